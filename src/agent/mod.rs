@@ -1,0 +1,48 @@
+//! The agent's process, and ACP. Nothing outside this module sees the ACP crate.
+
+mod catalog;
+mod connection;
+mod process;
+mod report;
+mod session;
+mod tools;
+mod translate;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use tokio::sync::oneshot;
+
+pub use catalog::AgentCommand;
+pub use report::*;
+pub use session::run;
+
+use crate::clock::QuestionId;
+
+/// Everything needed to start an agent and open its session.
+pub struct Launch {
+    pub command: AgentCommand,
+    pub env: Vec<(OsString, OsString)>,
+    pub project: PathBuf,
+    /// Where the process runs when the project's files must not decide what is run.
+    pub neutral_dir: PathBuf,
+    pub resume: Option<String>,
+    /// The values to give the agent's settings, by key.
+    pub choices: BTreeMap<String, String>,
+}
+
+/// What a running agent can be told.
+#[derive(Debug)]
+pub enum Order {
+    Prompt(String),
+    Cancel,
+    Answer(QuestionId, Answer),
+    Set { key: String, value: String, done: oneshot::Sender<Result<(), String>> },
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Answer {
+    Option(usize),
+    Dismissed,
+}

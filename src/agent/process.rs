@@ -1,0 +1,175 @@
+//! The agent's child process: its pipes, its last words, and making sure that it ends.
+
+use std::collections::VecDeque;
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use futures::{Sink, Stream, StreamExt, future, sink};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::time::timeout;
+use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
+
+use super::Launch;
+use super::catalog::Program;
+use crate::paths;
+
+const LINE_LIMIT: usize = 64 << 20;
+const TAIL_BYTES: usize = 2048;
+const TAIL_LINES: usize = 8;
+/// Agents end the commands that they started within a second of their stdin closing.
+const GRACE: Duration = Duration::from_millis(1500);
+
+/// Leads the agent's process group, and ends the group when the core's end of its stdin closes.
+/// This is what stops a hung agent after `kill -9` of the core.
+const WATCHDOG: &str = "trap '' TERM; read _; PATH=$PATH:/bin:/usr/bin; sleep 2; kill -TERM 0; sleep 1; kill -KILL 0";
+
+pub struct Process {
+    child: Child,
+    watchdog: Child,
+    pub tail: Tail,
+}
+
+pub struct Pipes {
+    stdin: ChildStdin,
+    stdout: ChildStdout,
+    tail: Tail,
+}
+
+impl Process {
+    pub fn spawn(program: &Program, launch: &Launch) -> anyhow::Result<(Self, Pipes)> {
+        let dir = if program.is_npx() {
+            paths::create_private_dir(&launch.neutral_dir)?;
+            // Stops npm from looking for a package in the folders above.
+            std::fs::write(launch.neutral_dir.join("package.json"), "{}\n")?;
+            &launch.neutral_dir
+        } else {
+            &launch.project
+        };
+        let watchdog = Command::new("/bin/sh")
+            .args(["-c", WATCHDOG])
+            .env_clear()
+            .envs(launch.env.iter().filter(|(name, _)| name == "PATH").cloned())
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let mut child = Command::new(&program.path)
+            .args(&program.arguments)
+            .env_clear()
+            .envs(launch.env.iter().cloned())
+            .env("PWD", dir)
+            .current_dir(dir)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(watchdog.id().unwrap_or_default() as i32)
+            .spawn()?;
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            unreachable!("all three were piped");
+        };
+        let tail = Tail::default();
+        tokio::spawn(tail.clone().follow(stderr));
+        Ok((Self { child, watchdog, tail: tail.clone() }, Pipes { stdin, stdout, tail }))
+    }
+
+    pub async fn exited(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
+    }
+
+    /// Call this once the pipes are dropped: a closed stdin is the polite request.
+    pub async fn end(mut self) {
+        if timeout(GRACE, self.exited()).await.is_err() {
+            self.signal(Signal::TERM);
+            _ = timeout(GRACE, self.exited()).await;
+        }
+        self.signal(Signal::KILL);
+        _ = self.child.kill().await;
+        _ = self.watchdog.wait().await;
+    }
+
+    /// The group's id cannot have been reused, since its leader has not been waited for.
+    fn signal(&self, signal: Signal) {
+        if let Some(group) = self.watchdog.id().and_then(|id| Pid::from_raw(id as i32)) {
+            _ = kill_process_group(group, signal);
+        }
+    }
+}
+
+impl Pipes {
+    /// The JSON lines in each direction. Other output goes to the tail.
+    pub fn lines(self) -> (impl Sink<String, Error = io::Error> + Send, impl Stream<Item = io::Result<String>> + Send) {
+        let Self { stdin, stdout, tail } = self;
+        let outgoing = sink::unfold(stdin, async |mut stdin, line: String| {
+            stdin.write_all((line + "\n").as_bytes()).await.map(|()| stdin)
+        });
+        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_LIMIT);
+        let incoming = FramedRead::with_capacity(stdout, codec, 1 << 16).filter_map(move |line| {
+            future::ready(match line {
+                Ok(line) if line.trim_ascii_start().starts_with(b"{") => {
+                    Some(Ok(String::from_utf8_lossy(&line).into_owned()))
+                }
+                Ok(line) => {
+                    tail.push(&line);
+                    tail.push(b"\n");
+                    None
+                }
+                Err(AnyDelimiterCodecError::Io(error)) => Some(Err(error)),
+                Err(AnyDelimiterCodecError::MaxChunkLengthExceeded) => {
+                    tail.lock().overlong = true;
+                    Some(Err(io::ErrorKind::InvalidData.into()))
+                }
+            })
+        });
+        (outgoing, incoming)
+    }
+}
+
+/// The last of what the agent printed outside the protocol.
+#[derive(Clone, Default)]
+pub struct Tail(Arc<Mutex<Printed>>);
+
+#[derive(Default)]
+struct Printed {
+    bytes: VecDeque<u8>,
+    overlong: bool,
+}
+
+impl Tail {
+    fn lock(&self) -> std::sync::MutexGuard<'_, Printed> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn follow(self, mut stderr: ChildStderr) {
+        let mut buffer = vec![0; 1 << 13];
+        while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
+            self.push(&buffer[..read]);
+        }
+    }
+
+    fn push(&self, new: &[u8]) {
+        let bytes = &mut self.lock().bytes;
+        bytes.extend(&new[new.len().saturating_sub(TAIL_BYTES)..]);
+        bytes.drain(..bytes.len().saturating_sub(TAIL_BYTES));
+    }
+
+    pub fn saw_overlong_line(&self) -> bool {
+        self.lock().overlong
+    }
+
+    /// The last lines as the end of a message, or nothing when there are none.
+    pub fn postscript(&self) -> String {
+        let text = String::from_utf8_lossy(self.lock().bytes.make_contiguous()).into_owned();
+        let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        match &lines[lines.len().saturating_sub(TAIL_LINES)..] {
+            [] => String::new(),
+            last => format!("\nIts last output:\n{}", last.join("\n")),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What an agent tells Friday, in Friday's own terms.
+
+use crate::clock::QuestionId;
+use crate::protocol::{AgentSlashCommand, Level, Offer, Output, Progress, Setting, Spend, Step};
+
+#[derive(Debug)]
+pub enum Report {
+    /// Something is taking long. The next report of any other kind takes this back.
+    Slow(String),
+    Ready {
+        session: String,
+        resumed: bool,
+    },
+    Text {
+        voice: Voice,
+        message: Option<String>,
+        text: String,
+    },
+    Tool(ToolPatch),
+    Plan(Vec<Step>),
+    Spend(Spend),
+    Title(String),
+    Settings(Vec<Setting>),
+    Mode(String),
+    Commands(Vec<AgentSlashCommand>),
+    Notice(Level, String),
+    Approval {
+        id: QuestionId,
+        tool: ToolPatch,
+        options: Vec<Offer>,
+    },
+    Withdrawn(QuestionId),
+    TurnEnded(Stop),
+    /// The agent is unusable, for this reason. Always the last report.
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Voice {
+    Answer,
+    Thought,
+}
+
+#[derive(Debug)]
+pub enum Stop {
+    Done,
+    Cancelled,
+    /// A limit or a refusal ended the turn.
+    Short(&'static str),
+}
+
+/// A tool call, or the parts of one that changed.
+#[derive(Debug, Default)]
+pub struct ToolPatch {
+    pub id: String,
+    pub title: Option<String>,
+    pub verb: Option<&'static str>,
+    pub progress: Option<Progress>,
+    pub input: Option<String>,
+    pub output: Option<Vec<Output>>,
+}

@@ -1,0 +1,133 @@
+//! From ACP's updates to Friday's reports.
+
+use agent_client_protocol::v1::schema as acp;
+
+use super::{Report, Stop, Voice, tools};
+use crate::protocol::{AgentSlashCommand, Level, Offer, Progress, Setting, Spend, Stance, Step, Value};
+use crate::text::excerpt;
+
+pub async fn update(update: acp::SessionUpdate) -> Option<Report> {
+    use acp::SessionUpdate as Update;
+    Some(match update {
+        Update::AgentMessageChunk(chunk) => speech(Voice::Answer, chunk),
+        Update::AgentThoughtChunk(chunk) => speech(Voice::Thought, chunk),
+        Update::ToolCall(call) => Report::Tool(tools::patch(call.into()).await),
+        Update::ToolCallUpdate(update) => Report::Tool(tools::patch(update).await),
+        Update::Plan(plan) => Report::Plan(plan.entries.into_iter().map(step).collect()),
+        Update::AvailableCommandsUpdate(update) => {
+            Report::Commands(update.available_commands.into_iter().map(command).collect())
+        }
+        Update::CurrentModeUpdate(update) => Report::Mode(update.current_mode_id.to_string()),
+        Update::ConfigOptionUpdate(update) => Report::Settings(settings(&update.config_options, None)),
+        Update::SessionInfoUpdate(info) => Report::Title(excerpt(info.title.value()?, 200)),
+        Update::UsageUpdate(usage) => {
+            let (cost, currency) = usage.cost.map(|cost| (cost.amount, cost.currency)).unwrap_or_default();
+            Report::Spend(Spend { tokens: usage.used, window: usage.size, cost, currency })
+        }
+        Update::Notice(notice) => {
+            let level = match notice.severity {
+                acp::NoticeSeverity::Error => Level::Error,
+                acp::NoticeSeverity::Warning => Level::Warning,
+                _ => Level::Info,
+            };
+            let lines: Vec<_> = [notice.title].into_iter().chain(notice.description).collect();
+            Report::Notice(level, lines.join("\n"))
+        }
+        _ => return None,
+    })
+}
+
+fn speech(voice: Voice, chunk: acp::ContentChunk) -> Report {
+    Report::Text { voice, message: chunk.message_id.map(|id| id.to_string()), text: text(chunk.content) }
+}
+
+pub fn text(block: acp::ContentBlock) -> String {
+    use acp::EmbeddedResourceResource::TextResourceContents;
+    match block {
+        acp::ContentBlock::Text(content) => content.text,
+        acp::ContentBlock::ResourceLink(link) => format!("[{}](<{}>)", link.name, link.uri),
+        acp::ContentBlock::Resource(acp::EmbeddedResource { resource: TextResourceContents(content), .. }) => {
+            content.text
+        }
+        acp::ContentBlock::Image(_) => "[an image, not shown]".to_owned(),
+        _ => "[an attachment, not shown]".to_owned(),
+    }
+}
+
+fn step(entry: acp::PlanEntry) -> Step {
+    let progress = match entry.status {
+        acp::PlanEntryStatus::InProgress => Progress::Running,
+        acp::PlanEntryStatus::Completed => Progress::Done,
+        _ => Progress::Pending,
+    };
+    Step { text: excerpt(&entry.content, 500), progress }
+}
+
+fn command(command: acp::AvailableCommand) -> AgentSlashCommand {
+    AgentSlashCommand { name: command.name, about: excerpt(&command.description, 120) }
+}
+
+pub fn offer(option: &acp::PermissionOption) -> Offer {
+    let stance = match option.kind {
+        acp::PermissionOptionKind::AllowOnce => Stance::AllowOnce,
+        acp::PermissionOptionKind::RejectOnce => Stance::Reject,
+        _ => Stance::Other,
+    };
+    Offer { label: option.name.clone(), stance }
+}
+
+pub fn stop(reason: acp::StopReason) -> Stop {
+    match reason {
+        acp::StopReason::Cancelled => Stop::Cancelled,
+        acp::StopReason::MaxTokens => {
+            Stop::Short("The turn stopped at the model's token limit. Ask the agent to continue.")
+        }
+        acp::StopReason::MaxTurnRequests => {
+            Stop::Short("The turn stopped at the agent's request limit. Ask it to continue.")
+        }
+        acp::StopReason::Refusal => Stop::Short("The model refused to continue. Reword the prompt, or use /clear."),
+        _ => Stop::Done,
+    }
+}
+
+/// Modes and models get the same key under every agent.
+pub fn key(option: &acp::SessionConfigOption) -> String {
+    match option.category {
+        Some(acp::SessionConfigOptionCategory::Mode) => Setting::MODE.to_owned(),
+        Some(acp::SessionConfigOptionCategory::Model) => Setting::MODEL.to_owned(),
+        _ => option.id.to_string(),
+    }
+}
+
+/// Some agents offer modes only in their own field, outside the generic options.
+pub fn settings(options: &[acp::SessionConfigOption], modes: Option<&acp::SessionModeState>) -> Vec<Setting> {
+    let mut settings: Vec<_> = options.iter().filter_map(setting).collect();
+    if let Some(modes) = modes.filter(|_| settings.iter().all(|setting| setting.key != Setting::MODE)) {
+        settings.push(Setting {
+            key: Setting::MODE.to_owned(),
+            name: "Mode".to_owned(),
+            current: modes.current_mode_id.to_string(),
+            values: modes.available_modes.iter().map(|mode| value(&mode.id, &mode.name, &mode.description)).collect(),
+        });
+    }
+    settings
+}
+
+fn setting(option: &acp::SessionConfigOption) -> Option<Setting> {
+    let acp::SessionConfigKind::Select(select) = &option.kind else { return None };
+    let choices: Vec<_> = match &select.options {
+        acp::SessionConfigSelectOptions::Ungrouped(choices) => choices.iter().collect(),
+        acp::SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|group| &group.options).collect(),
+        _ => return None,
+    };
+    Some(Setting {
+        key: key(option),
+        name: option.name.clone(),
+        current: select.current_value.to_string(),
+        values: choices.into_iter().map(|choice| value(&choice.value, &choice.name, &choice.description)).collect(),
+    })
+}
+
+fn value(id: &impl ToString, name: &str, about: &Option<String>) -> Value {
+    Value { id: id.to_string(), name: name.to_owned(), about: excerpt(about.as_deref().unwrap_or_default(), 120) }
+}

@@ -1,0 +1,59 @@
+//! What "the current project" means on the command line, and finding from there.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Status, remark};
+use crate::config::Config;
+use crate::paths::{self, Paths};
+use crate::project::{self, FindError, Found, Project, Scope};
+use crate::store::{self, Database, Mark};
+
+/// Where the finder looks from this shell. With `within`, only at that folder's children.
+pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Scope> {
+    let (base, home) = (paths::shell_dir().unwrap_or_else(|_| paths.home.clone()), paths.home.clone());
+    if let Some(dir) = within {
+        let dir = project::resolve(dir, &base, &home);
+        return Ok(Scope { near: Some(dir), base, home, ..Scope::default() });
+    }
+    let (recent, active) = store::peek(&paths.database(), |db| Ok((db.recent()?, active(db)?)))?;
+    let near = match Project::enclosing(&base, &home).or(active) {
+        Some(current) => current.neighbourhood(),
+        None => base.parent().map(Path::to_owned),
+    };
+    Ok(Scope { near, recent, roots: config.roots(&home), base, home })
+}
+
+/// The stored active project, if it is still there.
+pub fn active(db: &Database) -> store::Answer<Option<Project>> {
+    let active = db.mark(Mark::Active)?;
+    let project = db.recent()?.into_iter().map(|recent| recent.project).find(|it| Some(&*it.id.0) == active.as_deref());
+    Ok(project.filter(|project| project.id.path().is_dir()))
+}
+
+/// The one project that `query` names. Otherwise this has told the user why there is none.
+pub fn choose(paths: &Paths, config: &Config, query: &str) -> Result<Result<Project, Status>> {
+    Ok(match project::find(&scope(paths, config, None)?, query) {
+        Ok(Found::Match(project)) => Ok(project),
+        Ok(Found::Candidates(candidates)) => {
+            remark(&project::list_candidates(&candidates));
+            Err(Status::Candidates)
+        }
+        Err(error) => {
+            remark(&error.to_string());
+            Err(status_of(&error))
+        }
+    })
+}
+
+pub fn status_of(error: &FindError) -> Status {
+    if matches!(error, FindError::NoQuery) { Status::Usage } else { Status::Failed }
+}
+
+/// A program reading the path needs it exactly; a terminal must not obey it.
+pub fn print_path(project: &Project) -> io::Result<()> {
+    let mut out = io::stdout();
+    if out.is_terminal() { writeln!(out, "{project}") } else { writeln!(out, "{}", project.shown) }
+}

@@ -1,0 +1,131 @@
+//! The command line: one file per subcommand.
+
+mod find;
+mod here;
+mod pick;
+mod send;
+mod serve;
+mod status;
+mod stop;
+mod terminal;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::agent::AgentCommand;
+use crate::paths::Paths;
+use crate::text::{harmless, is_unsafe};
+
+const EXAMPLES: &str = "\
+Examples:
+  friday                        come back where you left off
+  friday floaty                 go to the project whose name contains \"floaty\"
+  friday . --agent opencode     work in this folder, with another agent
+  friday send 'run the tests'   one prompt, from a script
+  cd \"$(friday find flash)\"     use the finder from the shell
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 several candidates.";
+
+/// Keep several projects going with a coding agent.
+#[derive(Parser)]
+#[command(name = "friday", version, after_help = EXAMPLES)]
+pub struct Cli {
+    /// A project's name, part of it, or a path
+    project: Option<String>,
+
+    /// A built-in agent's name, or the command line of any ACP agent [env: FRIDAY_AGENT]
+    #[arg(long, global = true)]
+    agent: Option<AgentCommand>,
+
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the path of the project that a query names
+    Find(find::Args),
+    /// Choose a project in the picker, and print its path
+    Pick(pick::Args),
+    /// Send a prompt or a slash command, and print the reply
+    Send(send::Args),
+    /// Show the core and the open projects
+    Status(status::Args),
+    /// Run the core in the foreground
+    Serve(serve::Args),
+    /// End the core and its agents
+    Stop,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Candidates = 3,
+}
+
+pub fn main() -> ExitCode {
+    let status = run(Cli::parse()).unwrap_or_else(|error| {
+        let reader_left =
+            error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        if !reader_left {
+            remark(&format!("{error:#}"));
+        }
+        Status::Failed
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(cli: Cli) -> Result<Status> {
+    let paths = Paths::from_env()?;
+    let agent = || cli.agent.clone().map_or_else(agent_from_env, |agent| Ok(Some(agent)));
+    match (cli.project, cli.command) {
+        (project, None) => block_on(terminal::run(paths, project, agent()?)),
+        (Some(project), Some(_)) => {
+            remark(&format!("\"{project}\" cannot come before a subcommand. See `friday --help`."));
+            Ok(Status::Usage)
+        }
+        (None, Some(command)) => match command {
+            Command::Find(args) => find::run(&paths, args),
+            Command::Pick(args) => block_on(pick::run(paths, args)),
+            Command::Send(args) => block_on(send::run(paths, args, agent()?)),
+            Command::Status(args) => block_on(status::run(&paths, args)),
+            Command::Serve(args) => block_on(serve::run(paths, args, agent()?)),
+            Command::Stop => block_on(stop::run(&paths)),
+        },
+    }
+}
+
+fn agent_from_env() -> Result<Option<AgentCommand>> {
+    let line = std::env::var("FRIDAY_AGENT").ok().filter(|line| !line.trim().is_empty());
+    line.map(|line| line.parse().map_err(|problem| anyhow::anyhow!("FRIDAY_AGENT: {problem}"))).transpose()
+}
+
+fn block_on(work: impl Future<Output = Result<Status>>) -> Result<Status> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let tasks = tokio::task::LocalSet::new();
+    let status = tasks.block_on(&runtime, work);
+    // The process is about to end: a scan of a dead network disk must not hold it up.
+    std::mem::forget((tasks, runtime));
+    status
+}
+
+/// Prints a result. Unlike `println!`, it survives a closed pipe.
+fn say(text: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", harmless(text))
+}
+
+/// JSON escapes what a terminal would act on, which keeps the value exact for a program.
+fn say_json(value: &impl serde::Serialize) -> io::Result<()> {
+    let escape = |c: char| if is_unsafe(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    say(&serde_json::to_string(value)?.chars().map(escape).collect::<String>())
+}
+
+/// Prints an error or an aside.
+fn remark(text: &str) {
+    _ = writeln!(io::stderr(), "{}", harmless(text));
+}

@@ -1,0 +1,151 @@
+//! `friday send`
+
+mod follow;
+
+use std::io::{self, Read};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use self::follow::Session;
+use super::{Status, here, remark, say};
+use crate::agent::AgentCommand;
+use crate::command::{self, Command, Line};
+use crate::config::Config;
+use crate::ipc::{self, Intent, Mismatch, Starter};
+use crate::paths::Paths;
+use crate::project::Project;
+use crate::project::trust::Extent;
+use crate::protocol::{self, Cause, Menu, Origin, Outcome, PROMPT_LIMIT, Purpose, Reply, Request, Snapshot, Topic};
+
+const RESTART_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A prompt or a slash command; - reads it from standard input
+    #[arg(required = true)]
+    text: Vec<String>,
+
+    /// Where to send it, in place of the current project
+    #[arg(long, value_name = "QUERY")]
+    project: Option<String>,
+
+    /// Trust the agent settings found in the project's folder
+    #[arg(long)]
+    trust: bool,
+}
+
+pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Result<Status> {
+    let config = Config::load(&paths)?;
+    let text = read_text(args.text.join(" "))?;
+    if text.trim().is_empty() {
+        remark("There is nothing to send. Give a prompt or a command.");
+        return Ok(Status::Usage);
+    }
+    let hello = ipc::hello(Origin::Script, agent, &paths);
+    let named = match args.project.map(|query| here::choose(&paths, &config, &query)).transpose()?.transpose() {
+        Ok(named) => named.or_else(|| hello.enclosing.clone()),
+        Err(status) => return Ok(status),
+    };
+    let command = match command::parse(&text) {
+        Line::Command(spec, _) => Some(spec.command),
+        Line::Prompt | Line::Unknown(_) => None,
+    };
+    let starter = Starter::new(paths.clone(), hello)?;
+    let (connection, snapshot) = match starter.attach(Duration::ZERO).await {
+        Err(error) if error.is::<Mismatch>() && command == Some(Command::Kill) => {
+            return restart_other_version(&paths).await;
+        }
+        attached => attached?,
+    };
+    snapshot.losses.iter().for_each(|loss| remark(&loss.text));
+    let project = named.map_or_else(|| active(&snapshot, command), Ok)?;
+    let mut session = Session::new(connection, snapshot);
+
+    if command.is_none_or(Command::needs_agent) {
+        let visit = Request::Open {
+            path: project.shown.clone(),
+            purpose: Purpose::Visit,
+            trust: args.trust.then_some(Extent::Folder),
+        };
+        let reply = session.ask(visit).await?;
+        if !matches!(reply.outcome, Outcome::Moved { .. }) {
+            return report(&mut session, reply, &project).await;
+        }
+    }
+    if command.is_none_or(Command::is_about_one_project) {
+        remark(&format!("Project: {project}"));
+    }
+    let mut reply = session.ask(Request::input(&project.id, text)).await?;
+    if let Outcome::Menu(Menu { topic: Topic::Trust, choices }) = &reply.outcome
+        && let Some(trust) = choices.first().and_then(|choice| choice.request.clone()).filter(|_| args.trust)
+    {
+        reply = session.ask(trust).await?;
+    }
+    let status = report(&mut session, reply, &project).await?;
+    if command == Some(Command::Kill) && status == Status::Done && !session.ended().await {
+        starter.attach(RESTART_WAIT).await?;
+    }
+    Ok(status)
+}
+
+fn read_text(argument: String) -> Result<String> {
+    let mut text = argument;
+    if text == "-" {
+        let mut bytes = Vec::new();
+        // Enough to tell a prompt at the limit, with its line end, from one over it.
+        io::stdin().take(PROMPT_LIMIT as u64 + 8).read_to_end(&mut bytes)?;
+        let is_cut = bytes.len() > PROMPT_LIMIT + 7;
+        text = match is_cut {
+            true => String::from_utf8_lossy(&bytes).into_owned(),
+            false => {
+                let text =
+                    String::from_utf8(bytes).ok().context("Standard input is not UTF-8 text. Convert it first.")?;
+                text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end_matches('\n').to_owned()
+            }
+        };
+    }
+    protocol::oversized(&text).map_or(Ok(text), |refusal| bail!(refusal))
+}
+
+/// The active project, unless it has only just taken the place of the one that the user meant.
+fn active(snapshot: &Snapshot, command: Option<Command>) -> Result<Project> {
+    if command.is_none_or(Command::is_about_one_project) && snapshot.losses.iter().any(|loss| loss.was_active) {
+        bail!("Nothing was sent, since it was meant for that project. Name another with --project.");
+    }
+    let tab = snapshot.tabs.iter().find(|tab| tab.project.id == snapshot.active);
+    tab.map(|tab| tab.project.clone()).context("There is no active project. Name one with --project.")
+}
+
+async fn report(session: &mut Session, reply: Reply, project: &Project) -> Result<Status> {
+    let Reply { text, outcome } = reply;
+    match outcome {
+        Outcome::Accepted(prompt) => return session.follow(&project.id, Cause::User(prompt)).await,
+        Outcome::Failed => bail!(text),
+        Outcome::Menu(Menu { topic: Topic::Trust, .. }) => bail!("{text}\nIf you trust them, add --trust."),
+        Outcome::Menu(Menu { topic: Topic::AnyProject, .. }) => {
+            remark(&text);
+            return Ok(Status::Usage);
+        }
+        _ => say(&text)?,
+    }
+    match outcome {
+        Outcome::Moved { project, turn: Some(turn) } => return session.follow(&project, turn).await,
+        Outcome::Menu(Menu { topic: Topic::Candidates, .. }) => return Ok(Status::Candidates),
+        Outcome::Menu(Menu { topic: Topic::List, choices }) => {
+            for choice in choices.iter().filter(|choice| choice.request.is_some()) {
+                say(format!("  {}  {}", choice.label, choice.detail).trim_end())?;
+            }
+        }
+        _ => {}
+    }
+    Ok(Status::Done)
+}
+
+async fn restart_other_version(paths: &Paths) -> Result<Status> {
+    if let Some(core) = ipc::knock(paths, Intent::Restart).await? {
+        say("Restarting…")?;
+        core.ended().await;
+    }
+    Ok(Status::Done)
+}

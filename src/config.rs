@@ -1,0 +1,110 @@
+//! The optional settings file.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use crate::agent::AgentCommand;
+use crate::keymap::Keymap;
+use crate::paths::{Paths, expand_home};
+
+const DEFAULT_ROOTS: [&str; 6] = ["~/Code", "~/code", "~/src", "~/dev", "~/work", "~/projects"];
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub agent: AgentCommand,
+    pub prime: bool,
+    pub fresh_switch: bool,
+    pub mode: Option<String>,
+    #[serde(deserialize_with = "rooted")]
+    roots: Vec<PathBuf>,
+    #[serde(deserialize_with = "amount")]
+    pub cost_warning: f64,
+    pub keys: Keymap,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            agent: AgentCommand::default(),
+            prime: true,
+            fresh_switch: false,
+            mode: None,
+            roots: DEFAULT_ROOTS.map(PathBuf::from).into(),
+            cost_warning: 5.0,
+            keys: Keymap::default(),
+        }
+    }
+}
+
+impl Config {
+    pub fn load(paths: &Paths) -> Result<Self> {
+        let file = paths.settings();
+        let name = file.display();
+        match fs::read_to_string(&file) {
+            Ok(text) => Self::parse(&text)
+                .map_err(|problem| anyhow!("Bad setting in \"{name}\", {problem}\nCorrect that line or remove it.")),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => bail!("Cannot read \"{name}\": {error}. It must be a readable UTF-8 file."),
+        }
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        toml::from_str(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let index = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+            let line = text.lines().nth(index).unwrap_or_default();
+            format!("line {}: {}\n    {line}", index + 1, error.message())
+        })
+    }
+
+    pub fn roots(&self, home: &Path) -> Vec<PathBuf> {
+        self.roots.iter().map(|root| expand_home(root, home)).collect()
+    }
+}
+
+fn rooted<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D::Error> {
+    let roots = Vec::<PathBuf>::deserialize(input)?;
+    match roots.iter().find(|root| root.is_relative() && !root.starts_with("~")) {
+        Some(root) => Err(D::Error::custom(format!("the root {root:?} must start with / or ~/"))),
+        None => Ok(roots),
+    }
+}
+
+fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let amount = Some(f64::deserialize(input)?).filter(|amount| *amount >= 0.0);
+    amount.ok_or_else(|| D::Error::custom("expected an amount, or 0 for no warning"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_and_windows_line_ends_change_nothing() {
+        let config = Config::parse("\u{feff}prime = false\r\ncost_warning = 2\r\n").unwrap();
+        assert!(!config.prime);
+        assert_eq!(config.cost_warning, 2.0);
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        for (line, cause) in [
+            ("Prime = true", "unknown field `Prime`"),
+            ("fresh_switch = \"yes\"", "expected a boolean"),
+            ("cost_warning = -1", "expected an amount"),
+            ("roots = [\"repos\"]", "must start with /"),
+            ("agent = \"\"", "is empty"),
+            ("agent = \"a 'b\"", "quote"),
+        ] {
+            let problem = Config::parse(&format!("# mine\n{line}\n")).unwrap_err();
+            assert!(problem.starts_with("line 2: "), "{problem}");
+            assert!(problem.contains(cause) && problem.ends_with(line), "{problem}");
+        }
+    }
+}

@@ -1,0 +1,332 @@
+//! One conversation as a state machine without I/O: input goes in, [`Effect`]s come out.
+
+mod questions;
+mod queue;
+mod record;
+mod reports;
+#[cfg(test)]
+mod tests;
+mod tools;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub use queue::Prompt;
+pub use record::{Record, Session};
+
+use self::questions::Pending;
+use crate::agent::{AgentCommand, Order, Voice};
+use crate::clock::{ConversationId, PromptId};
+use crate::project::trust::Grant;
+use crate::protocol::{AgentSlashCommand, Cause, Ending, Entry, Kind, Level, Origin, Seq, Setting, State};
+
+#[derive(Debug)]
+pub enum Effect {
+    /// A new entry, or a new version of one.
+    Put(Entry),
+    Append(Seq, String),
+    /// No more text will be appended to this entry.
+    Seal(Seq),
+    Dequeue(PromptId),
+    Trust(Vec<Grant>),
+    Start,
+    Stop,
+    /// Hand this to the agent, but only once every earlier effect is on disk.
+    Send(String),
+    Order(Order),
+}
+
+/// The settings that a conversation obeys. They are fixed each time its agent starts.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    pub agent: AgentCommand,
+    /// The file to prime with, should the agent have forgotten the conversation.
+    pub rules: Option<&'static str>,
+    pub cost_warning: f64,
+}
+
+#[derive(Debug, Default)]
+enum Link {
+    #[default]
+    Down,
+    Failed,
+    Starting,
+    Ready {
+        session: String,
+        turn: Option<Turn>,
+    },
+}
+
+#[derive(Debug)]
+struct Turn {
+    origin: Origin,
+    cancelling: bool,
+}
+
+/// The entry that streamed text is going into.
+#[derive(Debug)]
+struct Stream {
+    seq: Seq,
+    voice: Voice,
+    message: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Conversation {
+    pub id: ConversationId,
+    record: Record,
+    terms: Terms,
+    link: Link,
+    /// Who had the agent started. The priming turn counts as theirs.
+    starter: Origin,
+    last: Seq,
+    stream: Option<Stream>,
+    tools: HashMap<String, Entry>,
+    queue: Vec<Prompt>,
+    questions: Vec<Pending>,
+    remark: Option<String>,
+    settings: Arc<[Setting]>,
+    commands: Arc<[AgentSlashCommand]>,
+    effects: Vec<Effect>,
+    /// Something other than the transcript changed.
+    changed: bool,
+}
+
+/// What the database knows of a conversation.
+#[derive(Debug)]
+pub struct Stored {
+    pub id: ConversationId,
+    pub record: Record,
+    pub last: Seq,
+    pub queue: Vec<Prompt>,
+    /// The tool calls of a turn that was cut off.
+    pub tools: Vec<Entry>,
+}
+
+impl Conversation {
+    pub fn new() -> Self {
+        Self::restore(Stored {
+            id: ConversationId::fresh(),
+            record: Record::default(),
+            last: 0,
+            queue: Vec::new(),
+            tools: Vec::new(),
+        })
+    }
+
+    /// A new conversation whose first turn has the agent read `rules`.
+    pub fn primed_with(rules: Option<&str>) -> Self {
+        let mut conversation = Self::new();
+        conversation.prime(rules);
+        conversation
+    }
+
+    /// Nothing that was under way runs again by itself: a turn is marked interrupted, and the queue is held.
+    pub fn restore(stored: Stored) -> Self {
+        let mut conversation = Self {
+            id: stored.id,
+            record: stored.record,
+            terms: Terms::default(),
+            link: Link::Down,
+            starter: Origin::default(),
+            last: stored.last,
+            stream: None,
+            tools: stored.tools.into_iter().map(|entry| (entry.seq.to_string(), entry)).collect(),
+            queue: stored.queue,
+            questions: Vec::new(),
+            remark: None,
+            settings: Arc::default(),
+            commands: Arc::default(),
+            effects: Vec::new(),
+            changed: true,
+        };
+        conversation.hold_queue();
+        conversation.end_turn(Ending::Interrupted, INTERRUPTED);
+        conversation
+    }
+
+    pub fn state(&self) -> State {
+        match &self.link {
+            _ if !self.questions.is_empty() => State::Waiting,
+            Link::Ready { turn: Some(_), .. } => State::Working,
+            Link::Ready { .. } | Link::Down => State::Idle,
+            Link::Starting => State::Starting,
+            Link::Failed => State::Failed,
+        }
+    }
+
+    /// Whether the agent is ready or on its way.
+    pub fn is_up(&self) -> bool {
+        matches!(self.link, Link::Starting | Link::Ready { .. })
+    }
+
+    pub fn is_ready(&self) -> bool {
+        matches!(self.link, Link::Ready { .. })
+    }
+
+    /// Whether a turn runs, or is only waiting for the agent to start.
+    pub fn has_work(&self) -> bool {
+        match &self.link {
+            Link::Ready { turn, .. } => turn.is_some(),
+            Link::Starting => self.record.priming.is_some() || self.queue.iter().any(|prompt| !prompt.held),
+            Link::Down | Link::Failed => false,
+        }
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    pub fn last(&self) -> Seq {
+        self.last
+    }
+
+    pub fn remark(&self) -> Option<&str> {
+        self.remark.as_deref()
+    }
+
+    pub fn settings(&self) -> &Arc<[Setting]> {
+        &self.settings
+    }
+
+    pub fn commands(&self) -> &Arc<[AgentSlashCommand]> {
+        &self.commands
+    }
+
+    /// The agent that this conversation is tied to, or is being started with.
+    pub fn agent(&self) -> Option<&AgentCommand> {
+        let running = self.is_up().then_some(&self.terms.agent);
+        running.or(self.record.session.as_ref().map(|session| &session.agent))
+    }
+
+    /// The effects since the last call, and whether anything beside the transcript changed.
+    pub fn drain(&mut self) -> (Vec<Effect>, bool) {
+        (std::mem::take(&mut self.effects), std::mem::take(&mut self.changed))
+    }
+
+    /// Has the agent read `rules` before the next prompt.
+    pub fn prime(&mut self, rules: Option<&str>) {
+        self.record.priming = rules.map(str::to_owned);
+        self.changed = true;
+    }
+
+    /// Starts the agent, unless it runs.
+    pub fn start(&mut self, terms: Terms, starter: Origin) {
+        if !self.is_up() {
+            (self.terms, self.starter) = (terms, starter);
+            self.link = Link::Starting;
+            self.remark = None;
+            self.emit(Effect::Start);
+        }
+    }
+
+    /// Returns whether there was anything to cancel. A second cancel stops the agent by force.
+    pub fn cancel(&mut self) -> bool {
+        match &mut self.link {
+            Link::Ready { turn: Some(turn), .. } if !turn.cancelling => {
+                turn.cancelling = true;
+                self.remark = Some("Cancelling…".to_owned());
+                self.emit(Effect::Order(Order::Cancel));
+                self.dismiss_questions();
+                self.hold_queue();
+            }
+            Link::Ready { turn: Some(_), .. } => self.stop(Link::Down, Ending::Cancelled, CANCELLED),
+            Link::Starting => {
+                self.record.priming = None;
+                self.stop(Link::Down, Ending::Cancelled, CANCELLED);
+                self.notice(Level::Info, "Stopped the agent while it was starting. The next prompt starts it again.");
+            }
+            _ if self.questions.is_empty() => return false,
+            _ => self.dismiss_questions(),
+        }
+        true
+    }
+
+    /// Stops the agent, because the tab or the core is closing.
+    pub fn close(&mut self) {
+        self.stop(Link::Down, Ending::Interrupted, INTERRUPTED);
+    }
+
+    pub fn fail(&mut self, reason: String) {
+        if self.record.turn_start.is_none() {
+            self.notice(Level::Error, &reason);
+        }
+        self.stop(Link::Failed, Ending::Failed, &reason);
+        self.remark = Some(reason);
+    }
+
+    pub fn notice(&mut self, level: Level, text: &str) {
+        self.add(Kind::Notice(level), text.to_owned());
+    }
+
+    fn stop(&mut self, link: Link, ending: Ending, reason: &str) {
+        self.dismiss_questions();
+        self.end_turn(ending, reason);
+        self.seal();
+        self.hold_queue();
+        self.link = link;
+        self.remark = None;
+        self.emit(Effect::Stop);
+    }
+
+    /// Opens the next turn, if the agent is free and there is one.
+    fn advance(&mut self) {
+        let Link::Ready { session, turn: None } = &self.link else { return };
+        let session = session.clone();
+        let (cause, origin, text) = if let Some(rules) = self.record.priming.take() {
+            (Cause::Priming, self.starter, format!("Read {rules} and acknowledge the project context."))
+        } else if let Some(prompt) = self.take_next() {
+            self.record.title.get_or_insert_with(|| crate::text::excerpt(&prompt.text, 200));
+            (Cause::User(prompt.id), prompt.origin, prompt.text)
+        } else {
+            return;
+        };
+        // Agents cannot restore a session that never had a prompt, so only now is it worth storing.
+        self.record.session = Some(Session { agent: self.terms.agent.clone(), id: session.clone() });
+        self.record.turn_start = Some(self.add(Kind::Prompt { cause, origin }, text.clone()));
+        self.record.plan.clear();
+        self.tools.clear();
+        self.link = Link::Ready { session, turn: Some(Turn { origin, cancelling: false }) };
+        self.emit(Effect::Send(text));
+    }
+
+    fn end_turn(&mut self, ending: Ending, reason: &str) {
+        if self.record.turn_start.take().is_none() {
+            return;
+        }
+        if ending != Ending::Done {
+            self.dismiss_questions();
+            self.fail_open_tools();
+        }
+        self.add(Kind::End(ending), reason.to_owned());
+        if let Link::Ready { turn, .. } = &mut self.link {
+            *turn = None;
+        }
+        self.changed = true;
+    }
+
+    fn add(&mut self, kind: Kind, text: String) -> Seq {
+        self.seal();
+        self.last += 1;
+        self.effects.push(Effect::Put(Entry { seq: self.last, kind, text }));
+        self.last
+    }
+
+    fn seal(&mut self) {
+        self.effects.extend(self.stream.take().map(|stream| Effect::Seal(stream.seq)));
+    }
+
+    fn emit(&mut self, effect: Effect) {
+        self.effects.push(effect);
+        self.changed = true;
+    }
+}
+
+impl Default for Conversation {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+const CANCELLED: &str = "Cancelled.";
+const INTERRUPTED: &str = "This turn was interrupted. It was not sent again.";

@@ -1,0 +1,93 @@
+//! Slash commands: what each row of the table does.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::clients::Asker;
+use super::{Core, Hub};
+use crate::clock::PromptId;
+use crate::command::{self, Command, Line};
+use crate::project::ProjectId;
+use crate::protocol::{Reply, Topic};
+use crate::text::count;
+
+/// Agents list their commands a moment after the session opens.
+const COMMANDS_DELAY: Duration = Duration::from_millis(500);
+
+impl Hub {
+    pub(super) async fn input(&self, asker: &Asker, project: &ProjectId, id: PromptId, text: String) -> Result<Reply> {
+        match command::parse(&text) {
+            Line::Command(spec, argument) => {
+                if spec.arguments.is_empty() && !argument.is_empty() {
+                    bail!("/{} takes no arguments. To say that to the agent, leave out the slash.", spec.name);
+                }
+                let reply = self.command(asker, project, spec.command, argument).await?;
+                if spec.command.changes_state() {
+                    self.core().store.commit([])?;
+                }
+                return Ok(reply);
+            }
+            Line::Unknown(word) => self.check_agent_has(asker, project, word).await?,
+            Line::Prompt => {}
+        }
+        self.with(|core| core.prompt(asker, project, id, text))
+    }
+
+    async fn command(&self, asker: &Asker, project: &ProjectId, command: Command, argument: &str) -> Result<Reply> {
+        match command {
+            Command::Project => self.project(asker, project, argument).await,
+            Command::Projects => Ok(self.core().projects()),
+            Command::Status => self.core().status(project),
+            Command::Clear => self.with(|core| core.clear(asker, project)),
+            Command::Cancel => self.with(|core| {
+                let cancelled = core.tab_mut(project)?.conversation.cancel();
+                Ok(Reply::done(if cancelled { "Cancelling the turn." } else { "No turn is running." }))
+            }),
+            Command::Close => self.with(|core| core.close(project)),
+            Command::Queue => self.with(|core| core.queue(asker, project, argument)),
+            Command::Mode => self.mode(asker, project, argument).await,
+            Command::Kill => self.restart().map(|()| Reply::done("Restarting…")),
+            Command::Help => Ok(Reply::done(command::help())),
+            Command::Quit => bail!("Only a terminal can be left. `friday stop` ends the core."),
+        }
+    }
+
+    async fn check_agent_has(&self, asker: &Asker, project: &ProjectId, word: &str) -> Result<()> {
+        let advertised = |core: &Core| {
+            core.find_tab(project).map(|open| open.conversation.commands().clone()).filter(|it| !it.is_empty())
+        };
+        let is_unheard = advertised(&self.core()).is_none() && self.core().is_chosen(project);
+        if is_unheard && self.ready_agent(project, asker).await.is_ok() {
+            _ = tokio::time::timeout(COMMANDS_DELAY, self.until(advertised)).await;
+        }
+        let commands = advertised(&self.core()).unwrap_or_default();
+        if !commands.iter().any(|command| command.name == word) {
+            bail!(command::suggest(word, commands.iter().map(|command| command.name.as_str())));
+        }
+        Ok(())
+    }
+}
+
+impl Core {
+    fn projects(&self) -> Reply {
+        let choices = self.project_choices();
+        let lines: String = choices.iter().map(|choice| format!("\n{} ({})", choice.label, choice.detail)).collect();
+        Reply::menu(format!("Projects:{lines}"), Topic::Projects, choices)
+    }
+
+    fn status(&self, project: &ProjectId) -> Result<Reply> {
+        let tab = self.view(self.tab(project)?);
+        let mut lines =
+            vec![format!("Project: {}", tab.project), format!("Agent: {} ({})", tab.agent, tab.state.name())];
+        lines.extend(tab.settings.iter().map(|setting| format!("{}: {}", setting.name, setting.current)));
+        let share = tab.spend.percent().map(|percent| format!(" ({percent}% of the context)")).unwrap_or_default();
+        lines.push(format!("Usage: {} tokens{share}, {}", tab.spend.tokens, tab.spend.money()));
+        lines.push(match tab.queue.iter().filter(|prompt| prompt.held).count() {
+            _ if tab.queue.is_empty() => "Queue: empty".to_owned(),
+            0 => format!("Queue: {}", count(tab.queue.len(), "prompt")),
+            held => format!("Queue: {}, {held} held", count(tab.queue.len(), "prompt")),
+        });
+        Ok(Reply::done(lines.join("\n")))
+    }
+}

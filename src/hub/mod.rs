@@ -1,0 +1,102 @@
+//! The core's state, and the only code that changes it.
+//!
+//! Everything here runs on one thread. A request is a task that may wait for the disk or an agent,
+//! but changes state only inside [`Hub::with`], which never waits and is therefore atomic.
+
+mod clients;
+mod commands;
+mod effects;
+mod launch;
+mod lifecycle;
+mod prompts;
+mod requests;
+mod settings;
+mod switch;
+mod tabs;
+
+use std::cell::{Ref, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use tokio::sync::Notify;
+use tokio_util::task::TaskTracker;
+
+pub use clients::Client;
+pub use lifecycle::{Exit, Setup};
+
+use self::clients::Attached;
+use self::tabs::Open;
+use crate::config::Config;
+use crate::paths::Paths;
+use crate::project::trust::Grant;
+use crate::project::{Project, ProjectId};
+use crate::protocol::{Hello, Lifetime, Loss};
+use crate::store::{Known, Store};
+
+#[derive(Clone)]
+pub struct Hub(Rc<Shared>);
+
+struct Shared {
+    core: RefCell<Core>,
+    /// Signalled when a tab, the clients or the core's fate changed.
+    changed: Notify,
+    agents: TaskTracker,
+}
+
+struct Core {
+    paths: Paths,
+    config: Config,
+    store: Store,
+    lifetime: Lifetime,
+    /// The core's own environment and agent.
+    own: Rc<Hello>,
+    default_dir: Project,
+    known: HashMap<ProjectId, Known>,
+    grants: Vec<Grant>,
+    tabs: Vec<Open>,
+    active: ProjectId,
+    previous: Option<ProjectId>,
+    clients: Vec<Attached>,
+    losses: Vec<Loss>,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Fate {
+    Serving,
+    /// Another core waits to take over once the turns have ended.
+    Yielding,
+    Leaving(Exit),
+}
+
+impl Hub {
+    fn core(&self) -> Ref<'_, Core> {
+        self.0.core.borrow()
+    }
+
+    /// Makes a change, then stores and announces whatever follows from it.
+    fn with<T>(&self, change: impl FnOnce(&mut Core) -> T) -> T {
+        let mut core = self.0.core.borrow_mut();
+        let before = (core.clients.len(), core.tabs.len(), core.fate);
+        let result = change(&mut core);
+        if core.settle(self) || before != (core.clients.len(), core.tabs.len(), core.fate) {
+            self.0.changed.notify_waiters();
+        }
+        result
+    }
+
+    /// Waits until `check` gives a value.
+    async fn until<T>(&self, check: impl Fn(&Core) -> Option<T>) -> T {
+        loop {
+            if let Some(value) = check(&self.core()) {
+                return value;
+            }
+            self.0.changed.notified().await;
+        }
+    }
+}
+
+/// Does slow work on the disk without holding up the hub.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> anyhow::Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await?)
+}

@@ -1,0 +1,59 @@
+//! Routing a request to what handles it.
+
+use anyhow::{Result, ensure};
+
+use super::clients::Asker;
+use super::{Core, Hub};
+use crate::project::ProjectId;
+use crate::protocol::{Event, Origin, Outcome, Reply, Request, Stretch};
+use crate::store::Write;
+
+pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result<Reply> {
+    match request {
+        Request::Input { project, id, text } => return hub.input(asker, &project, id, text).await,
+        Request::Open { path, purpose, trust } => return hub.open(asker, path, purpose, trust).await,
+        Request::Focus { project } => return hub.with(|core| core.focus(asker, &project)),
+        Request::Unqueue { project } => return hub.with(|core| core.unqueue(&project)),
+        Request::Recall { project } => {
+            let (draft, history) = hub.core().store.read(|db| Ok((db.draft(&project)?, db.history(&project)?)))?;
+            return Ok(Outcome::Recalled { draft, history }.into());
+        }
+        Request::Wake { project } => hub.with(|core| {
+            core.mark_used(&core.tab(&project)?.project.clone());
+            core.warm_agent(&project, &asker.hello)
+        })?,
+        Request::Watch { project, stretch } => hub.with(|core| core.watch(asker, project, stretch))?,
+        Request::Read { conversation, stretch } => {
+            let page = hub.core().store.read(|db| db.page(conversation, stretch))?;
+            hub.with(|core| core.tell(asker, Event::Page(page)));
+        }
+        Request::Answer { project, question, option } => {
+            let answered =
+                hub.with(|core| core.tab_mut(&project).is_ok_and(|open| open.conversation.answer(question, option)));
+            ensure!(answered, "That question is no longer open.");
+        }
+        Request::Cancel { project } => {
+            _ = hub.with(|core| core.tab_mut(&project).map(|open| open.conversation.cancel()))?
+        }
+        Request::SaveDraft { project, text } => hub.core().store.commit([Write::Draft(project, text)])?,
+    }
+    Ok(Reply::default())
+}
+
+impl Core {
+    fn watch(&mut self, asker: &Asker, project: ProjectId, stretch: Stretch) -> Result<()> {
+        // The client is about to hear that the tab was closed.
+        let Some(conversation) = self.find_tab(&project).map(|open| open.conversation.id) else { return Ok(()) };
+        let page = self.store.read(|db| db.page(conversation, stretch))?;
+        if let Some(client) = self.client(asker) {
+            client.watching = Some(project.clone());
+            client.post(Event::Page(page));
+        }
+        if asker.hello.origin == Origin::Terminal {
+            let open = self.tab_mut(&project)?;
+            open.needs_announcing |= std::mem::take(&mut open.unseen);
+            self.warm_agent(&project, &asker.hello)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! Choosing among what the agent offers.
+
+use anyhow::{Context, Result, anyhow};
+use tokio::sync::oneshot;
+
+use super::Hub;
+use super::clients::Asker;
+use crate::agent::Order;
+use crate::project::{ProjectId, Query};
+use crate::protocol::{Choice, Reply, Request, Setting, Topic, Value};
+
+impl Hub {
+    pub(super) async fn mode(&self, asker: &Asker, project: &ProjectId, wanted: &str) -> Result<Reply> {
+        let settings = self.settings(asker, project).await?;
+        let modes =
+            settings.iter().find(|setting| setting.key == Setting::MODE).context("This agent offers no modes.")?;
+        match wanted {
+            "" => Ok(Reply::menu(current(modes), Topic::List, choices(modes, project, "/mode"))),
+            _ => self.set(project, modes, wanted).await,
+        }
+    }
+
+    async fn settings(&self, asker: &Asker, project: &ProjectId) -> Result<Vec<Setting>> {
+        self.ready_agent(project, asker).await?;
+        Ok(self.core().tab(project)?.conversation.settings().to_vec())
+    }
+
+    /// Sets a value, and remembers it for the project's later sessions.
+    async fn set(&self, project: &ProjectId, setting: &Setting, wanted: &str) -> Result<Reply> {
+        let wanted = Query::unquote(wanted);
+        let is_wanted =
+            |value: &&Value| value.id.eq_ignore_ascii_case(wanted) || value.name.eq_ignore_ascii_case(wanted);
+        let value =
+            setting.values.iter().find(|value| value.id == wanted).or_else(|| setting.values.iter().find(is_wanted));
+        let value = value.with_context(|| {
+            let offered: Vec<_> = setting.values.iter().map(|value| value.id.as_str()).collect();
+            format!("No {} \"{wanted}\". This agent offers: {}", setting.name.to_lowercase(), offered.join(", "))
+        })?;
+        let (done, outcome) = oneshot::channel();
+        if let Some(agent) = &self.core().tab(project)?.agent {
+            agent.tell(Order::Set { key: setting.key.clone(), value: value.id.clone(), done });
+        }
+        outcome.await.context("The agent stopped before it took the change.")?.map_err(|reason| anyhow!(reason))?;
+        self.with(|core| {
+            let mut known = core.recall(&core.tab(project)?.project);
+            known.preferences.choices.insert(setting.key.clone(), value.id.clone());
+            known.usage.times = known.usage.times.max(1);
+            core.remember(known);
+            Ok(Reply::done(format!("{}: {}", setting.name, value.id)))
+        })
+    }
+}
+
+fn current(setting: &Setting) -> String {
+    format!("{}: {}", setting.name, setting.current)
+}
+
+fn choices(setting: &Setting, project: &ProjectId, command: &str) -> Vec<Choice> {
+    let choice = |value: &Value| {
+        let about = if value.about.is_empty() { &value.name } else { &value.about };
+        Choice::new(&value.id, about, Request::input(project, format!("{command} {}", value.id)))
+    };
+    setting.values.iter().map(choice).collect()
+}

@@ -1,0 +1,191 @@
+//! `/project`, and every other way of going to a project.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::clients::Asker;
+use super::{Core, Hub, off_thread};
+use crate::conversation::Conversation;
+use crate::project::trust::{Extent, Untrusted};
+use crate::project::{self, FindError, Found, Project, ProjectId, Scope};
+use crate::protocol::{Cause, Choice, Origin, Outcome, Purpose, Reply, Request, Topic};
+use crate::store::{Known, Write};
+
+/// More than anyone picks from; the text of the reply still lists them all.
+const MOST_CHOICES: usize = 200;
+
+impl Hub {
+    pub(super) async fn project(&self, asker: &Asker, from: &ProjectId, query: &str) -> Result<Reply> {
+        if query == "-" {
+            let previous = self.core().previous_of(from).context("There is no previous project yet.")?;
+            return self.open(asker, previous.shown, Purpose::Switch, None).await;
+        }
+        let (scope, query) = (self.core().scope(asker, from), query.to_owned());
+        match off_thread(move || project::find(&scope, &query)).await? {
+            Ok(Found::Match(project)) => self.enter(asker, project, Purpose::Switch, None).await,
+            Ok(Found::Candidates(candidates)) => {
+                let choices = candidates.iter().take(MOST_CHOICES).filter_map(|candidate| {
+                    Some(Choice::new(&candidate.label, "", Request::switch(candidate.path.to_str()?)))
+                });
+                Ok(Reply::menu(project::list_candidates(&candidates), Topic::Candidates, choices.collect()))
+            }
+            Err(usage @ FindError::NoQuery) => {
+                Ok(Reply::menu(usage.to_string(), Topic::AnyProject, self.core().project_choices()))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub(super) async fn open(
+        &self,
+        asker: &Asker,
+        path: String,
+        purpose: Purpose,
+        trust: Option<Extent>,
+    ) -> Result<Reply> {
+        let project = off_thread(move || Project::at(Path::new(&path))).await??;
+        self.enter(asker, project, purpose, trust).await
+    }
+
+    pub(super) async fn enter(
+        &self,
+        asker: &Asker,
+        project: Project,
+        purpose: Purpose,
+        trust: Option<Extent>,
+    ) -> Result<Reply> {
+        let is_fresh = purpose == Purpose::Switch && self.core().config.fresh_switch;
+        let keeps_agent =
+            !is_fresh && self.core().find_tab(&project.id).is_some_and(|open| open.conversation.is_ready());
+        if !keeps_agent && let Some(untrusted) = self.untrusted(&project).await? {
+            let Some(extent) = trust else { return Ok(ask_trust(&untrusted, &project, purpose)) };
+            self.with(|core| core.trust(&untrusted, extent))?;
+        }
+        self.with(|core| core.enter(asker, &project, purpose, is_fresh))
+    }
+}
+
+fn ask_trust(untrusted: &Untrusted, project: &Project, purpose: Purpose) -> Reply {
+    let again = |extent| Request::Open { path: project.shown.clone(), purpose, trust: Some(extent) };
+    let offers = untrusted.offers().map(|(label, extent)| Choice::new(label, "", again(extent)));
+    Reply::menu(untrusted.warning(), Topic::Trust, offers.into_iter().chain([Choice::cancel()]).collect())
+}
+
+impl Core {
+    fn trust(&mut self, untrusted: &Untrusted, extent: Extent) -> Result<()> {
+        let grants = untrusted.grant(extent);
+        self.store.commit(grants.iter().cloned().map(Write::Trust))?;
+        self.grants.extend(grants);
+        Ok(())
+    }
+
+    fn enter(&mut self, asker: &Asker, project: &Project, purpose: Purpose, is_fresh: bool) -> Result<Reply> {
+        let is_new = is_fresh || self.find_tab(&project.id).is_none();
+        let rules = self.rules(&project.id).filter(|_| is_new);
+        let tab = is_new.then(|| self.prepare_tab(project, Conversation::primed_with(rules)));
+        if purpose == Purpose::Visit {
+            tab.map(|tab| self.open_tab(tab)).transpose()?;
+            self.mark_used(&self.tab(&project.id)?.project.clone());
+        } else {
+            let left = self.active.clone();
+            self.activate(project, tab, Some(asker))?;
+            self.drop_stepping_stone(&left);
+        }
+        self.warm_agent(&project.id, &asker.hello)?;
+        let text = match rules {
+            Some(rules) => format!("Switched to {project}. Reading {rules}…"),
+            None => format!("Switched to {project}."),
+        };
+        Ok(moved(text, &project.id, rules))
+    }
+
+    /// A folder that Friday only started in, and that is no project, is not worth a tab.
+    fn drop_stepping_stone(&mut self, left: &ProjectId) {
+        let is_untouched =
+            self.find_tab(left).is_some_and(|open| open.conversation.last() == 0) && !self.is_chosen(left);
+        if is_untouched && !project::is_marked(left.path()) {
+            self.close_tab(left, None);
+        }
+    }
+
+    pub(super) fn focus(&mut self, asker: &Asker, project: &ProjectId) -> Result<Reply> {
+        // Every client hears that a vanished project was closed.
+        if self.check_vanished(project).is_none() {
+            self.activate(&self.tab(project)?.project.clone(), None, Some(asker))?;
+        }
+        Ok(Reply::default())
+    }
+
+    pub(super) fn clear(&mut self, asker: &Asker, id: &ProjectId) -> Result<Reply> {
+        if let Some(gone) = self.check_vanished(id) {
+            bail!(gone);
+        }
+        let (project, rules) = (self.tab(id)?.project.clone(), self.rules_outside_default(id));
+        let dropped: Vec<_> =
+            self.tab(id)?.conversation.queue().iter().map(|prompt| Write::Dequeue(prompt.id)).collect();
+        self.open_tab(self.prepare_tab(&project, Conversation::primed_with(rules)))?;
+        self.store.defer(dropped);
+        self.start_agent(id, &asker.hello)?;
+        let reading = rules.map(|rules| format!("\nReading {rules}…")).unwrap_or_default();
+        Ok(moved(format!("Session reset. Project: {project}{reading}"), id, rules))
+    }
+
+    pub(super) fn close(&mut self, id: &ProjectId) -> Result<Reply> {
+        let project = self.tab(id)?.project.clone();
+        self.close_tab(id, None);
+        if self.active == *id {
+            let last_used = |project: &&Project| self.known.get(&project.id).map(|known| known.usage.last);
+            let previous = self.previous.as_ref().and_then(|id| self.find_tab(id)).map(|open| &open.project);
+            match previous.or_else(|| self.tabs.iter().map(|open| &open.project).max_by_key(last_used)).cloned() {
+                Some(next) => self.move_to(&next),
+                None => self.fall_back(),
+            }
+        }
+        self.store.commit([])?;
+        Ok(Reply::done(format!("Closed {project}.")))
+    }
+
+    /// Where `/project -` leads from `from`.
+    fn previous_of(&self, from: &ProjectId) -> Option<Project> {
+        let previous = [self.previous.as_ref(), Some(&self.active)].into_iter().flatten().find(|id| *id != from)?;
+        self.known.get(previous).map(|known| known.project.clone())
+    }
+
+    fn scope(&self, asker: &Asker, from: &ProjectId) -> Scope {
+        let (hello, in_shell) = (&asker.hello, asker.hello.origin == Origin::Script);
+        let shell_project = hello.enclosing.as_ref().filter(|project| in_shell && project.id == *from);
+        let current = shell_project.or(self.known.get(from).map(|known| &known.project));
+        let current = current.cloned().unwrap_or_else(|| Project { id: from.clone(), shown: from.0.to_string() });
+        Scope {
+            base: hello.dir.as_ref().filter(|_| in_shell).unwrap_or(&current).path().to_owned(),
+            home: self.paths.home.clone(),
+            near: current.neighbourhood(),
+            recent: self.known.values().filter_map(Known::recent).collect(),
+            roots: self.config.roots(&self.paths.home),
+        }
+    }
+
+    /// The open projects in the order of their tabs, then the most recent others.
+    pub(super) fn project_choices(&self) -> Vec<Choice> {
+        const MOST_RECENT: usize = 15;
+        let choice =
+            |project: &Project, detail| Choice::new(project.to_string(), detail, Request::switch(&project.shown));
+        let open = self.tabs.iter().map(|open| {
+            let active = if open.project.id == self.active { ", active" } else { "" };
+            choice(&open.project, format!("{}{active}", open.conversation.state().name()))
+        });
+        let mut recent: Vec<_> = self.known.values().filter_map(Known::recent).collect();
+        recent.retain(|recent| self.find_tab(&recent.project.id).is_none());
+        recent.sort_by_key(|recent| std::cmp::Reverse(recent.usage.last));
+        let recent = recent
+            .iter()
+            .take(MOST_RECENT)
+            .map(|recent| choice(&recent.project, format!("used {}", recent.usage.last.ago())));
+        open.chain(recent).collect()
+    }
+}
+
+pub(super) fn moved(text: String, project: &ProjectId, rules: Option<&str>) -> Reply {
+    Reply::new(text, Outcome::Moved { project: project.clone(), turn: rules.map(|_| Cause::Priming) })
+}

@@ -1,0 +1,98 @@
+//! The one finder: a query gives a match, candidates or an error, never a guess.
+
+use std::io;
+use std::path::PathBuf;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Folder, Listing, Project, Query, Scope};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FindError {
+    #[error("Usage: /project <name or path>")]
+    NoQuery,
+    #[error("No project found matching \"{0}\"")]
+    NoMatch(String),
+    #[error("\"{0}\" does not exist")]
+    Missing(PathBuf),
+    #[error("\"{0}\" is not a directory")]
+    NotADirectory(PathBuf),
+    #[error("Cannot read parent directory \"{0}\"")]
+    ParentUnreadable(PathBuf),
+    #[error("Cannot read \"{0}\": {1}. Check its permissions.")]
+    Unreadable(PathBuf, io::Error),
+    #[error("\"{0}\" has a name that is not UTF-8, so it cannot be sent to an agent. Rename it.")]
+    NotUnicode(PathBuf),
+}
+
+#[derive(Debug)]
+pub enum Found {
+    Match(Project),
+    Candidates(Vec<Candidate>),
+}
+
+#[derive(Debug)]
+pub struct Candidate {
+    /// A sibling's name, or the full path of any other folder.
+    pub label: String,
+    pub path: PathBuf,
+}
+
+pub fn find(scope: &Scope, text: &str) -> Result<Found, FindError> {
+    let (typed, folded) = match scope.query(text) {
+        Query::Empty => return Err(FindError::NoQuery),
+        Query::Path(path) => return Project::at(&path).map(Found::Match),
+        Query::Name { typed, folded } => (typed, folded),
+    };
+    let listing = Listing::read(scope);
+    let containing = listing.folders.iter().filter(|folder| folder.folded.contains(&folded));
+    let mut results = decide(containing, &typed, &folded);
+    if let Some(folder) = single(&results) {
+        return Project::at(&folder.path()).map(Found::Match);
+    }
+    if results.is_empty() {
+        return Err(listing.unreadable.map_or(FindError::NoMatch(typed), FindError::ParentUnreadable));
+    }
+    results.sort_by(|a, b| a.folded.cmp(&b.folded).then_with(|| a.path().cmp(&b.path())));
+    Ok(Found::Candidates(results.into_iter().map(candidate).collect()))
+}
+
+pub fn list_candidates(candidates: &[Candidate]) -> String {
+    let labels: Vec<_> = candidates.iter().map(|candidate| candidate.label.as_str()).collect();
+    format!("Multiple matches:\n{}", labels.join("\n"))
+}
+
+fn candidate(folder: &Folder) -> Candidate {
+    let path = folder.path();
+    let label = if folder.is_sibling { folder.name() } else { path.to_string_lossy() };
+    Candidate { label: crate::text::one_line(&label), path }
+}
+
+/// Of the folders whose names contain the query, those of the first tier that has any.
+pub(super) fn decide<'a>(containing: impl Iterator<Item = &'a Folder>, typed: &str, folded: &str) -> Vec<&'a Folder> {
+    let tier = |folder: &Folder| {
+        let is_exact = folder.folded.len() == folded.len();
+        let is_as_typed = is_exact && folder.name().nfc().eq(typed.chars());
+        (is_exact, folder.is_sibling, is_as_typed)
+    };
+    let mut best = Default::default();
+    let mut results = Vec::new();
+    for folder in containing {
+        let tier = tier(folder);
+        if tier > best {
+            best = tier;
+            results.clear();
+        }
+        if tier == best {
+            results.push(folder);
+        }
+    }
+    results
+}
+
+/// The match, when all results are one project; links can give a project several names.
+pub(super) fn single<'a>(results: &[&'a Folder]) -> Option<&'a Folder> {
+    let (first, rest) = results.split_first()?;
+    let is_one = rest.iter().all(|other| super::is_same_dir(&first.path(), &other.path()));
+    is_one.then(|| results.iter().copied().min_by_key(|folder| folder.path()))?
+}

@@ -1,0 +1,152 @@
+//! Reading the folders that a name can match.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::query::fold;
+use super::{Project, Query};
+use crate::clock::Moment;
+
+/// How often and how lately a project was used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub times: u32,
+    pub last: Moment,
+}
+
+impl Usage {
+    /// A use counts half as much after a week.
+    pub fn weight(self) -> f64 {
+        let weeks = self.last.age().as_secs_f64() / (7.0 * 86_400.0);
+        f64::from(self.times) / (1.0 + weeks)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Recent {
+    pub project: Project,
+    pub usage: Usage,
+}
+
+/// Where the finder looks.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// Where relative paths start.
+    pub base: PathBuf,
+    pub home: PathBuf,
+    /// The folder that holds the siblings.
+    pub near: Option<PathBuf>,
+    pub recent: Vec<Recent>,
+    pub roots: Vec<PathBuf>,
+}
+
+impl Scope {
+    pub fn query(&self, text: &str) -> Query {
+        Query::parse(text, &self.base, &self.home)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Folder {
+    pub parent: Arc<Path>,
+    file_name: Box<OsStr>,
+    pub(super) folded: Box<str>,
+    pub is_sibling: bool,
+    pub usage: Option<Usage>,
+}
+
+impl Folder {
+    fn new(parent: Arc<Path>, file_name: OsString, is_sibling: bool, usage: Option<Usage>) -> Self {
+        let folded = fold(&file_name.to_string_lossy()).into();
+        Self { parent, file_name: file_name.into(), folded, is_sibling, usage }
+    }
+
+    /// The folder at `path`, outside any listing.
+    pub fn at(path: &Path, usage: Option<Usage>) -> Self {
+        let name = path.file_name().unwrap_or(path.as_os_str());
+        Self::new(path.parent().unwrap_or(path).into(), name.into(), false, usage)
+    }
+
+    pub fn name(&self) -> Cow<'_, str> {
+        self.file_name.to_string_lossy()
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.file_name == other.file_name && self.parent == other.parent
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.parent.join(&*self.file_name)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// Siblings first, otherwise in no order.
+    pub folders: Vec<Folder>,
+    /// The folder of siblings, when it could not be read.
+    pub unreadable: Option<PathBuf>,
+}
+
+impl Listing {
+    pub fn read(scope: &Scope) -> Self {
+        let mut listing = Self::default();
+        let mut listed = Vec::new();
+        if let Some(near) = &scope.near
+            && listing.add_children(near, true, scope, &mut listed).is_err()
+        {
+            listing.unreadable = Some(near.clone());
+        }
+        for root in &scope.roots {
+            // Most of the default roots do not exist.
+            _ = listing.add_children(root, false, scope, &mut listed);
+        }
+        for Recent { project, usage } in &scope.recent {
+            let parent = project.path().parent().and_then(|parent| parent.canonicalize().ok());
+            let is_listed = parent.is_some_and(|parent| listed.contains(&parent));
+            if !is_listed && project.path().is_dir() {
+                listing.folders.push(Folder::at(project.path(), Some(*usage)));
+            }
+        }
+        listing
+    }
+
+    fn add_children(
+        &mut self,
+        dir: &Path,
+        are_siblings: bool,
+        scope: &Scope,
+        listed: &mut Vec<PathBuf>,
+    ) -> io::Result<()> {
+        let canonical = dir.canonicalize()?;
+        if listed.contains(&canonical) {
+            return Ok(());
+        }
+        let used = scope.recent.iter().map(|recent| (recent.project.id.path(), recent.usage));
+        let used_here: HashMap<&OsStr, Usage> = used
+            .clone()
+            .filter(|(path, _)| path.parent() == Some(&canonical))
+            .filter_map(|(path, usage)| Some((path.file_name()?, usage)))
+            .collect();
+        let parent: Arc<Path> = dir.into();
+        for entry in dir.read_dir()?.flatten() {
+            let Ok(kind) = entry.file_type() else { continue };
+            let name = entry.file_name();
+            let usage = if kind.is_dir() {
+                used_here.get(&*name).copied()
+            } else if kind.is_symlink() && entry.path().is_dir() {
+                let target = entry.path().canonicalize().unwrap_or_default();
+                used.clone().find(|(path, _)| *path == target).map(|(_, usage)| usage)
+            } else {
+                continue;
+            };
+            self.folders.push(Folder::new(parent.clone(), name, are_siblings, usage));
+        }
+        listed.push(canonical);
+        Ok(())
+    }
+}

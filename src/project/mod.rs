@@ -1,0 +1,96 @@
+//! Projects on disk: finding, ranking and trusting them.
+
+mod finder;
+pub mod git;
+mod listing;
+mod query;
+mod ranking;
+pub mod trust;
+
+use std::fmt;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use finder::{Candidate, FindError, Found, find, list_candidates};
+pub use listing::{Folder, Listing, Recent, Scope, Usage};
+pub use query::{Query, resolve};
+pub use ranking::{Ranking, matched_graphemes};
+
+const CONTEXT_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
+
+/// A project's identity: its canonical path.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ProjectId(pub Arc<str>);
+
+impl ProjectId {
+    pub fn path(&self) -> &Path {
+        Path::new(&*self.0)
+    }
+}
+
+/// A directory that an agent can be sent to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Project {
+    pub id: ProjectId,
+    /// The path as the user chose it, links included.
+    pub shown: String,
+}
+
+impl Project {
+    pub fn at(path: &Path) -> Result<Self, FindError> {
+        let canonical = path.canonicalize().map_err(|error| match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => FindError::Missing(path.into()),
+            _ => FindError::Unreadable(path.into(), error),
+        })?;
+        if !canonical.is_dir() {
+            return Err(FindError::NotADirectory(path.into()));
+        }
+        canonical.read_dir().map_err(|error| FindError::Unreadable(path.into(), error))?;
+        match (canonical.to_str(), path.to_str()) {
+            (Some(id), Some(shown)) => Ok(Self { id: ProjectId(id.into()), shown: shown.to_owned() }),
+            _ => Err(FindError::NotUnicode(path.into())),
+        }
+    }
+
+    /// The project that a shell in `dir` is in.
+    pub fn enclosing(dir: &Path, home: &Path) -> Option<Self> {
+        let root = dir.ancestors().find(|dir| is_marked(dir) && !is_same_dir(dir, home))?;
+        Self::at(root).ok()
+    }
+
+    pub fn path(&self) -> &Path {
+        Path::new(&self.shown)
+    }
+
+    pub fn name(&self) -> &str {
+        self.path().file_name().and_then(|name| name.to_str()).unwrap_or(&self.shown)
+    }
+
+    /// The folder whose children are this project's siblings.
+    pub fn neighbourhood(&self) -> Option<PathBuf> {
+        self.path().parent().map(Path::to_owned)
+    }
+}
+
+impl fmt::Display for Project {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::text::one_line(&self.shown))
+    }
+}
+
+/// The file of rules that an agent should read first.
+pub fn context_file(dir: &Path) -> Option<&'static str> {
+    CONTEXT_FILES.into_iter().find(|name| dir.join(name).is_file())
+}
+
+/// Whether `dir` looks like the top of a project.
+pub fn is_marked(dir: &Path) -> bool {
+    dir.join(".git").exists() || context_file(dir).is_some()
+}
+
+fn is_same_dir(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
+}

@@ -1,0 +1,92 @@
+//! What the core tells its clients: a snapshot, then every change in order.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Page, Reply, Seq, Tab};
+use crate::clock::ConversationId;
+use crate::project::{Project, ProjectId};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Event {
+    /// The first event. It comes again when the client fell behind and missed some; the client
+    /// then has to ask again for the transcript that it watches.
+    Snapshot(Box<Snapshot>),
+    Tab(Box<Tab>),
+    /// `reason` is set when the project vanished.
+    Closed {
+        project: ProjectId,
+        reason: Option<String>,
+    },
+    /// `by_you` tells the client that asked from those that only hear of it.
+    Active {
+        project: ProjectId,
+        by_you: bool,
+    },
+    Page(Page),
+    /// A new entry, or a new version of one.
+    Entry {
+        conversation: ConversationId,
+        entry: Entry,
+    },
+    Append {
+        conversation: ConversationId,
+        seq: Seq,
+        text: String,
+    },
+    Reply {
+        request: u64,
+        reply: Reply,
+    },
+    Bye(Farewell),
+}
+
+impl Event {
+    /// Whether an agent can cause these faster than a screen can show them.
+    pub fn is_streamed(&self) -> bool {
+        matches!(self, Self::Tab(_) | Self::Entry { .. } | Self::Append { .. })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub pid: u32,
+    pub lifetime: Lifetime,
+    pub tabs: Vec<Tab>,
+    pub active: ProjectId,
+    pub greeting: String,
+    /// Projects that were gone when the core started, and that the user has not heard of yet.
+    pub losses: Vec<Loss>,
+    pub suggestion: Option<Suggestion>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Loss {
+    pub text: String,
+    /// A prompt for "the active project" was meant for this one.
+    pub was_active: bool,
+}
+
+/// How long a core lives, and who restarts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lifetime {
+    /// Started by a client; exits when it has nothing to do.
+    OnDemand,
+    Foreground,
+    Supervised,
+}
+
+/// A reason to open the picker on arrival.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Suggestion {
+    /// The terminal was launched in this other project.
+    Project(Project),
+    /// A first run, in this folder that is no project.
+    ChildrenOf(Project),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Farewell {
+    /// Another core is about to start.
+    Restarting,
+    Stopped,
+}

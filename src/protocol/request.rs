@@ -1,0 +1,193 @@
+//! Requests, and the one reply that each gets.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cause, Origin, Stretch};
+use crate::agent::AgentCommand;
+use crate::clock::{ConversationId, PromptId, QuestionId};
+use crate::project::trust::Extent;
+use crate::project::{Project, ProjectId};
+
+/// Who a client is. Agents that its requests start get its environment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Hello {
+    pub origin: Origin,
+    pub env: Vec<(OsString, OsString)>,
+    pub agent: Option<AgentCommand>,
+    /// The shell's directory, and the project that it is in.
+    pub dir: Option<Project>,
+    pub enclosing: Option<Project>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Request {
+    /// A prompt or a slash command. Sending one `id` twice queues the prompt once.
+    Input {
+        project: ProjectId,
+        id: PromptId,
+        text: String,
+    },
+    Open {
+        path: String,
+        purpose: Purpose,
+        trust: Option<Extent>,
+    },
+    /// Makes an open project the active one.
+    Focus {
+        project: ProjectId,
+    },
+    /// The user is about to need this project's agent.
+    Wake {
+        project: ProjectId,
+    },
+    /// Asks for a page of a project's transcript, then for every change to it.
+    Watch {
+        project: ProjectId,
+        stretch: Stretch,
+    },
+    Read {
+        conversation: ConversationId,
+        stretch: Stretch,
+    },
+    Answer {
+        project: ProjectId,
+        question: QuestionId,
+        option: usize,
+    },
+    Cancel {
+        project: ProjectId,
+    },
+    SaveDraft {
+        project: ProjectId,
+        text: String,
+    },
+    /// The stored draft and earlier prompts.
+    Recall {
+        project: ProjectId,
+    },
+    /// Takes the newest prompt out of the queue, to be edited.
+    Unqueue {
+        project: ProjectId,
+    },
+}
+
+impl Request {
+    pub fn input(project: &ProjectId, text: impl Into<String>) -> Self {
+        Self::Input { project: project.clone(), id: PromptId::fresh(), text: text.into() }
+    }
+
+    pub fn project(&self) -> Option<&ProjectId> {
+        match self {
+            Self::Input { project, .. }
+            | Self::Focus { project }
+            | Self::Wake { project }
+            | Self::Watch { project, .. }
+            | Self::Answer { project, .. }
+            | Self::Cancel { project }
+            | Self::SaveDraft { project, .. }
+            | Self::Recall { project }
+            | Self::Unqueue { project } => Some(project),
+            Self::Open { .. } | Self::Read { .. } => None,
+        }
+    }
+
+    pub fn switch(path: impl Into<String>) -> Self {
+        Self::Open { path: path.into(), purpose: Purpose::Switch, trust: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    Switch,
+    /// Gives the project a tab, and leaves the active project alone.
+    Visit,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    #[default]
+    Done,
+    Failed,
+    /// The prompt is stored, and will run.
+    Accepted(PromptId),
+    /// The asker is now in `project`, where `turn` is about to run.
+    Moved {
+        project: ProjectId,
+        turn: Option<Cause>,
+    },
+    Menu(Menu),
+    Recalled {
+        draft: String,
+        history: Vec<String>,
+    },
+    Unqueued(String),
+}
+
+/// Options to pick from. It holds no state in the core: each choice is a whole request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Menu {
+    pub topic: Topic,
+    pub choices: Vec<Choice>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Topic {
+    /// The reply's text lists the choices already, as it does for `Projects`.
+    Candidates,
+    Projects,
+    /// `/project` came without a query.
+    AnyProject,
+    /// The first choice trusts the folder.
+    Trust,
+    List,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub label: String,
+    pub detail: String,
+    /// `None` for the choice that leaves things as they are.
+    pub request: Option<Request>,
+}
+
+impl Choice {
+    pub fn new(label: impl Into<String>, detail: impl Into<String>, request: Request) -> Self {
+        Self { label: label.into(), detail: detail.into(), request: Some(request) }
+    }
+
+    pub fn cancel() -> Self {
+        Self { label: "Cancel".to_owned(), detail: String::new(), request: None }
+    }
+}
+
+impl Reply {
+    pub fn new(text: impl Into<String>, outcome: Outcome) -> Self {
+        Self { text: text.into(), outcome }
+    }
+
+    pub fn done(text: impl Into<String>) -> Self {
+        Self::new(text, Outcome::Done)
+    }
+
+    pub fn failed(text: impl Into<String>) -> Self {
+        Self::new(text, Outcome::Failed)
+    }
+
+    pub fn menu(text: impl Into<String>, topic: Topic, choices: Vec<Choice>) -> Self {
+        Self::new(text, Outcome::Menu(Menu { topic, choices }))
+    }
+}
+
+impl From<Outcome> for Reply {
+    fn from(outcome: Outcome) -> Self {
+        Self::new("", outcome)
+    }
+}

@@ -1,0 +1,141 @@
+//! The entries of a transcript. They are stored in this form, so change it only by adding.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::{ConversationId, PromptId, QuestionId};
+
+/// An entry's place in its conversation, from 1, without gaps.
+pub type Seq = u32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub seq: Seq,
+    pub kind: Kind,
+    /// For a tool call, its title.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Opens a turn.
+    Prompt {
+        cause: Cause,
+        origin: Origin,
+    },
+    Answer,
+    Thought,
+    Tool(Tool),
+    /// How a question was settled.
+    Decision(QuestionId),
+    Notice(Level),
+    /// Closes a turn. The text gives the reason when it ended early.
+    End(Ending),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Priming,
+    User(PromptId),
+}
+
+/// The kind of front end that something came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    #[default]
+    Terminal,
+    Script,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Done,
+    Cancelled,
+    Interrupted,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    /// What it does, in a word: `Read`, `Edit`, `Run`. Empty when the agent does not say.
+    pub verb: String,
+    pub progress: Progress,
+    /// The command, or the arguments.
+    pub input: String,
+    pub output: Vec<Output>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    #[default]
+    Pending,
+    Running,
+    Done,
+    Failed,
+}
+
+impl Progress {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Running)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    /// Set when the text is a unified diff of this file.
+    pub diff_of: Option<String>,
+    pub text: String,
+}
+
+impl Tool {
+    /// The title, led by the verb unless the agent's title already is.
+    pub fn headline(&self, title: &str) -> String {
+        match title.get(..self.verb.len()) {
+            Some(start) if start.eq_ignore_ascii_case(&self.verb) => title.to_owned(),
+            _ => format!("{} {title}", self.verb),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.input.len() + self.output.iter().map(|output| output.text.len()).sum::<usize>()
+    }
+}
+
+impl Entry {
+    pub fn bytes(&self) -> usize {
+        match &self.kind {
+            Kind::Tool(tool) => self.text.len() + tool.bytes(),
+            _ => self.text.len(),
+        }
+    }
+}
+
+/// Which part of a transcript to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stretch {
+    Latest,
+    Before(Seq),
+    From(Seq),
+}
+
+/// Consecutive entries, oldest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    pub conversation: ConversationId,
+    pub stretch: Stretch,
+    pub entries: Vec<Entry>,
+    /// The conversation's newest entry; 0 when it has none.
+    pub last: Seq,
+}

@@ -1,0 +1,61 @@
+-- Times are microseconds since the Unix epoch.
+
+CREATE TABLE projects (
+    path         TEXT PRIMARY KEY,  -- canonical
+    shown        TEXT NOT NULL,
+    uses         INTEGER NOT NULL,  -- 0 until the user chooses the project
+    last_used    INTEGER NOT NULL,
+    tab          INTEGER,           -- orders the tabs; NULL when closed
+    conversation INTEGER,           -- the current one, when open
+    preferences  TEXT NOT NULL,     -- JSON
+    draft        TEXT NOT NULL DEFAULT ''
+) STRICT;
+
+CREATE TABLE conversations (
+    id      INTEGER PRIMARY KEY,
+    project TEXT NOT NULL,
+    updated INTEGER NOT NULL,
+    record  TEXT NOT NULL           -- JSON
+) STRICT;
+CREATE INDEX conversations_by_project ON conversations (project, updated);
+
+CREATE TABLE entries (
+    id           INTEGER PRIMARY KEY,
+    conversation INTEGER NOT NULL,
+    seq          INTEGER NOT NULL,
+    text         TEXT NOT NULL,
+    kind         TEXT NOT NULL,     -- JSON
+    UNIQUE (conversation, seq)
+) STRICT;
+
+-- Text still being streamed. Appending here costs the same however long the entry is.
+CREATE TABLE chunks (
+    id           INTEGER PRIMARY KEY,
+    conversation INTEGER NOT NULL,
+    seq          INTEGER NOT NULL,
+    text         TEXT NOT NULL
+) STRICT;
+
+-- Every prompt that was acknowledged: the queue, and the editor's history.
+CREATE TABLE prompts (
+    position     INTEGER PRIMARY KEY,
+    id           INTEGER NOT NULL UNIQUE,
+    project      TEXT NOT NULL,
+    conversation INTEGER NOT NULL,
+    origin       TEXT NOT NULL,     -- JSON
+    queued       INTEGER NOT NULL,
+    text         TEXT NOT NULL
+) STRICT;
+CREATE INDEX prompts_by_project ON prompts (project, position);
+CREATE INDEX queued_prompts ON prompts (conversation) WHERE queued;
+
+CREATE TABLE trust (
+    dir       TEXT NOT NULL,
+    recursive INTEGER NOT NULL,
+    PRIMARY KEY (dir, recursive)
+) STRICT;
+
+CREATE TABLE marks (
+    name  TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT;

@@ -1,0 +1,168 @@
+//! The SQLite database. All SQL is in this module.
+
+mod open;
+mod read;
+mod write;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use read::Database;
+pub use rusqlite::Result as Answer;
+pub use write::Write;
+
+use crate::clock::ConversationId;
+use crate::project::{Project, Usage};
+
+/// With the time that a batch takes to write, this keeps a crash from costing more than 100 ms of text.
+const BATCH_INTERVAL: Duration = Duration::from_millis(60);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A project that Friday has seen.
+#[derive(Clone, Debug)]
+pub struct Known {
+    pub project: Project,
+    pub usage: Usage,
+    pub preferences: Preferences,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preferences {
+    /// The values last chosen for the agent's settings, by key.
+    pub choices: BTreeMap<String, String>,
+}
+
+/// An open project's place among the tabs, and its conversation.
+#[derive(Clone, Copy, Debug)]
+pub struct Seat {
+    pub order: i64,
+    pub conversation: ConversationId,
+}
+
+/// A single stored value.
+#[derive(Clone, Copy, Debug)]
+pub enum Mark {
+    Active,
+    Previous,
+    LastLaunch,
+}
+
+impl Mark {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Previous => "previous",
+            Self::LastLaunch => "last_launch",
+        }
+    }
+}
+
+/// The core's handle for writing. Writes reach the disk in the order that they were made.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    path: PathBuf,
+    database: Mutex<Database>,
+    backlog: Mutex<Vec<Write>>,
+    wake: Condvar,
+}
+
+impl Store {
+    /// Only the holder of the core's lock may call this.
+    pub fn open(path: &Path) -> Result<Self> {
+        let database = Database::open_for_writing(path)?.into();
+        let store =
+            Self(Arc::new(Shared { path: path.to_owned(), database, backlog: Mutex::default(), wake: Condvar::new() }));
+        let batcher = store.clone();
+        thread::Builder::new().name("store".to_owned()).spawn(move || batcher.write_batches())?;
+        Ok(store)
+    }
+
+    /// Writes these soon and together. If the disk refuses, they are kept and tried again.
+    pub fn defer(&self, writes: impl IntoIterator<Item = Write>) {
+        let mut backlog = lock(&self.0.backlog);
+        let was_empty = backlog.is_empty();
+        for write in writes {
+            write.join(&mut backlog);
+        }
+        if was_empty && !backlog.is_empty() {
+            self.0.wake.notify_one();
+        }
+    }
+
+    /// Returns once these and all deferred writes are on disk. On failure, these never happen.
+    pub fn commit(&self, writes: impl IntoIterator<Item = Write>) -> Result<()> {
+        let mut database = lock(&self.0.database);
+        let mut deferred = std::mem::take(&mut *lock(&self.0.backlog));
+        let writes: Vec<_> = writes.into_iter().collect();
+        if deferred.is_empty() && writes.is_empty() {
+            return Ok(());
+        }
+        let result = database.write(deferred.iter().chain(&writes));
+        if result.is_err() {
+            let mut backlog = lock(&self.0.backlog);
+            deferred.append(&mut backlog);
+            *backlog = deferred;
+            self.0.wake.notify_one();
+        }
+        result.map_err(|error| open::explain(error, &self.0.path))
+    }
+
+    /// Reads what has been written, deferred writes included.
+    pub fn read<T>(&self, read: impl FnOnce(&Database) -> Answer<T>) -> Result<T> {
+        if !lock(&self.0.backlog).is_empty() {
+            // A full disk must not stop reading.
+            _ = self.commit([]);
+        }
+        read(&lock(&self.0.database)).map_err(|error| open::explain(error, &self.0.path))
+    }
+
+    fn write_batches(&self) {
+        loop {
+            drop(self.0.wake.wait_while(lock(&self.0.backlog), |backlog| backlog.is_empty()));
+            thread::sleep(BATCH_INTERVAL);
+            if let Err(error) = self.commit([]) {
+                tracing::error!("{error:#}");
+                thread::sleep(RETRY_INTERVAL);
+            }
+        }
+    }
+}
+
+/// Reads without the core, and without writing. With no database yet, the result is the default.
+pub fn peek<T: Default>(path: &Path, read: impl FnOnce(&Database) -> Answer<T>) -> Result<T> {
+    match Database::open_for_reading(path)? {
+        Some(database) => read(&database).map_err(|error| open::explain(error, path)),
+        None => Ok(T::default()),
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A column that holds JSON.
+struct Json<T>(T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        let json = serde_json::to_string(&self.0);
+        json.map(Into::into).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}

@@ -1,0 +1,78 @@
+//! Opening and migrating the database, and refusing one that must not be touched.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, ensure};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite_migration::{M, Migrations};
+
+use super::{Database, write};
+use crate::paths;
+
+/// Only ever append to this list: released databases have run its start.
+const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql"))];
+
+impl Database {
+    pub(super) fn open_for_writing(path: &Path) -> Result<Self> {
+        // SQLite gives its side files the permissions of this one.
+        paths::open_private(path)?;
+        let explain = |error| explain(error, path);
+        let mut connection = Connection::open(path).map_err(explain)?;
+        version(&connection, path)?;
+        connection
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+            .map_err(explain)?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
+            rusqlite_migration::Error::RusqliteError { err, .. } => explain(err),
+            error => error.into(),
+        })?;
+        write::seal_leftovers(&mut connection).map_err(explain)?;
+        Ok(Self { connection })
+    }
+
+    pub(super) fn open_for_reading(path: &Path) -> Result<Option<Self>> {
+        if !path.exists() {
+            return Ok(None);
+        }
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(path, flags).map_err(|error| explain(error, path))?;
+        Ok((version(&connection, path)? > 0).then_some(Self { connection }))
+    }
+}
+
+/// How many migrations have run. Fails for a database that this build must leave alone.
+fn version(connection: &Connection, path: &Path) -> Result<usize> {
+    let query = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
+    let (version, tables): (u32, u32) =
+        connection.query_row(query, [], |row| row.try_into()).map_err(|error| explain(error, path))?;
+    let (version, known, path) = (version as usize, MIGRATIONS.len(), path.display());
+    ensure!(
+        version <= known,
+        "\"{path}\" was written by a newer Friday (format {version}; this one reads up to {known}). \
+         It was left untouched. Upgrade Friday."
+    );
+    ensure!(
+        version > 0 || tables == 0,
+        "\"{path}\" is some other program's database. It was left untouched. Move it away."
+    );
+    Ok(version)
+}
+
+pub(super) fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {
+    let name = path.display();
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+            anyhow!("Cannot save to \"{name}\": {error}. Free some disk space, then try again.")
+        }
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+            anyhow!("{}: {error}", paths::cannot_write(path))
+        }
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            anyhow!("Another program has locked \"{name}\". Close it, then try again.")
+        }
+        _ => anyhow!(
+            "\"{name}\" is damaged ({error}). Friday does not overwrite it. Run `friday stop`, then restore a \
+             backup, rescue it with sqlite3's .recover, or move it away to start empty."
+        ),
+    }
+}

@@ -1,0 +1,146 @@
+//! Every question that can be asked of the database.
+
+use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
+
+use super::{Json, Known, Mark, Seat};
+use crate::clock::{ConversationId, Moment, PromptId};
+use crate::conversation::{Prompt, Record, Stored};
+use crate::project::trust::Grant;
+use crate::project::{Project, ProjectId, Recent, Usage};
+use crate::protocol::{Entry, Kind, Page, Seq, Stretch};
+
+/// A page ends at whichever of these comes first, and has at least one entry.
+const PAGE_ENTRIES: usize = 80;
+const PAGE_BYTES: usize = 128 << 10;
+const HISTORY_PROMPTS: usize = 500;
+const HISTORY_BYTES: usize = 2 << 20;
+
+pub struct Database {
+    pub(super) connection: Connection,
+}
+
+impl Database {
+    pub(super) fn rows<T>(&self, sql: &str, params: impl Params, map: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+        self.connection.prepare_cached(sql)?.query_map(params, map)?.collect()
+    }
+
+    pub(super) fn value<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        self.connection.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()
+    }
+
+    /// Rows until there are `most`, or their `size` adds up to `bytes`.
+    fn some_rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        (most, bytes): (usize, usize),
+        map: impl FnMut(&Row) -> Result<T>,
+        size: impl Fn(&T) -> usize,
+    ) -> Result<Vec<T>> {
+        let (mut taken, mut total) = (Vec::new(), 0);
+        for row in self.connection.prepare_cached(sql)?.query_map(params, map)?.take(most) {
+            let row = row?;
+            total += size(&row);
+            taken.push(row);
+            if total >= bytes {
+                break;
+            }
+        }
+        Ok(taken)
+    }
+
+    pub fn mark(&self, mark: Mark) -> Result<Option<String>> {
+        self.value("SELECT value FROM marks WHERE name = ?1", [mark.name()])
+    }
+
+    /// Every known project; the open ones come in the order of their tabs.
+    pub fn projects(&self) -> Result<Vec<(Known, Option<Seat>)>> {
+        let sql = "SELECT path, shown, uses, last_used, preferences, tab, conversation FROM projects ORDER BY tab";
+        self.rows(sql, [], |row| {
+            let known = Known {
+                project: Project { id: ProjectId(row.get(0)?), shown: row.get(1)? },
+                usage: Usage { times: row.get(2)?, last: Moment(row.get(3)?) },
+                preferences: row.get::<_, Json<_>>(4)?.0,
+            };
+            let seat = Option::zip(row.get(5)?, row.get(6)?);
+            Ok((known, seat.map(|(order, id)| Seat { order, conversation: ConversationId(id) })))
+        })
+    }
+
+    pub fn recent(&self) -> Result<Vec<Recent>> {
+        Ok(self.projects()?.iter().filter_map(|(known, _)| known.recent()).collect())
+    }
+
+    pub fn grants(&self) -> Result<Vec<Grant>> {
+        self.rows("SELECT dir, recursive FROM trust", [], |row| {
+            Ok(Grant { dir: row.get::<_, String>(0)?.into(), recursive: row.get(1)? })
+        })
+    }
+
+    pub fn draft(&self, project: &ProjectId) -> Result<String> {
+        Ok(self.value("SELECT draft FROM projects WHERE path = ?1", [&project.0])?.unwrap_or_default())
+    }
+
+    /// The project's latest prompts, newest first.
+    pub fn history(&self, project: &ProjectId) -> Result<Vec<String>> {
+        let sql = "SELECT text FROM prompts WHERE project = ?1 ORDER BY position DESC";
+        self.some_rows(sql, [&project.0], (HISTORY_PROMPTS, HISTORY_BYTES), |row| row.get(0), String::len)
+    }
+
+    pub fn has_prompt(&self, id: PromptId) -> Result<bool> {
+        Ok(self.value::<i64>("SELECT id FROM prompts WHERE id = ?1", [id.0])?.is_some())
+    }
+
+    pub fn queue(&self, id: ConversationId) -> Result<Vec<Prompt>> {
+        let sql = "SELECT id, text, origin FROM prompts WHERE conversation = ?1 AND queued ORDER BY position";
+        self.rows(sql, [id.0], |row| {
+            Ok(Prompt { id: PromptId(row.get(0)?), text: row.get(1)?, origin: row.get::<_, Json<_>>(2)?.0, held: true })
+        })
+    }
+
+    pub fn conversation(&self, id: ConversationId) -> Result<Stored> {
+        let record = self.value::<Json<Record>>("SELECT record FROM conversations WHERE id = ?1", [id.0])?;
+        let record = record.map(|json| json.0).unwrap_or_default();
+        let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq > ?2";
+        let mut tools = self.rows(sql, (id.0, record.turn_start.unwrap_or(Seq::MAX)), entry)?;
+        tools.retain(|entry| matches!(entry.kind, Kind::Tool(_)));
+        Ok(Stored { id, record, last: self.last(id)?, queue: self.queue(id)?, tools })
+    }
+
+    fn last(&self, id: ConversationId) -> Result<Seq> {
+        let sql = "SELECT seq FROM entries WHERE conversation = ?1 ORDER BY seq DESC LIMIT 1";
+        Ok(self.value(sql, [id.0])?.unwrap_or_default())
+    }
+
+    pub fn page(&self, conversation: ConversationId, stretch: Stretch) -> Result<Page> {
+        const BACKWARDS: &str =
+            "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq < ?2 ORDER BY seq DESC";
+        const FORWARDS: &str = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq >= ?2 ORDER BY seq";
+        let (sql, seq) = match stretch {
+            Stretch::Latest => (BACKWARDS, Seq::MAX),
+            Stretch::Before(seq) => (BACKWARDS, seq),
+            Stretch::From(seq) => (FORWARDS, seq),
+        };
+        let mut entries =
+            self.some_rows(sql, (conversation.0, seq), (PAGE_ENTRIES, PAGE_BYTES), entry, Entry::bytes)?;
+        entries.sort_by_key(|entry| entry.seq);
+        let last = self.last(conversation)?;
+        // Only the newest entry can still be streaming.
+        if let Some(entry) = entries.last_mut().filter(|entry| entry.seq == last) {
+            let sql = "SELECT text FROM chunks WHERE conversation = ?1 AND seq = ?2 ORDER BY id";
+            entry.text.extend(self.rows(sql, (conversation.0, last), |row| row.get::<_, String>(0))?);
+        }
+        Ok(Page { conversation, stretch, entries, last })
+    }
+}
+
+impl Known {
+    /// `None` for a project that the user never chose.
+    pub fn recent(&self) -> Option<Recent> {
+        (self.usage.times > 0).then(|| Recent { project: self.project.clone(), usage: self.usage })
+    }
+}
+
+fn entry(row: &Row) -> Result<Entry> {
+    Ok(Entry { seq: row.get(0)?, text: row.get(1)?, kind: row.get::<_, Json<_>>(2)?.0 })
+}

@@ -1,0 +1,84 @@
+//! Showing the reply to a request.
+
+use super::{App, Overlay};
+use crate::command::{self, Line};
+use crate::protocol::{self, Choice, Level, Outcome, Reply, Request, Topic};
+use crate::tui::menu::{Item, Menu};
+
+impl App {
+    pub(super) fn reply(&mut self, request: Request, Reply { text, outcome }: Reply) {
+        match (outcome, &request) {
+            (Outcome::Failed, _) => self.refused(request, text),
+            (Outcome::Moved { project, .. }, _) => {
+                self.show(&project);
+                self.note(Level::Info, &text);
+            }
+            (Outcome::Menu(menu), _) => self.offer(&request, text, menu),
+            (Outcome::Recalled { draft, history }, Request::Recall { project }) => {
+                if let Some(pane) = self.panes.get_mut(project) {
+                    pane.editor.prepend(&draft);
+                    pane.history.entries.extend(history);
+                    pane.history.entries.dedup();
+                    // A prompt that was sent meanwhile has cleared the core's copy.
+                    pane.stored_draft = Some(if self.requests.unsaved().is_empty() { draft } else { String::new() });
+                    self.save_drafts();
+                }
+            }
+            (Outcome::Unqueued(prompt), Request::Unqueue { project }) => {
+                if let Some(pane) = self.panes.get_mut(project) {
+                    pane.editor.prepend(&prompt);
+                    pane.stored_draft = Some(prompt);
+                }
+            }
+            _ => self.note_about(&request, Level::Info, &text),
+        }
+    }
+
+    /// A late reply goes to the project that asked, not to the one on screen by then.
+    fn note_about(&mut self, request: &Request, level: Level, text: &str) {
+        match request.project().and_then(|project| self.panes.get_mut(project)) {
+            Some(pane) if !text.is_empty() => pane.transcript.note(level, text),
+            _ => self.note(level, text),
+        }
+    }
+
+    fn refused(&mut self, request: Request, mut reason: String) {
+        match &request {
+            Request::Input { project, text, .. } if matches!(command::parse(text), Line::Prompt) => {
+                match self.panes.get_mut(project) {
+                    Some(pane) => {
+                        pane.editor.prepend(text);
+                        self.save_drafts();
+                    }
+                    // Its project has gone, and no other project's draft may take it.
+                    None => reason = format!("{reason}\n{text}"),
+                }
+            }
+            Request::SaveDraft { text, .. } => {
+                self.refused_drafts
+                    .retain(|refused| self.panes.values().any(|pane| pane.editor.text() == refused) && refused != text);
+                self.refused_drafts.push(text.clone());
+                self.hint = Some(format!("The draft is not saved. {reason}"));
+                return;
+            }
+            Request::Answer { .. } | Request::Unqueue { .. } => return self.hint = Some(reason),
+            _ => {}
+        }
+        self.note_about(&request, Level::Error, &reason);
+    }
+
+    fn offer(&mut self, request: &Request, text: String, protocol::Menu { topic, choices }: protocol::Menu) {
+        let item = |Choice { label, detail, request }| Item { label, detail, value: request };
+        let items = choices.into_iter().map(item).collect();
+        match topic {
+            Topic::Candidates | Topic::Projects => self.note_about(request, Level::Info, &text),
+            Topic::AnyProject => {
+                self.note(Level::Info, &text);
+                self.open_picker(None);
+            }
+            Topic::Trust => self.overlay = Some(Overlay::Menu(Menu::asking("Trust this folder?", &text, items))),
+            Topic::List if request.project().is_some_and(|project| Some(project) != self.current.as_ref()) => {}
+            Topic::List => self.overlay = Some(Overlay::Menu(Menu::new(text, items))),
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The text that the user is writing. It moves by graphemes, and a large paste is one folded unit.
+
+mod keys;
+mod layout;
+
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+pub use keys::printable;
+
+const FOLD_PASTE_LINES: usize = 12;
+const FOLD_PASTE_BYTES: usize = 2 << 10;
+/// Stored text is folded only past this, which also bounds the cost of a key.
+const FOLD_ANY_BYTES: usize = 16 << 10;
+const UNDO_STEPS: usize = 200;
+
+#[derive(Default)]
+pub struct Editor {
+    text: String,
+    cursor: usize,
+    folds: Vec<Fold>,
+    undo: Vec<Edit>,
+    killed: String,
+    /// The width last drawn at, which decides what "the row above" is.
+    width: usize,
+}
+
+#[derive(Clone)]
+struct Fold {
+    range: Range<usize>,
+    label: String,
+}
+
+/// How to take a change back.
+struct Edit {
+    inserted: Range<usize>,
+    removed: String,
+    cursor: usize,
+    folds: Vec<Fold>,
+    is_typing: bool,
+}
+
+impl Editor {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// Replaces everything, as one edit.
+    pub fn set(&mut self, text: &str) {
+        self.replace(0..self.text.len(), text);
+        if text.len() > FOLD_ANY_BYTES {
+            self.fold(0..text.len());
+        }
+    }
+
+    /// Puts `text` ahead of what was typed meanwhile.
+    pub fn prepend(&mut self, text: &str) {
+        if self.is_empty() {
+            self.set(text);
+        } else if !text.is_empty() {
+            self.set(&format!("{text}\n{}", self.text));
+        }
+    }
+
+    /// Empties the editor for good: what was sent cannot be undone back into it.
+    pub fn take(&mut self) -> String {
+        let killed = std::mem::take(&mut self.killed);
+        std::mem::replace(self, Self { killed, width: self.width, ..Self::default() }).text
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let start = self.cursor;
+        self.insert(&text);
+        if text.len() > FOLD_PASTE_BYTES || text.lines().count() > FOLD_PASTE_LINES {
+            self.fold(start..self.cursor);
+        }
+    }
+
+    pub fn insert(&mut self, text: &str) {
+        self.replace(self.cursor..self.cursor, text);
+    }
+
+    /// A word's worth of typing is undone at once.
+    fn type_char(&mut self, c: char) {
+        let start = self.cursor;
+        self.insert(c.encode_utf8(&mut [0; 4]));
+        match &mut self.undo[..] {
+            [.., word, new] if word.is_typing && word.inserted.end == start && !c.is_whitespace() => {
+                word.inserted.end = new.inserted.end;
+                self.undo.pop();
+            }
+            [.., new] => new.is_typing = true,
+            [] => {}
+        }
+    }
+
+    pub fn replace(&mut self, range: Range<usize>, text: &str) {
+        if range.is_empty() && text.is_empty() {
+            return;
+        }
+        let inserted = range.start..range.start + text.len();
+        let removed = self.text[range.clone()].to_owned();
+        self.undo.push(Edit {
+            inserted: inserted.clone(),
+            removed,
+            cursor: self.cursor,
+            folds: self.folds.clone(),
+            is_typing: false,
+        });
+        self.undo.drain(..self.undo.len().saturating_sub(UNDO_STEPS));
+        self.text.replace_range(range.clone(), text);
+        self.folds.retain(|fold| fold.range.end <= range.start || fold.range.start >= range.end);
+        for fold in self.folds.iter_mut().filter(|fold| fold.range.start >= range.end) {
+            let shift = |offset: usize| offset - range.end + inserted.end;
+            fold.range = shift(fold.range.start)..shift(fold.range.end);
+        }
+        self.cursor = inserted.end;
+    }
+
+    fn take_back(&mut self) {
+        if let Some(Edit { inserted, removed, cursor, folds, .. }) = self.undo.pop() {
+            self.text.replace_range(inserted, &removed);
+            (self.cursor, self.folds) = (cursor, folds);
+        }
+    }
+
+    fn fold(&mut self, range: Range<usize>) {
+        let lines = crate::text::count(self.text[range.clone()].lines().count(), "line");
+        let label = format!("[{lines}, {:.1} kB]", range.len() as f64 / 1e3);
+        let index = self.folds.partition_point(|fold| fold.range.start < range.start);
+        self.folds.insert(index, Fold { range, label });
+    }
+
+    /// The steps that the cursor takes, each with its place and how it is shown.
+    fn units(&self) -> Vec<(Range<usize>, &str)> {
+        let graphemes = |from: usize, to: usize| {
+            self.text[from..to].grapheme_indices(true).map(move |(at, unit)| (from + at..from + at + unit.len(), unit))
+        };
+        let (mut units, mut from) = (Vec::new(), 0);
+        for Fold { range, label } in &self.folds {
+            units.extend(graphemes(from, range.start).chain([(range.clone(), label.as_str())]));
+            from = range.end;
+        }
+        units.extend(graphemes(from, self.text.len()));
+        units
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crossterm::event::KeyEvent;
+
+    use super::*;
+
+    /// Words in braces are keys; everything else is typed.
+    fn after(editor: &mut Editor, script: &str) -> String {
+        for (index, part) in script.split(['{', '}']).enumerate() {
+            match index % 2 {
+                0 => part.chars().for_each(|c| editor.type_char(c)),
+                _ => _ = editor.key(Into::<KeyEvent>::into(crokey::parse(part).unwrap())),
+            }
+        }
+        format!("{}|{}", &editor.text[..editor.cursor], &editor.text[editor.cursor..])
+    }
+
+    #[test]
+    fn readline_keys_edit_as_in_a_shell() {
+        for (script, result) in [
+            ("one two{ctrl-w}", "one |"),
+            ("a/b c/d{alt-backspace}", "a/b c/|"),
+            ("one two{ctrl-a}{alt-f}{ctrl-k}", "one|"),
+            ("one two{alt-b}{ctrl-u}{ctrl-e} {alt-y}", "two one |"),
+            ("one two{ctrl-a}{alt-d}", "| two"),
+            ("ab{ctrl-t}", "ba|"),
+            ("one two{ctrl-w}{ctrl-_}", "one two|"),
+            ("one two{ctrl-_}", "one|"),
+            ("a👩‍💻e\u{301}{left}{backspace}", "a|e\u{301}"),
+        ] {
+            assert_eq!(after(&mut Editor::default(), script), result, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_large_paste_is_one_unit_and_keeps_its_text() {
+        let (mut editor, paste) = (Editor::default(), "line\r\n".repeat(20));
+        after(&mut editor, "see ");
+        editor.paste(&paste);
+        after(&mut editor, "{ctrl-a}x{ctrl-e}!");
+        assert_eq!(editor.text(), format!("xsee {}!", "line\n".repeat(20)));
+        assert_eq!(editor.view(40, 5).0[0].to_string(), "xsee [20 lines, 0.1 kB]!");
+        assert_eq!(after(&mut editor, "{backspace}{backspace}"), "xsee |");
+        after(&mut editor, "{ctrl-_}");
+        assert_eq!(editor.view(40, 5).0.len(), 1);
+    }
+
+    #[test]
+    fn the_cursor_counts_cells() {
+        let mut editor = Editor::default();
+        after(&mut editor, "日本👩‍💻e\u{301}❤️");
+        assert_eq!(editor.view(40, 5).1, (9, 0));
+        assert_eq!(editor.view(5, 5).1, (0, 2));
+    }
+}

@@ -1,0 +1,217 @@
+//! An overlay that offers a list to choose from, and the list handling that the picker shares.
+
+use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+use tokio::time::Instant;
+
+use super::editor::Editor;
+use super::pane::ANSWER_GUARD;
+use super::rich::{Document, Format, Scroller, Section, fit};
+use super::{theme, view};
+use crate::keymap::{Action, Keymap};
+
+/// A filter line above a list with one selected row.
+#[derive(Default)]
+pub struct List {
+    pub filter: Editor,
+    pub selected: usize,
+    /// The first row in view, and where the rows were last drawn.
+    top: usize,
+    area: Rect,
+}
+
+#[derive(PartialEq)]
+pub enum ListInput {
+    Handled,
+    Filtered,
+    Accept,
+    Close,
+}
+
+impl List {
+    pub fn input(&mut self, event: &Event, keymap: &Keymap, length: usize) -> ListInput {
+        let (before, page) = (self.filter.text().to_owned(), self.area.height.max(1) as isize);
+        let mut by = 0;
+        match event {
+            Event::Key(key) => match (keymap.action(*key), key.code, key.modifiers) {
+                (Some(Action::Cancel | Action::Clear), ..) => return ListInput::Close,
+                (Some(Action::Quit), ..) if self.filter.is_empty() => return ListInput::Close,
+                (Some(Action::Send), ..) | (_, KeyCode::Enter, _) => return ListInput::Accept,
+                (_, KeyCode::Up, _) | (_, KeyCode::Char('p'), KeyModifiers::CONTROL) => by = -1,
+                (_, KeyCode::Down, _) | (_, KeyCode::Char('n'), KeyModifiers::CONTROL) => by = 1,
+                (Some(Action::ScrollUp), ..) => by = -page,
+                (Some(Action::ScrollDown), ..) => by = page,
+                _ => _ = self.filter.key(*key),
+            },
+            Event::Paste(text) => self.filter.insert(text[..text.floor_char_boundary(4096)].trim()),
+            Event::Mouse(mouse) => match mouse.kind {
+                MouseEventKind::ScrollUp => by = -1,
+                MouseEventKind::ScrollDown => by = 1,
+                MouseEventKind::Down(MouseButton::Left) if self.area.contains((mouse.column, mouse.row).into()) => {
+                    let row = self.top + usize::from(mouse.row - self.area.y);
+                    if row < length {
+                        self.selected = row;
+                        return ListInput::Accept;
+                    }
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+        if self.filter.text() != before {
+            self.selected = 0;
+            return ListInput::Filtered;
+        }
+        self.selected = self.selected.saturating_add_signed(by).min(length.saturating_sub(1));
+        ListInput::Handled
+    }
+
+    /// Draws the filter with `counter` to its right, and returns the cursor's place.
+    pub fn draw_filter(&mut self, area: Rect, buffer: &mut Buffer, counter: &str) -> Position {
+        let room = usize::from(area.width).saturating_sub(counter.len() + 3);
+        let (rows, (column, _)) = self.filter.view(room.max(1), 1);
+        let left = [Span::styled("❯ ", theme::ACCENT)].into_iter().chain(rows.into_iter().flat_map(|row| row.spans));
+        view::put_rows(
+            area,
+            buffer,
+            &[view::spread(left.collect(), vec![Span::styled(counter, theme::FAINT)], area.width)],
+        );
+        Position::new(area.x.saturating_add(2 + column as u16), area.y)
+    }
+
+    /// Draws the rows in view; `row` gives what goes at the left and at the right of one.
+    pub fn draw_rows<'a>(
+        &mut self,
+        area: Rect,
+        buffer: &mut Buffer,
+        length: usize,
+        row: impl Fn(usize) -> (Vec<Span<'a>>, Vec<Span<'a>>),
+    ) {
+        self.area = area;
+        self.selected = self.selected.min(length.saturating_sub(1));
+        self.top = self.top.clamp((self.selected + 1).saturating_sub(area.height.max(1).into()), self.selected);
+        for (index, line) in (self.top..length).zip(area.rows()) {
+            let (mut left, right) = row(index);
+            left.insert(0, Span::raw(if index == self.selected { "▸ " } else { "  " }));
+            view::put_rows(line, buffer, &[view::spread(left, right, line.width)]);
+            if index == self.selected {
+                buffer.set_style(line, theme::SELECTED.fg(ratatui::style::Color::Reset).not_dim());
+            }
+        }
+    }
+}
+
+pub struct Item<T> {
+    pub label: String,
+    pub detail: String,
+    pub value: T,
+}
+
+pub struct Menu<T> {
+    title: String,
+    items: Vec<Item<T>>,
+    /// The items that the filter lets through.
+    shown: Vec<usize>,
+    list: List,
+    question: Option<Question>,
+}
+
+/// Makes a menu a decision: it explains itself, takes no filter, and cannot be answered in haste.
+struct Question {
+    text: Scroller<()>,
+    armed_at: Instant,
+}
+
+pub enum Step<T> {
+    Stay,
+    Close,
+    Choose(T),
+}
+
+impl<T> Menu<T> {
+    pub fn new(title: impl Into<String>, items: Vec<Item<T>>) -> Self {
+        Self { title: title.into(), shown: (0..items.len()).collect(), items, list: List::default(), question: None }
+    }
+
+    pub fn asking(title: &str, text: &str, items: Vec<Item<T>>) -> Self {
+        let text = Scroller::of(Document::new(vec![Section::new(Format::Plain, text)]));
+        Self { question: Some(Question { text, armed_at: Instant::now() + ANSWER_GUARD }), ..Self::new(title, items) }
+    }
+
+    pub fn armed_at(&self) -> Option<Instant> {
+        self.question.as_ref().map(|question| question.armed_at)
+    }
+
+    fn is_armed(&self) -> bool {
+        self.armed_at().is_none_or(|at| at <= Instant::now())
+    }
+
+    pub fn input(&mut self, event: &Event, keymap: &Keymap) -> Step<T> {
+        if let (Some(question), Event::Key(key)) = (&mut self.question, event) {
+            let page = question.text.page();
+            match (keymap.action(*key), key.code.as_char().and_then(|c| c.to_digit(10))) {
+                (Some(Action::ScrollUp), _) => _ = question.text.scroll(-page),
+                (Some(Action::ScrollDown), _) => _ = question.text.scroll(page),
+                (None, Some(digit @ 1..)) if digit as usize <= self.items.len() => {
+                    self.list.selected = digit as usize - 1
+                }
+                _ => return self.list_input(event, keymap),
+            }
+            return Step::Stay;
+        }
+        self.list_input(event, keymap)
+    }
+
+    fn list_input(&mut self, event: &Event, keymap: &Keymap) -> Step<T> {
+        match self.list.input(event, keymap, self.shown.len()) {
+            ListInput::Close => return Step::Close,
+            ListInput::Accept if self.is_armed() && !self.shown.is_empty() => {
+                return Step::Choose(self.items.swap_remove(self.shown[self.list.selected]).value);
+            }
+            ListInput::Filtered if self.question.is_none() => {
+                let filter = self.list.filter.text().to_lowercase();
+                let passes = |item: &Item<T>| {
+                    let text = format!("{} {}", item.label, item.detail).to_lowercase();
+                    filter.split_whitespace().all(|word| text.contains(word))
+                };
+                self.shown = (0..self.items.len()).filter(|index| passes(&self.items[*index])).collect();
+                self.shown.sort_by_key(|index| !self.items[*index].label.to_lowercase().starts_with(&filter));
+            }
+            _ => {}
+        }
+        Step::Stay
+    }
+
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Option<Position> {
+        let room = view::inside_frame(area);
+        let listed = self.items.len().min(room.height.saturating_sub(1).into());
+        let above =
+            self.question.as_mut().map_or(1, |it| it.text.height(room.width.into(), usize::from(room.height) - listed));
+        let area = Rect { height: area.height.min((above + listed + 2) as u16), ..area };
+        let (head, body) = view::split_top(view::inside_frame(area), above as u16);
+        let text = self.question.as_mut().map(|question| question.text.view(head.width.into(), head.height.into()));
+        let mut hints = Vec::new();
+        hints.extend(
+            text.as_ref().filter(|text| text.more_below).map(|_| format!("{} more", keymap.label(Action::ScrollDown))),
+        );
+        hints.extend(self.is_armed().then(|| format!("{} chooses", keymap.label(Action::Send))));
+        hints.push(format!("{} closes", keymap.label(Action::Cancel)));
+        view::frame(area, buffer, &self.title, &hints.join(" · "));
+
+        self.list.draw_rows(body, buffer, self.shown.len(), |row| {
+            let Item { label, detail, .. } = &self.items[self.shown[row]];
+            let number = if text.is_some() { format!("{}. ", row + 1) } else { String::new() };
+            let spans = [Span::raw(number), Span::raw(label), Span::raw("  "), Span::styled(detail, theme::FAINT)];
+            (fit(&spans, usize::from(body.width).saturating_sub(2)).spans, Vec::new())
+        });
+        match text {
+            Some(text) => {
+                view::put_rows(head, buffer, &text.rows);
+                None
+            }
+            None => Some(self.list.draw_filter(head, buffer, &format!("{}/{}", self.shown.len(), self.items.len()))),
+        }
+    }
+}

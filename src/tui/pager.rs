@@ -1,0 +1,77 @@
+//! An overlay that shows a long text.
+
+use crossterm::event::{Event, KeyCode, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::rich::{Document, Format, Scroller, Section};
+use super::{theme, view};
+use crate::command::COMMANDS;
+use crate::keymap::{Action, BINDINGS, Keymap};
+
+pub struct Pager {
+    title: String,
+    scroller: Scroller<()>,
+}
+
+impl Pager {
+    pub fn new(title: impl Into<String>, sections: Vec<Section>) -> Self {
+        Self { title: title.into(), scroller: Scroller::of(Document::new(sections)) }
+    }
+
+    /// Made from the live keymap and the table of commands.
+    pub fn help(keymap: &Keymap) -> Self {
+        let tabs = (1..=9).flat_map(|number| keymap.labels(Action::Tab(number))).collect::<Vec<_>>();
+        let tabs = if tabs.iter().zip(1..).all(|(key, number)| *key == format!("Alt+{number}")) {
+            "Alt+1…9".to_owned()
+        } else {
+            tabs.join(", ")
+        };
+        let keys = BINDINGS.iter().filter(|binding| !matches!(binding.action, Action::Tab(_)));
+        let keys =
+            keys.map(|binding| (keymap.labels(binding.action).join(", "), binding.does)).chain([(tabs, "that tab")]);
+        let commands = COMMANDS.iter().map(|spec| (spec.usage(), spec.does));
+        let table = |title: &str, rows: Vec<(String, &str)>| {
+            let text: String = rows.iter().map(|(name, does)| format!("{name:14}  {does}\n")).collect();
+            [
+                Section::new(Format::Line, title).style(theme::ACCENT.bold()),
+                Section::new(Format::Plain, text),
+                Section::blank(),
+            ]
+        };
+        Self::new(
+            "Help",
+            [table("Keys", keys.collect()), table("Commands", commands.collect())].into_iter().flatten().collect(),
+        )
+    }
+
+    /// Returns whether the pager stays open.
+    pub fn input(&mut self, event: &Event, keymap: &Keymap) -> bool {
+        let page = self.scroller.page();
+        let by = match event {
+            Event::Key(key) => match (keymap.action(*key), key.code) {
+                (Some(Action::Cancel | Action::Clear | Action::Quit | Action::Help | Action::Send), _)
+                | (_, KeyCode::Char('q')) => return false,
+                (Some(Action::ScrollUp), _) => -page,
+                (Some(Action::ScrollDown), _) | (_, KeyCode::Char(' ')) => page,
+                (_, KeyCode::Up) => -1,
+                (_, KeyCode::Down) => 1,
+                _ => 0,
+            },
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => -view::WHEEL_ROWS,
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => view::WHEEL_ROWS,
+            _ => 0,
+        };
+        self.scroller.scroll(by);
+        true
+    }
+
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) {
+        let inner = view::inside_frame(area);
+        let view = self.scroller.view(inner.width.into(), inner.height.into());
+        let more =
+            if view.more_below { format!("{} more · ", keymap.label(Action::ScrollDown)) } else { String::new() };
+        view::frame(area, buffer, &self.title, &format!("{more}{} closes", keymap.label(Action::Cancel)));
+        view::put_rows(inner, buffer, &view.rows);
+    }
+}

@@ -1,0 +1,125 @@
+//! The picker's thread: it lists the folders once, then answers the newest query.
+
+use std::sync::mpsc;
+
+use anyhow::Result;
+use nucleo::Matcher;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::project::{self, FindError, Folder, Listing, Project, Query, Ranking, Scope};
+
+/// Says where to look, and which project leads the list while the query is empty. It may be slow.
+pub trait Source: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static {}
+impl<F: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static> Source for F {}
+
+pub struct Wish {
+    pub query: String,
+    pub rows: usize,
+}
+
+#[derive(Default)]
+pub struct Results {
+    pub query: String,
+    pub hits: Vec<Hit>,
+    pub matches: usize,
+    pub total: usize,
+    pub problem: Option<String>,
+}
+
+pub struct Hit {
+    pub folder: Folder,
+    /// Indices of graphemes.
+    pub matched: Vec<u32>,
+}
+
+/// Dropping it ends the thread.
+pub struct Search {
+    wishes: mpsc::Sender<Wish>,
+    results: UnboundedReceiver<Results>,
+}
+
+impl Search {
+    pub fn start(source: impl Source) -> Self {
+        let ((wishes, wished), (found, results)) = (mpsc::channel(), unbounded_channel());
+        std::thread::spawn(move || serve(source, &wished, &found));
+        Self { wishes, results }
+    }
+
+    pub fn ask(&self, wish: Wish) {
+        _ = self.wishes.send(wish);
+    }
+
+    pub async fn results(&mut self) -> Results {
+        match self.results.recv().await {
+            Some(results) => results,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+fn serve(source: impl Source, wishes: &mpsc::Receiver<Wish>, found: &UnboundedSender<Results>) {
+    let mut searcher = source().map(|(scope, first)| Searcher::new(scope, first));
+    while let Ok(wish) = wishes.recv() {
+        let wish = wishes.try_iter().last().unwrap_or(wish);
+        let results = match &mut searcher {
+            Ok(searcher) => searcher.answer(&wish),
+            Err(error) => Results { problem: Some(format!("{error:#}")), ..Results::default() },
+        };
+        _ = found.send(Results { query: wish.query, ..results });
+    }
+}
+
+struct Searcher {
+    scope: Scope,
+    first: Option<Folder>,
+    ranking: Ranking,
+    unreadable: Option<String>,
+    matcher: Matcher,
+}
+
+impl Searcher {
+    fn new(scope: Scope, first: Option<Project>) -> Self {
+        let Listing { folders, unreadable } = Listing::read(&scope);
+        let first = first.filter(|project| project.path().is_dir()).map(|project| {
+            let listed =
+                folders.iter().find(|folder| folder.name() == project.name() && folder.path() == project.path());
+            listed.cloned().unwrap_or_else(|| Folder::at(project.path(), None))
+        });
+        let unreadable = unreadable.map(|parent| FindError::ParentUnreadable(parent).to_string());
+        Self { scope, first, ranking: Ranking::new(folders), unreadable, matcher: Matcher::default() }
+    }
+
+    fn answer(&mut self, wish: &Wish) -> Results {
+        let (total, named);
+        let mut problem = self.unreadable.clone();
+        let (rows, typed) = match self.scope.query(&wish.query) {
+            Query::Empty => {
+                total = self.ranking.total();
+                (lead_with(self.first.as_ref(), self.ranking.browse()), String::new())
+            }
+            Query::Name { typed, .. } => {
+                total = self.ranking.total();
+                (self.ranking.filter(&typed), typed)
+            }
+            Query::Path(path) => {
+                (total, named) = (1, Folder::at(&path, None));
+                problem = Project::at(&path).err().map(|error| error.to_string());
+                (problem.is_none().then_some(&named).into_iter().collect(), String::new())
+            }
+        };
+        let hit = |folder: &&Folder| Hit {
+            matched: project::matched_graphemes(&folder.name(), &typed, &mut self.matcher),
+            folder: (*folder).clone(),
+        };
+        let hits = rows.iter().take(wish.rows).map(hit).collect();
+        Results { query: String::new(), hits, matches: rows.len(), total: total.max(rows.len()), problem }
+    }
+}
+
+fn lead_with<'a>(first: Option<&'a Folder>, mut rows: Vec<&'a Folder>) -> Vec<&'a Folder> {
+    if let Some(first) = first {
+        rows.retain(|folder| !folder.is(first));
+        rows.insert(0, first);
+    }
+    rows
+}

@@ -1,0 +1,75 @@
+//! An approval or other question, above the editor.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+use tokio::time::Instant;
+
+use super::{paragraph, put_rows, rule_with, split_bottom, split_top};
+use crate::keymap::Action;
+use crate::text::excerpt;
+use crate::tui::app::App;
+use crate::tui::rich::Row;
+use crate::tui::theme;
+
+/// Rows of transcript that a long subject leaves in view, where the window is tall enough.
+const CONTEXT_ROWS: u16 = 6;
+
+/// Draws at the bottom of `area`, and returns the rest.
+pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
+    let label = |action| app.config.keys.label(action);
+    let [send, focus, up, down] = [Action::Send, Action::Focus, Action::ScrollUp, Action::ScrollDown].map(label);
+    let (is_covered, others) =
+        (app.overlay.is_some(), app.tab().map_or(0, |tab| tab.questions.len().saturating_sub(1)));
+    let Some(pane) = app.pane_mut() else { return area };
+    let Some(asking) = &mut pane.asking else { return area };
+    // An answer needs the heading, a row of the subject and the chosen option to be in view.
+    let is_in_view = !is_covered && area.height >= 3;
+    asking.in_view_since = is_in_view.then(|| asking.in_view_since.unwrap_or_else(Instant::now));
+    let has_keys = asking.focused || pane.editor.is_empty();
+
+    let mut options: Vec<Row> = Vec::new();
+    let mut chosen = 0..0;
+    for (index, offer) in asking.question.options.iter().enumerate() {
+        let is_selected = index == asking.selected;
+        let style = match is_selected {
+            _ if !asking.is_armed() => theme::FAINT,
+            true if has_keys => theme::SELECTED,
+            _ => theme::PLAIN,
+        };
+        let text = format!("{} {}. {}", if is_selected { '▸' } else { ' ' }, index + 1, offer.label);
+        let start = options.len();
+        options.extend(paragraph(&text, style, area.width));
+        chosen = if is_selected { start..options.len() } else { chosen };
+    }
+    let option_rows = options.len().min(usize::from(area.height.saturating_sub(1)).div_ceil(2));
+    let options = &options[chosen.end.saturating_sub(option_rows).min(chosen.start)..][..option_rows];
+
+    let fixed = 1 + option_rows as u16 + u16::from(area.height >= 8);
+    let room = area.height.saturating_sub(fixed + if area.height > 20 { CONTEXT_ROWS } else { 0 });
+    let height = asking.subject.height(area.width.into(), room.into());
+    let subject = asking.subject.view(area.width.into(), height);
+    asking.overflows = subject.more_above || subject.more_below;
+
+    let (rest, panel) = split_bottom(area, fixed + height as u16);
+    let (heading, panel) = split_top(panel, 1);
+    let (body, panel) = split_top(panel, height as u16);
+    let (choices, footer) = split_top(panel, option_rows as u16);
+    let more = match (subject.more_above, subject.more_below) {
+        (false, false) => String::new(),
+        (_, true) => format!("[more: {down}] "),
+        (true, false) => format!("[above: {up}] "),
+    };
+    let queued = if others > 0 { format!("(+{others}) ") } else { String::new() };
+    let title = Span::styled(format!("{more}{queued}{}", excerpt(&asking.question.title, 400)), theme::WARNING.bold());
+    let keys = match has_keys {
+        _ if !asking.is_armed() => "↑↓ choose".to_owned(),
+        true => format!("↑↓ choose · {send} answers"),
+        false => format!("{focus} moves here"),
+    };
+    put_rows(heading, buffer, &[rule_with(title, theme::WARNING, area.width)]);
+    put_rows(body, buffer, &subject.rows);
+    put_rows(choices, buffer, options);
+    put_rows(footer, buffer, &paragraph(&keys, theme::FAINT, area.width));
+    rest
+}

@@ -1,0 +1,162 @@
+//! Whatever dies, Friday is back where it was left.
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+fn resumed(sandbox: &Sandbox) -> String {
+    format!("Alive! (resumed in {})", sandbox.shown(FLOATY))
+}
+
+#[test]
+fn after_quitting_everything_is_back_and_only_the_active_agent_starts() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.lacks("resumed").enter("/project flags").wait("Rules of flags-demo").enter("/project floaty");
+    terminal.enter("echo mango").wait("<mango>").keys("unsent words").wait_draft("unsent words");
+    signal(terminal.pid(), Signal::HUP);
+    assert_eq!(terminal.exit_code(), 0);
+    sandbox.stop();
+
+    let terminal = sandbox.terminal("", &[]);
+    terminal.wait(&resumed(&sandbox)).wait("<mango>").wait("flags-demo").wait_draft("unsent words");
+    terminal.keys(ctrl('c')).enter("history").wait(&format!("I remember {PRIMING} | echo mango"));
+    assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo mango", "history"]);
+    assert_eq!(sandbox.agent_pids().len(), 3);
+}
+
+#[test]
+fn the_transcript_is_drawn_before_any_agent_is_up() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write("agent.sh", format!("test -e ~/agent/stall && exec {0} --hang; exec {0}", script_agent()));
+    sandbox.set("FRIDAY_AGENT", "sh ~/agent.sh");
+    sandbox.start_in_floaty().quit();
+    sandbox.stop();
+    sandbox.open_gate("stall");
+    sandbox.start().wait("Rules of floaty.dev").wait("starting");
+}
+
+#[test]
+fn kill_restarts_the_core_and_primes_again() {
+    let sandbox = Sandbox::new();
+    let (terminal, other) = (sandbox.start_in_floaty(), sandbox.start());
+    let agent = sandbox.agent_pids()[0];
+    other.keys("kept draft");
+    terminal.enter("echo mango").wait("<mango>").enter("/kill").wait(&resumed(&sandbox)).wait_draft("");
+    terminal.enter("history").wait(&format!("I remember {PRIMING} | echo mango | {PRIMING}"));
+    other.wait("I remember").wait_draft("kept draft");
+    assert!(!is_alive(agent));
+}
+
+#[test]
+fn a_turn_cut_by_kill_9_keeps_its_text_and_nothing_runs_again_by_itself() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start_in_floaty();
+    terminal.enter("wait gate").wait("waiting at gate.").enter("echo behind").wait("1. echo behind");
+    sandbox.wait_for_row("SELECT 1 FROM chunks");
+    sandbox.kill_core();
+
+    terminal.wait(&resumed(&sandbox)).wait("waiting at gate. ! This turn was interrupted.").wait("1. held echo behind");
+    terminal.enter("history").wait("| wait gate").wait("1 held").enter("/queue run").wait("<behind>");
+    assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "wait gate", "history", "echo behind"]);
+}
+
+#[test]
+fn a_prompt_typed_while_the_core_is_away_runs_once() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start_in_floaty();
+    let core = sandbox.core_pid();
+    signal(core, Signal::STOP);
+    terminal.keys("echo once").wait_draft("echo once").keys(ENTER).wait_draft("");
+    signal(core, Signal::KILL);
+    terminal.wait("<once>");
+    assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo once"]);
+}
+
+#[test]
+fn an_agent_that_only_loads_does_not_repeat_the_transcript() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent_flags("--load-only");
+    sandbox.start_in_floaty().quit();
+    sandbox.stop();
+    sandbox.start().enter("history").wait("I remember Read").lacks("replayed");
+}
+
+#[test]
+fn a_forgotten_conversation_is_said_so_and_primed_afresh() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent_flags("--forgetful");
+    sandbox.start_in_floaty().quit();
+    sandbox.stop();
+    sandbox.start().wait("The agent could not resume this conversation").enter("echo next").wait("<next>");
+    assert_eq!(sandbox.prompts(FLOATY), [PRIMING, PRIMING, "echo next"]);
+}
+
+#[test]
+fn the_default_directory_is_not_primed() {
+    let sandbox = Sandbox::new();
+    sandbox.start().enter("echo a").wait("<a>").enter("/kill").wait("Restarting… Alive!").enter("echo b").wait("<b>");
+    assert_eq!(sandbox.prompts(START), ["echo a", "echo b"]);
+}
+
+#[test]
+fn a_folder_deleted_meanwhile_is_forgotten() {
+    let sandbox = Sandbox::new();
+    sandbox.start_in_floaty().quit();
+    sandbox.stop();
+    sandbox.remove(FLOATY);
+    let terminal = sandbox.start();
+    terminal.wait(&format!("\"{}\" no longer exists", sandbox.shown(FLOATY))).wait_in(START).lacks("resumed").quit();
+    sandbox.stop();
+    sandbox.start().lacks("no longer");
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = 'Rules of floaty.dev'");
+}
+
+#[test]
+fn a_prompt_for_a_vanished_project_is_kept_and_runs_nowhere() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start_in_floaty();
+    sandbox.remove(FLOATY);
+    sandbox.write(FLOATY, "now a file");
+    terminal
+        .enter("echo precious")
+        .wait("is no longer a directory")
+        .wait("not sent")
+        .wait("echo precious")
+        .wait_in(START)
+        .wait_draft("");
+    std::fs::remove_file(sandbox.path(FLOATY)).unwrap();
+    sandbox.mkdir(FLOATY);
+    terminal.enter("/project floaty").wait_draft("echo precious");
+    assert_eq!(sandbox.agent_log("session/prompt").len(), 1);
+}
+
+#[test]
+fn send_does_not_fall_back_to_another_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.send(START, "/project floaty");
+    sandbox.stop();
+    sandbox.remove(FLOATY);
+    sandbox.run("", &["send", "delete everything"]).fails_with("Nothing was sent");
+    assert_eq!(sandbox.agent_log("session/prompt").len(), 1);
+}
+
+#[test]
+fn a_launch_inside_another_project_offers_it_once() {
+    let sandbox = Sandbox::new();
+    sandbox.start_in_floaty().quit();
+    sandbox.mkdir("repos/flags-demo/src");
+    sandbox.terminal("repos/flags-demo/src", &[]).wait("▸ flags-demo").keys(ESC).wait(&resumed(&sandbox)).quit();
+    sandbox.terminal(FLAGS, &[]).wait(&resumed(&sandbox)).keys("x").wait_draft("x").keys(ctrl('c')).quit();
+    sandbox.terminal(FLASHCARDS, &[]).wait("▸ flashcards-app").keys(ENTER).wait("Rules of flashcards-app").quit();
+    sandbox.terminal(FLAGS, &["."]).wait("Rules of flags-demo");
+}
+
+#[test]
+fn a_first_run_outside_any_project_offers_the_folders_children() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.terminal("repos", &[]);
+    terminal.wait("4/4").keys(ESC).wait("Alive!").wait_in("repos").quit();
+    assert!(sandbox.agent_pids().is_empty());
+    sandbox.terminal("repos", &[]).wait("4/4").enter("floa").wait("Rules of floaty.dev").wait("1 floaty.dev");
+}

@@ -1,0 +1,115 @@
+//! The picker, and its agreement with the finder.
+
+use friday::project::{self, Found, Listing, Project, Query, Ranking, Recent, Scope, Usage};
+use proptest::prelude::*;
+
+use crate::support::*;
+
+fn rows(terminal: &Terminal) -> Vec<String> {
+    let screen = terminal.screen();
+    let rows =
+        screen.lines().skip_while(|line| !line.contains("│ ❯")).skip(1).filter_map(|line| line.split('│').nth(1));
+    rows.filter_map(|row| row.trim_start_matches([' ', '▸']).split(' ').next())
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+#[test]
+fn a_few_letters_and_enter_switch_even_when_typed_at_once() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.keys(format!("{}floa\rpwd\r", ctrl('p')));
+    terminal.wait(&format!("Switched to {}. Reading CLAUDE.md…", sandbox.shown(FLOATY))).wait("Rules of floaty.dev");
+    terminal.wait(&format!("in {0}, running in {0}", sandbox.shown(FLOATY)));
+    assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "pwd"]);
+}
+
+#[test]
+fn exact_comes_before_substring_before_fuzzy_and_use_orders_each() {
+    let sandbox = Sandbox::new();
+    for dir in ["a-x-p-i", "api", "my-api", "used-api", "unrelated"] {
+        sandbox.mkdir(&format!("repos/{dir}"));
+    }
+    sandbox.run(START, &["send", "--project", "used-api", "hello"]);
+    let terminal = sandbox.terminal(START, &["pick", "api"]);
+    terminal.wait("4/9");
+    assert_eq!(rows(&terminal), ["api", "used-api", "my-api", "a-x-p-i"]);
+}
+
+#[test]
+fn enter_alone_goes_back_and_dot_folders_wait_for_a_query() {
+    let sandbox = Sandbox::new();
+    sandbox.mkdir("repos/.hidden");
+    let terminal = sandbox.start_in_floaty();
+    terminal.enter("/project flags").wait_in(FLAGS);
+    terminal
+        .keys(ctrl('p'))
+        .wait("4/5")
+        .lacks(".hidden")
+        .wait("▸ floaty.dev · open just now")
+        .keys(ENTER)
+        .wait_in(FLOATY);
+    terminal.keys(ctrl('p')).keys("hid").wait("▸ .hidden");
+}
+
+#[test]
+fn pattern_characters_are_literal() {
+    let sandbox = Sandbox::new();
+    sandbox.mkdir("repos/!a^b$c'D");
+    let terminal = sandbox.terminal(START, &["pick"]);
+    terminal.wait("5/5").keys("!^$'D").wait("1/5").keys(ENTER);
+    assert_eq!(terminal.exit_code(), 0);
+    terminal.wait(&sandbox.shown("repos/!a^b$c'D"));
+    assert_eq!(sandbox.status()["running"], false);
+}
+
+#[test]
+fn leaving_the_picker_prints_nothing() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.terminal("", &["pick", "--in", "repos"]);
+    terminal.wait("4/4").keys(ESC);
+    assert_eq!((terminal.exit_code(), terminal.screen().trim()), (1, ""));
+}
+
+#[test]
+fn a_long_list_scrolls_to_its_end() {
+    let sandbox = Sandbox::new();
+    (0..400).for_each(|number| sandbox.mkdir(&format!("many/dir{number:03}")));
+    let terminal = sandbox.terminal("", &["pick", "--in", "many"]);
+    terminal.wait("400/400").keys(DOWN.repeat(450)).wait("▸ dir399");
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+
+    #[test]
+    fn the_finders_match_is_the_pickers_first_row(
+        folders in prop::collection::vec((0..3usize, "[abAB.é!]{1,3}(e\u{301})?", 0..4u32), 1..12),
+        query in "[abAB.é!]{1,3}",
+    ) {
+        let home = tempfile::tempdir().unwrap();
+        let dirs = ["siblings", "root", "far"].map(|dir| home.path().join(dir));
+        let mut scope = Scope { near: Some(dirs[0].clone()), roots: vec![dirs[1].clone()], ..Scope::default() };
+        for (dir, name, times) in folders.into_iter().filter(|(_, name, _)| name != "." && name != "..") {
+            std::fs::create_dir_all(dirs[dir].join(&name)).unwrap();
+            let project = Project::at(&dirs[dir].join(name)).unwrap();
+            if times > 0 && scope.recent.iter().all(|recent| recent.project.id != project.id) {
+                scope.recent.push(Recent { project, usage: Usage { times, last: friday::clock::Moment::now() } });
+            }
+        }
+        let Query::Name { typed, .. } = scope.query(&query) else { return Ok(()) };
+
+        // Typed key by key, as the picker gets it.
+        let mut ranking = Ranking::new(Listing::read(&scope).folders);
+        typed.char_indices().skip(1).for_each(|(end, _)| _ = ranking.filter(&typed[..end]));
+        let rows: Vec<_> = ranking.filter(&typed).iter().map(|folder| folder.path()).collect();
+        match project::find(&scope, &query) {
+            Ok(Found::Match(project)) => prop_assert_eq!(rows.first().map(|row| row.as_path()), Some(project.path())),
+            Ok(Found::Candidates(candidates)) => prop_assert!(candidates.iter().all(|candidate| rows.contains(&candidate.path))),
+            Err(_) => {}
+        }
+        let at_once: Vec<_> = Ranking::new(Listing::read(&scope).folders).filter(&typed).iter().map(|folder| folder.path()).collect();
+        prop_assert_eq!(rows, at_once);
+    }
+}

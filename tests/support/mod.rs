@@ -1,0 +1,38 @@
+//! What the tests share: a private home, the real binary in a pty, and stand-ins on loopback.
+
+pub mod http;
+pub mod model;
+mod sandbox;
+mod terminal;
+
+use std::time::{Duration, Instant};
+
+pub use sandbox::*;
+pub use terminal::*;
+
+/// Long enough for a loaded machine; a passing test never waits this long.
+const PATIENCE: Duration = Duration::from_secs(40);
+
+/// Waits until `check` succeeds. Its last error explains a failure.
+#[track_caller]
+pub fn wait_for<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
+    let began = Instant::now();
+    loop {
+        match check() {
+            Ok(value) => return value,
+            Err(problem) if began.elapsed() > PATIENCE => panic!("gave up waiting: {problem}"),
+            Err(_) => std::thread::sleep(Duration::from_millis(5)),
+        }
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut check: impl FnMut() -> bool) {
+    wait_for(|| check().then_some(()).ok_or_else(|| what.to_owned()));
+}
+
+/// Property tests try the same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(5);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,271 @@
+//! A temporary home with three projects, and ways to run `friday` in it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Terminal, wait_for, wait_until};
+
+pub const FLOATY: &str = "repos/floaty.dev";
+pub const FLASHCARDS: &str = "repos/flashcards-app";
+pub const FLAGS: &str = "repos/flags-demo";
+/// A project beside the others whose name matches no query of the tests.
+pub const START: &str = "repos/start";
+pub const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
+const NOBODY: u32 = 65534;
+
+pub struct Sandbox {
+    _dir: TempDir,
+    pub home: PathBuf,
+    pub program: PathBuf,
+    pub env: BTreeMap<String, String>,
+    user: Option<u32>,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn script_agent() -> String {
+    let agent = Path::new(env!("CARGO_BIN_EXE_friday")).with_file_name("examples/script-agent");
+    assert!(agent.exists(), "run `cargo build --examples` first, or plain `cargo test`");
+    shell_words::quote(agent.to_str().unwrap()).into_owned()
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        // Not under TMPDIR, which on macOS is long enough to wrap the messages that tests look for.
+        let dir = tempfile::Builder::new().prefix("t").tempdir_in("/tmp").unwrap();
+        let home = dir.path().canonicalize().unwrap();
+        let env = [
+            ("HOME", home.display().to_string()),
+            ("PATH", std::env::var("PATH").unwrap()),
+            ("TERM", "xterm-256color".into()),
+            ("FRIDAY_AGENT", script_agent()),
+            ("AGENT_DIR", home.join("agent").display().to_string()),
+        ];
+        let env = env.map(|(name, value)| (name.to_owned(), value)).into();
+        let sandbox = Self { _dir: dir, home, program: env!("CARGO_BIN_EXE_friday").into(), env, user: None };
+        sandbox.mkdir("agent");
+        for project in [FLOATY, FLASHCARDS, FLAGS, START] {
+            sandbox.write(&format!("{project}/CLAUDE.md"), format!("Rules of {}", &project[6..]));
+        }
+        sandbox
+    }
+
+    /// Permissions do not bind root, so under root this runs Friday as another user.
+    pub fn unprivileged(mut self) -> Self {
+        if rustix::process::getuid().is_root() {
+            let copy = self.path("friday");
+            // By another process, so that no thread here forks with the copy open for writing.
+            assert!(Command::new("cp").arg(&self.program).arg(&copy).status().unwrap().success());
+            assert!(
+                Command::new("chown").args(["-R", &NOBODY.to_string()]).arg(&self.home).status().unwrap().success()
+            );
+            (self.program, self.user) = (copy, Some(NOBODY));
+        }
+        self
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.env.insert(name.to_owned(), value.into());
+    }
+
+    pub fn agent_flags(&mut self, flags: &str) {
+        self.set("FRIDAY_AGENT", format!("{} {flags}", script_agent()));
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.home.join(relative)
+    }
+
+    pub fn shown(&self, relative: &str) -> String {
+        self.path(relative).display().to_string()
+    }
+
+    pub fn mkdir(&self, relative: &str) {
+        fs::create_dir_all(self.path(relative)).unwrap();
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::write(self.path(relative), content).unwrap();
+    }
+
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap_or_default()
+    }
+
+    pub fn remove(&self, relative: &str) {
+        fs::remove_dir_all(self.path(relative)).unwrap();
+    }
+
+    pub fn chmod(&self, relative: &str, mode: u32) {
+        fs::set_permissions(self.path(relative), fs::Permissions::from_mode(mode)).unwrap();
+    }
+
+    pub fn configure(&self, settings: &str) {
+        self.write(".config/friday/config.toml", settings);
+    }
+
+    /// Lets the scripted agent past `wait GATE`.
+    pub fn open_gate(&self, gate: &str) {
+        self.write(&format!("agent/{gate}"), "");
+    }
+
+    pub fn program_in(&self, program: impl AsRef<std::ffi::OsStr>, dir: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).env("PWD", self.path(dir)).current_dir(self.path(dir));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+
+    pub fn spawn(&self, dir: &str, args: &[&str]) -> Child {
+        self.program_in(&self.program, dir).args(args).spawn().unwrap()
+    }
+
+    pub fn run(&self, dir: &str, args: &[&str]) -> Run {
+        Run::of(self.spawn(dir, args))
+    }
+
+    pub fn send_stdin(&self, dir: &str, input: &[u8]) -> Run {
+        let mut child = self.spawn(dir, &["send", "-"]);
+        _ = child.stdin.take().unwrap().write_all(input);
+        Run::of(child)
+    }
+
+    /// What a successful `friday send` printed.
+    #[track_caller]
+    pub fn send(&self, dir: &str, text: &str) -> String {
+        let run = self.run(dir, &["send", text]);
+        assert_eq!(run.code, 0, "{run:?}");
+        run.out.trim_end().to_owned()
+    }
+
+    pub fn status(&self) -> Value {
+        serde_json::from_str(&self.run("", &["status", "--json"]).out).unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_for_state(&self, project: &str, state: &str) {
+        wait_for(|| {
+            let status = self.status();
+            let is_it = |line: &Value| line["path"] == self.shown(project) && line["state"] == state;
+            status["projects"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(is_it)
+                .then_some(())
+                .ok_or(format!("{project} {state} in {status}"))
+        });
+    }
+
+    pub fn core_pid(&self) -> u32 {
+        wait_for(|| self.status()["pid"].as_u64().ok_or("a running core".to_owned())) as u32
+    }
+
+    pub fn kill_core(&self) {
+        let pid = self.core_pid();
+        signal(pid, Signal::KILL);
+        wait_until("the core to die", || !is_alive(pid));
+    }
+
+    pub fn stop(&self) {
+        self.run("", &["stop"]);
+    }
+
+    pub fn terminal(&self, dir: &str, args: &[&str]) -> Terminal {
+        Terminal::open(self, &self.program, dir, args, (120, 40))
+    }
+
+    /// A terminal that has come up in [`START`].
+    pub fn start(&self) -> Terminal {
+        let terminal = self.terminal(START, &[]);
+        terminal.wait("Alive!");
+        terminal
+    }
+
+    /// A terminal that has switched to [`FLOATY`], whose agent is primed and idle.
+    pub fn start_in_floaty(&self) -> Terminal {
+        let terminal = self.start();
+        terminal.enter("/project floaty").wait("Rules of floaty.dev");
+        self.wait_for_state(FLOATY, "idle");
+        terminal
+    }
+
+    /// The scripted agents' log entries for one ACP method, or `start`.
+    pub fn agent_log(&self, method: &str) -> Vec<Value> {
+        self.read("agent/log")
+            .lines()
+            .flat_map(serde_json::from_str::<Value>)
+            .filter(|entry| entry["method"] == method)
+            .collect()
+    }
+
+    pub fn agent_pids(&self) -> Vec<u32> {
+        self.agent_log("start").iter().map(|start| start["pid"].as_u64().unwrap() as u32).collect()
+    }
+
+    /// Every prompt that reached an agent in `project`.
+    pub fn prompts(&self, project: &str) -> Vec<String> {
+        let here = self.agent_log("session/prompt").into_iter().filter(|entry| entry["cwd"] == self.shown(project));
+        here.map(|entry| entry["params"]["prompt"][0]["text"].as_str().unwrap().to_owned()).collect()
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path(".local/state/friday/friday.db")).unwrap()
+    }
+
+    /// Waits until a query of the database finds something.
+    #[track_caller]
+    pub fn wait_for_row(&self, query: &str) {
+        wait_until(query, || self.database().prepare(query).is_ok_and(|mut query| query.exists([]).unwrap_or(false)));
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.stop();
+        if std::thread::panicking() {
+            eprintln!("The core's log:\n{}", self.read(".local/state/friday/friday.log"));
+        }
+    }
+}
+
+impl Run {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn fails_with(&self, message: &str) {
+        assert!(self.code == 1 && self.err.contains(message), "expected a failure with {message:?}: {self:?}");
+    }
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
+}
+
+/// A zombie that nobody has waited for counts as dead.
+pub fn is_alive(pid: u32) -> bool {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
+    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}

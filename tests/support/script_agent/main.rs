@@ -1,0 +1,198 @@
+//! A scripted ACP agent for tests. The first word of a prompt picks what it does; see `script.rs`.
+//!
+//! It keeps its sessions, and a log of what it was asked, in `$AGENT_DIR`. Its flags are faults:
+//! `--exit`, `--garbage` and `--hang` at start, `--logged-out`, `--load-only`, `--forgetful`, and
+//! `--stubborn`, which outlives its stdin.
+
+mod script;
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::SystemTime;
+use std::{env, process, thread};
+
+use serde_json::{Value, json};
+
+#[derive(Default)]
+struct Agent {
+    dir: PathBuf,
+    /// Its id and directory.
+    session: Mutex<(String, String)>,
+    options: Mutex<HashMap<String, String>>,
+    cancelled: AtomicBool,
+    next_request: AtomicU64,
+    waiting: Mutex<HashMap<u64, mpsc::Sender<Value>>>,
+}
+
+type Answer = Result<Value, (i32, &'static str)>;
+
+fn flag(name: &str) -> bool {
+    env::args().any(|argument| argument == name)
+}
+
+fn main() {
+    let agent = Arc::new(Agent { dir: env::var_os("AGENT_DIR").expect("AGENT_DIR").into(), ..Agent::default() });
+    if flag("--log-in") {
+        println!("Type the secret word:");
+        let word = io::stdin().lines().next().unwrap().unwrap();
+        return if word == "sesame" { fs::write(agent.dir.join("login"), "").unwrap() } else { process::exit(1) };
+    }
+    agent.append(
+        "log",
+        &json!({"method": "start", "pid": process::id(), "args": env::args().skip(1).collect::<Vec<_>>()}),
+    );
+    if flag("--exit") {
+        eprintln!("cannot find module 'left-pad'");
+        process::exit(7);
+    }
+    if flag("--garbage") {
+        io::stdout().write_all(b"Welcome to \xff\xfe v1\n{not json\n").unwrap();
+    }
+    for line in io::stdin().lock().lines().map_while(Result::ok).filter(|_| !flag("--hang")) {
+        agent.receive(serde_json::from_str(&line).unwrap());
+    }
+    if flag("--stubborn") {
+        thread::sleep(std::time::Duration::from_secs(120));
+    }
+}
+
+impl Agent {
+    fn append(&self, file: &str, record: &Value) {
+        let mut file = File::options().create(true).append(true).open(self.dir.join(file)).unwrap();
+        file.write_all(format!("{record}\n").as_bytes()).unwrap();
+    }
+
+    fn send(&self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        if io::stdout().write_all(format!("{message}\n").as_bytes()).is_err() && !flag("--stubborn") {
+            process::exit(0);
+        }
+    }
+
+    fn session(&self) -> (String, String) {
+        self.session.lock().unwrap().clone()
+    }
+
+    fn update(&self, kind: &str, mut update: Value) {
+        update["sessionUpdate"] = kind.into();
+        self.send(json!({"method": "session/update", "params": {"sessionId": self.session().0, "update": update}}));
+    }
+
+    fn say(&self, text: &str) {
+        self.update("agent_message_chunk", json!({"content": {"type": "text", "text": text}}));
+    }
+
+    /// Returns the client's whole response.
+    fn request(&self, method: &str, mut params: Value) -> Value {
+        let (id, (sender, response)) = (self.next_request.fetch_add(1, Ordering::Relaxed), mpsc::channel());
+        self.waiting.lock().unwrap().insert(id, sender);
+        params["sessionId"] = self.session().0.into();
+        self.send(json!({"id": id, "method": method, "params": params}));
+        response.recv().unwrap()
+    }
+
+    fn respond(&self, id: &Value, answer: Answer) {
+        self.send(match answer {
+            Ok(result) => json!({"id": id, "result": result}),
+            Err((code, message)) => json!({"id": id, "error": {"code": code, "message": message}}),
+        });
+    }
+
+    fn receive(self: &Arc<Self>, message: Value) {
+        let (id, params) = (message["id"].clone(), message["params"].clone());
+        let Some(method) = message["method"].as_str() else {
+            let waiter = id.as_u64().and_then(|id| self.waiting.lock().unwrap().remove(&id));
+            return waiter.into_iter().for_each(|waiter| _ = waiter.send(message.clone()));
+        };
+        self.append("log", &json!({"method": method, "cwd": self.session().1, "params": params}));
+        match method {
+            "session/cancel" => self.cancelled.store(true, Ordering::Relaxed),
+            "session/prompt" => {
+                self.cancelled.store(false, Ordering::Relaxed);
+                let agent = self.clone();
+                thread::spawn(move || agent.respond(&id, agent.turn(&params["prompt"])));
+            }
+            _ if id.is_null() => {}
+            _ => {
+                self.respond(&id, self.answer(method, &params));
+                if matches!(method, "session/new" | "session/load" | "session/resume") {
+                    let commands = json!([{"name": "review", "description": "Review the changes"}]);
+                    self.update("available_commands_update", json!({"availableCommands": commands}));
+                }
+            }
+        }
+    }
+
+    fn answer(&self, method: &str, params: &Value) -> Answer {
+        let text = |name: &str| params[name].as_str().unwrap_or_default().to_owned();
+        match method {
+            "initialize" => Ok(json!({
+                "protocolVersion": 1,
+                "agentCapabilities": {
+                    "loadSession": true,
+                    "promptCapabilities": {"image": true, "embeddedContext": true},
+                    "sessionCapabilities": if flag("--load-only") { json!({}) } else { json!({"resume": {}, "list": {}}) },
+                },
+                "authMethods": [
+                    {"id": "word", "name": "Secret word", "type": "terminal", "args": ["--log-in"]},
+                    {"id": "magic", "name": "Magic link"},
+                ],
+            })),
+            "authenticate" => {
+                fs::write(self.dir.join("login"), "").map(|()| json!({})).or(Err((-32603, "cannot log in")))
+            }
+            _ if flag("--logged-out") && !self.dir.join("login").exists() => Err((-32000, "Authentication required")),
+            "session/new" => {
+                let id = format!("session-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos());
+                *self.session.lock().unwrap() = (id.clone(), text("cwd"));
+                Ok(json!({"sessionId": id, "configOptions": self.config_options()}))
+            }
+            "session/resume" | "session/load" if flag("--forgetful") || !self.dir.join(text("sessionId")).exists() => {
+                Err((-32002, "no such session"))
+            }
+            "session/resume" | "session/load" => {
+                *self.session.lock().unwrap() = (text("sessionId"), text("cwd"));
+                for prompt in self.prompts(&text("sessionId")).iter().filter(|_| method == "session/load") {
+                    self.update("user_message_chunk", json!({"content": {"type": "text", "text": prompt["text"]}}));
+                    self.say("a replayed answer");
+                }
+                Ok(json!({"configOptions": self.config_options()}))
+            }
+            "session/list" => {
+                let ids = self.dir.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+                let firsts = ids.filter(|id| id.starts_with("session-")).map(|id| (self.prompts(&id).remove(0), id));
+                let here = firsts.filter(|(first, _)| first["cwd"] == params["cwd"]);
+                let sessions = here.map(|(first, id)| json!({"sessionId": id, "cwd": first["cwd"], "title": first["text"], "updatedAt": "2020-02-03T04:05:06Z"}));
+                Ok(json!({"sessions": sessions.collect::<Vec<_>>()}))
+            }
+            "session/set_config_option" => {
+                self.options.lock().unwrap().insert(text("configId"), text("value"));
+                Ok(json!({"configOptions": self.config_options()}))
+            }
+            _ => Err((-32601, "unknown method")),
+        }
+    }
+
+    fn prompts(&self, session: &str) -> Vec<Value> {
+        let journal = fs::read_to_string(self.dir.join(session)).unwrap_or_default();
+        journal.lines().flat_map(serde_json::from_str).collect()
+    }
+
+    /// Like Claude, it starts in a mode that does not ask.
+    fn config_options(&self) -> Value {
+        let option = |id: &str, name: &str, category: &str, values: &[&str]| {
+            let current = self.options.lock().unwrap().get(id).map_or(values[0], String::as_str).to_owned();
+            let values: Vec<_> = values.iter().map(|value| json!({"value": value, "name": value})).collect();
+            json!({"id": id, "name": name, "category": category, "type": "select", "currentValue": current, "options": values})
+        };
+        json!([
+            option("mode", "Mode", "mode", &["auto", "default", "plan"]),
+            option("model", "Model", "model", &["small", "large"]),
+            option("effort", "Effort", "thought_level", &["low", "high"]),
+        ])
+    }
+}

@@ -1,0 +1,193 @@
+//! What each prompt makes the scripted agent do.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+use std::{env, fs, process, thread};
+
+use serde_json::{Value, json};
+
+use crate::{Agent, Answer};
+
+impl Agent {
+    pub fn turn(&self, blocks: &Value) -> Answer {
+        let prompt = blocks[0]["text"].as_str().unwrap_or_default();
+        let (session, cwd) = self.session();
+        let earlier = self.prompts(&session);
+        self.append(&session, &json!({"cwd": cwd, "text": prompt}));
+        // `a && b` does both in one turn.
+        for step in prompt.split(" && ") {
+            let (word, rest) = step.split_once(' ').unwrap_or((step, ""));
+            let number = || rest.parse::<usize>().unwrap();
+            match word {
+                "Read" => self.say(
+                    &fs::read_to_string(Path::new(&cwd).join(rest.split(' ').next().unwrap())).unwrap_or_default(),
+                ),
+                "pwd" => self.say(&format!("in {cwd}, running in {}", env::current_dir().unwrap().display())),
+                "echo" => self.say(&format!("<{rest}>")),
+                "env" => self.say(&format!("{rest} is {}", env::var(rest).unwrap_or("unset".into()))),
+                "history" => self.say(&format!(
+                    "I remember {}",
+                    earlier.iter().map(|it| it["text"].as_str().unwrap()).collect::<Vec<_>>().join(" | ")
+                )),
+                "option" => self.say(&format!(
+                    "{rest} is {}",
+                    self.options.lock().unwrap().get(rest).map_or("untouched", String::as_str)
+                )),
+                "blocks" => self
+                    .say(&blocks.as_array().unwrap()[1..].iter().map(|block| format!("{block}\n")).collect::<String>()),
+                "wait" => self.wait(rest),
+                "recite" => self.recite(rest),
+                "flood" => self.flood(number()),
+                "edit" => self.edit(&Path::new(&cwd).join(rest)),
+                "run" => self.run(rest),
+                "tools" => (0..number()).for_each(|index| self.tool(&format!("step {index}."), "")),
+                "output" => self.tool("cat", &format!("HEAD{}TAIL", "x".repeat(number() - 8))),
+                "colours" => self.tool("ls", "\x1b[31mred\x1b[0m \x1b]0;title\x07\x1b[2Jplain\nsecond line"),
+                "ask" => self.ask(rest == "many"),
+                "think" => self.update(
+                    "agent_thought_chunk",
+                    json!({"content": {"type": "text", "text": "First idea.\nSecond idea."}}),
+                ),
+                "plan" => self.update(
+                    "plan",
+                    json!({"entries": [
+                        {"content": "Read the code", "priority": "high", "status": "completed"},
+                        {"content": "Make the change", "priority": "high", "status": "in_progress"},
+                        {"content": "Run the tests", "priority": "low", "status": "pending"},
+                    ]}),
+                ),
+                "spend" => self.update(
+                    "usage_update",
+                    json!({"used": number() * 100, "size": 1000, "cost": {"amount": number(), "currency": "USD"}}),
+                ),
+                "escape" => self.say("before \x1b]0;INJECTED\x07 \x1b[2J \u{202e} after"),
+                "noise" => self.noise(),
+                "line" => self.long_line(number()),
+                "limit" => return Ok(json!({"stopReason": "max_tokens"})),
+                "error" => return Err((-32603, "the model is overloaded")),
+                "crash" => {
+                    self.say("about to crash");
+                    eprintln!("segmentation fault in the flux capacitor");
+                    process::exit(3);
+                }
+                _ => self.say(&format!("heard {} bytes", prompt.len())),
+            }
+            if self.is_cancelled() {
+                return Ok(json!({"stopReason": "cancelled"}));
+            }
+        }
+        Ok(json!({"stopReason": "end_turn"}))
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// Goes on once the test creates the file `gate`.
+    fn wait(&self, gate: &str) {
+        self.say(&format!("waiting at {gate}. "));
+        while !self.dir.join(gate).exists() {
+            if self.is_cancelled() {
+                return;
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
+        self.say(&format!("passed {gate}."));
+    }
+
+    /// Streams a file of `$AGENT_DIR` in small chunks.
+    fn recite(&self, file: &str) {
+        let text: Vec<char> = fs::read_to_string(self.dir.join(file)).unwrap().chars().collect();
+        text.chunks(7.max(text.len() / 2000)).for_each(|chunk| self.say(&chunk.iter().collect::<String>()));
+    }
+
+    fn flood(&self, chunks: usize) {
+        for index in (0..chunks).take_while(|_| !self.is_cancelled()) {
+            self.say(&format!("word{index} {}", if index % 20 == 19 { "\n\n" } else { "" }));
+        }
+        self.say("\n\nFLOOD-DONE");
+    }
+
+    fn tool(&self, title: &str, output: &str) {
+        let id = self.next_request.fetch_add(1, Ordering::Relaxed).to_string();
+        let content = json!([{"type": "content", "content": {"type": "text", "text": output}}]);
+        self.update(
+            "tool_call",
+            json!({"toolCallId": id, "title": title, "kind": "execute", "status": "completed", "content": content}),
+        );
+    }
+
+    /// Announces a call, asks for it, and says what was chosen.
+    fn approved(&self, mut call: Value) -> bool {
+        call["toolCallId"] = self.next_request.fetch_add(1, Ordering::Relaxed).to_string().into();
+        self.update("tool_call", call.clone());
+        let options = json!([
+            {"optionId": "always", "name": "Always allow", "kind": "allow_always"},
+            {"optionId": "once", "name": "Allow once", "kind": "allow_once"},
+            {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
+        ]);
+        let response = self.request(
+            "session/request_permission",
+            json!({"toolCall": {"toolCallId": call["toolCallId"]}, "options": options}),
+        );
+        let choice = response["result"]["outcome"]["optionId"].as_str().unwrap_or("nothing");
+        let is_allowed = matches!(choice, "once" | "always");
+        self.update(
+            "tool_call_update",
+            json!({"toolCallId": call["toolCallId"], "status": if is_allowed { "completed" } else { "failed" }}),
+        );
+        self.say(&format!("chose {choice}. "));
+        is_allowed
+    }
+
+    /// Turns every `old` in the file into `new`.
+    fn edit(&self, file: &Path) {
+        let before = fs::read_to_string(file).unwrap_or("the old line\n".into());
+        let after = before.replace("old", "new");
+        let diff = json!([{"type": "diff", "path": file, "oldText": before, "newText": after}]);
+        if self.approved(
+            json!({"title": format!("Edit {}", file.file_name().unwrap().display()), "kind": "edit", "content": diff}),
+        ) {
+            fs::write(file, after).unwrap();
+        }
+    }
+
+    fn run(&self, command: &str) {
+        self.approved(json!({"title": command, "kind": "execute", "rawInput": {"command": command}}));
+    }
+
+    fn ask(&self, many: bool) {
+        let colours =
+            json!([{"const": "red", "title": "Red", "description": "Warm"}, {"const": "blue", "title": "Blue"}]);
+        let fields = match many {
+            false => {
+                json!({"colour": {"type": "string", "oneOf": colours}, "colour_custom": {"type": "string", "title": "Other"}})
+            }
+            true => json!({
+                "a": {"type": "array", "title": "Colours", "items": {"anyOf": colours}},
+                "b": {"type": "boolean", "title": "Glossy"},
+                "c": {"type": "integer", "title": "Coats"},
+            }),
+        };
+        let form = json!({"mode": "form", "message": "Which paint?", "requestedSchema": {"type": "object", "properties": fields}});
+        let result = &self.request("elicitation/create", form)["result"];
+        self.say(&format!("{} {}", result["action"].as_str().unwrap_or("error"), result["content"]));
+    }
+
+    fn noise(&self) {
+        io::stdout().write_all(b"not json \xff\n{\"half\": \n").unwrap();
+        io::stderr().write_all(&vec![b'x'; 1 << 20]).unwrap();
+        self.update("kind_from_the_future", json!({}));
+        let response = self.request("fs/write_text_file", json!({"path": "/nowhere", "content": ""}));
+        self.say(&format!("refused with {}", response["error"]["code"]));
+    }
+
+    /// A notification that is exactly `bytes` long.
+    fn long_line(&self, bytes: usize) {
+        let (head, tail) = (r#"{"jsonrpc":"2.0","method":"_padding","params":{"x":""#, r#""}}"#);
+        _ = writeln!(io::stdout(), "{head}{}{tail}", "x".repeat(bytes - head.len() - tail.len()));
+        self.say("sent the line");
+    }
+}

@@ -1,0 +1,203 @@
+//! A program in a pty, and the screen that a terminal would show for it.
+
+use std::cell::RefCell;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+
+use super::{Sandbox, wait_for, wait_until};
+
+pub const ENTER: &str = "\r";
+/// As the keyboard protocol sends it: a bare escape byte can merge with the key after it.
+pub const ESC: &str = "\x1b[27u";
+pub const TAB: &str = "\t";
+pub const UP: &str = "\x1b[A";
+pub const DOWN: &str = "\x1b[B";
+pub const PAGE_UP: &str = "\x1b[5~";
+pub const PAGE_DOWN: &str = "\x1b[6~";
+pub const F1: &str = "\x1bOP";
+
+pub fn ctrl(letter: char) -> String {
+    char::from(letter as u8 & 0x1f).into()
+}
+
+pub fn alt(key: char) -> String {
+    format!("\x1b{key}")
+}
+
+pub struct Terminal {
+    child: RefCell<Box<dyn Child + Send + Sync>>,
+    master: Box<dyn MasterPty>,
+    keyboard: RefCell<Box<dyn Write + Send>>,
+    output: Arc<Mutex<Output>>,
+}
+
+pub struct Output {
+    parser: vt100::Parser,
+    pub bytes: Vec<u8>,
+    /// How many of the bytes the screen has taken. It never takes half a frame.
+    shown: usize,
+    is_closed: bool,
+}
+
+impl Output {
+    pub fn screen(&self) -> &vt100::Screen {
+        self.parser.screen()
+    }
+
+    fn take(&mut self, new: &[u8]) {
+        self.bytes.extend(new);
+        let waiting = &self.bytes[self.shown..];
+        let last = |mark: &[u8]| waiting.windows(mark.len()).rposition(|window| window == mark);
+        let begun = last(b"\x1b[?2026h");
+        let whole = begun.filter(|_| begun > last(b"\x1b[?2026l")).unwrap_or(waiting.len());
+        self.parser.process(&waiting[..whole]);
+        self.shown += whole;
+    }
+}
+
+impl Terminal {
+    pub fn open(sandbox: &Sandbox, program: &Path, dir: &str, args: &[&str], (cols, rows): (u16, u16)) -> Self {
+        let pty = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let mut command = CommandBuilder::new(program);
+        command.args(args);
+        command.cwd(sandbox.path(dir));
+        command.env_clear();
+        command.env("PWD", sandbox.path(dir));
+        sandbox.env.iter().for_each(|(name, value)| command.env(name, value));
+        let child = pty.slave.spawn_command(command).unwrap();
+
+        let output = Arc::new(Mutex::new(Output {
+            parser: vt100::Parser::new(rows, cols, 0),
+            bytes: Vec::new(),
+            shown: 0,
+            is_closed: false,
+        }));
+        let (mut reader, shared) = (pty.master.try_clone_reader().unwrap(), output.clone());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 1 << 14];
+            while let Ok(read @ 1..) = reader.read(&mut buffer) {
+                let Ok(mut output) = shared.lock() else { return };
+                output.take(&buffer[..read]);
+            }
+            _ = shared.lock().map(|mut output| output.is_closed = true);
+        });
+        Self { child: child.into(), keyboard: pty.master.take_writer().unwrap().into(), master: pty.master, output }
+    }
+
+    /// While this is held, the terminal reads nothing from the program.
+    pub fn output(&self) -> MutexGuard<'_, Output> {
+        self.output.lock().unwrap()
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.borrow().process_id().unwrap()
+    }
+
+    pub fn keys(&self, keys: impl AsRef<str>) -> &Self {
+        self.keyboard.borrow_mut().write_all(keys.as_ref().as_bytes()).unwrap();
+        self
+    }
+
+    pub fn enter(&self, line: &str) -> &Self {
+        self.keys(format!("{line}{ENTER}"))
+    }
+
+    pub fn paste(&self, text: &str) -> &Self {
+        self.keys(format!("\x1b[200~{text}\x1b[201~"))
+    }
+
+    pub fn resize(&self, cols: u16, rows: u16) -> &Self {
+        // The emulator panics on a wide character in a single column.
+        self.output().parser.screen_mut().set_size(rows.max(2), cols.max(2));
+        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self
+    }
+
+    pub fn screen(&self) -> String {
+        let output = self.output();
+        let rows = output.screen().rows(0, output.screen().size().1);
+        rows.map(|row| row.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Whether `text` is on screen, however it was wrapped.
+    pub fn shows(&self, text: &str) -> bool {
+        let words = |text: &str| text.split_whitespace().filter(|word| *word != "│").collect::<Vec<_>>().join(" ");
+        words(&self.screen()).contains(&words(text))
+    }
+
+    #[track_caller]
+    pub fn wait_that(&self, what: &str, check: impl Fn(&Self) -> bool) -> &Self {
+        wait_for(|| check(self).then_some(self).ok_or_else(|| format!("{what} on\n{}", self.screen())))
+    }
+
+    #[track_caller]
+    pub fn wait(&self, text: &str) -> &Self {
+        self.wait_that(text, |terminal| terminal.shows(text))
+    }
+
+    #[track_caller]
+    pub fn wait_gone(&self, text: &str) -> &Self {
+        self.wait_that(&format!("no {text}"), |terminal| !terminal.shows(text))
+    }
+
+    /// Waits for the editor's last row to read `text`.
+    #[track_caller]
+    pub fn wait_draft(&self, text: &str) -> &Self {
+        let editor = |terminal: &Self| {
+            terminal.screen().lines().rev().nth(1).unwrap_or_default().chars().skip(2).collect::<String>()
+        };
+        self.wait_that(&format!("the draft {text:?}"), |it| {
+            editor(it) == text || (text.is_empty() && editor(it).starts_with("Ask anything"))
+        })
+    }
+
+    /// Waits for the status line to name `project`.
+    #[track_caller]
+    pub fn wait_in(&self, project: &str) -> &Self {
+        let name = project.rsplit('/').next().unwrap();
+        self.wait_that(&format!("to be in {name}"), |it| {
+            it.screen().lines().last().is_some_and(|status| status.contains(&format!("{name} ·")))
+        })
+    }
+
+    #[track_caller]
+    pub fn lacks(&self, text: &str) -> &Self {
+        assert!(!self.shows(text), "{text:?} is on\n{}", self.screen());
+        self
+    }
+
+    pub fn has_written(&self, bytes: &str) -> bool {
+        String::from_utf8_lossy(&self.output().bytes).contains(bytes)
+    }
+
+    /// Waits for the program to end, checks that it gave the terminal back, and returns its status.
+    #[track_caller]
+    pub fn exit_code(&self) -> u32 {
+        let status = wait_for(|| {
+            self.child.borrow_mut().try_wait().unwrap().ok_or_else(|| format!("an exit on\n{}", self.screen()))
+        });
+        wait_until("the last output", || self.output().is_closed);
+        let screen = self.output().screen().clone();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        status.exit_code()
+    }
+
+    #[track_caller]
+    pub fn quit(&self) {
+        self.keys(ctrl('d'));
+        assert_eq!(self.exit_code(), 0);
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if matches!(self.child.borrow_mut().try_wait(), Ok(None)) {
+            super::signal(self.pid(), rustix::process::Signal::KILL);
+        }
+        _ = self.child.borrow_mut().wait();
+    }
+}
