@@ -61,3 +61,4 @@ macro_rules! id {
 id!(ConversationId);
 id!(PromptId);
 id!(QuestionId);
+id!(MessageId);

@@ -10,6 +10,7 @@ pub enum Command {
     Close,
     Queue,
     Mode,
+    Mirror,
     Kill,
     Help,
     Quit,
@@ -36,7 +37,9 @@ pub const COMMANDS: &[Spec] = &[
     spec(Command::Close, "close", "", "close the tab and its agent"),
     spec(Command::Queue, "queue", "[run|drop [N]]", "show, release or drop the queue"),
     spec(Command::Mode, "mode", "[MODE]", "list or set the agent's modes"),
-    spec(Command::Kill, "kill", "", "restart the core"),
+    spec(Command::Mirror, "mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
+   
+spec(Command::Kill, "kill", "", "restart the core"),
     spec(Command::Help, "help", "", "show help"),
     spec(Command::Quit, "quit", "", "leave the terminal"),
 ];
@@ -75,6 +78,12 @@ pub enum Line<'a> {
     Unknown(&'a str),
 }
 
+impl Line<'_> {
+    pub fn command(&self) -> Option<Command> {
+        if let Self::Command(spec, _) = self { Some(spec.command) } else { None }
+    }
+}
+
 pub fn parse(text: &str) -> Line<'_> {
     let Some(rest) = text.trim().strip_prefix('/') else {
         return Line::Prompt;
@@ -103,8 +112,7 @@ pub fn suggest<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String 
 }
 
 pub fn help() -> String {
-    let width = COMMANDS.iter().map(|spec| spec.usage().len()).max().unwrap_or_default();
-    let line = |spec: &Spec| format!("{:width$}  {}", spec.usage(), spec.does);
+    let line = |spec: &Spec| format!("{} — {}", spec.usage(), spec.does);
     COMMANDS.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 

@@ -26,6 +26,22 @@ pub struct Config {
     #[serde(deserialize_with = "amount")]
     pub cost_warning: f64,
     pub keys: Keymap,
+    pub telegram: Telegram,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Telegram {
+    pub allowed_users: Vec<i64>,
+    pub mirror: bool,
+    #[serde(deserialize_with = "web_address")]
+    pub api_url: String,
+}
+
+impl Default for Telegram {
+    fn default() -> Self {
+        Self { allowed_users: Vec::new(), mirror: true, api_url: "https://api.telegram.org".to_owned() }
+    }
 }
 
 impl Default for Config {
@@ -38,6 +54,7 @@ impl Default for Config {
             roots: DEFAULT_ROOTS.map(PathBuf::from).into(),
             cost_warning: 5.0,
             keys: Keymap::default(),
+            telegram: Telegram::default(),
         }
     }
 }
@@ -74,6 +91,12 @@ fn rooted<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D::Error>
         Some(root) => Err(D::Error::custom(format!("the root {root:?} must start with / or ~/"))),
         None => Ok(roots),
     }
+}
+
+fn web_address<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    let url = url::Url::parse(&String::deserialize(input)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.map(|url| url.as_str().trim_end_matches('/').to_owned())
+        .ok_or_else(|| D::Error::custom("expected an address that starts with https://"))
 }
 
 fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {

@@ -53,6 +53,15 @@ impl Paths {
         self.state.join("friday.log")
     }
 
+    pub fn token(&self) -> PathBuf {
+        self.state.join("telegram-token")
+    }
+
+    /// Holds the photos and documents that came from a phone.
+    pub fn uploads(&self) -> PathBuf {
+        self.state.join("uploads")
+    }
+
     /// Where an agent runs when it must not see a project's files.
     pub fn neutral_dir(&self) -> PathBuf {
         self.state.join("agents")

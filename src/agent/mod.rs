@@ -1,5 +1,6 @@
 //! The agent's process, and ACP. Nothing outside this module sees the ACP crate.
 
+mod attach;
 mod catalog;
 mod connection;
 mod process;
@@ -27,6 +28,7 @@ pub struct Launch {
     pub project: PathBuf,
     /// Where the process runs when the project's files must not decide what is run.
     pub neutral_dir: PathBuf,
+    pub uploads: PathBuf,
     pub resume: Option<String>,
     /// The values to give the agent's settings, by key.
     pub choices: BTreeMap<String, String>,

@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::attach::Attacher;
 use super::connection::{self, Connection, Failure, Inbox};
 use super::process::Tail;
 use super::{Launch, Order, Report, translate};
@@ -98,6 +99,7 @@ struct Session<'a> {
     connection: &'a Connection,
     inbox: &'a Inbox,
     id: acp::SessionId,
+    attacher: Attacher,
     modes: RefCell<Option<acp::SessionModeState>>,
     options: RefCell<Vec<acp::SessionConfigOption>>,
 }
@@ -119,7 +121,10 @@ impl<'a> Session<'a> {
                 (new.session_id, (new.modes, new.config_options))
             }
         };
-        let session = Self { connection, inbox, id, modes: modes.into(), options: options.unwrap_or_default().into() };
+        let accepts = agent.agent_capabilities.prompt_capabilities;
+        let attacher = Attacher { project: launch.project.clone(), uploads: launch.uploads.clone(), accepts };
+        let session =
+            Self { connection, inbox, id, attacher, modes: modes.into(), options: options.unwrap_or_default().into() };
         session.apply(launch).await?;
         inbox.report(Report::Settings(session.settings())).await;
         inbox.report(Report::Ready { session: session.id.to_string(), resumed }).await;
@@ -199,7 +204,7 @@ impl<'a> Session<'a> {
                 Some(order) = orders.recv() => {
                     heard.replace(Instant::now());
                     match order {
-                        Order::Prompt(text) => turn.push(self.prompt(text)),
+                        Order::Prompt(text) => turn.push(self.prompt(self.attacher.blocks(text).await)),
                         Order::Cancel if turn.is_empty() => {}
                         Order::Cancel => {
                             cancel()?;
@@ -229,8 +234,8 @@ impl<'a> Session<'a> {
     }
 
     /// Any error fails the agent, since some leave a session broken until it is resumed.
-    async fn prompt(&self, text: String) -> Result<Report, Failure> {
-        let request = acp::PromptRequest::new(self.id.clone(), vec![text.into()]);
+    async fn prompt(&self, blocks: Vec<acp::ContentBlock>) -> Result<Report, Failure> {
+        let request = acp::PromptRequest::new(self.id.clone(), blocks);
         let response = self.connection.send_request(request).block_task().await?;
         Ok(Report::TurnEnded(translate::stop(response.stop_reason)))
     }

@@ -20,13 +20,16 @@ pub async fn patch(update: acp::ToolCallUpdate) -> ToolPatch {
 }
 
 fn convert(acp::ToolCallUpdate { tool_call_id, fields, .. }: acp::ToolCallUpdate) -> ToolPatch {
-    let output: Option<Vec<_>> = match (fields.content, fields.raw_output) {
+    let mut output: Option<Vec<_>> = match (fields.content, fields.raw_output) {
         (Some(content), _) => Some(content.into_iter().filter_map(output).collect()),
         (None, Some(Value::String(text))) if fields.status == Some(acp::ToolCallStatus::Failed) => {
             Some(vec![Output { diff_of: None, text }])
         }
         (None, _) => None,
     };
+    // Claude gives a command's description twice.
+    let description = fields.raw_input.as_ref().and_then(|input| input["description"].as_str());
+    output.iter_mut().for_each(|outputs| outputs.retain(|output| Some(output.text.as_str()) != description));
     let has_diff = output.iter().flatten().any(|output| output.diff_of.is_some());
     ToolPatch {
         id: tool_call_id.to_string(),

@@ -5,8 +5,10 @@ mod here;
 mod pick;
 mod send;
 mod serve;
+mod service;
 mod status;
 mod stop;
+mod telegram;
 mod terminal;
 
 use std::io::{self, Write};
@@ -58,6 +60,11 @@ enum Command {
     Serve(serve::Args),
     /// End the core and its agents
     Stop,
+    /// Set up a bot, and pair a phone with it
+    #[command(subcommand)]
+    Telegram(telegram::Command),
+    /// Run the core as a systemd user unit, or a launchd agent
+    Service(service::Args),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +103,8 @@ fn run(cli: Cli) -> Result<Status> {
             Command::Status(args) => block_on(status::run(&paths, args)),
             Command::Serve(args) => block_on(serve::run(paths, args, agent()?)),
             Command::Stop => block_on(stop::run(&paths)),
+            Command::Telegram(command) => block_on(telegram::run(paths, command, agent()?)),
+            Command::Service(args) => service::run(&paths, args, agent()?),
         },
     }
 }

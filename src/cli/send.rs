@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use self::follow::Session;
 use super::{Status, here, remark, say};
 use crate::agent::AgentCommand;
-use crate::command::{self, Command, Line};
+use crate::command::{self, Command};
 use crate::config::Config;
 use crate::ipc::{self, Intent, Mismatch, Starter};
 use crate::paths::Paths;
@@ -47,10 +47,7 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
         Ok(named) => named.or_else(|| hello.enclosing.clone()),
         Err(status) => return Ok(status),
     };
-    let command = match command::parse(&text) {
-        Line::Command(spec, _) => Some(spec.command),
-        Line::Prompt | Line::Unknown(_) => None,
-    };
+    let command = command::parse(&text).command();
     let starter = Starter::new(paths.clone(), hello)?;
     let (connection, snapshot) = match starter.attach(Duration::ZERO).await {
         Err(error) if error.is::<Mismatch>() && command == Some(Command::Kill) => {

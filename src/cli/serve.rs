@@ -70,7 +70,15 @@ async fn serve(
     let default_dir =
         own.dir.clone().map_or_else(|| Project::at(&paths.home).or_else(|_| Project::at("/".as_ref())), Ok)?;
     let store = Store::open(&paths.database())?;
-    let hub = Hub::restore(Setup { paths: paths.clone(), config, store, lifetime, default_dir, own })?;
+    let hub = Hub::restore(Setup {
+        paths: paths.clone(),
+        config,
+        store: store.clone(),
+        lifetime,
+        default_dir,
+        own: own.clone(),
+    })?;
+    tokio::task::spawn_local(crate::telegram::supervise(hub.clone(), store, paths.clone(), own));
     let listener = Listener::bind(&paths, lock)?;
     tracing::info!(?lifetime, version = env!("CARGO_PKG_VERSION"), "the core is serving");
     if lifetime != Lifetime::OnDemand {

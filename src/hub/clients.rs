@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tokio::sync::Notify;
 
-use super::{Core, Fate, Hub, requests};
+use super::{Core, Hub, requests};
 use crate::clock::ConversationId;
 use crate::config::Config;
 use crate::project::{self, ProjectId};
@@ -23,6 +23,7 @@ pub(super) struct Asker {
 pub(super) struct Attached {
     asker: Rc<Asker>,
     pub watching: Option<ProjectId>,
+    pub has_focus: bool,
     mailbox: Vec<Event>,
     bytes: usize,
     missed_events: bool,
@@ -44,17 +45,32 @@ impl Hub {
             }
             core.forget_vanished();
             let suggestion = core.suggest(&asker.hello);
-            let snapshot = Snapshot { suggestion, losses: std::mem::take(&mut core.losses), ..core.snapshot() };
+            // The next terminal hears of them too, wherever the phone is.
+            let losses = if asker.hello.origin == Origin::Telegram {
+                core.losses.clone()
+            } else {
+                std::mem::take(&mut core.losses)
+            };
+            let snapshot = Snapshot { suggestion, losses, ..core.snapshot() };
             let mailbox = vec![Event::Snapshot(snapshot.into())];
             core.clients.push(Attached {
                 asker: asker.clone(),
                 watching: None,
+                has_focus: true,
                 mailbox,
                 bytes: 0,
                 missed_events: false,
             });
         });
         Client { hub: self.clone(), asker }
+    }
+
+    /// A core that is leaving answers nothing: the client asks the next one.
+    async fn answer(&self, asker: &Asker, request: Request) -> Reply {
+        if self.is_leaving() {
+            return std::future::pending().await;
+        }
+        requests::handle(self, asker, request).await.unwrap_or_else(|error| Reply::failed(format!("{error:#}")))
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -67,13 +83,14 @@ impl Client {
     pub fn submit(&self, number: u64, request: Request) {
         let (hub, asker) = (self.hub.clone(), self.asker.clone());
         tokio::task::spawn_local(async move {
-            if matches!(hub.core().fate, Fate::Leaving(_)) {
-                return;
-            }
-            let handled = requests::handle(&hub, &asker, request).await;
-            let reply = handled.unwrap_or_else(|error| Reply::failed(format!("{error:#}")));
+            let reply = hub.answer(&asker, request).await;
             hub.with(|core| core.tell(&asker, Event::Reply { request: number, reply }));
         });
+    }
+
+    /// For a front end inside the core, which needs no mailbox for replies.
+    pub async fn ask(&self, request: Request) -> Reply {
+        self.hub.answer(&self.asker, request).await
     }
 
     /// Waits for events, and takes all that there are.
@@ -108,7 +125,12 @@ impl Attached {
     }
 
     pub fn watches(&self, project: &ProjectId) -> bool {
-        self.watching.as_ref() == Some(project)
+        self.watching.as_ref() == Some(project) || self.origin() == Origin::Telegram
+    }
+
+    /// Whether a person has this project in front of them.
+    pub fn shows(&self, project: &ProjectId) -> bool {
+        self.origin() == Origin::Terminal && self.has_focus && self.watches(project)
     }
 
     pub fn post(&mut self, event: Event) {
@@ -193,6 +215,7 @@ impl Core {
             greeting,
             losses: Vec::new(),
             suggestion: None,
+            bridge: self.bridge.clone(),
         }
     }
 

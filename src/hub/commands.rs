@@ -47,6 +47,7 @@ impl Hub {
             Command::Close => self.with(|core| core.close(project)),
             Command::Queue => self.with(|core| core.queue(asker, project, argument)),
             Command::Mode => self.mode(asker, project, argument).await,
+            Command::Mirror => self.with(|core| core.mirror(project, argument)),
             Command::Kill => self.restart().map(|()| Reply::done("Restarting…")),
             Command::Help => Ok(Reply::done(command::help())),
             Command::Quit => bail!("Only a terminal can be left. `friday stop` ends the core."),
@@ -88,6 +89,14 @@ impl Core {
             0 => format!("Queue: {}", count(tab.queue.len(), "prompt")),
             held => format!("Queue: {}, {held} held", count(tab.queue.len(), "prompt")),
         });
+        if let Some(bridge) = &self.bridge {
+            lines.push(
+                bridge
+                    .trouble
+                    .clone()
+                    .unwrap_or_else(|| format!("Telegram: {} allowed", count(self.allowed_users().len(), "user"))),
+            );
+        }
         Ok(Reply::done(lines.join("\n")))
     }
 }

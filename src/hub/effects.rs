@@ -19,7 +19,9 @@ enum Action {
 impl Core {
     /// Works off every conversation's effects. Returns whether any tab changed.
     pub(super) fn settle(&mut self, hub: &Hub) -> bool {
-        let is_attended = self.clients.iter().any(|client| client.origin() != Origin::Script);
+        let has_phone = !self.paired.is_empty() || !self.config.telegram.allowed_users.is_empty();
+        let can_answer = |origin| origin == Origin::Terminal || origin == Origin::Telegram && has_phone;
+        let is_attended = self.clients.iter().any(|client| can_answer(client.origin()));
         let (mut index, mut any_changed) = (0, false);
         while let Some(open) = self.tabs.get_mut(index) {
             if !is_attended {
@@ -78,7 +80,7 @@ impl Core {
             match effect {
                 Effect::Put(entry) => {
                     if matches!(entry.kind, Kind::End(_)) {
-                        open.unseen = watchers.iter().all(|client| client.origin() != Origin::Terminal);
+                        open.unseen = !watchers.iter().any(|client| client.shows(project));
                         open.branch = git::branch(project.path());
                     }
                     watchers

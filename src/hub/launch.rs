@@ -78,6 +78,7 @@ impl Core {
             env: client.env.clone(),
             project: open.project.id.path().to_owned(),
             neutral_dir: self.paths.neutral_dir(),
+            uploads: self.paths.uploads(),
             resume: open.conversation.record().session.as_ref().map(|session| session.id.clone()),
             choices,
         }

@@ -47,6 +47,9 @@ impl Hub {
             tabs: Vec::new(),
             clients: Vec::new(),
             losses: Vec::new(),
+            bridge: None,
+            paired: store.read(|db| db.paired_users())?,
+            pairing: None,
             fate: Fate::Serving,
             own: own.into(),
             paths,
@@ -56,7 +59,15 @@ impl Hub {
             default_dir,
         };
         core.reopen_tabs()?;
-        let hub = Self(Shared { core: core.into(), changed: Default::default(), agents: Default::default() }.into());
+        let hub = Self(
+            Shared {
+                core: core.into(),
+                changed: Default::default(),
+                agents: Default::default(),
+                reload: Default::default(),
+            }
+            .into(),
+        );
         hub.with(|core| {
             core.forget_vanished();
             if core.find_tab(&core.active).is_none() {
@@ -127,14 +138,13 @@ impl Hub {
         tokio::task::yield_now().await;
         self.with(|core| core.tabs.iter_mut().for_each(|open| open.conversation.close()));
         self.with(|core| {
-            if let Err(error) = core.store.commit([]) {
-                tracing::error!("{error:#}");
-            }
+            core.save();
             core.broadcast(&Event::Bye(if exit == Exit::Stop { Farewell::Stopped } else { Farewell::Restarting }));
         });
         _ = timeout(LAST_CALL, self.until(|core| core.clients.is_empty().then_some(()))).await;
         self.0.agents.close();
         self.0.agents.wait().await;
+        self.core().save();
     }
 }
 
@@ -153,6 +163,12 @@ impl Core {
             }
         }
         Ok(())
+    }
+
+    fn save(&self) {
+        if let Err(error) = self.store.commit([]) {
+            tracing::error!("{error:#}");
+        }
     }
 
     fn has_work(&self) -> bool {

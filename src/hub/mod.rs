@@ -3,6 +3,7 @@
 //! Everything here runs on one thread. A request is a task that may wait for the disk or an agent,
 //! but changes state only inside [`Hub::with`], which never waits and is therefore atomic.
 
+mod bridge;
 mod clients;
 mod commands;
 mod effects;
@@ -30,7 +31,7 @@ use crate::config::Config;
 use crate::paths::Paths;
 use crate::project::trust::Grant;
 use crate::project::{Project, ProjectId};
-use crate::protocol::{Hello, Lifetime, Loss};
+use crate::protocol::{BridgeStatus, Hello, Lifetime, Loss};
 use crate::store::{Known, Store};
 
 #[derive(Clone)]
@@ -41,6 +42,8 @@ struct Shared {
     /// Signalled when a tab, the clients or the core's fate changed.
     changed: Notify,
     agents: TaskTracker,
+    /// Signalled when the bot token may have changed.
+    reload: Notify,
 }
 
 struct Core {
@@ -58,6 +61,9 @@ struct Core {
     previous: Option<ProjectId>,
     clients: Vec<Attached>,
     losses: Vec<Loss>,
+    bridge: Option<BridgeStatus>,
+    paired: Vec<i64>,
+    pairing: Option<bridge::Pairing>,
     fate: Fate,
 }
 

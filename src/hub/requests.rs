@@ -14,6 +14,9 @@ pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result
         Request::Open { path, purpose, trust } => return hub.open(asker, path, purpose, trust).await,
         Request::Focus { project } => return hub.with(|core| core.focus(asker, &project)),
         Request::Unqueue { project } => return hub.with(|core| core.unqueue(&project)),
+        Request::Pair => return hub.pair().await,
+        Request::Unpair { user } => hub.with(|core| core.unpair(user))?,
+        Request::Presence { is_here } => hub.with(|core| core.presence(asker, is_here)),
         Request::Recall { project } => {
             let (draft, history) = hub.core().store.read(|db| Ok((db.draft(&project)?, db.history(&project)?)))?;
             return Ok(Outcome::Recalled { draft, history }.into());
@@ -41,6 +44,20 @@ pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result
 }
 
 impl Core {
+    fn presence(&mut self, asker: &Asker, is_here: bool) {
+        let Some(client) = self.client(asker) else { return };
+        client.has_focus = is_here;
+        if let Some(project) = client.watching.clone().filter(|_| is_here) {
+            self.mark_seen(&project);
+        }
+    }
+
+    fn mark_seen(&mut self, project: &ProjectId) {
+        if let Ok(open) = self.tab_mut(project) {
+            open.needs_announcing |= std::mem::take(&mut open.unseen);
+        }
+    }
+
     fn watch(&mut self, asker: &Asker, project: ProjectId, stretch: Stretch) -> Result<()> {
         // The client is about to hear that the tab was closed.
         let Some(conversation) = self.find_tab(&project).map(|open| open.conversation.id) else { return Ok(()) };
@@ -50,8 +67,7 @@ impl Core {
             client.post(Event::Page(page));
         }
         if asker.hello.origin == Origin::Terminal {
-            let open = self.tab_mut(&project)?;
-            open.needs_announcing |= std::mem::take(&mut open.unseen);
+            self.mark_seen(&project);
             self.warm_agent(&project, &asker.hello)?;
         }
         Ok(())

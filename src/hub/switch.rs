@@ -93,10 +93,8 @@ impl Core {
             self.drop_stepping_stone(&left);
         }
         self.warm_agent(&project.id, &asker.hello)?;
-        let text = match rules {
-            Some(rules) => format!("Switched to {project}. Reading {rules}…"),
-            None => format!("Switched to {project}."),
-        };
+        let verb = if purpose == Purpose::Visit { "Opened" } else { "Switched to" };
+        let text = format!("{verb} {project}.{}", rules.map(|rules| format!(" Reading {rules}…")).unwrap_or_default());
         Ok(moved(text, &project.id, rules))
     }
 
@@ -155,8 +153,7 @@ impl Core {
     fn scope(&self, asker: &Asker, from: &ProjectId) -> Scope {
         let (hello, in_shell) = (&asker.hello, asker.hello.origin == Origin::Script);
         let shell_project = hello.enclosing.as_ref().filter(|project| in_shell && project.id == *from);
-        let current = shell_project.or(self.known.get(from).map(|known| &known.project));
-        let current = current.cloned().unwrap_or_else(|| Project { id: from.clone(), shown: from.0.to_string() });
+        let current = shell_project.cloned().unwrap_or_else(|| self.project(from));
         Scope {
             base: hello.dir.as_ref().filter(|_| in_shell).unwrap_or(&current).path().to_owned(),
             home: self.paths.home.clone(),

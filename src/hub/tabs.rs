@@ -93,6 +93,13 @@ impl Core {
         }
     }
 
+    /// The project by the path that it was last chosen by.
+    pub(super) fn project(&self, id: &ProjectId) -> Project {
+        self.known
+            .get(id)
+            .map_or_else(|| Project { id: id.clone(), shown: id.0.to_string() }, |known| known.project.clone())
+    }
+
     /// What is known of `project`, under the path by which it was just chosen.
     pub(super) fn recall(&self, project: &Project) -> Known {
         let (usage, preferences) = match self.known.get(&project.id) {
@@ -171,6 +178,7 @@ impl Core {
 
         self.known.insert(project.id.clone(), known);
         (self.active, self.previous) = (project.id.clone(), previous);
+        self.losses.iter_mut().filter(|_| asker.is_some()).for_each(|loss| loss.was_active = false);
         if let Some(open) = replacement {
             self.install(open);
         }

@@ -32,7 +32,7 @@ pub fn hello(origin: Origin, agent: Option<AgentCommand>, paths: &Paths) -> Hell
     let dir = paths::shell_dir().unwrap_or_else(|_| paths.home.clone());
     Hello {
         origin,
-        env: std::env::vars_os().collect(),
+        env: std::env::vars_os().filter(|(name, _)| name != crate::telegram::TOKEN_VARIABLE).collect(),
         agent: agent.map(|agent| agent.anchored(&dir, &paths.home)),
         dir: Project::at(&dir).ok(),
         enclosing: Project::enclosing(&dir, &paths.home),

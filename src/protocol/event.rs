@@ -23,6 +23,7 @@ pub enum Event {
         by_you: bool,
     },
     Page(Page),
+    Bridge(BridgeStatus),
     /// A new entry, or a new version of one.
     Entry {
         conversation: ConversationId,
@@ -57,6 +58,8 @@ pub struct Snapshot {
     /// Projects that were gone when the core started, and that the user has not heard of yet.
     pub losses: Vec<Loss>,
     pub suggestion: Option<Suggestion>,
+    /// `None` without a bot token.
+    pub bridge: Option<BridgeStatus>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,6 +67,15 @@ pub struct Loss {
     pub text: String,
     /// A prompt for "the active project" was meant for this one.
     pub was_active: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BridgeStatus {
+    /// The bot's username, once Telegram has answered.
+    pub bot: Option<String>,
+    pub trouble: Option<String>,
+    /// Who used the latest pairing link.
+    pub last_paired: Option<i64>,
 }
 
 /// How long a core lives, and who restarts it.

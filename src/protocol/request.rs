@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Cause, Origin, Stretch};
 use crate::agent::AgentCommand;
 use crate::clock::{ConversationId, PromptId, QuestionId};
+use crate::command::{self, Command, Line};
 use crate::project::trust::Extent;
 use crate::project::{Project, ProjectId};
 
@@ -67,6 +68,16 @@ pub enum Request {
     Recall {
         project: ProjectId,
     },
+    /// Whether the terminal's window has the focus.
+    Presence {
+        is_here: bool,
+    },
+    /// Asks for a link that pairs a phone.
+    Pair,
+    /// One Telegram user, or all.
+    Unpair {
+        user: Option<i64>,
+    },
     /// Takes the newest prompt out of the queue, to be edited.
     Unqueue {
         project: ProjectId,
@@ -89,8 +100,17 @@ impl Request {
             | Self::SaveDraft { project, .. }
             | Self::Recall { project }
             | Self::Unqueue { project } => Some(project),
-            Self::Open { .. } | Self::Read { .. } => None,
+            Self::Open { .. } | Self::Read { .. } | Self::Presence { .. } | Self::Pair | Self::Unpair { .. } => None,
         }
+    }
+
+    /// Friday's own slash command, if this is one.
+    pub fn command(&self) -> Option<Command> {
+        if let Self::Input { text, .. } = self { command::parse(text).command() } else { None }
+    }
+
+    pub fn is_agents_command(&self) -> bool {
+        matches!(self, Self::Input { text, .. } if matches!(command::parse(text), Line::Unknown(_)))
     }
 
     pub fn switch(path: impl Into<String>) -> Self {

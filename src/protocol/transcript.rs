@@ -47,6 +47,7 @@ pub enum Origin {
     #[default]
     Terminal,
     Script,
+    Telegram,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

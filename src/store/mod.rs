@@ -2,6 +2,7 @@
 
 mod open;
 mod read;
+pub mod telegram;
 mod write;
 
 use std::collections::BTreeMap;
@@ -39,6 +40,8 @@ pub struct Known {
 pub struct Preferences {
     /// The values last chosen for the agent's settings, by key.
     pub choices: BTreeMap<String, String>,
+    /// Set by `/mirror`.
+    pub mirror: Option<bool>,
 }
 
 /// An open project's place among the tabs, and its conversation.

@@ -19,6 +19,7 @@ impl Database {
         let explain = |error| explain(error, path);
         let mut connection = Connection::open(path).map_err(explain)?;
         version(&connection, path)?;
+        connection.set_prepared_statement_cache_capacity(64);
         connection
             .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
             .map_err(explain)?;

@@ -15,6 +15,8 @@ const PAGE_BYTES: usize = 128 << 10;
 const HISTORY_PROMPTS: usize = 500;
 const HISTORY_BYTES: usize = 2 << 20;
 
+const FORWARDS: &str = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq >= ?2 ORDER BY seq";
+
 pub struct Database {
     pub(super) connection: Connection,
 }
@@ -115,7 +117,6 @@ impl Database {
     pub fn page(&self, conversation: ConversationId, stretch: Stretch) -> Result<Page> {
         const BACKWARDS: &str =
             "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq < ?2 ORDER BY seq DESC";
-        const FORWARDS: &str = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq >= ?2 ORDER BY seq";
         let (sql, seq) = match stretch {
             Stretch::Latest => (BACKWARDS, Seq::MAX),
             Stretch::Before(seq) => (BACKWARDS, seq),
@@ -124,13 +125,24 @@ impl Database {
         let mut entries =
             self.some_rows(sql, (conversation.0, seq), (PAGE_ENTRIES, PAGE_BYTES), entry, Entry::bytes)?;
         entries.sort_by_key(|entry| entry.seq);
-        let last = self.last(conversation)?;
-        // Only the newest entry can still be streaming.
-        if let Some(entry) = entries.last_mut().filter(|entry| entry.seq == last) {
+        self.add_streamed(conversation, &mut entries)?;
+        Ok(Page { conversation, stretch, entries, last: self.last(conversation)? })
+    }
+
+    /// Up to `most` entries, whatever their size.
+    pub fn entries(&self, conversation: ConversationId, from: Seq, most: usize) -> Result<Vec<Entry>> {
+        let mut entries = self.some_rows(FORWARDS, (conversation.0, from), (most, usize::MAX), entry, Entry::bytes)?;
+        self.add_streamed(conversation, &mut entries)?;
+        Ok(entries)
+    }
+
+    /// Only the newest entry can still be streaming.
+    fn add_streamed(&self, conversation: ConversationId, entries: &mut [Entry]) -> Result<()> {
+        if let Some(entry) = entries.last_mut() {
             let sql = "SELECT text FROM chunks WHERE conversation = ?1 AND seq = ?2 ORDER BY id";
-            entry.text.extend(self.rows(sql, (conversation.0, last), |row| row.get::<_, String>(0))?);
+            entry.text.extend(self.rows(sql, (conversation.0, entry.seq), |row| row.get::<_, String>(0))?);
         }
-        Ok(Page { conversation, stretch, entries, last })
+        Ok(())
     }
 }
 

@@ -22,6 +22,7 @@ pub enum Write {
     Put(ConversationId, Entry),
     Append(ConversationId, Seq, String),
     Seal(ConversationId, Seq),
+    Telegram(super::telegram::Change),
 }
 
 impl Write {
@@ -81,6 +82,7 @@ impl Write {
                 params![conversation.0, seq, text],
             ),
             Self::Seal(conversation, seq) => seal(db, conversation.0, *seq),
+            Self::Telegram(change) => change.apply(db),
         }
     }
 }
@@ -93,7 +95,7 @@ impl Database {
     }
 }
 
-fn run(db: &Connection, sql: &str, params: impl Params) -> Result<()> {
+pub(super) fn run(db: &Connection, sql: &str, params: impl Params) -> Result<()> {
     db.prepare_cached(sql)?.execute(params).map(drop)
 }
 

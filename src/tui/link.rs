@@ -7,7 +7,6 @@ use anyhow::Result;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
-use crate::command::{self, Line};
 use crate::ipc::{Connection, Starter};
 use crate::project::ProjectId;
 use crate::protocol::{Event, Farewell, Lifetime, Request, Snapshot};
@@ -119,7 +118,7 @@ impl Requests {
 
 fn typed_text(request: &Request) -> Option<&str> {
     match request {
-        Request::Input { text, .. } if !matches!(command::parse(text), Line::Command(..)) => Some(text),
+        Request::Input { text, .. } if request.command().is_none() => Some(text),
         Request::SaveDraft { text, .. } => Some(text),
         _ => None,
     }

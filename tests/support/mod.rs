@@ -1,8 +1,11 @@
 //! What the tests share: a private home, the real binary in a pty, and stand-ins on loopback.
 
+pub mod bot;
 pub mod http;
+pub mod markdown;
 pub mod model;
 mod sandbox;
+pub mod telegram_html;
 mod terminal;
 
 use std::time::{Duration, Instant};
@@ -35,4 +38,19 @@ pub fn wait_until(what: &str, mut check: impl FnMut() -> bool) {
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(5);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+/// For benchmarks: `cargo bench` builds no examples.
+#[allow(dead_code, reason = "only benchmarks use it")]
+pub fn build_script_agent() {
+    let built = std::process::Command::new(env!("CARGO"))
+        .args(["build", "--quiet", "--release", "--example", "script-agent"])
+        .status();
+    assert!(built.unwrap().success());
+}
+
+#[allow(dead_code, reason = "only benchmarks use it")]
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }

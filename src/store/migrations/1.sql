@@ -59,3 +59,39 @@ CREATE TABLE marks (
     name  TEXT PRIMARY KEY,
     value TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE telegram_users (id INTEGER PRIMARY KEY) STRICT;
+
+-- Updates are recorded here before Telegram is told that they arrived.
+CREATE TABLE telegram_inbox (
+    position INTEGER PRIMARY KEY,
+    key      TEXT NOT NULL UNIQUE,
+    received INTEGER NOT NULL,
+    begun    INTEGER NOT NULL DEFAULT FALSE,
+    incoming TEXT                   -- JSON; NULL once handled
+) STRICT;
+CREATE INDEX unhandled_updates ON telegram_inbox (position) WHERE incoming IS NOT NULL;
+
+-- The bot's messages as they should read. Telegram has yet to get those with a `due`.
+CREATE TABLE telegram_messages (
+    id           INTEGER PRIMARY KEY,
+    chat         INTEGER NOT NULL,
+    key          TEXT NOT NULL,
+    project      TEXT,
+    conversation INTEGER,
+    version      INTEGER NOT NULL,
+    due          INTEGER,           -- its place in the chat's line
+    telegram_id  INTEGER,
+    written      INTEGER NOT NULL DEFAULT 0,
+    content      TEXT NOT NULL,     -- JSON
+    UNIQUE (chat, key)
+) STRICT;
+CREATE INDEX due_messages ON telegram_messages (chat, due) WHERE due IS NOT NULL;
+CREATE INDEX messages_by_telegram_id ON telegram_messages (chat, telegram_id);
+CREATE INDEX messages_by_time ON telegram_messages (chat, written);
+
+-- How far each open conversation has been turned into messages.
+CREATE TABLE telegram_cursors (
+    conversation INTEGER PRIMARY KEY,
+    cursor       TEXT NOT NULL      -- JSON
+) STRICT;

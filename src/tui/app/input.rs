@@ -24,6 +24,11 @@ pub fn typed(event: &Event) -> Option<String> {
 
 impl App {
     pub fn input(&mut self, event: Event) {
+        if let Event::FocusGained | Event::FocusLost = event {
+            self.has_focus = event == Event::FocusGained;
+            self.requests.send(Request::Presence { is_here: self.has_focus });
+            return;
+        }
         let action = event.as_key_event().and_then(|key| self.config.keys.action(key));
         let is_way_out = self.current.is_none() && matches!(action, Some(Action::Clear | Action::Quit));
         if is_way_out && self.overlay.is_none() && !self.held.is_empty() {

@@ -19,7 +19,7 @@ use super::picker::Picker;
 use crate::config::Config;
 use crate::paths::Paths;
 use crate::project::{Project, ProjectId, Scope};
-use crate::protocol::{Level, Lifetime, Request, Suggestion, Tab};
+use crate::protocol::{BridgeStatus, Level, Lifetime, Request, Suggestion, Tab};
 use crate::store::{self, Mark};
 
 const DRAFT_PAUSE: Duration = Duration::from_millis(300);
@@ -41,6 +41,8 @@ pub struct App {
     /// `None` while no core is attached.
     pub lifetime: Option<Lifetime>,
     pub tabs: Vec<Tab>,
+    pub bridge: Option<BridgeStatus>,
+    has_focus: bool,
     active: Option<ProjectId>,
     pub panes: HashMap<ProjectId, Pane>,
     /// The project that this terminal shows, which only its own input changes.
@@ -76,6 +78,8 @@ impl App {
             requests: Requests::default(),
             lifetime: None,
             tabs: Vec::new(),
+            bridge: None,
+            has_focus: true,
             active: None,
             panes: HashMap::new(),
             current: None,
@@ -251,6 +255,7 @@ impl App {
             .iter()
             .any(|tab| matches!(tab.state, crate::protocol::State::Working | crate::protocol::State::Waiting));
         let why = match self.lifetime {
+            Some(_) if self.bridge.is_some() => Some("for Telegram"),
             Some(Lifetime::OnDemand) if busy => Some("until its turns have ended"),
             Some(Lifetime::Foreground | Lifetime::Supervised) => Some("under `friday serve`"),
             _ => None,

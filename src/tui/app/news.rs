@@ -49,6 +49,10 @@ impl App {
             self.tabs.iter().map(|tab| tab.project.id.clone()).filter(|project| !is_open(project)).collect();
         closed.iter().for_each(|project| self.close(project));
         (self.lifetime, self.active, self.tabs) = (Some(snapshot.lifetime), Some(snapshot.active), snapshot.tabs);
+        self.bridge = snapshot.bridge;
+        if !self.has_focus {
+            self.requests.send(Request::Presence { is_here: false });
+        }
         for tab in &self.tabs {
             self.panes.get_mut(&tab.project.id).map(|pane| pane.follow(tab));
         }
@@ -59,6 +63,7 @@ impl App {
         match event {
             Event::Snapshot(snapshot) => self.resynchronise(*snapshot),
             Event::Tab(tab) => self.update_tab(*tab),
+            Event::Bridge(status) => self.bridge = Some(status),
             Event::Closed { project, reason } => {
                 self.close(&project);
                 self.note(Level::Warning, &reason.unwrap_or_default());

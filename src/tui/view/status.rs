@@ -58,15 +58,23 @@ fn parts(app: &App, tab: &Tab) -> Vec<Part> {
         value.map_or(&model.current, |value| &value.name).clone()
     });
     let (spend, limit) = (&tab.spend, app.config.cost_warning);
+    // The cure follows the cause in the text, and is left to `/status`.
+    let trouble = app.bridge.as_ref().and_then(|bridge| bridge.trouble.as_ref());
     let warn_if = |is_high| if is_high { theme::WARNING } else { theme::FAINT };
     let all = [
         (0, Some(abbreviate(tab.project.path(), &app.paths.home)), theme::STRONG),
+        (
+            1,
+            trouble.map(|trouble| trouble.split([';', '(']).next().unwrap_or(trouble).trim().to_owned()),
+            theme::WARNING,
+        ),
         (4, tab.branch.clone(), theme::FAINT),
         (5, Some(tab.agent.clone()), theme::FAINT),
         (6, model, theme::FAINT),
-        (1, tab.setting(Setting::MODE).map(|mode| mode.current.clone()), theme::ACCENT),
-        (2, spend.percent().map(|percent| format!("{percent}% context")), warn_if(spend.is_nearly_full())),
+        (2, tab.setting(Setting::MODE).map(|mode| mode.current.clone()), theme::ACCENT),
+        (3, spend.percent().map(|percent| format!("{percent}% context")), warn_if(spend.is_nearly_full())),
         (3, (!spend.currency.is_empty()).then(|| spend.money()), warn_if(spend.is_past(limit))),
+        (7, app.bridge.as_ref().filter(|_| trouble.is_none()).map(|_| "Telegram".to_owned()), theme::FAINT),
     ];
     all.into_iter().filter_map(|(rank, text, style)| Some(Part { rank, text: text?, style })).collect()
 }

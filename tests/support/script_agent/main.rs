@@ -108,7 +108,8 @@ impl Agent {
             let waiter = id.as_u64().and_then(|id| self.waiting.lock().unwrap().remove(&id));
             return waiter.into_iter().for_each(|waiter| _ = waiter.send(message.clone()));
         };
-        self.append("log", &json!({"method": method, "cwd": self.session().1, "params": params}));
+        let at = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+        self.append("log", &json!({"at": at, "method": method, "cwd": self.session().1, "params": params}));
         match method {
             "session/cancel" => self.cancelled.store(true, Ordering::Relaxed),
             "session/prompt" => {

@@ -1,0 +1,58 @@
+//! What the bridge adds between Telegram and an agent, against the stand-in.
+
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::thread::sleep;
+use std::time::{Duration, Instant, SystemTime};
+
+use support::bot::Bot;
+use support::*;
+
+const ROUNDS: usize = 11;
+const IDLE: Duration = Duration::from_secs(10);
+
+fn main() {
+    build_script_agent();
+    let bot = Bot::start();
+    let sandbox = bot.sandbox();
+    sandbox.send(START, "hello");
+    bot.wait("finished");
+    let (epoch, origin) = (SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64(), Instant::now());
+    let seconds = |at: Instant| epoch + (at - origin).as_secs_f64();
+
+    let (mut inbound, mut outbound) = (Vec::new(), Vec::new());
+    for round in 1..=ROUNDS {
+        // Lets the chat's one write a second come round.
+        sleep(Duration::from_millis(1200));
+        let written = seconds(Instant::now());
+        bot.write(&format!("echo round {round}"));
+        sleep(Duration::from_millis(500));
+        wait_until("the turn's end", || bot.count("finished") > round);
+        // The agent answers in the instant that it logs the prompt.
+        let prompted = sandbox.agent_log("session/prompt")[round]["at"].as_f64().unwrap();
+        let state = bot.state();
+        let is_answer = |params: &serde_json::Value| {
+            params["text"].as_str().is_some_and(|text| text.contains(&format!("round {round}&gt;")))
+        };
+        let (.., answered) = state.calls.iter().find(|(_, params, _)| is_answer(params)).unwrap();
+        inbound.push(prompted - written);
+        outbound.push(seconds(*answered) - prompted);
+    }
+    println!("update received to prompt sent   {:.1} ms", median(inbound) * 1e3);
+    println!("first chunk to first message     {:.1} ms", median(outbound) * 1e3);
+
+    bot.write("flood 1000 && wait gate").wait("waiting at gate");
+    sandbox.open_gate("gate");
+    wait_until("the turn's end", || bot.count("finished") > ROUNDS + 1);
+    println!("closest two writes to one chat   {:.2} s", bot.state().closest_writes().unwrap().as_secs_f64());
+
+    let calls = bot.state().calls.len();
+    sleep(IDLE);
+    println!(
+        "requests in {} idle seconds      {} beside the open poll",
+        IDLE.as_secs(),
+        bot.state().calls.len() - calls
+    );
+}

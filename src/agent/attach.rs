@@ -1,0 +1,77 @@
+//! Files that a prompt mentions with `@`, as content for the agent.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol::v1::schema as acp;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
+use crate::mention;
+
+/// Larger files are sent as links, for the agent to read what it needs.
+const TEXT_LIMIT: u64 = 256 << 10;
+/// What models take, once it has grown by a third in base64.
+const IMAGE_LIMIT: u64 = 3750 << 10;
+const MOST_FILES: usize = 20;
+
+#[derive(Clone)]
+pub struct Attacher {
+    pub project: PathBuf,
+    /// Holds the files that came from a phone.
+    pub uploads: PathBuf,
+    pub accepts: acp::PromptCapabilities,
+}
+
+impl Attacher {
+    pub async fn blocks(&self, text: String) -> Vec<acp::ContentBlock> {
+        let mut blocks = Vec::new();
+        if text.contains('@') {
+            let (attacher, text) = (self.clone(), text.clone());
+            blocks = tokio::task::spawn_blocking(move || attacher.attachments(&text)).await.unwrap_or_default();
+        }
+        blocks.insert(0, text.into());
+        blocks
+    }
+
+    fn attachments(&self, text: &str) -> Vec<acp::ContentBlock> {
+        let mut files = Vec::new();
+        for name in mention::all(text) {
+            let spellings = [name.as_str(), name.trim_end_matches(['.', ',', ':', ';', '!', '?', ')'])];
+            let found = spellings
+                .iter()
+                .filter(|name| !name.is_empty())
+                .find_map(|name| self.project.join(name).canonicalize().ok());
+            files.extend(found.filter(|file| !files.contains(file)));
+        }
+        files.iter().enumerate().filter_map(|(index, file)| self.block(file, index < MOST_FILES)).collect()
+    }
+
+    fn block(&self, file: &Path, may_embed: bool) -> Option<acp::ContentBlock> {
+        let uri = url::Url::from_file_path(file).ok()?.to_string();
+        let content = |limit| {
+            let is_small = file.metadata().is_ok_and(|found| found.is_file() && found.len() <= limit);
+            (may_embed && is_small).then(|| fs::read(file).ok()).flatten()
+        };
+        if let Some(kind) = mention::image_type(file).filter(|_| self.accepts.image)
+            && let Some(bytes) = content(IMAGE_LIMIT)
+        {
+            return Some(acp::ContentBlock::Image(acp::ImageContent::new(BASE64.encode(bytes), kind).uri(uri)));
+        }
+        // Pasted text can mention any file. Outside the project, the agent has to ask for it.
+        if !file.starts_with(&self.project)
+            && !self.uploads.canonicalize().is_ok_and(|uploads| file.starts_with(uploads))
+        {
+            return None;
+        }
+        let text = content(TEXT_LIMIT).and_then(|bytes| String::from_utf8(bytes).ok());
+        Some(match text.filter(|text| self.accepts.embedded_context && !text.contains('\0')) {
+            Some(text) => {
+                let contents =
+                    acp::EmbeddedResourceResource::TextResourceContents(acp::TextResourceContents::new(text, uri));
+                acp::ContentBlock::Resource(acp::EmbeddedResource::new(contents))
+            }
+            None => acp::ContentBlock::ResourceLink(acp::ResourceLink::new(file.file_name()?.to_string_lossy(), uri)),
+        })
+    }
+}

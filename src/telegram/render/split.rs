@@ -1,0 +1,112 @@
+//! Splitting styled text into messages that Telegram accepts, without losing any of it.
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{Block, Style, Text, escape};
+
+/// Of the 4,096 UTF-16 units in a message, this leaves room for a heading and a verdict.
+const UNITS: usize = 3500;
+/// Telegram ignores formatting past 100 entities.
+const ENTITIES: usize = 90;
+/// Telegram refuses over 32 KiB of HTML, and escaping can take six bytes for a unit.
+const LINK_BYTES: usize = 6000;
+
+#[derive(Default)]
+struct Part<'a> {
+    runs: Vec<(&'a Style, &'a str)>,
+    units: usize,
+    entities: usize,
+    link_bytes: usize,
+}
+
+impl Text {
+    /// The HTML of each message. Each starts with `heading` in bold, if there is one.
+    pub fn split(&self, heading: &str) -> Vec<String> {
+        let (mut parts, mut part) = (Vec::new(), Part::default());
+        for (style, run) in &self.runs {
+            let mut rest = run.as_str();
+            while !rest.is_empty() {
+                let taken = part.take(style, rest);
+                rest = &rest[taken..];
+                if !rest.is_empty() {
+                    parts.push(std::mem::take(&mut part));
+                }
+            }
+        }
+        parts.push(part);
+        let heading = if heading.is_empty() {
+            String::new()
+        } else {
+            format!("<b>{}</b>\n", escape(&crate::text::excerpt(heading, 200)))
+        };
+        let has_text = |part: &&Part| part.runs.iter().any(|(_, run)| !run.trim().is_empty());
+        parts.iter().filter(has_text).map(|part| format!("{heading}{}", part.html())).collect()
+    }
+}
+
+impl<'a> Part<'a> {
+    /// Takes as much of `run` as fits, and returns its length. An empty part always takes some.
+    fn take(&mut self, style: &'a Style, run: &'a str) -> usize {
+        let opens_block =
+            style.block != Block::None && self.runs.last().is_none_or(|(last, _)| last.block != style.block);
+        let entities = self.entities + inline_tags(style).len() + 2 * usize::from(opens_block);
+        let link_bytes = self.link_bytes + style.link.as_deref().map_or(0, |link| escape(link).len());
+        if !self.runs.is_empty() && (entities > ENTITIES || link_bytes > LINK_BYTES) {
+            return 0;
+        }
+        let mut units = self.units;
+        let overflow = run.char_indices().find_map(|(at, c)| {
+            units += c.len_utf16();
+            (units > UNITS).then_some(at)
+        });
+        let length = overflow.map_or(run.len(), |at| good_end(run, at, self.units > UNITS / 2));
+        if length > 0 {
+            self.runs.push((style, &run[..length]));
+            (self.units, self.entities, self.link_bytes) = (units, entities, link_bytes);
+        }
+        length
+    }
+
+    fn html(&self) -> String {
+        let mut html = String::new();
+        for block in self.runs.chunk_by(|(a, _), (b, _)| a.block == b.block) {
+            let (open, close) = match &block[0].0.block {
+                Block::None => (String::new(), ""),
+                Block::Quote => ("<blockquote>".to_owned(), "</blockquote>"),
+                Block::Code { language } if language.is_empty() => ("<pre>".to_owned(), "</pre>"),
+                Block::Code { language } => (format!("<pre><code class=\"language-{language}\">"), "</code></pre>"),
+            };
+            html.push_str(&open);
+            for (style, run) in block {
+                let tags = inline_tags(style);
+                for tag in &tags {
+                    let address =
+                        style.link.as_deref().filter(|_| *tag == "a").map(|link| format!(" href=\"{}\"", escape(link)));
+                    html.push_str(&format!("<{tag}{}>", address.unwrap_or_default()));
+                }
+                html.push_str(&escape(run));
+                html.extend(tags.iter().rev().map(|tag| format!("</{tag}>")));
+            }
+            html.push_str(close);
+        }
+        html
+    }
+}
+
+/// Code takes no other style, so inside a link it gives way to the link.
+fn inline_tags(style: &Style) -> Vec<&'static str> {
+    if style.code && style.link.is_none() {
+        return vec!["code"];
+    }
+    let tags = [(style.link.is_some(), "a"), (style.bold, "b"), (style.italic, "i"), (style.struck, "s")];
+    tags.into_iter().filter_map(|(is_on, tag)| is_on.then_some(tag)).collect()
+}
+
+/// Where to end `run`, at or before `limit`: after a line, else a word, else a grapheme.
+fn good_end(run: &str, limit: usize, may_take_nothing: bool) -> usize {
+    let earliest = if may_take_nothing { 0 } else { limit / 2 };
+    let after = |c| run[..limit].rfind(c).map(|at| at + 1).filter(|end| *end > earliest);
+    let grapheme =
+        || run.grapheme_indices(true).map(|(at, _)| at).take_while(|at| *at <= limit).last().filter(|at| *at > 0);
+    after('\n').or_else(|| after(' ')).or(may_take_nothing.then_some(0)).or_else(grapheme).unwrap_or(limit)
+}

@@ -1,0 +1,92 @@
+//! Passing a request to the hub, and showing its reply.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::Bridge;
+use super::message::{Action, Button, Letter};
+use crate::clock::PromptId;
+use crate::command::{self, Command};
+use crate::project::ProjectId;
+use crate::protocol::{Choice, Outcome, Purpose, Reply, Request};
+
+/// A command that waits for an agent must not hold up the button that the agent is waiting for.
+const COMMAND_WAIT: Duration = Duration::from_secs(1);
+
+impl Bridge {
+    /// Sends what the user wrote in `message`, opening its project again if that was closed.
+    pub(super) async fn send(
+        self: &Rc<Self>,
+        chat: i64,
+        message: i64,
+        project: &ProjectId,
+        id: PromptId,
+        text: String,
+    ) {
+        let needs_tab = command::parse(&text).command().is_none_or(Command::needs_agent);
+        if needs_tab && self.hub.tab(project).is_none() {
+            let visit =
+                Request::Open { path: self.hub.known_project(project).shown, purpose: Purpose::Visit, trust: None };
+            let reply = self.client.ask(visit.clone()).await;
+            if !matches!(reply.outcome, Outcome::Moved { .. }) {
+                self.say(chat, "That message was not sent, because its project could not be opened.");
+                return self.show(chat, message, &visit, reply);
+            }
+        }
+        self.request(chat, message, Request::Input { project: project.clone(), id, text }).await;
+    }
+
+    pub(super) async fn request(self: &Rc<Self>, chat: i64, message: i64, request: Request) {
+        let may_wait = request.command().is_some_and(|command| !command.moves()) || request.is_agents_command();
+        let bridge = self.clone();
+        let handling = async move {
+            let reply = bridge.client.ask(request.clone()).await;
+            bridge.show(chat, message, &request, reply);
+        };
+        if may_wait {
+            _ = tokio::time::timeout(COMMAND_WAIT, tokio::task::spawn_local(handling)).await;
+        } else {
+            handling.await;
+        }
+    }
+
+    fn show(&self, chat: i64, message: i64, request: &Request, Reply { text, outcome }: Reply) {
+        let is_about_one = request.command().is_none_or(Command::is_about_one_project);
+        let project = request.project().filter(|_| is_about_one).map(|project| self.hub.known_project(project));
+        let mut letter = Letter::new(self.words(&text));
+        if let Some(project) = &project {
+            letter = letter.about(project);
+        }
+        match outcome {
+            Outcome::Moved { project, .. } => {
+                if project == self.hub.active() {
+                    self.switched_at.borrow_mut().insert(chat, message);
+                }
+                self.await_answer(chat, &project);
+                return self.announce(&text, Some(&project));
+            }
+            Outcome::Accepted(id) => {
+                let Some(tab) = request.project().and_then(|project| self.hub.tab(project)) else { return };
+                self.await_answer(chat, &tab.project.id);
+                let is_behind_a_turn =
+                    tab.state != crate::protocol::State::Starting && tab.queue.iter().any(|queued| queued.id == id);
+                letter.text = self.words(if is_behind_a_turn { "Queued behind the running turn." } else { "" });
+            }
+            Outcome::Menu(menu) => {
+                let button = |Choice { label, request, .. }| {
+                    Button::new(&label, &request.map_or(Action::Nothing, Action::Request))
+                };
+                letter.buttons = menu.choices.into_iter().map(button).collect();
+            }
+            _ => {}
+        }
+        self.post(&[chat], &letter);
+    }
+
+    pub(super) fn await_answer(&self, chat: i64, project: &ProjectId) {
+        let mut typing = self.typing.borrow_mut();
+        typing.retain(|awaited| (awaited.0, &awaited.1) != (chat, project));
+        typing.push((chat, project.clone()));
+        self.typing_began.notify_one();
+    }
+}

@@ -1,0 +1,181 @@
+//! Handling recorded updates in order, each once.
+
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use super::Bridge;
+use super::api::Api;
+use super::message::{Action, Button, Letter};
+use super::render::Style;
+use super::update::{Act, Incoming, Written};
+use crate::clock::Moment;
+use crate::command::{self, Command, Line};
+use crate::project::{Project, ProjectId};
+use crate::store::telegram::{Change, Received};
+use crate::text::head_and_tail;
+
+const STALE_AFTER: Duration = Duration::from_secs(600);
+/// Telegram cuts a long paste into messages of 4,096 units, or a little less to end at a line.
+const FULL_MESSAGE: usize = 4096;
+const NEARLY_FULL: usize = 3500;
+const NEXT_PIECE_WAIT: Duration = Duration::from_millis(1500);
+
+impl Bridge {
+    pub(super) async fn route(self: &Rc<Self>, api: &Api) -> Infallible {
+        // Updates that were waiting behind a command whose outcome a crash has hidden.
+        let mut doubtful = Vec::new();
+        loop {
+            let waiting = self.insist(|store| store.read(|db| db.inbox())).await;
+            let Some(first) = waiting.first().filter(|_| !self.hub.is_leaving()) else {
+                self.inbox_filled.notified().await;
+                continue;
+            };
+            let Received { key, incoming, was_begun } = match first.was_begun {
+                true => first.clone(),
+                false => self.join_pieces(first.clone()).await,
+            };
+            let Incoming { chat, message, act } = incoming;
+            match act {
+                _ if !self.hub.allowed_users().contains(&chat) => {}
+                Act::Unsupported => {
+                    self.say(chat, "Friday takes text, photos and documents. This kind of message is not supported.")
+                }
+                Act::Unreadable => self.say(chat, "That message could not be read. Send it again as plain text."),
+                Act::Pressed { press, data } => self.press(chat, message, &press, &data).await,
+                Act::Wrote(mut written) => {
+                    written.text = without_bot_name(&written.text);
+                    let command = command::parse(&written.text).command();
+                    if was_begun && command.is_some_and(|command| command != Command::Kill) {
+                        doubtful = waiting.iter().map(|received| received.key.clone()).collect();
+                    }
+                    // A restart is all that `/kill` wanted.
+                    if !(was_begun && command == Some(Command::Kill)) {
+                        self.commit(
+                            command.map(|_| Change::Start { key: key.clone(), incoming: None }).into_iter().collect(),
+                        )
+                        .await;
+                        self.message(api, chat, message, written, doubtful.contains(&key)).await;
+                    }
+                }
+            }
+            self.commit(vec![Change::Finish { key }]).await;
+        }
+    }
+
+    /// Makes one message of a long paste, or of an album.
+    async fn join_pieces(&self, mut first: Received) -> Received {
+        let (chat, mut joined) = (first.incoming.chat, Vec::new());
+        let Act::Wrote(whole) = &mut first.incoming.act else { return first };
+        let mut last = whole.clone();
+        while units(&last) >= NEARLY_FULL || last.album.is_some() {
+            let waiting = self.insist(|store| store.read(|db| db.inbox())).await;
+            let is_later = |it: &Received| it.incoming.chat == chat && it.key != first.key && !joined.contains(&it.key);
+            let (key, next) = match waiting.into_iter().find(is_later) {
+                Some(Received { key, incoming: Incoming { act: Act::Wrote(next), .. }, .. })
+                    if continues(&last, &next) =>
+                {
+                    (key, next)
+                }
+                None if timeout(NEXT_PIECE_WAIT, self.inbox_filled.notified()).await.is_ok() => continue,
+                _ => break,
+            };
+            if units(&last) < FULL_MESSAGE && !whole.text.is_empty() && !next.text.is_empty() {
+                whole.text.push('\n');
+            }
+            whole.text.push_str(&next.text);
+            whole.files.extend(next.files.iter().cloned());
+            joined.push(key);
+            last = next;
+        }
+        // Fixed before it runs: joining differently after a crash would lose the difference.
+        if units(&last) >= NEARLY_FULL || last.album.is_some() || !joined.is_empty() {
+            let start = Change::Start { key: first.key.clone(), incoming: Some(first.incoming.clone()) };
+            self.commit(joined.into_iter().map(|key| Change::Finish { key }).chain([start]).collect()).await;
+        }
+        first
+    }
+
+    async fn message(self: &Rc<Self>, api: &Api, chat: i64, message: i64, written: Written, is_doubtful: bool) {
+        if written.text.split_whitespace().next() == Some("/start") {
+            return self.say(chat, &command::help());
+        }
+        if self.store.read(|db| db.has_prompt(written.prompt)).unwrap_or(false) {
+            return;
+        }
+        let text = match self.with_files(api, &written).await {
+            Ok(text) => text,
+            Err(error) => return self.say(chat, &format!("Nothing was sent to the agent. {error:#}")),
+        };
+        let command = command::parse(&text).command();
+        let needs_project = command.is_none_or(|command| command.is_about_one_project() && command != Command::Status);
+        let mut meant = self.projects_meant(chat, message, written.reply_to);
+        let is_old = Moment(written.date.saturating_mul(1_000_000)).age() > STALE_AFTER;
+        if !needs_project {
+            meant.truncate(1);
+        }
+        let doubt = match &meant[..] {
+            _ if is_old => "This message is over ten minutes old. Run it?",
+            _ if is_doubtful => "Friday restarted while this was on its way. Run it?",
+            [project] => return self.send(chat, message, &project.id, written.prompt, text).await,
+            _ => "Which project is this for?",
+        };
+        let choice = |project: &Project| {
+            let label = match meant.iter().filter(|other| other.name() == project.name()).count() {
+                _ if !needs_project => "Run it".to_owned(),
+                1 => format!("Run it in {}", project.name()),
+                _ => project.shown.clone(),
+            };
+            Button::new(&label, &Action::Send { project: project.id.clone(), id: written.prompt, text: text.clone() })
+        };
+        let buttons = meant.iter().map(choice).chain([Button::new("Discard", &Action::Nothing)]).collect();
+        let mut letter = Letter {
+            key: format!("confirm/{}", written.prompt),
+            buttons,
+            is_loud: true,
+            ..Letter::new(self.words(doubt))
+        };
+        letter.text.gap(1).push(Style::quote(), &head_and_tail(&text, 500));
+        self.post(&[chat], &letter);
+    }
+
+    /// The projects that a message may be for, likeliest first. More than one means that it is unclear.
+    fn projects_meant(&self, chat: i64, message: i64, reply_to: Option<i64>) -> Vec<Project> {
+        let active = self.hub.active();
+        let other: Option<ProjectId> = match reply_to {
+            Some(original) => match self.store.read(|db| db.message_by_telegram_id(chat, original)).ok().flatten() {
+                Some(original) => return vec![self.hub.known_project(&original.draft.project.unwrap_or(active))],
+                None => None,
+            },
+            None => {
+                // What the user had in front of them as they wrote, whatever has been sent since.
+                let latest = self.store.read(|db| db.latest_project(chat, message)).ok().flatten();
+                let switched_at = self.switched_at.borrow().get(&chat).copied();
+                latest.filter(|(id, project)| Some(*id) > switched_at && *project != active).map(|(_, project)| project)
+            }
+        };
+        [active].into_iter().chain(other).map(|project| self.hub.known_project(&project)).collect()
+    }
+}
+
+fn units(written: &Written) -> usize {
+    written.text.encode_utf16().count()
+}
+
+fn continues(last: &Written, next: &Written) -> bool {
+    let is_text = next.files.is_empty() && !matches!(command::parse(&next.text), Line::Command(..));
+    if last.album.is_some() { last.album == next.album } else { is_text && next.date.abs_diff(last.date) <= 3 }
+}
+
+/// Telegram's menu can send `/project@some_bot`.
+fn without_bot_name(text: &str) -> String {
+    let (word, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
+    match word.split_once('@') {
+        Some((command, bot)) if command.starts_with('/') && bot.to_lowercase().ends_with("bot") => {
+            format!("{command}{rest}")
+        }
+        _ => text.to_owned(),
+    }
+}

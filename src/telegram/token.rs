@@ -1,0 +1,65 @@
+//! The bot's token. It cannot be printed by accident: it has neither `Debug` nor `Display`.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+
+use anyhow::{Context, Result, bail};
+
+use crate::paths::{self, Paths};
+
+pub const TOKEN_VARIABLE: &str = "FRIDAY_TELEGRAM_TOKEN";
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Token(String);
+
+impl Token {
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = crate::project::Query::unquote(text.trim_start_matches('\u{feff}'));
+        let in_secret = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+        match text.split_once(':') {
+            Some((bot, secret))
+                if bot.parse::<u64>().is_ok() && !secret.is_empty() && secret.chars().all(in_secret) =>
+            {
+                Ok(Self(text.to_owned()))
+            }
+            _ => bail!("That is not a bot token. @BotFather gives one that looks like 123456:ABC-def…"),
+        }
+    }
+
+    /// From the environment, else from the file that `friday telegram setup` wrote.
+    pub fn load(paths: &Paths) -> Result<Option<Self>> {
+        match std::env::var(TOKEN_VARIABLE).ok().filter(|text| !text.trim().is_empty()) {
+            Some(text) => Self::parse(&text).context(TOKEN_VARIABLE).map(Some),
+            None => Self::stored(paths),
+        }
+    }
+
+    pub fn stored(paths: &Paths) -> Result<Option<Self>> {
+        let cure = || format!("Cannot use \"{}\"; run `friday telegram setup` again", paths.token().display());
+        match fs::read_to_string(paths.token()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => Self::parse(&read.with_context(cure)?).with_context(cure).map(Some),
+        }
+    }
+
+    pub fn save(&self, paths: &Paths) -> Result<()> {
+        paths::create_private_dir(&paths.state)?;
+        let (file, draft) = (paths.token(), paths.token().with_extension("new"));
+        _ = fs::remove_file(&draft);
+        let written = writeln!(paths::open_private(&draft)?, "{}", self.0);
+        written.and_then(|()| fs::rename(&draft, &file)).with_context(|| paths::cannot_write(&file))
+    }
+
+    /// The public part.
+    pub fn bot(&self) -> &str {
+        self.0.split(':').next().unwrap_or_default()
+    }
+
+    pub(super) fn secret(&self) -> &str {
+        &self.0
+    }
+
+    pub(super) fn redact(&self, text: &str) -> String {
+        text.replace(&self.0[self.bot().len() + 1..], "…")
+    }
+}

@@ -1,0 +1,178 @@
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn a_switch_and_a_prompt_from_the_phone_are_in_the_terminal_later() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    let switched = bot.write("/Project@stand_in_bot “floaty”").wait("Switched to");
+    assert_eq!(switched.html, format!("Switched to <code>{}</code>. Reading CLAUDE.md…", sandbox.shown(FLOATY)));
+    bot.write("wait gate").wait("floaty.dev\nwaiting at gate.");
+    assert!(!bot.calls("sendChatAction").is_empty());
+    sandbox.open_gate("gate");
+    assert!(bot.wait("waiting at gate. passed gate.").edits > 0);
+    assert!(bot.wait("floaty.dev\n✓ finished").is_loud);
+
+    sandbox.terminal(FLOATY, &[]).wait("❯ wait gate waiting at gate. passed gate.").wait("Telegram");
+    assert!(bot.state().closest_writes() >= Some(std::time::Duration::from_secs(1)));
+    let menu = bot.calls("setMyCommands")[0]["commands"].to_string();
+    assert!(menu.contains("\"mirror\"") && !menu.contains("\"quit\""));
+}
+
+#[test]
+fn clear_and_kill_answer_as_they_do_at_the_desk() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    bot.write("/project floaty")
+        .write("/clear")
+        .wait(&format!("Session reset. Project: {}\nReading CLAUDE.md…", sandbox.shown(FLOATY)));
+    bot.write("/kill").wait(&format!("Alive! (resumed in {})", sandbox.shown(FLOATY)));
+}
+
+#[test]
+fn candidates_recent_projects_modes_and_trust_are_buttons() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    sandbox.write("repos/flags-demo/.mcp.json", "{}");
+    bot.write("/project fl").wait("Multiple matches:\nflags-demo\nflashcards-app\nfloaty.dev");
+    bot.press("flags-demo");
+    assert!(bot.press("Trust this folder").text.contains(".mcp.json"));
+    bot.wait("Rules of flags-demo");
+    bot.write("/mode").press("plan");
+    bot.wait("flags-demo\nMode: plan");
+    assert_eq!(bot.write("/project").press("repos/start").text, "Usage: /project <name or path>");
+    wait_until("the switch", || sandbox.status()["active"] == sandbox.shown(START));
+}
+
+#[test]
+fn a_long_list_of_buttons_is_paged() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    (10..22).for_each(|number| sandbox.mkdir(&format!("repos/many{number}")));
+    bot.write("/project many").press("More… (1/2)");
+    bot.press("many21");
+    bot.wait(&format!("Switched to {}.", sandbox.shown("repos/many21")));
+}
+
+#[test]
+fn the_first_answer_to_an_approval_wins_and_both_sides_show_it() {
+    let bot = Bot::start();
+    let sandbox = bot.sandbox();
+    let terminal = sandbox.start();
+    terminal.enter("edit a.txt");
+    let asked = bot.press("Allow once");
+    assert!(asked.is_loud && asked.text.contains("-the old line\n+the new line"));
+    terminal.wait("Edit a.txt → Allow once").wait("chose once");
+    assert!(bot.wait("Edit a.txt → Allow once").buttons.is_empty());
+
+    let asked = bot.write("run rm -rf <build>").wait("$ rm -rf <build>");
+    terminal.wait("Enter answers").keys(DOWN).keys(ENTER).wait("chose reject");
+    bot.press_as(USER, &asked, asked.button("Allow once").unwrap());
+    wait_until("a stale notice", || {
+        bot.calls("answerCallbackQuery").iter().any(|call| call["text"].as_str().unwrap().contains("stale"))
+    });
+    assert!(bot.wait("→ Reject").buttons.is_empty());
+}
+
+#[test]
+fn desk_turns_are_copied_silently_until_nobody_watches() {
+    let bot = Bot::start();
+    let sandbox = bot.sandbox();
+    let terminal = sandbox.start();
+    terminal.enter("echo watched");
+    assert_eq!(bot.wait("<watched>").html, "<b>start</b>\n<blockquote>echo watched</blockquote>\n\n&lt;watched&gt;");
+    terminal.enter("wait gate").wait("waiting at gate");
+    bot.wait("waiting at gate");
+    assert!(bot.state().messages.iter().all(|message| !message.is_loud));
+    terminal.quit();
+    terminal.wait("Friday keeps running for Telegram");
+    sandbox.open_gate("gate");
+    assert!(bot.wait("✓ finished").is_loud);
+}
+
+#[test]
+fn with_the_mirror_off_no_text_leaves_unasked() {
+    let bot = Bot::start();
+    let sandbox = bot.sandbox();
+    let terminal = sandbox.start();
+    terminal.enter("/mirror off").wait("Mirror is off").enter("echo private && run private-command");
+    assert!(bot.wait("start\n? needs you").is_loud);
+    assert_eq!(bot.count("private"), 0);
+    bot.press("Show");
+    assert!(bot.press("Reject").text.contains("$ private-command"));
+    bot.wait("finished");
+    assert_eq!(bot.count("<private>") + bot.count("chose"), 0);
+    bot.write("echo from the phone").wait("<from the phone>");
+}
+
+#[test]
+fn a_reply_goes_to_its_messages_project_and_a_doubtful_message_asks() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    let terminal = sandbox.start_in_floaty();
+    terminal.enter("/project flags").wait("Rules of flags-demo");
+    bot.wait("Rules of flags-demo");
+    bot.reply(&bot.wait("Rules of floaty.dev"), "echo replied").wait("floaty.dev\n✓ finished");
+    assert_eq!(sandbox.status()["active"], sandbox.shown(FLAGS));
+
+    assert!(bot.write("echo plain").wait("Which project").button("floaty.dev").is_some());
+    assert_eq!(sandbox.prompts(FLAGS), [PRIMING]);
+    bot.press("Run it in flags-demo");
+    bot.wait("flags-demo\n<plain>");
+    assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo replied"]);
+}
+
+#[test]
+fn a_paste_in_pieces_is_one_prompt() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    let pieces = ["a".repeat(4096), "b".repeat(4000), "c".to_owned()];
+    pieces.iter().for_each(|piece| _ = bot.write(piece));
+    bot.wait("heard");
+    assert_eq!(sandbox.prompts(START), [format!("{}{}\nc", pieces[0], pieces[1])]);
+}
+
+#[test]
+fn photos_and_documents_reach_the_agent_and_stay_out_of_the_project() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    let photo = json!([{"file_id": bot.upload(b"JPEG"), "file_unique_id": "p", "width": 1, "height": 1}]);
+    bot.message_from(USER, json!({"photo": photo, "caption": "look"}));
+    let document =
+        json!({"file_id": bot.upload(b"the notes"), "file_unique_id": "d", "file_name": "../../my notes.txt"});
+    bot.message_from(USER, json!({"document": document}));
+    wait_until("both prompts", || sandbox.prompts(START).len() == 2);
+    let blocks: Vec<_> =
+        sandbox.agent_log("session/prompt").iter().map(|entry| entry["params"]["prompt"][1].clone()).collect();
+    assert_eq!((&blocks[0]["type"], &blocks[0]["data"]), (&json!("image"), &json!("SlBFRw==")));
+    assert_eq!(blocks[1]["resource"]["text"], "the notes");
+    assert!(blocks[1]["resource"]["uri"].as_str().unwrap().contains("/friday/uploads/"));
+}
+
+#[test]
+fn an_old_message_asks_before_it_runs() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    bot.message_from(USER, json!({"text": "echo late", "date": 1_700_000_000}));
+    let question = bot.wait("over ten minutes old");
+    assert!(sandbox.prompts(START).is_empty());
+    (0..2).for_each(|_| bot.press_as(USER, &question, question.button("Run it").unwrap()));
+    bot.wait("✓ finished");
+    assert_eq!(sandbox.prompts(START), ["echo late"]);
+}
+
+#[test]
+fn a_long_answer_is_split_and_a_very_long_one_is_a_file() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    bot.write("flood 600").wait("FLOOD-DONE");
+    let all: String =
+        bot.state().messages.iter().map(|message| format!("{} ", message.text.replace('\n', " "))).collect();
+    assert!((0..600).all(|index| all.matches(&format!("word{index} ")).count() == 1), "{all}");
+
+    let answer = format!("```\n{}", "a line of <code> 👩‍💻\n".repeat(4000));
+    sandbox.write("agent/long", &answer);
+    let file = bot.write("recite long").wait_that("a file", |message| message.file.is_some()).file.unwrap();
+    assert!(file.contains(answer.trim_end()));
+}

@@ -1,0 +1,108 @@
+use super::*;
+
+#[test]
+fn an_answer_survives_refusals_and_lost_connections() {
+    let bot = Bot::start();
+    let _sandbox = daemon(&bot);
+    let faults = [Fault::TooFast, Fault::BadGateway, Fault::Drop, Fault::DropAfter];
+    bot.state().faults =
+        faults.map(|fault| ("sendMessage", fault)).into_iter().chain([("getUpdates", Fault::DropAfter)]).collect();
+    bot.write("echo through").wait("✓ finished");
+    assert_eq!(bot.count("<through>"), 2, "the one whose confirmation was lost repeats");
+}
+
+#[test]
+fn an_outage_slows_nothing_and_its_answers_arrive_in_order_even_across_a_crash() {
+    let bot = Bot::start();
+    let sandbox = bot.sandbox();
+    let terminal = sandbox.start();
+    bot.wait("Alive!");
+    bot.state().outage = Some(("", Fault::BadGateway));
+    terminal.enter("echo one").enter("echo two").wait("<two>").wait("Telegram is unreachable");
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = '<two>'");
+    sandbox.kill_core();
+    terminal.wait("<two> Alive!").enter("echo three").wait("<three>");
+    bot.state().outage = None;
+
+    bot.wait("<three>");
+    let answers: Vec<_> =
+        bot.state().messages.iter().filter_map(|message| Some(message.text.split_once('<')?.1.to_owned())).collect();
+    assert_eq!(answers, ["one>", "two>", "three>"]);
+    terminal.wait_gone("unreachable");
+}
+
+#[test]
+fn updates_that_come_again_after_a_restart_do_not_run_again() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    bot.state().ignores_offset = true;
+    bot.write("echo once").wait("<once>");
+    bot.write("/kill");
+    wait_until("the restart", || bot.count("Alive!") == 2);
+    sandbox.kill_core();
+    sandbox.send(START, "/projects");
+    bot.write("echo last").wait("<last>");
+    assert_eq!(sandbox.prompts(START), ["echo once", "echo last"]);
+    assert_eq!(sandbox.read(".local/state/friday/friday.log").matches("exit=Restart").count(), 1);
+}
+
+#[test]
+fn a_crash_while_a_prompt_arrives_records_it_once() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    for round in 0..12 {
+        let core = sandbox.core_pid();
+        bot.write(&format!("echo {round}"));
+        // Each round dies at a later point on the prompt's way.
+        std::thread::sleep(std::time::Duration::from_micros(round * round * 200));
+        signal(core, rustix::process::Signal::KILL);
+        wait_until("the core to die", || !is_alive(core));
+        sandbox.send(START, "/projects");
+        sandbox.wait_for_row(&format!("SELECT 1 FROM prompts WHERE text = 'echo {round}'"));
+    }
+    sandbox.stop();
+    assert_eq!(sandbox.database().query_row("SELECT count(*) FROM prompts", [], |row| row.get(0)), Ok(12));
+    let mut ran = sandbox.prompts(START);
+    ran.sort();
+    assert!(ran.windows(2).all(|pair| pair[0] != pair[1]), "{ran:?}");
+}
+
+#[test]
+fn update_numbers_may_start_again() {
+    let bot = Bot::start();
+    let _sandbox = daemon(&bot);
+    bot.write("echo before").wait("<before>");
+    bot.state().next_update = 0;
+    bot.write("echo after").wait("<after>");
+}
+
+#[test]
+fn lasting_troubles_are_named_in_the_status_line_and_the_log() {
+    for (method, status, description, named) in [
+        ("get", 401, "Unauthorized", "refused the token"),
+        ("getUpdates", 409, "Conflict: terminated by other getUpdates request", "a second poller"),
+        ("getUpdates", 409, "Conflict: can't use getUpdates method while webhook is active", "a webhook"),
+        ("sendMessage", 403, "Forbidden: bot was blocked by the user", "the bot is blocked"),
+    ] {
+        let bot = Bot::start();
+        bot.state().outage = Some((method, Fault::Refuse(status, description)));
+        let sandbox = bot.sandbox();
+        let terminal = sandbox.start();
+        terminal.wait(named);
+        assert!(sandbox.read(".local/state/friday/friday.log").contains(named));
+        bot.state().outage = None;
+        bot.write("hello");
+        terminal.wait_gone(named);
+    }
+}
+
+#[test]
+fn retries_back_off() {
+    let bot = Bot::start();
+    bot.state().outage = Some(("getUpdates", Fault::BadGateway));
+    let _sandbox = daemon(&bot);
+    wait_until("four polls", || bot.calls("getUpdates").len() >= 4);
+    let times: Vec<_> =
+        bot.state().calls.iter().filter(|(method, ..)| method == "getUpdates").map(|(.., at)| *at).collect();
+    assert!(times[3] - times[2] >= std::time::Duration::from_secs(2));
+}

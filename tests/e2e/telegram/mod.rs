@@ -1,0 +1,17 @@
+//! The bridge, against a stand-in that fails the test if Telegram would refuse any call.
+
+mod access;
+mod conversation;
+mod faults;
+mod rendering;
+
+use crate::support::bot::*;
+use crate::support::*;
+
+/// A running bridge that has greeted the phone, with no terminal.
+fn daemon(bot: &Bot) -> Sandbox {
+    let sandbox = bot.sandbox();
+    sandbox.send(START, "/projects");
+    bot.wait("Alive!");
+    sandbox
+}
