@@ -10,6 +10,10 @@ pub enum Command {
     Close,
     Queue,
     Mode,
+    Model,
+    Agent,
+    Login,
+    Diff,
     Mirror,
     Kill,
     Help,
@@ -37,9 +41,12 @@ pub const COMMANDS: &[Spec] = &[
     spec(Command::Close, "close", "", "close the tab and its agent"),
     spec(Command::Queue, "queue", "[run|drop [N]]", "show, release or drop the queue"),
     spec(Command::Mode, "mode", "[MODE]", "list or set the agent's modes"),
+    spec(Command::Model, "model", "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
+    spec(Command::Agent, "agent", "[AGENT]", "list agents, or change this project's"),
+    spec(Command::Login, "login", "[METHOD]", "log the agent in"),
+    spec(Command::Diff, "diff", "", "show the project's uncommitted changes"),
     spec(Command::Mirror, "mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
-   
-spec(Command::Kill, "kill", "", "restart the core"),
+    spec(Command::Kill, "kill", "", "restart the core"),
     spec(Command::Help, "help", "", "show help"),
     spec(Command::Quit, "quit", "", "leave the terminal"),
 ];
@@ -53,7 +60,7 @@ impl Spec {
 impl Command {
     /// Whether it works with the project's agent, so that a script must open the project first.
     pub fn needs_agent(self) -> bool {
-        matches!(self, Self::Clear | Self::Mode)
+        matches!(self, Self::Clear | Self::Mode | Self::Model | Self::Agent | Self::Login)
     }
 
     pub fn is_about_one_project(self) -> bool {
@@ -62,12 +69,15 @@ impl Command {
 
     /// Whether its reply acknowledges something that has to be on disk first.
     pub fn changes_state(self) -> bool {
-        !matches!(self, Self::Projects | Self::Status | Self::Cancel | Self::Kill | Self::Help | Self::Quit)
+        !matches!(
+            self,
+            Self::Projects | Self::Status | Self::Diff | Self::Cancel | Self::Kill | Self::Help | Self::Quit
+        )
     }
 
     /// Whether it can change where the next keys belong.
     pub fn moves(self) -> bool {
-        matches!(self, Self::Project | Self::Clear | Self::Close)
+        matches!(self, Self::Project | Self::Clear | Self::Close | Self::Agent)
     }
 }
 

@@ -20,6 +20,11 @@ pub enum Action {
     ScrollDown,
     Focus,
     Details,
+    Recall,
+    Editor,
+    Copy,
+    NextMode,
+    Suspend,
     Help,
 }
 
@@ -47,6 +52,11 @@ pub const BINDINGS: &[Binding] = &[
     bind(Action::ScrollDown, "scroll_down", &["pagedown"], "scroll down"),
     bind(Action::Focus, "focus", &["tab"], "complete, or move between draft and approval"),
     bind(Action::Details, "details", &["ctrl-o"], "unfold or fold details"),
+    bind(Action::Recall, "recall", &["ctrl-r"], "recall an earlier prompt"),
+    bind(Action::Editor, "editor", &["ctrl-g"], "edit the draft in $VISUAL or $EDITOR"),
+    bind(Action::Copy, "copy", &["ctrl-y"], "copy the last answer"),
+    bind(Action::NextMode, "next_mode", &["shift-tab"], "next mode"),
+    bind(Action::Suspend, "suspend", &["ctrl-z"], "suspend"),
     bind(Action::Help, "help", &["f1"], "help"),
     bind(Action::Tab(1), "tab_1", &["alt-1"], "tab 1"),
     bind(Action::Tab(2), "tab_2", &["alt-2"], "tab 2"),

@@ -55,6 +55,11 @@ pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}\n[… {cut} bytes cut …]\n{}", &text[..head], &text[tail..]).into()
 }
 
+/// A saved file's text as if it had been typed: no byte-order mark, plain line ends, and none at the end.
+pub fn as_typed(saved: &str) -> String {
+    saved.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end_matches('\n').to_owned()
+}
+
 /// `1 prompt`, `2 prompts`.
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

@@ -24,17 +24,28 @@ pub struct Attacher {
 }
 
 impl Attacher {
-    pub async fn blocks(&self, text: String) -> Vec<acp::ContentBlock> {
-        let mut blocks = Vec::new();
+    /// The prompt's content, and what to tell the user of files that it holds only as links or not at all.
+    pub async fn blocks(&self, text: String) -> (Vec<acp::ContentBlock>, Vec<String>) {
+        let mut files = Vec::new();
         if text.contains('@') {
             let (attacher, text) = (self.clone(), text.clone());
-            blocks = tokio::task::spawn_blocking(move || attacher.attachments(&text)).await.unwrap_or_default();
+            files = tokio::task::spawn_blocking(move || attacher.attachments(&text)).await.unwrap_or_default();
         }
-        blocks.insert(0, text.into());
-        blocks
+        let remark = |(file, block): &(PathBuf, Option<_>)| match block {
+            None => Some(format!(
+                "{} was not attached: it is outside the project, and no image that the agent takes.",
+                file.display()
+            )),
+            Some(acp::ContentBlock::ResourceLink(link)) if !file.is_dir() => {
+                Some(format!("{} is attached as a link only, for the agent to read itself.", link.name))
+            }
+            Some(_) => None,
+        };
+        let remarks = files.iter().filter_map(remark).collect();
+        ([text.into()].into_iter().chain(files.into_iter().filter_map(|(_, block)| block)).collect(), remarks)
     }
 
-    fn attachments(&self, text: &str) -> Vec<acp::ContentBlock> {
+    fn attachments(&self, text: &str) -> Vec<(PathBuf, Option<acp::ContentBlock>)> {
         let mut files = Vec::new();
         for name in mention::all(text) {
             let spellings = [name.as_str(), name.trim_end_matches(['.', ',', ':', ';', '!', '?', ')'])];
@@ -44,7 +55,7 @@ impl Attacher {
                 .find_map(|name| self.project.join(name).canonicalize().ok());
             files.extend(found.filter(|file| !files.contains(file)));
         }
-        files.iter().enumerate().filter_map(|(index, file)| self.block(file, index < MOST_FILES)).collect()
+        files.iter().enumerate().map(|(index, file)| (file.clone(), self.block(file, index < MOST_FILES))).collect()
     }
 
     fn block(&self, file: &Path, may_embed: bool) -> Option<acp::ContentBlock> {

@@ -64,6 +64,10 @@ impl Program {
 }
 
 impl AgentCommand {
+    pub fn all_built_in() -> impl Iterator<Item = Self> {
+        BUILT_IN.iter().map(|agent| Self { program: agent.name.to_owned(), arguments: Vec::new() })
+    }
+
     fn built_in(&self) -> Option<&'static BuiltIn> {
         let named = BUILT_IN.iter().find(|agent| agent.name.eq_ignore_ascii_case(&self.program));
         named.filter(|_| self.arguments.is_empty())

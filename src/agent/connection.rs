@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::process::{Pipes, Process};
-use super::{Answer, Launch, Report, tools, translate};
+use super::{Answer, Launch, Report, form, login, tools, translate};
 use crate::clock::QuestionId;
 
 pub type Connection = ConnectionTo<rpc::Agent>;
@@ -88,12 +88,16 @@ impl Inbox {
             }
             Dispatch::Request(request, responder) => {
                 let (method, params) = request.into_parts();
-                if method != acp::CLIENT_METHOD_NAMES.session_request_permission {
-                    return responder.respond_with_error(rpc::Error::method_not_found());
-                }
-                match serde_json::from_value(params) {
-                    Ok(request) => self.approval(request, responder.cast(), connection).await,
-                    Err(_) => responder.respond_with_error(rpc::Error::invalid_params()),
+                let names = acp::CLIENT_METHOD_NAMES;
+                if method == names.session_request_permission {
+                    let Ok(request) = serde_json::from_value(params) else {
+                        return responder.respond_with_error(rpc::Error::invalid_params());
+                    };
+                    self.approval(request, responder.cast(), connection).await
+                } else if method == names.elicitation_create {
+                    self.form(serde_json::from_value(params).ok(), responder.cast(), connection).await
+                } else {
+                    responder.respond_with_error(rpc::Error::method_not_found())
                 }
             }
             Dispatch::Response(result, router) => router.route_with_result(result),
@@ -132,6 +136,25 @@ impl Inbox {
         .await
     }
 
+    async fn form(
+        self: &Arc<Self>,
+        request: Option<acp::CreateElicitationRequest>,
+        responder: Responder<acp::CreateElicitationResponse>,
+        connection: &Connection,
+    ) -> rpc::Result<()> {
+        let id = QuestionId::fresh();
+        let question = request.and_then(|request| match request.mode {
+            acp::ElicitationMode::Form(mode) => {
+                Some(Report::Form { id, message: request.message, fields: form::fields(mode.requested_schema)? })
+            }
+            _ => None,
+        });
+        match question {
+            Some(question) => self.ask(id, question, responder, connection, form::response).await,
+            None => responder.respond(form::response(Answer::Declined)),
+        }
+    }
+
     /// Waits for the user in a task of its own, because a handler blocks every later message.
     async fn ask<T: JsonRpcResponse>(
         self: &Arc<Self>,
@@ -162,7 +185,12 @@ impl Inbox {
 }
 
 pub async fn initialize(connection: &Connection) -> Result<acp::InitializeResponse, Failure> {
+    let abilities = acp::ClientCapabilities::new()
+        .auth(acp::AuthCapabilities::new().terminal(true))
+        .elicitation(acp::ElicitationCapabilities::new().form(acp::ElicitationFormCapabilities::new()))
+        .meta(acp::Meta::from_iter([(login::TERMINAL_AUTH.to_owned(), true.into())]));
     let request = acp::InitializeRequest::new(ProtocolVersion::V1)
+        .client_capabilities(abilities)
         .client_info(acp::Implementation::new("friday", env!("CARGO_PKG_VERSION")));
     Ok(connection.send_request(request).block_task().await?)
 }
@@ -208,9 +236,7 @@ async fn explain(failure: Failure, process: &mut Process) -> String {
     const CURE: &str = "The next prompt restarts it.";
     match failure {
         _ if process.tail.saw_overlong_line() => format!("The agent sent a line over the limit of 64 MiB. {CURE}"),
-        Failure::LoggedOut => {
-            "The agent is not logged in. Log in with its own command, then send the prompt again.".to_owned()
-        }
+        Failure::LoggedOut => "The agent is not logged in. Use /login, then send the prompt again.".to_owned(),
         Failure::Other(message) => message,
         Failure::Gone => {
             let how = match timeout(SETTLE, process.exited()).await {

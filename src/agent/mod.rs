@@ -3,6 +3,8 @@
 mod attach;
 mod catalog;
 mod connection;
+mod form;
+pub mod login;
 mod process;
 mod report;
 mod session;
@@ -46,5 +48,7 @@ pub enum Order {
 #[derive(Debug, PartialEq)]
 pub enum Answer {
     Option(usize),
+    Filled(BTreeMap<String, serde_json::Value>),
+    Declined,
     Dismissed,
 }

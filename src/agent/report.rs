@@ -29,6 +29,11 @@ pub enum Report {
         tool: ToolPatch,
         options: Vec<Offer>,
     },
+    Form {
+        id: QuestionId,
+        message: String,
+        fields: Vec<Field>,
+    },
     Withdrawn(QuestionId),
     TurnEnded(Stop),
     /// The agent is unusable, for this reason. Always the last report.
@@ -58,4 +63,25 @@ pub struct ToolPatch {
     pub progress: Option<Progress>,
     pub input: Option<String>,
     pub output: Option<Vec<Output>>,
+}
+
+/// One question of a form.
+#[derive(Debug)]
+pub struct Field {
+    pub key: String,
+    pub label: String,
+    pub shape: Shape,
+    pub is_required: bool,
+    /// The key under which to give an answer that is none of the options.
+    pub own_words: Option<String>,
+}
+
+/// Options are a label and a value.
+#[derive(Debug, PartialEq)]
+pub enum Shape {
+    One(Vec<(String, serde_json::Value)>),
+    Many(Vec<(String, serde_json::Value)>),
+    Text,
+    Integer,
+    Number,
 }

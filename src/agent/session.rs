@@ -204,7 +204,13 @@ impl<'a> Session<'a> {
                 Some(order) = orders.recv() => {
                     heard.replace(Instant::now());
                     match order {
-                        Order::Prompt(text) => turn.push(self.prompt(self.attacher.blocks(text).await)),
+                        Order::Prompt(text) => {
+                            let (blocks, remarks) = self.attacher.blocks(text).await;
+                            if !remarks.is_empty() {
+                                self.inbox.report(Report::Notice(Level::Info, remarks.join("\n"))).await;
+                            }
+                            turn.push(self.prompt(blocks));
+                        }
                         Order::Cancel if turn.is_empty() => {}
                         Order::Cancel => {
                             cancel()?;

@@ -98,7 +98,7 @@ fn read_text(argument: String) -> Result<String> {
             false => {
                 let text =
                     String::from_utf8(bytes).ok().context("Standard input is not UTF-8 text. Convert it first.")?;
-                text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end_matches('\n').to_owned()
+                crate::text::as_typed(&text)
             }
         };
     }

@@ -1,5 +1,6 @@
 //! One conversation as a state machine without I/O: input goes in, [`Effect`]s come out.
 
+mod form;
 mod questions;
 mod queue;
 mod record;
@@ -61,6 +62,8 @@ enum Link {
 struct Turn {
     origin: Origin,
     cancelling: bool,
+    /// For a priming turn, the file that it has the agent read.
+    rules: Option<String>,
 }
 
 /// The entry that streamed text is going into.
@@ -164,6 +167,10 @@ impl Conversation {
         matches!(self.link, Link::Ready { .. })
     }
 
+    pub fn is_in_turn(&self) -> bool {
+        self.record.turn_start.is_some()
+    }
+
     /// Whether a turn runs, or is only waiting for the agent to start.
     pub fn has_work(&self) -> bool {
         match &self.link {
@@ -248,6 +255,12 @@ impl Conversation {
     }
 
     pub fn fail(&mut self, reason: String) {
+        // Priming that got no answer at all, for want of a login say, has not happened.
+        if let Link::Ready { turn: Some(turn), .. } = &mut self.link
+            && self.record.turn_start == Some(self.last)
+        {
+            self.record.priming = turn.rules.take();
+        }
         if self.record.turn_start.is_none() {
             self.notice(Level::Error, &reason);
         }
@@ -273,7 +286,8 @@ impl Conversation {
     fn advance(&mut self) {
         let Link::Ready { session, turn: None } = &self.link else { return };
         let session = session.clone();
-        let (cause, origin, text) = if let Some(rules) = self.record.priming.take() {
+        let rules = self.record.priming.take();
+        let (cause, origin, text) = if let Some(rules) = &rules {
             (Cause::Priming, self.starter, format!("Read {rules} and acknowledge the project context."))
         } else if let Some(prompt) = self.take_next() {
             self.record.title.get_or_insert_with(|| crate::text::excerpt(&prompt.text, 200));
@@ -286,7 +300,7 @@ impl Conversation {
         self.record.turn_start = Some(self.add(Kind::Prompt { cause, origin }, text.clone()));
         self.record.plan.clear();
         self.tools.clear();
-        self.link = Link::Ready { session, turn: Some(Turn { origin, cancelling: false }) };
+        self.link = Link::Ready { session, turn: Some(Turn { origin, cancelling: false, rules }) };
         self.emit(Effect::Send(text));
     }
 

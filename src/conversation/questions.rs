@@ -2,15 +2,20 @@
 
 use std::sync::Arc;
 
+use super::form::{Form, Step};
 use super::{Conversation, Effect, Link};
-use crate::agent::{Answer, Order, ToolPatch};
+use crate::agent::{Answer, Field, Order, ToolPatch};
 use crate::clock::QuestionId;
 use crate::project::trust::Untrusted;
-use crate::protocol::{Kind, Offer, Origin, Output, Question, Stance, Tool};
+use crate::protocol::{Kind, Offer, Origin, Output, Question, Response, Stance, Tool};
 use crate::text::excerpt;
+
+pub(super) const NOT_OPEN: &str = "That question is no longer open.";
 
 #[derive(Debug)]
 pub(super) struct Pending {
+    /// What the agent knows it by. Each field of a form is a question with an id of its own.
+    asked_as: QuestionId,
     question: Arc<Question>,
     about: About,
 }
@@ -18,6 +23,7 @@ pub(super) struct Pending {
 #[derive(Debug)]
 enum About {
     Approval,
+    Form(Form),
     Trust(Untrusted),
 }
 
@@ -36,6 +42,7 @@ impl Conversation {
             title: "Trust this folder?".to_owned(),
             subject: Some(Tool { output: vec![warning], ..Tool::default() }),
             options: offers.into_iter().chain([cancel]).collect(),
+            takes_text: false,
         };
         self.ask(question, About::Trust(untrusted));
     }
@@ -45,75 +52,111 @@ impl Conversation {
             patch.title.get_or_insert_with(|| "A tool call".to_owned());
         }
         let (title, subject) = self.patch_tool(patch).map(|(title, tool)| (tool.headline(title), tool.clone())).unzip();
-        self.ask(Question { id, title: title.unwrap_or_default(), subject, options }, About::Approval);
+        self.ask(
+            Question { id, title: title.unwrap_or_default(), subject, options, takes_text: false },
+            About::Approval,
+        );
+    }
+
+    pub(super) fn ask_form(&mut self, id: QuestionId, message: String, fields: Vec<Field>) {
+        let form = Form::new(message, fields);
+        self.ask(form.question(id), About::Form(form));
     }
 
     fn ask(&mut self, question: Question, about: About) {
         if matches!(&self.link, Link::Ready { turn: Some(turn), .. } if turn.cancelling) {
-            return self.emit(Effect::Order(Order::Answer(question.id, Answer::Dismissed)));
+            return self.tell_agent(question.id, Answer::Dismissed);
         }
-        self.questions.push(Pending { question: question.into(), about });
+        self.questions.push(Pending { asked_as: question.id, question: question.into(), about });
         self.changed = true;
     }
 
-    /// Returns whether the question was still open, and had that option.
-    pub fn answer(&mut self, id: QuestionId, option: usize) -> bool {
-        let label =
-            self.questions().find(|question| question.id == id).and_then(|question| question.options.get(option));
-        let Some(label) = label.map(|offer| offer.label.clone()) else { return false };
-        self.settle(id, Answer::Option(option), &label);
-        true
+    /// The error says why the response was not taken.
+    pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), &'static str> {
+        self.respond(id, response, None)
+    }
+
+    fn respond(&mut self, id: QuestionId, response: &Response, verdict: Option<&str>) -> Result<(), &'static str> {
+        let index = self.questions.iter().position(|pending| pending.question.id == id).ok_or(NOT_OPEN)?;
+        let Pending { asked_as, question, about } = &mut self.questions[index];
+        let (asked_as, asked) = (*asked_as, question.clone());
+        let (words, answer) = match (about, response) {
+            (_, Response::Text(_)) if !asked.takes_text => return Err("That question takes one of its options."),
+            (About::Form(form), _) => {
+                let step = form.respond(&asked, response)?;
+                self.changed = true;
+                let Step::Settled(words, answer) = step else {
+                    *question = form.question(id).into();
+                    return Ok(());
+                };
+                *question = form.question(QuestionId::fresh()).into();
+                (words, answer)
+            }
+            (_, Response::Option(option)) => {
+                (asked.options.get(*option).ok_or(NOT_OPEN)?.label.clone(), Some(Answer::Option(*option)))
+            }
+            (_, Response::Text(_)) => return Err(NOT_OPEN),
+        };
+        self.decide(&asked, verdict.unwrap_or(&words));
+        let Some(answer) = answer else { return Ok(()) };
+        match self.questions.remove(index).about {
+            About::Approval | About::Form(_) => self.tell_agent(asked_as, answer),
+            About::Trust(untrusted) => self.trust(&untrusted, &answer),
+        }
+        Ok(())
+    }
+
+    fn trust(&mut self, untrusted: &Untrusted, answer: &Answer) {
+        match (0..).zip(untrusted.offers()).find(|(index, _)| *answer == Answer::Option(*index)) {
+            Some((_, (_, extent))) => {
+                self.emit(Effect::Trust(untrusted.grant(extent)));
+                self.emit(Effect::Start);
+            }
+            None => self.fail(
+                "The agent was not started, since the folder is not trusted. The next prompt asks again.".to_owned(),
+            ),
+        }
     }
 
     /// Rejects what a script's turn asks, for when no person is there to answer.
     pub fn reject_unattended(&mut self) {
+        const VERDICT: &str = "Rejected, since nobody was there to answer";
         let origin = match &self.link {
             Link::Ready { turn: Some(turn), .. } => turn.origin,
             _ => self.starter,
         };
-        while let Some(question) =
-            self.questions.first().map(|pending| pending.question.clone()).filter(|_| origin == Origin::Script)
+        while origin == Origin::Script
+            && let Some(question) = self.questions.first().map(|pending| pending.question.clone())
         {
-            let answer = question.option(Stance::Reject).map_or(Answer::Dismissed, Answer::Option);
-            self.settle(question.id, answer, "Rejected, since nobody was there to answer");
+            let rejection = question.option(Stance::Reject).map(Response::Option);
+            if rejection.is_none_or(|rejection| self.respond(question.id, &rejection, Some(VERDICT)).is_err()) {
+                self.dismiss(|pending| pending.question.id == question.id, VERDICT);
+            }
         }
     }
 
     pub(super) fn withdraw(&mut self, id: QuestionId) {
-        self.settle(id, Answer::Dismissed, "Withdrawn by the agent");
+        self.dismiss(|pending| pending.asked_as == id, "Withdrawn by the agent");
     }
 
     pub(super) fn dismiss_questions(&mut self) {
-        for Pending { question, .. } in std::mem::take(&mut self.questions) {
-            self.decide(&question, "Cancelled");
-            self.emit(Effect::Order(Order::Answer(question.id, Answer::Dismissed)));
-        }
+        self.dismiss(|_| true, "Cancelled");
     }
 
-    fn settle(&mut self, id: QuestionId, answer: Answer, verdict: &str) {
-        let Some(index) = self.questions.iter().position(|pending| pending.question.id == id) else { return };
-        let Pending { question, about } = self.questions.remove(index);
-        self.decide(&question, verdict);
-        match about {
-            About::Approval => self.emit(Effect::Order(Order::Answer(id, answer))),
-            About::Trust(untrusted) => {
-                let offers = untrusted.offers();
-                let Some((_, extent)) =
-                    (0..).zip(offers).find_map(|(index, offer)| (answer == Answer::Option(index)).then_some(offer))
-                else {
-                    return self.fail(
-                        "The agent was not started, since the folder is not trusted. The next prompt asks again."
-                            .to_owned(),
-                    );
-                };
-                self.emit(Effect::Trust(untrusted.grant(extent)));
-                self.emit(Effect::Start);
-            }
+    fn dismiss(&mut self, which: impl Fn(&Pending) -> bool, verdict: &str) {
+        let dismissed: Vec<_> = self.questions.extract_if(.., |pending| which(pending)).collect();
+        for Pending { asked_as, question, .. } in dismissed {
+            self.decide(&question, verdict);
+            self.tell_agent(asked_as, Answer::Dismissed);
         }
     }
 
     fn decide(&mut self, question: &Question, verdict: &str) {
         self.add(Kind::Decision(question.id), format!("{} → {verdict}", excerpt(&question.title, 200)));
         self.changed = true;
+    }
+
+    fn tell_agent(&mut self, id: QuestionId, answer: Answer) {
+        self.emit(Effect::Order(Order::Answer(id, answer)));
     }
 }

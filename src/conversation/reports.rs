@@ -28,6 +28,7 @@ impl Conversation {
             Report::Commands(commands) => self.commands = commands.into(),
             Report::Notice(level, text) => self.notice(level, &text),
             Report::Approval { id, tool, options } => self.ask_approval(id, tool, options),
+            Report::Form { id, message, fields } => self.ask_form(id, message, fields),
             Report::Withdrawn(id) => self.withdraw(id),
             Report::TurnEnded(stop) => self.turn_ended(stop),
             Report::Failed(reason) => self.fail(reason),

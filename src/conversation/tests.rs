@@ -1,7 +1,7 @@
 use super::*;
 use crate::agent::{Answer, Report, Stop, ToolPatch};
 use crate::clock::QuestionId;
-use crate::protocol::{Offer, Output, Spend, Stance};
+use crate::protocol::{Offer, Output, Response, Spend, Stance};
 
 fn ready() -> Conversation {
     let mut conversation = Conversation::new();
@@ -68,16 +68,26 @@ fn a_cancel_dismisses_open_and_late_approvals() {
     let dismissed =
         |effect| if let Effect::Order(Order::Answer(id, Answer::Dismissed)) = effect { Some(id) } else { None };
     assert_eq!(conversation.drain().0.into_iter().filter_map(dismissed).collect::<Vec<_>>(), [early, late]);
-    assert!(!conversation.answer(early, 0));
+    assert!(conversation.answer(early, &Response::Option(0)).is_err());
+}
+
+#[test]
+fn priming_that_failed_outright_is_done_again() {
+    let mut conversation = Conversation::primed_with(Some("CLAUDE.md"));
+    for resumed in [false, true] {
+        conversation.start(Terms::default(), Origin::Terminal);
+        conversation.hear(Report::Ready { session: "s".into(), resumed });
+        assert_eq!(sent(&mut conversation).len(), 1);
+        conversation.hear(Report::Failed("not logged in".into()));
+    }
 }
 
 #[test]
 fn only_the_first_answer_counts() {
     let mut conversation = ready();
     let id = ask(&mut conversation, "");
-    assert!(!conversation.answer(id, 7));
-    assert!(conversation.answer(id, 0));
-    assert!(!conversation.answer(id, 0));
+    let taken = [7, 0, 0].map(|option| conversation.answer(id, &Response::Option(option)).is_ok());
+    assert_eq!(taken, [false, true, false]);
 }
 
 #[test]

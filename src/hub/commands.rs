@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::clients::Asker;
-use super::{Core, Hub};
+use super::{Core, Hub, off_thread};
 use crate::clock::PromptId;
 use crate::command::{self, Command, Line};
-use crate::project::ProjectId;
-use crate::protocol::{Reply, Topic};
+use crate::project::{ProjectId, git};
+use crate::protocol::{Outcome, Reply, Topic};
 use crate::text::count;
 
 /// Agents list their commands a moment after the session opens.
@@ -47,6 +47,18 @@ impl Hub {
             Command::Close => self.with(|core| core.close(project)),
             Command::Queue => self.with(|core| core.queue(asker, project, argument)),
             Command::Mode => self.mode(asker, project, argument).await,
+            Command::Model => self.model(asker, project, argument).await,
+            Command::Agent => self.with(|core| core.agent(asker, project, argument)),
+            Command::Login => self.login(asker, project, argument).await,
+            Command::Diff => {
+                let project = project.clone();
+                let diff = off_thread(move || git::diff(project.path())).await??;
+                Ok(if diff.is_empty() {
+                    Reply::done("No uncommitted changes.")
+                } else {
+                    Reply::new(diff, Outcome::Diff)
+                })
+            }
             Command::Mirror => self.with(|core| core.mirror(project, argument)),
             Command::Kill => self.restart().map(|()| Reply::done("Restarting…")),
             Command::Help => Ok(Reply::done(command::help())),

@@ -29,10 +29,11 @@ impl Running {
 }
 
 impl Core {
-    /// A conversation keeps the agent that knows it; a new one gets the client's, or the configured one.
+    /// A conversation keeps the agent that knows it; a new one gets the project's, the client's or the configured one.
     pub(super) fn agent_for(&self, open: &Open, client: &Hello) -> AgentCommand {
         let configured = || self.config.agent.clone().anchored(&self.paths.config, &self.paths.home);
-        open.conversation.agent().or(client.agent.as_ref()).cloned().unwrap_or_else(configured)
+        let preferred = self.known.get(&open.project.id).and_then(|known| known.preferences.agent.as_ref());
+        open.conversation.agent().or(preferred).or(client.agent.as_ref()).cloned().unwrap_or_else(configured)
     }
 
     /// The file to prime with, if there is to be priming.

@@ -3,6 +3,7 @@
 //! Everything here runs on one thread. A request is a task that may wait for the disk or an agent,
 //! but changes state only inside [`Hub::with`], which never waits and is therefore atomic.
 
+mod agents;
 mod bridge;
 mod clients;
 mod commands;

@@ -1,6 +1,6 @@
 //! Routing a request to what handles it.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Error, Result};
 
 use super::clients::Asker;
 use super::{Core, Hub};
@@ -25,15 +25,19 @@ pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result
             core.mark_used(&core.tab(&project)?.project.clone());
             core.warm_agent(&project, &asker.hello)
         })?,
-        Request::Watch { project, stretch } => hub.with(|core| core.watch(asker, project, stretch))?,
+        Request::Watch { project, stretch } => return hub.with(|core| core.watch(asker, project, stretch)),
         Request::Read { conversation, stretch } => {
             let page = hub.core().store.read(|db| db.page(conversation, stretch))?;
             hub.with(|core| core.tell(asker, Event::Page(page)));
         }
-        Request::Answer { project, question, option } => {
-            let answered =
-                hub.with(|core| core.tab_mut(&project).is_ok_and(|open| open.conversation.answer(question, option)));
-            ensure!(answered, "That question is no longer open.");
+        Request::Answer { project, question, response } => {
+            hub.with(|core| core.tab_mut(&project)?.conversation.answer(question, &response).map_err(Error::msg))?;
+        }
+        Request::LoggedIn { project } => return hub.with(|core| core.logged_in(asker, &project)),
+        Request::LastAnswer { project } => {
+            let conversation = hub.core().tab(&project)?.conversation.id;
+            let answer = hub.core().store.read(|db| db.last_answer(conversation))?;
+            return answer.map(Reply::done).context("There is no answer to copy yet.");
         }
         Request::Cancel { project } => {
             _ = hub.with(|core| core.tab_mut(&project).map(|open| open.conversation.cancel()))?
@@ -58,9 +62,11 @@ impl Core {
         }
     }
 
-    fn watch(&mut self, asker: &Asker, project: ProjectId, stretch: Stretch) -> Result<()> {
+    fn watch(&mut self, asker: &Asker, project: ProjectId, stretch: Stretch) -> Result<Reply> {
         // The client is about to hear that the tab was closed.
-        let Some(conversation) = self.find_tab(&project).map(|open| open.conversation.id) else { return Ok(()) };
+        let Some(conversation) = self.find_tab(&project).map(|open| open.conversation.id) else {
+            return Ok(Reply::default());
+        };
         let page = self.store.read(|db| db.page(conversation, stretch))?;
         if let Some(client) = self.client(asker) {
             client.watching = Some(project.clone());
@@ -70,6 +76,12 @@ impl Core {
             self.mark_seen(&project);
             self.warm_agent(&project, &asker.hello)?;
         }
-        Ok(())
+        let used = self.agent_for(self.tab(&project)?, &asker.hello);
+        let unused = asker.hello.agent.as_ref().filter(|wanted| **wanted != used);
+        Ok(Reply::done(
+            unused
+                .map(|wanted| format!("This project is with {}. /agent {wanted} changes that.", used.label()))
+                .unwrap_or_default(),
+        ))
     }
 }

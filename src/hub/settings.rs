@@ -1,6 +1,6 @@
 //! Choosing among what the agent offers.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::sync::oneshot;
 
 use super::Hub;
@@ -17,6 +17,30 @@ impl Hub {
         match wanted {
             "" => Ok(Reply::menu(current(modes), Topic::List, choices(modes, project, "/mode"))),
             _ => self.set(project, modes, wanted).await,
+        }
+    }
+
+    /// `/model` lists the models and the other options; `/model effort` lists one of those.
+    pub(super) async fn model(&self, asker: &Asker, project: &ProjectId, argument: &str) -> Result<Reply> {
+        let settings = self.settings(asker, project).await?;
+        let mut others =
+            settings.iter().filter(|setting| ![Setting::MODE, Setting::MODEL].contains(&setting.key.as_str()));
+        let models = settings.iter().find(|setting| setting.key == Setting::MODEL);
+        let (word, value) = argument.split_once(' ').unwrap_or((argument, ""));
+        if argument.is_empty() {
+            let option =
+                |it: &Setting| Choice::new(current(it), "…", Request::input(project, format!("/model {}", it.key)));
+            let all: Vec<_> =
+                models.iter().flat_map(|it| choices(it, project, "/model")).chain(others.map(option)).collect();
+            ensure!(!all.is_empty(), "This agent offers no models or options.");
+            return Ok(Reply::menu(models.map_or("Options".to_owned(), current), Topic::List, all));
+        }
+        match others.find(|setting| setting.key.eq_ignore_ascii_case(word)) {
+            Some(it) if value.is_empty() => {
+                Ok(Reply::menu(current(it), Topic::List, choices(it, project, &format!("/model {}", it.key))))
+            }
+            Some(it) => self.set(project, it, value).await,
+            None => self.set(project, models.context("This agent offers no models.")?, argument).await,
         }
     }
 

@@ -67,7 +67,10 @@ impl Untrusted {
 
     pub fn offers(&self) -> [(String, Extent); 2] {
         let parent = one_line(&self.parent().to_string_lossy());
-        [("Trust this folder".to_owned(), Extent::Folder), (format!("Trust everything in {parent}"), Extent::Parent)]
+        [
+            ("Trust this folder".to_owned(), Extent::Folder),
+            (format!("Trust everything in its parent, {parent}"), Extent::Parent),
+        ]
     }
 
     /// Trusts the files that the warning named, and the folder or its parent from now on.

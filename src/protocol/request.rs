@@ -55,7 +55,7 @@ pub enum Request {
     Answer {
         project: ProjectId,
         question: QuestionId,
-        option: usize,
+        response: Response,
     },
     Cancel {
         project: ProjectId,
@@ -66,6 +66,14 @@ pub enum Request {
     },
     /// The stored draft and earlier prompts.
     Recall {
+        project: ProjectId,
+    },
+    /// The reply's text is the newest answer.
+    LastAnswer {
+        project: ProjectId,
+    },
+    /// A [`Handover`] has succeeded.
+    LoggedIn {
         project: ProjectId,
     },
     /// Whether the terminal's window has the focus.
@@ -99,6 +107,8 @@ impl Request {
             | Self::Cancel { project }
             | Self::SaveDraft { project, .. }
             | Self::Recall { project }
+            | Self::LastAnswer { project }
+            | Self::LoggedIn { project }
             | Self::Unqueue { project } => Some(project),
             Self::Open { .. } | Self::Read { .. } | Self::Presence { .. } | Self::Pair | Self::Unpair { .. } => None,
         }
@@ -149,6 +159,24 @@ pub enum Outcome {
         history: Vec<String>,
     },
     Unqueued(String),
+    /// The text is a unified diff.
+    Diff,
+    Handover(Handover),
+}
+
+/// A program that needs the user's terminal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Handover {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub dir: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Response {
+    Option(usize),
+    Text(String),
 }
 
 /// Options to pick from. It holds no state in the core: each choice is a whole request.

@@ -78,6 +78,8 @@ pub struct Question {
     /// The whole of what is being approved.
     pub subject: Option<Tool>,
     pub options: Vec<Offer>,
+    /// It can also be answered in words.
+    pub takes_text: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

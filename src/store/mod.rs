@@ -20,6 +20,7 @@ pub use read::Database;
 pub use rusqlite::Result as Answer;
 pub use write::Write;
 
+use crate::agent::AgentCommand;
 use crate::clock::ConversationId;
 use crate::project::{Project, Usage};
 
@@ -38,6 +39,8 @@ pub struct Known {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preferences {
+    /// Set by `/agent`.
+    pub agent: Option<AgentCommand>,
     /// The values last chosen for the agent's settings, by key.
     pub choices: BTreeMap<String, String>,
     /// Set by `/mirror`.

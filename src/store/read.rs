@@ -129,6 +129,13 @@ impl Database {
         Ok(Page { conversation, stretch, entries, last: self.last(conversation)? })
     }
 
+    pub fn last_answer(&self, conversation: ConversationId) -> Result<Option<String>> {
+        let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND kind = ?2 ORDER BY seq DESC LIMIT 1";
+        let mut newest = self.rows(sql, (conversation.0, Json(Kind::Answer)), entry)?;
+        self.add_streamed(conversation, &mut newest)?;
+        Ok(newest.pop().map(|entry| entry.text))
+    }
+
     /// Up to `most` entries, whatever their size.
     pub fn entries(&self, conversation: ConversationId, from: Seq, most: usize) -> Result<Vec<Entry>> {
         let mut entries = self.some_rows(FORWARDS, (conversation.0, from), (most, usize::MAX), entry, Entry::bytes)?;

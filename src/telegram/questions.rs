@@ -4,7 +4,7 @@ use super::Bridge;
 use super::message::{Action, Button, Letter};
 use super::render::{Style, Text};
 use crate::clock::QuestionId;
-use crate::protocol::{Question, Request, Tab};
+use crate::protocol::{Question, Request, Response, Tab};
 use crate::store::telegram::{Change, Draft, Message};
 
 fn key(question: QuestionId) -> String {
@@ -31,19 +31,35 @@ impl Bridge {
 
     pub(super) fn reveal(&self, chat: i64, tab: &Tab, question: &Question) {
         let answer = |option| {
-            Action::Request(Request::Answer { project: tab.project.id.clone(), question: question.id, option })
+            Action::Request(Request::Answer {
+                project: tab.project.id.clone(),
+                question: question.id,
+                response: Response::Option(option),
+            })
         };
         let buttons =
             question.options.iter().enumerate().map(|(index, offer)| Button::new(&offer.label, &answer(index)));
         let mut letter = Letter { key: key(question.id), buttons: buttons.collect(), ..needs_you(tab) };
         letter.text.plain(": ");
         describe(question, &mut letter.text);
+        if question.takes_text {
+            letter.text.gap(2).push(Style::italic(), "Reply to this message to answer in words.");
+        }
         // Keeps the page that the user turned to.
         let mut messages = letter.messages();
         if let (Some((_, content)), Some(stored)) = (messages.last_mut(), self.stored(chat, &letter.key)) {
             content.page = stored.draft.content.page;
         }
         self.queue(letter.changes(&[chat], &messages));
+    }
+
+    /// The request for a reply to a question that is open and takes words.
+    pub(super) fn answer_in_words(&self, chat: i64, reply_to: Option<i64>, text: &str) -> Option<Request> {
+        let asked =
+            self.store.read(|db| reply_to.map_or(Ok(None), |id| db.message_by_telegram_id(chat, id))).ok()??.draft;
+        let tab = self.hub.tab(&asked.project?)?;
+        let question = tab.questions.iter().find(|question| question.takes_text && key(question.id) == asked.key)?.id;
+        Some(Request::Answer { project: tab.project.id, question, response: Response::Text(text.to_owned()) })
     }
 
     /// Takes the buttons away, on every phone, and says what was decided.

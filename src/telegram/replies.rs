@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Bridge;
 use super::message::{Action, Button, Letter};
+use super::render::{Style, Text};
 use crate::clock::PromptId;
 use crate::command::{self, Command};
 use crate::project::ProjectId;
@@ -72,6 +73,7 @@ impl Bridge {
                     tab.state != crate::protocol::State::Starting && tab.queue.iter().any(|queued| queued.id == id);
                 letter.text = self.words(if is_behind_a_turn { "Queued behind the running turn." } else { "" });
             }
+            Outcome::Diff => letter.text = Text::default().push(Style::listing("diff"), text.trim_end()).clone(),
             Outcome::Menu(menu) => {
                 let button = |Choice { label, request, .. }| {
                     Button::new(&label, &request.map_or(Action::Nothing, Action::Request))

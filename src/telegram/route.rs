@@ -110,6 +110,9 @@ impl Bridge {
             Err(error) => return self.say(chat, &format!("Nothing was sent to the agent. {error:#}")),
         };
         let command = command::parse(&text).command();
+        if let Some(answer) = self.answer_in_words(chat, written.reply_to, &text).filter(|_| command.is_none()) {
+            return self.request(chat, message, answer).await;
+        }
         let needs_project = command.is_none_or(|command| command.is_about_one_project() && command != Command::Status);
         let mut meant = self.projects_meant(chat, message, written.reply_to);
         let is_old = Moment(written.date.saturating_mul(1_000_000)).age() > STALE_AFTER;

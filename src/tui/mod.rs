@@ -1,7 +1,10 @@
 //! The terminal UI. It owns its view and its drafts; every rule lives in the core.
 
 mod app;
+mod completion;
 mod editor;
+mod errand;
+pub mod files;
 mod link;
 mod menu;
 mod pager;
@@ -9,6 +12,7 @@ mod pane;
 mod picker;
 pub mod rich;
 mod screen;
+mod selection;
 mod theme;
 pub mod transcript;
 mod view;
@@ -66,6 +70,14 @@ async fn interact(screen: &mut Screen, link: &mut Link, app: &mut App) -> Result
     let (mut drawn, mut due) = (Instant::now(), Some(Instant::now()));
     loop {
         link.flush(&mut app.requests);
+        if let Some(errand) = app.errands.pop_front() {
+            // Lets the requests reach the core before this thread is lent away.
+            tokio::task::yield_now().await;
+            errand::run(errand, screen, app).await?;
+            app.carry_on();
+            due = Some(Instant::now());
+            continue;
+        }
         if let Some(reason) = app.leaving.take() {
             return Ok(reason);
         }
@@ -84,6 +96,7 @@ async fn interact(screen: &mut Screen, link: &mut Link, app: &mut App) -> Result
                 due = Some(Instant::now());
             }
             () = app.background() => due = Some(Instant::now()),
+            () = rich::highlight::progress() => due = due.or(Some(drawn + FRAME)),
             news = link.news() => {
                 let mut next = Some(news);
                 let mut is_streaming = true;

@@ -5,7 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::rich::{Document, Format, Scroller, Section};
-use super::{theme, view};
+use super::view;
 use crate::command::COMMANDS;
 use crate::keymap::{Action, BINDINGS, Keymap};
 
@@ -17,6 +17,25 @@ pub struct Pager {
 impl Pager {
     pub fn new(title: impl Into<String>, sections: Vec<Section>) -> Self {
         Self { title: title.into(), scroller: Scroller::of(Document::new(sections)) }
+    }
+
+    /// Git's output, with each file's preamble folded into a heading.
+    pub fn diff(text: &str) -> Self {
+        let (mut shown, mut in_preamble) = (String::new(), false);
+        for line in text.lines() {
+            in_preamble = line.starts_with("diff --git ") || (in_preamble && !line.starts_with("@@"));
+            match line.strip_prefix("diff --git a/") {
+                Some(names) => shown.extend(["\n./", names.rsplit_once(" b/").map_or(names, |(_, name)| name), "\n"]),
+                None if in_preamble && ["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => {}
+                None if line.starts_with("@@") => {
+                    let start =
+                        line.split(['+', ',', ' ']).skip_while(|part| !part.is_empty()).nth(1).unwrap_or_default();
+                    shown.extend(["@@line ", start, line.splitn(3, "@@").nth(2).unwrap_or_default(), "\n"]);
+                }
+                None => shown.extend([line, "\n"]),
+            }
+        }
+        Self::new("Uncommitted changes", vec![Section::new(Format::Diff, shown.trim_start_matches('\n'))])
     }
 
     /// Made from the live keymap and the table of commands.
@@ -32,12 +51,14 @@ impl Pager {
             keys.map(|binding| (keymap.labels(binding.action).join(", "), binding.does)).chain([(tabs, "that tab")]);
         let commands = COMMANDS.iter().map(|spec| (spec.usage(), spec.does));
         let table = |title: &str, rows: Vec<(String, &str)>| {
-            let text: String = rows.iter().map(|(name, does)| format!("{name:14}  {does}\n")).collect();
-            [
-                Section::new(Format::Line, title).style(theme::ACCENT.bold()),
-                Section::new(Format::Plain, text),
-                Section::blank(),
-            ]
+            let escape = |text: &str| {
+                text.chars()
+                    .flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]))
+                    .collect::<String>()
+            };
+            let rows: String =
+                rows.iter().map(|(name, does)| format!("|{}|{}|\n", escape(name), escape(does))).collect();
+            [Section::new(Format::Markdown, format!("|{title}||\n|-|-|\n{rows}")), Section::blank()]
         };
         Self::new(
             "Help",

@@ -60,12 +60,15 @@ pub struct Asking {
     pub overflows: bool,
     pub selected: usize,
     pub focused: bool,
+    /// The draft was begun with this question in view, and so is an answer to it.
+    pub owns_draft: bool,
     pub in_view_since: Option<Instant>,
 }
 
 impl Asking {
     fn new(question: &Arc<Question>) -> Self {
-        let mut sections = question.subject.as_ref().map(layout::details).unwrap_or_default();
+        let mut sections =
+            question.subject.as_ref().map(|tool| layout::details(tool, Format::Plain)).unwrap_or_default();
         // The heading may be cut, and must not be the only place that says something.
         if question.subject.as_ref().is_none_or(|tool| tool.bytes() == 0 || !repeats(&question.title, tool)) {
             sections.insert(0, Section::new(Format::Plain, &question.title));
@@ -75,6 +78,7 @@ impl Asking {
             overflows: false,
             selected: question.option(Stance::AllowOnce).unwrap_or_default(),
             focused: false,
+            owns_draft: false,
             in_view_since: None,
             question: question.clone(),
         }

@@ -37,8 +37,7 @@ pub struct Screen {
 impl Screen {
     pub fn enter() -> Result<Self> {
         let tty = open_tty().context("Friday needs a terminal. From a script, use `friday find` or `friday send`")?;
-        let kinds = [SignalKind::hangup(), SignalKind::terminate(), SignalKind::interrupt(), SignalKind::quit()];
-        let endings = kinds.into_iter().map(signal).collect::<Result<_, _>>()?;
+        let endings = endings()?;
         let report_panic = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             _ = open_tty().map(|tty| give_back(&tty));
@@ -63,6 +62,23 @@ impl Screen {
         terminal::enable_raw_mode()?;
         self.shown = Buffer::default();
         self.tty.write_all(ENTER.as_bytes())
+    }
+
+    /// Gives the terminal back for as long as `borrower` runs.
+    pub async fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
+        self.input = None;
+        give_back(&self.tty);
+        let outcome = borrower();
+        self.take_over()?;
+        // A Ctrl+C meant for the borrower reached this process too; it is delivered here, and forgotten.
+        tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        self.endings = endings()?;
+        Ok(outcome)
+    }
+
+    /// Sends a sequence that shows nothing. Any outside text in it must be harmless already.
+    pub fn signal(&mut self, sequence: &str) -> io::Result<()> {
+        self.tty.write_all(sequence.as_bytes())
     }
 
     /// The next key, paste, click or resize. `None` when the terminal has gone, or a signal says to leave.
@@ -114,6 +130,13 @@ impl Drop for Screen {
     fn drop(&mut self) {
         give_back(&self.tty);
     }
+}
+
+fn endings() -> io::Result<Vec<Signal>> {
+    [SignalKind::hangup(), SignalKind::terminate(), SignalKind::interrupt(), SignalKind::quit()]
+        .into_iter()
+        .map(signal)
+        .collect()
 }
 
 fn open_tty() -> io::Result<File> {

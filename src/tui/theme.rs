@@ -8,6 +8,7 @@ pub const PLAIN: Style = Style::new();
 pub const FAINT: Style = Style::new().dim();
 pub const STRONG: Style = Style::new().bold();
 pub const ACCENT: Style = Style::new().cyan();
+pub const HEADING: Style = ACCENT.bold();
 pub const SELECTED: Style = Style::new().reversed();
 pub const GOOD: Style = Style::new().green();
 pub const WARNING: Style = Style::new().yellow();

@@ -51,3 +51,8 @@ pub fn any(most: usize) -> impl Strategy<Value = String> {
             .collect()
     })
 }
+
+/// The numbered words of such a text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.starts_with('w'))
+}

@@ -134,6 +134,21 @@ impl Sandbox {
         command
     }
 
+    #[track_caller]
+    pub fn git(&self, dir: &str, args: &[&str]) -> String {
+        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"];
+        let run = Run::of(self.program_in("git", dir).args(identity).args(args).spawn().unwrap());
+        assert_eq!(run.code, 0, "{run:?}");
+        run.out
+    }
+
+    /// Makes `dir` a repository with all that it holds committed.
+    pub fn commit_all(&self, dir: &str) {
+        for args in [&["init"][..], &["add", "."], &["commit", "-m", "First commit"]] {
+            self.git(dir, args);
+        }
+    }
+
     pub fn spawn(&self, dir: &str, args: &[&str]) -> Child {
         self.program_in(&self.program, dir).args(args).spawn().unwrap()
     }

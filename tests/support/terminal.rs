@@ -169,6 +169,26 @@ impl Terminal {
         self
     }
 
+    /// The column and row where `text` starts.
+    #[track_caller]
+    pub fn find(&self, text: &str) -> (u16, u16) {
+        let screen = self.wait(text).screen();
+        let (row, before) =
+            screen.lines().enumerate().find_map(|(row, line)| Some((row, &line[..line.find(text)?]))).unwrap();
+        (unicode_width::UnicodeWidthStr::width(before) as u16, row as u16)
+    }
+
+    #[track_caller]
+    pub fn cell(&self, text: &str) -> vt100::Cell {
+        let (column, row) = self.find(text);
+        self.output().screen().cell(row, column).unwrap().clone()
+    }
+
+    /// Presses the left button at one place, and lets it go at another.
+    pub fn drag(&self, (x, y): (u16, u16), (to_x, to_y): (u16, u16)) -> &Self {
+        self.keys(format!("\x1b[<0;{};{}M\x1b[<32;{2};{3}M\x1b[<0;{2};{3}m", x + 1, y + 1, to_x + 1, to_y + 1))
+    }
+
     pub fn has_written(&self, bytes: &str) -> bool {
         String::from_utf8_lossy(&self.output().bytes).contains(bytes)
     }

@@ -1,16 +1,17 @@
 //! From keys to actions.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use tokio::time::Instant;
 
-use super::{App, DRAFT_PAUSE, Overlay};
-use crate::command::{self, Command, Line};
+use super::{App, DRAFT_PAUSE, Overlay, Pick};
 use crate::keymap::Action;
 use crate::project::ProjectId;
-use crate::protocol::{self, Level, Request, State};
+use crate::protocol::{Request, Response, State};
 use crate::tui::editor::printable;
+use crate::tui::errand::Errand;
 use crate::tui::menu::Step;
 use crate::tui::pager::Pager;
+use crate::tui::selection::Selection;
 use crate::tui::{picker, view};
 
 /// The text that an event would add to the draft.
@@ -39,7 +40,7 @@ impl App {
     }
 
     /// Finds a project to show if there is none, then handles the keys that have no reason to wait.
-    pub(super) fn carry_on(&mut self) {
+    pub fn carry_on(&mut self) {
         loop {
             let is_deciding = self.moving.is_some() || matches!(self.overlay, Some(Overlay::Menu(_)));
             if let Some(active) = self.active.clone().filter(|_| self.current.is_none() && !is_deciding) {
@@ -58,7 +59,10 @@ impl App {
         let needs_project = action
             .is_some_and(|action| !matches!(action, Action::Clear | Action::Quit | Action::Newline | Action::Help));
         match &self.overlay {
-            _ if self.moving.is_some() && self.current.is_some() => true,
+            _ if !self.errands.is_empty() || (self.moving.is_some() && self.current.is_some()) => true,
+            None if self.completion.as_ref().is_some_and(|completion| completion.is_accepting) => {
+                action != Some(Action::Clear)
+            }
             Some(Overlay::Picker(picker)) => picker.is_accepting() && !matches!(action, Some(Action::Clear)),
             Some(_) => false,
             None => self.current.is_none() && needs_project,
@@ -67,7 +71,7 @@ impl App {
 
     fn handle(&mut self, event: Event) {
         if matches!(event, Event::Key(_) | Event::Paste(_)) {
-            self.hint = None;
+            (self.hint, self.selection) = (None, None);
             self.save_at = Some(Instant::now() + DRAFT_PAUSE);
         }
         let keys = &self.config.keys;
@@ -89,22 +93,38 @@ impl App {
             }
             (Some(Overlay::Menu(menu)), _) => match menu.input(&event, keys) {
                 Step::Stay => {}
-                Step::Close | Step::Choose(None) => self.overlay = None,
-                Step::Choose(Some(request)) => {
+                Step::Close => self.overlay = None,
+                Step::Choose(pick) => {
                     self.overlay = None;
-                    self.dispatch(request);
+                    match pick {
+                        Pick::Nothing => {}
+                        Pick::Send(request) => self.dispatch(request),
+                        Pick::Draft(text) => self.editor().set(&text),
+                    }
                 }
             },
             (None, Event::Key(key)) => self.key(*key),
-            (None, Event::Paste(text)) => self.editor().paste(text),
-            (None, Event::Mouse(mouse)) => match mouse.kind {
-                MouseEventKind::ScrollUp => self.scroll(|_| -view::WHEEL_ROWS),
-                MouseEventKind::ScrollDown => self.scroll(|_| view::WHEEL_ROWS),
-                _ => {}
-            },
+            (None, Event::Paste(text)) => self.paste(text),
+            (None, Event::Mouse(mouse)) => self.mouse(*mouse),
             (None, _) => {}
         }
         self.wake_agent();
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent) {
+        let at = (mouse.column, mouse.row).into();
+        match (mouse.kind, &mut self.selection) {
+            (MouseEventKind::Down(MouseButton::Left), _) => {
+                self.selection = Some(Selection { from: at, to: at, is_released: false })
+            }
+            (MouseEventKind::Drag(MouseButton::Left), Some(selection)) => selection.to = at,
+            (MouseEventKind::Up(MouseButton::Left), Some(selection)) => {
+                (selection.to, selection.is_released) = (at, true)
+            }
+            (MouseEventKind::ScrollUp, _) => self.scroll(|_| -view::WHEEL_ROWS),
+            (MouseEventKind::ScrollDown, _) => self.scroll(|_| view::WHEEL_ROWS),
+            _ => {}
+        }
     }
 
     pub(super) fn picker_step(&mut self, step: picker::Step) {
@@ -121,6 +141,10 @@ impl App {
     fn key(&mut self, key: KeyEvent) {
         let action = self.config.keys.action(key);
         let quit_is_armed = std::mem::take(&mut self.quit_is_armed);
+        if self.completion_key(key, action) {
+            return;
+        }
+        let completion = self.completion.take();
         if self.question_key(key, action) {
             return;
         }
@@ -147,7 +171,17 @@ impl App {
             Some(Action::ScrollDown) => self.scroll(|page| page),
             Some(Action::Details) => self.pane_mut().into_iter().for_each(|pane| pane.transcript.toggle_details()),
             Some(Action::Help) => self.overlay = Some(Overlay::Pager(Pager::help(&self.config.keys))),
-            Some(Action::Quit | Action::Focus) | None => self.edit(key),
+            Some(Action::Recall) => self.recall(),
+            Some(Action::Editor) => self.errands.push_back(Errand::EditDraft),
+            Some(Action::Copy) => {
+                _ = self.current.clone().map(|project| self.requests.send(Request::LastAnswer { project }))
+            }
+            Some(Action::NextMode) => self.next_mode(),
+            Some(Action::Suspend) => {
+                self.save_drafts();
+                self.errands.push_back(Errand::Suspend);
+            }
+            Some(Action::Quit | Action::Focus) | None => self.edit(key, completion),
         }
     }
 
@@ -167,8 +201,8 @@ impl App {
             (None, KeyCode::Up, _) => asking.selected = asking.selected.saturating_sub(1),
             (None, KeyCode::Down, _) => asking.selected = (asking.selected + 1).min(options.saturating_sub(1)),
             (Some(Action::Send), ..) if asking.is_armed() => {
-                let (question, option) = (asking.question.id, asking.selected);
-                self.requests.send(Request::Answer { project, question, option });
+                let (question, response) = (asking.question.id, Response::Option(asking.selected));
+                self.requests.send(Request::Answer { project, question, response });
             }
             (Some(Action::Send), ..) => {}
             _ => {
@@ -179,21 +213,8 @@ impl App {
         true
     }
 
-    fn edit(&mut self, key: KeyEvent) {
-        if self.editor().key(key) || !matches!(key.code, KeyCode::Up | KeyCode::Down) {
-            return;
-        }
-        let queued_in = self.tab().filter(|tab| !tab.queue.is_empty()).map(|tab| tab.project.id.clone());
-        match (queued_in, self.pane_mut()) {
-            (Some(project), Some(pane)) if key.code == KeyCode::Up && pane.editor.is_empty() => {
-                self.go(Request::Unqueue { project })
-            }
-            (_, Some(pane)) => pane.history.step(key.code == KeyCode::Up, &mut pane.editor),
-            (_, None) => {}
-        }
-    }
-
     fn scroll(&mut self, by_page: impl Fn(isize) -> isize) {
+        self.selection = None;
         let Some(pane) = self.pane_mut() else { return };
         match pane.asking.as_mut().filter(|asking| asking.overflows) {
             Some(asking) => _ = asking.subject.scroll(by_page(asking.subject.page())),
@@ -213,49 +234,6 @@ impl App {
         if let Some(project) = project {
             self.show(&project);
             self.requests.send(Request::Focus { project });
-        }
-    }
-
-    fn send(&mut self) {
-        let Some((project, pane)) = self.current.clone().zip(self.pane_mut()) else { return };
-        if pane.editor.text().trim().is_empty() {
-            return self.follow_end();
-        }
-        if let Some(refusal) = protocol::oversized(pane.editor.text()) {
-            return self.note(Level::Error, &refusal);
-        }
-        let text = pane.editor.take();
-        pane.history.add(&text);
-        match command::parse(&text) {
-            // Saved first, so that a restart does not bring the command back as a draft.
-            Line::Command(..) | Line::Unknown(_) => self.save_drafts(),
-            // The core clears its copy as it takes the prompt.
-            Line::Prompt => pane.stored_draft.iter_mut().for_each(String::clear),
-        }
-        self.follow_end();
-        self.dispatch(Request::input(&project, text));
-    }
-
-    pub(super) fn dispatch(&mut self, request: Request) {
-        let line = if let Request::Input { text, .. } = &request { Some(command::parse(text)) } else { None };
-        match line {
-            Some(Line::Command(spec, "")) if spec.command == Command::Quit => self.quit(),
-            Some(Line::Command(spec, "")) if spec.command == Command::Help => {
-                self.overlay = Some(Overlay::Pager(Pager::help(&self.config.keys)))
-            }
-            Some(Line::Command(spec, _)) if spec.command.moves() => self.go(request),
-            Some(_) => _ = self.requests.send(request),
-            None => self.go(request),
-        }
-    }
-
-    /// Beginning a prompt chooses the project, and its agent can start while the rest is typed.
-    fn wake_agent(&mut self) {
-        if let Some((project, pane)) = self.current.clone().zip(self.pane_mut())
-            && pane.editor.text().trim_start().starts_with(|c| c != '/')
-            && !std::mem::replace(&mut pane.woke_agent, true)
-        {
-            self.requests.send(Request::Wake { project });
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The terminal's state.
 
+mod composing;
 mod input;
 mod news;
 mod replies;
@@ -10,12 +11,15 @@ use std::time::Duration;
 use crossterm::event::Event;
 use tokio::time::Instant;
 
+use super::completion::Completion;
 use super::editor::Editor;
+use super::errand::Errand;
 use super::link::Requests;
 use super::menu::Menu;
 use super::pager::Pager;
 use super::pane::Pane;
-use super::picker::Picker;
+use super::picker::{Picker, Source};
+use super::selection::Selection;
 use crate::config::Config;
 use crate::paths::Paths;
 use crate::project::{Project, ProjectId, Scope};
@@ -30,8 +34,15 @@ const LOAD_PATIENCE: Duration = Duration::from_millis(50);
 
 pub enum Overlay {
     Picker(Box<Picker>),
-    Menu(Menu<Option<Request>>),
+    Menu(Menu<Pick>),
     Pager(Pager),
+}
+
+/// What choosing an item of a menu does.
+pub enum Pick {
+    Nothing,
+    Send(Request),
+    Draft(String),
 }
 
 pub struct App {
@@ -51,6 +62,9 @@ pub struct App {
     /// Takes what is typed before there is a project to show.
     pub lobby: Editor,
     pub overlay: Option<Overlay>,
+    pub completion: Option<Completion>,
+    pub selection: Option<Selection>,
+    pub errands: VecDeque<Errand>,
     /// A line that stays until the next key.
     pub hint: Option<String>,
     /// Set to leave, with what to print.
@@ -86,6 +100,9 @@ impl App {
             previous: None,
             lobby: Editor::default(),
             overlay: None,
+            completion: None,
+            selection: None,
+            errands: VecDeque::new(),
             hint: None,
             leaving: None,
             pending_notes: Vec::new(),
@@ -133,6 +150,7 @@ impl App {
             left.asking.iter_mut().for_each(|asking| asking.in_view_since = None);
         }
         self.current = Some(project.clone());
+        self.completion = None;
         let pane = self.panes.entry(project.clone()).or_insert_with(|| {
             self.requests.send(Request::Recall { project: project.clone() });
             Pane::new(&tab)
@@ -152,7 +170,7 @@ impl App {
         }
     }
 
-    fn note(&mut self, level: Level, text: &str) {
+    pub fn note(&mut self, level: Level, text: &str) {
         match self.pane_mut() {
             _ if text.is_empty() => {}
             Some(pane) => pane.transcript.note(level, text),
@@ -176,10 +194,15 @@ impl App {
     }
 
     fn open_picker(&mut self, suggestion: Option<Suggestion>) {
-        let Some(current) = self.tab().map(|tab| tab.project.clone()) else { return };
+        if let Some(source) = self.tab().map(|tab| self.project_source(tab.project.clone(), suggestion)) {
+            self.overlay = Some(Overlay::Picker(Picker::open(source, "", self.paths.home.clone()).into()));
+        }
+    }
+
+    fn project_source(&self, current: Project, suggestion: Option<Suggestion>) -> impl Source + use<> {
         let (database, home) = (self.paths.database(), self.paths.home.clone());
         let (roots, previous) = (self.config.roots(&home), self.previous.clone());
-        let source = move || {
+        move || {
             let (recent, stored_previous) = store::peek(&database, |db| Ok((db.recent()?, db.mark(Mark::Previous)?)))?;
             let stored_previous =
                 recent.iter().find(|recent| Some(&*recent.project.id.0) == stored_previous.as_deref());
@@ -191,20 +214,30 @@ impl App {
                 Some(Suggestion::Project(project)) => (scope, Some(project)),
                 None => (scope, previous),
             })
-        };
-        self.overlay = Some(Overlay::Picker(Picker::open(source, "", self.paths.home.clone()).into()));
+        }
+    }
+
+    pub fn copy(&mut self, text: String) {
+        self.hint = Some(format!("Copied {}.", crate::text::count(text.lines().count(), "line")));
+        self.errands.push_back(Errand::Copy(text));
     }
 
     /// Waits for work that runs beside the UI to get somewhere. Safe to cancel.
     pub async fn background(&mut self) {
-        match &mut self.overlay {
-            Some(Overlay::Picker(picker)) => {
+        match (&mut self.overlay, &mut self.completion) {
+            (Some(Overlay::Picker(picker)), _) => {
                 let step = picker.progress().await;
                 self.picker_step(step);
-                self.carry_on();
+            }
+            (_, Some(completion)) => {
+                completion.progress().await;
+                if completion.is_accepting {
+                    self.complete();
+                }
             }
             _ => std::future::pending().await,
         }
+        self.carry_on();
     }
 
     /// When [`Self::tick`] is next needed. An idle terminal needs none.

@@ -1,9 +1,11 @@
 //! Showing the reply to a request.
 
-use super::{App, Overlay};
+use super::{App, Overlay, Pick};
 use crate::command::{self, Line};
-use crate::protocol::{self, Choice, Level, Outcome, Reply, Request, Topic};
+use crate::protocol::{self, Choice, Level, Outcome, Reply, Request, Response, Topic};
+use crate::tui::errand::Errand;
 use crate::tui::menu::{Item, Menu};
+use crate::tui::pager::Pager;
 
 impl App {
     pub(super) fn reply(&mut self, request: Request, Reply { text, outcome }: Reply) {
@@ -30,6 +32,15 @@ impl App {
                     pane.stored_draft = Some(prompt);
                 }
             }
+            (Outcome::Handover(handover), Request::Input { project, .. }) => {
+                self.errands.push_back(Errand::LogIn(project.clone(), handover))
+            }
+            (Outcome::Diff, _) if request.project() == self.current.as_ref() => {
+                self.overlay = Some(Overlay::Pager(Pager::diff(&text)))
+            }
+            (Outcome::Diff, _) => {}
+            (_, Request::LastAnswer { .. }) => self.copy(text),
+            (_, Request::Watch { .. }) if !text.is_empty() => self.hint = Some(text),
             _ => self.note_about(&request, Level::Info, &text),
         }
     }
@@ -61,14 +72,24 @@ impl App {
                 self.hint = Some(format!("The draft is not saved. {reason}"));
                 return;
             }
-            Request::Answer { .. } | Request::Unqueue { .. } => return self.hint = Some(reason),
+            Request::Answer { project, response: Response::Text(text), .. } => {
+                self.panes.get_mut(project).into_iter().for_each(|pane| pane.editor.prepend(text));
+                return self.hint = Some(reason);
+            }
+            Request::Answer { .. } | Request::Unqueue { .. } | Request::LastAnswer { .. } => {
+                return self.hint = Some(reason);
+            }
             _ => {}
         }
         self.note_about(&request, Level::Error, &reason);
     }
 
     fn offer(&mut self, request: &Request, text: String, protocol::Menu { topic, choices }: protocol::Menu) {
-        let item = |Choice { label, detail, request }| Item { label, detail, value: request };
+        let item = |Choice { label, detail, request }| Item {
+            label,
+            detail,
+            value: request.map_or(Pick::Nothing, Pick::Send),
+        };
         let items = choices.into_iter().map(item).collect();
         match topic {
             Topic::Candidates | Topic::Projects => self.note_about(request, Level::Info, &text),

@@ -46,6 +46,10 @@ impl Editor {
         &self.text
     }
 
+    pub fn before_cursor(&self) -> &str {
+        &self.text[..self.cursor]
+    }
+
     pub fn is_empty(&self) -> bool {
         self.text.is_empty()
     }

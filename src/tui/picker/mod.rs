@@ -10,8 +10,8 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 
-pub use self::search::Source;
-use self::search::{Hit, Results, Search, Wish};
+use self::search::{Hit, Results};
+pub use self::search::{Search, Source, Wish};
 use super::menu::{self, List, ListInput};
 use super::{theme, view};
 use crate::keymap::Keymap;

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::diff;
 use super::split::{Carry, cut};
 use super::wrap::{Row, fit, indent, wrap};
+use super::{ansi, diff, highlight, markdown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -16,6 +16,9 @@ pub enum Format {
     /// A single row, cut to fit.
     Line,
     Diff,
+    Markdown,
+    /// What a command printed.
+    Ansi,
 }
 
 pub struct Section {
@@ -57,7 +60,7 @@ pub struct Document {
 }
 
 /// Equal for two pieces only if they have the same rows.
-pub type PieceId = (u64, usize, usize);
+pub type PieceId = (u64, usize, usize, u64);
 
 impl Document {
     pub fn new(sections: Vec<Section>) -> Self {
@@ -80,7 +83,7 @@ impl Document {
     fn split(&mut self, section: usize, mut start: usize, mut carry: Carry) {
         let Section { text, format, .. } = &self.sections[section];
         while *format != Format::Line
-            && let Some((length, next)) = cut(&text[start..], &carry)
+            && let Some((length, next)) = cut(&text[start..], &carry, *format == Format::Markdown)
         {
             self.pieces.push(Piece {
                 section,
@@ -97,7 +100,9 @@ impl Document {
     }
 
     pub(super) fn piece_id(&self, index: usize) -> PieceId {
-        (self.id, index, self.pieces[index].range.end)
+        let Piece { section, range, .. } = &self.pieces[index];
+        let colours = if self.sections[*section].format == Format::Markdown { highlight::epoch() } else { 0 };
+        (self.id, index, range.end, colours)
     }
 
     pub(super) fn rows(&self, index: usize, width: usize) -> Vec<Row> {
@@ -108,6 +113,8 @@ impl Document {
             Format::Plain => text.lines().flat_map(|line| wrap(&[Span::styled(line, *style)], width)).collect(),
             Format::Line => vec![fit(&[Span::styled(text, *style)], width)],
             Format::Diff => diff::rows(text, carry, width),
+            Format::Markdown => markdown::rows(text, carry, *style, width),
+            Format::Ansi => ansi::rows(text, width),
         };
         indent(&mut rows, if range.start == 0 { first } else { rest }, rest);
         rows

@@ -1,32 +1,99 @@
 //! Cutting text into pieces that can be laid out alone.
 //!
-//! A cut depends only on the text before it, so streamed text is cut exactly as the whole would be.
+//! A cut depends only on the text before it and on the byte after it, so streamed text is cut
+//! exactly as the whole would be.
 
 /// A piece ends at the first good place past this size.
 const COMFORTABLE: usize = 2 << 10;
+/// Past this size, the end of any line is good enough.
+const CRAMPED: usize = 5 << 10;
 /// A line is broken once it is this long, wherever that falls.
 const LONGEST_LINE: usize = 4 << 10;
+const LONGEST_TABLE_HEAD: usize = 1 << 10;
 
 /// What a piece must know about the text before it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Carry {
     /// The first byte of the line that the piece begins in the middle of.
     pub broken_line: Option<u8>,
+    pub within: Within,
+}
+
+/// Where in Markdown a line begins.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Within {
+    #[default]
+    Text,
+    /// After a blank line, outside code.
+    Gap,
+    Fence {
+        marker: String,
+        language: String,
+    },
+    Table {
+        head: String,
+    },
+}
+
+impl Within {
+    /// The source that puts a parser where this piece begins.
+    pub fn preamble(&self) -> String {
+        match self {
+            Self::Fence { marker, language } => format!("{marker}{language}\n"),
+            Self::Table { head } => head.clone(),
+            Self::Text | Self::Gap => String::new(),
+        }
+    }
+
+    /// A guess without a parser. A wrong one only changes how text looks just after a cut.
+    fn pass(&mut self, previous: &str, line: &str) {
+        let content = line.trim();
+        let run = ['`', '~'].map(|c| &content[..content.len() - content.trim_start_matches(c).len()]);
+        let fence = run.into_iter().find(|run| (3..100).contains(&run.len())).map(|run| (run, &content[run.len()..]));
+        let is_table_rule =
+            content.contains('|') && content.contains('-') && content.bytes().all(|byte| b"|-: ".contains(&byte));
+        *self = match (&*self, fence) {
+            (Self::Fence { marker, .. }, Some((run, ""))) if run.starts_with(marker) => Self::Text,
+            (Self::Fence { .. }, _) => return,
+            (_, Some((run, info))) if !info.contains('`') => Self::Fence {
+                marker: run.to_owned(),
+                language: info.trim().chars().take_while(char::is_ascii_alphanumeric).take(20).collect(),
+            },
+            _ if content.is_empty() => Self::Gap,
+            (Self::Table { .. }, _) => return,
+            _ if is_table_rule && previous.len() + line.len() < LONGEST_TABLE_HEAD => {
+                Self::Table { head: [previous, line].concat() }
+            }
+            _ => Self::Text,
+        };
+    }
 }
 
 /// Where the piece at the start of `text` ends, if the text goes on past that, and what it hands on.
-pub fn cut(text: &str, carry: &Carry) -> Option<(usize, Carry)> {
-    let mut start = 0;
-    while start < COMFORTABLE {
+pub fn cut(text: &str, carry: &Carry, is_markdown: bool) -> Option<(usize, Carry)> {
+    let (mut start, mut previous, mut within) = (0, "", carry.within.clone());
+    loop {
+        let first = *text.as_bytes().get(start)?;
+        // An indented line belongs to the block above, and a numbered one may go on with its numbering.
+        let begins_block = within == Within::Gap && !first.is_ascii_whitespace() && !first.is_ascii_digit();
+        if start >= CRAMPED || (start >= COMFORTABLE && (begins_block || !is_markdown)) {
+            return Some((start, Carry { broken_line: None, within }));
+        }
         match next_line(&text[start..])? {
-            LineEnd::Newline(length) => start += length,
+            LineEnd::Newline(length) => {
+                let line = &text[start..start + length];
+                if is_markdown {
+                    within.pass(previous, line);
+                }
+                (start, previous) = (start + length, line);
+            }
             LineEnd::Broken(length) => {
-                let first = carry.broken_line.filter(|_| start == 0).unwrap_or(text.as_bytes()[start]);
-                return Some((start + length, Carry { broken_line: Some(first) }));
+                let first = carry.broken_line.filter(|_| start == 0).unwrap_or(first);
+                let within = if matches!(within, Within::Fence { .. }) { within } else { Within::Text };
+                return Some((start + length, Carry { broken_line: Some(first), within }));
             }
         }
     }
-    (start < text.len()).then(|| (start, Carry::default()))
 }
 
 enum LineEnd {

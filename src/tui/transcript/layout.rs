@@ -2,7 +2,7 @@
 
 use crate::protocol::{Ending, Entry, Kind, Level, Output, Progress, Tool};
 use crate::text::{count, excerpt};
-use crate::tui::rich::{Document, Format, Section};
+use crate::tui::rich::{Document, Format, Section, without_escapes};
 use crate::tui::theme;
 
 /// A diff shows this many lines until details are unfolded.
@@ -12,8 +12,8 @@ pub fn entry(entry: &Entry, unfolded: bool) -> Document {
     let text = &entry.text;
     let body = match &entry.kind {
         Kind::Prompt { .. } => Section::new(Format::Plain, text).style(theme::STRONG).gutter("❯ ", "  ", theme::ACCENT),
-        Kind::Answer => Section::new(Format::Plain, text).gutter("  ", "  ", theme::PLAIN),
-        Kind::Thought if unfolded => thought(Format::Plain, text.clone()),
+        Kind::Answer => Section::new(Format::Markdown, text).gutter("  ", "  ", theme::PLAIN),
+        Kind::Thought if unfolded => thought(Format::Markdown, text.clone()),
         Kind::Thought => thought(Format::Line, excerpt(text, 400)),
         Kind::Tool(tool) => return Document::new(call(text, tool, unfolded)),
         Kind::Decision(_) => {
@@ -45,7 +45,7 @@ fn call(title: &str, tool: &Tool, unfolded: bool) -> Vec<Section> {
     let headline = format!("{}{}", excerpt(&tool.headline(title), 400), gist(tool));
     let mut sections = vec![Section::blank(), Section::new(Format::Line, headline).gutter(mark, "  ", style)];
     let details = match unfolded {
-        true => details(tool),
+        true => details(tool, Format::Ansi),
         // An edit that waits for approval is shown there.
         false if tool.progress != Progress::Done => Vec::new(),
         false => tool.output.iter().filter(|output| output.diff_of.is_some()).take(3).flat_map(start_of_diff).collect(),
@@ -63,10 +63,11 @@ fn gist(tool: &Tool) -> String {
             .flat_map(|output| output.text.lines())
     };
     let changed = |sign| lines(true).filter(|line| line.starts_with(sign)).count();
+    let brief = |line| without_escapes(&excerpt(line, 200)).replace('\t', " ");
     match (tool.progress, lines(false).next(), lines(false).count()) {
-        (Progress::Failed, Some(reason), _) => format!(" · {}", excerpt(reason, 200)),
+        (Progress::Failed, Some(reason), _) => format!(" · {}", brief(reason)),
         _ if lines(true).next().is_some() => format!(" · +{} −{}", changed('+'), changed('-')),
-        (Progress::Done, Some(only), 1) => format!(" · {}", excerpt(&only.replace('\t', " "), 200)),
+        (Progress::Done, Some(only), 1) => format!(" · {}", brief(only)),
         (Progress::Done, Some(_), lines) => format!(" · {}", count(lines, "line")),
         _ => String::new(),
     }
@@ -84,14 +85,14 @@ fn shorten(line: &str) -> String {
     format!("{head}{}", if head.len() < line.len() { "…" } else { "" })
 }
 
-/// All of a tool call: its input, and each output.
-pub fn details(tool: &Tool) -> Vec<Section> {
+/// All of a tool call: its input, and each output. Outputs that are no diffs are shown in `format`.
+pub fn details(tool: &Tool, format: Format) -> Vec<Section> {
     let mut sections = vec![Section::new(Format::Plain, &tool.input)];
     for Output { diff_of, text } in &tool.output {
         match diff_of {
             Some(path) => sections
                 .extend([Section::new(Format::Plain, path).style(theme::STRONG), Section::new(Format::Diff, text)]),
-            None => sections.push(Section::new(Format::Plain, text)),
+            None => sections.push(Section::new(format, text)),
         }
     }
     sections

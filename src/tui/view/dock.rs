@@ -25,7 +25,10 @@ pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) -> Rect {
     let has_plan = tab.plan.iter().any(|step| step.progress != Progress::Done);
     let queue = queue(tab, (room - rows.len()).div_ceil(1 + usize::from(has_plan)).min(6), width);
     let plan = if has_plan { plan(tab, (room - rows.len() - queue.len()).min(8), width) } else { Vec::new() };
-    let rows = [plan, queue, rows].concat();
+    let mut rows = [plan, queue, rows].concat();
+    if (1..room.saturating_sub(2)).contains(&rows.len()) {
+        rows.insert(0, Row::default());
+    }
     let (rest, dock) = split_bottom(area, rows.len() as u16);
     put_rows(dock, buffer, &rows);
     rest

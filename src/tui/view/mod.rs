@@ -1,5 +1,6 @@
 //! Drawing the screen: tabs, transcript, what is pending, the editor and the status line.
 
+mod completions;
 mod dock;
 mod parts;
 mod question;
@@ -33,12 +34,20 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     let (rest, rule) = split_bottom(rest, u16::from(area.height >= 4));
     draw_editor(app, editor, buffer, &draft);
 
+    let rest = completions::draw(app, rest, buffer);
     let above_question = question::draw(app, rest, buffer);
     let body = dock::draw(app, above_question, buffer);
     let more_below = draw_transcript(app, body, buffer);
     let scrolled = more_below.then(|| format!("↓ more below · {}", app.config.keys.label(Action::ScrollDown)));
     let hint = app.hint.clone().or(scrolled).unwrap_or_default();
     put_rows(rule, buffer, &[rule_with(Span::styled(hint, theme::WARNING), theme::FAINT, rule.width)]);
+
+    if let Some(selection) = app.selection.as_mut().filter(|selection| selection.from != selection.to) {
+        let text = selection.mark(buffer);
+        if std::mem::take(&mut selection.is_released) {
+            app.copy(text);
+        }
+    }
 
     let (keys, over) = (&app.config.keys, overlay_area(area));
     match &mut app.overlay {

@@ -27,6 +27,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
     let is_in_view = !is_covered && area.height >= 3;
     asking.in_view_since = is_in_view.then(|| asking.in_view_since.unwrap_or_else(Instant::now));
     let has_keys = asking.focused || pane.editor.is_empty();
+    asking.owns_draft |= is_in_view && asking.question.takes_text && pane.editor.is_empty();
 
     let mut options: Vec<Row> = Vec::new();
     let mut chosen = 0..0;
@@ -61,10 +62,13 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
         (true, false) => format!("[above: {up}] "),
     };
     let queued = if others > 0 { format!("(+{others}) ") } else { String::new() };
-    let title = Span::styled(format!("{more}{queued}{}", excerpt(&asking.question.title, 400)), theme::WARNING.bold());
+    let about = if asking.question.subject.is_some() { &asking.question.title } else { "The agent asks" };
+    let title = Span::styled(format!("{more}{queued}{}", excerpt(about, 400)), theme::WARNING.bold());
     let keys = match has_keys {
         _ if !asking.is_armed() => "↑↓ choose".to_owned(),
+        true if asking.question.takes_text => format!("↑↓ choose, or type your own · {send} answers"),
         true => format!("↑↓ choose · {send} answers"),
+        false if asking.owns_draft => format!("{send} answers with what you typed"),
         false => format!("{focus} moves here"),
     };
     put_rows(heading, buffer, &[rule_with(title, theme::WARNING, area.width)]);

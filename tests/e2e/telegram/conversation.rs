@@ -176,3 +176,20 @@ fn a_long_answer_is_split_and_a_very_long_one_is_a_file() {
     let file = bot.write("recite long").wait_that("a file", |message| message.file.is_some()).file.unwrap();
     assert!(file.contains(answer.trim_end()));
 }
+
+#[test]
+fn questions_models_and_diffs_work_from_the_phone() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    bot.write("ask").press("Blue");
+    bot.wait(r#"accept {"colour":"blue"}"#);
+    let asked = bot.write("ask").wait_that("a question", |message| message.button("Red").is_some());
+    bot.reply(&asked, "Teal").wait(r#"accept {"colour_custom":"Teal"}"#);
+    bot.write("/model").press("large");
+    bot.wait("Model: large");
+    sandbox.commit_all(START);
+    sandbox.write("repos/start/CLAUDE.md", "Other <rules>\n");
+    assert!(bot.write("/diff").wait("+Other <rules>").html.contains("language-diff"));
+    bot.write("/login").press("Secret word");
+    bot.wait("That login needs a terminal");
+}

@@ -3,11 +3,6 @@ use proptest::prelude::*;
 
 use crate::support::{markdown, seeded, telegram_html};
 
-/// Every numbered word of the source, which [`markdown::any`] makes unique.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.starts_with('w'))
-}
-
 proptest! {
     #![proptest_config(seeded(200))]
 
@@ -20,7 +15,7 @@ proptest! {
         }
         // Addresses and languages are in the tags.
         let markup = parts.concat();
-        for word in words(&source) {
+        for word in markdown::words(&source) {
             prop_assert!(shown.contains(word) || markup.contains(word), "{word} is missing");
         }
         prop_assert!(shown.matches("👩‍💻").count() >= source.matches("👩‍💻").count());

@@ -16,8 +16,9 @@ impl Agent {
         let (session, cwd) = self.session();
         let earlier = self.prompts(&session);
         self.append(&session, &json!({"cwd": cwd, "text": prompt}));
-        // `a && b` does both in one turn.
-        for step in prompt.split(" && ") {
+        // `a && b` does both in one turn. A scene is a script for a prompt that reads like a real one.
+        let scene = fs::read_to_string(self.dir.join("scene")).ok().filter(|_| prompt.ends_with('?'));
+        for step in scene.as_deref().unwrap_or(prompt).split(" && ") {
             let (word, rest) = step.split_once(' ').unwrap_or((step, ""));
             let number = || rest.parse::<usize>().unwrap();
             match word {

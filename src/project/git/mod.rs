@@ -1,7 +1,12 @@
-//! What git keeps on disk about a checkout, read without running anything.
+//! Git. The functions in this file only read what it keeps on disk; the others run it.
+
+mod changes;
+mod run;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+
+pub use changes::diff;
 
 /// The git directory of the checkout whose top is `dir`.
 fn git_dir(dir: &Path) -> Option<PathBuf> {

@@ -1,0 +1,103 @@
+//! An agent's form, asked one field at a time so that every front end needs only a list of options.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde_json::Value;
+
+use crate::agent::{Answer, Field, Shape};
+use crate::clock::QuestionId;
+use crate::protocol::{Offer, Question, Response, Stance};
+
+#[derive(Debug)]
+pub struct Form {
+    message: String,
+    /// The first is being asked.
+    fields: VecDeque<Field>,
+    ticked: BTreeSet<usize>,
+    values: BTreeMap<String, Value>,
+}
+
+pub enum Step {
+    /// The same question stands, with other ticks.
+    Ticked,
+    /// The field is settled, in these words. With an answer, so is the whole form.
+    Settled(String, Option<Answer>),
+}
+
+impl Form {
+    pub fn new(message: String, fields: Vec<Field>) -> Self {
+        Self { message, fields: fields.into(), ticked: BTreeSet::new(), values: BTreeMap::new() }
+    }
+
+    pub fn question(&self, id: QuestionId) -> Question {
+        let offer = |label: String| Offer { label, stance: Stance::Other };
+        let field = self.fields.front();
+        let mut options: Vec<_> = match field.map(|field| &field.shape) {
+            None => vec![offer("Continue".to_owned())],
+            Some(Shape::One(options)) => options.iter().map(|(label, _)| offer(label.clone())).collect(),
+            Some(Shape::Many(options)) => {
+                let tick = |index| if self.ticked.contains(&index) { 'x' } else { ' ' };
+                let boxes = options.iter().enumerate().map(|(index, (label, _))| format!("[{}] {label}", tick(index)));
+                boxes.chain(["Done".to_owned()]).map(offer).collect()
+            }
+            Some(Shape::Text | Shape::Integer | Shape::Number) => Vec::new(),
+        };
+        let takes_text = options.is_empty() || field.is_some_and(|field| field.own_words.is_some());
+        let can_skip = field.is_some_and(|field| !field.is_required);
+        options.push(Offer { label: if can_skip { "Skip" } else { "Decline" }.to_owned(), stance: Stance::Reject });
+        let label = field.map(|field| field.label.as_str()).filter(|label| !label.is_empty());
+        let title = label.map_or_else(|| self.message.clone(), |label| format!("{} · {label}", self.message));
+        Question { id, title, subject: None, options, takes_text }
+    }
+
+    pub fn respond(&mut self, question: &Question, response: &Response) -> Result<Step, &'static str> {
+        let chosen = match response {
+            Response::Option(index) => question.options.get(*index).map(|offer| (*index, offer)),
+            Response::Text(_) => None,
+        };
+        let is_refusal = chosen.is_some_and(|(_, offer)| offer.stance == Stance::Reject);
+        let Some(field) = self.fields.front().filter(|field| !(is_refusal && field.is_required)) else {
+            let answer = if is_refusal { Answer::Declined } else { Answer::Filled(BTreeMap::new()) };
+            return Ok(Step::Settled(chosen.map(|(_, offer)| offer.label.clone()).unwrap_or_default(), Some(answer)));
+        };
+        let (key, value, verdict) = match (&field.shape, response, chosen) {
+            _ if is_refusal => (&field.key, None, "Skipped".to_owned()),
+            (Shape::One(options), _, Some((index, offer))) => {
+                (&field.key, Some(options[index].1.clone()), offer.label.clone())
+            }
+            (Shape::Many(options), _, Some((index, _))) if index < options.len() => {
+                if !self.ticked.remove(&index) {
+                    self.ticked.insert(index);
+                }
+                return Ok(Step::Ticked);
+            }
+            (Shape::Many(options), _, Some(_)) => {
+                let (labels, values): (Vec<_>, Vec<_>) =
+                    self.ticked.iter().map(|index| options[*index].clone()).unzip();
+                (&field.key, Some(values.into()), labels.join(", "))
+            }
+            (shape, Response::Text(text), _) => {
+                let value = match shape {
+                    Shape::Integer => {
+                        text.trim().parse::<i64>().or(Err("The agent needs a whole number, such as 3."))?.into()
+                    }
+                    Shape::Number => text
+                        .trim()
+                        .parse()
+                        .ok()
+                        .and_then(serde_json::Number::from_f64)
+                        .ok_or("The agent needs a number, such as 2.5.")?
+                        .into(),
+                    _ => text.as_str().into(),
+                };
+                (field.own_words.as_ref().unwrap_or(&field.key), Some(value), text.clone())
+            }
+            _ => return Err(super::questions::NOT_OPEN),
+        };
+        self.values.extend(value.map(|value| (key.clone(), value)));
+        self.fields.pop_front();
+        self.ticked.clear();
+        let answer = || if self.values.is_empty() { Answer::Declined } else { Answer::Filled(self.values.clone()) };
+        Ok(Step::Settled(verdict, self.fields.is_empty().then(answer)))
+    }
+}

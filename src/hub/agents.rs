@@ -1,0 +1,102 @@
+//! `/agent` and `/login`.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::clients::Asker;
+use super::switch::moved;
+use super::{Core, Hub};
+use crate::agent::{self, AgentCommand, Launch};
+use crate::conversation::Conversation;
+use crate::project::ProjectId;
+use crate::protocol::{Choice, Origin, Outcome, Reply, Request, Topic};
+
+impl Core {
+    pub(super) fn agent(&mut self, asker: &Asker, id: &ProjectId, wanted: &str) -> Result<Reply> {
+        let (open, hello) = (self.tab(id)?, &asker.hello);
+        let (project, current) = (open.project.clone(), self.agent_for(open, hello));
+        if wanted.is_empty() {
+            let choice = |agent: AgentCommand| {
+                let detail = if agent.locate(&hello.env).is_ok() { "" } else { "not installed" };
+                Choice::new(agent.to_string(), detail, Request::input(id, format!("/agent {agent}")))
+            };
+            return Ok(Reply::menu(
+                format!("Agent: {current}"),
+                Topic::List,
+                AgentCommand::all_built_in().map(choice).collect(),
+            ));
+        }
+        let base = hello.dir.as_ref().filter(|_| hello.origin == Origin::Script).unwrap_or(&project);
+        let agent = wanted
+            .parse::<AgentCommand>()
+            .map_err(|problem| anyhow!("Not changed: {problem}."))?
+            .anchored(base.path(), &self.paths.home);
+        agent.locate(&hello.env).map_err(|reason| anyhow!(reason))?;
+        let is_another = agent != current;
+        ensure!(
+            !(is_another && open.conversation.is_in_turn()),
+            "A turn is running. Wait for it, or /cancel it first."
+        );
+
+        let has_session = open.conversation.record().session.is_some();
+        let mut known = self.recall(&project);
+        known.preferences.agent = Some(agent.clone());
+        if is_another {
+            // One agent's modes and models mean nothing to another.
+            known.preferences.choices.clear();
+        }
+        self.remember(known);
+        self.mark_used(&project);
+        let rules = self.rules_outside_default(id).filter(|_| is_another && has_session);
+        let mut text = format!("Agent: {agent}");
+        if is_another && has_session {
+            self.open_tab(self.prepare_tab(&project, Conversation::primed_with(rules)))?;
+            text += &format!(
+                "\nIt starts a fresh conversation.{}",
+                rules.map(|rules| format!(" Reading {rules}…")).unwrap_or_default()
+            );
+        } else if is_another {
+            self.tab_mut(id)?.conversation.close();
+        }
+        self.start_agent(id, hello)?;
+        Ok(moved(text, id, rules))
+    }
+
+    /// Starts the agent again, since a running one may not notice a new login.
+    pub(super) fn logged_in(&mut self, asker: &Asker, id: &ProjectId) -> Result<Reply> {
+        let conversation = &mut self.tab_mut(id)?.conversation;
+        if !conversation.is_in_turn() {
+            conversation.close();
+        }
+        self.start_agent(id, &asker.hello)?;
+        Ok(Reply::done("Logged in."))
+    }
+
+    fn launch_of(&self, asker: &Asker, id: &ProjectId) -> Result<Launch> {
+        Ok(self.plan_launch(self.tab(id)?, &asker.hello))
+    }
+}
+
+impl Hub {
+    pub(super) async fn login(&self, asker: &Asker, id: &ProjectId, wanted: &str) -> Result<Reply> {
+        let launch = self.core().launch_of(asker, id)?;
+        let methods = agent::login::methods(launch).await?;
+        ensure!(!methods.is_empty(), "This agent offers no way to log in from here. Log in with its own command.");
+        if wanted.is_empty() {
+            let choice = |method: &agent::login::Method| {
+                Choice::new(&method.name, &method.about, Request::input(id, format!("/login {}", method.id)))
+            };
+            return Ok(Reply::menu("Log in with", Topic::List, methods.iter().map(choice).collect()));
+        }
+        let method = methods.into_iter().find(|method| method.id == wanted || method.name.eq_ignore_ascii_case(wanted));
+        let method = method.with_context(|| format!("No way to log in called \"{wanted}\". /login lists them."))?;
+        match method.handover {
+            Some(handover) if asker.hello.origin == Origin::Terminal => Ok(Outcome::Handover(handover).into()),
+            Some(_) => bail!("That login needs a terminal. Run `friday`, and /login there."),
+            None => {
+                let launch = self.core().launch_of(asker, id)?;
+                agent::login::authenticate(launch, method.id).await?;
+                self.with(|core| core.logged_in(asker, id))
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Completing the draft: commands after `/`, projects after `/project`, and files after `@`.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::editor::Editor;
+use super::files::FileSearch;
+use super::picker::{Search, Source, Wish};
+use crate::command::COMMANDS;
+use crate::mention;
+use crate::protocol::Tab;
+
+pub const MOST_ROWS: usize = 50;
+
+pub struct Completion {
+    /// The part of the draft that a row would replace, and what was typed there.
+    range: Range<usize>,
+    typed: String,
+    from: Origin,
+    pub rows: Vec<Row>,
+    /// The rows are for something typed earlier.
+    is_stale: bool,
+    /// Set once the user has moved through the rows. Until then, Enter sends the draft as it is.
+    pub selected: Option<usize>,
+    /// Tab came before the rows did.
+    pub is_accepting: bool,
+}
+
+pub struct Row {
+    pub label: String,
+    pub detail: String,
+    text: String,
+}
+
+enum Origin {
+    Commands,
+    Projects(Search),
+    Files(FileSearch),
+}
+
+enum Kind {
+    Command,
+    Project,
+    File,
+}
+
+/// What is being typed at the cursor, and where it starts.
+fn token(editor: &Editor) -> Option<(Kind, usize)> {
+    let before = editor.before_cursor();
+    let is_whole = before.len() == editor.text().len() && !before.contains('\n');
+    let word = before.rsplit(char::is_whitespace).next().filter(|word| word.len() < 256)?;
+    match before.strip_prefix('/') {
+        Some(_) if is_whole && word == before => Some((Kind::Command, 0)),
+        Some(rest) if is_whole && rest.starts_with("project ") && rest.len() < 1024 => {
+            Some((Kind::Project, "/project ".len()))
+        }
+        _ => word.starts_with('@').then_some((Kind::File, before.len() - word.len())),
+    }
+}
+
+impl Completion {
+    /// The completion for the draft as it is now. It goes on with `previous` where it can.
+    pub fn follow<S: Source>(
+        previous: Option<Self>,
+        editor: &Editor,
+        tab: &Tab,
+        projects: impl FnOnce() -> S,
+    ) -> Option<Self> {
+        let (kind, start) = token(editor)?;
+        let typed = editor.before_cursor()[start..].to_owned();
+        let (from, rows) = match (kind, previous.map(|previous| (previous.from, previous.rows))) {
+            (Kind::Project, Some(kept @ (Origin::Projects(_), _)))
+            | (Kind::File, Some(kept @ (Origin::Files(_), _))) => kept,
+            (Kind::Command, _) => (Origin::Commands, commands(&typed[1..], tab)),
+            (Kind::Project, _) => (Origin::Projects(Search::start(projects())), Vec::new()),
+            (Kind::File, _) => (Origin::Files(FileSearch::start(tab.project.id.path().to_owned())), Vec::new()),
+        };
+        match &from {
+            Origin::Commands => {}
+            Origin::Projects(search) => search.ask(Wish { query: typed.clone(), rows: MOST_ROWS }),
+            Origin::Files(search) => search.ask(typed[1..].to_owned()),
+        }
+        let is_stale = !matches!(from, Origin::Commands);
+        Some(Self {
+            range: start..start + typed.len(),
+            typed,
+            from,
+            rows,
+            is_stale,
+            selected: None,
+            is_accepting: false,
+        })
+    }
+
+    /// Waits for new rows. Safe to cancel.
+    pub async fn progress(&mut self) {
+        let (is_final, rows) = match &mut self.from {
+            Origin::Commands => return std::future::pending().await,
+            Origin::Projects(search) => {
+                let results = search.results().await;
+                (
+                    results.query == self.typed,
+                    results.hits.iter().map(|hit| project(&hit.folder.path(), hit.folder.is_sibling)).collect(),
+                )
+            }
+            Origin::Files(search) => {
+                let found = search.results().await;
+                let file =
+                    |path: String| Row { text: format!("{} ", mention::of(&path)), label: path, detail: String::new() };
+                (found.query == self.typed[1..], found.paths.into_iter().map(file).collect())
+            }
+        };
+        (self.is_stale, self.rows) = (!is_final, rows);
+        self.selected = self.selected.filter(|selected| *selected < self.rows.len());
+    }
+
+    pub fn is_in_view(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
+    pub fn step(&mut self, by: isize) {
+        let at = self.selected.map_or(by.min(0), |selected| selected as isize + by);
+        self.selected = Some(at.rem_euclid(self.rows.len().max(1) as isize) as usize);
+    }
+
+    /// Puts the chosen row into the draft. Returns false when that has to wait for the rows.
+    pub fn accept(&mut self, editor: &mut Editor) -> bool {
+        self.is_accepting = self.is_stale && self.selected.is_none();
+        let is_unchanged = editor.text().get(self.range.clone()) == Some(&self.typed);
+        if let Some(row) = self.rows.get(self.selected.unwrap_or(0)).filter(|_| is_unchanged && !self.is_accepting) {
+            editor.replace(self.range.clone(), &row.text);
+        }
+        !self.is_accepting
+    }
+}
+
+fn commands(typed: &str, tab: &Tab) -> Vec<Row> {
+    let typed = typed.to_lowercase();
+    let own = COMMANDS.iter().map(|spec| (spec.name, spec.usage(), spec.does));
+    let agents = tab.commands.iter().filter(|command| COMMANDS.iter().all(|spec| spec.name != command.name));
+    let mut all: Vec<_> = own
+        .chain(agents.map(|command| (command.name.as_str(), format!("/{}", command.name), command.about.as_str())))
+        .collect();
+    all.retain(|(name, ..)| name.contains(&typed));
+    all.sort_by_key(|(name, ..)| (*name != typed, !name.starts_with(&typed)));
+    all.into_iter()
+        .map(|(name, label, does)| Row { label, detail: does.to_owned(), text: format!("/{name} ") })
+        .collect()
+}
+
+/// A sibling's name finds it; any other folder takes its path.
+fn project(path: &Path, is_sibling: bool) -> Row {
+    let label = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let whole = path.to_string_lossy().into_owned();
+    if is_sibling {
+        Row { text: label.clone(), label, detail: String::new() }
+    } else {
+        Row { label, detail: whole.clone(), text: whole }
+    }
+}

@@ -1,0 +1,87 @@
+//! Finding a project's files for `@`. A thread walks and matches, and answers while it still walks.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, TryRecvError};
+use std::time::{Duration, Instant};
+
+use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo::{Config, Matcher, Utf32Str};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use super::completion::MOST_ROWS;
+
+const MOST_FILES: usize = 500_000;
+/// How long the walk goes on between two answers.
+const STRIDE: Duration = Duration::from_millis(40);
+
+pub struct Found {
+    pub query: String,
+    pub paths: Vec<String>,
+}
+
+/// Dropping it ends the thread.
+pub struct FileSearch {
+    queries: mpsc::Sender<String>,
+    results: UnboundedReceiver<Found>,
+}
+
+impl FileSearch {
+    pub fn start(project: PathBuf) -> Self {
+        let ((queries, asked), (found, results)) = (mpsc::channel(), unbounded_channel());
+        std::thread::spawn(move || serve(&project, &asked, &found));
+        Self { queries, results }
+    }
+
+    pub fn ask(&self, query: String) {
+        _ = self.queries.send(query);
+    }
+
+    pub async fn results(&mut self) -> Found {
+        match self.results.recv().await {
+            Some(found) => found,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+fn serve(project: &Path, asked: &mpsc::Receiver<String>, found: &UnboundedSender<Found>) -> Option<()> {
+    let walk = ignore::WalkBuilder::new(project)
+        .hidden(false)
+        .require_git(false)
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .build();
+    let relative = |entry: ignore::DirEntry| {
+        let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
+        Some(format!("{}{slash}", entry.path().strip_prefix(project).ok()?.to_str()?))
+    };
+    let mut walk = walk.skip(1).flatten().filter_map(relative).take(MOST_FILES).peekable();
+    let (mut paths, mut matcher, mut query) =
+        (Vec::new(), Matcher::new(Config::DEFAULT.match_paths()), asked.recv().ok()?);
+    loop {
+        let began = Instant::now();
+        while began.elapsed() < STRIDE && walk.peek().is_some() {
+            paths.extend(walk.by_ref().take(256));
+        }
+        query = asked.try_iter().last().unwrap_or(query);
+        found.send(Found { paths: best(&paths, &query, &mut matcher), query: query.clone() }).ok()?;
+        query = match asked.try_recv() {
+            Ok(newer) => newer,
+            Err(TryRecvError::Empty) if walk.peek().is_some() => query,
+            Err(_) => asked.recv().ok()?,
+        };
+    }
+}
+
+fn best(paths: &[String], query: &str, matcher: &mut Matcher) -> Vec<String> {
+    let (pattern, mut buffer) =
+        (Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy), Vec::new());
+    let rank = |path| Some((Reverse(pattern.score(Utf32Str::new(path, &mut buffer), matcher)?), path.len(), path));
+    let mut ranked: Vec<(_, _, &str)> = paths.iter().map(String::as_str).filter_map(rank).collect();
+    if ranked.len() > MOST_ROWS {
+        ranked.select_nth_unstable(MOST_ROWS);
+        ranked.truncate(MOST_ROWS);
+    }
+    ranked.sort_unstable();
+    ranked.into_iter().map(|(.., path)| path.to_owned()).collect()
+}
