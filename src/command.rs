@@ -13,6 +13,11 @@ pub enum Command {
     Model,
     Agent,
     Login,
+    Resume,
+    Search,
+    Export,
+    Delete,
+    Worktree,
     Diff,
     Mirror,
     Kill,
@@ -44,6 +49,11 @@ pub const COMMANDS: &[Spec] = &[
     spec(Command::Model, "model", "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
     spec(Command::Agent, "agent", "[AGENT]", "list agents, or change this project's"),
     spec(Command::Login, "login", "[METHOD]", "log the agent in"),
+    spec(Command::Resume, "resume", "[N]", "list earlier conversations, or reopen one"),
+    spec(Command::Search, "search", "TEXT", "search every conversation"),
+    spec(Command::Export, "export", "[FILE]", "write this conversation as Markdown"),
+    spec(Command::Delete, "delete", "[N]", "delete this conversation, or an earlier one, for good"),
+    spec(Command::Worktree, "worktree", "[BRANCH|remove]", "list worktrees, go to a branch's, or remove this one"),
     spec(Command::Diff, "diff", "", "show the project's uncommitted changes"),
     spec(Command::Mirror, "mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
     spec(Command::Kill, "kill", "", "restart the core"),
@@ -60,24 +70,31 @@ impl Spec {
 impl Command {
     /// Whether it works with the project's agent, so that a script must open the project first.
     pub fn needs_agent(self) -> bool {
-        matches!(self, Self::Clear | Self::Mode | Self::Model | Self::Agent | Self::Login)
+        matches!(self, Self::Clear | Self::Mode | Self::Model | Self::Agent | Self::Login | Self::Resume)
     }
 
     pub fn is_about_one_project(self) -> bool {
-        !matches!(self, Self::Project | Self::Projects | Self::Kill | Self::Help | Self::Quit)
+        !matches!(self, Self::Project | Self::Projects | Self::Search | Self::Kill | Self::Help | Self::Quit)
     }
 
     /// Whether its reply acknowledges something that has to be on disk first.
     pub fn changes_state(self) -> bool {
         !matches!(
             self,
-            Self::Projects | Self::Status | Self::Diff | Self::Cancel | Self::Kill | Self::Help | Self::Quit
+            Self::Projects
+                | Self::Status
+                | Self::Search
+                | Self::Diff
+                | Self::Cancel
+                | Self::Kill
+                | Self::Help
+                | Self::Quit
         )
     }
 
     /// Whether it can change where the next keys belong.
     pub fn moves(self) -> bool {
-        matches!(self, Self::Project | Self::Clear | Self::Close | Self::Agent)
+        matches!(self, Self::Project | Self::Clear | Self::Close | Self::Agent | Self::Worktree)
     }
 }
 

@@ -25,6 +25,7 @@ pub enum Action {
     Copy,
     NextMode,
     Suspend,
+    Dismiss,
     Help,
 }
 
@@ -57,6 +58,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(Action::Copy, "copy", &["ctrl-y"], "copy the last answer"),
     bind(Action::NextMode, "next_mode", &["shift-tab"], "next mode"),
     bind(Action::Suspend, "suspend", &["ctrl-z"], "suspend"),
+    bind(Action::Dismiss, "dismiss", &["ctrl-x"], "in the picker: close a tab, or forget a project"),
     bind(Action::Help, "help", &["f1"], "help"),
     bind(Action::Tab(1), "tab_1", &["alt-1"], "tab 1"),
     bind(Action::Tab(2), "tab_2", &["alt-2"], "tab 2"),

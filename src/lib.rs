@@ -9,6 +9,7 @@ pub mod clock;
 pub mod command;
 pub mod config;
 pub mod conversation;
+pub mod export;
 pub mod hub;
 pub mod ipc;
 pub mod keymap;

@@ -53,6 +53,14 @@ impl Paths {
         self.state.join("friday.log")
     }
 
+    pub fn worktrees(&self) -> PathBuf {
+        self.data.join("worktrees")
+    }
+
+    pub fn exports(&self) -> PathBuf {
+        self.data.join("exports")
+    }
+
     pub fn token(&self) -> PathBuf {
         self.state.join("telegram-token")
     }

@@ -32,6 +32,8 @@ pub struct Launch {
     pub neutral_dir: PathBuf,
     pub uploads: PathBuf,
     pub resume: Option<String>,
+    /// Friday does not have the history of the session yet.
+    pub wants_history: bool,
     /// The values to give the agent's settings, by key.
     pub choices: BTreeMap<String, String>,
 }
@@ -42,6 +44,7 @@ pub enum Order {
     Prompt(String),
     Cancel,
     Answer(QuestionId, Answer),
+    ListSessions(oneshot::Sender<Vec<PastSession>>),
     Set { key: String, value: String, done: oneshot::Sender<Result<(), String>> },
 }
 
@@ -51,4 +54,11 @@ pub enum Answer {
     Filled(BTreeMap<String, serde_json::Value>),
     Declined,
     Dismissed,
+}
+
+#[derive(Debug)]
+pub struct PastSession {
+    pub id: String,
+    pub title: String,
+    pub date: String,
 }

@@ -44,6 +44,8 @@ pub enum Report {
 pub enum Voice {
     Answer,
     Thought,
+    /// The user, in replayed history.
+    User,
 }
 
 #[derive(Debug)]

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema as acp;
-use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::attach::Attacher;
 use super::connection::{self, Connection, Failure, Inbox};
 use super::process::Tail;
-use super::{Launch, Order, Report, translate};
+use super::{Launch, Order, PastSession, Report, translate};
 use crate::protocol::{Level, Setting};
 
 const SLOW_START: Duration = Duration::from_secs(4);
@@ -188,7 +188,7 @@ impl<'a> Session<'a> {
         heard: &RefCell<Instant>,
     ) -> Result<(), Failure> {
         let mut turn = FuturesUnordered::new();
-        let mut changes = FuturesUnordered::new();
+        let mut errands = FuturesUnordered::new();
         let mut cancelled_at = None;
         let cancel = || self.connection.send_notification(acp::CancelNotification::new(self.id.clone()));
         loop {
@@ -200,7 +200,7 @@ impl<'a> Session<'a> {
                     cancelled_at = None;
                     self.inbox.report(ended?).await;
                 }
-                Some(()) = changes.next() => {}
+                Some(()) = errands.next() => {}
                 Some(order) = orders.recv() => {
                     heard.replace(Instant::now());
                     match order {
@@ -217,7 +217,10 @@ impl<'a> Session<'a> {
                             cancelled_at = Some(Instant::now());
                         }
                         Order::Answer(id, answer) => self.inbox.answer(id, answer),
-                        Order::Set { key, value, done } => changes.push(async move { _ = done.send(self.change(&key, &value).await) }),
+                        Order::Set { key, value, done } => {
+                            errands.push(async move { _ = done.send(self.change(&key, &value).await) }.boxed_local());
+                        }
+                        Order::ListSessions(done) => errands.push(async { _ = done.send(self.past_sessions().await) }.boxed_local()),
                     }
                 }
                 () = self.connection.incoming_closed() => return Err(Failure::Gone),
@@ -246,6 +249,17 @@ impl<'a> Session<'a> {
         Ok(Report::TurnEnded(translate::stop(response.stop_reason)))
     }
 
+    /// The first page of the agent's sessions in this folder. None, where it does not list them.
+    async fn past_sessions(&self) -> Vec<PastSession> {
+        let request = acp::ListSessionsRequest::new().cwd(self.attacher.project.clone());
+        let listed =
+            self.connection.send_request(request).block_task().await.map(|list| list.sessions).unwrap_or_default();
+        // A session must never move to another folder.
+        let here =
+            listed.into_iter().filter(|session| session.cwd == self.attacher.project && session.session_id != self.id);
+        here.map(translate::past_session).collect()
+    }
+
     async fn change(&self, key: &str, value: &str) -> Result<(), String> {
         match timeout(PATIENCE, self.set(key, value)).await {
             Ok(Ok(())) => {
@@ -271,14 +285,14 @@ async fn restore(
         Failure::Other(_) => Ok(()),
         failure => Err(failure),
     };
-    if can.session_capabilities.resume.is_some() {
+    if can.session_capabilities.resume.is_some() && !(launch.wants_history && can.load_session) {
         match connection.send_request(acp::ResumeSessionRequest::new(id.clone(), &launch.project)).block_task().await {
             Ok(resumed) => return Ok(Some((id, (resumed.modes, resumed.config_options)))),
             Err(error) => tolerate(error)?,
         }
     }
     if can.load_session {
-        inbox.muted.store(true, Ordering::Relaxed);
+        inbox.muted.store(!launch.wants_history, Ordering::Relaxed);
         let loaded =
             connection.send_request(acp::LoadSessionRequest::new(id.clone(), &launch.project)).block_task().await;
         inbox.muted.store(false, Ordering::Relaxed);

@@ -2,7 +2,7 @@
 
 use agent_client_protocol::v1::schema as acp;
 
-use super::{Report, Stop, Voice, tools};
+use super::{PastSession, Report, Stop, Voice, tools};
 use crate::protocol::{AgentSlashCommand, Level, Offer, Progress, Setting, Spend, Stance, Step, Value};
 use crate::text::excerpt;
 
@@ -11,6 +11,7 @@ pub async fn update(update: acp::SessionUpdate) -> Option<Report> {
     Some(match update {
         Update::AgentMessageChunk(chunk) => speech(Voice::Answer, chunk),
         Update::AgentThoughtChunk(chunk) => speech(Voice::Thought, chunk),
+        Update::UserMessageChunk(chunk) => speech(Voice::User, chunk),
         Update::ToolCall(call) => Report::Tool(tools::patch(call.into()).await),
         Update::ToolCallUpdate(update) => Report::Tool(tools::patch(update).await),
         Update::Plan(plan) => Report::Plan(plan.entries.into_iter().map(step).collect()),
@@ -65,6 +66,14 @@ fn step(entry: acp::PlanEntry) -> Step {
 
 fn command(command: acp::AvailableCommand) -> AgentSlashCommand {
     AgentSlashCommand { name: command.name, about: excerpt(&command.description, 120) }
+}
+
+pub fn past_session(session: acp::SessionInfo) -> PastSession {
+    PastSession {
+        id: session.session_id.to_string(),
+        title: excerpt(session.title.as_deref().unwrap_or("untitled"), 200),
+        date: session.updated_at.unwrap_or_default().chars().take("2000-01-01".len()).collect(),
+    }
 }
 
 pub fn offer(option: &acp::PermissionOption) -> Offer {

@@ -2,6 +2,7 @@
 
 mod find;
 mod here;
+mod init;
 mod pick;
 mod send;
 mod serve;
@@ -65,6 +66,9 @@ enum Command {
     Telegram(telegram::Command),
     /// Run the core as a systemd user unit, or a launchd agent
     Service(service::Args),
+    /// Print the shell function `fcd` and its key binding
+    #[command(after_help = "In ~/.bashrc: eval \"$(friday init bash)\"")]
+    Init { shell: init::Shell },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +108,7 @@ fn run(cli: Cli) -> Result<Status> {
             Command::Serve(args) => block_on(serve::run(paths, args, agent()?)),
             Command::Stop => block_on(stop::run(&paths)),
             Command::Telegram(command) => block_on(telegram::run(paths, command, agent()?)),
+            Command::Init { shell } => init::run(shell),
             Command::Service(args) => service::run(&paths, args, agent()?),
         },
     }

@@ -33,6 +33,10 @@ pub struct Args {
     /// Trust the agent settings found in the project's folder
     #[arg(long)]
     trust: bool,
+
+    /// Agree when a command asks before it deletes or overwrites
+    #[arg(long)]
+    yes: bool,
 }
 
 pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Result<Status> {
@@ -74,10 +78,11 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
         remark(&format!("Project: {project}"));
     }
     let mut reply = session.ask(Request::input(&project.id, text)).await?;
-    if let Outcome::Menu(Menu { topic: Topic::Trust, choices }) = &reply.outcome
-        && let Some(trust) = choices.first().and_then(|choice| choice.request.clone()).filter(|_| args.trust)
+    if let Outcome::Menu(Menu { topic, choices }) = &reply.outcome
+        && ((*topic == Topic::Trust && args.trust) || (*topic == Topic::Confirm && args.yes))
+        && let Some(agreed) = choices.first().and_then(|choice| choice.request.clone())
     {
-        reply = session.ask(trust).await?;
+        reply = session.ask(agreed).await?;
     }
     let status = report(&mut session, reply, &project).await?;
     if command == Some(Command::Kill) && status == Status::Done && !session.ended().await {
@@ -120,6 +125,7 @@ async fn report(session: &mut Session, reply: Reply, project: &Project) -> Resul
         Outcome::Accepted(prompt) => return session.follow(&project.id, Cause::User(prompt)).await,
         Outcome::Failed => bail!(text),
         Outcome::Menu(Menu { topic: Topic::Trust, .. }) => bail!("{text}\nIf you trust them, add --trust."),
+        Outcome::Menu(Menu { topic: Topic::Confirm, .. }) => bail!("{text}\nTo go ahead, add --yes."),
         Outcome::Menu(Menu { topic: Topic::AnyProject, .. }) => {
             remark(&text);
             return Ok(Status::Usage);
@@ -127,7 +133,7 @@ async fn report(session: &mut Session, reply: Reply, project: &Project) -> Resul
         _ => say(&text)?,
     }
     match outcome {
-        Outcome::Moved { project, turn: Some(turn) } => return session.follow(&project, turn).await,
+        Outcome::Moved { project, turn: Some(turn), .. } => return session.follow(&project, turn).await,
         Outcome::Menu(Menu { topic: Topic::Candidates, .. }) => return Ok(Status::Candidates),
         Outcome::Menu(Menu { topic: Topic::List, choices }) => {
             for choice in choices.iter().filter(|choice| choice.request.is_some()) {

@@ -124,6 +124,12 @@ impl Conversation {
         conversation
     }
 
+    /// A conversation for a session that the agent has already.
+    pub fn adopt(session: Session, title: String) -> Self {
+        let record = Record { session: Some(session), title: Some(title), imported: Some(0), ..Record::default() };
+        Self { record, ..Self::new() }
+    }
+
     /// Nothing that was under way runs again by itself: a turn is marked interrupted, and the queue is held.
     pub fn restore(stored: Stored) -> Self {
         let mut conversation = Self {

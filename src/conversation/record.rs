@@ -11,6 +11,8 @@ use crate::protocol::{Seq, Spend, Step};
 pub struct Record {
     pub session: Option<Session>,
     pub title: Option<String>,
+    /// For a session begun outside Friday: the last entry of its history; 0 until the agent has replayed that.
+    pub imported: Option<Seq>,
     /// The file that the agent has yet to be told to read.
     pub priming: Option<String>,
     /// The prompt of the turn that is under way.

@@ -2,12 +2,16 @@
 
 use super::{CANCELLED, Conversation, Effect, Link, Stream};
 use crate::agent::{Report, Stop, Voice};
-use crate::protocol::{Ending, Kind, Level, Setting, Spend};
+use crate::protocol::{Cause, Ending, Kind, Level, Origin, Setting, Spend};
 
 impl Conversation {
     pub fn hear(&mut self, report: Report) {
         self.changed |= self.remark.take().is_some() || !matches!(report, Report::Text { .. } | Report::Tool(_));
+        let is_replay = matches!(self.link, Link::Starting)
+            && self.record.imported.is_some()
+            && matches!(report, Report::Text { .. } | Report::Tool(_));
         match report {
+            Report::Text { voice: Voice::User, .. } if !is_replay => {}
             Report::Slow(remark) => self.remark = Some(remark),
             Report::Ready { session, resumed } => self.ready(session, resumed),
             Report::Text { voice, message, text } => self.stream(voice, message, text),
@@ -15,7 +19,8 @@ impl Conversation {
             Report::Plan(plan) => self.record.plan = plan,
             Report::Spend(spend) => self.spend(spend),
             // A title made from the priming prompt would be the same for every conversation.
-            Report::Title(title) if title.contains("acknowledge the project context") => {}
+            Report::Title(title)
+                if self.record.title.is_none() || title.contains("acknowledge the project context") => {}
             Report::Title(title) => self.record.title = Some(title),
             Report::Settings(settings) => self.offer(settings),
             Report::Mode(mode) => {
@@ -33,6 +38,9 @@ impl Conversation {
             Report::TurnEnded(stop) => self.turn_ended(stop),
             Report::Failed(reason) => self.fail(reason),
         }
+        if is_replay {
+            (self.record.imported, self.changed) = (Some(self.last), true);
+        }
     }
 
     fn ready(&mut self, session: String, resumed: bool) {
@@ -42,6 +50,10 @@ impl Conversation {
             self.record.reported_cost = 0.0;
             self.prime(self.terms.rules);
         }
+        if self.record.imported == Some(0) {
+            self.record.imported = None;
+        }
+        self.seal();
         self.link = Link::Ready { session, turn: None };
         self.advance();
     }
@@ -64,6 +76,7 @@ impl Conversation {
                 let kind = match voice {
                     Voice::Answer => Kind::Answer,
                     Voice::Thought => Kind::Thought,
+                    Voice::User => Kind::Prompt { cause: Cause::Elsewhere, origin: Origin::Terminal },
                 };
                 let seq = self.add(kind, String::new());
                 self.stream = Some(Stream { seq, voice, message });

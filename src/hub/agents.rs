@@ -25,7 +25,7 @@ impl Core {
                 AgentCommand::all_built_in().map(choice).collect(),
             ));
         }
-        let base = hello.dir.as_ref().filter(|_| hello.origin == Origin::Script).unwrap_or(&project);
+        let base = asker.base(&project);
         let agent = wanted
             .parse::<AgentCommand>()
             .map_err(|problem| anyhow!("Not changed: {problem}."))?

@@ -9,7 +9,7 @@ use super::{Core, Fate, Hub};
 use crate::clock::ConversationId;
 use crate::config;
 use crate::project::{Project, ProjectId};
-use crate::protocol::{BridgeStatus, Event, Reply, Tab};
+use crate::protocol::{BridgeStatus, Event, Reply, Seq, Tab};
 use crate::store::Write;
 use crate::store::telegram::Change;
 
@@ -63,8 +63,17 @@ impl Hub {
         core.find_tab(project).map(|open| core.view(open))
     }
 
+    pub fn open_projects(&self) -> Vec<ProjectId> {
+        self.core().tabs.iter().map(|open| open.project.id.clone()).collect()
+    }
+
     pub fn conversation_of(&self, project: &ProjectId) -> Option<ConversationId> {
         self.core().find_tab(project).map(|open| open.conversation.id)
+    }
+
+    /// The last entry that an open project's conversation took over from outside Friday.
+    pub fn imported_until(&self, project: &ProjectId) -> Seq {
+        self.core().find_tab(project).and_then(|open| open.conversation.record().imported).unwrap_or_default()
     }
 
     pub fn known_project(&self, project: &ProjectId) -> Project {

@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 use super::{Core, Hub, requests};
 use crate::clock::ConversationId;
 use crate::config::Config;
-use crate::project::{self, ProjectId};
+use crate::project::{self, Project, ProjectId};
 use crate::protocol::{Event, Hello, Origin, Reply, Request, Snapshot, Suggestion};
 use crate::store::{Mark, Write};
 
@@ -108,6 +108,13 @@ impl Client {
 impl Drop for Client {
     fn drop(&mut self) {
         self.hub.with(|core| core.clients.retain(|client| !client.is(&self.asker)));
+    }
+}
+
+impl Asker {
+    /// Where relative paths start: at the shell's directory on the command line, and at the project elsewhere.
+    pub fn base<'a>(&'a self, project: &'a Project) -> &'a Project {
+        self.hello.dir.as_ref().filter(|_| self.hello.origin == Origin::Script).unwrap_or(project)
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Core, Hub, off_thread};
 use crate::clock::PromptId;
 use crate::command::{self, Command, Line};
 use crate::project::{ProjectId, git};
-use crate::protocol::{Outcome, Reply, Topic};
+use crate::protocol::{Document, Outcome, Reply, Topic};
 use crate::text::count;
 
 /// Agents list their commands a moment after the session opens.
@@ -50,13 +50,18 @@ impl Hub {
             Command::Model => self.model(asker, project, argument).await,
             Command::Agent => self.with(|core| core.agent(asker, project, argument)),
             Command::Login => self.login(asker, project, argument).await,
+            Command::Resume => self.resume(asker, project, argument).await,
+            Command::Search => self.search(argument).await,
+            Command::Export => self.export(asker, project, argument).await,
+            Command::Delete => self.core().ask_to_delete(project, argument),
+            Command::Worktree => self.worktree(asker, project, argument).await,
             Command::Diff => {
                 let project = project.clone();
                 let diff = off_thread(move || git::diff(project.path())).await??;
                 Ok(if diff.is_empty() {
                     Reply::done("No uncommitted changes.")
                 } else {
-                    Reply::new(diff, Outcome::Diff)
+                    Reply::new(diff, Outcome::Document(Document::Diff))
                 })
             }
             Command::Mirror => self.with(|core| core.mirror(project, argument)),

@@ -79,8 +79,8 @@ impl Core {
         for effect in effects {
             match effect {
                 Effect::Put(entry) => {
-                    if matches!(entry.kind, Kind::End(_)) {
-                        open.unseen = !watchers.iter().any(|client| client.shows(project));
+                    if let Kind::End(ending) = entry.kind {
+                        open.unseen = watchers.iter().all(|client| !client.shows(project)).then_some(ending);
                         open.branch = git::branch(project.path());
                     }
                     watchers

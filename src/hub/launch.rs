@@ -81,6 +81,7 @@ impl Core {
             neutral_dir: self.paths.neutral_dir(),
             uploads: self.paths.uploads(),
             resume: open.conversation.record().session.as_ref().map(|session| session.id.clone()),
+            wants_history: open.conversation.record().imported == Some(0),
             choices,
         }
     }

@@ -8,6 +8,8 @@ mod bridge;
 mod clients;
 mod commands;
 mod effects;
+mod export;
+mod history;
 mod launch;
 mod lifecycle;
 mod prompts;
@@ -15,6 +17,7 @@ mod requests;
 mod settings;
 mod switch;
 mod tabs;
+mod worktrees;
 
 use std::cell::{Ref, RefCell};
 use std::collections::HashMap;

@@ -1,11 +1,11 @@
 //! Routing a request to what handles it.
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 
 use super::clients::Asker;
 use super::{Core, Hub};
 use crate::project::ProjectId;
-use crate::protocol::{Event, Origin, Outcome, Reply, Request, Stretch};
+use crate::protocol::{Deed, Event, Origin, Outcome, Reply, Request, Stretch};
 use crate::store::Write;
 
 pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result<Reply> {
@@ -14,6 +14,22 @@ pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result
         Request::Open { path, purpose, trust } => return hub.open(asker, path, purpose, trust).await,
         Request::Focus { project } => return hub.with(|core| core.focus(asker, &project)),
         Request::Unqueue { project } => return hub.with(|core| core.unqueue(&project)),
+        Request::Reopen { conversation, at } => return hub.with(|core| core.reopen(asker, conversation, at)),
+        Request::Adopt { project, session, title } => {
+            return hub.with(|core| core.adopt(asker, &project, session, title));
+        }
+        Request::Forget { project } => hub.with(|core| {
+            ensure!(core.find_tab(&project).is_none(), "That project is open. Close it first.");
+            core.forget(&project);
+            core.store.commit([])
+        })?,
+        Request::Confirmed(Deed::Delete(conversation)) => return hub.delete(asker, conversation).await,
+        Request::Confirmed(Deed::Overwrite { conversation, file }) => {
+            return hub.write_export(conversation, file.into(), true).await;
+        }
+        Request::Confirmed(Deed::RemoveWorktree { project, files }) => {
+            return hub.remove_worktree(asker, &project, &files).await;
+        }
         Request::Pair => return hub.pair().await,
         Request::Unpair { user } => hub.with(|core| core.unpair(user))?,
         Request::Presence { is_here } => hub.with(|core| core.presence(asker, is_here)),
@@ -58,7 +74,7 @@ impl Core {
 
     fn mark_seen(&mut self, project: &ProjectId) {
         if let Ok(open) = self.tab_mut(project) {
-            open.needs_announcing |= std::mem::take(&mut open.unseen);
+            open.needs_announcing |= open.unseen.take().is_some();
         }
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::clients::Asker;
+use super::tabs::Open;
 use super::{Core, Hub, off_thread};
 use crate::conversation::Conversation;
 use crate::project::trust::{Extent, Untrusted};
@@ -83,19 +84,27 @@ impl Core {
     fn enter(&mut self, asker: &Asker, project: &Project, purpose: Purpose, is_fresh: bool) -> Result<Reply> {
         let is_new = is_fresh || self.find_tab(&project.id).is_none();
         let rules = self.rules(&project.id).filter(|_| is_new);
-        let tab = is_new.then(|| self.prepare_tab(project, Conversation::primed_with(rules)));
+        let tab = is_new.then(|| self.prepare_primed(project));
         if purpose == Purpose::Visit {
             tab.map(|tab| self.open_tab(tab)).transpose()?;
-            self.mark_used(&self.tab(&project.id)?.project.clone());
+            self.mark_used(&self.project(&project.id));
+            self.warm_agent(&project.id, &asker.hello)?;
         } else {
-            let left = self.active.clone();
-            self.activate(project, tab, Some(asker))?;
-            self.drop_stepping_stone(&left);
+            self.go_to(asker, project, tab)?;
         }
-        self.warm_agent(&project.id, &asker.hello)?;
-        let verb = if purpose == Purpose::Visit { "Opened" } else { "Switched to" };
-        let text = format!("{verb} {project}.{}", rules.map(|rules| format!(" Reading {rules}…")).unwrap_or_default());
-        Ok(moved(text, &project.id, rules))
+        Ok(moved(arrival(purpose, project, rules), &project.id, rules))
+    }
+
+    pub(super) fn prepare_primed(&self, project: &Project) -> Open {
+        self.prepare_tab(project, Conversation::primed_with(self.rules(&project.id)))
+    }
+
+    /// Switches at the user's wish. `tab` takes the place of the project's present one.
+    pub(super) fn go_to(&mut self, asker: &Asker, project: &Project, tab: Option<Open>) -> Result<()> {
+        let left = self.active.clone();
+        self.activate(project, tab, Some(asker))?;
+        self.drop_stepping_stone(&left);
+        self.warm_agent(&project.id, &asker.hello)
     }
 
     /// A folder that Friday only started in, and that is no project, is not worth a tab.
@@ -136,7 +145,7 @@ impl Core {
             let last_used = |project: &&Project| self.known.get(&project.id).map(|known| known.usage.last);
             let previous = self.previous.as_ref().and_then(|id| self.find_tab(id)).map(|open| &open.project);
             match previous.or_else(|| self.tabs.iter().map(|open| &open.project).max_by_key(last_used)).cloned() {
-                Some(next) => self.move_to(&next),
+                Some(next) => self.move_to(&next, None),
                 None => self.fall_back(),
             }
         }
@@ -155,7 +164,7 @@ impl Core {
         let shell_project = hello.enclosing.as_ref().filter(|project| in_shell && project.id == *from);
         let current = shell_project.cloned().unwrap_or_else(|| self.project(from));
         Scope {
-            base: hello.dir.as_ref().filter(|_| in_shell).unwrap_or(&current).path().to_owned(),
+            base: asker.base(&current).path().to_owned(),
             home: self.paths.home.clone(),
             near: current.neighbourhood(),
             recent: self.known.values().filter_map(Known::recent).collect(),
@@ -183,6 +192,11 @@ impl Core {
     }
 }
 
+pub(super) fn arrival(purpose: Purpose, project: &Project, rules: Option<&str>) -> String {
+    let verb = if purpose == Purpose::Visit { "Opened" } else { "Switched to" };
+    format!("{verb} {project}.{}", rules.map(|rules| format!(" Reading {rules}…")).unwrap_or_default())
+}
+
 pub(super) fn moved(text: String, project: &ProjectId, rules: Option<&str>) -> Reply {
-    Reply::new(text, Outcome::Moved { project: project.clone(), turn: rules.map(|_| Cause::Priming) })
+    Reply::new(text, Outcome::Moved { project: project.clone(), turn: rules.map(|_| Cause::Priming), at: None })
 }

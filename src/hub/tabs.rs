@@ -10,7 +10,7 @@ use super::launch::Running;
 use crate::clock::Moment;
 use crate::conversation::{Conversation, Record};
 use crate::project::{Project, ProjectId, Usage, git};
-use crate::protocol::{Event, Hello, Loss, Origin, Queued, State, Tab};
+use crate::protocol::{Ending, Event, Hello, Loss, Origin, Queued, State, Tab};
 use crate::store::{Known, Mark, Preferences, Seat, Write};
 use crate::text::{count, excerpt};
 
@@ -23,7 +23,7 @@ pub(super) struct Open {
     /// The client whose request started the agent.
     pub starter: Option<Rc<Hello>>,
     pub branch: Option<String>,
-    pub unseen: bool,
+    pub unseen: Option<Ending>,
     /// What was last stored and announced, to tell what changed.
     pub saved: Record,
     pub state: (State, Moment),
@@ -41,7 +41,7 @@ impl Open {
             conversation,
             agent: None,
             starter: None,
-            unseen: false,
+            unseen: None,
             needs_announcing: true,
         }
     }
@@ -102,16 +102,24 @@ impl Core {
 
     /// What is known of `project`, under the path by which it was just chosen.
     pub(super) fn recall(&self, project: &Project) -> Known {
-        let (usage, preferences) = match self.known.get(&project.id) {
+        let (usage, mut preferences) = match self.known.get(&project.id) {
             Some(known) => (known.usage, known.preferences.clone()),
             None => (Usage::default(), Preferences::default()),
         };
+        if let Some(main) = git::main_checkout(project.id.path()) {
+            preferences.main_checkout = main.into_os_string().into_string().ok();
+        }
         Known { project: project.clone(), usage, preferences }
     }
 
     pub(super) fn remember(&mut self, known: Known) {
         self.store.defer([Write::Project(known.clone())]);
         self.known.insert(known.project.id.clone(), known);
+    }
+
+    /// Takes a project off the list of those used before. Its history and preferences stay.
+    pub(super) fn forget(&mut self, project: &ProjectId) {
+        self.remember(Known { usage: Usage::default(), ..self.recall(&self.project(project)) });
     }
 
     /// Whether the user ever chose this project, rather than only landing in it.
@@ -206,12 +214,13 @@ impl Core {
         let candidates = [self.default_dir.path(), &self.paths.home, "/".as_ref()];
         let Some(project) = candidates.into_iter().find_map(|dir| Project::at(dir).ok()) else { return };
         self.default_dir = project.clone();
-        self.move_to(&project);
+        self.move_to(&project, None);
     }
 
-    /// Changes the active project because the old one is no longer there.
-    pub(super) fn move_to(&mut self, project: &Project) {
-        let tab = self.find_tab(&project.id).is_none().then(|| self.prepare_tab(project, Conversation::new()));
+    /// Changes the active project because the old one is no longer there. `rules` prime a tab that it opens.
+    pub(super) fn move_to(&mut self, project: &Project, rules: Option<&str>) {
+        let tab =
+            self.find_tab(&project.id).is_none().then(|| self.prepare_tab(project, Conversation::primed_with(rules)));
         // With no asker nothing is waited for, so nothing can fail.
         _ = self.activate(project, tab, None);
     }
@@ -225,11 +234,17 @@ impl Core {
         if queued > 0 {
             text += &format!(" So do its {}.", count(queued, "queued prompt"));
         }
-        self.remember(Known { usage: Usage::default(), ..self.recall(&gone) });
+        self.forget(project);
         self.close_tab(project, Some(text.clone()));
         let was_active = self.active == *project;
-        if was_active {
-            self.fall_back();
+        let main = self.recall(&gone).preferences.main_checkout.and_then(|main| Project::at(main.as_ref()).ok());
+        match main.map(|main| self.project(&main.id)) {
+            _ if !was_active => {}
+            Some(main) => {
+                self.mark_used(&main);
+                self.move_to(&main, self.rules_outside_default(&main.id));
+            }
+            None => self.fall_back(),
         }
         if self.first_terminal().is_none() {
             self.losses.push(Loss { text: text.clone(), was_active });

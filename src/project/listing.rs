@@ -115,6 +115,13 @@ impl Listing {
         listing
     }
 
+    /// The folders in `dir`; none when it cannot be read.
+    pub fn children(dir: &Path, scope: &Scope) -> Vec<Folder> {
+        let mut listing = Self::default();
+        _ = listing.add_children(dir, true, scope, &mut Vec::new());
+        listing.folders
+    }
+
     fn add_children(
         &mut self,
         dir: &Path,

@@ -3,6 +3,7 @@
 mod finder;
 pub mod git;
 mod listing;
+mod preview;
 mod query;
 mod ranking;
 pub mod trust;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use finder::{Candidate, FindError, Found, find, list_candidates};
 pub use listing::{Folder, Listing, Recent, Scope, Usage};
+pub use preview::Preview;
 pub use query::{Query, resolve};
 pub use ranking::{Ranking, matched_graphemes};
 
@@ -69,9 +71,11 @@ impl Project {
         self.path().file_name().and_then(|name| name.to_str()).unwrap_or(&self.shown)
     }
 
-    /// The folder whose children are this project's siblings.
+    /// The folder whose children are this project's siblings. A worktree that Friday made has its main checkout's.
     pub fn neighbourhood(&self) -> Option<PathBuf> {
-        self.path().parent().map(Path::to_owned)
+        let is_fridays = self.path().ancestors().nth(2).is_some_and(|dir| dir.ends_with("friday/worktrees"));
+        let main = is_fridays.then(|| git::main_checkout(self.path())).flatten();
+        main.as_deref().unwrap_or(self.path()).parent().map(Path::to_owned)
     }
 }
 

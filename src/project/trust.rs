@@ -45,14 +45,22 @@ pub struct Untrusted {
 }
 
 pub fn check(project: &Project, home: &Path, grants: &[Grant]) -> Option<Untrusted> {
-    let is_trusted = |dir: &Path| grants.iter().any(|grant| grant.covers(dir));
-    let dirs = project.id.path().ancestors();
-    let found: Vec<_> = dirs
-        .filter(|dir| !super::is_same_dir(dir, home) && !is_trusted(dir))
+    let is_trusted = |dir: &Path| grants.iter().any(|grant| grant.covers(dir) || grant.covers(&counterpart(dir)));
+    let found: Vec<_> = project
+        .id
+        .path()
+        .ancestors()
         .flat_map(|dir| CONFIGURATION.map(|name| (dir.to_owned(), name)))
-        .filter(|(dir, name)| dir.join(name).exists())
+        .filter(|(dir, name)| dir.join(name).exists() && !super::is_same_dir(dir, home) && !is_trusted(dir))
         .collect();
     (!found.is_empty()).then(|| Untrusted { project: project.clone(), found })
+}
+
+/// A worktree shares its repository's trust, so a folder in one counts as its twin in the main checkout.
+fn counterpart(dir: &Path) -> PathBuf {
+    let top = dir.ancestors().find(|top| top.join(".git").exists());
+    let twin = top.and_then(|top| Some(super::git::main_checkout(top)?.join(dir.strip_prefix(top).ok()?)));
+    twin.map_or_else(|| dir.to_owned(), |twin| twin.components().collect())
 }
 
 impl Untrusted {
@@ -76,15 +84,15 @@ impl Untrusted {
     /// Trusts the files that the warning named, and the folder or its parent from now on.
     pub fn grant(&self, extent: Extent) -> Vec<Grant> {
         let chosen = match extent {
-            Extent::Folder => Grant { dir: self.project.id.path().to_owned(), recursive: false },
-            Extent::Parent => Grant { dir: self.parent().to_owned(), recursive: true },
+            Extent::Folder => Grant { dir: counterpart(self.project.id.path()), recursive: false },
+            Extent::Parent => Grant { dir: self.parent(), recursive: true },
         };
-        let named = self.found.iter().map(|(dir, _)| Grant { dir: dir.clone(), recursive: false });
+        let named = self.found.iter().map(|(dir, _)| Grant { dir: counterpart(dir), recursive: false });
         named.chain([chosen]).collect()
     }
 
-    fn parent(&self) -> &Path {
-        let dir = self.project.id.path();
-        dir.parent().unwrap_or(dir)
+    fn parent(&self) -> PathBuf {
+        let dir = counterpart(self.project.id.path());
+        dir.parent().unwrap_or(&dir).to_owned()
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Origin, Stretch};
+use super::{Cause, Origin, Seq, Stretch};
 use crate::agent::AgentCommand;
 use crate::clock::{ConversationId, PromptId, QuestionId};
 use crate::command::{self, Command, Line};
@@ -68,6 +68,22 @@ pub enum Request {
     Recall {
         project: ProjectId,
     },
+    /// Makes an earlier conversation current, and its project active.
+    Reopen {
+        conversation: ConversationId,
+        at: Option<Place>,
+    },
+    /// Goes on with one of the agent's own sessions.
+    Adopt {
+        project: ProjectId,
+        session: String,
+        title: String,
+    },
+    /// Takes a closed project off the list of those used before.
+    Forget {
+        project: ProjectId,
+    },
+    Confirmed(Deed),
     /// The reply's text is the newest answer.
     LastAnswer {
         project: ProjectId,
@@ -107,10 +123,18 @@ impl Request {
             | Self::Cancel { project }
             | Self::SaveDraft { project, .. }
             | Self::Recall { project }
+            | Self::Adopt { project, .. }
+            | Self::Forget { project }
             | Self::LastAnswer { project }
             | Self::LoggedIn { project }
             | Self::Unqueue { project } => Some(project),
-            Self::Open { .. } | Self::Read { .. } | Self::Presence { .. } | Self::Pair | Self::Unpair { .. } => None,
+            Self::Open { .. }
+            | Self::Read { .. }
+            | Self::Presence { .. }
+            | Self::Pair
+            | Self::Reopen { .. }
+            | Self::Confirmed(_)
+            | Self::Unpair { .. } => None,
         }
     }
 
@@ -126,6 +150,21 @@ impl Request {
     pub fn switch(path: impl Into<String>) -> Self {
         Self::Open { path: path.into(), purpose: Purpose::Switch, trust: None }
     }
+}
+
+/// Something that cannot be undone, and that the user was asked about first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Deed {
+    Delete(ConversationId),
+    Overwrite { conversation: ConversationId, file: String },
+    RemoveWorktree { project: ProjectId, files: Vec<String> },
+}
+
+/// Where a search found something.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub seq: Seq,
+    pub word: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,6 +191,7 @@ pub enum Outcome {
     Moved {
         project: ProjectId,
         turn: Option<Cause>,
+        at: Option<Place>,
     },
     Menu(Menu),
     Recalled {
@@ -159,9 +199,18 @@ pub enum Outcome {
         history: Vec<String>,
     },
     Unqueued(String),
-    /// The text is a unified diff.
-    Diff,
+    /// The text is long, and of this kind.
+    Document(Document),
+    /// This file was written.
+    File(String),
     Handover(Handover),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Document {
+    Diff,
+    /// Part of a transcript, as Markdown.
+    Excerpt,
 }
 
 /// A program that needs the user's terminal.
@@ -195,6 +244,8 @@ pub enum Topic {
     AnyProject,
     /// The first choice trusts the folder.
     Trust,
+    /// The first choice does what cannot be undone.
+    Confirm,
     List,
 }
 
@@ -227,6 +278,10 @@ impl Reply {
 
     pub fn failed(text: impl Into<String>) -> Self {
         Self::new(text, Outcome::Failed)
+    }
+
+    pub fn confirm(warning: String, label: &str, deed: Deed) -> Self {
+        Self::menu(warning, Topic::Confirm, vec![Choice::new(label, "", Request::Confirmed(deed)), Choice::cancel()])
     }
 
     pub fn menu(text: impl Into<String>, topic: Topic, choices: Vec<Choice>) -> Self {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Progress, Seq, Tool};
+use super::{Ending, Progress, Seq, Tool};
 use crate::clock::{ConversationId, Moment, PromptId, QuestionId};
 use crate::project::Project;
 
@@ -19,8 +19,8 @@ pub struct Tab {
     pub state: State,
     /// When the state last changed.
     pub since: Moment,
-    /// A turn ended while no terminal showed this tab.
-    pub unseen: bool,
+    /// How the last turn ended, if no terminal has shown this tab since.
+    pub unseen: Option<Ending>,
     /// What is taking long, or why the agent failed.
     pub remark: Option<String>,
     pub queue: Vec<Queued>,

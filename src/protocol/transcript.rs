@@ -38,6 +38,8 @@ pub enum Kind {
 pub enum Cause {
     Priming,
     User(PromptId),
+    /// It was said outside Friday, in a session that was adopted.
+    Elsewhere,
 }
 
 /// The kind of front end that something came from.

@@ -1,5 +1,6 @@
 //! The SQLite database. All SQL is in this module.
 
+pub mod history;
 mod open;
 mod read;
 pub mod telegram;
@@ -45,6 +46,8 @@ pub struct Preferences {
     pub choices: BTreeMap<String, String>,
     /// Set by `/mirror`.
     pub mirror: Option<bool>,
+    /// For a worktree: where to go when it has vanished, and can no longer say.
+    pub main_checkout: Option<String>,
 }
 
 /// An open project's place among the tabs, and its conversation.

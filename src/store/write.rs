@@ -22,6 +22,7 @@ pub enum Write {
     Put(ConversationId, Entry),
     Append(ConversationId, Seq, String),
     Seal(ConversationId, Seq),
+    Delete(ConversationId),
     Telegram(super::telegram::Change),
 }
 
@@ -82,6 +83,7 @@ impl Write {
                 params![conversation.0, seq, text],
             ),
             Self::Seal(conversation, seq) => seal(db, conversation.0, *seq),
+            Self::Delete(conversation) => super::history::delete(db, *conversation),
             Self::Telegram(change) => change.apply(db),
         }
     }

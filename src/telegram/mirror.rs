@@ -124,6 +124,9 @@ impl Mirror<'_> {
         for id in std::mem::take(&mut self.stale) {
             let Some(cursor) = self.cursors.get_mut(&id) else { continue };
             let is_closed = is_closed(&id, cursor);
+            if !is_closed {
+                cursor.start = cursor.start.max(bridge.hub.imported_until(&cursor.project.id) + 1);
+            }
             loop {
                 let entries =
                     bridge.insist(|store| store.read(|db| db.entries(id, cursor.start, PASSAGE_ENTRIES + 1))).await;
@@ -183,7 +186,7 @@ impl Bridge {
         match passage.last().filter(|_| end.is_some()).map(|entry| (&entry.kind, entry)) {
             Some((Kind::Decision(question), entry)) => changes.extend(self.settle_question(*question, &entry.text)),
             Some((Kind::End(ending), entry)) => {
-                let is_unwatched = self.hub.tab(&project.id).is_some_and(|tab| tab.unseen);
+                let is_unwatched = self.hub.tab(&project.id).is_some_and(|tab| tab.unseen.is_some());
                 let is_loud = (is_unwatched || cursor.origin == Origin::Telegram) && *ending != Ending::Cancelled;
                 if is_loud || !self.shows(cursor) {
                     let letter =

@@ -43,6 +43,11 @@ impl Senders {
     /// Starts no more calls, and waits for those under way, which a restart would otherwise repeat.
     pub async fn close(&self) {
         self.is_closing.set(true);
+        self.lull().await;
+    }
+
+    /// Waits until no call is under way, so that every message the user can see is recorded.
+    pub async fn lull(&self) {
         while self.calls_in_flight.get() > 0 {
             self.call_ended.notified().await;
         }
@@ -97,7 +102,7 @@ impl Bridge {
                 .await;
             }
             outbox.calls_in_flight.update(|calls| calls - 1);
-            outbox.call_ended.notify_one();
+            outbox.call_ended.notify_waiters();
             match outcome {
                 Ok(_) => {
                     self.report(chat, None);

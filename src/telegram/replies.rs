@@ -9,7 +9,7 @@ use super::render::{Style, Text};
 use crate::clock::PromptId;
 use crate::command::{self, Command};
 use crate::project::ProjectId;
-use crate::protocol::{Choice, Outcome, Purpose, Reply, Request};
+use crate::protocol::{Choice, Document, Outcome, Purpose, Reply, Request};
 
 /// A command that waits for an agent must not hold up the button that the agent is waiting for.
 const COMMAND_WAIT: Duration = Duration::from_secs(1);
@@ -59,12 +59,13 @@ impl Bridge {
             letter = letter.about(project);
         }
         match outcome {
-            Outcome::Moved { project, .. } => {
+            Outcome::Moved { project, at, .. } => {
                 if project == self.hub.active() {
                     self.switched_at.borrow_mut().insert(chat, message);
                 }
                 self.await_answer(chat, &project);
-                return self.announce(&text, Some(&project));
+                self.announce(&text, Some(&project));
+                return at.into_iter().for_each(|place| self.show_hit(chat, &project, place.seq));
             }
             Outcome::Accepted(id) => {
                 let Some(tab) = request.project().and_then(|project| self.hub.tab(project)) else { return };
@@ -73,9 +74,16 @@ impl Bridge {
                     tab.state != crate::protocol::State::Starting && tab.queue.iter().any(|queued| queued.id == id);
                 letter.text = self.words(if is_behind_a_turn { "Queued behind the running turn." } else { "" });
             }
-            Outcome::Diff => letter.text = Text::default().push(Style::listing("diff"), text.trim_end()).clone(),
+            Outcome::Document(Document::Excerpt) => letter.text = Text::default().markdown(&text).clone(),
+            Outcome::File(path) => self.send_file(chat, &letter, &path),
+            Outcome::Document(Document::Diff) => {
+                letter.text = Text::default().push(Style::listing("diff"), text.trim_end()).clone()
+            }
             Outcome::Menu(menu) => {
-                let button = |Choice { label, request, .. }| {
+                let button = |Choice { label, detail, request }| {
+                    // Conversations are told apart by their dates.
+                    let is_dated = matches!(request, Some(Request::Reopen { at: None, .. } | Request::Adopt { .. }));
+                    let label = if is_dated { format!("{label} · {detail}") } else { label };
                     Button::new(&label, &request.map_or(Action::Nothing, Action::Request))
                 };
                 letter.buttons = menu.choices.into_iter().map(button).collect();
@@ -83,6 +91,23 @@ impl Bridge {
             _ => {}
         }
         self.post(&[chat], &letter);
+    }
+
+    fn show_hit(&self, chat: i64, project: &ProjectId, seq: crate::protocol::Seq) {
+        let entries =
+            self.hub.conversation_of(project).and_then(|id| self.store.read(|db| db.entries(id, seq, 1)).ok());
+        if let Some(entry) = entries.unwrap_or_default().first() {
+            self.post(
+                &[chat],
+                &Letter::new(Text::default().markdown(&entry.text).clone()).about(&self.hub.known_project(project)),
+            );
+        }
+    }
+
+    fn send_file(&self, chat: i64, letter: &Letter, path: &str) {
+        let (name, content) =
+            (path.rsplit('/').next().unwrap_or(path), std::fs::read_to_string(path).unwrap_or_default());
+        self.queue(letter.changes(&[chat], &[(format!("{}/file", letter.key), letter.file(name, &content))]));
     }
 
     pub(super) fn await_answer(&self, chat: i64, project: &ProjectId) {

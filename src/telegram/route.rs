@@ -105,6 +105,11 @@ impl Bridge {
         if self.store.read(|db| db.has_prompt(written.prompt)).unwrap_or(false) {
             return;
         }
+        let is_known =
+            |id| self.store.read(|db| db.message_by_telegram_id(chat, id)).is_ok_and(|found| found.is_some());
+        if written.reply_to.is_some_and(|id| !is_known(id)) {
+            _ = timeout(NEXT_PIECE_WAIT, self.outbox.lull()).await;
+        }
         let text = match self.with_files(api, &written).await {
             Ok(text) => text,
             Err(error) => return self.say(chat, &format!("Nothing was sent to the agent. {error:#}")),
@@ -147,19 +152,21 @@ impl Bridge {
     /// The projects that a message may be for, likeliest first. More than one means that it is unclear.
     fn projects_meant(&self, chat: i64, message: i64, reply_to: Option<i64>) -> Vec<Project> {
         let active = self.hub.active();
-        let other: Option<ProjectId> = match reply_to {
+        let others: Vec<ProjectId> = match reply_to {
             Some(original) => match self.store.read(|db| db.message_by_telegram_id(chat, original)).ok().flatten() {
                 Some(original) => return vec![self.hub.known_project(&original.draft.project.unwrap_or(active))],
-                None => None,
+                // A message whose confirmation was lost, or a very old one, could be about any.
+                None => self.hub.open_projects(),
             },
             None => {
                 // What the user had in front of them as they wrote, whatever has been sent since.
                 let latest = self.store.read(|db| db.latest_project(chat, message)).ok().flatten();
                 let switched_at = self.switched_at.borrow().get(&chat).copied();
-                latest.filter(|(id, project)| Some(*id) > switched_at && *project != active).map(|(_, project)| project)
+                latest.into_iter().filter(|(id, _)| Some(*id) > switched_at).map(|(_, project)| project).collect()
             }
         };
-        [active].into_iter().chain(other).map(|project| self.hub.known_project(&project)).collect()
+        let others = others.iter().filter(|project| **project != active);
+        [&active].into_iter().chain(others).map(|project| self.hub.known_project(project)).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the terminal does beyond drawing: the clipboard, and handing itself to another program.
+//! What the terminal does beyond drawing: the clipboard, notifying, and handing itself to another program.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -17,6 +17,7 @@ use crate::telegram::TOKEN_VARIABLE;
 
 pub enum Errand {
     Copy(String),
+    Notify(String),
     EditDraft,
     Suspend,
     LogIn(ProjectId, Handover),
@@ -25,6 +26,7 @@ pub enum Errand {
 pub async fn run(errand: Errand, screen: &mut Screen, app: &mut App) -> Result<()> {
     let outcome = match errand {
         Errand::Copy(text) => Ok(copy(screen, text)?),
+        Errand::Notify(text) => Ok(screen.signal(&super::attention::notification(&text))?),
         Errand::Suspend => Ok(screen.lend(|| kill_current_process_group(Signal::TSTP)).await??),
         Errand::EditDraft => {
             let draft = app.editor().text().to_owned();

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::editor::Editor;
 use super::pane::ANSWER_GUARD;
-use super::rich::{Document, Format, Scroller, Section, fit};
+use super::rich::{Document, Format, Scroller, Section};
 use super::{theme, view};
 use crate::keymap::{Action, Keymap};
 
@@ -140,6 +140,11 @@ impl<T> Menu<T> {
         Self { question: Some(Question { text, armed_at: Instant::now() + ANSWER_GUARD }), ..Self::new(title, items) }
     }
 
+    pub fn starting_on_last(mut self) -> Self {
+        self.list.selected = self.items.len().saturating_sub(1);
+        self
+    }
+
     pub fn armed_at(&self) -> Option<Instant> {
         self.question.as_ref().map(|question| question.armed_at)
     }
@@ -203,8 +208,8 @@ impl<T> Menu<T> {
         self.list.draw_rows(body, buffer, self.shown.len(), |row| {
             let Item { label, detail, .. } = &self.items[self.shown[row]];
             let number = if text.is_some() { format!("{}. ", row + 1) } else { String::new() };
-            let spans = [Span::raw(number), Span::raw(label), Span::raw("  "), Span::styled(detail, theme::FAINT)];
-            (fit(&spans, usize::from(body.width).saturating_sub(2)).spans, Vec::new())
+            let (label, detail) = (Span::raw(format!("{number}{label}")), Span::styled(detail, theme::FAINT));
+            (vec![label], vec![detail])
         });
         match text {
             Some(text) => {

@@ -1,6 +1,7 @@
 //! The terminal UI. It owns its view and its drafts; every rule lives in the core.
 
 mod app;
+mod attention;
 mod completion;
 mod editor;
 mod errand;
@@ -84,6 +85,7 @@ async fn interact(screen: &mut Screen, link: &mut Link, app: &mut App) -> Result
         let draw_at = due.map(|due| app.hold_frame_until().map_or(due, |until| due.max(until)));
         if draw_at.is_some_and(|at| at <= Instant::now()) {
             screen.draw(|buffer| view::draw(app, buffer))?;
+            screen.set_title(attention::title(app.tab(), &app.tabs))?;
             (drawn, due) = (Instant::now(), None);
             continue;
         }
@@ -121,7 +123,7 @@ pub async fn pick(source: impl Source, query: &str, keymap: &Keymap, home: PathB
     let mut screen = Screen::enter()?;
     let mut picker = Picker::open(source, query, home);
     loop {
-        screen.draw(|buffer| picker.draw(buffer.area, buffer, &[]))?;
+        screen.draw(|buffer| picker.draw(buffer.area, buffer, &[], ""))?;
         let step = tokio::select! {
             input = screen.input(), if !picker.is_accepting() => input.map_or(Step::Close, |input| picker.input(&input, keymap)),
             step = picker.progress() => step,

@@ -31,6 +31,7 @@ pub struct Screen {
     shown: Buffer,
     spare: Buffer,
     cursor: Option<Position>,
+    title: String,
     colour: bool,
 }
 
@@ -52,6 +53,7 @@ impl Screen {
             shown: Buffer::default(),
             spare: Buffer::default(),
             cursor: None,
+            title: String::new(),
             colour,
         };
         screen.take_over()?;
@@ -60,7 +62,7 @@ impl Screen {
 
     fn take_over(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
-        self.shown = Buffer::default();
+        (self.shown, self.title) = Default::default();
         self.tty.write_all(ENTER.as_bytes())
     }
 
@@ -74,6 +76,14 @@ impl Screen {
         tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         self.endings = endings()?;
         Ok(outcome)
+    }
+
+    pub fn set_title(&mut self, title: String) -> io::Result<()> {
+        if title != self.title {
+            self.signal(&format!("\x1b]2;{}\x1b\\", one_line(&title)))?;
+            self.title = title;
+        }
+        Ok(())
     }
 
     /// Sends a sequence that shows nothing. Any outside text in it must be harmless already.

@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use crate::protocol::{Level, Progress, State, Tab};
+use crate::protocol::{Ending, Level, Progress, State, Tab};
 
 pub const PLAIN: Style = Style::new();
 pub const FAINT: Style = Style::new().dim();
@@ -38,6 +38,7 @@ pub fn mark(tab: &Tab) -> Option<(&'static str, &'static str, Style)> {
         State::Failed => Some(("✗", "failed", BAD)),
         State::Working => Some(("●", "working", ACCENT)),
         State::Starting => Some(("○", "starting", FAINT)),
-        State::Idle => tab.unseen.then_some(("✓", "finished", GOOD)),
+        State::Idle if tab.unseen == Some(Ending::Done) => Some(("✓", "finished", GOOD)),
+        State::Idle => tab.unseen.filter(|ending| *ending != Ending::Cancelled).map(|_| ("✗", "failed", BAD)),
     }
 }

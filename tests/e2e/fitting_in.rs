@@ -52,7 +52,7 @@ fn wide_characters_keep_borders_and_the_cursor_in_place() {
     assert_eq!(terminal.output().screen().cursor_position(), (38, 8));
     terminal.keys(ctrl('p')).wait("5/5");
     let screen = terminal.output().screen().clone();
-    assert!((3..37).all(|row| [10, 109].iter().all(|column| screen.cell(row, *column).unwrap().contents() == "│")));
+    assert!((3..37).all(|row| [0, 119].iter().all(|column| screen.cell(row, *column).unwrap().contents() == "│")));
 }
 
 #[test]

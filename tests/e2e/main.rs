@@ -4,10 +4,12 @@
 mod support;
 
 mod approvals;
+mod attention;
 mod coming_back;
 mod core_life;
 mod finding;
 mod fitting_in;
+mod history;
 mod manual;
 mod picker;
 mod reading;
@@ -15,10 +17,12 @@ mod real_agent;
 mod screens;
 mod scripting;
 mod service;
+mod shell;
 mod steering;
 mod switching;
 mod telegram;
 mod trouble;
 mod trust;
 mod turns;
+mod worktrees;
 mod writing;

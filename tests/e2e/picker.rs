@@ -80,6 +80,78 @@ fn a_long_list_scrolls_to_its_end() {
     terminal.wait("400/400").keys(DOWN.repeat(450)).wait("▸ dir399");
 }
 
+#[test]
+fn a_path_query_completes_directories() {
+    let sandbox = Sandbox::new();
+    sandbox.mkdir("repos/floaty.dev/packages/web");
+    let terminal = sandbox.terminal(START, &["pick"]);
+    terminal.wait("4/4").keys(format!("~/rep{TAB}flo{TAB}")).wait("❯ ~/repos/floaty.dev/").wait("packages");
+    assert_eq!(rows(&terminal)[..2], ["floaty.dev", "packages"]);
+    terminal.keys("nothing").wait("does not exist").keys(alt('\x7f')).keys(format!("pa{TAB}we{ENTER}"));
+    assert_eq!(terminal.exit_code(), 0);
+    terminal.wait(&sandbox.shown("repos/floaty.dev/packages/web"));
+}
+
+#[test]
+fn a_preview_runs_nothing_that_an_unused_folder_configures() {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/floaty.dev/.gitattributes", "* filter=spy");
+    sandbox.commit_all(FLOATY);
+    let spy = format!("touch {}; cat", sandbox.shown("ran"));
+    for setting in ["filter.spy.clean", "core.fsmonitor", "core.pager", "gpg.program"] {
+        sandbox.git(FLOATY, &["config", setting, &spy]);
+    }
+    sandbox.write("repos/floaty.dev/CLAUDE.md", "RULES OF FLOATY.DEV");
+    let terminal = sandbox.start();
+    terminal
+        .keys(ctrl('p'))
+        .keys("floa")
+        .wait("on main")
+        .wait("First commit, just now")
+        .wait("RULES OF FLOATY.DEV")
+        .lacks("M CLAUDE.md");
+    assert!(!sandbox.path("ran").exists());
+    terminal.keys(ENTER).wait_in(FLOATY).keys(ctrl('p')).keys("floa").wait("M CLAUDE.md");
+}
+
+#[test]
+fn a_preview_that_hangs_stalls_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.commit_all(FLAGS);
+    std::fs::remove_file(sandbox.path("repos/flags-demo/.git/config")).unwrap();
+    assert!(sandbox.program_in("mkfifo", FLAGS).arg(".git/config").status().unwrap().success());
+    let terminal = sandbox.terminal(START, &["pick"]);
+    terminal
+        .wait("▸ flags-demo")
+        .keys(DOWN)
+        .wait("Rules of flashcards-app")
+        .keys(UP)
+        .wait("Rules of flags-demo")
+        .keys(ESC);
+}
+
+#[test]
+fn the_mouse_chooses_a_row_and_a_tab() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    let row = terminal.keys(ctrl('p')).find("floaty.dev");
+    terminal.drag(row, row).wait_in(FLOATY);
+    let tab = terminal.find("1 start");
+    terminal.drag(tab, tab).wait_in(START);
+}
+
+#[test]
+fn one_key_closes_an_idle_tab_and_then_forgets_the_project() {
+    let sandbox = Sandbox::new();
+    sandbox.mkdir("far/orchard");
+    let terminal = sandbox.start();
+    terminal.enter("/project ~/far/orchard").enter("wait gate").wait("waiting at").keys(alt('1')).keys(ctrl('p'));
+    terminal.wait("orchard ~/far ● working").keys(ctrl('x')).wait("A turn is running there");
+    sandbox.open_gate("gate");
+    terminal.wait("✓ finished").keys(ctrl('x')).wait_gone("2 orchard").keys(ctrl('x')).wait("4/4").lacks("▸ orchard");
+    sandbox.run(START, &["find", "orchard"]).fails_with("No project found");
+}
+
 proptest! {
     #![proptest_config(seeded(96))]
 

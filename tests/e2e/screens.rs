@@ -52,7 +52,13 @@ fn question() {
 
 #[test]
 fn picker() {
-    snapshot("picker", |_, it| _ = it.keys(ctrl('p')).keys("fl").wait("3/4"));
+    snapshot("picker", |_, it| {
+        _ = it
+            .keys(ctrl('p'))
+            .keys("fl")
+            .wait("3/4")
+            .wait_that("the preview", |it| it.shows("Rules of flags") || !it.shows("~/repos/flags"))
+    });
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn check_still_due(tab: &Tab, cause: Cause) -> Result<()> {
         tab.remark.as_deref().filter(|_| tab.state == State::Failed).map(|why| format!("{why}\n")).unwrap_or_default();
     match cause {
         Cause::Priming if !tab.state.is_busy() => bail!("{why}The agent has not read the project's rules yet."),
-        Cause::Priming => Ok(()),
+        Cause::Priming | Cause::Elsewhere => Ok(()),
         Cause::User(id) => match tab.queue.iter().find(|queued| queued.id == id) {
             Some(queued) if queued.held => {
                 bail!("{why}The prompt is held in the queue. /queue run sends it; /queue drop discards it.")

@@ -2,11 +2,12 @@
 
 mod changes;
 mod run;
+pub mod worktree;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use changes::diff;
+pub use changes::{changed_files, diff, last_commit};
 
 /// The git directory of the checkout whose top is `dir`.
 fn git_dir(dir: &Path) -> Option<PathBuf> {
@@ -29,4 +30,14 @@ pub fn branch(dir: &Path) -> Option<String> {
     let name = head.strip_prefix("ref: refs/heads/").or_else(|| head.get(..7))?;
     // Repositories that keep their references in a table leave this placeholder.
     (name != ".invalid").then(|| name.to_owned())
+}
+
+/// The main checkout, when `dir` is the top of a linked worktree.
+pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
+    let own = git_dir(dir)?.canonicalize().ok()?;
+    // Any folder can claim to be a worktree. It is one only if the repository says so too.
+    let is_registered =
+        own.join(read_line(&own.join("gitdir"))?).canonicalize().ok()? == dir.canonicalize().ok()?.join(".git");
+    let shared = own.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?;
+    (is_registered && shared.ends_with(".git")).then(|| shared.parent().map(Path::to_owned))?
 }

@@ -12,19 +12,26 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::telegram::TOKEN_VARIABLE;
 
 pub const OUTPUT_LIMIT: usize = 4 << 20;
+/// Enough to check out a large repository.
+const PATIENCE: Duration = Duration::from_secs(300);
+const GLANCE: Duration = Duration::from_secs(2);
 /// A core started from a git hook would otherwise take every project for that repository.
 const REDIRECTIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
-    pub dir: &'a Path,
-    pub patience: Duration,
+    dir: &'a Path,
+    is_glance: bool,
 }
 
 impl<'a> Git<'a> {
-    /// Patient enough to check out a large repository.
     pub fn at(dir: &'a Path) -> Self {
-        Self { dir, patience: Duration::from_secs(300) }
+        Self { dir, is_glance: false }
+    }
+
+    /// For a preview: gives up early, and never fetches a missing object, which would run a configured transport.
+    pub fn glancing(dir: &'a Path) -> Self {
+        Self { dir, is_glance: true }
     }
 
     /// Like [`Self::at`], with a clear error when `dir` is in no repository.
@@ -53,12 +60,15 @@ impl<'a> Git<'a> {
         command.arg(self.dir).args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env("LANGUAGE", "en").env("GIT_TERMINAL_PROMPT", "0").env_remove(TOKEN_VARIABLE);
         REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
+        if self.is_glance {
+            command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
+        }
         let mut child = match command.spawn() {
             Err(error) if error.kind() == ErrorKind::NotFound => bail!("git is not on PATH. Install it."),
             spawned => spawned.context("Cannot run git")?,
         };
         let (output, errors) = (child.stdout.take().map(collect), child.stderr.take().map(collect));
-        let output = output.and_then(|output| output.recv_timeout(self.patience).ok());
+        let output = output.and_then(|output| output.recv_timeout(if self.is_glance { GLANCE } else { PATIENCE }).ok());
         let is_cut = output.as_ref().is_none_or(|output| output.len() > OUTPUT_LIMIT);
         if is_cut {
             _ = child.kill();

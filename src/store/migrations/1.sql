@@ -95,3 +95,21 @@ CREATE TABLE telegram_cursors (
     conversation INTEGER PRIMARY KEY,
     cursor       TEXT NOT NULL      -- JSON
 ) STRICT;
+
+-- Trigrams find parts of identifiers, and text in scripts without spaces.
+CREATE VIRTUAL TABLE search USING fts5 (
+    text, content = entries, content_rowid = id, columnsize = 0, tokenize = 'trigram remove_diacritics 1'
+);
+CREATE TRIGGER index_entry AFTER INSERT ON entries BEGIN
+    INSERT INTO search (rowid, text) VALUES (new.id, new.text);
+END;
+CREATE TRIGGER reindex_entry AFTER UPDATE OF text ON entries WHEN old.text != new.text BEGIN
+    INSERT INTO search (search, rowid, text) VALUES ('delete', old.id, old.text);
+    INSERT INTO search (rowid, text) VALUES (new.id, new.text);
+END;
+CREATE TRIGGER unindex_entry AFTER DELETE ON entries BEGIN
+    INSERT INTO search (search, rowid, text) VALUES ('delete', old.id, old.text);
+END;
+
+-- The sessions of deleted conversations, which the agent may still list.
+CREATE TABLE deleted_sessions (id TEXT PRIMARY KEY) STRICT;

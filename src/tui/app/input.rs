@@ -5,7 +5,7 @@ use tokio::time::Instant;
 
 use super::{App, DRAFT_PAUSE, Overlay, Pick};
 use crate::keymap::Action;
-use crate::project::ProjectId;
+use crate::project::{Project, ProjectId};
 use crate::protocol::{Request, Response, State};
 use crate::tui::editor::printable;
 use crate::tui::errand::Errand;
@@ -76,6 +76,11 @@ impl App {
         }
         let keys = &self.config.keys;
         match (&mut self.overlay, &event) {
+            (Some(Overlay::Picker(picker)), Event::Key(key)) if keys.action(*key) == Some(Action::Dismiss) => {
+                if let Some(project) = picker.selected().and_then(|path| Project::at(&path).ok()) {
+                    self.dismiss(project.id);
+                }
+            }
             (Some(Overlay::Picker(picker)), _) => {
                 let step = picker.input(&event, keys);
                 self.picker_step(step);
@@ -114,6 +119,10 @@ impl App {
     fn mouse(&mut self, mouse: MouseEvent) {
         let at = (mouse.column, mouse.row).into();
         match (mouse.kind, &mut self.selection) {
+            (MouseEventKind::Down(MouseButton::Left), _) if mouse.row == 0 => {
+                let clicked = self.tab_columns.iter().find(|(columns, _)| columns.contains(&mouse.column.into()));
+                self.focus(clicked.map(|(_, project)| project.clone()));
+            }
             (MouseEventKind::Down(MouseButton::Left), _) => {
                 self.selection = Some(Selection { from: at, to: at, is_released: false })
             }
@@ -124,6 +133,20 @@ impl App {
             (MouseEventKind::ScrollUp, _) => self.scroll(|_| -view::WHEEL_ROWS),
             (MouseEventKind::ScrollDown, _) => self.scroll(|_| view::WHEEL_ROWS),
             _ => {}
+        }
+    }
+
+    /// One key must not cut a turn short, so a busy tab is left alone.
+    fn dismiss(&mut self, project: ProjectId) {
+        match (self.find_tab(&project).map(|tab| tab.state), &mut self.overlay) {
+            (Some(State::Working | State::Waiting), Some(Overlay::Picker(picker))) => {
+                picker.complain("A turn is running there. /close in its tab stops it.")
+            }
+            (Some(_), _) => self.go(Request::input(&project, "/close")),
+            (None, _) => {
+                self.previous.take_if(|previous| previous.id == project);
+                self.go(Request::Forget { project });
+            }
         }
     }
 
@@ -181,7 +204,7 @@ impl App {
                 self.save_drafts();
                 self.errands.push_back(Errand::Suspend);
             }
-            Some(Action::Quit | Action::Focus) | None => self.edit(key, completion),
+            Some(Action::Quit | Action::Focus | Action::Dismiss) | None => self.edit(key, completion),
         }
     }
 

@@ -64,6 +64,8 @@ pub struct App {
     pub overlay: Option<Overlay>,
     pub completion: Option<Completion>,
     pub selection: Option<Selection>,
+    /// The columns that each tab was last drawn in.
+    pub tab_columns: Vec<(std::ops::Range<usize>, ProjectId)>,
     pub errands: VecDeque<Errand>,
     /// A line that stays until the next key.
     pub hint: Option<String>,
@@ -102,6 +104,7 @@ impl App {
             overlay: None,
             completion: None,
             selection: None,
+            tab_columns: Vec::new(),
             errands: VecDeque::new(),
             hint: None,
             leaving: None,
@@ -196,6 +199,14 @@ impl App {
     fn open_picker(&mut self, suggestion: Option<Suggestion>) {
         if let Some(source) = self.tab().map(|tab| self.project_source(tab.project.clone(), suggestion)) {
             self.overlay = Some(Overlay::Picker(Picker::open(source, "", self.paths.home.clone()).into()));
+        }
+    }
+
+    /// Reads the folders again, for the same query.
+    fn refresh_picker(&mut self) {
+        let source = self.tab().map(|tab| self.project_source(tab.project.clone(), None));
+        if let (Some(Overlay::Picker(picker)), Some(source)) = (&mut self.overlay, source) {
+            picker.reload(source);
         }
     }
 

@@ -5,6 +5,8 @@ use crate::clock::ConversationId;
 use crate::keymap::Action;
 use crate::project::ProjectId;
 use crate::protocol::{Event, Level, Request, Snapshot, Tab};
+use crate::tui::attention;
+use crate::tui::errand::Errand;
 use crate::tui::link::News;
 use crate::tui::transcript::Transcript;
 
@@ -99,7 +101,11 @@ impl App {
             self.watch();
         }
         match self.tabs.iter_mut().find(|old| old.project.id == tab.project.id) {
-            Some(old) => *old = tab,
+            Some(old) => {
+                let is_in_sight = self.has_focus && self.current.as_ref() == Some(&tab.project.id);
+                self.errands.extend(attention::news(old, &tab).filter(|_| !is_in_sight).map(Errand::Notify));
+                *old = tab;
+            }
             None => self.tabs.push(tab),
         }
     }

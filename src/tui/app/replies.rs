@@ -2,18 +2,23 @@
 
 use super::{App, Overlay, Pick};
 use crate::command::{self, Line};
-use crate::protocol::{self, Choice, Level, Outcome, Reply, Request, Response, Topic};
+use crate::protocol::{self, Choice, Document, Level, Outcome, Reply, Request, Response, Topic};
 use crate::tui::errand::Errand;
 use crate::tui::menu::{Item, Menu};
 use crate::tui::pager::Pager;
+use crate::tui::rich::{Format, Section};
 
 impl App {
     pub(super) fn reply(&mut self, request: Request, Reply { text, outcome }: Reply) {
         match (outcome, &request) {
             (Outcome::Failed, _) => self.refused(request, text),
-            (Outcome::Moved { project, .. }, _) => {
+            (Outcome::Moved { project, at, .. }, _) => {
                 self.show(&project);
                 self.note(Level::Info, &text);
+                if let Some((place, pane)) = at.zip(self.pane_mut()) {
+                    pane.transcript.seek(place);
+                    self.watch();
+                }
             }
             (Outcome::Menu(menu), _) => self.offer(&request, text, menu),
             (Outcome::Recalled { draft, history }, Request::Recall { project }) => {
@@ -35,10 +40,15 @@ impl App {
             (Outcome::Handover(handover), Request::Input { project, .. }) => {
                 self.errands.push_back(Errand::LogIn(project.clone(), handover))
             }
-            (Outcome::Diff, _) if request.project() == self.current.as_ref() => {
-                self.overlay = Some(Overlay::Pager(Pager::diff(&text)))
+            (Outcome::Document(_), _)
+                if request.project().is_some_and(|project| Some(project) != self.current.as_ref()) => {}
+            (Outcome::Document(Document::Diff), _) => self.overlay = Some(Overlay::Pager(Pager::diff(&text))),
+            (Outcome::Document(Document::Excerpt), _) => {
+                let pager =
+                    Pager::new("Read-only: its project is busy, or gone", vec![Section::new(Format::Markdown, text)]);
+                self.overlay = Some(Overlay::Pager(pager));
             }
-            (Outcome::Diff, _) => {}
+            (_, Request::Forget { .. }) => self.refresh_picker(),
             (_, Request::LastAnswer { .. }) => self.copy(text),
             (_, Request::Watch { .. }) if !text.is_empty() => self.hint = Some(text),
             _ => self.note_about(&request, Level::Info, &text),
@@ -98,6 +108,9 @@ impl App {
                 self.open_picker(None);
             }
             Topic::Trust => self.overlay = Some(Overlay::Menu(Menu::asking("Trust this folder?", &text, items))),
+            Topic::Confirm => {
+                self.overlay = Some(Overlay::Menu(Menu::asking("Are you sure?", &text, items).starting_on_last()))
+            }
             Topic::List if request.project().is_some_and(|project| Some(project) != self.current.as_ref()) => {}
             Topic::List => self.overlay = Some(Overlay::Menu(Menu::new(text, items))),
         }

@@ -1,5 +1,6 @@
 //! The project picker. A thread reads and ranks the folders, so keys never wait for it.
 
+mod preview;
 mod search;
 
 use std::path::PathBuf;
@@ -10,42 +11,73 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 
+use self::preview::Previews;
 use self::search::{Hit, Results};
 pub use self::search::{Search, Source, Wish};
 use super::menu::{self, List, ListInput};
 use super::{theme, view};
-use crate::keymap::Keymap;
+use crate::keymap::{Action, Keymap};
 use crate::paths::abbreviate;
 use crate::project::Project;
 use crate::protocol::Tab;
 
 /// Rows asked for beyond the selected one.
 const AHEAD: usize = 100;
+/// A narrower picker has no room for a preview.
+const PREVIEW_FROM: u16 = 72;
 
 pub type Step = menu::Step<Project>;
 
 pub struct Picker {
     list: List,
     search: Search,
+    previews: Previews,
     results: Option<Results>,
-    /// Enter came before the results for what was typed.
-    is_accepting: bool,
+    /// A key that came before the results for what was typed.
+    awaited: Option<Awaited>,
     problem: Option<String>,
     home: PathBuf,
+}
+
+#[derive(Clone, Copy)]
+enum Awaited {
+    Choose,
+    Complete,
 }
 
 impl Picker {
     pub fn open(source: impl Source, query: &str, home: PathBuf) -> Self {
         let mut list = List::default();
         list.filter.set(query);
-        let picker =
-            Self { list, search: Search::start(source), results: None, is_accepting: false, problem: None, home };
+        let picker = Self {
+            list,
+            search: Search::start(source),
+            previews: Previews::new(),
+            results: None,
+            awaited: None,
+            problem: None,
+            home,
+        };
         picker.ask();
         picker
     }
 
     pub fn is_accepting(&self) -> bool {
-        self.is_accepting
+        self.awaited.is_some()
+    }
+
+    pub fn reload(&mut self, source: impl Source) {
+        self.search = Search::start(source);
+        self.ask();
+    }
+
+    pub fn complain(&mut self, problem: &str) {
+        self.problem = Some(problem.to_owned());
+    }
+
+    pub fn selected(&self) -> Option<PathBuf> {
+        let hits = &self.current()?.hits;
+        hits.get(self.list.selected).or(hits.last()).map(|hit| hit.folder.path())
     }
 
     fn ask(&self) {
@@ -57,11 +89,14 @@ impl Picker {
     }
 
     pub fn input(&mut self, event: &Event, keymap: &Keymap) -> Step {
+        if event.as_key_event().is_some_and(|key| keymap.action(key) == Some(Action::Focus)) {
+            return self.act(Awaited::Complete);
+        }
         // Until the results come there is no end to keep the selection from.
         let length = self.current().map_or(usize::MAX, |results| results.hits.len());
         match self.list.input(event, keymap, length) {
             ListInput::Close => return Step::Close,
-            ListInput::Accept => return self.accept(),
+            ListInput::Accept => return self.act(Awaited::Choose),
             ListInput::Filtered => {
                 self.problem = None;
                 self.ask();
@@ -79,26 +114,49 @@ impl Picker {
 
     /// Waits for new results. Safe to cancel.
     pub async fn progress(&mut self) -> Step {
-        let results = self.search.results().await;
+        tokio::select! {
+        results = self.search.results() => {
         self.problem = results.problem.clone();
         self.results = Some(results);
-        if self.is_accepting { self.accept() } else { Step::Stay }
+        }
+        () = self.previews.progress() => {}
+        }
+        self.awaited.map_or(Step::Stay, |key| self.act(key))
     }
 
-    fn accept(&mut self) -> Step {
-        self.is_accepting = self.current().is_none();
-        let hit = self.current().and_then(|results| results.hits.get(self.list.selected).or(results.hits.last()));
-        match hit.map(|hit| Project::at(&hit.folder.path())) {
-            Some(Ok(project)) => return Step::Choose(project),
-            Some(Err(error)) => self.problem = Some(error.to_string()),
-            None => {}
+    fn act(&mut self, key: Awaited) -> Step {
+        self.awaited = self.current().is_none().then_some(key);
+        match (key, self.selected()) {
+            (_, None) => {}
+            (Awaited::Choose, Some(path)) => match Project::at(&path) {
+                Ok(project) => return Step::Choose(project),
+                Err(error) => self.complain(&error.to_string()),
+            },
+            (Awaited::Complete, Some(path)) => {
+                self.list.filter.set(&format!("{}/", abbreviate(&path, &self.home).trim_end_matches('/')));
+                self.list.selected = 0;
+                self.ask();
+            }
         }
         Step::Stay
     }
 
-    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, tabs: &[Tab]) -> Option<Position> {
-        view::frame(area, buffer, "Projects", "");
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, tabs: &[Tab], hints: &str) -> Option<Position> {
+        view::frame(area, buffer, "Projects", hints);
         let (head, mut body) = view::split_top(view::inside_frame(area), 1);
+        if body.width >= PREVIEW_FROM {
+            let side = Rect { x: body.x + body.width * 3 / 5 + 2, width: body.width - body.width * 3 / 5 - 2, ..body };
+            body.width = body.width * 3 / 5;
+            if let Some(Hit { folder, .. }) =
+                self.results.as_ref().and_then(|results| results.hits.get(self.list.selected))
+            {
+                view::put_rows(
+                    side,
+                    buffer,
+                    &self.previews.rows(folder, &abbreviate(&folder.path(), &self.home), side.width),
+                );
+            }
+        }
         if let Some(problem) = &self.problem {
             let rows = view::paragraph(problem, theme::BAD, body.width);
             view::put_rows(body, buffer, &rows);

@@ -1,5 +1,6 @@
 //! The picker's thread: it lists the folders once, then answers the newest query.
 
+use std::path::PathBuf;
 use std::sync::mpsc;
 
 use anyhow::Result;
@@ -74,6 +75,8 @@ struct Searcher {
     first: Option<Folder>,
     ranking: Ranking,
     unreadable: Option<String>,
+    /// The folder that a path query last looked into.
+    inside: Option<(PathBuf, Ranking)>,
     matcher: Matcher,
 }
 
@@ -86,7 +89,7 @@ impl Searcher {
             listed.cloned().unwrap_or_else(|| Folder::at(project.path(), None))
         });
         let unreadable = unreadable.map(|parent| FindError::ParentUnreadable(parent).to_string());
-        Self { scope, first, ranking: Ranking::new(folders), unreadable, matcher: Matcher::default() }
+        Self { scope, first, ranking: Ranking::new(folders), unreadable, inside: None, matcher: Matcher::default() }
     }
 
     fn answer(&mut self, wish: &Wish) -> Results {
@@ -102,9 +105,26 @@ impl Searcher {
                 (self.ranking.filter(&typed), typed)
             }
             Query::Path(path) => {
-                (total, named) = (1, Folder::at(&path, None));
-                problem = Project::at(&path).err().map(|error| error.to_string());
-                (problem.is_none().then_some(&named).into_iter().collect(), String::new())
+                let spelled = Query::unquote(&wish.query);
+                let is_whole = ["", ".", "..", "~"].contains(&spelled.rsplit('/').next().unwrap_or_default());
+                let (dir, typed) = match (path.parent(), path.file_name()) {
+                    (Some(parent), Some(name)) if !is_whole => (parent, name.to_string_lossy().into_owned()),
+                    _ => (path.as_path(), String::new()),
+                };
+                self.inside.take_if(|(listed, _)| listed != dir);
+                let (_, children) = self
+                    .inside
+                    .get_or_insert_with(|| (dir.to_owned(), Ranking::new(Listing::children(dir, &self.scope))));
+                total = children.total();
+                let rows = if is_whole { children.browse() } else { children.filter(&typed) };
+                // The path itself leads, since it is the finder's match.
+                let found = Project::at(&path);
+                named = Folder::at(
+                    &path,
+                    self.scope.recent.iter().find(|recent| recent.project.path() == path).map(|recent| recent.usage),
+                );
+                problem = found.as_ref().err().filter(|_| rows.is_empty()).map(ToString::to_string);
+                (lead_with(found.is_ok().then_some(&named), rows), typed)
             }
         };
         let hit = |folder: &&Folder| Hit {

@@ -99,6 +99,12 @@ impl Document {
         self.pieces.len()
     }
 
+    pub(super) fn piece_with(&self, word: &str) -> Option<usize> {
+        self.pieces
+            .iter()
+            .position(|piece| self.sections[piece.section].text[piece.range.clone()].to_lowercase().contains(word))
+    }
+
     pub(super) fn piece_id(&self, index: usize) -> PieceId {
         let Piece { section, range, .. } = &self.pieces[index];
         let colours = if self.sections[*section].format == Format::Markdown { highlight::epoch() } else { 0 };

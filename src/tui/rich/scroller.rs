@@ -62,6 +62,14 @@ impl<T> Scroller<T> {
         self.anchor = key.map(|key| (key, 0, 0));
     }
 
+    /// Puts the first row of a block that has `word`, in lower case, near the top.
+    pub fn find(&mut self, key: u64, word: &str) {
+        let Ok(block) = self.blocks.binary_search_by_key(&key, |block| block.key) else { return };
+        let Some(piece) = self.blocks[block].document.piece_with(word) else { return };
+        let row = self.rows(block, piece).iter().position(|row| row.to_string().to_lowercase().contains(word));
+        self.anchor = Some((key, piece, row.unwrap_or_default().saturating_sub(1)));
+    }
+
     pub fn clear(&mut self) {
         (self.blocks, self.cache) = Default::default();
     }

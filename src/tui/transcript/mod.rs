@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::rich::{Block, Row, Scroller};
 use crate::clock::ConversationId;
-use crate::protocol::{Entry, Kind, Level, Page, Seq, Stretch};
+use crate::protocol::{Entry, Kind, Level, Page, Place, Seq, Stretch};
 
 /// More is read when less than this much is loaded beyond the view, as blocks or as bytes.
 const LOAD_MARGIN: (usize, usize) = (60, 64 << 10);
@@ -26,11 +26,14 @@ pub struct Transcript {
     /// The entries that are loaded; `None` until the first page comes.
     loaded: Option<Range<Seq>>,
     last: Seq,
-    is_reading: bool,
+    /// The page that was asked for. Others are answers to questions that no longer matter.
+    awaited: Option<Stretch>,
     wanted: Option<Stretch>,
     notes: Vec<Note>,
     notes_made: u32,
     unfolded: bool,
+    /// A search hit, and whether the view has gone to it yet. Its word is marked until the next scroll.
+    sought: Option<(Place, bool)>,
 }
 
 fn key(seq: Seq, note: u32) -> u64 {
@@ -48,19 +51,26 @@ impl Transcript {
             scroller: Scroller::default(),
             loaded: None,
             last,
-            is_reading: false,
+            awaited: Some(Stretch::Latest),
             wanted: None,
             notes: Vec::new(),
             notes_made: 0,
             unfolded: false,
+            sought: None,
         }
     }
 
     /// Drops the entries but keeps the place, and says what to read to get back there.
     pub fn unload(&mut self) -> Stretch {
         self.scroller.clear();
-        (self.loaded, self.is_reading, self.wanted) = (None, false, None);
-        self.scroller.anchor().map_or(Stretch::Latest, |key| Stretch::From(seq_of(key).max(1)))
+        (self.loaded, self.wanted) = (None, None);
+        *self.awaited.insert(self.scroller.anchor().map_or(Stretch::Latest, |key| Stretch::From(seq_of(key).max(1))))
+    }
+
+    /// The transcript has to be read again after this.
+    pub fn seek(&mut self, place: Place) {
+        self.scroller.go_to(Some(key(place.seq, 0)));
+        self.sought = Some((Place { word: place.word.to_lowercase(), ..place }, false));
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -80,12 +90,18 @@ impl Transcript {
     }
 
     pub fn take_page(&mut self, page: Page) {
+        if self.awaited.take_if(|awaited| *awaited == page.stretch).is_none() {
+            return;
+        }
         let (first, end) = match (page.entries.first(), page.entries.last()) {
             (Some(first), Some(last)) => (first.seq, last.seq + 1),
             _ => (page.last + 1, page.last + 1),
         };
-        self.is_reading = false;
         self.saw_last(page.last);
+        let is_sought_thought = |entry: &Entry| {
+            entry.kind == Kind::Thought && self.sought.as_ref().is_some_and(|(place, _)| place.seq == entry.seq)
+        };
+        self.unfolded |= page.entries.iter().any(is_sought_thought);
         self.loaded = Some(match self.loaded.clone() {
             None => first..end,
             Some(loaded) if end >= loaded.start && first <= loaded.end => first.min(loaded.start)..end.max(loaded.end),
@@ -153,25 +169,35 @@ impl Transcript {
     }
 
     pub fn scroll(&mut self, by: isize) {
+        self.sought = None;
         if self.is_loaded() && self.scroller.scroll(by) && self.has_newest() {
             self.follow();
         }
     }
 
     pub fn follow(&mut self) {
+        self.sought = None;
         self.scroller.go_to(None);
     }
 
     /// The rows in view, and whether there are more below.
     pub fn view(&mut self, width: usize, height: usize) -> (Vec<Row>, bool) {
-        let view = self.scroller.view(width, height);
+        let mut view = self.scroller.view(width, height);
+        if let Some((Place { seq, word }, is_found)) = self.sought.as_mut().filter(|_| self.loaded.is_some()) {
+            if !std::mem::replace(is_found, true) {
+                self.scroller.find(key(*seq, 0), word);
+                view = self.scroller.view(width, height);
+            }
+            let hits = view.rows.iter_mut().filter(|row| row.to_string().to_lowercase().contains(word.as_str()));
+            hits.for_each(|row| row.style = super::theme::SELECTED);
+        }
         self.tend(view.blocks);
         (view.rows, view.more_below || !self.has_newest())
     }
 
     /// What to read next, so that scrolling finds it loaded.
     pub fn wants(&mut self) -> Option<Stretch> {
-        self.wanted.take().inspect(|_| self.is_reading = true)
+        self.wanted.take().inspect(|stretch| self.awaited = Some(*stretch))
     }
 
     fn tend(&mut self, in_view: Range<usize>) {
@@ -188,7 +214,7 @@ impl Transcript {
             loaded.start = dropped.map_or(loaded.start, |block| seq_of(block.key) + 1);
         }
         self.wanted = match is_near {
-            _ if self.is_reading => None,
+            _ if self.awaited.is_some() => None,
             [_, true] if loaded.end <= self.last => Some(Stretch::From(loaded.end)),
             [true, _] if loaded.start > 1 => Some(Stretch::Before(loaded.start)),
             _ => None,

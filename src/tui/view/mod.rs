@@ -51,7 +51,12 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
 
     let (keys, over) = (&app.config.keys, overlay_area(area));
     match &mut app.overlay {
-        Some(Overlay::Picker(picker)) => picker.draw(over, buffer, &app.tabs),
+        Some(Overlay::Picker(picker)) => picker.draw(
+            over,
+            buffer,
+            &app.tabs,
+            &format!("{} completes · {} closes or forgets", keys.label(Action::Focus), keys.label(Action::Dismiss)),
+        ),
         Some(Overlay::Menu(menu)) => menu.draw(over, buffer, keys),
         Some(Overlay::Pager(pager)) => {
             pager.draw(over, buffer, keys);
@@ -89,7 +94,7 @@ fn draw_transcript(app: &mut App, area: Rect, buffer: &mut Buffer) -> bool {
     more_below
 }
 
+/// The whole width, so that no scraps of transcript show at the sides. A tall window keeps its tabs and its draft in view.
 fn overlay_area(screen: Rect) -> Rect {
-    let (margin_x, margin_y) = (screen.width.saturating_sub(100) / 2, screen.height.saturating_sub(12).min(4) / 2);
-    screen.inner(ratatui::layout::Margin::new(margin_x, margin_y))
+    if screen.height < 16 { screen } else { Rect { y: 1, height: screen.height - 3, ..screen } }
 }

@@ -54,13 +54,6 @@ pub fn rule_with(label: Span, style: Style, width: u16) -> Row {
 
 /// Clears `area` and draws an overlay's border.
 pub fn frame(area: Rect, buffer: &mut Buffer, title: &str, hints: &str) {
-    // A wide character just left of the border would cover it.
-    for y in (area.top()..area.bottom()).filter(|_| area.x > 0) {
-        let cell = &mut buffer[(area.x - 1, y)];
-        if crate::tui::rich::width(cell.symbol()) > 1 {
-            cell.reset();
-        }
-    }
     Clear.render(area, buffer);
     let room = area.width.saturating_sub(2);
     let mut block = Block::bordered().border_type(BorderType::Rounded).border_style(theme::ACCENT);

@@ -15,7 +15,7 @@ const SHORTEST_NAME: usize = 8;
 /// Room for a count of hidden tabs, at either end.
 const COUNTER: usize = 5;
 
-pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) {
+pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let width = usize::from(area.width);
     let here = app.tabs.iter().position(|tab| Some(&tab.project.id) == app.current.as_ref());
     let names: Vec<_> = app.tabs.iter().map(|tab| distinct_name(tab, &app.tabs)).collect();
@@ -43,8 +43,14 @@ pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) {
             shown.end -= 1;
         }
     }
-    let spans = hidden("‹", &app.tabs[..shown.start]).into_iter();
-    let spans = spans.chain(labels[shown.clone()].iter().flat_map(|label| label.spans.clone()));
+    let before = hidden("‹", &app.tabs[..shown.start]);
+    let mut end = before.as_ref().map_or(0, Span::width);
+    let columns = |index: usize| {
+        end += labels[index].width();
+        (end - labels[index].width()..end, app.tabs[index].project.id.clone())
+    };
+    app.tab_columns = shown.clone().map(columns).collect();
+    let spans = before.into_iter().chain(labels[shown.clone()].iter().flat_map(|label| label.spans.clone()));
     put_rows(area, buffer, &[spans.chain(hidden("›", &app.tabs[shown.end..])).collect()]);
 }
 

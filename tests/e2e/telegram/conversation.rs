@@ -121,6 +121,9 @@ fn a_reply_goes_to_its_messages_project_and_a_doubtful_message_asks() {
     bot.press("Run it in flags-demo");
     bot.wait("flags-demo\n<plain>");
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo replied"]);
+
+    let unrecorded = Message { id: 9999, chat: USER, text: "lost".into(), ..Message::default() };
+    bot.reply(&unrecorded, "echo unclear").wait("Which project is this for?\necho unclear");
 }
 
 #[test]
@@ -192,4 +195,18 @@ fn questions_models_and_diffs_work_from_the_phone() {
     assert!(bot.write("/diff").wait("+Other <rules>").html.contains("language-diff"));
     bot.write("/login").press("Secret word");
     bot.wait("That login needs a terminal");
+}
+
+#[test]
+fn history_and_worktrees_work_from_the_phone() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    sandbox.commit_all(START);
+    bot.write("echo mango").wait("finished");
+    assert!(
+        bot.write("/export").wait_that("a file", |message| message.file.is_some()).file.unwrap().contains("<mango>")
+    );
+    bot.write("/clear").write("/search mango").press("start: <mango>");
+    bot.wait("Reopened \"echo mango\"");
+    bot.write("/worktree phone").wait("start@phone");
 }

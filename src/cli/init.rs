@@ -1,0 +1,22 @@
+//! `friday init`
+
+use anyhow::Result;
+
+use super::{Status, say};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+pub fn run(shell: Shell) -> Result<Status> {
+    let script = match shell {
+        Shell::Bash => concat!(include_str!("init/fcd.sh"), include_str!("init/key.bash")),
+        Shell::Zsh => concat!(include_str!("init/fcd.sh"), include_str!("init/key.zsh")),
+        Shell::Fish => include_str!("init/fcd.fish"),
+    };
+    say(script.trim_end())?;
+    Ok(Status::Done)
+}

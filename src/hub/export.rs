@@ -1,0 +1,77 @@
+//! `/export`.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::clients::Asker;
+use super::{Hub, off_thread};
+use crate::clock::ConversationId;
+use crate::paths::{self, Paths};
+use crate::project::{self, ProjectId, Query};
+use crate::protocol::{Deed, Outcome, Reply, Stretch};
+use crate::{export, store};
+
+impl Hub {
+    /// Without a name the file goes among Friday's own, since it writes nothing into a project unasked.
+    pub(super) async fn export(&self, asker: &Asker, project: &ProjectId, name: &str) -> Result<Reply> {
+        let (conversation, file) = {
+            let core = self.core();
+            let open = core.tab(project)?;
+            let name = match Query::unquote(name) {
+                "" => {
+                    paths::create_private_dir(&core.paths.exports())?;
+                    core.paths.exports().join(format!(
+                        "{}-{}.md",
+                        open.project.name(),
+                        core.store.read(|db| db.timestamp())?
+                    ))
+                }
+                name => name.into(),
+            };
+            (open.conversation.id, project::resolve(&name, asker.base(&open.project).path(), &core.paths.home))
+        };
+        ensure!(!file.is_dir(), "\"{}\" is a folder. Name a file in it.", file.display());
+        if file.symlink_metadata().is_ok() {
+            let deed = Deed::Overwrite { conversation, file: file.to_string_lossy().into_owned() };
+            return Ok(Reply::confirm(format!("\"{}\" exists already.", file.display()), "Overwrite it", deed));
+        }
+        self.write_export(conversation, file, false).await
+    }
+
+    pub(super) async fn write_export(
+        &self,
+        conversation: ConversationId,
+        file: PathBuf,
+        may_overwrite: bool,
+    ) -> Result<Reply> {
+        let (store, paths, target) = (self.core().store.clone(), self.core().paths.clone(), file.clone());
+        off_thread(move || store.commit([]).and_then(|()| write(&paths, conversation, &target, may_overwrite)))
+            .await??;
+        let file = file.to_string_lossy().into_owned();
+        Ok(Reply::new(format!("Wrote \"{file}\""), Outcome::File(file)))
+    }
+}
+
+/// The file appears whole or not at all.
+fn write(paths: &Paths, conversation: ConversationId, file: &Path, may_overwrite: bool) -> Result<()> {
+    let cannot = || format!("Cannot write \"{}\" (check that its folder exists, and the free space)", file.display());
+    let draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file)).with_context(cannot)?;
+    let mut out = BufWriter::new(draft.as_file());
+    let mut outcome: io::Result<()> = Ok(());
+    store::peek(&paths.database(), |db| {
+        let title = db.conversation(conversation)?.record.title.unwrap_or_else(|| "Conversation".to_owned());
+        outcome = writeln!(out, "# {}\n", crate::text::one_line(&title));
+        let mut next = Some(1);
+        while let Some(from) = next.filter(|_| outcome.is_ok()) {
+            let entries = db.page(conversation, Stretch::From(from))?.entries;
+            outcome = entries.iter().try_for_each(|entry| out.write_all(export::entry(entry).as_bytes()));
+            next = entries.last().map(|last| last.seq + 1);
+        }
+        Ok(())
+    })?;
+    outcome.and_then(|()| out.flush()).with_context(cannot)?;
+    drop(out);
+    if may_overwrite { draft.persist(file) } else { draft.persist_noclobber(file) }.map(drop).with_context(cannot)
+}

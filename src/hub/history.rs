@@ -1,0 +1,176 @@
+//! `/resume`, `/search` and `/delete`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use super::clients::Asker;
+use super::{Core, Hub, off_thread};
+use crate::agent::{Order, PastSession};
+use crate::clock::ConversationId;
+use crate::conversation::{Conversation, Session};
+use crate::project::{ProjectId, Query};
+use crate::protocol::{Choice, Deed, Document, Outcome, Place, Reply, Request, Topic};
+use crate::store::history::{Hit, MOST_HITS};
+use crate::store::{self, Database, Write};
+use crate::text::{count, excerpt, head_and_tail};
+
+/// How long `/resume` waits for the agent's own list before it shows only Friday's.
+const AGENT_PATIENCE: Duration = Duration::from_secs(8);
+const IN_TURN: &str = "A turn is running. Wait for it, or /cancel it first.";
+
+impl Hub {
+    /// Reads on a connection of its own, so that a slow read holds up nobody.
+    pub(super) async fn read_aside<T: Default + Send + 'static>(
+        &self,
+        read: impl FnOnce(&Database) -> store::Answer<T> + Send + 'static,
+    ) -> Result<T> {
+        let (store, database) = (self.core().store.clone(), self.core().paths.database());
+        off_thread(move || {
+            // A full disk must not stop reading.
+            _ = store.commit([]);
+            store::peek(&database, read)
+        })
+        .await?
+    }
+
+    pub(super) async fn resume(&self, asker: &Asker, project: &ProjectId, number: &str) -> Result<Reply> {
+        let mut choices = self.core().earlier(project)?;
+        if pick(&choices, number).is_err() {
+            let sessions =
+                timeout(AGENT_PATIENCE, self.agents_sessions(asker, project)).await.ok().flatten().unwrap_or_default();
+            let known = self.core().store.read(|db| db.known_sessions(project))?;
+            choices.extend(sessions.into_iter().filter(|session| !known.contains(&session.id)).map(
+                |PastSession { id, title, date }| {
+                    let adopt = Request::Adopt { project: project.clone(), session: id, title: title.clone() };
+                    Choice::new(excerpt(&title, 60), format!("{date}, the agent's own"), adopt)
+                },
+            ));
+        }
+        match pick(&choices, number) {
+            _ if choices.is_empty() => Ok(Reply::done("This project has no earlier conversation.")),
+            _ if number.is_empty() => {
+                let numbered = |(choice, number): (Choice, usize)| Choice {
+                    label: format!("{number}. {}", choice.label),
+                    ..choice
+                };
+                Ok(Reply::menu(
+                    "Earlier conversations",
+                    Topic::List,
+                    choices.into_iter().zip(1..).map(numbered).collect(),
+                ))
+            }
+            request => Box::pin(super::requests::handle(self, asker, request?)).await,
+        }
+    }
+
+    async fn agents_sessions(&self, asker: &Asker, project: &ProjectId) -> Option<Vec<PastSession>> {
+        self.ready_agent(project, asker).await.ok()?;
+        let (done, sessions) = oneshot::channel();
+        self.core().find_tab(project)?.agent.as_ref()?.tell(Order::ListSessions(done));
+        sessions.await.ok()
+    }
+
+    pub(super) async fn search(&self, text: &str) -> Result<Reply> {
+        let text = Query::unquote(text).to_owned();
+        ensure!(!text.is_empty(), "Usage: /search <text>");
+        ensure!(text.len() <= 1000, "That is too long to search for. Give a few words.");
+        let query = text.clone();
+        let hits = self.read_aside(move |db| db.search(&query)).await?;
+        ensure!(!hits.is_empty(), "Nothing found for \"{text}\"");
+        let word = text.split_whitespace().next().unwrap_or_default();
+        let choice = |Hit { project, conversation, seq, date, excerpt }| {
+            let reopen = Request::Reopen { conversation, at: Some(Place { seq, word: word.to_owned() }) };
+            Choice::new(format!("{}: {excerpt}", self.known_project(&project).name()), date, reopen)
+        };
+        let found =
+            if hits.len() == MOST_HITS { format!("The newest {MOST_HITS} hits") } else { count(hits.len(), "hit") };
+        Ok(Reply::menu(format!("{found} for \"{text}\""), Topic::List, hits.into_iter().map(choice).collect()))
+    }
+
+    pub(super) async fn delete(&self, asker: &Asker, conversation: ConversationId) -> Result<Reply> {
+        let project = self.core().store.read(|db| db.project_of(conversation))?.context(GONE)?;
+        if self.conversation_of(&project) == Some(conversation) {
+            self.with(|core| core.clear(asker, &project))?;
+        }
+        let store = self.core().store.clone();
+        off_thread(move || store.commit([Write::Delete(conversation)]).and_then(|()| store.read(Database::forget_log)))
+            .await??;
+        Ok(Reply::done(
+            "Deleted the conversation. The agent's own record of it, and Telegram's, are not Friday's to delete.",
+        ))
+    }
+}
+
+const GONE: &str = "That conversation has been deleted.";
+
+fn pick(choices: &[Choice], number: &str) -> Result<Request> {
+    let chosen = number.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+    chosen
+        .and_then(|choice| choice.request.clone())
+        .with_context(|| format!("There is no conversation {number}. /resume lists them."))
+}
+
+impl Core {
+    fn earlier(&self, project: &ProjectId) -> Result<Vec<Choice>> {
+        let current = self.find_tab(project).map(|open| open.conversation.id);
+        let earlier =
+            self.store.read(|db| db.earlier(project))?.into_iter().filter(|earlier| Some(earlier.id) != current);
+        Ok(earlier
+            .map(|it| Choice::new(excerpt(&it.title, 60), it.date, Request::Reopen { conversation: it.id, at: None }))
+            .collect())
+    }
+
+    pub(super) fn ask_to_delete(&self, project: &ProjectId, number: &str) -> Result<Reply> {
+        let conversation = match number {
+            "" => self.tab(project)?.conversation.id,
+            _ => match pick(&self.earlier(project)?, number)? {
+                Request::Reopen { conversation, .. } => conversation,
+                _ => anyhow::bail!(GONE),
+            },
+        };
+        let title =
+            self.store.read(|db| db.conversation(conversation))?.record.title.unwrap_or_else(|| "untitled".to_owned());
+        Ok(Reply::confirm(
+            format!("This deletes the conversation \"{title}\" for good."),
+            "Delete it",
+            Deed::Delete(conversation),
+        ))
+    }
+
+    /// Makes an earlier conversation its project's current one. A search hit that cannot be opened so is shown by itself.
+    pub(super) fn reopen(&mut self, asker: &Asker, conversation: ConversationId, at: Option<Place>) -> Result<Reply> {
+        let project = self.project(&self.store.read(|db| db.project_of(conversation))?.context(GONE)?);
+        let current = self.find_tab(&project.id).map(|open| &open.conversation);
+        let is_current = current.is_some_and(|current| current.id == conversation);
+        let is_free = project.id.path().is_dir() && (is_current || current.is_none_or(|current| !current.has_work()));
+        if let Some(Place { seq, .. }) = at.as_ref().filter(|_| !is_free) {
+            let entries = self.store.read(|db| db.entries(conversation, *seq, 20))?;
+            let text: String = entries.iter().map(crate::export::entry).collect();
+            return Ok(Reply::new(head_and_tail(&text, 1 << 20), Outcome::Document(Document::Excerpt)));
+        }
+        ensure!(is_free, IN_TURN);
+        let stored = self.store.read(|db| db.conversation(conversation))?;
+        let title = stored.record.title.clone().unwrap_or_else(|| "untitled".to_owned());
+        let tab = (!is_current).then(|| self.prepare_tab(&project, Conversation::restore(stored)));
+        self.go_to(asker, &project, tab)?;
+        let text = if is_current {
+            format!("Switched to {project}.")
+        } else {
+            format!("Reopened \"{}\" in {project}.", excerpt(&title, 60))
+        };
+        Ok(Reply::new(text, Outcome::Moved { project: project.id, turn: None, at }))
+    }
+
+    /// Goes on with a session that was begun outside Friday.
+    pub(super) fn adopt(&mut self, asker: &Asker, id: &ProjectId, session: String, title: String) -> Result<Reply> {
+        let open = self.tab(id)?;
+        ensure!(!open.conversation.has_work(), IN_TURN);
+        let (project, text) = (open.project.clone(), format!("Going on with the agent's \"{}\".", excerpt(&title, 60)));
+        let session = Session { agent: self.agent_for(open, &asker.hello), id: session };
+        self.go_to(asker, &project, Some(self.prepare_tab(&project, Conversation::adopt(session, title))))?;
+        Ok(super::switch::moved(text, id, None))
+    }
+}

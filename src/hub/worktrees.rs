@@ -1,0 +1,80 @@
+//! `/worktree`.
+
+use anyhow::{Context, Result, ensure};
+
+use super::clients::Asker;
+use super::{Hub, off_thread};
+use crate::project::git::{self, worktree};
+use crate::project::{Project, ProjectId, Query};
+use crate::protocol::{Choice, Deed, Purpose, Reply, Request, Topic};
+use crate::text::{head_and_tail, one_line};
+
+impl Hub {
+    pub(super) async fn worktree(&self, asker: &Asker, project: &ProjectId, argument: &str) -> Result<Reply> {
+        let (dir, home) = (project.path().to_owned(), self.core().paths.worktrees());
+        if argument.eq_ignore_ascii_case("remove") {
+            return self.remove_worktree(asker, project, &[]).await;
+        }
+        if argument.is_empty() {
+            let all = off_thread(move || worktree::list(&dir)).await??;
+            let choice = |it: worktree::Worktree| {
+                let path = it.path.to_string_lossy();
+                Choice::new(it.branch.as_deref().unwrap_or("(detached)"), one_line(&path), Request::switch(path))
+            };
+            return Ok(Reply::menu(
+                "Worktrees",
+                Topic::List,
+                all.into_iter().filter(|it| it.path.exists()).map(choice).collect(),
+            ));
+        }
+        let branch = Query::unquote(argument).to_owned();
+        let made = off_thread(move || anyhow::Ok(Project::at(&worktree::add(&dir, &branch, &home)?)?)).await??;
+        self.enter(asker, made, Purpose::Switch, None).await
+    }
+
+    /// `agreed` are the ignored files that the user has agreed to lose.
+    pub(super) async fn remove_worktree(&self, asker: &Asker, project: &ProjectId, agreed: &[String]) -> Result<Reply> {
+        let main = git::main_checkout(project.path()).context("This project is no worktree. /worktree lists them.")?;
+        let check_idle = || {
+            let is_busy = self
+                .core()
+                .tabs
+                .iter()
+                .any(|open| open.project.id.path().starts_with(project.path()) && open.conversation.has_work());
+            ensure!(!is_busy, "Not removed: a turn is running here. Wait for it, or /cancel it first.");
+            Ok(())
+        };
+        check_idle()?;
+        let dir = project.path().to_owned();
+        let files = off_thread(move || worktree::overlooked_files(&dir)).await??;
+        if files.iter().any(|file| !agreed.contains(file)) {
+            let warning = format!(
+                "Removing this worktree deletes these files, which git ignores:\n{}",
+                head_and_tail(&files.join("\n"), 100_000)
+            );
+            return Ok(Reply::confirm(
+                warning,
+                "Remove it, and these files",
+                Deed::RemoveWorktree { project: project.clone(), files },
+            ));
+        }
+        check_idle()?;
+        let (dir, from) = (project.path().to_owned(), main.clone());
+        off_thread(move || worktree::remove(&from, &dir)).await??;
+
+        let main = Project::at(&main)?;
+        let main = self.core().known.get(&main.id).map_or(main, |known| known.project.clone());
+        let is_open = self.with(|core| {
+            core.forget(project);
+            core.close_tab(project, None);
+            let is_open = core.find_tab(&main.id).is_some();
+            core.go_to(asker, &main, (!is_open).then(|| core.prepare_primed(&main))).map(|()| is_open)
+        })?;
+        let rules = self.core().rules(&main.id).filter(|_| !is_open);
+        let text = format!(
+            "Removed the worktree; its branch stays.\n{}",
+            super::switch::arrival(Purpose::Switch, &main, rules)
+        );
+        Ok(super::switch::moved(text, &main.id, rules))
+    }
+}

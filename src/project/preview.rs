@@ -1,0 +1,35 @@
+//! A look at a folder before choosing it. Nothing here runs what an unused folder configures.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::git;
+
+const RULES_BYTES: u64 = 4096;
+
+#[derive(Debug, Default)]
+pub struct Preview {
+    pub branch: Option<String>,
+    pub last_commit: Option<String>,
+    pub changes: Vec<String>,
+    /// The rules file's name, and its top.
+    pub rules: Option<(&'static str, String)>,
+}
+
+impl Preview {
+    /// `git status` runs the repository's filters, so only a project used before shows its changes.
+    pub fn of(dir: &Path, was_used: bool) -> Self {
+        let top = |name| {
+            let mut bytes = Vec::new();
+            File::open(dir.join(name)).ok()?.take(RULES_BYTES).read_to_end(&mut bytes).ok()?;
+            Some((name, crate::text::as_typed(&String::from_utf8_lossy(&bytes))))
+        };
+        let rules = super::context_file(dir).and_then(top);
+        if !dir.join(".git").exists() {
+            return Self { rules, ..Self::default() };
+        }
+        let changes = if was_used { git::changed_files(dir) } else { Vec::new() };
+        Self { branch: git::branch(dir), last_commit: git::last_commit(dir), changes, rules }
+    }
+}

@@ -1,0 +1,126 @@
+//! `/resume`, `/search`, `/export` and `/delete`.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn an_earlier_conversation_is_reopened_with_its_session() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal
+        .enter("/resume")
+        .wait("no earlier conversation")
+        .enter("echo mango")
+        .wait("<mango>")
+        .enter("/clear")
+        .enter("echo kiwi")
+        .wait("<kiwi>");
+    terminal.enter("/resume").wait("1/1").wait("1. echo mango 20").keys(ENTER).wait("<mango>").lacks("kiwi");
+    terminal.enter("history").wait("I remember echo mango");
+    assert!(sandbox.send(START, "/resume 1").starts_with("Reopened \"echo kiwi\""));
+    sandbox.run(START, &["send", "/resume 9"]).fails_with("There is no conversation 9");
+}
+
+#[test]
+fn work_begun_in_the_agents_own_program_goes_on_here() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "agent/session-outside",
+        json!({"cwd": sandbox.shown(START), "text": "begun elsewhere"}).to_string() + "\n",
+    );
+    let terminal = sandbox.start();
+    terminal
+        .enter("/resume")
+        .wait("begun elsewhere 2020-02-03, the agent's own")
+        .keys(ENTER)
+        .wait("❯ begun elsewhere a replayed answer");
+    terminal.enter("/kill").wait("Restarting… Alive!").enter("history").wait("I remember begun elsewhere");
+    assert_eq!(terminal.screen().matches("a replayed answer").count(), 1);
+}
+
+#[test]
+fn search_finds_parts_of_identifiers_in_any_script_and_takes_no_syntax() {
+    let sandbox = Sandbox::new();
+    sandbox.send(FLOATY, "echo parseHttpResponse ПРИВЕТ 日本語のテスト cafe\u{301}teria");
+    sandbox.send(FLAGS, "echo a \"quoted\" AND (odd*) col:umn 100%");
+    for (text, project) in [
+        ("httpresp", "floaty.dev"),
+        ("привет", "floaty.dev"),
+        ("пр", "floaty.dev"),
+        ("日本", "floaty.dev"),
+        ("テスト parse", "floaty.dev"),
+        ("caféteria", "floaty.dev"),
+        ("\"quoted\" AND", "flags-demo"),
+        ("(odd*)", "flags-demo"),
+        ("col:umn %", "flags-demo"),
+    ] {
+        let found = sandbox.send(START, &format!("/search {text}"));
+        assert!(
+            found.starts_with("2 hits") && found.matches(&format!("  {project}: ")).count() == 2,
+            "{text}: {found}"
+        );
+    }
+    for text in ["parse OR quoted", "NEAR(a b)", "pars*", "_", "x\"y"] {
+        sandbox.run(START, &["send", &format!("/search {text}")]).fails_with("Nothing found");
+    }
+}
+
+#[test]
+fn a_hit_opens_at_its_place_or_read_only_while_its_project_is_busy() {
+    let sandbox = Sandbox::new();
+    sandbox.send(FLOATY, "tools 300 && flood 9000 && tools 300");
+    sandbox.send(FLOATY, "/clear");
+    let terminal = sandbox.terminal(FLOATY, &[]);
+    terminal
+        .wait("Alive!")
+        .enter("wait gate")
+        .wait("waiting at gate")
+        .enter("/search word4321")
+        .wait("1 hit")
+        .keys(ENTER)
+        .wait("Read-only")
+        .wait("word0 word1");
+    sandbox.open_gate("gate");
+    terminal.keys(ESC).wait("passed gate").enter("/project flags").wait_in(FLAGS);
+    terminal.enter("/search word4321").wait("1 hit").keys(ENTER).wait_in(FLOATY).wait("more below").wait("word4340");
+    assert!(terminal.cell("word4321").inverse() && terminal.find("word4321").1 < 5);
+    terminal.keys(ESC).wait("step 299.").wait("Reopened");
+}
+
+#[test]
+fn export_writes_markdown_and_asks_before_it_overwrites() {
+    let sandbox = Sandbox::new();
+    sandbox.send(START, "echo mango && edit a.txt && escape");
+    let written = sandbox.send(START, "/export");
+    assert!(written.contains("/.local/share/friday/exports/start-20"), "{written}");
+    let markdown = std::fs::read_to_string(written.split('"').nth(1).unwrap()).unwrap();
+    for part in ["## You\n\n> echo mango", "## Agent\n\n<mango>", "```diff\n", "+the new line\n```", "␛[2J"] {
+        assert!(markdown.contains(part), "{part} in {markdown}");
+    }
+    sandbox.write("notes.md", "mine");
+    sandbox.run(START, &["send", "/export ../../notes.md"]).fails_with("exists already");
+    assert_eq!(sandbox.read("notes.md"), "mine");
+    sandbox.run(START, &["send", "--yes", "/export ~/notes.md"]);
+    assert_eq!(sandbox.read("notes.md"), markdown);
+    sandbox.run(START, &["send", "/export nowhere/a.md"]).fails_with("check that its folder exists");
+}
+
+#[test]
+fn a_deleted_conversation_is_gone_from_the_disk() {
+    let sandbox = Sandbox::new();
+    sandbox.send(START, "echo kept");
+    sandbox.send(START, "/clear");
+    sandbox.send(START, "echo qzxjv-secret");
+    sandbox.run(START, &["send", "/delete"]).fails_with("for good");
+    assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
+    sandbox.run(START, &["send", "/search qzxjv"]).fails_with("Nothing found");
+    let listed = sandbox.send(START, "/resume");
+    assert!(listed.contains("echo kept") && !listed.contains("secret"), "{listed}");
+    for entry in sandbox.path(".local/state/friday").read_dir().unwrap() {
+        let content = String::from_utf8_lossy(&std::fs::read(entry.unwrap().path()).unwrap_or_default()).into_owned();
+        assert!(!content.contains("qzx"));
+    }
+    sandbox.run(START, &["send", "--yes", "/delete 1"]);
+    assert_eq!(sandbox.send(START, "/resume"), "This project has no earlier conversation.");
+}
