@@ -22,6 +22,7 @@ pub use report::*;
 pub use session::run;
 
 use crate::clock::QuestionId;
+use crate::paths::Paths;
 
 /// Everything needed to start an agent and open its session.
 pub struct Launch {
@@ -36,6 +37,23 @@ pub struct Launch {
     pub wants_history: bool,
     /// The values to give the agent's settings, by key.
     pub choices: BTreeMap<String, String>,
+}
+
+impl Launch {
+    /// For a process that opens no session in any project, so that no folder has to be trusted for it.
+    pub fn outside_projects(command: AgentCommand, env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
+        let (neutral_dir, uploads) = (paths.neutral_dir(), paths.uploads());
+        Self {
+            command,
+            env,
+            project: neutral_dir.clone(),
+            neutral_dir,
+            uploads,
+            resume: None,
+            wants_history: false,
+            choices: BTreeMap::new(),
+        }
+    }
 }
 
 /// What a running agent can be told.

@@ -19,9 +19,9 @@ use super::{Launch, Order, PastSession, Report, translate};
 use crate::protocol::{Level, Setting};
 
 const SLOW_START: Duration = Duration::from_secs(4);
-const START_LIMIT: Duration = Duration::from_secs(60);
+pub(super) const START_LIMIT: Duration = Duration::from_secs(60);
 const DOWNLOAD_LIMIT: Duration = Duration::from_secs(600);
-const SILENCE: Duration = Duration::from_secs(45);
+const SILENCE: Duration = Duration::from_secs(30);
 /// For an agent to honour a cancel, or to change a setting.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The modes in which agents ask before they edit: Claude's and Gemini's, Goose's, Codex's.

@@ -1,8 +1,10 @@
 //! The command line: one file per subcommand.
 
+mod doctor;
 mod find;
 mod here;
 mod init;
+mod manual;
 mod pick;
 mod send;
 mod serve;
@@ -69,6 +71,12 @@ enum Command {
     /// Print the shell function `fcd` and its key binding
     #[command(after_help = "In ~/.bashrc: eval \"$(friday init bash)\"")]
     Init { shell: init::Shell },
+    /// Check the settings, database, agent, login and bot, and say how to mend each
+    Doctor,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +117,9 @@ fn run(cli: Cli) -> Result<Status> {
             Command::Stop => block_on(stop::run(&paths)),
             Command::Telegram(command) => block_on(telegram::run(paths, command, agent()?)),
             Command::Init { shell } => init::run(shell),
+            Command::Doctor => block_on(doctor::run(paths, agent()?)),
+            Command::Completions { shell } => manual::completions(shell),
+            Command::Man => manual::man(),
             Command::Service(args) => service::run(&paths, args, agent()?),
         },
     }

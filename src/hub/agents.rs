@@ -72,7 +72,7 @@ impl Core {
     }
 
     fn launch_of(&self, asker: &Asker, id: &ProjectId) -> Result<Launch> {
-        Ok(self.plan_launch(self.tab(id)?, &asker.hello))
+        Ok(Launch::outside_projects(self.agent_for(self.tab(id)?, &asker.hello), asker.hello.env.clone(), &self.paths))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::agent::{Order, PastSession};
 use crate::clock::ConversationId;
 use crate::conversation::{Conversation, Session};
 use crate::project::{ProjectId, Query};
-use crate::protocol::{Choice, Deed, Document, Outcome, Place, Reply, Request, Topic};
+use crate::protocol::{Choice, Deed, Document, Origin, Outcome, Place, Purpose, Reply, Request, Topic};
 use crate::store::history::{Hit, MOST_HITS};
 use crate::store::{self, Database, Write};
 use crate::text::{count, excerpt, head_and_tail};
@@ -96,7 +96,7 @@ impl Hub {
             self.with(|core| core.clear(asker, &project))?;
         }
         let store = self.core().store.clone();
-        off_thread(move || store.commit([Write::Delete(conversation)]).and_then(|()| store.read(Database::forget_log)))
+        off_thread(move || store.commit([Write::Delete(conversation)]).and_then(|()| store.read(Database::empty_log)))
             .await??;
         Ok(Reply::done(
             "Deleted the conversation. The agent's own record of it, and Telegram's, are not Friday's to delete.",
@@ -105,6 +105,11 @@ impl Hub {
 }
 
 const GONE: &str = "That conversation has been deleted.";
+
+/// From a script, only `/project` and `/worktree` change the active project.
+fn purpose(asker: &Asker) -> Purpose {
+    if asker.hello.origin == Origin::Script { Purpose::Visit } else { Purpose::Switch }
+}
 
 fn pick(choices: &[Choice], number: &str) -> Result<Request> {
     let chosen = number.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
@@ -155,7 +160,7 @@ impl Core {
         let stored = self.store.read(|db| db.conversation(conversation))?;
         let title = stored.record.title.clone().unwrap_or_else(|| "untitled".to_owned());
         let tab = (!is_current).then(|| self.prepare_tab(&project, Conversation::restore(stored)));
-        self.go_to(asker, &project, tab)?;
+        self.go_to(asker, &project, tab, purpose(asker))?;
         let text = if is_current {
             format!("Switched to {project}.")
         } else {
@@ -170,7 +175,12 @@ impl Core {
         ensure!(!open.conversation.has_work(), IN_TURN);
         let (project, text) = (open.project.clone(), format!("Going on with the agent's \"{}\".", excerpt(&title, 60)));
         let session = Session { agent: self.agent_for(open, &asker.hello), id: session };
-        self.go_to(asker, &project, Some(self.prepare_tab(&project, Conversation::adopt(session, title))))?;
+        self.go_to(
+            asker,
+            &project,
+            Some(self.prepare_tab(&project, Conversation::adopt(session, title))),
+            purpose(asker),
+        )?;
         Ok(super::switch::moved(text, id, None))
     }
 }

@@ -69,7 +69,7 @@ impl Core {
         if may_start { self.start_agent(project, client) } else { Ok(()) }
     }
 
-    pub(super) fn plan_launch(&self, open: &Open, client: &Hello) -> Launch {
+    fn plan_launch(&self, open: &Open, client: &Hello) -> Launch {
         let mut choices = self.recall(&open.project).preferences.choices;
         if let Some(mode) = &self.config.mode {
             choices.entry(Setting::MODE.to_owned()).or_insert_with(|| mode.clone());

@@ -138,13 +138,14 @@ impl Hub {
         tokio::task::yield_now().await;
         self.with(|core| core.tabs.iter_mut().for_each(|open| open.conversation.close()));
         self.with(|core| {
-            core.save();
+            // In case waiting for the agents is cut short. Closing the store reports a failure.
+            _ = core.store.commit([]);
             core.broadcast(&Event::Bye(if exit == Exit::Stop { Farewell::Stopped } else { Farewell::Restarting }));
         });
         _ = timeout(LAST_CALL, self.until(|core| core.clients.is_empty().then_some(()))).await;
         self.0.agents.close();
         self.0.agents.wait().await;
-        self.core().save();
+        self.core().store.close();
     }
 }
 
@@ -163,12 +164,6 @@ impl Core {
             }
         }
         Ok(())
-    }
-
-    fn save(&self) {
-        if let Err(error) = self.store.commit([]) {
-            tracing::error!("{error:#}");
-        }
     }
 
     fn has_work(&self) -> bool {

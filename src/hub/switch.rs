@@ -19,6 +19,8 @@ const MOST_CHOICES: usize = 200;
 impl Hub {
     pub(super) async fn project(&self, asker: &Asker, from: &ProjectId, query: &str) -> Result<Reply> {
         if query == "-" {
+            // A script is in no project of its own.
+            let from = if asker.hello.origin == Origin::Script { &self.active() } else { from };
             let previous = self.core().previous_of(from).context("There is no previous project yet.")?;
             return self.open(asker, previous.shown, Purpose::Switch, None).await;
         }
@@ -85,13 +87,7 @@ impl Core {
         let is_new = is_fresh || self.find_tab(&project.id).is_none();
         let rules = self.rules(&project.id).filter(|_| is_new);
         let tab = is_new.then(|| self.prepare_primed(project));
-        if purpose == Purpose::Visit {
-            tab.map(|tab| self.open_tab(tab)).transpose()?;
-            self.mark_used(&self.project(&project.id));
-            self.warm_agent(&project.id, &asker.hello)?;
-        } else {
-            self.go_to(asker, project, tab)?;
-        }
+        self.go_to(asker, project, tab, purpose)?;
         Ok(moved(arrival(purpose, project, rules), &project.id, rules))
     }
 
@@ -99,11 +95,22 @@ impl Core {
         self.prepare_tab(project, Conversation::primed_with(self.rules(&project.id)))
     }
 
-    /// Switches at the user's wish. `tab` takes the place of the project's present one.
-    pub(super) fn go_to(&mut self, asker: &Asker, project: &Project, tab: Option<Open>) -> Result<()> {
-        let left = self.active.clone();
-        self.activate(project, tab, Some(asker))?;
-        self.drop_stepping_stone(&left);
+    /// Goes to a project at the user's wish. `tab` takes the place of the project's present one.
+    pub(super) fn go_to(
+        &mut self,
+        asker: &Asker,
+        project: &Project,
+        tab: Option<Open>,
+        purpose: Purpose,
+    ) -> Result<()> {
+        if purpose == Purpose::Visit {
+            tab.map(|tab| self.open_tab(tab)).transpose()?;
+            self.mark_used(&self.project(&project.id));
+        } else {
+            let left = self.active.clone();
+            self.activate(project, tab, Some(asker))?;
+            self.drop_stepping_stone(&left);
+        }
         self.warm_agent(&project.id, &asker.hello)
     }
 

@@ -68,7 +68,7 @@ impl Hub {
             core.forget(project);
             core.close_tab(project, None);
             let is_open = core.find_tab(&main.id).is_some();
-            core.go_to(asker, &main, (!is_open).then(|| core.prepare_primed(&main))).map(|()| is_open)
+            core.go_to(asker, &main, (!is_open).then(|| core.prepare_primed(&main)), Purpose::Switch).map(|()| is_open)
         })?;
         let rules = self.core().rules(&main.id).filter(|_| !is_open);
         let text = format!(

@@ -67,7 +67,12 @@ async fn greet(stream: UnixStream, hub: Hub) -> io::Result<()> {
         Intent::Attach | Intent::Peek if version != wire::version() => return Ok(()),
         Intent::Peek => return writer.write(&[hub.snapshot()]).await,
         Intent::Attach => {
-            let client = hub.attach(reader.read().await?);
+            let hello = reader.read().await?;
+            // Cut off before its snapshot, the client tries again and finds the next core.
+            if hub.is_leaving() {
+                return Ok(());
+            }
+            let client = hub.attach(hello);
             return tokio::select! {
                 result = take_requests(&mut reader, &client) => result,
                 result = send_events(&mut writer, &client) => result,

@@ -143,6 +143,12 @@ impl Request {
         if let Self::Input { text, .. } = self { command::parse(text).command() } else { None }
     }
 
+    /// Whether the user expects to be somewhere else after it.
+    pub fn is_switch(&self) -> bool {
+        matches!(self, Self::Open { .. } | Self::Reopen { .. })
+            || matches!(self.command(), Some(Command::Project | Command::Worktree))
+    }
+
     pub fn is_agents_command(&self) -> bool {
         matches!(self, Self::Input { text, .. } if matches!(command::parse(text), Line::Unknown(_)))
     }

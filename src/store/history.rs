@@ -99,8 +99,8 @@ impl Database {
         })
     }
 
-    /// Empties the write-ahead log, which still holds what was just deleted.
-    pub fn forget_log(&self) -> Result<()> {
+    /// Moves the write-ahead log into the database, and with that drops its copies of what was deleted.
+    pub fn empty_log(&self) -> Result<()> {
         self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
     }
 }

@@ -8,15 +8,16 @@ mod write;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use open::FORMAT;
 pub use read::Database;
 pub use rusqlite::Result as Answer;
 pub use write::Write;
@@ -84,14 +85,21 @@ struct Shared {
     database: Mutex<Database>,
     backlog: Mutex<Vec<Write>>,
     wake: Condvar,
+    /// Set once the database is found damaged. Nothing is written after that.
+    damage: OnceLock<String>,
 }
 
 impl Store {
     /// Only the holder of the core's lock may call this.
     pub fn open(path: &Path) -> Result<Self> {
         let database = Database::open_for_writing(path)?.into();
-        let store =
-            Self(Arc::new(Shared { path: path.to_owned(), database, backlog: Mutex::default(), wake: Condvar::new() }));
+        let store = Self(Arc::new(Shared {
+            path: path.to_owned(),
+            database,
+            backlog: Mutex::default(),
+            wake: Condvar::new(),
+            damage: OnceLock::new(),
+        }));
         let batcher = store.clone();
         thread::Builder::new().name("store".to_owned()).spawn(move || batcher.write_batches())?;
         Ok(store)
@@ -112,6 +120,9 @@ impl Store {
     /// Returns once these and all deferred writes are on disk. On failure, these never happen.
     pub fn commit(&self, writes: impl IntoIterator<Item = Write>) -> Result<()> {
         let mut database = lock(&self.0.database);
+        if let Some(damage) = self.0.damage.get() {
+            bail!("{damage}");
+        }
         let mut deferred = std::mem::take(&mut *lock(&self.0.backlog));
         let writes: Vec<_> = writes.into_iter().collect();
         if deferred.is_empty() && writes.is_empty() {
@@ -124,7 +135,7 @@ impl Store {
             *backlog = deferred;
             self.0.wake.notify_one();
         }
-        result.map_err(|error| open::explain(error, &self.0.path))
+        result.map_err(|error| self.explain(error))
     }
 
     /// Reads what has been written, deferred writes included.
@@ -133,15 +144,35 @@ impl Store {
             // A full disk must not stop reading.
             _ = self.commit([]);
         }
-        read(&lock(&self.0.database)).map_err(|error| open::explain(error, &self.0.path))
+        read(&lock(&self.0.database)).map_err(|error| self.explain(error))
+    }
+
+    /// Leaves everything in the one file, so that copying that file is a backup.
+    pub fn close(&self) {
+        if let Err(error) = self.commit([]).and_then(|()| self.read(Database::empty_log)) {
+            tracing::error!("{error:#}");
+        }
+    }
+
+    fn explain(&self, error: rusqlite::Error) -> anyhow::Error {
+        let (is_damage, explained) = (open::is_damage(&error), open::explain(error, &self.0.path));
+        if is_damage {
+            _ = self.0.damage.set(explained.to_string());
+        }
+        explained
     }
 
     fn write_batches(&self) {
+        let mut is_failing = false;
         loop {
             drop(self.0.wake.wait_while(lock(&self.0.backlog), |backlog| backlog.is_empty()));
             thread::sleep(BATCH_INTERVAL);
-            if let Err(error) = self.commit([]) {
+            let failure = self.commit([]).err();
+            if let Some(error) = failure.as_ref().filter(|_| !is_failing) {
                 tracing::error!("{error:#}");
+            }
+            is_failing = failure.is_some();
+            if is_failing {
                 thread::sleep(RETRY_INTERVAL);
             }
         }

@@ -1,5 +1,7 @@
 //! Opening and migrating the database, and refusing one that must not be touched.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
@@ -11,12 +13,20 @@ use crate::paths;
 
 /// Only ever append to this list: released databases have run its start.
 const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql"))];
+pub const FORMAT: usize = MIGRATIONS.len();
+const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
 impl Database {
     pub(super) fn open_for_writing(path: &Path) -> Result<Self> {
         // SQLite gives its side files the permissions of this one.
         paths::open_private(path)?;
         let explain = |error| explain(error, path);
+        // With a log left by a crash SQLite would not look at this, and would write over whatever is there.
+        let mut start = Vec::new();
+        File::open(path)?.take(SQLITE_MAGIC.len() as u64).read_to_end(&mut start)?;
+        if !start.is_empty() && start != SQLITE_MAGIC {
+            return Err(explain(corrupt("it is not a database")));
+        }
         let mut connection = Connection::open(path).map_err(explain)?;
         version(&connection, path)?;
         connection.set_prepared_statement_cache_capacity(64);
@@ -29,6 +39,14 @@ impl Database {
         })?;
         write::seal_leftovers(&mut connection).map_err(explain)?;
         Ok(Self { connection })
+    }
+
+    /// Reads all of it, so this is for `friday doctor` and not for every start.
+    pub fn check_integrity(&self) -> rusqlite::Result<()> {
+        match self.value::<String>("PRAGMA integrity_check(1)", [])? {
+            Some(problem) if problem != "ok" => Err(corrupt(&problem)),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn open_for_reading(path: &Path) -> Result<Option<Self>> {
@@ -46,7 +64,7 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
     let query = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
     let (version, tables): (u32, u32) =
         connection.query_row(query, [], |row| row.try_into()).map_err(|error| explain(error, path))?;
-    let (version, known, path) = (version as usize, MIGRATIONS.len(), path.display());
+    let (version, known, path) = (version as usize, FORMAT, path.display());
     ensure!(
         version <= known,
         "\"{path}\" was written by a newer Friday (format {version}; this one reads up to {known}). \
@@ -57,6 +75,14 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
         "\"{path}\" is some other program's database. It was left untouched. Move it away."
     );
     Ok(version)
+}
+
+fn corrupt(problem: &str) -> rusqlite::Error {
+    rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT), Some(problem.to_owned()))
+}
+
+pub(super) fn is_damage(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
 pub(super) fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {

@@ -19,7 +19,7 @@ const TRANSFER_LIMIT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Trouble {
-    #[error("Telegram is unreachable ({0}); retrying")]
+    #[error("Telegram is unreachable ({0}); check the network")]
     Outage(String),
     #[error("Telegram asked Friday to slow down")]
     TooFast(Duration),
@@ -95,6 +95,10 @@ impl Api {
 
     pub async fn username(&self) -> Result<String, Trouble> {
         Ok(self.call(CALL_LIMIT, bot::GetBot).await?.username)
+    }
+
+    pub async fn check_no_webhook(&self) -> Result<(), Trouble> {
+        if self.call(CALL_LIMIT, bot::GetWebhookInfo).await?.url.is_empty() { Ok(()) } else { Err(Trouble::Webhook) }
     }
 
     pub async fn set_menu(&self, commands: impl Iterator<Item = (&str, &str)>) -> Result<(), Trouble> {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
+use crate::command::Command;
 use crate::ipc::{Connection, Starter};
 use crate::project::ProjectId;
 use crate::protocol::{Event, Farewell, Lifetime, Request, Snapshot};
@@ -99,9 +100,18 @@ impl Requests {
     /// Keeps what is safe to send twice for the next core, and returns the rest.
     pub fn connection_lost(&mut self) -> Vec<Request> {
         self.sent = 0;
-        let is_repeatable =
-            |request: &Request| typed_text(request).is_some() || matches!(request, Request::Recall { .. });
+        let is_repeatable = |request: &Request| match request {
+            Request::Recall { .. } | Request::Open { .. } => true,
+            Request::Input { text, .. } if request.command() == Some(Command::Project) => {
+                !text.trim_end().ends_with(" -")
+            }
+            _ => typed_text(request).is_some(),
+        };
         self.open.extract_if(.., |_, request| !is_repeatable(request)).map(|(_, request)| request).collect()
+    }
+
+    pub fn is_switching(&self) -> bool {
+        self.open.values().any(Request::is_switch)
     }
 
     pub fn unsent_prompts(&self, project: &ProjectId) -> impl Iterator<Item = &str> {

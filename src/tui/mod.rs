@@ -18,6 +18,7 @@ mod theme;
 pub mod transcript;
 mod view;
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -54,7 +55,7 @@ pub async fn run(paths: Paths, config: Config, starter: Starter, project: Option
     let reason = interact(&mut screen, &mut link, &mut app).await;
     drop(screen);
 
-    app.save_drafts();
+    app.save_drafts_for_good();
     _ = timeout(LAST_WORDS, async {
         while link.is_up() && !app.requests.unsaved().is_empty() {
             link.flush(&mut app.requests);
@@ -122,11 +123,24 @@ async fn interact(screen: &mut Screen, link: &mut Link, app: &mut App) -> Result
 pub async fn pick(source: impl Source, query: &str, keymap: &Keymap, home: PathBuf) -> Result<Option<Project>> {
     let mut screen = Screen::enter()?;
     let mut picker = Picker::open(source, query, home);
+    // Keys wait here while an earlier one waits for the list.
+    let mut held = VecDeque::new();
     loop {
-        screen.draw(|buffer| picker.draw(buffer.area, buffer, &[], ""))?;
-        let step = tokio::select! {
-            input = screen.input(), if !picker.is_accepting() => input.map_or(Step::Close, |input| picker.input(&input, keymap)),
-            step = picker.progress() => step,
+        if held.is_empty() || picker.is_accepting() {
+            screen.draw(|buffer| picker.draw(buffer.area, buffer, &[], ""))?;
+        }
+        let step = match held.pop_front_if(|_| !picker.is_accepting()) {
+            Some(input) => picker.input(&input, keymap),
+            None => tokio::select! {
+                input = screen.input() => match input {
+                    Some(input) if !picker.is_abandoned_by(&input, keymap) => {
+                        held.push_back(input);
+                        continue;
+                    }
+                    _ => Step::Close,
+                },
+                step = picker.progress() => step,
+            },
         };
         match step {
             Step::Stay => {}

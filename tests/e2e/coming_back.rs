@@ -26,6 +26,26 @@ fn after_quitting_everything_is_back_and_only_the_active_agent_starts() {
 }
 
 #[test]
+fn a_draft_outlives_another_terminals_prompt_and_one_that_cannot_be_saved_is_printed() {
+    let sandbox = Sandbox::new();
+    let (terminal, other) = (sandbox.start_in_floaty(), sandbox.start());
+    terminal.keys("mine");
+    sandbox.wait_for_row("SELECT 1 FROM projects WHERE draft = 'mine'");
+    other.enter("echo theirs").wait("<theirs>").quit();
+    signal(terminal.pid(), Signal::HUP);
+    terminal.exit_code();
+
+    let (terminal, core) = (sandbox.start(), sandbox.core_pid());
+    terminal.wait_draft("mine");
+    signal(core, Signal::STOP);
+    terminal.keys(" and more").wait_draft("mine and more");
+    signal(terminal.pid(), Signal::TERM);
+    terminal.exit_code();
+    signal(core, Signal::CONT);
+    terminal.wait("This was not saved, so here it is: mine and more");
+}
+
+#[test]
 fn the_transcript_is_drawn_before_any_agent_is_up() {
     let mut sandbox = Sandbox::new();
     sandbox.write("agent.sh", format!("test -e ~/agent/stall && exec {0} --hang; exec {0}", script_agent()));

@@ -18,7 +18,9 @@ fn an_earlier_conversation_is_reopened_with_its_session() {
         .wait("<kiwi>");
     terminal.enter("/resume").wait("1/1").wait("1. echo mango 20").keys(ENTER).wait("<mango>").lacks("kiwi");
     terminal.enter("history").wait("I remember echo mango");
+    sandbox.send(START, "/project flags");
     assert!(sandbox.send(START, "/resume 1").starts_with("Reopened \"echo kiwi\""));
+    assert_eq!(sandbox.status()["active"], sandbox.shown(FLAGS));
     sandbox.run(START, &["send", "/resume 9"]).fails_with("There is no conversation 9");
 }
 

@@ -61,6 +61,18 @@ fn nothing_crosses_projects_and_each_is_as_it_was_left() {
 }
 
 #[test]
+fn a_prompt_typed_ahead_of_a_failed_switch_stays_a_draft() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    let core = sandbox.core_pid();
+    signal(core, rustix::process::Signal::STOP);
+    terminal.enter("/project nowhere").enter("delete everything").wait("Not sent");
+    signal(core, rustix::process::Signal::CONT);
+    terminal.wait("No project found").wait_draft("delete everything");
+    assert!(sandbox.prompts(START).is_empty());
+}
+
+#[test]
 fn a_project_is_one_under_any_of_its_paths() {
     let sandbox = Sandbox::new();
     std::os::unix::fs::symlink(sandbox.path(FLOATY), sandbox.path("shortcut")).unwrap();

@@ -70,6 +70,29 @@ fn the_next_prompt_restarts_a_dead_agent_and_resumes() {
 }
 
 #[test]
+fn a_long_silence_is_pointed_out_until_the_agent_speaks() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("wait gate && wait more").wait("has been silent for a while");
+    sandbox.open_gate("gate");
+    terminal.wait("waiting at more").wait_gone("silent");
+}
+
+#[test]
+fn an_agent_that_ignores_a_cancel_is_stopped() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("ignore").wait("ignoring everything").keys(ESC).wait("Cancelling…").keys(ESC).wait("! Cancelled.");
+    terminal
+        .enter("/clear")
+        .wait_gone("ignoring")
+        .enter("ignore")
+        .wait("ignoring everything")
+        .keys(ESC)
+        .wait("ignored the cancel");
+}
+
+#[test]
 fn garbage_and_unknown_messages_are_skipped() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--garbage");

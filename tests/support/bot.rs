@@ -295,6 +295,7 @@ impl State {
                 flags.split(' ').for_each(|flag| me[flag] = false.into());
                 Ok(me)
             }
+            "getWebhookInfo" => Ok(json!({"url": "", "has_custom_certificate": false, "pending_update_count": 0})),
             "getUpdates" => Ok(self.updates.clone().into()),
             "getFile" => {
                 Ok(json!({"file_id": params["file_id"], "file_unique_id": "u", "file_path": params["file_id"]}))

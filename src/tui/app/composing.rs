@@ -96,6 +96,12 @@ impl App {
     }
 
     pub(super) fn send(&mut self) {
+        if (std::mem::take(&mut self.is_astray) || self.requests.is_switching())
+            && command::parse(self.editor().text()).command().is_none()
+        {
+            return self.hint =
+                Some("Not sent: the switch has not happened, and this may be meant for that project.".to_owned());
+        }
         let Some((project, pane)) = self.current.clone().zip(self.pane_mut()) else { return };
         if pane.editor.text().trim().is_empty() {
             return self.follow_end();

@@ -35,6 +35,15 @@ impl App {
         if is_way_out && self.overlay.is_none() && !self.held.is_empty() {
             return self.quit();
         }
+        // The way out when a list never comes, as on a dead network disk.
+        if action == Some(Action::Clear) {
+            self.completion.take_if(|completion| completion.is_accepting);
+            if matches!(&self.overlay, Some(Overlay::Picker(picker)) if picker.is_abandoned_by(&event, &self.config.keys))
+            {
+                (self.overlay, self.is_astray) = (None, !self.held.is_empty());
+                return self.carry_on();
+            }
+        }
         self.held.push_back(event);
         self.carry_on();
     }
@@ -60,10 +69,8 @@ impl App {
             .is_some_and(|action| !matches!(action, Action::Clear | Action::Quit | Action::Newline | Action::Help));
         match &self.overlay {
             _ if !self.errands.is_empty() || (self.moving.is_some() && self.current.is_some()) => true,
-            None if self.completion.as_ref().is_some_and(|completion| completion.is_accepting) => {
-                action != Some(Action::Clear)
-            }
-            Some(Overlay::Picker(picker)) => picker.is_accepting() && !matches!(action, Some(Action::Clear)),
+            None if self.completion.as_ref().is_some_and(|completion| completion.is_accepting) => true,
+            Some(Overlay::Picker(picker)) => picker.is_accepting(),
             Some(_) => false,
             None => self.current.is_none() && needs_project,
         }

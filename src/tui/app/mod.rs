@@ -78,6 +78,8 @@ pub struct App {
     /// The request whose reply decides where the next keys go, and those keys.
     moving: Option<(u64, Instant)>,
     held: VecDeque<Event>,
+    /// The draft was begun ahead of a switch that did not happen, so the next Enter only says that.
+    is_astray: bool,
     quit_is_armed: bool,
     save_at: Option<Instant>,
     watch_began: Instant,
@@ -111,6 +113,7 @@ impl App {
             pending_notes: Vec::new(),
             moving: None,
             held: VecDeque::new(),
+            is_astray: false,
             quit_is_armed: false,
             save_at: None,
             watch_began: Instant::now(),
@@ -154,6 +157,7 @@ impl App {
         }
         self.current = Some(project.clone());
         self.completion = None;
+        self.is_astray = false;
         let pane = self.panes.entry(project.clone()).or_insert_with(|| {
             self.requests.send(Request::Recall { project: project.clone() });
             Pane::new(&tab)
@@ -192,8 +196,7 @@ impl App {
 
     /// Sends a request that may lead to another project, and keeps keys back until it is known which.
     fn go(&mut self, request: Request) {
-        let number = self.requests.send(request);
-        self.moving = self.lifetime.map(|_| (number, Instant::now() + MOVE_PATIENCE));
+        self.moving = Some((self.requests.send(request), Instant::now() + MOVE_PATIENCE));
     }
 
     fn open_picker(&mut self, suggestion: Option<Suggestion>) {
@@ -280,6 +283,14 @@ impl App {
                 self.requests.send(Request::SaveDraft { project: project.clone(), text: stored.clone() });
             }
         }
+    }
+
+    /// Also saves those that look saved, since a prompt from another terminal clears the core's copy.
+    pub fn save_drafts_for_good(&mut self) {
+        for pane in self.panes.values_mut().filter(|pane| !pane.editor.is_empty() && self.lifetime.is_some()) {
+            pane.stored_draft.iter_mut().for_each(String::clear);
+        }
+        self.save_drafts();
     }
 
     /// Everything typed that would be lost with this process.

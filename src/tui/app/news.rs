@@ -4,7 +4,7 @@ use super::App;
 use crate::clock::ConversationId;
 use crate::keymap::Action;
 use crate::project::ProjectId;
-use crate::protocol::{Event, Level, Request, Snapshot, Tab};
+use crate::protocol::{Event, Level, Outcome, Request, Snapshot, Tab};
 use crate::tui::attention;
 use crate::tui::errand::Errand;
 use crate::tui::link::News;
@@ -16,8 +16,9 @@ impl App {
             News::Connected(snapshot) => self.connected(*snapshot),
             News::Event(event) => self.event(event),
             News::Lost => {
-                (self.lifetime, self.moving) = (None, None);
+                self.lifetime = None;
                 for request in self.requests.connection_lost() {
+                    self.is_astray |= request.is_switch();
                     if let Request::Input { text, .. } = request {
                         self.note(Level::Warning, &format!("The core went away before it answered {text}"));
                     }
@@ -84,10 +85,13 @@ impl App {
             Event::Reply { request, reply } => {
                 self.moving.take_if(|(number, _)| *number == request);
                 if let Some(request) = self.requests.answered(request) {
+                    let has_typed_on = !self.held.is_empty() || !self.editor().is_empty();
+                    self.is_astray |=
+                        has_typed_on && request.is_switch() && !matches!(reply.outcome, Outcome::Moved { .. });
                     self.reply(request, reply);
                 }
             }
-            Event::Bye(_) => self.leaving = Some(Some("Friday was stopped.".to_owned())),
+            Event::Bye(_) => (self.lifetime, self.leaving) = (None, Some(Some("Friday was stopped.".to_owned()))),
         }
     }
 

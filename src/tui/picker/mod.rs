@@ -66,6 +66,11 @@ impl Picker {
         self.awaited.is_some()
     }
 
+    /// The way out when the list never comes, as on a dead network disk.
+    pub fn is_abandoned_by(&self, event: &Event, keymap: &Keymap) -> bool {
+        self.is_accepting() && event.as_key_event().and_then(|key| keymap.action(key)) == Some(Action::Clear)
+    }
+
     pub fn reload(&mut self, source: impl Source) {
         self.search = Search::start(source);
         self.ask();

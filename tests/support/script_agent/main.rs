@@ -2,7 +2,7 @@
 //!
 //! It keeps its sessions, and a log of what it was asked, in `$AGENT_DIR`. Its flags are faults:
 //! `--exit`, `--garbage` and `--hang` at start, `--logged-out`, `--load-only`, `--forgetful`, and
-//! `--stubborn`, which outlives its stdin.
+//! `--stubborn`, which outlives its stdin. `--journal` has it store each update, as a real agent would.
 
 mod script;
 
@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 #[derive(Default)]
 struct Agent {
     dir: PathBuf,
+    keeps_journal: bool,
     /// Its id and directory.
     session: Mutex<(String, String)>,
     options: Mutex<HashMap<String, String>>,
@@ -35,7 +36,11 @@ fn flag(name: &str) -> bool {
 }
 
 fn main() {
-    let agent = Arc::new(Agent { dir: env::var_os("AGENT_DIR").expect("AGENT_DIR").into(), ..Agent::default() });
+    let agent = Arc::new(Agent {
+        dir: env::var_os("AGENT_DIR").expect("AGENT_DIR").into(),
+        keeps_journal: flag("--journal"),
+        ..Agent::default()
+    });
     if flag("--log-in") {
         println!("Type the secret word:");
         let word = io::stdin().lines().next().unwrap().unwrap();
@@ -79,6 +84,9 @@ impl Agent {
 
     fn update(&self, kind: &str, mut update: Value) {
         update["sessionUpdate"] = kind.into();
+        if self.keeps_journal {
+            self.append("journal", &update);
+        }
         self.send(json!({"method": "session/update", "params": {"sessionId": self.session().0, "update": update}}));
     }
 

@@ -39,6 +39,10 @@ impl Agent {
                 "blocks" => self
                     .say(&blocks.as_array().unwrap()[1..].iter().map(|block| format!("{block}\n")).collect::<String>()),
                 "wait" => self.wait(rest),
+                "ignore" => {
+                    self.say("ignoring everything");
+                    thread::sleep(Duration::from_secs(120));
+                }
                 "recite" => self.recite(rest),
                 "flood" => self.flood(number()),
                 "edit" => self.edit(&Path::new(&cwd).join(rest)),

@@ -1,0 +1,137 @@
+//! A program in a pty, timed from outside. Output is stamped as it arrives, before it is parsed.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+
+use crate::support::Sandbox;
+
+const PATIENCE: Duration = Duration::from_secs(120);
+/// Questions that a real terminal answers, so that no program waits for a timeout.
+const ANSWERS: [(&[u8], &[u8]); 3] =
+    [(b"\x1b[c", b"\x1b[?62c"), (b"\x1b[6n", b"\x1b[1;1R"), (b"\x1b]11;?", b"\x1b]11;rgb:0000/0000/0000\x1b\\")];
+
+pub struct Probe {
+    pub started: Instant,
+    /// When the bytes that made the present screen arrived.
+    pub stamp: Instant,
+    pub bytes: usize,
+    home: String,
+    parser: vt100::Parser,
+    output: mpsc::Receiver<(Instant, Vec<u8>)>,
+    keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
+    child: Box<dyn Child + Send + Sync>,
+    _master: Box<dyn MasterPty>,
+}
+
+impl Probe {
+    pub fn start(sandbox: &Sandbox, dir: &str, command: &[&str]) -> Self {
+        let pty =
+            portable_pty::native_pty_system().openpty(PtySize { rows: 40, cols: 120, ..PtySize::default() }).unwrap();
+        let mut builder = CommandBuilder::from_argv(command.iter().map(Into::into).collect());
+        builder.cwd(sandbox.path(dir));
+        builder.env_clear();
+        sandbox.env.iter().for_each(|(name, value)| builder.env(name, value));
+        let (keyboard, mut screen) =
+            (Arc::new(Mutex::new(pty.master.take_writer().unwrap())), pty.master.try_clone_reader().unwrap());
+        let ((sender, output), answering) = (mpsc::channel(), keyboard.clone());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 1 << 16];
+            while let Ok(read @ 1..) = screen.read(&mut buffer) {
+                _ = sender.send((Instant::now(), buffer[..read].to_vec()));
+                for (_, answer) in ANSWERS
+                    .iter()
+                    .filter(|(question, _)| buffer[..read].windows(question.len()).any(|it| it == *question))
+                {
+                    _ = answering.lock().unwrap().write_all(answer);
+                }
+            }
+        });
+        let started = Instant::now();
+        let child = pty.slave.spawn_command(builder).unwrap();
+        let (home, parser) = (format!("HOME={}", sandbox.home.display()), vt100::Parser::new(40, 120, 0));
+        Self { started, stamp: started, bytes: 0, home, parser, output, keyboard, child, _master: pty.master }
+    }
+
+    pub fn press(&self, keys: &str) -> Instant {
+        let now = Instant::now();
+        self.keyboard.lock().unwrap().write_all(keys.as_bytes()).unwrap();
+        now
+    }
+
+    pub fn screen(&self) -> String {
+        self.parser.screen().contents()
+    }
+
+    /// Takes the next output, if any comes in time.
+    pub fn pump(&mut self, wait: Duration) -> bool {
+        let Ok((stamp, bytes)) = self.output.recv_timeout(wait) else { return false };
+        self.parser.process(&bytes);
+        (self.stamp, self.bytes) = (stamp, self.bytes + bytes.len());
+        true
+    }
+
+    pub fn idle(&mut self, time: Duration) {
+        let until = Instant::now() + time;
+        while self.pump(until.saturating_duration_since(Instant::now())) && Instant::now() < until {}
+    }
+
+    /// Milliseconds from `since` until `text` was on screen.
+    #[track_caller]
+    pub fn time(&mut self, since: Instant, text: &str) -> f64 {
+        while !self.screen().contains(text) {
+            assert!(self.pump(PATIENCE) && since.elapsed() < PATIENCE, "no {text:?} on\n{}", self.screen());
+        }
+        millis(self.stamp - since)
+    }
+
+    /// Milliseconds from typing `keys` until `text` is on screen.
+    #[track_caller]
+    pub fn time_keys(&mut self, keys: &str, text: &str) -> f64 {
+        self.time(self.press(keys), text)
+    }
+
+    /// Resident MiB and CPU milliseconds of every process in the sandbox and their children, agents aside.
+    pub fn usage(&self) -> (f64, f64) {
+        let read = |pid: &str, file: &str| {
+            String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default()).into_owned()
+        };
+        let field = |pid: &str, name: &str| {
+            read(pid, "status")
+                .lines()
+                .find_map(|line| Some(line.strip_prefix(name)?.split_whitespace().next()?.to_owned()))
+        };
+        let is_ours = |pid: &str| read(pid, "environ").split('\0').any(|variable| variable == self.home);
+        let is_agent = |pid: &str| read(pid, "cmdline").split('\0').take(2).any(|word| word.contains("agent"));
+        let names = |dir: String| {
+            fs::read_dir(dir).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok())
+        };
+        let (mut memory, mut cpu) = (0.0, 0.0);
+        for pid in names("/proc".to_owned()).filter(|pid| {
+            (is_ours(pid) || field(pid, "PPid:").is_some_and(|parent| is_ours(&parent))) && !is_agent(pid)
+        }) {
+            memory += field(&pid, "VmRSS:").map_or(0.0, |kib| kib.parse::<f64>().unwrap() / 1024.0);
+            let running =
+                |thread| read(&pid, &format!("task/{thread}/schedstat")).split(' ').next()?.parse::<f64>().ok();
+            cpu += names(format!("/proc/{pid}/task")).filter_map(running).sum::<f64>() / 1e6;
+        }
+        (memory, cpu)
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        // The program leads the group of whatever it started in this terminal.
+        if let Some(group) = self.child.process_id().and_then(|id| rustix::process::Pid::from_raw(id as i32)) {
+            _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+        }
+        _ = self.child.wait();
+    }
+}
+
+pub fn millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}

@@ -1,0 +1,102 @@
+//! `friday doctor`
+
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Status, say};
+use crate::agent::login::{self, Login};
+use crate::agent::{AgentCommand, Launch};
+use crate::config::Config;
+use crate::ipc::{self, Intent};
+use crate::paths::{self, Paths};
+use crate::protocol::{Origin, Snapshot};
+use crate::store;
+use crate::telegram::{Api, Token};
+use crate::text::count;
+
+pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<Status> {
+    let mut status = Status::Done;
+    let mut report = |what: &str, finding: Result<String>| match finding {
+        Ok(text) => say(&format!("ok    {what:9}{text}")),
+        Err(error) => {
+            status = Status::Failed;
+            say(&format!("FAIL  {what:9}{}", format!("{error:#}").replace('\n', "\n               ")))
+        }
+    };
+    let config = Config::load(&paths);
+    let found =
+        if paths.settings().exists() { paths.settings().display().to_string() } else { "the defaults".to_owned() };
+    report("settings", config.as_ref().map(|_| found).map_err(|error| anyhow::anyhow!("{error:#}")))?;
+    let config = config.unwrap_or_default();
+    report("database", database(&paths))?;
+    let core = core(&paths).await;
+    let bridge_trouble = core.as_ref().ok().and_then(|core| core.as_ref()?.bridge.clone()?.trouble);
+    report(
+        "core",
+        core.map(|core| {
+            core.map_or("not running; it starts when needed".to_owned(), |core| format!("running (pid {})", core.pid))
+        }),
+    )?;
+    report("git", git())?;
+
+    let hello = ipc::hello(Origin::Script, agent, &paths);
+    let command = hello.agent.unwrap_or_else(|| config.agent.clone().anchored(&paths.config, &paths.home));
+    match login::examine(Launch::outside_projects(command.clone(), hello.env, &paths)).await {
+        Ok((name, login)) => {
+            report("agent", Ok(name.unwrap_or_else(|| command.to_string())))?;
+            report(
+                "login",
+                match login {
+                    Login::Present => Ok("logged in".to_owned()),
+                    Login::Unstated => {
+                        Ok("the agent opens a session, and does not say more before the first prompt".to_owned())
+                    }
+                    Login::Missing => {
+                        Err(anyhow::anyhow!("The agent is not logged in. Run `friday`, and /login there."))
+                    }
+                },
+            )?;
+        }
+        Err(error) => report("agent", Err(error))?,
+    }
+    report("telegram", telegram(&paths, &config, bridge_trouble).await)?;
+    Ok(status)
+}
+
+fn database(paths: &Paths) -> Result<String> {
+    paths::create_private_dir(&paths.state)?;
+    tempfile::tempfile_in(&paths.state).with_context(|| paths::cannot_write(&paths.state))?;
+    let is_there = store::peek(&paths.database(), |db| db.check_integrity().map(|()| true))?;
+    Ok(if is_there { format!("{} is whole", paths.database().display()) } else { "none yet".to_owned() })
+}
+
+async fn core(paths: &Paths) -> Result<Option<Snapshot>> {
+    match ipc::knock(paths, Intent::Peek).await? {
+        Some(core) => core.snapshot().await,
+        None => Ok(None),
+    }
+}
+
+fn git() -> Result<String> {
+    let output = Command::new("git")
+        .arg("--version")
+        .output()
+        .ok()
+        .context("git is not on PATH. Install it for /diff and /worktree.")?;
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// It does not poll, which would disturb a running bridge; that bridge knows of a second poller.
+async fn telegram(paths: &Paths, config: &Config, bridge_trouble: Option<String>) -> Result<String> {
+    let Some(token) = Token::load(paths)? else { return Ok("off; `friday telegram setup` turns it on".to_owned()) };
+    let api = Api::new(token, &config.telegram.api_url)?;
+    let bot = api.username().await?;
+    api.check_no_webhook().await?;
+    if let Some(trouble) = bridge_trouble {
+        bail!(trouble);
+    }
+    let users = store::peek(&paths.database(), |db| db.paired_users())?.len() + config.telegram.allowed_users.len();
+    ensure!(users > 0, "@{bot} lets nobody in yet. Run `friday telegram pair`.");
+    Ok(format!("@{bot}, with {}", count(users, "allowed user")))
+}

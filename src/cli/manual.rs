@@ -1,0 +1,42 @@
+//! `friday completions` and `friday man`: the command line, described for other programs.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use super::{Cli, Status};
+
+pub fn completions(shell: Shell) -> Result<Status> {
+    // The generator panics when its output is closed, so it gets a buffer.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "friday", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(Status::Done)
+}
+
+/// One page, with every subcommand's options on it.
+pub fn man() -> Result<Status> {
+    let (mut command, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
+    command.build();
+    let main = Man::new(command.clone());
+    main.render_title(&mut page)?;
+    main.render_name_section(&mut page)?;
+    main.render_synopsis_section(&mut page)?;
+    main.render_options_section(&mut page)?;
+    let literal = |title: &str, text: &str| {
+        let lines: String =
+            text.lines().map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-"))).collect();
+        format!(".SH \"{title}\"\n.nf\n{lines}.fi\n")
+    };
+    for subcommand in command.get_subcommands_mut() {
+        let title = format!("FRIDAY {}", subcommand.get_name().to_uppercase());
+        page.extend(literal(&title, &subcommand.render_help().to_string()).bytes());
+    }
+    page.extend(literal("SLASH COMMANDS", &crate::command::help()).bytes());
+    page.extend(literal("EXAMPLES", super::EXAMPLES.trim_start_matches("Examples:\n")).bytes());
+    io::stdout().write_all(&page)?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,300 @@
+//! Random work in several projects, with a fault at a random moment of each round.
+//!
+//! `FRIDAY_FAULTS=1000 FRIDAY_SEED=2 cargo test fault_run` runs longer, or differently. The seed fixes
+//! what is done and when; where that catches each process is up to the machine.
+
+use std::collections::{HashMap, HashSet};
+use std::process::Child;
+use std::time::Duration;
+
+use fastrand::Rng;
+use rustix::process::Signal;
+
+use crate::support::bot::{Bot, Fault, USER};
+use crate::support::*;
+
+const PROJECTS: [&str; 3] = [FLOATY, FLASHCARDS, FLAGS];
+const TURNS: [&str; 5] = ["", "", "flood 400 && ", "run make && ", "tools 5 && think && "];
+
+/// Each prompt ends in a mark such as `~2.17~`: its project, or `t` when Telegram decides, and a number.
+fn marks(text: &str) -> impl Iterator<Item = &str> {
+    text.split('~').filter(|part| {
+        part.split_once('.').is_some_and(|(project, number)| project.len() == 1 && number.parse::<u32>().is_ok())
+    })
+}
+
+struct World {
+    // Dropped in this order: the terminal would start another core.
+    terminal: Terminal,
+    sandbox: Sandbox,
+    bot: Bot,
+    rng: Rng,
+    prompts_made: u32,
+    scripts: Vec<(Child, Option<String>)>,
+    acknowledged: HashSet<String>,
+    /// Confirmed to Telegram, which is an acknowledgement too.
+    from_phone: Vec<String>,
+    active: usize,
+    dead_agents: usize,
+}
+
+/// A switch that may be under way when the fault comes.
+enum Switch {
+    ByScript(usize, Child),
+    ByTerminal(usize),
+}
+
+#[test]
+fn nothing_is_lost_repeated_or_crossed() {
+    let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
+    let mut world = World::new(setting("FRIDAY_SEED", 1));
+    for round in 0..setting("FRIDAY_FAULTS", 30) {
+        println!("round {round}");
+        world.round();
+    }
+    world.finish();
+}
+
+impl World {
+    fn new(seed: u64) -> Self {
+        let bot = Bot::start();
+        let sandbox = bot.sandbox();
+        PROJECTS.iter().rev().for_each(|project| _ = sandbox.send(FLAGS, &format!("/project ~/{project}")));
+        let terminal = sandbox.terminal("", &[]);
+        terminal.wait("Alive!");
+        let (rng, scripts, acknowledged, from_phone) = (Rng::with_seed(seed), Vec::new(), HashSet::new(), Vec::new());
+        Self {
+            terminal,
+            sandbox,
+            bot,
+            rng,
+            prompts_made: 0,
+            scripts,
+            acknowledged,
+            from_phone,
+            active: 0,
+            dead_agents: 0,
+        }
+    }
+
+    fn prompt(&mut self, project: impl std::fmt::Display) -> (String, String) {
+        self.prompts_made += 1;
+        let mark = format!("{project}.{}", self.prompts_made);
+        (format!("{}echo ~{mark}~", self.rng.choice(TURNS).unwrap()), mark)
+    }
+
+    fn shown_project(&self) -> usize {
+        let status_line = || self.terminal.screen().lines().last().unwrap_or_default().to_owned();
+        wait_for(|| {
+            PROJECTS.iter().position(|project| status_line().contains(&project[6..])).ok_or(self.terminal.screen())
+        })
+    }
+
+    fn round(&mut self) {
+        let (core, shown) = (self.sandbox.core_pid(), self.shown_project());
+        let (project, mut switch, mut typed) = (self.rng.usize(..3), None, None);
+        match self.rng.u8(..6) {
+            0 => {
+                switch = Some(Switch::ByScript(
+                    project,
+                    self.sandbox.spawn("", &["send", &format!("/project ~/{}", PROJECTS[project])]),
+                ))
+            }
+            1 if project != shown => {
+                // The prompt is typed ahead, and must not run in the project that is being left.
+                let (prompt, _) = self.prompt(project);
+                self.terminal
+                    .keys(ctrl('u').repeat(9))
+                    .enter(&format!("/project ~/{}", PROJECTS[project]))
+                    .keys(ctrl('u'))
+                    .enter(&prompt);
+                switch = Some(Switch::ByTerminal(project));
+            }
+            2 if self.terminal.shows("Allow once") => {
+                self.terminal
+                    .keys(ctrl('u').repeat(9))
+                    .wait_that("an answerable approval", |it| it.shows("Enter answers") || !it.shows("Allow once"))
+                    .keys(ENTER);
+            }
+            3 => _ = self.terminal.keys(ESC),
+            _ => {
+                let (prompt, mark) = self.prompt(shown);
+                self.terminal.keys(ctrl('u').repeat(9)).enter(&prompt);
+                typed = Some(mark);
+            }
+        }
+        (0..self.rng.usize(1..4)).for_each(|_| self.act_from_outside());
+
+        std::thread::sleep(Duration::from_micros(self.rng.u64(..250).pow(2)));
+        let terminal_survives = self.break_something(core);
+        self.terminal
+            .wait_that("the terminal to reconnect", |it| !it.shows("reconnecting") && it.shows("script-agent"));
+        // A terminal that lives sends a prompt again until a core has taken it.
+        if let Some(mark) = typed.filter(|_| terminal_survives) {
+            let is_stored = || self.recorded().contains_key(&mark);
+            wait_until(&format!("{mark} to be stored"), || is_stored() || self.terminal.shows("queue is full"));
+            self.acknowledged.extend(is_stored().then_some(mark.clone()));
+        }
+        self.check_active(switch);
+        self.check_records();
+    }
+
+    fn act_from_outside(&mut self) {
+        let project = self.rng.usize(..3);
+        let (text, mark) = match self.rng.u8(..8) {
+            0 | 1 => {
+                let (prompt, mark) = self.prompt('t');
+                self.bot.write(&prompt);
+                return self.from_phone.push(mark);
+            }
+            2 => {
+                let offered =
+                    self.bot.state().messages.iter().rev().find(|message| !message.buttons.is_empty()).cloned();
+                return offered
+                    .into_iter()
+                    .for_each(|message| self.bot.press_as(USER, &message, &message.buttons[0].1));
+            }
+            3 => ("/cancel".to_owned(), None),
+            4 => (self.rng.choice(["/queue run", "/queue run", "/queue drop", "/clear"]).unwrap().to_owned(), None),
+            _ => {
+                let (prompt, mark) = self.prompt(project);
+                (prompt, Some(mark))
+            }
+        };
+        self.scripts.push((self.sandbox.spawn(PROJECTS[project], &["send", &text]), mark));
+    }
+
+    /// Returns whether the terminal is still the same one.
+    fn break_something(&mut self, core: u32) -> bool {
+        self.bot.state().outage = None;
+        let agents = self.sandbox.agent_pids().split_off(self.dead_agents);
+        match self.rng.u8(..8) {
+            0..4 => {
+                signal(core, Signal::KILL);
+                wait_until("every agent to follow its core", || {
+                    !is_alive(core) && !agents.iter().any(|agent| is_alive(*agent))
+                });
+                self.dead_agents += agents.len();
+            }
+            4 => {
+                self.terminal = self.sandbox.terminal("", &[]);
+                return false;
+            }
+            5 | 6 => self
+                .rng
+                .choice(agents)
+                .into_iter()
+                .filter(|agent| is_alive(*agent))
+                .for_each(|agent| signal(agent, Signal::KILL)),
+            _ => {
+                self.bot.state().outage = self
+                    .rng
+                    .choice([Fault::BadGateway, Fault::Drop, Fault::DropAfter, Fault::TooFast])
+                    .map(|fault| ("", fault))
+            }
+        }
+        true
+    }
+
+    fn check_active(&mut self, switch: Option<Switch>) {
+        let possible = match switch {
+            None => vec![self.active],
+            Some(Switch::ByScript(project, mut script)) => {
+                let mut reply = [0; 11];
+                let is_acknowledged = std::io::Read::read_exact(script.stdout.as_mut().unwrap(), &mut reply).is_ok();
+                self.scripts.push((script, None));
+                if is_acknowledged { vec![project] } else { vec![self.active, project] }
+            }
+            Some(Switch::ByTerminal(project)) => {
+                // Once this is answered, so is everything typed before it.
+                let (_, word) = self.prompt('x');
+                self.terminal.keys(ctrl('u').repeat(9)).enter(&format!("/project {word}"));
+                self.terminal.wait(&format!("matching \"{word}\""));
+                if self.shown_project() == project { vec![project] } else { vec![self.active, project] }
+            }
+        };
+        let active = self.sandbox.status()["active"].clone();
+        self.active = *possible
+            .iter()
+            .find(|project| active == self.sandbox.shown(PROJECTS[**project]))
+            .unwrap_or_else(|| panic!("{active} is active, not one of {possible:?}"));
+    }
+
+    fn texts(&self, query: &str) -> Vec<(String, String)> {
+        self.sandbox
+            .database()
+            .prepare(query)
+            .unwrap()
+            .query_map([], |row| row.try_into())
+            .unwrap()
+            .map(Result::unwrap)
+            .collect()
+    }
+
+    /// The project in which each prompt is stored, by its mark.
+    fn recorded(&self) -> HashMap<String, String> {
+        let mut recorded = HashMap::new();
+        for (project, text) in self.texts("SELECT project, text FROM prompts") {
+            let earlier = marks(&text).last().and_then(|mark| recorded.insert(mark.to_owned(), project));
+            assert_eq!(earlier, None, "{text} is stored twice");
+        }
+        recorded
+    }
+
+    fn check_records(&mut self) {
+        for (script, mark) in self.scripts.extract_if(.., |(script, _)| script.try_wait().unwrap().is_some()) {
+            let run = Run::of(script);
+            let was_taken = run.code == 0
+                || ["held in", "Cancelled", "interrupted", "agent exited", "taken out"]
+                    .iter()
+                    .any(|sign| run.err.contains(sign));
+            self.acknowledged.extend(mark.filter(|_| was_taken));
+        }
+        // Read in this order, everything that ran or was answered has been stored.
+        let ran = self.sandbox.agent_log("session/prompt");
+        let entries = self.texts("SELECT project, text FROM entries JOIN conversations ON conversations.id = conversation WHERE text LIKE '%~'  OR text LIKE '%~>'");
+        let recorded = self.recorded();
+        for mark in &self.acknowledged {
+            assert!(recorded.contains_key(mark), "{mark} was acknowledged and lost");
+        }
+        for (mark, project) in &recorded {
+            assert!(
+                mark[..1].parse().ok().is_none_or(|meant: usize| *project == self.sandbox.shown(PROJECTS[meant])),
+                "{mark} is in {project}"
+            );
+        }
+        let mut seen = HashSet::new();
+        for prompt in &ran {
+            let Some(mark) = marks(prompt["params"]["prompt"][0]["text"].as_str().unwrap()).last() else { continue };
+            assert!(seen.insert(mark), "{mark} ran twice");
+            assert_eq!(prompt["cwd"], recorded[mark], "{mark} ran elsewhere");
+        }
+        for (project, text) in &entries {
+            assert_eq!(marks(text).last().map(|mark| &recorded[mark]), Some(project), "{text} crossed");
+        }
+        assert_eq!(self.texts("SELECT 'check', * FROM pragma_integrity_check")[0].1, "ok");
+    }
+
+    fn finish(mut self) {
+        self.bot.state().outage = None;
+        wait_until("every update to be handled", || {
+            self.bot.state().updates.is_empty()
+                && self.texts("SELECT key, key FROM telegram_inbox WHERE incoming NOT NULL").is_empty()
+        });
+        let (recorded, letters) =
+            (self.recorded(), self.texts("SELECT key, content FROM telegram_messages WHERE key LIKE 'confirm/%'"));
+        for mark in &self.from_phone {
+            assert!(
+                recorded.contains_key(mark)
+                    || letters.iter().any(|(_, content)| marks(content).any(|asked| asked == mark)),
+                "{mark} was lost"
+            );
+        }
+        self.sandbox.stop();
+        wait_until("every script to end", || {
+            self.scripts.iter_mut().all(|(script, _)| script.try_wait().unwrap().is_some())
+        });
+        self.check_records();
+        println!("{} prompts stored, {} of them run", recorded.len(), self.sandbox.agent_log("session/prompt").len());
+    }
+}
