@@ -70,9 +70,11 @@ pub fn measure(fzf_first_frame: Option<f64>) {
     let (memory, cpu) = probe.usage();
     let toad_memory = with_toad(&|probe| {
         probe.idle(SETTLE);
+        flood(probe, 1);
+        probe.idle(SETTLE);
         probe.usage().0
     });
-    compare("idle memory, terminal and core", "MiB", memory, toad_memory, 0.25);
+    compare("idle memory after one turn, terminal and core", "MiB", memory, toad_memory, 0.25);
     bound("idle output over 10 s", "bytes", (probe.bytes - bytes) as f64, 0.0);
     bound("idle CPU over 10 s", "ms", cpu - before, 0.0);
 

@@ -104,7 +104,9 @@ impl Probe {
                 .lines()
                 .find_map(|line| Some(line.strip_prefix(name)?.split_whitespace().next()?.to_owned()))
         };
-        let is_ours = |pid: &str| read(pid, "environ").split('\0').any(|variable| variable == self.home);
+        let program = self.child.process_id().unwrap().to_string();
+        let is_ours =
+            |pid: &str| pid == program || read(pid, "environ").split('\0').any(|variable| variable == self.home);
         let is_agent = |pid: &str| read(pid, "cmdline").split('\0').take(2).any(|word| word.contains("agent"));
         let names = |dir: String| {
             fs::read_dir(dir).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok())

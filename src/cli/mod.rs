@@ -16,6 +16,7 @@ mod terminal;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -131,7 +132,11 @@ fn agent_from_env() -> Result<Option<AgentCommand>> {
 }
 
 fn block_on(work: impl Future<Output = Result<Status>>) -> Result<Status> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // A spare thread that lingered would wake an idle Friday when it left.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .thread_keep_alive(Duration::from_millis(500))
+        .build()?;
     let tasks = tokio::task::LocalSet::new();
     let status = tasks.block_on(&runtime, work);
     // The process is about to end: a scan of a dead network disk must not hold it up.

@@ -53,16 +53,26 @@ impl Scope {
 #[derive(Clone, Debug)]
 pub struct Folder {
     pub parent: Arc<Path>,
-    file_name: Box<OsStr>,
     pub(super) folded: Box<str>,
+    /// The name, where that is not the folded one. Most are, and a long listing feels the second copy.
+    unfolded: Option<Box<OsStr>>,
     pub is_sibling: bool,
     pub usage: Option<Usage>,
 }
 
 impl Folder {
     fn new(parent: Arc<Path>, file_name: OsString, is_sibling: bool, usage: Option<Usage>) -> Self {
-        let folded = fold(&file_name.to_string_lossy()).into();
-        Self { parent, file_name: file_name.into(), folded, is_sibling, usage }
+        let is_folded = |name: &String| name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+        let (folded, unfolded) = match file_name.into_string() {
+            Ok(name) if is_folded(&name) => (name, None),
+            Ok(name) => (fold(&name), Some(OsString::from(name).into())),
+            Err(name) => (fold(&name.to_string_lossy()), Some(name.into())),
+        };
+        Self { parent, folded: folded.into(), unfolded, is_sibling, usage }
+    }
+
+    fn file_name(&self) -> &OsStr {
+        self.unfolded.as_deref().unwrap_or(OsStr::new(&*self.folded))
     }
 
     /// The folder at `path`, outside any listing.
@@ -72,15 +82,15 @@ impl Folder {
     }
 
     pub fn name(&self) -> Cow<'_, str> {
-        self.file_name.to_string_lossy()
+        self.file_name().to_string_lossy()
     }
 
     pub fn is(&self, other: &Self) -> bool {
-        self.file_name == other.file_name && self.parent == other.parent
+        self.file_name() == other.file_name() && self.parent == other.parent
     }
 
     pub fn path(&self) -> PathBuf {
-        self.parent.join(&*self.file_name)
+        self.parent.join(self.file_name())
     }
 }
 

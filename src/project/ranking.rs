@@ -1,6 +1,7 @@
 //! The picker's order: the finder's match, then exact, substring and fuzzy matches.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo::{Matcher, Utf32Str};
@@ -10,23 +11,66 @@ use super::{Folder, finder};
 
 /// A listing in the picker's order, filtered again on every key.
 pub struct Ranking {
-    /// The most used first, then siblings, then by name. Every tier keeps this order.
     folders: Vec<Folder>,
+    /// The most used first, then siblings, then by name. Every tier keeps this order.
+    order: Vec<Candidate>,
+    /// The folded names, one after another in that order, so that a key reads memory straight through.
+    names: String,
     matcher: Matcher,
-    /// The last query, and what matched it: a longer query can only match among those.
-    narrowed: (String, Vec<u32>),
+}
+
+struct Candidate {
+    folder: usize,
+    name: Range<usize>,
+    letters: Letters,
+}
+
+/// A quick test that rules out most names: a bit for each ASCII character, give or take.
+#[derive(Clone, Copy)]
+struct Letters(u64);
+
+impl Letters {
+    fn of(text: &str) -> Self {
+        Self(
+            text.bytes()
+                .filter(u8::is_ascii_alphanumeric)
+                .fold(0, |bits, byte| bits | 1 << (byte.wrapping_sub(b'a') % 64)),
+        )
+    }
+
+    /// An accented letter matches its plain one, so a name with any could have them all.
+    fn of_name(name: &str) -> Self {
+        if name.is_ascii() { Self::of(name) } else { Self(u64::MAX) }
+    }
+
+    fn include(self, wanted: Self) -> bool {
+        self.0 & wanted.0 == wanted.0
+    }
 }
 
 impl Ranking {
-    pub fn new(mut folders: Vec<Folder>) -> Self {
-        folders.sort_unstable_by(|a, b| b.is_sibling.cmp(&a.is_sibling).then_with(|| a.folded.cmp(&b.folded)));
-        let mut used: Vec<Folder> = folders.extract_if(.., |folder| folder.usage.is_some()).collect();
-        used.sort_by_cached_key(|folder| {
-            Reverse(folder.usage.map(|usage| ((usage.weight() * 1e3) as u64, usage.last)))
+    pub fn new(folders: Vec<Folder>) -> Self {
+        let (mut used, mut others) = (Vec::new(), Vec::with_capacity(folders.len()));
+        for (index, folder) in folders.iter().enumerate() {
+            match folder.usage {
+                Some(usage) => used.push((Reverse(((usage.weight() * 1e3) as u64, usage.last)), index)),
+                None => others.push((sort_key(folder), index)),
+            }
+        }
+        used.sort_unstable();
+        others.sort_unstable_by(|(a, at), (b, other)| {
+            a.cmp(b).then_with(|| folders[*at].folded.cmp(&folders[*other].folded))
         });
-        folders.splice(..0, used);
-        let narrowed = (String::new(), (0..folders.len() as u32).collect());
-        Self { folders, matcher: Matcher::default(), narrowed }
+
+        let mut names = String::new();
+        let candidate = |folder: usize| {
+            let (name, start) = (&folders[folder].folded, names.len());
+            names.push_str(name);
+            Candidate { folder, name: start..names.len(), letters: Letters::of_name(name) }
+        };
+        let order =
+            used.iter().map(|(_, index)| *index).chain(others.iter().map(|(_, index)| *index)).map(candidate).collect();
+        Self { folders, order, names, matcher: Matcher::default() }
     }
 
     pub fn total(&self) -> usize {
@@ -35,31 +79,25 @@ impl Ranking {
 
     /// The rows for an empty query.
     pub fn browse(&self) -> Vec<&Folder> {
-        self.folders.iter().filter(|folder| !folder.folded.starts_with('.')).collect()
+        let visible = self.order.iter().filter(|candidate| !self.names[candidate.name.clone()].starts_with('.'));
+        visible.map(|candidate| &self.folders[candidate.folder]).collect()
     }
 
     pub fn filter(&mut self, typed: &str) -> Vec<&Folder> {
         let folded = fold(typed);
-        let (previous, mut pool) = std::mem::take(&mut self.narrowed);
-        if !folded.starts_with(&previous) {
-            pool = (0..self.folders.len() as u32).collect();
-        }
-        let (pattern, mut buffer) = (pattern(&folded), Vec::new());
+        let (pattern, letters, mut buffer) = (pattern(&folded, AtomKind::Fuzzy), Letters::of(&folded), Vec::new());
         let (mut exact, mut containing, mut fuzzy) = (Vec::new(), Vec::new(), Vec::new());
-        pool.retain(|&index| {
-            let folder = &self.folders[index as usize];
-            if *folder.folded == folded {
+        for candidate in self.order.iter().filter(|candidate| candidate.letters.include(letters)) {
+            let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
+            if name == folded {
                 exact.push(folder);
-            } else if folder.folded.contains(&folded) {
+            } else if name.contains(&folded) {
                 containing.push(folder);
-            } else if let Some(score) = pattern.score(Utf32Str::new(&folder.folded, &mut buffer), &mut self.matcher) {
+            } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut self.matcher) {
                 // Used folders keep their order, ahead of the best-scoring others.
                 fuzzy.push((Reverse(folder.usage.map_or(score, |_| u32::MAX)), folder));
-            } else {
-                return false;
             }
-            true
-        });
+        }
         fuzzy.sort_by_key(|(score, _)| *score);
 
         let mut rows = exact;
@@ -70,14 +108,22 @@ impl Ranking {
             rows[..=place].rotate_right(1);
         }
         rows.extend(fuzzy.into_iter().map(|(_, folder)| folder));
-        self.narrowed = (folded, pool);
         rows
     }
 }
 
+/// Siblings first, then the start of the name, as one number: few comparisons need to look at the name itself.
+fn sort_key(folder: &Folder) -> u128 {
+    let (mut key, name) = ([0; 16], folder.folded.as_bytes());
+    let length = name.len().min(key.len() - 1);
+    key[0] = u8::from(!folder.is_sibling);
+    key[1..=length].copy_from_slice(&name[..length]);
+    u128::from_be_bytes(key)
+}
+
 /// `Pattern::parse` would read `!^$'` as syntax.
-fn pattern(folded: &str) -> Pattern {
-    Pattern::new(folded, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy)
+fn pattern(folded: &str, kind: AtomKind) -> Pattern {
+    Pattern::new(folded, CaseMatching::Ignore, Normalization::Smart, kind)
 }
 
 /// Which graphemes of `name` the query matched.
@@ -85,10 +131,6 @@ pub fn matched_graphemes(name: &str, typed: &str, matcher: &mut Matcher) -> Vec<
     let (name, typed) = (fold(name), fold(typed));
     let kind = if name.contains(&typed) { AtomKind::Substring } else { AtomKind::Fuzzy };
     let mut indices = Vec::new();
-    Pattern::new(&typed, CaseMatching::Ignore, Normalization::Smart, kind).indices(
-        Utf32Str::new(&name, &mut Vec::new()),
-        matcher,
-        &mut indices,
-    );
+    pattern(&typed, kind).indices(Utf32Str::new(&name, &mut Vec::new()), matcher, &mut indices);
     indices
 }

@@ -76,7 +76,7 @@ impl Database {
         let mut contains = |term| {
             spellings(term)
                 .into_iter()
-                .map(|it| format!("instr(entries.text, {})", bind(it)))
+                .map(|it| format!("entries.text LIKE {} ESCAPE '!'", bind(format!("%{it}%"))))
                 .collect::<Vec<_>>()
                 .join(" OR ")
         };
@@ -105,10 +105,14 @@ impl Database {
     }
 }
 
-/// A short term in every mix of letter case; SQLite itself folds only ASCII.
+/// A short term for `LIKE`, which by itself ignores the case of ASCII letters only.
 fn spellings(term: &str) -> Vec<String> {
     term.chars().fold(vec![String::new()], |starts, c| {
-        let mut cases = vec![c.to_lowercase().to_string(), c.to_uppercase().to_string()];
+        let mut cases = match c {
+            '%' | '_' | '!' => vec![format!("!{c}")],
+            _ if c.is_ascii() => vec![c.to_string()],
+            _ => vec![c.to_lowercase().to_string(), c.to_uppercase().to_string()],
+        };
         cases.dedup();
         starts.iter().flat_map(|start| cases.iter().map(move |case| format!("{start}{case}"))).collect()
     })

@@ -110,6 +110,11 @@ impl Requests {
         self.open.extract_if(.., |_, request| !is_repeatable(request)).map(|(_, request)| request).collect()
     }
 
+    /// A page comes just before the reply to its request, so with two open the page is for the older.
+    pub fn has_newer_watch(&self) -> bool {
+        self.open.values().filter(|request| matches!(request, Request::Watch { .. })).count() > 1
+    }
+
     pub fn is_switching(&self) -> bool {
         self.open.values().any(Request::is_switch)
     }

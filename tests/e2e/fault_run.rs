@@ -110,10 +110,10 @@ impl World {
                     .enter(&prompt);
                 switch = Some(Switch::ByTerminal(project));
             }
-            2 if self.terminal.shows("Allow once") => {
+            2 if self.terminal.shows("2. Allow once") => {
                 self.terminal
                     .keys(ctrl('u').repeat(9))
-                    .wait_that("an answerable approval", |it| it.shows("Enter answers") || !it.shows("Allow once"))
+                    .wait_that("an answerable approval", |it| it.shows("Enter answers") || !it.shows("2. Allow once"))
                     .keys(ENTER);
             }
             3 => _ = self.terminal.keys(ESC),

@@ -38,6 +38,13 @@ fn exact_comes_before_substring_before_fuzzy_and_use_orders_each() {
 }
 
 #[test]
+fn a_plain_letter_matches_an_accented_one_fuzzily() {
+    let sandbox = Sandbox::new();
+    sandbox.mkdir("repos/Café-1");
+    sandbox.terminal(START, &["pick", "cafe1"]).wait("▸ Café-1").wait("1/5");
+}
+
+#[test]
 fn enter_alone_goes_back_and_dot_folders_wait_for_a_query() {
     let sandbox = Sandbox::new();
     sandbox.mkdir("repos/.hidden");
@@ -172,16 +179,12 @@ proptest! {
         }
         let Query::Name { typed, .. } = scope.query(&query) else { return Ok(()) };
 
-        // Typed key by key, as the picker gets it.
         let mut ranking = Ranking::new(Listing::read(&scope).folders);
-        typed.char_indices().skip(1).for_each(|(end, _)| _ = ranking.filter(&typed[..end]));
         let rows: Vec<_> = ranking.filter(&typed).iter().map(|folder| folder.path()).collect();
         match project::find(&scope, &query) {
             Ok(Found::Match(project)) => prop_assert_eq!(rows.first().map(|row| row.as_path()), Some(project.path())),
             Ok(Found::Candidates(candidates)) => prop_assert!(candidates.iter().all(|candidate| rows.contains(&candidate.path))),
             Err(_) => {}
         }
-        let at_once: Vec<_> = Ranking::new(Listing::read(&scope).folders).filter(&typed).iter().map(|folder| folder.path()).collect();
-        prop_assert_eq!(rows, at_once);
     }
 }

@@ -77,6 +77,7 @@ impl App {
                 }
                 self.active = Some(project);
             }
+            Event::Page(_) if self.requests.has_newer_watch() => {}
             Event::Page(page) => self.transcript(page.conversation).map_or((), |it| it.take_page(page)),
             Event::Entry { conversation, entry } => self.transcript(conversation).map_or((), |it| it.put(entry)),
             Event::Append { conversation, seq, text } => {

@@ -97,7 +97,11 @@ impl Transcript {
             (Some(first), Some(last)) => (first.seq, last.seq + 1),
             _ => (page.last + 1, page.last + 1),
         };
-        self.saw_last(page.last);
+        // A crash can cost the newest entries, so this can be less than was seen before.
+        self.last = page.last;
+        for note in self.notes.iter_mut().filter(|note| note.entry.seq > page.last) {
+            (note.key, note.entry.seq) = (key(page.last, note.key as u32), page.last);
+        }
         let is_sought_thought = |entry: &Entry| {
             entry.kind == Kind::Thought && self.sought.as_ref().is_some_and(|(place, _)| place.seq == entry.seq)
         };
@@ -229,4 +233,21 @@ fn within<'a>(mut blocks: impl Iterator<Item = &'a Block<Entry>>, (count, bytes)
         (taken, total) = (taken + 1, total + block.source.bytes());
         (taken >= count || total >= bytes).then_some(taken)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_that_a_crash_cost_are_not_waited_for() {
+        let conversation = ConversationId(1);
+        let mut transcript = Transcript::new(conversation, 5);
+        transcript.note(Level::Info, "Alive!");
+        let entries = vec![Entry { seq: 1, kind: Kind::Answer, text: "kept".into() }];
+        transcript.take_page(Page { conversation, stretch: Stretch::Latest, entries, last: 1 });
+        let (rows, more_below) = transcript.view(40, 10);
+        assert_eq!(rows.iter().map(Row::to_string).collect::<String>(), "  kept│ Alive!");
+        assert_eq!((more_below, transcript.wants()), (false, None));
+    }
 }
