@@ -3,7 +3,7 @@
 use divan::Bencher;
 use friday::clock::ConversationId;
 use friday::protocol::{Entry, Kind, Page, Stretch};
-use friday::tui::files::FileSearch;
+use friday::tui::files;
 use friday::tui::transcript::Transcript;
 
 const SCREEN: (usize, usize) = (120, 36);
@@ -60,7 +60,7 @@ fn file_query_among_100000(bencher: Bencher) {
             .and_then(|()| std::fs::write(dir.join(format!("handler_{index}.rs")), ""))
             .unwrap();
     }
-    let mut search = FileSearch::start(project.path().to_owned());
+    let mut search = files::search(project.path().to_owned());
     let mut answer = |query: &str| {
         search.ask(query.to_owned());
         while futures::executor::block_on(search.results()).query != query {}

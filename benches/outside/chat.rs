@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::probe::{Probe, millis};
+use crate::probe::{Probe, Usage, millis};
 use crate::support::{START, Sandbox, median, script_agent};
 use crate::{FRAME, FRIDAY, bound, compare, median_of, peer};
 
@@ -65,18 +65,27 @@ pub fn measure(fzf_first_frame: Option<f64>) {
     });
     compare("attaching to a core, transcript drawn", "ms", attach, ("fzf's first frame", fzf_first_frame), 0.5);
     probe.idle(SETTLE);
-    let (before, bytes) = (probe.usage().1, probe.bytes);
+    let (before, bytes) = (probe.usage().cpu, probe.bytes);
     probe.idle(IDLE);
-    let (memory, cpu) = probe.usage();
-    let toad_memory = with_toad(&|probe| {
-        probe.idle(SETTLE);
-        flood(probe, 1);
-        probe.idle(SETTLE);
-        probe.usage().0
-    });
-    compare("idle memory after one turn, terminal and core", "MiB", memory, toad_memory, 0.25);
+    let idle = probe.usage();
+    let toad_after_a_turn = |figure: fn(Usage) -> f64| {
+        with_toad(&|probe| {
+            probe.idle(SETTLE);
+            flood(probe, 1);
+            probe.idle(SETTLE);
+            figure(probe.usage())
+        })
+    };
+    compare(
+        "idle memory after a turn, terminal and core, resident",
+        "MiB",
+        idle.resident,
+        toad_after_a_turn(|it| it.resident),
+        0.25,
+    );
+    compare("the same without pages of program files", "MiB", idle.private, toad_after_a_turn(|it| it.private), 0.25);
     bound("idle output over 10 s", "bytes", (probe.bytes - bytes) as f64, 0.0);
-    bound("idle CPU over 10 s", "ms", cpu - before, 0.0);
+    bound("idle CPU over 10 s", "ms", idle.cpu - before, 0.0);
 
     let short = median_of(|_| flood(&mut friday().1, 2000).0);
     let toad_short = with_toad(&|probe| {

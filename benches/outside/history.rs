@@ -29,7 +29,13 @@ pub fn measure() {
     bound("tab switch, 100,000 entries", "ms", much.switch, FRAME);
     bound("search of 100,000 entries", "ms", much.search, 3.0 * FRAME);
     bound("the same for two letters that no entry has", "ms", much.short_search, 3.0 * FRAME);
-    compare("memory after those switches, 100,000 entries", "MiB", much.memory, with_little(little.memory), 1.5);
+    compare(
+        "private memory after those switches, 100,000 entries",
+        "MiB",
+        much.memory,
+        with_little(little.memory),
+        1.5,
+    );
     bound("key echo while another tab floods", "ms", much.echo, FRAME);
 }
 
@@ -48,7 +54,7 @@ fn figures(entries: u32) -> Figures {
         probe.time_keys(&format!("\x1b{tab}"), &last_words(tab))
     };
     let switch = median((0..27).map(|turn| switch_to(turn % 9 + 1)).collect());
-    let memory = probe.usage().0;
+    let memory = probe.usage().private;
 
     let mut search = |text: String, found: &str| {
         probe.time_keys(&format!("/search {text}"), &format!("/search {text}"));

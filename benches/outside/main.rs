@@ -11,7 +11,7 @@ mod probe;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
-const RUNS: usize = 7;
+const RUNS: usize = 15;
 const FRAME: f64 = 16.0;
 const FRIDAY: &str = env!("CARGO_BIN_EXE_friday");
 

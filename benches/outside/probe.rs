@@ -27,6 +27,14 @@ pub struct Probe {
     _master: Box<dyn MasterPty>,
 }
 
+/// In MiB and milliseconds. Resident memory counts the pages of a program's files once for each process.
+#[derive(Default)]
+pub struct Usage {
+    pub resident: f64,
+    pub private: f64,
+    pub cpu: f64,
+}
+
 impl Probe {
     pub fn start(sandbox: &Sandbox, dir: &str, command: &[&str]) -> Self {
         let pty =
@@ -94,8 +102,8 @@ impl Probe {
         self.time(self.press(keys), text)
     }
 
-    /// Resident MiB and CPU milliseconds of every process in the sandbox and their children, agents aside.
-    pub fn usage(&self) -> (f64, f64) {
+    /// What every process in the sandbox uses, and their children, agents aside.
+    pub fn usage(&self) -> Usage {
         let read = |pid: &str, file: &str| {
             String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default()).into_owned()
         };
@@ -111,16 +119,18 @@ impl Probe {
         let names = |dir: String| {
             fs::read_dir(dir).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok())
         };
-        let (mut memory, mut cpu) = (0.0, 0.0);
+        let mut usage = Usage::default();
         for pid in names("/proc".to_owned()).filter(|pid| {
             (is_ours(pid) || field(pid, "PPid:").is_some_and(|parent| is_ours(&parent))) && !is_agent(pid)
         }) {
-            memory += field(&pid, "VmRSS:").map_or(0.0, |kib| kib.parse::<f64>().unwrap() / 1024.0);
+            let mib = |name| field(&pid, name).map_or(0.0, |kib| kib.parse::<f64>().unwrap() / 1024.0);
+            usage.resident += mib("VmRSS:");
+            usage.private += mib("RssAnon:");
             let running =
                 |thread| read(&pid, &format!("task/{thread}/schedstat")).split(' ').next()?.parse::<f64>().ok();
-            cpu += names(format!("/proc/{pid}/task")).filter_map(running).sum::<f64>() / 1e6;
+            usage.cpu += names(format!("/proc/{pid}/task")).filter_map(running).sum::<f64>() / 1e6;
         }
-        (memory, cpu)
+        usage
     }
 }
 

@@ -41,6 +41,10 @@ impl Core {
                 index = 0;
             }
         }
+        // A terminal has heard of them as they happened.
+        if !self.losses.is_empty() && self.first_terminal().is_some() {
+            self.losses.clear();
+        }
         any_changed
     }
 

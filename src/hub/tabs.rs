@@ -246,9 +246,7 @@ impl Core {
             }
             None => self.fall_back(),
         }
-        if self.first_terminal().is_none() {
-            self.losses.push(Loss { text: text.clone(), was_active });
-        }
+        self.losses.push(Loss { text: text.clone(), was_active });
         Some(text)
     }
 

@@ -14,12 +14,13 @@ pub struct Ranking {
     folders: Vec<Folder>,
     /// The most used first, then siblings, then by name. Every tier keeps this order.
     order: Vec<Candidate>,
-    /// The folded names, one after another in that order, so that a key reads memory straight through.
+    /// The folded names in one block, which stays in the cache where the folders would not.
     names: String,
     matcher: Matcher,
 }
 
 struct Candidate {
+    place: u128,
     folder: usize,
     name: Range<usize>,
     letters: Letters,
@@ -50,26 +51,21 @@ impl Letters {
 
 impl Ranking {
     pub fn new(folders: Vec<Folder>) -> Self {
-        let (mut used, mut others) = (Vec::new(), Vec::with_capacity(folders.len()));
-        for (index, folder) in folders.iter().enumerate() {
-            match folder.usage {
-                Some(usage) => used.push((Reverse(((usage.weight() * 1e3) as u64, usage.last)), index)),
-                None => others.push((sort_key(folder), index)),
-            }
-        }
-        used.sort_unstable();
-        others.sort_unstable_by(|(a, at), (b, other)| {
-            a.cmp(b).then_with(|| folders[*at].folded.cmp(&folders[*other].folded))
-        });
-
         let mut names = String::new();
-        let candidate = |folder: usize| {
-            let (name, start) = (&folders[folder].folded, names.len());
-            names.push_str(name);
-            Candidate { folder, name: start..names.len(), letters: Letters::of_name(name) }
+        let candidate = |(index, folder): (usize, &Folder)| {
+            let start = names.len();
+            names.push_str(&folder.folded);
+            Candidate {
+                place: place(folder),
+                folder: index,
+                name: start..names.len(),
+                letters: Letters::of_name(&folder.folded),
+            }
         };
-        let order =
-            used.iter().map(|(_, index)| *index).chain(others.iter().map(|(_, index)| *index)).map(candidate).collect();
+        let mut order: Vec<_> = folders.iter().enumerate().map(candidate).collect();
+        order.sort_unstable_by(|a, b| {
+            a.place.cmp(&b.place).then_with(|| names[a.name.clone()].cmp(&names[b.name.clone()]))
+        });
         Self { folders, order, names, matcher: Matcher::default() }
     }
 
@@ -112,11 +108,15 @@ impl Ranking {
     }
 }
 
-/// Siblings first, then the start of the name, as one number: few comparisons need to look at the name itself.
-fn sort_key(folder: &Folder) -> u128 {
+/// A folder's use, or else the start of its name, as one number: few comparisons need the name itself.
+fn place(folder: &Folder) -> u128 {
+    if let Some(usage) = folder.usage {
+        let weight = (usage.weight() * 1e3) as u32;
+        return u128::from(!weight) << 64 | u128::from(!(usage.last.0 as u64));
+    }
     let (mut key, name) = ([0; 16], folder.folded.as_bytes());
     let length = name.len().min(key.len() - 1);
-    key[0] = u8::from(!folder.is_sibling);
+    key[0] = if folder.is_sibling { 1 } else { 2 };
     key[1..=length].copy_from_slice(&name[..length]);
     u128::from_be_bytes(key)
 }

@@ -55,7 +55,7 @@ pub struct Snapshot {
     pub tabs: Vec<Tab>,
     pub active: ProjectId,
     pub greeting: String,
-    /// Projects that were gone when the core started, and that the user has not heard of yet.
+    /// Projects that have vanished, and that this client's user may not have heard of.
     pub losses: Vec<Loss>,
     pub suggestion: Option<Suggestion>,
     /// `None` without a bot token.

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::editor::Editor;
-use super::files::FileSearch;
-use super::picker::{Search, Source, Wish};
+use super::files::{self, FileSearch};
+use super::picker::{self, Search, Source, Wish};
 use crate::command::COMMANDS;
 use crate::mention;
 use crate::protocol::Tab;
@@ -72,8 +72,8 @@ impl Completion {
             (Kind::Project, Some(kept @ (Origin::Projects(_), _)))
             | (Kind::File, Some(kept @ (Origin::Files(_), _))) => kept,
             (Kind::Command, _) => (Origin::Commands, commands(&typed[1..], tab)),
-            (Kind::Project, _) => (Origin::Projects(Search::start(projects())), Vec::new()),
-            (Kind::File, _) => (Origin::Files(FileSearch::start(tab.project.id.path().to_owned())), Vec::new()),
+            (Kind::Project, _) => (Origin::Projects(picker::search(projects())), Vec::new()),
+            (Kind::File, _) => (Origin::Files(files::search(tab.project.id.path().to_owned())), Vec::new()),
         };
         match &from {
             Origin::Commands => {}

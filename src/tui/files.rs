@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 
 use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo::{Config, Matcher, Utf32Str};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedSender;
 
 use super::completion::MOST_ROWS;
+use super::worker::Worker;
 
 const MOST_FILES: usize = 500_000;
 /// How long the walk goes on between two answers.
@@ -20,29 +21,10 @@ pub struct Found {
     pub paths: Vec<String>,
 }
 
-/// Dropping it ends the thread.
-pub struct FileSearch {
-    queries: mpsc::Sender<String>,
-    results: UnboundedReceiver<Found>,
-}
+pub type FileSearch = Worker<String, Found>;
 
-impl FileSearch {
-    pub fn start(project: PathBuf) -> Self {
-        let ((queries, asked), (found, results)) = (mpsc::channel(), unbounded_channel());
-        std::thread::spawn(move || serve(&project, &asked, &found));
-        Self { queries, results }
-    }
-
-    pub fn ask(&self, query: String) {
-        _ = self.queries.send(query);
-    }
-
-    pub async fn results(&mut self) -> Found {
-        match self.results.recv().await {
-            Some(found) => found,
-            None => std::future::pending().await,
-        }
-    }
+pub fn search(project: PathBuf) -> FileSearch {
+    Worker::start(move |asked, found| _ = serve(&project, asked, found))
 }
 
 fn serve(project: &Path, asked: &mpsc::Receiver<String>, found: &UnboundedSender<Found>) -> Option<()> {

@@ -17,6 +17,7 @@ mod selection;
 mod theme;
 pub mod transcript;
 mod view;
+mod worker;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;

@@ -100,7 +100,7 @@ impl App {
             && command::parse(self.editor().text()).command().is_none()
         {
             return self.hint =
-                Some("Not sent: the switch has not happened, and this may be meant for that project.".to_owned());
+                Some("Not sent: this may be meant for another project. Check where you are.".to_owned());
         }
         let Some((project, pane)) = self.current.clone().zip(self.pane_mut()) else { return };
         if pane.editor.text().trim().is_empty() {

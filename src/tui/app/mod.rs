@@ -23,7 +23,7 @@ use super::selection::Selection;
 use crate::config::Config;
 use crate::paths::Paths;
 use crate::project::{Project, ProjectId, Scope};
-use crate::protocol::{BridgeStatus, Level, Lifetime, Request, Suggestion, Tab};
+use crate::protocol::{BridgeStatus, Level, Lifetime, Request, State, Suggestion, Tab};
 use crate::store::{self, Mark};
 
 const DRAFT_PAUSE: Duration = Duration::from_millis(300);
@@ -78,7 +78,7 @@ pub struct App {
     /// The request whose reply decides where the next keys go, and those keys.
     moving: Option<(u64, Instant)>,
     held: VecDeque<Event>,
-    /// The draft was begun ahead of a switch that did not happen, so the next Enter only says that.
+    /// The draft was begun for another project than the one it is in, so the next Enter only says that.
     is_astray: bool,
     quit_is_armed: bool,
     save_at: Option<Instant>,
@@ -157,7 +157,6 @@ impl App {
         }
         self.current = Some(project.clone());
         self.completion = None;
-        self.is_astray = false;
         let pane = self.panes.entry(project.clone()).or_insert_with(|| {
             self.requests.send(Request::Recall { project: project.clone() });
             Pane::new(&tab)
@@ -183,6 +182,10 @@ impl App {
             Some(pane) => pane.transcript.note(level, text),
             None => self.pending_notes.push((level, text.to_owned())),
         }
+    }
+
+    fn has_typed(&mut self) -> bool {
+        !self.held.is_empty() || !self.editor().is_empty()
     }
 
     fn follow_end(&mut self) {
@@ -305,10 +308,8 @@ impl App {
     }
 
     fn quit(&mut self) {
-        let busy = self
-            .tabs
-            .iter()
-            .any(|tab| matches!(tab.state, crate::protocol::State::Working | crate::protocol::State::Waiting));
+        let busy =
+            self.tabs.iter().any(|tab| tab.state.is_busy() && (tab.state != State::Starting || !tab.queue.is_empty()));
         let why = match self.lifetime {
             Some(_) if self.bridge.is_some() => Some("for Telegram"),
             Some(Lifetime::OnDemand) if busy => Some("until its turns have ended"),

@@ -33,6 +33,7 @@ impl App {
         let (greeting, losses, suggestion) =
             (snapshot.greeting.clone(), std::mem::take(&mut snapshot.losses), snapshot.suggestion.take());
         self.resynchronise(snapshot);
+        self.is_astray |= losses.iter().any(|loss| loss.was_active) && self.has_typed();
         losses.iter().for_each(|loss| self.note(Level::Warning, &loss.text));
         match self.destination.take() {
             Some(project) => self.go(Request::switch(project.shown)),
@@ -86,9 +87,8 @@ impl App {
             Event::Reply { request, reply } => {
                 self.moving.take_if(|(number, _)| *number == request);
                 if let Some(request) = self.requests.answered(request) {
-                    let has_typed_on = !self.held.is_empty() || !self.editor().is_empty();
                     self.is_astray |=
-                        has_typed_on && request.is_switch() && !matches!(reply.outcome, Outcome::Moved { .. });
+                        request.is_switch() && !matches!(reply.outcome, Outcome::Moved { .. }) && self.has_typed();
                     self.reply(request, reply);
                 }
             }
@@ -116,6 +116,8 @@ impl App {
     }
 
     fn close(&mut self, project: &ProjectId) {
+        // Closed under the user's hands, not at their word.
+        self.is_astray |= self.current.as_ref() == Some(project) && self.moving.is_none() && self.has_typed();
         self.save_drafts();
         self.tabs.retain(|tab| tab.project.id != *project);
         self.panes.remove(project);

@@ -13,6 +13,7 @@ impl App {
         match (outcome, &request) {
             (Outcome::Failed, _) => self.refused(request, text),
             (Outcome::Moved { project, at, .. }, _) => {
+                self.is_astray = false;
                 self.show(&project);
                 self.note(Level::Info, &text);
                 if let Some((place, pane)) = at.zip(self.pane_mut()) {

@@ -13,7 +13,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use self::preview::Previews;
 use self::search::{Hit, Results};
-pub use self::search::{Search, Source, Wish};
+pub use self::search::{Search, Source, Wish, search};
 use super::menu::{self, List, ListInput};
 use super::{theme, view};
 use crate::keymap::{Action, Keymap};
@@ -51,7 +51,7 @@ impl Picker {
         list.filter.set(query);
         let picker = Self {
             list,
-            search: Search::start(source),
+            search: search(source),
             previews: Previews::new(),
             results: None,
             awaited: None,
@@ -72,7 +72,7 @@ impl Picker {
     }
 
     pub fn reload(&mut self, source: impl Source) {
-        self.search = Search::start(source);
+        self.search = search(source);
         self.ask();
     }
 

@@ -5,9 +5,10 @@ use std::sync::mpsc;
 
 use anyhow::Result;
 use nucleo::Matcher;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedSender;
 
 use crate::project::{self, FindError, Folder, Listing, Project, Query, Ranking, Scope};
+use crate::tui::worker::Worker;
 
 /// Says where to look, and which project leads the list while the query is empty. It may be slow.
 pub trait Source: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static {}
@@ -33,29 +34,10 @@ pub struct Hit {
     pub matched: Vec<u32>,
 }
 
-/// Dropping it ends the thread.
-pub struct Search {
-    wishes: mpsc::Sender<Wish>,
-    results: UnboundedReceiver<Results>,
-}
+pub type Search = Worker<Wish, Results>;
 
-impl Search {
-    pub fn start(source: impl Source) -> Self {
-        let ((wishes, wished), (found, results)) = (mpsc::channel(), unbounded_channel());
-        std::thread::spawn(move || serve(source, &wished, &found));
-        Self { wishes, results }
-    }
-
-    pub fn ask(&self, wish: Wish) {
-        _ = self.wishes.send(wish);
-    }
-
-    pub async fn results(&mut self) -> Results {
-        match self.results.recv().await {
-            Some(results) => results,
-            None => std::future::pending().await,
-        }
-    }
+pub fn search(source: impl Source) -> Search {
+    Worker::start(move |wishes, found| serve(source, wishes, found))
 }
 
 fn serve(source: impl Source, wishes: &mpsc::Receiver<Wish>, found: &UnboundedSender<Results>) {
