@@ -1,7 +1,8 @@
 //! Measures the release binary from outside, beside its peers, and prints a Markdown table.
 //!
 //! `toad` and `fzf` are taken from `PATH`. `FRIDAY_BENCH_AGENT` names another agent that answers
-//! `flood N` and ends with `FLOOD-DONE`. Linux only, since it reads `/proc`.
+//! `flood N` and ends with `FLOOD-DONE`. `picker`, `chat` or `history` as an argument runs only that part.
+//! Linux only, since it reads `/proc`.
 
 mod chat;
 mod history;
@@ -18,9 +19,11 @@ const FRIDAY: &str = env!("CARGO_BIN_EXE_friday");
 fn main() {
     support::build_script_agent();
     println!("| Work | Friday | Against | Target | Met |\n| --- | --- | --- | --- | --- |");
-    let fzf_first_frame = picker::measure();
-    chat::measure(fzf_first_frame);
-    history::measure();
+    let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let is_wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
+    let fzf_first_frame = is_wanted("picker").then(picker::measure).flatten();
+    is_wanted("chat").then(|| chat::measure(fzf_first_frame));
+    is_wanted("history").then(history::measure);
 }
 
 fn peer(name: &str) -> Option<String> {

@@ -46,7 +46,14 @@ pub fn find(scope: &Scope, text: &str) -> Result<Found, FindError> {
     };
     let listing = Listing::read(scope);
     let containing = listing.folders.iter().filter(|folder| folder.folded.contains(&folded));
-    let mut results = decide(containing, &typed, &folded);
+    let mut results = decide(
+        containing.map(|folder| Contender {
+            folder,
+            is_exact: *folder.folded == folded,
+            is_sibling: folder.is_sibling,
+        }),
+        &typed,
+    );
     if let Some(folder) = single(&results) {
         return Project::at(&folder.path()).map(Found::Match);
     }
@@ -68,17 +75,20 @@ fn candidate(folder: &Folder) -> Candidate {
     Candidate { label: crate::text::one_line(&label), path }
 }
 
-/// Of the folders whose names contain the query, those of the first tier that has any.
-pub(super) fn decide<'a>(containing: impl Iterator<Item = &'a Folder>, typed: &str, folded: &str) -> Vec<&'a Folder> {
-    let tier = |folder: &Folder| {
-        let is_exact = folder.folded.len() == folded.len();
-        let is_as_typed = is_exact && folder.name().nfc().eq(typed.chars());
-        (is_exact, folder.is_sibling, is_as_typed)
-    };
+/// A folder whose name contains the query. What decides is beside it, so that a long list is judged without
+/// visiting each folder's memory.
+pub(super) struct Contender<'a> {
+    pub folder: &'a Folder,
+    pub is_exact: bool,
+    pub is_sibling: bool,
+}
+
+/// The folders of the first tier that has any.
+pub(super) fn decide<'a>(contenders: impl Iterator<Item = Contender<'a>>, typed: &str) -> Vec<&'a Folder> {
     let mut best = Default::default();
     let mut results = Vec::new();
-    for folder in containing {
-        let tier = tier(folder);
+    for Contender { folder, is_exact, is_sibling } in contenders {
+        let tier = (is_exact, is_sibling, is_exact && folder.name().nfc().eq(typed.chars()));
         if tier > best {
             best = tier;
             results.clear();

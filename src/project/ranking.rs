@@ -6,15 +6,16 @@ use std::ops::Range;
 use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo::{Matcher, Utf32Str};
 
+use super::Folder;
+use super::finder::{self, Contender};
 use super::query::fold;
-use super::{Folder, finder};
 
 /// A listing in the picker's order, filtered again on every key.
 pub struct Ranking {
     folders: Vec<Folder>,
     /// The most used first, then siblings, then by name. Every tier keeps this order.
     order: Vec<Candidate>,
-    /// The folded names in one block, which stays in the cache where the folders would not.
+    /// The folded names, one after another in that order, so that a key reads memory straight through.
     names: String,
     matcher: Matcher,
 }
@@ -24,6 +25,8 @@ struct Candidate {
     folder: usize,
     name: Range<usize>,
     letters: Letters,
+    is_sibling: bool,
+    is_used: bool,
 }
 
 /// A quick test that rules out most names: a bit for each ASCII character, give or take.
@@ -60,13 +63,20 @@ impl Ranking {
                 folder: index,
                 name: start..names.len(),
                 letters: Letters::of_name(&folder.folded),
+                is_sibling: folder.is_sibling,
+                is_used: folder.usage.is_some(),
             }
         };
         let mut order: Vec<_> = folders.iter().enumerate().map(candidate).collect();
         order.sort_unstable_by(|a, b| {
             a.place.cmp(&b.place).then_with(|| names[a.name.clone()].cmp(&names[b.name.clone()]))
         });
-        Self { folders, order, names, matcher: Matcher::default() }
+        let mut in_order = String::with_capacity(names.len());
+        for Candidate { name, .. } in &mut order {
+            in_order.push_str(&names[name.clone()]);
+            *name = in_order.len() - name.len()..in_order.len();
+        }
+        Self { folders, order, names: in_order, matcher: Matcher::default() }
     }
 
     pub fn total(&self) -> usize {
@@ -82,23 +92,21 @@ impl Ranking {
     pub fn filter(&mut self, typed: &str) -> Vec<&Folder> {
         let folded = fold(typed);
         let (pattern, letters, mut buffer) = (pattern(&folded, AtomKind::Fuzzy), Letters::of(&folded), Vec::new());
-        let (mut exact, mut containing, mut fuzzy) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut containing, mut fuzzy) = (Vec::new(), Vec::new());
         for candidate in self.order.iter().filter(|candidate| candidate.letters.include(letters)) {
             let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
-            if name == folded {
-                exact.push(folder);
-            } else if name.contains(&folded) {
-                containing.push(folder);
+            if name.contains(&folded) {
+                containing.push(Contender { folder, is_exact: name == folded, is_sibling: candidate.is_sibling });
             } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut self.matcher) {
                 // Used folders keep their order, ahead of the best-scoring others.
-                fuzzy.push((Reverse(folder.usage.map_or(score, |_| u32::MAX)), folder));
+                fuzzy.push((Reverse(if candidate.is_used { u32::MAX } else { score }), folder));
             }
         }
+        containing.sort_by_key(|contender| !contender.is_exact);
         fuzzy.sort_by_key(|(score, _)| *score);
 
-        let mut rows = exact;
-        rows.append(&mut containing);
-        if let Some(found) = finder::single(&finder::decide(rows.iter().copied(), typed, &folded))
+        let mut rows: Vec<_> = containing.iter().map(|contender| contender.folder).collect();
+        if let Some(found) = finder::single(&finder::decide(containing.into_iter(), typed))
             && let Some(place) = rows.iter().position(|row| std::ptr::eq(*row, found))
         {
             rows[..=place].rotate_right(1);
