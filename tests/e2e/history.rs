@@ -87,7 +87,7 @@ fn a_hit_opens_at_its_place_or_read_only_while_its_project_is_busy() {
     terminal.keys(ESC).wait("passed gate").enter("/project flags").wait_in(FLAGS);
     terminal.enter("/search word4321").wait("1 hit").keys(ENTER).wait_in(FLOATY).wait("more below").wait("word4340");
     assert!(terminal.cell("word4321").inverse() && terminal.find("word4321").1 < 5);
-    terminal.keys(ESC).wait("step 299.").wait("Reopened");
+    terminal.wait("F1 help").keys(ESC).wait("step 299.").wait("Reopened");
 }
 
 #[test]
