@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::clients::Asker;
-use super::switch::moved;
-use super::{Core, Hub};
+use super::switch::{moved, reading};
+use super::{Core, Hub, IN_TURN};
 use crate::agent::{self, AgentCommand, Launch};
 use crate::conversation::Conversation;
 use crate::project::ProjectId;
@@ -32,10 +32,7 @@ impl Core {
             .anchored(base.path(), &self.paths.home);
         agent.locate(&hello.env).map_err(|reason| anyhow!(reason))?;
         let is_another = agent != current;
-        ensure!(
-            !(is_another && open.conversation.is_in_turn()),
-            "A turn is running. Wait for it, or /cancel it first."
-        );
+        ensure!(!(is_another && open.conversation.is_in_turn()), IN_TURN);
 
         let has_session = open.conversation.record().session.is_some();
         let mut known = self.recall(&project);
@@ -50,10 +47,7 @@ impl Core {
         let mut text = format!("Agent: {agent}");
         if is_another && has_session {
             self.open_tab(self.prepare_tab(&project, Conversation::primed_with(rules)))?;
-            text += &format!(
-                "\nIt starts a fresh conversation.{}",
-                rules.map(|rules| format!(" Reading {rules}…")).unwrap_or_default()
-            );
+            text += &format!("\nIt starts a fresh conversation.{}", reading(' ', rules));
         } else if is_another {
             self.tab_mut(id)?.conversation.close();
         }

@@ -64,7 +64,7 @@ impl Hub {
     }
 
     pub fn open_projects(&self) -> Vec<ProjectId> {
-        self.core().tabs.iter().map(|open| open.project.id.clone()).collect()
+        self.core().open_projects()
     }
 
     pub fn conversation_of(&self, project: &ProjectId) -> Option<ConversationId> {

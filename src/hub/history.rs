@@ -7,19 +7,18 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::clients::Asker;
-use super::{Core, Hub, off_thread};
+use super::{Core, Hub, IN_TURN, off_thread};
 use crate::agent::{Order, PastSession};
 use crate::clock::ConversationId;
 use crate::conversation::{Conversation, Session};
 use crate::project::{ProjectId, Query};
 use crate::protocol::{Choice, Deed, Document, Origin, Outcome, Place, Purpose, Reply, Request, Topic};
-use crate::store::history::{Hit, MOST_HITS};
+use crate::store::history::{Earlier, Hit, MOST_HITS};
 use crate::store::{self, Database, Write};
 use crate::text::{count, excerpt, head_and_tail};
 
 /// How long `/resume` waits for the agent's own list before it shows only Friday's.
 const AGENT_PATIENCE: Duration = Duration::from_secs(8);
-const IN_TURN: &str = "A turn is running. Wait for it, or /cancel it first.";
 
 impl Hub {
     /// Reads on a connection of its own, so that a slow read holds up nobody.
@@ -37,7 +36,10 @@ impl Hub {
     }
 
     pub(super) async fn resume(&self, asker: &Asker, project: &ProjectId, number: &str) -> Result<Reply> {
-        let mut choices = self.core().earlier(project)?;
+        let reopen = |it: Earlier| {
+            Choice::new(excerpt(&it.title, 60), it.date, Request::Reopen { conversation: it.id, at: None })
+        };
+        let mut choices: Vec<_> = self.core().earlier(project)?.into_iter().map(reopen).collect();
         if pick(&choices, number).is_err() {
             let sessions =
                 timeout(AGENT_PATIENCE, self.agents_sessions(asker, project)).await.ok().flatten().unwrap_or_default();
@@ -49,7 +51,7 @@ impl Hub {
                 },
             ));
         }
-        match pick(&choices, number) {
+        match pick(&choices, number).and_then(|choice| choice.request.clone().context(GONE)) {
             _ if choices.is_empty() => Ok(Reply::done("This project has no earlier conversation.")),
             _ if number.is_empty() => {
                 let numbered = |(choice, number): (Choice, usize)| Choice {
@@ -111,30 +113,24 @@ fn purpose(asker: &Asker) -> Purpose {
     if asker.hello.origin == Origin::Script { Purpose::Visit } else { Purpose::Switch }
 }
 
-fn pick(choices: &[Choice], number: &str) -> Result<Request> {
-    let chosen = number.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
-    chosen
-        .and_then(|choice| choice.request.clone())
-        .with_context(|| format!("There is no conversation {number}. /resume lists them."))
+fn pick<'a, T>(listed: &'a [T], number: &str) -> Result<&'a T> {
+    let chosen = number.parse::<usize>().ok().and_then(|number| listed.get(number.checked_sub(1)?));
+    chosen.with_context(|| format!("There is no conversation {number}. /resume lists them."))
 }
 
 impl Core {
-    fn earlier(&self, project: &ProjectId) -> Result<Vec<Choice>> {
+    /// The project's conversations other than its current one.
+    fn earlier(&self, project: &ProjectId) -> Result<Vec<Earlier>> {
         let current = self.find_tab(project).map(|open| open.conversation.id);
-        let earlier =
-            self.store.read(|db| db.earlier(project))?.into_iter().filter(|earlier| Some(earlier.id) != current);
-        Ok(earlier
-            .map(|it| Choice::new(excerpt(&it.title, 60), it.date, Request::Reopen { conversation: it.id, at: None }))
-            .collect())
+        let mut earlier = self.store.read(|db| db.earlier(project))?;
+        earlier.retain(|earlier| Some(earlier.id) != current);
+        Ok(earlier)
     }
 
     pub(super) fn ask_to_delete(&self, project: &ProjectId, number: &str) -> Result<Reply> {
         let conversation = match number {
             "" => self.tab(project)?.conversation.id,
-            _ => match pick(&self.earlier(project)?, number)? {
-                Request::Reopen { conversation, .. } => conversation,
-                _ => anyhow::bail!(GONE),
-            },
+            _ => pick(&self.earlier(project)?, number)?.id,
         };
         let title =
             self.store.read(|db| db.conversation(conversation))?.record.title.unwrap_or_else(|| "untitled".to_owned());

@@ -38,6 +38,8 @@ use crate::project::{Project, ProjectId};
 use crate::protocol::{BridgeStatus, Hello, Lifetime, Loss};
 use crate::store::{Known, Store};
 
+const IN_TURN: &str = "A turn is running. Wait for it, or /cancel it first.";
+
 #[derive(Clone)]
 pub struct Hub(Rc<Shared>);
 

@@ -141,8 +141,7 @@ impl Core {
         self.open_tab(self.prepare_tab(&project, Conversation::primed_with(rules)))?;
         self.store.defer(dropped);
         self.start_agent(id, &asker.hello)?;
-        let reading = rules.map(|rules| format!("\nReading {rules}…")).unwrap_or_default();
-        Ok(moved(format!("Session reset. Project: {project}{reading}"), id, rules))
+        Ok(moved(format!("Session reset. Project: {project}{}", reading('\n', rules)), id, rules))
     }
 
     pub(super) fn close(&mut self, id: &ProjectId) -> Result<Reply> {
@@ -201,7 +200,12 @@ impl Core {
 
 pub(super) fn arrival(purpose: Purpose, project: &Project, rules: Option<&str>) -> String {
     let verb = if purpose == Purpose::Visit { "Opened" } else { "Switched to" };
-    format!("{verb} {project}.{}", rules.map(|rules| format!(" Reading {rules}…")).unwrap_or_default())
+    format!("{verb} {project}.{}", reading(' ', rules))
+}
+
+/// How a reply ends when priming follows it.
+pub(super) fn reading(separator: char, rules: Option<&str>) -> String {
+    rules.map(|rules| format!("{separator}Reading {rules}…")).unwrap_or_default()
 }
 
 pub(super) fn moved(text: String, project: &ProjectId, rules: Option<&str>) -> Reply {

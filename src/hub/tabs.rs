@@ -250,9 +250,12 @@ impl Core {
         Some(text)
     }
 
+    pub(super) fn open_projects(&self) -> Vec<ProjectId> {
+        self.tabs.iter().map(|open| open.project.id.clone()).collect()
+    }
+
     pub(super) fn forget_vanished(&mut self) {
-        let open: Vec<_> = self.tabs.iter().map(|open| open.project.id.clone()).collect();
-        for project in open {
+        for project in self.open_projects() {
             self.check_vanished(&project);
         }
     }
