@@ -110,8 +110,10 @@ impl Terminal {
     }
 
     pub fn resize(&self, cols: u16, rows: u16) -> &Self {
-        // The emulator panics on a wide character in a single column.
-        self.output().parser.screen_mut().set_size(rows.max(2), cols.max(2));
+        // The emulator panics on a wide character in a single column, and on one that a new edge cuts in half.
+        let mut output = self.output();
+        output.parser.process(b"\x1b[2J");
+        output.parser.screen_mut().set_size(rows.max(2), cols.max(2));
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         self
     }
