@@ -8,6 +8,7 @@ pub mod login;
 mod process;
 mod report;
 mod session;
+mod surrogates;
 mod tools;
 mod translate;
 

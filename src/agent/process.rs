@@ -13,8 +13,8 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
-use super::Launch;
 use super::catalog::Program;
+use super::{Launch, surrogates};
 use crate::paths;
 
 const LINE_LIMIT: usize = 64 << 20;
@@ -113,7 +113,7 @@ impl Pipes {
         let incoming = FramedRead::with_capacity(stdout, codec, 1 << 16).filter_map(move |line| {
             future::ready(match line {
                 Ok(line) if line.trim_ascii_start().starts_with(b"{") => {
-                    Some(Ok(String::from_utf8_lossy(&line).into_owned()))
+                    Some(Ok(surrogates::mend(String::from_utf8_lossy(&line).into_owned())))
                 }
                 Ok(line) => {
                     tail.push(&line);

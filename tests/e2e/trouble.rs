@@ -100,6 +100,11 @@ fn garbage_and_unknown_messages_are_skipped() {
 }
 
 #[test]
+fn half_an_emoji_costs_no_message() {
+    assert_eq!(Sandbox::new().send(START, "halve"), "cut \u{fffd} here");
+}
+
+#[test]
 fn a_bad_setting_is_named_before_the_screen_is_touched() {
     let sandbox = Sandbox::new();
     let running = sandbox.start();

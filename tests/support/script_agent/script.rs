@@ -69,6 +69,7 @@ impl Agent {
                 ),
                 "escape" => self.say("before \x1b]0;INJECTED\x07 \x1b[2J \u{202e} after"),
                 "noise" => self.noise(),
+                "halve" => self.halve_an_emoji(),
                 "line" => self.long_line(number()),
                 "limit" => return Ok(json!({"stopReason": "max_tokens"})),
                 "error" => return Err((-32603, "the model is overloaded")),
@@ -187,6 +188,14 @@ impl Agent {
         self.update("kind_from_the_future", json!({}));
         let response = self.request("fs/write_text_file", json!({"path": "/nowhere", "content": ""}));
         self.say(&format!("refused with {}", response["error"]["code"]));
+    }
+
+    /// As JavaScript does when it cuts a string.
+    fn halve_an_emoji(&self) {
+        let update =
+            json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "cut HALF here"}});
+        let message = json!({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": self.session().0, "update": update}});
+        _ = writeln!(io::stdout(), "{}", message.to_string().replace("HALF", r"\ud83c"));
     }
 
     /// A notification that is exactly `bytes` long.
