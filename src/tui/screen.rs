@@ -68,7 +68,9 @@ impl Screen {
 
     /// Gives the terminal back for as long as `borrower` runs.
     pub async fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
-        self.input = None;
+        // Making a stream waits for the old one's thread, which could take the borrower's keys. It reads nothing yet.
+        drop(self.input.take());
+        self.input = Some(EventStream::new());
         give_back(&self.tty);
         let outcome = borrower();
         self.take_over()?;
@@ -153,9 +155,10 @@ fn open_tty() -> io::Result<File> {
     File::options().read(true).write(true).open("/dev/tty")
 }
 
+/// Line editing is back before the old screen is, since an Enter typed without it ends no line.
 fn give_back(mut tty: &File) {
-    _ = tty.write_all(LEAVE.as_bytes());
     _ = terminal::disable_raw_mode();
+    _ = tty.write_all(LEAVE.as_bytes());
 }
 
 /// The one place where text reaches the terminal, so nothing in a cell can act on it.
