@@ -18,17 +18,10 @@ fn three_projects_work_at_once_and_nothing_crosses() {
     terminal
         .wait("2 floaty.dev ? 3 flags-demo ? 4 flashcards-app ●")
         .wait_that("a title", |it| it.has_written("]2;2 waiting · flashcards-app ● · Friday"));
-    sandbox.open_gate("gate");
 
-    terminal
-        .keys(ctrl('n'))
-        .wait_in(FLAGS)
-        .wait("Enter answers")
-        .lacks("floaty.txt")
-        .lacks("word")
-        .keys(DOWN)
-        .keys(ENTER)
-        .wait("chose reject");
+    terminal.keys(ctrl('n')).wait_in(FLAGS).wait("❯ edit flags.txt");
+    sandbox.open_gate("gate");
+    terminal.wait("Enter answers").lacks("floaty.txt").lacks("word").keys(DOWN).keys(ENTER).wait_answer("chose reject");
     terminal
         .keys(ctrl('n'))
         .wait_in(FLOATY)
@@ -61,7 +54,7 @@ fn only_a_project_out_of_sight_rings() {
         .enter("wait a && crash")
         .wait("waiting at a");
     assert!(!terminal.has_written("\x07"));
-    terminal.keys(alt('1')).wait_in(START);
+    terminal.keys(alt('1')).wait_in(START).wait("Alive!");
     sandbox.open_gate("a");
     terminal
         .wait("floaty.dev ✗")

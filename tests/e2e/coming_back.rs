@@ -13,7 +13,7 @@ fn after_quitting_everything_is_back_and_only_the_active_agent_starts() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     terminal.lacks("resumed").enter("/project flags").wait("Rules of flags-demo").enter("/project floaty");
-    terminal.enter("echo mango").wait("<mango>").keys("unsent words").wait_draft("unsent words");
+    terminal.enter("echo mango").wait_answer("<mango>").keys("unsent words").wait_draft("unsent words");
     signal(terminal.pid(), Signal::HUP);
     assert_eq!(terminal.exit_code(), 0);
     sandbox.stop();
@@ -62,7 +62,7 @@ fn kill_restarts_the_core_and_primes_again() {
     let (terminal, other) = (sandbox.start_in_floaty(), sandbox.start());
     let agent = sandbox.agent_pids()[0];
     other.keys("kept draft");
-    terminal.enter("echo mango").wait("<mango>").enter("/kill").wait(&resumed(&sandbox)).wait_draft("");
+    terminal.enter("echo mango").wait_answer("<mango>").enter("/kill").wait(&resumed(&sandbox)).wait_draft("");
     terminal.enter("history").wait(&format!("I remember {PRIMING} | echo mango | {PRIMING}"));
     other.wait("I remember").wait_draft("kept draft");
     assert!(!is_alive(agent));
@@ -77,7 +77,7 @@ fn a_turn_cut_by_kill_9_keeps_its_text_and_nothing_runs_again_by_itself() {
     sandbox.kill_core();
 
     terminal.wait(&resumed(&sandbox)).wait("waiting at gate. ! This turn was interrupted.").wait("1. held echo behind");
-    terminal.enter("history").wait("| wait gate").wait("1 held").enter("/queue run").wait("<behind>");
+    terminal.enter("history").wait_answer("| wait gate").wait("1 held").enter("/queue run").wait("<behind>");
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "wait gate", "history", "echo behind"]);
 }
 
@@ -115,7 +115,14 @@ fn a_forgotten_conversation_is_said_so_and_primed_afresh() {
 #[test]
 fn the_default_directory_is_not_primed() {
     let sandbox = Sandbox::new();
-    sandbox.start().enter("echo a").wait("<a>").enter("/kill").wait("Restarting… Alive!").enter("echo b").wait("<b>");
+    sandbox
+        .start()
+        .enter("echo a")
+        .wait_answer("<a>")
+        .enter("/kill")
+        .wait("Restarting… Alive!")
+        .enter("echo b")
+        .wait("<b>");
     assert_eq!(sandbox.prompts(START), ["echo a", "echo b"]);
 }
 

@@ -129,11 +129,14 @@ impl World {
         let terminal_survives = self.break_something(core);
         self.terminal
             .wait_that("the terminal to reconnect", |it| !it.shows("reconnecting") && it.shows("script-agent"));
-        // A terminal that lives sends a prompt again until a core has taken it.
+        // A terminal that lives sends a prompt or a switch again until a core has taken it.
         if let Some(mark) = typed.filter(|_| terminal_survives) {
             let is_stored = || self.recorded().contains_key(&mark);
             wait_until(&format!("{mark} to be stored"), || is_stored() || self.terminal.shows("queue is full"));
             self.acknowledged.extend(is_stored().then_some(mark.clone()));
+        }
+        if let Some(Switch::ByTerminal(project)) = switch.as_ref().filter(|_| terminal_survives) {
+            self.terminal.wait_in(PROJECTS[*project]);
         }
         self.check_active(switch);
         self.check_records();

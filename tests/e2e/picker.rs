@@ -92,8 +92,8 @@ fn a_path_query_completes_directories() {
     let sandbox = Sandbox::new();
     sandbox.mkdir("repos/floaty.dev/packages/web");
     let terminal = sandbox.terminal(START, &["pick"]);
-    terminal.wait("4/4").keys(format!("~/rep{TAB}flo{TAB}")).wait("❯ ~/repos/floaty.dev/").wait("packages");
-    assert_eq!(rows(&terminal)[..2], ["floaty.dev", "packages"]);
+    terminal.wait("4/4").keys(format!("~/rep{TAB}flo{TAB}")).wait("❯ ~/repos/floaty.dev/");
+    terminal.wait_that("the folder and its child", |it| rows(it).join(" ").starts_with("floaty.dev packages"));
     terminal.keys("nothing").wait("does not exist").keys(alt('\x7f')).keys(format!("pa{TAB}we{ENTER}"));
     assert_eq!(terminal.exit_code(), 0);
     terminal.wait(&sandbox.shown("repos/floaty.dev/packages/web"));
@@ -152,7 +152,13 @@ fn one_key_closes_an_idle_tab_and_then_forgets_the_project() {
     let sandbox = Sandbox::new();
     sandbox.mkdir("far/orchard");
     let terminal = sandbox.start();
-    terminal.enter("/project ~/far/orchard").enter("wait gate").wait("waiting at").keys(alt('1')).keys(ctrl('p'));
+    terminal
+        .enter("/project ~/far/orchard")
+        .enter("wait gate")
+        .wait("waiting at")
+        .keys(alt('1'))
+        .wait("Alive!")
+        .keys(ctrl('p'));
     terminal.wait("orchard ~/far ● working").keys(ctrl('x')).wait("A turn is running there");
     sandbox.open_gate("gate");
     terminal.wait("✓ finished").keys(ctrl('x')).wait_gone("2 orchard").keys(ctrl('x')).wait("4/4").lacks("▸ orchard");

@@ -60,13 +60,7 @@ fn the_last_answer_and_a_selection_reach_the_clipboard() {
     let sandbox = Sandbox::new();
     sandbox.write("agent/answer", "one **two**\n```\nthree\n  日本\n```");
     let terminal = sandbox.start();
-    terminal
-        .keys(ctrl('y'))
-        .wait("no answer to copy")
-        .enter("recite answer")
-        .wait("日本")
-        .wait("F1 help")
-        .keys(ctrl('y'));
+    terminal.keys(ctrl('y')).wait("no answer to copy").enter("recite answer").wait_answer("日本").keys(ctrl('y'));
     terminal.wait_that("the answer", |it| it.has_written(&clipboard(&sandbox.read("agent/answer"))));
     terminal.drag(terminal.find("two"), terminal.find("本"));
     terminal.wait_that("the selection", |it| it.has_written(&clipboard("two\n\nthree\n  日本")));

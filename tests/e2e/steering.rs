@@ -78,7 +78,7 @@ fn a_login_can_borrow_the_terminal() {
     let terminal = sandbox.start();
     terminal.enter("echo kept").wait("not logged in. Use /login").enter("/login").wait("▸ Secret word").keys(ENTER);
     terminal.wait("Type the secret word:").enter("wrong").wait("Logging in failed").enter("/login word");
-    terminal.wait_that("the login", |it| !it.output().screen().alternate_screen()).enter("sesame").wait("Logged in.");
+    terminal.wait("wrong Type the secret word:").enter("sesame").wait("Logged in.");
     terminal.enter("/queue run").wait("<kept>");
 }
 

@@ -10,8 +10,7 @@ fn a_switch_names_the_files_and_waits_for_a_decision() {
     sandbox.write(".claude/settings.json", "{}");
     let terminal = sandbox.start();
     terminal
-        .enter("/project floaty")
-        .keys(ENTER)
+        .enter(&format!("/project floaty{ENTER}"))
         .wait(&sandbox.shown("repos/floaty.dev/.mcp.json"))
         .wait("repos/.gemini/");
     terminal.lacks(".claude").wait("Enter chooses").keys("3").keys(ENTER).wait_gone("Trust this folder");

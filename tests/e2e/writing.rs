@@ -40,16 +40,13 @@ fn the_draft_can_be_edited_outside() {
     let mut sandbox = Sandbox::new();
     sandbox.write(
         "editor.sh",
-        r#"read word; test "$word" = fail && exit 1; printf '\357\273\277%s %s\r\n' "$(cat "$1")" "$word" > "$1""#,
+        r#"echo "Editing $(cat "$1"):"; read word; test "$word" = fail && exit 1; printf '\357\273\277%s %s\r\n' "$(cat "$1")" "$word" > "$1""#,
     );
     sandbox.set("EDITOR", format!("sh {}", sandbox.shown("editor.sh")));
     let terminal = sandbox.start();
-    let edit = |word| {
-        terminal.keys(ctrl('g')).wait_that("the editor", |it| !it.output().screen().alternate_screen()).enter(word)
-    };
-    terminal.keys("hello");
-    edit("world").wait_draft("hello world");
-    edit("fail").wait("the draft is unchanged").wait_draft("hello world");
+    terminal.keys("hello").keys(ctrl('g')).wait("Editing hello:").enter("world").wait_draft("hello world");
+    terminal.keys(ctrl('g')).wait("Editing hello world:").enter("fail");
+    terminal.wait("the draft is unchanged").wait_draft("hello world");
 }
 
 #[test]
@@ -66,9 +63,10 @@ fn slash_completes_commands_and_then_projects() {
         .wait_draft("/project flashcards-app");
     terminal
         .keys(ctrl('c'))
-        .keys("/project fla")
-        .wait("flashcards-app")
-        .wait_gone("start Tab")
+        .keys("/project flags")
+        .wait_draft("/project flags")
+        .wait("flags-demo")
+        .wait_gone("flashcards-app")
         .keys(DOWN)
         .keys(ENTER)
         .wait_draft("/project flags-demo");

@@ -157,6 +157,11 @@ impl Bot {
         self.wait_that(text, |message| message.text.contains(text))
     }
 
+    #[track_caller]
+    pub fn wait_after(&self, earlier: &Message, text: &str) -> Message {
+        self.wait_that(text, |message| message.id > earlier.id && message.text.contains(text))
+    }
+
     pub fn count(&self, text: &str) -> usize {
         self.state().messages.iter().filter(|message| message.text.contains(text)).count()
     }

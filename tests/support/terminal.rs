@@ -140,6 +140,12 @@ impl Terminal {
         self.wait_that(text, |terminal| terminal.shows(text))
     }
 
+    /// Waits for `text`, and then for the turn that brought it to end.
+    #[track_caller]
+    pub fn wait_answer(&self, text: &str) -> &Self {
+        self.wait(text).wait("F1 help")
+    }
+
     #[track_caller]
     pub fn wait_gone(&self, text: &str) -> &Self {
         self.wait_that(&format!("no {text}"), |terminal| !terminal.shows(text))

@@ -113,7 +113,8 @@ fn a_reply_goes_to_its_messages_project_and_a_doubtful_message_asks() {
     let terminal = sandbox.start_in_floaty();
     terminal.enter("/project flags").wait("Rules of flags-demo");
     bot.wait("Rules of flags-demo");
-    bot.reply(&bot.wait("Rules of floaty.dev"), "echo replied").wait("floaty.dev\n✓ finished");
+    let replied = bot.reply(&bot.wait("Rules of floaty.dev"), "echo replied").wait("floaty.dev\n<replied>");
+    bot.wait_after(&replied, "floaty.dev\n✓ finished");
     assert_eq!(sandbox.status()["active"], sandbox.shown(FLAGS));
 
     assert!(bot.write("echo plain").wait("Which project").button("floaty.dev").is_some());
@@ -170,9 +171,12 @@ fn a_long_answer_is_split_and_a_very_long_one_is_a_file() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     bot.write("flood 600").wait("FLOOD-DONE");
-    let all: String =
-        bot.state().messages.iter().map(|message| format!("{} ", message.text.replace('\n', " "))).collect();
-    assert!((0..600).all(|index| all.matches(&format!("word{index} ")).count() == 1), "{all}");
+    // An earlier part can get its last edit after a later one has come.
+    wait_for(|| {
+        let all: String =
+            bot.state().messages.iter().map(|message| format!("{} ", message.text.replace('\n', " "))).collect();
+        (0..600).all(|index| all.matches(&format!("word{index} ")).count() == 1).then_some(()).ok_or(all)
+    });
 
     let answer = format!("```\n{}", "a line of <code> 👩‍💻\n".repeat(4000));
     sandbox.write("agent/long", &answer);
@@ -185,8 +189,8 @@ fn questions_models_and_diffs_work_from_the_phone() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     bot.write("ask").press("Blue");
-    bot.wait(r#"accept {"colour":"blue"}"#);
-    let asked = bot.write("ask").wait_that("a question", |message| message.button("Red").is_some());
+    let accepted = bot.wait(r#"accept {"colour":"blue"}"#);
+    let asked = bot.write("ask").wait_after(&accepted, "Which paint?");
     bot.reply(&asked, "Teal").wait(r#"accept {"colour_custom":"Teal"}"#);
     bot.write("/model").press("large");
     bot.wait("Model: large");
