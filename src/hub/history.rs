@@ -146,12 +146,17 @@ impl Core {
         let project = self.project(&self.store.read(|db| db.project_of(conversation))?.context(GONE)?);
         let current = self.find_tab(&project.id).map(|open| &open.conversation);
         let is_current = current.is_some_and(|current| current.id == conversation);
-        let is_free = project.id.path().is_dir() && (is_current || current.is_none_or(|current| !current.has_work()));
+        let is_there = project.id.path().is_dir();
+        let is_free = is_there && (is_current || current.is_none_or(|current| !current.has_work()));
         if let Some(Place { seq, .. }) = at.as_ref().filter(|_| !is_free) {
             let entries = self.store.read(|db| db.entries(conversation, *seq, 20))?;
             let text: String = entries.iter().map(crate::export::entry).collect();
             return Ok(Reply::new(head_and_tail(&text, 1 << 20), Outcome::Document(Document::Excerpt)));
         }
+        ensure!(
+            is_there,
+            "\"{project}\" no longer exists. Restore the folder to go on; /search still reads its conversations."
+        );
         ensure!(is_free, IN_TURN);
         let stored = self.store.read(|db| db.conversation(conversation))?;
         let title = stored.record.title.clone().unwrap_or_else(|| "untitled".to_owned());

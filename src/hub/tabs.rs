@@ -102,14 +102,20 @@ impl Core {
 
     /// What is known of `project`, under the path by which it was just chosen.
     pub(super) fn recall(&self, project: &Project) -> Known {
-        let (usage, mut preferences) = match self.known.get(&project.id) {
+        let (usage, preferences) = match self.known.get(&project.id) {
             Some(known) => (known.usage, known.preferences.clone()),
             None => (Usage::default(), Preferences::default()),
         };
-        if let Some(main) = git::main_checkout(project.id.path()) {
-            preferences.main_checkout = main.into_os_string().into_string().ok();
-        }
         Known { project: project.clone(), usage, preferences }
+    }
+
+    /// Also notes a worktree's main checkout, which cannot be found out once the worktree is gone.
+    fn recall_on_entering(&self, project: &Project) -> Known {
+        let mut known = self.recall(project);
+        if let Some(main) = git::main_checkout(project.id.path()) {
+            known.preferences.main_checkout = main.into_os_string().into_string().ok();
+        }
+        known
     }
 
     pub(super) fn remember(&mut self, known: Known) {
@@ -142,7 +148,7 @@ impl Core {
 
     /// Stores a prepared tab, then puts it in place.
     pub(super) fn open_tab(&mut self, open: Open) -> Result<()> {
-        let known = self.recall(&open.project);
+        let known = self.recall_on_entering(&open.project);
         self.store.commit([Write::Project(known.clone())].into_iter().chain(open.writes()))?;
         self.known.insert(open.project.id.clone(), known);
         self.install(open);
@@ -167,7 +173,7 @@ impl Core {
         replacement: Option<Open>,
         asker: Option<&Asker>,
     ) -> Result<()> {
-        let mut known = self.recall(project);
+        let mut known = self.recall_on_entering(project);
         if asker.is_some() {
             known.usage = Usage { times: known.usage.times.saturating_add(1), last: Moment::now() };
         }

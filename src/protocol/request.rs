@@ -138,6 +138,11 @@ impl Request {
         }
     }
 
+    /// The project that the reply concerns. `/project` and its like are typed in one, but are about none.
+    pub fn subject(&self) -> Option<&ProjectId> {
+        self.project().filter(|_| self.command().is_none_or(Command::is_about_one_project))
+    }
+
     /// Friday's own slash command, if this is one.
     pub fn command(&self) -> Option<Command> {
         if let Self::Input { text, .. } = self { command::parse(text).command() } else { None }

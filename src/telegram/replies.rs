@@ -31,7 +31,7 @@ impl Bridge {
             let reply = self.client.ask(visit.clone()).await;
             if !matches!(reply.outcome, Outcome::Moved { .. }) {
                 self.say(chat, "That message was not sent, because its project could not be opened.");
-                return self.show(chat, message, &visit, reply);
+                return self.show(chat, message, &visit, reply).await;
             }
         }
         self.request(chat, message, Request::Input { project: project.clone(), id, text }).await;
@@ -42,7 +42,7 @@ impl Bridge {
         let bridge = self.clone();
         let handling = async move {
             let reply = bridge.client.ask(request.clone()).await;
-            bridge.show(chat, message, &request, reply);
+            bridge.show(chat, message, &request, reply).await;
         };
         if may_wait {
             _ = tokio::time::timeout(COMMAND_WAIT, tokio::task::spawn_local(handling)).await;
@@ -51,9 +51,8 @@ impl Bridge {
         }
     }
 
-    fn show(&self, chat: i64, message: i64, request: &Request, Reply { text, outcome }: Reply) {
-        let is_about_one = request.command().is_none_or(Command::is_about_one_project);
-        let project = request.project().filter(|_| is_about_one).map(|project| self.hub.known_project(project));
+    async fn show(&self, chat: i64, message: i64, request: &Request, Reply { text, outcome }: Reply) {
+        let project = request.subject().map(|project| self.hub.known_project(project));
         let mut letter = Letter::new(self.words(&text));
         if let Some(project) = &project {
             letter = letter.about(project);
@@ -75,7 +74,7 @@ impl Bridge {
                 letter.text = self.words(if is_behind_a_turn { "Queued behind the running turn." } else { "" });
             }
             Outcome::Document(Document::Excerpt) => letter.text = Text::default().markdown(&text).clone(),
-            Outcome::File(path) => self.send_file(chat, &letter, &path),
+            Outcome::File(path) => self.send_file(chat, &letter, &path).await,
             Outcome::Document(Document::Diff) => {
                 letter.text = Text::default().push(Style::listing("diff"), text.trim_end()).clone()
             }
@@ -104,10 +103,16 @@ impl Bridge {
         }
     }
 
-    fn send_file(&self, chat: i64, letter: &Letter, path: &str) {
-        let (name, content) =
-            (path.rsplit('/').next().unwrap_or(path), std::fs::read_to_string(path).unwrap_or_default());
-        self.queue(letter.changes(&[chat], &[(format!("{}/file", letter.key), letter.file(name, &content))]));
+    async fn send_file(&self, chat: i64, letter: &Letter<'_>, path: &str) {
+        match tokio::fs::read_to_string(path).await {
+            Ok(content) => {
+                let file = letter.file(path.rsplit('/').next().unwrap_or(path), &content);
+                self.queue(letter.changes(&[chat], &[(format!("{}/file", letter.key), file)]));
+            }
+            Err(error) => {
+                self.say(chat, &format!("Cannot read \"{path}\" to send it: {error}. /export writes it again."))
+            }
+        }
     }
 
     pub(super) fn await_answer(&self, chat: i64, project: &ProjectId) {

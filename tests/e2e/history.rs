@@ -15,13 +15,22 @@ fn an_earlier_conversation_is_reopened_with_its_session() {
         .wait("<mango>")
         .enter("/clear")
         .enter("echo kiwi")
-        .wait("<kiwi>");
+        .wait_answer("<kiwi>");
     terminal.enter("/resume").wait("1/1").wait("1. echo mango 20").keys(ENTER).wait("<mango>").lacks("kiwi");
-    terminal.enter("history").wait("I remember echo mango");
+    terminal.enter("history").wait_answer("I remember echo mango");
     sandbox.send(START, "/project flags");
     assert!(sandbox.send(START, "/resume 1").starts_with("Reopened \"echo kiwi\""));
     assert_eq!(sandbox.status()["active"], sandbox.shown(FLAGS));
     sandbox.run(START, &["send", "/resume 9"]).fails_with("There is no conversation 9");
+}
+
+#[test]
+fn reopening_in_a_folder_that_has_gone_says_so() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("echo mango").wait_answer("<mango>").enter("/clear").enter("/resume").wait("1. echo mango");
+    sandbox.remove(START);
+    terminal.keys(ENTER).wait("no longer exists. Restore the folder").lacks("turn is running");
 }
 
 #[test]
@@ -36,7 +45,7 @@ fn work_begun_in_the_agents_own_program_goes_on_here() {
         .enter("/resume")
         .wait("begun elsewhere 2020-02-03, the agent's own")
         .keys(ENTER)
-        .wait("❯ begun elsewhere a replayed answer");
+        .wait_answer("❯ begun elsewhere a replayed answer");
     terminal.enter("/kill").wait("Restarting… Alive!").enter("history").wait("I remember begun elsewhere");
     assert_eq!(terminal.screen().matches("a replayed answer").count(), 1);
 }
@@ -84,7 +93,7 @@ fn a_hit_opens_at_its_place_or_read_only_while_its_project_is_busy() {
         .wait("Read-only")
         .wait("word0 word1");
     sandbox.open_gate("gate");
-    terminal.keys(ESC).wait("passed gate").enter("/project flags").wait_in(FLAGS);
+    terminal.keys(ESC).wait_answer("passed gate").enter("/project flags").wait_in(FLAGS);
     terminal.enter("/search word4321").wait("1 hit").keys(ENTER).wait_in(FLOATY).wait("more below").wait("word4340");
     assert!(terminal.cell("word4321").inverse() && terminal.find("word4321").1 < 5);
     terminal.wait("F1 help").keys(ESC).wait("step 299.").wait("Reopened");

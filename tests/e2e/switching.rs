@@ -44,17 +44,17 @@ fn nothing_crosses_projects_and_each_is_as_it_was_left() {
         .keys("half a thought");
     terminal.keys(ctrl('p')).enter("flash").wait("Rules of flashcards-app").wait_draft("");
     sandbox.open_gate("gate");
-    terminal.wait("floaty.dev ✓").enter("echo second").wait("<second>");
+    terminal.wait("floaty.dev ✓").enter("echo second").wait_answer("<second>");
     for text in ["gate", "queued", "Rules of floaty", "$2.00"] {
         terminal.lacks(text);
     }
     terminal
         .keys(alt('2'))
         .wait("passed gate.")
-        .wait("<queued>")
+        .wait_answer("<queued>")
         .wait_draft("half a thought")
         .lacks("second")
-        .lacks("✓");
+        .wait_gone("✓");
     assert_eq!(sandbox.prompts(FLASHCARDS), [PRIMING, "echo second"]);
     terminal.keys(ctrl('n')).wait("<second>").enter("/project -").wait_in(FLOATY);
     assert_eq!(sandbox.status()["active"], sandbox.shown(FLOATY));
@@ -70,6 +70,16 @@ fn a_prompt_typed_ahead_of_a_failed_switch_stays_a_draft() {
     signal(core, rustix::process::Signal::CONT);
     terminal.wait("No project found").wait_draft("delete everything");
     assert!(sandbox.prompts(START).is_empty());
+}
+
+#[test]
+fn a_late_reply_about_no_project_is_shown_where_the_user_is() {
+    let sandbox = Sandbox::new();
+    let (terminal, core) = (sandbox.start_in_floaty(), sandbox.core_pid());
+    signal(core, rustix::process::Signal::STOP);
+    terminal.enter("/project nowhere").keys(alt('1')).wait_in(START);
+    signal(core, rustix::process::Signal::CONT);
+    terminal.wait("No project found");
 }
 
 #[test]
@@ -119,7 +129,7 @@ fn clear_ends_everything_and_primes_outside_the_default_directory() {
     terminal.enter("spend 3 && edit a.txt").wait("Allow once").enter("echo queued").wait("1. echo queued");
     terminal.enter("/clear").wait(&format!("Session reset. Project: {} Reading CLAUDE.md…", sandbox.shown(FLOATY)));
     terminal.wait("Rules of floaty.dev").lacks("Allow once").lacks("queued").lacks("$3");
-    terminal.enter("history").wait(&format!("I remember {PRIMING}")).lacks("edit a.txt");
+    terminal.enter("history").wait_answer(&format!("I remember {PRIMING}")).lacks("edit a.txt");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text LIKE '%edit a.txt'");
     assert!(!sandbox.path(FLOATY).join("a.txt").exists());
     assert_eq!(sandbox.send(START, "/clear"), format!("Session reset. Project: {}", sandbox.shown(START)));

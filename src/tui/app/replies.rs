@@ -58,7 +58,7 @@ impl App {
 
     /// A late reply goes to the project that asked, not to the one on screen by then.
     fn note_about(&mut self, request: &Request, level: Level, text: &str) {
-        match request.project().and_then(|project| self.panes.get_mut(project)) {
+        match request.subject().and_then(|project| self.panes.get_mut(project)) {
             Some(pane) if !text.is_empty() => pane.transcript.note(level, text),
             _ => self.note(level, text),
         }
