@@ -140,6 +140,8 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
+        // First, since keys typed at the old screen are the shell's.
+        self.input = None;
         give_back(&self.tty);
     }
 }

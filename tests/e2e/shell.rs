@@ -32,14 +32,8 @@ fn changes_directory(shell: &str, arguments: &[&str], setup: &str) {
     is_in(&format!("repos/{ODD}"), "e");
     assert!(!sandbox.path(FLASHCARDS).join("x").exists());
 
-    terminal
-        .keys("touch half")
-        .keys(alt('j'))
-        .wait("Projects")
-        .enter("../flags")
-        .wait_gone("Projects")
-        .wait("ready> touch half")
-        .enter("-typed");
+    terminal.keys("touch half").keys(alt('j')).wait("Projects").enter("../flags");
+    terminal.wait_that("the picker to end", |it| !has_children(it.pid())).wait("ready> touch half").enter("-typed");
     wait_until("the line to run there", || sandbox.path(FLAGS).join("half-typed").exists());
     assert_eq!(sandbox.status()["running"], false);
 }

@@ -279,6 +279,11 @@ pub fn signal(pid: u32, signal: Signal) {
     _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
 }
 
+pub fn has_children(pid: u32) -> bool {
+    let parents = Command::new("ps").args(["-A", "-o", "ppid="]).output().unwrap().stdout;
+    String::from_utf8_lossy(&parents).split_whitespace().any(|parent| parent.parse() == Ok(pid))
+}
+
 /// A zombie that nobody has waited for counts as dead.
 pub fn is_alive(pid: u32) -> bool {
     let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
