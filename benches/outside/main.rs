@@ -18,12 +18,22 @@ const FRIDAY: &str = env!("CARGO_BIN_EXE_friday");
 
 fn main() {
     support::build_script_agent();
+    #[cfg(target_os = "linux")]
+    uncache(FRIDAY).unwrap();
     println!("| Work | Friday | Against | Target | Met |\n| --- | --- | --- | --- | --- |");
     let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
     let fzf_first_frame = is_wanted("picker").then(picker::measure).flatten();
     is_wanted("chat").then(|| chat::measure(fzf_first_frame));
     is_wanted("history").then(history::measure);
+}
+
+/// Far fewer pages are resident of a program that was just linked than of one read from disk, as a user's is.
+#[cfg(target_os = "linux")]
+fn uncache(program: &str) -> std::io::Result<()> {
+    let file = std::fs::File::open(program)?;
+    file.sync_all()?;
+    Ok(rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?)
 }
 
 fn peer(name: &str) -> Option<String> {
