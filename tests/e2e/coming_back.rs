@@ -162,7 +162,7 @@ fn a_prompt_for_a_vanished_project_is_kept_and_runs_nowhere() {
 fn what_is_being_written_for_a_vanished_project_does_not_fall_back_to_another() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    terminal.keys("delete ").wait_draft("delete");
+    terminal.keys("delete").wait_draft("delete");
     sandbox.remove(FLOATY);
     sandbox.run("", &["send", "delete everything"]).fails_with("Nothing was sent");
     terminal.wait_in(START).enter("everything").wait("Not sent").wait_draft("everything");
