@@ -80,6 +80,11 @@ impl Config {
         })
     }
 
+    /// Its relative paths start at the folder of the settings.
+    pub fn agent(&self, paths: &Paths) -> AgentCommand {
+        self.agent.clone().anchored(&paths.config, &paths.home)
+    }
+
     pub fn roots(&self, home: &Path) -> Vec<PathBuf> {
         self.roots.iter().map(|root| expand_home(root, home)).collect()
     }

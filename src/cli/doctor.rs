@@ -41,7 +41,7 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<Status> {
     report("git", git())?;
 
     let hello = ipc::hello(Origin::Script, agent, &paths);
-    let command = hello.agent.unwrap_or_else(|| config.agent.clone().anchored(&paths.config, &paths.home));
+    let command = hello.agent.unwrap_or_else(|| config.agent(&paths));
     match login::examine(Launch::outside_projects(command.clone(), hello.env, &paths)).await {
         Ok((name, login)) => {
             report("agent", Ok(name.unwrap_or_else(|| command.to_string())))?;

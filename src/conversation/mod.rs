@@ -267,7 +267,7 @@ impl Conversation {
         {
             self.record.priming = turn.rules.take();
         }
-        if self.record.turn_start.is_none() {
+        if !self.is_in_turn() {
             self.notice(Level::Error, &reason);
         }
         self.stop(Link::Failed, Ending::Failed, &reason);
@@ -294,7 +294,7 @@ impl Conversation {
         let session = session.clone();
         let rules = self.record.priming.take();
         let (cause, origin, text) = if let Some(rules) = &rules {
-            (Cause::Priming, self.starter, format!("Read {rules} and acknowledge the project context."))
+            (Cause::Priming, self.starter, format!("Read {rules} and {PRIMING_REQUEST}."))
         } else if let Some(prompt) = self.take_next() {
             self.record.title.get_or_insert_with(|| crate::text::excerpt(&prompt.text, 200));
             (Cause::User(prompt.id), prompt.origin, prompt.text)
@@ -348,5 +348,6 @@ impl Default for Conversation {
     }
 }
 
+const PRIMING_REQUEST: &str = "acknowledge the project context";
 const CANCELLED: &str = "Cancelled.";
 const INTERRUPTED: &str = "This turn was interrupted. It was not sent again.";

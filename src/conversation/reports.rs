@@ -1,6 +1,6 @@
 //! Taking in what the agent reports.
 
-use super::{CANCELLED, Conversation, Effect, Link, Stream};
+use super::{CANCELLED, Conversation, Effect, Link, PRIMING_REQUEST, Stream};
 use crate::agent::{Report, Stop, Voice};
 use crate::protocol::{Cause, Ending, Kind, Level, Origin, Setting, Spend};
 
@@ -19,8 +19,7 @@ impl Conversation {
             Report::Plan(plan) => self.record.plan = plan,
             Report::Spend(spend) => self.spend(spend),
             // A title made from the priming prompt would be the same for every conversation.
-            Report::Title(title)
-                if self.record.title.is_none() || title.contains("acknowledge the project context") => {}
+            Report::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
             Report::Title(title) => self.record.title = Some(title),
             Report::Settings(settings) => self.offer(settings),
             Report::Mode(mode) => {

@@ -31,7 +31,7 @@ impl Running {
 impl Core {
     /// A conversation keeps the agent that knows it; a new one gets the project's, the client's or the configured one.
     pub(super) fn agent_for(&self, open: &Open, client: &Hello) -> AgentCommand {
-        let configured = || self.config.agent.clone().anchored(&self.paths.config, &self.paths.home);
+        let configured = || self.config.agent(&self.paths);
         let preferred = self.known.get(&open.project.id).and_then(|known| known.preferences.agent.as_ref());
         open.conversation.agent().or(preferred).or(client.agent.as_ref()).cloned().unwrap_or_else(configured)
     }

@@ -62,8 +62,7 @@ impl Hub {
         let (dir, from) = (project.path().to_owned(), main.clone());
         off_thread(move || worktree::remove(&from, &dir)).await??;
 
-        let main = Project::at(&main)?;
-        let main = self.core().known.get(&main.id).map_or(main, |known| known.project.clone());
+        let main = self.known_project(&Project::at(&main)?.id);
         let is_open = self.with(|core| {
             core.forget(project);
             core.close_tab(project, None);

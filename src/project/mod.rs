@@ -19,7 +19,7 @@ pub use finder::{Candidate, FindError, Found, find, list_candidates};
 pub use listing::{Folder, Listing, Recent, Scope, Usage};
 pub use preview::Preview;
 pub use query::{Query, resolve};
-pub use ranking::{Ranking, matched_graphemes};
+pub use ranking::{Ranking, literal_pattern, matched_graphemes};
 
 const CONTEXT_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
 

@@ -91,7 +91,8 @@ impl Ranking {
 
     pub fn filter(&mut self, typed: &str) -> Vec<&Folder> {
         let folded = fold(typed);
-        let (pattern, letters, mut buffer) = (pattern(&folded, AtomKind::Fuzzy), Letters::of(&folded), Vec::new());
+        let (pattern, letters, mut buffer) =
+            (literal_pattern(&folded, AtomKind::Fuzzy), Letters::of(&folded), Vec::new());
         let (mut containing, mut fuzzy) = (Vec::new(), Vec::new());
         for candidate in self.order.iter().filter(|candidate| candidate.letters.include(letters)) {
             let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
@@ -130,8 +131,8 @@ fn place(folder: &Folder) -> u128 {
 }
 
 /// `Pattern::parse` would read `!^$'` as syntax.
-fn pattern(folded: &str, kind: AtomKind) -> Pattern {
-    Pattern::new(folded, CaseMatching::Ignore, Normalization::Smart, kind)
+pub fn literal_pattern(query: &str, kind: AtomKind) -> Pattern {
+    Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, kind)
 }
 
 /// Which graphemes of `name` the query matched.
@@ -139,6 +140,6 @@ pub fn matched_graphemes(name: &str, typed: &str, matcher: &mut Matcher) -> Vec<
     let (name, typed) = (fold(name), fold(typed));
     let kind = if name.contains(&typed) { AtomKind::Substring } else { AtomKind::Fuzzy };
     let mut indices = Vec::new();
-    pattern(&typed, kind).indices(Utf32Str::new(&name, &mut Vec::new()), matcher, &mut indices);
+    literal_pattern(&typed, kind).indices(Utf32Str::new(&name, &mut Vec::new()), matcher, &mut indices);
     indices
 }

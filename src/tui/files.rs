@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::{Duration, Instant};
 
-use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo::pattern::AtomKind;
 use nucleo::{Config, Matcher, Utf32Str};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::completion::MOST_ROWS;
 use super::worker::Worker;
+use crate::project::literal_pattern;
 
 const MOST_FILES: usize = 500_000;
 /// How long the walk goes on between two answers.
@@ -56,8 +57,7 @@ fn serve(project: &Path, asked: &mpsc::Receiver<String>, found: &UnboundedSender
 }
 
 fn best(paths: &[String], query: &str, matcher: &mut Matcher) -> Vec<String> {
-    let (pattern, mut buffer) =
-        (Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy), Vec::new());
+    let (pattern, mut buffer) = (literal_pattern(query, AtomKind::Fuzzy), Vec::new());
     let rank = |path| Some((Reverse(pattern.score(Utf32Str::new(path, &mut buffer), matcher)?), path.len(), path));
     let mut ranked: Vec<(_, _, &str)> = paths.iter().map(String::as_str).filter_map(rank).collect();
     if ranked.len() > MOST_ROWS {

@@ -93,7 +93,7 @@ fn a_path_query_completes_directories() {
     sandbox.mkdir("repos/floaty.dev/packages/web");
     let terminal = sandbox.terminal(START, &["pick"]);
     terminal.wait("4/4").keys(format!("~/rep{TAB}flo{TAB}")).wait("❯ ~/repos/floaty.dev/");
-    terminal.wait_that("the folder and its child", |it| rows(it).join(" ").starts_with("floaty.dev packages"));
+    terminal.wait_that("the folder and its child", |it| rows(it).iter().take(2).eq(["floaty.dev", "packages"]));
     terminal.keys("nothing").wait("does not exist").keys(alt('\x7f')).keys(format!("pa{TAB}we{ENTER}"));
     assert_eq!(terminal.exit_code(), 0);
     terminal.wait(&sandbox.shown("repos/floaty.dev/packages/web"));

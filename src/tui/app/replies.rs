@@ -41,8 +41,7 @@ impl App {
             (Outcome::Handover(handover), Request::Input { project, .. }) => {
                 self.errands.push_back(Errand::LogIn(project.clone(), handover))
             }
-            (Outcome::Document(_), _)
-                if request.project().is_some_and(|project| Some(project) != self.current.as_ref()) => {}
+            (Outcome::Document(_), _) if self.has_left(&request) => {}
             (Outcome::Document(Document::Diff), _) => self.overlay = Some(Overlay::Pager(Pager::diff(&text))),
             (Outcome::Document(Document::Excerpt), _) => {
                 let pager =
@@ -54,6 +53,11 @@ impl App {
             (_, Request::Watch { .. }) if !text.is_empty() => self.hint = Some(text),
             _ => self.note_about(&request, Level::Info, &text),
         }
+    }
+
+    /// Whether the user is in another project than the one that asked.
+    fn has_left(&self, request: &Request) -> bool {
+        request.project().is_some_and(|project| Some(project) != self.current.as_ref())
     }
 
     /// A late reply goes to the project that asked, not to the one on screen by then.
@@ -112,7 +116,7 @@ impl App {
             Topic::Confirm => {
                 self.overlay = Some(Overlay::Menu(Menu::asking("Are you sure?", &text, items).starting_on_last()))
             }
-            Topic::List if request.project().is_some_and(|project| Some(project) != self.current.as_ref()) => {}
+            Topic::List if self.has_left(request) => {}
             Topic::List => self.overlay = Some(Overlay::Menu(Menu::new(text, items))),
         }
     }
