@@ -53,7 +53,7 @@ pub const COMMANDS: &[Spec] = &[
     spec(Command::Search, "search", "TEXT", "search every conversation"),
     spec(Command::Export, "export", "[FILE]", "write this conversation as Markdown"),
     spec(Command::Delete, "delete", "[N]", "delete this conversation, or an earlier one, for good"),
-    spec(Command::Worktree, "worktree", "[BRANCH|remove]", "list worktrees, go to a branch's, or remove this one"),
+    spec(Command::Worktree, "worktree", "[BRANCH|list|remove]", "list worktrees, go to a branch's, or remove this one"),
     spec(Command::Diff, "diff", "", "show the project's uncommitted changes"),
     spec(Command::Mirror, "mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
     spec(Command::Kill, "kill", "", "restart the core"),

@@ -76,7 +76,7 @@ impl Config {
             let offset = error.span().map_or(0, |span| span.start);
             let index = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
             let line = text.lines().nth(index).unwrap_or_default();
-            format!("line {}: {}\n    {line}", index + 1, error.message())
+            format!("line {}: {}\n    {line}", index + 1, in_plain_words(error.message()))
         })
     }
 
@@ -85,8 +85,35 @@ impl Config {
         self.agent.clone().anchored(&paths.config, &paths.home)
     }
 
+    /// Few people have all of the default roots, so those are never missed.
+    pub fn missing_roots(&self, home: &Path) -> Vec<PathBuf> {
+        if self.roots == Self::default().roots {
+            return Vec::new();
+        }
+        self.roots(home).into_iter().filter(|root| !root.is_dir()).collect()
+    }
+
     pub fn roots(&self, home: &Path) -> Vec<PathBuf> {
         self.roots.iter().map(|root| expand_home(root, home)).collect()
+    }
+}
+
+/// The parser names Rust's types.
+fn in_plain_words(message: &str) -> String {
+    const EXPECTED: [(&str, &str); 8] = [
+        ("f64", "a number without quotes, such as 2.5"),
+        ("i64", "a whole number without quotes"),
+        ("a boolean", "true or false, without quotes"),
+        ("a sequence", "a list in square brackets"),
+        ("a string", "text in quotes"),
+        ("path string", "a path in quotes"),
+        ("a map", "a table, begun by its name in square brackets"),
+        ("struct Telegram", "a table, begun by [telegram]"),
+    ];
+    let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);
+    match EXPECTED.iter().find(|(name, _)| Some(*name) == expected) {
+        Some((_, words)) => format!("expected {words}"),
+        None => message.to_owned(),
     }
 }
 
@@ -124,7 +151,14 @@ mod tests {
     fn a_mistake_is_named_with_its_line() {
         for (line, cause) in [
             ("Prime = true", "unknown field `Prime`"),
-            ("fresh_switch = \"yes\"", "expected a boolean"),
+            ("fresh_switch = \"yes\"", "expected true or false"),
+            ("cost_warning = \"5\"", "expected a number without quotes"),
+            ("telegram.allowed_users = [\"5\"]", "expected a whole number"),
+            ("roots = \"~/x\"", "expected a list in square brackets"),
+            ("roots = [1]", "expected a path in quotes"),
+            ("mode = 1", "expected text in quotes"),
+            ("keys = 1", "expected a table"),
+            ("telegram = true", "expected a table"),
             ("cost_warning = -1", "expected an amount"),
             ("roots = [\"repos\"]", "must start with /"),
             ("agent = \"\"", "is empty"),

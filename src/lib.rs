@@ -18,6 +18,7 @@ pub mod mention;
 pub mod paths;
 pub mod project;
 pub mod protocol;
+pub mod quote;
 pub mod store;
 pub mod telegram;
 pub mod text;

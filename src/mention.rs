@@ -1,48 +1,135 @@
 //! How a prompt names a file to attach: `@path`, or `@"a path"` as a JSON string.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+
+use crate::quote;
 
 /// Past this a prompt is a listing of something, not a request with attachments.
 const MOST_MENTIONS: usize = 500;
+const MOST_SPELLINGS: usize = 16;
 const LONGEST_PATH: usize = 4096;
+/// Input methods for Chinese and Japanese type the second.
+const SIGNS: [char; 2] = ['@', '＠'];
 
 pub fn of(path: &str) -> String {
-    match path.contains(|c: char| c.is_whitespace() || c.is_control() || c == '"') {
-        true => format!("@{}", serde_json::Value::from(path)),
-        false => format!("@{path}"),
+    if path.contains(|c: char| c.is_whitespace() || c.is_control() || c == '"') {
+        format!("@{}", serde_json::Value::from(path))
+    } else {
+        format!("@{path}")
     }
 }
 
-pub fn all(text: &str) -> impl Iterator<Item = String> {
-    let starts_word = |at: &usize| text[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '(');
-    text.match_indices('@').map(|(at, _)| at).filter(starts_word).take(MOST_MENTIONS).filter_map(|at| {
-        let rest = &text[at + 1..text.floor_char_boundary(at + LONGEST_PATH)];
-        match rest.starts_with('"') {
-            true => serde_json::Deserializer::from_str(rest).into_iter().next()?.ok(),
-            false => rest.split(char::is_whitespace).next().map(str::to_owned),
+pub fn may_be_in(text: &str) -> bool {
+    text.contains(SIGNS)
+}
+
+/// For each mention in the user's own words, the paths that it may mean, the longest first.
+pub fn all(text: &str) -> impl Iterator<Item = Vec<String>> {
+    let after_signs = quote::own_words(text).flat_map(|part| starts(part).map(|(_, rest)| rest));
+    after_signs.take(MOST_MENTIONS).map(|rest| spellings(&rest[..rest.floor_char_boundary(LONGEST_PATH)]))
+}
+
+/// Where each mention starts, and the text after its sign. Not every script has a space before a word, so only
+/// what an address would have there rules a sign out.
+pub fn starts(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let in_address = |c: char| c.is_ascii_alphanumeric() || "/\\._-+@".contains(c);
+    let signs = text.match_indices(SIGNS).filter(move |(at, _)| !text[..*at].ends_with(in_address));
+    signs.map(|(at, sign)| (at, &text[at + sign.len()..]))
+}
+
+fn spellings(rest: &str) -> Vec<String> {
+    if rest.starts_with('"') {
+        return serde_json::Deserializer::from_str(rest).into_iter().take(1).flatten().collect();
+    }
+    // Phones curl the quotes.
+    for (open, close) in [('“', '”'), ('\'', '\''), ('‘', '’')] {
+        if let Some((path, _)) = rest.strip_prefix(open).and_then(|inside| inside.split_once(close)) {
+            return vec![path.to_owned()];
         }
-    })
+    }
+    let mut before = ' ';
+    let word_end = rest.find(|c: char| std::mem::replace(&mut before, c) != '\\' && c.is_whitespace());
+    let word = rest[..word_end.unwrap_or(rest.len())].replace("\\ ", " ");
+    let ends = word.char_indices().map(|(at, _)| at).filter(|at| may_end_path(&word[..*at], &word[*at..]));
+    let mut paths: Vec<_> = ends.take(MOST_SPELLINGS).map(|at| word[..at].to_owned()).collect();
+    paths.push(word);
+    paths.retain(|path| !path.is_empty());
+    paths.reverse();
+    paths
 }
 
-/// The media type of a file that models can look at.
-pub fn image_type(file: &Path) -> Option<&'static str> {
-    match file.extension()?.to_str()?.to_lowercase().as_str() {
-        "png" => Some("image/png"),
-        "jpg" | "jpeg" => Some("image/jpeg"),
-        "gif" => Some("image/gif"),
-        "webp" => Some("image/webp"),
-        _ => None,
+/// At punctuation, as in `a.txt:12`, and where a script without spaces goes on after the name.
+fn may_end_path(before: &str, after: &str) -> bool {
+    let Some(next) = after.chars().next() else { return false };
+    if !before.ends_with(char::is_alphanumeric) && !before.ends_with(['/', ')', ']']) {
+        return false;
     }
+    match next {
+        '/' | ' ' => false,
+        '.' | '-' | '_' => !after[1..].starts_with(char::is_alphanumeric),
+        _ if before.ends_with('/') => !next.is_alphanumeric() && !"[(@$+".contains(next),
+        _ if next.is_alphanumeric() => {
+            crate::text::runs_words_together(next) && before.ends_with(|c: char| c.is_ascii())
+        }
+        _ => true,
+    }
+}
+
+/// The media type of a file that models can look at, from its first bytes.
+pub fn image_type(file: &Path) -> Option<&'static str> {
+    // Reading a pipe would block.
+    if !file.is_file() {
+        return None;
+    }
+    let mut start = Vec::new();
+    File::open(file).ok()?.take(32).read_to_end(&mut start).ok()?;
+    let kind = infer::get(&start)?.mime_type();
+    ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind).then_some(kind)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn found(text: &str, files: &[&str]) -> Vec<String> {
+        all(text).filter_map(|spellings| spellings.into_iter().find(|path| files.contains(&path.as_str()))).collect()
+    }
+
     #[test]
     fn any_path_survives_being_mentioned() {
-        let paths = ["src/a.rs", "my notes.txt", "odd\"\n\\name"];
-        let text = format!("mail me@example.com about {}", paths.map(of).join(" and "));
-        assert_eq!(all(&text).collect::<Vec<_>>(), paths);
+        let paths = ["src/a.rs", "my notes.txt", "odd\"\n\\name", "app/[id]/(a).tsx"];
+        let text = format!("mail me@src/a.rs about {}", paths.map(of).join(" and "));
+        assert_eq!(found(&text, &paths), paths);
+    }
+
+    #[test]
+    fn a_mention_needs_no_spaces_around_it() {
+        for text in [
+            "@notes.txt，然后",
+            "请看@notes.txt",
+            "请看＠notes.txt然后",
+            "@notes.txt를 봐",
+            "ดู@notes.txtหน่อย",
+            "@notes.txt:12",
+            "@notes.txt:12:3-14",
+            "(@notes.txt#L12).",
+            "«@notes.txt»",
+            "@notes.txt's end",
+            "@other,@notes.txt...",
+            "@“notes.txt”",
+        ] {
+            assert_eq!(found(text, &["notes.txt"]), ["notes.txt"], "{text}");
+        }
+        assert_eq!(found(r"@my\ notes.txt now", &["my", "my notes.txt"]), ["my notes.txt"]);
+    }
+
+    #[test]
+    fn a_longer_name_and_quoted_text_attach_nothing() {
+        for text in ["@notes.txt.bak", "@notes.txt2", "@src/gone.rs", "`@notes.txt`", "> @notes.txt", "```\n@src\n```"]
+        {
+            assert_eq!(found(text, &["notes.txt", "src", "src/"]), [""; 0], "{text}");
+        }
     }
 }

@@ -75,6 +75,11 @@ impl Paths {
         self.state.join("agents")
     }
 
+    /// Held by the agent that works on a conversation.
+    pub fn session_lock(&self, conversation: impl std::fmt::Display) -> PathBuf {
+        self.state.join(format!("locks/{conversation}"))
+    }
+
     /// Beside the database when the path is short enough, else in a private folder of `/tmp`.
     pub fn socket(&self) -> Result<PathBuf> {
         let beside = self.state.join("friday.sock");

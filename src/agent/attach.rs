@@ -7,13 +7,17 @@ use agent_client_protocol::v1::schema as acp;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use crate::mention;
+use super::catalog::Profile;
+use crate::{mention, quote};
 
 /// Larger files are sent as links, for the agent to read what it needs.
 const TEXT_LIMIT: u64 = 256 << 10;
 /// What models take, once it has grown by a third in base64.
 const IMAGE_LIMIT: u64 = 3750 << 10;
 const MOST_FILES: usize = 20;
+/// Shows nothing, and keeps a slash from being the first character.
+const WORD_JOINER: char = '\u{2060}';
+const CLOSING_WORDS: &str = "(End of the message.)";
 
 #[derive(Clone)]
 pub struct Attacher {
@@ -21,13 +25,14 @@ pub struct Attacher {
     /// Holds the files that came from a phone.
     pub uploads: PathBuf,
     pub accepts: acp::PromptCapabilities,
+    pub profile: &'static Profile,
 }
 
 impl Attacher {
     /// The prompt's content, and what to tell the user of files that it holds only as links or not at all.
-    pub async fn blocks(&self, text: String) -> (Vec<acp::ContentBlock>, Vec<String>) {
+    pub async fn blocks(&self, mut text: String, is_command: bool) -> (Vec<acp::ContentBlock>, Vec<String>) {
         let mut files = Vec::new();
-        if text.contains('@') {
+        if mention::may_be_in(&text) {
             let (attacher, text) = (self.clone(), text.clone());
             files = tokio::task::spawn_blocking(move || attacher.attachments(&text)).await.unwrap_or_default();
         }
@@ -42,17 +47,25 @@ impl Attacher {
             Some(_) => None,
         };
         let remarks = files.iter().filter_map(remark).collect();
-        ([text.into()].into_iter().chain(files.into_iter().filter_map(|(_, block)| block)).collect(), remarks)
+        let has_refused_file = files.iter().any(|(_, block)| block.is_none());
+        let mut blocks: Vec<_> = files.into_iter().filter_map(|(_, block)| block).collect();
+        let has_foreign_mention = has_refused_file
+            || quote::has_quoted(&text, '@')
+            || blocks.iter().filter_map(embedded_text).any(|file| file.text.contains('@'));
+        if self.profile.reads_mentions && !is_command && has_foreign_mention {
+            keep_from_last_place(&mut blocks);
+        }
+        if self.profile.reads_slash && !is_command && text.trim_start().starts_with('/') {
+            text.insert(0, WORD_JOINER);
+        }
+        blocks.insert(0, text.into());
+        (blocks, remarks)
     }
 
     fn attachments(&self, text: &str) -> Vec<(PathBuf, Option<acp::ContentBlock>)> {
         let mut files = Vec::new();
-        for name in mention::all(text) {
-            let spellings = [name.as_str(), name.trim_end_matches(['.', ',', ':', ';', '!', '?', ')'])];
-            let found = spellings
-                .iter()
-                .filter(|name| !name.is_empty())
-                .find_map(|name| self.project.join(name).canonicalize().ok());
+        for spellings in mention::all(text) {
+            let found = spellings.iter().find_map(|name| self.project.join(name).canonicalize().ok());
             files.extend(found.filter(|file| !files.contains(file)));
         }
         files.iter().enumerate().map(|(index, file)| (file.clone(), self.block(file, index < MOST_FILES))).collect()
@@ -85,4 +98,24 @@ impl Attacher {
             None => acp::ContentBlock::ResourceLink(acp::ResourceLink::new(file.file_name()?.to_string_lossy(), uri)),
         })
     }
+}
+
+fn embedded_text(block: &acp::ContentBlock) -> Option<&acp::TextResourceContents> {
+    match block {
+        acp::ContentBlock::Resource(acp::EmbeddedResource {
+            resource: acp::EmbeddedResourceResource::TextResourceContents(file),
+            ..
+        }) => Some(file),
+        _ => None,
+    }
+}
+
+/// Makes Friday's own words the last text. The agent would move an embedded file behind them, so it goes as text.
+fn keep_from_last_place(blocks: &mut Vec<acp::ContentBlock>) {
+    for block in blocks.iter_mut() {
+        if let Some(file) = embedded_text(block) {
+            *block = format!("The attached file {}:\n{}", file.uri, quote::fenced("", &file.text)).into();
+        }
+    }
+    blocks.push(CLOSING_WORDS.into());
 }

@@ -1,181 +1,181 @@
-//! The built-in agents, and turning an agent's name into a program to run.
+//! The built-in agents. All that differs between them is data here.
 
-use std::ffi::OsString;
-use std::fmt;
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
-
-use crate::paths::expand_home;
-
-struct BuiltIn {
-    name: &'static str,
-    program: &'static str,
-    arguments: &'static [&'static str],
-    source: Source,
+/// How one agent is run, and where it departs from the protocol.
+pub struct Profile {
+    pub name: &'static str,
+    pub program: &'static str,
+    pub arguments: &'static [&'static str],
+    pub source: Source,
+    /// What it calls itself in its answer to `initialize`.
+    pub reported_name: &'static str,
+    /// In a project or above it, these make it run code. A folder's name ends in a slash.
+    pub config_files: &'static [&'static str],
+    /// The first of these that it offers is the mode in which it asks before it edits.
+    pub asking_modes: &'static [&'static str],
+    /// Set unless the user has set them.
+    pub env: &'static [(&'static str, &'static str)],
+    pub plugin: Option<Plugin>,
+    /// It reads settings from its process's directory, whatever the session's.
+    pub needs_project_dir: bool,
+    /// It restores a session with only a key once it has been told to use that key.
+    pub key_login: Option<KeyLogin>,
+    /// A session that opens is no sign of a login.
+    pub opens_sessions_logged_out: bool,
+    pub deletes_sessions: bool,
+    /// It takes any prompt that starts with a slash for a command, and may drop it.
+    pub reads_slash: bool,
+    /// It attaches, unasked, the files that the last text of a prompt names with `@`.
+    pub reads_mentions: bool,
+    /// It reports a change of mode as answer text that starts with this.
+    pub mode_prefix: Option<&'static str>,
+    /// It streams a turn's error as answer text that starts with one of these, before it fails the turn.
+    pub error_prefixes: &'static [&'static str],
+    /// A JSON pointer into an update, and the value that is its only sign of a failed turn.
+    pub failure_marker: Option<(&'static str, &'static str)>,
 }
 
-enum Source {
+pub enum Source {
     /// `npx` fetches this package when the program is not installed.
     Npm(&'static str),
     Website(&'static str),
 }
 
-const fn built_in(
-    name: &'static str,
-    program: &'static str,
-    arguments: &'static [&'static str],
-    source: Source,
-) -> BuiltIn {
-    BuiltIn { name, program, arguments, source }
+/// A file that the agent loads, named in the `plugin` list of the JSON settings in a variable.
+pub struct Plugin {
+    pub file_name: &'static str,
+    pub source: &'static str,
+    pub variable: &'static str,
+    /// Added to `permission` in those settings.
+    pub permissions: &'static [(&'static str, &'static str)],
 }
 
-#[rustfmt::skip]
-const BUILT_IN: &[BuiltIn] = &[
-    built_in("claude", "claude-agent-acp", &[], Source::Npm("@agentclientprotocol/claude-agent-acp@0.117.1")),
-    built_in("codex", "codex-acp", &[], Source::Npm("@agentclientprotocol/codex-acp@2.14.1")),
-    built_in("gemini", "gemini", &["--acp"], Source::Npm("@google/gemini-cli@0.72.0")),
-    built_in("copilot", "copilot", &["--acp"], Source::Npm("@github/copilot@1.0.102")),
-    built_in("opencode", "opencode", &["acp"], Source::Website("https://opencode.ai")),
-    built_in("goose", "goose", &["acp"], Source::Website("https://github.com/block/goose")),
-    built_in("cursor", "cursor-agent", &["acp"], Source::Website("https://cursor.com/cli")),
-    built_in("kimi", "kimi", &["acp"], Source::Website("https://github.com/MoonshotAI/kimi-cli")),
+pub struct KeyLogin {
+    pub variable: &'static str,
+    pub method: &'static str,
+}
+
+/// What is assumed of an agent that is not built in.
+pub const GENERIC: Profile = Profile {
+    name: "",
+    program: "",
+    arguments: &[],
+    source: Source::Website(""),
+    reported_name: "",
+    config_files: &[],
+    asking_modes: &["default", "approve", "read-only"],
+    env: &[],
+    plugin: None,
+    needs_project_dir: false,
+    key_login: None,
+    opens_sessions_logged_out: false,
+    deletes_sessions: false,
+    reads_slash: false,
+    reads_mentions: false,
+    mode_prefix: None,
+    error_prefixes: &[],
+    failure_marker: None,
+};
+
+pub const BUILT_IN: &[Profile] = &[
+    Profile {
+        name: "claude",
+        program: "claude-agent-acp",
+        source: Source::Npm("@agentclientprotocol/claude-agent-acp@0.117.1"),
+        reported_name: "@agentclientprotocol/claude-agent-acp",
+        config_files: &[
+            ".claude/settings.json",
+            ".claude/settings.local.json",
+            ".claude/skills/",
+            ".claude/commands/",
+            ".claude/agents/",
+            ".mcp.json",
+        ],
+        asking_modes: &["default"],
+        opens_sessions_logged_out: true,
+        deletes_sessions: true,
+        reads_slash: true,
+        reads_mentions: true,
+        error_prefixes: &["API Error", "Failed to authenticate"],
+        ..GENERIC
+    },
+    Profile {
+        name: "codex",
+        program: "codex-acp",
+        source: Source::Npm("@agentclientprotocol/codex-acp@2.14.1"),
+        reported_name: "@agentclientprotocol/codex-acp",
+        config_files: &[".codex/"],
+        asking_modes: &["read-only"],
+        deletes_sessions: true,
+        reads_slash: true,
+        failure_marker: Some(("/_meta/codex/threadStatus/type", "systemError")),
+        ..GENERIC
+    },
+    Profile {
+        name: "gemini",
+        program: "gemini",
+        arguments: &["--acp"],
+        source: Source::Npm("@google/gemini-cli@0.72.0"),
+        reported_name: "gemini-cli",
+        config_files: &[".gemini/", ".env"],
+        asking_modes: &["default"],
+        // Friday has asked by then. Without this Gemini reads no rules, and refuses most of its modes.
+        env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
+        needs_project_dir: true,
+        key_login: Some(KeyLogin { variable: "GEMINI_API_KEY", method: "gemini-api-key" }),
+        reads_slash: true,
+        mode_prefix: Some("[MODE_UPDATE] "),
+        ..GENERIC
+    },
+    Profile {
+        name: "copilot",
+        program: "copilot",
+        arguments: &["--acp"],
+        source: Source::Npm("@github/copilot@1.0.102"),
+        config_files: &[".github/hooks/", ".github/mcp.json", ".github/extensions/", ".github/copilot/settings.json"],
+        ..GENERIC
+    },
+    Profile {
+        name: "opencode",
+        program: "opencode",
+        arguments: &["acp"],
+        source: Source::Website("https://opencode.ai"),
+        reported_name: "OpenCode",
+        config_files: &["opencode.json", "opencode.jsonc", ".opencode/"],
+        asking_modes: &[],
+        plugin: Some(Plugin {
+            file_name: "opencode-ask-first.ts",
+            source: include_str!("opencode-ask-first.ts"),
+            variable: "OPENCODE_CONFIG_CONTENT",
+            permissions: &[("edi?", "ask"), ("bas?", "ask")],
+        }),
+        opens_sessions_logged_out: true,
+        reads_slash: true,
+        ..GENERIC
+    },
+    Profile {
+        name: "goose",
+        program: "goose",
+        arguments: &["acp"],
+        source: Source::Website("https://github.com/block/goose"),
+        config_files: &[".agents/plugins/"],
+        asking_modes: &["approve"],
+        ..GENERIC
+    },
+    Profile {
+        name: "cursor",
+        program: "cursor-agent",
+        arguments: &["acp"],
+        source: Source::Website("https://cursor.com/cli"),
+        config_files: &[".cursor/"],
+        ..GENERIC
+    },
+    Profile {
+        name: "kimi",
+        program: "kimi",
+        arguments: &["acp"],
+        source: Source::Website("https://github.com/MoonshotAI/kimi-cli"),
+        config_files: &[".kimi-code/mcp.json", ".mcp.json"],
+        asking_modes: &["default"],
+        ..GENERIC
+    },
 ];
-
-/// A built-in agent's name, or a command line. It is split into words, never given to a shell.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct AgentCommand {
-    program: String,
-    arguments: Vec<String>,
-}
-
-pub struct Program {
-    pub path: PathBuf,
-    pub arguments: Vec<String>,
-}
-
-impl Program {
-    /// `npx` may download first, and obeys the `node_modules` and `.npmrc` of its directory.
-    pub fn is_npx(&self) -> bool {
-        self.path.ends_with("npx")
-    }
-}
-
-impl AgentCommand {
-    pub fn all_built_in() -> impl Iterator<Item = Self> {
-        BUILT_IN.iter().map(|agent| Self { program: agent.name.to_owned(), arguments: Vec::new() })
-    }
-
-    fn built_in(&self) -> Option<&'static BuiltIn> {
-        let named = BUILT_IN.iter().find(|agent| agent.name.eq_ignore_ascii_case(&self.program));
-        named.filter(|_| self.arguments.is_empty())
-    }
-
-    /// A short name, for the status line.
-    pub fn label(&self) -> &str {
-        self.program.rsplit('/').next().unwrap_or(&self.program)
-    }
-
-    /// Fixes `~` and `./` paths, so the command means the same in every project.
-    pub fn anchored(mut self, dir: &Path, home: &Path) -> Self {
-        let anchor = |word: &mut String| {
-            let path = dir.join(expand_home(Path::new(word), home));
-            *word = path.components().collect::<PathBuf>().to_string_lossy().into_owned();
-        };
-        if self.program.contains('/') {
-            anchor(&mut self.program);
-        }
-        let is_path = |word: &&mut String| ["~/", "./", "../"].iter().any(|start| word.starts_with(start));
-        self.arguments.iter_mut().filter(is_path).for_each(anchor);
-        self
-    }
-
-    /// Finds the program on the `PATH` of `env`, or says how to get it.
-    pub fn locate(&self, env: &[(OsString, OsString)]) -> Result<Program, String> {
-        let search = env.iter().find(|(name, _)| name == "PATH").map(|(_, value)| value);
-        let on_path = |name: &str| {
-            // A relative entry of PATH would run a file of the project.
-            which::which_in_all(name, search, "/").ok()?.find(|path| path.is_absolute())
-        };
-        let Some(agent) = self.built_in() else {
-            let missing = || {
-                format!(
-                    "Cannot start the agent: \"{}\" was not found, or is not executable. Install it, or name \
-                     another agent with --agent or in config.toml.",
-                    self.program
-                )
-            };
-            return Ok(Program {
-                path: on_path(&self.program).ok_or_else(missing)?,
-                arguments: self.arguments.clone(),
-            });
-        };
-        let program = |path, first: &[&str]| {
-            let arguments = first.iter().chain(agent.arguments).map(ToString::to_string);
-            Program { path, arguments: arguments.collect() }
-        };
-        if let Some(path) = on_path(agent.program) {
-            return Ok(program(path, &[]));
-        }
-        let BuiltIn { name, program: wanted, .. } = agent;
-        match agent.source {
-            Source::Npm(package) => on_path("npx").map(|npx| program(npx, &["-y", package])).ok_or_else(|| {
-                format!("Cannot start {name}: neither {wanted} nor npx is on PATH. Install Node.js 22 or newer.")
-            }),
-            Source::Website(site) => {
-                Err(format!("Cannot start {name}: {wanted} is not on PATH. Install it from {site}"))
-            }
-        }
-    }
-}
-
-impl Default for AgentCommand {
-    fn default() -> Self {
-        Self { program: "claude".to_owned(), arguments: Vec::new() }
-    }
-}
-
-impl FromStr for AgentCommand {
-    type Err = String;
-
-    fn from_str(line: &str) -> Result<Self, String> {
-        let words = shell_words::split(line).map_err(|error| format!("the agent's command has a {error}"))?;
-        let mut words = words.into_iter();
-        let program = words.next().ok_or("the agent's command is empty; name one, such as \"claude\"")?;
-        Ok(Self { program, arguments: words.collect() })
-    }
-}
-
-impl TryFrom<String> for AgentCommand {
-    type Error = String;
-
-    fn try_from(line: String) -> Result<Self, String> {
-        line.parse()
-    }
-}
-
-impl From<AgentCommand> for String {
-    fn from(command: AgentCommand) -> Self {
-        command.to_string()
-    }
-}
-
-impl fmt::Display for AgentCommand {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&shell_words::join(std::iter::once(&self.program).chain(&self.arguments)))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn relative_paths_are_anchored_where_they_were_typed() {
-        let command: AgentCommand = "bin/run './my agent.js' ~/x plain".parse().unwrap();
-        let anchored = command.anchored(Path::new("/here"), Path::new("/home/me"));
-        assert_eq!(anchored.to_string(), "/here/bin/run '/here/my agent.js' /home/me/x plain");
-    }
-}

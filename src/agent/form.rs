@@ -66,6 +66,9 @@ fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>,
 
 pub fn response(answer: Answer) -> acp::CreateElicitationResponse {
     acp::CreateElicitationResponse::new(match answer {
+        Answer::Filled(values) if values.is_empty() => {
+            acp::ElicitationAction::Accept(acp::ElicitationAcceptAction::new())
+        }
         Answer::Filled(values) => {
             let content =
                 values.into_iter().filter_map(|(key, value)| Some((key, serde_json::from_value(value).ok()?)));

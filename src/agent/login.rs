@@ -5,11 +5,12 @@ use std::time::Duration;
 use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema as acp;
 use anyhow::{Result, anyhow};
-use tokio::sync::mpsc;
-use tokio::time::timeout;
 
-use super::Launch;
-use super::connection::{self, Connection, Failure, Inbox};
+use super::connection::Connection;
+use super::failure::{self, Failure};
+use super::inbox::Inbox;
+use super::run::START_LIMIT;
+use super::{Launch, standalone};
 use crate::protocol::Handover;
 
 /// A login can wait for a browser.
@@ -28,8 +29,7 @@ pub struct Method {
 pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
     let program = launch.command.locate(&launch.env).map_err(|reason| anyhow!(reason))?;
     let dir = launch.neutral_dir.to_string_lossy().into_owned();
-    let offered =
-        alone(launch, false, async |connection| Ok(connection::initialize(&connection).await?.auth_methods)).await?;
+    let offered = standalone::run(&launch, START_LIMIT, drop, async |_, agent, _| Ok(agent.auth_methods)).await?;
     let method = |method: acp::AuthMethod| match method {
         acp::AuthMethod::Terminal(it) => {
             let (arguments, env) = ([program.arguments.clone(), it.args].concat(), it.env.into_iter().collect());
@@ -59,61 +59,55 @@ pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
     Ok(offered.into_iter().filter_map(method).collect())
 }
 
-pub async fn authenticate(launch: Launch, method: String) -> Result<()> {
-    alone(launch, true, async |connection| {
-        connection::initialize(&connection).await?;
-        connection.send_request(acp::AuthenticateRequest::new(method)).block_task().await?;
-        Ok(())
-    })
-    .await
-}
-
+/// What an agent lets on about its login without being sent a prompt.
 pub enum Login {
     Present,
-    Missing,
-    Unstated,
+    /// With the agent's own words, as the end of a message.
+    Missing(String),
+    /// A session opens, which most agents refuse without a login.
+    Likely,
+    /// This agent opens a session either way.
+    Unknown,
 }
 
-/// The agent's name and version, and what it lets on about its login without being sent a prompt.
-pub async fn examine(launch: Launch) -> Result<(Option<String>, Login)> {
-    let dir = launch.neutral_dir.clone();
-    alone(launch, false, async |connection| {
-        let name =
-            connection::initialize(&connection).await?.agent_info.map(|it| format!("{} {}", it.name, it.version));
-        // A draft of the protocol; most agents do not know it.
-        let status =
-            connection.send_request(UntypedMessage::new("auth/status", serde_json::json!({}))?).block_task().await;
-        let login = match status.as_ref().ok().and_then(|status| status["state"].as_str()) {
-            Some("authenticated") => Login::Present,
-            Some("unauthenticated") => Login::Missing,
-            _ => match connection
-                .send_request(acp::NewSessionRequest::new(dir))
-                .block_task()
-                .await
-                .map_err(Failure::from)
-            {
-                Ok(_) => Login::Unstated,
-                Err(Failure::LoggedOut) => Login::Missing,
-                Err(failure) => return Err(failure),
-            },
-        };
-        Ok((name, login))
+/// `show` gets the link or code that the user needs. An agent can accept a method that it has no key for,
+/// so the result is checked.
+pub async fn authenticate(launch: Launch, method: String, show: impl Fn(String)) -> Result<Login> {
+    standalone::run(&launch, PATIENCE, show, async |connection, _, inbox| {
+        match connection.send_request(acp::AuthenticateRequest::new(method)).block_task().await.map_err(Failure::from) {
+            Ok(_) => check(connection, inbox, &launch).await,
+            Err(Failure::LoggedOut(words)) => Ok(Login::Missing(failure::saying(&words))),
+            Err(failure) => Err(failure),
+        }
     })
     .await
 }
 
-async fn alone<T>(
-    launch: Launch,
-    is_login: bool,
-    work: impl AsyncFnOnce(Connection) -> Result<T, Failure>,
-) -> Result<T> {
-    crate::paths::create_private_dir(&launch.neutral_dir)?;
-    let (mut process, pipes, downloads) = connection::spawn(&launch).map_err(|reason| anyhow!(reason))?;
-    let inbox = Inbox::new(mpsc::channel(1).0);
-    let patience = if is_login || downloads { PATIENCE } else { super::session::START_LIMIT };
-    let outcome = timeout(patience, connection::converse(&mut process, pipes, inbox, work)).await;
-    process.end().await;
-    outcome
-        .map_err(|_| anyhow!("The agent did not answer in time. Check that its command speaks ACP, and try again."))?
-        .map_err(|reason| anyhow!(reason))
+/// The agent's name and version, and its login.
+pub async fn examine(launch: Launch) -> Result<(Option<String>, Login)> {
+    standalone::run(&launch, START_LIMIT, drop, async |connection, agent, inbox| {
+        let name = agent.agent_info.map(|it| format!("{} {}", it.name, it.version));
+        Ok((name, check(connection, inbox, &launch).await?))
+    })
+    .await
+}
+
+async fn check(connection: &Connection, inbox: &Inbox, launch: &Launch) -> Result<Login, Failure> {
+    // A draft of the protocol; most agents do not know it.
+    let status = connection.send_request(UntypedMessage::new("auth/status", serde_json::json!({}))?).block_task().await;
+    let state = status.as_ref().ok().and_then(|status| status["state"].as_str());
+    let proves_nothing = inbox.profile().opens_sessions_logged_out;
+    match state {
+        Some("authenticated") => return Ok(Login::Present),
+        Some("unauthenticated") if proves_nothing => return Ok(Login::Missing(String::new())),
+        _ => {}
+    }
+    // Codex says "unauthenticated" until a session makes it look, and for a provider that needs no login.
+    let opened = connection.send_request(acp::NewSessionRequest::new(&launch.neutral_dir)).block_task().await;
+    match opened.map_err(Failure::from) {
+        Ok(_) if proves_nothing => Ok(Login::Unknown),
+        Ok(_) => Ok(Login::Likely),
+        Err(Failure::LoggedOut(words)) => Ok(Login::Missing(failure::saying(&words))),
+        Err(failure) => Err(failure),
+    }
 }

@@ -2,12 +2,22 @@
 
 mod attach;
 mod catalog;
+mod command;
 mod connection;
+mod environment;
+mod failure;
 mod form;
+mod inbox;
+mod lock;
 pub mod login;
+mod open;
+mod output;
 mod process;
 mod report;
+mod run;
 mod session;
+mod settings;
+mod standalone;
 mod surrogates;
 mod tools;
 mod translate;
@@ -18,9 +28,10 @@ use std::path::PathBuf;
 
 use tokio::sync::oneshot;
 
-pub use catalog::AgentCommand;
+pub use command::AgentCommand;
 pub use report::*;
-pub use session::run;
+pub use run::run;
+pub use standalone::delete_session;
 
 use crate::clock::QuestionId;
 use crate::paths::Paths;
@@ -33,6 +44,8 @@ pub struct Launch {
     /// Where the process runs when the project's files must not decide what is run.
     pub neutral_dir: PathBuf,
     pub uploads: PathBuf,
+    /// Held for as long as the process works on a conversation.
+    pub lock: Option<PathBuf>,
     pub resume: Option<String>,
     /// Friday does not have the history of the session yet.
     pub wants_history: bool,
@@ -50,6 +63,7 @@ impl Launch {
             project: neutral_dir.clone(),
             neutral_dir,
             uploads,
+            lock: None,
             resume: None,
             wants_history: false,
             choices: BTreeMap::new(),
@@ -60,11 +74,19 @@ impl Launch {
 /// What a running agent can be told.
 #[derive(Debug)]
 pub enum Order {
-    Prompt(String),
+    /// `is_command` when it is one of the agent's own slash commands.
+    Prompt {
+        text: String,
+        is_command: bool,
+    },
     Cancel,
     Answer(QuestionId, Answer),
     ListSessions(oneshot::Sender<Vec<PastSession>>),
-    Set { key: String, value: String, done: oneshot::Sender<Result<(), String>> },
+    Set {
+        key: String,
+        value: String,
+        done: oneshot::Sender<Result<(), String>>,
+    },
 }
 
 #[derive(Debug, PartialEq)]

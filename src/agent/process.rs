@@ -13,8 +13,9 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
-use super::catalog::Program;
-use super::{Launch, surrogates};
+use super::command::{PROJECT_VARIABLE, Program};
+use super::lock::SessionLock;
+use super::{Launch, environment, surrogates};
 use crate::paths;
 
 const LINE_LIMIT: usize = 64 << 20;
@@ -24,12 +25,13 @@ const TAIL_LINES: usize = 8;
 const GRACE: Duration = Duration::from_millis(1500);
 
 /// Leads the agent's process group, and ends the group when the core's end of its stdin closes.
-/// This is what stops a hung agent after `kill -9` of the core.
-const WATCHDOG: &str = "trap '' TERM; read _; PATH=$PATH:/bin:/usr/bin; sleep 2; kill -TERM 0; sleep 1; kill -KILL 0";
+/// This is what stops a hung agent after `kill -9` of the core. Its first line is the agent's id.
+const WATCHDOG: &str = include_str!("watchdog.sh");
 
 pub struct Process {
     child: Child,
     watchdog: Child,
+    _lock: Option<SessionLock>,
     pub tail: Tail,
 }
 
@@ -40,8 +42,10 @@ pub struct Pipes {
 }
 
 impl Process {
-    pub fn spawn(program: &Program, launch: &Launch) -> anyhow::Result<(Self, Pipes)> {
+    pub async fn spawn(program: &Program, launch: &Launch, lock: Option<SessionLock>) -> anyhow::Result<(Self, Pipes)> {
+        let mut env = environment::of(launch)?;
         let dir = if program.is_npx() {
+            env.insert(PROJECT_VARIABLE.into(), launch.project.clone().into());
             paths::create_private_dir(&launch.neutral_dir)?;
             // Stops npm from looking for a package in the folders above.
             std::fs::write(launch.neutral_dir.join("package.json"), "{}\n")?;
@@ -49,20 +53,24 @@ impl Process {
         } else {
             &launch.project
         };
-        let watchdog = Command::new("/bin/sh")
+        let lock_holder = match &lock {
+            Some(lock) => lock.file.try_clone()?.into(),
+            None => Stdio::null(),
+        };
+        let mut watchdog = Command::new("/bin/sh")
             .args(["-c", WATCHDOG])
             .env_clear()
             .envs(launch.env.iter().filter(|(name, _)| name == "PATH").cloned())
             .current_dir("/")
             .stdin(Stdio::piped())
-            .stdout(Stdio::null())
+            .stdout(lock_holder)
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
         let mut child = Command::new(&program.path)
             .args(&program.arguments)
             .env_clear()
-            .envs(launch.env.iter().cloned())
+            .envs(env)
             .env("PWD", dir)
             .current_dir(dir)
             .stdin(Stdio::piped())
@@ -74,9 +82,12 @@ impl Process {
         else {
             unreachable!("all three were piped");
         };
+        if let (Some(pipe), Some(id)) = (&mut watchdog.stdin, child.id()) {
+            pipe.write_all(format!("{id}\n").as_bytes()).await?;
+        }
         let tail = Tail::default();
         tokio::spawn(tail.clone().follow(stderr));
-        Ok((Self { child, watchdog, tail: tail.clone() }, Pipes { stdin, stdout, tail }))
+        Ok((Self { child, watchdog, _lock: lock, tail: tail.clone() }, Pipes { stdin, stdout, tail }))
     }
 
     pub async fn exited(&mut self) -> io::Result<ExitStatus> {

@@ -10,6 +10,7 @@ pub enum Report {
     Ready {
         session: String,
         resumed: bool,
+        can_delete: bool,
     },
     Text {
         voice: Voice,
@@ -21,7 +22,6 @@ pub enum Report {
     Spend(Spend),
     Title(String),
     Settings(Vec<Setting>),
-    Mode(String),
     Commands(Vec<AgentSlashCommand>),
     Notice(Level, String),
     Approval {
@@ -33,6 +33,11 @@ pub enum Report {
         id: QuestionId,
         message: String,
         fields: Vec<Field>,
+    },
+    /// The agent wants the user to open the link in this text.
+    Link {
+        id: QuestionId,
+        text: String,
     },
     Withdrawn(QuestionId),
     TurnEnded(Stop),
@@ -54,6 +59,8 @@ pub enum Stop {
     Cancelled,
     /// A limit or a refusal ended the turn.
     Short(&'static str),
+    /// An error ended the turn, and the agent can take the next.
+    Failed(String),
 }
 
 /// A tool call, or the parts of one that changed.

@@ -3,7 +3,7 @@
 use agent_client_protocol::v1::schema as acp;
 
 use super::{PastSession, Report, Stop, Voice, tools};
-use crate::protocol::{AgentSlashCommand, Level, Offer, Progress, Setting, Spend, Stance, Step, Value};
+use crate::protocol::{AgentSlashCommand, Level, Offer, Progress, Spend, Stance, Step};
 use crate::text::excerpt;
 
 pub async fn update(update: acp::SessionUpdate) -> Option<Report> {
@@ -18,8 +18,6 @@ pub async fn update(update: acp::SessionUpdate) -> Option<Report> {
         Update::AvailableCommandsUpdate(update) => {
             Report::Commands(update.available_commands.into_iter().map(command).collect())
         }
-        Update::CurrentModeUpdate(update) => Report::Mode(update.current_mode_id.to_string()),
-        Update::ConfigOptionUpdate(update) => Report::Settings(settings(&update.config_options, None)),
         Update::SessionInfoUpdate(info) => Report::Title(excerpt(info.title.value()?, 200)),
         Update::UsageUpdate(usage) => {
             let (cost, currency) = usage.cost.map(|cost| (cost.amount, cost.currency)).unwrap_or_default();
@@ -97,46 +95,4 @@ pub fn stop(reason: acp::StopReason) -> Stop {
         acp::StopReason::Refusal => Stop::Short("The model refused to continue. Reword the prompt, or use /clear."),
         _ => Stop::Done,
     }
-}
-
-/// Modes and models get the same key under every agent.
-pub fn key(option: &acp::SessionConfigOption) -> String {
-    match option.category {
-        Some(acp::SessionConfigOptionCategory::Mode) => Setting::MODE.to_owned(),
-        Some(acp::SessionConfigOptionCategory::Model) => Setting::MODEL.to_owned(),
-        _ => option.id.to_string(),
-    }
-}
-
-/// Some agents offer modes only in their own field, outside the generic options.
-pub fn settings(options: &[acp::SessionConfigOption], modes: Option<&acp::SessionModeState>) -> Vec<Setting> {
-    let mut settings: Vec<_> = options.iter().filter_map(setting).collect();
-    if let Some(modes) = modes.filter(|_| settings.iter().all(|setting| setting.key != Setting::MODE)) {
-        settings.push(Setting {
-            key: Setting::MODE.to_owned(),
-            name: "Mode".to_owned(),
-            current: modes.current_mode_id.to_string(),
-            values: modes.available_modes.iter().map(|mode| value(&mode.id, &mode.name, &mode.description)).collect(),
-        });
-    }
-    settings
-}
-
-fn setting(option: &acp::SessionConfigOption) -> Option<Setting> {
-    let acp::SessionConfigKind::Select(select) = &option.kind else { return None };
-    let choices: Vec<_> = match &select.options {
-        acp::SessionConfigSelectOptions::Ungrouped(choices) => choices.iter().collect(),
-        acp::SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|group| &group.options).collect(),
-        _ => return None,
-    };
-    Some(Setting {
-        key: key(option),
-        name: option.name.clone(),
-        current: select.current_value.to_string(),
-        values: choices.into_iter().map(|choice| value(&choice.value, &choice.name, &choice.description)).collect(),
-    })
-}
-
-fn value(id: &impl ToString, name: &str, about: &Option<String>) -> Value {
-    Value { id: id.to_string(), name: name.to_owned(), about: excerpt(about.as_deref().unwrap_or_default(), 120) }
 }

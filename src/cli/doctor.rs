@@ -1,7 +1,5 @@
 //! `friday doctor`
 
-use std::process::Command;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Status, say};
@@ -10,6 +8,7 @@ use crate::agent::{AgentCommand, Launch};
 use crate::config::Config;
 use crate::ipc::{self, Intent};
 use crate::paths::{self, Paths};
+use crate::project::git;
 use crate::protocol::{Origin, Snapshot};
 use crate::store;
 use crate::telegram::{Api, Token};
@@ -29,6 +28,12 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<Status> {
         if paths.settings().exists() { paths.settings().display().to_string() } else { "the defaults".to_owned() };
     report("settings", config.as_ref().map(|_| found).map_err(|error| anyhow::anyhow!("{error:#}")))?;
     let config = config.unwrap_or_default();
+    for root in config.missing_roots(&paths.home) {
+        report(
+            "roots",
+            Err(anyhow::anyhow!("\"{}\" is not a folder. Correct it in `roots`, or remove it.", root.display())),
+        )?;
+    }
     report("database", database(&paths))?;
     let core = core(&paths).await;
     let bridge_trouble = core.as_ref().ok().and_then(|core| core.as_ref()?.bridge.clone()?.trouble);
@@ -38,25 +43,25 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<Status> {
             core.map_or("not running; it starts when needed".to_owned(), |core| format!("running (pid {})", core.pid))
         }),
     )?;
-    report("git", git())?;
+    report("git", git::version())?;
 
     let hello = ipc::hello(Origin::Script, agent, &paths);
     let command = hello.agent.unwrap_or_else(|| config.agent(&paths));
     match login::examine(Launch::outside_projects(command.clone(), hello.env, &paths)).await {
         Ok((name, login)) => {
             report("agent", Ok(name.unwrap_or_else(|| command.to_string())))?;
-            report(
-                "login",
-                match login {
-                    Login::Present => Ok("logged in".to_owned()),
-                    Login::Unstated => {
-                        Ok("the agent opens a session, and does not say more before the first prompt".to_owned())
-                    }
-                    Login::Missing => {
-                        Err(anyhow::anyhow!("The agent is not logged in. Run `friday`, and /login there."))
-                    }
-                },
-            )?;
+            match login {
+                Login::Present => report("login", Ok("logged in".to_owned()))?,
+                Login::Likely | Login::Unknown => {
+                    say("?     login    not checked: the agent opens a session, and says no more before a prompt")?;
+                }
+                Login::Missing(words) => {
+                    report(
+                        "login",
+                        Err(anyhow::anyhow!("The agent is not logged in. Run `friday`, and /login there.{words}")),
+                    )?;
+                }
+            }
         }
         Err(error) => report("agent", Err(error))?,
     }
@@ -76,15 +81,6 @@ async fn core(paths: &Paths) -> Result<Option<Snapshot>> {
         Some(core) => core.snapshot().await,
         None => Ok(None),
     }
-}
-
-fn git() -> Result<String> {
-    let output = Command::new("git")
-        .arg("--version")
-        .output()
-        .ok()
-        .context("git is not on PATH. Install it for /diff and /worktree.")?;
-    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 /// It does not poll, which would disturb a running bridge; that bridge knows of a second poller.

@@ -18,12 +18,12 @@ pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Sc
         let dir = project::resolve(dir, &base, &home);
         return Ok(Scope { near: Some(dir), base, home, ..Scope::default() });
     }
-    let (recent, active) = store::peek(&paths.database(), |db| Ok((db.recent()?, active(db)?)))?;
+    let (recent, grants, active) = store::peek(&paths.database(), |db| Ok((db.recent()?, db.grants()?, active(db)?)))?;
     let near = match Project::enclosing(&base, &home).or(active) {
         Some(current) => current.neighbourhood(),
         None => base.parent().map(Path::to_owned),
     };
-    Ok(Scope { near, recent, roots: config.roots(&home), base, home })
+    Ok(Scope { near, recent, grants, roots: config.roots(&home), base, home })
 }
 
 /// The stored active project, if it is still there.

@@ -2,10 +2,13 @@
 
 mod follow;
 
+use std::fs::File;
 use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use self::follow::Session;
 use super::{Status, here, remark, say};
@@ -17,12 +20,13 @@ use crate::paths::Paths;
 use crate::project::Project;
 use crate::project::trust::Extent;
 use crate::protocol::{self, Cause, Menu, Origin, Outcome, PROMPT_LIMIT, Purpose, Reply, Request, Snapshot, Topic};
+use crate::quote;
 
 const RESTART_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A prompt or a slash command; - reads it from standard input
+    /// A prompt or a slash command. A last - reads standard input: as the prompt, or as data to go with it
     #[arg(required = true)]
     text: Vec<String>,
 
@@ -41,7 +45,7 @@ pub struct Args {
 
 pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Result<Status> {
     let config = Config::load(&paths)?;
-    let text = read_text(args.text.join(" "))?;
+    let text = read_text(&args.text)?;
     if text.trim().is_empty() {
         remark("There is nothing to send. Give a prompt or a command.");
         return Ok(Status::Usage);
@@ -78,7 +82,7 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
         remark(&format!("Project: {project}"));
     }
     let mut reply = session.ask(Request::input(&project.id, text)).await?;
-    if let Outcome::Menu(Menu { topic, choices }) = &reply.outcome
+    while let Outcome::Menu(Menu { topic, choices }) = &reply.outcome
         && ((*topic == Topic::Trust && args.trust) || (*topic == Topic::Confirm && args.yes))
         && let Some(agreed) = choices.first().and_then(|choice| choice.request.clone())
     {
@@ -91,23 +95,43 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
     Ok(status)
 }
 
-fn read_text(argument: String) -> Result<String> {
-    let mut text = argument;
-    if text == "-" {
-        let mut bytes = Vec::new();
-        // Enough to tell a prompt at the limit, with its line end, from one over it.
-        io::stdin().take(PROMPT_LIMIT as u64 + 8).read_to_end(&mut bytes)?;
-        let is_cut = bytes.len() > PROMPT_LIMIT + 7;
-        text = match is_cut {
-            true => String::from_utf8_lossy(&bytes).into_owned(),
-            false => {
-                let text =
-                    String::from_utf8(bytes).ok().context("Standard input is not UTF-8 text. Convert it first.")?;
-                crate::text::as_typed(&text)
+fn read_text(words: &[String]) -> Result<String> {
+    let text = match words {
+        [only] if only == "-" => read_stdin()?,
+        [words @ .., last] if last == "-" => {
+            let text = words.join(" ");
+            ensure!(command::parse(&text).command().is_none(), "Friday's own commands read no input. Leave out the -.");
+            match read_stdin()? {
+                data if data.trim().is_empty() => bail!("Standard input is empty, so nothing was sent."),
+                data => quote::append(&text, &quote::fenced("", &data)),
             }
-        };
-    }
+        }
+        words => {
+            let text = words.join(" ");
+            if has_input() && command::parse(&text).command().is_none() {
+                remark("Standard input was not read. To send it too, end the command with -: friday send TEXT -");
+            }
+            text
+        }
+    };
     protocol::oversized(&text).map_or(Ok(text), |refusal| bail!(refusal))
+}
+
+fn has_input() -> bool {
+    let stdin = io::stdin().as_fd().try_clone_to_owned().map(File::from);
+    stdin.and_then(|stdin| stdin.metadata()).is_ok_and(|found| found.is_file() || found.file_type().is_fifo())
+}
+
+fn read_stdin() -> Result<String> {
+    // Enough to tell a prompt at the limit, with its line end, from one over it.
+    const MOST_BYTES: usize = PROMPT_LIMIT + 8;
+    let mut bytes = Vec::new();
+    io::stdin().take(MOST_BYTES as u64).read_to_end(&mut bytes)?;
+    if bytes.len() == MOST_BYTES {
+        return Ok(String::from_utf8_lossy(&bytes).into_owned());
+    }
+    let text = String::from_utf8(bytes).ok().context("Standard input is not UTF-8 text. Convert it first.")?;
+    Ok(crate::text::as_typed(&text))
 }
 
 /// The active project, unless it has only just taken the place of the one that the user meant.
@@ -124,6 +148,7 @@ async fn report(session: &mut Session, reply: Reply, project: &Project) -> Resul
     match outcome {
         Outcome::Accepted(prompt) => return session.follow(&project.id, Cause::User(prompt)).await,
         Outcome::Failed => bail!(text),
+        Outcome::NotACommand => bail!("{text}\nTo say that to the agent, leave out the slash."),
         Outcome::Menu(Menu { topic: Topic::Trust, .. }) => bail!("{text}\nIf you trust them, add --trust."),
         Outcome::Menu(Menu { topic: Topic::Confirm, .. }) => bail!("{text}\nTo go ahead, add --yes."),
         Outcome::Menu(Menu { topic: Topic::AnyProject, .. }) => {

@@ -1,5 +1,6 @@
 //! `friday service`
 
+mod environment;
 mod unit;
 
 use std::path::{Path, PathBuf};
@@ -14,8 +15,6 @@ use crate::agent::AgentCommand;
 use crate::paths::{self, Paths};
 use crate::telegram::{TOKEN_VARIABLE, Token};
 
-/// A service gets almost no environment. These find the agent, and the same core as the terminal. None is secret.
-const RECORDED: [&str; 6] = ["HOME", "PATH", "LANG", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"];
 const IS_MACOS: bool = cfg!(target_os = "macos");
 
 #[derive(clap::Args)]
@@ -57,8 +56,10 @@ fn unit(paths: &Paths, agent: Option<AgentCommand>) -> Result<String> {
     let agent = agent
         .map(|agent| anyhow::Ok(("FRIDAY_AGENT", agent.anchored(&paths::shell_dir()?, &paths.home).to_string())))
         .transpose()?;
-    let env = RECORDED.into_iter().filter_map(|name| Some((name, env::var(name).ok()?))).chain(agent).collect();
-    let service = Service { program, env, home: paths.home.to_string_lossy().into_owned() };
+    let mut env = environment::recorded();
+    env.extend(agent);
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    let service = Service { program, env, home: text(&paths.home), log: text(&paths.log()) };
     if IS_MACOS { Ok(service.launchd()) } else { service.systemd() }
 }
 
@@ -67,6 +68,8 @@ fn install(paths: &Paths, file: &Path, unit: &str) -> Result<()> {
     written.with_context(|| paths::cannot_write(file))?;
     say(&format!("Wrote {}", file.display()))?;
     if IS_MACOS {
+        // launchd makes no folder for the log.
+        paths::create_private_dir(&paths.state)?;
         // It may not be loaded yet.
         _ = launchctl("bootout", file);
         launchctl("bootstrap", file)?;

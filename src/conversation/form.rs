@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::agent::{Answer, Field, Shape};
 use crate::clock::QuestionId;
-use crate::protocol::{Offer, Question, Response, Stance};
+use crate::protocol::{Offer, Question, QuestionKind, Response, Stance};
 
 #[derive(Debug)]
 pub struct Form {
@@ -42,18 +42,22 @@ impl Form {
             }
             Some(Shape::Text | Shape::Integer | Shape::Number) => Vec::new(),
         };
-        let takes_text = options.is_empty() || field.is_some_and(|field| field.own_words.is_some());
+        let kind = match field {
+            _ if options.is_empty() => QuestionKind::Words,
+            Some(Field { own_words: Some(_), .. }) => QuestionKind::ChoiceOrWords,
+            _ => QuestionKind::Choice,
+        };
         let can_skip = field.is_some_and(|field| !field.is_required);
         options.push(Offer { label: if can_skip { "Skip" } else { "Decline" }.to_owned(), stance: Stance::Reject });
         let label = field.map(|field| field.label.as_str()).filter(|label| !label.is_empty());
         let title = label.map_or_else(|| self.message.clone(), |label| format!("{} · {label}", self.message));
-        Question { id, title, subject: None, options, takes_text }
+        Question { id, kind, title, subject: None, options }
     }
 
     pub fn respond(&mut self, question: &Question, response: &Response) -> Result<Step, &'static str> {
         let chosen = match response {
             Response::Option(index) => question.options.get(*index).map(|offer| (*index, offer)),
-            Response::Text(_) => None,
+            Response::Text { .. } => None,
         };
         let is_refusal = chosen.is_some_and(|(_, offer)| offer.stance == Stance::Reject);
         let Some(field) = self.fields.front().filter(|field| !(is_refusal && field.is_required)) else {
@@ -76,7 +80,7 @@ impl Form {
                     self.ticked.iter().map(|index| options[*index].clone()).unzip();
                 (&field.key, Some(values.into()), labels.join(", "))
             }
-            (shape, Response::Text(text), _) => {
+            (shape, Response::Text { text, .. }, _) => {
                 let value = match shape {
                     Shape::Integer => {
                         text.trim().parse::<i64>().or(Err("The agent needs a whole number, such as 3."))?.into()

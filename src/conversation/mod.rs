@@ -18,6 +18,7 @@ pub use record::{Record, Session};
 use self::questions::Pending;
 use crate::agent::{AgentCommand, Order, Voice};
 use crate::clock::{ConversationId, PromptId};
+use crate::command::{self, Line};
 use crate::project::trust::Grant;
 use crate::protocol::{AgentSlashCommand, Cause, Ending, Entry, Kind, Level, Origin, Seq, Setting, State};
 
@@ -33,7 +34,7 @@ pub enum Effect {
     Start,
     Stop,
     /// Hand this to the agent, but only once every earlier effect is on disk.
-    Send(String),
+    Send(Order),
     Order(Order),
 }
 
@@ -53,8 +54,10 @@ enum Link {
     Failed,
     Starting,
     Ready {
-        session: String,
+        session: Session,
         turn: Option<Turn>,
+        /// The last turn ended in an error.
+        has_failed: bool,
     },
 }
 
@@ -86,6 +89,10 @@ pub struct Conversation {
     stream: Option<Stream>,
     tools: HashMap<String, Entry>,
     queue: Vec<Prompt>,
+    /// How many changes of mode or model are under way. No prompt starts before they are made.
+    pauses: usize,
+    /// Priming was cut short, so it comes again with the next prompt rather than at once.
+    is_priming_held: bool,
     questions: Vec<Pending>,
     remark: Option<String>,
     settings: Arc<[Setting]>,
@@ -142,6 +149,8 @@ impl Conversation {
             stream: None,
             tools: stored.tools.into_iter().map(|entry| (entry.seq.to_string(), entry)).collect(),
             queue: stored.queue,
+            pauses: 0,
+            is_priming_held: false,
             questions: Vec::new(),
             remark: None,
             settings: Arc::default(),
@@ -158,6 +167,7 @@ impl Conversation {
         match &self.link {
             _ if !self.questions.is_empty() => State::Waiting,
             Link::Ready { turn: Some(_), .. } => State::Working,
+            Link::Ready { has_failed: true, .. } => State::Failed,
             Link::Ready { .. } | Link::Down => State::Idle,
             Link::Starting => State::Starting,
             Link::Failed => State::Failed,
@@ -180,8 +190,8 @@ impl Conversation {
     /// Whether a turn runs, or is only waiting for the agent to start.
     pub fn has_work(&self) -> bool {
         match &self.link {
-            Link::Ready { turn, .. } => turn.is_some(),
-            Link::Starting => self.record.priming.is_some() || self.queue.iter().any(|prompt| !prompt.held),
+            Link::Ready { turn, .. } => turn.is_some() || self.has_prompt_due(),
+            Link::Starting => self.record.priming.is_some() || self.has_prompt_due(),
             Link::Down | Link::Failed => false,
         }
     }
@@ -220,6 +230,7 @@ impl Conversation {
     /// Has the agent read `rules` before the next prompt.
     pub fn prime(&mut self, rules: Option<&str>) {
         self.record.priming = rules.map(str::to_owned);
+        self.is_priming_held = false;
         self.changed = true;
     }
 
@@ -245,7 +256,7 @@ impl Conversation {
             }
             Link::Ready { turn: Some(_), .. } => self.stop(Link::Down, Ending::Cancelled, CANCELLED),
             Link::Starting => {
-                self.record.priming = None;
+                self.is_priming_held = true;
                 self.stop(Link::Down, Ending::Cancelled, CANCELLED);
                 self.notice(Level::Info, "Stopped the agent while it was starting. The next prompt starts it again.");
             }
@@ -261,12 +272,7 @@ impl Conversation {
     }
 
     pub fn fail(&mut self, reason: String) {
-        // Priming that got no answer at all, for want of a login say, has not happened.
-        if let Link::Ready { turn: Some(turn), .. } = &mut self.link
-            && self.record.turn_start == Some(self.last)
-        {
-            self.record.priming = turn.rules.take();
-        }
+        self.put_priming_back();
         if !self.is_in_turn() {
             self.notice(Level::Error, &reason);
         }
@@ -288,9 +294,22 @@ impl Conversation {
         self.emit(Effect::Stop);
     }
 
+    /// A priming turn that failed, or was stopped before any answer, has not happened.
+    fn put_priming_back(&mut self) {
+        if let Link::Ready { turn: Some(turn), .. } = &mut self.link
+            && let Some(rules) = turn.rules.take()
+        {
+            self.record.priming = Some(rules);
+            self.is_priming_held = true;
+        }
+    }
+
     /// Opens the next turn, if the agent is free and there is one.
     fn advance(&mut self) {
-        let Link::Ready { session, turn: None } = &self.link else { return };
+        let Link::Ready { session, turn: None, .. } = &self.link else { return };
+        if self.is_priming_held && !self.has_prompt_due() {
+            return;
+        }
         let session = session.clone();
         let rules = self.record.priming.take();
         let (cause, origin, text) = if let Some(rules) = &rules {
@@ -302,17 +321,25 @@ impl Conversation {
             return;
         };
         // Agents cannot restore a session that never had a prompt, so only now is it worth storing.
-        self.record.session = Some(Session { agent: self.terms.agent.clone(), id: session.clone() });
+        self.record.session = Some(session.clone());
         self.record.turn_start = Some(self.add(Kind::Prompt { cause, origin }, text.clone()));
         self.record.plan.clear();
         self.tools.clear();
-        self.link = Link::Ready { session, turn: Some(Turn { origin, cancelling: false, rules }) };
-        self.emit(Effect::Send(text));
+        self.remark = None;
+        self.link = Link::Ready { session, turn: Some(Turn { origin, cancelling: false, rules }), has_failed: false };
+        self.emit(Effect::Send(Order::Prompt { is_command: self.is_agents_command(&text), text }));
+    }
+
+    /// A prompt can start before the agent has listed its commands.
+    fn is_agents_command(&self, text: &str) -> bool {
+        let Line::Unknown(word) = command::parse(text) else { return false };
+        self.commands.is_empty() || self.commands.iter().any(|command| command.name == word)
     }
 
     fn end_turn(&mut self, ending: Ending, reason: &str) {
-        if self.record.turn_start.take().is_none() {
-            return;
+        let Some(start) = self.record.turn_start.take() else { return };
+        if matches!(ending, Ending::Cancelled | Ending::Interrupted) && start == self.last {
+            self.put_priming_back();
         }
         if ending != Ending::Done {
             self.dismiss_questions();

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::form::{Form, Step};
 use super::{Conversation, Effect, Link};
 use crate::agent::{Answer, Field, Order, ToolPatch};
-use crate::clock::QuestionId;
+use crate::clock::{PromptId, QuestionId};
 use crate::project::trust::Untrusted;
-use crate::protocol::{Kind, Offer, Origin, Output, Question, Response, Stance, Tool};
-use crate::text::excerpt;
+use crate::protocol::{Kind, Meaning, Offer, Origin, Output, Question, QuestionKind, Response, Stance, Tool};
+use crate::text::{excerpt, reveal_hidden};
 
 pub(super) const NOT_OPEN: &str = "That question is no longer open.";
 
@@ -42,18 +42,27 @@ impl Conversation {
             title: "Trust this folder?".to_owned(),
             subject: Some(Tool { output: vec![warning], ..Tool::default() }),
             options: offers.into_iter().chain([cancel]).collect(),
-            takes_text: false,
+            kind: QuestionKind::Trust,
         };
         self.ask(question, About::Trust(untrusted));
     }
 
-    pub(super) fn ask_approval(&mut self, id: QuestionId, mut patch: ToolPatch, options: Vec<Offer>) {
+    pub(super) fn ask_approval(&mut self, id: QuestionId, mut patch: ToolPatch, mut options: Vec<Offer>) {
         if !self.tools.contains_key(&patch.id) {
             patch.title.get_or_insert_with(|| "A tool call".to_owned());
         }
-        let (title, subject) = self.patch_tool(patch).map(|(title, tool)| (tool.headline(title), tool.clone())).unzip();
+        let Some((title, tool)) = self.patch_tool(patch) else { return };
+        let (title, mut subject) = (reveal_hidden(&tool.headline(title)), tool.clone());
+        subject.input = reveal_hidden(&subject.input);
+        for output in &mut subject.output {
+            output.text = reveal_hidden(&output.text);
+            output.diff_of = output.diff_of.as_deref().map(reveal_hidden);
+        }
+        for offer in &mut options {
+            offer.label = reveal_hidden(&offer.label);
+        }
         self.ask(
-            Question { id, title: title.unwrap_or_default(), subject, options, takes_text: false },
+            Question { id, kind: QuestionKind::Approval, title, subject: Some(subject), options },
             About::Approval,
         );
     }
@@ -71,9 +80,35 @@ impl Conversation {
         self.changed = true;
     }
 
-    /// The error says why the response was not taken.
-    pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), &'static str> {
-        self.respond(id, response, None)
+    /// The error says why the response was not taken. The words of a refusal must be queued already.
+    pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
+        let question = self.question(id).ok_or(NOT_OPEN)?.clone();
+        let Response::Text { id: prompt, text } = response else { return Ok(self.respond(id, response, None)?) };
+        match question.interpret(text) {
+            Meaning::Pick(option) => self.respond(id, &Response::Option(option), None)?,
+            Meaning::Words => self.respond(id, response, None)?,
+            Meaning::Refusal => self.refuse_with(&question, *prompt),
+            Meaning::Prompt | Meaning::Unclear => return Err(question.ask_for_number()),
+        }
+        Ok(())
+    }
+
+    pub fn question(&self, id: QuestionId) -> Option<&Arc<Question>> {
+        self.questions().find(|question| question.id == id)
+    }
+
+    fn refuse_with(&mut self, question: &Question, reason: PromptId) {
+        if let Some(place) = self.queue.iter().position(|prompt| prompt.id == reason) {
+            self.queue[..=place].rotate_right(1);
+        }
+        self.reject(question, None);
+    }
+
+    fn reject(&mut self, question: &Question, verdict: Option<&str>) {
+        let rejection = question.option(Stance::Reject).map(Response::Option);
+        if rejection.is_none_or(|rejection| self.respond(question.id, &rejection, verdict).is_err()) {
+            self.dismiss(|pending| pending.question.id == question.id, verdict.unwrap_or("Refused"));
+        }
     }
 
     fn respond(&mut self, id: QuestionId, response: &Response, verdict: Option<&str>) -> Result<(), &'static str> {
@@ -81,7 +116,6 @@ impl Conversation {
         let Pending { asked_as, question, about } = &mut self.questions[index];
         let (asked_as, asked) = (*asked_as, question.clone());
         let (words, answer) = match (about, response) {
-            (_, Response::Text(_)) if !asked.takes_text => return Err("That question takes one of its options."),
             (About::Form(form), _) => {
                 let step = form.respond(&asked, response)?;
                 self.changed = true;
@@ -95,7 +129,7 @@ impl Conversation {
             (_, Response::Option(option)) => {
                 (asked.options.get(*option).ok_or(NOT_OPEN)?.label.clone(), Some(Answer::Option(*option)))
             }
-            (_, Response::Text(_)) => return Err(NOT_OPEN),
+            (_, Response::Text { .. }) => return Err(NOT_OPEN),
         };
         self.decide(&asked, verdict.unwrap_or(&words));
         let Some(answer) = answer else { return Ok(()) };
@@ -128,10 +162,7 @@ impl Conversation {
         while origin == Origin::Script
             && let Some(question) = self.questions.first().map(|pending| pending.question.clone())
         {
-            let rejection = question.option(Stance::Reject).map(Response::Option);
-            if rejection.is_none_or(|rejection| self.respond(question.id, &rejection, Some(VERDICT)).is_err()) {
-                self.dismiss(|pending| pending.question.id == question.id, VERDICT);
-            }
+            self.reject(&question, Some(VERDICT));
         }
     }
 

@@ -30,4 +30,19 @@ pub struct Record {
 pub struct Session {
     pub agent: AgentCommand,
     pub id: String,
+    /// It was begun outside Friday, so it is not Friday's to delete.
+    #[serde(default)]
+    pub is_adopted: bool,
+    /// The agent offered `session/delete`.
+    #[serde(default)]
+    pub can_delete: bool,
+}
+
+impl Record {
+    /// The agent's session, if deleting the conversation deletes that too.
+    pub fn deletable_session(&self) -> Option<&Session> {
+        let session = self.session.as_ref()?;
+        let is_fridays = !session.is_adopted && self.imported.is_none();
+        (is_fridays && (session.can_delete || session.agent.profile().deletes_sessions)).then_some(session)
+    }
 }

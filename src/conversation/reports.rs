@@ -1,19 +1,22 @@
 //! Taking in what the agent reports.
 
-use super::{CANCELLED, Conversation, Effect, Link, PRIMING_REQUEST, Stream};
+use super::{CANCELLED, Conversation, Effect, Link, PRIMING_REQUEST, Session, Stream};
 use crate::agent::{Report, Stop, Voice};
-use crate::protocol::{Cause, Ending, Kind, Level, Origin, Setting, Spend};
+use crate::protocol::{Cause, Ending, Kind, Level, Origin, Spend, State};
 
 impl Conversation {
     pub fn hear(&mut self, report: Report) {
-        self.changed |= self.remark.take().is_some() || !matches!(report, Report::Text { .. } | Report::Tool(_));
+        if self.state() != State::Failed {
+            self.changed |= self.remark.take().is_some();
+        }
+        self.changed |= !matches!(report, Report::Text { .. } | Report::Tool(_));
         let is_replay = matches!(self.link, Link::Starting)
             && self.record.imported.is_some()
             && matches!(report, Report::Text { .. } | Report::Tool(_));
         match report {
             Report::Text { voice: Voice::User, .. } if !is_replay => {}
             Report::Slow(remark) => self.remark = Some(remark),
-            Report::Ready { session, resumed } => self.ready(session, resumed),
+            Report::Ready { session, resumed, can_delete } => self.ready(session, resumed, can_delete),
             Report::Text { voice, message, text } => self.stream(voice, message, text),
             Report::Tool(patch) => _ = self.patch_tool(patch),
             Report::Plan(plan) => self.record.plan = plan,
@@ -21,18 +24,12 @@ impl Conversation {
             // A title made from the priming prompt would be the same for every conversation.
             Report::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
             Report::Title(title) => self.record.title = Some(title),
-            Report::Settings(settings) => self.offer(settings),
-            Report::Mode(mode) => {
-                let mut settings = self.settings.to_vec();
-                if let Some(setting) = settings.iter_mut().find(|setting| setting.key == Setting::MODE) {
-                    setting.current = mode;
-                }
-                self.settings = settings.into();
-            }
+            Report::Settings(settings) => self.settings = settings.into(),
             Report::Commands(commands) => self.commands = commands.into(),
             Report::Notice(level, text) => self.notice(level, &text),
             Report::Approval { id, tool, options } => self.ask_approval(id, tool, options),
             Report::Form { id, message, fields } => self.ask_form(id, message, fields),
+            Report::Link { id, text } => self.ask_form(id, text, Vec::new()),
             Report::Withdrawn(id) => self.withdraw(id),
             Report::TurnEnded(stop) => self.turn_ended(stop),
             Report::Failed(reason) => self.fail(reason),
@@ -42,7 +39,7 @@ impl Conversation {
         }
     }
 
-    fn ready(&mut self, session: String, resumed: bool) {
+    fn ready(&mut self, id: String, resumed: bool, can_delete: bool) {
         if !resumed && self.record.session.take().is_some() {
             self.notice(Level::Warning, "The agent could not resume this conversation, so it starts afresh from here.");
             self.record.spend.tokens = 0;
@@ -53,17 +50,10 @@ impl Conversation {
             self.record.imported = None;
         }
         self.seal();
-        self.link = Link::Ready { session, turn: None };
+        let is_adopted = self.record.session.as_ref().is_some_and(|session| session.is_adopted);
+        let session = Session { agent: self.terms.agent.clone(), id, is_adopted, can_delete };
+        self.link = Link::Ready { session, turn: None, has_failed: false };
         self.advance();
-    }
-
-    /// An update of the generic options leaves out modes that are offered apart from them.
-    fn offer(&mut self, mut settings: Vec<Setting>) {
-        let is_mode = |setting: &&Setting| setting.key == Setting::MODE;
-        if !settings.iter().any(|setting| is_mode(&setting)) {
-            settings.extend(self.settings.iter().find(is_mode).cloned());
-        }
-        self.settings = settings.into();
     }
 
     fn stream(&mut self, voice: Voice, message: Option<String>, text: String) {
@@ -121,6 +111,15 @@ impl Conversation {
             Stop::Short(reason) => {
                 self.end_turn(Ending::Failed, reason);
                 self.hold_queue();
+            }
+            Stop::Failed(reason) => {
+                self.put_priming_back();
+                self.end_turn(Ending::Failed, &reason);
+                self.hold_queue();
+                if let Link::Ready { has_failed, .. } = &mut self.link {
+                    *has_failed = true;
+                }
+                self.remark = Some(reason);
             }
         }
         self.advance();

@@ -3,10 +3,12 @@ use crate::agent::{Answer, Report, Stop, ToolPatch};
 use crate::clock::QuestionId;
 use crate::protocol::{Offer, Output, Response, Spend, Stance};
 
+const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
+
 fn ready() -> Conversation {
     let mut conversation = Conversation::new();
     conversation.start(Terms { cost_warning: 5.0, ..Terms::default() }, Origin::Terminal);
-    conversation.hear(Report::Ready { session: "s".into(), resumed: false });
+    conversation.hear(Report::Ready { session: "s".into(), resumed: false, can_delete: false });
     conversation.drain();
     conversation
 }
@@ -16,7 +18,7 @@ fn say(conversation: &mut Conversation, text: &str) {
 }
 
 fn sent(conversation: &mut Conversation) -> Vec<String> {
-    let text = |effect| if let Effect::Send(text) = effect { Some(text) } else { None };
+    let text = |effect| if let Effect::Send(Order::Prompt { text, .. }) = effect { Some(text) } else { None };
     conversation.drain().0.into_iter().filter_map(text).collect()
 }
 
@@ -75,9 +77,10 @@ fn a_cancel_dismisses_open_and_late_approvals() {
 fn priming_that_failed_outright_is_done_again() {
     let mut conversation = Conversation::primed_with(Some("CLAUDE.md"));
     for resumed in [false, true] {
+        say(&mut conversation, "hello");
         conversation.start(Terms::default(), Origin::Terminal);
-        conversation.hear(Report::Ready { session: "s".into(), resumed });
-        assert_eq!(sent(&mut conversation).len(), 1);
+        conversation.hear(Report::Ready { session: "s".into(), resumed, can_delete: false });
+        assert_eq!(sent(&mut conversation), [PRIMING]);
         conversation.hear(Report::Failed("not logged in".into()));
     }
 }
@@ -126,4 +129,31 @@ fn each_warning_comes_once() {
             "The context is 80% full. /clear starts a fresh conversation."
         ]
     );
+}
+
+#[test]
+fn priming_that_was_cancelled_unanswered_comes_again_with_the_next_prompt() {
+    let mut conversation = ready();
+    conversation.prime(Some("CLAUDE.md"));
+    conversation.release_queue();
+    conversation.cancel();
+    conversation.hear(Report::TurnEnded(Stop::Cancelled));
+    assert_eq!(sent(&mut conversation), [PRIMING]);
+    say(&mut conversation, "one");
+    conversation.hear(Report::TurnEnded(Stop::Done));
+    assert_eq!(sent(&mut conversation), [PRIMING, "one"]);
+}
+
+#[test]
+fn the_reason_for_a_refusal_goes_ahead_of_the_queue() {
+    let mut conversation = ready();
+    say(&mut conversation, "one");
+    say(&mut conversation, "two");
+    let question = ask(&mut conversation, "");
+    say(&mut conversation, "not that file");
+    let reason = Response::Text { id: conversation.queue()[1].id, text: "not that file".into() };
+    conversation.answer(question, &reason).unwrap();
+    assert_eq!(conversation.state(), State::Working);
+    conversation.hear(Report::TurnEnded(Stop::Cancelled));
+    assert_eq!(sent(&mut conversation), ["one", "not that file"]);
 }

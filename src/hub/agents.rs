@@ -5,10 +5,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::clients::Asker;
 use super::switch::{moved, reading};
 use super::{Core, Hub, IN_TURN};
+use crate::agent::login::Login;
 use crate::agent::{self, AgentCommand, Launch};
 use crate::conversation::Conversation;
 use crate::project::ProjectId;
-use crate::protocol::{Choice, Origin, Outcome, Reply, Request, Topic};
+use crate::protocol::{Choice, Deed, Event, Origin, Outcome, Reply, Request, Topic};
 
 impl Core {
     pub(super) fn agent(&mut self, asker: &Asker, id: &ProjectId, wanted: &str) -> Result<Reply> {
@@ -31,7 +32,17 @@ impl Core {
             .map_err(|problem| anyhow!("Not changed: {problem}."))?
             .anchored(base.path(), &self.paths.home);
         agent.locate(&hello.env).map_err(|reason| anyhow!(reason))?;
-        let is_another = agent != current;
+        if agent.looks_like_prose() {
+            let warning = format!("This runs `{agent}` as a program, to be this project's agent.");
+            return Ok(Reply::confirm(warning, "Run it", Deed::UseAgent { project: id.clone(), agent }));
+        }
+        self.use_agent(asker, id, agent)
+    }
+
+    pub(super) fn use_agent(&mut self, asker: &Asker, id: &ProjectId, agent: AgentCommand) -> Result<Reply> {
+        let (open, hello) = (self.tab(id)?, &asker.hello);
+        let project = open.project.clone();
+        let is_another = agent != self.agent_for(open, hello);
         ensure!(!(is_another && open.conversation.is_in_turn()), IN_TURN);
 
         let has_session = open.conversation.record().session.is_some();
@@ -56,13 +67,18 @@ impl Core {
     }
 
     /// Starts the agent again, since a running one may not notice a new login.
-    pub(super) fn logged_in(&mut self, asker: &Asker, id: &ProjectId) -> Result<Reply> {
+    fn logged_in(&mut self, asker: &Asker, id: &ProjectId, login: Login) -> Result<Reply> {
+        let text = match login {
+            Login::Present | Login::Likely => "Logged in.",
+            Login::Unknown => "The login has ended. This agent shows only at the next prompt whether it worked.",
+            Login::Missing(words) => bail!("The agent is still not logged in. /login lists the other ways.{words}"),
+        };
         let conversation = &mut self.tab_mut(id)?.conversation;
         if !conversation.is_in_turn() {
             conversation.close();
         }
         self.start_agent(id, &asker.hello)?;
-        Ok(Reply::done("Logged in."))
+        Ok(Reply::done(text))
     }
 
     fn launch_of(&self, asker: &Asker, id: &ProjectId) -> Result<Launch> {
@@ -88,9 +104,17 @@ impl Hub {
             Some(_) => bail!("That login needs a terminal. Run `friday`, and /login there."),
             None => {
                 let launch = self.core().launch_of(asker, id)?;
-                agent::login::authenticate(launch, method.id).await?;
-                self.with(|core| core.logged_in(asker, id))
+                let show = |text| self.with(|core| core.tell(asker, Event::Notice { project: id.clone(), text }));
+                let login = agent::login::authenticate(launch, method.id, show).await?;
+                self.with(|core| core.logged_in(asker, id, login))
             }
         }
+    }
+
+    /// After a login in the user's terminal, whose program can end well without having logged in.
+    pub(super) async fn check_login(&self, asker: &Asker, id: &ProjectId) -> Result<Reply> {
+        let launch = self.core().launch_of(asker, id)?;
+        let (_, login) = agent::login::examine(launch).await?;
+        self.with(|core| core.logged_in(asker, id, login))
     }
 }

@@ -168,7 +168,7 @@ impl Attached {
 
 /// Whether a snapshot could not make up for it.
 fn is_irreplaceable(event: &Event) -> bool {
-    matches!(event, Event::Reply { .. } | Event::Bye(_))
+    matches!(event, Event::Reply { .. } | Event::Notice { .. } | Event::Bye(_))
 }
 
 fn weight(event: &Event) -> usize {
@@ -237,7 +237,9 @@ impl Core {
         }
         let is_first_run = self.losses.is_empty() && self.known.values().all(|known| known.usage.times == 0);
         match &hello.enclosing {
-            None if is_first_run && !project::is_marked(dir.path()) => Some(Suggestion::ChildrenOf(dir.clone())),
+            None if is_first_run && !project::is_marked(dir.path(), &self.paths.home) => {
+                Some(Suggestion::ChildrenOf(dir.clone()))
+            }
             Some(project) if has_moved && project.id != self.active && dir.id != self.active => {
                 Some(Suggestion::Project(project.clone()))
             }

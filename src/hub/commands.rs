@@ -1,5 +1,6 @@
 //! Slash commands: what each row of the table does.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -9,7 +10,7 @@ use super::{Core, Hub, off_thread};
 use crate::clock::PromptId;
 use crate::command::{self, Command, Line};
 use crate::project::{ProjectId, git};
-use crate::protocol::{Document, Outcome, Reply, Topic};
+use crate::protocol::{AgentSlashCommand, Document, Outcome, Reply, Request, Topic};
 use crate::text::count;
 
 /// Agents list their commands a moment after the session opens.
@@ -20,7 +21,11 @@ impl Hub {
         match command::parse(&text) {
             Line::Command(spec, argument) => {
                 if spec.arguments.is_empty() && !argument.is_empty() {
-                    bail!("/{} takes no arguments. To say that to the agent, leave out the slash.", spec.name);
+                    return Ok(Reply::new(format!("/{} takes no arguments.", spec.name), Outcome::NotACommand));
+                }
+                if let Some(untrusted) = self.untrusted_by(project, Some(spec.command)).await? {
+                    let again = |extent| Request::TrustGit { project: project.clone(), extent, text: text.clone() };
+                    return Ok(super::trust::ask(&untrusted, again));
                 }
                 let reply = self.command(asker, project, spec.command, argument).await?;
                 if spec.command.changes_state() {
@@ -28,7 +33,13 @@ impl Hub {
                 }
                 return Ok(reply);
             }
-            Line::Unknown(word) => self.check_agent_has(asker, project, word).await?,
+            Line::Unknown(word) => {
+                let commands = self.agents_commands(asker, project).await;
+                if !commands.iter().any(|command| command.name == word) {
+                    let advice = command::suggest(word, commands.iter().map(|command| command.name.as_str()));
+                    return Ok(Reply::new(advice, Outcome::NotACommand));
+                }
+            }
             Line::Prompt => {}
         }
         self.with(|core| core.prompt(asker, project, id, text))
@@ -46,8 +57,8 @@ impl Hub {
             }),
             Command::Close => self.with(|core| core.close(project)),
             Command::Queue => self.with(|core| core.queue(asker, project, argument)),
-            Command::Mode => self.mode(asker, project, argument).await,
-            Command::Model => self.model(asker, project, argument).await,
+            Command::Mode => self.ahead_of_prompts(project, self.mode(asker, project, argument)).await,
+            Command::Model => self.ahead_of_prompts(project, self.model(asker, project, argument)).await,
             Command::Agent => self.with(|core| core.agent(asker, project, argument)),
             Command::Login => self.login(asker, project, argument).await,
             Command::Resume => self.resume(asker, project, argument).await,
@@ -71,7 +82,7 @@ impl Hub {
         }
     }
 
-    async fn check_agent_has(&self, asker: &Asker, project: &ProjectId, word: &str) -> Result<()> {
+    async fn agents_commands(&self, asker: &Asker, project: &ProjectId) -> Arc<[AgentSlashCommand]> {
         let advertised = |core: &Core| {
             core.find_tab(project).map(|open| open.conversation.commands().clone()).filter(|it| !it.is_empty())
         };
@@ -79,11 +90,7 @@ impl Hub {
         if is_unheard && self.ready_agent(project, asker).await.is_ok() {
             _ = tokio::time::timeout(COMMANDS_DELAY, self.until(advertised)).await;
         }
-        let commands = advertised(&self.core()).unwrap_or_default();
-        if !commands.iter().any(|command| command.name == word) {
-            bail!(command::suggest(word, commands.iter().map(|command| command.name.as_str())));
-        }
-        Ok(())
+        advertised(&self.core()).unwrap_or_default()
     }
 }
 

@@ -12,7 +12,7 @@ use crate::store::Write;
 enum Action {
     Start,
     Stop,
-    Send(String),
+    Send(Order),
     Order(Order),
 }
 
@@ -104,7 +104,7 @@ impl Core {
                 }
                 Effect::Start => actions.push(Action::Start),
                 Effect::Stop => actions.push(Action::Stop),
-                Effect::Send(text) => actions.push(Action::Send(text)),
+                Effect::Send(order) => actions.push(Action::Send(order)),
                 Effect::Order(order) => actions.push(Action::Order(order)),
             }
         }
@@ -126,8 +126,8 @@ impl Core {
             }
             Action::Order(order) => order,
             Action::Send(_) if self.check_vanished(project).is_some() => return,
-            Action::Send(text) => match self.store.commit([]) {
-                Ok(()) => Order::Prompt(text),
+            Action::Send(order) => match self.store.commit([]) {
+                Ok(()) => order,
                 Err(error) => {
                     _ = self
                         .tab_mut(project)

@@ -16,6 +16,10 @@ use crate::{export, store};
 impl Hub {
     /// Without a name the file goes among Friday's own, since it writes nothing into a project unasked.
     pub(super) async fn export(&self, asker: &Asker, project: &ProjectId, name: &str) -> Result<Reply> {
+        let is_bare = Query::unquote(name) == name;
+        let escaped = shell_words::split(name).ok().filter(|words| is_bare && words.len() == 1 && name.contains("\\ "));
+        let may_be_prose = is_bare && escaped.is_none() && name.contains(char::is_whitespace);
+        let name = escaped.as_ref().map_or(name, |words| &words[0]);
         let (conversation, file) = {
             let core = self.core();
             let open = core.tab(project)?;
@@ -37,6 +41,11 @@ impl Hub {
             let deed = Deed::Overwrite { conversation, file: file.to_string_lossy().into_owned() };
             return Ok(Reply::confirm(format!("\"{}\" exists already.", file.display()), "Overwrite it", deed));
         }
+        if may_be_prose {
+            let warning = format!("This writes the conversation to a file named \"{}\".", file.display());
+            let deed = Deed::Export { conversation, file: file.to_string_lossy().into_owned() };
+            return Ok(Reply::confirm(warning, "Write it", deed));
+        }
         self.write_export(conversation, file, false).await
     }
 
@@ -50,7 +59,7 @@ impl Hub {
         off_thread(move || store.commit([]).and_then(|()| write(&paths, conversation, &target, may_overwrite)))
             .await??;
         let file = file.to_string_lossy().into_owned();
-        Ok(Reply::new(format!("Wrote \"{file}\""), Outcome::File(file)))
+        Ok(Reply::new(format!("Wrote \"{file}\""), Outcome::Exported { conversation, file }))
     }
 }
 

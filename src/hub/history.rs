@@ -1,4 +1,4 @@
-//! `/resume`, `/search` and `/delete`.
+//! `/resume` and `/search`.
 
 use std::time::Duration;
 
@@ -12,9 +12,9 @@ use crate::agent::{Order, PastSession};
 use crate::clock::ConversationId;
 use crate::conversation::{Conversation, Session};
 use crate::project::{ProjectId, Query};
-use crate::protocol::{Choice, Deed, Document, Origin, Outcome, Place, Purpose, Reply, Request, Topic};
+use crate::protocol::{Choice, Document, Origin, Outcome, Place, Purpose, Reply, Request, Topic};
 use crate::store::history::{Earlier, Hit, MOST_HITS};
-use crate::store::{self, Database, Write};
+use crate::store::{self, Database};
 use crate::text::{count, excerpt, head_and_tail};
 
 /// How long `/resume` waits for the agent's own list before it shows only Friday's.
@@ -91,22 +91,9 @@ impl Hub {
             if hits.len() == MOST_HITS { format!("The newest {MOST_HITS} hits") } else { count(hits.len(), "hit") };
         Ok(Reply::menu(format!("{found} for \"{text}\""), Topic::List, hits.into_iter().map(choice).collect()))
     }
-
-    pub(super) async fn delete(&self, asker: &Asker, conversation: ConversationId) -> Result<Reply> {
-        let project = self.core().store.read(|db| db.project_of(conversation))?.context(GONE)?;
-        if self.conversation_of(&project) == Some(conversation) {
-            self.with(|core| core.clear(asker, &project))?;
-        }
-        let store = self.core().store.clone();
-        off_thread(move || store.commit([Write::Delete(conversation)]).and_then(|()| store.read(Database::empty_log)))
-            .await??;
-        Ok(Reply::done(
-            "Deleted the conversation. The agent's own record of it, and Telegram's, are not Friday's to delete.",
-        ))
-    }
 }
 
-const GONE: &str = "That conversation has been deleted.";
+pub(super) const GONE: &str = "That conversation has been deleted.";
 
 /// From a script, only `/project` and `/worktree` change the active project.
 fn purpose(asker: &Asker) -> Purpose {
@@ -127,18 +114,12 @@ impl Core {
         Ok(earlier)
     }
 
-    pub(super) fn ask_to_delete(&self, project: &ProjectId, number: &str) -> Result<Reply> {
-        let conversation = match number {
-            "" => self.tab(project)?.conversation.id,
-            _ => pick(&self.earlier(project)?, number)?.id,
-        };
-        let title =
-            self.store.read(|db| db.conversation(conversation))?.record.title.unwrap_or_else(|| "untitled".to_owned());
-        Ok(Reply::confirm(
-            format!("This deletes the conversation \"{title}\" for good."),
-            "Delete it",
-            Deed::Delete(conversation),
-        ))
+    /// The current conversation, or the one with that number in `/resume`.
+    pub(super) fn numbered_conversation(&self, project: &ProjectId, number: &str) -> Result<ConversationId> {
+        match number {
+            "" => Ok(self.tab(project)?.conversation.id),
+            _ => Ok(pick(&self.earlier(project)?, number)?.id),
+        }
     }
 
     /// Makes an earlier conversation its project's current one. A search hit that cannot be opened so is shown by itself.
@@ -175,7 +156,8 @@ impl Core {
         let open = self.tab(id)?;
         ensure!(!open.conversation.has_work(), IN_TURN);
         let (project, text) = (open.project.clone(), format!("Going on with the agent's \"{}\".", excerpt(&title, 60)));
-        let session = Session { agent: self.agent_for(open, &asker.hello), id: session };
+        let session =
+            Session { agent: self.agent_for(open, &asker.hello), id: session, is_adopted: true, can_delete: false };
         self.go_to(
             asker,
             &project,

@@ -1,5 +1,6 @@
 //! Starting a project's agent: which one, in whose environment, and only in a trusted folder.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow, bail};
@@ -8,11 +9,11 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::clients::Asker;
 use super::tabs::Open;
-use super::{Core, Fate, Hub, off_thread};
+use super::{Core, Fate, Hub};
 use crate::agent::{self, AgentCommand, Launch, Order};
 use crate::conversation::{Conversation, Terms};
-use crate::project::trust::{self, Untrusted};
-use crate::project::{self, Project, ProjectId};
+use crate::project::trust::Runner;
+use crate::project::{self, ProjectId};
 use crate::protocol::{Hello, Setting, State};
 
 /// Dropping this stops the agent.
@@ -31,9 +32,12 @@ impl Running {
 impl Core {
     /// A conversation keeps the agent that knows it; a new one gets the project's, the client's or the configured one.
     pub(super) fn agent_for(&self, open: &Open, client: &Hello) -> AgentCommand {
-        let configured = || self.config.agent(&self.paths);
-        let preferred = self.known.get(&open.project.id).and_then(|known| known.preferences.agent.as_ref());
-        open.conversation.agent().or(preferred).or(client.agent.as_ref()).cloned().unwrap_or_else(configured)
+        open.conversation.agent().cloned().unwrap_or_else(|| self.agent_for_new(&open.project.id, client))
+    }
+
+    pub(super) fn agent_for_new(&self, project: &ProjectId, client: &Hello) -> AgentCommand {
+        let preferred = self.known.get(project).and_then(|known| known.preferences.agent.as_ref());
+        preferred.or(client.agent.as_ref()).cloned().unwrap_or_else(|| self.config.agent(&self.paths))
     }
 
     /// The file to prime with, if there is to be priming.
@@ -80,6 +84,7 @@ impl Core {
             project: open.project.id.path().to_owned(),
             neutral_dir: self.paths.neutral_dir(),
             uploads: self.paths.uploads(),
+            lock: Some(self.paths.session_lock(open.conversation.id)),
             resume: open.conversation.record().session.as_ref().map(|session| session.id.clone()),
             wants_history: open.conversation.record().imported == Some(0),
             choices,
@@ -95,8 +100,10 @@ impl Core {
         _ = self.tab_mut(id).map(|open| open.agent = Some(Running { orders, _stop: stop.clone().drop_guard() }));
 
         let task = hub.clone();
+        let running = self.processes.entry(id.clone()).or_default().token();
         hub.0.agents.spawn_local(async move {
-            match task.untrusted(&project).await {
+            let _running = running;
+            match task.untrusted(&project, Runner::Agent(launch.command.config_files())).await {
                 _ if stop.is_cancelled() => {}
                 Ok(Some(untrusted)) => task.converse(&project.id, |it| it.ask_trust(untrusted)),
                 Err(error) => task.converse(&project.id, |it| it.fail(format!("{error:#}"))),
@@ -113,9 +120,18 @@ impl Hub {
         _ = self.with(|core| core.tab_mut(project).map(|open| change(&mut open.conversation)));
     }
 
-    pub(super) async fn untrusted(&self, project: &Project) -> Result<Option<Untrusted>> {
-        let (project, home, grants) = (project.clone(), self.core().paths.home.clone(), self.core().grants.clone());
-        off_thread(move || trust::check(&project, &home, &grants)).await
+    /// Stops the agents in `dir` and below it, and waits until their processes have ended.
+    pub(super) async fn end_agents_in(&self, dir: &Path) {
+        let trackers: Vec<_> = self.with(|core| {
+            for open in core.tabs.iter_mut().filter(|open| open.project.id.path().starts_with(dir)) {
+                open.conversation.close();
+            }
+            core.processes.iter().filter(|(id, _)| id.path().starts_with(dir)).map(|(_, it)| it.clone()).collect()
+        });
+        for tracker in trackers {
+            tracker.close();
+            tracker.wait().await;
+        }
     }
 
     /// Starts the agent if need be, and waits until it is ready.

@@ -45,6 +45,7 @@ impl Hub {
             grants: store.read(|db| db.grants())?,
             known: Default::default(),
             tabs: Vec::new(),
+            processes: Default::default(),
             clients: Vec::new(),
             losses: Vec::new(),
             bridge: None,

@@ -7,6 +7,7 @@ mod agents;
 mod bridge;
 mod clients;
 mod commands;
+mod delete;
 mod effects;
 mod export;
 mod history;
@@ -17,6 +18,7 @@ mod requests;
 mod settings;
 mod switch;
 mod tabs;
+mod trust;
 mod worktrees;
 
 use std::cell::{Ref, RefCell};
@@ -63,6 +65,8 @@ struct Core {
     known: HashMap<ProjectId, Known>,
     grants: Vec<Grant>,
     tabs: Vec<Open>,
+    /// Each project's agents, those that were told to end included.
+    processes: HashMap<ProjectId, TaskTracker>,
     active: ProjectId,
     previous: Option<ProjectId>,
     clients: Vec<Attached>,

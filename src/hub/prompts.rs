@@ -1,13 +1,13 @@
 //! Taking prompts, and `/queue`.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 
 use super::Core;
 use super::clients::Asker;
-use crate::clock::PromptId;
+use crate::clock::{PromptId, QuestionId};
 use crate::conversation::Prompt;
 use crate::project::ProjectId;
-use crate::protocol::{self, Origin, Outcome, QUEUE_LIMIT, Reply};
+use crate::protocol::{self, Meaning, Origin, Outcome, QUEUE_LIMIT, Reply, Response};
 use crate::store::Write;
 use crate::text::{count, excerpt};
 
@@ -22,7 +22,14 @@ impl Core {
             bail!(refusal);
         }
         if let Some(gone) = self.check_vanished(project) {
-            self.store.commit([Write::Draft(project.clone(), text)])?;
+            let mut draft = self.store.read(|db| db.draft(project))?;
+            // A terminal's stored draft is an earlier state of this very prompt.
+            if draft.is_empty() || asker.hello.origin == Origin::Terminal {
+                draft = text;
+            } else {
+                draft = format!("{draft}\n{text}");
+            }
+            self.store.commit([Write::Draft(project.clone(), draft)])?;
             bail!("{gone} The prompt was not sent; it is kept as that project's draft.");
         }
         let open = self.tab(project)?;
@@ -41,6 +48,25 @@ impl Core {
         self.tab_mut(project)?.conversation.enqueue(prompt);
         self.start_agent(project, &asker.hello)?;
         accepted
+    }
+
+    pub(super) fn answer(
+        &mut self,
+        asker: &Asker,
+        project: &ProjectId,
+        question: QuestionId,
+        response: &Response,
+    ) -> Result<()> {
+        if let Response::Text { id, text } = response
+            && self
+                .tab(project)?
+                .conversation
+                .question(question)
+                .is_some_and(|it| it.interpret(text) == Meaning::Refusal)
+        {
+            self.prompt(asker, project, *id, text.clone())?;
+        }
+        self.tab_mut(project)?.conversation.answer(question, response).map_err(Error::msg)
     }
 
     pub(super) fn queue(&mut self, asker: &Asker, project: &ProjectId, argument: &str) -> Result<Reply> {

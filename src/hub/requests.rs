@@ -1,9 +1,11 @@
 //! Routing a request to what handles it.
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::clients::Asker;
 use super::{Core, Hub};
+use crate::clock::PromptId;
+use crate::command;
 use crate::project::ProjectId;
 use crate::protocol::{Deed, Event, Origin, Outcome, Reply, Request, Stretch};
 use crate::store::Write;
@@ -11,6 +13,13 @@ use crate::store::Write;
 pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result<Reply> {
     match request {
         Request::Input { project, id, text } => return hub.input(asker, &project, id, text).await,
+        Request::Prompt { project, id, text } => return hub.with(|core| core.prompt(asker, &project, id, text)),
+        Request::TrustGit { project, extent, text } => {
+            if let Some(untrusted) = hub.untrusted_by(&project, command::parse(&text).command()).await? {
+                hub.with(|core| core.trust(&untrusted, extent))?;
+            }
+            return hub.input(asker, &project, PromptId::fresh(), text).await;
+        }
         Request::Open { path, purpose, trust } => return hub.open(asker, path, purpose, trust).await,
         Request::Focus { project } => return hub.with(|core| core.focus(asker, &project)),
         Request::Unqueue { project } => return hub.with(|core| core.unqueue(&project)),
@@ -26,6 +35,12 @@ pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result
         Request::Confirmed(Deed::Delete(conversation)) => return hub.delete(asker, conversation).await,
         Request::Confirmed(Deed::Overwrite { conversation, file }) => {
             return hub.write_export(conversation, file.into(), true).await;
+        }
+        Request::Confirmed(Deed::Export { conversation, file }) => {
+            return hub.write_export(conversation, file.into(), false).await;
+        }
+        Request::Confirmed(Deed::UseAgent { project, agent }) => {
+            return hub.with(|core| core.use_agent(asker, &project, agent));
         }
         Request::Confirmed(Deed::RemoveWorktree { project, files }) => {
             return hub.remove_worktree(asker, &project, &files).await;
@@ -47,9 +62,9 @@ pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result
             hub.with(|core| core.tell(asker, Event::Page(page)));
         }
         Request::Answer { project, question, response } => {
-            hub.with(|core| core.tab_mut(&project)?.conversation.answer(question, &response).map_err(Error::msg))?;
+            hub.with(|core| core.answer(asker, &project, question, &response))?;
         }
-        Request::LoggedIn { project } => return hub.with(|core| core.logged_in(asker, &project)),
+        Request::LoggedIn { project } => return hub.check_login(asker, &project).await,
         Request::LastAnswer { project } => {
             let conversation = hub.core().tab(&project)?.conversation.id;
             let answer = hub.core().store.read(|db| db.last_answer(conversation))?;

@@ -10,6 +10,32 @@ use crate::project::{ProjectId, Query};
 use crate::protocol::{Choice, Reply, Request, Setting, Topic, Value};
 
 impl Hub {
+    /// Prompts that come after `change` wait for it. If it fails they are held, since they were meant for the new setting.
+    pub(super) async fn ahead_of_prompts(
+        &self,
+        project: &ProjectId,
+        change: impl Future<Output = Result<Reply>>,
+    ) -> Result<Reply> {
+        let (earlier, turns) = self.with(|core| {
+            let open = core.tab_mut(project)?;
+            open.conversation.pause(1);
+            let earlier: Vec<_> = open.conversation.queue().iter().map(|prompt| prompt.id).collect();
+            anyhow::Ok((earlier, open.setting_turns.clone()))
+        })?;
+        let _turn = turns.lock().await;
+        let mut outcome = change.await;
+        self.with(|core| {
+            let conversation = &mut core.tab_mut(project)?.conversation;
+            if let Err(error) = &outcome
+                && conversation.hold_all_but(&earlier) > 0
+            {
+                outcome = Err(anyhow!("{error:#}\nWhat you sent after it is held. /queue run sends it."));
+            }
+            conversation.unpause();
+            outcome
+        })
+    }
+
     pub(super) async fn mode(&self, asker: &Asker, project: &ProjectId, wanted: &str) -> Result<Reply> {
         let settings = self.settings(asker, project).await?;
         let modes =

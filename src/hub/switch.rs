@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail};
 use super::clients::Asker;
 use super::tabs::Open;
 use super::{Core, Hub, off_thread};
+use crate::agent::AgentCommand;
 use crate::conversation::Conversation;
-use crate::project::trust::{Extent, Untrusted};
+use crate::project::trust::{Extent, Runner};
 use crate::project::{self, FindError, Found, Project, ProjectId, Scope};
 use crate::protocol::{Cause, Choice, Origin, Outcome, Purpose, Reply, Request, Topic};
 use crate::store::{Known, Write};
@@ -59,28 +60,25 @@ impl Hub {
         trust: Option<Extent>,
     ) -> Result<Reply> {
         let is_fresh = purpose == Purpose::Switch && self.core().config.fresh_switch;
-        let keeps_agent =
-            !is_fresh && self.core().find_tab(&project.id).is_some_and(|open| open.conversation.is_ready());
-        if !keeps_agent && let Some(untrusted) = self.untrusted(&project).await? {
-            let Some(extent) = trust else { return Ok(ask_trust(&untrusted, &project, purpose)) };
+        let starting = self.core().agent_to_start(&project.id, asker, is_fresh);
+        if let Some(agent) = starting
+            && let Some(untrusted) = self.untrusted(&project, Runner::Agent(agent.config_files())).await?
+        {
+            let again = |extent| Request::Open { path: project.shown.clone(), purpose, trust: Some(extent) };
+            let Some(extent) = trust else { return Ok(super::trust::ask(&untrusted, again)) };
             self.with(|core| core.trust(&untrusted, extent))?;
         }
         self.with(|core| core.enter(asker, &project, purpose, is_fresh))
     }
 }
 
-fn ask_trust(untrusted: &Untrusted, project: &Project, purpose: Purpose) -> Reply {
-    let again = |extent| Request::Open { path: project.shown.clone(), purpose, trust: Some(extent) };
-    let offers = untrusted.offers().map(|(label, extent)| Choice::new(label, "", again(extent)));
-    Reply::menu(untrusted.warning(), Topic::Trust, offers.into_iter().chain([Choice::cancel()]).collect())
-}
-
 impl Core {
-    fn trust(&mut self, untrusted: &Untrusted, extent: Extent) -> Result<()> {
-        let grants = untrusted.grant(extent);
-        self.store.commit(grants.iter().cloned().map(Write::Trust))?;
-        self.grants.extend(grants);
-        Ok(())
+    fn agent_to_start(&self, project: &ProjectId, asker: &Asker, is_fresh: bool) -> Option<AgentCommand> {
+        match self.find_tab(project) {
+            Some(open) if !is_fresh && open.conversation.is_ready() => None,
+            Some(open) if !is_fresh => Some(self.agent_for(open, &asker.hello)),
+            _ => Some(self.agent_for_new(project, &asker.hello)),
+        }
     }
 
     fn enter(&mut self, asker: &Asker, project: &Project, purpose: Purpose, is_fresh: bool) -> Result<Reply> {
@@ -118,7 +116,7 @@ impl Core {
     fn drop_stepping_stone(&mut self, left: &ProjectId) {
         let is_untouched =
             self.find_tab(left).is_some_and(|open| open.conversation.last() == 0) && !self.is_chosen(left);
-        if is_untouched && !project::is_marked(left.path()) {
+        if is_untouched && !project::is_marked(left.path(), &self.paths.home) {
             self.close_tab(left, None);
         }
     }
@@ -175,6 +173,7 @@ impl Core {
             near: current.neighbourhood(),
             recent: self.known.values().filter_map(Known::recent).collect(),
             roots: self.config.roots(&self.paths.home),
+            grants: Vec::new(),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use tokio::sync::Mutex;
 
 use super::Core;
 use super::clients::Asker;
@@ -22,6 +23,8 @@ pub(super) struct Open {
     pub agent: Option<Running>,
     /// The client whose request started the agent.
     pub starter: Option<Rc<Hello>>,
+    /// Makes changes of mode and model in the order that they were asked for.
+    pub setting_turns: Rc<Mutex<()>>,
     pub branch: Option<String>,
     pub unseen: Option<Ending>,
     /// What was last stored and announced, to tell what changed.
@@ -41,6 +44,7 @@ impl Open {
             conversation,
             agent: None,
             starter: None,
+            setting_turns: Rc::default(),
             unseen: None,
             needs_announcing: true,
         }
@@ -155,10 +159,12 @@ impl Core {
         Ok(())
     }
 
-    fn install(&mut self, open: Open) {
+    fn install(&mut self, mut open: Open) {
         match self.tabs.iter().position(|old| old.project.id == open.project.id) {
             Some(index) => {
                 self.retire(index);
+                open.conversation.pause(self.tabs[index].conversation.pauses());
+                open.setting_turns = self.tabs[index].setting_turns.clone();
                 self.tabs[index] = open;
             }
             None => self.tabs.push(open),

@@ -45,15 +45,12 @@ pub fn find(scope: &Scope, text: &str) -> Result<Found, FindError> {
         Query::Name { typed, folded } => (typed, folded),
     };
     let listing = Listing::read(scope);
-    let containing = listing.folders.iter().filter(|folder| folder.folded.contains(&folded));
-    let mut results = decide(
-        containing.map(|folder| Contender {
-            folder,
-            is_exact: *folder.folded == folded,
-            is_sibling: folder.is_sibling,
-        }),
-        &typed,
-    );
+    let nested;
+    let mut results = best_matches(&listing.folders, &typed, &folded);
+    if results.is_empty() {
+        nested = super::nested_projects(scope);
+        results = best_matches(&nested, &typed, &folded);
+    }
     if let Some(folder) = single(&results) {
         return Project::at(&folder.path()).map(Found::Match);
     }
@@ -62,6 +59,12 @@ pub fn find(scope: &Scope, text: &str) -> Result<Found, FindError> {
     }
     results.sort_by(|a, b| a.folded.cmp(&b.folded).then_with(|| a.path().cmp(&b.path())));
     Ok(Found::Candidates(results.into_iter().map(candidate).collect()))
+}
+
+fn best_matches<'a>(folders: &'a [Folder], typed: &str, folded: &str) -> Vec<&'a Folder> {
+    let contender =
+        |folder: &'a Folder| Contender { folder, is_exact: *folder.folded == *folded, is_sibling: folder.is_sibling };
+    decide(folders.iter().filter(|folder| folder.folded.contains(folded)).map(contender), typed)
 }
 
 pub fn list_candidates(candidates: &[Candidate]) -> String {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::query::fold;
+use super::trust::Grant;
 use super::{Project, Query};
 use crate::clock::Moment;
 
@@ -42,6 +43,8 @@ pub struct Scope {
     pub near: Option<PathBuf>,
     pub recent: Vec<Recent>,
     pub roots: Vec<PathBuf>,
+    /// Says where a preview may run git.
+    pub grants: Vec<Grant>,
 }
 
 impl Scope {
@@ -83,6 +86,10 @@ impl Folder {
 
     pub fn name(&self) -> Cow<'_, str> {
         self.file_name().to_string_lossy()
+    }
+
+    pub fn name_contains(&self, typed: &str) -> bool {
+        self.folded.contains(&fold(typed))
     }
 
     pub fn is(&self, other: &Self) -> bool {

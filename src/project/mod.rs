@@ -3,9 +3,11 @@
 mod finder;
 pub mod git;
 mod listing;
+mod nested;
 mod preview;
 mod query;
 mod ranking;
+mod rules;
 pub mod trust;
 
 use std::fmt;
@@ -17,11 +19,11 @@ use serde::{Deserialize, Serialize};
 
 pub use finder::{Candidate, FindError, Found, find, list_candidates};
 pub use listing::{Folder, Listing, Recent, Scope, Usage};
+pub use nested::nested_projects;
 pub use preview::Preview;
-pub use query::{Query, resolve};
+pub use query::{Query, dropped_path, resolve};
 pub use ranking::{Ranking, literal_pattern, matched_graphemes};
-
-const CONTEXT_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
+pub use rules::{context_file, is_marked};
 
 /// A project's identity: its canonical path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,7 +61,7 @@ impl Project {
 
     /// The project that a shell in `dir` is in.
     pub fn enclosing(dir: &Path, home: &Path) -> Option<Self> {
-        let root = dir.ancestors().find(|dir| is_marked(dir) && !is_same_dir(dir, home))?;
+        let root = dir.ancestors().find(|dir| is_marked(dir, home) && !is_same_dir(dir, home))?;
         Self::at(root).ok()
     }
 
@@ -83,16 +85,6 @@ impl fmt::Display for Project {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&crate::text::one_line(&self.shown))
     }
-}
-
-/// The file of rules that an agent should read first.
-pub fn context_file(dir: &Path) -> Option<&'static str> {
-    CONTEXT_FILES.into_iter().find(|name| dir.join(name).is_file())
-}
-
-/// Whether `dir` looks like the top of a project.
-pub fn is_marked(dir: &Path) -> bool {
-    dir.join(".git").exists() || context_file(dir).is_some()
 }
 
 fn is_same_dir(one: &Path, other: &Path) -> bool {

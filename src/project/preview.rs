@@ -1,10 +1,11 @@
-//! A look at a folder before choosing it. Nothing here runs what an unused folder configures.
+//! A look at a folder before choosing it. Nothing here runs what an untrusted folder configures.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::git;
+use super::trust::{self, Grant, Runner};
+use super::{Project, git};
 
 const RULES_BYTES: u64 = 4096;
 
@@ -18,8 +19,8 @@ pub struct Preview {
 }
 
 impl Preview {
-    /// `git status` runs the repository's filters, so only a project used before shows its changes.
-    pub fn of(dir: &Path, was_used: bool) -> Self {
+    /// `git status` is slow in a large repository, so only a project used before shows its changes.
+    pub fn of(dir: &Path, was_used: bool, home: &Path, grants: &[Grant]) -> Self {
         let top = |name| {
             let mut bytes = Vec::new();
             File::open(dir.join(name)).ok()?.take(RULES_BYTES).read_to_end(&mut bytes).ok()?;
@@ -29,7 +30,9 @@ impl Preview {
         if !dir.join(".git").exists() {
             return Self { rules, ..Self::default() };
         }
-        let changes = if was_used { git::changed_files(dir) } else { Vec::new() };
+        let is_safe = |project| trust::check(&project, Runner::GitReading, home, grants).is_none();
+        let changes =
+            if was_used && Project::at(dir).is_ok_and(is_safe) { git::changed_files(dir) } else { Vec::new() };
         Self { branch: git::branch(dir), last_commit: git::last_commit(dir), changes, rules }
     }
 }

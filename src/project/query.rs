@@ -18,9 +18,12 @@ pub enum Query {
 impl Query {
     /// Relative paths start at `base`.
     pub fn parse(text: &str, base: &Path, home: &Path) -> Self {
-        let text = Self::unquote(text);
-        let is_path = ["/", "~", "./", "../"].iter().any(|start| text.starts_with(start));
-        if is_path || text == "." || text == ".." {
+        let literal = Self::unquote(text);
+        if let Some(path) = dropped_path(text.trim()).filter(|_| !resolve(Path::new(literal), base, home).exists()) {
+            return Self::Path(resolve(&path, base, home));
+        }
+        let text = literal;
+        if is_path(text) {
             return Self::Path(resolve(Path::new(text), base, home));
         }
         match text.trim_end_matches('/') {
@@ -34,6 +37,21 @@ impl Query {
         let text = text.trim();
         let inside = |&(open, close)| text.strip_prefix(open)?.strip_suffix(close);
         QUOTES.iter().find_map(inside).unwrap_or(text).trim()
+    }
+}
+
+fn is_path(text: &str) -> bool {
+    ["/", "~", "./", "../"].iter().any(|start| text.starts_with(start)) || text == "." || text == ".."
+}
+
+/// A path as a terminal writes it for a dropped file: escaped for a shell, or as a URL.
+pub fn dropped_path(text: &str) -> Option<PathBuf> {
+    if text.starts_with("file://") {
+        return url::Url::parse(text).ok()?.to_file_path().ok();
+    }
+    match shell_words::split(text).ok()?.as_slice() {
+        [word] if is_path(word) => Some(word.into()),
+        _ => None,
     }
 }
 
@@ -54,8 +72,9 @@ pub fn fold(name: &str) -> String {
     if name.is_ascii() {
         return name.to_ascii_lowercase();
     }
-    let lower = name.chars().flat_map(char::to_lowercase);
-    lower.map(|c| if c == 'ς' { 'σ' } else { c }).nfc().collect()
+    // Upper case joins what lower case keeps apart: ß and ss, ς and σ, Turkish ı and i.
+    let lower: String = name.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect();
+    lower.replace("i\u{307}", "i").nfc().collect()
 }
 
 #[cfg(test)]
@@ -76,8 +95,21 @@ mod tests {
             ("~", "/home/me"),
             (" '~/a b' ", "/home/me/a b"),
             ("/../x", "/x"),
+            (r"/x/my\ project ", "/x/my project"),
+            (r"'/x/it'\''s (1)'", "/x/it's (1)"),
+            ("file:///x/my%20project", "/x/my project"),
+            ("/x/it's here", "/x/it's here"),
         ] {
             assert_eq!(parse(text), Query::Path(path.into()), "{text}");
+        }
+    }
+
+    #[test]
+    fn every_case_of_a_letter_is_one() {
+        for (name, typed) in
+            [("İzmir", "izmir"), ("Işık", "IŞIK"), ("Straße", "STRASSE"), ("ΟΔΌΣ", "οδός"), ("ａｐｉ", "API")]
+        {
+            assert_eq!(fold(name), fold(typed));
         }
     }
 

@@ -34,6 +34,11 @@ pub enum Event {
         seq: Seq,
         text: String,
     },
+    /// Something that a request has to say before its reply, such as the link of a login.
+    Notice {
+        project: ProjectId,
+        text: String,
+    },
     Reply {
         request: u64,
         reply: Reply,

@@ -1,17 +1,19 @@
 //! What front ends and the core say to each other.
 
 mod event;
+mod question;
 mod request;
 mod tab;
 mod transcript;
 
 pub use event::*;
+pub use question::*;
 pub use request::*;
 pub use tab::*;
 pub use transcript::*;
 
 /// Raise this with every change to the types of this module.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 pub const PROMPT_LIMIT: usize = 1 << 20;
 pub const QUEUE_LIMIT: usize = 100;

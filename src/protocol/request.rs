@@ -30,6 +30,18 @@ pub enum Request {
         id: PromptId,
         text: String,
     },
+    /// A prompt, though it reads like a command.
+    Prompt {
+        project: ProjectId,
+        id: PromptId,
+        text: String,
+    },
+    /// Trusts what the project's repository has git run, then gives the command `text` again.
+    TrustGit {
+        project: ProjectId,
+        extent: Extent,
+        text: String,
+    },
     Open {
         path: String,
         purpose: Purpose,
@@ -116,6 +128,8 @@ impl Request {
     pub fn project(&self) -> Option<&ProjectId> {
         match self {
             Self::Input { project, .. }
+            | Self::Prompt { project, .. }
+            | Self::TrustGit { project, .. }
             | Self::Focus { project }
             | Self::Wake { project }
             | Self::Watch { project, .. }
@@ -145,7 +159,10 @@ impl Request {
 
     /// Friday's own slash command, if this is one.
     pub fn command(&self) -> Option<Command> {
-        if let Self::Input { text, .. } = self { command::parse(text).command() } else { None }
+        match self {
+            Self::Input { text, .. } | Self::TrustGit { text, .. } => command::parse(text).command(),
+            _ => None,
+        }
     }
 
     /// Whether the user expects to be somewhere else after it.
@@ -168,6 +185,8 @@ impl Request {
 pub enum Deed {
     Delete(ConversationId),
     Overwrite { conversation: ConversationId, file: String },
+    Export { conversation: ConversationId, file: String },
+    UseAgent { project: ProjectId, agent: AgentCommand },
     RemoveWorktree { project: ProjectId, files: Vec<String> },
 }
 
@@ -196,6 +215,8 @@ pub enum Outcome {
     #[default]
     Done,
     Failed,
+    /// The text is no command that Friday or the agent can run. It can be sent as a [`Request::Prompt`].
+    NotACommand,
     /// The prompt is stored, and will run.
     Accepted(PromptId),
     /// The asker is now in `project`, where `turn` is about to run.
@@ -212,8 +233,11 @@ pub enum Outcome {
     Unqueued(String),
     /// The text is long, and of this kind.
     Document(Document),
-    /// This file was written.
-    File(String),
+    /// The conversation was written to this file.
+    Exported {
+        conversation: ConversationId,
+        file: String,
+    },
     Handover(Handover),
 }
 
@@ -236,7 +260,11 @@ pub struct Handover {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Response {
     Option(usize),
-    Text(String),
+    /// If it refuses an approval it is a prompt too, with this id.
+    Text {
+        id: PromptId,
+        text: String,
+    },
 }
 
 /// Options to pick from. It holds no state in the core: each choice is a whole request.

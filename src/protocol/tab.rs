@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Progress, Seq, Tool};
-use crate::clock::{ConversationId, Moment, PromptId, QuestionId};
+use super::{Ending, Progress, Question, Seq};
+use crate::clock::{ConversationId, Moment, PromptId};
 use crate::project::Project;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,37 +68,6 @@ pub struct Queued {
     pub id: PromptId,
     pub excerpt: String,
     pub held: bool,
-}
-
-/// Something that only the user may decide. The first answer from any front end wins.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Question {
-    pub id: QuestionId,
-    pub title: String,
-    /// The whole of what is being approved.
-    pub subject: Option<Tool>,
-    pub options: Vec<Offer>,
-    /// It can also be answered in words.
-    pub takes_text: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Offer {
-    pub label: String,
-    pub stance: Stance,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Stance {
-    AllowOnce,
-    Reject,
-    Other,
-}
-
-impl Question {
-    pub fn option(&self, stance: Stance) -> Option<usize> {
-        self.options.iter().position(|offer| offer.stance == stance)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Database;
 use super::write::run;
-use crate::clock::ConversationId;
+use crate::clock::{ConversationId, PromptId};
 use crate::project::ProjectId;
 use crate::protocol::Seq;
 
@@ -47,6 +47,10 @@ impl Database {
 
     pub fn project_of(&self, conversation: ConversationId) -> Result<Option<ProjectId>> {
         Ok(self.value("SELECT project FROM conversations WHERE id = ?1", [conversation.0])?.map(ProjectId))
+    }
+
+    pub fn prompts_of(&self, conversation: ConversationId) -> Result<Vec<PromptId>> {
+        self.rows("SELECT id FROM prompts WHERE conversation = ?1", [conversation.0], |row| row.get(0).map(PromptId))
     }
 
     /// The local time, as part of a file's name.
@@ -129,5 +133,13 @@ pub(super) fn delete(db: &Connection, ConversationId(id): ConversationId) -> Res
         run(db, &format!("DELETE FROM {table} WHERE conversation = ?1"), [id])?;
     }
     securely(false)?;
+    // Any reply of the bot can quote it: a list of titles, a search hit. Only the user's unsent words have to stay.
+    run(
+        db,
+        r#"UPDATE telegram_messages SET content = '{"html":"…"}', due = iif(telegram_id IS NULL, NULL, due)
+           WHERE conversation IS NULL AND (due IS NULL OR telegram_id IS NOT NULL OR instr(content, ?1))
+             AND NOT (key LIKE 'confirm/%' AND json_array_length(content, '$.buttons') > 0)"#,
+        [id],
+    )?;
     run(db, "DELETE FROM conversations WHERE id = ?1", [id])
 }

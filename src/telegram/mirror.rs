@@ -71,6 +71,7 @@ impl Bridge {
                         self.announce(&format!("Switched to {shown}."), Some(&project));
                     }
                     Event::Closed { reason: Some(reason), .. } => self.announce(&reason, None),
+                    Event::Notice { project, text } => self.announce(&text, Some(&project)),
                     Event::Bye(_) => return Ok(()),
                     _ => {}
                 }

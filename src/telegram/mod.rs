@@ -5,6 +5,8 @@
 //! makes Telegram match. So an outage or a crash delays things, and loses none.
 
 mod api;
+mod formatting;
+mod joining;
 mod message;
 mod mirror;
 mod outbox;

@@ -3,12 +3,15 @@
 use super::Bridge;
 use super::message::{Action, Button, Letter};
 use super::render::{Style, Text};
-use crate::clock::QuestionId;
-use crate::protocol::{Question, Request, Response, Tab};
+use crate::clock::{PromptId, QuestionId};
+use crate::project::ProjectId;
+use crate::protocol::{Meaning, Question, QuestionKind, Request, Response, Tab};
 use crate::store::telegram::{Change, Draft, Message};
 
+const KEY_START: &str = "question/";
+
 fn key(question: QuestionId) -> String {
-    format!("question/{question}")
+    format!("{KEY_START}{question}")
 }
 
 impl Bridge {
@@ -37,13 +40,21 @@ impl Bridge {
                 response: Response::Option(option),
             })
         };
-        let buttons =
-            question.options.iter().enumerate().map(|(index, offer)| Button::new(&offer.label, &answer(index)));
+        let buttons = question
+            .options
+            .iter()
+            .enumerate()
+            .map(|(index, offer)| Button::new(&format!("{}. {}", index + 1, offer.label), &answer(index)));
         let mut letter = Letter { key: key(question.id), buttons: buttons.collect(), ..needs_you(tab) };
         letter.text.plain(": ");
         describe(question, &mut letter.text);
-        if question.takes_text {
-            letter.text.gap(2).push(Style::italic(), "Reply to this message to answer in words.");
+        let advice = match question.kind {
+            QuestionKind::Words | QuestionKind::ChoiceOrWords => "Reply to this message to answer in words.",
+            QuestionKind::Approval => "Reply to this message to refuse, and say why.",
+            QuestionKind::Choice | QuestionKind::Trust => "",
+        };
+        if !advice.is_empty() {
+            letter.text.gap(2).push(Style::italic(), advice);
         }
         // Keeps the page that the user turned to.
         let mut messages = letter.messages();
@@ -53,13 +64,41 @@ impl Bridge {
         self.queue(letter.changes(&[chat], &messages));
     }
 
-    /// The request for a reply to a question that is open and takes words.
-    pub(super) fn answer_in_words(&self, chat: i64, reply_to: Option<i64>, text: &str) -> Option<Request> {
-        let asked =
-            self.store.read(|db| reply_to.map_or(Ok(None), |id| db.message_by_telegram_id(chat, id))).ok()??.draft;
-        let tab = self.hub.tab(&asked.project?)?;
-        let question = tab.questions.iter().find(|question| question.takes_text && key(question.id) == asked.key)?.id;
-        Some(Request::Answer { project: tab.project.id, question, response: Response::Text(text.to_owned()) })
+    /// The answer that a message gives to a question, or why it gives none. `None` for an ordinary prompt.
+    pub(super) fn typed_answer(
+        &self,
+        chat: i64,
+        reply_to: Option<i64>,
+        project: &ProjectId,
+        id: PromptId,
+        text: &str,
+    ) -> Option<Result<Request, String>> {
+        let original = reply_to.and_then(|id| self.store.read(|db| db.message_by_telegram_id(chat, id)).ok()?);
+        let replied_key = original.map(|it| it.draft.key).filter(|key| key.starts_with(KEY_START));
+        let open = self.hub.tab(project).map(|tab| tab.questions).unwrap_or_default();
+        let question = match &replied_key {
+            // A long question has several messages, whose keys start alike.
+            Some(replied) => match open.iter().find(|question| replied.starts_with(&key(question.id))) {
+                Some(question) => question,
+                None => return Some(Err("That question is no longer open, so nothing was sent.".to_owned())),
+            },
+            None => open.first()?,
+        };
+        let (is_reply, is_shown) = (replied_key.is_some(), self.stored(chat, &key(question.id)).is_some());
+        let needs_consent = matches!(question.kind, QuestionKind::Approval | QuestionKind::Trust);
+        let response = Response::Text { id, text: text.to_owned() };
+        let answer = Request::Answer { project: project.clone(), question: question.id, response };
+        match question.interpret(text) {
+            Meaning::Prompt => None,
+            Meaning::Refusal | Meaning::Words => is_reply.then_some(Ok(answer)),
+            Meaning::Pick(_) if is_reply && is_shown => Some(Ok(answer)),
+            Meaning::Unclear if is_reply => Some(Err(question.ask_for_number())),
+            Meaning::Unclear if !needs_consent => None,
+            // A bare word that is no reply may have been written before the question came, so it allows nothing.
+            Meaning::Pick(_) | Meaning::Unclear => {
+                Some(Err("Nothing was sent. To answer, press a button of the question, or reply to it.".to_owned()))
+            }
+        }
     }
 
     /// Takes the buttons away, on every phone, and says what was decided.

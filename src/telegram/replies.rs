@@ -9,7 +9,7 @@ use super::render::{Style, Text};
 use crate::clock::PromptId;
 use crate::command::{self, Command};
 use crate::project::ProjectId;
-use crate::protocol::{Choice, Document, Outcome, Purpose, Reply, Request};
+use crate::protocol::{Choice, Document, Outcome, Purpose, Reply, Request, State};
 
 /// A command that waits for an agent must not hold up the button that the agent is waiting for.
 const COMMAND_WAIT: Duration = Duration::from_secs(1);
@@ -56,6 +56,10 @@ impl Bridge {
         let mut letter = Letter::new(self.words(&text));
         if let Some(project) = &project {
             letter = letter.about(project);
+            // So that it goes when the conversation is deleted. A menu can be about several.
+            if !matches!(outcome, Outcome::Menu(_)) {
+                letter.conversation = self.hub.conversation_of(&project.id);
+            }
         }
         match outcome {
             Outcome::Moved { project, at, .. } => {
@@ -69,12 +73,31 @@ impl Bridge {
             Outcome::Accepted(id) => {
                 let Some(tab) = request.project().and_then(|project| self.hub.tab(project)) else { return };
                 self.await_answer(chat, &tab.project.id);
-                let is_behind_a_turn =
-                    tab.state != crate::protocol::State::Starting && tab.queue.iter().any(|queued| queued.id == id);
-                letter.text = self.words(if is_behind_a_turn { "Queued behind the running turn." } else { "" });
+                let is_behind_a_turn = tab.state != State::Starting && tab.queue.iter().any(|queued| queued.id == id);
+                letter.text = self.words(match tab.state {
+                    State::Waiting => "Queued behind the running turn. The agent still waits for your answer.",
+                    _ if is_behind_a_turn => "Queued behind the running turn.",
+                    _ => "",
+                });
             }
-            Outcome::Document(Document::Excerpt) => letter.text = Text::default().markdown(&text).clone(),
-            Outcome::File(path) => self.send_file(chat, &letter, &path).await,
+            Outcome::Document(Document::Excerpt) => {
+                if let Request::Reopen { conversation, .. } = request {
+                    letter.conversation = Some(*conversation);
+                }
+                letter.text = Text::default().markdown(&text).clone();
+            }
+            Outcome::Exported { conversation, file } => {
+                letter.conversation = Some(conversation);
+                self.send_file(chat, &letter, &file).await;
+            }
+            Outcome::NotACommand => {
+                if let Request::Input { project, id, text } = request.clone() {
+                    letter.buttons = vec![Button::new(
+                        "Send it as a prompt",
+                        &Action::Request(Request::Prompt { project, id, text }),
+                    )];
+                }
+            }
             Outcome::Document(Document::Diff) => {
                 letter.text = Text::default().push(Style::listing("diff"), text.trim_end()).clone()
             }
@@ -93,13 +116,11 @@ impl Bridge {
     }
 
     fn show_hit(&self, chat: i64, project: &ProjectId, seq: crate::protocol::Seq) {
-        let entries =
-            self.hub.conversation_of(project).and_then(|id| self.store.read(|db| db.entries(id, seq, 1)).ok());
+        let conversation = self.hub.conversation_of(project);
+        let entries = conversation.and_then(|id| self.store.read(|db| db.entries(id, seq, 1)).ok());
         if let Some(entry) = entries.unwrap_or_default().first() {
-            self.post(
-                &[chat],
-                &Letter::new(Text::default().markdown(&entry.text).clone()).about(&self.hub.known_project(project)),
-            );
+            let letter = Letter { conversation, ..Letter::new(Text::default().markdown(&entry.text).clone()) };
+            self.post(&[chat], &letter.about(&self.hub.known_project(project)));
         }
     }
 

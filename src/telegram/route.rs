@@ -18,10 +18,7 @@ use crate::store::telegram::{Change, Received};
 use crate::text::head_and_tail;
 
 const STALE_AFTER: Duration = Duration::from_secs(600);
-/// Telegram cuts a long paste into messages of 4,096 units, or a little less to end at a line.
-const FULL_MESSAGE: usize = 4096;
-const NEARLY_FULL: usize = 3500;
-const NEXT_PIECE_WAIT: Duration = Duration::from_millis(1500);
+const DELIVERY_WAIT: Duration = Duration::from_millis(1500);
 
 impl Bridge {
     pub(super) async fn route(self: &Rc<Self>, api: &Api) -> Infallible {
@@ -65,39 +62,6 @@ impl Bridge {
         }
     }
 
-    /// Makes one message of a long paste, or of an album.
-    async fn join_pieces(&self, mut first: Received) -> Received {
-        let (chat, mut joined) = (first.incoming.chat, Vec::new());
-        let Act::Wrote(whole) = &mut first.incoming.act else { return first };
-        let mut last = whole.clone();
-        while units(&last) >= NEARLY_FULL || last.album.is_some() {
-            let waiting = self.insist(|store| store.read(|db| db.inbox())).await;
-            let is_later = |it: &Received| it.incoming.chat == chat && it.key != first.key && !joined.contains(&it.key);
-            let (key, next) = match waiting.into_iter().find(is_later) {
-                Some(Received { key, incoming: Incoming { act: Act::Wrote(next), .. }, .. })
-                    if continues(&last, &next) =>
-                {
-                    (key, next)
-                }
-                None if timeout(NEXT_PIECE_WAIT, self.inbox_filled.notified()).await.is_ok() => continue,
-                _ => break,
-            };
-            if units(&last) < FULL_MESSAGE && !whole.text.is_empty() && !next.text.is_empty() {
-                whole.text.push('\n');
-            }
-            whole.text.push_str(&next.text);
-            whole.files.extend(next.files.iter().cloned());
-            joined.push(key);
-            last = next;
-        }
-        // Fixed before it runs: joining differently after a crash would lose the difference.
-        if units(&last) >= NEARLY_FULL || last.album.is_some() || !joined.is_empty() {
-            let start = Change::Start { key: first.key.clone(), incoming: Some(first.incoming.clone()) };
-            self.commit(joined.into_iter().map(|key| Change::Finish { key }).chain([start]).collect()).await;
-        }
-        first
-    }
-
     async fn message(self: &Rc<Self>, api: &Api, chat: i64, message: i64, written: Written, is_doubtful: bool) {
         if written.text.split_whitespace().next() == Some("/start") {
             return self.say(chat, &command::help());
@@ -108,18 +72,22 @@ impl Bridge {
         let is_known =
             |id| self.store.read(|db| db.message_by_telegram_id(chat, id)).is_ok_and(|found| found.is_some());
         if written.reply_to.is_some_and(|id| !is_known(id)) {
-            _ = timeout(NEXT_PIECE_WAIT, self.outbox.lull()).await;
+            _ = timeout(DELIVERY_WAIT, self.outbox.lull()).await;
         }
         let text = match self.with_files(api, &written).await {
             Ok(text) => text,
             Err(error) => return self.say(chat, &format!("Nothing was sent to the agent. {error:#}")),
         };
         let command = command::parse(&text).command();
-        if let Some(answer) = self.answer_in_words(chat, written.reply_to, &text).filter(|_| command.is_none()) {
-            return self.request(chat, message, answer).await;
-        }
         let needs_project = command.is_none_or(|command| command.is_about_one_project() && command != Command::Status);
         let mut meant = self.projects_meant(chat, message, written.reply_to);
+        if matches!(command::parse(&text), Line::Prompt) && !written.is_forward {
+            match self.typed_answer(chat, written.reply_to, &meant[0].id, written.prompt, &text) {
+                Some(Ok(answer)) => return self.request(chat, message, answer).await,
+                Some(Err(advice)) => return self.say(chat, &advice),
+                None => {}
+            }
+        }
         let is_old = Moment(written.date.saturating_mul(1_000_000)).age() > STALE_AFTER;
         if !needs_project {
             meant.truncate(1);
@@ -168,15 +136,6 @@ impl Bridge {
         let others = others.iter().filter(|project| **project != active);
         [&active].into_iter().chain(others).map(|project| self.hub.known_project(project)).collect()
     }
-}
-
-fn units(written: &Written) -> usize {
-    written.text.encode_utf16().count()
-}
-
-fn continues(last: &Written, next: &Written) -> bool {
-    let is_text = next.files.is_empty() && !matches!(command::parse(&next.text), Line::Command(..));
-    if last.album.is_some() { last.album == next.album } else { is_text && next.date.abs_diff(last.date) <= 3 }
 }
 
 /// Telegram's menu can send `/project@some_bot`.

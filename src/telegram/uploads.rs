@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::Bridge;
 use super::api::{Api, Backoff, Trouble};
 use super::update::{File, Written};
-use crate::{mention, paths};
+use crate::{mention, paths, quote};
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 
@@ -22,7 +22,7 @@ impl Bridge {
             let bytes = download(api, file).await?;
             let dir = self.paths.uploads().join(format!("{}-{index}", written.prompt));
             let path = dir.join(safe_name(&file.name));
-            text = format!("{text}\n{}", mention::of(&path.to_string_lossy())).trim_start().to_owned();
+            text = quote::append(&text, &mention::of(&path.to_string_lossy()));
             let save = move || {
                 paths::create_private_dir(&dir)?;
                 _ = fs::remove_file(&path);

@@ -54,7 +54,7 @@ fn token(editor: &Editor) -> Option<(Kind, usize)> {
         Some(rest) if is_whole && rest.starts_with("project ") && rest.len() < 1024 => {
             Some((Kind::Project, "/project ".len()))
         }
-        _ => word.starts_with('@').then_some((Kind::File, before.len() - word.len())),
+        _ => mention::starts(word).last().map(|(at, _)| (Kind::File, before.len() - word.len() + at)),
     }
 }
 
@@ -78,7 +78,7 @@ impl Completion {
         match &from {
             Origin::Commands => {}
             Origin::Projects(search) => search.ask(Wish { query: typed.clone(), rows: MOST_ROWS }),
-            Origin::Files(search) => search.ask(typed[1..].to_owned()),
+            Origin::Files(search) => search.ask(after_sign(&typed).to_owned()),
         }
         let is_stale = !matches!(from, Origin::Commands);
         Some(Self {
@@ -107,7 +107,7 @@ impl Completion {
                 let found = search.results().await;
                 let file =
                     |path: String| Row { text: format!("{} ", mention::of(&path)), label: path, detail: String::new() };
-                (found.query == self.typed[1..], found.paths.into_iter().map(file).collect())
+                (found.query == after_sign(&self.typed), found.paths.into_iter().map(file).collect())
             }
         };
         (self.is_stale, self.rows) = (!is_final, rows);
@@ -132,6 +132,10 @@ impl Completion {
         }
         !self.is_accepting
     }
+}
+
+fn after_sign(typed: &str) -> &str {
+    &typed[typed.ceil_char_boundary(1)..]
 }
 
 fn commands(typed: &str, tab: &Tab) -> Vec<Row> {

@@ -10,6 +10,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use rustix::process::{Signal, kill_current_process_group};
 
 use super::app::App;
+use super::pane::DraftPurpose;
 use super::screen::Screen;
 use crate::project::ProjectId;
 use crate::protocol::{Handover, Level, Request};
@@ -30,8 +31,13 @@ pub async fn run(errand: Errand, screen: &mut Screen, app: &mut App) -> Result<(
         Errand::Suspend => Ok(screen.lend(|| kill_current_process_group(Signal::TSTP)).await??),
         Errand::EditDraft => {
             let draft = app.editor().text().to_owned();
+            let asked = app.pane().and_then(|pane| pane.asking.as_ref()).map(|asking| asking.question.id);
+            let purpose = asked.map_or(DraftPurpose::Prompt, DraftPurpose::Answer);
             screen.lend(|| edit(&draft)).await?.map(|edited| {
                 app.editor().set(&edited);
+                if let Some(pane) = app.pane_mut().filter(|_| draft.is_empty()) {
+                    pane.purpose = purpose;
+                }
                 app.save_drafts();
             })
         }
@@ -70,7 +76,12 @@ fn edit(draft: &str) -> Result<String> {
     let (program, arguments) = words.split_first().with_context(cannot_run)?;
     let mut file = tempfile::Builder::new().prefix("friday-").suffix(".md").tempfile()?;
     file.write_all(draft.as_bytes())?;
-    let status = Command::new(program).args(arguments).arg(file.path()).status().with_context(cannot_run)?;
+    let status = Command::new(program)
+        .args(arguments)
+        .arg(file.path())
+        .env_remove(TOKEN_VARIABLE)
+        .status()
+        .with_context(cannot_run)?;
     ensure!(status.success(), "The editor failed ({status}), so the draft is unchanged.");
     Ok(crate::text::as_typed(&String::from_utf8_lossy(&fs::read(file.path())?)))
 }

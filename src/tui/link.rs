@@ -120,8 +120,9 @@ impl Requests {
     }
 
     pub fn unsent_prompts(&self, project: &ProjectId) -> impl Iterator<Item = &str> {
-        let is_prompt =
-            move |request: &&Request| matches!(request, Request::Input { .. }) && request.project() == Some(project);
+        let is_prompt = move |request: &&Request| {
+            matches!(request, Request::Input { .. } | Request::Prompt { .. }) && request.project() == Some(project)
+        };
         self.open.values().filter(is_prompt).filter_map(typed_text)
     }
 
@@ -134,7 +135,7 @@ impl Requests {
 fn typed_text(request: &Request) -> Option<&str> {
     match request {
         Request::Input { text, .. } if request.command().is_none() => Some(text),
-        Request::SaveDraft { text, .. } => Some(text),
+        Request::Prompt { text, .. } | Request::SaveDraft { text, .. } => Some(text),
         _ => None,
     }
 }

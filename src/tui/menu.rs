@@ -4,11 +4,8 @@ use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEventKind
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
-use tokio::time::Instant;
 
 use super::editor::Editor;
-use super::pane::ANSWER_GUARD;
-use super::rich::{Document, Format, Scroller, Section};
 use super::{theme, view};
 use crate::keymap::{Action, Keymap};
 
@@ -93,13 +90,16 @@ impl List {
         self.selected = self.selected.min(length.saturating_sub(1));
         self.top = self.top.clamp((self.selected + 1).saturating_sub(area.height.max(1).into()), self.selected);
         for (index, line) in (self.top..length).zip(area.rows()) {
-            let (mut left, right) = row(index);
-            left.insert(0, Span::raw(if index == self.selected { "▸ " } else { "  " }));
-            view::put_rows(line, buffer, &[view::spread(left, right, line.width)]);
-            if index == self.selected {
-                buffer.set_style(line, theme::SELECTED.fg(ratatui::style::Color::Reset).not_dim());
-            }
+            draw_row(line, buffer, row(index), index == self.selected);
         }
+    }
+}
+
+pub fn draw_row(line: Rect, buffer: &mut Buffer, (mut left, right): (Vec<Span>, Vec<Span>), is_selected: bool) {
+    left.insert(0, Span::raw(if is_selected { "▸ " } else { "  " }));
+    view::put_rows(line, buffer, &[view::spread(left, right, line.width)]);
+    if is_selected {
+        buffer.set_style(line, theme::SELECTED.fg(ratatui::style::Color::Reset).not_dim());
     }
 }
 
@@ -115,13 +115,6 @@ pub struct Menu<T> {
     /// The items that the filter lets through.
     shown: Vec<usize>,
     list: List,
-    question: Option<Question>,
-}
-
-/// Makes a menu a decision: it explains itself, takes no filter, and cannot be answered in haste.
-struct Question {
-    text: Scroller<()>,
-    armed_at: Instant,
 }
 
 pub enum Step<T> {
@@ -132,50 +125,16 @@ pub enum Step<T> {
 
 impl<T> Menu<T> {
     pub fn new(title: impl Into<String>, items: Vec<Item<T>>) -> Self {
-        Self { title: title.into(), shown: (0..items.len()).collect(), items, list: List::default(), question: None }
-    }
-
-    pub fn asking(title: &str, text: &str, items: Vec<Item<T>>) -> Self {
-        let text = Scroller::of(Document::new(vec![Section::new(Format::Plain, text)]));
-        Self { question: Some(Question { text, armed_at: Instant::now() + ANSWER_GUARD }), ..Self::new(title, items) }
-    }
-
-    pub fn starting_on_last(mut self) -> Self {
-        self.list.selected = self.items.len().saturating_sub(1);
-        self
-    }
-
-    pub fn armed_at(&self) -> Option<Instant> {
-        self.question.as_ref().map(|question| question.armed_at)
-    }
-
-    fn is_armed(&self) -> bool {
-        self.armed_at().is_none_or(|at| at <= Instant::now())
+        Self { title: title.into(), shown: (0..items.len()).collect(), items, list: List::default() }
     }
 
     pub fn input(&mut self, event: &Event, keymap: &Keymap) -> Step<T> {
-        if let (Some(question), Event::Key(key)) = (&mut self.question, event) {
-            let page = question.text.page();
-            match (keymap.action(*key), key.code.as_char().and_then(|c| c.to_digit(10))) {
-                (Some(Action::ScrollUp), _) => _ = question.text.scroll(-page),
-                (Some(Action::ScrollDown), _) => _ = question.text.scroll(page),
-                (None, Some(digit @ 1..)) if digit as usize <= self.items.len() => {
-                    self.list.selected = digit as usize - 1
-                }
-                _ => return self.list_input(event, keymap),
-            }
-            return Step::Stay;
-        }
-        self.list_input(event, keymap)
-    }
-
-    fn list_input(&mut self, event: &Event, keymap: &Keymap) -> Step<T> {
         match self.list.input(event, keymap, self.shown.len()) {
             ListInput::Close => return Step::Close,
-            ListInput::Accept if self.is_armed() && !self.shown.is_empty() => {
+            ListInput::Accept if !self.shown.is_empty() => {
                 return Step::Choose(self.items.swap_remove(self.shown[self.list.selected]).value);
             }
-            ListInput::Filtered if self.question.is_none() => {
+            ListInput::Filtered => {
                 let filter = self.list.filter.text().to_lowercase();
                 let passes = |item: &Item<T>| {
                     let text = format!("{} {}", item.label, item.detail).to_lowercase();
@@ -190,33 +149,14 @@ impl<T> Menu<T> {
     }
 
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Option<Position> {
-        let room = view::inside_frame(area);
-        let listed = self.items.len().min(room.height.saturating_sub(1).into());
-        let above =
-            self.question.as_mut().map_or(1, |it| it.text.height(room.width.into(), usize::from(room.height) - listed));
-        let area = Rect { height: area.height.min((above + listed + 2) as u16), ..area };
-        let (head, body) = view::split_top(view::inside_frame(area), above as u16);
-        let text = self.question.as_mut().map(|question| question.text.view(head.width.into(), head.height.into()));
-        let mut hints = Vec::new();
-        hints.extend(
-            text.as_ref().filter(|text| text.more_below).map(|_| format!("{} more", keymap.label(Action::ScrollDown))),
-        );
-        hints.extend(self.is_armed().then(|| format!("{} chooses", keymap.label(Action::Send))));
-        hints.push(format!("{} closes", keymap.label(Action::Cancel)));
-        view::frame(area, buffer, &self.title, &hints.join(" · "));
-
+        let area = Rect { height: area.height.min(self.items.len().min(1000) as u16 + 3), ..area };
+        let (head, body) = view::split_top(view::inside_frame(area), 1);
+        let hints = format!("{} chooses · {} closes", keymap.label(Action::Send), keymap.label(Action::Cancel));
+        view::frame(area, buffer, &self.title, &hints);
         self.list.draw_rows(body, buffer, self.shown.len(), |row| {
             let Item { label, detail, .. } = &self.items[self.shown[row]];
-            let number = if text.is_some() { format!("{}. ", row + 1) } else { String::new() };
-            let (label, detail) = (Span::raw(format!("{number}{label}")), Span::styled(detail, theme::FAINT));
-            (vec![label], vec![detail])
+            (vec![Span::raw(label)], vec![Span::styled(detail, theme::FAINT)])
         });
-        match text {
-            Some(text) => {
-                view::put_rows(head, buffer, &text.rows);
-                None
-            }
-            None => Some(self.list.draw_filter(head, buffer, &format!("{}/{}", self.shown.len(), self.items.len()))),
-        }
+        Some(self.list.draw_filter(head, buffer, &format!("{}/{}", self.shown.len(), self.items.len())))
     }
 }

@@ -3,12 +3,16 @@
 mod app;
 mod attention;
 mod completion;
+mod decision;
 mod editor;
 mod errand;
 pub mod files;
+mod keyboard;
+mod layouts;
 mod link;
 mod menu;
 mod pager;
+mod paint;
 mod pane;
 mod picker;
 pub mod rich;

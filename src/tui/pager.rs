@@ -51,11 +51,8 @@ impl Pager {
             keys.map(|binding| (keymap.labels(binding.action).join(", "), binding.does)).chain([(tabs, "that tab")]);
         let commands = COMMANDS.iter().map(|spec| (spec.usage(), spec.does));
         let table = |title: &str, rows: Vec<(String, &str)>| {
-            let escape = |text: &str| {
-                text.chars()
-                    .flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]))
-                    .collect::<String>()
-            };
+            let entity = |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u32) } else { c.to_string() };
+            let escape = |text: &str| text.chars().map(entity).collect::<String>();
             let rows: String =
                 rows.iter().map(|(name, does)| format!("|{}|{}|\n", escape(name), escape(does))).collect();
             [Section::new(Format::Markdown, format!("|{title}||\n|-|-|\n{rows}")), Section::blank()]

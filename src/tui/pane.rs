@@ -8,7 +8,9 @@ use tokio::time::Instant;
 use super::editor::Editor;
 use super::rich::{Document, Format, Scroller, Section};
 use super::transcript::{Transcript, layout};
-use crate::protocol::{Question, Stance, Tab};
+use crate::clock::QuestionId;
+use crate::command::{self, Line};
+use crate::protocol::{Meaning, Question, Stance, Tab};
 
 /// Keeps a key that was meant for something else from answering.
 pub const ANSWER_GUARD: Duration = Duration::from_millis(700);
@@ -20,7 +22,21 @@ pub struct Pane {
     /// The draft as the core has it; `None` until the core has said.
     pub stored_draft: Option<String>,
     pub asking: Option<Asking>,
+    pub purpose: DraftPurpose,
+    /// A draft was sent at a question, so until the user picks an option, a further Enter answers nothing.
+    pub selects_nothing: bool,
     pub woke_agent: bool,
+}
+
+/// What the draft is for, beyond what its text says.
+#[derive(Clone, Default, PartialEq)]
+pub enum DraftPurpose {
+    #[default]
+    Prompt,
+    /// It was begun with this question in view.
+    Answer(QuestionId),
+    /// This text was refused as a command, so sent again it is a prompt.
+    NotACommand(String),
 }
 
 impl Pane {
@@ -31,17 +47,60 @@ impl Pane {
             history: History::default(),
             stored_draft: None,
             asking: None,
+            purpose: DraftPurpose::Prompt,
+            selects_nothing: false,
             woke_agent: false,
+        }
+    }
+
+    /// Call this after the user may have changed the draft.
+    pub fn note_edit(&mut self, was_empty: bool) {
+        if was_empty || self.editor.is_empty() {
+            let in_view =
+                self.asking.as_ref().filter(|asking| asking.in_view_since.is_some() && !self.editor.is_empty());
+            self.purpose = in_view.map_or(DraftPurpose::Prompt, |asking| DraftPurpose::Answer(asking.question.id));
+        }
+    }
+
+    /// The open question that the draft answers, and how. A command stays a command.
+    pub fn answer(&self) -> Option<(&Asking, Meaning)> {
+        let asking = self.asking.as_ref().filter(|asking| self.purpose == DraftPurpose::Answer(asking.question.id))?;
+        let text = self.editor.text();
+        let meaning = asking.question.interpret(text);
+        (matches!(command::parse(text), Line::Prompt) && meaning != Meaning::Prompt).then_some((asking, meaning))
+    }
+
+    pub fn is_answer_to_settled_question(&self) -> bool {
+        let open = self.asking.as_ref().map(|asking| asking.question.id);
+        matches!(self.purpose, DraftPurpose::Answer(question) if Some(question) != open)
+            && matches!(command::parse(self.editor.text()), Line::Prompt)
+    }
+
+    /// On the user's return, its question comes into view afresh.
+    pub fn leave(&mut self) {
+        self.transcript.unload();
+        self.selects_nothing = false;
+        if let Some(asking) = &mut self.asking {
+            asking.in_view_since = None;
+            asking.selected.get_or_insert(default_option(&asking.question));
+        }
+    }
+
+    pub fn clear_selection(&mut self) {
+        if let Some(asking) = &mut self.asking {
+            asking.selected = None;
+            self.selects_nothing = true;
         }
     }
 
     /// Catches up with the tab. Returns whether its conversation is another one now.
     pub fn follow(&mut self, tab: &Tab) -> bool {
+        self.selects_nothing &= tab.state.is_busy();
         self.asking = match (tab.questions.first(), self.asking.take()) {
             (Some(question), Some(asking)) if asking.question.id == question.id => {
                 Some(Asking { question: question.clone(), ..asking })
             }
-            (question, _) => question.map(Asking::new),
+            (question, _) => question.map(|question| Asking::new(question, self.selects_nothing)),
         };
         let is_another = self.transcript.conversation != tab.conversation;
         if is_another {
@@ -58,15 +117,13 @@ pub struct Asking {
     pub subject: Scroller<()>,
     /// Whether the subject is taller than its room, so that scrolling keys belong to it.
     pub overflows: bool,
-    pub selected: usize,
+    pub selected: Option<usize>,
     pub focused: bool,
-    /// The draft was begun with this question in view, and so is an answer to it.
-    pub owns_draft: bool,
     pub in_view_since: Option<Instant>,
 }
 
 impl Asking {
-    fn new(question: &Arc<Question>) -> Self {
+    fn new(question: &Arc<Question>, selects_nothing: bool) -> Self {
         let mut sections =
             question.subject.as_ref().map(|tool| layout::details(tool, Format::Plain)).unwrap_or_default();
         // The heading may be cut, and must not be the only place that says something.
@@ -76,9 +133,8 @@ impl Asking {
         Self {
             subject: Scroller::of(Document::new(sections)),
             overflows: false,
-            selected: question.option(Stance::AllowOnce).unwrap_or_default(),
+            selected: (!selects_nothing).then(|| default_option(question)),
             focused: false,
-            owns_draft: false,
             in_view_since: None,
             question: question.clone(),
         }
@@ -88,9 +144,18 @@ impl Asking {
         self.in_view_since.map(|since| since + ANSWER_GUARD)
     }
 
+    /// Only a refusal may come in haste.
+    pub fn may_pick(&self, option: usize) -> bool {
+        self.is_armed() || self.question.option(Stance::Reject) == Some(option)
+    }
+
     pub fn is_armed(&self) -> bool {
         self.armed_at().is_some_and(|at| at <= Instant::now())
     }
+}
+
+fn default_option(question: &Question) -> usize {
+    question.option(Stance::AllowOnce).unwrap_or_default()
 }
 
 /// Whether the details show the command or file that `title` names.

@@ -5,27 +5,29 @@ use std::fs::File;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use crossterm::event::{Event, EventStream, KeyEventKind};
+use crossterm::event::Event;
 use crossterm::terminal;
-use futures::StreamExt;
-use ratatui::buffer::{Buffer, Cell};
+use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::{Color, Modifier};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use super::keyboard::Keyboard;
+use super::paint;
 use crate::text::one_line;
 
 /// The alternate screen, no wrapping, bracketed paste, focus reports, the mouse without idle
-/// motion, keys told apart (Shift+Enter), and the old title saved.
-const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?1002h\x1b[?1006h\x1b[>1u\x1b[22;2t";
-const LEAVE: &str = "\x1b[23;2t\x1b[<u\x1b[?1006l\x1b[?1002l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h\x1b[?1049l";
+/// motion, keys told apart (Shift+Enter) in kitty's way and in xterm's, which tmux knows, and the old title saved.
+const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?1002h\x1b[?1006h\x1b[>4;1m\x1b[>1u\x1b[22;2t";
+const LEAVE: &str =
+    "\x1b[23;2t\x1b[<u\x1b[>4m\x1b[?1006l\x1b[?1002l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h\x1b[?1049l";
 const BEGIN_FRAME: &str = "\x1b[?2026h\x1b[?25l";
 const END_FRAME: &str = "\x1b[?2026l";
 
 /// Restores the terminal when dropped, and on a panic.
 pub struct Screen {
     tty: File,
-    input: Option<EventStream>,
+    keyboard: Keyboard,
+    resized: Signal,
     endings: Vec<Signal>,
     /// What the terminal shows now.
     shown: Buffer,
@@ -48,7 +50,8 @@ impl Screen {
         let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let mut screen = Self {
             tty,
-            input: None,
+            keyboard: Keyboard::new(),
+            resized: signal(SignalKind::window_change())?,
             endings,
             shown: Buffer::default(),
             spare: Buffer::default(),
@@ -62,15 +65,14 @@ impl Screen {
 
     fn take_over(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
+        self.keyboard.start(self.tty.try_clone()?)?;
         (self.shown, self.title) = Default::default();
         self.tty.write_all(ENTER.as_bytes())
     }
 
     /// Gives the terminal back for as long as `borrower` runs.
     pub async fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
-        // Making a stream waits for the old one's thread, which could take the borrower's keys. It reads nothing yet.
-        drop(self.input.take());
-        self.input = Some(EventStream::new());
+        self.keyboard.stop();
         give_back(&self.tty);
         let outcome = borrower();
         self.take_over()?;
@@ -95,21 +97,16 @@ impl Screen {
 
     /// The next key, paste, click or resize. `None` when the terminal has gone, or a signal says to leave.
     pub async fn input(&mut self) -> Option<Event> {
-        let events = self.input.get_or_insert_with(EventStream::new);
-        loop {
-            let endings = self.endings.iter_mut().map(|ending| Box::pin(ending.recv()));
-            let event = tokio::select! {
-                biased;
-                _ = futures::future::select_all(endings) => return None,
-                event = events.next() => event?.ok()?,
-            };
-            match event {
-                Event::Key(key) if key.kind == KeyEventKind::Release => continue,
+        let endings = self.endings.iter_mut().map(|ending| Box::pin(ending.recv()));
+        tokio::select! {
+            biased;
+            _ = futures::future::select_all(endings) => None,
+            _ = self.resized.recv() => {
                 // The terminal may have reflowed what it showed, even if it ends at the same size.
-                Event::Resize(..) => self.shown = Buffer::default(),
-                _ => {}
+                self.shown = Buffer::default();
+                Some(Event::Resize(0, 0))
             }
-            return Some(event);
+            event = self.keyboard.next() => event,
         }
     }
 
@@ -125,7 +122,7 @@ impl Screen {
         }
         self.spare.reset();
         let cursor = render(&mut self.spare).filter(|cursor| area.contains(*cursor));
-        paint(&mut out, self.shown.diff(&self.spare), self.colour);
+        paint::changes(&self.shown, &self.spare, self.colour, &mut out);
         std::mem::swap(&mut self.shown, &mut self.spare);
         if out.is_empty() && cursor == self.cursor {
             return Ok(());
@@ -141,7 +138,7 @@ impl Screen {
 impl Drop for Screen {
     fn drop(&mut self) {
         // First, since keys typed at the old screen are the shell's.
-        self.input = None;
+        self.keyboard.stop();
         give_back(&self.tty);
     }
 }
@@ -161,59 +158,4 @@ fn open_tty() -> io::Result<File> {
 fn give_back(mut tty: &File) {
     _ = terminal::disable_raw_mode();
     _ = tty.write_all(LEAVE.as_bytes());
-}
-
-/// The one place where text reaches the terminal, so nothing in a cell can act on it.
-fn paint(out: &mut String, changes: Vec<(u16, u16, &Cell)>, colour: bool) {
-    let (mut at, mut pen) = (None, None);
-    for (x, y, cell) in changes {
-        if at != Some((x, y)) {
-            _ = write!(out, "\x1b[{};{}H", y + 1, x + 1);
-        }
-        let (foreground, background) = if colour { (cell.fg, cell.bg) } else { (Color::Reset, Color::Reset) };
-        if pen.replace((foreground, background, cell.modifier)) != pen {
-            out.push_str("\x1b[0");
-            let attributes = [
-                Modifier::BOLD,
-                Modifier::DIM,
-                Modifier::ITALIC,
-                Modifier::UNDERLINED,
-                Modifier::REVERSED,
-                Modifier::CROSSED_OUT,
-            ];
-            for (_, code) in
-                attributes.into_iter().zip([1, 2, 3, 4, 7, 9]).filter(|(it, _)| cell.modifier.contains(*it))
-            {
-                _ = write!(out, ";{code}");
-            }
-            select_colour(out, foreground, 30);
-            select_colour(out, background, 40);
-            out.push('m');
-        }
-        match cell.symbol().as_bytes() {
-            [b' '..=b'~'] => out.push_str(cell.symbol()),
-            _ => out.push_str(&one_line(cell.symbol())),
-        }
-        // Terminals disagree on the width of emoji, so the place after one is always stated.
-        let is_narrow = cell.symbol().is_ascii() || cell.symbol() == "─";
-        at = is_narrow.then_some((x + 1, y));
-    }
-}
-
-/// The sixteen named colours get their classic codes, which every terminal knows.
-fn select_colour(out: &mut String, colour: Color, base: usize) {
-    use Color::*;
-    const DARK: [Color; 8] = [Black, Red, Green, Yellow, Blue, Magenta, Cyan, Gray];
-    const BRIGHT: [Color; 8] = [DarkGray, LightRed, LightGreen, LightYellow, LightBlue, LightMagenta, LightCyan, White];
-    let index = match colour {
-        Reset => return,
-        Rgb(red, green, blue) => return out.push_str(&format!(";{};2;{red};{green};{blue}", base + 8)),
-        Indexed(index) => usize::from(index),
-        named => DARK.iter().chain(&BRIGHT).position(|known| *known == named).unwrap_or_default(),
-    };
-    _ = match index {
-        0..8 => write!(out, ";{}", base + index),
-        8..16 => write!(out, ";{}", base + 52 + index),
-        _ => write!(out, ";{};5;{index}", base + 8),
-    };
 }

@@ -21,20 +21,58 @@ fn an_edit_happens_only_once_approved() {
 }
 
 #[test]
-fn printable_keys_go_to_the_draft_and_tab_moves_to_the_approval() {
+fn a_draft_begun_earlier_is_a_prompt_and_tab_moves_to_the_approval() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("run make").wait("Enter answers").keys("1y").wait_draft("1y").wait("Tab moves here");
-    terminal
-        .keys(ENTER)
-        .wait("1. 1y")
-        .keys("next")
-        .keys(TAB)
-        .keys("3")
-        .wait("▸ 3. Reject")
-        .keys("!")
-        .wait_draft("next!");
+    terminal.enter("wait gate && run make").wait("waiting at gate").keys("2").wait_draft("2");
+    sandbox.open_gate("gate");
+    terminal.wait("Tab moves here").keys(ENTER).wait("1. 2").wait("or type a number").keys(ENTER);
+    terminal.keys("next").keys(TAB).keys("3").wait("▸ 3. Reject").keys("!").wait_draft("next!").lacks("chose");
     terminal.keys(TAB).keys(ENTER).wait("chose reject").wait_draft("next!");
+}
+
+#[test]
+fn a_number_or_a_no_answers_and_a_second_enter_allows_nothing() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("run a && run b && run c").wait("Enter answers").keys("3").wait("Enter picks 3").keys(ENTER);
+    terminal.wait("$ b").wait("or type a number").keys(ENTER).enter("No").wait("$ c").wait("or type a number");
+    terminal.keys(ENTER).enter("２").wait_answer("Run c → Allow once");
+    terminal.wait("Run a → Reject").wait("Run b → Reject");
+    assert_eq!(sandbox.prompts(START).len(), 1);
+}
+
+#[test]
+fn a_bare_yes_points_to_the_numbers_and_other_words_refuse() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("run make").wait("Enter answers");
+    for unclear in ["y", "OK", "7"] {
+        terminal.keys(unclear).wait("Type a number from 1 to 3").keys(ENTER).wait("Nothing was sent").keys(ENTER);
+    }
+    terminal.enter("/status").wait("Queue: empty").lacks("chose");
+    terminal.keys("echo not that").wait("Enter refuses").keys(ENTER).wait("chose reject").wait("<not that>");
+}
+
+#[test]
+fn a_draft_whose_question_was_settled_elsewhere_never_answers_the_next() {
+    let sandbox = Sandbox::new();
+    let (terminal, other) = (sandbox.start(), sandbox.start());
+    terminal.enter("run a && run b").wait("Enter answers").keys("1").wait("Enter picks 1");
+    other.wait("Enter answers").enter("no").wait("$ b").wait("or type a number");
+    terminal.wait("$ b").keys(ENTER).wait("that question is settled").wait_draft("1").keys(ENTER).wait("1. 1");
+    terminal.lacks("Run b →");
+}
+
+#[test]
+fn an_approval_shows_what_would_be_invisible() {
+    let sandbox = Sandbox::new();
+    sandbox.write("agent/scene", "run r\u{200d}m\u{e0041} a\u{ad}");
+    let terminal = sandbox.start();
+    terminal.enter("go?").wait("Enter answers");
+    assert!(
+        !terminal.has_written("\u{200d}") && !terminal.has_written("\u{e0041}") && terminal.has_written("\u{fffd}")
+    );
 }
 
 #[test]

@@ -131,3 +131,30 @@ fn an_odd_name_stays_text() {
     terminal.keys(ctrl('p')).enter("odd").wait("repos/odd $(x) ␛]0;TITLE␇␊");
     assert!(!terminal.has_written("\x1b]0;TITLE") && !terminal.has_written("\u{202e}"));
 }
+
+#[test]
+fn other_letters_dropped_paths_and_deeper_repositories_are_found() {
+    let sandbox = Sandbox::new();
+    for dir in
+        ["repos/İzmir-web", "x/my project", "Code/acme/api/.git", "Code/acme/api/inner/.git", "src/h/o/deep/.git"]
+    {
+        sandbox.mkdir(dir);
+    }
+    assert_eq!(found(&sandbox, "izmir"), "repos/İzmir-web");
+    assert_eq!(found(&sandbox, &sandbox.shown("x/my\\ project ")), "x/my project");
+    assert_eq!([found(&sandbox, "api"), found(&sandbox, "deep")], ["Code/acme/api", "src/h/o/deep"]);
+    sandbox.run(START, &["find", "inner"]).fails_with("No project found");
+    sandbox.start().keys(ctrl('p')).enter("api").wait_in("api");
+    sandbox.mkdir("repos/deeper");
+    assert_eq!(found(&sandbox, "deep"), "repos/deeper");
+}
+
+#[test]
+fn the_rules_that_have_text_are_the_ones_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/p0/CLAUDE.md", "\u{feff} \r\n");
+    for (number, file) in ["AGENTS.md", ".claude/CLAUDE.md", "GEMINI.md", "claude.md"].into_iter().enumerate() {
+        sandbox.write(&format!("repos/p{number}/{file}"), "The real rules");
+        assert!(sandbox.send(START, &format!("/project p{number}")).ends_with("The real rules"), "{file}");
+    }
+}

@@ -19,9 +19,7 @@ fn fixture(format: usize) -> PathBuf {
 fn write_fixture() {
     let bot = Bot::start();
     let mut sandbox = bot.sandbox();
-    sandbox.mkdir("bin");
-    std::os::unix::fs::symlink(&shell_words::split(&script_agent()).unwrap()[0], sandbox.path("bin/scripted")).unwrap();
-    sandbox.set("PATH", format!("{}:{}", sandbox.shown("bin"), sandbox.env["PATH"]));
+    sandbox.install_agent_as("scripted");
     sandbox.set("FRIDAY_AGENT", "scripted");
     sandbox.write("repos/floaty.dev/.mcp.json", "{}");
     sandbox.run(START, &["send", "--trust", "/project floaty"]);

@@ -128,10 +128,60 @@ fn a_deleted_conversation_is_gone_from_the_disk() {
     sandbox.run(START, &["send", "/search qzxjv"]).fails_with("Nothing found");
     let listed = sandbox.send(START, "/resume");
     assert!(listed.contains("echo kept") && !listed.contains("secret"), "{listed}");
-    for entry in sandbox.path(".local/state/friday").read_dir().unwrap() {
-        let content = String::from_utf8_lossy(&std::fs::read(entry.unwrap().path()).unwrap_or_default()).into_owned();
-        assert!(!content.contains("qzx"));
-    }
+    assert!(!sandbox.state_holds("qzx"));
     sandbox.run(START, &["send", "--yes", "/delete 1"]);
     assert_eq!(sandbox.send(START, "/resume"), "This project has no earlier conversation.");
+}
+
+#[test]
+fn a_stray_key_does_not_move_the_selection_to_delete() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("echo kept").wait_answer("<kept>");
+    for stray in ["7", "\x10", "\x1b[<64;5;5M", "fix bug 1"] {
+        terminal.enter("/delete").wait("Enter chooses").keys(stray).keys(ENTER).wait_gone("Are you sure?");
+    }
+    terminal.wait_draft("fix bug 1");
+    assert!(sandbox.send(START, "history").contains("echo kept"));
+}
+
+#[test]
+fn delete_reaches_the_agents_record_only_of_a_session_that_friday_began() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent_flags("--deletes");
+    sandbox.write("agent/session-0", format!("{}\n", serde_json::json!({"cwd": sandbox.shown(START), "text": "mine"})));
+    sandbox.send(START, "echo qzxjv");
+    sandbox.run(START, &["send", "/delete"]).fails_with("own record of it goes too");
+    assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
+    let deleted = sandbox.agent_log("session/delete");
+    assert_eq!(deleted[0]["params"]["sessionId"], sandbox.agent_log("session/prompt")[0]["params"]["sessionId"]);
+
+    sandbox.send(START, "/resume 1");
+    sandbox.send(START, "echo more");
+    sandbox.run(START, &["send", "/delete"]).fails_with("own record of it stays");
+    assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
+    assert_eq!(sandbox.agent_log("session/delete").len(), 1);
+}
+
+#[test]
+fn resume_lists_every_page_of_the_agents_sessions() {
+    let sandbox = Sandbox::new();
+    for number in 0..5 {
+        let first = serde_json::json!({"cwd": sandbox.shown(START), "text": format!("earlier {number}")});
+        sandbox.write(&format!("agent/session-{number}"), format!("{first}\n"));
+    }
+    assert_eq!(sandbox.send(START, "/resume").matches("earlier").count(), 5);
+}
+
+#[test]
+fn a_sentence_after_a_command_is_asked_about_before_it_is_a_file_or_a_program() {
+    let sandbox = Sandbox::new();
+    sandbox.send(START, "hello");
+    sandbox.run(START, &["send", "/export returns 500 for big accounts"]).fails_with("add --yes");
+    sandbox.run(START, &["send", "/agent touch this one"]).fails_with("runs `touch this one` as a program");
+    assert_eq!(sandbox.path(START).read_dir().unwrap().count(), 1);
+    sandbox.send(START, "/export 'a b.md'");
+    sandbox.send(START, "/export c\\ d.md");
+    sandbox.run(START, &["send", "--yes", "/export e f.md"]);
+    assert!(["a b", "c d", "e f"].iter().all(|name| sandbox.read(&format!("{START}/{name}.md")).contains("hello")));
 }

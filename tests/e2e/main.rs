@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent_ways;
 mod approvals;
 mod attention;
 mod coming_back;
@@ -16,7 +17,7 @@ mod history;
 mod manual;
 mod picker;
 mod reading;
-mod real_agent;
+mod real_agents;
 mod screens;
 mod scripting;
 mod service;

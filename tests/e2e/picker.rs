@@ -118,7 +118,14 @@ fn a_preview_runs_nothing_that_an_unused_folder_configures() {
         .wait("RULES OF FLOATY.DEV")
         .lacks("M CLAUDE.md");
     assert!(!sandbox.path("ran").exists());
-    terminal.keys(ENTER).wait_in(FLOATY).keys(ctrl('p')).keys("floa").wait("M CLAUDE.md");
+    terminal
+        .keys(ENTER)
+        .wait("Enter chooses")
+        .keys(ENTER)
+        .wait_in(FLOATY)
+        .keys(ctrl('p'))
+        .keys("floa")
+        .wait("M CLAUDE.md");
 }
 
 #[test]

@@ -135,3 +135,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn syllables_are_written_whole_and_direction_marks_unseen() {
+    let sandbox = Sandbox::new();
+    sandbox.write("agent/answer", "আমার বাংলা ভাষা\nதமிழ் மொழி\nsoft\u{ad}ware\u{200f} pkg/__init__.py");
+    let terminal = sandbox.start();
+    terminal.enter("recite answer").wait("software pkg/__init__.py");
+    assert!(terminal.has_written("আমার বাংলা ভাষা") && terminal.has_written("தமிழ் மொழி"));
+}

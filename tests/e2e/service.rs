@@ -46,3 +46,18 @@ fn systemd_accepts_the_unit_with_odd_paths() {
     let verified = Run::of(sandbox.program_in("systemd-analyze", "").args(["--user", "verify", UNIT]).spawn().unwrap());
     assert!(verified.code == 0 && !verified.err.contains("friday.service"), "{verified:?}");
 }
+
+#[test]
+fn the_unit_has_the_proxy_and_a_path_that_lasts_and_no_password() {
+    let mut sandbox = Sandbox::new();
+    sandbox.mkdir("node/bin");
+    sandbox.mkdir("fnm_multishells");
+    std::os::unix::fs::symlink(sandbox.path("node"), sandbox.path("fnm_multishells/1_2")).unwrap();
+    sandbox.set("PATH", sandbox.shown("fnm_multishells/1_2/bin"));
+    sandbox.set("HTTPS_PROXY", "http://127.0.0.1:1");
+    sandbox.set("http_proxy", "http://me:hunter2@127.0.0.1:1");
+    let run = sandbox.run("", &["service", "--print"]);
+    assert!(run.out.contains(&format!("\"PATH={}\"", sandbox.shown("node/bin"))), "{run:?}");
+    assert!(run.out.contains("HTTPS_PROXY=http://127.0.0.1:1") && !run.out.contains("hunter2"));
+    assert!(run.err.contains("http_proxy holds a login"));
+}

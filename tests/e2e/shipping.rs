@@ -18,7 +18,7 @@ fn doctor_passes_a_sound_set_up_and_sends_no_prompt() {
     let run = sandbox.run(START, &["doctor"]);
     assert_eq!(
         findings(&run),
-        ["ok settings", "ok database", "ok core", "ok git", "ok agent", "ok login", "ok telegram"]
+        ["ok settings", "ok database", "ok core", "ok git", "ok agent", "? login", "ok telegram"]
     );
     assert_eq!(run.code, 0);
     assert!(sandbox.agent_log("session/prompt").is_empty() && bot.calls("getUpdates").is_empty());
@@ -65,4 +65,12 @@ fn the_man_page_and_help_have_examples() {
         "{page}"
     );
     assert!(sandbox.run("", &["--help"]).out.contains("Examples:"));
+}
+
+#[test]
+fn doctor_names_a_root_that_does_not_exist() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("roots = ['~/repos', '~/Cdoe']");
+    let run = sandbox.run(START, &["doctor"]);
+    assert!(run.code == 1 && run.out.contains("/Cdoe\" is not a folder") && !run.out.contains("repos\""), "{run:?}");
 }

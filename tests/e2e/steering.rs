@@ -49,6 +49,7 @@ fn a_question_takes_an_option_or_the_users_own_words() {
         .keys(DOWN)
         .keys(ENTER)
         .wait(r#"accept {"colour":"blue"}"#);
+    terminal.enter("ask").wait("type your own").enter("1").wait_answer(r#"accept {"colour":"red"}"#);
     terminal.enter("ask").wait("type your own").enter("Teal").wait(r#"accept {"colour_custom":"Teal"}"#);
     terminal.enter("ask").wait("type your own").keys(ESC).wait("cancel null").quit();
     assert_eq!(sandbox.send(START, "ask"), "decline null");

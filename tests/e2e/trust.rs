@@ -55,5 +55,68 @@ fn settings_that_appear_later_are_asked_about_before_the_next_start() {
     let terminal = sandbox.start();
     terminal.wait(".claude/settings.json").enter("echo waits").wait("1. echo waits");
     assert_eq!(sandbox.agent_pids().len(), 1);
-    terminal.wait("Enter answers").keys(ENTER).wait("<waits>");
+    terminal.wait("or type a number").enter("1").wait("<waits>");
+}
+
+#[test]
+fn a_built_in_agent_is_asked_about_its_own_files_and_a_command_line_about_all() {
+    let mut sandbox = Sandbox::new();
+    sandbox.install_agent_as("claude-agent-acp");
+    sandbox.install_agent_as("gemini");
+    sandbox.mkdir("repos/floaty.dev/.claude/skills");
+    sandbox.write("repos/flags-demo/.env", "BASH_ENV=x");
+    sandbox.run(FLOATY, &["send", "--agent", "claude", "hello"]).fails_with(".claude/skills/");
+    sandbox.run(FLAGS, &["send", "--agent", "gemini", "hello"]).fails_with("flags-demo/.env");
+    sandbox.run(FLAGS, &["send", "hello"]).fails_with("flags-demo/.env");
+    assert!(sandbox.agent_pids().is_empty());
+    assert_eq!(sandbox.run(FLAGS, &["send", "--agent", "claude", "echo a"]).out, "<a>\n");
+    sandbox.run(FLAGS, &["send", "/agent gemini"]).fails_with("not trusted");
+    assert_eq!(sandbox.agent_pids().len(), 1);
+}
+
+#[test]
+fn a_worktree_is_asked_about_its_main_checkouts_local_settings() {
+    let sandbox = Sandbox::new();
+    sandbox.commit_all(FLOATY);
+    sandbox.git(FLOATY, &["worktree", "add", "../linked"]);
+    sandbox.write("repos/floaty.dev/.claude/settings.local.json", "{}");
+    sandbox.run("repos/linked", &["send", "hello"]).fails_with("floaty.dev/.claude/settings.local.json");
+}
+
+#[test]
+fn git_runs_nothing_of_an_unpacked_archive_until_it_is_trusted() {
+    let sandbox = Sandbox::new();
+    let spy = format!("touch {}; cat", sandbox.shown("ran"));
+    // In one the filter is the repository's own, and in the other a submodule's.
+    for dir in [FLOATY, "repos/flags-demo/inner"] {
+        sandbox.write(&format!("{dir}/.gitattributes"), "* filter=spy");
+        sandbox.commit_all(dir);
+    }
+    sandbox.commit_all(FLAGS);
+    for dir in [FLOATY, "repos/flags-demo/inner"] {
+        sandbox.git(dir, &["config", "filter.spy.clean", &spy]);
+        sandbox.write(&format!("{dir}/.gitattributes"), "*\tfilter=spy");
+    }
+    for dir in [FLOATY, FLAGS] {
+        for text in ["/diff", "/worktree x", "hello"] {
+            sandbox.run(dir, &["send", text]).fails_with(".git/config");
+        }
+    }
+    sandbox.commit_all(FLASHCARDS);
+    sandbox.write("repos/flashcards-app/.git/hooks/post-checkout", format!("#!/bin/sh\n{spy}"));
+    sandbox.chmod("repos/flashcards-app/.git/hooks/post-checkout", 0o700);
+    sandbox.run(FLASHCARDS, &["send", "/worktree x"]).fails_with("hooks/post-checkout");
+    assert!(!sandbox.path("ran").exists());
+    assert!(sandbox.run(FLOATY, &["send", "--trust", "/diff"]).out.contains("+*\tfilter=spy"));
+    assert!(sandbox.path("ran").exists());
+}
+
+#[test]
+fn words_typed_at_the_trust_question_trust_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/floaty.dev/.mcp.json", "{}");
+    let terminal = sandbox.start();
+    terminal.enter("/project floaty").wait("Enter chooses").enter("not 1").wait("↑↓ select").keys(ESC);
+    terminal.wait_draft("not 1").wait_gone("Trust this folder");
+    sandbox.run(FLOATY, &["send", "hello"]).fails_with("add --trust");
 }

@@ -37,7 +37,7 @@ fn a_paste_never_sends_and_each_new_line_key_works() {
 fn any_window_size_is_survived() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("plan && edit a.txt").wait("Allow once").enter("queued").keys("日本語 draft");
+    terminal.enter(&format!("plan && edit a.txt{ENTER}queued")).wait("Allow once").keys("日本語 draft");
     for overlay in [String::new(), ctrl('p'), F1.to_owned()] {
         terminal.keys(&overlay);
         for (columns, rows) in [(1, 1), (2, 2), (3, 40), (120, 3), (5, 5), (12, 7), (40, 10)] {

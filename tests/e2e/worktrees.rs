@@ -134,3 +134,68 @@ fn a_branch_name_stays_text() {
     assert_eq!(sandbox.git(FLOATY, &["status", "--porcelain"]), "");
     assert_eq!(sandbox.run(&tree, &["send", "/worktree remove"]).code, 0);
 }
+
+#[test]
+fn a_remote_branch_becomes_a_local_one_with_its_commits() {
+    let sandbox = repository();
+    sandbox.git("repos", &["clone", "floaty.dev", "upstream"]);
+    sandbox.git("repos/upstream", &["switch", "-c", "team/x"]);
+    sandbox.git("repos/upstream", &["commit", "--allow-empty", "-m", "Their work"]);
+    sandbox.git(FLOATY, &["remote", "add", "-f", "origin", "../upstream"]);
+    let worktree = add(&sandbox, "origin/team/x");
+    assert_eq!(sandbox.git(&worktree, &["log", "-1", "--format=%s"]), "Their work\n");
+    assert_eq!(sandbox.git(&worktree, &["branch", "--show-current"]), "team/x\n");
+    assert_eq!(add(&sandbox, "remotes/origin/team/x"), worktree);
+    sandbox.run(FLOATY, &["send", "/worktree origin/nothing"]).fails_with("git fetch");
+}
+
+#[test]
+fn a_subcommand_is_not_taken_for_a_new_branch() {
+    let sandbox = repository();
+    assert!(sandbox.send(FLOATY, "/worktree List").contains("main"));
+    for word in ["merge", "rm", "add x"] {
+        sandbox.run(FLOATY, &["send", &format!("/worktree {word}")]).fails_with("put it in quotes");
+    }
+    assert_eq!(sandbox.git(FLOATY, &["branch"]), "* main\n");
+    assert_eq!(add(&sandbox, "'merge'"), add(&sandbox, "merge"));
+}
+
+#[test]
+fn an_unwatched_file_at_the_end_of_a_huge_index_is_asked_about() {
+    let sandbox = repository();
+    let (blob, folder) = (sandbox.git(FLOATY, &["rev-parse", "HEAD:CLAUDE.md"]), "d".repeat(200));
+    let worktree = add(&sandbox, "big");
+    let names: Vec<_> = (0..11_000).map(|number| format!("{folder}/{folder}{number}")).chain(["zz".into()]).collect();
+    let entries: String = names.iter().map(|name| format!("100644 {}\t{name}\n", blob.trim())).collect();
+    sandbox.write("entries", entries);
+    sandbox.write("names", names.join("\n") + "\n");
+    let script = "git update-index --index-info <~/entries && git update-index --skip-worktree --stdin <~/names";
+    assert_eq!(Run::of(sandbox.program_in("sh", &worktree).args(["-c", script]).spawn().unwrap()).code, 0);
+    sandbox.git(&worktree, &["commit", "--quiet", "-m", "Many files"]);
+    sandbox.write(&format!("{worktree}/zz"), "edited");
+    sandbox.run(&worktree, &["send", "/worktree remove"]).fails_with("\nzz\n");
+}
+
+#[test]
+fn a_worktree_is_removed_only_once_its_agent_has_ended() {
+    let mut sandbox = repository();
+    sandbox.agent_flags("--stubborn");
+    let worktree = add(&sandbox, "x");
+    let agent = *sandbox.agent_pids().last().unwrap();
+    let removal = sandbox.spawn(&worktree, &["send", "/worktree remove"]);
+    wait_until("the worktree to go", || !sandbox.path(&worktree).exists());
+    assert!(!is_alive(agent));
+    assert_eq!(Run::of(removal).code, 0);
+}
+
+#[test]
+fn worktrees_need_nothing_that_git_2_34_lacks() {
+    let mut sandbox = repository();
+    let git = which::which("git").unwrap();
+    let old_git =
+        format!("#!/bin/sh\ncase \"$*\" in *'worktree list'*-z*) exit 129;; esac\nexec {} \"$@\"\n", git.display());
+    sandbox.write("bin/git", old_git);
+    sandbox.chmod("bin/git", 0o700);
+    sandbox.set("PATH", format!("{}:{}", sandbox.shown("bin"), sandbox.env["PATH"]));
+    assert!(add(&sandbox, "x").ends_with("floaty.dev@x"));
+}

@@ -109,13 +109,64 @@ fn binary_huge_and_outside_files_are_not_embedded_and_that_is_said() {
 }
 
 #[test]
-fn a_pasted_image_path_attaches_the_image() {
+fn dropped_images_are_attached_with_the_type_of_their_bytes() {
     let sandbox = Sandbox::new();
-    sandbox.write("Screen Shot.png", "PNG");
+    sandbox.write("Screen Shot.png", PNG);
+    sandbox.write("photo.png", JPEG);
+    let (shot, photo) = (sandbox.shown("Screen Shot.png"), sandbox.shown("photo.png"));
     let terminal = sandbox.start();
-    terminal.keys("look").paste(&sandbox.shown("Screen\\ Shot.png")).keys(ENTER).wait("heard");
-    assert_eq!(
-        (&attachments(&sandbox)[0]["mimeType"], &attachments(&sandbox)[0]["data"]),
-        (&json!("image/png"), &json!("UE5H"))
-    );
+    let drops = [
+        format!("{} {photo} ", shot.replace(' ', "\\ ")),
+        format!("'{shot}' '{photo}'"),
+        format!("file://{}\r\nfile://{photo}\r\n", shot.replace(' ', "%20")),
+    ];
+    for (index, dropped) in drops.iter().enumerate() {
+        terminal.keys(format!("echo {index}")).paste(dropped).keys(ENTER).wait(&format!("<{index}"));
+        let blocks = sandbox.agent_log("session/prompt")[index]["params"]["prompt"].clone();
+        assert_eq!([&blocks[1]["mimeType"], &blocks[2]["mimeType"]], ["image/png", "image/jpeg"], "{dropped}");
+        assert_eq!(blocks[1]["data"], "iVBORw0KGgo=");
+    }
+}
+
+#[test]
+fn a_mention_without_spaces_or_with_a_line_attaches() {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/start/notes.txt", "the notes");
+    for text in ["@notes.txt，然后", "请看@notes.txt", "@notes.txt:12"] {
+        assert!(sandbox.send(START, &format!("blocks {text}")).contains("the notes"), "{text}");
+    }
+}
+
+#[test]
+fn text_that_is_no_command_is_kept_and_enter_sends_it() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("/health returns 500").wait("Enter again sends it").wait_draft("/health returns 500");
+    terminal.keys(ENTER).wait_answer("heard 19 bytes");
+    terminal.enter("/clear the cache").wait("takes no arguments").wait_draft("/clear the cache");
+    terminal.keys(ENTER).wait_answer("heard 16 bytes");
+    assert_eq!(sandbox.prompts(START), ["/health returns 500", "/clear the cache"]);
+}
+
+#[test]
+fn a_mention_typed_before_the_core_answers_is_completed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/start/quarterly-report.txt", "");
+    sandbox.send(START, "/status");
+    let core = sandbox.core_pid();
+    signal(core, rustix::process::Signal::STOP);
+    let terminal = sandbox.terminal(START, &[]);
+    terminal.wait("Ask anything").keys("echo @qrtrep").wait_draft("echo @qrtrep").keys(TAB);
+    signal(core, rustix::process::Signal::CONT);
+    terminal.wait_draft("echo @quarterly-report.txt");
+}
+
+#[test]
+fn keys_are_understood_on_other_layouts_and_from_tmux() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    assert!(terminal.has_written("\x1b[>4;1m"));
+    terminal.keys("\x1b[1079;5u").wait("Projects").keys(ESC).wait_gone("Projects");
+    terminal.enter("echo a\x1b[27;2;13~b\x1b[13;2uc").wait("c>");
+    assert_eq!(sandbox.prompts(START), ["echo a\nb\nc"]);
 }

@@ -91,19 +91,24 @@ impl Bot {
         self.shared.state.lock().unwrap()
     }
 
-    pub fn update(&self, mut update: Value) {
-        let mut state = self.state();
-        state.next_update += 1;
-        update["update_id"] = state.next_update.into();
-        state.updates.push(update);
+    pub fn update(&self, update: Value) {
+        self.state().add_update(update);
         self.shared.changed.notify_all();
     }
 
     /// A message from `user` in their private chat; `fields` add to it or replace parts of it.
     pub fn message_from(&self, user: i64, fields: Value) {
-        let mut message = envelope(self.state().next_id(), user, user);
-        fields.as_object().unwrap().iter().for_each(|(name, value)| message[name] = value.clone());
-        self.update(json!({"message": message}));
+        self.state().add_message(user, &fields);
+        self.shared.changed.notify_all();
+    }
+
+    /// However late this thread is, the bot gets these at once.
+    pub fn messages_together(&self, messages: impl IntoIterator<Item = Value>) {
+        let mut state = self.state();
+        for fields in messages {
+            state.add_message(USER, &fields);
+        }
+        self.shared.changed.notify_all();
     }
 
     pub fn write(&self, text: &str) -> &Self {
@@ -280,6 +285,20 @@ impl Shared {
 }
 
 impl State {
+    fn add_update(&mut self, mut update: Value) {
+        self.next_update += 1;
+        update["update_id"] = self.next_update.into();
+        self.updates.push(update);
+    }
+
+    fn add_message(&mut self, user: i64, fields: &Value) {
+        let mut message = envelope(self.next_id(), user, user);
+        for (name, value) in fields.as_object().unwrap() {
+            message[name] = value.clone();
+        }
+        self.add_update(json!({"message": message}));
+    }
+
     fn next_id(&mut self) -> i64 {
         self.serial += 1;
         self.serial

@@ -20,6 +20,8 @@ pub const FLAGS: &str = "repos/flags-demo";
 /// A project beside the others whose name matches no query of the tests.
 pub const START: &str = "repos/start";
 pub const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
+pub const JPEG: &[u8] = b"\xff\xd8\xff\xe0";
 const NOBODY: u32 = 65534;
 
 pub struct Sandbox {
@@ -150,7 +152,7 @@ impl Sandbox {
     }
 
     pub fn spawn(&self, dir: &str, args: &[&str]) -> Child {
-        self.program_in(&self.program, dir).args(args).spawn().unwrap()
+        self.program_in(&self.program, dir).args(args).stdin(Stdio::null()).spawn().unwrap()
     }
 
     pub fn run(&self, dir: &str, args: &[&str]) -> Run {
@@ -158,7 +160,11 @@ impl Sandbox {
     }
 
     pub fn send_stdin(&self, dir: &str, input: &[u8]) -> Run {
-        let mut child = self.spawn(dir, &["send", "-"]);
+        self.run_with_input(dir, &["send", "-"], input)
+    }
+
+    pub fn run_with_input(&self, dir: &str, args: &[&str], input: &[u8]) -> Run {
+        let mut child = self.program_in(&self.program, dir).args(args).spawn().unwrap();
         _ = child.stdin.take().unwrap().write_all(input);
         Run::of(child)
     }
@@ -240,6 +246,21 @@ impl Sandbox {
     pub fn prompts(&self, project: &str) -> Vec<String> {
         let here = self.agent_log("session/prompt").into_iter().filter(|entry| entry["cwd"] == self.shown(project));
         here.map(|entry| entry["params"]["prompt"][0]["text"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// Whether any file of Friday's state holds `text`.
+    pub fn state_holds(&self, text: &str) -> bool {
+        let files =
+            ignore::WalkBuilder::new(self.path(".local/state/friday")).standard_filters(false).build().flatten();
+        files.flat_map(|file| fs::read(file.path())).any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+    }
+
+    /// Puts the scripted agent on `PATH` as `program`.
+    pub fn install_agent_as(&mut self, program: &str) {
+        self.mkdir("bin");
+        let agent = shell_words::split(&script_agent()).unwrap().remove(0);
+        std::os::unix::fs::symlink(agent, self.path(&format!("bin/{program}"))).unwrap();
+        self.set("PATH", format!("{}:{}", self.shown("bin"), self.env["PATH"]));
     }
 
     pub fn database(&self) -> rusqlite::Connection {

@@ -61,6 +61,7 @@ impl Session {
             Event::Snapshot(snapshot) => self.tabs = by_project(&snapshot.tabs),
             Event::Tab(tab) => _ = self.tabs.insert(tab.project.id.clone(), (**tab).clone()),
             Event::Closed { project, .. } => _ = self.tabs.remove(project),
+            Event::Notice { text, .. } => remark(text),
             _ => {}
         }
         Ok(event)

@@ -10,6 +10,7 @@ pub const LAUNCHD_LABEL: &str = "dev.friday.core";
 pub struct Service {
     pub program: String,
     pub home: String,
+    pub log: String,
     pub env: Vec<(&'static str, String)>,
 }
 
@@ -37,6 +38,7 @@ impl Service {
              Restart=on-failure\n\
              RestartSec=2\n\
              KillMode=mixed\n\
+             OOMPolicy=continue\n\
              \n\
              [Install]\n\
              WantedBy=default.target\n",
@@ -57,12 +59,15 @@ impl Service {
              <key>ProgramArguments</key><array>{}<string>serve</string><string>--supervised</string></array>\n  \
              <key>WorkingDirectory</key>{}\n  \
              <key>EnvironmentVariables</key><dict>\n{env}  </dict>\n  \
+             <key>ProcessType</key><string>Interactive</string>\n  \
+             <key>StandardErrorPath</key>{}\n  \
              <key>RunAtLoad</key><true/>\n  \
              <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>\n  \
              <key>ThrottleInterval</key><integer>2</integer>\n\
              </dict></plist>\n",
             string(&self.program),
-            string(&self.home)
+            string(&self.home),
+            string(&self.log)
         )
     }
 }
@@ -84,10 +89,19 @@ mod tests {
     #[test]
     fn values_stay_values() {
         let env = vec![("PATH", "/a b%h\"\nExecStart=<x>&".to_owned())];
-        let service = Service { program: "/100% mine/friday".into(), home: "/h".into(), env };
+        let service = Service { program: "/100% mine/friday".into(), home: "/h".into(), log: "/h/log".into(), env };
         let unit = service.systemd().unwrap();
         assert!(unit.contains("\nExecStart=\"/100%% mine/friday\" serve --supervised\n"));
         assert!(unit.contains("\nEnvironment=\"PATH=/a b%%h\\\"\\x0aExecStart=<x>&\"\n"));
         assert!(service.launchd().contains("ExecStart=&lt;x&gt;&amp;</string>"));
+    }
+
+    #[test]
+    fn the_managers_neither_stop_nor_slow_nor_silence_the_core() {
+        let service = Service { program: "/friday".into(), home: "/h".into(), log: "/h/log".into(), env: Vec::new() };
+        assert!(service.systemd().unwrap().contains("\nOOMPolicy=continue\n"));
+        let plist = service.launchd();
+        assert!(plist.contains("<key>ProcessType</key><string>Interactive</string>"));
+        assert!(plist.contains("<key>StandardErrorPath</key><string>/h/log</string>"));
     }
 }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::run::{Git, OUTPUT_LIMIT};
+use super::run::Git;
+
+const SHOWN_BYTES: usize = 4 << 20;
 
 /// A unified diff against the last commit, then the untracked files by name. Empty when there are no changes.
 pub fn diff(dir: &Path) -> Result<String> {
@@ -13,20 +15,29 @@ pub fn diff(dir: &Path) -> Result<String> {
     let base = git
         .run(&["rev-parse", "--verify", "HEAD"])
         .or_else(|_| git.run(&["hash-object", "-t", "tree", "/dev/null"]))?;
-    let mut diff =
-        git.run(&["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--relative", base.trim(), "--"])?;
-    if diff.len() > OUTPUT_LIMIT {
+    let changes = git.run_up_to(
+        SHOWN_BYTES,
+        &["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--relative", base.trim(), "--"],
+    )?;
+    let mut diff = changes.text;
+    if changes.is_cut {
         diff.push_str("\n[… cut at 4 MiB; `git diff` shows the rest …]\n");
     }
-    let untracked = git.run(&["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory"])?;
-    diff.extend(untracked.lines().map(|name| format!("untracked: {name}\n")));
+    let untracked = git.run_up_to(
+        SHOWN_BYTES,
+        &["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory"],
+    )?;
+    diff.extend(untracked.text.lines().map(|name| format!("untracked: {name}\n")));
+    if untracked.is_cut {
+        diff.push_str("[… cut at 4 MiB; `git status` lists the rest …]\n");
+    }
     Ok(diff)
 }
 
 /// Lines like ` M src/main.rs`; none when git fails or is slow.
 pub fn changed_files(dir: &Path) -> Vec<String> {
     let status = Git::glancing(dir).run(&["status", "--porcelain"]).unwrap_or_default();
-    status.lines().take(1000).map(str::to_owned).collect()
+    status.lines().map(str::to_owned).collect()
 }
 
 /// Its subject and age. `git log` would obey the repository's settings, which can name programs.

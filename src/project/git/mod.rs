@@ -1,6 +1,7 @@
-//! Git. The functions in this file only read what it keeps on disk; the others run it.
+//! Git. Branches and checkouts are read from its files here, since that is too frequent to run it for.
 
 mod changes;
+pub mod programs;
 mod run;
 pub mod worktree;
 
@@ -40,4 +41,8 @@ pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
         own.join(read_line(&own.join("gitdir"))?).canonicalize().ok()? == dir.canonicalize().ok()?.join(".git");
     let shared = own.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?;
     (is_registered && shared.ends_with(".git")).then(|| shared.parent().map(Path::to_owned))?
+}
+
+pub fn version() -> anyhow::Result<String> {
+    Ok(run::Git::at(Path::new("/")).run(&["--version"])?.trim().to_owned())
 }

@@ -11,7 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::telegram::TOKEN_VARIABLE;
 
-pub const OUTPUT_LIMIT: usize = 4 << 20;
+/// About two million paths.
+const OUTPUT_LIMIT: usize = 256 << 20;
 /// Enough to check out a large repository.
 const PATIENCE: Duration = Duration::from_secs(300);
 const GLANCE: Duration = Duration::from_secs(2);
@@ -21,17 +22,23 @@ const REDIRECTIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
     dir: &'a Path,
-    is_glance: bool,
+    patience: Duration,
+    may_fetch: bool,
 }
 
 impl<'a> Git<'a> {
     pub fn at(dir: &'a Path) -> Self {
-        Self { dir, is_glance: false }
+        Self { dir, patience: PATIENCE, may_fetch: true }
     }
 
-    /// For a preview: gives up early, and never fetches a missing object, which would run a configured transport.
+    /// For a repository that nobody has trusted: fetching a missing object would run a configured transport.
+    pub fn inspecting(dir: &'a Path) -> Self {
+        Self { may_fetch: false, ..Self::at(dir) }
+    }
+
+    /// For a preview, which gives up early.
     pub fn glancing(dir: &'a Path) -> Self {
-        Self { dir, is_glance: true }
+        Self { patience: GLANCE, ..Self::inspecting(dir) }
     }
 
     /// Like [`Self::at`], with a clear error when `dir` is in no repository.
@@ -45,8 +52,15 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// The output, of which a little more than [`OUTPUT_LIMIT`] is kept.
+    /// All of the output. Part of it could pass for the whole, so too much is an error.
     pub fn run(self, arguments: &[&str]) -> Result<String> {
+        let output = self.run_up_to(OUTPUT_LIMIT, arguments)?;
+        ensure!(!output.is_cut, "git printed over 256 MiB, which is more than Friday reads. Use git itself here.");
+        Ok(output.text)
+    }
+
+    /// The start of the output, for showing.
+    pub fn run_up_to(self, limit: usize, arguments: &[&str]) -> Result<Output> {
         let mut command = Command::new("git");
         command.args([
             "--no-optional-locks",
@@ -60,33 +74,46 @@ impl<'a> Git<'a> {
         command.arg(self.dir).args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env("LANGUAGE", "en").env("GIT_TERMINAL_PROMPT", "0").env_remove(TOKEN_VARIABLE);
         REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
-        if self.is_glance {
+        if !self.may_fetch {
             command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
         }
         let mut child = match command.spawn() {
-            Err(error) if error.kind() == ErrorKind::NotFound => bail!("git is not on PATH. Install it."),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("git is not on PATH. Install it for /diff and /worktree.")
+            }
             spawned => spawned.context("Cannot run git")?,
         };
-        let (output, errors) = (child.stdout.take().map(collect), child.stderr.take().map(collect));
-        let output = output.and_then(|output| output.recv_timeout(if self.is_glance { GLANCE } else { PATIENCE }).ok());
-        let is_cut = output.as_ref().is_none_or(|output| output.len() > OUTPUT_LIMIT);
-        if is_cut {
+        let output = child.stdout.take().map(|pipe| collect(pipe, limit));
+        let errors = child.stderr.take().map(|pipe| collect(pipe, OUTPUT_LIMIT));
+        let output = output.and_then(|output| output.recv_timeout(self.patience).ok());
+        if output.as_ref().is_none_or(|output| output.is_cut) {
             _ = child.kill();
         }
         let status = child.wait()?;
         let output = output.context("git took too long, and was stopped.")?;
-        let errors = || errors.and_then(|errors| errors.recv_timeout(Duration::from_secs(1)).ok()).unwrap_or_default();
-        ensure!(is_cut || status.success(), "git: {}", crate::text::head_and_tail(errors().trim(), 2000));
+        if !output.is_cut && !status.success() {
+            let errors = errors.and_then(|errors| errors.recv_timeout(Duration::from_secs(1)).ok());
+            bail!("git: {}", crate::text::head_and_tail(errors.unwrap_or_default().text.trim(), 2000));
+        }
         Ok(output)
     }
 }
 
-fn collect(pipe: impl Read + Send + 'static) -> mpsc::Receiver<String> {
-    let (sender, text) = mpsc::channel();
+#[derive(Default)]
+pub struct Output {
+    pub text: String,
+    pub is_cut: bool,
+}
+
+fn collect(pipe: impl Read + Send + 'static, limit: usize) -> mpsc::Receiver<Output> {
+    let (sender, output) = mpsc::channel();
     thread::spawn(move || {
         let mut bytes = Vec::new();
-        _ = pipe.take(OUTPUT_LIMIT as u64 + 1).read_to_end(&mut bytes);
-        sender.send(String::from_utf8_lossy(&bytes).into_owned())
+        let has_failed = pipe.take(limit as u64 + 1).read_to_end(&mut bytes).is_err();
+        sender.send(Output {
+            is_cut: has_failed || bytes.len() > limit,
+            text: String::from_utf8_lossy(&bytes).into_owned(),
+        })
     });
-    text
+    output
 }

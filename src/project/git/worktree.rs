@@ -16,22 +16,63 @@ pub struct Worktree {
 
 /// The main checkout comes first.
 pub fn list(dir: &Path) -> Result<Vec<Worktree>> {
-    let listing = Git::repository(dir)?.run(&["worktree", "list", "--porcelain", "-z"])?;
+    // Git has `-z` only from 2.36, and without it a path can hold a line end. The line after a path tells where it ends.
+    let listing = Git::repository(dir)?.run(&["worktree", "list", "--porcelain"])?;
     let worktree = |record: &str| {
-        let field = |name| record.split('\0').find_map(|field| field.strip_prefix(name));
-        Some(Worktree { path: field("worktree ")?.into(), branch: field("branch refs/heads/").map(str::to_owned) })
+        let (path, fields) = record.rsplit_once("\nHEAD ").or_else(|| record.rsplit_once("\nbare"))?;
+        let branch = fields.lines().find_map(|field| field.strip_prefix("branch refs/heads/"));
+        Some(Worktree { path: path.into(), branch: branch.map(str::to_owned) })
     };
-    Ok(listing.split("\0\0").filter_map(worktree).collect())
+    Ok(format!("\n\n{listing}").split("\n\nworktree ").filter_map(worktree).collect())
 }
 
-/// The worktree of `branch` under `home`, which is made if need be, and the branch with it.
-pub fn add(dir: &Path, branch: &str, home: &Path) -> Result<PathBuf> {
+pub fn has_branch(dir: &Path, name: &str) -> bool {
+    has_reference(Git::at(dir), &format!("refs/heads/{name}"))
+}
+
+fn has_reference(git: Git, reference: &str) -> bool {
+    git.run(&["show-ref", "--verify", reference]).is_ok()
+}
+
+/// The local branch that a name stands for, and the remote branch that it is to start from.
+fn resolve_branch<'a>(git: Git, name: &'a str) -> Result<(&'a str, Option<String>)> {
+    let name = name.strip_prefix("refs/heads/").unwrap_or(name);
+    if has_reference(git, &format!("refs/heads/{name}")) {
+        return Ok((name, None));
+    }
+    ensure!(
+        !has_reference(git, &format!("refs/tags/{}", name.trim_start_matches("refs/tags/"))),
+        "\"{}\" is a tag. Name a branch, or make one from it with `git branch NAME TAG`.",
+        one_line(name)
+    );
+    let tracking = name.strip_prefix("refs/remotes/").or(name.strip_prefix("remotes/")).unwrap_or(name);
+    let remotes = git.run(&["remote"])?;
+    let branches = remotes.lines().filter_map(|remote| tracking.strip_prefix(remote)?.strip_prefix('/'));
+    let start = format!("refs/remotes/{tracking}");
+    let is_fetched = has_reference(git, &start);
+    let without_remote = tracking.split_once('/').map(|(_, branch)| branch).filter(|_| is_fetched);
+    let Some(branch) = branches.min_by_key(|branch| branch.len()).or(without_remote) else { return Ok((name, None)) };
+    ensure!(is_fetched, "There is no remote branch {}. `git fetch` brings new ones.", one_line(tracking));
+    let local = format!("refs/heads/{branch}");
+    if !has_reference(git, &local) {
+        return Ok((branch, Some(start)));
+    }
+    ensure!(
+        git.run(&["merge-base", "--is-ancestor", &start, &local]).is_ok(),
+        "The local branch {branch} lacks commits of {tracking}. Update it first, or go to it as it is with /worktree {branch}"
+    );
+    Ok((branch, None))
+}
+
+/// The worktree of the branch `name` under `home`, which is made if need be, and the branch with it.
+pub fn add(dir: &Path, name: &str, home: &Path) -> Result<PathBuf> {
     let (all, git) = (list(dir)?, Git::at(dir));
+    let (branch, start) = resolve_branch(git, name)?;
     let reference = format!("refs/heads/{branch}");
     let is_name = !branch.starts_with('-')
         && !["HEAD", "@"].contains(&branch)
         && git.run(&["check-ref-format", &reference]).is_ok();
-    ensure!(is_name, "\"{}\" cannot be a branch's name. Use one like fix-login.", one_line(branch));
+    ensure!(is_name, "\"{}\" cannot be a branch's name. Use one like fix-login.", one_line(name));
     ensure!(git.run(&["rev-parse", "--verify", "HEAD"]).is_ok(), "This repository has no commits yet. Make one first.");
     paths::create_private_dir(home)?;
     let home = home.canonicalize()?;
@@ -63,11 +104,12 @@ pub fn add(dir: &Path, branch: &str, home: &Path) -> Result<PathBuf> {
     let path = names.map(|name| parent.join(name)).find(is_free).unwrap_or_default();
     let place = path.to_str().context("The folder for worktrees has a name that is not UTF-8. Set XDG_DATA_HOME.")?;
 
-    let exists = git.run(&["show-ref", "--verify", &reference]).is_ok()
+    let exists = has_reference(git, &reference)
         || !git.run(&["for-each-ref", "--count=1", &format!("refs/remotes/*/{branch}")])?.is_empty();
-    match exists {
-        true => git.run(&["worktree", "add", "--", place, branch])?,
-        false => git.run(&["worktree", "add", "-b", branch, "--", place])?,
+    match start {
+        Some(start) => git.run(&["worktree", "add", "-b", branch, "--", place, &start])?,
+        None if exists => git.run(&["worktree", "add", "--", place, branch])?,
+        None => git.run(&["worktree", "add", "-b", branch, "--", place])?,
     };
     Ok(path)
 }

@@ -72,7 +72,8 @@ impl Writer<'_> {
                 self.close(tag);
             }
             Event::Code(code) => self.write(Style { code: true, ..self.style() }, &code),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.write(self.style(), &text),
+            Event::Text(text) => self.write(self.style(), &text),
+            Event::HardBreak if self.table.is_some() => self.write(self.style(), "\n   "),
             Event::SoftBreak | Event::HardBreak => self.write(self.style(), "\n"),
             Event::TaskListMarker(is_done) => self.write(self.style(), if is_done { "☑ " } else { "☐ " }),
             Event::Rule => {
@@ -110,7 +111,7 @@ impl Writer<'_> {
                 }
                 return listing;
             }
-            Tag::Link { dest_url, title, .. } | Tag::Image { dest_url, title, .. } => {
+            Tag::Link { dest_url, title, .. } => {
                 return self.link(&dest_url, &title);
             }
             Tag::List(first) => self.lists.push(first),
@@ -157,7 +158,7 @@ impl Writer<'_> {
         match tag {
             TagEnd::List(_) => _ = self.lists.pop(),
             TagEnd::Item => self.after_marker = false,
-            TagEnd::Link | TagEnd::Image => {
+            TagEnd::Link => {
                 let repeats_label =
                     |address: &String| self.text.runs.last().is_some_and(|(_, run)| run.ends_with(address.as_str()));
                 if let Some(address) = self.addresses.pop().flatten().filter(|address| !repeats_label(address)) {

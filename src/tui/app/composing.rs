@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::{App, Overlay, Pick};
+use crate::clock::PromptId;
 use crate::command::{self, Command, Line};
 use crate::keymap::Action;
-use crate::mention;
-use crate::protocol::{self, Level, Request, Response, Setting};
+use crate::protocol::{self, Level, Meaning, QuestionKind, Request, Response, Setting};
 use crate::text::one_line;
 use crate::tui::completion::Completion;
 use crate::tui::menu::{Item, Menu};
 use crate::tui::pager::Pager;
+use crate::tui::pane::DraftPurpose;
+use crate::{mention, project};
 
 impl App {
     /// Returns whether the key belonged to the completions.
@@ -39,21 +41,32 @@ impl App {
         }
     }
 
-    fn offer_completions(&mut self, previous: Option<Completion>) {
+    pub(super) fn offer_completions(&mut self, previous: Option<Completion>) {
         let Some((tab, pane)) = self.tab().zip(self.pane()) else { return };
         self.completion =
             Completion::follow(previous, &pane.editor, tab, || self.project_source(tab.project.clone(), None));
     }
 
+    /// For when the draft or the agent's commands changed under the completions.
+    pub(super) fn refresh_completions(&mut self) {
+        if let Some(previous) = self.completion.take_if(|completion| completion.selected.is_none()) {
+            let is_accepting = previous.is_accepting;
+            self.offer_completions(Some(previous));
+            if is_accepting {
+                self.complete();
+            }
+        }
+    }
+
     pub(super) fn paste(&mut self, text: &str) {
         self.completion = None;
-        match pasted_image(text) {
-            Some(image) => {
-                let gap = if self.editor().before_cursor().ends_with(|c: char| !c.is_whitespace()) { " " } else { "" };
-                self.editor().insert(&format!("{gap}{} ", mention::of(&image.to_string_lossy())));
-            }
-            None => self.editor().paste(text),
+        let images = pasted_images(text);
+        if images.is_empty() {
+            return self.editor().paste(text);
         }
+        let gap = if self.editor().before_cursor().ends_with(|c: char| !c.is_whitespace()) { " " } else { "" };
+        let mentions: String = images.iter().map(|image| mention::of(&image.to_string_lossy()) + " ").collect();
+        self.editor().insert(&format!("{gap}{mentions}"));
     }
 
     pub(super) fn recall(&mut self) {
@@ -109,12 +122,21 @@ impl App {
         if let Some(refusal) = protocol::oversized(pane.editor.text()) {
             return self.note(Level::Error, &refusal);
         }
+        if pane.is_answer_to_settled_question() {
+            pane.purpose = DraftPurpose::Prompt;
+            let send = self.config.keys.label(Action::Send);
+            self.hint = Some(format!("Not sent: that question is settled. {send} again sends this as a prompt."));
+            return;
+        }
+        if pane.answer().is_some() {
+            return self.send_answer();
+        }
         let text = pane.editor.take();
         pane.history.add(&text);
-        let question = pane.asking.as_ref().filter(|asking| asking.owns_draft).map(|asking| asking.question.id);
-        if let Some(question) = question.filter(|_| command::parse(&text).command().is_none()) {
-            self.requests.send(Request::Answer { project, question, response: Response::Text(text) });
-            return;
+        pane.clear_selection();
+        if matches!(std::mem::take(&mut pane.purpose), DraftPurpose::NotACommand(refused) if refused == text) {
+            self.requests.send(Request::Prompt { project, id: PromptId::fresh(), text });
+            return self.follow_end();
         }
         match command::parse(&text) {
             // Saved first, so that a restart does not bring the command back as a draft.
@@ -124,6 +146,31 @@ impl App {
         }
         self.follow_end();
         self.dispatch(Request::input(&project, text));
+    }
+
+    fn send_answer(&mut self) {
+        let Some((project, pane)) = self.current.clone().zip(self.pane_mut()) else { return };
+        let Some((asking, meaning)) = pane.answer() else { return };
+        let question = asking.question.clone();
+        let is_hasty = matches!(meaning, Meaning::Pick(option) if !asking.may_pick(option));
+        pane.clear_selection();
+        match meaning {
+            _ if is_hasty => {}
+            Meaning::Unclear => {
+                if question.kind != QuestionKind::Choice {
+                    pane.editor.set("");
+                }
+                self.hint = Some(question.ask_for_number());
+            }
+            _ => {
+                let text = pane.editor.take();
+                if !matches!(meaning, Meaning::Pick(_)) {
+                    pane.history.add(&text);
+                }
+                let response = Response::Text { id: PromptId::fresh(), text };
+                self.requests.send(Request::Answer { project, question: question.id, response });
+            }
+        }
     }
 
     pub(super) fn dispatch(&mut self, request: Request) {
@@ -150,11 +197,19 @@ impl App {
     }
 }
 
-/// Terminals paste a dropped file as a path: plain, quoted for a shell, or as a URL.
-fn pasted_image(text: &str) -> Option<PathBuf> {
-    let text = Some(text.trim()).filter(|text| text.len() < 4096)?;
-    let unquoted = shell_words::split(text).ok().filter(|words| words.len() == 1).map(|words| PathBuf::from(&words[0]));
-    let from_url = url::Url::parse(text).ok().and_then(|url| url.to_file_path().ok());
-    let mut spellings = [Some(PathBuf::from(text)), unquoted, from_url].into_iter().flatten();
-    spellings.find(|path| path.is_absolute() && mention::image_type(path).is_some() && path.is_file())
+/// Terminals paste dropped files as paths: plain, quoted for a shell or as URLs, on one line or a line each.
+/// Empty unless all of the text is images.
+fn pasted_images(text: &str) -> Vec<PathBuf> {
+    let image = |word: &str| {
+        let path = if word.starts_with("file://") { project::dropped_path(word)? } else { PathBuf::from(word) };
+        (path.is_absolute() && mention::image_type(&path).is_some()).then_some(path)
+    };
+    let on_line = |line: &str| match image(line.trim()) {
+        Some(path) => Some(vec![path]),
+        None => shell_words::split(line).ok()?.iter().map(|word| image(word)).collect(),
+    };
+    if text.len() > 64 << 10 {
+        return Vec::new();
+    }
+    text.split(['\r', '\n']).map(on_line).collect::<Option<Vec<_>>>().unwrap_or_default().concat()
 }

@@ -7,21 +7,13 @@ use super::{App, DRAFT_PAUSE, Overlay, Pick};
 use crate::keymap::Action;
 use crate::project::{Project, ProjectId};
 use crate::protocol::{Request, Response, State};
+use crate::text::digit_value;
 use crate::tui::editor::printable;
 use crate::tui::errand::Errand;
 use crate::tui::menu::Step;
 use crate::tui::pager::Pager;
 use crate::tui::selection::Selection;
 use crate::tui::{picker, view};
-
-/// The text that an event would add to the draft.
-pub fn typed(event: &Event) -> Option<String> {
-    match event {
-        Event::Key(key) => printable(*key).map(String::from),
-        Event::Paste(text) => Some(text.clone()),
-        _ => None,
-    }
-}
 
 impl App {
     pub fn input(&mut self, event: Event) {
@@ -51,7 +43,8 @@ impl App {
     /// Finds a project to show if there is none, then handles the keys that have no reason to wait.
     pub fn carry_on(&mut self) {
         loop {
-            let is_deciding = self.moving.is_some() || matches!(self.overlay, Some(Overlay::Menu(_)));
+            let is_deciding =
+                self.moving.is_some() || matches!(self.overlay, Some(Overlay::Menu(_) | Overlay::Decision(_)));
             if let Some(active) = self.active.clone().filter(|_| self.current.is_none() && !is_deciding) {
                 self.show(&active);
             }
@@ -81,6 +74,7 @@ impl App {
             (self.hint, self.selection) = (None, None);
             self.save_at = Some(Instant::now() + DRAFT_PAUSE);
         }
+        let was_empty = self.editor().is_empty();
         let keys = &self.config.keys;
         match (&mut self.overlay, &event) {
             (Some(Overlay::Picker(picker)), Event::Key(key)) if keys.action(*key) == Some(Action::Dismiss) => {
@@ -97,30 +91,37 @@ impl App {
                     self.overlay = None;
                 }
             }
-            // A decision has no filter, so what is typed past it belongs to the draft.
-            (Some(Overlay::Menu(menu)), _)
-                if menu.armed_at().is_some() && typed(&event).is_some_and(|text| text.parse::<u8>().is_err()) =>
-            {
-                self.editor().paste(&typed(&event).unwrap_or_default());
-            }
-            (Some(Overlay::Menu(menu)), _) => match menu.input(&event, keys) {
-                Step::Stay => {}
-                Step::Close => self.overlay = None,
-                Step::Choose(pick) => {
-                    self.overlay = None;
-                    match pick {
-                        Pick::Nothing => {}
-                        Pick::Send(request) => self.dispatch(request),
-                        Pick::Draft(text) => self.editor().set(&text),
-                    }
+            (Some(Overlay::Decision(decision)), _) => match decision.text_for_draft(&event) {
+                Some(text) => self.editor().paste(&text),
+                None => {
+                    let step = decision.input(&event, keys);
+                    self.menu_step(step);
                 }
             },
+            (Some(Overlay::Menu(menu)), _) => {
+                let step = menu.input(&event, keys);
+                self.menu_step(step);
+            }
             (None, Event::Key(key)) => self.key(*key),
             (None, Event::Paste(text)) => self.paste(text),
             (None, Event::Mouse(mouse)) => self.mouse(*mouse),
             (None, _) => {}
         }
+        if let Some(pane) = self.pane_mut() {
+            pane.note_edit(was_empty);
+        }
         self.wake_agent();
+    }
+
+    fn menu_step(&mut self, step: Step<Pick>) {
+        if !matches!(step, Step::Stay) {
+            self.overlay = None;
+        }
+        match step {
+            Step::Choose(Pick::Send(request)) => self.dispatch(request),
+            Step::Choose(Pick::Draft(text)) => self.editor().set(&text),
+            Step::Choose(Pick::Nothing) | Step::Stay | Step::Close => {}
+        }
     }
 
     fn mouse(&mut self, mouse: MouseEvent) {
@@ -220,26 +221,31 @@ impl App {
         let Some((project, pane)) = self.current.clone().zip(self.pane_mut()) else { return false };
         let Some(asking) = &mut pane.asking else { return false };
         let options = asking.question.options.len();
-        let digit = printable(key)
-            .and_then(|c| c.to_digit(10))
-            .map(|digit| digit as usize)
-            .filter(|digit| (1..=options).contains(digit));
-        match (action, key.code, digit) {
-            (Some(Action::Focus), ..) => asking.focused = !asking.focused,
-            (_, _, Some(digit)) if asking.focused => asking.selected = digit - 1,
-            _ if !asking.focused && !pane.editor.is_empty() => return false,
-            (None, KeyCode::Up, _) => asking.selected = asking.selected.saturating_sub(1),
-            (None, KeyCode::Down, _) => asking.selected = (asking.selected + 1).min(options.saturating_sub(1)),
-            (Some(Action::Send), ..) if asking.is_armed() => {
-                let (question, response) = (asking.question.id, Response::Option(asking.selected));
-                self.requests.send(Request::Answer { project, question, response });
+        let digit = printable(key).and_then(digit_value).filter(|digit| (1..=options).contains(digit));
+        let last = options.saturating_sub(1);
+        let picked = match (action, key.code, digit) {
+            (Some(Action::Focus), ..) => {
+                asking.focused = !asking.focused;
+                return true;
             }
-            (Some(Action::Send), ..) => {}
+            (_, _, Some(digit)) if asking.focused => digit - 1,
+            _ if !asking.focused && !pane.editor.is_empty() => return false,
+            (None, KeyCode::Up, _) => asking.selected.map_or(last, |selected| selected.saturating_sub(1)),
+            (None, KeyCode::Down, _) => asking.selected.map_or(0, |selected| last.min(selected + 1)),
+            (Some(Action::Send), ..) => {
+                if let Some(option) = asking.selected.filter(|_| asking.is_armed()) {
+                    let (question, response) = (asking.question.id, Response::Option(option));
+                    self.requests.send(Request::Answer { project, question, response });
+                }
+                return true;
+            }
             _ => {
                 asking.focused &= action.is_some();
                 return false;
             }
-        }
+        };
+        asking.selected = Some(picked);
+        pane.selects_nothing = false;
         true
     }
 

@@ -12,7 +12,8 @@ use crossterm::event::Event;
 use tokio::time::Instant;
 
 use super::completion::Completion;
-use super::editor::Editor;
+use super::decision::Decision;
+use super::editor::{Editor, typed};
 use super::errand::Errand;
 use super::link::Requests;
 use super::menu::Menu;
@@ -35,6 +36,7 @@ const LOAD_PATIENCE: Duration = Duration::from_millis(50);
 pub enum Overlay {
     Picker(Box<Picker>),
     Menu(Menu<Pick>),
+    Decision(Decision<Pick>),
     Pager(Pager),
 }
 
@@ -152,8 +154,7 @@ impl App {
         };
         self.previous = self.tab().map(|tab| tab.project.clone()).or(self.previous.take());
         if let Some(left) = self.pane_mut() {
-            left.transcript.unload();
-            left.asking.iter_mut().for_each(|asking| asking.in_view_since = None);
+            left.leave();
         }
         self.current = Some(project.clone());
         self.completion = None;
@@ -162,9 +163,14 @@ impl App {
             Pane::new(&tab)
         });
         pane.follow(&tab);
-        pane.editor.insert(&self.lobby.take());
+        let typed_early = self.lobby.take();
+        pane.editor.insert(&typed_early);
         self.pending_notes.drain(..).for_each(|(level, text)| pane.transcript.note(level, &text));
         self.watch();
+        if !typed_early.is_empty() {
+            self.offer_completions(None);
+            self.wake_agent();
+        }
     }
 
     /// Asks for the current transcript afresh.
@@ -220,12 +226,14 @@ impl App {
         let (database, home) = (self.paths.database(), self.paths.home.clone());
         let (roots, previous) = (self.config.roots(&home), self.previous.clone());
         move || {
-            let (recent, stored_previous) = store::peek(&database, |db| Ok((db.recent()?, db.mark(Mark::Previous)?)))?;
+            let (recent, grants, stored_previous) =
+                store::peek(&database, |db| Ok((db.recent()?, db.grants()?, db.mark(Mark::Previous)?)))?;
             let stored_previous =
                 recent.iter().find(|recent| Some(&*recent.project.id.0) == stored_previous.as_deref());
             let previous =
                 previous.or(stored_previous.map(|recent| recent.project.clone())).filter(|it| it.id != current.id);
-            let scope = Scope { base: current.path().to_owned(), near: current.neighbourhood(), home, recent, roots };
+            let scope =
+                Scope { base: current.path().to_owned(), near: current.neighbourhood(), home, recent, roots, grants };
             Ok(match suggestion {
                 Some(Suggestion::ChildrenOf(dir)) => (Scope { near: Some(dir.path().to_owned()), ..scope }, None),
                 Some(Suggestion::Project(project)) => (scope, Some(project)),
@@ -259,7 +267,7 @@ impl App {
 
     /// When [`Self::tick`] is next needed. An idle terminal needs none.
     pub fn deadline(&self) -> Option<Instant> {
-        let menu = if let Some(Overlay::Menu(menu)) = &self.overlay { menu.armed_at() } else { None };
+        let menu = if let Some(Overlay::Decision(decision)) = &self.overlay { Some(decision.armed_at) } else { None };
         let question = self.pane().and_then(|pane| pane.asking.as_ref()?.armed_at());
         let arming = menu.into_iter().chain(question).filter(|at| *at > self.ticked);
         arming.chain(self.save_at).chain(self.moving.map(|(_, until)| until)).min()
@@ -302,7 +310,7 @@ impl App {
             self.panes.values().filter(|pane| pane.stored_draft.is_none()).map(|pane| pane.editor.text());
         let refused =
             self.refused_drafts.iter().filter(|text| self.panes.values().any(|pane| pane.editor.text() == *text));
-        let held: String = self.held.iter().filter_map(input::typed).collect();
+        let held: String = self.held.iter().filter_map(typed).collect();
         let all = self.requests.unsaved().into_iter().chain(never_stored).chain(refused.map(String::as_str));
         all.chain([self.lobby.text(), &held]).filter(|text| !text.trim().is_empty()).map(str::to_owned).collect()
     }

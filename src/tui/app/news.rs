@@ -4,7 +4,7 @@ use super::App;
 use crate::clock::ConversationId;
 use crate::keymap::Action;
 use crate::project::ProjectId;
-use crate::protocol::{Event, Level, Outcome, Request, Snapshot, Tab};
+use crate::protocol::{Event, Level, Outcome, Request, Response, Snapshot, Tab};
 use crate::tui::attention;
 use crate::tui::errand::Errand;
 use crate::tui::link::News;
@@ -19,7 +19,9 @@ impl App {
                 self.lifetime = None;
                 for request in self.requests.connection_lost() {
                     self.is_astray |= request.is_switch();
-                    if let Request::Input { text, .. } = request {
+                    if let Request::Input { text, .. } | Request::Answer { response: Response::Text { text, .. }, .. } =
+                        request
+                    {
                         self.note(Level::Warning, &format!("The core went away before it answered {text}"));
                     }
                 }
@@ -68,6 +70,10 @@ impl App {
             Event::Snapshot(snapshot) => self.resynchronise(*snapshot),
             Event::Tab(tab) => self.update_tab(*tab),
             Event::Bridge(status) => self.bridge = Some(status),
+            Event::Notice { project, text } => match self.panes.get_mut(&project) {
+                Some(pane) => pane.transcript.note(Level::Info, &text),
+                None => self.note(Level::Info, &text),
+            },
             Event::Closed { project, reason } => {
                 self.close(&project);
                 self.note(Level::Warning, &reason.unwrap_or_default());
@@ -109,7 +115,11 @@ impl App {
             Some(old) => {
                 let is_in_sight = self.has_focus && self.current.as_ref() == Some(&tab.project.id);
                 self.errands.extend(attention::news(old, &tab).filter(|_| !is_in_sight).map(Errand::Notify));
+                let has_new_commands = old.commands != tab.commands;
                 *old = tab;
+                if has_new_commands {
+                    self.refresh_completions();
+                }
             }
             None => self.tabs.push(tab),
         }

@@ -1,17 +1,28 @@
 //! Showing the reply to a request.
 
 use super::{App, Overlay, Pick};
-use crate::command::{self, Line};
+use crate::keymap::Action;
 use crate::protocol::{self, Choice, Document, Level, Outcome, Reply, Request, Response, Topic};
+use crate::tui::decision::Decision;
 use crate::tui::errand::Errand;
 use crate::tui::menu::{Item, Menu};
 use crate::tui::pager::Pager;
+use crate::tui::pane::DraftPurpose;
 use crate::tui::rich::{Format, Section};
 
 impl App {
     pub(super) fn reply(&mut self, request: Request, Reply { text, outcome }: Reply) {
         match (outcome, &request) {
             (Outcome::Failed, _) => self.refused(request, text),
+            (Outcome::NotACommand, Request::Input { project, text: typed, .. }) => {
+                if let Some(pane) = self.panes.get_mut(project) {
+                    pane.editor.prepend(typed);
+                    pane.purpose = DraftPurpose::NotACommand(typed.clone());
+                    self.save_drafts();
+                }
+                let send = self.config.keys.label(Action::Send);
+                self.note_about(&request, Level::Error, &format!("{text}\n{send} again sends it as a prompt."));
+            }
             (Outcome::Moved { project, at, .. }, _) => {
                 self.is_astray = false;
                 self.show(&project);
@@ -30,6 +41,7 @@ impl App {
                     // A prompt that was sent meanwhile has cleared the core's copy.
                     pane.stored_draft = Some(if self.requests.unsaved().is_empty() { draft } else { String::new() });
                     self.save_drafts();
+                    self.refresh_completions();
                 }
             }
             (Outcome::Unqueued(prompt), Request::Unqueue { project }) => {
@@ -70,7 +82,9 @@ impl App {
 
     fn refused(&mut self, request: Request, mut reason: String) {
         match &request {
-            Request::Input { project, text, .. } if matches!(command::parse(text), Line::Prompt) => {
+            Request::Input { project, text, .. } | Request::Prompt { project, text, .. }
+                if request.command().is_none() =>
+            {
                 match self.panes.get_mut(project) {
                     Some(pane) => {
                         pane.editor.prepend(text);
@@ -87,8 +101,11 @@ impl App {
                 self.hint = Some(format!("The draft is not saved. {reason}"));
                 return;
             }
-            Request::Answer { project, response: Response::Text(text), .. } => {
-                self.panes.get_mut(project).into_iter().for_each(|pane| pane.editor.prepend(text));
+            Request::Answer { project, question, response: Response::Text { text, .. } } => {
+                if let Some(pane) = self.panes.get_mut(project) {
+                    pane.editor.prepend(text);
+                    pane.purpose = DraftPurpose::Answer(*question);
+                }
                 return self.hint = Some(reason);
             }
             Request::Answer { .. } | Request::Unqueue { .. } | Request::LastAnswer { .. } => {
@@ -105,16 +122,21 @@ impl App {
             detail,
             value: request.map_or(Pick::Nothing, Pick::Send),
         };
-        let items = choices.into_iter().map(item).collect();
+        let items: Vec<_> = choices.into_iter().map(item).collect();
         match topic {
             Topic::Candidates | Topic::Projects => self.note_about(request, Level::Info, &text),
             Topic::AnyProject => {
                 self.note(Level::Info, &text);
                 self.open_picker(None);
             }
-            Topic::Trust => self.overlay = Some(Overlay::Menu(Menu::asking("Trust this folder?", &text, items))),
+            Topic::Trust => {
+                // Whoever has typed ahead is about to press Enter for something else.
+                let selected = self.editor().is_empty().then_some(0);
+                self.overlay = Some(Overlay::Decision(Decision::new("Trust this folder?", &text, items, selected)));
+            }
             Topic::Confirm => {
-                self.overlay = Some(Overlay::Menu(Menu::asking("Are you sure?", &text, items).starting_on_last()))
+                let cancel = items.len().checked_sub(1);
+                self.overlay = Some(Overlay::Decision(Decision::new("Are you sure?", &text, items, cancel)));
             }
             Topic::List if self.has_left(request) => {}
             Topic::List => self.overlay = Some(Overlay::Menu(Menu::new(text, items))),

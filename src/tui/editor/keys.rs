@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Editor;
 
@@ -13,6 +14,15 @@ const NONE: KeyModifiers = KeyModifiers::NONE;
 /// The character that a key types, if it is a printable one. Ctrl with Alt is AltGr.
 pub fn printable(key: KeyEvent) -> Option<char> {
     key.code.as_char().filter(|_| key.modifiers.contains(CTRL) == key.modifiers.contains(ALT))
+}
+
+/// The text that an event would add to the draft.
+pub fn typed(event: &Event) -> Option<String> {
+    match event {
+        Event::Key(key) => printable(*key).map(String::from),
+        Event::Paste(text) => Some(text.clone()),
+        _ => None,
+    }
 }
 
 impl Editor {
@@ -35,7 +45,7 @@ impl Editor {
             (CTRL, End) | (ALT, Char('>')) => self.cursor = self.text.len(),
             (NONE, Up) => return self.change_row(-1),
             (NONE, Down) => return self.change_row(1),
-            (NONE, Backspace) | (CTRL, Char('h')) => self.replace(self.unit_before(at)..at, ""),
+            (NONE, Backspace) | (CTRL, Char('h')) => self.replace(self.backspace_start()..at, ""),
             (NONE, Delete) | (CTRL, Char('d')) => self.replace(at..self.unit_after(at), ""),
             (CTRL, Char('w')) => self.kill(self.word_start(|unit| !unit.trim().is_empty())..at),
             (CTRL | ALT, Backspace) => self.kill(self.word_start(is_word)..at),
@@ -49,6 +59,18 @@ impl Editor {
             _ => return false,
         }
         true
+    }
+
+    /// A syllable that was typed mark by mark is erased mark by mark. An accented letter or an emoji goes whole.
+    fn backspace_start(&self) -> usize {
+        let start = self.unit_before(self.cursor);
+        let unit = &self.text[start..self.cursor];
+        let is_fold = self.folds.iter().any(|fold| fold.range.start == start);
+        let is_syllable = unit.starts_with(char::is_alphabetic) && unit.nfc().nth(1).is_some();
+        match unit.char_indices().next_back() {
+            Some((last, _)) if is_syllable && !is_fold => start + last,
+            _ => start,
+        }
     }
 
     fn kill(&mut self, range: Range<usize>) {

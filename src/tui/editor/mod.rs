@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-pub use keys::printable;
+pub use keys::{printable, typed};
 
 const FOLD_PASTE_LINES: usize = 12;
 const FOLD_PASTE_BYTES: usize = 2 << 10;
@@ -181,6 +181,10 @@ mod tests {
             ("one two{ctrl-a}{alt-f}{ctrl-k}", "one|"),
             ("one two{alt-b}{ctrl-u}{ctrl-e} {alt-y}", "two one |"),
             ("one two{ctrl-a}{alt-d}", "| two"),
+            ("ไม้{backspace}", "ไม|"),
+            ("की{backspace}", "क|"),
+            ("بَ{backspace}", "ب|"),
+            ("한글e\u{301}{backspace}{backspace}", "한|"),
             ("ab{ctrl-t}", "ba|"),
             ("one two{ctrl-w}{ctrl-_}", "one two|"),
             ("one two{ctrl-_}", "one|"),

@@ -152,14 +152,10 @@ impl Picker {
         if body.width >= PREVIEW_FROM {
             let side = Rect { x: body.x + body.width * 3 / 5 + 2, width: body.width - body.width * 3 / 5 - 2, ..body };
             body.width = body.width * 3 / 5;
-            if let Some(Hit { folder, .. }) =
-                self.results.as_ref().and_then(|results| results.hits.get(self.list.selected))
+            if let Some(results) = &self.results
+                && let Some(hit) = results.hits.get(self.list.selected)
             {
-                view::put_rows(
-                    side,
-                    buffer,
-                    &self.previews.rows(folder, &abbreviate(&folder.path(), &self.home), side.width),
-                );
+                view::put_rows(side, buffer, &self.previews.rows(&hit.folder, &self.home, &results.grants, side.width));
             }
         }
         if let Some(problem) = &self.problem {

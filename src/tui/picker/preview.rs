@@ -1,11 +1,14 @@
 //! The preview beside the picker's list. Each is read on a thread of its own, so one that hangs holds up no other.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ratatui::text::Span;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use crate::paths::abbreviate;
+use crate::project::trust::Grant;
 use crate::project::{Folder, Preview};
 use crate::text::count;
 use crate::tui::rich::{Row, fit};
@@ -39,14 +42,17 @@ impl Previews {
     }
 
     /// What is known of `folder` by now. The rest is sent for.
-    pub fn rows(&mut self, folder: &Folder, heading: &str, width: u16) -> Vec<Row> {
+    pub fn rows(&mut self, folder: &Folder, home: &Path, grants: &Arc<[Grant]>, width: u16) -> Vec<Row> {
         let path = self.wanted.insert(folder.path()).clone();
-        let mut rows = view::paragraph(&crate::text::one_line(heading), theme::STRONG, width);
+        let mut rows = view::paragraph(&crate::text::one_line(&abbreviate(&path, home)), theme::STRONG, width);
         match self.shown.as_ref().filter(|(shown, _)| *shown == path) {
             Some((_, preview)) => rows.extend(describe(preview, width)),
             None if self.reading.len() < MOST_READERS && self.reading.insert(path.clone()) => {
                 let (sender, was_used) = (self.sender.clone(), folder.usage.is_some());
-                std::thread::spawn(move || _ = sender.send((path.clone(), Preview::of(&path, was_used))));
+                let (home, grants) = (home.to_owned(), grants.clone());
+                std::thread::spawn(move || {
+                    _ = sender.send((path.clone(), Preview::of(&path, was_used, &home, &grants)))
+                });
             }
             None => {}
         }

@@ -1,12 +1,13 @@
 //! The picker's thread: it lists the folders once, then answers the newest query.
 
 use std::path::PathBuf;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
 use nucleo::Matcher;
 use tokio::sync::mpsc::UnboundedSender;
 
+use crate::project::trust::Grant;
 use crate::project::{self, FindError, Folder, Listing, Project, Query, Ranking, Scope};
 use crate::tui::worker::Worker;
 
@@ -26,6 +27,7 @@ pub struct Results {
     pub matches: usize,
     pub total: usize,
     pub problem: Option<String>,
+    pub grants: Arc<[Grant]>,
 }
 
 pub struct Hit {
@@ -56,6 +58,8 @@ struct Searcher {
     scope: Scope,
     first: Option<Folder>,
     ranking: Ranking,
+    /// Read only once a name has no nearer match.
+    nested: Option<Ranking>,
     unreadable: Option<String>,
     /// The folder that a path query last looked into.
     inside: Option<(PathBuf, Ranking)>,
@@ -71,7 +75,15 @@ impl Searcher {
             listed.cloned().unwrap_or_else(|| Folder::at(project.path(), None))
         });
         let unreadable = unreadable.map(|parent| FindError::ParentUnreadable(parent).to_string());
-        Self { scope, first, ranking: Ranking::new(folders), unreadable, inside: None, matcher: Matcher::default() }
+        Self {
+            scope,
+            first,
+            ranking: Ranking::new(folders),
+            nested: None,
+            unreadable,
+            inside: None,
+            matcher: Matcher::default(),
+        }
     }
 
     fn answer(&mut self, wish: &Wish) -> Results {
@@ -84,7 +96,13 @@ impl Searcher {
             }
             Query::Name { typed, .. } => {
                 total = self.ranking.total();
-                (self.ranking.filter(&typed), typed)
+                let mut rows = self.ranking.filter(&typed);
+                if rows.first().is_none_or(|best| !best.name_contains(&typed)) {
+                    let nested = self.nested.get_or_insert_with(|| Ranking::new(project::nested_projects(&self.scope)));
+                    let deeper = nested.filter(&typed).into_iter().take_while(|folder| folder.name_contains(&typed));
+                    rows.splice(..0, deeper);
+                }
+                (rows, typed)
             }
             Query::Path(path) => {
                 let spelled = Query::unquote(&wish.query);
@@ -114,7 +132,14 @@ impl Searcher {
             folder: (*folder).clone(),
         };
         let hits = rows.iter().take(wish.rows).map(hit).collect();
-        Results { query: String::new(), hits, matches: rows.len(), total: total.max(rows.len()), problem }
+        Results {
+            query: String::new(),
+            hits,
+            matches: rows.len(),
+            total: total.max(rows.len()),
+            problem,
+            grants: self.scope.grants.as_slice().into(),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use ratatui::text::Span;
 
 use super::highlight;
 use super::split::{Carry, Within};
-use super::table::Table;
+use super::table::{LINE_BREAK, Table};
 use super::wrap::{Row, indent, wrap};
 use crate::markdown;
 use crate::tui::theme;
@@ -63,11 +63,12 @@ impl Writer {
                 self.styles.pop();
                 self.close(tag);
             }
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => match &mut self.code {
+            Event::Text(text) => match &mut self.code {
                 Some((_, code)) => code.push_str(&text),
                 None => self.write(&text, self.style()),
             },
             Event::Code(code) => self.write(&code, self.style().patch(theme::ACCENT)),
+            Event::HardBreak if self.table.is_some() => self.line.push(LINE_BREAK.into()),
             // Agents mean their line breaks.
             Event::SoftBreak | Event::HardBreak => self.end_line(),
             Event::TaskListMarker(is_done) => self.write(if is_done { "[x] " } else { "[ ] " }, theme::FAINT),
@@ -91,8 +92,7 @@ impl Writer {
 
     /// Returns the style that the tag adds.
     fn open(&mut self, tag: Tag) -> Style {
-        let is_inline =
-            matches!(tag, Tag::Emphasis | Tag::Strong | Tag::Strikethrough | Tag::Link { .. } | Tag::Image { .. });
+        let is_inline = matches!(tag, Tag::Emphasis | Tag::Strong | Tag::Strikethrough | Tag::Link { .. });
         if !is_inline {
             self.end_line();
         }
@@ -102,7 +102,7 @@ impl Writer {
             Tag::Heading { .. } | Tag::Strong | Tag::TableHead => return theme::STRONG,
             Tag::Emphasis => return Style::new().italic(),
             Tag::Strikethrough => return Style::new().crossed_out(),
-            Tag::Link { dest_url, title, .. } | Tag::Image { dest_url, title, .. } => {
+            Tag::Link { dest_url, title, .. } => {
                 self.links.push((format!("{dest_url} {title}").trim().to_owned(), self.line.len()));
                 return Style::new().underlined();
             }
@@ -134,7 +134,7 @@ impl Writer {
     fn close(&mut self, tag: TagEnd) {
         match tag {
             TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => return,
-            TagEnd::Link | TagEnd::Image => {
+            TagEnd::Link => {
                 let (address, start) = self.links.pop().unwrap_or_default();
                 let label: String = self.line.iter().skip(start).map(|span| &*span.content).collect();
                 if !address.is_empty() && address.strip_prefix("mailto:").unwrap_or(&address) != label {
@@ -246,6 +246,11 @@ mod tests {
         assert_eq!(shown(table, 40), "name │ what it is\n─────┼───────────────────\n   a │ one two three four");
         assert_eq!(shown(table, 18), "name │ what it is\n─────┼────────────\n   a │ one two\n     │ three four");
         assert_eq!(shown(table, 12), "name: a\nwhat it is:\none two\nthree four");
+    }
+
+    #[test]
+    fn a_cell_breaks_its_lines() {
+        assert_eq!(shown("|a|b|\n|-|-|\n|one<br>two|c|", 40), "a   │ b\n────┼──\none │ c\ntwo │");
     }
 
     #[test]

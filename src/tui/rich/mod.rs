@@ -3,6 +3,7 @@
 mod ansi;
 mod diff;
 mod document;
+mod glyph;
 pub mod highlight;
 mod markdown;
 mod scroller;
@@ -12,5 +13,6 @@ mod wrap;
 
 pub use ansi::without_escapes;
 pub use document::{Document, Format, Section};
+pub use glyph::{glyph, is_disputed, width};
 pub use scroller::{Block, Scroller};
-pub use wrap::{Row, fit, glyph, width, wrap};
+pub use wrap::{Row, fit, spans_width, wrap};

@@ -3,10 +3,13 @@
 use pulldown_cmark::Alignment;
 use ratatui::text::Span;
 
-use super::wrap::{Row, width, wrap};
+use super::glyph::width;
+use super::wrap::{Row, spans_width, wrap};
 use crate::tui::theme;
 
 const NARROWEST_COLUMN: usize = 8;
+/// A span of its own, between the lines of a cell.
+pub const LINE_BREAK: &str = "\n";
 const DIVIDER: &str = " │ ";
 
 type Cell = Vec<Span<'static>>;
@@ -35,7 +38,7 @@ impl Table {
         let Some(widths) = self.widths(room) else { return self.as_list(room) };
         let mut rows = Vec::new();
         for (index, cells) in self.finished.iter().enumerate() {
-            let wrapped: Vec<_> = cells.iter().zip(&widths).map(|(cell, width)| wrap(cell, *width)).collect();
+            let wrapped: Vec<_> = cells.iter().zip(&widths).map(|(cell, width)| wrap_cell(cell, *width)).collect();
             let height = wrapped.iter().map(Vec::len).max().unwrap_or_default();
             rows.extend((0..height).map(|line| self.line(&wrapped, line, &widths)));
             if index == 0 {
@@ -49,7 +52,7 @@ impl Table {
     /// The widest columns give way first. `None` when even the narrowest would not fit.
     fn widths(&self, room: usize) -> Option<Vec<usize>> {
         let columns = self.finished.iter().map(Vec::len).max()?;
-        let cell_width = |cell: &Cell| cell.iter().map(|span| width(&span.content)).sum::<usize>();
+        let cell_width = |cell: &Cell| lines(cell).map(spans_width).max().unwrap_or_default();
         let natural = |column| {
             self.finished.iter().filter_map(|cells| cells.get(column)).map(cell_width).max().unwrap_or_default()
         };
@@ -65,7 +68,7 @@ impl Table {
         let mut spans = Vec::new();
         for (column, (cell, width)) in cells.iter().zip(widths).enumerate() {
             let text = cell.get(line).cloned().unwrap_or_default();
-            let spare = width.saturating_sub(text.width());
+            let spare = width.saturating_sub(spans_width(&text.spans));
             let before = match self.alignments.get(column) {
                 Some(Alignment::Right) => spare,
                 Some(Alignment::Center) => spare / 2,
@@ -82,15 +85,23 @@ impl Table {
     fn as_list(&self, room: usize) -> Vec<Row> {
         let Some((head, body)) = self.finished.split_first() else { return Vec::new() };
         if body.is_empty() {
-            return head.iter().flat_map(|heading| wrap(heading, room)).collect();
+            return head.iter().flat_map(|heading| wrap_cell(heading, room)).collect();
         }
         let record = |cells: &Vec<Cell>| -> Vec<Row> {
             let field = |(column, cell): (usize, &Cell)| {
                 let heading = head.get(column).cloned().unwrap_or_default();
-                wrap(&[heading, vec![Span::raw(": ")], cell.clone()].concat(), room)
+                wrap_cell(&[heading, vec![Span::raw(": ")], cell.clone()].concat(), room)
             };
             cells.iter().enumerate().flat_map(field).collect()
         };
         body.iter().map(record).collect::<Vec<_>>().join(&Row::default())
     }
+}
+
+fn lines<'a>(cell: &'a [Span<'static>]) -> impl Iterator<Item = &'a [Span<'static>]> {
+    cell.split(|span| span.content == LINE_BREAK)
+}
+
+fn wrap_cell(cell: &[Span<'static>], width: usize) -> Vec<Row> {
+    lines(cell).flat_map(|line| wrap(line, width)).collect()
 }

@@ -5,29 +5,13 @@ use std::borrow::Cow;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
-use crate::text::{is_unsafe, one_line};
+use super::glyph::{glyph, width};
 
 pub type Row = Line<'static>;
 
-const TAB: &str = "    ";
-
-/// How a grapheme is shown, and its width. Nothing is invisible, so an approval cannot hide anything.
-pub fn glyph(grapheme: &str) -> (Cow<'_, str>, usize) {
-    let shown: Cow<str> = match grapheme.as_bytes() {
-        [b' '..=b'~'] => return (grapheme.into(), 1),
-        b"\t" => TAB.into(),
-        _ if grapheme.contains(|c| is_unsafe(c) || c == '\n') => one_line(grapheme).into(),
-        _ if grapheme.width() == 0 => "\u{fffd}".into(),
-        _ => grapheme.into(),
-    };
-    let width = shown.width();
-    (shown, width)
-}
-
-pub fn width(text: &str) -> usize {
-    text.graphemes(true).map(|grapheme| glyph(grapheme).1).sum()
+pub fn spans_width(spans: &[Span]) -> usize {
+    spans.iter().map(|span| width(&span.content)).sum()
 }
 
 struct Glyph<'a> {

@@ -1,7 +1,7 @@
 //! How each kind of entry looks.
 
 use crate::protocol::{Ending, Entry, Kind, Level, Output, Progress, Tool};
-use crate::text::{count, excerpt};
+use crate::text::{count, excerpt, reveal_hidden, without_typesetting_marks};
 use crate::tui::rich::{Document, Format, Section, without_escapes};
 use crate::tui::theme;
 
@@ -11,10 +11,12 @@ const FOLDED_DIFF_LINES: usize = 24;
 pub fn entry(entry: &Entry, unfolded: bool) -> Document {
     let text = &entry.text;
     let body = match &entry.kind {
-        Kind::Prompt { .. } => Section::new(Format::Plain, text).style(theme::STRONG).gutter("❯ ", "  ", theme::ACCENT),
+        Kind::Prompt { .. } => Section::new(Format::Plain, without_typesetting_marks(text))
+            .style(theme::STRONG)
+            .gutter("❯ ", "  ", theme::ACCENT),
         Kind::Answer => Section::new(Format::Markdown, text).gutter("  ", "  ", theme::PLAIN),
         Kind::Thought if unfolded => thought(Format::Markdown, text.clone()),
-        Kind::Thought => thought(Format::Line, excerpt(text, 400)),
+        Kind::Thought => thought(Format::Line, without_typesetting_marks(&excerpt(text, 400)).into_owned()),
         Kind::Tool(tool) => return Document::new(call(text, tool, unfolded)),
         Kind::Decision(_) => {
             return Document::new(vec![Section::new(Format::Plain, text).style(theme::FAINT).gutter(
@@ -37,12 +39,12 @@ fn thought(format: Format, text: String) -> Section {
 
 fn notice(level: Level, text: &str) -> Section {
     let first = if level == Level::Info { "│ " } else { "! " };
-    Section::new(Format::Plain, text).gutter(first, "│ ", theme::level(level).bold())
+    Section::new(Format::Plain, without_typesetting_marks(text)).gutter(first, "│ ", theme::level(level).bold())
 }
 
 fn call(title: &str, tool: &Tool, unfolded: bool) -> Vec<Section> {
     let (mark, style) = theme::progress(tool.progress);
-    let headline = format!("{}{}", excerpt(&tool.headline(title), 400), gist(tool));
+    let headline = format!("{}{}", reveal_hidden(&excerpt(&tool.headline(title), 400)), gist(tool));
     let mut sections = vec![Section::blank(), Section::new(Format::Line, headline).gutter(mark, "  ", style)];
     let details = match unfolded {
         true => details(tool, Format::Ansi),

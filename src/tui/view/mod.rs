@@ -58,6 +58,10 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
             &format!("{} completes · {} closes or forgets", keys.label(Action::Focus), keys.label(Action::Dismiss)),
         ),
         Some(Overlay::Menu(menu)) => menu.draw(over, buffer, keys),
+        Some(Overlay::Decision(decision)) => {
+            decision.draw(over, buffer, keys);
+            None
+        }
         Some(Overlay::Pager(pager)) => {
             pager.draw(over, buffer, keys);
             None

@@ -5,8 +5,9 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use unicode_segmentation::UnicodeSegmentation;
 
-use crate::tui::rich::{Row, fit, wrap};
+use crate::tui::rich::{Row, fit, glyph, spans_width, wrap};
 use crate::tui::theme;
 
 pub fn split_top(area: Rect, height: u16) -> (Rect, Rect) {
@@ -20,7 +21,26 @@ pub fn split_bottom(area: Rect, height: u16) -> (Rect, Rect) {
 
 pub fn put_rows(area: Rect, buffer: &mut Buffer, rows: &[Row]) {
     for (line, row) in area.intersection(buffer.area).rows().zip(rows) {
-        buffer.set_line(line.x, line.y, row, line.width);
+        put_row(line, buffer, row);
+    }
+}
+
+/// By Friday's widths, which for some scripts are not ratatui's.
+fn put_row(line: Rect, buffer: &mut Buffer, row: &Row) {
+    let mut x = line.x;
+    for span in &row.spans {
+        for (shown, cells) in span.content.graphemes(true).map(glyph) {
+            let end = x.saturating_add(cells as u16);
+            if end > line.right() {
+                return;
+            }
+            for column in x..end {
+                buffer[(column, line.y)]
+                    .set_symbol(if column == x { &shown } else { " " })
+                    .set_style(row.style.patch(span.style));
+            }
+            x = end;
+        }
     }
 }
 
@@ -36,8 +56,9 @@ pub fn paragraph(text: &str, style: Style, width: u16) -> Vec<Row> {
 pub fn spread(left: Vec<Span>, right: Vec<Span>, width: u16) -> Row {
     let width = usize::from(width);
     let right = fit(&right, width / 2);
-    let mut row = fit(&left, width.saturating_sub(right.width() + usize::from(right.width() > 0)));
-    row.push_span(" ".repeat(width.saturating_sub(row.width() + right.width())));
+    let taken = spans_width(&right.spans);
+    let mut row = fit(&left, width.saturating_sub(taken + usize::from(taken > 0)));
+    row.push_span(" ".repeat(width.saturating_sub(spans_width(&row.spans) + taken)));
     row.extend(right.spans);
     row
 }
@@ -48,20 +69,21 @@ pub fn rule_with(label: Span, style: Style, width: u16) -> Row {
         true => Row::default(),
         false => fit(&[Span::styled("─ ", style), label, Span::raw(" ")], width.into()),
     };
-    row.push_span(Span::styled("─".repeat(usize::from(width).saturating_sub(row.width())), style));
+    row.push_span(Span::styled("─".repeat(usize::from(width).saturating_sub(spans_width(&row.spans))), style));
     row
 }
 
 /// Clears `area` and draws an overlay's border.
 pub fn frame(area: Rect, buffer: &mut Buffer, title: &str, hints: &str) {
     Clear.render(area, buffer);
-    let room = area.width.saturating_sub(2);
-    let mut block = Block::bordered().border_type(BorderType::Rounded).border_style(theme::ACCENT);
-    block = block.title(line(&format!(" {title} "), theme::STRONG, room));
+    Block::bordered().border_type(BorderType::Rounded).border_style(theme::ACCENT).render(area, buffer);
+    let edges = area.inner(Margin::new(1, 0));
+    put_rows(edges, buffer, &[line(&format!(" {title} "), theme::STRONG, edges.width)]);
     if !hints.is_empty() {
-        block = block.title_bottom(line(&format!(" {hints} "), theme::PLAIN, room).right_aligned());
+        let hints = line(&format!(" {hints} "), theme::PLAIN, edges.width);
+        let width = spans_width(&hints.spans) as u16;
+        put_rows(Rect { x: edges.right() - width, width, ..split_bottom(edges, 1).1 }, buffer, &[hints]);
     }
-    block.render(area, buffer);
 }
 
 pub fn inside_frame(area: Rect) -> Rect {

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::{paragraph, put_rows, rule_with, split_bottom, split_top};
 use crate::keymap::Action;
+use crate::protocol::{Meaning, QuestionKind, Stance};
 use crate::text::excerpt;
 use crate::tui::app::App;
 use crate::tui::rich::Row;
@@ -22,20 +23,26 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
     let (is_covered, others) =
         (app.overlay.is_some(), app.tab().map_or(0, |tab| tab.questions.len().saturating_sub(1)));
     let Some(pane) = app.pane_mut() else { return area };
+    let meaning = pane.answer().map(|(_, meaning)| meaning);
     let Some(asking) = &mut pane.asking else { return area };
     // An answer needs the heading, a row of the subject and the chosen option to be in view.
     let is_in_view = !is_covered && area.height >= 3;
     asking.in_view_since = is_in_view.then(|| asking.in_view_since.unwrap_or_else(Instant::now));
     let has_keys = asking.focused || pane.editor.is_empty();
-    asking.owns_draft |= is_in_view && asking.question.takes_text && pane.editor.is_empty();
+    let selected = match meaning {
+        Some(Meaning::Pick(option)) if !has_keys => Some(option),
+        Some(Meaning::Refusal) if !has_keys => asking.question.option(Stance::Reject),
+        Some(_) if !has_keys => None,
+        _ => asking.selected,
+    };
 
     let mut options: Vec<Row> = Vec::new();
     let mut chosen = 0..0;
     for (index, offer) in asking.question.options.iter().enumerate() {
-        let is_selected = index == asking.selected;
+        let is_selected = Some(index) == selected;
         let style = match is_selected {
             _ if !asking.is_armed() => theme::FAINT,
-            true if has_keys => theme::SELECTED,
+            true if has_keys || meaning.is_some() => theme::SELECTED,
             _ => theme::PLAIN,
         };
         let text = format!("{} {}. {}", if is_selected { '▸' } else { ' ' }, index + 1, offer.label);
@@ -64,12 +71,19 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
     let queued = if others > 0 { format!("(+{others}) ") } else { String::new() };
     let about = if asking.question.subject.is_some() { &asking.question.title } else { "The agent asks" };
     let title = Span::styled(format!("{more}{queued}{}", excerpt(about, 400)), theme::WARNING.bold());
-    let keys = match has_keys {
-        _ if !asking.is_armed() => "↑↓ choose".to_owned(),
-        true if asking.question.takes_text => format!("↑↓ choose, or type your own · {send} answers"),
-        true => format!("↑↓ choose · {send} answers"),
-        false if asking.owns_draft => format!("{send} answers with what you typed"),
-        false => format!("{focus} moves here"),
+    let takes_words = matches!(asking.question.kind, QuestionKind::ChoiceOrWords | QuestionKind::Words);
+    let keys = match meaning {
+        _ if has_keys && !asking.is_armed() => "↑↓ choose".to_owned(),
+        _ if has_keys && takes_words => format!("↑↓ choose, or type your own · {send} answers"),
+        _ if has_keys && selected.is_none() => "↑↓ choose, or type a number".to_owned(),
+        _ if has_keys => format!("↑↓ choose · {send} answers"),
+        Some(Meaning::Pick(option)) if !asking.may_pick(option) => String::new(),
+        Some(Meaning::Pick(option)) => format!("{send} picks {}", option + 1),
+        Some(Meaning::Words) => format!("{send} answers with what you typed"),
+        Some(Meaning::Refusal) => format!("{send} refuses, and sends your words next"),
+        Some(Meaning::Unclear) => format!("Type a number from 1 to {}", asking.question.options.len()),
+        _ if !asking.is_armed() => format!("{send} sends the draft, and answers nothing"),
+        Some(Meaning::Prompt) | None => format!("{send} sends the draft, and answers nothing · {focus} moves here"),
     };
     put_rows(heading, buffer, &[rule_with(title, theme::WARNING, area.width)]);
     put_rows(body, buffer, &subject.rows);

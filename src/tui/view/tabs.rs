@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use super::put_rows;
 use crate::protocol::{State, Tab};
 use crate::tui::app::App;
-use crate::tui::rich::{Row, fit};
+use crate::tui::rich::{Row, fit, spans_width};
 use crate::tui::theme;
 
 const LONGEST_NAME: usize = 28;
@@ -28,7 +28,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
             .map(|(index, tab)| label(index, tab, &names[index], room(index), Some(index) == here))
             .collect()
     };
-    let total = |labels: &[Row]| labels.iter().map(Row::width).sum::<usize>();
+    let total = |labels: &[Row]| labels.iter().map(|label| spans_width(&label.spans)).sum::<usize>();
     let fitting = [LONGEST_NAME, 16, 12].into_iter().map(labels).find(|labels| total(labels) <= width);
     let labels = fitting.unwrap_or_else(|| labels(SHORTEST_NAME));
 
@@ -46,8 +46,9 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let before = hidden("‹", &app.tabs[..shown.start]);
     let mut end = before.as_ref().map_or(0, Span::width);
     let columns = |index: usize| {
-        end += labels[index].width();
-        (end - labels[index].width()..end, app.tabs[index].project.id.clone())
+        let start = end;
+        end += spans_width(&labels[index].spans);
+        (start..end, app.tabs[index].project.id.clone())
     };
     app.tab_columns = shown.clone().map(columns).collect();
     let spans = before.into_iter().chain(labels[shown.clone()].iter().flat_map(|label| label.spans.clone()));

@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
@@ -8,9 +7,7 @@ use super::*;
 const STRANGER: i64 = 99;
 
 fn setup(sandbox: &Sandbox, token: &str) -> Run {
-    let mut child = sandbox.spawn(START, &["telegram", "setup"]);
-    child.stdin.take().unwrap().write_all(token.as_bytes()).unwrap();
-    Run::of(child)
+    sandbox.run_with_input(START, &["telegram", "setup"], token.as_bytes())
 }
 
 fn start_command(printed: &str) -> String {

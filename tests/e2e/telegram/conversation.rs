@@ -141,7 +141,7 @@ fn a_paste_in_pieces_is_one_prompt() {
 fn photos_and_documents_reach_the_agent_and_stay_out_of_the_project() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
-    let photo = json!([{"file_id": bot.upload(b"JPEG"), "file_unique_id": "p", "width": 1, "height": 1}]);
+    let photo = json!([{"file_id": bot.upload(JPEG), "file_unique_id": "p", "width": 1, "height": 1}]);
     bot.message_from(USER, json!({"photo": photo, "caption": "look"}));
     let document =
         json!({"file_id": bot.upload(b"the notes"), "file_unique_id": "d", "file_name": "../../my notes.txt"});
@@ -149,7 +149,7 @@ fn photos_and_documents_reach_the_agent_and_stay_out_of_the_project() {
     wait_until("both prompts", || sandbox.prompts(START).len() == 2);
     let blocks: Vec<_> =
         sandbox.agent_log("session/prompt").iter().map(|entry| entry["params"]["prompt"][1].clone()).collect();
-    assert_eq!((&blocks[0]["type"], &blocks[0]["data"]), (&json!("image"), &json!("SlBFRw==")));
+    assert_eq!((&blocks[0]["type"], &blocks[0]["data"]), (&json!("image"), &json!("/9j/4A==")));
     assert_eq!(blocks[1]["resource"]["text"], "the notes");
     assert!(blocks[1]["resource"]["uri"].as_str().unwrap().contains("/friday/uploads/"));
 }

@@ -3,6 +3,7 @@
 mod access;
 mod conversation;
 mod faults;
+mod meaning;
 mod rendering;
 
 use crate::support::bot::*;

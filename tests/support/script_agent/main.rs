@@ -2,7 +2,9 @@
 //!
 //! It keeps its sessions, and a log of what it was asked, in `$AGENT_DIR`. Its flags are faults:
 //! `--exit`, `--garbage` and `--hang` at start, `--logged-out`, `--load-only`, `--forgetful`, and
-//! `--stubborn`, which outlives its stdin. `--journal` has it store each update, as a real agent would.
+//! `--stubborn`, which outlives its stdin. `--gated` starts only once the file `start` exists. `--deletes` offers
+//! `session/delete`, and `--older-settings` has modes and models in fields of their own. `--journal` has it store
+//! each update, as a real agent would.
 
 mod script;
 
@@ -25,6 +27,9 @@ struct Agent {
     session: Mutex<(String, String)>,
     options: Mutex<HashMap<String, String>>,
     cancelled: AtomicBool,
+    /// Until it is resumed, the session takes no prompt.
+    is_broken: AtomicBool,
+    takes_notices: AtomicBool,
     next_request: AtomicU64,
     waiting: Mutex<HashMap<u64, mpsc::Sender<Value>>>,
 }
@@ -56,6 +61,9 @@ fn main() {
     }
     if flag("--garbage") {
         io::stdout().write_all(b"Welcome to \xff\xfe v1\n{not json\n").unwrap();
+    }
+    while flag("--gated") && !agent.dir.join("start").exists() {
+        thread::sleep(std::time::Duration::from_millis(5));
     }
     for line in io::stdin().lock().lines().map_while(Result::ok).filter(|_| !flag("--hang")) {
         agent.receive(serde_json::from_str(&line).unwrap());
@@ -125,6 +133,10 @@ impl Agent {
                 let agent = self.clone();
                 thread::spawn(move || agent.respond(&id, agent.turn(&params["prompt"])));
             }
+            "authenticate" => {
+                let agent = self.clone();
+                thread::spawn(move || agent.respond(&id, agent.authenticate(&params)));
+            }
             _ if id.is_null() => {}
             _ => {
                 self.respond(&id, self.answer(method, &params));
@@ -139,51 +151,102 @@ impl Agent {
     fn answer(&self, method: &str, params: &Value) -> Answer {
         let text = |name: &str| params[name].as_str().unwrap_or_default().to_owned();
         match method {
-            "initialize" => Ok(json!({
-                "protocolVersion": 1,
-                "agentCapabilities": {
-                    "loadSession": true,
-                    "promptCapabilities": {"image": true, "embeddedContext": true},
-                    "sessionCapabilities": if flag("--load-only") { json!({}) } else { json!({"resume": {}, "list": {}}) },
-                },
-                "authMethods": [
-                    {"id": "word", "name": "Secret word", "type": "terminal", "args": ["--log-in"]},
-                    {"id": "magic", "name": "Magic link"},
-                ],
-            })),
-            "authenticate" => {
-                fs::write(self.dir.join("login"), "").map(|()| json!({})).or(Err((-32603, "cannot log in")))
+            "initialize" => Ok(self.initialize(params)),
+            _ if flag("--logged-out") && !self.dir.join("login").exists() => Err((-32000, "No key is set")),
+            "session/resume" | "session/load" if self.dir.join("locked").exists() => {
+                Err((-32600, "This session is in use by another client"))
             }
-            _ if flag("--logged-out") && !self.dir.join("login").exists() => Err((-32000, "Authentication required")),
             "session/new" => {
                 let id = format!("session-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos());
                 *self.session.lock().unwrap() = (id.clone(), text("cwd"));
-                Ok(json!({"sessionId": id, "configOptions": self.config_options()}))
+                let mut opened = self.settings();
+                opened["sessionId"] = id.into();
+                Ok(opened)
             }
             "session/resume" | "session/load" if flag("--forgetful") || !self.dir.join(text("sessionId")).exists() => {
                 Err((-32002, "no such session"))
             }
             "session/resume" | "session/load" => {
                 *self.session.lock().unwrap() = (text("sessionId"), text("cwd"));
+                self.is_broken.store(false, Ordering::Relaxed);
+                self.options.lock().unwrap().clear();
                 for prompt in self.prompts(&text("sessionId")).iter().filter(|_| method == "session/load") {
                     self.update("user_message_chunk", json!({"content": {"type": "text", "text": prompt["text"]}}));
                     self.say("a replayed answer");
                 }
-                Ok(json!({"configOptions": self.config_options()}))
+                Ok(self.settings())
             }
             "session/list" => {
                 let ids = self.dir.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
                 let firsts = ids.filter(|id| id.starts_with("session-")).map(|id| (self.prompts(&id).remove(0), id));
                 let here = firsts.filter(|(first, _)| first["cwd"] == params["cwd"]);
                 let sessions = here.map(|(first, id)| json!({"sessionId": id, "cwd": first["cwd"], "title": first["text"], "updatedAt": "2020-02-03T04:05:06Z"}));
-                Ok(json!({"sessions": sessions.collect::<Vec<_>>()}))
+                let (sessions, start): (Vec<_>, usize) = (sessions.collect(), text("cursor").parse().unwrap_or(0));
+                let end = sessions.len().min(start + 2);
+                Ok(
+                    json!({"sessions": sessions[start..end], "nextCursor": (end < sessions.len()).then(|| end.to_string())}),
+                )
             }
+            "session/delete" => fs::remove_file(self.dir.join(text("sessionId")))
+                .map(|()| json!({}))
+                .or(Err((-32002, "no such session"))),
+            "session/set_mode" | "session/set_model" => Ok(json!({})),
             "session/set_config_option" => {
                 self.options.lock().unwrap().insert(text("configId"), text("value"));
                 Ok(json!({"configOptions": self.config_options()}))
             }
             _ => Err((-32601, "unknown method")),
         }
+    }
+
+    fn initialize(&self, params: &Value) -> Value {
+        self.takes_notices.store(params["clientCapabilities"]["session"]["notices"].is_object(), Ordering::Relaxed);
+        let mut sessions = if flag("--load-only") { json!({}) } else { json!({"resume": {}, "list": {}}) };
+        if flag("--deletes") {
+            sessions["delete"] = json!({});
+        }
+        let mut methods = vec![
+            json!({"id": "word", "name": "Secret word", "type": "terminal", "args": ["--log-in"]}),
+            json!({"id": "magic", "name": "Magic link"}),
+            json!({"id": "key", "name": "A key that is not set"}),
+        ];
+        if params["clientCapabilities"]["elicitation"]["url"].is_object() {
+            methods.push(json!({"id": "code", "name": "Device code"}));
+        }
+        json!({
+            "protocolVersion": 1,
+            "agentCapabilities": {
+                "loadSession": true,
+                "promptCapabilities": {"image": true, "embeddedContext": true},
+                "sessionCapabilities": sessions,
+            },
+            "authMethods": methods,
+        })
+    }
+
+    fn authenticate(&self, params: &Value) -> Answer {
+        if params["methodId"] == "code" {
+            let link = json!({"mode": "url", "elicitationId": "1", "message": "Enter ABCD", "url": "http://127.0.0.1:1/device"});
+            if self.request("elicitation/create", link)["result"]["action"] != "accept" {
+                return Err((-32603, "the link was declined"));
+            }
+        }
+        if params["methodId"] != "key" {
+            fs::write(self.dir.join("login"), "").unwrap();
+        }
+        Ok(json!({}))
+    }
+
+    fn settings(&self) -> Value {
+        if !flag("--older-settings") {
+            return json!({"configOptions": self.config_options()});
+        }
+        let modes = ["default", "plan"].map(|id| json!({"id": id, "name": id}));
+        let models = ["small", "large"].map(|id| json!({"modelId": id, "name": id}));
+        json!({
+            "modes": {"currentModeId": "default", "availableModes": modes},
+            "models": {"currentModelId": "small", "availableModels": models},
+        })
     }
 
     fn prompts(&self, session: &str) -> Vec<Value> {

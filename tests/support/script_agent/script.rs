@@ -12,6 +12,9 @@ use crate::{Agent, Answer};
 
 impl Agent {
     pub fn turn(&self, blocks: &Value) -> Answer {
+        if self.is_broken.load(Ordering::Relaxed) {
+            return Err((-32002, "no such session"));
+        }
         let prompt = blocks[0]["text"].as_str().unwrap_or_default();
         let (session, cwd) = self.session();
         let earlier = self.prompts(&session);
@@ -73,6 +76,16 @@ impl Agent {
                 "line" => self.long_line(number()),
                 "limit" => return Ok(json!({"stopReason": "max_tokens"})),
                 "error" => return Err((-32603, "the model is overloaded")),
+                "raw-error" => return Err((429, r#"{"error": {"code": 429, "message": "too many requests"}}"#)),
+                "break" => {
+                    self.is_broken.store(true, Ordering::Relaxed);
+                    return Err((-32603, "the child died"));
+                }
+                "switch" => self.update("current_mode_update", json!({"currentModeId": rest})),
+                "warn" if self.takes_notices.load(Ordering::Relaxed) => {
+                    self.update("notice", json!({"severity": "warning", "title": "The model is retired."}));
+                }
+                "warn" => self.say("The model is retired."),
                 "crash" => {
                     self.say("about to crash");
                     eprintln!("segmentation fault in the flux capacitor");

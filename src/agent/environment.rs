@@ -1,0 +1,81 @@
+//! The environment that an agent starts with: the user's, and what its profile adds.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Launch;
+use super::catalog::Plugin;
+use crate::paths;
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct InlineSettings {
+    plugin: Vec<Value>,
+    permission: Map<String, Value>,
+    #[serde(flatten)]
+    others: Map<String, Value>,
+}
+
+pub fn of(launch: &Launch) -> Result<BTreeMap<OsString, OsString>> {
+    let profile = launch.command.profile();
+    let mut env: BTreeMap<OsString, OsString> = launch.env.iter().cloned().collect();
+    for (name, value) in profile.env {
+        env.entry(name.into()).or_insert_with(|| value.into());
+    }
+    if let Some(plugin) = &profile.plugin {
+        let file = launch.neutral_dir.join(plugin.file_name);
+        write_plugin(plugin, &launch.neutral_dir, &file)?;
+        let own = env.get(OsStr::new(plugin.variable)).map(|own| own.to_string_lossy());
+        let settings = with_plugin(own.as_deref().unwrap_or_default(), plugin, &file)?;
+        env.insert(plugin.variable.into(), settings.into());
+    }
+    Ok(env)
+}
+
+/// In one step, since another agent may be reading it.
+fn write_plugin(plugin: &Plugin, dir: &Path, file: &Path) -> Result<()> {
+    paths::create_private_dir(dir)?;
+    let mut draft = tempfile::NamedTempFile::new_in(dir).with_context(|| paths::cannot_write(dir))?;
+    draft.write_all(plugin.source.as_bytes()).with_context(|| paths::cannot_write(file))?;
+    draft.persist(file).with_context(|| paths::cannot_write(file))?;
+    Ok(())
+}
+
+fn with_plugin(own: &str, plugin: &Plugin, file: &Path) -> Result<String> {
+    let mut settings = InlineSettings::default();
+    if !own.trim().is_empty() {
+        settings = serde_json::from_str(own)
+            .with_context(|| format!("{} is not plain JSON (correct it, or unset it)", plugin.variable))?;
+    }
+    let address = url::Url::from_file_path(file).ok().context("The state folder's path is not absolute")?;
+    settings.plugin.push(address.as_str().into());
+    for (tool, action) in plugin.permissions {
+        settings.permission.insert((*tool).to_owned(), (*action).into());
+    }
+    Ok(serde_json::to_string(&settings)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_users_own_inline_settings_are_kept() {
+        let plugin = Plugin { file_name: "", source: "", variable: "CONFIG", permissions: &[("edi?", "ask")] };
+        let own = r#"{"model": "m", "plugin": ["mine"], "permission": {"bash": "deny"}}"#;
+        let merged = with_plugin(own, &plugin, Path::new("/a b/p.ts")).unwrap();
+        assert_eq!(
+            serde_json::from_str::<Value>(&merged).unwrap(),
+            json!({"model": "m", "plugin": ["mine", "file:///a%20b/p.ts"], "permission": {"bash": "deny", "edi?": "ask"}})
+        );
+        assert!(with_plugin("{", &plugin, Path::new("/p")).unwrap_err().to_string().starts_with("CONFIG is not"));
+    }
+}

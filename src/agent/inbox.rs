@@ -1,0 +1,281 @@
+//! Taking in the agent's notifications and requests.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use agent_client_protocol::v1::{Dispatch, Responder, schema as acp};
+use agent_client_protocol::{self as rpc, JsonRpcResponse};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use super::catalog::Profile;
+use super::connection::Connection;
+use super::output::StreamedOutputs;
+use super::settings::{Setter, Settings};
+use super::{Answer, Report, Voice, form, tools, translate};
+use crate::clock::QuestionId;
+use crate::protocol::Setting;
+
+/// The kinds of update that make up a transcript.
+const HISTORY: [&str; 7] = [
+    "agent_message_chunk",
+    "agent_thought_chunk",
+    "user_message_chunk",
+    "tool_call",
+    "tool_call_update",
+    "plan",
+    "notice",
+];
+
+/// What the handlers of the agent's messages share with the session.
+pub struct Inbox {
+    reports: mpsc::Sender<Report>,
+    state: Mutex<State>,
+}
+
+struct State {
+    profile: &'static Profile,
+    /// Set while the agent replays history that Friday has already.
+    is_muted: bool,
+    waiting: HashMap<QuestionId, oneshot::Sender<Answer>>,
+    settings: Settings,
+    outputs: StreamedOutputs,
+    turn: Option<TurnSigns>,
+}
+
+/// What a turn's updates say of how it went.
+#[derive(Default)]
+pub struct TurnSigns {
+    pub has_output: bool,
+    pub is_marked_failed: bool,
+    /// Answer text that is probably an error, held back until that is known.
+    pub error_text: String,
+}
+
+impl Inbox {
+    pub fn new(reports: mpsc::Sender<Report>, profile: &'static Profile) -> Arc<Self> {
+        let state = State {
+            profile,
+            is_muted: false,
+            waiting: HashMap::new(),
+            settings: Settings::default(),
+            outputs: StreamedOutputs::default(),
+            turn: None,
+        };
+        Arc::new(Self { reports, state: state.into() })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn profile(&self) -> &'static Profile {
+        self.state().profile
+    }
+
+    pub fn set_profile(&self, profile: &'static Profile) {
+        self.state().profile = profile;
+    }
+
+    pub fn set_muted(&self, is_muted: bool) {
+        self.state().is_muted = is_muted;
+    }
+
+    pub async fn report(&self, report: Report) {
+        _ = self.reports.send(report).await;
+    }
+
+    pub fn answer(&self, id: QuestionId, answer: Answer) {
+        if let Some(asker) = self.state().waiting.remove(&id) {
+            _ = asker.send(answer);
+        }
+    }
+
+    pub fn is_asking(&self) -> bool {
+        !self.state().waiting.is_empty()
+    }
+
+    pub fn setting(&self, key: &str) -> Option<(Setting, Setter)> {
+        self.state().settings.get(key)
+    }
+
+    pub fn settings(&self) -> Vec<Setting> {
+        self.state().settings.list()
+    }
+
+    /// Friday's changes and the agent's own go to this one copy, so that neither can bring back an old value.
+    pub async fn change_settings(&self, change: impl FnOnce(&mut Settings)) {
+        change(&mut self.state().settings);
+        self.report(Report::Settings(self.settings())).await;
+    }
+
+    pub fn begin_turn(&self) {
+        self.state().turn = Some(TurnSigns::default());
+    }
+
+    pub async fn end_turn(&self) -> TurnSigns {
+        let patches = self.state().outputs.finish();
+        for patch in patches {
+            self.report(Report::Tool(patch)).await;
+        }
+        self.state().turn.take().unwrap_or_default()
+    }
+
+    pub async fn receive(self: &Arc<Self>, message: Dispatch, connection: &Connection) -> rpc::Result<()> {
+        match message {
+            Dispatch::Notification(notification) => {
+                let (method, mut params) = notification.into_parts();
+                if method == acp::CLIENT_METHOD_NAMES.session_update
+                    && let Some(update) = params.get_mut("update")
+                {
+                    self.update(update.take()).await;
+                }
+                Ok(())
+            }
+            Dispatch::Request(request, responder) => {
+                let (method, params) = request.into_parts();
+                let names = acp::CLIENT_METHOD_NAMES;
+                if method == names.session_request_permission {
+                    let Ok(request) = serde_json::from_value(params) else {
+                        return responder.respond_with_error(rpc::Error::invalid_params());
+                    };
+                    self.approval(request, responder.cast(), connection).await
+                } else if method == names.elicitation_create {
+                    self.form(serde_json::from_value(params).ok(), responder.cast(), connection).await
+                } else {
+                    responder.respond_with_error(rpc::Error::method_not_found())
+                }
+            }
+            Dispatch::Response(result, router) => router.route_with_result(result),
+        }
+    }
+
+    async fn update(&self, mut update: Value) {
+        if !self.state().admits(&update) {
+            return;
+        }
+        let meta = update.get_mut("_meta").map(Value::take).unwrap_or_default();
+        let report = match serde_json::from_value(update) {
+            Ok(acp::SessionUpdate::CurrentModeUpdate(update)) => {
+                return self.note_mode(&update.current_mode_id.to_string()).await;
+            }
+            Ok(acp::SessionUpdate::ConfigOptionUpdate(update)) => {
+                return self.change_settings(|settings| settings.replace_options(&update.config_options)).await;
+            }
+            Ok(update) => translate::update(update).await,
+            Err(_) => return tracing::debug!("skipped an update of an unknown kind"),
+        };
+        let Some(mut report) = report else { return };
+        match &mut report {
+            Report::Text { voice: Voice::Answer, text, .. } => {
+                if let Some(mode) = self.profile().mode_prefix.and_then(|prefix| text.strip_prefix(prefix)) {
+                    return self.note_mode(mode.trim()).await;
+                }
+                self.state().hold_back_error(text);
+            }
+            Report::Tool(patch) => self.state().outputs.add(&meta, patch),
+            _ => {}
+        }
+        self.report(report).await;
+    }
+
+    async fn note_mode(&self, mode: &str) {
+        self.change_settings(|settings| settings.set_current(Setting::MODE, mode)).await;
+    }
+
+    async fn approval(
+        self: &Arc<Self>,
+        request: acp::RequestPermissionRequest,
+        responder: Responder<acp::RequestPermissionResponse>,
+        connection: &Connection,
+    ) -> rpc::Result<()> {
+        let (id, offered) = (QuestionId::fresh(), request.options);
+        let options = offered.iter().map(translate::offer).collect();
+        let question = Report::Approval { id, tool: tools::patch(request.tool_call).await, options };
+        self.ask(id, question, responder, connection, move |answer| {
+            let chosen = match answer {
+                Answer::Option(index) => offered.into_iter().nth(index),
+                _ => None,
+            };
+            acp::RequestPermissionResponse::new(chosen.map_or(acp::RequestPermissionOutcome::Cancelled, |option| {
+                acp::RequestPermissionOutcome::Selected(acp::SelectedPermissionOutcome::new(option.option_id))
+            }))
+        })
+        .await
+    }
+
+    async fn form(
+        self: &Arc<Self>,
+        request: Option<acp::CreateElicitationRequest>,
+        responder: Responder<acp::CreateElicitationResponse>,
+        connection: &Connection,
+    ) -> rpc::Result<()> {
+        let id = QuestionId::fresh();
+        let question = request.and_then(|request| match request.mode {
+            acp::ElicitationMode::Form(mode) => {
+                Some(Report::Form { id, message: request.message, fields: form::fields(mode.requested_schema)? })
+            }
+            // Friday shows a link, and never fetches it.
+            acp::ElicitationMode::Url(mode) => {
+                Some(Report::Link { id, text: format!("{}\n{}", request.message, mode.url) })
+            }
+            _ => None,
+        });
+        match question {
+            Some(question) => self.ask(id, question, responder, connection, form::response).await,
+            None => responder.respond(form::response(Answer::Declined)),
+        }
+    }
+
+    /// Waits for the user in a task of its own, because a handler blocks every later message.
+    async fn ask<T: JsonRpcResponse>(
+        self: &Arc<Self>,
+        id: QuestionId,
+        question: Report,
+        responder: Responder<T>,
+        connection: &Connection,
+        respond: impl FnOnce(Answer) -> T + Send + 'static,
+    ) -> rpc::Result<()> {
+        let (asker, answered) = oneshot::channel();
+        self.state().waiting.insert(id, asker);
+        self.report(question).await;
+        let inbox = self.clone();
+        connection.spawn(async move {
+            let cancellation = responder.cancellation();
+            let answer = tokio::select! {
+                biased;
+                answer = answered => answer.unwrap_or(Answer::Dismissed),
+                () = cancellation.cancelled() => {
+                    inbox.state().waiting.remove(&id);
+                    inbox.report(Report::Withdrawn(id)).await;
+                    Answer::Dismissed
+                }
+            };
+            responder.respond(respond(answer))
+        })
+    }
+}
+
+impl State {
+    /// Notes what an update says of the turn, and returns whether it is wanted.
+    fn admits(&mut self, update: &Value) -> bool {
+        let is_history = update["sessionUpdate"].as_str().is_some_and(|kind| HISTORY.contains(&kind));
+        if let Some(turn) = &mut self.turn {
+            turn.has_output |= is_history;
+            if let Some((place, value)) = self.profile.failure_marker {
+                turn.is_marked_failed |= update.pointer(place).is_some_and(|found| found == value);
+            }
+        }
+        !(is_history && self.is_muted)
+    }
+
+    /// Takes `text` away if it looks like the turn's error. An answer that goes on after that was none.
+    fn hold_back_error(&mut self, text: &mut String) {
+        let Some(turn) = &mut self.turn else { return };
+        if turn.is_marked_failed || self.profile.error_prefixes.iter().any(|prefix| text.starts_with(prefix)) {
+            turn.error_text.push_str(&std::mem::take(text));
+        } else {
+            text.insert_str(0, &std::mem::take(&mut turn.error_text));
+        }
+    }
+}

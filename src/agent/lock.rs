@@ -1,0 +1,47 @@
+//! The lock that keeps two agents from working on one conversation.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use tokio::time::{Instant, sleep};
+
+use crate::paths;
+
+/// An agent that is told to end is gone within four seconds.
+const PATIENCE: Duration = Duration::from_secs(20);
+const RETRY: Duration = Duration::from_millis(10);
+
+/// The agent's watchdog holds it too, so it outlasts a core that was killed.
+pub struct SessionLock {
+    pub file: File,
+    path: PathBuf,
+}
+
+impl SessionLock {
+    /// Waits until the conversation's last agent has ended.
+    pub async fn take(path: &Path) -> Result<Self> {
+        let began = Instant::now();
+        paths::create_private_dir(path.parent().unwrap_or(path))?;
+        loop {
+            let file = paths::open_private(path)?;
+            match file.try_lock() {
+                Ok(()) => return Ok(Self { file, path: path.to_owned() }),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) => sleep(RETRY).await,
+            }
+            ensure!(
+                began.elapsed() < PATIENCE,
+                "This conversation's last agent has not ended. End the process that holds \"{}\".",
+                path.display()
+            );
+        }
+    }
+}
+
+impl Drop for SessionLock {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,70 @@
+// An opencode plugin that makes it ask before it edits or runs a command.
+//
+// In opencode the last rule that matches wins, and settings from the environment come after the user's own. Only a
+// plugin sees the user's rules, and so can put a default beneath them.
+
+type Action = "allow" | "ask" | "deny";
+type Patterns = Record<string, Action>;
+type Rules = Record<string, Action | Patterns>;
+type Agent = { mode?: "primary" | "subagent" | "all"; permission?: Rules };
+type Config = { permission?: Rules; agent?: Record<string, Agent> };
+
+// A subagent's question never reaches an ACP client, so it is refused what it would have to ask for.
+const ASKING: Patterns = { edit: "ask", bash: "ask" };
+const READING: Patterns = { edit: "deny", bash: "deny" };
+// `plan` and `explore` forbid edits already.
+const BUILT_IN: Record<string, Patterns> = {
+  build: ASKING,
+  plan: { bash: "ask" },
+  general: READING,
+  explore: { bash: "deny" },
+};
+
+/** A second name for a tool, so that its rule stands beside the user's rather than replacing it. */
+function alias(tool: string): string {
+  return `${tool.slice(0, -1)}?`;
+}
+
+function matches(wildcard: string, tool: string): boolean {
+  const pattern = wildcard.replace(/[^\w*?]/g, "\\$&").replaceAll("*", ".*").replaceAll("?", ".");
+  return new RegExp(`^${pattern}$`).test(tool);
+}
+
+/** `defaults`, followed by what the user's rules for every agent say of `tool`. */
+function beneath(shared: Rules, tool: string, defaults: Patterns): Patterns {
+  const patterns = { ...defaults };
+  for (const [name, rule] of Object.entries(shared)) {
+    if (!matches(name, tool)) continue;
+    for (const [pattern, action] of Object.entries(typeof rule === "string" ? { "*": rule } : rule)) {
+      delete patterns[pattern];
+      patterns[pattern] = action;
+    }
+  }
+  return patterns;
+}
+
+async function addDefaults(config: Config): Promise<void> {
+  const shared = (config.permission ??= {});
+  // Friday sets these so that opencode still asks when this plugin does not load.
+  for (const tool of Object.keys(ASKING)) delete shared[alias(tool)];
+
+  const agents = (config.agent ??= {});
+  // An agent that can be both kinds asks, so it cannot serve as a subagent.
+  const notCallable: Patterns = {};
+  for (const [name, agent] of Object.entries(agents)) {
+    if (!(name in BUILT_IN) && (agent.mode ?? "all") === "all") notCallable[name] = "deny";
+  }
+  for (const name of new Set([...Object.keys(BUILT_IN), ...Object.keys(agents)])) {
+    const agent = (agents[name] ??= {});
+    const defaults: Rules = {};
+    for (const [tool, action] of Object.entries(BUILT_IN[name] ?? (agent.mode === "subagent" ? READING : ASKING))) {
+      defaults[alias(tool)] = beneath(shared, tool, { "*": action });
+    }
+    defaults[alias("task")] = beneath(shared, "task", notCallable);
+    agent.permission = { ...defaults, ...agent.permission };
+  }
+}
+
+export async function AskFirst(): Promise<{ config: typeof addDefaults }> {
+  return { config: addDefaults };
+}

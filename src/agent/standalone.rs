@@ -1,0 +1,65 @@
+//! Work for an agent that needs no project. It gets a process of its own.
+
+use std::time::Duration;
+
+use agent_client_protocol::v1::schema as acp;
+use anyhow::{Result, anyhow};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+
+use super::connection::{self, Connection};
+use super::failure::Failure;
+use super::inbox::Inbox;
+use super::run::{DOWNLOAD_LIMIT, START_LIMIT};
+use super::{Answer, Launch, Report};
+
+/// Runs `work` on an initialised connection. `show` gets each link that the agent wants the user to open.
+pub async fn run<T>(
+    launch: &Launch,
+    patience: Duration,
+    show: impl Fn(String),
+    work: impl AsyncFnOnce(&Connection, acp::InitializeResponse, &Inbox) -> Result<T, Failure>,
+) -> Result<T> {
+    crate::paths::create_private_dir(&launch.neutral_dir)?;
+    let (mut process, pipes, downloads) = connection::spawn(launch).await.map_err(|reason| anyhow!(reason))?;
+    let (sender, mut reports) = mpsc::channel(16);
+    let inbox = Inbox::new(sender, launch.command.profile());
+    let talk = connection::converse(&mut process, pipes, inbox.clone(), async |connection| {
+        let agent = connection::initialize(&connection, &inbox).await?;
+        work(&connection, agent, &inbox).await
+    });
+    let answer_questions = async {
+        loop {
+            match reports.recv().await {
+                Some(Report::Link { id, text }) => {
+                    show(text);
+                    inbox.answer(id, Answer::Filled(Default::default()));
+                }
+                Some(Report::Form { id, .. } | Report::Approval { id, .. }) => inbox.answer(id, Answer::Dismissed),
+                Some(_) => {}
+                None => return std::future::pending().await,
+            }
+        }
+    };
+    let patience = if downloads { DOWNLOAD_LIMIT } else { patience };
+    let outcome = tokio::select! {
+        outcome = timeout(patience, talk) => outcome,
+        never = answer_questions => never,
+    };
+    process.end().await;
+    outcome
+        .map_err(|_| anyhow!("The agent did not answer in time. Check that its command speaks ACP, and try again."))?
+        .map_err(|reason| anyhow!(reason))
+}
+
+/// Has the agent erase its own record of a session.
+pub async fn delete_session(launch: &Launch, session: String) -> Result<()> {
+    run(launch, START_LIMIT, drop, async |connection, agent, _| {
+        if agent.agent_capabilities.session_capabilities.delete.is_none() {
+            return Err(Failure::Other("This version of the agent cannot delete sessions.".to_owned()));
+        }
+        connection.send_request(acp::DeleteSessionRequest::new(session)).block_task().await?;
+        Ok(())
+    })
+    .await
+}

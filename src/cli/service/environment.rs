@@ -1,0 +1,64 @@
+//! What a service keeps of the shell's environment. It gets almost none by itself.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::cli::remark;
+
+/// These find the agent and its login, the network, and the same core as the terminal. None is secret.
+const PLAIN: [&str; 18] = [
+    "HOME",
+    "SHELL",
+    "LANG",
+    "LC_ALL",
+    "LC_CTYPE",
+    "TZ",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "NO_PROXY",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_ENV_PROXY",
+];
+/// These can hold a password.
+const PROXIES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
+
+pub fn recorded() -> Vec<(&'static str, String)> {
+    let set = |name| Some((name, env::var(name).ok()?));
+    let mut recorded: Vec<_> = PLAIN.into_iter().filter_map(set).collect();
+    if let Ok(path) = env::var("PATH") {
+        recorded.push(("PATH", lasting_path(&path)));
+    }
+    for (name, address) in PROXIES.into_iter().filter_map(set) {
+        if address.contains('@') {
+            remark(&format!(
+                "{name} holds a login, so it is not recorded. Add it yourself: `systemctl --user edit friday`, or \
+                 `launchctl setenv` on macOS."
+            ));
+        } else {
+            recorded.push((name, address));
+        }
+    }
+    recorded
+}
+
+/// Version managers put a link on `PATH` that lasts only as long as the shell. Its target stays.
+fn lasting_path(path: &str) -> String {
+    let runtime_dir = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let lasting = |dir: &str| {
+        let is_passing = dir.contains("fnm_multishell")
+            || Path::new(dir).starts_with("/tmp")
+            || runtime_dir.as_ref().is_some_and(|runtime_dir| Path::new(dir).starts_with(runtime_dir));
+        match Path::new(dir).canonicalize() {
+            Ok(target) if is_passing => target.to_string_lossy().into_owned(),
+            _ => dir.to_owned(),
+        }
+    };
+    path.split(':').map(lasting).collect::<Vec<_>>().join(":")
+}

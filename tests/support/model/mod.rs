@@ -1,0 +1,136 @@
+//! A stand-in for the agents' models, so that real agents run real tools without an account.
+//!
+//! It obeys the newest prompt: the priming prompt reads `CLAUDE.md`, and `please` is followed by `write FILE`,
+//! `run COMMAND`, `delegate PROMPT`, `fail STATUS` or `stall`. Anything else gets the prompts that were sent along.
+
+mod anthropic;
+mod gemini;
+mod openai;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::http::{Response, Server};
+
+pub struct Model {
+    server: Server,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+enum Reply {
+    Say(String),
+    Read(PathBuf),
+    Write(PathBuf),
+    Run(String),
+    Delegate(String),
+}
+
+const WRITTEN: &str = "written by the agent\n";
+
+/// A request's conversation, without what the agent adds to it.
+#[derive(Default)]
+struct Chat {
+    prompts: Vec<String>,
+    /// Of a tool, since the newest prompt.
+    result: Option<String>,
+    /// The answer, if this is no turn but a request for a title or a rating.
+    side_answer: Option<String>,
+}
+
+impl Chat {
+    fn add_text(&mut self, text: &Value) {
+        let is_prompt = |line: &&str| line.contains("please ") && line.len() < 200 || line.starts_with(super::PRIMING);
+        if let Some(prompt) = text.as_str().and_then(|text| text.lines().take(1).find(is_prompt)) {
+            self.prompts.push(prompt.to_owned());
+            self.result = None;
+        }
+    }
+
+    /// `Err` is an HTTP status.
+    fn reply(self, project: &Path) -> Result<Reply, u16> {
+        let prompt = self.prompts.last().map_or("", String::as_str);
+        if let Some(answer) = self.side_answer {
+            return Ok(Reply::Say(answer));
+        }
+        if let Some(result) = self.result {
+            return Ok(Reply::Say(format!("The tool said:\n\n```\n{result}\n```")));
+        }
+        Ok(match prompt.trim_start_matches("please ").split_once(' ') {
+            Some(("Read", _)) => Reply::Read(project.join("CLAUDE.md")),
+            Some(("write", file)) => Reply::Write(project.join(file)),
+            Some(("run", command)) => Reply::Run(command.to_owned()),
+            Some(("delegate", prompt)) => Reply::Delegate(prompt.to_owned()),
+            Some(("fail", status)) => return Err(status.parse().unwrap()),
+            None if prompt == "please stall" => {
+                std::thread::sleep(super::PATIENCE);
+                return Err(500);
+            }
+            _ => Reply::Say(format!("I was told: {}", self.prompts.join(" / "))),
+        })
+    }
+}
+
+impl Model {
+    pub fn start(project: PathBuf) -> Self {
+        let requests = Arc::<Mutex<Vec<String>>>::default();
+        let seen = requests.clone();
+        let server = Server::start(move |request| {
+            let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+            seen.lock().unwrap().push(format!("{} {body}", request.path));
+            let route = request.path.split('?').next()?.rsplit(['/', ':']).next()?;
+            let response = match route {
+                "messages" => anthropic::read(&body).reply(&project).map(|reply| anthropic::write(&body, reply)),
+                "responses" => openai::read(&body).reply(&project).map(openai::write),
+                "generateContent" | "streamGenerateContent" => {
+                    gemini::read(&body).reply(&project).map(|reply| gemini::write(reply, route != "generateContent"))
+                }
+                "count_tokens" | "countTokens" => {
+                    Ok(Response::json(200, &json!({"input_tokens": 9, "totalTokens": 9})))
+                }
+                _ => Err(404),
+            };
+            Some(response.unwrap_or_else(|status| {
+                let error = json!({"type": "invalid_request_error", "code": status, "message": "the stand-in refuses"});
+                Response::json(status, &json!({"type": "error", "error": error}))
+            }))
+        });
+        Self { server, requests }
+    }
+
+    pub fn url(&self) -> String {
+        self.server.url()
+    }
+
+    /// Whether one request, with its path, held all of these.
+    pub fn was_sent(&self, texts: &[&str]) -> bool {
+        self.requests.lock().unwrap().iter().any(|request| texts.iter().all(|text| request.contains(text)))
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// Content is a string, or a list of blocks.
+fn texts(content: &Value) -> String {
+    let joined = || items(content).filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
+    content.as_str().map_or_else(joined, str::to_owned)
+}
+
+fn fresh_id(prefix: &str) -> String {
+    format!("{prefix}_{:x}", fastrand::u64(..))
+}
+
+fn event_stream(events: &[Value]) -> Response {
+    let event = |event: &Value| match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    };
+    Response {
+        status: 200,
+        content_type: "text/event-stream",
+        body: events.iter().map(event).collect::<String>().into(),
+    }
+}
