@@ -1,8 +1,11 @@
 //! The cost of a chunk, of a frame and of `@`, as what is behind them grows tenfold.
 
 use divan::Bencher;
-use friday::clock::ConversationId;
-use friday::protocol::{Entry, Kind, Page, Stretch};
+use friday::model::ConversationId;
+use friday::model::Entry;
+use friday::model::EntryKind;
+use friday::model::Page;
+use friday::model::PageRange;
 use friday::tui::files;
 use friday::tui::transcript::Transcript;
 
@@ -15,10 +18,10 @@ fn main() {
 }
 
 fn transcript(answers: impl Iterator<Item = String>) -> Transcript {
-    let entries: Vec<_> = answers.zip(1..).map(|(text, seq)| Entry { seq, kind: Kind::Answer, text }).collect();
+    let entries: Vec<_> = answers.zip(1..).map(|(text, seq)| Entry { seq, kind: EntryKind::Answer, text }).collect();
     let (conversation, last) = (ConversationId(1), entries.len() as u32);
     let mut transcript = Transcript::new(conversation, last);
-    transcript.take_page(Page { conversation, stretch: Stretch::Latest, entries, last });
+    transcript.take_page(Page { conversation, range: PageRange::Latest, entries, last });
     transcript.view(SCREEN.0, SCREEN.1);
     transcript
 }

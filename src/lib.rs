@@ -5,21 +5,15 @@
 
 pub mod agent;
 pub mod cli;
-pub mod clock;
-pub mod command;
 pub mod config;
 pub mod conversation;
-pub mod export;
+pub mod git;
 pub mod hub;
 pub mod ipc;
-pub mod keymap;
-pub mod markdown;
-pub mod mention;
-pub mod paths;
+pub mod model;
 pub mod project;
 pub mod protocol;
-pub mod quote;
 pub mod store;
 pub mod telegram;
-pub mod text;
 pub mod tui;
+pub mod util;

@@ -1,13 +1,20 @@
 //! Twenty open projects, with little and with much history.
 
+use friday::model::Entry;
+use friday::model::EntryKind;
 use std::time::Duration;
 
-use friday::protocol::{Entry, Kind};
-use friday::store::{Store, Write};
+use friday::store::Store;
+use friday::store::Write;
 
+use crate::FRAME;
+use crate::FRIDAY;
+use crate::bound;
+use crate::compare;
+use crate::median_of;
 use crate::probe::Probe;
-use crate::support::{Sandbox, median};
-use crate::{FRAME, FRIDAY, bound, compare, median_of};
+use crate::support::Sandbox;
+use crate::support::median;
 
 const PROJECTS: u32 = 20;
 const PAUSE: Duration = Duration::from_millis(200);
@@ -93,7 +100,7 @@ fn with_history(entries: u32) -> Sandbox {
                     "I changed `handler_{seq}` so that it **retries** on a timeout, and added a test.\n\n- it waits longer each time\n- it gives up after {project} tries"
                 ),
             };
-            Write::Put(seat.conversation, Entry { seq, kind: Kind::Answer, text })
+            Write::Put(seat.conversation, Entry { seq, kind: EntryKind::Answer, text })
         };
         store.commit((1..=entries / PROJECTS).map(entry)).unwrap();
     }

@@ -9,7 +9,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use crate::support::Sandbox;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 /// Questions that a real terminal answers, so that no program waits for a timeout.
 const ANSWERS: [(&[u8], &[u8]); 3] =
     [(b"\x1b[c", b"\x1b[?62c"), (b"\x1b[6n", b"\x1b[1;1R"), (b"\x1b]11;?", b"\x1b]11;rgb:0000/0000/0000\x1b\\")];
@@ -91,7 +91,7 @@ impl Probe {
     #[track_caller]
     pub fn time(&mut self, since: Instant, text: &str) -> f64 {
         while !self.screen().contains(text) {
-            assert!(self.pump(PATIENCE) && since.elapsed() < PATIENCE, "no {text:?} on\n{}", self.screen());
+            assert!(self.pump(TIMEOUT) && since.elapsed() < TIMEOUT, "no {text:?} on\n{}", self.screen());
         }
         millis(self.stamp - since)
     }

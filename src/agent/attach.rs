@@ -1,20 +1,23 @@
 //! Files that a prompt mentions with `@`, as content for the agent.
 
+use crate::model::mention;
+use crate::util::files::image_type;
+use crate::util::quote;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema as acp;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use super::catalog::Profile;
-use crate::{mention, quote};
 
 /// Larger files are sent as links, for the agent to read what it needs.
 const TEXT_LIMIT: u64 = 256 << 10;
 /// What models take, once it has grown by a third in base64.
 const IMAGE_LIMIT: u64 = 3750 << 10;
-const MOST_FILES: usize = 20;
+const MAX_FILES: usize = 20;
 /// Shows nothing, and keeps a slash from being the first character.
 const WORD_JOINER: char = '\u{2060}';
 const CLOSING_WORDS: &str = "(End of the message.)";
@@ -68,7 +71,7 @@ impl Attacher {
             let found = spellings.iter().find_map(|name| self.project.join(name).canonicalize().ok());
             files.extend(found.filter(|file| !files.contains(file)));
         }
-        files.iter().enumerate().map(|(index, file)| (file.clone(), self.block(file, index < MOST_FILES))).collect()
+        files.iter().enumerate().map(|(index, file)| (file.clone(), self.block(file, index < MAX_FILES))).collect()
     }
 
     fn block(&self, file: &Path, may_embed: bool) -> Option<acp::ContentBlock> {
@@ -77,7 +80,7 @@ impl Attacher {
             let is_small = file.metadata().is_ok_and(|found| found.is_file() && found.len() <= limit);
             (may_embed && is_small).then(|| fs::read(file).ok()).flatten()
         };
-        if let Some(kind) = mention::image_type(file).filter(|_| self.accepts.image)
+        if let Some(kind) = image_type(file).filter(|_| self.accepts.image)
             && let Some(bytes) = content(IMAGE_LIMIT)
         {
             return Some(acp::ContentBlock::Image(acp::ImageContent::new(BASE64.encode(bytes), kind).uri(uri)));

@@ -1,20 +1,27 @@
 //! One ACP connection, from spawning the agent to explaining why it ended.
 
+use super::program::locate;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use agent_client_protocol as rpc;
+use agent_client_protocol::Client;
+use agent_client_protocol::Lines;
 use agent_client_protocol::schema::ProtocolVersion;
-use agent_client_protocol::v1::{ConnectionTo, Dispatch, schema as acp};
-use agent_client_protocol::{self as rpc, Client, Lines};
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::v1::Dispatch;
+use agent_client_protocol::v1::schema as acp;
 use tokio::time::timeout;
 
+use super::Launch;
 use super::catalog::BUILT_IN;
 use super::failure::Failure;
 use super::inbox::Inbox;
 use super::lock::SessionLock;
-use super::process::{Pipes, Process};
-use super::{Launch, login};
+use super::login;
+use super::process::Pipes;
+use super::process::Process;
 
 pub type Connection = ConnectionTo<rpc::Agent>;
 
@@ -47,7 +54,7 @@ pub async fn initialize(connection: &Connection, inbox: &Inbox) -> Result<acp::I
 
 /// Waits for the conversation's last agent to end. The flag says whether the agent may be downloaded first.
 pub async fn spawn(launch: &Launch) -> Result<(Process, Pipes, bool), String> {
-    let program = launch.command.locate(&launch.env)?;
+    let program = locate(&launch.command, &launch.env)?;
     let lock = match &launch.lock {
         Some(path) => Some(SessionLock::take(path).await.map_err(|error| format!("{error:#}"))?),
         None => None,
@@ -60,7 +67,7 @@ pub async fn spawn(launch: &Launch) -> Result<(Process, Pipes, bool), String> {
 }
 
 /// Runs `work` on a connection to the process. A failure comes back as a message for the user.
-pub async fn converse<T>(
+pub async fn run_connection<T>(
     process: &mut Process,
     pipes: Pipes,
     inbox: Arc<Inbox>,
@@ -98,7 +105,7 @@ async fn explain(failure: Failure, process: &mut Process) -> String {
             };
             // Lets the reader of stderr catch up with the exit.
             tokio::time::sleep(Duration::from_millis(20)).await;
-            format!("The agent {how}. {CURE}{}", process.tail.postscript())
+            format!("The agent {how}. {CURE}{}", process.tail.last_lines())
         }
         failure => failure.message(),
     }

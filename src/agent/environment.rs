@@ -1,17 +1,23 @@
 //! The environment that an agent starts with: the user's, and what its profile adds.
 
+use super::program::profile_of;
+use crate::util::files::cannot_write;
+use crate::util::files::create_private_dir;
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use anyhow::Context;
+use anyhow::Result;
+use serde::Deserialize;
+use serde::Serialize;
+use serde_json::Map;
+use serde_json::Value;
 
 use super::Launch;
 use super::catalog::Plugin;
-use crate::paths;
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -23,14 +29,14 @@ struct InlineSettings {
 }
 
 pub fn of(launch: &Launch) -> Result<BTreeMap<OsString, OsString>> {
-    let profile = launch.command.profile();
+    let profile = profile_of(&launch.command);
     let mut env: BTreeMap<OsString, OsString> = launch.env.iter().cloned().collect();
     for (name, value) in profile.env {
         env.entry(name.into()).or_insert_with(|| value.into());
     }
     if let Some(plugin) = &profile.plugin {
-        let file = launch.neutral_dir.join(plugin.file_name);
-        write_plugin(plugin, &launch.neutral_dir, &file)?;
+        let file = launch.agents_dir.join(plugin.file_name);
+        write_plugin(plugin, &launch.agents_dir, &file)?;
         let own = env.get(OsStr::new(plugin.variable)).map(|own| own.to_string_lossy());
         let settings = with_plugin(own.as_deref().unwrap_or_default(), plugin, &file)?;
         env.insert(plugin.variable.into(), settings.into());
@@ -40,10 +46,10 @@ pub fn of(launch: &Launch) -> Result<BTreeMap<OsString, OsString>> {
 
 /// In one step, since another agent may be reading it.
 fn write_plugin(plugin: &Plugin, dir: &Path, file: &Path) -> Result<()> {
-    paths::create_private_dir(dir)?;
-    let mut draft = tempfile::NamedTempFile::new_in(dir).with_context(|| paths::cannot_write(dir))?;
-    draft.write_all(plugin.source.as_bytes()).with_context(|| paths::cannot_write(file))?;
-    draft.persist(file).with_context(|| paths::cannot_write(file))?;
+    create_private_dir(dir)?;
+    let mut draft = tempfile::NamedTempFile::new_in(dir).with_context(|| cannot_write(dir))?;
+    draft.write_all(plugin.source.as_bytes()).with_context(|| cannot_write(file))?;
+    draft.persist(file).with_context(|| cannot_write(file))?;
     Ok(())
 }
 

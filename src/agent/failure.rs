@@ -1,9 +1,8 @@
 //! An agent's errors, in words for the user.
 
+use crate::util::text::head_and_tail;
 use agent_client_protocol as rpc;
 use serde_json::Value;
-
-use crate::text::head_and_tail;
 
 const AUTH_REQUIRED: i32 = -32000;
 /// Gemini passes its model's HTTP status on as the code.

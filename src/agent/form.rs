@@ -1,19 +1,20 @@
 //! The forms with which an agent asks questions.
 
+use crate::model::Answer;
+use crate::model::FieldKind;
+use crate::model::FormField;
 use std::collections::BTreeMap;
 
 use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
 
-use super::{Answer, Field, Shape};
-
 /// Claude follows each choice with a field of this name, for an answer in the user's own words.
 const OWN_WORDS: &str = "_custom";
 
 /// `None` when the form needs something that Friday cannot ask for.
-pub fn fields(schema: acp::ElicitationSchema) -> Option<Vec<Field>> {
+pub fn fields(schema: acp::ElicitationSchema) -> Option<Vec<FormField>> {
     let required = schema.required.unwrap_or_default();
-    let mut fields: Vec<Field> = Vec::new();
+    let mut fields: Vec<FormField> = Vec::new();
     for (key, property) in schema.properties {
         let is_required = required.contains(&key);
         let Some((title, about, shape)) = describe(property) else {
@@ -23,18 +24,18 @@ pub fn fields(schema: acp::ElicitationSchema) -> Option<Vec<Field>> {
             continue;
         };
         let choice = fields.iter_mut().find(|field| key.strip_suffix(OWN_WORDS) == Some(&field.key));
-        match choice.filter(|_| shape == Shape::Text && !is_required) {
+        match choice.filter(|_| shape == FieldKind::Text && !is_required) {
             Some(choice) => choice.own_words = Some(key),
             None => {
                 let label = [title, about].into_iter().flatten().collect::<Vec<_>>().join(": ");
-                fields.push(Field { label, key, shape, is_required, own_words: None });
+                fields.push(FormField { label, key, shape, is_required, own_words: None });
             }
         }
     }
     Some(fields)
 }
 
-fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>, Option<String>, Shape)> {
+fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>, Option<String>, FieldKind)> {
     use acp::ElicitationPropertySchema as Property;
     let plain = |values: Vec<String>| values.into_iter().map(|value| (value.clone(), Value::from(value))).collect();
     let titled = |options: Vec<acp::EnumOption>| {
@@ -46,18 +47,18 @@ fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>,
     Some(match property {
         Property::String(it) => {
             let options = it.one_of.map(titled).or(it.enum_values.map(plain));
-            (it.title, it.description, options.map_or(Shape::Text, Shape::One))
+            (it.title, it.description, options.map_or(FieldKind::Text, FieldKind::One))
         }
         Property::Boolean(it) => (
             it.title,
             it.description,
-            Shape::One(vec![("Yes".to_owned(), true.into()), ("No".to_owned(), false.into())]),
+            FieldKind::One(vec![("Yes".to_owned(), true.into()), ("No".to_owned(), false.into())]),
         ),
-        Property::Integer(it) => (it.title, it.description, Shape::Integer),
-        Property::Number(it) => (it.title, it.description, Shape::Number),
+        Property::Integer(it) => (it.title, it.description, FieldKind::Integer),
+        Property::Number(it) => (it.title, it.description, FieldKind::Number),
         Property::Array(it) => match it.items {
-            acp::MultiSelectItems::String(items) => (it.title, it.description, Shape::Many(plain(items.values))),
-            acp::MultiSelectItems::Titled(items) => (it.title, it.description, Shape::Many(titled(items.options))),
+            acp::MultiSelectItems::String(items) => (it.title, it.description, FieldKind::Many(plain(items.values))),
+            acp::MultiSelectItems::Titled(items) => (it.title, it.description, FieldKind::Many(titled(items.options))),
             _ => return None,
         },
         _ => return None,

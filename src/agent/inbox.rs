@@ -1,20 +1,33 @@
 //! Taking in the agent's notifications and requests.
 
+use crate::model::AgentEvent;
+use crate::model::Answer;
+use crate::model::QuestionId;
+use crate::model::Role;
+use crate::model::Setting;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::Mutex;
+use std::sync::MutexGuard;
+use std::sync::PoisonError;
 
-use agent_client_protocol::v1::{Dispatch, Responder, schema as acp};
-use agent_client_protocol::{self as rpc, JsonRpcResponse};
+use agent_client_protocol as rpc;
+use agent_client_protocol::JsonRpcResponse;
+use agent_client_protocol::v1::Dispatch;
+use agent_client_protocol::v1::Responder;
+use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
+use tokio::sync::oneshot;
 
 use super::catalog::Profile;
 use super::connection::Connection;
+use super::form;
 use super::output::StreamedOutputs;
-use super::settings::{Setter, Settings};
-use super::{Answer, Report, Voice, form, tools, translate};
-use crate::clock::QuestionId;
-use crate::protocol::Setting;
+use super::settings::Setter;
+use super::settings::Settings;
+use super::tools;
+use super::translate;
 
 /// The kinds of update that make up a transcript.
 const HISTORY: [&str; 7] = [
@@ -29,11 +42,11 @@ const HISTORY: [&str; 7] = [
 
 /// What the handlers of the agent's messages share with the session.
 pub struct Inbox {
-    reports: mpsc::Sender<Report>,
-    state: Mutex<State>,
+    reports: mpsc::Sender<AgentEvent>,
+    state: Mutex<InboxState>,
 }
 
-struct State {
+struct InboxState {
     profile: &'static Profile,
     /// Set while the agent replays history that Friday has already.
     is_muted: bool,
@@ -53,8 +66,8 @@ pub struct TurnSigns {
 }
 
 impl Inbox {
-    pub fn new(reports: mpsc::Sender<Report>, profile: &'static Profile) -> Arc<Self> {
-        let state = State {
+    pub fn new(reports: mpsc::Sender<AgentEvent>, profile: &'static Profile) -> Arc<Self> {
+        let state = InboxState {
             profile,
             is_muted: false,
             waiting: HashMap::new(),
@@ -65,7 +78,7 @@ impl Inbox {
         Arc::new(Self { reports, state: state.into() })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, InboxState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -81,7 +94,7 @@ impl Inbox {
         self.state().is_muted = is_muted;
     }
 
-    pub async fn report(&self, report: Report) {
+    pub async fn report(&self, report: AgentEvent) {
         _ = self.reports.send(report).await;
     }
 
@@ -106,7 +119,7 @@ impl Inbox {
     /// Friday's changes and the agent's own go to this one copy, so that neither can bring back an old value.
     pub async fn change_settings(&self, change: impl FnOnce(&mut Settings)) {
         change(&mut self.state().settings);
-        self.report(Report::Settings(self.settings())).await;
+        self.report(AgentEvent::Settings(self.settings())).await;
     }
 
     pub fn begin_turn(&self) {
@@ -116,7 +129,7 @@ impl Inbox {
     pub async fn end_turn(&self) -> TurnSigns {
         let patches = self.state().outputs.finish();
         for patch in patches {
-            self.report(Report::Tool(patch)).await;
+            self.report(AgentEvent::Tool(patch)).await;
         }
         self.state().turn.take().unwrap_or_default()
     }
@@ -167,13 +180,13 @@ impl Inbox {
         };
         let Some(mut report) = report else { return };
         match &mut report {
-            Report::Text { voice: Voice::Answer, text, .. } => {
+            AgentEvent::Text { role: Role::Answer, text, .. } => {
                 if let Some(mode) = self.profile().mode_prefix.and_then(|prefix| text.strip_prefix(prefix)) {
                     return self.note_mode(mode.trim()).await;
                 }
                 self.state().hold_back_error(text);
             }
-            Report::Tool(patch) => self.state().outputs.add(&meta, patch),
+            AgentEvent::Tool(patch) => self.state().outputs.add(&meta, patch),
             _ => {}
         }
         self.report(report).await;
@@ -191,7 +204,7 @@ impl Inbox {
     ) -> rpc::Result<()> {
         let (id, offered) = (QuestionId::fresh(), request.options);
         let options = offered.iter().map(translate::offer).collect();
-        let question = Report::Approval { id, tool: tools::patch(request.tool_call).await, options };
+        let question = AgentEvent::Approval { id, tool: tools::patch(request.tool_call).await, options };
         self.ask(id, question, responder, connection, move |answer| {
             let chosen = match answer {
                 Answer::Option(index) => offered.into_iter().nth(index),
@@ -213,11 +226,11 @@ impl Inbox {
         let id = QuestionId::fresh();
         let question = request.and_then(|request| match request.mode {
             acp::ElicitationMode::Form(mode) => {
-                Some(Report::Form { id, message: request.message, fields: form::fields(mode.requested_schema)? })
+                Some(AgentEvent::Form { id, message: request.message, fields: form::fields(mode.requested_schema)? })
             }
             // Friday shows a link, and never fetches it.
             acp::ElicitationMode::Url(mode) => {
-                Some(Report::Link { id, text: format!("{}\n{}", request.message, mode.url) })
+                Some(AgentEvent::Link { id, text: format!("{}\n{}", request.message, mode.url) })
             }
             _ => None,
         });
@@ -231,7 +244,7 @@ impl Inbox {
     async fn ask<T: JsonRpcResponse>(
         self: &Arc<Self>,
         id: QuestionId,
-        question: Report,
+        question: AgentEvent,
         responder: Responder<T>,
         connection: &Connection,
         respond: impl FnOnce(Answer) -> T + Send + 'static,
@@ -247,7 +260,7 @@ impl Inbox {
                 answer = answered => answer.unwrap_or(Answer::Dismissed),
                 () = cancellation.cancelled() => {
                     inbox.state().waiting.remove(&id);
-                    inbox.report(Report::Withdrawn(id)).await;
+                    inbox.report(AgentEvent::Withdrawn(id)).await;
                     Answer::Dismissed
                 }
             };
@@ -256,7 +269,7 @@ impl Inbox {
     }
 }
 
-impl State {
+impl InboxState {
     /// Notes what an update says of the turn, and returns whether it is wanted.
     fn admits(&mut self, update: &Value) -> bool {
         let is_history = update["sessionUpdate"].as_str().is_some_and(|kind| HISTORY.contains(&kind));

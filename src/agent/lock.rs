@@ -1,16 +1,21 @@
 //! The lock that keeps two agents from working on one conversation.
 
-use std::fs::{self, File, TryLockError};
-use std::path::{Path, PathBuf};
+use crate::util::files::create_private_dir;
+use crate::util::files::open_private;
+use std::fs;
+use std::fs::File;
+use std::fs::TryLockError;
+use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use tokio::time::{Instant, sleep};
-
-use crate::paths;
+use anyhow::Result;
+use anyhow::ensure;
+use tokio::time::Instant;
+use tokio::time::sleep;
 
 /// An agent that is told to end is gone within four seconds.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(10);
 
 /// The agent's watchdog holds it too, so it outlasts a core that was killed.
@@ -23,16 +28,16 @@ impl SessionLock {
     /// Waits until the conversation's last agent has ended.
     pub async fn take(path: &Path) -> Result<Self> {
         let began = Instant::now();
-        paths::create_private_dir(path.parent().unwrap_or(path))?;
+        create_private_dir(path.parent().unwrap_or(path))?;
         loop {
-            let file = paths::open_private(path)?;
+            let file = open_private(path)?;
             match file.try_lock() {
                 Ok(()) => return Ok(Self { file, path: path.to_owned() }),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
                 Err(TryLockError::WouldBlock) => sleep(RETRY).await,
             }
             ensure!(
-                began.elapsed() < PATIENCE,
+                began.elapsed() < TIMEOUT,
                 "This conversation's last agent has not ended. End the process that holds \"{}\".",
                 path.display()
             );

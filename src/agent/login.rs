@@ -1,20 +1,24 @@
 //! Logging in. It has a process of its own, since an agent without a login may open no session.
 
+use super::program::locate;
+use crate::model::TerminalLogin;
 use std::time::Duration;
 
 use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema as acp;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use anyhow::anyhow;
 
+use super::Launch;
 use super::connection::Connection;
-use super::failure::{self, Failure};
+use super::failure;
+use super::failure::Failure;
 use super::inbox::Inbox;
 use super::run::START_LIMIT;
-use super::{Launch, standalone};
-use crate::protocol::Handover;
+use super::standalone;
 
 /// A login can wait for a browser.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 /// How agents described a terminal login before the protocol did.
 pub const TERMINAL_AUTH: &str = "terminal-auth";
 
@@ -23,36 +27,45 @@ pub struct Method {
     pub name: String,
     pub about: String,
     /// Set when the method needs the user's terminal.
-    pub handover: Option<Handover>,
+    pub terminal_login: Option<TerminalLogin>,
 }
 
 pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
-    let program = launch.command.locate(&launch.env).map_err(|reason| anyhow!(reason))?;
-    let dir = launch.neutral_dir.to_string_lossy().into_owned();
+    let program = locate(&launch.command, &launch.env).map_err(|reason| anyhow!(reason))?;
+    let dir = launch.agents_dir.to_string_lossy().into_owned();
     let offered = standalone::run(&launch, START_LIMIT, drop, async |_, agent, _| Ok(agent.auth_methods)).await?;
     let method = |method: acp::AuthMethod| match method {
         acp::AuthMethod::Terminal(it) => {
             let (arguments, env) = ([program.arguments.clone(), it.args].concat(), it.env.into_iter().collect());
-            let handover =
-                Handover { program: program.path.to_string_lossy().into_owned(), arguments, env, dir: dir.clone() };
+            let terminal_login = TerminalLogin {
+                program: program.path.to_string_lossy().into_owned(),
+                arguments,
+                env,
+                dir: dir.clone(),
+            };
             Some(Method {
                 id: it.id.to_string(),
                 name: it.name,
                 about: it.description.unwrap_or_default(),
-                handover: Some(handover),
+                terminal_login: Some(terminal_login),
             })
         }
         acp::AuthMethod::Agent(it) => {
-            let handover = it.meta.as_ref().and_then(|meta| meta.get(TERMINAL_AUTH)).and_then(|command| {
+            let terminal_login = it.meta.as_ref().and_then(|meta| meta.get(TERMINAL_AUTH)).and_then(|command| {
                 let arguments = serde_json::from_value(command["args"].clone()).unwrap_or_default();
-                Some(Handover {
+                Some(TerminalLogin {
                     program: command["command"].as_str()?.to_owned(),
                     arguments,
                     env: Vec::new(),
                     dir: dir.clone(),
                 })
             });
-            Some(Method { id: it.id.to_string(), name: it.name, about: it.description.unwrap_or_default(), handover })
+            Some(Method {
+                id: it.id.to_string(),
+                name: it.name,
+                about: it.description.unwrap_or_default(),
+                terminal_login,
+            })
         }
         _ => None,
     };
@@ -73,7 +86,7 @@ pub enum Login {
 /// `show` gets the link or code that the user needs. An agent can accept a method that it has no key for,
 /// so the result is checked.
 pub async fn authenticate(launch: Launch, method: String, show: impl Fn(String)) -> Result<Login> {
-    standalone::run(&launch, PATIENCE, show, async |connection, _, inbox| {
+    standalone::run(&launch, TIMEOUT, show, async |connection, _, inbox| {
         match connection.send_request(acp::AuthenticateRequest::new(method)).block_task().await.map_err(Failure::from) {
             Ok(_) => check(connection, inbox, &launch).await,
             Err(Failure::LoggedOut(words)) => Ok(Login::Missing(failure::saying(&words))),
@@ -103,7 +116,7 @@ async fn check(connection: &Connection, inbox: &Inbox, launch: &Launch) -> Resul
         _ => {}
     }
     // Codex says "unauthenticated" until a session makes it look, and for a provider that needs no login.
-    let opened = connection.send_request(acp::NewSessionRequest::new(&launch.neutral_dir)).block_task().await;
+    let opened = connection.send_request(acp::NewSessionRequest::new(&launch.agents_dir)).block_task().await;
     match opened.map_err(Failure::from) {
         Ok(_) if proves_nothing => Ok(Login::Unknown),
         Ok(_) => Ok(Login::Likely),

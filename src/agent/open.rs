@@ -1,12 +1,15 @@
 //! Opening a session: a new one, or one that the agent has kept.
 
+use agent_client_protocol::JsonRpcMessage;
+use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema as acp;
-use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
 use serde_json::Value;
 
 use super::Launch;
 use super::connection::Connection;
-use super::failure::{Failure, INTERNAL, NOT_FOUND};
+use super::failure::Failure;
+use super::failure::INTERNAL;
+use super::failure::NOT_FOUND;
 use super::inbox::Inbox;
 use super::settings::Settings;
 

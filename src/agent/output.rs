@@ -1,11 +1,12 @@
 //! Command output that an agent sends in pieces, outside a tool call's content.
 
+use crate::model::Progress;
+use crate::model::ToolOutput;
+use crate::model::ToolPatch;
+use crate::util::text::with_cut;
 use std::collections::HashMap;
 
 use serde_json::Value;
-
-use super::ToolPatch;
-use crate::protocol::{Output, Progress};
 
 /// Both ends together stay under what is kept of a tool's output.
 const END_BYTES: usize = 511 << 10;
@@ -68,11 +69,11 @@ impl Streamed {
 
     fn text(&self) -> String {
         let tail = self.kept_tail();
-        crate::text::with_cut(&self.head, self.total - self.head.len() - tail.len(), tail)
+        with_cut(&self.head, self.total - self.head.len() - tail.len(), tail)
     }
 
-    fn output(&self) -> Vec<Output> {
-        vec![Output { diff_of: None, text: self.text() }]
+    fn output(&self) -> Vec<ToolOutput> {
+        vec![ToolOutput { diff_of: None, text: self.text() }]
     }
 }
 

@@ -1,22 +1,41 @@
 //! The agent's child process: its pipes, its last words, and making sure that it ends.
 
+use super::program::PROJECT_VARIABLE;
+use super::program::Program;
+use crate::util::files::create_private_dir;
 use std::collections::VecDeque;
 use std::io;
-use std::process::{ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::process::ExitStatus;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::Mutex;
+use std::sync::PoisonError;
 use std::time::Duration;
 
-use futures::{Sink, Stream, StreamExt, future, sink};
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use futures::Sink;
+use futures::Stream;
+use futures::StreamExt;
+use futures::future;
+use futures::sink;
+use rustix::process::Pid;
+use rustix::process::Signal;
+use rustix::process::kill_process_group;
+use tokio::io::AsyncReadExt;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Child;
+use tokio::process::ChildStderr;
+use tokio::process::ChildStdin;
+use tokio::process::ChildStdout;
+use tokio::process::Command;
 use tokio::time::timeout;
-use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
+use tokio_util::codec::AnyDelimiterCodec;
+use tokio_util::codec::AnyDelimiterCodecError;
+use tokio_util::codec::FramedRead;
 
-use super::command::{PROJECT_VARIABLE, Program};
+use super::Launch;
+use super::environment;
 use super::lock::SessionLock;
-use super::{Launch, environment, surrogates};
-use crate::paths;
+use super::surrogates;
 
 const LINE_LIMIT: usize = 64 << 20;
 const TAIL_BYTES: usize = 2048;
@@ -32,13 +51,13 @@ pub struct Process {
     child: Child,
     watchdog: Child,
     _lock: Option<SessionLock>,
-    pub tail: Tail,
+    pub tail: OutputTail,
 }
 
 pub struct Pipes {
     stdin: ChildStdin,
     stdout: ChildStdout,
-    tail: Tail,
+    tail: OutputTail,
 }
 
 impl Process {
@@ -46,10 +65,10 @@ impl Process {
         let mut env = environment::of(launch)?;
         let dir = if program.is_npx() {
             env.insert(PROJECT_VARIABLE.into(), launch.project.clone().into());
-            paths::create_private_dir(&launch.neutral_dir)?;
+            create_private_dir(&launch.agents_dir)?;
             // Stops npm from looking for a package in the folders above.
-            std::fs::write(launch.neutral_dir.join("package.json"), "{}\n")?;
-            &launch.neutral_dir
+            std::fs::write(launch.agents_dir.join("package.json"), "{}\n")?;
+            &launch.agents_dir
         } else {
             &launch.project
         };
@@ -85,7 +104,7 @@ impl Process {
         if let (Some(pipe), Some(id)) = (&mut watchdog.stdin, child.id()) {
             pipe.write_all(format!("{id}\n").as_bytes()).await?;
         }
-        let tail = Tail::default();
+        let tail = OutputTail::default();
         tokio::spawn(tail.clone().follow(stderr));
         Ok((Self { child, watchdog, _lock: lock, tail: tail.clone() }, Pipes { stdin, stdout, tail }))
     }
@@ -144,7 +163,7 @@ impl Pipes {
 
 /// The last of what the agent printed outside the protocol.
 #[derive(Clone, Default)]
-pub struct Tail(Arc<Mutex<Printed>>);
+pub struct OutputTail(Arc<Mutex<Printed>>);
 
 #[derive(Default)]
 struct Printed {
@@ -152,7 +171,7 @@ struct Printed {
     overlong: bool,
 }
 
-impl Tail {
+impl OutputTail {
     fn lock(&self) -> std::sync::MutexGuard<'_, Printed> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -175,7 +194,7 @@ impl Tail {
     }
 
     /// The last lines as the end of a message, or nothing when there are none.
-    pub fn postscript(&self) -> String {
+    pub fn last_lines(&self) -> String {
         let text = String::from_utf8_lossy(self.lock().bytes.make_contiguous()).into_owned();
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         match &lines[lines.len().saturating_sub(TAIL_LINES)..] {

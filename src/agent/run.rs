@@ -1,21 +1,28 @@
 //! One agent's life: open the session, carry out orders, and report until it is stopped.
 
+use super::program::profile_of;
+use crate::model::AgentEvent;
+use crate::model::AgentRequest;
 use std::cell::RefCell;
 use std::pin::pin;
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::Instant;
+use tokio::time::sleep;
+use tokio::time::sleep_until;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::{self, Connection};
+use super::Launch;
+use super::connection;
+use super::connection::Connection;
 use super::failure::Failure;
 use super::inbox::Inbox;
-use super::process::Tail;
+use super::process::OutputTail;
 use super::session::Session;
-use super::{Launch, Order, Report};
 
 const SLOW_START: Duration = Duration::from_secs(4);
 pub const START_LIMIT: Duration = Duration::from_secs(60);
@@ -27,9 +34,9 @@ const CANCEL_LIMIT: Duration = Duration::from_secs(10);
 /// Nothing is reported after `stop`, so a replaced agent cannot touch its successor's conversation.
 pub async fn run(
     launch: Launch,
-    orders: mpsc::UnboundedReceiver<Order>,
+    orders: mpsc::UnboundedReceiver<AgentRequest>,
     stop: CancellationToken,
-    deliver: impl Fn(Report),
+    deliver: impl Fn(AgentEvent),
 ) {
     let deliver = |report| {
         if !stop.is_cancelled() {
@@ -38,14 +45,14 @@ pub async fn run(
     };
     let (mut process, pipes, downloads) = match stop.run_until_cancelled(connection::spawn(&launch)).await {
         Some(Ok(spawned)) => spawned,
-        Some(Err(reason)) => return deliver(Report::Failed(reason)),
+        Some(Err(reason)) => return deliver(AgentEvent::Failed(reason)),
         None => return,
     };
     let (sender, mut reports) = mpsc::channel(256);
-    let (inbox, tail) = (Inbox::new(sender, launch.command.profile()), process.tail.clone());
+    let (inbox, tail) = (Inbox::new(sender, profile_of(&launch.command)), process.tail.clone());
     let heard = RefCell::new(Instant::now());
     let result = {
-        let mut talk = pin!(connection::converse(&mut process, pipes, inbox.clone(), async |connection| {
+        let mut talk = pin!(connection::run_connection(&mut process, pipes, inbox.clone(), async |connection| {
             let opening = Session::open(&connection, &inbox, &launch);
             let session = tokio::select! {
                 session = opening => session?,
@@ -75,21 +82,21 @@ pub async fn run(
     if let Err(reason) = result {
         // The reason can quote the conversation, which must be gone once it is deleted.
         tracing::warn!(project = ?launch.project, "an agent failed");
-        deliver(Report::Failed(reason));
+        deliver(AgentEvent::Failed(reason));
     }
     process.end().await;
 }
 
 /// Says when a start is slow, and gives up on one that hangs.
-async fn start_watch(inbox: &Inbox, tail: &Tail, downloads: bool) -> Failure {
+async fn start_watch(inbox: &Inbox, tail: &OutputTail, downloads: bool) -> Failure {
     let (limit, remark) = match downloads {
         true => (DOWNLOAD_LIMIT, "Fetching the agent with npx; the first time takes a while."),
         false => (START_LIMIT, "The agent has not answered yet. Check that its command speaks ACP."),
     };
     sleep(SLOW_START).await;
-    inbox.report(Report::Slow(format!("{remark}{}", tail.postscript()))).await;
+    inbox.report(AgentEvent::Slow(format!("{remark}{}", tail.last_lines()))).await;
     sleep(limit - SLOW_START).await;
-    let (seconds, printed) = (limit.as_secs(), tail.postscript());
+    let (seconds, printed) = (limit.as_secs(), tail.last_lines());
     Failure::Other(format!("The agent did not start in {seconds} seconds. Check that its command speaks ACP.{printed}"))
 }
 
@@ -97,7 +104,7 @@ async fn serve(
     session: &Session<'_>,
     connection: &Connection,
     inbox: &Inbox,
-    mut orders: mpsc::UnboundedReceiver<Order>,
+    mut orders: mpsc::UnboundedReceiver<AgentRequest>,
     stop: &CancellationToken,
     heard: &RefCell<Instant>,
 ) -> Result<(), Failure> {
@@ -111,23 +118,23 @@ async fn serve(
             () = stop.cancelled() => return if turn.is_empty() { Ok(()) } else { session.cancel() },
             Some(ended) = turn.next() => {
                 cancelled_at = None;
-                inbox.report(Report::TurnEnded(ended?)).await;
+                inbox.report(AgentEvent::TurnEnded(ended?)).await;
             }
             Some(()) = errands.next() => {}
             Some(order) = orders.recv() => {
                 heard.replace(Instant::now());
                 match order {
-                    Order::Prompt { text, is_command } => turn.push(session.prompt(text, is_command)),
-                    Order::Cancel if turn.is_empty() => {}
-                    Order::Cancel => {
+                    AgentRequest::Prompt { text, is_command } => turn.push(session.prompt(text, is_command)),
+                    AgentRequest::Cancel if turn.is_empty() => {}
+                    AgentRequest::Cancel => {
                         session.cancel()?;
                         cancelled_at = Some(Instant::now());
                     }
-                    Order::Answer(id, answer) => inbox.answer(id, answer),
-                    Order::Set { key, value, done } => {
+                    AgentRequest::Answer(id, answer) => inbox.answer(id, answer),
+                    AgentRequest::Set { key, value, done } => {
                         errands.push(async move { _ = done.send(session.change(&key, &value).await) }.boxed_local());
                     }
-                    Order::ListSessions(done) => {
+                    AgentRequest::ListSessions(done) => {
                         errands.push(async { _ = done.send(session.past_sessions().await) }.boxed_local());
                     }
                 }
@@ -144,7 +151,7 @@ async fn serve(
                 }
                 if was_silent && !inbox.is_asking() {
                     let remark = "The agent has been silent for a while: a long command, or no answer from its model.";
-                    inbox.report(Report::Slow(remark.to_owned())).await;
+                    inbox.report(AgentEvent::Slow(remark.to_owned())).await;
                 }
             }
         }

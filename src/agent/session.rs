@@ -1,7 +1,14 @@
 //! What can be asked of an open session.
 
+use crate::model::AgentEvent;
+use crate::model::Level;
+use crate::model::PastSession;
+use crate::model::Role;
+use crate::model::Setting;
+use crate::model::StopReason;
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use agent_client_protocol::UntypedMessage;
@@ -9,14 +16,18 @@ use agent_client_protocol::v1::schema as acp;
 use serde_json::json;
 use tokio::time::timeout;
 
+use super::Launch;
 use super::attach::Attacher;
-use super::connection::{self, Connection};
-use super::failure::{self, Failure, NOT_FOUND};
-use super::inbox::{Inbox, TurnSigns};
+use super::connection;
+use super::connection::Connection;
+use super::failure;
+use super::failure::Failure;
+use super::failure::NOT_FOUND;
+use super::inbox::Inbox;
+use super::inbox::TurnSigns;
 use super::open::Opener;
 use super::settings::Setter;
-use super::{Launch, PastSession, Report, Stop, Voice, translate};
-use crate::protocol::{Level, Setting};
+use super::translate;
 
 const SETTING_LIMIT: Duration = Duration::from_secs(10);
 
@@ -55,7 +66,7 @@ impl<'a> Session<'a> {
             has_finished_a_turn: false.into(),
         };
         session.apply(&launch.choices).await?;
-        inbox.report(Report::Ready { session: session.id.to_string(), resumed, can_delete }).await;
+        inbox.report(AgentEvent::Ready { session: session.id.to_string(), resumed, can_delete }).await;
         Ok(session)
     }
 
@@ -83,7 +94,7 @@ impl<'a> Session<'a> {
     }
 
     async fn warn(&self, text: String) {
-        self.inbox.report(Report::Notice(Level::Warning, text)).await;
+        self.inbox.report(AgentEvent::Notice(Level::Warning, text)).await;
     }
 
     async fn set(&self, key: &str, value: &str) -> Result<(), Failure> {
@@ -118,11 +129,11 @@ impl<'a> Session<'a> {
     }
 
     /// Runs a turn. An error of the model fails only the turn; `Err` means that the agent is of no more use.
-    pub async fn prompt(&self, text: String, is_command: bool) -> Result<Stop, Failure> {
+    pub async fn prompt(&self, text: String, is_command: bool) -> Result<StopReason, Failure> {
         self.is_cancelled.set(false);
         let (blocks, remarks) = self.attacher.blocks(text, is_command).await;
         if !remarks.is_empty() {
-            self.inbox.report(Report::Notice(Level::Info, remarks.join("\n"))).await;
+            self.inbox.report(AgentEvent::Notice(Level::Info, remarks.join("\n"))).await;
         }
         let (mut outcome, mut signs) = self.send(&blocks).await;
         // The agent has lost the session, as Claude does when its child dies, so the prompt has not run.
@@ -134,25 +145,27 @@ impl<'a> Session<'a> {
         }
         let error_text = failure::plain(&signs.error_text);
         match outcome {
-            Ok(Stop::Done) if signs.is_marked_failed => Ok(Stop::Failed(failure::reported(&error_text))),
+            Ok(StopReason::Done) if signs.is_marked_failed => Ok(StopReason::Failed(failure::reported(&error_text))),
             Ok(stop) => {
-                self.inbox.report(Report::Text { voice: Voice::Answer, message: None, text: signs.error_text }).await;
+                self.inbox.report(AgentEvent::Text { role: Role::Answer, message: None, text: signs.error_text }).await;
                 self.has_finished_a_turn.set(true);
                 Ok(stop)
             }
             Err(Failure::LoggedOut(words)) => {
                 let failure = Failure::LoggedOut(if error_text.is_empty() { words } else { error_text });
                 // An agent that has done nothing has no jobs to lose, and the next one will see a new key.
-                if self.has_finished_a_turn.get() { Ok(Stop::Failed(failure.message())) } else { Err(failure) }
+                if self.has_finished_a_turn.get() { Ok(StopReason::Failed(failure.message())) } else { Err(failure) }
             }
-            Err(failure @ Failure::Refused { code, .. }) if code != NOT_FOUND => Ok(Stop::Failed(failure.message())),
+            Err(failure @ Failure::Refused { code, .. }) if code != NOT_FOUND => {
+                Ok(StopReason::Failed(failure.message()))
+            }
             Err(failure) => Err(failure),
         }
     }
 
-    async fn send(&self, blocks: &[acp::ContentBlock]) -> (Result<Stop, Failure>, TurnSigns) {
+    async fn send(&self, blocks: &[acp::ContentBlock]) -> (Result<StopReason, Failure>, TurnSigns) {
         if self.is_cancelled.get() {
-            return (Ok(Stop::Cancelled), TurnSigns::default());
+            return (Ok(StopReason::Cancelled), TurnSigns::default());
         }
         self.inbox.begin_turn();
         let request = acp::PromptRequest::new(self.id.clone(), blocks.to_vec());

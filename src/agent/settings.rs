@@ -1,10 +1,10 @@
 //! The modes, models and options that a session offers. Agents have three ways of offering them.
 
+use crate::model::Setting;
+use crate::model::SettingValue;
+use crate::util::text::excerpt;
 use agent_client_protocol::v1::schema as acp;
 use serde::Deserialize;
-
-use crate::protocol::{Setting, Value};
-use crate::text::excerpt;
 
 /// The request that changes a setting.
 #[derive(Clone, PartialEq)]
@@ -94,10 +94,14 @@ fn from_option(option: &acp::SessionConfigOption) -> Option<(Setting, Setter)> {
     Some((setting(&key, &option.name, &select.current_value, values), Setter::ConfigOption(option.id.clone())))
 }
 
-fn setting(key: &str, name: &str, current: &impl ToString, values: impl Iterator<Item = Value>) -> Setting {
+fn setting(key: &str, name: &str, current: &impl ToString, values: impl Iterator<Item = SettingValue>) -> Setting {
     Setting { key: key.to_owned(), name: name.to_owned(), current: current.to_string(), values: values.collect() }
 }
 
-fn value(id: &impl ToString, name: &str, about: &Option<String>) -> Value {
-    Value { id: id.to_string(), name: name.to_owned(), about: excerpt(about.as_deref().unwrap_or_default(), 120) }
+fn value(id: &impl ToString, name: &str, about: &Option<String>) -> SettingValue {
+    SettingValue {
+        id: id.to_string(),
+        name: name.to_owned(),
+        about: excerpt(about.as_deref().unwrap_or_default(), 120),
+    }
 }

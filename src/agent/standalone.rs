@@ -1,49 +1,58 @@
 //! Work for an agent that needs no project. It gets a process of its own.
 
+use super::program::profile_of;
+use crate::model::AgentEvent;
+use crate::model::Answer;
+use crate::util::files::create_private_dir;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema as acp;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use anyhow::anyhow;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::connection::{self, Connection};
+use super::Launch;
+use super::connection;
+use super::connection::Connection;
 use super::failure::Failure;
 use super::inbox::Inbox;
-use super::run::{DOWNLOAD_LIMIT, START_LIMIT};
-use super::{Answer, Launch, Report};
+use super::run::DOWNLOAD_LIMIT;
+use super::run::START_LIMIT;
 
 /// Runs `work` on an initialised connection. `show` gets each link that the agent wants the user to open.
 pub async fn run<T>(
     launch: &Launch,
-    patience: Duration,
+    time_limit: Duration,
     show: impl Fn(String),
     work: impl AsyncFnOnce(&Connection, acp::InitializeResponse, &Inbox) -> Result<T, Failure>,
 ) -> Result<T> {
-    crate::paths::create_private_dir(&launch.neutral_dir)?;
+    create_private_dir(&launch.agents_dir)?;
     let (mut process, pipes, downloads) = connection::spawn(launch).await.map_err(|reason| anyhow!(reason))?;
     let (sender, mut reports) = mpsc::channel(16);
-    let inbox = Inbox::new(sender, launch.command.profile());
-    let talk = connection::converse(&mut process, pipes, inbox.clone(), async |connection| {
+    let inbox = Inbox::new(sender, profile_of(&launch.command));
+    let talk = connection::run_connection(&mut process, pipes, inbox.clone(), async |connection| {
         let agent = connection::initialize(&connection, &inbox).await?;
         work(&connection, agent, &inbox).await
     });
     let answer_questions = async {
         loop {
             match reports.recv().await {
-                Some(Report::Link { id, text }) => {
+                Some(AgentEvent::Link { id, text }) => {
                     show(text);
                     inbox.answer(id, Answer::Filled(Default::default()));
                 }
-                Some(Report::Form { id, .. } | Report::Approval { id, .. }) => inbox.answer(id, Answer::Dismissed),
+                Some(AgentEvent::Form { id, .. } | AgentEvent::Approval { id, .. }) => {
+                    inbox.answer(id, Answer::Dismissed)
+                }
                 Some(_) => {}
                 None => return std::future::pending().await,
             }
         }
     };
-    let patience = if downloads { DOWNLOAD_LIMIT } else { patience };
+    let time_limit = if downloads { DOWNLOAD_LIMIT } else { time_limit };
     let outcome = tokio::select! {
-        outcome = timeout(patience, talk) => outcome,
+        outcome = timeout(time_limit, talk) => outcome,
         never = answer_questions => never,
     };
     process.end().await;

@@ -1,13 +1,15 @@
 //! Tool calls: turning their arguments, edits and output into text.
 
+use crate::model::Progress;
+use crate::model::ToolOutput;
+use crate::model::ToolPatch;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::{ToolPatch, translate};
-use crate::protocol::{Output, Progress};
+use super::translate;
 
 /// Past this the diff is still right, only not the shortest.
 const DIFF_EFFORT: Duration = Duration::from_millis(500);
@@ -23,7 +25,7 @@ fn convert(acp::ToolCallUpdate { tool_call_id, fields, .. }: acp::ToolCallUpdate
     let mut output: Option<Vec<_>> = match (fields.content, fields.raw_output) {
         (Some(content), _) => Some(content.into_iter().filter_map(output).collect()),
         (None, Some(Value::String(text))) if fields.status == Some(acp::ToolCallStatus::Failed) => {
-            Some(vec![Output { diff_of: None, text }])
+            Some(vec![ToolOutput { diff_of: None, text }])
         }
         (None, _) => None,
     };
@@ -81,13 +83,13 @@ fn arguments(input: Value, has_diff: bool) -> String {
     command.into_iter().chain(named).collect::<Vec<_>>().join("\n")
 }
 
-fn output(content: acp::ToolCallContent) -> Option<Output> {
+fn output(content: acp::ToolCallContent) -> Option<ToolOutput> {
     match content {
         acp::ToolCallContent::Content(content) => {
             let text = translate::text(content.content);
-            Some(Output { diff_of: None, text: unfenced(&text).map_or_else(|| text.clone(), str::to_owned) })
+            Some(ToolOutput { diff_of: None, text: unfenced(&text).map_or_else(|| text.clone(), str::to_owned) })
         }
-        acp::ToolCallContent::Diff(diff) => Some(Output {
+        acp::ToolCallContent::Diff(diff) => Some(ToolOutput {
             diff_of: Some(diff.path.to_string_lossy().into_owned()),
             text: unified(diff.old_text.as_deref().unwrap_or_default(), &diff.new_text),
         }),

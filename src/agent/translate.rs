@@ -1,27 +1,37 @@
 //! From ACP's updates to Friday's reports.
 
+use crate::model::AgentEvent;
+use crate::model::AgentSlashCommand;
+use crate::model::Level;
+use crate::model::OptionKind;
+use crate::model::PastSession;
+use crate::model::PlanStep;
+use crate::model::Progress;
+use crate::model::QuestionOption;
+use crate::model::Role;
+use crate::model::Spend;
+use crate::model::StopReason;
+use crate::util::text::excerpt;
 use agent_client_protocol::v1::schema as acp;
 
-use super::{PastSession, Report, Stop, Voice, tools};
-use crate::protocol::{AgentSlashCommand, Level, Offer, Progress, Spend, Stance, Step};
-use crate::text::excerpt;
+use super::tools;
 
-pub async fn update(update: acp::SessionUpdate) -> Option<Report> {
+pub async fn update(update: acp::SessionUpdate) -> Option<AgentEvent> {
     use acp::SessionUpdate as Update;
     Some(match update {
-        Update::AgentMessageChunk(chunk) => speech(Voice::Answer, chunk),
-        Update::AgentThoughtChunk(chunk) => speech(Voice::Thought, chunk),
-        Update::UserMessageChunk(chunk) => speech(Voice::User, chunk),
-        Update::ToolCall(call) => Report::Tool(tools::patch(call.into()).await),
-        Update::ToolCallUpdate(update) => Report::Tool(tools::patch(update).await),
-        Update::Plan(plan) => Report::Plan(plan.entries.into_iter().map(step).collect()),
+        Update::AgentMessageChunk(chunk) => speech(Role::Answer, chunk),
+        Update::AgentThoughtChunk(chunk) => speech(Role::Thought, chunk),
+        Update::UserMessageChunk(chunk) => speech(Role::User, chunk),
+        Update::ToolCall(call) => AgentEvent::Tool(tools::patch(call.into()).await),
+        Update::ToolCallUpdate(update) => AgentEvent::Tool(tools::patch(update).await),
+        Update::Plan(plan) => AgentEvent::Plan(plan.entries.into_iter().map(step).collect()),
         Update::AvailableCommandsUpdate(update) => {
-            Report::Commands(update.available_commands.into_iter().map(command).collect())
+            AgentEvent::Commands(update.available_commands.into_iter().map(command).collect())
         }
-        Update::SessionInfoUpdate(info) => Report::Title(excerpt(info.title.value()?, 200)),
+        Update::SessionInfoUpdate(info) => AgentEvent::Title(excerpt(info.title.value()?, 200)),
         Update::UsageUpdate(usage) => {
             let (cost, currency) = usage.cost.map(|cost| (cost.amount, cost.currency)).unwrap_or_default();
-            Report::Spend(Spend { tokens: usage.used, window: usage.size, cost, currency })
+            AgentEvent::Spend(Spend { tokens: usage.used, window: usage.size, cost, currency })
         }
         Update::Notice(notice) => {
             let level = match notice.severity {
@@ -30,14 +40,14 @@ pub async fn update(update: acp::SessionUpdate) -> Option<Report> {
                 _ => Level::Info,
             };
             let lines: Vec<_> = [notice.title].into_iter().chain(notice.description).collect();
-            Report::Notice(level, lines.join("\n"))
+            AgentEvent::Notice(level, lines.join("\n"))
         }
         _ => return None,
     })
 }
 
-fn speech(voice: Voice, chunk: acp::ContentChunk) -> Report {
-    Report::Text { voice, message: chunk.message_id.map(|id| id.to_string()), text: text(chunk.content) }
+fn speech(role: Role, chunk: acp::ContentChunk) -> AgentEvent {
+    AgentEvent::Text { role, message: chunk.message_id.map(|id| id.to_string()), text: text(chunk.content) }
 }
 
 pub fn text(block: acp::ContentBlock) -> String {
@@ -53,13 +63,13 @@ pub fn text(block: acp::ContentBlock) -> String {
     }
 }
 
-fn step(entry: acp::PlanEntry) -> Step {
+fn step(entry: acp::PlanEntry) -> PlanStep {
     let progress = match entry.status {
         acp::PlanEntryStatus::InProgress => Progress::Running,
         acp::PlanEntryStatus::Completed => Progress::Done,
         _ => Progress::Pending,
     };
-    Step { text: excerpt(&entry.content, 500), progress }
+    PlanStep { text: excerpt(&entry.content, 500), progress }
 }
 
 fn command(command: acp::AvailableCommand) -> AgentSlashCommand {
@@ -74,25 +84,27 @@ pub fn past_session(session: acp::SessionInfo) -> PastSession {
     }
 }
 
-pub fn offer(option: &acp::PermissionOption) -> Offer {
-    let stance = match option.kind {
-        acp::PermissionOptionKind::AllowOnce => Stance::AllowOnce,
-        acp::PermissionOptionKind::RejectOnce => Stance::Reject,
-        _ => Stance::Other,
+pub fn offer(option: &acp::PermissionOption) -> QuestionOption {
+    let kind = match option.kind {
+        acp::PermissionOptionKind::AllowOnce => OptionKind::AllowOnce,
+        acp::PermissionOptionKind::RejectOnce => OptionKind::Reject,
+        _ => OptionKind::Other,
     };
-    Offer { label: option.name.clone(), stance }
+    QuestionOption { label: option.name.clone(), kind }
 }
 
-pub fn stop(reason: acp::StopReason) -> Stop {
+pub fn stop(reason: acp::StopReason) -> StopReason {
     match reason {
-        acp::StopReason::Cancelled => Stop::Cancelled,
+        acp::StopReason::Cancelled => StopReason::Cancelled,
         acp::StopReason::MaxTokens => {
-            Stop::Short("The turn stopped at the model's token limit. Ask the agent to continue.")
+            StopReason::Short("The turn stopped at the model's token limit. Ask the agent to continue.")
         }
         acp::StopReason::MaxTurnRequests => {
-            Stop::Short("The turn stopped at the agent's request limit. Ask it to continue.")
+            StopReason::Short("The turn stopped at the agent's request limit. Ask it to continue.")
         }
-        acp::StopReason::Refusal => Stop::Short("The model refused to continue. Reword the prompt, or use /clear."),
-        _ => Stop::Done,
+        acp::StopReason::Refusal => {
+            StopReason::Short("The model refused to continue. Reword the prompt, or use /clear.")
+        }
+        _ => StopReason::Done,
     }
 }

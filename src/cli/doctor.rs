@@ -1,18 +1,29 @@
 //! `friday doctor`
 
-use anyhow::{Context, Result, bail, ensure};
+use crate::git;
+use crate::model::AgentCommand;
+use crate::model::Origin;
+use crate::model::Paths;
+use crate::util::files::cannot_write;
+use crate::util::files::create_private_dir;
+use crate::util::text::pluralize;
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 
-use super::{Status, say};
-use crate::agent::login::{self, Login};
-use crate::agent::{AgentCommand, Launch};
+use super::Status;
+use super::say;
+use crate::agent::Launch;
+use crate::agent::login;
+use crate::agent::login::Login;
 use crate::config::Config;
-use crate::ipc::{self, Intent};
-use crate::paths::{self, Paths};
-use crate::project::git;
-use crate::protocol::{Origin, Snapshot};
+use crate::ipc;
+use crate::ipc::Intent;
+use crate::protocol::Snapshot;
 use crate::store;
-use crate::telegram::{Api, Token};
-use crate::text::count;
+use crate::telegram::Api;
+use crate::telegram::Token;
 
 pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<Status> {
     let mut status = Status::Done;
@@ -70,8 +81,8 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<Status> {
 }
 
 fn database(paths: &Paths) -> Result<String> {
-    paths::create_private_dir(&paths.state)?;
-    tempfile::tempfile_in(&paths.state).with_context(|| paths::cannot_write(&paths.state))?;
+    create_private_dir(&paths.state)?;
+    tempfile::tempfile_in(&paths.state).with_context(|| cannot_write(&paths.state))?;
     let is_there = store::peek(&paths.database(), |db| db.check_integrity().map(|()| true))?;
     Ok(if is_there { format!("{} is whole", paths.database().display()) } else { "none yet".to_owned() })
 }
@@ -94,5 +105,5 @@ async fn telegram(paths: &Paths, config: &Config, bridge_trouble: Option<String>
     }
     let users = store::peek(&paths.database(), |db| db.paired_users())?.len() + config.telegram.allowed_users.len();
     ensure!(users > 0, "@{bot} lets nobody in yet. Run `friday telegram pair`.");
-    Ok(format!("@{bot}, with {}", count(users, "allowed user")))
+    Ok(format!("@{bot}, with {}", pluralize(users, "allowed user")))
 }

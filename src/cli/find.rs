@@ -1,14 +1,19 @@
 //! `friday find`
 
+use crate::model::Paths;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Status, here, remark, say, say_json};
+use super::Status;
+use super::here;
+use super::remark;
+use super::say;
+use super::say_json;
 use crate::config::Config;
-use crate::paths::Paths;
-use crate::project::{self, Found};
+use crate::project;
+use crate::project::Found;
 
 #[derive(clap::Args)]
 pub struct Args {

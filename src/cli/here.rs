@@ -1,26 +1,37 @@
 //! What "the current project" means on the command line, and finding from there.
 
-use std::io::{self, IsTerminal, Write};
+use crate::model::Paths;
+use crate::model::Project;
+use crate::util::files::resolve;
+use crate::util::files::shell_dir;
+use std::io;
+use std::io::IsTerminal;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Status, remark};
+use super::Status;
+use super::remark;
 use crate::config::Config;
-use crate::paths::{self, Paths};
-use crate::project::{self, FindError, Found, Project, Scope};
-use crate::store::{self, Database, Mark};
+use crate::project;
+use crate::project::FindError;
+use crate::project::Found;
+use crate::project::Scope;
+use crate::store;
+use crate::store::Database;
+use crate::store::StateKey;
 
 /// Where the finder looks from this shell. With `within`, only at that folder's children.
 pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Scope> {
-    let (base, home) = (paths::shell_dir().unwrap_or_else(|_| paths.home.clone()), paths.home.clone());
+    let (base, home) = (shell_dir().unwrap_or_else(|_| paths.home.clone()), paths.home.clone());
     if let Some(dir) = within {
-        let dir = project::resolve(dir, &base, &home);
+        let dir = resolve(dir, &base, &home);
         return Ok(Scope { near: Some(dir), base, home, ..Scope::default() });
     }
     let (recent, grants, active) = store::peek(&paths.database(), |db| Ok((db.recent()?, db.grants()?, active(db)?)))?;
-    let near = match Project::enclosing(&base, &home).or(active) {
-        Some(current) => current.neighbourhood(),
+    let near = match project::enclosing(&base, &home).or(active) {
+        Some(current) => project::siblings_dir(&current),
         None => base.parent().map(Path::to_owned),
     };
     Ok(Scope { near, recent, grants, roots: config.roots(&home), base, home })
@@ -28,7 +39,7 @@ pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Sc
 
 /// The stored active project, if it is still there.
 pub fn active(db: &Database) -> store::Answer<Option<Project>> {
-    let active = db.mark(Mark::Active)?;
+    let active = db.mark(StateKey::Active)?;
     let project = db.recent()?.into_iter().map(|recent| recent.project).find(|it| Some(&*it.id.0) == active.as_deref());
     Ok(project.filter(|project| project.id.path().is_dir()))
 }

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Status, say};
+use super::Status;
+use super::say;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Shell {

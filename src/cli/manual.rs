@@ -1,13 +1,16 @@
 //! `friday completions` and `friday man`: the command line, described for other programs.
 
-use std::io::{self, Write};
+use crate::protocol::command;
+use std::io;
+use std::io::Write;
 
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, Status};
+use super::Cli;
+use super::Status;
 
 pub fn completions(shell: Shell) -> Result<Status> {
     // The generator panics when its output is closed, so it gets a buffer.
@@ -35,7 +38,7 @@ pub fn man() -> Result<Status> {
         let title = format!("FRIDAY {}", subcommand.get_name().to_uppercase());
         page.extend(literal(&title, &subcommand.render_help().to_string()).bytes());
     }
-    page.extend(literal("SLASH COMMANDS", &crate::command::help()).bytes());
+    page.extend(literal("SLASH COMMANDS", &command::help()).bytes());
     page.extend(literal("EXAMPLES", super::EXAMPLES.trim_start_matches("Examples:\n")).bytes());
     io::stdout().write_all(&page)?;
     Ok(Status::Done)

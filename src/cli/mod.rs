@@ -14,16 +14,18 @@ mod stop;
 mod telegram;
 mod terminal;
 
-use std::io::{self, Write};
+use crate::model::AgentCommand;
+use crate::model::Paths;
+use crate::util::text::is_unsafe;
+use crate::util::text::sanitize;
+use std::io;
+use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
-
-use crate::agent::AgentCommand;
-use crate::paths::Paths;
-use crate::text::{harmless, is_unsafe};
+use clap::Parser;
+use clap::Subcommand;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,7 +68,7 @@ enum Command {
     Stop,
     /// Set up a bot, and pair a phone with it
     #[command(subcommand)]
-    Telegram(telegram::Command),
+    Telegram(telegram::TelegramCommand),
     /// Run the core as a systemd user unit, or a launchd agent
     Service(service::Args),
     /// Print the shell function `fcd` and its key binding
@@ -146,7 +148,7 @@ fn block_on(work: impl Future<Output = Result<Status>>) -> Result<Status> {
 
 /// Prints a result. Unlike `println!`, it survives a closed pipe.
 fn say(text: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", harmless(text))
+    writeln!(io::stdout(), "{}", sanitize(text))
 }
 
 /// JSON escapes what a terminal would act on, which keeps the value exact for a program.
@@ -157,5 +159,5 @@ fn say_json(value: &impl serde::Serialize) -> io::Result<()> {
 
 /// Prints an error or an aside.
 fn remark(text: &str) {
-    _ = writeln!(io::stderr(), "{}", harmless(text));
+    _ = writeln!(io::stderr(), "{}", sanitize(text));
 }

@@ -1,12 +1,13 @@
 //! `friday pick`
 
+use crate::model::Paths;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Status, here};
+use super::Status;
+use super::here;
 use crate::config::Config;
-use crate::paths::Paths;
 use crate::tui;
 
 #[derive(clap::Args)]

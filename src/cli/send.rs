@@ -2,25 +2,47 @@
 
 mod follow;
 
+use crate::model::AgentCommand;
+use crate::model::Extent;
+use crate::model::Origin;
+use crate::model::Paths;
+use crate::model::Project;
+use crate::model::PromptSource;
+use crate::protocol::command;
+use crate::protocol::command::Command;
+use crate::util::quote;
+use crate::util::text::as_typed;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 
 use self::follow::Session;
-use super::{Status, here, remark, say};
-use crate::agent::AgentCommand;
-use crate::command::{self, Command};
+use super::Status;
+use super::here;
+use super::remark;
+use super::say;
 use crate::config::Config;
-use crate::ipc::{self, Intent, Mismatch, Starter};
-use crate::paths::Paths;
-use crate::project::Project;
-use crate::project::trust::Extent;
-use crate::protocol::{self, Cause, Menu, Origin, Outcome, PROMPT_LIMIT, Purpose, Reply, Request, Snapshot, Topic};
-use crate::quote;
+use crate::ipc;
+use crate::ipc::Intent;
+use crate::ipc::Starter;
+use crate::ipc::VersionMismatch;
+use crate::protocol;
+use crate::protocol::Menu;
+use crate::protocol::MenuKind;
+use crate::protocol::Outcome;
+use crate::protocol::PROMPT_LIMIT;
+use crate::protocol::Purpose;
+use crate::protocol::Reply;
+use crate::protocol::Request;
+use crate::protocol::Snapshot;
 
 const RESTART_WAIT: Duration = Duration::from_secs(10);
 
@@ -58,7 +80,7 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
     let command = command::parse(&text).command();
     let starter = Starter::new(paths.clone(), hello)?;
     let (connection, snapshot) = match starter.attach(Duration::ZERO).await {
-        Err(error) if error.is::<Mismatch>() && command == Some(Command::Kill) => {
+        Err(error) if error.is::<VersionMismatch>() && command == Some(Command::Kill) => {
             return restart_other_version(&paths).await;
         }
         attached => attached?,
@@ -83,7 +105,7 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
     }
     let mut reply = session.ask(Request::input(&project.id, text)).await?;
     while let Outcome::Menu(Menu { topic, choices }) = &reply.outcome
-        && ((*topic == Topic::Trust && args.trust) || (*topic == Topic::Confirm && args.yes))
+        && ((*topic == MenuKind::Trust && args.trust) || (*topic == MenuKind::Confirm && args.yes))
         && let Some(agreed) = choices.first().and_then(|choice| choice.request.clone())
     {
         reply = session.ask(agreed).await?;
@@ -124,14 +146,14 @@ fn has_input() -> bool {
 
 fn read_stdin() -> Result<String> {
     // Enough to tell a prompt at the limit, with its line end, from one over it.
-    const MOST_BYTES: usize = PROMPT_LIMIT + 8;
+    const MAX_BYTES: usize = PROMPT_LIMIT + 8;
     let mut bytes = Vec::new();
-    io::stdin().take(MOST_BYTES as u64).read_to_end(&mut bytes)?;
-    if bytes.len() == MOST_BYTES {
+    io::stdin().take(MAX_BYTES as u64).read_to_end(&mut bytes)?;
+    if bytes.len() == MAX_BYTES {
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
     }
     let text = String::from_utf8(bytes).ok().context("Standard input is not UTF-8 text. Convert it first.")?;
-    Ok(crate::text::as_typed(&text))
+    Ok(as_typed(&text))
 }
 
 /// The active project, unless it has only just taken the place of the one that the user meant.
@@ -146,12 +168,12 @@ fn active(snapshot: &Snapshot, command: Option<Command>) -> Result<Project> {
 async fn report(session: &mut Session, reply: Reply, project: &Project) -> Result<Status> {
     let Reply { text, outcome } = reply;
     match outcome {
-        Outcome::Accepted(prompt) => return session.follow(&project.id, Cause::User(prompt)).await,
+        Outcome::Accepted(prompt) => return session.follow(&project.id, PromptSource::User(prompt)).await,
         Outcome::Failed => bail!(text),
         Outcome::NotACommand => bail!("{text}\nTo say that to the agent, leave out the slash."),
-        Outcome::Menu(Menu { topic: Topic::Trust, .. }) => bail!("{text}\nIf you trust them, add --trust."),
-        Outcome::Menu(Menu { topic: Topic::Confirm, .. }) => bail!("{text}\nTo go ahead, add --yes."),
-        Outcome::Menu(Menu { topic: Topic::AnyProject, .. }) => {
+        Outcome::Menu(Menu { topic: MenuKind::Trust, .. }) => bail!("{text}\nIf you trust them, add --trust."),
+        Outcome::Menu(Menu { topic: MenuKind::Confirm, .. }) => bail!("{text}\nTo go ahead, add --yes."),
+        Outcome::Menu(Menu { topic: MenuKind::AnyProject, .. }) => {
             remark(&text);
             return Ok(Status::Usage);
         }
@@ -159,8 +181,8 @@ async fn report(session: &mut Session, reply: Reply, project: &Project) -> Resul
     }
     match outcome {
         Outcome::Moved { project, turn: Some(turn), .. } => return session.follow(&project, turn).await,
-        Outcome::Menu(Menu { topic: Topic::Candidates, .. }) => return Ok(Status::Candidates),
-        Outcome::Menu(Menu { topic: Topic::List, choices }) => {
+        Outcome::Menu(Menu { topic: MenuKind::Candidates, .. }) => return Ok(Status::Candidates),
+        Outcome::Menu(Menu { topic: MenuKind::List, choices }) => {
             for choice in choices.iter().filter(|choice| choice.request.is_some()) {
                 say(format!("  {}  {}", choice.label, choice.detail).trim_end())?;
             }

@@ -1,20 +1,33 @@
 //! `friday serve`: the core's process.
 
+use crate::model::AgentCommand;
+use crate::model::Origin;
+use crate::model::Paths;
+use crate::project;
+use crate::telegram::supervise;
+use crate::util::files::cannot_write;
+use crate::util::files::open_private;
 use std::os::unix::process::CommandExt;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use tokio::signal::unix::{SignalKind, signal};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
+use tokio::signal::unix::SignalKind;
+use tokio::signal::unix::signal;
 
-use super::{Status, remark};
-use crate::agent::AgentCommand;
+use super::Status;
+use super::remark;
 use crate::config::Config;
-use crate::hub::{Exit, Hub, Setup};
-use crate::ipc::{self, Intent, Listener, Lock};
-use crate::paths::{self, Paths};
-use crate::project::Project;
-use crate::protocol::{Lifetime, Origin};
+use crate::hub::Exit;
+use crate::hub::Hub;
+use crate::hub::Setup;
+use crate::ipc;
+use crate::ipc::Intent;
+use crate::ipc::Listener;
+use crate::ipc::Lock;
+use crate::protocol::LaunchMode;
 use crate::store::Store;
 
 /// Tells a service manager to start the core again.
@@ -40,16 +53,16 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
             // Leaves the terminal's session, so that closing the terminal does not reach the core.
             _ = rustix::process::setsid();
             let Some(lock) = Lock::try_take(&paths)? else { return Ok(Status::Done) };
-            (Lifetime::OnDemand, lock)
+            (LaunchMode::OnDemand, lock)
         }
-        Args { supervised: true, .. } => (Lifetime::Supervised, take_over(&paths).await?),
-        Args { .. } => (Lifetime::Foreground, take_over(&paths).await?),
+        Args { supervised: true, .. } => (LaunchMode::Supervised, take_over(&paths).await?),
+        Args { .. } => (LaunchMode::Foreground, take_over(&paths).await?),
     };
     start_log(&paths)?;
     let exit = serve(paths, config, lifetime, agent, &lock).await.inspect_err(|error| tracing::error!("{error:#}"))?;
     tracing::info!(?exit, "the core is leaving");
     match (exit, lifetime) {
-        (Exit::Restart, Lifetime::Supervised) => std::process::exit(RESTART_STATUS),
+        (Exit::Restart, LaunchMode::Supervised) => std::process::exit(RESTART_STATUS),
         (Exit::Restart, _) => {
             let error = std::process::Command::new(&program).args(std::env::args_os().skip(1)).exec();
             Err(error).with_context(|| format!("Cannot restart from \"{}\"", program.display()))
@@ -61,14 +74,14 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
 async fn serve(
     paths: Paths,
     config: Config,
-    lifetime: Lifetime,
+    lifetime: LaunchMode,
     agent: Option<AgentCommand>,
     lock: &Lock,
 ) -> Result<Exit> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let own = ipc::hello(Origin::Terminal, agent, &paths);
     let default_dir =
-        own.dir.clone().map_or_else(|| Project::at(&paths.home).or_else(|_| Project::at("/".as_ref())), Ok)?;
+        own.dir.clone().map_or_else(|| project::at(&paths.home).or_else(|_| project::at("/".as_ref())), Ok)?;
     let store = Store::open(&paths.database())?;
     let hub = Hub::restore(Setup {
         paths: paths.clone(),
@@ -78,10 +91,10 @@ async fn serve(
         default_dir,
         own: own.clone(),
     })?;
-    tokio::task::spawn_local(crate::telegram::supervise(hub.clone(), store, paths.clone(), own));
+    tokio::task::spawn_local(supervise(hub.clone(), store, paths.clone(), own));
     let listener = Listener::bind(&paths, lock)?;
     tracing::info!(?lifetime, version = env!("CARGO_PKG_VERSION"), "the core is serving");
-    if lifetime != Lifetime::OnDemand {
+    if lifetime != LaunchMode::OnDemand {
         remark(&format!("Friday's core is running (pid {}). `friday stop` ends it.", std::process::id()));
     }
     let exit = tokio::select! {
@@ -114,12 +127,11 @@ async fn take_over(paths: &Paths) -> Result<Lock> {
 fn start_log(paths: &Paths) -> Result<()> {
     let log = paths.log();
     if log.metadata().is_ok_and(|found| found.len() > LOG_LIMIT) {
-        std::fs::rename(&log, log.with_extension("old.log")).with_context(|| paths::cannot_write(&log))?;
+        std::fs::rename(&log, log.with_extension("old.log")).with_context(|| cannot_write(&log))?;
     }
     // Only Friday's own lines: those of libraries can quote prompts and addresses.
     let own = tracing_subscriber::filter::Targets::new().with_target("friday", tracing::Level::INFO);
-    let lines =
-        tracing_subscriber::fmt().with_writer(Mutex::new(paths::open_private(&log)?)).log_internal_errors(false);
+    let lines = tracing_subscriber::fmt().with_writer(Mutex::new(open_private(&log)?)).log_internal_errors(false);
     tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(lines.finish(), own))?;
     // After a panic the state in memory is in doubt, while the database is not: start again from it.
     std::panic::set_hook(Box::new(|panic| {

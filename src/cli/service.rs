@@ -3,17 +3,28 @@
 mod environment;
 mod unit;
 
-use std::path::{Path, PathBuf};
+use crate::model::AgentCommand;
+use crate::model::Paths;
+use crate::model::TOKEN_VARIABLE;
+use crate::util::files::cannot_write;
+use crate::util::files::create_private_dir;
+use crate::util::files::shell_dir;
+use std::env;
+use std::fs;
+use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
 
-use self::unit::{LAUNCHD_LABEL, Service};
-use super::{Status, remark, say};
-use crate::agent::AgentCommand;
-use crate::paths::{self, Paths};
-use crate::telegram::{TOKEN_VARIABLE, Token};
+use self::unit::LAUNCHD_LABEL;
+use self::unit::Service;
+use super::Status;
+use super::remark;
+use super::say;
+use crate::telegram::Token;
 
 const IS_MACOS: bool = cfg!(target_os = "macos");
 
@@ -54,7 +65,7 @@ fn unit(paths: &Paths, agent: Option<AgentCommand>) -> Result<String> {
     let program =
         env::current_exe()?.into_os_string().into_string().ok().context("Friday's own path is not UTF-8. Move it.")?;
     let agent = agent
-        .map(|agent| anyhow::Ok(("FRIDAY_AGENT", agent.anchored(&paths::shell_dir()?, &paths.home).to_string())))
+        .map(|agent| anyhow::Ok(("FRIDAY_AGENT", agent.anchored(&shell_dir()?, &paths.home).to_string())))
         .transpose()?;
     let mut env = environment::recorded();
     env.extend(agent);
@@ -65,11 +76,11 @@ fn unit(paths: &Paths, agent: Option<AgentCommand>) -> Result<String> {
 
 fn install(paths: &Paths, file: &Path, unit: &str) -> Result<()> {
     let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, unit));
-    written.with_context(|| paths::cannot_write(file))?;
+    written.with_context(|| cannot_write(file))?;
     say(&format!("Wrote {}", file.display()))?;
     if IS_MACOS {
         // launchd makes no folder for the log.
-        paths::create_private_dir(&paths.state)?;
+        create_private_dir(&paths.state)?;
         // It may not be loaded yet.
         _ = launchctl("bootout", file);
         launchctl("bootstrap", file)?;
@@ -93,7 +104,7 @@ fn uninstall(file: &Path) -> Result<()> {
     }
     let stopped =
         if IS_MACOS { launchctl("bootout", file) } else { systemctl(&["disable", "--now", "friday.service"]) };
-    fs::remove_file(file).with_context(|| paths::cannot_write(file))?;
+    fs::remove_file(file).with_context(|| cannot_write(file))?;
     say(&format!("Removed {}", file.display()))?;
     if IS_MACOS { stopped } else { stopped.and_then(|()| systemctl(&["daemon-reload"])) }
 }

@@ -1,14 +1,20 @@
 //! `friday status`
 
+use crate::model::ConversationState;
+use crate::model::Paths;
+use crate::util::text::one_line;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Status, here, say, say_json};
-use crate::ipc::{self, Intent};
-use crate::paths::Paths;
-use crate::protocol::{Snapshot, State};
-use crate::store::{self, Database};
-use crate::text::one_line;
+use super::Status;
+use super::here;
+use super::say;
+use super::say_json;
+use crate::ipc;
+use crate::ipc::Intent;
+use crate::protocol::Snapshot;
+use crate::store;
+use crate::store::Database;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +24,7 @@ pub struct Args {
 }
 
 #[derive(Default, Serialize)]
-struct Report {
+struct StatusReport {
     running: bool,
     pid: Option<u32>,
     active: Option<String>,
@@ -28,7 +34,7 @@ struct Report {
 #[derive(Serialize)]
 struct Line {
     path: String,
-    state: State,
+    state: ConversationState,
     queued: usize,
 }
 
@@ -51,8 +57,8 @@ pub async fn run(paths: &Paths, args: Args) -> Result<Status> {
     Ok(Status::Done)
 }
 
-fn live(Snapshot { pid, tabs, active, .. }: Snapshot) -> Report {
-    Report {
+fn live(Snapshot { pid, tabs, active, .. }: Snapshot) -> StatusReport {
+    StatusReport {
         running: true,
         pid: Some(pid),
         active: tabs.iter().find(|tab| tab.project.id == active).map(|tab| tab.project.shown.clone()),
@@ -63,16 +69,16 @@ fn live(Snapshot { pid, tabs, active, .. }: Snapshot) -> Report {
     }
 }
 
-fn stored(db: &Database) -> store::Answer<Report> {
+fn stored(db: &Database) -> store::Answer<StatusReport> {
     let mut projects = Vec::new();
     for (known, seat) in db.projects()? {
         if let Some(seat) = seat.filter(|_| known.recent().is_some()) {
             projects.push(Line {
                 path: known.project.shown,
-                state: State::Idle,
+                state: ConversationState::Idle,
                 queued: db.queue(seat.conversation)?.len(),
             });
         }
     }
-    Ok(Report { active: here::active(db)?.map(|project| project.shown), projects, ..Report::default() })
+    Ok(StatusReport { active: here::active(db)?.map(|project| project.shown), projects, ..StatusReport::default() })
 }

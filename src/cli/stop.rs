@@ -1,10 +1,12 @@
 //! `friday stop`
 
+use crate::model::Paths;
 use anyhow::Result;
 
-use super::{Status, say};
-use crate::ipc::{self, Intent};
-use crate::paths::Paths;
+use super::Status;
+use super::say;
+use crate::ipc;
+use crate::ipc::Intent;
 
 pub async fn run(paths: &Paths) -> Result<Status> {
     match ipc::knock(paths, Intent::Stop).await? {

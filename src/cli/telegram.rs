@@ -1,26 +1,44 @@
 //! `friday telegram`
 
-use std::io::{self, IsTerminal};
+use crate::model::AgentCommand;
+use crate::model::Origin;
+use crate::model::Paths;
+use crate::model::TOKEN_VARIABLE;
+use crate::util::text::pluralize;
+use std::io;
+use std::io::IsTerminal;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
 
-use super::{Status, remark, say};
-use crate::agent::AgentCommand;
+use super::Status;
+use super::remark;
+use super::say;
 use crate::config::Config;
-use crate::ipc::{self, Connection, Lock, Starter};
-use crate::paths::Paths;
-use crate::protocol::{BridgeStatus, Event, Origin, Outcome, Request};
+use crate::ipc;
+use crate::ipc::Connection;
+use crate::ipc::Lock;
+use crate::ipc::Starter;
+use crate::protocol::BridgeStatus;
+use crate::protocol::Event;
+use crate::protocol::Outcome;
+use crate::protocol::Request;
+use crate::store;
+use crate::store::Store;
+use crate::store::Write;
 use crate::store::telegram::Change;
-use crate::store::{self, Store, Write};
-use crate::telegram::{Api, TOKEN_VARIABLE, Token};
+use crate::telegram::Api;
+use crate::telegram::Token;
 
 const LINK_LIFE: Duration = Duration::from_secs(600);
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum TelegramCommand {
     /// Check and store a bot token from @BotFather, then pair a phone
     Setup,
     /// Show a one-use link that lets a phone in
@@ -32,11 +50,11 @@ pub enum Command {
     },
 }
 
-pub async fn run(paths: Paths, command: Command, agent: Option<AgentCommand>) -> Result<Status> {
+pub async fn run(paths: Paths, command: TelegramCommand, agent: Option<AgentCommand>) -> Result<Status> {
     let config = Config::load(&paths)?;
     let starter = Starter::new(paths.clone(), ipc::hello(Origin::Script, agent, &paths))?;
     match command {
-        Command::Setup => {
+        TelegramCommand::Setup => {
             let token = read_token()?;
             let api = Api::new(token.clone(), &config.telegram.api_url)?;
             let bot = api.username().await.context("The token was not stored")?;
@@ -47,7 +65,7 @@ pub async fn run(paths: Paths, command: Command, agent: Option<AgentCommand>) ->
             }
             pair(&starter).await?;
         }
-        Command::Pair => {
+        TelegramCommand::Pair => {
             let is_running = Lock::try_take(&paths)?.is_none();
             ensure!(
                 is_running || Token::load(&paths)?.is_some(),
@@ -55,7 +73,7 @@ pub async fn run(paths: Paths, command: Command, agent: Option<AgentCommand>) ->
             );
             pair(&starter).await?;
         }
-        Command::Unpair { user } => unpair(&paths, &config, &starter, user).await?,
+        TelegramCommand::Unpair { user } => unpair(&paths, &config, &starter, user).await?,
     }
     Ok(Status::Done)
 }
@@ -119,7 +137,7 @@ async fn unpair(paths: &Paths, config: &Config, starter: &Starter, user: Option<
         Some(_lock) => Store::open(&paths.database())?.commit([Write::Telegram(Change::Unpair(user))])?,
         None => _ = ask(&mut starter.attach(Duration::ZERO).await?.0, Request::Unpair { user }).await?,
     }
-    say(&format!("Unpaired {}.", crate::text::count(paired.len(), "user")))?;
+    say(&format!("Unpaired {}.", pluralize(paired.len(), "user")))?;
     for listed in config.telegram.allowed_users.iter().filter(|listed| user.is_none_or(|user| user == **listed)) {
         remark(&format!("User {listed} is still let in by allowed_users in {}", paths.settings().display()));
     }

@@ -1,15 +1,21 @@
 //! `friday` without a subcommand: the terminal UI.
 
-use std::io::{self, IsTerminal};
+use crate::model::AgentCommand;
+use crate::model::Origin;
+use crate::model::Paths;
+use std::io;
+use std::io::IsTerminal;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use anyhow::ensure;
 
-use super::{Status, here, remark, say};
-use crate::agent::AgentCommand;
+use super::Status;
+use super::here;
+use super::remark;
+use super::say;
 use crate::config::Config;
-use crate::paths::Paths;
-use crate::protocol::Origin;
-use crate::{ipc, tui};
+use crate::ipc;
+use crate::tui;
 
 pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand>) -> Result<Status> {
     let config = Config::load(&paths)?;

@@ -1,23 +1,30 @@
 //! An agent's form, asked one field at a time so that every front end needs only a list of options.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use crate::model::Answer;
+use crate::model::FieldKind;
+use crate::model::FormField;
+use crate::model::OptionKind;
+use crate::model::Question;
+use crate::model::QuestionId;
+use crate::model::QuestionKind;
+use crate::model::QuestionOption;
+use crate::model::Response;
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::collections::VecDeque;
 
 use serde_json::Value;
-
-use crate::agent::{Answer, Field, Shape};
-use crate::clock::QuestionId;
-use crate::protocol::{Offer, Question, QuestionKind, Response, Stance};
 
 #[derive(Debug)]
 pub struct Form {
     message: String,
     /// The first is being asked.
-    fields: VecDeque<Field>,
+    fields: VecDeque<FormField>,
     ticked: BTreeSet<usize>,
     values: BTreeMap<String, Value>,
 }
 
-pub enum Step {
+pub enum FormProgress {
     /// The same question stands, with other ticks.
     Ticked,
     /// The field is settled, in these words. With an answer, so is the whole form.
@@ -25,67 +32,73 @@ pub enum Step {
 }
 
 impl Form {
-    pub fn new(message: String, fields: Vec<Field>) -> Self {
+    pub fn new(message: String, fields: Vec<FormField>) -> Self {
         Self { message, fields: fields.into(), ticked: BTreeSet::new(), values: BTreeMap::new() }
     }
 
     pub fn question(&self, id: QuestionId) -> Question {
-        let offer = |label: String| Offer { label, stance: Stance::Other };
+        let offer = |label: String| QuestionOption { label, kind: OptionKind::Other };
         let field = self.fields.front();
         let mut options: Vec<_> = match field.map(|field| &field.shape) {
             None => vec![offer("Continue".to_owned())],
-            Some(Shape::One(options)) => options.iter().map(|(label, _)| offer(label.clone())).collect(),
-            Some(Shape::Many(options)) => {
+            Some(FieldKind::One(options)) => options.iter().map(|(label, _)| offer(label.clone())).collect(),
+            Some(FieldKind::Many(options)) => {
                 let tick = |index| if self.ticked.contains(&index) { 'x' } else { ' ' };
                 let boxes = options.iter().enumerate().map(|(index, (label, _))| format!("[{}] {label}", tick(index)));
                 boxes.chain(["Done".to_owned()]).map(offer).collect()
             }
-            Some(Shape::Text | Shape::Integer | Shape::Number) => Vec::new(),
+            Some(FieldKind::Text | FieldKind::Integer | FieldKind::Number) => Vec::new(),
         };
         let kind = match field {
             _ if options.is_empty() => QuestionKind::Words,
-            Some(Field { own_words: Some(_), .. }) => QuestionKind::ChoiceOrWords,
+            Some(FormField { own_words: Some(_), .. }) => QuestionKind::ChoiceOrWords,
             _ => QuestionKind::Choice,
         };
         let can_skip = field.is_some_and(|field| !field.is_required);
-        options.push(Offer { label: if can_skip { "Skip" } else { "Decline" }.to_owned(), stance: Stance::Reject });
+        options.push(QuestionOption {
+            label: if can_skip { "Skip" } else { "Decline" }.to_owned(),
+            kind: OptionKind::Reject,
+        });
         let label = field.map(|field| field.label.as_str()).filter(|label| !label.is_empty());
         let title = label.map_or_else(|| self.message.clone(), |label| format!("{} · {label}", self.message));
         Question { id, kind, title, subject: None, options }
     }
 
-    pub fn respond(&mut self, question: &Question, response: &Response) -> Result<Step, &'static str> {
+    pub fn respond(&mut self, question: &Question, response: &Response) -> Result<FormProgress, &'static str> {
         let chosen = match response {
             Response::Option(index) => question.options.get(*index).map(|offer| (*index, offer)),
             Response::Text { .. } => None,
         };
-        let is_refusal = chosen.is_some_and(|(_, offer)| offer.stance == Stance::Reject);
+        let is_refusal = chosen.is_some_and(|(_, offer)| offer.kind == OptionKind::Reject);
         let Some(field) = self.fields.front().filter(|field| !(is_refusal && field.is_required)) else {
             let answer = if is_refusal { Answer::Declined } else { Answer::Filled(BTreeMap::new()) };
-            return Ok(Step::Settled(chosen.map(|(_, offer)| offer.label.clone()).unwrap_or_default(), Some(answer)));
+            return Ok(FormProgress::Settled(
+                chosen.map(|(_, offer)| offer.label.clone()).unwrap_or_default(),
+                Some(answer),
+            ));
         };
         let (key, value, verdict) = match (&field.shape, response, chosen) {
             _ if is_refusal => (&field.key, None, "Skipped".to_owned()),
-            (Shape::One(options), _, Some((index, offer))) => {
+            (FieldKind::One(options), _, Some((index, offer))) => {
                 (&field.key, Some(options[index].1.clone()), offer.label.clone())
             }
-            (Shape::Many(options), _, Some((index, _))) if index < options.len() => {
+            (FieldKind::Many(options), _, Some((index, _))) if index < options.len() => {
                 if !self.ticked.remove(&index) {
                     self.ticked.insert(index);
                 }
-                return Ok(Step::Ticked);
+                return Ok(FormProgress::Ticked);
             }
-            (Shape::Many(options), _, Some(_)) => {
+            (FieldKind::Many(options), _, Some(_)) => {
                 let (labels, values): (Vec<_>, Vec<_>) =
                     self.ticked.iter().map(|index| options[*index].clone()).unzip();
                 (&field.key, Some(values.into()), labels.join(", "))
             }
             (shape, Response::Text { text, .. }, _) => {
                 let value = match shape {
-                    Shape::Integer => {
+                    FieldKind::Integer => {
                         text.trim().parse::<i64>().or(Err("The agent needs a whole number, such as 3."))?.into()
                     }
-                    Shape::Number => text
+                    FieldKind::Number => text
                         .trim()
                         .parse()
                         .ok()
@@ -102,6 +115,6 @@ impl Form {
         self.fields.pop_front();
         self.ticked.clear();
         let answer = || if self.values.is_empty() { Answer::Declined } else { Answer::Filled(self.values.clone()) };
-        Ok(Step::Settled(verdict, self.fields.is_empty().then(answer)))
+        Ok(FormProgress::Settled(verdict, self.fields.is_empty().then(answer)))
     }
 }

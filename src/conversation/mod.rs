@@ -3,8 +3,31 @@
 mod form;
 mod questions;
 mod queue;
-mod record;
 mod reports;
+use crate::model::AgentCommand;
+use crate::model::AgentRequest;
+use crate::model::AgentSlashCommand;
+use crate::model::ConversationId;
+use crate::model::ConversationState;
+use crate::model::Ending;
+use crate::model::Entry;
+use crate::model::EntryKind;
+use crate::model::Grant;
+use crate::model::Level;
+use crate::model::Origin;
+use crate::model::Prompt;
+use crate::model::PromptId;
+use crate::model::PromptSource;
+use crate::model::Record;
+use crate::model::Role;
+use crate::model::Seq;
+use crate::model::SessionRef;
+use crate::model::Setting;
+use crate::model::StoredConversation;
+use crate::protocol::command;
+use crate::protocol::command::Line;
+use crate::util::text::excerpt;
+
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -12,15 +35,7 @@ mod tools;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use queue::Prompt;
-pub use record::{Record, Session};
-
 use self::questions::Pending;
-use crate::agent::{AgentCommand, Order, Voice};
-use crate::clock::{ConversationId, PromptId};
-use crate::command::{self, Line};
-use crate::project::trust::Grant;
-use crate::protocol::{AgentSlashCommand, Cause, Ending, Entry, Kind, Level, Origin, Seq, Setting, State};
 
 #[derive(Debug)]
 pub enum Effect {
@@ -34,13 +49,13 @@ pub enum Effect {
     Start,
     Stop,
     /// Hand this to the agent, but only once every earlier effect is on disk.
-    Send(Order),
-    Order(Order),
+    Send(AgentRequest),
+    AgentRequest(AgentRequest),
 }
 
 /// The settings that a conversation obeys. They are fixed each time its agent starts.
 #[derive(Clone, Debug, Default)]
-pub struct Terms {
+pub struct SessionConfig {
     pub agent: AgentCommand,
     /// The file to prime with, should the agent have forgotten the conversation.
     pub rules: Option<&'static str>,
@@ -54,7 +69,7 @@ enum Link {
     Failed,
     Starting,
     Ready {
-        session: Session,
+        session: SessionRef,
         turn: Option<Turn>,
         /// The last turn ended in an error.
         has_failed: bool,
@@ -73,7 +88,7 @@ struct Turn {
 #[derive(Debug)]
 struct Stream {
     seq: Seq,
-    voice: Voice,
+    role: Role,
     message: Option<String>,
 }
 
@@ -81,7 +96,7 @@ struct Stream {
 pub struct Conversation {
     pub id: ConversationId,
     record: Record,
-    terms: Terms,
+    config: SessionConfig,
     link: Link,
     /// Who had the agent started. The priming turn counts as theirs.
     starter: Origin,
@@ -102,20 +117,9 @@ pub struct Conversation {
     changed: bool,
 }
 
-/// What the database knows of a conversation.
-#[derive(Debug)]
-pub struct Stored {
-    pub id: ConversationId,
-    pub record: Record,
-    pub last: Seq,
-    pub queue: Vec<Prompt>,
-    /// The tool calls of a turn that was cut off.
-    pub tools: Vec<Entry>,
-}
-
 impl Conversation {
     pub fn new() -> Self {
-        Self::restore(Stored {
+        Self::restore(StoredConversation {
             id: ConversationId::fresh(),
             record: Record::default(),
             last: 0,
@@ -132,17 +136,17 @@ impl Conversation {
     }
 
     /// A conversation for a session that the agent has already.
-    pub fn adopt(session: Session, title: String) -> Self {
+    pub fn adopt(session: SessionRef, title: String) -> Self {
         let record = Record { session: Some(session), title: Some(title), imported: Some(0), ..Record::default() };
         Self { record, ..Self::new() }
     }
 
     /// Nothing that was under way runs again by itself: a turn is marked interrupted, and the queue is held.
-    pub fn restore(stored: Stored) -> Self {
+    pub fn restore(stored: StoredConversation) -> Self {
         let mut conversation = Self {
             id: stored.id,
             record: stored.record,
-            terms: Terms::default(),
+            config: SessionConfig::default(),
             link: Link::Down,
             starter: Origin::default(),
             last: stored.last,
@@ -163,14 +167,14 @@ impl Conversation {
         conversation
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> ConversationState {
         match &self.link {
-            _ if !self.questions.is_empty() => State::Waiting,
-            Link::Ready { turn: Some(_), .. } => State::Working,
-            Link::Ready { has_failed: true, .. } => State::Failed,
-            Link::Ready { .. } | Link::Down => State::Idle,
-            Link::Starting => State::Starting,
-            Link::Failed => State::Failed,
+            _ if !self.questions.is_empty() => ConversationState::Waiting,
+            Link::Ready { turn: Some(_), .. } => ConversationState::Working,
+            Link::Ready { has_failed: true, .. } => ConversationState::Failed,
+            Link::Ready { .. } | Link::Down => ConversationState::Idle,
+            Link::Starting => ConversationState::Starting,
+            Link::Failed => ConversationState::Failed,
         }
     }
 
@@ -218,7 +222,7 @@ impl Conversation {
 
     /// The agent that this conversation is tied to, or is being started with.
     pub fn agent(&self) -> Option<&AgentCommand> {
-        let running = self.is_up().then_some(&self.terms.agent);
+        let running = self.is_up().then_some(&self.config.agent);
         running.or(self.record.session.as_ref().map(|session| &session.agent))
     }
 
@@ -235,9 +239,9 @@ impl Conversation {
     }
 
     /// Starts the agent, unless it runs.
-    pub fn start(&mut self, terms: Terms, starter: Origin) {
+    pub fn start(&mut self, config: SessionConfig, starter: Origin) {
         if !self.is_up() {
-            (self.terms, self.starter) = (terms, starter);
+            (self.config, self.starter) = (config, starter);
             self.link = Link::Starting;
             self.remark = None;
             self.emit(Effect::Start);
@@ -250,7 +254,7 @@ impl Conversation {
             Link::Ready { turn: Some(turn), .. } if !turn.cancelling => {
                 turn.cancelling = true;
                 self.remark = Some("Cancelling…".to_owned());
-                self.emit(Effect::Order(Order::Cancel));
+                self.emit(Effect::AgentRequest(AgentRequest::Cancel));
                 self.dismiss_questions();
                 self.hold_queue();
             }
@@ -281,7 +285,7 @@ impl Conversation {
     }
 
     pub fn notice(&mut self, level: Level, text: &str) {
-        self.add(Kind::Notice(level), text.to_owned());
+        self.add(EntryKind::Notice(level), text.to_owned());
     }
 
     fn stop(&mut self, link: Link, ending: Ending, reason: &str) {
@@ -313,21 +317,21 @@ impl Conversation {
         let session = session.clone();
         let rules = self.record.priming.take();
         let (cause, origin, text) = if let Some(rules) = &rules {
-            (Cause::Priming, self.starter, format!("Read {rules} and {PRIMING_REQUEST}."))
+            (PromptSource::Priming, self.starter, format!("Read {rules} and {PRIMING_REQUEST}."))
         } else if let Some(prompt) = self.take_next() {
-            self.record.title.get_or_insert_with(|| crate::text::excerpt(&prompt.text, 200));
-            (Cause::User(prompt.id), prompt.origin, prompt.text)
+            self.record.title.get_or_insert_with(|| excerpt(&prompt.text, 200));
+            (PromptSource::User(prompt.id), prompt.origin, prompt.text)
         } else {
             return;
         };
         // Agents cannot restore a session that never had a prompt, so only now is it worth storing.
         self.record.session = Some(session.clone());
-        self.record.turn_start = Some(self.add(Kind::Prompt { cause, origin }, text.clone()));
+        self.record.turn_start = Some(self.add(EntryKind::Prompt { cause, origin }, text.clone()));
         self.record.plan.clear();
         self.tools.clear();
         self.remark = None;
         self.link = Link::Ready { session, turn: Some(Turn { origin, cancelling: false, rules }), has_failed: false };
-        self.emit(Effect::Send(Order::Prompt { is_command: self.is_agents_command(&text), text }));
+        self.emit(Effect::Send(AgentRequest::Prompt { is_command: self.is_agents_command(&text), text }));
     }
 
     /// A prompt can start before the agent has listed its commands.
@@ -345,14 +349,14 @@ impl Conversation {
             self.dismiss_questions();
             self.fail_open_tools();
         }
-        self.add(Kind::End(ending), reason.to_owned());
+        self.add(EntryKind::End(ending), reason.to_owned());
         if let Link::Ready { turn, .. } = &mut self.link {
             *turn = None;
         }
         self.changed = true;
     }
 
-    fn add(&mut self, kind: Kind, text: String) -> Seq {
+    fn add(&mut self, kind: EntryKind, text: String) -> Seq {
         self.seal();
         self.last += 1;
         self.effects.push(Effect::Put(Entry { seq: self.last, kind, text }));

@@ -1,14 +1,31 @@
 //! Questions that wait for the user.
 
+use crate::model::AgentRequest;
+use crate::model::Answer;
+use crate::model::EntryKind;
+use crate::model::FormField;
+use crate::model::Meaning;
+use crate::model::OptionKind;
+use crate::model::Origin;
+use crate::model::PromptId;
+use crate::model::Question;
+use crate::model::QuestionId;
+use crate::model::QuestionKind;
+use crate::model::QuestionOption;
+use crate::model::Response;
+use crate::model::ToolCall;
+use crate::model::ToolOutput;
+use crate::model::ToolPatch;
+use crate::model::TrustQuestion;
+use crate::util::text::excerpt;
+use crate::util::text::reveal_hidden;
 use std::sync::Arc;
 
-use super::form::{Form, Step};
-use super::{Conversation, Effect, Link};
-use crate::agent::{Answer, Field, Order, ToolPatch};
-use crate::clock::{PromptId, QuestionId};
-use crate::project::trust::Untrusted;
-use crate::protocol::{Kind, Meaning, Offer, Origin, Output, Question, QuestionKind, Response, Stance, Tool};
-use crate::text::{excerpt, reveal_hidden};
+use super::Conversation;
+use super::Effect;
+use super::Link;
+use super::form::Form;
+use super::form::FormProgress;
 
 pub(super) const NOT_OPEN: &str = "That question is no longer open.";
 
@@ -24,7 +41,7 @@ pub(super) struct Pending {
 enum About {
     Approval,
     Form(Form),
-    Trust(Untrusted),
+    Trust(TrustQuestion),
 }
 
 impl Conversation {
@@ -33,21 +50,21 @@ impl Conversation {
     }
 
     /// Asks before the agent starts in a folder that configures it.
-    pub fn ask_trust(&mut self, untrusted: Untrusted) {
-        let offers = untrusted.offers().map(|(label, _)| Offer { label, stance: Stance::Other });
-        let cancel = Offer { label: "Cancel".to_owned(), stance: Stance::Reject };
-        let warning = Output { diff_of: None, text: untrusted.warning() };
+    pub fn ask_trust(&mut self, untrusted: TrustQuestion) {
+        let offers = untrusted.options.clone().map(|it| QuestionOption { label: it.label, kind: OptionKind::Other });
+        let cancel = QuestionOption { label: "Cancel".to_owned(), kind: OptionKind::Reject };
+        let warning = ToolOutput { diff_of: None, text: untrusted.warning.clone() };
         let question = Question {
             id: QuestionId::fresh(),
             title: "Trust this folder?".to_owned(),
-            subject: Some(Tool { output: vec![warning], ..Tool::default() }),
+            subject: Some(ToolCall { output: vec![warning], ..ToolCall::default() }),
             options: offers.into_iter().chain([cancel]).collect(),
             kind: QuestionKind::Trust,
         };
         self.ask(question, About::Trust(untrusted));
     }
 
-    pub(super) fn ask_approval(&mut self, id: QuestionId, mut patch: ToolPatch, mut options: Vec<Offer>) {
+    pub(super) fn ask_approval(&mut self, id: QuestionId, mut patch: ToolPatch, mut options: Vec<QuestionOption>) {
         if !self.tools.contains_key(&patch.id) {
             patch.title.get_or_insert_with(|| "A tool call".to_owned());
         }
@@ -67,7 +84,7 @@ impl Conversation {
         );
     }
 
-    pub(super) fn ask_form(&mut self, id: QuestionId, message: String, fields: Vec<Field>) {
+    pub(super) fn ask_form(&mut self, id: QuestionId, message: String, fields: Vec<FormField>) {
         let form = Form::new(message, fields);
         self.ask(form.question(id), About::Form(form));
     }
@@ -105,7 +122,7 @@ impl Conversation {
     }
 
     fn reject(&mut self, question: &Question, verdict: Option<&str>) {
-        let rejection = question.option(Stance::Reject).map(Response::Option);
+        let rejection = question.option(OptionKind::Reject).map(Response::Option);
         if rejection.is_none_or(|rejection| self.respond(question.id, &rejection, verdict).is_err()) {
             self.dismiss(|pending| pending.question.id == question.id, verdict.unwrap_or("Refused"));
         }
@@ -119,7 +136,7 @@ impl Conversation {
             (About::Form(form), _) => {
                 let step = form.respond(&asked, response)?;
                 self.changed = true;
-                let Step::Settled(words, answer) = step else {
+                let FormProgress::Settled(words, answer) = step else {
                     *question = form.question(id).into();
                     return Ok(());
                 };
@@ -140,10 +157,10 @@ impl Conversation {
         Ok(())
     }
 
-    fn trust(&mut self, untrusted: &Untrusted, answer: &Answer) {
-        match (0..).zip(untrusted.offers()).find(|(index, _)| *answer == Answer::Option(*index)) {
-            Some((_, (_, extent))) => {
-                self.emit(Effect::Trust(untrusted.grant(extent)));
+    fn trust(&mut self, untrusted: &TrustQuestion, answer: &Answer) {
+        match (0..).zip(&untrusted.options).find(|(index, _)| *answer == Answer::Option(*index)) {
+            Some((_, option)) => {
+                self.emit(Effect::Trust(option.grants.clone()));
                 self.emit(Effect::Start);
             }
             None => self.fail(
@@ -183,11 +200,11 @@ impl Conversation {
     }
 
     fn decide(&mut self, question: &Question, verdict: &str) {
-        self.add(Kind::Decision(question.id), format!("{} → {verdict}", excerpt(&question.title, 200)));
+        self.add(EntryKind::Decision(question.id), format!("{} → {verdict}", excerpt(&question.title, 200)));
         self.changed = true;
     }
 
     fn tell_agent(&mut self, id: QuestionId, answer: Answer) {
-        self.emit(Effect::Order(Order::Answer(id, answer)));
+        self.emit(Effect::AgentRequest(AgentRequest::Answer(id, answer)));
     }
 }

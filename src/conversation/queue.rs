@@ -1,17 +1,9 @@
 //! Prompts that wait for their turn.
 
-use super::{Conversation, Effect};
-use crate::clock::PromptId;
-use crate::protocol::Origin;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prompt {
-    pub id: PromptId,
-    pub text: String,
-    pub origin: Origin,
-    /// It runs only after `/queue run`.
-    pub held: bool,
-}
+use super::Conversation;
+use super::Effect;
+use crate::model::Prompt;
+use crate::model::PromptId;
 
 impl Conversation {
     pub fn queue(&self) -> &[Prompt] {

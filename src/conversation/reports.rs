@@ -1,38 +1,52 @@
 //! Taking in what the agent reports.
 
-use super::{CANCELLED, Conversation, Effect, Link, PRIMING_REQUEST, Session, Stream};
-use crate::agent::{Report, Stop, Voice};
-use crate::protocol::{Cause, Ending, Kind, Level, Origin, Spend, State};
+use super::CANCELLED;
+use super::Conversation;
+use super::Effect;
+use super::Link;
+use super::PRIMING_REQUEST;
+use super::Stream;
+use crate::model::AgentEvent;
+use crate::model::ConversationState;
+use crate::model::Ending;
+use crate::model::EntryKind;
+use crate::model::Level;
+use crate::model::Origin;
+use crate::model::PromptSource;
+use crate::model::Role;
+use crate::model::SessionRef;
+use crate::model::Spend;
+use crate::model::StopReason;
 
 impl Conversation {
-    pub fn hear(&mut self, report: Report) {
-        if self.state() != State::Failed {
+    pub fn hear(&mut self, report: AgentEvent) {
+        if self.state() != ConversationState::Failed {
             self.changed |= self.remark.take().is_some();
         }
-        self.changed |= !matches!(report, Report::Text { .. } | Report::Tool(_));
+        self.changed |= !matches!(report, AgentEvent::Text { .. } | AgentEvent::Tool(_));
         let is_replay = matches!(self.link, Link::Starting)
             && self.record.imported.is_some()
-            && matches!(report, Report::Text { .. } | Report::Tool(_));
+            && matches!(report, AgentEvent::Text { .. } | AgentEvent::Tool(_));
         match report {
-            Report::Text { voice: Voice::User, .. } if !is_replay => {}
-            Report::Slow(remark) => self.remark = Some(remark),
-            Report::Ready { session, resumed, can_delete } => self.ready(session, resumed, can_delete),
-            Report::Text { voice, message, text } => self.stream(voice, message, text),
-            Report::Tool(patch) => _ = self.patch_tool(patch),
-            Report::Plan(plan) => self.record.plan = plan,
-            Report::Spend(spend) => self.spend(spend),
+            AgentEvent::Text { role: Role::User, .. } if !is_replay => {}
+            AgentEvent::Slow(remark) => self.remark = Some(remark),
+            AgentEvent::Ready { session, resumed, can_delete } => self.ready(session, resumed, can_delete),
+            AgentEvent::Text { role, message, text } => self.stream(role, message, text),
+            AgentEvent::Tool(patch) => _ = self.patch_tool(patch),
+            AgentEvent::Plan(plan) => self.record.plan = plan,
+            AgentEvent::Spend(spend) => self.spend(spend),
             // A title made from the priming prompt would be the same for every conversation.
-            Report::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
-            Report::Title(title) => self.record.title = Some(title),
-            Report::Settings(settings) => self.settings = settings.into(),
-            Report::Commands(commands) => self.commands = commands.into(),
-            Report::Notice(level, text) => self.notice(level, &text),
-            Report::Approval { id, tool, options } => self.ask_approval(id, tool, options),
-            Report::Form { id, message, fields } => self.ask_form(id, message, fields),
-            Report::Link { id, text } => self.ask_form(id, text, Vec::new()),
-            Report::Withdrawn(id) => self.withdraw(id),
-            Report::TurnEnded(stop) => self.turn_ended(stop),
-            Report::Failed(reason) => self.fail(reason),
+            AgentEvent::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
+            AgentEvent::Title(title) => self.record.title = Some(title),
+            AgentEvent::Settings(settings) => self.settings = settings.into(),
+            AgentEvent::Commands(commands) => self.commands = commands.into(),
+            AgentEvent::Notice(level, text) => self.notice(level, &text),
+            AgentEvent::Approval { id, tool, options } => self.ask_approval(id, tool, options),
+            AgentEvent::Form { id, message, fields } => self.ask_form(id, message, fields),
+            AgentEvent::Link { id, text } => self.ask_form(id, text, Vec::new()),
+            AgentEvent::Withdrawn(id) => self.withdraw(id),
+            AgentEvent::TurnEnded(stop) => self.turn_ended(stop),
+            AgentEvent::Failed(reason) => self.fail(reason),
         }
         if is_replay {
             (self.record.imported, self.changed) = (Some(self.last), true);
@@ -44,31 +58,31 @@ impl Conversation {
             self.notice(Level::Warning, "The agent could not resume this conversation, so it starts afresh from here.");
             self.record.spend.tokens = 0;
             self.record.reported_cost = 0.0;
-            self.prime(self.terms.rules);
+            self.prime(self.config.rules);
         }
         if self.record.imported == Some(0) {
             self.record.imported = None;
         }
         self.seal();
         let is_adopted = self.record.session.as_ref().is_some_and(|session| session.is_adopted);
-        let session = Session { agent: self.terms.agent.clone(), id, is_adopted, can_delete };
+        let session = SessionRef { agent: self.config.agent.clone(), id, is_adopted, can_delete };
         self.link = Link::Ready { session, turn: None, has_failed: false };
         self.advance();
     }
 
-    fn stream(&mut self, voice: Voice, message: Option<String>, text: String) {
-        let continues = |stream: &&Stream| stream.voice == voice && (message.is_none() || stream.message == message);
+    fn stream(&mut self, role: Role, message: Option<String>, text: String) {
+        let continues = |stream: &&Stream| stream.role == role && (message.is_none() || stream.message == message);
         let seq = match self.stream.as_ref().filter(continues) {
             _ if text.is_empty() => return,
             Some(stream) => stream.seq,
             None => {
-                let kind = match voice {
-                    Voice::Answer => Kind::Answer,
-                    Voice::Thought => Kind::Thought,
-                    Voice::User => Kind::Prompt { cause: Cause::Elsewhere, origin: Origin::Terminal },
+                let kind = match role {
+                    Role::Answer => EntryKind::Answer,
+                    Role::Thought => EntryKind::Thought,
+                    Role::User => EntryKind::Prompt { cause: PromptSource::Elsewhere, origin: Origin::Terminal },
                 };
                 let seq = self.add(kind, String::new());
-                self.stream = Some(Stream { seq, voice, message });
+                self.stream = Some(Stream { seq, role, message });
                 seq
             }
         };
@@ -88,7 +102,7 @@ impl Conversation {
 
     /// Warnings wait for the end of the turn, so that they never cut an answer in two.
     fn warn(&mut self) {
-        let (spend, limit) = (self.record.spend.clone(), self.terms.cost_warning);
+        let (spend, limit) = (self.record.spend.clone(), self.config.cost_warning);
         if spend.is_past(limit) && !std::mem::replace(&mut self.record.warned_of_cost, true) {
             let warning = format!("This conversation has cost {}, past your cost_warning.", spend.money());
             self.notice(Level::Warning, &warning);
@@ -103,16 +117,16 @@ impl Conversation {
         }
     }
 
-    fn turn_ended(&mut self, stop: Stop) {
+    fn turn_ended(&mut self, stop: StopReason) {
         self.warn();
         match stop {
-            Stop::Done => self.end_turn(Ending::Done, ""),
-            Stop::Cancelled => self.end_turn(Ending::Cancelled, CANCELLED),
-            Stop::Short(reason) => {
+            StopReason::Done => self.end_turn(Ending::Done, ""),
+            StopReason::Cancelled => self.end_turn(Ending::Cancelled, CANCELLED),
+            StopReason::Short(reason) => {
                 self.end_turn(Ending::Failed, reason);
                 self.hold_queue();
             }
-            Stop::Failed(reason) => {
+            StopReason::Failed(reason) => {
                 self.put_priming_back();
                 self.end_turn(Ending::Failed, &reason);
                 self.hold_queue();

@@ -1,14 +1,21 @@
 use super::*;
-use crate::agent::{Answer, Report, Stop, ToolPatch};
-use crate::clock::QuestionId;
-use crate::protocol::{Offer, Output, Response, Spend, Stance};
+use crate::model::AgentEvent;
+use crate::model::Answer;
+use crate::model::OptionKind;
+use crate::model::QuestionId;
+use crate::model::QuestionOption;
+use crate::model::Response;
+use crate::model::Spend;
+use crate::model::StopReason;
+use crate::model::ToolOutput;
+use crate::model::ToolPatch;
 
 const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
 
 fn ready() -> Conversation {
     let mut conversation = Conversation::new();
-    conversation.start(Terms { cost_warning: 5.0, ..Terms::default() }, Origin::Terminal);
-    conversation.hear(Report::Ready { session: "s".into(), resumed: false, can_delete: false });
+    conversation.start(SessionConfig { cost_warning: 5.0, ..SessionConfig::default() }, Origin::Terminal);
+    conversation.hear(AgentEvent::Ready { session: "s".into(), resumed: false, can_delete: false });
     conversation.drain();
     conversation
 }
@@ -18,7 +25,7 @@ fn say(conversation: &mut Conversation, text: &str) {
 }
 
 fn sent(conversation: &mut Conversation) -> Vec<String> {
-    let text = |effect| if let Effect::Send(Order::Prompt { text, .. }) = effect { Some(text) } else { None };
+    let text = |effect| if let Effect::Send(AgentRequest::Prompt { text, .. }) = effect { Some(text) } else { None };
     conversation.drain().0.into_iter().filter_map(text).collect()
 }
 
@@ -29,12 +36,12 @@ fn entries(conversation: &mut Conversation) -> Vec<Entry> {
 
 fn ask(conversation: &mut Conversation, output: &str) -> QuestionId {
     let id = QuestionId::fresh();
-    let output = Some(vec![Output { diff_of: None, text: output.into() }]);
+    let output = Some(vec![ToolOutput { diff_of: None, text: output.into() }]);
     let tool = ToolPatch { id: id.to_string(), output, ..ToolPatch::default() };
-    conversation.hear(Report::Approval {
+    conversation.hear(AgentEvent::Approval {
         id,
         tool,
-        options: vec![Offer { label: "Yes".into(), stance: Stance::AllowOnce }],
+        options: vec![QuestionOption { label: "Yes".into(), kind: OptionKind::AllowOnce }],
     });
     id
 }
@@ -53,8 +60,8 @@ fn a_cancel_holds_the_queue_and_a_new_prompt_overtakes_it() {
     say(&mut conversation, "two");
     conversation.cancel();
     say(&mut conversation, "three");
-    conversation.hear(Report::TurnEnded(Stop::Cancelled));
-    conversation.hear(Report::TurnEnded(Stop::Done));
+    conversation.hear(AgentEvent::TurnEnded(StopReason::Cancelled));
+    conversation.hear(AgentEvent::TurnEnded(StopReason::Done));
     assert_eq!(sent(&mut conversation), ["one", "three"]);
     conversation.release_queue();
     assert_eq!(sent(&mut conversation), ["two"]);
@@ -67,8 +74,9 @@ fn a_cancel_dismisses_open_and_late_approvals() {
     let early = ask(&mut conversation, "");
     conversation.cancel();
     let late = ask(&mut conversation, "");
-    let dismissed =
-        |effect| if let Effect::Order(Order::Answer(id, Answer::Dismissed)) = effect { Some(id) } else { None };
+    let dismissed = |effect| {
+        if let Effect::AgentRequest(AgentRequest::Answer(id, Answer::Dismissed)) = effect { Some(id) } else { None }
+    };
     assert_eq!(conversation.drain().0.into_iter().filter_map(dismissed).collect::<Vec<_>>(), [early, late]);
     assert!(conversation.answer(early, &Response::Option(0)).is_err());
 }
@@ -78,10 +86,10 @@ fn priming_that_failed_outright_is_done_again() {
     let mut conversation = Conversation::primed_with(Some("CLAUDE.md"));
     for resumed in [false, true] {
         say(&mut conversation, "hello");
-        conversation.start(Terms::default(), Origin::Terminal);
-        conversation.hear(Report::Ready { session: "s".into(), resumed, can_delete: false });
+        conversation.start(SessionConfig::default(), Origin::Terminal);
+        conversation.hear(AgentEvent::Ready { session: "s".into(), resumed, can_delete: false });
         assert_eq!(sent(&mut conversation), [PRIMING]);
-        conversation.hear(Report::Failed("not logged in".into()));
+        conversation.hear(AgentEvent::Failed("not logged in".into()));
     }
 }
 
@@ -98,7 +106,7 @@ fn long_output_is_cut_in_the_transcript_but_not_in_the_approval() {
     let mut conversation = ready();
     let long = format!("head{}tail", "x".repeat(3 << 20));
     ask(&mut conversation, &long);
-    let Kind::Tool(kept) = entries(&mut conversation).remove(0).kind else { panic!("no tool call") };
+    let EntryKind::Tool(kept) = entries(&mut conversation).remove(0).kind else { panic!("no tool call") };
     let kept = &kept.output[0].text;
     assert!(kept.len() <= 1 << 20 && kept.starts_with("head") && kept.ends_with("tail") && kept.contains("bytes cut"));
     assert!(conversation.questions().next().unwrap().subject.as_ref().unwrap().output[0].text == long);
@@ -108,7 +116,7 @@ fn long_output_is_cut_in_the_transcript_but_not_in_the_approval() {
 fn cost_keeps_growing_when_the_agent_starts_counting_again() {
     let mut conversation = ready();
     for cost in [1.0, 3.0, 0.5, 1.0] {
-        conversation.hear(Report::Spend(Spend { cost, currency: "USD".into(), ..Spend::default() }));
+        conversation.hear(AgentEvent::Spend(Spend { cost, currency: "USD".into(), ..Spend::default() }));
     }
     assert_eq!(conversation.record().spend.cost, 4.0);
 }
@@ -118,10 +126,11 @@ fn each_warning_comes_once() {
     let mut conversation = ready();
     for (tokens, cost) in [(79, 5.0), (80, 6.0), (95, 7.0)] {
         say(&mut conversation, "more");
-        conversation.hear(Report::Spend(Spend { tokens, window: 100, cost, currency: "USD".into() }));
-        conversation.hear(Report::TurnEnded(Stop::Done));
+        conversation.hear(AgentEvent::Spend(Spend { tokens, window: 100, cost, currency: "USD".into() }));
+        conversation.hear(AgentEvent::TurnEnded(StopReason::Done));
     }
-    let warnings = entries(&mut conversation).into_iter().filter(|entry| entry.kind == Kind::Notice(Level::Warning));
+    let warnings =
+        entries(&mut conversation).into_iter().filter(|entry| entry.kind == EntryKind::Notice(Level::Warning));
     assert_eq!(
         warnings.map(|entry| entry.text).collect::<Vec<_>>(),
         [
@@ -137,10 +146,10 @@ fn priming_that_was_cancelled_unanswered_comes_again_with_the_next_prompt() {
     conversation.prime(Some("CLAUDE.md"));
     conversation.release_queue();
     conversation.cancel();
-    conversation.hear(Report::TurnEnded(Stop::Cancelled));
+    conversation.hear(AgentEvent::TurnEnded(StopReason::Cancelled));
     assert_eq!(sent(&mut conversation), [PRIMING]);
     say(&mut conversation, "one");
-    conversation.hear(Report::TurnEnded(Stop::Done));
+    conversation.hear(AgentEvent::TurnEnded(StopReason::Done));
     assert_eq!(sent(&mut conversation), [PRIMING, "one"]);
 }
 
@@ -153,7 +162,7 @@ fn the_reason_for_a_refusal_goes_ahead_of_the_queue() {
     say(&mut conversation, "not that file");
     let reason = Response::Text { id: conversation.queue()[1].id, text: "not that file".into() };
     conversation.answer(question, &reason).unwrap();
-    assert_eq!(conversation.state(), State::Working);
-    conversation.hear(Report::TurnEnded(Stop::Cancelled));
+    assert_eq!(conversation.state(), ConversationState::Working);
+    conversation.hear(AgentEvent::TurnEnded(StopReason::Cancelled));
     assert_eq!(sent(&mut conversation), ["one", "not that file"]);
 }

@@ -1,15 +1,19 @@
 //! Tool calls, which agents announce early and patch as they learn more.
 
-use super::{Conversation, Effect};
-use crate::agent::ToolPatch;
-use crate::protocol::{Entry, Kind, Progress, Tool};
-use crate::text::head_and_tail;
+use super::Conversation;
+use super::Effect;
+use crate::model::Entry;
+use crate::model::EntryKind;
+use crate::model::Progress;
+use crate::model::ToolCall;
+use crate::model::ToolPatch;
+use crate::util::text::head_and_tail;
 
 const OUTPUT_LIMIT: usize = 1 << 20;
 
 impl Conversation {
     /// Returns the call's title and all that is known of it, uncut, while it is still open.
-    pub(super) fn patch_tool(&mut self, patch: ToolPatch) -> Option<(&str, &Tool)> {
+    pub(super) fn patch_tool(&mut self, patch: ToolPatch) -> Option<(&str, &ToolCall)> {
         let is_new = !self.tools.contains_key(&patch.id);
         if is_new {
             // Without a title this is a late word on a call of an earlier turn.
@@ -17,8 +21,9 @@ impl Conversation {
             self.seal();
             self.last += 1;
         }
-        let blank = Entry { seq: self.last, kind: Kind::Tool(Tool::default()), text: String::new() };
-        let Entry { seq, kind: Kind::Tool(tool), text: title } = self.tools.entry(patch.id).or_insert(blank) else {
+        let blank = Entry { seq: self.last, kind: EntryKind::Tool(ToolCall::default()), text: String::new() };
+        let Entry { seq, kind: EntryKind::Tool(tool), text: title } = self.tools.entry(patch.id).or_insert(blank)
+        else {
             return None;
         };
         let changed = [
@@ -33,13 +38,13 @@ impl Conversation {
         }
         if is_new || changed.contains(&true) {
             let text = head_and_tail(title, OUTPUT_LIMIT).into_owned();
-            self.effects.push(Effect::Put(Entry { seq: *seq, kind: Kind::Tool(within_limit(tool)), text }));
+            self.effects.push(Effect::Put(Entry { seq: *seq, kind: EntryKind::Tool(within_limit(tool)), text }));
         }
         Some((title, tool))
     }
 
     pub(super) fn fail_open_tools(&mut self) {
-        let is_open = |entry: &Entry| matches!(&entry.kind, Kind::Tool(tool) if tool.progress.is_open());
+        let is_open = |entry: &Entry| matches!(&entry.kind, EntryKind::Tool(tool) if tool.progress.is_open());
         let open: Vec<_> = self.tools.iter().filter(|(_, entry)| is_open(entry)).map(|(id, _)| id.clone()).collect();
         for id in open {
             self.patch_tool(ToolPatch { id, progress: Some(Progress::Failed), ..ToolPatch::default() });
@@ -51,7 +56,7 @@ fn replace<T: PartialEq>(field: &mut T, new: Option<T>) -> bool {
     new.filter(|new| new != field).map(|new| *field = new).is_some()
 }
 
-fn within_limit(tool: &Tool) -> Tool {
+fn within_limit(tool: &ToolCall) -> ToolCall {
     /// Leaves room for the mark of a cut, so that cutting again changes nothing.
     const MARK: usize = 64;
     let mut tool = tool.clone();

@@ -1,15 +1,31 @@
 //! `/agent` and `/login`.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use crate::model::AgentCommand;
+use crate::model::Origin;
+use crate::model::ProjectId;
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::anyhow;
+use anyhow::bail;
+use anyhow::ensure;
 
+use super::Core;
+use super::Hub;
+use super::IN_TURN;
 use super::clients::Asker;
-use super::switch::{moved, reading};
-use super::{Core, Hub, IN_TURN};
+use super::switch::moved;
+use super::switch::reading;
+use crate::agent;
+use crate::agent::Launch;
 use crate::agent::login::Login;
-use crate::agent::{self, AgentCommand, Launch};
 use crate::conversation::Conversation;
-use crate::project::ProjectId;
-use crate::protocol::{Choice, Deed, Event, Origin, Outcome, Reply, Request, Topic};
+use crate::protocol::Choice;
+use crate::protocol::ConfirmedAction;
+use crate::protocol::Event;
+use crate::protocol::MenuKind;
+use crate::protocol::Outcome;
+use crate::protocol::Reply;
+use crate::protocol::Request;
 
 impl Core {
     pub(super) fn agent(&mut self, asker: &Asker, id: &ProjectId, wanted: &str) -> Result<Reply> {
@@ -17,13 +33,13 @@ impl Core {
         let (project, current) = (open.project.clone(), self.agent_for(open, hello));
         if wanted.is_empty() {
             let choice = |agent: AgentCommand| {
-                let detail = if agent.locate(&hello.env).is_ok() { "" } else { "not installed" };
+                let detail = if agent::locate(&agent, &hello.env).is_ok() { "" } else { "not installed" };
                 Choice::new(agent.to_string(), detail, Request::input(id, format!("/agent {agent}")))
             };
             return Ok(Reply::menu(
                 format!("Agent: {current}"),
-                Topic::List,
-                AgentCommand::all_built_in().map(choice).collect(),
+                MenuKind::List,
+                agent::built_in_agents().map(choice).collect(),
             ));
         }
         let base = asker.base(&project);
@@ -31,10 +47,10 @@ impl Core {
             .parse::<AgentCommand>()
             .map_err(|problem| anyhow!("Not changed: {problem}."))?
             .anchored(base.path(), &self.paths.home);
-        agent.locate(&hello.env).map_err(|reason| anyhow!(reason))?;
+        agent::locate(&agent, &hello.env).map_err(|reason| anyhow!(reason))?;
         if agent.looks_like_prose() {
             let warning = format!("This runs `{agent}` as a program, to be this project's agent.");
-            return Ok(Reply::confirm(warning, "Run it", Deed::UseAgent { project: id.clone(), agent }));
+            return Ok(Reply::confirm(warning, "Run it", ConfirmedAction::UseAgent { project: id.clone(), agent }));
         }
         self.use_agent(asker, id, agent)
     }
@@ -95,12 +111,14 @@ impl Hub {
             let choice = |method: &agent::login::Method| {
                 Choice::new(&method.name, &method.about, Request::input(id, format!("/login {}", method.id)))
             };
-            return Ok(Reply::menu("Log in with", Topic::List, methods.iter().map(choice).collect()));
+            return Ok(Reply::menu("Log in with", MenuKind::List, methods.iter().map(choice).collect()));
         }
         let method = methods.into_iter().find(|method| method.id == wanted || method.name.eq_ignore_ascii_case(wanted));
         let method = method.with_context(|| format!("No way to log in called \"{wanted}\". /login lists them."))?;
-        match method.handover {
-            Some(handover) if asker.hello.origin == Origin::Terminal => Ok(Outcome::Handover(handover).into()),
+        match method.terminal_login {
+            Some(terminal_login) if asker.hello.origin == Origin::Terminal => {
+                Ok(Outcome::TerminalLogin(terminal_login).into())
+            }
             Some(_) => bail!("That login needs a terminal. Run `friday`, and /login there."),
             None => {
                 let launch = self.core().launch_of(asker, id)?;

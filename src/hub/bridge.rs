@@ -1,15 +1,25 @@
 //! What the Telegram bridge needs of the hub beyond requests: who is allowed, and a look at the tabs.
 
+use crate::model::ConversationId;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::Seq;
+use crate::model::Tab;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use tokio::time::{Instant, timeout};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
+use tokio::time::Instant;
+use tokio::time::timeout;
 
-use super::{Core, Fate, Hub};
-use crate::clock::ConversationId;
+use super::Core;
+use super::Hub;
+use super::RunState;
 use crate::config;
-use crate::project::{Project, ProjectId};
-use crate::protocol::{BridgeStatus, Event, Reply, Seq, Tab};
+use crate::protocol::BridgeStatus;
+use crate::protocol::Event;
+use crate::protocol::Reply;
 use crate::store::Write;
 use crate::store::telegram::Change;
 
@@ -38,7 +48,7 @@ impl Hub {
         self.0.changed.notify_waiters();
     }
 
-    pub fn telegram_settings(&self) -> config::Telegram {
+    pub fn telegram_settings(&self) -> config::TelegramConfig {
         self.core().config.telegram.clone()
     }
 
@@ -51,7 +61,7 @@ impl Hub {
     }
 
     pub fn is_leaving(&self) -> bool {
-        matches!(self.core().fate, Fate::Leaving(_))
+        matches!(self.core().fate, RunState::Leaving(_))
     }
 
     pub fn active(&self) -> ProjectId {

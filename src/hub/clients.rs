@@ -1,22 +1,33 @@
 //! Attached front ends, and the bounded mailbox that each reads its events from.
 
+use crate::model::ConversationId;
+use crate::model::Origin;
+use crate::model::Project;
+use crate::model::ProjectId;
 use std::rc::Rc;
 
 use tokio::sync::Notify;
 
-use super::{Core, Hub, requests};
-use crate::clock::ConversationId;
+use super::Core;
+use super::Hub;
+use super::requests;
 use crate::config::Config;
-use crate::project::{self, Project, ProjectId};
-use crate::protocol::{Event, Hello, Origin, Reply, Request, Snapshot, Suggestion};
-use crate::store::{Mark, Write};
+use crate::project;
+use crate::protocol::ClientInfo;
+use crate::protocol::Event;
+use crate::protocol::Reply;
+use crate::protocol::Request;
+use crate::protocol::Snapshot;
+use crate::protocol::Suggestion;
+use crate::store::StateKey;
+use crate::store::Write;
 
 /// A client that is this far behind gets a new snapshot instead of what it missed.
 const MAILBOX_BYTES: usize = 4 << 20;
 
 /// Who made a request.
 pub(super) struct Asker {
-    pub hello: Rc<Hello>,
+    pub hello: Rc<ClientInfo>,
     wake: Notify,
 }
 
@@ -36,7 +47,7 @@ pub struct Client {
 }
 
 impl Hub {
-    pub fn attach(&self, hello: Hello) -> Client {
+    pub fn attach(&self, hello: ClientInfo) -> Client {
         let asker = Rc::new(Asker { hello: hello.into(), wake: Notify::new() });
         self.with(|core| {
             // A client refuses to start on bad settings, so the user has been told.
@@ -123,7 +134,7 @@ impl Attached {
         std::ptr::eq(&*self.asker, asker)
     }
 
-    pub fn hello(&self) -> &Hello {
+    pub fn hello(&self) -> &ClientInfo {
         &self.asker.hello
     }
 
@@ -227,13 +238,13 @@ impl Core {
     }
 
     /// Whether a terminal launched where this one was should see the picker first.
-    fn suggest(&mut self, hello: &Hello) -> Option<Suggestion> {
+    fn suggest(&mut self, hello: &ClientInfo) -> Option<Suggestion> {
         let dir = hello.dir.as_ref().filter(|_| hello.origin == Origin::Terminal)?;
         let place = hello.enclosing.as_ref().unwrap_or(dir);
-        let last_place = self.store.read(|db| db.mark(Mark::LastLaunch)).ok()?;
+        let last_place = self.store.read(|db| db.mark(StateKey::LastLaunch)).ok()?;
         let has_moved = last_place.as_deref() != Some(&place.id.0);
         if has_moved {
-            self.store.defer([Write::Mark(Mark::LastLaunch, Some(place.id.0.to_string()))]);
+            self.store.defer([Write::StateKey(StateKey::LastLaunch, Some(place.id.0.to_string()))]);
         }
         let is_first_run = self.losses.is_empty() && self.known.values().all(|known| known.usage.times == 0);
         match &hello.enclosing {

@@ -1,17 +1,28 @@
 //! Slash commands: what each row of the table does.
 
+use crate::git;
+use crate::model::AgentSlashCommand;
+use crate::model::ProjectId;
+use crate::model::PromptId;
+use crate::protocol::command;
+use crate::protocol::command::Command;
+use crate::protocol::command::Line;
+use crate::util::text::pluralize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use anyhow::bail;
 
+use super::Core;
+use super::Hub;
 use super::clients::Asker;
-use super::{Core, Hub, off_thread};
-use crate::clock::PromptId;
-use crate::command::{self, Command, Line};
-use crate::project::{ProjectId, git};
-use crate::protocol::{AgentSlashCommand, Document, Outcome, Reply, Request, Topic};
-use crate::text::count;
+use super::off_thread;
+use crate::protocol::Document;
+use crate::protocol::MenuKind;
+use crate::protocol::Outcome;
+use crate::protocol::Reply;
+use crate::protocol::Request;
 
 /// Agents list their commands a moment after the session opens.
 const COMMANDS_DELAY: Duration = Duration::from_millis(500);
@@ -98,7 +109,7 @@ impl Core {
     fn projects(&self) -> Reply {
         let choices = self.project_choices();
         let lines: String = choices.iter().map(|choice| format!("\n{} ({})", choice.label, choice.detail)).collect();
-        Reply::menu(format!("Projects:{lines}"), Topic::Projects, choices)
+        Reply::menu(format!("Projects:{lines}"), MenuKind::Projects, choices)
     }
 
     fn status(&self, project: &ProjectId) -> Result<Reply> {
@@ -110,15 +121,15 @@ impl Core {
         lines.push(format!("Usage: {} tokens{share}, {}", tab.spend.tokens, tab.spend.money()));
         lines.push(match tab.queue.iter().filter(|prompt| prompt.held).count() {
             _ if tab.queue.is_empty() => "Queue: empty".to_owned(),
-            0 => format!("Queue: {}", count(tab.queue.len(), "prompt")),
-            held => format!("Queue: {}, {held} held", count(tab.queue.len(), "prompt")),
+            0 => format!("Queue: {}", pluralize(tab.queue.len(), "prompt")),
+            held => format!("Queue: {}, {held} held", pluralize(tab.queue.len(), "prompt")),
         });
         if let Some(bridge) = &self.bridge {
             lines.push(
                 bridge
                     .trouble
                     .clone()
-                    .unwrap_or_else(|| format!("Telegram: {} allowed", count(self.allowed_users().len(), "user"))),
+                    .unwrap_or_else(|| format!("Telegram: {} allowed", pluralize(self.allowed_users().len(), "user"))),
             );
         }
         Ok(Reply::done(lines.join("\n")))

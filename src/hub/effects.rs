@@ -1,19 +1,23 @@
 //! Carrying out what conversations ask for: writes first, then events, then the agent.
 
-use super::{Core, Hub};
-use crate::agent::Order;
-use crate::clock::Moment;
+use super::Core;
+use super::Hub;
 use crate::conversation::Effect;
-use crate::project::{ProjectId, git};
-use crate::protocol::{Event, Kind, Origin};
+use crate::git;
+use crate::model::AgentRequest;
+use crate::model::EntryKind;
+use crate::model::Origin;
+use crate::model::ProjectId;
+use crate::protocol::Event;
 use crate::store::Write;
+use crate::util::time::Timestamp;
 
 /// What must wait until the writes before it have been handed to the store.
 enum Action {
     Start,
     Stop,
-    Send(Order),
-    Order(Order),
+    Send(AgentRequest),
+    AgentRequest(AgentRequest),
 }
 
 impl Core {
@@ -52,7 +56,7 @@ impl Core {
     pub(super) fn retire(&mut self, index: usize) {
         self.tabs[index].conversation.close();
         for action in self.record(index) {
-            if let (Action::Order(order), Some(agent)) = (action, &self.tabs[index].agent) {
+            if let (Action::AgentRequest(order), Some(agent)) = (action, &self.tabs[index].agent) {
                 agent.tell(order);
             }
         }
@@ -63,7 +67,7 @@ impl Core {
         let Ok(open) = self.tab_mut(project) else { return };
         open.needs_announcing = false;
         if open.state.0 != open.conversation.state() {
-            open.state = (open.conversation.state(), Moment::now());
+            open.state = (open.conversation.state(), Timestamp::now());
         }
         if let Some(tab) = self.find_tab(project).map(|open| self.view(open)) {
             self.broadcast(&Event::Tab(tab.into()));
@@ -83,7 +87,7 @@ impl Core {
         for effect in effects {
             match effect {
                 Effect::Put(entry) => {
-                    if let Kind::End(ending) = entry.kind {
+                    if let EntryKind::End(ending) = entry.kind {
                         open.unseen = watchers.iter().all(|client| !client.shows(project)).then_some(ending);
                         open.branch = git::branch(project.path());
                     }
@@ -105,7 +109,7 @@ impl Core {
                 Effect::Start => actions.push(Action::Start),
                 Effect::Stop => actions.push(Action::Stop),
                 Effect::Send(order) => actions.push(Action::Send(order)),
-                Effect::Order(order) => actions.push(Action::Order(order)),
+                Effect::AgentRequest(order) => actions.push(Action::AgentRequest(order)),
             }
         }
         if changed && open.saved != *open.conversation.record() {
@@ -124,7 +128,7 @@ impl Core {
                 _ = self.tab_mut(project).map(|open| open.agent = None);
                 return;
             }
-            Action::Order(order) => order,
+            Action::AgentRequest(order) => order,
             Action::Send(_) if self.check_vanished(project).is_some() => return,
             Action::Send(order) => match self.store.commit([]) {
                 Ok(()) => order,

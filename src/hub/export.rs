@@ -1,31 +1,45 @@
 //! `/export`.
 
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use crate::model::ConversationId;
+use crate::model::PageRange;
+use crate::model::Paths;
+use crate::model::ProjectId;
+use crate::model::entry_as_markdown;
+use crate::util::files::create_private_dir;
+use crate::util::files::resolve;
+use crate::util::text::one_line;
+use crate::util::text::unquote;
+use std::io;
+use std::io::BufWriter;
+use std::io::Write;
+use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
 
+use super::Hub;
 use super::clients::Asker;
-use super::{Hub, off_thread};
-use crate::clock::ConversationId;
-use crate::paths::{self, Paths};
-use crate::project::{self, ProjectId, Query};
-use crate::protocol::{Deed, Outcome, Reply, Stretch};
-use crate::{export, store};
+use super::off_thread;
+use crate::protocol::ConfirmedAction;
+use crate::protocol::Outcome;
+use crate::protocol::Reply;
+use crate::store;
 
 impl Hub {
     /// Without a name the file goes among Friday's own, since it writes nothing into a project unasked.
     pub(super) async fn export(&self, asker: &Asker, project: &ProjectId, name: &str) -> Result<Reply> {
-        let is_bare = Query::unquote(name) == name;
+        let is_bare = unquote(name) == name;
         let escaped = shell_words::split(name).ok().filter(|words| is_bare && words.len() == 1 && name.contains("\\ "));
         let may_be_prose = is_bare && escaped.is_none() && name.contains(char::is_whitespace);
         let name = escaped.as_ref().map_or(name, |words| &words[0]);
         let (conversation, file) = {
             let core = self.core();
             let open = core.tab(project)?;
-            let name = match Query::unquote(name) {
+            let name = match unquote(name) {
                 "" => {
-                    paths::create_private_dir(&core.paths.exports())?;
+                    create_private_dir(&core.paths.exports())?;
                     core.paths.exports().join(format!(
                         "{}-{}.md",
                         open.project.name(),
@@ -34,16 +48,16 @@ impl Hub {
                 }
                 name => name.into(),
             };
-            (open.conversation.id, project::resolve(&name, asker.base(&open.project).path(), &core.paths.home))
+            (open.conversation.id, resolve(&name, asker.base(&open.project).path(), &core.paths.home))
         };
         ensure!(!file.is_dir(), "\"{}\" is a folder. Name a file in it.", file.display());
         if file.symlink_metadata().is_ok() {
-            let deed = Deed::Overwrite { conversation, file: file.to_string_lossy().into_owned() };
+            let deed = ConfirmedAction::Overwrite { conversation, file: file.to_string_lossy().into_owned() };
             return Ok(Reply::confirm(format!("\"{}\" exists already.", file.display()), "Overwrite it", deed));
         }
         if may_be_prose {
             let warning = format!("This writes the conversation to a file named \"{}\".", file.display());
-            let deed = Deed::Export { conversation, file: file.to_string_lossy().into_owned() };
+            let deed = ConfirmedAction::Export { conversation, file: file.to_string_lossy().into_owned() };
             return Ok(Reply::confirm(warning, "Write it", deed));
         }
         self.write_export(conversation, file, false).await
@@ -71,11 +85,11 @@ fn write(paths: &Paths, conversation: ConversationId, file: &Path, may_overwrite
     let mut outcome: io::Result<()> = Ok(());
     store::peek(&paths.database(), |db| {
         let title = db.conversation(conversation)?.record.title.unwrap_or_else(|| "Conversation".to_owned());
-        outcome = writeln!(out, "# {}\n", crate::text::one_line(&title));
+        outcome = writeln!(out, "# {}\n", one_line(&title));
         let mut next = Some(1);
         while let Some(from) = next.filter(|_| outcome.is_ok()) {
-            let entries = db.page(conversation, Stretch::From(from))?.entries;
-            outcome = entries.iter().try_for_each(|entry| out.write_all(export::entry(entry).as_bytes()));
+            let entries = db.page(conversation, PageRange::From(from))?.entries;
+            outcome = entries.iter().try_for_each(|entry| out.write_all(entry_as_markdown(entry).as_bytes()));
             next = entries.last().map(|last| last.seq + 1);
         }
         Ok(())

@@ -1,21 +1,43 @@
 //! `/resume` and `/search`.
 
+use crate::model::AgentRequest;
+use crate::model::ConversationId;
+use crate::model::Origin;
+use crate::model::PastSession;
+use crate::model::ProjectId;
+use crate::model::SearchPosition;
+use crate::model::SessionRef;
+use crate::model::entry_as_markdown;
+use crate::util::text::excerpt;
+use crate::util::text::head_and_tail;
+use crate::util::text::pluralize;
+use crate::util::text::unquote;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use super::Core;
+use super::Hub;
+use super::IN_TURN;
 use super::clients::Asker;
-use super::{Core, Hub, IN_TURN, off_thread};
-use crate::agent::{Order, PastSession};
-use crate::clock::ConversationId;
-use crate::conversation::{Conversation, Session};
-use crate::project::{ProjectId, Query};
-use crate::protocol::{Choice, Document, Origin, Outcome, Place, Purpose, Reply, Request, Topic};
-use crate::store::history::{Earlier, Hit, MOST_HITS};
-use crate::store::{self, Database};
-use crate::text::{count, excerpt, head_and_tail};
+use super::off_thread;
+use crate::conversation::Conversation;
+use crate::protocol::Choice;
+use crate::protocol::Document;
+use crate::protocol::MenuKind;
+use crate::protocol::Outcome;
+use crate::protocol::Purpose;
+use crate::protocol::Reply;
+use crate::protocol::Request;
+use crate::store;
+use crate::store::Database;
+use crate::store::history::Earlier;
+use crate::store::history::Hit;
+use crate::store::history::MAX_HITS;
 
 /// How long `/resume` waits for the agent's own list before it shows only Friday's.
 const AGENT_PATIENCE: Duration = Duration::from_secs(8);
@@ -60,7 +82,7 @@ impl Hub {
                 };
                 Ok(Reply::menu(
                     "Earlier conversations",
-                    Topic::List,
+                    MenuKind::List,
                     choices.into_iter().zip(1..).map(numbered).collect(),
                 ))
             }
@@ -71,12 +93,12 @@ impl Hub {
     async fn agents_sessions(&self, asker: &Asker, project: &ProjectId) -> Option<Vec<PastSession>> {
         self.ready_agent(project, asker).await.ok()?;
         let (done, sessions) = oneshot::channel();
-        self.core().find_tab(project)?.agent.as_ref()?.tell(Order::ListSessions(done));
+        self.core().find_tab(project)?.agent.as_ref()?.tell(AgentRequest::ListSessions(done));
         sessions.await.ok()
     }
 
     pub(super) async fn search(&self, text: &str) -> Result<Reply> {
-        let text = Query::unquote(text).to_owned();
+        let text = unquote(text).to_owned();
         ensure!(!text.is_empty(), "Usage: /search <text>");
         ensure!(text.len() <= 1000, "That is too long to search for. Give a few words.");
         let query = text.clone();
@@ -84,12 +106,12 @@ impl Hub {
         ensure!(!hits.is_empty(), "Nothing found for \"{text}\"");
         let word = text.split_whitespace().next().unwrap_or_default();
         let choice = |Hit { project, conversation, seq, date, excerpt }| {
-            let reopen = Request::Reopen { conversation, at: Some(Place { seq, word: word.to_owned() }) };
+            let reopen = Request::Reopen { conversation, at: Some(SearchPosition { seq, word: word.to_owned() }) };
             Choice::new(format!("{}: {excerpt}", self.known_project(&project).name()), date, reopen)
         };
         let found =
-            if hits.len() == MOST_HITS { format!("The newest {MOST_HITS} hits") } else { count(hits.len(), "hit") };
-        Ok(Reply::menu(format!("{found} for \"{text}\""), Topic::List, hits.into_iter().map(choice).collect()))
+            if hits.len() == MAX_HITS { format!("The newest {MAX_HITS} hits") } else { pluralize(hits.len(), "hit") };
+        Ok(Reply::menu(format!("{found} for \"{text}\""), MenuKind::List, hits.into_iter().map(choice).collect()))
     }
 }
 
@@ -123,15 +145,20 @@ impl Core {
     }
 
     /// Makes an earlier conversation its project's current one. A search hit that cannot be opened so is shown by itself.
-    pub(super) fn reopen(&mut self, asker: &Asker, conversation: ConversationId, at: Option<Place>) -> Result<Reply> {
+    pub(super) fn reopen(
+        &mut self,
+        asker: &Asker,
+        conversation: ConversationId,
+        at: Option<SearchPosition>,
+    ) -> Result<Reply> {
         let project = self.project(&self.store.read(|db| db.project_of(conversation))?.context(GONE)?);
         let current = self.find_tab(&project.id).map(|open| &open.conversation);
         let is_current = current.is_some_and(|current| current.id == conversation);
         let is_there = project.id.path().is_dir();
         let is_free = is_there && (is_current || current.is_none_or(|current| !current.has_work()));
-        if let Some(Place { seq, .. }) = at.as_ref().filter(|_| !is_free) {
+        if let Some(SearchPosition { seq, .. }) = at.as_ref().filter(|_| !is_free) {
             let entries = self.store.read(|db| db.entries(conversation, *seq, 20))?;
-            let text: String = entries.iter().map(crate::export::entry).collect();
+            let text: String = entries.iter().map(entry_as_markdown).collect();
             return Ok(Reply::new(head_and_tail(&text, 1 << 20), Outcome::Document(Document::Excerpt)));
         }
         ensure!(
@@ -157,7 +184,7 @@ impl Core {
         ensure!(!open.conversation.has_work(), IN_TURN);
         let (project, text) = (open.project.clone(), format!("Going on with the agent's \"{}\".", excerpt(&title, 60)));
         let session =
-            Session { agent: self.agent_for(open, &asker.hello), id: session, is_adopted: true, can_delete: false };
+            SessionRef { agent: self.agent_for(open, &asker.hello), id: session, is_adopted: true, can_delete: false };
         self.go_to(
             asker,
             &project,

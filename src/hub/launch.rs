@@ -1,29 +1,41 @@
 //! Starting a project's agent: which one, in whose environment, and only in a trusted folder.
 
+use crate::model::AgentCommand;
+use crate::model::AgentRequest;
+use crate::model::ConversationState;
+use crate::model::ProjectId;
+use crate::model::Setting;
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
+use anyhow::anyhow;
+use anyhow::bail;
 use tokio::sync::mpsc;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::CancellationToken;
+use tokio_util::sync::DropGuard;
 
+use super::Core;
+use super::Hub;
+use super::RunState;
 use super::clients::Asker;
 use super::tabs::Open;
-use super::{Core, Fate, Hub};
-use crate::agent::{self, AgentCommand, Launch, Order};
-use crate::conversation::{Conversation, Terms};
+use crate::agent;
+use crate::agent::Launch;
+use crate::conversation::Conversation;
+use crate::conversation::SessionConfig;
+use crate::project;
 use crate::project::trust::Runner;
-use crate::project::{self, ProjectId};
-use crate::protocol::{Hello, Setting, State};
+use crate::protocol::ClientInfo;
 
 /// Dropping this stops the agent.
 pub(super) struct Running {
-    orders: mpsc::UnboundedSender<Order>,
+    orders: mpsc::UnboundedSender<AgentRequest>,
     _stop: DropGuard,
 }
 
 impl Running {
-    pub fn tell(&self, order: Order) {
+    pub fn tell(&self, order: AgentRequest) {
         // An agent that has failed is about to report that.
         _ = self.orders.send(order);
     }
@@ -31,18 +43,18 @@ impl Running {
 
 impl Core {
     /// A conversation keeps the agent that knows it; a new one gets the project's, the client's or the configured one.
-    pub(super) fn agent_for(&self, open: &Open, client: &Hello) -> AgentCommand {
+    pub(super) fn agent_for(&self, open: &Open, client: &ClientInfo) -> AgentCommand {
         open.conversation.agent().cloned().unwrap_or_else(|| self.agent_for_new(&open.project.id, client))
     }
 
-    pub(super) fn agent_for_new(&self, project: &ProjectId, client: &Hello) -> AgentCommand {
+    pub(super) fn agent_for_new(&self, project: &ProjectId, client: &ClientInfo) -> AgentCommand {
         let preferred = self.known.get(project).and_then(|known| known.preferences.agent.as_ref());
         preferred.or(client.agent.as_ref()).cloned().unwrap_or_else(|| self.config.agent(&self.paths))
     }
 
     /// The file to prime with, if there is to be priming.
     pub(super) fn rules(&self, project: &ProjectId) -> Option<&'static str> {
-        project::context_file(project.path()).filter(|_| self.config.prime)
+        project::rules_file(project.path()).filter(|_| self.config.prime)
     }
 
     /// Like [`Self::rules`], for every occasion but a switch: the default directory is not primed then.
@@ -51,29 +63,29 @@ impl Core {
     }
 
     /// Starts the project's agent unless it runs, a failed one included.
-    pub(super) fn start_agent(&mut self, project: &ProjectId, client: &Rc<Hello>) -> Result<()> {
+    pub(super) fn start_agent(&mut self, project: &ProjectId, client: &Rc<ClientInfo>) -> Result<()> {
         let open = self.tab(project)?;
-        if open.conversation.is_up() || matches!(self.fate, Fate::Leaving(_)) {
+        if open.conversation.is_up() || matches!(self.fate, RunState::Leaving(_)) {
             return Ok(());
         }
-        let terms = Terms {
+        let config = SessionConfig {
             agent: self.agent_for(open, client),
             rules: self.rules_outside_default(project),
             cost_warning: self.config.cost_warning,
         };
         let open = self.tab_mut(project)?;
         open.starter = Some(client.clone());
-        open.conversation.start(terms, client.origin);
+        open.conversation.start(config, client.origin);
         Ok(())
     }
 
     /// Starts the agent ahead of need. A failed one stays failed until it is needed.
-    pub(super) fn warm_agent(&mut self, project: &ProjectId, client: &Rc<Hello>) -> Result<()> {
-        let may_start = self.is_chosen(project) && self.tab(project)?.conversation.state() != State::Failed;
+    pub(super) fn warm_agent(&mut self, project: &ProjectId, client: &Rc<ClientInfo>) -> Result<()> {
+        let may_start = self.is_chosen(project) && self.tab(project)?.conversation.state() != ConversationState::Failed;
         if may_start { self.start_agent(project, client) } else { Ok(()) }
     }
 
-    fn plan_launch(&self, open: &Open, client: &Hello) -> Launch {
+    fn plan_launch(&self, open: &Open, client: &ClientInfo) -> Launch {
         let mut choices = self.recall(&open.project).preferences.choices;
         if let Some(mode) = &self.config.mode {
             choices.entry(Setting::MODE.to_owned()).or_insert_with(|| mode.clone());
@@ -82,7 +94,7 @@ impl Core {
             command: self.agent_for(open, client),
             env: client.env.clone(),
             project: open.project.id.path().to_owned(),
-            neutral_dir: self.paths.neutral_dir(),
+            agents_dir: self.paths.agents_dir(),
             uploads: self.paths.uploads(),
             lock: Some(self.paths.session_lock(open.conversation.id)),
             resume: open.conversation.record().session.as_ref().map(|session| session.id.clone()),
@@ -103,12 +115,13 @@ impl Core {
         let running = self.processes.entry(id.clone()).or_default().token();
         hub.0.agents.spawn_local(async move {
             let _running = running;
-            match task.untrusted(&project, Runner::Agent(launch.command.config_files())).await {
+            match task.untrusted(&project, Runner::Agent(agent::config_files(&launch.command))).await {
                 _ if stop.is_cancelled() => {}
-                Ok(Some(untrusted)) => task.converse(&project.id, |it| it.ask_trust(untrusted)),
-                Err(error) => task.converse(&project.id, |it| it.fail(format!("{error:#}"))),
+                Ok(Some(untrusted)) => task.run_connection(&project.id, |it| it.ask_trust(untrusted)),
+                Err(error) => task.run_connection(&project.id, |it| it.fail(format!("{error:#}"))),
                 Ok(None) => {
-                    agent::run(launch, ordered, stop, |report| task.converse(&project.id, |it| it.hear(report))).await
+                    agent::run(launch, ordered, stop, |report| task.run_connection(&project.id, |it| it.hear(report)))
+                        .await
                 }
             }
         });
@@ -116,7 +129,7 @@ impl Core {
 }
 
 impl Hub {
-    fn converse(&self, project: &ProjectId, change: impl FnOnce(&mut Conversation)) {
+    fn run_connection(&self, project: &ProjectId, change: impl FnOnce(&mut Conversation)) {
         _ = self.with(|core| core.tab_mut(project).map(|open| change(&mut open.conversation)));
     }
 

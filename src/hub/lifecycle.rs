@@ -1,18 +1,27 @@
 //! Coming back from the database, and leaving.
 
+use crate::model::Paths;
+use crate::model::Project;
+use crate::model::ProjectId;
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::timeout;
 
+use super::Core;
+use super::Hub;
+use super::RunState;
+use super::Shared;
 use super::tabs::Open;
-use super::{Core, Fate, Hub, Shared};
 use crate::config::Config;
 use crate::conversation::Conversation;
-use crate::paths::Paths;
-use crate::project::{Project, ProjectId};
-use crate::protocol::{Event, Farewell, Hello, Lifetime};
-use crate::store::{Mark, Store, Write};
+use crate::protocol::ClientInfo;
+use crate::protocol::Event;
+use crate::protocol::LaunchMode;
+use crate::protocol::ShutdownReason;
+use crate::store::StateKey;
+use crate::store::Store;
+use crate::store::Write;
 
 const LINGER: Duration = Duration::from_secs(3);
 /// For clients to take their last events.
@@ -22,9 +31,9 @@ pub struct Setup {
     pub paths: Paths,
     pub config: Config,
     pub store: Store,
-    pub lifetime: Lifetime,
+    pub lifetime: LaunchMode,
     pub default_dir: Project,
-    pub own: Hello,
+    pub own: ClientInfo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +49,8 @@ impl Hub {
         let Setup { paths, config, store, lifetime, default_dir, own } = setup;
         let mark = |mark| store.read(|db| Ok(db.mark(mark)?.map(|path| ProjectId(path.into()))));
         let mut core = Core {
-            active: mark(Mark::Active)?.unwrap_or_else(|| default_dir.id.clone()),
-            previous: mark(Mark::Previous)?,
+            active: mark(StateKey::Active)?.unwrap_or_else(|| default_dir.id.clone()),
+            previous: mark(StateKey::Previous)?,
             grants: store.read(|db| db.grants())?,
             known: Default::default(),
             tabs: Vec::new(),
@@ -51,7 +60,7 @@ impl Hub {
             bridge: None,
             paired: store.read(|db| db.paired_users())?,
             pairing: None,
-            fate: Fate::Serving,
+            fate: RunState::Serving,
             own: own.into(),
             paths,
             config,
@@ -77,21 +86,21 @@ impl Hub {
             }
             // A client that started the core brings its own environment in a moment.
             let has_session = core.tab(&core.active)?.conversation.record().session.is_some();
-            if lifetime != Lifetime::OnDemand && has_session {
+            if lifetime != LaunchMode::OnDemand && has_session {
                 core.warm_agent(&core.active.clone(), &core.own.clone())?;
             }
             Ok(hub.clone())
         })
     }
 
-    pub fn lifetime(&self) -> Lifetime {
+    pub fn lifetime(&self) -> LaunchMode {
         self.core().lifetime
     }
 
     pub fn exit(&self, exit: Exit) {
         self.with(|core| {
-            if !matches!(core.fate, Fate::Leaving(_)) {
-                core.fate = Fate::Leaving(exit);
+            if !matches!(core.fate, RunState::Leaving(_)) {
+                core.fate = RunState::Leaving(exit);
             }
         });
     }
@@ -113,8 +122,8 @@ impl Hub {
     /// Leaves as soon as no turn is running.
     pub fn make_way(&self) {
         self.with(|core| {
-            if core.fate == Fate::Serving {
-                core.fate = Fate::Yielding;
+            if core.fate == RunState::Serving {
+                core.fate = RunState::Yielding;
             }
         });
     }
@@ -141,7 +150,11 @@ impl Hub {
         self.with(|core| {
             // In case waiting for the agents is cut short. Closing the store reports a failure.
             _ = core.store.commit([]);
-            core.broadcast(&Event::Bye(if exit == Exit::Stop { Farewell::Stopped } else { Farewell::Restarting }));
+            core.broadcast(&Event::Bye(if exit == Exit::Stop {
+                ShutdownReason::Stopped
+            } else {
+                ShutdownReason::Restarting
+            }));
         });
         _ = timeout(LAST_CALL, self.until(|core| core.clients.is_empty().then_some(()))).await;
         self.0.agents.close();
@@ -173,13 +186,13 @@ impl Core {
 
     fn exit(&self) -> Option<Exit> {
         match self.fate {
-            Fate::Leaving(exit) => Some(exit),
-            Fate::Yielding if !self.has_work() => Some(Exit::MakeWay),
-            Fate::Yielding | Fate::Serving => None,
+            RunState::Leaving(exit) => Some(exit),
+            RunState::Yielding if !self.has_work() => Some(Exit::MakeWay),
+            RunState::Yielding | RunState::Serving => None,
         }
     }
 
     fn is_unneeded(&self) -> bool {
-        self.lifetime == Lifetime::OnDemand && self.clients.is_empty() && !self.has_work()
+        self.lifetime == LaunchMode::OnDemand && self.clients.is_empty() && !self.has_work()
     }
 }

@@ -21,7 +21,13 @@ mod tabs;
 mod trust;
 mod worktrees;
 
-use std::cell::{Ref, RefCell};
+use crate::model::Grant;
+use crate::model::KnownProject;
+use crate::model::Paths;
+use crate::model::Project;
+use crate::model::ProjectId;
+use std::cell::Ref;
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -34,11 +40,11 @@ pub use lifecycle::{Exit, Setup};
 use self::clients::Attached;
 use self::tabs::Open;
 use crate::config::Config;
-use crate::paths::Paths;
-use crate::project::trust::Grant;
-use crate::project::{Project, ProjectId};
-use crate::protocol::{BridgeStatus, Hello, Lifetime, Loss};
-use crate::store::{Known, Store};
+use crate::protocol::BridgeStatus;
+use crate::protocol::ClientInfo;
+use crate::protocol::LaunchMode;
+use crate::protocol::MissingProject;
+use crate::store::Store;
 
 const IN_TURN: &str = "A turn is running. Wait for it, or /cancel it first.";
 
@@ -58,11 +64,11 @@ struct Core {
     paths: Paths,
     config: Config,
     store: Store,
-    lifetime: Lifetime,
+    lifetime: LaunchMode,
     /// The core's own environment and agent.
-    own: Rc<Hello>,
+    own: Rc<ClientInfo>,
     default_dir: Project,
-    known: HashMap<ProjectId, Known>,
+    known: HashMap<ProjectId, KnownProject>,
     grants: Vec<Grant>,
     tabs: Vec<Open>,
     /// Each project's agents, those that were told to end included.
@@ -70,15 +76,15 @@ struct Core {
     active: ProjectId,
     previous: Option<ProjectId>,
     clients: Vec<Attached>,
-    losses: Vec<Loss>,
+    losses: Vec<MissingProject>,
     bridge: Option<BridgeStatus>,
     paired: Vec<i64>,
     pairing: Option<bridge::Pairing>,
-    fate: Fate,
+    fate: RunState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Fate {
+enum RunState {
     Serving,
     /// Another core waits to take over once the turns have ended.
     Yielding,

@@ -1,15 +1,27 @@
 //! Taking prompts, and `/queue`.
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use crate::model::Meaning;
+use crate::model::Origin;
+use crate::model::ProjectId;
+use crate::model::Prompt;
+use crate::model::PromptId;
+use crate::model::QuestionId;
+use crate::model::Response;
+use crate::util::text::excerpt;
+use crate::util::text::pluralize;
+use anyhow::Context;
+use anyhow::Error;
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 
 use super::Core;
 use super::clients::Asker;
-use crate::clock::{PromptId, QuestionId};
-use crate::conversation::Prompt;
-use crate::project::ProjectId;
-use crate::protocol::{self, Meaning, Origin, Outcome, QUEUE_LIMIT, Reply, Response};
+use crate::protocol;
+use crate::protocol::Outcome;
+use crate::protocol::QUEUE_LIMIT;
+use crate::protocol::Reply;
 use crate::store::Write;
-use crate::text::{count, excerpt};
 
 impl Core {
     pub(super) fn prompt(&mut self, asker: &Asker, project: &ProjectId, id: PromptId, text: String) -> Result<Reply> {
@@ -71,7 +83,7 @@ impl Core {
 
     pub(super) fn queue(&mut self, asker: &Asker, project: &ProjectId, argument: &str) -> Result<Reply> {
         let conversation = &mut self.tab_mut(project)?.conversation;
-        let prompts = count(conversation.queue().len(), "prompt");
+        let prompts = pluralize(conversation.queue().len(), "prompt");
         let argument = argument.to_lowercase();
         let text = match argument.split_whitespace().collect::<Vec<_>>()[..] {
             [] | ["run" | "drop"] if conversation.queue().is_empty() => "The queue is empty.".to_owned(),

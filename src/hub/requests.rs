@@ -1,13 +1,22 @@
 //! Routing a request to what handles it.
 
-use anyhow::{Context, Result, ensure};
+use crate::model::Origin;
+use crate::model::PageRange;
+use crate::model::ProjectId;
+use crate::model::PromptId;
+use crate::protocol::command;
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
 
+use super::Core;
+use super::Hub;
 use super::clients::Asker;
-use super::{Core, Hub};
-use crate::clock::PromptId;
-use crate::command;
-use crate::project::ProjectId;
-use crate::protocol::{Deed, Event, Origin, Outcome, Reply, Request, Stretch};
+use crate::protocol::ConfirmedAction;
+use crate::protocol::Event;
+use crate::protocol::Outcome;
+use crate::protocol::Reply;
+use crate::protocol::Request;
 use crate::store::Write;
 
 pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result<Reply> {
@@ -32,17 +41,17 @@ pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result
             core.forget(&project);
             core.store.commit([])
         })?,
-        Request::Confirmed(Deed::Delete(conversation)) => return hub.delete(asker, conversation).await,
-        Request::Confirmed(Deed::Overwrite { conversation, file }) => {
+        Request::Confirmed(ConfirmedAction::Delete(conversation)) => return hub.delete(asker, conversation).await,
+        Request::Confirmed(ConfirmedAction::Overwrite { conversation, file }) => {
             return hub.write_export(conversation, file.into(), true).await;
         }
-        Request::Confirmed(Deed::Export { conversation, file }) => {
+        Request::Confirmed(ConfirmedAction::Export { conversation, file }) => {
             return hub.write_export(conversation, file.into(), false).await;
         }
-        Request::Confirmed(Deed::UseAgent { project, agent }) => {
+        Request::Confirmed(ConfirmedAction::UseAgent { project, agent }) => {
             return hub.with(|core| core.use_agent(asker, &project, agent));
         }
-        Request::Confirmed(Deed::RemoveWorktree { project, files }) => {
+        Request::Confirmed(ConfirmedAction::RemoveWorktree { project, files }) => {
             return hub.remove_worktree(asker, &project, &files).await;
         }
         Request::Pair => return hub.pair().await,
@@ -56,9 +65,9 @@ pub(super) async fn handle(hub: &Hub, asker: &Asker, request: Request) -> Result
             core.mark_used(&core.tab(&project)?.project.clone());
             core.warm_agent(&project, &asker.hello)
         })?,
-        Request::Watch { project, stretch } => return hub.with(|core| core.watch(asker, project, stretch)),
-        Request::Read { conversation, stretch } => {
-            let page = hub.core().store.read(|db| db.page(conversation, stretch))?;
+        Request::Watch { project, range } => return hub.with(|core| core.watch(asker, project, range)),
+        Request::Read { conversation, range } => {
+            let page = hub.core().store.read(|db| db.page(conversation, range))?;
             hub.with(|core| core.tell(asker, Event::Page(page)));
         }
         Request::Answer { project, question, response } => {
@@ -93,12 +102,12 @@ impl Core {
         }
     }
 
-    fn watch(&mut self, asker: &Asker, project: ProjectId, stretch: Stretch) -> Result<Reply> {
+    fn watch(&mut self, asker: &Asker, project: ProjectId, range: PageRange) -> Result<Reply> {
         // The client is about to hear that the tab was closed.
         let Some(conversation) = self.find_tab(&project).map(|open| open.conversation.id) else {
             return Ok(Reply::default());
         };
-        let page = self.store.read(|db| db.page(conversation, stretch))?;
+        let page = self.store.read(|db| db.page(conversation, range))?;
         if let Some(client) = self.client(asker) {
             client.watching = Some(project.clone());
             client.post(Event::Page(page));

@@ -1,13 +1,22 @@
 //! Choosing among what the agent offers.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use crate::model::AgentRequest;
+use crate::model::ProjectId;
+use crate::model::Setting;
+use crate::model::SettingValue;
+use crate::util::text::unquote;
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::anyhow;
+use anyhow::ensure;
 use tokio::sync::oneshot;
 
 use super::Hub;
 use super::clients::Asker;
-use crate::agent::Order;
-use crate::project::{ProjectId, Query};
-use crate::protocol::{Choice, Reply, Request, Setting, Topic, Value};
+use crate::protocol::Choice;
+use crate::protocol::MenuKind;
+use crate::protocol::Reply;
+use crate::protocol::Request;
 
 impl Hub {
     /// Prompts that come after `change` wait for it. If it fails they are held, since they were meant for the new setting.
@@ -41,7 +50,7 @@ impl Hub {
         let modes =
             settings.iter().find(|setting| setting.key == Setting::MODE).context("This agent offers no modes.")?;
         match wanted {
-            "" => Ok(Reply::menu(current(modes), Topic::List, choices(modes, project, "/mode"))),
+            "" => Ok(Reply::menu(current(modes), MenuKind::List, choices(modes, project, "/mode"))),
             _ => self.set(project, modes, wanted).await,
         }
     }
@@ -59,11 +68,11 @@ impl Hub {
             let all: Vec<_> =
                 models.iter().flat_map(|it| choices(it, project, "/model")).chain(others.map(option)).collect();
             ensure!(!all.is_empty(), "This agent offers no models or options.");
-            return Ok(Reply::menu(models.map_or("Options".to_owned(), current), Topic::List, all));
+            return Ok(Reply::menu(models.map_or("Options".to_owned(), current), MenuKind::List, all));
         }
         match others.find(|setting| setting.key.eq_ignore_ascii_case(word)) {
             Some(it) if value.is_empty() => {
-                Ok(Reply::menu(current(it), Topic::List, choices(it, project, &format!("/model {}", it.key))))
+                Ok(Reply::menu(current(it), MenuKind::List, choices(it, project, &format!("/model {}", it.key))))
             }
             Some(it) => self.set(project, it, value).await,
             None => self.set(project, models.context("This agent offers no models.")?, argument).await,
@@ -77,9 +86,9 @@ impl Hub {
 
     /// Sets a value, and remembers it for the project's later sessions.
     async fn set(&self, project: &ProjectId, setting: &Setting, wanted: &str) -> Result<Reply> {
-        let wanted = Query::unquote(wanted);
+        let wanted = unquote(wanted);
         let is_wanted =
-            |value: &&Value| value.id.eq_ignore_ascii_case(wanted) || value.name.eq_ignore_ascii_case(wanted);
+            |value: &&SettingValue| value.id.eq_ignore_ascii_case(wanted) || value.name.eq_ignore_ascii_case(wanted);
         let value =
             setting.values.iter().find(|value| value.id == wanted).or_else(|| setting.values.iter().find(is_wanted));
         let value = value.with_context(|| {
@@ -88,7 +97,7 @@ impl Hub {
         })?;
         let (done, outcome) = oneshot::channel();
         if let Some(agent) = &self.core().tab(project)?.agent {
-            agent.tell(Order::Set { key: setting.key.clone(), value: value.id.clone(), done });
+            agent.tell(AgentRequest::Set { key: setting.key.clone(), value: value.id.clone(), done });
         }
         outcome.await.context("The agent stopped before it took the change.")?.map_err(|reason| anyhow!(reason))?;
         self.with(|core| {
@@ -106,7 +115,7 @@ fn current(setting: &Setting) -> String {
 }
 
 fn choices(setting: &Setting, project: &ProjectId, command: &str) -> Vec<Choice> {
-    let choice = |value: &Value| {
+    let choice = |value: &SettingValue| {
         let about = if value.about.is_empty() { &value.name } else { &value.about };
         Choice::new(&value.id, about, Request::input(project, format!("{command} {}", value.id)))
     };

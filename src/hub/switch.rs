@@ -1,21 +1,40 @@
 //! `/project`, and every other way of going to a project.
 
+use crate::agent;
+use crate::model::AgentCommand;
+use crate::model::Extent;
+use crate::model::KnownProject;
+use crate::model::Origin;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::PromptSource;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
 
+use super::Core;
+use super::Hub;
 use super::clients::Asker;
+use super::off_thread;
 use super::tabs::Open;
-use super::{Core, Hub, off_thread};
-use crate::agent::AgentCommand;
 use crate::conversation::Conversation;
-use crate::project::trust::{Extent, Runner};
-use crate::project::{self, FindError, Found, Project, ProjectId, Scope};
-use crate::protocol::{Cause, Choice, Origin, Outcome, Purpose, Reply, Request, Topic};
-use crate::store::{Known, Write};
+use crate::project;
+use crate::project::FindError;
+use crate::project::Found;
+use crate::project::Scope;
+use crate::project::trust::Runner;
+use crate::protocol::Choice;
+use crate::protocol::MenuKind;
+use crate::protocol::Outcome;
+use crate::protocol::Purpose;
+use crate::protocol::Reply;
+use crate::protocol::Request;
+use crate::store::Write;
 
 /// More than anyone picks from; the text of the reply still lists them all.
-const MOST_CHOICES: usize = 200;
+const MAX_CHOICES: usize = 200;
 
 impl Hub {
     pub(super) async fn project(&self, asker: &Asker, from: &ProjectId, query: &str) -> Result<Reply> {
@@ -29,13 +48,13 @@ impl Hub {
         match off_thread(move || project::find(&scope, &query)).await? {
             Ok(Found::Match(project)) => self.enter(asker, project, Purpose::Switch, None).await,
             Ok(Found::Candidates(candidates)) => {
-                let choices = candidates.iter().take(MOST_CHOICES).filter_map(|candidate| {
+                let choices = candidates.iter().take(MAX_CHOICES).filter_map(|candidate| {
                     Some(Choice::new(&candidate.label, "", Request::switch(candidate.path.to_str()?)))
                 });
-                Ok(Reply::menu(project::list_candidates(&candidates), Topic::Candidates, choices.collect()))
+                Ok(Reply::menu(project::list_candidates(&candidates), MenuKind::Candidates, choices.collect()))
             }
             Err(usage @ FindError::NoQuery) => {
-                Ok(Reply::menu(usage.to_string(), Topic::AnyProject, self.core().project_choices()))
+                Ok(Reply::menu(usage.to_string(), MenuKind::AnyProject, self.core().project_choices()))
             }
             Err(error) => Err(error.into()),
         }
@@ -48,7 +67,7 @@ impl Hub {
         purpose: Purpose,
         trust: Option<Extent>,
     ) -> Result<Reply> {
-        let project = off_thread(move || Project::at(Path::new(&path))).await??;
+        let project = off_thread(move || project::at(Path::new(&path))).await??;
         self.enter(asker, project, purpose, trust).await
     }
 
@@ -62,7 +81,7 @@ impl Hub {
         let is_fresh = purpose == Purpose::Switch && self.core().config.fresh_switch;
         let starting = self.core().agent_to_start(&project.id, asker, is_fresh);
         if let Some(agent) = starting
-            && let Some(untrusted) = self.untrusted(&project, Runner::Agent(agent.config_files())).await?
+            && let Some(untrusted) = self.untrusted(&project, Runner::Agent(agent::config_files(&agent))).await?
         {
             let again = |extent| Request::Open { path: project.shown.clone(), purpose, trust: Some(extent) };
             let Some(extent) = trust else { return Ok(super::trust::ask(&untrusted, again)) };
@@ -93,7 +112,7 @@ impl Core {
         self.prepare_tab(project, Conversation::primed_with(self.rules(&project.id)))
     }
 
-    /// Goes to a project at the user's wish. `tab` takes the place of the project's present one.
+    /// Goes to a project at the user's request. `tab` takes the place of the project's present one.
     pub(super) fn go_to(
         &mut self,
         asker: &Asker,
@@ -170,8 +189,8 @@ impl Core {
         Scope {
             base: asker.base(&current).path().to_owned(),
             home: self.paths.home.clone(),
-            near: current.neighbourhood(),
-            recent: self.known.values().filter_map(Known::recent).collect(),
+            near: project::siblings_dir(&current),
+            recent: self.known.values().filter_map(KnownProject::recent).collect(),
             roots: self.config.roots(&self.paths.home),
             grants: Vec::new(),
         }
@@ -179,19 +198,19 @@ impl Core {
 
     /// The open projects in the order of their tabs, then the most recent others.
     pub(super) fn project_choices(&self) -> Vec<Choice> {
-        const MOST_RECENT: usize = 15;
+        const MAX_RECENT: usize = 15;
         let choice =
             |project: &Project, detail| Choice::new(project.to_string(), detail, Request::switch(&project.shown));
         let open = self.tabs.iter().map(|open| {
             let active = if open.project.id == self.active { ", active" } else { "" };
             choice(&open.project, format!("{}{active}", open.conversation.state().name()))
         });
-        let mut recent: Vec<_> = self.known.values().filter_map(Known::recent).collect();
+        let mut recent: Vec<_> = self.known.values().filter_map(KnownProject::recent).collect();
         recent.retain(|recent| self.find_tab(&recent.project.id).is_none());
         recent.sort_by_key(|recent| std::cmp::Reverse(recent.usage.last));
         let recent = recent
             .iter()
-            .take(MOST_RECENT)
+            .take(MAX_RECENT)
             .map(|recent| choice(&recent.project, format!("used {}", recent.usage.last.ago())));
         open.chain(recent).collect()
     }
@@ -208,5 +227,5 @@ pub(super) fn reading(separator: char, rules: Option<&str>) -> String {
 }
 
 pub(super) fn moved(text: String, project: &ProjectId, rules: Option<&str>) -> Reply {
-    Reply::new(text, Outcome::Moved { project: project.clone(), turn: rules.map(|_| Cause::Priming), at: None })
+    Reply::new(text, Outcome::Moved { project: project.clone(), turn: rules.map(|_| PromptSource::Priming), at: None })
 }

@@ -1,19 +1,37 @@
 //! Opening and closing projects, and the one place where the active project changes.
 
+use crate::git;
+use crate::model::ConversationState;
+use crate::model::Ending;
+use crate::model::KnownProject;
+use crate::model::Origin;
+use crate::model::Preferences;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::Queued;
+use crate::model::Record;
+use crate::model::Tab;
+use crate::model::Usage;
+use crate::project;
+use crate::util::text::excerpt;
+use crate::util::text::pluralize;
+use crate::util::time::Timestamp;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Context;
+use anyhow::Result;
 use tokio::sync::Mutex;
 
 use super::Core;
 use super::clients::Asker;
 use super::launch::Running;
-use crate::clock::Moment;
-use crate::conversation::{Conversation, Record};
-use crate::project::{Project, ProjectId, Usage, git};
-use crate::protocol::{Ending, Event, Hello, Loss, Origin, Queued, State, Tab};
-use crate::store::{Known, Mark, Preferences, Seat, Write};
-use crate::text::{count, excerpt};
+use crate::conversation::Conversation;
+use crate::protocol::ClientInfo;
+use crate::protocol::Event;
+use crate::protocol::MissingProject;
+use crate::store::Seat;
+use crate::store::StateKey;
+use crate::store::Write;
 
 /// An open project.
 pub(super) struct Open {
@@ -22,14 +40,14 @@ pub(super) struct Open {
     pub conversation: Conversation,
     pub agent: Option<Running>,
     /// The client whose request started the agent.
-    pub starter: Option<Rc<Hello>>,
+    pub starter: Option<Rc<ClientInfo>>,
     /// Makes changes of mode and model in the order that they were asked for.
     pub setting_turns: Rc<Mutex<()>>,
     pub branch: Option<String>,
     pub unseen: Option<Ending>,
     /// What was last stored and announced, to tell what changed.
     pub saved: Record,
-    pub state: (State, Moment),
+    pub state: (ConversationState, Timestamp),
     pub needs_announcing: bool,
 }
 
@@ -38,7 +56,7 @@ impl Open {
         Self {
             branch: git::branch(project.id.path()),
             saved: conversation.record().clone(),
-            state: (conversation.state(), Moment::now()),
+            state: (conversation.state(), Timestamp::now()),
             project,
             order,
             conversation,
@@ -105,16 +123,16 @@ impl Core {
     }
 
     /// What is known of `project`, under the path by which it was just chosen.
-    pub(super) fn recall(&self, project: &Project) -> Known {
+    pub(super) fn recall(&self, project: &Project) -> KnownProject {
         let (usage, preferences) = match self.known.get(&project.id) {
             Some(known) => (known.usage, known.preferences.clone()),
             None => (Usage::default(), Preferences::default()),
         };
-        Known { project: project.clone(), usage, preferences }
+        KnownProject { project: project.clone(), usage, preferences }
     }
 
     /// Also notes a worktree's main checkout, which cannot be found out once the worktree is gone.
-    fn recall_on_entering(&self, project: &Project) -> Known {
+    fn recall_on_entering(&self, project: &Project) -> KnownProject {
         let mut known = self.recall(project);
         if let Some(main) = git::main_checkout(project.id.path()) {
             known.preferences.main_checkout = main.into_os_string().into_string().ok();
@@ -122,14 +140,14 @@ impl Core {
         known
     }
 
-    pub(super) fn remember(&mut self, known: Known) {
+    pub(super) fn remember(&mut self, known: KnownProject) {
         self.store.defer([Write::Project(known.clone())]);
         self.known.insert(known.project.id.clone(), known);
     }
 
     /// Takes a project off the list of those used before. Its history and preferences stay.
     pub(super) fn forget(&mut self, project: &ProjectId) {
-        self.remember(Known { usage: Usage::default(), ..self.recall(&self.project(project)) });
+        self.remember(KnownProject { usage: Usage::default(), ..self.recall(&self.project(project)) });
     }
 
     /// Whether the user ever chose this project, rather than only landing in it.
@@ -139,7 +157,7 @@ impl Core {
 
     pub(super) fn mark_used(&mut self, project: &Project) {
         let mut known = self.recall(project);
-        known.usage = Usage { times: known.usage.times.max(1), last: Moment::now() };
+        known.usage = Usage { times: known.usage.times.max(1), last: Timestamp::now() };
         self.remember(known);
     }
 
@@ -181,14 +199,14 @@ impl Core {
     ) -> Result<()> {
         let mut known = self.recall_on_entering(project);
         if asker.is_some() {
-            known.usage = Usage { times: known.usage.times.saturating_add(1), last: Moment::now() };
+            known.usage = Usage { times: known.usage.times.saturating_add(1), last: Timestamp::now() };
         }
         let left = Some(self.active.clone()).filter(|left| *left != project.id);
         let previous = left.clone().or_else(|| self.previous.clone());
         let mut writes = vec![
             Write::Project(known.clone()),
-            Write::Mark(Mark::Active, Some(project.id.0.to_string())),
-            Write::Mark(Mark::Previous, previous.as_ref().map(|id| id.0.to_string())),
+            Write::StateKey(StateKey::Active, Some(project.id.0.to_string())),
+            Write::StateKey(StateKey::Previous, previous.as_ref().map(|id| id.0.to_string())),
         ];
         writes.extend(replacement.iter().flat_map(Open::writes));
         match asker {
@@ -224,7 +242,7 @@ impl Core {
     /// Makes the default directory the active project, without priming it.
     pub(super) fn fall_back(&mut self) {
         let candidates = [self.default_dir.path(), &self.paths.home, "/".as_ref()];
-        let Some(project) = candidates.into_iter().find_map(|dir| Project::at(dir).ok()) else { return };
+        let Some(project) = candidates.into_iter().find_map(|dir| project::at(dir).ok()) else { return };
         self.default_dir = project.clone();
         self.move_to(&project, None);
     }
@@ -244,12 +262,12 @@ impl Core {
         let what = if project.path().exists() { "is no longer a directory" } else { "no longer exists" };
         let mut text = format!("\"{gone}\" {what}, so Friday closed it. Its history stays.");
         if queued > 0 {
-            text += &format!(" So do its {}.", count(queued, "queued prompt"));
+            text += &format!(" So do its {}.", pluralize(queued, "queued prompt"));
         }
         self.forget(project);
         self.close_tab(project, Some(text.clone()));
         let was_active = self.active == *project;
-        let main = self.recall(&gone).preferences.main_checkout.and_then(|main| Project::at(main.as_ref()).ok());
+        let main = self.recall(&gone).preferences.main_checkout.and_then(|main| project::at(main.as_ref()).ok());
         match main.map(|main| self.project(&main.id)) {
             _ if !was_active => {}
             Some(main) => {
@@ -258,7 +276,7 @@ impl Core {
             }
             None => self.fall_back(),
         }
-        self.losses.push(Loss { text: text.clone(), was_active });
+        self.losses.push(MissingProject { text: text.clone(), was_active });
         Some(text)
     }
 
@@ -272,7 +290,7 @@ impl Core {
         }
     }
 
-    pub(super) fn first_terminal(&self) -> Option<&Hello> {
+    pub(super) fn first_terminal(&self) -> Option<&ClientInfo> {
         self.clients.iter().map(|client| client.hello()).find(|hello| hello.origin == Origin::Terminal)
     }
 }

@@ -1,16 +1,28 @@
 //! `/worktree`.
 
+use crate::git;
+use crate::git::worktree;
+use crate::model::ProjectId;
+use crate::project;
+use crate::util::text::head_and_tail;
+use crate::util::text::one_line;
+use crate::util::text::unquote;
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
 
+use super::Hub;
 use super::clients::Asker;
-use super::{Hub, off_thread};
+use super::off_thread;
 use crate::conversation::Conversation;
-use crate::project::git::{self, worktree};
-use crate::project::{Project, ProjectId, Query};
-use crate::protocol::{Choice, Deed, Purpose, Reply, Request, Topic};
-use crate::text::{head_and_tail, one_line};
+use crate::protocol::Choice;
+use crate::protocol::ConfirmedAction;
+use crate::protocol::MenuKind;
+use crate::protocol::Purpose;
+use crate::protocol::Reply;
+use crate::protocol::Request;
 
 /// Someone who types one of these means a subcommand, not a new branch.
 const VERBS: [&str; 28] = [
@@ -33,19 +45,19 @@ impl Hub {
             };
             return Ok(Reply::menu(
                 "Worktrees",
-                Topic::List,
+                MenuKind::List,
                 all.into_iter().filter(|it| it.path.exists()).map(choice).collect(),
             ));
         }
         let first_word = argument.split_whitespace().next().unwrap_or_default().to_lowercase();
-        let branch = Query::unquote(argument).to_owned();
+        let branch = unquote(argument).to_owned();
         let made = off_thread(move || {
             ensure!(
                 !VERBS.contains(&first_word.as_str()) || worktree::has_branch(&dir, &branch),
                 "/worktree has no \"{}\". It takes a branch, list or remove. For a branch of that name, put it in quotes.",
                 one_line(&branch)
             );
-            anyhow::Ok(Project::at(&worktree::add(&dir, &branch, &home)?)?)
+            anyhow::Ok(project::at(&worktree::add(&dir, &branch, &home)?)?)
         })
         .await??;
         self.enter(asker, made, Purpose::Switch, None).await
@@ -77,7 +89,7 @@ impl Hub {
         let (dir, from) = (project.path().to_owned(), main.clone());
         off_thread(move || worktree::remove(&from, &dir)).await??;
 
-        let main = self.known_project(&Project::at(&main)?.id);
+        let main = self.known_project(&project::at(&main)?.id);
         let is_open = self.with(|core| {
             core.forget(project);
             core.close_tab(project, None);
@@ -96,7 +108,7 @@ impl Hub {
 /// The question to ask if removing the worktree would delete files other than `agreed`.
 async fn ask_about_files(project: &ProjectId, agreed: &[String]) -> Result<Option<Reply>> {
     let dir = project.path().to_owned();
-    let files = off_thread(move || worktree::overlooked_files(&dir)).await??;
+    let files = off_thread(move || worktree::files_lost_on_removal(&dir)).await??;
     let agreed: HashSet<_> = agreed.iter().collect();
     if files.iter().all(|file| agreed.contains(file)) {
         return Ok(None);
@@ -105,6 +117,6 @@ async fn ask_about_files(project: &ProjectId, agreed: &[String]) -> Result<Optio
         "Removing this worktree deletes these files, which git ignores:\n{}",
         head_and_tail(&files.join("\n"), 100_000)
     );
-    let deed = Deed::RemoveWorktree { project: project.clone(), files };
+    let deed = ConfirmedAction::RemoveWorktree { project: project.clone(), files };
     Ok(Some(Reply::confirm(warning, "Remove it, and these files", deed)))
 }

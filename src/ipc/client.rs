@@ -1,23 +1,40 @@
 //! A client's side of the socket, and starting a core when there is none.
 
+use crate::model::AgentCommand;
+use crate::model::Origin;
+use crate::model::Paths;
+use crate::model::TOKEN_VARIABLE;
+use crate::project;
+use crate::util::files::shell_dir;
 use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
 use tokio::net::UnixStream;
-use tokio::process::{Child, Command};
+use tokio::process::Child;
+use tokio::process::Command;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::Instant;
+use tokio::time::sleep;
+use tokio::time::timeout;
 
-use super::wire::{self, Intent, Knock, Numbered, Reader, Welcome, Writer};
-use crate::agent::AgentCommand;
-use crate::paths::{self, Paths};
-use crate::project::Project;
-use crate::protocol::{Event, Hello, Origin, Request, Snapshot};
+use super::wire;
+use super::wire::Handshake;
+use super::wire::HandshakeReply;
+use super::wire::Intent;
+use super::wire::Numbered;
+use super::wire::Reader;
+use super::wire::Writer;
+use crate::protocol::ClientInfo;
+use crate::protocol::Event;
+use crate::protocol::Request;
+use crate::protocol::Snapshot;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -25,23 +42,23 @@ const PATIENCE: Duration = Duration::from_secs(20);
      it with `friday stop`; then start Friday again.",
     this = wire::version()
 )]
-pub struct Mismatch(String);
+pub struct VersionMismatch(String);
 
 /// Describes this process to the core.
-pub fn hello(origin: Origin, agent: Option<AgentCommand>, paths: &Paths) -> Hello {
-    let dir = paths::shell_dir().unwrap_or_else(|_| paths.home.clone());
-    Hello {
+pub fn hello(origin: Origin, agent: Option<AgentCommand>, paths: &Paths) -> ClientInfo {
+    let dir = shell_dir().unwrap_or_else(|_| paths.home.clone());
+    ClientInfo {
         origin,
-        env: std::env::vars_os().filter(|(name, _)| name != crate::telegram::TOKEN_VARIABLE).collect(),
+        env: std::env::vars_os().filter(|(name, _)| name != TOKEN_VARIABLE).collect(),
         agent: agent.map(|agent| agent.anchored(&dir, &paths.home)),
-        dir: Project::at(&dir).ok(),
-        enclosing: Project::enclosing(&dir, &paths.home),
+        dir: project::at(&dir).ok(),
+        enclosing: project::enclosing(&dir, &paths.home),
     }
 }
 
 /// A connection that has passed the handshake.
 pub struct Control {
-    welcome: Welcome,
+    welcome: HandshakeReply,
     reader: Reader,
     writer: Writer,
 }
@@ -51,11 +68,11 @@ pub async fn knock(paths: &Paths, intent: Intent) -> Result<Option<Control>> {
     let socket = paths.socket()?;
     let handshake = async {
         let (mut reader, mut writer) = wire::split(UnixStream::connect(&socket).await?);
-        writer.write(&[Knock { version: wire::version(), intent }]).await?;
+        writer.write(&[Handshake { version: wire::version(), intent }]).await?;
         io::Result::Ok(Control { welcome: reader.read().await?, reader, writer })
     };
     let stuck = || format!("The core does not answer. End the process that holds \"{}\".", paths.lock().display());
-    Ok(timeout(PATIENCE, handshake).await.ok().with_context(stuck)?.ok())
+    Ok(timeout(TIMEOUT, handshake).await.ok().with_context(stuck)?.ok())
 }
 
 impl Control {
@@ -67,8 +84,12 @@ impl Control {
         self.welcome.on_demand
     }
 
-    fn check_version(&self) -> Result<(), Mismatch> {
-        if self.welcome.version == wire::version() { Ok(()) } else { Err(Mismatch(self.welcome.version.clone())) }
+    fn check_version(&self) -> Result<(), VersionMismatch> {
+        if self.welcome.version == wire::version() {
+            Ok(())
+        } else {
+            Err(VersionMismatch(self.welcome.version.clone()))
+        }
     }
 
     /// For [`Intent::Peek`]. `None` when the core left meanwhile.
@@ -82,7 +103,7 @@ impl Control {
         _ = self.reader.read::<()>().await;
     }
 
-    async fn attach(mut self, hello: &Hello) -> Result<Option<(Connection, Snapshot)>> {
+    async fn attach(mut self, hello: &ClientInfo) -> Result<Option<(Connection, Snapshot)>> {
         self.check_version()?;
         _ = self.writer.write(&[hello]).await;
         let Ok(Event::Snapshot(snapshot)) = self.reader.read().await else { return Ok(None) };
@@ -119,13 +140,13 @@ impl Connection {
 #[derive(Clone)]
 pub struct Starter {
     paths: Paths,
-    hello: Hello,
+    hello: ClientInfo,
     /// Noted at the start, because after an upgrade the system names the deleted file.
     program: PathBuf,
 }
 
 impl Starter {
-    pub fn new(paths: Paths, hello: Hello) -> Result<Self> {
+    pub fn new(paths: Paths, hello: ClientInfo) -> Result<Self> {
         Ok(Self { paths, hello, program: std::env::current_exe().context("Cannot find Friday's own program")? })
     }
 
@@ -139,7 +160,7 @@ impl Starter {
             {
                 return Ok(attached);
             }
-            if began.elapsed() > wait + PATIENCE {
+            if began.elapsed() > wait + TIMEOUT {
                 bail!(
                     "The core did not start. See \"{}\", or run `friday serve` to watch it.",
                     self.paths.log().display()

@@ -1,10 +1,13 @@
 //! The lock that makes a core the only one for its state directory.
 
-use std::fs::{File, TryLockError};
+use crate::model::Paths;
+use crate::util::files::create_private_dir;
+use crate::util::files::open_private;
+use std::fs::File;
+use std::fs::TryLockError;
 
-use anyhow::{Context, Result};
-
-use crate::paths::{self, Paths};
+use anyhow::Context;
+use anyhow::Result;
 
 /// The system releases it however the core ends.
 pub struct Lock {
@@ -14,8 +17,8 @@ pub struct Lock {
 impl Lock {
     /// `None` when another core holds it.
     pub fn try_take(paths: &Paths) -> Result<Option<Self>> {
-        paths::create_private_dir(&paths.state)?;
-        let file = paths::open_private(&paths.lock())?;
+        create_private_dir(&paths.state)?;
+        let file = open_private(&paths.lock())?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _held: file })),
             Err(TryLockError::WouldBlock) => Ok(None),

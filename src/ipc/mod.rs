@@ -5,7 +5,7 @@ mod lock;
 mod server;
 mod wire;
 
-pub use client::{Connection, Control, Mismatch, Starter, hello, knock};
+pub use client::{Connection, Control, Starter, VersionMismatch, hello, knock};
 pub use lock::Lock;
 pub use server::Listener;
 pub use wire::Intent;

@@ -1,20 +1,33 @@
 //! The core's side of the socket.
 
-use std::fs::{self, Permissions};
+use crate::model::Paths;
+use crate::util::files::cannot_write;
+use std::fs;
+use std::fs::Permissions;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use tokio::net::{UnixListener, UnixStream};
+use anyhow::Context;
+use anyhow::Result;
+use tokio::net::UnixListener;
+use tokio::net::UnixStream;
 use tokio::time::sleep;
 
 use super::Lock;
-use super::wire::{self, Intent, Knock, Numbered, Reader, Welcome, Writer};
-use crate::hub::{Client, Exit, Hub};
-use crate::paths::{self, Paths};
-use crate::protocol::{Event, Lifetime};
+use super::wire;
+use super::wire::Handshake;
+use super::wire::HandshakeReply;
+use super::wire::Intent;
+use super::wire::Numbered;
+use super::wire::Reader;
+use super::wire::Writer;
+use crate::hub::Client;
+use crate::hub::Exit;
+use crate::hub::Hub;
+use crate::protocol::Event;
+use crate::protocol::LaunchMode;
 
 /// Lets a flood of chunks gather into fewer, larger events.
 const STREAM_PACE: Duration = Duration::from_millis(4);
@@ -30,7 +43,7 @@ impl Listener {
     pub fn bind(paths: &Paths, _: &Lock) -> Result<Self> {
         let path = paths.socket()?;
         _ = fs::remove_file(&path);
-        let socket = UnixListener::bind(&path).with_context(|| paths::cannot_write(&path))?;
+        let socket = UnixListener::bind(&path).with_context(|| cannot_write(&path))?;
         fs::set_permissions(&path, Permissions::from_mode(0o600))?;
         Ok(Self { socket, path })
     }
@@ -60,9 +73,9 @@ impl Drop for Listener {
 
 async fn greet(stream: UnixStream, hub: Hub) -> io::Result<()> {
     let (mut reader, mut writer) = wire::split(stream);
-    let Knock { version, intent } = reader.read().await?;
-    let on_demand = hub.lifetime() == Lifetime::OnDemand;
-    writer.write(&[Welcome { version: wire::version(), pid: std::process::id(), on_demand }]).await?;
+    let Handshake { version, intent } = reader.read().await?;
+    let on_demand = hub.lifetime() == LaunchMode::OnDemand;
+    writer.write(&[HandshakeReply { version: wire::version(), pid: std::process::id(), on_demand }]).await?;
     match intent {
         Intent::Attach | Intent::Peek if version != wire::version() => return Ok(()),
         Intent::Peek => return writer.write(&[hub.snapshot()]).await,

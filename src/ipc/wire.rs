@@ -2,17 +2,23 @@
 
 use std::io;
 
+use serde::Deserialize;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::io::AsyncBufReadExt;
+use tokio::io::AsyncWriteExt;
+use tokio::io::BufReader;
+use tokio::io::Lines;
 use tokio::net::UnixStream;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::unix::OwnedReadHalf;
+use tokio::net::unix::OwnedWriteHalf;
 
-use crate::protocol::{REVISION, Request};
+use crate::protocol::REVISION;
+use crate::protocol::Request;
 
 /// The client's first line. Never change its form: it is how a new client stops an old core.
 #[derive(Serialize, Deserialize)]
-pub struct Knock {
+pub struct Handshake {
     pub version: String,
     pub intent: Intent,
 }
@@ -31,7 +37,7 @@ pub enum Intent {
 
 /// The core's first line. Never change its form either.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Welcome {
+pub struct HandshakeReply {
     pub version: String,
     pub pid: u32,
     pub on_demand: bool,

@@ -1,29 +1,19 @@
 //! The one finder: a query gives a match, candidates or an error, never a guess.
 
-use std::io;
+use super::error::FindError;
+use super::locate;
+use super::nested::nested_projects;
+use crate::model::Project;
+use crate::util::files::is_same_dir;
+use crate::util::text::one_line;
 use std::path::PathBuf;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Folder, Listing, Project, Query, Scope};
-
-#[derive(Debug, thiserror::Error)]
-pub enum FindError {
-    #[error("Usage: /project <name or path>")]
-    NoQuery,
-    #[error("No project found matching \"{0}\"")]
-    NoMatch(String),
-    #[error("\"{0}\" does not exist")]
-    Missing(PathBuf),
-    #[error("\"{0}\" is not a directory")]
-    NotADirectory(PathBuf),
-    #[error("Cannot read parent directory \"{0}\"")]
-    ParentUnreadable(PathBuf),
-    #[error("Cannot read \"{0}\": {1}. Check its permissions.")]
-    Unreadable(PathBuf, io::Error),
-    #[error("\"{0}\" has a name that is not UTF-8, so it cannot be sent to an agent. Rename it.")]
-    NotUnicode(PathBuf),
-}
+use super::Folder;
+use super::Listing;
+use super::Query;
+use super::Scope;
 
 #[derive(Debug)]
 pub enum Found {
@@ -41,18 +31,18 @@ pub struct Candidate {
 pub fn find(scope: &Scope, text: &str) -> Result<Found, FindError> {
     let (typed, folded) = match scope.query(text) {
         Query::Empty => return Err(FindError::NoQuery),
-        Query::Path(path) => return Project::at(&path).map(Found::Match),
+        Query::Path(path) => return locate::at(&path).map(Found::Match),
         Query::Name { typed, folded } => (typed, folded),
     };
     let listing = Listing::read(scope);
     let nested;
     let mut results = best_matches(&listing.folders, &typed, &folded);
     if results.is_empty() {
-        nested = super::nested_projects(scope);
+        nested = nested_projects(scope);
         results = best_matches(&nested, &typed, &folded);
     }
     if let Some(folder) = single(&results) {
-        return Project::at(&folder.path()).map(Found::Match);
+        return locate::at(&folder.path()).map(Found::Match);
     }
     if results.is_empty() {
         return Err(listing.unreadable.map_or(FindError::NoMatch(typed), FindError::ParentUnreadable));
@@ -62,9 +52,9 @@ pub fn find(scope: &Scope, text: &str) -> Result<Found, FindError> {
 }
 
 fn best_matches<'a>(folders: &'a [Folder], typed: &str, folded: &str) -> Vec<&'a Folder> {
-    let contender =
-        |folder: &'a Folder| Contender { folder, is_exact: *folder.folded == *folded, is_sibling: folder.is_sibling };
-    decide(folders.iter().filter(|folder| folder.folded.contains(folded)).map(contender), typed)
+    let name_match =
+        |folder: &'a Folder| NameMatch { folder, is_exact: *folder.folded == *folded, is_sibling: folder.is_sibling };
+    decide(folders.iter().filter(|folder| folder.folded.contains(folded)).map(name_match), typed)
 }
 
 pub fn list_candidates(candidates: &[Candidate]) -> String {
@@ -75,22 +65,22 @@ pub fn list_candidates(candidates: &[Candidate]) -> String {
 fn candidate(folder: &Folder) -> Candidate {
     let path = folder.path();
     let label = if folder.is_sibling { folder.name() } else { path.to_string_lossy() };
-    Candidate { label: crate::text::one_line(&label), path }
+    Candidate { label: one_line(&label), path }
 }
 
 /// A folder whose name contains the query. What decides is beside it, so that a long list is judged without
 /// visiting each folder's memory.
-pub(super) struct Contender<'a> {
+pub(super) struct NameMatch<'a> {
     pub folder: &'a Folder,
     pub is_exact: bool,
     pub is_sibling: bool,
 }
 
 /// The folders of the first tier that has any.
-pub(super) fn decide<'a>(contenders: impl Iterator<Item = Contender<'a>>, typed: &str) -> Vec<&'a Folder> {
+pub(super) fn decide<'a>(name_matches: impl Iterator<Item = NameMatch<'a>>, typed: &str) -> Vec<&'a Folder> {
     let mut best = Default::default();
     let mut results = Vec::new();
-    for Contender { folder, is_exact, is_sibling } in contenders {
+    for NameMatch { folder, is_exact, is_sibling } in name_matches {
         let tier = (is_exact, is_sibling, is_exact && folder.name().nfc().eq(typed.chars()));
         if tier > best {
             best = tier;
@@ -106,6 +96,6 @@ pub(super) fn decide<'a>(contenders: impl Iterator<Item = Contender<'a>>, typed:
 /// The match, when all results are one project; links can give a project several names.
 pub(super) fn single<'a>(results: &[&'a Folder]) -> Option<&'a Folder> {
     let (first, rest) = results.split_first()?;
-    let is_one = rest.iter().all(|other| super::is_same_dir(&first.path(), &other.path()));
+    let is_one = rest.iter().all(|other| is_same_dir(&first.path(), &other.path()));
     is_one.then(|| results.iter().copied().min_by_key(|folder| folder.path()))?
 }

@@ -1,37 +1,19 @@
 //! Reading the folders that a name can match.
 
+use crate::model::Grant;
+use crate::model::RecentProject;
+use crate::model::Usage;
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::Query;
 use super::query::fold;
-use super::trust::Grant;
-use super::{Project, Query};
-use crate::clock::Moment;
-
-/// How often and how lately a project was used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    pub times: u32,
-    pub last: Moment,
-}
-
-impl Usage {
-    /// A use counts half as much after a week.
-    pub fn weight(self) -> f64 {
-        let weeks = self.last.age().as_secs_f64() / (7.0 * 86_400.0);
-        f64::from(self.times) / (1.0 + weeks)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Recent {
-    pub project: Project,
-    pub usage: Usage,
-}
 
 /// Where the finder looks.
 #[derive(Clone, Debug, Default)]
@@ -41,7 +23,7 @@ pub struct Scope {
     pub home: PathBuf,
     /// The folder that holds the siblings.
     pub near: Option<PathBuf>,
-    pub recent: Vec<Recent>,
+    pub recent: Vec<RecentProject>,
     pub roots: Vec<PathBuf>,
     /// Says where a preview may run git.
     pub grants: Vec<Grant>,
@@ -122,7 +104,7 @@ impl Listing {
             // Most of the default roots do not exist.
             _ = listing.add_children(root, false, scope, &mut listed);
         }
-        for Recent { project, usage } in &scope.recent {
+        for RecentProject { project, usage } in &scope.recent {
             let parent = project.path().parent().and_then(|parent| parent.canonicalize().ok());
             let is_listed = parent.is_some_and(|parent| listed.contains(&parent));
             if !is_listed && project.path().is_dir() {

@@ -1,12 +1,13 @@
 //! What the user typed to name a project.
 
-use std::path::{Component, Path, PathBuf};
+use crate::util::files::dropped_path;
+use crate::util::files::is_path;
+use crate::util::files::resolve;
+use crate::util::text::unquote;
+use std::path::Path;
+use std::path::PathBuf;
 
 use unicode_normalization::UnicodeNormalization;
-
-use crate::paths::expand_home;
-
-const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Query {
@@ -18,7 +19,7 @@ pub enum Query {
 impl Query {
     /// Relative paths start at `base`.
     pub fn parse(text: &str, base: &Path, home: &Path) -> Self {
-        let literal = Self::unquote(text);
+        let literal = unquote(text);
         if let Some(path) = dropped_path(text.trim()).filter(|_| !resolve(Path::new(literal), base, home).exists()) {
             return Self::Path(resolve(&path, base, home));
         }
@@ -31,40 +32,6 @@ impl Query {
             name => Self::Name { typed: name.nfc().collect(), folded: fold(name) },
         }
     }
-
-    /// Drops surrounding spaces and one pair of quotes, the curly ones of phones included.
-    pub fn unquote(text: &str) -> &str {
-        let text = text.trim();
-        let inside = |&(open, close)| text.strip_prefix(open)?.strip_suffix(close);
-        QUOTES.iter().find_map(inside).unwrap_or(text).trim()
-    }
-}
-
-fn is_path(text: &str) -> bool {
-    ["/", "~", "./", "../"].iter().any(|start| text.starts_with(start)) || text == "." || text == ".."
-}
-
-/// A path as a terminal writes it for a dropped file: escaped for a shell, or as a URL.
-pub fn dropped_path(text: &str) -> Option<PathBuf> {
-    if text.starts_with("file://") {
-        return url::Url::parse(text).ok()?.to_file_path().ok();
-    }
-    match shell_words::split(text).ok()?.as_slice() {
-        [word] if is_path(word) => Some(word.into()),
-        _ => None,
-    }
-}
-
-/// Resolves `..` by spelling, as a shell's `cd` does, so a path through a link stays as chosen.
-pub fn resolve(path: &Path, base: &Path, home: &Path) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for part in base.join(expand_home(path, home)).components() {
-        match part {
-            Component::ParentDir => _ = resolved.pop(),
-            part => resolved.push(part),
-        }
-    }
-    resolved
 }
 
 /// The form in which names are compared: one letter case, one spelling of each accent.

@@ -3,11 +3,16 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
-use nucleo::{Matcher, Utf32Str};
+use nucleo::Matcher;
+use nucleo::Utf32Str;
+use nucleo::pattern::AtomKind;
+use nucleo::pattern::CaseMatching;
+use nucleo::pattern::Normalization;
+use nucleo::pattern::Pattern;
 
 use super::Folder;
-use super::finder::{self, Contender};
+use super::finder;
+use super::finder::NameMatch;
 use super::query::fold;
 
 /// A listing in the picker's order, filtered again on every key.
@@ -24,16 +29,16 @@ struct Candidate {
     place: u128,
     folder: usize,
     name: Range<usize>,
-    letters: Letters,
+    letters: LetterMask,
     is_sibling: bool,
     is_used: bool,
 }
 
 /// A quick test that rules out most names: a bit for each ASCII character, give or take.
 #[derive(Clone, Copy)]
-struct Letters(u64);
+struct LetterMask(u64);
 
-impl Letters {
+impl LetterMask {
     fn of(text: &str) -> Self {
         Self(
             text.bytes()
@@ -62,7 +67,7 @@ impl Ranking {
                 place: place(folder),
                 folder: index,
                 name: start..names.len(),
-                letters: Letters::of_name(&folder.folded),
+                letters: LetterMask::of_name(&folder.folded),
                 is_sibling: folder.is_sibling,
                 is_used: folder.usage.is_some(),
             }
@@ -92,21 +97,21 @@ impl Ranking {
     pub fn filter(&mut self, typed: &str) -> Vec<&Folder> {
         let folded = fold(typed);
         let (pattern, letters, mut buffer) =
-            (literal_pattern(&folded, AtomKind::Fuzzy), Letters::of(&folded), Vec::new());
+            (literal_pattern(&folded, AtomKind::Fuzzy), LetterMask::of(&folded), Vec::new());
         let (mut containing, mut fuzzy) = (Vec::new(), Vec::new());
         for candidate in self.order.iter().filter(|candidate| candidate.letters.include(letters)) {
             let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
             if name.contains(&folded) {
-                containing.push(Contender { folder, is_exact: name == folded, is_sibling: candidate.is_sibling });
+                containing.push(NameMatch { folder, is_exact: name == folded, is_sibling: candidate.is_sibling });
             } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut self.matcher) {
                 // Used folders keep their order, ahead of the best-scoring others.
                 fuzzy.push((Reverse(if candidate.is_used { u32::MAX } else { score }), folder));
             }
         }
-        containing.sort_by_key(|contender| !contender.is_exact);
+        containing.sort_by_key(|name_match| !name_match.is_exact);
         fuzzy.sort_by_key(|(score, _)| *score);
 
-        let mut rows: Vec<_> = containing.iter().map(|contender| contender.folder).collect();
+        let mut rows: Vec<_> = containing.iter().map(|name_match| name_match.folder).collect();
         if let Some(found) = finder::single(&finder::decide(containing.into_iter(), typed))
             && let Some(place) = rows.iter().position(|row| std::ptr::eq(*row, found))
         {

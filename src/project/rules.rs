@@ -1,5 +1,6 @@
 //! The file in which a project keeps its rules for agents.
 
+use crate::util::files::is_same_dir;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -25,13 +26,13 @@ const RULES_FILES: [&str; 13] = [
 ];
 
 /// The file of rules that an agent should read first.
-pub fn context_file(dir: &Path) -> Option<&'static str> {
+pub fn rules_file(dir: &Path) -> Option<&'static str> {
     RULES_FILES.into_iter().find(|name| has_text(&dir.join(name)))
 }
 
 /// Whether `dir` looks like the top of a project.
 pub fn is_marked(dir: &Path, home: &Path) -> bool {
-    let marks = |name: &str| dir.join(name).is_file() && !(name == IN_CLAUDE_FOLDER && super::is_same_dir(dir, home));
+    let marks = |name: &str| dir.join(name).is_file() && !(name == IN_CLAUDE_FOLDER && is_same_dir(dir, home));
     dir.join(".git").exists() || RULES_FILES.into_iter().any(marks)
 }
 

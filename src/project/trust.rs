@@ -1,12 +1,16 @@
 //! Agents run what a folder configures, so the user has to trust the folder first.
 
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
-
-use super::Project;
-use super::git::{self, programs};
-use crate::text::one_line;
+use crate::git;
+use crate::git::programs;
+use crate::model::Extent;
+use crate::model::Grant;
+use crate::model::Project;
+use crate::model::TrustOption;
+use crate::model::TrustQuestion;
+use crate::util::files::is_same_dir;
+use crate::util::text::one_line;
+use std::path::Path;
+use std::path::PathBuf;
 
 /// In a linked worktree, Claude reads this from the main checkout too.
 const READ_FROM_MAIN_CHECKOUT: &str = ".claude/settings.local.json";
@@ -20,37 +24,10 @@ pub enum Runner {
     GitCheckout,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Extent {
-    Folder,
-    Parent,
-}
-
-/// Trust in the configuration of one directory, or of everything below it too.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Grant {
-    pub dir: PathBuf,
-    pub recursive: bool,
-}
-
-impl Grant {
-    fn covers(&self, dir: &Path) -> bool {
-        dir == self.dir || (self.recursive && dir.starts_with(&self.dir))
-    }
-}
-
-/// Configuration that would be run in a project, and that nobody has trusted yet.
-#[derive(Clone, Debug)]
-pub struct Untrusted {
-    project: Project,
-    runner: Runner,
-    /// Each file, after the folder whose trust would cover it.
-    found: Vec<(PathBuf, PathBuf)>,
-}
-
-pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -> Option<Untrusted> {
+/// `None` when `runner` would run nothing that is not trusted.
+pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -> Option<TrustQuestion> {
     let is_trusted = |dir: &Path| {
-        super::is_same_dir(dir, home) || grants.iter().any(|grant| grant.covers(dir) || grant.covers(&counterpart(dir)))
+        is_same_dir(dir, home) || grants.iter().any(|grant| grant.covers(dir) || grant.covers(&in_main_checkout(dir)))
     };
     let dir = project.id.path();
     let top = checkout_top(dir).unwrap_or(dir);
@@ -77,7 +54,7 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -
         let hooks = if runner == Runner::GitCheckout { programs::CHECKOUT_HOOKS } else { programs::READING_HOOKS };
         found.extend(programs::files_naming_programs(top, hooks).into_iter().map(|file| (top.to_owned(), file)));
     }
-    (!found.is_empty()).then(|| Untrusted { project: project.clone(), runner, found })
+    (!found.is_empty()).then(|| question(project, &runner, &found))
 }
 
 fn checkout_top(dir: &Path) -> Option<&Path> {
@@ -85,46 +62,32 @@ fn checkout_top(dir: &Path) -> Option<&Path> {
 }
 
 /// A worktree shares its repository's trust, so a folder in one counts as its twin in the main checkout.
-fn counterpart(dir: &Path) -> PathBuf {
+fn in_main_checkout(dir: &Path) -> PathBuf {
     let twin = checkout_top(dir).and_then(|top| Some(git::main_checkout(top)?.join(dir.strip_prefix(top).ok()?)));
     twin.map_or_else(|| dir.to_owned(), |twin| twin.components().collect())
 }
 
-impl Untrusted {
-    pub fn files(&self) -> Vec<String> {
-        self.found.iter().map(|(_, file)| one_line(&file.to_string_lossy())).collect()
-    }
-
-    pub fn warning(&self) -> String {
-        let (project, files) = (&self.project, self.files().join("\n"));
-        match self.runner {
-            Runner::Agent(_) => format!("An agent in {project} would run the hooks and servers set up in:\n{files}"),
-            Runner::GitReading | Runner::GitCheckout => {
-                format!("Git in {project} would run the programs set up in:\n{files}")
-            }
+/// `found` has each file, after the folder whose trust would cover it.
+fn question(project: &Project, runner: &Runner, found: &[(PathBuf, PathBuf)]) -> TrustQuestion {
+    let files: Vec<_> = found.iter().map(|(_, file)| one_line(&file.to_string_lossy())).collect();
+    let files = files.join("\n");
+    let warning = match runner {
+        Runner::Agent(_) => format!("An agent in {project} would run the hooks and servers set up in:\n{files}"),
+        Runner::GitReading | Runner::GitCheckout => {
+            format!("Git in {project} would run the programs set up in:\n{files}")
         }
-    }
-
-    pub fn offers(&self) -> [(String, Extent); 2] {
-        let parent = one_line(&self.parent().to_string_lossy());
-        [
-            ("Trust this folder".to_owned(), Extent::Folder),
-            (format!("Trust everything in its parent, {parent}"), Extent::Parent),
-        ]
-    }
-
-    /// Trusts the files that the warning named, and the folder or its parent from now on.
-    pub fn grant(&self, extent: Extent) -> Vec<Grant> {
-        let chosen = match extent {
-            Extent::Folder => Grant { dir: counterpart(self.project.id.path()), recursive: false },
-            Extent::Parent => Grant { dir: self.parent(), recursive: true },
-        };
-        let named = self.found.iter().map(|(dir, _)| Grant { dir: counterpart(dir), recursive: false });
-        named.chain([chosen]).collect()
-    }
-
-    fn parent(&self) -> PathBuf {
-        let dir = counterpart(self.project.id.path());
-        dir.parent().unwrap_or(&dir).to_owned()
-    }
+    };
+    // Either option trusts the files that the warning names, too.
+    let option = |label: String, extent, chosen| {
+        let named = found.iter().map(|(dir, _)| Grant { dir: in_main_checkout(dir), recursive: false });
+        TrustOption { label, extent, grants: named.chain([chosen]).collect() }
+    };
+    let dir = in_main_checkout(project.id.path());
+    let parent = dir.parent().unwrap_or(&dir).to_owned();
+    let parent_label = format!("Trust everything in its parent, {}", one_line(&parent.to_string_lossy()));
+    let options = [
+        option("Trust this folder".to_owned(), Extent::Folder, Grant { dir, recursive: false }),
+        option(parent_label, Extent::Parent, Grant { dir: parent, recursive: true }),
+    ];
+    TrustQuestion { warning, options }
 }

@@ -1,10 +1,16 @@
 //! What the core tells its clients: a snapshot, then every change in order.
 
-use serde::{Deserialize, Serialize};
+use crate::model::ConversationId;
+use crate::model::Entry;
+use crate::model::Page;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::Seq;
+use crate::model::Tab;
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{Entry, Page, Reply, Seq, Tab};
-use crate::clock::ConversationId;
-use crate::project::{Project, ProjectId};
+use super::Reply;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
@@ -43,7 +49,7 @@ pub enum Event {
         request: u64,
         reply: Reply,
     },
-    Bye(Farewell),
+    Bye(ShutdownReason),
 }
 
 impl Event {
@@ -56,19 +62,19 @@ impl Event {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Snapshot {
     pub pid: u32,
-    pub lifetime: Lifetime,
+    pub lifetime: LaunchMode,
     pub tabs: Vec<Tab>,
     pub active: ProjectId,
     pub greeting: String,
     /// Projects that have vanished, and that this client's user may not have heard of.
-    pub losses: Vec<Loss>,
+    pub losses: Vec<MissingProject>,
     pub suggestion: Option<Suggestion>,
     /// `None` without a bot token.
     pub bridge: Option<BridgeStatus>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Loss {
+pub struct MissingProject {
     pub text: String,
     /// A prompt for "the active project" was meant for this one.
     pub was_active: bool,
@@ -85,7 +91,7 @@ pub struct BridgeStatus {
 
 /// How long a core lives, and who restarts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Lifetime {
+pub enum LaunchMode {
     /// Started by a client; exits when it has nothing to do.
     OnDemand,
     Foreground,
@@ -102,7 +108,7 @@ pub enum Suggestion {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Farewell {
+pub enum ShutdownReason {
     /// Another core is about to start.
     Restarting,
     Stopped,

@@ -1,16 +1,11 @@
 //! What front ends and the core say to each other.
 
+pub mod command;
 mod event;
-mod question;
 mod request;
-mod tab;
-mod transcript;
 
 pub use event::*;
-pub use question::*;
 pub use request::*;
-pub use tab::*;
-pub use transcript::*;
 
 /// Raise this with every change to the types of this module.
 pub const REVISION: u32 = 2;

@@ -1,19 +1,29 @@
 //! Requests, and the one reply that each gets.
 
+use super::command;
+use super::command::Command;
+use super::command::Line;
+use crate::model::AgentCommand;
+use crate::model::ConversationId;
+use crate::model::Extent;
+use crate::model::Origin;
+use crate::model::PageRange;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::PromptId;
+use crate::model::PromptSource;
+use crate::model::QuestionId;
+use crate::model::Response;
+use crate::model::SearchPosition;
+use crate::model::TerminalLogin;
 use std::ffi::OsString;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Cause, Origin, Seq, Stretch};
-use crate::agent::AgentCommand;
-use crate::clock::{ConversationId, PromptId, QuestionId};
-use crate::command::{self, Command, Line};
-use crate::project::trust::Extent;
-use crate::project::{Project, ProjectId};
+use serde::Deserialize;
+use serde::Serialize;
 
 /// Who a client is. Agents that its requests start get its environment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Hello {
+pub struct ClientInfo {
     pub origin: Origin,
     pub env: Vec<(OsString, OsString)>,
     pub agent: Option<AgentCommand>,
@@ -58,11 +68,11 @@ pub enum Request {
     /// Asks for a page of a project's transcript, then for every change to it.
     Watch {
         project: ProjectId,
-        stretch: Stretch,
+        range: PageRange,
     },
     Read {
         conversation: ConversationId,
-        stretch: Stretch,
+        range: PageRange,
     },
     Answer {
         project: ProjectId,
@@ -83,7 +93,7 @@ pub enum Request {
     /// Makes an earlier conversation current, and its project active.
     Reopen {
         conversation: ConversationId,
-        at: Option<Place>,
+        at: Option<SearchPosition>,
     },
     /// Goes on with one of the agent's own sessions.
     Adopt {
@@ -95,12 +105,12 @@ pub enum Request {
     Forget {
         project: ProjectId,
     },
-    Confirmed(Deed),
+    Confirmed(ConfirmedAction),
     /// The reply's text is the newest answer.
     LastAnswer {
         project: ProjectId,
     },
-    /// A [`Handover`] has succeeded.
+    /// A [`TerminalLogin`] has succeeded.
     LoggedIn {
         project: ProjectId,
     },
@@ -182,19 +192,12 @@ impl Request {
 
 /// Something that cannot be undone, and that the user was asked about first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Deed {
+pub enum ConfirmedAction {
     Delete(ConversationId),
     Overwrite { conversation: ConversationId, file: String },
     Export { conversation: ConversationId, file: String },
     UseAgent { project: ProjectId, agent: AgentCommand },
     RemoveWorktree { project: ProjectId, files: Vec<String> },
-}
-
-/// Where a search found something.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Place {
-    pub seq: Seq,
-    pub word: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -222,8 +225,8 @@ pub enum Outcome {
     /// The asker is now in `project`, where `turn` is about to run.
     Moved {
         project: ProjectId,
-        turn: Option<Cause>,
-        at: Option<Place>,
+        turn: Option<PromptSource>,
+        at: Option<SearchPosition>,
     },
     Menu(Menu),
     Recalled {
@@ -238,7 +241,7 @@ pub enum Outcome {
         conversation: ConversationId,
         file: String,
     },
-    Handover(Handover),
+    TerminalLogin(TerminalLogin),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -248,34 +251,15 @@ pub enum Document {
     Excerpt,
 }
 
-/// A program that needs the user's terminal.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Handover {
-    pub program: String,
-    pub arguments: Vec<String>,
-    pub env: Vec<(String, String)>,
-    pub dir: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Response {
-    Option(usize),
-    /// If it refuses an approval it is a prompt too, with this id.
-    Text {
-        id: PromptId,
-        text: String,
-    },
-}
-
 /// Options to pick from. It holds no state in the core: each choice is a whole request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Menu {
-    pub topic: Topic,
+    pub topic: MenuKind,
     pub choices: Vec<Choice>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Topic {
+pub enum MenuKind {
     /// The reply's text lists the choices already, as it does for `Projects`.
     Candidates,
     Projects,
@@ -319,11 +303,11 @@ impl Reply {
         Self::new(text, Outcome::Failed)
     }
 
-    pub fn confirm(warning: String, label: &str, deed: Deed) -> Self {
-        Self::menu(warning, Topic::Confirm, vec![Choice::new(label, "", Request::Confirmed(deed)), Choice::cancel()])
+    pub fn confirm(warning: String, label: &str, deed: ConfirmedAction) -> Self {
+        Self::menu(warning, MenuKind::Confirm, vec![Choice::new(label, "", Request::Confirmed(deed)), Choice::cancel()])
     }
 
-    pub fn menu(text: impl Into<String>, topic: Topic, choices: Vec<Choice>) -> Self {
+    pub fn menu(text: impl Into<String>, topic: MenuKind, choices: Vec<Choice>) -> Self {
         Self::new(text, Outcome::Menu(Menu { topic, choices }))
     }
 }

@@ -1,16 +1,19 @@
 //! Earlier conversations: listing, searching and deleting them.
 
-use rusqlite::{Connection, Result, params_from_iter};
+use crate::model::ConversationId;
+use crate::model::ProjectId;
+use crate::model::PromptId;
+use crate::model::Seq;
+use rusqlite::Connection;
+use rusqlite::Result;
+use rusqlite::params_from_iter;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Database;
 use super::write::run;
-use crate::clock::{ConversationId, PromptId};
-use crate::project::ProjectId;
-use crate::protocol::Seq;
 
-pub const MOST_HITS: usize = 50;
-const MOST_TERMS: usize = 16;
+pub const MAX_HITS: usize = 50;
+const MAX_TERMS: usize = 16;
 /// The index holds runs of this many characters. Shorter terms are looked for in the text itself.
 const TRIGRAM: usize = 3;
 
@@ -61,9 +64,9 @@ impl Database {
     /// The newest entries that contain every word of `text`. Each word is only ever a bound value.
     pub fn search(&self, text: &str) -> Result<Vec<Hit>> {
         let text: String = text.nfc().map(|c| if c == '\0' { ' ' } else { c }).collect();
-        let terms: Vec<_> = text.split_whitespace().take(MOST_TERMS).collect();
-        let (long, short): (Vec<&str>, Vec<&str>) = terms.iter().partition(|term| term.chars().count() >= TRIGRAM);
-        let mut values = vec![terms.first().copied().unwrap_or_default().to_owned()];
+        let config: Vec<_> = text.split_whitespace().take(MAX_TERMS).collect();
+        let (long, short): (Vec<&str>, Vec<&str>) = config.iter().partition(|term| term.chars().count() >= TRIGRAM);
+        let mut values = vec![config.first().copied().unwrap_or_default().to_owned()];
         let mut bind = |value: String| {
             values.push(value);
             format!("?{}", values.len())
@@ -89,7 +92,7 @@ impl Database {
             "SELECT project, conversation, seq, strftime('%F', updated / 1e6, 'unixepoch', 'localtime'),
                     substr(entries.text, max(1, instr(lower(entries.text), lower(?1)) - 24), 160)
              FROM {source} CROSS JOIN conversations ON conversations.id = conversation
-             WHERE TRUE{conditions} ORDER BY {order} DESC LIMIT {MOST_HITS}"
+             WHERE TRUE{conditions} ORDER BY {order} DESC LIMIT {MAX_HITS}"
         );
         self.rows(&sql, params_from_iter(values), |row| {
             let excerpt = row.get::<_, String>(4)?.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -6,50 +6,37 @@ mod read;
 pub mod telegram;
 mod write;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use crate::model::ConversationId;
+use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::Condvar;
+use std::sync::Mutex;
+use std::sync::MutexGuard;
+use std::sync::OnceLock;
+use std::sync::PoisonError;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use anyhow::Result;
+use anyhow::bail;
+use rusqlite::types::FromSql;
+use rusqlite::types::FromSqlError;
+use rusqlite::types::FromSqlResult;
+use rusqlite::types::ToSql;
+use rusqlite::types::ToSqlOutput;
+use rusqlite::types::ValueRef;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 pub use open::FORMAT;
 pub use read::Database;
 pub use rusqlite::Result as Answer;
 pub use write::Write;
 
-use crate::agent::AgentCommand;
-use crate::clock::ConversationId;
-use crate::project::{Project, Usage};
-
 /// With the time that a batch takes to write, this keeps a crash from costing more than 100 ms of text.
 const BATCH_INTERVAL: Duration = Duration::from_millis(60);
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
-
-/// A project that Friday has seen.
-#[derive(Clone, Debug)]
-pub struct Known {
-    pub project: Project,
-    pub usage: Usage,
-    pub preferences: Preferences,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Preferences {
-    /// Set by `/agent`.
-    pub agent: Option<AgentCommand>,
-    /// The values last chosen for the agent's settings, by key.
-    pub choices: BTreeMap<String, String>,
-    /// Set by `/mirror`.
-    pub mirror: Option<bool>,
-    /// For a worktree: where to go when it has vanished, and can no longer say.
-    pub main_checkout: Option<String>,
-}
 
 /// An open project's place among the tabs, and its conversation.
 #[derive(Clone, Copy, Debug)]
@@ -60,13 +47,13 @@ pub struct Seat {
 
 /// A single stored value.
 #[derive(Clone, Copy, Debug)]
-pub enum Mark {
+pub enum StateKey {
     Active,
     Previous,
     LastLaunch,
 }
 
-impl Mark {
+impl StateKey {
     fn name(self) -> &'static str {
         match self {
             Self::Active => "active",

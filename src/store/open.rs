@@ -1,15 +1,22 @@
 //! Opening and migrating the database, and refusing one that must not be touched.
 
+use crate::util::files::cannot_write;
+use crate::util::files::open_private;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
-use rusqlite::{Connection, ErrorCode, OpenFlags};
-use rusqlite_migration::{M, Migrations};
+use anyhow::Result;
+use anyhow::anyhow;
+use anyhow::ensure;
+use rusqlite::Connection;
+use rusqlite::ErrorCode;
+use rusqlite::OpenFlags;
+use rusqlite_migration::M;
+use rusqlite_migration::Migrations;
 
-use super::{Database, write};
-use crate::paths;
+use super::Database;
+use super::write;
 
 /// Only ever append to this list: released databases have run its start.
 const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql"))];
@@ -19,7 +26,7 @@ const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 impl Database {
     pub(super) fn open_for_writing(path: &Path) -> Result<Self> {
         // SQLite gives its side files the permissions of this one.
-        paths::open_private(path)?;
+        open_private(path)?;
         let explain = |error| explain(error, path);
         // With a log left by a crash SQLite would not look at this, and would write over whatever is there.
         let mut start = Vec::new();
@@ -92,7 +99,7 @@ pub(super) fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {
             anyhow!("Cannot save to \"{name}\": {error}. Free some disk space, then try again.")
         }
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-            anyhow!("{}: {error}", paths::cannot_write(path))
+            anyhow!("{}: {error}", cannot_write(path))
         }
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             anyhow!("Another program has locked \"{name}\". Close it, then try again.")

@@ -1,13 +1,31 @@
 //! Every question that can be asked of the database.
 
-use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
+use crate::model::ConversationId;
+use crate::model::Entry;
+use crate::model::EntryKind;
+use crate::model::Grant;
+use crate::model::KnownProject;
+use crate::model::Page;
+use crate::model::PageRange;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::Prompt;
+use crate::model::PromptId;
+use crate::model::RecentProject;
+use crate::model::Record;
+use crate::model::Seq;
+use crate::model::StoredConversation;
+use crate::model::Usage;
+use crate::util::time::Timestamp;
+use rusqlite::Connection;
+use rusqlite::OptionalExtension;
+use rusqlite::Params;
+use rusqlite::Result;
+use rusqlite::Row;
 
-use super::{Json, Known, Mark, Seat};
-use crate::clock::{ConversationId, Moment, PromptId};
-use crate::conversation::{Prompt, Record, Stored};
-use crate::project::trust::Grant;
-use crate::project::{Project, ProjectId, Recent, Usage};
-use crate::protocol::{Entry, Kind, Page, Seq, Stretch};
+use super::Json;
+use super::Seat;
+use super::StateKey;
 
 /// A page ends at whichever of these comes first, and has at least one entry.
 const PAGE_ENTRIES: usize = 80;
@@ -51,17 +69,17 @@ impl Database {
         Ok(taken)
     }
 
-    pub fn mark(&self, mark: Mark) -> Result<Option<String>> {
+    pub fn mark(&self, mark: StateKey) -> Result<Option<String>> {
         self.value("SELECT value FROM marks WHERE name = ?1", [mark.name()])
     }
 
     /// Every known project; the open ones come in the order of their tabs.
-    pub fn projects(&self) -> Result<Vec<(Known, Option<Seat>)>> {
+    pub fn projects(&self) -> Result<Vec<(KnownProject, Option<Seat>)>> {
         let sql = "SELECT path, shown, uses, last_used, preferences, tab, conversation FROM projects ORDER BY tab";
         self.rows(sql, [], |row| {
-            let known = Known {
+            let known = KnownProject {
                 project: Project { id: ProjectId(row.get(0)?), shown: row.get(1)? },
-                usage: Usage { times: row.get(2)?, last: Moment(row.get(3)?) },
+                usage: Usage { times: row.get(2)?, last: Timestamp(row.get(3)?) },
                 preferences: row.get::<_, Json<_>>(4)?.0,
             };
             let seat = Option::zip(row.get(5)?, row.get(6)?);
@@ -69,7 +87,7 @@ impl Database {
         })
     }
 
-    pub fn recent(&self) -> Result<Vec<Recent>> {
+    pub fn recent(&self) -> Result<Vec<RecentProject>> {
         Ok(self.projects()?.iter().filter_map(|(known, _)| known.recent()).collect())
     }
 
@@ -100,13 +118,13 @@ impl Database {
         })
     }
 
-    pub fn conversation(&self, id: ConversationId) -> Result<Stored> {
+    pub fn conversation(&self, id: ConversationId) -> Result<StoredConversation> {
         let record = self.value::<Json<Record>>("SELECT record FROM conversations WHERE id = ?1", [id.0])?;
         let record = record.map(|json| json.0).unwrap_or_default();
         let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq > ?2";
         let mut tools = self.rows(sql, (id.0, record.turn_start.unwrap_or(Seq::MAX)), entry)?;
-        tools.retain(|entry| matches!(entry.kind, Kind::Tool(_)));
-        Ok(Stored { id, record, last: self.last(id)?, queue: self.queue(id)?, tools })
+        tools.retain(|entry| matches!(entry.kind, EntryKind::Tool(_)));
+        Ok(StoredConversation { id, record, last: self.last(id)?, queue: self.queue(id)?, tools })
     }
 
     fn last(&self, id: ConversationId) -> Result<Seq> {
@@ -114,24 +132,24 @@ impl Database {
         Ok(self.value(sql, [id.0])?.unwrap_or_default())
     }
 
-    pub fn page(&self, conversation: ConversationId, stretch: Stretch) -> Result<Page> {
+    pub fn page(&self, conversation: ConversationId, range: PageRange) -> Result<Page> {
         const BACKWARDS: &str =
             "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq < ?2 ORDER BY seq DESC";
-        let (sql, seq) = match stretch {
-            Stretch::Latest => (BACKWARDS, Seq::MAX),
-            Stretch::Before(seq) => (BACKWARDS, seq),
-            Stretch::From(seq) => (FORWARDS, seq),
+        let (sql, seq) = match range {
+            PageRange::Latest => (BACKWARDS, Seq::MAX),
+            PageRange::Before(seq) => (BACKWARDS, seq),
+            PageRange::From(seq) => (FORWARDS, seq),
         };
         let mut entries =
             self.some_rows(sql, (conversation.0, seq), (PAGE_ENTRIES, PAGE_BYTES), entry, Entry::bytes)?;
         entries.sort_by_key(|entry| entry.seq);
         self.add_streamed(conversation, &mut entries)?;
-        Ok(Page { conversation, stretch, entries, last: self.last(conversation)? })
+        Ok(Page { conversation, range, entries, last: self.last(conversation)? })
     }
 
     pub fn last_answer(&self, conversation: ConversationId) -> Result<Option<String>> {
         let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND kind = ?2 ORDER BY seq DESC LIMIT 1";
-        let mut newest = self.rows(sql, (conversation.0, Json(Kind::Answer)), entry)?;
+        let mut newest = self.rows(sql, (conversation.0, Json(EntryKind::Answer)), entry)?;
         self.add_streamed(conversation, &mut newest)?;
         Ok(newest.pop().map(|entry| entry.text))
     }
@@ -150,13 +168,6 @@ impl Database {
             entry.text.extend(self.rows(sql, (conversation.0, entry.seq), |row| row.get::<_, String>(0))?);
         }
         Ok(())
-    }
-}
-
-impl Known {
-    /// `None` for a project that the user never chose.
-    pub fn recent(&self) -> Option<Recent> {
-        (self.usage.times > 0).then(|| Recent { project: self.project.clone(), usage: self.usage })
     }
 }
 

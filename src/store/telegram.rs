@@ -1,12 +1,20 @@
 //! The Telegram bridge's tables: who is paired, what came in, and what should go out.
 
-use rusqlite::{Connection, Params, Result, params};
+use crate::model::ConversationId;
+use crate::model::MessageId;
+use crate::model::ProjectId;
+use crate::util::time::Timestamp;
+use rusqlite::Connection;
+use rusqlite::Params;
+use rusqlite::Result;
+use rusqlite::params;
 
+use super::Database;
+use super::Json;
 use super::write::run;
-use super::{Database, Json};
-use crate::clock::{ConversationId, MessageId, Moment};
-use crate::project::ProjectId;
-use crate::telegram::{Content, Cursor, Incoming};
+use crate::telegram::Content;
+use crate::telegram::Cursor;
+use crate::telegram::Incoming;
 
 const DAY: i64 = 86_400_000_000;
 /// Telegram delivers an unconfirmed update again for a day.
@@ -65,7 +73,7 @@ pub enum Change {
         id: MessageId,
         version: i64,
         telegram_id: Option<i64>,
-        at: Moment,
+        at: Timestamp,
     },
     Cursor(ConversationId, Option<Cursor>),
     ForgetCursors,
@@ -73,7 +81,7 @@ pub enum Change {
 
 impl Change {
     pub(super) fn apply(&self, db: &Connection) -> Result<()> {
-        let now = Moment::now().0;
+        let now = Timestamp::now().0;
         match self {
             Self::Begin { bot } => {
                 run(db, "DELETE FROM telegram_inbox WHERE incoming IS NULL AND received < ?1", [now - UPDATES_KEPT])?;
@@ -140,9 +148,9 @@ impl Database {
         })
     }
 
-    pub fn last_write(&self, chat: i64) -> Result<Moment> {
+    pub fn last_write(&self, chat: i64) -> Result<Timestamp> {
         let sql = "SELECT written FROM telegram_messages WHERE chat = ?1 ORDER BY written DESC LIMIT 1";
-        Ok(Moment(self.value(sql, [chat])?.unwrap_or_default()))
+        Ok(Timestamp(self.value(sql, [chat])?.unwrap_or_default()))
     }
 
     /// The bot's latest message about any project, of those before Telegram's message `before`.

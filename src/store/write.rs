@@ -1,20 +1,31 @@
 //! Every change that can be made to the database.
 
-use rusqlite::{Connection, Params, Result, params};
+use crate::model::ConversationId;
+use crate::model::Entry;
+use crate::model::Grant;
+use crate::model::KnownProject;
+use crate::model::ProjectId;
+use crate::model::Prompt;
+use crate::model::PromptId;
+use crate::model::Record;
+use crate::model::Seq;
+use crate::util::time::Timestamp;
+use rusqlite::Connection;
+use rusqlite::Params;
+use rusqlite::Result;
+use rusqlite::params;
 
-use super::{Database, Json, Known, Mark, Seat};
-use crate::clock::{ConversationId, Moment, PromptId};
-use crate::conversation::{Prompt, Record};
-use crate::project::ProjectId;
-use crate::project::trust::Grant;
-use crate::protocol::{Entry, Seq};
+use super::Database;
+use super::Json;
+use super::Seat;
+use super::StateKey;
 
 #[derive(Debug)]
 pub enum Write {
-    Project(Known),
+    Project(KnownProject),
     Seat(ProjectId, Option<Seat>),
     Draft(ProjectId, String),
-    Mark(Mark, Option<String>),
+    StateKey(StateKey, Option<String>),
     Trust(Grant),
     Conversation(ProjectId, ConversationId, Box<Record>),
     Enqueue(ProjectId, ConversationId, Prompt),
@@ -40,7 +51,7 @@ impl Write {
 
     fn apply(&self, db: &Connection) -> Result<()> {
         match self {
-            Self::Project(Known { project, usage, preferences }) => run(
+            Self::Project(KnownProject { project, usage, preferences }) => run(
                 db,
                 "INSERT INTO projects (path, shown, uses, last_used, preferences) VALUES (?1, ?2, ?3, ?4, ?5)
                  ON CONFLICT DO UPDATE SET shown = ?2, uses = ?3, last_used = ?4, preferences = ?5",
@@ -54,8 +65,10 @@ impl Write {
             Self::Draft(project, text) => {
                 run(db, "UPDATE projects SET draft = ?2 WHERE path = ?1", params![project.0, text])
             }
-            Self::Mark(mark, Some(value)) => run(db, "REPLACE INTO marks VALUES (?1, ?2)", params![mark.name(), value]),
-            Self::Mark(mark, None) => run(db, "DELETE FROM marks WHERE name = ?1", [mark.name()]),
+            Self::StateKey(mark, Some(value)) => {
+                run(db, "REPLACE INTO marks VALUES (?1, ?2)", params![mark.name(), value])
+            }
+            Self::StateKey(mark, None) => run(db, "DELETE FROM marks WHERE name = ?1", [mark.name()]),
             Self::Trust(grant) => {
                 run(db, "REPLACE INTO trust VALUES (?1, ?2)", params![grant.dir.to_string_lossy(), grant.recursive])
             }
@@ -63,7 +76,7 @@ impl Write {
                 db,
                 "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET updated = ?3, record = ?4 WHERE record != ?4",
-                params![id.0, project.0, Moment::now().0, Json(record)],
+                params![id.0, project.0, Timestamp::now().0, Json(record)],
             ),
             Self::Enqueue(project, conversation, prompt) => run(
                 db,

@@ -1,16 +1,22 @@
 //! The Bot API calls that Friday makes, and what their failures mean.
 
+use crate::util::text::excerpt;
 use std::io::Cursor;
 use std::time::Duration;
 
 use anyhow::Context;
 use futures::TryStreamExt;
-use tgbot::api::{Client, ExecuteError, Method};
-use tgbot::types::{self as bot, LinkPreviewOptions, ParseMode};
+use tgbot::api::Client;
+use tgbot::api::ExecuteError;
+use tgbot::api::Method;
+use tgbot::types as bot;
+use tgbot::types::LinkPreviewOptions;
+use tgbot::types::ParseMode;
 use tokio::time::timeout;
 
 use super::Token;
-use super::update::{self, Update};
+use super::update;
+use super::update::Update;
 
 pub const LONG_POLL: Duration = Duration::from_secs(50);
 pub const DOWNLOAD_LIMIT: usize = 20 << 20;
@@ -18,7 +24,7 @@ const CALL_LIMIT: Duration = Duration::from_secs(20);
 const TRANSFER_LIMIT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Trouble {
+pub enum ApiError {
     #[error("Telegram is unreachable ({0}); check the network")]
     Outage(String),
     #[error("Telegram asked Friday to slow down")]
@@ -65,49 +71,49 @@ impl Api {
         &self,
         limit: Duration,
         method: M,
-    ) -> Result<M::Response, Trouble> {
+    ) -> Result<M::Response, ApiError> {
         let error = match timeout(limit, self.client.execute(method)).await {
             Ok(Ok(response)) => return Ok(response),
             Ok(Err(ExecuteError::Response(error))) => error,
             Ok(Err(ExecuteError::Http(error))) if error.is_decode() => {
-                return Err(Trouble::Outage("a bad answer".to_owned()));
+                return Err(ApiError::Outage("a bad answer".to_owned()));
             }
             Ok(Err(error)) => return Err(self.outage(error)),
-            Err(_) => return Err(Trouble::Outage("no answer".to_owned())),
+            Err(_) => return Err(ApiError::Outage("no answer".to_owned())),
         };
         let why = self.token.redact(error.description());
         Err(match (error.retry_after(), error.error_code()) {
-            (Some(seconds), _) => Trouble::TooFast(Duration::from_secs(seconds.min(86_400))),
-            (_, Some(401 | 404)) => Trouble::BadToken,
-            (_, Some(409)) if why.contains("webhook") => Trouble::Webhook,
-            (_, Some(409)) => Trouble::SecondPoller,
-            _ if why.contains("chat not found") || why.contains("can't initiate") => Trouble::NoChat,
-            (_, Some(403)) => Trouble::Blocked,
-            (_, Some(400 | 413)) => Trouble::Refused(why),
-            _ => Trouble::Outage(why),
+            (Some(seconds), _) => ApiError::TooFast(Duration::from_secs(seconds.min(86_400))),
+            (_, Some(401 | 404)) => ApiError::BadToken,
+            (_, Some(409)) if why.contains("webhook") => ApiError::Webhook,
+            (_, Some(409)) => ApiError::SecondPoller,
+            _ if why.contains("chat not found") || why.contains("can't initiate") => ApiError::NoChat,
+            (_, Some(403)) => ApiError::Blocked,
+            (_, Some(400 | 413)) => ApiError::Refused(why),
+            _ => ApiError::Outage(why),
         })
     }
 
     /// Only the innermost cause, since the outer ones quote the address with the token in it.
-    fn outage(&self, error: impl Into<anyhow::Error>) -> Trouble {
-        Trouble::Outage(self.token.redact(&error.into().root_cause().to_string()))
+    fn outage(&self, error: impl Into<anyhow::Error>) -> ApiError {
+        ApiError::Outage(self.token.redact(&error.into().root_cause().to_string()))
     }
 
-    pub async fn username(&self) -> Result<String, Trouble> {
+    pub async fn username(&self) -> Result<String, ApiError> {
         Ok(self.call(CALL_LIMIT, bot::GetBot).await?.username)
     }
 
-    pub async fn check_no_webhook(&self) -> Result<(), Trouble> {
-        if self.call(CALL_LIMIT, bot::GetWebhookInfo).await?.url.is_empty() { Ok(()) } else { Err(Trouble::Webhook) }
+    pub async fn check_no_webhook(&self) -> Result<(), ApiError> {
+        if self.call(CALL_LIMIT, bot::GetWebhookInfo).await?.url.is_empty() { Ok(()) } else { Err(ApiError::Webhook) }
     }
 
-    pub async fn set_menu(&self, commands: impl Iterator<Item = (&str, &str)>) -> Result<(), Trouble> {
+    pub async fn set_menu(&self, commands: impl Iterator<Item = (&str, &str)>) -> Result<(), ApiError> {
         let commands = commands.flat_map(|(name, does)| bot::BotCommand::new(name, does));
         self.call(CALL_LIMIT, bot::SetBotCommands::new(commands)).await.map(drop)
     }
 
     /// Asking from `offset` confirms every update before it. Returns the next offset too.
-    pub async fn updates(&self, offset: Option<i64>, wait: Duration) -> Result<(Vec<Update>, Option<i64>), Trouble> {
+    pub async fn updates(&self, offset: Option<i64>, wait: Duration) -> Result<(Vec<Update>, Option<i64>), ApiError> {
         let kinds = [bot::AllowedUpdate::Message, bot::AllowedUpdate::CallbackQuery];
         let method = bot::GetUpdates::default().with_allowed_updates(kinds).with_timeout(wait);
         let updates = self.call(wait + CALL_LIMIT, method.with_offset(offset.unwrap_or(0))).await?;
@@ -116,7 +122,7 @@ impl Api {
     }
 
     /// Returns the message's id. Previews are off, or Telegram would fetch any address that an agent wrote.
-    pub async fn send(&self, chat: i64, html: &str, keyboard: Keyboard, is_loud: bool) -> Result<i64, Trouble> {
+    pub async fn send(&self, chat: i64, html: &str, keyboard: Keyboard, is_loud: bool) -> Result<i64, ApiError> {
         let mut method = bot::SendMessage::new(chat, (html.to_owned(), ParseMode::Html))
             .with_link_preview_options(LinkPreviewOptions::disabled())
             .with_disable_notification(!is_loud);
@@ -126,17 +132,17 @@ impl Api {
         Ok(self.call(CALL_LIMIT, method).await?.id)
     }
 
-    pub async fn edit(&self, chat: i64, message: i64, html: &str, keyboard: Keyboard) -> Result<i64, Trouble> {
+    pub async fn edit(&self, chat: i64, message: i64, html: &str, keyboard: Keyboard) -> Result<i64, ApiError> {
         let method = bot::EditMessageText::for_chat_message(chat, message, (html.to_owned(), ParseMode::Html));
         let method =
             method.with_link_preview_options(LinkPreviewOptions::disabled()).with_reply_markup(markup(keyboard));
         match self.call(CALL_LIMIT, method).await {
-            Err(Trouble::Refused(why)) if why.contains("not modified") => Ok(message),
+            Err(ApiError::Refused(why)) if why.contains("not modified") => Ok(message),
             edited => edited.map(|_| message),
         }
     }
 
-    pub async fn send_file(&self, chat: i64, name: &str, content: &str, caption: &str) -> Result<i64, Trouble> {
+    pub async fn send_file(&self, chat: i64, name: &str, content: &str, caption: &str) -> Result<i64, ApiError> {
         let file = bot::InputFileReader::new(Cursor::new(content.as_bytes().to_vec())).with_file_name(name);
         let method = bot::SendDocument::new(chat, file).with_caption((caption.to_owned(), ParseMode::Html));
         Ok(self.call(TRANSFER_LIMIT, method.with_disable_notification(true)).await?.id)
@@ -148,13 +154,11 @@ impl Api {
 
     /// Stops a button's spinner. It would stop by itself, so a failure does not matter.
     pub async fn acknowledge(&self, press: &str, text: &str) {
-        _ = self
-            .call(CALL_LIMIT, bot::AnswerCallbackQuery::new(press).with_text(crate::text::excerpt(text, 190)))
-            .await;
+        _ = self.call(CALL_LIMIT, bot::AnswerCallbackQuery::new(press).with_text(excerpt(text, 190))).await;
     }
 
-    pub async fn download(&self, file: &str) -> Result<Vec<u8>, Trouble> {
-        let too_big = || Trouble::Refused("the file is over the limit of 20 MB".to_owned());
+    pub async fn download(&self, file: &str) -> Result<Vec<u8>, ApiError> {
+        let too_big = || ApiError::Refused("the file is over the limit of 20 MB".to_owned());
         let path = self.call(CALL_LIMIT, bot::GetFile::new(file)).await?.file_path.ok_or_else(too_big)?;
         let transfer = async {
             let mut chunks = std::pin::pin!(self.client.download_file(path).await.map_err(|error| self.outage(error))?);
@@ -167,7 +171,7 @@ impl Api {
             }
             Ok(bytes)
         };
-        timeout(TRANSFER_LIMIT, transfer).await.unwrap_or_else(|_| Err(Trouble::Outage("no answer".to_owned())))
+        timeout(TRANSFER_LIMIT, transfer).await.unwrap_or_else(|_| Err(ApiError::Outage("no answer".to_owned())))
     }
 }
 
@@ -180,10 +184,10 @@ fn markup(keyboard: Keyboard) -> bot::InlineKeyboardMarkup {
 pub struct Backoff(u32);
 
 impl Backoff {
-    pub fn after(&mut self, trouble: &Trouble) -> Duration {
+    pub fn after(&mut self, trouble: &ApiError) -> Duration {
         self.0 = (self.0 + 1).min(7);
         match trouble {
-            Trouble::TooFast(pause) => *pause,
+            ApiError::TooFast(pause) => *pause,
             _ => Duration::from_millis(250 << self.0),
         }
     }

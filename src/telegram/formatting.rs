@@ -1,8 +1,13 @@
 //! A message as Markdown. Telegram takes the marks out of what the user types, and sends them apart from the text.
 
-use tgbot::types::{RichBlock, RichText, Text, TextEntity, TextEntityPosition};
-
-use crate::quote::{block_quote, fenced, inline_code};
+use crate::util::quote::block_quote;
+use crate::util::quote::fenced;
+use crate::util::quote::inline_code;
+use tgbot::types::RichBlock;
+use tgbot::types::RichText;
+use tgbot::types::Text;
+use tgbot::types::TextEntity;
+use tgbot::types::TextEntityPosition;
 
 pub fn from_entities(text: &Text) -> String {
     let units: Vec<u16> = text.data.encode_utf16().collect();

@@ -1,13 +1,18 @@
 //! Making one prompt of what Telegram delivers as several messages: a long paste, an album, forwards and their comment.
 
+use crate::protocol::command;
+use crate::util::quote;
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
+use tokio::time::timeout_at;
 
 use super::Bridge;
-use super::update::{Act, Incoming, Written};
-use crate::store::telegram::{Change, Received};
-use crate::{command, quote};
+use super::update::Incoming;
+use super::update::IncomingMessage;
+use super::update::UpdateKind;
+use crate::store::telegram::Change;
+use crate::store::telegram::Received;
 
 /// Telegram cuts a long paste into messages of 4,096 units, or a little less to end at a line.
 const FULL_MESSAGE: usize = 4096;
@@ -19,14 +24,14 @@ const FORWARD_WAIT: Duration = Duration::from_millis(500);
 impl Bridge {
     pub(super) async fn join_pieces(&self, mut first: Received) -> Received {
         let (chat, mut joined) = (first.incoming.chat, Vec::new());
-        let Act::Wrote(whole) = &mut first.incoming.act else { return first };
+        let UpdateKind::Wrote(whole) = &mut first.incoming.act else { return first };
         let mut last = whole.clone();
         let Some(mut deadline) = wait_after(&last).map(|wait| Instant::now() + wait) else { return first };
         loop {
-            let waiting = self.insist(|store| store.read(|db| db.inbox())).await;
+            let waiting = self.retry(|store| store.read(|db| db.inbox())).await;
             let is_later = |it: &Received| it.incoming.chat == chat && it.key != first.key && !joined.contains(&it.key);
             let (key, next) = match waiting.into_iter().find(is_later) {
-                Some(Received { key, incoming: Incoming { act: Act::Wrote(next), .. }, .. })
+                Some(Received { key, incoming: Incoming { act: UpdateKind::Wrote(next), .. }, .. })
                     if continues(&last, &next) =>
                 {
                     (key, next)
@@ -47,7 +52,7 @@ impl Bridge {
 }
 
 /// How long to wait for more. Nothing is added to a command.
-fn wait_after(written: &Written) -> Option<Duration> {
+fn wait_after(written: &IncomingMessage) -> Option<Duration> {
     if units(written) >= NEARLY_FULL || written.album.is_some() || written.is_forward {
         Some(NEXT_PIECE_WAIT)
     } else if command::parse(&written.text).command().is_some() {
@@ -57,7 +62,7 @@ fn wait_after(written: &Written) -> Option<Duration> {
     }
 }
 
-fn continues(last: &Written, next: &Written) -> bool {
+fn continues(last: &IncomingMessage, next: &IncomingMessage) -> bool {
     let is_soon = next.date.abs_diff(last.date) <= 3;
     if next.is_forward {
         return is_soon;
@@ -69,7 +74,7 @@ fn continues(last: &Written, next: &Written) -> bool {
     is_soon && is_text && units(last) >= NEARLY_FULL && !last.is_forward
 }
 
-fn add(whole: &mut Written, last: &Written, next: &Written) {
+fn add(whole: &mut IncomingMessage, last: &IncomingMessage, next: &IncomingMessage) {
     whole.files.extend(next.files.iter().cloned());
     if next.is_forward {
         whole.text = quote::append(&whole.text, &next.text);
@@ -84,6 +89,6 @@ fn add(whole: &mut Written, last: &Written, next: &Written) {
 }
 
 /// As Telegram counted them.
-fn units(written: &Written) -> usize {
+fn units(written: &IncomingMessage) -> usize {
     written.text.encode_utf16().count().saturating_sub(written.added_units)
 }

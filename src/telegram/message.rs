@@ -1,20 +1,29 @@
 //! A message as it should read, and putting it in the outbox.
 
-use serde::{Deserialize, Serialize};
+use crate::model::ConversationId;
+use crate::model::MessageId;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::PromptId;
+use crate::model::QuestionId;
+use crate::util::text::excerpt;
+use crate::util::text::head_and_tail;
+use crate::util::text::one_line;
+use serde::Deserialize;
+use serde::Serialize;
 
 use super::Bridge;
 use super::api::Keyboard;
-use super::render::{Style, Text};
-use crate::clock::{ConversationId, MessageId, PromptId, QuestionId};
-use crate::project::{Project, ProjectId};
+use super::render::Style;
+use super::render::Text;
 use crate::protocol::Request;
 use crate::store::Write;
-use crate::store::telegram::{Change, Draft};
-use crate::text::{excerpt, head_and_tail, one_line};
+use crate::store::telegram::Change;
+use crate::store::telegram::Draft;
 
 const BUTTONS_PER_PAGE: usize = 8;
 /// Text that needs more messages than this comes as a file.
-const MOST_PARTS: usize = 4;
+const MAX_PARTS: usize = 4;
 const UPLOAD_LIMIT: usize = 45 << 20;
 pub const NEXT_PAGE: &str = "more";
 
@@ -90,7 +99,7 @@ impl Content {
 
 /// Something to tell, which may take several messages.
 #[derive(Default)]
-pub struct Letter<'a> {
+pub struct OutgoingMessage<'a> {
     /// Writing the same key again edits the messages.
     pub key: String,
     pub project: Option<&'a ProjectId>,
@@ -101,7 +110,7 @@ pub struct Letter<'a> {
     pub is_loud: bool,
 }
 
-impl<'a> Letter<'a> {
+impl<'a> OutgoingMessage<'a> {
     pub fn new(text: Text) -> Self {
         Self { key: MessageId::fresh().to_string(), text, ..Self::default() }
     }
@@ -114,7 +123,7 @@ impl<'a> Letter<'a> {
     pub fn messages(&self) -> Vec<(String, Content)> {
         let mut parts = self.text.split(self.heading);
         let mut messages = Vec::new();
-        if parts.len() > MOST_PARTS {
+        if parts.len() > MAX_PARTS {
             messages.push((format!("{}/file", self.key), self.file("message.txt", &self.text.to_plain())));
             let whole = self.text.to_plain();
             let pointer = Text::default()
@@ -162,8 +171,8 @@ impl<'a> Letter<'a> {
 }
 
 impl Bridge {
-    pub(super) fn post(&self, chats: &[i64], letter: &Letter) {
-        self.queue(letter.changes(chats, &letter.messages()));
+    pub(super) fn post(&self, chats: &[i64], outgoing: &OutgoingMessage) {
+        self.queue(outgoing.changes(chats, &outgoing.messages()));
     }
 
     pub(super) fn queue(&self, changes: Vec<Change>) {
@@ -173,7 +182,7 @@ impl Bridge {
 
     /// A reply that is about no project.
     pub(super) fn say(&self, chat: i64, text: &str) {
-        self.post(&[chat], &Letter::new(self.words(text)));
+        self.post(&[chat], &OutgoingMessage::new(self.words(text)));
     }
 
     pub(super) fn words(&self, text: &str) -> Text {

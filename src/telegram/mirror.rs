@@ -3,21 +3,38 @@
 //! Events only say that a conversation changed; what to send is read from the transcript, from a
 //! stored cursor on. Catching up after a crash is therefore the same as keeping up.
 
-use std::collections::{HashMap, HashSet};
+use crate::model::ConversationId;
+use crate::model::Ending;
+use crate::model::Entry;
+use crate::model::EntryKind;
+use crate::model::Origin;
+use crate::model::Progress;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::PromptSource;
+use crate::model::Seq;
+use crate::model::Tab;
+use crate::util::text::excerpt;
+use crate::util::text::head_and_tail;
+use std::collections::HashMap;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep, sleep_until};
+use serde::Deserialize;
+use serde::Serialize;
+use tokio::time::Instant;
+use tokio::time::sleep;
+use tokio::time::sleep_until;
 
 use super::Bridge;
-use super::message::{Content, Letter};
-use super::render::{Style, Text};
-use crate::clock::ConversationId;
-use crate::project::Project;
-use crate::protocol::{Cause, Ending, Entry, Event, Kind, Origin, Progress, Seq, Snapshot, Tab};
+use super::message::Content;
+use super::message::OutgoingMessage;
+use super::render::Style;
+use super::render::Text;
+use crate::protocol::Event;
+use crate::protocol::Snapshot;
 use crate::store::telegram::Change;
-use crate::text::excerpt;
 
 /// More text for a message that exists can wait: Telegram takes an edit a second at most.
 const STREAM_PACE: Duration = Duration::from_millis(300);
@@ -85,8 +102,8 @@ impl Bridge {
         self.announce(&snapshot.greeting, Some(&snapshot.active));
     }
 
-    pub(super) fn announce(&self, text: &str, project: Option<&crate::project::ProjectId>) {
-        self.post(&self.hub.allowed_users(), &Letter { project, ..Letter::new(self.words(text)) });
+    pub(super) fn announce(&self, text: &str, project: Option<&ProjectId>) {
+        self.post(&self.hub.allowed_users(), &OutgoingMessage { project, ..OutgoingMessage::new(self.words(text)) });
     }
 }
 
@@ -130,7 +147,7 @@ impl Mirror<'_> {
             }
             loop {
                 let entries =
-                    bridge.insist(|store| store.read(|db| db.entries(id, cursor.start, PASSAGE_ENTRIES + 1))).await;
+                    bridge.retry(|store| store.read(|db| db.entries(id, cursor.start, PASSAGE_ENTRIES + 1))).await;
                 if entries.is_empty() || !bridge.show_passage(id, cursor, &entries, is_closed) {
                     break;
                 }
@@ -155,44 +172,50 @@ impl Bridge {
     fn show_passage(&self, id: ConversationId, cursor: &mut Cursor, entries: &[Entry], is_closed: bool) -> bool {
         let end = passage_end(entries).or(is_closed.then_some(entries.len()));
         let passage = &entries[..end.unwrap_or(entries.len())];
-        if let Kind::Prompt { origin, .. } = passage[0].kind {
+        if let EntryKind::Prompt { origin, .. } = passage[0].kind {
             cursor.origin = origin;
         }
         let (chats, project) = (self.hub.allowed_users(), cursor.project.clone());
-        let letter =
-            |key: String, text| Letter { key, text, conversation: Some(id), ..Letter::default() }.about(&project);
+        let outgoing = |key: String, text| {
+            OutgoingMessage { key, text, conversation: Some(id), ..OutgoingMessage::default() }.about(&project)
+        };
         let mut changes = Vec::new();
         // Why an agent could not start is said outside any turn, and matters to whoever is waiting for it.
-        if self.shows(cursor) || self.is_awaited(&project.id) && matches!(passage[0].kind, Kind::Notice(_)) {
+        if self.shows(cursor) || self.is_awaited(&project.id) && matches!(passage[0].kind, EntryKind::Notice(_)) {
             let (text, is_cut) = compose(passage, chats.len() > 1);
-            let letter = letter(format!("{id}/{}", cursor.start), text);
-            let mut parts = letter.text.split(letter.heading);
+            let outgoing = outgoing(format!("{id}/{}", cursor.start), text);
+            let mut parts = outgoing.text.split(outgoing.heading);
             // More text can change how earlier text parses, and so leave a message with nothing to show.
             parts.resize(parts.len().max(cursor.parts), "…".to_owned());
             cursor.parts = parts.len();
             let numbered = parts.into_iter().enumerate();
             let mut messages: Vec<_> = numbered
-                .map(|(index, html)| (format!("{}/{index}", letter.key), Content { html, ..Content::default() }))
+                .map(|(index, html)| (format!("{}/{index}", outgoing.key), Content { html, ..Content::default() }))
                 .collect();
             if is_cut && end.is_some() {
                 let whole: Vec<_> = passage
                     .iter()
-                    .filter(|entry| entry.kind != Kind::Thought)
+                    .filter(|entry| entry.kind != EntryKind::Thought)
                     .map(|entry| entry.text.as_str())
                     .collect();
-                messages.push((format!("{}/file", letter.key), letter.file("answer.md", whole.join("\n\n").trim())));
+                messages
+                    .push((format!("{}/file", outgoing.key), outgoing.file("answer.md", whole.join("\n\n").trim())));
             }
-            changes = letter.changes(&chats, &messages);
+            changes = outgoing.changes(&chats, &messages);
         }
         match passage.last().filter(|_| end.is_some()).map(|entry| (&entry.kind, entry)) {
-            Some((Kind::Decision(question), entry)) => changes.extend(self.settle_question(*question, &entry.text)),
-            Some((Kind::End(ending), entry)) => {
+            Some((EntryKind::Decision(question), entry)) => {
+                changes.extend(self.settle_question(*question, &entry.text))
+            }
+            Some((EntryKind::End(ending), entry)) => {
                 let is_unwatched = self.hub.tab(&project.id).is_some_and(|tab| tab.unseen.is_some());
                 let is_loud = (is_unwatched || cursor.origin == Origin::Telegram) && *ending != Ending::Cancelled;
                 if is_loud || !self.shows(cursor) {
-                    let letter =
-                        Letter { is_loud, ..letter(format!("{id}/{}/end", entry.seq), self.words(outcome(*ending))) };
-                    changes.extend(letter.changes(&chats, &letter.messages()));
+                    let outgoing = OutgoingMessage {
+                        is_loud,
+                        ..outgoing(format!("{id}/{}/end", entry.seq), self.words(outcome(*ending)))
+                    };
+                    changes.extend(outgoing.changes(&chats, &outgoing.messages()));
                 }
                 cursor.origin = Origin::Terminal;
             }
@@ -206,7 +229,7 @@ impl Bridge {
         end.is_some()
     }
 
-    fn is_awaited(&self, project: &crate::project::ProjectId) -> bool {
+    fn is_awaited(&self, project: &ProjectId) -> bool {
         self.typing.borrow().iter().any(|(_, awaited)| awaited == project)
     }
 }
@@ -216,9 +239,9 @@ impl Bridge {
 fn passage_end(entries: &[Entry]) -> Option<usize> {
     entries.iter().enumerate().find_map(|(index, entry)| match entry.kind {
         _ if index == PASSAGE_ENTRIES => Some(index),
-        Kind::Prompt { .. } if index > 0 => Some(index),
-        Kind::Notice(_) if index == 0 => Some(1),
-        Kind::Decision(_) | Kind::End(_) => Some(index + 1),
+        EntryKind::Prompt { .. } if index > 0 => Some(index),
+        EntryKind::Notice(_) if index == 0 => Some(1),
+        EntryKind::Decision(_) | EntryKind::End(_) => Some(index + 1),
         _ => None,
     })
 }
@@ -227,17 +250,20 @@ fn passage_end(entries: &[Entry]) -> Option<usize> {
 fn compose(passage: &[Entry], has_other_readers: bool) -> (Text, bool) {
     let (mut text, mut room, mut after_tool) = (Text::default(), PASSAGE_BYTES, false);
     // A call that was asked about has a message of its own, which must not wait behind a line for it.
-    let is_decided = passage.last().is_some_and(|entry| matches!(entry.kind, Kind::Decision(_)));
-    let asked = passage.iter().rfind(|entry| is_decided && matches!(entry.kind, Kind::Tool(_))).map(|entry| entry.seq);
+    let is_decided = passage.last().is_some_and(|entry| matches!(entry.kind, EntryKind::Decision(_)));
+    let asked =
+        passage.iter().rfind(|entry| is_decided && matches!(entry.kind, EntryKind::Tool(_))).map(|entry| entry.seq);
     for entry in passage {
         let shown = &entry.text[..entry.text.floor_char_boundary(room)];
         match &entry.kind {
-            Kind::Prompt { cause: Cause::User(_), origin } if *origin != Origin::Telegram || has_other_readers => {
-                text.push(Style::quote(), &crate::text::head_and_tail(&entry.text, 1000));
+            EntryKind::Prompt { cause: PromptSource::User(_), origin }
+                if *origin != Origin::Telegram || has_other_readers =>
+            {
+                text.push(Style::quote(), &head_and_tail(&entry.text, 1000));
                 continue;
             }
-            Kind::Tool(tool) if tool.progress == Progress::Pending || Some(entry.seq) == asked => continue,
-            Kind::Tool(tool) => {
+            EntryKind::Tool(tool) if tool.progress == Progress::Pending || Some(entry.seq) == asked => continue,
+            EntryKind::Tool(tool) => {
                 let mark = if tool.progress == Progress::Failed { "✗ " } else { "▸ " };
                 text.gap(if after_tool { 1 } else { 2 })
                     .plain(mark)
@@ -245,8 +271,8 @@ fn compose(passage: &[Entry], has_other_readers: bool) -> (Text, bool) {
                 after_tool = true;
                 continue;
             }
-            Kind::Answer => _ = text.markdown(shown),
-            Kind::Notice(_) | Kind::End(_) if !shown.is_empty() => _ = text.gap(2).words(shown, &[]),
+            EntryKind::Answer => _ = text.markdown(shown),
+            EntryKind::Notice(_) | EntryKind::End(_) if !shown.is_empty() => _ = text.gap(2).words(shown, &[]),
             _ => continue,
         }
         if shown.len() < entry.text.len() {

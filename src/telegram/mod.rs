@@ -20,26 +20,31 @@ mod token;
 mod update;
 mod uploads;
 
+use crate::model::Origin;
+use crate::model::Paths;
+use crate::model::ProjectId;
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::sync::{Notify, OnceCell};
+use tokio::sync::Notify;
+use tokio::sync::OnceCell;
 
 pub use self::api::Api;
-use self::api::Trouble;
+use self::api::ApiError;
 pub use self::message::Content;
 pub use self::mirror::Cursor;
-pub use self::token::{TOKEN_VARIABLE, Token};
+pub use self::token::Token;
 pub use self::update::Incoming;
-use crate::hub::{Client, Hub};
-use crate::paths::Paths;
-use crate::project::ProjectId;
-use crate::protocol::{Hello, Origin};
+use crate::hub::Client;
+use crate::hub::Hub;
+use crate::protocol::ClientInfo;
+use crate::store::Store;
+use crate::store::Write;
 use crate::store::telegram::Change;
-use crate::store::{Store, Write};
 
 /// After the database refuses, before trying again.
 const STORE_RETRY: Duration = Duration::from_secs(2);
@@ -63,7 +68,7 @@ struct Bridge {
 }
 
 /// Runs a bridge whenever there is a token, and starts over when the token changes.
-pub async fn supervise(hub: Hub, store: Store, paths: Paths, own: Hello) {
+pub async fn supervise(hub: Hub, store: Store, paths: Paths, own: ClientInfo) {
     loop {
         let token = Token::load(&paths);
         let loaded = token.as_ref().ok().cloned().flatten();
@@ -78,7 +83,7 @@ pub async fn supervise(hub: Hub, store: Store, paths: Paths, own: Hello) {
         let outcome = match token {
             Ok(Some(token)) => {
                 let bridge =
-                    Bridge::new(&hub, &store, &paths, Hello { origin: Origin::Telegram, ..own.clone() }, &token);
+                    Bridge::new(&hub, &store, &paths, ClientInfo { origin: Origin::Telegram, ..own.clone() }, &token);
                 tokio::select! {
                     outcome = bridge.run(token) => outcome,
                     () = changed => continue,
@@ -102,7 +107,7 @@ pub async fn supervise(hub: Hub, store: Store, paths: Paths, own: Hello) {
 }
 
 impl Bridge {
-    fn new(hub: &Hub, store: &Store, paths: &Paths, hello: Hello, token: &Token) -> Rc<Self> {
+    fn new(hub: &Hub, store: &Store, paths: &Paths, hello: ClientInfo, token: &Token) -> Rc<Self> {
         hub.report_bridge(|status| *status = Default::default());
         Rc::new(Self {
             hub: hub.clone(),
@@ -157,14 +162,14 @@ impl Bridge {
         self.hub.report_bridge(|status| status.trouble = troubles.values().next().cloned());
     }
 
-    fn report_trouble(&self, source: i64, trouble: &Trouble) {
-        if !matches!(trouble, Trouble::TooFast(_)) {
+    fn report_trouble(&self, source: i64, trouble: &ApiError) {
+        if !matches!(trouble, ApiError::TooFast(_)) {
             self.report(source, Some(trouble.to_string()));
         }
     }
 
     /// Waits out a full disk: going on without the record could lose or repeat something.
-    async fn insist<T>(&self, attempt: impl Fn(&Store) -> Result<T>) -> T {
+    async fn retry<T>(&self, attempt: impl Fn(&Store) -> Result<T>) -> T {
         const SOURCE: i64 = -1;
         loop {
             let outcome = attempt(&self.store);
@@ -177,6 +182,6 @@ impl Bridge {
     }
 
     async fn commit(&self, changes: Vec<Change>) {
-        self.insist(|store| store.commit(changes.iter().cloned().map(Write::Telegram))).await;
+        self.retry(|store| store.commit(changes.iter().cloned().map(Write::Telegram))).await;
     }
 }

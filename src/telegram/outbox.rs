@@ -1,6 +1,9 @@
 //! Making each chat match the stored messages: in order, a write a second, through any outage.
 
-use std::cell::{Cell, RefCell};
+use crate::model::ProjectId;
+use crate::util::time::Timestamp;
+use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::time::Duration;
@@ -8,13 +11,17 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
+use tokio::time::timeout;
 
 use super::Bridge;
-use super::api::{Api, Backoff, Trouble};
-use super::render::{escape, strip_tags};
-use crate::clock::Moment;
-use crate::store::telegram::{Change, Message};
+use super::api::Api;
+use super::api::ApiError;
+use super::api::Backoff;
+use super::render::escape;
+use super::render::strip_tags;
+use crate::store::telegram::Change;
+use crate::store::telegram::Message;
 
 const WRITE_INTERVAL: Duration = Duration::from_millis(1020);
 /// Telegram shows "typing" for five seconds.
@@ -77,12 +84,12 @@ impl Bridge {
         let (outbox, mut backoff) = (&self.outbox, Backoff::default());
         loop {
             // Stored, so that the pace holds across a restart.
-            let last_write = self.insist(|store| store.read(|db| db.last_write(chat))).await;
+            let last_write = self.retry(|store| store.read(|db| db.last_write(chat))).await;
             let pause = WRITE_INTERVAL.saturating_sub(last_write.age());
             if !pause.is_zero() {
                 sleep(pause).await;
             }
-            let next = self.insist(|store| store.read(|db| db.next_message(chat))).await;
+            let next = self.retry(|store| store.read(|db| db.next_message(chat))).await;
             let Some(message) = next.filter(|_| !outbox.is_closing.get() && self.hub.allowed_users().contains(&chat))
             else {
                 outbox.busy_chats.borrow_mut().remove(&chat);
@@ -91,13 +98,13 @@ impl Bridge {
             outbox.calls_in_flight.update(|calls| calls + 1);
             let outcome = write(api, &message).await;
             // With no chat there is nobody to keep messages for; and a refusal would only be repeated.
-            if let Ok(_) | Err(Trouble::NoChat | Trouble::Refused(_)) = outcome {
+            if let Ok(_) | Err(ApiError::NoChat | ApiError::Refused(_)) = outcome {
                 let telegram_id = outcome.as_ref().ok().copied();
                 self.commit(vec![Change::Delivered {
                     id: message.id,
                     version: message.version,
                     telegram_id,
-                    at: Moment::now(),
+                    at: Timestamp::now(),
                 }])
                 .await;
             }
@@ -111,8 +118,8 @@ impl Bridge {
                 Err(trouble) => {
                     self.report_trouble(chat, &trouble);
                     let pause = backoff.after(&trouble);
-                    sleep(if let Trouble::TooFast(_) = trouble { pause } else { WRITE_INTERVAL }).await;
-                    if !matches!(trouble, Trouble::TooFast(_)) {
+                    sleep(if let ApiError::TooFast(_) = trouble { pause } else { WRITE_INTERVAL }).await;
+                    if !matches!(trouble, ApiError::TooFast(_)) {
                         _ = timeout(pause.saturating_sub(WRITE_INTERVAL), outbox.heard.notified()).await;
                     }
                 }
@@ -140,13 +147,13 @@ impl Bridge {
         }
     }
 
-    fn is_working(&self, project: &crate::project::ProjectId) -> bool {
+    fn is_working(&self, project: &ProjectId) -> bool {
         self.hub.tab(project).is_some_and(|tab| tab.state.is_busy() && tab.questions.is_empty())
     }
 }
 
 /// Returns Telegram's id for the message.
-async fn write(api: &Api, message: &Message) -> Result<i64, Trouble> {
+async fn write(api: &Api, message: &Message) -> Result<i64, ApiError> {
     let (chat, content) = (message.draft.chat, &message.draft.content);
     if let Some((name, text)) = &content.file {
         return api.send_file(chat, name, text, &content.html).await;
@@ -156,7 +163,7 @@ async fn write(api: &Api, message: &Message) -> Result<i64, Trouble> {
         Some(id) => api.edit(chat, id, &content.html, keyboard()).await,
         None => api.send(chat, &content.html, keyboard(), content.is_loud).await,
     };
-    let Err(Trouble::Refused(why)) = written else { return written };
+    let Err(ApiError::Refused(why)) = written else { return written };
     // The user deleted the message, or Telegram minds some link: the text still has to arrive.
     tracing::warn!("Telegram refused a message, which is sent again as plain text: {why}");
     sleep(WRITE_INTERVAL).await;

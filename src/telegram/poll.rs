@@ -1,14 +1,21 @@
 //! Long polling. An update is confirmed only after it is on disk.
 
+use crate::protocol::command::COMMANDS;
+use crate::protocol::command::Command;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::Instant;
+use tokio::time::sleep;
+use tokio::time::sleep_until;
 
 use super::Bridge;
-use super::api::{Api, Backoff, LONG_POLL, Trouble};
-use super::update::{Act, Update};
-use crate::command::{COMMANDS, Command};
+use super::api::Api;
+use super::api::ApiError;
+use super::api::Backoff;
+use super::api::LONG_POLL;
+use super::update::Update;
+use super::update::UpdateKind;
 use crate::store::telegram::Change;
 
 const SOURCE: i64 = 0;
@@ -43,19 +50,19 @@ impl Bridge {
                 Err(trouble) => {
                     self.report_trouble(SOURCE, &trouble);
                     // A poll that does not wait shows at once that all is well; but it would not meet a rival.
-                    wait = if trouble == Trouble::SecondPoller { LONG_POLL } else { Duration::ZERO };
+                    wait = if trouble == ApiError::SecondPoller { LONG_POLL } else { Duration::ZERO };
                     sleep(backoff.after(&trouble)).await;
                 }
             }
         }
     }
 
-    async fn introduce(&self, api: &Api) -> Result<(), Trouble> {
+    async fn introduce(&self, api: &Api) -> Result<(), ApiError> {
         let username = api.username().await?;
         self.hub.report_bridge(|status| status.bot = Some(username));
         let commands = COMMANDS.iter().filter(|spec| spec.command != Command::Quit);
         match api.set_menu(commands.map(|spec| (spec.name, spec.does))).await {
-            Err(Trouble::Refused(_) | Trouble::TooFast(_)) => Ok(()),
+            Err(ApiError::Refused(_) | ApiError::TooFast(_)) => Ok(()),
             outcome => outcome,
         }
     }
@@ -64,8 +71,11 @@ impl Bridge {
         let mut changes = Vec::new();
         for Update { key, incoming } in updates {
             let (chat, key) = (incoming.chat, format!("{}/{key}", self.bot));
-            let code =
-                if let Act::Wrote(written) = &incoming.act { written.text.strip_prefix("/start ") } else { None };
+            let code = if let UpdateKind::Wrote(written) = &incoming.act {
+                written.text.strip_prefix("/start ")
+            } else {
+                None
+            };
             if code.is_some_and(|code| self.hub.redeem(code.trim(), chat)) {
                 changes.extend([Change::Receive { key: key.clone(), incoming }, Change::Finish { key }]);
                 self.say(chat, WELCOME);

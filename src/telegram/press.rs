@@ -1,11 +1,16 @@
 //! Button presses. One counts only if it names a button that this chat's message still has.
 
+use crate::model::MessageId;
+use crate::protocol::command;
 use std::rc::Rc;
 
 use super::Bridge;
-use super::message::{Action, NEXT_PAGE};
-use crate::protocol::{Outcome, Request};
-use crate::store::telegram::{Change, Draft};
+use super::message::Action;
+use super::message::NEXT_PAGE;
+use crate::protocol::Outcome;
+use crate::protocol::Request;
+use crate::store::telegram::Change;
+use crate::store::telegram::Draft;
 
 const STALE: &str = "This button is stale, so nothing was done.";
 
@@ -48,7 +53,7 @@ impl Bridge {
                 open.iter().for_each(|(question, tab)| self.reveal(chat, tab, question));
             }
             // A prompt's id keeps it from running twice, so it goes first and a crash cannot lose it.
-            Action::Send { project, id, text } if crate::command::parse(&text).command().is_none() => {
+            Action::Send { project, id, text } if command::parse(&text).command().is_none() => {
                 acknowledge("");
                 self.send(chat, message, &project, id, text).await;
                 self.queue(vec![used]);
@@ -68,7 +73,7 @@ impl Bridge {
 
     fn pressed<'a>(&self, chat: i64, data: &'a str) -> Option<(Draft, &'a str)> {
         let (id, button) = data.split_once(':')?;
-        let id = crate::clock::MessageId(id.parse().ok()?);
+        let id = MessageId(id.parse().ok()?);
         let message = self.store.read(|db| db.message(chat, id)).ok()??;
         (!message.draft.content.buttons.is_empty()).then_some((message.draft, button))
     }

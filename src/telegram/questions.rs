@@ -1,12 +1,23 @@
 //! Approvals and other questions, as messages with buttons.
 
 use super::Bridge;
-use super::message::{Action, Button, Letter};
-use super::render::{Style, Text};
-use crate::clock::{PromptId, QuestionId};
-use crate::project::ProjectId;
-use crate::protocol::{Meaning, Question, QuestionKind, Request, Response, Tab};
-use crate::store::telegram::{Change, Draft, Message};
+use super::message::Action;
+use super::message::Button;
+use super::message::OutgoingMessage;
+use super::render::Style;
+use super::render::Text;
+use crate::model::Meaning;
+use crate::model::ProjectId;
+use crate::model::PromptId;
+use crate::model::Question;
+use crate::model::QuestionId;
+use crate::model::QuestionKind;
+use crate::model::Response;
+use crate::model::Tab;
+use crate::protocol::Request;
+use crate::store::telegram::Change;
+use crate::store::telegram::Draft;
+use crate::store::telegram::Message;
 
 const KEY_START: &str = "question/";
 
@@ -24,9 +35,12 @@ impl Bridge {
                 } else if self.stored(chat, &format!("{}/hidden", key(question.id))).is_none() {
                     let show =
                         Button::new("Show", &Action::Reveal { project: tab.project.id.clone(), question: question.id });
-                    let letter =
-                        Letter { key: format!("{}/hidden", key(question.id)), buttons: vec![show], ..needs_you(tab) };
-                    self.post(&[chat], &letter);
+                    let outgoing = OutgoingMessage {
+                        key: format!("{}/hidden", key(question.id)),
+                        buttons: vec![show],
+                        ..needs_you(tab)
+                    };
+                    self.post(&[chat], &outgoing);
                 }
             }
         }
@@ -45,23 +59,23 @@ impl Bridge {
             .iter()
             .enumerate()
             .map(|(index, offer)| Button::new(&format!("{}. {}", index + 1, offer.label), &answer(index)));
-        let mut letter = Letter { key: key(question.id), buttons: buttons.collect(), ..needs_you(tab) };
-        letter.text.plain(": ");
-        describe(question, &mut letter.text);
+        let mut outgoing = OutgoingMessage { key: key(question.id), buttons: buttons.collect(), ..needs_you(tab) };
+        outgoing.text.plain(": ");
+        describe(question, &mut outgoing.text);
         let advice = match question.kind {
             QuestionKind::Words | QuestionKind::ChoiceOrWords => "Reply to this message to answer in words.",
             QuestionKind::Approval => "Reply to this message to refuse, and say why.",
             QuestionKind::Choice | QuestionKind::Trust => "",
         };
         if !advice.is_empty() {
-            letter.text.gap(2).push(Style::italic(), advice);
+            outgoing.text.gap(2).push(Style::italic(), advice);
         }
         // Keeps the page that the user turned to.
-        let mut messages = letter.messages();
-        if let (Some((_, content)), Some(stored)) = (messages.last_mut(), self.stored(chat, &letter.key)) {
+        let mut messages = outgoing.messages();
+        if let (Some((_, content)), Some(stored)) = (messages.last_mut(), self.stored(chat, &outgoing.key)) {
             content.page = stored.draft.content.page;
         }
-        self.queue(letter.changes(&[chat], &messages));
+        self.queue(outgoing.changes(&[chat], &messages));
     }
 
     /// The answer that a message gives to a question, or why it gives none. `None` for an ordinary prompt.
@@ -117,10 +131,11 @@ impl Bridge {
     }
 }
 
-fn needs_you(tab: &Tab) -> Letter<'_> {
+fn needs_you(tab: &Tab) -> OutgoingMessage<'_> {
     let mut text = Text::default();
     text.plain("? needs you");
-    Letter { is_loud: true, conversation: Some(tab.conversation), text, ..Letter::default() }.about(&tab.project)
+    OutgoingMessage { is_loud: true, conversation: Some(tab.conversation), text, ..OutgoingMessage::default() }
+        .about(&tab.project)
 }
 
 fn describe(question: &Question, text: &mut Text) {

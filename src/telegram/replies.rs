@@ -1,15 +1,26 @@
 //! Passing a request to the hub, and showing its reply.
 
+use crate::model::ConversationState;
+use crate::model::ProjectId;
+use crate::model::PromptId;
+use crate::model::Seq;
+use crate::protocol::command;
+use crate::protocol::command::Command;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::Bridge;
-use super::message::{Action, Button, Letter};
-use super::render::{Style, Text};
-use crate::clock::PromptId;
-use crate::command::{self, Command};
-use crate::project::ProjectId;
-use crate::protocol::{Choice, Document, Outcome, Purpose, Reply, Request, State};
+use super::message::Action;
+use super::message::Button;
+use super::message::OutgoingMessage;
+use super::render::Style;
+use super::render::Text;
+use crate::protocol::Choice;
+use crate::protocol::Document;
+use crate::protocol::Outcome;
+use crate::protocol::Purpose;
+use crate::protocol::Reply;
+use crate::protocol::Request;
 
 /// A command that waits for an agent must not hold up the button that the agent is waiting for.
 const COMMAND_WAIT: Duration = Duration::from_secs(1);
@@ -53,12 +64,12 @@ impl Bridge {
 
     async fn show(&self, chat: i64, message: i64, request: &Request, Reply { text, outcome }: Reply) {
         let project = request.subject().map(|project| self.hub.known_project(project));
-        let mut letter = Letter::new(self.words(&text));
+        let mut outgoing = OutgoingMessage::new(self.words(&text));
         if let Some(project) = &project {
-            letter = letter.about(project);
+            outgoing = outgoing.about(project);
             // So that it goes when the conversation is deleted. A menu can be about several.
             if !matches!(outcome, Outcome::Menu(_)) {
-                letter.conversation = self.hub.conversation_of(&project.id);
+                outgoing.conversation = self.hub.conversation_of(&project.id);
             }
         }
         match outcome {
@@ -73,33 +84,36 @@ impl Bridge {
             Outcome::Accepted(id) => {
                 let Some(tab) = request.project().and_then(|project| self.hub.tab(project)) else { return };
                 self.await_answer(chat, &tab.project.id);
-                let is_behind_a_turn = tab.state != State::Starting && tab.queue.iter().any(|queued| queued.id == id);
-                letter.text = self.words(match tab.state {
-                    State::Waiting => "Queued behind the running turn. The agent still waits for your answer.",
+                let is_behind_a_turn =
+                    tab.state != ConversationState::Starting && tab.queue.iter().any(|queued| queued.id == id);
+                outgoing.text = self.words(match tab.state {
+                    ConversationState::Waiting => {
+                        "Queued behind the running turn. The agent still waits for your answer."
+                    }
                     _ if is_behind_a_turn => "Queued behind the running turn.",
                     _ => "",
                 });
             }
             Outcome::Document(Document::Excerpt) => {
                 if let Request::Reopen { conversation, .. } = request {
-                    letter.conversation = Some(*conversation);
+                    outgoing.conversation = Some(*conversation);
                 }
-                letter.text = Text::default().markdown(&text).clone();
+                outgoing.text = Text::default().markdown(&text).clone();
             }
             Outcome::Exported { conversation, file } => {
-                letter.conversation = Some(conversation);
-                self.send_file(chat, &letter, &file).await;
+                outgoing.conversation = Some(conversation);
+                self.send_file(chat, &outgoing, &file).await;
             }
             Outcome::NotACommand => {
                 if let Request::Input { project, id, text } = request.clone() {
-                    letter.buttons = vec![Button::new(
+                    outgoing.buttons = vec![Button::new(
                         "Send it as a prompt",
                         &Action::Request(Request::Prompt { project, id, text }),
                     )];
                 }
             }
             Outcome::Document(Document::Diff) => {
-                letter.text = Text::default().push(Style::listing("diff"), text.trim_end()).clone()
+                outgoing.text = Text::default().push(Style::listing("diff"), text.trim_end()).clone()
             }
             Outcome::Menu(menu) => {
                 let button = |Choice { label, detail, request }| {
@@ -108,27 +122,28 @@ impl Bridge {
                     let label = if is_dated { format!("{label} · {detail}") } else { label };
                     Button::new(&label, &request.map_or(Action::Nothing, Action::Request))
                 };
-                letter.buttons = menu.choices.into_iter().map(button).collect();
+                outgoing.buttons = menu.choices.into_iter().map(button).collect();
             }
             _ => {}
         }
-        self.post(&[chat], &letter);
+        self.post(&[chat], &outgoing);
     }
 
-    fn show_hit(&self, chat: i64, project: &ProjectId, seq: crate::protocol::Seq) {
+    fn show_hit(&self, chat: i64, project: &ProjectId, seq: Seq) {
         let conversation = self.hub.conversation_of(project);
         let entries = conversation.and_then(|id| self.store.read(|db| db.entries(id, seq, 1)).ok());
         if let Some(entry) = entries.unwrap_or_default().first() {
-            let letter = Letter { conversation, ..Letter::new(Text::default().markdown(&entry.text).clone()) };
-            self.post(&[chat], &letter.about(&self.hub.known_project(project)));
+            let outgoing =
+                OutgoingMessage { conversation, ..OutgoingMessage::new(Text::default().markdown(&entry.text).clone()) };
+            self.post(&[chat], &outgoing.about(&self.hub.known_project(project)));
         }
     }
 
-    async fn send_file(&self, chat: i64, letter: &Letter<'_>, path: &str) {
+    async fn send_file(&self, chat: i64, outgoing: &OutgoingMessage<'_>, path: &str) {
         match tokio::fs::read_to_string(path).await {
             Ok(content) => {
-                let file = letter.file(path.rsplit('/').next().unwrap_or(path), &content);
-                self.queue(letter.changes(&[chat], &[(format!("{}/file", letter.key), file)]));
+                let file = outgoing.file(path.rsplit('/').next().unwrap_or(path), &content);
+                self.queue(outgoing.changes(&[chat], &[(format!("{}/file", outgoing.key), file)]));
             }
             Err(error) => {
                 self.say(chat, &format!("Cannot read \"{path}\" to send it: {error}. /export writes it again."))

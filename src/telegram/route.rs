@@ -1,5 +1,12 @@
 //! Handling recorded updates in order, each once.
 
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::protocol::command;
+use crate::protocol::command::Command;
+use crate::protocol::command::Line;
+use crate::util::text::head_and_tail;
+use crate::util::time::Timestamp;
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
@@ -8,14 +15,15 @@ use tokio::time::timeout;
 
 use super::Bridge;
 use super::api::Api;
-use super::message::{Action, Button, Letter};
+use super::message::Action;
+use super::message::Button;
+use super::message::OutgoingMessage;
 use super::render::Style;
-use super::update::{Act, Incoming, Written};
-use crate::clock::Moment;
-use crate::command::{self, Command, Line};
-use crate::project::{Project, ProjectId};
-use crate::store::telegram::{Change, Received};
-use crate::text::head_and_tail;
+use super::update::Incoming;
+use super::update::IncomingMessage;
+use super::update::UpdateKind;
+use crate::store::telegram::Change;
+use crate::store::telegram::Received;
 
 const STALE_AFTER: Duration = Duration::from_secs(600);
 const DELIVERY_WAIT: Duration = Duration::from_millis(1500);
@@ -25,7 +33,7 @@ impl Bridge {
         // Updates that were waiting behind a command whose outcome a crash has hidden.
         let mut doubtful = Vec::new();
         loop {
-            let waiting = self.insist(|store| store.read(|db| db.inbox())).await;
+            let waiting = self.retry(|store| store.read(|db| db.inbox())).await;
             let Some(first) = waiting.first().filter(|_| !self.hub.is_leaving()) else {
                 self.inbox_filled.notified().await;
                 continue;
@@ -37,12 +45,14 @@ impl Bridge {
             let Incoming { chat, message, act } = incoming;
             match act {
                 _ if !self.hub.allowed_users().contains(&chat) => {}
-                Act::Unsupported => {
+                UpdateKind::Unsupported => {
                     self.say(chat, "Friday takes text, photos and documents. This kind of message is not supported.")
                 }
-                Act::Unreadable => self.say(chat, "That message could not be read. Send it again as plain text."),
-                Act::Pressed { press, data } => self.press(chat, message, &press, &data).await,
-                Act::Wrote(mut written) => {
+                UpdateKind::Unreadable => {
+                    self.say(chat, "That message could not be read. Send it again as plain text.")
+                }
+                UpdateKind::Pressed { press, data } => self.press(chat, message, &press, &data).await,
+                UpdateKind::Wrote(mut written) => {
                     written.text = without_bot_name(&written.text);
                     let command = command::parse(&written.text).command();
                     if was_begun && command.is_some_and(|command| command != Command::Kill) {
@@ -62,7 +72,7 @@ impl Bridge {
         }
     }
 
-    async fn message(self: &Rc<Self>, api: &Api, chat: i64, message: i64, written: Written, is_doubtful: bool) {
+    async fn message(self: &Rc<Self>, api: &Api, chat: i64, message: i64, written: IncomingMessage, is_doubtful: bool) {
         if written.text.split_whitespace().next() == Some("/start") {
             return self.say(chat, &command::help());
         }
@@ -88,7 +98,7 @@ impl Bridge {
                 None => {}
             }
         }
-        let is_old = Moment(written.date.saturating_mul(1_000_000)).age() > STALE_AFTER;
+        let is_old = Timestamp(written.date.saturating_mul(1_000_000)).age() > STALE_AFTER;
         if !needs_project {
             meant.truncate(1);
         }
@@ -107,14 +117,14 @@ impl Bridge {
             Button::new(&label, &Action::Send { project: project.id.clone(), id: written.prompt, text: text.clone() })
         };
         let buttons = meant.iter().map(choice).chain([Button::new("Discard", &Action::Nothing)]).collect();
-        let mut letter = Letter {
+        let mut outgoing = OutgoingMessage {
             key: format!("confirm/{}", written.prompt),
             buttons,
             is_loud: true,
-            ..Letter::new(self.words(doubt))
+            ..OutgoingMessage::new(self.words(doubt))
         };
-        letter.text.gap(1).push(Style::quote(), &head_and_tail(&text, 500));
-        self.post(&[chat], &letter);
+        outgoing.text.gap(1).push(Style::quote(), &head_and_tail(&text, 500));
+        self.post(&[chat], &outgoing);
     }
 
     /// The projects that a message may be for, likeliest first. More than one means that it is unclear.

@@ -1,20 +1,25 @@
 //! The bot's token. It cannot be printed by accident: it has neither `Debug` nor `Display`.
 
+use crate::model::Paths;
+use crate::model::TOKEN_VARIABLE;
+use crate::util::files::cannot_write;
+use crate::util::files::create_private_dir;
+use crate::util::files::open_private;
+use crate::util::text::unquote;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
+use std::io::Write;
 
-use anyhow::{Context, Result, bail};
-
-use crate::paths::{self, Paths};
-
-pub const TOKEN_VARIABLE: &str = "FRIDAY_TELEGRAM_TOKEN";
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Token(String);
 
 impl Token {
     pub fn parse(text: &str) -> Result<Self> {
-        let text = crate::project::Query::unquote(text.trim_start_matches('\u{feff}'));
+        let text = unquote(text.trim_start_matches('\u{feff}'));
         let in_secret = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
         match text.split_once(':') {
             Some((bot, secret))
@@ -43,11 +48,11 @@ impl Token {
     }
 
     pub fn save(&self, paths: &Paths) -> Result<()> {
-        paths::create_private_dir(&paths.state)?;
+        create_private_dir(&paths.state)?;
         let (file, draft) = (paths.token(), paths.token().with_extension("new"));
         _ = fs::remove_file(&draft);
-        let written = writeln!(paths::open_private(&draft)?, "{}", self.0);
-        written.and_then(|()| fs::rename(&draft, &file)).with_context(|| paths::cannot_write(&file))
+        let written = writeln!(open_private(&draft)?, "{}", self.0);
+        written.and_then(|()| fs::rename(&draft, &file)).with_context(|| cannot_write(&file))
     }
 
     /// The public part.

@@ -1,22 +1,30 @@
 //! Photos and documents from the phone. They are kept among Friday's files, never in a project.
 
+use crate::model::mention;
+use crate::util::files::cannot_write;
+use crate::util::files::create_private_dir;
+use crate::util::files::open_private;
+use crate::util::quote;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Context;
+use anyhow::Result;
 
 use super::Bridge;
-use super::api::{Api, Backoff, Trouble};
-use super::update::{File, Written};
-use crate::{mention, paths, quote};
+use super::api::Api;
+use super::api::ApiError;
+use super::api::Backoff;
+use super::update::File;
+use super::update::IncomingMessage;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 
 impl Bridge {
     /// The message's text, with a mention of each of its files.
-    pub(super) async fn with_files(&self, api: &Api, written: &Written) -> Result<String> {
+    pub(super) async fn with_files(&self, api: &Api, written: &IncomingMessage) -> Result<String> {
         let mut text = written.text.clone();
         for (index, file) in written.files.iter().enumerate() {
             let bytes = download(api, file).await?;
@@ -24,9 +32,9 @@ impl Bridge {
             let path = dir.join(safe_name(&file.name));
             text = quote::append(&text, &mention::of(&path.to_string_lossy()));
             let save = move || {
-                paths::create_private_dir(&dir)?;
+                create_private_dir(&dir)?;
                 _ = fs::remove_file(&path);
-                paths::open_private(&path)?.write_all(&bytes).with_context(|| paths::cannot_write(&path))
+                open_private(&path)?.write_all(&bytes).with_context(|| cannot_write(&path))
             };
             tokio::task::spawn_blocking(save).await??;
         }
@@ -39,7 +47,7 @@ async fn download(api: &Api, file: &File) -> Result<Vec<u8>> {
     let mut backoff = Backoff::default();
     for _ in 0..7 {
         match api.download(&file.id).await {
-            Err(trouble @ (Trouble::Outage(_) | Trouble::TooFast(_))) => {
+            Err(trouble @ (ApiError::Outage(_) | ApiError::TooFast(_))) => {
                 tokio::time::sleep(backoff.after(&trouble)).await
             }
             outcome => return outcome.context("Bots can fetch files of up to 20 MB"),

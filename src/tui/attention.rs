@@ -1,17 +1,27 @@
 //! Reaching a user who is not looking: the bell, a notification, and the window's title.
 
+use crate::model::ConversationState;
+use crate::model::Ending;
+use crate::model::Tab;
+use crate::util::text::excerpt;
+use crate::util::text::one_line;
 use std::env;
-
-use crate::protocol::{Ending, State, Tab};
-use crate::text::{excerpt, one_line};
 
 /// What to tell the user of a tab's change, if it needs them.
 pub fn news(old: &Tab, new: &Tab) -> Option<String> {
     let what = match (old.state, new.state) {
-        (before, State::Waiting) if before != State::Waiting => "needs you",
-        (before, State::Failed) if before != State::Failed => "failed",
-        (State::Working | State::Waiting, State::Idle) if new.unseen == Some(Ending::Failed) => "failed",
-        (State::Working | State::Waiting, State::Idle) if new.unseen != Some(Ending::Cancelled) => "finished",
+        (before, ConversationState::Waiting) if before != ConversationState::Waiting => "needs you",
+        (before, ConversationState::Failed) if before != ConversationState::Failed => "failed",
+        (ConversationState::Working | ConversationState::Waiting, ConversationState::Idle)
+            if new.unseen == Some(Ending::Failed) =>
+        {
+            "failed"
+        }
+        (ConversationState::Working | ConversationState::Waiting, ConversationState::Idle)
+            if new.unseen != Some(Ending::Cancelled) =>
+        {
+            "finished"
+        }
         _ => return None,
     };
     (old.conversation == new.conversation).then(|| format!("{} {what}", excerpt(new.project.name(), 100)))
@@ -31,7 +41,7 @@ pub fn notification(text: &str) -> String {
 }
 
 pub fn title(current: Option<&Tab>, tabs: &[Tab]) -> String {
-    let waiting = tabs.iter().filter(|tab| tab.state == State::Waiting).count();
+    let waiting = tabs.iter().filter(|tab| tab.state == ConversationState::Waiting).count();
     let waiting = (waiting > 0).then(|| format!("{waiting} waiting"));
     let here = current.map(|tab| match super::theme::mark(tab) {
         Some((mark, ..)) => format!("{} {mark}", tab.project.name()),

@@ -1,23 +1,27 @@
 //! Completing the draft: commands after `/`, projects after `/project`, and files after `@`.
 
+use crate::model::Tab;
+use crate::model::mention;
+use crate::protocol::command::COMMANDS;
 use std::ops::Range;
 use std::path::Path;
 
 use super::editor::Editor;
-use super::files::{self, FileSearch};
-use super::picker::{self, Search, Source, Wish};
-use crate::command::COMMANDS;
-use crate::mention;
-use crate::protocol::Tab;
+use super::files;
+use super::files::FileSearch;
+use super::picker;
+use super::picker::Search;
+use super::picker::SearchRequest;
+use super::picker::Source;
 
-pub const MOST_ROWS: usize = 50;
+pub const MAX_ROWS: usize = 50;
 
 pub struct Completion {
     /// The part of the draft that a row would replace, and what was typed there.
     range: Range<usize>,
     typed: String,
-    from: Origin,
-    pub rows: Vec<Row>,
+    from: RowSource,
+    pub rows: Vec<CompletionRow>,
     /// The rows are for something typed earlier.
     is_stale: bool,
     /// Set once the user has moved through the rows. Until then, Enter sends the draft as it is.
@@ -26,35 +30,35 @@ pub struct Completion {
     pub is_accepting: bool,
 }
 
-pub struct Row {
+pub struct CompletionRow {
     pub label: String,
     pub detail: String,
     text: String,
 }
 
-enum Origin {
+enum RowSource {
     Commands,
     Projects(Search),
     Files(FileSearch),
 }
 
-enum Kind {
+enum TokenKind {
     Command,
     Project,
     File,
 }
 
 /// What is being typed at the cursor, and where it starts.
-fn token(editor: &Editor) -> Option<(Kind, usize)> {
+fn token(editor: &Editor) -> Option<(TokenKind, usize)> {
     let before = editor.before_cursor();
     let is_whole = before.len() == editor.text().len() && !before.contains('\n');
     let word = before.rsplit(char::is_whitespace).next().filter(|word| word.len() < 256)?;
     match before.strip_prefix('/') {
-        Some(_) if is_whole && word == before => Some((Kind::Command, 0)),
+        Some(_) if is_whole && word == before => Some((TokenKind::Command, 0)),
         Some(rest) if is_whole && rest.starts_with("project ") && rest.len() < 1024 => {
-            Some((Kind::Project, "/project ".len()))
+            Some((TokenKind::Project, "/project ".len()))
         }
-        _ => mention::starts(word).last().map(|(at, _)| (Kind::File, before.len() - word.len() + at)),
+        _ => mention::starts(word).last().map(|(at, _)| (TokenKind::File, before.len() - word.len() + at)),
     }
 }
 
@@ -69,18 +73,18 @@ impl Completion {
         let (kind, start) = token(editor)?;
         let typed = editor.before_cursor()[start..].to_owned();
         let (from, rows) = match (kind, previous.map(|previous| (previous.from, previous.rows))) {
-            (Kind::Project, Some(kept @ (Origin::Projects(_), _)))
-            | (Kind::File, Some(kept @ (Origin::Files(_), _))) => kept,
-            (Kind::Command, _) => (Origin::Commands, commands(&typed[1..], tab)),
-            (Kind::Project, _) => (Origin::Projects(picker::search(projects())), Vec::new()),
-            (Kind::File, _) => (Origin::Files(files::search(tab.project.id.path().to_owned())), Vec::new()),
+            (TokenKind::Project, Some(kept @ (RowSource::Projects(_), _)))
+            | (TokenKind::File, Some(kept @ (RowSource::Files(_), _))) => kept,
+            (TokenKind::Command, _) => (RowSource::Commands, commands(&typed[1..], tab)),
+            (TokenKind::Project, _) => (RowSource::Projects(picker::search(projects())), Vec::new()),
+            (TokenKind::File, _) => (RowSource::Files(files::search(tab.project.id.path().to_owned())), Vec::new()),
         };
         match &from {
-            Origin::Commands => {}
-            Origin::Projects(search) => search.ask(Wish { query: typed.clone(), rows: MOST_ROWS }),
-            Origin::Files(search) => search.ask(after_sign(&typed).to_owned()),
+            RowSource::Commands => {}
+            RowSource::Projects(search) => search.ask(SearchRequest { query: typed.clone(), rows: MAX_ROWS }),
+            RowSource::Files(search) => search.ask(after_sign(&typed).to_owned()),
         }
-        let is_stale = !matches!(from, Origin::Commands);
+        let is_stale = !matches!(from, RowSource::Commands);
         Some(Self {
             range: start..start + typed.len(),
             typed,
@@ -95,18 +99,21 @@ impl Completion {
     /// Waits for new rows. Safe to cancel.
     pub async fn progress(&mut self) {
         let (is_final, rows) = match &mut self.from {
-            Origin::Commands => return std::future::pending().await,
-            Origin::Projects(search) => {
+            RowSource::Commands => return std::future::pending().await,
+            RowSource::Projects(search) => {
                 let results = search.results().await;
                 (
                     results.query == self.typed,
                     results.hits.iter().map(|hit| project(&hit.folder.path(), hit.folder.is_sibling)).collect(),
                 )
             }
-            Origin::Files(search) => {
+            RowSource::Files(search) => {
                 let found = search.results().await;
-                let file =
-                    |path: String| Row { text: format!("{} ", mention::of(&path)), label: path, detail: String::new() };
+                let file = |path: String| CompletionRow {
+                    text: format!("{} ", mention::of(&path)),
+                    label: path,
+                    detail: String::new(),
+                };
                 (found.query == after_sign(&self.typed), found.paths.into_iter().map(file).collect())
             }
         };
@@ -138,7 +145,7 @@ fn after_sign(typed: &str) -> &str {
     &typed[typed.ceil_char_boundary(1)..]
 }
 
-fn commands(typed: &str, tab: &Tab) -> Vec<Row> {
+fn commands(typed: &str, tab: &Tab) -> Vec<CompletionRow> {
     let typed = typed.to_lowercase();
     let own = COMMANDS.iter().map(|spec| (spec.name, spec.usage(), spec.does));
     let agents = tab.commands.iter().filter(|command| COMMANDS.iter().all(|spec| spec.name != command.name));
@@ -148,17 +155,17 @@ fn commands(typed: &str, tab: &Tab) -> Vec<Row> {
     all.retain(|(name, ..)| name.contains(&typed));
     all.sort_by_key(|(name, ..)| (*name != typed, !name.starts_with(&typed)));
     all.into_iter()
-        .map(|(name, label, does)| Row { label, detail: does.to_owned(), text: format!("/{name} ") })
+        .map(|(name, label, does)| CompletionRow { label, detail: does.to_owned(), text: format!("/{name} ") })
         .collect()
 }
 
 /// A sibling's name finds it; any other folder takes its path.
-fn project(path: &Path, is_sibling: bool) -> Row {
+fn project(path: &Path, is_sibling: bool) -> CompletionRow {
     let label = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let whole = path.to_string_lossy().into_owned();
     if is_sibling {
-        Row { text: label.clone(), label, detail: String::new() }
+        CompletionRow { text: label.clone(), label, detail: String::new() }
     } else {
-        Row { label, detail: whole.clone(), text: whole }
+        CompletionRow { label, detail: whole.clone(), text: whole }
     }
 }

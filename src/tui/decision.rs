@@ -1,18 +1,27 @@
 //! An overlay that asks before something runs or is destroyed. Nothing but a choice moves its selection there.
 
-use crossterm::event::{Event, KeyCode, MouseButton, MouseEventKind};
+use crate::config::KeyAction;
+use crate::config::Keymap;
+use crate::util::text::digit_value;
+use crossterm::event::Event;
+use crossterm::event::KeyCode;
+use crossterm::event::MouseButton;
+use crossterm::event::MouseEventKind;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 use tokio::time::Instant;
 
 use super::editor::typed;
-use super::menu::{self, Item, Step};
+use super::menu;
+use super::menu::Item;
+use super::menu::Step;
 use super::pane::ANSWER_GUARD;
-use super::rich::{Document, Format, Scroller, Section};
+use super::rich::Document;
+use super::rich::Format;
+use super::rich::Scroller;
+use super::rich::Section;
 use super::view;
-use crate::keymap::{Action, Keymap};
-use crate::text::digit_value;
 
 /// Its last item changes nothing.
 pub struct Decision<T> {
@@ -50,10 +59,10 @@ impl<T> Decision<T> {
         let (page, last) = (self.text.page(), self.items.len().saturating_sub(1));
         match event {
             Event::Key(key) => match (keymap.action(*key), key.code) {
-                (Some(Action::Cancel | Action::Clear | Action::Quit), _) => return Step::Close,
-                (Some(Action::Send), _) | (None, KeyCode::Enter) => return self.choose(),
-                (Some(Action::ScrollUp), _) => _ = self.text.scroll(-page),
-                (Some(Action::ScrollDown), _) => _ = self.text.scroll(page),
+                (Some(KeyAction::Cancel | KeyAction::Clear | KeyAction::Quit), _) => return Step::Close,
+                (Some(KeyAction::Send), _) | (None, KeyCode::Enter) => return self.choose(),
+                (Some(KeyAction::ScrollUp), _) => _ = self.text.scroll(-page),
+                (Some(KeyAction::ScrollDown), _) => _ = self.text.scroll(page),
                 (_, KeyCode::Up) => self.select(self.selected.map_or(last, |selected| selected.saturating_sub(1))),
                 (_, KeyCode::Down) => self.select(self.selected.map_or(0, |selected| last.min(selected + 1))),
                 _ => {}
@@ -96,14 +105,14 @@ impl<T> Decision<T> {
 
         let mut hints = Vec::new();
         if text.more_below {
-            hints.push(format!("{} more", keymap.label(Action::ScrollDown)));
+            hints.push(format!("{} more", keymap.label(KeyAction::ScrollDown)));
         }
         if self.selected.is_none() {
             hints.push("↑↓ select".to_owned());
         } else if self.armed_at <= Instant::now() {
-            hints.push(format!("{} chooses", keymap.label(Action::Send)));
+            hints.push(format!("{} chooses", keymap.label(KeyAction::Send)));
         }
-        hints.push(format!("{} closes", keymap.label(Action::Cancel)));
+        hints.push(format!("{} closes", keymap.label(KeyAction::Cancel)));
         view::frame(area, buffer, self.title, &hints.join(" · "));
         view::put_rows(head, buffer, &text.rows);
         for (index, (item, line)) in self.items.iter().zip(rows.rows()).enumerate() {

@@ -1,35 +1,43 @@
 //! What the terminal does beyond drawing: the clipboard, notifying, and handing itself to another program.
 
+use crate::model::Level;
+use crate::model::ProjectId;
+use crate::model::TOKEN_VARIABLE;
+use crate::model::TerminalLogin;
+use crate::util::text::as_typed;
+use std::env;
+use std::fs;
 use std::io::Write;
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::process::Command;
+use std::process::Stdio;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use rustix::process::{Signal, kill_current_process_group};
+use rustix::process::Signal;
+use rustix::process::kill_current_process_group;
 
 use super::app::App;
 use super::pane::DraftPurpose;
 use super::screen::Screen;
-use crate::project::ProjectId;
-use crate::protocol::{Handover, Level, Request};
-use crate::telegram::TOKEN_VARIABLE;
+use crate::protocol::Request;
 
-pub enum Errand {
+pub enum TerminalCommand {
     Copy(String),
     Notify(String),
     EditDraft,
     Suspend,
-    LogIn(ProjectId, Handover),
+    LogIn(ProjectId, TerminalLogin),
 }
 
-pub async fn run(errand: Errand, screen: &mut Screen, app: &mut App) -> Result<()> {
+pub async fn run(errand: TerminalCommand, screen: &mut Screen, app: &mut App) -> Result<()> {
     let outcome = match errand {
-        Errand::Copy(text) => Ok(copy(screen, text)?),
-        Errand::Notify(text) => Ok(screen.signal(&super::attention::notification(&text))?),
-        Errand::Suspend => Ok(screen.lend(|| kill_current_process_group(Signal::TSTP)).await??),
-        Errand::EditDraft => {
+        TerminalCommand::Copy(text) => Ok(copy(screen, text)?),
+        TerminalCommand::Notify(text) => Ok(screen.signal(&super::attention::notification(&text))?),
+        TerminalCommand::Suspend => Ok(screen.lend(|| kill_current_process_group(Signal::TSTP)).await??),
+        TerminalCommand::EditDraft => {
             let draft = app.editor().text().to_owned();
             let asked = app.pane().and_then(|pane| pane.asking.as_ref()).map(|asking| asking.question.id);
             let purpose = asked.map_or(DraftPurpose::Prompt, DraftPurpose::Answer);
@@ -41,9 +49,10 @@ pub async fn run(errand: Errand, screen: &mut Screen, app: &mut App) -> Result<(
                 app.save_drafts();
             })
         }
-        Errand::LogIn(project, handover) => {
-            screen.lend(|| log_in(&handover)).await?.map(|()| _ = app.requests.send(Request::LoggedIn { project }))
-        }
+        TerminalCommand::LogIn(project, terminal_login) => screen
+            .lend(|| log_in(&terminal_login))
+            .await?
+            .map(|()| _ = app.requests.send(Request::LoggedIn { project })),
     };
     if let Err(error) = outcome {
         app.note(Level::Error, &format!("{error:#}"));
@@ -83,10 +92,10 @@ fn edit(draft: &str) -> Result<String> {
         .status()
         .with_context(cannot_run)?;
     ensure!(status.success(), "The editor failed ({status}), so the draft is unchanged.");
-    Ok(crate::text::as_typed(&String::from_utf8_lossy(&fs::read(file.path())?)))
+    Ok(as_typed(&String::from_utf8_lossy(&fs::read(file.path())?)))
 }
 
-fn log_in(Handover { program, arguments, env, dir }: &Handover) -> Result<()> {
+fn log_in(TerminalLogin { program, arguments, env, dir }: &TerminalLogin) -> Result<()> {
     let mut command = Command::new(program);
     command.args(arguments).envs(env.iter().cloned()).env_remove(TOKEN_VARIABLE).current_dir(dir);
     let status = command.status().with_context(|| {

@@ -1,19 +1,24 @@
 //! Finding a project's files for `@`. A thread walks and matches, and answers while it still walks.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, TryRecvError};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::sync::mpsc::TryRecvError;
+use std::time::Duration;
+use std::time::Instant;
 
+use nucleo::Config;
+use nucleo::Matcher;
+use nucleo::Utf32Str;
 use nucleo::pattern::AtomKind;
-use nucleo::{Config, Matcher, Utf32Str};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::completion::MOST_ROWS;
+use super::completion::MAX_ROWS;
 use super::worker::Worker;
 use crate::project::literal_pattern;
 
-const MOST_FILES: usize = 500_000;
+const MAX_FILES: usize = 500_000;
 /// How long the walk goes on between two answers.
 const STRIDE: Duration = Duration::from_millis(40);
 
@@ -38,7 +43,7 @@ fn serve(project: &Path, asked: &mpsc::Receiver<String>, found: &UnboundedSender
         let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
         Some(format!("{}{slash}", entry.path().strip_prefix(project).ok()?.to_str()?))
     };
-    let mut walk = walk.skip(1).flatten().filter_map(relative).take(MOST_FILES).peekable();
+    let mut walk = walk.skip(1).flatten().filter_map(relative).take(MAX_FILES).peekable();
     let (mut paths, mut matcher, mut query) =
         (Vec::new(), Matcher::new(Config::DEFAULT.match_paths()), asked.recv().ok()?);
     loop {
@@ -60,9 +65,9 @@ fn best(paths: &[String], query: &str, matcher: &mut Matcher) -> Vec<String> {
     let (pattern, mut buffer) = (literal_pattern(query, AtomKind::Fuzzy), Vec::new());
     let rank = |path| Some((Reverse(pattern.score(Utf32Str::new(path, &mut buffer), matcher)?), path.len(), path));
     let mut ranked: Vec<(_, _, &str)> = paths.iter().map(String::as_str).filter_map(rank).collect();
-    if ranked.len() > MOST_ROWS {
-        ranked.select_nth_unstable(MOST_ROWS);
-        ranked.truncate(MOST_ROWS);
+    if ranked.len() > MAX_ROWS {
+        ranked.select_nth_unstable(MAX_ROWS);
+        ranked.truncate(MAX_ROWS);
     }
     ranked.sort_unstable();
     ranked.into_iter().map(|(.., path)| path.to_owned()).collect()

@@ -1,13 +1,23 @@
 //! Reading the terminal. Crossterm's own reader drops the form in which xterm and tmux send Shift+Enter.
 
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Read};
+use std::io;
+use std::io::PipeReader;
+use std::io::PipeWriter;
+use std::io::Read;
 use std::os::fd::AsRawFd;
-use std::thread::{self, JoinHandle};
+use std::thread;
+use std::thread::JoinHandle;
 
-use crossterm::event::{Event, KeyCode, KeyEventKind};
-use filedescriptor::{POLLIN, poll, pollfd};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use crossterm::event::Event;
+use crossterm::event::KeyCode;
+use crossterm::event::KeyEventKind;
+use filedescriptor::POLLIN;
+use filedescriptor::poll;
+use filedescriptor::pollfd;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::mpsc::unbounded_channel;
 
 const ESC: u8 = 0x1b;
 

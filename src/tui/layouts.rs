@@ -1,6 +1,7 @@
 //! Shortcuts on keyboards that do not type Latin letters.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::KeyCode;
+use crossterm::event::KeyEvent;
 
 use super::editor::printable;
 

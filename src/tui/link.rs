@@ -1,5 +1,7 @@
 //! The terminal's connection to the core, which comes back by itself, and the requests on it.
 
+use crate::model::ProjectId;
+use crate::protocol::command::Command;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -7,10 +9,13 @@ use anyhow::Result;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
-use crate::command::Command;
-use crate::ipc::{Connection, Starter};
-use crate::project::ProjectId;
-use crate::protocol::{Event, Farewell, Lifetime, Request, Snapshot};
+use crate::ipc::Connection;
+use crate::ipc::Starter;
+use crate::protocol::Event;
+use crate::protocol::LaunchMode;
+use crate::protocol::Request;
+use crate::protocol::ShutdownReason;
+use crate::protocol::Snapshot;
 
 /// How long a restarting core, or its service manager, gets before the terminal starts one.
 const RESTART_WAIT: Duration = Duration::from_secs(10);
@@ -61,12 +66,12 @@ impl Link {
         match &mut self.state {
             State::Connecting(attempt) => {
                 let (connection, snapshot) = attempt.await?;
-                self.state = State::Up { connection, will_return: snapshot.lifetime == Lifetime::Supervised };
+                self.state = State::Up { connection, will_return: snapshot.lifetime == LaunchMode::Supervised };
                 Ok(News::Connected(snapshot.into()))
             }
             State::Up { connection, will_return } => {
                 let wait = match connection.event().await {
-                    Some(Event::Bye(Farewell::Restarting)) => RESTART_WAIT,
+                    Some(Event::Bye(ShutdownReason::Restarting)) => RESTART_WAIT,
                     Some(event) => return Ok(News::Event(event)),
                     None if *will_return => RESTART_WAIT,
                     None => Duration::ZERO,

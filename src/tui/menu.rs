@@ -1,13 +1,20 @@
 //! An overlay that offers a list to choose from, and the list handling that the picker shares.
 
-use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEventKind};
+use crate::config::KeyAction;
+use crate::config::Keymap;
+use crossterm::event::Event;
+use crossterm::event::KeyCode;
+use crossterm::event::KeyModifiers;
+use crossterm::event::MouseButton;
+use crossterm::event::MouseEventKind;
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Position;
+use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::editor::Editor;
-use super::{theme, view};
-use crate::keymap::{Action, Keymap};
+use super::theme;
+use super::view;
 
 /// A filter line above a list with one selected row.
 #[derive(Default)]
@@ -33,13 +40,13 @@ impl List {
         let mut by = 0;
         match event {
             Event::Key(key) => match (keymap.action(*key), key.code, key.modifiers) {
-                (Some(Action::Cancel | Action::Clear), ..) => return ListInput::Close,
-                (Some(Action::Quit), ..) if self.filter.is_empty() => return ListInput::Close,
-                (Some(Action::Send), ..) | (_, KeyCode::Enter, _) => return ListInput::Accept,
+                (Some(KeyAction::Cancel | KeyAction::Clear), ..) => return ListInput::Close,
+                (Some(KeyAction::Quit), ..) if self.filter.is_empty() => return ListInput::Close,
+                (Some(KeyAction::Send), ..) | (_, KeyCode::Enter, _) => return ListInput::Accept,
                 (_, KeyCode::Up, _) | (_, KeyCode::Char('p'), KeyModifiers::CONTROL) => by = -1,
                 (_, KeyCode::Down, _) | (_, KeyCode::Char('n'), KeyModifiers::CONTROL) => by = 1,
-                (Some(Action::ScrollUp), ..) => by = -page,
-                (Some(Action::ScrollDown), ..) => by = page,
+                (Some(KeyAction::ScrollUp), ..) => by = -page,
+                (Some(KeyAction::ScrollDown), ..) => by = page,
                 _ => _ = self.filter.key(*key),
             },
             Event::Paste(text) => self.filter.insert(text[..text.floor_char_boundary(4096)].trim()),
@@ -151,7 +158,7 @@ impl<T> Menu<T> {
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Option<Position> {
         let area = Rect { height: area.height.min(self.items.len().min(1000) as u16 + 3), ..area };
         let (head, body) = view::split_top(view::inside_frame(area), 1);
-        let hints = format!("{} chooses · {} closes", keymap.label(Action::Send), keymap.label(Action::Cancel));
+        let hints = format!("{} chooses · {} closes", keymap.label(KeyAction::Send), keymap.label(KeyAction::Cancel));
         view::frame(area, buffer, &self.title, &hints);
         self.list.draw_rows(body, buffer, self.shown.len(), |row| {
             let Item { label, detail, .. } = &self.items[self.shown[row]];

@@ -23,24 +23,28 @@ pub mod transcript;
 mod view;
 mod worker;
 
+use crate::config::Keymap;
+use crate::model::Paths;
+use crate::model::Project;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures::FutureExt;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::Instant;
+use tokio::time::sleep_until;
+use tokio::time::timeout;
 
 use self::app::App;
-use self::link::{Link, News};
+use self::link::Link;
+use self::link::News;
+use self::picker::Picker;
 pub use self::picker::Source;
-use self::picker::{Picker, Step};
+use self::picker::Step;
 use self::screen::Screen;
 use crate::config::Config;
 use crate::ipc::Starter;
-use crate::keymap::Keymap;
-use crate::paths::Paths;
-use crate::project::Project;
 
 const FRAME: Duration = Duration::from_millis(16);
 /// For the core to store the drafts when the terminal leaves.

@@ -1,13 +1,20 @@
 //! An overlay that shows a long text.
 
-use crossterm::event::{Event, KeyCode, MouseEventKind};
+use crate::config::BINDINGS;
+use crate::config::KeyAction;
+use crate::config::Keymap;
+use crate::protocol::command::COMMANDS;
+use crossterm::event::Event;
+use crossterm::event::KeyCode;
+use crossterm::event::MouseEventKind;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::rich::{Document, Format, Scroller, Section};
+use super::rich::Document;
+use super::rich::Format;
+use super::rich::Scroller;
+use super::rich::Section;
 use super::view;
-use crate::command::COMMANDS;
-use crate::keymap::{Action, BINDINGS, Keymap};
 
 pub struct Pager {
     title: String,
@@ -40,13 +47,13 @@ impl Pager {
 
     /// Made from the live keymap and the table of commands.
     pub fn help(keymap: &Keymap) -> Self {
-        let tabs = (1..=9).flat_map(|number| keymap.labels(Action::Tab(number))).collect::<Vec<_>>();
+        let tabs = (1..=9).flat_map(|number| keymap.labels(KeyAction::Tab(number))).collect::<Vec<_>>();
         let tabs = if tabs.iter().zip(1..).all(|(key, number)| *key == format!("Alt+{number}")) {
             "Alt+1…9".to_owned()
         } else {
             tabs.join(", ")
         };
-        let keys = BINDINGS.iter().filter(|binding| !matches!(binding.action, Action::Tab(_)));
+        let keys = BINDINGS.iter().filter(|binding| !matches!(binding.action, KeyAction::Tab(_)));
         let keys =
             keys.map(|binding| (keymap.labels(binding.action).join(", "), binding.does)).chain([(tabs, "that tab")]);
         let commands = COMMANDS.iter().map(|spec| (spec.usage(), spec.does));
@@ -68,10 +75,13 @@ impl Pager {
         let page = self.scroller.page();
         let by = match event {
             Event::Key(key) => match (keymap.action(*key), key.code) {
-                (Some(Action::Cancel | Action::Clear | Action::Quit | Action::Help | Action::Send), _)
+                (
+                    Some(KeyAction::Cancel | KeyAction::Clear | KeyAction::Quit | KeyAction::Help | KeyAction::Send),
+                    _,
+                )
                 | (_, KeyCode::Char('q')) => return false,
-                (Some(Action::ScrollUp), _) => -page,
-                (Some(Action::ScrollDown), _) | (_, KeyCode::Char(' ')) => page,
+                (Some(KeyAction::ScrollUp), _) => -page,
+                (Some(KeyAction::ScrollDown), _) | (_, KeyCode::Char(' ')) => page,
                 (_, KeyCode::Up) => -1,
                 (_, KeyCode::Down) => 1,
                 _ => 0,
@@ -88,8 +98,8 @@ impl Pager {
         let inner = view::inside_frame(area);
         let view = self.scroller.view(inner.width.into(), inner.height.into());
         let more =
-            if view.more_below { format!("{} more · ", keymap.label(Action::ScrollDown)) } else { String::new() };
-        view::frame(area, buffer, &self.title, &format!("{more}{} closes", keymap.label(Action::Cancel)));
+            if view.more_below { format!("{} more · ", keymap.label(KeyAction::ScrollDown)) } else { String::new() };
+        view::frame(area, buffer, &self.title, &format!("{more}{} closes", keymap.label(KeyAction::Cancel)));
         view::put_rows(inner, buffer, &view.rows);
     }
 }

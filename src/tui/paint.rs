@@ -1,13 +1,16 @@
 //! From a frame's cells to the bytes that show them. This is the one place where text reaches the terminal, so
 //! nothing in a cell can act on it.
 
+use crate::util::text::one_line;
 use std::fmt::Write as _;
 
-use ratatui::buffer::{Buffer, Cell};
-use ratatui::style::{Color, Modifier};
+use ratatui::buffer::Buffer;
+use ratatui::buffer::Cell;
+use ratatui::style::Color;
+use ratatui::style::Modifier;
 
-use super::rich::{is_disputed, width};
-use crate::text::one_line;
+use super::rich::is_disputed;
+use super::rich::width;
 
 const ATTRIBUTES: [(Modifier, u8); 6] = [
     (Modifier::BOLD, 1),

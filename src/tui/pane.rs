@@ -1,16 +1,25 @@
 //! What a terminal keeps for one project: its draft, its place in the transcript, its open question.
 
+use crate::model::Meaning;
+use crate::model::OptionKind;
+use crate::model::Question;
+use crate::model::QuestionId;
+use crate::model::Tab;
+use crate::model::ToolCall;
+use crate::protocol::command;
+use crate::protocol::command::Line;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::editor::Editor;
-use super::rich::{Document, Format, Scroller, Section};
-use super::transcript::{Transcript, layout};
-use crate::clock::QuestionId;
-use crate::command::{self, Line};
-use crate::protocol::{Meaning, Question, Stance, Tab};
+use super::rich::Document;
+use super::rich::Format;
+use super::rich::Scroller;
+use super::rich::Section;
+use super::transcript::Transcript;
+use super::transcript::layout;
 
 /// Keeps a key that was meant for something else from answering.
 pub const ANSWER_GUARD: Duration = Duration::from_millis(700);
@@ -146,7 +155,7 @@ impl Asking {
 
     /// Only a refusal may come in haste.
     pub fn may_pick(&self, option: usize) -> bool {
-        self.is_armed() || self.question.option(Stance::Reject) == Some(option)
+        self.is_armed() || self.question.option(OptionKind::Reject) == Some(option)
     }
 
     pub fn is_armed(&self) -> bool {
@@ -155,11 +164,11 @@ impl Asking {
 }
 
 fn default_option(question: &Question) -> usize {
-    question.option(Stance::AllowOnce).unwrap_or_default()
+    question.option(OptionKind::AllowOnce).unwrap_or_default()
 }
 
 /// Whether the details show the command or file that `title` names.
-fn repeats(title: &str, tool: &crate::protocol::Tool) -> bool {
+fn repeats(title: &str, tool: &ToolCall) -> bool {
     let named = title.strip_prefix(&tool.verb).unwrap_or(title).trim();
     tool.input.contains(named)
         || tool.output.iter().any(|output| output.diff_of.as_ref().is_some_and(|path| path.ends_with(named)))

@@ -1,19 +1,24 @@
 //! The terminal itself: taking it over, painting it, and giving it back.
 
+use crate::util::text::one_line;
 use std::fmt::Write as _;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Context;
+use anyhow::Result;
 use crossterm::event::Event;
 use crossterm::terminal;
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use ratatui::layout::Position;
+use ratatui::layout::Rect;
+use tokio::signal::unix::Signal;
+use tokio::signal::unix::SignalKind;
+use tokio::signal::unix::signal;
 
 use super::keyboard::Keyboard;
 use super::paint;
-use crate::text::one_line;
 
 /// The alternate screen, no wrapping, bracketed paste, focus reports, the mouse without idle
 /// motion, keys told apart (Shift+Enter) in kitty's way and in xterm's, which tmux knows, and the old title saved.

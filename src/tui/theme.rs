@@ -1,8 +1,11 @@
 //! Styles. They use only the terminal's own palette, so they suit light and dark alike.
 
+use crate::model::ConversationState;
+use crate::model::Ending;
+use crate::model::Level;
+use crate::model::Progress;
+use crate::model::Tab;
 use ratatui::style::Style;
-
-use crate::protocol::{Ending, Level, Progress, State, Tab};
 
 pub const PLAIN: Style = Style::new();
 pub const FAINT: Style = Style::new().dim();
@@ -34,11 +37,13 @@ pub fn progress(progress: Progress) -> (&'static str, Style) {
 /// A project's mark. Each has its own shape, so colour is never needed to tell them apart.
 pub fn mark(tab: &Tab) -> Option<(&'static str, &'static str, Style)> {
     match tab.state {
-        State::Waiting => Some(("?", "waiting", WARNING.bold())),
-        State::Failed => Some(("✗", "failed", BAD)),
-        State::Working => Some(("●", "working", ACCENT)),
-        State::Starting => Some(("○", "starting", FAINT)),
-        State::Idle if tab.unseen == Some(Ending::Done) => Some(("✓", "finished", GOOD)),
-        State::Idle => tab.unseen.filter(|ending| *ending != Ending::Cancelled).map(|_| ("✗", "failed", BAD)),
+        ConversationState::Waiting => Some(("?", "waiting", WARNING.bold())),
+        ConversationState::Failed => Some(("✗", "failed", BAD)),
+        ConversationState::Working => Some(("●", "working", ACCENT)),
+        ConversationState::Starting => Some(("○", "starting", FAINT)),
+        ConversationState::Idle if tab.unseen == Some(Ending::Done) => Some(("✓", "finished", GOOD)),
+        ConversationState::Idle => {
+            tab.unseen.filter(|ending| *ending != Ending::Cancelled).map(|_| ("✗", "failed", BAD))
+        }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::mpsc;
 
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::mpsc::unbounded_channel;
 
 /// Dropping it closes both channels, which is the thread's sign to end.
 pub struct Worker<Question, Answer> {

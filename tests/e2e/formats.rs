@@ -3,12 +3,19 @@
 //! After adding a migration, run this once: it writes the new format's fixture and fails. Commit that
 //! file, and never change it.
 
-use std::path::{Path, PathBuf};
+use friday::model::Ending;
+use friday::model::EntryKind;
+use friday::model::PageRange;
+use std::path::Path;
+use std::path::PathBuf;
 
-use friday::protocol::{Ending, Kind, Stretch};
-use friday::store::{Database, FORMAT, Mark, Store};
+use friday::store::Database;
+use friday::store::FORMAT;
+use friday::store::StateKey;
+use friday::store::Store;
 
-use crate::support::bot::{Bot, Fault};
+use crate::support::bot::Bot;
+use crate::support::bot::Fault;
 use crate::support::*;
 
 fn fixture(format: usize) -> PathBuf {
@@ -50,7 +57,7 @@ fn check(db: &Database) -> rusqlite::Result<()> {
     db.check_integrity()?;
     let (known, seat) = db.projects()?.into_iter().find(|(known, _)| known.project.name() == "floaty.dev").unwrap();
     let (project, id) = (&known.project.id, seat.unwrap().conversation);
-    assert_eq!(db.mark(Mark::Active)?.as_deref(), Some(&*project.0));
+    assert_eq!(db.mark(StateKey::Active)?.as_deref(), Some(&*project.0));
     assert_eq!((known.preferences.choices["mode"].as_str(), db.draft(project)?.as_str()), ("plan", "a draft"));
     assert!(db.grants()?.iter().any(|grant| grant.dir == project.path()));
     assert_eq!(db.history(project)?.len(), 4);
@@ -63,13 +70,13 @@ fn check(db: &Database) -> rusqlite::Result<()> {
     assert_eq!(stored.record.session.unwrap().agent.label(), "scripted");
     assert!(stored.record.turn_start.is_some());
 
-    let entries = db.page(id, Stretch::From(1))?.entries;
+    let entries = db.page(id, PageRange::From(1))?.entries;
     assert_eq!((entries.len(), entries.last().unwrap().text.as_str()), (15, "waiting at gate. "));
-    assert_eq!(entries.iter().filter(|entry| entry.kind == Kind::End(Ending::Done)).count(), 3);
+    assert_eq!(entries.iter().filter(|entry| entry.kind == EntryKind::End(Ending::Done)).count(), 3);
     assert!(
         entries
             .iter()
-            .any(|entry| matches!(&entry.kind, Kind::Tool(tool) if tool.output[0].text.contains("+the new line")))
+            .any(|entry| matches!(&entry.kind, EntryKind::Tool(tool) if tool.output[0].text.contains("+the new line")))
     );
     assert_eq!(db.search("from the phone")?.len(), 2);
     assert!(db.next_message(bot::USER)?.is_some() && !db.cursors()?.is_empty());

@@ -1,6 +1,13 @@
 //! The picker, and its agreement with the finder.
 
-use friday::project::{self, Found, Listing, Project, Query, Ranking, Recent, Scope, Usage};
+use friday::model::RecentProject;
+use friday::model::Usage;
+use friday::project;
+use friday::project::Found;
+use friday::project::Listing;
+use friday::project::Query;
+use friday::project::Ranking;
+use friday::project::Scope;
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -185,9 +192,9 @@ proptest! {
         let mut scope = Scope { near: Some(dirs[0].clone()), roots: vec![dirs[1].clone()], ..Scope::default() };
         for (dir, name, times) in folders.into_iter().filter(|(_, name, _)| name != "." && name != "..") {
             std::fs::create_dir_all(dirs[dir].join(&name)).unwrap();
-            let project = Project::at(&dirs[dir].join(name)).unwrap();
+            let project = project::at(&dirs[dir].join(name)).unwrap();
             if times > 0 && scope.recent.iter().all(|recent| recent.project.id != project.id) {
-                scope.recent.push(Recent { project, usage: Usage { times, last: friday::clock::Moment::now() } });
+                scope.recent.push(RecentProject { project, usage: Usage { times, last: friday::util::time::Timestamp::now() } });
             }
         }
         let Query::Name { typed, .. } = scope.query(&query) else { return Ok(()) };

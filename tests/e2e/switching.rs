@@ -126,7 +126,7 @@ fn the_mode_is_the_last_chosen_else_the_configured_else_the_one_that_asks() {
 fn clear_ends_everything_and_primes_outside_the_default_directory() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    terminal.enter("spend 3 && edit a.txt").wait("Allow once").enter("echo queued").wait("1. echo queued");
+    terminal.enter(&format!("spend 3 && edit a.txt{ENTER}echo queued")).wait("Allow once").wait("1. echo queued");
     terminal.enter("/clear").wait(&format!("Session reset. Project: {} Reading CLAUDE.md…", sandbox.shown(FLOATY)));
     terminal.wait("Rules of floaty.dev").lacks("Allow once").lacks("queued").lacks("$3");
     terminal.enter("history").wait_answer(&format!("I remember {PRIMING}")).lacks("edit a.txt");

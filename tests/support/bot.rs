@@ -1,12 +1,22 @@
 //! A strict stand-in for the Telegram Bot API, with faults on demand.
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::Arc;
+use std::sync::Condvar;
+use std::sync::Mutex;
+use std::sync::MutexGuard;
+use std::time::Duration;
+use std::time::Instant;
+use std::time::SystemTime;
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
-use super::http::{Request, Response, Server};
-use super::{Sandbox, telegram_html, wait_for};
+use super::Sandbox;
+use super::http::Request;
+use super::http::Response;
+use super::http::Server;
+use super::telegram_html;
+use super::wait_for;
 
 pub const SECRET: &str = "stand-in_secret";
 pub const TOKEN: &str = "123456:stand-in_secret";
@@ -146,8 +156,9 @@ impl Bot {
     pub fn wait_that(&self, what: &str, check: impl Fn(&Message) -> bool) -> Message {
         wait_for(|| {
             let messages = self.state().messages.clone();
-            let texts =
-                || messages.iter().map(|message| friday::text::head_and_tail(&message.text, 300)).collect::<Vec<_>>();
+            let texts = || {
+                messages.iter().map(|message| friday::util::text::head_and_tail(&message.text, 300)).collect::<Vec<_>>()
+            };
             messages
                 .iter()
                 .rev()

@@ -1,18 +1,32 @@
 //! Following one turn, and printing its answer as it comes.
 
+use crate::model::ConversationId;
+use crate::model::ConversationState;
+use crate::model::Ending;
+use crate::model::Entry;
+use crate::model::EntryKind;
+use crate::model::PageRange;
+use crate::model::ProjectId;
+use crate::model::PromptSource;
+use crate::model::Seq;
+use crate::model::Tab;
+use crate::util::text::sanitize;
 use std::collections::HashMap;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
 
-use crate::cli::{Status, remark};
-use crate::clock::ConversationId;
+use crate::cli::Status;
+use crate::cli::remark;
 use crate::ipc::Connection;
-use crate::project::ProjectId;
-use crate::protocol::{
-    Cause, Ending, Entry, Event, Kind, Lifetime, Reply, Request, Seq, Snapshot, State, Stretch, Tab,
-};
-use crate::text::harmless;
+use crate::protocol::Event;
+use crate::protocol::LaunchMode;
+use crate::protocol::Reply;
+use crate::protocol::Request;
+use crate::protocol::Snapshot;
 
 const CORE_GONE: &str =
     "The core went away before the turn ended. What it had accepted is kept: open `friday` to see it.";
@@ -30,7 +44,7 @@ impl Session {
     pub fn new(connection: Connection, snapshot: Snapshot) -> Self {
         Self {
             connection,
-            is_supervised: snapshot.lifetime == Lifetime::Supervised,
+            is_supervised: snapshot.lifetime == LaunchMode::Supervised,
             starts: snapshot.tabs.iter().map(|tab| (tab.conversation, tab.last)).collect(),
             tabs: by_project(&snapshot.tabs),
             asked: 0,
@@ -67,25 +81,25 @@ impl Session {
         Ok(event)
     }
 
-    pub async fn follow(&mut self, project: &ProjectId, cause: Cause) -> Result<Status> {
+    pub async fn follow(&mut self, project: &ProjectId, cause: PromptSource) -> Result<Status> {
         let conversation = self.tabs.get(project).context("The project was closed.")?.conversation;
         let first = self.starts.get(&conversation).map_or(1, |last| last + 1);
         let mut turn = Turn { cause, seq: first - 1, phase: Phase::Queued, printed: None, needs_newline: false };
         // Live events count only while there is no gap between them and what was read.
         let (mut is_live, mut told_of_wait) = (false, false);
-        self.connection.send(0, Request::Watch { project: project.clone(), stretch: Stretch::From(first) });
+        self.connection.send(0, Request::Watch { project: project.clone(), range: PageRange::From(first) });
         loop {
             match self.event().await? {
                 Event::Snapshot(_) => {
                     is_live = false;
                     self.connection
-                        .send(0, Request::Watch { project: project.clone(), stretch: Stretch::From(turn.seq) });
+                        .send(0, Request::Watch { project: project.clone(), range: PageRange::From(turn.seq) });
                 }
                 Event::Page(page) if page.conversation == conversation => {
                     page.entries.iter().try_for_each(|entry| turn.see(entry))?;
                     is_live = turn.seq >= page.last;
                     if !is_live {
-                        self.connection.send(0, Request::Read { conversation, stretch: Stretch::From(turn.seq + 1) });
+                        self.connection.send(0, Request::Read { conversation, range: PageRange::From(turn.seq + 1) });
                     }
                 }
                 Event::Entry { conversation: of, entry } if is_live && of == conversation => turn.see(&entry)?,
@@ -100,7 +114,7 @@ impl Session {
             if is_live && turn.phase == Phase::Queued {
                 check_still_due(tab, cause)?;
             }
-            if tab.state == State::Waiting && !std::mem::replace(&mut told_of_wait, true) {
+            if tab.state == ConversationState::Waiting && !std::mem::replace(&mut told_of_wait, true) {
                 remark("The agent is waiting for an answer. Give it in `friday`.");
             }
         }
@@ -112,13 +126,17 @@ fn by_project(tabs: &[Tab]) -> HashMap<ProjectId, Tab> {
 }
 
 /// Fails when a turn that has not begun never will by itself.
-fn check_still_due(tab: &Tab, cause: Cause) -> Result<()> {
-    let why =
-        tab.remark.as_deref().filter(|_| tab.state == State::Failed).map(|why| format!("{why}\n")).unwrap_or_default();
+fn check_still_due(tab: &Tab, cause: PromptSource) -> Result<()> {
+    let why = tab
+        .remark
+        .as_deref()
+        .filter(|_| tab.state == ConversationState::Failed)
+        .map(|why| format!("{why}\n"))
+        .unwrap_or_default();
     match cause {
-        Cause::Priming if !tab.state.is_busy() => bail!("{why}The agent has not read the project's rules yet."),
-        Cause::Priming | Cause::Elsewhere => Ok(()),
-        Cause::User(id) => match tab.queue.iter().find(|queued| queued.id == id) {
+        PromptSource::Priming if !tab.state.is_busy() => bail!("{why}The agent has not read the project's rules yet."),
+        PromptSource::Priming | PromptSource::Elsewhere => Ok(()),
+        PromptSource::User(id) => match tab.queue.iter().find(|queued| queued.id == id) {
             Some(queued) if queued.held => {
                 bail!("{why}The prompt is held in the queue. /queue run sends it; /queue drop discards it.")
             }
@@ -136,7 +154,7 @@ enum Phase {
 }
 
 struct Turn {
-    cause: Cause,
+    cause: PromptSource,
     phase: Phase,
     /// The newest entry seen, and for an answer of this turn, how many of its bytes are out.
     seq: Seq,
@@ -157,14 +175,14 @@ impl Turn {
             writeln!(io::stdout())?;
         }
         match (&entry.kind, self.phase) {
-            (Kind::Prompt { cause, .. }, Phase::Queued) if *cause == self.cause => self.phase = Phase::Running,
-            (Kind::Answer, Phase::Running) => {
+            (EntryKind::Prompt { cause, .. }, Phase::Queued) if *cause == self.cause => self.phase = Phase::Running,
+            (EntryKind::Answer, Phase::Running) => {
                 self.printed = Some(0);
                 self.print(&entry.text)?;
             }
-            (Kind::Notice(_) | Kind::Decision(_), Phase::Running) => remark(&entry.text),
-            (Kind::End(Ending::Done), Phase::Running) => self.phase = Phase::Ended(Status::Done),
-            (Kind::End(_), Phase::Running) => {
+            (EntryKind::Notice(_) | EntryKind::Decision(_), Phase::Running) => remark(&entry.text),
+            (EntryKind::End(Ending::Done), Phase::Running) => self.phase = Phase::Ended(Status::Done),
+            (EntryKind::End(_), Phase::Running) => {
                 remark(&entry.text);
                 self.phase = Phase::Ended(Status::Failed);
             }
@@ -179,7 +197,7 @@ impl Turn {
         self.needs_newline = !text.ends_with('\n');
         let mut out = io::stdout();
         // A chunk can end between the two halves of a Windows line end.
-        out.write_all(harmless(text.strip_suffix('\r').unwrap_or(text)).as_bytes())?;
+        out.write_all(sanitize(text.strip_suffix('\r').unwrap_or(text)).as_bytes())?;
         out.flush()
     }
 }

@@ -1,7 +1,8 @@
 //! What a service keeps of the shell's environment. It gets almost none by itself.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::path::PathBuf;
 
 use crate::cli::remark;
 

@@ -3,7 +3,8 @@
 //! Both managers restart the core after a crash and after `/kill` (status 75), and leave it
 //! stopped after `friday stop` (status 0).
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use anyhow::ensure;
 
 pub const LAUNCHD_LABEL: &str = "dev.friday.core";
 

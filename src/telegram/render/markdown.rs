@@ -1,12 +1,18 @@
 //! Markdown in the few styles that Telegram has: lists become lines, and tables become lists.
 
-use pulldown_cmark::{CodeBlockKind, CowStr, Event, Tag, TagEnd};
+use crate::util::markdown;
+use pulldown_cmark::CodeBlockKind;
+use pulldown_cmark::CowStr;
+use pulldown_cmark::Event;
+use pulldown_cmark::Tag;
+use pulldown_cmark::TagEnd;
 
-use super::{Block, Style, Text};
-use crate::markdown;
+use super::Block;
+use super::Style;
+use super::Text;
 
-const DEEPEST_INDENT: usize = 6;
-const LONGEST_LINK: usize = 1000;
+const MAX_INDENT_DEPTH: usize = 6;
+const MAX_LINK_LENGTH: usize = 1000;
 
 impl Text {
     pub fn markdown(&mut self, source: &str) -> &mut Self {
@@ -117,7 +123,7 @@ impl Writer<'_> {
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
                 self.gap(1);
-                let indent = "   ".repeat(self.lists.len().saturating_sub(1).min(DEEPEST_INDENT));
+                let indent = "   ".repeat(self.lists.len().saturating_sub(1).min(MAX_INDENT_DEPTH));
                 let marker = self.lists.last_mut().map(markdown::next_marker).unwrap_or_default();
                 self.write(style.clone(), &format!("{indent}{marker}"));
                 self.after_marker = true;
@@ -133,7 +139,7 @@ impl Writer<'_> {
         let parsed = url::Url::parse(address).ok().filter(|url| {
             matches!(url.scheme(), "http" | "https")
                 && url.domain().is_some_and(|domain| domain.contains('.'))
-                && url.as_str().len() <= LONGEST_LINK
+                && url.as_str().len() <= MAX_LINK_LENGTH
         });
         let parsed = parsed.filter(|_| title.is_empty() && self.table.as_ref().is_none_or(|table| !table.in_head));
         self.addresses.push(parsed.is_none().then(|| format!("{address} {title}").trim().to_owned()));

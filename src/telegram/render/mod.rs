@@ -4,9 +4,8 @@
 mod markdown;
 mod split;
 
+use crate::util::text::sanitize;
 use std::rc::Rc;
-
-use crate::text::harmless;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Style {
@@ -63,7 +62,7 @@ impl Text {
     }
 
     pub fn push(&mut self, style: Style, text: &str) -> &mut Self {
-        let text = harmless(text);
+        let text = sanitize(text);
         match self.runs.last_mut() {
             _ if text.is_empty() => {}
             Some((last, run)) if *last == style => run.push_str(&text),
@@ -124,7 +123,7 @@ impl Text {
 }
 
 pub fn escape(text: &str) -> String {
-    harmless(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    sanitize(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 /// The text of a message made here, without its tags.

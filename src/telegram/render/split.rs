@@ -1,8 +1,12 @@
 //! Splitting styled text into messages that Telegram accepts, without losing any of it.
 
+use crate::util::text::excerpt;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Block, Style, Text, escape};
+use super::Block;
+use super::Style;
+use super::Text;
+use super::escape;
 
 /// Of the 4,096 UTF-16 units in a message, this leaves room for a heading and a verdict.
 const UNITS: usize = 3500;
@@ -34,11 +38,8 @@ impl Text {
             }
         }
         parts.push(part);
-        let heading = if heading.is_empty() {
-            String::new()
-        } else {
-            format!("<b>{}</b>\n", escape(&crate::text::excerpt(heading, 200)))
-        };
+        let heading =
+            if heading.is_empty() { String::new() } else { format!("<b>{}</b>\n", escape(&excerpt(heading, 200))) };
         let has_text = |part: &&Part| part.runs.iter().any(|(_, run)| !run.trim().is_empty());
         parts.iter().filter(has_text).map(|part| format!("{heading}{}", part.html())).collect()
     }

@@ -1,30 +1,44 @@
 //! Writing a draft, and sending it.
 
+use crate::config::KeyAction;
+use crate::model::Level;
+use crate::model::Meaning;
+use crate::model::PromptId;
+use crate::model::QuestionKind;
+use crate::model::Response;
+use crate::model::Setting;
+use crate::model::mention;
+use crate::protocol::command;
+use crate::protocol::command::Command;
+use crate::protocol::command::Line;
+use crate::util::files::dropped_path;
+use crate::util::files::image_type;
+use crate::util::text::one_line;
 use std::path::PathBuf;
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::KeyCode;
+use crossterm::event::KeyEvent;
 
-use super::{App, Overlay, Pick};
-use crate::clock::PromptId;
-use crate::command::{self, Command, Line};
-use crate::keymap::Action;
-use crate::protocol::{self, Level, Meaning, QuestionKind, Request, Response, Setting};
-use crate::text::one_line;
+use super::App;
+use super::Overlay;
+use super::Pick;
+use crate::protocol;
+use crate::protocol::Request;
 use crate::tui::completion::Completion;
-use crate::tui::menu::{Item, Menu};
+use crate::tui::menu::Item;
+use crate::tui::menu::Menu;
 use crate::tui::pager::Pager;
 use crate::tui::pane::DraftPurpose;
-use crate::{mention, project};
 
 impl App {
     /// Returns whether the key belonged to the completions.
-    pub(super) fn completion_key(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
+    pub(super) fn completion_key(&mut self, key: KeyEvent, action: Option<KeyAction>) -> bool {
         let Some(completion) = &mut self.completion else { return false };
         match (action, key.code) {
-            (Some(Action::Focus), _) => self.complete(),
+            (Some(KeyAction::Focus), _) => self.complete(),
             _ if !completion.is_in_view() => return false,
-            (Some(Action::Send), _) if completion.selected.is_some() => self.complete(),
-            (Some(Action::Cancel), _) => self.completion = None,
+            (Some(KeyAction::Send), _) if completion.selected.is_some() => self.complete(),
+            (Some(KeyAction::Cancel), _) => self.completion = None,
             (None, KeyCode::Up) => completion.step(-1),
             (None, KeyCode::Down) => completion.step(1),
             _ => return false,
@@ -124,7 +138,7 @@ impl App {
         }
         if pane.is_answer_to_settled_question() {
             pane.purpose = DraftPurpose::Prompt;
-            let send = self.config.keys.label(Action::Send);
+            let send = self.config.keys.label(KeyAction::Send);
             self.hint = Some(format!("Not sent: that question is settled. {send} again sends this as a prompt."));
             return;
         }
@@ -201,8 +215,8 @@ impl App {
 /// Empty unless all of the text is images.
 fn pasted_images(text: &str) -> Vec<PathBuf> {
     let image = |word: &str| {
-        let path = if word.starts_with("file://") { project::dropped_path(word)? } else { PathBuf::from(word) };
-        (path.is_absolute() && mention::image_type(&path).is_some()).then_some(path)
+        let path = if word.starts_with("file://") { dropped_path(word)? } else { PathBuf::from(word) };
+        (path.is_absolute() && image_type(&path).is_some()).then_some(path)
     };
     let on_line = |line: &str| match image(line.trim()) {
         Some(path) => Some(vec![path]),

@@ -1,19 +1,31 @@
 //! From keys to actions.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
+use crate::config::KeyAction;
+use crate::model::ConversationState;
+use crate::model::ProjectId;
+use crate::model::Response;
+use crate::project;
+use crate::util::text::digit_value;
+use crossterm::event::Event;
+use crossterm::event::KeyCode;
+use crossterm::event::KeyEvent;
+use crossterm::event::MouseButton;
+use crossterm::event::MouseEvent;
+use crossterm::event::MouseEventKind;
 use tokio::time::Instant;
 
-use super::{App, DRAFT_PAUSE, Overlay, Pick};
-use crate::keymap::Action;
-use crate::project::{Project, ProjectId};
-use crate::protocol::{Request, Response, State};
-use crate::text::digit_value;
+use super::App;
+use super::DRAFT_PAUSE;
+use super::Overlay;
+use super::Pick;
+use crate::protocol::Request;
 use crate::tui::editor::printable;
-use crate::tui::errand::Errand;
+use crate::tui::errand::TerminalCommand;
 use crate::tui::menu::Step;
 use crate::tui::pager::Pager;
+use crate::tui::picker;
 use crate::tui::selection::Selection;
-use crate::tui::{picker, view};
+use crate::tui::view;
 
 impl App {
     pub fn input(&mut self, event: Event) {
@@ -23,12 +35,12 @@ impl App {
             return;
         }
         let action = event.as_key_event().and_then(|key| self.config.keys.action(key));
-        let is_way_out = self.current.is_none() && matches!(action, Some(Action::Clear | Action::Quit));
+        let is_way_out = self.current.is_none() && matches!(action, Some(KeyAction::Clear | KeyAction::Quit));
         if is_way_out && self.overlay.is_none() && !self.held.is_empty() {
             return self.quit();
         }
         // The way out when a list never comes, as on a dead network disk.
-        if action == Some(Action::Clear) {
+        if action == Some(KeyAction::Clear) {
             self.completion.take_if(|completion| completion.is_accepting);
             if matches!(&self.overlay, Some(Overlay::Picker(picker)) if picker.is_abandoned_by(&event, &self.config.keys))
             {
@@ -58,8 +70,9 @@ impl App {
 
     fn must_wait(&self, event: &Event) -> bool {
         let action = event.as_key_event().and_then(|key| self.config.keys.action(key));
-        let needs_project = action
-            .is_some_and(|action| !matches!(action, Action::Clear | Action::Quit | Action::Newline | Action::Help));
+        let needs_project = action.is_some_and(|action| {
+            !matches!(action, KeyAction::Clear | KeyAction::Quit | KeyAction::Newline | KeyAction::Help)
+        });
         match &self.overlay {
             _ if !self.errands.is_empty() || (self.moving.is_some() && self.current.is_some()) => true,
             None if self.completion.as_ref().is_some_and(|completion| completion.is_accepting) => true,
@@ -77,8 +90,8 @@ impl App {
         let was_empty = self.editor().is_empty();
         let keys = &self.config.keys;
         match (&mut self.overlay, &event) {
-            (Some(Overlay::Picker(picker)), Event::Key(key)) if keys.action(*key) == Some(Action::Dismiss) => {
-                if let Some(project) = picker.selected().and_then(|path| Project::at(&path).ok()) {
+            (Some(Overlay::Picker(picker)), Event::Key(key)) if keys.action(*key) == Some(KeyAction::Dismiss) => {
+                if let Some(project) = picker.selected().and_then(|path| project::at(&path).ok()) {
                     self.dismiss(project.id);
                 }
             }
@@ -147,7 +160,7 @@ impl App {
     /// One key must not cut a turn short, so a busy tab is left alone.
     fn dismiss(&mut self, project: ProjectId) {
         match (self.find_tab(&project).map(|tab| tab.state), &mut self.overlay) {
-            (Some(State::Working | State::Waiting), Some(Overlay::Picker(picker))) => {
+            (Some(ConversationState::Working | ConversationState::Waiting), Some(Overlay::Picker(picker))) => {
                 picker.complain("A turn is running there. /close in its tab stops it.")
             }
             (Some(_), _) => self.go(Request::input(&project, "/close")),
@@ -180,51 +193,51 @@ impl App {
             return;
         }
         match action {
-            Some(Action::Picker) => self.open_picker(None),
-            Some(Action::NextTab) => self.focus(self.next_tab()),
-            Some(Action::Tab(number)) => {
+            Some(KeyAction::Picker) => self.open_picker(None),
+            Some(KeyAction::NextTab) => self.focus(self.next_tab()),
+            Some(KeyAction::Tab(number)) => {
                 self.focus(self.tabs.get(usize::from(number) - 1).map(|tab| tab.project.id.clone()))
             }
-            Some(Action::Send) => self.send(),
-            Some(Action::Newline) => self.editor().insert("\n"),
-            Some(Action::Cancel) => match self.tab().filter(|tab| tab.state.is_busy()) {
+            Some(KeyAction::Send) => self.send(),
+            Some(KeyAction::Newline) => self.editor().insert("\n"),
+            Some(KeyAction::Cancel) => match self.tab().filter(|tab| tab.state.is_busy()) {
                 Some(tab) => _ = self.requests.send(Request::Cancel { project: tab.project.id.clone() }),
                 None => self.follow_end(),
             },
-            Some(Action::Clear) if !self.editor().is_empty() => self.editor().set(""),
-            Some(Action::Clear) if !quit_is_armed => {
+            Some(KeyAction::Clear) if !self.editor().is_empty() => self.editor().set(""),
+            Some(KeyAction::Clear) if !quit_is_armed => {
                 self.quit_is_armed = true;
-                self.hint = Some(format!("{} again quits.", self.config.keys.label(Action::Clear)));
+                self.hint = Some(format!("{} again quits.", self.config.keys.label(KeyAction::Clear)));
             }
-            Some(Action::Clear) => self.quit(),
-            Some(Action::Quit) if self.editor().is_empty() => self.quit(),
-            Some(Action::ScrollUp) => self.scroll(|page| -page),
-            Some(Action::ScrollDown) => self.scroll(|page| page),
-            Some(Action::Details) => self.pane_mut().into_iter().for_each(|pane| pane.transcript.toggle_details()),
-            Some(Action::Help) => self.overlay = Some(Overlay::Pager(Pager::help(&self.config.keys))),
-            Some(Action::Recall) => self.recall(),
-            Some(Action::Editor) => self.errands.push_back(Errand::EditDraft),
-            Some(Action::Copy) => {
+            Some(KeyAction::Clear) => self.quit(),
+            Some(KeyAction::Quit) if self.editor().is_empty() => self.quit(),
+            Some(KeyAction::ScrollUp) => self.scroll(|page| -page),
+            Some(KeyAction::ScrollDown) => self.scroll(|page| page),
+            Some(KeyAction::Details) => self.pane_mut().into_iter().for_each(|pane| pane.transcript.toggle_details()),
+            Some(KeyAction::Help) => self.overlay = Some(Overlay::Pager(Pager::help(&self.config.keys))),
+            Some(KeyAction::Recall) => self.recall(),
+            Some(KeyAction::Editor) => self.errands.push_back(TerminalCommand::EditDraft),
+            Some(KeyAction::Copy) => {
                 _ = self.current.clone().map(|project| self.requests.send(Request::LastAnswer { project }))
             }
-            Some(Action::NextMode) => self.next_mode(),
-            Some(Action::Suspend) => {
+            Some(KeyAction::NextMode) => self.next_mode(),
+            Some(KeyAction::Suspend) => {
                 self.save_drafts();
-                self.errands.push_back(Errand::Suspend);
+                self.errands.push_back(TerminalCommand::Suspend);
             }
-            Some(Action::Quit | Action::Focus | Action::Dismiss) | None => self.edit(key, completion),
+            Some(KeyAction::Quit | KeyAction::Focus | KeyAction::Dismiss) | None => self.edit(key, completion),
         }
     }
 
     /// Returns whether the key belonged to the open question.
-    fn question_key(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
+    fn question_key(&mut self, key: KeyEvent, action: Option<KeyAction>) -> bool {
         let Some((project, pane)) = self.current.clone().zip(self.pane_mut()) else { return false };
         let Some(asking) = &mut pane.asking else { return false };
         let options = asking.question.options.len();
         let digit = printable(key).and_then(digit_value).filter(|digit| (1..=options).contains(digit));
         let last = options.saturating_sub(1);
         let picked = match (action, key.code, digit) {
-            (Some(Action::Focus), ..) => {
+            (Some(KeyAction::Focus), ..) => {
                 asking.focused = !asking.focused;
                 return true;
             }
@@ -232,7 +245,7 @@ impl App {
             _ if !asking.focused && !pane.editor.is_empty() => return false,
             (None, KeyCode::Up, _) => asking.selected.map_or(last, |selected| selected.saturating_sub(1)),
             (None, KeyCode::Down, _) => asking.selected.map_or(0, |selected| last.min(selected + 1)),
-            (Some(Action::Send), ..) => {
+            (Some(KeyAction::Send), ..) => {
                 if let Some(option) = asking.selected.filter(|_| asking.is_armed()) {
                     let (question, response) = (asking.question.id, Response::Option(option));
                     self.requests.send(Request::Answer { project, question, response });
@@ -262,7 +275,7 @@ impl App {
     fn next_tab(&self) -> Option<ProjectId> {
         let here = self.tabs.iter().position(|tab| Some(&tab.project.id) == self.current.as_ref())?;
         let others = self.tabs[here + 1..].iter().chain(&self.tabs[..here]);
-        let waiting = others.clone().filter(|tab| tab.state == State::Waiting).min_by_key(|tab| tab.since);
+        let waiting = others.clone().filter(|tab| tab.state == ConversationState::Waiting).min_by_key(|tab| tab.since);
         waiting.or(others.clone().next()).map(|tab| tab.project.id.clone())
     }
 

@@ -5,7 +5,16 @@ mod input;
 mod news;
 mod replies;
 
-use std::collections::{HashMap, VecDeque};
+use crate::model::ConversationState;
+use crate::model::Level;
+use crate::model::Paths;
+use crate::model::Project;
+use crate::model::ProjectId;
+use crate::model::Tab;
+use crate::project;
+use crate::util::text::pluralize;
+use std::collections::HashMap;
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use crossterm::event::Event;
@@ -13,19 +22,24 @@ use tokio::time::Instant;
 
 use super::completion::Completion;
 use super::decision::Decision;
-use super::editor::{Editor, typed};
-use super::errand::Errand;
+use super::editor::Editor;
+use super::editor::typed;
+use super::errand::TerminalCommand;
 use super::link::Requests;
 use super::menu::Menu;
 use super::pager::Pager;
 use super::pane::Pane;
-use super::picker::{Picker, Source};
+use super::picker::Picker;
+use super::picker::Source;
 use super::selection::Selection;
 use crate::config::Config;
-use crate::paths::Paths;
-use crate::project::{Project, ProjectId, Scope};
-use crate::protocol::{BridgeStatus, Level, Lifetime, Request, State, Suggestion, Tab};
-use crate::store::{self, Mark};
+use crate::project::Scope;
+use crate::protocol::BridgeStatus;
+use crate::protocol::LaunchMode;
+use crate::protocol::Request;
+use crate::protocol::Suggestion;
+use crate::store;
+use crate::store::StateKey;
 
 const DRAFT_PAUSE: Duration = Duration::from_millis(300);
 /// How long keys wait to learn which project they belong to.
@@ -52,7 +66,7 @@ pub struct App {
     pub config: Config,
     pub requests: Requests,
     /// `None` while no core is attached.
-    pub lifetime: Option<Lifetime>,
+    pub lifetime: Option<LaunchMode>,
     pub tabs: Vec<Tab>,
     pub bridge: Option<BridgeStatus>,
     has_focus: bool,
@@ -68,7 +82,7 @@ pub struct App {
     pub selection: Option<Selection>,
     /// The columns that each tab was last drawn in.
     pub tab_columns: Vec<(std::ops::Range<usize>, ProjectId)>,
-    pub errands: VecDeque<Errand>,
+    pub errands: VecDeque<TerminalCommand>,
     /// A line that stays until the next key.
     pub hint: Option<String>,
     /// Set to leave, with what to print.
@@ -176,8 +190,8 @@ impl App {
     /// Asks for the current transcript afresh.
     fn watch(&mut self) {
         if let Some((project, pane)) = self.current.clone().zip(self.pane_mut()) {
-            let stretch = pane.transcript.unload();
-            self.requests.send(Request::Watch { project, stretch });
+            let range = pane.transcript.unload();
+            self.requests.send(Request::Watch { project, range });
             self.watch_began = Instant::now();
         }
     }
@@ -227,13 +241,19 @@ impl App {
         let (roots, previous) = (self.config.roots(&home), self.previous.clone());
         move || {
             let (recent, grants, stored_previous) =
-                store::peek(&database, |db| Ok((db.recent()?, db.grants()?, db.mark(Mark::Previous)?)))?;
+                store::peek(&database, |db| Ok((db.recent()?, db.grants()?, db.mark(StateKey::Previous)?)))?;
             let stored_previous =
                 recent.iter().find(|recent| Some(&*recent.project.id.0) == stored_previous.as_deref());
             let previous =
                 previous.or(stored_previous.map(|recent| recent.project.clone())).filter(|it| it.id != current.id);
-            let scope =
-                Scope { base: current.path().to_owned(), near: current.neighbourhood(), home, recent, roots, grants };
+            let scope = Scope {
+                base: current.path().to_owned(),
+                near: project::siblings_dir(&current),
+                home,
+                recent,
+                roots,
+                grants,
+            };
             Ok(match suggestion {
                 Some(Suggestion::ChildrenOf(dir)) => (Scope { near: Some(dir.path().to_owned()), ..scope }, None),
                 Some(Suggestion::Project(project)) => (scope, Some(project)),
@@ -243,8 +263,8 @@ impl App {
     }
 
     pub fn copy(&mut self, text: String) {
-        self.hint = Some(format!("Copied {}.", crate::text::count(text.lines().count(), "line")));
-        self.errands.push_back(Errand::Copy(text));
+        self.hint = Some(format!("Copied {}.", pluralize(text.lines().count(), "line")));
+        self.errands.push_back(TerminalCommand::Copy(text));
     }
 
     /// Waits for work that runs beside the UI to get somewhere. Safe to cancel.
@@ -316,12 +336,14 @@ impl App {
     }
 
     fn quit(&mut self) {
-        let busy =
-            self.tabs.iter().any(|tab| tab.state.is_busy() && (tab.state != State::Starting || !tab.queue.is_empty()));
+        let busy = self
+            .tabs
+            .iter()
+            .any(|tab| tab.state.is_busy() && (tab.state != ConversationState::Starting || !tab.queue.is_empty()));
         let why = match self.lifetime {
             Some(_) if self.bridge.is_some() => Some("for Telegram"),
-            Some(Lifetime::OnDemand) if busy => Some("until its turns have ended"),
-            Some(Lifetime::Foreground | Lifetime::Supervised) => Some("under `friday serve`"),
+            Some(LaunchMode::OnDemand) if busy => Some("until its turns have ended"),
+            Some(LaunchMode::Foreground | LaunchMode::Supervised) => Some("under `friday serve`"),
             _ => None,
         };
         self.leaving = Some(

@@ -1,12 +1,18 @@
 //! Taking in what the core says.
 
 use super::App;
-use crate::clock::ConversationId;
-use crate::keymap::Action;
-use crate::project::ProjectId;
-use crate::protocol::{Event, Level, Outcome, Request, Response, Snapshot, Tab};
+use crate::config::KeyAction;
+use crate::model::ConversationId;
+use crate::model::Level;
+use crate::model::ProjectId;
+use crate::model::Response;
+use crate::model::Tab;
+use crate::protocol::Event;
+use crate::protocol::Outcome;
+use crate::protocol::Request;
+use crate::protocol::Snapshot;
 use crate::tui::attention;
-use crate::tui::errand::Errand;
+use crate::tui::errand::TerminalCommand;
 use crate::tui::link::News;
 use crate::tui::transcript::Transcript;
 
@@ -114,7 +120,7 @@ impl App {
         match self.tabs.iter_mut().find(|old| old.project.id == tab.project.id) {
             Some(old) => {
                 let is_in_sight = self.has_focus && self.current.as_ref() == Some(&tab.project.id);
-                self.errands.extend(attention::news(old, &tab).filter(|_| !is_in_sight).map(Errand::Notify));
+                self.errands.extend(attention::news(old, &tab).filter(|_| !is_in_sight).map(TerminalCommand::Notify));
                 let has_new_commands = old.commands != tab.commands;
                 *old = tab;
                 if has_new_commands {
@@ -136,7 +142,7 @@ impl App {
 
     fn hint_at_switch(&mut self, project: &ProjectId) {
         let Some((tab, number)) = self.tabs.iter().zip(1..).find(|(tab, _)| tab.project.id == *project) else { return };
-        let key = self.config.keys.label(if number <= 9 { Action::Tab(number as u8) } else { Action::Picker });
+        let key = self.config.keys.label(if number <= 9 { KeyAction::Tab(number as u8) } else { KeyAction::Picker });
         self.hint = Some(format!("Switched to {} elsewhere. {key} goes there.", tab.project.name()));
     }
 }

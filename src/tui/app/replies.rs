@@ -1,14 +1,26 @@
 //! Showing the reply to a request.
 
-use super::{App, Overlay, Pick};
-use crate::keymap::Action;
-use crate::protocol::{self, Choice, Document, Level, Outcome, Reply, Request, Response, Topic};
+use super::App;
+use super::Overlay;
+use super::Pick;
+use crate::config::KeyAction;
+use crate::model::Level;
+use crate::model::Response;
+use crate::protocol;
+use crate::protocol::Choice;
+use crate::protocol::Document;
+use crate::protocol::MenuKind;
+use crate::protocol::Outcome;
+use crate::protocol::Reply;
+use crate::protocol::Request;
 use crate::tui::decision::Decision;
-use crate::tui::errand::Errand;
-use crate::tui::menu::{Item, Menu};
+use crate::tui::errand::TerminalCommand;
+use crate::tui::menu::Item;
+use crate::tui::menu::Menu;
 use crate::tui::pager::Pager;
 use crate::tui::pane::DraftPurpose;
-use crate::tui::rich::{Format, Section};
+use crate::tui::rich::Format;
+use crate::tui::rich::Section;
 
 impl App {
     pub(super) fn reply(&mut self, request: Request, Reply { text, outcome }: Reply) {
@@ -20,7 +32,7 @@ impl App {
                     pane.purpose = DraftPurpose::NotACommand(typed.clone());
                     self.save_drafts();
                 }
-                let send = self.config.keys.label(Action::Send);
+                let send = self.config.keys.label(KeyAction::Send);
                 self.note_about(&request, Level::Error, &format!("{text}\n{send} again sends it as a prompt."));
             }
             (Outcome::Moved { project, at, .. }, _) => {
@@ -50,8 +62,8 @@ impl App {
                     pane.stored_draft = Some(prompt);
                 }
             }
-            (Outcome::Handover(handover), Request::Input { project, .. }) => {
-                self.errands.push_back(Errand::LogIn(project.clone(), handover))
+            (Outcome::TerminalLogin(terminal_login), Request::Input { project, .. }) => {
+                self.errands.push_back(TerminalCommand::LogIn(project.clone(), terminal_login))
             }
             (Outcome::Document(_), _) if self.has_left(&request) => {}
             (Outcome::Document(Document::Diff), _) => self.overlay = Some(Overlay::Pager(Pager::diff(&text))),
@@ -124,22 +136,22 @@ impl App {
         };
         let items: Vec<_> = choices.into_iter().map(item).collect();
         match topic {
-            Topic::Candidates | Topic::Projects => self.note_about(request, Level::Info, &text),
-            Topic::AnyProject => {
+            MenuKind::Candidates | MenuKind::Projects => self.note_about(request, Level::Info, &text),
+            MenuKind::AnyProject => {
                 self.note(Level::Info, &text);
                 self.open_picker(None);
             }
-            Topic::Trust => {
+            MenuKind::Trust => {
                 // Whoever has typed ahead is about to press Enter for something else.
                 let selected = self.editor().is_empty().then_some(0);
                 self.overlay = Some(Overlay::Decision(Decision::new("Trust this folder?", &text, items, selected)));
             }
-            Topic::Confirm => {
+            MenuKind::Confirm => {
                 let cancel = items.len().checked_sub(1);
                 self.overlay = Some(Overlay::Decision(Decision::new("Are you sure?", &text, items, cancel)));
             }
-            Topic::List if self.has_left(request) => {}
-            Topic::List => self.overlay = Some(Overlay::Menu(Menu::new(text, items))),
+            MenuKind::List if self.has_left(request) => {}
+            MenuKind::List => self.overlay = Some(Overlay::Menu(Menu::new(text, items))),
         }
     }
 }

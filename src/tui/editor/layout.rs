@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use ratatui::text::Span;
 
 use super::Editor;
-use crate::tui::rich::{Row, glyph};
+use crate::tui::rich::Row;
+use crate::tui::rich::glyph;
 use crate::tui::theme;
 
 /// Somewhere that the cursor can be.
-struct Spot<'a> {
+struct CursorStop<'a> {
     offset: usize,
     shown: Cow<'a, str>,
     width: usize,
@@ -23,7 +24,7 @@ impl Editor {
         let rows = self.rows();
         let (column, row) = self.locate(&rows);
         let first = (row + 1).saturating_sub(most_rows.max(1));
-        let span = |run: &[Spot]| {
+        let span = |run: &[CursorStop]| {
             let style = if run[0].is_fold { theme::ACCENT } else { theme::PLAIN };
             Span::styled(run.iter().map(|spot| &*spot.shown).collect::<String>(), style)
         };
@@ -39,7 +40,7 @@ impl Editor {
         let (column, row) = self.locate(&rows);
         let Some(spots) = row.checked_add_signed(by).and_then(|row| rows.get(row)) else { return false };
         let mut used = 0;
-        let covers_column = |spot: &&Spot| {
+        let covers_column = |spot: &&CursorStop| {
             used += spot.width;
             used > column
         };
@@ -47,7 +48,7 @@ impl Editor {
         true
     }
 
-    fn locate(&self, rows: &[Vec<Spot>]) -> (usize, usize) {
+    fn locate(&self, rows: &[Vec<CursorStop>]) -> (usize, usize) {
         let row = rows
             .iter()
             .position(|spots| spots.last().is_some_and(|spot| spot.offset >= self.cursor))
@@ -56,9 +57,9 @@ impl Editor {
     }
 
     /// Words move to the next row whole. Each line ends in a blank spot, so the cursor has room there.
-    fn rows(&self) -> Vec<Vec<Spot<'_>>> {
+    fn rows(&self) -> Vec<Vec<CursorStop<'_>>> {
         let width = if self.width == 0 { usize::MAX } else { self.width };
-        let (mut rows, mut row, mut used) = (Vec::new(), Vec::<Spot>::new(), 0);
+        let (mut rows, mut row, mut used) = (Vec::new(), Vec::<CursorStop>::new(), 0);
         for (unit, text) in self.units().into_iter().chain([(self.text.len()..self.text.len(), "\n")]) {
             let is_fold = self.folds.iter().any(|fold| fold.range == unit);
             let ends_line = text.ends_with('\n');
@@ -69,7 +70,7 @@ impl Editor {
                 used = word.iter().map(|spot| spot.width).sum();
                 rows.push(std::mem::replace(&mut row, word));
             }
-            row.push(Spot { offset: unit.start, shown, width: cells, is_fold });
+            row.push(CursorStop { offset: unit.start, shown, width: cells, is_fold });
             used += cells;
             if ends_line {
                 rows.push(std::mem::take(&mut row));

@@ -3,6 +3,7 @@
 mod keys;
 mod layout;
 
+use crate::util::text::pluralize;
 use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
@@ -135,7 +136,7 @@ impl Editor {
     }
 
     fn fold(&mut self, range: Range<usize>) {
-        let lines = crate::text::count(self.text[range.clone()].lines().count(), "line");
+        let lines = pluralize(self.text[range.clone()].lines().count(), "line");
         let label = format!("[{lines}, {:.1} kB]", range.len() as f64 / 1e3);
         let index = self.folds.partition_point(|fold| fold.range.start < range.start);
         self.folds.insert(index, Fold { range, label });

@@ -3,23 +3,30 @@
 mod preview;
 mod search;
 
+use crate::config::KeyAction;
+use crate::config::Keymap;
+use crate::model::Project;
+use crate::model::Tab;
+use crate::project;
+use crate::util::files::abbreviate;
 use std::path::PathBuf;
 
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Position;
+use ratatui::layout::Rect;
 use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 
 use self::preview::Previews;
-use self::search::{Hit, Results};
-pub use self::search::{Search, Source, Wish, search};
-use super::menu::{self, List, ListInput};
-use super::{theme, view};
-use crate::keymap::{Action, Keymap};
-use crate::paths::abbreviate;
-use crate::project::Project;
-use crate::protocol::Tab;
+use self::search::Hit;
+use self::search::Results;
+pub use self::search::{Search, SearchRequest, Source, search};
+use super::menu;
+use super::menu::List;
+use super::menu::ListInput;
+use super::theme;
+use super::view;
 
 /// Rows asked for beyond the selected one.
 const AHEAD: usize = 100;
@@ -68,7 +75,7 @@ impl Picker {
 
     /// The way out when the list never comes, as on a dead network disk.
     pub fn is_abandoned_by(&self, event: &Event, keymap: &Keymap) -> bool {
-        self.is_accepting() && event.as_key_event().and_then(|key| keymap.action(key)) == Some(Action::Clear)
+        self.is_accepting() && event.as_key_event().and_then(|key| keymap.action(key)) == Some(KeyAction::Clear)
     }
 
     pub fn reload(&mut self, source: impl Source) {
@@ -86,7 +93,7 @@ impl Picker {
     }
 
     fn ask(&self) {
-        self.search.ask(Wish { query: self.list.filter.text().to_owned(), rows: self.list.selected + AHEAD });
+        self.search.ask(SearchRequest { query: self.list.filter.text().to_owned(), rows: self.list.selected + AHEAD });
     }
 
     fn current(&self) -> Option<&Results> {
@@ -94,7 +101,7 @@ impl Picker {
     }
 
     pub fn input(&mut self, event: &Event, keymap: &Keymap) -> Step {
-        if event.as_key_event().is_some_and(|key| keymap.action(key) == Some(Action::Focus)) {
+        if event.as_key_event().is_some_and(|key| keymap.action(key) == Some(KeyAction::Focus)) {
             return self.act(Awaited::Complete);
         }
         // Until the results come there is no end to keep the selection from.
@@ -133,7 +140,7 @@ impl Picker {
         self.awaited = self.current().is_none().then_some(key);
         match (key, self.selected()) {
             (_, None) => {}
-            (Awaited::Choose, Some(path)) => match Project::at(&path) {
+            (Awaited::Choose, Some(path)) => match project::at(&path) {
                 Ok(project) => return Step::Choose(project),
                 Err(error) => self.complain(&error.to_string()),
             },

@@ -1,21 +1,28 @@
 //! The preview beside the picker's list. Each is read on a thread of its own, so one that hangs holds up no other.
 
+use crate::model::Grant;
+use crate::util::files::abbreviate;
+use crate::util::text::one_line;
+use crate::util::text::pluralize;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ratatui::text::Span;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::mpsc::unbounded_channel;
 
-use crate::paths::abbreviate;
-use crate::project::trust::Grant;
-use crate::project::{Folder, Preview};
-use crate::text::count;
-use crate::tui::rich::{Row, fit};
-use crate::tui::{theme, view};
+use crate::project::Folder;
+use crate::project::Preview;
+use crate::tui::rich::Row;
+use crate::tui::rich::fit;
+use crate::tui::theme;
+use crate::tui::view;
 
-const MOST_READERS: usize = 8;
-const MOST_CHANGES: usize = 6;
+const MAX_READERS: usize = 8;
+const MAX_CHANGES: usize = 6;
 
 pub struct Previews {
     shown: Option<(PathBuf, Preview)>,
@@ -44,10 +51,10 @@ impl Previews {
     /// What is known of `folder` by now. The rest is sent for.
     pub fn rows(&mut self, folder: &Folder, home: &Path, grants: &Arc<[Grant]>, width: u16) -> Vec<Row> {
         let path = self.wanted.insert(folder.path()).clone();
-        let mut rows = view::paragraph(&crate::text::one_line(&abbreviate(&path, home)), theme::STRONG, width);
+        let mut rows = view::paragraph(&one_line(&abbreviate(&path, home)), theme::STRONG, width);
         match self.shown.as_ref().filter(|(shown, _)| *shown == path) {
             Some((_, preview)) => rows.extend(describe(preview, width)),
-            None if self.reading.len() < MOST_READERS && self.reading.insert(path.clone()) => {
+            None if self.reading.len() < MAX_READERS && self.reading.insert(path.clone()) => {
                 let (sender, was_used) = (self.sender.clone(), folder.usage.is_some());
                 let (home, grants) = (home.to_owned(), grants.clone());
                 std::thread::spawn(move || {
@@ -67,9 +74,9 @@ fn describe(Preview { branch, last_commit, changes, rules }: &Preview, width: u1
         .map(|branch| fit(&[Span::styled("on ", theme::FAINT), Span::styled(branch, theme::ACCENT)], width.into()))
         .collect();
     rows.extend(last_commit.iter().flat_map(|commit| view::paragraph(commit, theme::PLAIN, width)));
-    rows.extend(changes.iter().take(MOST_CHANGES).map(|change| line(change, theme::WARNING)));
-    if changes.len() > MOST_CHANGES {
-        rows.push(line(&format!("… {}", count(changes.len() - MOST_CHANGES, "more change")), theme::FAINT));
+    rows.extend(changes.iter().take(MAX_CHANGES).map(|change| line(change, theme::WARNING)));
+    if changes.len() > MAX_CHANGES {
+        rows.push(line(&format!("… {}", pluralize(changes.len() - MAX_CHANGES, "more change")), theme::FAINT));
     }
     if let Some((name, text)) = rules {
         rows.extend([Row::default(), line(name, theme::FAINT)]);

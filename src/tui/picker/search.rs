@@ -1,21 +1,30 @@
 //! The picker's thread: it lists the folders once, then answers the newest query.
 
+use crate::model::Grant;
+use crate::model::Project;
+use crate::util::text::unquote;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::sync::mpsc;
 
 use anyhow::Result;
 use nucleo::Matcher;
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::project::trust::Grant;
-use crate::project::{self, FindError, Folder, Listing, Project, Query, Ranking, Scope};
+use crate::project;
+use crate::project::FindError;
+use crate::project::Folder;
+use crate::project::Listing;
+use crate::project::Query;
+use crate::project::Ranking;
+use crate::project::Scope;
 use crate::tui::worker::Worker;
 
 /// Says where to look, and which project leads the list while the query is empty. It may be slow.
 pub trait Source: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static {}
 impl<F: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static> Source for F {}
 
-pub struct Wish {
+pub struct SearchRequest {
     pub query: String,
     pub rows: usize,
 }
@@ -36,21 +45,21 @@ pub struct Hit {
     pub matched: Vec<u32>,
 }
 
-pub type Search = Worker<Wish, Results>;
+pub type Search = Worker<SearchRequest, Results>;
 
 pub fn search(source: impl Source) -> Search {
-    Worker::start(move |wishes, found| serve(source, wishes, found))
+    Worker::start(move |requests, found| serve(source, requests, found))
 }
 
-fn serve(source: impl Source, wishes: &mpsc::Receiver<Wish>, found: &UnboundedSender<Results>) {
+fn serve(source: impl Source, requests: &mpsc::Receiver<SearchRequest>, found: &UnboundedSender<Results>) {
     let mut searcher = source().map(|(scope, first)| Searcher::new(scope, first));
-    while let Ok(wish) = wishes.recv() {
-        let wish = wishes.try_iter().last().unwrap_or(wish);
+    while let Ok(request) = requests.recv() {
+        let request = requests.try_iter().last().unwrap_or(request);
         let results = match &mut searcher {
-            Ok(searcher) => searcher.answer(&wish),
+            Ok(searcher) => searcher.answer(&request),
             Err(error) => Results { problem: Some(format!("{error:#}")), ..Results::default() },
         };
-        _ = found.send(Results { query: wish.query, ..results });
+        _ = found.send(Results { query: request.query, ..results });
     }
 }
 
@@ -86,10 +95,10 @@ impl Searcher {
         }
     }
 
-    fn answer(&mut self, wish: &Wish) -> Results {
+    fn answer(&mut self, request: &SearchRequest) -> Results {
         let (total, named);
         let mut problem = self.unreadable.clone();
-        let (rows, typed) = match self.scope.query(&wish.query) {
+        let (rows, typed) = match self.scope.query(&request.query) {
             Query::Empty => {
                 total = self.ranking.total();
                 (lead_with(self.first.as_ref(), self.ranking.browse()), String::new())
@@ -105,7 +114,7 @@ impl Searcher {
                 (rows, typed)
             }
             Query::Path(path) => {
-                let spelled = Query::unquote(&wish.query);
+                let spelled = unquote(&request.query);
                 let is_whole = ["", ".", "..", "~"].contains(&spelled.rsplit('/').next().unwrap_or_default());
                 let (dir, typed) = match (path.parent(), path.file_name()) {
                     (Some(parent), Some(name)) if !is_whole => (parent, name.to_string_lossy().into_owned()),
@@ -118,7 +127,7 @@ impl Searcher {
                 total = children.total();
                 let rows = if is_whole { children.browse() } else { children.filter(&typed) };
                 // The path itself leads, since it is the finder's match.
-                let found = Project::at(&path);
+                let found = project::at(&path);
                 named = Folder::at(
                     &path,
                     self.scope.recent.iter().find(|recent| recent.project.path() == path).map(|recent| recent.usage),
@@ -131,7 +140,7 @@ impl Searcher {
             matched: project::matched_graphemes(&folder.name(), &typed, &mut self.matcher),
             folder: (*folder).clone(),
         };
-        let hits = rows.iter().take(wish.rows).map(hit).collect();
+        let hits = rows.iter().take(request.rows).map(hit).collect();
         Results {
             query: String::new(),
             hits,

@@ -1,10 +1,14 @@
 //! A command's output: its colours are kept, and nothing else of its escapes.
 
 use ansi_to_tui::IntoText;
-use ratatui::style::{Color, Modifier, Style};
-use ratatui::text::{Line, Span};
+use ratatui::style::Color;
+use ratatui::style::Modifier;
+use ratatui::style::Style;
+use ratatui::text::Line;
+use ratatui::text::Span;
 
-use super::wrap::{Row, wrap};
+use super::wrap::Row;
+use super::wrap::wrap;
 
 pub fn rows(text: &str, width: usize) -> Vec<Row> {
     parse(text).iter().flat_map(|line| wrap(&line.spans, width)).collect()

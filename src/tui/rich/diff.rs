@@ -4,18 +4,21 @@ use std::time::Duration;
 
 use ratatui::style::Style;
 use ratatui::text::Span;
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
+use similar::TextDiff;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::split::Carry;
-use super::wrap::{Row, indent, wrap};
+use super::split::SplitContext;
+use super::wrap::Row;
+use super::wrap::indent;
+use super::wrap::wrap;
 use crate::tui::theme;
 
 /// Lines less alike than this are simply shown whole.
 const LIKENESS: f32 = 0.4;
 const WORD_DIFF_EFFORT: Duration = Duration::from_millis(10);
 
-pub fn rows(text: &str, carry: &Carry, width: usize) -> Vec<Row> {
+pub fn rows(text: &str, carry: &SplitContext, width: usize) -> Vec<Row> {
     let mut lines: Vec<(char, Vec<Span>)> = Vec::new();
     for line in text.lines() {
         let (sign, content) = match (carry.broken_line.filter(|_| lines.is_empty()), line.as_bytes().first()) {
@@ -81,7 +84,7 @@ mod tests {
 
     #[test]
     fn only_the_changed_words_are_marked() {
-        let rows = rows(" same\n-let a = 1;\n+let b = 1;\n", &Carry::default(), 40);
+        let rows = rows(" same\n-let a = 1;\n+let b = 1;\n", &SplitContext::default(), 40);
         let spans = rows.iter().flat_map(|row| &row.spans);
         let marked: Vec<_> = spans
             .filter(|span| span.style.add_modifier.contains(Modifier::REVERSED))

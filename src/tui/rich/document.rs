@@ -1,14 +1,22 @@
 //! Text in sections, laid out one bounded piece at a time.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering;
 
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::split::{Carry, cut};
-use super::wrap::{Row, fit, indent, wrap};
-use super::{ansi, diff, highlight, markdown};
+use super::ansi;
+use super::diff;
+use super::highlight;
+use super::markdown;
+use super::split::SplitContext;
+use super::split::cut;
+use super::wrap::Row;
+use super::wrap::fit;
+use super::wrap::indent;
+use super::wrap::wrap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -50,7 +58,7 @@ impl Section {
 struct Piece {
     section: usize,
     range: Range<usize>,
-    carry: Carry,
+    carry: SplitContext,
 }
 
 pub struct Document {
@@ -67,7 +75,7 @@ impl Document {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let mut document = Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), sections, pieces: Vec::new() };
         for section in 0..document.sections.len() {
-            document.split(section, 0, Carry::default());
+            document.split(section, 0, SplitContext::default());
         }
         document
     }
@@ -80,7 +88,7 @@ impl Document {
         }
     }
 
-    fn split(&mut self, section: usize, mut start: usize, mut carry: Carry) {
+    fn split(&mut self, section: usize, mut start: usize, mut carry: SplitContext) {
         let Section { text, format, .. } = &self.sections[section];
         while *format != Format::Line
             && let Some((length, next)) = cut(&text[start..], &carry, *format == Format::Markdown)

@@ -1,12 +1,14 @@
 //! How a grapheme is shown, and how many cells it takes.
 
+use crate::util::text::is_unsafe;
+use crate::util::text::one_line;
 use std::borrow::Cow;
 
-use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
+use unicode_properties::GeneralCategory;
+use unicode_properties::UnicodeGeneralCategory;
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-use crate::text::{is_unsafe, one_line};
+use unicode_width::UnicodeWidthChar;
+use unicode_width::UnicodeWidthStr;
 
 const TAB: &str = "    ";
 

@@ -7,14 +7,17 @@ use std::sync::mpsc;
 use ratatui::style::Style;
 use ratatui::text::Span;
 use syntect::easy::ScopeRangeIterator;
-use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
+use syntect::parsing::ParseState;
+use syntect::parsing::Scope;
+use syntect::parsing::ScopeStack;
+use syntect::parsing::SyntaxSet;
 use tokio::sync::Notify;
 
 use crate::tui::theme;
 
 const REMEMBERED_BLOCKS: usize = 512;
 /// Grammars are slow on longer lines, and nobody reads those.
-const LONGEST_LINE: usize = 1000;
+const MAX_LINE_LENGTH: usize = 1000;
 
 /// The innermost scope that starts with one of these decides.
 const STYLES: [(&str, Style); 12] = [
@@ -48,7 +51,7 @@ impl Code {
 type Lines = Vec<Vec<Span<'static>>>;
 
 struct Highlighter {
-    wishes: mpsc::Sender<Code>,
+    requests: mpsc::Sender<Code>,
     results: mpsc::Receiver<(Code, Lines)>,
     known: VecDeque<(Code, Lines)>,
     epoch: u64,
@@ -88,7 +91,7 @@ pub fn lines(language: &str, text: &str) -> Lines {
             let related = highlighter.known.iter().filter(|(known, _)| known.grew_into(&code) || code.grew_into(known));
             let best = related.max_by_key(|(known, _)| known.text.len());
             if best.is_none_or(|(known, _)| known.text.len() < text.len()) {
-                _ = highlighter.wishes.send(code);
+                _ = highlighter.requests.send(code);
             }
             if let Some((known, coloured)) = best {
                 let same = known.text.lines().zip(text.lines()).take_while(|(old, new)| old == new);
@@ -102,7 +105,7 @@ pub fn lines(language: &str, text: &str) -> Lines {
 
 impl Highlighter {
     fn start() -> Self {
-        let ((wishes, wished), (found, results)) = (mpsc::channel::<Code>(), mpsc::channel());
+        let ((requests, wished), (found, results)) = (mpsc::channel::<Code>(), mpsc::channel());
         std::thread::spawn(move || {
             let grammars = two_face::syntax::extra_newlines();
             let styles: Vec<_> =
@@ -120,7 +123,7 @@ impl Highlighter {
                 PROGRESS.notify_one();
             }
         });
-        Self { wishes, results, known: VecDeque::new(), epoch: 0 }
+        Self { requests, results, known: VecDeque::new(), epoch: 0 }
     }
 }
 
@@ -128,7 +131,7 @@ fn colour(code: &Code, grammars: &SyntaxSet, styles: &[(Scope, Style)]) -> Lines
     let grammar = grammars.find_syntax_by_token(&code.language).unwrap_or(grammars.find_syntax_plain_text());
     let (mut parser, mut scopes) = (ParseState::new(grammar), ScopeStack::new());
     let mut colour_line = |line: &str| -> Option<Vec<Span<'static>>> {
-        let source = (line.len() <= LONGEST_LINE).then(|| format!("{line}\n"))?;
+        let source = (line.len() <= MAX_LINE_LENGTH).then(|| format!("{line}\n"))?;
         let operations = parser.parse_line(&source, grammars).ok()?;
         let mut spans = Vec::new();
         for (range, operation) in ScopeRangeIterator::new(&operations, &source) {

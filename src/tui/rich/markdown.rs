@@ -1,22 +1,31 @@
 //! Markdown as rows.
 
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag, TagEnd};
+use crate::util::markdown;
+use pulldown_cmark::CodeBlockKind;
+use pulldown_cmark::Event;
+use pulldown_cmark::HeadingLevel;
+use pulldown_cmark::Tag;
+use pulldown_cmark::TagEnd;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::highlight;
-use super::split::{Carry, Within};
-use super::table::{LINE_BREAK, Table};
-use super::wrap::{Row, indent, wrap};
-use crate::markdown;
+use super::split::BlockKind;
+use super::split::SplitContext;
+use super::table::LINE_BREAK;
+use super::table::Table;
+use super::wrap::Row;
+use super::wrap::indent;
+use super::wrap::wrap;
 use crate::tui::theme;
 
 /// Bounds what one piece can ask of the highlighter.
-const MOST_HIGHLIGHTED_BLOCKS: usize = 32;
+const MAX_HIGHLIGHTED_BLOCKS: usize = 32;
 
-pub fn rows(text: &str, carry: &Carry, base: Style, width: usize) -> Vec<Row> {
+pub fn rows(text: &str, carry: &SplitContext, base: Style, width: usize) -> Vec<Row> {
     let source = carry.within.preamble() + text;
-    let mut writer = Writer { width, styles: vec![base], wants_gap: carry.within == Within::Gap, ..Writer::default() };
+    let mut writer =
+        Writer { width, styles: vec![base], wants_gap: carry.within == BlockKind::Gap, ..Writer::default() };
     writer.may_gap = writer.wants_gap;
     markdown::events(&source).into_iter().for_each(|event| writer.event(event));
     writer.rows
@@ -173,7 +182,7 @@ impl Writer {
     fn end_code(&mut self) {
         let Some((language, code)) = self.code.take() else { return };
         self.code_blocks += 1;
-        let language = if self.code_blocks <= MOST_HIGHLIGHTED_BLOCKS { &language } else { "" };
+        let language = if self.code_blocks <= MAX_HIGHLIGHTED_BLOCKS { &language } else { "" };
         let (room, bar) = (self.room().saturating_sub(2), Span::styled("│ ", theme::FAINT));
         let mut rows: Vec<_> = highlight::lines(language, &code).iter().flat_map(|line| wrap(line, room)).collect();
         indent(&mut rows, &bar, &bar);
@@ -226,7 +235,7 @@ mod tests {
     use super::*;
 
     fn shown(text: &str, width: usize) -> String {
-        let rows = rows(text, &Carry::default(), Style::new(), width);
+        let rows = rows(text, &SplitContext::default(), Style::new(), width);
         assert!(rows.iter().all(|row| row.width() <= width));
         rows.iter().map(|row| row.to_string().trim_end().to_owned()).collect::<Vec<_>>().join("\n")
     }

@@ -1,11 +1,13 @@
 //! A window onto a list of documents. Only the pieces in view are laid out.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::Row;
-use super::document::{Document, PieceId};
+use super::document::Document;
+use super::document::PieceId;
 
 pub struct Block<T> {
     /// Blocks are in the order of their keys, which stay the same as others come and go.

@@ -8,20 +8,20 @@ const COMFORTABLE: usize = 2 << 10;
 /// Past this size, the end of any line is good enough.
 const CRAMPED: usize = 5 << 10;
 /// A line is broken once it is this long, wherever that falls.
-const LONGEST_LINE: usize = 4 << 10;
-const LONGEST_TABLE_HEAD: usize = 1 << 10;
+const MAX_LINE_LENGTH: usize = 4 << 10;
+const MAX_TABLE_HEAD_LENGTH: usize = 1 << 10;
 
 /// What a piece must know about the text before it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Carry {
+pub struct SplitContext {
     /// The first byte of the line that the piece begins in the middle of.
     pub broken_line: Option<u8>,
-    pub within: Within,
+    pub within: BlockKind,
 }
 
 /// Where in Markdown a line begins.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Within {
+pub enum BlockKind {
     #[default]
     Text,
     /// After a blank line, outside code.
@@ -35,7 +35,7 @@ pub enum Within {
     },
 }
 
-impl Within {
+impl BlockKind {
     /// The source that puts a parser where this piece begins.
     pub fn preamble(&self) -> String {
         match self {
@@ -61,7 +61,7 @@ impl Within {
             },
             _ if content.is_empty() => Self::Gap,
             (Self::Table { .. }, _) => return,
-            _ if is_table_rule && previous.len() + line.len() < LONGEST_TABLE_HEAD => {
+            _ if is_table_rule && previous.len() + line.len() < MAX_TABLE_HEAD_LENGTH => {
                 Self::Table { head: [previous, line].concat() }
             }
             _ => Self::Text,
@@ -70,14 +70,14 @@ impl Within {
 }
 
 /// Where the piece at the start of `text` ends, if the text goes on past that, and what it hands on.
-pub fn cut(text: &str, carry: &Carry, is_markdown: bool) -> Option<(usize, Carry)> {
+pub fn cut(text: &str, carry: &SplitContext, is_markdown: bool) -> Option<(usize, SplitContext)> {
     let (mut start, mut previous, mut within) = (0, "", carry.within.clone());
     loop {
         let first = *text.as_bytes().get(start)?;
         // An indented line belongs to the block above, and a numbered one may go on with its numbering.
-        let begins_block = within == Within::Gap && !first.is_ascii_whitespace() && !first.is_ascii_digit();
+        let begins_block = within == BlockKind::Gap && !first.is_ascii_whitespace() && !first.is_ascii_digit();
         if start >= CRAMPED || (start >= COMFORTABLE && (begins_block || !is_markdown)) {
-            return Some((start, Carry { broken_line: None, within }));
+            return Some((start, SplitContext { broken_line: None, within }));
         }
         match next_line(&text[start..])? {
             LineEnd::Newline(length) => {
@@ -89,8 +89,8 @@ pub fn cut(text: &str, carry: &Carry, is_markdown: bool) -> Option<(usize, Carry
             }
             LineEnd::Broken(length) => {
                 let first = carry.broken_line.filter(|_| start == 0).unwrap_or(first);
-                let within = if matches!(within, Within::Fence { .. }) { within } else { Within::Text };
-                return Some((start + length, Carry { broken_line: Some(first), within }));
+                let within = if matches!(within, BlockKind::Fence { .. }) { within } else { BlockKind::Text };
+                return Some((start + length, SplitContext { broken_line: Some(first), within }));
             }
         }
     }
@@ -103,10 +103,10 @@ enum LineEnd {
 
 /// `None` while the line is unfinished.
 fn next_line(text: &str) -> Option<LineEnd> {
-    let head = &text[..text.floor_char_boundary(LONGEST_LINE)];
+    let head = &text[..text.floor_char_boundary(MAX_LINE_LENGTH)];
     if let Some(newline) = head.find('\n') {
         return Some(LineEnd::Newline(newline + 1));
     }
-    let space = head.rfind(' ').filter(|space| *space > LONGEST_LINE / 2);
-    (text.len() > LONGEST_LINE).then(|| LineEnd::Broken(space.map_or(head.len(), |space| space + 1)))
+    let space = head.rfind(' ').filter(|space| *space > MAX_LINE_LENGTH / 2);
+    (text.len() > MAX_LINE_LENGTH).then(|| LineEnd::Broken(space.map_or(head.len(), |space| space + 1)))
 }

@@ -4,7 +4,9 @@ use pulldown_cmark::Alignment;
 use ratatui::text::Span;
 
 use super::glyph::width;
-use super::wrap::{Row, spans_width, wrap};
+use super::wrap::Row;
+use super::wrap::spans_width;
+use super::wrap::wrap;
 use crate::tui::theme;
 
 const NARROWEST_COLUMN: usize = 8;

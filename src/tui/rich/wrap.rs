@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
+use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::glyph::{glyph, width};
+use super::glyph::glyph;
+use super::glyph::width;
 
 pub type Row = Line<'static>;
 

@@ -1,9 +1,21 @@
 //! How each kind of entry looks.
 
-use crate::protocol::{Ending, Entry, Kind, Level, Output, Progress, Tool};
-use crate::text::{count, excerpt, reveal_hidden, without_typesetting_marks};
-use crate::tui::rich::{Document, Format, Section, without_escapes};
+use crate::model::Ending;
+use crate::model::Entry;
+use crate::model::EntryKind;
+use crate::model::Level;
+use crate::model::Progress;
+use crate::model::ToolCall;
+use crate::model::ToolOutput;
+use crate::tui::rich::Document;
+use crate::tui::rich::Format;
+use crate::tui::rich::Section;
+use crate::tui::rich::without_escapes;
 use crate::tui::theme;
+use crate::util::text::excerpt;
+use crate::util::text::pluralize;
+use crate::util::text::reveal_hidden;
+use crate::util::text::without_typesetting_marks;
 
 /// A diff shows this many lines until details are unfolded.
 const FOLDED_DIFF_LINES: usize = 24;
@@ -11,24 +23,24 @@ const FOLDED_DIFF_LINES: usize = 24;
 pub fn entry(entry: &Entry, unfolded: bool) -> Document {
     let text = &entry.text;
     let body = match &entry.kind {
-        Kind::Prompt { .. } => Section::new(Format::Plain, without_typesetting_marks(text))
+        EntryKind::Prompt { .. } => Section::new(Format::Plain, without_typesetting_marks(text))
             .style(theme::STRONG)
             .gutter("❯ ", "  ", theme::ACCENT),
-        Kind::Answer => Section::new(Format::Markdown, text).gutter("  ", "  ", theme::PLAIN),
-        Kind::Thought if unfolded => thought(Format::Markdown, text.clone()),
-        Kind::Thought => thought(Format::Line, without_typesetting_marks(&excerpt(text, 400)).into_owned()),
-        Kind::Tool(tool) => return Document::new(call(text, tool, unfolded)),
-        Kind::Decision(_) => {
+        EntryKind::Answer => Section::new(Format::Markdown, text).gutter("  ", "  ", theme::PLAIN),
+        EntryKind::Thought if unfolded => thought(Format::Markdown, text.clone()),
+        EntryKind::Thought => thought(Format::Line, without_typesetting_marks(&excerpt(text, 400)).into_owned()),
+        EntryKind::Tool(tool) => return Document::new(call(text, tool, unfolded)),
+        EntryKind::Decision(_) => {
             return Document::new(vec![Section::new(Format::Plain, text).style(theme::FAINT).gutter(
                 "  ↳ ",
                 "    ",
                 theme::FAINT,
             )]);
         }
-        Kind::Notice(level) => notice(*level, text),
-        Kind::End(Ending::Done) => return Document::new(Vec::new()),
-        Kind::End(Ending::Failed) => notice(Level::Error, text),
-        Kind::End(Ending::Cancelled | Ending::Interrupted) => notice(Level::Warning, text),
+        EntryKind::Notice(level) => notice(*level, text),
+        EntryKind::End(Ending::Done) => return Document::new(Vec::new()),
+        EntryKind::End(Ending::Failed) => notice(Level::Error, text),
+        EntryKind::End(Ending::Cancelled | Ending::Interrupted) => notice(Level::Warning, text),
     };
     Document::new(vec![Section::blank(), body])
 }
@@ -42,9 +54,9 @@ fn notice(level: Level, text: &str) -> Section {
     Section::new(Format::Plain, without_typesetting_marks(text)).gutter(first, "│ ", theme::level(level).bold())
 }
 
-fn call(title: &str, tool: &Tool, unfolded: bool) -> Vec<Section> {
+fn call(title: &str, tool: &ToolCall, unfolded: bool) -> Vec<Section> {
     let (mark, style) = theme::progress(tool.progress);
-    let headline = format!("{}{}", reveal_hidden(&excerpt(&tool.headline(title), 400)), gist(tool));
+    let headline = format!("{}{}", reveal_hidden(&excerpt(&tool.headline(title), 400)), result_summary(tool));
     let mut sections = vec![Section::blank(), Section::new(Format::Line, headline).gutter(mark, "  ", style)];
     let details = match unfolded {
         true => details(tool, Format::Ansi),
@@ -57,7 +69,7 @@ fn call(title: &str, tool: &Tool, unfolded: bool) -> Vec<Section> {
 }
 
 /// What came of a call, in a few words.
-fn gist(tool: &Tool) -> String {
+fn result_summary(tool: &ToolCall) -> String {
     let lines = |is_diff| {
         tool.output
             .iter()
@@ -70,15 +82,15 @@ fn gist(tool: &Tool) -> String {
         (Progress::Failed, Some(reason), _) => format!(" · {}", brief(reason)),
         _ if lines(true).next().is_some() => format!(" · +{} −{}", changed('+'), changed('-')),
         (Progress::Done, Some(only), 1) => format!(" · {}", brief(only)),
-        (Progress::Done, Some(_), lines) => format!(" · {}", count(lines, "line")),
+        (Progress::Done, Some(_), lines) => format!(" · {}", pluralize(lines, "line")),
         _ => String::new(),
     }
 }
 
-fn start_of_diff(diff: &Output) -> Vec<Section> {
+fn start_of_diff(diff: &ToolOutput) -> Vec<Section> {
     let head: String = diff.text.lines().take(FOLDED_DIFF_LINES).map(|line| shorten(line) + "\n").collect();
     let hidden = diff.text.lines().count().saturating_sub(FOLDED_DIFF_LINES);
-    let rest = Section::new(Format::Line, format!("… {} folded", count(hidden, "more line"))).style(theme::FAINT);
+    let rest = Section::new(Format::Line, format!("… {} folded", pluralize(hidden, "more line"))).style(theme::FAINT);
     [Section::new(Format::Diff, head)].into_iter().chain((hidden > 0).then_some(rest)).collect()
 }
 
@@ -88,9 +100,9 @@ fn shorten(line: &str) -> String {
 }
 
 /// All of a tool call: its input, and each output. Outputs that are no diffs are shown in `format`.
-pub fn details(tool: &Tool, format: Format) -> Vec<Section> {
+pub fn details(tool: &ToolCall, format: Format) -> Vec<Section> {
     let mut sections = vec![Section::new(Format::Plain, &tool.input)];
-    for Output { diff_of, text } in &tool.output {
+    for ToolOutput { diff_of, text } in &tool.output {
         match diff_of {
             Some(path) => sections
                 .extend([Section::new(Format::Plain, path).style(theme::STRONG), Section::new(Format::Diff, text)]),

@@ -2,17 +2,25 @@
 
 pub mod layout;
 
+use crate::model::ConversationId;
+use crate::model::Entry;
+use crate::model::EntryKind;
+use crate::model::Level;
+use crate::model::Page;
+use crate::model::PageRange;
+use crate::model::SearchPosition;
+use crate::model::Seq;
 use std::ops::Range;
 
-use super::rich::{Block, Row, Scroller};
-use crate::clock::ConversationId;
-use crate::protocol::{Entry, Kind, Level, Page, Place, Seq, Stretch};
+use super::rich::Block;
+use super::rich::Row;
+use super::rich::Scroller;
 
 /// More is read when less than this much is loaded beyond the view, as blocks or as bytes.
 const LOAD_MARGIN: (usize, usize) = (60, 64 << 10);
 /// What is further from the view than this is dropped.
 const KEEP_MARGIN: (usize, usize) = (240, 1 << 20);
-const MOST_NOTES: usize = 50;
+const MAX_NOTES: usize = 50;
 
 /// A command's reply. Only this terminal shows it.
 struct Note {
@@ -27,13 +35,13 @@ pub struct Transcript {
     loaded: Option<Range<Seq>>,
     last: Seq,
     /// The page that was asked for. Others are answers to questions that no longer matter.
-    awaited: Option<Stretch>,
-    wanted: Option<Stretch>,
+    awaited: Option<PageRange>,
+    wanted: Option<PageRange>,
     notes: Vec<Note>,
     notes_made: u32,
     unfolded: bool,
     /// A search hit, and whether the view has gone to it yet. Its word is marked until the next scroll.
-    sought: Option<(Place, bool)>,
+    sought: Option<(SearchPosition, bool)>,
 }
 
 fn key(seq: Seq, note: u32) -> u64 {
@@ -51,7 +59,7 @@ impl Transcript {
             scroller: Scroller::default(),
             loaded: None,
             last,
-            awaited: Some(Stretch::Latest),
+            awaited: Some(PageRange::Latest),
             wanted: None,
             notes: Vec::new(),
             notes_made: 0,
@@ -61,16 +69,18 @@ impl Transcript {
     }
 
     /// Drops the entries but keeps the place, and says what to read to get back there.
-    pub fn unload(&mut self) -> Stretch {
+    pub fn unload(&mut self) -> PageRange {
         self.scroller.clear();
         (self.loaded, self.wanted) = (None, None);
-        *self.awaited.insert(self.scroller.anchor().map_or(Stretch::Latest, |key| Stretch::From(seq_of(key).max(1))))
+        *self
+            .awaited
+            .insert(self.scroller.anchor().map_or(PageRange::Latest, |key| PageRange::From(seq_of(key).max(1))))
     }
 
     /// The transcript has to be read again after this.
-    pub fn seek(&mut self, place: Place) {
+    pub fn seek(&mut self, place: SearchPosition) {
         self.scroller.go_to(Some(key(place.seq, 0)));
-        self.sought = Some((Place { word: place.word.to_lowercase(), ..place }, false));
+        self.sought = Some((SearchPosition { word: place.word.to_lowercase(), ..place }, false));
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -90,7 +100,7 @@ impl Transcript {
     }
 
     pub fn take_page(&mut self, page: Page) {
-        if self.awaited.take_if(|awaited| *awaited == page.stretch).is_none() {
+        if self.awaited.take_if(|awaited| *awaited == page.range).is_none() {
             return;
         }
         let (first, end) = match (page.entries.first(), page.entries.last()) {
@@ -103,7 +113,7 @@ impl Transcript {
             (note.key, note.entry.seq) = (key(page.last, note.key as u32), page.last);
         }
         let is_sought_thought = |entry: &Entry| {
-            entry.kind == Kind::Thought && self.sought.as_ref().is_some_and(|(place, _)| place.seq == entry.seq)
+            entry.kind == EntryKind::Thought && self.sought.as_ref().is_some_and(|(place, _)| place.seq == entry.seq)
         };
         self.unfolded |= page.entries.iter().any(is_sought_thought);
         self.loaded = Some(match self.loaded.clone() {
@@ -127,7 +137,7 @@ impl Transcript {
         let Some(block) = self.scroller.blocks.iter_mut().rev().find(|block| block.key == key(seq, 0)) else { return };
         let was_empty = block.source.text.is_empty();
         block.source.text.push_str(text);
-        if was_empty || (block.source.kind == Kind::Thought && !self.unfolded) {
+        if was_empty || (block.source.kind == EntryKind::Thought && !self.unfolded) {
             block.document = layout::entry(&block.source, self.unfolded);
         } else {
             block.document.append(text);
@@ -136,9 +146,9 @@ impl Transcript {
 
     pub fn note(&mut self, level: Level, text: &str) {
         self.notes_made += 1;
-        let entry = Entry { seq: self.last, kind: Kind::Notice(level), text: text.to_owned() };
+        let entry = Entry { seq: self.last, kind: EntryKind::Notice(level), text: text.to_owned() };
         self.notes.push(Note { key: key(self.last, self.notes_made), entry });
-        self.notes.drain(..self.notes.len().saturating_sub(MOST_NOTES));
+        self.notes.drain(..self.notes.len().saturating_sub(MAX_NOTES));
         self.place_notes();
     }
 
@@ -161,8 +171,11 @@ impl Transcript {
 
     pub fn toggle_details(&mut self) {
         self.unfolded = !self.unfolded;
-        for block in
-            self.scroller.blocks.iter_mut().filter(|block| matches!(block.source.kind, Kind::Thought | Kind::Tool(_)))
+        for block in self
+            .scroller
+            .blocks
+            .iter_mut()
+            .filter(|block| matches!(block.source.kind, EntryKind::Thought | EntryKind::Tool(_)))
         {
             block.document = layout::entry(&block.source, self.unfolded);
         }
@@ -187,7 +200,7 @@ impl Transcript {
     /// The rows in view, and whether there are more below.
     pub fn view(&mut self, width: usize, height: usize) -> (Vec<Row>, bool) {
         let mut view = self.scroller.view(width, height);
-        if let Some((Place { seq, word }, is_found)) = self.sought.as_mut().filter(|_| self.loaded.is_some()) {
+        if let Some((SearchPosition { seq, word }, is_found)) = self.sought.as_mut().filter(|_| self.loaded.is_some()) {
             if !std::mem::replace(is_found, true) {
                 self.scroller.find(key(*seq, 0), word);
                 view = self.scroller.view(width, height);
@@ -200,8 +213,8 @@ impl Transcript {
     }
 
     /// What to read next, so that scrolling finds it loaded.
-    pub fn wants(&mut self) -> Option<Stretch> {
-        self.wanted.take().inspect(|stretch| self.awaited = Some(*stretch))
+    pub fn wants(&mut self) -> Option<PageRange> {
+        self.wanted.take().inspect(|range| self.awaited = Some(*range))
     }
 
     fn tend(&mut self, in_view: Range<usize>) {
@@ -219,8 +232,8 @@ impl Transcript {
         }
         self.wanted = match is_near {
             _ if self.awaited.is_some() => None,
-            [_, true] if loaded.end <= self.last => Some(Stretch::From(loaded.end)),
-            [true, _] if loaded.start > 1 => Some(Stretch::Before(loaded.start)),
+            [_, true] if loaded.end <= self.last => Some(PageRange::From(loaded.end)),
+            [true, _] if loaded.start > 1 => Some(PageRange::Before(loaded.start)),
             _ => None,
         };
     }
@@ -244,8 +257,8 @@ mod tests {
         let conversation = ConversationId(1);
         let mut transcript = Transcript::new(conversation, 5);
         transcript.note(Level::Info, "Alive!");
-        let entries = vec![Entry { seq: 1, kind: Kind::Answer, text: "kept".into() }];
-        transcript.take_page(Page { conversation, stretch: Stretch::Latest, entries, last: 1 });
+        let entries = vec![Entry { seq: 1, kind: EntryKind::Answer, text: "kept".into() }];
+        transcript.take_page(Page { conversation, range: PageRange::Latest, entries, last: 1 });
         let (rows, more_below) = transcript.view(40, 10);
         assert_eq!(rows.iter().map(Row::to_string).collect::<String>(), "  kept│ Alive!");
         assert_eq!((more_below, transcript.wants()), (false, None));

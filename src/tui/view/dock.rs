@@ -1,21 +1,28 @@
 //! What stays in view under the transcript: the plan, the queue, and why things are slow.
 
+use crate::model::ConversationState;
+use crate::model::Progress;
+use crate::model::Tab;
+use crate::util::text::excerpt;
+use crate::util::text::pluralize;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::{line, paragraph, put_rows, split_bottom};
-use crate::protocol::{Progress, State, Tab};
-use crate::text::{count, excerpt};
+use super::line;
+use super::paragraph;
+use super::put_rows;
+use super::split_bottom;
 use crate::tui::app::App;
-use crate::tui::rich::{Row, fit};
+use crate::tui::rich::Row;
+use crate::tui::rich::fit;
 use crate::tui::theme;
 
 /// Draws at the bottom of `area`, in at most half of it, and returns the rest.
 pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) -> Rect {
     let Some(tab) = app.tab() else { return area };
     let (room, width) = (usize::from(area.height / 2), area.width);
-    let remark = tab.remark.as_deref().filter(|_| tab.state != State::Failed).unwrap_or_default();
+    let remark = tab.remark.as_deref().filter(|_| tab.state != ConversationState::Failed).unwrap_or_default();
     let mut rows = paragraph(remark, theme::WARNING, width);
     if app.lifetime.is_none() {
         let waiting = app.requests.unsent_prompts(&tab.project.id);
@@ -54,7 +61,7 @@ fn plan(tab: &Tab, room: usize, width: u16) -> Vec<Row> {
 fn queue(tab: &Tab, room: usize, width: u16) -> Vec<Row> {
     let heading = match tab.queue.iter().filter(|prompt| prompt.held).count() {
         _ if tab.queue.is_empty() => return Vec::new(),
-        0 => format!("{} queued · ↑ edits the last", count(tab.queue.len(), "prompt")),
+        0 => format!("{} queued · ↑ edits the last", pluralize(tab.queue.len(), "prompt")),
         held => format!("{held} held · /queue run or /queue drop"),
     };
     let rows = tab.queue.iter().zip(1..).map(|(prompt, number)| {

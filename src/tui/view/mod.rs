@@ -7,14 +7,16 @@ mod question;
 mod status;
 mod tabs;
 
+use crate::config::KeyAction;
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Position;
+use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 pub use self::parts::*;
-use super::app::{App, Overlay};
+use super::app::App;
+use super::app::Overlay;
 use super::theme;
-use crate::keymap::Action;
 use crate::protocol::Request;
 
 pub const WHEEL_ROWS: isize = 3;
@@ -38,7 +40,7 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     let above_question = question::draw(app, rest, buffer);
     let body = dock::draw(app, above_question, buffer);
     let more_below = draw_transcript(app, body, buffer);
-    let scrolled = more_below.then(|| format!("↓ more below · {}", app.config.keys.label(Action::ScrollDown)));
+    let scrolled = more_below.then(|| format!("↓ more below · {}", app.config.keys.label(KeyAction::ScrollDown)));
     let hint = app.hint.clone().or(scrolled).unwrap_or_default();
     put_rows(rule, buffer, &[rule_with(Span::styled(hint, theme::WARNING), theme::FAINT, rule.width)]);
 
@@ -55,7 +57,11 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
             over,
             buffer,
             &app.tabs,
-            &format!("{} completes · {} closes or forgets", keys.label(Action::Focus), keys.label(Action::Dismiss)),
+            &format!(
+                "{} completes · {} closes or forgets",
+                keys.label(KeyAction::Focus),
+                keys.label(KeyAction::Dismiss)
+            ),
         ),
         Some(Overlay::Menu(menu)) => menu.draw(over, buffer, keys),
         Some(Overlay::Decision(decision)) => {
@@ -79,7 +85,7 @@ fn draw_editor(app: &mut App, area: Rect, buffer: &mut Buffer, draft: &[super::r
     put_rows(text, buffer, draft);
     if app.editor().is_empty() {
         let keys = &app.config.keys;
-        let invitation = format!("Ask anything · {} projects · / commands", keys.label(Action::Picker));
+        let invitation = format!("Ask anything · {} projects · / commands", keys.label(KeyAction::Picker));
         put_rows(text, buffer, &[line(&invitation, theme::FAINT, text.width)]);
     }
 }
@@ -91,9 +97,9 @@ fn draw_transcript(app: &mut App, area: Rect, buffer: &mut Buffer) -> bool {
     };
     let (rows, more_below) = transcript.view(area.width.into(), area.height.into());
     put_rows(area, buffer, &rows);
-    if let Some(stretch) = transcript.wants() {
+    if let Some(range) = transcript.wants() {
         let conversation = transcript.conversation;
-        app.requests.send(Request::Read { conversation, stretch });
+        app.requests.send(Request::Read { conversation, range });
     }
     more_below
 }

@@ -1,13 +1,21 @@
 //! Small pieces that every view is made of.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Margin;
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
-use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use ratatui::widgets::Block;
+use ratatui::widgets::BorderType;
+use ratatui::widgets::Clear;
+use ratatui::widgets::Widget;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::tui::rich::{Row, fit, glyph, spans_width, wrap};
+use crate::tui::rich::Row;
+use crate::tui::rich::fit;
+use crate::tui::rich::glyph;
+use crate::tui::rich::spans_width;
+use crate::tui::rich::wrap;
 use crate::tui::theme;
 
 pub fn split_top(area: Rect, height: u16) -> (Rect, Rect) {

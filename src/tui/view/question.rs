@@ -1,14 +1,20 @@
 //! An approval or other question, above the editor.
 
+use crate::config::KeyAction;
+use crate::model::Meaning;
+use crate::model::OptionKind;
+use crate::model::QuestionKind;
+use crate::util::text::excerpt;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 use tokio::time::Instant;
 
-use super::{paragraph, put_rows, rule_with, split_bottom, split_top};
-use crate::keymap::Action;
-use crate::protocol::{Meaning, QuestionKind, Stance};
-use crate::text::excerpt;
+use super::paragraph;
+use super::put_rows;
+use super::rule_with;
+use super::split_bottom;
+use super::split_top;
 use crate::tui::app::App;
 use crate::tui::rich::Row;
 use crate::tui::theme;
@@ -19,7 +25,8 @@ const CONTEXT_ROWS: u16 = 6;
 /// Draws at the bottom of `area`, and returns the rest.
 pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
     let label = |action| app.config.keys.label(action);
-    let [send, focus, up, down] = [Action::Send, Action::Focus, Action::ScrollUp, Action::ScrollDown].map(label);
+    let [send, focus, up, down] =
+        [KeyAction::Send, KeyAction::Focus, KeyAction::ScrollUp, KeyAction::ScrollDown].map(label);
     let (is_covered, others) =
         (app.overlay.is_some(), app.tab().map_or(0, |tab| tab.questions.len().saturating_sub(1)));
     let Some(pane) = app.pane_mut() else { return area };
@@ -31,7 +38,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Rect {
     let has_keys = asking.focused || pane.editor.is_empty();
     let selected = match meaning {
         Some(Meaning::Pick(option)) if !has_keys => Some(option),
-        Some(Meaning::Refusal) if !has_keys => asking.question.option(Stance::Reject),
+        Some(Meaning::Refusal) if !has_keys => asking.question.option(OptionKind::Reject),
         Some(_) if !has_keys => None,
         _ => asking.selected,
     };

@@ -1,14 +1,16 @@
 //! The status line.
 
+use crate::config::KeyAction;
+use crate::model::Setting;
+use crate::model::Tab;
+use crate::util::files::abbreviate;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{put_rows, spread};
-use crate::keymap::Action;
-use crate::paths::abbreviate;
-use crate::protocol::{Setting, Tab};
+use super::put_rows;
+use super::spread;
 use crate::tui::app::App;
 use crate::tui::rich::width;
 use crate::tui::theme;
@@ -29,7 +31,11 @@ pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) {
         Some(_) if app.lifetime.is_none() => ("reconnecting", None, theme::WARNING),
         Some(tab) => {
             let (_, word, style) = theme::mark(tab).unwrap_or(("", "", theme::FAINT));
-            (word, Some(if tab.state.is_busy() { (Action::Cancel, "cancels") } else { (Action::Help, "help") }), style)
+            (
+                word,
+                Some(if tab.state.is_busy() { (KeyAction::Cancel, "cancels") } else { (KeyAction::Help, "help") }),
+                style,
+            )
         }
     };
     let hint = hint.filter(|_| area.width >= 60).map(|(action, does)| {

@@ -1,16 +1,19 @@
 //! The row of tabs.
 
+use crate::model::ConversationState;
+use crate::model::Tab;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::put_rows;
-use crate::protocol::{State, Tab};
 use crate::tui::app::App;
-use crate::tui::rich::{Row, fit, spans_width};
+use crate::tui::rich::Row;
+use crate::tui::rich::fit;
+use crate::tui::rich::spans_width;
 use crate::tui::theme;
 
-const LONGEST_NAME: usize = 28;
+const MAX_NAME_LENGTH: usize = 28;
 const SHORTEST_NAME: usize = 8;
 /// Room for a count of hidden tabs, at either end.
 const COUNTER: usize = 5;
@@ -20,8 +23,9 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let here = app.tabs.iter().position(|tab| Some(&tab.project.id) == app.current.as_ref());
     let names: Vec<_> = app.tabs.iter().map(|tab| distinct_name(tab, &app.tabs)).collect();
     let labels = |longest: usize| -> Vec<Row> {
-        let room =
-            |index| if Some(index) == here { LONGEST_NAME.min(width.saturating_sub(2 * COUNTER + 7)) } else { longest };
+        let room = |index| {
+            if Some(index) == here { MAX_NAME_LENGTH.min(width.saturating_sub(2 * COUNTER + 7)) } else { longest }
+        };
         app.tabs
             .iter()
             .enumerate()
@@ -29,7 +33,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
             .collect()
     };
     let total = |labels: &[Row]| labels.iter().map(|label| spans_width(&label.spans)).sum::<usize>();
-    let fitting = [LONGEST_NAME, 16, 12].into_iter().map(labels).find(|labels| total(labels) <= width);
+    let fitting = [MAX_NAME_LENGTH, 16, 12].into_iter().map(labels).find(|labels| total(labels) <= width);
     let labels = fitting.unwrap_or_else(|| labels(SHORTEST_NAME));
 
     let mut shown = 0..labels.len();
@@ -66,7 +70,7 @@ fn label(index: usize, tab: &Tab, name: &str, room: usize, is_here: bool) -> Row
 
 /// How many tabs are out of view on one side, and whether one of them is waiting.
 fn hidden(arrow: &str, tabs: &[Tab]) -> Option<Span<'static>> {
-    let (mark, style) = if tabs.iter().any(|tab| tab.state == State::Waiting) {
+    let (mark, style) = if tabs.iter().any(|tab| tab.state == ConversationState::Waiting) {
         ("?", theme::WARNING.bold())
     } else {
         ("", theme::FAINT)

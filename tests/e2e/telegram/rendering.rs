@@ -1,7 +1,9 @@
 use friday::telegram::render::Text;
 use proptest::prelude::*;
 
-use crate::support::{markdown, seeded, telegram_html};
+use crate::support::markdown;
+use crate::support::seeded;
+use crate::support::telegram_html;
 
 proptest! {
     #![proptest_config(seeded(200))]

@@ -1,0 +1,42 @@
+//! What an agent is started with.
+
+use crate::model::AgentCommand;
+use crate::model::Paths;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// Everything needed to start an agent and open its session.
+pub struct Launch {
+    pub command: AgentCommand,
+    pub env: Vec<(OsString, OsString)>,
+    pub project: PathBuf,
+    /// Where the process runs when the project's files must not decide what is run.
+    pub agents_dir: PathBuf,
+    pub uploads: PathBuf,
+    /// Held for as long as the process works on a conversation.
+    pub lock: Option<PathBuf>,
+    pub resume: Option<String>,
+    /// Friday does not have the history of the session yet.
+    pub wants_history: bool,
+    /// The values to give the agent's settings, by key.
+    pub choices: BTreeMap<String, String>,
+}
+
+impl Launch {
+    /// For a process that opens no session in any project, so that no folder has to be trusted for it.
+    pub fn outside_projects(command: AgentCommand, env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
+        let (agents_dir, uploads) = (paths.agents_dir(), paths.uploads());
+        Self {
+            command,
+            env,
+            project: agents_dir.clone(),
+            agents_dir,
+            uploads,
+            lock: None,
+            resume: None,
+            wants_history: false,
+            choices: BTreeMap::new(),
+        }
+    }
+}

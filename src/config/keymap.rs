@@ -1,0 +1,236 @@
+//! The actions that keys stand for, with their defaults and the `[keys]` settings.
+
+use std::collections::BTreeMap;
+
+use crossterm::event::KeyCode;
+use crossterm::event::KeyEvent;
+use crossterm::event::KeyModifiers;
+use serde::Deserialize;
+use serde::Deserializer;
+use serde::de::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KeyAction {
+    Picker,
+    NextTab,
+    Tab(u8),
+    Send,
+    Newline,
+    Cancel,
+    Clear,
+    Quit,
+    ScrollUp,
+    ScrollDown,
+    Focus,
+    Details,
+    Recall,
+    Editor,
+    Copy,
+    NextMode,
+    Suspend,
+    Dismiss,
+    Help,
+}
+
+pub struct Binding {
+    pub action: KeyAction,
+    pub name: &'static str,
+    pub defaults: &'static [&'static str],
+    pub does: &'static str,
+}
+
+const fn bind(action: KeyAction, name: &'static str, defaults: &'static [&'static str], does: &'static str) -> Binding {
+    Binding { action, name, defaults, does }
+}
+
+#[rustfmt::skip]
+pub const BINDINGS: &[Binding] = &[
+    bind(KeyAction::Picker, "picker", &["ctrl-p"], "find a project"),
+    bind(KeyAction::NextTab, "next_tab", &["ctrl-n"], "next tab, waiting ones first"),
+    bind(KeyAction::Send, "send", &["enter"], "send"),
+    bind(KeyAction::Newline, "newline", &["shift-enter", "alt-enter", "ctrl-j"], "new line"),
+    bind(KeyAction::Cancel, "cancel", &["esc"], "close the overlay, else cancel the turn"),
+    bind(KeyAction::Clear, "clear", &["ctrl-c"], "clear the draft; twice on an empty one, quit"),
+    bind(KeyAction::Quit, "quit", &["ctrl-d"], "quit, on an empty draft"),
+    bind(KeyAction::ScrollUp, "scroll_up", &["pageup"], "scroll up"),
+    bind(KeyAction::ScrollDown, "scroll_down", &["pagedown"], "scroll down"),
+    bind(KeyAction::Focus, "focus", &["tab"], "complete, or move between draft and approval"),
+    bind(KeyAction::Details, "details", &["ctrl-o"], "unfold or fold details"),
+    bind(KeyAction::Recall, "recall", &["ctrl-r"], "recall an earlier prompt"),
+    bind(KeyAction::Editor, "editor", &["ctrl-g"], "edit the draft in $VISUAL or $EDITOR"),
+    bind(KeyAction::Copy, "copy", &["ctrl-y"], "copy the last answer"),
+    bind(KeyAction::NextMode, "next_mode", &["shift-tab"], "next mode"),
+    bind(KeyAction::Suspend, "suspend", &["ctrl-z"], "suspend"),
+    bind(KeyAction::Dismiss, "dismiss", &["ctrl-x"], "in the picker: close a tab, or forget a project"),
+    bind(KeyAction::Help, "help", &["f1"], "help"),
+    bind(KeyAction::Tab(1), "tab_1", &["alt-1"], "tab 1"),
+    bind(KeyAction::Tab(2), "tab_2", &["alt-2"], "tab 2"),
+    bind(KeyAction::Tab(3), "tab_3", &["alt-3"], "tab 3"),
+    bind(KeyAction::Tab(4), "tab_4", &["alt-4"], "tab 4"),
+    bind(KeyAction::Tab(5), "tab_5", &["alt-5"], "tab 5"),
+    bind(KeyAction::Tab(6), "tab_6", &["alt-6"], "tab 6"),
+    bind(KeyAction::Tab(7), "tab_7", &["alt-7"], "tab 7"),
+    bind(KeyAction::Tab(8), "tab_8", &["alt-8"], "tab 8"),
+    bind(KeyAction::Tab(9), "tab_9", &["alt-9"], "tab 9"),
+];
+
+#[derive(Clone, Debug)]
+pub struct Keymap(BTreeMap<KeyAction, Vec<Key>>);
+
+impl Default for Keymap {
+    fn default() -> Self {
+        let keys = |binding: &Binding| binding.defaults.iter().flat_map(|key| Key::parse(key)).collect();
+        Self(BINDINGS.iter().map(|binding| (binding.action, keys(binding))).collect())
+    }
+}
+
+impl Keymap {
+    pub fn action(&self, event: KeyEvent) -> Option<KeyAction> {
+        let pressed = Key::new(event.code, event.modifiers);
+        self.0.iter().find(|(_, keys)| keys.contains(&pressed)).map(|(action, _)| *action)
+    }
+
+    /// Every key of `action`, as help shows them.
+    pub fn labels(&self, action: KeyAction) -> Vec<String> {
+        self.0.get(&action).into_iter().flatten().map(Key::label).collect()
+    }
+
+    /// The first key of `action`, for a hint.
+    pub fn label(&self, action: KeyAction) -> String {
+        self.labels(action).into_iter().next().unwrap_or_else(|| "(unbound)".to_owned())
+    }
+
+    fn conflict(&self) -> Option<String> {
+        let mut taken: Vec<(&Key, &str)> = Vec::new();
+        for Binding { action, name, .. } in BINDINGS {
+            for key in &self.0[action] {
+                if let Some((_, other)) = taken.iter().find(|(used, by)| *used == key && by != name) {
+                    let key = key.label();
+                    return Some(format!("{key} is bound to both `{other}` and `{name}`; give one another key"));
+                }
+                taken.push((key, name));
+            }
+        }
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Key(KeyCode, KeyModifiers);
+
+impl Key {
+    /// Terminals report a shifted key in more than one way; this picks one.
+    fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
+        let shifted = modifiers | KeyModifiers::SHIFT;
+        match code {
+            KeyCode::BackTab => Self(KeyCode::Tab, shifted),
+            KeyCode::Char(c) if c.is_ascii_uppercase() => Self(KeyCode::Char(c.to_ascii_lowercase()), shifted),
+            _ => Self(code, modifiers),
+        }
+    }
+
+    /// Takes `ctrl-p`, and `Ctrl+P` as help spells it.
+    fn parse(text: &str) -> Result<Self, String> {
+        let spelled = text.trim().to_lowercase().replace('+', "-");
+        let spelled = spelled.replace("pgup", "pageup").replace("pgdn", "pagedown");
+        let parsed = crokey::parse(&spelled).ok().filter(|key| key.is_ansi_compatible());
+        let parsed = parsed.ok_or_else(|| format!("{text:?} is not a key; write one like \"ctrl-p\""))?;
+        let key = Self::new(*parsed.codes.first(), parsed.modifiers);
+        if matches!(key.0, KeyCode::Char(_)) && (key.1 - KeyModifiers::SHIFT).is_empty() {
+            return Err(format!("{text:?} is needed for typing; add ctrl- or alt-"));
+        }
+        Ok(key)
+    }
+
+    fn label(&self) -> String {
+        let modifiers =
+            [(KeyModifiers::CONTROL, "Ctrl+"), (KeyModifiers::ALT, "Alt+"), (KeyModifiers::SHIFT, "Shift+")];
+        let held = modifiers.iter().filter(|(modifier, _)| self.1.contains(*modifier));
+        let name = match self.0 {
+            KeyCode::Char(c) if c != ' ' => c.to_uppercase().to_string(),
+            KeyCode::PageUp => "PgUp".to_owned(),
+            KeyCode::PageDown => "PgDn".to_owned(),
+            KeyCode::Enter => "Enter".to_owned(),
+            other => other.to_string(),
+        };
+        held.map(|(_, prefix)| *prefix).collect::<String>() + &name
+    }
+}
+
+impl<'de> Deserialize<'de> for KeyAction {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(input)?;
+        let binding = BINDINGS.iter().find(|binding| binding.name == name);
+        binding.map(|binding| binding.action).ok_or_else(|| {
+            let known: Vec<_> = BINDINGS.iter().map(|binding| binding.name).collect();
+            D::Error::custom(format!("unknown action `{name}`, expected one of {}", known.join(", ")))
+        })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a key such as \"ctrl-p\", or a list of keys")]
+enum Written {
+    One(String),
+    Several(Vec<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Written")]
+struct Keys(Vec<Key>);
+
+impl TryFrom<Written> for Keys {
+    type Error = String;
+
+    fn try_from(written: Written) -> Result<Self, String> {
+        let keys = match written {
+            Written::One(key) => vec![key],
+            Written::Several(keys) => keys,
+        };
+        keys.iter().map(|key| Key::parse(key)).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Keymap {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let mut keymap = Self::default();
+        let rebound = BTreeMap::<KeyAction, Keys>::deserialize(input)?;
+        keymap.0.extend(rebound.into_iter().map(|(action, keys)| (action, keys.0)));
+        keymap.conflict().map_or(Ok(keymap), |conflict| Err(D::Error::custom(conflict)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_key_parses_and_none_is_shared() {
+        let keymap = Keymap::default();
+        for binding in BINDINGS {
+            assert_eq!(keymap.labels(binding.action).len(), binding.defaults.len());
+        }
+        assert_eq!(keymap.conflict(), None);
+    }
+
+    #[test]
+    fn rebinding_replaces_the_default() {
+        let keymap: Keymap = toml::from_str("picker = 'Ctrl+T'").unwrap();
+        let ctrl = |c| KeyEvent::new(KeyCode::Char(c), KeyModifiers::CONTROL);
+        assert_eq!(keymap.action(ctrl('t')), Some(KeyAction::Picker));
+        assert_eq!(keymap.action(ctrl('p')), None);
+    }
+
+    #[test]
+    fn bad_bindings_are_named() {
+        for (line, cause) in [
+            ("picker = 'ctrl-n'", "Ctrl+N is bound to both `picker` and `next_tab`"),
+            ("picker = 'p'", "needed for typing"),
+            ("picker = 'hyper-x'", "is not a key"),
+            ("pikcer = 'ctrl-t'", "unknown action `pikcer`"),
+        ] {
+            let error = toml::from_str::<Keymap>(line).unwrap_err();
+            assert!(error.message().contains(cause), "{error}");
+        }
+    }
+}

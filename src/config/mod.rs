@@ -1,0 +1,7 @@
+//! The optional settings file, and the keys.
+
+mod keymap;
+mod settings;
+
+pub use keymap::{BINDINGS, KeyAction, Keymap};
+pub use settings::{Config, TelegramConfig};

@@ -1,0 +1,176 @@
+//! The optional settings file.
+
+use super::keymap::Keymap;
+use crate::model::AgentCommand;
+use crate::model::Paths;
+use crate::util::files::expand_home;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use anyhow::anyhow;
+use anyhow::bail;
+use serde::Deserialize;
+use serde::Deserializer;
+use serde::de::Error;
+
+const DEFAULT_ROOTS: [&str; 6] = ["~/Code", "~/code", "~/src", "~/dev", "~/work", "~/projects"];
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub agent: AgentCommand,
+    pub prime: bool,
+    pub fresh_switch: bool,
+    pub mode: Option<String>,
+    #[serde(deserialize_with = "rooted")]
+    roots: Vec<PathBuf>,
+    #[serde(deserialize_with = "amount")]
+    pub cost_warning: f64,
+    pub keys: Keymap,
+    pub telegram: TelegramConfig,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TelegramConfig {
+    pub allowed_users: Vec<i64>,
+    pub mirror: bool,
+    #[serde(deserialize_with = "web_address")]
+    pub api_url: String,
+}
+
+impl Default for TelegramConfig {
+    fn default() -> Self {
+        Self { allowed_users: Vec::new(), mirror: true, api_url: "https://api.telegram.org".to_owned() }
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            agent: AgentCommand::default(),
+            prime: true,
+            fresh_switch: false,
+            mode: None,
+            roots: DEFAULT_ROOTS.map(PathBuf::from).into(),
+            cost_warning: 5.0,
+            keys: Keymap::default(),
+            telegram: TelegramConfig::default(),
+        }
+    }
+}
+
+impl Config {
+    pub fn load(paths: &Paths) -> Result<Self> {
+        let file = paths.settings();
+        let name = file.display();
+        match fs::read_to_string(&file) {
+            Ok(text) => Self::parse(&text)
+                .map_err(|problem| anyhow!("Bad setting in \"{name}\", {problem}\nCorrect that line or remove it.")),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => bail!("Cannot read \"{name}\": {error}. It must be a readable UTF-8 file."),
+        }
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        toml::from_str(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let index = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+            let line = text.lines().nth(index).unwrap_or_default();
+            format!("line {}: {}\n    {line}", index + 1, in_plain_words(error.message()))
+        })
+    }
+
+    /// Its relative paths start at the folder of the settings.
+    pub fn agent(&self, paths: &Paths) -> AgentCommand {
+        self.agent.clone().anchored(&paths.config, &paths.home)
+    }
+
+    /// Few people have all of the default roots, so those are never missed.
+    pub fn missing_roots(&self, home: &Path) -> Vec<PathBuf> {
+        if self.roots == Self::default().roots {
+            return Vec::new();
+        }
+        self.roots(home).into_iter().filter(|root| !root.is_dir()).collect()
+    }
+
+    pub fn roots(&self, home: &Path) -> Vec<PathBuf> {
+        self.roots.iter().map(|root| expand_home(root, home)).collect()
+    }
+}
+
+/// The parser names Rust's types.
+fn in_plain_words(message: &str) -> String {
+    const EXPECTED: [(&str, &str); 8] = [
+        ("f64", "a number without quotes, such as 2.5"),
+        ("i64", "a whole number without quotes"),
+        ("a boolean", "true or false, without quotes"),
+        ("a sequence", "a list in square brackets"),
+        ("a string", "text in quotes"),
+        ("path string", "a path in quotes"),
+        ("a map", "a table, begun by its name in square brackets"),
+        ("struct TelegramConfig", "a table, begun by [telegram]"),
+    ];
+    let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);
+    match EXPECTED.iter().find(|(name, _)| Some(*name) == expected) {
+        Some((_, words)) => format!("expected {words}"),
+        None => message.to_owned(),
+    }
+}
+
+fn rooted<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D::Error> {
+    let roots = Vec::<PathBuf>::deserialize(input)?;
+    match roots.iter().find(|root| root.is_relative() && !root.starts_with("~")) {
+        Some(root) => Err(D::Error::custom(format!("the root {root:?} must start with / or ~/"))),
+        None => Ok(roots),
+    }
+}
+
+fn web_address<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    let url = url::Url::parse(&String::deserialize(input)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.map(|url| url.as_str().trim_end_matches('/').to_owned())
+        .ok_or_else(|| D::Error::custom("expected an address that starts with https://"))
+}
+
+fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let amount = Some(f64::deserialize(input)?).filter(|amount| *amount >= 0.0);
+    amount.ok_or_else(|| D::Error::custom("expected an amount, or 0 for no warning"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_and_windows_line_ends_change_nothing() {
+        let config = Config::parse("\u{feff}prime = false\r\ncost_warning = 2\r\n").unwrap();
+        assert!(!config.prime);
+        assert_eq!(config.cost_warning, 2.0);
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        for (line, cause) in [
+            ("Prime = true", "unknown field `Prime`"),
+            ("fresh_switch = \"yes\"", "expected true or false"),
+            ("cost_warning = \"5\"", "expected a number without quotes"),
+            ("telegram.allowed_users = [\"5\"]", "expected a whole number"),
+            ("roots = \"~/x\"", "expected a list in square brackets"),
+            ("roots = [1]", "expected a path in quotes"),
+            ("mode = 1", "expected text in quotes"),
+            ("keys = 1", "expected a table"),
+            ("telegram = true", "expected a table"),
+            ("cost_warning = -1", "expected an amount"),
+            ("roots = [\"repos\"]", "must start with /"),
+            ("agent = \"\"", "is empty"),
+            ("agent = \"a 'b\"", "quote"),
+        ] {
+            let problem = Config::parse(&format!("# mine\n{line}\n")).unwrap_err();
+            assert!(problem.starts_with("line 2: "), "{problem}");
+            assert!(problem.contains(cause) && problem.ends_with(line), "{problem}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! What an agent and Friday say to each other, in Friday's own terms.
+
+use super::entry::Level;
+use super::entry::PlanStep;
+use super::entry::Progress;
+use super::entry::ToolOutput;
+use super::ids::QuestionId;
+use super::question::QuestionOption;
+use super::setting::AgentSlashCommand;
+use super::setting::Setting;
+use super::spend::Spend;
+use std::collections::BTreeMap;
+use tokio::sync::oneshot;
+
+#[derive(Debug)]
+pub enum AgentEvent {
+    /// Something is taking long. The next report of any other kind takes this back.
+    Slow(String),
+    Ready {
+        session: String,
+        resumed: bool,
+        can_delete: bool,
+    },
+    Text {
+        role: Role,
+        message: Option<String>,
+        text: String,
+    },
+    Tool(ToolPatch),
+    Plan(Vec<PlanStep>),
+    Spend(Spend),
+    Title(String),
+    Settings(Vec<Setting>),
+    Commands(Vec<AgentSlashCommand>),
+    Notice(Level, String),
+    Approval {
+        id: QuestionId,
+        tool: ToolPatch,
+        options: Vec<QuestionOption>,
+    },
+    Form {
+        id: QuestionId,
+        message: String,
+        fields: Vec<FormField>,
+    },
+    /// The agent wants the user to open the link in this text.
+    Link {
+        id: QuestionId,
+        text: String,
+    },
+    Withdrawn(QuestionId),
+    TurnEnded(StopReason),
+    /// The agent is unusable, for this reason. Always the last report.
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Answer,
+    Thought,
+    /// The user, in replayed history.
+    User,
+}
+
+#[derive(Debug)]
+pub enum StopReason {
+    Done,
+    Cancelled,
+    /// A limit or a refusal ended the turn.
+    Short(&'static str),
+    /// An error ended the turn, and the agent can take the next.
+    Failed(String),
+}
+
+/// A tool call, or the parts of one that changed.
+#[derive(Debug, Default)]
+pub struct ToolPatch {
+    pub id: String,
+    pub title: Option<String>,
+    pub verb: Option<&'static str>,
+    pub progress: Option<Progress>,
+    pub input: Option<String>,
+    pub output: Option<Vec<ToolOutput>>,
+}
+
+/// One question of a form.
+#[derive(Debug)]
+pub struct FormField {
+    pub key: String,
+    pub label: String,
+    pub shape: FieldKind,
+    pub is_required: bool,
+    /// The key under which to give an answer that is none of the options.
+    pub own_words: Option<String>,
+}
+
+/// Options are a label and a value.
+#[derive(Debug, PartialEq)]
+pub enum FieldKind {
+    One(Vec<(String, serde_json::Value)>),
+    Many(Vec<(String, serde_json::Value)>),
+    Text,
+    Integer,
+    Number,
+}
+
+/// What a running agent can be told.
+#[derive(Debug)]
+pub enum AgentRequest {
+    /// `is_command` when it is one of the agent's own slash commands.
+    Prompt {
+        text: String,
+        is_command: bool,
+    },
+    Cancel,
+    Answer(QuestionId, Answer),
+    ListSessions(oneshot::Sender<Vec<PastSession>>),
+    Set {
+        key: String,
+        value: String,
+        done: oneshot::Sender<Result<(), String>>,
+    },
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Answer {
+    Option(usize),
+    Filled(BTreeMap<String, serde_json::Value>),
+    Declined,
+    Dismissed,
+}
+
+#[derive(Debug)]
+pub struct PastSession {
+    pub id: String,
+    pub title: String,
+    pub date: String,
+}

@@ -1,0 +1,29 @@
+//! A transcript as Markdown.
+
+use super::entry::Entry;
+use super::entry::EntryKind;
+use super::entry::ToolOutput;
+use crate::util::quote::block_quote;
+use crate::util::quote::fenced;
+use crate::util::text::one_line;
+use crate::util::text::sanitize;
+
+/// One entry, ending in a blank line unless it has nothing to say.
+pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
+    let markdown = match kind {
+        _ if text.trim().is_empty() => return String::new(),
+        EntryKind::Prompt { .. } => format!("## You\n\n{}\n\n## Agent", block_quote(text)),
+        EntryKind::Answer => text.trim_end().to_owned(),
+        EntryKind::Thought => block_quote(&format!("*Thinking:* {text}")),
+        EntryKind::Tool(tool) => {
+            let output = |ToolOutput { diff_of, text }: &ToolOutput| match diff_of {
+                Some(path) => fenced("diff", &format!("--- {}\n{text}", one_line(path))),
+                None => fenced("", text),
+            };
+            let head = fenced("", format!("{}\n{}", tool.headline(text), tool.input).trim_end());
+            [head].into_iter().chain(tool.output.iter().map(output)).collect::<Vec<_>>().join("\n\n")
+        }
+        EntryKind::Decision(_) | EntryKind::Notice(_) | EntryKind::End(_) => block_quote(text),
+    };
+    format!("{}\n\n", sanitize(&markdown))
+}

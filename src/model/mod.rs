@@ -1,0 +1,30 @@
+//! Plain data that every part of Friday shares.
+
+mod agent_command;
+mod agent_event;
+mod entry;
+mod export;
+mod ids;
+pub mod mention;
+mod paths;
+mod project;
+mod question;
+mod record;
+mod setting;
+mod spend;
+mod summary;
+mod trust;
+
+pub use agent_command::*;
+pub use agent_event::*;
+pub use entry::*;
+pub use export::*;
+pub use ids::*;
+pub use paths::*;
+pub use project::*;
+pub use question::*;
+pub use record::*;
+pub use setting::*;
+pub use spend::*;
+pub use summary::*;
+pub use trust::*;

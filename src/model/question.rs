@@ -1,0 +1,160 @@
+//! What only the user may decide, and what typed words mean there.
+
+use super::entry::ToolCall;
+use super::ids::PromptId;
+use super::ids::QuestionId;
+use crate::util::text::digit_value;
+use serde::Deserialize;
+use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
+
+const YES: [&str; 9] = ["y", "yes", "ok", "okay", "k", "yep", "yeah", "sure", "allow"];
+const NO: [&str; 3] = ["n", "no", "nope"];
+
+/// The first answer from any front end wins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub id: QuestionId,
+    pub kind: QuestionKind,
+    pub title: String,
+    /// The whole of what is being approved.
+    pub subject: Option<ToolCall>,
+    pub options: Vec<QuestionOption>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum QuestionKind {
+    Approval,
+    Trust,
+    Choice,
+    ChoiceOrWords,
+    /// Its only option is to skip it, so a number is an answer like any other.
+    Words,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QuestionOption {
+    pub label: String,
+    pub kind: OptionKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OptionKind {
+    AllowOnce,
+    Reject,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Response {
+    Option(usize),
+    /// If it refuses an approval it is a prompt too, with this id.
+    Text {
+        id: PromptId,
+        text: String,
+    },
+}
+
+/// What a text does when it is typed at a question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Pick(usize),
+    /// It is the answer, in the user's own words.
+    Words,
+    /// It refuses, and is the agent's next prompt.
+    Refusal,
+    /// It waits behind the question as an ordinary prompt.
+    Prompt,
+    /// It could be a yes, and consent is never guessed.
+    Unclear,
+}
+
+impl Question {
+    pub fn option(&self, kind: OptionKind) -> Option<usize> {
+        self.options.iter().position(|offer| offer.kind == kind)
+    }
+
+    pub fn interpret(&self, text: &str) -> Meaning {
+        let word = bare(text);
+        let number = number(&word);
+        let named = self.options.iter().position(|offer| is_named(offer, &word));
+        let refusal =
+            self.option(OptionKind::Reject).filter(|index| NO.contains(&word.as_str()) || named == Some(*index));
+        match (self.kind, number) {
+            (QuestionKind::Words, _) => Meaning::Words,
+            (_, Some(number)) if (1..=self.options.len()).contains(&number) => Meaning::Pick(number - 1),
+            (QuestionKind::ChoiceOrWords, _) => Meaning::Words,
+            (QuestionKind::Choice, _) => named.map_or(Meaning::Unclear, Meaning::Pick),
+            _ if let Some(index) = refusal => Meaning::Pick(index),
+            _ if number.is_some() || named.is_some() || word.is_empty() || YES.contains(&word.as_str()) => {
+                Meaning::Unclear
+            }
+            (QuestionKind::Approval, _) => Meaning::Refusal,
+            (QuestionKind::Trust, _) => Meaning::Prompt,
+        }
+    }
+
+    /// The reply to a text that is [`Meaning::Unclear`].
+    pub fn ask_for_number(&self) -> String {
+        format!("Nothing was sent. Answer with an option's number, 1 to {}.", self.options.len())
+    }
+}
+
+/// In lower case and plain forms, without the punctuation around it.
+fn bare(text: &str) -> String {
+    let text = text.trim();
+    let start: String = text[..text.floor_char_boundary(400)].nfkc().collect();
+    start.trim_matches(|c: char| !c.is_alphanumeric() && c != '-').to_lowercase()
+}
+
+fn number(word: &str) -> Option<usize> {
+    let add_digit = |number: usize, c| Some(number.saturating_mul(10).saturating_add(digit_value(c)?));
+    if word.is_empty() { None } else { word.chars().try_fold(0, add_digit) }
+}
+
+fn is_named(offer: &QuestionOption, word: &str) -> bool {
+    let name = bare(offer.label.split(" — ").next().unwrap_or_default());
+    name == word || matches!((name.as_str(), word), ("yes", "y") | ("no", "n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn question(kind: QuestionKind) -> Question {
+        let offer = |label: &str, kind| QuestionOption { label: label.to_owned(), kind };
+        let options = vec![offer("Allow once", OptionKind::AllowOnce), offer("Reject", OptionKind::Reject)];
+        Question { id: QuestionId(1), kind, title: String::new(), subject: None, options }
+    }
+
+    #[test]
+    fn at_an_approval_only_its_number_allows() {
+        let approval = question(QuestionKind::Approval);
+        for (meaning, texts) in [
+            (Meaning::Pick(0), &["1", " 1. ", "１", "١", "๑"][..]),
+            (Meaning::Pick(1), &["2", "no", "N", "No!", "ｎｏ。", "reject", "२"]),
+            (Meaning::Unclear, &["y", "Yes.", "OK", "7", "0", "12", "allow once", "👍", &"9".repeat(40)]),
+            (Meaning::Refusal, &["no, keep it", "yes but not the tests", "1 more thing", "нет", "不要", "-1", "1.5"]),
+        ] {
+            for text in texts {
+                assert_eq!(approval.interpret(text), meaning, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn other_questions_take_numbers_and_words_in_their_own_way() {
+        for (kind, text, meaning) in [
+            (QuestionKind::Trust, "no", Meaning::Pick(1)),
+            (QuestionKind::Trust, "yes", Meaning::Unclear),
+            (QuestionKind::Trust, "run the tests", Meaning::Prompt),
+            (QuestionKind::Choice, "Allow once", Meaning::Pick(0)),
+            (QuestionKind::Choice, "teal", Meaning::Unclear),
+            (QuestionKind::ChoiceOrWords, "2", Meaning::Pick(1)),
+            (QuestionKind::ChoiceOrWords, "7", Meaning::Words),
+            (QuestionKind::Words, "1", Meaning::Words),
+        ] {
+            assert_eq!(question(kind).interpret(text), meaning, "{kind:?} {text}");
+        }
+    }
+}

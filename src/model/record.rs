@@ -1,0 +1,65 @@
+//! What outlives a restart, beside the transcript and the queue.
+
+use super::agent_command::AgentCommand;
+use super::entry::Entry;
+use super::entry::Origin;
+use super::entry::PlanStep;
+use super::entry::Seq;
+use super::ids::ConversationId;
+use super::ids::PromptId;
+use super::spend::Spend;
+use serde::Deserialize;
+use serde::Serialize;
+
+/// Stored as JSON, so change it only by adding.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub session: Option<SessionRef>,
+    pub title: Option<String>,
+    /// For a session begun outside Friday: the last entry of its history; 0 until the agent has replayed that.
+    pub imported: Option<Seq>,
+    /// The file that the agent has yet to be told to read.
+    pub priming: Option<String>,
+    /// The prompt of the turn that is under way.
+    pub turn_start: Option<Seq>,
+    pub plan: Vec<PlanStep>,
+    pub spend: Spend,
+    /// The agent's own running total, which can start over after a resume.
+    pub reported_cost: f64,
+    pub warned_of_cost: bool,
+    pub warned_of_context: bool,
+}
+
+/// A session means something only to the agent that made it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionRef {
+    pub agent: AgentCommand,
+    pub id: String,
+    /// It was begun outside Friday, so it is not Friday's to delete.
+    #[serde(default)]
+    pub is_adopted: bool,
+    /// The agent offered `session/delete`.
+    #[serde(default)]
+    pub can_delete: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prompt {
+    pub id: PromptId,
+    pub text: String,
+    pub origin: Origin,
+    /// It runs only after `/queue run`.
+    pub held: bool,
+}
+
+/// What the database knows of a conversation.
+#[derive(Debug)]
+pub struct StoredConversation {
+    pub id: ConversationId,
+    pub record: Record,
+    pub last: Seq,
+    pub queue: Vec<Prompt>,
+    /// The tool calls of a turn that was cut off.
+    pub tools: Vec<Entry>,
+}

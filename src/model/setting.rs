@@ -1,0 +1,45 @@
+//! What an agent lets the user choose.
+
+use serde::Deserialize;
+use serde::Serialize;
+
+/// A choice that the agent offers, such as its mode or model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    /// [`Setting::MODE`], [`Setting::MODEL`], or the agent's own id.
+    pub key: String,
+    pub name: String,
+    pub current: String,
+    pub values: Vec<SettingValue>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SettingValue {
+    pub id: String,
+    pub name: String,
+    pub about: String,
+}
+
+impl Setting {
+    pub const MODE: &str = "mode";
+    pub const MODEL: &str = "model";
+
+    pub fn offers(&self, id: &str) -> bool {
+        self.values.iter().any(|value| value.id == id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentSlashCommand {
+    pub name: String,
+    pub about: String,
+}
+
+/// A program that needs the user's terminal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TerminalLogin {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub dir: String,
+}

@@ -1,0 +1,39 @@
+//! Trust in what a folder configures.
+
+use serde::Deserialize;
+use serde::Serialize;
+use std::path::Path;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Extent {
+    Folder,
+    Parent,
+}
+
+/// Trust in the configuration of one directory, or of everything below it too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    pub dir: PathBuf,
+    pub recursive: bool,
+}
+
+impl Grant {
+    pub fn covers(&self, dir: &Path) -> bool {
+        dir == self.dir || (self.recursive && dir.starts_with(&self.dir))
+    }
+}
+
+/// What to ask before a folder's configuration is run.
+#[derive(Clone, Debug)]
+pub struct TrustQuestion {
+    pub warning: String,
+    pub options: [TrustOption; 2],
+}
+
+#[derive(Clone, Debug)]
+pub struct TrustOption {
+    pub label: String,
+    pub extent: Extent,
+    pub grants: Vec<Grant>,
+}

@@ -1,0 +1,22 @@
+//! Why a project was not found.
+
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FindError {
+    #[error("Usage: /project <name or path>")]
+    NoQuery,
+    #[error("No project found matching \"{0}\"")]
+    NoMatch(String),
+    #[error("\"{0}\" does not exist")]
+    Missing(PathBuf),
+    #[error("\"{0}\" is not a directory")]
+    NotADirectory(PathBuf),
+    #[error("Cannot read parent directory \"{0}\"")]
+    ParentUnreadable(PathBuf),
+    #[error("Cannot read \"{0}\": {1}. Check its permissions.")]
+    Unreadable(PathBuf, io::Error),
+    #[error("\"{0}\" has a name that is not UTF-8, so it cannot be sent to an agent. Rename it.")]
+    NotUnicode(PathBuf),
+}

@@ -1,0 +1,102 @@
+//! Paths and files.
+
+use anyhow::Context;
+use anyhow::Result;
+use std::env;
+use std::fs::DirBuilder;
+use std::fs::File;
+use std::fs::OpenOptions;
+use std::io;
+use std::io::Read;
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Component;
+use std::path::Path;
+use std::path::PathBuf;
+
+/// FNV-1a, because the standard hasher may change between the builds that must agree on it.
+pub fn fingerprint(path: &Path) -> u64 {
+    let bytes = path.as_os_str().as_encoded_bytes().iter();
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+pub fn create_private_dir(dir: &Path) -> Result<()> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
+    created.with_context(|| cannot_write(dir))
+}
+
+/// Opens a file for appending; a new one is for its owner alone.
+pub fn open_private(path: &Path) -> Result<File> {
+    let opened = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+    opened.with_context(|| cannot_write(path))
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    let path = path.display();
+    format!("Cannot write \"{path}\" (check its permissions and the free space)")
+}
+
+/// The working directory as the shell spells it, links included.
+pub fn shell_dir() -> io::Result<PathBuf> {
+    let real = env::current_dir()?;
+    let spelled = env::var_os("PWD").map(PathBuf::from);
+    let is_here = |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|p| p == real);
+    Ok(spelled.filter(is_here).unwrap_or(real))
+}
+
+/// Expands a leading `~`.
+pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest))
+}
+
+/// The reverse of [`expand_home`], for display.
+pub fn abbreviate(path: &Path, home: &Path) -> String {
+    match path.strip_prefix(home) {
+        Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
+        Ok(rest) => format!("~/{}", rest.display()),
+        Err(_) => path.display().to_string(),
+    }
+}
+
+pub fn is_path(text: &str) -> bool {
+    ["/", "~", "./", "../"].iter().any(|start| text.starts_with(start)) || text == "." || text == ".."
+}
+
+/// A path as a terminal writes it for a dropped file: escaped for a shell, or as a URL.
+pub fn dropped_path(text: &str) -> Option<PathBuf> {
+    if text.starts_with("file://") {
+        return url::Url::parse(text).ok()?.to_file_path().ok();
+    }
+    match shell_words::split(text).ok()?.as_slice() {
+        [word] if is_path(word) => Some(word.into()),
+        _ => None,
+    }
+}
+
+/// Resolves `..` by spelling, as a shell's `cd` does, so a path through a link stays as chosen.
+pub fn resolve(path: &Path, base: &Path, home: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in base.join(expand_home(path, home)).components() {
+        match part {
+            Component::ParentDir => _ = resolved.pop(),
+            part => resolved.push(part),
+        }
+    }
+    resolved
+}
+
+pub fn is_same_dir(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
+}
+
+/// The media type of a file that models can look at, from its first bytes.
+pub fn image_type(file: &Path) -> Option<&'static str> {
+    // Reading a pipe would block.
+    if !file.is_file() {
+        return None;
+    }
+    let mut start = Vec::new();
+    File::open(file).ok()?.take(32).read_to_end(&mut start).ok()?;
+    let kind = infer::get(&start)?.mime_type();
+    ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind).then_some(kind)
+}

@@ -1,0 +1,6 @@
+//! Markdown, as agents write it.
+
+mod literal;
+mod parse;
+
+pub use parse::{events, next_marker};

@@ -1,0 +1,151 @@
+//! Text from outside: making it harmless in a terminal, and cutting it to size.
+
+use std::borrow::Cow;
+
+const CONTROL_PICTURES: u32 = 0x2400;
+
+/// Whether a terminal would act on `c`, or reorder its neighbours, instead of showing it.
+pub fn is_unsafe(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let separates = matches!(c, '\u{2028}' | '\u{2029}');
+    (c.is_control() && c != '\n' && c != '\t') || reorders || separates
+}
+
+fn stand_in(c: char) -> char {
+    match c {
+        '\0'..='\x1f' => char::from_u32(CONTROL_PICTURES + c as u32),
+        _ => None,
+    }
+    .unwrap_or(char::REPLACEMENT_CHARACTER)
+}
+
+/// Replaces every unsafe character with a visible one. Newlines and tabs stay.
+pub fn sanitize(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let text = text.replace("\r\n", "\n");
+    let shown = |c| if is_unsafe(c) { stand_in(c) } else { c };
+    text.chars().map(shown).collect()
+}
+
+/// Like [`sanitize`], for a name that must stay on its line.
+pub fn one_line(text: &str) -> String {
+    let breaks_out = |c| is_unsafe(c) || c == '\n' || c == '\t';
+    let shown = |c| if breaks_out(c) { stand_in(c) } else { c };
+    text.chars().map(shown).collect()
+}
+
+/// Drops surrounding spaces and one pair of quotes, the curly ones of phones included.
+pub fn unquote(text: &str) -> &str {
+    const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
+    let text = text.trim();
+    let inside = |&(open, close)| text.strip_prefix(open)?.strip_suffix(close);
+    QUOTES.iter().find_map(inside).unwrap_or(text).trim()
+}
+
+/// Direction marks, soft hyphens and word breaks: they guide a typesetter, and say nothing.
+fn is_typesetting_mark(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
+/// For prose, where nothing is decided on the exact characters.
+pub fn without_typesetting_marks(text: &str) -> Cow<'_, str> {
+    if text.contains(is_typesetting_mark) { text.replace(is_typesetting_mark, "").into() } else { text.into() }
+}
+
+/// For an approval: every character that would show nothing becomes visible. One joiner or variation selector
+/// after a letter of another script, or an emoji, only shapes that.
+pub fn reveal_hidden(text: &str) -> String {
+    let shapes = |c| matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}');
+    let is_hidden = |c| {
+        is_typesetting_mark(c)
+            || matches!(c, '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}')
+            || matches!(c, '\u{2061}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0d}' | '\u{ffa0}')
+            || matches!(c, '\u{fff0}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
+    };
+    let mut before = ' ';
+    let shown = |c| {
+        let follows_a_shape = !before.is_ascii() && (!shapes(before) || (before, c) == ('\u{fe0f}', '\u{200d}'));
+        before = c;
+        if is_hidden(c) || (shapes(c) && !follows_a_shape) { char::REPLACEMENT_CHARACTER } else { c }
+    };
+    text.chars().map(shown).collect()
+}
+
+/// The first line of `text` in about `bytes` bytes, with an ellipsis when there was more.
+pub fn excerpt(text: &str, bytes: usize) -> String {
+    let text = text.trim();
+    let head = &text[..text.floor_char_boundary(bytes)];
+    let line = head.lines().next().unwrap_or_default();
+    if line.len() == text.len() { line.to_owned() } else { format!("{line}…") }
+}
+
+/// Keeps the head and the tail of a text longer than `limit` bytes, and marks the cut.
+pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let head = text.floor_char_boundary(limit / 2);
+    let tail = text.ceil_char_boundary(text.len() - limit / 2);
+    with_cut(&text[..head], tail - head, &text[tail..]).into()
+}
+
+/// Joins the ends of a text, with a mark where `cut` bytes are missing.
+pub fn with_cut(head: &str, cut: usize, tail: &str) -> String {
+    if cut == 0 { [head, tail].concat() } else { format!("{head}\n[… {cut} bytes cut …]\n{tail}") }
+}
+
+/// A saved file's text as if it had been typed: no byte-order mark, plain line ends, and none at the end.
+pub fn as_typed(saved: &str) -> String {
+    saved.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end_matches('\n').to_owned()
+}
+
+/// Whether `c` is of a script in which a word can follow another, or a name, without a space.
+pub fn runs_words_together(c: char) -> bool {
+    let is_southeast_asian = matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
+    let is_east_asian = matches!(c, '\u{2e80}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}' | '\u{ff00}'..='\u{ffef}');
+    is_southeast_asian || is_east_asian || matches!(c, '\u{20000}'..='\u{3ffff}')
+}
+
+/// The value of a decimal digit, as any keyboard types it.
+pub fn digit_value(c: char) -> Option<usize> {
+    const ZEROS: [char; 18] =
+        ['0', '０', '٠', '۰', '०', '০', '੦', '૦', '୦', '௦', '౦', '೦', '൦', '๐', '໐', '༠', '၀', '០'];
+    ZEROS.into_iter().find_map(|zero| (c as usize).checked_sub(zero as usize).filter(|value| *value < 10))
+}
+
+/// `1 prompt`, `2 prompts`.
+pub fn pluralize(number: usize, noun: &str) -> String {
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_overrides_become_visible() {
+        let text = "a\x1b[2J\u{9b}\u{202e}b\rc\r\n\td";
+        assert_eq!(sanitize(text), "a␛[2J\u{fffd}\u{fffd}b␍c\n\td");
+        assert_eq!(one_line("a\nb\tc"), "a␊b␉c");
+    }
+
+    #[test]
+    fn an_approval_hides_nothing_and_keeps_what_only_shapes() {
+        assert_eq!(reveal_hidden("r\u{200d}m\u{ad} a\u{e0041}\u{200e}"), "r\u{fffd}m\u{fffd} a\u{fffd}\u{fffd}");
+        assert_eq!(reveal_hidden("é\u{200c}\u{200c}"), "é\u{200c}\u{fffd}");
+        for whole in ["👩‍💻 ❤️‍🔥", "می\u{200c}خواهم"] {
+            assert_eq!(reveal_hidden(whole), whole);
+        }
+    }
+
+    #[test]
+    fn cuts_fall_between_characters_and_are_marked() {
+        assert_eq!(excerpt("ééé", 3), "é…");
+        assert_eq!(excerpt("one\ntwo", 80), "one…");
+        assert_eq!(head_and_tail("ééééé", 10), "ééééé");
+        assert_eq!(head_and_tail("ééééé", 6), "é\n[… 6 bytes cut …]\né");
+    }
+}

@@ -1,0 +1,149 @@
+//! Markdown, folded details, colours and copying.
+
+use base64::Engine;
+use friday::model::ConversationId;
+use friday::model::Entry;
+use friday::model::EntryKind;
+use friday::model::Page;
+use friday::model::PageRange;
+use friday::tui::transcript::Transcript;
+use proptest::prelude::*;
+use vt100::Color;
+
+use crate::support::*;
+
+fn clipboard(text: &str) -> String {
+    format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text))
+}
+
+#[test]
+fn code_is_highlighted_in_the_terminals_own_colours() {
+    let sandbox = Sandbox::new();
+    sandbox.write("agent/code", "**strong**\n```rust\nlet greeting = \"hello\";\n```");
+    let terminal = sandbox.start();
+    terminal.enter("recite code").wait_that("colours", |it| it.cell("hello").fgcolor() == Color::Idx(2));
+    assert_eq!(terminal.cell("let").fgcolor(), Color::Idx(5));
+    assert!(terminal.cell("strong").bold() && !terminal.has_written(";38;"));
+}
+
+#[test]
+fn thoughts_and_output_fold_and_keep_only_their_colours() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal
+        .enter("think && colours")
+        .wait("∴ First idea.…")
+        .wait("✓ Run ls · 2 lines")
+        .lacks("Second idea")
+        .lacks("second line");
+    terminal.keys(ctrl('o')).wait("Second idea.").wait("red plain second line");
+    assert_eq!(terminal.cell("red plain").fgcolor(), Color::Idx(1));
+    assert!(!terminal.has_written("]0;title"));
+    terminal.keys(ctrl('o')).wait_gone("Second idea");
+}
+
+#[test]
+fn changed_words_are_marked_in_the_approval_and_in_the_transcript() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("edit a.txt").wait("Enter answers");
+    assert!(terminal.cell("new line").inverse() && !terminal.cell("the new").inverse());
+    terminal.keys(ENTER).wait("✓ Edit a.txt · +1 −1").wait("chose once");
+    assert!(terminal.cell("old line").inverse() && terminal.cell("the old").fgcolor() == Color::Idx(1));
+}
+
+#[test]
+fn an_approval_shows_escapes_instead_of_dropping_them() {
+    let sandbox = Sandbox::new();
+    sandbox.start().paste("run ls \x1b[8m; rm -rf x\x1b[0m").keys(ENTER).wait("$ ls ␛[8m; rm -rf x␛[0m");
+}
+
+#[test]
+fn the_last_answer_and_a_selection_reach_the_clipboard() {
+    let sandbox = Sandbox::new();
+    sandbox.write("agent/answer", "one **two**\n```\nthree\n  日本\n```");
+    let terminal = sandbox.start();
+    terminal.keys(ctrl('y')).wait("no answer to copy").enter("recite answer").wait_answer("日本").keys(ctrl('y'));
+    terminal.wait_that("the answer", |it| it.has_written(&clipboard(&sandbox.read("agent/answer"))));
+    terminal.drag(terminal.find("two"), terminal.find("本"));
+    terminal.wait_that("the selection", |it| it.has_written(&clipboard("two\n\nthree\n  日本")));
+}
+
+#[test]
+fn extreme_answers_leave_the_screen_live() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    let nested: String = (0..1000).map(|depth| format!("{}- item\n", "  ".repeat(depth))).collect();
+    let texts = ["x".repeat(1 << 20), nested, "> ".repeat(1000), format!("```js\n{}", "let a = 1;\n".repeat(50_000))];
+    for (index, text) in texts.iter().enumerate() {
+        sandbox.write("agent/text", format!("{text} END{index}"));
+        terminal
+            .enter("recite text")
+            .wait(&format!("END{index}"))
+            .keys(PAGE_UP)
+            .keys("ab")
+            .wait_draft("ab")
+            .keys(ctrl('c'));
+    }
+    terminal.enter("output 3000000").wait("✓ Run cat").keys(ctrl('o')).wait("TAIL");
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%HEADx%bytes cut%xTAIL%' AND length(kind) < 1050000");
+}
+
+#[test]
+fn a_huge_diff_is_folded_and_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/start/big.txt", (0..25_000).map(|line| format!("old {line}\n")).collect::<String>());
+    let terminal = sandbox.start();
+    terminal
+        .enter("edit big.txt")
+        .wait("Enter answers")
+        .keys(ENTER)
+        .wait("+25000 −25000")
+        .wait("49976 more lines folded");
+    terminal.keys(ctrl('o')).wait("+ new 24999");
+}
+
+/// Every row of an answer that arrived in `chunks`, with a frame drawn after each.
+fn rows<'a>(chunks: impl Iterator<Item = &'a str>, width: usize) -> Vec<ratatui::text::Line<'static>> {
+    let conversation = ConversationId(1);
+    let mut transcript = Transcript::new(conversation, 0);
+    transcript.take_page(Page { conversation, range: PageRange::Latest, entries: Vec::new(), last: 0 });
+    transcript.put(Entry { seq: 1, kind: EntryKind::Answer, text: String::new() });
+    for chunk in chunks {
+        transcript.append(1, chunk);
+        transcript.view(width, 5);
+    }
+    transcript.view(width, 100_000).0
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn any_chunking_ends_in_the_same_screen_and_shows_every_word(
+        text in markdown::any(200),
+        cuts in prop::collection::vec(any::<prop::sample::Index>(), 1..30),
+        width in 30..130usize,
+    ) {
+        let mut cuts: Vec<_> = cuts.iter().map(|cut| text.floor_char_boundary(cut.index(text.len()))).chain([0, text.len()]).collect();
+        cuts.sort_unstable();
+        let whole = rows([text.as_str()].into_iter(), width);
+        prop_assert_eq!(&rows(cuts.windows(2).map(|ends| &text[ends[0]..ends[1]]), width), &whole);
+        prop_assert!(whole.iter().all(|row| row.width() <= width));
+
+        let unwrapped: String = rows([text.as_str()].into_iter(), 3000).iter().map(|row| row.to_string()).collect();
+        let unwrapped = unwrapped.replace([' ', '│', '▎'], "");
+        for word in markdown::words(&text) {
+            prop_assert!(unwrapped.contains(word), "{word} is missing");
+        }
+    }
+}
+
+#[test]
+fn syllables_are_written_whole_and_direction_marks_unseen() {
+    let sandbox = Sandbox::new();
+    sandbox.write("agent/answer", "আমার বাংলা ভাষা\nதமிழ் மொழி\nsoft\u{ad}ware\u{200f} pkg/__init__.py");
+    let terminal = sandbox.start();
+    terminal.enter("recite answer").wait("software pkg/__init__.py");
+    assert!(terminal.has_written("আমার বাংলা ভাষা") && terminal.has_written("தமிழ் மொழி"));
+}
