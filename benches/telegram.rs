@@ -19,10 +19,12 @@ fn main() {
     let sandbox = bot.sandbox();
     sandbox.send(START, "hello");
     bot.wait("finished");
-    let (epoch, origin) = (SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64(), Instant::now());
+    let epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+    let origin = Instant::now();
     let seconds = |at: Instant| epoch + (at - origin).as_secs_f64();
 
-    let (mut inbound, mut outbound) = (Vec::new(), Vec::new());
+    let mut inbound = Vec::new();
+    let mut outbound = Vec::new();
     for round in 1..=ROUNDS {
         // Lets the chat's one write a second come round.
         sleep(Duration::from_millis(1200));
@@ -34,7 +36,9 @@ fn main() {
         let prompted = sandbox.agent_log("session/prompt")[round]["at"].as_f64().unwrap();
         let state = bot.state();
         let is_answer = |params: &serde_json::Value| {
-            params["text"].as_str().is_some_and(|text| text.contains(&format!("round {round}&gt;")))
+            params["text"]
+                .as_str()
+                .is_some_and(|text| text.contains(&format!("round {round}&gt;")))
         };
         let (.., answered) = state.calls.iter().find(|(_, params, _)| is_answer(params)).unwrap();
         inbound.push(prompted - written);
@@ -46,7 +50,10 @@ fn main() {
     bot.write("flood 1000 && wait gate").wait("waiting at gate");
     sandbox.open_gate("gate");
     wait_until("the turn's end", || bot.count("finished") > ROUNDS + 1);
-    println!("closest two writes to one chat   {:.2} s", bot.state().closest_writes().unwrap().as_secs_f64());
+    println!(
+        "closest two writes to one chat   {:.2} s",
+        bot.state().closest_writes().unwrap().as_secs_f64()
+    );
 
     let calls = bot.state().calls.len();
     sleep(IDLE);

@@ -36,7 +36,10 @@ pub fn measure(fzf_first_frame: Option<f64>) {
             probe.time(probe.started, "How can I help");
             measure(&mut probe)
         };
-        ("Toad", toad.as_deref().map(|toad| median((0..3).map(|_| run(toad)).collect())))
+        (
+            "Toad",
+            toad.as_deref().map(|toad| median((0..3).map(|_| run(toad)).collect())),
+        )
     };
     let echo = |probe: &mut Probe| {
         probe.press("Z");
@@ -63,7 +66,13 @@ pub fn measure(fzf_first_frame: Option<f64>) {
         let mut second = Probe::start(&sandbox, START, &[FRIDAY]);
         second.time(second.started, "Alive!")
     });
-    compare("attaching to a core, transcript drawn", "ms", attach, ("fzf's first frame", fzf_first_frame), 0.5);
+    compare(
+        "attaching to a core, transcript drawn",
+        "ms",
+        attach,
+        ("fzf's first frame", fzf_first_frame),
+        0.5,
+    );
     probe.idle(SETTLE);
     let (before, bytes) = (probe.usage().cpu, probe.bytes);
     probe.idle(IDLE);
@@ -83,7 +92,13 @@ pub fn measure(fzf_first_frame: Option<f64>) {
         toad_after_a_turn(|it| it.resident),
         0.25,
     );
-    compare("the same without pages of program files", "MiB", idle.private, toad_after_a_turn(|it| it.private), 0.25);
+    compare(
+        "the same without pages of program files",
+        "MiB",
+        idle.private,
+        toad_after_a_turn(|it| it.private),
+        0.25,
+    );
     bound("idle output over 10 s", "bytes", (probe.bytes - bytes) as f64, 0.0);
     bound("idle CPU over 10 s", "ms", idle.cpu - before, 0.0);
 
@@ -115,7 +130,11 @@ fn long_streams() {
             let (time, text) = agent_alone(&sandbox, chunks);
             let (shown, keys) = flood(&mut probe, chunks);
             let stored = || {
-                sandbox.database().query_row("SELECT count(*) FROM entries WHERE text = ?1", [&text], |row| row.get(0))
+                sandbox
+                    .database()
+                    .query_row("SELECT count(*) FROM entries WHERE text = ?1", [&text], |row| {
+                        row.get(0)
+                    })
             };
             crate::support::wait_until("the whole answer to be stored", || stored() == Ok(1));
             alone.push(time);
@@ -131,8 +150,18 @@ fn long_streams() {
         );
     }
     echoes.sort_by(f64::total_cmp);
-    bound("key echo during those streams, median", "ms", echoes[echoes.len() / 2], FRAME);
-    bound("key echo during those streams, 99th percentile", "ms", echoes[echoes.len() * 99 / 100], FRAME);
+    bound(
+        "key echo during those streams, median",
+        "ms",
+        echoes[echoes.len() / 2],
+        FRAME,
+    );
+    bound(
+        "key echo during those streams, 99th percentile",
+        "ms",
+        echoes[echoes.len() * 99 / 100],
+        FRAME,
+    );
 }
 
 /// The time until the end of the answer is on screen, and the echo of each key typed meanwhile.
@@ -150,7 +179,9 @@ fn flood(probe: &mut Probe, chunks: usize) -> (f64, Vec<f64>) {
             continue;
         }
         let screen = probe.screen();
-        if let Some(pressed) = pressed.take_if(|_| screen.matches('Z').count() > echoes.len()) {
+        if screen.matches('Z').count() > echoes.len()
+            && let Some(pressed) = pressed.take()
+        {
             echoes.push(millis(probe.stamp - pressed));
             last_echo = Instant::now();
         }
@@ -164,10 +195,17 @@ fn flood(probe: &mut Probe, chunks: usize) -> (f64, Vec<f64>) {
 fn agent_alone(sandbox: &Sandbox, chunks: usize) -> (f64, String) {
     let words = shell_words::split(&sandbox.env["FRIDAY_AGENT"]).unwrap();
     let mut agent = sandbox.program_in(&words[0], START).args(&words[1..]).spawn().unwrap();
-    let (mut input, mut lines) =
-        (agent.stdin.take().unwrap(), BufReader::new(agent.stdout.take().unwrap()).lines().map(Result::unwrap));
+    let (mut input, mut lines) = (
+        agent.stdin.take().unwrap(),
+        BufReader::new(agent.stdout.take().unwrap()).lines().map(Result::unwrap),
+    );
     let mut call = |method: &str, params: Value| {
-        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})).unwrap()
+        writeln!(
+            input,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        )
+        .unwrap()
     };
     let parse = |line: String| serde_json::from_str::<Value>(&line).unwrap();
     call("session/new", json!({"cwd": sandbox.shown(START), "mcpServers": []}));

@@ -1,20 +1,13 @@
 //! Twenty open projects, with little and with much history.
 
-use friday::model::Entry;
-use friday::model::EntryKind;
 use std::time::Duration;
 
-use friday::store::Store;
-use friday::store::Write;
+use friday::model::{Entry, EntryKind, TranscriptChange};
+use friday::store::{Store, Write, conversations};
 
-use crate::FRAME;
-use crate::FRIDAY;
-use crate::bound;
-use crate::compare;
-use crate::median_of;
 use crate::probe::Probe;
-use crate::support::Sandbox;
-use crate::support::median;
+use crate::support::{Sandbox, median};
+use crate::{FRAME, FRIDAY, bound, compare, median_of};
 
 const PROJECTS: u32 = 20;
 const PAUSE: Duration = Duration::from_millis(200);
@@ -31,11 +24,28 @@ struct Figures {
 pub fn measure() {
     let (little, much) = (figures(100), figures(100_000));
     let with_little = |figure| ("100 entries", Some(figure));
-    compare("start to transcript, no core, 100,000 entries", "ms", much.start, with_little(little.start), 1.5);
-    compare("tab switch, 100,000 entries", "ms", much.switch, with_little(little.switch), 1.5);
+    compare(
+        "start to transcript, no core, 100,000 entries",
+        "ms",
+        much.start,
+        with_little(little.start),
+        1.5,
+    );
+    compare(
+        "tab switch, 100,000 entries",
+        "ms",
+        much.switch,
+        with_little(little.switch),
+        1.5,
+    );
     bound("tab switch, 100,000 entries", "ms", much.switch, FRAME);
     bound("search of 100,000 entries", "ms", much.search, 3.0 * FRAME);
-    bound("the same for two letters that no entry has", "ms", much.short_search, 3.0 * FRAME);
+    bound(
+        "the same for two letters that no entry has",
+        "ms",
+        much.short_search,
+        3.0 * FRAME,
+    );
     compare(
         "private memory after those switches, 100,000 entries",
         "MiB",
@@ -80,7 +90,14 @@ fn figures(entries: u32) -> Figures {
         probe.idle(Duration::from_millis(20));
         probe.time_keys("Z", &"Z".repeat(length))
     };
-    Figures { start, switch, search: long, short_search, memory, echo: median((1..40).map(&mut echo).collect()) }
+    Figures {
+        start,
+        switch,
+        search: long,
+        short_search,
+        memory,
+        echo: median((1..40).map(&mut echo).collect()),
+    }
 }
 
 fn with_history(entries: u32) -> Sandbox {
@@ -91,19 +108,35 @@ fn with_history(entries: u32) -> Sandbox {
     }
     sandbox.stop();
     let store = Store::open(&sandbox.path(".local/state/friday/friday.db")).unwrap();
-    let seats = store.read(|db| db.projects()).unwrap().into_iter().filter_map(|(_, seat)| seat);
-    for (seat, project) in seats.zip(1..) {
-        let entry = |seq: u32| {
-            let text = match seq == entries / PROJECTS {
-                true => format!("The end of project {project}."),
-                false => format!(
-                    "I changed `handler_{seq}` so that it **retries** on a timeout, and added a test.\n\n- it waits longer each time\n- it gives up after {project} tries"
-                ),
+    let fill = async {
+        for (tab, project) in store.read(conversations::tabs).await.unwrap().into_iter().zip(1..) {
+            let entry = |seq: u32| {
+                let text = if seq == entries / PROJECTS {
+                    format!("The end of project {project}.")
+                } else {
+                    format!(
+                        "I changed `handler_{seq}` so that it **retries** on a timeout, and added a test.\n\n- it waits longer each time\n- it gives up after {project} tries"
+                    )
+                };
+                Write::Transcript(
+                    tab.conversation.id,
+                    TranscriptChange::Put(Entry {
+                        seq,
+                        kind: EntryKind::Answer,
+                        text,
+                    }),
+                )
             };
-            Write::Put(seat.conversation, Entry { seq, kind: EntryKind::Answer, text })
-        };
-        store.commit((1..=entries / PROJECTS).map(entry)).unwrap();
-    }
-    store.close();
+            store
+                .commit((1..=entries / PROJECTS).map(entry).collect())
+                .await
+                .unwrap();
+        }
+        store.clean_up().await.unwrap();
+    };
+    tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap()
+        .block_on(fill);
     sandbox
 }

@@ -11,8 +11,11 @@ use crate::support::Sandbox;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// Questions that a real terminal answers, so that no program waits for a timeout.
-const ANSWERS: [(&[u8], &[u8]); 3] =
-    [(b"\x1b[c", b"\x1b[?62c"), (b"\x1b[6n", b"\x1b[1;1R"), (b"\x1b]11;?", b"\x1b]11;rgb:0000/0000/0000\x1b\\")];
+const ANSWERS: [(&[u8], &[u8]); 3] = [
+    (b"\x1b[c", b"\x1b[?62c"),
+    (b"\x1b[6n", b"\x1b[1;1R"),
+    (b"\x1b]11;?", b"\x1b]11;rgb:0000/0000/0000\x1b\\"),
+];
 
 pub struct Probe {
     pub started: Instant,
@@ -37,14 +40,23 @@ pub struct Usage {
 
 impl Probe {
     pub fn start(sandbox: &Sandbox, dir: &str, command: &[&str]) -> Self {
-        let pty =
-            portable_pty::native_pty_system().openpty(PtySize { rows: 40, cols: 120, ..PtySize::default() }).unwrap();
+        let pty = portable_pty::native_pty_system()
+            .openpty(PtySize {
+                rows: 40,
+                cols: 120,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut builder = CommandBuilder::from_argv(command.iter().map(Into::into).collect());
         builder.cwd(sandbox.path(dir));
         builder.env_clear();
-        sandbox.env.iter().for_each(|(name, value)| builder.env(name, value));
-        let (keyboard, mut screen) =
-            (Arc::new(Mutex::new(pty.master.take_writer().unwrap())), pty.master.try_clone_reader().unwrap());
+        for (name, value) in &sandbox.env {
+            builder.env(name, value);
+        }
+        let (keyboard, mut screen) = (
+            Arc::new(Mutex::new(pty.master.take_writer().unwrap())),
+            pty.master.try_clone_reader().unwrap(),
+        );
         let ((sender, output), answering) = (mpsc::channel(), keyboard.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
@@ -60,8 +72,21 @@ impl Probe {
         });
         let started = Instant::now();
         let child = pty.slave.spawn_command(builder).unwrap();
-        let (home, parser) = (format!("HOME={}", sandbox.home.display()), vt100::Parser::new(40, 120, 0));
-        Self { started, stamp: started, bytes: 0, home, parser, output, keyboard, child, _master: pty.master }
+        let (home, parser) = (
+            format!("HOME={}", sandbox.home.display()),
+            vt100::Parser::new(40, 120, 0),
+        );
+        Self {
+            started,
+            stamp: started,
+            bytes: 0,
+            home,
+            parser,
+            output,
+            keyboard,
+            child,
+            _master: pty.master,
+        }
     }
 
     pub fn press(&self, keys: &str) -> Instant {
@@ -76,9 +101,12 @@ impl Probe {
 
     /// Takes the next output, if any comes in time.
     pub fn pump(&mut self, wait: Duration) -> bool {
-        let Ok((stamp, bytes)) = self.output.recv_timeout(wait) else { return false };
+        let Ok((stamp, bytes)) = self.output.recv_timeout(wait) else {
+            return false;
+        };
         self.parser.process(&bytes);
-        (self.stamp, self.bytes) = (stamp, self.bytes + bytes.len());
+        self.stamp = stamp;
+        self.bytes += bytes.len();
         true
     }
 
@@ -91,7 +119,11 @@ impl Probe {
     #[track_caller]
     pub fn time(&mut self, since: Instant, text: &str) -> f64 {
         while !self.screen().contains(text) {
-            assert!(self.pump(TIMEOUT) && since.elapsed() < TIMEOUT, "no {text:?} on\n{}", self.screen());
+            assert!(
+                self.pump(TIMEOUT) && since.elapsed() < TIMEOUT,
+                "no {text:?} on\n{}",
+                self.screen()
+            );
         }
         millis(self.stamp - since)
     }
@@ -115,9 +147,18 @@ impl Probe {
         let program = self.child.process_id().unwrap().to_string();
         let is_ours =
             |pid: &str| pid == program || read(pid, "environ").split('\0').any(|variable| variable == self.home);
-        let is_agent = |pid: &str| read(pid, "cmdline").split('\0').take(2).any(|word| word.contains("agent"));
+        let is_agent = |pid: &str| {
+            read(pid, "cmdline")
+                .split('\0')
+                .take(2)
+                .any(|word| word.contains("agent"))
+        };
         let names = |dir: String| {
-            fs::read_dir(dir).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok())
+            fs::read_dir(dir)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter_map(|entry| entry.file_name().into_string().ok())
         };
         let mut usage = Usage::default();
         for pid in names("/proc".to_owned()).filter(|pid| {
@@ -126,8 +167,13 @@ impl Probe {
             let mib = |name| field(&pid, name).map_or(0.0, |kib| kib.parse::<f64>().unwrap() / 1024.0);
             usage.resident += mib("VmRSS:");
             usage.private += mib("RssAnon:");
-            let running =
-                |thread| read(&pid, &format!("task/{thread}/schedstat")).split(' ').next()?.parse::<f64>().ok();
+            let running = |thread| {
+                read(&pid, &format!("task/{thread}/schedstat"))
+                    .split(' ')
+                    .next()?
+                    .parse::<f64>()
+                    .ok()
+            };
             usage.cpu += names(format!("/proc/{pid}/task")).filter_map(running).sum::<f64>() / 1e6;
         }
         usage
@@ -137,7 +183,11 @@ impl Probe {
 impl Drop for Probe {
     fn drop(&mut self) {
         // The program leads the group of whatever it started in this terminal.
-        if let Some(group) = self.child.process_id().and_then(|id| rustix::process::Pid::from_raw(id as i32)) {
+        if let Some(group) = self
+            .child
+            .process_id()
+            .and_then(|id| rustix::process::Pid::from_raw(id as i32))
+        {
             _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
         }
         _ = self.child.wait();

@@ -1,17 +1,16 @@
 //! Files that a prompt mentions with `@`, as content for the agent.
 
-use crate::model::mention;
-use crate::util::files::image_type;
-use crate::util::quote;
 use std::fs;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema as acp;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use super::catalog::Profile;
+use crate::model::mention;
+use crate::util::files::image_type;
+use crate::util::quote;
 
 /// Larger files are sent as links, for the agent to read what it needs.
 const TEXT_LIMIT: u64 = 256 << 10;
@@ -37,24 +36,30 @@ impl Attacher {
         let mut files = Vec::new();
         if mention::may_be_in(&text) {
             let (attacher, text) = (self.clone(), text.clone());
-            files = tokio::task::spawn_blocking(move || attacher.attachments(&text)).await.unwrap_or_default();
+            files = tokio::task::spawn_blocking(move || attacher.attachments(&text))
+                .await
+                .unwrap_or_default();
         }
-        let remark = |(file, block): &(PathBuf, Option<_>)| match block {
+        let notice = |(file, block): &(PathBuf, Option<_>)| match block {
             None => Some(format!(
                 "{} was not attached: it is outside the project, and no image that the agent takes.",
                 file.display()
             )),
-            Some(acp::ContentBlock::ResourceLink(link)) if !file.is_dir() => {
-                Some(format!("{} is attached as a link only, for the agent to read itself.", link.name))
-            }
+            Some(acp::ContentBlock::ResourceLink(link)) if !file.is_dir() => Some(format!(
+                "{} is attached as a link only, for the agent to read itself.",
+                link.name
+            )),
             Some(_) => None,
         };
-        let remarks = files.iter().filter_map(remark).collect();
+        let notices = files.iter().filter_map(notice).collect();
         let has_refused_file = files.iter().any(|(_, block)| block.is_none());
         let mut blocks: Vec<_> = files.into_iter().filter_map(|(_, block)| block).collect();
         let has_foreign_mention = has_refused_file
             || quote::has_quoted(&text, '@')
-            || blocks.iter().filter_map(embedded_text).any(|file| file.text.contains('@'));
+            || blocks
+                .iter()
+                .filter_map(embedded_text)
+                .any(|file| file.text.contains('@'));
         if self.profile.reads_mentions && !is_command && has_foreign_mention {
             keep_from_last_place(&mut blocks);
         }
@@ -62,44 +67,62 @@ impl Attacher {
             text.insert(0, WORD_JOINER);
         }
         blocks.insert(0, text.into());
-        (blocks, remarks)
+        (blocks, notices)
     }
 
     fn attachments(&self, text: &str) -> Vec<(PathBuf, Option<acp::ContentBlock>)> {
         let mut files = Vec::new();
         for spellings in mention::all(text) {
-            let found = spellings.iter().find_map(|name| self.project.join(name).canonicalize().ok());
+            let found = spellings
+                .iter()
+                .find_map(|name| self.project.join(name).canonicalize().ok());
             files.extend(found.filter(|file| !files.contains(file)));
         }
-        files.iter().enumerate().map(|(index, file)| (file.clone(), self.block(file, index < MAX_FILES))).collect()
+        files
+            .iter()
+            .enumerate()
+            .map(|(index, file)| (file.clone(), self.block(file, index < MAX_FILES)))
+            .collect()
     }
 
     fn block(&self, file: &Path, may_embed: bool) -> Option<acp::ContentBlock> {
         let uri = url::Url::from_file_path(file).ok()?.to_string();
         let content = |limit| {
-            let is_small = file.metadata().is_ok_and(|found| found.is_file() && found.len() <= limit);
+            let is_small = file
+                .metadata()
+                .is_ok_and(|found| found.is_file() && found.len() <= limit);
             (may_embed && is_small).then(|| fs::read(file).ok()).flatten()
         };
-        if let Some(kind) = image_type(file).filter(|_| self.accepts.image)
+        if self.accepts.image
+            && let Some(kind) = image_type(file)
             && let Some(bytes) = content(IMAGE_LIMIT)
         {
-            return Some(acp::ContentBlock::Image(acp::ImageContent::new(BASE64.encode(bytes), kind).uri(uri)));
+            return Some(acp::ContentBlock::Image(
+                acp::ImageContent::new(BASE64.encode(bytes), kind).uri(uri),
+            ));
         }
         // Pasted text can mention any file. Outside the project, the agent has to ask for it.
         if !file.starts_with(&self.project)
-            && !self.uploads.canonicalize().is_ok_and(|uploads| file.starts_with(uploads))
+            && !self
+                .uploads
+                .canonicalize()
+                .is_ok_and(|uploads| file.starts_with(uploads))
         {
             return None;
         }
         let text = content(TEXT_LIMIT).and_then(|bytes| String::from_utf8(bytes).ok());
-        Some(match text.filter(|text| self.accepts.embedded_context && !text.contains('\0')) {
-            Some(text) => {
-                let contents =
-                    acp::EmbeddedResourceResource::TextResourceContents(acp::TextResourceContents::new(text, uri));
-                acp::ContentBlock::Resource(acp::EmbeddedResource::new(contents))
-            }
-            None => acp::ContentBlock::ResourceLink(acp::ResourceLink::new(file.file_name()?.to_string_lossy(), uri)),
-        })
+        Some(
+            match text.filter(|text| self.accepts.embedded_context && !text.contains('\0')) {
+                Some(text) => {
+                    let contents =
+                        acp::EmbeddedResourceResource::TextResourceContents(acp::TextResourceContents::new(text, uri));
+                    acp::ContentBlock::Resource(acp::EmbeddedResource::new(contents))
+                }
+                None => {
+                    acp::ContentBlock::ResourceLink(acp::ResourceLink::new(file.file_name()?.to_string_lossy(), uri))
+                }
+            },
+        )
     }
 }
 

@@ -10,6 +10,10 @@ pub struct Profile {
     pub reported_name: &'static str,
     /// In a project or above it, these make it run code. A folder's name ends in a slash.
     pub config_files: &'static [&'static str],
+    /// It reads the first of these that a project has, without being told to.
+    pub reads_rules: &'static [&'static str],
+    /// It resumes a session in the folder's new place after a rename. Others would go on in the old one.
+    pub follows_renames: bool,
     /// The first of these that it offers is the mode in which it asks before it edits.
     pub asking_modes: &'static [&'static str],
     /// Set unless the user has set them.
@@ -62,6 +66,8 @@ pub const GENERIC: Profile = Profile {
     source: Source::Website(""),
     reported_name: "",
     config_files: &[],
+    reads_rules: &[],
+    follows_renames: false,
     asking_modes: &["default", "approve", "read-only"],
     env: &[],
     plugin: None,
@@ -90,6 +96,8 @@ pub const BUILT_IN: &[Profile] = &[
             ".claude/agents/",
             ".mcp.json",
         ],
+        reads_rules: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
+        follows_renames: true,
         asking_modes: &["default"],
         opens_sessions_logged_out: true,
         deletes_sessions: true,
@@ -104,6 +112,7 @@ pub const BUILT_IN: &[Profile] = &[
         source: Source::Npm("@agentclientprotocol/codex-acp@2.14.1"),
         reported_name: "@agentclientprotocol/codex-acp",
         config_files: &[".codex/"],
+        reads_rules: &["AGENTS.md"],
         asking_modes: &["read-only"],
         deletes_sessions: true,
         reads_slash: true,
@@ -117,11 +126,15 @@ pub const BUILT_IN: &[Profile] = &[
         source: Source::Npm("@google/gemini-cli@0.72.0"),
         reported_name: "gemini-cli",
         config_files: &[".gemini/", ".env"],
+        reads_rules: &["GEMINI.md"],
         asking_modes: &["default"],
         // Friday has asked by then. Without this Gemini reads no rules, and refuses most of its modes.
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
         needs_project_dir: true,
-        key_login: Some(KeyLogin { variable: "GEMINI_API_KEY", method: "gemini-api-key" }),
+        key_login: Some(KeyLogin {
+            variable: "GEMINI_API_KEY",
+            method: "gemini-api-key",
+        }),
         reads_slash: true,
         mode_prefix: Some("[MODE_UPDATE] "),
         ..GENERIC
@@ -131,7 +144,12 @@ pub const BUILT_IN: &[Profile] = &[
         program: "copilot",
         arguments: &["--acp"],
         source: Source::Npm("@github/copilot@1.0.102"),
-        config_files: &[".github/hooks/", ".github/mcp.json", ".github/extensions/", ".github/copilot/settings.json"],
+        config_files: &[
+            ".github/hooks/",
+            ".github/mcp.json",
+            ".github/extensions/",
+            ".github/copilot/settings.json",
+        ],
         ..GENERIC
     },
     Profile {
@@ -141,6 +159,7 @@ pub const BUILT_IN: &[Profile] = &[
         source: Source::Website("https://opencode.ai"),
         reported_name: "OpenCode",
         config_files: &["opencode.json", "opencode.jsonc", ".opencode/"],
+        reads_rules: &["AGENTS.md", "CLAUDE.md"],
         asking_modes: &[],
         plugin: Some(Plugin {
             file_name: "opencode-ask-first.ts",

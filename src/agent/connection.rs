@@ -1,17 +1,13 @@
 //! One ACP connection, from spawning the agent to explaining why it ended.
 
-use super::program::locate;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_client_protocol as rpc;
-use agent_client_protocol::Client;
-use agent_client_protocol::Lines;
 use agent_client_protocol::schema::ProtocolVersion;
-use agent_client_protocol::v1::ConnectionTo;
-use agent_client_protocol::v1::Dispatch;
-use agent_client_protocol::v1::schema as acp;
+use agent_client_protocol::v1::{ConnectionTo, Dispatch, schema as acp};
+use agent_client_protocol::{self as rpc, Client, Lines};
+use futures::StreamExt;
 use tokio::time::timeout;
 
 use super::Launch;
@@ -19,12 +15,13 @@ use super::catalog::BUILT_IN;
 use super::failure::Failure;
 use super::inbox::Inbox;
 use super::lock::SessionLock;
-use super::login;
-use super::process::Pipes;
-use super::process::Process;
+use super::process::{Pipes, Process};
+use super::program::locate;
 
 pub type Connection = ConnectionTo<rpc::Agent>;
 
+/// How agents described a terminal login before the protocol did.
+pub const TERMINAL_AUTH: &str = "terminal-auth";
 /// How long to wait for the last lines of an agent that exited, and for the exit of one that fell silent.
 const SETTLE: Duration = Duration::from_millis(300);
 
@@ -36,16 +33,22 @@ pub async fn initialize(connection: &Connection, inbox: &Inbox) -> Result<acp::I
         .auth(acp::AuthCapabilities::new().terminal(true))
         .session(acp::ClientSessionCapabilities::new().notices(acp::NoticeCapabilities::new()))
         .elicitation(questions)
-        .meta(acp::Meta::from_iter([(login::TERMINAL_AUTH.to_owned(), true.into())]));
+        .meta(acp::Meta::from_iter([(TERMINAL_AUTH.to_owned(), true.into())]));
     let request = acp::InitializeRequest::new(ProtocolVersion::V1)
         .client_capabilities(abilities)
         .client_info(acp::Implementation::new("friday", env!("CARGO_PKG_VERSION")));
     let agent = connection.send_request(request).block_task().await?;
     if agent.protocol_version != ProtocolVersion::V1 {
-        return Err(Failure::Other("The agent does not speak version 1 of ACP. Use a release that does.".to_owned()));
+        return Err(Failure::Other(
+            "The agent does not speak version 1 of ACP. Use a release that does.".to_owned(),
+        ));
     }
     // A wrapper script can hide which agent a command line runs.
-    let name = agent.agent_info.as_ref().map(|info| info.name.as_str()).filter(|name| !name.is_empty());
+    let name = agent
+        .agent_info
+        .as_ref()
+        .map(|info| info.name.as_str())
+        .filter(|name| !name.is_empty());
     if let Some(profile) = BUILT_IN.iter().find(|profile| Some(profile.reported_name) == name) {
         inbox.set_profile(profile);
     }
@@ -59,8 +62,11 @@ pub async fn spawn(launch: &Launch) -> Result<(Process, Pipes, bool), String> {
         Some(path) => Some(SessionLock::take(path).await.map_err(|error| format!("{error:#}"))?),
         None => None,
     };
-    let (process, pipes) = Process::spawn(&program, launch, lock).await.map_err(|error| {
-        format!("Cannot start the agent \"{}\": {error:#}. Check that it runs in a shell.", program.path.display())
+    let (process, pipes) = Process::spawn(&program, launch, lock).map_err(|error| {
+        format!(
+            "Cannot start the agent \"{}\": {error:#}. Check that it runs in a shell.",
+            program.path.display()
+        )
     })?;
     tracing::info!(agent = launch.command.label(), project = ?launch.project, "started an agent");
     Ok((process, pipes, program.is_npx()))
@@ -74,6 +80,17 @@ pub async fn run_connection<T>(
     work: impl AsyncFnOnce(Connection) -> Result<T, Failure>,
 ) -> Result<T, String> {
     let (outgoing, incoming) = pipes.lines();
+    // The ACP crate reads ahead without a bound. Taking updates out here holds a flooding agent to Friday's pace.
+    let update_taker = inbox.clone();
+    let incoming = incoming.filter_map(move |line| {
+        let inbox = update_taker.clone();
+        async move {
+            match &line {
+                Ok(text) if inbox.take_update(text).await => None,
+                _ => Some(line),
+            }
+        }
+    });
     let mut talk = pin!(
         Client
             .v1()
@@ -81,7 +98,9 @@ pub async fn run_connection<T>(
                 async move |message: Dispatch, connection: Connection| inbox.receive(message, &connection).await,
                 rpc::on_receive_dispatch!(),
             )
-            .connect_with(Lines::new(outgoing, incoming), async |connection| Ok(work(connection).await))
+            .connect_with(Lines::new(outgoing, incoming), async |connection| Ok(
+                work(connection).await
+            ))
     );
     // Commands that the agent started can hold its pipes open, so its exit counts as much as EOF.
     let result = tokio::select! {

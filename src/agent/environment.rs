@@ -1,23 +1,18 @@
 //! The environment that an agent starts with: the user's, and what its profile adds.
 
-use super::program::profile_of;
-use crate::util::files::cannot_write;
-use crate::util::files::create_private_dir;
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::Context;
-use anyhow::Result;
-use serde::Deserialize;
-use serde::Serialize;
-use serde_json::Map;
-use serde_json::Value;
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::Launch;
 use super::catalog::Plugin;
+use super::program::profile_of;
+use crate::util::files::{cannot_write, create_private_dir};
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -48,7 +43,9 @@ pub fn of(launch: &Launch) -> Result<BTreeMap<OsString, OsString>> {
 fn write_plugin(plugin: &Plugin, dir: &Path, file: &Path) -> Result<()> {
     create_private_dir(dir)?;
     let mut draft = tempfile::NamedTempFile::new_in(dir).with_context(|| cannot_write(dir))?;
-    draft.write_all(plugin.source.as_bytes()).with_context(|| cannot_write(file))?;
+    draft
+        .write_all(plugin.source.as_bytes())
+        .with_context(|| cannot_write(file))?;
     draft.persist(file).with_context(|| cannot_write(file))?;
     Ok(())
 }
@@ -59,7 +56,9 @@ fn with_plugin(own: &str, plugin: &Plugin, file: &Path) -> Result<String> {
         settings = serde_json::from_str(own)
             .with_context(|| format!("{} is not plain JSON (correct it, or unset it)", plugin.variable))?;
     }
-    let address = url::Url::from_file_path(file).ok().context("The state folder's path is not absolute")?;
+    let address = url::Url::from_file_path(file)
+        .ok()
+        .context("The state folder's path is not absolute")?;
     settings.plugin.push(address.as_str().into());
     for (tool, action) in plugin.permissions {
         settings.permission.insert((*tool).to_owned(), (*action).into());
@@ -75,13 +74,23 @@ mod tests {
 
     #[test]
     fn the_users_own_inline_settings_are_kept() {
-        let plugin = Plugin { file_name: "", source: "", variable: "CONFIG", permissions: &[("edi?", "ask")] };
+        let plugin = Plugin {
+            file_name: "",
+            source: "",
+            variable: "CONFIG",
+            permissions: &[("edi?", "ask")],
+        };
         let own = r#"{"model": "m", "plugin": ["mine"], "permission": {"bash": "deny"}}"#;
         let merged = with_plugin(own, &plugin, Path::new("/a b/p.ts")).unwrap();
         assert_eq!(
             serde_json::from_str::<Value>(&merged).unwrap(),
             json!({"model": "m", "plugin": ["mine", "file:///a%20b/p.ts"], "permission": {"bash": "deny", "edi?": "ask"}})
         );
-        assert!(with_plugin("{", &plugin, Path::new("/p")).unwrap_err().to_string().starts_with("CONFIG is not"));
+        assert!(
+            with_plugin("{", &plugin, Path::new("/p"))
+                .unwrap_err()
+                .to_string()
+                .starts_with("CONFIG is not")
+        );
     }
 }

@@ -1,8 +1,9 @@
 //! An agent's errors, in words for the user.
 
-use crate::util::text::head_and_tail;
 use agent_client_protocol as rpc;
 use serde_json::Value;
+
+use crate::util::text::head_and_tail;
 
 const AUTH_REQUIRED: i32 = -32000;
 /// Gemini passes its model's HTTP status on as the code.
@@ -30,12 +31,19 @@ impl From<rpc::Error> for Failure {
             return Self::Gone;
         }
         let mut words = plain(&error.message);
-        let details = error.data.as_ref().and_then(|data| data.get("details").unwrap_or(data).as_str()).map(plain);
+        let details = error
+            .data
+            .as_ref()
+            .and_then(|data| data.get("details").unwrap_or(data).as_str())
+            .map(plain);
         if let Some(details) = details.filter(|details| !words.contains(details)) {
             words = format!("{words}: {details}");
         }
         // The name of the code says nothing.
-        let words = words.trim_start_matches("Internal error: ").trim_start_matches("Invalid request: ").to_owned();
+        let words = words
+            .trim_start_matches("Internal error: ")
+            .trim_start_matches("Invalid request: ")
+            .to_owned();
         match i32::from(error.code) {
             AUTH_REQUIRED | UNAUTHORIZED => Self::LoggedOut(words),
             code => Self::Refused { code, words },
@@ -48,7 +56,10 @@ impl Failure {
         match self {
             Self::Gone => "The agent closed its connection.".to_owned(),
             Self::LoggedOut(words) => {
-                format!("The agent is not logged in. Use /login, then send the prompt again.{}", saying(words))
+                format!(
+                    "The agent is not logged in. Use /login, then send the prompt again.{}",
+                    saying(words)
+                )
             }
             Self::Refused { words, .. } => reported(words),
             Self::Other(message) => message.clone(),
@@ -62,7 +73,11 @@ pub fn reported(words: &str) -> String {
 
 /// The agent's own words, as the end of a message.
 pub fn saying(words: &str) -> String {
-    if words.is_empty() { String::new() } else { format!("\nIt says: {words}") }
+    if words.is_empty() {
+        String::new()
+    } else {
+        format!("\nIt says: {words}")
+    }
 }
 
 /// An error's text, with any JSON in it reduced to its message.
@@ -73,7 +88,11 @@ pub fn plain(text: &str) -> String {
         let value = values.next()?.ok()?;
         // One API's error can hold another's.
         let message = plain(message_in(&value)?);
-        Some(format!("{}{message}{}", &text[..start], &text[start + values.byte_offset()..]))
+        Some(format!(
+            "{}{message}{}",
+            &text[..start],
+            &text[start + values.byte_offset()..]
+        ))
     });
     head_and_tail(unwrapped.as_deref().unwrap_or(text), 2000).into_owned()
 }
@@ -94,7 +113,10 @@ mod tests {
         let nested = json!({"error": {"message": json!([{"error": {"message": "quota"}}]).to_string()}}).to_string();
         for (text, message) in [
             (r#"{"error":{"code":500,"message":"overloaded"}}"#, "overloaded"),
-            (r#"API Error: 529 {"type":"error","error":{"message":"busy"}} (try 2)"#, "API Error: 529 busy (try 2)"),
+            (
+                r#"API Error: 529 {"type":"error","error":{"message":"busy"}} (try 2)"#,
+                "API Error: 529 busy (try 2)",
+            ),
             (r#"[400] {"detail":"bad model"}"#, "[400] bad model"),
             (&nested, "quota"),
             (r#"expected {"a": 1} in {x"#, r#"expected {"a": 1} in {x"#),
@@ -107,6 +129,9 @@ mod tests {
     fn details_that_repeat_the_message_are_said_once() {
         let body = r#"{"error":{"message":"overloaded"}}"#;
         let error = rpc::Error::new(INTERNAL, "Internal error: overloaded").data(json!({"details": body}));
-        assert_eq!(Failure::from(error).message(), "The agent reported an error: overloaded");
+        assert_eq!(
+            Failure::from(error).message(),
+            "The agent reported an error: overloaded"
+        );
     }
 }

@@ -1,12 +1,11 @@
 //! The forms with which an agent asks questions.
 
-use crate::model::Answer;
-use crate::model::FieldKind;
-use crate::model::FormField;
 use std::collections::BTreeMap;
 
 use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
+
+use crate::model::{Answer, FieldKind, FormField};
 
 /// Claude follows each choice with a field of this name, for an answer in the user's own words.
 const OWN_WORDS: &str = "_custom";
@@ -23,12 +22,20 @@ pub fn fields(schema: acp::ElicitationSchema) -> Option<Vec<FormField>> {
             }
             continue;
         };
-        let choice = fields.iter_mut().find(|field| key.strip_suffix(OWN_WORDS) == Some(&field.key));
-        match choice.filter(|_| shape == FieldKind::Text && !is_required) {
-            Some(choice) => choice.own_words = Some(key),
-            None => {
+        let choice = fields
+            .iter_mut()
+            .find(|field| key.strip_suffix(OWN_WORDS) == Some(&field.key));
+        match choice {
+            Some(choice) if shape == FieldKind::Text && !is_required => choice.own_words = Some(key),
+            _ => {
                 let label = [title, about].into_iter().flatten().collect::<Vec<_>>().join(": ");
-                fields.push(FormField { label, key, shape, is_required, own_words: None });
+                fields.push(FormField {
+                    label,
+                    key,
+                    kind: shape,
+                    is_required,
+                    own_words: None,
+                });
             }
         }
     }
@@ -37,17 +44,32 @@ pub fn fields(schema: acp::ElicitationSchema) -> Option<Vec<FormField>> {
 
 fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>, Option<String>, FieldKind)> {
     use acp::ElicitationPropertySchema as Property;
-    let plain = |values: Vec<String>| values.into_iter().map(|value| (value.clone(), Value::from(value))).collect();
+    let plain = |values: Vec<String>| {
+        values
+            .into_iter()
+            .map(|value| (value.clone(), Value::from(value)))
+            .collect()
+    };
     let titled = |options: Vec<acp::EnumOption>| {
         let label = |option: &acp::EnumOption| {
-            option.description.as_ref().map_or(option.title.clone(), |about| format!("{} — {about}", option.title))
+            option
+                .description
+                .as_ref()
+                .map_or(option.title.clone(), |about| format!("{} — {about}", option.title))
         };
-        options.into_iter().map(|option| (label(&option), Value::from(option.value))).collect()
+        options
+            .into_iter()
+            .map(|option| (label(&option), Value::from(option.value)))
+            .collect()
     };
     Some(match property {
         Property::String(it) => {
             let options = it.one_of.map(titled).or(it.enum_values.map(plain));
-            (it.title, it.description, options.map_or(FieldKind::Text, FieldKind::One))
+            (
+                it.title,
+                it.description,
+                options.map_or(FieldKind::Text, FieldKind::One),
+            )
         }
         Property::Boolean(it) => (
             it.title,
@@ -71,8 +93,9 @@ pub fn response(answer: Answer) -> acp::CreateElicitationResponse {
             acp::ElicitationAction::Accept(acp::ElicitationAcceptAction::new())
         }
         Answer::Filled(values) => {
-            let content =
-                values.into_iter().filter_map(|(key, value)| Some((key, serde_json::from_value(value).ok()?)));
+            let content = values
+                .into_iter()
+                .filter_map(|(key, value)| Some((key, serde_json::from_value(value).ok()?)));
             acp::ElicitationAction::Accept(
                 acp::ElicitationAcceptAction::new().content(content.collect::<BTreeMap<_, _>>()),
             )

@@ -1,33 +1,20 @@
 //! Taking in the agent's notifications and requests.
 
-use crate::model::AgentEvent;
-use crate::model::Answer;
-use crate::model::QuestionId;
-use crate::model::Role;
-use crate::model::Setting;
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::MutexGuard;
-use std::sync::PoisonError;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use agent_client_protocol as rpc;
-use agent_client_protocol::JsonRpcResponse;
-use agent_client_protocol::v1::Dispatch;
-use agent_client_protocol::v1::Responder;
-use agent_client_protocol::v1::schema as acp;
+use agent_client_protocol::v1::{ConnectionTo, Dispatch, Responder, schema as acp};
+use agent_client_protocol::{self as rpc, JsonRpcResponse};
+use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::mpsc;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
 
 use super::catalog::Profile;
-use super::connection::Connection;
-use super::form;
 use super::output::StreamedOutputs;
-use super::settings::Setter;
-use super::settings::Settings;
-use super::tools;
-use super::translate;
+use super::settings::{Setter, Settings};
+use super::{form, tools, translate};
+use crate::model::{AgentEvent, Answer, QuestionId, Role, Setting};
 
 /// The kinds of update that make up a transcript.
 const HISTORY: [&str; 7] = [
@@ -42,7 +29,7 @@ const HISTORY: [&str; 7] = [
 
 /// What the handlers of the agent's messages share with the session.
 pub struct Inbox {
-    reports: mpsc::Sender<AgentEvent>,
+    events: mpsc::Sender<AgentEvent>,
     state: Mutex<InboxState>,
 }
 
@@ -54,6 +41,7 @@ struct InboxState {
     settings: Settings,
     outputs: StreamedOutputs,
     turn: Option<TurnSigns>,
+    last_activity: Instant,
 }
 
 /// What a turn's updates say of how it went.
@@ -66,7 +54,7 @@ pub struct TurnSigns {
 }
 
 impl Inbox {
-    pub fn new(reports: mpsc::Sender<AgentEvent>, profile: &'static Profile) -> Arc<Self> {
+    pub fn new(events: mpsc::Sender<AgentEvent>, profile: &'static Profile) -> Arc<Self> {
         let state = InboxState {
             profile,
             is_muted: false,
@@ -74,8 +62,12 @@ impl Inbox {
             settings: Settings::default(),
             outputs: StreamedOutputs::default(),
             turn: None,
+            last_activity: Instant::now(),
         };
-        Arc::new(Self { reports, state: state.into() })
+        Arc::new(Self {
+            events,
+            state: state.into(),
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, InboxState> {
@@ -94,13 +86,22 @@ impl Inbox {
         self.state().is_muted = is_muted;
     }
 
-    pub async fn report(&self, report: AgentEvent) {
-        _ = self.reports.send(report).await;
+    pub async fn report(&self, event: AgentEvent) {
+        self.note_activity();
+        _ = self.events.send(event).await;
+    }
+
+    pub fn note_activity(&self) {
+        self.state().last_activity = Instant::now();
+    }
+
+    pub fn last_activity(&self) -> Instant {
+        self.state().last_activity
     }
 
     pub fn answer(&self, id: QuestionId, answer: Answer) {
-        if let Some(asker) = self.state().waiting.remove(&id) {
-            _ = asker.send(answer);
+        if let Some(answer_sender) = self.state().waiting.remove(&id) {
+            _ = answer_sender.send(answer);
         }
     }
 
@@ -134,17 +135,31 @@ impl Inbox {
         self.state().turn.take().unwrap_or_default()
     }
 
-    pub async fn receive(self: &Arc<Self>, message: Dispatch, connection: &Connection) -> rpc::Result<()> {
+    /// Returns whether the line was a `session/update`.
+    pub async fn take_update(&self, line: &str) -> bool {
+        #[derive(Deserialize)]
+        struct Notification {
+            method: String,
+            params: Params,
+        }
+        #[derive(Deserialize)]
+        struct Params {
+            update: Value,
+        }
+        match serde_json::from_str::<Notification>(line) {
+            Ok(it) if it.method == acp::CLIENT_METHOD_NAMES.session_update => self.update(it.params.update).await,
+            _ => return false,
+        }
+        true
+    }
+
+    pub async fn receive(
+        self: &Arc<Self>,
+        message: Dispatch,
+        connection: &ConnectionTo<rpc::Agent>,
+    ) -> rpc::Result<()> {
         match message {
-            Dispatch::Notification(notification) => {
-                let (method, mut params) = notification.into_parts();
-                if method == acp::CLIENT_METHOD_NAMES.session_update
-                    && let Some(update) = params.get_mut("update")
-                {
-                    self.update(update.take()).await;
-                }
-                Ok(())
-            }
+            Dispatch::Notification(_) => Ok(()),
             Dispatch::Request(request, responder) => {
                 let (method, params) = request.into_parts();
                 let names = acp::CLIENT_METHOD_NAMES;
@@ -154,7 +169,8 @@ impl Inbox {
                     };
                     self.approval(request, responder.cast(), connection).await
                 } else if method == names.elicitation_create {
-                    self.form(serde_json::from_value(params).ok(), responder.cast(), connection).await
+                    self.form(serde_json::from_value(params).ok(), responder.cast(), connection)
+                        .await
                 } else {
                     responder.respond_with_error(rpc::Error::method_not_found())
                 }
@@ -168,19 +184,25 @@ impl Inbox {
             return;
         }
         let meta = update.get_mut("_meta").map(Value::take).unwrap_or_default();
-        let report = match serde_json::from_value(update) {
+        let event = match serde_json::from_value(update) {
             Ok(acp::SessionUpdate::CurrentModeUpdate(update)) => {
                 return self.note_mode(&update.current_mode_id.to_string()).await;
             }
             Ok(acp::SessionUpdate::ConfigOptionUpdate(update)) => {
-                return self.change_settings(|settings| settings.replace_options(&update.config_options)).await;
+                return self
+                    .change_settings(|settings| settings.replace_options(&update.config_options))
+                    .await;
             }
             Ok(update) => translate::update(update).await,
             Err(_) => return tracing::debug!("skipped an update of an unknown kind"),
         };
-        let Some(mut report) = report else { return };
-        match &mut report {
-            AgentEvent::Text { role: Role::Answer, text, .. } => {
+        let Some(mut event) = event else { return };
+        match &mut event {
+            AgentEvent::Text {
+                role: Role::Answer,
+                text,
+                ..
+            } => {
                 if let Some(mode) = self.profile().mode_prefix.and_then(|prefix| text.strip_prefix(prefix)) {
                     return self.note_mode(mode.trim()).await;
                 }
@@ -189,22 +211,27 @@ impl Inbox {
             AgentEvent::Tool(patch) => self.state().outputs.add(&meta, patch),
             _ => {}
         }
-        self.report(report).await;
+        self.report(event).await;
     }
 
     async fn note_mode(&self, mode: &str) {
-        self.change_settings(|settings| settings.set_current(Setting::MODE, mode)).await;
+        self.change_settings(|settings| settings.set_current(Setting::MODE, mode))
+            .await;
     }
 
     async fn approval(
         self: &Arc<Self>,
         request: acp::RequestPermissionRequest,
         responder: Responder<acp::RequestPermissionResponse>,
-        connection: &Connection,
+        connection: &ConnectionTo<rpc::Agent>,
     ) -> rpc::Result<()> {
         let (id, offered) = (QuestionId::fresh(), request.options);
-        let options = offered.iter().map(translate::offer).collect();
-        let question = AgentEvent::Approval { id, tool: tools::patch(request.tool_call).await, options };
+        let options = offered.iter().map(translate::question_option).collect();
+        let question = AgentEvent::Approval {
+            id,
+            tool: tools::patch(request.tool_call).await,
+            options,
+        };
         self.ask(id, question, responder, connection, move |answer| {
             let chosen = match answer {
                 Answer::Option(index) => offered.into_iter().nth(index),
@@ -221,17 +248,20 @@ impl Inbox {
         self: &Arc<Self>,
         request: Option<acp::CreateElicitationRequest>,
         responder: Responder<acp::CreateElicitationResponse>,
-        connection: &Connection,
+        connection: &ConnectionTo<rpc::Agent>,
     ) -> rpc::Result<()> {
         let id = QuestionId::fresh();
         let question = request.and_then(|request| match request.mode {
-            acp::ElicitationMode::Form(mode) => {
-                Some(AgentEvent::Form { id, message: request.message, fields: form::fields(mode.requested_schema)? })
-            }
+            acp::ElicitationMode::Form(mode) => Some(AgentEvent::Form {
+                id,
+                message: request.message,
+                fields: form::fields(mode.requested_schema)?,
+            }),
             // Friday shows a link, and never fetches it.
-            acp::ElicitationMode::Url(mode) => {
-                Some(AgentEvent::Link { id, text: format!("{}\n{}", request.message, mode.url) })
-            }
+            acp::ElicitationMode::Url(mode) => Some(AgentEvent::Link {
+                id,
+                text: format!("{}\n{}", request.message, mode.url),
+            }),
             _ => None,
         });
         match question {
@@ -246,11 +276,11 @@ impl Inbox {
         id: QuestionId,
         question: AgentEvent,
         responder: Responder<T>,
-        connection: &Connection,
+        connection: &ConnectionTo<rpc::Agent>,
         respond: impl FnOnce(Answer) -> T + Send + 'static,
     ) -> rpc::Result<()> {
-        let (asker, answered) = oneshot::channel();
-        self.state().waiting.insert(id, asker);
+        let (answer_sender, answered) = oneshot::channel();
+        self.state().waiting.insert(id, answer_sender);
         self.report(question).await;
         let inbox = self.clone();
         connection.spawn(async move {
@@ -272,7 +302,9 @@ impl Inbox {
 impl InboxState {
     /// Notes what an update says of the turn, and returns whether it is wanted.
     fn admits(&mut self, update: &Value) -> bool {
-        let is_history = update["sessionUpdate"].as_str().is_some_and(|kind| HISTORY.contains(&kind));
+        let is_history = update["sessionUpdate"]
+            .as_str()
+            .is_some_and(|kind| HISTORY.contains(&kind));
         if let Some(turn) = &mut self.turn {
             turn.has_output |= is_history;
             if let Some((place, value)) = self.profile.failure_marker {
@@ -285,7 +317,13 @@ impl InboxState {
     /// Takes `text` away if it looks like the turn's error. An answer that goes on after that was none.
     fn hold_back_error(&mut self, text: &mut String) {
         let Some(turn) = &mut self.turn else { return };
-        if turn.is_marked_failed || self.profile.error_prefixes.iter().any(|prefix| text.starts_with(prefix)) {
+        if turn.is_marked_failed
+            || self
+                .profile
+                .error_prefixes
+                .iter()
+                .any(|prefix| text.starts_with(prefix))
+        {
             turn.error_text.push_str(&std::mem::take(text));
         } else {
             text.insert_str(0, &std::mem::take(&mut turn.error_text));

@@ -1,10 +1,10 @@
 //! What an agent is started with.
 
-use crate::model::AgentCommand;
-use crate::model::Paths;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+
+use crate::model::{AgentCommand, Paths};
 
 /// Everything needed to start an agent and open its session.
 pub struct Launch {

@@ -1,27 +1,22 @@
 //! The lock that keeps two agents from working on one conversation.
 
-use crate::util::files::create_private_dir;
-use crate::util::files::open_private;
-use std::fs;
-use std::fs::File;
-use std::fs::TryLockError;
-use std::path::Path;
-use std::path::PathBuf;
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
-use anyhow::ensure;
-use tokio::time::Instant;
-use tokio::time::sleep;
+use anyhow::{Result, ensure};
+use tokio::time::{Instant, sleep};
+
+use crate::util::files::{create_private_dir, open_private};
 
 /// An agent that is told to end is gone within four seconds.
 const TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(10);
 
-/// The agent's watchdog holds it too, so it outlasts a core that was killed.
+/// The agent's watchdog holds it, so it outlasts a core that was killed.
 pub struct SessionLock {
     pub file: File,
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl SessionLock {
@@ -32,7 +27,12 @@ impl SessionLock {
         loop {
             let file = open_private(path)?;
             match file.try_lock() {
-                Ok(()) => return Ok(Self { file, path: path.to_owned() }),
+                Ok(()) => {
+                    return Ok(Self {
+                        file,
+                        path: path.to_owned(),
+                    });
+                }
                 Err(TryLockError::Error(error)) => return Err(error.into()),
                 Err(TryLockError::WouldBlock) => sleep(RETRY).await,
             }
@@ -42,11 +42,5 @@ impl SessionLock {
                 path.display()
             );
         }
-    }
-}
-
-impl Drop for SessionLock {
-    fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
     }
 }

@@ -1,26 +1,21 @@
 //! Logging in. It has a process of its own, since an agent without a login may open no session.
 
-use super::program::locate;
-use crate::model::TerminalLogin;
 use std::time::Duration;
 
 use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema as acp;
-use anyhow::Result;
-use anyhow::anyhow;
+use anyhow::{Result, anyhow};
 
-use super::Launch;
-use super::connection::Connection;
-use super::failure;
-use super::failure::Failure;
+use super::connection::{Connection, TERMINAL_AUTH};
+use super::failure::{self, Failure};
 use super::inbox::Inbox;
+use super::program::locate;
 use super::run::START_LIMIT;
-use super::standalone;
+use super::{Launch, standalone};
+use crate::model::TerminalLogin;
 
 /// A login can wait for a browser.
 const TIMEOUT: Duration = Duration::from_secs(600);
-/// How agents described a terminal login before the protocol did.
-pub const TERMINAL_AUTH: &str = "terminal-auth";
 
 pub struct Method {
     pub id: String,
@@ -36,7 +31,10 @@ pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
     let offered = standalone::run(&launch, START_LIMIT, drop, async |_, agent, _| Ok(agent.auth_methods)).await?;
     let method = |method: acp::AuthMethod| match method {
         acp::AuthMethod::Terminal(it) => {
-            let (arguments, env) = ([program.arguments.clone(), it.args].concat(), it.env.into_iter().collect());
+            let (arguments, env) = (
+                [program.arguments.clone(), it.args].concat(),
+                it.env.into_iter().collect(),
+            );
             let terminal_login = TerminalLogin {
                 program: program.path.to_string_lossy().into_owned(),
                 arguments,
@@ -51,15 +49,19 @@ pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
             })
         }
         acp::AuthMethod::Agent(it) => {
-            let terminal_login = it.meta.as_ref().and_then(|meta| meta.get(TERMINAL_AUTH)).and_then(|command| {
-                let arguments = serde_json::from_value(command["args"].clone()).unwrap_or_default();
-                Some(TerminalLogin {
-                    program: command["command"].as_str()?.to_owned(),
-                    arguments,
-                    env: Vec::new(),
-                    dir: dir.clone(),
-                })
-            });
+            let terminal_login = it
+                .meta
+                .as_ref()
+                .and_then(|meta| meta.get(TERMINAL_AUTH))
+                .and_then(|command| {
+                    let arguments = serde_json::from_value(command["args"].clone()).unwrap_or_default();
+                    Some(TerminalLogin {
+                        program: command["command"].as_str()?.to_owned(),
+                        arguments,
+                        env: Vec::new(),
+                        dir: dir.clone(),
+                    })
+                });
             Some(Method {
                 id: it.id.to_string(),
                 name: it.name,
@@ -87,7 +89,12 @@ pub enum Login {
 /// so the result is checked.
 pub async fn authenticate(launch: Launch, method: String, show: impl Fn(String)) -> Result<Login> {
     standalone::run(&launch, TIMEOUT, show, async |connection, _, inbox| {
-        match connection.send_request(acp::AuthenticateRequest::new(method)).block_task().await.map_err(Failure::from) {
+        match connection
+            .send_request(acp::AuthenticateRequest::new(method))
+            .block_task()
+            .await
+            .map_err(Failure::from)
+        {
             Ok(_) => check(connection, inbox, &launch).await,
             Err(Failure::LoggedOut(words)) => Ok(Login::Missing(failure::saying(&words))),
             Err(failure) => Err(failure),
@@ -107,7 +114,10 @@ pub async fn examine(launch: Launch) -> Result<(Option<String>, Login)> {
 
 async fn check(connection: &Connection, inbox: &Inbox, launch: &Launch) -> Result<Login, Failure> {
     // A draft of the protocol; most agents do not know it.
-    let status = connection.send_request(UntypedMessage::new("auth/status", serde_json::json!({}))?).block_task().await;
+    let status = connection
+        .send_request(UntypedMessage::new("auth/status", serde_json::json!({}))?)
+        .block_task()
+        .await;
     let state = status.as_ref().ok().and_then(|status| status["state"].as_str());
     let proves_nothing = inbox.profile().opens_sessions_logged_out;
     match state {
@@ -116,7 +126,10 @@ async fn check(connection: &Connection, inbox: &Inbox, launch: &Launch) -> Resul
         _ => {}
     }
     // Codex says "unauthenticated" until a session makes it look, and for a provider that needs no login.
-    let opened = connection.send_request(acp::NewSessionRequest::new(&launch.agents_dir)).block_task().await;
+    let opened = connection
+        .send_request(acp::NewSessionRequest::new(&launch.agents_dir))
+        .block_task()
+        .await;
     match opened.map_err(Failure::from) {
         Ok(_) if proves_nothing => Ok(Login::Unknown),
         Ok(_) => Ok(Login::Likely),

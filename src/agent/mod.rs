@@ -3,6 +3,7 @@
 mod attach;
 mod catalog;
 mod connection;
+mod content;
 mod environment;
 mod failure;
 mod form;

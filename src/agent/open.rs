@@ -1,15 +1,12 @@
 //! Opening a session: a new one, or one that the agent has kept.
 
-use agent_client_protocol::JsonRpcMessage;
-use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema as acp;
+use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
 use serde_json::Value;
 
 use super::Launch;
 use super::connection::Connection;
-use super::failure::Failure;
-use super::failure::INTERNAL;
-use super::failure::NOT_FOUND;
+use super::failure::{Failure, INTERNAL, NOT_FOUND};
 use super::inbox::Inbox;
 use super::settings::Settings;
 
@@ -25,7 +22,9 @@ impl Opener<'_> {
         let response = self.open(acp::NewSessionRequest::new(&self.launch.project)).await?;
         match response["sessionId"].as_str() {
             Some(id) => Ok(acp::SessionId::new(id)),
-            None => Err(Failure::Other("The agent opened a session without an id. Check that it speaks ACP.".into())),
+            None => Err(Failure::Other(
+                "The agent opened a session without an id. Check that it speaks ACP.".into(),
+            )),
         }
     }
 
@@ -63,13 +62,23 @@ impl Opener<'_> {
 
     /// Returns whether the agent now uses the key in its environment.
     async fn log_in_with_key(&self) -> Result<bool, Failure> {
-        let Some(key) = &self.inbox.profile().key_login else { return Ok(false) };
-        if !self.launch.env.iter().any(|(name, value)| name == key.variable && !value.is_empty()) {
+        let Some(key) = &self.inbox.profile().key_login else {
+            return Ok(false);
+        };
+        if !self
+            .launch
+            .env
+            .iter()
+            .any(|(name, value)| name == key.variable && !value.is_empty())
+        {
             return Ok(false);
         }
         // Choosing the key drops any other login. A new session opens only where the key is in use already.
         self.create().await?;
-        self.connection.send_request(acp::AuthenticateRequest::new(key.method)).block_task().await?;
+        self.connection
+            .send_request(acp::AuthenticateRequest::new(key.method))
+            .block_task()
+            .await?;
         Ok(true)
     }
 
@@ -77,7 +86,9 @@ impl Opener<'_> {
     async fn open(&self, request: impl JsonRpcMessage) -> Result<Value, Failure> {
         let request: UntypedMessage = request.to_untyped_message()?;
         let response = self.connection.send_request(request).block_task().await?;
-        self.inbox.change_settings(|settings| *settings = Settings::offered_in(&response)).await;
+        self.inbox
+            .change_settings(|settings| *settings = Settings::offered_in(&response))
+            .await;
         Ok(response)
     }
 }
@@ -85,7 +96,10 @@ impl Opener<'_> {
 fn was_found(outcome: Result<Value, Failure>) -> Result<bool, Failure> {
     match outcome {
         Ok(_) => Ok(true),
-        Err(Failure::Refused { code: NOT_FOUND | INTERNAL, .. }) => Ok(false),
+        Err(Failure::Refused {
+            code: NOT_FOUND | INTERNAL,
+            ..
+        }) => Ok(false),
         Err(failure) => Err(failure),
     }
 }

@@ -1,12 +1,11 @@
 //! Command output that an agent sends in pieces, outside a tool call's content.
 
-use crate::model::Progress;
-use crate::model::ToolOutput;
-use crate::model::ToolPatch;
-use crate::util::text::with_cut;
 use std::collections::HashMap;
 
 use serde_json::Value;
+
+use crate::model::{Progress, ToolOutput, ToolPatch};
+use crate::util::text::with_cut;
 
 /// Both ends together stay under what is kept of a tool's output.
 const END_BYTES: usize = 511 << 10;
@@ -35,7 +34,9 @@ impl StreamedOutputs {
             streamed.push(&format!("{}Exit code {code}\n", if is_mid_line { "\n" } else { "" }));
             patch.progress = Some(Progress::Failed);
         }
-        let Some(streamed) = self.0.get_mut(&patch.id) else { return };
+        let Some(streamed) = self.0.get_mut(&patch.id) else {
+            return;
+        };
         let has_ended = patch.progress.is_some_and(|progress| !progress.is_open());
         // Each report carries all of the output, so only reporting when it has doubled keeps the cost linear.
         if has_ended || streamed.total >= 2 * streamed.reported {
@@ -46,15 +47,28 @@ impl StreamedOutputs {
 
     /// At the end of a turn: the output that has not been passed on.
     pub fn finish(&mut self) -> Vec<ToolPatch> {
-        let behind = self.0.drain().filter(|(_, streamed)| streamed.reported < streamed.total);
-        behind.map(|(id, streamed)| ToolPatch { id, output: Some(streamed.output()), ..ToolPatch::default() }).collect()
+        let behind = self
+            .0
+            .drain()
+            .filter(|(_, streamed)| streamed.reported < streamed.total);
+        behind
+            .map(|(id, streamed)| ToolPatch {
+                id,
+                output: Some(streamed.output()),
+                ..ToolPatch::default()
+            })
+            .collect()
     }
 }
 
 impl Streamed {
     fn push(&mut self, data: &str) {
         self.total += data.len();
-        let room = if self.tail.is_empty() { END_BYTES - self.head.len() } else { 0 };
+        let room = if self.tail.is_empty() {
+            END_BYTES - self.head.len()
+        } else {
+            0
+        };
         let (first, rest) = data.split_at(data.floor_char_boundary(room));
         self.head.push_str(first);
         self.tail.push_str(rest);
@@ -73,7 +87,10 @@ impl Streamed {
     }
 
     fn output(&self) -> Vec<ToolOutput> {
-        vec![ToolOutput { diff_of: None, text: self.text() }]
+        vec![ToolOutput {
+            diff_of: None,
+            text: self.text(),
+        }]
     }
 }
 
@@ -88,7 +105,10 @@ mod tests {
         let (mut outputs, mut reports) = (StreamedOutputs::default(), 0);
         for line in 0..30_000 {
             let mut patch = ToolPatch::default();
-            outputs.add(&json!({"terminal_output_delta": {"data": format!("{line:099}\n")}}), &mut patch);
+            outputs.add(
+                &json!({"terminal_output_delta": {"data": format!("{line:099}\n")}}),
+                &mut patch,
+            );
             reports += usize::from(patch.output.is_some());
         }
         let text = outputs.finish().remove(0).output.unwrap().remove(0).text;

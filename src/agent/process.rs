@@ -1,41 +1,26 @@
 //! The agent's child process: its pipes, its last words, and making sure that it ends.
 
-use super::program::PROJECT_VARIABLE;
-use super::program::Program;
-use crate::util::files::create_private_dir;
 use std::collections::VecDeque;
-use std::io;
-use std::process::ExitStatus;
-use std::process::Stdio;
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::PoisonError;
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use futures::Sink;
-use futures::Stream;
-use futures::StreamExt;
-use futures::future;
-use futures::sink;
-use rustix::process::Pid;
-use rustix::process::Signal;
-use rustix::process::kill_process_group;
-use tokio::io::AsyncReadExt;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Child;
-use tokio::process::ChildStderr;
-use tokio::process::ChildStdin;
-use tokio::process::ChildStdout;
-use tokio::process::Command;
+use futures::{Sink, Stream, StreamExt, future, sink};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
-use tokio_util::codec::AnyDelimiterCodec;
-use tokio_util::codec::AnyDelimiterCodecError;
-use tokio_util::codec::FramedRead;
+use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
-use super::Launch;
-use super::environment;
 use super::lock::SessionLock;
-use super::surrogates;
+use super::program::{PROJECT_VARIABLE, Program};
+use super::{Launch, environment, surrogates};
+use crate::util::files::create_private_dir;
+use crate::util::process::off_thread;
 
 const LINE_LIMIT: usize = 64 << 20;
 const TAIL_BYTES: usize = 2048;
@@ -49,8 +34,9 @@ const WATCHDOG: &str = include_str!("watchdog.sh");
 
 pub struct Process {
     child: Child,
-    watchdog: Child,
-    _lock: Option<SessionLock>,
+    /// Not tokio's, which would cost a descriptor for each agent.
+    watchdog: std::process::Child,
+    lock: Option<PathBuf>,
     pub tail: OutputTail,
 }
 
@@ -61,7 +47,7 @@ pub struct Pipes {
 }
 
 impl Process {
-    pub async fn spawn(program: &Program, launch: &Launch, lock: Option<SessionLock>) -> anyhow::Result<(Self, Pipes)> {
+    pub fn spawn(program: &Program, launch: &Launch, lock: Option<SessionLock>) -> anyhow::Result<(Self, Pipes)> {
         let mut env = environment::of(launch)?;
         let dir = if program.is_npx() {
             env.insert(PROJECT_VARIABLE.into(), launch.project.clone().into());
@@ -72,11 +58,11 @@ impl Process {
         } else {
             &launch.project
         };
-        let lock_holder = match &lock {
-            Some(lock) => lock.file.try_clone()?.into(),
-            None => Stdio::null(),
+        let (lock_holder, lock) = match lock {
+            Some(SessionLock { file, path }) => (file.into(), Some(path)),
+            None => (Stdio::null(), None),
         };
-        let mut watchdog = Command::new("/bin/sh")
+        let mut watchdog = std::process::Command::new("/bin/sh")
             .args(["-c", WATCHDOG])
             .env_clear()
             .envs(launch.env.iter().filter(|(name, _)| name == "PATH").cloned())
@@ -95,18 +81,26 @@ impl Process {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            .process_group(watchdog.id().unwrap_or_default() as i32)
+            .process_group(watchdog.id() as i32)
             .spawn()?;
         let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             unreachable!("all three were piped");
         };
         if let (Some(pipe), Some(id)) = (&mut watchdog.stdin, child.id()) {
-            pipe.write_all(format!("{id}\n").as_bytes()).await?;
+            writeln!(pipe, "{id}")?;
         }
         let tail = OutputTail::default();
         tokio::spawn(tail.clone().follow(stderr));
-        Ok((Self { child, watchdog, _lock: lock, tail: tail.clone() }, Pipes { stdin, stdout, tail }))
+        Ok((
+            Self {
+                child,
+                watchdog,
+                lock,
+                tail: tail.clone(),
+            },
+            Pipes { stdin, stdout, tail },
+        ))
     }
 
     pub async fn exited(&mut self) -> io::Result<ExitStatus> {
@@ -120,13 +114,16 @@ impl Process {
             _ = timeout(GRACE, self.exited()).await;
         }
         self.signal(Signal::KILL);
+        if let Some(lock) = &self.lock {
+            _ = fs::remove_file(lock);
+        }
         _ = self.child.kill().await;
-        _ = self.watchdog.wait().await;
+        _ = off_thread(move || self.watchdog.wait()).await;
     }
 
     /// The group's id cannot have been reused, since its leader has not been waited for.
     fn signal(&self, signal: Signal) {
-        if let Some(group) = self.watchdog.id().and_then(|id| Pid::from_raw(id as i32)) {
+        if let Some(group) = Pid::from_raw(self.watchdog.id() as i32) {
             _ = kill_process_group(group, signal);
         }
     }
@@ -134,7 +131,12 @@ impl Process {
 
 impl Pipes {
     /// The JSON lines in each direction. Other output goes to the tail.
-    pub fn lines(self) -> (impl Sink<String, Error = io::Error> + Send, impl Stream<Item = io::Result<String>> + Send) {
+    pub fn lines(
+        self,
+    ) -> (
+        impl Sink<String, Error = io::Error> + Send,
+        impl Stream<Item = io::Result<String>> + Send,
+    ) {
         let Self { stdin, stdout, tail } = self;
         let outgoing = sink::unfold(stdin, async |mut stdin, line: String| {
             stdin.write_all((line + "\n").as_bytes()).await.map(|()| stdin)

@@ -1,12 +1,10 @@
 //! From an agent's name or command line to its profile, and a program to run.
 
-use super::catalog::BUILT_IN;
-use super::catalog::GENERIC;
-use super::catalog::Profile;
-use super::catalog::Source;
-use crate::model::AgentCommand;
 use std::ffi::OsString;
 use std::path::PathBuf;
+
+use super::catalog::{BUILT_IN, GENERIC, Profile, Source};
+use crate::model::AgentCommand;
 
 /// Names the project for an agent that `npx` starts elsewhere.
 pub const PROJECT_VARIABLE: &str = "FRIDAY_PROJECT";
@@ -24,11 +22,16 @@ impl Program {
 }
 
 pub fn built_in_agents() -> impl Iterator<Item = AgentCommand> {
-    BUILT_IN.iter().map(|agent| AgentCommand { program: agent.name.to_owned(), arguments: Vec::new() })
+    BUILT_IN.iter().map(|agent| AgentCommand {
+        program: agent.name.to_owned(),
+        arguments: Vec::new(),
+    })
 }
 
 fn built_in(command: &AgentCommand) -> Option<&'static Profile> {
-    BUILT_IN.iter().find(|agent| command.arguments.is_empty() && agent.name.eq_ignore_ascii_case(&command.program))
+    BUILT_IN
+        .iter()
+        .find(|agent| command.arguments.is_empty() && agent.name.eq_ignore_ascii_case(&command.program))
 }
 
 /// A command line that runs a built-in agent gets that agent's safe defaults too.
@@ -39,7 +42,9 @@ pub fn profile_of(command: &AgentCommand) -> &'static Profile {
         file_name.eq_ignore_ascii_case(profile.name) || file_name == profile.program || is_package
     };
     let mut words = std::iter::once(&command.program).chain(&command.arguments);
-    words.find_map(|word| BUILT_IN.iter().find(|profile| names(profile, word))).unwrap_or(&GENERIC)
+    words
+        .find_map(|word| BUILT_IN.iter().find(|profile| names(profile, word)))
+        .unwrap_or(&GENERIC)
 }
 
 /// The files that make this agent run code. A command line could be any agent.
@@ -47,7 +52,11 @@ pub fn config_files(command: &AgentCommand) -> Vec<&'static str> {
     if let Some(profile) = built_in(command) {
         return profile.config_files.to_vec();
     }
-    let mut all: Vec<_> = BUILT_IN.iter().flat_map(|profile| profile.config_files).copied().collect();
+    let mut all: Vec<_> = BUILT_IN
+        .iter()
+        .flat_map(|profile| profile.config_files)
+        .copied()
+        .collect();
     all.sort_unstable();
     all.dedup();
     all
@@ -58,7 +67,9 @@ pub fn locate(command: &AgentCommand, env: &[(OsString, OsString)]) -> Result<Pr
     let search = env.iter().find(|(name, _)| name == "PATH").map(|(_, value)| value);
     let on_path = |name: &str| {
         // A relative entry of PATH would run a file of the project.
-        which::which_in_all(name, search, "/").ok()?.find(|path| path.is_absolute())
+        which::which_in_all(name, search, "/")
+            .ok()?
+            .find(|path| path.is_absolute())
     };
     let Some(agent) = built_in(command) else {
         let missing = || {
@@ -75,12 +86,17 @@ pub fn locate(command: &AgentCommand, env: &[(OsString, OsString)]) -> Result<Pr
     };
     let program = |path, first: &[&str]| {
         let arguments = first.iter().chain(agent.arguments).map(ToString::to_string);
-        Program { path, arguments: arguments.collect() }
+        Program {
+            path,
+            arguments: arguments.collect(),
+        }
     };
     if let Some(path) = on_path(agent.program) {
         return Ok(program(path, &[]));
     }
-    let Profile { name, program: wanted, .. } = agent;
+    let Profile {
+        name, program: wanted, ..
+    } = agent;
     match agent.source {
         Source::Npm(package) => {
             let npx = on_path("npx").ok_or_else(|| {
@@ -90,11 +106,18 @@ pub fn locate(command: &AgentCommand, env: &[(OsString, OsString)]) -> Result<Pr
                 return Ok(program(npx, &["-y", package]));
             }
             // The project's path reaches the shell as a variable, so it stays a path.
-            let script = format!("cd \"${PROJECT_VARIABLE}\" && exec {wanted} {}", agent.arguments.join(" "));
-            let arguments = ["-y", "--package", package, "--call", &script].map(str::to_owned).into();
+            let script = format!(
+                "cd \"${PROJECT_VARIABLE}\" && exec {wanted} {}",
+                agent.arguments.join(" ")
+            );
+            let arguments = ["-y", "--package", package, "--call", &script]
+                .map(str::to_owned)
+                .into();
             Ok(Program { path: npx, arguments })
         }
-        Source::Website(site) => Err(format!("Cannot start {name}: {wanted} is not on PATH. Install it from {site}")),
+        Source::Website(site) => Err(format!(
+            "Cannot start {name}: {wanted} is not on PATH. Install it from {site}"
+        )),
     }
 }
 
@@ -116,7 +139,10 @@ mod tests {
     #[test]
     fn a_command_line_gets_the_defaults_of_the_agent_that_it_runs() {
         assert_eq!(profile_of(&command("/opt/bin/opencode acp --port 1")).name, "opencode");
-        assert_eq!(profile_of(&command("npx -y @google/gemini-cli@latest --acp")).name, "gemini");
+        assert_eq!(
+            profile_of(&command("npx -y @google/gemini-cli@latest --acp")).name,
+            "gemini"
+        );
         assert_eq!(profile_of(&command("my-agent --acp")).name, "");
     }
 

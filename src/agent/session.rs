@@ -1,14 +1,7 @@
 //! What can be asked of an open session.
 
-use crate::model::AgentEvent;
-use crate::model::Level;
-use crate::model::PastSession;
-use crate::model::Role;
-use crate::model::Setting;
-use crate::model::StopReason;
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use agent_client_protocol::UntypedMessage;
@@ -16,18 +9,14 @@ use agent_client_protocol::v1::schema as acp;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::Launch;
 use super::attach::Attacher;
-use super::connection;
-use super::connection::Connection;
-use super::failure;
-use super::failure::Failure;
-use super::failure::NOT_FOUND;
-use super::inbox::Inbox;
-use super::inbox::TurnSigns;
+use super::connection::{self, Connection};
+use super::failure::{self, Failure, NOT_FOUND};
+use super::inbox::{Inbox, TurnSigns};
 use super::open::Opener;
 use super::settings::Setter;
-use super::translate;
+use super::{Launch, translate};
+use crate::model::{AgentEvent, Level, PastSession, Role, Setting, StopReason};
 
 const SETTING_LIMIT: Duration = Duration::from_secs(10);
 
@@ -51,7 +40,12 @@ impl<'a> Session<'a> {
             accepts: capabilities.prompt_capabilities.clone(),
             profile: inbox.profile(),
         };
-        let opener = Opener { connection, inbox, launch, capabilities };
+        let opener = Opener {
+            connection,
+            inbox,
+            launch,
+            capabilities,
+        };
         let (id, resumed) = match launch.resume.as_deref().map(acp::SessionId::new) {
             Some(id) if opener.restore(&id, launch.wants_history).await? => (id, true),
             _ => (opener.create().await?, false),
@@ -66,7 +60,13 @@ impl<'a> Session<'a> {
             has_finished_a_turn: false.into(),
         };
         session.apply(&launch.choices).await?;
-        inbox.report(AgentEvent::Ready { session: session.id.to_string(), resumed, can_delete }).await;
+        inbox
+            .report(AgentEvent::Ready {
+                session: session.id.to_string(),
+                resumed,
+                can_delete,
+            })
+            .await;
         Ok(session)
     }
 
@@ -75,15 +75,24 @@ impl<'a> Session<'a> {
         let mut options: Vec<_> = choices.iter().filter(|(key, _)| *key != Setting::MODE).collect();
         options.sort_by_key(|(key, _)| *key != Setting::MODEL);
         for (key, value) in options {
-            let differs = self.inbox.setting(key).is_some_and(|(it, _)| it.offers(value) && it.current != *value);
+            let differs = self
+                .inbox
+                .setting(key)
+                .is_some_and(|(it, _)| it.offers(value) && it.current != *value);
             if differs && let Err(failure) = self.set(key, value).await {
-                self.warn(format!("Cannot set {key} to {value}. {}", failure.message())).await;
+                self.warn(format!("Cannot set {key} to {value}. {}", failure.message()))
+                    .await;
             }
         }
-        let Some((modes, _)) = self.inbox.setting(Setting::MODE) else { return Ok(()) };
+        let Some((modes, _)) = self.inbox.setting(Setting::MODE) else {
+            return Ok(());
+        };
         let chosen = choices.get(Setting::MODE).map(String::as_str);
         if let Some(mode) = chosen.filter(|mode| !modes.offers(mode)) {
-            self.warn(format!("This agent has no mode \"{mode}\". /mode lists the ones it has.")).await;
+            self.warn(format!(
+                "This agent has no mode \"{mode}\". /mode lists the ones it has."
+            ))
+            .await;
         }
         let asking = self.inbox.profile().asking_modes.iter().copied();
         // Failing here fails the start: the agent's own default may edit without asking.
@@ -105,14 +114,18 @@ impl<'a> Session<'a> {
             Setter::ConfigOption(option) => {
                 let request = acp::SetSessionConfigOptionRequest::new(self.id.clone(), option, value);
                 let options = self.connection.send_request(request).block_task().await?.config_options;
-                self.inbox.change_settings(|settings| settings.replace_options(&options)).await;
+                self.inbox
+                    .change_settings(|settings| settings.replace_options(&options))
+                    .await;
                 return Ok(());
             }
             Setter::Mode => UntypedMessage::new("session/set_mode", json!({"sessionId": self.id, "modeId": value}))?,
             Setter::Model => UntypedMessage::new("session/set_model", json!({"sessionId": self.id, "modelId": value}))?,
         };
         self.connection.send_request(request).block_task().await?;
-        self.inbox.change_settings(|settings| settings.set_current(key, value)).await;
+        self.inbox
+            .change_settings(|settings| settings.set_current(key, value))
+            .await;
         Ok(())
     }
 
@@ -125,36 +138,50 @@ impl<'a> Session<'a> {
 
     pub fn cancel(&self) -> Result<(), Failure> {
         self.is_cancelled.set(true);
-        Ok(self.connection.send_notification(acp::CancelNotification::new(self.id.clone()))?)
+        Ok(self
+            .connection
+            .send_notification(acp::CancelNotification::new(self.id.clone()))?)
     }
 
     /// Runs a turn. An error of the model fails only the turn; `Err` means that the agent is of no more use.
     pub async fn prompt(&self, text: String, is_command: bool) -> Result<StopReason, Failure> {
         self.is_cancelled.set(false);
-        let (blocks, remarks) = self.attacher.blocks(text, is_command).await;
-        if !remarks.is_empty() {
-            self.inbox.report(AgentEvent::Notice(Level::Info, remarks.join("\n"))).await;
+        let (blocks, notices) = self.attacher.blocks(text, is_command).await;
+        if !notices.is_empty() {
+            self.inbox
+                .report(AgentEvent::Notice(Level::Info, notices.join("\n")))
+                .await;
         }
-        let (mut outcome, mut signs) = self.send(&blocks).await;
+        let first = self.send(&blocks).await;
         // The agent has lost the session, as Claude does when its child dies, so the prompt has not run.
-        if matches!(outcome, Err(Failure::Refused { code: NOT_FOUND, .. }))
-            && !signs.has_output
-            && self.repair().await?
-        {
-            (outcome, signs) = self.send(&blocks).await;
-        }
+        let is_lost = matches!(&first, (Err(Failure::Refused { code: NOT_FOUND, .. }), signs) if !signs.has_output);
+        let (outcome, signs) = if is_lost && self.repair().await? {
+            self.send(&blocks).await
+        } else {
+            first
+        };
         let error_text = failure::plain(&signs.error_text);
         match outcome {
             Ok(StopReason::Done) if signs.is_marked_failed => Ok(StopReason::Failed(failure::reported(&error_text))),
             Ok(stop) => {
-                self.inbox.report(AgentEvent::Text { role: Role::Answer, message: None, text: signs.error_text }).await;
+                self.inbox
+                    .report(AgentEvent::Text {
+                        role: Role::Answer,
+                        message: None,
+                        text: signs.error_text,
+                    })
+                    .await;
                 self.has_finished_a_turn.set(true);
                 Ok(stop)
             }
             Err(Failure::LoggedOut(words)) => {
                 let failure = Failure::LoggedOut(if error_text.is_empty() { words } else { error_text });
                 // An agent that has done nothing has no jobs to lose, and the next one will see a new key.
-                if self.has_finished_a_turn.get() { Ok(StopReason::Failed(failure.message())) } else { Err(failure) }
+                if self.has_finished_a_turn.get() {
+                    Ok(StopReason::Failed(failure.message()))
+                } else {
+                    Err(failure)
+                }
             }
             Err(failure @ Failure::Refused { code, .. }) if code != NOT_FOUND => {
                 Ok(StopReason::Failed(failure.message()))
@@ -170,13 +197,20 @@ impl<'a> Session<'a> {
         self.inbox.begin_turn();
         let request = acp::PromptRequest::new(self.id.clone(), blocks.to_vec());
         let response = self.connection.send_request(request).block_task().await;
-        let outcome = response.map(|response| translate::stop(response.stop_reason)).map_err(Failure::from);
+        let outcome = response
+            .map(|response| translate::stop(response.stop_reason))
+            .map_err(Failure::from);
         (outcome, self.inbox.end_turn().await)
     }
 
     /// Resumes the session, with its settings as they were.
     async fn repair(&self) -> Result<bool, Failure> {
-        let choices = self.inbox.settings().into_iter().map(|setting| (setting.key, setting.current)).collect();
+        let choices = self
+            .inbox
+            .settings()
+            .into_iter()
+            .map(|setting| (setting.key, setting.current))
+            .collect();
         let is_restored = self.opener.restore(&self.id, false).await?;
         if is_restored {
             self.apply(&choices).await?;
@@ -187,12 +221,19 @@ impl<'a> Session<'a> {
     /// The agent's sessions in this folder. None, where it does not list them.
     pub async fn past_sessions(&self) -> Vec<PastSession> {
         let project = &self.attacher.project;
-        let (mut sessions, mut cursor, mut cursors_seen) = (Vec::new(), None, HashSet::new());
+        let mut sessions = Vec::new();
+        let mut cursor = None;
+        let mut cursors_seen = HashSet::new();
         while self.opener.capabilities.session_capabilities.list.is_some() {
             let request = acp::ListSessionsRequest::new().cwd(project.clone()).cursor(cursor);
-            let Ok(page) = self.connection.send_request(request).block_task().await else { break };
+            let Ok(page) = self.connection.send_request(request).block_task().await else {
+                break;
+            };
             // A session must never move to another folder.
-            let here = page.sessions.into_iter().filter(|it| it.cwd == *project && it.session_id != self.id);
+            let here = page
+                .sessions
+                .into_iter()
+                .filter(|it| it.cwd == *project && it.session_id != self.id);
             sessions.extend(here.map(translate::past_session));
             match page.next_cursor {
                 Some(next) if cursors_seen.insert(next.clone()) => cursor = Some(next),

@@ -1,10 +1,10 @@
 //! The modes, models and options that a session offers. Agents have three ways of offering them.
 
-use crate::model::Setting;
-use crate::model::SettingValue;
-use crate::util::text::excerpt;
 use agent_client_protocol::v1::schema as acp;
 use serde::Deserialize;
+
+use crate::model::{Setting, SettingValue};
+use crate::util::text::excerpt;
 
 /// The request that changes a setting.
 #[derive(Clone, PartialEq)]
@@ -38,15 +38,31 @@ impl Settings {
     pub fn offered_in(response: &serde_json::Value) -> Self {
         let mut settings = Self::default();
         if let Ok(models) = Models::deserialize(&response["models"]) {
-            let values = models.available_models.iter().map(|it| value(&it.model_id, &it.name, &it.description));
-            settings.0.push((setting(Setting::MODEL, "Model", &models.current_model_id, values), Setter::Model));
+            let values = models
+                .available_models
+                .iter()
+                .map(|it| value(&it.model_id, &it.name, &it.description));
+            settings.0.push((
+                setting(Setting::MODEL, "Model", &models.current_model_id, values),
+                Setter::Model,
+            ));
         }
         if let Ok(modes) = acp::SessionModeState::deserialize(&response["modes"]) {
-            let values = modes.available_modes.iter().map(|it| value(&it.id, &it.name, &it.description));
-            settings.0.push((setting(Setting::MODE, "Mode", &modes.current_mode_id, values), Setter::Mode));
+            let values = modes
+                .available_modes
+                .iter()
+                .map(|it| value(&it.id, &it.name, &it.description));
+            settings.0.push((
+                setting(Setting::MODE, "Mode", &modes.current_mode_id, values),
+                Setter::Mode,
+            ));
         }
         let options = response["configOptions"].as_array().into_iter().flatten();
-        settings.replace_options(&options.flat_map(acp::SessionConfigOption::deserialize).collect::<Vec<_>>());
+        settings.replace_options(
+            &options
+                .flat_map(acp::SessionConfigOption::deserialize)
+                .collect::<Vec<_>>(),
+        );
         settings
     }
 
@@ -78,7 +94,9 @@ impl Settings {
 }
 
 fn from_option(option: &acp::SessionConfigOption) -> Option<(Setting, Setter)> {
-    let acp::SessionConfigKind::Select(select) = &option.kind else { return None };
+    let acp::SessionConfigKind::Select(select) = &option.kind else {
+        return None;
+    };
     let choices: Vec<_> = match &select.options {
         acp::SessionConfigSelectOptions::Ungrouped(choices) => choices.iter().collect(),
         acp::SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|group| &group.options).collect(),
@@ -90,12 +108,22 @@ fn from_option(option: &acp::SessionConfigOption) -> Option<(Setting, Setter)> {
         Some(acp::SessionConfigOptionCategory::Model) => Setting::MODEL.to_owned(),
         _ => option.id.to_string(),
     };
-    let values = choices.into_iter().map(|choice| value(&choice.value, &choice.name, &choice.description));
-    Some((setting(&key, &option.name, &select.current_value, values), Setter::ConfigOption(option.id.clone())))
+    let values = choices
+        .into_iter()
+        .map(|choice| value(&choice.value, &choice.name, &choice.description));
+    Some((
+        setting(&key, &option.name, &select.current_value, values),
+        Setter::ConfigOption(option.id.clone()),
+    ))
 }
 
 fn setting(key: &str, name: &str, current: &impl ToString, values: impl Iterator<Item = SettingValue>) -> Setting {
-    Setting { key: key.to_owned(), name: name.to_owned(), current: current.to_string(), values: values.collect() }
+    Setting {
+        key: key.to_owned(),
+        name: name.to_owned(),
+        current: current.to_string(),
+        values: values.collect(),
+    }
 }
 
 fn value(id: &impl ToString, name: &str, about: &Option<String>) -> SettingValue {

@@ -1,24 +1,20 @@
 //! Work for an agent that needs no project. It gets a process of its own.
 
-use super::program::profile_of;
-use crate::model::AgentEvent;
-use crate::model::Answer;
-use crate::util::files::create_private_dir;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema as acp;
-use anyhow::Result;
-use anyhow::anyhow;
+use anyhow::{Result, anyhow};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::Launch;
-use super::connection;
-use super::connection::Connection;
+use super::connection::{self, Connection};
 use super::failure::Failure;
 use super::inbox::Inbox;
-use super::run::DOWNLOAD_LIMIT;
-use super::run::START_LIMIT;
+use super::program::profile_of;
+use super::run::{DOWNLOAD_LIMIT, START_LIMIT};
+use crate::model::{AgentEvent, Answer};
+use crate::util::files::create_private_dir;
 
 /// Runs `work` on an initialised connection. `show` gets each link that the agent wants the user to open.
 pub async fn run<T>(
@@ -65,9 +61,14 @@ pub async fn run<T>(
 pub async fn delete_session(launch: &Launch, session: String) -> Result<()> {
     run(launch, START_LIMIT, drop, async |connection, agent, _| {
         if agent.agent_capabilities.session_capabilities.delete.is_none() {
-            return Err(Failure::Other("This version of the agent cannot delete sessions.".to_owned()));
+            return Err(Failure::Other(
+                "This version of the agent cannot delete sessions.".to_owned(),
+            ));
         }
-        connection.send_request(acp::DeleteSessionRequest::new(session)).block_task().await?;
+        connection
+            .send_request(acp::DeleteSessionRequest::new(session))
+            .block_task()
+            .await?;
         Ok(())
     })
     .await

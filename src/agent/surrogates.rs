@@ -10,7 +10,11 @@ const REPLACEMENT: &str = r"\ufffd";
 /// Puts the replacement character in the place of each escaped half that has no partner.
 pub fn mend(mut json: String) -> String {
     let mut at = 0;
-    while let Some(escape) = json.get(at..).and_then(|rest| rest.find('\\')).map(|offset| at + offset) {
+    while let Some(escape) = json
+        .get(at..)
+        .and_then(|rest| rest.find('\\'))
+        .map(|offset| at + offset)
+    {
         let next = escape + REPLACEMENT.len();
         at = match unit_at(&json, escape) {
             Some(unit) if HIGH.contains(&unit) && unit_at(&json, next).is_some_and(|unit| LOW.contains(&unit)) => {

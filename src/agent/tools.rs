@@ -1,15 +1,13 @@
 //! Tool calls: turning their arguments, edits and output into text.
 
-use crate::model::Progress;
-use crate::model::ToolOutput;
-use crate::model::ToolPatch;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::translate;
+use super::content;
+use crate::model::{Progress, ToolOutput, ToolPatch};
 
 /// Past this the diff is still right, only not the shortest.
 const DIFF_EFFORT: Duration = Duration::from_millis(500);
@@ -18,10 +16,16 @@ const SHOWN_BY_DIFF: [&str; 5] = ["filepath", "oldstring", "newstring", "content
 
 /// Runs off the core's thread, since comparing large files takes a while.
 pub async fn patch(update: acp::ToolCallUpdate) -> ToolPatch {
-    tokio::task::spawn_blocking(|| convert(update)).await.unwrap_or_default()
+    tokio::task::spawn_blocking(|| convert(update))
+        .await
+        .unwrap_or_default()
 }
 
-fn convert(acp::ToolCallUpdate { tool_call_id, fields, .. }: acp::ToolCallUpdate) -> ToolPatch {
+fn convert(
+    acp::ToolCallUpdate {
+        tool_call_id, fields, ..
+    }: acp::ToolCallUpdate,
+) -> ToolPatch {
     let mut output: Option<Vec<_>> = match (fields.content, fields.raw_output) {
         (Some(content), _) => Some(content.into_iter().filter_map(output).collect()),
         (None, Some(Value::String(text))) if fields.status == Some(acp::ToolCallStatus::Failed) => {
@@ -30,8 +34,13 @@ fn convert(acp::ToolCallUpdate { tool_call_id, fields, .. }: acp::ToolCallUpdate
         (None, _) => None,
     };
     // Claude gives a command's description twice.
-    let description = fields.raw_input.as_ref().and_then(|input| input["description"].as_str());
-    output.iter_mut().for_each(|outputs| outputs.retain(|output| Some(output.text.as_str()) != description));
+    let description = fields
+        .raw_input
+        .as_ref()
+        .and_then(|input| input["description"].as_str());
+    if let Some(outputs) = &mut output {
+        outputs.retain(|output| Some(output.text.as_str()) != description);
+    }
     let has_diff = output.iter().flatten().any(|output| output.diff_of.is_some());
     ToolPatch {
         id: tool_call_id.to_string(),
@@ -86,8 +95,11 @@ fn arguments(input: Value, has_diff: bool) -> String {
 fn output(content: acp::ToolCallContent) -> Option<ToolOutput> {
     match content {
         acp::ToolCallContent::Content(content) => {
-            let text = translate::text(content.content);
-            Some(ToolOutput { diff_of: None, text: unfenced(&text).map_or_else(|| text.clone(), str::to_owned) })
+            let text = content::text(content.content);
+            Some(ToolOutput {
+                diff_of: None,
+                text: unfenced(&text).map_or_else(|| text.clone(), str::to_owned),
+            })
         }
         acp::ToolCallContent::Diff(diff) => Some(ToolOutput {
             diff_of: Some(diff.path.to_string_lossy().into_owned()),
@@ -111,7 +123,9 @@ fn unified(old: &str, new: &str) -> String {
     let diff = TextDiff::configure().timeout(DIFF_EFFORT).diff_slices(&old, &new);
     let hunk = |operations: &Vec<similar::DiffOp>| -> String {
         let changes = operations.iter().flat_map(|operation| diff.iter_changes(operation));
-        changes.map(|change| format!("{}{}\n", change.tag(), change.value().trim_end_matches('\n'))).collect()
+        changes
+            .map(|change| format!("{}{}\n", change.tag(), change.value().trim_end_matches('\n')))
+            .collect()
     };
     diff.grouped_ops(3).iter().map(hunk).collect::<Vec<_>>().join("@@\n")
 }
@@ -134,7 +148,10 @@ mod tests {
         let edit = json!({"file_path": "a", "old_string": "x", "replace_all": true});
         assert_eq!(arguments(edit.clone(), true), "replace_all: true");
         assert_eq!(arguments(edit, false), "file_path: a\nold_string: x\nreplace_all: true");
-        assert_eq!(arguments(json!({"cwd": "/", "command": ["rm", "a b"]}), false), "$ rm 'a b'\ncwd: /");
+        assert_eq!(
+            arguments(json!({"cwd": "/", "command": ["rm", "a b"]}), false),
+            "$ rm 'a b'\ncwd: /"
+        );
     }
 
     #[test]

@@ -1,20 +1,14 @@
 //! From ACP's updates to Friday's reports.
 
-use crate::model::AgentEvent;
-use crate::model::AgentSlashCommand;
-use crate::model::Level;
-use crate::model::OptionKind;
-use crate::model::PastSession;
-use crate::model::PlanStep;
-use crate::model::Progress;
-use crate::model::QuestionOption;
-use crate::model::Role;
-use crate::model::Spend;
-use crate::model::StopReason;
-use crate::util::text::excerpt;
 use agent_client_protocol::v1::schema as acp;
 
+use super::content::text;
 use super::tools;
+use crate::model::{
+    AgentEvent, AgentSlashCommand, Level, OptionKind, PastSession, PlanStep, Progress, QuestionOption, Role, Spend,
+    StopReason,
+};
+use crate::util::text::excerpt;
 
 pub async fn update(update: acp::SessionUpdate) -> Option<AgentEvent> {
     use acp::SessionUpdate as Update;
@@ -31,7 +25,12 @@ pub async fn update(update: acp::SessionUpdate) -> Option<AgentEvent> {
         Update::SessionInfoUpdate(info) => AgentEvent::Title(excerpt(info.title.value()?, 200)),
         Update::UsageUpdate(usage) => {
             let (cost, currency) = usage.cost.map(|cost| (cost.amount, cost.currency)).unwrap_or_default();
-            AgentEvent::Spend(Spend { tokens: usage.used, window: usage.size, cost, currency })
+            AgentEvent::Spend(Spend {
+                tokens: usage.used,
+                window: usage.size,
+                cost,
+                currency,
+            })
         }
         Update::Notice(notice) => {
             let level = match notice.severity {
@@ -47,19 +46,10 @@ pub async fn update(update: acp::SessionUpdate) -> Option<AgentEvent> {
 }
 
 fn speech(role: Role, chunk: acp::ContentChunk) -> AgentEvent {
-    AgentEvent::Text { role, message: chunk.message_id.map(|id| id.to_string()), text: text(chunk.content) }
-}
-
-pub fn text(block: acp::ContentBlock) -> String {
-    use acp::EmbeddedResourceResource::TextResourceContents;
-    match block {
-        acp::ContentBlock::Text(content) => content.text,
-        acp::ContentBlock::ResourceLink(link) => format!("[{}](<{}>)", link.name, link.uri),
-        acp::ContentBlock::Resource(acp::EmbeddedResource { resource: TextResourceContents(content), .. }) => {
-            content.text
-        }
-        acp::ContentBlock::Image(_) => "[an image, not shown]".to_owned(),
-        _ => "[an attachment, not shown]".to_owned(),
+    AgentEvent::Text {
+        role,
+        message: chunk.message_id.map(|id| id.to_string()),
+        text: text(chunk.content),
     }
 }
 
@@ -69,28 +59,42 @@ fn step(entry: acp::PlanEntry) -> PlanStep {
         acp::PlanEntryStatus::Completed => Progress::Done,
         _ => Progress::Pending,
     };
-    PlanStep { text: excerpt(&entry.content, 500), progress }
+    PlanStep {
+        text: excerpt(&entry.content, 500),
+        progress,
+    }
 }
 
 fn command(command: acp::AvailableCommand) -> AgentSlashCommand {
-    AgentSlashCommand { name: command.name, about: excerpt(&command.description, 120) }
+    AgentSlashCommand {
+        name: command.name,
+        about: excerpt(&command.description, 120),
+    }
 }
 
 pub fn past_session(session: acp::SessionInfo) -> PastSession {
     PastSession {
         id: session.session_id.to_string(),
         title: excerpt(session.title.as_deref().unwrap_or("untitled"), 200),
-        date: session.updated_at.unwrap_or_default().chars().take("2000-01-01".len()).collect(),
+        date: session
+            .updated_at
+            .unwrap_or_default()
+            .chars()
+            .take("2000-01-01".len())
+            .collect(),
     }
 }
 
-pub fn offer(option: &acp::PermissionOption) -> QuestionOption {
+pub fn question_option(option: &acp::PermissionOption) -> QuestionOption {
     let kind = match option.kind {
         acp::PermissionOptionKind::AllowOnce => OptionKind::AllowOnce,
         acp::PermissionOptionKind::RejectOnce => OptionKind::Reject,
         _ => OptionKind::Other,
     };
-    QuestionOption { label: option.name.clone(), kind }
+    QuestionOption {
+        label: option.name.clone(),
+        kind,
+    }
 }
 
 pub fn stop(reason: acp::StopReason) -> StopReason {

@@ -1,75 +1,90 @@
 //! `friday doctor`
 
-use crate::git;
-use crate::model::AgentCommand;
-use crate::model::Origin;
-use crate::model::Paths;
-use crate::util::files::cannot_write;
-use crate::util::files::create_private_dir;
-use crate::util::text::pluralize;
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Context, Result, bail, ensure};
 
-use super::Status;
-use super::say;
+use super::client_info::client_info;
+use super::output::{ExitStatus, print_line};
 use crate::agent::Launch;
-use crate::agent::login;
-use crate::agent::login::Login;
+use crate::agent::login::{self, Login};
+use crate::client::contact;
 use crate::config::Config;
-use crate::ipc;
-use crate::ipc::Intent;
+use crate::model::{AgentCommand, Origin, Paths};
 use crate::protocol::Snapshot;
-use crate::store;
-use crate::telegram::Api;
-use crate::telegram::Token;
+use crate::protocol::wire::Intent;
+use crate::telegram::{Api, Token};
+use crate::util::files::{cannot_write, create_private_dir};
+use crate::util::text::pluralize;
+use crate::{git, store};
 
-pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<Status> {
-    let mut status = Status::Done;
+pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus> {
+    let mut status = ExitStatus::Done;
     let mut report = |what: &str, finding: Result<String>| match finding {
-        Ok(text) => say(&format!("ok    {what:9}{text}")),
+        Ok(text) => print_line(&format!("ok    {what:9}{text}")),
         Err(error) => {
-            status = Status::Failed;
-            say(&format!("FAIL  {what:9}{}", format!("{error:#}").replace('\n', "\n               ")))
+            status = ExitStatus::Failed;
+            print_line(&format!(
+                "FAIL  {what:9}{}",
+                format!("{error:#}").replace('\n', "\n               ")
+            ))
         }
     };
     let config = Config::load(&paths);
-    let found =
-        if paths.settings().exists() { paths.settings().display().to_string() } else { "the defaults".to_owned() };
-    report("settings", config.as_ref().map(|_| found).map_err(|error| anyhow::anyhow!("{error:#}")))?;
+    let found = if paths.settings().exists() {
+        paths.settings().display().to_string()
+    } else {
+        "the defaults".to_owned()
+    };
+    report(
+        "settings",
+        config
+            .as_ref()
+            .map(|_| found)
+            .map_err(|error| anyhow::anyhow!("{error:#}")),
+    )?;
     let config = config.unwrap_or_default();
     for root in config.missing_roots(&paths.home) {
         report(
             "roots",
-            Err(anyhow::anyhow!("\"{}\" is not a folder. Correct it in `roots`, or remove it.", root.display())),
+            Err(anyhow::anyhow!(
+                "\"{}\" is not a folder. Correct it in `roots`, or remove it.",
+                root.display()
+            )),
         )?;
     }
     report("database", database(&paths))?;
     let core = core(&paths).await;
-    let bridge_trouble = core.as_ref().ok().and_then(|core| core.as_ref()?.bridge.clone()?.trouble);
+    let bridge_trouble = core
+        .as_ref()
+        .ok()
+        .and_then(|core| core.as_ref()?.health.bridge.clone()?.trouble);
     report(
         "core",
         core.map(|core| {
-            core.map_or("not running; it starts when needed".to_owned(), |core| format!("running (pid {})", core.pid))
+            core.map_or("not running; it starts when needed".to_owned(), |core| {
+                format!("running (pid {})", core.pid)
+            })
         }),
     )?;
     report("git", git::version())?;
 
-    let hello = ipc::hello(Origin::Script, agent, &paths);
-    let command = hello.agent.unwrap_or_else(|| config.agent(&paths));
-    match login::examine(Launch::outside_projects(command.clone(), hello.env, &paths)).await {
+    let info = client_info(Origin::Script, agent, &paths);
+    let command = info.agent.unwrap_or_else(|| config.agent(&paths));
+    match login::examine(Launch::outside_projects(command.clone(), info.env, &paths)).await {
         Ok((name, login)) => {
             report("agent", Ok(name.unwrap_or_else(|| command.to_string())))?;
             match login {
                 Login::Present => report("login", Ok("logged in".to_owned()))?,
                 Login::Likely | Login::Unknown => {
-                    say("?     login    not checked: the agent opens a session, and says no more before a prompt")?;
+                    print_line(
+                        "?     login    not checked: the agent opens a session, and says no more before a prompt",
+                    )?;
                 }
                 Login::Missing(words) => {
                     report(
                         "login",
-                        Err(anyhow::anyhow!("The agent is not logged in. Run `friday`, and /login there.{words}")),
+                        Err(anyhow::anyhow!(
+                            "The agent is not logged in. Run `friday`, and /login there.{words}"
+                        )),
                     )?;
                 }
             }
@@ -83,27 +98,34 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<Status> {
 fn database(paths: &Paths) -> Result<String> {
     create_private_dir(&paths.state)?;
     tempfile::tempfile_in(&paths.state).with_context(|| cannot_write(&paths.state))?;
-    let is_there = store::peek(&paths.database(), |db| db.check_integrity().map(|()| true))?;
-    Ok(if is_there { format!("{} is whole", paths.database().display()) } else { "none yet".to_owned() })
+    let is_there = store::peek(&paths.database(), |db| store::check_integrity(db).map(|()| true))?;
+    Ok(if is_there {
+        format!("{} is whole", paths.database().display())
+    } else {
+        "none yet".to_owned()
+    })
 }
 
 async fn core(paths: &Paths) -> Result<Option<Snapshot>> {
-    match ipc::knock(paths, Intent::Peek).await? {
-        Some(core) => core.snapshot().await,
+    match contact(paths, Intent::Peek).await? {
+        Some(core) => Ok(core.snapshot().await?),
         None => Ok(None),
     }
 }
 
 /// It does not poll, which would disturb a running bridge; that bridge knows of a second poller.
 async fn telegram(paths: &Paths, config: &Config, bridge_trouble: Option<String>) -> Result<String> {
-    let Some(token) = Token::load(paths)? else { return Ok("off; `friday telegram setup` turns it on".to_owned()) };
+    let Some(token) = Token::load(paths)? else {
+        return Ok("off; `friday telegram setup` turns it on".to_owned());
+    };
     let api = Api::new(token, &config.telegram.api_url)?;
     let bot = api.username().await?;
     api.check_no_webhook().await?;
     if let Some(trouble) = bridge_trouble {
         bail!(trouble);
     }
-    let users = store::peek(&paths.database(), |db| db.paired_users())?.len() + config.telegram.allowed_users.len();
+    let users =
+        store::peek(&paths.database(), store::telegram::paired_users)?.len() + config.telegram.allowed_users.len();
     ensure!(users > 0, "@{bot} lets nobody in yet. Run `friday telegram pair`.");
     Ok(format!("@{bot}, with {}", pluralize(users, "allowed user")))
 }

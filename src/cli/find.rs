@@ -1,19 +1,15 @@
 //! `friday find`
 
-use crate::model::Paths;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::Status;
-use super::here;
-use super::remark;
-use super::say;
-use super::say_json;
+use super::lookup;
+use super::output::{ExitStatus, eprint_line, print_json, print_line};
 use crate::config::Config;
-use crate::project;
-use crate::project::Found;
+use crate::model::Paths;
+use crate::project::{self, Found};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,29 +25,36 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(paths: &Paths, args: Args) -> Result<Status> {
-    let scope = Config::load(paths).and_then(|config| here::scope(paths, &config, args.within.as_deref()));
+pub fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
+    let scope = Config::load(paths).and_then(|config| lookup::scope(paths, &config, args.within.as_deref()));
     let (error, status) = match scope.map(|scope| project::find(&scope, &args.query)) {
         Ok(Ok(Found::Match(project))) => {
-            if args.json { say_json(&json!({ "match": project.shown })) } else { here::print_path(&project) }?;
-            return Ok(Status::Done);
+            if args.json {
+                print_json(&json!({ "match": project.shown }))
+            } else {
+                lookup::print_path(&project)
+            }?;
+            return Ok(ExitStatus::Done);
         }
         Ok(Ok(Found::Candidates(candidates))) => {
             if args.json {
-                let paths: Vec<_> = candidates.iter().map(|candidate| candidate.path.to_string_lossy()).collect();
-                say_json(&json!({ "candidates": paths }))?;
+                let paths: Vec<_> = candidates
+                    .iter()
+                    .map(|candidate| candidate.path.to_string_lossy())
+                    .collect();
+                print_json(&json!({ "candidates": paths }))?;
             } else {
-                say(&project::list_candidates(&candidates))?;
+                print_line(&project::list_candidates(&candidates))?;
             }
-            return Ok(Status::Candidates);
+            return Ok(ExitStatus::Candidates);
         }
-        Ok(Err(error)) => (error.to_string(), here::status_of(&error)),
-        Err(error) => (format!("{error:#}"), Status::Failed),
+        Ok(Err(error)) => (error.to_string(), lookup::status_of(&error)),
+        Err(error) => (format!("{error:#}"), ExitStatus::Failed),
     };
     if args.json {
-        say_json(&json!({ "error": error }))?;
+        print_json(&json!({ "error": error }))?;
     } else {
-        remark(&error);
+        eprint_line(&error);
     }
     Ok(status)
 }

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::Status;
-use super::say;
+use super::output::{ExitStatus, print_line};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Shell {
@@ -12,12 +11,12 @@ pub enum Shell {
     Fish,
 }
 
-pub fn run(shell: Shell) -> Result<Status> {
+pub fn run(shell: Shell) -> Result<ExitStatus> {
     let script = match shell {
         Shell::Bash => concat!(include_str!("init/fcd.sh"), include_str!("init/key.bash")),
         Shell::Zsh => concat!(include_str!("init/fcd.sh"), include_str!("init/key.zsh")),
         Shell::Fish => include_str!("init/fcd.fish"),
     };
-    say(script.trim_end())?;
-    Ok(Status::Done)
+    print_line(script.trim_end())?;
+    Ok(ExitStatus::Done)
 }

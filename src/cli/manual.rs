@@ -1,28 +1,27 @@
 //! `friday completions` and `friday man`: the command line, described for other programs.
 
-use crate::protocol::command;
-use std::io;
-use std::io::Write;
+use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::Cli;
-use super::Status;
+use super::output::ExitStatus;
+use crate::protocol::help_text;
 
-pub fn completions(shell: Shell) -> Result<Status> {
+pub fn completions(mut command: clap::Command, shell: Shell) -> Result<ExitStatus> {
     // The generator panics when its output is closed, so it gets a buffer.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "friday", &mut script);
+    clap_complete::generate(shell, &mut command, "friday", &mut script);
     io::stdout().write_all(&script)?;
-    Ok(Status::Done)
+    Ok(ExitStatus::Done)
 }
 
 /// One page, with every subcommand's options on it.
-pub fn man() -> Result<Status> {
-    let (mut command, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
+pub fn man(command: clap::Command) -> Result<ExitStatus> {
+    let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let mut command = command.disable_help_subcommand(true);
+    let mut page = Vec::new();
     command.build();
     let main = Man::new(command.clone());
     main.render_title(&mut page)?;
@@ -30,16 +29,18 @@ pub fn man() -> Result<Status> {
     main.render_synopsis_section(&mut page)?;
     main.render_options_section(&mut page)?;
     let literal = |title: &str, text: &str| {
-        let lines: String =
-            text.lines().map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-"))).collect();
+        let lines: String = text
+            .lines()
+            .map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-")))
+            .collect();
         format!(".SH \"{title}\"\n.nf\n{lines}.fi\n")
     };
     for subcommand in command.get_subcommands_mut() {
         let title = format!("FRIDAY {}", subcommand.get_name().to_uppercase());
         page.extend(literal(&title, &subcommand.render_help().to_string()).bytes());
     }
-    page.extend(literal("SLASH COMMANDS", &command::help()).bytes());
-    page.extend(literal("EXAMPLES", super::EXAMPLES.trim_start_matches("Examples:\n")).bytes());
+    page.extend(literal("SLASH COMMANDS", &help_text()).bytes());
+    page.extend(literal("EXAMPLES", examples.trim_start_matches("Examples:\n")).bytes());
     io::stdout().write_all(&page)?;
-    Ok(Status::Done)
+    Ok(ExitStatus::Done)
 }

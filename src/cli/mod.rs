@@ -1,10 +1,13 @@
-//! The command line: one file per subcommand.
+//! The command line, with a file for each subcommand. It is the only place that wires the other modules together.
 
+mod client_info;
 mod doctor;
+mod entry;
 mod find;
-mod here;
 mod init;
+mod lookup;
 mod manual;
+mod output;
 mod pick;
 mod send;
 mod serve;
@@ -14,150 +17,4 @@ mod stop;
 mod telegram;
 mod terminal;
 
-use crate::model::AgentCommand;
-use crate::model::Paths;
-use crate::util::text::is_unsafe;
-use crate::util::text::sanitize;
-use std::io;
-use std::io::Write;
-use std::process::ExitCode;
-use std::time::Duration;
-
-use anyhow::Result;
-use clap::Parser;
-use clap::Subcommand;
-
-const EXAMPLES: &str = "\
-Examples:
-  friday                        come back where you left off
-  friday floaty                 go to the project whose name contains \"floaty\"
-  friday . --agent opencode     work in this folder, with another agent
-  friday send 'run the tests'   one prompt, from a script
-  cd \"$(friday find flash)\"     use the finder from the shell
-
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 several candidates.";
-
-/// Keep several projects going with a coding agent.
-#[derive(Parser)]
-#[command(name = "friday", version, after_help = EXAMPLES)]
-pub struct Cli {
-    /// A project's name, part of it, or a path
-    project: Option<String>,
-
-    /// A built-in agent's name, or the command line of any ACP agent [env: FRIDAY_AGENT]
-    #[arg(long, global = true)]
-    agent: Option<AgentCommand>,
-
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Print the path of the project that a query names
-    Find(find::Args),
-    /// Choose a project in the picker, and print its path
-    Pick(pick::Args),
-    /// Send a prompt or a slash command, and print the reply
-    Send(send::Args),
-    /// Show the core and the open projects
-    Status(status::Args),
-    /// Run the core in the foreground
-    Serve(serve::Args),
-    /// End the core and its agents
-    Stop,
-    /// Set up a bot, and pair a phone with it
-    #[command(subcommand)]
-    Telegram(telegram::TelegramCommand),
-    /// Run the core as a systemd user unit, or a launchd agent
-    Service(service::Args),
-    /// Print the shell function `fcd` and its key binding
-    #[command(after_help = "In ~/.bashrc: eval \"$(friday init bash)\"")]
-    Init { shell: init::Shell },
-    /// Check the settings, database, agent, login and bot, and say how to mend each
-    Doctor,
-    /// Print a shell's completions
-    Completions { shell: clap_complete::Shell },
-    /// Print the man page
-    Man,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Done = 0,
-    Failed = 1,
-    Usage = 2,
-    Candidates = 3,
-}
-
-pub fn main() -> ExitCode {
-    let status = run(Cli::parse()).unwrap_or_else(|error| {
-        let reader_left =
-            error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
-        if !reader_left {
-            remark(&format!("{error:#}"));
-        }
-        Status::Failed
-    });
-    ExitCode::from(status as u8)
-}
-
-fn run(cli: Cli) -> Result<Status> {
-    let paths = Paths::from_env()?;
-    let agent = || cli.agent.clone().map_or_else(agent_from_env, |agent| Ok(Some(agent)));
-    match (cli.project, cli.command) {
-        (project, None) => block_on(terminal::run(paths, project, agent()?)),
-        (Some(project), Some(_)) => {
-            remark(&format!("\"{project}\" cannot come before a subcommand. See `friday --help`."));
-            Ok(Status::Usage)
-        }
-        (None, Some(command)) => match command {
-            Command::Find(args) => find::run(&paths, args),
-            Command::Pick(args) => block_on(pick::run(paths, args)),
-            Command::Send(args) => block_on(send::run(paths, args, agent()?)),
-            Command::Status(args) => block_on(status::run(&paths, args)),
-            Command::Serve(args) => block_on(serve::run(paths, args, agent()?)),
-            Command::Stop => block_on(stop::run(&paths)),
-            Command::Telegram(command) => block_on(telegram::run(paths, command, agent()?)),
-            Command::Init { shell } => init::run(shell),
-            Command::Doctor => block_on(doctor::run(paths, agent()?)),
-            Command::Completions { shell } => manual::completions(shell),
-            Command::Man => manual::man(),
-            Command::Service(args) => service::run(&paths, args, agent()?),
-        },
-    }
-}
-
-fn agent_from_env() -> Result<Option<AgentCommand>> {
-    let line = std::env::var("FRIDAY_AGENT").ok().filter(|line| !line.trim().is_empty());
-    line.map(|line| line.parse().map_err(|problem| anyhow::anyhow!("FRIDAY_AGENT: {problem}"))).transpose()
-}
-
-fn block_on(work: impl Future<Output = Result<Status>>) -> Result<Status> {
-    // A spare thread that lingered would wake an idle Friday when it left.
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .thread_keep_alive(Duration::from_millis(500))
-        .build()?;
-    let tasks = tokio::task::LocalSet::new();
-    let status = tasks.block_on(&runtime, work);
-    // The process is about to end: a scan of a dead network disk must not hold it up.
-    std::mem::forget((tasks, runtime));
-    status
-}
-
-/// Prints a result. Unlike `println!`, it survives a closed pipe.
-fn say(text: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", sanitize(text))
-}
-
-/// JSON escapes what a terminal would act on, which keeps the value exact for a program.
-fn say_json(value: &impl serde::Serialize) -> io::Result<()> {
-    let escape = |c: char| if is_unsafe(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
-    say(&serde_json::to_string(value)?.chars().map(escape).collect::<String>())
-}
-
-/// Prints an error or an aside.
-fn remark(text: &str) {
-    _ = writeln!(io::stderr(), "{}", sanitize(text));
-}
+pub use entry::{Cli, main};

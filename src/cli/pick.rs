@@ -1,13 +1,13 @@
 //! `friday pick`
 
-use crate::model::Paths;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Status;
-use super::here;
+use super::lookup;
+use super::output::ExitStatus;
 use crate::config::Config;
+use crate::model::Paths;
 use crate::tui;
 
 #[derive(clap::Args)]
@@ -20,15 +20,17 @@ pub struct Args {
     within: Option<PathBuf>,
 }
 
-pub async fn run(paths: Paths, args: Args) -> Result<Status> {
+pub async fn run(paths: Paths, args: Args) -> Result<ExitStatus> {
     let config = Config::load(&paths)?;
     let (keymap, home) = (config.keys.clone(), paths.home.clone());
     let source = move || {
-        let scope = here::scope(&paths, &config, args.within.as_deref())?;
+        let scope = lookup::scope(&paths, &config, args.within.as_deref())?;
         Ok((scope, None))
     };
     match tui::pick(source, &args.query.unwrap_or_default(), &keymap, home).await? {
-        Some(project) => here::print_path(&project).map(|()| Status::Done).map_err(Into::into),
-        None => Ok(Status::Failed),
+        Some(project) => lookup::print_path(&project)
+            .map(|()| ExitStatus::Done)
+            .map_err(Into::into),
+        None => Ok(ExitStatus::Failed),
     }
 }

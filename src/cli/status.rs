@@ -1,84 +1,200 @@
 //! `friday status`
 
-use crate::model::ConversationState;
-use crate::model::Paths;
-use crate::util::text::one_line;
-use anyhow::Result;
+use std::io;
+
+use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::Status;
-use super::here;
-use super::say;
-use super::say_json;
-use crate::ipc;
-use crate::ipc::Intent;
+use super::lookup;
+use super::output::{ExitStatus, print_json, print_line};
+use crate::client::contact;
+use crate::model::{ConversationState, Paths, StoredConversation, Summary};
 use crate::protocol::Snapshot;
-use crate::store;
-use crate::store::Database;
+use crate::protocol::wire::Intent;
+use crate::store::{self, Database, Store, conversations, projects};
+use crate::util::lock::ProcessLock;
+use crate::util::text::{excerpt, one_line};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print {"running", "pid", "active", "projects": [{"path", "state", "queued"}]}
+    /// Print {"running", "pid", "active", "projects", "conversations"}
     #[arg(long)]
     json: bool,
 }
 
 #[derive(Default, Serialize)]
-struct StatusReport {
+struct Report {
     running: bool,
     pid: Option<u32>,
     active: Option<String>,
-    projects: Vec<Line>,
+    projects: Vec<ProjectRow>,
+    conversations: Vec<ConversationRow>,
 }
 
 #[derive(Serialize)]
-struct Line {
+struct ProjectRow {
     path: String,
     state: ConversationState,
     queued: usize,
 }
 
-pub async fn run(paths: &Paths, args: Args) -> Result<Status> {
-    let snapshot = match ipc::knock(paths, Intent::Peek).await? {
+#[derive(Serialize)]
+struct ConversationRow {
+    /// Text, since the number is too large for readers of JSON that hold numbers as floats.
+    id: String,
+    path: String,
+    title: Option<String>,
+    state: ConversationState,
+    queued: usize,
+    asleep: bool,
+}
+
+pub async fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
+    let snapshot = match contact(paths, Intent::Peek).await? {
         Some(core) => core.snapshot().await?,
         None => None,
     };
-    let report = snapshot.map_or_else(|| store::peek(&paths.database(), stored), |snapshot| Ok(live(snapshot)))?;
+    let report = match snapshot {
+        Some(snapshot) => live(snapshot),
+        None => {
+            migrate_if_outdated(paths)?;
+            store::peek(&paths.database(), stored)?
+        }
+    };
     if args.json {
-        say_json(&report)?;
-        return Ok(Status::Done);
+        print_json(&report)
+    } else {
+        print_report(&report)
+    }?;
+    Ok(ExitStatus::Done)
+}
+
+fn print_report(report: &Report) -> io::Result<()> {
+    match report.pid {
+        Some(pid) => print_line(&format!("Friday is running (pid {pid})."))?,
+        None => print_line("Friday is not running.")?,
     }
-    say(&report.pid.map_or("Friday is not running.".to_owned(), |pid| format!("Friday is running (pid {pid}).")))?;
-    for Line { path, state, queued } in &report.projects {
+    for ProjectRow { path, state, queued } in &report.projects {
         let mark = if report.active.as_ref() == Some(path) { '*' } else { ' ' };
-        let queue = if *queued > 0 { format!(", {queued} queued") } else { String::new() };
-        say(&format!("{mark} {} ({}{queue})", one_line(path), state.name()))?;
+        print_line(&format!("{mark} {} ({})", one_line(path), describe(*state, *queued)))?;
+        let inside: Vec<_> = report.conversations.iter().filter(|row| row.path == *path).collect();
+        if inside.len() > 1 {
+            for row in inside {
+                let title = excerpt(row.title.as_deref().unwrap_or("untitled"), 60);
+                print_line(&format!(
+                    "    {}  {title} ({})",
+                    row.id,
+                    describe(row.state, row.queued)
+                ))?;
+            }
+        }
     }
-    Ok(Status::Done)
+    Ok(())
 }
 
-fn live(Snapshot { pid, tabs, active, .. }: Snapshot) -> StatusReport {
-    StatusReport {
-        running: true,
-        pid: Some(pid),
-        active: tabs.iter().find(|tab| tab.project.id == active).map(|tab| tab.project.shown.clone()),
-        projects: tabs
-            .into_iter()
-            .map(|tab| Line { path: tab.project.shown, state: tab.state, queued: tab.queue.len() })
-            .collect(),
+fn describe(state: ConversationState, queued: usize) -> String {
+    if queued > 0 {
+        format!("{}, {queued} queued", state.name())
+    } else {
+        state.name().to_owned()
     }
 }
 
-fn stored(db: &Database) -> store::Answer<StatusReport> {
-    let mut projects = Vec::new();
-    for (known, seat) in db.projects()? {
-        if let Some(seat) = seat.filter(|_| known.recent().is_some()) {
-            projects.push(Line {
-                path: known.project.shown,
-                state: ConversationState::Idle,
-                queued: db.queue(seat.conversation)?.len(),
+/// One row a folder, with its most urgent state and the sum of its queues.
+fn by_project(conversations: &[ConversationRow]) -> Vec<ProjectRow> {
+    let mut rows: Vec<ProjectRow> = Vec::new();
+    for ConversationRow {
+        path, state, queued, ..
+    } in conversations
+    {
+        if let Some(row) = rows.iter_mut().find(|row| row.path == *path) {
+            row.state = row.state.max(*state);
+            row.queued += queued;
+        } else {
+            rows.push(ProjectRow {
+                path: path.clone(),
+                state: *state,
+                queued: *queued,
             });
         }
     }
-    Ok(StatusReport { active: here::active(db)?.map(|project| project.shown), projects, ..StatusReport::default() })
+    rows
+}
+
+fn live(
+    Snapshot {
+        pid,
+        conversations,
+        active,
+        ..
+    }: Snapshot,
+) -> Report {
+    let active = conversations
+        .iter()
+        .find(|summary| summary.project.id == active)
+        .map(|summary| summary.project.shown.clone());
+    let row = |Summary {
+                   id,
+                   project,
+                   title,
+                   state,
+                   queued,
+                   is_asleep,
+                   ..
+               }| ConversationRow {
+        id: id.to_string(),
+        path: project.shown,
+        title,
+        state,
+        queued,
+        asleep: is_asleep,
+    };
+    let conversations: Vec<_> = conversations.into_iter().map(row).collect();
+    Report {
+        running: true,
+        pid: Some(pid),
+        active,
+        projects: by_project(&conversations),
+        conversations,
+    }
+}
+
+fn migrate_if_outdated(paths: &Paths) -> Result<()> {
+    if store::peek(&paths.database(), store::is_outdated)? {
+        let _lock = ProcessLock::try_take(&paths.lock())?.context("The core is just starting. Try again.")?;
+        Store::open(&paths.database())?;
+    }
+    Ok(())
+}
+
+fn stored(db: &Database) -> store::ReadResult<Report> {
+    let chosen = projects::recent(db)?;
+    let mut rows = Vec::new();
+    for tab in conversations::tabs(db)? {
+        let StoredConversation {
+            id,
+            project,
+            record,
+            queue,
+            ..
+        } = tab.conversation;
+        if let Some(recent) = chosen.iter().find(|recent| recent.project.id == project) {
+            rows.push(ConversationRow {
+                id: id.to_string(),
+                path: recent.project.shown.clone(),
+                title: record.shown_title().map(str::to_owned),
+                state: ConversationState::Idle,
+                queued: queue.len(),
+                asleep: true,
+            });
+        }
+    }
+    let active = lookup::active(db)?.map(|project| project.shown);
+    Ok(Report {
+        running: false,
+        pid: None,
+        active,
+        projects: by_project(&rows),
+        conversations: rows,
+    })
 }

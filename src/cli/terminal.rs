@@ -1,25 +1,27 @@
 //! `friday` without a subcommand: the terminal UI.
 
-use crate::model::AgentCommand;
-use crate::model::Origin;
-use crate::model::Paths;
-use std::io;
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Context, Result, ensure};
 
-use super::Status;
-use super::here;
-use super::remark;
-use super::say;
+use super::client_info::client_info;
+use super::lookup;
+use super::output::{ExitStatus, eprint_line, print_line};
+use crate::client::{Connector, VersionMismatch};
 use crate::config::Config;
-use crate::ipc;
+use crate::model::{AgentCommand, Origin, Paths};
 use crate::tui;
+use crate::util::process::own_program;
 
-pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand>) -> Result<Status> {
+pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand>) -> Result<ExitStatus> {
     let config = Config::load(&paths)?;
-    let project = match query.map(|query| here::choose(&paths, &config, &query)).transpose()?.transpose() {
+    let project = match query
+        .map(|query| lookup::choose(&paths, &config, &query))
+        .transpose()?
+        .transpose()
+    {
         Ok(project) => project,
         Err(status) => return Ok(status),
     };
@@ -27,11 +29,22 @@ pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "Friday needs a terminal. From a script or a pipe, use `friday send`."
     );
-    let starter = ipc::Starter::new(paths.clone(), ipc::hello(Origin::Terminal, agent, &paths))?;
-    let parting = tui::run(paths, config, starter, project).await?;
-    for text in &parting.unsaved {
-        remark(&format!("This was not saved, so here it is:\n{text}"));
+    let program = own_program()?;
+    let connector = Connector::new(paths.clone(), client_info(Origin::Terminal, agent.clone(), &paths))?;
+    let exit = tui::run(paths, config, connector, project).await?;
+    for text in &exit.unsaved {
+        eprint_line(&format!("This was not saved, so here it is:\n{text}"));
     }
-    parting.reason?.as_deref().map(say).transpose()?;
-    Ok(Status::Done)
+    match exit.reason {
+        Ok(Some(reason)) => print_line(&reason)?,
+        Ok(None) => {}
+        // The core has restarted as a new version, so the terminal does too.
+        Err(error) if error.is::<VersionMismatch>() && exit.was_attached && exit.unsaved.is_empty() => {
+            let arguments = agent.map(|agent| format!("--agent={agent}"));
+            let error = Command::new(&program).args(arguments).exec();
+            return Err(error).with_context(|| format!("Cannot restart from \"{}\"", program.display()));
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(ExitStatus::Done)
 }

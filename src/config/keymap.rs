@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crossterm::event::KeyCode;
-use crossterm::event::KeyEvent;
-use crossterm::event::KeyModifiers;
-use serde::Deserialize;
-use serde::Deserializer;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeyAction {
     Picker,
+    Overview,
+    NewConversation,
     NextTab,
     Tab(u8),
     Send,
@@ -40,12 +39,19 @@ pub struct Binding {
 }
 
 const fn bind(action: KeyAction, name: &'static str, defaults: &'static [&'static str], does: &'static str) -> Binding {
-    Binding { action, name, defaults, does }
+    Binding {
+        action,
+        name,
+        defaults,
+        does,
+    }
 }
 
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = &[
     bind(KeyAction::Picker, "picker", &["ctrl-p"], "find a project"),
+    bind(KeyAction::Overview, "overview", &["ctrl-l"], "overview of all conversations"),
+    bind(KeyAction::NewConversation, "new", &["alt-n"], "another conversation in this folder"),
     bind(KeyAction::NextTab, "next_tab", &["ctrl-n"], "next tab, waiting ones first"),
     bind(KeyAction::Send, "send", &["enter"], "send"),
     bind(KeyAction::Newline, "newline", &["shift-enter", "alt-enter", "ctrl-j"], "new line"),
@@ -61,7 +67,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(KeyAction::Copy, "copy", &["ctrl-y"], "copy the last answer"),
     bind(KeyAction::NextMode, "next_mode", &["shift-tab"], "next mode"),
     bind(KeyAction::Suspend, "suspend", &["ctrl-z"], "suspend"),
-    bind(KeyAction::Dismiss, "dismiss", &["ctrl-x"], "in the picker: close a tab, or forget a project"),
+    bind(KeyAction::Dismiss, "dismiss", &["ctrl-x"], "in the picker or overview: close a tab, or forget a project"),
     bind(KeyAction::Help, "help", &["f1"], "help"),
     bind(KeyAction::Tab(1), "tab_1", &["alt-1"], "tab 1"),
     bind(KeyAction::Tab(2), "tab_2", &["alt-2"], "tab 2"),
@@ -87,7 +93,10 @@ impl Default for Keymap {
 impl Keymap {
     pub fn action(&self, event: KeyEvent) -> Option<KeyAction> {
         let pressed = Key::new(event.code, event.modifiers);
-        self.0.iter().find(|(_, keys)| keys.contains(&pressed)).map(|(action, _)| *action)
+        self.0
+            .iter()
+            .find(|(_, keys)| keys.contains(&pressed))
+            .map(|(action, _)| *action)
     }
 
     /// Every key of `action`, as help shows them.
@@ -97,7 +106,10 @@ impl Keymap {
 
     /// The first key of `action`, for a hint.
     pub fn label(&self, action: KeyAction) -> String {
-        self.labels(action).into_iter().next().unwrap_or_else(|| "(unbound)".to_owned())
+        self.labels(action)
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| "(unbound)".to_owned())
     }
 
     fn conflict(&self) -> Option<String> {
@@ -106,7 +118,9 @@ impl Keymap {
             for key in &self.0[action] {
                 if let Some((_, other)) = taken.iter().find(|(used, by)| *used == key && by != name) {
                     let key = key.label();
-                    return Some(format!("{key} is bound to both `{other}` and `{name}`; give one another key"));
+                    return Some(format!(
+                        "{key} is bound to both `{other}` and `{name}`; give one another key"
+                    ));
                 }
                 taken.push((key, name));
             }
@@ -143,8 +157,11 @@ impl Key {
     }
 
     fn label(&self) -> String {
-        let modifiers =
-            [(KeyModifiers::CONTROL, "Ctrl+"), (KeyModifiers::ALT, "Alt+"), (KeyModifiers::SHIFT, "Shift+")];
+        let modifiers = [
+            (KeyModifiers::CONTROL, "Ctrl+"),
+            (KeyModifiers::ALT, "Alt+"),
+            (KeyModifiers::SHIFT, "Shift+"),
+        ];
         let held = modifiers.iter().filter(|(modifier, _)| self.1.contains(*modifier));
         let name = match self.0 {
             KeyCode::Char(c) if c != ' ' => c.to_uppercase().to_string(),
@@ -187,7 +204,10 @@ impl TryFrom<Written> for Keys {
             Written::One(key) => vec![key],
             Written::Several(keys) => keys,
         };
-        keys.iter().map(|key| Key::parse(key)).collect::<Result<_, _>>().map(Self)
+        keys.iter()
+            .map(|key| Key::parse(key))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -195,8 +215,17 @@ impl<'de> Deserialize<'de> for Keymap {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let mut keymap = Self::default();
         let rebound = BTreeMap::<KeyAction, Keys>::deserialize(input)?;
-        keymap.0.extend(rebound.into_iter().map(|(action, keys)| (action, keys.0)));
-        keymap.conflict().map_or(Ok(keymap), |conflict| Err(D::Error::custom(conflict)))
+        // The user's keys beat the defaults, so a new default never breaks their settings.
+        for defaults in keymap.0.values_mut() {
+            defaults.retain(|key| rebound.values().all(|keys| !keys.0.contains(key)));
+        }
+        keymap
+            .0
+            .extend(rebound.into_iter().map(|(action, keys)| (action, keys.0)));
+        match keymap.conflict() {
+            Some(conflict) => Err(D::Error::custom(conflict)),
+            None => Ok(keymap),
+        }
     }
 }
 
@@ -222,9 +251,23 @@ mod tests {
     }
 
     #[test]
+    fn a_bound_key_beats_a_default_and_leaves_the_actions_other_keys() {
+        let keymap: Keymap = toml::from_str("picker = ['ctrl-l', 'ctrl-j']").unwrap();
+        assert_eq!(
+            keymap.action(KeyEvent::new(KeyCode::Char('l'), KeyModifiers::CONTROL)),
+            Some(KeyAction::Picker)
+        );
+        assert_eq!(keymap.label(KeyAction::Overview), "(unbound)");
+        assert_eq!(keymap.labels(KeyAction::Newline), ["Shift+Enter", "Alt+Enter"]);
+    }
+
+    #[test]
     fn bad_bindings_are_named() {
         for (line, cause) in [
-            ("picker = 'ctrl-n'", "Ctrl+N is bound to both `picker` and `next_tab`"),
+            (
+                "picker = 'ctrl-n'\nnext_tab = 'ctrl-n'",
+                "Ctrl+N is bound to both `picker` and `next_tab`",
+            ),
             ("picker = 'p'", "needed for typing"),
             ("picker = 'hyper-x'", "is not a key"),
             ("pikcer = 'ctrl-t'", "unknown action `pikcer`"),

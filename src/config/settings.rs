@@ -1,20 +1,16 @@
 //! The optional settings file.
 
-use super::keymap::Keymap;
-use crate::model::AgentCommand;
-use crate::model::Paths;
-use crate::util::files::expand_home;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use anyhow::anyhow;
-use anyhow::bail;
-use serde::Deserialize;
-use serde::Deserializer;
+use anyhow::{Result, anyhow, bail};
 use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use super::keymap::Keymap;
+use crate::model::{AgentCommand, Paths};
+use crate::util::files::expand_home;
 
 const DEFAULT_ROOTS: [&str; 6] = ["~/Code", "~/code", "~/src", "~/dev", "~/work", "~/projects"];
 
@@ -44,7 +40,11 @@ pub struct TelegramConfig {
 
 impl Default for TelegramConfig {
     fn default() -> Self {
-        Self { allowed_users: Vec::new(), mirror: true, api_url: "https://api.telegram.org".to_owned() }
+        Self {
+            allowed_users: Vec::new(),
+            mirror: true,
+            api_url: "https://api.telegram.org".to_owned(),
+        }
     }
 }
 
@@ -130,7 +130,9 @@ fn rooted<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D::Error>
 }
 
 fn web_address<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
-    let url = url::Url::parse(&String::deserialize(input)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url::Url::parse(&String::deserialize(input)?)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     url.map(|url| url.as_str().trim_end_matches('/').to_owned())
         .ok_or_else(|| D::Error::custom("expected an address that starts with https://"))
 }

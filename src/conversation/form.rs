@@ -1,19 +1,14 @@
 //! An agent's form, asked one field at a time so that every front end needs only a list of options.
 
-use crate::model::Answer;
-use crate::model::FieldKind;
-use crate::model::FormField;
-use crate::model::OptionKind;
-use crate::model::Question;
-use crate::model::QuestionId;
-use crate::model::QuestionKind;
-use crate::model::QuestionOption;
-use crate::model::Response;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::Value;
+
+use crate::model::{
+    Answer, FieldKind, FormField, OptionKind, Question, QuestionId, QuestionKind, QuestionOption, Response,
+};
+
+pub const NOT_OPEN: &str = "That question is no longer open.";
 
 #[derive(Debug)]
 pub struct Form {
@@ -33,19 +28,30 @@ pub enum FormProgress {
 
 impl Form {
     pub fn new(message: String, fields: Vec<FormField>) -> Self {
-        Self { message, fields: fields.into(), ticked: BTreeSet::new(), values: BTreeMap::new() }
+        Self {
+            message,
+            fields: fields.into(),
+            ticked: BTreeSet::new(),
+            values: BTreeMap::new(),
+        }
     }
 
     pub fn question(&self, id: QuestionId) -> Question {
-        let offer = |label: String| QuestionOption { label, kind: OptionKind::Other };
+        let option = |label: String| QuestionOption {
+            label,
+            kind: OptionKind::Other,
+        };
         let field = self.fields.front();
-        let mut options: Vec<_> = match field.map(|field| &field.shape) {
-            None => vec![offer("Continue".to_owned())],
-            Some(FieldKind::One(options)) => options.iter().map(|(label, _)| offer(label.clone())).collect(),
+        let mut options: Vec<_> = match field.map(|field| &field.kind) {
+            None => vec![option("Continue".to_owned())],
+            Some(FieldKind::One(options)) => options.iter().map(|(label, _)| option(label.clone())).collect(),
             Some(FieldKind::Many(options)) => {
                 let tick = |index| if self.ticked.contains(&index) { 'x' } else { ' ' };
-                let boxes = options.iter().enumerate().map(|(index, (label, _))| format!("[{}] {label}", tick(index)));
-                boxes.chain(["Done".to_owned()]).map(offer).collect()
+                let boxes = options
+                    .iter()
+                    .enumerate()
+                    .map(|(index, (label, _))| format!("[{}] {label}", tick(index)));
+                boxes.chain(["Done".to_owned()]).map(option).collect()
             }
             Some(FieldKind::Text | FieldKind::Integer | FieldKind::Number) => Vec::new(),
         };
@@ -59,28 +65,40 @@ impl Form {
             label: if can_skip { "Skip" } else { "Decline" }.to_owned(),
             kind: OptionKind::Reject,
         });
-        let label = field.map(|field| field.label.as_str()).filter(|label| !label.is_empty());
+        let label = field
+            .map(|field| field.label.as_str())
+            .filter(|label| !label.is_empty());
         let title = label.map_or_else(|| self.message.clone(), |label| format!("{} · {label}", self.message));
-        Question { id, kind, title, subject: None, options }
+        Question {
+            id,
+            kind,
+            title,
+            subject: None,
+            options,
+        }
     }
 
     pub fn respond(&mut self, question: &Question, response: &Response) -> Result<FormProgress, &'static str> {
         let chosen = match response {
-            Response::Option(index) => question.options.get(*index).map(|offer| (*index, offer)),
+            Response::Option(index) => question.options.get(*index).map(|option| (*index, option)),
             Response::Text { .. } => None,
         };
-        let is_refusal = chosen.is_some_and(|(_, offer)| offer.kind == OptionKind::Reject);
+        let is_refusal = chosen.is_some_and(|(_, option)| option.kind == OptionKind::Reject);
         let Some(field) = self.fields.front().filter(|field| !(is_refusal && field.is_required)) else {
-            let answer = if is_refusal { Answer::Declined } else { Answer::Filled(BTreeMap::new()) };
+            let answer = if is_refusal {
+                Answer::Declined
+            } else {
+                Answer::Filled(BTreeMap::new())
+            };
             return Ok(FormProgress::Settled(
-                chosen.map(|(_, offer)| offer.label.clone()).unwrap_or_default(),
+                chosen.map(|(_, option)| option.label.clone()).unwrap_or_default(),
                 Some(answer),
             ));
         };
-        let (key, value, verdict) = match (&field.shape, response, chosen) {
+        let (key, value, verdict) = match (&field.kind, response, chosen) {
             _ if is_refusal => (&field.key, None, "Skipped".to_owned()),
-            (FieldKind::One(options), _, Some((index, offer))) => {
-                (&field.key, Some(options[index].1.clone()), offer.label.clone())
+            (FieldKind::One(options), _, Some((index, option))) => {
+                (&field.key, Some(options[index].1.clone()), option.label.clone())
             }
             (FieldKind::Many(options), _, Some((index, _))) if index < options.len() => {
                 if !self.ticked.remove(&index) {
@@ -95,9 +113,11 @@ impl Form {
             }
             (shape, Response::Text { text, .. }, _) => {
                 let value = match shape {
-                    FieldKind::Integer => {
-                        text.trim().parse::<i64>().or(Err("The agent needs a whole number, such as 3."))?.into()
-                    }
+                    FieldKind::Integer => text
+                        .trim()
+                        .parse::<i64>()
+                        .or(Err("The agent needs a whole number, such as 3."))?
+                        .into(),
                     FieldKind::Number => text
                         .trim()
                         .parse()
@@ -107,14 +127,24 @@ impl Form {
                         .into(),
                     _ => text.as_str().into(),
                 };
-                (field.own_words.as_ref().unwrap_or(&field.key), Some(value), text.clone())
+                (
+                    field.own_words.as_ref().unwrap_or(&field.key),
+                    Some(value),
+                    text.clone(),
+                )
             }
-            _ => return Err(super::questions::NOT_OPEN),
+            _ => return Err(NOT_OPEN),
         };
         self.values.extend(value.map(|value| (key.clone(), value)));
         self.fields.pop_front();
         self.ticked.clear();
-        let answer = || if self.values.is_empty() { Answer::Declined } else { Answer::Filled(self.values.clone()) };
+        let answer = || {
+            if self.values.is_empty() {
+                Answer::Declined
+            } else {
+                Answer::Filled(self.values.clone())
+            }
+        };
         Ok(FormProgress::Settled(verdict, self.fields.is_empty().then(answer)))
     }
 }

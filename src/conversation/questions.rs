@@ -1,210 +1,217 @@
 //! Questions that wait for the user.
 
-use crate::model::AgentRequest;
-use crate::model::Answer;
-use crate::model::EntryKind;
-use crate::model::FormField;
-use crate::model::Meaning;
-use crate::model::OptionKind;
-use crate::model::Origin;
-use crate::model::PromptId;
-use crate::model::Question;
-use crate::model::QuestionId;
-use crate::model::QuestionKind;
-use crate::model::QuestionOption;
-use crate::model::Response;
-use crate::model::ToolCall;
-use crate::model::ToolOutput;
-use crate::model::ToolPatch;
-use crate::model::TrustQuestion;
-use crate::util::text::excerpt;
-use crate::util::text::reveal_hidden;
 use std::sync::Arc;
 
-use super::Conversation;
-use super::Effect;
-use super::Link;
-use super::form::Form;
-use super::form::FormProgress;
+use super::form::{Form, FormProgress, NOT_OPEN};
+use crate::model::{
+    Answer, FormField, Grant, Meaning, OptionKind, Question, QuestionId, QuestionKind, QuestionOption, Response,
+    ToolCall, ToolOutput, TrustQuestion,
+};
+use crate::util::text::{excerpt, reveal_hidden};
 
-pub(super) const NOT_OPEN: &str = "That question is no longer open.";
-
-#[derive(Debug)]
-pub(super) struct Pending {
-    /// What the agent knows it by. Each field of a form is a question with an id of its own.
-    asked_as: QuestionId,
-    question: Arc<Question>,
-    about: About,
+#[derive(Debug, Default)]
+pub struct Questions {
+    open: Vec<OpenQuestion>,
+    settled: Vec<Settled>,
 }
 
 #[derive(Debug)]
-enum About {
+struct OpenQuestion {
+    /// What the agent knows it by. Each field of a form is a question with an id of its own.
+    asked_as: QuestionId,
+    question: Arc<Question>,
+    source: Source,
+}
+
+#[derive(Debug)]
+enum Source {
     Approval,
     Form(Form),
     Trust(TrustQuestion),
 }
 
-impl Conversation {
-    pub fn questions(&self) -> impl Iterator<Item = &Arc<Question>> {
-        self.questions.iter().map(|pending| &pending.question)
+#[derive(Debug)]
+pub struct Settled {
+    pub question: QuestionId,
+    /// The question and its answer, for the transcript.
+    pub text: String,
+    pub consequence: Consequence,
+}
+
+#[derive(Debug)]
+pub enum Consequence {
+    /// A form goes on with its next field.
+    Nothing,
+    TellAgent(QuestionId, Answer),
+    Trusted(Vec<Grant>),
+    NotTrusted,
+}
+
+impl Questions {
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Question>> {
+        self.open.iter().map(|open| &open.question)
     }
 
-    /// Asks before the agent starts in a folder that configures it.
-    pub fn ask_trust(&mut self, untrusted: TrustQuestion) {
-        let offers = untrusted.options.clone().map(|it| QuestionOption { label: it.label, kind: OptionKind::Other });
-        let cancel = QuestionOption { label: "Cancel".to_owned(), kind: OptionKind::Reject };
-        let warning = ToolOutput { diff_of: None, text: untrusted.warning.clone() };
+    pub fn first(&self) -> Option<&Arc<Question>> {
+        self.iter().next()
+    }
+
+    pub fn get(&self, id: QuestionId) -> Option<&Arc<Question>> {
+        self.iter().find(|question| question.id == id)
+    }
+
+    pub fn take_settled(&mut self) -> Vec<Settled> {
+        std::mem::take(&mut self.settled)
+    }
+
+    pub fn ask_trust(&mut self, trust: TrustQuestion) {
+        let trusting = trust.options.iter().map(|option| QuestionOption {
+            label: option.label.clone(),
+            kind: OptionKind::Other,
+        });
+        let cancel = QuestionOption {
+            label: "Cancel".to_owned(),
+            kind: OptionKind::Reject,
+        };
+        let warning = ToolOutput {
+            diff_of: None,
+            text: trust.warning.clone(),
+        };
         let question = Question {
             id: QuestionId::fresh(),
-            title: "Trust this folder?".to_owned(),
-            subject: Some(ToolCall { output: vec![warning], ..ToolCall::default() }),
-            options: offers.into_iter().chain([cancel]).collect(),
             kind: QuestionKind::Trust,
+            title: "Trust this folder?".to_owned(),
+            subject: Some(ToolCall {
+                output: vec![warning],
+                ..ToolCall::default()
+            }),
+            options: trusting.chain([cancel]).collect(),
         };
-        self.ask(question, About::Trust(untrusted));
+        self.ask(question, Source::Trust(trust));
     }
 
-    pub(super) fn ask_approval(&mut self, id: QuestionId, mut patch: ToolPatch, mut options: Vec<QuestionOption>) {
-        if !self.tools.contains_key(&patch.id) {
-            patch.title.get_or_insert_with(|| "A tool call".to_owned());
-        }
-        let Some((title, tool)) = self.patch_tool(patch) else { return };
-        let (title, mut subject) = (reveal_hidden(&tool.headline(title)), tool.clone());
+    pub fn ask_approval(&mut self, id: QuestionId, title: &str, tool: &ToolCall, mut options: Vec<QuestionOption>) {
+        let mut subject = tool.clone();
         subject.input = reveal_hidden(&subject.input);
         for output in &mut subject.output {
             output.text = reveal_hidden(&output.text);
             output.diff_of = output.diff_of.as_deref().map(reveal_hidden);
         }
-        for offer in &mut options {
-            offer.label = reveal_hidden(&offer.label);
+        for option in &mut options {
+            option.label = reveal_hidden(&option.label);
         }
+        let title = reveal_hidden(&tool.headline(title));
         self.ask(
-            Question { id, kind: QuestionKind::Approval, title, subject: Some(subject), options },
-            About::Approval,
+            Question {
+                id,
+                kind: QuestionKind::Approval,
+                title,
+                subject: Some(subject),
+                options,
+            },
+            Source::Approval,
         );
     }
 
-    pub(super) fn ask_form(&mut self, id: QuestionId, message: String, fields: Vec<FormField>) {
+    pub fn ask_form(&mut self, id: QuestionId, message: String, fields: Vec<FormField>) {
         let form = Form::new(message, fields);
-        self.ask(form.question(id), About::Form(form));
+        self.ask(form.question(id), Source::Form(form));
     }
 
-    fn ask(&mut self, question: Question, about: About) {
-        if matches!(&self.link, Link::Ready { turn: Some(turn), .. } if turn.cancelling) {
-            return self.tell_agent(question.id, Answer::Dismissed);
-        }
-        self.questions.push(Pending { asked_as: question.id, question: question.into(), about });
-        self.changed = true;
+    fn ask(&mut self, question: Question, source: Source) {
+        self.open.push(OpenQuestion {
+            asked_as: question.id,
+            question: question.into(),
+            source,
+        });
     }
 
-    /// The error says why the response was not taken. The words of a refusal must be queued already.
+    /// The error says why the response was not taken.
     pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
-        let question = self.question(id).ok_or(NOT_OPEN)?.clone();
-        let Response::Text { id: prompt, text } = response else { return Ok(self.respond(id, response, None)?) };
+        let question = self.get(id).ok_or(NOT_OPEN)?.clone();
+        let Response::Text { text, .. } = response else {
+            return Ok(self.respond(id, response, None)?);
+        };
         match question.interpret(text) {
             Meaning::Pick(option) => self.respond(id, &Response::Option(option), None)?,
             Meaning::Words => self.respond(id, response, None)?,
-            Meaning::Refusal => self.refuse_with(&question, *prompt),
+            Meaning::Refusal => self.reject(&question, None),
             Meaning::Prompt | Meaning::Unclear => return Err(question.ask_for_number()),
         }
         Ok(())
     }
 
-    pub fn question(&self, id: QuestionId) -> Option<&Arc<Question>> {
-        self.questions().find(|question| question.id == id)
-    }
-
-    fn refuse_with(&mut self, question: &Question, reason: PromptId) {
-        if let Some(place) = self.queue.iter().position(|prompt| prompt.id == reason) {
-            self.queue[..=place].rotate_right(1);
-        }
-        self.reject(question, None);
-    }
-
-    fn reject(&mut self, question: &Question, verdict: Option<&str>) {
+    /// `verdict` takes the place of the option's label in the transcript.
+    pub fn reject(&mut self, question: &Question, verdict: Option<&str>) {
         let rejection = question.option(OptionKind::Reject).map(Response::Option);
         if rejection.is_none_or(|rejection| self.respond(question.id, &rejection, verdict).is_err()) {
-            self.dismiss(|pending| pending.question.id == question.id, verdict.unwrap_or("Refused"));
+            self.dismiss(|open| open.question.id == question.id, verdict.unwrap_or("Refused"));
         }
     }
 
     fn respond(&mut self, id: QuestionId, response: &Response, verdict: Option<&str>) -> Result<(), &'static str> {
-        let index = self.questions.iter().position(|pending| pending.question.id == id).ok_or(NOT_OPEN)?;
-        let Pending { asked_as, question, about } = &mut self.questions[index];
-        let (asked_as, asked) = (*asked_as, question.clone());
-        let (words, answer) = match (about, response) {
-            (About::Form(form), _) => {
-                let step = form.respond(&asked, response)?;
-                self.changed = true;
-                let FormProgress::Settled(words, answer) = step else {
+        let index = self
+            .open
+            .iter()
+            .position(|open| open.question.id == id)
+            .ok_or(NOT_OPEN)?;
+        let OpenQuestion {
+            asked_as,
+            question,
+            source,
+        } = &mut self.open[index];
+        let asked = question.clone();
+        let label = |option: usize| asked.options.get(option).map(|it| it.label.clone()).ok_or(NOT_OPEN);
+        let (words, consequence) = match (source, response) {
+            (Source::Form(form), _) => match form.respond(&asked, response)? {
+                FormProgress::Ticked => {
                     *question = form.question(id).into();
                     return Ok(());
-                };
-                *question = form.question(QuestionId::fresh()).into();
-                (words, answer)
-            }
-            (_, Response::Option(option)) => {
-                (asked.options.get(*option).ok_or(NOT_OPEN)?.label.clone(), Some(Answer::Option(*option)))
-            }
+                }
+                FormProgress::Settled(words, None) => {
+                    *question = form.question(QuestionId::fresh()).into();
+                    (words, Consequence::Nothing)
+                }
+                FormProgress::Settled(words, Some(answer)) => (words, Consequence::TellAgent(*asked_as, answer)),
+            },
+            (Source::Approval, Response::Option(option)) => (
+                label(*option)?,
+                Consequence::TellAgent(*asked_as, Answer::Option(*option)),
+            ),
+            (Source::Trust(trust), Response::Option(option)) => match trust.options.get(*option) {
+                Some(chosen) => (label(*option)?, Consequence::Trusted(chosen.grants.clone())),
+                None => (label(*option)?, Consequence::NotTrusted),
+            },
             (_, Response::Text { .. }) => return Err(NOT_OPEN),
         };
-        self.decide(&asked, verdict.unwrap_or(&words));
-        let Some(answer) = answer else { return Ok(()) };
-        match self.questions.remove(index).about {
-            About::Approval | About::Form(_) => self.tell_agent(asked_as, answer),
-            About::Trust(untrusted) => self.trust(&untrusted, &answer),
+        if !matches!(consequence, Consequence::Nothing) {
+            self.open.remove(index);
         }
+        self.settle(&asked, verdict.unwrap_or(&words), consequence);
         Ok(())
     }
 
-    fn trust(&mut self, untrusted: &TrustQuestion, answer: &Answer) {
-        match (0..).zip(&untrusted.options).find(|(index, _)| *answer == Answer::Option(*index)) {
-            Some((_, option)) => {
-                self.emit(Effect::Trust(option.grants.clone()));
-                self.emit(Effect::Start);
-            }
-            None => self.fail(
-                "The agent was not started, since the folder is not trusted. The next prompt asks again.".to_owned(),
-            ),
-        }
+    pub fn withdraw(&mut self, id: QuestionId) {
+        self.dismiss(|open| open.asked_as == id, "Withdrawn by the agent");
     }
 
-    /// Rejects what a script's turn asks, for when no person is there to answer.
-    pub fn reject_unattended(&mut self) {
-        const VERDICT: &str = "Rejected, since nobody was there to answer";
-        let origin = match &self.link {
-            Link::Ready { turn: Some(turn), .. } => turn.origin,
-            _ => self.starter,
-        };
-        while origin == Origin::Script
-            && let Some(question) = self.questions.first().map(|pending| pending.question.clone())
-        {
-            self.reject(&question, Some(VERDICT));
-        }
-    }
-
-    pub(super) fn withdraw(&mut self, id: QuestionId) {
-        self.dismiss(|pending| pending.asked_as == id, "Withdrawn by the agent");
-    }
-
-    pub(super) fn dismiss_questions(&mut self) {
+    pub fn dismiss_all(&mut self) {
         self.dismiss(|_| true, "Cancelled");
     }
 
-    fn dismiss(&mut self, which: impl Fn(&Pending) -> bool, verdict: &str) {
-        let dismissed: Vec<_> = self.questions.extract_if(.., |pending| which(pending)).collect();
-        for Pending { asked_as, question, .. } in dismissed {
-            self.decide(&question, verdict);
-            self.tell_agent(asked_as, Answer::Dismissed);
+    fn dismiss(&mut self, which: impl Fn(&OpenQuestion) -> bool, verdict: &str) {
+        let dismissed: Vec<_> = self.open.extract_if(.., |open| which(open)).collect();
+        for OpenQuestion { asked_as, question, .. } in dismissed {
+            self.settle(&question, verdict, Consequence::TellAgent(asked_as, Answer::Dismissed));
         }
     }
 
-    fn decide(&mut self, question: &Question, verdict: &str) {
-        self.add(EntryKind::Decision(question.id), format!("{} → {verdict}", excerpt(&question.title, 200)));
-        self.changed = true;
-    }
-
-    fn tell_agent(&mut self, id: QuestionId, answer: Answer) {
-        self.emit(Effect::AgentRequest(AgentRequest::Answer(id, answer)));
+    fn settle(&mut self, question: &Question, verdict: &str, consequence: Consequence) {
+        let text = format!("{} → {verdict}", excerpt(&question.title, 200));
+        self.settled.push(Settled {
+            question: question.id,
+            text,
+            consequence,
+        });
     }
 }

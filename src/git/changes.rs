@@ -1,12 +1,12 @@
 //! A project's uncommitted changes.
 
-use crate::util::text::excerpt;
-use crate::util::time::Timestamp;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::run::Git;
+use crate::util::text::excerpt;
+use crate::util::time::Timestamp;
 
 const SHOWN_BYTES: usize = 4 << 20;
 
@@ -19,7 +19,15 @@ pub fn diff(dir: &Path) -> Result<String> {
         .or_else(|_| git.run(&["hash-object", "-t", "tree", "/dev/null"]))?;
     let changes = git.run_up_to(
         SHOWN_BYTES,
-        &["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--relative", base.trim(), "--"],
+        &[
+            "diff",
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--relative",
+            base.trim(),
+            "--",
+        ],
     )?;
     let mut diff = changes.text;
     if changes.is_cut {
@@ -27,7 +35,13 @@ pub fn diff(dir: &Path) -> Result<String> {
     }
     let untracked = git.run_up_to(
         SHOWN_BYTES,
-        &["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory"],
+        &[
+            "ls-files",
+            "--others",
+            "--exclude-standard",
+            "--directory",
+            "--no-empty-directory",
+        ],
     )?;
     diff.extend(untracked.text.lines().map(|name| format!("untracked: {name}\n")));
     if untracked.is_cut {
@@ -38,7 +52,9 @@ pub fn diff(dir: &Path) -> Result<String> {
 
 /// Lines like ` M src/main.rs`; none when git fails or is slow.
 pub fn changed_files(dir: &Path) -> Vec<String> {
-    let status = Git::for_preview(dir).run(&["status", "--porcelain"]).unwrap_or_default();
+    let status = Git::for_preview(dir)
+        .run(&["status", "--porcelain"])
+        .unwrap_or_default();
     status.lines().map(str::to_owned).collect()
 }
 
@@ -46,7 +62,16 @@ pub fn changed_files(dir: &Path) -> Vec<String> {
 pub fn last_commit(dir: &Path) -> Option<String> {
     let commit = Git::for_preview(dir).run(&["cat-file", "commit", "HEAD"]).ok()?;
     let (head, message) = commit.split_once("\n\n")?;
-    let seconds: i64 = head.lines().find(|line| line.starts_with("committer "))?.rsplit(' ').nth(1)?.parse().ok()?;
+    let seconds: i64 = head
+        .lines()
+        .find(|line| line.starts_with("committer "))?
+        .rsplit(' ')
+        .nth(1)?
+        .parse()
+        .ok()?;
     let subject = excerpt(message.lines().next().unwrap_or_default(), 200);
-    Some(format!("{subject}, {}", Timestamp(seconds.saturating_mul(1_000_000)).ago()))
+    Some(format!(
+        "{subject}, {}",
+        Timestamp(seconds.saturating_mul(1_000_000)).ago()
+    ))
 }

@@ -1,8 +1,7 @@
 //! A checkout's branch and main checkout, read from git's files, since that is too frequent to run git for.
 
 use std::fs;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The git directory of the checkout whose top is `dir`.
 fn git_dir(dir: &Path) -> Option<PathBuf> {
@@ -15,7 +14,9 @@ fn git_dir(dir: &Path) -> Option<PathBuf> {
 
 /// Only small regular files: a pipe in their place would block.
 fn read_line(file: &Path) -> Option<String> {
-    file.metadata().ok().filter(|found| found.is_file() && found.len() < 8192)?;
+    file.metadata()
+        .ok()
+        .filter(|found| found.is_file() && found.len() < 8192)?;
     Some(fs::read_to_string(file).ok()?.trim_end_matches(['\r', '\n']).to_owned())
 }
 

@@ -1,7 +1,6 @@
 //! The programs that a repository's own files make git run. A clone has none; an unpacked archive can.
 
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::run::Git;
 
@@ -53,7 +52,9 @@ pub fn files_naming_programs(top: &Path, hooks: &[&str]) -> Vec<PathBuf> {
 fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>) {
     let git = Git::untrusted(top);
     // Where git cannot read the repository, it runs nothing for it either.
-    let Ok(git_dir) = git.run(&["rev-parse", "--git-common-dir"]) else { return };
+    let Ok(git_dir) = git.run(&["rev-parse", "--git-common-dir"]) else {
+        return;
+    };
     let git_dir = top.join(git_dir.trim_end_matches('\n'));
     let listing = git.run(&["config", "--list", "-z", "--show-scope", "--show-origin"]);
     let index = git.run(&["ls-files", "--stage", "-z"]);
@@ -62,8 +63,16 @@ fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>)
     };
 
     let settings = own_settings(&listing);
-    let fetches = settings.iter().any(|setting| ["promisor", "partialclone"].contains(&setting.name));
-    for Setting { file, section, name, value } in &settings {
+    let fetches = settings
+        .iter()
+        .any(|setting| ["promisor", "partialclone"].contains(&setting.name));
+    for Setting {
+        file,
+        section,
+        name,
+        value,
+    } in &settings
+    {
         let is_switch = *name == "fsmonitor" && ["true", "false"].contains(value);
         let key = (*section, *name);
         if !is_switch && (PROGRAMS.contains(&key) || (fetches && TRANSPORTS.contains(&key))) {
@@ -71,12 +80,24 @@ fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>)
         }
     }
 
-    let moved = settings.iter().rfind(|setting| (setting.section, setting.name) == ("core", "hookspath"));
+    let moved = settings
+        .iter()
+        .rfind(|setting| (setting.section, setting.name) == ("core", "hookspath"));
     let hook_dir = moved.map_or_else(|| git_dir.join("hooks"), |setting| top.join(setting.value));
-    files.extend(hooks.iter().map(|hook| hook_dir.join(hook)).filter(|hook| hook.is_file()));
+    files.extend(
+        hooks
+            .iter()
+            .map(|hook| hook_dir.join(hook))
+            .filter(|hook| hook.is_file()),
+    );
 
-    let submodules = index.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
-    for submodule in submodules.map(|(_, path)| top.join(path)).filter(|path| path.join(".git").exists()) {
+    let submodules = index
+        .split('\0')
+        .filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
+    for submodule in submodules
+        .map(|(_, path)| top.join(path))
+        .filter(|path| path.join(".git").exists())
+    {
         add_files(&submodule, READING_HOOKS, depth + 1, files);
     }
 }

@@ -1,20 +1,16 @@
 //! Running the `git` program: never through a shell, never for ever, and never with unbounded output.
 
-use crate::model::TOKEN_VARIABLE;
-use crate::util::text::head_and_tail;
-use std::io::ErrorKind;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
-use std::process::Command;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::model::TOKEN_VARIABLE;
+use crate::util::text::head_and_tail;
 
 /// About two million paths.
 const OUTPUT_LIMIT: usize = 256 << 20;
@@ -33,17 +29,27 @@ pub struct Git<'a> {
 
 impl<'a> Git<'a> {
     pub fn at(dir: &'a Path) -> Self {
-        Self { dir, time_limit: TIMEOUT, may_fetch: true }
+        Self {
+            dir,
+            time_limit: TIMEOUT,
+            may_fetch: true,
+        }
     }
 
     /// For a repository that nobody has trusted: fetching a missing object would run a configured transport.
     pub fn untrusted(dir: &'a Path) -> Self {
-        Self { may_fetch: false, ..Self::at(dir) }
+        Self {
+            may_fetch: false,
+            ..Self::at(dir)
+        }
     }
 
     /// For a preview, which gives up early.
     pub fn for_preview(dir: &'a Path) -> Self {
-        Self { time_limit: PREVIEW_TIMEOUT, ..Self::untrusted(dir) }
+        Self {
+            time_limit: PREVIEW_TIMEOUT,
+            ..Self::untrusted(dir)
+        }
     }
 
     /// Like [`Self::at`], with a clear error when `dir` is in no repository.
@@ -51,7 +57,10 @@ impl<'a> Git<'a> {
         let git = Self::at(dir);
         match git.run(&["rev-parse", "--git-dir"]) {
             Err(error) if error.to_string().contains("not a git repository") => {
-                bail!("\"{}\" is not in a git repository. `git init` makes one.", dir.display())
+                bail!(
+                    "\"{}\" is not in a git repository. `git init` makes one.",
+                    dir.display()
+                )
             }
             outcome => outcome.map(|_| git),
         }
@@ -60,7 +69,10 @@ impl<'a> Git<'a> {
     /// All of the output. Part of it could pass for the whole, so too much is an error.
     pub fn run(self, arguments: &[&str]) -> Result<String> {
         let output = self.run_up_to(OUTPUT_LIMIT, arguments)?;
-        ensure!(!output.is_cut, "git printed over 256 MiB, which is more than Friday reads. Use git itself here.");
+        ensure!(
+            !output.is_cut,
+            "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
+        );
         Ok(output.text)
     }
 
@@ -76,9 +88,19 @@ impl<'a> Git<'a> {
             "core.quotePath=false",
             "-C",
         ]);
-        command.arg(self.dir).args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.env("LANGUAGE", "en").env("GIT_TERMINAL_PROMPT", "0").env_remove(TOKEN_VARIABLE);
-        REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
+        command
+            .arg(self.dir)
+            .args(arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+            .env("LANGUAGE", "en")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env_remove(TOKEN_VARIABLE);
+        for name in REDIRECTIONS {
+            command.env_remove(name);
+        }
         if !self.may_fetch {
             command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
         }

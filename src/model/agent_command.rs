@@ -1,13 +1,12 @@
 //! An agent's name or command line.
 
-use crate::util::files::expand_home;
 use std::fmt;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::util::files::expand_home;
 
 /// A built-in agent's name, or a command line. It is split into words, never given to a shell.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,14 +38,19 @@ impl AgentCommand {
             anchor(&mut self.program);
         }
         let is_path = |word: &&mut String| ["~/", "./", "../"].iter().any(|start| word.starts_with(start));
-        self.arguments.iter_mut().filter(is_path).for_each(anchor);
+        for word in self.arguments.iter_mut().filter(is_path) {
+            anchor(word);
+        }
         self
     }
 }
 
 impl Default for AgentCommand {
     fn default() -> Self {
-        Self { program: "claude".to_owned(), arguments: Vec::new() }
+        Self {
+            program: "claude".to_owned(),
+            arguments: Vec::new(),
+        }
     }
 }
 
@@ -56,8 +60,13 @@ impl FromStr for AgentCommand {
     fn from_str(line: &str) -> Result<Self, String> {
         let words = shell_words::split(line).map_err(|error| format!("the agent's command has a {error}"))?;
         let mut words = words.into_iter();
-        let program = words.next().ok_or("the agent's command is empty; name one, such as \"claude\"")?;
-        Ok(Self { program, arguments: words.collect() })
+        let program = words
+            .next()
+            .ok_or("the agent's command is empty; name one, such as \"claude\"")?;
+        Ok(Self {
+            program,
+            arguments: words.collect(),
+        })
     }
 }
 
@@ -77,7 +86,9 @@ impl From<AgentCommand> for String {
 
 impl fmt::Display for AgentCommand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&shell_words::join(std::iter::once(&self.program).chain(&self.arguments)))
+        f.write_str(&shell_words::join(
+            std::iter::once(&self.program).chain(&self.arguments),
+        ))
     }
 }
 
@@ -89,6 +100,9 @@ mod tests {
     fn relative_paths_are_anchored_where_they_were_typed() {
         let command: AgentCommand = "bin/run './my agent.js' ~/x plain".parse().unwrap();
         let anchored = command.anchored(Path::new("/here"), Path::new("/home/me"));
-        assert_eq!(anchored.to_string(), "/here/bin/run '/here/my agent.js' /home/me/x plain");
+        assert_eq!(
+            anchored.to_string(),
+            "/here/bin/run '/here/my agent.js' /home/me/x plain"
+        );
     }
 }

@@ -1,16 +1,14 @@
 //! What an agent and Friday say to each other, in Friday's own terms.
 
-use super::entry::Level;
-use super::entry::PlanStep;
-use super::entry::Progress;
-use super::entry::ToolOutput;
+use std::collections::BTreeMap;
+
+use tokio::sync::oneshot;
+
+use super::entry::{Level, PlanStep, Progress, ToolOutput};
 use super::ids::QuestionId;
 use super::question::QuestionOption;
-use super::setting::AgentSlashCommand;
-use super::setting::Setting;
+use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
-use std::collections::BTreeMap;
-use tokio::sync::oneshot;
 
 #[derive(Debug)]
 pub enum AgentEvent {
@@ -88,7 +86,7 @@ pub struct ToolPatch {
 pub struct FormField {
     pub key: String,
     pub label: String,
-    pub shape: FieldKind,
+    pub kind: FieldKind,
     pub is_required: bool,
     /// The key under which to give an answer that is none of the options.
     pub own_words: Option<String>,

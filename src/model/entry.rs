@@ -1,10 +1,8 @@
 //! The entries of a transcript. They are stored in this form, so change it only by adding.
 
-use super::ids::ConversationId;
-use super::ids::PromptId;
-use super::ids::QuestionId;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use super::ids::{ConversationId, PromptId, QuestionId};
 
 /// An entry's place in its conversation, from 1, without gaps.
 pub type Seq = u32;
@@ -156,4 +154,13 @@ pub struct PlanStep {
 pub struct SearchPosition {
     pub seq: Seq,
     pub word: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TranscriptChange {
+    /// A new entry, or a new version of one.
+    Put(Entry),
+    Append(Seq, String),
+    /// No more text will be appended to this entry.
+    Seal(Seq),
 }

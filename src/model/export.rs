@@ -1,12 +1,8 @@
 //! A transcript as Markdown.
 
-use super::entry::Entry;
-use super::entry::EntryKind;
-use super::entry::ToolOutput;
-use crate::util::quote::block_quote;
-use crate::util::quote::fenced;
-use crate::util::text::one_line;
-use crate::util::text::sanitize;
+use super::entry::{Entry, EntryKind, ToolOutput};
+use crate::util::quote::{block_quote, fenced};
+use crate::util::text::{one_line, sanitize};
 
 /// One entry, ending in a blank line unless it has nothing to say.
 pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
@@ -21,7 +17,11 @@ pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
                 None => fenced("", text),
             };
             let head = fenced("", format!("{}\n{}", tool.headline(text), tool.input).trim_end());
-            [head].into_iter().chain(tool.output.iter().map(output)).collect::<Vec<_>>().join("\n\n")
+            [head]
+                .into_iter()
+                .chain(tool.output.iter().map(output))
+                .collect::<Vec<_>>()
+                .join("\n\n")
         }
         EntryKind::Decision(_) | EntryKind::Notice(_) | EntryKind::End(_) => block_quote(text),
     };

@@ -1,14 +1,14 @@
 //! Ids, made from the time.
 
-use crate::util::time::Timestamp;
-use serde::Deserialize;
-use serde::Serialize;
 use std::fmt;
-use std::sync::atomic::AtomicI64;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicI64, Ordering};
 
-/// A number that no other process or run uses, so nobody has to ask the database for one.
-fn unique() -> i64 {
+use serde::{Deserialize, Serialize};
+
+use crate::util::time::Timestamp;
+
+/// A growing number that no other process or run uses, so nobody has to ask the database for one.
+pub fn unique_number() -> i64 {
     static LAST: AtomicI64 = AtomicI64::new(0);
     LAST.fetch_max(Timestamp::now().0, Ordering::Relaxed);
     let tick = LAST.fetch_add(1, Ordering::Relaxed);
@@ -22,7 +22,7 @@ macro_rules! id {
 
         impl $name {
             pub fn fresh() -> Self {
-                Self(unique())
+                Self(unique_number())
             }
         }
 

@@ -25,20 +25,28 @@ pub fn may_be_in(text: &str) -> bool {
 /// For each mention in the user's own words, the paths that it may mean, the longest first.
 pub fn all(text: &str) -> impl Iterator<Item = Vec<String>> {
     let after_signs = quote::own_words(text).flat_map(|part| starts(part).map(|(_, rest)| rest));
-    after_signs.take(MAX_MENTIONS).map(|rest| spellings(&rest[..rest.floor_char_boundary(MAX_PATH_LENGTH)]))
+    after_signs
+        .take(MAX_MENTIONS)
+        .map(|rest| spellings(&rest[..rest.floor_char_boundary(MAX_PATH_LENGTH)]))
 }
 
 /// Where each mention starts, and the text after its sign. Not every script has a space before a word, so only
 /// what an address would have there rules a sign out.
 pub fn starts(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let in_address = |c: char| c.is_ascii_alphanumeric() || "/\\._-+@".contains(c);
-    let signs = text.match_indices(SIGNS).filter(move |(at, _)| !text[..*at].ends_with(in_address));
+    let signs = text
+        .match_indices(SIGNS)
+        .filter(move |(at, _)| !text[..*at].ends_with(in_address));
     signs.map(|(at, sign)| (at, &text[at + sign.len()..]))
 }
 
 fn spellings(rest: &str) -> Vec<String> {
     if rest.starts_with('"') {
-        return serde_json::Deserializer::from_str(rest).into_iter().take(1).flatten().collect();
+        return serde_json::Deserializer::from_str(rest)
+            .into_iter()
+            .take(1)
+            .flatten()
+            .collect();
     }
     // Phones curl the quotes.
     for (open, close) in [('“', '”'), ('\'', '\''), ('‘', '’')] {
@@ -49,7 +57,10 @@ fn spellings(rest: &str) -> Vec<String> {
     let mut before = ' ';
     let word_end = rest.find(|c: char| std::mem::replace(&mut before, c) != '\\' && c.is_whitespace());
     let word = rest[..word_end.unwrap_or(rest.len())].replace("\\ ", " ");
-    let ends = word.char_indices().map(|(at, _)| at).filter(|at| may_end_path(&word[..*at], &word[*at..]));
+    let ends = word
+        .char_indices()
+        .map(|(at, _)| at)
+        .filter(|at| may_end_path(&word[..*at], &word[*at..]));
     let mut paths: Vec<_> = ends.take(MAX_SPELLINGS).map(|at| word[..at].to_owned()).collect();
     paths.push(word);
     paths.retain(|path| !path.is_empty());
@@ -77,7 +88,9 @@ mod tests {
     use super::*;
 
     fn found(text: &str, files: &[&str]) -> Vec<String> {
-        all(text).filter_map(|spellings| spellings.into_iter().find(|path| files.contains(&path.as_str()))).collect()
+        all(text)
+            .filter_map(|spellings| spellings.into_iter().find(|path| files.contains(&path.as_str())))
+            .collect()
     }
 
     #[test]
@@ -110,8 +123,14 @@ mod tests {
 
     #[test]
     fn a_longer_name_and_quoted_text_attach_nothing() {
-        for text in ["@notes.txt.bak", "@notes.txt2", "@src/gone.rs", "`@notes.txt`", "> @notes.txt", "```\n@src\n```"]
-        {
+        for text in [
+            "@notes.txt.bak",
+            "@notes.txt2",
+            "@src/gone.rs",
+            "`@notes.txt`",
+            "> @notes.txt",
+            "```\n@src\n```",
+        ] {
             assert_eq!(found(text, &["notes.txt", "src", "src/"]), [""; 0], "{text}");
         }
     }

@@ -1,15 +1,12 @@
 //! Where Friday's own files live. None of them follows the project.
 
-use crate::util::files::create_private_dir;
-use crate::util::files::fingerprint;
-use std::env;
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::{env, fs};
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Context, Result, ensure};
+
+use crate::util::files::{create_private_dir, fingerprint};
 
 /// Holds the bot's token, and is kept from every program that Friday starts.
 pub const TOKEN_VARIABLE: &str = "FRIDAY_TELEGRAM_TOKEN";

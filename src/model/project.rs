@@ -1,14 +1,17 @@
 //! A project, and what Friday remembers of one.
 
-use super::agent_command::AgentCommand;
-use crate::util::text::one_line;
-use crate::util::time::Timestamp;
-use serde::Deserialize;
-use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::agent_command::AgentCommand;
+use super::ids::ConversationId;
+use crate::util::text::one_line;
+use crate::util::time::Timestamp;
 
 /// A project's identity: its canonical path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -34,13 +37,19 @@ impl Project {
     }
 
     pub fn name(&self) -> &str {
-        self.path().file_name().and_then(|name| name.to_str()).unwrap_or(&self.shown)
+        self.path()
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or(&self.shown)
     }
 }
 
 impl From<ProjectId> for Project {
     fn from(id: ProjectId) -> Self {
-        Self { shown: id.0.to_string(), id }
+        Self {
+            shown: id.0.to_string(),
+            id,
+        }
     }
 }
 
@@ -77,6 +86,8 @@ pub struct KnownProject {
     pub project: Project,
     pub usage: Usage,
     pub preferences: Preferences,
+    /// The conversation last used here, which may have been closed since.
+    pub current: Option<ConversationId>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -84,17 +95,29 @@ pub struct KnownProject {
 pub struct Preferences {
     /// Set by `/agent`.
     pub agent: Option<AgentCommand>,
-    /// The values last chosen for the agent's settings, by key.
+    /// The values last chosen for the agent's settings, by key. New conversations start with them.
     pub choices: BTreeMap<String, String>,
     /// Set by `/mirror`.
     pub mirror: Option<bool>,
     /// For a worktree: where to go when it has vanished, and can no longer say.
     pub main_checkout: Option<String>,
+    pub folder: Option<FolderId>,
+}
+
+/// Tells a folder that was renamed from one that was deleted and made again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FolderId {
+    pub inode: u64,
+    /// Inodes are used again. Not every file system records this.
+    pub created: Option<SystemTime>,
 }
 
 impl KnownProject {
     /// `None` for a project that the user never chose.
     pub fn recent(&self) -> Option<RecentProject> {
-        (self.usage.times > 0).then(|| RecentProject { project: self.project.clone(), usage: self.usage })
+        (self.usage.times > 0).then(|| RecentProject {
+            project: self.project.clone(),
+            usage: self.usage,
+        })
     }
 }

@@ -1,12 +1,11 @@
 //! What only the user may decide, and what typed words mean there.
 
-use super::entry::ToolCall;
-use super::ids::PromptId;
-use super::ids::QuestionId;
-use crate::util::text::digit_value;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
+
+use super::entry::ToolCall;
+use super::ids::{PromptId, QuestionId};
+use crate::util::text::digit_value;
 
 const YES: [&str; 9] = ["y", "yes", "ok", "okay", "k", "yep", "yeah", "sure", "allow"];
 const NO: [&str; 3] = ["n", "no", "nope"];
@@ -71,15 +70,16 @@ pub enum Meaning {
 
 impl Question {
     pub fn option(&self, kind: OptionKind) -> Option<usize> {
-        self.options.iter().position(|offer| offer.kind == kind)
+        self.options.iter().position(|option| option.kind == kind)
     }
 
     pub fn interpret(&self, text: &str) -> Meaning {
         let word = bare(text);
         let number = number(&word);
-        let named = self.options.iter().position(|offer| is_named(offer, &word));
-        let refusal =
-            self.option(OptionKind::Reject).filter(|index| NO.contains(&word.as_str()) || named == Some(*index));
+        let named = self.options.iter().position(|option| is_named(option, &word));
+        let refusal = self
+            .option(OptionKind::Reject)
+            .filter(|index| NO.contains(&word.as_str()) || named == Some(*index));
         match (self.kind, number) {
             (QuestionKind::Words, _) => Meaning::Words,
             (_, Some(number)) if (1..=self.options.len()).contains(&number) => Meaning::Pick(number - 1),
@@ -96,7 +96,10 @@ impl Question {
 
     /// The reply to a text that is [`Meaning::Unclear`].
     pub fn ask_for_number(&self) -> String {
-        format!("Nothing was sent. Answer with an option's number, 1 to {}.", self.options.len())
+        format!(
+            "Nothing was sent. Answer with an option's number, 1 to {}.",
+            self.options.len()
+        )
     }
 }
 
@@ -104,16 +107,22 @@ impl Question {
 fn bare(text: &str) -> String {
     let text = text.trim();
     let start: String = text[..text.floor_char_boundary(400)].nfkc().collect();
-    start.trim_matches(|c: char| !c.is_alphanumeric() && c != '-').to_lowercase()
+    start
+        .trim_matches(|c: char| !c.is_alphanumeric() && c != '-')
+        .to_lowercase()
 }
 
 fn number(word: &str) -> Option<usize> {
     let add_digit = |number: usize, c| Some(number.saturating_mul(10).saturating_add(digit_value(c)?));
-    if word.is_empty() { None } else { word.chars().try_fold(0, add_digit) }
+    if word.is_empty() {
+        None
+    } else {
+        word.chars().try_fold(0, add_digit)
+    }
 }
 
-fn is_named(offer: &QuestionOption, word: &str) -> bool {
-    let name = bare(offer.label.split(" — ").next().unwrap_or_default());
+fn is_named(option: &QuestionOption, word: &str) -> bool {
+    let name = bare(option.label.split(" — ").next().unwrap_or_default());
     name == word || matches!((name.as_str(), word), ("yes", "y") | ("no", "n"))
 }
 
@@ -122,9 +131,21 @@ mod tests {
     use super::*;
 
     fn question(kind: QuestionKind) -> Question {
-        let offer = |label: &str, kind| QuestionOption { label: label.to_owned(), kind };
-        let options = vec![offer("Allow once", OptionKind::AllowOnce), offer("Reject", OptionKind::Reject)];
-        Question { id: QuestionId(1), kind, title: String::new(), subject: None, options }
+        let option = |label: &str, kind| QuestionOption {
+            label: label.to_owned(),
+            kind,
+        };
+        let options = vec![
+            option("Allow once", OptionKind::AllowOnce),
+            option("Reject", OptionKind::Reject),
+        ];
+        Question {
+            id: QuestionId(1),
+            kind,
+            title: String::new(),
+            subject: None,
+            options,
+        }
     }
 
     #[test]
@@ -133,8 +154,22 @@ mod tests {
         for (meaning, texts) in [
             (Meaning::Pick(0), &["1", " 1. ", "１", "١", "๑"][..]),
             (Meaning::Pick(1), &["2", "no", "N", "No!", "ｎｏ。", "reject", "२"]),
-            (Meaning::Unclear, &["y", "Yes.", "OK", "7", "0", "12", "allow once", "👍", &"9".repeat(40)]),
-            (Meaning::Refusal, &["no, keep it", "yes but not the tests", "1 more thing", "нет", "不要", "-1", "1.5"]),
+            (
+                Meaning::Unclear,
+                &["y", "Yes.", "OK", "7", "0", "12", "allow once", "👍", &"9".repeat(40)],
+            ),
+            (
+                Meaning::Refusal,
+                &[
+                    "no, keep it",
+                    "yes but not the tests",
+                    "1 more thing",
+                    "нет",
+                    "不要",
+                    "-1",
+                    "1.5",
+                ],
+            ),
         ] {
             for text in texts {
                 assert_eq!(approval.interpret(text), meaning, "{text}");

@@ -1,22 +1,28 @@
 //! What outlives a restart, beside the transcript and the queue.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
 use super::agent_command::AgentCommand;
-use super::entry::Entry;
-use super::entry::Origin;
-use super::entry::PlanStep;
-use super::entry::Seq;
-use super::ids::ConversationId;
-use super::ids::PromptId;
+use super::entry::{Entry, Origin, PlanStep, Seq};
+use super::ids::{ConversationId, PromptId};
+use super::project::ProjectId;
 use super::spend::Spend;
-use serde::Deserialize;
-use serde::Serialize;
 
 /// Stored as JSON, so change it only by adding.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
     pub session: Option<SessionRef>,
+    /// The agent's, else the start of the first prompt. `None` until the user has said something.
     pub title: Option<String>,
+    /// Set by `/title`.
+    pub chosen_title: Option<String>,
+    /// Its mode, model and other options, by key.
+    pub choices: BTreeMap<String, String>,
+    /// A script opened it, so its tab closes once its turn has ended.
+    pub closes_when_done: bool,
     /// For a session begun outside Friday: the last entry of its history; 0 until the agent has replayed that.
     pub imported: Option<Seq>,
     /// The file that the agent has yet to be told to read.
@@ -31,6 +37,12 @@ pub struct Record {
     pub warned_of_context: bool,
 }
 
+impl Record {
+    pub fn shown_title(&self) -> Option<&str> {
+        self.chosen_title.as_deref().or(self.title.as_deref())
+    }
+}
+
 /// A session means something only to the agent that made it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionRef {
@@ -42,6 +54,9 @@ pub struct SessionRef {
     /// The agent offered `session/delete`.
     #[serde(default)]
     pub can_delete: bool,
+    /// Its folder has been renamed since it last ran.
+    #[serde(default)]
+    pub has_moved: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +72,9 @@ pub struct Prompt {
 #[derive(Debug)]
 pub struct StoredConversation {
     pub id: ConversationId,
+    pub project: ProjectId,
+    /// The stored record could not be read, so `record` is an empty one.
+    pub is_unreadable: bool,
     pub record: Record,
     pub last: Seq,
     pub queue: Vec<Prompt>,

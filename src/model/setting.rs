@@ -1,7 +1,6 @@
 //! What an agent lets the user choose.
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A choice that the agent offers, such as its mode or model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,6 @@
 //! What a conversation has used.
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Context and money used by a conversation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,64 +1,135 @@
-//! An open project as front ends see it, apart from its transcript.
+//! An open conversation as front ends see it, apart from its transcript.
 
-use super::entry::PlanStep;
-use super::ids::ConversationId;
-use super::ids::PromptId;
-use super::project::Project;
-use super::setting::AgentSlashCommand;
-use super::setting::Setting;
-use super::spend::Spend;
-use crate::util::time::Timestamp;
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Ending;
-use super::Question;
-use super::Seq;
+use super::entry::PlanStep;
+use super::ids::{ConversationId, PromptId, QuestionId};
+use super::project::Project;
+use super::setting::{AgentSlashCommand, Setting};
+use super::spend::Spend;
+use super::{Ending, Seq};
+use crate::util::text::{excerpt, one_line};
+use crate::util::time::Timestamp;
 
+/// What every client hears of every open conversation, so it is small.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tab {
+pub struct Summary {
+    pub id: ConversationId,
     pub project: Project,
-    pub conversation: ConversationId,
-    /// The newest entry when this view was made.
-    pub last: Seq,
+    /// Orders the tabs. A conversation that takes another's place takes its position too.
+    pub position: i64,
+    pub title: Option<String>,
     pub branch: Option<String>,
     pub agent: String,
     pub state: ConversationState,
     /// When the state last changed.
     pub since: Timestamp,
-    /// How the last turn ended, if no terminal has shown this tab since.
+    /// What it is doing now, or how its last turn ended.
+    pub activity: String,
+    /// How the last turn ended, if nobody has looked since.
     pub unseen: Option<Ending>,
-    /// What is taking long, or why the agent failed.
-    pub remark: Option<String>,
-    pub queue: Vec<Queued>,
-    pub questions: Vec<Arc<Question>>,
-    pub plan: Vec<PlanStep>,
+    /// The newest entry.
+    pub last: Seq,
+    /// The entries up to this one were said outside Friday.
+    pub imported: Seq,
+    pub queued: usize,
     pub spend: Spend,
+    /// Going to its project leads here.
+    pub is_current: bool,
+    pub is_asleep: bool,
+    pub is_mirrored: bool,
+}
+
+impl Summary {
+    pub fn title(&self) -> &str {
+        self.title.as_deref().unwrap_or("untitled")
+    }
+
+    /// The title, where the project does not tell this conversation from the others in `all`.
+    pub fn telling_title(&self, all: &[Summary]) -> Option<String> {
+        let has_sibling = all
+            .iter()
+            .any(|other| other.id != self.id && other.project.id == self.project.id);
+        has_sibling.then(|| one_line(&excerpt(self.title(), 60)))
+    }
+
+    pub fn label(&self, all: &[Summary]) -> String {
+        match self.telling_title(all) {
+            Some(title) => format!("{} · {title}", self.project.name()),
+            None => self.project.name().to_owned(),
+        }
+    }
+}
+
+/// What only a conversation's subscribers hear.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Details {
+    /// What is taking long, or why the agent failed.
+    pub status_text: Option<String>,
+    pub has_failed: bool,
+    pub queue: Vec<QueuedPrompt>,
+    /// A question can be large, so it is sent once, by itself.
+    pub questions: Vec<QuestionId>,
+    pub plan: Vec<PlanStep>,
     pub settings: Arc<[Setting]>,
     pub commands: Arc<[AgentSlashCommand]>,
 }
 
-impl Tab {
+impl Details {
     pub fn setting(&self, key: &str) -> Option<&Setting> {
         self.settings.iter().find(|setting| setting.key == key)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The headings of the overview, in their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    NeedsYou,
+    Working,
+    Done,
+}
+
+impl Group {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NeedsYou => "Needs you",
+            Self::Working => "Working",
+            Self::Done => "Done",
+        }
+    }
+}
+
+/// By group, and in each the longest wait first.
+pub fn in_overview_order(all: &[Summary]) -> Vec<&Summary> {
+    let mut ordered: Vec<_> = all.iter().collect();
+    ordered.sort_by_key(|summary| (summary.state.group(), summary.since));
+    ordered
+}
+
+/// From the least urgent to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ConversationState {
     Idle,
     Starting,
     Working,
-    Waiting,
     Failed,
+    Waiting,
 }
 
 impl ConversationState {
     pub fn is_busy(self) -> bool {
         matches!(self, Self::Starting | Self::Working | Self::Waiting)
+    }
+
+    pub fn group(self) -> Group {
+        match self {
+            Self::Waiting => Group::NeedsYou,
+            Self::Starting | Self::Working => Group::Working,
+            Self::Idle | Self::Failed => Group::Done,
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -73,8 +144,33 @@ impl ConversationState {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Queued {
+pub struct QueuedPrompt {
     pub id: PromptId,
     pub excerpt: String,
     pub held: bool,
+}
+
+#[cfg(test)]
+impl Summary {
+    pub fn sample(id: i64, path: &str, state: ConversationState) -> Self {
+        Self {
+            id: ConversationId(id),
+            project: super::ProjectId(path.into()).into(),
+            position: id,
+            title: Some(format!("task {id}")),
+            branch: None,
+            agent: "agent".to_owned(),
+            state,
+            since: Timestamp(id),
+            activity: String::new(),
+            unseen: None,
+            last: 0,
+            imported: 0,
+            queued: 0,
+            spend: Spend::default(),
+            is_current: true,
+            is_asleep: false,
+            is_mirrored: true,
+        }
+    }
 }

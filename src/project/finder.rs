@@ -1,19 +1,15 @@
 //! The one finder: a query gives a match, candidates or an error, never a guess.
 
-use super::error::FindError;
-use super::locate;
-use super::nested::nested_projects;
-use crate::model::Project;
-use crate::util::files::is_same_dir;
-use crate::util::text::one_line;
 use std::path::PathBuf;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Folder;
-use super::Listing;
-use super::Query;
-use super::Scope;
+use super::error::FindError;
+use super::nested::nested_projects;
+use super::{Folder, Listing, Query, Scope, locate};
+use crate::model::Project;
+use crate::util::files::is_same_dir;
+use crate::util::text::one_line;
 
 #[derive(Debug)]
 pub enum Found {
@@ -45,16 +41,27 @@ pub fn find(scope: &Scope, text: &str) -> Result<Found, FindError> {
         return locate::at(&folder.path()).map(Found::Match);
     }
     if results.is_empty() {
-        return Err(listing.unreadable.map_or(FindError::NoMatch(typed), FindError::ParentUnreadable));
+        return Err(listing
+            .unreadable
+            .map_or(FindError::NoMatch(typed), FindError::ParentUnreadable));
     }
     results.sort_by(|a, b| a.folded.cmp(&b.folded).then_with(|| a.path().cmp(&b.path())));
     Ok(Found::Candidates(results.into_iter().map(candidate).collect()))
 }
 
 fn best_matches<'a>(folders: &'a [Folder], typed: &str, folded: &str) -> Vec<&'a Folder> {
-    let name_match =
-        |folder: &'a Folder| NameMatch { folder, is_exact: *folder.folded == *folded, is_sibling: folder.is_sibling };
-    decide(folders.iter().filter(|folder| folder.folded.contains(folded)).map(name_match), typed)
+    let name_match = |folder: &'a Folder| NameMatch {
+        folder,
+        is_exact: *folder.folded == *folded,
+        is_sibling: folder.is_sibling,
+    };
+    decide(
+        folders
+            .iter()
+            .filter(|folder| folder.folded.contains(folded))
+            .map(name_match),
+        typed,
+    )
 }
 
 pub fn list_candidates(candidates: &[Candidate]) -> String {
@@ -64,8 +71,15 @@ pub fn list_candidates(candidates: &[Candidate]) -> String {
 
 fn candidate(folder: &Folder) -> Candidate {
     let path = folder.path();
-    let label = if folder.is_sibling { folder.name() } else { path.to_string_lossy() };
-    Candidate { label: one_line(&label), path }
+    let label = if folder.is_sibling {
+        folder.name()
+    } else {
+        path.to_string_lossy()
+    };
+    Candidate {
+        label: one_line(&label),
+        path,
+    }
 }
 
 /// A folder whose name contains the query. What decides is beside it, so that a long list is judged without
@@ -80,7 +94,12 @@ pub(super) struct NameMatch<'a> {
 pub(super) fn decide<'a>(name_matches: impl Iterator<Item = NameMatch<'a>>, typed: &str) -> Vec<&'a Folder> {
     let mut best = Default::default();
     let mut results = Vec::new();
-    for NameMatch { folder, is_exact, is_sibling } in name_matches {
+    for NameMatch {
+        folder,
+        is_exact,
+        is_sibling,
+    } in name_matches
+    {
         let tier = (is_exact, is_sibling, is_exact && folder.name().nfc().eq(typed.chars()));
         if tier > best {
             best = tier;

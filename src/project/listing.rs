@@ -1,19 +1,15 @@
 //! Reading the folders that a name can match.
 
-use crate::model::Grant;
-use crate::model::RecentProject;
-use crate::model::Usage;
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Query;
 use super::query::fold;
+use crate::model::{Grant, RecentProject, Usage};
 
 /// Where the finder looks.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +49,13 @@ impl Folder {
             Ok(name) => (fold(&name), Some(OsString::from(name).into())),
             Err(name) => (fold(&name.to_string_lossy()), Some(name.into())),
         };
-        Self { parent, folded: folded.into(), unfolded, is_sibling, usage }
+        Self {
+            parent,
+            folded: folded.into(),
+            unfolded,
+            is_sibling,
+            usage,
+        }
     }
 
     fn file_name(&self) -> &OsStr {
@@ -132,7 +134,10 @@ impl Listing {
         if listed.contains(&canonical) {
             return Ok(());
         }
-        let used = scope.recent.iter().map(|recent| (recent.project.id.path(), recent.usage));
+        let used = scope
+            .recent
+            .iter()
+            .map(|recent| (recent.project.id.path(), recent.usage));
         let used_here: HashMap<&OsStr, Usage> = used
             .clone()
             .filter(|(path, _)| path.parent() == Some(&canonical))
@@ -150,7 +155,8 @@ impl Listing {
             } else {
                 continue;
             };
-            self.folders.push(Folder::new(parent.clone(), name, are_siblings, usage));
+            self.folders
+                .push(Folder::new(parent.clone(), name, are_siblings, usage));
         }
         listed.push(canonical);
         Ok(())

@@ -1,14 +1,13 @@
 //! From a path to a project.
 
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
 use super::error::FindError;
 use super::rules::is_marked;
 use crate::git;
-use crate::model::Project;
-use crate::model::ProjectId;
+use crate::model::{Project, ProjectId};
 use crate::util::files::is_same_dir;
-use std::io::ErrorKind;
-use std::path::Path;
-use std::path::PathBuf;
 
 pub fn at(path: &Path) -> Result<Project, FindError> {
     let canonical = path.canonicalize().map_err(|error| match error.kind() {
@@ -18,22 +17,37 @@ pub fn at(path: &Path) -> Result<Project, FindError> {
     if !canonical.is_dir() {
         return Err(FindError::NotADirectory(path.into()));
     }
-    canonical.read_dir().map_err(|error| FindError::Unreadable(path.into(), error))?;
+    canonical
+        .read_dir()
+        .map_err(|error| FindError::Unreadable(path.into(), error))?;
     match (canonical.to_str(), path.to_str()) {
-        (Some(id), Some(shown)) => Ok(Project { id: ProjectId(id.into()), shown: shown.to_owned() }),
+        (Some(id), Some(shown)) => Ok(Project {
+            id: ProjectId(id.into()),
+            shown: shown.to_owned(),
+        }),
         _ => Err(FindError::NotUnicode(path.into())),
     }
 }
 
 /// The project that a shell in `dir` is in.
 pub fn enclosing(dir: &Path, home: &Path) -> Option<Project> {
-    let root = dir.ancestors().find(|dir| is_marked(dir, home) && !is_same_dir(dir, home))?;
+    let root = dir
+        .ancestors()
+        .find(|dir| is_marked(dir, home) && !is_same_dir(dir, home))?;
     at(root).ok()
 }
 
 /// The folder whose children are a project's siblings. A worktree that Friday made has its main checkout's.
 pub fn siblings_dir(project: &Project) -> Option<PathBuf> {
-    let is_fridays = project.path().ancestors().nth(2).is_some_and(|dir| dir.ends_with("friday/worktrees"));
-    let main = if is_fridays { git::main_checkout(project.path()) } else { None };
+    let is_fridays = project
+        .path()
+        .ancestors()
+        .nth(2)
+        .is_some_and(|dir| dir.ends_with("friday/worktrees"));
+    let main = if is_fridays {
+        git::main_checkout(project.path())
+    } else {
+        None
+    };
     main.as_deref().unwrap_or(project.path()).parent().map(Path::to_owned)
 }

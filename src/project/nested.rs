@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::Folder;
-use super::Scope;
-use super::is_marked;
+use super::{Folder, Scope, is_marked};
 
 /// Enough for `~/src/github.com/acme/api`.
 const MAX_DEPTH: usize = 3;

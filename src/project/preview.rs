@@ -1,16 +1,15 @@
 //! A look at a folder before choosing it. Nothing here runs what an untrusted folder configures.
 
-use super::locate;
-use super::rules::rules_file;
-use crate::git;
-use crate::model::Grant;
-use crate::util::text::as_typed;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::trust;
-use super::trust::Runner;
+use super::locate;
+use super::rules::rules_files;
+use super::trust::{self, Runner};
+use crate::git;
+use crate::model::Grant;
+use crate::util::text::as_typed;
 
 const RULES_BYTES: u64 = 4096;
 
@@ -28,15 +27,31 @@ impl Preview {
     pub fn of(dir: &Path, was_used: bool, home: &Path, grants: &[Grant]) -> Self {
         let top = |name| {
             let mut bytes = Vec::new();
-            File::open(dir.join(name)).ok()?.take(RULES_BYTES).read_to_end(&mut bytes).ok()?;
+            File::open(dir.join(name))
+                .ok()?
+                .take(RULES_BYTES)
+                .read_to_end(&mut bytes)
+                .ok()?;
             Some((name, as_typed(&String::from_utf8_lossy(&bytes))))
         };
-        let rules = rules_file(dir).and_then(top);
+        let rules = rules_files(dir).first().copied().and_then(top);
         if !dir.join(".git").exists() {
-            return Self { rules, ..Self::default() };
+            return Self {
+                rules,
+                ..Self::default()
+            };
         }
         let is_safe = |project| trust::check(&project, Runner::GitReading, home, grants).is_none();
-        let changes = if was_used && locate::at(dir).is_ok_and(is_safe) { git::changed_files(dir) } else { Vec::new() };
-        Self { branch: git::branch(dir), last_commit: git::last_commit(dir), changes, rules }
+        let changes = if was_used && locate::at(dir).is_ok_and(is_safe) {
+            git::changed_files(dir)
+        } else {
+            Vec::new()
+        };
+        Self {
+            branch: git::branch(dir),
+            last_commit: git::last_commit(dir),
+            changes,
+            rules,
+        }
     }
 }

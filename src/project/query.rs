@@ -1,13 +1,11 @@
 //! What the user typed to name a project.
 
-use crate::util::files::dropped_path;
-use crate::util::files::is_path;
-use crate::util::files::resolve;
-use crate::util::text::unquote;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
+
+use crate::util::files::{dropped_path, is_path, resolve};
+use crate::util::text::unquote;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Query {
@@ -20,7 +18,9 @@ impl Query {
     /// Relative paths start at `base`.
     pub fn parse(text: &str, base: &Path, home: &Path) -> Self {
         let literal = unquote(text);
-        if let Some(path) = dropped_path(text.trim()).filter(|_| !resolve(Path::new(literal), base, home).exists()) {
+        if let Some(path) = dropped_path(text.trim())
+            && !resolve(Path::new(literal), base, home).exists()
+        {
             return Self::Path(resolve(&path, base, home));
         }
         let text = literal;
@@ -29,7 +29,10 @@ impl Query {
         }
         match text.trim_end_matches('/') {
             "" => Self::Empty,
-            name => Self::Name { typed: name.nfc().collect(), folded: fold(name) },
+            name => Self::Name {
+                typed: name.nfc().collect(),
+                folded: fold(name),
+            },
         }
     }
 }
@@ -40,7 +43,11 @@ pub fn fold(name: &str) -> String {
         return name.to_ascii_lowercase();
     }
     // Upper case joins what lower case keeps apart: ß and ss, ς and σ, Turkish ı and i.
-    let lower: String = name.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect();
+    let lower: String = name
+        .nfkc()
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase)
+        .collect();
     lower.replace("i\u{307}", "i").nfc().collect()
 }
 
@@ -73,9 +80,13 @@ mod tests {
 
     #[test]
     fn every_case_of_a_letter_is_one() {
-        for (name, typed) in
-            [("İzmir", "izmir"), ("Işık", "IŞIK"), ("Straße", "STRASSE"), ("ΟΔΌΣ", "οδός"), ("ａｐｉ", "API")]
-        {
+        for (name, typed) in [
+            ("İzmir", "izmir"),
+            ("Işık", "IŞIK"),
+            ("Straße", "STRASSE"),
+            ("ΟΔΌΣ", "οδός"),
+            ("ａｐｉ", "API"),
+        ] {
             assert_eq!(fold(name), fold(typed));
         }
     }

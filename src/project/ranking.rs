@@ -3,16 +3,11 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use nucleo::Matcher;
-use nucleo::Utf32Str;
-use nucleo::pattern::AtomKind;
-use nucleo::pattern::CaseMatching;
-use nucleo::pattern::Normalization;
-use nucleo::pattern::Pattern;
+use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo::{Matcher, Utf32Str};
 
 use super::Folder;
-use super::finder;
-use super::finder::NameMatch;
+use super::finder::{self, NameMatch};
 use super::query::fold;
 
 /// A listing in the picker's order, filtered again on every key.
@@ -49,7 +44,11 @@ impl LetterMask {
 
     /// An accented letter matches its plain one, so a name with any could have them all.
     fn of_name(name: &str) -> Self {
-        if name.is_ascii() { Self::of(name) } else { Self(u64::MAX) }
+        if name.is_ascii() {
+            Self::of(name)
+        } else {
+            Self(u64::MAX)
+        }
     }
 
     fn include(self, wanted: Self) -> bool {
@@ -74,14 +73,21 @@ impl Ranking {
         };
         let mut order: Vec<_> = folders.iter().enumerate().map(candidate).collect();
         order.sort_unstable_by(|a, b| {
-            a.place.cmp(&b.place).then_with(|| names[a.name.clone()].cmp(&names[b.name.clone()]))
+            a.place
+                .cmp(&b.place)
+                .then_with(|| names[a.name.clone()].cmp(&names[b.name.clone()]))
         });
         let mut in_order = String::with_capacity(names.len());
         for Candidate { name, .. } in &mut order {
             in_order.push_str(&names[name.clone()]);
             *name = in_order.len() - name.len()..in_order.len();
         }
-        Self { folders, order, names: in_order, matcher: Matcher::default() }
+        Self {
+            folders,
+            order,
+            names: in_order,
+            matcher: Matcher::default(),
+        }
     }
 
     pub fn total(&self) -> usize {
@@ -90,19 +96,29 @@ impl Ranking {
 
     /// The rows for an empty query.
     pub fn browse(&self) -> Vec<&Folder> {
-        let visible = self.order.iter().filter(|candidate| !self.names[candidate.name.clone()].starts_with('.'));
+        let visible = self
+            .order
+            .iter()
+            .filter(|candidate| !self.names[candidate.name.clone()].starts_with('.'));
         visible.map(|candidate| &self.folders[candidate.folder]).collect()
     }
 
     pub fn filter(&mut self, typed: &str) -> Vec<&Folder> {
         let folded = fold(typed);
-        let (pattern, letters, mut buffer) =
-            (literal_pattern(&folded, AtomKind::Fuzzy), LetterMask::of(&folded), Vec::new());
+        let (pattern, letters, mut buffer) = (
+            literal_pattern(&folded, AtomKind::Fuzzy),
+            LetterMask::of(&folded),
+            Vec::new(),
+        );
         let (mut containing, mut fuzzy) = (Vec::new(), Vec::new());
         for candidate in self.order.iter().filter(|candidate| candidate.letters.include(letters)) {
             let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
             if name.contains(&folded) {
-                containing.push(NameMatch { folder, is_exact: name == folded, is_sibling: candidate.is_sibling });
+                containing.push(NameMatch {
+                    folder,
+                    is_exact: name == folded,
+                    is_sibling: candidate.is_sibling,
+                });
             } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut self.matcher) {
                 // Used folders keep their order, ahead of the best-scoring others.
                 fuzzy.push((Reverse(if candidate.is_used { u32::MAX } else { score }), folder));
@@ -143,7 +159,11 @@ pub fn literal_pattern(query: &str, kind: AtomKind) -> Pattern {
 /// Which graphemes of `name` the query matched.
 pub fn matched_graphemes(name: &str, typed: &str, matcher: &mut Matcher) -> Vec<u32> {
     let (name, typed) = (fold(name), fold(typed));
-    let kind = if name.contains(&typed) { AtomKind::Substring } else { AtomKind::Fuzzy };
+    let kind = if name.contains(&typed) {
+        AtomKind::Substring
+    } else {
+        AtomKind::Fuzzy
+    };
     let mut indices = Vec::new();
     literal_pattern(&typed, kind).indices(Utf32Str::new(&name, &mut Vec::new()), matcher, &mut indices);
     indices

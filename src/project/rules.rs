@@ -1,9 +1,10 @@
 //! The file in which a project keeps its rules for agents.
 
-use crate::util::files::is_same_dir;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+
+use crate::util::files::is_same_dir;
 
 /// In your home, this holds the rules for every project.
 const IN_CLAUDE_FOLDER: &str = ".claude/CLAUDE.md";
@@ -25,9 +26,12 @@ const RULES_FILES: [&str; 13] = [
     "GEMINI.MD",
 ];
 
-/// The file of rules that an agent should read first.
-pub fn rules_file(dir: &Path) -> Option<&'static str> {
-    RULES_FILES.into_iter().find(|name| has_text(&dir.join(name)))
+/// Every file of rules that has text, the preferred one first.
+pub fn rules_files(dir: &Path) -> Vec<&'static str> {
+    RULES_FILES
+        .into_iter()
+        .filter(|name| has_text(&dir.join(name)))
+        .collect()
 }
 
 /// Whether `dir` looks like the top of a project.
@@ -41,6 +45,8 @@ fn has_text(file: &Path) -> bool {
     let is_text = |byte: &u8| !byte.is_ascii_whitespace() && !b"\0\xef\xbb\xbf\xff\xfe".contains(byte);
     let mut start = Vec::new();
     file.is_file()
-        && File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start)).is_ok()
+        && File::open(file)
+            .and_then(|file| file.take(4096).read_to_end(&mut start))
+            .is_ok()
         && start.iter().any(is_text)
 }

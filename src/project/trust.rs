@@ -1,16 +1,11 @@
 //! Agents run what a folder configures, so the user has to trust the folder first.
 
-use crate::git;
-use crate::git::programs;
-use crate::model::Extent;
-use crate::model::Grant;
-use crate::model::Project;
-use crate::model::TrustOption;
-use crate::model::TrustQuestion;
+use std::path::{Path, PathBuf};
+
+use crate::git::{self, programs};
+use crate::model::{Extent, Grant, Project, TrustOption, TrustQuestion};
 use crate::util::files::is_same_dir;
 use crate::util::text::one_line;
-use std::path::Path;
-use std::path::PathBuf;
 
 /// In a linked worktree, Claude reads this from the main checkout too.
 const READ_FROM_MAIN_CHECKOUT: &str = ".claude/settings.local.json";
@@ -27,14 +22,19 @@ pub enum Runner {
 /// `None` when `runner` would run nothing that is not trusted.
 pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -> Option<TrustQuestion> {
     let is_trusted = |dir: &Path| {
-        is_same_dir(dir, home) || grants.iter().any(|grant| grant.covers(dir) || grant.covers(&in_main_checkout(dir)))
+        is_same_dir(dir, home)
+            || grants
+                .iter()
+                .any(|grant| grant.covers(dir) || grant.covers(&in_main_checkout(dir)))
     };
     let dir = project.id.path();
     let top = checkout_top(dir).unwrap_or(dir);
     let mut found = Vec::new();
     if let Runner::Agent(names) = &runner {
-        let mut places: Vec<_> =
-            dir.ancestors().flat_map(|dir| names.iter().map(|name| (dir.to_owned(), *name))).collect();
+        let mut places: Vec<_> = dir
+            .ancestors()
+            .flat_map(|dir| names.iter().map(|name| (dir.to_owned(), *name)))
+            .collect();
         if let Some(main) = git::main_checkout(top)
             && names.contains(&READ_FROM_MAIN_CHECKOUT)
             && !dir.starts_with(&main)
@@ -51,8 +51,16 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -
         }
     }
     if !is_trusted(top) {
-        let hooks = if runner == Runner::GitCheckout { programs::CHECKOUT_HOOKS } else { programs::READING_HOOKS };
-        found.extend(programs::files_naming_programs(top, hooks).into_iter().map(|file| (top.to_owned(), file)));
+        let hooks = if runner == Runner::GitCheckout {
+            programs::CHECKOUT_HOOKS
+        } else {
+            programs::READING_HOOKS
+        };
+        found.extend(
+            programs::files_naming_programs(top, hooks)
+                .into_iter()
+                .map(|file| (top.to_owned(), file)),
+        );
     }
     (!found.is_empty()).then(|| question(project, &runner, &found))
 }
@@ -69,7 +77,10 @@ fn in_main_checkout(dir: &Path) -> PathBuf {
 
 /// `found` has each file, after the folder whose trust would cover it.
 fn question(project: &Project, runner: &Runner, found: &[(PathBuf, PathBuf)]) -> TrustQuestion {
-    let files: Vec<_> = found.iter().map(|(_, file)| one_line(&file.to_string_lossy())).collect();
+    let files: Vec<_> = found
+        .iter()
+        .map(|(_, file)| one_line(&file.to_string_lossy()))
+        .collect();
     let files = files.join("\n");
     let warning = match runner {
         Runner::Agent(_) => format!("An agent in {project} would run the hooks and servers set up in:\n{files}"),
@@ -79,15 +90,36 @@ fn question(project: &Project, runner: &Runner, found: &[(PathBuf, PathBuf)]) ->
     };
     // Either option trusts the files that the warning names, too.
     let option = |label: String, extent, chosen| {
-        let named = found.iter().map(|(dir, _)| Grant { dir: in_main_checkout(dir), recursive: false });
-        TrustOption { label, extent, grants: named.chain([chosen]).collect() }
+        let named = found.iter().map(|(dir, _)| Grant {
+            dir: in_main_checkout(dir),
+            recursive: false,
+        });
+        TrustOption {
+            label,
+            extent,
+            grants: named.chain([chosen]).collect(),
+        }
     };
     let dir = in_main_checkout(project.id.path());
     let parent = dir.parent().unwrap_or(&dir).to_owned();
-    let parent_label = format!("Trust everything in its parent, {}", one_line(&parent.to_string_lossy()));
+    let parent_label = format!(
+        "Trust everything in its parent, {}",
+        one_line(&parent.to_string_lossy())
+    );
     let options = [
-        option("Trust this folder".to_owned(), Extent::Folder, Grant { dir, recursive: false }),
-        option(parent_label, Extent::Parent, Grant { dir: parent, recursive: true }),
+        option(
+            "Trust this folder".to_owned(),
+            Extent::Folder,
+            Grant { dir, recursive: false },
+        ),
+        option(
+            parent_label,
+            Extent::Parent,
+            Grant {
+                dir: parent,
+                recursive: true,
+            },
+        ),
     ];
     TrustQuestion { warning, options }
 }

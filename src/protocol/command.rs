@@ -1,137 +1,165 @@
-//! The one table of slash commands, for every front end.
+//! The slash commands, for every front end.
 
+use serde::{Deserialize, Serialize};
+
+use crate::model::{AgentCommand, PromptId};
 use crate::util::text::excerpt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
-    Project,
+    Project(String),
+    PreviousProject,
     Projects,
+    New(Option<NewPrompt>),
+    Title(String),
+    Overview,
     Status,
     Clear,
     Cancel,
     Close,
-    Queue,
-    Mode,
-    Model,
-    Agent,
-    Login,
-    Resume,
-    Search,
-    Export,
-    Delete,
-    Worktree,
+    Queue(QueueCommand),
+    Mode(Option<String>),
+    Model(Option<String>),
+    Agent(Option<AgentCommand>),
+    Login(Option<String>),
+    Resume(Option<usize>),
+    Search(String),
+    Export(Option<Name>),
+    Delete(Option<usize>),
+    Worktree(WorktreeCommand),
     Diff,
-    Mirror,
+    Mirror(Option<bool>),
     Kill,
     Help,
     Quit,
 }
 
-pub struct Spec {
-    pub command: Command,
-    pub name: &'static str,
-    pub arguments: &'static str,
-    pub does: &'static str,
+/// Sending one `id` twice queues the prompt once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewPrompt {
+    pub id: PromptId,
+    pub text: String,
 }
 
-const fn spec(command: Command, name: &'static str, arguments: &'static str, does: &'static str) -> Spec {
-    Spec { command, name, arguments, does }
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum QueueCommand {
+    Show,
+    Run,
+    DropAll,
+    /// Counted from 1.
+    Drop(usize),
 }
 
-#[rustfmt::skip]
-pub const COMMANDS: &[Spec] = &[
-    spec(Command::Project, "project", "QUERY", "switch to a project; - is the previous one"),
-    spec(Command::Projects, "projects", "", "list open and recent projects"),
-    spec(Command::Status, "status", "", "show this project's agent, mode, usage and queue"),
-    spec(Command::Clear, "clear", "", "start a fresh conversation"),
-    spec(Command::Cancel, "cancel", "", "stop the turn"),
-    spec(Command::Close, "close", "", "close the tab and its agent"),
-    spec(Command::Queue, "queue", "[run|drop [N]]", "show, release or drop the queue"),
-    spec(Command::Mode, "mode", "[MODE]", "list or set the agent's modes"),
-    spec(Command::Model, "model", "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
-    spec(Command::Agent, "agent", "[AGENT]", "list agents, or change this project's"),
-    spec(Command::Login, "login", "[METHOD]", "log the agent in"),
-    spec(Command::Resume, "resume", "[N]", "list earlier conversations, or reopen one"),
-    spec(Command::Search, "search", "TEXT", "search every conversation"),
-    spec(Command::Export, "export", "[FILE]", "write this conversation as Markdown"),
-    spec(Command::Delete, "delete", "[N]", "delete this conversation, or an earlier one, for good"),
-    spec(Command::Worktree, "worktree", "[BRANCH|list|remove]", "list worktrees, go to a branch's, or remove this one"),
-    spec(Command::Diff, "diff", "", "show the project's uncommitted changes"),
-    spec(Command::Mirror, "mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
-    spec(Command::Kill, "kill", "", "restart the core"),
-    spec(Command::Help, "help", "", "show help"),
-    spec(Command::Quit, "quit", "", "leave the terminal"),
-];
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum WorktreeCommand {
+    List,
+    Remove,
+    Open(Name),
+}
 
-impl Spec {
-    pub fn usage(&self) -> String {
-        format!("/{} {}", self.name, self.arguments).trim_end().to_owned()
-    }
+/// The name of a file or a branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Name {
+    pub text: String,
+    /// It is not quoted, and reads like a sentence or a subcommand.
+    pub is_doubtful: bool,
 }
 
 impl Command {
-    /// Whether it works with the project's agent, so that a script must open the project first.
-    pub fn needs_agent(self) -> bool {
-        matches!(self, Self::Clear | Self::Mode | Self::Model | Self::Agent | Self::Login | Self::Resume)
-    }
-
-    pub fn is_about_one_project(self) -> bool {
-        !matches!(self, Self::Project | Self::Projects | Self::Search | Self::Kill | Self::Help | Self::Quit)
-    }
-
-    /// Whether its reply acknowledges something that has to be on disk first.
-    pub fn changes_state(self) -> bool {
-        !matches!(
+    /// Whether it works with an agent, so that the project must be opened first.
+    pub fn needs_agent(&self) -> bool {
+        matches!(
             self,
-            Self::Projects
-                | Self::Status
-                | Self::Search
-                | Self::Diff
-                | Self::Cancel
+            Self::Clear | Self::Mode(_) | Self::Model(_) | Self::Agent(_) | Self::Login(_) | Self::Resume(_)
+        )
+    }
+
+    /// `/project` and its like are typed in one conversation, but are about none.
+    pub fn is_global(&self) -> bool {
+        matches!(
+            self,
+            Self::Project(_)
+                | Self::PreviousProject
+                | Self::Projects
+                | Self::Overview
+                | Self::Search(_)
                 | Self::Kill
                 | Self::Help
                 | Self::Quit
         )
     }
 
+    /// Whether the user expects to be in another conversation after it, with this one left as it is.
+    pub fn is_switch(&self) -> bool {
+        matches!(
+            self,
+            Self::Project(_)
+                | Self::PreviousProject
+                | Self::New(_)
+                | Self::Resume(Some(_))
+                | Self::Worktree(WorktreeCommand::Open(_) | WorktreeCommand::Remove)
+        )
+    }
+
     /// Whether it can change where the next keys belong.
-    pub fn moves(self) -> bool {
-        matches!(self, Self::Project | Self::Clear | Self::Close | Self::Agent | Self::Worktree)
+    pub fn may_move(&self) -> bool {
+        self.is_switch() || matches!(self, Self::Clear | Self::Close | Self::Agent(_))
     }
 }
 
-pub enum Line<'a> {
-    Prompt,
-    Command(&'static Spec, &'a str),
-    /// A `/word` that is not Friday's. It may be the agent's.
-    Unknown(&'a str),
+pub struct CommandHelp {
+    pub name: &'static str,
+    pub arguments: &'static str,
+    pub does: &'static str,
 }
 
-impl Line<'_> {
-    pub fn command(&self) -> Option<Command> {
-        if let Self::Command(spec, _) = self { Some(spec.command) } else { None }
+const fn help(name: &'static str, arguments: &'static str, does: &'static str) -> CommandHelp {
+    CommandHelp { name, arguments, does }
+}
+
+#[rustfmt::skip]
+pub const COMMANDS: &[CommandHelp] = &[
+    help("project", "QUERY", "switch to a project; - is the previous one"),
+    help("projects", "", "list open and recent projects"),
+    help("new", "[PROMPT]", "open another conversation in this folder"),
+    help("title", "TEXT", "name this conversation"),
+    help("overview", "", "show what every open conversation is doing"),
+    help("status", "", "show this conversation's agent, mode, usage and queue"),
+    help("clear", "", "start a fresh conversation in this tab"),
+    help("cancel", "", "stop the turn"),
+    help("close", "", "close the tab and its agent"),
+    help("queue", "[run|drop [N]]", "show, release or drop the queue"),
+    help("mode", "[MODE]", "list or set the agent's modes"),
+    help("model", "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
+    help("agent", "[AGENT]", "list agents, or change this project's"),
+    help("login", "[METHOD]", "log the agent in"),
+    help("resume", "[N]", "list earlier conversations, or reopen one"),
+    help("search", "TEXT", "search every conversation"),
+    help("export", "[FILE]", "write this conversation as Markdown"),
+    help("delete", "[N]", "delete this conversation, or an earlier one, for good"),
+    help("worktree", "[BRANCH|list|remove]", "list worktrees, go to a branch's, or remove this one"),
+    help("diff", "", "show the project's uncommitted changes"),
+    help("mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
+    help("kill", "", "restart the core"),
+    help("help", "", "show help"),
+    help("quit", "", "leave the terminal"),
+];
+
+impl CommandHelp {
+    pub fn usage(&self) -> String {
+        format!("/{} {}", self.name, self.arguments).trim_end().to_owned()
     }
 }
 
-pub fn parse(text: &str) -> Line<'_> {
-    let Some(rest) = text.trim().strip_prefix('/') else {
-        return Line::Prompt;
-    };
-    let (word, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    let in_word = |c: char| c.is_alphanumeric() || "-_:".contains(c);
-    if word.is_empty() || !word.chars().all(in_word) {
-        return Line::Prompt;
-    }
-    match COMMANDS.iter().find(|spec| spec.name.eq_ignore_ascii_case(word)) {
-        Some(spec) => Line::Command(spec, argument.trim()),
-        None => Line::Unknown(word),
-    }
+pub fn help_text() -> String {
+    let line = |command: &CommandHelp| format!("{} — {}", command.usage(), command.does);
+    COMMANDS.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// The reply to a `/word` that neither Friday nor the agent knows.
-pub fn suggest<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String {
+pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String {
     let word = excerpt(word, 64);
-    let names = COMMANDS.iter().map(|spec| spec.name).chain(agents);
+    let names = COMMANDS.iter().map(|command| command.name).chain(agents);
     let scored = names.map(|name| (strsim::damerau_levenshtein(&word.to_lowercase(), name), name));
     let close = scored.filter(|(distance, name)| *distance <= 2 || name.starts_with(&word));
     match close.min_by_key(|(distance, _)| *distance) {
@@ -140,26 +168,13 @@ pub fn suggest<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String 
     }
 }
 
-pub fn help() -> String {
-    let line = |spec: &Spec| format!("{} — {}", spec.usage(), spec.does);
-    COMMANDS.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_path_at_the_start_is_a_prompt() {
-        assert!(matches!(parse("/etc/hosts is wrong"), Line::Prompt));
-        assert!(matches!(parse("/notes.txt?"), Line::Prompt));
-        assert!(matches!(parse(" /Project  a b "), Line::Command(spec, "a b") if spec.name == "project"));
-        assert!(matches!(parse("/review:all now"), Line::Unknown("review:all")));
-    }
-
-    #[test]
     fn a_slip_gets_the_nearest_name() {
-        let reply = |word| suggest(word, ["compact"].into_iter());
+        let reply = |word| suggest_command(word, ["compact"].into_iter());
         assert_eq!(reply("porject"), "Unknown command /porject. Did you mean /project?");
         assert_eq!(reply("compat"), "Unknown command /compat. Did you mean /compact?");
         assert_eq!(reply("zzzzzz"), "Unknown command /zzzzzz. /help lists the commands.");

@@ -1,35 +1,52 @@
 //! What the core tells its clients: a snapshot, then every change in order.
 
-use crate::model::ConversationId;
-use crate::model::Entry;
-use crate::model::Page;
-use crate::model::Project;
-use crate::model::ProjectId;
-use crate::model::Seq;
-use crate::model::Tab;
-use serde::Deserialize;
-use serde::Serialize;
+use std::sync::Arc;
 
-use super::Reply;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+
+use super::reply::Reply;
+use super::request::{BridgeStatus, Request};
+use crate::model::{ConversationId, Details, Entry, Project, ProjectId, Question, Seq, Summary};
+
+/// A client's end of its connection, over a socket or in memory. Dropping it detaches.
+pub struct Channel {
+    pub requests: mpsc::UnboundedSender<NumberedRequest>,
+    pub events: mpsc::Receiver<Event>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NumberedRequest {
+    pub number: u64,
+    pub request: Request,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
     /// The first event. It comes again when the client fell behind and missed some; the client
-    /// then has to ask again for the transcript that it watches.
+    /// then has to read again the transcripts that it follows.
     Snapshot(Box<Snapshot>),
-    Tab(Box<Tab>),
+    Summary(Box<Summary>),
     /// `reason` is set when the project vanished.
     Closed {
-        project: ProjectId,
+        conversation: ConversationId,
         reason: Option<String>,
     },
     /// `by_you` tells the client that asked from those that only hear of it.
     Active {
-        project: ProjectId,
+        conversation: ConversationId,
         by_you: bool,
     },
-    Page(Page),
-    Bridge(BridgeStatus),
+    Health(Health),
+    /// This and the next three go only to subscribers. A question comes before the details that list it.
+    Details {
+        conversation: ConversationId,
+        details: Box<Details>,
+    },
+    Question {
+        conversation: ConversationId,
+        question: Arc<Question>,
+    },
     /// A new entry, or a new version of one.
     Entry {
         conversation: ConversationId,
@@ -42,49 +59,51 @@ pub enum Event {
     },
     /// Something that a request has to say before its reply, such as the link of a login.
     Notice {
-        project: ProjectId,
+        conversation: ConversationId,
         text: String,
     },
     Reply {
-        request: u64,
+        number: u64,
         reply: Reply,
     },
-    Bye(ShutdownReason),
-}
-
-impl Event {
-    /// Whether an agent can cause these faster than a screen can show them.
-    pub fn is_streamed(&self) -> bool {
-        matches!(self, Self::Tab(_) | Self::Entry { .. } | Self::Append { .. })
-    }
+    Shutdown(ShutdownReason),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Snapshot {
     pub pid: u32,
-    pub lifetime: LaunchMode,
-    pub tabs: Vec<Tab>,
+    pub launch_mode: LaunchMode,
+    /// In the order of the tabs.
+    pub conversations: Vec<Summary>,
     pub active: ProjectId,
-    pub greeting: String,
-    /// Projects that have vanished, and that this client's user may not have heard of.
-    pub losses: Vec<MissingProject>,
-    pub suggestion: Option<Suggestion>,
-    /// `None` without a bot token.
-    pub bridge: Option<BridgeStatus>,
+    pub health: Health,
+    pub greeting: Greeting,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What a client is told once, on attaching.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Greeting {
+    pub text: String,
+    /// Projects that have vanished, and that this client's user may not have heard of.
+    pub missing: Vec<MissingProject>,
+    pub suggestion: Option<Suggestion>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MissingProject {
     pub text: String,
     /// A prompt for "the active project" was meant for this one.
     pub was_active: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct BridgeStatus {
-    /// The bot's username, once Telegram has answered.
-    pub bot: Option<String>,
-    pub trouble: Option<String>,
+/// How the database and the bridge are doing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    /// Why what is being said is not stored, while it is not.
+    pub store_trouble: Option<String>,
+    /// `None` without a bot token.
+    pub bridge: Option<BridgeStatus>,
+    pub allowed_users: Vec<i64>,
     /// Who used the latest pairing link.
     pub last_paired: Option<i64>,
 }

@@ -1,76 +1,94 @@
 //! Opening and migrating the database, and refusing one that must not be touched.
 
-use crate::util::files::cannot_write;
-use crate::util::files::open_private;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::Result;
-use anyhow::anyhow;
-use anyhow::ensure;
-use rusqlite::Connection;
-use rusqlite::ErrorCode;
-use rusqlite::OpenFlags;
-use rusqlite_migration::M;
-use rusqlite_migration::Migrations;
+use anyhow::{Result, anyhow, ensure};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite_migration::{M, Migrations};
 
 use super::Database;
-use super::write;
+use super::write::seal_leftovers;
+use crate::util::files::{cannot_write, open_private};
 
 /// Only ever append to this list: released databases have run its start.
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/1.sql")),
+    M::up(include_str!("migrations/2.sql")),
+];
 pub const FORMAT: usize = MIGRATIONS.len();
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
-impl Database {
-    pub(super) fn open_for_writing(path: &Path) -> Result<Self> {
-        // SQLite gives its side files the permissions of this one.
-        open_private(path)?;
-        let explain = |error| explain(error, path);
-        // With a log left by a crash SQLite would not look at this, and would write over whatever is there.
-        let mut start = Vec::new();
-        File::open(path)?.take(SQLITE_MAGIC.len() as u64).read_to_end(&mut start)?;
-        if !start.is_empty() && start != SQLITE_MAGIC {
-            return Err(explain(corrupt("it is not a database")));
-        }
-        let mut connection = Connection::open(path).map_err(explain)?;
-        version(&connection, path)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        connection
-            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
-            .map_err(explain)?;
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
+/// The migrations run in one transaction, so a crash leaves the old format whole.
+pub fn open_for_writing(path: &Path) -> Result<Database> {
+    // SQLite gives its side files the permissions of this one.
+    open_private(path)?;
+    let explain = |error| explain(error, path);
+    // With a log left by a crash SQLite would not look at this, and would write over whatever is there.
+    let mut start = Vec::new();
+    File::open(path)?
+        .take(SQLITE_MAGIC.len() as u64)
+        .read_to_end(&mut start)?;
+    if !start.is_empty() && start != SQLITE_MAGIC {
+        return Err(explain(corrupt("it is not a database")));
+    }
+    let mut connection = Connection::open(path).map_err(explain)?;
+    version(&connection, path)?;
+    connection.set_prepared_statement_cache_capacity(64);
+    connection
+        .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        .map_err(explain)?;
+    Migrations::from_slice(MIGRATIONS)
+        .to_latest(&mut connection)
+        .map_err(|error| match error {
             rusqlite_migration::Error::RusqliteError { err, .. } => explain(err),
             error => error.into(),
         })?;
-        write::seal_leftovers(&mut connection).map_err(explain)?;
-        Ok(Self { connection })
-    }
+    let database = Database { connection };
+    seal_leftovers(&database).map_err(explain)?;
+    Ok(database)
+}
 
-    /// Reads all of it, so this is for `friday doctor` and not for every start.
-    pub fn check_integrity(&self) -> rusqlite::Result<()> {
-        match self.value::<String>("PRAGMA integrity_check(1)", [])? {
-            Some(problem) if problem != "ok" => Err(corrupt(&problem)),
-            _ => Ok(()),
-        }
+/// `None` while there is no database.
+pub fn open_for_reading(path: &Path) -> Result<Option<Database>> {
+    if !path.exists() {
+        return Ok(None);
     }
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags).map_err(|error| explain(error, path))?;
+    Ok((version(&connection, path)? > 0).then_some(Database { connection }))
+}
 
-    pub(super) fn open_for_reading(path: &Path) -> Result<Option<Self>> {
-        if !path.exists() {
-            return Ok(None);
-        }
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(path, flags).map_err(|error| explain(error, path))?;
-        Ok((version(&connection, path)? > 0).then_some(Self { connection }))
+/// Reads without the core, and without writing. With no database yet, the result is the default.
+pub fn peek<T: Default>(path: &Path, read: impl FnOnce(&Database) -> rusqlite::Result<T>) -> Result<T> {
+    match open_for_reading(path)? {
+        Some(database) => read(&database).map_err(|error| explain(error, path)),
+        None => Ok(T::default()),
+    }
+}
+
+/// Whether the next core will migrate it.
+pub fn is_outdated(db: &Database) -> rusqlite::Result<bool> {
+    Ok(db
+        .value::<u32>("PRAGMA user_version", [])?
+        .is_some_and(|version| (version as usize) < FORMAT))
+}
+
+/// Reads all of it, so this is for `friday doctor` and not for every start.
+pub fn check_integrity(db: &Database) -> rusqlite::Result<()> {
+    match db.value::<String>("PRAGMA integrity_check(1)", [])? {
+        Some(problem) if problem != "ok" => Err(corrupt(&problem)),
+        _ => Ok(()),
     }
 }
 
 /// How many migrations have run. Fails for a database that this build must leave alone.
 fn version(connection: &Connection, path: &Path) -> Result<usize> {
     let query = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
-    let (version, tables): (u32, u32) =
-        connection.query_row(query, [], |row| row.try_into()).map_err(|error| explain(error, path))?;
+    let (version, tables): (u32, u32) = connection
+        .query_row(query, [], |row| row.try_into())
+        .map_err(|error| explain(error, path))?;
     let (version, known, path) = (version as usize, FORMAT, path.display());
     ensure!(
         version <= known,
@@ -85,14 +103,27 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
 }
 
 fn corrupt(problem: &str) -> rusqlite::Error {
-    rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT), Some(problem.to_owned()))
+    rusqlite::Error::SqliteFailure(
+        rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT),
+        Some(problem.to_owned()),
+    )
 }
 
-pub(super) fn is_damage(error: &rusqlite::Error) -> bool {
-    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+pub fn is_damage(error: &rusqlite::Error) -> bool {
+    matches!(
+        error.sqlite_error_code(),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+    )
 }
 
-pub(super) fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {
+pub fn is_busy(error: &rusqlite::Error) -> bool {
+    matches!(
+        error.sqlite_error_code(),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)
+    )
+}
+
+pub fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {
     let name = path.display();
     match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
@@ -101,7 +132,7 @@ pub(super) fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
             anyhow!("{}: {error}", cannot_write(path))
         }
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+        _ if is_busy(&error) => {
             anyhow!("Another program has locked \"{name}\". Close it, then try again.")
         }
         _ => anyhow!(

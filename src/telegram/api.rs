@@ -1,25 +1,19 @@
 //! The Bot API calls that Friday makes, and what their failures mean.
 
-use crate::util::text::excerpt;
 use std::io::Cursor;
 use std::time::Duration;
 
 use anyhow::Context;
 use futures::TryStreamExt;
-use tgbot::api::Client;
-use tgbot::api::ExecuteError;
-use tgbot::api::Method;
-use tgbot::types as bot;
-use tgbot::types::LinkPreviewOptions;
-use tgbot::types::ParseMode;
+use tgbot::api::{Client, ExecuteError, Method};
+use tgbot::types::{self as bot, LinkPreviewOptions, ParseMode};
 use tokio::time::timeout;
 
-use super::Token;
-use super::update;
-use super::update::Update;
+use super::token::Token;
+use crate::util::text::excerpt;
 
 pub const LONG_POLL: Duration = Duration::from_secs(50);
-pub const DOWNLOAD_LIMIT: usize = 20 << 20;
+const DOWNLOAD_LIMIT: usize = 20 << 20;
 const CALL_LIMIT: Duration = Duration::from_secs(20);
 const TRANSFER_LIMIT: Duration = Duration::from_secs(300);
 
@@ -54,8 +48,9 @@ pub struct Api {
 impl Api {
     /// Reads the system's certificates, which takes a moment.
     pub fn new(token: Token, url: &str) -> anyhow::Result<Self> {
-        let mut http =
-            reqwest::Client::builder().connect_timeout(CALL_LIMIT).redirect(reqwest::redirect::Policy::none());
+        let mut http = reqwest::Client::builder()
+            .connect_timeout(CALL_LIMIT)
+            .redirect(reqwest::redirect::Policy::none());
         if url.starts_with("http:") {
             // A Bot API server on this machine needs none.
             http = http.tls_certs_only([]);
@@ -64,7 +59,10 @@ impl Api {
             http.build().context("Telegram needs the system's CA certificates")?,
             token.secret(),
         );
-        Ok(Self { client: client.with_host(url).with_max_retries(0), token })
+        Ok(Self {
+            client: client.with_host(url).with_max_retries(0),
+            token,
+        })
     }
 
     async fn call<M: Method<Response: serde::de::DeserializeOwned + Send + 'static>>(
@@ -104,21 +102,28 @@ impl Api {
     }
 
     pub async fn check_no_webhook(&self) -> Result<(), ApiError> {
-        if self.call(CALL_LIMIT, bot::GetWebhookInfo).await?.url.is_empty() { Ok(()) } else { Err(ApiError::Webhook) }
+        if self.call(CALL_LIMIT, bot::GetWebhookInfo).await?.url.is_empty() {
+            Ok(())
+        } else {
+            Err(ApiError::Webhook)
+        }
     }
 
     pub async fn set_menu(&self, commands: impl Iterator<Item = (&str, &str)>) -> Result<(), ApiError> {
         let commands = commands.flat_map(|(name, does)| bot::BotCommand::new(name, does));
-        self.call(CALL_LIMIT, bot::SetBotCommands::new(commands)).await.map(drop)
+        self.call(CALL_LIMIT, bot::SetBotCommands::new(commands))
+            .await
+            .map(drop)
     }
 
-    /// Asking from `offset` confirms every update before it. Returns the next offset too.
-    pub async fn updates(&self, offset: Option<i64>, wait: Duration) -> Result<(Vec<Update>, Option<i64>), ApiError> {
+    /// Asking from `offset` confirms every update before it.
+    pub async fn updates(&self, offset: Option<i64>, wait: Duration) -> Result<Vec<bot::Update>, ApiError> {
         let kinds = [bot::AllowedUpdate::Message, bot::AllowedUpdate::CallbackQuery];
-        let method = bot::GetUpdates::default().with_allowed_updates(kinds).with_timeout(wait);
-        let updates = self.call(wait + CALL_LIMIT, method.with_offset(offset.unwrap_or(0))).await?;
-        let next = updates.last().map(|update| update.id.saturating_add(1));
-        Ok((updates.into_iter().filter_map(update::read).collect(), next))
+        let method = bot::GetUpdates::default()
+            .with_allowed_updates(kinds)
+            .with_timeout(wait);
+        self.call(wait + CALL_LIMIT, method.with_offset(offset.unwrap_or(0)))
+            .await
     }
 
     /// Returns the message's id. Previews are off, or Telegram would fetch any address that an agent wrote.
@@ -134,8 +139,9 @@ impl Api {
 
     pub async fn edit(&self, chat: i64, message: i64, html: &str, keyboard: Keyboard) -> Result<i64, ApiError> {
         let method = bot::EditMessageText::for_chat_message(chat, message, (html.to_owned(), ParseMode::Html));
-        let method =
-            method.with_link_preview_options(LinkPreviewOptions::disabled()).with_reply_markup(markup(keyboard));
+        let method = method
+            .with_link_preview_options(LinkPreviewOptions::disabled())
+            .with_reply_markup(markup(keyboard));
         match self.call(CALL_LIMIT, method).await {
             Err(ApiError::Refused(why)) if why.contains("not modified") => Ok(message),
             edited => edited.map(|_| message),
@@ -145,23 +151,42 @@ impl Api {
     pub async fn send_file(&self, chat: i64, name: &str, content: &str, caption: &str) -> Result<i64, ApiError> {
         let file = bot::InputFileReader::new(Cursor::new(content.as_bytes().to_vec())).with_file_name(name);
         let method = bot::SendDocument::new(chat, file).with_caption((caption.to_owned(), ParseMode::Html));
-        Ok(self.call(TRANSFER_LIMIT, method.with_disable_notification(true)).await?.id)
+        Ok(self
+            .call(TRANSFER_LIMIT, method.with_disable_notification(true))
+            .await?
+            .id)
     }
 
     pub async fn show_typing(&self, chat: i64) {
-        _ = self.call(CALL_LIMIT, bot::SendChatAction::new(chat, bot::ChatAction::Typing)).await;
+        _ = self
+            .call(CALL_LIMIT, bot::SendChatAction::new(chat, bot::ChatAction::Typing))
+            .await;
     }
 
     /// Stops a button's spinner. It would stop by itself, so a failure does not matter.
     pub async fn acknowledge(&self, press: &str, text: &str) {
-        _ = self.call(CALL_LIMIT, bot::AnswerCallbackQuery::new(press).with_text(excerpt(text, 190))).await;
+        _ = self
+            .call(
+                CALL_LIMIT,
+                bot::AnswerCallbackQuery::new(press).with_text(excerpt(text, 190)),
+            )
+            .await;
     }
 
     pub async fn download(&self, file: &str) -> Result<Vec<u8>, ApiError> {
         let too_big = || ApiError::Refused("the file is over the limit of 20 MB".to_owned());
-        let path = self.call(CALL_LIMIT, bot::GetFile::new(file)).await?.file_path.ok_or_else(too_big)?;
+        let path = self
+            .call(CALL_LIMIT, bot::GetFile::new(file))
+            .await?
+            .file_path
+            .ok_or_else(too_big)?;
         let transfer = async {
-            let mut chunks = std::pin::pin!(self.client.download_file(path).await.map_err(|error| self.outage(error))?);
+            let mut chunks = std::pin::pin!(
+                self.client
+                    .download_file(path)
+                    .await
+                    .map_err(|error| self.outage(error))?
+            );
             let mut bytes = Vec::new();
             while let Some(chunk) = chunks.try_next().await.map_err(|error| self.outage(error))? {
                 bytes.extend(chunk);
@@ -171,12 +196,17 @@ impl Api {
             }
             Ok(bytes)
         };
-        timeout(TRANSFER_LIMIT, transfer).await.unwrap_or_else(|_| Err(ApiError::Outage("no answer".to_owned())))
+        timeout(TRANSFER_LIMIT, transfer)
+            .await
+            .unwrap_or_else(|_| Err(ApiError::Outage("no answer".to_owned())))
     }
 }
 
 fn markup(keyboard: Keyboard) -> bot::InlineKeyboardMarkup {
-    keyboard.into_iter().map(|(label, data)| [bot::InlineKeyboardButton::for_callback_data(label, data)]).into()
+    keyboard
+        .into_iter()
+        .map(|(label, data)| [bot::InlineKeyboardButton::for_callback_data(label, data)])
+        .into()
 }
 
 /// Pauses that double, from half a second up to half a minute.
@@ -184,9 +214,9 @@ fn markup(keyboard: Keyboard) -> bot::InlineKeyboardMarkup {
 pub struct Backoff(u32);
 
 impl Backoff {
-    pub fn after(&mut self, trouble: &ApiError) -> Duration {
+    pub fn after(&mut self, error: &ApiError) -> Duration {
         self.0 = (self.0 + 1).min(7);
-        match trouble {
+        match error {
             ApiError::TooFast(pause) => *pause,
             _ => Duration::from_millis(250 << self.0),
         }

@@ -1,18 +1,13 @@
 //! The bot's token. It cannot be printed by accident: it has neither `Debug` nor `Display`.
 
-use crate::model::Paths;
-use crate::model::TOKEN_VARIABLE;
-use crate::util::files::cannot_write;
-use crate::util::files::create_private_dir;
-use crate::util::files::open_private;
-use crate::util::text::unquote;
 use std::fs;
-use std::io::ErrorKind;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::bail;
+use anyhow::{Context, Result, bail};
+
+use crate::model::{Paths, TOKEN_VARIABLE};
+use crate::util::files::{cannot_write, create_private_dir, open_private};
+use crate::util::text::unquote;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Token(String);
@@ -33,26 +28,37 @@ impl Token {
 
     /// From the environment, else from the file that `friday telegram setup` wrote.
     pub fn load(paths: &Paths) -> Result<Option<Self>> {
-        match std::env::var(TOKEN_VARIABLE).ok().filter(|text| !text.trim().is_empty()) {
+        match std::env::var(TOKEN_VARIABLE)
+            .ok()
+            .filter(|text| !text.trim().is_empty())
+        {
             Some(text) => Self::parse(&text).context(TOKEN_VARIABLE).map(Some),
             None => Self::stored(paths),
         }
     }
 
     pub fn stored(paths: &Paths) -> Result<Option<Self>> {
-        let cure = || format!("Cannot use \"{}\"; run `friday telegram setup` again", paths.token().display());
+        let advice = || {
+            format!(
+                "Cannot use \"{}\"; run `friday telegram setup` again",
+                paths.token().display()
+            )
+        };
         match fs::read_to_string(paths.token()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => Self::parse(&read.with_context(cure)?).with_context(cure).map(Some),
+            read => Self::parse(&read.with_context(advice)?).with_context(advice).map(Some),
         }
     }
 
     pub fn save(&self, paths: &Paths) -> Result<()> {
         create_private_dir(&paths.state)?;
-        let (file, draft) = (paths.token(), paths.token().with_extension("new"));
-        _ = fs::remove_file(&draft);
-        let written = writeln!(open_private(&draft)?, "{}", self.0);
-        written.and_then(|()| fs::rename(&draft, &file)).with_context(|| cannot_write(&file))
+        let file = paths.token();
+        let temporary = file.with_extension("new");
+        _ = fs::remove_file(&temporary);
+        let written = writeln!(open_private(&temporary)?, "{}", self.0);
+        written
+            .and_then(|()| fs::rename(&temporary, &file))
+            .with_context(|| cannot_write(&file))
     }
 
     /// The public part.

@@ -1,23 +1,19 @@
 //! Paths and files.
 
-use anyhow::Context;
-use anyhow::Result;
 use std::env;
-use std::fs::DirBuilder;
-use std::fs::File;
-use std::fs::OpenOptions;
-use std::io;
-use std::io::Read;
-use std::os::unix::fs::DirBuilderExt;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Component;
-use std::path::Path;
-use std::path::PathBuf;
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{self, Read};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result};
 
 /// FNV-1a, because the standard hasher may change between the builds that must agree on it.
 pub fn fingerprint(path: &Path) -> u64 {
     let bytes = path.as_os_str().as_encoded_bytes().iter();
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 pub fn create_private_dir(dir: &Path) -> Result<()> {
@@ -46,7 +42,8 @@ pub fn shell_dir() -> io::Result<PathBuf> {
 
 /// Expands a leading `~`.
 pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
-    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest))
+    path.strip_prefix("~")
+        .map_or_else(|_| path.to_owned(), |rest| home.join(rest))
 }
 
 /// The reverse of [`expand_home`], for display.
@@ -98,5 +95,7 @@ pub fn image_type(file: &Path) -> Option<&'static str> {
     let mut start = Vec::new();
     File::open(file).ok()?.take(32).read_to_end(&mut start).ok()?;
     let kind = infer::get(&start)?.mime_type();
-    ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind).then_some(kind)
+    ["image/png", "image/jpeg", "image/gif", "image/webp"]
+        .contains(&kind)
+        .then_some(kind)
 }

@@ -13,7 +13,11 @@ pub fn inline_code(text: &str) -> String {
 }
 
 pub fn block_quote(text: &str) -> String {
-    text.trim_end().lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
+    text.trim_end()
+        .lines()
+        .map(|line| format!("> {line}"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn longest_backtick_run(text: &str) -> usize {
@@ -27,14 +31,22 @@ pub fn append(prompt: &str, paragraph: &str) -> String {
         fence.covers(line);
     }
     let closing = fence.0.map(|run| format!("\n{run}")).unwrap_or_default();
-    format!("{}{closing}\n\n{paragraph}", prompt.trim_end()).trim_start_matches('\n').to_owned()
+    format!("{}{closing}\n\n{paragraph}", prompt.trim_end())
+        .trim_start_matches('\n')
+        .to_owned()
 }
 
 /// The parts of a prompt that are the user's own words: no code, and no quoted lines.
 pub fn own_words(prompt: &str) -> impl Iterator<Item = &str> {
     let mut fence = Fence::default();
-    let lines = prompt.lines().filter(move |line| !fence.covers(line) && !line.trim_start().starts_with('>'));
-    lines.flat_map(|line| code_spans(line).into_iter().filter_map(|(part, is_code)| (!is_code).then_some(part)))
+    let lines = prompt
+        .lines()
+        .filter(move |line| !fence.covers(line) && !line.trim_start().starts_with('>'));
+    lines.flat_map(|line| {
+        code_spans(line)
+            .into_iter()
+            .filter_map(|(part, is_code)| (!is_code).then_some(part))
+    })
 }
 
 pub fn has_quoted(prompt: &str, sign: char) -> bool {
@@ -55,8 +67,15 @@ pub fn code_spans(line: &str) -> Vec<(&str, bool)> {
     let (mut parts, mut done, mut rest) = (Vec::new(), 0, &runs[..]);
     while let Some((opening, later)) = rest.split_first() {
         rest = later;
-        if let Some(index) = later.iter().take(MAX_RUNS_INSIDE).position(|run| run.len() == opening.len()) {
-            parts.extend([(&line[done..opening.start], false), (&line[opening.start..later[index].end], true)]);
+        if let Some(index) = later
+            .iter()
+            .take(MAX_RUNS_INSIDE)
+            .position(|run| run.len() == opening.len())
+        {
+            parts.extend([
+                (&line[done..opening.start], false),
+                (&line[opening.start..later[index].end], true),
+            ]);
             done = later[index].end;
             rest = &later[index + 1..];
         }

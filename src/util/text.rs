@@ -46,12 +46,19 @@ pub fn unquote(text: &str) -> &str {
 
 /// Direction marks, soft hyphens and word breaks: they guide a typesetter, and say nothing.
 fn is_typesetting_mark(c: char) -> bool {
-    matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}')
+    matches!(
+        c,
+        '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}'
+    )
 }
 
 /// For prose, where nothing is decided on the exact characters.
 pub fn without_typesetting_marks(text: &str) -> Cow<'_, str> {
-    if text.contains(is_typesetting_mark) { text.replace(is_typesetting_mark, "").into() } else { text.into() }
+    if text.contains(is_typesetting_mark) {
+        text.replace(is_typesetting_mark, "").into()
+    } else {
+        text.into()
+    }
 }
 
 /// For an approval: every character that would show nothing becomes visible. One joiner or variation selector
@@ -60,7 +67,10 @@ pub fn reveal_hidden(text: &str) -> String {
     let shapes = |c| matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}');
     let is_hidden = |c| {
         is_typesetting_mark(c)
-            || matches!(c, '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}')
+            || matches!(
+                c,
+                '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}'
+            )
             || matches!(c, '\u{2061}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0d}' | '\u{ffa0}')
             || matches!(c, '\u{fff0}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
     };
@@ -68,7 +78,11 @@ pub fn reveal_hidden(text: &str) -> String {
     let shown = |c| {
         let follows_a_shape = !before.is_ascii() && (!shapes(before) || (before, c) == ('\u{fe0f}', '\u{200d}'));
         before = c;
-        if is_hidden(c) || (shapes(c) && !follows_a_shape) { char::REPLACEMENT_CHARACTER } else { c }
+        if is_hidden(c) || (shapes(c) && !follows_a_shape) {
+            char::REPLACEMENT_CHARACTER
+        } else {
+            c
+        }
     };
     text.chars().map(shown).collect()
 }
@@ -78,7 +92,11 @@ pub fn excerpt(text: &str, bytes: usize) -> String {
     let text = text.trim();
     let head = &text[..text.floor_char_boundary(bytes)];
     let line = head.lines().next().unwrap_or_default();
-    if line.len() == text.len() { line.to_owned() } else { format!("{line}…") }
+    if line.len() == text.len() {
+        line.to_owned()
+    } else {
+        format!("{line}…")
+    }
 }
 
 /// Keeps the head and the tail of a text longer than `limit` bytes, and marks the cut.
@@ -93,12 +111,20 @@ pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
 
 /// Joins the ends of a text, with a mark where `cut` bytes are missing.
 pub fn with_cut(head: &str, cut: usize, tail: &str) -> String {
-    if cut == 0 { [head, tail].concat() } else { format!("{head}\n[… {cut} bytes cut …]\n{tail}") }
+    if cut == 0 {
+        [head, tail].concat()
+    } else {
+        format!("{head}\n[… {cut} bytes cut …]\n{tail}")
+    }
 }
 
 /// A saved file's text as if it had been typed: no byte-order mark, plain line ends, and none at the end.
 pub fn as_typed(saved: &str) -> String {
-    saved.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end_matches('\n').to_owned()
+    saved
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .trim_end_matches('\n')
+        .to_owned()
 }
 
 /// Whether `c` is of a script in which a word can follow another, or a name, without a space.
@@ -110,9 +136,12 @@ pub fn runs_words_together(c: char) -> bool {
 
 /// The value of a decimal digit, as any keyboard types it.
 pub fn digit_value(c: char) -> Option<usize> {
-    const ZEROS: [char; 18] =
-        ['0', '０', '٠', '۰', '०', '০', '੦', '૦', '୦', '௦', '౦', '೦', '൦', '๐', '໐', '༠', '၀', '០'];
-    ZEROS.into_iter().find_map(|zero| (c as usize).checked_sub(zero as usize).filter(|value| *value < 10))
+    const ZEROS: [char; 18] = [
+        '0', '０', '٠', '۰', '०', '০', '੦', '૦', '୦', '௦', '౦', '೦', '൦', '๐', '໐', '༠', '၀', '០',
+    ];
+    ZEROS
+        .into_iter()
+        .find_map(|zero| (c as usize).checked_sub(zero as usize).filter(|value| *value < 10))
 }
 
 /// `1 prompt`, `2 prompts`.
@@ -134,7 +163,10 @@ mod tests {
 
     #[test]
     fn an_approval_hides_nothing_and_keeps_what_only_shapes() {
-        assert_eq!(reveal_hidden("r\u{200d}m\u{ad} a\u{e0041}\u{200e}"), "r\u{fffd}m\u{fffd} a\u{fffd}\u{fffd}");
+        assert_eq!(
+            reveal_hidden("r\u{200d}m\u{ad} a\u{e0041}\u{200e}"),
+            "r\u{fffd}m\u{fffd} a\u{fffd}\u{fffd}"
+        );
         assert_eq!(reveal_hidden("é\u{200c}\u{200c}"), "é\u{200c}\u{fffd}");
         for whole in ["👩‍💻 ❤️‍🔥", "می\u{200c}خواهم"] {
             assert_eq!(reveal_hidden(whole), whole);

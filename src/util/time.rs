@@ -1,10 +1,8 @@
 //! Wall-clock time.
 
-use std::time::Duration;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Microseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,6 +16,15 @@ impl Timestamp {
 
     pub fn age(self) -> Duration {
         Duration::from_micros(Self::now().0.saturating_sub(self.0).max(0) as u64)
+    }
+
+    /// `8s`, `5m`, `3h`.
+    pub fn elapsed(self) -> String {
+        match self.age().as_secs() {
+            seconds @ 0..60 => format!("{seconds}s"),
+            seconds @ 60..3600 => format!("{}m", seconds / 60),
+            seconds => format!("{}h", seconds / 3600),
+        }
     }
 
     /// `just now`, `5m ago`, `3d ago`.

@@ -6,25 +6,42 @@ use crate::support::*;
 fn a_missing_agent_is_named_and_the_prompt_kept() {
     let mut sandbox = Sandbox::new();
     sandbox.set("FRIDAY_AGENT", "no-such-agent --acp");
-    sandbox.start().enter("echo kept").wait("\"no-such-agent\" was not found").wait("1. held echo kept").quit();
+    sandbox
+        .start()
+        .enter("echo kept")
+        .wait("\"no-such-agent\" was not found")
+        .wait("1. held echo kept")
+        .quit();
     sandbox.agent_flags("");
     sandbox.start().enter("/queue run").wait("<kept>");
 
     sandbox.set("PATH", "/nowhere");
-    sandbox.run(FLAGS, &["send", "--agent", "claude", "x"]).fails_with("Install Node.js");
-    sandbox.run(FLAGS, &["send", "--agent", "opencode", "x"]).fails_with("Install it from https://opencode.ai");
+    sandbox
+        .run(FLAGS, &["send", "--agent", "claude", "x"])
+        .fails_with("Install Node.js");
+    sandbox
+        .run(FLAGS, &["send", "--agent", "opencode", "x"])
+        .fails_with("Install it from https://opencode.ai");
 }
 
 #[test]
 fn npx_runs_outside_the_project() {
     let mut sandbox = Sandbox::new();
     sandbox.mkdir("bin");
-    std::os::unix::fs::symlink(&shell_words::split(&script_agent()).unwrap()[0], sandbox.path("bin/npx")).unwrap();
+    std::os::unix::fs::symlink(
+        &shell_words::split(&script_agent()).unwrap()[0],
+        sandbox.path("bin/npx"),
+    )
+    .unwrap();
     sandbox.set("PATH", sandbox.shown("bin"));
     sandbox.env.remove("FRIDAY_AGENT");
     assert_eq!(
         sandbox.send(START, "pwd"),
-        format!("in {}, running in {}", sandbox.shown(START), sandbox.shown(".local/state/friday/agents"))
+        format!(
+            "in {}, running in {}",
+            sandbox.shown(START),
+            sandbox.shown(".local/state/friday/agents")
+        )
     );
     assert!(
         sandbox.agent_log("start")[0]["args"][1]
@@ -38,7 +55,9 @@ fn npx_runs_outside_the_project() {
 fn an_agent_that_cannot_start_says_why() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--logged-out");
-    sandbox.run(START, &["send", "x"]).fails_with("The agent is not logged in.");
+    sandbox
+        .run(START, &["send", "x"])
+        .fails_with("The agent is not logged in.");
     sandbox.agent_flags("--exit");
     let run = sandbox.run(START, &["send", "x"]);
     run.fails_with("The agent exited (exit status: 7).");
@@ -51,7 +70,10 @@ fn a_hung_start_is_explained_and_esc_ends_it() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--hang --garbage");
     let terminal = sandbox.start();
-    terminal.enter("echo kept").wait("The agent has not answered yet").wait("Welcome to");
+    terminal
+        .enter("echo kept")
+        .wait("The agent has not answered yet")
+        .wait("Welcome to");
     terminal.keys(ESC).wait("Stopped the agent").wait("1. held echo kept");
     wait_until("the agent to end", || !is_alive(sandbox.agent_pids()[0]));
 }
@@ -65,7 +87,11 @@ fn the_next_prompt_restarts_a_dead_agent_and_resumes() {
         .wait("about to crash ! The agent exited (exit status: 3).")
         .wait("flux capacitor")
         .wait("failed");
-    terminal.enter("error").wait("the model is overloaded").enter("history").wait("I remember crash | error");
+    terminal
+        .enter("error")
+        .wait("the model is overloaded")
+        .enter("history")
+        .wait("I remember crash | error");
     terminal.enter("limit").wait("token limit");
 }
 
@@ -73,7 +99,9 @@ fn the_next_prompt_restarts_a_dead_agent_and_resumes() {
 fn a_long_silence_is_pointed_out_until_the_agent_speaks() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("wait gate && wait more").wait("has been silent for a while");
+    terminal
+        .enter("wait gate && wait more")
+        .wait("has been silent for a while");
     sandbox.open_gate("gate");
     terminal.wait("waiting at more").wait_gone("silent");
 }
@@ -82,7 +110,13 @@ fn a_long_silence_is_pointed_out_until_the_agent_speaks() {
 fn an_agent_that_ignores_a_cancel_is_stopped() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("ignore").wait("ignoring everything").keys(ESC).wait("Cancelling…").keys(ESC).wait("! Cancelled.");
+    terminal
+        .enter("ignore")
+        .wait("ignoring everything")
+        .keys(ESC)
+        .wait("Cancelling…")
+        .keys(ESC)
+        .wait("! Cancelled.");
     terminal
         .enter("/clear")
         .wait_gone("ignoring")

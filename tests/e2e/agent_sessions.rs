@@ -28,7 +28,12 @@ fn priming_survives_an_esc_during_the_start() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--gated");
     let terminal = sandbox.start();
-    terminal.enter("/project floaty").wait("Reading CLAUDE.md").wait("Esc cancels").keys(ESC).wait("Stopped the agent");
+    terminal
+        .enter("/project floaty")
+        .wait("Reading CLAUDE.md")
+        .wait("Esc cancels")
+        .keys(ESC)
+        .wait("Stopped the agent");
     sandbox.open_gate("start");
     terminal.enter("echo next").wait("<next>");
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo next"]);
@@ -48,7 +53,13 @@ fn the_old_agent_has_ended_before_the_next_one_starts() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--stubborn");
     let terminal = sandbox.start();
-    terminal.enter("ignore").wait("ignoring everything").keys(ESC).wait("Cancelling…").keys(ESC).wait("! Cancelled.");
+    terminal
+        .enter("ignore")
+        .wait("ignoring everything")
+        .keys(ESC)
+        .wait("Cancelling…")
+        .keys(ESC)
+        .wait("! Cancelled.");
     terminal.enter("echo next").wait_answer("<next>");
     assert!(!is_alive(sandbox.agent_pids()[0]));
     sandbox.kill_core();
@@ -73,7 +84,10 @@ fn a_session_that_broke_is_resumed_in_its_mode_for_the_next_prompt() {
     let sandbox = Sandbox::new();
     sandbox.send(START, "/mode plan");
     sandbox.run(START, &["send", "break"]).fails_with("the child died");
-    assert_eq!(sandbox.send(START, "history && option mode"), "I remember breakmode is plan");
+    assert_eq!(
+        sandbox.send(START, "history && option mode"),
+        "I remember breakmode is plan"
+    );
 }
 
 #[test]
@@ -82,7 +96,9 @@ fn a_session_that_is_open_elsewhere_is_kept() {
     sandbox.send(START, "echo first");
     sandbox.stop();
     sandbox.write("agent/locked", "");
-    sandbox.run(START, &["send", "echo held"]).fails_with("in use by another client");
+    sandbox
+        .run(START, &["send", "echo held"])
+        .fails_with("in use by another client");
     std::fs::remove_file(sandbox.path("agent/locked")).unwrap();
     assert_eq!(sandbox.send(START, "history"), "I remember echo first");
 }
@@ -90,7 +106,10 @@ fn a_session_that_is_open_elsewhere_is_kept() {
 #[test]
 fn a_warning_is_no_part_of_the_answer() {
     let run = Sandbox::new().run(START, &["send", "warn && echo answer"]);
-    assert!(run.out == "<answer>\n" && run.err.contains("The model is retired."), "{run:?}");
+    assert!(
+        run.out == "<answer>\n" && run.err.contains("The model is retired."),
+        "{run:?}"
+    );
 }
 
 #[test]
@@ -98,10 +117,19 @@ fn a_login_shows_its_link_and_claims_only_what_it_checked() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--logged-out");
     sandbox.run(START, &["send", "x"]).fails_with("It says: No key is set");
-    sandbox.run(START, &["send", "/login key"]).fails_with("still not logged in");
+    sandbox
+        .run(START, &["send", "/login key"])
+        .fails_with("still not logged in");
     let run = sandbox.run(START, &["send", "/login code"]);
-    assert!(run.out == "Logged in.\n" && run.err.contains("Enter ABCD\nhttp://127.0.0.1:1/device"), "{run:?}");
-    sandbox.start().enter("/login code").wait("Enter ABCD http://127.0.0.1:1/device").wait("Logged in.");
+    assert!(
+        run.out == "Logged in.\n" && run.err.contains("Enter ABCD\nhttp://127.0.0.1:1/device"),
+        "{run:?}"
+    );
+    sandbox
+        .start()
+        .enter("/login code")
+        .wait("Enter ABCD http://127.0.0.1:1/device")
+        .wait("Logged in.");
 }
 
 #[test]
@@ -111,9 +139,9 @@ fn a_prompt_for_a_vanished_project_leaves_its_draft_whole() {
     let terminal = sandbox.start_in_floaty();
     let answer = bot.wait("Rules of floaty.dev");
     terminal.keys("half a thought");
-    sandbox.wait_for_row("SELECT 1 FROM projects WHERE draft = 'half a thought'");
+    sandbox.wait_for_row("SELECT 1 FROM conversations WHERE draft = 'half a thought'");
     drop(terminal);
     sandbox.remove(FLOATY);
     bot.reply(&answer, "from the phone").wait("was not sent");
-    sandbox.wait_for_row("SELECT 1 FROM projects WHERE draft = 'half a thought' || char(10) || 'from the phone'");
+    sandbox.wait_for_row("SELECT 1 FROM conversations WHERE draft = 'half a thought' || char(10) || 'from the phone'");
 }

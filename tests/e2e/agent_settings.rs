@@ -15,9 +15,19 @@ fn the_model_and_other_options_are_kept_across_a_resume() {
         .keys(DOWN)
         .keys(ENTER)
         .wait("Effort: high");
-    terminal.keys("\x1b[Z").wait("· plan").keys("\x1b[Z").wait("· auto").enter("hello").wait("heard").quit();
+    terminal
+        .keys("\x1b[Z")
+        .wait("· plan")
+        .keys("\x1b[Z")
+        .wait("· auto")
+        .enter("hello")
+        .wait("heard")
+        .quit();
     sandbox.stop();
-    assert_eq!(sandbox.send(START, "option model && option effort"), "model is largeeffort is high");
+    assert_eq!(
+        sandbox.send(START, "option model && option effort"),
+        "model is largeeffort is high"
+    );
 }
 
 #[test]
@@ -26,8 +36,14 @@ fn the_agent_is_chosen_per_project_and_stored() {
     let other = format!("{} --other", script_agent());
     assert!(sandbox.send(START, "/agent").contains("  opencode"));
     sandbox.send(FLOATY, "echo before");
-    sandbox.run(FLOATY, &["send", "/agent no-such-agent"]).fails_with("was not found");
-    assert!(sandbox.send(FLOATY, &format!("/agent {other}")).ends_with("Rules of floaty.dev"));
+    sandbox
+        .run(FLOATY, &["send", "/agent no-such-agent"])
+        .fails_with("was not found");
+    assert!(
+        sandbox
+            .send(FLOATY, &format!("/agent {other}"))
+            .ends_with("Rules of floaty.dev")
+    );
     sandbox.stop();
     sandbox.send(FLOATY, "/clear");
     assert_eq!(sandbox.agent_log("start").pop().unwrap()["args"][0], "--other");
@@ -49,9 +65,22 @@ fn a_question_takes_an_option_or_the_users_own_words() {
         .keys(DOWN)
         .keys(ENTER)
         .wait(r#"accept {"colour":"blue"}"#);
-    terminal.enter("ask").wait("type your own").enter("1").wait_answer(r#"accept {"colour":"red"}"#);
-    terminal.enter("ask").wait("type your own").enter("Teal").wait(r#"accept {"colour_custom":"Teal"}"#);
-    terminal.enter("ask").wait("type your own").keys(ESC).wait("cancel null").quit();
+    terminal
+        .enter("ask")
+        .wait("type your own")
+        .enter("1")
+        .wait_answer(r#"accept {"colour":"red"}"#);
+    terminal
+        .enter("ask")
+        .wait("type your own")
+        .enter("Teal")
+        .wait(r#"accept {"colour_custom":"Teal"}"#);
+    terminal
+        .enter("ask")
+        .wait("type your own")
+        .keys(ESC)
+        .wait("cancel null")
+        .quit();
     assert_eq!(sandbox.send(START, "ask"), "decline null");
 }
 
@@ -67,8 +96,19 @@ fn a_form_is_asked_field_by_field() {
         .keys(DOWN)
         .keys(ENTER)
         .wait("[x] Blue");
-    terminal.keys(DOWN).keys(ENTER).wait("1. Yes").wait("Enter answers").keys(ENTER).wait("Coats");
-    terminal.enter("two").wait("needs a whole number").wait_draft("two").keys(ctrl('c')).enter("2");
+    terminal
+        .keys(DOWN)
+        .keys(ENTER)
+        .wait("1. Yes")
+        .wait("Enter answers")
+        .keys(ENTER)
+        .wait("Coats");
+    terminal
+        .enter("two")
+        .wait("needs a whole number")
+        .wait_draft("two")
+        .keys(ctrl('c'))
+        .enter("2");
     terminal.wait(r#"accept {"a":["red","blue"],"b":true,"c":2}"#);
 }
 
@@ -77,9 +117,21 @@ fn a_login_can_borrow_the_terminal() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--logged-out");
     let terminal = sandbox.start();
-    terminal.enter("echo kept").wait("not logged in. Use /login").enter("/login").wait("▸ Secret word").keys(ENTER);
-    terminal.wait("Type the secret word:").enter("wrong").wait("Logging in failed").enter("/login word");
-    terminal.wait("wrong Type the secret word:").enter("sesame").wait("Logged in.");
+    terminal
+        .enter("echo kept")
+        .wait("not logged in. Use /login")
+        .enter("/login")
+        .wait("▸ Secret word")
+        .keys(ENTER);
+    terminal
+        .wait("Type the secret word:")
+        .enter("wrong")
+        .wait("Logging in failed")
+        .enter("/login word");
+    terminal
+        .wait("wrong Type the secret word:")
+        .enter("sesame")
+        .wait("Logged in.");
     terminal.enter("/queue run").wait("<kept>");
 }
 
@@ -95,8 +147,16 @@ fn a_login_that_the_agent_runs_works_from_a_script() {
 fn context_and_cost_are_shown_and_warned_of_until_a_clear() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("spend 8").wait("80% context · $8.00").wait("has cost $8.00").wait("context is 80% full");
-    terminal.enter("/clear").wait_gone("$8.00").enter("spend 6").wait("has cost $6.00");
+    terminal
+        .enter("spend 8")
+        .wait("80% context · $8.00")
+        .wait("has cost $8.00")
+        .wait("context is 80% full");
+    terminal
+        .enter("/clear")
+        .wait_gone("$8.00")
+        .enter("spend 6")
+        .wait("has cost $6.00");
 }
 
 #[test]
@@ -109,5 +169,9 @@ fn diff_shows_uncommitted_changes() {
     sandbox.commit_all(START);
     terminal.enter("/diff").wait("No uncommitted changes.");
     sandbox.write("repos/start/CLAUDE.md", "Rules of change");
-    terminal.enter("/diff").wait("./CLAUDE.md").wait("- Rules of start").wait("+ Rules of change");
+    terminal
+        .enter("/diff")
+        .wait("./CLAUDE.md")
+        .wait("- Rules of start")
+        .wait("+ Rules of change");
 }

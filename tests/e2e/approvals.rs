@@ -15,7 +15,12 @@ fn an_edit_happens_only_once_approved() {
         .keys(ENTER)
         .wait("chose reject");
     assert_eq!(sandbox.read("repos/floaty.dev/a.txt"), "the old line\n");
-    terminal.enter("edit a.txt").wait("▸ 2. Allow once").wait("Enter answers").keys(ENTER).wait("chose once");
+    terminal
+        .enter("edit a.txt")
+        .wait("▸ 2. Allow once")
+        .wait("Enter answers")
+        .keys(ENTER)
+        .wait("chose once");
     sandbox.wait_for_state(FLOATY, "idle");
     assert_eq!(sandbox.read("repos/floaty.dev/a.txt"), "the new line\n");
 }
@@ -24,10 +29,26 @@ fn an_edit_happens_only_once_approved() {
 fn a_draft_begun_earlier_is_a_prompt_and_tab_moves_to_the_approval() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("wait gate && run make").wait("waiting at gate").keys("2").wait_draft("2");
+    terminal
+        .enter("wait gate && run make")
+        .wait("waiting at gate")
+        .keys("2")
+        .wait_draft("2");
     sandbox.open_gate("gate");
-    terminal.wait("Tab moves here").keys(ENTER).wait("1. 2").wait("or type a number").keys(ENTER);
-    terminal.keys("next").keys(TAB).keys("3").wait("▸ 3. Reject").keys("!").wait_draft("next!").lacks("chose");
+    terminal
+        .wait("Tab moves here")
+        .keys(ENTER)
+        .wait("1. 2")
+        .wait("or type a number")
+        .keys(ENTER);
+    terminal
+        .keys("next")
+        .keys(TAB)
+        .keys("3")
+        .wait("▸ 3. Reject")
+        .keys("!")
+        .wait_draft("next!")
+        .lacks("chose");
     terminal.keys(TAB).keys(ENTER).wait("chose reject").wait_draft("next!");
 }
 
@@ -35,8 +56,19 @@ fn a_draft_begun_earlier_is_a_prompt_and_tab_moves_to_the_approval() {
 fn a_number_or_a_no_answers_and_a_second_enter_allows_nothing() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("run a && run b && run c").wait("Enter answers").keys("3").wait("Enter picks 3").keys(ENTER);
-    terminal.wait("$ b").wait("or type a number").keys(ENTER).enter("No").wait("$ c").wait("or type a number");
+    terminal
+        .enter("run a && run b && run c")
+        .wait("Enter answers")
+        .keys("3")
+        .wait("Enter picks 3")
+        .keys(ENTER);
+    terminal
+        .wait("$ b")
+        .wait("or type a number")
+        .keys(ENTER)
+        .enter("No")
+        .wait("$ c")
+        .wait("or type a number");
     terminal.keys(ENTER).enter("２").wait_answer("Run c → Allow once");
     terminal.wait("Run a → Reject").wait("Run b → Reject");
     assert_eq!(sandbox.prompts(START).len(), 1);
@@ -48,19 +80,44 @@ fn a_bare_yes_points_to_the_numbers_and_other_words_refuse() {
     let terminal = sandbox.start();
     terminal.enter("run make").wait("Enter answers");
     for unclear in ["y", "OK", "7"] {
-        terminal.keys(unclear).wait("Type a number from 1 to 3").keys(ENTER).wait("Nothing was sent").keys(ENTER);
+        terminal
+            .keys(unclear)
+            .wait("Type a number from 1 to 3")
+            .keys(ENTER)
+            .wait("Nothing was sent")
+            .keys(ENTER);
     }
     terminal.enter("/status").wait("Queue: empty").lacks("chose");
-    terminal.keys("echo not that").wait("Enter refuses").keys(ENTER).wait("chose reject").wait("<not that>");
+    terminal
+        .keys("echo not that")
+        .wait("Enter refuses")
+        .keys(ENTER)
+        .wait("chose reject")
+        .wait("<not that>");
 }
 
 #[test]
 fn a_draft_whose_question_was_settled_elsewhere_never_answers_the_next() {
     let sandbox = Sandbox::new();
-    let (terminal, other) = (sandbox.start(), sandbox.start());
-    terminal.enter("run a && run b").wait("Enter answers").keys("1").wait("Enter picks 1");
-    other.wait("Enter answers").enter("no").wait("$ b").wait("or type a number");
-    terminal.wait("$ b").keys(ENTER).wait("that question is settled").wait_draft("1").keys(ENTER).wait("1. 1");
+    let terminal = sandbox.start();
+    let other = sandbox.start();
+    terminal
+        .enter("run a && run b")
+        .wait("Enter answers")
+        .keys("1")
+        .wait("Enter picks 1");
+    other
+        .wait("Enter answers")
+        .enter("no")
+        .wait("$ b")
+        .wait("or type a number");
+    terminal
+        .wait("$ b")
+        .keys(ENTER)
+        .wait("that question is settled")
+        .wait_draft("1")
+        .keys(ENTER)
+        .wait("1. 1");
     terminal.lacks("Run b →");
 }
 
@@ -79,18 +136,34 @@ fn an_approval_shows_what_would_be_invisible() {
 fn an_answer_is_ignored_as_an_approval_comes_into_view() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    terminal.enter("run make").wait("Enter answers").keys(alt('1')).wait_in(START).wait("floaty.dev ?");
-    terminal.keys(format!("{}{ENTER}{DOWN}", ctrl('n'))).wait("▸ 3. Reject").wait("Enter answers").lacks("chose");
+    terminal
+        .enter("run make")
+        .wait("Enter answers")
+        .keys(alt('1'))
+        .wait_in(START)
+        .wait("floaty.dev ?");
+    terminal
+        .keys(format!("{}{ENTER}{DOWN}", ctrl('n')))
+        .wait("▸ 3. Reject")
+        .wait("Enter answers")
+        .lacks("chose");
     terminal.keys(ESC).wait("chose nothing").wait("Cancelled.");
 }
 
 #[test]
 fn a_long_subject_can_be_read_to_its_end() {
     let sandbox = Sandbox::new();
-    sandbox.write("repos/start/big.txt", (0..2000).map(|line| format!("old {line}.\n")).collect::<String>());
+    sandbox.write(
+        "repos/start/big.txt",
+        (0..2000).map(|line| format!("old {line}.\n")).collect::<String>(),
+    );
     let terminal = sandbox.start();
     terminal.enter("edit big.txt").wait("[more: PgDn]").wait("- old 0.");
-    terminal.keys(PAGE_DOWN.repeat(200)).wait("+ new 1999.").wait("[above: PgUp]").wait("Allow once");
+    terminal
+        .keys(PAGE_DOWN.repeat(200))
+        .wait("+ new 1999.")
+        .wait("[above: PgUp]")
+        .wait("Allow once");
 }
 
 #[test]

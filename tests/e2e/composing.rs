@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn attachments(sandbox: &Sandbox) -> Vec<Value> {
-    sandbox.agent_log("session/prompt").pop().unwrap()["params"]["prompt"].as_array().unwrap()[1..].to_vec()
+    sandbox.agent_log("session/prompt").pop().unwrap()["params"]["prompt"]
+        .as_array()
+        .unwrap()[1..]
+        .to_vec()
 }
 
 #[test]
@@ -44,7 +47,12 @@ fn the_draft_can_be_edited_outside() {
     );
     sandbox.set("EDITOR", format!("sh {}", sandbox.shown("editor.sh")));
     let terminal = sandbox.start();
-    terminal.keys("hello").keys(ctrl('g')).wait("Editing hello:").enter("world").wait_draft("hello world");
+    terminal
+        .keys("hello")
+        .keys(ctrl('g'))
+        .wait("Editing hello:")
+        .enter("world")
+        .wait_draft("hello world");
     terminal.keys(ctrl('g')).wait("Editing hello world:").enter("fail");
     terminal.wait("the draft is unchanged").wait_draft("hello world");
 }
@@ -53,7 +61,12 @@ fn the_draft_can_be_edited_outside() {
 fn slash_completes_commands_and_then_projects() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    terminal.keys("/rev").wait("/review Review the changes").keys(TAB).wait_draft("/review").keys(ctrl('c'));
+    terminal
+        .keys("/rev")
+        .wait("/review Review the changes")
+        .keys(TAB)
+        .wait_draft("/review")
+        .keys(ctrl('c'));
     terminal
         .keys("/proj")
         .wait("switch to a project")
@@ -99,7 +112,10 @@ fn binary_huge_and_outside_files_are_not_embedded_and_that_is_said() {
     std::os::unix::fs::symlink(sandbox.path("key"), sandbox.path("repos/start/link")).unwrap();
     let run = sandbox.run(START, &["send", "compare @a.bin, @huge.txt, @link and @nobody"]);
     assert_eq!(
-        attachments(&sandbox).iter().map(|block| &block["type"]).collect::<Vec<_>>(),
+        attachments(&sandbox)
+            .iter()
+            .map(|block| &block["type"])
+            .collect::<Vec<_>>(),
         [&json!("resource_link"); 2]
     );
     assert!(
@@ -113,7 +129,8 @@ fn dropped_images_are_attached_with_the_type_of_their_bytes() {
     let sandbox = Sandbox::new();
     sandbox.write("Screen Shot.png", PNG);
     sandbox.write("photo.png", JPEG);
-    let (shot, photo) = (sandbox.shown("Screen Shot.png"), sandbox.shown("photo.png"));
+    let shot = sandbox.shown("Screen Shot.png");
+    let photo = sandbox.shown("photo.png");
     let terminal = sandbox.start();
     let drops = [
         format!("{} {photo} ", shot.replace(' ', "\\ ")),
@@ -121,9 +138,17 @@ fn dropped_images_are_attached_with_the_type_of_their_bytes() {
         format!("file://{}\r\nfile://{photo}\r\n", shot.replace(' ', "%20")),
     ];
     for (index, dropped) in drops.iter().enumerate() {
-        terminal.keys(format!("echo {index}")).paste(dropped).keys(ENTER).wait(&format!("<{index}"));
+        terminal
+            .keys(format!("echo {index}"))
+            .paste(dropped)
+            .keys(ENTER)
+            .wait(&format!("<{index}"));
         let blocks = sandbox.agent_log("session/prompt")[index]["params"]["prompt"].clone();
-        assert_eq!([&blocks[1]["mimeType"], &blocks[2]["mimeType"]], ["image/png", "image/jpeg"], "{dropped}");
+        assert_eq!(
+            [&blocks[1]["mimeType"], &blocks[2]["mimeType"]],
+            ["image/png", "image/jpeg"],
+            "{dropped}"
+        );
         assert_eq!(blocks[1]["data"], "iVBORw0KGgo=");
     }
 }
@@ -133,7 +158,10 @@ fn a_mention_without_spaces_or_with_a_line_attaches() {
     let sandbox = Sandbox::new();
     sandbox.write("repos/start/notes.txt", "the notes");
     for text in ["@notes.txt，然后", "请看@notes.txt", "@notes.txt:12"] {
-        assert!(sandbox.send(START, &format!("blocks {text}")).contains("the notes"), "{text}");
+        assert!(
+            sandbox.send(START, &format!("blocks {text}")).contains("the notes"),
+            "{text}"
+        );
     }
 }
 
@@ -141,9 +169,15 @@ fn a_mention_without_spaces_or_with_a_line_attaches() {
 fn text_that_is_no_command_is_kept_and_enter_sends_it() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("/health returns 500").wait("Enter again sends it").wait_draft("/health returns 500");
+    terminal
+        .enter("/health returns 500")
+        .wait("Enter again sends it")
+        .wait_draft("/health returns 500");
     terminal.keys(ENTER).wait_answer("heard 19 bytes");
-    terminal.enter("/clear the cache").wait("takes no arguments").wait_draft("/clear the cache");
+    terminal
+        .enter("/clear the cache")
+        .wait("takes no arguments")
+        .wait_draft("/clear the cache");
     terminal.keys(ENTER).wait_answer("heard 16 bytes");
     assert_eq!(sandbox.prompts(START), ["/health returns 500", "/clear the cache"]);
 }
@@ -156,7 +190,11 @@ fn a_mention_typed_before_the_core_answers_is_completed() {
     let core = sandbox.core_pid();
     signal(core, rustix::process::Signal::STOP);
     let terminal = sandbox.terminal(START, &[]);
-    terminal.wait("Ask anything").keys("echo @qrtrep").wait_draft("echo @qrtrep").keys(TAB);
+    terminal
+        .wait("Ask anything")
+        .keys("echo @qrtrep")
+        .wait_draft("echo @qrtrep")
+        .keys(TAB);
     signal(core, rustix::process::Signal::CONT);
     terminal.wait_draft("echo @quarterly-report.txt");
 }
@@ -166,7 +204,11 @@ fn keys_are_understood_on_other_layouts_and_from_tmux() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     assert!(terminal.has_written("\x1b[>4;1m"));
-    terminal.keys("\x1b[1079;5u").wait("Projects").keys(ESC).wait_gone("Projects");
+    terminal
+        .keys("\x1b[1079;5u")
+        .wait("Projects")
+        .keys(ESC)
+        .wait_gone("Projects");
     terminal.enter("echo a\x1b[27;2;13~b\x1b[13;2uc").wait("c>");
     assert_eq!(sandbox.prompts(START), ["echo a\nb\nc"]);
 }

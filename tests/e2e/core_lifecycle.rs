@@ -22,8 +22,16 @@ fn terminals_started_at_once_share_one_core() {
     let sandbox = Sandbox::new();
     let terminals = [(); 4].map(|()| sandbox.terminal(START, &[]));
     terminals[0].wait("Alive!").enter("echo shared");
-    terminals.iter().for_each(|terminal| _ = terminal.wait("<shared>"));
-    assert_eq!(sandbox.read(".local/state/friday/friday.log").matches("the core is serving").count(), 1);
+    for terminal in &terminals {
+        terminal.wait("<shared>");
+    }
+    assert_eq!(
+        sandbox
+            .read(".local/state/friday/friday.log")
+            .matches("the core is serving")
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -81,10 +89,18 @@ fn an_agent_gets_the_environment_of_the_client_that_starts_it() {
     let _keeps_the_core = sandbox.start();
     sandbox.set("FLAVOUR", "pistachio");
     let agent = format!("{} --mine", script_agent());
-    assert_eq!(sandbox.run(FLOATY, &["send", "--agent", &agent, "env FLAVOUR"]).out, "FLAVOUR is pistachio\n");
+    assert_eq!(
+        sandbox.run(FLOATY, &["send", "--agent", &agent, "env FLAVOUR"]).out,
+        "FLAVOUR is pistachio\n"
+    );
     sandbox.send(FLOATY, "/kill");
     sandbox.send(FLOATY, "hello");
-    assert!(sandbox.agent_log("start").iter().all(|start| start["args"][0] == "--mine"));
+    assert!(
+        sandbox
+            .agent_log("start")
+            .iter()
+            .all(|start| start["args"][0] == "--mine")
+    );
     assert!(
         !sandbox
             .database()
@@ -100,7 +116,12 @@ fn files_are_for_their_owner_alone() {
     let sandbox = Sandbox::new();
     let _terminal = sandbox.start_in_floaty();
     let state = sandbox.path(".local/state/friday");
-    for path in state.read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([state]) {
+    for path in state
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([state])
+    {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
 }

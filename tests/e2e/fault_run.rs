@@ -1,4 +1,4 @@
-//! Random work in several projects, with a fault at a random moment of each round.
+//! Random work in several projects and their conversations, with a fault at a random moment of each round.
 //!
 //! `FRIDAY_FAULTS=1000 FRIDAY_SEED=2 cargo test fault_run` runs longer, or differently. The seed fixes
 //! what is done and when; where that catches each process is up to the machine.
@@ -14,12 +14,14 @@ use crate::support::bot::{Bot, Fault, USER};
 use crate::support::*;
 
 const PROJECTS: [&str; 3] = [FLOATY, FLASHCARDS, FLAGS];
+const MOST_TABS: usize = 4;
 const TURNS: [&str; 5] = ["", "", "flood 400 && ", "run make && ", "tools 5 && think && "];
 
 /// Each prompt ends in a mark such as `~2.17~`: its project, or `t` when Telegram decides, and a number.
 fn marks(text: &str) -> impl Iterator<Item = &str> {
     text.split('~').filter(|part| {
-        part.split_once('.').is_some_and(|(project, number)| project.len() == 1 && number.parse::<u32>().is_ok())
+        part.split_once('.')
+            .is_some_and(|(project, number)| project.len() == 1 && number.parse::<u32>().is_ok())
     })
 }
 
@@ -32,6 +34,8 @@ struct World {
     prompts_made: u32,
     scripts: Vec<(Child, Option<String>)>,
     acknowledged: HashSet<String>,
+    /// The conversation that a prompt was addressed to, by its mark.
+    addressed: HashMap<String, String>,
     /// Confirmed to Telegram, which is an acknowledgement too.
     from_phone: Vec<String>,
     active: usize,
@@ -59,19 +63,22 @@ impl World {
     fn new(seed: u64) -> Self {
         let bot = Bot::start();
         let sandbox = bot.sandbox();
-        PROJECTS.iter().rev().for_each(|project| _ = sandbox.send(FLAGS, &format!("/project ~/{project}")));
+        for project in PROJECTS.iter().rev() {
+            sandbox.send(FLAGS, &format!("/project ~/{project}"));
+            sandbox.send(project, "/new");
+        }
         let terminal = sandbox.terminal("", &[]);
         terminal.wait("Alive!");
-        let (rng, scripts, acknowledged, from_phone) = (Rng::with_seed(seed), Vec::new(), HashSet::new(), Vec::new());
         Self {
             terminal,
             sandbox,
             bot,
-            rng,
+            rng: Rng::with_seed(seed),
             prompts_made: 0,
-            scripts,
-            acknowledged,
-            from_phone,
+            scripts: Vec::new(),
+            acknowledged: HashSet::new(),
+            addressed: HashMap::new(),
+            from_phone: Vec::new(),
             active: 0,
             dead_agents: 0,
         }
@@ -86,7 +93,10 @@ impl World {
     fn shown_project(&self) -> usize {
         let status_line = || self.terminal.screen().lines().last().unwrap_or_default().to_owned();
         wait_for(|| {
-            PROJECTS.iter().position(|project| status_line().contains(&project[6..])).ok_or(self.terminal.screen())
+            PROJECTS
+                .iter()
+                .position(|project| status_line().contains(&project[6..]))
+                .ok_or(self.terminal.screen())
         })
     }
 
@@ -97,7 +107,8 @@ impl World {
             0 => {
                 switch = Some(Switch::ByScript(
                     project,
-                    self.sandbox.spawn("", &["send", &format!("/project ~/{}", PROJECTS[project])]),
+                    self.sandbox
+                        .spawn("", &["send", &format!("/project ~/{}", PROJECTS[project])]),
                 ))
             }
             1 if project != shown => {
@@ -113,7 +124,9 @@ impl World {
             2 if self.terminal.shows("2. Allow once") => {
                 self.terminal
                     .keys(ctrl('u').repeat(9))
-                    .wait_that("an answerable approval", |it| it.shows("Enter answers") || !it.shows("2. Allow once"))
+                    .wait_that("an answerable approval", |it| {
+                        it.shows("Enter answers") || !it.shows("2. Allow once")
+                    })
                     .keys(ENTER);
             }
             3 => _ = self.terminal.keys(ESC),
@@ -123,19 +136,24 @@ impl World {
                 typed = Some(mark);
             }
         }
-        (0..self.rng.usize(1..4)).for_each(|_| self.act_from_outside());
+        for _ in 0..self.rng.usize(1..4) {
+            self.act_from_outside();
+        }
 
         std::thread::sleep(Duration::from_micros(self.rng.u64(..250).pow(2)));
         let terminal_survives = self.break_something(core);
-        self.terminal
-            .wait_that("the terminal to reconnect", |it| !it.shows("reconnecting") && it.shows("script-agent"));
+        self.terminal.wait_that("the terminal to reconnect", |it| {
+            !it.shows("reconnecting") && it.shows("script-agent")
+        });
         // A terminal that lives sends a prompt or a switch again until a core has taken it.
-        if let Some(mark) = typed.filter(|_| terminal_survives) {
+        if terminal_survives && let Some(mark) = typed {
             let is_stored = || self.recorded().contains_key(&mark);
-            wait_until(&format!("{mark} to be stored"), || is_stored() || self.terminal.shows("queue is full"));
+            wait_until(&format!("{mark} to be stored"), || {
+                is_stored() || self.terminal.shows("queue is full")
+            });
             self.acknowledged.extend(is_stored().then_some(mark.clone()));
         }
-        if let Some(Switch::ByTerminal(project)) = switch.as_ref().filter(|_| terminal_survives) {
+        if terminal_survives && let Some(Switch::ByTerminal(project)) = &switch {
             self.terminal.wait_in(PROJECTS[*project]);
         }
         self.check_active(switch);
@@ -144,27 +162,48 @@ impl World {
 
     fn act_from_outside(&mut self) {
         let project = self.rng.usize(..3);
-        let (text, mark) = match self.rng.u8(..8) {
+        let open = self.sandbox.conversations(PROJECTS[project]);
+        let conversation = self.rng.choice(&open).unwrap()["id"].as_str().unwrap();
+        let (prompt, mark) = self.prompt(project);
+        let (args, mark) = match self.rng.u8(..12) {
             0 | 1 => {
                 let (prompt, mark) = self.prompt('t');
                 self.bot.write(&prompt);
                 return self.from_phone.push(mark);
             }
             2 => {
-                let offered =
-                    self.bot.state().messages.iter().rev().find(|message| !message.buttons.is_empty()).cloned();
-                return offered
-                    .into_iter()
-                    .for_each(|message| self.bot.press_as(USER, &message, &message.buttons[0].1));
+                let offered = self
+                    .bot
+                    .state()
+                    .messages
+                    .iter()
+                    .rfind(|message| !message.buttons.is_empty())
+                    .cloned();
+                if let Some(message) = offered {
+                    self.bot.press_as(USER, &message, &message.buttons[0].1);
+                }
+                return;
             }
-            3 => ("/cancel".to_owned(), None),
-            4 => (self.rng.choice(["/queue run", "/queue run", "/queue drop", "/clear"]).unwrap().to_owned(), None),
-            _ => {
-                let (prompt, mark) = self.prompt(project);
-                (prompt, Some(mark))
+            3 => (vec!["--conversation", conversation, "/cancel"], None),
+            4 | 5 => {
+                let command = self
+                    .rng
+                    .choice(["/queue run", "/queue run", "/queue drop", "/clear"])
+                    .unwrap();
+                (vec!["--conversation", conversation, command], None)
             }
+            6 if open.len() < MOST_TABS => (vec!["/new", &prompt], Some(mark)),
+            7 if open.len() < MOST_TABS => (vec!["--new", &prompt], Some(mark)),
+            8 | 9 => {
+                self.addressed.insert(mark.clone(), conversation.to_owned());
+                (vec!["--conversation", conversation, &prompt], Some(mark))
+            }
+            _ => (vec![prompt.as_str()], Some(mark)),
         };
-        self.scripts.push((self.sandbox.spawn(PROJECTS[project], &["send", &text]), mark));
+        self.scripts.push((
+            self.sandbox.spawn(PROJECTS[project], &[&["send"], &args[..]].concat()),
+            mark,
+        ));
     }
 
     /// Returns whether the terminal is still the same one.
@@ -183,12 +222,11 @@ impl World {
                 self.terminal = self.sandbox.terminal("", &[]);
                 return false;
             }
-            5 | 6 => self
-                .rng
-                .choice(agents)
-                .into_iter()
-                .filter(|agent| is_alive(*agent))
-                .for_each(|agent| signal(agent, Signal::KILL)),
+            5 | 6 => {
+                if let Some(agent) = self.rng.choice(agents).filter(|agent| is_alive(*agent)) {
+                    signal(agent, Signal::KILL);
+                }
+            }
             _ => {
                 self.bot.state().outage = self
                     .rng
@@ -206,14 +244,24 @@ impl World {
                 let mut reply = [0; 11];
                 let is_acknowledged = std::io::Read::read_exact(script.stdout.as_mut().unwrap(), &mut reply).is_ok();
                 self.scripts.push((script, None));
-                if is_acknowledged { vec![project] } else { vec![self.active, project] }
+                if is_acknowledged {
+                    vec![project]
+                } else {
+                    vec![self.active, project]
+                }
             }
             Some(Switch::ByTerminal(project)) => {
                 // Once this is answered, so is everything typed before it.
                 let (_, word) = self.prompt('x');
-                self.terminal.keys(ctrl('u').repeat(9)).enter(&format!("/project {word}"));
+                self.terminal
+                    .keys(ctrl('u').repeat(9))
+                    .enter(&format!("/project {word}"));
                 self.terminal.wait(&format!("matching \"{word}\""));
-                if self.shown_project() == project { vec![project] } else { vec![self.active, project] }
+                if self.shown_project() == project {
+                    vec![project]
+                } else {
+                    vec![self.active, project]
+                }
             }
         };
         let active = self.sandbox.status()["active"].clone();
@@ -238,20 +286,27 @@ impl World {
     fn recorded(&self) -> HashMap<String, String> {
         let mut recorded = HashMap::new();
         for (project, text) in self.texts("SELECT project, text FROM prompts") {
-            let earlier = marks(&text).last().and_then(|mark| recorded.insert(mark.to_owned(), project));
+            let earlier = marks(&text)
+                .last()
+                .and_then(|mark| recorded.insert(mark.to_owned(), project));
             assert_eq!(earlier, None, "{text} is stored twice");
         }
         recorded
     }
 
     fn check_records(&mut self) {
-        for (script, mark) in self.scripts.extract_if(.., |(script, _)| script.try_wait().unwrap().is_some()) {
+        for (script, mark) in self
+            .scripts
+            .extract_if(.., |(script, _)| script.try_wait().unwrap().is_some())
+        {
             let run = Run::of(script);
             let was_taken = run.code == 0
                 || ["held in", "Cancelled", "interrupted", "agent exited", "taken out"]
                     .iter()
                     .any(|sign| run.err.contains(sign));
-            self.acknowledged.extend(mark.filter(|_| was_taken));
+            if was_taken {
+                self.acknowledged.extend(mark);
+            }
         }
         // Read in this order, everything that ran or was answered has been stored.
         let ran = self.sandbox.agent_log("session/prompt");
@@ -262,42 +317,97 @@ impl World {
         }
         for (mark, project) in &recorded {
             assert!(
-                mark[..1].parse().ok().is_none_or(|meant: usize| *project == self.sandbox.shown(PROJECTS[meant])),
+                mark[..1]
+                    .parse()
+                    .ok()
+                    .is_none_or(|meant: usize| *project == self.sandbox.shown(PROJECTS[meant])),
                 "{mark} is in {project}"
             );
         }
         let mut seen = HashSet::new();
         for prompt in &ran {
-            let Some(mark) = marks(prompt["params"]["prompt"][0]["text"].as_str().unwrap()).last() else { continue };
+            let Some(mark) = marks(prompt["params"]["prompt"][0]["text"].as_str().unwrap()).last() else {
+                continue;
+            };
             assert!(seen.insert(mark), "{mark} ran twice");
             assert_eq!(prompt["cwd"], recorded[mark], "{mark} ran elsewhere");
         }
         for (project, text) in &entries {
-            assert_eq!(marks(text).last().map(|mark| &recorded[mark]), Some(project), "{text} crossed");
+            assert_eq!(
+                marks(text).last().map(|mark| &recorded[mark]),
+                Some(project),
+                "{text} crossed"
+            );
         }
+        self.check_conversations(&ran);
         assert_eq!(self.texts("SELECT 'check', * FROM pragma_integrity_check")[0].1, "ok");
+    }
+
+    /// No prompt or answer is in another conversation than its own, and no agent's session serves two.
+    fn check_conversations(&self, ran: &[serde_json::Value]) {
+        let entries =
+            self.texts("SELECT CAST(conversation AS TEXT), text FROM entries WHERE text LIKE '%~' OR text LIKE '%~>'");
+        let prompts = self.texts("SELECT CAST(conversation AS TEXT), text FROM prompts");
+        let owners: HashMap<_, _> = prompts
+            .iter()
+            .filter_map(|(id, text)| Some((marks(text).last()?, id)))
+            .collect();
+        for (mark, meant) in &self.addressed {
+            assert!(
+                owners.get(mark.as_str()).is_none_or(|owner| *owner == meant),
+                "{mark} is in another conversation"
+            );
+        }
+        for (conversation, text) in &entries {
+            assert_eq!(
+                marks(text).last().map(|mark| owners[mark]),
+                Some(conversation),
+                "{text} crossed"
+            );
+        }
+        let mut sessions = HashMap::new();
+        for prompt in ran {
+            if let Some(mark) = marks(prompt["params"]["prompt"][0]["text"].as_str().unwrap()).last() {
+                let first = sessions
+                    .entry(prompt["params"]["sessionId"].as_str().unwrap())
+                    .or_insert(owners[mark]);
+                assert_eq!(*first, owners[mark], "{mark} ran in another conversation's session");
+            }
+        }
     }
 
     fn finish(mut self) {
         self.bot.state().outage = None;
         wait_until("every update to be handled", || {
             self.bot.state().updates.is_empty()
-                && self.texts("SELECT key, key FROM telegram_inbox WHERE incoming NOT NULL").is_empty()
+                && self
+                    .texts("SELECT key, key FROM telegram_inbox WHERE incoming NOT NULL")
+                    .is_empty()
         });
-        let (recorded, letters) =
-            (self.recorded(), self.texts("SELECT key, content FROM telegram_messages WHERE key LIKE 'confirm/%'"));
+        let (recorded, messages) = (
+            self.recorded(),
+            self.texts("SELECT key, content FROM telegram_messages WHERE key LIKE 'confirm/%'"),
+        );
         for mark in &self.from_phone {
             assert!(
                 recorded.contains_key(mark)
-                    || letters.iter().any(|(_, content)| marks(content).any(|asked| asked == mark)),
+                    || messages
+                        .iter()
+                        .any(|(_, content)| marks(content).any(|asked| asked == mark)),
                 "{mark} was lost"
             );
         }
         self.sandbox.stop();
         wait_until("every script to end", || {
-            self.scripts.iter_mut().all(|(script, _)| script.try_wait().unwrap().is_some())
+            self.scripts
+                .iter_mut()
+                .all(|(script, _)| script.try_wait().unwrap().is_some())
         });
         self.check_records();
-        println!("{} prompts stored, {} of them run", recorded.len(), self.sandbox.agent_log("session/prompt").len());
+        println!(
+            "{} prompts stored, {} of them run",
+            recorded.len(),
+            self.sandbox.agent_log("session/prompt").len()
+        );
     }
 }

@@ -18,19 +18,40 @@ fn a_failed_switch_says_why_and_changes_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("notes.txt", "");
     let terminal = sandbox.start();
-    terminal.enter("/project fl").wait("Multiple matches: flags-demo flashcards-app floaty.dev");
+    terminal
+        .enter("/project fl")
+        .wait("Multiple matches: flags-demo flashcards-app floaty.dev");
     terminal.enter("/project xyz").wait("No project found matching \"xyz\"");
-    terminal.enter("/project ../thing").wait(&format!("\"{}\" does not exist", sandbox.shown("repos/thing")));
-    terminal.enter("/project ~/notes.txt").wait(&format!("\"{}\" is not a directory", sandbox.shown("notes.txt")));
-    terminal.enter("/project").wait("4/4").keys(ESC).wait("Usage: /project <name or path>");
-    assert_eq!(sandbox.status()["projects"], json!([{"path": sandbox.shown(START), "state": "idle", "queued": 0}]));
+    terminal
+        .enter("/project ../thing")
+        .wait(&format!("\"{}\" does not exist", sandbox.shown("repos/thing")));
+    terminal
+        .enter("/project ~/notes.txt")
+        .wait(&format!("\"{}\" is not a directory", sandbox.shown("notes.txt")));
+    terminal
+        .enter("/project")
+        .wait("4/4")
+        .keys(ESC)
+        .wait("Usage: /project <name or path>");
+    assert_eq!(
+        sandbox.status()["projects"],
+        json!([{"path": sandbox.shown(START), "state": "idle", "queued": 0}])
+    );
     assert!(sandbox.agent_pids().is_empty());
 }
 
 #[test]
 fn the_first_tier_with_a_result_decides() {
     let sandbox = Sandbox::new();
-    for dir in ["repos/api", "repos/api-v2", "src/api", "repos/web-ui", "src/web", "src/floaty-old", "src/only-here"] {
+    for dir in [
+        "repos/api",
+        "repos/api-v2",
+        "src/api",
+        "repos/web-ui",
+        "src/web",
+        "src/floaty-old",
+        "src/only-here",
+    ] {
         sandbox.mkdir(dir);
     }
     assert_eq!(found(&sandbox, "API"), "repos/api");
@@ -50,13 +71,22 @@ fn others_are_listed_by_their_full_paths() {
     let (x, y) = (sandbox.shown("b/shop-x"), sandbox.shown("a/shop-y"));
     let run = sandbox.run(START, &["find", "shop"]);
     assert_eq!((run.code, run.out), (3, format!("Multiple matches:\n{x}\n{y}\n")));
-    assert_eq!(sandbox.run(START, &["find", "shop", "--json"]).out, format!("{}\n", json!({"candidates": [x, y]})));
+    assert_eq!(
+        sandbox.run(START, &["find", "shop", "--json"]).out,
+        format!("{}\n", json!({"candidates": [x, y]}))
+    );
     assert_eq!(
         sandbox.run(START, &["find", "shop", "--in", "../../a", "--json"]).out,
         format!("{}\n", json!({"match": y}))
     );
     let run = sandbox.run(START, &["find", "floaty", "--in", "../../a", "--json"]);
-    assert_eq!((run.code, run.out), (1, format!("{}\n", json!({"error": "No project found matching \"floaty\""}))));
+    assert_eq!(
+        (run.code, run.out),
+        (
+            1,
+            format!("{}\n", json!({"error": "No project found matching \"floaty\""}))
+        )
+    );
     assert_eq!(sandbox.run(START, &["find", " "]).code, 2);
 }
 
@@ -118,7 +148,10 @@ fn unreadable_folders_are_named() {
     let runs = ["floaty", "../flags-demo", "elsewhere"].map(|query| sandbox.run(START, &["find", query]));
     sandbox.chmod("repos", 0o700);
     sandbox.chmod(FLAGS, 0o700);
-    runs[0].fails_with(&format!("Cannot read parent directory \"{}\"\n", sandbox.shown("repos")));
+    runs[0].fails_with(&format!(
+        "Cannot read parent directory \"{}\"\n",
+        sandbox.shown("repos")
+    ));
     runs[1].fails_with("Permission denied");
     assert_eq!(runs[2].code, 0);
 }
@@ -135,14 +168,21 @@ fn an_odd_name_stays_text() {
 #[test]
 fn other_letters_dropped_paths_and_deeper_repositories_are_found() {
     let sandbox = Sandbox::new();
-    for dir in
-        ["repos/İzmir-web", "x/my project", "Code/acme/api/.git", "Code/acme/api/inner/.git", "src/h/o/deep/.git"]
-    {
+    for dir in [
+        "repos/İzmir-web",
+        "x/my project",
+        "Code/acme/api/.git",
+        "Code/acme/api/inner/.git",
+        "src/h/o/deep/.git",
+    ] {
         sandbox.mkdir(dir);
     }
     assert_eq!(found(&sandbox, "izmir"), "repos/İzmir-web");
     assert_eq!(found(&sandbox, &sandbox.shown("x/my\\ project ")), "x/my project");
-    assert_eq!([found(&sandbox, "api"), found(&sandbox, "deep")], ["Code/acme/api", "src/h/o/deep"]);
+    assert_eq!(
+        [found(&sandbox, "api"), found(&sandbox, "deep")],
+        ["Code/acme/api", "src/h/o/deep"]
+    );
     sandbox.run(START, &["find", "inner"]).fails_with("No project found");
     sandbox.start().keys(ctrl('p')).enter("api").wait_in("api");
     sandbox.mkdir("repos/deeper");
@@ -153,8 +193,16 @@ fn other_letters_dropped_paths_and_deeper_repositories_are_found() {
 fn the_rules_that_have_text_are_the_ones_read() {
     let sandbox = Sandbox::new();
     sandbox.write("repos/p0/CLAUDE.md", "\u{feff} \r\n");
-    for (number, file) in ["AGENTS.md", ".claude/CLAUDE.md", "GEMINI.md", "claude.md"].into_iter().enumerate() {
+    for (number, file) in ["AGENTS.md", ".claude/CLAUDE.md", "GEMINI.md", "claude.md"]
+        .into_iter()
+        .enumerate()
+    {
         sandbox.write(&format!("repos/p{number}/{file}"), "The real rules");
-        assert!(sandbox.send(START, &format!("/project p{number}")).ends_with("The real rules"), "{file}");
+        assert!(
+            sandbox
+                .send(START, &format!("/project p{number}"))
+                .ends_with("The real rules"),
+            "{file}"
+        );
     }
 }

@@ -16,21 +16,37 @@ fn an_earlier_conversation_is_reopened_with_its_session() {
         .enter("/clear")
         .enter("echo kiwi")
         .wait_answer("<kiwi>");
-    terminal.enter("/resume").wait("1/1").wait("1. echo mango 20").keys(ENTER).wait("<mango>").lacks("kiwi");
+    terminal
+        .enter("/resume")
+        .wait("1/1")
+        .wait("1. echo mango 20")
+        .keys(ENTER)
+        .wait("<mango>")
+        .lacks("kiwi");
     terminal.enter("history").wait_answer("I remember echo mango");
     sandbox.send(START, "/project flags");
     assert!(sandbox.send(START, "/resume 1").starts_with("Reopened \"echo kiwi\""));
     assert_eq!(sandbox.status()["active"], sandbox.shown(FLAGS));
-    sandbox.run(START, &["send", "/resume 9"]).fails_with("There is no conversation 9");
+    sandbox
+        .run(START, &["send", "/resume 9"])
+        .fails_with("There is no conversation 9");
 }
 
 #[test]
 fn reopening_in_a_folder_that_has_gone_says_so() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("echo mango").wait_answer("<mango>").enter("/clear").enter("/resume").wait("1. echo mango");
+    terminal
+        .enter("echo mango")
+        .wait_answer("<mango>")
+        .enter("/clear")
+        .enter("/resume")
+        .wait("1. echo mango");
     sandbox.remove(START);
-    terminal.keys(ENTER).wait("no longer exists. Restore the folder").lacks("turn is running");
+    terminal
+        .keys(ENTER)
+        .wait("no longer exists. Restore the folder")
+        .lacks("turn is running");
 }
 
 #[test]
@@ -46,7 +62,11 @@ fn work_begun_in_the_agents_own_program_goes_on_here() {
         .wait("begun elsewhere 2020-02-03, the agent's own")
         .keys(ENTER)
         .wait_answer("❯ begun elsewhere a replayed answer");
-    terminal.enter("/kill").wait("Restarting… Alive!").enter("history").wait("I remember begun elsewhere");
+    terminal
+        .enter("/kill")
+        .wait("Restarting… Alive!")
+        .enter("history")
+        .wait("I remember begun elsewhere");
     assert_eq!(terminal.screen().matches("a replayed answer").count(), 1);
 }
 
@@ -73,12 +93,14 @@ fn search_finds_parts_of_identifiers_in_any_script_and_takes_no_syntax() {
         );
     }
     for text in ["parse OR quoted", "NEAR(a b)", "pars*", "_", "x\"y"] {
-        sandbox.run(START, &["send", &format!("/search {text}")]).fails_with("Nothing found");
+        sandbox
+            .run(START, &["send", &format!("/search {text}")])
+            .fails_with("Nothing found");
     }
 }
 
 #[test]
-fn a_hit_opens_at_its_place_or_read_only_while_its_project_is_busy() {
+fn a_hit_opens_at_its_place_and_in_a_tab_of_its_own_while_its_project_is_busy() {
     let sandbox = Sandbox::new();
     sandbox.send(FLOATY, "tools 300 && flood 9000 && tools 300");
     sandbox.send(FLOATY, "/clear");
@@ -90,11 +112,21 @@ fn a_hit_opens_at_its_place_or_read_only_while_its_project_is_busy() {
         .enter("/search word4321")
         .wait("1 hit")
         .keys(ENTER)
-        .wait("Read-only")
-        .wait("word0 word1");
+        .wait("word4340");
+    assert_eq!(sandbox.conversations(FLOATY).len(), 2);
+    terminal.enter("/close").wait("waiting at gate");
     sandbox.open_gate("gate");
-    terminal.keys(ESC).wait_answer("passed gate").enter("/project flags").wait_in(FLAGS);
-    terminal.enter("/search word4321").wait("1 hit").keys(ENTER).wait_in(FLOATY).wait("more below").wait("word4340");
+    terminal
+        .wait_answer("passed gate")
+        .enter("/project flags")
+        .wait_in(FLAGS);
+    terminal
+        .enter("/search word4321")
+        .wait("1 hit")
+        .keys(ENTER)
+        .wait_in(FLOATY)
+        .wait("more below")
+        .wait("word4340");
     assert!(terminal.cell("word4321").inverse() && terminal.find("word4321").1 < 5);
     terminal.wait("F1 help").keys(ESC).wait("step 299.").wait("Reopened");
 }
@@ -106,15 +138,25 @@ fn export_writes_markdown_and_asks_before_it_overwrites() {
     let written = sandbox.send(START, "/export");
     assert!(written.contains("/.local/share/friday/exports/start-20"), "{written}");
     let markdown = std::fs::read_to_string(written.split('"').nth(1).unwrap()).unwrap();
-    for part in ["## You\n\n> echo mango", "## Agent\n\n<mango>", "```diff\n", "+the new line\n```", "␛[2J"] {
+    for part in [
+        "## You\n\n> echo mango",
+        "## Agent\n\n<mango>",
+        "```diff\n",
+        "+the new line\n```",
+        "␛[2J",
+    ] {
         assert!(markdown.contains(part), "{part} in {markdown}");
     }
     sandbox.write("notes.md", "mine");
-    sandbox.run(START, &["send", "/export ../../notes.md"]).fails_with("exists already");
+    sandbox
+        .run(START, &["send", "/export ../../notes.md"])
+        .fails_with("exists already");
     assert_eq!(sandbox.read("notes.md"), "mine");
     sandbox.run(START, &["send", "--yes", "/export ~/notes.md"]);
     assert_eq!(sandbox.read("notes.md"), markdown);
-    sandbox.run(START, &["send", "/export nowhere/a.md"]).fails_with("check that its folder exists");
+    sandbox
+        .run(START, &["send", "/export nowhere/a.md"])
+        .fails_with("check that its folder exists");
 }
 
 #[test]
@@ -125,12 +167,17 @@ fn a_deleted_conversation_is_gone_from_the_disk() {
     sandbox.send(START, "echo qzxjv-secret");
     sandbox.run(START, &["send", "/delete"]).fails_with("for good");
     assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
-    sandbox.run(START, &["send", "/search qzxjv"]).fails_with("Nothing found");
+    sandbox
+        .run(START, &["send", "/search qzxjv"])
+        .fails_with("Nothing found");
     let listed = sandbox.send(START, "/resume");
     assert!(listed.contains("echo kept") && !listed.contains("secret"), "{listed}");
     assert!(!sandbox.state_holds("qzx"));
     sandbox.run(START, &["send", "--yes", "/delete 1"]);
-    assert_eq!(sandbox.send(START, "/resume"), "This project has no earlier conversation.");
+    assert_eq!(
+        sandbox.send(START, "/resume"),
+        "This project has no earlier conversation."
+    );
 }
 
 #[test]
@@ -139,7 +186,12 @@ fn a_stray_key_does_not_move_the_selection_to_delete() {
     let terminal = sandbox.start();
     terminal.enter("echo kept").wait_answer("<kept>");
     for stray in ["7", "\x10", "\x1b[<64;5;5M", "fix bug 1"] {
-        terminal.enter("/delete").wait("Enter chooses").keys(stray).keys(ENTER).wait_gone("Are you sure?");
+        terminal
+            .enter("/delete")
+            .wait("Enter chooses")
+            .keys(stray)
+            .keys(ENTER)
+            .wait_gone("Are you sure?");
     }
     terminal.wait_draft("fix bug 1");
     assert!(sandbox.send(START, "history").contains("echo kept"));
@@ -149,16 +201,26 @@ fn a_stray_key_does_not_move_the_selection_to_delete() {
 fn delete_reaches_the_agents_record_only_of_a_session_that_friday_began() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--deletes");
-    sandbox.write("agent/session-0", format!("{}\n", serde_json::json!({"cwd": sandbox.shown(START), "text": "mine"})));
+    sandbox.write(
+        "agent/session-0",
+        format!("{}\n", serde_json::json!({"cwd": sandbox.shown(START), "text": "mine"})),
+    );
     sandbox.send(START, "echo qzxjv");
-    sandbox.run(START, &["send", "/delete"]).fails_with("own record of it goes too");
+    sandbox
+        .run(START, &["send", "/delete"])
+        .fails_with("own record of it goes too");
     assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
     let deleted = sandbox.agent_log("session/delete");
-    assert_eq!(deleted[0]["params"]["sessionId"], sandbox.agent_log("session/prompt")[0]["params"]["sessionId"]);
+    assert_eq!(
+        deleted[0]["params"]["sessionId"],
+        sandbox.agent_log("session/prompt")[0]["params"]["sessionId"]
+    );
 
     sandbox.send(START, "/resume 1");
     sandbox.send(START, "echo more");
-    sandbox.run(START, &["send", "/delete"]).fails_with("own record of it stays");
+    sandbox
+        .run(START, &["send", "/delete"])
+        .fails_with("own record of it stays");
     assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
     assert_eq!(sandbox.agent_log("session/delete").len(), 1);
 }
@@ -177,11 +239,19 @@ fn resume_lists_every_page_of_the_agents_sessions() {
 fn a_sentence_after_a_command_is_asked_about_before_it_is_a_file_or_a_program() {
     let sandbox = Sandbox::new();
     sandbox.send(START, "hello");
-    sandbox.run(START, &["send", "/export returns 500 for big accounts"]).fails_with("add --yes");
-    sandbox.run(START, &["send", "/agent touch this one"]).fails_with("runs `touch this one` as a program");
+    sandbox
+        .run(START, &["send", "/export returns 500 for big accounts"])
+        .fails_with("add --yes");
+    sandbox
+        .run(START, &["send", "/agent touch this one"])
+        .fails_with("runs `touch this one` as a program");
     assert_eq!(sandbox.path(START).read_dir().unwrap().count(), 1);
     sandbox.send(START, "/export 'a b.md'");
     sandbox.send(START, "/export c\\ d.md");
     sandbox.run(START, &["send", "--yes", "/export e f.md"]);
-    assert!(["a b", "c d", "e f"].iter().all(|name| sandbox.read(&format!("{START}/{name}.md")).contains("hello")));
+    assert!(
+        ["a b", "c d", "e f"]
+            .iter()
+            .all(|name| sandbox.read(&format!("{START}/{name}.md")).contains("hello"))
+    );
 }

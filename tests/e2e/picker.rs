@@ -1,21 +1,18 @@
 //! The picker, and its agreement with the finder.
 
-use friday::model::RecentProject;
-use friday::model::Usage;
-use friday::project;
-use friday::project::Found;
-use friday::project::Listing;
-use friday::project::Query;
-use friday::project::Ranking;
-use friday::project::Scope;
+use friday::model::{RecentProject, Usage};
+use friday::project::{self, Found, Listing, Query, Ranking, Scope};
 use proptest::prelude::*;
 
 use crate::support::*;
 
 fn rows(terminal: &Terminal) -> Vec<String> {
     let screen = terminal.screen();
-    let rows =
-        screen.lines().skip_while(|line| !line.contains("│ ❯")).skip(1).filter_map(|line| line.split('│').nth(1));
+    let rows = screen
+        .lines()
+        .skip_while(|line| !line.contains("│ ❯"))
+        .skip(1)
+        .filter_map(|line| line.split('│').nth(1));
     rows.filter_map(|row| row.trim_start_matches([' ', '▸']).split(' ').next())
         .filter(|name| !name.is_empty())
         .map(str::to_owned)
@@ -27,7 +24,9 @@ fn a_few_letters_and_enter_switch_even_when_typed_at_once() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     terminal.keys(format!("{}floa\rpwd\r", ctrl('p')));
-    terminal.wait(&format!("Switched to {}. Reading CLAUDE.md…", sandbox.shown(FLOATY))).wait("Rules of floaty.dev");
+    terminal
+        .wait(&format!("Switched to {}. Reading CLAUDE.md…", sandbox.shown(FLOATY)))
+        .wait("Rules of floaty.dev");
     terminal.wait(&format!("in {0}, running in {0}", sandbox.shown(FLOATY)));
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "pwd"]);
 }
@@ -89,7 +88,9 @@ fn leaving_the_picker_prints_nothing() {
 #[test]
 fn a_long_list_scrolls_to_its_end() {
     let sandbox = Sandbox::new();
-    (0..400).for_each(|number| sandbox.mkdir(&format!("many/dir{number:03}")));
+    for number in 0..400 {
+        sandbox.mkdir(&format!("many/dir{number:03}"));
+    }
     let terminal = sandbox.terminal("", &["pick", "--in", "many"]);
     terminal.wait("400/400").keys(DOWN.repeat(450)).wait("▸ dir399");
 }
@@ -99,9 +100,18 @@ fn a_path_query_completes_directories() {
     let sandbox = Sandbox::new();
     sandbox.mkdir("repos/floaty.dev/packages/web");
     let terminal = sandbox.terminal(START, &["pick"]);
-    terminal.wait("4/4").keys(format!("~/rep{TAB}flo{TAB}")).wait("❯ ~/repos/floaty.dev/");
-    terminal.wait_that("the folder and its child", |it| rows(it).iter().take(2).eq(["floaty.dev", "packages"]));
-    terminal.keys("nothing").wait("does not exist").keys(alt('\x7f')).keys(format!("pa{TAB}we{ENTER}"));
+    terminal
+        .wait("4/4")
+        .keys(format!("~/rep{TAB}flo{TAB}"))
+        .wait("❯ ~/repos/floaty.dev/");
+    terminal.wait_that("the folder and its child", |it| {
+        rows(it).iter().take(2).eq(["floaty.dev", "packages"])
+    });
+    terminal
+        .keys("nothing")
+        .wait("does not exist")
+        .keys(alt('\x7f'))
+        .keys(format!("pa{TAB}we{ENTER}"));
     assert_eq!(terminal.exit_code(), 0);
     terminal.wait(&sandbox.shown("repos/floaty.dev/packages/web"));
 }
@@ -140,7 +150,14 @@ fn a_preview_that_hangs_stalls_nothing() {
     let sandbox = Sandbox::new();
     sandbox.commit_all(FLAGS);
     std::fs::remove_file(sandbox.path("repos/flags-demo/.git/config")).unwrap();
-    assert!(sandbox.program_in("mkfifo", FLAGS).arg(".git/config").status().unwrap().success());
+    assert!(
+        sandbox
+            .program_in("mkfifo", FLAGS)
+            .arg(".git/config")
+            .status()
+            .unwrap()
+            .success()
+    );
     let terminal = sandbox.terminal(START, &["pick"]);
     terminal
         .wait("▸ flags-demo")
@@ -173,9 +190,18 @@ fn one_key_closes_an_idle_tab_and_then_forgets_the_project() {
         .keys(alt('1'))
         .wait("Alive!")
         .keys(ctrl('p'));
-    terminal.wait("orchard ~/far ● working").keys(ctrl('x')).wait("A turn is running there");
+    terminal
+        .wait("orchard ~/far ● working")
+        .keys(ctrl('x'))
+        .wait("A turn is running there");
     sandbox.open_gate("gate");
-    terminal.wait("✓ finished").keys(ctrl('x')).wait_gone("2 orchard").keys(ctrl('x')).wait("4/4").lacks("▸ orchard");
+    terminal
+        .wait("✓ finished")
+        .keys(ctrl('x'))
+        .wait_gone("2 orchard")
+        .keys(ctrl('x'))
+        .wait("4/4")
+        .lacks("▸ orchard");
     sandbox.run(START, &["find", "orchard"]).fails_with("No project found");
 }
 

@@ -38,9 +38,15 @@ const CODEX: Agent = Agent {
         let settings = format!(
             "model_provider = 'local'\nchatgpt_base_url = '{url}'\nfeatures = {{ apps = false, plugins = false }}"
         );
-        sandbox.write(".codex/config.toml", format!("{settings}\n[model_providers.local]\n{provider}\n"));
+        sandbox.write(
+            ".codex/config.toml",
+            format!("{settings}\n[model_providers.local]\n{provider}\n"),
+        );
     },
-    login: &[("OPENAI_API_KEY", "not-a-key"), ("DEFAULT_AUTH_REQUEST", r#"{"methodId": "api-key"}"#)],
+    login: &[
+        ("OPENAI_API_KEY", "not-a-key"),
+        ("DEFAULT_AUTH_REQUEST", r#"{"methodId": "api-key"}"#),
+    ],
     other_mode: "agent",
     other_model: "gpt-6.2-sol",
 };
@@ -100,15 +106,32 @@ impl Agent {
 
     fn journey(&self) {
         let (sandbox, model) = self.logged_in();
-        let starts = || sandbox.read(".local/state/friday/friday.log").matches("started an agent").count();
+        let starts = || {
+            sandbox
+                .read(".local/state/friday/friday.log")
+                .matches("started an agent")
+                .count()
+        };
         let terminal = sandbox.start();
-        terminal.keys(ctrl('p')).enter("floa").wait("Reading CLAUDE.md…").wait_answer("Rules of floaty.dev");
+        terminal
+            .keys(ctrl('p'))
+            .enter("floa")
+            .wait("Reading CLAUDE.md…")
+            .wait_answer("Rules of floaty.dev");
 
-        terminal.enter("please write note.txt").wait("+ written by the agent").wait("Enter answers");
+        terminal
+            .enter("please write note.txt")
+            .wait("+ written by the agent")
+            .wait("Enter answers");
         terminal.enter("please leave it").wait_answer("/ please leave it");
         assert!(!sandbox.path("repos/floaty.dev/note.txt").exists());
-        terminal.enter("please write note.txt").wait("Enter answers").keys(ENTER);
-        wait_until("the edit", || sandbox.read("repos/floaty.dev/note.txt") == "written by the agent\n");
+        terminal
+            .enter("please write note.txt")
+            .wait("Enter answers")
+            .keys(ENTER);
+        wait_until("the edit", || {
+            sandbox.read("repos/floaty.dev/note.txt") == "written by the agent\n"
+        });
         sandbox.wait_for_state(FLOATY, "idle");
 
         sandbox.write("repos/floaty.dev/facts.txt", "forty-two");
@@ -127,8 +150,16 @@ impl Agent {
         assert!(failed.out.is_empty() && !failed.err.contains('{'), "{failed:?}");
         assert_eq!(failed.err.matches("refuses").count(), 1, "{failed:?}");
 
-        assert!(sandbox.send(FLOATY, &format!("/model {}", self.other_model)).ends_with(self.other_model));
-        assert!(sandbox.send(FLOATY, &format!("/mode {}", self.other_mode)).ends_with(self.other_mode));
+        assert!(
+            sandbox
+                .send(FLOATY, &format!("/model {}", self.other_model))
+                .ends_with(self.other_model)
+        );
+        assert!(
+            sandbox
+                .send(FLOATY, &format!("/mode {}", self.other_mode))
+                .ends_with(self.other_mode)
+        );
         assert!(sandbox.send(FLOATY, "please go on").starts_with("I was told"));
         assert!(model.was_sent(&["please go on", self.other_model.rsplit('/').next().unwrap()]));
         assert_eq!(starts(), 1);
@@ -136,19 +167,36 @@ impl Agent {
         drop(terminal);
         sandbox.kill_core();
         let recalled = sandbox.send(FLOATY, "/etc/hosts aside, please recall");
-        assert!(recalled.starts_with(&format!("I was told: {PRIMING} / please write note.txt")), "{recalled}");
+        assert!(
+            recalled.starts_with(&format!("I was told: {PRIMING} / please write note.txt")),
+            "{recalled}"
+        );
         let status = sandbox.send(FLOATY, "/status");
-        assert!(status.contains(self.other_mode) && status.contains(self.other_model), "{status}");
+        assert!(
+            status.contains(self.other_mode) && status.contains(self.other_model),
+            "{status}"
+        );
 
         let (sandbox, _model) = self.logged_out();
-        sandbox.run(FLOATY, &["send", "please go on"]).fails_with("The agent is not logged in. Use /login");
+        sandbox
+            .run(FLOATY, &["send", "please go on"])
+            .fails_with("The agent is not logged in. Use /login");
         assert!(!sandbox.run(FLOATY, &["doctor"]).out.contains("ok    login"));
     }
 
     fn deletes_its_record(&self, records: &str) {
         let (sandbox, _model) = self.logged_in();
-        let is_recorded =
-            || Run::of(sandbox.program_in("grep", "").args(["-rq", "qzxjv", records]).spawn().unwrap()).code == 0;
+        let is_recorded = || {
+            Run::of(
+                sandbox
+                    .program_in("grep", "")
+                    .args(["-rq", "qzxjv", records])
+                    .spawn()
+                    .unwrap(),
+            )
+            .code
+                == 0
+        };
         sandbox.send(FLOATY, "please keep qzxjv");
         wait_until("the agent's record", is_recorded);
         let run = sandbox.run(FLOATY, &["send", "--yes", "/delete"]);
@@ -188,7 +236,12 @@ fn claude_attaches_no_file_that_friday_would_not() {
     let (sandbox, model) = CLAUDE.logged_in();
     sandbox.write("key", "qzxjv");
     let input = format!("see @{} now", sandbox.shown("key"));
-    assert_eq!(sandbox.run_with_input(FLOATY, &["send", "please review", "-"], input.as_bytes()).code, 0);
+    assert_eq!(
+        sandbox
+            .run_with_input(FLOATY, &["send", "please review", "-"], input.as_bytes())
+            .code,
+        0
+    );
     sandbox.write("repos/floaty.dev/notes.txt", &input);
     sandbox.send(FLOATY, "please read @notes.txt");
     sandbox.send(FLOATY, &format!("please {input}"));
@@ -205,10 +258,14 @@ fn gemini_with_only_a_key_is_asked_to_use_it_before_it_loads_a_session() {
     sandbox.write(".gemini/settings.json", "{}");
     sandbox.env.remove("GOOGLE_GEMINI_BASE_URL");
     assert_eq!(sandbox.send(FLOATY, "/mode plan"), "Mode: plan");
-    sandbox.run(FLOATY, &["send", "/search afresh"]).fails_with("Nothing found");
+    sandbox
+        .run(FLOATY, &["send", "/search afresh"])
+        .fails_with("Nothing found");
 
     let (sandbox, _model) = GEMINI.logged_out();
-    sandbox.run(FLOATY, &["send", "/login gemini-api-key"]).fails_with("API key is missing");
+    sandbox
+        .run(FLOATY, &["send", "/login gemini-api-key"])
+        .fails_with("API key is missing");
 }
 
 #[test]
@@ -224,7 +281,12 @@ fn opencode_keeps_the_users_rules_and_its_own_bans() {
     assert!(!asks("please delegate please write by-subagent"));
     sandbox.send(FLOATY, "/mode plan");
     assert!(!asks("please write planned"));
-    let mut files: Vec<_> = sandbox.path(FLOATY).read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    let mut files: Vec<_> = sandbox
+        .path(FLOATY)
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name())
+        .collect();
     files.sort();
     assert_eq!(files, ["CLAUDE.md", "allowed"]);
 }

@@ -12,29 +12,37 @@ fn bytes(sandbox: &Sandbox) -> Vec<u8> {
     std::fs::read(sandbox.path(DATABASE)).unwrap()
 }
 
-/// Starts a core under the shell's `limits`.
-#[cfg(target_os = "linux")]
-fn serve_with(sandbox: &Sandbox, limits: &str) -> std::process::Child {
-    let script = format!("{limits}; exec \"$0\" serve");
-    let core = sandbox.program_in("sh", START).args(["-c", &script]).arg(&sandbox.program).spawn().unwrap();
-    assert_eq!(sandbox.core_pid(), core.id());
-    core
-}
-
 #[test]
 #[cfg(target_os = "linux")]
 fn on_a_full_disk_nothing_is_acknowledged_and_nothing_is_lost() {
     use rustix::process::{Pid, Resource, Rlimit, prlimit};
     let sandbox = Sandbox::new();
-    let mut core = serve_with(&sandbox, "trap '' XFSZ");
+    let mut core = sandbox.serve_with("trap '' XFSZ");
     let pid = Pid::from_child(&core);
-    let allow_files_of = |bytes| prlimit(Some(pid), Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
+    let allow_files_of = |bytes| {
+        prlimit(
+            Some(pid),
+            Resource::Fsize,
+            Rlimit {
+                current: bytes,
+                maximum: None,
+            },
+        )
+        .unwrap()
+    };
     let terminal = sandbox.start();
     terminal.enter("wait gate && echo streamed").wait("waiting at gate");
     allow_files_of(Some(1));
     sandbox.open_gate("gate");
-    terminal.wait("<streamed>").enter("/project floaty").wait("Free some disk space").wait_in(START);
-    terminal.enter("echo refused").wait_draft("echo refused").wait("The draft is not saved");
+    terminal
+        .wait("<streamed>")
+        .enter("/project floaty")
+        .wait("Free some disk space")
+        .wait_in(START);
+    terminal
+        .enter("echo refused")
+        .wait_draft("echo refused")
+        .wait("The draft is not saved");
     assert_eq!(sandbox.status()["projects"].as_array().unwrap().len(), 1);
 
     allow_files_of(None);
@@ -51,7 +59,9 @@ fn a_read_only_state_directory_is_named() {
     sandbox.mkdir(".local/state/friday");
     let sandbox = sandbox.unprivileged();
     sandbox.chmod(".local/state/friday", 0o500);
-    sandbox.run(START, &["send", "hello"]).fails_with("friday.lock\" (check its permissions");
+    sandbox
+        .run(START, &["send", "hello"])
+        .fails_with("friday.lock\" (check its permissions");
     assert_eq!(sandbox.run(START, &["find", "floaty"]).code, 0);
 }
 
@@ -83,7 +93,12 @@ fn a_database_that_is_damaged_newer_or_foreign_is_left_untouched() {
         sandbox.run(START, &["send", "hello"]).fails_with(message);
         let terminal = sandbox.terminal(START, &[]);
         assert_eq!(terminal.exit_code(), 1);
-        assert!(terminal.screen().replace(['\n', ' '], "").contains(&message.replace(' ', "")));
+        assert!(
+            terminal
+                .screen()
+                .replace(['\n', ' '], "")
+                .contains(&message.replace(' ', ""))
+        );
         assert!(sandbox.run(START, &["doctor"]).out.contains(message));
         assert!(bytes(&sandbox) == before);
     }
@@ -96,13 +111,19 @@ fn damage_that_is_found_late_stops_all_writing() {
     sandbox.stop();
     let page: u32 = sandbox
         .database()
-        .query_row("SELECT rootpage FROM sqlite_schema WHERE name = 'prompts_by_project'", [], |row| row.get(0))
+        .query_row(
+            "SELECT rootpage FROM sqlite_schema WHERE name = 'prompts_by_project'",
+            [],
+            |row| row.get(0),
+        )
         .unwrap();
     let mut content = bytes(&sandbox);
     content[(page as usize - 1) * 4096..][..4096].fill(0xab);
     sandbox.write(DATABASE, &content);
     sandbox.run(START, &["send", "again"]).fails_with("is damaged");
-    sandbox.run(START, &["send", "/project floaty"]).fails_with("is damaged");
+    sandbox
+        .run(START, &["send", "/project floaty"])
+        .fails_with("is damaged");
     sandbox.stop();
     assert!(bytes(&sandbox) == content);
 }
@@ -114,8 +135,13 @@ fn a_client_that_stops_reading_holds_up_nobody_and_catches_up() {
     sandbox.write("agent/long", "0123456789 ".repeat(100_000));
     let terminal = sandbox.start();
     terminal.enter("hello").wait("heard");
-    let script =
-        sandbox.spawn(START, &["send", &format!("wait gate{} && echo end", " && recite long && tools 1".repeat(8))]);
+    let script = sandbox.spawn(
+        START,
+        &[
+            "send",
+            &format!("wait gate{} && echo end", " && recite long && tools 1".repeat(8)),
+        ],
+    );
     terminal.wait("waiting at gate");
     signal(terminal.pid(), Signal::STOP);
     signal(script.id(), Signal::STOP);
@@ -133,7 +159,15 @@ fn kill_restarts_from_the_binary_that_is_on_disk_now() {
     let mut sandbox = Sandbox::new();
     let (built, installed) = (sandbox.program.clone(), sandbox.path("friday"));
     let install = |sandbox: &Sandbox| {
-        assert!(sandbox.program_in("install", "").arg(&built).arg(&installed).status().unwrap().success())
+        assert!(
+            sandbox
+                .program_in("install", "")
+                .arg(&built)
+                .arg(&installed)
+                .status()
+                .unwrap()
+                .success()
+        )
     };
     install(&sandbox);
     sandbox.program = installed.clone();
@@ -154,21 +188,32 @@ fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
     let listener = UnixListener::bind(sandbox.path(SOCKET)).unwrap();
     let old_core = std::thread::spawn(move || {
         let answer = |mut client: UnixStream| {
-            let knock = BufReader::new(&client).lines().next().unwrap().unwrap();
-            client.write_all(b"{\"version\":\"0.0.1+0\",\"pid\":1,\"on_demand\":true}\n").unwrap();
-            serde_json::from_str::<serde_json::Value>(&knock).unwrap()["intent"].clone()
+            let handshake = BufReader::new(&client).lines().next().unwrap().unwrap();
+            client
+                .write_all(b"{\"version\":\"0.0.1+0\",\"pid\":1,\"on_demand\":true}\n")
+                .unwrap();
+            serde_json::from_str::<serde_json::Value>(&handshake).unwrap()["intent"].clone()
         };
-        listener.incoming().flatten().take(4).map(answer).collect::<Vec<_>>()
+        listener.incoming().flatten().take(5).map(answer).collect::<Vec<_>>()
     });
-    sandbox.run(START, &["send", "hello"]).fails_with("The running core is Friday 0.0.1+0");
-    assert_eq!([&["send", "/kill"][..], &["stop"]].map(|args| sandbox.run(START, args).code), [0, 0]);
-    assert_eq!(old_core.join().unwrap(), ["attach", "attach", "restart", "stop"]);
+    sandbox
+        .run(START, &["send", "hello"])
+        .fails_with("The running core is Friday 0.0.1+0");
+    assert_eq!(
+        [&["send", "/kill"][..], &["stop"]].map(|args| sandbox.run(START, args).code),
+        [0, 0]
+    );
+    assert_eq!(
+        old_core.join().unwrap(),
+        ["attach", "attach", "restart", "peek", "stop"]
+    );
 
     // And the other way round.
     let terminal = sandbox.start();
     UnixStream::connect(sandbox.path(SOCKET))
         .map(|mut core| {
-            core.write_all(b"{\"version\":\"9.0.0+99\",\"intent\":\"stop\"}\n").unwrap();
+            core.write_all(b"{\"version\":\"9.0.0+99\",\"intent\":\"stop\"}\n")
+                .unwrap();
             assert!(std::io::read_to_string(core).unwrap().contains("\"pid\""));
         })
         .unwrap();
@@ -180,9 +225,11 @@ fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
 fn every_limit_holds_just_under_and_just_past_it_in_bounded_memory() {
     const MIB: usize = 1 << 20;
     let sandbox = Sandbox::new();
-    let mut core = serve_with(&sandbox, "ulimit -d 524288");
+    let mut core = sandbox.serve_with("ulimit -d 524288");
     assert_eq!(sandbox.send(START, &format!("line {}", 64 * MIB)), "sent the line");
-    sandbox.run(START, &["send", &format!("line {}", 64 * MIB + 1)]).fails_with("over the limit of 64 MiB");
+    sandbox
+        .run(START, &["send", &format!("line {}", 64 * MIB + 1)])
+        .fails_with("over the limit of 64 MiB");
 
     sandbox.send(START, &format!("output {MIB} && output {}", MIB + 1));
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%HEAD%bytes cut%TAIL%'");
@@ -191,11 +238,19 @@ fn every_limit_holds_just_under_and_just_past_it_in_bounded_memory() {
     ));
 
     assert_eq!(sandbox.send_stdin(START, &vec![b'x'; MIB]).code, 0);
-    sandbox.send_stdin(START, &vec![b'x'; MIB + 1]).fails_with("over the limit of 1 MiB");
+    sandbox
+        .send_stdin(START, &vec![b'x'; MIB + 1])
+        .fails_with("over the limit of 1 MiB");
 
     let terminal = sandbox.start();
-    terminal.enter("wait gate").wait("waiting at gate").keys("q\r".repeat(100)).wait("100 prompts queued");
-    sandbox.run(START, &["send", "one more"]).fails_with("The queue is full");
+    terminal
+        .enter("wait gate")
+        .wait("waiting at gate")
+        .keys("q\r".repeat(100))
+        .wait("100 prompts queued");
+    sandbox
+        .run(START, &["send", "one more"])
+        .fails_with("The queue is full");
     assert_eq!(sandbox.core_pid(), core.id());
     sandbox.stop();
     core.wait().unwrap();
@@ -219,5 +274,11 @@ fn settings_read_the_same_however_they_were_saved_or_say_why_not() {
     }
     find(clean.replace("roots", "Roots").as_bytes()).fails_with("line 2: unknown field `Roots`");
     find(clean.replace('\'', "”").as_bytes()).fails_with("line 1: ");
-    find(&format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).fails_with("UTF-8");
+    find(
+        &format!("\u{feff}{clean}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    )
+    .fails_with("UTF-8");
 }

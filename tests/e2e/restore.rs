@@ -12,15 +12,30 @@ fn resumed(sandbox: &Sandbox) -> String {
 fn after_quitting_everything_is_back_and_only_the_active_agent_starts() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.lacks("resumed").enter("/project flags").wait("Rules of flags-demo").enter("/project floaty");
-    terminal.enter("echo mango").wait_answer("<mango>").keys("unsent words").wait_draft("unsent words");
+    terminal
+        .lacks("resumed")
+        .enter("/project flags")
+        .wait("Rules of flags-demo")
+        .enter("/project floaty");
+    terminal
+        .enter("echo mango")
+        .wait_answer("<mango>")
+        .keys("unsent words")
+        .wait_draft("unsent words");
     signal(terminal.pid(), Signal::HUP);
     assert_eq!(terminal.exit_code(), 0);
     sandbox.stop();
 
     let terminal = sandbox.terminal("", &[]);
-    terminal.wait(&resumed(&sandbox)).wait("<mango>").wait("flags-demo").wait_draft("unsent words");
-    terminal.keys(ctrl('c')).enter("history").wait(&format!("I remember {PRIMING} | echo mango"));
+    terminal
+        .wait(&resumed(&sandbox))
+        .wait("<mango>")
+        .wait("flags-demo")
+        .wait_draft("unsent words");
+    terminal
+        .keys(ctrl('c'))
+        .enter("history")
+        .wait(&format!("I remember {PRIMING} | echo mango"));
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo mango", "history"]);
     assert_eq!(sandbox.agent_pids().len(), 3);
 }
@@ -30,7 +45,7 @@ fn a_draft_outlives_another_terminals_prompt_and_one_that_cannot_be_saved_is_pri
     let sandbox = Sandbox::new();
     let (terminal, other) = (sandbox.start_in_floaty(), sandbox.start());
     terminal.keys("mine");
-    sandbox.wait_for_row("SELECT 1 FROM projects WHERE draft = 'mine'");
+    sandbox.wait_for_row("SELECT 1 FROM conversations WHERE draft = 'mine'");
     other.enter("echo theirs").wait("<theirs>").quit();
     signal(terminal.pid(), Signal::HUP);
     terminal.exit_code();
@@ -48,7 +63,10 @@ fn a_draft_outlives_another_terminals_prompt_and_one_that_cannot_be_saved_is_pri
 #[test]
 fn the_transcript_is_drawn_before_any_agent_is_up() {
     let mut sandbox = Sandbox::new();
-    sandbox.write("agent.sh", format!("test -e ~/agent/stall && exec {0} --hang; exec {0}", script_agent()));
+    sandbox.write(
+        "agent.sh",
+        format!("test -e ~/agent/stall && exec {0} --hang; exec {0}", script_agent()),
+    );
     sandbox.set("FRIDAY_AGENT", "sh ~/agent.sh");
     sandbox.start_in_floaty().quit();
     sandbox.stop();
@@ -62,8 +80,15 @@ fn kill_restarts_the_core_and_primes_again() {
     let (terminal, other) = (sandbox.start_in_floaty(), sandbox.start());
     let agent = sandbox.agent_pids()[0];
     other.keys("kept draft");
-    terminal.enter("echo mango").wait_answer("<mango>").enter("/kill").wait(&resumed(&sandbox)).wait_draft("");
-    terminal.enter("history").wait(&format!("I remember {PRIMING} | echo mango | {PRIMING}"));
+    terminal
+        .enter("echo mango")
+        .wait_answer("<mango>")
+        .enter("/kill")
+        .wait(&resumed(&sandbox))
+        .wait_draft("");
+    terminal
+        .enter("history")
+        .wait(&format!("I remember {PRIMING} | echo mango | {PRIMING}"));
     other.wait("I remember").wait_draft("kept draft");
     assert!(!is_alive(agent));
 }
@@ -72,13 +97,28 @@ fn kill_restarts_the_core_and_primes_again() {
 fn a_turn_cut_by_kill_9_keeps_its_text_and_nothing_runs_again_by_itself() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    terminal.enter("wait gate").wait("waiting at gate.").enter("echo behind").wait("1. echo behind");
+    terminal
+        .enter("wait gate")
+        .wait("waiting at gate.")
+        .enter("echo behind")
+        .wait("1. echo behind");
     sandbox.wait_for_row("SELECT 1 FROM chunks");
     sandbox.kill_core();
 
-    terminal.wait(&resumed(&sandbox)).wait("waiting at gate. ! This turn was interrupted.").wait("1. held echo behind");
-    terminal.enter("history").wait_answer("| wait gate").wait("1 held").enter("/queue run").wait("<behind>");
-    assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "wait gate", "history", "echo behind"]);
+    terminal
+        .wait(&resumed(&sandbox))
+        .wait("waiting at gate. ! This turn was interrupted.")
+        .wait("1. held echo behind");
+    terminal
+        .enter("history")
+        .wait_answer("| wait gate")
+        .wait("1 held")
+        .enter("/queue run")
+        .wait("<behind>");
+    assert_eq!(
+        sandbox.prompts(FLOATY),
+        [PRIMING, "wait gate", "history", "echo behind"]
+    );
 }
 
 #[test]
@@ -87,7 +127,11 @@ fn a_prompt_typed_while_the_core_is_away_runs_once() {
     let terminal = sandbox.start_in_floaty();
     let core = sandbox.core_pid();
     signal(core, Signal::STOP);
-    terminal.keys("echo once").wait_draft("echo once").keys(ENTER).wait_draft("");
+    terminal
+        .keys("echo once")
+        .wait_draft("echo once")
+        .keys(ENTER)
+        .wait_draft("");
     signal(core, Signal::KILL);
     terminal.wait("<once>");
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo once"]);
@@ -99,7 +143,11 @@ fn an_agent_that_only_loads_does_not_repeat_the_transcript() {
     sandbox.agent_flags("--load-only");
     sandbox.start_in_floaty().quit();
     sandbox.stop();
-    sandbox.start().enter("history").wait("I remember Read").lacks("replayed");
+    sandbox
+        .start()
+        .enter("history")
+        .wait("I remember Read")
+        .lacks("replayed");
 }
 
 #[test]
@@ -108,7 +156,11 @@ fn a_forgotten_conversation_is_said_so_and_primed_afresh() {
     sandbox.agent_flags("--forgetful");
     sandbox.start_in_floaty().quit();
     sandbox.stop();
-    sandbox.start().wait("The agent could not resume this conversation").enter("echo next").wait("<next>");
+    sandbox
+        .start()
+        .wait("The agent could not resume this conversation")
+        .enter("echo next")
+        .wait("<next>");
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, PRIMING, "echo next"]);
 }
 
@@ -133,7 +185,11 @@ fn a_folder_deleted_meanwhile_is_forgotten() {
     sandbox.stop();
     sandbox.remove(FLOATY);
     let terminal = sandbox.start();
-    terminal.wait(&format!("\"{}\" no longer exists", sandbox.shown(FLOATY))).wait_in(START).lacks("resumed").quit();
+    terminal
+        .wait(&format!("\"{}\" no longer exists", sandbox.shown(FLOATY)))
+        .wait_in(START)
+        .lacks("resumed")
+        .quit();
     sandbox.stop();
     sandbox.start().lacks("no longer");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = 'Rules of floaty.dev'");
@@ -164,8 +220,14 @@ fn what_is_being_written_for_a_vanished_project_does_not_fall_back_to_another() 
     let terminal = sandbox.start_in_floaty();
     terminal.keys("delete").wait_draft("delete");
     sandbox.remove(FLOATY);
-    sandbox.run("", &["send", "delete everything"]).fails_with("Nothing was sent");
-    terminal.wait_in(START).enter("everything").wait("Not sent").wait_draft("everything");
+    sandbox
+        .run("", &["send", "delete everything"])
+        .fails_with("Nothing was sent");
+    terminal
+        .wait_in(START)
+        .enter("everything")
+        .wait("Not sent")
+        .wait_draft("everything");
     assert!(sandbox.prompts(START).is_empty());
 }
 
@@ -175,7 +237,9 @@ fn send_does_not_fall_back_to_another_folder() {
     sandbox.send(START, "/project floaty");
     sandbox.stop();
     sandbox.remove(FLOATY);
-    sandbox.run("", &["send", "delete everything"]).fails_with("Nothing was sent");
+    sandbox
+        .run("", &["send", "delete everything"])
+        .fails_with("Nothing was sent");
     assert_eq!(sandbox.agent_log("session/prompt").len(), 1);
 }
 
@@ -184,9 +248,25 @@ fn a_launch_inside_another_project_offers_it_once() {
     let sandbox = Sandbox::new();
     sandbox.start_in_floaty().quit();
     sandbox.mkdir("repos/flags-demo/src");
-    sandbox.terminal("repos/flags-demo/src", &[]).wait("▸ flags-demo").keys(ESC).wait(&resumed(&sandbox)).quit();
-    sandbox.terminal(FLAGS, &[]).wait(&resumed(&sandbox)).keys("x").wait_draft("x").keys(ctrl('c')).quit();
-    sandbox.terminal(FLASHCARDS, &[]).wait("▸ flashcards-app").keys(ENTER).wait("Rules of flashcards-app").quit();
+    sandbox
+        .terminal("repos/flags-demo/src", &[])
+        .wait("▸ flags-demo")
+        .keys(ESC)
+        .wait(&resumed(&sandbox))
+        .quit();
+    sandbox
+        .terminal(FLAGS, &[])
+        .wait(&resumed(&sandbox))
+        .keys("x")
+        .wait_draft("x")
+        .keys(ctrl('c'))
+        .quit();
+    sandbox
+        .terminal(FLASHCARDS, &[])
+        .wait("▸ flashcards-app")
+        .keys(ENTER)
+        .wait("Rules of flashcards-app")
+        .quit();
     sandbox.terminal(FLAGS, &["."]).wait("Rules of flags-demo");
 }
 
@@ -196,5 +276,10 @@ fn a_first_run_outside_any_project_offers_the_folders_children() {
     let terminal = sandbox.terminal("repos", &[]);
     terminal.wait("4/4").keys(ESC).wait("Alive!").wait_in("repos").quit();
     assert!(sandbox.agent_pids().is_empty());
-    sandbox.terminal("repos", &[]).wait("4/4").enter("floa").wait("Rules of floaty.dev").wait("1 floaty.dev");
+    sandbox
+        .terminal("repos", &[])
+        .wait("4/4")
+        .enter("floa")
+        .wait("Rules of floaty.dev")
+        .wait("1 floaty.dev");
 }

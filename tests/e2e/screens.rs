@@ -20,45 +20,71 @@ fn snapshot(name: &str, reach: impl Fn(&Sandbox, &Terminal)) {
         terminal.wait("Alive!").enter("/mode default").wait("Mode: default");
         reach(&sandbox, &terminal);
         let name = format!("{name}_{}x{}", size.0, size.1);
-        let screen = settled(&name, || terminal.screen().replace(sandbox.home.to_str().unwrap(), "/home/tester"));
+        let screen = settled(&name, || {
+            terminal
+                .screen()
+                .replace(sandbox.home.to_str().unwrap(), "/home/tester")
+        });
         insta::assert_snapshot!(name, screen);
     }
 }
 
 /// A view takes several frames to arrive, so this waits for the stored one. A view that has changed takes the whole wait.
 fn settled(name: &str, screen: impl Fn() -> String) -> String {
-    let file = format!("{}/tests/e2e/snapshots/e2e__screens__{name}.snap", env!("CARGO_MANIFEST_DIR"));
+    let file = format!(
+        "{}/tests/e2e/snapshots/e2e__screens__{name}.snap",
+        env!("CARGO_MANIFEST_DIR")
+    );
     let stored = std::fs::read_to_string(file).unwrap_or_default();
     let began = Instant::now();
     wait_for(|| {
         let screen = screen();
         let is_stored = stored.trim_end().ends_with(&format!("---\n{}", screen.trim_end()));
-        if is_stored || began.elapsed() > SETTLING { Ok(screen) } else { Err(screen) }
+        if is_stored || began.elapsed() > SETTLING {
+            Ok(screen)
+        } else {
+            Err(screen)
+        }
     })
 }
 
 #[test]
 fn transcript() {
-    snapshot("transcript", |_, it| _ = it.enter("think && colours && spend 1 && recite answer").wait("fn main() {}"));
+    snapshot("transcript", |_, it| {
+        _ = it
+            .enter("think && colours && spend 1 && recite answer")
+            .wait("fn main() {}")
+    });
 }
 
 #[test]
 fn plan_and_queue() {
     snapshot("plan_and_queue", |_, it| {
-        _ = it.enter("plan && wait gate").wait("waiting at").enter("next").wait("1. next").wait("Plan")
+        _ = it
+            .enter("plan && wait gate")
+            .wait("waiting at")
+            .enter("next")
+            .wait("1. next")
+            .wait("Plan")
     });
 }
 
 #[test]
 fn approval() {
     snapshot("approval", |_, it| {
-        _ = it.enter("edit a.txt").wait_that("an armed approval", |it| it.cell("2. Allow once").inverse())
+        _ = it
+            .enter("edit a.txt")
+            .wait_that("an armed approval", |it| it.cell("2. Allow once").inverse())
     });
 }
 
 #[test]
 fn question() {
-    snapshot("question", |_, it| _ = it.enter("ask").wait_that("an armed question", |it| it.cell("1. Red").inverse()));
+    snapshot("question", |_, it| {
+        _ = it
+            .enter("ask")
+            .wait_that("an armed question", |it| it.cell("1. Red").inverse())
+    });
 }
 
 #[test]
@@ -101,5 +127,7 @@ fn diff() {
 
 #[test]
 fn failure() {
-    snapshot("failure", |_, it| _ = it.enter("crash").wait("capacitor").wait("failed"));
+    snapshot("failure", |_, it| {
+        _ = it.enter("crash").wait("capacitor").wait("failed")
+    });
 }

@@ -28,7 +28,10 @@ fn install_writes_and_starts_the_unit_and_uninstall_undoes_it() {
     }
     assert_eq!(sandbox.run("", &["service", "uninstall"]).code, 0);
     assert!(!sandbox.path(UNIT).exists());
-    let calls = sandbox.read("calls").replace("--user ", "").replace(" friday.service", "");
+    let calls = sandbox
+        .read("calls")
+        .replace("--user ", "")
+        .replace(" friday.service", "");
     assert_eq!(calls, "daemon-reload\nenable\nrestart\ndisable --now\ndaemon-reload\n");
 }
 
@@ -38,13 +41,30 @@ fn systemd_accepts_the_unit_with_odd_paths() {
     let mut sandbox = Sandbox::new();
     sandbox.mkdir("100% my $bin");
     let program = sandbox.path("100% my $bin/friday");
-    assert!(sandbox.program_in("cp", "").arg(&sandbox.program).arg(&program).status().unwrap().success());
+    assert!(
+        sandbox
+            .program_in("cp", "")
+            .arg(&sandbox.program)
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
     sandbox.program = program;
     sandbox.set("XDG_STATE_HOME", sandbox.shown("50%z \"state\""));
     sandbox.set("XDG_RUNTIME_DIR", sandbox.shown("agent"));
     sandbox.write(UNIT, sandbox.run("", &["service", "--print"]).out);
-    let verified = Run::of(sandbox.program_in("systemd-analyze", "").args(["--user", "verify", UNIT]).spawn().unwrap());
-    assert!(verified.code == 0 && !verified.err.contains("friday.service"), "{verified:?}");
+    let verified = Run::of(
+        sandbox
+            .program_in("systemd-analyze", "")
+            .args(["--user", "verify", UNIT])
+            .spawn()
+            .unwrap(),
+    );
+    assert!(
+        verified.code == 0 && !verified.err.contains("friday.service"),
+        "{verified:?}"
+    );
 }
 
 #[test]
@@ -57,7 +77,10 @@ fn the_unit_has_the_proxy_and_a_path_that_lasts_and_no_password() {
     sandbox.set("HTTPS_PROXY", "http://127.0.0.1:1");
     sandbox.set("http_proxy", "http://me:hunter2@127.0.0.1:1");
     let run = sandbox.run("", &["service", "--print"]);
-    assert!(run.out.contains(&format!("\"PATH={}\"", sandbox.shown("node/bin"))), "{run:?}");
+    assert!(
+        run.out.contains(&format!("\"PATH={}\"", sandbox.shown("node/bin"))),
+        "{run:?}"
+    );
     assert!(run.out.contains("HTTPS_PROXY=http://127.0.0.1:1") && !run.out.contains("hunter2"));
     assert!(run.err.contains("http_proxy holds a login"));
 }

@@ -8,7 +8,14 @@ const ODD: &str = "-odd 'a' \"b\" $(touch x)\n";
 fn changes_directory(shell: &str, arguments: &[&str], setup: &str) {
     let mut sandbox = Sandbox::new();
     sandbox.mkdir(&format!("repos/{ODD}"));
-    sandbox.set("PATH", format!("{}:{}", sandbox.program.parent().unwrap().display(), sandbox.env["PATH"]));
+    sandbox.set(
+        "PATH",
+        format!(
+            "{}:{}",
+            sandbox.program.parent().unwrap().display(),
+            sandbox.env["PATH"]
+        ),
+    );
     sandbox.set("LANG", "C.UTF-8");
     let terminal = Terminal::open(&sandbox, shell.as_ref(), START, arguments, (120, 40));
     let is_in = |project: &str, mark: &str| {
@@ -32,9 +39,18 @@ fn changes_directory(shell: &str, arguments: &[&str], setup: &str) {
     is_in(&format!("repos/{ODD}"), "e");
     assert!(!sandbox.path(FLASHCARDS).join("x").exists());
 
-    terminal.keys("touch half").keys(alt('j')).wait("Projects").enter("../flags");
-    terminal.wait_that("the picker to end", |it| !has_children(it.pid())).wait("ready> touch half").enter("-typed");
-    wait_until("the line to run there", || sandbox.path(FLAGS).join("half-typed").exists());
+    terminal
+        .keys("touch half")
+        .keys(alt('j'))
+        .wait("Projects")
+        .enter("../flags");
+    terminal
+        .wait_that("the picker to end", |it| !has_children(it.pid()))
+        .wait("ready> touch half")
+        .enter("-typed");
+    wait_until("the line to run there", || {
+        sandbox.path(FLAGS).join("half-typed").exists()
+    });
     assert_eq!(sandbox.status()["running"], false);
 }
 

@@ -16,7 +16,10 @@ fn priming_follows_the_rules_file_and_the_setting() {
         sandbox.send(START, "/project other"),
         format!("{} Reading AGENTS.md…\nRules for agents", switched("repos/other"))
     );
-    assert_eq!(sandbox.prompts("repos/other"), ["Read AGENTS.md and acknowledge the project context."]);
+    assert_eq!(
+        sandbox.prompts("repos/other"),
+        ["Read AGENTS.md and acknowledge the project context."]
+    );
     assert_eq!(sandbox.send(START, "/project bare"), switched("repos/bare"));
     assert_eq!(sandbox.send(START, "/project floaty"), switched(FLOATY));
     sandbox.configure("prime = false");
@@ -28,7 +31,12 @@ fn priming_follows_the_rules_file_and_the_setting() {
 fn the_reply_does_not_wait_for_the_agent() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--hang");
-    sandbox.start().enter("/project floaty").wait("Reading CLAUDE.md…").enter("echo later").wait("1. echo later");
+    sandbox
+        .start()
+        .enter("/project floaty")
+        .wait("Reading CLAUDE.md…")
+        .enter("echo later")
+        .wait("1. echo later");
     assert_eq!(sandbox.status()["active"], sandbox.shown(FLOATY));
 }
 
@@ -42,9 +50,16 @@ fn nothing_crosses_projects_and_each_is_as_it_was_left() {
         .wait("$2.00")
         .enter("echo queued")
         .keys("half a thought");
-    terminal.keys(ctrl('p')).enter("flash").wait("Rules of flashcards-app").wait_draft("");
+    terminal
+        .keys(ctrl('p'))
+        .enter("flash")
+        .wait("Rules of flashcards-app")
+        .wait_draft("");
     sandbox.open_gate("gate");
-    terminal.wait("floaty.dev ✓").enter("echo second").wait_answer("<second>");
+    terminal
+        .wait("floaty.dev ✓")
+        .enter("echo second")
+        .wait_answer("<second>");
     for text in ["gate", "queued", "Rules of floaty", "$2.00"] {
         terminal.lacks(text);
     }
@@ -56,7 +71,11 @@ fn nothing_crosses_projects_and_each_is_as_it_was_left() {
         .lacks("second")
         .wait_gone("✓");
     assert_eq!(sandbox.prompts(FLASHCARDS), [PRIMING, "echo second"]);
-    terminal.keys(ctrl('n')).wait("<second>").enter("/project -").wait_in(FLOATY);
+    terminal
+        .keys(ctrl('n'))
+        .wait("<second>")
+        .enter("/project -")
+        .wait_in(FLOATY);
     assert_eq!(sandbox.status()["active"], sandbox.shown(FLOATY));
 }
 
@@ -66,7 +85,10 @@ fn a_prompt_typed_ahead_of_a_failed_switch_stays_a_draft() {
     let terminal = sandbox.start();
     let core = sandbox.core_pid();
     signal(core, rustix::process::Signal::STOP);
-    terminal.enter("/project nowhere").enter("delete everything").wait("Not sent");
+    terminal
+        .enter("/project nowhere")
+        .enter("delete everything")
+        .wait("Not sent");
     signal(core, rustix::process::Signal::CONT);
     terminal.wait("No project found").wait_draft("delete everything");
     assert!(sandbox.prompts(START).is_empty());
@@ -75,7 +97,8 @@ fn a_prompt_typed_ahead_of_a_failed_switch_stays_a_draft() {
 #[test]
 fn a_late_reply_about_no_project_is_shown_where_the_user_is() {
     let sandbox = Sandbox::new();
-    let (terminal, core) = (sandbox.start_in_floaty(), sandbox.core_pid());
+    let terminal = sandbox.start_in_floaty();
+    let core = sandbox.core_pid();
     signal(core, rustix::process::Signal::STOP);
     terminal.enter("/project nowhere").keys(alt('1')).wait_in(START);
     signal(core, rustix::process::Signal::CONT);
@@ -87,7 +110,10 @@ fn a_project_is_one_under_any_of_its_paths() {
     let sandbox = Sandbox::new();
     std::os::unix::fs::symlink(sandbox.path(FLOATY), sandbox.path("shortcut")).unwrap();
     sandbox.send(START, "/project floaty");
-    assert_eq!(sandbox.send(START, "/project ~/shortcut"), format!("Switched to {}.", sandbox.shown("shortcut")));
+    assert_eq!(
+        sandbox.send(START, "/project ~/shortcut"),
+        format!("Switched to {}.", sandbox.shown("shortcut"))
+    );
     assert_eq!(sandbox.agent_pids().len(), 1);
 }
 
@@ -109,8 +135,13 @@ fn fresh_switch_starts_over_every_time() {
 fn the_mode_is_the_last_chosen_else_the_configured_else_the_one_that_asks() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.send(FLOATY, "option mode"), "mode is default");
-    assert_eq!(sandbox.send(FLOATY, "/mode"), "Mode: default\n  auto  auto\n  default  default\n  plan  plan");
-    sandbox.run(FLOATY, &["send", "/mode fast"]).fails_with("This agent offers: auto, default, plan");
+    assert_eq!(
+        sandbox.send(FLOATY, "/mode"),
+        "Mode: default\n  auto  auto\n  default  default\n  plan  plan"
+    );
+    sandbox
+        .run(FLOATY, &["send", "/mode fast"])
+        .fails_with("This agent offers: auto, default, plan");
     assert_eq!(sandbox.send(FLOATY, "/mode Plan"), "Mode: plan");
     sandbox.stop();
     sandbox.configure("mode = 'auto'");
@@ -126,13 +157,32 @@ fn the_mode_is_the_last_chosen_else_the_configured_else_the_one_that_asks() {
 fn clear_ends_everything_and_primes_outside_the_default_directory() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    terminal.enter(&format!("spend 3 && edit a.txt{ENTER}echo queued")).wait("Allow once").wait("1. echo queued");
-    terminal.enter("/clear").wait(&format!("Session reset. Project: {} Reading CLAUDE.md…", sandbox.shown(FLOATY)));
-    terminal.wait("Rules of floaty.dev").lacks("Allow once").lacks("queued").lacks("$3");
-    terminal.enter("history").wait_answer(&format!("I remember {PRIMING}")).lacks("edit a.txt");
+    terminal
+        .enter(&format!("spend 3 && edit a.txt{ENTER}echo queued"))
+        .wait("Allow once")
+        .wait("1. echo queued");
+    terminal
+        .enter("/clear")
+        .wait(&format!("Session reset. Project: {}", sandbox.shown(FLOATY)));
+    terminal
+        .wait("Stopped the running turn. Dropped 1 queued prompt")
+        .wait("Reading CLAUDE.md…");
+    terminal
+        .wait("Rules of floaty.dev")
+        .lacks("Allow once")
+        .lacks("echo queued")
+        .lacks("$3");
+    terminal.keys(UP).keys(UP).wait_draft("echo queued").keys(ctrl('c'));
+    terminal
+        .enter("history")
+        .wait_answer(&format!("I remember {PRIMING}"))
+        .lacks("edit a.txt");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text LIKE '%edit a.txt'");
     assert!(!sandbox.path(FLOATY).join("a.txt").exists());
-    assert_eq!(sandbox.send(START, "/clear"), format!("Session reset. Project: {}", sandbox.shown(START)));
+    assert_eq!(
+        sandbox.send(START, "/clear"),
+        format!("Session reset. Project: {}", sandbox.shown(START))
+    );
 }
 
 #[test]
@@ -140,7 +190,11 @@ fn close_ends_the_tab_and_its_agent() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
     let agent = sandbox.agent_pids()[0];
-    terminal.enter("/close").wait_in(START).wait("Closed").lacks("2 floaty.dev");
+    terminal
+        .enter("/close")
+        .wait_in(START)
+        .wait("Closed")
+        .lacks("2 floaty.dev");
     wait_until("the agent to end", || !is_alive(agent));
     terminal.enter("/projects").wait(&format!(
         "{} (idle, active) {} (used just now)",
@@ -154,7 +208,10 @@ fn a_switch_elsewhere_adds_a_tab_and_a_hint_but_does_not_move_the_terminal() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     sandbox.send(START, "/project floaty");
-    terminal.wait("2 floaty.dev").wait("Switched to floaty.dev elsewhere. Alt+2 goes there.").enter("pwd");
+    terminal
+        .wait("2 floaty.dev")
+        .wait("Switched to floaty.dev elsewhere. Alt+2 goes there.")
+        .enter("pwd");
     terminal.wait(&format!("in {},", sandbox.shown(START)));
 }
 

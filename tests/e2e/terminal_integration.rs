@@ -7,10 +7,21 @@ fn help_and_hints_follow_the_keymap() {
     let sandbox = Sandbox::new();
     sandbox.configure("[keys]\npicker = ['ctrl-t', 'f2']\n");
     let terminal = sandbox.start();
-    terminal.wait("Ctrl+T projects").keys(F1).wait("Ctrl+T, F2 find a project").keys(ESC);
-    terminal.keys(ctrl('p')).keys("a").wait_draft("a").keys(ctrl('t')).wait("4/4");
-    sandbox.configure("[keys]\npicker = 'ctrl-o'\n");
-    sandbox.run(START, &["find", "x"]).fails_with("Ctrl+O is bound to both `picker` and `details`");
+    terminal
+        .wait("Ctrl+T projects")
+        .keys(F1)
+        .wait("Ctrl+T, F2 find a project")
+        .keys(ESC);
+    terminal
+        .keys(ctrl('p'))
+        .keys("a")
+        .wait_draft("a")
+        .keys(ctrl('t'))
+        .wait("4/4");
+    sandbox.configure("[keys]\npicker = 'ctrl-o'\ndetails = 'ctrl-o'\n");
+    sandbox
+        .run(START, &["find", "x"])
+        .fails_with("Ctrl+O is bound to both `picker` and `details`");
 }
 
 #[test]
@@ -18,7 +29,11 @@ fn no_color_leaves_only_shapes_and_emphasis() {
     let mut sandbox = Sandbox::new();
     sandbox.set("NO_COLOR", "1");
     let terminal = sandbox.start();
-    terminal.enter("colours && edit a.txt").wait("Enter answers").keys(ctrl('o')).wait("red plain");
+    terminal
+        .enter("colours && edit a.txt")
+        .wait("Enter answers")
+        .keys(ctrl('o'))
+        .wait("red plain");
     let screen = terminal.output().screen().clone();
     let mut cells = (0..40)
         .flat_map(|row| (0..120).map(move |column| (row, column)))
@@ -40,7 +55,14 @@ fn ctrl_z_suspends_and_fg_comes_back() {
         .keys(ctrl('z'))
         .wait("Stopped");
     assert!(!shell.output().screen().alternate_screen());
-    shell.enter("fg").wait_draft("kept").keys("!").wait_draft("kept!").keys(ctrl('c')).keys(ctrl('d')).wait("Stopped");
+    shell
+        .enter("fg")
+        .wait_draft("kept")
+        .keys("!")
+        .wait_draft("kept!")
+        .keys(ctrl('c'))
+        .keys(ctrl('d'))
+        .wait("Stopped");
 }
 
 #[test]
@@ -48,11 +70,19 @@ fn wide_characters_keep_borders_and_the_cursor_in_place() {
     let sandbox = Sandbox::new();
     sandbox.mkdir("repos/日本語-e\u{301}-🎉");
     let terminal = sandbox.start();
-    terminal.enter(&format!("echo {}", "語".repeat(300))).wait("語>").keys("日e\u{301}🎉x").wait_draft("日e\u{301}🎉x");
+    terminal
+        .enter(&format!("echo {}", "語".repeat(300)))
+        .wait("語>")
+        .keys("日e\u{301}🎉x")
+        .wait_draft("日e\u{301}🎉x");
     assert_eq!(terminal.output().screen().cursor_position(), (38, 8));
     terminal.keys(ctrl('p')).wait("5/5");
     let screen = terminal.output().screen().clone();
-    assert!((3..37).all(|row| [0, 119].iter().all(|column| screen.cell(row, *column).unwrap().contents() == "│")));
+    assert!((3..37).all(|row| {
+        [0, 119]
+            .iter()
+            .all(|column| screen.cell(row, *column).unwrap().contents() == "│")
+    }));
 }
 
 #[test]

@@ -1,19 +1,18 @@
 //! Markdown, folded details, colours and copying.
 
 use base64::Engine;
-use friday::model::ConversationId;
-use friday::model::Entry;
-use friday::model::EntryKind;
-use friday::model::Page;
-use friday::model::PageRange;
-use friday::tui::transcript::Transcript;
+use friday::model::{ConversationId, Entry, EntryKind, Page};
+use friday::tui::Transcript;
 use proptest::prelude::*;
 use vt100::Color;
 
 use crate::support::*;
 
 fn clipboard(text: &str) -> String {
-    format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text))
+    format!(
+        "\x1b]52;c;{}\x07",
+        base64::engine::general_purpose::STANDARD.encode(text)
+    )
 }
 
 #[test]
@@ -21,7 +20,9 @@ fn code_is_highlighted_in_the_terminals_own_colours() {
     let sandbox = Sandbox::new();
     sandbox.write("agent/code", "**strong**\n```rust\nlet greeting = \"hello\";\n```");
     let terminal = sandbox.start();
-    terminal.enter("recite code").wait_that("colours", |it| it.cell("hello").fgcolor() == Color::Idx(2));
+    terminal
+        .enter("recite code")
+        .wait_that("colours", |it| it.cell("hello").fgcolor() == Color::Idx(2));
     assert_eq!(terminal.cell("let").fgcolor(), Color::Idx(5));
     assert!(terminal.cell("strong").bold() && !terminal.has_written(";38;"));
 }
@@ -36,7 +37,10 @@ fn thoughts_and_output_fold_and_keep_only_their_colours() {
         .wait("✓ Run ls · 2 lines")
         .lacks("Second idea")
         .lacks("second line");
-    terminal.keys(ctrl('o')).wait("Second idea.").wait("red plain second line");
+    terminal
+        .keys(ctrl('o'))
+        .wait("Second idea.")
+        .wait("red plain second line");
     assert_eq!(terminal.cell("red plain").fgcolor(), Color::Idx(1));
     assert!(!terminal.has_written("]0;title"));
     terminal.keys(ctrl('o')).wait_gone("Second idea");
@@ -55,7 +59,11 @@ fn changed_words_are_marked_in_the_approval_and_in_the_transcript() {
 #[test]
 fn an_approval_shows_escapes_instead_of_dropping_them() {
     let sandbox = Sandbox::new();
-    sandbox.start().paste("run ls \x1b[8m; rm -rf x\x1b[0m").keys(ENTER).wait("$ ls ␛[8m; rm -rf x␛[0m");
+    sandbox
+        .start()
+        .paste("run ls \x1b[8m; rm -rf x\x1b[0m")
+        .keys(ENTER)
+        .wait("$ ls ␛[8m; rm -rf x␛[0m");
 }
 
 #[test]
@@ -63,8 +71,15 @@ fn the_last_answer_and_a_selection_reach_the_clipboard() {
     let sandbox = Sandbox::new();
     sandbox.write("agent/answer", "one **two**\n```\nthree\n  日本\n```");
     let terminal = sandbox.start();
-    terminal.keys(ctrl('y')).wait("no answer to copy").enter("recite answer").wait_answer("日本").keys(ctrl('y'));
-    terminal.wait_that("the answer", |it| it.has_written(&clipboard(&sandbox.read("agent/answer"))));
+    terminal
+        .keys(ctrl('y'))
+        .wait("no answer to copy")
+        .enter("recite answer")
+        .wait_answer("日本")
+        .keys(ctrl('y'));
+    terminal.wait_that("the answer", |it| {
+        it.has_written(&clipboard(&sandbox.read("agent/answer")))
+    });
     terminal.drag(terminal.find("two"), terminal.find("本"));
     terminal.wait_that("the selection", |it| it.has_written(&clipboard("two\n\nthree\n  日本")));
 }
@@ -73,8 +88,15 @@ fn the_last_answer_and_a_selection_reach_the_clipboard() {
 fn extreme_answers_leave_the_screen_live() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    let nested: String = (0..1000).map(|depth| format!("{}- item\n", "  ".repeat(depth))).collect();
-    let texts = ["x".repeat(1 << 20), nested, "> ".repeat(1000), format!("```js\n{}", "let a = 1;\n".repeat(50_000))];
+    let nested: String = (0..1000)
+        .map(|depth| format!("{}- item\n", "  ".repeat(depth)))
+        .collect();
+    let texts = [
+        "x".repeat(1 << 20),
+        nested,
+        "> ".repeat(1000),
+        format!("```js\n{}", "let a = 1;\n".repeat(50_000)),
+    ];
     for (index, text) in texts.iter().enumerate() {
         sandbox.write("agent/text", format!("{text} END{index}"));
         terminal
@@ -85,14 +107,21 @@ fn extreme_answers_leave_the_screen_live() {
             .wait_draft("ab")
             .keys(ctrl('c'));
     }
-    terminal.enter("output 3000000").wait("✓ Run cat").keys(ctrl('o')).wait("TAIL");
+    terminal
+        .enter("output 3000000")
+        .wait("✓ Run cat")
+        .keys(ctrl('o'))
+        .wait("TAIL");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%HEADx%bytes cut%xTAIL%' AND length(kind) < 1050000");
 }
 
 #[test]
 fn a_huge_diff_is_folded_and_says_so() {
     let sandbox = Sandbox::new();
-    sandbox.write("repos/start/big.txt", (0..25_000).map(|line| format!("old {line}\n")).collect::<String>());
+    sandbox.write(
+        "repos/start/big.txt",
+        (0..25_000).map(|line| format!("old {line}\n")).collect::<String>(),
+    );
     let terminal = sandbox.start();
     terminal
         .enter("edit big.txt")
@@ -105,13 +134,23 @@ fn a_huge_diff_is_folded_and_says_so() {
 
 /// Every row of an answer that arrived in `chunks`, with a frame drawn after each.
 fn rows<'a>(chunks: impl Iterator<Item = &'a str>, width: usize) -> Vec<ratatui::text::Line<'static>> {
-    let conversation = ConversationId(1);
-    let mut transcript = Transcript::new(conversation, 0);
-    transcript.take_page(Page { conversation, range: PageRange::Latest, entries: Vec::new(), last: 0 });
-    transcript.put(Entry { seq: 1, kind: EntryKind::Answer, text: String::new() });
+    let mut transcript = Transcript::new(0);
+    let range = transcript.take_page_request().unwrap();
+    transcript.add_page(&Page {
+        conversation: ConversationId(1),
+        range,
+        entries: Vec::new(),
+        last: 0,
+    });
+    transcript.put(Entry {
+        seq: 1,
+        kind: EntryKind::Answer,
+        text: String::new(),
+    });
     for chunk in chunks {
         transcript.append(1, chunk);
         transcript.view(width, 5);
+        transcript.after_draw();
     }
     transcript.view(width, 100_000).0
 }
@@ -142,7 +181,10 @@ proptest! {
 #[test]
 fn syllables_are_written_whole_and_direction_marks_unseen() {
     let sandbox = Sandbox::new();
-    sandbox.write("agent/answer", "আমার বাংলা ভাষা\nதமிழ் மொழி\nsoft\u{ad}ware\u{200f} pkg/__init__.py");
+    sandbox.write(
+        "agent/answer",
+        "আমার বাংলা ভাষা\nதமிழ் மொழி\nsoft\u{ad}ware\u{200f} pkg/__init__.py",
+    );
     let terminal = sandbox.start();
     terminal.enter("recite answer").wait("software pkg/__init__.py");
     assert!(terminal.has_written("আমার বাংলা ভাষা") && terminal.has_written("தமிழ் மொழி"));

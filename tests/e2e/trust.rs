@@ -13,11 +13,21 @@ fn a_switch_names_the_files_and_waits_for_a_decision() {
         .enter(&format!("/project floaty{ENTER}"))
         .wait(&sandbox.shown("repos/floaty.dev/.mcp.json"))
         .wait("repos/.gemini/");
-    terminal.lacks(".claude").wait("Enter chooses").keys("3").keys(ENTER).wait_gone("Trust this folder");
+    terminal
+        .lacks(".claude")
+        .wait("Enter chooses")
+        .keys("3")
+        .keys(ENTER)
+        .wait_gone("Trust this folder");
     assert_eq!(sandbox.status()["active"], sandbox.shown(START));
     assert!(sandbox.agent_pids().is_empty());
 
-    terminal.enter("/project floaty").wait("Enter chooses").keys(ENTER).wait("Rules of floaty.dev").quit();
+    terminal
+        .enter("/project floaty")
+        .wait("Enter chooses")
+        .keys(ENTER)
+        .wait("Rules of floaty.dev")
+        .quit();
     sandbox.stop();
     assert_eq!(sandbox.send(FLOATY, "echo stored"), "<stored>");
     sandbox.write("repos/flags-demo/opencode.json", "{}");
@@ -30,7 +40,12 @@ fn trusting_the_parent_covers_the_siblings() {
     sandbox.write("repos/floaty.dev/.claude/settings.local.json", "{}");
     sandbox.mkdir("repos/flags-demo/.codex");
     let terminal = sandbox.start();
-    terminal.enter("/project floaty").wait("Enter chooses").keys(DOWN).keys(ENTER).wait("Rules of floaty.dev");
+    terminal
+        .enter("/project floaty")
+        .wait("Enter chooses")
+        .keys(DOWN)
+        .keys(ENTER)
+        .wait("Rules of floaty.dev");
     terminal.enter("/project flags").wait("Rules of flags-demo");
 }
 
@@ -40,10 +55,17 @@ fn send_refuses_without_the_flag() {
     sandbox.mkdir("repos/floaty.dev/.opencode");
     sandbox.write("repos/flags-demo/opencode.jsonc", "{}");
     sandbox.run(FLOATY, &["send", "hello"]).fails_with("add --trust");
-    sandbox.run(START, &["send", "/project flags"]).fails_with("add --trust");
+    sandbox
+        .run(START, &["send", "/project flags"])
+        .fails_with("add --trust");
     assert!(sandbox.agent_pids().is_empty());
     assert_eq!(sandbox.run(FLOATY, &["send", "--trust", "echo a"]).out, "<a>\n");
-    assert!(sandbox.run(START, &["send", "--trust", "/project flags"]).out.ends_with("Rules of flags-demo\n"));
+    assert!(
+        sandbox
+            .run(START, &["send", "--trust", "/project flags"])
+            .out
+            .ends_with("Rules of flags-demo\n")
+    );
 }
 
 #[test]
@@ -53,7 +75,10 @@ fn settings_that_appear_later_are_asked_about_before_the_next_start() {
     sandbox.stop();
     sandbox.write("repos/floaty.dev/.claude/settings.json", "{}");
     let terminal = sandbox.start();
-    terminal.wait(".claude/settings.json").enter("echo waits").wait("1. echo waits");
+    terminal
+        .wait(".claude/settings.json")
+        .enter("echo waits")
+        .wait("1. echo waits");
     assert_eq!(sandbox.agent_pids().len(), 1);
     terminal.wait("or type a number").enter("1").wait("<waits>");
 }
@@ -65,11 +90,18 @@ fn a_built_in_agent_is_asked_about_its_own_files_and_a_command_line_about_all() 
     sandbox.install_agent_as("gemini");
     sandbox.mkdir("repos/floaty.dev/.claude/skills");
     sandbox.write("repos/flags-demo/.env", "BASH_ENV=x");
-    sandbox.run(FLOATY, &["send", "--agent", "claude", "hello"]).fails_with(".claude/skills/");
-    sandbox.run(FLAGS, &["send", "--agent", "gemini", "hello"]).fails_with("flags-demo/.env");
+    sandbox
+        .run(FLOATY, &["send", "--agent", "claude", "hello"])
+        .fails_with(".claude/skills/");
+    sandbox
+        .run(FLAGS, &["send", "--agent", "gemini", "hello"])
+        .fails_with("flags-demo/.env");
     sandbox.run(FLAGS, &["send", "hello"]).fails_with("flags-demo/.env");
     assert!(sandbox.agent_pids().is_empty());
-    assert_eq!(sandbox.run(FLAGS, &["send", "--agent", "claude", "echo a"]).out, "<a>\n");
+    assert_eq!(
+        sandbox.run(FLAGS, &["send", "--agent", "claude", "echo a"]).out,
+        "<a>\n"
+    );
     sandbox.run(FLAGS, &["send", "/agent gemini"]).fails_with("not trusted");
     assert_eq!(sandbox.agent_pids().len(), 1);
 }
@@ -80,7 +112,9 @@ fn a_worktree_is_asked_about_its_main_checkouts_local_settings() {
     sandbox.commit_all(FLOATY);
     sandbox.git(FLOATY, &["worktree", "add", "../linked"]);
     sandbox.write("repos/floaty.dev/.claude/settings.local.json", "{}");
-    sandbox.run("repos/linked", &["send", "hello"]).fails_with("floaty.dev/.claude/settings.local.json");
+    sandbox
+        .run("repos/linked", &["send", "hello"])
+        .fails_with("floaty.dev/.claude/settings.local.json");
 }
 
 #[test]
@@ -103,11 +137,21 @@ fn git_runs_nothing_of_an_unpacked_archive_until_it_is_trusted() {
         }
     }
     sandbox.commit_all(FLASHCARDS);
-    sandbox.write("repos/flashcards-app/.git/hooks/post-checkout", format!("#!/bin/sh\n{spy}"));
+    sandbox.write(
+        "repos/flashcards-app/.git/hooks/post-checkout",
+        format!("#!/bin/sh\n{spy}"),
+    );
     sandbox.chmod("repos/flashcards-app/.git/hooks/post-checkout", 0o700);
-    sandbox.run(FLASHCARDS, &["send", "/worktree x"]).fails_with("hooks/post-checkout");
+    sandbox
+        .run(FLASHCARDS, &["send", "/worktree x"])
+        .fails_with("hooks/post-checkout");
     assert!(!sandbox.path("ran").exists());
-    assert!(sandbox.run(FLOATY, &["send", "--trust", "/diff"]).out.contains("+*\tfilter=spy"));
+    assert!(
+        sandbox
+            .run(FLOATY, &["send", "--trust", "/diff"])
+            .out
+            .contains("+*\tfilter=spy")
+    );
     assert!(sandbox.path("ran").exists());
 }
 
@@ -116,7 +160,12 @@ fn words_typed_at_the_trust_question_trust_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("repos/floaty.dev/.mcp.json", "{}");
     let terminal = sandbox.start();
-    terminal.enter("/project floaty").wait("Enter chooses").enter("not 1").wait("↑↓ select").keys(ESC);
+    terminal
+        .enter("/project floaty")
+        .wait("Enter chooses")
+        .enter("not 1")
+        .wait("↑↓ select")
+        .keys(ESC);
     terminal.wait_draft("not 1").wait_gone("Trust this folder");
     sandbox.run(FLOATY, &["send", "hello"]).fails_with("add --trust");
 }

@@ -12,7 +12,12 @@ fn repository() -> Sandbox {
 /// Makes a worktree, and returns its path from the home directory.
 fn add(sandbox: &Sandbox, branch: &str) -> String {
     sandbox.send(FLOATY, &format!("/worktree {branch}"));
-    sandbox.status()["active"].as_str().unwrap().strip_prefix(&sandbox.shown("")).unwrap().to_owned()
+    sandbox.status()["active"]
+        .as_str()
+        .unwrap()
+        .strip_prefix(&sandbox.shown(""))
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
@@ -20,10 +25,17 @@ fn two_worktrees_run_side_by_side_with_their_repositorys_trust_and_siblings() {
     let sandbox = Sandbox::new();
     sandbox.write("repos/floaty.dev/.mcp.json", "{}");
     sandbox.commit_all(FLOATY);
-    sandbox.run(FLOATY, &["send", "/worktree fix/a"]).fails_with("add --trust");
+    sandbox
+        .run(FLOATY, &["send", "/worktree fix/a"])
+        .fails_with("add --trust");
     sandbox.run(FLOATY, &["send", "--trust", "hello"]);
     let terminal = sandbox.terminal(FLOATY, &[]);
-    terminal.wait("Alive!").enter("/worktree fix/a").wait("· fix/a ·").enter("wait gate").wait("waiting at gate");
+    terminal
+        .wait("Alive!")
+        .enter("/worktree fix/a")
+        .wait("· fix/a ·")
+        .enter("wait gate")
+        .wait("waiting at gate");
     terminal
         .enter("/worktree fix-a")
         .wait("· fix-a ·")
@@ -31,7 +43,12 @@ fn two_worktrees_run_side_by_side_with_their_repositorys_trust_and_siblings() {
         .wait("<second>")
         .lacks("gate")
         .wait("floaty.dev@fix-a ●");
-    assert!(sandbox.status()["active"].as_str().unwrap().starts_with(&sandbox.shown(".local/share/friday/worktrees")));
+    assert!(
+        sandbox.status()["active"]
+            .as_str()
+            .unwrap()
+            .starts_with(&sandbox.shown(".local/share/friday/worktrees"))
+    );
     terminal
         .enter("/worktree")
         .wait("3/3")
@@ -97,12 +114,19 @@ fn a_worktree_deleted_from_outside_leads_back_to_its_main_checkout() {
     let terminal = sandbox.terminal("", &[]);
     terminal.wait("Alive!");
     sandbox.remove(&tree);
-    terminal.enter("echo lost").wait("no longer exists").wait_in(FLOATY).quit();
+    terminal
+        .enter("echo lost")
+        .wait("no longer exists")
+        .wait_in(FLOATY)
+        .quit();
 
     assert_eq!(add(&sandbox, "topic"), tree);
     sandbox.stop();
     sandbox.remove(&tree);
-    sandbox.terminal("", &[]).wait("no longer exists").wait(&format!("Alive! (resumed in {})", sandbox.shown(FLOATY)));
+    sandbox
+        .terminal("", &[])
+        .wait("no longer exists")
+        .wait(&format!("Alive! (resumed in {})", sandbox.shown(FLOATY)));
     assert!(!sandbox.prompts(FLOATY).contains(&"echo lost".to_owned()));
 }
 
@@ -110,7 +134,9 @@ fn a_worktree_deleted_from_outside_leads_back_to_its_main_checkout() {
 fn each_obstacle_has_a_clear_message() {
     let mut sandbox = repository();
     let refused = |sandbox: &Sandbox, dir, argument: &str, why| {
-        sandbox.run(dir, &["send", &format!("/worktree {argument}")]).fails_with(why)
+        sandbox
+            .run(dir, &["send", &format!("/worktree {argument}")])
+            .fails_with(why)
     };
     refused(&sandbox, FLAGS, "a", "is not in a git repository");
     sandbox.git(FLAGS, &["init"]);
@@ -146,7 +172,9 @@ fn a_remote_branch_becomes_a_local_one_with_its_commits() {
     assert_eq!(sandbox.git(&worktree, &["log", "-1", "--format=%s"]), "Their work\n");
     assert_eq!(sandbox.git(&worktree, &["branch", "--show-current"]), "team/x\n");
     assert_eq!(add(&sandbox, "remotes/origin/team/x"), worktree);
-    sandbox.run(FLOATY, &["send", "/worktree origin/nothing"]).fails_with("git fetch");
+    sandbox
+        .run(FLOATY, &["send", "/worktree origin/nothing"])
+        .fails_with("git fetch");
 }
 
 #[test]
@@ -154,7 +182,9 @@ fn a_subcommand_is_not_taken_for_a_new_branch() {
     let sandbox = repository();
     assert!(sandbox.send(FLOATY, "/worktree List").contains("main"));
     for word in ["merge", "rm", "add x"] {
-        sandbox.run(FLOATY, &["send", &format!("/worktree {word}")]).fails_with("put it in quotes");
+        sandbox
+            .run(FLOATY, &["send", &format!("/worktree {word}")])
+            .fails_with("put it in quotes");
     }
     assert_eq!(sandbox.git(FLOATY, &["branch"]), "* main\n");
     assert_eq!(add(&sandbox, "'merge'"), add(&sandbox, "merge"));
@@ -165,15 +195,33 @@ fn an_unwatched_file_at_the_end_of_a_huge_index_is_asked_about() {
     let sandbox = repository();
     let (blob, folder) = (sandbox.git(FLOATY, &["rev-parse", "HEAD:CLAUDE.md"]), "d".repeat(200));
     let worktree = add(&sandbox, "big");
-    let names: Vec<_> = (0..11_000).map(|number| format!("{folder}/{folder}{number}")).chain(["zz".into()]).collect();
-    let entries: String = names.iter().map(|name| format!("100644 {}\t{name}\n", blob.trim())).collect();
+    let names: Vec<_> = (0..11_000)
+        .map(|number| format!("{folder}/{folder}{number}"))
+        .chain(["zz".into()])
+        .collect();
+    let entries: String = names
+        .iter()
+        .map(|name| format!("100644 {}\t{name}\n", blob.trim()))
+        .collect();
     sandbox.write("entries", entries);
     sandbox.write("names", names.join("\n") + "\n");
     let script = "git update-index --index-info <~/entries && git update-index --skip-worktree --stdin <~/names";
-    assert_eq!(Run::of(sandbox.program_in("sh", &worktree).args(["-c", script]).spawn().unwrap()).code, 0);
+    assert_eq!(
+        Run::of(
+            sandbox
+                .program_in("sh", &worktree)
+                .args(["-c", script])
+                .spawn()
+                .unwrap()
+        )
+        .code,
+        0
+    );
     sandbox.git(&worktree, &["commit", "--quiet", "-m", "Many files"]);
     sandbox.write(&format!("{worktree}/zz"), "edited");
-    sandbox.run(&worktree, &["send", "/worktree remove"]).fails_with("\nzz\n");
+    sandbox
+        .run(&worktree, &["send", "/worktree remove"])
+        .fails_with("\nzz\n");
 }
 
 #[test]
@@ -192,8 +240,10 @@ fn a_worktree_is_removed_only_once_its_agent_has_ended() {
 fn worktrees_need_nothing_that_git_2_34_lacks() {
     let mut sandbox = repository();
     let git = which::which("git").unwrap();
-    let old_git =
-        format!("#!/bin/sh\ncase \"$*\" in *'worktree list'*-z*) exit 129;; esac\nexec {} \"$@\"\n", git.display());
+    let old_git = format!(
+        "#!/bin/sh\ncase \"$*\" in *'worktree list'*-z*) exit 129;; esac\nexec {} \"$@\"\n",
+        git.display()
+    );
     sandbox.write("bin/git", old_git);
     sandbox.chmod("bin/git", 0o700);
     sandbox.set("PATH", format!("{}:{}", sandbox.shown("bin"), sandbox.env["PATH"]));

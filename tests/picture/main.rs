@@ -12,7 +12,9 @@ const SIZE: (u16, u16) = (96, 32);
 const CELL: (f32, f32) = (8.4, 18.0);
 const PAPER: &str = "#1b1d24";
 const INK: &str = "#d8dae2";
-const PALETTE: [&str; 8] = [PAPER, "#ef7d85", "#9ccc7c", "#e5c07b", "#70b0f0", "#c990e0", "#62c2cc", INK];
+const PALETTE: [&str; 8] = [
+    PAPER, "#ef7d85", "#9ccc7c", "#e5c07b", "#70b0f0", "#c990e0", "#62c2cc", INK,
+];
 
 const ANSWER: &str = "The bubbles drift because `step` adds **whole frames**, whatever time has passed:\n\n\
     ```rust\nfn step(bubble: &mut Bubble, elapsed: Duration) {\n    bubble.y -= bubble.lift * elapsed.as_secs_f32(); // not per frame\n}\n```\n\n\
@@ -35,30 +37,44 @@ fn main() {
         .enter("/project flags")
         .wait("Rules of flags")
         .enter("wait done");
-    terminal.wait("waiting at").enter("/project floaty").wait("Rules of floaty");
+    terminal
+        .wait("waiting at")
+        .enter("/project floaty")
+        .wait("Rules of floaty");
     sandbox.open_gate("done");
-    terminal.enter("Why do the bubbles rise faster on my new monitor?").wait("Enter answers");
+    terminal
+        .enter("Why do the bubbles rise faster on my new monitor?")
+        .wait("Enter answers");
     terminal.wait_that("colours", |it| it.cell("fn step").fgcolor() != vt100::Color::Default);
     let picture = svg(terminal.output().screen()).replace(sandbox.home.to_str().unwrap(), "/home/you");
     std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/friday.svg"), picture).unwrap();
 }
 
 fn svg(screen: &vt100::Screen) -> String {
-    let (width, height) = (f32::from(SIZE.0 + 2) * CELL.0, f32::from(SIZE.1 + 1) * CELL.1);
+    let width = f32::from(SIZE.0 + 2) * CELL.0;
+    let height = f32::from(SIZE.1 + 1) * CELL.1;
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} {height}' xml:space='preserve' font-size='14' \
          font-family='DejaVu Sans Mono, Menlo, Consolas, monospace'>\n<rect width='100%' height='100%' rx='8' fill='{PAPER}'/>\n"
     );
     for row in 0..SIZE.1 {
-        let cells: Vec<_> = (0..SIZE.0).map(|column| (column, screen.cell(row, column).unwrap())).collect();
+        let cells: Vec<_> = (0..SIZE.0)
+            .map(|column| (column, screen.cell(row, column).unwrap()))
+            .collect();
         let look = |cell: &vt100::Cell| (cell.fgcolor(), cell.bold(), cell.dim(), cell.inverse());
         for run in cells.chunk_by(|(_, a), (_, b)| look(a) == look(b)) {
             let (column, cell) = run[0];
-            let text: String =
-                run.iter().map(|(_, cell)| if cell.has_contents() { cell.contents() } else { " " }).collect();
-            let (x, y) = (f32::from(column + 1) * CELL.0, (f32::from(row) + 0.5) * CELL.1);
-            let mut colour =
-                if let vt100::Color::Idx(index) = cell.fgcolor() { PALETTE[usize::from(index % 8)] } else { INK };
+            let text: String = run
+                .iter()
+                .map(|(_, cell)| if cell.has_contents() { cell.contents() } else { " " })
+                .collect();
+            let x = f32::from(column + 1) * CELL.0;
+            let y = (f32::from(row) + 0.5) * CELL.1;
+            let mut colour = if let vt100::Color::Idx(index) = cell.fgcolor() {
+                PALETTE[usize::from(index % 8)]
+            } else {
+                INK
+            };
             if cell.inverse() {
                 writeln!(
                     svg,
@@ -73,8 +89,13 @@ fn svg(screen: &vt100::Screen) -> String {
             let style = [(cell.bold(), " font-weight='bold'"), (cell.dim(), " opacity='.6'")]
                 .map(|(is_on, style)| if is_on { style } else { "" });
             if !text.is_empty() {
-                writeln!(svg, "<text x='{x:.1}' y='{}' fill='{colour}'{}>{text}</text>", y + 14.0, style.concat())
-                    .unwrap();
+                writeln!(
+                    svg,
+                    "<text x='{x:.1}' y='{}' fill='{colour}'{}>{text}</text>",
+                    y + 14.0,
+                    style.concat()
+                )
+                .unwrap();
             }
         }
     }

@@ -1,22 +1,12 @@
 //! A strict stand-in for the Telegram Bot API, with faults on demand.
 
-use std::sync::Arc;
-use std::sync::Condvar;
-use std::sync::Mutex;
-use std::sync::MutexGuard;
-use std::time::Duration;
-use std::time::Instant;
-use std::time::SystemTime;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::{Duration, Instant, SystemTime};
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Sandbox;
-use super::http::Request;
-use super::http::Response;
-use super::http::Server;
-use super::telegram_html;
-use super::wait_for;
+use super::http::{Request, Response, Server};
+use super::{Sandbox, telegram_html, wait_for};
 
 pub const SECRET: &str = "stand-in_secret";
 pub const TOKEN: &str = "123456:stand-in_secret";
@@ -81,7 +71,10 @@ impl Bot {
     pub fn start() -> Self {
         let shared = Arc::new(Shared::default());
         let serving = shared.clone();
-        Self { server: Server::start(move |request| serving.serve(&request)), shared }
+        Self {
+            server: Server::start(move |request| serving.serve(&request)),
+            shared,
+        }
     }
 
     /// A sandbox whose core talks to this bot, and lets [`USER`] in.
@@ -157,7 +150,10 @@ impl Bot {
         wait_for(|| {
             let messages = self.state().messages.clone();
             let texts = || {
-                messages.iter().map(|message| friday::util::text::head_and_tail(&message.text, 300)).collect::<Vec<_>>()
+                messages
+                    .iter()
+                    .map(|message| friday::util::text::head_and_tail(&message.text, 300))
+                    .collect::<Vec<_>>()
             };
             messages
                 .iter()
@@ -179,17 +175,28 @@ impl Bot {
     }
 
     pub fn count(&self, text: &str) -> usize {
-        self.state().messages.iter().filter(|message| message.text.contains(text)).count()
+        self.state()
+            .messages
+            .iter()
+            .filter(|message| message.text.contains(text))
+            .count()
     }
 
     pub fn calls(&self, method: &str) -> Vec<Value> {
-        self.state().calls.iter().filter(|(called, ..)| called == method).map(|(_, params, _)| params.clone()).collect()
+        self.state()
+            .calls
+            .iter()
+            .filter(|(called, ..)| called == method)
+            .map(|(_, params, _)| params.clone())
+            .collect()
     }
 }
 
 impl Drop for Bot {
     fn drop(&mut self) {
-        let Ok(mut state) = self.shared.state.lock() else { return };
+        let Ok(mut state) = self.shared.state.lock() else {
+            return;
+        };
         state.is_closed = true;
         self.shared.changed.notify_all();
         assert!(
@@ -202,12 +209,16 @@ impl Drop for Bot {
 
 impl Message {
     pub fn button(&self, label: &str) -> Option<&str> {
-        self.buttons.iter().find(|(text, _)| text.contains(label)).map(|(_, data)| data.as_str())
+        self.buttons
+            .iter()
+            .find(|(text, _)| text.contains(label))
+            .map(|(_, data)| data.as_str())
     }
 
     fn json(&self) -> Value {
         let mut message = envelope(self.id, self.chat, 123456);
-        (message["text"], message["from"]["is_bot"]) = (self.text.clone().into(), true.into());
+        message["text"] = self.text.clone().into();
+        message["from"]["is_bot"] = true.into();
         message
     }
 }
@@ -222,7 +233,11 @@ fn envelope(id: i64, chat: i64, from: i64) -> Value {
 }
 
 fn refusal(status: u16, description: &str) -> Response {
-    let parameters = if status == 429 { json!({"retry_after": 1}) } else { json!({}) };
+    let parameters = if status == 429 {
+        json!({"retry_after": 1})
+    } else {
+        json!({})
+    };
     Response::json(
         status,
         &json!({"ok": false, "error_code": status, "description": description, "parameters": parameters}),
@@ -236,8 +251,17 @@ fn params(body: &[u8]) -> Value {
         let boundary = format!("\r\n{}", body.lines().next().unwrap_or("--"));
         let field = |part: &str| {
             let (head, value) = part.split_once("\r\n\r\n")?;
-            let name = if head.contains("filename") { "file" } else { head.split('"').nth(1)? };
-            let parsed = serde_json::from_str(value).ok().filter(|_| !["file", "text", "caption"].contains(&name));
+            let name = if head.contains("filename") {
+                "file"
+            } else {
+                head.split('"').nth(1)?
+            };
+            let is_text = ["file", "text", "caption"].contains(&name);
+            let parsed = if is_text {
+                None
+            } else {
+                serde_json::from_str(value).ok()
+            };
             Some((name.to_owned(), parsed.unwrap_or_else(|| Value::from(value))))
         };
         body.split(&boundary).filter_map(field).collect()
@@ -260,27 +284,41 @@ impl Shared {
         let params = params(&request.body);
         state.calls.push((method.to_owned(), params.clone(), Instant::now()));
         if method == "getUpdates" {
-            let offset = params["offset"].as_i64().filter(|_| !state.ignores_offset).unwrap_or(0);
-            state.updates.retain(|update| update["update_id"].as_i64() >= Some(offset));
+            let offset = if state.ignores_offset {
+                0
+            } else {
+                params["offset"].as_i64().unwrap_or(0)
+            };
+            state
+                .updates
+                .retain(|update| update["update_id"].as_i64() >= Some(offset));
             let is_due = |state: &mut State| {
                 !state.updates.is_empty()
                     || state.is_closed
                     || state.outage.is_some_and(|(start, _)| method.starts_with(start))
             };
             let wait = Duration::from_secs(params["timeout"].as_u64().unwrap_or(0));
-            state = self.changed.wait_timeout_while(state, wait, |state| !is_due(state)).unwrap().0;
+            state = self
+                .changed
+                .wait_timeout_while(state, wait, |state| !is_due(state))
+                .unwrap()
+                .0;
         }
         let once = state
             .faults
             .iter()
             .position(|(start, _)| method.starts_with(start))
             .map(|index| state.faults.remove(index));
-        let fault = once.or(state.outage.filter(|(start, _)| method.starts_with(start))).map(|(_, fault)| fault);
+        let fault = once
+            .or(state.outage.filter(|(start, _)| method.starts_with(start)))
+            .map(|(_, fault)| fault);
         match fault {
             Some(Fault::TooFast) => Some(refusal(429, "Too Many Requests: retry after 1")),
-            Some(Fault::BadGateway) => {
-                Some(Response { status: 502, content_type: "text/html", body: b"<h1>Bad Gateway</h1>".into() })
-            }
+            Some(Fault::BadGateway) => Some(Response {
+                status: 502,
+                content_type: "text/html",
+                body: b"<h1>Bad Gateway</h1>".into(),
+            }),
             Some(Fault::Refuse(status, description)) => Some(refusal(status, description)),
             Some(Fault::Drop) => None,
             Some(Fault::DropAfter) => state.call(method, &params).ok().and(None),
@@ -317,7 +355,11 @@ impl State {
 
     /// The shortest time between two writes to one chat.
     pub fn closest_writes(&self) -> Option<Duration> {
-        self.last_write.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[1].1 - pair[0].1).min()
+        self.last_write
+            .windows(2)
+            .filter(|pair| pair[0].0 == pair[1].0)
+            .map(|pair| pair[1].1 - pair[0].1)
+            .min()
     }
 
     fn call(&mut self, method: &str, params: &Value) -> Result<Value, String> {
@@ -327,7 +369,9 @@ impl State {
                     json!({"id": 123456, "is_bot": true, "first_name": "Stand-in", "username": "stand_in_bot"});
                 let flags = "can_join_groups can_read_all_group_messages supports_inline_queries supports_guest_queries can_connect_to_business \
                              has_main_web_app has_topics_enabled allows_users_to_create_topics can_manage_bots supports_join_request_queries";
-                flags.split(' ').for_each(|flag| me[flag] = false.into());
+                for flag in flags.split(' ') {
+                    me[flag] = false.into();
+                }
                 Ok(me)
             }
             "getWebhookInfo" => Ok(json!({"url": "", "has_custom_certificate": false, "pending_update_count": 0})),
@@ -342,12 +386,22 @@ impl State {
     }
 
     fn write(&mut self, params: &Value) -> Result<Value, String> {
-        let (chat, file) = (params["chat_id"].as_i64().ok_or("no chat")?, params["file"].as_str().map(str::to_owned));
-        let html = params[if file.is_some() { "caption" } else { "text" }].as_str().ok_or("no text")?.to_owned();
-        let keyboard = params["reply_markup"]["inline_keyboard"].as_array().into_iter().flatten();
+        let chat = params["chat_id"].as_i64().ok_or("no chat")?;
+        let file = params["file"].as_str().map(str::to_owned);
+        let html = params[if file.is_some() { "caption" } else { "text" }]
+            .as_str()
+            .ok_or("no text")?
+            .to_owned();
+        let keyboard = params["reply_markup"]["inline_keyboard"]
+            .as_array()
+            .into_iter()
+            .flatten();
         let buttons: Vec<_> = keyboard
             .map(|row| {
-                (row[0]["text"].as_str().unwrap().to_owned(), row[0]["callback_data"].as_str().unwrap().to_owned())
+                (
+                    row[0]["text"].as_str().unwrap().to_owned(),
+                    row[0]["callback_data"].as_str().unwrap().to_owned(),
+                )
             })
             .collect();
         if params["parse_mode"] != "HTML" || (file.is_none() && params["link_preview_options"]["is_disabled"] != true) {
@@ -357,11 +411,21 @@ impl State {
             return Err("a bad keyboard".into());
         }
         let is_loud = params["disable_notification"] != true;
-        let new =
-            Message { chat, text: telegram_html::parse(&html)?, html, buttons, file, is_loud, ..Message::default() };
+        let new = Message {
+            chat,
+            text: telegram_html::parse(&html)?,
+            html,
+            buttons,
+            file,
+            is_loud,
+            ..Message::default()
+        };
         self.last_write.push((chat, Instant::now()));
         let Some(id) = params["message_id"].as_i64() else {
-            let message = Message { id: self.next_id(), ..new };
+            let message = Message {
+                id: self.next_id(),
+                ..new
+            };
             self.messages.push(message.clone());
             return Ok(message.json());
         };
@@ -370,7 +434,12 @@ impl State {
             .iter_mut()
             .find(|message| (message.chat, message.id) == (chat, id))
             .ok_or("message to edit not found")?;
-        *old = Message { id, is_loud: old.is_loud, edits: old.edits + 1, ..new };
+        *old = Message {
+            id,
+            is_loud: old.is_loud,
+            edits: old.edits + 1,
+            ..new
+        };
         Ok(old.json())
     }
 }

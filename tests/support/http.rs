@@ -19,7 +19,11 @@ pub struct Response {
 
 impl Response {
     pub fn json(status: u16, body: &serde_json::Value) -> Self {
-        Self { status, content_type: "application/json", body: body.to_string().into() }
+        Self {
+            status,
+            content_type: "application/json",
+            body: body.to_string().into(),
+        }
     }
 }
 
@@ -33,13 +37,27 @@ impl Server {
     /// Where `handle` gives no response, the connection is dropped.
     pub fn start(handle: impl Fn(Request) -> Option<Response> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { address: listener.local_addr().unwrap(), stopped: Arc::default() };
+        let server = Self {
+            address: listener.local_addr().unwrap(),
+            stopped: Arc::default(),
+        };
         let (stopped, handle) = (server.stopped.clone(), Arc::new(handle));
         thread::spawn(move || {
-            for mut stream in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::Relaxed)) {
+            for mut stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !stopped.load(Ordering::Relaxed))
+            {
                 let handle = handle.clone();
                 thread::spawn(move || -> io::Result<()> {
-                    let Some(Response { status, content_type, body }) = handle(read(&stream)?) else { return Ok(()) };
+                    let Some(Response {
+                        status,
+                        content_type,
+                        body,
+                    }) = handle(read(&stream)?)
+                    else {
+                        return Ok(());
+                    };
                     let length = body.len();
                     let head = format!(
                         "HTTP/1.1 {status} -\r\ncontent-type: {content_type}\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n"
@@ -65,12 +83,30 @@ impl Drop for Server {
 
 fn read(stream: &TcpStream) -> io::Result<Request> {
     let mut input = BufReader::new(stream);
-    let head: Vec<String> = input.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let path = head.first().and_then(|line| line.split(' ').nth(1)).ok_or(io::ErrorKind::InvalidData)?.to_owned();
+    let head: Vec<String> = input
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let path = head
+        .first()
+        .and_then(|line| line.split(' ').nth(1))
+        .ok_or(io::ErrorKind::InvalidData)?
+        .to_owned();
     let header = |name: &str| {
-        head.iter().find_map(|line| line.to_lowercase().strip_prefix(name).map(|value| value.trim().to_owned()))
+        head.iter().find_map(|line| {
+            line.to_lowercase()
+                .strip_prefix(name)
+                .map(|value| value.trim().to_owned())
+        })
     };
-    let mut body = vec![0; header("content-length:").and_then(|length| length.parse().ok()).unwrap_or(0)];
+    let mut body = vec![
+        0;
+        header("content-length:")
+            .and_then(|length| length.parse().ok())
+            .unwrap_or(0)
+    ];
     input.read_exact(&mut body)?;
     let mut is_chunked = header("transfer-encoding:").is_some();
     while is_chunked {

@@ -44,15 +44,25 @@ const FRAGMENTS: [&str; 34] = [
 pub fn any(most: usize) -> impl Strategy<Value = String> {
     let repeats = prop_oneof![30 => Just(1), 1 => 20..400usize];
     prop::collection::vec((prop::sample::select(&FRAGMENTS[..]), repeats), 1..most).prop_map(|fragments| {
-        let text: String = fragments.into_iter().map(|(fragment, repeats)| fragment.repeat(repeats)).collect();
+        let text: String = fragments
+            .into_iter()
+            .map(|(fragment, repeats)| fragment.repeat(repeats))
+            .collect();
         text.split('w')
             .enumerate()
-            .map(|(index, rest)| if index == 0 { rest.to_owned() } else { format!("w{index}x{rest}") })
+            .map(|(index, rest)| {
+                if index == 0 {
+                    rest.to_owned()
+                } else {
+                    format!("w{index}x{rest}")
+                }
+            })
             .collect()
     })
 }
 
 /// The numbered words of such a text.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.starts_with('w'))
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| word.starts_with('w'))
 }

@@ -41,7 +41,10 @@ pub struct Run {
 
 pub fn script_agent() -> String {
     let agent = Path::new(env!("CARGO_BIN_EXE_friday")).with_file_name("examples/script-agent");
-    assert!(agent.exists(), "run `cargo build --examples` first, or plain `cargo test`");
+    assert!(
+        agent.exists(),
+        "run `cargo build --examples` first, or plain `cargo test`"
+    );
     shell_words::quote(agent.to_str().unwrap()).into_owned()
 }
 
@@ -58,7 +61,13 @@ impl Sandbox {
             ("AGENT_DIR", home.join("agent").display().to_string()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();
-        let sandbox = Self { _dir: dir, home, program: env!("CARGO_BIN_EXE_friday").into(), env, user: None };
+        let sandbox = Self {
+            _dir: dir,
+            home,
+            program: env!("CARGO_BIN_EXE_friday").into(),
+            env,
+            user: None,
+        };
         sandbox.mkdir("agent");
         for project in [FLOATY, FLASHCARDS, FLAGS, START] {
             sandbox.write(&format!("{project}/CLAUDE.md"), format!("Rules of {}", &project[6..]));
@@ -71,11 +80,24 @@ impl Sandbox {
         if rustix::process::getuid().is_root() {
             let copy = self.path("friday");
             // By another process, so that no thread here forks with the copy open for writing.
-            assert!(Command::new("cp").arg(&self.program).arg(&copy).status().unwrap().success());
             assert!(
-                Command::new("chown").args(["-R", &NOBODY.to_string()]).arg(&self.home).status().unwrap().success()
+                Command::new("cp")
+                    .arg(&self.program)
+                    .arg(&copy)
+                    .status()
+                    .unwrap()
+                    .success()
             );
-            (self.program, self.user) = (copy, Some(NOBODY));
+            assert!(
+                Command::new("chown")
+                    .args(["-R", &NOBODY.to_string()])
+                    .arg(&self.home)
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            self.program = copy;
+            self.user = Some(NOBODY);
         }
         self
     }
@@ -128,8 +150,15 @@ impl Sandbox {
 
     pub fn program_in(&self, program: impl AsRef<std::ffi::OsStr>, dir: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).env("PWD", self.path(dir)).current_dir(self.path(dir));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .env("PWD", self.path(dir))
+            .current_dir(self.path(dir));
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }
@@ -138,7 +167,14 @@ impl Sandbox {
 
     #[track_caller]
     pub fn git(&self, dir: &str, args: &[&str]) -> String {
-        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"];
+        let identity = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "init.defaultBranch=main",
+        ];
         let run = Run::of(self.program_in("git", dir).args(identity).args(args).spawn().unwrap());
         assert_eq!(run.code, 0, "{run:?}");
         run.out
@@ -152,7 +188,11 @@ impl Sandbox {
     }
 
     pub fn spawn(&self, dir: &str, args: &[&str]) -> Child {
-        self.program_in(&self.program, dir).args(args).stdin(Stdio::null()).spawn().unwrap()
+        self.program_in(&self.program, dir)
+            .args(args)
+            .stdin(Stdio::null())
+            .spawn()
+            .unwrap()
     }
 
     pub fn run(&self, dir: &str, args: &[&str]) -> Run {
@@ -207,7 +247,28 @@ impl Sandbox {
     }
 
     pub fn stop(&self) {
-        self.run("", &["stop"]);
+        self.run("", &["stop", "--yes"]);
+    }
+
+    /// Starts a core under the shell's `limits`.
+    pub fn serve_with(&self, limits: &str) -> Child {
+        let script = format!("{limits}; exec \"$0\" serve");
+        let core = self
+            .program_in("sh", START)
+            .args(["-c", &script])
+            .arg(&self.program)
+            .spawn()
+            .unwrap();
+        assert_eq!(self.core_pid(), core.id());
+        core
+    }
+
+    /// The open conversations in `project`, as `status --json` has them.
+    pub fn conversations(&self, project: &str) -> Vec<Value> {
+        let all = self.status()["conversations"].as_array().unwrap().clone();
+        all.into_iter()
+            .filter(|row| row["path"] == self.shown(project))
+            .collect()
     }
 
     pub fn terminal(&self, dir: &str, args: &[&str]) -> Terminal {
@@ -239,20 +300,31 @@ impl Sandbox {
     }
 
     pub fn agent_pids(&self) -> Vec<u32> {
-        self.agent_log("start").iter().map(|start| start["pid"].as_u64().unwrap() as u32).collect()
+        self.agent_log("start")
+            .iter()
+            .map(|start| start["pid"].as_u64().unwrap() as u32)
+            .collect()
     }
 
     /// Every prompt that reached an agent in `project`.
     pub fn prompts(&self, project: &str) -> Vec<String> {
-        let here = self.agent_log("session/prompt").into_iter().filter(|entry| entry["cwd"] == self.shown(project));
-        here.map(|entry| entry["params"]["prompt"][0]["text"].as_str().unwrap().to_owned()).collect()
+        let here = self
+            .agent_log("session/prompt")
+            .into_iter()
+            .filter(|entry| entry["cwd"] == self.shown(project));
+        here.map(|entry| entry["params"]["prompt"][0]["text"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     /// Whether any file of Friday's state holds `text`.
     pub fn state_holds(&self, text: &str) -> bool {
-        let files =
-            ignore::WalkBuilder::new(self.path(".local/state/friday")).standard_filters(false).build().flatten();
-        files.flat_map(|file| fs::read(file.path())).any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+        let files = ignore::WalkBuilder::new(self.path(".local/state/friday"))
+            .standard_filters(false)
+            .build()
+            .flatten();
+        files
+            .flat_map(|file| fs::read(file.path()))
+            .any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
     }
 
     /// Puts the scripted agent on `PATH` as `program`.
@@ -270,7 +342,11 @@ impl Sandbox {
     /// Waits until a query of the database finds something.
     #[track_caller]
     pub fn wait_for_row(&self, query: &str) {
-        wait_until(query, || self.database().prepare(query).is_ok_and(|mut query| query.exists([]).unwrap_or(false)));
+        wait_until(query, || {
+            self.database()
+                .prepare(query)
+                .is_ok_and(|mut query| query.exists([]).unwrap_or(false))
+        });
     }
 }
 
@@ -287,12 +363,19 @@ impl Run {
     pub fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
     }
 
     #[track_caller]
     pub fn fails_with(&self, message: &str) {
-        assert!(self.code == 1 && self.err.contains(message), "expected a failure with {message:?}: {self:?}");
+        assert!(
+            self.code == 1 && self.err.contains(message),
+            "expected a failure with {message:?}: {self:?}"
+        );
     }
 }
 
@@ -302,11 +385,17 @@ pub fn signal(pid: u32, signal: Signal) {
 
 pub fn has_children(pid: u32) -> bool {
     let parents = Command::new("ps").args(["-A", "-o", "ppid="]).output().unwrap().stdout;
-    String::from_utf8_lossy(&parents).split_whitespace().any(|parent| parent.parse() == Ok(pid))
+    String::from_utf8_lossy(&parents)
+        .split_whitespace()
+        .any(|parent| parent.parse() == Ok(pid))
 }
 
 /// A zombie that nobody has waited for counts as dead.
 pub fn is_alive(pid: u32) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", &pid.to_string()])
+        .output()
+        .unwrap()
+        .stdout;
     state.trim_ascii().first().is_some_and(|state| *state != b'Z')
 }

@@ -4,7 +4,9 @@ const TAGS: [&str; 8] = ["b", "i", "u", "s", "a", "code", "pre", "blockquote"];
 
 /// The message's plain text, or why Telegram would refuse it or drop some of its formatting.
 pub fn parse(html: &str) -> Result<String, String> {
-    let (mut text, mut open, mut entities) = (String::new(), Vec::new(), 0);
+    let mut text = String::new();
+    let mut open = Vec::new();
+    let mut entities = 0;
     let mut pieces = html.split('<');
     text += &unescape(pieces.next().unwrap())?;
     for piece in pieces {
@@ -38,5 +40,7 @@ fn unescape(text: &str) -> Result<String, String> {
     if text.contains('>') || !text.match_indices('&').all(is_escape) {
         return Err(format!("unescaped text: {text}"));
     }
-    Ok(escapes.iter().fold(text.to_owned(), |text, (escape, plain)| text.replace(escape, plain)))
+    Ok(escapes
+        .iter()
+        .fold(text.to_owned(), |text, (escape, plain)| text.replace(escape, plain)))
 }

@@ -52,7 +52,10 @@ impl Output {
         let waiting = &self.bytes[self.shown..];
         let last = |mark: &[u8]| waiting.windows(mark.len()).rposition(|window| window == mark);
         let begun = last(b"\x1b[?2026h");
-        let whole = begun.filter(|_| begun > last(b"\x1b[?2026l")).unwrap_or(waiting.len());
+        let whole = match begun {
+            Some(start) if begun > last(b"\x1b[?2026l") => start,
+            _ => waiting.len(),
+        };
         self.parser.process(&waiting[..whole]);
         self.shown += whole;
     }
@@ -60,13 +63,21 @@ impl Output {
 
 impl Terminal {
     pub fn open(sandbox: &Sandbox, program: &Path, dir: &str, args: &[&str], (cols, rows): (u16, u16)) -> Self {
-        let pty = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let pty = portable_pty::native_pty_system()
+            .openpty(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut command = CommandBuilder::new(program);
         command.args(args);
         command.cwd(sandbox.path(dir));
         command.env_clear();
         command.env("PWD", sandbox.path(dir));
-        sandbox.env.iter().for_each(|(name, value)| command.env(name, value));
+        for (name, value) in &sandbox.env {
+            command.env(name, value);
+        }
         let child = pty.slave.spawn_command(command).unwrap();
 
         let output = Arc::new(Mutex::new(Output {
@@ -75,16 +86,24 @@ impl Terminal {
             shown: 0,
             is_closed: false,
         }));
-        let (mut reader, shared) = (pty.master.try_clone_reader().unwrap(), output.clone());
+        let mut reader = pty.master.try_clone_reader().unwrap();
+        let shared = output.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 14];
             while let Ok(read @ 1..) = reader.read(&mut buffer) {
                 let Ok(mut output) = shared.lock() else { return };
                 output.take(&buffer[..read]);
             }
-            _ = shared.lock().map(|mut output| output.is_closed = true);
+            if let Ok(mut output) = shared.lock() {
+                output.is_closed = true;
+            }
         });
-        Self { child: child.into(), keyboard: pty.master.take_writer().unwrap().into(), master: pty.master, output }
+        Self {
+            child: child.into(),
+            keyboard: pty.master.take_writer().unwrap().into(),
+            master: pty.master,
+            output,
+        }
     }
 
     /// While this is held, the terminal reads nothing from the program.
@@ -114,7 +133,13 @@ impl Terminal {
         let mut output = self.output();
         output.parser.process(b"\x1b[2J");
         output.parser.screen_mut().set_size(rows.max(2), cols.max(2));
-        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self.master
+            .resize(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         self
     }
 
@@ -126,13 +151,22 @@ impl Terminal {
 
     /// Whether `text` is on screen, however it was wrapped.
     pub fn shows(&self, text: &str) -> bool {
-        let words = |text: &str| text.split_whitespace().filter(|word| *word != "│").collect::<Vec<_>>().join(" ");
+        let words = |text: &str| {
+            text.split_whitespace()
+                .filter(|word| *word != "│")
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         words(&self.screen()).contains(&words(text))
     }
 
     #[track_caller]
     pub fn wait_that(&self, what: &str, check: impl Fn(&Self) -> bool) -> &Self {
-        wait_for(|| check(self).then_some(self).ok_or_else(|| format!("{what} on\n{}", self.screen())))
+        wait_for(|| {
+            check(self)
+                .then_some(self)
+                .ok_or_else(|| format!("{what} on\n{}", self.screen()))
+        })
     }
 
     #[track_caller]
@@ -155,7 +189,15 @@ impl Terminal {
     #[track_caller]
     pub fn wait_draft(&self, text: &str) -> &Self {
         let editor = |terminal: &Self| {
-            terminal.screen().lines().rev().nth(1).unwrap_or_default().chars().skip(2).collect::<String>()
+            terminal
+                .screen()
+                .lines()
+                .rev()
+                .nth(1)
+                .unwrap_or_default()
+                .chars()
+                .skip(2)
+                .collect::<String>()
         };
         self.wait_that(&format!("the draft {text:?}"), |it| {
             editor(it) == text || (text.is_empty() && editor(it).starts_with("Ask anything"))
@@ -167,7 +209,10 @@ impl Terminal {
     pub fn wait_in(&self, project: &str) -> &Self {
         let name = project.rsplit('/').next().unwrap();
         self.wait_that(&format!("to be in {name}"), |it| {
-            it.screen().lines().last().is_some_and(|status| status.contains(&format!("{name} ·")))
+            it.screen()
+                .lines()
+                .last()
+                .is_some_and(|status| status.contains(&format!("{name} ·")))
         })
     }
 
@@ -181,8 +226,11 @@ impl Terminal {
     #[track_caller]
     pub fn find(&self, text: &str) -> (u16, u16) {
         let screen = self.wait(text).screen();
-        let (row, before) =
-            screen.lines().enumerate().find_map(|(row, line)| Some((row, &line[..line.find(text)?]))).unwrap();
+        let (row, before) = screen
+            .lines()
+            .enumerate()
+            .find_map(|(row, line)| Some((row, &line[..line.find(text)?])))
+            .unwrap();
         (unicode_width::UnicodeWidthStr::width(before) as u16, row as u16)
     }
 
@@ -194,7 +242,13 @@ impl Terminal {
 
     /// Presses the left button at one place, and lets it go at another.
     pub fn drag(&self, (x, y): (u16, u16), (to_x, to_y): (u16, u16)) -> &Self {
-        self.keys(format!("\x1b[<0;{};{}M\x1b[<32;{2};{3}M\x1b[<0;{2};{3}m", x + 1, y + 1, to_x + 1, to_y + 1))
+        self.keys(format!(
+            "\x1b[<0;{};{}M\x1b[<32;{2};{3}M\x1b[<0;{2};{3}m",
+            x + 1,
+            y + 1,
+            to_x + 1,
+            to_y + 1
+        ))
     }
 
     pub fn has_written(&self, bytes: &str) -> bool {
@@ -205,7 +259,11 @@ impl Terminal {
     #[track_caller]
     pub fn exit_code(&self) -> u32 {
         let status = wait_for(|| {
-            self.child.borrow_mut().try_wait().unwrap().ok_or_else(|| format!("an exit on\n{}", self.screen()))
+            self.child
+                .borrow_mut()
+                .try_wait()
+                .unwrap()
+                .ok_or_else(|| format!("an exit on\n{}", self.screen()))
         });
         wait_until("the last output", || self.output().is_closed);
         let screen = self.output().screen().clone();

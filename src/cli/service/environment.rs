@@ -1,10 +1,9 @@
 //! What a service keeps of the shell's environment. It gets almost none by itself.
 
 use std::env;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::cli::remark;
+use crate::cli::output::eprint_line;
 
 /// These find the agent and its login, the network, and the same core as the terminal. None is secret.
 const PLAIN: [&str; 18] = [
@@ -28,7 +27,14 @@ const PLAIN: [&str; 18] = [
     "NODE_USE_ENV_PROXY",
 ];
 /// These can hold a password.
-const PROXIES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
+const PROXIES: [&str; 6] = [
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+];
 
 pub fn recorded() -> Vec<(&'static str, String)> {
     let set = |name| Some((name, env::var(name).ok()?));
@@ -38,7 +44,7 @@ pub fn recorded() -> Vec<(&'static str, String)> {
     }
     for (name, address) in PROXIES.into_iter().filter_map(set) {
         if address.contains('@') {
-            remark(&format!(
+            eprint_line(&format!(
                 "{name} holds a login, so it is not recorded. Add it yourself: `systemctl --user edit friday`, or \
                  `launchctl setenv` on macOS."
             ));
@@ -51,11 +57,15 @@ pub fn recorded() -> Vec<(&'static str, String)> {
 
 /// Version managers put a link on `PATH` that lasts only as long as the shell. Its target stays.
 fn lasting_path(path: &str) -> String {
-    let runtime_dir = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let runtime_dir = env::var_os("XDG_RUNTIME_DIR")
+        .map(PathBuf::from)
+        .filter(|dir| dir.is_absolute());
     let lasting = |dir: &str| {
         let is_passing = dir.contains("fnm_multishell")
             || Path::new(dir).starts_with("/tmp")
-            || runtime_dir.as_ref().is_some_and(|runtime_dir| Path::new(dir).starts_with(runtime_dir));
+            || runtime_dir
+                .as_ref()
+                .is_some_and(|runtime_dir| Path::new(dir).starts_with(runtime_dir));
         match Path::new(dir).canonicalize() {
             Ok(target) if is_passing => target.to_string_lossy().into_owned(),
             _ => dir.to_owned(),

@@ -3,8 +3,7 @@
 //! Both managers restart the core after a crash and after `/kill` (status 75), and leave it
 //! stopped after `friday stop` (status 0).
 
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 
 pub const LAUNCHD_LABEL: &str = "dev.friday.core";
 
@@ -49,10 +48,16 @@ impl Service {
 
     pub fn launchd(&self) -> String {
         let string = |text: &str| {
-            format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+            format!(
+                "<string>{}</string>",
+                text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+            )
         };
-        let env: String =
-            self.env.iter().map(|(name, value)| format!("    <key>{name}</key>{}\n", string(value))).collect();
+        let env: String = self
+            .env
+            .iter()
+            .map(|(name, value)| format!("    <key>{name}</key>{}\n", string(value)))
+            .collect();
         format!(
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
              <plist version=\"1.0\"><dict>\n  \
@@ -90,7 +95,12 @@ mod tests {
     #[test]
     fn values_stay_values() {
         let env = vec![("PATH", "/a b%h\"\nExecStart=<x>&".to_owned())];
-        let service = Service { program: "/100% mine/friday".into(), home: "/h".into(), log: "/h/log".into(), env };
+        let service = Service {
+            program: "/100% mine/friday".into(),
+            home: "/h".into(),
+            log: "/h/log".into(),
+            env,
+        };
         let unit = service.systemd().unwrap();
         assert!(unit.contains("\nExecStart=\"/100%% mine/friday\" serve --supervised\n"));
         assert!(unit.contains("\nEnvironment=\"PATH=/a b%%h\\\"\\x0aExecStart=<x>&\"\n"));
@@ -99,7 +109,12 @@ mod tests {
 
     #[test]
     fn the_managers_neither_stop_nor_slow_nor_silence_the_core() {
-        let service = Service { program: "/friday".into(), home: "/h".into(), log: "/h/log".into(), env: Vec::new() };
+        let service = Service {
+            program: "/friday".into(),
+            home: "/h".into(),
+            log: "/h/log".into(),
+            env: Vec::new(),
+        };
         assert!(service.systemd().unwrap().contains("\nOOMPolicy=continue\n"));
         let plist = service.launchd();
         assert!(plist.contains("<key>ProcessType</key><string>Interactive</string>"));

@@ -1,31 +1,31 @@
 //! Markdown in the few styles that Telegram has: lists become lines, and tables become lists.
 
-use crate::util::markdown;
-use pulldown_cmark::CodeBlockKind;
-use pulldown_cmark::CowStr;
-use pulldown_cmark::Event;
-use pulldown_cmark::Tag;
-use pulldown_cmark::TagEnd;
+use pulldown_cmark::{CodeBlockKind, CowStr, Event, Tag, TagEnd};
 
-use super::Block;
-use super::Style;
-use super::Text;
+use super::style::Style;
+use super::text::Text;
+use crate::util::markdown;
 
 const MAX_INDENT_DEPTH: usize = 6;
 const MAX_LINK_LENGTH: usize = 1000;
 
-impl Text {
-    pub fn markdown(&mut self, source: &str) -> &mut Self {
-        let mut writer = Writer {
-            text: self,
-            styles: Vec::new(),
-            lists: Vec::new(),
-            addresses: Vec::new(),
-            table: None,
-            after_marker: false,
-        };
-        markdown::events(source).into_iter().for_each(|event| writer.event(event));
-        self
+pub fn from_markdown(source: &str) -> Text {
+    let mut text = Text::default();
+    push_markdown(&mut text, source);
+    text
+}
+
+pub fn push_markdown(text: &mut Text, source: &str) {
+    let mut writer = Writer {
+        text,
+        styles: Vec::new(),
+        lists: Vec::new(),
+        addresses: Vec::new(),
+        table: None,
+        after_marker: false,
+    };
+    for event in markdown::events(source) {
+        writer.event(event);
     }
 }
 
@@ -55,15 +55,20 @@ impl Writer<'_> {
 
     fn write(&mut self, style: Style, text: &str) {
         self.after_marker = false;
-        match self.table.as_mut().filter(|table| table.in_head).and_then(|table| table.headings.last_mut()) {
-            Some(heading) => heading.push_str(text),
-            None => _ = self.text.push(style, text),
+        if let Some(table) = &mut self.table
+            && table.in_head
+            && let Some(heading) = table.headings.last_mut()
+        {
+            heading.push_str(text);
+        } else {
+            self.text.push(style, text);
         }
     }
 
     fn gap(&mut self, count: usize) {
         if !self.after_marker {
-            self.text.gap_in(self.style().block, if self.lists.is_empty() { count } else { 1 });
+            self.text
+                .gap_in(self.style().block, if self.lists.is_empty() { count } else { 1 });
         }
     }
 
@@ -77,7 +82,13 @@ impl Writer<'_> {
                 self.styles.pop();
                 self.close(tag);
             }
-            Event::Code(code) => self.write(Style { code: true, ..self.style() }, &code),
+            Event::Code(code) => self.write(
+                Style {
+                    code: true,
+                    ..self.style()
+                },
+                &code,
+            ),
             Event::Text(text) => self.write(self.style(), &text),
             Event::HardBreak if self.table.is_some() => self.write(self.style(), "\n   "),
             Event::SoftBreak | Event::HardBreak => self.write(self.style(), "\n"),
@@ -128,7 +139,12 @@ impl Writer<'_> {
                 self.write(style.clone(), &format!("{indent}{marker}"));
                 self.after_marker = true;
             }
-            Tag::Table(_) => self.table = Some(Table { in_head: true, ..Table::default() }),
+            Tag::Table(_) => {
+                self.table = Some(Table {
+                    in_head: true,
+                    ..Table::default()
+                })
+            }
             Tag::TableCell => self.cell(),
             _ => {}
         }
@@ -136,14 +152,18 @@ impl Writer<'_> {
     }
 
     fn link(&mut self, address: &CowStr, title: &str) -> Style {
-        let parsed = url::Url::parse(address).ok().filter(|url| {
-            matches!(url.scheme(), "http" | "https")
-                && url.domain().is_some_and(|domain| domain.contains('.'))
-                && url.as_str().len() <= MAX_LINK_LENGTH
-        });
-        let parsed = parsed.filter(|_| title.is_empty() && self.table.as_ref().is_none_or(|table| !table.in_head));
-        self.addresses.push(parsed.is_none().then(|| format!("{address} {title}").trim().to_owned()));
-        Style { link: parsed.map(|url| url.as_str().into()), ..self.style() }
+        let is_in_table_head = self.table.as_ref().is_some_and(|table| table.in_head);
+        let parsed = if title.is_empty() && !is_in_table_head {
+            web_address(address)
+        } else {
+            None
+        };
+        self.addresses
+            .push(parsed.is_none().then(|| format!("{address} {title}").trim().to_owned()));
+        Style {
+            link: parsed.map(|url| url.as_str().into()),
+            ..self.style()
+        }
     }
 
     fn cell(&mut self) {
@@ -151,12 +171,20 @@ impl Writer<'_> {
         if table.in_head {
             return table.headings.push(String::new());
         }
-        let (column, heading) = (table.column, table.headings.get(table.column).cloned().unwrap_or_default());
-        (table.column, table.has_rows) = (column + 1, true);
+        let column = table.column;
+        let heading = table.headings.get(column).cloned().unwrap_or_default();
+        table.column += 1;
+        table.has_rows = true;
         self.gap(1);
         self.write(self.style(), if column == 0 { "• " } else { "   " });
         if !heading.is_empty() {
-            self.write(Style { bold: true, ..self.style() }, &format!("{heading}: "));
+            self.write(
+                Style {
+                    bold: true,
+                    ..self.style()
+                },
+                &format!("{heading}: "),
+            );
         }
     }
 
@@ -165,30 +193,50 @@ impl Writer<'_> {
             TagEnd::List(_) => _ = self.lists.pop(),
             TagEnd::Item => self.after_marker = false,
             TagEnd::Link => {
-                let repeats_label =
-                    |address: &String| self.text.runs.last().is_some_and(|(_, run)| run.ends_with(address.as_str()));
+                let repeats_label = |address: &String| {
+                    self.text
+                        .runs()
+                        .last()
+                        .is_some_and(|(_, run)| run.ends_with(address.as_str()))
+                };
                 if let Some(address) = self.addresses.pop().flatten().filter(|address| !repeats_label(address)) {
                     self.write(self.style(), " (");
-                    self.write(Style { code: true, ..self.style() }, &address);
+                    self.write(
+                        Style {
+                            code: true,
+                            ..self.style()
+                        },
+                        &address,
+                    );
                     self.write(self.style(), ")");
                 }
             }
             TagEnd::TableHead | TagEnd::TableRow => {
-                self.table.iter_mut().for_each(|table| (table.in_head, table.column) = (false, 0))
+                if let Some(table) = &mut self.table {
+                    table.in_head = false;
+                    table.column = 0;
+                }
             }
             TagEnd::Table => {
                 if let Some(table) = self.table.take().filter(|table| !table.has_rows) {
-                    self.write(Style { bold: true, ..self.style() }, &table.headings.join(" | "));
+                    self.write(
+                        Style {
+                            bold: true,
+                            ..self.style()
+                        },
+                        &table.headings.join(" | "),
+                    );
                 }
             }
-            TagEnd::CodeBlock => {
-                if let Some((Style { block: Block::Code { .. }, .. }, code)) =
-                    self.text.runs.last_mut().filter(|(_, code)| code.len() > 1)
-                {
-                    code.truncate(code.strip_suffix('\n').unwrap_or(code).len());
-                }
-            }
+            TagEnd::CodeBlock => self.text.end_code_block(),
             _ => {}
         }
     }
+}
+
+/// `None` for an address that Telegram would not make a link of.
+fn web_address(address: &str) -> Option<url::Url> {
+    let url = url::Url::parse(address).ok()?;
+    let has_domain = url.domain().is_some_and(|domain| domain.contains('.'));
+    (matches!(url.scheme(), "http" | "https") && has_domain && url.as_str().len() <= MAX_LINK_LENGTH).then_some(url)
 }

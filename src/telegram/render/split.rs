@@ -1,12 +1,11 @@
 //! Splitting styled text into messages that Telegram accepts, without losing any of it.
 
-use crate::util::text::excerpt;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Block;
-use super::Style;
-use super::Text;
-use super::escape;
+use super::html::escape;
+use super::style::{Block, Style};
+use super::text::Text;
+use crate::util::text::excerpt;
 
 /// Of the 4,096 UTF-16 units in a message, this leaves room for a heading and a verdict.
 const UNITS: usize = 3500;
@@ -16,37 +15,43 @@ const ENTITIES: usize = 90;
 const LINK_BYTES: usize = 6000;
 
 #[derive(Default)]
-struct Part<'a> {
+struct Chunk<'a> {
     runs: Vec<(&'a Style, &'a str)>,
     units: usize,
     entities: usize,
     link_bytes: usize,
 }
 
-impl Text {
-    /// The HTML of each message. Each starts with `heading` in bold, if there is one.
-    pub fn split(&self, heading: &str) -> Vec<String> {
-        let (mut parts, mut part) = (Vec::new(), Part::default());
-        for (style, run) in &self.runs {
-            let mut rest = run.as_str();
-            while !rest.is_empty() {
-                let taken = part.take(style, rest);
-                rest = &rest[taken..];
-                if !rest.is_empty() {
-                    parts.push(std::mem::take(&mut part));
-                }
+/// The HTML of each message. Each starts with `heading` in bold, if there is one.
+pub fn split(text: &Text, heading: &str) -> Vec<String> {
+    let mut chunks = Vec::new();
+    let mut chunk = Chunk::default();
+    for (style, run) in text.runs() {
+        let mut rest = run.as_str();
+        while !rest.is_empty() {
+            let taken = chunk.take(style, rest);
+            rest = &rest[taken..];
+            if !rest.is_empty() {
+                chunks.push(std::mem::take(&mut chunk));
             }
         }
-        parts.push(part);
-        let heading =
-            if heading.is_empty() { String::new() } else { format!("<b>{}</b>\n", escape(&excerpt(heading, 200))) };
-        let has_text = |part: &&Part| part.runs.iter().any(|(_, run)| !run.trim().is_empty());
-        parts.iter().filter(has_text).map(|part| format!("{heading}{}", part.html())).collect()
     }
+    chunks.push(chunk);
+    let heading = if heading.is_empty() {
+        String::new()
+    } else {
+        format!("<b>{}</b>\n", escape(&excerpt(heading, 200)))
+    };
+    let has_text = |chunk: &&Chunk| chunk.runs.iter().any(|(_, run)| !run.trim().is_empty());
+    chunks
+        .iter()
+        .filter(has_text)
+        .map(|chunk| format!("{heading}{}", chunk.html()))
+        .collect()
 }
 
-impl<'a> Part<'a> {
-    /// Takes as much of `run` as fits, and returns its length. An empty part always takes some.
+impl<'a> Chunk<'a> {
+    /// Takes as much of `run` as fits, and returns its length. An empty chunk always takes some.
     fn take(&mut self, style: &'a Style, run: &'a str) -> usize {
         let opens_block =
             style.block != Block::None && self.runs.last().is_none_or(|(last, _)| last.block != style.block);
@@ -63,7 +68,9 @@ impl<'a> Part<'a> {
         let length = overflow.map_or(run.len(), |at| good_end(run, at, self.units > UNITS / 2));
         if length > 0 {
             self.runs.push((style, &run[..length]));
-            (self.units, self.entities, self.link_bytes) = (units, entities, link_bytes);
+            self.units = units;
+            self.entities = entities;
+            self.link_bytes = link_bytes;
         }
         length
     }
@@ -81,9 +88,10 @@ impl<'a> Part<'a> {
             for (style, run) in block {
                 let tags = inline_tags(style);
                 for tag in &tags {
-                    let address =
-                        style.link.as_deref().filter(|_| *tag == "a").map(|link| format!(" href=\"{}\"", escape(link)));
-                    html.push_str(&format!("<{tag}{}>", address.unwrap_or_default()));
+                    match &style.link {
+                        Some(link) if *tag == "a" => html.push_str(&format!("<a href=\"{}\">", escape(link))),
+                        _ => html.push_str(&format!("<{tag}>")),
+                    }
                 }
                 html.push_str(&escape(run));
                 html.extend(tags.iter().rev().map(|tag| format!("</{tag}>")));
@@ -99,15 +107,31 @@ fn inline_tags(style: &Style) -> Vec<&'static str> {
     if style.code && style.link.is_none() {
         return vec!["code"];
     }
-    let tags = [(style.link.is_some(), "a"), (style.bold, "b"), (style.italic, "i"), (style.struck, "s")];
-    tags.into_iter().filter_map(|(is_on, tag)| is_on.then_some(tag)).collect()
+    let tags = [
+        (style.link.is_some(), "a"),
+        (style.bold, "b"),
+        (style.italic, "i"),
+        (style.struck, "s"),
+    ];
+    tags.into_iter()
+        .filter_map(|(is_on, tag)| is_on.then_some(tag))
+        .collect()
 }
 
 /// Where to end `run`, at or before `limit`: after a line, else a word, else a grapheme.
 fn good_end(run: &str, limit: usize, may_take_nothing: bool) -> usize {
     let earliest = if may_take_nothing { 0 } else { limit / 2 };
     let after = |c| run[..limit].rfind(c).map(|at| at + 1).filter(|end| *end > earliest);
-    let grapheme =
-        || run.grapheme_indices(true).map(|(at, _)| at).take_while(|at| *at <= limit).last().filter(|at| *at > 0);
-    after('\n').or_else(|| after(' ')).or(may_take_nothing.then_some(0)).or_else(grapheme).unwrap_or(limit)
+    let grapheme = || {
+        run.grapheme_indices(true)
+            .map(|(at, _)| at)
+            .take_while(|at| *at <= limit)
+            .last()
+            .filter(|at| *at > 0)
+    };
+    after('\n')
+        .or_else(|| after(' '))
+        .or(may_take_nothing.then_some(0))
+        .or_else(grapheme)
+        .unwrap_or(limit)
 }

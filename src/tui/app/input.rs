@@ -1,288 +1,230 @@
-//! From keys to actions.
+//! Handing the user's input to whatever has the keyboard.
 
+use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
+
+use super::overlays::{MenuValue, Overlay, Overlays};
+use super::state::State;
+use super::typeahead::{MOVE_TIMEOUT, Recipient};
+use super::{completing, keys, navigation};
 use crate::config::KeyAction;
-use crate::model::ConversationState;
-use crate::model::ProjectId;
-use crate::model::Response;
+use crate::model::{ConversationState, Project, ProjectId};
 use crate::project;
-use crate::util::text::digit_value;
-use crossterm::event::Event;
-use crossterm::event::KeyCode;
-use crossterm::event::KeyEvent;
-use crossterm::event::MouseButton;
-use crossterm::event::MouseEvent;
-use crossterm::event::MouseEventKind;
-use tokio::time::Instant;
+use crate::protocol::{Command, Request};
+use crate::tui::components::{Completion, MenuAction, OverviewAction};
+use crate::tui::keys::bound_action;
+use crate::tui::render::WHEEL_ROWS;
 
-use super::App;
-use super::DRAFT_PAUSE;
-use super::Overlay;
-use super::Pick;
-use crate::protocol::Request;
-use crate::tui::editor::printable;
-use crate::tui::errand::TerminalCommand;
-use crate::tui::menu::Step;
-use crate::tui::pager::Pager;
-use crate::tui::picker;
-use crate::tui::selection::Selection;
-use crate::tui::view;
+pub fn receive(state: &mut State, event: Event) {
+    if let Event::FocusGained | Event::FocusLost = event {
+        state.presence.set_focus(event == Event::FocusGained);
+    } else if !interrupt(state, &event) {
+        state.typeahead.push(event);
+    }
+    advance(state);
+}
 
-impl App {
-    pub fn input(&mut self, event: Event) {
-        if let Event::FocusGained | Event::FocusLost = event {
-            self.has_focus = event == Event::FocusGained;
-            self.requests.send(Request::Presence { is_here: self.has_focus });
-            return;
-        }
-        let action = event.as_key_event().and_then(|key| self.config.keys.action(key));
-        let is_way_out = self.current.is_none() && matches!(action, Some(KeyAction::Clear | KeyAction::Quit));
-        if is_way_out && self.overlay.is_none() && !self.held.is_empty() {
-            return self.quit();
-        }
-        // The way out when a list never comes, as on a dead network disk.
-        if action == Some(KeyAction::Clear) {
-            self.completion.take_if(|completion| completion.is_accepting);
-            if matches!(&self.overlay, Some(Overlay::Picker(picker)) if picker.is_abandoned_by(&event, &self.config.keys))
+/// The ways out when a core or a list never comes, as on a dead network disk. Returns whether the key is used up.
+fn interrupt(state: &mut State, event: &Event) -> bool {
+    let action = bound_action(event, &state.config.keys);
+    let is_stuck = state.tabs.current().is_none() && !state.overlays.is_open() && state.typeahead.has_keys();
+    if is_stuck && matches!(action, Some(KeyAction::Clear | KeyAction::Quit)) {
+        navigation::quit(state);
+        return true;
+    }
+    if action == Some(KeyAction::Clear) {
+        state.completion.take_if(|completion| completion.has_pending_key());
+    }
+    if state
+        .overlays
+        .picker()
+        .is_some_and(|picker| picker.is_abandoned_by(event, &state.config.keys))
+    {
+        state.overlays.close();
+        state.typeahead.on_failed_move(false);
+        return true;
+    }
+    false
+}
+
+/// Call this after every change. It settles what is shown, and handles the keys that have no reason to wait.
+pub fn advance(state: &mut State) {
+    while !state.is_leaving() {
+        if !state.typeahead.is_moving() {
+            state.overlays.open_waiting(state.tabs.current());
+            let is_deciding = matches!(state.overlays.get(), Some(Overlay::Menu(_) | Overlay::Dialog(_)));
+            if state.tabs.current().is_none()
+                && !is_deciding
+                && let Some(active) = state.connection.replica().active()
             {
-                (self.overlay, self.is_astray) = (None, !self.held.is_empty());
-                return self.carry_on();
+                navigation::show(state, active.id);
             }
         }
-        self.held.push_back(event);
-        self.carry_on();
-    }
-
-    /// Finds a project to show if there is none, then handles the keys that have no reason to wait.
-    pub fn carry_on(&mut self) {
-        loop {
-            let is_deciding =
-                self.moving.is_some() || matches!(self.overlay, Some(Overlay::Menu(_) | Overlay::Decision(_)));
-            if let Some(active) = self.active.clone().filter(|_| self.current.is_none() && !is_deciding) {
-                self.show(&active);
-            }
-            let Some(event) = self.held.pop_front() else { return };
-            if self.leaving.is_some() || self.must_wait(&event) {
-                return self.held.push_front(event);
-            }
-            self.handle(event);
-        }
-    }
-
-    fn must_wait(&self, event: &Event) -> bool {
-        let action = event.as_key_event().and_then(|key| self.config.keys.action(key));
-        let needs_project = action.is_some_and(|action| {
-            !matches!(action, KeyAction::Clear | KeyAction::Quit | KeyAction::Newline | KeyAction::Help)
-        });
-        match &self.overlay {
-            _ if !self.errands.is_empty() || (self.moving.is_some() && self.current.is_some()) => true,
-            None if self.completion.as_ref().is_some_and(|completion| completion.is_accepting) => true,
-            Some(Overlay::Picker(picker)) => picker.is_accepting(),
-            Some(_) => false,
-            None => self.current.is_none() && needs_project,
-        }
-    }
-
-    fn handle(&mut self, event: Event) {
-        if matches!(event, Event::Key(_) | Event::Paste(_)) {
-            (self.hint, self.selection) = (None, None);
-            self.save_at = Some(Instant::now() + DRAFT_PAUSE);
-        }
-        let was_empty = self.editor().is_empty();
-        let keys = &self.config.keys;
-        match (&mut self.overlay, &event) {
-            (Some(Overlay::Picker(picker)), Event::Key(key)) if keys.action(*key) == Some(KeyAction::Dismiss) => {
-                if let Some(project) = picker.selected().and_then(|path| project::at(&path).ok()) {
-                    self.dismiss(project.id);
-                }
-            }
-            (Some(Overlay::Picker(picker)), _) => {
-                let step = picker.input(&event, keys);
-                self.picker_step(step);
-            }
-            (Some(Overlay::Pager(pager)), _) => {
-                if !pager.input(&event, keys) {
-                    self.overlay = None;
-                }
-            }
-            (Some(Overlay::Decision(decision)), _) => match decision.text_for_draft(&event) {
-                Some(text) => self.editor().paste(&text),
-                None => {
-                    let step = decision.input(&event, keys);
-                    self.menu_step(step);
-                }
-            },
-            (Some(Overlay::Menu(menu)), _) => {
-                let step = menu.input(&event, keys);
-                self.menu_step(step);
-            }
-            (None, Event::Key(key)) => self.key(*key),
-            (None, Event::Paste(text)) => self.paste(text),
-            (None, Event::Mouse(mouse)) => self.mouse(*mouse),
-            (None, _) => {}
-        }
-        if let Some(pane) = self.pane_mut() {
-            pane.note_edit(was_empty);
-        }
-        self.wake_agent();
-    }
-
-    fn menu_step(&mut self, step: Step<Pick>) {
-        if !matches!(step, Step::Stay) {
-            self.overlay = None;
-        }
-        match step {
-            Step::Choose(Pick::Send(request)) => self.dispatch(request),
-            Step::Choose(Pick::Draft(text)) => self.editor().set(&text),
-            Step::Choose(Pick::Nothing) | Step::Stay | Step::Close => {}
-        }
-    }
-
-    fn mouse(&mut self, mouse: MouseEvent) {
-        let at = (mouse.column, mouse.row).into();
-        match (mouse.kind, &mut self.selection) {
-            (MouseEventKind::Down(MouseButton::Left), _) if mouse.row == 0 => {
-                let clicked = self.tab_columns.iter().find(|(columns, _)| columns.contains(&mouse.column.into()));
-                self.focus(clicked.map(|(_, project)| project.clone()));
-            }
-            (MouseEventKind::Down(MouseButton::Left), _) => {
-                self.selection = Some(Selection { from: at, to: at, is_released: false })
-            }
-            (MouseEventKind::Drag(MouseButton::Left), Some(selection)) => selection.to = at,
-            (MouseEventKind::Up(MouseButton::Left), Some(selection)) => {
-                (selection.to, selection.is_released) = (at, true)
-            }
-            (MouseEventKind::ScrollUp, _) => self.scroll(|_| -view::WHEEL_ROWS),
-            (MouseEventKind::ScrollDown, _) => self.scroll(|_| view::WHEEL_ROWS),
-            _ => {}
-        }
-    }
-
-    /// One key must not cut a turn short, so a busy tab is left alone.
-    fn dismiss(&mut self, project: ProjectId) {
-        match (self.find_tab(&project).map(|tab| tab.state), &mut self.overlay) {
-            (Some(ConversationState::Working | ConversationState::Waiting), Some(Overlay::Picker(picker))) => {
-                picker.complain("A turn is running there. /close in its tab stops it.")
-            }
-            (Some(_), _) => self.go(Request::input(&project, "/close")),
-            (None, _) => {
-                self.previous.take_if(|previous| previous.id == project);
-                self.go(Request::Forget { project });
-            }
-        }
-    }
-
-    pub(super) fn picker_step(&mut self, step: picker::Step) {
-        match step {
-            Step::Stay => {}
-            Step::Close => self.overlay = None,
-            Step::Choose(project) => {
-                self.overlay = None;
-                self.go(Request::switch(project.shown));
-            }
-        }
-    }
-
-    fn key(&mut self, key: KeyEvent) {
-        let action = self.config.keys.action(key);
-        let quit_is_armed = std::mem::take(&mut self.quit_is_armed);
-        if self.completion_key(key, action) {
+        navigation::load_shown(state);
+        let Some(event) = state.typeahead.pop(recipient(state), &state.config.keys) else {
             return;
-        }
-        let completion = self.completion.take();
-        if self.question_key(key, action) {
-            return;
-        }
-        match action {
-            Some(KeyAction::Picker) => self.open_picker(None),
-            Some(KeyAction::NextTab) => self.focus(self.next_tab()),
-            Some(KeyAction::Tab(number)) => {
-                self.focus(self.tabs.get(usize::from(number) - 1).map(|tab| tab.project.id.clone()))
-            }
-            Some(KeyAction::Send) => self.send(),
-            Some(KeyAction::Newline) => self.editor().insert("\n"),
-            Some(KeyAction::Cancel) => match self.tab().filter(|tab| tab.state.is_busy()) {
-                Some(tab) => _ = self.requests.send(Request::Cancel { project: tab.project.id.clone() }),
-                None => self.follow_end(),
-            },
-            Some(KeyAction::Clear) if !self.editor().is_empty() => self.editor().set(""),
-            Some(KeyAction::Clear) if !quit_is_armed => {
-                self.quit_is_armed = true;
-                self.hint = Some(format!("{} again quits.", self.config.keys.label(KeyAction::Clear)));
-            }
-            Some(KeyAction::Clear) => self.quit(),
-            Some(KeyAction::Quit) if self.editor().is_empty() => self.quit(),
-            Some(KeyAction::ScrollUp) => self.scroll(|page| -page),
-            Some(KeyAction::ScrollDown) => self.scroll(|page| page),
-            Some(KeyAction::Details) => self.pane_mut().into_iter().for_each(|pane| pane.transcript.toggle_details()),
-            Some(KeyAction::Help) => self.overlay = Some(Overlay::Pager(Pager::help(&self.config.keys))),
-            Some(KeyAction::Recall) => self.recall(),
-            Some(KeyAction::Editor) => self.errands.push_back(TerminalCommand::EditDraft),
-            Some(KeyAction::Copy) => {
-                _ = self.current.clone().map(|project| self.requests.send(Request::LastAnswer { project }))
-            }
-            Some(KeyAction::NextMode) => self.next_mode(),
-            Some(KeyAction::Suspend) => {
-                self.save_drafts();
-                self.errands.push_back(TerminalCommand::Suspend);
-            }
-            Some(KeyAction::Quit | KeyAction::Focus | KeyAction::Dismiss) | None => self.edit(key, completion),
-        }
-    }
-
-    /// Returns whether the key belonged to the open question.
-    fn question_key(&mut self, key: KeyEvent, action: Option<KeyAction>) -> bool {
-        let Some((project, pane)) = self.current.clone().zip(self.pane_mut()) else { return false };
-        let Some(asking) = &mut pane.asking else { return false };
-        let options = asking.question.options.len();
-        let digit = printable(key).and_then(digit_value).filter(|digit| (1..=options).contains(digit));
-        let last = options.saturating_sub(1);
-        let picked = match (action, key.code, digit) {
-            (Some(KeyAction::Focus), ..) => {
-                asking.focused = !asking.focused;
-                return true;
-            }
-            (_, _, Some(digit)) if asking.focused => digit - 1,
-            _ if !asking.focused && !pane.editor.is_empty() => return false,
-            (None, KeyCode::Up, _) => asking.selected.map_or(last, |selected| selected.saturating_sub(1)),
-            (None, KeyCode::Down, _) => asking.selected.map_or(0, |selected| last.min(selected + 1)),
-            (Some(KeyAction::Send), ..) => {
-                if let Some(option) = asking.selected.filter(|_| asking.is_armed()) {
-                    let (question, response) = (asking.question.id, Response::Option(option));
-                    self.requests.send(Request::Answer { project, question, response });
-                }
-                return true;
-            }
-            _ => {
-                asking.focused &= action.is_some();
-                return false;
-            }
         };
-        asking.selected = Some(picked);
-        pane.selects_nothing = false;
-        true
+        handle(state, &event);
     }
+}
 
-    fn scroll(&mut self, by_page: impl Fn(isize) -> isize) {
-        self.selection = None;
-        let Some(pane) = self.pane_mut() else { return };
-        match pane.asking.as_mut().filter(|asking| asking.overflows) {
-            Some(asking) => _ = asking.subject.scroll(by_page(asking.subject.page())),
-            None => pane.transcript.scroll(by_page(pane.transcript.page())),
+fn recipient(state: &State) -> Recipient {
+    match state.overlays.get() {
+        _ if !state.commands.is_empty() => Recipient::Busy,
+        Some(Overlay::Picker(picker)) if picker.has_pending_key() => Recipient::Busy,
+        Some(_) => Recipient::Overlay,
+        None if state.completion.as_ref().is_some_and(Completion::has_pending_key) => Recipient::Busy,
+        None if state.tabs.current().is_none() => Recipient::Editor,
+        None if state.details().is_none() && state.loading_since.elapsed() < MOVE_TIMEOUT => {
+            Recipient::LoadingConversation
+        }
+        None => Recipient::Conversation,
+    }
+}
+
+/// Waits for the picker's list or the completions to get further. Safe to cancel.
+pub async fn background(overlays: &mut Overlays, completion: &mut Option<Completion>) -> MenuAction<Project> {
+    if let Some(picker) = overlays.picker() {
+        return picker.progress().await;
+    }
+    match completion {
+        Some(completion) => completion.progress().await,
+        None => std::future::pending().await,
+    }
+    MenuAction::None
+}
+
+/// Finishes the key that waited for [`background`], if one did.
+pub fn on_background(state: &mut State, action: MenuAction<Project>) {
+    apply_picker(state, action);
+    if state.completion.as_ref().is_some_and(Completion::has_pending_key) {
+        completing::accept(state);
+    }
+    advance(state);
+}
+
+fn handle(state: &mut State, event: &Event) {
+    if matches!(event, Event::Key(_) | Event::Paste(_)) {
+        state.hint = None;
+        state.selection.clear();
+        state.tabs.save_soon();
+    }
+    let shown = state.tabs.current();
+    let was_empty = !state.tabs.has_draft();
+    let keymap = &state.config.keys;
+    match (state.overlays.get_mut(), event) {
+        (Some(Overlay::Picker(picker)), _) if bound_action(event, keymap) == Some(KeyAction::Dismiss) => {
+            if let Some(project) = picker.selected().and_then(|path| project::at(&path).ok()) {
+                dismiss(state, project.id);
+            }
+        }
+        (Some(Overlay::Picker(picker)), _) => {
+            let action = picker.input(event, keymap);
+            apply_picker(state, action);
+        }
+        (Some(Overlay::Overview(overview)), _) => {
+            let action = overview.input(event, keymap, state.connection.replica().summaries());
+            apply_overview(state, action);
+        }
+        (Some(Overlay::Pager(pager)), _) => {
+            if !pager.input(event, keymap) {
+                state.overlays.close();
+            }
+        }
+        (Some(Overlay::Dialog(dialog)), _) => match dialog.text_for_draft(event) {
+            Some(text) => state.tabs.composer_mut().editor_mut().paste(&text),
+            None => {
+                let action = dialog.input(event, keymap);
+                apply_menu(state, action);
+            }
+        },
+        (Some(Overlay::Menu(menu)), _) => {
+            let action = menu.input(event, keymap);
+            apply_menu(state, action);
+        }
+        (None, Event::Key(key)) => keys::handle(state, *key),
+        (None, Event::Paste(text)) => {
+            state.completion = None;
+            state.tabs.composer_mut().paste(text);
+        }
+        (None, Event::Mouse(event)) => mouse(state, *event),
+        (None, _) => {}
+    }
+    // A key that led to another tab says nothing about the draft there.
+    if state.tabs.current() == shown {
+        state.tabs.composer_mut().note_edit(was_empty);
+    }
+    state.tabs.wake_agent(&mut state.connection);
+}
+
+fn mouse(state: &mut State, event: MouseEvent) {
+    match event.kind {
+        MouseEventKind::Down(MouseButton::Left) if event.row == 0 => {
+            navigation::focus(state, state.tab_bar.tab_at(event.column))
+        }
+        MouseEventKind::ScrollUp => keys::scroll(state, |_| -WHEEL_ROWS),
+        MouseEventKind::ScrollDown => keys::scroll(state, |_| WHEEL_ROWS),
+        _ => state.selection.mouse(event),
+    }
+}
+
+fn apply_menu(state: &mut State, action: MenuAction<MenuValue>) {
+    if !matches!(action, MenuAction::None) {
+        state.overlays.close();
+    }
+    match action {
+        MenuAction::Choose(MenuValue::Send(request)) => navigation::dispatch(state, request),
+        MenuAction::Choose(MenuValue::SetDraft(text)) => state.tabs.composer_mut().editor_mut().set(&text),
+        MenuAction::Choose(MenuValue::Nothing) | MenuAction::None | MenuAction::Close => {}
+    }
+}
+
+fn apply_picker(state: &mut State, action: MenuAction<Project>) {
+    match action {
+        MenuAction::None => {}
+        MenuAction::Close => state.overlays.close(),
+        MenuAction::Choose(project) => {
+            state.overlays.close();
+            navigation::send_and_hold_keys(state, Request::switch(project.shown));
         }
     }
+}
 
-    /// Whoever has waited longest, else the tab to the right.
-    fn next_tab(&self) -> Option<ProjectId> {
-        let here = self.tabs.iter().position(|tab| Some(&tab.project.id) == self.current.as_ref())?;
-        let others = self.tabs[here + 1..].iter().chain(&self.tabs[..here]);
-        let waiting = others.clone().filter(|tab| tab.state == ConversationState::Waiting).min_by_key(|tab| tab.since);
-        waiting.or(others.clone().next()).map(|tab| tab.project.id.clone())
+/// Closes the project's current conversation, or forgets a project that has none open.
+fn dismiss(state: &mut State, project: ProjectId) {
+    let Some(summary) = state.connection.replica().current_in(&project) else {
+        state.tabs.forget_project(&project);
+        return navigation::send_and_hold_keys(state, Request::Forget(project));
+    };
+    // One key must not cut a turn short.
+    if !matches!(summary.state, ConversationState::Working | ConversationState::Waiting) {
+        navigation::send_and_hold_keys(state, Request::to(summary.id, Command::Close));
+    } else if let Some(picker) = state.overlays.picker() {
+        picker.show_problem("A turn is running there. /close in its tab stops it.");
     }
+}
 
-    fn focus(&mut self, project: Option<ProjectId>) {
-        if let Some(project) = project {
-            self.show(&project);
-            self.requests.send(Request::Focus { project });
+fn apply_overview(state: &mut State, action: OverviewAction) {
+    match action {
+        OverviewAction::None => {}
+        OverviewAction::Close => state.overlays.close(),
+        OverviewAction::Hint(hint) => state.hint = Some(hint),
+        OverviewAction::GoTo(conversation) => {
+            state.overlays.close();
+            navigation::focus(state, Some(conversation));
+        }
+        OverviewAction::CloseConversation(conversation) => {
+            navigation::dispatch(state, Request::to(conversation, Command::Close))
+        }
+        OverviewAction::Answer(conversation, answer) => {
+            let request = Request::to(conversation, answer);
+            // Words can become a prompt, which clears the stored draft of the conversation's tab. It is saved again.
+            if request.typed_text().is_some() {
+                state.tabs.open(conversation, &mut state.connection);
+                if let Some(stored) = state.tabs.stored_draft(conversation) {
+                    stored.mark_cleared();
+                }
+            }
+            state.connection.send(request);
         }
     }
 }

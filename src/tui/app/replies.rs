@@ -1,157 +1,227 @@
-//! Showing the reply to a request.
+//! Showing the reply to a request. A late one goes to the conversation that asked, not to the one on screen by then.
 
-use super::App;
-use super::Overlay;
-use super::Pick;
+use tokio::time::Instant;
+
+use super::overlays::{MenuValue, Overlay};
+use super::state::State;
+use super::{completing, navigation};
 use crate::config::KeyAction;
-use crate::model::Level;
-use crate::model::Response;
-use crate::protocol;
-use crate::protocol::Choice;
-use crate::protocol::Document;
-use crate::protocol::MenuKind;
-use crate::protocol::Outcome;
-use crate::protocol::Reply;
-use crate::protocol::Request;
-use crate::tui::decision::Decision;
-use crate::tui::errand::TerminalCommand;
-use crate::tui::menu::Item;
-use crate::tui::menu::Menu;
-use crate::tui::pager::Pager;
-use crate::tui::pane::DraftPurpose;
-use crate::tui::rich::Format;
-use crate::tui::rich::Section;
+use crate::model::{ConversationId, Level, Page, Response, SearchPosition};
+use crate::protocol::{
+    Action, Choice, Command, ConfirmedAction, DocumentKind, Menu, MenuKind, Outcome, Reply, Request, Target,
+};
+use crate::tui::components::{Dialog, FilterMenu, Item, Pager};
+use crate::tui::terminal::TerminalCommand;
 
-impl App {
-    pub(super) fn reply(&mut self, request: Request, Reply { text, outcome }: Reply) {
-        match (outcome, &request) {
-            (Outcome::Failed, _) => self.refused(request, text),
-            (Outcome::NotACommand, Request::Input { project, text: typed, .. }) => {
-                if let Some(pane) = self.panes.get_mut(project) {
-                    pane.editor.prepend(typed);
-                    pane.purpose = DraftPurpose::NotACommand(typed.clone());
-                    self.save_drafts();
-                }
-                let send = self.config.keys.label(KeyAction::Send);
-                self.note_about(&request, Level::Error, &format!("{text}\n{send} again sends it as a prompt."));
+pub fn handle(state: &mut State, request: &Request, Reply { text, outcome }: Reply) {
+    // The overview covers the transcript, where this reply says what closing has stopped.
+    if request.command() == Some(&Command::Close) && state.overlays.overview().is_some() {
+        state.hint = Some(text.replace('\n', " "));
+    }
+    match (outcome, request.conversation()) {
+        (Outcome::Failed, _) => failed(state, request, &text),
+        (Outcome::NotACommand(prompt), Some(conversation)) => not_a_command(state, conversation, &prompt.text, &text),
+        (Outcome::Moved { conversation, at, .. }, _) => moved(state, request, conversation, at, &text),
+        (Outcome::Menu(menu), _) => offer(state, request, text, menu),
+        (Outcome::Page(page), _) => add_page(state, request, &page),
+        (Outcome::Draft { text, history }, Some(conversation)) => {
+            state
+                .tabs
+                .on_draft_loaded(conversation, text, history, &mut state.connection);
+            completing::refresh(state);
+        }
+        (Outcome::Unqueued(prompt), Some(conversation)) => {
+            if let Some(pane) = state.tabs.pane_of_mut(conversation) {
+                pane.composer_mut().editor_mut().prepend(&prompt);
             }
-            (Outcome::Moved { project, at, .. }, _) => {
-                self.is_astray = false;
-                self.show(&project);
-                self.note(Level::Info, &text);
-                if let Some((place, pane)) = at.zip(self.pane_mut()) {
-                    pane.transcript.seek(place);
-                    self.watch();
-                }
+            if let Some(stored) = state.tabs.stored_draft(conversation) {
+                stored.set(prompt);
             }
-            (Outcome::Menu(menu), _) => self.offer(&request, text, menu),
-            (Outcome::Recalled { draft, history }, Request::Recall { project }) => {
-                if let Some(pane) = self.panes.get_mut(project) {
-                    pane.editor.prepend(&draft);
-                    pane.history.entries.extend(history);
-                    pane.history.entries.dedup();
-                    // A prompt that was sent meanwhile has cleared the core's copy.
-                    pane.stored_draft = Some(if self.requests.unsaved().is_empty() { draft } else { String::new() });
-                    self.save_drafts();
-                    self.refresh_completions();
-                }
-            }
-            (Outcome::Unqueued(prompt), Request::Unqueue { project }) => {
-                if let Some(pane) = self.panes.get_mut(project) {
-                    pane.editor.prepend(&prompt);
-                    pane.stored_draft = Some(prompt);
-                }
-            }
-            (Outcome::TerminalLogin(terminal_login), Request::Input { project, .. }) => {
-                self.errands.push_back(TerminalCommand::LogIn(project.clone(), terminal_login))
-            }
-            (Outcome::Document(_), _) if self.has_left(&request) => {}
-            (Outcome::Document(Document::Diff), _) => self.overlay = Some(Overlay::Pager(Pager::diff(&text))),
-            (Outcome::Document(Document::Excerpt), _) => {
-                let pager =
-                    Pager::new("Read-only: its project is busy, or gone", vec![Section::new(Format::Markdown, text)]);
-                self.overlay = Some(Overlay::Pager(pager));
-            }
-            (_, Request::Forget { .. }) => self.refresh_picker(),
-            (_, Request::LastAnswer { .. }) => self.copy(text),
-            (_, Request::Watch { .. }) if !text.is_empty() => self.hint = Some(text),
-            _ => self.note_about(&request, Level::Info, &text),
+        }
+        (Outcome::TerminalLogin(login), Some(conversation)) => {
+            state.commands.push_back(TerminalCommand::LogIn(conversation, login))
+        }
+        (Outcome::Document(DocumentKind::Diff), _) => {
+            show_unless_left(state, request, Overlay::Pager(Pager::diff(&text)))
+        }
+        (Outcome::Document(DocumentKind::Excerpt(_)), _) => {
+            show_unless_left(state, request, Overlay::Pager(Pager::excerpt(text)))
+        }
+        _ => done(state, request, text),
+    }
+}
+
+fn done(state: &mut State, request: &Request, text: String) {
+    match request {
+        Request::Forget(_) => navigation::reload_picker(state),
+        Request::To(_, Action::LastAnswer) => state.commands.push_back(TerminalCommand::Copy(text)),
+        Request::View(_) if !text.is_empty() => state.hint = Some(text),
+        _ => note_in(state, subject(request), Level::Info, &text),
+    }
+}
+
+fn subject(request: &Request) -> Option<ConversationId> {
+    if let Some(Target::Conversation(conversation)) = request.subject() {
+        Some(*conversation)
+    } else {
+        None
+    }
+}
+
+/// What is about no open conversation is shown where the user is.
+pub fn note_in(state: &mut State, conversation: Option<ConversationId>, level: Level, text: &str) {
+    if text.is_empty() {
+        return;
+    }
+    match conversation.and_then(|conversation| state.tabs.open(conversation, &mut state.connection)) {
+        Some(pane) => pane.transcript_mut().note(level, text),
+        None => state.tabs.note(level, text),
+    }
+}
+
+fn add_page(state: &mut State, request: &Request, page: &Page) {
+    // The subscription may have been broken between the two, so only the later page can be built on.
+    if state.connection.pending().any(|later| later == request) {
+        return;
+    }
+    for pane in [state.tabs.pane_mut(), state.overlays.previewed_mut()]
+        .into_iter()
+        .flatten()
+    {
+        if pane.conversation() == page.conversation {
+            pane.transcript_mut().add_page(page);
         }
     }
+}
 
-    /// Whether the user is in another project than the one that asked.
-    fn has_left(&self, request: &Request) -> bool {
-        request.project().is_some_and(|project| Some(project) != self.current.as_ref())
+fn moved(state: &mut State, request: &Request, conversation: ConversationId, at: Option<SearchPosition>, text: &str) {
+    // Closing or clearing a tab that the user is not in leaves them where they are.
+    let is_elsewhere = state
+        .tabs
+        .current()
+        .is_some_and(|current| request.conversation().is_some_and(|asked| asked != current));
+    if is_elsewhere && !request.is_switch() {
+        let is_removal = matches!(
+            request.action(),
+            Some(Action::Command(Command::Close) | Action::Confirmed(ConfirmedAction::Delete))
+        );
+        return note_in(state, (!is_removal).then_some(conversation), Level::Info, text);
     }
-
-    /// A late reply goes to the project that asked, not to the one on screen by then.
-    fn note_about(&mut self, request: &Request, level: Level, text: &str) {
-        match request.subject().and_then(|project| self.panes.get_mut(project)) {
-            Some(pane) if !text.is_empty() => pane.transcript.note(level, text),
-            _ => self.note(level, text),
-        }
+    state.typeahead.on_arrival();
+    navigation::show(state, conversation);
+    state.tabs.note(Level::Info, text);
+    if let Some(hit) = at
+        && let Some(pane) = state.tabs.pane_of_mut(conversation)
+    {
+        pane.transcript_mut().seek(hit);
+        state.loading_since = Instant::now();
     }
+}
 
-    fn refused(&mut self, request: Request, mut reason: String) {
-        match &request {
-            Request::Input { project, text, .. } | Request::Prompt { project, text, .. }
-                if request.command().is_none() =>
-            {
-                match self.panes.get_mut(project) {
-                    Some(pane) => {
-                        pane.editor.prepend(text);
-                        self.save_drafts();
-                    }
-                    // Its project has gone, and no other project's draft may take it.
-                    None => reason = format!("{reason}\n{text}"),
-                }
-            }
-            Request::SaveDraft { text, .. } => {
-                self.refused_drafts
-                    .retain(|refused| self.panes.values().any(|pane| pane.editor.text() == refused) && refused != text);
-                self.refused_drafts.push(text.clone());
-                self.hint = Some(format!("The draft is not saved. {reason}"));
-                return;
-            }
-            Request::Answer { project, question, response: Response::Text { text, .. } } => {
-                if let Some(pane) = self.panes.get_mut(project) {
-                    pane.editor.prepend(text);
-                    pane.purpose = DraftPurpose::Answer(*question);
-                }
-                return self.hint = Some(reason);
-            }
-            Request::Answer { .. } | Request::Unqueue { .. } | Request::LastAnswer { .. } => {
-                return self.hint = Some(reason);
-            }
-            _ => {}
-        }
-        self.note_about(&request, Level::Error, &reason);
+pub fn not_a_command(state: &mut State, conversation: ConversationId, typed: &str, reason: &str) {
+    if let Some(pane) = state.tabs.pane_of_mut(conversation) {
+        pane.composer_mut().restore_unknown_command(typed);
+        state.tabs.save_drafts(&mut state.connection);
     }
+    let send = state.config.keys.label(KeyAction::Send);
+    note_in(
+        state,
+        Some(conversation),
+        Level::Error,
+        &format!("{reason}\n{send} again sends it as a prompt."),
+    );
+}
 
-    fn offer(&mut self, request: &Request, text: String, protocol::Menu { topic, choices }: protocol::Menu) {
-        let item = |Choice { label, detail, request }| Item {
-            label,
-            detail,
-            value: request.map_or(Pick::Nothing, Pick::Send),
-        };
-        let items: Vec<_> = choices.into_iter().map(item).collect();
-        match topic {
-            MenuKind::Candidates | MenuKind::Projects => self.note_about(request, Level::Info, &text),
-            MenuKind::AnyProject => {
-                self.note(Level::Info, &text);
-                self.open_picker(None);
-            }
-            MenuKind::Trust => {
-                // Whoever has typed ahead is about to press Enter for something else.
-                let selected = self.editor().is_empty().then_some(0);
-                self.overlay = Some(Overlay::Decision(Decision::new("Trust this folder?", &text, items, selected)));
-            }
-            MenuKind::Confirm => {
-                let cancel = items.len().checked_sub(1);
-                self.overlay = Some(Overlay::Decision(Decision::new("Are you sure?", &text, items, cancel)));
-            }
-            MenuKind::List if self.has_left(request) => {}
-            MenuKind::List => self.overlay = Some(Overlay::Menu(Menu::new(text, items))),
+fn failed(state: &mut State, request: &Request, reason: &str) {
+    match request {
+        Request::To(Target::Conversation(conversation), action) => {
+            action_failed(state, request, *conversation, action, reason)
         }
+        // The terminal asked by itself, and the conversation may have closed since.
+        Request::Read { conversation, .. } | Request::View(Some(conversation)) => {
+            if state.connection.subscriptions().contains(conversation) {
+                state.hint = Some(reason.to_owned());
+            }
+        }
+        _ => note_in(state, subject(request), Level::Error, reason),
+    }
+}
+
+fn action_failed(state: &mut State, request: &Request, conversation: ConversationId, action: &Action, reason: &str) {
+    let pane = state.tabs.open(conversation, &mut state.connection);
+    match (action, pane) {
+        (Action::Prompt(prompt) | Action::AgentCommand(prompt), Some(pane)) => {
+            pane.composer_mut().editor_mut().prepend(&prompt.text);
+            pane.transcript_mut().note(Level::Error, reason);
+            state.tabs.save_drafts(&mut state.connection);
+        }
+        // Its conversation has gone, and no other's draft may take it.
+        (Action::Prompt(prompt) | Action::AgentCommand(prompt), None) => {
+            state.tabs.note(Level::Error, &format!("{reason}\n{}", prompt.text));
+        }
+        (Action::SaveDraft(text), None) => state.tabs.note_lost_draft(text),
+        (Action::SaveDraft(text), Some(_)) => {
+            if let Some(stored) = state.tabs.stored_draft(conversation) {
+                stored.mark_refused(text);
+            }
+            state.hint = Some(format!("The draft is not saved. {reason}"));
+        }
+        (
+            Action::Answer {
+                question,
+                response: Response::Text { text, .. },
+            },
+            Some(pane),
+        ) => {
+            pane.composer_mut().restore_answer(*question, text);
+            state.hint = Some(reason.to_owned());
+        }
+        (Action::Answer { .. } | Action::Unqueue | Action::LastAnswer, _) => state.hint = Some(reason.to_owned()),
+        (Action::LoadDraft | Action::Wake | Action::Focus, None) => {}
+        _ => note_in(state, subject(request), Level::Error, reason),
+    }
+}
+
+/// For what is only there to be looked at, and so is of no use to a user who has gone on to another conversation.
+fn show_unless_left(state: &mut State, request: &Request, overlay: Overlay) {
+    let asked_in = request.conversation();
+    if asked_in.is_none() || asked_in == state.tabs.current() {
+        state.overlays.enqueue(asked_in, overlay);
+    }
+}
+
+fn offer(state: &mut State, request: &Request, text: String, Menu { kind, choices }: Menu) {
+    let item = |Choice { label, detail, request }| Item {
+        label,
+        detail,
+        value: request.map_or(MenuValue::Nothing, MenuValue::Send),
+    };
+    let items: Vec<_> = choices.into_iter().map(item).collect();
+    // A dialog opens only over the conversation that it asks about.
+    let about = subject(request).filter(|conversation| state.tabs.pane_of(*conversation).is_some());
+    match kind {
+        MenuKind::Candidates | MenuKind::Listed => note_in(state, subject(request), Level::Info, &text),
+        MenuKind::AnyProject => {
+            state.tabs.note(Level::Info, &text);
+            if let Some(picker) = navigation::new_picker(state, None) {
+                state.overlays.enqueue(None, picker);
+            }
+        }
+        MenuKind::Trust => {
+            // Whoever has typed ahead is about to press Enter for something else.
+            let selected = if state.tabs.has_draft() { None } else { Some(0) };
+            state.overlays.enqueue(
+                about,
+                Overlay::Dialog(Dialog::new("Trust this folder?", &text, items, selected)),
+            );
+        }
+        MenuKind::Confirm => {
+            let cancel = items.len().checked_sub(1);
+            state.overlays.enqueue(
+                about,
+                Overlay::Dialog(Dialog::new("Are you sure?", &text, items, cancel)),
+            );
+        }
+        MenuKind::List => show_unless_left(state, request, Overlay::Menu(FilterMenu::new(text, items))),
     }
 }

@@ -2,8 +2,7 @@
 //!
 //! Each is swapped for a noncharacter before parsing, which the parser takes for a letter, and swapped back after.
 
-use crate::util::quote::Fence;
-use crate::util::quote::code_spans;
+use crate::util::quote::{Fence, code_spans};
 use crate::util::text::runs_words_together;
 
 const MASKED: &str = "*_~\\[]<>|#+-=&!";
@@ -28,7 +27,10 @@ pub fn mask(text: &str) -> String {
             for c in part.chars() {
                 // In code only a pipe does harm, by ending a table's cell.
                 let is_cell_end = is_code && c == '|' && before != '\\';
-                prose.push(Letter { c: if is_cell_end { mask_of(c) } else { c }, is_code });
+                prose.push(Letter {
+                    c: if is_cell_end { mask_of(c) } else { c },
+                    is_code,
+                });
                 before = c;
             }
         }
@@ -50,7 +52,10 @@ fn is_reserved(c: char) -> bool {
 }
 
 fn mask_of(c: char) -> char {
-    MASKED.find(c).and_then(|index| char::from_u32(FIRST_MASK + index as u32)).unwrap_or(c)
+    MASKED
+        .find(c)
+        .and_then(|index| char::from_u32(FIRST_MASK + index as u32))
+        .unwrap_or(c)
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +77,10 @@ fn mask_prose(prose: &[Letter], masked: &mut String) {
             masked.extend(rest[..length].iter().copied().map(mask_of));
             at += length;
         } else if c == '*' {
-            let (left, right) = (before.last().copied().unwrap_or(' '), rest.get(run).copied().unwrap_or(' '));
+            let (left, right) = (
+                before.last().copied().unwrap_or(' '),
+                rest.get(run).copied().unwrap_or(' '),
+            );
             let needs_glue = runs_words_together(left) || runs_words_together(right);
             masked.extend((needs_glue && is_punctuation(left) && right.is_alphanumeric()).then_some(GLUE));
             masked.extend(&rest[..run]);
@@ -114,7 +122,9 @@ fn dollar_formula(rest: &[char], run: usize) -> Option<usize> {
         && rest[end] == '$'
         && !rest[1].is_whitespace()
         && !rest[end - 1].is_whitespace()
-        && rest.get(end + 1).is_none_or(|c| !c.is_ascii_alphanumeric() && !['{', '('].contains(c));
+        && rest
+            .get(end + 1)
+            .is_none_or(|c| !c.is_ascii_alphanumeric() && !['{', '('].contains(c));
     is_formula.then_some(end + 1)
 }
 
@@ -135,9 +145,14 @@ fn formula_length(rest: &[char], closing: [char; 2]) -> Option<usize> {
 
 /// The rest of a word in which backslashes part folders.
 fn windows_path(before: &[char], rest: &[char]) -> Option<usize> {
-    let word = rest.iter().take_while(|c| !c.is_whitespace() && !['`', '|'].contains(c)).count();
+    let word = rest
+        .iter()
+        .take_while(|c| !c.is_whitespace() && !['`', '|'].contains(c))
+        .count();
     let is_path = matches!(before, [.., 'A'..='Z', ':'] | [.., ' ' | '.', '.'] | ['.'])
-        || rest[..word].windows(2).any(|pair| pair[0] == '\\' && pair[1].is_alphanumeric());
+        || rest[..word]
+            .windows(2)
+            .any(|pair| pair[0] == '\\' && pair[1].is_alphanumeric());
     // Bold can end with the path.
     let closing = rest[..word].windows(2).rposition(|pair| pair == ['*', '*']);
     is_path.then_some(closing.filter(|at| rest[at - 1] != '\\').unwrap_or(word))
@@ -145,7 +160,10 @@ fn windows_path(before: &[char], rest: &[char]) -> Option<usize> {
 
 /// `__init__`
 fn dunder(rest: &[char], run: usize) -> Option<usize> {
-    let name = rest.iter().take_while(|c| c.is_ascii_alphanumeric() || **c == '_').count();
+    let name = rest
+        .iter()
+        .take_while(|c| c.is_ascii_alphanumeric() || **c == '_')
+        .count();
     (run == 2 && name > 4 && rest[..name].ends_with(&['_', '_'])).then_some(name)
 }
 
@@ -173,7 +191,9 @@ fn is_literal_star(left: char, run: usize, after: &[char]) -> bool {
 
 /// Tells `**/usr/bin**` from `**/dist/**`.
 fn closes_bold_next(after: &[char]) -> bool {
-    let Some(star) = after.iter().position(|c| ['*', '\n'].contains(c)) else { return false };
+    let Some(star) = after.iter().position(|c| ['*', '\n'].contains(c)) else {
+        return false;
+    };
     after[star..].starts_with(&['*', '*']) && !" /(\"'".contains(after[star - 1])
 }
 

@@ -1,16 +1,11 @@
 //! Parsing an agent's Markdown so that none of its text is lost.
 
-use super::literal;
-use crate::util::text::without_typesetting_marks;
 use std::ops::Range;
 
-use pulldown_cmark::CodeBlockKind;
-use pulldown_cmark::CowStr;
-use pulldown_cmark::Event;
-use pulldown_cmark::Options;
-use pulldown_cmark::Parser;
-use pulldown_cmark::Tag;
-use pulldown_cmark::TagEnd;
+use pulldown_cmark::{CodeBlockKind, CowStr, Event, Options, Parser, Tag, TagEnd};
+
+use super::literal;
+use crate::util::text::without_typesetting_marks;
 
 /// The text as the agent meant it. Images come as links, and HTML as text.
 pub fn events(text: &str) -> Vec<Event<'static>> {
@@ -33,9 +28,25 @@ pub fn events(text: &str) -> Vec<Event<'static>> {
             is_in_code = false;
             Event::End(TagEnd::CodeBlock)
         }
-        Event::Start(Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id }) => {
-            Event::Start(Tag::Link { link_type, dest_url: unmask(dest_url), title: unmask(title), id: unmask(id) })
-        }
+        Event::Start(
+            Tag::Link {
+                link_type,
+                dest_url,
+                title,
+                id,
+            }
+            | Tag::Image {
+                link_type,
+                dest_url,
+                title,
+                id,
+            },
+        ) => Event::Start(Tag::Link {
+            link_type,
+            dest_url: unmask(dest_url),
+            title: unmask(title),
+            id: unmask(id),
+        }),
         Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
         // A cell has no other way to break a line.
         Event::InlineHtml(tag) if is_in_cell && is_line_break(&tag) => Event::HardBreak,
@@ -54,12 +65,18 @@ fn is_line_break(tag: &str) -> bool {
 /// The parser's events, plus the text that it drops by the standard: link definitions come as
 /// paragraphs, and what a table row has beyond its header's columns comes as one more cell.
 fn parse(text: &str) -> Vec<Event<'_>> {
-    let parser =
-        Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS);
+    let parser = Parser::new_ext(
+        text,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
+    );
     let (mut events, mut depth, mut covered) = (Vec::new(), 0, 0);
     let between_blocks = |events: &mut Vec<_>, gap: Range<usize>| {
         if let Some(dropped) = text.get(gap).map(str::trim).filter(|dropped| !dropped.is_empty()) {
-            events.extend([Event::Start(Tag::Paragraph), Event::Text(dropped.into()), Event::End(TagEnd::Paragraph)]);
+            events.extend([
+                Event::Start(Tag::Paragraph),
+                Event::Text(dropped.into()),
+                Event::End(TagEnd::Paragraph),
+            ]);
         }
     };
     let mut cell_end = 0;
@@ -152,10 +169,19 @@ mod tests {
     fn emphasis_still_works_beside_them_and_without_spaces() {
         for (text, result) in [
             ("**a** *b* _c_ __d e__ ***f***", "【a】 〈b〉 〈c〉 【d e】 〈【f】〉"),
-            ("**src/** and **/usr/bin**, **a**/**b**", "【src/】 and 【/usr/bin】, 【a】/【b】"),
-            ("**pkg/__init__.py** and **all *.rs files**", "【pkg/__init__.py】 and 【all *.rs files】"),
+            (
+                "**src/** and **/usr/bin**, **a**/**b**",
+                "【src/】 and 【/usr/bin】, 【a】/【b】",
+            ),
+            (
+                "**pkg/__init__.py** and **all *.rs files**",
+                "【pkg/__init__.py】 and 【all *.rs files】",
+            ),
             ("*Note.* (*aside*) **Step 1**(a)", "〈Note.〉 (〈aside〉) 【Step 1】(a)"),
-            ("**$5**/**$6** and **$HOME** or **$PATH**", "【$5】/【$6】 and 【$HOME】 or 【$PATH】"),
+            (
+                "**$5**/**$6** and **$HOME** or **$PATH**",
+                "【$5】/【$6】 and 【$HOME】 or 【$PATH】",
+            ),
             (r"a \*star\* and snake\_case", "a *star* and snake_case"),
             ("**注意：**这里", "【注意：】这里"),
             ("这是**“重点”**内容和*强调*文字", "这是【“重点”】内容和〈强调〉文字"),
@@ -176,7 +202,16 @@ mod tests {
     #[test]
     fn definitions_and_excess_cells_are_kept() {
         let events = events("[todo]: tomorrow\n\n| a |\n|---|\n| b | c | d |\n\n[last]: word");
-        let texts = events.iter().filter_map(|event| if let Event::Text(text) = event { Some(&**text) } else { None });
-        assert_eq!(texts.collect::<Vec<_>>(), ["[todo]: tomorrow", "a", "b", "c | d", "[last]: word"]);
+        let texts = events.iter().filter_map(|event| {
+            if let Event::Text(text) = event {
+                Some(&**text)
+            } else {
+                None
+            }
+        });
+        assert_eq!(
+            texts.collect::<Vec<_>>(),
+            ["[todo]: tomorrow", "a", "b", "c | d", "[last]: word"]
+        );
     }
 }

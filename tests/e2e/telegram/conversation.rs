@@ -7,14 +7,20 @@ fn a_switch_and_a_prompt_from_the_phone_are_in_the_terminal_later() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     let switched = bot.write("/Project@stand_in_bot “floaty”").wait("Switched to");
-    assert_eq!(switched.html, format!("Switched to <code>{}</code>. Reading CLAUDE.md…", sandbox.shown(FLOATY)));
+    assert_eq!(
+        switched.html,
+        format!("Switched to <code>{}</code>. Reading CLAUDE.md…", sandbox.shown(FLOATY))
+    );
     bot.write("wait gate").wait("floaty.dev\nwaiting at gate.");
     assert!(!bot.calls("sendChatAction").is_empty());
     sandbox.open_gate("gate");
     assert!(bot.wait("waiting at gate. passed gate.").edits > 0);
     assert!(bot.wait("floaty.dev\n✓ finished").is_loud);
 
-    sandbox.terminal(FLOATY, &[]).wait("❯ wait gate waiting at gate. passed gate.").wait("Telegram");
+    sandbox
+        .terminal(FLOATY, &[])
+        .wait("❯ wait gate waiting at gate. passed gate.")
+        .wait("Telegram");
     assert!(bot.state().closest_writes() >= Some(std::time::Duration::from_secs(1)));
     let menu = bot.calls("setMyCommands")[0]["commands"].to_string();
     assert!(menu.contains("\"mirror\"") && !menu.contains("\"quit\""));
@@ -24,10 +30,12 @@ fn a_switch_and_a_prompt_from_the_phone_are_in_the_terminal_later() {
 fn clear_and_kill_answer_as_they_do_at_the_desk() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
-    bot.write("/project floaty")
-        .write("/clear")
-        .wait(&format!("Session reset. Project: {}\nReading CLAUDE.md…", sandbox.shown(FLOATY)));
-    bot.write("/kill").wait(&format!("Alive! (resumed in {})", sandbox.shown(FLOATY)));
+    bot.write("/project floaty").write("/clear").wait(&format!(
+        "Session reset. Project: {}\nReading CLAUDE.md…",
+        sandbox.shown(FLOATY)
+    ));
+    bot.write("/kill")
+        .wait(&format!("Alive! (resumed in {})", sandbox.shown(FLOATY)));
 }
 
 #[test]
@@ -35,13 +43,17 @@ fn candidates_recent_projects_modes_and_trust_are_buttons() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     sandbox.write("repos/flags-demo/.mcp.json", "{}");
-    bot.write("/project fl").wait("Multiple matches:\nflags-demo\nflashcards-app\nfloaty.dev");
+    bot.write("/project fl")
+        .wait("Multiple matches:\nflags-demo\nflashcards-app\nfloaty.dev");
     bot.press("flags-demo");
     assert!(bot.press("Trust this folder").text.contains(".mcp.json"));
     bot.wait("Rules of flags-demo");
     bot.write("/mode").press("plan");
     bot.wait("flags-demo\nMode: plan");
-    assert_eq!(bot.write("/project").press("repos/start").text, "Usage: /project <name or path>");
+    assert_eq!(
+        bot.write("/project").press("repos/start").text,
+        "Usage: /project <name or path>"
+    );
     wait_until("the switch", || sandbox.status()["active"] == sandbox.shown(START));
 }
 
@@ -49,7 +61,9 @@ fn candidates_recent_projects_modes_and_trust_are_buttons() {
 fn a_long_list_of_buttons_is_paged() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
-    (10..22).for_each(|number| sandbox.mkdir(&format!("repos/many{number}")));
+    for number in 10..22 {
+        sandbox.mkdir(&format!("repos/many{number}"));
+    }
     bot.write("/project many").press("More… (1/2)");
     bot.press("many21");
     bot.wait(&format!("Switched to {}.", sandbox.shown("repos/many21")));
@@ -67,10 +81,16 @@ fn the_first_answer_to_an_approval_wins_and_both_sides_show_it() {
     assert!(bot.wait("Edit a.txt → Allow once").buttons.is_empty());
 
     let asked = bot.write("run rm -rf <build>").wait("$ rm -rf <build>");
-    terminal.wait("Enter answers").keys(DOWN).keys(ENTER).wait("chose reject");
+    terminal
+        .wait("Enter answers")
+        .keys(DOWN)
+        .keys(ENTER)
+        .wait("chose reject");
     bot.press_as(USER, &asked, asked.button("Allow once").unwrap());
     wait_until("a stale notice", || {
-        bot.calls("answerCallbackQuery").iter().any(|call| call["text"].as_str().unwrap().contains("stale"))
+        bot.calls("answerCallbackQuery")
+            .iter()
+            .any(|call| call["text"].as_str().unwrap().contains("stale"))
     });
     assert!(bot.wait("→ Reject").buttons.is_empty());
 }
@@ -81,7 +101,10 @@ fn desk_turns_are_copied_silently_until_nobody_watches() {
     let sandbox = bot.sandbox();
     let terminal = sandbox.start();
     terminal.enter("echo watched");
-    assert_eq!(bot.wait("<watched>").html, "<b>start</b>\n<blockquote>echo watched</blockquote>\n\n&lt;watched&gt;");
+    assert_eq!(
+        bot.wait("<watched>").html,
+        "<b>start</b>\n<blockquote>echo watched</blockquote>\n\n&lt;watched&gt;"
+    );
     terminal.enter("wait gate").wait("waiting at gate");
     bot.wait("waiting at gate");
     assert!(bot.state().messages.iter().all(|message| !message.is_loud));
@@ -96,7 +119,10 @@ fn with_the_mirror_off_no_text_leaves_unasked() {
     let bot = Bot::start();
     let sandbox = bot.sandbox();
     let terminal = sandbox.start();
-    terminal.enter("/mirror off").wait("Mirror is off").enter("echo private && run private-command");
+    terminal
+        .enter("/mirror off")
+        .wait("Mirror is off")
+        .enter("echo private && run private-command");
     assert!(bot.wait("start\n? needs you").is_loud);
     assert_eq!(bot.count("private"), 0);
     bot.press("Show");
@@ -113,18 +139,31 @@ fn a_reply_goes_to_its_messages_project_and_a_doubtful_message_asks() {
     let terminal = sandbox.start_in_floaty();
     terminal.enter("/project flags").wait("Rules of flags-demo");
     bot.wait("Rules of flags-demo");
-    let replied = bot.reply(&bot.wait("Rules of floaty.dev"), "echo replied").wait("floaty.dev\n<replied>");
+    let replied = bot
+        .reply(&bot.wait("Rules of floaty.dev"), "echo replied")
+        .wait("floaty.dev\n<replied>");
     bot.wait_after(&replied, "floaty.dev\n✓ finished");
     assert_eq!(sandbox.status()["active"], sandbox.shown(FLAGS));
 
-    assert!(bot.write("echo plain").wait("Which project").button("floaty.dev").is_some());
+    assert!(
+        bot.write("echo plain")
+            .wait("Which project")
+            .button("floaty.dev")
+            .is_some()
+    );
     assert_eq!(sandbox.prompts(FLAGS), [PRIMING]);
     bot.press("Run it in flags-demo");
     bot.wait("flags-demo\n<plain>");
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo replied"]);
 
-    let unrecorded = Message { id: 9999, chat: USER, text: "lost".into(), ..Message::default() };
-    bot.reply(&unrecorded, "echo unclear").wait("Which project is this for?\necho unclear");
+    let unrecorded = Message {
+        id: 9999,
+        chat: USER,
+        text: "lost".into(),
+        ..Message::default()
+    };
+    bot.reply(&unrecorded, "echo unclear")
+        .wait("Which project is this for?\necho unclear");
 }
 
 #[test]
@@ -132,7 +171,9 @@ fn a_paste_in_pieces_is_one_prompt() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     let pieces = ["a".repeat(4096), "b".repeat(4000), "c".to_owned()];
-    pieces.iter().for_each(|piece| _ = bot.write(piece));
+    for piece in &pieces {
+        bot.write(piece);
+    }
     bot.wait("heard");
     assert_eq!(sandbox.prompts(START), [format!("{}{}\nc", pieces[0], pieces[1])]);
 }
@@ -147,11 +188,22 @@ fn photos_and_documents_reach_the_agent_and_stay_out_of_the_project() {
         json!({"file_id": bot.upload(b"the notes"), "file_unique_id": "d", "file_name": "../../my notes.txt"});
     bot.message_from(USER, json!({"document": document}));
     wait_until("both prompts", || sandbox.prompts(START).len() == 2);
-    let blocks: Vec<_> =
-        sandbox.agent_log("session/prompt").iter().map(|entry| entry["params"]["prompt"][1].clone()).collect();
-    assert_eq!((&blocks[0]["type"], &blocks[0]["data"]), (&json!("image"), &json!("/9j/4A==")));
+    let blocks: Vec<_> = sandbox
+        .agent_log("session/prompt")
+        .iter()
+        .map(|entry| entry["params"]["prompt"][1].clone())
+        .collect();
+    assert_eq!(
+        (&blocks[0]["type"], &blocks[0]["data"]),
+        (&json!("image"), &json!("/9j/4A=="))
+    );
     assert_eq!(blocks[1]["resource"]["text"], "the notes");
-    assert!(blocks[1]["resource"]["uri"].as_str().unwrap().contains("/friday/uploads/"));
+    assert!(
+        blocks[1]["resource"]["uri"]
+            .as_str()
+            .unwrap()
+            .contains("/friday/uploads/")
+    );
 }
 
 #[test]
@@ -161,7 +213,9 @@ fn an_old_message_asks_before_it_runs() {
     bot.message_from(USER, json!({"text": "echo late", "date": 1_700_000_000}));
     let question = bot.wait("over ten minutes old");
     assert!(sandbox.prompts(START).is_empty());
-    (0..2).for_each(|_| bot.press_as(USER, &question, question.button("Run it").unwrap()));
+    for _ in 0..2 {
+        bot.press_as(USER, &question, question.button("Run it").unwrap());
+    }
     bot.wait("✓ finished");
     assert_eq!(sandbox.prompts(START), ["echo late"]);
 }
@@ -173,14 +227,25 @@ fn a_long_answer_is_split_and_a_very_long_one_is_a_file() {
     bot.write("flood 600").wait("FLOOD-DONE");
     // An earlier part can get its last edit after a later one has come.
     wait_for(|| {
-        let all: String =
-            bot.state().messages.iter().map(|message| format!("{} ", message.text.replace('\n', " "))).collect();
-        (0..600).all(|index| all.matches(&format!("word{index} ")).count() == 1).then_some(()).ok_or(all)
+        let all: String = bot
+            .state()
+            .messages
+            .iter()
+            .map(|message| format!("{} ", message.text.replace('\n', " ")))
+            .collect();
+        (0..600)
+            .all(|index| all.matches(&format!("word{index} ")).count() == 1)
+            .then_some(())
+            .ok_or(all)
     });
 
     let answer = format!("```\n{}", "a line of <code> 👩‍💻\n".repeat(4000));
     sandbox.write("agent/long", &answer);
-    let file = bot.write("recite long").wait_that("a file", |message| message.file.is_some()).file.unwrap();
+    let file = bot
+        .write("recite long")
+        .wait_that("a file", |message| message.file.is_some())
+        .file
+        .unwrap();
     assert!(file.contains(answer.trim_end()));
 }
 
@@ -208,7 +273,11 @@ fn history_and_worktrees_work_from_the_phone() {
     sandbox.commit_all(START);
     bot.write("echo mango").wait("finished");
     assert!(
-        bot.write("/export").wait_that("a file", |message| message.file.is_some()).file.unwrap().contains("<mango>")
+        bot.write("/export")
+            .wait_that("a file", |message| message.file.is_some())
+            .file
+            .unwrap()
+            .contains("<mango>")
     );
     bot.write("/clear").write("/search mango").press("start: <mango>");
     bot.wait("Reopened \"echo mango\"");

@@ -5,6 +5,7 @@ mod conversation;
 mod faults;
 mod meaning;
 mod rendering;
+mod several;
 
 use crate::support::bot::*;
 use crate::support::*;

@@ -14,7 +14,10 @@ pub fn read(request: &Value) -> Chat {
         for block in items(&message["content"]) {
             chat.add_text(&block["text"]);
             if block["type"] == "tool_result" {
-                chat.result = texts(&block["content"]).split("<system-reminder>").next().map(str::to_owned);
+                chat.result = texts(&block["content"])
+                    .split("<system-reminder>")
+                    .next()
+                    .map(str::to_owned);
             }
         }
     }
@@ -25,20 +28,31 @@ pub fn write(request: &Value, reply: Reply) -> Response {
     let is_claude = items(&request["tools"]).any(|tool| tool["name"] == "Read");
     let path_key = if is_claude { "file_path" } else { "filePath" };
     let call = |name: &str, input: Value| {
-        let name = if is_claude { name.to_owned() } else { name.to_lowercase() };
+        let name = if is_claude {
+            name.to_owned()
+        } else {
+            name.to_lowercase()
+        };
         let opening = json!({"type": "tool_use", "id": fresh_id("toolu"), "name": name, "input": {}});
-        (opening, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
+        (
+            opening,
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        )
     };
     let (opening, delta, stop_reason) = match reply {
-        Reply::Say(text) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
+        Reply::Say(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
         Reply::Read(file) => call("Read", json!({path_key: file})),
         Reply::Write(file) => call("Write", json!({path_key: file, "content": WRITTEN})),
         Reply::Run(command) => call("Bash", json!({"command": command, "description": "A command"})),
-        Reply::Delegate(prompt) => {
-            call("Task", json!({"prompt": prompt, "description": "A task", "subagent_type": "general"}))
-        }
+        Reply::Delegate(prompt) => call(
+            "Task",
+            json!({"prompt": prompt, "description": "A task", "subagent_type": "general"}),
+        ),
     };
     let usage = json!({"input_tokens": 100, "output_tokens": 10});
     let mut message = json!({"id": fresh_id("msg"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": usage});

@@ -35,5 +35,9 @@ pub fn write(reply: Reply, is_stream: bool) -> Response {
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
         "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110},
     });
-    if is_stream { event_stream(&[response]) } else { Response::json(200, &response) }
+    if is_stream {
+        event_stream(&[response])
+    } else {
+        Response::json(200, &response)
+    }
 }

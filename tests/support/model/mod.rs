@@ -81,11 +81,13 @@ impl Model {
             seen.lock().unwrap().push(format!("{} {body}", request.path));
             let route = request.path.split('?').next()?.rsplit(['/', ':']).next()?;
             let response = match route {
-                "messages" => anthropic::read(&body).reply(&project).map(|reply| anthropic::write(&body, reply)),
+                "messages" => anthropic::read(&body)
+                    .reply(&project)
+                    .map(|reply| anthropic::write(&body, reply)),
                 "responses" => openai::read(&body).reply(&project).map(openai::write),
-                "generateContent" | "streamGenerateContent" => {
-                    gemini::read(&body).reply(&project).map(|reply| gemini::write(reply, route != "generateContent"))
-                }
+                "generateContent" | "streamGenerateContent" => gemini::read(&body)
+                    .reply(&project)
+                    .map(|reply| gemini::write(reply, route != "generateContent")),
                 "count_tokens" | "countTokens" => {
                     Ok(Response::json(200, &json!({"input_tokens": 9, "totalTokens": 9})))
                 }
@@ -105,7 +107,11 @@ impl Model {
 
     /// Whether one request, with its path, held all of these.
     pub fn was_sent(&self, texts: &[&str]) -> bool {
-        self.requests.lock().unwrap().iter().any(|request| texts.iter().all(|text| request.contains(text)))
+        self.requests
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|request| texts.iter().all(|text| request.contains(text)))
     }
 }
 
@@ -115,7 +121,12 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// Content is a string, or a list of blocks.
 fn texts(content: &Value) -> String {
-    let joined = || items(content).filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
+    let joined = || {
+        items(content)
+            .filter_map(|block| block["text"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     content.as_str().map_or_else(joined, str::to_owned)
 }
 

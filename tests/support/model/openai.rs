@@ -25,14 +25,20 @@ pub fn write(reply: Reply) -> Response {
         // The first line has it wait for an approval.
         let input =
             format!("// @exec: {{\"yield_time_ms\": 120000}}\ntext(JSON.stringify(await tools.{tool}({argument})));");
-        vec![done(json!({"type": "custom_tool_call", "call_id": fresh_id("call"), "name": "exec", "input": input}))]
+        vec![done(
+            json!({"type": "custom_tool_call", "call_id": fresh_id("call"), "name": "exec", "input": input}),
+        )]
     };
     let mut events = match reply {
         Reply::Read(file) => call("exec_command", json!({"cmd": format!("cat {}", file.display())})),
         Reply::Run(command) => call("exec_command", json!({"cmd": command})),
         Reply::Write(file) => call(
             "apply_patch",
-            format!("*** Begin Patch\n*** Add File: {}\n+{WRITTEN}*** End Patch\n", file.display()).into(),
+            format!(
+                "*** Begin Patch\n*** Add File: {}\n+{WRITTEN}*** End Patch\n",
+                file.display()
+            )
+            .into(),
         ),
         Reply::Delegate(_) => unimplemented!("only opencode's subagents are tested"),
         Reply::Say(text) => {

@@ -49,7 +49,11 @@ fn main() {
     if flag("--log-in") {
         println!("Type the secret word:");
         let word = io::stdin().lines().next().unwrap().unwrap();
-        return if word == "sesame" { fs::write(agent.dir.join("login"), "").unwrap() } else { process::exit(1) };
+        return if word == "sesame" {
+            fs::write(agent.dir.join("login"), "").unwrap()
+        } else {
+            process::exit(1)
+        };
     }
     agent.append(
         "log",
@@ -65,8 +69,10 @@ fn main() {
     while flag("--gated") && !agent.dir.join("start").exists() {
         thread::sleep(std::time::Duration::from_millis(5));
     }
-    for line in io::stdin().lock().lines().map_while(Result::ok).filter(|_| !flag("--hang")) {
-        agent.receive(serde_json::from_str(&line).unwrap());
+    for line in io::stdin().lock().lines().map_while(Result::ok) {
+        if !flag("--hang") {
+            agent.receive(serde_json::from_str(&line).unwrap());
+        }
     }
     if flag("--stubborn") {
         thread::sleep(std::time::Duration::from_secs(120));
@@ -75,7 +81,11 @@ fn main() {
 
 impl Agent {
     fn append(&self, file: &str, record: &Value) {
-        let mut file = File::options().create(true).append(true).open(self.dir.join(file)).unwrap();
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(self.dir.join(file))
+            .unwrap();
         file.write_all(format!("{record}\n").as_bytes()).unwrap();
     }
 
@@ -99,7 +109,10 @@ impl Agent {
     }
 
     fn say(&self, text: &str) {
-        self.update("agent_message_chunk", json!({"content": {"type": "text", "text": text}}));
+        self.update(
+            "agent_message_chunk",
+            json!({"content": {"type": "text", "text": text}}),
+        );
     }
 
     /// Returns the client's whole response.
@@ -121,11 +134,16 @@ impl Agent {
     fn receive(self: &Arc<Self>, message: Value) {
         let (id, params) = (message["id"].clone(), message["params"].clone());
         let Some(method) = message["method"].as_str() else {
-            let waiter = id.as_u64().and_then(|id| self.waiting.lock().unwrap().remove(&id));
-            return waiter.into_iter().for_each(|waiter| _ = waiter.send(message.clone()));
+            if let Some(waiter) = id.as_u64().and_then(|id| self.waiting.lock().unwrap().remove(&id)) {
+                _ = waiter.send(message);
+            }
+            return;
         };
         let at = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
-        self.append("log", &json!({"at": at, "method": method, "cwd": self.session().1, "params": params}));
+        self.append(
+            "log",
+            &json!({"at": at, "method": method, "cwd": self.session().1, "params": params}),
+        );
         match method {
             "session/cancel" => self.cancelled.store(true, Ordering::Relaxed),
             "session/prompt" => {
@@ -170,15 +188,29 @@ impl Agent {
                 *self.session.lock().unwrap() = (text("sessionId"), text("cwd"));
                 self.is_broken.store(false, Ordering::Relaxed);
                 self.options.lock().unwrap().clear();
-                for prompt in self.prompts(&text("sessionId")).iter().filter(|_| method == "session/load") {
-                    self.update("user_message_chunk", json!({"content": {"type": "text", "text": prompt["text"]}}));
+                let replayed = if method == "session/load" {
+                    self.prompts(&text("sessionId"))
+                } else {
+                    Vec::new()
+                };
+                for prompt in replayed {
+                    self.update(
+                        "user_message_chunk",
+                        json!({"content": {"type": "text", "text": prompt["text"]}}),
+                    );
                     self.say("a replayed answer");
                 }
                 Ok(self.settings())
             }
             "session/list" => {
-                let ids = self.dir.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-                let firsts = ids.filter(|id| id.starts_with("session-")).map(|id| (self.prompts(&id).remove(0), id));
+                let ids = self
+                    .dir
+                    .read_dir()
+                    .unwrap()
+                    .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+                let firsts = ids
+                    .filter(|id| id.starts_with("session-"))
+                    .map(|id| (self.prompts(&id).remove(0), id));
                 let here = firsts.filter(|(first, _)| first["cwd"] == params["cwd"]);
                 let sessions = here.map(|(first, id)| json!({"sessionId": id, "cwd": first["cwd"], "title": first["text"], "updatedAt": "2020-02-03T04:05:06Z"}));
                 let (sessions, start): (Vec<_>, usize) = (sessions.collect(), text("cursor").parse().unwrap_or(0));
@@ -200,8 +232,15 @@ impl Agent {
     }
 
     fn initialize(&self, params: &Value) -> Value {
-        self.takes_notices.store(params["clientCapabilities"]["session"]["notices"].is_object(), Ordering::Relaxed);
-        let mut sessions = if flag("--load-only") { json!({}) } else { json!({"resume": {}, "list": {}}) };
+        self.takes_notices.store(
+            params["clientCapabilities"]["session"]["notices"].is_object(),
+            Ordering::Relaxed,
+        );
+        let mut sessions = if flag("--load-only") {
+            json!({})
+        } else {
+            json!({"resume": {}, "list": {}})
+        };
         if flag("--deletes") {
             sessions["delete"] = json!({});
         }
@@ -257,8 +296,17 @@ impl Agent {
     /// Like Claude, it starts in a mode that does not ask.
     fn config_options(&self) -> Value {
         let option = |id: &str, name: &str, category: &str, values: &[&str]| {
-            let current = self.options.lock().unwrap().get(id).map_or(values[0], String::as_str).to_owned();
-            let values: Vec<_> = values.iter().map(|value| json!({"value": value, "name": value})).collect();
+            let current = self
+                .options
+                .lock()
+                .unwrap()
+                .get(id)
+                .map_or(values[0], String::as_str)
+                .to_owned();
+            let values: Vec<_> = values
+                .iter()
+                .map(|value| json!({"value": value, "name": value}))
+                .collect();
             json!({"id": id, "name": name, "category": category, "type": "select", "currentValue": current, "options": values})
         };
         json!([

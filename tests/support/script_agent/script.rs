@@ -20,7 +20,11 @@ impl Agent {
         let earlier = self.prompts(&session);
         self.append(&session, &json!({"cwd": cwd, "text": prompt}));
         // `a && b` does both in one turn. A scene is a script for a prompt that reads like a real one.
-        let scene = fs::read_to_string(self.dir.join("scene")).ok().filter(|_| prompt.ends_with('?'));
+        let scene = if prompt.ends_with('?') {
+            fs::read_to_string(self.dir.join("scene")).ok()
+        } else {
+            None
+        };
         for step in scene.as_deref().unwrap_or(prompt).split(" && ") {
             let (word, rest) = step.split_once(' ').unwrap_or((step, ""));
             let number = || rest.parse::<usize>().unwrap();
@@ -28,19 +32,34 @@ impl Agent {
                 "Read" => self.say(
                     &fs::read_to_string(Path::new(&cwd).join(rest.split(' ').next().unwrap())).unwrap_or_default(),
                 ),
-                "pwd" => self.say(&format!("in {cwd}, running in {}", env::current_dir().unwrap().display())),
+                "pwd" => self.say(&format!(
+                    "in {cwd}, running in {}",
+                    env::current_dir().unwrap().display()
+                )),
                 "echo" => self.say(&format!("<{rest}>")),
                 "env" => self.say(&format!("{rest} is {}", env::var(rest).unwrap_or("unset".into()))),
                 "history" => self.say(&format!(
                     "I remember {}",
-                    earlier.iter().map(|it| it["text"].as_str().unwrap()).collect::<Vec<_>>().join(" | ")
+                    earlier
+                        .iter()
+                        .map(|it| it["text"].as_str().unwrap())
+                        .collect::<Vec<_>>()
+                        .join(" | ")
                 )),
                 "option" => self.say(&format!(
                     "{rest} is {}",
-                    self.options.lock().unwrap().get(rest).map_or("untouched", String::as_str)
+                    self.options
+                        .lock()
+                        .unwrap()
+                        .get(rest)
+                        .map_or("untouched", String::as_str)
                 )),
-                "blocks" => self
-                    .say(&blocks.as_array().unwrap()[1..].iter().map(|block| format!("{block}\n")).collect::<String>()),
+                "blocks" => self.say(
+                    &blocks.as_array().unwrap()[1..]
+                        .iter()
+                        .map(|block| format!("{block}\n"))
+                        .collect::<String>(),
+                ),
                 "wait" => self.wait(rest),
                 "ignore" => {
                     self.say("ignoring everything");
@@ -50,7 +69,11 @@ impl Agent {
                 "flood" => self.flood(number()),
                 "edit" => self.edit(&Path::new(&cwd).join(rest)),
                 "run" => self.run(rest),
-                "tools" => (0..number()).for_each(|index| self.tool(&format!("step {index}."), "")),
+                "tools" => {
+                    for index in 0..number() {
+                        self.tool(&format!("step {index}."), "");
+                    }
+                }
                 "output" => self.tool("cat", &format!("HEAD{}TAIL", "x".repeat(number() - 8))),
                 "colours" => self.tool("ls", "\x1b[31mred\x1b[0m \x1b]0;title\x07\x1b[2Jplain\nsecond line"),
                 "ask" => self.ask(rest == "many"),
@@ -83,7 +106,10 @@ impl Agent {
                 }
                 "switch" => self.update("current_mode_update", json!({"currentModeId": rest})),
                 "warn" if self.takes_notices.load(Ordering::Relaxed) => {
-                    self.update("notice", json!({"severity": "warning", "title": "The model is retired."}));
+                    self.update(
+                        "notice",
+                        json!({"severity": "warning", "title": "The model is retired."}),
+                    );
                 }
                 "warn" => self.say("The model is retired."),
                 "crash" => {
@@ -119,7 +145,9 @@ impl Agent {
     /// Streams a file of `$AGENT_DIR` in small chunks.
     fn recite(&self, file: &str) {
         let text: Vec<char> = fs::read_to_string(self.dir.join(file)).unwrap().chars().collect();
-        text.chunks(7.max(text.len() / 2000)).for_each(|chunk| self.say(&chunk.iter().collect::<String>()));
+        for chunk in text.chunks(7.max(text.len() / 2000)) {
+            self.say(&chunk.iter().collect::<String>());
+        }
     }
 
     fn flood(&self, chunks: usize) {
@@ -180,19 +208,22 @@ impl Agent {
     fn ask(&self, many: bool) {
         let colours =
             json!([{"const": "red", "title": "Red", "description": "Warm"}, {"const": "blue", "title": "Blue"}]);
-        let fields = match many {
-            false => {
-                json!({"colour": {"type": "string", "oneOf": colours}, "colour_custom": {"type": "string", "title": "Other"}})
-            }
-            true => json!({
+        let fields = if !many {
+            json!({"colour": {"type": "string", "oneOf": colours}, "colour_custom": {"type": "string", "title": "Other"}})
+        } else {
+            json!({
                 "a": {"type": "array", "title": "Colours", "items": {"anyOf": colours}},
                 "b": {"type": "boolean", "title": "Glossy"},
                 "c": {"type": "integer", "title": "Coats"},
-            }),
+            })
         };
         let form = json!({"mode": "form", "message": "Which paint?", "requestedSchema": {"type": "object", "properties": fields}});
         let result = &self.request("elicitation/create", form)["result"];
-        self.say(&format!("{} {}", result["action"].as_str().unwrap_or("error"), result["content"]));
+        self.say(&format!(
+            "{} {}",
+            result["action"].as_str().unwrap_or("error"),
+            result["content"]
+        ));
     }
 
     fn noise(&self) {
@@ -214,7 +245,11 @@ impl Agent {
     /// A notification that is exactly `bytes` long.
     fn long_line(&self, bytes: usize) {
         let (head, tail) = (r#"{"jsonrpc":"2.0","method":"_padding","params":{"x":""#, r#""}}"#);
-        _ = writeln!(io::stdout(), "{head}{}{tail}", "x".repeat(bytes - head.len() - tail.len()));
+        _ = writeln!(
+            io::stdout(),
+            "{head}{}{tail}",
+            "x".repeat(bytes - head.len() - tail.len())
+        );
         self.say("sent the line");
     }
 }

@@ -1,0 +1,85 @@
+//! What "the current project" means on the command line, and finding from there.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::output::{ExitStatus, eprint_line};
+use crate::config::Config;
+use crate::model::{Paths, Project};
+use crate::project::{self, FindError, Found, Scope};
+use crate::store::{self, Database, StateKey, projects};
+use crate::util::files::{resolve, shell_dir};
+
+/// Where the finder looks from this shell. With `within`, only at that folder's children.
+pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Scope> {
+    let (base, home) = (shell_dir().unwrap_or_else(|_| paths.home.clone()), paths.home.clone());
+    if let Some(dir) = within {
+        let dir = resolve(dir, &base, &home);
+        return Ok(Scope {
+            near: Some(dir),
+            base,
+            home,
+            ..Scope::default()
+        });
+    }
+    let (recent, grants, active) = store::peek(&paths.database(), |db| {
+        Ok((projects::recent(db)?, projects::grants(db)?, active(db)?))
+    })?;
+    let near = match project::enclosing(&base, &home).or(active) {
+        Some(current) => project::siblings_dir(&current),
+        None => base.parent().map(Path::to_owned),
+    };
+    Ok(Scope {
+        near,
+        recent,
+        grants,
+        roots: config.roots(&home),
+        base,
+        home,
+    })
+}
+
+/// The stored active project, if it is still there.
+pub fn active(db: &Database) -> store::ReadResult<Option<Project>> {
+    let active = projects::state(db, StateKey::Active)?;
+    let project = projects::recent(db)?
+        .into_iter()
+        .map(|recent| recent.project)
+        .find(|it| Some(&*it.id.0) == active.as_deref());
+    Ok(project.filter(|project| project.id.path().is_dir()))
+}
+
+/// The one project that `query` names. Otherwise this has told the user why there is none.
+pub fn choose(paths: &Paths, config: &Config, query: &str) -> Result<Result<Project, ExitStatus>> {
+    Ok(match project::find(&scope(paths, config, None)?, query) {
+        Ok(Found::Match(project)) => Ok(project),
+        Ok(Found::Candidates(candidates)) => {
+            eprint_line(&project::list_candidates(&candidates));
+            Err(ExitStatus::Candidates)
+        }
+        Err(error) => {
+            eprint_line(&error.to_string());
+            Err(status_of(&error))
+        }
+    })
+}
+
+pub fn status_of(error: &FindError) -> ExitStatus {
+    if matches!(error, FindError::NoQuery) {
+        ExitStatus::Usage
+    } else {
+        ExitStatus::Failed
+    }
+}
+
+/// A program reading the path needs it exactly; a terminal must not obey it.
+pub fn print_path(project: &Project) -> io::Result<()> {
+    let mut out = io::stdout();
+    if out.is_terminal() {
+        writeln!(out, "{project}")
+    } else {
+        writeln!(out, "{}", project.shown)
+    }
+}

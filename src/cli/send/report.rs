@@ -1,0 +1,78 @@
+//! What `friday send` prints: the answer as it comes, or at the end as JSON.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cli::output::{ExitStatus, print_json};
+use crate::model::{ConversationId, Project};
+use crate::util::text::sanitize;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SendOutcome {
+    Done,
+    Failed,
+    Cancelled,
+    Queued,
+}
+
+impl SendOutcome {
+    pub fn exit_status(self) -> ExitStatus {
+        match self {
+            Self::Done | Self::Queued => ExitStatus::Done,
+            Self::Failed | Self::Cancelled => ExitStatus::Failed,
+        }
+    }
+}
+
+pub struct Report {
+    conversation: Option<ConversationId>,
+    project: Option<Project>,
+    /// The answer so far, when it is kept for JSON.
+    answer: Option<String>,
+}
+
+impl Report {
+    pub fn new(as_json: bool) -> Self {
+        Self {
+            conversation: None,
+            project: None,
+            answer: as_json.then(String::new),
+        }
+    }
+
+    pub fn set_project(&mut self, project: Project) {
+        self.project = Some(project);
+    }
+
+    pub fn set_conversation(&mut self, conversation: ConversationId) {
+        self.conversation = Some(conversation);
+    }
+
+    pub fn add(&mut self, text: &str) -> io::Result<()> {
+        if let Some(answer) = &mut self.answer {
+            answer.push_str(text);
+            return Ok(());
+        }
+        let mut out = io::stdout();
+        // A chunk can end between the two halves of a Windows line end.
+        out.write_all(sanitize(text.strip_suffix('\r').unwrap_or(text)).as_bytes())?;
+        out.flush()
+    }
+
+    pub fn add_line(&mut self, text: &str) -> io::Result<()> {
+        self.add(&format!("{text}\n"))
+    }
+
+    pub fn finish(self, outcome: SendOutcome) -> io::Result<()> {
+        let Some(answer) = self.answer else { return Ok(()) };
+        print_json(&json!({
+            "conversation": self.conversation.map(|id| id.to_string()),
+            "project": self.project.map(|project| project.shown),
+            "answer": answer.trim_end_matches('\n'),
+            "outcome": outcome,
+        }))
+    }
+}

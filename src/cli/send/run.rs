@@ -1,0 +1,180 @@
+//! What to send, and where.
+
+use anyhow::{Context, Result, bail};
+use tokio::time::Instant;
+
+use super::args::Args;
+use super::exchange::{Exchange, SendResult};
+use super::input::read_text;
+use super::report::{Report, SendOutcome};
+use crate::cli::client_info::client_info;
+use crate::cli::lookup;
+use crate::cli::output::{ExitStatus, eprint_line};
+use crate::client::{Connection, ConnectionEvent, Connector, RESTART_WAIT, Replica, VersionMismatch, contact};
+use crate::config::Config;
+use crate::model::{AgentCommand, ConversationId, Origin, Paths, Project, PromptId};
+use crate::protocol::wire::Intent;
+use crate::protocol::{
+    Action, Command, Greeting, LaunchMode, Outcome, Purpose, Request, Target, is_own_command, parse_input,
+};
+
+pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Result<ExitStatus> {
+    let mut report = Report::new(args.json);
+    let result = send(&paths, &args, agent, &mut report).await;
+    report.finish(if let Ok(SendResult::Ended(outcome)) = result {
+        outcome
+    } else {
+        SendOutcome::Failed
+    })?;
+    Ok(match result? {
+        SendResult::Ended(outcome) => outcome.exit_status(),
+        SendResult::Unclear(status) => status,
+    })
+}
+
+async fn send(paths: &Paths, args: &Args, agent: Option<AgentCommand>, report: &mut Report) -> Result<SendResult> {
+    let config = Config::load(paths)?;
+    let text = read_text(&args.text)?;
+    let started = Instant::now();
+    if text.trim().is_empty() {
+        eprint_line("There is nothing to send. Give a prompt or a command.");
+        return Ok(SendResult::Unclear(ExitStatus::Usage));
+    }
+    if args.new && is_own_command(&text) {
+        eprint_line("--new takes a prompt, not one of Friday's commands.");
+        return Ok(SendResult::Unclear(ExitStatus::Usage));
+    }
+    let action = parse_action(&text, args)?;
+    let info = client_info(Origin::Script, agent, paths);
+    let named = match &args.project {
+        Some(query) => match lookup::choose(paths, &config, query)? {
+            Ok(project) => Some(project),
+            Err(status) => return Ok(SendResult::Unclear(status)),
+        },
+        None => info.enclosing.clone(),
+    };
+
+    let is_kill = action.command() == Some(&Command::Kill);
+    let connector = Connector::new(paths.clone(), info)?;
+    let (connection, greeting) = match connector.connect().await {
+        Err(error) if error.is::<VersionMismatch>() && is_kill => return restart_other_version(paths, report).await,
+        connected => connected?,
+    };
+    for missing in &greeting.missing {
+        eprint_line(&missing.text);
+    }
+    let is_global = action.command().is_some_and(Command::is_global);
+    let target = match (args.conversation, named) {
+        (Some(id), _) => Target::Conversation(ConversationId(id)),
+        (None, Some(project)) => Target::Project(project),
+        (None, None) => Target::Project(active_project(connection.replica(), &greeting, is_global)?),
+    };
+
+    let mut exchange = Exchange {
+        connection,
+        args,
+        report,
+        started,
+    };
+    if let Some(request) = opening(&target, &action) {
+        let reply = exchange.ask(request).await?;
+        if !matches!(reply.outcome, Outcome::Moved { .. }) {
+            return exchange.conclude(reply).await;
+        }
+    }
+    if !is_global {
+        announce(&mut exchange, &target);
+    }
+    let reply = exchange.ask(Request::To(target, action)).await?;
+    let result = exchange.conclude(reply).await?;
+    if is_kill {
+        wait_for_next_core(exchange.connection, &connector).await?;
+    }
+    Ok(result)
+}
+
+fn parse_action(text: &str, args: &Args) -> Result<Action> {
+    match parse_input(text, PromptId::fresh()) {
+        Ok(Action::Prompt(prompt) | Action::AgentCommand(prompt)) if args.new => Ok(Action::PromptAside {
+            prompt,
+            mode: args.mode.clone(),
+        }),
+        Ok(action) => Ok(action),
+        Err(reply) if reply.outcome == Outcome::Failed => bail!(reply.text),
+        Err(reply) => bail!("{}\nTo say that to the agent, leave out the slash.", reply.text),
+    }
+}
+
+/// The active project, unless it has only just taken the place of the one that the user meant.
+fn active_project(replica: &Replica, greeting: &Greeting, is_global: bool) -> Result<Project> {
+    if !is_global && greeting.missing.iter().any(|missing| missing.was_active) {
+        bail!("Nothing was sent, since it was meant for that project. Name another with --project.");
+    }
+    Ok(replica
+        .active()
+        .context("There is no active project. Name one with --project.")?
+        .project
+        .clone())
+}
+
+/// The request that gives the target a tab, for an action that needs one.
+fn opening(target: &Target, action: &Action) -> Option<Request> {
+    let purpose = match action {
+        Action::Prompt(_) | Action::AgentCommand(_) => Purpose::Prompt,
+        Action::Command(command) if command.needs_agent() => Purpose::Visit,
+        Action::Command(Command::Title(_) | Command::Queue(_) | Command::Status)
+            if matches!(target, Target::Conversation(_)) =>
+        {
+            Purpose::Visit
+        }
+        _ => return None,
+    };
+    Some(match target {
+        Target::Conversation(id) => Request::to(*id, Action::Visit),
+        Target::Project(project) => Request::Open {
+            path: project.shown.clone(),
+            purpose,
+        },
+    })
+}
+
+/// Says where it goes, on standard error and in the report.
+fn announce(exchange: &mut Exchange, target: &Target) {
+    let replica = exchange.connection.replica();
+    let (project, conversation) = match target {
+        Target::Conversation(id) => (replica.summary(*id).map(|summary| summary.project.clone()), Some(*id)),
+        Target::Project(project) => (
+            Some(project.clone()),
+            replica.current_in(&project.id).map(|summary| summary.id),
+        ),
+    };
+    if let Some(project) = project {
+        eprint_line(&format!("Project: {project}"));
+        exchange.report.set_project(project);
+    }
+    if let Some(conversation) = conversation
+        && !exchange.args.new
+    {
+        exchange.report.set_conversation(conversation);
+    }
+}
+
+async fn wait_for_next_core(mut connection: Connection, connector: &Connector) -> Result<()> {
+    while !matches!(connection.next().await, ConnectionEvent::Lost { .. }) {}
+    // A service manager decides for itself what happens next.
+    if connection.launch_mode() == Some(LaunchMode::Supervised) {
+        return Ok(());
+    }
+    match connector.open_channel(RESTART_WAIT).await {
+        Err(error) if !error.is::<VersionMismatch>() => Err(error),
+        _ => Ok(()),
+    }
+}
+
+async fn restart_other_version(paths: &Paths, report: &mut Report) -> Result<SendResult> {
+    if let Some(core) = contact(paths, Intent::Restart).await? {
+        report.add_line("Restarting…")?;
+        core.ended().await;
+    }
+    Ok(SendResult::Ended(SendOutcome::Done))
+}

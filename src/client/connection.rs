@@ -1,0 +1,329 @@
+//! Requests and their replies, over a channel that may be replaced.
+
+use std::collections::{BTreeMap, HashSet};
+use std::future::poll_fn;
+use std::task::{Context, Poll, ready};
+
+use super::replica::Replica;
+use crate::model::{ConversationId, Entry, Seq, Summary};
+use crate::protocol::{
+    Channel, Event, Greeting, LaunchMode, NumberedRequest, Reply, Request, ShutdownReason, Snapshot,
+};
+
+/// What a client reacts to. The [`Replica`] is up to date with it already.
+#[derive(Debug)]
+pub enum ConnectionEvent {
+    /// The replica was filled anew, so transcripts have to be read again.
+    Snapshot {
+        previous: Vec<Summary>,
+        greeting: Greeting,
+    },
+    /// `previous` is `None` for a conversation that has just been opened.
+    Summary {
+        conversation: ConversationId,
+        previous: Option<Box<Summary>>,
+    },
+    /// `reason` is set when the project vanished.
+    Closed {
+        summary: Box<Summary>,
+        reason: Option<String>,
+    },
+    Active {
+        conversation: ConversationId,
+        by_you: bool,
+    },
+    Health,
+    /// Its details or its questions have changed.
+    Details(ConversationId),
+    Entry {
+        conversation: ConversationId,
+        entry: Entry,
+    },
+    Append {
+        conversation: ConversationId,
+        seq: Seq,
+        text: String,
+    },
+    Notice {
+        conversation: ConversationId,
+        text: String,
+    },
+    Reply {
+        number: u64,
+        request: Box<Request>,
+        reply: Reply,
+    },
+    /// Nothing will change any more. A client inside the core's process can still read transcripts.
+    Shutdown(ShutdownReason),
+    /// The core has gone. These requests will not be sent to the next one.
+    Lost {
+        unanswered: Vec<Request>,
+    },
+}
+
+/// Without a channel, it keeps requests until it gets one.
+#[derive(Default)]
+pub struct Connection {
+    channel: Option<Channel>,
+    launch_mode: Option<LaunchMode>,
+    replica: Replica,
+    subscriptions: HashSet<ConversationId>,
+    /// Requests that have no reply yet, by number.
+    pending: BTreeMap<u64, Request>,
+    last_number: u64,
+}
+
+/// The number of requests whose reply nobody waits for.
+const UNNUMBERED: u64 = 0;
+
+impl Connection {
+    pub fn attach(&mut self, channel: Channel) {
+        self.channel = Some(channel);
+        for conversation in &self.subscriptions {
+            self.transmit(UNNUMBERED, Request::Subscribe(*conversation));
+        }
+        for (number, request) in &self.pending {
+            self.transmit(*number, request.clone());
+        }
+    }
+
+    pub fn is_attached(&self) -> bool {
+        self.channel.is_some()
+    }
+
+    /// Of the latest core.
+    pub fn launch_mode(&self) -> Option<LaunchMode> {
+        self.launch_mode
+    }
+
+    pub fn replica(&self) -> &Replica {
+        &self.replica
+    }
+
+    /// The requests that have no reply yet, the oldest first.
+    pub fn pending(&self) -> impl Iterator<Item = &Request> {
+        self.pending.values()
+    }
+
+    /// Never waits. Returns the number that the reply will have.
+    pub fn send(&mut self, request: Request) -> u64 {
+        self.last_number += 1;
+        self.transmit(self.last_number, request.clone());
+        self.pending.insert(self.last_number, request);
+        self.last_number
+    }
+
+    /// Lasts until the conversation is closed, over restarts of the core too.
+    pub fn subscribe(&mut self, conversation: ConversationId) {
+        if self.subscriptions.insert(conversation) {
+            self.transmit(UNNUMBERED, Request::Subscribe(conversation));
+        }
+    }
+
+    pub fn unsubscribe(&mut self, conversation: ConversationId) {
+        if self.subscriptions.remove(&conversation) {
+            self.replica.forget_details(conversation);
+            self.transmit(UNNUMBERED, Request::Unsubscribe(conversation));
+        }
+    }
+
+    pub fn subscriptions(&self) -> &HashSet<ConversationId> {
+        &self.subscriptions
+    }
+
+    fn transmit(&self, number: u64, request: Request) {
+        if let Some(channel) = &self.channel {
+            // If the core has gone, `next` says so.
+            _ = channel.requests.send(NumberedRequest { number, request });
+        }
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> ConnectionEvent {
+        poll_fn(|context| self.poll_next(context)).await
+    }
+
+    /// For callers that share the connection, and so cannot hold it while they wait.
+    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<ConnectionEvent> {
+        while let Some(channel) = &mut self.channel {
+            let Some(event) = ready!(channel.events.poll_recv(context)) else {
+                break;
+            };
+            if let Some(event) = self.apply(event) {
+                return Poll::Ready(event);
+            }
+        }
+        self.channel = None;
+        let dropped = self.pending.extract_if(.., |_, request| !request.is_repeatable());
+        Poll::Ready(ConnectionEvent::Lost {
+            unanswered: dropped.map(|(_, request)| request).collect(),
+        })
+    }
+
+    /// Waits for the reply, and passes notices on. `None` when the core has gone.
+    pub async fn ask(&mut self, request: Request, mut on_notice: impl FnMut(&str)) -> Option<Reply> {
+        let asked = self.send(request);
+        loop {
+            match self.next().await {
+                ConnectionEvent::Reply { number, reply, .. } if number == asked => return Some(reply),
+                ConnectionEvent::Notice { text, .. } => on_notice(&text),
+                ConnectionEvent::Lost { .. } => return None,
+                _ => {}
+            }
+        }
+    }
+
+    fn apply(&mut self, event: Event) -> Option<ConnectionEvent> {
+        Some(match event {
+            Event::Snapshot(snapshot) => {
+                let Snapshot {
+                    launch_mode,
+                    conversations,
+                    active,
+                    health,
+                    greeting,
+                    ..
+                } = *snapshot;
+                self.launch_mode = Some(launch_mode);
+                self.subscriptions
+                    .retain(|id| conversations.iter().any(|summary| summary.id == *id));
+                ConnectionEvent::Snapshot {
+                    previous: self.replica.reset(conversations, active, health),
+                    greeting,
+                }
+            }
+            Event::Summary(summary) => {
+                let conversation = summary.id;
+                ConnectionEvent::Summary {
+                    conversation,
+                    previous: self.replica.put_summary(*summary).map(Box::new),
+                }
+            }
+            Event::Closed { conversation, reason } => {
+                self.subscriptions.remove(&conversation);
+                ConnectionEvent::Closed {
+                    summary: self.replica.remove(conversation)?.into(),
+                    reason,
+                }
+            }
+            Event::Active { conversation, by_you } => {
+                self.replica.activate(conversation);
+                ConnectionEvent::Active { conversation, by_you }
+            }
+            Event::Health(health) => {
+                self.replica.set_health(health);
+                ConnectionEvent::Health
+            }
+            // These were on their way when the subscription ended.
+            Event::Details { conversation, .. } | Event::Question { conversation, .. }
+                if !self.subscriptions.contains(&conversation) =>
+            {
+                return None;
+            }
+            Event::Question { conversation, question } => {
+                self.replica.put_question(conversation, question);
+                return None;
+            }
+            Event::Details { conversation, details } => {
+                self.replica.put_details(conversation, *details);
+                ConnectionEvent::Details(conversation)
+            }
+            Event::Entry { conversation, entry } => ConnectionEvent::Entry { conversation, entry },
+            Event::Append {
+                conversation,
+                seq,
+                text,
+            } => ConnectionEvent::Append {
+                conversation,
+                seq,
+                text,
+            },
+            Event::Notice { conversation, text } => ConnectionEvent::Notice { conversation, text },
+            Event::Reply { number, reply } => ConnectionEvent::Reply {
+                number,
+                request: self.pending.remove(&number)?.into(),
+                reply,
+            },
+            Event::Shutdown(reason) => ConnectionEvent::Shutdown(reason),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::ConversationState;
+    use crate::model::PromptId;
+    use crate::protocol::Action;
+    use crate::protocol::Command;
+    use crate::protocol::NewPrompt;
+    use tokio::sync::mpsc;
+
+    fn attach(connection: &mut Connection) -> (mpsc::UnboundedReceiver<NumberedRequest>, mpsc::Sender<Event>) {
+        let (requests, received) = mpsc::unbounded_channel();
+        let (sender, events) = mpsc::channel(8);
+        connection.attach(Channel { requests, events });
+        (received, sender)
+    }
+
+    #[tokio::test]
+    async fn the_next_core_gets_subscriptions_and_prompts_again_but_no_other_command() {
+        let id = ConversationId(1);
+        let prompt = Request::to(
+            id,
+            Action::Prompt(NewPrompt {
+                id: PromptId(1),
+                text: "hello".into(),
+            }),
+        );
+        let mut connection = Connection::default();
+        drop(attach(&mut connection));
+        connection.subscribe(id);
+        connection.send(prompt.clone());
+        connection.send(Request::to(id, Command::Clear));
+
+        let ConnectionEvent::Lost { unanswered } = connection.next().await else {
+            panic!("still attached")
+        };
+        assert_eq!(unanswered, [Request::to(id, Command::Clear)]);
+        let (mut received, _events) = attach(&mut connection);
+        let resent: Vec<_> = std::iter::from_fn(|| received.try_recv().ok())
+            .map(|sent| sent.request)
+            .collect();
+        assert_eq!(resent, [Request::Subscribe(id), prompt]);
+    }
+
+    #[tokio::test]
+    async fn a_conversation_that_takes_anothers_place_keeps_its_tab() {
+        let mut connection = Connection::default();
+        let (_requests, events) = attach(&mut connection);
+        let summary = |id, position| {
+            Event::Summary(
+                Summary {
+                    position,
+                    ..Summary::sample(id, "/a", ConversationState::Idle)
+                }
+                .into(),
+            )
+        };
+        for event in [
+            summary(1, 1),
+            summary(2, 2),
+            summary(3, 1),
+            Event::Closed {
+                conversation: ConversationId(1),
+                reason: None,
+            },
+        ] {
+            events.send(event).await.unwrap();
+            connection.next().await;
+        }
+        let ids: Vec<_> = connection
+            .replica()
+            .summaries()
+            .iter()
+            .map(|summary| summary.id.0)
+            .collect();
+        assert_eq!(ids, [3, 2]);
+    }
+}

@@ -1,0 +1,87 @@
+//! Attaching to the core, and starting one when there is none.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio::process::{Child, Command};
+use tokio::time::{Instant, sleep};
+
+use super::connection::{Connection, ConnectionEvent};
+use super::handshake::{TIMEOUT, contact};
+use crate::model::Paths;
+use crate::protocol::wire::Intent;
+use crate::protocol::{Channel, ClientInfo, Greeting};
+use crate::util::process::own_program;
+
+#[derive(Clone)]
+pub struct Connector {
+    paths: Paths,
+    info: ClientInfo,
+    /// Noted at the start, because after an upgrade the system names the deleted file.
+    program: PathBuf,
+}
+
+impl Connector {
+    pub fn new(paths: Paths, info: ClientInfo) -> Result<Self> {
+        Ok(Self {
+            paths,
+            info,
+            program: own_program()?,
+        })
+    }
+
+    /// A connection whose replica is filled.
+    pub async fn connect(&self) -> Result<(Connection, Greeting)> {
+        let mut connection = Connection::default();
+        connection.attach(self.open_channel(Duration::ZERO).await?);
+        let ConnectionEvent::Snapshot { greeting, .. } = connection.next().await else {
+            bail!("The core went away. Try again.");
+        };
+        Ok((connection, greeting))
+    }
+
+    /// `wait` is how long a core that somebody else is starting may take to appear.
+    pub async fn open_channel(&self, wait: Duration) -> Result<Channel> {
+        let began = Instant::now();
+        let mut pause = Duration::from_millis(1);
+        let mut started: Option<Child> = None;
+        loop {
+            if let Some(core) = contact(&self.paths, Intent::Attach).await?
+                && let Some(channel) = core.attach(&self.info).await?
+            {
+                return Ok(channel);
+            }
+            if began.elapsed() > wait + TIMEOUT {
+                bail!(
+                    "The core did not start. See \"{}\", or run `friday serve` to watch it.",
+                    self.paths.log().display()
+                );
+            }
+            // A core that lost the lock to another leaves quietly; the winner may be about to leave too.
+            if let Some(ended) = started.take_if(|core| !matches!(core.try_wait(), Ok(None))) {
+                let output = ended.wait_with_output().await?;
+                if output.status.code().is_some_and(|code| code != 0) {
+                    bail!("{}", String::from_utf8_lossy(&output.stderr).trim());
+                }
+            } else if started.is_none() && began.elapsed() >= wait {
+                started = Some(self.start_core()?);
+            }
+            sleep(pause).await;
+            pause = pause.mul_f32(1.15).min(Duration::from_millis(50));
+        }
+    }
+
+    fn start_core(&self) -> Result<Child> {
+        let mut command = Command::new(&self.program);
+        command
+            .args(["serve", "--on-demand"])
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
+        command
+            .spawn()
+            .with_context(|| format!("Cannot start the core from \"{}\"", self.program.display()))
+    }
+}

@@ -1,0 +1,194 @@
+//! Following one turn, from before it begins to its end.
+
+use std::collections::VecDeque;
+
+use anyhow::{Context, Result, bail};
+
+use super::connection::{Connection, ConnectionEvent};
+use super::replica::Replica;
+use crate::model::{ConversationState, Ending, Entry, EntryKind, PageRange, PromptSource, Seq};
+use crate::protocol::{Outcome, Request, TurnRef};
+
+#[derive(Debug, PartialEq)]
+pub enum TurnEvent {
+    /// More of the answer. Each of its parts ends with a line end.
+    Text(String),
+    Notice(String),
+    /// The agent has asked something.
+    Waiting,
+    /// The prompt is held, and will not run by itself. With the reason, if something failed.
+    Held(Option<String>),
+    /// With the reason, when it ended early.
+    Ended(Ending, String),
+}
+
+pub struct TurnFollower {
+    turn: TurnRef,
+    has_begun: bool,
+    /// The newest entry seen, and for an answer of this turn, how many of its bytes were passed on.
+    seq: Seq,
+    passed_on: Option<usize>,
+    needs_newline: bool,
+    /// The number of the read that is under way. Live events count only without one, when they follow on what was read.
+    reading: Option<u64>,
+    is_waiting: bool,
+    ready: VecDeque<TurnEvent>,
+}
+
+impl TurnFollower {
+    pub fn start(connection: &mut Connection, turn: TurnRef) -> Self {
+        connection.subscribe(turn.conversation);
+        let mut follower = Self {
+            turn,
+            has_begun: false,
+            seq: turn.after,
+            passed_on: None,
+            needs_newline: false,
+            reading: None,
+            is_waiting: false,
+            ready: VecDeque::new(),
+        };
+        follower.read_from(connection, turn.after + 1);
+        follower
+    }
+
+    /// Safe to cancel. Fails when the turn can no longer be followed to its end.
+    pub async fn next(&mut self, connection: &mut Connection) -> Result<TurnEvent> {
+        loop {
+            if let Some(event) = self.ready.pop_front() {
+                return Ok(event);
+            }
+            if self.reading.is_none()
+                && let Some(event) = self.check(connection.replica())?
+            {
+                return Ok(event);
+            }
+            let event = connection.next().await;
+            self.take_event(connection, event)?;
+        }
+    }
+
+    fn read_from(&mut self, connection: &mut Connection, seq: Seq) {
+        self.reading = Some(connection.send(Request::Read {
+            conversation: self.turn.conversation,
+            range: PageRange::From(seq),
+        }));
+    }
+
+    /// What the conversation's state, apart from its transcript, means for the turn.
+    fn check(&mut self, replica: &Replica) -> Result<Option<TurnEvent>> {
+        let summary = replica
+            .summary(self.turn.conversation)
+            .context("The conversation was closed before the turn ended.")?;
+        if !self.has_begun
+            && let Some(details) = replica.details(summary.id)
+        {
+            let failure = if details.has_failed {
+                details.status_text.clone()
+            } else {
+                None
+            };
+            match self.turn.source {
+                PromptSource::User(id) => match details.queue.iter().find(|queued| queued.id == id) {
+                    Some(queued) if queued.held => return Ok(Some(TurnEvent::Held(failure))),
+                    Some(_) => {}
+                    None => {
+                        return Ok(Some(TurnEvent::Ended(
+                            Ending::Cancelled,
+                            "The prompt was taken out of the queue.".to_owned(),
+                        )));
+                    }
+                },
+                PromptSource::Priming if !summary.state.is_busy() => {
+                    let why = failure.map(|why| why + "\n").unwrap_or_default();
+                    bail!("{why}The agent has not read the project's rules yet.");
+                }
+                PromptSource::Priming | PromptSource::Elsewhere => {}
+            }
+        }
+        let was_waiting = std::mem::replace(&mut self.is_waiting, summary.state == ConversationState::Waiting);
+        Ok((self.is_waiting && !was_waiting).then_some(TurnEvent::Waiting))
+    }
+
+    fn take_event(&mut self, connection: &mut Connection, event: ConnectionEvent) -> Result<()> {
+        let is_live = |conversation| conversation == self.turn.conversation && self.reading.is_none();
+        match event {
+            ConnectionEvent::Snapshot { .. } => self.read_from(connection, self.seq.max(1)),
+            ConnectionEvent::Reply { number, reply, .. } if self.reading == Some(number) => {
+                let Outcome::Page(page) = reply.outcome else {
+                    bail!(reply.text)
+                };
+                for entry in &page.entries {
+                    self.take_entry(entry);
+                }
+                self.reading = None;
+                if self.seq < page.last {
+                    self.read_from(connection, self.seq + 1);
+                }
+            }
+            ConnectionEvent::Entry { conversation, entry } if is_live(conversation) => self.take_entry(&entry),
+            ConnectionEvent::Append {
+                conversation,
+                seq,
+                text,
+            } if is_live(conversation) && seq == self.seq => self.pass_on(&text),
+            ConnectionEvent::Health => self.ready.extend(
+                connection
+                    .replica()
+                    .health()
+                    .store_trouble
+                    .clone()
+                    .map(TurnEvent::Notice),
+            ),
+            ConnectionEvent::Notice { text, .. } => self.ready.push_back(TurnEvent::Notice(text)),
+            ConnectionEvent::Lost { .. } => {
+                bail!(
+                    "The core went away before the turn ended. What it had accepted is kept: open `friday` to see it."
+                )
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_entry(&mut self, entry: &Entry) {
+        if entry.seq == self.seq {
+            return self.pass_on(
+                self.passed_on
+                    .and_then(|done| entry.text.get(done..))
+                    .unwrap_or_default(),
+            );
+        }
+        if entry.seq < self.seq {
+            return;
+        }
+        self.seq = entry.seq;
+        self.passed_on = None;
+        if std::mem::take(&mut self.needs_newline) {
+            self.ready.push_back(TurnEvent::Text("\n".to_owned()));
+        }
+        match &entry.kind {
+            EntryKind::Prompt { cause, .. } => self.has_begun |= *cause == self.turn.source,
+            _ if !self.has_begun => {}
+            EntryKind::Answer => {
+                self.passed_on = Some(0);
+                self.pass_on(&entry.text);
+            }
+            EntryKind::Notice(_) | EntryKind::Decision(_) => {
+                self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
+            }
+            EntryKind::End(ending) => self.ready.push_back(TurnEvent::Ended(*ending, entry.text.clone())),
+            EntryKind::Thought | EntryKind::Tool(_) => {}
+        }
+    }
+
+    fn pass_on(&mut self, text: &str) {
+        if let Some(passed_on) = &mut self.passed_on
+            && !text.is_empty()
+        {
+            *passed_on += text.len();
+            self.needs_newline = !text.ends_with('\n');
+            self.ready.push_back(TurnEvent::Text(text.to_owned()));
+        }
+    }
+}

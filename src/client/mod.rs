@@ -1,0 +1,17 @@
+//! A client's side of the protocol. The terminal, `friday send` and the Telegram bridge all use it.
+
+mod connection;
+mod connector;
+mod follow;
+mod handshake;
+mod reconnect;
+mod replica;
+mod shared;
+
+pub use connection::{Connection, ConnectionEvent};
+pub use connector::Connector;
+pub use follow::{TurnEvent, TurnFollower};
+pub use handshake::{VersionMismatch, contact};
+pub use reconnect::{RESTART_WAIT, Reconnector};
+pub use replica::Replica;
+pub use shared::SharedConnection;

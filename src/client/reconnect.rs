@@ -1,0 +1,57 @@
+//! Keeps a connection attached, to one core after another.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
+
+use super::connection::{Connection, ConnectionEvent};
+use super::connector::Connector;
+use crate::protocol::{Channel, LaunchMode, ShutdownReason};
+
+/// How long a restarting core, or its service manager, gets before a client starts one.
+pub const RESTART_WAIT: Duration = Duration::from_secs(10);
+
+pub struct Reconnector {
+    connector: Connector,
+    attempt: Option<LocalBoxFuture<'static, Result<Channel>>>,
+    is_restarting: bool,
+}
+
+impl Reconnector {
+    pub fn new(connector: Connector) -> Self {
+        let mut reconnector = Self {
+            connector,
+            attempt: None,
+            is_restarting: false,
+        };
+        reconnector.start_attempt(Duration::ZERO);
+        reconnector
+    }
+
+    /// Safe to cancel. It starts a core whenever there is none, so stop calling it after [`ShutdownReason::Stopped`].
+    pub async fn next(&mut self, connection: &mut Connection) -> Result<ConnectionEvent> {
+        if let Some(attempt) = &mut self.attempt {
+            let channel = attempt.await;
+            self.attempt = None;
+            connection.attach(channel?);
+        }
+        let event = connection.next().await;
+        match event {
+            ConnectionEvent::Shutdown(ShutdownReason::Restarting) => self.is_restarting = true,
+            ConnectionEvent::Lost { .. } => {
+                let will_return =
+                    std::mem::take(&mut self.is_restarting) || connection.launch_mode() == Some(LaunchMode::Supervised);
+                self.start_attempt(if will_return { RESTART_WAIT } else { Duration::ZERO });
+            }
+            _ => {}
+        }
+        Ok(event)
+    }
+
+    fn start_attempt(&mut self, wait: Duration) {
+        let connector = self.connector.clone();
+        self.attempt = Some(async move { connector.open_channel(wait).await }.boxed_local());
+    }
+}

@@ -1,0 +1,68 @@
+//! How far a conversation's agent is: down, starting, idle, or in a turn.
+
+use crate::model::{AgentCommand, ConversationState, Origin, PromptSource, SessionRef};
+
+/// The settings that a conversation obeys. They are fixed each time its agent starts.
+#[derive(Clone, Debug, Default)]
+pub struct SessionConfig {
+    pub agent: AgentCommand,
+    /// The file to prime with, should the agent have forgotten the conversation.
+    pub rules: Option<&'static str>,
+    pub cost_warning: f64,
+    /// Who had the agent started. The priming turn counts as theirs.
+    pub starter: Origin,
+}
+
+#[derive(Debug, Default)]
+pub enum AgentState {
+    #[default]
+    Down,
+    Failed,
+    Starting,
+    Idle {
+        session: SessionRef,
+        has_failed: bool,
+    },
+    Working {
+        session: SessionRef,
+        turn: Turn,
+    },
+}
+
+#[derive(Debug)]
+pub struct Turn {
+    pub source: PromptSource,
+    pub origin: Origin,
+    /// The prompt, until it has gone to the agent.
+    pub unsent: Option<String>,
+    pub is_cancelling: bool,
+    /// For a priming turn, the file that it has the agent read.
+    pub rules: Option<String>,
+}
+
+impl AgentState {
+    pub fn shown(&self) -> ConversationState {
+        match self {
+            Self::Working { .. } => ConversationState::Working,
+            Self::Starting => ConversationState::Starting,
+            Self::Failed | Self::Idle { has_failed: true, .. } => ConversationState::Failed,
+            Self::Down | Self::Idle { .. } => ConversationState::Idle,
+        }
+    }
+
+    pub fn turn(&self) -> Option<&Turn> {
+        if let Self::Working { turn, .. } = self {
+            Some(turn)
+        } else {
+            None
+        }
+    }
+
+    pub fn turn_mut(&mut self) -> Option<&mut Turn> {
+        if let Self::Working { turn, .. } = self {
+            Some(turn)
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Keeping count of a conversation's context and cost.
+
+use crate::model::{Record, Spend};
+
+pub fn add(record: &mut Record, reported: Spend) {
+    record.spend.tokens = reported.tokens;
+    record.spend.window = reported.window;
+    if !reported.currency.is_empty() {
+        let started_over = reported.cost < record.reported_cost;
+        record.spend.cost += reported.cost - if started_over { 0.0 } else { record.reported_cost };
+        record.spend.currency = reported.currency;
+        record.reported_cost = reported.cost;
+    }
+}
+
+/// The warnings that are due and have not been given.
+pub fn take_warnings(record: &mut Record, cost_limit: f64) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if record.spend.is_past(cost_limit) && !record.warned_of_cost {
+        record.warned_of_cost = true;
+        warnings.push(format!(
+            "This conversation has cost {}, past your cost_warning.",
+            record.spend.money()
+        ));
+    }
+    if record.spend.is_nearly_full() && !record.warned_of_context {
+        record.warned_of_context = true;
+        let percent = record.spend.percent().unwrap_or_default();
+        warnings.push(format!(
+            "The context is {percent}% full. /clear starts a fresh conversation."
+        ));
+    }
+    warnings
+}

@@ -1,0 +1,197 @@
+//! The growing end of a transcript: streamed text, and tool calls, which agents announce early and patch later.
+
+use std::collections::HashMap;
+
+use crate::model::{
+    Ending, Entry, EntryKind, Level, Origin, Progress, PromptSource, Role, Seq, ToolCall, ToolPatch, TranscriptChange,
+};
+use crate::util::text::{excerpt, head_and_tail};
+
+const OUTPUT_LIMIT: usize = 1 << 20;
+
+#[derive(Debug, Default)]
+pub struct Transcript {
+    last: Seq,
+    stream: Option<Stream>,
+    /// This turn's tool calls, by the agent's id.
+    tools: HashMap<String, Entry>,
+    activity: String,
+    changes: Vec<TranscriptChange>,
+}
+
+/// The entry that streamed text is going into.
+#[derive(Debug)]
+struct Stream {
+    seq: Seq,
+    role: Role,
+    message: Option<String>,
+}
+
+impl Transcript {
+    pub fn restore(last: Seq, tools: Vec<Entry>) -> Self {
+        Self {
+            last,
+            tools: tools.into_iter().map(|entry| (entry.seq.to_string(), entry)).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn last(&self) -> Seq {
+        self.last
+    }
+
+    /// The newest thing that happened, in a few words.
+    pub fn activity(&self) -> &str {
+        &self.activity
+    }
+
+    pub fn take_changes(&mut self) -> Vec<TranscriptChange> {
+        std::mem::take(&mut self.changes)
+    }
+
+    pub fn add(&mut self, kind: EntryKind, text: String) -> Seq {
+        match kind {
+            EntryKind::Prompt { .. } => {
+                self.tools.clear();
+                self.activity = "Thinking".to_owned();
+            }
+            EntryKind::Thought => self.activity = "Thinking".to_owned(),
+            EntryKind::Answer => self.activity = "Answering".to_owned(),
+            EntryKind::End(Ending::Done) => self.activity = "Finished".to_owned(),
+            EntryKind::End(_) | EntryKind::Notice(Level::Error) => self.activity = excerpt(&text, 120),
+            _ => {}
+        }
+        self.seal();
+        self.last += 1;
+        self.changes.push(TranscriptChange::Put(Entry {
+            seq: self.last,
+            kind,
+            text,
+        }));
+        self.last
+    }
+
+    pub fn seal(&mut self) {
+        if let Some(stream) = self.stream.take() {
+            self.changes.push(TranscriptChange::Seal(stream.seq));
+        }
+    }
+
+    pub fn stream(&mut self, role: Role, message: Option<String>, text: String) {
+        if text.is_empty() {
+            return;
+        }
+        let seq = match &self.stream {
+            Some(stream) if stream.role == role && (message.is_none() || stream.message == message) => stream.seq,
+            _ => {
+                let kind = match role {
+                    Role::Answer => EntryKind::Answer,
+                    Role::Thought => EntryKind::Thought,
+                    Role::User => EntryKind::Prompt {
+                        cause: PromptSource::Elsewhere,
+                        origin: Origin::Terminal,
+                    },
+                };
+                let seq = self.add(kind, String::new());
+                self.stream = Some(Stream { seq, role, message });
+                seq
+            }
+        };
+        match self.changes.last_mut() {
+            Some(TranscriptChange::Append(at, earlier)) if *at == seq => earlier.push_str(&text),
+            _ => self.changes.push(TranscriptChange::Append(seq, text)),
+        }
+    }
+
+    pub fn has_tool(&self, id: &str) -> bool {
+        self.tools.contains_key(id)
+    }
+
+    /// Returns the call's title and all that is known of it, uncut, while it is still open.
+    pub fn patch_tool(&mut self, patch: ToolPatch) -> Option<(&str, &ToolCall)> {
+        let is_new = !self.has_tool(&patch.id);
+        if is_new {
+            // Without a title this is a late word on a call of an earlier turn.
+            patch.title.as_ref()?;
+            self.seal();
+            self.last += 1;
+        }
+        let blank = Entry {
+            seq: self.last,
+            kind: EntryKind::Tool(ToolCall::default()),
+            text: String::new(),
+        };
+        let Entry {
+            seq,
+            kind: EntryKind::Tool(tool),
+            text: title,
+        } = self.tools.entry(patch.id).or_insert(blank)
+        else {
+            return None;
+        };
+        let changed = [
+            replace(title, patch.title),
+            replace(&mut tool.verb, patch.verb.map(str::to_owned)),
+            replace(&mut tool.progress, patch.progress),
+            replace(&mut tool.input, patch.input),
+            replace(&mut tool.output, patch.output),
+        ];
+        if !tool.progress.is_open() {
+            *tool = within_limit(tool);
+        }
+        if *seq == self.last {
+            self.activity = tool.headline(&excerpt(title, 120)).trim().to_owned();
+        }
+        if is_new || changed.contains(&true) {
+            let text = head_and_tail(title, OUTPUT_LIMIT).into_owned();
+            self.changes.push(TranscriptChange::Put(Entry {
+                seq: *seq,
+                kind: EntryKind::Tool(within_limit(tool)),
+                text,
+            }));
+        }
+        Some((title, tool))
+    }
+
+    pub fn fail_open_tools(&mut self) {
+        let is_open = |entry: &Entry| matches!(&entry.kind, EntryKind::Tool(tool) if tool.progress.is_open());
+        let open: Vec<_> = self
+            .tools
+            .iter()
+            .filter(|(_, entry)| is_open(entry))
+            .map(|(id, _)| id.clone())
+            .collect();
+        for id in open {
+            self.patch_tool(ToolPatch {
+                id,
+                progress: Some(Progress::Failed),
+                ..ToolPatch::default()
+            });
+        }
+    }
+}
+
+/// Returns whether that changed the field.
+fn replace<T: PartialEq>(field: &mut T, new: Option<T>) -> bool {
+    let Some(new) = new.filter(|new| new != field) else {
+        return false;
+    };
+    *field = new;
+    true
+}
+
+fn within_limit(tool: &ToolCall) -> ToolCall {
+    /// Leaves room for the mark of a cut, so that cutting again changes nothing.
+    const MARK: usize = 64;
+    let mut tool = tool.clone();
+    if tool.input.len() > OUTPUT_LIMIT {
+        tool.input = head_and_tail(&tool.input, OUTPUT_LIMIT - MARK).into_owned();
+    }
+    if tool.bytes() - tool.input.len() > OUTPUT_LIMIT {
+        let share = (OUTPUT_LIMIT / tool.output.len()).saturating_sub(MARK);
+        for output in &mut tool.output {
+            output.text = head_and_tail(&output.text, share).into_owned();
+        }
+    }
+    tool
+}

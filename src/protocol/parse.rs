@@ -1,0 +1,182 @@
+//! From what the user typed to an action. Slash commands are parsed here, and nowhere else.
+
+use super::command::{COMMANDS, Command, CommandHelp, Name, NewPrompt, QueueCommand, WorktreeCommand};
+use super::reply::{Outcome, Reply};
+use super::request::Action;
+use crate::model::PromptId;
+use crate::util::text::unquote;
+
+/// Someone who types one of these after `/worktree` means a subcommand, not a new branch.
+const WORKTREE_VERBS: &str = "add back clean cleanup close create del delete diff done drop exit help land list lock merge \
+                              move new open prune rebase remove repair rm status switch unlock";
+
+/// The `/word` that a text starts with, and the rest. A path is no word.
+pub fn slash_word(text: &str) -> Option<(&str, &str)> {
+    let rest = text.trim().strip_prefix('/')?;
+    let (word, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let is_word = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    is_word.then_some((word, argument.trim()))
+}
+
+/// Whether the text starts with one of Friday's own commands.
+pub fn is_own_command(text: &str) -> bool {
+    slash_word(text).is_some_and(|(word, _)| help_for(word).is_some())
+}
+
+fn help_for(word: &str) -> Option<&'static CommandHelp> {
+    COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(word))
+}
+
+/// `id` is for the prompt, if the text is or holds one. A command that is used wrongly gets its reply at once.
+pub fn parse_input(text: &str, id: PromptId) -> Result<Action, Box<Reply>> {
+    let prompt = || NewPrompt {
+        id,
+        text: text.to_owned(),
+    };
+    let Some((word, argument)) = slash_word(text) else {
+        return Ok(Action::Prompt(prompt()));
+    };
+    let Some(help) = help_for(word) else {
+        return Ok(Action::AgentCommand(prompt()));
+    };
+    if help.arguments.is_empty() && !argument.is_empty() {
+        return Err(Reply::new(
+            format!("/{} takes no arguments.", help.name),
+            Outcome::NotACommand(prompt()),
+        )
+        .into());
+    }
+    match command(help.name, argument, id) {
+        Some(command) => Ok(Action::Command(command)),
+        None => Err(Reply::failed(format!("Usage: {}", help.usage())).into()),
+    }
+}
+
+fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
+    let given = (!argument.is_empty()).then_some(argument);
+    let unquoted = given.map(|argument| unquote(argument).to_owned());
+    let number = || given.map(str::parse).transpose().ok();
+    Some(match name {
+        "project" if argument == "-" => Command::PreviousProject,
+        "project" => Command::Project(argument.to_owned()),
+        "projects" => Command::Projects,
+        "new" => Command::New(given.map(|text| NewPrompt {
+            id,
+            text: text.to_owned(),
+        })),
+        "title" => Command::Title(unquoted.filter(|title| !title.is_empty())?),
+        "overview" => Command::Overview,
+        "status" => Command::Status,
+        "clear" => Command::Clear,
+        "cancel" => Command::Cancel,
+        "close" => Command::Close,
+        "queue" => Command::Queue(queue_command(argument)?),
+        "mode" => Command::Mode(unquoted),
+        "model" => Command::Model(unquoted),
+        "agent" => Command::Agent(given.map(str::parse).transpose().ok()?),
+        "login" => Command::Login(unquoted),
+        "resume" => Command::Resume(number()?),
+        "search" => Command::Search(unquoted.filter(|text| !text.is_empty())?),
+        "export" => Command::Export(given.map(file_name).filter(|name| !name.text.is_empty())),
+        "delete" => Command::Delete(number()?),
+        "worktree" => Command::Worktree(worktree_command(argument)),
+        "diff" => Command::Diff,
+        "mirror" => Command::Mirror(match argument.to_lowercase().as_str() {
+            "" => None,
+            "on" => Some(true),
+            "off" => Some(false),
+            _ => return None,
+        }),
+        "kill" => Command::Kill,
+        "help" => Command::Help,
+        "quit" => Command::Quit,
+        _ => return None,
+    })
+}
+
+fn queue_command(argument: &str) -> Option<QueueCommand> {
+    match argument.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
+        [] => Some(QueueCommand::Show),
+        ["run"] => Some(QueueCommand::Run),
+        ["drop"] => Some(QueueCommand::DropAll),
+        ["drop", number] => number.parse().ok().map(QueueCommand::Drop),
+        _ => None,
+    }
+}
+
+fn worktree_command(argument: &str) -> WorktreeCommand {
+    let lower = argument.to_lowercase();
+    match lower.as_str() {
+        "" | "list" | "ls" => WorktreeCommand::List,
+        "remove" => WorktreeCommand::Remove,
+        _ => {
+            let is_doubtful = WORKTREE_VERBS
+                .split(' ')
+                .any(|verb| lower.split_whitespace().next() == Some(verb));
+            WorktreeCommand::Open(Name {
+                text: unquote(argument).to_owned(),
+                is_doubtful,
+            })
+        }
+    }
+}
+
+fn file_name(argument: &str) -> Name {
+    let unquoted = unquote(argument);
+    if unquoted != argument {
+        return Name {
+            text: unquoted.to_owned(),
+            is_doubtful: false,
+        };
+    }
+    let is_doubtful = argument.replace("\\ ", "").contains(char::is_whitespace);
+    Name {
+        text: argument.replace("\\ ", " "),
+        is_doubtful,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Action, Box<Reply>> {
+        parse_input(text, PromptId(1))
+    }
+
+    #[test]
+    fn a_path_at_the_start_is_a_prompt() {
+        assert!(matches!(parse("/etc/hosts is wrong"), Ok(Action::Prompt(_))));
+        assert!(matches!(parse("/notes.txt?"), Ok(Action::Prompt(_))));
+        assert!(matches!(parse("/review:all now"), Ok(Action::AgentCommand(_))));
+        assert_eq!(
+            parse(" /Project  a b "),
+            Ok(Action::Command(Command::Project("a b".into())))
+        );
+    }
+
+    #[test]
+    fn every_command_in_the_table_parses() {
+        for CommandHelp { name, .. } in COMMANDS {
+            assert!(
+                parse(&format!("/{name}"))
+                    .or_else(|_| parse(&format!("/{name} x")))
+                    .is_ok(),
+                "{name}"
+            );
+        }
+    }
+
+    #[test]
+    fn wrong_use_gets_the_usage() {
+        for text in [
+            "/queue drop x",
+            "/mirror maybe",
+            "/delete all",
+            "/title ''",
+            "/agent 'open",
+        ] {
+            assert!(parse(text).unwrap_err().text.starts_with("Usage: /"), "{text}");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Starting a conversation's agent, in the environment of the client that needs it.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow};
+
+use super::handle::Server;
+use crate::conversation::{Conversation, SessionConfig};
+use crate::model::{ConversationId, ConversationState};
+use crate::protocol::ClientInfo;
+use crate::server::state::all::State;
+use crate::server::state::tab::Tab;
+
+/// Starts the agent unless it runs, a failed one included.
+pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
+    let tab = state.tabs.get(id)?;
+    if tab.conversation().is_up() || state.lifecycle.is_leaving() {
+        return Ok(());
+    }
+    let config = SessionConfig {
+        agent: state.agent_for(tab, client),
+        rules: state.rules_outside_default(tab.project()),
+        cost_warning: state.config.cost_warning,
+        starter: client.origin,
+    };
+    state.tabs.get_mut(id)?.start_agent(config, client.clone());
+    Ok(())
+}
+
+/// Starts the agent ahead of need. A failed one stays failed until it is needed.
+pub fn warm_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
+    let tab = state.tabs.get(id)?;
+    if state.projects.is_chosen(tab.project()) && tab.conversation().state() != ConversationState::Failed {
+        start_agent(state, id, client)?;
+    }
+    Ok(())
+}
+
+/// Starts the agent if need be, and waits until it is ready.
+pub async fn ready_agent(server: &Server, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
+    server.change(|state| start_agent(state, id, client))?;
+    let outcome = |state: &State| match state.tabs.get(id).map(Tab::conversation) {
+        Ok(conversation) if conversation.is_ready() => Some(Ok(())),
+        Ok(conversation) if conversation.is_up() => None,
+        Ok(conversation) => Some(Err(anyhow!(
+            conversation
+                .details()
+                .status_text
+                .unwrap_or("The agent was stopped.".to_owned())
+        ))),
+        Err(error) => Some(Err(error)),
+    };
+    server.until(outcome).await
+}
+
+/// Stops the agents in `dir` and below it, and waits until their processes have ended.
+pub async fn end_agents_in(server: &Server, dir: &Path) {
+    server.change(|state| {
+        for id in state.tabs.ids(|tab| tab.project().path().starts_with(dir)) {
+            state.tabs.change(id, Conversation::close);
+        }
+    });
+    let ended = server.state().agents.ended_in(dir);
+    ended.await;
+}
+
+/// Whether the agent is in a folder that has been deleted and made again.
+pub fn is_agent_in_old_folder(state: &State, tab: &Tab) -> bool {
+    tab.is_agent_outside(state.projects.folder(tab.project()).and_then(|folder| folder.id))
+}

@@ -1,0 +1,119 @@
+//! Carrying out what the changed conversations ask for: writes first, then events, then the agent.
+
+use crate::conversation::{Changes, Conversation, Effect};
+use crate::model::{ConversationId, Entry, EntryKind, TranscriptChange};
+use crate::protocol::Event;
+use crate::server::state::agents::Job;
+use crate::server::state::all::State;
+use crate::server::state::tab::Tab;
+use crate::store::Write;
+
+pub fn flush(state: &mut State) {
+    let projects = state.projects.take_changed();
+    if !projects.is_empty() {
+        state.tabs.touch_where(|tab| projects.contains(tab.project()));
+    }
+    while let Some(id) = state.tabs.pop_dirty() {
+        flush_tab(state, id);
+        if state.tabs.find(id).is_some_and(Tab::is_finished) {
+            close_tab(state, id, None);
+        }
+    }
+}
+
+pub fn announce_health(state: &mut State) {
+    let health = state.health();
+    state.clients.announce_health(health);
+}
+
+/// Closes a tab and its agent. Its conversation stays in history, queue and all.
+pub fn close_tab(state: &mut State, id: ConversationId, reason: Option<String>) {
+    state.tabs.change(id, Conversation::close);
+    flush_tab(state, id);
+    if state.tabs.remove(id).is_some() {
+        state.store.defer(vec![Write::Tab(id, None)]);
+        state.clients.announce_closed(id, reason);
+    }
+}
+
+fn flush_tab(state: &mut State, id: ConversationId) {
+    let State {
+        tabs,
+        clients,
+        agents,
+        projects,
+        store,
+        ..
+    } = state;
+    let Some(tab) = tabs.for_flush(id) else { return };
+    if tab.conversation().is_asking_a_script() && !clients.can_any_answer() {
+        tab.conversation_mut().reject_questions();
+    }
+    let Changes {
+        transcript,
+        dequeued,
+        effects,
+    } = tab.conversation_mut().take_changes();
+
+    let mut events = Vec::new();
+    let mut writes: Vec<_> = dequeued.into_iter().map(Write::Dequeue).collect();
+    for change in transcript {
+        if let TranscriptChange::Put(Entry {
+            kind: EntryKind::End(ending),
+            ..
+        }) = &change
+        {
+            tab.set_unseen((!clients.is_viewing(id)).then_some(*ending));
+            agents.schedule(Job::CheckFolder(tab.project().clone()));
+        }
+        if clients.has_subscribers(id) {
+            events.extend(transcript_event(id, &change));
+        }
+        writes.push(Write::Transcript(id, change));
+    }
+    writes.extend(tab.take_record_write());
+    clients.set_revision(store.defer(writes));
+
+    events.extend(tab.take_detail_events());
+    for event in &events {
+        clients.tell_subscribers(id, event);
+    }
+
+    for effect in effects {
+        match effect {
+            Effect::Trust(grants) => projects.trust(grants),
+            Effect::StartAgent => tab.set_agent(Some(agents.launch(id, tab.project().clone()))),
+            Effect::StopAgent => tab.set_agent(None),
+            Effect::SendWhenStored(turn_start) => agents.schedule(Job::SendWhenStored {
+                conversation: id,
+                turn_start,
+            }),
+            Effect::Tell(request) => tab.tell_agent(request),
+        }
+    }
+    tab.update_since();
+    announce_summary(state, id);
+}
+
+fn announce_summary(state: &mut State, id: ConversationId) {
+    if let Some(summary) = state.tabs.find(id).map(|tab| state.summary(tab))
+        && let Some(event) = state.tabs.for_flush(id).and_then(|tab| tab.summary_event(summary))
+    {
+        state.clients.broadcast(&event);
+    }
+}
+
+fn transcript_event(conversation: ConversationId, change: &TranscriptChange) -> Option<Event> {
+    match change {
+        TranscriptChange::Put(entry) => Some(Event::Entry {
+            conversation,
+            entry: entry.clone(),
+        }),
+        TranscriptChange::Append(seq, text) => Some(Event::Append {
+            conversation,
+            seq: *seq,
+            text: text.clone(),
+        }),
+        TranscriptChange::Seal(_) => None,
+    }
+}

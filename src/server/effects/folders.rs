@@ -1,0 +1,179 @@
+//! Keeping up with the projects' folders, which can be deleted, replaced or renamed at any time.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::time::timeout;
+
+use super::flush::close_tab;
+use super::handle::Server;
+use super::moves::{Destination, Move, Standing, go_now};
+use crate::model::{ConversationId, Project, ProjectId};
+use crate::project::{self, Probe};
+use crate::protocol::MissingProject;
+use crate::server::state::all::State;
+use crate::server::state::clients::ClientId;
+use crate::util::process::off_thread;
+use crate::util::text::pluralize;
+
+/// How long a look at every open folder may hold up a client. A network disk can hang.
+const SWEEP_LIMIT: Duration = Duration::from_secs(1);
+
+/// Takes a new look at a project's folder. If it has gone, its tabs are closed, and the error says so.
+pub async fn check_folder(server: &Server, project: &ProjectId) -> Result<()> {
+    let home = server.paths().home;
+    let dir = project.path().to_owned();
+    let probe = off_thread(move || project::probe(&dir, &home)).await?;
+    take_probe(server, project, probe)
+        .await
+        .map_or(Ok(()), |missing| bail!(missing.text))
+}
+
+/// A project whose folder is there, and has been looked at.
+pub async fn project_at(server: &Server, path: PathBuf) -> Result<Project> {
+    let project = off_thread(move || project::at(&path)).await??;
+    check_folder(server, &project.id).await?;
+    Ok(project)
+}
+
+/// Like [`check_folder`], for every open project. `probe` may skip one, with [`Probe::Unknown`].
+pub async fn check_open_folders(server: &Server, probe: fn(&Path, &Path) -> Probe) -> Vec<MissingProject> {
+    let home = server.paths().home;
+    let projects = server.state().tabs.projects();
+    let probe_all = off_thread(move || {
+        projects
+            .into_iter()
+            .map(|id| (probe(id.path(), &home), id))
+            .collect::<Vec<_>>()
+    });
+    let Ok(Ok(probes)) = timeout(SWEEP_LIMIT, probe_all).await else {
+        return Vec::new();
+    };
+    let mut missing = Vec::new();
+    for (probe, project) in probes {
+        missing.extend(take_probe(server, &project, probe).await);
+    }
+    missing
+}
+
+async fn take_probe(server: &Server, project: &ProjectId, probe: Probe) -> Option<MissingProject> {
+    match probe {
+        Probe::Unknown => {}
+        Probe::Missing(what) => return Some(close_missing(server, project, what).await),
+        Probe::Present(folder) => {
+            server.change(|state| state.projects.set_folder(project, folder));
+            follow_rename(server, project).await;
+        }
+    }
+    None
+}
+
+async fn follow_rename(server: &Server, project: &ProjectId) {
+    let Some(former) = server.state().projects.former_path(project) else {
+        return;
+    };
+    let dir = former.path().to_owned();
+    // A link at the old path leads here. A second mount of the folder does not, and is a project of its own.
+    let has_left =
+        off_thread(move || project::why_missing(&dir).is_some() || dir.canonicalize().is_ok_and(|real| real != dir));
+    if has_left.await.unwrap_or(false) {
+        close_missing(server, &former, "was renamed").await;
+        server.change(|state| state.projects.rename(&former, project));
+    }
+}
+
+async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> MissingProject {
+    let main_checkout = server.state().projects.known(project).preferences.main_checkout;
+    let refuge = find_refuge(server, main_checkout).await;
+    server.change(|state| {
+        let gone = state.projects.project(project);
+        let tabs = state.tabs.ids(|tab| tab.project() == project);
+        if tabs.is_empty() {
+            return MissingProject {
+                text: format!("\"{gone}\" {what}."),
+                was_active: false,
+            };
+        }
+        let mut text = format!("\"{gone}\" {what}, so Friday closed it. Its history stays.");
+        let queued = state
+            .tabs
+            .in_project(project)
+            .map(|tab| tab.conversation().queue().len())
+            .sum();
+        if queued > 0 {
+            text += &format!(" So do its {}.", pluralize(queued, "queued prompt"));
+        }
+        let was_active = state.navigation.active() == project;
+        if was_active && let Some(refuge) = refuge {
+            take_refuge(state, refuge, None);
+        }
+        state.projects.forget(project);
+        let mut reason = Some(text.clone());
+        for id in tabs {
+            close_tab(state, id, reason.take());
+        }
+        let missing = MissingProject { text, was_active };
+        // A terminal hears of it as it happens.
+        if state.clients.first_terminal().is_none() {
+            state.navigation.add_missing(missing.clone());
+        }
+        missing
+    })
+}
+
+/// Where to go when the active project is no longer there.
+pub struct Refuge {
+    project: Project,
+    probe: Probe,
+    is_main_checkout: bool,
+}
+
+/// A worktree's main checkout, else the default directory, else whatever folder there is.
+pub async fn find_refuge(server: &Server, main_checkout: Option<String>) -> Option<Refuge> {
+    let home = server.paths().home;
+    let default_dir = server.state().navigation.default_dir().clone();
+    let search = off_thread(move || {
+        let main = main_checkout.and_then(|main| project::at(main.as_ref()).ok());
+        let is_main_checkout = main.is_some();
+        let project = main.or_else(|| {
+            [default_dir.path(), &home, "/".as_ref()]
+                .into_iter()
+                .find_map(|dir| project::at(dir).ok())
+        })?;
+        Some(Refuge {
+            probe: project::probe(project.id.path(), &home),
+            project,
+            is_main_checkout,
+        })
+    });
+    search.await.ok()?
+}
+
+/// Makes it the active project, and returns its current conversation.
+pub fn take_refuge(state: &mut State, refuge: Refuge, by: Option<ClientId>) -> Option<ConversationId> {
+    let Refuge {
+        mut project,
+        probe,
+        is_main_checkout,
+    } = refuge;
+    if let Probe::Present(folder) = probe {
+        state.projects.set_folder(&project.id, folder);
+    }
+    if is_main_checkout {
+        project = state.projects.project(&project.id);
+        state.projects.mark_used(&project.id);
+    } else {
+        state.navigation.set_default_dir(project.clone());
+    }
+    let fresh = state.fresh_conversation(&project.id, state.rules_outside_default(&project.id));
+    go_now(
+        state,
+        Move {
+            project,
+            destination: Destination::CurrentOr(fresh),
+            standing: Standing::Fallback(by),
+        },
+    )
+    .ok()
+}

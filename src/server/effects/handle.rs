@@ -1,0 +1,66 @@
+//! The one way to the core's state.
+
+use std::cell::{Ref, RefCell};
+use std::rc::Rc;
+
+use tokio::sync::{Notify, OwnedMutexGuard};
+
+use super::flush::flush;
+use crate::model::Paths;
+use crate::server::state::all::State;
+use crate::server::state::lanes::Lane;
+use crate::store::Store;
+
+/// Everything runs on one thread. A request is a task that may wait for the disk or an agent, but changes state only
+/// inside [`Server::change`], which never waits and is therefore atomic.
+#[derive(Clone)]
+pub struct Server {
+    state: Rc<RefCell<State>>,
+    changed: Rc<Notify>,
+}
+
+impl Server {
+    pub fn new(state: State) -> Self {
+        Self {
+            state: Rc::new(state.into()),
+            changed: Rc::default(),
+        }
+    }
+
+    pub fn state(&self) -> Ref<'_, State> {
+        self.state.borrow()
+    }
+
+    pub fn store(&self) -> Store {
+        self.state().store.clone()
+    }
+
+    pub fn paths(&self) -> Paths {
+        self.state().paths.clone()
+    }
+
+    /// Makes a change, then stores and announces whatever follows from it.
+    pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.borrow_mut();
+        let result = change(&mut state);
+        flush(&mut state);
+        self.changed.notify_waiters();
+        result
+    }
+
+    /// Waits until `check` gives a value.
+    pub async fn until<T>(&self, check: impl Fn(&State) -> Option<T>) -> T {
+        loop {
+            if let Some(value) = check(&self.state()) {
+                return value;
+            }
+            self.changed.notified().await;
+        }
+    }
+
+    /// Waits for those who entered the lane earlier.
+    pub async fn enter(&self, lane: Lane) -> OwnedMutexGuard<()> {
+        let lock = self.state.borrow_mut().lanes.get(lane);
+        lock.lock_owned().await
+    }
+}

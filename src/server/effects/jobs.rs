@@ -1,0 +1,157 @@
+//! The work for agents that has to wait: for the disk, the store, or the agent itself.
+
+use anyhow::Result;
+use tokio::sync::mpsc;
+use tokio::task::spawn_local;
+use tokio_util::sync::CancellationToken;
+
+use super::agents::is_agent_in_old_folder;
+use super::folders::check_folder;
+use super::handle::Server;
+use super::trust::trust_question;
+use crate::agent::{self, Launch};
+use crate::model::{AgentEvent, AgentRequest, AgentSlashCommand, ConversationId, Seq, SessionRef, Setting};
+use crate::project::trust::Runner;
+use crate::protocol::{is_own_command, slash_word};
+use crate::server::state::agents::{Job, LaunchJob};
+use crate::server::state::all::State;
+
+/// How many of an agent's events may wait, and are then applied as one change.
+const EVENT_BATCH: usize = 256;
+
+pub async fn run_jobs(server: Server, mut jobs: mpsc::UnboundedReceiver<Job>) {
+    while let Some(job) = jobs.recv().await {
+        let server = server.clone();
+        spawn_local(async move {
+            // These fail only when the tab has been closed, which every client has heard.
+            _ = match job {
+                Job::Launch(job) => launch(&server, job).await,
+                Job::SendWhenStored {
+                    conversation,
+                    turn_start,
+                } => send_when_stored(&server, conversation, turn_start).await,
+                Job::CheckFolder(project) => check_folder(&server, &project).await,
+            };
+        });
+    }
+}
+
+async fn launch(server: &Server, job: LaunchJob) -> Result<()> {
+    let LaunchJob {
+        conversation: id,
+        project,
+        requests,
+        stop,
+        token: _running,
+    } = job;
+    let prepared = async {
+        check_folder(server, &project).await?;
+        let launch = describe_launch(&server.state(), id)?;
+        let project = server.state().projects.project(&project);
+        let question = trust_question(server, &project, Runner::Agent(agent::config_files(&launch.command))).await?;
+        anyhow::Ok((launch, question))
+    };
+    let prepared = stop.run_until_cancelled(prepared).await;
+    match prepared {
+        _ if stop.is_cancelled() => {}
+        None => {}
+        Some(Err(error)) => server.change(|state| state.tabs.change(id, |it| it.fail(format!("{error:#}")))),
+        Some(Ok((_, Some(question)))) => server.change(|state| state.tabs.change(id, |it| it.ask_trust(question))),
+        Some(Ok((launch, None))) => {
+            server.change(|state| {
+                let folder = state.projects.folder(&project).and_then(|folder| folder.id);
+                state.tabs.get_mut(id).map(|tab| tab.set_agent_folder(folder))
+            })?;
+            let (sender, events) = mpsc::channel(EVENT_BATCH);
+            tokio::join!(
+                agent::run(launch, requests, sender, stop.clone()),
+                apply_events(server, id, events, &stop)
+            );
+        }
+    }
+    Ok(())
+}
+
+fn describe_launch(state: &State, id: ConversationId) -> Result<Launch> {
+    let tab = state.tabs.get(id)?;
+    let client = tab.starter().unwrap_or(state.clients.own());
+    let command = state.agent_for(tab, client);
+    let record = tab.conversation().record();
+    let mut choices = record.choices.clone();
+    if let Some(mode) = &state.config.mode {
+        choices.entry(Setting::MODE.to_owned()).or_insert_with(|| mode.clone());
+    }
+    let can_resume = |session: &&SessionRef| !session.has_moved || agent::profile_of(&command).follows_renames;
+    Ok(Launch {
+        resume: record
+            .session
+            .as_ref()
+            .filter(can_resume)
+            .map(|session| session.id.clone()),
+        command,
+        env: client.env.clone(),
+        project: tab.project().path().to_owned(),
+        agents_dir: state.paths.agents_dir(),
+        uploads: state.paths.uploads(),
+        lock: Some(state.paths.session_lock(id)),
+        wants_history: record.imported == Some(0),
+        choices,
+    })
+}
+
+/// While the store has no room, the events wait, and so does the agent.
+async fn apply_events(
+    server: &Server,
+    id: ConversationId,
+    mut events: mpsc::Receiver<AgentEvent>,
+    stop: &CancellationToken,
+) {
+    let store = server.store();
+    let mut batch = Vec::new();
+    // What a stopped agent still says must not reach the one that took its place.
+    while events.recv_many(&mut batch, EVENT_BATCH).await > 0 && !stop.is_cancelled() {
+        server.change(|state| {
+            state.tabs.change(id, |conversation| {
+                for event in batch.drain(..) {
+                    conversation.handle(event);
+                }
+            });
+        });
+        stop.run_until_cancelled(store.room()).await;
+    }
+}
+
+/// Sends a prompt only once its turn is on disk, so that after a crash it is never sent twice.
+async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) -> Result<()> {
+    let project = server.state().tabs.get(id)?.project().clone();
+    let store = server.store();
+    let (stored, checked) = tokio::join!(store.flush(), check_folder(server, &project));
+    server.change(|state| {
+        let is_in_old_folder = is_agent_in_old_folder(state, state.tabs.get(id)?);
+        let tab = state.tabs.get_mut(id)?;
+        let conversation = tab.conversation_mut();
+        let Some(text) = conversation.take_unsent_prompt(turn_start) else {
+            return Ok(());
+        };
+        if let Err(error) = stored.and(checked) {
+            conversation.fail_turn(format!("The prompt was not sent. {error:#}"));
+        } else if is_in_old_folder {
+            conversation.fail(
+                "The prompt was not sent, since the folder was deleted and made again. Send it again.".to_owned(),
+            );
+        } else {
+            let is_command = is_agents_command(&text, &conversation.details().commands);
+            tab.tell_agent(AgentRequest::Prompt { text, is_command });
+        }
+        Ok(())
+    })
+}
+
+fn is_agents_command(text: &str, commands: &[AgentSlashCommand]) -> bool {
+    let Some((word, _)) = slash_word(text) else {
+        return false;
+    };
+    // A prompt can start before the agent has listed its commands.
+    let is_offered = commands.is_empty() || commands.iter().any(|command| command.name == word);
+    is_offered && !is_own_command(text)
+}

@@ -1,0 +1,9 @@
+//! What follows from a change of state: writes, events, and the agents' processes.
+
+pub mod agents;
+pub mod flush;
+pub mod folders;
+pub mod handle;
+pub mod jobs;
+pub mod moves;
+pub mod trust;

@@ -1,0 +1,212 @@
+//! Going to a conversation: the one place where tabs open, and where the current and the active one change.
+
+use anyhow::Result;
+
+use super::flush::{close_tab, flush};
+use super::handle::Server;
+use crate::conversation::Conversation;
+use crate::model::{ConversationId, KnownProject, Project, Usage, unique_number};
+use crate::server::state::all::State;
+use crate::server::state::clients::ClientId;
+use crate::server::state::lanes::Lane;
+use crate::server::state::tab::Tab;
+use crate::store::Write;
+use crate::util::time::Timestamp;
+
+pub struct Move {
+    pub project: Project,
+    pub destination: Destination,
+    pub standing: Standing,
+}
+
+pub enum Destination {
+    Open(ConversationId),
+    /// The project's current conversation, or this one if it has none.
+    CurrentOr(Conversation),
+    /// A tab of its own.
+    Beside(Conversation),
+    Replacing(ConversationId, Conversation),
+}
+
+/// What the conversation is after the move.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    /// The current one of the active project, which this client's user chose.
+    Chosen(ClientId),
+    /// The same, because the last one has gone.
+    Fallback(Option<ClientId>),
+    /// The current one of its project.
+    Current,
+    Aside,
+}
+
+/// Makes a move that the user asked for. If it cannot be stored, it does not happen.
+pub async fn go(server: &Server, wanted: Move) -> Result<ConversationId> {
+    let _turn = server.enter(Lane::Navigation).await;
+    let plan = Plan::new(&server.state(), wanted);
+    if plan.new_tab.is_some() || plan.is_activating() {
+        let writes = plan.writes(&server.state());
+        server.store().commit(writes).await?;
+    }
+    server.change(|state| plan.apply(state))
+}
+
+/// Makes a move at once, and stores it soon.
+pub fn go_now(state: &mut State, wanted: Move) -> Result<ConversationId> {
+    let plan = Plan::new(state, wanted);
+    state.store.defer(plan.writes(state));
+    plan.apply(state)
+}
+
+struct Plan {
+    project: Project,
+    id: ConversationId,
+    new_tab: Option<Tab>,
+    replaced: Option<ConversationId>,
+    standing: Standing,
+}
+
+impl Plan {
+    fn new(
+        state: &State,
+        Move {
+            project,
+            destination,
+            standing,
+        }: Move,
+    ) -> Self {
+        let (conversation, replaced) = match destination {
+            Destination::Open(id) => {
+                return Self {
+                    project,
+                    id,
+                    new_tab: None,
+                    replaced: None,
+                    standing,
+                };
+            }
+            Destination::CurrentOr(conversation) => match state.current_in(&project.id) {
+                Some(tab) => {
+                    return Self {
+                        project,
+                        id: tab.id(),
+                        new_tab: None,
+                        replaced: None,
+                        standing,
+                    };
+                }
+                None => (conversation, None),
+            },
+            Destination::Beside(conversation) => (conversation, None),
+            Destination::Replacing(old, conversation) => (conversation, state.tabs.find(old)),
+        };
+        let id = conversation.id();
+        // Somebody else has just reopened it.
+        if state.tabs.find(id).is_some() {
+            return Self {
+                project,
+                id,
+                new_tab: None,
+                replaced: None,
+                standing,
+            };
+        }
+        let position = replaced.map_or_else(unique_number, Tab::position);
+        let saved = conversation.record().clone();
+        let new_tab = Some(Tab::new(project.id.clone(), position, conversation, saved));
+        Self {
+            project,
+            id,
+            new_tab,
+            replaced: replaced.map(Tab::id),
+            standing,
+        }
+    }
+
+    fn is_activating(&self) -> bool {
+        matches!(self.standing, Standing::Chosen(_) | Standing::Fallback(_))
+    }
+
+    fn change_project(&self, known: &mut KnownProject) {
+        if self.new_tab.is_some() || self.is_activating() {
+            known.project = self.project.clone();
+        }
+        if self.standing != Standing::Aside {
+            known.current = Some(self.id);
+        }
+        if matches!(self.standing, Standing::Chosen(_)) {
+            known.usage = Usage {
+                times: known.usage.times.saturating_add(1),
+                last: Timestamp::now(),
+            };
+        }
+    }
+
+    fn writes(&self, state: &State) -> Vec<Write> {
+        let mut known = state.projects.known(&self.project.id);
+        self.change_project(&mut known);
+        let mut writes = vec![Write::Project(known)];
+        if let Some(tab) = &self.new_tab {
+            writes.extend([tab.record_write(), Write::Tab(self.id, Some(tab.position()))]);
+            writes.extend(
+                self.draft_source(state, tab)
+                    .map(|from| Write::MoveDraft { from, to: self.id }),
+            );
+        }
+        writes.extend(self.replaced.map(|old| Write::Tab(old, None)));
+        if self.is_activating() {
+            writes.extend(state.navigation.writes_to_activate(&self.project.id));
+        }
+        writes
+    }
+
+    /// The conversation whose place a fresh one takes, so that its draft is not left where nobody looks.
+    fn draft_source(&self, state: &State, tab: &Tab) -> Option<ConversationId> {
+        if self.standing == Standing::Aside || tab.conversation().last() > 0 {
+            return None;
+        }
+        match self.replaced {
+            // A terminal has the newer text, and carries it over itself.
+            Some(_) if state.clients.first_terminal().is_some() => None,
+            Some(old) => Some(old),
+            None => state
+                .projects
+                .current(&self.project.id)
+                .filter(|last| *last != self.id && state.tabs.find(*last).is_none()),
+        }
+    }
+
+    fn apply(mut self, state: &mut State) -> Result<ConversationId> {
+        if self.new_tab.is_none() {
+            state.tabs.get(self.id)?;
+        }
+        state
+            .projects
+            .update(&self.project.id, |known| self.change_project(known));
+        if let Some(tab) = self.new_tab.take() {
+            state.tabs.insert(tab);
+        }
+        if self.standing != Standing::Aside {
+            state.tabs.get_mut(self.id)?.mark_used();
+        }
+        // Clients hear of the new tab before anything that names it, and before the old one goes.
+        flush(state);
+        match self.standing {
+            Standing::Chosen(by) => {
+                state.navigation.note_choice();
+                self.activate(state, Some(by));
+            }
+            Standing::Fallback(by) => self.activate(state, by),
+            Standing::Current | Standing::Aside => {}
+        }
+        if let Some(old) = self.replaced {
+            close_tab(state, old, None);
+        }
+        Ok(self.id)
+    }
+
+    fn activate(&self, state: &mut State, by: Option<ClientId>) {
+        state.navigation.activate(&self.project.id);
+        state.clients.announce_active(self.id, by);
+    }
+}

@@ -1,0 +1,178 @@
+//! `/agent` and `/login`.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::call::{Call, moved};
+use super::conversations::{Replacement, replace_with_fresh};
+use crate::agent::login::{self, Login, Method};
+use crate::agent::{self, Launch};
+use crate::model::AgentCommand;
+use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, Outcome, Reply};
+use crate::server::effects::agents::{start_agent, warm_agent};
+use crate::util::process::off_thread;
+
+pub fn wake(call: &Call) -> Result<Reply> {
+    call.server.change(|state| {
+        state.projects.mark_used(&call.project.id);
+        warm_agent(state, call.conversation()?, &call.caller.info)
+    })?;
+    Ok(Reply::default())
+}
+
+fn present_agent(call: &Call) -> Result<AgentCommand> {
+    let state = call.server.state();
+    Ok(state.agent_for(state.tabs.get(call.conversation()?)?, &call.caller.info))
+}
+
+pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply> {
+    let env = call.caller.info.env.clone();
+    let Some(wanted) = wanted else {
+        let agents = off_thread(move || {
+            agent::built_in_agents()
+                .map(|agent| (agent::locate(&agent, &env).is_ok(), agent))
+                .collect::<Vec<_>>()
+        });
+        let choice = |(is_installed, agent): (bool, AgentCommand)| {
+            Choice::new(
+                agent.to_string(),
+                if is_installed { "" } else { "not installed" },
+                call.request(Command::Agent(Some(agent))),
+            )
+        };
+        let choices = agents.await?.into_iter().map(choice).collect();
+        return Ok(Reply::menu(
+            format!("Agent: {}", present_agent(call)?),
+            MenuKind::List,
+            choices,
+        ));
+    };
+    let agent = wanted.anchored(call.caller.base(&call.project), &call.server.paths().home);
+    let agent = off_thread(move || agent::locate(&agent, &env).map(|_| agent))
+        .await?
+        .map_err(|reason| anyhow!(reason))?;
+    if agent.looks_like_prose() {
+        let warning = format!("This runs `{agent}` as a program, to be this project's agent.");
+        return Ok(Reply::confirm(
+            warning,
+            "Run it",
+            call.request(ConfirmedAction::UseAgent(agent)),
+        ));
+    }
+    use_agent(call, agent).await
+}
+
+pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
+    let id = call.conversation()?;
+    let is_another = agent != present_agent(call)?;
+    let text = format!("Agent: {agent}");
+    let needs_fresh = call.server.change(|state| {
+        let conversation = state.tabs.conversation_mut(id)?;
+        ensure!(
+            !is_another || conversation.turn().is_none(),
+            "A turn is running. Wait for it, or /cancel it first."
+        );
+        let needs_fresh = is_another && conversation.record().session.is_some();
+        if is_another && !needs_fresh {
+            conversation.close();
+            conversation.change_record(|record| record.choices.clear());
+        }
+        state.projects.mark_used(&call.project.id);
+        state.projects.update(&call.project.id, |known| {
+            // One agent's modes and models mean nothing to another.
+            if is_another
+                || known
+                    .preferences
+                    .agent
+                    .as_ref()
+                    .is_some_and(|preferred| *preferred != agent)
+            {
+                known.preferences.choices.clear();
+            }
+            known.preferences.agent = Some(agent);
+        });
+        if !needs_fresh {
+            start_agent(state, id, &call.caller.info)?;
+        }
+        Ok(needs_fresh)
+    })?;
+    if needs_fresh {
+        let Replacement { id, rules, stopped } = replace_with_fresh(call).await?;
+        return Ok(moved(
+            format!("{text}{stopped}\nIt starts a fresh conversation."),
+            id,
+            rules,
+            ' ',
+        ));
+    }
+    call.server.store().flush().await?;
+    Ok(moved(text, id, None, ' '))
+}
+
+fn launch_outside_projects(call: &Call) -> Result<Launch> {
+    Ok(Launch::outside_projects(
+        present_agent(call)?,
+        call.caller.info.env.clone(),
+        &call.server.paths(),
+    ))
+}
+
+pub async fn login(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
+    let conversation = call.conversation()?;
+    let methods = login::methods(launch_outside_projects(call)?).await?;
+    ensure!(
+        !methods.is_empty(),
+        "This agent offers no way to log in from here. Log in with its own command."
+    );
+    let Some(wanted) = wanted else {
+        let choice =
+            |method: Method| Choice::new(method.name, method.about, call.request(Command::Login(Some(method.id))));
+        return Ok(Reply::menu(
+            "Log in with",
+            MenuKind::List,
+            methods.into_iter().map(choice).collect(),
+        ));
+    };
+    let method = methods
+        .into_iter()
+        .find(|method| method.id == wanted || method.name.eq_ignore_ascii_case(&wanted));
+    let method = method.with_context(|| format!("No way to log in called \"{wanted}\". /login lists them."))?;
+    if let Some(program) = method.terminal_login {
+        ensure!(
+            call.caller.info.abilities.has_terminal,
+            "That login needs a terminal. Run `friday`, and /login there."
+        );
+        return Ok(Outcome::TerminalLogin(program).into());
+    }
+    let show = |text| {
+        call.server
+            .change(|state| state.clients.tell(call.caller.id, Event::Notice { conversation, text }))
+    };
+    finish_login(
+        call,
+        login::authenticate(launch_outside_projects(call)?, method.id, show).await?,
+    )
+}
+
+/// After a login in the user's terminal, whose program can end well without having logged in.
+pub async fn check_login(call: &Call<'_>) -> Result<Reply> {
+    let (_, login) = login::examine(launch_outside_projects(call)?).await?;
+    finish_login(call, login)
+}
+
+/// Starts the agent again, since a running one may not notice a new login.
+fn finish_login(call: &Call, login: Login) -> Result<Reply> {
+    let text = match login {
+        Login::Present | Login::Likely => "Logged in.",
+        Login::Unknown => "The login has ended. This agent shows only at the next prompt whether it worked.",
+        Login::Missing(words) => bail!("The agent is still not logged in. /login lists the other ways.{words}"),
+    };
+    let id = call.conversation()?;
+    call.server.change(|state| {
+        let conversation = state.tabs.conversation_mut(id)?;
+        if conversation.turn().is_none() {
+            conversation.close();
+        }
+        start_agent(state, id, &call.caller.info)
+    })?;
+    Ok(Reply::done(text))
+}

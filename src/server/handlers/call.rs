@@ -1,0 +1,98 @@
+//! What a handler knows of the request that it answers.
+
+use anyhow::{Context, Result};
+use tokio::time::Instant;
+
+use crate::model::{ConversationId, Extent, Project, PromptSource, StoredConversation};
+use crate::protocol::{Action, Outcome, Reply, Request, Target, TurnRef};
+use crate::server::effects::handle::Server;
+use crate::server::effects::moves::Standing;
+use crate::server::state::all::State;
+use crate::server::state::clients::Caller;
+use crate::store::conversations;
+use crate::util::text::excerpt;
+
+const UNKNOWN: &str = "There is no such conversation. It may have been deleted.";
+
+pub struct Call<'a> {
+    pub server: &'a Server,
+    pub caller: &'a Caller,
+    pub project: Project,
+    /// `None` for a project without a tab. One that the request names may be closed.
+    pub conversation: Option<ConversationId>,
+    /// How much to trust, should the request need it.
+    pub trust: Option<Extent>,
+    pub received: Instant,
+}
+
+impl Call<'_> {
+    pub fn conversation(&self) -> Result<ConversationId> {
+        self.conversation
+            .with_context(|| format!("\"{}\" is not open. Open it with /project.", self.project))
+    }
+
+    /// A request with the same target, for a menu.
+    pub fn request(&self, action: impl Into<Action>) -> Request {
+        let target = self
+            .conversation
+            .map_or_else(|| Target::Project(self.project.clone()), Target::Conversation);
+        Request::To(target, action.into())
+    }
+}
+
+/// What a conversation becomes that the caller goes to. A script changes the active project only by asking for that.
+pub fn standing_for(caller: &Caller) -> Standing {
+    if caller.info.abilities.is_interactive {
+        Standing::Chosen(caller.id)
+    } else {
+        Standing::Current
+    }
+}
+
+pub async fn load_conversation(server: &Server, id: ConversationId) -> Result<StoredConversation> {
+    server
+        .store()
+        .read(move |db| conversations::load(db, id))
+        .await?
+        .context(UNKNOWN)
+}
+
+/// The reply for a caller who is now in `conversation`, where the agent is about to read `rules`.
+pub fn moved(mut text: String, conversation: ConversationId, rules: Option<&str>, separator: char) -> Reply {
+    let mut turn = None;
+    if let Some(rules) = rules {
+        text += &format!("{separator}Reading {rules}…");
+        turn = Some(TurnRef {
+            conversation,
+            source: PromptSource::Priming,
+            after: 0,
+        });
+    }
+    Reply::new(
+        text,
+        Outcome::Moved {
+            conversation,
+            turn,
+            at: None,
+        },
+    )
+}
+
+pub async fn project_of(server: &Server, id: ConversationId) -> Result<Project> {
+    let open = server.state().tabs.find(id).map(|tab| tab.project().clone());
+    let project = match open {
+        Some(project) => project,
+        None => load_conversation(server, id).await?.project,
+    };
+    Ok(server.state().projects.project(&project))
+}
+
+/// Its project, and its title where that does not tell it from the others.
+pub fn name_of(state: &State, id: ConversationId) -> Result<String> {
+    let tab = state.tabs.get(id)?;
+    let summary = state.summary(tab);
+    Ok(match state.tabs.in_project(tab.project()).count() {
+        1 => summary.project.to_string(),
+        _ => format!("\"{}\" in {}", excerpt(summary.title(), 60), summary.project),
+    })
+}

@@ -1,0 +1,114 @@
+//! `/delete`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::call::{Call, load_conversation};
+use super::{conversations, history};
+use crate::agent::{self, Launch};
+use crate::model::{ConversationId, PromptId, Record, SessionRef};
+use crate::protocol::{ConfirmedAction, Reply, Request};
+use crate::server::state::lanes::Lane;
+use crate::store::Write;
+use crate::store::conversations::prompt_ids;
+use crate::util::files::cannot_write;
+use crate::util::process::off_thread;
+
+/// Asks about this conversation, or the one with that number in `/resume`.
+pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
+    let id = match number {
+        None => call.conversation()?,
+        Some(number) => history::numbered(history::earlier(call).await?, number)?.id,
+    };
+    let record = load_conversation(call.server, id).await?.record;
+    let title = record.shown_title().unwrap_or("untitled");
+    let agents_record = match (&record.session, deletable_session(&record)) {
+        (_, Some(_)) => " The agent's own record of it goes too.",
+        (Some(_), None) => " The agent's own record of it stays.",
+        (None, None) => "",
+    };
+    let warning = format!("This deletes the conversation \"{title}\" for good.{agents_record}");
+    Ok(Reply::confirm(
+        warning,
+        "Delete it",
+        Request::to(id, ConfirmedAction::Delete),
+    ))
+}
+
+pub async fn delete(call: &Call<'_>) -> Result<Reply> {
+    let id = call.conversation()?;
+    let (store, paths) = (call.server.store(), call.server.paths());
+    take_off_the_tabs(call, id).await?;
+    let record = load_conversation(call.server, id).await?.record;
+    let prompts = store.read(move |db| prompt_ids(db, id)).await?;
+    let uploads = paths.uploads();
+    off_thread(move || remove_uploads(&uploads, &prompts)).await??;
+    {
+        let _turn = call.server.enter(Lane::Navigation).await;
+        ensure!(
+            call.server.state().tabs.find(id).is_none(),
+            "Not deleted, since it has just been reopened."
+        );
+        store.commit(vec![Write::Delete(id)]).await?;
+    }
+    store
+        .clean_up()
+        .await
+        .context("The conversation is deleted, but its text is not erased from the disk yet")?;
+
+    let Some(session) = deletable_session(&record) else {
+        return Ok(Reply::done("Deleted the conversation."));
+    };
+    let launch = Launch {
+        lock: Some(paths.session_lock(id)),
+        ..Launch::outside_projects(session.agent.clone(), call.caller.info.env.clone(), &paths)
+    };
+    agent::delete_session(&launch, session.id.clone())
+        .await
+        .with_context(|| {
+            format!(
+                "Deleted the conversation, but the agent still has session {}; delete it there",
+                session.id
+            )
+        })?;
+    Ok(Reply::done(
+        "Deleted the conversation, and the agent's own record of it.",
+    ))
+}
+
+/// A project's only tab stays, with a fresh conversation.
+async fn take_off_the_tabs(call: &Call<'_>, id: ConversationId) -> Result<()> {
+    let tabs = call.server.state().tabs.ids(|tab| *tab.project() == call.project.id);
+    if tabs == [id] {
+        conversations::replace_with_fresh(call).await?;
+    } else if tabs.contains(&id) {
+        conversations::close(call).await?;
+    }
+    Ok(())
+}
+
+/// The files that came from a phone with these prompts.
+fn remove_uploads(uploads: &Path, prompts: &[PromptId]) -> Result<()> {
+    for entry in uploads.read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let prompt = name
+            .to_string_lossy()
+            .split('-')
+            .next()
+            .and_then(|id| id.parse().ok())
+            .map(PromptId);
+        if prompt.is_some_and(|prompt| prompts.contains(&prompt)) {
+            fs::remove_dir_all(entry.path()).with_context(|| cannot_write(&entry.path()))?;
+        }
+    }
+    Ok(())
+}
+
+/// The agent's session, if deleting the conversation deletes that too.
+fn deletable_session(record: &Record) -> Option<&SessionRef> {
+    let session = record.session.as_ref()?;
+    let is_fridays = !session.is_adopted && record.imported.is_none();
+    (is_fridays && (session.can_delete || agent::profile_of(&session.agent).deletes_sessions)).then_some(session)
+}

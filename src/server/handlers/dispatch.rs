@@ -1,0 +1,187 @@
+//! From a request to its handler, in the order that requests for one conversation have to keep.
+
+use anyhow::{Result, bail};
+use tokio::time::Instant;
+
+use super::call::{Call, project_of};
+use super::restart::restart;
+use super::{
+    agents, approvals, conversations, delete, drafts, export, history, phones, projects, prompts, queue, settings,
+    status, transcripts, worktrees,
+};
+use crate::model::Extent;
+use crate::protocol::{
+    Action, Command, ConfirmedAction, Event, NumberedRequest, Outcome, Reply, Request, Target, help_text,
+};
+use crate::server::effects::handle::Server;
+use crate::server::state::clients::Caller;
+use crate::server::state::lanes::Lane;
+use crate::server::state::tab::Tab;
+
+/// Answers with an event that names the request's number.
+pub async fn answer(server: Server, caller: Caller, NumberedRequest { number, request }: NumberedRequest) {
+    if let Request::Read { conversation, range } = request {
+        return transcripts::read(&server, &caller, number, conversation, range).await;
+    }
+    // The client asks the next core.
+    if server.state().lifecycle.is_leaving() {
+        return;
+    }
+    let reply = dispatch(&server, &caller, request, None)
+        .await
+        .unwrap_or_else(|error| Reply::failed(format!("{error:#}")));
+    server.change(|state| state.clients.tell(caller.id, Event::Reply { number, reply }));
+}
+
+async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Option<Extent>) -> Result<Reply> {
+    match request {
+        Request::To(target, action) => return dispatch_in_order(server, caller, target, action, trust).await,
+        Request::Trusting { extent, request } => {
+            return Box::pin(dispatch(server, caller, *request, Some(extent))).await;
+        }
+        Request::Open { path, purpose } => return projects::open(server, caller, path, purpose, trust).await,
+        Request::Reopen { conversation, at } => return history::reopen(server, caller, conversation, at).await,
+        Request::FindPrompt(id) => {
+            return Ok(prompts::find(server, id)
+                .await?
+                .map(Outcome::Accepted)
+                .unwrap_or_default()
+                .into());
+        }
+        Request::Phone(request) => return phones::handle(server, request).await,
+        Request::View(id) => return Ok(server.change(|state| transcripts::view(state, caller, id))),
+        Request::Forget(project) => projects::forget(server, &project).await?,
+        Request::Subscribe(id) => server.change(|state| transcripts::subscribe(state, caller, id)),
+        Request::Unsubscribe(id) => server.change(|state| state.clients.unsubscribe(caller.id, id)),
+        Request::SetCanAnswer(can_answer) => {
+            server.change(|state| approvals::set_can_answer(state, caller, can_answer))
+        }
+        Request::Read { .. } => bail!("A read needs no trust."),
+    }
+    Ok(Reply::default())
+}
+
+/// How an action takes its turn among those for the same conversation.
+#[derive(PartialEq)]
+enum Order {
+    /// It goes ahead of all that wait.
+    Passes,
+    /// It starts after the earlier ones, and can take long, so later ones do not wait for it.
+    Starts,
+    /// The later ones wait until it has ended.
+    Holds,
+}
+
+fn order_of(action: &Action) -> Order {
+    match action {
+        Action::Answer { .. } | Action::CancelPrompt(_) | Action::Focus | Action::Wake | Action::LastAnswer => {
+            Order::Passes
+        }
+        Action::Command(command) if command.is_global() => Order::Passes,
+        Action::Command(Command::Cancel | Command::Status | Command::Diff) => Order::Passes,
+        Action::Prompt(_) | Action::AgentCommand(_) | Action::Unqueue | Action::Visit | Action::Adopt { .. } => {
+            Order::Holds
+        }
+        Action::Command(Command::Clear | Command::Close | Command::Queue(_) | Command::Agent(_) | Command::New(_)) => {
+            Order::Holds
+        }
+        Action::Confirmed(ConfirmedAction::UseAgent(_)) => Order::Holds,
+        _ => Order::Starts,
+    }
+}
+
+async fn dispatch_in_order(
+    server: &Server,
+    caller: &Caller,
+    target: Target,
+    action: Action,
+    trust: Option<Extent>,
+) -> Result<Reply> {
+    let received = Instant::now();
+    let resolve = || match &target {
+        Target::Conversation(id) => Some(*id),
+        Target::Project(project) => server.state().current_in(&project.id).map(Tab::id),
+    };
+    let order = order_of(&action);
+    let mut turn = match resolve() {
+        Some(id) if order != Order::Passes => Some(server.enter(Lane::Requests(id)).await),
+        _ => None,
+    };
+    // A project's current conversation may be another by now.
+    let conversation = resolve();
+    let project = match target {
+        Target::Project(project) => project,
+        Target::Conversation(id) => project_of(server, id).await?,
+    };
+    if order == Order::Starts {
+        turn.take();
+    }
+    run_action(
+        &Call {
+            server,
+            caller,
+            project,
+            conversation,
+            trust,
+            received,
+        },
+        action,
+    )
+    .await
+}
+
+async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
+    match action {
+        Action::Prompt(prompt) => prompts::accept(call, prompt).await,
+        Action::AgentCommand(prompt) => prompts::accept_agent_command(call, prompt).await,
+        Action::Command(command) => run_command(call, command).await,
+        Action::Confirmed(ConfirmedAction::Delete) => delete::delete(call).await,
+        Action::Confirmed(ConfirmedAction::Export { file, may_overwrite }) => {
+            export::write(call, file.into(), may_overwrite).await
+        }
+        Action::Confirmed(ConfirmedAction::UseAgent(agent)) => agents::use_agent(call, agent).await,
+        Action::Confirmed(ConfirmedAction::RemoveWorktree(files)) => worktrees::remove(call, &files).await,
+        Action::Answer { question, response } => approvals::answer(call, question, &response).await,
+        Action::PromptAside { prompt, mode } => conversations::prompt_aside(call, prompt, mode).await,
+        Action::CancelPrompt(prompt) => queue::cancel_prompt(call, prompt),
+        Action::Unqueue => queue::take_back(call),
+        Action::Adopt { session, title } => history::adopt(call, session, title).await,
+        Action::Focus => conversations::focus(call),
+        Action::Visit => history::visit(call).await,
+        Action::Wake => agents::wake(call),
+        Action::SaveDraft(text) => drafts::save(call, text).await,
+        Action::LoadDraft => drafts::load(call).await,
+        Action::LastAnswer => transcripts::last_answer(call).await,
+        Action::LoggedIn => agents::check_login(call).await,
+    }
+}
+
+async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
+    match command {
+        Command::Project(query) => projects::find(call, query).await,
+        Command::PreviousProject => projects::go_back(call).await,
+        Command::Projects => Ok(projects::list(&call.server.state())),
+        Command::New(prompt) => conversations::new(call, prompt).await,
+        Command::Title(title) => conversations::set_title(call, &title).await,
+        Command::Overview => Ok(status::overview(&call.server.state().summaries())),
+        Command::Status => status::status(&call.server.state(), call.conversation()?),
+        Command::Clear => conversations::clear(call).await,
+        Command::Cancel => queue::cancel(call),
+        Command::Close => conversations::close(call).await,
+        Command::Queue(command) => queue::run_command(call, command).await,
+        Command::Mode(wanted) => settings::mode(call, wanted).await,
+        Command::Model(wanted) => settings::model(call, wanted).await,
+        Command::Agent(agent) => agents::choose(call, agent).await,
+        Command::Login(method) => agents::login(call, method).await,
+        Command::Resume(number) => history::resume(call, number).await,
+        Command::Search(text) => history::search(call.server, text).await,
+        Command::Export(name) => export::export(call, name).await,
+        Command::Delete(number) => delete::ask(call, number).await,
+        Command::Worktree(command) => worktrees::run_command(call, command).await,
+        Command::Diff => worktrees::diff(call).await,
+        Command::Mirror(is_on) => phones::mirror(call, is_on).await,
+        Command::Kill => restart(call.server).await.map(|()| Reply::done("Restarting…")),
+        Command::Help => Ok(Reply::done(help_text())),
+        Command::Quit => bail!("Only a terminal can be left. `friday stop` ends the core."),
+    }
+}

@@ -1,0 +1,46 @@
+//! What is typed and not yet sent.
+
+use anyhow::Result;
+
+use super::call::Call;
+use crate::protocol::{Outcome, Reply};
+use crate::store::{Database, Write, conversations};
+
+pub async fn save(call: &Call<'_>, text: String) -> Result<Reply> {
+    call.server
+        .store()
+        .commit(vec![Write::Draft(call.conversation()?, text)])
+        .await?;
+    Ok(Reply::default())
+}
+
+pub async fn load(call: &Call<'_>) -> Result<Reply> {
+    let id = call.conversation()?;
+    let project = call.project.id.clone();
+    let read = move |db: &Database| {
+        Ok(Outcome::Draft {
+            text: conversations::draft(db, id)?,
+            history: conversations::prompt_history(db, &project)?,
+        })
+    };
+    Ok(call.server.store().read(read).await?.into())
+}
+
+/// Keeps a prompt that cannot be sent.
+pub async fn keep_unsent(call: &Call<'_>, text: String) -> Result<()> {
+    let id = call.conversation()?;
+    let draft = call.server.store().read(move |db| conversations::draft(db, id)).await?;
+    // A terminal's stored draft is an earlier state of this very prompt.
+    let draft = if draft.is_empty() || call.caller.info.abilities.has_terminal {
+        text
+    } else {
+        format!("{draft}\n{text}")
+    };
+    // The project's next conversation starts with the draft of its current one.
+    call.server.change(|state| {
+        state
+            .projects
+            .update(&call.project.id, |known| known.current = Some(id))
+    });
+    save(call, draft).await.map(drop)
+}

@@ -1,0 +1,90 @@
+//! Pairing phones, and `/mirror`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio::time::timeout;
+
+use super::call::Call;
+use crate::protocol::{BridgeStatus, PhoneRequest, Reply, TokenState};
+use crate::server::effects::flush::announce_health;
+use crate::server::effects::handle::Server;
+use crate::server::state::phones::Phones;
+use crate::store::Write;
+use crate::store::telegram::TelegramWrite;
+
+const CONNECT_WAIT: Duration = Duration::from_secs(30);
+
+pub async fn handle(server: &Server, request: PhoneRequest) -> Result<Reply> {
+    match request {
+        PhoneRequest::Pair => return offer_link(server).await,
+        PhoneRequest::Unpair(user) => {
+            server
+                .store()
+                .commit(vec![Write::Telegram(TelegramWrite::Unpair(user))])
+                .await?;
+            change_phones(server, |phones| phones.unpair(user));
+        }
+        PhoneRequest::Redeem { code, user } => {
+            ensure!(
+                server.change(|state| state.phones.take_offer(&code)),
+                "That link is not valid."
+            );
+            server
+                .store()
+                .commit(vec![Write::Telegram(TelegramWrite::Pair(user))])
+                .await?;
+            change_phones(server, |phones| phones.pair(user));
+        }
+        PhoneRequest::Report(status) => change_phones(server, |phones| phones.set_bridge(status)),
+    }
+    Ok(Reply::default())
+}
+
+fn change_phones(server: &Server, change: impl FnOnce(&mut Phones)) {
+    server.change(|state| {
+        change(&mut state.phones);
+        announce_health(state);
+    });
+}
+
+/// The reply is the link that pairs whoever opens it.
+async fn offer_link(server: &Server) -> Result<Reply> {
+    let reload = server.state().phones.reload_token();
+    match reload.await.unwrap_or(TokenState::Missing) {
+        TokenState::Missing => bail!("The core has no bot token. Run `friday telegram setup`."),
+        TokenState::New => change_phones(server, |phones| phones.set_bridge(BridgeStatus::default())),
+        TokenState::Unchanged => {}
+    }
+    let report = server.until(|state| {
+        state
+            .phones
+            .bridge()
+            .filter(|status| **status != BridgeStatus::default())
+            .cloned()
+    });
+    let status = timeout(CONNECT_WAIT, report).await.ok();
+    let BridgeStatus { bot, trouble } = status.context("Telegram does not answer. Check the network.")?;
+    let bot = bot.context(trouble.unwrap_or_default())?;
+    let code = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
+    let link = format!("https://t.me/{bot}?start={code}");
+    change_phones(server, |phones| phones.offer(code));
+    Ok(Reply::done(link))
+}
+
+pub async fn mirror(call: &Call<'_>, is_on: Option<bool>) -> Result<Reply> {
+    let Call { server, project, .. } = call;
+    if is_on.is_some() {
+        server.change(|state| {
+            state
+                .projects
+                .update(&project.id, |known| known.preferences.mirror = is_on)
+        });
+        server.store().flush().await?;
+    }
+    Ok(Reply::done(if server.state().is_mirrored(&project.id) {
+        "Mirror is on: turns typed at the desk are copied to Telegram."
+    } else {
+        "Mirror is off: Telegram hears only \"needs you\" and \"finished\" of turns typed at the desk."
+    }))
+}

@@ -1,0 +1,239 @@
+//! `/project`, and every other way of going to a project.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::call::{Call, moved};
+use super::trust::{ask_for_trust, runner_for};
+use crate::agent;
+use crate::model::{AgentCommand, ConversationState, Extent, Project, ProjectId, RecentProject};
+use crate::project::{self, FindError, Found, Scope};
+use crate::protocol::{Choice, MenuKind, Purpose, Reply, Request};
+use crate::server::effects::agents::warm_agent;
+use crate::server::effects::flush::close_tab;
+use crate::server::effects::folders::project_at;
+use crate::server::effects::handle::Server;
+use crate::server::effects::moves::{Destination, Move, Standing, go};
+use crate::server::state::all::State;
+use crate::server::state::clients::Caller;
+use crate::server::state::tab::Tab;
+use crate::util::process::off_thread;
+
+/// More than anyone picks from; the text of the reply still lists them all.
+const MAX_CANDIDATES: usize = 200;
+const MAX_RECENT: usize = 15;
+
+pub async fn find(call: &Call<'_>, query: String) -> Result<Reply> {
+    let mut scope = scope(&call.server.state(), call);
+    let from = call.project.clone();
+    let found = off_thread(move || {
+        scope.near = project::siblings_dir(&from);
+        project::find(&scope, &query)
+    });
+    match found.await? {
+        Ok(Found::Match(project)) => open(call.server, call.caller, project.shown, Purpose::Switch, None).await,
+        Ok(Found::Candidates(candidates)) => {
+            let choices = candidates.iter().take(MAX_CANDIDATES).filter_map(|candidate| {
+                Some(Choice::new(
+                    &candidate.label,
+                    "",
+                    Request::switch(candidate.path.to_str()?),
+                ))
+            });
+            Ok(Reply::menu(
+                project::list_candidates(&candidates),
+                MenuKind::Candidates,
+                choices.collect(),
+            ))
+        }
+        Err(usage @ FindError::NoQuery) => Ok(Reply::menu(
+            usage.to_string(),
+            MenuKind::AnyProject,
+            choices(&call.server.state()),
+        )),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn scope(state: &State, call: &Call) -> Scope {
+    Scope {
+        base: call.caller.base(&call.project).to_owned(),
+        home: state.paths.home.clone(),
+        recent: state.projects.recent(),
+        roots: state.config.roots(&state.paths.home),
+        ..Scope::default()
+    }
+}
+
+/// `/project -`
+pub async fn go_back(call: &Call<'_>) -> Result<Reply> {
+    let previous = {
+        let state = call.server.state();
+        let active = state.navigation.active();
+        // A script is in no project of its own.
+        let from = if call.caller.info.abilities.is_interactive {
+            &call.project.id
+        } else {
+            active
+        };
+        let previous = state
+            .navigation
+            .previous()
+            .into_iter()
+            .chain([active])
+            .find(|id| *id != from);
+        state
+            .projects
+            .project(previous.context("There is no previous project yet.")?)
+    };
+    open(call.server, call.caller, previous.shown, Purpose::Switch, None).await
+}
+
+pub async fn open(
+    server: &Server,
+    caller: &Caller,
+    path: String,
+    purpose: Purpose,
+    trust: Option<Extent>,
+) -> Result<Reply> {
+    let project = project_at(server, PathBuf::from(&path)).await?;
+    let starts_afresh = purpose == Purpose::Switch && server.state().config.fresh_switch;
+    let starting = agent_to_start(&server.state(), &project.id, caller, starts_afresh);
+    if let Some(agent) = starting
+        && let Some(question) = ask_for_trust(
+            server,
+            &project,
+            runner_for(&agent),
+            trust,
+            Request::Open { path, purpose },
+        )
+        .await?
+    {
+        return Ok(question);
+    }
+    enter(server, caller, project, purpose, starts_afresh).await
+}
+
+fn agent_to_start(state: &State, project: &ProjectId, caller: &Caller, starts_afresh: bool) -> Option<AgentCommand> {
+    match state.current_in(project) {
+        Some(tab) if !starts_afresh && tab.conversation().is_ready() => None,
+        Some(tab) if !starts_afresh => Some(state.agent_for(tab, &caller.info)),
+        _ => Some(state.agent_for_new(project, &caller.info)),
+    }
+}
+
+/// Goes to the project's current conversation, or opens one.
+pub async fn enter(
+    server: &Server,
+    caller: &Caller,
+    project: Project,
+    purpose: Purpose,
+    starts_afresh: bool,
+) -> Result<Reply> {
+    let (rules, fresh, current, left) = {
+        let state = server.state();
+        let mut rules = state.rules(&project.id);
+        if purpose == Purpose::Prompt {
+            rules = rules_before_prompt(rules, &state.agent_for_new(&project.id, &caller.info));
+        }
+        let current = state.current_in(&project.id).map(Tab::id);
+        (
+            rules,
+            state.fresh_conversation(&project.id, rules),
+            current,
+            state.navigation.active().clone(),
+        )
+    };
+    let fresh_id = fresh.id();
+    let destination = match current {
+        Some(current) if starts_afresh => Destination::Replacing(current, fresh),
+        _ => Destination::CurrentOr(fresh),
+    };
+    let (standing, verb) = if purpose == Purpose::Switch {
+        (Standing::Chosen(caller.id), "Switched to")
+    } else {
+        (Standing::Current, "Opened")
+    };
+    if standing == Standing::Current {
+        server.change(|state| state.projects.mark_used(&project.id));
+    }
+    let text = format!("{verb} {project}.");
+    let id = go(
+        server,
+        Move {
+            project,
+            destination,
+            standing,
+        },
+    )
+    .await?;
+    server.change(|state| {
+        close_unused_start_tab(state, &left);
+        warm_agent(state, id, &caller.info)
+    })?;
+    Ok(moved(text, id, if id == fresh_id { rules } else { None }, ' '))
+}
+
+/// A conversation that begins with a prompt is primed only with rules that its agent does not read by itself.
+pub fn rules_before_prompt(rules: Option<&'static str>, agent: &AgentCommand) -> Option<&'static str> {
+    rules.filter(|rules| !agent::profile_of(agent).reads_rules.contains(rules))
+}
+
+/// A folder that Friday only started in, and that is no project, is not worth a tab once it is left.
+pub fn close_unused_start_tab(state: &mut State, left: &ProjectId) {
+    let is_project = state.projects.folder(left).is_none_or(|folder| folder.is_marked);
+    if is_project || state.projects.is_chosen(left) || state.navigation.active() == left {
+        return;
+    }
+    for id in state
+        .tabs
+        .ids(|tab| tab.project() == left && tab.conversation().last() == 0)
+    {
+        close_tab(state, id, None);
+    }
+}
+
+pub async fn forget(server: &Server, project: &ProjectId) -> Result<()> {
+    ensure!(
+        server.state().tabs.in_project(project).next().is_none(),
+        "That project is open. Close it first."
+    );
+    server.change(|state| state.projects.forget(project));
+    server.store().flush().await
+}
+
+/// `/projects`
+pub fn list(state: &State) -> Reply {
+    let choices = choices(state);
+    let lines: String = choices
+        .iter()
+        .map(|choice| format!("\n{} ({})", choice.label, choice.detail))
+        .collect();
+    Reply::menu(format!("Projects:{lines}"), MenuKind::Listed, choices)
+}
+
+/// The open projects in the order of their tabs, then the most recent others.
+fn choices(state: &State) -> Vec<Choice> {
+    let choice = |project: Project, detail| Choice::new(project.to_string(), detail, Request::switch(project.shown));
+    let open = state.tabs.projects();
+    let mut choices = Vec::new();
+    for id in &open {
+        let most_urgent = state.tabs.in_project(id).map(|tab| tab.conversation().state()).max();
+        let active = if id == state.navigation.active() {
+            ", active"
+        } else {
+            ""
+        };
+        let detail = format!("{}{active}", most_urgent.unwrap_or(ConversationState::Idle).name());
+        choices.push(choice(state.projects.project(id), detail));
+    }
+    let mut recent = state.projects.recent();
+    recent.retain(|recent| !open.contains(&recent.project.id));
+    recent.sort_by_key(|recent| Reverse(recent.usage.last));
+    for RecentProject { project, usage } in recent.into_iter().take(MAX_RECENT) {
+        choices.push(choice(project, format!("used {}", usage.last.ago())));
+    }
+    choices
+}

@@ -1,0 +1,136 @@
+//! Taking prompts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use tokio::time::timeout;
+
+use super::call::Call;
+use super::drafts;
+use super::history::make_current;
+use crate::conversation::Conversation;
+use crate::model::{AgentSlashCommand, ConversationId, Prompt, PromptId, PromptSource};
+use crate::protocol::{
+    NewPrompt, Outcome, QUEUE_LIMIT, Reply, TurnRef, check_prompt_size, slash_word, suggest_command,
+};
+use crate::server::effects::agents::{is_agent_in_old_folder, ready_agent, start_agent};
+use crate::server::effects::folders::check_folder;
+use crate::server::effects::handle::Server;
+use crate::server::state::all::State;
+use crate::store::{Write, conversations};
+
+/// Agents list their commands a moment after the session opens.
+const COMMANDS_DELAY: Duration = Duration::from_millis(500);
+
+pub fn check(prompt: &NewPrompt) -> Result<()> {
+    ensure!(!prompt.text.trim().is_empty(), "The prompt is empty.");
+    check_prompt_size(&prompt.text)
+}
+
+/// The turn of a prompt that is stored already.
+pub async fn find(server: &Server, id: PromptId) -> Result<Option<TurnRef>> {
+    let conversation = server
+        .store()
+        .view(move |view| conversations::with_prompt(view.db, id))
+        .await?;
+    Ok(conversation.map(|conversation| TurnRef {
+        conversation,
+        source: PromptSource::User(id),
+        after: 0,
+    }))
+}
+
+pub async fn accept(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
+    let Call { server, project, .. } = call;
+    let id = call.conversation()?;
+    check(&prompt)?;
+    let (stored, folder) = tokio::join!(find(server, prompt.id), check_folder(server, &project.id));
+    if let Some(turn) = stored? {
+        return Ok(Outcome::Accepted(turn).into());
+    }
+    if let Err(gone) = folder {
+        drafts::keep_unsent(call, prompt.text).await?;
+        bail!("{gone} The prompt was not sent; it is kept as that project's draft.");
+    }
+    make_current(call, id).await?;
+    Ok(Outcome::Accepted(enqueue(call, id, prompt).await?).into())
+}
+
+/// Stores a prompt, then queues it.
+pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt) -> Result<TurnRef> {
+    let Call {
+        server,
+        caller,
+        project,
+        ..
+    } = call;
+    let queued = server.state().tabs.get(id)?.conversation().queue().len();
+    ensure!(
+        queued < QUEUE_LIMIT,
+        "The queue is full ({QUEUE_LIMIT} prompts). Wait, or use /queue drop."
+    );
+
+    let mut prompt = Prompt {
+        id: prompt.id,
+        text: prompt.text,
+        origin: caller.info.origin,
+        held: false,
+    };
+    let mut writes = vec![Write::Enqueue(project.id.clone(), id, prompt.clone())];
+    if caller.info.abilities.has_terminal {
+        writes.push(Write::Draft(call.conversation.unwrap_or(id), String::new()));
+    }
+    server.change(|state| state.projects.mark_used(&project.id));
+    server.store().commit(writes).await?;
+
+    server.change(|state| {
+        let tab = state.tabs.get(id)?;
+        let turn = TurnRef {
+            conversation: id,
+            source: PromptSource::User(prompt.id),
+            after: tab.conversation().last(),
+        };
+        // A cancel passed it while it was being stored, and was meant for it too.
+        prompt.held = tab.was_cancelled_since(call.received);
+        if is_agent_in_old_folder(state, tab) && !tab.conversation().has_work() {
+            state.tabs.change(id, Conversation::close);
+        }
+        state
+            .tabs
+            .conversation_mut(id)?
+            .change_queue(|queue| queue.push(prompt));
+        start_agent(state, id, &caller.info)?;
+        Ok(turn)
+    })
+}
+
+/// A `/word` that is not Friday's is a prompt if the agent offers it.
+pub async fn accept_agent_command(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
+    let commands = agents_commands(call).await?;
+    if let Some((word, _)) = slash_word(&prompt.text)
+        && commands.iter().all(|command| command.name != word)
+        && find(call.server, prompt.id).await?.is_none()
+    {
+        let advice = suggest_command(word, commands.iter().map(|command| command.name.as_str()));
+        return Ok(Reply::new(advice, Outcome::NotACommand(prompt)));
+    }
+    accept(call, prompt).await
+}
+
+async fn agents_commands(call: &Call<'_>) -> Result<Arc<[AgentSlashCommand]>> {
+    let Call {
+        server,
+        caller,
+        project,
+        ..
+    } = call;
+    let id = call.conversation()?;
+    let offered =
+        |state: &State| Some(state.tabs.find(id)?.conversation().details().commands).filter(|it| !it.is_empty());
+    let may_come = offered(&server.state()).is_none() && server.state().projects.is_chosen(&project.id);
+    if may_come && ready_agent(server, id, &caller.info).await.is_ok() {
+        _ = timeout(COMMANDS_DELAY, server.until(offered)).await;
+    }
+    Ok(offered(&server.state()).unwrap_or_default())
+}

@@ -1,0 +1,31 @@
+//! `/kill`.
+
+use anyhow::{Result, bail};
+
+use crate::config::Config;
+use crate::server::effects::handle::Server;
+use crate::server::state::lifecycle::Exit;
+use crate::server::state::tab::Tab;
+use crate::store::StoreStatus;
+use crate::util::process::off_thread;
+
+/// Refuses what would keep the next core from starting, or lose text.
+pub async fn restart(server: &Server) -> Result<()> {
+    let paths = server.paths();
+    off_thread(move || Config::load(&paths)).await??;
+    let has_unsaved_text = matches!(*server.store().status().borrow(), StoreStatus::Failing(_));
+    if has_unsaved_text && let Err(error) = server.store().flush().await {
+        bail!("Not restarted, since that would lose the newest text. {error:#}");
+    }
+    server.change(|state| {
+        let rules = state.rules_outside_default(state.navigation.active());
+        if let Some(id) = state.active_tab().map(Tab::id) {
+            state.tabs.change(id, |conversation| {
+                conversation.close();
+                conversation.prime(rules);
+            });
+        }
+        state.lifecycle.leave(Exit::Restart);
+    });
+    Ok(())
+}

@@ -1,0 +1,193 @@
+//! `/mode` and `/model`: choosing among what the agent offers.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tokio::sync::oneshot;
+use tokio::task::spawn_local;
+
+use super::call::Call;
+use crate::conversation::Queue;
+use crate::model::{AgentRequest, ConversationId, Details, Record, Setting, SettingValue};
+use crate::protocol::{Choice, Command, MenuKind, Reply};
+use crate::server::effects::agents::ready_agent;
+use crate::server::effects::handle::Server;
+use crate::server::state::clients::Caller;
+use crate::server::state::lanes::Lane;
+use crate::util::text::unquote;
+
+const NO_MODES: &str = "This agent offers no modes.";
+
+pub async fn mode(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
+    with_settings(call, async |details| {
+        let modes = details.setting(Setting::MODE).context(NO_MODES)?;
+        match wanted {
+            None => Ok(menu(call, modes, |value| Command::Mode(Some(value.to_owned())))),
+            Some(wanted) => choose(call, modes, &wanted).await,
+        }
+    })
+    .await
+}
+
+/// `/model` lists the models and the other options; `/model effort` lists one of those.
+pub async fn model(call: &Call<'_>, argument: Option<String>) -> Result<Reply> {
+    with_settings(call, async |details| {
+        let models = details.setting(Setting::MODEL);
+        let mut options = details
+            .settings
+            .iter()
+            .filter(|setting| ![Setting::MODE, Setting::MODEL].contains(&setting.key.as_str()));
+        let Some(argument) = argument else {
+            let mut all = models
+                .map(|models| choices(call, models, |value| Command::Model(Some(value.to_owned()))))
+                .unwrap_or_default();
+            all.extend(options.map(|option| {
+                Choice::new(
+                    describe(option),
+                    "…",
+                    call.request(Command::Model(Some(option.key.clone()))),
+                )
+            }));
+            ensure!(!all.is_empty(), "This agent offers no models or options.");
+            return Ok(Reply::menu(
+                models.map_or("Options".to_owned(), describe),
+                MenuKind::List,
+                all,
+            ));
+        };
+        let (word, value) = argument.split_once(' ').unwrap_or((&argument, ""));
+        match options.find(|option| option.key.eq_ignore_ascii_case(word)) {
+            Some(option) if value.is_empty() => Ok(menu(call, option, |value| {
+                Command::Model(Some(format!("{} {value}", option.key)))
+            })),
+            Some(option) => choose(call, option, unquote(value)).await,
+            None => choose(call, models.context("This agent offers no models.")?, &argument).await,
+        }
+    })
+    .await
+}
+
+/// Prompts that come after `change` wait for it. If it fails they are held, since they were meant for the new setting.
+async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Result<Reply>) -> Result<Reply> {
+    let id = call.conversation()?;
+    let earlier = call.server.change(|state| {
+        let conversation = state.tabs.conversation_mut(id)?;
+        conversation.change_queue(Queue::pause);
+        anyhow::Ok(conversation.queue().iter().map(|prompt| prompt.id).collect::<Vec<_>>())
+    })?;
+    let _turn = call.server.enter(Lane::Settings(id)).await;
+    let mut outcome = async { change(offered(call.server, call.caller, id).await?).await }.await;
+    call.server.change(|state| {
+        state.tabs.change(id, |conversation| {
+            if let Err(error) = &outcome
+                && conversation.change_queue(|queue| queue.hold_all_but(&earlier)) > 0
+            {
+                outcome = Err(anyhow!(
+                    "{error:#}\nWhat you sent after it is held. /queue run sends it."
+                ));
+            }
+            conversation.change_queue(Queue::unpause);
+        });
+    });
+    outcome
+}
+
+/// Sets the mode of a conversation that a script has just opened. Its prompt runs in that mode, or not at all.
+pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, wanted: String) {
+    server.change(|state| {
+        state
+            .tabs
+            .change(id, |conversation| conversation.change_queue(Queue::pause))
+    });
+    let (server, caller) = (server.clone(), caller.clone());
+    spawn_local(async move {
+        let set_mode = async {
+            let details = offered(&server, &caller, id).await?;
+            set(&server, id, details.setting(Setting::MODE).context(NO_MODES)?, &wanted).await
+        };
+        let outcome = set_mode.await;
+        server.change(|state| {
+            state.tabs.change(id, |conversation| {
+                if let Err(error) = outcome
+                    && conversation.is_up()
+                {
+                    conversation.fail(format!("{error:#}"));
+                }
+                conversation.change_queue(Queue::unpause);
+            });
+        });
+    });
+}
+
+async fn offered(server: &Server, caller: &Caller, id: ConversationId) -> Result<Details> {
+    ready_agent(server, id, &caller.info).await?;
+    Ok(server.state().tabs.get(id)?.conversation().details())
+}
+
+/// Sets a value, which the project's later conversations start with too.
+async fn choose(call: &Call<'_>, setting: &Setting, wanted: &str) -> Result<Reply> {
+    let value = set(call.server, call.conversation()?, setting, wanted).await?;
+    let reply = Reply::done(format!("{}: {value}", setting.name));
+    call.server.change(|state| {
+        state.projects.mark_used(&call.project.id);
+        state.projects.update(&call.project.id, |known| {
+            _ = known.preferences.choices.insert(setting.key.clone(), value)
+        });
+    });
+    call.server.store().flush().await?;
+    Ok(reply)
+}
+
+/// Sets a value in one conversation, and returns its id.
+async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &str) -> Result<String> {
+    let is_named =
+        |value: &&SettingValue| value.id.eq_ignore_ascii_case(wanted) || value.name.eq_ignore_ascii_case(wanted);
+    let value = setting
+        .values
+        .iter()
+        .find(|value| value.id == wanted)
+        .or_else(|| setting.values.iter().find(is_named));
+    let value = value.with_context(|| {
+        let offered: Vec<_> = setting.values.iter().map(|value| value.id.as_str()).collect();
+        format!(
+            "No {} \"{wanted}\". This agent offers: {}",
+            setting.name.to_lowercase(),
+            offered.join(", ")
+        )
+    })?;
+    let (done, outcome) = oneshot::channel();
+    server.state().tabs.get(id)?.tell_agent(AgentRequest::Set {
+        key: setting.key.clone(),
+        value: value.id.clone(),
+        done,
+    });
+    outcome
+        .await
+        .context("The agent stopped before it took the change.")?
+        .map_err(|reason| anyhow!(reason))?;
+    let remember = |record: &mut Record| _ = record.choices.insert(setting.key.clone(), value.id.clone());
+    server.change(|state| {
+        state
+            .tabs
+            .change(id, |conversation| conversation.change_record(remember))
+    });
+    Ok(value.id.clone())
+}
+
+fn describe(setting: &Setting) -> String {
+    format!("{}: {}", setting.name, setting.current)
+}
+
+fn menu(call: &Call, setting: &Setting, command: impl Fn(&str) -> Command) -> Reply {
+    Reply::menu(describe(setting), MenuKind::List, choices(call, setting, command))
+}
+
+fn choices(call: &Call, setting: &Setting, command: impl Fn(&str) -> Command) -> Vec<Choice> {
+    let choice = |value: &SettingValue| {
+        let about = if value.about.is_empty() {
+            &value.name
+        } else {
+            &value.about
+        };
+        Choice::new(&value.id, about, call.request(command(&value.id)))
+    };
+    setting.values.iter().map(choice).collect()
+}

@@ -1,0 +1,86 @@
+//! Following a conversation, and reading what was said in it.
+
+use anyhow::{Context, Result};
+
+use super::call::Call;
+use crate::model::{ConversationId, EntryKind, PageRange};
+use crate::protocol::{Event, Outcome, Reply};
+use crate::server::effects::agents::warm_agent;
+use crate::server::effects::handle::Server;
+use crate::server::state::all::State;
+use crate::server::state::clients::Caller;
+use crate::server::state::lanes::Lane;
+use crate::server::state::mailbox::Mailbox;
+use crate::server::state::tab::Tab;
+use crate::store::ReadView;
+
+pub fn subscribe(state: &mut State, caller: &Caller, id: ConversationId) {
+    // If it is closed, the client has heard that, or is about to.
+    let Some(events) = state.tabs.find(id).map(Tab::detail_events) else {
+        return;
+    };
+    state.clients.subscribe(caller.id, id);
+    for event in events {
+        state.clients.tell(caller.id, event);
+    }
+}
+
+/// The reply says when the conversation is with another agent than the caller asked for.
+pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> Reply {
+    if let Some(left) = state.clients.set_viewing(caller.id, id) {
+        state.tabs.touch(left);
+    }
+    let Some(tab) = id.and_then(|id| state.tabs.get_mut(id).ok()) else {
+        return Reply::default();
+    };
+    tab.set_unseen(None);
+    let id = tab.id();
+    _ = warm_agent(state, id, &caller.info);
+    let used = state.tabs.find(id).map(|tab| state.agent_for(tab, &caller.info));
+    match (used, &caller.info.agent) {
+        (Some(used), Some(wanted)) if used != *wanted => Reply::done(format!(
+            "This project is with {}. /agent {wanted} changes that.",
+            used.label()
+        )),
+        _ => Reply::default(),
+    }
+}
+
+/// The client's events wait meanwhile, so that the page can go in at its place among them.
+pub async fn read(server: &Server, caller: &Caller, number: u64, conversation: ConversationId, range: PageRange) {
+    let _turn = server.enter(Lane::Reads(caller.id)).await;
+    server.change(|state| state.clients.mailbox(caller.id).map(Mailbox::hold));
+    let read = server
+        .store()
+        .view(move |view| Ok((view.revision, view.page(conversation, range)?)))
+        .await;
+    server.change(|state| {
+        let (revision, reply) = match read {
+            Ok((revision, page)) => (revision, Outcome::Page(page).into()),
+            Err(error) => (state.store.defer(Vec::new()), Reply::failed(format!("{error:#}"))),
+        };
+        if let Some(mailbox) = state.clients.mailbox(caller.id) {
+            mailbox.release(revision, Event::Reply { number, reply });
+        }
+    });
+}
+
+pub async fn last_answer(call: &Call<'_>) -> Result<Reply> {
+    let id = call.conversation()?;
+    let search = move |view: &ReadView| {
+        let mut entries = view.page(id, PageRange::Latest)?.entries;
+        while let Some(oldest) = entries.first().map(|entry| entry.seq) {
+            if let Some(answer) = entries.into_iter().rfind(|entry| entry.kind == EntryKind::Answer) {
+                return Ok(Some(answer.text));
+            }
+            entries = view.page(id, PageRange::Before(oldest))?.entries;
+        }
+        Ok(None)
+    };
+    call.server
+        .store()
+        .view(search)
+        .await?
+        .map(Reply::done)
+        .context("There is no answer to copy yet.")
+}

@@ -1,0 +1,48 @@
+//! Asking before anything runs what a folder configures.
+
+use anyhow::Result;
+
+use crate::agent;
+use crate::model::{AgentCommand, Extent, Project, TrustOption, TrustQuestion};
+use crate::project::trust::Runner;
+use crate::protocol::{Choice, MenuKind, Reply, Request};
+use crate::server::effects::handle::Server;
+use crate::server::effects::trust::trust_question;
+use crate::store::Write;
+
+/// The menu to reply with, unless the folder is trusted, or is now by `extent`. Its choices lead to `request` again.
+pub async fn ask_for_trust(
+    server: &Server,
+    project: &Project,
+    runner: Runner,
+    extent: Option<Extent>,
+    request: Request,
+) -> Result<Option<Reply>> {
+    let Some(TrustQuestion { warning, options }) = trust_question(server, project, runner).await? else {
+        return Ok(None);
+    };
+    if let Some(TrustOption { grants, .. }) = options.iter().find(|option| Some(option.extent) == extent) {
+        server
+            .store()
+            .commit(grants.iter().cloned().map(Write::Trust).collect())
+            .await?;
+        server.change(|state| state.projects.trust(grants.clone()));
+        return Ok(None);
+    }
+    let choice = |option: TrustOption| {
+        Choice::new(
+            option.label,
+            "",
+            Request::Trusting {
+                extent: option.extent,
+                request: request.clone().into(),
+            },
+        )
+    };
+    let choices = options.into_iter().map(choice).chain([Choice::cancel()]).collect();
+    Ok(Some(Reply::menu(warning, MenuKind::Trust, choices)))
+}
+
+pub fn runner_for(agent: &AgentCommand) -> Runner {
+    Runner::Agent(agent::config_files(agent))
+}

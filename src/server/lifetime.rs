@@ -1,0 +1,202 @@
+//! Coming back from the database, and leaving.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::sync::mpsc;
+use tokio::task::spawn_local;
+use tokio::time::{sleep, timeout};
+
+use super::effects::agents::{end_agents_in, warm_agent};
+use super::effects::flush::announce_health;
+use super::effects::folders::{check_open_folders, find_refuge, take_refuge};
+use super::effects::handle::Server;
+use super::effects::jobs::run_jobs;
+use super::state::agents::Agents;
+use super::state::all::State;
+use super::state::clients::Clients;
+use super::state::lanes::Lanes;
+use super::state::lifecycle::{Exit, Lifecycle};
+use super::state::navigation::Navigation;
+use super::state::phones::{Phones, TokenReloads};
+use super::state::projects::Projects;
+use super::state::tab::Tab;
+use super::state::tabs::Tabs;
+use crate::config::Config;
+use crate::conversation::Conversation;
+use crate::model::{Paths, Project};
+use crate::project;
+use crate::protocol::{ClientInfo, Event, LaunchMode, ShutdownReason};
+use crate::store::conversations::{self, TabRow};
+use crate::store::{Store, StoreStatus, Write, telegram};
+
+/// How long a core that clients start stays after it was last needed.
+const LINGER: Duration = Duration::from_secs(3);
+/// For clients to take their last events.
+const DETACH_WAIT: Duration = Duration::from_secs(1);
+
+pub struct Setup {
+    pub paths: Paths,
+    pub config: Config,
+    pub store: Store,
+    pub launch_mode: LaunchMode,
+    pub default_dir: Project,
+    pub own: ClientInfo,
+    pub token_reloads: TokenReloads,
+}
+
+pub async fn start(setup: Setup) -> Result<Server> {
+    let Setup {
+        paths,
+        config,
+        store,
+        launch_mode,
+        default_dir,
+        own,
+        token_reloads,
+    } = setup;
+    let (jobs, scheduled) = mpsc::unbounded_channel();
+    let (rows, paired) = store
+        .read(|db| Ok((conversations::tabs(db)?, telegram::paired_users(db)?)))
+        .await?;
+    let server = Server::new(State {
+        projects: Projects::load(store.clone()).await?,
+        navigation: Navigation::load(store.clone(), default_dir).await?,
+        tabs: Tabs::default(),
+        lanes: Lanes::default(),
+        clients: Clients::new(own),
+        agents: Agents::new(jobs),
+        phones: Phones::new(paired, token_reloads),
+        lifecycle: Lifecycle::new(launch_mode),
+        paths,
+        config,
+        store,
+    });
+    server.change(|state| restore_tabs(state, rows));
+    check_open_folders(&server, project::probe).await;
+    if server.state().active_tab().is_none() {
+        let refuge = find_refuge(&server, None)
+            .await
+            .context("No folder can be opened, not even /.")?;
+        server.change(|state| {
+            state.navigation.start_over();
+            take_refuge(state, refuge, None)
+        });
+    }
+    // A client that started the core brings its own environment in a moment.
+    if launch_mode != LaunchMode::OnDemand {
+        server.change(resume_active_agent)?;
+    }
+    spawn_local(run_jobs(server.clone(), scheduled));
+    spawn_local(watch_store(server.clone()));
+    Ok(server)
+}
+
+fn restore_tabs(state: &mut State, rows: Vec<TabRow>) {
+    for TabRow {
+        position,
+        conversation: stored,
+    } in rows
+    {
+        let (id, project) = (stored.id, stored.project.clone());
+        let is_landing_place = project == state.navigation.default_dir().id && project == *state.navigation.active();
+        if !state.projects.is_chosen(&project) && !is_landing_place {
+            state.store.defer(vec![Write::Tab(id, None)]);
+            continue;
+        }
+        let saved = stored.record.clone();
+        let mut tab = Tab::new(project.clone(), position, Conversation::restore(stored), saved);
+        tab.mark_used();
+        state.tabs.insert(tab);
+    }
+    // Left by a script's conversation in a project that had no other.
+    for project in state.tabs.projects() {
+        if state.current_in(&project).is_none() {
+            let last = state.tabs.in_project(&project).last().map(Tab::id);
+            state.projects.update(&project, |known| known.current = last);
+        }
+    }
+}
+
+fn resume_active_agent(state: &mut State) -> Result<()> {
+    let own = state.clients.own().clone();
+    match state.active_tab() {
+        Some(tab) if tab.conversation().record().session.is_some() => warm_agent(state, tab.id(), &own),
+        _ => Ok(()),
+    }
+}
+
+async fn watch_store(server: Server) {
+    let mut status = server.store().status();
+    let mut known = StoreStatus::Healthy;
+    while let Ok(now) = status.wait_for(|now| *now != known).await.map(|now| now.clone()) {
+        known = now;
+        let trouble = match &known {
+            StoreStatus::Healthy | StoreStatus::Busy => None,
+            StoreStatus::Failing(reason) => Some(format!("The newest text is not stored yet. {reason}")),
+            StoreStatus::Damaged(reason) | StoreStatus::Lost(reason) => Some(reason.clone()),
+        };
+        if let Some(trouble) = &trouble {
+            tracing::error!("{trouble}");
+        }
+        server.change(|state| {
+            state.lifecycle.set_store_trouble(trouble);
+            announce_health(state);
+        });
+        if matches!(known, StoreStatus::Lost(_)) {
+            // Lets the requests that failed be answered first.
+            sleep(Duration::from_millis(20)).await;
+            server.change(|state| state.lifecycle.leave(Exit::Restart));
+        }
+    }
+}
+
+/// Waits until the core should leave.
+pub async fn until_exit(server: &Server) -> Exit {
+    let due_exit = |state: &State| state.lifecycle.due_exit(state.tabs.has_work());
+    let is_unused =
+        |state: &State| state.lifecycle.may_leave_when_unused() && state.clients.is_empty() && !state.tabs.has_work();
+    let unused_for_a_while = async {
+        loop {
+            server.until(|state| is_unused(state).then_some(())).await;
+            if timeout(LINGER, server.until(|state| (!is_unused(state)).then_some(())))
+                .await
+                .is_err()
+            {
+                return Exit::MakeWay;
+            }
+        }
+    };
+    tokio::select! {
+        exit = server.until(due_exit) => exit,
+        exit = unused_for_a_while => exit,
+    }
+}
+
+/// Stops every agent, saves, and sees the clients off.
+pub async fn shut_down(server: &Server, exit: Exit) {
+    server.change(|state| {
+        state.lifecycle.leave(exit);
+        for id in state.tabs.ids(|_| true) {
+            state.tabs.change(id, Conversation::close);
+        }
+    });
+    // In case waiting for the agents is cut short. A failure is logged below.
+    _ = server.store().flush().await;
+    let reason = if exit == Exit::Stop {
+        ShutdownReason::Stopped
+    } else {
+        ShutdownReason::Restarting
+    };
+    server.change(|state| state.clients.broadcast(&Event::Shutdown(reason)));
+    _ = timeout(
+        DETACH_WAIT,
+        server.until(|state| state.clients.is_empty().then_some(())),
+    )
+    .await;
+    end_agents_in(server, Path::new("/")).await;
+    if let Err(error) = server.store().clean_up().await {
+        tracing::error!("{error:#}");
+    }
+}

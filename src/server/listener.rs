@@ -1,0 +1,140 @@
+//! The core's side of the socket.
+
+use std::convert::Infallible;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::spawn_local;
+use tokio::time::sleep;
+
+use super::attach::{AttachedClient, attach_from_outside};
+use super::effects::handle::Server;
+use super::handlers::restart;
+use super::state::lifecycle::Exit;
+use crate::model::Paths;
+use crate::protocol::wire::{self, Handshake, HandshakeReply, Intent, Reader};
+use crate::protocol::{Event, Greeting, LaunchMode};
+use crate::util::files::cannot_write;
+use crate::util::lock::ProcessLock;
+
+/// Dropping it removes the socket.
+pub struct Listener {
+    socket: UnixListener,
+    path: PathBuf,
+    inode: u64,
+}
+
+impl Listener {
+    /// The lock proves that a socket already there is a dead core's.
+    pub fn bind(paths: &Paths, _: &ProcessLock) -> Result<Self> {
+        let path = paths.socket()?;
+        _ = fs::remove_file(&path);
+        Self::bind_at(path)
+    }
+
+    fn bind_at(path: PathBuf) -> Result<Self> {
+        let socket = UnixListener::bind(&path).with_context(|| cannot_write(&path))?;
+        fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+        Ok(Self {
+            socket,
+            inode: path.metadata()?.ino(),
+            path,
+        })
+    }
+
+    /// Returns only if it cannot begin.
+    pub async fn serve(mut self, server: &Server) -> Result<Infallible> {
+        // A client that finds the lock held and no socket sends this.
+        let mut socket_missed = signal(SignalKind::from_raw(rustix::process::Signal::URG.as_raw()))?;
+        loop {
+            tokio::select! {
+                accepted = self.socket.accept() => admit(accepted.map(|(stream, _)| stream), server).await,
+                _ = socket_missed.recv() => {
+                    if let Ok(listener) = server.paths().socket().and_then(Self::bind_at) {
+                        self = listener;
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        // After the state folder was deleted, the socket there can be another core's.
+        if self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
+            _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+async fn admit(accepted: io::Result<UnixStream>, server: &Server) {
+    let owner = rustix::process::getuid().as_raw();
+    match accepted {
+        Ok(stream) if stream.peer_cred().is_ok_and(|peer| peer.uid() == owner) => {
+            spawn_local(serve_client(stream, server.clone()));
+        }
+        Ok(_) => tracing::warn!("refused a client of another user"),
+        Err(error) => {
+            tracing::error!("cannot accept a client: {error}");
+            sleep(Duration::from_millis(100)).await;
+        }
+    }
+}
+
+async fn serve_client(stream: UnixStream, server: Server) -> Result<()> {
+    let (mut reader, mut writer) = wire::split(stream);
+    let Handshake { version, intent } = reader.read().await?;
+    let on_demand = server.state().lifecycle.launch_mode() == LaunchMode::OnDemand;
+    writer
+        .write(&[HandshakeReply {
+            version: wire::version(),
+            pid: std::process::id(),
+            on_demand,
+        }])
+        .await?;
+    match intent {
+        Intent::Attach | Intent::Peek if version != wire::version() => return Ok(()),
+        Intent::Peek => {
+            let snapshot = server.state().snapshot(Greeting::default());
+            return Ok(writer.write(&[snapshot]).await?);
+        }
+        Intent::Attach => {
+            let client = attach_from_outside(&server, reader.read().await?).await;
+            // Cut off before its snapshot, the client tries again and finds the next core.
+            if server.state().lifecycle.is_leaving() {
+                return Ok(());
+            }
+            let send_events = client.send_events(async |events| {
+                writer.write(&events).await.ok()?;
+                events
+                    .iter()
+                    .all(|event| !matches!(event, Event::Shutdown(_)))
+                    .then_some(())
+            });
+            tokio::select! {
+                () = take_requests(&mut reader, &client) => {}
+                () = send_events => {}
+            }
+            return Ok(());
+        }
+        Intent::Stop => server.change(|state| state.lifecycle.leave(Exit::Stop)),
+        Intent::Restart => restart(&server).await?,
+        Intent::TakeOver if on_demand => server.change(|state| state.lifecycle.make_way()),
+        Intent::TakeOver => return Ok(()),
+    }
+    // The client learns that the core has gone when this connection closes.
+    Ok(reader.read::<()>().await?)
+}
+
+async fn take_requests(reader: &mut Reader, client: &AttachedClient) {
+    while let Ok(request) = reader.read().await {
+        client.submit(request);
+    }
+}

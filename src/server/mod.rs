@@ -1,0 +1,16 @@
+//! The core: `handlers` take requests, `effects` carry out what follows, and `state` holds what is known.
+
+mod attach;
+mod effects;
+mod handlers;
+mod lifetime;
+mod listener;
+mod state;
+#[cfg(test)]
+mod tests;
+
+pub use attach::attach_in_memory;
+
+pub use lifetime::{Setup, shut_down, start, until_exit};
+pub use listener::Listener;
+pub use state::lifecycle::Exit;

@@ -1,0 +1,154 @@
+//! The owners together, and the questions that take more than one of them to answer.
+
+use super::agents::Agents;
+use super::clients::Clients;
+use super::lanes::Lanes;
+use super::lifecycle::Lifecycle;
+use super::navigation::Navigation;
+use super::phones::Phones;
+use super::projects::Projects;
+use super::tab::Tab;
+use super::tabs::Tabs;
+use crate::config::Config;
+use crate::conversation::Conversation;
+use crate::model::{AgentCommand, ConversationState, Paths, ProjectId, Record, Summary};
+use crate::protocol::{ClientInfo, Greeting, Health, Snapshot};
+use crate::store::Store;
+use crate::util::text::excerpt;
+
+pub struct State {
+    pub paths: Paths,
+    pub config: Config,
+    pub store: Store,
+    pub projects: Projects,
+    pub navigation: Navigation,
+    pub tabs: Tabs,
+    pub lanes: Lanes,
+    pub clients: Clients,
+    pub agents: Agents,
+    pub phones: Phones,
+    pub lifecycle: Lifecycle,
+}
+
+impl State {
+    /// The open conversation that going to the project leads to.
+    pub fn current_in(&self, project: &ProjectId) -> Option<&Tab> {
+        self.tabs.find(self.projects.current(project)?)
+    }
+
+    pub fn active_tab(&self) -> Option<&Tab> {
+        self.current_in(self.navigation.active())
+    }
+
+    /// A conversation keeps the agent that knows it.
+    pub fn agent_for(&self, tab: &Tab, client: &ClientInfo) -> AgentCommand {
+        tab.conversation()
+            .agent()
+            .cloned()
+            .unwrap_or_else(|| self.agent_for_new(tab.project(), client))
+    }
+
+    /// The project's, else the client's, else the configured one.
+    pub fn agent_for_new(&self, project: &ProjectId, client: &ClientInfo) -> AgentCommand {
+        let preferred = self
+            .projects
+            .preferences(project)
+            .and_then(|preferences| preferences.agent.as_ref());
+        preferred
+            .or(client.agent.as_ref())
+            .cloned()
+            .unwrap_or_else(|| self.config.agent(&self.paths))
+    }
+
+    /// The file to prime with, if there is to be priming.
+    pub fn rules(&self, project: &ProjectId) -> Option<&'static str> {
+        if !self.config.prime {
+            return None;
+        }
+        self.projects.folder(project)?.rules_files.first().copied()
+    }
+
+    /// For every occasion but a switch: the default directory is not primed then.
+    pub fn rules_outside_default(&self, project: &ProjectId) -> Option<&'static str> {
+        if *project == self.navigation.default_dir().id {
+            None
+        } else {
+            self.rules(project)
+        }
+    }
+
+    /// It starts with the project's last choice of mode and model.
+    pub fn fresh_conversation(&self, project: &ProjectId, rules: Option<&str>) -> Conversation {
+        let choices = self
+            .projects
+            .preferences(project)
+            .map(|preferences| preferences.choices.clone());
+        Conversation::new(Record {
+            choices: choices.unwrap_or_default(),
+            priming: rules.map(str::to_owned),
+            ..Record::default()
+        })
+    }
+
+    pub fn is_mirrored(&self, project: &ProjectId) -> bool {
+        self.projects
+            .preferences(project)
+            .and_then(|preferences| preferences.mirror)
+            .unwrap_or(self.config.telegram.mirror)
+    }
+
+    pub fn summary(&self, tab: &Tab) -> Summary {
+        let conversation = tab.conversation();
+        let record = conversation.record();
+        let starter = tab
+            .starter()
+            .or_else(|| self.clients.first_terminal())
+            .unwrap_or(self.clients.own());
+        Summary {
+            id: tab.id(),
+            project: self.projects.project(tab.project()),
+            position: tab.position(),
+            title: record.shown_title().map(|title| excerpt(title, 200)),
+            branch: self
+                .projects
+                .folder(tab.project())
+                .and_then(|folder| folder.branch.clone()),
+            agent: self.agent_for(tab, starter).label().to_owned(),
+            state: conversation.state(),
+            since: tab.since(),
+            activity: conversation.activity(),
+            unseen: tab.unseen(),
+            last: conversation.last(),
+            imported: record.imported.unwrap_or_default(),
+            queued: conversation.queue().len(),
+            spend: record.spend.clone(),
+            is_current: self.projects.current(tab.project()) == Some(tab.id()),
+            is_asleep: !conversation.is_up() && conversation.state() == ConversationState::Idle,
+            is_mirrored: self.is_mirrored(tab.project()),
+        }
+    }
+
+    pub fn summaries(&self) -> Vec<Summary> {
+        self.tabs.iter().map(|tab| self.summary(tab)).collect()
+    }
+
+    pub fn health(&self) -> Health {
+        Health {
+            store_trouble: self.lifecycle.store_trouble().map(str::to_owned),
+            bridge: self.phones.bridge().cloned(),
+            allowed_users: self.phones.allowed_users(&self.config.telegram),
+            last_paired: self.phones.last_paired(),
+        }
+    }
+
+    pub fn snapshot(&self, greeting: Greeting) -> Snapshot {
+        Snapshot {
+            pid: std::process::id(),
+            launch_mode: self.lifecycle.launch_mode(),
+            conversations: self.summaries(),
+            active: self.navigation.active().clone(),
+            health: self.health(),
+            greeting,
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The attached clients, and what each wants to hear.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::rc::Rc;
+
+use tokio::sync::Notify;
+
+use super::mailbox::Mailbox;
+use crate::model::{ConversationId, Project};
+use crate::protocol::{ClientInfo, Event, Health};
+use crate::store::Revision;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ClientId(u64);
+
+/// Who made a request.
+#[derive(Clone)]
+pub struct Caller {
+    pub id: ClientId,
+    pub info: Rc<ClientInfo>,
+}
+
+impl Caller {
+    /// Where relative paths start: in the project for a user who is in it, and else in their shell's directory.
+    pub fn base<'a>(&'a self, project: &'a Project) -> &'a Path {
+        match &self.info.dir {
+            Some(dir) if !self.info.abilities.is_interactive => dir.path(),
+            _ => project.path(),
+        }
+    }
+}
+
+struct Client {
+    caller: Caller,
+    can_answer: bool,
+    viewing: Option<ConversationId>,
+    subscriptions: HashSet<ConversationId>,
+    mailbox: Mailbox,
+}
+
+pub struct Clients {
+    attached: Vec<Client>,
+    /// The core's own environment and agent, for when no client has brought any.
+    own: Rc<ClientInfo>,
+    last_id: u64,
+    revision: Revision,
+    announced_health: Health,
+}
+
+impl Clients {
+    pub fn new(own: ClientInfo) -> Self {
+        Self {
+            attached: Vec::new(),
+            own: own.into(),
+            last_id: 0,
+            revision: 0,
+            announced_health: Health::default(),
+        }
+    }
+
+    /// The `Notify` tells of new events.
+    pub fn attach(&mut self, info: ClientInfo) -> (Caller, Rc<Notify>) {
+        self.last_id += 1;
+        let caller = Caller {
+            id: ClientId(self.last_id),
+            info: info.into(),
+        };
+        let mailbox = Mailbox::default();
+        let filled = mailbox.filled();
+        let can_answer = caller.info.abilities.can_answer;
+        self.attached.push(Client {
+            caller: caller.clone(),
+            can_answer,
+            viewing: None,
+            subscriptions: HashSet::new(),
+            mailbox,
+        });
+        (caller, filled)
+    }
+
+    pub fn detach(&mut self, id: ClientId) {
+        self.attached.retain(|client| client.caller.id != id);
+    }
+
+    fn get(&mut self, id: ClientId) -> Option<&mut Client> {
+        self.attached.iter_mut().find(|client| client.caller.id == id)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.attached.is_empty()
+    }
+
+    pub fn own(&self) -> &Rc<ClientInfo> {
+        &self.own
+    }
+
+    pub fn first_terminal(&self) -> Option<&Rc<ClientInfo>> {
+        self.attached
+            .iter()
+            .map(|client| &client.caller.info)
+            .find(|info| info.abilities.has_terminal)
+    }
+
+    pub fn can_any_answer(&self) -> bool {
+        self.attached.iter().any(|client| client.can_answer)
+    }
+
+    pub fn set_can_answer(&mut self, id: ClientId, can_answer: bool) {
+        if let Some(client) = self.get(id) {
+            client.can_answer = can_answer;
+        }
+    }
+
+    /// Whether a person at this machine has it in front of them.
+    pub fn is_viewing(&self, conversation: ConversationId) -> bool {
+        self.attached
+            .iter()
+            .any(|client| client.caller.info.abilities.is_local && client.viewing == Some(conversation))
+    }
+
+    /// Returns what the client was viewing.
+    pub fn set_viewing(&mut self, id: ClientId, conversation: Option<ConversationId>) -> Option<ConversationId> {
+        std::mem::replace(&mut self.get(id)?.viewing, conversation)
+    }
+
+    pub fn subscribe(&mut self, id: ClientId, conversation: ConversationId) {
+        if let Some(client) = self.get(id) {
+            client.subscriptions.insert(conversation);
+        }
+    }
+
+    pub fn unsubscribe(&mut self, id: ClientId, conversation: ConversationId) {
+        if let Some(client) = self.get(id) {
+            client.subscriptions.remove(&conversation);
+        }
+    }
+
+    pub fn subscriptions(&mut self, id: ClientId) -> Vec<ConversationId> {
+        self.get(id)
+            .map(|client| client.subscriptions.iter().copied().collect())
+            .unwrap_or_default()
+    }
+
+    pub fn mailbox(&mut self, id: ClientId) -> Option<&mut Mailbox> {
+        self.get(id).map(|client| &mut client.mailbox)
+    }
+
+    /// The events posted from now on tell of writes up to this one.
+    pub fn set_revision(&mut self, revision: Revision) {
+        self.revision = revision;
+    }
+
+    pub fn tell(&mut self, id: ClientId, event: Event) {
+        let revision = self.revision;
+        if let Some(mailbox) = self.mailbox(id) {
+            mailbox.post(revision, event);
+        }
+    }
+
+    pub fn tell_subscribers(&mut self, conversation: ConversationId, event: &Event) {
+        for client in self
+            .attached
+            .iter_mut()
+            .filter(|client| client.subscriptions.contains(&conversation))
+        {
+            client.mailbox.post(self.revision, event.clone());
+        }
+    }
+
+    pub fn has_subscribers(&self, conversation: ConversationId) -> bool {
+        self.attached
+            .iter()
+            .any(|client| client.subscriptions.contains(&conversation))
+    }
+
+    pub fn broadcast(&mut self, event: &Event) {
+        for client in &mut self.attached {
+            client.mailbox.post(self.revision, event.clone());
+        }
+    }
+
+    pub fn announce_active(&mut self, conversation: ConversationId, by: Option<ClientId>) {
+        for client in &mut self.attached {
+            client.mailbox.post(
+                self.revision,
+                Event::Active {
+                    conversation,
+                    by_you: by == Some(client.caller.id),
+                },
+            );
+        }
+    }
+
+    pub fn announce_closed(&mut self, conversation: ConversationId, reason: Option<String>) {
+        for client in &mut self.attached {
+            client.subscriptions.remove(&conversation);
+        }
+        self.broadcast(&Event::Closed { conversation, reason });
+    }
+
+    pub fn announce_health(&mut self, health: Health) {
+        if health != self.announced_health {
+            self.announced_health = health.clone();
+            self.broadcast(&Event::Health(health));
+        }
+    }
+}

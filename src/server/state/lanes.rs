@@ -1,0 +1,35 @@
+//! Makes a conversation's requests take turns.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use tokio::sync::Mutex;
+
+use super::clients::ClientId;
+use crate::model::ConversationId;
+
+/// Each lock is fair, and exists only while somebody holds it or waits for it.
+#[derive(Default)]
+pub struct Lanes(HashMap<Lane, Weak<Mutex<()>>>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Lane {
+    Requests(ConversationId),
+    /// Changes of mode and model, which can wait long for the agent.
+    Settings(ConversationId),
+    /// A client's reads of transcripts.
+    Reads(ClientId),
+    /// Opening and closing tabs.
+    Navigation,
+}
+
+impl Lanes {
+    pub fn get(&mut self, lane: Lane) -> Arc<Mutex<()>> {
+        self.0.retain(|_, lock| lock.strong_count() > 0);
+        self.0.get(&lane).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let lock = Arc::default();
+            self.0.insert(lane, Arc::downgrade(&lock));
+            lock
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Whether the core stays or leaves.
+
+use crate::protocol::LaunchMode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Stop,
+    Restart,
+    /// Another core is about to start, and this one does not start it.
+    MakeWay,
+}
+
+pub struct Lifecycle {
+    launch_mode: LaunchMode,
+    run_state: RunState,
+    store_trouble: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum RunState {
+    Serving,
+    /// Another core waits to take over once the turns have ended.
+    Yielding,
+    Leaving(Exit),
+}
+
+impl Lifecycle {
+    pub fn new(launch_mode: LaunchMode) -> Self {
+        Self {
+            launch_mode,
+            run_state: RunState::Serving,
+            store_trouble: None,
+        }
+    }
+
+    pub fn launch_mode(&self) -> LaunchMode {
+        self.launch_mode
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        matches!(self.run_state, RunState::Leaving(_))
+    }
+
+    pub fn leave(&mut self, exit: Exit) {
+        if !self.is_leaving() {
+            self.run_state = RunState::Leaving(exit);
+        }
+    }
+
+    pub fn make_way(&mut self) {
+        if self.run_state == RunState::Serving {
+            self.run_state = RunState::Yielding;
+        }
+    }
+
+    /// Why text that is only in memory cannot be stored.
+    pub fn store_trouble(&self) -> Option<&str> {
+        self.store_trouble.as_deref()
+    }
+
+    pub fn set_store_trouble(&mut self, trouble: Option<String>) {
+        self.store_trouble = trouble;
+    }
+
+    /// How the core has to leave now, if it has to.
+    pub fn due_exit(&self, has_work: bool) -> Option<Exit> {
+        match self.run_state {
+            RunState::Leaving(exit) => Some(exit),
+            RunState::Yielding if !has_work && self.store_trouble.is_none() => Some(Exit::MakeWay),
+            RunState::Yielding | RunState::Serving => None,
+        }
+    }
+
+    pub fn may_leave_when_unused(&self) -> bool {
+        self.launch_mode == LaunchMode::OnDemand && self.store_trouble.is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_core_with_unsaved_text_leaves_only_when_told_to() {
+        let mut lifecycle = Lifecycle::new(LaunchMode::OnDemand);
+        lifecycle.make_way();
+        assert_eq!(lifecycle.due_exit(false), Some(Exit::MakeWay));
+        lifecycle.set_store_trouble(Some("The disk is full.".into()));
+        assert_eq!(lifecycle.due_exit(false), None);
+        assert!(!lifecycle.may_leave_when_unused());
+        lifecycle.leave(Exit::Stop);
+        assert_eq!(lifecycle.due_exit(true), Some(Exit::Stop));
+    }
+}

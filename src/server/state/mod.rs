@@ -1,0 +1,13 @@
+//! What the core knows, split among small owners. Nothing here waits.
+
+pub mod agents;
+pub mod all;
+pub mod clients;
+pub mod lanes;
+pub mod lifecycle;
+pub mod mailbox;
+pub mod navigation;
+pub mod phones;
+pub mod projects;
+pub mod tab;
+pub mod tabs;

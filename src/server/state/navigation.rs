@@ -1,0 +1,114 @@
+//! Where the user is, and where they were.
+
+use anyhow::Result;
+
+use crate::model::{Project, ProjectId};
+use crate::protocol::MissingProject;
+use crate::store::{Database, StateKey, Store, Write, projects};
+
+pub struct Navigation {
+    active: ProjectId,
+    previous: Option<ProjectId>,
+    /// Where Friday goes when there is nowhere else.
+    default_dir: Project,
+    last_launch: Option<ProjectId>,
+    /// Projects that have vanished, until somebody at this machine has heard of them.
+    missing: Vec<MissingProject>,
+    store: Store,
+}
+
+impl Navigation {
+    pub async fn load(store: Store, default_dir: Project) -> Result<Self> {
+        let read = |db: &Database, key| projects::state(db, key).map(|path| path.map(|path| ProjectId(path.into())));
+        let (active, previous, last_launch) = store
+            .read(move |db| {
+                Ok((
+                    read(db, StateKey::Active)?,
+                    read(db, StateKey::Previous)?,
+                    read(db, StateKey::LastLaunch)?,
+                ))
+            })
+            .await?;
+        let active = active.unwrap_or_else(|| default_dir.id.clone());
+        Ok(Self {
+            active,
+            previous,
+            default_dir,
+            last_launch,
+            missing: Vec::new(),
+            store,
+        })
+    }
+
+    pub fn active(&self) -> &ProjectId {
+        &self.active
+    }
+
+    pub fn previous(&self) -> Option<&ProjectId> {
+        self.previous.as_ref()
+    }
+
+    pub fn default_dir(&self) -> &Project {
+        &self.default_dir
+    }
+
+    pub fn set_default_dir(&mut self, dir: Project) {
+        self.default_dir = dir;
+    }
+
+    /// What has to be stored for `project` to be active.
+    pub fn writes_to_activate(&self, project: &ProjectId) -> Vec<Write> {
+        let mut writes = vec![write(StateKey::Active, project)];
+        if *project != self.active {
+            writes.push(write(StateKey::Previous, &self.active));
+        }
+        writes
+    }
+
+    pub fn activate(&mut self, project: &ProjectId) {
+        self.store.defer(self.writes_to_activate(project));
+        if *project != self.active {
+            self.previous = Some(std::mem::replace(&mut self.active, project.clone()));
+        }
+    }
+
+    /// For a core whose stored active project has no tab, and so is no place to go back to.
+    pub fn start_over(&mut self) {
+        self.active = self.default_dir.id.clone();
+    }
+
+    /// Returns whether the last terminal was launched somewhere else.
+    pub fn note_launch(&mut self, place: &ProjectId) -> bool {
+        let has_moved = self.last_launch.as_ref() != Some(place);
+        if has_moved {
+            self.last_launch = Some(place.clone());
+            self.store.defer(vec![write(StateKey::LastLaunch, place)]);
+        }
+        has_moved
+    }
+
+    pub fn missing(&self) -> &[MissingProject] {
+        &self.missing
+    }
+
+    pub fn add_missing(&mut self, project: MissingProject) {
+        if !self.missing.contains(&project) {
+            self.missing.push(project);
+        }
+    }
+
+    pub fn clear_missing(&mut self) {
+        self.missing.clear();
+    }
+
+    /// The user has chosen another, so no prompt is meant for a missing project any more.
+    pub fn note_choice(&mut self) {
+        for project in &mut self.missing {
+            project.was_active = false;
+        }
+    }
+}
+
+fn write(key: StateKey, project: &ProjectId) -> Write {
+    Write::State(key, Some(project.0.to_string()))
+}

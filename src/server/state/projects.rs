@@ -1,0 +1,177 @@
+//! The projects that Friday has seen, their folders as last probed, and what is trusted.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use crate::model::{ConversationId, Grant, KnownProject, Preferences, Project, ProjectId, RecentProject, Usage};
+use crate::project::FolderInfo;
+use crate::store::{Store, Write, projects};
+use crate::util::time::Timestamp;
+
+pub struct Projects {
+    known: HashMap<ProjectId, KnownProject>,
+    folders: HashMap<ProjectId, FolderInfo>,
+    grants: Vec<Grant>,
+    /// The summaries of their conversations may be out of date.
+    changed: HashSet<ProjectId>,
+    store: Store,
+}
+
+impl Projects {
+    pub async fn load(store: Store) -> Result<Self> {
+        let (known, grants) = store
+            .read(|db| Ok((projects::known(db)?, projects::grants(db)?)))
+            .await?;
+        let known = known
+            .into_iter()
+            .map(|known| (known.project.id.clone(), known))
+            .collect();
+        Ok(Self {
+            known,
+            folders: HashMap::new(),
+            grants,
+            changed: HashSet::new(),
+            store,
+        })
+    }
+
+    /// The project by the path that it was last chosen by.
+    pub fn project(&self, id: &ProjectId) -> Project {
+        self.known
+            .get(id)
+            .map_or_else(|| id.clone().into(), |known| known.project.clone())
+    }
+
+    pub fn preferences(&self, id: &ProjectId) -> Option<&Preferences> {
+        self.known.get(id).map(|known| &known.preferences)
+    }
+
+    /// The conversation last used there, which may have been closed since.
+    pub fn current(&self, id: &ProjectId) -> Option<ConversationId> {
+        self.known.get(id)?.current
+    }
+
+    pub fn usage(&self, id: &ProjectId) -> Usage {
+        self.known.get(id).map(|known| known.usage).unwrap_or_default()
+    }
+
+    /// Whether the user ever chose this project, rather than only landing in it.
+    pub fn is_chosen(&self, id: &ProjectId) -> bool {
+        self.usage(id).times > 0
+    }
+
+    pub fn recent(&self) -> Vec<RecentProject> {
+        self.known.values().filter_map(KnownProject::recent).collect()
+    }
+
+    /// The main checkout of a project's repository, and its worktrees, those that are gone included.
+    pub fn family(&self, id: &ProjectId) -> Vec<ProjectId> {
+        let root = |id: &ProjectId| {
+            let main = self
+                .preferences(id)
+                .and_then(|preferences| preferences.main_checkout.as_deref());
+            main.map_or_else(|| id.clone(), |main| ProjectId(main.into()))
+        };
+        let shared = root(id);
+        self.known
+            .keys()
+            .filter(|other| root(other) == shared)
+            .chain([id])
+            .cloned()
+            .collect()
+    }
+
+    /// A copy of what is known, with what the folder last showed.
+    pub fn known(&self, id: &ProjectId) -> KnownProject {
+        let mut known = self.known.get(id).cloned().unwrap_or_else(|| KnownProject {
+            project: id.clone().into(),
+            usage: Usage::default(),
+            preferences: Preferences::default(),
+            current: None,
+        });
+        if let Some(folder) = self.folders.get(id) {
+            known.preferences.folder = folder.id;
+            known.preferences.main_checkout.clone_from(&folder.main_checkout);
+        }
+        known
+    }
+
+    pub fn update(&mut self, id: &ProjectId, change: impl FnOnce(&mut KnownProject)) {
+        let mut known = self.known(id);
+        change(&mut known);
+        self.store.defer(vec![Write::Project(known.clone())]);
+        self.known.insert(id.clone(), known);
+        self.changed.insert(id.clone());
+    }
+
+    pub fn mark_used(&mut self, id: &ProjectId) {
+        self.update(id, |known| {
+            known.usage = Usage {
+                times: known.usage.times.max(1),
+                last: Timestamp::now(),
+            }
+        });
+    }
+
+    /// Takes a project off the list of those used before. Its history and preferences stay.
+    pub fn forget(&mut self, id: &ProjectId) {
+        self.update(id, |known| known.usage = Usage::default());
+    }
+
+    pub fn folder(&self, id: &ProjectId) -> Option<&FolderInfo> {
+        self.folders.get(id)
+    }
+
+    pub fn set_folder(&mut self, id: &ProjectId, folder: FolderInfo) {
+        let is_stored_wrong = self
+            .preferences(id)
+            .is_some_and(|stored| stored.folder != folder.id || stored.main_checkout != folder.main_checkout);
+        self.folders.insert(id.clone(), folder);
+        self.changed.insert(id.clone());
+        if is_stored_wrong {
+            self.update(id, |_| {});
+        }
+    }
+
+    /// Another path at which this very folder was seen.
+    pub fn former_path(&self, id: &ProjectId) -> Option<ProjectId> {
+        // Without its time of creation, a new folder could pass for a deleted one.
+        let folder = self.folder(id)?.id.filter(|folder| folder.created.is_some())?;
+        let is_same = |known: &&KnownProject| known.project.id != *id && known.preferences.folder == Some(folder);
+        self.known.values().find(is_same).map(|known| known.project.id.clone())
+    }
+
+    /// Moves a project's history to its new path, and its preferences unless that path has its own.
+    pub fn rename(&mut self, from: &ProjectId, to: &ProjectId) {
+        let Some(old) = self.known.remove(from) else { return };
+        self.folders.remove(from);
+        let is_new = !self.is_chosen(to);
+        self.update(to, |known| {
+            if is_new {
+                known.preferences = Preferences {
+                    main_checkout: known.preferences.main_checkout.take(),
+                    ..old.preferences
+                };
+                known.current = known.current.or(old.current);
+            }
+        });
+        self.store.defer(vec![Write::Rename {
+            from: from.clone(),
+            to: to.clone(),
+        }]);
+    }
+
+    pub fn grants(&self) -> &[Grant] {
+        &self.grants
+    }
+
+    pub fn trust(&mut self, grants: Vec<Grant>) {
+        self.store.defer(grants.iter().cloned().map(Write::Trust).collect());
+        self.grants.extend(grants);
+    }
+
+    pub fn take_changed(&mut self) -> HashSet<ProjectId> {
+        std::mem::take(&mut self.changed)
+    }
+}

@@ -1,0 +1,222 @@
+//! One open conversation: its state machine, its agent, and what was last stored and said of it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::agents::RunningAgent;
+use crate::conversation::{Conversation, SessionConfig};
+use crate::model::{
+    AgentRequest, ConversationId, ConversationState, Details, Ending, FolderId, ProjectId, Question, Record, Summary,
+};
+use crate::protocol::{ClientInfo, Event};
+use crate::store::Write;
+use crate::util::time::Timestamp;
+
+pub struct Tab {
+    project: ProjectId,
+    position: i64,
+    conversation: Conversation,
+    agent: Option<RunningAgent>,
+    /// The client whose request started the agent.
+    starter: Option<Rc<ClientInfo>>,
+    /// The folder that the agent was started in.
+    agent_folder: Option<FolderId>,
+    /// `None` while it has never been its project's current conversation.
+    used_at: Option<Instant>,
+    cancelled_at: Option<Instant>,
+    unseen: Option<Ending>,
+    state: ConversationState,
+    since: Timestamp,
+    saved: Record,
+    announced_summary: Option<Summary>,
+    announced_details: Details,
+    /// A question with several choices changes as they are ticked.
+    announced_questions: Vec<Arc<Question>>,
+}
+
+impl Tab {
+    /// `saved` is the record that the database has.
+    pub fn new(project: ProjectId, position: i64, conversation: Conversation, saved: Record) -> Self {
+        Self {
+            project,
+            position,
+            state: conversation.state(),
+            conversation,
+            agent: None,
+            starter: None,
+            agent_folder: None,
+            used_at: None,
+            cancelled_at: None,
+            unseen: None,
+            since: Timestamp::now(),
+            saved,
+            announced_summary: None,
+            announced_details: Details::default(),
+            announced_questions: Vec::new(),
+        }
+    }
+
+    pub fn id(&self) -> ConversationId {
+        self.conversation.id()
+    }
+
+    pub fn project(&self) -> &ProjectId {
+        &self.project
+    }
+
+    pub fn position(&self) -> i64 {
+        self.position
+    }
+
+    pub fn conversation(&self) -> &Conversation {
+        &self.conversation
+    }
+
+    pub fn conversation_mut(&mut self) -> &mut Conversation {
+        &mut self.conversation
+    }
+
+    pub fn start_agent(&mut self, config: SessionConfig, starter: Rc<ClientInfo>) {
+        self.starter = Some(starter);
+        self.agent_folder = None;
+        self.conversation.start(config);
+    }
+
+    pub fn starter(&self) -> Option<&Rc<ClientInfo>> {
+        self.starter.as_ref()
+    }
+
+    pub fn set_agent(&mut self, agent: Option<RunningAgent>) {
+        self.agent = agent;
+    }
+
+    pub fn tell_agent(&self, request: AgentRequest) {
+        if let Some(agent) = &self.agent {
+            agent.tell(request);
+        }
+    }
+
+    pub fn set_agent_folder(&mut self, folder: Option<FolderId>) {
+        self.agent_folder = folder;
+    }
+
+    /// Whether the agent is in a folder that was deleted, with `folder` made in its place.
+    pub fn is_agent_outside(&self, folder: Option<FolderId>) -> bool {
+        self.conversation.is_up() && self.agent_folder.zip(folder).is_some_and(|(old, new)| old != new)
+    }
+
+    pub fn used_at(&self) -> Option<Instant> {
+        self.used_at
+    }
+
+    /// A conversation that somebody has taken up stays open, whoever opened it.
+    pub fn mark_used(&mut self) {
+        self.used_at = Some(Instant::now());
+        self.conversation
+            .change_record(|record| record.closes_when_done = false);
+    }
+
+    /// Returns whether there was anything to cancel.
+    pub fn cancel(&mut self) -> bool {
+        self.cancelled_at = Some(Instant::now());
+        self.conversation.cancel()
+    }
+
+    pub fn was_cancelled_since(&self, instant: Instant) -> bool {
+        self.cancelled_at.is_some_and(|cancelled| cancelled > instant)
+    }
+
+    /// Whether a script opened it, and it has nothing more to do.
+    pub fn is_finished(&self) -> bool {
+        let conversation = &self.conversation;
+        conversation.record().closes_when_done && !conversation.has_work() && conversation.queue().is_empty()
+    }
+
+    pub fn unseen(&self) -> Option<Ending> {
+        self.unseen
+    }
+
+    pub fn set_unseen(&mut self, ending: Option<Ending>) {
+        self.unseen = ending;
+    }
+
+    /// When the state last changed.
+    pub fn since(&self) -> Timestamp {
+        self.since
+    }
+
+    pub fn update_since(&mut self) {
+        if self.state != self.conversation.state() {
+            self.state = self.conversation.state();
+            self.since = Timestamp::now();
+        }
+    }
+
+    pub fn record_write(&self) -> Write {
+        Write::Conversation(
+            self.project.clone(),
+            self.id(),
+            self.conversation.record().clone().into(),
+        )
+    }
+
+    /// The write for a record that has changed since it was last saved.
+    pub fn take_record_write(&mut self) -> Option<Write> {
+        if self.saved == *self.conversation.record() {
+            return None;
+        }
+        self.saved = self.conversation.record().clone();
+        Some(self.record_write())
+    }
+
+    /// What a new subscriber has to hear.
+    pub fn detail_events(&self) -> Vec<Event> {
+        self.events_for(self.conversation.details(), &[])
+    }
+
+    /// What subscribers have not heard yet.
+    pub fn take_detail_events(&mut self) -> Vec<Event> {
+        let details = self.conversation.details();
+        let has_new_question = self.questions_beside(&self.announced_questions).next().is_some();
+        if details == self.announced_details && !has_new_question {
+            return Vec::new();
+        }
+        self.announced_details = details.clone();
+        let known = std::mem::replace(
+            &mut self.announced_questions,
+            self.conversation.questions().cloned().collect(),
+        );
+        self.events_for(details, &known)
+    }
+
+    fn questions_beside(&self, known: &[Arc<Question>]) -> impl Iterator<Item = &Arc<Question>> {
+        self.conversation
+            .questions()
+            .filter(|question| !known.iter().any(|known| Arc::ptr_eq(known, question)))
+    }
+
+    fn events_for(&self, details: Details, known: &[Arc<Question>]) -> Vec<Event> {
+        let conversation = self.id();
+        let questions = self.questions_beside(known).map(|question| Event::Question {
+            conversation,
+            question: question.clone(),
+        });
+        questions
+            .chain([Event::Details {
+                conversation,
+                details: details.into(),
+            }])
+            .collect()
+    }
+
+    /// `None` if clients have heard this summary already.
+    pub fn summary_event(&mut self, summary: Summary) -> Option<Event> {
+        if self.announced_summary.as_ref() == Some(&summary) {
+            return None;
+        }
+        self.announced_summary = Some(summary.clone());
+        Some(Event::Summary(summary.into()))
+    }
+}

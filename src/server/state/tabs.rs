@@ -1,0 +1,107 @@
+//! The open conversations, and which of them may have changed.
+
+use std::collections::{HashSet, VecDeque};
+
+use anyhow::{Context, Result};
+
+use super::tab::Tab;
+use crate::conversation::Conversation;
+use crate::model::{ConversationId, ProjectId};
+
+const CLOSED: &str = "That conversation has been closed. /resume lists it.";
+
+#[derive(Default)]
+pub struct Tabs {
+    /// By position.
+    open: Vec<Tab>,
+    /// Every tab that was handed out for changing since the last flush.
+    dirty: VecDeque<ConversationId>,
+}
+
+impl Tabs {
+    pub fn iter(&self) -> impl Iterator<Item = &Tab> {
+        self.open.iter()
+    }
+
+    pub fn in_project<'a>(&'a self, project: &'a ProjectId) -> impl Iterator<Item = &'a Tab> {
+        self.iter().filter(move |tab| tab.project() == project)
+    }
+
+    pub fn ids(&self, is_wanted: impl Fn(&Tab) -> bool) -> Vec<ConversationId> {
+        self.iter().filter(|tab| is_wanted(tab)).map(Tab::id).collect()
+    }
+
+    /// Each once, in the order of their first tabs.
+    pub fn projects(&self) -> Vec<ProjectId> {
+        let mut seen = HashSet::new();
+        self.iter()
+            .map(Tab::project)
+            .filter(|project| seen.insert(*project))
+            .cloned()
+            .collect()
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.iter().any(|tab| tab.conversation().has_work())
+    }
+
+    pub fn find(&self, id: ConversationId) -> Option<&Tab> {
+        self.open.iter().find(|tab| tab.id() == id)
+    }
+
+    pub fn get(&self, id: ConversationId) -> Result<&Tab> {
+        self.find(id).context(CLOSED)
+    }
+
+    pub fn get_mut(&mut self, id: ConversationId) -> Result<&mut Tab> {
+        self.touch(id);
+        self.for_flush(id).context(CLOSED)
+    }
+
+    pub fn conversation_mut(&mut self, id: ConversationId) -> Result<&mut Conversation> {
+        self.get_mut(id).map(Tab::conversation_mut)
+    }
+
+    /// Does nothing if it has been closed.
+    pub fn change(&mut self, id: ConversationId, change: impl FnOnce(&mut Conversation)) {
+        if let Ok(conversation) = self.conversation_mut(id) {
+            change(conversation);
+        }
+    }
+
+    /// Does not mark it as changed.
+    pub fn for_flush(&mut self, id: ConversationId) -> Option<&mut Tab> {
+        self.open.iter_mut().find(|tab| tab.id() == id)
+    }
+
+    pub fn insert(&mut self, tab: Tab) {
+        self.touch(tab.id());
+        let index = self.open.partition_point(|other| other.position() <= tab.position());
+        self.open.insert(index, tab);
+    }
+
+    pub fn remove(&mut self, id: ConversationId) -> Option<Tab> {
+        let index = self.open.iter().position(|tab| tab.id() == id)?;
+        Some(self.open.remove(index))
+    }
+
+    pub fn touch(&mut self, id: ConversationId) {
+        if !self.dirty.contains(&id) {
+            self.dirty.push_back(id);
+        }
+    }
+
+    pub fn touch_where(&mut self, is_wanted: impl Fn(&Tab) -> bool) {
+        for id in self.ids(is_wanted) {
+            self.touch(id);
+        }
+    }
+
+    pub fn touch_all(&mut self) {
+        self.dirty = self.iter().map(Tab::id).collect();
+    }
+
+    pub fn pop_dirty(&mut self) -> Option<ConversationId> {
+        self.dirty.pop_front()
+    }
+}

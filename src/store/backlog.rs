@@ -1,0 +1,204 @@
+//! Writes on their way to the disk. The core adds to them, the writer takes them, and readers see through them.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{oneshot, watch};
+
+use super::open::{explain, is_damage};
+use super::write::Write;
+
+/// With the time that a batch takes to write, this keeps a crash from costing more than 100 ms of text.
+pub const BATCH_INTERVAL: Duration = Duration::from_millis(60);
+/// What a working disk takes in one short transaction.
+const FLOWING_BYTES: usize = 512 << 10;
+/// What is kept in memory for a disk that takes nothing.
+const STALLED_BYTES: usize = 32 << 20;
+
+/// Counts the deferred writes, so that a read can say which of them it includes.
+pub type Revision = u64;
+pub type Waiter = oneshot::Sender<Result<(), String>>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum StoreStatus {
+    #[default]
+    Healthy,
+    /// Another program has had the write lock for a moment.
+    Busy,
+    /// Deferred writes are kept, and tried again.
+    Failing(String),
+    /// Nothing more is written.
+    Damaged(String),
+    /// The file was deleted or replaced, so nothing written to it would be found again.
+    Lost(String),
+}
+
+pub struct Job {
+    pub writes: Arc<Vec<Write>>,
+    /// Set for a commit, whose writes never happen if it fails.
+    pub waiter: Option<Waiter>,
+    pub queued_at: Instant,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Backlog {
+    jobs: VecDeque<Job>,
+    revision: Revision,
+    /// Those who wait for deleted text to be erased and the log emptied.
+    pub cleanups: Vec<Waiter>,
+}
+
+impl Backlog {
+    pub fn defer(&mut self, writes: Vec<Write>) -> Revision {
+        if writes.is_empty() {
+            return self.revision;
+        }
+        // A job that the writer or a reader holds cannot change.
+        if !self
+            .jobs
+            .back()
+            .is_some_and(|job| job.waiter.is_none() && Arc::strong_count(&job.writes) == 1)
+        {
+            self.commit(Vec::new(), None);
+        }
+        if let Some(job) = self.jobs.back_mut()
+            && let Some(batch) = Arc::get_mut(&mut job.writes)
+        {
+            for write in writes {
+                job.bytes += write.bytes();
+                write.join(batch);
+            }
+        }
+        self.revision += 1;
+        self.revision
+    }
+
+    pub fn commit(&mut self, writes: Vec<Write>, waiter: Option<Waiter>) {
+        self.jobs.push_back(Job {
+            writes: writes.into(),
+            waiter,
+            queued_at: Instant::now(),
+            bytes: 0,
+        });
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.jobs.is_empty()
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    pub fn batches(&self) -> Vec<Arc<Vec<Write>>> {
+        self.jobs.iter().map(|job| job.writes.clone()).collect()
+    }
+
+    fn bytes(&self) -> usize {
+        self.jobs.iter().map(|job| job.bytes).sum()
+    }
+
+    /// Whether agents may go on streaming.
+    pub fn has_room(&self, status: &StoreStatus) -> bool {
+        match status {
+            StoreStatus::Healthy => self.bytes() < FLOWING_BYTES && self.age() < 2 * BATCH_INTERVAL,
+            _ => self.bytes() < STALLED_BYTES,
+        }
+    }
+
+    pub fn age(&self) -> Duration {
+        self.jobs.front().map_or(Duration::ZERO, |job| job.queued_at.elapsed())
+    }
+
+    /// Whether the writer should not wait for a batch to fill.
+    pub fn is_urgent(&self) -> bool {
+        self.has_waiter() || self.bytes() >= FLOWING_BYTES
+    }
+
+    pub fn has_waiter(&self) -> bool {
+        !self.cleanups.is_empty() || self.jobs.iter().any(|job| job.waiter.is_some())
+    }
+
+    /// Takes the first `count` jobs off, since they are on disk.
+    pub fn finish(&mut self, count: usize) {
+        for waiter in self.jobs.drain(..count).filter_map(|job| job.waiter) {
+            _ = waiter.send(Ok(()));
+        }
+    }
+
+    /// Fails the commits that have waited `age` or longer. Deferred writes stay.
+    pub fn refuse(&mut self, age: Duration, reason: &str) {
+        self.jobs.retain_mut(|job| {
+            if job.queued_at.elapsed() >= age
+                && let Some(waiter) = job.waiter.take()
+            {
+                _ = waiter.send(Err(reason.to_owned()));
+                return false;
+            }
+            true
+        });
+    }
+}
+
+/// What the core, the writer and the readers share.
+pub struct SharedBacklog {
+    pub path: PathBuf,
+    backlog: Mutex<Backlog>,
+    pub wake_writer: Condvar,
+    /// Held while writes move from the backlog to the file, so that a reader sees each exactly once.
+    handover: Mutex<()>,
+    /// Sent after every attempt to write, whether it changed or not.
+    pub status: watch::Sender<StoreStatus>,
+}
+
+impl SharedBacklog {
+    pub fn new(path: &Path) -> Self {
+        Self {
+            path: path.to_owned(),
+            backlog: Mutex::default(),
+            wake_writer: Condvar::new(),
+            handover: Mutex::default(),
+            status: watch::Sender::default(),
+        }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Backlog> {
+        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Fails every commit, and returns why.
+    pub fn report_lost(&self) -> String {
+        let reason = format!(
+            "\"{}\" was deleted or replaced, so this was not stored. Friday starts again.",
+            self.path.display()
+        );
+        self.lock().refuse(Duration::ZERO, &reason);
+        self.status.send_replace(StoreStatus::Lost(reason.clone()));
+        reason
+    }
+
+    pub fn handover(&self) -> MutexGuard<'_, ()> {
+        self.handover.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Why nothing will ever be written, if that is so.
+    pub fn fatal_trouble(&self) -> Option<String> {
+        match &*self.status.borrow() {
+            StoreStatus::Damaged(reason) | StoreStatus::Lost(reason) => Some(reason.clone()),
+            _ => None,
+        }
+    }
+
+    /// Puts the error in words, and stops all writing if it shows damage.
+    pub fn explain(&self, error: rusqlite::Error) -> String {
+        let is_damage = is_damage(&error);
+        let reason = explain(error, &self.path).to_string();
+        if is_damage {
+            self.status.send_replace(StoreStatus::Damaged(reason.clone()));
+        }
+        reason
+    }
+}

@@ -1,0 +1,131 @@
+//! Reading conversations, apart from their transcripts.
+
+use rusqlite::Result;
+
+use super::database::{Database, Json, readable};
+use super::transcripts;
+use crate::model::{ConversationId, ProjectId, Prompt, PromptId, Record, Seq, StoredConversation};
+
+const HISTORY_PROMPTS: usize = 500;
+const HISTORY_BYTES: usize = 2 << 20;
+
+pub struct TabRow {
+    pub position: i64,
+    pub conversation: StoredConversation,
+}
+
+pub struct HistoryRow {
+    pub id: ConversationId,
+    pub project: ProjectId,
+    /// `None` if the user said nothing in it.
+    pub title: Option<String>,
+    pub session: Option<String>,
+    pub date: String,
+}
+
+pub fn tabs(db: &Database) -> Result<Vec<TabRow>> {
+    let open: Vec<(i64, i64)> = db.rows(
+        "SELECT id, tab FROM conversations WHERE tab NOT NULL ORDER BY tab",
+        [],
+        |row| row.try_into(),
+    )?;
+    let mut tabs = Vec::new();
+    for (id, position) in open {
+        tabs.extend(load(db, ConversationId(id))?.map(|conversation| TabRow { position, conversation }));
+    }
+    Ok(tabs)
+}
+
+/// `None` once it is deleted.
+pub fn load(db: &Database, id: ConversationId) -> Result<Option<StoredConversation>> {
+    let sql = "SELECT project, record FROM conversations WHERE id = ?1";
+    let mut found = db.rows(sql, [id.0], |row| {
+        Ok((ProjectId(row.get(0)?), readable::<Record>(row, 1)))
+    })?;
+    let Some((project, record)) = found.pop() else {
+        return Ok(None);
+    };
+    let turn_start = record.as_ref().and_then(|record| record.turn_start);
+    let sql = "SELECT id, text, origin FROM prompts WHERE conversation = ?1 AND queued ORDER BY position";
+    let queue = db.rows(sql, [id.0], |row| {
+        Ok(Prompt {
+            id: PromptId(row.get(0)?),
+            text: row.get(1)?,
+            origin: readable(row, 2).unwrap_or_default(),
+            held: true,
+        })
+    })?;
+    Ok(Some(StoredConversation {
+        id,
+        project,
+        is_unreadable: record.is_none(),
+        record: record.unwrap_or_default(),
+        last: transcripts::last_stored(db, id)?,
+        queue,
+        tools: transcripts::tools_after(db, id, turn_start.unwrap_or(Seq::MAX))?,
+    }))
+}
+
+pub fn draft(db: &Database, id: ConversationId) -> Result<String> {
+    Ok(db
+        .value("SELECT draft FROM conversations WHERE id = ?1", [id.0])?
+        .unwrap_or_default())
+}
+
+/// The latest prompts in a project, newest first.
+pub fn prompt_history(db: &Database, project: &ProjectId) -> Result<Vec<String>> {
+    let mut query = db
+        .connection
+        .prepare_cached("SELECT text FROM prompts WHERE project = ?1 ORDER BY position DESC")?;
+    let mut prompts = Vec::new();
+    let mut bytes = 0;
+    for text in query
+        .query_map([&project.0], |row| row.get::<_, String>(0))?
+        .take(HISTORY_PROMPTS)
+    {
+        let text = text?;
+        bytes += text.len();
+        prompts.push(text);
+        if bytes >= HISTORY_BYTES {
+            break;
+        }
+    }
+    Ok(prompts)
+}
+
+pub fn with_prompt(db: &Database, prompt: PromptId) -> Result<Option<ConversationId>> {
+    Ok(db
+        .value("SELECT conversation FROM prompts WHERE id = ?1", [prompt.0])?
+        .map(ConversationId))
+}
+
+pub fn prompt_ids(db: &Database, id: ConversationId) -> Result<Vec<PromptId>> {
+    db.rows("SELECT id FROM prompts WHERE conversation = ?1", [id.0], |row| {
+        row.get(0).map(PromptId)
+    })
+}
+
+/// The conversations in these projects, newest first.
+pub fn history(db: &Database, projects: &[ProjectId]) -> Result<Vec<HistoryRow>> {
+    let sql =
+        "SELECT id, project, record, strftime('%F %R', updated / 1e6, 'unixepoch', 'localtime') FROM conversations
+               WHERE project IN (SELECT value FROM json_each(?1)) ORDER BY updated DESC";
+    db.rows(sql, [Json(projects)], |row| {
+        let record = readable(row, 2).unwrap_or_else(|| Record {
+            title: Some("untitled".to_owned()),
+            ..Record::default()
+        });
+        Ok(HistoryRow {
+            id: ConversationId(row.get(0)?),
+            project: ProjectId(row.get(1)?),
+            title: record.shown_title().map(str::to_owned),
+            session: record.session.map(|session| session.id),
+            date: row.get(3)?,
+        })
+    })
+}
+
+/// An agent may still list these.
+pub fn deleted_sessions(db: &Database) -> Result<Vec<String>> {
+    db.rows("SELECT id FROM deleted_sessions", [], |row| row.get(0))
+}

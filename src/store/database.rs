@@ -1,0 +1,52 @@
+//! A connection, and the few ways in which SQL is run on it.
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub struct Database {
+    pub(super) connection: Connection,
+}
+
+impl Database {
+    pub(super) fn rows<T>(&self, sql: &str, params: impl Params, map: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+        self.connection.prepare_cached(sql)?.query_map(params, map)?.collect()
+    }
+
+    pub(super) fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        self.connection
+            .prepare_cached(sql)?
+            .query_row(params, |row| row.get(0))
+            .optional()
+    }
+
+    /// Returns how many rows it changed.
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.connection.prepare_cached(sql)?.execute(params)
+    }
+}
+
+/// A column that holds JSON.
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
+        let json = serde_json::to_string(&self.0);
+        json.map(Into::into)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?)
+            .map(Self)
+            .map_err(FromSqlError::other)
+    }
+}
+
+/// `None` for a value that cannot be read, which must cost no more than its own row.
+pub fn readable<T: DeserializeOwned>(row: &Row, column: usize) -> Option<T> {
+    row.get::<_, Json<T>>(column).ok().map(|json| json.0)
+}

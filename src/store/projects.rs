@@ -1,0 +1,58 @@
+//! Reading what is known of projects. These work on every format, since the finder reads without a core.
+
+use rusqlite::Result;
+
+use super::database::{Database, readable};
+use super::write::StateKey;
+use crate::model::{ConversationId, Grant, KnownProject, Preferences, Project, ProjectId, RecentProject, Usage};
+use crate::util::time::Timestamp;
+
+pub fn state(db: &Database, key: StateKey) -> Result<Option<String>> {
+    db.value("SELECT value FROM marks WHERE name = ?1", [key.name()])
+}
+
+pub fn known(db: &Database) -> Result<Vec<KnownProject>> {
+    db.rows(
+        "SELECT path, shown, uses, last_used, preferences, conversation FROM projects",
+        [],
+        |row| {
+            // Where it is not known whether the mirror was off, it is.
+            let unreadable = || Preferences {
+                mirror: Some(false),
+                ..Preferences::default()
+            };
+            Ok(KnownProject {
+                project: Project {
+                    id: ProjectId(row.get(0)?),
+                    shown: row.get(1)?,
+                },
+                usage: Usage {
+                    times: row.get(2)?,
+                    last: Timestamp(row.get(3)?),
+                },
+                preferences: readable(row, 4).unwrap_or_else(unreadable),
+                current: row.get::<_, Option<_>>(5)?.map(ConversationId),
+            })
+        },
+    )
+}
+
+pub fn recent(db: &Database) -> Result<Vec<RecentProject>> {
+    Ok(known(db)?.iter().filter_map(KnownProject::recent).collect())
+}
+
+pub fn grants(db: &Database) -> Result<Vec<Grant>> {
+    db.rows("SELECT dir, recursive FROM trust", [], |row| {
+        Ok(Grant {
+            dir: row.get::<_, String>(0)?.into(),
+            recursive: row.get(1)?,
+        })
+    })
+}
+
+/// The local time, as part of a file's name.
+pub fn local_time(db: &Database) -> Result<String> {
+    Ok(db
+        .value("SELECT strftime('%F-%H%M%S', 'now', 'localtime')", [])?
+        .unwrap_or_default())
+}

@@ -1,0 +1,73 @@
+//! Deleting a conversation: gone from view at once, and erased in slices short enough to hold up no other write.
+
+use rusqlite::Result;
+
+use super::database::Database;
+use crate::model::ConversationId;
+
+const SLICE_ROWS: usize = 500;
+const SLICE_BYTES: i64 = 512 << 10;
+
+pub fn hide(db: &Database, ConversationId(id): ConversationId) -> Result<()> {
+    let sql = "INSERT OR IGNORE INTO deleted_sessions
+               SELECT record ->> '$.session.id' FROM conversations WHERE id = ?1 AND json_valid(record)";
+    db.execute(sql, [id])?;
+    db.execute("DELETE FROM conversations WHERE id = ?1", [id])?;
+    db.execute("INSERT OR IGNORE INTO purges VALUES (?1)", [id])?;
+    db.execute("DELETE FROM telegram_cursors WHERE conversation = ?1", [id])?;
+    db.execute(
+        "UPDATE telegram_messages SET due = NULL WHERE conversation = ?1 AND due NOT NULL",
+        [id],
+    )?;
+    // Any reply of the bot can quote it: a list of titles, a search hit. Only the user's unsent words have to stay.
+    let sql = r#"UPDATE telegram_messages SET content = '{"html":"…"}', due = iif(telegram_id IS NULL, NULL, due)
+                 WHERE conversation IS NULL AND (due IS NULL OR telegram_id IS NOT NULL OR instr(content, ?1))
+                   AND NOT (key LIKE 'confirm/%' AND content NOT LIKE '%"buttons":[]%') AND length(content) > 12"#;
+    db.execute(sql, [id])?;
+    // A button's place among the others is what a press names, so one with its title stays, without that.
+    let sql = "UPDATE telegram_messages SET content = json_set(content, '$.buttons', json((
+                   SELECT json_group_array(json(iif(instr(value, ?1), json_set(value, '$.label', '…'), value)))
+                   FROM json_each(content, '$.buttons')
+               ))) WHERE key LIKE 'confirm/%' AND instr(content, ?1) AND json_valid(content)";
+    db.execute(sql, [id])?;
+    Ok(())
+}
+
+/// Returns whether there was anything left to do.
+pub fn erase_slice(db: &Database) -> Result<bool> {
+    let Some(id) = db.value::<i64>("SELECT conversation FROM purges LIMIT 1", [])? else {
+        return Ok(false);
+    };
+    let tables = [
+        ("prompts", "octet_length(text)"),
+        ("telegram_messages", "octet_length(content)"),
+        ("chunks", "octet_length(text)"),
+        ("entries", "octet_length(text) + octet_length(kind)"),
+    ];
+    for (table, size) in tables {
+        let sql = format!("SELECT rowid, {size} FROM {table} WHERE conversation = ?1 LIMIT {SLICE_ROWS}");
+        let rows: Vec<(i64, i64)> = db.rows(&sql, [id], |row| row.try_into())?;
+        if rows.is_empty() {
+            continue;
+        }
+        let transaction = db.connection.unchecked_transaction()?;
+        let mut erased = 0;
+        for (row, bytes) in rows {
+            db.execute(&format!("DELETE FROM {table} WHERE rowid = ?1"), [row])?;
+            erased += bytes;
+            if erased >= SLICE_BYTES {
+                break;
+            }
+        }
+        transaction.commit()?;
+        return Ok(true);
+    }
+    db.execute("DELETE FROM purges WHERE conversation = ?1", [id])?;
+    Ok(true)
+}
+
+/// Moves the write-ahead log into the database, and with that drops its copies of what was deleted.
+/// Returns false if a reader was in the way.
+pub fn empty_log(db: &Database) -> Result<bool> {
+    Ok(db.value::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", [])? == Some(0))
+}

@@ -1,0 +1,95 @@
+//! `/search`: reading the entries from the newest, until there are enough hits.
+
+use rusqlite::Result;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::decompose_canonical;
+
+use super::database::Database;
+use crate::model::{ConversationId, ProjectId, Seq};
+
+pub const MAX_HITS: usize = 50;
+const EXCERPT_BYTES: usize = 160;
+
+pub struct SearchHit {
+    pub project: ProjectId,
+    pub conversation: ConversationId,
+    pub seq: Seq,
+    pub date: String,
+    pub excerpt: String,
+}
+
+/// The newest entries that contain every word of `text`.
+pub fn search(db: &Database, text: &str) -> Result<Vec<SearchHit>> {
+    let mut query = String::new();
+    fold_into(&text.nfc().collect::<String>(), &mut query);
+    let words: Vec<_> = query.split_whitespace().collect();
+    let mut statement = db
+        .connection
+        .prepare_cached("SELECT text, conversation, seq FROM entries ORDER BY id DESC")?;
+    let mut rows = statement.query([])?;
+    let mut hits = Vec::new();
+    let mut folded = String::new();
+    while hits.len() < MAX_HITS
+        && let Some(row) = rows.next()?
+    {
+        let Ok(text) = row.get_ref(0)?.as_str() else { continue };
+        fold_into(text, &mut folded);
+        if !words.iter().all(|word| folded.contains(word)) {
+            continue;
+        }
+        let conversation = ConversationId(row.get(1)?);
+        let sql =
+            "SELECT project, strftime('%F', updated / 1e6, 'unixepoch', 'localtime') FROM conversations WHERE id = ?1";
+        // A deleted conversation's entries outlast it for a moment.
+        if let Some((project, date)) = db
+            .rows(sql, [conversation.0], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .pop()
+        {
+            let place = words.first().and_then(|word| folded.find(word)).unwrap_or_default();
+            let excerpt = around(text, folded[..place].chars().count());
+            hits.push(SearchHit {
+                project: ProjectId(project),
+                conversation,
+                seq: row.get(2)?,
+                date,
+                excerpt,
+            });
+        }
+    }
+    Ok(hits)
+}
+
+/// Lower case, and Latin letters without their accents.
+fn fold_into(text: &str, folded: &mut String) {
+    folded.clear();
+    if text.is_ascii() {
+        folded.push_str(text);
+        folded.make_ascii_lowercase();
+        return;
+    }
+    for c in text.chars() {
+        match c {
+            _ if c.is_ascii() => folded.push(c.to_ascii_lowercase()),
+            '\u{300}'..='\u{36f}' => {}
+            '\u{c0}'..='\u{24f}' | '\u{1e00}'..='\u{1eff}' => {
+                let mut base = None;
+                decompose_canonical(c, |part| _ = base.get_or_insert(part));
+                folded.extend(base.unwrap_or(c).to_lowercase());
+            }
+            'ς' => folded.push('σ'),
+            _ => folded.extend(c.to_lowercase()),
+        }
+    }
+}
+
+/// A line's worth of `text`, from a little before its `character`th character.
+fn around(text: &str, character: usize) -> String {
+    let start = text
+        .char_indices()
+        .nth(character.saturating_sub(24))
+        .map_or(0, |(at, _)| at);
+    text[start..text.floor_char_boundary(start + EXCERPT_BYTES)]
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+}

@@ -1,0 +1,97 @@
+//! Reading transcripts: what is stored, and on top of that what is still waiting to be.
+
+use std::collections::HashMap;
+
+use rusqlite::{Result, Row};
+
+use super::database::{Database, readable};
+use crate::model::{ConversationId, Entry, EntryKind, Level, Page, PageRange, Seq, TranscriptChange};
+
+/// A page ends at whichever of these comes first, and has at least one entry.
+const PAGE_ENTRIES: usize = 80;
+const PAGE_BYTES: usize = 128 << 10;
+
+/// `unsaved` are the conversation's changes that the database does not have yet, in their order.
+pub fn page(
+    db: &Database,
+    unsaved: &[&TranscriptChange],
+    conversation: ConversationId,
+    range: PageRange,
+) -> Result<Page> {
+    let last_stored = last_stored(db, conversation)?;
+    let mut changes: HashMap<Seq, Vec<&TranscriptChange>> = HashMap::new();
+    for change in unsaved {
+        if let TranscriptChange::Put(Entry { seq, .. }) | TranscriptChange::Append(seq, _) = change {
+            changes.entry(*seq).or_default().push(change);
+        }
+    }
+    let last = changes.keys().copied().fold(last_stored, Seq::max);
+    let wanted: Vec<Seq> = match range {
+        PageRange::Latest => (1..=last).rev().take(PAGE_ENTRIES).collect(),
+        PageRange::Before(end) => (1..end.min(last + 1)).rev().take(PAGE_ENTRIES).collect(),
+        PageRange::From(start) => (start.max(1)..=last).take(PAGE_ENTRIES).collect(),
+    };
+    let mut entries = Vec::new();
+    let mut bytes = 0;
+    for seq in wanted {
+        let mut entry = stored_entry(db, conversation, seq, seq == last_stored)?;
+        for change in changes.get(&seq).into_iter().flatten() {
+            match change {
+                TranscriptChange::Put(newer) => entry = newer.clone(),
+                TranscriptChange::Append(_, text) => entry.text.push_str(text),
+                TranscriptChange::Seal(_) => {}
+            }
+        }
+        bytes += entry.bytes();
+        entries.push(entry);
+        if bytes >= PAGE_BYTES {
+            break;
+        }
+    }
+    entries.sort_by_key(|entry| entry.seq);
+    Ok(Page {
+        conversation,
+        range,
+        entries,
+        last,
+    })
+}
+
+/// Only the newest entry can still be streaming.
+fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq, is_newest: bool) -> Result<Entry> {
+    let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq = ?2";
+    let stored = db.rows(sql, (conversation.0, seq), entry)?.pop();
+    let mut entry = stored.unwrap_or(Entry {
+        seq,
+        kind: EntryKind::Answer,
+        text: String::new(),
+    });
+    if is_newest {
+        let sql = "SELECT text FROM chunks WHERE conversation = ?1 AND seq = ?2 ORDER BY id";
+        entry
+            .text
+            .extend(db.rows(sql, (conversation.0, seq), |row| row.get::<_, String>(0))?);
+    }
+    Ok(entry)
+}
+
+pub fn last_stored(db: &Database, conversation: ConversationId) -> Result<Seq> {
+    let sql = "SELECT seq FROM entries WHERE conversation = ?1 ORDER BY seq DESC LIMIT 1";
+    Ok(db.value(sql, [conversation.0])?.unwrap_or_default())
+}
+
+pub fn tools_after(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Vec<Entry>> {
+    let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq > ?2";
+    let mut tools = db.rows(sql, (conversation.0, seq), entry)?;
+    tools.retain(|entry| matches!(entry.kind, EntryKind::Tool(_)));
+    Ok(tools)
+}
+
+/// An entry whose kind cannot be read still shows its text.
+fn entry(row: &Row) -> Result<Entry> {
+    Ok(Entry {
+        seq: row.get(0)?,
+        text: row.get(1)?,
+        kind: readable(row, 2).unwrap_or(EntryKind::Notice(Level::Warning)),
+    })
+}

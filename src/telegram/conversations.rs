@@ -1,0 +1,289 @@
+//! The core's conversations as the bridge knows them, and what it calls them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use super::render::Text;
+use crate::client::{ConnectionEvent, SharedConnection};
+use crate::model::{ConversationId, Project, ProjectId, PromptId, Question, QuestionId, Summary};
+use crate::protocol::{Reply, Request};
+
+/// How many closed conversations keep their titles and their projects' names.
+const CLOSED_KEPT: usize = 256;
+
+/// A title can be the start of a prompt, so it leaves the machine only where other text does.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Titles {
+    Always,
+    IfMirrored,
+    Never,
+}
+
+/// Where a message belongs. Without a conversation, that is the project's current one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    pub project: ProjectId,
+    #[serde(default)]
+    pub conversation: Option<ConversationId>,
+}
+
+impl From<&Summary> for Address {
+    fn from(summary: &Summary) -> Self {
+        Self {
+            project: summary.project.id.clone(),
+            conversation: Some(summary.id),
+        }
+    }
+}
+
+pub struct Conversations {
+    connection: SharedConnection,
+    /// The newest first.
+    closed: RefCell<VecDeque<Summary>>,
+    /// For the moment in which the active project has no tab.
+    last_active: RefCell<ProjectId>,
+    has_snapshot: watch::Sender<bool>,
+    can_answer: Cell<bool>,
+    is_core_leaving: Cell<bool>,
+}
+
+impl Conversations {
+    pub fn new(connection: SharedConnection, home: &Path) -> Self {
+        Self {
+            connection,
+            closed: RefCell::default(),
+            last_active: RefCell::new(ProjectId(home.to_string_lossy().into())),
+            has_snapshot: watch::Sender::new(false),
+            can_answer: Cell::new(false),
+            is_core_leaving: Cell::new(false),
+        }
+    }
+
+    /// Follows every open conversation. One task has to keep calling this.
+    pub async fn next_event(&self) -> ConnectionEvent {
+        let event = self.connection.next().await;
+        match &event {
+            ConnectionEvent::Snapshot { previous, .. } => {
+                for summary in previous.iter().filter(|summary| !self.is_open(summary.id)) {
+                    self.keep_closed(summary);
+                }
+                for summary in self.all_open() {
+                    self.connection.subscribe(summary.id);
+                }
+                self.declare_can_answer();
+                self.remember_active();
+                self.has_snapshot.send_replace(true);
+            }
+            ConnectionEvent::Summary {
+                conversation,
+                previous: None,
+            } => self.connection.subscribe(*conversation),
+            ConnectionEvent::Closed { summary, .. } => self.keep_closed(summary),
+            ConnectionEvent::Active { .. } => self.remember_active(),
+            ConnectionEvent::Health => self.declare_can_answer(),
+            ConnectionEvent::Shutdown(_) => self.is_core_leaving.set(true),
+            _ => {}
+        }
+        event
+    }
+
+    fn keep_closed(&self, summary: &Summary) {
+        let mut closed = self.closed.borrow_mut();
+        closed.push_front(summary.clone());
+        closed.truncate(CLOSED_KEPT);
+    }
+
+    fn remember_active(&self) {
+        self.last_active.replace(self.active().project);
+    }
+
+    fn declare_can_answer(&self) {
+        let can_answer = !self.allowed_users().is_empty();
+        if self.can_answer.replace(can_answer) != can_answer {
+            self.connection.send(Request::SetCanAnswer(can_answer));
+        }
+    }
+
+    /// Until then, nobody is known to be allowed.
+    pub async fn wait_for_snapshot(&self) {
+        _ = self
+            .has_snapshot
+            .subscribe()
+            .wait_for(|has_snapshot| *has_snapshot)
+            .await;
+    }
+
+    pub async fn ask(&self, request: Request) -> Reply {
+        self.connection.ask(request).await
+    }
+
+    pub fn is_core_leaving(&self) -> bool {
+        self.is_core_leaving.get()
+    }
+
+    /// A user's id is also that of their chat with the bot.
+    pub fn allowed_users(&self) -> Vec<i64> {
+        self.connection.replica().health().allowed_users.clone()
+    }
+
+    pub fn is_allowed(&self, user: i64) -> bool {
+        self.connection.replica().health().allowed_users.contains(&user)
+    }
+
+    pub fn active(&self) -> Address {
+        match self.connection.replica().active() {
+            Some(summary) => summary.into(),
+            None => Address {
+                project: self.last_active.borrow().clone(),
+                conversation: None,
+            },
+        }
+    }
+
+    pub fn all_open(&self) -> Vec<Summary> {
+        self.connection.replica().summaries().to_vec()
+    }
+
+    pub fn is_open(&self, id: ConversationId) -> bool {
+        self.connection.replica().summary(id).is_some()
+    }
+
+    pub fn open(&self, id: ConversationId) -> Option<Summary> {
+        self.connection.replica().summary(id).cloned()
+    }
+
+    pub fn open_or_closed(&self, id: ConversationId) -> Option<Summary> {
+        self.open(id)
+            .or_else(|| self.closed.borrow().iter().find(|summary| summary.id == id).cloned())
+    }
+
+    /// The open conversation that an address leads to.
+    pub fn open_at(&self, address: &Address) -> Option<Summary> {
+        match address.conversation {
+            Some(id) => self.open(id),
+            None => self.connection.replica().current_in(&address.project).cloned(),
+        }
+    }
+
+    pub fn questions(&self, id: ConversationId) -> Vec<Arc<Question>> {
+        self.connection.replica().questions(id).to_vec()
+    }
+
+    /// The conversation in which this question is open.
+    pub fn asking(&self, question: QuestionId) -> Option<Summary> {
+        let replica = self.connection.replica();
+        let asks = |summary: &&Summary| replica.questions(summary.id).iter().any(|open| open.id == question);
+        replica.summaries().iter().find(asks).cloned()
+    }
+
+    pub fn is_queued(&self, id: ConversationId, prompt: PromptId) -> bool {
+        let replica = self.connection.replica();
+        replica
+            .details(id)
+            .is_some_and(|details| details.queue.iter().any(|queued| queued.id == prompt))
+    }
+
+    fn projects(&self) -> Vec<Project> {
+        let replica = self.connection.replica();
+        let closed = self.closed.borrow();
+        replica
+            .summaries()
+            .iter()
+            .chain(closed.iter())
+            .map(|summary| summary.project.clone())
+            .collect()
+    }
+
+    pub fn project(&self, id: &ProjectId) -> Project {
+        self.projects()
+            .into_iter()
+            .find(|project| project.id == *id)
+            .unwrap_or_else(|| id.clone().into())
+    }
+
+    /// Friday's own words, with the paths of projects set as code.
+    pub fn words(&self, text: &str) -> Text {
+        let projects = self.projects();
+        let paths: Vec<_> = projects.iter().map(|project| project.shown.as_str()).collect();
+        let mut words = Text::default();
+        words.words(text, &paths);
+        words
+    }
+
+    /// The project's name, and what tells the conversation from the others there.
+    pub fn heading(&self, address: &Address, titles: Titles) -> String {
+        heading(&self.project(&address.project), self.distinction(address, titles))
+    }
+
+    /// `None` where the project has no other open conversation.
+    pub fn distinction(&self, address: &Address, titles: Titles) -> Option<String> {
+        let id = address.conversation?;
+        distinction(
+            self.connection.replica().summaries(),
+            &address.project,
+            id,
+            self.open_or_closed(id).as_ref(),
+            titles,
+        )
+    }
+}
+
+pub fn heading(project: &Project, distinction: Option<String>) -> String {
+    match distinction {
+        Some(distinction) => format!("{} · {distinction}", project.name()),
+        None => project.name().to_owned(),
+    }
+}
+
+fn distinction(
+    open: &[Summary],
+    project: &ProjectId,
+    id: ConversationId,
+    summary: Option<&Summary>,
+    titles: Titles,
+) -> Option<String> {
+    if let Some(summary) = summary
+        && (titles == Titles::Always || titles == Titles::IfMirrored && summary.is_mirrored)
+    {
+        return summary.telling_title(open);
+    }
+    let here: Vec<_> = open.iter().filter(|other| other.project.id == *project).collect();
+    if here.iter().all(|other| other.id == id) {
+        return None;
+    }
+    match here.iter().position(|other| other.id == id) {
+        Some(index) => Some(format!("conversation {}", index + 1)),
+        None => Some("closed conversation".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::ConversationState;
+
+    #[test]
+    fn a_title_shows_only_beside_a_sibling_and_never_unasked_with_the_mirror_off() {
+        let sample = |id, path| Summary {
+            is_mirrored: false,
+            ..Summary::sample(id, path, ConversationState::Idle)
+        };
+        let open = [sample(1, "/a"), sample(2, "/b"), sample(3, "/a")];
+        let told =
+            |summary: &Summary, titles| distinction(&open, &summary.project.id, summary.id, Some(summary), titles);
+        assert_eq!(told(&open[1], Titles::Always), None);
+        assert_eq!(told(&open[1], Titles::IfMirrored), None);
+        assert_eq!(told(&open[2], Titles::Always).unwrap(), "task 3");
+        assert_eq!(told(&open[2], Titles::IfMirrored).unwrap(), "conversation 2");
+        assert_eq!(told(&sample(4, "/b"), Titles::Always).unwrap(), "task 4");
+        assert_eq!(
+            told(&sample(4, "/b"), Titles::IfMirrored).unwrap(),
+            "closed conversation"
+        );
+    }
+}

@@ -1,0 +1,69 @@
+//! What a message means while a question is open.
+
+use std::sync::Arc;
+
+use crate::model::{Meaning, Question, QuestionId, QuestionKind};
+
+#[derive(Debug, PartialEq)]
+pub enum Reading {
+    Prompt,
+    Answer(QuestionId),
+    /// Nothing is sent, and the user is told this.
+    Advice(String),
+}
+
+/// `replied_to` is the question whose message this replies to; `is_shown` is false while it is behind its Show button.
+pub fn read(text: &str, open: &[Arc<Question>], replied_to: Option<QuestionId>, is_shown: bool) -> Reading {
+    let question = match replied_to {
+        Some(id) => open.iter().find(|question| question.id == id),
+        None => open.first(),
+    };
+    let is_reply = replied_to.is_some();
+    let Some(question) = question else {
+        if is_reply {
+            return Reading::Advice("That question is no longer open, so nothing was sent.".to_owned());
+        }
+        return Reading::Prompt;
+    };
+    let needs_consent = matches!(question.kind, QuestionKind::Approval | QuestionKind::Trust);
+    match question.interpret(text) {
+        Meaning::Refusal | Meaning::Words if is_reply => Reading::Answer(question.id),
+        Meaning::Prompt | Meaning::Refusal | Meaning::Words => Reading::Prompt,
+        Meaning::Pick(_) if is_reply && is_shown => Reading::Answer(question.id),
+        Meaning::Unclear if is_reply => Reading::Advice(question.ask_for_number()),
+        Meaning::Unclear if !needs_consent => Reading::Prompt,
+        // A bare word that is no reply may have been written before the question came, so it allows nothing.
+        Meaning::Pick(_) | Meaning::Unclear => {
+            Reading::Advice("Nothing was sent. To answer, press a button of the question, or reply to it.".to_owned())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::OptionKind;
+    use crate::model::QuestionOption;
+
+    #[test]
+    fn only_a_reply_to_an_approval_that_is_shown_and_open_allows_it() {
+        let id = QuestionId(1);
+        let options = vec![QuestionOption {
+            label: "Allow".to_owned(),
+            kind: OptionKind::AllowOnce,
+        }];
+        let open = [Arc::new(Question {
+            id,
+            kind: QuestionKind::Approval,
+            title: String::new(),
+            subject: None,
+            options,
+        })];
+        assert_eq!(read("1", &open, Some(id), true), Reading::Answer(id));
+        for (replied_to, is_shown) in [(None, true), (Some(id), false), (Some(QuestionId(12)), true)] {
+            assert!(matches!(read("1", &open, replied_to, is_shown), Reading::Advice(_)));
+        }
+        assert_eq!(read("run the tests", &open, None, true), Reading::Prompt);
+        assert_eq!(read("1", &[], None, false), Reading::Prompt);
+    }
+}

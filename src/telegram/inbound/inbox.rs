@@ -1,0 +1,89 @@
+//! Updates that are on disk, and have yet to be handled.
+
+use tokio::sync::Notify;
+
+use super::update::{Incoming, Update};
+use crate::store::telegram::{self as table, InboxRow, TelegramWrite};
+use crate::telegram::tables::{Tables, from_json, to_json};
+
+#[derive(Clone)]
+pub struct WaitingUpdate {
+    pub key: String,
+    pub incoming: Incoming,
+    /// An earlier core began to handle it.
+    pub was_begun: bool,
+}
+
+pub struct Inbox {
+    tables: Tables,
+    filled: Notify,
+}
+
+impl Inbox {
+    pub fn new(tables: Tables) -> Self {
+        Self {
+            tables,
+            filled: Notify::new(),
+        }
+    }
+
+    /// An update that was recorded before, even one that is finished, is left out.
+    pub async fn record(&self, updates: Vec<Update>) {
+        if updates.is_empty() {
+            return;
+        }
+        let receive = |update: Update| TelegramWrite::Receive {
+            key: update.key,
+            json: to_json(&update.incoming),
+        };
+        self.tables.commit(updates.into_iter().map(receive).collect()).await;
+        self.filled.notify_one();
+    }
+
+    /// For an update that needs no more handling, should it come again.
+    pub async fn record_as_finished(&self, key: String) {
+        let receive = TelegramWrite::Receive {
+            key: key.clone(),
+            json: String::new(),
+        };
+        self.tables.commit(vec![receive, TelegramWrite::Finish { key }]).await;
+    }
+
+    pub async fn wait_for_more(&self) {
+        self.filled.notified().await;
+    }
+
+    /// The oldest first.
+    pub async fn waiting(&self) -> Vec<WaitingUpdate> {
+        let mut waiting = Vec::new();
+        for InboxRow { key, json, was_begun } in self.tables.read(table::inbox).await {
+            match from_json(&json) {
+                Some(incoming) => waiting.push(WaitingUpdate {
+                    key,
+                    incoming,
+                    was_begun,
+                }),
+                None => self.finish(key).await,
+            }
+        }
+        waiting
+    }
+
+    pub async fn begin(&self, key: String) {
+        self.tables.commit(vec![TelegramWrite::Start { key, json: None }]).await;
+    }
+
+    /// Begins an update that now holds the text of the `joined` ones too.
+    pub async fn begin_joined(&self, whole: &WaitingUpdate, joined: Vec<String>) {
+        let mut writes: Vec<_> = joined.into_iter().map(|key| TelegramWrite::Finish { key }).collect();
+        writes.push(TelegramWrite::Start {
+            key: whole.key.clone(),
+            json: Some(to_json(&whole.incoming)),
+        });
+        self.tables.commit(writes).await;
+    }
+
+    pub async fn finish(&self, key: String) {
+        self.tables.commit(vec![TelegramWrite::Finish { key }]).await;
+    }
+}

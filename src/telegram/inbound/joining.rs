@@ -1,0 +1,93 @@
+//! Making one prompt of what Telegram delivers as several messages: a long paste, an album, forwards and their comment.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use super::inbox::{Inbox, WaitingUpdate};
+use super::update::{IncomingMessage, UpdateKind};
+use crate::protocol::is_own_command;
+use crate::util::quote;
+
+/// Telegram cuts a long paste into messages of 4,096 units, or a little less to end at a line.
+const FULL_MESSAGE: usize = 4096;
+const NEARLY_FULL: usize = 3500;
+const NEXT_PIECE_WAIT: Duration = Duration::from_millis(1500);
+/// A forward's comment comes first, and looks like any other message.
+const FORWARD_WAIT: Duration = Duration::from_millis(500);
+
+/// Adds to `first` the messages that continue it, and takes them out of the inbox.
+pub async fn join(inbox: &Inbox, first: &mut WaitingUpdate) {
+    let UpdateKind::Wrote(whole) = &mut first.incoming.kind else {
+        return;
+    };
+    let Some(wait) = wait_after(whole) else { return };
+    let mut deadline = Instant::now() + wait;
+    let mut last = whole.clone();
+    let mut joined = Vec::new();
+    loop {
+        let is_later = |other: &WaitingUpdate| {
+            other.incoming.chat == first.incoming.chat && other.key != first.key && !joined.contains(&other.key)
+        };
+        let Some(later) = inbox.waiting().await.into_iter().find(is_later) else {
+            if timeout_at(deadline, inbox.wait_for_more()).await.is_ok() {
+                continue;
+            }
+            break;
+        };
+        let UpdateKind::Wrote(next) = later.incoming.kind else {
+            break;
+        };
+        if !continues(&last, &next) {
+            break;
+        }
+        add(whole, &last, &next);
+        joined.push(later.key);
+        deadline = Instant::now() + wait_after(&next).unwrap_or_default();
+        last = next;
+    }
+    // Fixed before it runs: joining differently after a crash would lose the difference.
+    inbox.begin_joined(first, joined).await;
+}
+
+/// How long to wait for more. Nothing is added to a command.
+fn wait_after(written: &IncomingMessage) -> Option<Duration> {
+    if units(written) >= NEARLY_FULL || written.album.is_some() || written.is_forward {
+        Some(NEXT_PIECE_WAIT)
+    } else if is_own_command(&written.text) {
+        None
+    } else {
+        Some(FORWARD_WAIT)
+    }
+}
+
+fn continues(last: &IncomingMessage, next: &IncomingMessage) -> bool {
+    let is_soon = next.date.abs_diff(last.date) <= 3;
+    if next.is_forward {
+        return is_soon;
+    }
+    if last.album.is_some() {
+        return last.album == next.album;
+    }
+    let is_text = next.files.is_empty() && !is_own_command(&next.text);
+    is_soon && is_text && units(last) >= NEARLY_FULL && !last.is_forward
+}
+
+fn add(whole: &mut IncomingMessage, last: &IncomingMessage, next: &IncomingMessage) {
+    whole.files.extend(next.files.iter().cloned());
+    if next.is_forward {
+        whole.text = quote::append(&whole.text, &next.text);
+        whole.is_forward = true;
+        return;
+    }
+    let was_cut_in_a_line = units(last) >= FULL_MESSAGE && !last.text.ends_with("```");
+    if !was_cut_in_a_line && !whole.text.is_empty() && !next.text.is_empty() {
+        whole.text.push('\n');
+    }
+    whole.text.push_str(&next.text);
+}
+
+/// As Telegram counted them.
+fn units(written: &IncomingMessage) -> usize {
+    written.text.encode_utf16().count().saturating_sub(written.added_units)
+}

@@ -1,0 +1,18 @@
+//! From the phone to the core: the poller records updates in the inbox, and the router handles them.
+
+mod answers;
+mod dispatcher;
+mod formatting;
+mod inbox;
+mod joining;
+mod poller;
+mod presses;
+mod router;
+mod update;
+pub mod uploads;
+
+pub use dispatcher::Dispatcher;
+pub use inbox::Inbox;
+pub use poller::Poller;
+pub use presses::Presses;
+pub use router::Router;

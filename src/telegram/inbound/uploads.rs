@@ -1,0 +1,72 @@
+//! Photos and documents from the phone. They are kept among Friday's files, never in a project.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::update::{Attachment, IncomingMessage};
+use crate::model::mention;
+use crate::telegram::api::{Api, ApiError, Backoff};
+use crate::util::files::{cannot_write, create_private_dir, open_private};
+use crate::util::process::off_thread;
+use crate::util::quote;
+
+const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
+
+/// The message's text, with a mention of each of its files.
+pub async fn text_with_files(api: &Api, uploads: &Path, written: &IncomingMessage) -> Result<String> {
+    let mut text = written.text.clone();
+    for (index, file) in written.files.iter().enumerate() {
+        let bytes = download(api, file).await?;
+        let dir = uploads.join(format!("{}-{index}", written.prompt));
+        let path = dir.join(safe_name(&file.name));
+        text = quote::append(&text, &mention::of(&path.to_string_lossy()));
+        let save = move || {
+            create_private_dir(&dir)?;
+            _ = fs::remove_file(&path);
+            open_private(&path)?
+                .write_all(&bytes)
+                .with_context(|| cannot_write(&path))
+        };
+        off_thread(save).await??;
+    }
+    Ok(text)
+}
+
+/// Waits out an outage of a minute or so; later messages are waiting behind this one.
+async fn download(api: &Api, file: &Attachment) -> Result<Vec<u8>> {
+    let mut backoff = Backoff::default();
+    for _ in 0..7 {
+        match api.download(&file.id).await {
+            Err(error @ (ApiError::Outage(_) | ApiError::TooFast(_))) => {
+                tokio::time::sleep(backoff.after(&error)).await
+            }
+            outcome => return outcome.context("Bots can fetch files of up to 20 MB"),
+        }
+    }
+    api.download(&file.id)
+        .await
+        .context("The file could not be fetched; send it again")
+}
+
+fn safe_name(name: &str) -> String {
+    let tail = &name[name.ceil_char_boundary(name.len().saturating_sub(100))..];
+    let name = tail.replace(|c: char| !(c.is_alphanumeric() || ".-".contains(c)), "_");
+    if name.trim_matches('.').is_empty() {
+        "file".to_owned()
+    } else {
+        name
+    }
+}
+
+pub fn prune(uploads: &Path) {
+    for entry in uploads.read_dir().into_iter().flatten().flatten() {
+        let modified = entry.metadata().and_then(|found| found.modified());
+        if modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
+            _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! What a button does. These are stored as JSON, so change them only by adding.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{PromptId, QuestionId};
+use crate::protocol::{Action, NewPrompt, Reply, Request, parse_input};
+use crate::telegram::conversations::Address;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ButtonAction {
+    Request(Request),
+    /// Sends what the user wrote, now that they have confirmed it.
+    Send(Input),
+    Reveal {
+        question: QuestionId,
+    },
+    Nothing,
+}
+
+/// A prompt or a command, as the user wrote it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    #[serde(flatten)]
+    pub address: Address,
+    pub id: PromptId,
+    pub text: String,
+    /// It is a prompt, though it reads like a command.
+    #[serde(default)]
+    pub is_literal: bool,
+}
+
+impl Input {
+    /// Fails with the reply to a command that is used wrongly.
+    pub fn action(&self) -> Result<Action, Box<Reply>> {
+        if self.is_literal {
+            return Ok(Action::Prompt(NewPrompt {
+                id: self.id,
+                text: self.text.clone(),
+            }));
+        }
+        parse_input(&self.text, self.id)
+    }
+}

@@ -1,0 +1,55 @@
+//! One message as it should read.
+
+use serde::{Deserialize, Serialize};
+
+use super::button::Button;
+use crate::model::{ConversationId, MessageId};
+use crate::telegram::api::Keyboard;
+use crate::telegram::render::{Style, Text, split};
+use crate::util::text::excerpt;
+
+const BUTTONS_PER_PAGE: usize = 8;
+pub const NEXT_PAGE: &str = "more";
+
+/// Stored as JSON, so change it only by adding.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Content {
+    pub html: String,
+    /// A file's name and text. The HTML is its caption.
+    pub file: Option<(String, String)>,
+    pub is_loud: bool,
+    pub buttons: Vec<Button>,
+    pub page: usize,
+    /// Where a reply goes, for a message that is stored under no conversation because it can quote several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_in: Option<ConversationId>,
+}
+
+impl Content {
+    /// The data of a button names the stored message, never a path or a command.
+    pub fn keyboard(&self, id: MessageId) -> Keyboard {
+        let pages = self.buttons.len().div_ceil(BUTTONS_PER_PAGE).max(1);
+        let page = self.page % pages;
+        let shown = self
+            .buttons
+            .iter()
+            .enumerate()
+            .skip(page * BUTTONS_PER_PAGE)
+            .take(BUTTONS_PER_PAGE);
+        let mut keyboard: Keyboard = shown
+            .map(|(index, button)| (button.label().to_owned(), format!("{id}:{index}")))
+            .collect();
+        if pages > 1 {
+            keyboard.push((format!("More… ({}/{pages})", page + 1), format!("{id}:{NEXT_PAGE}")));
+        }
+        keyboard
+    }
+
+    /// Takes the buttons away, and says what came of them.
+    pub fn settle(&mut self, verdict: &str) {
+        let verdict = split(&Text::styled(Style::italic(), &excerpt(verdict, 300)), "").concat();
+        self.html = format!("{}\n\n{verdict}", self.html.trim_end());
+        self.buttons.clear();
+    }
+}

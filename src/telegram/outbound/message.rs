@@ -1,0 +1,150 @@
+//! Something to tell, which may take several messages.
+
+use std::io;
+
+use super::button::Button;
+use super::content::Content;
+use crate::model::{ConversationId, MessageId, ProjectId};
+use crate::store::telegram::{MessageRow, TelegramWrite};
+use crate::telegram::conversations::Address;
+use crate::telegram::render::{Style, Text, split};
+use crate::telegram::tables::to_json;
+use crate::util::process::off_thread;
+use crate::util::text::{excerpt, head_and_tail};
+
+/// Text that needs more messages than this comes as a file.
+const MAX_PARTS: usize = 4;
+const UPLOAD_LIMIT: usize = 45 << 20;
+
+#[derive(Default)]
+pub struct OutgoingMessage {
+    /// Writing the same key again edits the messages.
+    pub key: String,
+    pub project: Option<ProjectId>,
+    pub conversation: Option<ConversationId>,
+    /// It can quote other conversations than its own, so deleting any of them has to clear it.
+    pub quotes_others: bool,
+    pub heading: String,
+    pub text: Text,
+    pub buttons: Vec<Button>,
+    pub is_loud: bool,
+}
+
+/// One of its messages, ready to be stored.
+pub struct Part {
+    key: String,
+    json: String,
+}
+
+impl OutgoingMessage {
+    pub fn new(text: Text) -> Self {
+        Self {
+            key: MessageId::fresh().to_string(),
+            text,
+            ..Self::default()
+        }
+    }
+
+    pub fn about(self, address: Address, heading: String) -> Self {
+        Self {
+            project: Some(address.project),
+            conversation: address.conversation,
+            heading,
+            ..self
+        }
+    }
+
+    /// The last has the message's own key, and the buttons.
+    pub fn parts(&self) -> Vec<Part> {
+        let mut parts = Vec::new();
+        let mut texts = split(&self.text, &self.heading);
+        if texts.len() > MAX_PARTS {
+            let whole = self.text.to_plain();
+            parts.push(file_part(
+                self.file_key(),
+                self.caption(),
+                "message.txt".to_owned(),
+                &whole,
+            ));
+            let mut start = Text::styled(Style::default(), &excerpt(&whole, 300));
+            start.gap(2).push(Style::italic(), "All of it is in the file above.");
+            texts = split(&start, &self.heading);
+        }
+        let Some(last) = texts.pop() else { return parts };
+        parts.extend(self.numbered_parts(texts));
+        let last = Content {
+            is_loud: self.is_loud,
+            buttons: self.buttons.clone(),
+            ..self.content(last)
+        };
+        parts.push(Part {
+            key: self.key.clone(),
+            json: to_json(&last),
+        });
+        parts
+    }
+
+    /// For a text that grows: each of its messages keeps its key.
+    pub fn numbered_parts(&self, texts: Vec<String>) -> Vec<Part> {
+        let part = |(index, html)| Part {
+            key: format!("{}/{index}", self.key),
+            json: to_json(&self.content(html)),
+        };
+        texts.into_iter().enumerate().map(part).collect()
+    }
+
+    /// A file can be large, so it is put together on another thread.
+    pub async fn file(
+        &self,
+        name: &str,
+        text: impl FnOnce() -> io::Result<String> + Send + 'static,
+    ) -> anyhow::Result<Part> {
+        let key = self.file_key();
+        let caption = self.caption();
+        let name = name.to_owned();
+        off_thread(move || Ok(file_part(key, caption, name, &text()?))).await?
+    }
+
+    pub fn writes(&self, chats: &[i64], parts: &[Part]) -> Vec<TelegramWrite> {
+        let conversation = if self.quotes_others { None } else { self.conversation };
+        let mut writes = Vec::new();
+        for &chat in chats {
+            for Part { key, json } in parts {
+                let row = MessageRow {
+                    chat,
+                    key: key.clone(),
+                    project: self.project.clone(),
+                    conversation,
+                    json: json.clone(),
+                };
+                writes.push(TelegramWrite::Post(row));
+            }
+        }
+        writes
+    }
+
+    fn content(&self, html: String) -> Content {
+        let asked_in = if self.quotes_others { self.conversation } else { None };
+        Content {
+            html,
+            asked_in,
+            ..Content::default()
+        }
+    }
+
+    fn file_key(&self) -> String {
+        format!("{}/file", self.key)
+    }
+
+    fn caption(&self) -> Content {
+        self.content(split(&Text::styled(Style::default(), "The whole text."), &self.heading).concat())
+    }
+}
+
+fn file_part(key: String, caption: Content, name: String, text: &str) -> Part {
+    let file = Some((name, head_and_tail(text, UPLOAD_LIMIT).into_owned()));
+    Part {
+        key,
+        json: to_json(&Content { file, ..caption }),
+    }
+}

@@ -1,0 +1,295 @@
+//! Showing conversations on the phone.
+//!
+//! Events only say that a conversation changed; what to send is read from the transcript, from a
+//! stored cursor on. Catching up after a crash is therefore the same as keeping up.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::bail;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use super::changes::Changes;
+use super::message::OutgoingMessage;
+use super::outbox::Outbox;
+use super::passage;
+use super::questions::Questions;
+use super::typing::Typing;
+use crate::model::{ConversationId, Ending, Entry, EntryKind, Origin, PageRange, Project, Seq, Summary};
+use crate::protocol::{Outcome, Request};
+use crate::store::telegram::{self as table, TelegramWrite};
+use crate::telegram::conversations::{Address, Conversations, Titles, heading};
+use crate::telegram::render::{Text, split};
+use crate::telegram::tables::{Tables, from_json, to_json};
+
+/// More text for a message that exists can wait: Telegram takes an edit a second at most.
+const STREAM_PACE: Duration = Duration::from_millis(300);
+const BURST_PAUSE: Duration = Duration::from_millis(10);
+
+/// How far a conversation has been turned into messages. Stored as JSON, so change it only by adding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Cursor {
+    project: Project,
+    /// The first entry of the passage that may still grow.
+    start: Seq,
+    /// Who began the turn that the passage belongs to.
+    origin: Origin,
+    /// How many messages the passage has had.
+    parts: usize,
+    /// For a conversation that was closed before a crash, of which the core says nothing.
+    #[serde(default)]
+    is_mirrored: bool,
+}
+
+impl Cursor {
+    fn at_end_of(summary: &Summary) -> Self {
+        Self {
+            project: summary.project.clone(),
+            start: summary.last + 1,
+            origin: Origin::Terminal,
+            parts: 0,
+            is_mirrored: summary.is_mirrored,
+        }
+    }
+
+    fn shows_text(&self) -> bool {
+        self.is_mirrored || self.origin == Origin::Telegram
+    }
+
+    fn write(&self, id: ConversationId) -> TelegramWrite {
+        TelegramWrite::Cursor(id, Some(to_json(self)))
+    }
+}
+
+pub struct Mirror {
+    conversations: Rc<Conversations>,
+    outbox: Rc<Outbox>,
+    questions: Rc<Questions>,
+    typing: Rc<Typing>,
+}
+
+impl Mirror {
+    pub fn new(
+        conversations: Rc<Conversations>,
+        outbox: Rc<Outbox>,
+        questions: Rc<Questions>,
+        typing: Rc<Typing>,
+    ) -> Self {
+        Self {
+            conversations,
+            outbox,
+            questions,
+            typing,
+        }
+    }
+
+    /// Returns when the core is leaving, and all that it said is in the outbox.
+    pub async fn run(&self, tables: &Tables, changes: &Changes) {
+        let mut cursors: HashMap<ConversationId, Cursor> = HashMap::new();
+        for (id, json) in tables.read(table::cursors).await {
+            if let Some(cursor) = from_json(&json) {
+                cursors.insert(id, cursor);
+                changes.put_back(id);
+            }
+        }
+        self.conversations.wait_for_snapshot().await;
+        let mut text_due = Instant::now();
+        loop {
+            let pending = changes.take(text_due).await;
+            for (id, summary) in &pending.opened {
+                if !cursors.contains_key(id) {
+                    let cursor = Cursor::at_end_of(summary);
+                    self.outbox.defer(vec![cursor.write(*id)]);
+                    cursors.insert(*id, cursor);
+                }
+            }
+            // Closed ones first: they are what came before a conversation that took their place.
+            let mut changed: Vec<_> = pending.changed.into_iter().collect();
+            changed.sort_by_key(|id| (self.conversations.is_open(*id), id.0));
+            for id in changed {
+                self.update(id, &mut cursors, changes).await;
+            }
+            for (text, address) in pending.announcements {
+                self.outbox.announce(&text, address, Titles::IfMirrored);
+            }
+            if pending.is_last {
+                return;
+            }
+            text_due = Instant::now() + STREAM_PACE;
+            sleep(BURST_PAUSE).await;
+        }
+    }
+
+    async fn update(&self, id: ConversationId, cursors: &mut HashMap<ConversationId, Cursor>, changes: &Changes) {
+        let Some(cursor) = cursors.get_mut(&id) else { return };
+        // Before reading, so that the read has all of a closed conversation, and all that led to a question.
+        let is_closed = !self.conversations.is_open(id);
+        let questions = self.conversations.questions(id);
+        let outcome = self.catch_up(id, cursor, is_closed).await;
+        match outcome {
+            Ok(()) if is_closed => self.outbox.defer(vec![TelegramWrite::Cursor(id, None)]),
+            Ok(()) => self.questions.show(&questions, cursor.shows_text()).await,
+            // It was deleted with its cursor, or is left to the next bridge.
+            Err(_) if is_closed => {}
+            Err(_) => changes.put_back(id),
+        }
+        if is_closed {
+            cursors.remove(&id);
+        }
+    }
+
+    async fn catch_up(&self, id: ConversationId, cursor: &mut Cursor, is_closed: bool) -> anyhow::Result<()> {
+        let mut stored = cursor.clone();
+        loop {
+            let entries = self.read_passage(id, cursor.start).await?;
+            let summary = self.conversations.open_or_closed(id);
+            if let Some(summary) = &summary {
+                cursor.project = summary.project.clone();
+                cursor.is_mirrored = summary.is_mirrored;
+                if cursor.start <= summary.imported {
+                    cursor.start = summary.imported + 1;
+                    continue;
+                }
+            }
+            let mut length = passage::length(&entries);
+            if length.is_none() && is_closed && !entries.is_empty() {
+                length = Some(entries.len());
+            }
+            let mut writes = self.show_passage(id, cursor, entries, length).await?;
+            if *cursor != stored {
+                writes.push(cursor.write(id));
+                stored = cursor.clone();
+            }
+            self.outbox.defer(writes);
+            if length.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The entries from `start` on: at least one whole passage, or all that there are.
+    async fn read_passage(&self, conversation: ConversationId, start: Seq) -> anyhow::Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        let mut last = self
+            .conversations
+            .open(conversation)
+            .map_or(Seq::MAX, |summary| summary.last);
+        let mut next = start;
+        while next <= last && passage::length(&entries).is_none() {
+            let reply = self
+                .conversations
+                .ask(Request::Read {
+                    conversation,
+                    range: PageRange::From(next),
+                })
+                .await;
+            let Outcome::Page(page) = reply.outcome else {
+                bail!(reply.text)
+            };
+            let Some(newest) = page.entries.last() else { break };
+            next = newest.seq + 1;
+            last = page.last;
+            entries.extend(page.entries);
+        }
+        Ok(entries)
+    }
+
+    /// Shows the passage that `entries` begin with. Given its `length`, it is complete, and the cursor moves past it.
+    async fn show_passage(
+        &self,
+        id: ConversationId,
+        cursor: &mut Cursor,
+        mut entries: Vec<Entry>,
+        length: Option<usize>,
+    ) -> anyhow::Result<Vec<TelegramWrite>> {
+        entries.truncate(length.unwrap_or(entries.len()));
+        let (Some(first), Some(last)) = (entries.first(), entries.last()) else {
+            return Ok(Vec::new());
+        };
+        if let EntryKind::Prompt { origin, .. } = first.kind {
+            cursor.origin = origin;
+        }
+        // Why an agent could not start is said outside any turn, and matters to whoever is waiting for it.
+        let is_awaited_notice = matches!(first.kind, EntryKind::Notice(_)) && self.typing.is_awaited(id);
+        let closing = match last.kind {
+            EntryKind::Decision(question) => self.questions.settle(question, &last.text).await,
+            EntryKind::End(ending) => self.end_of_turn(id, cursor, last.seq, ending),
+            _ => Vec::new(),
+        };
+        let ends_turn = matches!(last.kind, EntryKind::End(_));
+        let mut writes = Vec::new();
+        if cursor.shows_text() || is_awaited_notice {
+            writes = self.text_of_passage(id, cursor, entries, length.is_some()).await?;
+        }
+        writes.extend(closing);
+        if ends_turn {
+            cursor.origin = Origin::Terminal;
+        }
+        if let Some(length) = length {
+            cursor.start += length as Seq;
+            cursor.parts = 0;
+        }
+        Ok(writes)
+    }
+
+    async fn text_of_passage(
+        &self,
+        id: ConversationId,
+        cursor: &mut Cursor,
+        entries: Vec<Entry>,
+        is_complete: bool,
+    ) -> anyhow::Result<Vec<TelegramWrite>> {
+        let chats = self.conversations.allowed_users();
+        let composed = passage::compose(&entries, chats.len() > 1);
+        let message = self.message(id, cursor, format!("{id}/{}", cursor.start), composed.text);
+        let mut texts = split(&message.text, &message.heading);
+        // More text can change how earlier text parses, and so leave a message with nothing to show.
+        texts.resize(texts.len().max(cursor.parts), "…".to_owned());
+        cursor.parts = texts.len();
+        let mut parts = message.numbered_parts(texts);
+        if composed.is_cut && is_complete {
+            parts.push(
+                message
+                    .file("answer.md", move || Ok(passage::whole_text(&entries)))
+                    .await?,
+            );
+        }
+        Ok(message.writes(&chats, &parts))
+    }
+
+    fn end_of_turn(&self, id: ConversationId, cursor: &Cursor, seq: Seq, ending: Ending) -> Vec<TelegramWrite> {
+        let is_unseen = self
+            .conversations
+            .open_or_closed(id)
+            .is_some_and(|summary| summary.unseen.is_some());
+        let is_loud = (is_unseen || cursor.origin == Origin::Telegram) && ending != Ending::Cancelled;
+        if cursor.shows_text() && !is_loud {
+            return Vec::new();
+        }
+        let text = self.conversations.words(passage::verdict(ending));
+        let message = OutgoingMessage {
+            is_loud,
+            ..self.message(id, cursor, format!("{id}/{seq}/end"), text)
+        };
+        message.writes(&self.conversations.allowed_users(), &message.parts())
+    }
+
+    fn message(&self, id: ConversationId, cursor: &Cursor, key: String, text: Text) -> OutgoingMessage {
+        let address = Address {
+            project: cursor.project.id.clone(),
+            conversation: Some(id),
+        };
+        let titles = if cursor.shows_text() {
+            Titles::Always
+        } else {
+            Titles::Never
+        };
+        let heading = heading(&cursor.project, self.conversations.distinction(&address, titles));
+        OutgoingMessage {
+            key,
+            ..OutgoingMessage::new(text).about(address, heading)
+        }
+    }
+}

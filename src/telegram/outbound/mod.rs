@@ -1,0 +1,25 @@
+//! From the core to the phone: the mirror writes messages into the outbox, and the sender delivers them.
+
+mod action;
+mod button;
+mod changes;
+mod content;
+mod format_1;
+mod message;
+mod mirror;
+mod outbox;
+mod passage;
+mod questions;
+mod sender;
+mod typing;
+
+pub use action::{ButtonAction, Input};
+pub use button::Button;
+pub use changes::Changes;
+pub use content::NEXT_PAGE;
+pub use message::OutgoingMessage;
+pub use mirror::Mirror;
+pub use outbox::{Outbox, StoredMessage};
+pub use questions::{Questions, question_in_key, question_key};
+pub use sender::Sender;
+pub use typing::Typing;

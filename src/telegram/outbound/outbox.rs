@@ -1,0 +1,164 @@
+//! The bot's messages as they should read: writing them, and finding them again.
+
+use std::rc::Rc;
+
+use tokio::sync::{Notify, watch};
+
+use super::content::Content;
+use super::message::OutgoingMessage;
+use crate::model::MessageId;
+use crate::store::telegram::{self as table, MessageQuery, MessageRow, OutboxRow, TelegramWrite};
+use crate::telegram::conversations::{Address, Conversations, Titles};
+use crate::telegram::tables::{Tables, from_json, to_json};
+use crate::util::time::Timestamp;
+
+pub struct StoredMessage {
+    pub id: MessageId,
+    pub version: i64,
+    pub telegram_id: Option<i64>,
+    pub content: Content,
+    /// Without its JSON.
+    row: MessageRow,
+}
+
+impl StoredMessage {
+    fn read(
+        OutboxRow {
+            id,
+            version,
+            telegram_id,
+            message: mut row,
+        }: OutboxRow,
+    ) -> Self {
+        let unreadable = || Content {
+            html: "…".to_owned(),
+            ..Content::default()
+        };
+        let content = from_json(&std::mem::take(&mut row.json)).unwrap_or_else(unreadable);
+        Self {
+            id,
+            version,
+            telegram_id,
+            content,
+            row,
+        }
+    }
+
+    pub fn key(&self) -> &str {
+        &self.row.key
+    }
+
+    pub fn address(&self) -> Option<Address> {
+        let conversation = self.row.conversation.or(self.content.asked_in);
+        Some(Address {
+            project: self.row.project.clone()?,
+            conversation,
+        })
+    }
+
+    /// Stores what was changed in its content.
+    pub fn into_edit(self) -> TelegramWrite {
+        TelegramWrite::Post(MessageRow {
+            json: to_json(&self.content),
+            ..self.row
+        })
+    }
+}
+
+pub struct Outbox {
+    tables: Tables,
+    conversations: Rc<Conversations>,
+    changed: watch::Sender<()>,
+    /// A user wrote, so a chat that was unreachable may be back.
+    user_wrote: Notify,
+    calls_in_flight: watch::Sender<usize>,
+}
+
+impl Outbox {
+    pub fn new(tables: Tables, conversations: Rc<Conversations>) -> Self {
+        Self {
+            tables,
+            conversations,
+            changed: watch::Sender::default(),
+            user_wrote: Notify::new(),
+            calls_in_flight: watch::Sender::default(),
+        }
+    }
+
+    pub fn post(&self, chats: &[i64], message: &OutgoingMessage) {
+        self.defer(message.writes(chats, &message.parts()));
+    }
+
+    /// A reply that is about no conversation.
+    pub fn say(&self, chat: i64, text: &str) {
+        self.post(&[chat], &OutgoingMessage::new(self.conversations.words(text)));
+    }
+
+    /// Tells every phone. The text names the project, so only a conversation that shares it needs a heading.
+    pub fn announce(&self, text: &str, address: Option<Address>, titles: Titles) {
+        let mut message = OutgoingMessage::new(self.conversations.words(text));
+        if let Some(address) = address {
+            let has_sibling = self.conversations.distinction(&address, titles).is_some();
+            let heading = if has_sibling {
+                self.conversations.heading(&address, titles)
+            } else {
+                String::new()
+            };
+            message = message.about(address, heading);
+        }
+        self.post(&self.conversations.allowed_users(), &message);
+    }
+
+    pub fn defer(&self, writes: Vec<TelegramWrite>) {
+        let has_message = writes.iter().any(|write| matches!(write, TelegramWrite::Post(_)));
+        self.tables.defer(writes);
+        if has_message {
+            self.wake();
+        }
+    }
+
+    pub async fn commit(&self, write: TelegramWrite) {
+        self.tables.commit(vec![write]).await;
+        self.wake();
+    }
+
+    pub async fn find(&self, chat: i64, query: MessageQuery) -> Option<StoredMessage> {
+        self.tables
+            .read(move |db| Ok(table::message(db, chat, query.clone())?.map(StoredMessage::read)))
+            .await
+    }
+
+    pub async fn last_write(&self, chat: i64) -> Timestamp {
+        self.tables.read(move |db| table::last_write(db, chat)).await
+    }
+
+    /// There may be more to send, or more chats to send it to.
+    pub fn wake(&self) {
+        self.changed.send_replace(());
+    }
+
+    pub fn watch(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    pub fn note_user_wrote(&self) {
+        self.user_wrote.notify_waiters();
+    }
+
+    pub async fn wait_for_user(&self) {
+        self.user_wrote.notified().await;
+    }
+
+    /// Runs a call to Telegram together with the write that records it.
+    pub async fn in_flight<T>(&self, call: impl Future<Output = T>) -> T {
+        self.calls_in_flight.send_modify(|calls| *calls += 1);
+        let outcome = call.await;
+        self.calls_in_flight.send_modify(|calls| *calls -= 1);
+        outcome
+    }
+
+    /// After this, every message that the user can see is recorded.
+    pub async fn wait_for_calls(&self) {
+        _ = self.calls_in_flight.subscribe().wait_for(|calls| *calls == 0).await;
+    }
+}

@@ -1,0 +1,75 @@
+//! Showing "typing" in a chat while a conversation that it waits for is working.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::sleep;
+
+use crate::model::{ConversationId, Group};
+use crate::telegram::api::Api;
+use crate::telegram::conversations::Conversations;
+
+/// Telegram shows it for five seconds.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(4500);
+
+pub struct Typing {
+    conversations: Rc<Conversations>,
+    /// Each chat, with a conversation that it waits to hear from.
+    awaited: RefCell<HashSet<(i64, ConversationId)>>,
+    began: Notify,
+}
+
+impl Typing {
+    pub fn new(conversations: Rc<Conversations>) -> Self {
+        Self {
+            conversations,
+            awaited: RefCell::default(),
+            began: Notify::new(),
+        }
+    }
+
+    pub fn begin(&self, chat: i64, conversation: ConversationId) {
+        self.awaited.borrow_mut().insert((chat, conversation));
+        self.began.notify_one();
+    }
+
+    pub fn is_awaited(&self, conversation: ConversationId) -> bool {
+        self.awaited
+            .borrow()
+            .iter()
+            .any(|(_, awaited)| *awaited == conversation)
+    }
+
+    pub async fn run(&self, api: &Api) -> Infallible {
+        loop {
+            for chat in self.chats_with_work() {
+                api.show_typing(chat).await;
+            }
+            let is_waiting = !self.awaited.borrow().is_empty();
+            tokio::select! {
+                () = self.began.notified() => {}
+                // Only now, so that the mirror has had time to show why an awaited agent did not start.
+                () = sleep(REFRESH_INTERVAL), if is_waiting => self.awaited.borrow_mut().retain(|(_, id)| self.is_working(*id)),
+            }
+        }
+    }
+
+    fn chats_with_work(&self) -> HashSet<i64> {
+        self.awaited
+            .borrow()
+            .iter()
+            .filter(|(_, id)| self.is_working(*id))
+            .map(|(chat, _)| *chat)
+            .collect()
+    }
+
+    fn is_working(&self, id: ConversationId) -> bool {
+        self.conversations
+            .open(id)
+            .is_some_and(|summary| summary.state.group() == Group::Working)
+    }
+}

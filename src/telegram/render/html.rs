@@ -1,0 +1,20 @@
+//! The one place where outside text is escaped.
+
+use crate::util::text::sanitize;
+
+pub fn escape(text: &str) -> String {
+    sanitize(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+}
+
+/// The text of a message made here, without its tags.
+pub fn strip_tags(html: &str) -> String {
+    let text: String = html.split(['<', '>']).step_by(2).collect();
+    text.replace("&lt;", "<")
+        .replace("&gt;", ">")
+        .replace("&quot;", "\"")
+        .replace("&amp;", "&")
+}

@@ -1,0 +1,45 @@
+//! The picker alone, without a core.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::config::Keymap;
+use crate::model::Project;
+use crate::tui::components::{MenuAction, Picker};
+use crate::tui::search::Source;
+use crate::tui::terminal::Screen;
+
+/// `None` when the user chose nothing.
+pub async fn pick(source: impl Source, query: &str, keymap: &Keymap, home: PathBuf) -> Result<Option<Project>> {
+    let mut screen = Screen::enter()?;
+    let mut picker = Picker::open(source, query, home);
+    // Keys wait here while an earlier one waits for the list.
+    let mut held = VecDeque::new();
+    loop {
+        let action = if !picker.has_pending_key()
+            && let Some(input) = held.pop_front()
+        {
+            picker.input(&input, keymap)
+        } else {
+            screen.draw(|buffer| Some(picker.draw(buffer.area, buffer, &[], "")))?;
+            picker.after_draw();
+            tokio::select! {
+                input = screen.input() => match input {
+                    Some(input) if !picker.is_abandoned_by(&input, keymap) => {
+                        held.push_back(input);
+                        MenuAction::None
+                    }
+                    _ => MenuAction::Close,
+                },
+                action = picker.progress() => action,
+            }
+        };
+        match action {
+            MenuAction::None => {}
+            MenuAction::Close => return Ok(None),
+            MenuAction::Choose(project) => return Ok(Some(project)),
+        }
+    }
+}

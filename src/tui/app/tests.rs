@@ -1,0 +1,314 @@
+//! The handlers together, against a core that the test plays, for orders of events that a real one seldom gives.
+
+use futures::FutureExt;
+use tokio::sync::mpsc;
+
+use super::state::State;
+use super::{events, frame, input};
+use crate::config::Config;
+use crate::model::{ConversationId, ConversationState, Entry, EntryKind, Page, PageRange, Paths, Summary};
+use crate::protocol::{
+    Action, Channel, Command, Event, Greeting, Health, LaunchMode, NumberedRequest, Outcome, Reply, Request, Snapshot,
+};
+use crate::tui::components::testing::{Drawn, drawn, keys};
+
+const FIRST: ConversationId = ConversationId(1);
+const SECOND: ConversationId = ConversationId(2);
+
+/// A terminal that shows the first of two conversations in one folder.
+struct Harness {
+    state: State,
+    events: mpsc::Sender<Event>,
+    requests: mpsc::UnboundedReceiver<NumberedRequest>,
+    unanswered: Vec<NumberedRequest>,
+}
+
+fn summary(id: i64) -> Summary {
+    Summary::sample(id, "/r/api", ConversationState::Idle)
+}
+
+fn snapshot() -> Event {
+    Event::Snapshot(Box::new(Snapshot {
+        pid: 0,
+        launch_mode: LaunchMode::OnDemand,
+        conversations: vec![summary(1), summary(2)],
+        active: summary(1).project.id,
+        health: Health::default(),
+        greeting: Greeting::default(),
+    }))
+}
+
+impl Harness {
+    fn new() -> Self {
+        let nowhere = || "/nowhere".into();
+        let paths = Paths {
+            home: nowhere(),
+            config: nowhere(),
+            state: nowhere(),
+            data: nowhere(),
+        };
+        let mut state = State::new(paths, Config::default(), None);
+        let (sender, requests) = mpsc::unbounded_channel();
+        let (events, receiver) = mpsc::channel(1);
+        state.connection.attach(Channel {
+            requests: sender,
+            events: receiver,
+        });
+        let mut harness = Self {
+            state,
+            events,
+            requests,
+            unanswered: Vec::new(),
+        };
+        harness.tell(snapshot());
+        harness
+    }
+
+    fn tell(&mut self, event: Event) {
+        self.events.try_send(event).unwrap();
+        let event = self.state.connection.next().now_or_never().unwrap();
+        events::handle(&mut self.state, event);
+    }
+
+    fn press(&mut self, script: &str) {
+        for event in keys(script) {
+            input::receive(&mut self.state, event);
+        }
+    }
+
+    /// The requests since the last call.
+    fn sent(&mut self) -> Vec<Request> {
+        let known = self.unanswered.len();
+        while let Ok(request) = self.requests.try_recv() {
+            self.unanswered.push(request);
+        }
+        self.unanswered[known..]
+            .iter()
+            .map(|sent| sent.request.clone())
+            .collect()
+    }
+
+    /// Answers the oldest such request.
+    #[track_caller]
+    fn reply(&mut self, request: Request, reply: impl Into<Reply>) {
+        self.sent();
+        let index = self
+            .unanswered
+            .iter()
+            .position(|sent| sent.request == request)
+            .expect("it was not sent");
+        let number = self.unanswered.remove(index).number;
+        self.tell(Event::Reply {
+            number,
+            reply: reply.into(),
+        });
+    }
+
+    #[track_caller]
+    fn page(&mut self, conversation: ConversationId, text: &str) {
+        let range = PageRange::Latest;
+        let entries = vec![Entry {
+            seq: 1,
+            kind: EntryKind::Answer,
+            text: text.to_owned(),
+        }];
+        self.reply(
+            Request::Read { conversation, range },
+            Outcome::Page(Page {
+                conversation,
+                range,
+                entries,
+                last: 1,
+            }),
+        );
+    }
+
+    #[track_caller]
+    fn stored_draft(&mut self, conversation: ConversationId, text: &str) {
+        self.reply(
+            Request::to(conversation, Action::LoadDraft),
+            Outcome::Draft {
+                text: text.to_owned(),
+                history: Vec::new(),
+            },
+        );
+    }
+
+    fn screen(&mut self, height: u16) -> Drawn {
+        drawn(60, height, |_, buffer| frame::draw(&mut self.state, buffer))
+    }
+
+    fn draft(&self) -> &str {
+        self.state.tabs.composer().editor().text()
+    }
+}
+
+#[test]
+fn a_late_page_chunk_or_draft_stays_with_its_conversation() {
+    let mut terminal = Harness::new();
+    terminal.press("{alt-2}");
+    terminal.page(FIRST, "of the first");
+    terminal.stored_draft(FIRST, "first draft");
+    terminal.page(SECOND, "of the second");
+    terminal.tell(Event::Append {
+        conversation: FIRST,
+        seq: 1,
+        text: " first chunk".into(),
+    });
+    let screen = terminal.screen(20);
+    assert!(screen.shows("of the second") && !screen.shows("first"));
+    terminal.press("{alt-1}");
+    assert_eq!(terminal.draft(), "first draft");
+}
+
+#[test]
+fn of_two_pages_only_the_later_counts() {
+    let mut terminal = Harness::new();
+    terminal.press("{alt-2}{alt-1}");
+    terminal.page(FIRST, "before the gap");
+    terminal.page(FIRST, "after the gap");
+    assert!(terminal.screen(20).shows("after the gap"));
+}
+
+#[test]
+fn only_what_is_shown_is_subscribed_to() {
+    let mut terminal = Harness::new();
+    terminal.press("{ctrl-l}{down}");
+    assert_eq!(*terminal.state.connection.subscriptions(), [FIRST, SECOND].into());
+    terminal.press("{enter}");
+    assert_eq!(*terminal.state.connection.subscriptions(), [SECOND].into());
+}
+
+#[test]
+fn the_view_is_reported_when_it_changes_and_after_each_snapshot() {
+    let mut terminal = Harness::new();
+    terminal.sent();
+    input::receive(&mut terminal.state, crossterm::event::Event::FocusLost);
+    assert_eq!(terminal.sent(), [Request::View(None)]);
+    input::receive(&mut terminal.state, crossterm::event::Event::FocusGained);
+    assert_eq!(terminal.sent(), [Request::View(Some(FIRST))]);
+    terminal.tell(snapshot());
+    assert_eq!(
+        terminal.sent(),
+        [
+            Request::View(Some(FIRST)),
+            Request::Read {
+                conversation: FIRST,
+                range: PageRange::Latest
+            }
+        ]
+    );
+}
+
+#[test]
+fn a_draft_goes_to_an_untitled_successor_and_stays_behind_for_a_titled_one() {
+    for (title, carried) in [(None, "half typed"), (Some("earlier".to_owned()), "")] {
+        let mut terminal = Harness::new();
+        terminal.stored_draft(FIRST, "half");
+        terminal.press(" typed");
+        terminal.tell(Event::Summary(
+            Summary {
+                position: 1,
+                title,
+                ..summary(3)
+            }
+            .into(),
+        ));
+        terminal.tell(Event::Closed {
+            conversation: FIRST,
+            reason: None,
+        });
+        assert_eq!(terminal.state.tabs.current(), Some(ConversationId(3)));
+        let left_behind = if carried.is_empty() { "half typed" } else { "" };
+        assert!(
+            terminal
+                .sent()
+                .contains(&Request::to(FIRST, Action::SaveDraft(left_behind.into())))
+        );
+        terminal.stored_draft(ConversationId(3), if carried.is_empty() { "" } else { "half" });
+        assert_eq!(terminal.draft(), carried);
+    }
+}
+
+#[test]
+fn a_draft_that_could_not_be_saved_is_shown_when_its_conversation_goes() {
+    let mut terminal = Harness::new();
+    terminal.stored_draft(FIRST, "");
+    terminal.press("precious");
+    terminal.state.tabs.save_drafts(&mut terminal.state.connection);
+    terminal.reply(
+        Request::to(FIRST, Action::SaveDraft("precious".into())),
+        Reply::failed("The disk is full."),
+    );
+    terminal.tell(Event::Closed {
+        conversation: FIRST,
+        reason: None,
+    });
+    terminal.page(SECOND, "of the second");
+    assert!(terminal.screen(20).shows("│ precious"));
+    assert_eq!(terminal.draft(), "");
+}
+
+#[test]
+fn a_dialog_opens_only_over_the_conversation_that_it_asks_about() {
+    let mut terminal = Harness::new();
+    terminal.press("/delete{enter}{alt-2}");
+    let delete = Request::to(FIRST, Command::Delete(None));
+    terminal.reply(
+        delete.clone(),
+        Reply::confirm("Delete this one?".into(), "Delete", delete),
+    );
+    assert!(!terminal.screen(20).shows("Delete this one?"));
+    terminal.press("{alt-1}");
+    assert!(terminal.screen(20).shows("Delete this one?"));
+}
+
+#[test]
+fn trouble_with_the_store_shows_over_any_overlay_until_it_ends() {
+    let mut terminal = Harness::new();
+    terminal.tell(Event::Health(Health {
+        store_trouble: Some("The disk is full.".into()),
+        ..Health::default()
+    }));
+    terminal.press("{f1}");
+    assert!(
+        [10, 40]
+            .into_iter()
+            .all(|height| terminal.screen(height).shows("The disk is full."))
+    );
+    terminal.tell(Event::Health(Health::default()));
+    assert!(!terminal.screen(40).shows("The disk is full."));
+}
+
+#[test]
+fn drawing_sends_nothing_and_the_step_after_it_reads_on() {
+    let mut terminal = Harness::new();
+    let range = PageRange::Latest;
+    let entries = vec![Entry {
+        seq: 9,
+        kind: EntryKind::Answer,
+        text: "ninth".into(),
+    }];
+    terminal.reply(
+        Request::Read {
+            conversation: FIRST,
+            range,
+        },
+        Outcome::Page(Page {
+            conversation: FIRST,
+            range,
+            entries,
+            last: 9,
+        }),
+    );
+    terminal.screen(20);
+    assert_eq!(terminal.sent(), []);
+    frame::after_draw(&mut terminal.state);
+    assert_eq!(
+        terminal.sent(),
+        [Request::Read {
+            conversation: FIRST,
+            range: PageRange::Before(9)
+        }]
+    );
+}

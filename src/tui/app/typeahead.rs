@@ -1,0 +1,185 @@
+//! Where keys that are typed ahead belong. They wait here, in order, until that is known.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crossterm::event::Event;
+use tokio::time::Instant;
+
+use crate::config::{KeyAction, Keymap};
+use crate::tui::keys::{bound_action, typed};
+
+/// How long keys wait to learn which conversation they belong to.
+pub const MOVE_TIMEOUT: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Typeahead {
+    held: VecDeque<Event>,
+    pending_move: Option<PendingMove>,
+    /// The draft was begun for another conversation than the one it is in, so the next Enter only says that.
+    is_misdirected: bool,
+}
+
+/// A request whose reply decides where the next keys go.
+struct PendingMove {
+    request: u64,
+    deadline: Instant,
+}
+
+/// What would take the next key.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Recipient {
+    /// Nothing yet: an earlier key has not had its effect.
+    Busy,
+    Overlay,
+    Conversation,
+    /// A conversation whose modes are still on their way.
+    LoadingConversation,
+    /// The editor alone, since there is no conversation to show.
+    Editor,
+}
+
+impl Typeahead {
+    pub fn push(&mut self, event: Event) {
+        self.held.push_back(event);
+    }
+
+    /// The oldest key, unless it has to wait.
+    pub fn pop(&mut self, recipient: Recipient, keymap: &Keymap) -> Option<Event> {
+        let action = bound_action(self.held.front()?, keymap);
+        let may_go = match recipient {
+            Recipient::Busy => false,
+            // What is typed there follows the user to the next conversation, so it need not wait for a move.
+            Recipient::Editor => {
+                matches!(
+                    action,
+                    None | Some(KeyAction::Clear | KeyAction::Quit | KeyAction::Newline | KeyAction::Help)
+                )
+            }
+            Recipient::LoadingConversation if action == Some(KeyAction::NextMode) => false,
+            Recipient::Overlay | Recipient::Conversation | Recipient::LoadingConversation => !self.is_moving(),
+        };
+        if may_go { self.held.pop_front() } else { None }
+    }
+
+    pub fn has_keys(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// What the held keys would type.
+    pub fn text(&self) -> String {
+        self.held.iter().filter_map(typed).collect()
+    }
+
+    pub fn begin_move(&mut self, request: u64, now: Instant) {
+        self.pending_move = Some(PendingMove {
+            request,
+            deadline: now + MOVE_TIMEOUT,
+        });
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.pending_move.is_some()
+    }
+
+    pub fn on_reply(&mut self, request: u64) {
+        self.pending_move.take_if(|pending| pending.request == request);
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.pending_move.as_ref().map(|pending| pending.deadline)
+    }
+
+    pub fn on_tick(&mut self, now: Instant) {
+        self.pending_move.take_if(|pending| pending.deadline <= now);
+    }
+
+    pub fn mark_misdirected(&mut self) {
+        self.is_misdirected = true;
+    }
+
+    /// The user did not get where they meant to be. That matters only if they have typed on.
+    pub fn on_failed_move(&mut self, has_draft: bool) {
+        self.is_misdirected |= has_draft || self.has_keys();
+    }
+
+    pub fn on_arrival(&mut self) {
+        self.is_misdirected = false;
+    }
+
+    /// Whether this Enter should only warn. The next one sends.
+    pub fn take_misdirected(&mut self) -> bool {
+        std::mem::take(&mut self.is_misdirected)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tui::components::testing::keys;
+
+    fn holding(script: &str) -> Typeahead {
+        Typeahead {
+            held: keys(script).into(),
+            ..Typeahead::default()
+        }
+    }
+
+    fn released(typeahead: &mut Typeahead, recipient: Recipient) -> Vec<Event> {
+        std::iter::from_fn(|| typeahead.pop(recipient, &Keymap::default())).collect()
+    }
+
+    #[test]
+    fn keys_wait_for_the_reply_to_a_move_and_for_no_other() {
+        let mut typeahead = holding("hi{enter}");
+        typeahead.begin_move(7, Instant::now());
+        typeahead.on_reply(6);
+        assert_eq!(released(&mut typeahead, Recipient::Conversation), []);
+        assert_eq!(released(&mut typeahead, Recipient::Overlay), []);
+        typeahead.on_reply(7);
+        assert_eq!(released(&mut typeahead, Recipient::Busy), []);
+        assert_eq!(released(&mut typeahead, Recipient::Conversation), keys("hi{enter}"));
+    }
+
+    #[test]
+    fn a_core_that_does_not_answer_holds_keys_only_until_the_deadline() {
+        let mut typeahead = holding("a");
+        let now = Instant::now();
+        typeahead.begin_move(1, now);
+        typeahead.on_tick(now + MOVE_TIMEOUT / 2);
+        assert_eq!(released(&mut typeahead, Recipient::Conversation), []);
+        typeahead.on_tick(typeahead.deadline().unwrap());
+        assert_eq!(released(&mut typeahead, Recipient::Conversation), keys("a"));
+    }
+
+    #[test]
+    fn without_a_conversation_text_is_typed_and_enter_holds_up_the_rest() {
+        let mut typeahead = holding("ab{enter}cd");
+        typeahead.begin_move(1, Instant::now());
+        assert_eq!(released(&mut typeahead, Recipient::Editor), keys("ab"));
+        assert_eq!(typeahead.text(), "cd");
+    }
+
+    #[test]
+    fn the_next_mode_waits_until_the_modes_are_known() {
+        let mut typeahead = holding("a{shift-backtab}b");
+        assert_eq!(released(&mut typeahead, Recipient::LoadingConversation), keys("a"));
+        assert_eq!(released(&mut typeahead, Recipient::Conversation).len(), 2);
+    }
+
+    #[test]
+    fn a_failed_move_costs_one_enter_and_only_if_something_was_typed() {
+        let mut idle = Typeahead::default();
+        idle.on_failed_move(false);
+        assert!(!idle.take_misdirected());
+
+        let mut typing = holding("a");
+        typing.on_failed_move(false);
+        assert!(typing.take_misdirected());
+        assert!(!typing.take_misdirected());
+
+        typing.on_failed_move(true);
+        typing.on_arrival();
+        assert!(!typing.take_misdirected());
+    }
+}

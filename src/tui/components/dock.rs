@@ -1,0 +1,139 @@
+//! What stays in view under the transcript: the plan, the queue, and why things are slow.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use crate::model::{ConversationState, Details, PlanStep, Progress, QueuedPrompt};
+use crate::tui::render::draw::{line, paragraph, put_rows, split_bottom};
+use crate::tui::render::{Row, fit, theme};
+use crate::util::text::{excerpt, pluralize};
+
+/// Draws at the bottom of `area`, in at most half of it, and returns the rest. `unsent` are prompts that wait for a core.
+pub fn draw(area: Rect, buffer: &mut Buffer, state: ConversationState, details: &Details, unsent: &[&str]) -> Rect {
+    let room = usize::from(area.height / 2);
+    let width = area.width;
+    let mut rows = match &details.status_text {
+        // The transcript says why it failed.
+        Some(text) if state != ConversationState::Failed => paragraph(text, theme::WARNING, width),
+        _ => Vec::new(),
+    };
+    rows.extend(
+        unsent
+            .iter()
+            .map(|text| line(&format!("Sending: {}", excerpt(text, 200)), theme::FAINT, width)),
+    );
+    rows.truncate(room);
+    let has_plan = details.plan.iter().any(|step| step.progress != Progress::Done);
+    let queue = queue(
+        &details.queue,
+        (room - rows.len()).div_ceil(1 + usize::from(has_plan)).min(6),
+        width,
+    );
+    let plan = if has_plan {
+        plan(&details.plan, (room - rows.len() - queue.len()).min(8), width)
+    } else {
+        Vec::new()
+    };
+    let mut rows = [plan, queue, rows].concat();
+    if (1..room.saturating_sub(2)).contains(&rows.len()) {
+        rows.insert(0, Row::default());
+    }
+    let (rest, dock) = split_bottom(area, rows.len() as u16);
+    put_rows(dock, buffer, &rows);
+    rest
+}
+
+fn plan(steps: &[PlanStep], room: usize, width: u16) -> Vec<Row> {
+    let room_for_steps = room.saturating_sub(1);
+    let done = steps.iter().filter(|step| step.progress == Progress::Done).count();
+    let next = steps
+        .iter()
+        .position(|step| step.progress != Progress::Done)
+        .unwrap_or_default();
+    let heading = format!("Plan {done}/{}", steps.len());
+    if room == 1 {
+        return vec![line(&format!("{heading}: {}", steps[next].text), theme::ACCENT, width)];
+    }
+    let shown = steps.iter().skip(next.min(steps.len().saturating_sub(room_for_steps)));
+    let rows = shown.map(|step| {
+        let (mark, style) = theme::progress(step.progress);
+        let text = Span::styled(
+            &step.text,
+            if step.progress == Progress::Done {
+                theme::FAINT
+            } else {
+                theme::PLAIN
+            },
+        );
+        fit(&[Span::raw("  "), Span::styled(mark, style), text], width.into())
+    });
+    [line(&heading, theme::ACCENT, width)]
+        .into_iter()
+        .chain(rows)
+        .take(room)
+        .collect()
+}
+
+fn queue(prompts: &[QueuedPrompt], room: usize, width: u16) -> Vec<Row> {
+    if prompts.is_empty() {
+        return Vec::new();
+    }
+    let heading = match prompts.iter().filter(|prompt| prompt.held).count() {
+        0 => format!("{} queued · ↑ edits the last", pluralize(prompts.len(), "prompt")),
+        held => format!("{held} held · /queue run or /queue drop"),
+    };
+    let rows = prompts.iter().zip(1..).map(|(prompt, number)| {
+        let state = Span::styled(if prompt.held { "held " } else { "" }, theme::WARNING);
+        fit(
+            &[
+                Span::styled(format!("  {number}. "), theme::FAINT),
+                state,
+                Span::raw(&prompt.excerpt),
+            ],
+            width.into(),
+        )
+    });
+    [line(&heading, theme::ACCENT, width)]
+        .into_iter()
+        .chain(rows)
+        .take(room)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::style::{Color, Modifier};
+
+    use super::*;
+    use crate::model::PromptId;
+    use crate::tui::components::testing::drawn;
+
+    #[test]
+    fn the_plan_and_the_queue_share_half_of_the_room() {
+        let step = |text: &str, progress| PlanStep {
+            text: text.to_owned(),
+            progress,
+        };
+        let details = Details {
+            plan: vec![step("read", Progress::Done), step("write", Progress::Running)],
+            queue: vec![QueuedPrompt {
+                id: PromptId(1),
+                excerpt: "later".into(),
+                held: true,
+            }],
+            ..Details::default()
+        };
+        let at = |height| {
+            drawn(40, height, |area, buffer| {
+                draw(area, buffer, ConversationState::Working, &details, &[])
+            })
+        };
+        assert_eq!(at(20).style("read").1, Modifier::DIM);
+        assert_eq!(at(20).style("held later").0, Color::Yellow);
+        assert_eq!(
+            at(4).lines(),
+            ["", "", "Plan 1/2: write", "1 held · /queue run or /queue drop"]
+        );
+    }
+}

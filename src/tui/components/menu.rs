@@ -1,0 +1,113 @@
+//! An overlay that offers a list to choose from.
+
+use crossterm::event::Event;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+
+use crate::config::{KeyAction, Keymap};
+use crate::tui::render::{draw, theme};
+use crate::tui::widgets::{List, ListInput};
+
+pub struct Item<T> {
+    pub label: String,
+    pub detail: String,
+    pub value: T,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum MenuAction<T> {
+    None,
+    Close,
+    Choose(T),
+}
+
+pub struct FilterMenu<T> {
+    title: String,
+    items: Vec<Item<T>>,
+    /// The items that the filter lets through.
+    shown: Vec<usize>,
+    list: List,
+}
+
+impl<T> FilterMenu<T> {
+    pub fn new(title: impl Into<String>, items: Vec<Item<T>>) -> Self {
+        Self {
+            title: title.into(),
+            shown: (0..items.len()).collect(),
+            items,
+            list: List::default(),
+        }
+    }
+
+    pub fn input(&mut self, event: &Event, keymap: &Keymap) -> MenuAction<T> {
+        match self.list.input(event, keymap, self.shown.len()) {
+            ListInput::Close => return MenuAction::Close,
+            ListInput::Accept if !self.shown.is_empty() => {
+                return MenuAction::Choose(self.items.swap_remove(self.shown[self.list.selected()]).value);
+            }
+            ListInput::Filtered => {
+                let filter = self.list.filter();
+                let passes = |item: &Item<T>| filter.passes(&format!("{} {}", item.label, item.detail));
+                self.shown = (0..self.items.len())
+                    .filter(|index| passes(&self.items[*index]))
+                    .collect();
+                let start = filter.text().to_lowercase();
+                self.shown
+                    .sort_by_key(|index| !self.items[*index].label.to_lowercase().starts_with(&start));
+            }
+            _ => {}
+        }
+        MenuAction::None
+    }
+
+    /// Returns the cursor's place.
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Position {
+        let area = Rect {
+            height: area.height.min(self.items.len().min(1000) as u16 + 3),
+            ..area
+        };
+        let (head, body) = draw::split_top(draw::inside_frame(area), 1);
+        let hints = format!(
+            "{} chooses · {} closes",
+            keymap.label(KeyAction::Send),
+            keymap.label(KeyAction::Cancel)
+        );
+        draw::frame(area, buffer, &self.title, &hints);
+        self.list.draw_rows(body, buffer, self.shown.len(), |row| {
+            let Item { label, detail, .. } = &self.items[self.shown[row]];
+            (vec![Span::raw(label)], vec![Span::styled(detail, theme::FAINT)])
+        });
+        self.list.draw_filter(head, buffer, self.shown.len(), self.items.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::style::Modifier;
+
+    use super::*;
+    use crate::tui::components::testing::{click, drawn, keys};
+
+    #[test]
+    fn a_label_that_starts_with_the_filter_leads_and_a_click_chooses() {
+        let keymap = Keymap::default();
+        let item = |label: &'static str| Item {
+            label: label.to_owned(),
+            detail: format!("of {label}"),
+            value: label,
+        };
+        let mut menu = FilterMenu::new("Modes", vec![item("no plan"), item("auto"), item("Plan")]);
+        for event in keys("pl") {
+            menu.input(&event, &keymap);
+        }
+        let screen = drawn(40, 10, |area, buffer| menu.draw(area, buffer, &keymap));
+        assert!(screen.shows("2/3") && !screen.shows("auto"));
+        assert_eq!(screen.style("▸ Plan").1, Modifier::REVERSED);
+        assert_eq!(screen.style("of no plan").1, Modifier::DIM);
+        assert_eq!(
+            menu.input(&click(screen.find("no plan")), &keymap),
+            MenuAction::Choose("no plan")
+        );
+    }
+}

@@ -1,0 +1,36 @@
+//! The parts of the screen. Each takes input and returns an action, and draws into a buffer. Drawing changes
+//! nothing but what it remembers of the layout.
+
+mod completion;
+mod composer;
+#[cfg(test)]
+mod composer_tests;
+mod dialog;
+pub mod dock;
+mod menu;
+mod overview;
+mod overview_table;
+#[cfg(test)]
+mod overview_tests;
+mod pager;
+mod pane;
+mod picker;
+mod question;
+mod selection;
+pub mod status;
+mod tab_bar;
+#[cfg(test)]
+pub mod testing;
+mod transcript;
+
+pub use completion::{Completion, CompletionAction};
+pub use composer::{Composer, ComposerAction};
+pub use dialog::Dialog;
+pub use menu::{FilterMenu, Item, MenuAction};
+pub use overview::{Overview, OverviewAction};
+pub use pager::Pager;
+pub use pane::Pane;
+pub use picker::Picker;
+pub use selection::Selection;
+pub use tab_bar::TabBar;
+pub use transcript::Transcript;

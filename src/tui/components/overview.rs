@@ -1,0 +1,313 @@
+//! Every open conversation in one list, with the chosen one's last lines, or its question to be answered in place.
+
+use std::collections::HashMap;
+
+use crossterm::event::{Event, KeyEvent, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+
+use super::composer::ComposerAction;
+use super::overview_table::{OverviewRow, OverviewTable};
+use super::pane::Pane;
+use super::tab_bar::project_names;
+use crate::config::{KeyAction, Keymap};
+use crate::model::{ConversationId, ConversationState, Summary, in_overview_order};
+use crate::protocol::Action;
+use crate::tui::keys::bound_action;
+use crate::tui::render::{WHEEL_ROWS, draw, theme};
+use crate::tui::widgets::{Filter, FilterInput};
+
+/// A narrower overview has the preview below the list.
+const MIN_WIDTH_SIDE_BY_SIDE: u16 = 160;
+/// In a lower overview, the list shrinks to make room for a question.
+const MIN_HEIGHT_FOR_BOTH: u16 = 16;
+
+#[derive(Default)]
+pub struct Overview {
+    filter: Filter,
+    table: OverviewTable,
+    /// A pane of its own, so that nothing here touches the draft or the scroll of the conversation's tab.
+    chosen: Option<Pane>,
+    /// The chosen row's place, which the next row takes when it goes.
+    index: usize,
+    /// The conversation being closed from here, and its place then. It may move to another group as its turn stops.
+    closing: Option<(ConversationId, usize)>,
+    /// The keys go to the chosen conversation's question.
+    is_answering: bool,
+    /// The last key asked to close this conversation, where a turn is running.
+    asked_to_close: Option<ConversationId>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum OverviewAction {
+    None,
+    Close,
+    Hint(String),
+    GoTo(ConversationId),
+    CloseConversation(ConversationId),
+    Answer(ConversationId, Action),
+}
+
+impl Overview {
+    pub fn new(open: &[Summary]) -> Self {
+        let mut overview = Self::default();
+        overview.update(open);
+        overview
+    }
+
+    pub fn pane(&self) -> Option<&Pane> {
+        self.chosen.as_ref()
+    }
+
+    pub fn pane_mut(&mut self) -> Option<&mut Pane> {
+        self.chosen.as_mut()
+    }
+
+    fn chosen_id(&self) -> Option<ConversationId> {
+        self.chosen.as_ref().map(Pane::conversation)
+    }
+
+    fn has_question(&self) -> bool {
+        self.chosen.as_ref().is_some_and(|pane| pane.composer().has_question())
+    }
+
+    fn rows<'a>(&self, open: &'a [Summary]) -> Vec<OverviewRow<'a>> {
+        let mut projects: HashMap<_, _> = open.iter().map(|summary| summary.id).zip(project_names(open)).collect();
+        let mut rows = Vec::new();
+        for summary in in_overview_order(open) {
+            let project = projects.remove(&summary.id).unwrap_or_default();
+            let branch = summary.branch.as_deref().unwrap_or_default();
+            if self.filter.passes(&format!("{project} {branch} {}", summary.title())) {
+                rows.push(OverviewRow { summary, project });
+            }
+        }
+        rows
+    }
+
+    /// Catches up with the core. The selection stays on its conversation, wherever that has moved.
+    pub fn update(&mut self, open: &[Summary]) {
+        let rows = self.rows(open);
+        let index = rows.iter().position(|row| Some(row.summary.id) == self.chosen_id());
+        let vacated = match self.closing {
+            Some((closing, index)) if Some(closing) == self.chosen_id() => index,
+            _ => self.index,
+        };
+        self.choose(&rows, index.unwrap_or(vacated));
+        // Words that were being typed keep the keys, so that the rest of them does not land in the filter.
+        let is_waiting = rows
+            .get(self.index)
+            .is_some_and(|row| row.summary.state == ConversationState::Waiting);
+        self.is_answering &= is_waiting
+            || self
+                .chosen
+                .as_ref()
+                .is_some_and(|pane| !pane.composer().editor().is_empty());
+    }
+
+    fn choose(&mut self, rows: &[OverviewRow], index: usize) {
+        self.index = index.min(rows.len().saturating_sub(1));
+        let summary = rows.get(self.index).map(|row| row.summary);
+        if summary.map(|summary| summary.id) != self.chosen_id() {
+            self.chosen = summary.map(Pane::new);
+            self.is_answering = false;
+        }
+    }
+
+    pub fn input(&mut self, event: &Event, keymap: &Keymap, open: &[Summary]) -> OverviewAction {
+        let asked_to_close = self.asked_to_close.take();
+        let chosen = open.iter().find(|summary| Some(summary.id) == self.chosen_id());
+        match (bound_action(event, keymap), chosen) {
+            (Some(KeyAction::Cancel | KeyAction::Overview), _) => OverviewAction::Close,
+            (Some(KeyAction::Focus), Some(summary)) => {
+                self.is_answering = !self.is_answering && summary.state == ConversationState::Waiting;
+                OverviewAction::None
+            }
+            (Some(KeyAction::Dismiss), Some(summary)) => {
+                // One key must not cut a turn short.
+                let has_turn = matches!(summary.state, ConversationState::Working | ConversationState::Waiting);
+                if !has_turn || asked_to_close == Some(summary.id) {
+                    self.closing = Some((summary.id, self.index));
+                    return OverviewAction::CloseConversation(summary.id);
+                }
+                self.asked_to_close = Some(summary.id);
+                OverviewAction::Hint(format!(
+                    "A turn is running there. {} again stops it, and closes.",
+                    keymap.label(KeyAction::Dismiss)
+                ))
+            }
+            _ if self.is_answering
+                && let Some(pane) = &mut self.chosen =>
+            {
+                answer_input(pane, event, keymap)
+            }
+            _ => self.list_input(event, keymap, open),
+        }
+    }
+
+    fn list_input(&mut self, event: &Event, keymap: &Keymap, open: &[Summary]) -> OverviewAction {
+        let index = match self.filter.input(event, keymap) {
+            FilterInput::None => return OverviewAction::None,
+            FilterInput::Close => return OverviewAction::Close,
+            FilterInput::Accept => return self.chosen_id().map_or(OverviewAction::None, OverviewAction::GoTo),
+            FilterInput::Click(at) => {
+                return self
+                    .table
+                    .conversation_at(at)
+                    .map_or(OverviewAction::None, OverviewAction::GoTo);
+            }
+            FilterInput::Changed => 0,
+            FilterInput::MoveRows(rows) => self.index.saturating_add_signed(rows),
+            FilterInput::MovePages(pages) => {
+                // A question that does not fit says that these keys show the rest.
+                if self
+                    .chosen
+                    .as_mut()
+                    .is_some_and(|pane| pane.composer_mut().scroll_question(|page| pages * page))
+                {
+                    return OverviewAction::None;
+                }
+                self.index.saturating_add_signed(pages * self.table.page())
+            }
+        };
+        self.choose(&self.rows(open), index);
+        OverviewAction::None
+    }
+
+    /// Returns the cursor's place.
+    pub fn draw(
+        &mut self,
+        area: Rect,
+        buffer: &mut Buffer,
+        keymap: &Keymap,
+        open: &[Summary],
+        hint: Option<&str>,
+    ) -> Option<Position> {
+        draw::frame(area, buffer, "Overview", &self.key_hints(keymap, area.width));
+        let rows = self.rows(open);
+        let (head, body) = draw::split_top(draw::inside_frame(area), 1);
+        let filter_cursor = self.filter.draw(head, buffer, rows.len(), open.len());
+
+        let hint = draw::paragraph(hint.unwrap_or_default(), theme::WARNING, body.width);
+        let (body, foot) = draw::split_bottom(body, (hint.len() as u16).min(body.height / 3));
+        draw::put_rows(foot, buffer, &hint);
+
+        let (list, preview) = self.split(body, OverviewTable::height(&rows));
+        self.table.draw(list, buffer, &rows, self.chosen_id());
+        let answer_cursor = rows
+            .get(self.index)
+            .and_then(|row| self.draw_preview(preview, buffer, keymap, row));
+        if self.is_answering {
+            answer_cursor
+        } else {
+            Some(filter_cursor)
+        }
+    }
+
+    /// Into the list's area and the preview's.
+    fn split(&self, body: Rect, lines: usize) -> (Rect, Rect) {
+        if body.width >= MIN_WIDTH_SIDE_BY_SIDE {
+            let (list, side) = draw::split_left(body, body.width / 2);
+            return (list, draw::split_left(side, 2).1);
+        }
+        let mut most = (body.height / 2).max(1);
+        if body.height < MIN_HEIGHT_FOR_BOTH && self.has_question() {
+            most = most.min(if self.is_answering { 1 } else { 2 });
+        }
+        draw::split_top(body, lines.min(most.into()) as u16)
+    }
+
+    fn draw_preview(
+        &mut self,
+        mut area: Rect,
+        buffer: &mut Buffer,
+        keymap: &Keymap,
+        row: &OverviewRow,
+    ) -> Option<Position> {
+        let pane = self.chosen.as_mut()?;
+        let mut cursor = None;
+        if self.is_answering {
+            let (rest, place) = pane
+                .composer_mut()
+                .draw_editor(area, buffer, 1, "A number, or your own words");
+            area = rest;
+            cursor = place;
+        }
+        let rest = pane
+            .composer_mut()
+            .draw_question(area, buffer, keymap, self.is_answering);
+        if rest.height >= 2 {
+            let (rule, lines) = draw::split_top(rest, 1);
+            let label = Span::styled(format!("{} · {}", row.project, row.summary.title()), theme::FAINT);
+            draw::put_rows(rule, buffer, &[draw::rule_with(label, theme::FAINT, rule.width)]);
+            pane.transcript_mut().draw(lines, buffer);
+        }
+        cursor
+    }
+
+    /// As many as fit, the most needed first.
+    fn key_hints(&self, keymap: &Keymap, room: u16) -> String {
+        let hint = |action, does| format!("{} {does}", keymap.label(action));
+        let mut hints = Vec::new();
+        if self.is_answering {
+            hints.push(hint(KeyAction::Focus, "back to the list"));
+        } else {
+            hints.push(hint(KeyAction::Send, "goes there"));
+            if self.has_question() {
+                hints.push(hint(KeyAction::Focus, "answers"));
+            }
+            hints.push(hint(KeyAction::Dismiss, "closes it"));
+        }
+        hints.push(hint(KeyAction::Cancel, "leaves"));
+        while hints.len() > 1 && hints.join(" · ").chars().count() + 4 > room.into() {
+            hints.pop();
+        }
+        hints.join(" · ")
+    }
+}
+
+/// Input while the chosen conversation's question has the keys.
+fn answer_input(pane: &mut Pane, event: &Event, keymap: &Keymap) -> OverviewAction {
+    let was_empty = pane.composer().editor().is_empty();
+    let mut action = OverviewAction::None;
+    match event {
+        Event::Key(key) => action = answer_key(pane, *key, keymap),
+        Event::Paste(text) => pane.composer_mut().paste(text),
+        Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => pane.scroll(|_| -WHEEL_ROWS),
+        Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => pane.scroll(|_| WHEEL_ROWS),
+        _ => {}
+    }
+    pane.composer_mut().note_edit(was_empty);
+    action
+}
+
+fn answer_key(pane: &mut Pane, key: KeyEvent, keymap: &Keymap) -> OverviewAction {
+    let conversation = pane.conversation();
+    let composer = pane.composer_mut();
+    let mut action = composer.question_key(key, keymap);
+    if action.is_none() {
+        match keymap.action(key) {
+            Some(KeyAction::Send) if composer.editor().text().trim().is_empty() => {}
+            Some(KeyAction::Send) if composer.answers_settled_question() => {
+                return OverviewAction::Hint("Not sent: that question is settled.".to_owned());
+            }
+            Some(KeyAction::Send) => {
+                let refusal = || ComposerAction::Hint("Not sent: only an answer can be sent from here.".to_owned());
+                action = Some(composer.submit_answer().unwrap_or_else(refusal));
+            }
+            Some(KeyAction::Clear | KeyAction::Quit) if composer.editor().is_empty() => return OverviewAction::Close,
+            Some(KeyAction::Clear) => composer.editor_mut().set(""),
+            Some(KeyAction::Newline) => composer.editor_mut().insert("\n"),
+            Some(KeyAction::ScrollUp) => pane.scroll(|page| -page),
+            Some(KeyAction::ScrollDown) => pane.scroll(|page| page),
+            _ => {
+                composer.editor_mut().key(key);
+            }
+        }
+    }
+    match action {
+        Some(ComposerAction::Send(answer)) => OverviewAction::Answer(conversation, answer),
+        Some(ComposerAction::Hint(hint)) => OverviewAction::Hint(hint),
+        _ => OverviewAction::None,
+    }
+}

@@ -1,0 +1,77 @@
+//! One conversation on screen: its transcript, its open question, and what is being typed there.
+
+use std::sync::Arc;
+
+use super::composer::Composer;
+use super::transcript::Transcript;
+use crate::model::{ConversationId, ConversationState, Question, Summary};
+
+pub struct Pane {
+    conversation: ConversationId,
+    composer: Composer,
+    transcript: Transcript,
+}
+
+impl Pane {
+    pub fn new(summary: &Summary) -> Self {
+        Self {
+            conversation: summary.id,
+            composer: Composer::default(),
+            transcript: Transcript::new(summary.last),
+        }
+    }
+
+    pub fn conversation(&self) -> ConversationId {
+        self.conversation
+    }
+
+    pub fn composer(&self) -> &Composer {
+        &self.composer
+    }
+
+    pub fn composer_mut(&mut self) -> &mut Composer {
+        &mut self.composer
+    }
+
+    pub fn transcript(&self) -> &Transcript {
+        &self.transcript
+    }
+
+    pub fn transcript_mut(&mut self) -> &mut Transcript {
+        &mut self.transcript
+    }
+
+    /// Catches up with the core. `questions` is `None` while they are not known, as in a tab that is not shown.
+    pub fn update(&mut self, summary: &Summary, questions: Option<&[Arc<Question>]>) {
+        if !summary.state.is_busy() {
+            self.composer.end_turn();
+        }
+        match questions {
+            Some(questions) => self.composer.set_questions(questions),
+            None if summary.state != ConversationState::Waiting => self.composer.set_questions(&[]),
+            None => {}
+        }
+        // A loaded transcript hears of each entry by itself.
+        if !self.transcript.is_loaded() {
+            self.transcript.saw_last(summary.last);
+        }
+    }
+
+    pub fn leave(&mut self) {
+        self.transcript.unload();
+        self.composer.leave();
+    }
+
+    /// Scrolls a question's subject that does not fit, else the transcript. `distance` is given the height of a page.
+    pub fn scroll(&mut self, distance: impl Fn(isize) -> isize) {
+        if !self.composer.scroll_question(&distance) {
+            self.transcript.scroll(distance(self.transcript.page()));
+        }
+    }
+
+    /// Returns whether it has to be drawn again.
+    pub fn after_draw(&mut self, is_covered: bool) -> bool {
+        let has_scrolled = self.transcript.after_draw();
+        self.composer.after_draw(is_covered) || has_scrolled
+    }
+}

@@ -1,0 +1,285 @@
+//! An approval or other question: what it is about, and its options.
+
+use std::sync::Arc;
+
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+use tokio::time::Instant;
+
+use crate::config::{KeyAction, Keymap};
+use crate::model::{Meaning, OptionKind, Question, QuestionKind, ToolCall};
+use crate::tui::keys::printable;
+use crate::tui::render::{Document, Format, Row, Scroller, Section, draw, entry, theme};
+use crate::tui::widgets::AnswerGuard;
+use crate::util::text::{digit_value, excerpt};
+
+/// Rows of transcript that a long subject leaves in view, where the window is tall enough.
+const CONTEXT_ROWS: u16 = 6;
+/// An answer needs the heading, a row of the subject and the chosen option to be in view.
+const MIN_HEIGHT: u16 = 3;
+
+pub struct QuestionPanel {
+    question: Arc<Question>,
+    /// How many more wait behind it.
+    queued: usize,
+    subject: Scroller<()>,
+    selected: Option<usize>,
+    /// The user has moved here from a draft.
+    is_focused: bool,
+    guard: AnswerGuard,
+    /// As last drawn: whether it had room, and whether the subject was taller than its share.
+    has_room: bool,
+    overflows: bool,
+}
+
+/// What has the keyboard while a question is open.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KeyOwner {
+    Question,
+    /// With what the draft means, if it is an answer.
+    Draft(Option<Meaning>),
+    /// The overview's list.
+    List,
+}
+
+pub enum QuestionInput {
+    Ignored,
+    Handled,
+    Selected,
+    Answer(usize),
+}
+
+impl QuestionPanel {
+    pub fn new(question: Arc<Question>) -> Self {
+        let mut sections = question
+            .subject
+            .as_ref()
+            .map(|tool| entry::details(tool, Format::Plain))
+            .unwrap_or_default();
+        // The heading may be cut, and must not be the only place that says something.
+        if question
+            .subject
+            .as_ref()
+            .is_none_or(|tool| tool.bytes() == 0 || !repeats(&question.title, tool))
+        {
+            sections.insert(0, Section::new(Format::Plain, &question.title));
+        }
+        Self {
+            queued: 0,
+            subject: Scroller::of(Document::new(sections)),
+            selected: Some(default_option(&question)),
+            is_focused: false,
+            guard: AnswerGuard::default(),
+            has_room: false,
+            overflows: false,
+            question,
+        }
+    }
+
+    pub fn question(&self) -> &Arc<Question> {
+        &self.question
+    }
+
+    /// A question that takes several options comes again with each tick, and keeps its selection and its guard.
+    pub fn update(&mut self, question: Arc<Question>, queued: usize) {
+        self.question = question;
+        self.queued = queued;
+    }
+
+    pub fn is_focused(&self) -> bool {
+        self.is_focused
+    }
+
+    pub fn is_in_view(&self) -> bool {
+        self.guard.is_in_view()
+    }
+
+    pub fn armed_at(&self) -> Option<Instant> {
+        self.guard.armed_at()
+    }
+
+    /// Only a refusal may come in haste.
+    pub fn may_pick(&self, option: usize) -> bool {
+        self.guard.is_armed() || self.question.option(OptionKind::Reject) == Some(option)
+    }
+
+    pub fn clear_selection(&mut self) {
+        self.selected = None;
+    }
+
+    /// On the user's return, it comes into view afresh.
+    pub fn leave(&mut self) {
+        self.guard.set_in_view(false);
+        self.selected.get_or_insert(default_option(&self.question));
+    }
+
+    /// `distance` is given the height of a page. Returns false when the subject fits, and so needs no scrolling.
+    pub fn scroll(&mut self, distance: impl Fn(isize) -> isize) -> bool {
+        if self.overflows {
+            self.subject.scroll(distance(self.subject.page()));
+        }
+        self.overflows
+    }
+
+    pub fn key(&mut self, key: KeyEvent, keymap: &Keymap, has_draft: bool) -> QuestionInput {
+        let action = keymap.action(key);
+        let options = self.question.options.len();
+        let digit = printable(key)
+            .and_then(digit_value)
+            .filter(|digit| (1..=options).contains(digit));
+        let last = options.saturating_sub(1);
+        let picked = match (action, key.code, digit) {
+            (Some(KeyAction::Focus), ..) => {
+                self.is_focused = !self.is_focused;
+                return QuestionInput::Handled;
+            }
+            (_, _, Some(digit)) if self.is_focused => digit - 1,
+            _ if has_draft && !self.is_focused => return QuestionInput::Ignored,
+            (None, KeyCode::Up, _) => self.selected.map_or(last, |selected| selected.saturating_sub(1)),
+            (None, KeyCode::Down, _) => self.selected.map_or(0, |selected| last.min(selected + 1)),
+            (Some(KeyAction::Send), ..) => {
+                return match self.selected {
+                    Some(option) if self.guard.is_armed() => QuestionInput::Answer(option),
+                    _ => QuestionInput::Handled,
+                };
+            }
+            (Some(_), ..) => return QuestionInput::Ignored,
+            (None, ..) => {
+                self.is_focused = false;
+                return QuestionInput::Ignored;
+            }
+        };
+        self.selected = Some(picked);
+        QuestionInput::Selected
+    }
+
+    /// Draws at the bottom of `area`, and returns the rest.
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap, owner: KeyOwner) -> Rect {
+        let options = self.option_rows(area, owner);
+        let fixed = 1 + options.len() as u16 + u16::from(area.height >= 8);
+        let room = area
+            .height
+            .saturating_sub(fixed + if area.height > 20 { CONTEXT_ROWS } else { 0 });
+        let height = self.subject.height(area.width.into(), room.into());
+        let subject = self.subject.view(area.width.into(), height);
+        self.has_room = area.height >= MIN_HEIGHT;
+        self.overflows = subject.more_above || subject.more_below;
+
+        let mut title = String::new();
+        if subject.more_below {
+            title += &format!("[more: {}] ", keymap.label(KeyAction::ScrollDown));
+        } else if subject.more_above {
+            title += &format!("[above: {}] ", keymap.label(KeyAction::ScrollUp));
+        }
+        if self.queued > 0 {
+            title += &format!("(+{}) ", self.queued);
+        }
+        title += &excerpt(
+            if self.question.subject.is_some() {
+                &self.question.title
+            } else {
+                "The agent asks"
+            },
+            400,
+        );
+
+        let (rest, panel) = draw::split_bottom(area, fixed + height as u16);
+        let (heading, panel) = draw::split_top(panel, 1);
+        let (body, panel) = draw::split_top(panel, height as u16);
+        let (choices, footer) = draw::split_top(panel, options.len() as u16);
+        let title = Span::styled(title, theme::WARNING.bold());
+        draw::put_rows(heading, buffer, &[draw::rule_with(title, theme::WARNING, area.width)]);
+        draw::put_rows(body, buffer, &subject.rows);
+        draw::put_rows(choices, buffer, &options);
+        draw::put_rows(
+            footer,
+            buffer,
+            &draw::paragraph(&self.key_hint(keymap, owner), theme::FAINT, area.width),
+        );
+        rest
+    }
+
+    /// Starts the guard once the question has been seen. Returns whether it has to be drawn again.
+    pub fn after_draw(&mut self, is_covered: bool) -> bool {
+        let was_armed = self.guard.is_armed();
+        self.guard.set_in_view(self.has_room && !is_covered);
+        was_armed && !self.guard.is_in_view()
+    }
+
+    /// The option that Enter would pick.
+    fn marked_option(&self, owner: KeyOwner) -> Option<usize> {
+        match owner {
+            KeyOwner::Question | KeyOwner::Draft(None) => self.selected,
+            KeyOwner::Draft(Some(Meaning::Pick(option))) => Some(option),
+            KeyOwner::Draft(Some(Meaning::Refusal)) => self.question.option(OptionKind::Reject),
+            KeyOwner::Draft(Some(_)) | KeyOwner::List => None,
+        }
+    }
+
+    /// They get half of `area` at most, and the marked one is always among them.
+    fn option_rows(&self, area: Rect, owner: KeyOwner) -> Vec<Row> {
+        let marked = self.marked_option(owner);
+        let mut rows = Vec::new();
+        let mut marked_rows = 0..0;
+        for (index, option) in self.question.options.iter().enumerate() {
+            let is_marked = Some(index) == marked;
+            let style = if !self.guard.is_armed() {
+                theme::FAINT
+            } else if is_marked && owner != KeyOwner::Draft(None) {
+                theme::SELECTED
+            } else {
+                theme::PLAIN
+            };
+            let text = format!("{} {}. {}", if is_marked { '▸' } else { ' ' }, index + 1, option.label);
+            let start = rows.len();
+            rows.extend(draw::paragraph(&text, style, area.width));
+            if is_marked {
+                marked_rows = start..rows.len();
+            }
+        }
+        let count = rows.len().min(usize::from(area.height.saturating_sub(1)).div_ceil(2));
+        let first = marked_rows.end.saturating_sub(count).min(marked_rows.start);
+        rows.drain(first..first + count).collect()
+    }
+
+    fn key_hint(&self, keymap: &Keymap, owner: KeyOwner) -> String {
+        let send = keymap.label(KeyAction::Send);
+        let focus = keymap.label(KeyAction::Focus);
+        let is_armed = self.guard.is_armed();
+        let takes_words = matches!(self.question.kind, QuestionKind::ChoiceOrWords | QuestionKind::Words);
+        match owner {
+            KeyOwner::List => format!("{focus} moves here"),
+            KeyOwner::Question if !is_armed => "↑↓ choose".to_owned(),
+            KeyOwner::Question if takes_words => format!("↑↓ choose, or type your own · {send} answers"),
+            KeyOwner::Question if self.selected.is_none() => "↑↓ choose, or type a number".to_owned(),
+            KeyOwner::Question => format!("↑↓ choose · {send} answers"),
+            KeyOwner::Draft(meaning) => match meaning {
+                Some(Meaning::Pick(option)) if !self.may_pick(option) => String::new(),
+                Some(Meaning::Pick(option)) => format!("{send} picks {}", option + 1),
+                Some(Meaning::Words) => format!("{send} answers with what you typed"),
+                Some(Meaning::Refusal) => format!("{send} refuses, and sends your words next"),
+                Some(Meaning::Unclear) => format!("Type a number from 1 to {}", self.question.options.len()),
+                _ if !is_armed => format!("{send} sends the draft, and answers nothing"),
+                Some(Meaning::Prompt) | None => {
+                    format!("{send} sends the draft, and answers nothing · {focus} moves here")
+                }
+            },
+        }
+    }
+}
+
+fn default_option(question: &Question) -> usize {
+    question.option(OptionKind::AllowOnce).unwrap_or_default()
+}
+
+/// Whether the details show the command or file that `title` names.
+fn repeats(title: &str, tool: &ToolCall) -> bool {
+    let named = title.strip_prefix(&tool.verb).unwrap_or(title).trim();
+    tool.input.contains(named)
+        || tool
+            .output
+            .iter()
+            .any(|output| output.diff_of.as_ref().is_some_and(|path| path.ends_with(named)))
+}

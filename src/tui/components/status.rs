@@ -1,0 +1,208 @@
+//! The status line, and the banner that says when nothing is being stored.
+
+use std::path::Path;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use crate::config::{Config, KeyAction};
+use crate::model::{Details, Setting, Summary};
+use crate::protocol::Health;
+use crate::tui::render::{draw, theme, width};
+use crate::util::files::abbreviate;
+
+const SEPARATOR: &str = " · ";
+/// A narrower line names no key.
+const MIN_HINT_WIDTH: u16 = 60;
+
+pub struct StatusLine<'a> {
+    /// `None` until there is a conversation to show.
+    pub summary: Option<&'a Summary>,
+    pub details: Option<&'a Details>,
+    pub health: &'a Health,
+    pub is_attached: bool,
+    pub config: &'a Config,
+    pub home: &'a Path,
+}
+
+/// The parts with the lowest rank are the last to be left out of a narrow line.
+struct Part {
+    rank: u8,
+    text: String,
+    style: Style,
+}
+
+impl StatusLine<'_> {
+    pub fn draw(&self, area: Rect, buffer: &mut Buffer) {
+        let right = self.state(area.width);
+        let room = usize::from(area.width).saturating_sub(right.iter().map(Span::width).sum::<usize>() + 1);
+        let mut left = Vec::new();
+        if let Some(summary) = self.summary {
+            for part in self.fitting_parts(summary, room) {
+                if !left.is_empty() {
+                    left.push(Span::styled(SEPARATOR, theme::FAINT));
+                }
+                left.push(Span::styled(part.text, part.style));
+            }
+        }
+        draw::put_rows(area, buffer, &[draw::spread(left, right, area.width)]);
+    }
+
+    fn state(&self, width: u16) -> Vec<Span<'static>> {
+        let Some(summary) = self.summary else {
+            return vec![Span::styled("starting", theme::FAINT)];
+        };
+        if !self.is_attached {
+            return vec![Span::styled("reconnecting", theme::WARNING)];
+        }
+        let mut spans = Vec::new();
+        if let Some(badge) = theme::badge(summary) {
+            spans.push(Span::styled(badge.word, badge.style));
+        }
+        if width >= MIN_HINT_WIDTH {
+            let separator = if spans.is_empty() { "" } else { SEPARATOR };
+            let (action, does) = if summary.state.is_busy() {
+                (KeyAction::Cancel, "cancels")
+            } else {
+                (KeyAction::Help, "help")
+            };
+            spans.push(Span::styled(
+                format!("{separator}{} {does}", self.config.keys.label(action)),
+                theme::FAINT,
+            ));
+        }
+        spans
+    }
+
+    fn fitting_parts(&self, summary: &Summary, room: usize) -> Vec<Part> {
+        let mut parts = self.parts(summary);
+        let needed = |parts: &[Part]| {
+            parts
+                .iter()
+                .map(|part| width(&part.text) + width(SEPARATOR))
+                .sum::<usize>()
+        };
+        if needed(&parts) > room {
+            summary.project.name().clone_into(&mut parts[0].text);
+        }
+        while needed(&parts) > room + width(SEPARATOR) && parts.len() > 1 {
+            let least = (0..parts.len())
+                .max_by_key(|index| parts[*index].rank)
+                .unwrap_or_default();
+            parts.remove(least);
+        }
+        parts
+    }
+
+    fn parts(&self, summary: &Summary) -> Vec<Part> {
+        let setting = |key| self.details?.setting(key);
+        let warn_if = |is_high| if is_high { theme::WARNING } else { theme::FAINT };
+        let spend = &summary.spend;
+        let mut parts = Vec::new();
+        let mut add = |rank, text: &str, style| {
+            parts.push(Part {
+                rank,
+                text: text.to_owned(),
+                style,
+            })
+        };
+
+        add(0, &abbreviate(summary.project.path(), self.home), theme::STRONG);
+        let bridge_trouble = self.health.bridge.as_ref().and_then(|bridge| bridge.trouble.as_ref());
+        if let Some(trouble) = bridge_trouble {
+            // The cure follows the cause in the text, and is left to `/status`.
+            add(
+                1,
+                trouble.split([';', '(']).next().unwrap_or(trouble).trim(),
+                theme::WARNING,
+            );
+        }
+        if let Some(branch) = &summary.branch {
+            add(4, branch, theme::FAINT);
+        }
+        add(5, &summary.agent, theme::FAINT);
+        if let Some(model) = setting(Setting::MODEL) {
+            let value = model.values.iter().find(|value| value.id == model.current);
+            add(6, value.map_or(&model.current, |value| &value.name), theme::FAINT);
+        }
+        if let Some(mode) = setting(Setting::MODE) {
+            add(2, &mode.current, theme::ACCENT);
+        }
+        if let Some(percent) = spend.percent() {
+            add(3, &format!("{percent}% context"), warn_if(spend.is_nearly_full()));
+        }
+        if !spend.currency.is_empty() {
+            add(3, &spend.money(), warn_if(spend.is_past(self.config.cost_warning)));
+        }
+        if self.health.bridge.is_some() && bridge_trouble.is_none() {
+            add(7, "Telegram", theme::FAINT);
+        }
+        parts
+    }
+}
+
+/// Draws at the top of `area`, in at most a quarter of it, and returns the rest.
+pub fn draw_store_trouble(area: Rect, buffer: &mut Buffer, health: &Health) -> Rect {
+    let Some(trouble) = &health.store_trouble else {
+        return area;
+    };
+    let rows = draw::paragraph(&format!("! {trouble}"), theme::BAD.bold(), area.width);
+    let (banner, rest) = draw::split_top(area, (rows.len() as u16).min((area.height / 4).max(1)));
+    draw::put_rows(banner, buffer, &rows);
+    rest
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::style::{Color, Modifier};
+
+    use super::*;
+    use crate::model::{ConversationState, Spend};
+    use crate::tui::components::testing::{Drawn, drawn};
+
+    fn draw(width: u16, is_attached: bool) -> Drawn {
+        let spend = Spend {
+            tokens: 90,
+            window: 100,
+            ..Spend::default()
+        };
+        let summary = Summary {
+            branch: Some("main".into()),
+            spend,
+            ..Summary::sample(1, "/home/repos/api", ConversationState::Working)
+        };
+        let line = StatusLine {
+            summary: Some(&summary),
+            details: None,
+            health: &Health::default(),
+            is_attached,
+            config: &Config::default(),
+            home: Path::new("/home"),
+        };
+        drawn(width, 1, |area, buffer| line.draw(area, buffer))
+    }
+
+    #[test]
+    fn a_narrow_line_keeps_the_project_and_the_warning() {
+        let wide = draw(80, true);
+        assert!(wide.shows("~/repos/api · main · agent · 90% context") && wide.shows("working · Esc cancels"));
+        assert_eq!(wide.style("90%").0, Color::Yellow);
+        assert_eq!(draw(28, true).lines(), ["api · 90% context    working"]);
+        assert_eq!(draw(80, false).style("reconnecting").0, Color::Yellow);
+    }
+
+    #[test]
+    fn trouble_with_the_store_takes_a_red_banner() {
+        let health = Health {
+            store_trouble: Some("The disk is full.".into()),
+            ..Health::default()
+        };
+        let screen = drawn(12, 8, |area, buffer| {
+            assert_eq!(draw_store_trouble(area, buffer, &health).y, 2)
+        });
+        assert_eq!(screen.lines()[..2], ["! The disk", "is full."]);
+        assert_eq!(screen.style("full"), (Color::Red, Modifier::BOLD));
+    }
+}

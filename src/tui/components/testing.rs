@@ -1,0 +1,110 @@
+//! What the components' tests share.
+
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::{Color, Modifier};
+use tokio::time::Instant;
+
+use crate::model::{OptionKind, Question, QuestionId, QuestionKind, QuestionOption, ToolCall};
+
+pub struct Drawn(Buffer);
+
+pub fn drawn<T>(width: u16, height: u16, draw: impl FnOnce(Rect, &mut Buffer) -> T) -> Drawn {
+    let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
+    draw(buffer.area, &mut buffer);
+    Drawn(buffer)
+}
+
+impl Drawn {
+    pub fn lines(&self) -> Vec<String> {
+        let rows = self.0.content.chunks(self.0.area.width.into());
+        rows.map(|row| {
+            row.iter()
+                .map(|cell| cell.symbol())
+                .collect::<String>()
+                .trim_end()
+                .to_owned()
+        })
+        .collect()
+    }
+
+    pub fn shows(&self, text: &str) -> bool {
+        self.lines().iter().any(|line| line.contains(text))
+    }
+
+    #[track_caller]
+    pub fn find(&self, text: &str) -> Position {
+        for (y, line) in self.lines().iter().enumerate() {
+            if let Some(at) = line.find(text) {
+                return Position::new(line[..at].chars().count() as u16, y as u16);
+            }
+        }
+        panic!("no {text:?} on\n{}", self.lines().join("\n"))
+    }
+
+    /// The colour and emphasis of the cell where `text` starts.
+    #[track_caller]
+    pub fn style(&self, text: &str) -> (Color, Modifier) {
+        let cell = &self.0[self.find(text)];
+        (cell.fg, cell.modifier)
+    }
+}
+
+/// Words in braces are keys; everything else is typed.
+pub fn keys(script: &str) -> Vec<Event> {
+    let mut events = Vec::new();
+    for (index, part) in script.split(['{', '}']).enumerate() {
+        if index % 2 == 0 {
+            events.extend(part.chars().map(|c| Event::Key(KeyCode::Char(c).into())));
+        } else {
+            events.push(Event::Key(crokey::parse(part).unwrap().into()));
+        }
+    }
+    events
+}
+
+pub fn mouse(kind: MouseEventKind, at: Position) -> MouseEvent {
+    MouseEvent {
+        kind,
+        column: at.x,
+        row: at.y,
+        modifiers: KeyModifiers::NONE,
+    }
+}
+
+pub fn click(at: Position) -> Event {
+    Event::Mouse(mouse(MouseEventKind::Down(MouseButton::Left), at))
+}
+
+/// Waits until a guard that has started lets answers count.
+pub fn wait_until_armed(armed_at: Option<Instant>) {
+    std::thread::sleep(
+        armed_at
+            .expect("it is not in view")
+            .saturating_duration_since(Instant::now()),
+    );
+}
+
+pub fn approval(id: i64, command: &str) -> Arc<Question> {
+    let option = |label: &str, kind| QuestionOption {
+        label: label.to_owned(),
+        kind,
+    };
+    Arc::new(Question {
+        id: QuestionId(id),
+        kind: QuestionKind::Approval,
+        title: "Run".to_owned(),
+        subject: Some(ToolCall {
+            verb: "Run".to_owned(),
+            input: format!("$ {command}"),
+            ..ToolCall::default()
+        }),
+        options: vec![
+            option("Allow once", OptionKind::AllowOnce),
+            option("Reject", OptionKind::Reject),
+        ],
+    })
+}

@@ -1,0 +1,64 @@
+//! A command's output: its colours are kept, and nothing else of its escapes.
+
+use ansi_to_tui::IntoText;
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::{Line, Span};
+
+use super::wrap::{Row, wrap};
+
+pub fn rows(text: &str, width: usize) -> Vec<Row> {
+    parse(text).iter().flat_map(|line| wrap(&line.spans, width)).collect()
+}
+
+pub fn without_escapes(line: &str) -> String {
+    parse(line).iter().map(Line::to_string).collect()
+}
+
+fn parse(text: &str) -> Vec<Row> {
+    // A progress bar redraws its line after each carriage return; the last drawing is what counts.
+    let drawn: Vec<_> = text
+        .lines()
+        .map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or(line))
+        .collect();
+    let lines = drawn
+        .join("\n")
+        .into_text()
+        .map(|parsed| parsed.lines)
+        .unwrap_or_default();
+    lines
+        .into_iter()
+        .map(|line| line.spans.into_iter().map(legible).collect())
+        .collect()
+}
+
+/// Black, white and backgrounds assume a theme, and could hide the text on another.
+fn legible(span: Span) -> Span {
+    let colour = span
+        .style
+        .fg
+        .filter(|colour| !matches!(colour, Color::Black | Color::White | Color::Gray | Color::Reset));
+    let emphasis = span.style.add_modifier & (Modifier::BOLD | Modifier::DIM | Modifier::ITALIC | Modifier::UNDERLINED);
+    span.style(Style {
+        fg: colour,
+        add_modifier: emphasis,
+        ..Style::new()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn colours_stay_and_other_escapes_go() {
+        let rows = rows(
+            "\x1b[31;8mred\x1b[0m \x1b]0;title\x07\x1b[2Jplain\n10%\r100%\r\n\x1b]8;;http://a\x1b\\link\x1b]8;;\x1b\\ \x1b(Bend",
+            40,
+        );
+        assert_eq!(
+            rows.iter().map(Row::to_string).collect::<Vec<_>>(),
+            ["red plain", "100%", "link end"]
+        );
+        assert_eq!(rows[0].spans[0].style, Style::new().red());
+    }
+}

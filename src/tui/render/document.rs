@@ -1,0 +1,168 @@
+//! Text in sections, laid out one bounded piece at a time.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::split::{SplitContext, cut};
+use super::wrap::{Row, fit, indent, wrap};
+use super::{ansi, diff, highlight, markdown};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Plain,
+    /// A single row, cut to fit.
+    Line,
+    Diff,
+    Markdown,
+    /// What a command printed.
+    Ansi,
+}
+
+pub struct Section {
+    format: Format,
+    text: String,
+    style: Style,
+    /// Shown before the first row, and before each later one.
+    gutter: [Span<'static>; 2],
+}
+
+impl Section {
+    pub fn new(format: Format, text: impl Into<String>) -> Self {
+        Self {
+            format,
+            text: text.into(),
+            style: Style::new(),
+            gutter: Default::default(),
+        }
+    }
+
+    pub fn blank() -> Self {
+        Self::new(Format::Line, "")
+    }
+
+    pub fn style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
+    pub fn gutter(self, first: &'static str, rest: &'static str, style: Style) -> Self {
+        Self {
+            gutter: [first, rest].map(|text| Span::styled(text, style)),
+            ..self
+        }
+    }
+}
+
+struct Piece {
+    section: usize,
+    range: Range<usize>,
+    context: SplitContext,
+}
+
+pub struct Document {
+    id: u64,
+    sections: Vec<Section>,
+    pieces: Vec<Piece>,
+}
+
+/// Equal for two pieces only if they have the same rows.
+pub type PieceId = (u64, usize, usize, u64);
+
+impl Document {
+    pub fn new(sections: Vec<Section>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let mut document = Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            sections,
+            pieces: Vec::new(),
+        };
+        for section in 0..document.sections.len() {
+            document.split(section, 0, SplitContext::default());
+        }
+        document
+    }
+
+    /// Adds to the last section. Only its last piece is looked at again.
+    pub fn append(&mut self, more: &str) {
+        if let Some(Piece {
+            section,
+            range,
+            context,
+        }) = self.pieces.pop()
+        {
+            self.sections[section].text.push_str(more);
+            self.split(section, range.start, context);
+        }
+    }
+
+    fn split(&mut self, section: usize, mut start: usize, mut context: SplitContext) {
+        let Section { text, format, .. } = &self.sections[section];
+        while *format != Format::Line
+            && let Some((length, next)) = cut(&text[start..], &context, *format == Format::Markdown)
+        {
+            self.pieces.push(Piece {
+                section,
+                range: start..start + length,
+                context: std::mem::replace(&mut context, next),
+            });
+            start += length;
+        }
+        self.pieces.push(Piece {
+            section,
+            range: start..text.len(),
+            context,
+        });
+    }
+
+    pub(super) fn pieces(&self) -> usize {
+        self.pieces.len()
+    }
+
+    pub(super) fn piece_with(&self, word: &str) -> Option<usize> {
+        self.pieces.iter().position(|piece| {
+            self.sections[piece.section].text[piece.range.clone()]
+                .to_lowercase()
+                .contains(word)
+        })
+    }
+
+    pub(super) fn piece_id(&self, index: usize) -> PieceId {
+        let Piece { section, range, .. } = &self.pieces[index];
+        let colours = if self.sections[*section].format == Format::Markdown {
+            highlight::epoch()
+        } else {
+            0
+        };
+        (self.id, index, range.end, colours)
+    }
+
+    pub(super) fn rows(&self, index: usize, width: usize) -> Vec<Row> {
+        let Piece {
+            section,
+            range,
+            context,
+        } = &self.pieces[index];
+        let Section {
+            format,
+            text,
+            style,
+            gutter: [first, rest],
+        } = &self.sections[*section];
+        let text = &text[range.clone()];
+        let width = width.saturating_sub(first.width());
+        let mut rows = match format {
+            Format::Plain => text
+                .lines()
+                .flat_map(|line| wrap(&[Span::styled(line, *style)], width))
+                .collect(),
+            Format::Line => vec![fit(&[Span::styled(text, *style)], width)],
+            Format::Diff => diff::rows(text, context, width),
+            Format::Markdown => markdown::rows(text, context, *style, width),
+            Format::Ansi => ansi::rows(text, width),
+        };
+        indent(&mut rows, if range.start == 0 { first } else { rest }, rest);
+        rows
+    }
+}

@@ -1,0 +1,20 @@
+//! Turning text into rows for the screen, at a cost that follows what is in view.
+
+mod ansi;
+mod diff;
+mod document;
+pub mod draw;
+pub mod entry;
+mod glyph;
+pub mod highlight;
+mod markdown;
+mod scroller;
+mod split;
+mod table;
+pub mod theme;
+mod wrap;
+
+pub use document::{Document, Format, Section};
+pub use glyph::{glyph, is_disputed, width};
+pub use scroller::{Block, Scroller, WHEEL_ROWS};
+pub use wrap::{Row, fit, spans_width};

@@ -1,0 +1,257 @@
+//! A window onto a list of documents. Only the pieces in view are laid out.
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::document::{Document, PieceId};
+use super::wrap::Row;
+
+/// How far one notch of the mouse wheel scrolls.
+pub const WHEEL_ROWS: isize = 3;
+
+pub struct Block<T> {
+    /// Blocks are in the order of their keys, which stay the same as others come and go.
+    pub key: u64,
+    pub source: T,
+    pub document: Document,
+}
+
+/// A row, by its block, its piece, and its place in that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct RowPosition {
+    block: usize,
+    piece: usize,
+    row: usize,
+}
+
+pub struct Scroller<T> {
+    blocks: VecDeque<Block<T>>,
+    /// The top row, as a block's key, a piece and a row. `None` follows the end.
+    anchor: Option<(u64, usize, usize)>,
+    size: (usize, usize),
+    /// The rows of this frame and of the one before; anything older is dropped.
+    cache: [HashMap<PieceId, Rc<[Row]>>; 2],
+}
+
+pub struct Viewport {
+    pub rows: Vec<Row>,
+    /// The blocks that the rows come from.
+    pub blocks: Range<usize>,
+    pub more_above: bool,
+    pub more_below: bool,
+}
+
+impl<T> Default for Scroller<T> {
+    fn default() -> Self {
+        Self {
+            blocks: VecDeque::new(),
+            anchor: None,
+            size: (80, 24),
+            cache: Default::default(),
+        }
+    }
+}
+
+impl Scroller<()> {
+    /// One document, from its start.
+    pub fn of(document: Document) -> Self {
+        Self {
+            blocks: [Block {
+                key: 0,
+                source: (),
+                document,
+            }]
+            .into(),
+            anchor: Some((0, 0, 0)),
+            ..Self::default()
+        }
+    }
+}
+
+impl<T> Scroller<T> {
+    pub fn blocks(&self) -> &VecDeque<Block<T>> {
+        &self.blocks
+    }
+
+    pub fn blocks_mut(&mut self) -> &mut VecDeque<Block<T>> {
+        &mut self.blocks
+    }
+
+    pub fn anchor(&self) -> Option<u64> {
+        self.anchor.map(|(key, ..)| key)
+    }
+
+    /// Puts the block with `key` at the top, or follows the end.
+    pub fn go_to(&mut self, key: Option<u64>) {
+        self.anchor = key.map(|key| (key, 0, 0));
+    }
+
+    /// Puts the first row of a block that has `word`, in lower case, near the top.
+    pub fn find(&mut self, key: u64, word: &str) {
+        let Ok(block) = self.blocks.binary_search_by_key(&key, |block| block.key) else {
+            return;
+        };
+        let Some(piece) = self.blocks[block].document.piece_with(word) else {
+            return;
+        };
+        let row = self
+            .rows(block, piece)
+            .iter()
+            .position(|row| row.to_string().to_lowercase().contains(word));
+        self.anchor = Some((key, piece, row.unwrap_or_default().saturating_sub(1)));
+    }
+
+    pub fn clear(&mut self) {
+        self.blocks = VecDeque::new();
+        self.cache = Default::default();
+    }
+
+    /// A screenful, less a row to keep one's place by.
+    pub fn page(&self) -> isize {
+        self.size.1.saturating_sub(1).max(1) as isize
+    }
+
+    /// Returns whether the end is now in view.
+    pub fn scroll(&mut self, by: isize) -> bool {
+        let (top, last_top) = self.tops();
+        let count = by.unsigned_abs();
+        let moved = if by < 0 {
+            self.back(top, count)
+        } else {
+            self.walk(top, count, |_| {})
+        };
+        let top = moved.min(last_top);
+        self.anchor = self.blocks.get(top.block).map(|block| (block.key, top.piece, top.row));
+        top == last_top
+    }
+
+    pub fn view(&mut self, width: usize, height: usize) -> Viewport {
+        if width != self.size.0 {
+            self.cache = Default::default();
+        }
+        self.size = (width, height);
+        let (top, last_top) = self.tops();
+        let mut rows = Vec::with_capacity(height);
+        let end = self.walk(top, height, |taken| rows.extend_from_slice(taken));
+        let more_above = self.back(top, 1) != top;
+        self.cache = [HashMap::new(), std::mem::take(&mut self.cache[0])];
+        Viewport {
+            rows,
+            blocks: top.block..self.blocks.len().min(end.block + 1),
+            more_above,
+            more_below: top < last_top,
+        }
+    }
+
+    /// How many rows there are, counting no further than `most`.
+    pub fn height(&mut self, width: usize, most: usize) -> usize {
+        if width != std::mem::replace(&mut self.size.0, width) {
+            self.cache = Default::default();
+        }
+        let mut height = 0;
+        self.walk(RowPosition::default(), most, |rows| height += rows.len());
+        height
+    }
+
+    /// The top row now, and the top row when the end is in view.
+    fn tops(&mut self) -> (RowPosition, RowPosition) {
+        let last_top = self.back(
+            RowPosition {
+                block: self.blocks.len(),
+                piece: 0,
+                row: 0,
+            },
+            self.size.1,
+        );
+        let Some((key, piece, row)) = self.anchor else {
+            return (last_top, last_top);
+        };
+        let block = self.blocks.partition_point(|block| block.key < key);
+        let is_there = self
+            .blocks
+            .get(block)
+            .is_some_and(|block| block.key == key && piece < block.document.pieces());
+        let top = if is_there {
+            RowPosition {
+                block,
+                piece,
+                row: row.min(self.rows(block, piece).len().saturating_sub(1)),
+            }
+        } else {
+            RowPosition {
+                block,
+                piece: 0,
+                row: 0,
+            }
+        };
+        // Passing over no rows skips pieces that have none.
+        (self.walk(top, 0, |_| {}).min(last_top), last_top)
+    }
+
+    fn rows(&mut self, block: usize, piece: usize) -> Rc<[Row]> {
+        let document = &self.blocks[block].document;
+        let [now, before] = &mut self.cache;
+        let id = document.piece_id(piece);
+        let lay_out = || {
+            before
+                .remove(&id)
+                .unwrap_or_else(|| document.rows(piece, self.size.0).into())
+        };
+        now.entry(id).or_insert_with(lay_out).clone()
+    }
+
+    /// The row `count` rows above `place`, or the first that there is.
+    fn back(&mut self, mut place: RowPosition, mut count: usize) -> RowPosition {
+        let mut found = RowPosition {
+            row: place.row.saturating_sub(count),
+            ..place
+        };
+        while count > place.row {
+            count -= place.row;
+            while place.piece == 0 {
+                let Some(block) = place.block.checked_sub(1) else {
+                    return found;
+                };
+                place.block = block;
+                place.piece = self.blocks[block].document.pieces();
+            }
+            place.piece -= 1;
+            place.row = self.rows(place.block, place.piece).len();
+            if place.row > 0 {
+                found = RowPosition {
+                    row: place.row.saturating_sub(count),
+                    ..place
+                };
+            }
+        }
+        found
+    }
+
+    /// Passes over `count` rows from `place`, and returns the place of the next.
+    fn walk(&mut self, mut place: RowPosition, mut count: usize, mut take: impl FnMut(&[Row])) -> RowPosition {
+        while let Some(block) = self.blocks.get(place.block) {
+            if place.piece >= block.document.pieces() {
+                place = RowPosition {
+                    block: place.block + 1,
+                    piece: 0,
+                    row: 0,
+                };
+                continue;
+            }
+            let rows = self.rows(place.block, place.piece);
+            let rest = &rows[place.row.min(rows.len())..];
+            take(&rest[..count.min(rest.len())]);
+            if count < rest.len() {
+                return RowPosition {
+                    row: place.row + count,
+                    ..place
+                };
+            }
+            count -= rest.len();
+            place.piece += 1;
+            place.row = 0;
+        }
+        place
+    }
+}

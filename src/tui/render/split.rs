@@ -1,0 +1,143 @@
+//! Cutting text into pieces that can be laid out alone.
+//!
+//! A cut depends only on the text before it and on the byte after it, so streamed text is cut
+//! exactly as the whole would be.
+
+/// A piece ends at the first good place past this size.
+const SOFT_PIECE_LIMIT: usize = 2 << 10;
+/// Past this size, the end of any line is good enough.
+const HARD_PIECE_LIMIT: usize = 5 << 10;
+/// A line is broken once it is this long, wherever that falls.
+const MAX_LINE_LENGTH: usize = 4 << 10;
+const MAX_TABLE_HEAD_LENGTH: usize = 1 << 10;
+
+/// What a piece must know about the text before it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SplitContext {
+    /// The first byte of the line that the piece begins in the middle of.
+    pub broken_line: Option<u8>,
+    pub within: BlockKind,
+}
+
+/// Where in Markdown a line begins.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum BlockKind {
+    #[default]
+    Text,
+    /// After a blank line, outside code.
+    Gap,
+    Fence {
+        marker: String,
+        language: String,
+    },
+    Table {
+        head: String,
+    },
+}
+
+impl BlockKind {
+    /// The source that puts a parser where this piece begins.
+    pub fn preamble(&self) -> String {
+        match self {
+            Self::Fence { marker, language } => format!("{marker}{language}\n"),
+            Self::Table { head } => head.clone(),
+            Self::Text | Self::Gap => String::new(),
+        }
+    }
+
+    /// A guess without a parser. A wrong one only changes how text looks just after a cut.
+    fn advance(&mut self, previous: &str, line: &str) {
+        let content = line.trim();
+        let run = ['`', '~'].map(|c| &content[..content.len() - content.trim_start_matches(c).len()]);
+        let fence = run
+            .into_iter()
+            .find(|run| (3..100).contains(&run.len()))
+            .map(|run| (run, &content[run.len()..]));
+        let is_table_rule =
+            content.contains('|') && content.contains('-') && content.bytes().all(|byte| b"|-: ".contains(&byte));
+        *self = match (&*self, fence) {
+            (Self::Fence { marker, .. }, Some((run, ""))) if run.starts_with(marker) => Self::Text,
+            (Self::Fence { .. }, _) => return,
+            (_, Some((run, info))) if !info.contains('`') => Self::Fence {
+                marker: run.to_owned(),
+                language: info
+                    .trim()
+                    .chars()
+                    .take_while(char::is_ascii_alphanumeric)
+                    .take(20)
+                    .collect(),
+            },
+            _ if content.is_empty() => Self::Gap,
+            (Self::Table { .. }, _) => return,
+            _ if is_table_rule && previous.len() + line.len() < MAX_TABLE_HEAD_LENGTH => Self::Table {
+                head: [previous, line].concat(),
+            },
+            _ => Self::Text,
+        };
+    }
+}
+
+/// Where the piece at the start of `text` ends, if the text goes on past that, and what it hands on.
+pub fn cut(text: &str, context: &SplitContext, is_markdown: bool) -> Option<(usize, SplitContext)> {
+    let mut start = 0;
+    let mut previous = "";
+    let mut within = context.within.clone();
+    loop {
+        let first = *text.as_bytes().get(start)?;
+        // An indented line belongs to the block above, and a numbered one may go on with its numbering.
+        let begins_block = within == BlockKind::Gap && !first.is_ascii_whitespace() && !first.is_ascii_digit();
+        if start >= HARD_PIECE_LIMIT || (start >= SOFT_PIECE_LIMIT && (begins_block || !is_markdown)) {
+            return Some((
+                start,
+                SplitContext {
+                    broken_line: None,
+                    within,
+                },
+            ));
+        }
+        match next_line(&text[start..])? {
+            LineEnd::Newline(length) => {
+                let line = &text[start..start + length];
+                if is_markdown {
+                    within.advance(previous, line);
+                }
+                start += length;
+                previous = line;
+            }
+            LineEnd::Broken(length) => {
+                let first = if start == 0 {
+                    context.broken_line.unwrap_or(first)
+                } else {
+                    first
+                };
+                let within = if matches!(within, BlockKind::Fence { .. }) {
+                    within
+                } else {
+                    BlockKind::Text
+                };
+                return Some((
+                    start + length,
+                    SplitContext {
+                        broken_line: Some(first),
+                        within,
+                    },
+                ));
+            }
+        }
+    }
+}
+
+enum LineEnd {
+    Newline(usize),
+    Broken(usize),
+}
+
+/// `None` while the line is unfinished.
+fn next_line(text: &str) -> Option<LineEnd> {
+    let head = &text[..text.floor_char_boundary(MAX_LINE_LENGTH)];
+    if let Some(newline) = head.find('\n') {
+        return Some(LineEnd::Newline(newline + 1));
+    }
+    let space = head.rfind(' ').filter(|space| *space > MAX_LINE_LENGTH / 2);
+    (text.len() > MAX_LINE_LENGTH).then(|| LineEnd::Broken(space.map_or(head.len(), |space| space + 1)))
+}

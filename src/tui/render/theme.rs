@@ -1,0 +1,52 @@
+//! Styles. They use only the terminal's own palette, so they suit light and dark alike.
+
+use ratatui::style::Style;
+
+use crate::model::{ConversationState, Ending, Level, Progress, Summary};
+
+pub const PLAIN: Style = Style::new();
+pub const FAINT: Style = Style::new().dim();
+pub const STRONG: Style = Style::new().bold();
+pub const ACCENT: Style = Style::new().cyan();
+pub const HEADING: Style = ACCENT.bold();
+pub const SELECTED: Style = Style::new().reversed();
+pub const GOOD: Style = Style::new().green();
+pub const WARNING: Style = Style::new().yellow();
+pub const BAD: Style = Style::new().red();
+
+pub fn level(level: Level) -> Style {
+    match level {
+        Level::Info => Style::new().blue(),
+        Level::Warning => WARNING,
+        Level::Error => BAD,
+    }
+}
+
+pub fn progress(progress: Progress) -> (&'static str, Style) {
+    match progress {
+        Progress::Pending => ("○ ", FAINT),
+        Progress::Running => ("● ", ACCENT),
+        Progress::Done => ("✓ ", GOOD),
+        Progress::Failed => ("✗ ", BAD),
+    }
+}
+
+/// How a conversation's state is shown. Each has its own shape, so colour is never needed to tell them apart.
+pub struct Badge {
+    pub symbol: &'static str,
+    pub word: &'static str,
+    pub style: Style,
+}
+
+/// `None` for an idle conversation with nothing new.
+pub fn badge(summary: &Summary) -> Option<Badge> {
+    let (symbol, word, style) = match (summary.state, summary.unseen) {
+        (ConversationState::Waiting, _) => ("?", "waiting", WARNING.bold()),
+        (ConversationState::Working, _) => ("●", "working", ACCENT),
+        (ConversationState::Starting, _) => ("○", "starting", FAINT),
+        (ConversationState::Idle, None | Some(Ending::Cancelled)) => return None,
+        (ConversationState::Idle, Some(Ending::Done)) => ("✓", "finished", GOOD),
+        (ConversationState::Idle | ConversationState::Failed, _) => ("✗", "failed", BAD),
+    };
+    Some(Badge { symbol, word, style })
+}

@@ -1,0 +1,126 @@
+//! Fitting styled text to a width, grapheme by grapheme.
+
+use std::borrow::Cow;
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::glyph::{glyph, width};
+
+pub type Row = Line<'static>;
+
+pub fn spans_width(spans: &[Span]) -> usize {
+    spans.iter().map(|span| width(&span.content)).sum()
+}
+
+struct Glyph<'a> {
+    text: Cow<'a, str>,
+    width: usize,
+    style: Style,
+}
+
+fn glyphs<'a>(spans: &'a [Span]) -> impl Iterator<Item = Glyph<'a>> {
+    spans.iter().flat_map(|span| {
+        span.content.graphemes(true).map(glyph).map(|(text, width)| Glyph {
+            text,
+            width,
+            style: span.style,
+        })
+    })
+}
+
+fn assemble(glyphs: &[Glyph]) -> Row {
+    let span = |run: &[Glyph]| Span::styled(run.iter().map(|glyph| &*glyph.text).collect::<String>(), run[0].style);
+    glyphs.chunk_by(|a, b| a.style == b.style).map(span).collect()
+}
+
+/// One row, ending in an ellipsis where the text is too long.
+pub fn fit(spans: &[Span], width: usize) -> Row {
+    let mut kept = Vec::<Glyph>::new();
+    let mut used = 0;
+    for glyph in glyphs(spans) {
+        if used + glyph.width > width {
+            while used + 1 > width
+                && let Some(last) = kept.pop()
+            {
+                used -= last.width;
+            }
+            if width > 0 {
+                kept.push(Glyph {
+                    text: "…".into(),
+                    width: 1,
+                    style: glyph.style,
+                });
+            }
+            break;
+        }
+        used += glyph.width;
+        kept.push(glyph);
+    }
+    assemble(&kept)
+}
+
+/// One line of text as rows, broken after a space where there is one. Gives at least one row.
+pub fn wrap(spans: &[Span], width: usize) -> Vec<Row> {
+    let glyphs: Vec<_> = glyphs(spans).collect();
+    let mut rows = Vec::new();
+    let mut rest = &glyphs[..];
+    loop {
+        let mut used = 0;
+        let overflows = |glyph: &Glyph| {
+            used += glyph.width;
+            used > width
+        };
+        let Some(first_out) = rest.iter().position(overflows) else {
+            if !rest.is_empty() || rows.is_empty() {
+                rows.push(assemble(rest));
+            }
+            return rows;
+        };
+        let is_space = |glyph: &Glyph| glyph.text == " ";
+        let indent = rest.iter().take(first_out).take_while(|glyph| is_space(glyph)).count();
+        let (end, next) = match rest[..=first_out].iter().rposition(is_space) {
+            Some(space) if space > indent => (space, space + 1),
+            _ => (first_out.max(1), first_out.max(1)),
+        };
+        rows.push(assemble(&rest[..end]));
+        rest = &rest[next..];
+    }
+}
+
+/// Puts `first` before the first row and `rest` before the others.
+pub fn indent(rows: &mut [Row], first: &Span<'static>, rest: &Span<'static>) {
+    for (index, row) in rows.iter_mut().enumerate() {
+        row.spans.insert(0, if index == 0 { first } else { rest }.clone());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wrapped(text: &str, width: usize) -> Vec<String> {
+        wrap(&[text.into()], width).iter().map(Row::to_string).collect()
+    }
+
+    #[test]
+    fn rows_break_at_spaces_and_never_inside_a_grapheme() {
+        assert_eq!(wrapped("one two three", 7), ["one two", "three"]);
+        assert_eq!(wrapped("  abcdefgh", 6), ["  abcd", "efgh"]);
+        assert_eq!(wrapped("日本語👩‍💻e\u{301}", 5), ["日本", "語👩‍💻e\u{301}"]);
+        assert_eq!(wrapped("日本", 0), ["日", "本"]);
+        assert_eq!(wrapped("", 5), [""]);
+    }
+
+    #[test]
+    fn nothing_is_invisible() {
+        assert_eq!(wrapped("rm\u{200b}\x1b\tx", 40), ["rm\u{fffd}␛    x"]);
+    }
+
+    #[test]
+    fn a_cut_row_says_so() {
+        assert_eq!(fit(&["日本語".into()], 5).to_string(), "日本…");
+        assert_eq!(fit(&["abc".into()], 3).to_string(), "abc");
+    }
+}

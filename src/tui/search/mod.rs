@@ -1,0 +1,10 @@
+//! Reading the disk on other threads, so that keys never wait for it.
+
+mod files;
+mod previews;
+mod projects;
+mod worker;
+
+pub use files::{FileSearch, search_files};
+pub use previews::Previews;
+pub use projects::{Hit, ProjectMatches, ProjectSearch, SearchRequest, Source, search_projects};

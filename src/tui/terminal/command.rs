@@ -1,0 +1,19 @@
+//! What the terminal does beyond drawing. The event loop carries these out, one at a time.
+
+use crate::model::{ConversationId, TerminalLogin};
+
+#[derive(Debug, PartialEq)]
+pub enum TerminalCommand {
+    Copy(String),
+    Notify(String),
+    EditDraft,
+    Suspend,
+    LogIn(ConversationId, TerminalLogin),
+}
+
+impl TerminalCommand {
+    /// Whether the user sees another program meanwhile.
+    pub fn leaves_screen(&self) -> bool {
+        matches!(self, Self::EditDraft | Self::Suspend | Self::LogIn(..))
+    }
+}

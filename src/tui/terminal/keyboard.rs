@@ -1,0 +1,110 @@
+//! Reading the terminal. Crossterm's own reader drops the form in which xterm and tmux send Shift+Enter.
+
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter, Read};
+use std::os::fd::AsRawFd;
+use std::thread::{self, JoinHandle};
+
+use crossterm::event::{Event, KeyCode, KeyEventKind};
+use filedescriptor::{POLLIN, poll, pollfd};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+const ESC: u8 = 0x1b;
+
+/// `None` in the channel says that the terminal has gone.
+pub struct Keyboard {
+    sender: UnboundedSender<Option<Event>>,
+    events: UnboundedReceiver<Option<Event>>,
+    /// Closing the pipe ends the thread.
+    reader: Option<(PipeWriter, JoinHandle<()>)>,
+}
+
+impl Keyboard {
+    pub fn new() -> Self {
+        let (sender, events) = unbounded_channel();
+        Self {
+            sender,
+            events,
+            reader: None,
+        }
+    }
+
+    pub fn start(&mut self, tty: File) -> io::Result<()> {
+        let (stopped, stop) = io::pipe()?;
+        let sender = self.sender.clone();
+        let thread = thread::spawn(move || {
+            if read(tty, &stopped, &sender).is_err() {
+                _ = sender.send(None);
+            }
+        });
+        self.reader = Some((stop, thread));
+        Ok(())
+    }
+
+    /// Once this returns, keys are left for another program.
+    pub fn stop(&mut self) {
+        if let Some((stop, thread)) = self.reader.take() {
+            drop(stop);
+            _ = thread.join();
+        }
+    }
+
+    pub async fn next(&mut self) -> Option<Event> {
+        self.events.recv().await?
+    }
+}
+
+fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Option<Event>>) -> io::Result<()> {
+    let mut bytes = [0; 1024];
+    let mut sequence = Vec::new();
+    loop {
+        let mut ready = [tty.as_raw_fd(), stopped.as_raw_fd()].map(|fd| pollfd {
+            fd,
+            events: POLLIN,
+            revents: 0,
+        });
+        match poll(&mut ready, None) {
+            Err(filedescriptor::Error::Poll(error)) if error.kind() == io::ErrorKind::Interrupted => continue,
+            Err(error) => return Err(io::Error::other(error)),
+            Ok(_) if ready[1].revents != 0 => return Ok(()),
+            Ok(_) => {}
+        }
+        let count = tty.read(&mut bytes)?;
+        if count == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        for (index, byte) in bytes[..count].iter().enumerate() {
+            sequence.push(*byte);
+            // An escape by itself is the key.
+            let more_follows = index + 1 < count || count == bytes.len();
+            if sequence == [ESC, ESC] {
+                sequence.pop();
+                _ = events.send(Some(Event::Key(KeyCode::Esc.into())));
+            }
+            if sequence == [ESC] && more_follows {
+                continue;
+            }
+            if let Some(event) = take_event(&mut sequence) {
+                _ = events.send(Some(event));
+            }
+        }
+    }
+}
+
+/// Empties `sequence` once it is complete, or can no longer become so.
+fn take_event(sequence: &mut Vec<u8>) -> Option<Event> {
+    let parsed = terminput::Event::parse_from(as_kitty_key(sequence).as_ref().unwrap_or(sequence)).transpose()?;
+    sequence.clear();
+    match terminput_crossterm::to_crossterm(parsed.ok()?).ok()? {
+        Event::Key(key) if key.kind == KeyEventKind::Release => None,
+        Event::Key(key) => Some(Event::Key(super::layouts::as_latin(key))),
+        event => Some(event),
+    }
+}
+
+/// `ESC [ 27 ; modifiers ; key ~` says the same as `ESC [ key ; modifiers u`.
+fn as_kitty_key(sequence: &[u8]) -> Option<Vec<u8>> {
+    let numbers = str::from_utf8(sequence.strip_prefix(b"\x1b[27;")?.strip_suffix(b"~")?).ok()?;
+    let (modifiers, key) = numbers.split_once(';')?;
+    Some(format!("\x1b[{key};{modifiers}u").into_bytes())
+}

@@ -1,0 +1,57 @@
+//! Shortcuts on keyboards that do not type Latin letters.
+
+use crossterm::event::{KeyCode, KeyEvent};
+
+use crate::tui::keys::printable;
+
+const LATIN: &str = "qwertyuiopasdfghjklzxcvbnm";
+/// What those keys type in other layouts: Russian, Ukrainian, Belarusian and Serbian where they differ, Greek,
+/// Hebrew, Arabic, Persian where it differs, Thai and Korean. A space stands for no letter of the layout's own.
+const LAYOUTS: [&str; 10] = [
+    "йцукенгшщзфывапролдячсмить",
+    "           і              ",
+    "        ў                 ",
+    "љњ              ј   џ     ",
+    " ςερτυθιοπασδφγηξκλζχψωβνμ",
+    "  קראטוןםפשדגכעיחלךזסבהנמצ",
+    "ضصثقفغعهخحشسيبلاتنمئءؤر ىة",
+    "            ی      ظطز ذدپ",
+    "ๆไำพะัีรนยฟหกดเ้่าสผปแอิืท",
+    "ㅂㅈㄷㄱㅅㅛㅕㅑㅐㅔㅁㄴㅇㄹㅎㅗㅓㅏㅣㅋㅌㅊㅍㅠㅜㅡ",
+];
+
+/// With Ctrl or Alt, a letter stands for the Latin letter on its key.
+pub fn as_latin(key: KeyEvent) -> KeyEvent {
+    let Some(letter) = key.code.as_char() else { return key };
+    if letter.is_ascii() || printable(key).is_some() {
+        return key;
+    }
+    let letter = letter.to_lowercase().next().unwrap_or(letter);
+    let mut pairs = LAYOUTS.iter().flat_map(|layout| layout.chars().zip(LATIN.chars()));
+    match pairs.find(|(own, _)| *own == letter) {
+        Some((_, latin)) => KeyEvent {
+            code: KeyCode::Char(latin),
+            ..key
+        },
+        None => key,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crossterm::event::KeyModifiers;
+
+    use super::*;
+
+    #[test]
+    fn shortcuts_become_latin_and_typing_does_not() {
+        assert!(LAYOUTS.iter().all(|layout| layout.chars().count() == LATIN.len()));
+        let ctrl = |c| KeyEvent::new(KeyCode::Char(c), KeyModifiers::CONTROL);
+        assert_eq!(
+            ['з', 'π', 'פ', 'ح', 'ย', 'ㅔ'].map(|c| as_latin(ctrl(c))),
+            [ctrl('p'); 6]
+        );
+        let typed = KeyEvent::from(KeyCode::Char('з'));
+        assert_eq!(as_latin(typed), typed);
+    }
+}

@@ -1,0 +1,83 @@
+//! Other programs that the terminal runs.
+
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use rustix::process::{Signal, kill_current_process_group};
+
+use crate::model::{TOKEN_VARIABLE, TerminalLogin};
+use crate::util::text::as_typed;
+
+/// Returns once the shell has brought Friday back.
+pub fn suspend() -> Result<()> {
+    Ok(kill_current_process_group(Signal::TSTP)?)
+}
+
+/// By default tmux ignores a program's clipboard sequence, but sends one for its own buffers.
+pub fn copy_through_tmux(text: String) {
+    if env::var_os("TMUX").is_some() {
+        std::thread::spawn(move || load_tmux_buffer(&text));
+    }
+}
+
+fn load_tmux_buffer(text: &str) -> io::Result<()> {
+    let mut command = Command::new("tmux");
+    command
+        .args(["load-buffer", "-w", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let mut tmux = command.spawn()?;
+    if let Some(mut stdin) = tmux.stdin.take() {
+        _ = stdin.write_all(text.as_bytes());
+    }
+    tmux.wait()?;
+    Ok(())
+}
+
+pub fn edit(draft: &str) -> Result<String> {
+    let set = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .filter_map(|name| env::var(name).ok())
+        .find(|line| !line.trim().is_empty());
+    let line = set.unwrap_or_else(|| "vi".to_owned());
+    let cannot_run = || format!("Cannot run the editor \"{line}\" (set VISUAL or EDITOR to one that works)");
+    let words = shell_words::split(&line).with_context(cannot_run)?;
+    let (program, arguments) = words.split_first().with_context(cannot_run)?;
+    let mut file = tempfile::Builder::new().prefix("friday-").suffix(".md").tempfile()?;
+    file.write_all(draft.as_bytes())?;
+    let status = Command::new(program)
+        .args(arguments)
+        .arg(file.path())
+        .env_remove(TOKEN_VARIABLE)
+        .status()
+        .with_context(cannot_run)?;
+    ensure!(
+        status.success(),
+        "The editor failed ({status}), so the draft is unchanged."
+    );
+    Ok(as_typed(&String::from_utf8_lossy(&fs::read(file.path())?)))
+}
+
+pub fn log_in(
+    TerminalLogin {
+        program,
+        arguments,
+        env,
+        dir,
+    }: &TerminalLogin,
+) -> Result<()> {
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .envs(env.iter().cloned())
+        .env_remove(TOKEN_VARIABLE)
+        .current_dir(dir);
+    let status = command.status().with_context(|| {
+        format!("Cannot run \"{program}\" to log in (put it on PATH, or log in with the agent's own command)")
+    })?;
+    ensure!(status.success(), "Logging in failed ({status}). /login tries again.");
+    Ok(())
+}

@@ -1,0 +1,28 @@
+//! Escape sequences that show nothing on the screen.
+
+use std::env;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
+use crate::util::text::one_line;
+
+/// OSC 52 reaches the clipboard of the machine that the user sits at, over ssh too.
+pub fn copy(text: &str) -> String {
+    format!("\x1b]52;c;{}\x07", BASE64.encode(text))
+}
+
+/// The bell and a notification. Terminals know one of two sequences for that, and some would show both.
+pub fn notification(text: &str) -> String {
+    let text = one_line(text);
+    let kind = env::var("TERM").unwrap_or_default();
+    let sequence = if env::var_os("VTE_VERSION").is_some() || kind.starts_with("foot") || kind.starts_with("rxvt") {
+        format!("\x1b]777;notify;Friday;{}\x1b\\", text.replace(';', ","))
+    } else {
+        format!("\x1b]9;Friday: {text}\x1b\\")
+    };
+    match env::var_os("TMUX") {
+        Some(_) => format!("\x07\x1bPtmux;{}\x1b\\", sequence.replace('\x1b', "\x1b\x1b")),
+        None => format!("\x07{sequence}"),
+    }
+}

@@ -1,0 +1,316 @@
+//! The text that the user is writing. It moves by graphemes, and a large paste is one folded unit.
+
+use std::ops::Range;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use unicode_normalization::UnicodeNormalization;
+
+use super::editor_layout::EditorLayout;
+use super::units::{Fold, Units};
+use crate::tui::keys::printable;
+use crate::tui::render::Row;
+use crate::util::text::pluralize;
+
+const CTRL: KeyModifiers = KeyModifiers::CONTROL;
+const ALT: KeyModifiers = KeyModifiers::ALT;
+const NONE: KeyModifiers = KeyModifiers::NONE;
+
+const FOLD_PASTE_LINES: usize = 12;
+const FOLD_PASTE_BYTES: usize = 2 << 10;
+/// Stored text is folded only past this, which also bounds the cost of a key.
+const FOLD_ANY_BYTES: usize = 16 << 10;
+const UNDO_STEPS: usize = 200;
+
+#[derive(Default)]
+pub struct Editor {
+    text: String,
+    cursor: usize,
+    folds: Vec<Fold>,
+    undo: Vec<Edit>,
+    killed: String,
+    /// The width last drawn at, which decides what "the row above" is.
+    width: Option<usize>,
+}
+
+/// How to take a change back.
+struct Edit {
+    inserted: Range<usize>,
+    removed: String,
+    cursor: usize,
+    folds: Vec<Fold>,
+    is_typing: bool,
+}
+
+impl Editor {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn before_cursor(&self) -> &str {
+        &self.text[..self.cursor]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// Replaces everything, as one edit.
+    pub fn set(&mut self, text: &str) {
+        self.replace(0..self.text.len(), text);
+        if text.len() > FOLD_ANY_BYTES {
+            self.fold(0..text.len());
+        }
+    }
+
+    /// Puts `text` ahead of what was typed meanwhile.
+    pub fn prepend(&mut self, text: &str) {
+        if self.is_empty() {
+            self.set(text);
+        } else if !text.is_empty() {
+            self.set(&format!("{text}\n{}", self.text));
+        }
+    }
+
+    /// Empties the editor for good: what was sent cannot be undone back into it.
+    pub fn take(&mut self) -> String {
+        let killed = std::mem::take(&mut self.killed);
+        std::mem::replace(
+            self,
+            Self {
+                killed,
+                width: self.width,
+                ..Self::default()
+            },
+        )
+        .text
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let start = self.cursor;
+        self.insert(&text);
+        if text.len() > FOLD_PASTE_BYTES || text.lines().count() > FOLD_PASTE_LINES {
+            self.fold(start..self.cursor);
+        }
+    }
+
+    pub fn insert(&mut self, text: &str) {
+        self.replace(self.cursor..self.cursor, text);
+    }
+
+    /// A word's worth of typing is undone at once.
+    fn type_char(&mut self, c: char) {
+        let start = self.cursor;
+        self.insert(c.encode_utf8(&mut [0; 4]));
+        match &mut self.undo[..] {
+            [.., word, new] if word.is_typing && word.inserted.end == start && !c.is_whitespace() => {
+                word.inserted.end = new.inserted.end;
+                self.undo.pop();
+            }
+            [.., new] => new.is_typing = true,
+            [] => {}
+        }
+    }
+
+    pub fn replace(&mut self, range: Range<usize>, text: &str) {
+        if range.is_empty() && text.is_empty() {
+            return;
+        }
+        let inserted = range.start..range.start + text.len();
+        let removed = self.text[range.clone()].to_owned();
+        self.undo.push(Edit {
+            inserted: inserted.clone(),
+            removed,
+            cursor: self.cursor,
+            folds: self.folds.clone(),
+            is_typing: false,
+        });
+        self.undo.drain(..self.undo.len().saturating_sub(UNDO_STEPS));
+        self.text.replace_range(range.clone(), text);
+        self.folds
+            .retain(|fold| fold.range.end <= range.start || fold.range.start >= range.end);
+        for fold in self.folds.iter_mut().filter(|fold| fold.range.start >= range.end) {
+            let shift = |offset: usize| offset - range.end + inserted.end;
+            fold.range = shift(fold.range.start)..shift(fold.range.end);
+        }
+        self.cursor = inserted.end;
+    }
+
+    fn undo(&mut self) {
+        if let Some(Edit {
+            inserted,
+            removed,
+            cursor,
+            folds,
+            ..
+        }) = self.undo.pop()
+        {
+            self.text.replace_range(inserted, &removed);
+            self.cursor = cursor;
+            self.folds = folds;
+        }
+    }
+
+    fn fold(&mut self, range: Range<usize>) {
+        let lines = pluralize(self.text[range.clone()].lines().count(), "line");
+        let label = format!("[{lines}, {:.1} kB]", range.len() as f64 / 1e3);
+        let index = self.folds.partition_point(|fold| fold.range.start < range.start);
+        self.folds.insert(index, Fold { range, label });
+    }
+
+    /// Returns whether the editor had a use for the key. Up and down have none at the text's edges.
+    pub fn key(&mut self, key: KeyEvent) -> bool {
+        use KeyCode::*;
+        if let Some(c) = printable(key) {
+            self.type_char(c);
+            return true;
+        }
+        let at = self.cursor;
+        let units = self.units();
+        match (key.modifiers - KeyModifiers::SHIFT, key.code) {
+            (NONE, Left) | (CTRL, Char('b')) => self.cursor = units.before(at),
+            (NONE, Right) | (CTRL, Char('f')) => self.cursor = units.after(at),
+            (CTRL | ALT, Left) | (ALT, Char('b')) => self.cursor = units.word_start(at),
+            (CTRL | ALT, Right) | (ALT, Char('f')) => self.cursor = units.word_end(at),
+            (NONE, Home) | (CTRL, Char('a')) => self.cursor = units.line(at).start,
+            (NONE, End) | (CTRL, Char('e')) => self.cursor = units.line(at).end,
+            (CTRL, Home) | (ALT, Char('<')) => self.cursor = 0,
+            (CTRL, End) | (ALT, Char('>')) => self.cursor = self.text.len(),
+            (NONE, Up) => return self.move_by_rows(-1),
+            (NONE, Down) => return self.move_by_rows(1),
+            (NONE, Backspace) | (CTRL, Char('h')) => self.replace(self.backspace_start(&units)..at, ""),
+            (NONE, Delete) | (CTRL, Char('d')) => self.replace(at..units.after(at), ""),
+            (CTRL, Char('w')) => self.kill(units.spaced_word_start(at)..at),
+            (CTRL | ALT, Backspace) => self.kill(units.word_start(at)..at),
+            (ALT, Char('d')) | (CTRL, Delete) => self.kill(at..units.word_end(at)),
+            (CTRL, Char('u')) => self.kill(units.line(at).start.min(units.before(at))..at),
+            (CTRL, Char('k')) => self.kill(at..units.line(at).end.max(units.after(at))),
+            (ALT, Char('y')) => self.paste(&self.killed.clone()),
+            (CTRL, Char('t')) => self.transpose(),
+            // Terminals without a keyboard protocol report Ctrl+_ as Ctrl+7.
+            (CTRL, Char('_' | '-' | '/' | '7')) => self.undo(),
+            _ => return false,
+        }
+        true
+    }
+
+    /// A syllable that was typed mark by mark is erased mark by mark. An accented letter or an emoji goes whole.
+    fn backspace_start(&self, units: &Units) -> usize {
+        let start = units.before(self.cursor);
+        let unit = &self.text[start..self.cursor];
+        let is_fold = self.folds.iter().any(|fold| fold.range.start == start);
+        let is_syllable = unit.starts_with(char::is_alphabetic) && unit.nfc().nth(1).is_some();
+        match unit.char_indices().next_back() {
+            Some((last, _)) if is_syllable && !is_fold => start + last,
+            _ => start,
+        }
+    }
+
+    fn kill(&mut self, range: Range<usize>) {
+        if !range.is_empty() {
+            self.killed = self.text[range.clone()].to_owned();
+            self.replace(range, "");
+        }
+    }
+
+    fn transpose(&mut self) {
+        let units = self.units();
+        let end = units.after(self.cursor).min(units.line(self.cursor).end);
+        let middle = units.before(end);
+        let start = units.before(middle);
+        if self
+            .folds
+            .iter()
+            .all(|fold| fold.range.end <= start || fold.range.start >= end)
+        {
+            self.replace(
+                start..end,
+                &[&self.text[middle..end], &self.text[start..middle]].concat(),
+            );
+        }
+    }
+
+    fn move_by_rows(&mut self, by: isize) -> bool {
+        let Some(cursor) = self.layout().move_by_rows(self.cursor, by) else {
+            return false;
+        };
+        self.cursor = cursor;
+        true
+    }
+
+    /// The rows around the cursor, and the cursor's column and row among them.
+    pub fn view(&mut self, width: usize, most_rows: usize) -> (Vec<Row>, (usize, usize)) {
+        self.width = Some(width.max(1));
+        self.layout().view(self.cursor, most_rows.max(1))
+    }
+
+    fn units(&self) -> Units<'_> {
+        Units::new(&self.text, &self.folds)
+    }
+
+    fn layout(&self) -> EditorLayout<'_> {
+        EditorLayout::new(self.units(), self.width.unwrap_or(usize::MAX))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Words in braces are keys; everything else is typed.
+    fn after(editor: &mut Editor, script: &str) -> String {
+        for (index, part) in script.split(['{', '}']).enumerate() {
+            if index % 2 == 0 {
+                for c in part.chars() {
+                    editor.type_char(c);
+                }
+            } else {
+                editor.key(crokey::parse(part).unwrap().into());
+            }
+        }
+        format!("{}|{}", &editor.text[..editor.cursor], &editor.text[editor.cursor..])
+    }
+
+    #[test]
+    fn readline_keys_edit_as_in_a_shell() {
+        for (script, result) in [
+            ("one two{ctrl-w}", "one |"),
+            ("a/b c/d{alt-backspace}", "a/b c/|"),
+            ("one two{ctrl-a}{alt-f}{ctrl-k}", "one|"),
+            ("one two{alt-b}{ctrl-u}{ctrl-e} {alt-y}", "two one |"),
+            ("one two{ctrl-a}{alt-d}", "| two"),
+            ("ไม้{backspace}", "ไม|"),
+            ("की{backspace}", "क|"),
+            ("بَ{backspace}", "ب|"),
+            ("한글e\u{301}{backspace}{backspace}", "한|"),
+            ("ab{ctrl-t}", "ba|"),
+            ("one two{ctrl-w}{ctrl-_}", "one two|"),
+            ("one two{ctrl-_}", "one|"),
+            ("a👩‍💻e\u{301}{left}{backspace}", "a|e\u{301}"),
+        ] {
+            assert_eq!(after(&mut Editor::default(), script), result, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_large_paste_is_one_unit_and_keeps_its_text() {
+        let mut editor = Editor::default();
+        let paste = "line\r\n".repeat(20);
+        after(&mut editor, "see ");
+        editor.paste(&paste);
+        after(&mut editor, "{ctrl-a}x{ctrl-e}!");
+        assert_eq!(editor.text(), format!("xsee {}!", "line\n".repeat(20)));
+        assert_eq!(editor.view(40, 5).0[0].to_string(), "xsee [20 lines, 0.1 kB]!");
+        assert_eq!(after(&mut editor, "{backspace}{backspace}"), "xsee |");
+        after(&mut editor, "{ctrl-_}");
+        assert_eq!(editor.view(40, 5).0.len(), 1);
+    }
+
+    #[test]
+    fn the_cursor_counts_cells() {
+        let mut editor = Editor::default();
+        after(&mut editor, "日本👩‍💻e\u{301}❤️");
+        assert_eq!(editor.view(40, 5).1, (9, 0));
+        assert_eq!(editor.view(5, 5).1, (0, 2));
+    }
+}

@@ -1,0 +1,36 @@
+//! Keeps a key that was meant for something else from answering what has only just come into view.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+const DELAY: Duration = Duration::from_millis(700);
+
+#[derive(Default)]
+pub struct AnswerGuard {
+    /// `None` while out of view.
+    armed_at: Option<Instant>,
+}
+
+impl AnswerGuard {
+    pub fn set_in_view(&mut self, is_in_view: bool) {
+        if is_in_view {
+            self.armed_at.get_or_insert_with(|| Instant::now() + DELAY);
+        } else {
+            self.armed_at = None;
+        }
+    }
+
+    pub fn is_in_view(&self) -> bool {
+        self.armed_at.is_some()
+    }
+
+    pub fn armed_at(&self) -> Option<Instant> {
+        self.armed_at
+    }
+
+    /// Whether an answer counts.
+    pub fn is_armed(&self) -> bool {
+        self.armed_at.is_some_and(|at| at <= Instant::now())
+    }
+}

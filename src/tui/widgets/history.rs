@@ -1,0 +1,99 @@
+//! Earlier prompts and commands, and stepping through them in an editor.
+
+use std::collections::HashSet;
+
+use super::editor::Editor;
+
+#[derive(Default)]
+pub struct History {
+    /// The newest first.
+    entries: Vec<String>,
+    /// The entry being shown, and the draft that it took the place of.
+    browsing: Option<(usize, String)>,
+}
+
+impl History {
+    pub fn entries(&self) -> &[String] {
+        &self.entries
+    }
+
+    pub fn add(&mut self, text: &str) {
+        self.browsing = None;
+        self.entries.retain(|entry| entry != text);
+        self.entries.insert(0, text.to_owned());
+    }
+
+    /// `older` has its newest first.
+    pub fn add_older(&mut self, older: Vec<String>) {
+        let mut known: HashSet<String> = self.entries.iter().cloned().collect();
+        for entry in older {
+            if known.insert(entry.clone()) {
+                self.entries.push(entry);
+            }
+        }
+    }
+
+    pub fn show_older(&mut self, editor: &mut Editor) {
+        let next = self.shown_in(editor).map_or(0, |index| index + 1);
+        if let Some(entry) = self.entries.get(next) {
+            let draft = self
+                .browsing
+                .take()
+                .map_or_else(|| editor.text().to_owned(), |(_, draft)| draft);
+            editor.set(entry);
+            self.browsing = Some((next, draft));
+        }
+    }
+
+    pub fn show_newer(&mut self, editor: &mut Editor) {
+        self.shown_in(editor);
+        match self.browsing.take() {
+            Some((0, draft)) => editor.set(&draft),
+            Some((index, draft)) => {
+                editor.set(&self.entries[index - 1]);
+                self.browsing = Some((index - 1, draft));
+            }
+            None => {}
+        }
+    }
+
+    /// Once an entry has been edited it is the draft, and browsing has ended.
+    fn shown_in(&mut self, editor: &Editor) -> Option<usize> {
+        self.browsing
+            .take_if(|(index, _)| self.entries[*index] != editor.text());
+        self.browsing.as_ref().map(|(index, _)| *index)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn browsing_stops_at_the_oldest_and_comes_back_to_the_draft() {
+        let mut history = History::default();
+        history.add("new");
+        history.add_older(vec!["old".into(), "new".into()]);
+        let mut editor = Editor::default();
+        editor.set("draft");
+        for expected in ["new", "old", "old"] {
+            history.show_older(&mut editor);
+            assert_eq!(editor.text(), expected);
+        }
+        for expected in ["new", "draft", "draft"] {
+            history.show_newer(&mut editor);
+            assert_eq!(editor.text(), expected);
+        }
+    }
+
+    #[test]
+    fn an_edited_entry_is_the_draft() {
+        let mut history = History::default();
+        history.add("entry");
+        let mut editor = Editor::default();
+        history.show_older(&mut editor);
+        editor.insert("!");
+        history.show_newer(&mut editor);
+        assert_eq!(editor.text(), "entry!");
+    }
+}

@@ -1,0 +1,115 @@
+//! A text as the steps that the cursor takes through it: graphemes, and folded pastes.
+
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+/// A stretch of text that is shown as a label.
+#[derive(Clone)]
+pub struct Fold {
+    pub range: Range<usize>,
+    pub label: String,
+}
+
+pub struct Unit<'a> {
+    pub range: Range<usize>,
+    pub shown: &'a str,
+    pub is_fold: bool,
+}
+
+pub struct Units<'a> {
+    units: Vec<Unit<'a>>,
+    end: usize,
+}
+
+impl<'a> Units<'a> {
+    pub fn new(text: &'a str, folds: &'a [Fold]) -> Self {
+        let graphemes = |from: usize, to: usize| {
+            let unit = move |(at, shown): (usize, &'a str)| Unit {
+                range: from + at..from + at + shown.len(),
+                shown,
+                is_fold: false,
+            };
+            text[from..to].grapheme_indices(true).map(unit)
+        };
+        let mut units = Vec::new();
+        let mut from = 0;
+        for Fold { range, label } in folds {
+            units.extend(graphemes(from, range.start));
+            units.push(Unit {
+                range: range.clone(),
+                shown: label,
+                is_fold: true,
+            });
+            from = range.end;
+        }
+        units.extend(graphemes(from, text.len()));
+        Self { units, end: text.len() }
+    }
+
+    /// With a line end after the last, so that every line has one.
+    pub fn with_final_newline(self) -> impl Iterator<Item = Unit<'a>> {
+        self.units.into_iter().chain([Unit {
+            range: self.end..self.end,
+            shown: "\n",
+            is_fold: false,
+        }])
+    }
+
+    pub fn before(&self, at: usize) -> usize {
+        self.units
+            .iter()
+            .map(|unit| unit.range.start)
+            .rfind(|start| *start < at)
+            .unwrap_or(0)
+    }
+
+    pub fn after(&self, at: usize) -> usize {
+        self.units
+            .iter()
+            .map(|unit| unit.range.end)
+            .find(|end| *end > at)
+            .unwrap_or(at)
+    }
+
+    pub fn word_start(&self, at: usize) -> usize {
+        self.run_start(at, is_word)
+    }
+
+    /// Like [`Self::word_start`], but only spaces end a word.
+    pub fn spaced_word_start(&self, at: usize) -> usize {
+        self.run_start(at, |shown| !shown.trim().is_empty())
+    }
+
+    fn run_start(&self, at: usize, belongs: impl Fn(&str) -> bool) -> usize {
+        let before = self.units.iter().rev().filter(|unit| unit.range.start < at);
+        let run = before
+            .skip_while(|unit| !belongs(unit.shown))
+            .take_while(|unit| belongs(unit.shown));
+        run.last().map_or(0, |unit| unit.range.start)
+    }
+
+    pub fn word_end(&self, at: usize) -> usize {
+        let after = self.units.iter().filter(|unit| unit.range.end > at);
+        let word = after
+            .skip_while(|unit| !is_word(unit.shown))
+            .take_while(|unit| is_word(unit.shown));
+        word.last().map_or(self.end, |unit| unit.range.end)
+    }
+
+    /// The line that `at` is on, without its line end.
+    pub fn line(&self, at: usize) -> Range<usize> {
+        let mut start = 0;
+        for newline in self.units.iter().filter(|unit| unit.shown.ends_with('\n')) {
+            if newline.range.start >= at {
+                return start..newline.range.start;
+            }
+            start = newline.range.end;
+        }
+        start..self.end
+    }
+}
+
+fn is_word(shown: &str) -> bool {
+    shown.contains(char::is_alphanumeric)
+}

@@ -1,0 +1,38 @@
+//! This process.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::task::spawn_blocking;
+
+/// The path by which this program was started. An upgrade can move a link there to the new version.
+pub fn own_program() -> Result<PathBuf> {
+    let real = env::current_exe().context("Cannot find this program's own file")?;
+    let invoked = env::args_os().next().and_then(|name| which::which(name).ok());
+    Ok(invoked
+        .filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|target| target == real))
+        .unwrap_or(real))
+}
+
+/// macOS starts programs with room for 256 open files.
+pub fn allow_more_open_files() {
+    const ENOUGH: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.map_or(ENOUGH, |maximum| maximum.min(ENOUGH));
+    if current.is_some_and(|current| current < wanted) {
+        _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                maximum,
+            },
+        );
+    }
+}
+
+/// Does work that waits for the disk without holding up this thread.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    Ok(spawn_blocking(work).await?)
+}
