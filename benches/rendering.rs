@@ -82,6 +82,7 @@ fn summary(id: i64) -> Summary {
         ConversationState::Idle,
     ];
     Summary {
+        jobs: 0,
         id: ConversationId(id),
         project: ProjectId(format!("/home/someone/repos/project-{}", id % 25).into()).into(),
         position: id,

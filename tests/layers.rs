@@ -33,6 +33,7 @@ const ORDERS: &[(&str, &[&str])] = &[
 /// The outside crates that stay behind one module.
 const OWNERS: &[(&str, &[&str])] = &[
     ("agent_client_protocol", &["agent"]),
+    ("sysinfo", &["agent"]),
     ("rusqlite", &["store"]),
     ("rusqlite_migration", &["store"]),
     ("tgbot", &["telegram"]),

@@ -6,6 +6,8 @@ pub struct Profile {
     pub program: &'static str,
     pub arguments: &'static [&'static str],
     pub source: Source,
+    /// How the name of the package with its native program starts. npm skips one that it cannot fetch, in silence.
+    pub native_package: Option<&'static str>,
     /// What it calls itself in its answer to `initialize`.
     pub reported_name: &'static str,
     /// In a project or above it, these make it run code. A folder's name ends in a slash.
@@ -19,8 +21,10 @@ pub struct Profile {
     /// Set unless the user has set them.
     pub env: &'static [(&'static str, &'static str)],
     pub plugin: Option<Plugin>,
-    /// It reads settings from its process's directory, whatever the session's.
-    pub needs_project_dir: bool,
+    /// It can be started ahead of time, outside the project, and keeps no session that never had a prompt.
+    pub can_be_spare: bool,
+    /// Each command that it runs gets a process group of its own, so what stays in the agent's group is a helper.
+    pub groups_commands: bool,
     /// It restores a session with only a key once it has been told to use that key.
     pub key_login: Option<KeyLogin>,
     /// A session that opens is no sign of a login.
@@ -39,7 +43,7 @@ pub struct Profile {
 }
 
 pub enum Source {
-    /// `npx` fetches this package when the program is not installed.
+    /// Friday installs this package when the program is not on `PATH`.
     Npm(&'static str),
     Website(&'static str),
 }
@@ -71,7 +75,9 @@ pub const GENERIC: Profile = Profile {
     asking_modes: &["default", "approve", "read-only"],
     env: &[],
     plugin: None,
-    needs_project_dir: false,
+    can_be_spare: false,
+    groups_commands: false,
+    native_package: None,
     key_login: None,
     opens_sessions_logged_out: false,
     deletes_sessions: false,
@@ -98,6 +104,9 @@ pub const BUILT_IN: &[Profile] = &[
         ],
         reads_rules: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
         follows_renames: true,
+        native_package: Some("@anthropic-ai/claude-agent-sdk-"),
+        can_be_spare: true,
+        groups_commands: true,
         asking_modes: &["default"],
         opens_sessions_logged_out: true,
         deletes_sessions: true,
@@ -113,6 +122,9 @@ pub const BUILT_IN: &[Profile] = &[
         reported_name: "@agentclientprotocol/codex-acp",
         config_files: &[".codex/"],
         reads_rules: &["AGENTS.md"],
+        native_package: Some("@openai/codex-"),
+        can_be_spare: true,
+        groups_commands: true,
         asking_modes: &["read-only"],
         deletes_sessions: true,
         reads_slash: true,
@@ -130,7 +142,7 @@ pub const BUILT_IN: &[Profile] = &[
         asking_modes: &["default"],
         // Friday has asked by then. Without this Gemini reads no rules, and refuses most of its modes.
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
-        needs_project_dir: true,
+        groups_commands: true,
         key_login: Some(KeyLogin {
             variable: "GEMINI_API_KEY",
             method: "gemini-api-key",
@@ -160,6 +172,7 @@ pub const BUILT_IN: &[Profile] = &[
         reported_name: "OpenCode",
         config_files: &["opencode.json", "opencode.jsonc", ".opencode/"],
         reads_rules: &["AGENTS.md", "CLAUDE.md"],
+        groups_commands: true,
         asking_modes: &[],
         plugin: Some(Plugin {
             file_name: "opencode-ask-first.ts",

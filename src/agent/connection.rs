@@ -9,14 +9,17 @@ use agent_client_protocol::v1::{ConnectionTo, Dispatch, schema as acp};
 use agent_client_protocol::{self as rpc, Client, Lines};
 use futures::StreamExt;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
-use super::Launch;
 use super::catalog::BUILT_IN;
 use super::failure::Failure;
 use super::inbox::Inbox;
-use super::lock::SessionLock;
+use super::install::install;
+use super::lock::AgentLock;
 use super::process::{Pipes, Process};
-use super::program::locate;
+use super::program::{Located, locate};
+use super::{Launch, environment};
+use crate::util::process::off_thread;
 
 pub type Connection = ConnectionTo<rpc::Agent>;
 
@@ -55,21 +58,36 @@ pub async fn initialize(connection: &Connection, inbox: &Inbox) -> Result<acp::I
     Ok(agent)
 }
 
-/// Waits for the conversation's last agent to end. The flag says whether the agent may be downloaded first.
-pub async fn spawn(launch: &Launch) -> Result<(Process, Pipes, bool), String> {
-    let program = locate(&launch.command, &launch.env)?;
-    let lock = match &launch.lock {
-        Some(path) => Some(SessionLock::take(path).await.map_err(|error| format!("{error:#}"))?),
-        None => None,
-    };
-    let (process, pipes) = Process::spawn(&program, launch, lock).map_err(|error| {
+/// Installs the agent if need be, and waits for the conversation's last agent to end.
+pub async fn spawn(launch: &Launch, inbox: &Inbox, stop: &CancellationToken) -> Result<(Process, Pipes), String> {
+    let wanted = launch.clone();
+    let Located {
+        program,
+        missing_package,
+    } = off_thread(move || locate(&wanted))
+        .await
+        .map_err(|error| error.to_string())??;
+    if let Some(package) = missing_package {
+        let installed = install(&package, launch, inbox, stop).await;
+        installed.map_err(|error| format!("Cannot install {}: {error:#}", package.profile.name))?;
+    }
+    let mut lock = None;
+    if let Some(path) = &launch.lock {
+        let taken = stop
+            .run_until_cancelled(AgentLock::take(path))
+            .await
+            .ok_or("Stopped.")?;
+        lock = Some(taken.map_err(|error| format!("{error:#}"))?);
+    }
+    let spawned = environment::of(launch).and_then(|env| Process::spawn(&program, env, &launch.project, lock));
+    let spawned = spawned.map_err(|error| {
         format!(
             "Cannot start the agent \"{}\": {error:#}. Check that it runs in a shell.",
             program.path.display()
         )
     })?;
     tracing::info!(agent = launch.command.label(), project = ?launch.project, "started an agent");
-    Ok((process, pipes, program.is_npx()))
+    Ok(spawned)
 }
 
 /// Runs `work` on a connection to the process. A failure comes back as a message for the user.
@@ -116,7 +134,9 @@ pub async fn run_connection<T>(
 async fn explain(failure: Failure, process: &mut Process) -> String {
     const CURE: &str = "The next prompt restarts it.";
     match failure {
-        _ if process.tail.saw_overlong_line() => format!("The agent sent a line over the limit of 64 MiB. {CURE}"),
+        _ if process.handle().tail.saw_overlong_line() => {
+            format!("The agent sent a line over the limit of 64 MiB. {CURE}")
+        }
         Failure::Gone => {
             let how = match timeout(SETTLE, process.exited()).await {
                 Ok(Ok(status)) => format!("exited ({status})"),
@@ -124,7 +144,7 @@ async fn explain(failure: Failure, process: &mut Process) -> String {
             };
             // Lets the reader of stderr catch up with the exit.
             tokio::time::sleep(Duration::from_millis(20)).await;
-            format!("The agent {how}. {CURE}{}", process.tail.last_lines())
+            format!("The agent {how}. {CURE}{}", process.handle().tail.last_lines())
         }
         failure => failure.message(),
     }

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use agent_client_protocol::v1::{ConnectionTo, Dispatch, Responder, schema as acp};
 use agent_client_protocol::{self as rpc, JsonRpcResponse};
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::catalog::Profile;
@@ -29,11 +30,14 @@ const HISTORY: [&str; 7] = [
 
 /// What the handlers of the agent's messages share with the session.
 pub struct Inbox {
-    events: mpsc::Sender<AgentEvent>,
     state: Mutex<InboxState>,
+    tool_used: Notify,
 }
 
 struct InboxState {
+    events: mpsc::Sender<AgentEvent>,
+    /// When the first tool call was announced that may have left something running.
+    first_tool_at: Option<SystemTime>,
     profile: &'static Profile,
     /// Set while the agent replays history that Friday has already.
     is_muted: bool,
@@ -56,6 +60,8 @@ pub struct TurnSigns {
 impl Inbox {
     pub fn new(events: mpsc::Sender<AgentEvent>, profile: &'static Profile) -> Arc<Self> {
         let state = InboxState {
+            events,
+            first_tool_at: None,
             profile,
             is_muted: false,
             waiting: HashMap::new(),
@@ -65,8 +71,8 @@ impl Inbox {
             last_activity: Instant::now(),
         };
         Arc::new(Self {
-            events,
             state: state.into(),
+            tool_used: Notify::new(),
         })
     }
 
@@ -88,7 +94,21 @@ impl Inbox {
 
     pub async fn report(&self, event: AgentEvent) {
         self.note_activity();
-        _ = self.events.send(event).await;
+        let events = self.state().events.clone();
+        _ = events.send(event).await;
+    }
+
+    pub fn redirect(&self, events: mpsc::Sender<AgentEvent>) {
+        self.state().events = events;
+    }
+
+    /// Ends when a tool call has been announced, or has changed.
+    pub async fn tool_used(&self) {
+        self.tool_used.notified().await;
+    }
+
+    pub fn take_first_tool_at(&self) -> Option<SystemTime> {
+        self.state().first_tool_at.take()
     }
 
     pub fn note_activity(&self) {
@@ -208,7 +228,11 @@ impl Inbox {
                 }
                 self.state().hold_back_error(text);
             }
-            AgentEvent::Tool(patch) => self.state().outputs.add(&meta, patch),
+            AgentEvent::Tool(patch) => {
+                self.state().first_tool_at.get_or_insert_with(SystemTime::now);
+                self.tool_used.notify_one();
+                self.state().outputs.add(&meta, patch);
+            }
             _ => {}
         }
         self.report(event).await;

@@ -7,12 +7,14 @@ use std::path::PathBuf;
 use crate::model::{AgentCommand, Paths};
 
 /// Everything needed to start an agent and open its session.
+#[derive(Clone, PartialEq)]
 pub struct Launch {
     pub command: AgentCommand,
     pub env: Vec<(OsString, OsString)>,
     pub project: PathBuf,
     /// Where the process runs when the project's files must not decide what is run.
     pub agents_dir: PathBuf,
+    pub installs_dir: PathBuf,
     pub uploads: PathBuf,
     /// Held for as long as the process works on a conversation.
     pub lock: Option<PathBuf>,
@@ -26,13 +28,13 @@ pub struct Launch {
 impl Launch {
     /// For a process that opens no session in any project, so that no folder has to be trusted for it.
     pub fn outside_projects(command: AgentCommand, env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
-        let (agents_dir, uploads) = (paths.agents_dir(), paths.uploads());
         Self {
             command,
             env,
-            project: agents_dir.clone(),
-            agents_dir,
-            uploads,
+            project: paths.agents_dir(),
+            agents_dir: paths.agents_dir(),
+            installs_dir: paths.installed_agents(),
+            uploads: paths.uploads(),
             lock: None,
             resume: None,
             wants_history: false,

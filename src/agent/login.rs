@@ -26,7 +26,7 @@ pub struct Method {
 }
 
 pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
-    let program = locate(&launch.command, &launch.env).map_err(|reason| anyhow!(reason))?;
+    let program = locate(&launch).map_err(|reason| anyhow!(reason))?.program;
     let dir = launch.agents_dir.to_string_lossy().into_owned();
     let offered = standalone::run(&launch, START_LIMIT, drop, async |_, agent, _| Ok(agent.auth_methods)).await?;
     let method = |method: acp::AuthMethod| match method {

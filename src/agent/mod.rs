@@ -1,6 +1,7 @@
 //! The agent's process, and ACP. Nothing outside this module sees the ACP crate.
 
 mod attach;
+mod background;
 mod catalog;
 mod connection;
 mod content;
@@ -8,6 +9,7 @@ mod environment;
 mod failure;
 mod form;
 mod inbox;
+mod install;
 mod launch;
 mod lock;
 pub mod login;
@@ -18,6 +20,7 @@ mod program;
 mod run;
 mod session;
 mod settings;
+mod spare;
 mod standalone;
 mod surrogates;
 mod tools;
@@ -25,5 +28,6 @@ mod translate;
 
 pub use launch::Launch;
 pub use program::{built_in_agents, config_files, locate, profile_of};
-pub use run::run;
+pub use run::{Assignment, run};
+pub use spare::{Spare, can_be_spare};
 pub use standalone::delete_session;

@@ -13,7 +13,7 @@ use super::settings::Settings;
 pub struct Opener<'a> {
     pub connection: &'a Connection,
     pub inbox: &'a Inbox,
-    pub launch: &'a Launch,
+    pub launch: Launch,
     pub capabilities: acp::AgentCapabilities,
 }
 
@@ -58,6 +58,10 @@ impl Opener<'_> {
         let loaded = self.open(acp::LoadSessionRequest::new(id.clone(), project)).await;
         self.inbox.set_muted(false);
         was_found(loaded)
+    }
+
+    pub fn can_restore(&self) -> bool {
+        self.capabilities.load_session || self.capabilities.session_capabilities.resume.is_some()
     }
 
     /// Returns whether the agent now uses the key in its environment.

@@ -26,7 +26,13 @@ impl StreamedOutputs {
     /// Adds what `meta`, of an update to a tool call, holds to that update's patch.
     pub fn add(&mut self, meta: &Value, patch: &mut ToolPatch) {
         if let Some(data) = meta["terminal_output_delta"]["data"].as_str() {
-            self.0.entry(patch.id.clone()).or_default().push(data);
+            let streamed = self.0.entry(patch.id.clone()).or_default();
+            let follows_on = streamed.reported > 0 && streamed.reported == streamed.total;
+            streamed.push(data);
+            if follows_on && streamed.total <= 2 * END_BYTES {
+                streamed.reported = streamed.total;
+                patch.more_output = Some(data.to_owned());
+            }
         }
         if let Some(code) = meta["terminal_exit"]["exit_code"].as_i64().filter(|code| *code != 0) {
             let streamed = self.0.entry(patch.id.clone()).or_default();
@@ -38,10 +44,11 @@ impl StreamedOutputs {
             return;
         };
         let has_ended = patch.progress.is_some_and(|progress| !progress.is_open());
-        // Each report carries all of the output, so only reporting when it has doubled keeps the cost linear.
+        // Output that is cut has to be sent whole, so only sending it when it has doubled keeps the cost linear.
         if has_ended || streamed.total >= 2 * streamed.reported {
             streamed.reported = streamed.total;
             patch.output = Some(streamed.output());
+            patch.more_output = None;
         }
     }
 
@@ -101,7 +108,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_flood_keeps_its_ends_and_is_reported_a_few_times() {
+    fn a_flood_keeps_its_ends_and_is_seldom_sent_whole() {
         let (mut outputs, mut reports) = (StreamedOutputs::default(), 0);
         for line in 0..30_000 {
             let mut patch = ToolPatch::default();
@@ -114,6 +121,6 @@ mod tests {
         let text = outputs.finish().remove(0).output.unwrap().remove(0).text;
         assert!(text.starts_with(&format!("{:099}\n", 0)) && text.ends_with("29999\n"));
         assert!(text.contains(&format!("[… {} bytes cut …]", 3_000_000 - 2 * END_BYTES)));
-        assert_eq!(reports, 15);
+        assert_eq!(reports, 2);
     }
 }

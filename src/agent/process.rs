@@ -1,25 +1,26 @@
 //! The agent's child process: its pipes, its last words, and making sure that it ends.
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use futures::{Sink, Stream, StreamExt, future, sink};
+use futures::{Sink, Stream, sink, stream};
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
-use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
-use super::lock::SessionLock;
-use super::program::{PROJECT_VARIABLE, Program};
-use super::{Launch, environment, surrogates};
-use crate::util::files::create_private_dir;
+use super::lock::AgentLock;
+use super::program::Program;
+use super::surrogates;
 use crate::util::process::off_thread;
 
 const LINE_LIMIT: usize = 64 << 20;
@@ -36,8 +37,27 @@ pub struct Process {
     child: Child,
     /// Not tokio's, which would cost a descriptor for each agent.
     watchdog: std::process::Child,
-    lock: Option<PathBuf>,
+    handle: ProcessHandle,
+}
+
+/// What those who talk to a process know of it.
+#[derive(Clone)]
+pub struct ProcessHandle {
+    pub pid: u32,
+    pub group: u32,
     pub tail: OutputTail,
+    lock: Rc<RefCell<Option<PathBuf>>>,
+}
+
+impl ProcessHandle {
+    /// Makes the lock that the process holds take the place of `lock`. A lock belongs to a file, whatever its name.
+    pub fn take_over(&self, lock: AgentLock) -> io::Result<()> {
+        if let Some(held) = &mut *self.lock.borrow_mut() {
+            fs::rename(&*held, &lock.path)?;
+            *held = lock.path;
+        }
+        Ok(())
+    }
 }
 
 pub struct Pipes {
@@ -47,25 +67,20 @@ pub struct Pipes {
 }
 
 impl Process {
-    pub fn spawn(program: &Program, launch: &Launch, lock: Option<SessionLock>) -> anyhow::Result<(Self, Pipes)> {
-        let mut env = environment::of(launch)?;
-        let dir = if program.is_npx() {
-            env.insert(PROJECT_VARIABLE.into(), launch.project.clone().into());
-            create_private_dir(&launch.agents_dir)?;
-            // Stops npm from looking for a package in the folders above.
-            std::fs::write(launch.agents_dir.join("package.json"), "{}\n")?;
-            &launch.agents_dir
-        } else {
-            &launch.project
-        };
+    pub fn spawn(
+        program: &Program,
+        env: BTreeMap<OsString, OsString>,
+        dir: &Path,
+        lock: Option<AgentLock>,
+    ) -> anyhow::Result<(Self, Pipes)> {
         let (lock_holder, lock) = match lock {
-            Some(SessionLock { file, path }) => (file.into(), Some(path)),
+            Some(AgentLock { file, path }) => (file.into(), Some(path)),
             None => (Stdio::null(), None),
         };
         let mut watchdog = std::process::Command::new("/bin/sh")
             .args(["-c", WATCHDOG])
             .env_clear()
-            .envs(launch.env.iter().filter(|(name, _)| name == "PATH").cloned())
+            .envs(env.get_key_value(OsStr::new("PATH")))
             .current_dir("/")
             .stdin(Stdio::piped())
             .stdout(lock_holder)
@@ -92,15 +107,24 @@ impl Process {
         }
         let tail = OutputTail::default();
         tokio::spawn(tail.clone().follow(stderr));
+        let handle = ProcessHandle {
+            pid: child.id().unwrap_or_default(),
+            group: watchdog.id(),
+            tail: tail.clone(),
+            lock: Rc::new(lock.into()),
+        };
         Ok((
             Self {
                 child,
                 watchdog,
-                lock,
-                tail: tail.clone(),
+                handle,
             },
             Pipes { stdin, stdout, tail },
         ))
+    }
+
+    pub fn handle(&self) -> ProcessHandle {
+        self.handle.clone()
     }
 
     pub async fn exited(&mut self) -> io::Result<ExitStatus> {
@@ -114,7 +138,7 @@ impl Process {
             _ = timeout(GRACE, self.exited()).await;
         }
         self.signal(Signal::KILL);
-        if let Some(lock) = &self.lock {
+        if let Some(lock) = self.handle.lock.take() {
             _ = fs::remove_file(lock);
         }
         _ = self.child.kill().await;
@@ -141,25 +165,35 @@ impl Pipes {
         let outgoing = sink::unfold(stdin, async |mut stdin, line: String| {
             stdin.write_all((line + "\n").as_bytes()).await.map(|()| stdin)
         });
-        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_LIMIT);
-        let incoming = FramedRead::with_capacity(stdout, codec, 1 << 16).filter_map(move |line| {
-            future::ready(match line {
-                Ok(line) if line.trim_ascii_start().starts_with(b"{") => {
-                    Some(Ok(surrogates::mend(String::from_utf8_lossy(&line).into_owned())))
-                }
-                Ok(line) => {
-                    tail.push(&line);
-                    tail.push(b"\n");
-                    None
-                }
-                Err(AnyDelimiterCodecError::Io(error)) => Some(Err(error)),
-                Err(AnyDelimiterCodecError::MaxChunkLengthExceeded) => {
-                    tail.lock().overlong = true;
-                    Some(Err(io::ErrorKind::InvalidData.into()))
-                }
-            })
-        });
+        let incoming = stream::unfold(
+            (BufReader::with_capacity(1 << 16, stdout), tail),
+            async |(mut stdout, tail)| {
+                let line = next_json_line(&mut stdout, &tail).await.transpose()?;
+                Some((line, (stdout, tail)))
+            },
+        );
         (outgoing, incoming)
+    }
+}
+
+/// Each line has a buffer of its own, so that a very long one is held once, and not for ever.
+async fn next_json_line(stdout: &mut BufReader<ChildStdout>, tail: &OutputTail) -> io::Result<Option<String>> {
+    loop {
+        let mut line = Vec::new();
+        if stdout.take(LINE_LIMIT as u64 + 1).read_until(b'\n', &mut line).await? == 0 {
+            return Ok(None);
+        }
+        if line.pop_if(|last| *last == b'\n').is_none() && line.len() > LINE_LIMIT {
+            tail.lock().overlong = true;
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        if line.trim_ascii_start().starts_with(b"{") {
+            let line =
+                String::from_utf8(line).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+            return Ok(Some(surrogates::mend(line)));
+        }
+        tail.push(&line);
+        tail.push(b"\n");
     }
 }
 

@@ -1,24 +1,30 @@
 //! From an agent's name or command line to its profile, and a program to run.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::catalog::{BUILT_IN, GENERIC, Profile, Source};
+use super::launch::Launch;
 use crate::model::AgentCommand;
 
-/// Names the project for an agent that `npx` starts elsewhere.
-pub const PROJECT_VARIABLE: &str = "FRIDAY_PROJECT";
-
+#[derive(Clone)]
 pub struct Program {
     pub path: PathBuf,
     pub arguments: Vec<String>,
 }
 
-impl Program {
-    /// `npx` may download first, and obeys the `node_modules` and `.npmrc` of its directory.
-    pub fn is_npx(&self) -> bool {
-        self.path.ends_with("npx")
-    }
+/// An agent's program, which may have to be installed first.
+pub struct Located {
+    pub program: Program,
+    pub missing_package: Option<Package>,
+}
+
+pub struct Package {
+    pub profile: &'static Profile,
+    /// Its name and version.
+    pub spec: &'static str,
+    /// Exists only once all of it is installed.
+    pub dir: PathBuf,
+    pub npm: PathBuf,
 }
 
 pub fn built_in_agents() -> impl Iterator<Item = AgentCommand> {
@@ -28,7 +34,7 @@ pub fn built_in_agents() -> impl Iterator<Item = AgentCommand> {
     })
 }
 
-fn built_in(command: &AgentCommand) -> Option<&'static Profile> {
+pub fn built_in(command: &AgentCommand) -> Option<&'static Profile> {
     BUILT_IN
         .iter()
         .find(|agent| command.arguments.is_empty() && agent.name.eq_ignore_ascii_case(&command.program))
@@ -62,8 +68,15 @@ pub fn config_files(command: &AgentCommand) -> Vec<&'static str> {
     all
 }
 
-/// Finds the program on the `PATH` of `env`, or says how to get it.
-pub fn locate(command: &AgentCommand, env: &[(OsString, OsString)]) -> Result<Program, String> {
+/// Finds the program on the user's `PATH` or among those that Friday installs, or says how to get it.
+pub fn locate(
+    Launch {
+        command,
+        env,
+        installs_dir,
+        ..
+    }: &Launch,
+) -> Result<Located, String> {
     let search = env.iter().find(|(name, _)| name == "PATH").map(|(_, value)| value);
     let on_path = |name: &str| {
         // A relative entry of PATH would run a file of the project.
@@ -79,46 +92,54 @@ pub fn locate(command: &AgentCommand, env: &[(OsString, OsString)]) -> Result<Pr
                 command.program
             )
         };
-        return Ok(Program {
+        let program = Program {
             path: on_path(&command.program).ok_or_else(missing)?,
             arguments: command.arguments.clone(),
+        };
+        return Ok(Located {
+            program,
+            missing_package: None,
         });
     };
-    let program = |path, first: &[&str]| {
-        let arguments = first.iter().chain(agent.arguments).map(ToString::to_string);
-        Program {
-            path,
-            arguments: arguments.collect(),
+    let located = |path, missing_package| {
+        let arguments = agent.arguments.iter().map(ToString::to_string).collect();
+        Located {
+            program: Program { path, arguments },
+            missing_package,
         }
     };
     if let Some(path) = on_path(agent.program) {
-        return Ok(program(path, &[]));
+        return Ok(located(path, None));
     }
     let Profile {
         name, program: wanted, ..
     } = agent;
-    match agent.source {
-        Source::Npm(package) => {
-            let npx = on_path("npx").ok_or_else(|| {
-                format!("Cannot start {name}: neither {wanted} nor npx is on PATH. Install Node.js 22 or newer.")
-            })?;
-            if !agent.needs_project_dir {
-                return Ok(program(npx, &["-y", package]));
-            }
-            // The project's path reaches the shell as a variable, so it stays a path.
-            let script = format!(
-                "cd \"${PROJECT_VARIABLE}\" && exec {wanted} {}",
-                agent.arguments.join(" ")
-            );
-            let arguments = ["-y", "--package", package, "--call", &script]
-                .map(str::to_owned)
-                .into();
-            Ok(Program { path: npx, arguments })
+    let spec = match agent.source {
+        Source::Npm(spec) => spec,
+        Source::Website(site) => {
+            return Err(format!(
+                "Cannot start {name}: {wanted} is not on PATH. Install it from {site}"
+            ));
         }
-        Source::Website(site) => Err(format!(
-            "Cannot start {name}: {wanted} is not on PATH. Install it from {site}"
-        )),
+    };
+
+    let dir = installs_dir.join(format!("{name}{}", &spec[unversioned(spec).len()..]));
+    let path = dir.join("node_modules/.bin").join(wanted);
+    if path.exists() {
+        return Ok(located(path, None));
     }
+    let npm = on_path("npm").ok_or_else(|| {
+        format!("Cannot start {name}: neither {wanted} nor npm is on PATH. Install Node.js 22 or newer.")
+    })?;
+    Ok(located(
+        path,
+        Some(Package {
+            profile: agent,
+            spec,
+            dir,
+            npm,
+        }),
+    ))
 }
 
 fn unversioned(package: &str) -> &str {

@@ -1,5 +1,7 @@
 //! One agent's life: open the session, carry out requests, and report until it is stopped.
 
+use std::cell::OnceCell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream::FuturesUnordered;
@@ -9,42 +11,70 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Launch;
+use super::background::BackgroundJobs;
 use super::connection::{self, Connection};
 use super::failure::Failure;
 use super::inbox::Inbox;
-use super::process::OutputTail;
+use super::process::{OutputTail, ProcessHandle};
 use super::program::profile_of;
 use super::session::Session;
 use crate::model::{AgentEvent, AgentRequest};
 
 const SLOW_START: Duration = Duration::from_secs(4);
 pub const START_LIMIT: Duration = Duration::from_secs(60);
-pub const DOWNLOAD_LIMIT: Duration = Duration::from_secs(600);
+const JOB_POLL: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(30);
 const CANCEL_LIMIT: Duration = Duration::from_secs(10);
 
-/// Runs an agent until it fails or `stop` is cancelled, and returns once its process has ended.
-/// While `events` is full, the agent's output is not read.
-pub async fn run(
-    launch: Launch,
-    requests: mpsc::UnboundedReceiver<AgentRequest>,
-    events: mpsc::Sender<AgentEvent>,
-    stop: CancellationToken,
+/// What a conversation gives the agent that is to work on it.
+pub struct Assignment {
+    pub launch: Launch,
+    pub requests: mpsc::UnboundedReceiver<AgentRequest>,
+    /// While this is full, the agent's output is not read.
+    pub events: mpsc::Sender<AgentEvent>,
+    pub stop: CancellationToken,
+}
+
+/// Runs an agent until it fails or is stopped, and returns once its process has ended.
+pub async fn run(assignment: Assignment) {
+    let (launch, stop) = (assignment.launch.clone(), assignment.stop.clone());
+    let inbox = Inbox::new(assignment.events.clone(), profile_of(&launch.command));
+    with_process(
+        &launch,
+        &inbox,
+        &assignment.events.clone().into(),
+        &stop,
+        async |connection, process| {
+            let opening = async {
+                let capabilities = connection::initialize(connection, &inbox).await?.agent_capabilities;
+                Session::open(connection, &inbox, &launch, capabilities).await
+            };
+            work(opening, connection, &inbox, &process, assignment).await
+        },
+    )
+    .await;
+}
+
+/// Starts a process for `talk`, and ends it. A failure goes to `conversation`, if there is one by then.
+pub async fn with_process(
+    launch: &Launch,
+    inbox: &Arc<Inbox>,
+    conversation: &OnceCell<mpsc::Sender<AgentEvent>>,
+    stop: &CancellationToken,
+    talk: impl AsyncFnOnce(&Connection, ProcessHandle) -> Result<(), Failure>,
 ) {
-    let inbox = Inbox::new(events, profile_of(&launch.command));
-    let (mut process, pipes, downloads) = match stop.run_until_cancelled(connection::spawn(&launch)).await {
-        Some(Ok(spawned)) => spawned,
-        Some(Err(reason)) => return inbox.report(AgentEvent::Failed(reason)).await,
-        None => return,
+    let report_failure = async |reason| {
+        if let Some(events) = conversation.get() {
+            _ = events.send(AgentEvent::Failed(reason)).await;
+        }
     };
-    let tail = process.tail.clone();
+    let (mut process, pipes) = match connection::spawn(launch, inbox, stop).await {
+        Ok(spawned) => spawned,
+        Err(reason) => return report_failure(reason).await,
+    };
+    let handle = process.handle();
     let talk = connection::run_connection(&mut process, pipes, inbox.clone(), async |connection| {
-        let session = tokio::select! {
-            session = Session::open(&connection, &inbox, &launch) => session?,
-            failure = start_watch(&inbox, &tail, downloads) => return Err(failure),
-            () = stop.cancelled() => return Ok(()),
-        };
-        serve(&session, &connection, &inbox, requests, &stop).await
+        talk(&connection, handle).await
     });
     // An agent that has stopped reading would block the last messages for ever.
     let overdue = async {
@@ -58,33 +88,53 @@ pub async fn run(
     if let Err(reason) = result {
         // The reason can quote the conversation, which must be gone once it is deleted.
         tracing::warn!(project = ?launch.project, "an agent failed");
-        inbox.report(AgentEvent::Failed(reason)).await;
+        report_failure(reason).await;
     }
     process.end().await;
 }
 
-/// Says when a start is slow, and gives up on one that hangs.
-async fn start_watch(inbox: &Inbox, tail: &OutputTail, downloads: bool) -> Failure {
-    let (limit, text) = if downloads {
-        (
-            DOWNLOAD_LIMIT,
-            "Fetching the agent with npx; the first time takes a while.",
-        )
-    } else {
-        (
-            START_LIMIT,
-            "The agent has not answered yet. Check that its command speaks ACP.",
-        )
+/// Waits for the session, and carries out the assignment's requests.
+pub async fn work<'a>(
+    opening: impl Future<Output = Result<Session<'a>, Failure>>,
+    connection: &Connection,
+    inbox: &Inbox,
+    process: &ProcessHandle,
+    assignment: Assignment,
+) -> Result<(), Failure> {
+    let Assignment {
+        requests, events, stop, ..
+    } = assignment;
+    let session = tokio::select! {
+        session = opening => session?,
+        failure = watch_start(&events, &process.tail) => return Err(failure),
+        () = stop.cancelled() => return Ok(()),
     };
+    let jobs = BackgroundJobs::new(process, inbox.profile()).await;
+    serve(&session, connection, inbox, requests, jobs, &stop).await
+}
+
+/// Says when a start is slow, and gives up on one that hangs.
+async fn watch_start(events: &mpsc::Sender<AgentEvent>, tail: &OutputTail) -> Failure {
     sleep(SLOW_START).await;
-    inbox
-        .report(AgentEvent::Slow(format!("{text}{}", tail.last_lines())))
-        .await;
-    sleep(limit - SLOW_START).await;
-    let (seconds, printed) = (limit.as_secs(), tail.last_lines());
+    let text = format!(
+        "The agent has not answered yet. Check that its command speaks ACP.{}",
+        tail.last_lines()
+    );
+    _ = events.send(AgentEvent::Slow(text)).await;
+    sleep(START_LIMIT - SLOW_START).await;
+    let (seconds, printed) = (START_LIMIT.as_secs(), tail.last_lines());
     Failure::Other(format!(
         "The agent did not start in {seconds} seconds. Check that its command speaks ACP.{printed}"
     ))
+}
+
+/// Returns when to look again.
+async fn report_jobs(jobs: &mut BackgroundJobs, inbox: &Inbox) -> Option<Instant> {
+    let first_tool_at = inbox.take_first_tool_at();
+    if first_tool_at.is_some() || !jobs.is_empty() {
+        inbox.report(AgentEvent::Jobs(jobs.look(first_tool_at).await)).await;
+    }
+    (!jobs.is_empty()).then(|| Instant::now() + JOB_POLL)
 }
 
 async fn serve(
@@ -92,8 +142,10 @@ async fn serve(
     connection: &Connection,
     inbox: &Inbox,
     mut requests: mpsc::UnboundedReceiver<AgentRequest>,
+    mut jobs: BackgroundJobs,
     stop: &CancellationToken,
 ) -> Result<(), Failure> {
+    let mut look_for_jobs_at = None;
     let mut turn = FuturesUnordered::new();
     let mut side_requests = FuturesUnordered::new();
     let mut cancelled_at = None;
@@ -104,7 +156,17 @@ async fn serve(
             () = stop.cancelled() => return if turn.is_empty() { Ok(()) } else { session.cancel() },
             Some(ended) = turn.next() => {
                 cancelled_at = None;
-                inbox.report(AgentEvent::TurnEnded(ended?)).await;
+                let ended = ended?;
+                // First, so that the conversation is never idle with a job that nobody knows of.
+                look_for_jobs_at = report_jobs(&mut jobs, inbox).await;
+                inbox.report(AgentEvent::TurnEnded(ended)).await;
+            }
+            // An agent can go on by itself when a job has ended.
+            () = inbox.tool_used(), if turn.is_empty() && look_for_jobs_at.is_none() => {
+                look_for_jobs_at = Some(Instant::now() + JOB_POLL);
+            }
+            () = sleep_until(look_for_jobs_at.unwrap_or(deadline)), if turn.is_empty() && look_for_jobs_at.is_some() => {
+                look_for_jobs_at = report_jobs(&mut jobs, inbox).await;
             }
             Some(()) = side_requests.next() => {}
             Some(request) = requests.recv() => {

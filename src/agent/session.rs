@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use super::attach::Attacher;
-use super::connection::{self, Connection};
+use super::connection::Connection;
 use super::failure::{self, Failure, NOT_FOUND};
 use super::inbox::{Inbox, TurnSigns};
 use super::open::Opener;
@@ -31,8 +31,12 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub async fn open(connection: &'a Connection, inbox: &'a Inbox, launch: &'a Launch) -> Result<Self, Failure> {
-        let capabilities = connection::initialize(connection, inbox).await?.agent_capabilities;
+    pub async fn open(
+        connection: &'a Connection,
+        inbox: &'a Inbox,
+        launch: &Launch,
+        capabilities: acp::AgentCapabilities,
+    ) -> Result<Self, Failure> {
         let can_delete = capabilities.session_capabilities.delete.is_some();
         let attacher = Attacher {
             project: launch.project.clone(),
@@ -43,7 +47,7 @@ impl<'a> Session<'a> {
         let opener = Opener {
             connection,
             inbox,
-            launch,
+            launch: launch.clone(),
             capabilities,
         };
         let (id, resumed) = match launch.resume.as_deref().map(acp::SessionId::new) {
@@ -65,6 +69,7 @@ impl<'a> Session<'a> {
                 session: session.id.to_string(),
                 resumed,
                 can_delete,
+                can_resume: session.opener.can_restore(),
             })
             .await;
         Ok(session)
@@ -134,6 +139,17 @@ impl<'a> Session<'a> {
             Ok(outcome) => outcome.map_err(|failure| failure.message()),
             Err(_) => Err("The agent did not take the change. Try again.".to_owned()),
         }
+    }
+
+    /// Frees what the agent holds for it, where the agent can do that.
+    pub async fn close(self) -> Result<(), Failure> {
+        if self.opener.capabilities.session_capabilities.close.is_some() {
+            self.connection
+                .send_request(acp::CloseSessionRequest::new(self.id))
+                .block_task()
+                .await?;
+        }
+        Ok(())
     }
 
     pub fn cancel(&self) -> Result<(), Failure> {

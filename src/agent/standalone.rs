@@ -6,13 +6,14 @@ use agent_client_protocol::v1::schema as acp;
 use anyhow::{Result, anyhow};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::Launch;
 use super::connection::{self, Connection};
 use super::failure::Failure;
 use super::inbox::Inbox;
 use super::program::profile_of;
-use super::run::{DOWNLOAD_LIMIT, START_LIMIT};
+use super::run::START_LIMIT;
 use crate::model::{AgentEvent, Answer};
 use crate::util::files::create_private_dir;
 
@@ -24,16 +25,21 @@ pub async fn run<T>(
     work: impl AsyncFnOnce(&Connection, acp::InitializeResponse, &Inbox) -> Result<T, Failure>,
 ) -> Result<T> {
     create_private_dir(&launch.agents_dir)?;
-    let (mut process, pipes, downloads) = connection::spawn(launch).await.map_err(|reason| anyhow!(reason))?;
-    let (sender, mut reports) = mpsc::channel(16);
+    let (sender, mut events) = mpsc::channel(16);
     let inbox = Inbox::new(sender, profile_of(&launch.command));
-    let talk = connection::run_connection(&mut process, pipes, inbox.clone(), async |connection| {
-        let agent = connection::initialize(&connection, &inbox).await?;
-        work(&connection, agent, &inbox).await
-    });
+    let talk = async {
+        let (mut process, pipes) = connection::spawn(launch, &inbox, &CancellationToken::new()).await?;
+        let talk = connection::run_connection(&mut process, pipes, inbox.clone(), async |connection| {
+            let agent = connection::initialize(&connection, &inbox).await?;
+            work(&connection, agent, &inbox).await
+        });
+        let outcome = timeout(time_limit, talk).await;
+        process.end().await;
+        outcome.map_err(|_| "The agent did not answer in time. Check that its command speaks ACP, and try again.")?
+    };
     let answer_questions = async {
         loop {
-            match reports.recv().await {
+            match events.recv().await {
                 Some(AgentEvent::Link { id, text }) => {
                     show(text);
                     inbox.answer(id, Answer::Filled(Default::default()));
@@ -46,15 +52,10 @@ pub async fn run<T>(
             }
         }
     };
-    let time_limit = if downloads { DOWNLOAD_LIMIT } else { time_limit };
-    let outcome = tokio::select! {
-        outcome = timeout(time_limit, talk) => outcome,
+    tokio::select! {
+        outcome = talk => outcome.map_err(|reason: String| anyhow!(reason)),
         never = answer_questions => never,
-    };
-    process.end().await;
-    outcome
-        .map_err(|_| anyhow!("The agent did not answer in time. Check that its command speaks ACP, and try again."))?
-        .map_err(|reason| anyhow!(reason))
+    }
 }
 
 /// Has the agent erase its own record of a session.

@@ -7,7 +7,8 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::content;
-use crate::model::{Progress, ToolOutput, ToolPatch};
+use crate::model::{CUT_MARK_BYTES, Progress, TOOL_OUTPUT_LIMIT, ToolOutput, ToolPatch};
+use crate::util::text::head_and_tail;
 
 /// Past this the diff is still right, only not the shortest.
 const DIFF_EFFORT: Duration = Duration::from_millis(500);
@@ -26,8 +27,14 @@ fn convert(
         tool_call_id, fields, ..
     }: acp::ToolCallUpdate,
 ) -> ToolPatch {
+    let has_ended = fields.status.is_some_and(|status| !progress(status).is_open());
     let mut output: Option<Vec<_>> = match (fields.content, fields.raw_output) {
-        (Some(content), _) => Some(content.into_iter().filter_map(output).collect()),
+        (Some(content), _) => Some(
+            content
+                .into_iter()
+                .filter_map(|content| output(content, has_ended))
+                .collect(),
+        ),
         (None, Some(Value::String(text))) if fields.status == Some(acp::ToolCallStatus::Failed) => {
             Some(vec![ToolOutput { diff_of: None, text }])
         }
@@ -49,6 +56,7 @@ fn convert(
         progress: fields.status.map(progress),
         input: fields.raw_input.map(|input| arguments(input, has_diff)),
         output,
+        more_output: None,
     }
 }
 
@@ -92,13 +100,20 @@ fn arguments(input: Value, has_diff: bool) -> String {
     command.into_iter().chain(named).collect::<Vec<_>>().join("\n")
 }
 
-fn output(content: acp::ToolCallContent) -> Option<ToolOutput> {
+/// A call that has not ended may be up for approval, which shows all of it.
+fn output(content: acp::ToolCallContent, has_ended: bool) -> Option<ToolOutput> {
     match content {
         acp::ToolCallContent::Content(content) => {
             let text = content::text(content.content);
+            let text = unfenced(&text).unwrap_or(&text);
+            let limit = if has_ended && text.len() > TOOL_OUTPUT_LIMIT {
+                TOOL_OUTPUT_LIMIT - CUT_MARK_BYTES
+            } else {
+                usize::MAX
+            };
             Some(ToolOutput {
                 diff_of: None,
-                text: unfenced(&text).map_or_else(|| text.clone(), str::to_owned),
+                text: head_and_tail(text, limit).into_owned(),
             })
         }
         acp::ToolCallContent::Diff(diff) => Some(ToolOutput {

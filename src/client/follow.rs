@@ -32,6 +32,7 @@ pub struct TurnFollower {
     /// The number of the read that is under way. Live events count only without one, when they follow on what was read.
     reading: Option<u64>,
     is_waiting: bool,
+    has_told_of_slow_start: bool,
     ready: VecDeque<TurnEvent>,
 }
 
@@ -46,6 +47,7 @@ impl TurnFollower {
             needs_newline: false,
             reading: None,
             is_waiting: false,
+            has_told_of_slow_start: false,
             ready: VecDeque::new(),
         };
         follower.read_from(connection, turn.after + 1);
@@ -83,6 +85,14 @@ impl TurnFollower {
         if !self.has_begun
             && let Some(details) = replica.details(summary.id)
         {
+            if summary.state == ConversationState::Starting
+                && !details.has_failed
+                && !self.has_told_of_slow_start
+                && let Some(text) = &details.status_text
+            {
+                self.has_told_of_slow_start = true;
+                return Ok(Some(TurnEvent::Notice(text.clone())));
+            }
             let failure = if details.has_failed {
                 details.status_text.clone()
             } else {

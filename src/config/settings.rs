@@ -25,6 +25,8 @@ pub struct Config {
     roots: Vec<PathBuf>,
     #[serde(deserialize_with = "amount")]
     pub cost_warning: f64,
+    /// In seconds; 0 is never.
+    pub sleep_after: u32,
     pub keys: Keymap,
     pub telegram: TelegramConfig,
 }
@@ -57,6 +59,7 @@ impl Default for Config {
             mode: None,
             roots: DEFAULT_ROOTS.map(PathBuf::from).into(),
             cost_warning: 5.0,
+            sleep_after: 600,
             keys: Keymap::default(),
             telegram: TelegramConfig::default(),
         }

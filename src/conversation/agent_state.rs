@@ -1,6 +1,8 @@
 //! How far a conversation's agent is: down, starting, idle, or in a turn.
 
-use crate::model::{AgentCommand, ConversationState, Origin, PromptSource, SessionRef};
+use std::sync::Arc;
+
+use crate::model::{AgentCommand, AgentSlashCommand, ConversationState, Origin, PromptSource, SessionRef, Setting};
 
 /// The settings that a conversation obeys. They are fixed each time its agent starts.
 #[derive(Clone, Debug, Default)]
@@ -65,4 +67,13 @@ impl AgentState {
             None
         }
     }
+}
+
+/// What the agent last said of itself. All but its jobs outlast its process, so they still show while it sleeps.
+#[derive(Debug, Default)]
+pub struct AgentFacts {
+    pub settings: Arc<[Setting]>,
+    pub commands: Arc<[AgentSlashCommand]>,
+    pub can_resume: bool,
+    pub jobs: usize,
 }

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::agent_state::{AgentState, SessionConfig, Turn};
+use super::agent_state::{AgentFacts, AgentState, SessionConfig, Turn};
 use super::changes::{Changes, Effect};
 use super::questions::{Consequence, Questions, Settled};
 use super::queue::Queue;
 use super::spending;
 use super::transcript::Transcript;
 use crate::model::{
-    AgentCommand, AgentEvent, AgentRequest, AgentSlashCommand, Answer, ConversationId, ConversationState, Details,
-    Ending, EntryKind, Level, Origin, Prompt, PromptSource, Question, QuestionId, Record, Response, Role, Seq,
-    SessionRef, Setting, StopReason, StoredConversation, TrustQuestion,
+    AgentCommand, AgentEvent, AgentRequest, Answer, ConversationId, ConversationState, Details, Ending, EntryKind,
+    Level, Origin, Prompt, PromptSource, Question, QuestionId, Record, Response, Role, Seq, SessionRef, Setting,
+    StopReason, StoredConversation, TrustQuestion,
 };
-use crate::util::text::excerpt;
+use crate::util::text::{excerpt, pluralize};
 
 const PRIMING_REQUEST: &str = "acknowledge the project context";
 const UNREADABLE: &str = "This conversation's stored state could not be read, so its agent starts afresh from here.";
@@ -35,8 +35,7 @@ pub struct Conversation {
     /// Priming was cut short, so it comes again with the next prompt rather than at once.
     is_priming_held: bool,
     status_text: Option<String>,
-    settings: Arc<[Setting]>,
-    commands: Arc<[AgentSlashCommand]>,
+    facts: AgentFacts,
     effects: Vec<Effect>,
 }
 
@@ -52,8 +51,7 @@ impl Conversation {
             questions: Questions::default(),
             is_priming_held: false,
             status_text: None,
-            settings: Arc::default(),
-            commands: Arc::default(),
+            facts: AgentFacts::default(),
             effects: Vec::new(),
         }
     }
@@ -101,14 +99,24 @@ impl Conversation {
         self.agent.turn().map(|turn| turn.source)
     }
 
-    /// Whether a turn runs, or is only waiting for the agent.
+    /// Whether a turn or a background job runs, or a turn is only waiting for the agent.
     pub fn has_work(&self) -> bool {
         match &self.agent {
             AgentState::Working { .. } => true,
             AgentState::Starting => self.record.priming.is_some() || self.queue.has_prompt_due(),
-            AgentState::Idle { .. } => self.queue.has_prompt_due(),
+            AgentState::Idle { .. } => self.queue.has_prompt_due() || self.facts.jobs > 0,
             AgentState::Down | AgentState::Failed => false,
         }
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.facts.jobs
+    }
+
+    /// Whether stopping the agent now would lose nothing.
+    pub fn can_sleep(&self) -> bool {
+        let is_needed = self.has_work() || self.questions.first().is_some() || self.queue.is_paused();
+        self.is_ready() && !is_needed && (self.facts.can_resume || self.record.session.is_none())
     }
 
     /// The agent that this conversation is tied to, or is being started with.
@@ -131,6 +139,7 @@ impl Conversation {
         match (self.questions.first(), &self.agent) {
             (Some(question), _) => excerpt(&question.title, 120),
             (None, AgentState::Starting) => "Starting".to_owned(),
+            (None, AgentState::Idle { .. }) if self.facts.jobs > 0 => pluralize(self.facts.jobs, "background job"),
             (None, _) => self.transcript.activity().to_owned(),
         }
     }
@@ -150,8 +159,8 @@ impl Conversation {
             queue: self.queue.excerpts(),
             questions: self.questions().map(|question| question.id).collect(),
             plan: self.record.plan.clone(),
-            settings: self.settings.clone(),
-            commands: self.commands.clone(),
+            settings: self.facts.settings.clone(),
+            commands: self.facts.commands.clone(),
         }
     }
 
@@ -282,7 +291,7 @@ impl Conversation {
     }
 
     pub fn handle(&mut self, event: AgentEvent) {
-        if self.state() != ConversationState::Failed {
+        if self.state() != ConversationState::Failed && !matches!(event, AgentEvent::Jobs(_)) {
             self.status_text = None;
         }
         let is_replay = matches!(self.agent, AgentState::Starting)
@@ -296,7 +305,12 @@ impl Conversation {
                 session,
                 resumed,
                 can_delete,
-            } => self.ready(session, resumed, can_delete),
+                can_resume,
+            } => {
+                self.facts.can_resume = can_resume;
+                self.ready(session, resumed, can_delete);
+            }
+            AgentEvent::Jobs(jobs) => self.facts.jobs = jobs,
             AgentEvent::Text { role, message, text } => self.transcript.stream(role, message, text),
             AgentEvent::Tool(patch) => _ = self.transcript.patch_tool(patch),
             AgentEvent::Plan(plan) => self.record.plan = plan,
@@ -305,10 +319,10 @@ impl Conversation {
             AgentEvent::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
             AgentEvent::Title(title) => self.record.title = Some(title),
             AgentEvent::Settings(settings) => {
-                self.settings = settings.into();
+                self.facts.settings = settings.into();
                 self.remember_mode();
             }
-            AgentEvent::Commands(commands) => self.commands = commands.into(),
+            AgentEvent::Commands(commands) => self.facts.commands = commands.into(),
             AgentEvent::Notice(level, text) => self.notice(level, &text),
             AgentEvent::Approval { id, .. } | AgentEvent::Form { id, .. } | AgentEvent::Link { id, .. }
                 if is_cancelling =>
@@ -367,7 +381,7 @@ impl Conversation {
 
     /// Whoever changed it, the conversation comes back in the mode that it was in. A starting agent is not in it yet.
     fn remember_mode(&mut self) {
-        if let Some(mode) = self.settings.iter().find(|setting| setting.key == Setting::MODE)
+        if let Some(mode) = self.facts.settings.iter().find(|setting| setting.key == Setting::MODE)
             && self.is_ready()
         {
             self.record.choices.insert(mode.key.clone(), mode.current.clone());
@@ -468,6 +482,7 @@ impl Conversation {
         self.transcript.seal();
         self.queue.hold();
         self.agent = state;
+        self.facts.jobs = 0;
         self.status_text = None;
         self.effects.push(Effect::StopAgent);
     }

@@ -78,6 +78,10 @@ impl Queue {
         self.hold_all_but(&[]);
     }
 
+    pub fn is_paused(&self) -> bool {
+        self.pauses > 0
+    }
+
     pub fn pause(&mut self) {
         self.pauses += 1;
     }

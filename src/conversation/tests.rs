@@ -17,6 +17,7 @@ fn start(conversation: &mut Conversation, resumed: bool) {
         session: "s".into(),
         resumed,
         can_delete: false,
+        can_resume: true,
     });
 }
 

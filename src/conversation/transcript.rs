@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use crate::model::{
-    Ending, Entry, EntryKind, Level, Origin, Progress, PromptSource, Role, Seq, ToolCall, ToolPatch, TranscriptChange,
+    CUT_MARK_BYTES, Ending, Entry, EntryKind, Level, Origin, Progress, PromptSource, Role, Seq, TOOL_OUTPUT_LIMIT,
+    ToolCall, ToolOutput, ToolPatch, TranscriptChange,
 };
 use crate::util::text::{excerpt, head_and_tail};
-
-const OUTPUT_LIMIT: usize = 1 << 20;
 
 #[derive(Debug, Default)]
 pub struct Transcript {
@@ -108,7 +107,7 @@ impl Transcript {
     }
 
     /// Returns the call's title and all that is known of it, uncut, while it is still open.
-    pub fn patch_tool(&mut self, patch: ToolPatch) -> Option<(&str, &ToolCall)> {
+    pub fn patch_tool(&mut self, mut patch: ToolPatch) -> Option<(&str, &ToolCall)> {
         let is_new = !self.has_tool(&patch.id);
         if is_new {
             // Without a title this is a late word on a call of an earlier turn.
@@ -129,21 +128,34 @@ impl Transcript {
         else {
             return None;
         };
-        let changed = [
+        let added = patch
+            .more_output
+            .or_else(|| take_addition(&tool.output, &mut patch.output));
+        let mut changed = [
             replace(title, patch.title),
             replace(&mut tool.verb, patch.verb.map(str::to_owned)),
             replace(&mut tool.progress, patch.progress),
             replace(&mut tool.input, patch.input),
             replace(&mut tool.output, patch.output),
-        ];
+        ]
+        .contains(&true);
+        if let Some(added) = added
+            && let Some(output) = tool.output.last_mut()
+        {
+            output.text.push_str(&added);
+            changed |= !tool.progress.is_open() || tool.bytes() > TOOL_OUTPUT_LIMIT;
+            if !changed {
+                self.changes.push(TranscriptChange::Append(*seq, added));
+            }
+        }
         if !tool.progress.is_open() {
             *tool = within_limit(tool);
         }
         if *seq == self.last {
             self.activity = tool.headline(&excerpt(title, 120)).trim().to_owned();
         }
-        if is_new || changed.contains(&true) {
-            let text = head_and_tail(title, OUTPUT_LIMIT).into_owned();
+        if is_new || changed {
+            let text = head_and_tail(title, TOOL_OUTPUT_LIMIT).into_owned();
             self.changes.push(TranscriptChange::Put(Entry {
                 seq: *seq,
                 kind: EntryKind::Tool(within_limit(tool)),
@@ -171,6 +183,25 @@ impl Transcript {
     }
 }
 
+/// Agents send a growing output whole each time. This takes such an output out of its patch, and returns what is new.
+fn take_addition(old: &[ToolOutput], new: &mut Option<Vec<ToolOutput>>) -> Option<String> {
+    let (
+        [
+            ToolOutput {
+                diff_of: None,
+                text: old,
+            },
+        ],
+        [ToolOutput { diff_of: None, text }],
+    ) = (old, new.as_deref()?)
+    else {
+        return None;
+    };
+    let added = text.strip_prefix(old).filter(|added| !added.is_empty())?.to_owned();
+    *new = None;
+    Some(added)
+}
+
 /// Returns whether that changed the field.
 fn replace<T: PartialEq>(field: &mut T, new: Option<T>) -> bool {
     let Some(new) = new.filter(|new| new != field) else {
@@ -181,14 +212,12 @@ fn replace<T: PartialEq>(field: &mut T, new: Option<T>) -> bool {
 }
 
 fn within_limit(tool: &ToolCall) -> ToolCall {
-    /// Leaves room for the mark of a cut, so that cutting again changes nothing.
-    const MARK: usize = 64;
     let mut tool = tool.clone();
-    if tool.input.len() > OUTPUT_LIMIT {
-        tool.input = head_and_tail(&tool.input, OUTPUT_LIMIT - MARK).into_owned();
+    if tool.input.len() > TOOL_OUTPUT_LIMIT {
+        tool.input = head_and_tail(&tool.input, TOOL_OUTPUT_LIMIT - CUT_MARK_BYTES).into_owned();
     }
-    if tool.bytes() - tool.input.len() > OUTPUT_LIMIT {
-        let share = (OUTPUT_LIMIT / tool.output.len()).saturating_sub(MARK);
+    if tool.bytes() - tool.input.len() > TOOL_OUTPUT_LIMIT {
+        let share = (TOOL_OUTPUT_LIMIT / tool.output.len()).saturating_sub(CUT_MARK_BYTES);
         for output in &mut tool.output {
             output.text = head_and_tail(&output.text, share).into_owned();
         }

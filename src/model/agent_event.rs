@@ -18,7 +18,10 @@ pub enum AgentEvent {
         session: String,
         resumed: bool,
         can_delete: bool,
+        can_resume: bool,
     },
+    /// How many commands it has left running.
+    Jobs(usize),
     Text {
         role: Role,
         message: Option<String>,
@@ -79,6 +82,8 @@ pub struct ToolPatch {
     pub progress: Option<Progress>,
     pub input: Option<String>,
     pub output: Option<Vec<ToolOutput>>,
+    /// Goes on the end of the output.
+    pub more_output: Option<String>,
 }
 
 /// One question of a form.

@@ -7,6 +7,11 @@ use super::ids::{ConversationId, PromptId, QuestionId};
 /// An entry's place in its conversation, from 1, without gaps.
 pub type Seq = u32;
 
+/// How much of a tool call's output is kept.
+pub const TOOL_OUTPUT_LIMIT: usize = 1 << 20;
+/// Leaves room for the mark of a cut, so that cutting again changes nothing.
+pub const CUT_MARK_BYTES: usize = 64;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub seq: Seq,
@@ -117,6 +122,18 @@ impl ToolCall {
 }
 
 impl Entry {
+    /// What streams into a tool call is its output.
+    pub fn append(&mut self, more: &str) {
+        match &mut self.kind {
+            EntryKind::Tool(tool) => {
+                if let Some(output) = tool.output.last_mut() {
+                    output.text.push_str(more);
+                }
+            }
+            _ => self.text.push_str(more),
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         match &self.kind {
             EntryKind::Tool(tool) => self.text.len() + tool.bytes(),

@@ -59,6 +59,10 @@ impl Paths {
         self.data.join("worktrees")
     }
 
+    pub fn installed_agents(&self) -> PathBuf {
+        self.data.join("agents")
+    }
+
     pub fn exports(&self) -> PathBuf {
         self.data.join("exports")
     }

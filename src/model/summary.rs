@@ -35,6 +35,8 @@ pub struct Summary {
     /// The entries up to this one were said outside Friday.
     pub imported: Seq,
     pub queued: usize,
+    /// Commands that its agent has left running.
+    pub jobs: usize,
     pub spend: Spend,
     /// Going to its project leads here.
     pub is_current: bool,
@@ -167,6 +169,7 @@ impl Summary {
             last: 0,
             imported: 0,
             queued: 0,
+            jobs: 0,
             spend: Spend::default(),
             is_current: true,
             is_asleep: false,

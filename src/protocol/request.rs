@@ -39,6 +39,8 @@ pub enum Request {
     /// Which conversation the user has in front of them.
     View(Option<ConversationId>),
     SetCanAnswer(bool),
+    /// Has an agent get ready for where the user may be about to go.
+    Prepare(Preparation),
     Phone(PhoneRequest),
 }
 
@@ -87,6 +89,16 @@ pub enum Action {
     LastAnswer,
     /// A [`TerminalLogin`] has ended well.
     LoggedIn,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Preparation {
+    #[default]
+    Nothing,
+    /// The user is choosing a project.
+    Anywhere,
+    /// Their choice rests on this folder.
+    At(String),
 }
 
 /// Something that cannot be undone, and that the user was asked about first.

@@ -13,6 +13,7 @@ use super::effects::flush::announce_health;
 use super::effects::folders::{check_open_folders, find_refuge, take_refuge};
 use super::effects::handle::Server;
 use super::effects::jobs::run_jobs;
+use super::effects::sleep::{end_unused_spares, put_idle_agents_to_sleep};
 use super::state::agents::Agents;
 use super::state::all::State;
 use super::state::clients::Clients;
@@ -90,6 +91,8 @@ pub async fn start(setup: Setup) -> Result<Server> {
     }
     spawn_local(run_jobs(server.clone(), scheduled));
     spawn_local(watch_store(server.clone()));
+    spawn_local(end_unused_spares(server.clone()));
+    spawn_local(put_idle_agents_to_sleep(server.clone()));
     Ok(server)
 }
 
@@ -178,6 +181,7 @@ pub async fn until_exit(server: &Server) -> Exit {
 pub async fn shut_down(server: &Server, exit: Exit) {
     server.change(|state| {
         state.lifecycle.leave(exit);
+        state.agents.drop_spare();
         for id in state.tabs.ids(|_| true) {
             state.tabs.change(id, Conversation::close);
         }

@@ -9,6 +9,8 @@ use crate::model::{ConversationId, Entry, EntryKind, Level, Page, PageRange, Seq
 
 /// A page ends at whichever of these comes first, and has at least one entry.
 const PAGE_ENTRIES: usize = 80;
+/// The first page only has to fill a screen, and a switch of tabs waits for it.
+const LATEST_ENTRIES: usize = 32;
 const PAGE_BYTES: usize = 128 << 10;
 
 /// `unsaved` are the conversation's changes that the database does not have yet, in their order.
@@ -27,7 +29,7 @@ pub fn page(
     }
     let last = changes.keys().copied().fold(last_stored, Seq::max);
     let wanted: Vec<Seq> = match range {
-        PageRange::Latest => (1..=last).rev().take(PAGE_ENTRIES).collect(),
+        PageRange::Latest => (1..=last).rev().take(LATEST_ENTRIES).collect(),
         PageRange::Before(end) => (1..end.min(last + 1)).rev().take(PAGE_ENTRIES).collect(),
         PageRange::From(start) => (start.max(1)..=last).take(PAGE_ENTRIES).collect(),
     };
@@ -38,7 +40,7 @@ pub fn page(
         for change in changes.get(&seq).into_iter().flatten() {
             match change {
                 TranscriptChange::Put(newer) => entry = newer.clone(),
-                TranscriptChange::Append(_, text) => entry.text.push_str(text),
+                TranscriptChange::Append(_, text) => entry.append(text),
                 TranscriptChange::Seal(_) => {}
             }
         }
@@ -57,8 +59,8 @@ pub fn page(
     })
 }
 
-/// Only the newest entry can still be streaming.
-fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq, is_newest: bool) -> Result<Entry> {
+/// Only the newest entry and open tool calls can still be streaming.
+pub(super) fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq, is_newest: bool) -> Result<Entry> {
     let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq = ?2";
     let stored = db.rows(sql, (conversation.0, seq), entry)?.pop();
     let mut entry = stored.unwrap_or(Entry {
@@ -66,11 +68,11 @@ fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq, is_newest
         kind: EntryKind::Answer,
         text: String::new(),
     });
-    if is_newest {
+    if is_newest || matches!(&entry.kind, EntryKind::Tool(tool) if tool.progress.is_open()) {
         let sql = "SELECT text FROM chunks WHERE conversation = ?1 AND seq = ?2 ORDER BY id";
-        entry
-            .text
-            .extend(db.rows(sql, (conversation.0, seq), |row| row.get::<_, String>(0))?);
+        for chunk in db.rows(sql, (conversation.0, seq), |row| row.get::<_, String>(0))? {
+            entry.append(&chunk);
+        }
     }
     Ok(entry)
 }
@@ -84,7 +86,10 @@ pub fn tools_after(db: &Database, conversation: ConversationId, seq: Seq) -> Res
     let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq > ?2";
     let mut tools = db.rows(sql, (conversation.0, seq), entry)?;
     tools.retain(|entry| matches!(entry.kind, EntryKind::Tool(_)));
-    Ok(tools)
+    tools
+        .iter()
+        .map(|tool| stored_entry(db, conversation, tool.seq, false))
+        .collect()
 }
 
 /// An entry whose kind cannot be read still shows its text.

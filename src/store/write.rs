@@ -5,8 +5,9 @@ use rusqlite::{Result, params};
 use super::database::{Database, Json};
 use super::purge;
 use super::telegram::TelegramWrite;
+use super::transcripts::stored_entry;
 use crate::model::TranscriptChange::{self, Append, Put};
-use crate::model::{ConversationId, Grant, KnownProject, ProjectId, Prompt, PromptId, Record, Seq};
+use crate::model::{ConversationId, Entry, Grant, KnownProject, ProjectId, Prompt, PromptId, Record, Seq};
 use crate::util::time::Timestamp;
 
 #[derive(Debug)]
@@ -113,15 +114,11 @@ impl Write {
                 params![prompt.id.0, project.0, conversation.0, Json(prompt.origin), prompt.text],
             ),
             Self::Dequeue(prompt) => db.execute("UPDATE prompts SET queued = FALSE WHERE id = ?1", [prompt.0]),
-            Self::Transcript(id, TranscriptChange::Put(entry)) => db.execute(
-                "INSERT INTO entries (conversation, seq, text, kind) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT DO UPDATE SET text = ?3, kind = ?4",
-                params![id.0, entry.seq, entry.text, Json(&entry.kind)],
-            ),
+            Self::Transcript(id, TranscriptChange::Put(entry)) => put(db, *id, entry),
             Self::Transcript(id, TranscriptChange::Append(seq, text)) => {
                 db.execute("INSERT INTO chunks (conversation, seq, text) VALUES (?1, ?2, ?3)", (id.0, seq, text))
             }
-            Self::Transcript(id, TranscriptChange::Seal(seq)) => seal(db, id.0, *seq),
+            Self::Transcript(id, TranscriptChange::Seal(seq)) => seal(db, *id, *seq),
             Self::Delete(id) => return purge::hide(db, *id),
             Self::Telegram(write) => write.apply(db),
         }?;
@@ -129,15 +126,19 @@ impl Write {
     }
 }
 
-fn seal(db: &Database, conversation: i64, seq: Seq) -> Result<usize> {
-    let sql = "UPDATE entries SET text = text || (
-                   SELECT coalesce(group_concat(text, '' ORDER BY id), '') FROM chunks WHERE conversation = ?1 AND seq = ?2
-               ) WHERE conversation = ?1 AND seq = ?2";
-    db.execute(sql, (conversation, seq))?;
+/// The entry includes all that was appended to it.
+fn put(db: &Database, conversation: ConversationId, entry: &Entry) -> Result<usize> {
     db.execute(
         "DELETE FROM chunks WHERE conversation = ?1 AND seq = ?2",
-        (conversation, seq),
-    )
+        (conversation.0, entry.seq),
+    )?;
+    let sql = "INSERT INTO entries (conversation, seq, text, kind) VALUES (?1, ?2, ?3, ?4)
+               ON CONFLICT DO UPDATE SET text = ?3, kind = ?4";
+    db.execute(sql, params![conversation.0, entry.seq, entry.text, Json(&entry.kind)])
+}
+
+fn seal(db: &Database, conversation: ConversationId, seq: Seq) -> Result<usize> {
+    put(db, conversation, &stored_entry(db, conversation, seq, true)?)
 }
 
 /// Finishes the entries that were being streamed when the last core died.
@@ -147,7 +148,7 @@ pub fn seal_leftovers(db: &Database) -> Result<()> {
         row.try_into()
     })?;
     for (conversation, seq) in open {
-        seal(db, conversation, seq)?;
+        seal(db, ConversationId(conversation), seq)?;
     }
     transaction.commit()
 }

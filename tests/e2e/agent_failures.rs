@@ -25,33 +25,6 @@ fn a_missing_agent_is_named_and_the_prompt_kept() {
 }
 
 #[test]
-fn npx_runs_outside_the_project() {
-    let mut sandbox = Sandbox::new();
-    sandbox.mkdir("bin");
-    std::os::unix::fs::symlink(
-        &shell_words::split(&script_agent()).unwrap()[0],
-        sandbox.path("bin/npx"),
-    )
-    .unwrap();
-    sandbox.set("PATH", sandbox.shown("bin"));
-    sandbox.env.remove("FRIDAY_AGENT");
-    assert_eq!(
-        sandbox.send(START, "pwd"),
-        format!(
-            "in {}, running in {}",
-            sandbox.shown(START),
-            sandbox.shown(".local/state/friday/agents")
-        )
-    );
-    assert!(
-        sandbox.agent_log("start")[0]["args"][1]
-            .as_str()
-            .unwrap()
-            .starts_with("@agentclientprotocol/claude-agent-acp@")
-    );
-}
-
-#[test]
 fn an_agent_that_cannot_start_says_why() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--logged-out");

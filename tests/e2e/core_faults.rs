@@ -193,6 +193,7 @@ fn a_folder_that_cannot_be_looked_at_for_a_while_keeps_its_tab() {
 #[test]
 fn forty_projects_work_under_a_limit_of_256_open_files() {
     let sandbox = Sandbox::new();
+    sandbox.configure("sleep_after = 0");
     let mut core = sandbox.serve_with("ulimit -n 256");
     for number in 0..40 {
         let project = format!("many/{number}");

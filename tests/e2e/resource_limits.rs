@@ -282,3 +282,26 @@ fn settings_read_the_same_however_they_were_saved_or_say_why_not() {
     )
     .fails_with("UTF-8");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_tool_output_of_55_megabytes_is_cut_by_a_core_that_has_256() {
+    let sandbox = Sandbox::new();
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    let mut core = sandbox.serve_with(":");
+    // Once the agent runs, which needs more.
+    sandbox.send(START, "hello");
+    prlimit(
+        Some(Pid::from_child(&core)),
+        Resource::Data,
+        Rlimit {
+            current: Some(256 << 20),
+            maximum: None,
+        },
+    )
+    .unwrap();
+    sandbox.send(START, "output 55000000");
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%HEAD%[… 53951488 bytes cut …]%TAIL%'");
+    sandbox.stop();
+    assert!(core.wait().unwrap().success());
+}

@@ -283,3 +283,20 @@ fn a_first_run_outside_any_project_offers_the_folders_children() {
         .wait("Rules of floaty.dev")
         .wait("1 floaty.dev");
 }
+
+#[test]
+fn a_commands_growing_output_is_stored_in_pieces_and_is_whole_after_a_crash() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.keys(ctrl('o')).enter("grow gate").wait("built 2");
+    sandbox.wait_for_row("SELECT 1 FROM chunks WHERE text LIKE '%built 2%' AND text NOT LIKE '%built 0%'");
+    sandbox
+        .terminal(START, &[])
+        .wait("Run make")
+        .keys(ctrl('o'))
+        .wait("built 2");
+    drop(terminal);
+    sandbox.kill_core();
+    sandbox.send(START, "/status");
+    sandbox.wait_for_row(r"SELECT 1 FROM entries WHERE kind LIKE '%failed%built 0\nbuilt 1\nbuilt 2\n%'");
+}

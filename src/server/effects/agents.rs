@@ -6,8 +6,9 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 
 use super::handle::Server;
+use crate::agent::{self, Launch};
 use crate::conversation::{Conversation, SessionConfig};
-use crate::model::{ConversationId, ConversationState};
+use crate::model::{AgentCommand, ConversationId, ConversationState, ProjectId, Record, SessionRef, Setting};
 use crate::protocol::ClientInfo;
 use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
@@ -28,8 +29,17 @@ pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo
     Ok(())
 }
 
-/// Starts the agent ahead of need. A failed one stays failed until it is needed.
+/// Starts the agent of a conversation that the user has come to. Only looking at one does not wake it.
 pub fn warm_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
+    if state.tabs.get(id)?.was_put_to_sleep() {
+        Ok(())
+    } else {
+        wake_agent(state, id, client)
+    }
+}
+
+/// Starts the agent ahead of need. A failed one stays failed until it is needed.
+pub fn wake_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
     let tab = state.tabs.get(id)?;
     if state.projects.is_chosen(tab.project()) && tab.conversation().state() != ConversationState::Failed {
         start_agent(state, id, client)?;
@@ -68,4 +78,30 @@ pub async fn end_agents_in(server: &Server, dir: &Path) {
 /// Whether the agent is in a folder that has been deleted and made again.
 pub fn is_agent_in_old_folder(state: &State, tab: &Tab) -> bool {
     tab.is_agent_outside(state.projects.folder(tab.project()).and_then(|folder| folder.id))
+}
+
+/// How to start `command` for a conversation with this record.
+pub fn launch_for(
+    state: &State,
+    project: &ProjectId,
+    record: &Record,
+    command: AgentCommand,
+    client: &ClientInfo,
+) -> Launch {
+    let mut choices = record.choices.clone();
+    if let Some(mode) = &state.config.mode {
+        choices.entry(Setting::MODE.to_owned()).or_insert_with(|| mode.clone());
+    }
+    let can_resume = |session: &&SessionRef| !session.has_moved || agent::profile_of(&command).follows_renames;
+    Launch {
+        project: project.path().to_owned(),
+        resume: record
+            .session
+            .as_ref()
+            .filter(can_resume)
+            .map(|session| session.id.clone()),
+        wants_history: record.imported == Some(0),
+        choices,
+        ..Launch::outside_projects(command, client.env.clone(), &state.paths)
+    }
 }

@@ -1,7 +1,7 @@
 //! Carrying out what the changed conversations ask for: writes first, then events, then the agent.
 
 use crate::conversation::{Changes, Conversation, Effect};
-use crate::model::{ConversationId, Entry, EntryKind, TranscriptChange};
+use crate::model::{ConversationId, Ending, Entry, EntryKind, TranscriptChange};
 use crate::protocol::Event;
 use crate::server::state::agents::Job;
 use crate::server::state::all::State;
@@ -54,6 +54,14 @@ fn flush_tab(state: &mut State, id: ConversationId) {
         dequeued,
         effects,
     } = tab.conversation_mut().take_changes();
+
+    let has_job_ended = tab.take_job_end();
+    if has_job_ended && !clients.is_viewing(id) {
+        tab.set_unseen(tab.unseen().or(Some(Ending::Done)));
+    }
+    if has_job_ended || !transcript.is_empty() {
+        tab.mark_active();
+    }
 
     let mut events = Vec::new();
     let mut writes: Vec<_> = dequeued.into_iter().map(Write::Dequeue).collect();

@@ -5,12 +5,12 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 
-use super::agents::is_agent_in_old_folder;
+use super::agents::{is_agent_in_old_folder, launch_for};
 use super::folders::check_folder;
 use super::handle::Server;
 use super::trust::trust_question;
-use crate::agent::{self, Launch};
-use crate::model::{AgentEvent, AgentRequest, AgentSlashCommand, ConversationId, Seq, SessionRef, Setting};
+use crate::agent::{self, Assignment, Launch};
+use crate::model::{AgentEvent, AgentRequest, AgentSlashCommand, ConversationId, Seq};
 use crate::project::trust::Runner;
 use crate::protocol::{is_own_command, slash_word};
 use crate::server::state::agents::{Job, LaunchJob};
@@ -63,10 +63,20 @@ async fn launch(server: &Server, job: LaunchJob) -> Result<()> {
                 state.tabs.get_mut(id).map(|tab| tab.set_agent_folder(folder))
             })?;
             let (sender, events) = mpsc::channel(EVENT_BATCH);
-            tokio::join!(
-                agent::run(launch, requests, sender, stop.clone()),
-                apply_events(server, id, events, &stop)
-            );
+            let spare = server.change(|state| state.agents.take_spare(&launch));
+            let assignment = Assignment {
+                launch,
+                requests,
+                events: sender,
+                stop: stop.clone(),
+            };
+            let run = async {
+                match spare {
+                    Some(spare) => spare.run(assignment).await,
+                    None => agent::run(assignment).await,
+                }
+            };
+            tokio::join!(run, apply_events(server, id, events, &stop));
         }
     }
     Ok(())
@@ -76,26 +86,10 @@ fn describe_launch(state: &State, id: ConversationId) -> Result<Launch> {
     let tab = state.tabs.get(id)?;
     let client = tab.starter().unwrap_or(state.clients.own());
     let command = state.agent_for(tab, client);
-    let record = tab.conversation().record();
-    let mut choices = record.choices.clone();
-    if let Some(mode) = &state.config.mode {
-        choices.entry(Setting::MODE.to_owned()).or_insert_with(|| mode.clone());
-    }
-    let can_resume = |session: &&SessionRef| !session.has_moved || agent::profile_of(&command).follows_renames;
+    let launch = launch_for(state, tab.project(), tab.conversation().record(), command, client);
     Ok(Launch {
-        resume: record
-            .session
-            .as_ref()
-            .filter(can_resume)
-            .map(|session| session.id.clone()),
-        command,
-        env: client.env.clone(),
-        project: tab.project().path().to_owned(),
-        agents_dir: state.paths.agents_dir(),
-        uploads: state.paths.uploads(),
         lock: Some(state.paths.session_lock(id)),
-        wants_history: record.imported == Some(0),
-        choices,
+        ..launch
     })
 }
 

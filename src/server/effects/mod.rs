@@ -6,4 +6,5 @@ pub mod folders;
 pub mod handle;
 pub mod jobs;
 pub mod moves;
+pub mod sleep;
 pub mod trust;

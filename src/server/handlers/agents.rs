@@ -8,13 +8,15 @@ use crate::agent::login::{self, Login, Method};
 use crate::agent::{self, Launch};
 use crate::model::AgentCommand;
 use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, Outcome, Reply};
-use crate::server::effects::agents::{start_agent, warm_agent};
+use crate::server::effects::agents::{start_agent, wake_agent};
 use crate::util::process::off_thread;
 
 pub fn wake(call: &Call) -> Result<Reply> {
     call.server.change(|state| {
         state.projects.mark_used(&call.project.id);
-        warm_agent(state, call.conversation()?, &call.caller.info)
+        let id = call.conversation()?;
+        state.tabs.get_mut(id)?.mark_active();
+        wake_agent(state, id, &call.caller.info)
     })?;
     Ok(Reply::default())
 }
@@ -25,11 +27,12 @@ fn present_agent(call: &Call) -> Result<AgentCommand> {
 }
 
 pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply> {
-    let env = call.caller.info.env.clone();
+    let launch = |agent| Launch::outside_projects(agent, call.caller.info.env.clone(), &call.server.paths());
     let Some(wanted) = wanted else {
-        let agents = off_thread(move || {
-            agent::built_in_agents()
-                .map(|agent| (agent::locate(&agent, &env).is_ok(), agent))
+        let all: Vec<_> = agent::built_in_agents().map(launch).collect();
+        let agents = off_thread(|| {
+            all.into_iter()
+                .map(|it| (agent::locate(&it).is_ok(), it.command))
                 .collect::<Vec<_>>()
         });
         let choice = |(is_installed, agent): (bool, AgentCommand)| {
@@ -47,7 +50,8 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
         ));
     };
     let agent = wanted.anchored(call.caller.base(&call.project), &call.server.paths().home);
-    let agent = off_thread(move || agent::locate(&agent, &env).map(|_| agent))
+    let wanted = launch(agent.clone());
+    off_thread(move || agent::locate(&wanted))
         .await?
         .map_err(|reason| anyhow!(reason))?;
     if agent.looks_like_prose() {
@@ -169,7 +173,7 @@ fn finish_login(call: &Call, login: Login) -> Result<Reply> {
     let id = call.conversation()?;
     call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
-        if conversation.turn().is_none() {
+        if conversation.turn().is_none() && conversation.jobs() == 0 {
             conversation.close();
         }
         start_agent(state, id, &call.caller.info)

@@ -234,6 +234,9 @@ fn describe_stopped(conversation: &Conversation) -> String {
     if matches!(conversation.turn(), Some(PromptSource::User(_))) {
         text += "\nStopped the running turn.";
     }
+    if conversation.jobs() > 0 {
+        text += &format!("\nStopped {}.", pluralize(conversation.jobs(), "background job"));
+    }
     if !conversation.queue().is_empty() {
         let prompts = pluralize(conversation.queue().len(), "queued prompt");
         text += &format!("\nDropped {prompts}, which the editor's history still has.");

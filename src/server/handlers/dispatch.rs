@@ -7,7 +7,7 @@ use super::call::{Call, project_of};
 use super::restart::restart;
 use super::{
     agents, approvals, conversations, delete, drafts, export, history, phones, projects, prompts, queue, settings,
-    status, transcripts, worktrees,
+    spare, status, transcripts, worktrees,
 };
 use crate::model::Extent;
 use crate::protocol::{
@@ -50,6 +50,7 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
         }
         Request::Phone(request) => return phones::handle(server, request).await,
         Request::View(id) => return Ok(server.change(|state| transcripts::view(state, caller, id))),
+        Request::Prepare(preparation) => spare::prepare(server, caller, preparation).await?,
         Request::Forget(project) => projects::forget(server, &project).await?,
         Request::Subscribe(id) => server.change(|state| transcripts::subscribe(state, caller, id)),
         Request::Unsubscribe(id) => server.change(|state| state.clients.unsubscribe(caller.id, id)),

@@ -15,6 +15,7 @@ mod prompts;
 mod queue;
 mod restart;
 mod settings;
+mod spare;
 mod status;
 mod transcripts;
 mod trust;

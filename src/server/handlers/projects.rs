@@ -18,7 +18,6 @@ use crate::server::effects::handle::Server;
 use crate::server::effects::moves::{Destination, Move, Standing, go};
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
-use crate::server::state::tab::Tab;
 use crate::util::process::off_thread;
 
 /// More than anyone picks from; the text of the reply still lists them all.
@@ -138,7 +137,10 @@ pub async fn enter(
         if purpose == Purpose::Prompt {
             rules = rules_before_prompt(rules, &state.agent_for_new(&project.id, &caller.info));
         }
-        let current = state.current_in(&project.id).map(Tab::id);
+        // One with a background job stays beside the fresh one.
+        let current = state
+            .current_in(&project.id)
+            .map(|tab| (tab.id(), tab.conversation().jobs()));
         (
             rules,
             state.fresh_conversation(&project.id, rules),
@@ -148,7 +150,8 @@ pub async fn enter(
     };
     let fresh_id = fresh.id();
     let destination = match current {
-        Some(current) if starts_afresh => Destination::Replacing(current, fresh),
+        Some((current, 0)) if starts_afresh => Destination::Replacing(current, fresh),
+        Some(_) if starts_afresh => Destination::Beside(fresh),
         _ => Destination::CurrentOr(fresh),
     };
     let (standing, verb) = if purpose == Purpose::Switch {

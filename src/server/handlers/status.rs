@@ -35,6 +35,9 @@ pub fn status(state: &State, id: ConversationId) -> Result<Reply> {
         0 => format!("Queue: {}", pluralize(queue.len(), "prompt")),
         held => format!("Queue: {}, {held} held", pluralize(queue.len(), "prompt")),
     });
+    if summary.jobs > 0 {
+        lines.push(format!("Running: {}", pluralize(summary.jobs, "background job")));
+    }
     let Health {
         bridge,
         allowed_users,

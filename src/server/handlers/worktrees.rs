@@ -104,7 +104,7 @@ pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
             .ids(|tab| tab.project().path().starts_with(dir) && is_busy(tab.conversation()));
         ensure!(
             busy.is_empty(),
-            "Not removed: a turn is running here. Wait for it, or /cancel it first."
+            "Not removed: a turn is running here, or a background job. Wait for it, or stop it first."
         );
         Ok(())
     };

@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Duration;
 
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use crate::agent::{Launch, Spare};
 use crate::model::{AgentRequest, ConversationId, ProjectId, Seq};
 
 /// Dropping this stops the agent.
@@ -46,12 +49,15 @@ pub struct Agents {
     /// Each project's agents, those that were told to end included.
     processes: HashMap<ProjectId, TaskTracker>,
     jobs: mpsc::UnboundedSender<Job>,
+    /// With the time until which it is kept.
+    spare: Option<(Spare, Instant)>,
 }
 
 impl Agents {
     pub fn new(jobs: mpsc::UnboundedSender<Job>) -> Self {
         Self {
             processes: HashMap::new(),
+            spare: None,
             jobs,
         }
     }
@@ -75,6 +81,41 @@ impl Agents {
             requests: sender,
             _stop: stop.drop_guard(),
         }
+    }
+
+    /// The spare process for `launch`, which is started if there is none that suits.
+    pub fn spare_for(&mut self, launch: Launch) -> &Spare {
+        self.spare.take_if(|(spare, _)| !spare.suits(&launch));
+        let (spare, _) = self.spare.get_or_insert_with(|| {
+            let tracker = self
+                .processes
+                .entry(ProjectId(launch.project.to_string_lossy().into()))
+                .or_default();
+            let (spare, running) = Spare::start(launch);
+            tracker.spawn_local(running);
+            (spare, Instant::now())
+        });
+        spare
+    }
+
+    pub fn take_spare(&mut self, launch: &Launch) -> Option<Spare> {
+        self.spare
+            .take_if(|(spare, _)| spare.suits(launch))
+            .map(|(spare, _)| spare)
+    }
+
+    pub fn spare_expiry(&self) -> Option<Instant> {
+        self.spare.as_ref().map(|(_, expiry)| *expiry)
+    }
+
+    pub fn keep_spare_for(&mut self, time: Duration) {
+        if let Some((_, expiry)) = &mut self.spare {
+            *expiry = Instant::now() + time;
+        }
+    }
+
+    pub fn drop_spare(&mut self) {
+        self.spare = None;
     }
 
     /// Ends when the processes in `dir` and below it have.

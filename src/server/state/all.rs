@@ -121,6 +121,7 @@ impl State {
             last: conversation.last(),
             imported: record.imported.unwrap_or_default(),
             queued: conversation.queue().len(),
+            jobs: conversation.jobs(),
             spend: record.spend.clone(),
             is_current: self.projects.current(tab.project()) == Some(tab.id()),
             is_asleep: !conversation.is_up() && conversation.state() == ConversationState::Idle,

@@ -21,6 +21,7 @@ pub enum Lane {
     Reads(ClientId),
     /// Opening and closing tabs.
     Navigation,
+    Preparation,
 }
 
 impl Lanes {

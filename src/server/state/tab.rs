@@ -26,6 +26,10 @@ pub struct Tab {
     /// `None` while it has never been its project's current conversation.
     used_at: Option<Instant>,
     cancelled_at: Option<Instant>,
+    /// When it last did anything, or was about to.
+    active_at: Instant,
+    was_put_to_sleep: bool,
+    jobs: usize,
     unseen: Option<Ending>,
     state: ConversationState,
     since: Timestamp,
@@ -49,6 +53,9 @@ impl Tab {
             agent_folder: None,
             used_at: None,
             cancelled_at: None,
+            active_at: Instant::now(),
+            was_put_to_sleep: false,
+            jobs: 0,
             unseen: None,
             since: Timestamp::now(),
             saved,
@@ -81,7 +88,31 @@ impl Tab {
     pub fn start_agent(&mut self, config: SessionConfig, starter: Rc<ClientInfo>) {
         self.starter = Some(starter);
         self.agent_folder = None;
+        self.was_put_to_sleep = false;
         self.conversation.start(config);
+    }
+
+    pub fn active_at(&self) -> Instant {
+        self.active_at
+    }
+
+    pub fn mark_active(&mut self) {
+        self.active_at = Instant::now();
+    }
+
+    pub fn put_to_sleep(&mut self) {
+        self.was_put_to_sleep = true;
+        self.conversation.close();
+    }
+
+    pub fn was_put_to_sleep(&self) -> bool {
+        self.was_put_to_sleep
+    }
+
+    /// Whether a background job has ended by itself since the last call.
+    pub fn take_job_end(&mut self) -> bool {
+        let before = std::mem::replace(&mut self.jobs, self.conversation.jobs());
+        self.jobs < before && self.conversation.is_ready() && self.conversation.turn().is_none()
     }
 
     pub fn starter(&self) -> Option<&Rc<ClientInfo>> {
@@ -151,6 +182,7 @@ impl Tab {
         if self.state != self.conversation.state() {
             self.state = self.conversation.state();
             self.since = Timestamp::now();
+            self.mark_active();
         }
     }
 

@@ -11,6 +11,7 @@ pub fn notification(old: &Summary, new: &Summary, all: &[Summary]) -> Option<Str
     use ConversationState::Waiting;
     use ConversationState::Working;
     let what = match (old.state, new.state, new.unseen) {
+        (Idle, Idle, _) if new.jobs < old.jobs && !new.is_asleep => "finished a background job",
         (before, after, _) if before == after => return None,
         (_, Waiting, _) => "needs you",
         (_, Failed, _) | (Working | Waiting, Idle, Some(Ending::Failed)) => "failed",

@@ -180,10 +180,11 @@ fn deadline(state: &State, drawn_at: Instant, is_frame_due: bool) -> Option<Inst
     if state.typeahead.has_keys() {
         deadlines.push(Some(state.loading_since + MOVE_TIMEOUT).filter(|at| *at > Instant::now()));
     }
-    // These only change how things look.
+    // These take effect with a frame.
     if !is_frame_due {
         deadlines.push(state.tabs.composer().armed_at().filter(|at| *at > drawn_at));
         deadlines.push(state.overlays.deadline(drawn_at));
+        deadlines.push(state.preparation.deadline());
     }
     deadlines.into_iter().flatten().min()
 }

@@ -155,5 +155,8 @@ pub fn after_draw(state: &mut State) -> bool {
         state.commands.push_back(TerminalCommand::Copy(text));
     }
     navigation::load_shown(state);
+    state
+        .preparation
+        .update(state.overlays.picker().as_deref(), &mut state.connection);
     is_outdated
 }

@@ -109,6 +109,7 @@ fn handle(state: &mut State, event: &Event) {
         state.tabs.save_soon();
     }
     let shown = state.tabs.current();
+    let length_before = state.tabs.composer().editor().text().len();
     let was_empty = !state.tabs.has_draft();
     let keymap = &state.config.keys;
     match (state.overlays.get_mut(), event) {
@@ -152,8 +153,10 @@ fn handle(state: &mut State, event: &Event) {
     // A key that led to another tab says nothing about the draft there.
     if state.tabs.current() == shown {
         state.tabs.composer_mut().note_edit(was_empty);
+        if !state.overlays.is_open() && state.tabs.composer().editor().text().len() > length_before {
+            state.tabs.wake_agent(&mut state.connection);
+        }
     }
-    state.tabs.wake_agent(&mut state.connection);
 }
 
 fn mouse(state: &mut State, event: MouseEvent) {

@@ -13,6 +13,7 @@ mod keys;
 mod navigation;
 mod overlays;
 mod pick;
+mod preparation;
 mod presence;
 mod project_source;
 mod replies;

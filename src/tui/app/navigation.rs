@@ -10,6 +10,7 @@ use crate::model::{ConversationId, ConversationState, Summary};
 use crate::protocol::{Action, Command, LaunchMode, Request, Suggestion};
 use crate::tui::components::{Overview, Pager, Pane, Picker};
 use crate::tui::search::Source;
+use crate::util::text::pluralize;
 
 /// Puts a conversation on screen.
 pub fn show(state: &mut State, conversation: ConversationId) {
@@ -123,14 +124,28 @@ pub fn quit(state: &mut State) {
     let has_work = |summary: &Summary| {
         summary.state.is_busy() && (summary.state != ConversationState::Starting || summary.queued > 0)
     };
+    let jobs: usize = replica.summaries().iter().map(|summary| summary.jobs).sum();
     let why = match state.connection.launch_mode() {
         _ if !state.connection.is_attached() => None,
         _ if replica.health().bridge.is_some() => Some("for Telegram"),
         Some(LaunchMode::OnDemand) if replica.summaries().iter().any(has_work) => Some("until its turns have ended"),
+        Some(LaunchMode::OnDemand) if jobs > 0 => Some("until its background jobs have ended"),
         Some(LaunchMode::Foreground | LaunchMode::Supervised) => Some("under `friday serve`"),
         _ => None,
     };
-    let message =
-        why.map(|why| format!("Friday keeps running {why}. `friday` comes back to it; `friday stop` ends it."));
+    let message = why.map(|why| {
+        let mut text = format!("Friday keeps running {why}. `friday` comes back to it; `friday stop` ends it.");
+        let all = replica.summaries();
+        for summary in all.iter().filter(|summary| has_work(summary) || summary.jobs > 0) {
+            let turn = has_work(summary).then(|| summary.state.name().to_owned());
+            let jobs = (summary.jobs > 0).then(|| pluralize(summary.jobs, "background job"));
+            text += &format!(
+                "\n  {}: {}",
+                summary.label(all),
+                turn.into_iter().chain(jobs).collect::<Vec<_>>().join(", ")
+            );
+        }
+        text
+    });
     state.phase = Phase::Quitting(message);
 }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use tokio::time::Instant;
 
 use super::overlays::Overlays;
+use super::preparation::PreparationReporter;
 use super::presence::Presence;
 use super::tabs::Tabs;
 use super::typeahead::Typeahead;
@@ -19,6 +20,7 @@ pub struct State {
     pub config: Config,
     pub connection: Connection,
     pub presence: Presence,
+    pub preparation: PreparationReporter,
     pub tabs: Tabs,
     pub overlays: Overlays,
     pub typeahead: Typeahead,
@@ -53,6 +55,7 @@ impl State {
             config,
             connection: Connection::default(),
             presence: Presence::new(),
+            preparation: PreparationReporter::default(),
             tabs: Tabs::default(),
             overlays: Overlays::default(),
             typeahead: Typeahead::default(),

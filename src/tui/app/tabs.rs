@@ -14,6 +14,10 @@ use crate::tui::components::{Composer, Pane};
 /// How long after the last key a draft is saved.
 const SAVE_DELAY: Duration = Duration::from_millis(300);
 
+/// How often typing tells the core so: to wake a sleeping agent, and to keep one awake.
+const WAKE_RETRY: Duration = Duration::from_millis(200);
+const KEEP_AWAKE: Duration = Duration::from_secs(20);
+
 #[derive(Default)]
 pub struct Tabs {
     tabs: HashMap<ConversationId, Tab>,
@@ -29,7 +33,8 @@ pub struct Tabs {
 struct Tab {
     pane: Pane,
     stored: StoredDraft,
-    has_woken_agent: bool,
+    /// When the core last heard that a prompt is being typed.
+    woke_agent_at: Option<Instant>,
 }
 
 impl Tabs {
@@ -86,7 +91,7 @@ impl Tabs {
                 entry.insert(Tab {
                     pane,
                     stored: StoredDraft::default(),
-                    has_woken_agent: false,
+                    woke_agent_at: None,
                 })
             }
         };
@@ -178,8 +183,13 @@ impl Tabs {
             .text()
             .trim_start()
             .starts_with(|c| c != '/');
-        if is_prompt && !tab.has_woken_agent {
-            tab.has_woken_agent = true;
+        let is_asleep = connection
+            .replica()
+            .summary(tab.pane.conversation())
+            .is_some_and(|summary| summary.is_asleep);
+        let pause = if is_asleep { WAKE_RETRY } else { KEEP_AWAKE };
+        if is_prompt && tab.woke_agent_at.is_none_or(|at| at.elapsed() >= pause) {
+            tab.woke_agent_at = Some(Instant::now());
             connection.send(Request::to(tab.pane.conversation(), Action::Wake));
         }
     }

@@ -155,7 +155,10 @@ mod tests {
     use ratatui::style::Modifier;
 
     use super::*;
-    use crate::tui::components::testing::{Drawn, drawn, keys, wait_until_armed};
+    use crate::tui::components::testing::Drawn;
+    use crate::tui::components::testing::drawn;
+    use crate::tui::components::testing::keys;
+    use crate::tui::components::testing::wait_until_armed;
 
     fn dialog() -> Dialog<&'static str> {
         let item = |label: &'static str| Item {

@@ -103,7 +103,8 @@ fn queue(prompts: &[QueuedPrompt], room: usize, width: u16) -> Vec<Row> {
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::{Color, Modifier};
+    use ratatui::style::Color;
+    use ratatui::style::Modifier;
 
     use super::*;
     use crate::model::PromptId;

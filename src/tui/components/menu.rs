@@ -87,7 +87,9 @@ mod tests {
     use ratatui::style::Modifier;
 
     use super::*;
-    use crate::tui::components::testing::{click, drawn, keys};
+    use crate::tui::components::testing::click;
+    use crate::tui::components::testing::drawn;
+    use crate::tui::components::testing::keys;
 
     #[test]
     fn a_label_that_starts_with_the_filter_leads_and_a_click_chooses() {

@@ -147,10 +147,12 @@ impl Pager {
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::{Color, Modifier};
+    use ratatui::style::Color;
+    use ratatui::style::Modifier;
 
     use super::*;
-    use crate::tui::components::testing::{drawn, keys};
+    use crate::tui::components::testing::drawn;
+    use crate::tui::components::testing::keys;
 
     #[test]
     fn a_diff_has_a_heading_for_each_file_and_scrolls_to_its_end() {

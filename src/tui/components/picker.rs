@@ -289,12 +289,15 @@ fn preview_rows(
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::{Color, Modifier};
+    use ratatui::style::Color;
+    use ratatui::style::Modifier;
 
     use super::*;
-    use crate::model::ConversationState::{Idle, Waiting};
+    use crate::model::ConversationState::Idle;
+    use crate::model::ConversationState::Waiting;
     use crate::project::Scope;
-    use crate::tui::components::testing::{drawn, keys};
+    use crate::tui::components::testing::drawn;
+    use crate::tui::components::testing::keys;
 
     #[tokio::test]
     async fn enter_waits_for_the_list_whose_rows_show_the_most_urgent_state() {

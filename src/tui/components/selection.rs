@@ -78,10 +78,12 @@ impl Selection {
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::{Modifier, Style};
+    use ratatui::style::Modifier;
+    use ratatui::style::Style;
 
     use super::*;
-    use crate::tui::components::testing::{drawn, mouse};
+    use crate::tui::components::testing::drawn;
+    use crate::tui::components::testing::mouse;
 
     #[test]
     fn the_text_is_copied_once_after_the_button_is_let_go() {

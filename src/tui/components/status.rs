@@ -12,6 +12,7 @@ use crate::model::{Details, Setting, Summary};
 use crate::protocol::Health;
 use crate::tui::render::{draw, theme, width};
 use crate::util::files::abbreviate;
+use crate::util::text::pluralize;
 
 const SEPARATOR: &str = " · ";
 /// A narrower line names no key.
@@ -119,6 +120,9 @@ impl StatusLine<'_> {
                 theme::WARNING,
             );
         }
+        if summary.jobs > 0 {
+            add(1, &pluralize(summary.jobs, "background job"), theme::ACCENT);
+        }
         if let Some(branch) = &summary.branch {
             add(4, branch, theme::FAINT);
         }
@@ -156,11 +160,14 @@ pub fn draw_store_trouble(area: Rect, buffer: &mut Buffer, health: &Health) -> R
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::{Color, Modifier};
+    use ratatui::style::Color;
+    use ratatui::style::Modifier;
 
     use super::*;
-    use crate::model::{ConversationState, Spend};
-    use crate::tui::components::testing::{Drawn, drawn};
+    use crate::model::ConversationState;
+    use crate::model::Spend;
+    use crate::tui::components::testing::Drawn;
+    use crate::tui::components::testing::drawn;
 
     fn draw(width: u16, is_attached: bool) -> Drawn {
         let spend = Spend {

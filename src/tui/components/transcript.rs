@@ -158,9 +158,13 @@ impl Transcript {
         else {
             return;
         };
-        let was_empty = block.source.text.is_empty();
-        block.source.text.push_str(text);
-        if was_empty || (block.source.kind == EntryKind::Thought && !self.is_unfolded) {
+        let shows_its_text = match block.source.kind {
+            EntryKind::Tool(_) => false,
+            EntryKind::Thought if !self.is_unfolded => false,
+            _ => !block.source.text.is_empty(),
+        };
+        block.source.append(text);
+        if !shows_its_text {
             block.document = entry::document(&block.source, self.is_unfolded);
         } else {
             block.document.append(text);

@@ -4,7 +4,7 @@
 //! `--exit`, `--garbage` and `--hang` at start, `--logged-out`, `--load-only`, `--forgetful`, and
 //! `--stubborn`, which outlives its stdin. `--gated` starts only once the file `start` exists. `--deletes` offers
 //! `session/delete`, and `--older-settings` has modes and models in fields of their own. `--journal` has it store
-//! each update, as a real agent would.
+//! each update, as a real agent would. `--helper` starts a process that is no job, and `--amnesic` cannot resume.
 
 mod script;
 
@@ -46,6 +46,16 @@ fn main() {
         keeps_journal: flag("--journal"),
         ..Agent::default()
     });
+    if flag("--until") {
+        let gate = agent.dir.join(env::args().next_back().unwrap());
+        while agent.dir.exists() && !gate.exists() {
+            thread::sleep(std::time::Duration::from_millis(5));
+        }
+        return;
+    }
+    if flag("--helper") {
+        agent.spawn_until("never");
+    }
     if flag("--log-in") {
         println!("Type the secret word:");
         let word = io::stdin().lines().next().unwrap().unwrap();
@@ -222,7 +232,7 @@ impl Agent {
             "session/delete" => fs::remove_file(self.dir.join(text("sessionId")))
                 .map(|()| json!({}))
                 .or(Err((-32002, "no such session"))),
-            "session/set_mode" | "session/set_model" => Ok(json!({})),
+            "session/close" | "session/set_mode" | "session/set_model" => Ok(json!({})),
             "session/set_config_option" => {
                 self.options.lock().unwrap().insert(text("configId"), text("value"));
                 Ok(json!({"configOptions": self.config_options()}))
@@ -236,10 +246,10 @@ impl Agent {
             params["clientCapabilities"]["session"]["notices"].is_object(),
             Ordering::Relaxed,
         );
-        let mut sessions = if flag("--load-only") {
+        let mut sessions = if flag("--load-only") || flag("--amnesic") {
             json!({})
         } else {
-            json!({"resume": {}, "list": {}})
+            json!({"resume": {}, "list": {}, "close": {}})
         };
         if flag("--deletes") {
             sessions["delete"] = json!({});
@@ -255,7 +265,7 @@ impl Agent {
         json!({
             "protocolVersion": 1,
             "agentCapabilities": {
-                "loadSession": true,
+                "loadSession": !flag("--amnesic"),
                 "promptCapabilities": {"image": true, "embeddedContext": true},
                 "sessionCapabilities": sessions,
             },

@@ -69,6 +69,11 @@ impl Agent {
                 "flood" => self.flood(number()),
                 "edit" => self.edit(&Path::new(&cwd).join(rest)),
                 "run" => self.run(rest),
+                "spawn" => {
+                    self.tool("a command in the background", "");
+                    self.spawn_until(rest);
+                }
+                "grow" => self.grow(rest),
                 "tools" => {
                     for index in 0..number() {
                         self.tool(&format!("step {index}."), "");
@@ -140,6 +145,35 @@ impl Agent {
             thread::sleep(Duration::from_millis(5));
         }
         self.say(&format!("passed {gate}."));
+    }
+
+    /// Starts a process that ends once the test creates the file `gate`.
+    pub fn spawn_until(&self, gate: &str) {
+        let mut command = process::Command::new(env::current_exe().unwrap());
+        let mut child = command
+            .args(["--until", gate])
+            .stdin(process::Stdio::null())
+            .stdout(process::Stdio::null())
+            .spawn()
+            .unwrap();
+        self.append("log", &json!({"method": "spawn", "pid": child.id()}));
+        thread::spawn(move || child.wait());
+    }
+
+    /// A command whose whole output is sent again with each line, and that is still running at `gate`.
+    fn grow(&self, gate: &str) {
+        self.update(
+            "tool_call",
+            json!({"toolCallId": "grow", "title": "make", "kind": "execute", "status": "in_progress"}),
+        );
+        let mut output = String::new();
+        for line in 0..3 {
+            output += &format!("built {line}\n");
+            let content = json!([{"type": "content", "content": {"type": "text", "text": output}}]);
+            self.update("tool_call_update", json!({"toolCallId": "grow", "content": content}));
+            thread::sleep(Duration::from_millis(20));
+        }
+        self.wait(gate);
     }
 
     /// Streams a file of `$AGENT_DIR` in small chunks.

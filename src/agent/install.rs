@@ -1,0 +1,132 @@
+//! Installing an agent's npm package, once. It appears whole or not at all.
+
+use std::convert::Infallible;
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures::StreamExt;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::inbox::Inbox;
+use super::launch::Launch;
+use super::lock::AgentLock;
+use super::process::Process;
+use super::program::{Package, Program};
+use crate::model::AgentEvent;
+use crate::util::files::cannot_write;
+use crate::util::process::off_thread;
+
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+
+pub async fn install(package: &Package, launch: &Launch, inbox: &Inbox, stop: &CancellationToken) -> Result<()> {
+    let name = package.profile.name;
+    let lock_path = launch.installs_dir.join(format!("{name}.lock"));
+    // Another conversation may be installing it. The lock lasts as long as its npm, even if that outlives a core.
+    let lock = loop {
+        if let Some(lock) = AgentLock::try_take(&lock_path)? {
+            break lock;
+        }
+        inbox
+            .report(AgentEvent::Slow(format!("Waiting for {name} to be installed.")))
+            .await;
+        stop.run_until_cancelled(sleep(PROGRESS_INTERVAL))
+            .await
+            .context("Stopped")?;
+    };
+    let program = Path::new("node_modules/.bin").join(package.profile.program);
+    if package.dir.join(&program).exists() {
+        return Ok(());
+    }
+
+    let installs_dir = launch.installs_dir.clone();
+    let draft = off_thread(move || prepare_folder(&installs_dir, name)).await??;
+    let arguments = [
+        "install",
+        "--global=false",
+        "--prefix=.",
+        "--no-audit",
+        "--no-fund",
+        "--loglevel=error",
+        package.spec,
+    ];
+    let npm = Program {
+        path: package.npm.clone(),
+        arguments: arguments.map(str::to_owned).into(),
+    };
+    let (mut process, pipes) = Process::spawn(&npm, launch.env.iter().cloned().collect(), draft.path(), Some(lock))?;
+    let (_input, output) = pipes.lines();
+    let outcome = tokio::select! {
+        (status, _) = async { tokio::join!(process.exited(), output.count()) } => match status? {
+            status if status.success() => put_in_place(package, draft.path(), &program),
+            status => Err(anyhow!("npm failed ({status}). Check the network and the free space")),
+        },
+        never = show_progress(name, draft.path(), inbox) => match never {},
+        () = sleep(TIME_LIMIT) => Err(anyhow!("npm took over ten minutes. Check the network")),
+        () = stop.cancelled() => Err(anyhow!("Stopped")),
+    };
+    let handle = process.handle();
+    process.end().await;
+    off_thread(move || drop(draft)).await?;
+    outcome.map_err(|error| anyhow!("{error:#}. The next prompt tries again.{}", handle.tail.last_lines()))
+}
+
+/// An empty package to install into. It takes the place of other versions, and of what a crash left behind.
+fn prepare_folder(installs_dir: &Path, name: &str) -> Result<tempfile::TempDir> {
+    let prefix = format!("{name}@");
+    for entry in installs_dir.read_dir()?.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            fs::remove_dir_all(entry.path()).with_context(|| cannot_write(&entry.path()))?;
+        }
+    }
+    let draft = tempfile::Builder::new()
+        .prefix(&format!("{prefix}partial-"))
+        .tempdir_in(installs_dir);
+    let draft = draft.with_context(|| cannot_write(installs_dir))?;
+    // Stops npm from looking for a package in the folders above.
+    fs::write(draft.path().join("package.json"), "{}\n").with_context(|| cannot_write(draft.path()))?;
+    Ok(draft)
+}
+
+fn put_in_place(package: &Package, draft: &Path, program: &Path) -> Result<()> {
+    let has_native_part = |start: &str| {
+        let (scope, name) = start.split_once('/').unwrap_or(("", start));
+        let mut packages = draft
+            .join("node_modules")
+            .join(scope)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        packages.any(|entry| entry.file_name().to_string_lossy().starts_with(name))
+    };
+    ensure!(
+        draft.join(program).exists() && package.profile.native_package.is_none_or(has_native_part),
+        "npm left out the agent's program. Check the network, and that npm is not set to omit optional packages"
+    );
+    fs::rename(draft, &package.dir).with_context(|| cannot_write(&package.dir))
+}
+
+async fn show_progress(name: &str, dir: &Path, inbox: &Inbox) -> Infallible {
+    let mut megabytes = 0;
+    loop {
+        inbox
+            .report(AgentEvent::Slow(format!(
+                "Installing {name}, which happens once: {megabytes} MB so far."
+            )))
+            .await;
+        sleep(PROGRESS_INTERVAL).await;
+        let files = ignore::WalkBuilder::new(dir).standard_filters(false).build();
+        let size = move || {
+            files
+                .flatten()
+                .flat_map(|file| file.metadata())
+                .map(|found| found.len())
+                .sum::<u64>()
+        };
+        megabytes = off_thread(size).await.unwrap_or_default() / 1_000_000;
+    }
+}

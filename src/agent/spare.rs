@@ -1,0 +1,184 @@
+//! An agent that is started before anybody needs it, and may have a session ready too.
+
+use std::cell::OnceCell;
+use std::pin::pin;
+
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::connection::{self, Connection};
+use super::failure::Failure;
+use super::inbox::Inbox;
+use super::launch::Launch;
+use super::lock::AgentLock;
+use super::process::ProcessHandle;
+use super::program::{built_in, locate, profile_of};
+use super::run::{Assignment, run, with_process, work};
+use super::session::Session;
+use crate::model::AgentEvent;
+
+/// Holds what a session says before a conversation takes it.
+const EVENT_BUFFER: usize = 64;
+
+/// Dropping it ends the process, unless that has an assignment.
+pub struct Spare {
+    launch: Launch,
+    wanted: watch::Sender<Wanted>,
+    assign: oneshot::Sender<(Assignment, oneshot::Sender<()>)>,
+    stop: CancellationToken,
+}
+
+#[derive(Clone)]
+enum Wanted {
+    NoSession,
+    Session(Launch),
+    /// The session of a conversation, which takes its events.
+    Assigned(Launch, mpsc::Sender<AgentEvent>),
+}
+
+/// Whether the agent works when it is started elsewhere, and needs no installing. This looks at the disk.
+pub fn can_be_spare(launch: &Launch) -> bool {
+    built_in(&launch.command).is_some_and(|profile| profile.can_be_spare)
+        && locate(launch).is_ok_and(|found| found.missing_package.is_none())
+}
+
+impl Spare {
+    /// `launch` is in a folder of Friday's own, with a lock of its own. The future ends when the process has.
+    pub fn start(launch: Launch) -> (Self, impl Future<Output = ()>) {
+        let wanted = watch::Sender::new(Wanted::NoSession);
+        let (assign, assigned) = oneshot::channel();
+        let stop = CancellationToken::new();
+        let running = stand_by(launch.clone(), wanted.clone(), assigned, stop.clone());
+        (
+            Self {
+                launch,
+                wanted,
+                assign,
+                stop,
+            },
+            running,
+        )
+    }
+
+    /// Whether it is the process that `launch` would start.
+    pub fn suits(&self, launch: &Launch) -> bool {
+        !self.assign.is_closed() && self.launch.command == launch.command && self.launch.env == launch.env
+    }
+
+    /// Opens this session in place of the last, and sends it no prompt.
+    pub fn prepare(&self, launch: Option<Launch>) {
+        self.wanted
+            .send_replace(launch.map_or(Wanted::NoSession, Wanted::Session));
+    }
+
+    /// Like [`run`].
+    pub async fn run(self, assignment: Assignment) {
+        let stop = assignment.stop.clone();
+        let (running, mut ended) = oneshot::channel();
+        if let Err((assignment, _)) = self.assign.send((assignment, running)) {
+            return run(assignment).await;
+        }
+        if stop.run_until_cancelled(&mut ended).await.is_none() {
+            self.stop.cancel();
+            _ = ended.await;
+        }
+    }
+}
+
+async fn stand_by(
+    launch: Launch,
+    wanted: watch::Sender<Wanted>,
+    mut assigned: oneshot::Receiver<(Assignment, oneshot::Sender<()>)>,
+    stop: CancellationToken,
+) {
+    let inbox = Inbox::new(mpsc::channel(1).0, profile_of(&launch.command));
+    let mut running = None;
+    let failures = OnceCell::new();
+    with_process(&launch, &inbox, &failures, &stop, async |connection, process| {
+        let mut opening = pin!(keep_wanted_session(connection, &inbox, wanted.subscribe()));
+        let assignment = tokio::select! {
+            biased;
+            () = connection.incoming_closed() => return Err(Failure::Gone),
+            assignment = &mut assigned => assignment,
+            failed = &mut opening => return failed.map(drop),
+        };
+        let Ok((assignment, guard)) = assignment else {
+            return Ok(());
+        };
+        running = Some(guard);
+        _ = failures.set(assignment.events.clone());
+        let (launch, events) = (assignment.launch.clone(), assignment.events.clone());
+
+        let opening = async {
+            take_lock(&process, &launch)
+                .await
+                .map_err(|error| Failure::Other(format!("{error:#}")))?;
+            wanted.send_replace(Wanted::Assigned(Launch { lock: None, ..launch }, events.clone()));
+            opening.await
+        };
+        work(opening, connection, &inbox, &process, assignment).await
+    })
+    .await;
+    // It failed just as it was given an assignment.
+    assigned.close();
+    if let Ok((assignment, _guard)) = assigned.try_recv() {
+        run(assignment).await;
+    }
+}
+
+async fn take_lock(process: &ProcessHandle, launch: &Launch) -> anyhow::Result<()> {
+    if let Some(path) = &launch.lock {
+        process.take_over(AgentLock::take(path).await?)?;
+    }
+    Ok(())
+}
+
+struct Prepared<'a> {
+    launch: Launch,
+    session: Session<'a>,
+    events: mpsc::Receiver<AgentEvent>,
+}
+
+/// Opens and closes sessions as they are wanted, and returns the one that is assigned.
+async fn keep_wanted_session<'a>(
+    connection: &'a Connection,
+    inbox: &'a Inbox,
+    mut wanted: watch::Receiver<Wanted>,
+) -> Result<Session<'a>, Failure> {
+    let capabilities = connection::initialize(connection, inbox).await?.agent_capabilities;
+    let mut prepared: Option<Prepared> = None;
+    loop {
+        let now = wanted.borrow_and_update().clone();
+        let is_wanted = |launch: &Launch| matches!(&now, Wanted::Session(it) | Wanted::Assigned(it, _) if it == launch);
+        if let Some(unwanted) = prepared.take_if(|prepared| !is_wanted(&prepared.launch)) {
+            drop(unwanted.events);
+            unwanted.session.close().await?;
+            continue;
+        }
+        match now {
+            Wanted::Assigned(launch, events) => {
+                inbox.redirect(events.clone());
+                let Some(mut prepared) = prepared else {
+                    return Session::open(connection, inbox, &launch, capabilities).await;
+                };
+                while let Ok(event) = prepared.events.try_recv() {
+                    _ = events.send(event).await;
+                }
+                return Ok(prepared.session);
+            }
+            Wanted::Session(launch) if prepared.is_none() => {
+                let (sender, events) = mpsc::channel(EVENT_BUFFER);
+                inbox.redirect(sender);
+                // A conversation that takes the process tries again, and hears why it fails.
+                let session = Session::open(connection, inbox, &launch, capabilities.clone()).await;
+                prepared = session.ok().map(|session| Prepared {
+                    launch,
+                    session,
+                    events,
+                });
+            }
+            Wanted::Session(_) | Wanted::NoSession => {}
+        }
+        wanted.changed().await.map_err(|_| Failure::Gone)?;
+    }
+}

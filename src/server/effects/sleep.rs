@@ -1,0 +1,89 @@
+//! Stopping the agents that nobody needs: idle ones, to be resumed later, and a spare that was not used.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::handle::Server;
+use crate::model::ConversationId;
+use crate::server::state::all::State;
+
+const MOST_IDLE_AGENTS: usize = 3;
+
+pub async fn put_idle_agents_to_sleep(server: Server) {
+    loop {
+        let next @ (id, at) = server.until(next_to_sleep).await;
+        tokio::select! {
+            biased;
+            () = server.until(|state| (next_to_sleep(state) != Some(next)).then_some(())) => {}
+            () = sleep_until(at) => server.change(|state| {
+                if let Ok(tab) = state.tabs.get_mut(id) {
+                    tab.put_to_sleep();
+                }
+            }),
+        }
+    }
+}
+
+pub async fn end_unused_spares(server: Server) {
+    loop {
+        let expiry = server.until(|state| state.agents.spare_expiry()).await;
+        let changed = server.until(|state| (state.agents.spare_expiry() != Some(expiry)).then_some(()));
+        if timeout_at(expiry, changed).await.is_err() {
+            server.change(|state| state.agents.drop_spare());
+        }
+    }
+}
+
+fn next_to_sleep(state: &State) -> Option<(ConversationId, Instant)> {
+    let idle = state.tabs.iter().filter(|tab| tab.conversation().can_sleep());
+    let idle = idle.map(|tab| IdleAgent {
+        id: tab.id(),
+        is_in_view: state.clients.is_viewing(tab.id()),
+        since: tab.active_at(),
+    });
+    first_due(idle.collect(), state.config.sleep_after)
+}
+
+struct IdleAgent {
+    id: ConversationId,
+    is_in_view: bool,
+    since: Instant,
+}
+
+fn first_due(idle: Vec<IdleAgent>, sleep_after: u32) -> Option<(ConversationId, Instant)> {
+    if sleep_after == 0 {
+        return None;
+    }
+    if idle.len() > MOST_IDLE_AGENTS {
+        return idle
+            .iter()
+            .min_by_key(|agent| (agent.is_in_view, agent.since))
+            .map(|agent| (agent.id, agent.since));
+    }
+    let oldest = idle.iter().min_by_key(|agent| agent.since)?;
+    Some((oldest.id, oldest.since + Duration::from_secs(sleep_after.into())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fourth_idle_agent_puts_the_oldest_out_of_view_to_sleep_at_once() {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let idle = |count: u64| {
+            (0..count)
+                .map(|it| IdleAgent {
+                    id: ConversationId(it as i64),
+                    is_in_view: it == 0,
+                    since: at(it),
+                })
+                .collect()
+        };
+        assert_eq!(first_due(idle(3), 600), Some((ConversationId(0), at(600))));
+        assert_eq!(first_due(idle(4), 600), Some((ConversationId(1), at(1))));
+        assert_eq!(first_due(idle(4), 0), None);
+    }
+}

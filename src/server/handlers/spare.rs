@@ -1,0 +1,84 @@
+//! Getting an agent ready while the user chooses a project.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::trust::runner_for;
+use crate::agent::{self, Launch};
+use crate::model::unique_number;
+use crate::project::{self, trust};
+use crate::protocol::Preparation;
+use crate::server::effects::agents::launch_for;
+use crate::server::effects::handle::Server;
+use crate::server::state::clients::Caller;
+use crate::server::state::lanes::Lane;
+use crate::util::files::create_private_dir;
+use crate::util::process::off_thread;
+
+/// For a picker that is left open.
+const WHILE_CHOOSING: Duration = Duration::from_secs(60);
+/// For the switch that may follow.
+const AFTER_CHOOSING: Duration = Duration::from_secs(3);
+
+pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation) -> Result<()> {
+    let _turn = server.enter(Lane::Preparation).await;
+    let session = match preparation {
+        Preparation::Nothing => {
+            server.change(|state| state.agents.keep_spare_for(AFTER_CHOOSING));
+            return Ok(());
+        }
+        Preparation::Anywhere => None,
+        Preparation::At(path) => session_at(server, caller, path.into()).await,
+    };
+    let paths = server.paths();
+    let usual = || {
+        caller
+            .info
+            .agent
+            .clone()
+            .unwrap_or_else(|| server.state().config.agent(&paths))
+    };
+    let command = session.as_ref().map_or_else(usual, |session| session.command.clone());
+    let process = Launch {
+        lock: Some(paths.session_lock(format!("spare-{}", unique_number()))),
+        ..Launch::outside_projects(command, caller.info.env.clone(), &paths)
+    };
+    let checked = process.clone();
+    if off_thread(move || agent::can_be_spare(&checked) && create_private_dir(&checked.project).is_ok()).await? {
+        server.change(|state| {
+            if !state.lifecycle.is_leaving() {
+                state.agents.spare_for(process).prepare(session);
+                state.agents.keep_spare_for(WHILE_CHOOSING);
+            }
+        });
+    }
+    Ok(())
+}
+
+/// The session that switching there would open, if the project was used before and that runs nothing of its own.
+async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<Launch> {
+    let project = off_thread(move || project::at(&path)).await.ok()?.ok()?;
+    let launch = {
+        let state = server.state();
+        let opens_one = state.current_in(&project.id).is_none() || state.config.fresh_switch;
+        if !opens_one || !state.projects.is_chosen(&project.id) {
+            return None;
+        }
+        let command = state.agent_for_new(&project.id, &caller.info);
+        launch_for(
+            &state,
+            &project.id,
+            state.fresh_conversation(&project.id, None).record(),
+            command,
+            &caller.info,
+        )
+    };
+    // Trust lets hooks run when the user goes there, not when they pass by.
+    let (runner, home) = (runner_for(&launch.command), server.paths().home);
+    let runs_nothing = off_thread(move || trust::check(&project, runner, &home, &[]).is_none())
+        .await
+        .ok()?;
+    runs_nothing.then_some(launch)
+}

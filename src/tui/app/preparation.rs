@@ -1,0 +1,58 @@
+//! Tells the core where the picker rests, so that an agent is ready there before Enter.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::client::Connection;
+use crate::protocol::{Preparation, Request};
+use crate::tui::components::Picker;
+
+/// A selection that moves on sooner was only passing.
+const REST: Duration = Duration::from_millis(150);
+
+#[derive(Default)]
+pub struct PreparationReporter {
+    reported: Preparation,
+    /// The folder that is selected, and when that will count as resting there.
+    pending: Option<(Preparation, Instant)>,
+}
+
+impl PreparationReporter {
+    pub fn update(&mut self, picker: Option<&Picker>, connection: &mut Connection) {
+        let wanted = match picker.map(Picker::selected) {
+            None => Preparation::Nothing,
+            Some(folder) => folder
+                .and_then(|it| it.into_os_string().into_string().ok())
+                .map_or(Preparation::Anywhere, Preparation::At),
+        };
+        if wanted == Preparation::Nothing {
+            self.pending = None;
+            return self.report(wanted, connection);
+        }
+        if self.reported == Preparation::Nothing {
+            self.report(Preparation::Anywhere, connection);
+        }
+        match &self.pending {
+            _ if wanted == self.reported => self.pending = None,
+            Some((pending, due)) if *pending == wanted => {
+                if *due <= Instant::now() {
+                    self.pending = None;
+                    self.report(wanted, connection);
+                }
+            }
+            _ => self.pending = Some((wanted, Instant::now() + REST)),
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.pending.as_ref().map(|(_, due)| *due)
+    }
+
+    fn report(&mut self, wanted: Preparation, connection: &mut Connection) {
+        if wanted != self.reported {
+            self.reported = wanted.clone();
+            connection.send(Request::Prepare(wanted));
+        }
+    }
+}
