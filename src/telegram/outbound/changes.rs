@@ -1,14 +1,15 @@
 //! What has happened in the core since the mirror last looked. However much that is, it takes little room.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
+use super::tail::Tail;
 use crate::client::ConnectionEvent;
-use crate::model::{ConversationId, Summary};
+use crate::model::{ConversationId, Entry, Seq, Summary};
 use crate::telegram::conversations::{Address, Conversations};
 
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub struct ChangeSet {
 pub struct Changes {
     conversations: Rc<Conversations>,
     pending: watch::Sender<ChangeSet>,
+    tails: RefCell<HashMap<ConversationId, Tail>>,
     has_greeted: Cell<bool>,
 }
 
@@ -34,6 +36,7 @@ impl Changes {
         Self {
             conversations,
             pending: watch::Sender::default(),
+            tails: RefCell::default(),
             has_greeted: Cell::new(false),
         }
     }
@@ -58,16 +61,46 @@ impl Changes {
             .send_modify(|pending| _ = pending.changed.insert(conversation));
     }
 
+    /// The passage from `start` on, if it still grows and events have told all of it.
+    pub fn growing_passage(&self, conversation: ConversationId, start: Seq) -> Option<Vec<Entry>> {
+        let last = self.conversations.open(conversation)?.last;
+        self.tails.borrow().get(&conversation)?.growing_passage(start, last)
+    }
+
+    /// Runs `read`, and keeps what events have not told of the passage, so that it need not be read again.
+    pub async fn learn_from(
+        &self,
+        conversation: ConversationId,
+        read: impl Future<Output = anyhow::Result<Vec<Entry>>>,
+    ) -> anyhow::Result<Vec<Entry>> {
+        if self.conversations.is_open(conversation) {
+            self.tails.borrow_mut().entry(conversation).or_default().begin_read();
+        }
+        let entries = read.await?;
+        if let Some(tail) = self.tails.borrow_mut().get_mut(&conversation) {
+            tail.end_read(&entries);
+        }
+        Ok(entries)
+    }
+
     fn add(&self, pending: &mut ChangeSet, event: ConnectionEvent) {
         let address = |id| self.conversations.open_or_closed(id).as_ref().map(Address::from);
+        let mut tails = self.tails.borrow_mut();
         match event {
-            ConnectionEvent::Append { conversation, .. } => {
+            ConnectionEvent::Append {
+                conversation,
+                seq,
+                text,
+            } => {
+                tails.entry(conversation).or_default().append(seq, &text);
                 pending.changed.insert(conversation);
                 return;
             }
-            ConnectionEvent::Entry { conversation, .. } | ConnectionEvent::Details(conversation) => {
+            ConnectionEvent::Entry { conversation, entry } => {
+                tails.entry(conversation).or_default().put(entry);
                 pending.changed.insert(conversation);
             }
+            ConnectionEvent::Details(conversation) => _ = pending.changed.insert(conversation),
             ConnectionEvent::Summary { conversation, previous } => {
                 let Some(summary) = self.conversations.open(conversation) else {
                     return;
@@ -82,6 +115,8 @@ impl Changes {
                 pending.changed.insert(conversation);
             }
             ConnectionEvent::Snapshot { previous, greeting } => {
+                // Events were missed.
+                tails.clear();
                 pending.changed.extend(previous.iter().map(|summary| summary.id));
                 for summary in self.conversations.all_open() {
                     pending.changed.insert(summary.id);
@@ -99,6 +134,7 @@ impl Changes {
                 }
             }
             ConnectionEvent::Closed { summary, reason } => {
+                tails.remove(&summary.id);
                 pending.changed.insert(summary.id);
                 // A project that vanishes closes all of its conversations for one reason.
                 if let Some(reason) = reason

@@ -1,7 +1,7 @@
 //! Showing conversations on the phone.
 //!
-//! Events only say that a conversation changed; what to send is read from the transcript, from a
-//! stored cursor on. Catching up after a crash is therefore the same as keeping up.
+//! What to send is read from the transcript, from a stored cursor on, so catching up after a crash is the same as
+//! keeping up. Only a passage that still grows is taken from events, to spare reading it again for each chunk.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -127,7 +127,7 @@ impl Mirror {
         // Before reading, so that the read has all of a closed conversation, and all that led to a question.
         let is_closed = !self.conversations.is_open(id);
         let questions = self.conversations.questions(id);
-        let outcome = self.catch_up(id, cursor, is_closed).await;
+        let outcome = self.catch_up(id, cursor, is_closed, changes).await;
         match outcome {
             Ok(()) if is_closed => self.outbox.defer(vec![TelegramWrite::Cursor(id, None)]),
             Ok(()) => self.questions.show(&questions, cursor.shows_text()).await,
@@ -140,10 +140,19 @@ impl Mirror {
         }
     }
 
-    async fn catch_up(&self, id: ConversationId, cursor: &mut Cursor, is_closed: bool) -> anyhow::Result<()> {
+    async fn catch_up(
+        &self,
+        id: ConversationId,
+        cursor: &mut Cursor,
+        is_closed: bool,
+        changes: &Changes,
+    ) -> anyhow::Result<()> {
         let mut stored = cursor.clone();
         loop {
-            let entries = self.read_passage(id, cursor.start).await?;
+            let entries = match changes.growing_passage(id, cursor.start) {
+                Some(entries) if !is_closed => entries,
+                _ => changes.learn_from(id, self.read_passage(id, cursor.start)).await?,
+            };
             let summary = self.conversations.open_or_closed(id);
             if let Some(summary) = &summary {
                 cursor.project = summary.project.clone();

@@ -11,6 +11,7 @@ mod outbox;
 mod passage;
 mod questions;
 mod sender;
+mod tail;
 mod typing;
 
 pub use action::{ButtonAction, Input};

@@ -5,9 +5,9 @@ use crate::telegram::render::{Style, Text, push_markdown};
 use crate::util::text::{excerpt, head_and_tail};
 
 /// This bounds the work of redoing one.
-const MAX_ENTRIES: usize = 30;
+pub const MAX_ENTRIES: usize = 30;
 /// A passage with more text than this comes as a file, after its start.
-const MAX_BYTES: usize = 12_000;
+pub const MAX_BYTES: usize = 12_000;
 
 pub struct Composed {
     pub text: Text,

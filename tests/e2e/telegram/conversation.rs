@@ -250,6 +250,31 @@ fn a_long_answer_is_split_and_a_very_long_one_is_a_file() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_growing_passage_is_not_read_again_for_each_chunk() {
+    // More than SQLite's cache holds, so that reading it shows in the core's count of bytes.
+    const SIZE: usize = 5_000_000;
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    let steps = "wait a && wait b && wait c && wait d && wait e && wait f";
+    let outputs = format!("output {} && ", SIZE / 5).repeat(5);
+    let counts = format!("/proc/{}/io", sandbox.core_pid());
+    let bytes_read = || -> usize {
+        let counts = std::fs::read_to_string(&counts).unwrap();
+        counts.split_whitespace().nth(1).unwrap().parse().unwrap()
+    };
+    bot.write(&format!("{outputs}{steps}")).wait("waiting at a");
+    let before = bytes_read();
+    for gate in ["a", "b", "c", "d", "e"] {
+        sandbox.open_gate(gate);
+        bot.wait(&format!("passed {gate}"));
+    }
+    // A checkpoint and one late read may fall in between.
+    let read = bytes_read() - before;
+    assert!(read < 3 * SIZE, "{read} bytes were read");
+}
+
+#[test]
 fn questions_models_and_diffs_work_from_the_phone() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
