@@ -1,12 +1,15 @@
 //! The Bot API calls that Friday makes, and what their failures mean.
 
-use std::io::Cursor;
 use std::time::Duration;
 
 use anyhow::Context;
-use futures::TryStreamExt;
-use tgbot::api::{Client, ExecuteError, Method};
-use tgbot::types::{self as bot, LinkPreviewOptions, ParseMode};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::multipart::{Form, Part};
+use reqwest::{Client, RequestBuilder};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::token::Token;
@@ -40,47 +43,92 @@ pub enum ApiError {
 /// A row of buttons holds one; each has a label and the data that a press brings back.
 pub type Keyboard = Vec<(String, String)>;
 
+/// Not parsed yet, so that one that cannot be does not fail its batch.
+pub struct RawUpdate {
+    pub id: i64,
+    pub json: Box<RawValue>,
+}
+
+/// What every call returns.
+#[derive(Deserialize)]
+struct Answer {
+    ok: bool,
+    result: Option<Box<RawValue>>,
+    description: Option<String>,
+    error_code: Option<i64>,
+    parameters: Option<Advice>,
+}
+
+#[derive(Deserialize)]
+struct Advice {
+    retry_after: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Sent {
+    message_id: i64,
+}
+
 pub struct Api {
     client: Client,
+    url: String,
     token: Token,
 }
 
 impl Api {
     /// Reads the system's certificates, which takes a moment.
     pub fn new(token: Token, url: &str) -> anyhow::Result<Self> {
-        let mut http = reqwest::Client::builder()
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but builds a minute faster"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
+        // Building a client panics without a provider. This fails only when there is one already.
+        _ = provider.install_default();
+        let mut http = Client::builder()
             .connect_timeout(CALL_LIMIT)
             .redirect(reqwest::redirect::Policy::none());
         if url.starts_with("http:") {
             // A Bot API server on this machine needs none.
             http = http.tls_certs_only([]);
         }
-        let client = Client::with_http_client(
-            http.build().context("Telegram needs the system's CA certificates")?,
-            token.secret(),
-        );
         Ok(Self {
-            client: client.with_host(url).with_max_retries(0),
+            client: http.build().context("Telegram needs the system's CA certificates")?,
+            url: url.to_owned(),
             token,
         })
     }
 
-    async fn call<M: Method<Response: serde::de::DeserializeOwned + Send + 'static>>(
-        &self,
-        limit: Duration,
-        method: M,
-    ) -> Result<M::Response, ApiError> {
-        let error = match timeout(limit, self.client.execute(method)).await {
-            Ok(Ok(response)) => return Ok(response),
-            Ok(Err(ExecuteError::Response(error))) => error,
-            Ok(Err(ExecuteError::Http(error))) if error.is_decode() => {
-                return Err(ApiError::Outage("a bad answer".to_owned()));
-            }
+    fn address(&self, method: &str) -> String {
+        format!("{}/bot{}/{method}", self.url, self.token.secret())
+    }
+
+    fn request(&self, method: &str, parameters: &Value) -> RequestBuilder {
+        self.client
+            .post(self.address(method))
+            .header(CONTENT_TYPE, "application/json")
+            .body(parameters.to_string())
+    }
+
+    async fn call<T: DeserializeOwned>(&self, method: &str, parameters: Value) -> Result<T, ApiError> {
+        parse(&self.exchange(CALL_LIMIT, self.request(method, &parameters)).await?)
+    }
+
+    /// Returns the answer's result.
+    async fn exchange(&self, limit: Duration, request: RequestBuilder) -> Result<Box<RawValue>, ApiError> {
+        let body = match timeout(limit, async { request.send().await?.bytes().await }).await {
+            Ok(Ok(body)) => body,
+            Ok(Err(error)) if error.is_decode() => return Err(bad_answer()),
             Ok(Err(error)) => return Err(self.outage(error)),
-            Err(_) => return Err(ApiError::Outage("no answer".to_owned())),
+            Err(_) => return Err(no_answer()),
         };
-        let why = self.token.redact(error.description());
-        Err(match (error.retry_after(), error.error_code()) {
+        let answer: Answer = serde_json::from_slice(&body).map_err(|_| bad_answer())?;
+        if answer.ok {
+            return answer.result.ok_or_else(bad_answer);
+        }
+        let why = self.token.redact(&answer.description.ok_or_else(bad_answer)?);
+        let retry_after = answer.parameters.and_then(|advice| advice.retry_after);
+        Err(match (retry_after, answer.error_code) {
             (Some(seconds), _) => ApiError::TooFast(Duration::from_secs(seconds.min(86_400))),
             (_, Some(401 | 404)) => ApiError::BadToken,
             (_, Some(409)) if why.contains("webhook") => ApiError::Webhook,
@@ -93,16 +141,29 @@ impl Api {
     }
 
     /// Only the innermost cause, since the outer ones quote the address with the token in it.
-    fn outage(&self, error: impl Into<anyhow::Error>) -> ApiError {
-        ApiError::Outage(self.token.redact(&error.into().root_cause().to_string()))
+    fn outage(&self, error: reqwest::Error) -> ApiError {
+        let error = anyhow::Error::from(error.without_url());
+        ApiError::Outage(self.token.redact(&error.root_cause().to_string()))
     }
 
     pub async fn username(&self) -> Result<String, ApiError> {
-        Ok(self.call(CALL_LIMIT, bot::GetBot).await?.username)
+        #[derive(Deserialize)]
+        struct Bot {
+            username: String,
+        }
+        let request = self.client.get(self.address("getMe"));
+        let bot: Bot = parse(&self.exchange(CALL_LIMIT, request).await?)?;
+        Ok(bot.username)
     }
 
     pub async fn check_no_webhook(&self) -> Result<(), ApiError> {
-        if self.call(CALL_LIMIT, bot::GetWebhookInfo).await?.url.is_empty() {
+        #[derive(Deserialize)]
+        struct Webhook {
+            url: String,
+        }
+        let request = self.client.get(self.address("getWebhookInfo"));
+        let webhook: Webhook = parse(&self.exchange(CALL_LIMIT, request).await?)?;
+        if webhook.url.is_empty() {
             Ok(())
         } else {
             Err(ApiError::Webhook)
@@ -110,86 +171,101 @@ impl Api {
     }
 
     pub async fn set_menu(&self, commands: impl Iterator<Item = (&str, &str)>) -> Result<(), ApiError> {
-        let commands = commands.flat_map(|(name, does)| bot::BotCommand::new(name, does));
-        self.call(CALL_LIMIT, bot::SetBotCommands::new(commands))
+        let mut menu = Vec::new();
+        for (name, does) in commands {
+            // Telegram would refuse the whole menu for one that does not fit.
+            if (1..=32).contains(&name.len()) && (1..=256).contains(&does.len()) {
+                menu.push(json!({"command": name, "description": does}));
+            }
+        }
+        self.call::<IgnoredAny>("setMyCommands", json!({"commands": menu}))
             .await
             .map(drop)
     }
 
     /// Asking from `offset` confirms every update before it.
-    pub async fn updates(&self, offset: Option<i64>, wait: Duration) -> Result<Vec<bot::Update>, ApiError> {
-        let kinds = [bot::AllowedUpdate::Message, bot::AllowedUpdate::CallbackQuery];
-        let method = bot::GetUpdates::default()
-            .with_allowed_updates(kinds)
-            .with_timeout(wait);
-        self.call(wait + CALL_LIMIT, method.with_offset(offset.unwrap_or(0)))
-            .await
+    pub async fn updates(&self, offset: Option<i64>, wait: Duration) -> Result<Vec<RawUpdate>, ApiError> {
+        #[derive(Deserialize)]
+        struct Numbered {
+            update_id: i64,
+        }
+        let parameters = json!({
+            "allowed_updates": ["message", "callback_query"],
+            "offset": offset.unwrap_or(0),
+            "timeout": wait.as_secs(),
+        });
+        let request = self.request("getUpdates", &parameters);
+        let batch: Vec<Box<RawValue>> = parse(&self.exchange(wait + CALL_LIMIT, request).await?)?;
+        let mut updates = Vec::new();
+        for json in batch {
+            if let Ok(Numbered { update_id }) = parse(&json) {
+                updates.push(RawUpdate { id: update_id, json });
+            }
+        }
+        Ok(updates)
     }
 
-    /// Returns the message's id. Previews are off, or Telegram would fetch any address that an agent wrote.
+    /// Returns the message's id.
     pub async fn send(&self, chat: i64, html: &str, keyboard: Keyboard, is_loud: bool) -> Result<i64, ApiError> {
-        let mut method = bot::SendMessage::new(chat, (html.to_owned(), ParseMode::Html))
-            .with_link_preview_options(LinkPreviewOptions::disabled())
-            .with_disable_notification(!is_loud);
+        let mut parameters = text_parameters(chat, html);
+        parameters["disable_notification"] = (!is_loud).into();
         if !keyboard.is_empty() {
-            method = method.with_reply_markup(markup(keyboard));
+            parameters["reply_markup"] = markup(keyboard);
         }
-        Ok(self.call(CALL_LIMIT, method).await?.id)
+        Ok(self.call::<Sent>("sendMessage", parameters).await?.message_id)
     }
 
     pub async fn edit(&self, chat: i64, message: i64, html: &str, keyboard: Keyboard) -> Result<i64, ApiError> {
-        let method = bot::EditMessageText::for_chat_message(chat, message, (html.to_owned(), ParseMode::Html));
-        let method = method
-            .with_link_preview_options(LinkPreviewOptions::disabled())
-            .with_reply_markup(markup(keyboard));
-        match self.call(CALL_LIMIT, method).await {
+        let mut parameters = text_parameters(chat, html);
+        parameters["message_id"] = message.into();
+        parameters["reply_markup"] = markup(keyboard);
+        match self.call::<IgnoredAny>("editMessageText", parameters).await {
             Err(ApiError::Refused(why)) if why.contains("not modified") => Ok(message),
             edited => edited.map(|_| message),
         }
     }
 
     pub async fn send_file(&self, chat: i64, name: &str, content: &str, caption: &str) -> Result<i64, ApiError> {
-        let file = bot::InputFileReader::new(Cursor::new(content.as_bytes().to_vec())).with_file_name(name);
-        let method = bot::SendDocument::new(chat, file).with_caption((caption.to_owned(), ParseMode::Html));
-        Ok(self
-            .call(TRANSFER_LIMIT, method.with_disable_notification(true))
-            .await?
-            .id)
+        let form = Form::new()
+            .text("chat_id", chat.to_string())
+            .text("caption", caption.to_owned())
+            .text("parse_mode", "HTML")
+            .text("disable_notification", "true")
+            .part("document", Part::text(content.to_owned()).file_name(name.to_owned()));
+        let request = self.client.post(self.address("sendDocument")).multipart(form);
+        let sent: Sent = parse(&self.exchange(TRANSFER_LIMIT, request).await?)?;
+        Ok(sent.message_id)
     }
 
     pub async fn show_typing(&self, chat: i64) {
-        _ = self
-            .call(CALL_LIMIT, bot::SendChatAction::new(chat, bot::ChatAction::Typing))
-            .await;
+        let parameters = json!({"chat_id": chat, "action": "typing"});
+        _ = self.call::<IgnoredAny>("sendChatAction", parameters).await;
     }
 
     /// Stops a button's spinner. It would stop by itself, so a failure does not matter.
     pub async fn acknowledge(&self, press: &str, text: &str) {
-        _ = self
-            .call(
-                CALL_LIMIT,
-                bot::AnswerCallbackQuery::new(press).with_text(excerpt(text, 190)),
-            )
-            .await;
+        let parameters = json!({"callback_query_id": press, "text": excerpt(text, 190)});
+        _ = self.call::<IgnoredAny>("answerCallbackQuery", parameters).await;
     }
 
     pub async fn download(&self, file: &str) -> Result<Vec<u8>, ApiError> {
+        #[derive(Deserialize)]
+        struct File {
+            file_path: Option<String>,
+        }
         let too_big = || ApiError::Refused("the file is over the limit of 20 MB".to_owned());
-        let path = self
-            .call(CALL_LIMIT, bot::GetFile::new(file))
-            .await?
-            .file_path
-            .ok_or_else(too_big)?;
+        let file: File = self.call("getFile", json!({"file_id": file})).await?;
+        let path = file.file_path.ok_or_else(too_big)?;
+        let address = format!("{}/file/bot{}/{path}", self.url, self.token.secret());
         let transfer = async {
-            let mut chunks = std::pin::pin!(
-                self.client
-                    .download_file(path)
-                    .await
-                    .map_err(|error| self.outage(error))?
-            );
+            let request = self.client.get(address);
+            let mut response = request.send().await.map_err(|error| self.outage(error))?;
+            if !response.status().is_success() {
+                return Err(ApiError::Outage(format!("the download got {}", response.status())));
+            }
             let mut bytes = Vec::new();
-            while let Some(chunk) = chunks.try_next().await.map_err(|error| self.outage(error))? {
-                bytes.extend(chunk);
+            while let Some(chunk) = response.chunk().await.map_err(|error| self.outage(error))? {
+                bytes.extend_from_slice(&chunk);
                 if bytes.len() > DOWNLOAD_LIMIT {
                     return Err(too_big());
                 }
@@ -198,15 +274,33 @@ impl Api {
         };
         timeout(TRANSFER_LIMIT, transfer)
             .await
-            .unwrap_or_else(|_| Err(ApiError::Outage("no answer".to_owned())))
+            .unwrap_or_else(|_| Err(no_answer()))
     }
 }
 
-fn markup(keyboard: Keyboard) -> bot::InlineKeyboardMarkup {
-    keyboard
+fn parse<T: DeserializeOwned>(json: &RawValue) -> Result<T, ApiError> {
+    serde_json::from_str(json.get()).map_err(|_| bad_answer())
+}
+
+fn bad_answer() -> ApiError {
+    ApiError::Outage("a bad answer".to_owned())
+}
+
+fn no_answer() -> ApiError {
+    ApiError::Outage("no answer".to_owned())
+}
+
+/// Previews are off, or Telegram would fetch any address that an agent wrote.
+fn text_parameters(chat: i64, html: &str) -> Value {
+    json!({"chat_id": chat, "text": html, "parse_mode": "HTML", "link_preview_options": {"is_disabled": true}})
+}
+
+fn markup(keyboard: Keyboard) -> Value {
+    let rows: Vec<_> = keyboard
         .into_iter()
-        .map(|(label, data)| [bot::InlineKeyboardButton::for_callback_data(label, data)])
-        .into()
+        .map(|(label, data)| json!([{"text": label, "callback_data": data}]))
+        .collect();
+    json!({"inline_keyboard": rows})
 }
 
 /// Pauses that double, from half a second up to half a minute.

@@ -1,4 +1,4 @@
-//! The Telegram bridge: a client that runs in the core's process. Nothing outside this module sees the bot crate.
+//! The Telegram bridge: a client that runs in the core's process. Nothing outside this module sees the Bot API.
 //!
 //! Both directions go through the database. The poller records updates before it confirms them, and the router
 //! handles them from there. The mirror writes messages as they should read, and the sender makes Telegram match.

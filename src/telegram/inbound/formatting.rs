@@ -1,67 +1,50 @@
 //! A message as Markdown. Telegram takes the marks out of what the user types, and sends them apart from the text.
 
-use tgbot::types::{RichBlock, RichText, Text, TextEntity, TextEntityPosition};
+use serde_json::Value;
 
+use super::wire::{Entity, EntityKind};
 use crate::util::quote::{block_quote, fenced, inline_code};
 
-pub fn from_entities(text: &Text) -> String {
-    let units: Vec<u16> = text.data.encode_utf16().collect();
-    let mut entities: Vec<_> = text
-        .entities
-        .iter()
-        .flatten()
-        .filter_map(|it| Some((position(it)?, it)))
-        .collect();
+pub fn from_entities(text: &str, entities: &[Entity]) -> String {
+    let units: Vec<u16> = text.encode_utf16().collect();
+    let mut entities: Vec<_> = entities.iter().filter(|it| it.kind != EntityKind::Unmarked).collect();
     // An outer entity comes before those inside it.
-    entities.sort_by_key(|(position, _)| (position.offset, std::cmp::Reverse(position.length)));
+    entities.sort_by_key(|entity| (entity.offset, std::cmp::Reverse(entity.length)));
     marked(&units, 0, units.len(), &mut entities.as_slice())
 }
 
-/// Only for the entities that stand for marks.
-fn position(entity: &TextEntity) -> Option<TextEntityPosition> {
-    match entity {
-        TextEntity::Blockquote(position)
-        | TextEntity::ExpandableBlockquote(position)
-        | TextEntity::Bold(position)
-        | TextEntity::Italic(position)
-        | TextEntity::Strikethrough(position)
-        | TextEntity::Spoiler(position)
-        | TextEntity::Code(position)
-        | TextEntity::Pre { position, .. }
-        | TextEntity::TextLink { position, .. } => Some(*position),
-        _ => None,
-    }
-}
-
 /// The text from `at` to `end`, with the entities that start there, which it takes off the list.
-fn marked(units: &[u16], mut at: usize, end: usize, entities: &mut &[(TextEntityPosition, &TextEntity)]) -> String {
+fn marked(units: &[u16], mut at: usize, end: usize, entities: &mut &[&Entity]) -> String {
     let mut text = String::new();
-    while let Some(((position, entity), later)) = entities.split_first()
-        && (position.offset as usize) < end
+    while let Some((entity, later)) = entities.split_first()
+        && (entity.offset as usize) < end
     {
         *entities = later;
-        let start = at.max(position.offset as usize);
-        let stop = (position.offset as usize + position.length as usize).clamp(start, end);
+        let start = at.max(entity.offset as usize);
+        let stop = (entity.offset.saturating_add(entity.length) as usize).clamp(start, end);
         text.push_str(&String::from_utf16_lossy(&units[at..start]));
         let inside = marked(units, start, stop, entities);
         let is_line_end = units.get(stop).is_none_or(|unit| *unit == u16::from(b'\n'));
-        match entity {
-            TextEntity::Pre { language, .. } => push_block(
-                &mut text,
-                &fenced(language.as_deref().unwrap_or_default(), &inside),
-                is_line_end,
-            ),
-            TextEntity::Code(_) if inside.contains('\n') => push_block(&mut text, &fenced("", &inside), is_line_end),
-            TextEntity::Blockquote(_) | TextEntity::ExpandableBlockquote(_) => {
+        match entity.kind {
+            EntityKind::Pre => {
+                let language = entity.language.as_deref().unwrap_or_default();
+                push_block(&mut text, &fenced(language, &inside), is_line_end)
+            }
+            EntityKind::Code if inside.contains('\n') => push_block(&mut text, &fenced("", &inside), is_line_end),
+            EntityKind::Blockquote | EntityKind::ExpandableBlockquote => {
                 push_block(&mut text, &block_quote(&inside), is_line_end)
             }
-            TextEntity::Code(_) => text.push_str(&inline_code(&inside)),
-            TextEntity::TextLink { url, .. } => text.push_str(&format!("[{inside}]({url})")),
+            EntityKind::Code => text.push_str(&inline_code(&inside)),
+            EntityKind::TextLink => {
+                let url = entity.url.as_deref().unwrap_or_default();
+                text.push_str(&format!("[{inside}]({url})"))
+            }
             // The marks that the user typed for these, as in `__init__.py` or `a || b || c`.
-            TextEntity::Italic(_) => text.push_str(&format!("__{inside}__")),
-            TextEntity::Spoiler(_) => text.push_str(&format!("||{inside}||")),
-            TextEntity::Strikethrough(_) => text.push_str(&format!("~~{inside}~~")),
-            _ => text.push_str(&format!("**{inside}**")),
+            EntityKind::Italic => text.push_str(&format!("__{inside}__")),
+            EntityKind::Spoiler => text.push_str(&format!("||{inside}||")),
+            EntityKind::Strikethrough => text.push_str(&format!("~~{inside}~~")),
+            EntityKind::Bold => text.push_str(&format!("**{inside}**")),
+            EntityKind::Unmarked => text.push_str(&inside),
         }
         at = stop;
     }
@@ -79,7 +62,7 @@ fn push_block(text: &mut String, block: &str, is_line_end: bool) {
     }
 }
 
-pub fn from_blocks(blocks: &[RichBlock]) -> String {
+pub fn from_blocks(blocks: &[Value]) -> String {
     blocks
         .iter()
         .map(block)
@@ -88,87 +71,90 @@ pub fn from_blocks(blocks: &[RichBlock]) -> String {
         .join("\n\n")
 }
 
-fn block(block: &RichBlock) -> String {
-    let quoted = |text: String, credit: &Option<RichText>| {
-        block_quote(&format!("{text}\n{}", credit.as_ref().map(inline).unwrap_or_default()))
-    };
-    match block {
-        RichBlock::Paragraph(text) | RichBlock::Footer(text) | RichBlock::Thinking(text) => inline(text),
-        RichBlock::SectionHeading(text, level) => {
-            format!("{} {}", "#".repeat((*level).clamp(1, 6) as usize), inline(text))
+fn block(block: &Value) -> String {
+    let text = inline(&block["text"]);
+    let inner = || from_blocks(array(&block["blocks"]));
+    let quoted = |text: String| block_quote(&format!("{text}\n{}", inline(&block["credit"])));
+    match string(&block["type"]) {
+        "paragraph" | "footer" | "thinking" => text,
+        "heading" => {
+            let level = block["size"].as_u64().unwrap_or(1).clamp(1, 6);
+            format!("{} {text}", "#".repeat(level as usize))
         }
-        RichBlock::Preformatted(code) => fenced(code.language.as_deref().unwrap_or_default(), &inline(&code.text)),
-        RichBlock::MathematicalExpression(formula) => format!("$${formula}$$"),
-        RichBlock::BlockQuotation(it) => quoted(from_blocks(&it.blocks), &it.credit),
-        RichBlock::ExpandableBlockQuotation(it) => quoted(inline(&it.text), &it.credit),
-        RichBlock::PullQuotation(it) => quoted(inline(&it.text), &it.credit),
-        RichBlock::Details(it) => format!("{}\n\n{}", inline(&it.summary), from_blocks(&it.blocks)),
-        RichBlock::List(items) => {
-            let mut lines = Vec::new();
-            for item in items {
-                let label = if item.label.starts_with(char::is_alphanumeric) {
-                    &item.label
-                } else {
-                    "-"
-                };
-                let tick = match (item.has_checkbox, item.is_checked) {
-                    (_, Some(true)) => "[x] ",
-                    (Some(true), _) => "[ ] ",
-                    _ => "",
-                };
-                lines.push(format!(
-                    "{label} {tick}{}",
-                    from_blocks(&item.blocks).replace('\n', "\n   ")
-                ));
-            }
-            lines.join("\n")
-        }
-        RichBlock::Table(table) => {
-            let mut lines: Vec<_> = table.caption.iter().map(inline).collect();
-            for (index, row) in table.cells.iter().enumerate() {
-                let cells: Vec<_> = row
-                    .iter()
-                    .map(|cell| cell.text.as_ref().map(inline).unwrap_or_default())
-                    .collect();
-                lines.push(format!("| {} |", cells.join(" | ")));
-                if index == 0 {
-                    lines.push(format!("|{}", "---|".repeat(row.len())));
-                }
-            }
-            lines.join("\n")
-        }
-        RichBlock::Divider => "---".to_owned(),
-        RichBlock::Anchor(_) | RichBlock::Buttons(_) => String::new(),
+        "pre" => fenced(string(&block["language"]), &text),
+        "mathematical_expression" => format!("$${}$$", string(&block["expression"])),
+        "blockquote" => quoted(inner()),
+        "expandable_blockquote" | "pullquote" => quoted(text),
+        "details" => format!("{}\n\n{}", inline(&block["summary"]), inner()),
+        "list" => list(array(&block["items"])),
+        "table" => table(block),
+        "divider" => "---".to_owned(),
+        "anchor" | "buttons" => String::new(),
+        _ if !text.is_empty() => text,
         _ => "[media in this message, which is not attached]".to_owned(),
     }
 }
 
-fn inline(text: &RichText) -> String {
-    match text {
-        RichText::PlainText(text) | RichText::Reference(text) => text.clone(),
-        RichText::Array(parts) => parts.iter().map(inline).collect(),
-        RichText::Bold(text) => format!("**{}**", inline(text)),
-        RichText::Italic(text) => format!("__{}__", inline(text)),
-        RichText::Strikethrough(text) => format!("~~{}~~", inline(text)),
-        RichText::Spoiler(text) => format!("||{}||", inline(text)),
-        RichText::Code(text) => inline_code(&inline(text)),
-        RichText::MathematicalExpression(formula) => format!("${formula}$"),
-        RichText::Superscript(text) => format!("^{}", inline(text)),
-        RichText::Subscript(text) => format!("_{}", inline(text)),
-        RichText::Url(link) => format!("[{}]({})", inline(&link.text), link.value),
-        RichText::Marked(text) | RichText::Underline(text) => inline(text),
-        RichText::AnchorLink(it)
-        | RichText::BankCardNumber(it)
-        | RichText::BotCommand(it)
-        | RichText::Cashtag(it)
-        | RichText::EmailAddress(it)
-        | RichText::Hashtag(it)
-        | RichText::Mention(it)
-        | RichText::PhoneNumber(it)
-        | RichText::ReferenceLink(it) => inline(&it.text),
-        RichText::DateTime(it) => inline(&it.text),
-        RichText::TextMention(it) => inline(&it.text),
-        RichText::CustomEmoji(emoji) => emoji.alternative_text.clone(),
-        RichText::Anchor(_) | RichText::Button(_) => String::new(),
+fn list(items: &[Value]) -> String {
+    let mut lines = Vec::new();
+    for item in items {
+        let mut label = string(&item["label"]);
+        if !label.starts_with(char::is_alphanumeric) {
+            label = "-";
+        }
+        let tick = match (item["has_checkbox"].as_bool(), item["is_checked"].as_bool()) {
+            (_, Some(true)) => "[x] ",
+            (Some(true), _) => "[ ] ",
+            _ => "",
+        };
+        let text = from_blocks(array(&item["blocks"])).replace('\n', "\n   ");
+        lines.push(format!("{label} {tick}{text}"));
     }
+    lines.join("\n")
+}
+
+fn table(table: &Value) -> String {
+    let mut lines = Vec::new();
+    if !table["caption"].is_null() {
+        lines.push(inline(&table["caption"]));
+    }
+    for (index, row) in array(&table["cells"]).iter().enumerate() {
+        let cells: Vec<_> = array(row).iter().map(|cell| inline(&cell["text"])).collect();
+        lines.push(format!("| {} |", cells.join(" | ")));
+        if index == 0 {
+            lines.push(format!("|{}", "---|".repeat(cells.len())));
+        }
+    }
+    lines.join("\n")
+}
+
+fn inline(span: &Value) -> String {
+    let text = match span {
+        Value::String(text) => return text.clone(),
+        Value::Array(parts) => return parts.iter().map(inline).collect(),
+        Value::Object(_) => inline(&span["text"]),
+        _ => return String::new(),
+    };
+    match string(&span["type"]) {
+        "bold" => format!("**{text}**"),
+        "italic" => format!("__{text}__"),
+        "strikethrough" => format!("~~{text}~~"),
+        "spoiler" => format!("||{text}||"),
+        "code" => inline_code(&text),
+        "mathematical_expression" => format!("${}$", string(&span["expression"])),
+        "superscript" => format!("^{text}"),
+        "subscript" => format!("_{text}"),
+        "url" => format!("[{text}]({})", string(&span["url"])),
+        "custom_emoji" => string(&span["alternative_text"]).to_owned(),
+        "reference" if text.is_empty() => string(&span["name"]).to_owned(),
+        _ => text,
+    }
+}
+
+fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn array(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -10,6 +10,7 @@ mod presses;
 mod router;
 mod update;
 pub mod uploads;
+mod wire;
 
 pub use dispatcher::Dispatcher;
 pub use inbox::Inbox;

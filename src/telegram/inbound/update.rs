@@ -1,11 +1,11 @@
 //! What arrives from Telegram, reduced to what Friday acts on.
 
 use serde::{Deserialize, Serialize};
-use tgbot::types as bot;
 
-use super::formatting;
+use super::{formatting, wire};
 use crate::model::PromptId;
 use crate::protocol::is_own_command;
+use crate::telegram::api::RawUpdate;
 use crate::util::quote::block_quote;
 use crate::util::text::one_line;
 
@@ -63,91 +63,49 @@ pub struct Attachment {
 }
 
 /// `None` for groups, edits and every other kind of update.
-pub fn read(update: bot::Update) -> Option<Update> {
-    let (user, incoming) = match update.update_type {
-        bot::UpdateType::Message(message) => {
-            let user = message.sender.get_user_id()?.into();
-            (
-                user,
-                Incoming {
-                    chat: private_chat(&message.chat)?,
-                    message: message.id,
-                    kind: read_message(*message)?,
-                },
-            )
-        }
-        bot::UpdateType::CallbackQuery(query) => {
-            let (chat, message) = match query.message? {
-                bot::MaybeInaccessibleMessage::Message(message) => (message.chat, message.id),
-                bot::MaybeInaccessibleMessage::InaccessibleMessage(message) => (message.chat, message.message_id),
-            };
-            let kind = UpdateKind::Pressed {
-                press: query.id,
-                data: query.data.unwrap_or_default(),
-            };
-            (
-                query.from.id.into(),
-                Incoming {
-                    chat: private_chat(&chat)?,
-                    message,
-                    kind,
-                },
-            )
-        }
-        bot::UpdateType::Unknown(raw) => {
-            let message = raw
-                .get("message")
-                .filter(|message| message["chat"]["type"] == "private")?;
-            let chat = message["chat"]["id"].as_i64()?;
-            let incoming = Incoming {
-                chat,
-                message: message["message_id"].as_i64()?,
-                kind: UpdateKind::Unreadable,
-            };
-            (message["from"]["id"].as_i64()?, incoming)
-        }
-        _ => return None,
+pub fn read(raw: RawUpdate) -> Option<Update> {
+    let update: wire::Update<wire::Envelope> = serde_json::from_str(raw.json.get()).ok()?;
+    let (user, envelope, kind) = if let Some(query) = update.callback_query {
+        let kind = UpdateKind::Pressed {
+            press: query.id,
+            data: query.data.unwrap_or_default(),
+        };
+        (query.from.id, query.message?, kind)
+    } else {
+        let envelope = update.message.filter(|envelope| envelope.sender_chat.is_none())?;
+        let kind = match serde_json::from_str::<wire::Update<wire::Message>>(raw.json.get()) {
+            Ok(update) => read_message(update.message?)?,
+            Err(_) => UpdateKind::Unreadable,
+        };
+        (envelope.from.as_ref()?.id, envelope, kind)
     };
-    (user == incoming.chat).then(|| Update {
-        key: format!("{}/{}", update.id, incoming.message),
-        incoming,
+    if envelope.chat.kind != "private" || envelope.chat.id != user {
+        return None;
+    }
+    Some(Update {
+        key: format!("{}/{}", raw.id, envelope.message_id),
+        incoming: Incoming {
+            chat: user,
+            message: envelope.message_id,
+            kind,
+        },
     })
 }
 
-fn private_chat(chat: &bot::Chat) -> Option<i64> {
-    matches!(chat, bot::Chat::Private(_)).then(|| chat.get_id().into())
-}
-
 /// `None` for what Telegram says of the chat itself, which needs no answer.
-fn read_message(message: bot::Message) -> Option<UpdateKind> {
+fn read_message(message: wire::Message) -> Option<UpdateKind> {
+    if message.is_about_the_chat() {
+        return None;
+    }
+    let file = attachment(&message);
+    let has_text = message.text.is_some() || message.rich_message.is_some();
+    if message.is_moving_picture() || (file.is_none() && !has_text) {
+        return Some(UpdateKind::Unsupported);
+    }
     let text = prompt_text(&message);
-    let plain_units = message.get_text().map_or(0, |text| text.data.encode_utf16().count());
-    let file = match message.data {
-        bot::MessageData::Text(_) | bot::MessageData::RichMessage(_) => None,
-        bot::MessageData::PinnedMessage(_)
-        | bot::MessageData::AutoDeleteTimerChanged(_)
-        | bot::MessageData::ChatBackgroundSet(_)
-        | bot::MessageData::ForumTopicCreated(_)
-        | bot::MessageData::ForumTopicEdited(_)
-        | bot::MessageData::WriteAccessAllowed(_) => return None,
-        bot::MessageData::Photo(photo) => photo
-            .data
-            .into_iter()
-            .max_by_key(|size| size.width)
-            .map(|size| Attachment {
-                id: size.file_id,
-                name: "photo.jpg".to_owned(),
-            }),
-        bot::MessageData::Document(bot::MessageDataDocument { data, .. }) => Some(Attachment {
-            id: data.file_id,
-            name: data.file_name.unwrap_or_default(),
-        }),
-        _ => return Some(UpdateKind::Unsupported),
-    };
-    let reply_to = match message.reply_to {
-        Some(bot::ReplyTo::Message(original)) if original.sender.get_user().is_some_and(|user| user.is_bot) => {
-            Some(original.id)
-        }
+    let plain_units = message.words().0.encode_utf16().count();
+    let reply_to = match message.reply_to_message {
+        Some(original) if original.from.as_ref().is_some_and(|user| user.is_bot) => Some(original.message_id),
         _ => None,
     };
     Some(UpdateKind::Wrote(IncomingMessage {
@@ -162,34 +120,98 @@ fn read_message(message: bot::Message) -> Option<UpdateKind> {
     }))
 }
 
-fn prompt_text(message: &bot::Message) -> String {
-    let text = match &message.data {
-        bot::MessageData::RichMessage(rich) => formatting::from_blocks(&rich.blocks),
-        _ => message.get_text().map(formatting::from_entities).unwrap_or_default(),
+fn attachment(message: &wire::Message) -> Option<Attachment> {
+    if let Some(document) = &message.document {
+        return Some(Attachment {
+            id: document.file_id.clone(),
+            name: document.file_name.clone().unwrap_or_default(),
+        });
+    }
+    let largest = message.photo.as_ref()?.iter().max_by_key(|size| size.width)?;
+    Some(Attachment {
+        id: largest.file_id.clone(),
+        name: "photo.jpg".to_owned(),
+    })
+}
+
+fn prompt_text(message: &wire::Message) -> String {
+    let (words, entities) = message.words();
+    let text = match &message.rich_message {
+        Some(rich) => formatting::from_blocks(&rich.blocks),
+        None => formatting::from_entities(words, entities),
     };
     if let Some(origin) = &message.forward_origin {
         // The name is the stranger's to choose, so it is quoted too.
-        let quoted = block_quote(&format!("Forwarded from {}:\n{text}", one_line(&author(origin))));
+        let quoted = block_quote(&format!("Forwarded from {}:\n{text}", one_line(&origin.author())));
         return format!("{FORWARD_NOTE}\n{quoted}");
     }
     match &message.quote {
         _ if is_own_command(&text) => text,
-        Some(quote) => format!("{}\n\n{text}", block_quote(&formatting::from_entities(&quote.text))),
+        Some(quote) => {
+            let quoted = block_quote(&formatting::from_entities(&quote.text, &quote.entities));
+            format!("{quoted}\n\n{text}")
+        }
         None => text,
     }
 }
 
-fn author(origin: &bot::MessageOrigin) -> String {
-    let title = |chat: &bot::Chat| match chat {
-        bot::Chat::Channel(chat) => chat.title.clone(),
-        bot::Chat::Group(chat) => chat.title.clone(),
-        bot::Chat::Supergroup(chat) => chat.title.clone(),
-        bot::Chat::Private(chat) => chat.first_name.clone(),
-    };
-    match origin {
-        bot::MessageOrigin::User(origin) => origin.sender_user.get_full_name(),
-        bot::MessageOrigin::HiddenUser(origin) => origin.sender_user_name.clone(),
-        bot::MessageOrigin::Channel(origin) => title(&origin.chat),
-        bot::MessageOrigin::Chat(origin) => title(&origin.sender_chat),
+#[cfg(test)]
+mod tests {
+    use serde_json::value::RawValue;
+
+    use super::*;
+
+    /// Of a message from an ordinary user, with these fields of JSON.
+    fn kind(fields: &str) -> Option<UpdateKind> {
+        let envelope = r#""message_id": 1, "date": 1, "from": {"id": 7}, "chat": {"id": 7, "type": "private"}"#;
+        let json = RawValue::from_string(format!(r#"{{"message": {{{envelope}, {fields}}}}}"#)).unwrap();
+        read(RawUpdate { id: 1, json }).map(|update| update.incoming.kind)
+    }
+
+    fn text(fields: &str) -> String {
+        match kind(fields) {
+            Some(UpdateKind::Wrote(message)) => message.text,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn what_is_no_prompt_is_told_apart() {
+        assert!(kind(r#""pinned_message": {"text": "x"}"#).is_none());
+        assert!(kind(r#""text": "x", "sender_chat": {"id": 9}"#).is_none());
+        let animation = kind(r#""animation": {}, "document": {"file_id": "d"}"#);
+        assert!(matches!(animation, Some(UpdateKind::Unsupported)));
+        let deep = format!(
+            r#""rich_message": {{"blocks": {}{}}}"#,
+            "[".repeat(500),
+            "]".repeat(500)
+        );
+        assert!(matches!(kind(&deep), Some(UpdateKind::Unreadable)));
+        assert!(matches!(kind(r#""text": "\ud83d""#), Some(UpdateKind::Unreadable)));
+    }
+
+    #[test]
+    fn a_forward_names_every_kind_of_author() {
+        for origin in [
+            r#""sender_user": {"first_name": "A", "last_name": "B"}"#,
+            r#""sender_user_name": "A B""#,
+            r#""sender_chat": {"title": "A B"}"#,
+            r#""chat": {"title": "A B"}"#,
+        ] {
+            let text = text(&format!(r#""text": "x", "forward_origin": {{{origin}}}"#));
+            assert!(text.ends_with("> Forwarded from A B:\n> x"), "{text}");
+        }
+    }
+
+    #[test]
+    fn formatting_from_the_future_keeps_its_text() {
+        let entity = r#""text": "x", "entities": [{"type": "glow", "offset": 0, "length": 1}]"#;
+        assert_eq!(text(entity), "x");
+        let blocks = r#""rich_message": {"blocks": [
+            {"type": "heading", "size": 2, "text": {"type": "glow", "text": "x"}},
+            {"type": "list", "items": [{"label": "1.", "is_checked": true, "blocks": [{"type": "aside", "text": "y"}]}]},
+            {"type": "table", "cells": [[{"text": "a"}, {}]]}
+        ]}"#;
+        assert_eq!(text(blocks), "## x\n\n1. [x] y\n\n| a |  |\n|---|---|");
     }
 }
