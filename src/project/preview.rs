@@ -13,7 +13,7 @@ use crate::util::text::as_typed;
 
 const RULES_BYTES: u64 = 4096;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Preview {
     pub branch: Option<String>,
     pub last_commit: Option<String>,
@@ -24,7 +24,8 @@ pub struct Preview {
 
 impl Preview {
     /// `git status` is slow in a large repository, so only a project used before shows its changes.
-    pub fn of(dir: &Path, was_used: bool, home: &Path, grants: &[Grant]) -> Self {
+    /// `show_early` gets all the rest before that begins.
+    pub fn of(dir: &Path, was_used: bool, home: &Path, grants: &[Grant], show_early: impl FnOnce(Self)) -> Self {
         let top = |name| {
             let mut bytes = Vec::new();
             File::open(dir.join(name))
@@ -41,17 +42,19 @@ impl Preview {
                 ..Self::default()
             };
         }
-        let is_safe = |project| trust::check(&project, Runner::GitReading, home, grants).is_none();
-        let changes = if was_used && locate::at(dir).is_ok_and(is_safe) {
-            git::changed_files(dir)
-        } else {
-            Vec::new()
-        };
-        Self {
+        let mut preview = Self {
             branch: git::branch(dir),
             last_commit: git::last_commit(dir),
-            changes,
+            changes: Vec::new(),
             rules,
+        };
+        if was_used {
+            show_early(preview.clone());
+            let is_safe = |project| trust::check(&project, Runner::GitReading, home, grants).is_none();
+            if locate::at(dir).is_ok_and(is_safe) {
+                preview.changes = git::changed_files(dir);
+            }
         }
+        preview
     }
 }

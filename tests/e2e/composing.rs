@@ -212,3 +212,14 @@ fn keys_are_understood_on_other_layouts_and_from_tmux() {
     terminal.enter("echo a\x1b[27;2;13~b\x1b[13;2uc").wait("c>");
     assert_eq!(sandbox.prompts(START), ["echo a\nb\nc"]);
 }
+
+#[test]
+fn a_long_text_that_arrives_as_keys_is_drawn_in_few_frames_and_sent_whole() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    let text: String = (0..2000).map(|number| format!("word{number:05} ")).collect();
+    terminal.keys(&text).enter("end").wait_answer("heard 20003 bytes");
+    assert_eq!(sandbox.prompts(START), [format!("{text}end")]);
+    let frames = terminal.times_written("\x1b[?2026h");
+    assert!((1..text.len() / 10).contains(&frames), "{frames} frames");
+}

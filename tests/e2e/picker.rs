@@ -234,3 +234,38 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_rest_of_a_preview_shows_while_git_status_runs() {
+    let mut sandbox = Sandbox::new();
+    sandbox.commit_all(FLOATY);
+    sandbox.send(FLOATY, "hello");
+    let git = which::which("git").unwrap();
+    let slow_git = format!(
+        "#!/bin/sh\ncase \"$*\" in *' status '*|'status '*) echo $$ >~/status-pid; exec sleep 60;; esac\nexec '{}' \"$@\"\n",
+        git.display()
+    );
+    sandbox.write("bin/git", slow_git);
+    sandbox.chmod("bin/git", 0o755);
+    sandbox.set("PATH", format!("{}:{}", sandbox.shown("bin"), sandbox.env["PATH"]));
+    let terminal = sandbox.terminal(START, &["pick"]);
+    terminal.keys("floa");
+    // Friday gives up on git after a while, and a loaded machine may look too late. Then it is asked again.
+    wait_until("a preview beside a running `git status`", || {
+        terminal.wait("First commit").wait("Rules of floaty.dev");
+        let pid = wait_for(|| {
+            sandbox
+                .read("status-pid")
+                .trim()
+                .parse::<u32>()
+                .map_err(|error| error.to_string())
+        });
+        if is_alive(pid) {
+            signal(pid, rustix::process::Signal::KILL);
+            return true;
+        }
+        terminal.keys(ctrl('u')).keys("flash").wait("Rules of flashcards-app");
+        terminal.keys(ctrl('u')).keys("floa");
+        false
+    });
+}

@@ -252,7 +252,11 @@ impl Terminal {
     }
 
     pub fn has_written(&self, bytes: &str) -> bool {
-        String::from_utf8_lossy(&self.output().bytes).contains(bytes)
+        self.times_written(bytes) > 0
+    }
+
+    pub fn times_written(&self, bytes: &str) -> usize {
+        String::from_utf8_lossy(&self.output().bytes).matches(bytes).count()
     }
 
     /// Waits for the program to end, checks that it gave the terminal back, and returns its status.

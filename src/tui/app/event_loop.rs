@@ -5,16 +5,18 @@ use std::time::Duration;
 use anyhow::Result;
 use crossterm::event::Event;
 use futures::FutureExt;
+use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::state::{Phase, State};
 use super::typeahead::MOVE_TIMEOUT;
 use super::{attention, events, frame, input, navigation};
 use crate::client::{ConnectionEvent, Connector, Reconnector};
-use crate::config::Config;
+use crate::config::{Config, KeyAction};
 use crate::model::{Level, Paths, Project};
 use crate::protocol::{Action, Request};
 use crate::tui::components::MenuAction;
+use crate::tui::keys::{bound_action, typed};
 use crate::tui::render::highlight;
 use crate::tui::terminal::{Screen, TerminalCommand, programs, sequences};
 use crate::util::text::pluralize;
@@ -116,7 +118,11 @@ async fn interact(screen: &mut Screen, reconnector: &mut Reconnector, state: &mu
         let mut is_urgent = true;
         match wakeup {
             Wakeup::Input(None) => return Ok(()),
-            Wakeup::Input(Some(event)) => input::receive(state, event),
+            Wakeup::Input(Some(event)) => {
+                if !receive_ready_text(screen, state, event) {
+                    return Ok(());
+                }
+            }
             Wakeup::Background(action) => input::on_background(state, action),
             Wakeup::Colours => is_urgent = false,
             Wakeup::Core(event) => is_urgent = handle_ready_events(state, reconnector, event, drawn_at + FRAME)?,
@@ -139,6 +145,27 @@ enum Wakeup {
     Colours,
     Core(ConnectionEvent),
     Deadline,
+}
+
+/// Handles `first`, and the text that has come behind it. A frame lays out the whole draft, so one for each key would
+/// make a paste that arrives as keys quadratic. Returns false when the terminal has gone, or a signal says to leave.
+fn receive_ready_text(screen: &mut Screen, state: &mut State, first: Event) -> bool {
+    let mut event = first;
+    loop {
+        let action = bound_action(&event, &state.config.keys);
+        let is_text = typed(&event).is_some() || matches!(action, Some(KeyAction::Newline | KeyAction::Focus));
+        input::receive(state, event);
+        // After any other key, the next may depend on what is drawn.
+        if !is_text || state.is_leaving() || !state.commands.is_empty() {
+            return true;
+        }
+        // Tokio would otherwise call the channel empty after a hundred or so keys.
+        match unconstrained(screen.input()).now_or_never() {
+            Some(Some(next)) => event = next,
+            Some(None) => return false,
+            None => return true,
+        }
+    }
 }
 
 /// Handles `first`, and until `until` the events that are there already. Returns whether any should be drawn at once.

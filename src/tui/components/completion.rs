@@ -17,6 +17,8 @@ use crate::tui::widgets::Editor;
 
 const MAX_PROJECTS: usize = 50;
 const MAX_HEIGHT: usize = 8;
+const MAX_WORD_BYTES: usize = 256;
+const MAX_COMMAND_BYTES: usize = 1024;
 
 pub struct Completion {
     /// The part of the draft that a row would replace, and what was typed there.
@@ -24,7 +26,7 @@ pub struct Completion {
     typed: String,
     source: RowSource,
     rows: Vec<CompletionRow>,
-    /// The rows are for something typed earlier.
+    /// The rows are for something typed earlier, or a better one may still be found.
     is_stale: bool,
     /// Set once the user has moved through the rows. Until then, Enter sends the draft as it is.
     selected: Option<usize>,
@@ -62,16 +64,16 @@ enum TokenKind {
 /// What is being typed at the cursor, and where it starts.
 fn token(editor: &Editor) -> Option<(TokenKind, usize)> {
     let before = editor.before_cursor();
-    let is_whole = before.len() == editor.text().len() && !before.contains('\n');
-    let word = before
+    // Only the end is read, so that a key costs the same in a draft of any length.
+    let end = &before[before.floor_char_boundary(before.len().saturating_sub(MAX_WORD_BYTES))..];
+    let word = end
         .rsplit(char::is_whitespace)
         .next()
-        .filter(|word| word.len() < 256)?;
+        .filter(|word| word.len() < MAX_WORD_BYTES)?;
+    let is_whole = before.len() == editor.text().len() && before.len() <= MAX_COMMAND_BYTES && !before.contains('\n');
     match before.strip_prefix('/') {
         Some(_) if is_whole && word == before => Some((TokenKind::Command, 0)),
-        Some(rest) if is_whole && rest.starts_with("project ") && rest.len() < 1024 => {
-            Some((TokenKind::Project, "/project ".len()))
-        }
+        Some(rest) if is_whole && rest.starts_with("project ") => Some((TokenKind::Project, "/project ".len())),
         _ => mention::starts(word)
             .last()
             .map(|(at, _)| (TokenKind::File, before.len() - word.len() + at)),
@@ -140,7 +142,7 @@ impl Completion {
             }
             RowSource::Files(search) => {
                 let results = search.results().await;
-                self.is_stale = results.query != after_sign(&self.typed);
+                self.is_stale = results.query != after_sign(&self.typed) || !results.is_complete;
                 self.rows = results.paths.into_iter().map(file_row).collect();
             }
         }
@@ -305,5 +307,30 @@ mod tests {
         assert_eq!(screen.style("/recover").1, Modifier::REVERSED);
         assert!(completion.accept(&mut editor));
         assert_eq!(editor.text(), "/recover ");
+    }
+
+    #[test]
+    fn tab_takes_the_best_of_all_files_and_not_of_those_found_so_far() {
+        let mut editor = Editor::default();
+        editor.set("@report");
+        let others = (0..300_000).map(|number| format!("old/report-{number}.txt"));
+        let search = FileSearch::among(move || others.chain(["report.md".to_owned()]));
+        let previous = Completion {
+            range: 0..1,
+            typed: "@".to_owned(),
+            source: RowSource::Files(search),
+            rows: Vec::new(),
+            is_stale: true,
+            selected: None,
+            has_pending_key: false,
+        };
+        let no_projects = || || anyhow::bail!("no projects are listed");
+        let mut completion = Completion::for_draft(Some(previous), &editor, Path::new("/"), &[], no_projects).unwrap();
+        futures::executor::block_on(completion.progress());
+        assert!(completion.rows[0].label.starts_with("old/"));
+        while !completion.accept(&mut editor) {
+            futures::executor::block_on(completion.progress());
+        }
+        assert_eq!(editor.text(), "@report.md ");
     }
 }

@@ -1,7 +1,7 @@
 //! Finding a project's files for `@`. A thread walks and matches, and answers while it still walks.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::{Duration, Instant};
 
@@ -14,46 +14,77 @@ use crate::project::literal_pattern;
 
 const MAX_MATCHES: usize = 50;
 const MAX_FILES: usize = 500_000;
-/// How long the walk goes on between two answers.
-const WALK_INTERVAL: Duration = Duration::from_millis(40);
+/// Between two answers, the walk goes on for this long or for this many files.
+const STEP_TIME: Duration = Duration::from_millis(40);
+const STEP_FILES: usize = 50_000;
 
 pub struct FileMatches {
     pub query: String,
     pub paths: Vec<String>,
+    /// The walk has ended, so no better match will come.
+    pub is_complete: bool,
 }
 
 pub type FileSearch = Worker<String, FileMatches>;
 
-pub fn search_files(project: PathBuf) -> FileSearch {
-    Worker::start(move |asked, found| _ = serve(&project, asked, found))
+impl FileSearch {
+    /// `list` runs on the search's thread.
+    pub fn among<Paths: Iterator<Item = String>>(list: impl FnOnce() -> Paths + Send + 'static) -> Self {
+        Self::start(move |asked, found| _ = serve(list(), asked, found))
+    }
 }
 
-fn serve(project: &Path, asked: &mpsc::Receiver<String>, found: &UnboundedSender<FileMatches>) -> Option<()> {
-    let walk = ignore::WalkBuilder::new(project)
+pub fn search_files(project: PathBuf) -> FileSearch {
+    FileSearch::among(move || walk(project))
+}
+
+fn walk(project: PathBuf) -> impl Iterator<Item = String> {
+    let walk = ignore::WalkBuilder::new(&project)
         .hidden(false)
         .require_git(false)
         .filter_entry(|entry| entry.file_name() != ".git")
         .build();
-    let relative = |entry: ignore::DirEntry| {
+    let relative = move |entry: ignore::DirEntry| {
         let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
-        Some(format!("{}{slash}", entry.path().strip_prefix(project).ok()?.to_str()?))
+        Some(format!(
+            "{}{slash}",
+            entry.path().strip_prefix(&project).ok()?.to_str()?
+        ))
     };
-    let mut walk = walk.skip(1).flatten().filter_map(relative).take(MAX_FILES).peekable();
+    walk.skip(1).flatten().filter_map(relative)
+}
+
+fn serve(
+    walk: impl Iterator<Item = String>,
+    asked: &mpsc::Receiver<String>,
+    found: &UnboundedSender<FileMatches>,
+) -> Option<()> {
+    let mut walk = walk.take(MAX_FILES).peekable();
     let mut paths = Vec::new();
     let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
     let mut query = asked.recv().ok()?;
+    let mut answered = None;
+    let mut leaders = Vec::new();
     loop {
         let began = Instant::now();
-        while began.elapsed() < WALK_INTERVAL && walk.peek().is_some() {
+        let known = paths.len();
+        while began.elapsed() < STEP_TIME && paths.len() - known < STEP_FILES && walk.peek().is_some() {
             paths.extend(walk.by_ref().take(256));
         }
         query = asked.try_iter().last().unwrap_or(query);
-        found
-            .send(FileMatches {
-                paths: best(&paths, &query, &mut matcher),
-                query: query.clone(),
-            })
-            .ok()?;
+        leaders = if answered.as_ref() == Some(&query) {
+            // A path that has lost once cannot win later.
+            best(leaders.iter().chain(&paths[known..]), &query, &mut matcher)
+        } else {
+            best(paths.iter(), &query, &mut matcher)
+        };
+        answered = Some(query.clone());
+        let matches = FileMatches {
+            query: query.clone(),
+            paths: leaders.clone(),
+            is_complete: walk.peek().is_none(),
+        };
+        found.send(matches).ok()?;
         query = match asked.try_recv() {
             Ok(newer) => newer,
             Err(TryRecvError::Empty) if walk.peek().is_some() => query,
@@ -62,7 +93,7 @@ fn serve(project: &Path, asked: &mpsc::Receiver<String>, found: &UnboundedSender
     }
 }
 
-fn best(paths: &[String], query: &str, matcher: &mut Matcher) -> Vec<String> {
+fn best<'a>(paths: impl Iterator<Item = &'a String>, query: &str, matcher: &mut Matcher) -> Vec<String> {
     let pattern = literal_pattern(query, AtomKind::Fuzzy);
     let mut buffer = Vec::new();
     let rank = |path| {
@@ -72,7 +103,7 @@ fn best(paths: &[String], query: &str, matcher: &mut Matcher) -> Vec<String> {
             path,
         ))
     };
-    let mut ranked: Vec<(_, _, &str)> = paths.iter().map(String::as_str).filter_map(rank).collect();
+    let mut ranked: Vec<(_, _, &str)> = paths.map(String::as_str).filter_map(rank).collect();
     if ranked.len() > MAX_MATCHES {
         ranked.select_nth_unstable(MAX_MATCHES);
         ranked.truncate(MAX_MATCHES);

@@ -1,6 +1,6 @@
 //! The picker's previews. Each is read on a thread of its own, so one that hangs holds up no other.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,9 +14,15 @@ const MAX_READERS: usize = 8;
 pub struct Previews {
     latest: Option<(PathBuf, Preview)>,
     wanted: Option<PathBuf>,
-    reading: HashSet<PathBuf>,
-    sender: UnboundedSender<(PathBuf, Preview)>,
-    receiver: UnboundedReceiver<(PathBuf, Preview)>,
+    /// With the part that has been read, if any.
+    reading: HashMap<PathBuf, Option<Preview>>,
+    sender: UnboundedSender<(PathBuf, Stage)>,
+    receiver: UnboundedReceiver<(PathBuf, Stage)>,
+}
+
+enum Stage {
+    WithoutChanges(Preview),
+    Whole(Preview),
 }
 
 impl Previews {
@@ -25,41 +31,51 @@ impl Previews {
         Self {
             latest: None,
             wanted: None,
-            reading: HashSet::new(),
+            reading: HashMap::new(),
             sender,
             receiver,
         }
     }
 
     pub fn get(&self, path: &Path) -> Option<&Preview> {
-        let (read, preview) = self.latest.as_ref()?;
-        (read == path).then_some(preview)
+        match &self.latest {
+            Some((read, preview)) if read == path => Some(preview),
+            _ => self.reading.get(path)?.as_ref(),
+        }
     }
 
     /// Starts to read the preview of `folder`, unless it is there or on its way.
     pub fn load(&mut self, folder: &Folder, home: &Path, grants: &Arc<[Grant]>) {
         let path = folder.path();
         self.wanted = Some(path.clone());
-        if self.get(&path).is_some() || self.reading.len() >= MAX_READERS || !self.reading.insert(path.clone()) {
+        if self.get(&path).is_some() || self.reading.len() >= MAX_READERS || self.reading.contains_key(&path) {
             return;
         }
+        self.reading.insert(path.clone(), None);
         let sender = self.sender.clone();
         let was_used = folder.usage.is_some();
         let home = home.to_owned();
         let grants = grants.clone();
         std::thread::spawn(move || {
-            let preview = Preview::of(&path, was_used, &home, &grants);
-            _ = sender.send((path, preview));
+            let show_early = |preview| _ = sender.send((path.clone(), Stage::WithoutChanges(preview)));
+            let preview = Preview::of(&path, was_used, &home, &grants, show_early);
+            _ = sender.send((path, Stage::Whole(preview)));
         });
     }
 
-    /// Waits for a preview to be read. Safe to cancel.
+    /// Waits for a preview to get further. Safe to cancel.
     pub async fn progress(&mut self) {
-        if let Some((path, preview)) = self.receiver.recv().await {
-            self.reading.remove(&path);
-            if self.wanted.as_ref() == Some(&path) {
-                self.latest = Some((path, preview));
+        match self.receiver.recv().await {
+            Some((path, Stage::WithoutChanges(preview))) => {
+                self.reading.insert(path, Some(preview));
             }
+            Some((path, Stage::Whole(preview))) => {
+                self.reading.remove(&path);
+                if self.wanted.as_ref() == Some(&path) {
+                    self.latest = Some((path, preview));
+                }
+            }
+            None => {}
         }
     }
 }

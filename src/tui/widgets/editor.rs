@@ -166,25 +166,25 @@ impl Editor {
             return true;
         }
         let at = self.cursor;
-        let units = self.units();
+        // Finding the units reads the whole text, so only the keys that need them do it.
         match (key.modifiers - KeyModifiers::SHIFT, key.code) {
-            (NONE, Left) | (CTRL, Char('b')) => self.cursor = units.before(at),
-            (NONE, Right) | (CTRL, Char('f')) => self.cursor = units.after(at),
-            (CTRL | ALT, Left) | (ALT, Char('b')) => self.cursor = units.word_start(at),
-            (CTRL | ALT, Right) | (ALT, Char('f')) => self.cursor = units.word_end(at),
-            (NONE, Home) | (CTRL, Char('a')) => self.cursor = units.line(at).start,
-            (NONE, End) | (CTRL, Char('e')) => self.cursor = units.line(at).end,
+            (NONE, Left) | (CTRL, Char('b')) => self.cursor = self.units().before(at),
+            (NONE, Right) | (CTRL, Char('f')) => self.cursor = self.units().after(at),
+            (CTRL | ALT, Left) | (ALT, Char('b')) => self.cursor = self.units().word_start(at),
+            (CTRL | ALT, Right) | (ALT, Char('f')) => self.cursor = self.units().word_end(at),
+            (NONE, Home) | (CTRL, Char('a')) => self.cursor = self.units().line(at).start,
+            (NONE, End) | (CTRL, Char('e')) => self.cursor = self.units().line(at).end,
             (CTRL, Home) | (ALT, Char('<')) => self.cursor = 0,
             (CTRL, End) | (ALT, Char('>')) => self.cursor = self.text.len(),
             (NONE, Up) => return self.move_by_rows(-1),
             (NONE, Down) => return self.move_by_rows(1),
-            (NONE, Backspace) | (CTRL, Char('h')) => self.replace(self.backspace_start(&units)..at, ""),
-            (NONE, Delete) | (CTRL, Char('d')) => self.replace(at..units.after(at), ""),
-            (CTRL, Char('w')) => self.kill(units.spaced_word_start(at)..at),
-            (CTRL | ALT, Backspace) => self.kill(units.word_start(at)..at),
-            (ALT, Char('d')) | (CTRL, Delete) => self.kill(at..units.word_end(at)),
-            (CTRL, Char('u')) => self.kill(units.line(at).start.min(units.before(at))..at),
-            (CTRL, Char('k')) => self.kill(at..units.line(at).end.max(units.after(at))),
+            (NONE, Backspace) | (CTRL, Char('h')) => self.replace(self.backspace_start(&self.units())..at, ""),
+            (NONE, Delete) | (CTRL, Char('d')) => self.replace(at..self.units().after(at), ""),
+            (CTRL, Char('w')) => self.kill(self.units().spaced_word_start(at)..at),
+            (CTRL | ALT, Backspace) => self.kill(self.units().word_start(at)..at),
+            (ALT, Char('d')) | (CTRL, Delete) => self.kill(at..self.units().word_end(at)),
+            (CTRL, Char('u')) => self.kill(self.units().line(at).start.min(self.units().before(at))..at),
+            (CTRL, Char('k')) => self.kill(at..self.units().line(at).end.max(self.units().after(at))),
             (ALT, Char('y')) => self.paste(&self.killed.clone()),
             (CTRL, Char('t')) => self.transpose(),
             // Terminals without a keyboard protocol report Ctrl+_ as Ctrl+7.
