@@ -19,6 +19,7 @@ struct ProcessRow {
     pid: u32,
     parent: u32,
     group: u32,
+    session: u32,
     age: Duration,
 }
 
@@ -26,7 +27,7 @@ struct ProcessRow {
 pub struct BackgroundJobs {
     agent: u32,
     group: u32,
-    groups_commands: bool,
+    detaches_commands: bool,
     /// By [`Self::unit_of`].
     helpers: HashSet<u32>,
     jobs: HashSet<u32>,
@@ -35,16 +36,16 @@ pub struct BackgroundJobs {
 impl BackgroundJobs {
     /// What the agent runs before its first prompt, such as MCP servers, is no work.
     pub async fn new(process: &ProcessHandle, profile: &Profile) -> Self {
-        let mut jobs = Self::with(process.pid, process.group, profile.groups_commands);
+        let mut jobs = Self::with(process.pid, process.group, profile.detaches_commands);
         jobs.look(None).await;
         jobs
     }
 
-    fn with(agent: u32, group: u32, groups_commands: bool) -> Self {
+    fn with(agent: u32, group: u32, detaches_commands: bool) -> Self {
         Self {
             agent,
             group,
-            groups_commands,
+            detaches_commands,
             helpers: HashSet::from([agent, group]),
             jobs: HashSet::new(),
         }
@@ -63,9 +64,9 @@ impl BackgroundJobs {
         )
     }
 
-    /// What is a job or a helper as a whole: a process group where the agent gives commands their own, else a process.
+    /// What is a job or a helper as a whole: a session where the agent gives commands their own, else a process.
     fn unit_of(&self, row: &ProcessRow) -> u32 {
-        if self.groups_commands { row.group } else { row.pid }
+        if self.detaches_commands { row.session } else { row.pid }
     }
 
     fn update(&mut self, table: &[ProcessRow], greatest_job_age: Option<Duration>) -> usize {
@@ -124,6 +125,7 @@ fn process_table() -> Vec<ProcessRow> {
             pid,
             parent: process.parent()?.as_u32(),
             group: getpgid(Some(Pid::from_raw(pid as i32))).ok()?.as_raw() as u32,
+            session: process.session_id()?.as_u32(),
             age: Duration::from_secs(process.run_time()),
         })
     };
@@ -141,12 +143,13 @@ mod tests {
 
     const SINCE_THE_TOOL: Option<Duration> = Some(Duration::from_secs(10));
 
-    /// A watchdog, 10, and its agent, 11; then a pid, parent, group and age for each other process.
+    /// A watchdog, 10, and its agent, 11; then a pid, parent, group (its session too) and age for each other process.
     fn table(others: &[(u32, u32, u32, u64)]) -> Vec<ProcessRow> {
         let row = |&(pid, parent, group, age)| ProcessRow {
             pid,
             parent,
             group,
+            session: group,
             age: Duration::from_secs(age),
         };
         [(10, 2, 10, 99), (11, 2, 10, 99)]
@@ -172,8 +175,8 @@ mod tests {
 
     #[test]
     fn a_job_counts_once_and_lasts_until_all_that_it_started_has_ended() {
-        for groups_commands in [true, false] {
-            let mut jobs = BackgroundJobs::with(11, 10, groups_commands);
+        for detaches_commands in [true, false] {
+            let mut jobs = BackgroundJobs::with(11, 10, detaches_commands);
             assert_eq!(
                 jobs.update(&table(&[(20, 11, 20, 5), (21, 20, 20, 4)]), SINCE_THE_TOOL),
                 1

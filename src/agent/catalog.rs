@@ -23,8 +23,8 @@ pub struct Profile {
     pub plugin: Option<Plugin>,
     /// It can be started ahead of time, outside the project, and keeps no session that never had a prompt.
     pub can_be_spare: bool,
-    /// Each command that it runs gets a process group of its own, so what stays in the agent's group is a helper.
-    pub groups_commands: bool,
+    /// Each command that it runs gets a terminal session of its own, so what stays in the agent's is a helper.
+    pub detaches_commands: bool,
     /// It restores a session with only a key once it has been told to use that key.
     pub key_login: Option<KeyLogin>,
     /// A session that opens is no sign of a login.
@@ -76,7 +76,7 @@ pub const GENERIC: Profile = Profile {
     env: &[],
     plugin: None,
     can_be_spare: false,
-    groups_commands: false,
+    detaches_commands: false,
     native_package: None,
     key_login: None,
     opens_sessions_logged_out: false,
@@ -106,7 +106,7 @@ pub const BUILT_IN: &[Profile] = &[
         follows_renames: true,
         native_package: Some("@anthropic-ai/claude-agent-sdk-"),
         can_be_spare: true,
-        groups_commands: true,
+        detaches_commands: true,
         asking_modes: &["default"],
         opens_sessions_logged_out: true,
         deletes_sessions: true,
@@ -124,7 +124,7 @@ pub const BUILT_IN: &[Profile] = &[
         reads_rules: &["AGENTS.md"],
         native_package: Some("@openai/codex-"),
         can_be_spare: true,
-        groups_commands: true,
+        detaches_commands: true,
         asking_modes: &["read-only"],
         deletes_sessions: true,
         reads_slash: true,
@@ -142,7 +142,7 @@ pub const BUILT_IN: &[Profile] = &[
         asking_modes: &["default"],
         // Friday has asked by then. Without this Gemini reads no rules, and refuses most of its modes.
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
-        groups_commands: true,
+        detaches_commands: true,
         key_login: Some(KeyLogin {
             variable: "GEMINI_API_KEY",
             method: "gemini-api-key",
@@ -172,7 +172,7 @@ pub const BUILT_IN: &[Profile] = &[
         reported_name: "OpenCode",
         config_files: &["opencode.json", "opencode.jsonc", ".opencode/"],
         reads_rules: &["AGENTS.md", "CLAUDE.md"],
-        groups_commands: true,
+        detaches_commands: true,
         asking_modes: &[],
         plugin: Some(Plugin {
             file_name: "opencode-ask-first.ts",

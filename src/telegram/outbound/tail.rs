@@ -43,7 +43,7 @@ impl Tail {
         };
         match entry.kind {
             EntryKind::Answer => entry.text.push_str(showable(text, entry.text.len())),
-            EntryKind::Thought => {}
+            EntryKind::Thought | EntryKind::Tool(_) => {}
             _ => entry.text.push_str(text),
         }
     }
