@@ -5,13 +5,16 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::probe::{Probe, Usage, millis};
-use crate::support::{START, Sandbox, median, script_agent};
-use crate::{FRAME, FRIDAY, bound, compare, median_of, peer};
+use crate::peers::{self, Peer};
+use crate::probe::{Probe, millis};
+use crate::support::{ENTER, START, Sandbox, median, script_agent};
+use crate::table::{beside, bound, compare};
+use crate::usage::Usage;
+use crate::{FRAME, FRIDAY, SLOW_RUNS, median_of, medians};
 
 const INVITATION: &str = "Ask anything";
-const IDLE: Duration = Duration::from_secs(10);
-const SETTLE: Duration = Duration::from_secs(2);
+const IDLE: Duration = Duration::from_secs(5);
+const SETTLE: Duration = Duration::from_secs(1);
 const BETWEEN_KEYS: Duration = Duration::from_millis(20);
 
 pub fn sandbox() -> Sandbox {
@@ -21,35 +24,20 @@ pub fn sandbox() -> Sandbox {
         std::env::var("FRIDAY_BENCH_AGENT").unwrap_or_else(|_| format!("{} --journal", script_agent())),
     );
     sandbox.set("LANG", "C.UTF-8");
-    let quiet =
-        json!({"statistics": {"allow_collect": false}, "notifications": {"system": "never", "enable_sounds": false}});
-    sandbox.write(".config/toad/toad.json", quiet.to_string());
     sandbox
 }
 
-pub fn measure(fzf_first_frame: Option<f64>) {
-    let toad = peer("toad");
-    let with_toad = |measure: &dyn Fn(&mut Probe) -> f64| {
-        let run = |toad: &str| {
-            let sandbox = sandbox();
-            let mut probe = Probe::start(&sandbox, START, &[toad, "acp", &sandbox.env["FRIDAY_AGENT"], "."]);
-            probe.time(probe.started, "How can I help");
-            measure(&mut probe)
-        };
-        (
-            "Toad",
-            toad.as_deref().map(|toad| median((0..3).map(|_| run(toad)).collect())),
-        )
-    };
-    let echo = |probe: &mut Probe| {
-        probe.press("Z");
-        probe.time(probe.started, "Z")
-    };
+pub fn measure() {
+    let codex = Peer::codex().map(|codex| {
+        // The first launch sets up its folder.
+        codex_figures(&codex);
+        medians(SLOW_RUNS, |_| codex_figures(&codex))
+    });
+    let against_codex = |index: usize| ("Codex", codex.map(|figures| figures[index]));
     let cold = median_of(|_| {
         let sandbox = sandbox();
         let mut probe = Probe::start(&sandbox, START, &[FRIDAY]);
-        probe.time(probe.started, INVITATION);
-        let time = echo(&mut probe);
+        let time = first_echo(&mut probe, INVITATION);
         probe.time(probe.started, "Alive!");
         time
     });
@@ -57,58 +45,67 @@ pub fn measure(fzf_first_frame: Option<f64>) {
         "first frame in which a key echoes, no core running",
         "ms",
         cold,
-        with_toad(&|probe| millis(probe.stamp - probe.started)),
-        0.05,
+        against_codex(0),
+        0.25,
     );
 
     let (sandbox, mut probe) = friday();
-    let attach = median_of(|_| {
-        let mut second = Probe::start(&sandbox, START, &[FRIDAY]);
-        second.time(second.started, "Alive!")
-    });
+    let first_frame = |command: &[&str], text: &str| {
+        median_of(|_| {
+            let mut second = Probe::start(&sandbox, START, command);
+            second.time(second.started, text)
+        })
+    };
+    let attach = first_frame(&[FRIDAY], "Alive!");
+    let fzf = peers::fzf("..").map(|command| first_frame(&command, "/"));
     compare(
         "attaching to a core, transcript drawn",
         "ms",
         attach,
-        ("fzf's first frame", fzf_first_frame),
+        ("fzf's first frame", fzf),
         0.5,
     );
-    probe.idle(SETTLE);
-    let (before, bytes) = (probe.usage().cpu, probe.bytes);
+
+    probe.idle(2 * SETTLE);
+    let (before, bytes) = (Usage::of(&sandbox).cpu, probe.bytes);
     probe.idle(IDLE);
-    let idle = probe.usage();
-    let toad_after_a_turn = |figure: fn(Usage) -> f64| {
-        with_toad(&|probe| {
-            probe.idle(SETTLE);
-            flood(probe, 1);
-            probe.idle(SETTLE);
-            figure(probe.usage())
-        })
-    };
+    let idle = Usage::of(&sandbox);
     compare(
         "idle memory after a turn, terminal and core, resident",
         "MiB",
         idle.resident,
-        toad_after_a_turn(|it| it.resident),
-        0.25,
+        against_codex(1),
+        0.2,
     );
-    compare(
+    beside(
         "the same without pages of program files",
         "MiB",
         idle.private,
-        toad_after_a_turn(|it| it.private),
-        0.25,
+        against_codex(2),
     );
-    bound("idle output over 10 s", "bytes", (probe.bytes - bytes) as f64, 0.0);
-    bound("idle CPU over 10 s", "ms", idle.cpu - before, 0.0);
-
-    let short = median_of(|_| flood(&mut friday().1, 2000).0);
-    let toad_short = with_toad(&|probe| {
-        probe.idle(SETTLE);
-        flood(probe, 2000).0
-    });
-    compare("2,000 streamed chunks on screen", "ms", short, toad_short, 0.01);
+    bound("idle output over 5 s", "bytes", (probe.bytes - bytes) as f64, 0.0);
+    bound("idle CPU over 5 s", "ms", idle.cpu - before, 0.0);
     long_streams();
+}
+
+/// From the launch until a key shows that was typed once `invitation` did.
+fn first_echo(probe: &mut Probe, invitation: &str) -> f64 {
+    probe.time(probe.started, invitation);
+    probe.press("§");
+    probe.time(probe.started, "§")
+}
+
+/// The first echo, and resident and private memory after a turn.
+fn codex_figures(codex: &Peer) -> [f64; 3] {
+    let mut probe = codex.launch("--no-daemon");
+    let echo = first_echo(&mut probe, "›");
+    probe.time_keys("\x7fplease say hello", "please say hello");
+    // Codex takes an Enter right after other keys for part of a paste.
+    probe.idle(Duration::from_millis(300));
+    probe.time_keys(ENTER, "I was told");
+    probe.idle(SETTLE);
+    let usage = Usage::of(&codex.sandbox);
+    [echo, usage.resident, usage.private]
 }
 
 /// A terminal whose agent is up and idle. The sandbox is dropped last.
@@ -125,7 +122,7 @@ fn long_streams() {
     let mut echoes = Vec::new();
     for (chunks, name) in [(20_000, "20,000"), (200_000, "200,000")] {
         let (mut ours, mut alone) = (Vec::new(), Vec::new());
-        for _ in 0..3 {
+        for _ in 0..SLOW_RUNS {
             let (sandbox, mut probe) = friday();
             let (time, text) = agent_alone(&sandbox, chunks);
             let (shown, keys) = flood(&mut probe, chunks);

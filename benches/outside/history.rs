@@ -7,10 +7,12 @@ use friday::store::{Store, Write, conversations};
 
 use crate::probe::Probe;
 use crate::support::{Sandbox, median};
-use crate::{FRAME, FRIDAY, bound, compare, median_of};
+use crate::table::{bound, compare};
+use crate::usage::Usage;
+use crate::{FRAME, FRIDAY, median_of};
 
 const PROJECTS: u32 = 20;
-const PAUSE: Duration = Duration::from_millis(200);
+const PAUSE: Duration = Duration::from_millis(100);
 
 struct Figures {
     start: f64,
@@ -71,7 +73,7 @@ fn figures(entries: u32) -> Figures {
         probe.time_keys(&format!("\x1b{tab}"), &last_words(tab))
     };
     let switch = median((0..27).map(|turn| switch_to(turn % 9 + 1)).collect());
-    let memory = probe.usage().private;
+    let memory = Usage::of(&sandbox).private;
 
     let mut search = |text: String, found: &str| {
         probe.time_keys(&format!("/search {text}"), &format!("/search {text}"));

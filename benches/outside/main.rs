@@ -1,41 +1,60 @@
 //! Measures the release binary from outside, beside its peers, and prints a Markdown table.
 //!
-//! `toad` and `fzf` are taken from `PATH`. `FRIDAY_BENCH_AGENT` names another agent that answers
-//! `flood N` and ends with `FLOOD-DONE`. `picker`, `chat`, `history` or `stalls` as an argument runs only that part.
+//! Arguments name the parts to run; without any, all run. The real agents and `fzf` are taken from `PATH`; `peers.rs`
+//! says where Claude Code and Codex are. They call home, so run `agent`, `others` and `chat` where only loopback exists.
+//! `FRIDAY_BENCH_AGENT` names another scripted agent that answers `flood N` and ends with `FLOOD-DONE`.
+//! `cargo test --bench outside` takes each figure once, on the debug build, to check the benchmark itself.
 //! Linux only, since it reads `/proc`.
 
+mod agents;
 mod chat;
+mod commands;
 mod history;
+mod peers;
 mod picker;
 mod probe;
 mod stalls;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod table;
+mod usage;
 
-const RUNS: usize = 15;
+use table::bound;
+
 const FRAME: f64 = 16.0;
 const FRIDAY: &str = env!("CARGO_BIN_EXE_friday");
+/// For what takes milliseconds, and for what takes seconds.
+const RUNS: usize = if cfg!(debug_assertions) { 1 } else { 5 };
+const SLOW_RUNS: usize = if cfg!(debug_assertions) { 1 } else { 3 };
+const PARTS: [(&str, fn()); 7] = [
+    ("agent", agents::measure_claude),
+    ("others", agents::measure_others),
+    ("chat", chat::measure),
+    ("commands", commands::measure),
+    ("picker", picker::measure),
+    ("history", history::measure),
+    ("stalls", stalls::measure),
+];
 
 fn main() {
-    support::build_script_agent();
-    #[cfg(target_os = "linux")]
-    uncache(FRIDAY).unwrap();
-    println!("| Work | Friday | Against | Target | Met |\n| --- | --- | --- | --- | --- |");
     let named: Vec<_> = std::env::args()
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let is_wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
-    let fzf_first_frame = is_wanted("picker").then(picker::measure).flatten();
-    if is_wanted("chat") {
-        chat::measure(fzf_first_frame);
+    let known = PARTS.map(|(name, _)| name);
+    if let Some(unknown) = named.iter().find(|name| !known.contains(&name.as_str())) {
+        eprintln!("There is no part {unknown:?}. The parts are {}.", known.join(", "));
+        std::process::exit(2);
     }
-    if is_wanted("history") {
-        history::measure();
-    }
-    if is_wanted("stalls") {
-        stalls::measure();
+    support::build_script_agent();
+    #[cfg(target_os = "linux")]
+    uncache(FRIDAY).unwrap();
+    table::heading();
+    for (part, measure) in PARTS {
+        if named.is_empty() || named.iter().any(|name| name == part) {
+            measure();
+        }
     }
 }
 
@@ -47,38 +66,12 @@ fn uncache(program: &str) -> std::io::Result<()> {
     Ok(rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?)
 }
 
-fn peer(name: &str) -> Option<String> {
-    which::which(name).ok().map(|path| path.display().to_string())
-}
-
 fn median_of(run: impl FnMut(usize) -> f64) -> f64 {
     support::median((0..RUNS).map(run).collect())
 }
 
-/// A row whose target is `factor` times another figure.
-fn compare(work: &str, unit: &str, friday: f64, (name, other): (&str, Option<f64>), factor: f64) {
-    let target = if factor < 1.0 {
-        format!("1/{:.0}", 1.0 / factor)
-    } else {
-        format!("{factor}×")
-    };
-    match other {
-        Some(other) => println!(
-            "| {work} | {friday:.1} {unit} | {name}: {other:.1} {unit} | {target} | {} |",
-            verdict(friday <= other * factor)
-        ),
-        None => println!("| {work} | {friday:.1} {unit} | {name}: missing | {target} | unknown |"),
-    }
-}
-
-/// A row whose target is fixed.
-fn bound(work: &str, unit: &str, friday: f64, limit: f64) {
-    println!(
-        "| {work} | {friday:.1} {unit} | | {limit} {unit} | {} |",
-        verdict(friday <= limit)
-    );
-}
-
-fn verdict(is_met: bool) -> &'static str {
-    if is_met { "yes" } else { "**no**" }
+/// The median of each figure, over runs that each give several.
+fn medians<const N: usize>(runs: usize, run: impl FnMut(usize) -> [f64; N]) -> [f64; N] {
+    let runs: Vec<_> = (0..runs).map(run).collect();
+    std::array::from_fn(|index| support::median(runs.iter().map(|figures| figures[index]).collect()))
 }

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use crate::probe::{Probe, millis};
 use crate::support::{Sandbox, median};
-use crate::{FRIDAY, RUNS, compare, median_of, peer};
+use crate::table::compare;
+use crate::{FRIDAY, SLOW_RUNS, median_of, medians, peers};
 
 const FOLDERS: usize = 100_000;
 const WORDS: [&str; 11] = [
@@ -13,28 +14,16 @@ const WORDS: [&str; 11] = [
 ];
 const QUIET: Duration = Duration::from_millis(250);
 
-/// Returns fzf's first frame.
-pub fn measure() -> Option<f64> {
+pub fn measure() {
     let sandbox = Sandbox::new();
-    for index in 0..FOLDERS {
-        sandbox.mkdir(&format!(
-            "many/{}-{}-{index}",
-            WORDS[index % 11],
-            WORDS[index / 11 % 11]
-        ));
+    let folders: Vec<_> = (0..FOLDERS)
+        .map(|index| format!("many/{}-{}-{index}", WORDS[index % 11], WORDS[index / 11 % 11]))
+        .collect();
+    for folder in &folders {
+        sandbox.mkdir(folder);
     }
     let friday = figures(&sandbox, &[FRIDAY, "pick", "--in", "many"]);
-    let fzf = peer("fzf").map(|fzf| {
-        figures(
-            &sandbox,
-            &[
-                "/bin/sh",
-                "-c",
-                "find many -mindepth 1 -maxdepth 1 -type d | \"$0\"",
-                &fzf,
-            ],
-        )
-    });
+    let fzf = peers::fzf("many").map(|command| figures(&sandbox, &command));
     let ls = median_of(|_| {
         let began = Instant::now();
         Command::new("ls")
@@ -74,7 +63,24 @@ pub fn measure() -> Option<f64> {
         ("fzf", against(2)),
         1.0,
     );
-    against(0)
+    remove_together(&sandbox, &folders);
+}
+
+/// One by one, each removal waits for the disk, and that takes longer than all the measuring.
+fn remove_together(sandbox: &Sandbox, folders: &[String]) {
+    std::thread::scope(|scope| {
+        for (number, share) in folders.chunks(FOLDERS / 32).enumerate() {
+            scope.spawn(move || {
+                // A removal locks the parent, so each thread has its own.
+                let bin = sandbox.path(&format!("bin{number}"));
+                std::fs::create_dir(&bin).unwrap();
+                for folder in share {
+                    std::fs::rename(sandbox.path(folder), bin.join("folder")).unwrap();
+                    std::fs::remove_dir(bin.join("folder")).unwrap();
+                }
+            });
+        }
+    });
 }
 
 /// The first frame, the whole list, and a key.
@@ -95,6 +101,5 @@ fn figures(sandbox: &Sandbox, command: &[&str]) -> [f64; 3] {
         };
         [first_frame, whole, median("payapi".chars().map(settle).collect())]
     };
-    let runs: Vec<_> = (0..RUNS).map(run).collect();
-    [0, 1, 2].map(|index| median_of(|run| runs[run][index]))
+    medians(SLOW_RUNS, run)
 }

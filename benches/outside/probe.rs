@@ -1,6 +1,5 @@
 //! A program in a pty, timed from outside. Output is stamped as it arrives, before it is parsed.
 
-use std::fs;
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
@@ -9,7 +8,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use crate::support::Sandbox;
 
-const TIMEOUT: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// Questions that a real terminal answers, so that no program waits for a timeout.
 const ANSWERS: [(&[u8], &[u8]); 3] = [
     (b"\x1b[c", b"\x1b[?62c"),
@@ -22,20 +21,11 @@ pub struct Probe {
     /// When the bytes that made the present screen arrived.
     pub stamp: Instant,
     pub bytes: usize,
-    home: String,
     parser: vt100::Parser,
     output: mpsc::Receiver<(Instant, Vec<u8>)>,
     keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
     child: Box<dyn Child + Send + Sync>,
     _master: Box<dyn MasterPty>,
-}
-
-/// In MiB and milliseconds. Resident memory counts the pages of a program's files once for each process.
-#[derive(Default)]
-pub struct Usage {
-    pub resident: f64,
-    pub private: f64,
-    pub cpu: f64,
 }
 
 impl Probe {
@@ -72,16 +62,11 @@ impl Probe {
         });
         let started = Instant::now();
         let child = pty.slave.spawn_command(builder).unwrap();
-        let (home, parser) = (
-            format!("HOME={}", sandbox.home.display()),
-            vt100::Parser::new(40, 120, 0),
-        );
         Self {
             started,
             stamp: started,
             bytes: 0,
-            home,
-            parser,
+            parser: vt100::Parser::new(40, 120, 0),
             output,
             keyboard,
             child,
@@ -132,51 +117,6 @@ impl Probe {
     #[track_caller]
     pub fn time_keys(&mut self, keys: &str, text: &str) -> f64 {
         self.time(self.press(keys), text)
-    }
-
-    /// What every process in the sandbox uses, and their children, agents aside.
-    pub fn usage(&self) -> Usage {
-        let read = |pid: &str, file: &str| {
-            String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default()).into_owned()
-        };
-        let field = |pid: &str, name: &str| {
-            read(pid, "status")
-                .lines()
-                .find_map(|line| Some(line.strip_prefix(name)?.split_whitespace().next()?.to_owned()))
-        };
-        let program = self.child.process_id().unwrap().to_string();
-        let is_ours =
-            |pid: &str| pid == program || read(pid, "environ").split('\0').any(|variable| variable == self.home);
-        let is_agent = |pid: &str| {
-            read(pid, "cmdline")
-                .split('\0')
-                .take(2)
-                .any(|word| word.contains("agent"))
-        };
-        let names = |dir: String| {
-            fs::read_dir(dir)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter_map(|entry| entry.file_name().into_string().ok())
-        };
-        let mut usage = Usage::default();
-        for pid in names("/proc".to_owned()).filter(|pid| {
-            (is_ours(pid) || field(pid, "PPid:").is_some_and(|parent| is_ours(&parent))) && !is_agent(pid)
-        }) {
-            let mib = |name| field(&pid, name).map_or(0.0, |kib| kib.parse::<f64>().unwrap() / 1024.0);
-            usage.resident += mib("VmRSS:");
-            usage.private += mib("RssAnon:");
-            let running = |thread| {
-                read(&pid, &format!("task/{thread}/schedstat"))
-                    .split(' ')
-                    .next()?
-                    .parse::<f64>()
-                    .ok()
-            };
-            usage.cpu += names(format!("/proc/{pid}/task")).filter_map(running).sum::<f64>() / 1e6;
-        }
-        usage
     }
 }
 

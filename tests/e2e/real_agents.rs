@@ -3,231 +3,132 @@
 
 use serde_json::json;
 
-use crate::support::model::Model;
+use crate::support::real_agent::{CLAUDE, CODEX, GEMINI, OPENCODE, RealAgent};
 use crate::support::*;
 
-struct Agent {
-    name: &'static str,
-    program: &'static str,
-    /// Points it at the stand-in at this address. It changes nothing about permissions.
-    configure: fn(&mut Sandbox, &str),
-    /// The variables that make up a login.
-    login: &'static [(&'static str, &'static str)],
-    other_mode: &'static str,
-    other_model: &'static str,
+fn journey(agent: &RealAgent) {
+    let (sandbox, model) = agent.logged_in();
+    let starts = || {
+        sandbox
+            .read(".local/state/friday/friday.log")
+            .matches("started an agent")
+            .count()
+    };
+    let terminal = sandbox.start();
+    terminal
+        .keys(ctrl('p'))
+        .enter("floa")
+        .wait("Reading CLAUDE.md…")
+        .wait_answer("Rules of floaty.dev");
+
+    terminal
+        .enter("please write note.txt")
+        .wait("+ written by the agent")
+        .wait("Enter answers");
+    terminal.enter("please leave it").wait_answer("/ please leave it");
+    assert!(!sandbox.path("repos/floaty.dev/note.txt").exists());
+    terminal
+        .enter("please write note.txt")
+        .wait("Enter answers")
+        .keys(ENTER);
+    wait_until("the edit", || {
+        sandbox.read("repos/floaty.dev/note.txt") == "written by the agent\n"
+    });
+    sandbox.wait_for_state(FLOATY, "idle");
+
+    sandbox.write("repos/floaty.dev/facts.txt", "forty-two");
+    terminal.enter("please run cat facts.txt");
+    if agent.name == "opencode" {
+        terminal.wait("Enter answers").keys(ENTER);
+    }
+    terminal.wait_answer("· forty-two");
+
+    terminal.enter("please stall");
+    wait_until("the stalled request", || model.was_sent(&["please stall", "tools"]));
+    terminal.keys(ESC).wait_answer("Cancelled.");
+
+    let failed = sandbox.run(FLOATY, &["send", "please fail 400"]);
+    failed.fails_with("the stand-in refuses");
+    assert!(failed.out.is_empty() && !failed.err.contains('{'), "{failed:?}");
+    assert_eq!(failed.err.matches("refuses").count(), 1, "{failed:?}");
+
+    assert!(
+        sandbox
+            .send(FLOATY, &format!("/model {}", agent.other_model))
+            .ends_with(agent.other_model)
+    );
+    assert!(
+        sandbox
+            .send(FLOATY, &format!("/mode {}", agent.other_mode))
+            .ends_with(agent.other_mode)
+    );
+    assert!(sandbox.send(FLOATY, "please go on").starts_with("I was told"));
+    assert!(model.was_sent(&["please go on", agent.other_model.rsplit('/').next().unwrap()]));
+    assert_eq!(starts(), 1);
+
+    drop(terminal);
+    sandbox.kill_core();
+    let recalled = sandbox.send(FLOATY, "/etc/hosts aside, please recall");
+    assert!(
+        recalled.starts_with(&format!("I was told: {PRIMING} / please write note.txt")),
+        "{recalled}"
+    );
+    let status = sandbox.send(FLOATY, "/status");
+    assert!(
+        status.contains(agent.other_mode) && status.contains(agent.other_model),
+        "{status}"
+    );
+
+    let (sandbox, _model) = agent.logged_out();
+    sandbox
+        .run(FLOATY, &["send", "please go on"])
+        .fails_with("The agent is not logged in. Use /login");
+    assert!(!sandbox.run(FLOATY, &["doctor"]).out.contains("ok    login"));
 }
 
-const CLAUDE: Agent = Agent {
-    name: "claude",
-    program: "claude-agent-acp",
-    configure: |sandbox, url| {
-        sandbox.set("ANTHROPIC_BASE_URL", url);
-        sandbox.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-        sandbox.set("CLAUDE_CODE_MAX_RETRIES", "0");
-    },
-    login: &[("ANTHROPIC_API_KEY", "not-a-key")],
-    other_mode: "acceptEdits",
-    other_model: "haiku",
-};
-
-const CODEX: Agent = Agent {
-    name: "codex",
-    program: "codex-acp",
-    configure: |sandbox, url| {
-        let provider = format!("name = 'stand-in'\nbase_url = '{url}/v1'\nrequires_openai_auth = true");
-        let settings = format!(
-            "model_provider = 'local'\nchatgpt_base_url = '{url}'\nfeatures = {{ apps = false, plugins = false }}"
-        );
-        sandbox.write(
-            ".codex/config.toml",
-            format!("{settings}\n[model_providers.local]\n{provider}\n"),
-        );
-    },
-    login: &[
-        ("OPENAI_API_KEY", "not-a-key"),
-        ("DEFAULT_AUTH_REQUEST", r#"{"methodId": "api-key"}"#),
-    ],
-    other_mode: "agent",
-    other_model: "gpt-6.2-sol",
-};
-
-const GEMINI: Agent = Agent {
-    name: "gemini",
-    program: "gemini",
-    configure: |sandbox, url| {
-        sandbox.set("GOOGLE_GEMINI_BASE_URL", url);
-        let auth = json!({"auth": {"selectedType": "gemini-api-key"}});
-        sandbox.write(
-            ".gemini/settings.json",
-            json!({"security": auth, "privacy": {"usageStatisticsEnabled": false}}).to_string(),
-        );
-    },
-    login: &[("GEMINI_API_KEY", "not-a-key")],
-    other_mode: "autoEdit",
-    other_model: "gemini-2.5-pro",
-};
-
-const OPENCODE: Agent = Agent {
-    name: "opencode",
-    program: "opencode",
-    configure: |sandbox, url| {
-        let provider = json!({"anthropic": {"options": {"baseURL": format!("{url}/v1")}}});
-        let settings =
-            json!({"enabled_providers": ["anthropic"], "model": "anthropic/claude-sonnet-4-5", "provider": provider});
-        sandbox.write(".config/opencode/opencode.json", settings.to_string());
-        for name in ["MODELS_FETCH", "DEFAULT_PLUGINS", "AUTOUPDATE", "LSP_DOWNLOAD"] {
-            sandbox.set(&format!("OPENCODE_DISABLE_{name}"), "1");
-        }
-        sandbox.set("npm_config_offline", "true");
-    },
-    login: &[("ANTHROPIC_API_KEY", "not-a-key")],
-    other_mode: "plan",
-    other_model: "anthropic/claude-haiku-4-5",
-};
-
-impl Agent {
-    fn logged_out(&self) -> (Sandbox, Model) {
-        assert!(which::which(self.program).is_ok(), "{} is not on PATH", self.program);
-        let mut sandbox = Sandbox::new();
-        let model = Model::start(sandbox.path(FLOATY));
-        sandbox.set("FRIDAY_AGENT", self.name);
-        sandbox.set("TMPDIR", sandbox.shown("agent"));
-        (self.configure)(&mut sandbox, &model.url());
-        (sandbox, model)
-    }
-
-    fn logged_in(&self) -> (Sandbox, Model) {
-        let (mut sandbox, model) = self.logged_out();
-        for (name, value) in self.login {
-            sandbox.set(name, *value);
-        }
-        (sandbox, model)
-    }
-
-    fn journey(&self) {
-        let (sandbox, model) = self.logged_in();
-        let starts = || {
+fn deletes_its_record(agent: &RealAgent, records: &str) {
+    let (sandbox, _model) = agent.logged_in();
+    let is_recorded = || {
+        Run::of(
             sandbox
-                .read(".local/state/friday/friday.log")
-                .matches("started an agent")
-                .count()
-        };
-        let terminal = sandbox.start();
-        terminal
-            .keys(ctrl('p'))
-            .enter("floa")
-            .wait("Reading CLAUDE.md…")
-            .wait_answer("Rules of floaty.dev");
-
-        terminal
-            .enter("please write note.txt")
-            .wait("+ written by the agent")
-            .wait("Enter answers");
-        terminal.enter("please leave it").wait_answer("/ please leave it");
-        assert!(!sandbox.path("repos/floaty.dev/note.txt").exists());
-        terminal
-            .enter("please write note.txt")
-            .wait("Enter answers")
-            .keys(ENTER);
-        wait_until("the edit", || {
-            sandbox.read("repos/floaty.dev/note.txt") == "written by the agent\n"
-        });
-        sandbox.wait_for_state(FLOATY, "idle");
-
-        sandbox.write("repos/floaty.dev/facts.txt", "forty-two");
-        terminal.enter("please run cat facts.txt");
-        if self.name == "opencode" {
-            terminal.wait("Enter answers").keys(ENTER);
-        }
-        terminal.wait_answer("· forty-two");
-
-        terminal.enter("please stall");
-        wait_until("the stalled request", || model.was_sent(&["please stall", "tools"]));
-        terminal.keys(ESC).wait_answer("Cancelled.");
-
-        let failed = sandbox.run(FLOATY, &["send", "please fail 400"]);
-        failed.fails_with("the stand-in refuses");
-        assert!(failed.out.is_empty() && !failed.err.contains('{'), "{failed:?}");
-        assert_eq!(failed.err.matches("refuses").count(), 1, "{failed:?}");
-
-        assert!(
-            sandbox
-                .send(FLOATY, &format!("/model {}", self.other_model))
-                .ends_with(self.other_model)
-        );
-        assert!(
-            sandbox
-                .send(FLOATY, &format!("/mode {}", self.other_mode))
-                .ends_with(self.other_mode)
-        );
-        assert!(sandbox.send(FLOATY, "please go on").starts_with("I was told"));
-        assert!(model.was_sent(&["please go on", self.other_model.rsplit('/').next().unwrap()]));
-        assert_eq!(starts(), 1);
-
-        drop(terminal);
-        sandbox.kill_core();
-        let recalled = sandbox.send(FLOATY, "/etc/hosts aside, please recall");
-        assert!(
-            recalled.starts_with(&format!("I was told: {PRIMING} / please write note.txt")),
-            "{recalled}"
-        );
-        let status = sandbox.send(FLOATY, "/status");
-        assert!(
-            status.contains(self.other_mode) && status.contains(self.other_model),
-            "{status}"
-        );
-
-        let (sandbox, _model) = self.logged_out();
-        sandbox
-            .run(FLOATY, &["send", "please go on"])
-            .fails_with("The agent is not logged in. Use /login");
-        assert!(!sandbox.run(FLOATY, &["doctor"]).out.contains("ok    login"));
-    }
-
-    fn deletes_its_record(&self, records: &str) {
-        let (sandbox, _model) = self.logged_in();
-        let is_recorded = || {
-            Run::of(
-                sandbox
-                    .program_in("grep", "")
-                    .args(["-rq", "qzxjv", records])
-                    .spawn()
-                    .unwrap(),
-            )
-            .code
-                == 0
-        };
-        sandbox.send(FLOATY, "please keep qzxjv");
-        wait_until("the agent's record", is_recorded);
-        let run = sandbox.run(FLOATY, &["send", "--yes", "/delete"]);
-        assert!(run.code == 0 && !is_recorded(), "{run:?}");
-    }
+                .program_in("grep", "")
+                .args(["-rq", "qzxjv", records])
+                .spawn()
+                .unwrap(),
+        )
+        .code
+            == 0
+    };
+    sandbox.send(FLOATY, "please keep qzxjv");
+    wait_until("the agent's record", is_recorded);
+    let run = sandbox.run(FLOATY, &["send", "--yes", "/delete"]);
+    assert!(run.code == 0 && !is_recorded(), "{run:?}");
 }
 
 #[test]
 #[ignore = "needs the real agent; see docs/testing.md"]
 fn claude() {
-    CLAUDE.journey();
-    CLAUDE.deletes_its_record(".claude/projects");
+    journey(&CLAUDE);
+    deletes_its_record(&CLAUDE, ".claude/projects");
 }
 
 #[test]
 #[ignore = "needs the real agent; see docs/testing.md"]
 fn codex() {
-    CODEX.journey();
-    CODEX.deletes_its_record(".codex/sessions");
+    journey(&CODEX);
+    deletes_its_record(&CODEX, ".codex/sessions");
 }
 
 #[test]
 #[ignore = "needs the real agent; see docs/testing.md"]
 fn gemini() {
-    GEMINI.journey();
+    journey(&GEMINI);
 }
 
 #[test]
 #[ignore = "needs the real agent; see docs/testing.md"]
 fn opencode() {
-    OPENCODE.journey();
+    journey(&OPENCODE);
 }
 
 #[test]

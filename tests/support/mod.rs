@@ -4,6 +4,7 @@ pub mod bot;
 pub mod http;
 pub mod markdown;
 pub mod model;
+pub mod real_agent;
 mod sandbox;
 pub mod telegram_html;
 mod terminal;
@@ -48,10 +49,12 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 /// For benchmarks: `cargo bench` builds no examples.
 #[allow(dead_code, reason = "only benchmarks use it")]
 pub fn build_script_agent() {
-    let built = std::process::Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--release", "--example", "script-agent"])
-        .status();
-    assert!(built.unwrap().success());
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--example", "script-agent"]);
+    if !cfg!(debug_assertions) {
+        cargo.arg("--release");
+    }
+    assert!(cargo.status().unwrap().success());
 }
 
 #[allow(dead_code, reason = "only benchmarks use it")]

@@ -9,6 +9,7 @@ mod openai;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -16,7 +17,16 @@ use super::http::{Response, Server};
 
 pub struct Model {
     server: Server,
-    requests: Arc<Mutex<Vec<String>>>,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Where the files that tools name are.
+    project: PathBuf,
+    requests: Vec<String>,
+    /// When each request of a turn arrived, and its newest prompt.
+    arrivals: Vec<(Instant, String)>,
 }
 
 enum Reply {
@@ -74,20 +84,31 @@ impl Chat {
 
 impl Model {
     pub fn start(project: PathBuf) -> Self {
-        let requests = Arc::<Mutex<Vec<String>>>::default();
-        let seen = requests.clone();
+        let state = Arc::new(Mutex::new(State {
+            project,
+            ..State::default()
+        }));
+        let shared = state.clone();
         let server = Server::start(move |request| {
+            let arrived = Instant::now();
             let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
-            seen.lock().unwrap().push(format!("{} {body}", request.path));
+            shared.lock().unwrap().requests.push(format!("{} {body}", request.path));
+            let reply_to = |chat: Chat| {
+                let mut state = shared.lock().unwrap();
+                if let (Some(prompt), None) = (chat.prompts.last(), &chat.side_answer) {
+                    state.arrivals.push((arrived, prompt.clone()));
+                }
+                let project = state.project.clone();
+                drop(state);
+                chat.reply(&project)
+            };
             let route = request.path.split('?').next()?.rsplit(['/', ':']).next()?;
             let response = match route {
-                "messages" => anthropic::read(&body)
-                    .reply(&project)
-                    .map(|reply| anthropic::write(&body, reply)),
-                "responses" => openai::read(&body).reply(&project).map(openai::write),
-                "generateContent" | "streamGenerateContent" => gemini::read(&body)
-                    .reply(&project)
-                    .map(|reply| gemini::write(reply, route != "generateContent")),
+                "messages" => reply_to(anthropic::read(&body)).map(|reply| anthropic::write(&body, reply)),
+                "responses" => reply_to(openai::read(&body)).map(openai::write),
+                "generateContent" | "streamGenerateContent" => {
+                    reply_to(gemini::read(&body)).map(|reply| gemini::write(reply, route != "generateContent"))
+                }
                 "count_tokens" | "countTokens" => {
                     Ok(Response::json(200, &json!({"input_tokens": 9, "totalTokens": 9})))
                 }
@@ -98,7 +119,28 @@ impl Model {
                 Response::json(status, &json!({"type": "error", "error": error}))
             }))
         });
-        Self { server, requests }
+        Self { server, state }
+    }
+
+    #[allow(dead_code, reason = "only benchmarks use it")]
+    pub fn move_to(&self, project: PathBuf) {
+        self.state.lock().unwrap().project = project;
+    }
+
+    /// Waits for the first request after `since` whose newest prompt holds `text`. Titles and ratings do not count.
+    #[allow(dead_code, reason = "only benchmarks use it")]
+    #[track_caller]
+    pub fn arrival(&self, since: Instant, text: &str) -> Instant {
+        super::wait_for(|| {
+            let state = self.state.lock().unwrap();
+            let found = state
+                .arrivals
+                .iter()
+                .find(|(at, prompt)| *at > since && prompt.contains(text));
+            found
+                .map(|(at, _)| *at)
+                .ok_or_else(|| format!("a request with {text:?}"))
+        })
     }
 
     pub fn url(&self) -> String {
@@ -107,9 +149,10 @@ impl Model {
 
     /// Whether one request, with its path, held all of these.
     pub fn was_sent(&self, texts: &[&str]) -> bool {
-        self.requests
+        self.state
             .lock()
             .unwrap()
+            .requests
             .iter()
             .any(|request| texts.iter().all(|text| request.contains(text)))
     }

@@ -224,7 +224,8 @@ impl Agent {
                 let here = firsts.filter(|(first, _)| first["cwd"] == params["cwd"]);
                 let sessions = here.map(|(first, id)| json!({"sessionId": id, "cwd": first["cwd"], "title": first["text"], "updatedAt": "2020-02-03T04:05:06Z"}));
                 let (sessions, start): (Vec<_>, usize) = (sessions.collect(), text("cursor").parse().unwrap_or(0));
-                let end = sessions.len().min(start + 2);
+                // Each page reads every session, so pages grow, or a long list would take quadratic time.
+                let end = sessions.len().min(2 * start + 2);
                 Ok(
                     json!({"sessions": sessions[start..end], "nextCursor": (end < sessions.len()).then(|| end.to_string())}),
                 )

@@ -1,0 +1,118 @@
+//! The four main agents, set up to talk to the stand-in for their models.
+
+use serde_json::json;
+
+use super::model::Model;
+use super::{FLOATY, Sandbox};
+
+pub struct RealAgent {
+    pub name: &'static str,
+    pub program: &'static str,
+    /// Points it at the stand-in at this address. It changes nothing about permissions.
+    configure: fn(&mut Sandbox, &str),
+    /// The variables that make up a login.
+    login: &'static [(&'static str, &'static str)],
+    pub other_mode: &'static str,
+    pub other_model: &'static str,
+}
+
+pub const CLAUDE: RealAgent = RealAgent {
+    name: "claude",
+    program: "claude-agent-acp",
+    configure: |sandbox, url| {
+        sandbox.set("ANTHROPIC_BASE_URL", url);
+        sandbox.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        sandbox.set("CLAUDE_CODE_MAX_RETRIES", "0");
+    },
+    login: &[("ANTHROPIC_API_KEY", "not-a-key")],
+    other_mode: "acceptEdits",
+    other_model: "haiku",
+};
+
+pub const CODEX: RealAgent = RealAgent {
+    name: "codex",
+    program: "codex-acp",
+    configure: |sandbox, url| {
+        let provider = format!("name = 'stand-in'\nbase_url = '{url}/v1'\nrequires_openai_auth = true");
+        let settings = format!(
+            "model_provider = 'local'\nchatgpt_base_url = '{url}'\nfeatures = {{ apps = false, plugins = false }}"
+        );
+        sandbox.write(
+            ".codex/config.toml",
+            format!("{settings}\n[model_providers.local]\n{provider}\n"),
+        );
+    },
+    login: &[
+        ("OPENAI_API_KEY", "not-a-key"),
+        ("DEFAULT_AUTH_REQUEST", r#"{"methodId": "api-key"}"#),
+    ],
+    other_mode: "agent",
+    other_model: "gpt-6.2-sol",
+};
+
+pub const GEMINI: RealAgent = RealAgent {
+    name: "gemini",
+    program: "gemini",
+    configure: |sandbox, url| {
+        sandbox.set("GOOGLE_GEMINI_BASE_URL", url);
+        let auth = json!({"auth": {"selectedType": "gemini-api-key"}});
+        sandbox.write(
+            ".gemini/settings.json",
+            json!({"security": auth, "privacy": {"usageStatisticsEnabled": false}}).to_string(),
+        );
+    },
+    login: &[("GEMINI_API_KEY", "not-a-key")],
+    other_mode: "autoEdit",
+    other_model: "gemini-2.5-pro",
+};
+
+pub const OPENCODE: RealAgent = RealAgent {
+    name: "opencode",
+    program: "opencode",
+    configure: |sandbox, url| {
+        let provider = json!({"anthropic": {"options": {"baseURL": format!("{url}/v1")}}});
+        let settings =
+            json!({"enabled_providers": ["anthropic"], "model": "anthropic/claude-sonnet-4-5", "provider": provider});
+        sandbox.write(".config/opencode/opencode.json", settings.to_string());
+        for name in ["MODELS_FETCH", "DEFAULT_PLUGINS", "AUTOUPDATE", "LSP_DOWNLOAD"] {
+            sandbox.set(&format!("OPENCODE_DISABLE_{name}"), "1");
+        }
+        sandbox.set("npm_config_offline", "true");
+    },
+    login: &[("ANTHROPIC_API_KEY", "not-a-key")],
+    other_mode: "plan",
+    other_model: "anthropic/claude-haiku-4-5",
+};
+
+impl RealAgent {
+    pub fn logged_out(&self) -> (Sandbox, Model) {
+        assert!(self.is_installed(), "{} is not on PATH", self.program);
+        self.sandbox()
+    }
+
+    pub fn logged_in(&self) -> (Sandbox, Model) {
+        let (mut sandbox, model) = self.logged_out();
+        self.log_in(&mut sandbox);
+        (sandbox, model)
+    }
+
+    pub fn is_installed(&self) -> bool {
+        which::which(self.program).is_ok()
+    }
+
+    /// It serves the agent's own terminal program too.
+    pub fn sandbox(&self) -> (Sandbox, Model) {
+        let mut sandbox = Sandbox::new();
+        let model = Model::start(sandbox.path(FLOATY));
+        sandbox.set("FRIDAY_AGENT", self.name);
+        sandbox.set("TMPDIR", sandbox.shown("agent"));
+        (self.configure)(&mut sandbox, &model.url());
+        (sandbox, model)
+    }
+
+    pub fn log_in(&self, sandbox: &mut Sandbox) {
+        for (name, value) in self.login {
+            sandbox.set(name, *value);
+        }
+    }
+}
