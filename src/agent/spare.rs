@@ -171,6 +171,7 @@ async fn keep_wanted_session<'a>(
                 inbox.redirect(sender);
                 // A conversation that takes the process tries again, and hears why it fails.
                 let session = Session::open(connection, inbox, &launch, capabilities.clone()).await;
+                tracing::info!(project = ?launch.project, is_open = session.is_ok(), "prepared a session");
                 prepared = session.ok().map(|session| Prepared {
                     launch,
                     session,

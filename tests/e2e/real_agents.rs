@@ -191,3 +191,47 @@ fn opencode_keeps_the_users_rules_and_its_own_bans() {
     files.sort();
     assert_eq!(files, ["CLAUDE.md", "allowed"]);
 }
+
+#[test]
+#[ignore = "needs the real agent; see docs/testing.md"]
+fn a_session_that_was_only_prepared_leaves_no_trace_and_only_a_command_is_a_background_job() {
+    for agent in [CLAUDE, CODEX] {
+        let (sandbox, _model) = agent.logged_in();
+        for project in [FLAGS, FLOATY] {
+            sandbox.run(
+                START,
+                &["send", "--project", &sandbox.shown(project), "please remember"],
+            );
+            sandbox.send(project, "/close");
+        }
+        let starts = || {
+            sandbox
+                .read(".local/state/friday/friday.log")
+                .matches("started an agent")
+                .count()
+        };
+        let before = starts();
+        let terminal = sandbox.start();
+        let sessions = || {
+            sandbox
+                .read(".local/state/friday/friday.log")
+                .matches("prepared a session")
+                .count()
+        };
+        terminal.keys(ctrl('p')).keys("floa");
+        wait_until("a session", || sessions() == 1);
+        terminal.keys(ctrl('u')).keys("flags");
+        wait_until("the next session", || sessions() == 2);
+        terminal.keys(ctrl('u')).keys("floa");
+        wait_until("a third session", || sessions() == 3);
+        terminal.keys(ENTER).wait(PRIMING).wait_answer("Rules of floaty.dev");
+        assert_eq!(starts(), before + 1);
+        let earlier = sandbox.send(FLOATY, "/resume");
+        assert_eq!(earlier.lines().count(), 2, "{earlier}");
+
+        sandbox.send(FLOATY, "please run cat CLAUDE.md");
+        assert!(!sandbox.send(FLOATY, "/status").contains("background job"));
+        sandbox.send(FLOATY, "please start tail -f CLAUDE.md");
+        terminal.wait("· 1 background job");
+    }
+}

@@ -29,6 +29,7 @@ pub fn write(reply: Reply, is_stream: bool) -> Response {
         Reply::Read(file) => call("read_file", json!({"file_path": file})),
         Reply::Write(file) => call("write_file", json!({"file_path": file, "content": WRITTEN})),
         Reply::Run(command) => call("run_shell_command", json!({"command": command})),
+        Reply::Start(command) => call("run_shell_command", json!({"command": command, "is_background": true})),
         Reply::Delegate(_) => unimplemented!("only opencode's subagents are tested"),
     };
     let response = json!({

@@ -1,7 +1,8 @@
 //! A stand-in for the agents' models, so that real agents run real tools without an account.
 //!
 //! It obeys the newest prompt: the priming prompt reads `CLAUDE.md`, and `please` is followed by `write FILE`,
-//! `run COMMAND`, `delegate PROMPT`, `fail STATUS` or `stall`. Anything else gets the prompts that were sent along.
+//! `run COMMAND`, `start COMMAND` (in the background), `delegate PROMPT`, `fail STATUS` or `stall`. Anything else gets
+//! the prompts that were sent along.
 
 mod anthropic;
 mod gemini;
@@ -34,6 +35,7 @@ enum Reply {
     Read(PathBuf),
     Write(PathBuf),
     Run(String),
+    Start(String),
     Delegate(String),
 }
 
@@ -71,6 +73,7 @@ impl Chat {
             Some(("Read", _)) => Reply::Read(project.join("CLAUDE.md")),
             Some(("write", file)) => Reply::Write(project.join(file)),
             Some(("run", command)) => Reply::Run(command.to_owned()),
+            Some(("start", command)) => Reply::Start(command.to_owned()),
             Some(("delegate", prompt)) => Reply::Delegate(prompt.to_owned()),
             Some(("fail", status)) => return Err(status.parse().unwrap()),
             None if prompt == "please stall" => {
