@@ -1,6 +1,6 @@
 //! The agent's process, and ACP. Nothing outside this module sees the ACP crate.
 
-mod attach;
+mod attachments;
 mod background;
 mod catalog;
 mod connection;

@@ -9,14 +9,14 @@ use agent_client_protocol::v1::schema as acp;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::attach::Attacher;
+use super::attachments::Attacher;
 use super::connection::Connection;
 use super::failure::{self, Failure, NOT_FOUND};
 use super::inbox::{Inbox, TurnSigns};
 use super::open::Opener;
 use super::settings::Setter;
 use super::{Launch, translate};
-use crate::model::{AgentEvent, Level, PastSession, Role, Setting, StopReason};
+use crate::model::{AgentEvent, Level, OpenedSession, PastSession, Role, Setting, StopReason};
 
 const SETTING_LIMIT: Duration = Duration::from_secs(10);
 
@@ -65,12 +65,12 @@ impl<'a> Session<'a> {
         };
         session.apply(&launch.choices).await?;
         inbox
-            .report(AgentEvent::Ready {
-                session: session.id.to_string(),
+            .report(AgentEvent::Ready(OpenedSession {
+                id: session.id.to_string(),
                 resumed,
                 can_delete,
                 can_resume: session.opener.can_restore(),
-            })
+            }))
             .await;
         Ok(session)
     }

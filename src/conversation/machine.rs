@@ -6,12 +6,12 @@ use super::agent_state::{AgentFacts, AgentState, SessionConfig, Turn};
 use super::changes::{Changes, Effect};
 use super::questions::{Consequence, Questions, Settled};
 use super::queue::Queue;
-use super::spending;
 use super::transcript::Transcript;
+use super::{session, spending};
 use crate::model::{
     AgentCommand, AgentEvent, AgentRequest, Answer, ConversationId, ConversationState, Details, Ending, EntryKind,
-    Level, Origin, Prompt, PromptSource, Question, QuestionId, Record, Response, Role, Seq, SessionRef, Setting,
-    StopReason, StoredConversation, TrustQuestion,
+    Level, OpenedSession, Origin, Prompt, PromptSource, Question, QuestionId, Record, Response, Role, Seq, StopReason,
+    StoredConversation, TrustQuestion,
 };
 use crate::util::text::{excerpt, pluralize};
 
@@ -301,15 +301,7 @@ impl Conversation {
         match event {
             AgentEvent::Text { role: Role::User, .. } if !is_replay => {}
             AgentEvent::Slow(text) => self.status_text = Some(text),
-            AgentEvent::Ready {
-                session,
-                resumed,
-                can_delete,
-                can_resume,
-            } => {
-                self.facts.can_resume = can_resume;
-                self.ready(session, resumed, can_delete);
-            }
+            AgentEvent::Ready(opened) => self.ready(opened),
             AgentEvent::Jobs(jobs) => self.facts.jobs = jobs,
             AgentEvent::Text { role, message, text } => self.transcript.stream(role, message, text),
             AgentEvent::Tool(patch) => _ = self.transcript.patch_tool(patch),
@@ -352,25 +344,14 @@ impl Conversation {
         }
     }
 
-    fn ready(&mut self, id: String, resumed: bool, can_delete: bool) {
-        if !resumed && self.record.session.take().is_some() {
+    fn ready(&mut self, opened: OpenedSession) {
+        if !opened.resumed && session::forget(&mut self.record) {
             self.notice(Level::Warning, FORGOTTEN);
-            self.record.spend.tokens = 0;
-            self.record.reported_cost = 0.0;
             self.prime(self.config.rules);
         }
-        if self.record.imported == Some(0) {
-            self.record.imported = None;
-        }
         self.transcript.seal();
-        let is_adopted = self.record.session.as_ref().is_some_and(|session| session.is_adopted);
-        let session = SessionRef {
-            agent: self.config.agent.clone(),
-            id,
-            is_adopted,
-            can_delete,
-            has_moved: false,
-        };
+        self.facts.can_resume = opened.can_resume;
+        let session = session::begin(&mut self.record, self.config.agent.clone(), opened);
         self.agent = AgentState::Idle {
             session,
             has_failed: false,
@@ -381,10 +362,8 @@ impl Conversation {
 
     /// Whoever changed it, the conversation comes back in the mode that it was in. A starting agent is not in it yet.
     fn remember_mode(&mut self) {
-        if let Some(mode) = self.facts.settings.iter().find(|setting| setting.key == Setting::MODE)
-            && self.is_ready()
-        {
-            self.record.choices.insert(mode.key.clone(), mode.current.clone());
+        if self.is_ready() {
+            session::remember_mode(&mut self.record, &self.facts.settings);
         }
     }
 

@@ -6,6 +6,7 @@ mod form;
 mod machine;
 mod questions;
 mod queue;
+mod session;
 mod spending;
 #[cfg(test)]
 mod tests;

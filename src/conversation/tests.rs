@@ -2,8 +2,9 @@ use super::agent_state::SessionConfig;
 use super::changes::Effect;
 use super::machine::Conversation;
 use crate::model::{
-    AgentEvent, AgentRequest, Answer, ConversationState, Entry, EntryKind, Level, OptionKind, Origin, Prompt, PromptId,
-    QuestionId, QuestionOption, Record, Response, Setting, Spend, StopReason, ToolOutput, ToolPatch, TranscriptChange,
+    AgentEvent, AgentRequest, Answer, ConversationState, Entry, EntryKind, Level, OpenedSession, OptionKind, Origin,
+    Prompt, PromptId, QuestionId, QuestionOption, Record, Response, Setting, Spend, StopReason, ToolOutput, ToolPatch,
+    TranscriptChange,
 };
 
 const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
@@ -13,12 +14,12 @@ fn start(conversation: &mut Conversation, resumed: bool) {
         cost_warning: 5.0,
         ..SessionConfig::default()
     });
-    conversation.handle(AgentEvent::Ready {
-        session: "s".into(),
+    conversation.handle(AgentEvent::Ready(OpenedSession {
+        id: "s".into(),
         resumed,
         can_delete: false,
         can_resume: true,
-    });
+    }));
 }
 
 fn ready() -> Conversation {

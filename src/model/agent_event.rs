@@ -14,12 +14,7 @@ use super::spend::Spend;
 pub enum AgentEvent {
     /// Something is taking long. The next report of any other kind takes this back.
     Slow(String),
-    Ready {
-        session: String,
-        resumed: bool,
-        can_delete: bool,
-        can_resume: bool,
-    },
+    Ready(OpenedSession),
     /// How many commands it has left running.
     Jobs(usize),
     Text {
@@ -71,6 +66,14 @@ pub enum StopReason {
     Short(&'static str),
     /// An error ended the turn, and the agent can take the next.
     Failed(String),
+}
+
+#[derive(Debug)]
+pub struct OpenedSession {
+    pub id: String,
+    pub resumed: bool,
+    pub can_delete: bool,
+    pub can_resume: bool,
 }
 
 /// A tool call, or the parts of one that changed.

@@ -12,8 +12,8 @@ use super::effects::agents::{end_agents_in, warm_agent};
 use super::effects::flush::announce_health;
 use super::effects::folders::{check_open_folders, find_refuge, take_refuge};
 use super::effects::handle::Server;
-use super::effects::jobs::run_jobs;
 use super::effects::sleep::{end_unused_spares, put_idle_agents_to_sleep};
+use super::effects::tasks::run_tasks;
 use super::state::agents::Agents;
 use super::state::all::State;
 use super::state::clients::Clients;
@@ -57,7 +57,7 @@ pub async fn start(setup: Setup) -> Result<Server> {
         own,
         token_reloads,
     } = setup;
-    let (jobs, scheduled) = mpsc::unbounded_channel();
+    let (tasks, scheduled) = mpsc::unbounded_channel();
     let (rows, paired) = store
         .read(|db| Ok((conversations::tabs(db)?, telegram::paired_users(db)?)))
         .await?;
@@ -67,7 +67,7 @@ pub async fn start(setup: Setup) -> Result<Server> {
         tabs: Tabs::default(),
         lanes: Lanes::default(),
         clients: Clients::new(own),
-        agents: Agents::new(jobs),
+        agents: Agents::new(tasks),
         phones: Phones::new(paired, token_reloads),
         lifecycle: Lifecycle::new(launch_mode),
         paths,
@@ -89,7 +89,7 @@ pub async fn start(setup: Setup) -> Result<Server> {
     if launch_mode != LaunchMode::OnDemand {
         server.change(resume_active_agent)?;
     }
-    spawn_local(run_jobs(server.clone(), scheduled));
+    spawn_local(run_tasks(server.clone(), scheduled));
     spawn_local(watch_store(server.clone()));
     spawn_local(end_unused_spares(server.clone()));
     spawn_local(put_idle_agents_to_sleep(server.clone()));

@@ -35,7 +35,7 @@ pub enum StoreStatus {
     Lost(String),
 }
 
-pub struct Job {
+pub struct Batch {
     pub writes: Arc<Vec<Write>>,
     /// Set for a commit, whose writes never happen if it fails.
     pub waiter: Option<Waiter>,
@@ -45,7 +45,7 @@ pub struct Job {
 
 #[derive(Default)]
 pub struct Backlog {
-    jobs: VecDeque<Job>,
+    waiting: VecDeque<Batch>,
     revision: Revision,
     /// Those who wait for deleted text to be erased and the log emptied.
     pub cleanups: Vec<Waiter>,
@@ -56,20 +56,20 @@ impl Backlog {
         if writes.is_empty() {
             return self.revision;
         }
-        // A job that the writer or a reader holds cannot change.
+        // A batch that the writer or a reader holds cannot change.
         if !self
-            .jobs
+            .waiting
             .back()
-            .is_some_and(|job| job.waiter.is_none() && Arc::strong_count(&job.writes) == 1)
+            .is_some_and(|batch| batch.waiter.is_none() && Arc::strong_count(&batch.writes) == 1)
         {
             self.commit(Vec::new(), None);
         }
-        if let Some(job) = self.jobs.back_mut()
-            && let Some(batch) = Arc::get_mut(&mut job.writes)
+        if let Some(batch) = self.waiting.back_mut()
+            && let Some(joined) = Arc::get_mut(&mut batch.writes)
         {
             for write in writes {
-                job.bytes += write.bytes();
-                write.join(batch);
+                batch.bytes += write.bytes();
+                write.join(joined);
             }
         }
         self.revision += 1;
@@ -77,7 +77,7 @@ impl Backlog {
     }
 
     pub fn commit(&mut self, writes: Vec<Write>, waiter: Option<Waiter>) {
-        self.jobs.push_back(Job {
+        self.waiting.push_back(Batch {
             writes: writes.into(),
             waiter,
             queued_at: Instant::now(),
@@ -86,7 +86,7 @@ impl Backlog {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.jobs.is_empty()
+        self.waiting.is_empty()
     }
 
     pub fn revision(&self) -> Revision {
@@ -94,11 +94,11 @@ impl Backlog {
     }
 
     pub fn batches(&self) -> Vec<Arc<Vec<Write>>> {
-        self.jobs.iter().map(|job| job.writes.clone()).collect()
+        self.waiting.iter().map(|batch| batch.writes.clone()).collect()
     }
 
     fn bytes(&self) -> usize {
-        self.jobs.iter().map(|job| job.bytes).sum()
+        self.waiting.iter().map(|batch| batch.bytes).sum()
     }
 
     /// Whether agents may go on streaming.
@@ -110,7 +110,9 @@ impl Backlog {
     }
 
     pub fn age(&self) -> Duration {
-        self.jobs.front().map_or(Duration::ZERO, |job| job.queued_at.elapsed())
+        self.waiting
+            .front()
+            .map_or(Duration::ZERO, |batch| batch.queued_at.elapsed())
     }
 
     /// Whether the writer should not wait for a batch to fill.
@@ -119,21 +121,21 @@ impl Backlog {
     }
 
     pub fn has_waiter(&self) -> bool {
-        !self.cleanups.is_empty() || self.jobs.iter().any(|job| job.waiter.is_some())
+        !self.cleanups.is_empty() || self.waiting.iter().any(|batch| batch.waiter.is_some())
     }
 
-    /// Takes the first `count` jobs off, since they are on disk.
+    /// Takes the first `count` batches off, since they are on disk.
     pub fn finish(&mut self, count: usize) {
-        for waiter in self.jobs.drain(..count).filter_map(|job| job.waiter) {
+        for waiter in self.waiting.drain(..count).filter_map(|batch| batch.waiter) {
             _ = waiter.send(Ok(()));
         }
     }
 
     /// Fails the commits that have waited `age` or longer. Deferred writes stay.
     pub fn refuse(&mut self, age: Duration, reason: &str) {
-        self.jobs.retain_mut(|job| {
-            if job.queued_at.elapsed() >= age
-                && let Some(waiter) = job.waiter.take()
+        self.waiting.retain_mut(|batch| {
+            if batch.queued_at.elapsed() >= age
+                && let Some(waiter) = batch.waiter.take()
             {
                 _ = waiter.send(Err(reason.to_owned()));
                 return false;

@@ -4,10 +4,10 @@
 
 mod app;
 mod components;
-mod keys;
 mod render;
 mod search;
 mod terminal;
+mod typing;
 mod widgets;
 
 pub use app::{Exit, pick, run};

@@ -32,25 +32,12 @@ fn while_the_database_is_locked_only_what_must_be_stored_waits() {
 #[test]
 #[cfg(target_os = "linux")]
 fn text_that_a_full_disk_refuses_is_reported_can_be_read_and_is_stored_later() {
-    use rustix::process::{Pid, Resource, Rlimit, prlimit};
     let sandbox = Sandbox::new();
     let mut core = sandbox.serve_with("trap '' XFSZ");
-    let pid = Pid::from_child(&core);
-    let allow_files_of = |bytes| {
-        prlimit(
-            Some(pid),
-            Resource::Fsize,
-            Rlimit {
-                current: bytes,
-                maximum: None,
-            },
-        )
-        .unwrap()
-    };
     let terminal = sandbox.start();
     terminal.enter("wait gate && echo precious").wait("waiting at gate");
     // Less than the database's log has already, and more than an export needs.
-    allow_files_of(Some(4096));
+    sandbox.allow_files_of(Some(4096));
     sandbox.open_gate("gate");
     terminal.wait("<precious>").wait("not stored yet");
 
@@ -60,7 +47,7 @@ fn text_that_a_full_disk_refuses_is_reported_can_be_read_and_is_stored_later() {
     assert!(sandbox.read("saved.md").contains("<precious>"));
     sandbox.terminal(START, &[]).wait("<precious>").wait("not stored yet");
 
-    allow_files_of(None);
+    sandbox.allow_files_of(None);
     terminal.wait_gone("not stored yet");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text LIKE '%<precious>'");
     assert_eq!(sandbox.run(START, &["stop"]).code, 0);

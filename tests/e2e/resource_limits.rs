@@ -15,24 +15,11 @@ fn bytes(sandbox: &Sandbox) -> Vec<u8> {
 #[test]
 #[cfg(target_os = "linux")]
 fn on_a_full_disk_nothing_is_acknowledged_and_nothing_is_lost() {
-    use rustix::process::{Pid, Resource, Rlimit, prlimit};
     let sandbox = Sandbox::new();
     let mut core = sandbox.serve_with("trap '' XFSZ");
-    let pid = Pid::from_child(&core);
-    let allow_files_of = |bytes| {
-        prlimit(
-            Some(pid),
-            Resource::Fsize,
-            Rlimit {
-                current: bytes,
-                maximum: None,
-            },
-        )
-        .unwrap()
-    };
     let terminal = sandbox.start();
     terminal.enter("wait gate && echo streamed").wait("waiting at gate");
-    allow_files_of(Some(1));
+    sandbox.allow_files_of(Some(1));
     sandbox.open_gate("gate");
     terminal
         .wait("<streamed>")
@@ -45,7 +32,7 @@ fn on_a_full_disk_nothing_is_acknowledged_and_nothing_is_lost() {
         .wait("The draft is not saved");
     assert_eq!(sandbox.status()["projects"].as_array().unwrap().len(), 1);
 
-    allow_files_of(None);
+    sandbox.allow_files_of(None);
     terminal.keys(ENTER).wait("<refused>");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text LIKE '%passed gate.<streamed>'");
     assert_eq!(sandbox.prompts(START), ["wait gate && echo streamed", "echo refused"]);

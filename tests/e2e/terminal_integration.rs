@@ -55,6 +55,11 @@ fn ctrl_z_suspends_and_fg_comes_back() {
         .keys(ctrl('z'))
         .wait("Stopped");
     assert!(!shell.output().screen().alternate_screen());
+    // It is away meanwhile, so nobody has seen this turn end.
+    let other = sandbox.terminal(FLOATY, &["floaty"]);
+    other.wait_in(FLOATY);
+    sandbox.send(START, "hello");
+    other.wait("start ✓");
     shell
         .enter("fg")
         .wait_draft("kept")

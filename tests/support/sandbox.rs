@@ -263,6 +263,17 @@ impl Sandbox {
         core
     }
 
+    /// Has the core's files refuse to grow past `bytes`, as on a full disk. The core must ignore SIGXFSZ.
+    #[cfg(target_os = "linux")]
+    pub fn allow_files_of(&self, bytes: Option<u64>) {
+        use rustix::process::{Resource, Rlimit, prlimit};
+        let limit = Rlimit {
+            current: bytes,
+            maximum: None,
+        };
+        prlimit(Pid::from_raw(self.core_pid() as i32), Resource::Fsize, limit).unwrap();
+    }
+
     /// The open conversations in `project`, as `status --json` has them.
     pub fn conversations(&self, project: &str) -> Vec<Value> {
         let all = self.status()["conversations"].as_array().unwrap().clone();

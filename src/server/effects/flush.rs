@@ -3,7 +3,7 @@
 use crate::conversation::{Changes, Conversation, Effect};
 use crate::model::{ConversationId, Ending, Entry, EntryKind, TranscriptChange};
 use crate::protocol::Event;
-use crate::server::state::agents::Job;
+use crate::server::state::agents::Task;
 use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
 use crate::store::Write;
@@ -72,7 +72,7 @@ fn flush_tab(state: &mut State, id: ConversationId) {
         }) = &change
         {
             tab.set_unseen((!clients.is_viewing(id)).then_some(*ending));
-            agents.schedule(Job::CheckFolder(tab.project().clone()));
+            agents.schedule(Task::CheckFolder(tab.project().clone()));
         }
         if clients.has_subscribers(id) {
             events.extend(transcript_event(id, &change));
@@ -92,7 +92,7 @@ fn flush_tab(state: &mut State, id: ConversationId) {
             Effect::Trust(grants) => projects.trust(grants),
             Effect::StartAgent => tab.set_agent(Some(agents.launch(id, tab.project().clone()))),
             Effect::StopAgent => tab.set_agent(None),
-            Effect::SendWhenStored(turn_start) => agents.schedule(Job::SendWhenStored {
+            Effect::SendWhenStored(turn_start) => agents.schedule(Task::SendWhenStored {
                 conversation: id,
                 turn_start,
             }),

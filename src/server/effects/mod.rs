@@ -4,7 +4,7 @@ pub mod agents;
 pub mod flush;
 pub mod folders;
 pub mod handle;
-pub mod jobs;
 pub mod moves;
 pub mod sleep;
+pub mod tasks;
 pub mod trust;

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::call::{Call, moved, name_of, standing_for};
 use super::projects::rules_before_prompt;
 use super::trust::{ask_for_trust, runner_for};
-use super::{prompts, settings};
+use super::{modes, prompts};
 use crate::conversation::{Conversation, Queue};
 use crate::model::{ConversationId, PromptSource};
 use crate::protocol::{Action, Command, NewPrompt, Outcome, Reply, Request, TurnRef};
@@ -13,7 +13,7 @@ use crate::server::effects::agents::start_agent;
 use crate::server::effects::flush::close_tab;
 use crate::server::effects::folders::{Refuge, check_folder, find_refuge, take_refuge};
 use crate::server::effects::moves::{Destination, Move, Standing, go, go_now};
-use crate::server::state::agents::Job;
+use crate::server::state::agents::Task;
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
@@ -89,7 +89,7 @@ pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<Strin
     let turn = queued?;
     // The agent has only just been told to start, so the prompt is still in the queue.
     if let Some(mode) = mode {
-        settings::set_first_mode(server, caller, id, mode);
+        modes::set_first_mode(server, caller, id, mode);
     }
     Ok(Outcome::Accepted(turn).into())
 }
@@ -168,7 +168,7 @@ pub fn focus(call: &Call<'_>) -> Result<Reply> {
                 standing,
             },
         )?;
-        state.agents.schedule(Job::CheckFolder(call.project.id.clone()));
+        state.agents.schedule(Task::CheckFolder(call.project.id.clone()));
         // Has the writer hurry.
         drop(state.store.commit(Vec::new()));
         Ok(Reply::default())

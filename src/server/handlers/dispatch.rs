@@ -6,8 +6,8 @@ use tokio::time::Instant;
 use super::call::{Call, project_of};
 use super::restart::restart;
 use super::{
-    agents, approvals, conversations, delete, drafts, export, history, phones, projects, prompts, queue, settings,
-    spare, status, transcripts, worktrees,
+    agents, conversations, delete, drafts, export, history, modes, overview, phones, projects, prompts, questions,
+    queue, spare, status, transcripts, worktrees,
 };
 use crate::model::Extent;
 use crate::protocol::{
@@ -55,7 +55,7 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
         Request::Subscribe(id) => server.change(|state| transcripts::subscribe(state, caller, id)),
         Request::Unsubscribe(id) => server.change(|state| state.clients.unsubscribe(caller.id, id)),
         Request::SetCanAnswer(can_answer) => {
-            server.change(|state| approvals::set_can_answer(state, caller, can_answer))
+            server.change(|state| questions::set_can_answer(state, caller, can_answer))
         }
         Request::Read { .. } => bail!("A read needs no trust."),
     }
@@ -142,7 +142,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         }
         Action::Confirmed(ConfirmedAction::UseAgent(agent)) => agents::use_agent(call, agent).await,
         Action::Confirmed(ConfirmedAction::RemoveWorktree(files)) => worktrees::remove(call, &files).await,
-        Action::Answer { question, response } => approvals::answer(call, question, &response).await,
+        Action::Answer { question, response } => questions::answer(call, question, &response).await,
         Action::PromptAside { prompt, mode } => conversations::prompt_aside(call, prompt, mode).await,
         Action::CancelPrompt(prompt) => queue::cancel_prompt(call, prompt),
         Action::Unqueue => queue::take_back(call),
@@ -164,14 +164,14 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Projects => Ok(projects::list(&call.server.state())),
         Command::New(prompt) => conversations::new(call, prompt).await,
         Command::Title(title) => conversations::set_title(call, &title).await,
-        Command::Overview => Ok(status::overview(&call.server.state().summaries())),
+        Command::Overview => Ok(overview::overview(&call.server.state().summaries())),
         Command::Status => status::status(&call.server.state(), call.conversation()?),
         Command::Clear => conversations::clear(call).await,
         Command::Cancel => queue::cancel(call),
         Command::Close => conversations::close(call).await,
         Command::Queue(command) => queue::run_command(call, command).await,
-        Command::Mode(wanted) => settings::mode(call, wanted).await,
-        Command::Model(wanted) => settings::model(call, wanted).await,
+        Command::Mode(wanted) => modes::mode(call, wanted).await,
+        Command::Model(wanted) => modes::model(call, wanted).await,
         Command::Agent(agent) => agents::choose(call, agent).await,
         Command::Login(method) => agents::login(call, method).await,
         Command::Resume(number) => history::resume(call, number).await,

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::call::Call;
 use crate::protocol::{Outcome, Reply};
+use crate::server::state::lanes::Lane;
 use crate::store::{Database, Write, conversations};
 
 pub async fn save(call: &Call<'_>, text: String) -> Result<Reply> {
@@ -15,6 +16,8 @@ pub async fn save(call: &Call<'_>, text: String) -> Result<Reply> {
 }
 
 pub async fn load(call: &Call<'_>) -> Result<Reply> {
+    // A transcript that is asked for next comes after it, so whoever sees that has the history too.
+    let _turn = call.server.enter(Lane::Reads(call.caller.id)).await;
     let id = call.conversation()?;
     let project = call.project.id.clone();
     let read = move |db: &Database| {

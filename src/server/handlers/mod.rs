@@ -1,7 +1,6 @@
 //! What each request does: a file for each feature, and `dispatch` to choose among them.
 
 mod agents;
-mod approvals;
 mod call;
 mod conversations;
 mod delete;
@@ -9,12 +8,14 @@ mod dispatch;
 mod drafts;
 mod export;
 mod history;
+mod modes;
+mod overview;
 mod phones;
 mod projects;
 mod prompts;
+mod questions;
 mod queue;
 mod restart;
-mod settings;
 mod spare;
 mod status;
 mod transcripts;

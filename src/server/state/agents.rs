@@ -26,8 +26,8 @@ impl RunningAgent {
     }
 }
 
-pub enum Job {
-    Launch(LaunchJob),
+pub enum Task {
+    Launch(LaunchTask),
     SendWhenStored {
         conversation: ConversationId,
         turn_start: Seq,
@@ -36,7 +36,7 @@ pub enum Job {
     CheckFolder(ProjectId),
 }
 
-pub struct LaunchJob {
+pub struct LaunchTask {
     pub conversation: ConversationId,
     pub project: ProjectId,
     pub requests: mpsc::UnboundedReceiver<AgentRequest>,
@@ -48,29 +48,29 @@ pub struct LaunchJob {
 pub struct Agents {
     /// Each project's agents, those that were told to end included.
     processes: HashMap<ProjectId, TaskTracker>,
-    jobs: mpsc::UnboundedSender<Job>,
+    tasks: mpsc::UnboundedSender<Task>,
     /// With the time until which it is kept.
     spare: Option<(Spare, Instant)>,
 }
 
 impl Agents {
-    pub fn new(jobs: mpsc::UnboundedSender<Job>) -> Self {
+    pub fn new(tasks: mpsc::UnboundedSender<Task>) -> Self {
         Self {
             processes: HashMap::new(),
             spare: None,
-            jobs,
+            tasks,
         }
     }
 
-    pub fn schedule(&self, job: Job) {
-        _ = self.jobs.send(job);
+    pub fn schedule(&self, task: Task) {
+        _ = self.tasks.send(task);
     }
 
     pub fn launch(&mut self, conversation: ConversationId, project: ProjectId) -> RunningAgent {
         let (sender, requests) = mpsc::unbounded_channel();
         let stop = CancellationToken::new();
         let token = self.processes.entry(project.clone()).or_default().token();
-        self.schedule(Job::Launch(LaunchJob {
+        self.schedule(Task::Launch(LaunchTask {
             conversation,
             project,
             requests,

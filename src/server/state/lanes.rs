@@ -17,7 +17,7 @@ pub enum Lane {
     Requests(ConversationId),
     /// Changes of mode and model, which can wait long for the agent.
     Settings(ConversationId),
-    /// A client's reads of transcripts.
+    /// A client's reads of transcripts and drafts.
     Reads(ClientId),
     /// Opening and closing tabs.
     Navigation,

@@ -16,9 +16,9 @@ use crate::config::{Config, KeyAction};
 use crate::model::{Level, Paths, Project};
 use crate::protocol::{Action, Request};
 use crate::tui::components::MenuAction;
-use crate::tui::keys::{bound_action, typed};
 use crate::tui::render::highlight;
 use crate::tui::terminal::{Screen, TerminalCommand, programs, sequences};
+use crate::tui::typing::{bound_action, typed};
 use crate::util::text::pluralize;
 
 const FRAME: Duration = Duration::from_millis(16);

@@ -11,8 +11,8 @@ use crate::model::{ConversationState, Project, ProjectId};
 use crate::project;
 use crate::protocol::{Command, Request};
 use crate::tui::components::{Completion, MenuAction, OverviewAction};
-use crate::tui::keys::bound_action;
 use crate::tui::render::WHEEL_ROWS;
+use crate::tui::typing::bound_action;
 
 pub fn receive(state: &mut State, event: Event) {
     if let Event::FocusGained | Event::FocusLost = event {

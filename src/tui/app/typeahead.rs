@@ -7,7 +7,7 @@ use crossterm::event::Event;
 use tokio::time::Instant;
 
 use crate::config::{KeyAction, Keymap};
-use crate::tui::keys::{bound_action, typed};
+use crate::tui::typing::{bound_action, typed};
 
 /// How long keys wait to learn which conversation they belong to.
 pub const MOVE_TIMEOUT: Duration = Duration::from_secs(2);

@@ -8,8 +8,8 @@ use tokio::time::Instant;
 
 use super::menu::{Item, MenuAction};
 use crate::config::{KeyAction, Keymap};
-use crate::tui::keys::typed;
 use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw};
+use crate::tui::typing::typed;
 use crate::tui::widgets::AnswerGuard;
 use crate::util::text::digit_value;
 

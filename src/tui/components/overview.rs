@@ -14,8 +14,8 @@ use super::tab_bar::project_names;
 use crate::config::{KeyAction, Keymap};
 use crate::model::{ConversationId, ConversationState, Summary, in_overview_order};
 use crate::protocol::Action;
-use crate::tui::keys::bound_action;
 use crate::tui::render::{WHEEL_ROWS, draw, theme};
+use crate::tui::typing::bound_action;
 use crate::tui::widgets::{Filter, FilterInput};
 
 /// A narrower overview has the preview below the list.

@@ -10,8 +10,8 @@ use tokio::time::Instant;
 
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Meaning, OptionKind, Question, QuestionKind, ToolCall};
-use crate::tui::keys::printable;
 use crate::tui::render::{Document, Format, Row, Scroller, Section, draw, entry, theme};
+use crate::tui::typing::printable;
 use crate::tui::widgets::AnswerGuard;
 use crate::util::text::{digit_value, excerpt};
 

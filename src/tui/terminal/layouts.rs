@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 
-use crate::tui::keys::printable;
+use crate::tui::typing::printable;
 
 const LATIN: &str = "qwertyuiopasdfghjklzxcvbnm";
 /// What those keys type in other layouts: Russian, Ukrainian, Belarusian and Serbian where they differ, Greek,

@@ -7,8 +7,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::editor_layout::EditorLayout;
 use super::units::{Fold, Units};
-use crate::tui::keys::printable;
 use crate::tui::render::Row;
+use crate::tui::typing::printable;
 use crate::util::text::pluralize;
 
 const CTRL: KeyModifiers = KeyModifiers::CONTROL;

@@ -13,37 +13,37 @@ use crate::agent::{self, Assignment, Launch};
 use crate::model::{AgentEvent, AgentRequest, AgentSlashCommand, ConversationId, Seq};
 use crate::project::trust::Runner;
 use crate::protocol::{is_own_command, slash_word};
-use crate::server::state::agents::{Job, LaunchJob};
+use crate::server::state::agents::{LaunchTask, Task};
 use crate::server::state::all::State;
 
 /// How many of an agent's events may wait, and are then applied as one change.
 const EVENT_BATCH: usize = 256;
 
-pub async fn run_jobs(server: Server, mut jobs: mpsc::UnboundedReceiver<Job>) {
-    while let Some(job) = jobs.recv().await {
+pub async fn run_tasks(server: Server, mut tasks: mpsc::UnboundedReceiver<Task>) {
+    while let Some(task) = tasks.recv().await {
         let server = server.clone();
         spawn_local(async move {
             // These fail only when the tab has been closed, which every client has heard.
-            _ = match job {
-                Job::Launch(job) => launch(&server, job).await,
-                Job::SendWhenStored {
+            _ = match task {
+                Task::Launch(task) => launch(&server, task).await,
+                Task::SendWhenStored {
                     conversation,
                     turn_start,
                 } => send_when_stored(&server, conversation, turn_start).await,
-                Job::CheckFolder(project) => check_folder(&server, &project).await,
+                Task::CheckFolder(project) => check_folder(&server, &project).await,
             };
         });
     }
 }
 
-async fn launch(server: &Server, job: LaunchJob) -> Result<()> {
-    let LaunchJob {
+async fn launch(server: &Server, task: LaunchTask) -> Result<()> {
+    let LaunchTask {
         conversation: id,
         project,
         requests,
         stop,
         token: _running,
-    } = job;
+    } = task;
     let prepared = async {
         check_folder(server, &project).await?;
         let launch = describe_launch(&server.state(), id)?;

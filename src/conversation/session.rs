@@ -1,0 +1,35 @@
+//! What a conversation's record keeps of its agent's session.
+
+use crate::model::{AgentCommand, OpenedSession, Record, SessionRef, Setting};
+
+/// Returns whether there was a session to forget.
+pub fn forget(record: &mut Record) -> bool {
+    if record.session.take().is_none() {
+        return false;
+    }
+    record.spend.tokens = 0;
+    record.reported_cost = 0.0;
+    true
+}
+
+/// The reference to store once the session has had a prompt.
+pub fn begin(record: &mut Record, agent: AgentCommand, opened: OpenedSession) -> SessionRef {
+    // The agent had no history to replay.
+    if record.imported == Some(0) {
+        record.imported = None;
+    }
+    let is_adopted = record.session.as_ref().is_some_and(|session| session.is_adopted);
+    SessionRef {
+        agent,
+        id: opened.id,
+        is_adopted,
+        can_delete: opened.can_delete,
+        has_moved: false,
+    }
+}
+
+pub fn remember_mode(record: &mut Record, settings: &[Setting]) {
+    if let Some(mode) = settings.iter().find(|setting| setting.key == Setting::MODE) {
+        record.choices.insert(mode.key.clone(), mode.current.clone());
+    }
+}
