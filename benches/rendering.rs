@@ -3,7 +3,7 @@
 use divan::Bencher;
 use friday::config::Keymap;
 use friday::model::{ConversationId, ConversationState, Entry, EntryKind, Page, ProjectId, Spend, Summary};
-use friday::tui::{Overview, Transcript, search_files};
+use friday::tui::{Overview, TranscriptView, search_files};
 use friday::util::time::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -16,7 +16,7 @@ fn main() {
     divan::main();
 }
 
-fn transcript(answers: impl Iterator<Item = String>) -> Transcript {
+fn transcript(answers: impl Iterator<Item = String>) -> TranscriptView {
     let entries: Vec<_> = answers
         .zip(1..)
         .map(|(text, seq)| Entry {
@@ -25,14 +25,14 @@ fn transcript(answers: impl Iterator<Item = String>) -> Transcript {
             text,
         })
         .collect();
-    let mut transcript = Transcript::new(entries.len() as u32);
+    let mut transcript = TranscriptView::new(entries.len() as u32);
     load(&mut transcript, entries);
     transcript.view(SCREEN.0, SCREEN.1);
     transcript.after_draw();
     transcript
 }
 
-fn load(transcript: &mut Transcript, entries: Vec<Entry>) {
+fn load(transcript: &mut TranscriptView, entries: Vec<Entry>) {
     let range = transcript.take_page_request().unwrap();
     transcript.add_page(&Page {
         conversation: ConversationId(1),

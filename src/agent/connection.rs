@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::catalog::BUILT_IN;
 use super::failure::Failure;
-use super::inbox::Inbox;
+use super::inbox::AgentInbox;
 use super::install::install;
 use super::lock::AgentLock;
 use super::process::{Pipes, Process};
@@ -28,7 +28,7 @@ pub const TERMINAL_AUTH: &str = "terminal-auth";
 /// How long to wait for the last lines of an agent that exited, and for the exit of one that fell silent.
 const SETTLE: Duration = Duration::from_millis(300);
 
-pub async fn initialize(connection: &Connection, inbox: &Inbox) -> Result<acp::InitializeResponse, Failure> {
+pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<acp::InitializeResponse, Failure> {
     let questions = acp::ElicitationCapabilities::new()
         .form(acp::ElicitationFormCapabilities::new())
         .url(acp::ElicitationUrlCapabilities::new());
@@ -59,7 +59,7 @@ pub async fn initialize(connection: &Connection, inbox: &Inbox) -> Result<acp::I
 }
 
 /// Installs the agent if need be, and waits for the conversation's last agent to end.
-pub async fn spawn(launch: &Launch, inbox: &Inbox, stop: &CancellationToken) -> Result<(Process, Pipes), String> {
+pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken) -> Result<(Process, Pipes), String> {
     let wanted = launch.clone();
     let Located {
         program,
@@ -94,7 +94,7 @@ pub async fn spawn(launch: &Launch, inbox: &Inbox, stop: &CancellationToken) -> 
 pub async fn run_connection<T>(
     process: &mut Process,
     pipes: Pipes,
-    inbox: Arc<Inbox>,
+    inbox: Arc<AgentInbox>,
     work: impl AsyncFnOnce(Connection) -> Result<T, Failure>,
 ) -> Result<T, String> {
     let (outgoing, incoming) = pipes.lines();

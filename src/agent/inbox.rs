@@ -29,7 +29,7 @@ const HISTORY: [&str; 7] = [
 ];
 
 /// What the handlers of the agent's messages share with the session.
-pub struct Inbox {
+pub struct AgentInbox {
     state: Mutex<InboxState>,
     tool_used: Notify,
 }
@@ -57,7 +57,7 @@ pub struct TurnSigns {
     pub error_text: String,
 }
 
-impl Inbox {
+impl AgentInbox {
     pub fn new(events: mpsc::Sender<AgentEvent>, profile: &'static Profile) -> Arc<Self> {
         let state = InboxState {
             events,

@@ -10,7 +10,7 @@ use futures::StreamExt;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::inbox::Inbox;
+use super::inbox::AgentInbox;
 use super::launch::Launch;
 use super::lock::AgentLock;
 use super::process::Process;
@@ -22,7 +22,7 @@ use crate::util::process::off_thread;
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 
-pub async fn install(package: &Package, launch: &Launch, inbox: &Inbox, stop: &CancellationToken) -> Result<()> {
+pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken) -> Result<()> {
     let name = package.profile.name;
     let lock_path = launch.installs_dir.join(format!("{name}.lock"));
     // Another conversation may be installing it. The lock lasts as long as its npm, even if that outlives a core.
@@ -110,7 +110,7 @@ fn put_in_place(package: &Package, draft: &Path, program: &Path) -> Result<()> {
     fs::rename(draft, &package.dir).with_context(|| cannot_write(&package.dir))
 }
 
-async fn show_progress(name: &str, dir: &Path, inbox: &Inbox) -> Infallible {
+async fn show_progress(name: &str, dir: &Path, inbox: &AgentInbox) -> Infallible {
     let mut megabytes = 0;
     loop {
         inbox

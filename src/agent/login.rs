@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 
 use super::connection::{Connection, TERMINAL_AUTH};
 use super::failure::{self, Failure};
-use super::inbox::Inbox;
+use super::inbox::AgentInbox;
 use super::program::locate;
 use super::run::START_LIMIT;
 use super::{Launch, standalone};
@@ -112,7 +112,7 @@ pub async fn examine(launch: Launch) -> Result<(Option<String>, Login)> {
     .await
 }
 
-async fn check(connection: &Connection, inbox: &Inbox, launch: &Launch) -> Result<Login, Failure> {
+async fn check(connection: &Connection, inbox: &AgentInbox, launch: &Launch) -> Result<Login, Failure> {
     // A draft of the protocol; most agents do not know it.
     let status = connection
         .send_request(UntypedMessage::new("auth/status", serde_json::json!({}))?)

@@ -7,12 +7,12 @@ use serde_json::Value;
 use super::Launch;
 use super::connection::Connection;
 use super::failure::{Failure, INTERNAL, NOT_FOUND};
-use super::inbox::Inbox;
+use super::inbox::AgentInbox;
 use super::settings::Settings;
 
 pub struct Opener<'a> {
     pub connection: &'a Connection,
-    pub inbox: &'a Inbox,
+    pub inbox: &'a AgentInbox,
     pub launch: Launch,
     pub capabilities: acp::AgentCapabilities,
 }

@@ -14,7 +14,7 @@ use super::Launch;
 use super::background::BackgroundJobs;
 use super::connection::{self, Connection};
 use super::failure::Failure;
-use super::inbox::Inbox;
+use super::inbox::AgentInbox;
 use super::process::{OutputTail, ProcessHandle};
 use super::program::profile_of;
 use super::session::Session;
@@ -38,7 +38,7 @@ pub struct Assignment {
 /// Runs an agent until it fails or is stopped, and returns once its process has ended.
 pub async fn run(assignment: Assignment) {
     let (launch, stop) = (assignment.launch.clone(), assignment.stop.clone());
-    let inbox = Inbox::new(assignment.events.clone(), profile_of(&launch.command));
+    let inbox = AgentInbox::new(assignment.events.clone(), profile_of(&launch.command));
     with_process(
         &launch,
         &inbox,
@@ -58,7 +58,7 @@ pub async fn run(assignment: Assignment) {
 /// Starts a process for `talk`, and ends it. A failure goes to `conversation`, if there is one by then.
 pub async fn with_process(
     launch: &Launch,
-    inbox: &Arc<Inbox>,
+    inbox: &Arc<AgentInbox>,
     conversation: &OnceCell<mpsc::Sender<AgentEvent>>,
     stop: &CancellationToken,
     talk: impl AsyncFnOnce(&Connection, ProcessHandle) -> Result<(), Failure>,
@@ -97,7 +97,7 @@ pub async fn with_process(
 pub async fn work<'a>(
     opening: impl Future<Output = Result<Session<'a>, Failure>>,
     connection: &Connection,
-    inbox: &Inbox,
+    inbox: &AgentInbox,
     process: &ProcessHandle,
     assignment: Assignment,
 ) -> Result<(), Failure> {
@@ -129,7 +129,7 @@ async fn watch_start(events: &mpsc::Sender<AgentEvent>, tail: &OutputTail) -> Fa
 }
 
 /// Returns when to look again.
-async fn report_jobs(jobs: &mut BackgroundJobs, inbox: &Inbox) -> Option<Instant> {
+async fn report_jobs(jobs: &mut BackgroundJobs, inbox: &AgentInbox) -> Option<Instant> {
     let first_tool_at = inbox.take_first_tool_at();
     if first_tool_at.is_some() || !jobs.is_empty() {
         inbox.report(AgentEvent::Jobs(jobs.look(first_tool_at).await)).await;
@@ -140,7 +140,7 @@ async fn report_jobs(jobs: &mut BackgroundJobs, inbox: &Inbox) -> Option<Instant
 async fn serve(
     session: &Session<'_>,
     connection: &Connection,
-    inbox: &Inbox,
+    inbox: &AgentInbox,
     mut requests: mpsc::UnboundedReceiver<AgentRequest>,
     mut jobs: BackgroundJobs,
     stop: &CancellationToken,

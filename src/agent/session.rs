@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::attachments::Attacher;
 use super::connection::Connection;
 use super::failure::{self, Failure, NOT_FOUND};
-use super::inbox::{Inbox, TurnSigns};
+use super::inbox::{AgentInbox, TurnSigns};
 use super::open::Opener;
 use super::settings::Setter;
 use super::{Launch, translate};
@@ -22,7 +22,7 @@ const SETTING_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Session<'a> {
     connection: &'a Connection,
-    inbox: &'a Inbox,
+    inbox: &'a AgentInbox,
     opener: Opener<'a>,
     id: acp::SessionId,
     attacher: Attacher,
@@ -33,7 +33,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub async fn open(
         connection: &'a Connection,
-        inbox: &'a Inbox,
+        inbox: &'a AgentInbox,
         launch: &Launch,
         capabilities: acp::AgentCapabilities,
     ) -> Result<Self, Failure> {

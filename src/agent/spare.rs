@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::connection::{self, Connection};
 use super::failure::Failure;
-use super::inbox::Inbox;
+use super::inbox::AgentInbox;
 use super::launch::Launch;
 use super::lock::AgentLock;
 use super::process::ProcessHandle;
@@ -91,7 +91,7 @@ async fn stand_by(
     mut assigned: oneshot::Receiver<(Assignment, oneshot::Sender<()>)>,
     stop: CancellationToken,
 ) {
-    let inbox = Inbox::new(mpsc::channel(1).0, profile_of(&launch.command));
+    let inbox = AgentInbox::new(mpsc::channel(1).0, profile_of(&launch.command));
     let mut running = None;
     let failures = OnceCell::new();
     with_process(&launch, &inbox, &failures, &stop, async |connection, process| {
@@ -142,7 +142,7 @@ struct Prepared<'a> {
 /// Opens and closes sessions as they are wanted, and returns the one that is assigned.
 async fn keep_wanted_session<'a>(
     connection: &'a Connection,
-    inbox: &'a Inbox,
+    inbox: &'a AgentInbox,
     mut wanted: watch::Receiver<Wanted>,
 ) -> Result<Session<'a>, Failure> {
     let capabilities = connection::initialize(connection, inbox).await?.agent_capabilities;

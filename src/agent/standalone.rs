@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::Launch;
 use super::connection::{self, Connection};
 use super::failure::Failure;
-use super::inbox::Inbox;
+use super::inbox::AgentInbox;
 use super::program::profile_of;
 use super::run::START_LIMIT;
 use crate::model::{AgentEvent, Answer};
@@ -22,11 +22,11 @@ pub async fn run<T>(
     launch: &Launch,
     time_limit: Duration,
     show: impl Fn(String),
-    work: impl AsyncFnOnce(&Connection, acp::InitializeResponse, &Inbox) -> Result<T, Failure>,
+    work: impl AsyncFnOnce(&Connection, acp::InitializeResponse, &AgentInbox) -> Result<T, Failure>,
 ) -> Result<T> {
     create_private_dir(&launch.agents_dir)?;
     let (sender, mut events) = mpsc::channel(16);
-    let inbox = Inbox::new(sender, profile_of(&launch.command));
+    let inbox = AgentInbox::new(sender, profile_of(&launch.command));
     let talk = async {
         let (mut process, pipes) = connection::spawn(launch, &inbox, &CancellationToken::new()).await?;
         let talk = connection::run_connection(&mut process, pipes, inbox.clone(), async |connection| {

@@ -12,7 +12,7 @@ use super::database::Database;
 use super::open::{explain, open_for_reading, open_for_writing};
 use super::transcripts;
 use super::write::Write;
-use super::writer::Writer;
+use super::writer::WriterThread;
 use crate::model::{ConversationId, Page, PageRange};
 use crate::util::process::off_thread;
 
@@ -42,7 +42,8 @@ impl Store {
     /// Only the holder of the core's lock may call this.
     pub fn open(path: &Path) -> Result<Self> {
         let shared = Arc::new(SharedBacklog::new(path));
-        let writer = Writer::new(open_for_writing(path)?, shared.clone()).map_err(|error| explain(error, path))?;
+        let writer =
+            WriterThread::new(open_for_writing(path)?, shared.clone()).map_err(|error| explain(error, path))?;
         thread::Builder::new()
             .name("store".to_owned())
             .spawn(move || writer.run())?;

@@ -18,7 +18,7 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const LOCK_RETRY: Duration = Duration::from_millis(10);
 const FAILURE_RETRY: Duration = Duration::from_secs(1);
 
-pub struct Writer {
+pub struct WriterThread {
     db: Database,
     shared: Arc<SharedBacklog>,
     /// Of the database and its log, as they were opened.
@@ -28,7 +28,7 @@ pub struct Writer {
     cleanup_blocked_since: Option<Instant>,
 }
 
-impl Writer {
+impl WriterThread {
     pub fn new(db: Database, shared: Arc<SharedBacklog>) -> rusqlite::Result<Self> {
         db.connection.busy_timeout(LOCK_RETRY)?;
         let must_clean = db.value::<i64>("SELECT conversation FROM purges", [])?.is_some();

@@ -11,5 +11,5 @@ mod typing;
 mod widgets;
 
 pub use app::{Exit, pick, run};
-pub use components::{Overview, Transcript};
+pub use components::{Overview, TranscriptView};
 pub use search::{Source, search_files};

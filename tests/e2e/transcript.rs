@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use friday::model::{ConversationId, Entry, EntryKind, Page};
-use friday::tui::Transcript;
+use friday::tui::TranscriptView;
 use proptest::prelude::*;
 use vt100::Color;
 
@@ -134,7 +134,7 @@ fn a_huge_diff_is_folded_and_says_so() {
 
 /// Every row of an answer that arrived in `chunks`, with a frame drawn after each.
 fn rows<'a>(chunks: impl Iterator<Item = &'a str>, width: usize) -> Vec<ratatui::text::Line<'static>> {
-    let mut transcript = Transcript::new(0);
+    let mut transcript = TranscriptView::new(0);
     let range = transcript.take_page_request().unwrap();
     transcript.add_page(&Page {
         conversation: ConversationId(1),

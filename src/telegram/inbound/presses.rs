@@ -10,7 +10,7 @@ use crate::protocol::Action;
 use crate::store::telegram::MessageQuery;
 use crate::telegram::api::Api;
 use crate::telegram::conversations::Conversations;
-use crate::telegram::outbound::{ButtonAction, NEXT_PAGE, Outbox, Questions, StoredMessage};
+use crate::telegram::outbound::{ButtonAction, NEXT_PAGE, Outbox, QuestionMessages, StoredMessage};
 
 const STALE: &str = "This button is stale, so nothing was done.";
 
@@ -18,7 +18,7 @@ pub struct Presses {
     api: Rc<Api>,
     conversations: Rc<Conversations>,
     outbox: Rc<Outbox>,
-    questions: Rc<Questions>,
+    questions: Rc<QuestionMessages>,
     dispatcher: Rc<Dispatcher>,
 }
 
@@ -27,7 +27,7 @@ impl Presses {
         api: Rc<Api>,
         conversations: Rc<Conversations>,
         outbox: Rc<Outbox>,
-        questions: Rc<Questions>,
+        questions: Rc<QuestionMessages>,
         dispatcher: Rc<Dispatcher>,
     ) -> Self {
         Self {

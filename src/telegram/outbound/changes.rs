@@ -24,14 +24,14 @@ pub struct ChangeSet {
     pub is_last: bool,
 }
 
-pub struct Changes {
+pub struct PendingChanges {
     conversations: Rc<Conversations>,
     pending: watch::Sender<ChangeSet>,
     tails: RefCell<HashMap<ConversationId, Tail>>,
     has_greeted: Cell<bool>,
 }
 
-impl Changes {
+impl PendingChanges {
     pub fn new(conversations: Rc<Conversations>) -> Self {
         Self {
             conversations,

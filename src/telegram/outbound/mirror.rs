@@ -11,11 +11,11 @@ use anyhow::bail;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::changes::Changes;
+use super::changes::PendingChanges;
 use super::message::OutgoingMessage;
 use super::outbox::Outbox;
 use super::passage;
-use super::questions::Questions;
+use super::questions::QuestionMessages;
 use super::typing::Typing;
 use crate::model::{ConversationId, Ending, Entry, EntryKind, Origin, PageRange, Project, Seq, Summary};
 use crate::protocol::{Outcome, Request};
@@ -66,7 +66,7 @@ impl Cursor {
 pub struct Mirror {
     conversations: Rc<Conversations>,
     outbox: Rc<Outbox>,
-    questions: Rc<Questions>,
+    questions: Rc<QuestionMessages>,
     typing: Rc<Typing>,
 }
 
@@ -74,7 +74,7 @@ impl Mirror {
     pub fn new(
         conversations: Rc<Conversations>,
         outbox: Rc<Outbox>,
-        questions: Rc<Questions>,
+        questions: Rc<QuestionMessages>,
         typing: Rc<Typing>,
     ) -> Self {
         Self {
@@ -86,7 +86,7 @@ impl Mirror {
     }
 
     /// Returns when the core is leaving, and all that it said is in the outbox.
-    pub async fn run(&self, tables: &Tables, changes: &Changes) {
+    pub async fn run(&self, tables: &Tables, changes: &PendingChanges) {
         let mut cursors: HashMap<ConversationId, Cursor> = HashMap::new();
         for (id, json) in tables.read(table::cursors).await {
             if let Some(cursor) = from_json(&json) {
@@ -122,7 +122,12 @@ impl Mirror {
         }
     }
 
-    async fn update(&self, id: ConversationId, cursors: &mut HashMap<ConversationId, Cursor>, changes: &Changes) {
+    async fn update(
+        &self,
+        id: ConversationId,
+        cursors: &mut HashMap<ConversationId, Cursor>,
+        changes: &PendingChanges,
+    ) {
         let Some(cursor) = cursors.get_mut(&id) else { return };
         // Before reading, so that the read has all of a closed conversation, and all that led to a question.
         let is_closed = !self.conversations.is_open(id);
@@ -145,7 +150,7 @@ impl Mirror {
         id: ConversationId,
         cursor: &mut Cursor,
         is_closed: bool,
-        changes: &Changes,
+        changes: &PendingChanges,
     ) -> anyhow::Result<()> {
         let mut stored = cursor.clone();
         loop {

@@ -16,11 +16,11 @@ mod typing;
 
 pub use action::{ButtonAction, Input};
 pub use button::Button;
-pub use changes::Changes;
+pub use changes::PendingChanges;
 pub use content::NEXT_PAGE;
 pub use message::OutgoingMessage;
 pub use mirror::Mirror;
 pub use outbox::{Outbox, StoredMessage};
-pub use questions::{Questions, question_in_key, question_key};
+pub use questions::{QuestionMessages, question_in_key, question_key};
 pub use sender::Sender;
 pub use typing::Typing;

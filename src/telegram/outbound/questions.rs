@@ -33,12 +33,12 @@ pub fn question_in_key(key: &str) -> Option<QuestionId> {
         .map(QuestionId)
 }
 
-pub struct Questions {
+pub struct QuestionMessages {
     conversations: Rc<Conversations>,
     outbox: Rc<Outbox>,
 }
 
-impl Questions {
+impl QuestionMessages {
     pub fn new(conversations: Rc<Conversations>, outbox: Rc<Outbox>) -> Self {
         Self { conversations, outbox }
     }

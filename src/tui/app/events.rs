@@ -8,7 +8,7 @@ use crate::client::ConnectionEvent;
 use crate::config::KeyAction;
 use crate::model::{ConversationId, Level, PromptId, Summary};
 use crate::protocol::{Action, Greeting, Outcome, Request, ShutdownReason, parse_input};
-use crate::tui::components::Transcript;
+use crate::tui::components::TranscriptView;
 use crate::tui::terminal::TerminalCommand;
 
 pub fn handle(state: &mut State, event: ConnectionEvent) {
@@ -74,7 +74,7 @@ pub fn handle(state: &mut State, event: ConnectionEvent) {
 }
 
 /// The tab and the overview each have a transcript, and may show the same conversation.
-fn shown_transcripts(state: &mut State, conversation: ConversationId) -> impl Iterator<Item = &mut Transcript> {
+fn shown_transcripts(state: &mut State, conversation: ConversationId) -> impl Iterator<Item = &mut TranscriptView> {
     let shown = [state.tabs.pane_mut(), state.overlays.previewed_mut()]
         .into_iter()
         .flatten();

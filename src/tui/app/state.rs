@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::overlays::Overlays;
 use super::preparation::PreparationReporter;
 use super::presence::Presence;
-use super::tabs::Tabs;
+use super::tabs::LocalTabs;
 use super::typeahead::Typeahead;
 use crate::client::Connection;
 use crate::config::Config;
@@ -21,7 +21,7 @@ pub struct State {
     pub connection: Connection,
     pub presence: Presence,
     pub preparation: PreparationReporter,
-    pub tabs: Tabs,
+    pub tabs: LocalTabs,
     pub overlays: Overlays,
     pub typeahead: Typeahead,
     pub completion: Option<Completion>,
@@ -56,7 +56,7 @@ impl State {
             connection: Connection::default(),
             presence: Presence::new(),
             preparation: PreparationReporter::default(),
-            tabs: Tabs::default(),
+            tabs: LocalTabs::default(),
             overlays: Overlays::default(),
             typeahead: Typeahead::default(),
             completion: None,

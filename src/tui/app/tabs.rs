@@ -19,7 +19,7 @@ const WAKE_RETRY: Duration = Duration::from_millis(200);
 const KEEP_AWAKE: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
-pub struct Tabs {
+pub struct LocalTabs {
     tabs: HashMap<ConversationId, Tab>,
     current: Option<ConversationId>,
     /// The project shown before this one, which leads the picker's list.
@@ -37,7 +37,7 @@ struct Tab {
     woke_agent_at: Option<Instant>,
 }
 
-impl Tabs {
+impl LocalTabs {
     pub fn current(&self) -> Option<ConversationId> {
         self.current
     }

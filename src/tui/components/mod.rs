@@ -33,4 +33,4 @@ pub use pane::Pane;
 pub use picker::Picker;
 pub use selection::Selection;
 pub use tab_bar::TabBar;
-pub use transcript::Transcript;
+pub use transcript::TranscriptView;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::composer::Composer;
-use super::transcript::Transcript;
+use super::transcript::TranscriptView;
 use crate::model::{ConversationId, ConversationState, Question, Summary};
 
 pub struct Pane {
     conversation: ConversationId,
     composer: Composer,
-    transcript: Transcript,
+    transcript: TranscriptView,
 }
 
 impl Pane {
@@ -17,7 +17,7 @@ impl Pane {
         Self {
             conversation: summary.id,
             composer: Composer::default(),
-            transcript: Transcript::new(summary.last),
+            transcript: TranscriptView::new(summary.last),
         }
     }
 
@@ -33,11 +33,11 @@ impl Pane {
         &mut self.composer
     }
 
-    pub fn transcript(&self) -> &Transcript {
+    pub fn transcript(&self) -> &TranscriptView {
         &self.transcript
     }
 
-    pub fn transcript_mut(&mut self) -> &mut Transcript {
+    pub fn transcript_mut(&mut self) -> &mut TranscriptView {
         &mut self.transcript
     }
 

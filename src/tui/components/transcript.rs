@@ -20,7 +20,7 @@ struct Note {
     entry: Entry,
 }
 
-pub struct Transcript {
+pub struct TranscriptView {
     scroller: Scroller<Entry>,
     /// The entries that are loaded; `None` until the first page comes.
     loaded: Option<Range<Seq>>,
@@ -46,7 +46,7 @@ fn seq_of(key: u64) -> Seq {
     (key >> 32) as Seq
 }
 
-impl Transcript {
+impl TranscriptView {
     pub fn new(last: Seq) -> Self {
         Self {
             scroller: Scroller::default(),
@@ -348,7 +348,7 @@ mod tests {
         }
     }
 
-    fn read(transcript: &mut Transcript, entries: Range<Seq>) {
+    fn read(transcript: &mut TranscriptView, entries: Range<Seq>) {
         let range = transcript.take_page_request().unwrap();
         let last = entries.end - 1;
         transcript.add_page(&Page {
@@ -359,13 +359,13 @@ mod tests {
         });
     }
 
-    fn text(transcript: &mut Transcript) -> String {
+    fn text(transcript: &mut TranscriptView) -> String {
         transcript.view(40, 10).0.iter().map(Row::to_string).collect()
     }
 
     #[test]
     fn entries_that_a_crash_cost_are_not_waited_for() {
-        let mut transcript = Transcript::new(5);
+        let mut transcript = TranscriptView::new(5);
         transcript.note(Level::Info, "Alive!");
         read(&mut transcript, 1..2);
         assert_eq!(text(&mut transcript), "  answer 1│ Alive!");
@@ -378,7 +378,7 @@ mod tests {
 
     #[test]
     fn changes_before_the_page_are_left_to_it() {
-        let mut transcript = Transcript::new(0);
+        let mut transcript = TranscriptView::new(0);
         transcript.put(answer(1));
         transcript.append(1, " twice");
         read(&mut transcript, 1..2);
@@ -388,7 +388,7 @@ mod tests {
 
     #[test]
     fn more_is_asked_for_after_drawing_and_once() {
-        let mut transcript = Transcript::new(20);
+        let mut transcript = TranscriptView::new(20);
         read(&mut transcript, 11..21);
         text(&mut transcript);
         assert_eq!(transcript.take_page_request(), None);
