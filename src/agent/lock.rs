@@ -1,13 +1,13 @@
 //! The lock that keeps two processes from working on one conversation, or on one install.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use tokio::time::{Instant, sleep};
 
-use crate::util::files::{create_private_dir, open_private};
+use crate::util::lock::try_lock_file;
 
 /// An agent that is told to end is gone within four seconds.
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -21,16 +21,10 @@ pub struct AgentLock {
 
 impl AgentLock {
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
-        create_private_dir(path.parent().unwrap_or(path))?;
-        let file = open_private(path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self {
-                file,
-                path: path.to_owned(),
-            })),
-            Err(TryLockError::Error(error)) => Err(error.into()),
-            Err(TryLockError::WouldBlock) => Ok(None),
-        }
+        Ok(try_lock_file(path)?.map(|file| Self {
+            file,
+            path: path.to_owned(),
+        }))
     }
 
     /// Waits until the conversation's last agent has ended.

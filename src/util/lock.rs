@@ -17,16 +17,9 @@ pub struct ProcessLock {
 impl ProcessLock {
     /// `None` when another process holds it.
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
-        create_private_dir(path.parent().unwrap_or(path))?;
-        let mut file = open_private(path)?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            Err(TryLockError::Error(error)) => {
-                return Err(error)
-                    .with_context(|| format!("Cannot lock \"{}\" (it must be on a local disk)", path.display()));
-            }
-        }
+        let Some(mut file) = try_lock_file(path)? else {
+            return Ok(None);
+        };
         // On a full disk the lock still works.
         _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
         Ok(Some(Self { _held: file }))
@@ -39,4 +32,19 @@ impl ProcessLock {
         }
         Pid::from_raw(io::read_to_string(file).ok()?.parse().ok()?)
     }
+}
+
+/// Makes the file if need be. `None` when another process holds it.
+pub fn try_lock_file(path: &Path) -> Result<Option<File>> {
+    create_private_dir(path.parent().unwrap_or(path))?;
+    let file = open_private(path)?;
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => return Ok(None),
+        Err(TryLockError::Error(error)) => {
+            return Err(error)
+                .with_context(|| format!("Cannot lock \"{}\" (it must be on a local disk)", path.display()));
+        }
+    }
+    Ok(Some(file))
 }
