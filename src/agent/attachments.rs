@@ -10,6 +10,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use super::catalog::Profile;
 use crate::model::mention;
 use crate::util::files::image_type;
+use crate::util::process::off_thread;
 use crate::util::quote;
 
 /// Larger files are sent as links, for the agent to read what it needs.
@@ -36,7 +37,7 @@ impl Attacher {
         let mut files = Vec::new();
         if mention::may_be_in(&text) {
             let (attacher, text) = (self.clone(), text.clone());
-            files = tokio::task::spawn_blocking(move || attacher.attachments(&text))
+            files = off_thread(move || attacher.attachments(&text))
                 .await
                 .unwrap_or_default();
         }

@@ -1,6 +1,5 @@
 //! One ACP connection, from spawning the agent to explaining why it ended.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::{ConnectionTo, Dispatch, schema as acp};
 use agent_client_protocol::{self as rpc, Client, Lines};
 use futures::StreamExt;
+use futures::future::LocalBoxFuture;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +22,8 @@ use super::{Launch, environment};
 use crate::util::process::off_thread;
 
 pub type Connection = ConnectionTo<rpc::Agent>;
+/// Boxed, since the ACP crate's connection is a great deal of code for each type that it is given.
+type Work<'a> = Box<dyn FnOnce(Connection) -> LocalBoxFuture<'a, ()> + 'a>;
 
 /// How agents described a terminal login before the protocol did.
 pub const TERMINAL_AUTH: &str = "terminal-auth";
@@ -97,6 +99,24 @@ pub async fn run_connection<T>(
     inbox: Arc<AgentInbox>,
     work: impl AsyncFnOnce(Connection) -> Result<T, Failure>,
 ) -> Result<T, String> {
+    let mut outcome = None;
+    {
+        let work: Work = Box::new(|connection| Box::pin(async { outcome = Some(work(connection).await) }));
+        let mut talk = Box::pin(talk(pipes, inbox, work));
+        // Commands that the agent started can hold its pipes open, so its exit counts as much as EOF.
+        tokio::select! {
+            () = &mut talk => {}
+            _ = process.exited() => drop(timeout(SETTLE, talk).await),
+        }
+    }
+    match outcome.unwrap_or(Err(Failure::Gone)) {
+        Ok(value) => Ok(value),
+        Err(failure) => Err(explain(failure, process).await),
+    }
+}
+
+/// Ends when `work` has, or the connection is lost.
+async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, work: Work<'_>) {
     let (outgoing, incoming) = pipes.lines();
     // The ACP crate reads ahead without a bound. Taking updates out here holds a flooding agent to Friday's pace.
     let update_taker = inbox.clone();
@@ -109,26 +129,17 @@ pub async fn run_connection<T>(
             }
         }
     });
-    let mut talk = pin!(
-        Client
-            .v1()
-            .on_receive_dispatch(
-                async move |message: Dispatch, connection: Connection| inbox.receive(message, &connection).await,
-                rpc::on_receive_dispatch!(),
-            )
-            .connect_with(Lines::new(outgoing, incoming), async |connection| Ok(
-                work(connection).await
-            ))
-    );
-    // Commands that the agent started can hold its pipes open, so its exit counts as much as EOF.
-    let result = tokio::select! {
-        result = &mut talk => result.ok(),
-        _ = process.exited() => timeout(SETTLE, talk).await.ok().and_then(Result::ok),
-    };
-    match result.unwrap_or(Err(Failure::Gone)) {
-        Ok(value) => Ok(value),
-        Err(failure) => Err(explain(failure, process).await),
-    }
+    _ = Client
+        .v1()
+        .on_receive_dispatch(
+            async move |message: Dispatch, connection: Connection| inbox.receive(message, &connection).await,
+            rpc::on_receive_dispatch!(),
+        )
+        .connect_with(Lines::new(outgoing, incoming), async |connection| {
+            work(connection).await;
+            Ok(())
+        })
+        .await;
 }
 
 async fn explain(failure: Failure, process: &mut Process) -> String {

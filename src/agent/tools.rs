@@ -8,6 +8,7 @@ use similar::TextDiff;
 
 use super::content;
 use crate::model::{CUT_MARK_BYTES, Progress, TOOL_OUTPUT_LIMIT, ToolOutput, ToolPatch};
+use crate::util::process::off_thread;
 use crate::util::text::head_and_tail;
 
 /// Past this the diff is still right, only not the shortest.
@@ -17,7 +18,7 @@ const SHOWN_BY_DIFF: [&str; 5] = ["filepath", "oldstring", "newstring", "content
 
 /// Runs off the core's thread, since comparing large files takes a while.
 pub async fn patch(update: acp::ToolCallUpdate) -> ToolPatch {
-    tokio::task::spawn_blocking(|| convert(update))
+    off_thread(|| convert(update))
         .await
         .unwrap_or_default()
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 
 /// The path by which this program was started. An upgrade can move a link there to the new version.
@@ -34,5 +35,8 @@ pub fn allow_more_open_files() {
 
 /// Does work that waits for the disk without holding up this thread.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    Ok(spawn_blocking(work).await?)
+    let (sender, result) = oneshot::channel();
+    // Boxed, so that tokio's machinery is compiled once and not for each caller.
+    spawn_blocking::<Box<dyn FnOnce() + Send>, ()>(Box::new(move || _ = sender.send(work())));
+    Ok(result.await?)
 }
