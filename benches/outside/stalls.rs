@@ -4,7 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use friday::client::Connector;
-use friday::model::{PageRange, Paths};
+use friday::model::{Draft, PageRange, Paths};
 use friday::protocol::{Action, ClientInfo, Command, Outcome, Request};
 
 use crate::bound;
@@ -103,7 +103,7 @@ fn slowest_reply(sandbox: &Sandbox, with_writes: bool, strain: impl FnOnce() + S
             if with_writes {
                 requests.push(Request::to(
                     conversation,
-                    Action::SaveDraft(format!("{:?}", Instant::now())),
+                    Action::SaveDraft(Draft::prompt(format!("{:?}", Instant::now()))),
                 ));
             }
             for request in requests {

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use super::catalog::Profile;
-use crate::model::mention;
+use crate::model::{Message, mention};
 use crate::util::files::image_type;
 use crate::util::process::off_thread;
 use crate::util::quote;
@@ -33,7 +33,12 @@ pub struct Attacher {
 
 impl Attacher {
     /// The prompt's content, and what to tell the user of files that it holds only as links or not at all.
-    pub async fn blocks(&self, mut text: String, is_command: bool) -> (Vec<acp::ContentBlock>, Vec<String>) {
+    pub async fn blocks(&self, message: Message) -> (Vec<acp::ContentBlock>, Vec<String>) {
+        let Message {
+            mut text,
+            is_command,
+            notes,
+        } = message;
         let mut files = Vec::new();
         if mention::may_be_in(&text) {
             let (attacher, text) = (self.clone(), text.clone());
@@ -57,10 +62,12 @@ impl Attacher {
         let mut blocks: Vec<_> = files.into_iter().filter_map(|(_, block)| block).collect();
         let has_foreign_mention = has_refused_file
             || quote::has_quoted(&text, '@')
+            || notes.iter().any(|note| note.contains('@'))
             || blocks
                 .iter()
                 .filter_map(embedded_text)
                 .any(|file| file.text.contains('@'));
+        blocks.extend(notes.into_iter().map(acp::ContentBlock::from));
         if self.profile.reads_mentions && !is_command && has_foreign_mention {
             keep_from_last_place(&mut blocks);
         }

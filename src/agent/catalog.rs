@@ -34,6 +34,10 @@ pub struct Profile {
     pub reads_slash: bool,
     /// It attaches, unasked, the files that the last text of a prompt names with `@`.
     pub reads_mentions: bool,
+    /// It cancels the turn when an approval is refused, and drops a steer that it has not read by then.
+    pub refusal_ends_turn: bool,
+    /// A JSON pointer into the `_meta` of a subagent's call, to the id of the call that started the subagent.
+    pub parent_marker: Option<&'static str>,
     /// It reports a change of mode as answer text that starts with this.
     pub mode_prefix: Option<&'static str>,
     /// It streams a turn's error as answer text that starts with one of these, before it fails the turn.
@@ -83,6 +87,8 @@ pub const GENERIC: Profile = Profile {
     deletes_sessions: false,
     reads_slash: false,
     reads_mentions: false,
+    refusal_ends_turn: false,
+    parent_marker: None,
     mode_prefix: None,
     error_prefixes: &[],
     failure_marker: None,
@@ -112,6 +118,7 @@ pub const BUILT_IN: &[Profile] = &[
         deletes_sessions: true,
         reads_slash: true,
         reads_mentions: true,
+        parent_marker: Some("/claudeCode/parentToolUseId"),
         error_prefixes: &["API Error", "Failed to authenticate"],
         ..GENERIC
     },
@@ -128,6 +135,7 @@ pub const BUILT_IN: &[Profile] = &[
         asking_modes: &["read-only"],
         deletes_sessions: true,
         reads_slash: true,
+        refusal_ends_turn: true,
         failure_marker: Some(("/_meta/codex/threadStatus/type", "systemError")),
         ..GENERIC
     },

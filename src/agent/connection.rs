@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use agent_client_protocol as rpc;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::{ConnectionTo, Dispatch, schema as acp};
-use agent_client_protocol::{self as rpc, Client, Lines};
+use agent_client_protocol::{Client, Lines};
 use futures::StreamExt;
 use futures::future::LocalBoxFuture;
 use tokio::time::timeout;
@@ -34,9 +35,12 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
     let questions = acp::ElicitationCapabilities::new()
         .form(acp::ElicitationFormCapabilities::new())
         .url(acp::ElicitationUrlCapabilities::new());
+    let updates = acp::ClientSessionCapabilities::new()
+        .notices(acp::NoticeCapabilities::new())
+        .compaction(acp::CompactionCapabilities::new());
     let abilities = acp::ClientCapabilities::new()
         .auth(acp::AuthCapabilities::new().terminal(true))
-        .session(acp::ClientSessionCapabilities::new().notices(acp::NoticeCapabilities::new()))
+        .session(updates)
         .elicitation(questions)
         .meta(acp::Meta::from_iter([(TERMINAL_AUTH.to_owned(), true.into())]));
     let request = acp::InitializeRequest::new(ProtocolVersion::V1)

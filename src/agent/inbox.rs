@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use agent_client_protocol as rpc;
+use agent_client_protocol::JsonRpcResponse;
 use agent_client_protocol::v1::{ConnectionTo, Dispatch, Responder, schema as acp};
-use agent_client_protocol::{self as rpc, JsonRpcResponse};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -14,11 +15,12 @@ use tokio::time::Instant;
 use super::catalog::Profile;
 use super::output::StreamedOutputs;
 use super::settings::{Setter, Settings};
+use super::tools::Place;
 use super::{form, tools, translate};
 use crate::model::{AgentEvent, Answer, QuestionId, Role, Setting};
 
 /// The kinds of update that make up a transcript.
-const HISTORY: [&str; 7] = [
+const HISTORY: [&str; 8] = [
     "agent_message_chunk",
     "agent_thought_chunk",
     "user_message_chunk",
@@ -26,6 +28,7 @@ const HISTORY: [&str; 7] = [
     "tool_call_update",
     "plan",
     "notice",
+    "compaction_update",
 ];
 
 /// What the handlers of the agent's messages share with the session.
@@ -41,7 +44,9 @@ struct InboxState {
     profile: &'static Profile,
     /// Set while the agent replays history that Friday has already.
     is_muted: bool,
-    waiting: HashMap<QuestionId, oneshot::Sender<Answer>>,
+    place: Arc<Place>,
+    /// What sends the answer to each open question.
+    waiting: HashMap<QuestionId, Box<dyn FnOnce(Answer) + Send>>,
     settings: Settings,
     outputs: StreamedOutputs,
     turn: Option<TurnSigns>,
@@ -52,6 +57,7 @@ struct InboxState {
 #[derive(Default)]
 pub struct TurnSigns {
     pub has_output: bool,
+    pub has_refusal: bool,
     pub is_marked_failed: bool,
     /// Answer text that is probably an error, held back until that is known.
     pub error_text: String,
@@ -64,6 +70,7 @@ impl AgentInbox {
             first_tool_at: None,
             profile,
             is_muted: false,
+            place: Arc::default(),
             waiting: HashMap::new(),
             settings: Settings::default(),
             outputs: StreamedOutputs::default(),
@@ -86,6 +93,14 @@ impl AgentInbox {
 
     pub fn set_profile(&self, profile: &'static Profile) {
         self.state().profile = profile;
+    }
+
+    pub fn set_place(&self, place: Place) {
+        self.state().place = place.into();
+    }
+
+    fn place(&self) -> Arc<Place> {
+        self.state().place.clone()
     }
 
     pub fn set_muted(&self, is_muted: bool) {
@@ -119,9 +134,11 @@ impl AgentInbox {
         self.state().last_activity
     }
 
+    /// The agent gets it before anything that is sent later.
     pub fn answer(&self, id: QuestionId, answer: Answer) {
-        if let Some(answer_sender) = self.state().waiting.remove(&id) {
-            _ = answer_sender.send(answer);
+        let respond = self.state().waiting.remove(&id);
+        if let Some(respond) = respond {
+            respond(answer);
         }
     }
 
@@ -145,6 +162,13 @@ impl AgentInbox {
 
     pub fn begin_turn(&self) {
         self.state().turn = Some(TurnSigns::default());
+    }
+
+    /// Whether the agent has a turn that will go on.
+    pub fn is_steerable(&self) -> bool {
+        let state = self.state();
+        let is_ending = |turn: &TurnSigns| turn.has_refusal && state.profile.refusal_ends_turn;
+        state.turn.as_ref().is_some_and(|turn| !is_ending(turn))
     }
 
     pub async fn end_turn(&self) -> TurnSigns {
@@ -213,7 +237,7 @@ impl AgentInbox {
                     .change_settings(|settings| settings.replace_options(&update.config_options))
                     .await;
             }
-            Ok(update) => translate::update(update).await,
+            Ok(update) => translate::update(update, self.place()).await,
             Err(_) => return tracing::debug!("skipped an update of an unknown kind"),
         };
         let Some(mut event) = event else { return };
@@ -231,6 +255,11 @@ impl AgentInbox {
             AgentEvent::Tool(patch) => {
                 self.state().first_tool_at.get_or_insert_with(SystemTime::now);
                 self.tool_used.notify_one();
+                let parent = self
+                    .profile()
+                    .parent_marker
+                    .and_then(|place| meta.pointer(place)?.as_str());
+                patch.parent = parent.map(str::to_owned);
                 self.state().outputs.add(&meta, patch);
             }
             _ => {}
@@ -253,14 +282,27 @@ impl AgentInbox {
         let options = offered.iter().map(translate::question_option).collect();
         let question = AgentEvent::Approval {
             id,
-            tool: tools::patch(request.tool_call).await,
+            tool: tools::patch(request.tool_call, self.place()).await,
             options,
         };
+        // The inbox keeps this closure, so a strong reference would keep both for ever.
+        let inbox = Arc::downgrade(self);
         self.ask(id, question, responder, connection, move |answer| {
             let chosen = match answer {
                 Answer::Option(index) => offered.into_iter().nth(index),
                 _ => None,
             };
+            let is_allowed = chosen.as_ref().is_some_and(|option| {
+                matches!(
+                    option.kind,
+                    acp::PermissionOptionKind::AllowOnce | acp::PermissionOptionKind::AllowAlways
+                )
+            });
+            if let Some(inbox) = inbox.upgrade()
+                && let Some(turn) = &mut inbox.state().turn
+            {
+                turn.has_refusal |= !is_allowed;
+            }
             acp::RequestPermissionResponse::new(chosen.map_or(acp::RequestPermissionOutcome::Cancelled, |option| {
                 acp::RequestPermissionOutcome::Selected(acp::SelectedPermissionOutcome::new(option.option_id))
             }))
@@ -294,7 +336,7 @@ impl AgentInbox {
         }
     }
 
-    /// Waits for the user in a task of its own, because a handler blocks every later message.
+    /// Returns at once, because a handler blocks every later message.
     async fn ask<T: JsonRpcResponse>(
         self: &Arc<Self>,
         id: QuestionId,
@@ -303,22 +345,25 @@ impl AgentInbox {
         connection: &ConnectionTo<rpc::Agent>,
         respond: impl FnOnce(Answer) -> T + Send + 'static,
     ) -> rpc::Result<()> {
-        let (answer_sender, answered) = oneshot::channel();
-        self.state().waiting.insert(id, answer_sender);
+        let cancellation = responder.cancellation();
+        let (answering, answered) = oneshot::channel();
+        let send_answer = move |answer| {
+            _ = answering.send(());
+            _ = responder.respond(respond(answer));
+        };
+        self.state().waiting.insert(id, Box::new(send_answer));
         self.report(question).await;
         let inbox = self.clone();
         connection.spawn(async move {
-            let cancellation = responder.cancellation();
-            let answer = tokio::select! {
+            tokio::select! {
                 biased;
-                answer = answered => answer.unwrap_or(Answer::Dismissed),
+                _ = answered => {}
                 () = cancellation.cancelled() => {
-                    inbox.state().waiting.remove(&id);
+                    inbox.answer(id, Answer::Dismissed);
                     inbox.report(AgentEvent::Withdrawn(id)).await;
-                    Answer::Dismissed
                 }
-            };
-            responder.respond(respond(answer))
+            }
+            Ok(())
         })
     }
 }

@@ -12,6 +12,7 @@ pub struct Launch {
     pub command: AgentCommand,
     pub env: Vec<(OsString, OsString)>,
     pub project: PathBuf,
+    pub home: PathBuf,
     /// Where the process runs when the project's files must not decide what is run.
     pub agents_dir: PathBuf,
     pub installs_dir: PathBuf,
@@ -32,6 +33,7 @@ impl Launch {
             command,
             env,
             project: paths.agents_dir(),
+            home: paths.home.clone(),
             agents_dir: paths.agents_dir(),
             installs_dir: paths.installed_agents(),
             uploads: paths.uploads(),

@@ -7,11 +7,11 @@ use agent_client_protocol::v1::schema as acp;
 use anyhow::{Result, anyhow};
 
 use super::connection::{Connection, TERMINAL_AUTH};
-use super::failure::{self, Failure};
+use super::failure::Failure;
 use super::inbox::AgentInbox;
 use super::program::locate;
 use super::run::START_LIMIT;
-use super::{Launch, standalone};
+use super::{Launch, failure, standalone};
 use crate::model::TerminalLogin;
 
 /// A login can wait for a browser.

@@ -5,6 +5,7 @@ mod background;
 mod catalog;
 mod connection;
 mod content;
+mod edits;
 mod environment;
 mod failure;
 mod form;

@@ -3,17 +3,15 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
+use std::{fs, io};
 
 use futures::{Sink, Stream, sink, stream};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Signal;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
@@ -21,7 +19,7 @@ use tokio::time::timeout;
 use super::lock::AgentLock;
 use super::program::Program;
 use super::surrogates;
-use crate::util::process::off_thread;
+use crate::util::group::ProcessGroup;
 
 const LINE_LIMIT: usize = 64 << 20;
 const TAIL_BYTES: usize = 2048;
@@ -29,14 +27,9 @@ const TAIL_LINES: usize = 8;
 /// Agents end the commands that they started within a second of their stdin closing.
 const GRACE: Duration = Duration::from_millis(1500);
 
-/// Leads the agent's process group, and ends the group when the core's end of its stdin closes.
-/// This is what stops a hung agent after `kill -9` of the core. Its first line is the agent's id.
-const WATCHDOG: &str = include_str!("watchdog.sh");
-
 pub struct Process {
     child: Child,
-    /// Not tokio's, which would cost a descriptor for each agent.
-    watchdog: std::process::Child,
+    group: ProcessGroup,
     handle: ProcessHandle,
 }
 
@@ -77,17 +70,9 @@ impl Process {
             Some(AgentLock { file, path }) => (file.into(), Some(path)),
             None => (Stdio::null(), None),
         };
-        let mut watchdog = std::process::Command::new("/bin/sh")
-            .args(["-c", WATCHDOG])
-            .env_clear()
-            .envs(env.get_key_value(OsStr::new("PATH")))
-            .current_dir("/")
-            .stdin(Stdio::piped())
-            .stdout(lock_holder)
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        let mut child = Command::new(&program.path)
+        let path = env.get(OsStr::new("PATH")).cloned();
+        let mut command = Command::new(&program.path);
+        command
             .args(&program.arguments)
             .env_clear()
             .envs(env)
@@ -95,32 +80,21 @@ impl Process {
             .current_dir(dir)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(watchdog.id() as i32)
-            .spawn()?;
+            .stderr(Stdio::piped());
+        let (group, mut child) = ProcessGroup::spawn(&mut command, path.as_deref(), lock_holder)?;
         let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             unreachable!("all three were piped");
         };
-        if let (Some(pipe), Some(id)) = (&mut watchdog.stdin, child.id()) {
-            writeln!(pipe, "{id}")?;
-        }
         let tail = OutputTail::default();
         tokio::spawn(tail.clone().follow(stderr));
         let handle = ProcessHandle {
             pid: child.id().unwrap_or_default(),
-            group: watchdog.id(),
+            group: group.id(),
             tail: tail.clone(),
             lock: Rc::new(lock.into()),
         };
-        Ok((
-            Self {
-                child,
-                watchdog,
-                handle,
-            },
-            Pipes { stdin, stdout, tail },
-        ))
+        Ok((Self { child, group, handle }, Pipes { stdin, stdout, tail }))
     }
 
     pub fn handle(&self) -> ProcessHandle {
@@ -134,22 +108,15 @@ impl Process {
     /// Call this once the pipes are dropped: a closed stdin is the polite request.
     pub async fn end(mut self) {
         if timeout(GRACE, self.exited()).await.is_err() {
-            self.signal(Signal::TERM);
+            self.group.signal(Signal::TERM);
             _ = timeout(GRACE, self.exited()).await;
         }
-        self.signal(Signal::KILL);
+        self.group.signal(Signal::KILL);
         if let Some(lock) = self.handle.lock.take() {
             _ = fs::remove_file(lock);
         }
         _ = self.child.kill().await;
-        _ = off_thread(move || self.watchdog.wait()).await;
-    }
-
-    /// The group's id cannot have been reused, since its leader has not been waited for.
-    fn signal(&self, signal: Signal) {
-        if let Some(group) = Pid::from_raw(self.watchdog.id() as i32) {
-            _ = kill_process_group(group, signal);
-        }
+        self.group.release().await;
     }
 }
 

@@ -10,14 +10,14 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::Launch;
 use super::background::BackgroundJobs;
-use super::connection::{self, Connection};
+use super::connection::Connection;
 use super::failure::Failure;
 use super::inbox::AgentInbox;
 use super::process::{OutputTail, ProcessHandle};
 use super::program::profile_of;
 use super::session::Session;
+use super::{Launch, connection};
 use crate::model::{AgentEvent, AgentRequest};
 
 const SLOW_START: Duration = Duration::from_secs(4);
@@ -46,8 +46,8 @@ pub async fn run(assignment: Assignment) {
         &stop,
         async |connection, process| {
             let opening = async {
-                let capabilities = connection::initialize(connection, &inbox).await?.agent_capabilities;
-                Session::open(connection, &inbox, &launch, capabilities).await
+                let agent = connection::initialize(connection, &inbox).await?;
+                Session::open(connection, &inbox, &launch, agent).await
             };
             work(opening, connection, &inbox, &process, assignment).await
         },
@@ -147,6 +147,7 @@ async fn serve(
 ) -> Result<(), Failure> {
     let mut look_for_jobs_at = None;
     let mut turn = FuturesUnordered::new();
+    let mut steers = FuturesUnordered::new();
     let mut side_requests = FuturesUnordered::new();
     let mut cancelled_at = None;
     loop {
@@ -157,6 +158,9 @@ async fn serve(
             Some(ended) = turn.next() => {
                 cancelled_at = None;
                 let ended = ended?;
+                while let Some(outcome) = steers.next().await {
+                    inbox.report(AgentEvent::Steered(outcome)).await;
+                }
                 // First, so that the conversation is never idle with a job that nobody knows of.
                 look_for_jobs_at = report_jobs(&mut jobs, inbox).await;
                 inbox.report(AgentEvent::TurnEnded(ended)).await;
@@ -168,11 +172,13 @@ async fn serve(
             () = sleep_until(look_for_jobs_at.unwrap_or(deadline)), if turn.is_empty() && look_for_jobs_at.is_some() => {
                 look_for_jobs_at = report_jobs(&mut jobs, inbox).await;
             }
+            Some(outcome) = steers.next() => inbox.report(AgentEvent::Steered(outcome)).await,
             Some(()) = side_requests.next() => {}
             Some(request) = requests.recv() => {
                 inbox.note_activity();
                 match request {
-                    AgentRequest::Prompt { text, is_command } => turn.push(session.prompt(text, is_command)),
+                    AgentRequest::Prompt(message) => turn.push(session.prompt(message)),
+                    AgentRequest::Steer(message) => steers.push(session.steer(message)),
                     AgentRequest::Cancel if turn.is_empty() => {}
                     AgentRequest::Cancel => {
                         session.cancel()?;

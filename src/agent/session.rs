@@ -11,14 +11,16 @@ use tokio::time::timeout;
 
 use super::attachments::Attacher;
 use super::connection::Connection;
-use super::failure::{self, Failure, NOT_FOUND};
+use super::failure::{Failure, NOT_FOUND};
 use super::inbox::{AgentInbox, TurnSigns};
 use super::open::Opener;
 use super::settings::Setter;
-use super::{Launch, translate};
-use crate::model::{AgentEvent, Level, OpenedSession, PastSession, Role, Setting, StopReason};
+use super::tools::Place;
+use super::{Launch, failure, translate};
+use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, Role, Setting, SteerOutcome, StopReason};
 
 const SETTING_LIMIT: Duration = Duration::from_secs(10);
+const STEER_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Session<'a> {
     connection: &'a Connection,
@@ -35,8 +37,15 @@ impl<'a> Session<'a> {
         connection: &'a Connection,
         inbox: &'a AgentInbox,
         launch: &Launch,
-        capabilities: acp::AgentCapabilities,
+        agent: acp::InitializeResponse,
     ) -> Result<Self, Failure> {
+        let steering = agent.meta.as_ref().and_then(|meta| meta.get("steering"));
+        let can_steer = steering.is_some_and(|steering| steering["supported"] == true);
+        let capabilities = agent.agent_capabilities;
+        inbox.set_place(Place {
+            project: launch.project.clone(),
+            home: launch.home.clone(),
+        });
         let can_delete = capabilities.session_capabilities.delete.is_some();
         let attacher = Attacher {
             project: launch.project.clone(),
@@ -69,6 +78,7 @@ impl<'a> Session<'a> {
                 id: session.id.to_string(),
                 resumed,
                 can_delete,
+                can_steer,
                 can_resume: session.opener.can_restore(),
             }))
             .await;
@@ -160,14 +170,9 @@ impl<'a> Session<'a> {
     }
 
     /// Runs a turn. An error of the model fails only the turn; `Err` means that the agent is of no more use.
-    pub async fn prompt(&self, text: String, is_command: bool) -> Result<StopReason, Failure> {
+    pub async fn prompt(&self, message: Message) -> Result<StopReason, Failure> {
         self.is_cancelled.set(false);
-        let (blocks, notices) = self.attacher.blocks(text, is_command).await;
-        if !notices.is_empty() {
-            self.inbox
-                .report(AgentEvent::Notice(Level::Info, notices.join("\n")))
-                .await;
-        }
+        let blocks = self.blocks(message).await;
         let first = self.send(&blocks).await;
         // The agent has lost the session, as Claude does when its child dies, so the prompt has not run.
         let is_lost = matches!(&first, (Err(Failure::Refused { code: NOT_FOUND, .. }), signs) if !signs.has_output);
@@ -204,6 +209,40 @@ impl<'a> Session<'a> {
             }
             Err(failure) => Err(failure),
         }
+    }
+
+    pub async fn steer(&self, message: Message) -> SteerOutcome {
+        let blocks = self.blocks(message).await;
+        if !self.inbox.is_steerable() {
+            return SteerOutcome::Missed;
+        }
+        // Without this, an agent whose turn has just ended would start one that Friday knows nothing of.
+        let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
+        let params = json!({"sessionId": self.id, "prompt": blocks, "_meta": meta});
+        let Ok(request) = UntypedMessage::new("_session/steering", params) else {
+            return SteerOutcome::Refused;
+        };
+        let response = timeout(STEER_LIMIT, self.connection.send_request(request).block_task()).await;
+        match response.map(|response| response.map_err(Failure::from)) {
+            Ok(Ok(response)) => match response["outcome"].as_str() {
+                Some("injected" | "startedNewTurn") => SteerOutcome::Taken,
+                Some("promptRequired") => SteerOutcome::Missed,
+                Some("failed") => SteerOutcome::Refused,
+                _ => SteerOutcome::Unknown,
+            },
+            Ok(Err(Failure::Gone)) | Err(_) => SteerOutcome::Unknown,
+            Ok(Err(_)) => SteerOutcome::Refused,
+        }
+    }
+
+    async fn blocks(&self, message: Message) -> Vec<acp::ContentBlock> {
+        let (blocks, notices) = self.attacher.blocks(message).await;
+        if !notices.is_empty() {
+            self.inbox
+                .report(AgentEvent::Notice(Level::Info, notices.join("\n")))
+                .await;
+        }
+        blocks
     }
 
     async fn send(&self, blocks: &[acp::ContentBlock]) -> (Result<StopReason, Failure>, TurnSigns) {

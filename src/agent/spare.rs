@@ -6,7 +6,8 @@ use std::pin::pin;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::connection::{self, Connection};
+use super::connection;
+use super::connection::Connection;
 use super::failure::Failure;
 use super::inbox::AgentInbox;
 use super::launch::Launch;
@@ -145,7 +146,7 @@ async fn keep_wanted_session<'a>(
     inbox: &'a AgentInbox,
     mut wanted: watch::Receiver<Wanted>,
 ) -> Result<Session<'a>, Failure> {
-    let capabilities = connection::initialize(connection, inbox).await?.agent_capabilities;
+    let agent = connection::initialize(connection, inbox).await?;
     let mut prepared: Option<Prepared> = None;
     loop {
         let now = wanted.borrow_and_update().clone();
@@ -159,7 +160,7 @@ async fn keep_wanted_session<'a>(
             Wanted::Assigned(launch, events) => {
                 inbox.redirect(events.clone());
                 let Some(mut prepared) = prepared else {
-                    return Session::open(connection, inbox, &launch, capabilities).await;
+                    return Session::open(connection, inbox, &launch, agent).await;
                 };
                 while let Ok(event) = prepared.events.try_recv() {
                     _ = events.send(event).await;
@@ -170,7 +171,7 @@ async fn keep_wanted_session<'a>(
                 let (sender, events) = mpsc::channel(EVENT_BUFFER);
                 inbox.redirect(sender);
                 // A conversation that takes the process tries again, and hears why it fails.
-                let session = Session::open(connection, inbox, &launch, capabilities.clone()).await;
+                let session = Session::open(connection, inbox, &launch, agent.clone()).await;
                 tracing::info!(project = ?launch.project, is_open = session.is_ok(), "prepared a session");
                 prepared = session.ok().map(|session| Prepared {
                     launch,

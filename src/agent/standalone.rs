@@ -8,12 +8,12 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::Launch;
-use super::connection::{self, Connection};
+use super::connection::Connection;
 use super::failure::Failure;
 use super::inbox::AgentInbox;
 use super::program::profile_of;
 use super::run::START_LIMIT;
+use super::{Launch, connection};
 use crate::model::{AgentEvent, Answer};
 use crate::util::files::create_private_dir;
 

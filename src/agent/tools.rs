@@ -1,77 +1,133 @@
 //! Tool calls: turning their arguments, edits and output into text.
 
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
-use similar::TextDiff;
 
 use super::content;
-use crate::model::{CUT_MARK_BYTES, Progress, TOOL_OUTPUT_LIMIT, ToolOutput, ToolPatch};
+use super::edits::Edit;
+use crate::model::{CUT_MARK_BYTES, Progress, TOOL_OUTPUT_LIMIT, ToolOutput, ToolPatch, Verb};
+use crate::util::files::abbreviate;
 use crate::util::process::off_thread;
 use crate::util::text::head_and_tail;
 
-/// Past this the diff is still right, only not the shortest.
-const DIFF_EFFORT: Duration = Duration::from_millis(500);
 /// Arguments that a diff shows better, in lower case and without `_`.
 const SHOWN_BY_DIFF: [&str; 5] = ["filepath", "oldstring", "newstring", "content", "diff"];
 
+/// What paths are shown relative to.
+#[derive(Default)]
+pub struct Place {
+    pub project: PathBuf,
+    pub home: PathBuf,
+}
+
+impl Place {
+    fn show(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.project) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+            Ok(inside) => inside.display().to_string(),
+            Err(_) => abbreviate(path, &self.home),
+        }
+    }
+
+    fn shorten_paths_in(&self, title: &str) -> String {
+        let words = title.split(' ').map(|word| {
+            let path = word.trim_matches(['\'', '"', '`']);
+            if path.starts_with('/') {
+                word.replace(path, &self.show(Path::new(path)))
+            } else {
+                word.to_owned()
+            }
+        });
+        words.collect::<Vec<_>>().join(" ")
+    }
+}
+
 /// Runs off the core's thread, since comparing large files takes a while.
-pub async fn patch(update: acp::ToolCallUpdate) -> ToolPatch {
-    off_thread(|| convert(update))
-        .await
-        .unwrap_or_default()
+pub async fn patch(update: acp::ToolCallUpdate, place: Arc<Place>) -> ToolPatch {
+    off_thread(move || convert(update, &place)).await.unwrap_or_default()
 }
 
 fn convert(
     acp::ToolCallUpdate {
         tool_call_id, fields, ..
     }: acp::ToolCallUpdate,
+    place: &Place,
 ) -> ToolPatch {
-    let has_ended = fields.status.is_some_and(|status| !progress(status).is_open());
+    let progress = fields.status.map(progress);
+    let has_ended = progress.is_some_and(|progress| !progress.is_open());
+    let input = fields.raw_input.as_ref().unwrap_or(&Value::Null);
     let mut output: Option<Vec<_>> = match (fields.content, fields.raw_output) {
         (Some(content), _) => Some(
             content
                 .into_iter()
-                .filter_map(|content| output(content, has_ended))
+                .filter_map(|content| output(content, input, has_ended, place))
                 .collect(),
         ),
-        (None, Some(Value::String(text))) if fields.status == Some(acp::ToolCallStatus::Failed) => {
-            Some(vec![ToolOutput { diff_of: None, text }])
-        }
+        (None, Some(Value::String(text))) if progress == Some(Progress::Failed) => Some(vec![ToolOutput::plain(text)]),
         (None, _) => None,
     };
     // Claude gives a command's description twice.
-    let description = fields
-        .raw_input
-        .as_ref()
-        .and_then(|input| input["description"].as_str());
     if let Some(outputs) = &mut output {
-        outputs.retain(|output| Some(output.text.as_str()) != description);
+        outputs.retain(|output| input["description"] != output.text);
     }
-    let has_diff = output.iter().flatten().any(|output| output.diff_of.is_some());
+    let outputs = output.as_deref().unwrap_or_default();
+
+    let mut files: Vec<_> = outputs.iter().filter_map(|output| output.diff_of.clone()).collect();
+    if files.is_empty() {
+        files.extend(
+            fields
+                .locations
+                .iter()
+                .flatten()
+                .map(|location| place.show(&location.path)),
+        );
+    }
+    files.dedup();
+    let verb = verb(fields.kind, fields.title.as_deref(), input, outputs);
+    // A command is shown exactly as it runs.
+    let is_about_files = verb.is_some_and(|verb| verb != Verb::Run) || (verb.is_none() && !files.is_empty());
     ToolPatch {
         id: tool_call_id.to_string(),
-        title: fields.title,
-        verb: fields.kind.map(verb),
-        progress: fields.status.map(progress),
-        input: fields.raw_input.map(|input| arguments(input, has_diff)),
+        parent: None,
+        title: fields.title.map(|title| {
+            if is_about_files {
+                place.shorten_paths_in(&title)
+            } else {
+                title
+            }
+        }),
+        verb,
+        progress,
+        input: fields.raw_input.map(|input| arguments(input, outputs, place)),
+        files: (!files.is_empty()).then_some(files),
         output,
         more_output: None,
     }
 }
 
-fn verb(kind: acp::ToolKind) -> &'static str {
-    match kind {
-        acp::ToolKind::Read => "Read",
-        acp::ToolKind::Edit => "Edit",
-        acp::ToolKind::Delete => "Delete",
-        acp::ToolKind::Move => "Move",
-        acp::ToolKind::Search => "Search",
-        acp::ToolKind::Execute => "Run",
-        acp::ToolKind::Fetch => "Fetch",
-        _ => "",
+fn verb(kind: Option<acp::ToolKind>, title: Option<&str>, input: &Value, outputs: &[ToolOutput]) -> Option<Verb> {
+    let creates = |output: &ToolOutput| output.diff_of.is_some() && output.text.starts_with("@@ -0,0 ");
+    if !outputs.is_empty() && outputs.iter().all(creates) {
+        return Some(Verb::Write);
     }
+    if input["subagent_type"].is_string() {
+        return Some(Verb::Agent);
+    }
+    Some(match kind? {
+        acp::ToolKind::Read => Verb::Read,
+        acp::ToolKind::Edit if title.is_some_and(|title| title.to_lowercase().starts_with("writ")) => Verb::Write,
+        acp::ToolKind::Edit => Verb::Edit,
+        acp::ToolKind::Delete => Verb::Delete,
+        acp::ToolKind::Move => Verb::Move,
+        acp::ToolKind::Search => Verb::Search,
+        acp::ToolKind::Execute => Verb::Run,
+        acp::ToolKind::Fetch => Verb::Fetch,
+        acp::ToolKind::SwitchMode => Verb::Plan,
+        _ => Verb::Other,
+    })
 }
 
 fn progress(status: acp::ToolCallStatus) -> Progress {
@@ -83,26 +139,60 @@ fn progress(status: acp::ToolCallStatus) -> Progress {
     }
 }
 
-/// The command as typed, then every other argument by name.
-fn arguments(input: Value, has_diff: bool) -> String {
+/// The command as typed and what it is for, then by name each argument that nothing else shows.
+fn arguments(input: Value, outputs: &[ToolOutput], place: &Place) -> String {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let Value::Object(mut fields) = input else {
         return if input.is_null() { String::new() } else { plain(&input) };
     };
-    let command = fields.remove("command").map(|command| match command {
-        Value::Array(words) => format!("$ {}", shell_words::join(words.iter().map(plain))),
-        command => format!("$ {}", plain(&command)),
-    });
-    let in_diff = |name: &str| has_diff && SHOWN_BY_DIFF.contains(&name.replace('_', "").to_lowercase().as_str());
-    let named = fields
-        .iter()
-        .filter(|(name, value)| !(in_diff(name) || has_diff && **value == false))
-        .map(|(name, value)| format!("{name}: {}", plain(value)));
-    command.into_iter().chain(named).collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::new();
+    if let Some(command) = fields.remove("command") {
+        lines.push(match command {
+            Value::Array(words) => format!("$ {}", shell_words::join(words.iter().map(plain))),
+            command => format!("$ {}", plain(&command)),
+        });
+        lines.extend(
+            fields
+                .remove("description")
+                .map(|purpose| format!("# {}", plain(&purpose))),
+        );
+    }
+    let has_diff = outputs.iter().any(|output| output.diff_of.is_some());
+    for (name, value) in &fields {
+        let key = name.replace('_', "").to_lowercase();
+        let mut text = plain(value);
+        if text.starts_with('/') && (key.ends_with("path") || key == "cwd" || key == "workdir") {
+            text = place.show(Path::new(&text));
+        }
+        let is_in_diff = has_diff && (SHOWN_BY_DIFF.contains(&key.as_str()) || *value == false);
+        let is_in_output = outputs.iter().any(|output| output.text.trim() == text.trim());
+        if !is_in_diff && !is_in_output && !(text == "." && (key == "cwd" || key == "workdir")) {
+            lines.push(format!("{}: {text}", in_words(name)));
+        }
+    }
+    lines.join("\n")
+}
+
+/// `file_path` and `filePath` are both `File path`.
+fn in_words(name: &str) -> String {
+    let mut words = String::new();
+    let mut previous = '_';
+    for c in name.chars() {
+        if c.is_uppercase() && previous.is_lowercase() {
+            words.push(' ');
+        }
+        match c {
+            '_' => words.push(' '),
+            _ if words.is_empty() => words.extend(c.to_uppercase()),
+            _ => words.extend(c.to_lowercase()),
+        }
+        previous = c;
+    }
+    words
 }
 
 /// A call that has not ended may be up for approval, which shows all of it.
-fn output(content: acp::ToolCallContent, has_ended: bool) -> Option<ToolOutput> {
+fn output(content: acp::ToolCallContent, input: &Value, has_ended: bool, place: &Place) -> Option<ToolOutput> {
     match content {
         acp::ToolCallContent::Content(content) => {
             let text = content::text(content.content);
@@ -112,15 +202,20 @@ fn output(content: acp::ToolCallContent, has_ended: bool) -> Option<ToolOutput> 
             } else {
                 usize::MAX
             };
+            Some(ToolOutput::plain(head_and_tail(text, limit)))
+        }
+        acp::ToolCallContent::Diff(diff) => {
+            let edit = Edit {
+                path: &place.project.join(&diff.path),
+                old: diff.old_text.as_deref().unwrap_or_default(),
+                new: &diff.new_text,
+                replaces_all: input["replace_all"] == true || input["replaceAll"] == true,
+            };
             Some(ToolOutput {
-                diff_of: None,
-                text: head_and_tail(text, limit).into_owned(),
+                diff_of: Some(place.show(edit.path)),
+                text: edit.diff(),
             })
         }
-        acp::ToolCallContent::Diff(diff) => Some(ToolOutput {
-            diff_of: Some(diff.path.to_string_lossy().into_owned()),
-            text: unified(diff.old_text.as_deref().unwrap_or_default(), &diff.new_text),
-        }),
         _ => None,
     }
 }
@@ -133,41 +228,53 @@ fn unfenced(text: &str) -> Option<&str> {
     (fence.len() >= 3 && fence.bytes().all(|byte| byte == b'`') && !inside.contains(fence)).then_some(inside)
 }
 
-/// Hunks without line numbers, which would be wrong for agents that send only a fragment.
-fn unified(old: &str, new: &str) -> String {
-    let (old, new): (Vec<_>, Vec<_>) = (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
-    let diff = TextDiff::configure().timeout(DIFF_EFFORT).diff_slices(&old, &new);
-    let hunk = |operations: &Vec<similar::DiffOp>| -> String {
-        let changes = operations.iter().flat_map(|operation| diff.iter_changes(operation));
-        changes
-            .map(|change| format!("{}{}\n", change.tag(), change.value().trim_end_matches('\n')))
-            .collect()
-    };
-    diff.grouped_ops(3).iter().map(hunk).collect::<Vec<_>>().join("@@\n")
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
 
-    #[test]
-    fn distant_changes_become_separate_hunks() {
-        let old = "a\n1\n2\n3\n4\n5\n6\n7\nz";
-        let new = "A\n1\n2\n3\n4\n5\n6\n7\nZ";
-        assert_eq!(unified(old, new), "-a\n+A\n 1\n 2\n 3\n@@\n 5\n 6\n 7\n-z\n+Z\n");
+    fn place() -> Place {
+        Place {
+            project: "/home/me/api".into(),
+            home: "/home/me".into(),
+        }
     }
 
     #[test]
-    fn no_argument_is_hidden_unless_the_diff_shows_it() {
-        let edit = json!({"file_path": "a", "old_string": "x", "replace_all": true});
-        assert_eq!(arguments(edit.clone(), true), "replace_all: true");
-        assert_eq!(arguments(edit, false), "file_path: a\nold_string: x\nreplace_all: true");
+    fn no_argument_is_hidden_unless_something_else_shows_it() {
+        let edit = json!({"file_path": "/home/me/.bashrc", "oldString": "x", "replace_all": true});
+        let diff = ToolOutput {
+            diff_of: Some("~/.bashrc".into()),
+            text: "-x".into(),
+        };
+        assert_eq!(arguments(edit.clone(), &[diff], &place()), "Replace all: true");
         assert_eq!(
-            arguments(json!({"cwd": "/", "command": ["rm", "a b"]}), false),
-            "$ rm 'a b'\ncwd: /"
+            arguments(edit, &[], &place()),
+            "File path: ~/.bashrc\nOld string: x\nReplace all: true"
         );
+        let run = |cwd| {
+            arguments(
+                json!({"cwd": cwd, "command": ["rm", "a b"], "description": "Tidy"}),
+                &[],
+                &place(),
+            )
+        };
+        assert_eq!(run("/"), "$ rm 'a b'\n# Tidy\nCwd: /");
+        assert_eq!(run("/home/me/api"), "$ rm 'a b'\n# Tidy");
+    }
+
+    #[test]
+    fn paths_in_a_title_are_shortened_but_not_in_a_command() {
+        let title = |kind, title| {
+            let update = serde_json::from_value(json!({"toolCallId": "1", "kind": kind, "title": title})).unwrap();
+            convert(update, &place()).title.unwrap()
+        };
+        assert_eq!(
+            title("search", "a in '/home/me/api/src' /home/me/api2"),
+            "a in 'src' ~/api2"
+        );
+        assert_eq!(title("execute", "rm -r /home/me/api/"), "rm -r /home/me/api/");
     }
 
     #[test]

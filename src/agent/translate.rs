@@ -1,23 +1,26 @@
 //! From ACP's updates to Friday's reports.
 
+use std::sync::Arc;
+
 use agent_client_protocol::v1::schema as acp;
 
 use super::content::text;
 use super::tools;
+use super::tools::Place;
 use crate::model::{
     AgentEvent, AgentSlashCommand, Level, OptionKind, PastSession, PlanStep, Progress, QuestionOption, Role, Spend,
-    StopReason,
+    StopReason, ToolOutput, ToolPatch,
 };
 use crate::util::text::excerpt;
 
-pub async fn update(update: acp::SessionUpdate) -> Option<AgentEvent> {
+pub async fn update(update: acp::SessionUpdate, place: Arc<Place>) -> Option<AgentEvent> {
     use acp::SessionUpdate as Update;
     Some(match update {
         Update::AgentMessageChunk(chunk) => speech(Role::Answer, chunk),
         Update::AgentThoughtChunk(chunk) => speech(Role::Thought, chunk),
         Update::UserMessageChunk(chunk) => speech(Role::User, chunk),
-        Update::ToolCall(call) => AgentEvent::Tool(tools::patch(call.into()).await),
-        Update::ToolCallUpdate(update) => AgentEvent::Tool(tools::patch(update).await),
+        Update::ToolCall(call) => AgentEvent::Tool(tools::patch(call.into(), place).await),
+        Update::ToolCallUpdate(update) => AgentEvent::Tool(tools::patch(update, place).await),
         Update::Plan(plan) => AgentEvent::Plan(plan.entries.into_iter().map(step).collect()),
         Update::AvailableCommandsUpdate(update) => {
             AgentEvent::Commands(update.available_commands.into_iter().map(command).collect())
@@ -32,6 +35,7 @@ pub async fn update(update: acp::SessionUpdate) -> Option<AgentEvent> {
                 currency,
             })
         }
+        Update::CompactionUpdate(update) => AgentEvent::Tool(compaction(update)),
         Update::Notice(notice) => {
             let level = match notice.severity {
                 acp::NoticeSeverity::Error => Level::Error,
@@ -50,6 +54,30 @@ fn speech(role: Role, chunk: acp::ContentChunk) -> AgentEvent {
         role,
         message: chunk.message_id.map(|id| id.to_string()),
         text: text(chunk.content),
+    }
+}
+
+/// It is shown as a call, since it takes a while and can fail.
+fn compaction(update: acp::CompactionUpdate) -> ToolPatch {
+    let (title, progress) = match update.status {
+        acp::CompactionStatus::InProgress => ("Compacting the conversation", Progress::Running),
+        acp::CompactionStatus::Completed => ("Compacted the conversation", Progress::Done),
+        _ => ("The conversation was not compacted", Progress::Failed),
+    };
+    let summary = update
+        .summary
+        .take()
+        .map(|blocks| blocks.into_iter().map(text).collect());
+    ToolPatch {
+        id: update.compaction_id.to_string(),
+        title: Some(title.to_owned()),
+        progress: Some(progress),
+        output: update
+            .error
+            .take()
+            .or(summary)
+            .map(|text| vec![ToolOutput::plain(text)]),
+        ..ToolPatch::default()
     }
 }
 

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::client_info::client_info;
 use super::output::{ExitStatus, print_line};
-use crate::agent::Launch;
-use crate::agent::login::{self, Login};
+use crate::agent::login::Login;
+use crate::agent::{Launch, login};
 use crate::client::contact;
 use crate::config::Config;
 use crate::model::{AgentCommand, Origin, Paths};

@@ -9,7 +9,8 @@ use super::lookup;
 use super::output::{ExitStatus, eprint_line, print_json, print_line};
 use crate::config::Config;
 use crate::model::Paths;
-use crate::project::{self, Found};
+use crate::project;
+use crate::project::Found;
 
 #[derive(clap::Args)]
 pub struct Args {

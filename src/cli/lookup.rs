@@ -1,6 +1,7 @@
 //! What "the current project" means on the command line, and finding from there.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,9 +9,10 @@ use anyhow::Result;
 use super::output::{ExitStatus, eprint_line};
 use crate::config::Config;
 use crate::model::{Paths, Project};
-use crate::project::{self, FindError, Found, Scope};
-use crate::store::{self, Database, StateKey, projects};
+use crate::project::{FindError, Found, Scope};
+use crate::store::{Database, StateKey, projects};
 use crate::util::files::{resolve, shell_dir};
+use crate::{project, store};
 
 /// Where the finder looks from this shell. With `within`, only at that folder's children.
 pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Scope> {

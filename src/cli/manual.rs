@@ -1,6 +1,7 @@
 //! `friday completions` and `friday man`: the command line, described for other programs.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
 use anyhow::Result;
 use clap_complete::Shell;

@@ -1,6 +1,7 @@
 //! What a subcommand leaves behind: its output and its exit status.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
 use crate::util::text::{is_unsafe, sanitize};
 

@@ -14,15 +14,15 @@ use super::output::{ExitStatus, eprint_line};
 use crate::client::contact;
 use crate::config::Config;
 use crate::model::{AgentCommand, Origin, Paths};
-use crate::project;
 use crate::protocol::wire::Intent;
 use crate::protocol::{ClientInfo, LaunchMode};
-use crate::server::{self, Exit, Listener, Setup};
+use crate::server::{Exit, Listener, Setup};
 use crate::store::Store;
 use crate::telegram::supervise;
 use crate::util::files::{cannot_write, open_private};
 use crate::util::lock::ProcessLock;
 use crate::util::process::{allow_more_open_files, own_program};
+use crate::{project, server};
 
 /// Tells a service manager to start the core again.
 const RESTART_STATUS: i32 = 75;

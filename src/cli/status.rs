@@ -11,7 +11,8 @@ use crate::client::contact;
 use crate::model::{ConversationState, Paths, StoredConversation, Summary};
 use crate::protocol::Snapshot;
 use crate::protocol::wire::Intent;
-use crate::store::{self, Database, Store, conversations, projects};
+use crate::store;
+use crate::store::{Database, Store, conversations, projects};
 use crate::util::lock::ProcessLock;
 use crate::util::text::{excerpt, one_line};
 

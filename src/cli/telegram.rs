@@ -1,6 +1,7 @@
 //! `friday telegram`
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,8 +14,9 @@ use crate::client::{Connection, ConnectionEvent, Connector};
 use crate::config::Config;
 use crate::model::{AgentCommand, Origin, Paths, TOKEN_VARIABLE};
 use crate::protocol::{Outcome, PhoneRequest, Request};
+use crate::store;
+use crate::store::Store;
 use crate::store::telegram::TelegramWrite;
-use crate::store::{self, Store};
 use crate::telegram::{Api, Token};
 use crate::util::lock::ProcessLock;
 use crate::util::text::pluralize;

@@ -1,6 +1,7 @@
 //! `friday` without a subcommand: the terminal UI.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 

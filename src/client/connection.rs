@@ -251,13 +251,11 @@ impl Connection {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::model::ConversationState;
-    use crate::model::PromptId;
-    use crate::protocol::Action;
-    use crate::protocol::Command;
-    use crate::protocol::NewPrompt;
     use tokio::sync::mpsc;
+
+    use super::*;
+    use crate::model::{ConversationState, PromptId};
+    use crate::protocol::{Action, Command, NewPrompt};
 
     fn attach(connection: &mut Connection) -> (mpsc::UnboundedReceiver<NumberedRequest>, mpsc::Sender<Event>) {
         let (requests, received) = mpsc::unbounded_channel();

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::connection::{Connection, ConnectionEvent};
 use super::replica::Replica;
-use crate::model::{ConversationState, Ending, Entry, EntryKind, PageRange, PromptSource, Seq};
+use crate::model::{ConversationState, Ending, Entry, EntryKind, PageRange, PromptSource, Seq, Timing};
 use crate::protocol::{Outcome, Request, TurnRef};
 
 #[derive(Debug, PartialEq)]
@@ -100,7 +100,7 @@ impl TurnFollower {
             };
             match self.turn.source {
                 PromptSource::User(id) => match details.queue.iter().find(|queued| queued.id == id) {
-                    Some(queued) if queued.held => return Ok(Some(TurnEvent::Held(failure))),
+                    Some(queued) if queued.timing == Timing::Held => return Ok(Some(TurnEvent::Held(failure))),
                     Some(_) => {}
                     None => {
                         return Ok(Some(TurnEvent::Ended(
@@ -179,6 +179,7 @@ impl TurnFollower {
         }
         match &entry.kind {
             EntryKind::Prompt { cause, .. } => self.has_begun |= *cause == self.turn.source,
+            EntryKind::Steer { id, .. } => self.has_begun |= PromptSource::User(*id) == self.turn.source,
             _ if !self.has_begun => {}
             EntryKind::Answer => {
                 self.passed_on = Some(0);
@@ -188,7 +189,7 @@ impl TurnFollower {
                 self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
             }
             EntryKind::End(ending) => self.ready.push_back(TurnEvent::Ended(*ending, entry.text.clone())),
-            EntryKind::Thought | EntryKind::Tool(_) => {}
+            EntryKind::Thought | EntryKind::Tool(_) | EntryKind::Shell(_) => {}
         }
     }
 

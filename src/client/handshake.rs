@@ -1,6 +1,7 @@
 //! Reaching a running core over its socket.
 
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
@@ -11,8 +12,8 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use crate::model::Paths;
-use crate::protocol::wire::{self, Handshake, HandshakeReply, Intent, Reader, Writer};
-use crate::protocol::{Channel, ClientInfo, Event, NumberedRequest, Snapshot};
+use crate::protocol::wire::{Handshake, HandshakeReply, Intent, Reader, Writer};
+use crate::protocol::{Channel, ClientInfo, Event, NumberedRequest, Snapshot, wire};
 use crate::util::lock::ProcessLock;
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);

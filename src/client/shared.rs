@@ -73,8 +73,7 @@ mod tests {
     use tokio::sync::mpsc;
 
     use super::*;
-    use crate::protocol::Event;
-    use crate::protocol::ShutdownReason;
+    use crate::protocol::{Event, ShutdownReason};
 
     #[tokio::test]
     async fn each_task_gets_its_own_reply_in_whatever_order_they_come() {

@@ -4,4 +4,4 @@ mod keymap;
 mod settings;
 
 pub use keymap::{BINDINGS, KeyAction, Keymap};
-pub use settings::{Config, TelegramConfig};
+pub use settings::{Config, TelegramConfig, Theme};

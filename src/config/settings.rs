@@ -27,6 +27,7 @@ pub struct Config {
     pub cost_warning: f64,
     /// In seconds; 0 is never.
     pub sleep_after: u32,
+    pub theme: Theme,
     pub keys: Keymap,
     pub telegram: TelegramConfig,
 }
@@ -38,6 +39,14 @@ pub struct TelegramConfig {
     pub mirror: bool,
     #[serde(deserialize_with = "web_address")]
     pub api_url: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Theme {
+    Auto,
+    Dark,
+    Light,
 }
 
 impl Default for TelegramConfig {
@@ -60,6 +69,7 @@ impl Default for Config {
             roots: DEFAULT_ROOTS.map(PathBuf::from).into(),
             cost_warning: 5.0,
             sleep_after: 600,
+            theme: Theme::Auto,
             keys: Keymap::default(),
             telegram: TelegramConfig::default(),
         }

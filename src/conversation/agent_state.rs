@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::model::{AgentCommand, AgentSlashCommand, ConversationState, Origin, PromptSource, SessionRef, Setting};
+use super::steering::Steering;
+use crate::model::{
+    AgentCommand, AgentNote, AgentSlashCommand, ConversationState, Origin, PromptSource, SessionRef, Setting,
+};
+use crate::util::time::Timestamp;
 
 /// The settings that a conversation obeys. They are fixed each time its agent starts.
 #[derive(Clone, Debug, Default)]
@@ -37,9 +41,21 @@ pub struct Turn {
     pub origin: Origin,
     /// The prompt, until it has gone to the agent.
     pub unsent: Option<String>,
-    pub is_cancelling: bool,
+    pub since: Timestamp,
+    pub stopping: Option<Stopping>,
+    pub steering: Steering,
+    /// What the agent was told beside the prompt.
+    pub notes: Vec<AgentNote>,
     /// For a priming turn, the file that it has the agent read.
     pub rules: Option<String>,
+}
+
+/// Why the agent has been told to cancel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stopping {
+    Cancelled,
+    /// It cannot be steered, so the steer is its next prompt.
+    ForSteer,
 }
 
 impl AgentState {
@@ -75,5 +91,6 @@ pub struct AgentFacts {
     pub settings: Arc<[Setting]>,
     pub commands: Arc<[AgentSlashCommand]>,
     pub can_resume: bool,
+    pub can_steer: bool,
     pub jobs: usize,
 }

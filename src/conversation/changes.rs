@@ -5,7 +5,8 @@ use crate::model::{AgentRequest, Grant, PromptId, Seq, TranscriptChange};
 #[derive(Debug, Default)]
 pub struct Changes {
     pub transcript: Vec<TranscriptChange>,
-    pub dequeued: Vec<PromptId>,
+    /// Each prompt that left the queue or came back, with whether it is queued now.
+    pub queue: Vec<(PromptId, bool)>,
     pub effects: Vec<Effect>,
 }
 

@@ -74,6 +74,7 @@ impl Form {
             kind,
             title,
             subject: None,
+            call: None,
             options,
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::form::{Form, FormProgress, NOT_OPEN};
 use crate::model::{
-    Answer, FormField, Grant, Meaning, OptionKind, Question, QuestionId, QuestionKind, QuestionOption, Response,
+    Answer, Entry, FormField, Grant, Meaning, OptionKind, Question, QuestionId, QuestionKind, QuestionOption, Response,
     ToolCall, ToolOutput, TrustQuestion,
 };
 use crate::util::text::{excerpt, reveal_hidden};
@@ -85,12 +85,14 @@ impl Questions {
                 output: vec![warning],
                 ..ToolCall::default()
             }),
+            call: None,
             options: trusting.chain([cancel]).collect(),
         };
         self.ask(question, Source::Trust(trust));
     }
 
-    pub fn ask_approval(&mut self, id: QuestionId, title: &str, tool: &ToolCall, mut options: Vec<QuestionOption>) {
+    pub fn ask_approval(&mut self, id: QuestionId, call: &Entry, mut options: Vec<QuestionOption>) {
+        let Some(tool) = call.kind.call() else { return };
         let mut subject = tool.clone();
         subject.input = reveal_hidden(&subject.input);
         for output in &mut subject.output {
@@ -100,13 +102,14 @@ impl Questions {
         for option in &mut options {
             option.label = reveal_hidden(&option.label);
         }
-        let title = reveal_hidden(&tool.headline(title));
+        let title = reveal_hidden(&tool.headline(&call.text));
         self.ask(
             Question {
                 id,
                 kind: QuestionKind::Approval,
                 title,
                 subject: Some(subject),
+                call: Some(call.seq),
                 options,
             },
             Source::Approval,

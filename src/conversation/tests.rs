@@ -1,10 +1,11 @@
 use super::agent_state::SessionConfig;
 use super::changes::Effect;
 use super::machine::Conversation;
+use crate::conversation::{answers, events, turns};
 use crate::model::{
     AgentEvent, AgentRequest, Answer, ConversationState, Entry, EntryKind, Level, OpenedSession, OptionKind, Origin,
-    Prompt, PromptId, QuestionId, QuestionOption, Record, Response, Setting, Spend, StopReason, ToolOutput, ToolPatch,
-    TranscriptChange,
+    Prompt, PromptId, QuestionId, QuestionOption, Record, Response, Setting, Spend, StopReason, Timing, ToolOutput,
+    ToolPatch, TranscriptChange,
 };
 
 const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
@@ -14,12 +15,16 @@ fn start(conversation: &mut Conversation, resumed: bool) {
         cost_warning: 5.0,
         ..SessionConfig::default()
     });
-    conversation.handle(AgentEvent::Ready(OpenedSession {
-        id: "s".into(),
-        resumed,
-        can_delete: false,
-        can_resume: true,
-    }));
+    events::handle(
+        conversation,
+        AgentEvent::Ready(OpenedSession {
+            id: "s".into(),
+            resumed,
+            can_delete: false,
+            can_resume: true,
+            can_steer: true,
+        }),
+    );
 }
 
 fn ready() -> Conversation {
@@ -34,9 +39,9 @@ fn say(conversation: &mut Conversation, text: &str) {
         id: PromptId::fresh(),
         text: text.into(),
         origin: Origin::Terminal,
-        held: false,
+        timing: Timing::InTurn,
     };
-    conversation.change_queue(|queue| queue.push(prompt));
+    turns::change_queue(conversation, |queue| queue.push(prompt));
 }
 
 fn entries(conversation: &mut Conversation) -> Vec<Entry> {
@@ -65,10 +70,8 @@ fn sent(conversation: &mut Conversation) -> Vec<String> {
 
 /// Cancels a turn whose prompt has reached the agent.
 fn cancel(conversation: &mut Conversation) {
-    conversation
-        .take_unsent_prompt(conversation.record().turn_start.unwrap())
-        .unwrap();
-    conversation.cancel();
+    turns::send_prompt(conversation, false);
+    turns::cancel(conversation);
 }
 
 fn ask(conversation: &mut Conversation, output: &str) -> QuestionId {
@@ -82,14 +85,17 @@ fn ask(conversation: &mut Conversation, output: &str) -> QuestionId {
         output,
         ..ToolPatch::default()
     };
-    conversation.handle(AgentEvent::Approval {
-        id,
-        tool,
-        options: vec![QuestionOption {
-            label: "Yes".into(),
-            kind: OptionKind::AllowOnce,
-        }],
-    });
+    events::handle(
+        conversation,
+        AgentEvent::Approval {
+            id,
+            tool,
+            options: vec![QuestionOption {
+                label: "Yes".into(),
+                kind: OptionKind::AllowOnce,
+            }],
+        },
+    );
     id
 }
 
@@ -98,12 +104,12 @@ fn a_prompt_that_is_cancelled_while_it_is_being_stored_never_goes_out() {
     let mut conversation = ready();
     say(&mut conversation, "one");
     let changes = conversation.take_changes();
-    assert!(changes.dequeued.len() == 1 && matches!(changes.effects[..], [Effect::SendWhenStored(1)]));
-    conversation.cancel();
+    assert!(changes.queue.len() == 1 && matches!(changes.effects[..], [Effect::SendWhenStored(1)]));
+    turns::cancel(&mut conversation);
     say(&mut conversation, "two");
     assert_eq!(
-        [1, 3].map(|start| conversation.take_unsent_prompt(start)),
-        [None, Some("two".to_owned())]
+        [1, 3].map(|start| conversation.unsent_prompt(start)),
+        [None, Some("two")]
     );
 }
 
@@ -118,10 +124,10 @@ fn the_mode_that_is_stored_is_never_the_one_that_an_agent_starts_in() {
         }])
     };
     let mut conversation = ready();
-    conversation.handle(mode("plan"));
-    conversation.close();
+    events::handle(&mut conversation, mode("plan"));
+    turns::close(&mut conversation);
     conversation.start(SessionConfig::default());
-    conversation.handle(mode("auto"));
+    events::handle(&mut conversation, mode("auto"));
     assert_eq!(conversation.record().choices["mode"], "plan");
 }
 
@@ -132,10 +138,10 @@ fn a_cancel_holds_the_queue_and_a_new_prompt_overtakes_it() {
     say(&mut conversation, "two");
     cancel(&mut conversation);
     say(&mut conversation, "three");
-    conversation.handle(AgentEvent::TurnEnded(StopReason::Cancelled));
-    conversation.handle(AgentEvent::TurnEnded(StopReason::Done));
+    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Cancelled));
+    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Done));
     assert_eq!(sent(&mut conversation), ["one", "three"]);
-    conversation.change_queue(|queue| queue.release());
+    turns::change_queue(&mut conversation, |queue| queue.release());
     assert_eq!(sent(&mut conversation), ["two"]);
 }
 
@@ -162,7 +168,7 @@ fn a_cancel_dismisses_open_and_late_approvals() {
             .collect::<Vec<_>>(),
         [early, late]
     );
-    assert!(conversation.answer(early, &Response::Option(0)).is_err());
+    assert!(answers::answer(&mut conversation, early, &Response::Option(0)).is_err());
 }
 
 #[test]
@@ -175,7 +181,7 @@ fn priming_that_failed_outright_is_done_again() {
         say(&mut conversation, "hello");
         start(&mut conversation, resumed);
         assert_eq!(sent(&mut conversation), [PRIMING]);
-        conversation.handle(AgentEvent::Failed("not logged in".into()));
+        events::handle(&mut conversation, AgentEvent::Failed("not logged in".into()));
     }
 }
 
@@ -183,7 +189,7 @@ fn priming_that_failed_outright_is_done_again() {
 fn only_the_first_answer_counts() {
     let mut conversation = ready();
     let id = ask(&mut conversation, "");
-    let taken = [7, 0, 0].map(|option| conversation.answer(id, &Response::Option(option)).is_ok());
+    let taken = [7, 0, 0].map(|option| answers::answer(&mut conversation, id, &Response::Option(option)).is_ok());
     assert_eq!(taken, [false, true, false]);
 }
 
@@ -215,11 +221,14 @@ fn long_output_is_cut_in_the_transcript_but_not_in_the_approval() {
 fn cost_keeps_growing_when_the_agent_starts_counting_again() {
     let mut conversation = ready();
     for cost in [1.0, 3.0, 0.5, 1.0] {
-        conversation.handle(AgentEvent::Spend(Spend {
-            cost,
-            currency: "USD".into(),
-            ..Spend::default()
-        }));
+        events::handle(
+            &mut conversation,
+            AgentEvent::Spend(Spend {
+                cost,
+                currency: "USD".into(),
+                ..Spend::default()
+            }),
+        );
     }
     assert_eq!(conversation.record().spend.cost, 4.0);
 }
@@ -229,13 +238,16 @@ fn each_warning_comes_once() {
     let mut conversation = ready();
     for (tokens, cost) in [(79, 5.0), (80, 6.0), (95, 7.0)] {
         say(&mut conversation, "more");
-        conversation.handle(AgentEvent::Spend(Spend {
-            tokens,
-            window: 100,
-            cost,
-            currency: "USD".into(),
-        }));
-        conversation.handle(AgentEvent::TurnEnded(StopReason::Done));
+        events::handle(
+            &mut conversation,
+            AgentEvent::Spend(Spend {
+                tokens,
+                window: 100,
+                cost,
+                currency: "USD".into(),
+            }),
+        );
+        events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Done));
     }
     let warnings = entries(&mut conversation)
         .into_iter()
@@ -253,12 +265,12 @@ fn each_warning_comes_once() {
 fn priming_that_was_cancelled_unanswered_comes_again_with_the_next_prompt() {
     let mut conversation = ready();
     conversation.prime(Some("CLAUDE.md"));
-    conversation.change_queue(|queue| queue.release());
+    turns::change_queue(&mut conversation, |queue| queue.release());
     cancel(&mut conversation);
-    conversation.handle(AgentEvent::TurnEnded(StopReason::Cancelled));
+    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Cancelled));
     assert_eq!(sent(&mut conversation), [PRIMING]);
     say(&mut conversation, "one");
-    conversation.handle(AgentEvent::TurnEnded(StopReason::Done));
+    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Done));
     assert_eq!(sent(&mut conversation), [PRIMING, "one"]);
 }
 
@@ -273,8 +285,8 @@ fn the_reason_for_a_refusal_goes_ahead_of_the_queue() {
         id: conversation.queue()[1].id,
         text: "not that file".into(),
     };
-    conversation.answer(question, &reason).unwrap();
+    answers::answer(&mut conversation, question, &reason).unwrap();
     assert_eq!(conversation.state(), ConversationState::Working);
-    conversation.handle(AgentEvent::TurnEnded(StopReason::Cancelled));
+    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Cancelled));
     assert_eq!(sent(&mut conversation), ["one", "not that file"]);
 }

@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 
 use crate::model::{
-    CUT_MARK_BYTES, Ending, Entry, EntryKind, Level, Origin, Progress, PromptSource, Role, Seq, TOOL_OUTPUT_LIMIT,
-    ToolCall, ToolOutput, ToolPatch, TranscriptChange,
+    CUT_MARK_BYTES, Ending, Entry, EntryKind, Level, Origin, Progress, Prompt, PromptSource, Role, Seq,
+    TOOL_OUTPUT_LIMIT, ToolCall, ToolOutput, ToolPatch, TranscriptChange,
 };
 use crate::util::text::{excerpt, head_and_tail};
+
+/// No agent names a call so.
+const SHELL_ID: &str = "\0shell";
 
 #[derive(Debug, Default)]
 pub struct Transcript {
     last: Seq,
     stream: Option<Stream>,
-    /// This turn's tool calls, by the agent's id.
+    /// This turn's tool calls, by the agent's id, and the latest shell command.
     tools: HashMap<String, Entry>,
     activity: String,
     changes: Vec<TranscriptChange>,
@@ -28,9 +31,13 @@ struct Stream {
 
 impl Transcript {
     pub fn restore(last: Seq, tools: Vec<Entry>) -> Self {
+        let with_id = |entry: Entry| match entry.kind {
+            EntryKind::Shell(_) => (SHELL_ID.to_owned(), entry),
+            _ => (entry.seq.to_string(), entry),
+        };
         Self {
             last,
-            tools: tools.into_iter().map(|entry| (entry.seq.to_string(), entry)).collect(),
+            tools: tools.into_iter().map(with_id).collect(),
             ..Self::default()
         }
     }
@@ -51,7 +58,7 @@ impl Transcript {
     pub fn add(&mut self, kind: EntryKind, text: String) -> Seq {
         match kind {
             EntryKind::Prompt { .. } => {
-                self.tools.clear();
+                self.tools.retain(|id, _| id == SHELL_ID);
                 self.activity = "Thinking".to_owned();
             }
             EntryKind::Thought => self.activity = "Thinking".to_owned(),
@@ -68,6 +75,43 @@ impl Transcript {
             text,
         }));
         self.last
+    }
+
+    pub fn add_steer(&mut self, Prompt { id, text, origin, .. }: &Prompt) {
+        self.add(
+            EntryKind::Steer {
+                id: *id,
+                origin: *origin,
+            },
+            text.clone(),
+        );
+    }
+
+    pub fn begin_shell(&mut self, command: &str) -> Seq {
+        let kind = EntryKind::Shell(ToolCall {
+            progress: Progress::Running,
+            ..ToolCall::default()
+        });
+        let seq = self.add(kind.clone(), command.to_owned());
+        self.tools.insert(
+            SHELL_ID.to_owned(),
+            Entry {
+                seq,
+                kind,
+                text: command.to_owned(),
+            },
+        );
+        seq
+    }
+
+    /// Returns the entry once the command has ended.
+    pub fn patch_shell(&mut self, patch: ToolPatch) -> Option<Entry> {
+        let has_ended = patch.progress.is_some();
+        self.patch_tool(ToolPatch {
+            id: SHELL_ID.to_owned(),
+            ..patch
+        });
+        if has_ended { self.tools.remove(SHELL_ID) } else { None }
     }
 
     pub fn seal(&mut self) {
@@ -106,8 +150,8 @@ impl Transcript {
         self.tools.contains_key(id)
     }
 
-    /// Returns the call's title and all that is known of it, uncut, while it is still open.
-    pub fn patch_tool(&mut self, mut patch: ToolPatch) -> Option<(&str, &ToolCall)> {
+    /// Returns all that is known of the call, uncut while it is still open.
+    pub fn patch_tool(&mut self, mut patch: ToolPatch) -> Option<&Entry> {
         let is_new = !self.has_tool(&patch.id);
         if is_new {
             // Without a title this is a late word on a call of an earlier turn.
@@ -115,27 +159,25 @@ impl Transcript {
             self.seal();
             self.last += 1;
         }
+        let parent = patch.parent.and_then(|id| self.tools.get(&id)).map(|parent| parent.seq);
         let blank = Entry {
             seq: self.last,
             kind: EntryKind::Tool(ToolCall::default()),
             text: String::new(),
         };
-        let Entry {
-            seq,
-            kind: EntryKind::Tool(tool),
-            text: title,
-        } = self.tools.entry(patch.id).or_insert(blank)
-        else {
-            return None;
-        };
+        let entry = self.tools.entry(patch.id).or_insert(blank);
+        let is_agents = matches!(entry.kind, EntryKind::Tool(_));
+        let tool = entry.kind.call_mut()?;
         let added = patch
             .more_output
             .or_else(|| take_addition(&tool.output, &mut patch.output));
         let mut changed = [
-            replace(title, patch.title),
-            replace(&mut tool.verb, patch.verb.map(str::to_owned)),
+            replace(&mut entry.text, patch.title),
+            replace(&mut tool.verb, patch.verb),
             replace(&mut tool.progress, patch.progress),
             replace(&mut tool.input, patch.input),
+            replace(&mut tool.files, patch.files),
+            replace(&mut tool.parent, parent.map(Some)),
             replace(&mut tool.output, patch.output),
         ]
         .contains(&true);
@@ -145,24 +187,27 @@ impl Transcript {
             output.text.push_str(&added);
             changed |= !tool.progress.is_open() || tool.bytes() > TOOL_OUTPUT_LIMIT;
             if !changed {
-                self.changes.push(TranscriptChange::Append(*seq, added));
+                self.changes.push(TranscriptChange::Append(entry.seq, added));
             }
         }
         if !tool.progress.is_open() {
-            *tool = within_limit(tool);
+            cut_to_limit(tool);
         }
-        if *seq == self.last {
-            self.activity = tool.headline(&excerpt(title, 120)).trim().to_owned();
+        if is_agents && entry.seq == self.last {
+            let is_open = tool.progress.is_open();
+            self.activity = if is_open {
+                excerpt(&tool.headline(&entry.text), 120)
+            } else {
+                "Thinking".to_owned()
+            };
         }
         if is_new || changed {
-            let text = head_and_tail(title, TOOL_OUTPUT_LIMIT).into_owned();
-            self.changes.push(TranscriptChange::Put(Entry {
-                seq: *seq,
-                kind: EntryKind::Tool(within_limit(tool)),
-                text,
-            }));
+            let mut stored = entry.clone();
+            stored.text = head_and_tail(&entry.text, TOOL_OUTPUT_LIMIT).into_owned();
+            cut_to_limit(stored.kind.call_mut()?);
+            self.changes.push(TranscriptChange::Put(stored));
         }
-        Some((title, tool))
+        Some(entry)
     }
 
     pub fn fail_open_tools(&mut self) {
@@ -211,8 +256,7 @@ fn replace<T: PartialEq>(field: &mut T, new: Option<T>) -> bool {
     true
 }
 
-fn within_limit(tool: &ToolCall) -> ToolCall {
-    let mut tool = tool.clone();
+fn cut_to_limit(tool: &mut ToolCall) {
     if tool.input.len() > TOOL_OUTPUT_LIMIT {
         tool.input = head_and_tail(&tool.input, TOOL_OUTPUT_LIMIT - CUT_MARK_BYTES).into_owned();
     }
@@ -222,5 +266,4 @@ fn within_limit(tool: &ToolCall) -> ToolCall {
             output.text = head_and_tail(&output.text, share).into_owned();
         }
     }
-    tool
 }

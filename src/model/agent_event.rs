@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use tokio::sync::oneshot;
 
-use super::entry::{Level, PlanStep, Progress, ToolOutput};
+use super::entry::{Level, PlanStep};
 use super::ids::QuestionId;
 use super::question::QuestionOption;
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
+use super::tool::ToolPatch;
 
 #[derive(Debug)]
 pub enum AgentEvent {
@@ -45,6 +46,8 @@ pub enum AgentEvent {
         text: String,
     },
     Withdrawn(QuestionId),
+    /// Comes before the end of the turn that took the steer.
+    Steered(SteerOutcome),
     TurnEnded(StopReason),
     /// The agent is unusable, for this reason. Always the last report.
     Failed(String),
@@ -68,25 +71,24 @@ pub enum StopReason {
     Failed(String),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SteerOutcome {
+    Taken,
+    /// The turn had not begun yet, or was ending.
+    Missed,
+    /// This turn cannot be steered.
+    Refused,
+    /// The agent did not say.
+    Unknown,
+}
+
+#[derive(Debug, Default)]
 pub struct OpenedSession {
     pub id: String,
     pub resumed: bool,
     pub can_delete: bool,
     pub can_resume: bool,
-}
-
-/// A tool call, or the parts of one that changed.
-#[derive(Debug, Default)]
-pub struct ToolPatch {
-    pub id: String,
-    pub title: Option<String>,
-    pub verb: Option<&'static str>,
-    pub progress: Option<Progress>,
-    pub input: Option<String>,
-    pub output: Option<Vec<ToolOutput>>,
-    /// Goes on the end of the output.
-    pub more_output: Option<String>,
+    pub can_steer: bool,
 }
 
 /// One question of a form.
@@ -110,14 +112,21 @@ pub enum FieldKind {
     Number,
 }
 
+/// What the user says to the agent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Message {
+    pub text: String,
+    /// It is one of the agent's own slash commands.
+    pub is_command: bool,
+    /// What Friday has to tell the agent beside it.
+    pub notes: Vec<String>,
+}
+
 /// What a running agent can be told.
 #[derive(Debug)]
 pub enum AgentRequest {
-    /// `is_command` when it is one of the agent's own slash commands.
-    Prompt {
-        text: String,
-        is_command: bool,
-    },
+    Prompt(Message),
+    Steer(Message),
     Cancel,
     Answer(QuestionId, Answer),
     ListSessions(oneshot::Sender<Vec<PastSession>>),

@@ -2,21 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{ConversationId, PromptId, QuestionId};
-
-/// An entry's place in its conversation, from 1, without gaps.
-pub type Seq = u32;
-
-/// How much of a tool call's output is kept.
-pub const TOOL_OUTPUT_LIMIT: usize = 1 << 20;
-/// Leaves room for the mark of a cut, so that cutting again changes nothing.
-pub const CUT_MARK_BYTES: usize = 64;
+use super::ids::{ConversationId, PromptId, QuestionId, Seq};
+use super::tool::{Progress, ToolCall};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub seq: Seq,
     pub kind: EntryKind,
-    /// For a tool call, its title.
+    /// For a tool call, its title; for a shell command, the command.
     pub text: String,
 }
 
@@ -28,9 +21,16 @@ pub enum EntryKind {
         cause: PromptSource,
         origin: Origin,
     },
+    /// A prompt that went into the running turn.
+    Steer {
+        id: PromptId,
+        origin: Origin,
+    },
     Answer,
     Thought,
     Tool(ToolCall),
+    /// A command that Friday ran for the user. It is never mirrored.
+    Shell(ToolCall),
     /// How a question was settled.
     Decision(QuestionId),
     Notice(Level),
@@ -74,71 +74,43 @@ pub enum Ending {
     Failed,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ToolCall {
-    /// What it does, in a word: `Read`, `Edit`, `Run`. Empty when the agent does not say.
-    pub verb: String,
-    pub progress: Progress,
-    /// The command, or the arguments.
-    pub input: String,
-    pub output: Vec<ToolOutput>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Progress {
-    #[default]
-    Pending,
-    Running,
-    Done,
-    Failed,
-}
-
-impl Progress {
-    pub fn is_open(self) -> bool {
-        matches!(self, Self::Pending | Self::Running)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToolOutput {
-    /// Set when the text is a unified diff of this file.
-    pub diff_of: Option<String>,
-    pub text: String,
-}
-
-impl ToolCall {
-    /// The title, led by the verb unless the agent's title already is.
-    pub fn headline(&self, title: &str) -> String {
-        match title.get(..self.verb.len()) {
-            Some(start) if start.eq_ignore_ascii_case(&self.verb) => title.to_owned(),
-            _ => format!("{} {title}", self.verb),
+impl EntryKind {
+    pub fn call(&self) -> Option<&ToolCall> {
+        match self {
+            Self::Tool(call) | Self::Shell(call) => Some(call),
+            _ => None,
         }
     }
 
-    pub fn bytes(&self) -> usize {
-        self.input.len() + self.output.iter().map(|output| output.text.len()).sum::<usize>()
+    pub fn call_mut(&mut self) -> Option<&mut ToolCall> {
+        match self {
+            Self::Tool(call) | Self::Shell(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn is_open_call(&self) -> bool {
+        self.call().is_some_and(|call| call.progress.is_open())
+    }
+
+    pub fn is_prompt(&self) -> bool {
+        matches!(self, Self::Prompt { .. } | Self::Steer { .. })
     }
 }
 
 impl Entry {
-    /// What streams into a tool call is its output.
+    /// What streams into a call is its output.
     pub fn append(&mut self, more: &str) {
-        match &mut self.kind {
-            EntryKind::Tool(tool) => {
-                if let Some(output) = tool.output.last_mut() {
-                    output.text.push_str(more);
-                }
-            }
-            _ => self.text.push_str(more),
+        let Some(call) = self.kind.call_mut() else {
+            return self.text.push_str(more);
+        };
+        if let Some(output) = call.output.last_mut() {
+            output.text.push_str(more);
         }
     }
 
     pub fn bytes(&self) -> usize {
-        match &self.kind {
-            EntryKind::Tool(tool) => self.text.len() + tool.bytes(),
-            _ => self.text.len(),
-        }
+        self.text.len() + self.kind.call().map_or(0, ToolCall::bytes)
     }
 }
 
@@ -148,6 +120,10 @@ pub enum PageRange {
     Latest,
     Before(Seq),
     From(Seq),
+    /// From the last prompt before this entry, else from the start.
+    PromptBefore(Seq),
+    /// From the first prompt after this entry, else the latest.
+    PromptAfter(Seq),
 }
 
 /// Consecutive entries, oldest first.

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::time::Timestamp;
 
+/// An entry's place in its conversation, from 1, without gaps.
+pub type Seq = u32;
+
 /// A growing number that no other process or run uses, so nobody has to ask the database for one.
 pub fn unique_number() -> i64 {
     static LAST: AtomicI64 = AtomicI64::new(0);

@@ -2,9 +2,11 @@
 
 mod agent_command;
 mod agent_event;
+mod draft;
 mod entry;
 mod export;
 mod ids;
+mod live_output;
 pub mod mention;
 mod paths;
 mod project;
@@ -13,13 +15,16 @@ mod record;
 mod setting;
 mod spend;
 mod summary;
+mod tool;
 mod trust;
 
 pub use agent_command::*;
 pub use agent_event::*;
+pub use draft::*;
 pub use entry::*;
 pub use export::*;
 pub use ids::*;
+pub use live_output::*;
 pub use paths::*;
 pub use project::*;
 pub use question::*;
@@ -27,4 +32,5 @@ pub use record::*;
 pub use setting::*;
 pub use spend::*;
 pub use summary::*;
+pub use tool::*;
 pub use trust::*;

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
+use super::ids::ConversationId;
 use crate::util::files::{create_private_dir, fingerprint};
 
 /// Holds the bot's token, and is kept from every program that Friday starts.
@@ -74,6 +75,11 @@ impl Paths {
     /// Holds the photos and documents that came from a phone.
     pub fn uploads(&self) -> PathBuf {
         self.state.join("uploads")
+    }
+
+    /// Named as the uploads of a prompt are, so that they go with their conversation too.
+    pub fn pasted_images(&self, conversation: ConversationId) -> PathBuf {
+        self.uploads().join(format!("{conversation}-pasted"))
     }
 
     /// Where an agent runs when it must not see a project's files.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use super::entry::ToolCall;
-use super::ids::{PromptId, QuestionId};
+use super::ids::{PromptId, QuestionId, Seq};
+use super::tool::ToolCall;
 use crate::util::text::digit_value;
 
 const YES: [&str; 9] = ["y", "yes", "ok", "okay", "k", "yep", "yeah", "sure", "allow"];
@@ -18,6 +18,8 @@ pub struct Question {
     pub title: String,
     /// The whole of what is being approved.
     pub subject: Option<ToolCall>,
+    /// The entry of the call that it asks about.
+    pub call: Option<Seq>,
     pub options: Vec<QuestionOption>,
 }
 
@@ -60,7 +62,7 @@ pub enum Meaning {
     Pick(usize),
     /// It is the answer, in the user's own words.
     Words,
-    /// It refuses, and is the agent's next prompt.
+    /// It refuses, and steers the agent.
     Refusal,
     /// It waits behind the question as an ordinary prompt.
     Prompt,
@@ -144,6 +146,7 @@ mod tests {
             kind,
             title: String::new(),
             subject: None,
+            call: None,
             options,
         }
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::agent_command::AgentCommand;
-use super::entry::{Entry, Origin, PlanStep, Seq};
-use super::ids::{ConversationId, PromptId};
+use super::entry::{Entry, Origin, PlanStep};
+use super::ids::{ConversationId, PromptId, Seq};
 use super::project::ProjectId;
 use super::spend::Spend;
 
@@ -29,6 +29,10 @@ pub struct Record {
     pub priming: Option<String>,
     /// The prompt of the turn that is under way.
     pub turn_start: Option<Seq>,
+    /// The entry of the shell command that is running.
+    pub shell_start: Option<Seq>,
+    /// What the agent is told with the next prompt.
+    pub notes: Vec<AgentNote>,
     pub plan: Vec<PlanStep>,
     pub spend: Spend,
     /// The agent's own running total, which can start over after a resume.
@@ -41,6 +45,13 @@ impl Record {
     pub fn shown_title(&self) -> Option<&str> {
         self.chosen_title.as_deref().or(self.title.as_deref())
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentNote {
+    pub text: String,
+    /// It is the output of the user's shell command, which they can drop.
+    pub is_output: bool,
 }
 
 /// A session means something only to the agent that made it.
@@ -64,8 +75,17 @@ pub struct Prompt {
     pub id: PromptId,
     pub text: String,
     pub origin: Origin,
-    /// It runs only after `/queue run`.
-    pub held: bool,
+    pub timing: Timing,
+}
+
+/// When a queued prompt goes to the agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Timing {
+    /// Into the running turn, or else ahead of the others.
+    AtOnce,
+    InTurn,
+    /// Only after `/queue run`.
+    Held,
 }
 
 /// What the database knows of a conversation.
@@ -78,6 +98,6 @@ pub struct StoredConversation {
     pub record: Record,
     pub last: Seq,
     pub queue: Vec<Prompt>,
-    /// The tool calls of a turn that was cut off.
+    /// The calls of a turn or a shell command that was cut off.
     pub tools: Vec<Entry>,
 }

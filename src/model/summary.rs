@@ -9,7 +9,7 @@ use super::ids::{ConversationId, PromptId, QuestionId};
 use super::project::Project;
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
-use super::{Ending, Seq};
+use super::{Ending, Seq, Timing};
 use crate::util::text::{excerpt, one_line};
 use crate::util::time::Timestamp;
 
@@ -71,6 +71,12 @@ pub struct Details {
     /// What is taking long, or why the agent failed.
     pub status_text: Option<String>,
     pub has_failed: bool,
+    /// When the running turn began.
+    pub turn_since: Option<Timestamp>,
+    /// When the running shell command began.
+    pub shell_since: Option<Timestamp>,
+    /// How many shell commands' output goes with the next prompt.
+    pub outputs: usize,
     pub queue: Vec<QueuedPrompt>,
     /// A question can be large, so it is sent once, by itself.
     pub questions: Vec<QuestionId>,
@@ -149,7 +155,7 @@ impl ConversationState {
 pub struct QueuedPrompt {
     pub id: PromptId,
     pub excerpt: String,
-    pub held: bool,
+    pub timing: Timing,
 }
 
 #[cfg(test)]

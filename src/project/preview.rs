@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::locate;
 use super::rules::rules_files;
-use super::trust::{self, Runner};
+use super::trust::Runner;
+use super::{locate, trust};
 use crate::git;
 use crate::model::Grant;
 use crate::util::text::as_typed;

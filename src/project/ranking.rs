@@ -6,9 +6,9 @@ use std::ops::Range;
 use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo::{Matcher, Utf32Str};
 
-use super::Folder;
-use super::finder::{self, NameMatch};
+use super::finder::NameMatch;
 use super::query::fold;
+use super::{Folder, finder};
 
 /// A listing in the picker's order, filtered again on every key.
 pub struct Ranking {

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::git::{self, programs};
+use crate::git;
+use crate::git::programs;
 use crate::model::{Extent, Grant, Project, TrustOption, TrustQuestion};
 use crate::util::files::is_same_dir;
 use crate::util::text::one_line;

@@ -15,6 +15,8 @@ pub enum Command {
     Overview,
     Status,
     Clear,
+    /// Without a prompt, the queued ones.
+    Steer(Option<NewPrompt>),
     Cancel,
     Close,
     Queue(QueueCommand),
@@ -126,6 +128,7 @@ pub const COMMANDS: &[CommandHelp] = &[
     help("overview", "", "show what every open conversation is doing"),
     help("status", "", "show this conversation's agent, mode, usage and queue"),
     help("clear", "", "start a fresh conversation in this tab"),
+    help("steer", "[TEXT]", "put this, or the queued prompts, into the running turn"),
     help("cancel", "", "stop the turn"),
     help("close", "", "close the tab and its agent"),
     help("queue", "[run|drop [N]]", "show, release or drop the queue"),

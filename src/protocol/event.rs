@@ -87,6 +87,8 @@ pub struct Greeting {
     /// Projects that have vanished, and that this client's user may not have heard of.
     pub missing: Vec<MissingProject>,
     pub suggestion: Option<Suggestion>,
+    /// No project has been used yet.
+    pub is_first_run: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -55,15 +55,19 @@ pub fn parse_input(text: &str, id: PromptId) -> Result<Action, Box<Reply>> {
 fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
     let given = (!argument.is_empty()).then_some(argument);
     let unquoted = given.map(|argument| unquote(argument).to_owned());
+    let prompt = || {
+        given.map(|text| NewPrompt {
+            id,
+            text: text.to_owned(),
+        })
+    };
     let number = || given.map(str::parse).transpose().ok();
     Some(match name {
         "project" if argument == "-" => Command::PreviousProject,
         "project" => Command::Project(argument.to_owned()),
         "projects" => Command::Projects,
-        "new" => Command::New(given.map(|text| NewPrompt {
-            id,
-            text: text.to_owned(),
-        })),
+        "new" => Command::New(prompt()),
+        "steer" => Command::Steer(prompt()),
         "title" => Command::Title(unquoted.filter(|title| !title.is_empty())?),
         "overview" => Command::Overview,
         "status" => Command::Status,

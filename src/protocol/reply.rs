@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::NewPrompt;
 use super::request::Request;
-use crate::model::{ConversationId, Page, PromptSource, SearchPosition, Seq, TerminalLogin};
+use crate::model::{ConversationId, Draft, Page, PromptSource, SearchPosition, Seq, TerminalLogin};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
@@ -30,8 +30,8 @@ pub enum Outcome {
     Menu(Menu),
     Page(Page),
     Draft {
-        text: String,
-        history: Vec<String>,
+        draft: Draft,
+        history: Vec<Draft>,
     },
     Unqueued(String),
     /// The text is long, and of this kind.

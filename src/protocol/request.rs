@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::command::{Command, NewPrompt};
 use crate::model::{
-    AgentCommand, ConversationId, Extent, PageRange, Project, ProjectId, PromptId, QuestionId, Response, SearchPosition,
+    AgentCommand, ConversationId, Draft, Extent, PageRange, Project, ProjectId, PromptId, QuestionId, Response,
+    SearchPosition,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,7 +83,11 @@ pub enum Action {
     Visit,
     /// The user is about to need the agent.
     Wake,
-    SaveDraft(String),
+    /// Runs a command line in the conversation's folder. Only a terminal may.
+    Shell(String),
+    /// Keeps the output of shell commands from going with the next prompt.
+    DropOutputs,
+    SaveDraft(Draft),
     /// The stored draft, and the project's earlier prompts.
     LoadDraft,
     /// The reply's text is the newest answer.
@@ -210,11 +215,11 @@ impl Request {
 
     /// The user's words that would be lost with it.
     pub fn typed_text(&self) -> Option<&str> {
-        match self.action()? {
-            Action::Prompt(prompt) | Action::AgentCommand(prompt) | Action::Command(Command::New(Some(prompt))) => {
-                Some(&prompt.text)
-            }
-            Action::SaveDraft(text)
+        let action = self.action()?;
+        match action {
+            _ if let Some(prompt) = action.prompt() => Some(&prompt.text),
+            Action::Shell(text)
+            | Action::SaveDraft(Draft { text, .. })
             | Action::Answer {
                 response: Response::Text { text, .. },
                 ..
@@ -225,21 +230,27 @@ impl Request {
 
     /// Whether it can be sent to the next core without knowing what the last one did with it.
     pub fn is_repeatable(&self) -> bool {
-        matches!(self, Self::Open { .. })
+        let Some(action) = self.action() else {
+            return matches!(self, Self::Open { .. });
+        };
+        action.prompt().is_some()
             || matches!(
-                self.action(),
-                Some(
-                    Action::Prompt(_)
-                        | Action::AgentCommand(_)
-                        | Action::SaveDraft(_)
-                        | Action::LoadDraft
-                        | Action::Command(Command::Project(_) | Command::New(Some(_)))
-                )
+                action,
+                Action::SaveDraft(_) | Action::LoadDraft | Action::Command(Command::Project(_))
             )
     }
 }
 
 impl Action {
+    /// The prompt that it stores, which its id keeps from being stored twice.
+    pub fn prompt(&self) -> Option<&NewPrompt> {
+        match self {
+            Self::Prompt(prompt) | Self::AgentCommand(prompt) => Some(prompt),
+            Self::Command(Command::New(prompt) | Command::Steer(prompt)) => prompt.as_ref(),
+            _ => None,
+        }
+    }
+
     pub fn command(&self) -> Option<&Command> {
         if let Self::Command(command) = self {
             Some(command)

@@ -17,7 +17,8 @@ use super::state::clients::{Caller, ClientId};
 use super::state::mailbox::{Delivery, Mailbox};
 use super::state::tab::Tab;
 use crate::config::Config;
-use crate::project::{self, Probe};
+use crate::project;
+use crate::project::Probe;
 use crate::protocol::{Channel, ClientInfo, Event, Greeting, NumberedRequest, Suggestion};
 use crate::util::process::off_thread;
 
@@ -90,15 +91,18 @@ fn suggest(state: &mut State, info: &ClientInfo, is_in_project: bool) -> Option<
     }
     let dir = info.dir.as_ref()?;
     let has_moved = state.navigation.note_launch(&info.enclosing.as_ref().unwrap_or(dir).id);
-    let is_first_run = state.navigation.missing().is_empty() && state.projects.recent().is_empty();
     let active = state.navigation.active();
     match &info.enclosing {
-        None if is_first_run && !is_in_project => Some(Suggestion::ChildrenOf(dir.clone())),
+        None if is_first_run(state) && !is_in_project => Some(Suggestion::ChildrenOf(dir.clone())),
         Some(project) if has_moved && project.id != *active && dir.id != *active => {
             Some(Suggestion::Project(project.clone()))
         }
         _ => None,
     }
+}
+
+fn is_first_run(state: &State) -> bool {
+    state.navigation.missing().is_empty() && state.projects.recent().is_empty()
 }
 
 fn greeting_text(state: &State) -> String {
@@ -118,6 +122,7 @@ impl AttachedClient {
                 text: greeting_text(state),
                 missing: state.navigation.missing().to_vec(),
                 suggestion,
+                is_first_run: is_first_run(state),
             };
             // The next terminal hears of them too, wherever the phone is.
             if info.abilities.is_local {

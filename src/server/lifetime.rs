@@ -25,12 +25,12 @@ use super::state::projects::Projects;
 use super::state::tab::Tab;
 use super::state::tabs::Tabs;
 use crate::config::Config;
-use crate::conversation::Conversation;
+use crate::conversation::{restore, turns};
 use crate::model::{Paths, Project};
 use crate::project;
 use crate::protocol::{ClientInfo, Event, LaunchMode, ShutdownReason};
-use crate::store::conversations::{self, TabRow};
-use crate::store::{Store, StoreStatus, Write, telegram};
+use crate::store::conversations::TabRow;
+use crate::store::{Store, StoreStatus, Write, conversations, telegram};
 
 /// How long a core that clients start stays after it was last needed.
 const LINGER: Duration = Duration::from_secs(3);
@@ -109,7 +109,7 @@ fn restore_tabs(state: &mut State, rows: Vec<TabRow>) {
             continue;
         }
         let saved = stored.record.clone();
-        let mut tab = Tab::new(project.clone(), position, Conversation::restore(stored), saved);
+        let mut tab = Tab::new(project.clone(), position, restore(stored), saved);
         tab.mark_used();
         state.tabs.insert(tab);
     }
@@ -183,7 +183,7 @@ pub async fn shut_down(server: &Server, exit: Exit) {
         state.lifecycle.leave(exit);
         state.agents.drop_spare();
         for id in state.tabs.ids(|_| true) {
-            state.tabs.change(id, Conversation::close);
+            state.tabs.change(id, turns::close);
         }
     });
     // In case waiting for the agents is cut short. A failure is logged below.

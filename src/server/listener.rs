@@ -1,11 +1,11 @@
 //! The core's side of the socket.
 
 use std::convert::Infallible;
-use std::fs::{self, Permissions};
-use std::io;
+use std::fs::Permissions;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use tokio::net::{UnixListener, UnixStream};
@@ -18,8 +18,8 @@ use super::effects::handle::Server;
 use super::handlers::restart;
 use super::state::lifecycle::Exit;
 use crate::model::Paths;
-use crate::protocol::wire::{self, Handshake, HandshakeReply, Intent, Reader};
-use crate::protocol::{Event, Greeting, LaunchMode};
+use crate::protocol::wire::{Handshake, HandshakeReply, Intent, Reader};
+use crate::protocol::{Event, Greeting, LaunchMode, wire};
 use crate::util::files::cannot_write;
 use crate::util::lock::ProcessLock;
 

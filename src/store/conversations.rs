@@ -1,10 +1,10 @@
 //! Reading conversations, apart from their transcripts.
 
-use rusqlite::Result;
+use rusqlite::{Result, Row};
 
 use super::database::{Database, Json, readable};
 use super::transcripts;
-use crate::model::{ConversationId, ProjectId, Prompt, PromptId, Record, Seq, StoredConversation};
+use crate::model::{ConversationId, Draft, ProjectId, Prompt, PromptId, Record, Seq, StoredConversation, Timing};
 
 const HISTORY_PROMPTS: usize = 500;
 const HISTORY_BYTES: usize = 2 << 20;
@@ -45,14 +45,18 @@ pub fn load(db: &Database, id: ConversationId) -> Result<Option<StoredConversati
     let Some((project, record)) = found.pop() else {
         return Ok(None);
     };
-    let turn_start = record.as_ref().and_then(|record| record.turn_start);
+    let cut_off = record
+        .iter()
+        .flat_map(|record| [record.turn_start, record.shell_start])
+        .flatten()
+        .min();
     let sql = "SELECT id, text, origin FROM prompts WHERE conversation = ?1 AND queued ORDER BY position";
     let queue = db.rows(sql, [id.0], |row| {
         Ok(Prompt {
             id: PromptId(row.get(0)?),
             text: row.get(1)?,
             origin: readable(row, 2).unwrap_or_default(),
-            held: true,
+            timing: Timing::Held,
         })
     })?;
     Ok(Some(StoredConversation {
@@ -62,35 +66,37 @@ pub fn load(db: &Database, id: ConversationId) -> Result<Option<StoredConversati
         record: record.unwrap_or_default(),
         last: transcripts::last_stored(db, id)?,
         queue,
-        tools: transcripts::tools_after(db, id, turn_start.unwrap_or(Seq::MAX))?,
+        tools: transcripts::calls_from(db, id, cut_off.unwrap_or(Seq::MAX))?,
     }))
 }
 
-pub fn draft(db: &Database, id: ConversationId) -> Result<String> {
-    Ok(db
-        .value("SELECT draft FROM conversations WHERE id = ?1", [id.0])?
-        .unwrap_or_default())
+pub fn draft(db: &Database, id: ConversationId) -> Result<Draft> {
+    let sql = "SELECT draft, is_draft_shell FROM conversations WHERE id = ?1";
+    Ok(db.rows(sql, [id.0], read_draft)?.pop().unwrap_or_default())
 }
 
-/// The latest prompts in a project, newest first.
-pub fn prompt_history(db: &Database, project: &ProjectId) -> Result<Vec<String>> {
-    let mut query = db
-        .connection
-        .prepare_cached("SELECT text FROM prompts WHERE project = ?1 ORDER BY position DESC")?;
-    let mut prompts = Vec::new();
+fn read_draft(row: &Row) -> Result<Draft> {
+    Ok(Draft {
+        text: row.get(0)?,
+        is_shell: row.get(1)?,
+    })
+}
+
+/// The latest prompts and shell commands in a project, newest first.
+pub fn prompt_history(db: &Database, project: &ProjectId) -> Result<Vec<Draft>> {
+    let sql = "SELECT text, is_shell FROM prompts WHERE project = ?1 ORDER BY position DESC";
+    let mut query = db.connection.prepare_cached(sql)?;
+    let mut history = Vec::new();
     let mut bytes = 0;
-    for text in query
-        .query_map([&project.0], |row| row.get::<_, String>(0))?
-        .take(HISTORY_PROMPTS)
-    {
-        let text = text?;
-        bytes += text.len();
-        prompts.push(text);
+    for draft in query.query_map([&project.0], read_draft)?.take(HISTORY_PROMPTS) {
+        let draft = draft?;
+        bytes += draft.text.len();
+        history.push(draft);
         if bytes >= HISTORY_BYTES {
             break;
         }
     }
-    Ok(prompts)
+    Ok(history)
 }
 
 pub fn with_prompt(db: &Database, prompt: PromptId) -> Result<Option<ConversationId>> {

@@ -16,6 +16,7 @@ use crate::util::files::{cannot_write, open_private};
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/1.sql")),
     M::up(include_str!("migrations/2.sql")),
+    M::up(include_str!("migrations/3.sql")),
 ];
 pub const FORMAT: usize = MIGRATIONS.len();
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";

@@ -56,7 +56,7 @@ async fn a_locked_database_is_read_with_what_waits_to_be_written() {
         .await
         .unwrap();
     assert_eq!(texts(&store).await, ["stored and not", "new"]);
-    assert_eq!(store.read(|db| conversations::draft(db, ID)).await.unwrap(), "");
+    assert_eq!(store.read(|db| conversations::draft(db, ID)).await.unwrap().text, "");
     drop(other);
     store.flush().await.unwrap();
     assert_eq!(texts(&store).await, ["stored and not", "new"]);
@@ -80,7 +80,10 @@ async fn a_read_includes_exactly_the_writes_up_to_its_revision() {
 async fn nothing_is_acknowledged_into_a_deleted_file() {
     let (store, path, _dir) = store().await;
     std::fs::remove_file(path).unwrap();
-    let error = store.commit(vec![Write::Draft(ID, "words".into())]).await.unwrap_err();
+    let error = store
+        .commit(vec![Write::Draft(ID, Draft::prompt("words"))])
+        .await
+        .unwrap_err();
     assert!(error.to_string().contains("was deleted"));
 }
 

@@ -28,10 +28,18 @@ pub fn page(
         }
     }
     let last = changes.keys().copied().fold(last_stored, Seq::max);
+    let from = |start: Seq| (start.max(1)..=last).take(PAGE_ENTRIES).collect();
+    let latest = || (1..=last).rev().take(LATEST_ENTRIES).collect();
     let wanted: Vec<Seq> = match range {
-        PageRange::Latest => (1..=last).rev().take(LATEST_ENTRIES).collect(),
+        PageRange::Latest => latest(),
         PageRange::Before(end) => (1..end.min(last + 1)).rev().take(PAGE_ENTRIES).collect(),
-        PageRange::From(start) => (start.max(1)..=last).take(PAGE_ENTRIES).collect(),
+        PageRange::From(start) => from(start),
+        PageRange::PromptBefore(seq) => {
+            from(prompt_near(db, conversation, seq, "seq < ?2 ORDER BY seq DESC")?.unwrap_or(1))
+        }
+        PageRange::PromptAfter(seq) => {
+            prompt_near(db, conversation, seq, "seq > ?2 ORDER BY seq")?.map_or_else(latest, from)
+        }
     };
     let mut entries = Vec::new();
     let mut bytes = 0;
@@ -59,6 +67,12 @@ pub fn page(
     })
 }
 
+fn prompt_near(db: &Database, conversation: ConversationId, seq: Seq, direction: &str) -> Result<Option<Seq>> {
+    let is_prompt = r#"kind GLOB '{"prompt"*' OR kind GLOB '{"steer"*'"#;
+    let sql = format!("SELECT seq FROM entries WHERE conversation = ?1 AND ({is_prompt}) AND {direction} LIMIT 1");
+    db.value(&sql, (conversation.0, seq))
+}
+
 /// Only the newest entry and open tool calls can still be streaming.
 pub(super) fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq, is_newest: bool) -> Result<Entry> {
     let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq = ?2";
@@ -68,7 +82,7 @@ pub(super) fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq
         kind: EntryKind::Answer,
         text: String::new(),
     });
-    if is_newest || matches!(&entry.kind, EntryKind::Tool(tool) if tool.progress.is_open()) {
+    if is_newest || entry.kind.is_open_call() {
         let sql = "SELECT text FROM chunks WHERE conversation = ?1 AND seq = ?2 ORDER BY id";
         for chunk in db.rows(sql, (conversation.0, seq), |row| row.get::<_, String>(0))? {
             entry.append(&chunk);
@@ -82,10 +96,10 @@ pub fn last_stored(db: &Database, conversation: ConversationId) -> Result<Seq> {
     Ok(db.value(sql, [conversation.0])?.unwrap_or_default())
 }
 
-pub fn tools_after(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Vec<Entry>> {
-    let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq > ?2";
+pub fn calls_from(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Vec<Entry>> {
+    let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq >= ?2";
     let mut tools = db.rows(sql, (conversation.0, seq), entry)?;
-    tools.retain(|entry| matches!(entry.kind, EntryKind::Tool(_)));
+    tools.retain(|entry| entry.kind.call().is_some());
     tools
         .iter()
         .map(|tool| stored_entry(db, conversation, tool.seq, false))

@@ -6,8 +6,11 @@ use super::database::{Database, Json};
 use super::purge;
 use super::telegram::TelegramWrite;
 use super::transcripts::stored_entry;
-use crate::model::TranscriptChange::{self, Append, Put};
-use crate::model::{ConversationId, Entry, Grant, KnownProject, ProjectId, Prompt, PromptId, Record, Seq};
+use crate::model::TranscriptChange::{Append, Put};
+use crate::model::{
+    ConversationId, Draft, Entry, Grant, KnownProject, Origin, ProjectId, Prompt, PromptId, Record, Seq,
+    TranscriptChange,
+};
 use crate::util::time::Timestamp;
 
 #[derive(Debug)]
@@ -23,13 +26,15 @@ pub enum Write {
     Conversation(ProjectId, ConversationId, Box<Record>),
     /// A conversation's position among the tabs; `None` closes it.
     Tab(ConversationId, Option<i64>),
-    Draft(ConversationId, String),
+    Draft(ConversationId, Draft),
     MoveDraft {
         from: ConversationId,
         to: ConversationId,
     },
     Enqueue(ProjectId, ConversationId, Prompt),
-    Dequeue(PromptId),
+    SetQueued(PromptId, bool),
+    /// For the editor's history.
+    ShellCommand(ProjectId, ConversationId, String),
     Transcript(ConversationId, TranscriptChange),
     Delete(ConversationId),
     Telegram(TelegramWrite),
@@ -103,17 +108,24 @@ impl Write {
                 params![id.0, project.0, Timestamp::now().0, Json(record)],
             ),
             Self::Tab(id, position) => db.execute("UPDATE conversations SET tab = ?2 WHERE id = ?1", (id.0, position)),
-            Self::Draft(id, text) => db.execute("UPDATE conversations SET draft = ?2 WHERE id = ?1", (id.0, text)),
+            Self::Draft(id, Draft { text, is_shell }) => {
+                db.execute("UPDATE conversations SET draft = ?2, is_draft_shell = ?3 WHERE id = ?1", (id.0, text, is_shell))
+            }
             Self::MoveDraft { from, to } => {
-                let sql = "UPDATE conversations SET draft = old.draft FROM conversations AS old WHERE conversations.id = ?2 AND old.id = ?1";
+                let sql = "UPDATE conversations SET draft = old.draft, is_draft_shell = old.is_draft_shell
+                           FROM conversations AS old WHERE conversations.id = ?2 AND old.id = ?1";
                 db.execute(sql, [from.0, to.0])?;
-                db.execute("UPDATE conversations SET draft = '' WHERE id = ?1", [from.0])
+                db.execute("UPDATE conversations SET draft = '', is_draft_shell = FALSE WHERE id = ?1", [from.0])
             }
             Self::Enqueue(project, conversation, prompt) => db.execute(
                 "INSERT OR IGNORE INTO prompts (id, project, conversation, origin, queued, text) VALUES (?1, ?2, ?3, ?4, TRUE, ?5)",
                 params![prompt.id.0, project.0, conversation.0, Json(prompt.origin), prompt.text],
             ),
-            Self::Dequeue(prompt) => db.execute("UPDATE prompts SET queued = FALSE WHERE id = ?1", [prompt.0]),
+            Self::SetQueued(prompt, is_queued) => db.execute("UPDATE prompts SET queued = ?2 WHERE id = ?1", (prompt.0, is_queued)),
+            Self::ShellCommand(project, conversation, command) => db.execute(
+                "INSERT INTO prompts (id, project, conversation, origin, queued, is_shell, text) VALUES (?1, ?2, ?3, ?4, FALSE, TRUE, ?5)",
+                params![PromptId::fresh().0, project.0, conversation.0, Json(Origin::Terminal), command],
+            ),
             Self::Transcript(id, TranscriptChange::Put(entry)) => put(db, *id, entry),
             Self::Transcript(id, TranscriptChange::Append(seq, text)) => {
                 db.execute("INSERT INTO chunks (conversation, seq, text) VALUES (?1, ?2, ?3)", (id.0, seq, text))

@@ -1,10 +1,10 @@
 //! Paths and files.
 
-use std::env;
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{self, Read};
+use std::io::Read;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::{env, io};
 
 use anyhow::{Context, Result};
 

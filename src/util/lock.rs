@@ -1,7 +1,8 @@
 //! A lock on a file, which the system releases however its holder ends.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};

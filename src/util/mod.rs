@@ -1,9 +1,12 @@
 //! Text, time and files. Nothing here knows of Friday.
 
+pub mod diff;
 pub mod files;
+pub mod group;
 pub mod lock;
 pub mod markdown;
 pub mod process;
 pub mod quote;
+pub mod shell;
 pub mod text;
 pub mod time;

@@ -171,7 +171,7 @@ fn diff_shows_uncommitted_changes() {
     sandbox.write("repos/start/CLAUDE.md", "Rules of change");
     terminal
         .enter("/diff")
-        .wait("./CLAUDE.md")
+        .wait("CLAUDE.md")
         .wait("- Rules of start")
         .wait("+ Rules of change");
 }

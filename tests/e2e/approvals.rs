@@ -9,7 +9,7 @@ fn an_edit_happens_only_once_approved() {
     let terminal = sandbox.start_in_floaty();
     terminal
         .enter("edit a.txt")
-        .wait("- the old line + the new line")
+        .wait("1 - the old line 1 + the new line")
         .wait("Enter answers")
         .keys(DOWN)
         .keys(ENTER)
@@ -69,8 +69,8 @@ fn a_number_or_a_no_answers_and_a_second_enter_allows_nothing() {
         .enter("No")
         .wait("$ c")
         .wait("or type a number");
-    terminal.keys(ENTER).enter("２").wait_answer("Run c → Allow once");
-    terminal.wait("Run a → Reject").wait("Run b → Reject");
+    terminal.keys(ENTER).enter("２").wait_answer("Run c · Allow once");
+    terminal.wait("Run a · Reject").wait("Run b · Reject");
     assert_eq!(sandbox.prompts(START).len(), 1);
 }
 

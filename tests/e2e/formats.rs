@@ -120,7 +120,7 @@ fn check(db: &Database, format: usize) -> rusqlite::Result<()> {
         }
     );
     assert_eq!(known.current, Some(stored.id));
-    assert_eq!(conversations::draft(db, stored.id)?, "a draft");
+    assert_eq!(conversations::draft(db, stored.id)?.text, "a draft");
     assert_eq!(stored.queue[0].text, "a queued prompt");
     assert_eq!(stored.record.choices["mode"], "plan");
     assert_eq!(stored.record.spend.cost, 6.0);

@@ -190,7 +190,7 @@ fn an_approval_is_answered_without_leaving_the_overview() {
         .lacks("chose");
     terminal
         .keys(ENTER)
-        .wait("Run a → Allow once")
+        .wait("Run a · Allow once")
         .wait("$ b")
         .wait("Overview");
 
@@ -205,7 +205,7 @@ fn an_approval_is_answered_without_leaving_the_overview() {
         .enter("yes")
         .wait("Nothing was sent")
         .enter("echo not b")
-        .wait("Run b → Reject")
+        .wait("Run b · Reject")
         .wait("<not b>")
         .wait("Done 2");
     terminal

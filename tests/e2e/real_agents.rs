@@ -43,6 +43,13 @@ fn journey(agent: &RealAgent) {
     }
     terminal.wait_answer("· forty-two");
 
+    terminal.enter("please run sleep 2");
+    if agent.name == "opencode" {
+        terminal.wait("Enter answers").keys(ENTER);
+    }
+    terminal.wait("● Run sleep 2").keys("please turn left").keys(ctrl('s'));
+    terminal.wait_answer("/ please turn left").lacks("held");
+
     terminal.enter("please stall");
     wait_until("the stalled request", || model.was_sent(&["please stall", "tools"]));
     terminal.keys(ESC).wait_answer("Cancelled.");

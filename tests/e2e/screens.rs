@@ -2,11 +2,9 @@
 // Other systems spell the temporary folder differently, which moves the text around it.
 #![cfg(target_os = "linux")]
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::support::*;
-
-const SETTLING: Duration = Duration::from_secs(20);
 
 const ANSWER: &str = "# Heading\n\nSome **bold** text, `code` and a [link](https://example.com).\n\n\
     1. first\n   - nested\n2. second\n\n> quoted\n\n| Name | Size |\n|---|--:|\n| 日本語 | 12 |\n\n```rust\nfn main() {}\n```";
@@ -17,7 +15,10 @@ fn snapshot(name: &str, reach: impl Fn(&Sandbox, &Terminal)) {
         let sandbox = Sandbox::new();
         sandbox.write("agent/answer", ANSWER);
         let terminal = Terminal::open(&sandbox, &sandbox.program, START, &[], size);
-        terminal.wait("Alive!").enter("/mode default").wait("Mode: default");
+        terminal
+            .wait("lists every key")
+            .enter("/mode default")
+            .wait("Mode: default");
         reach(&sandbox, &terminal);
         let name = format!("{name}_{}x{}", size.0, size.1);
         let screen = settled(&name, || {
@@ -29,7 +30,7 @@ fn snapshot(name: &str, reach: impl Fn(&Sandbox, &Terminal)) {
     }
 }
 
-/// A view takes several frames to arrive, so this waits for the stored one. A view that has changed takes the whole wait.
+/// A view takes several frames to arrive, so this waits for the stored one. A view that has changed takes a long wait.
 fn settled(name: &str, screen: impl Fn() -> String) -> String {
     let file = format!(
         "{}/tests/e2e/snapshots/e2e__screens__{name}.snap",
@@ -40,7 +41,7 @@ fn settled(name: &str, screen: impl Fn() -> String) -> String {
     wait_for(|| {
         let screen = screen();
         let is_stored = stored.trim_end().ends_with(&format!("---\n{}", screen.trim_end()));
-        if is_stored || began.elapsed() > SETTLING {
+        if is_stored || began.elapsed() > PATIENCE / 3 {
             Ok(screen)
         } else {
             Err(screen)

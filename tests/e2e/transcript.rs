@@ -23,7 +23,7 @@ fn code_is_highlighted_in_the_terminals_own_colours() {
     terminal
         .enter("recite code")
         .wait_that("colours", |it| it.cell("hello").fgcolor() == Color::Idx(2));
-    assert_eq!(terminal.cell("let").fgcolor(), Color::Idx(5));
+    assert_eq!(terminal.cell("let greeting").fgcolor(), Color::Idx(5));
     assert!(terminal.cell("strong").bold() && !terminal.has_written(";38;"));
 }
 
@@ -51,9 +51,63 @@ fn changed_words_are_marked_in_the_approval_and_in_the_transcript() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     terminal.enter("edit a.txt").wait("Enter answers");
-    assert!(terminal.cell("new line").inverse() && !terminal.cell("the new").inverse());
+    let tint = |text| terminal.cell(text).bgcolor();
+    assert_eq!([tint("the new"), tint("new line")], [Color::Idx(22), Color::Idx(28)]);
     terminal.keys(ENTER).wait("✓ Edit a.txt · +1 −1").wait("chose once");
-    assert!(terminal.cell("old line").inverse() && terminal.cell("the old").fgcolor() == Color::Idx(1));
+    assert_eq!([tint("the old"), tint("old line")], [Color::Idx(52), Color::Idx(88)]);
+}
+
+#[test]
+fn tints_follow_the_terminals_background_and_few_colours_still_mark_the_words() {
+    let mut sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.wait_that("the query", |it| it.has_written("\x1b]11;?"));
+    terminal.keys("\x1b]11;rgb:ffff/ffff/ffff\x1b\\").enter("edit a.txt");
+    terminal.wait_that("a light tint", |it| it.cell("the new").bgcolor() == Color::Idx(194));
+    for (name, value, added) in [("TERM", "xterm", Color::Idx(2)), ("NO_COLOR", "1", Color::Default)] {
+        sandbox.set(name, value);
+        let terminal = sandbox.terminal(START, &[]);
+        assert!(terminal.cell("new line").inverse() && !terminal.cell("the new").inverse());
+        assert_eq!(terminal.cell("the new").fgcolor(), added);
+    }
+}
+
+#[test]
+fn keys_jump_between_prompts_and_to_the_ends() {
+    let sandbox = Sandbox::new();
+    for prompt in ["tools 101", "tools 102", "tools 103"] {
+        sandbox.send(START, prompt);
+    }
+    let terminal = sandbox.terminal(START, &[]);
+    terminal.wait("step 102.").keys("\x1b[1;3A").wait("❯ tools 103");
+    terminal.keys("\x1b[1;3A").wait("❯ tools 102");
+    terminal.keys("\x1b[1;5H").wait("❯ tools 101");
+    terminal.keys("\x1b[1;3B").wait("❯ tools 102");
+    terminal.keys("\x1b[1;5F").wait("step 102.");
+}
+
+#[test]
+fn the_systems_clipboard_takes_a_code_block_and_gives_an_image() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write("bin/wl-copy", "#!/bin/sh\ncat > \"$HOME/copied\"");
+    sandbox.write("bin/wl-paste", "#!/bin/sh\ncat \"$HOME/image\"");
+    sandbox.chmod("bin/wl-copy", 0o755);
+    sandbox.chmod("bin/wl-paste", 0o755);
+    sandbox.set("PATH", format!("{}:{}", sandbox.shown("bin"), sandbox.env["PATH"]));
+    sandbox.set("WAYLAND_DISPLAY", "stand-in");
+    sandbox.write("agent/code", "Try:\n```sh\nmake\n\tmake test\n```");
+    let terminal = sandbox.start();
+    terminal.enter("recite code").wait_answer("make test").keys(alt('c'));
+    wait_until("the copy", || sandbox.read("copied") == "make\n\tmake test");
+
+    terminal.keys(ctrl('v')).wait("The clipboard holds no image.");
+    sandbox.write("image", PNG);
+    terminal
+        .keys("blocks ")
+        .keys(ctrl('v'))
+        .wait(".png")
+        .keys(ENTER)
+        .wait_answer("image/png");
 }
 
 #[test]
@@ -128,7 +182,7 @@ fn a_huge_diff_is_folded_and_says_so() {
         .wait("Enter answers")
         .keys(ENTER)
         .wait("+25000 −25000")
-        .wait("49976 more lines folded");
+        .wait("49977 more lines folded");
     terminal.keys(ctrl('o')).wait("+ new 24999");
 }
 

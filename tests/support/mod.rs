@@ -15,7 +15,7 @@ pub use sandbox::*;
 pub use terminal::*;
 
 /// Long enough for a loaded machine; a passing test never waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Waits until `check` succeeds. Its last error explains a failure.
 #[track_caller]

@@ -1,7 +1,8 @@
 //! The text to send, from the arguments and standard input.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 

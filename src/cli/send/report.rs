@@ -1,6 +1,7 @@
 //! What `friday send` prints: the answer as it comes, or at the end as JSON.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
 use serde::Serialize;
 use serde_json::json;

@@ -120,7 +120,7 @@ fn active_project(replica: &Replica, greeting: &Greeting, is_global: bool) -> Re
 /// The request that gives the target a tab, for an action that needs one.
 fn opening(target: &Target, action: &Action) -> Option<Request> {
     let purpose = match action {
-        Action::Prompt(_) | Action::AgentCommand(_) => Purpose::Prompt,
+        Action::Prompt(_) | Action::AgentCommand(_) | Action::Command(Command::Steer(Some(_))) => Purpose::Prompt,
         Action::Command(command) if command.needs_agent() => Purpose::Visit,
         Action::Command(Command::Title(_) | Command::Queue(_) | Command::Status)
             if matches!(target, Target::Conversation(_)) =>

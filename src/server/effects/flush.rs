@@ -1,6 +1,7 @@
 //! Carrying out what the changed conversations ask for: writes first, then events, then the agent.
 
-use crate::conversation::{Changes, Conversation, Effect};
+use crate::conversation;
+use crate::conversation::{Changes, Effect, answers, turns};
 use crate::model::{ConversationId, Ending, Entry, EntryKind, TranscriptChange};
 use crate::protocol::Event;
 use crate::server::state::agents::Task;
@@ -28,7 +29,8 @@ pub fn announce_health(state: &mut State) {
 
 /// Closes a tab and its agent. Its conversation stays in history, queue and all.
 pub fn close_tab(state: &mut State, id: ConversationId, reason: Option<String>) {
-    state.tabs.change(id, Conversation::close);
+    state.tabs.change(id, conversation::shell::abandon);
+    state.tabs.change(id, turns::close);
     flush_tab(state, id);
     if state.tabs.remove(id).is_some() {
         state.store.defer(vec![Write::Tab(id, None)]);
@@ -47,11 +49,11 @@ fn flush_tab(state: &mut State, id: ConversationId) {
     } = state;
     let Some(tab) = tabs.for_flush(id) else { return };
     if tab.conversation().is_asking_a_script() && !clients.can_any_answer() {
-        tab.conversation_mut().reject_questions();
+        answers::reject_all(tab.conversation_mut());
     }
     let Changes {
         transcript,
-        dequeued,
+        queue,
         effects,
     } = tab.conversation_mut().take_changes();
 
@@ -64,7 +66,10 @@ fn flush_tab(state: &mut State, id: ConversationId) {
     }
 
     let mut events = Vec::new();
-    let mut writes: Vec<_> = dequeued.into_iter().map(Write::Dequeue).collect();
+    let mut writes: Vec<_> = queue
+        .into_iter()
+        .map(|(prompt, is_queued)| Write::SetQueued(prompt, is_queued))
+        .collect();
     for change in transcript {
         if let TranscriptChange::Put(Entry {
             kind: EntryKind::End(ending),

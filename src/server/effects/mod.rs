@@ -5,6 +5,7 @@ pub mod flush;
 pub mod folders;
 pub mod handle;
 pub mod moves;
+pub mod shell;
 pub mod sleep;
 pub mod tasks;
 pub mod trust;

@@ -9,8 +9,10 @@ use super::agents::{is_agent_in_old_folder, launch_for};
 use super::folders::check_folder;
 use super::handle::Server;
 use super::trust::trust_question;
-use crate::agent::{self, Assignment, Launch};
-use crate::model::{AgentEvent, AgentRequest, AgentSlashCommand, ConversationId, Seq};
+use crate::agent;
+use crate::agent::{Assignment, Launch};
+use crate::conversation::{events, turns};
+use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Seq};
 use crate::project::trust::Runner;
 use crate::protocol::{is_own_command, slash_word};
 use crate::server::state::agents::{LaunchTask, Task};
@@ -55,7 +57,7 @@ async fn launch(server: &Server, task: LaunchTask) -> Result<()> {
     match prepared {
         _ if stop.is_cancelled() => {}
         None => {}
-        Some(Err(error)) => server.change(|state| state.tabs.change(id, |it| it.fail(format!("{error:#}")))),
+        Some(Err(error)) => server.change(|state| state.tabs.change(id, |it| turns::fail(it, format!("{error:#}")))),
         Some(Ok((_, Some(question)))) => server.change(|state| state.tabs.change(id, |it| it.ask_trust(question))),
         Some(Ok((launch, None))) => {
             server.change(|state| {
@@ -107,7 +109,7 @@ async fn apply_events(
         server.change(|state| {
             state.tabs.change(id, |conversation| {
                 for event in batch.drain(..) {
-                    conversation.handle(event);
+                    events::handle(conversation, event);
                 }
             });
         });
@@ -122,20 +124,20 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
     let (stored, checked) = tokio::join!(store.flush(), check_folder(server, &project));
     server.change(|state| {
         let is_in_old_folder = is_agent_in_old_folder(state, state.tabs.get(id)?);
-        let tab = state.tabs.get_mut(id)?;
-        let conversation = tab.conversation_mut();
-        let Some(text) = conversation.take_unsent_prompt(turn_start) else {
+        let conversation = state.tabs.conversation_mut(id)?;
+        let Some(text) = conversation.unsent_prompt(turn_start) else {
             return Ok(());
         };
+        let is_command = is_agents_command(text, &conversation.details().commands);
         if let Err(error) = stored.and(checked) {
-            conversation.fail_turn(format!("The prompt was not sent. {error:#}"));
+            turns::fail_turn(conversation, format!("The prompt was not sent. {error:#}"));
         } else if is_in_old_folder {
-            conversation.fail(
+            turns::fail(
+                conversation,
                 "The prompt was not sent, since the folder was deleted and made again. Send it again.".to_owned(),
             );
         } else {
-            let is_command = is_agents_command(&text, &conversation.details().commands);
-            tab.tell_agent(AgentRequest::Prompt { text, is_command });
+            turns::send_prompt(conversation, is_command);
         }
         Ok(())
     })

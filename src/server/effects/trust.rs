@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::handle::Server;
 use crate::model::{Project, TrustQuestion};
-use crate::project::trust::{self, Runner};
+use crate::project::trust;
+use crate::project::trust::Runner;
 use crate::util::process::off_thread;
 
 /// `None` when `runner` would run nothing that is not trusted.

@@ -4,8 +4,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::call::{Call, moved};
 use super::conversations::{Replacement, replace_with_fresh};
-use crate::agent::login::{self, Login, Method};
-use crate::agent::{self, Launch};
+use crate::agent;
+use crate::agent::login::{Login, Method};
+use crate::agent::{Launch, login};
+use crate::conversation::turns;
 use crate::model::AgentCommand;
 use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, Outcome, Reply};
 use crate::server::effects::agents::{start_agent, wake_agent};
@@ -77,7 +79,7 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
         );
         let needs_fresh = is_another && conversation.record().session.is_some();
         if is_another && !needs_fresh {
-            conversation.close();
+            turns::close(conversation);
             conversation.change_record(|record| record.choices.clear());
         }
         state.projects.mark_used(&call.project.id);
@@ -174,7 +176,7 @@ fn finish_login(call: &Call, login: Login) -> Result<Reply> {
     call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
         if conversation.turn().is_none() && conversation.jobs() == 0 {
-            conversation.close();
+            turns::close(conversation);
         }
         start_agent(state, id, &call.caller.info)
     })?;

@@ -6,8 +6,8 @@ use super::call::{Call, moved, name_of, standing_for};
 use super::projects::rules_before_prompt;
 use super::trust::{ask_for_trust, runner_for};
 use super::{modes, prompts};
-use crate::conversation::{Conversation, Queue};
-use crate::model::{ConversationId, PromptSource};
+use crate::conversation::{Conversation, Queue, turns};
+use crate::model::{ConversationId, PromptSource, Timing};
 use crate::protocol::{Action, Command, NewPrompt, Outcome, Reply, Request, TurnRef};
 use crate::server::effects::agents::start_agent;
 use crate::server::effects::flush::close_tab;
@@ -57,7 +57,7 @@ pub async fn new(call: &Call<'_>, prompt: Option<NewPrompt>) -> Result<Reply> {
         server.change(|state| start_agent(state, id, &caller.info))?;
         return Ok(moved(text, id, rules, ' '));
     };
-    Ok(started(prompts::enqueue(call, id, prompt).await?))
+    Ok(started(prompts::enqueue(call, id, prompt, Timing::InTurn).await?))
 }
 
 /// `friday send --new`
@@ -78,7 +78,7 @@ pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<Strin
         return Ok(question);
     }
     let (id, _) = open_beside(call, Standing::Aside, true).await?;
-    let queued = prompts::enqueue(call, id, prompt).await;
+    let queued = prompts::enqueue(call, id, prompt, Timing::InTurn).await;
     server.change(|state| {
         if state.projects.current(&project.id) != Some(id) {
             state
@@ -205,7 +205,7 @@ pub async fn replace_with_fresh(call: &Call<'_>) -> Result<Replacement> {
         let dropped = conversation
             .queue()
             .iter()
-            .map(|prompt| Write::Dequeue(prompt.id))
+            .map(|prompt| Write::SetQueued(prompt.id, false))
             .collect();
         (
             state.fresh_conversation(&project.id, rules),
@@ -257,7 +257,7 @@ pub async fn close(call: &Call<'_>) -> Result<Reply> {
             name_of(state, id)?,
             describe_stopped(state.tabs.get(id)?.conversation())
         );
-        state.tabs.conversation_mut(id)?.change_queue(Queue::clear);
+        turns::change_queue(state.tabs.conversation_mut(id)?, Queue::clear);
         let was_active = state.active_tab().is_some_and(|tab| tab.id() == id);
         let next = leave(state, id, caller, refuge);
         close_tab(state, id, None);

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::call::{Call, load_conversation};
 use super::{conversations, history};
-use crate::agent::{self, Launch};
+use crate::agent;
+use crate::agent::Launch;
 use crate::model::{ConversationId, PromptId, Record, SessionRef};
 use crate::protocol::{ConfirmedAction, Reply, Request};
 use crate::server::state::lanes::Lane;
@@ -44,7 +45,7 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
     let record = load_conversation(call.server, id).await?.record;
     let prompts = store.read(move |db| prompt_ids(db, id)).await?;
     let uploads = paths.uploads();
-    off_thread(move || remove_uploads(&uploads, &prompts)).await??;
+    off_thread(move || remove_uploads(&uploads, id, &prompts)).await??;
     {
         let _turn = call.server.enter(Lane::Navigation).await;
         ensure!(
@@ -89,17 +90,12 @@ async fn take_off_the_tabs(call: &Call<'_>, id: ConversationId) -> Result<()> {
     Ok(())
 }
 
-/// The files that came from a phone with these prompts.
-fn remove_uploads(uploads: &Path, prompts: &[PromptId]) -> Result<()> {
+/// The images that were pasted in the conversation, and the files that came from a phone with its prompts.
+fn remove_uploads(uploads: &Path, conversation: ConversationId, prompts: &[PromptId]) -> Result<()> {
     for entry in uploads.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
-        let prompt = name
-            .to_string_lossy()
-            .split('-')
-            .next()
-            .and_then(|id| id.parse().ok())
-            .map(PromptId);
-        if prompt.is_some_and(|prompt| prompts.contains(&prompt)) {
+        let owner = name.to_string_lossy().split('-').next().and_then(|id| id.parse().ok());
+        if owner.is_some_and(|owner| owner == conversation.0 || prompts.contains(&PromptId(owner))) {
             fs::remove_dir_all(entry.path()).with_context(|| cannot_write(&entry.path()))?;
         }
     }

@@ -7,9 +7,9 @@ use super::call::{Call, project_of};
 use super::restart::restart;
 use super::{
     agents, conversations, delete, drafts, export, history, modes, overview, phones, projects, prompts, questions,
-    queue, spare, status, transcripts, worktrees,
+    queue, shell, spare, status, transcripts, worktrees,
 };
-use crate::model::Extent;
+use crate::model::{Extent, Timing};
 use crate::protocol::{
     Action, Command, ConfirmedAction, Event, NumberedRequest, Outcome, Reply, Request, Target, help_text,
 };
@@ -86,6 +86,7 @@ fn order_of(action: &Action) -> Order {
         Action::Command(Command::Clear | Command::Close | Command::Queue(_) | Command::Agent(_) | Command::New(_)) => {
             Order::Holds
         }
+        Action::Command(Command::Steer(_)) | Action::Shell(_) | Action::DropOutputs => Order::Holds,
         Action::Confirmed(ConfirmedAction::UseAgent(_)) => Order::Holds,
         _ => Order::Starts,
     }
@@ -133,7 +134,7 @@ async fn dispatch_in_order(
 
 async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
     match action {
-        Action::Prompt(prompt) => prompts::accept(call, prompt).await,
+        Action::Prompt(prompt) => prompts::accept(call, prompt, Timing::InTurn).await,
         Action::AgentCommand(prompt) => prompts::accept_agent_command(call, prompt).await,
         Action::Command(command) => run_command(call, command).await,
         Action::Confirmed(ConfirmedAction::Delete) => delete::delete(call).await,
@@ -150,7 +151,9 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Focus => conversations::focus(call),
         Action::Visit => history::visit(call).await,
         Action::Wake => agents::wake(call),
-        Action::SaveDraft(text) => drafts::save(call, text).await,
+        Action::Shell(command) => shell::run(call, command).await,
+        Action::DropOutputs => shell::drop_outputs(call),
+        Action::SaveDraft(draft) => drafts::save(call, draft).await,
         Action::LoadDraft => drafts::load(call).await,
         Action::LastAnswer => transcripts::last_answer(call).await,
         Action::LoggedIn => agents::check_login(call).await,
@@ -167,6 +170,8 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Overview => Ok(overview::overview(&call.server.state().summaries())),
         Command::Status => status::status(&call.server.state(), call.conversation()?),
         Command::Clear => conversations::clear(call).await,
+        Command::Steer(Some(prompt)) => prompts::accept(call, prompt, Timing::AtOnce).await,
+        Command::Steer(None) => queue::steer_with_queued(call),
         Command::Cancel => queue::cancel(call),
         Command::Close => conversations::close(call).await,
         Command::Queue(command) => queue::run_command(call, command).await,

@@ -3,14 +3,15 @@
 use anyhow::Result;
 
 use super::call::Call;
+use crate::model::Draft;
 use crate::protocol::{Outcome, Reply};
 use crate::server::state::lanes::Lane;
 use crate::store::{Database, Write, conversations};
 
-pub async fn save(call: &Call<'_>, text: String) -> Result<Reply> {
+pub async fn save(call: &Call<'_>, draft: Draft) -> Result<Reply> {
     call.server
         .store()
-        .commit(vec![Write::Draft(call.conversation()?, text)])
+        .commit(vec![Write::Draft(call.conversation()?, draft)])
         .await?;
     Ok(Reply::default())
 }
@@ -22,7 +23,7 @@ pub async fn load(call: &Call<'_>) -> Result<Reply> {
     let project = call.project.id.clone();
     let read = move |db: &Database| {
         Ok(Outcome::Draft {
-            text: conversations::draft(db, id)?,
+            draft: conversations::draft(db, id)?,
             history: conversations::prompt_history(db, &project)?,
         })
     };
@@ -32,7 +33,12 @@ pub async fn load(call: &Call<'_>) -> Result<Reply> {
 /// Keeps a prompt that cannot be sent.
 pub async fn keep_unsent(call: &Call<'_>, text: String) -> Result<()> {
     let id = call.conversation()?;
-    let draft = call.server.store().read(move |db| conversations::draft(db, id)).await?;
+    let draft = call
+        .server
+        .store()
+        .read(move |db| conversations::draft(db, id))
+        .await?
+        .text;
     // A terminal's stored draft is an earlier state of this very prompt.
     let draft = if draft.is_empty() || call.caller.info.abilities.has_terminal {
         text
@@ -45,5 +51,5 @@ pub async fn keep_unsent(call: &Call<'_>, text: String) -> Result<()> {
             .projects
             .update(&call.project.id, |known| known.current = Some(id))
     });
-    save(call, draft).await.map(drop)
+    save(call, Draft::prompt(draft)).await.map(drop)
 }

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::call::{Call, load_conversation, moved, name_of, project_of, standing_for};
 use super::projects::close_unused_start_tab;
 use super::trust::{ask_for_trust, runner_for};
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, restore};
 use crate::model::{
     AgentRequest, ConversationId, PageRange, PastSession, Project, ProjectId, SearchPosition, SessionRef,
     entry_as_markdown,
@@ -21,8 +21,9 @@ use crate::server::effects::handle::Server;
 use crate::server::effects::moves::{Destination, Move, Standing, go, go_now};
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
-use crate::store::conversations::{self, HistoryRow};
-use crate::store::search::{self, MAX_HITS, SearchHit};
+use crate::store::conversations::HistoryRow;
+use crate::store::search::{MAX_HITS, SearchHit};
+use crate::store::{conversations, search};
 use crate::util::text::{excerpt, head_and_tail, pluralize};
 
 /// How long `/resume` waits for the agent's own list before it shows only Friday's.
@@ -289,7 +290,7 @@ async fn load_if_closed(server: &Server, id: ConversationId) -> Result<Option<Co
     }
     // Going on from less than all that was said would overwrite the rest.
     server.store().flush().await?;
-    Ok(Some(Conversation::restore(load_conversation(server, id).await?)))
+    Ok(Some(restore(load_conversation(server, id).await?)))
 }
 
 /// In the tab of the project's current conversation, or in one of its own while the project is busy.

@@ -16,6 +16,7 @@ mod prompts;
 mod questions;
 mod queue;
 mod restart;
+mod shell;
 mod spare;
 mod status;
 mod transcripts;

@@ -5,7 +5,7 @@ use tokio::sync::oneshot;
 use tokio::task::spawn_local;
 
 use super::call::Call;
-use crate::conversation::Queue;
+use crate::conversation::{Queue, turns};
 use crate::model::{AgentRequest, ConversationId, Details, Record, Setting, SettingValue};
 use crate::protocol::{Choice, Command, MenuKind, Reply};
 use crate::server::effects::agents::ready_agent;
@@ -70,7 +70,7 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
     let id = call.conversation()?;
     let earlier = call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
-        conversation.change_queue(Queue::pause);
+        turns::change_queue(conversation, Queue::pause);
         anyhow::Ok(conversation.queue().iter().map(|prompt| prompt.id).collect::<Vec<_>>())
     })?;
     let _turn = call.server.enter(Lane::Settings(id)).await;
@@ -78,13 +78,13 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
     call.server.change(|state| {
         state.tabs.change(id, |conversation| {
             if let Err(error) = &outcome
-                && conversation.change_queue(|queue| queue.hold_all_but(&earlier)) > 0
+                && turns::change_queue(conversation, |queue| queue.hold_all_but(&earlier)) > 0
             {
                 outcome = Err(anyhow!(
                     "{error:#}\nWhat you sent after it is held. /queue run sends it."
                 ));
             }
-            conversation.change_queue(Queue::unpause);
+            turns::change_queue(conversation, Queue::unpause);
         });
     });
     outcome
@@ -95,7 +95,7 @@ pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, want
     server.change(|state| {
         state
             .tabs
-            .change(id, |conversation| conversation.change_queue(Queue::pause))
+            .change(id, |conversation| turns::change_queue(conversation, Queue::pause))
     });
     let (server, caller) = (server.clone(), caller.clone());
     spawn_local(async move {
@@ -109,9 +109,9 @@ pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, want
                 if let Err(error) = outcome
                     && conversation.is_up()
                 {
-                    conversation.fail(format!("{error:#}"));
+                    turns::fail(conversation, format!("{error:#}"));
                 }
-                conversation.change_queue(Queue::unpause);
+                turns::change_queue(conversation, Queue::unpause);
             });
         });
     });

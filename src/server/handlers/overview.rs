@@ -44,9 +44,7 @@ fn overview_line(summary: &Summary) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::ConversationState::Idle;
-    use crate::model::ConversationState::Waiting;
-    use crate::model::ConversationState::Working;
+    use crate::model::ConversationState::{Idle, Waiting, Working};
 
     #[test]
     fn the_overview_has_what_needs_you_first_and_the_longest_wait_first_in_each_group() {

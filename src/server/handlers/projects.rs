@@ -7,9 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::call::{Call, moved};
 use super::trust::{ask_for_trust, runner_for};
-use crate::agent;
 use crate::model::{AgentCommand, ConversationState, Extent, Project, ProjectId, RecentProject};
-use crate::project::{self, FindError, Found, Scope};
+use crate::project::{FindError, Found, Scope};
 use crate::protocol::{Choice, MenuKind, Purpose, Reply, Request};
 use crate::server::effects::agents::warm_agent;
 use crate::server::effects::flush::close_tab;
@@ -19,6 +18,7 @@ use crate::server::effects::moves::{Destination, Move, Standing, go};
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
 use crate::util::process::off_thread;
+use crate::{agent, project};
 
 /// More than anyone picks from; the text of the reply still lists them all.
 const MAX_CANDIDATES: usize = 200;

@@ -9,8 +9,8 @@ use tokio::time::timeout;
 use super::call::Call;
 use super::drafts;
 use super::history::make_current;
-use crate::conversation::Conversation;
-use crate::model::{AgentSlashCommand, ConversationId, Prompt, PromptId, PromptSource};
+use crate::conversation::turns;
+use crate::model::{AgentSlashCommand, ConversationId, Draft, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{
     NewPrompt, Outcome, QUEUE_LIMIT, Reply, TurnRef, check_prompt_size, slash_word, suggest_command,
 };
@@ -41,7 +41,7 @@ pub async fn find(server: &Server, id: PromptId) -> Result<Option<TurnRef>> {
     }))
 }
 
-pub async fn accept(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
+pub async fn accept(call: &Call<'_>, prompt: NewPrompt, timing: Timing) -> Result<Reply> {
     let Call { server, project, .. } = call;
     let id = call.conversation()?;
     check(&prompt)?;
@@ -54,11 +54,11 @@ pub async fn accept(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
         bail!("{gone} The prompt was not sent; it is kept as that project's draft.");
     }
     make_current(call, id).await?;
-    Ok(Outcome::Accepted(enqueue(call, id, prompt).await?).into())
+    Ok(Outcome::Accepted(enqueue(call, id, prompt, timing).await?).into())
 }
 
 /// Stores a prompt, then queues it.
-pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt) -> Result<TurnRef> {
+pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, timing: Timing) -> Result<TurnRef> {
     let Call {
         server,
         caller,
@@ -75,11 +75,11 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt) -> 
         id: prompt.id,
         text: prompt.text,
         origin: caller.info.origin,
-        held: false,
+        timing,
     };
     let mut writes = vec![Write::Enqueue(project.id.clone(), id, prompt.clone())];
     if caller.info.abilities.has_terminal {
-        writes.push(Write::Draft(call.conversation.unwrap_or(id), String::new()));
+        writes.push(Write::Draft(call.conversation.unwrap_or(id), Draft::default()));
     }
     server.change(|state| state.projects.mark_used(&project.id));
     server.store().commit(writes).await?;
@@ -92,14 +92,13 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt) -> 
             after: tab.conversation().last(),
         };
         // A cancel passed it while it was being stored, and was meant for it too.
-        prompt.held = tab.was_cancelled_since(call.received);
-        if is_agent_in_old_folder(state, tab) && !tab.conversation().has_work() {
-            state.tabs.change(id, Conversation::close);
+        if tab.was_cancelled_since(call.received) {
+            prompt.timing = Timing::Held;
         }
-        state
-            .tabs
-            .conversation_mut(id)?
-            .change_queue(|queue| queue.push(prompt));
+        if is_agent_in_old_folder(state, tab) && !tab.conversation().has_work() {
+            state.tabs.change(id, turns::close);
+        }
+        turns::change_queue(state.tabs.conversation_mut(id)?, |queue| queue.push(prompt));
         start_agent(state, id, &caller.info)?;
         Ok(turn)
     })
@@ -115,7 +114,7 @@ pub async fn accept_agent_command(call: &Call<'_>, prompt: NewPrompt) -> Result<
         let advice = suggest_command(word, commands.iter().map(|command| command.name.as_str()));
         return Ok(Reply::new(advice, Outcome::NotACommand(prompt)));
     }
-    accept(call, prompt).await
+    accept(call, prompt, Timing::InTurn).await
 }
 
 async fn agents_commands(call: &Call<'_>) -> Result<Arc<[AgentSlashCommand]>> {

@@ -4,8 +4,8 @@ use anyhow::{Result, anyhow};
 
 use super::call::Call;
 use super::prompts;
-use crate::conversation::Conversation;
-use crate::model::{Meaning, QuestionId, Response};
+use crate::conversation::{Conversation, answers};
+use crate::model::{Meaning, QuestionId, Response, Timing};
 use crate::protocol::{NewPrompt, Reply};
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
@@ -21,19 +21,15 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
             text: text.clone(),
         };
         prompts::check(&prompt)?;
-        prompts::enqueue(call, id, prompt).await?;
+        prompts::enqueue(call, id, prompt, Timing::InTurn).await?;
     }
     call.server.change(|state| {
-        state
-            .tabs
-            .conversation_mut(id)?
-            .answer(question, response)
-            .map_err(|why| anyhow!(why))
+        answers::answer(state.tabs.conversation_mut(id)?, question, response).map_err(|why| anyhow!(why))
     })?;
     Ok(Reply::default())
 }
 
-/// The words of a refusal go to the agent as the next prompt.
+/// The words of a refusal steer the agent.
 fn is_refusal(conversation: &Conversation, question: QuestionId, text: &str) -> bool {
     conversation
         .questions()

@@ -1,13 +1,12 @@
-//! `/queue` and `/cancel`.
+//! `/queue`, `/cancel`, and `/steer` without words.
 
 use anyhow::{Context, Result};
 
 use super::call::Call;
-use crate::conversation::Queue;
-use crate::model::{Prompt, PromptId, PromptSource};
-use crate::protocol::{Outcome, QueueCommand, Reply};
+use crate::conversation::{Queue, turns};
+use crate::model::{Draft, Prompt, PromptId, PromptSource, Timing};
+use crate::protocol::{Outcome, QueueCommand, Reply, TurnRef, slash_word};
 use crate::server::effects::agents::start_agent;
-use crate::server::state::tab::Tab;
 use crate::store::Write;
 use crate::util::text::{excerpt, pluralize};
 
@@ -18,7 +17,7 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
         let prompts = pluralize(conversation.queue().len(), "prompt");
         anyhow::Ok(match command {
             QueueCommand::Drop(number) => {
-                let dropped = conversation.change_queue(|queue| queue.remove(number.checked_sub(1)?));
+                let dropped = turns::change_queue(conversation, |queue| queue.remove(number.checked_sub(1)?));
                 let dropped =
                     dropped.with_context(|| format!("There is no queued prompt {number}. /queue lists them."))?;
                 format!("Dropped: {}", excerpt(&dropped.text, 200))
@@ -26,12 +25,12 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
             _ if conversation.queue().is_empty() => "The queue is empty.".to_owned(),
             QueueCommand::Show => describe(conversation.queue()),
             QueueCommand::Run => {
-                conversation.change_queue(Queue::release);
+                turns::change_queue(conversation, Queue::release);
                 start_agent(state, id, &call.caller.info)?;
                 format!("Running {prompts}.")
             }
             QueueCommand::DropAll => {
-                conversation.change_queue(Queue::clear);
+                turns::change_queue(conversation, Queue::clear);
                 format!("Dropped {prompts}.")
             }
         })
@@ -45,7 +44,7 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
 fn describe(queue: &[Prompt]) -> String {
     let mut text = "Queued:".to_owned();
     for (prompt, number) in queue.iter().zip(1..) {
-        let held = if prompt.held { " (held)" } else { "" };
+        let held = if prompt.timing == Timing::Held { " (held)" } else { "" };
         text += &format!("\n{number}. {}{held}", excerpt(&prompt.text, 200));
     }
     text
@@ -55,24 +54,58 @@ fn describe(queue: &[Prompt]) -> String {
 pub fn take_back(call: &Call) -> Result<Reply> {
     let id = call.conversation()?;
     call.server.change(|state| {
-        let newest = state
-            .tabs
-            .conversation_mut(id)?
-            .change_queue(|queue| queue.remove(queue.prompts().len().checked_sub(1)?));
+        let newest = turns::change_queue(state.tabs.conversation_mut(id)?, |queue| {
+            queue.remove(queue.prompts().len().checked_sub(1)?)
+        });
         let text = newest.context("That prompt has started already.")?.text;
-        state.store.defer(vec![Write::Draft(id, text.clone())]);
+        state.store.defer(vec![Write::Draft(id, Draft::prompt(&text))]);
         Ok(Outcome::Unqueued(text).into())
+    })
+}
+
+/// The agent's own commands still wait, since they mean nothing in the middle of a turn.
+pub fn steer_with_queued(call: &Call) -> Result<Reply> {
+    let id = call.conversation()?;
+    call.server.change(|state| {
+        let conversation = state.tabs.conversation_mut(id)?;
+        let waiting = conversation
+            .queue()
+            .iter()
+            .filter(|prompt| prompt.timing == Timing::InTurn);
+        let steers: Vec<_> = waiting
+            .filter(|prompt| slash_word(&prompt.text).is_none())
+            .map(|prompt| prompt.id)
+            .collect();
+        let first = *steers
+            .first()
+            .context("No prompt is queued. Type what to tell the agent.")?;
+        let after = conversation.last();
+        turns::change_queue(conversation, |queue| {
+            for steer in steers {
+                queue.hurry(steer);
+            }
+        });
+        Ok(Outcome::Accepted(TurnRef {
+            conversation: id,
+            source: PromptSource::User(first),
+            after,
+        })
+        .into())
     })
 }
 
 pub fn cancel(call: &Call) -> Result<Reply> {
     let id = call.conversation()?;
-    let was_running = call.server.change(|state| state.tabs.get_mut(id).map(Tab::cancel))?;
-    Ok(Reply::done(if was_running {
-        "Cancelling the turn."
-    } else {
-        "No turn is running."
-    }))
+    call.server.change(|state| {
+        let tab = state.tabs.get_mut(id)?;
+        Ok(Reply::done(if tab.stop_shell() {
+            "Stopping the command."
+        } else if tab.cancel() {
+            "Cancelling the turn."
+        } else {
+            "No turn is running."
+        }))
+    })
 }
 
 /// Leaves every other turn alone.
@@ -81,11 +114,11 @@ pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
     call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
         if conversation.turn() == Some(PromptSource::User(prompt)) {
-            conversation.cancel();
+            turns::cancel(conversation);
         } else if let Some(index) = conversation.queue().iter().position(|queued| queued.id == prompt) {
-            conversation.change_queue(|queue| queue.remove(index));
+            turns::change_queue(conversation, |queue| queue.remove(index));
             if conversation.record().closes_when_done {
-                conversation.close();
+                turns::close(conversation);
             }
         }
         Ok(Reply::default())

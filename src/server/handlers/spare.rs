@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::trust::runner_for;
-use crate::agent::{self, Launch};
+use crate::agent::Launch;
 use crate::model::unique_number;
-use crate::project::{self, trust};
+use crate::project::trust;
 use crate::protocol::Preparation;
 use crate::server::effects::agents::launch_for;
 use crate::server::effects::handle::Server;
@@ -16,6 +16,7 @@ use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
 use crate::util::files::create_private_dir;
 use crate::util::process::off_thread;
+use crate::{agent, project};
 
 /// For a picker that is left open.
 const WHILE_CHOOSING: Duration = Duration::from_secs(60);

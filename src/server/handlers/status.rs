@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::{ConversationId, Details};
+use crate::model::{ConversationId, Details, Timing};
 use crate::protocol::{Health, Reply};
 use crate::server::state::all::State;
 use crate::util::text::{excerpt, pluralize};
@@ -30,11 +30,13 @@ pub fn status(state: &State, id: ConversationId) -> Result<Reply> {
         .map(|percent| format!(" ({percent}% of the context)"))
         .unwrap_or_default();
     lines.push(format!("Usage: {} tokens{share}, {}", spend.tokens, spend.money()));
-    lines.push(match queue.iter().filter(|prompt| prompt.held).count() {
-        _ if queue.is_empty() => "Queue: empty".to_owned(),
-        0 => format!("Queue: {}", pluralize(queue.len(), "prompt")),
-        held => format!("Queue: {}, {held} held", pluralize(queue.len(), "prompt")),
-    });
+    lines.push(
+        match queue.iter().filter(|prompt| prompt.timing == Timing::Held).count() {
+            _ if queue.is_empty() => "Queue: empty".to_owned(),
+            0 => format!("Queue: {}", pluralize(queue.len(), "prompt")),
+            held => format!("Queue: {}, {held} held", pluralize(queue.len(), "prompt")),
+        },
+    );
     if summary.jobs > 0 {
         lines.push(format!("Running: {}", pluralize(summary.jobs, "background job")));
     }

@@ -9,10 +9,9 @@ use super::call::Call;
 use super::projects;
 use super::trust::ask_for_trust;
 use crate::conversation::Conversation;
-use crate::git;
-use crate::git::worktree::{self, Worktree};
+use crate::git::worktree;
+use crate::git::worktree::Worktree;
 use crate::model::Project;
-use crate::project;
 use crate::project::trust::Runner;
 use crate::protocol::{
     Choice, Command, ConfirmedAction, DocumentKind, MenuKind, Name, Outcome, Purpose, Reply, Request, WorktreeCommand,
@@ -22,6 +21,7 @@ use crate::server::effects::flush::close_tab;
 use crate::server::effects::folders::project_at;
 use crate::util::process::off_thread;
 use crate::util::text::{head_and_tail, one_line};
+use crate::{git, project};
 
 async fn ask_to_trust_git(call: &Call<'_>, runner: Runner, command: Command) -> Result<Option<Reply>> {
     ask_for_trust(call.server, &call.project, runner, call.trust, call.request(command)).await

@@ -4,9 +4,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tokio::time::Instant;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::agents::RunningAgent;
-use crate::conversation::{Conversation, SessionConfig};
+use crate::conversation;
+use crate::conversation::{Conversation, SessionConfig, turns};
 use crate::model::{
     AgentRequest, ConversationId, ConversationState, Details, Ending, FolderId, ProjectId, Question, Record, Summary,
 };
@@ -19,6 +21,8 @@ pub struct Tab {
     position: i64,
     conversation: Conversation,
     agent: Option<RunningAgent>,
+    /// Dropping it stops the shell command.
+    shell: Option<DropGuard>,
     /// The client whose request started the agent.
     starter: Option<Rc<ClientInfo>>,
     /// The folder that the agent was started in.
@@ -49,6 +53,7 @@ impl Tab {
             state: conversation.state(),
             conversation,
             agent: None,
+            shell: None,
             starter: None,
             agent_folder: None,
             used_at: None,
@@ -102,7 +107,7 @@ impl Tab {
 
     pub fn put_to_sleep(&mut self) {
         self.was_put_to_sleep = true;
-        self.conversation.close();
+        turns::close(&mut self.conversation);
     }
 
     pub fn was_put_to_sleep(&self) -> bool {
@@ -149,10 +154,24 @@ impl Tab {
             .change_record(|record| record.closes_when_done = false);
     }
 
+    /// The token says when the command is to stop.
+    pub fn begin_shell(&mut self, command: &str) -> CancellationToken {
+        let stop = CancellationToken::new();
+        self.shell = Some(stop.clone().drop_guard());
+        conversation::shell::begin(&mut self.conversation, command);
+        stop
+    }
+
+    /// Returns whether a command was running.
+    pub fn stop_shell(&mut self) -> bool {
+        self.shell = None;
+        self.conversation.is_running_shell()
+    }
+
     /// Returns whether there was anything to cancel.
     pub fn cancel(&mut self) -> bool {
         self.cancelled_at = Some(Instant::now());
-        self.conversation.cancel()
+        turns::cancel(&mut self.conversation)
     }
 
     pub fn was_cancelled_since(&self, instant: Instant) -> bool {

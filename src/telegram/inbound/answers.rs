@@ -42,8 +42,7 @@ pub fn read(text: &str, open: &[Arc<Question>], replied_to: Option<QuestionId>, 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::OptionKind;
-    use crate::model::QuestionOption;
+    use crate::model::{OptionKind, QuestionOption};
 
     #[test]
     fn only_a_reply_to_an_approval_that_is_shown_and_open_allows_it() {
@@ -57,6 +56,7 @@ mod tests {
             kind: QuestionKind::Approval,
             title: String::new(),
             subject: None,
+            call: None,
             options,
         })];
         assert_eq!(read("1", &open, Some(id), true), Reading::Answer(id));

@@ -3,7 +3,8 @@
 use tokio::sync::Notify;
 
 use super::update::{Incoming, Update};
-use crate::store::telegram::{self as table, InboxRow, TelegramWrite};
+use crate::store::telegram as table;
+use crate::store::telegram::{InboxRow, TelegramWrite};
 use crate::telegram::tables::{Tables, from_json, to_json};
 
 #[derive(Clone)]

@@ -8,7 +8,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::inbox::Inbox;
-use super::update::{self, Incoming, Update, UpdateKind};
+use super::update;
+use super::update::{Incoming, Update, UpdateKind};
 use crate::protocol::{COMMANDS, Outcome, PhoneRequest, Request};
 use crate::telegram::api::{Api, ApiError, Backoff, LONG_POLL};
 use crate::telegram::conversations::Conversations;

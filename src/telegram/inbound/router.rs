@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::answers::{self, Reading};
+use super::answers::Reading;
 use super::dispatcher::{Dispatcher, Source};
 use super::inbox::{Inbox, WaitingUpdate};
 use super::presses::Presses;
 use super::update::{Incoming, IncomingMessage, UpdateKind};
-use super::{joining, uploads};
+use super::{answers, joining, uploads};
 use crate::model::Response;
 use crate::protocol::{Action, Command, Outcome, Request, help_text, parse_input};
 use crate::store::telegram::MessageQuery;

@@ -49,13 +49,8 @@ mod tests {
 
     use super::super::action::Input;
     use super::*;
-    use crate::model::ConversationId;
-    use crate::model::Extent;
-    use crate::model::ProjectId;
-    use crate::model::PromptId;
-    use crate::model::QuestionId;
-    use crate::protocol::ConfirmedAction;
-    use crate::protocol::Request;
+    use crate::model::{ConversationId, Extent, ProjectId, PromptId, QuestionId};
+    use crate::protocol::{ConfirmedAction, Request};
     use crate::telegram::conversations::Address;
 
     fn input(conversation: Option<ConversationId>, text: &str) -> ButtonAction {

@@ -19,8 +19,8 @@ pub struct Composed {
 pub fn length(entries: &[Entry]) -> Option<usize> {
     entries.iter().enumerate().find_map(|(index, entry)| match entry.kind {
         _ if index == MAX_ENTRIES => Some(index),
-        EntryKind::Prompt { .. } if index > 0 => Some(index),
-        EntryKind::Notice(_) if index == 0 => Some(1),
+        EntryKind::Prompt { .. } | EntryKind::Steer { .. } if index > 0 => Some(index),
+        EntryKind::Notice(_) | EntryKind::Shell(_) if index == 0 => Some(1),
         EntryKind::Decision(_) | EntryKind::End(_) => Some(index + 1),
         _ => None,
     })
@@ -37,7 +37,10 @@ pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
             EntryKind::Prompt {
                 cause: PromptSource::User(_),
                 origin,
-            } if *origin != Origin::Telegram || has_other_readers => {
+            }
+            | EntryKind::Steer { origin, .. }
+                if *origin != Origin::Telegram || has_other_readers =>
+            {
                 text.push(Style::quote(), &head_and_tail(&entry.text, 1000));
                 continue;
             }
@@ -83,7 +86,9 @@ fn call_asked_about(passage: &[Entry]) -> Option<Seq> {
 
 /// For the file that follows a passage that was cut.
 pub fn whole_text(passage: &[Entry]) -> String {
-    let shown = passage.iter().filter(|entry| entry.kind != EntryKind::Thought);
+    let shown = passage
+        .iter()
+        .filter(|entry| !matches!(entry.kind, EntryKind::Thought | EntryKind::Shell(_)));
     shown
         .map(|entry| entry.text.as_str())
         .collect::<Vec<_>>()

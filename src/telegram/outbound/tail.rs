@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::passage::{self, MAX_BYTES, MAX_ENTRIES};
+use super::passage;
+use super::passage::{MAX_BYTES, MAX_ENTRIES};
 use crate::model::{Entry, EntryKind, Seq};
 
 /// Holds only what a growing passage can show, so its size does not depend on an answer's.
@@ -22,7 +23,7 @@ impl Tail {
             }
             EntryKind::Answer => entry.text = showable(&entry.text, 0).to_owned(),
             EntryKind::Thought => entry.text = String::new(),
-            EntryKind::Tool(tool) => {
+            EntryKind::Tool(tool) | EntryKind::Shell(tool) => {
                 tool.input = String::new();
                 tool.output = Vec::new();
             }
@@ -43,7 +44,7 @@ impl Tail {
         };
         match entry.kind {
             EntryKind::Answer => entry.text.push_str(showable(text, entry.text.len())),
-            EntryKind::Thought | EntryKind::Tool(_) => {}
+            EntryKind::Thought | EntryKind::Tool(_) | EntryKind::Shell(_) => {}
             _ => entry.text.push_str(text),
         }
     }

@@ -6,10 +6,7 @@ use crate::util::text::excerpt;
 
 /// What to tell the user of a conversation's change, if it needs them.
 pub fn notification(old: &Summary, new: &Summary, all: &[Summary]) -> Option<String> {
-    use ConversationState::Failed;
-    use ConversationState::Idle;
-    use ConversationState::Waiting;
-    use ConversationState::Working;
+    use ConversationState::{Failed, Idle, Waiting, Working};
     let what = match (old.state, new.state, new.unseen) {
         (Idle, Idle, _) if new.jobs < old.jobs && !new.is_asleep => "finished a background job",
         (before, after, _) if before == after => return None,
@@ -43,10 +40,9 @@ pub fn window_title(current: Option<&Summary>, all: &[Summary]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use ConversationState::{Idle, Waiting, Working};
+
     use super::*;
-    use ConversationState::Idle;
-    use ConversationState::Waiting;
-    use ConversationState::Working;
 
     #[test]
     fn a_notification_names_the_conversation_where_its_project_has_several() {

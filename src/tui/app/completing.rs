@@ -18,6 +18,9 @@ pub fn offer(state: &mut State, previous: Option<Completion>) {
         )
     };
     let editor = state.tabs.composer().editor();
+    if editor.is_shell() {
+        return;
+    }
     state.completion = Completion::for_draft(previous, editor, summary.project.id.path(), commands, projects);
 }
 

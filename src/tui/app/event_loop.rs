@@ -6,20 +6,19 @@ use anyhow::Result;
 use crossterm::event::Event;
 use futures::FutureExt;
 use tokio::task::coop::unconstrained;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::state::{Phase, State};
 use super::typeahead::MOVE_TIMEOUT;
-use super::{attention, events, frame, input, navigation};
+use super::{attention, commands, events, frame, input};
 use crate::client::{ConnectionEvent, Connector, Reconnector};
 use crate::config::{Config, KeyAction};
-use crate::model::{Level, Paths, Project};
-use crate::protocol::{Action, Request};
+use crate::model::{Paths, Project};
+use crate::protocol::Request;
 use crate::tui::components::MenuAction;
 use crate::tui::render::highlight;
-use crate::tui::terminal::{Screen, TerminalCommand, programs, sequences};
+use crate::tui::terminal::Screen;
 use crate::tui::typing::{bound_action, typed};
-use crate::util::text::pluralize;
 
 const FRAME: Duration = Duration::from_millis(16);
 /// How long the old screen stays while a conversation loads, rather than flashing an empty one.
@@ -37,7 +36,8 @@ pub struct Exit {
 }
 
 pub async fn run(paths: Paths, config: Config, connector: Connector, project: Option<Project>) -> Result<Exit> {
-    let mut screen = Screen::enter()?;
+    let mut screen = Screen::enter(config.theme)?;
+    screen.ask_for_background()?;
     let mut state = State::new(paths, config, project);
     let outcome = interact(&mut screen, &mut Reconnector::new(connector), &mut state).await;
     drop(screen);
@@ -84,7 +84,7 @@ async fn interact(screen: &mut Screen, reconnector: &mut Reconnector, state: &mu
     let mut due = Some(drawn_at);
     loop {
         if let Some(command) = state.commands.pop_front() {
-            run_command(command, screen, state).await?;
+            commands::run(command, screen, state).await?;
             input::advance(state);
             due = Some(Instant::now());
             continue;
@@ -107,14 +107,18 @@ async fn interact(screen: &mut Screen, reconnector: &mut Reconnector, state: &mu
             .into_iter()
             .chain(deadline(state, drawn_at, due.is_some()))
             .min();
+        // A frame that is due moves the spinner too.
+        let spinner = if due.is_none() { state.spinner } else { None };
+        let step = spinner.map_or(Duration::MAX, |(activity, _)| activity.next_step());
         let wakeup = tokio::select! {
-            biased;
-            input = screen.input() => Wakeup::Input(input),
-            action = input::background(&mut state.overlays, &mut state.completion) => Wakeup::Background(action),
-            () = highlight::progress() => Wakeup::Colours,
-            event = reconnector.next(&mut state.connection) => Wakeup::Core(event?),
-            () = sleep_until(wake_at.unwrap_or(drawn_at)), if wake_at.is_some() => Wakeup::Deadline,
-        };
+                   biased;
+                   input = screen.input() => Wakeup::Input(input),
+                   action = input::background(&mut state.overlays, &mut state.completion) => Wakeup::Background(action),
+                   () = highlight::progress() => Wakeup::Colours,
+                   event = reconnector.next(&mut state.connection) => Wakeup::Core(event?),
+                   () = sleep_until(wake_at.unwrap_or(drawn_at)), if wake_at.is_some() => Wakeup::Deadline,
+        () = sleep(step), if spinner.is_some() => Wakeup::Spinner,
+               };
         let mut is_urgent = true;
         match wakeup {
             Wakeup::Input(None) => return Ok(()),
@@ -124,6 +128,12 @@ async fn interact(screen: &mut Screen, reconnector: &mut Reconnector, state: &mu
                 }
             }
             Wakeup::Background(action) => input::on_background(state, action),
+            Wakeup::Spinner => {
+                if let Some((activity, area)) = spinner {
+                    screen.draw_row(area.y, |buffer| activity.draw(area, buffer))?;
+                }
+                continue;
+            }
             Wakeup::Colours => is_urgent = false,
             Wakeup::Core(event) => is_urgent = handle_ready_events(state, reconnector, event, drawn_at + FRAME)?,
             Wakeup::Deadline => {
@@ -143,6 +153,7 @@ enum Wakeup {
     Input(Option<Event>),
     Background(MenuAction<Project>),
     Colours,
+    Spinner,
     Core(ConnectionEvent),
     Deadline,
 }
@@ -214,48 +225,4 @@ fn deadline(state: &State, drawn_at: Instant, is_frame_due: bool) -> Option<Inst
         deadlines.push(state.preparation.deadline());
     }
     deadlines.into_iter().flatten().min()
-}
-
-async fn run_command(command: TerminalCommand, screen: &mut Screen, state: &mut State) -> Result<()> {
-    if command.leaves_screen() {
-        state.presence.set_lent(true);
-        navigation::load_shown(state);
-        // Lets the requests reach the core before this thread is lent away.
-        tokio::task::yield_now().await;
-    }
-    let outcome = match command {
-        TerminalCommand::Copy(text) => {
-            state.hint = Some(format!("Copied {}.", pluralize(text.lines().count(), "line")));
-            screen.write_sequence(&sequences::copy(&text))?;
-            programs::copy_through_tmux(text);
-            Ok(())
-        }
-        TerminalCommand::Notify(text) => {
-            screen.write_sequence(&sequences::notification(&text))?;
-            Ok(())
-        }
-        TerminalCommand::Suspend => screen.lend(programs::suspend).await?,
-        TerminalCommand::EditDraft => {
-            let edited = screen
-                .lend(|| programs::edit(state.tabs.composer().editor().text()))
-                .await?;
-            if let Ok(text) = &edited {
-                state.tabs.composer_mut().set_edited(text);
-                state.tabs.save_drafts(&mut state.connection);
-            }
-            edited.map(drop)
-        }
-        TerminalCommand::LogIn(conversation, login) => {
-            let outcome = screen.lend(|| programs::log_in(&login)).await?;
-            if outcome.is_ok() {
-                state.connection.send(Request::to(conversation, Action::LoggedIn));
-            }
-            outcome
-        }
-    };
-    state.presence.set_lent(false);
-    if let Err(error) = outcome {
-        state.tabs.note(Level::Error, &format!("{error:#}"));
-    }
-    Ok(())
 }

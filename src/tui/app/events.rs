@@ -5,8 +5,8 @@ use tokio::time::Instant;
 use super::state::{Phase, State};
 use super::{attention, completing, input, navigation, replies};
 use crate::client::ConnectionEvent;
-use crate::config::KeyAction;
-use crate::model::{ConversationId, Level, PromptId, Summary};
+use crate::config::{KeyAction, Keymap};
+use crate::model::{ConversationId, Draft, Level, PromptId, Summary};
 use crate::protocol::{Action, Greeting, Outcome, Request, ShutdownReason, parse_input};
 use crate::tui::components::TranscriptView;
 use crate::tui::terminal::TerminalCommand;
@@ -108,6 +108,7 @@ fn greet(
         text,
         missing,
         suggestion,
+        is_first_run,
     }: Greeting,
 ) {
     for project in missing {
@@ -125,6 +126,9 @@ fn greet(
         return navigation::send_and_hold_keys(state, Request::switch(project.shown));
     }
     state.tabs.note(Level::Info, &text);
+    if is_first_run {
+        state.tabs.note(Level::Info, &welcome(&state.config.keys));
+    }
     // Someone who has started typing has made up their mind.
     if suggestion.is_some() && !state.tabs.has_draft() && !state.typeahead.has_keys() {
         input::advance(state);
@@ -132,6 +136,16 @@ fn greet(
             state.overlays.enqueue(None, picker);
         }
     }
+}
+
+fn welcome(keymap: &Keymap) -> String {
+    let [picker, steer, help] =
+        [KeyAction::Picker, KeyAction::Steer, KeyAction::Help].map(|action| keymap.label(action));
+    format!(
+        "{picker} and a few letters take you to a project.\n\
+         Type what you want done; {steer} steers the agent while it works.\n\
+         {help} lists every key and command."
+    )
 }
 
 fn update_overview(state: &mut State) {
@@ -218,8 +232,8 @@ fn report_unanswered(state: &mut State, request: &Request) {
                 .conversation()
                 .and_then(|conversation| state.tabs.pane_of(conversation));
             let history = pane.map_or(&[][..], |pane| pane.composer().history().entries());
-            let is_it = |text: &&String| parse_input(text, PromptId(0)).is_ok_and(|action| action == *command);
-            history.iter().find(is_it).map_or("a command", String::as_str)
+            let is_it = |draft: &&Draft| parse_input(&draft.text, PromptId(0)).is_ok_and(|action| action == *command);
+            history.iter().find(is_it).map_or("a command", |draft| &draft.text)
         }
         _ => {
             let Some(text) = request.typed_text() else { return };

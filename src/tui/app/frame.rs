@@ -8,16 +8,18 @@ use super::navigation;
 use super::overlays::Overlay;
 use super::state::State;
 use crate::config::KeyAction;
-use crate::model::Details;
+use crate::model::{ConversationState, Details};
 use crate::protocol::Action;
-use crate::tui::components::dock;
-use crate::tui::components::status::{self, StatusLine};
+use crate::tui::components::activity::Activity;
+use crate::tui::components::status::StatusLine;
+use crate::tui::components::{dock, status};
 use crate::tui::render::draw::{put_rows, rule_with, split_bottom, split_top};
 use crate::tui::render::theme;
 use crate::tui::terminal::TerminalCommand;
 
 /// In a lower window an overlay covers the tabs and the draft too.
 const MIN_HEIGHT_AROUND_OVERLAY: u16 = 16;
+const MIN_HEIGHT_FOR_ACTIVITY: u16 = 6;
 
 /// Changes nothing but what the components remember of the layout. Returns where the cursor belongs.
 pub fn draw(state: &mut State, buffer: &mut Buffer) -> Option<Position> {
@@ -39,38 +41,66 @@ pub fn draw(state: &mut State, buffer: &mut Buffer) -> Option<Position> {
     status.draw(status_line, buffer);
     let body = status::draw_store_trouble(below_tabs, buffer, replica.health());
 
-    let cursor = draw_conversation(state, body, buffer);
+    let (above_editor, cursor) = draw_editor(state, body, buffer);
+    draw_conversation(state, above_editor, buffer);
     state.selection.draw(buffer);
-    if !state.overlays.is_open() {
+    let Some(overlay) = state.overlays.get() else {
         return cursor;
-    }
-    // The whole width, so that no scraps of transcript show at the sides. It never hides that the store is failing.
-    let area = if screen.height >= MIN_HEIGHT_AROUND_OVERLAY {
-        split_bottom(body, 1).0
-    } else if body == below_tabs {
-        screen
-    } else {
-        body.union(status_line)
     };
+    // The whole width, so that no scraps of transcript show at the sides. It never hides that the store is failing.
+    let area = if screen.height < MIN_HEIGHT_AROUND_OVERLAY {
+        if body == below_tabs {
+            screen
+        } else {
+            body.union(status_line)
+        }
+    } else if matches!(overlay, Overlay::Dialog(_) | Overlay::Menu(_)) {
+        above_editor
+    } else {
+        split_bottom(body, 1).0
+    };
+    state.spinner = None;
+    for dimmed in [tab_line, body, status_line] {
+        buffer.set_style(dimmed, theme::FAINT.not_bold());
+    }
     draw_overlay(state, area, buffer)
 }
 
-fn draw_conversation(state: &mut State, area: Rect, buffer: &mut Buffer) -> Option<Position> {
-    let screen = buffer.area;
+/// Draws at the bottom of `area`. Returns the rest, and the cursor's place.
+fn draw_editor(state: &mut State, area: Rect, buffer: &mut Buffer) -> (Rect, Option<Position>) {
+    let label = |action| state.config.keys.label(action);
+    let composer = state.tabs.composer();
+    let is_working = state
+        .summary()
+        .is_some_and(|summary| summary.state == ConversationState::Working);
+    let placeholder = if composer.editor().is_shell() {
+        format!("A shell command · {} alone opens a shell", label(KeyAction::Send))
+    } else if composer.has_question() {
+        "Type to answer".to_owned()
+    } else if is_working {
+        format!("{} queues · {} steers", label(KeyAction::Send), label(KeyAction::Steer))
+    } else {
+        format!(
+            "Ask anything · {} projects · / commands · ! shell",
+            label(KeyAction::Picker)
+        )
+    };
+    let most_rows = buffer.area.height / if composer.has_question() { 8 } else { 3 };
+    state
+        .tabs
+        .composer_mut()
+        .draw_editor(area, buffer, most_rows, &placeholder)
+}
+
+fn draw_conversation(state: &mut State, area: Rect, buffer: &mut Buffer) {
     let keymap = &state.config.keys;
-    let composer = state.tabs.composer_mut();
-    let most_rows = screen.height / if composer.has_question() { 8 } else { 3 };
-    let placeholder = format!(
-        "Ask anything · {} projects · / commands",
-        keymap.label(KeyAction::Picker)
-    );
-    let (rest, cursor) = composer.draw_editor(area, buffer, most_rows, &placeholder);
-    let (mut rest, rule) = split_bottom(rest, u16::from(screen.height >= 4));
+    let (mut rest, rule) = split_bottom(area, u16::from(buffer.area.height >= 4));
     if let Some(completion) = &state.completion {
         rest = completion.draw(rest, buffer, keymap);
     }
-    let rest = composer.draw_question(rest, buffer, keymap, true);
+    let rest = state.tabs.composer_mut().draw_question(rest, buffer, keymap, true);
     let rest = draw_dock(state, rest, buffer);
+    let rest = draw_activity(state, rest, buffer);
     let more_below = state
         .tabs
         .pane_mut()
@@ -78,15 +108,36 @@ fn draw_conversation(state: &mut State, area: Rect, buffer: &mut Buffer) -> Opti
 
     let hint = match &state.hint {
         Some(hint) => hint.clone(),
-        None if more_below => format!("↓ more below · {}", keymap.label(KeyAction::ScrollDown)),
+        None if more_below => format!("↓ more below · {}", state.config.keys.label(KeyAction::ScrollDown)),
         None => String::new(),
+    };
+    let style = if state.tabs.composer().editor().is_shell() {
+        theme::SHELL
+    } else {
+        theme::FAINT
     };
     put_rows(
         rule,
         buffer,
-        &[rule_with(Span::styled(hint, theme::WARNING), theme::FAINT, rule.width)],
+        &[rule_with(Span::styled(hint, theme::WARNING), style, rule.width)],
     );
-    cursor
+}
+
+/// Draws at the bottom of `area`, below a gap, and returns the rest.
+fn draw_activity(state: &mut State, area: Rect, buffer: &mut Buffer) -> Rect {
+    state.spinner = None;
+    let activity = state
+        .summary()
+        .zip(state.details())
+        .and_then(|(summary, details)| Activity::of(summary, details));
+    let Some(activity) = activity else { return area };
+    if area.height < MIN_HEIGHT_FOR_ACTIVITY || !state.connection.is_attached() {
+        return area;
+    }
+    let (rest, line) = split_bottom(area, 1);
+    activity.draw(line, buffer);
+    state.spinner = Some((activity, line));
+    split_bottom(rest, 1).0
 }
 
 fn draw_dock(state: &State, area: Rect, buffer: &mut Buffer) -> Rect {
@@ -98,7 +149,7 @@ fn draw_dock(state: &State, area: Rect, buffer: &mut Buffer) -> Rect {
             .pending()
             .filter(|request| request.conversation() == Some(summary.id))
         {
-            if let Some(Action::Prompt(prompt) | Action::AgentCommand(prompt)) = request.action() {
+            if let Some(prompt) = request.action().and_then(Action::prompt) {
                 unsent.push(prompt.text.as_str());
             }
         }
@@ -109,6 +160,7 @@ fn draw_dock(state: &State, area: Rect, buffer: &mut Buffer) -> Rect {
         summary.state,
         state.details().unwrap_or(&Details::default()),
         &unsent,
+        &state.config.keys,
     )
 }
 

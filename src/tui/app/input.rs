@@ -12,6 +12,7 @@ use crate::project;
 use crate::protocol::{Command, Request};
 use crate::tui::components::{Completion, MenuAction, OverviewAction};
 use crate::tui::render::WHEEL_ROWS;
+use crate::tui::terminal::TerminalCommand;
 use crate::tui::typing::bound_action;
 
 pub fn receive(state: &mut State, event: Event) {
@@ -176,7 +177,8 @@ fn apply_menu(state: &mut State, action: MenuAction<MenuValue>) {
     }
     match action {
         MenuAction::Choose(MenuValue::Send(request)) => navigation::dispatch(state, request),
-        MenuAction::Choose(MenuValue::SetDraft(text)) => state.tabs.composer_mut().editor_mut().set(&text),
+        MenuAction::Choose(MenuValue::SetDraft(draft)) => state.tabs.composer_mut().editor_mut().set_draft(&draft),
+        MenuAction::Choose(MenuValue::Copy(text)) => state.commands.push_back(TerminalCommand::Copy(text)),
         MenuAction::Choose(MenuValue::Nothing) | MenuAction::None | MenuAction::Close => {}
     }
 }

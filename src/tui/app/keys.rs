@@ -7,11 +7,12 @@ use super::overlays::{MenuValue, Overlay};
 use super::state::State;
 use super::{completing, navigation, replies};
 use crate::config::KeyAction;
-use crate::model::{Level, Setting};
+use crate::model::{Draft, Level, Setting, Timing};
 use crate::protocol::{Action, Command, Outcome, Request, is_own_command};
-use crate::tui::components::{Completion, CompletionAction, ComposerAction, FilterMenu, Item};
+use crate::tui::components::{Completion, CompletionAction, ComposerAction, FilterMenu, Item, TranscriptView};
 use crate::tui::terminal::TerminalCommand;
-use crate::util::text::one_line;
+use crate::util::markdown::CodeBlock;
+use crate::util::text::{excerpt, one_line, pluralize};
 
 pub fn handle(state: &mut State, key: KeyEvent) {
     let asked_to_quit = std::mem::take(&mut state.asked_to_quit);
@@ -30,6 +31,10 @@ pub fn handle(state: &mut State, key: KeyEvent) {
     if let Some(action) = state.tabs.composer_mut().question_key(key, &state.config.keys) {
         return apply(state, action);
     }
+    if state.tabs.composer_mut().shell_key(key, &state.config.keys) {
+        return;
+    }
+    let is_running_shell = state.details().is_some_and(|details| details.shell_since.is_some());
     let open = state.connection.replica().summaries();
     match state.config.keys.action(key) {
         Some(KeyAction::Picker) => {
@@ -41,13 +46,18 @@ pub fn handle(state: &mut State, key: KeyEvent) {
         Some(KeyAction::NewConversation) => send_and_hold_keys(state, Command::New(None)),
         Some(KeyAction::NextTab) => navigation::focus(state, state.tabs.next(open)),
         Some(KeyAction::Tab(number)) => navigation::focus(state, open.get(usize::from(number) - 1).map(|tab| tab.id)),
-        Some(KeyAction::Send) => submit(state),
+        Some(KeyAction::Send) => submit(state, Timing::InTurn),
+        Some(KeyAction::Steer) => submit(state, Timing::AtOnce),
         Some(KeyAction::Newline) => state.tabs.composer_mut().editor_mut().insert("\n"),
-        Some(KeyAction::Cancel) if state.summary().is_some_and(|summary| summary.state.is_busy()) => {
+        Some(KeyAction::Cancel)
+            if is_running_shell || state.summary().is_some_and(|summary| summary.state.is_busy()) =>
+        {
             send(state, Command::Cancel)
         }
-        Some(KeyAction::Cancel) => follow_end(state),
-        Some(KeyAction::Clear) if state.tabs.has_draft() => state.tabs.composer_mut().editor_mut().set(""),
+        Some(KeyAction::Cancel | KeyAction::End) => follow_end(state),
+        Some(KeyAction::Clear) if state.tabs.has_draft() => {
+            state.tabs.composer_mut().editor_mut().set_draft(&Draft::default())
+        }
         Some(KeyAction::Clear) if !asked_to_quit => {
             state.asked_to_quit = true;
             state.hint = Some(format!("{} again quits.", state.config.keys.label(KeyAction::Clear)));
@@ -56,21 +66,25 @@ pub fn handle(state: &mut State, key: KeyEvent) {
         Some(KeyAction::Quit) if !state.tabs.has_draft() => navigation::quit(state),
         Some(KeyAction::ScrollUp) => scroll(state, |page| -page),
         Some(KeyAction::ScrollDown) => scroll(state, |page| page),
-        Some(KeyAction::Details) => {
-            if let Some(pane) = state.tabs.pane_mut() {
-                pane.transcript_mut().toggle_details();
-            }
-        }
+        Some(KeyAction::Top) => move_view(state, TranscriptView::go_to_top),
+        Some(KeyAction::PreviousPrompt) => move_view(state, |transcript| transcript.go_to_prompt(true)),
+        Some(KeyAction::NextPrompt) => move_view(state, |transcript| transcript.go_to_prompt(false)),
+        Some(KeyAction::Details) => move_view(state, TranscriptView::toggle_details),
         Some(KeyAction::Help) => navigation::open_help(state),
         Some(KeyAction::Recall) => open_history(state),
         Some(KeyAction::Editor) => state.commands.push_back(TerminalCommand::EditDraft),
         Some(KeyAction::Copy) => send(state, Action::LastAnswer),
+        Some(KeyAction::CopyCode) => copy_code(state),
+        Some(KeyAction::PasteImage) => state
+            .commands
+            .extend(state.tabs.current().map(TerminalCommand::PasteImage)),
+        Some(KeyAction::Dismiss) => send(state, Action::DropOutputs),
         Some(KeyAction::NextMode) => next_mode(state),
         Some(KeyAction::Suspend) => {
             state.tabs.save_drafts(&mut state.connection);
             state.commands.push_back(TerminalCommand::Suspend);
         }
-        Some(KeyAction::Quit | KeyAction::Focus | KeyAction::Dismiss) | None => edit(state, key, completion),
+        Some(KeyAction::Quit | KeyAction::Focus) | None => edit(state, key, completion),
     }
 }
 
@@ -95,19 +109,47 @@ pub fn scroll(state: &mut State, distance: impl Fn(isize) -> isize) {
 }
 
 fn follow_end(state: &mut State) {
+    move_view(state, TranscriptView::follow_end);
+}
+
+fn move_view(state: &mut State, movement: impl FnOnce(&mut TranscriptView)) {
     if let Some(pane) = state.tabs.pane_mut() {
-        pane.transcript_mut().follow_end();
+        movement(pane.transcript_mut());
         if !pane.transcript().is_loaded() {
             state.loading_since = Instant::now();
         }
     }
 }
 
+fn copy_code(state: &mut State) {
+    let blocks = state.tabs.pane_mut().map(|pane| pane.transcript_mut().code_blocks());
+    let without_last_line_end = |block: &CodeBlock| block.code.strip_suffix('\n').unwrap_or(&block.code).to_owned();
+    let item = |block: &CodeBlock| Item {
+        label: excerpt(&block.code, 200),
+        detail: format!(
+            "{} {}",
+            excerpt(&block.language, 20),
+            pluralize(block.code.lines().count(), "line")
+        ),
+        value: MenuValue::Copy(without_last_line_end(block)),
+    };
+    match &blocks.unwrap_or_default()[..] {
+        [] => state.hint = Some("There is no code block here or just above.".to_owned()),
+        [only] => state
+            .commands
+            .push_back(TerminalCommand::Copy(without_last_line_end(only))),
+        several => {
+            let menu = FilterMenu::new("Copy which code?", several.iter().map(item).collect());
+            state.overlays.open(Overlay::Menu(menu));
+        }
+    }
+}
+
 fn open_history(state: &mut State) {
-    let item = |text: &String| Item {
-        label: one_line(&text[..text.floor_char_boundary(2000)]),
-        detail: String::new(),
-        value: MenuValue::SetDraft(text.clone()),
+    let item = |draft: &Draft| Item {
+        label: one_line(&draft.text[..draft.text.floor_char_boundary(2000)]),
+        detail: if draft.is_shell { "shell" } else { "" }.to_owned(),
+        value: MenuValue::SetDraft(draft.clone()),
     };
     let items = state.tabs.composer().history().entries().iter().map(item).collect();
     state
@@ -143,16 +185,29 @@ fn edit(state: &mut State, key: KeyEvent, completion: Option<Completion>) {
     }
 }
 
-fn submit(state: &mut State) {
-    let draft = state.tabs.composer().editor().text();
+fn submit(state: &mut State, timing: Timing) {
+    let editor = state.tabs.composer().editor();
+    let (is_shell, is_blank) = (editor.is_shell(), editor.text().trim().is_empty());
+    let is_command = !is_shell && is_own_command(editor.text());
     let may_be_misdirected = state.typeahead.take_misdirected() || state.connection.pending().any(Request::is_switch);
-    if may_be_misdirected && !is_own_command(draft) {
+    if may_be_misdirected && !is_command {
         state.hint = Some("Not sent: this may be meant for another project. Check where you are.".to_owned());
-    } else if draft.trim().is_empty() {
-        follow_end(state);
-    } else {
-        let action = state.tabs.composer_mut().submit(&state.config.keys);
+    } else if !is_blank {
+        let action = match state.tabs.composer_mut().submit(&state.config.keys) {
+            ComposerAction::Send(Action::Prompt(prompt)) if timing == Timing::AtOnce => {
+                ComposerAction::Send(Command::Steer(Some(prompt)).into())
+            }
+            action => action,
+        };
         apply(state, action);
+    } else if timing == Timing::AtOnce {
+        send(state, Command::Steer(None));
+    } else if is_shell {
+        state.tabs.composer_mut().editor_mut().take();
+        let dir = state.summary().map(|summary| summary.project.path().to_owned());
+        state.commands.extend(dir.map(TerminalCommand::Shell));
+    } else {
+        follow_end(state);
     }
 }
 
@@ -170,7 +225,7 @@ fn apply(state: &mut State, action: ComposerAction) {
         }
         ComposerAction::Send(answer @ Action::Answer { .. }) => send(state, answer),
         ComposerAction::Send(action) => {
-            if !matches!(action, Action::Prompt(_)) {
+            if !matches!(action, Action::Prompt(_) | Action::Command(Command::Steer(Some(_)))) {
                 // Saved first, so that a restart does not bring the command back as a draft.
                 state.tabs.save_drafts(&mut state.connection);
             } else if let Some(stored) = state.tabs.stored_draft(current) {

@@ -4,6 +4,7 @@
 //! `replies` for the core, and `navigation` for both.
 
 mod attention;
+mod commands;
 mod completing;
 mod event_loop;
 mod events;

@@ -70,7 +70,7 @@ pub fn dispatch(state: &mut State, request: Request) {
         Request::To(_, Action::Command(Command::Help)) => return open_help(state),
         Request::To(_, Action::Command(Command::Overview)) => return open_overview(state),
         Request::To(_, Action::Command(command)) => command.may_move(),
-        Request::To(_, Action::Prompt(_) | Action::AgentCommand(_) | Action::Answer { .. }) => false,
+        Request::To(_, Action::Prompt(_) | Action::AgentCommand(_) | Action::Answer { .. } | Action::Shell(_)) => false,
         _ => true,
     };
     if may_move {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::model::ConversationId;
+use crate::model::{ConversationId, Draft};
 use crate::protocol::Request;
 use crate::tui::components::{Dialog, FilterMenu, Overview, Pager, Pane, Picker};
 
@@ -21,7 +21,8 @@ pub enum Overlay {
 pub enum MenuValue {
     Nothing,
     Send(Request),
-    SetDraft(String),
+    SetDraft(Draft),
+    Copy(String),
 }
 
 #[derive(Default)]

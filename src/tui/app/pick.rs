@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::config::Keymap;
+use crate::config::{Keymap, Theme};
 use crate::model::Project;
 use crate::tui::components::{MenuAction, Picker};
 use crate::tui::search::Source;
@@ -13,7 +13,7 @@ use crate::tui::terminal::Screen;
 
 /// `None` when the user chose nothing.
 pub async fn pick(source: impl Source, query: &str, keymap: &Keymap, home: PathBuf) -> Result<Option<Project>> {
-    let mut screen = Screen::enter()?;
+    let mut screen = Screen::enter(Theme::Auto)?;
     let mut picker = Picker::open(source, query, home);
     // Keys wait here while an earlier one waits for the list.
     let mut held = VecDeque::new();

@@ -2,10 +2,11 @@
 
 use crate::config::Config;
 use crate::model::{Paths, Project};
-use crate::project::{self, Scope};
+use crate::project::Scope;
 use crate::protocol::Suggestion;
-use crate::store::{self, StateKey};
+use crate::store::StateKey;
 use crate::tui::search::Source;
+use crate::{project, store};
 
 /// Unless there is a suggestion, the previous project leads the list: this terminal's, else the core's.
 pub fn project_source(

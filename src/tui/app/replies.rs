@@ -6,7 +6,7 @@ use super::overlays::{MenuValue, Overlay};
 use super::state::State;
 use super::{completing, navigation};
 use crate::config::KeyAction;
-use crate::model::{ConversationId, Level, Page, Response, SearchPosition};
+use crate::model::{ConversationId, Draft, Level, Page, Response, SearchPosition};
 use crate::protocol::{
     Action, Choice, Command, ConfirmedAction, DocumentKind, Menu, MenuKind, Outcome, Reply, Request, Target,
 };
@@ -24,13 +24,14 @@ pub fn handle(state: &mut State, request: &Request, Reply { text, outcome }: Rep
         (Outcome::Moved { conversation, at, .. }, _) => moved(state, request, conversation, at, &text),
         (Outcome::Menu(menu), _) => offer(state, request, text, menu),
         (Outcome::Page(page), _) => add_page(state, request, &page),
-        (Outcome::Draft { text, history }, Some(conversation)) => {
+        (Outcome::Draft { draft, history }, Some(conversation)) => {
             state
                 .tabs
-                .on_draft_loaded(conversation, text, history, &mut state.connection);
+                .on_draft_loaded(conversation, draft, history, &mut state.connection);
             completing::refresh(state);
         }
         (Outcome::Unqueued(prompt), Some(conversation)) => {
+            let prompt = Draft::prompt(prompt);
             if let Some(pane) = state.tabs.pane_of_mut(conversation) {
                 pane.composer_mut().editor_mut().prepend(&prompt);
             }
@@ -149,20 +150,26 @@ fn failed(state: &mut State, request: &Request, reason: &str) {
 
 fn action_failed(state: &mut State, request: &Request, conversation: ConversationId, action: &Action, reason: &str) {
     let pane = state.tabs.open(conversation, &mut state.connection);
+    let unsent = match action {
+        Action::Shell(command) => Some(Draft {
+            text: command.clone(),
+            is_shell: true,
+        }),
+        Action::Command(Command::New(_)) => None,
+        _ => action.prompt().map(|prompt| Draft::prompt(&prompt.text)),
+    };
     match (action, pane) {
-        (Action::Prompt(prompt) | Action::AgentCommand(prompt), Some(pane)) => {
-            pane.composer_mut().editor_mut().prepend(&prompt.text);
+        (_, Some(pane)) if let Some(unsent) = &unsent => {
+            pane.composer_mut().editor_mut().prepend(unsent);
             pane.transcript_mut().note(Level::Error, reason);
             state.tabs.save_drafts(&mut state.connection);
         }
         // Its conversation has gone, and no other's draft may take it.
-        (Action::Prompt(prompt) | Action::AgentCommand(prompt), None) => {
-            state.tabs.note(Level::Error, &format!("{reason}\n{}", prompt.text));
-        }
-        (Action::SaveDraft(text), None) => state.tabs.note_lost_draft(text),
-        (Action::SaveDraft(text), Some(_)) => {
+        (_, None) if let Some(unsent) = &unsent => state.tabs.note(Level::Error, &format!("{reason}\n{}", unsent.text)),
+        (Action::SaveDraft(draft), None) => state.tabs.note_lost_draft(&draft.text),
+        (Action::SaveDraft(draft), Some(_)) => {
             if let Some(stored) = state.tabs.stored_draft(conversation) {
-                stored.mark_refused(text);
+                stored.mark_refused(&draft.text);
             }
             state.hint = Some(format!("The draft is not saved. {reason}"));
         }
@@ -176,7 +183,9 @@ fn action_failed(state: &mut State, request: &Request, conversation: Conversatio
             pane.composer_mut().restore_answer(*question, text);
             state.hint = Some(reason.to_owned());
         }
-        (Action::Answer { .. } | Action::Unqueue | Action::LastAnswer, _) => state.hint = Some(reason.to_owned()),
+        (Action::Answer { .. } | Action::Unqueue | Action::LastAnswer | Action::Command(Command::Steer(None)), _) => {
+            state.hint = Some(reason.to_owned())
+        }
         (Action::LoadDraft | Action::Wake | Action::Focus, None) => {}
         _ => note_in(state, subject(request), Level::Error, reason),
     }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use ratatui::layout::Rect;
 use tokio::time::Instant;
 
 use super::overlays::Overlays;
@@ -12,6 +13,7 @@ use super::typeahead::Typeahead;
 use crate::client::Connection;
 use crate::config::Config;
 use crate::model::{Details, Paths, Project, Summary};
+use crate::tui::components::activity::Activity;
 use crate::tui::components::{Completion, Selection, TabBar};
 use crate::tui::terminal::TerminalCommand;
 
@@ -27,6 +29,8 @@ pub struct State {
     pub completion: Option<Completion>,
     pub selection: Selection,
     pub tab_bar: TabBar,
+    /// What the last frame showed to be moving, and where.
+    pub spinner: Option<(Activity, Rect)>,
     pub commands: VecDeque<TerminalCommand>,
     /// A line that stays until the next key.
     pub hint: Option<String>,
@@ -62,6 +66,7 @@ impl State {
             completion: None,
             selection: Selection::default(),
             tab_bar: TabBar::default(),
+            spinner: None,
             commands: VecDeque::new(),
             hint: None,
             asked_to_quit: false,

@@ -1,34 +1,36 @@
 //! What the core has of one conversation's draft.
 
+use crate::model::Draft;
+
 #[derive(Default)]
 pub struct StoredDraft {
     /// `None` until the core has said.
-    text: Option<String>,
+    draft: Option<Draft>,
     /// The last text that the core could not store.
     refused: Option<String>,
 }
 
 impl StoredDraft {
     pub fn is_known(&self) -> bool {
-        self.text.is_some()
+        self.draft.is_some()
     }
 
-    pub fn set(&mut self, text: String) {
-        self.text = Some(text);
+    pub fn set(&mut self, draft: Draft) {
+        self.draft = Some(draft);
     }
 
     /// The core clears its copy whenever it takes a prompt from a terminal.
     pub fn mark_cleared(&mut self) {
-        if let Some(text) = &mut self.text {
-            text.clear();
+        if let Some(draft) = &mut self.draft {
+            *draft = Draft::default();
         }
     }
 
     /// Returns whether `draft` has to be saved. Nothing is saved over a copy that has not been read.
-    pub fn update(&mut self, draft: &str) -> bool {
-        match &mut self.text {
-            Some(text) if text != draft => {
-                draft.clone_into(text);
+    pub fn update(&mut self, draft: &Draft) -> bool {
+        match &mut self.draft {
+            Some(stored) if stored != draft => {
+                stored.clone_from(draft);
                 true
             }
             _ => false,

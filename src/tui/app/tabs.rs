@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::stored_draft::StoredDraft;
 use crate::client::Connection;
-use crate::model::{ConversationId, ConversationState, Level, Project, ProjectId, Summary};
+use crate::model::{ConversationId, ConversationState, Draft, Level, Project, ProjectId, Summary};
 use crate::protocol::{Action, Request};
 use crate::tui::components::{Composer, Pane};
 
@@ -113,8 +113,13 @@ impl LocalTabs {
             left.leave();
         }
         self.current = Some(conversation);
+        let is_shell = self.early_composer.editor().is_shell();
         let typed_early = self.early_composer.editor_mut().take();
-        self.composer_mut().editor_mut().insert(&typed_early);
+        let editor = self.composer_mut().editor_mut();
+        if is_shell || !typed_early.is_empty() {
+            editor.set_shell(is_shell && editor.is_empty());
+            editor.insert(&typed_early);
+        }
         for (level, text) in std::mem::take(&mut self.early_notes) {
             self.note(level, &text);
         }
@@ -156,7 +161,7 @@ impl LocalTabs {
         new.pane.composer_mut().set_questions(&[]);
         // The successor inherits the stored draft, which is an earlier state of this one.
         if old.stored.is_known() && !new.pane.composer().editor().is_empty() {
-            new.stored.set(String::new());
+            new.stored.set(Draft::default());
         }
     }
 
@@ -176,13 +181,8 @@ impl LocalTabs {
         let Some(tab) = self.current.and_then(|current| self.tabs.get_mut(&current)) else {
             return;
         };
-        let is_prompt = tab
-            .pane
-            .composer()
-            .editor()
-            .text()
-            .trim_start()
-            .starts_with(|c| c != '/');
+        let editor = tab.pane.composer().editor();
+        let is_prompt = !editor.is_shell() && editor.text().trim_start().starts_with(|c| c != '/');
         let is_asleep = connection
             .replica()
             .summary(tab.pane.conversation())
@@ -201,18 +201,18 @@ impl LocalTabs {
     pub fn on_draft_loaded(
         &mut self,
         conversation: ConversationId,
-        text: String,
-        history: Vec<String>,
+        draft: Draft,
+        history: Vec<Draft>,
         connection: &mut Connection,
     ) {
         let Some(tab) = self.tabs.get_mut(&conversation) else {
             return;
         };
         if !tab.stored.is_known() {
-            tab.pane.composer_mut().editor_mut().prepend(&text);
+            tab.pane.composer_mut().editor_mut().prepend(&draft);
         }
         tab.pane.composer_mut().history_mut().add_older(history);
-        tab.stored.set(text);
+        tab.stored.set(draft);
         // What was sent meanwhile replaces the copy that has just been read.
         if connection
             .pending()
@@ -239,9 +239,9 @@ impl LocalTabs {
 
     pub fn save_drafts(&mut self, connection: &mut Connection) {
         for (conversation, tab) in &mut self.tabs {
-            let draft = tab.pane.composer().editor().text();
-            if tab.stored.update(draft) {
-                connection.send(Request::to(*conversation, Action::SaveDraft(draft.to_owned())));
+            let draft = tab.pane.composer().editor().draft();
+            if tab.stored.update(&draft) {
+                connection.send(Request::to(*conversation, Action::SaveDraft(draft)));
             }
         }
     }

@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use super::state::State;
 use super::{events, frame, input};
 use crate::config::Config;
-use crate::model::{ConversationId, ConversationState, Entry, EntryKind, Page, PageRange, Paths, Summary};
+use crate::model::{ConversationId, ConversationState, Draft, Entry, EntryKind, Page, PageRange, Paths, Summary};
 use crate::protocol::{
     Action, Channel, Command, Event, Greeting, Health, LaunchMode, NumberedRequest, Outcome, Reply, Request, Snapshot,
 };
@@ -128,7 +128,7 @@ impl Harness {
         self.reply(
             Request::to(conversation, Action::LoadDraft),
             Outcome::Draft {
-                text: text.to_owned(),
+                draft: Draft::prompt(text),
                 history: Vec::new(),
             },
         );
@@ -223,7 +223,7 @@ fn a_draft_goes_to_an_untitled_successor_and_stays_behind_for_a_titled_one() {
         assert!(
             terminal
                 .sent()
-                .contains(&Request::to(FIRST, Action::SaveDraft(left_behind.into())))
+                .contains(&Request::to(FIRST, Action::SaveDraft(Draft::prompt(left_behind))))
         );
         terminal.stored_draft(ConversationId(3), if carried.is_empty() { "" } else { "half" });
         assert_eq!(terminal.draft(), carried);
@@ -237,7 +237,7 @@ fn a_draft_that_could_not_be_saved_is_shown_when_its_conversation_goes() {
     terminal.press("precious");
     terminal.state.tabs.save_drafts(&mut terminal.state.connection);
     terminal.reply(
-        Request::to(FIRST, Action::SaveDraft("precious".into())),
+        Request::to(FIRST, Action::SaveDraft(Draft::prompt("precious"))),
         Reply::failed("The disk is full."),
     );
     terminal.tell(Event::Closed {

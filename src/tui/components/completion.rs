@@ -280,8 +280,7 @@ fn project_row(path: &Path, is_sibling: bool) -> CompletionRow {
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::Color;
-    use ratatui::style::Modifier;
+    use ratatui::style::{Color, Modifier};
 
     use super::*;
     use crate::tui::components::testing::drawn;

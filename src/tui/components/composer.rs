@@ -11,9 +11,10 @@ use tokio::time::Instant;
 
 use super::question::{KeyOwner, QuestionInput, QuestionPanel};
 use crate::config::{KeyAction, Keymap};
-use crate::model::{Meaning, PromptId, Question, QuestionId, QuestionKind, Response, mention};
+use crate::model::{Draft, Meaning, PromptId, Question, QuestionId, QuestionKind, Response, Seq, mention};
 use crate::protocol::{Action, NewPrompt, Reply, check_prompt_size, parse_input, slash_word};
-use crate::tui::render::{draw, theme};
+use crate::tui::render::{Row, draw, indent, theme};
+use crate::tui::typing::printable;
 use crate::tui::widgets::{Editor, History};
 use crate::util::files::{dropped_path, image_type};
 
@@ -67,6 +68,11 @@ impl Composer {
 
     pub fn has_question(&self) -> bool {
         self.panel.is_some()
+    }
+
+    /// The entry of the call that the open question shows.
+    pub fn asked_call(&self) -> Option<Seq> {
+        self.panel.as_ref()?.question().call
     }
 
     pub fn armed_at(&self) -> Option<Instant> {
@@ -130,19 +136,19 @@ impl Composer {
     }
 
     pub fn restore_unknown_command(&mut self, text: &str) {
-        self.editor.prepend(text);
+        self.editor.prepend(&Draft::prompt(text));
         self.purpose = DraftPurpose::NotACommand(text.to_owned());
     }
 
     pub fn restore_answer(&mut self, question: QuestionId, text: &str) {
-        self.editor.prepend(text);
+        self.editor.prepend(&Draft::prompt(text));
         self.purpose = DraftPurpose::Answer(question);
     }
 
     /// `None` when the key is not for the open question.
     pub fn question_key(&mut self, key: KeyEvent, keymap: &Keymap) -> Option<ComposerAction> {
         let panel = self.panel.as_mut()?;
-        match panel.key(key, keymap, !self.editor.is_empty()) {
+        match panel.key(key, keymap, !self.editor.is_empty() || self.editor.is_shell()) {
             QuestionInput::Ignored => return None,
             QuestionInput::Handled => {}
             QuestionInput::Selected => self.selects_nothing = false,
@@ -166,11 +172,31 @@ impl Composer {
         }
     }
 
+    /// The `!` key on an empty draft makes it a shell command, and erasing past its start takes that back.
+    /// Returns whether the key was used so.
+    pub fn shell_key(&mut self, key: KeyEvent, keymap: &Keymap) -> bool {
+        let is_shell = self.editor.is_shell();
+        let toggles = if is_shell {
+            let is_way_out = matches!(keymap.action(key), Some(KeyAction::Cancel | KeyAction::Clear));
+            (key.code == KeyCode::Backspace && self.editor.before_cursor().is_empty())
+                || (is_way_out && self.editor.is_empty())
+        } else {
+            printable(key) == Some('!') && self.editor.is_empty()
+        };
+        self.editor.set_shell(is_shell != toggles);
+        toggles
+    }
+
     pub fn paste(&mut self, text: &str) {
         let images = pasted_images(text);
-        if images.is_empty() {
-            return self.editor.paste(text);
+        if images.is_empty() || self.editor.is_shell() {
+            self.editor.paste(text);
+        } else {
+            self.attach(&images);
         }
+    }
+
+    pub fn attach(&mut self, images: &[PathBuf]) {
         let gap = if self.editor.before_cursor().ends_with(|c: char| !c.is_whitespace()) {
             " "
         } else {
@@ -183,10 +209,14 @@ impl Composer {
         self.editor.insert(&format!("{gap}{mentions}"));
     }
 
+    fn is_command(&self) -> bool {
+        self.editor.is_shell() || slash_word(self.editor.text()).is_some()
+    }
+
     /// What the draft means to the open question, if it answers that. A command stays a command.
     fn meaning(&self) -> Option<Meaning> {
         let question = self.panel.as_ref()?.question();
-        if self.purpose != DraftPurpose::Answer(question.id) || slash_word(self.editor.text()).is_some() {
+        if self.purpose != DraftPurpose::Answer(question.id) || self.is_command() {
             return None;
         }
         Some(question.interpret(self.editor.text())).filter(|meaning| *meaning != Meaning::Prompt)
@@ -194,8 +224,7 @@ impl Composer {
 
     pub fn answers_settled_question(&self) -> bool {
         let open = self.panel.as_ref().map(|panel| panel.question().id);
-        matches!(self.purpose, DraftPurpose::Answer(question) if Some(question) != open)
-            && slash_word(self.editor.text()).is_none()
+        matches!(self.purpose, DraftPurpose::Answer(question) if Some(question) != open) && !self.is_command()
     }
 
     fn clear_selection(&mut self) {
@@ -220,9 +249,14 @@ impl Composer {
         if let Some(action) = self.submit_answer() {
             return action;
         }
+        let draft = self.editor.draft();
         let text = self.editor.take();
-        self.history.add(&text);
+        let is_shell = draft.is_shell;
+        self.history.add(draft);
         self.clear_selection();
+        if is_shell {
+            return ComposerAction::Send(Action::Shell(text));
+        }
         let id = PromptId::fresh();
         if matches!(std::mem::take(&mut self.purpose), DraftPurpose::NotACommand(refused) if refused == text) {
             return ComposerAction::Send(Action::Prompt(NewPrompt { id, text }));
@@ -251,7 +285,7 @@ impl Composer {
         }
         let text = self.editor.take();
         if !matches!(meaning, Meaning::Pick(_)) {
-            self.history.add(&text);
+            self.history.add(Draft::prompt(&text));
         }
         let response = Response::Text {
             id: PromptId::fresh(),
@@ -276,7 +310,14 @@ impl Composer {
             .view(usize::from(area.width).saturating_sub(2), most_rows.into());
         let (rest, editor) = draw::split_bottom(area, rows.len() as u16);
         let (margin, text) = draw::split_left(editor, 2);
-        draw::put_rows(margin, buffer, &[Span::styled("❯", theme::ACCENT.bold()).into()]);
+        let (sign, style) = if self.editor.is_shell() {
+            ("! ", theme::SHELL)
+        } else {
+            ("❯ ", theme::ACCENT)
+        };
+        let mut signs = vec![Row::default(); rows.len()];
+        indent(&mut signs, &Span::styled(sign, style.bold()), &Span::raw("  "));
+        draw::put_rows(margin, buffer, &signs);
         draw::put_rows(text, buffer, &rows);
         if self.editor.is_empty() {
             draw::put_rows(text, buffer, &[draw::line(placeholder, theme::FAINT, text.width)]);
@@ -296,7 +337,7 @@ impl Composer {
         let Some(panel) = &mut self.panel else { return area };
         let owner = if !has_keys {
             KeyOwner::List
-        } else if panel.is_focused() || self.editor.is_empty() {
+        } else if panel.is_focused() || (self.editor.is_empty() && !self.editor.is_shell()) {
             KeyOwner::Question
         } else {
             KeyOwner::Draft(meaning)

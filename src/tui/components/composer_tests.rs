@@ -98,7 +98,7 @@ fn words_mark_the_refusal_and_a_command_stays_a_command() {
     let mut composer = with_question_in_view();
     press(&mut composer, "use ninja");
     let screen = draw(&mut composer, 10);
-    assert!(screen.shows("▸ 2. Reject") && screen.shows("Enter refuses, and sends your words next"));
+    assert!(screen.shows("▸ 2. Reject") && screen.shows("Enter refuses"));
     assert_eq!(
         press(&mut composer, "{ctrl-u}/status{enter}"),
         ComposerAction::Send(Command::Status.into())

@@ -118,10 +118,7 @@ impl<T> Dialog<T> {
         let room = draw::inside_frame(area);
         let listed = self.items.len().min(room.height.saturating_sub(1).into());
         let above = self.text.height(room.width.into(), usize::from(room.height) - listed);
-        let area = Rect {
-            height: area.height.min((above + listed + 2) as u16),
-            ..area
-        };
+        let (_, area) = draw::split_bottom(area, (above + listed + 2) as u16);
         let (head, rows) = draw::split_top(draw::inside_frame(area), above as u16);
         let text = self.text.view(head.width.into(), head.height.into());
 
@@ -155,10 +152,7 @@ mod tests {
     use ratatui::style::Modifier;
 
     use super::*;
-    use crate::tui::components::testing::Drawn;
-    use crate::tui::components::testing::drawn;
-    use crate::tui::components::testing::keys;
-    use crate::tui::components::testing::wait_until_armed;
+    use crate::tui::components::testing::{Drawn, drawn, keys, wait_until_armed};
 
     fn dialog() -> Dialog<&'static str> {
         let item = |label: &'static str| Item {

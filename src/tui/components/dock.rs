@@ -1,16 +1,24 @@
-//! What stays in view under the transcript: the plan, the queue, and why things are slow.
+//! What stays in view under the transcript: the plan, the queue, what goes with the next prompt, and why things are slow.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::model::{ConversationState, Details, PlanStep, Progress, QueuedPrompt};
+use crate::config::{KeyAction, Keymap};
+use crate::model::{ConversationState, Details, PlanStep, Progress, QueuedPrompt, Timing};
 use crate::tui::render::draw::{line, paragraph, put_rows, split_bottom};
 use crate::tui::render::{Row, fit, theme};
 use crate::util::text::{excerpt, pluralize};
 
 /// Draws at the bottom of `area`, in at most half of it, and returns the rest. `unsent` are prompts that wait for a core.
-pub fn draw(area: Rect, buffer: &mut Buffer, state: ConversationState, details: &Details, unsent: &[&str]) -> Rect {
+pub fn draw(
+    area: Rect,
+    buffer: &mut Buffer,
+    state: ConversationState,
+    details: &Details,
+    unsent: &[&str],
+    keymap: &Keymap,
+) -> Rect {
     let room = usize::from(area.height / 2);
     let width = area.width;
     let mut rows = match &details.status_text {
@@ -23,12 +31,21 @@ pub fn draw(area: Rect, buffer: &mut Buffer, state: ConversationState, details: 
             .iter()
             .map(|text| line(&format!("Sending: {}", excerpt(text, 200)), theme::FAINT, width)),
     );
+    if details.outputs > 0 {
+        let (commands, key) = (pluralize(details.outputs, "command"), keymap.label(KeyAction::Dismiss));
+        rows.push(line(
+            &format!("The output of {commands} goes with your next prompt · {key} drops it"),
+            theme::FAINT,
+            width,
+        ));
+    }
     rows.truncate(room);
     let has_plan = details.plan.iter().any(|step| step.progress != Progress::Done);
     let queue = queue(
         &details.queue,
         (room - rows.len()).div_ceil(1 + usize::from(has_plan)).min(6),
         width,
+        keymap,
     );
     let plan = if has_plan {
         plan(&details.plan, (room - rows.len() - queue.len()).min(8), width)
@@ -75,16 +92,28 @@ fn plan(steps: &[PlanStep], room: usize, width: u16) -> Vec<Row> {
         .collect()
 }
 
-fn queue(prompts: &[QueuedPrompt], room: usize, width: u16) -> Vec<Row> {
+fn queue(prompts: &[QueuedPrompt], room: usize, width: u16, keymap: &Keymap) -> Vec<Row> {
     if prompts.is_empty() {
         return Vec::new();
     }
-    let heading = match prompts.iter().filter(|prompt| prompt.held).count() {
-        0 => format!("{} queued · ↑ edits the last", pluralize(prompts.len(), "prompt")),
-        held => format!("{held} held · /queue run or /queue drop"),
+    let count = |timing| prompts.iter().filter(|prompt| prompt.timing == timing).count();
+    let heading = match (count(Timing::Held), count(Timing::InTurn)) {
+        (0, 0) => "Steering…".to_owned(),
+        (0, queued) => {
+            let steer = keymap.label(KeyAction::Steer);
+            format!(
+                "{} queued · ↑ edits the last · {steer} steers now",
+                pluralize(queued, "prompt")
+            )
+        }
+        (held, _) => format!("{held} held · /queue run or /queue drop"),
     };
     let rows = prompts.iter().zip(1..).map(|(prompt, number)| {
-        let state = Span::styled(if prompt.held { "held " } else { "" }, theme::WARNING);
+        let state = match prompt.timing {
+            Timing::AtOnce => Span::styled("↳ ", theme::ACCENT),
+            Timing::InTurn => Span::default(),
+            Timing::Held => Span::styled("held ", theme::WARNING),
+        };
         fit(
             &[
                 Span::styled(format!("  {number}. "), theme::FAINT),
@@ -103,8 +132,7 @@ fn queue(prompts: &[QueuedPrompt], room: usize, width: u16) -> Vec<Row> {
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::Color;
-    use ratatui::style::Modifier;
+    use ratatui::style::{Color, Modifier};
 
     use super::*;
     use crate::model::PromptId;
@@ -121,13 +149,20 @@ mod tests {
             queue: vec![QueuedPrompt {
                 id: PromptId(1),
                 excerpt: "later".into(),
-                held: true,
+                timing: Timing::Held,
             }],
             ..Details::default()
         };
         let at = |height| {
             drawn(40, height, |area, buffer| {
-                draw(area, buffer, ConversationState::Working, &details, &[])
+                draw(
+                    area,
+                    buffer,
+                    ConversationState::Working,
+                    &details,
+                    &[],
+                    &Keymap::default(),
+                )
             })
         };
         assert_eq!(at(20).style("read").1, Modifier::DIM);

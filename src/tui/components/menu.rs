@@ -63,10 +63,7 @@ impl<T> FilterMenu<T> {
 
     /// Returns the cursor's place.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Position {
-        let area = Rect {
-            height: area.height.min(self.items.len().min(1000) as u16 + 3),
-            ..area
-        };
+        let (_, area) = draw::split_bottom(area, self.items.len().min(1000) as u16 + 3);
         let (head, body) = draw::split_top(draw::inside_frame(area), 1);
         let hints = format!(
             "{} chooses · {} closes",
@@ -87,9 +84,7 @@ mod tests {
     use ratatui::style::Modifier;
 
     use super::*;
-    use crate::tui::components::testing::click;
-    use crate::tui::components::testing::drawn;
-    use crate::tui::components::testing::keys;
+    use crate::tui::components::testing::{click, drawn, keys};
 
     #[test]
     fn a_label_that_starts_with_the_filter_leads_and_a_click_chooses() {

@@ -1,6 +1,8 @@
 //! The parts of the screen. Each takes input and returns an action, and draws into a buffer. Drawing changes
 //! nothing but what it remembers of the layout.
 
+pub mod activity;
+mod arrangement;
 mod completion;
 mod composer;
 #[cfg(test)]
@@ -22,6 +24,8 @@ mod tab_bar;
 #[cfg(test)]
 pub mod testing;
 mod transcript;
+#[cfg(test)]
+mod transcript_tests;
 
 pub use completion::{Completion, CompletionAction};
 pub use composer::{Composer, ComposerAction};

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use crate::config::{BINDINGS, KeyAction, Keymap};
 use crate::protocol::COMMANDS;
-use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw};
+use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw, theme};
 
 pub struct Pager {
     title: String,
@@ -31,28 +31,20 @@ impl Pager {
 
     /// Git's output, with each file's preamble folded into a heading.
     pub fn diff(text: &str) -> Self {
-        let mut shown = String::new();
-        let mut in_preamble = false;
-        for line in text.lines() {
-            in_preamble = line.starts_with("diff --git ") || (in_preamble && !line.starts_with("@@"));
-            match line.strip_prefix("diff --git a/") {
-                Some(names) => shown.extend(["\n./", names.rsplit_once(" b/").map_or(names, |(_, name)| name), "\n"]),
-                None if in_preamble && ["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => {}
-                None if line.starts_with("@@") => {
-                    let start = line
-                        .split(['+', ',', ' '])
-                        .skip_while(|part| !part.is_empty())
-                        .nth(1)
-                        .unwrap_or_default();
-                    shown.extend(["@@line ", start, line.splitn(3, "@@").nth(2).unwrap_or_default(), "\n"]);
-                }
-                None => shown.extend([line, "\n"]),
-            }
+        let mut sections = Vec::new();
+        for file in format!("\n{text}").split("\ndiff --git a/") {
+            let (preamble, hunks) = file.split_at(file.find("\n@@").map_or(file.len(), |at| at + 1));
+            let names = preamble.lines().next().unwrap_or_default();
+            let Some((_, name)) = names.rsplit_once(" b/") else {
+                sections.push(Section::new(Format::Plain, file));
+                continue;
+            };
+            sections.extend([
+                Section::new(Format::Plain, name).style(theme::STRONG),
+                Section::diff(name, hunks),
+            ]);
         }
-        Self::new(
-            "Uncommitted changes",
-            vec![Section::new(Format::Diff, shown.trim_start_matches('\n'))],
-        )
+        Self::new("Uncommitted changes", sections)
     }
 
     /// Made from the live keymap and the table of commands.
@@ -142,31 +134,5 @@ impl Pager {
             &format!("{more}{} closes", keymap.label(KeyAction::Cancel)),
         );
         draw::put_rows(inner, buffer, &view.rows);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use ratatui::style::Color;
-    use ratatui::style::Modifier;
-
-    use super::*;
-    use crate::tui::components::testing::drawn;
-    use crate::tui::components::testing::keys;
-
-    #[test]
-    fn a_diff_has_a_heading_for_each_file_and_scrolls_to_its_end() {
-        let keymap = Keymap::default();
-        let mut pager = Pager::diff("diff --git a/x b/x\nindex 1..2\n--- a/x\n+++ b/x\n@@ -3,2 +3,2 @@\n-one\n+two\n");
-        let top = drawn(40, 5, |area, buffer| pager.draw(area, buffer, &keymap));
-        assert_eq!(
-            [top.style("./x"), top.style("- one")],
-            [(Color::Reset, Modifier::BOLD), (Color::Red, Modifier::empty())]
-        );
-        assert!(top.shows("line 3") && top.shows("PgDn more"));
-        assert!(pager.input(&keys("{pagedown}")[0], &keymap));
-        let end = drawn(40, 5, |area, buffer| pager.draw(area, buffer, &keymap));
-        assert!(end.shows("+ two") && !end.shows("PgDn more"));
-        assert!(!pager.input(&keys("q")[0], &keymap));
     }
 }

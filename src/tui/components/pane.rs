@@ -51,6 +51,7 @@ impl Pane {
             None if summary.state != ConversationState::Waiting => self.composer.set_questions(&[]),
             None => {}
         }
+        self.transcript.set_asked(self.composer.asked_call());
         // A loaded transcript hears of each entry by itself.
         if !self.transcript.is_loaded() {
             self.transcript.saw_last(summary.last);

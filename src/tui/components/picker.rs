@@ -11,7 +11,8 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::menu::MenuAction;
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Project, Summary};
-use crate::project::{self, Preview};
+use crate::project;
+use crate::project::Preview;
 use crate::tui::render::{Row, draw, fit, theme};
 use crate::tui::search::{Hit, Previews, ProjectMatches, ProjectSearch, SearchRequest, Source, search_projects};
 use crate::tui::typing::bound_action;
@@ -282,22 +283,19 @@ fn preview_rows(
     }
     if let Some((name, text)) = rules {
         rows.extend([Row::default(), line(name, theme::FAINT)]);
-        rows.extend(draw::paragraph(text, theme::PLAIN, width));
+        rows.extend(draw::markdown(text, width));
     }
     rows
 }
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::Color;
-    use ratatui::style::Modifier;
+    use ratatui::style::{Color, Modifier};
 
     use super::*;
-    use crate::model::ConversationState::Idle;
-    use crate::model::ConversationState::Waiting;
+    use crate::model::ConversationState::{Idle, Waiting};
     use crate::project::Scope;
-    use crate::tui::components::testing::drawn;
-    use crate::tui::components::testing::keys;
+    use crate::tui::components::testing::{drawn, keys};
 
     #[tokio::test]
     async fn enter_waits_for_the_list_whose_rows_show_the_most_urgent_state() {

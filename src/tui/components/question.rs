@@ -9,8 +9,8 @@ use ratatui::text::Span;
 use tokio::time::Instant;
 
 use crate::config::{KeyAction, Keymap};
-use crate::model::{Meaning, OptionKind, Question, QuestionKind, ToolCall};
-use crate::tui::render::{Document, Format, Row, Scroller, Section, draw, entry, theme};
+use crate::model::{Meaning, OptionKind, Question, QuestionKind, ToolCall, Verb};
+use crate::tui::render::{Document, Format, Row, Scroller, Section, call, draw, theme, width};
 use crate::tui::typing::printable;
 use crate::tui::widgets::AnswerGuard;
 use crate::util::text::{digit_value, excerpt};
@@ -19,9 +19,11 @@ use crate::util::text::{digit_value, excerpt};
 const CONTEXT_ROWS: u16 = 6;
 /// An answer needs the heading, a row of the subject and the chosen option to be in view.
 const MIN_HEIGHT: u16 = 3;
+const SHORT_TITLE: usize = 36;
 
 pub struct QuestionPanel {
     question: Arc<Question>,
+    heading: String,
     /// How many more wait behind it.
     queued: usize,
     subject: Scroller<()>,
@@ -56,17 +58,23 @@ impl QuestionPanel {
         let mut sections = question
             .subject
             .as_ref()
-            .map(|tool| entry::details(tool, Format::Plain))
+            .map(|tool| call::details(tool, Format::Plain))
             .unwrap_or_default();
         // The heading may be cut, and must not be the only place that says something.
-        if question
+        let is_said_below = question
             .subject
             .as_ref()
-            .is_none_or(|tool| tool.bytes() == 0 || !repeats(&question.title, tool))
-        {
+            .is_some_and(|tool| repeats(&question.title, tool));
+        if question.subject.is_none() || (!is_said_below && !fits_heading(&question.title)) {
             sections.insert(0, Section::new(Format::Plain, &question.title));
         }
+        let heading = match &question.subject {
+            None => "The agent asks",
+            Some(tool) if tool.verb == Verb::Run && is_said_below => "Run this command?",
+            Some(_) => &question.title,
+        };
         Self {
+            heading: excerpt(heading, 400),
             queued: 0,
             subject: Scroller::of(Document::new(sections)),
             selected: Some(default_option(&question)),
@@ -176,14 +184,7 @@ impl QuestionPanel {
         if self.queued > 0 {
             title += &format!("(+{}) ", self.queued);
         }
-        title += &excerpt(
-            if self.question.subject.is_some() {
-                &self.question.title
-            } else {
-                "The agent asks"
-            },
-            400,
-        );
+        title += &self.heading;
 
         let (rest, panel) = draw::split_bottom(area, fixed + height as u16);
         let (heading, panel) = draw::split_top(panel, 1);
@@ -259,7 +260,7 @@ impl QuestionPanel {
                 Some(Meaning::Pick(option)) if !self.may_pick(option) => String::new(),
                 Some(Meaning::Pick(option)) => format!("{send} picks {}", option + 1),
                 Some(Meaning::Words) => format!("{send} answers with what you typed"),
-                Some(Meaning::Refusal) => format!("{send} refuses, and sends your words next"),
+                Some(Meaning::Refusal) => format!("{send} refuses, and tells the agent why"),
                 Some(Meaning::Unclear) => format!("Type a number from 1 to {}", self.question.options.len()),
                 _ if !is_armed => format!("{send} sends the draft, and answers nothing"),
                 Some(Meaning::Prompt) | None => {
@@ -274,12 +275,13 @@ fn default_option(question: &Question) -> usize {
     question.option(OptionKind::AllowOnce).unwrap_or_default()
 }
 
-/// Whether the details show the command or file that `title` names.
+/// Whether the arguments show the command or file that `title` names.
 fn repeats(title: &str, tool: &ToolCall) -> bool {
-    let named = title.strip_prefix(&tool.verb).unwrap_or(title).trim();
-    tool.input.contains(named)
-        || tool
-            .output
-            .iter()
-            .any(|output| output.diff_of.as_ref().is_some_and(|path| path.ends_with(named)))
+    tool.input
+        .contains(title.strip_prefix(tool.verb.word()).unwrap_or(title).trim())
+}
+
+/// In all but the narrowest windows.
+fn fits_heading(title: &str) -> bool {
+    !title.contains('\n') && width(title) <= SHORT_TITLE
 }

@@ -1,14 +1,12 @@
 //! Selecting what is on screen with the mouse, since the terminal cannot while Friday has the wheel.
 
+use std::ops::Range;
+
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
-use crate::tui::render::{theme, width};
-
-/// Every row of the transcript has a margin this wide, and code has a bar after it.
-const MARGIN: u16 = 2;
-const CODE_BAR: &str = "│ ";
+use crate::tui::render::{TAB_WIDTH, marks, theme, width};
 
 #[derive(Default)]
 pub struct Selection {
@@ -52,18 +50,21 @@ impl Selection {
         ends.sort_by_key(|end| (end.y, end.x));
         let [first, last] = ends;
         let area = buffer.area;
-        let mut lines = Vec::new();
+        let mut text = String::new();
         for y in (first.y..area.bottom()).take_while(|y| *y <= last.y) {
-            let mut x = if y == first.y { first.x } else { MARGIN };
-            let mut line = String::new();
-            while x < area.right() && (y < last.y || x <= last.x) {
-                let cell = buffer[(x, y)].set_style(theme::SELECTED);
-                line.push_str(cell.symbol());
-                x += width(cell.symbol()).max(1) as u16;
+            let start = if y == first.y { first.x } else { 0 };
+            let end = if y == last.y {
+                area.right().min(last.x.saturating_add(1))
+            } else {
+                area.right()
+            };
+            let row = select_row(buffer, y, start..end);
+            if y > first.y {
+                text += row.joint;
             }
-            lines.push(line.strip_prefix(CODE_BAR).unwrap_or(&line).trim_end().to_owned());
+            text += row.text.trim_end_matches(' ');
         }
-        self.text = Some(lines.join("\n"));
+        self.text = Some(text);
     }
 
     /// The text to copy, once the button has been let go.
@@ -76,27 +77,73 @@ impl Selection {
     }
 }
 
+struct SelectedRow {
+    /// What came between it and the row above, as the text was written.
+    joint: &'static str,
+    text: String,
+}
+
+fn select_row(buffer: &mut Buffer, y: u16, columns: Range<u16>) -> SelectedRow {
+    let mut row = SelectedRow {
+        joint: "\n",
+        text: String::new(),
+    };
+    let mut x = columns.start;
+    let mut tab_cells = 0;
+    while x < columns.end {
+        let cell = &mut buffer[(x, y)];
+        x += width(cell.symbol()).max(1) as u16;
+        if cell.modifier.contains(marks::GUTTER) {
+            continue;
+        }
+        cell.set_style(theme::SELECTED);
+        if cell.modifier.contains(marks::WRAPPED) && row.joint == "\n" {
+            // What came before it only lines it up with the row above.
+            row.text.clear();
+            row.joint = if cell.modifier.contains(marks::AFTER_SPACE) {
+                " "
+            } else {
+                ""
+            };
+        }
+        if !cell.modifier.contains(marks::TAB) {
+            row.text += cell.symbol();
+            continue;
+        }
+        if tab_cells % TAB_WIDTH == 0 {
+            row.text.push('\t');
+        }
+        tab_cells += 1;
+    }
+    row
+}
+
 #[cfg(test)]
 mod tests {
     use ratatui::style::Modifier;
-    use ratatui::style::Style;
 
     use super::*;
-    use crate::tui::components::testing::drawn;
-    use crate::tui::components::testing::mouse;
+    use crate::tui::components::testing::{drawn, mouse};
+    use crate::tui::render::draw::put_rows;
+    use crate::tui::render::{Document, Format, Scroller, Section};
 
     #[test]
     fn the_text_is_copied_once_after_the_button_is_let_go() {
         let mut selection = Selection::default();
-        let draw = |selection: &mut Selection| {
-            drawn(12, 2, |_, buffer| {
-                buffer.set_string(0, 0, "  one two", Style::new());
-                buffer.set_string(0, 1, "  │ code", Style::new());
+        let answer = Section::new(Format::Markdown, "- one two three four\n```\n\tabcdefghijkl\n```").gutter(
+            "  ",
+            "  ",
+            theme::PLAIN,
+        );
+        let mut scroller = Scroller::of(Document::new(vec![answer]));
+        let mut draw = |selection: &mut Selection| {
+            drawn(14, 5, |area, buffer| {
+                put_rows(area, buffer, &scroller.view(14, 5).rows);
                 selection.draw(buffer);
             })
         };
-        selection.mouse(mouse(MouseEventKind::Down(MouseButton::Left), Position::new(6, 0)));
-        selection.mouse(mouse(MouseEventKind::Drag(MouseButton::Left), Position::new(7, 1)));
+        selection.mouse(mouse(MouseEventKind::Down(MouseButton::Left), Position::new(8, 0)));
+        selection.mouse(mouse(MouseEventKind::Drag(MouseButton::Left), Position::new(13, 4)));
         let screen = draw(&mut selection);
         assert_eq!(
             [screen.style("one").1, screen.style("two").1],
@@ -104,9 +151,9 @@ mod tests {
         );
         assert_eq!(selection.after_draw(), None);
 
-        selection.mouse(mouse(MouseEventKind::Up(MouseButton::Left), Position::new(7, 1)));
+        selection.mouse(mouse(MouseEventKind::Up(MouseButton::Left), Position::new(13, 4)));
         draw(&mut selection);
-        assert_eq!(selection.after_draw().unwrap(), "two\ncode");
+        assert_eq!(selection.after_draw().unwrap(), "two three four\n\n\tabcdefghijkl");
         draw(&mut selection);
         assert_eq!(selection.after_draw(), None);
     }

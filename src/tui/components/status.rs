@@ -64,11 +64,12 @@ impl StatusLine<'_> {
         }
         if width >= MIN_HINT_WIDTH {
             let separator = if spans.is_empty() { "" } else { SEPARATOR };
-            let (action, does) = if summary.state.is_busy() {
-                (KeyAction::Cancel, "cancels")
-            } else {
-                (KeyAction::Help, "help")
-            };
+            let (action, does) =
+                if summary.state.is_busy() || self.details.is_some_and(|details| details.shell_since.is_some()) {
+                    (KeyAction::Cancel, "cancels")
+                } else {
+                    (KeyAction::Help, "help")
+                };
             spans.push(Span::styled(
                 format!("{separator}{} {does}", self.config.keys.label(action)),
                 theme::FAINT,
@@ -129,10 +130,10 @@ impl StatusLine<'_> {
         add(5, &summary.agent, theme::FAINT);
         if let Some(model) = setting(Setting::MODEL) {
             let value = model.values.iter().find(|value| value.id == model.current);
-            add(6, value.map_or(&model.current, |value| &value.name), theme::FAINT);
+            add(2, value.map_or(&model.current, |value| &value.name), theme::FAINT);
         }
         if let Some(mode) = setting(Setting::MODE) {
-            add(2, &mode.current, theme::ACCENT);
+            add(1, &mode.current, theme::ACCENT);
         }
         if let Some(percent) = spend.percent() {
             add(3, &format!("{percent}% context"), warn_if(spend.is_nearly_full()));
@@ -160,14 +161,11 @@ pub fn draw_store_trouble(area: Rect, buffer: &mut Buffer, health: &Health) -> R
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::Color;
-    use ratatui::style::Modifier;
+    use ratatui::style::{Color, Modifier};
 
     use super::*;
-    use crate::model::ConversationState;
-    use crate::model::Spend;
-    use crate::tui::components::testing::Drawn;
-    use crate::tui::components::testing::drawn;
+    use crate::model::{ConversationState, Spend};
+    use crate::tui::components::testing::{Drawn, drawn};
 
     fn draw(width: u16, is_attached: bool) -> Drawn {
         let spend = Spend {

@@ -183,14 +183,11 @@ fn distinct_name(project: &Project, same_name: &[&Project]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::Color;
-    use ratatui::style::Modifier;
+    use ratatui::style::{Color, Modifier};
 
     use super::*;
-    use crate::model::ConversationState::Idle;
-    use crate::model::ConversationState::Waiting;
-    use crate::tui::components::testing::Drawn;
-    use crate::tui::components::testing::drawn;
+    use crate::model::ConversationState::{Idle, Waiting};
+    use crate::tui::components::testing::{Drawn, drawn};
 
     fn draw(bar: &mut TabBar, tabs: &[Summary], width: u16) -> Drawn {
         drawn(width, 1, |area, buffer| {

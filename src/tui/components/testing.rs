@@ -8,7 +8,8 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Modifier};
 use tokio::time::Instant;
 
-use crate::model::{OptionKind, Question, QuestionId, QuestionKind, QuestionOption, ToolCall};
+use crate::model::{OptionKind, Question, QuestionId, QuestionKind, QuestionOption, ToolCall, Verb};
+use crate::tui::render::marks::without_marks;
 
 pub struct Drawn(Buffer);
 
@@ -49,7 +50,7 @@ impl Drawn {
     #[track_caller]
     pub fn style(&self, text: &str) -> (Color, Modifier) {
         let cell = &self.0[self.find(text)];
-        (cell.fg, cell.modifier)
+        (cell.fg, without_marks(cell.modifier))
     }
 }
 
@@ -98,10 +99,11 @@ pub fn approval(id: i64, command: &str) -> Arc<Question> {
         kind: QuestionKind::Approval,
         title: "Run".to_owned(),
         subject: Some(ToolCall {
-            verb: "Run".to_owned(),
+            verb: Verb::Run,
             input: format!("$ {command}"),
             ..ToolCall::default()
         }),
+        call: None,
         options: vec![
             option("Allow once", OptionKind::AllowOnce),
             option("Reject", OptionKind::Reject),

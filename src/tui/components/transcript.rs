@@ -5,14 +5,18 @@ use std::ops::Range;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use super::arrangement::{Shown, arrange, may_be_folded};
 use crate::model::{Entry, EntryKind, Level, Page, PageRange, SearchPosition, Seq};
-use crate::tui::render::{Block, Row, Scroller, draw, entry, theme};
+use crate::tui::render::{Block, Document, Row, Scroller, draw, theme};
+use crate::util::markdown;
+use crate::util::markdown::CodeBlock;
 
 /// More is read when less than this much is loaded beyond the view, as blocks or as bytes.
 const LOAD_MARGIN: (usize, usize) = (60, 64 << 10);
 /// What is further from the view than this is dropped.
 const KEEP_MARGIN: (usize, usize) = (240, 1 << 20);
 const MAX_NOTES: usize = 50;
+const MAX_CODE_BLOCKS: usize = 20;
 
 /// A command's reply. Only this terminal shows it.
 struct Note {
@@ -21,16 +25,23 @@ struct Note {
 }
 
 pub struct TranscriptView {
-    scroller: Scroller<Entry>,
+    scroller: Scroller<Shown>,
     /// The entries that are loaded; `None` until the first page comes.
     loaded: Option<Range<Seq>>,
     last: Seq,
     /// The page that was asked for. Others are answers to questions that no longer matter.
     awaited: Option<PageRange>,
     wanted: Option<PageRange>,
+    /// The page that the view is to start with, once it is loaded afresh.
+    destination: Option<PageRange>,
     notes: Vec<Note>,
     notes_made: u32,
     is_unfolded: bool,
+    /// The call that the open question shows.
+    asked: Option<Seq>,
+    /// Counts the changes to entries.
+    version: u64,
+    is_arranged: bool,
     /// Its word is marked until the next scroll.
     search_hit: Option<SearchPosition>,
     must_scroll_to_hit: bool,
@@ -54,9 +65,13 @@ impl TranscriptView {
             last,
             awaited: None,
             wanted: None,
+            destination: None,
             notes: Vec::new(),
             notes_made: 0,
             is_unfolded: false,
+            asked: None,
+            version: 0,
+            is_arranged: false,
             search_hit: None,
             must_scroll_to_hit: false,
             in_view: None,
@@ -79,6 +94,7 @@ impl TranscriptView {
         }
         self.awaited = match self.scroller.anchor() {
             _ if self.is_loaded() => self.wanted.take(),
+            _ if self.destination.is_some() => self.destination.take(),
             Some(key) => Some(PageRange::From(seq_of(key).max(1))),
             None => Some(PageRange::Latest),
         };
@@ -125,7 +141,11 @@ impl TranscriptView {
             self.is_unfolded |= page
                 .entries
                 .iter()
-                .any(|entry| entry.seq == hit.seq && entry.kind == EntryKind::Thought);
+                .any(|entry| entry.seq == hit.seq && may_be_folded(entry));
+        }
+        if let PageRange::PromptBefore(_) | PageRange::PromptAfter(_) = page.range {
+            let has_none_after = matches!(page.range, PageRange::PromptAfter(seq) if first <= seq || !page.entries.first().is_some_and(|entry| entry.kind.is_prompt()));
+            self.scroller.go_to((!has_none_after).then_some(key(first, 0)));
         }
         self.loaded = Some(match self.loaded.clone() {
             None => first..end,
@@ -158,16 +178,23 @@ impl TranscriptView {
         else {
             return;
         };
-        let shows_its_text = match block.source.kind {
-            EntryKind::Tool(_) => false,
+        let Shown {
+            entry,
+            version,
+            made_from,
+        } = &mut block.source;
+        let shows_its_text = match entry.kind {
+            EntryKind::Tool(_) | EntryKind::Shell(_) => false,
             EntryKind::Thought if !self.is_unfolded => false,
-            _ => !block.source.text.is_empty(),
+            _ => !entry.text.is_empty() && *made_from != 0,
         };
-        block.source.append(text);
-        if !shows_its_text {
-            block.document = entry::document(&block.source, self.is_unfolded);
-        } else {
+        entry.append(text);
+        if shows_its_text {
             block.document.append(text);
+        } else {
+            self.version += 1;
+            *version = self.version;
+            self.is_arranged = false;
         }
     }
 
@@ -208,10 +235,17 @@ impl TranscriptView {
     }
 
     fn place(&mut self, key: u64, entry: Entry) {
+        self.version += 1;
+        self.is_arranged = false;
+        let source = Shown {
+            entry,
+            version: self.version,
+            made_from: 0,
+        };
         let block = Block {
             key,
-            document: entry::document(&entry, self.is_unfolded),
-            source: entry,
+            source,
+            document: Document::new(Vec::new()),
         };
         let blocks = self.scroller.blocks_mut();
         match blocks.binary_search_by_key(&key, |block| block.key) {
@@ -222,11 +256,32 @@ impl TranscriptView {
 
     pub fn toggle_details(&mut self) {
         self.is_unfolded = !self.is_unfolded;
-        for block in self.scroller.blocks_mut() {
-            if matches!(block.source.kind, EntryKind::Thought | EntryKind::Tool(_)) {
-                block.document = entry::document(&block.source, self.is_unfolded);
-            }
+        self.is_arranged = false;
+    }
+
+    pub fn set_asked(&mut self, call: Option<Seq>) {
+        self.is_arranged &= self.asked == call;
+        self.asked = call;
+    }
+
+    fn arrange(&mut self) {
+        if !std::mem::replace(&mut self.is_arranged, true) {
+            arrange(self.scroller.blocks_mut(), self.is_unfolded, self.asked);
         }
+    }
+
+    /// The code blocks of the answers that are loaded, from the last in view upwards.
+    pub fn code_blocks(&mut self) -> Vec<CodeBlock> {
+        self.arrange();
+        let end = self.scroller.bottom_key().unwrap_or_default();
+        let above = self.scroller.blocks().iter().rev().filter(|block| block.key <= end);
+        let answers = above
+            .map(|block| &block.source.entry)
+            .filter(|entry| entry.kind == EntryKind::Answer);
+        answers
+            .flat_map(|entry| markdown::code_blocks(&entry.text).into_iter().rev())
+            .take(MAX_CODE_BLOCKS)
+            .collect()
     }
 
     pub fn page(&self) -> isize {
@@ -235,9 +290,53 @@ impl TranscriptView {
 
     pub fn scroll(&mut self, by: isize) {
         self.search_hit = None;
+        self.arrange();
         if self.is_loaded() && self.scroller.scroll(by) && self.has_newest() {
             self.scroller.go_to(None);
         }
+    }
+
+    pub fn go_to_top(&mut self) {
+        self.search_hit = None;
+        self.scroller.go_to(Some(0));
+        if self.loaded.as_ref().is_none_or(|loaded| loaded.start > 1) {
+            self.unload();
+        }
+    }
+
+    /// Puts the prompt above the top row, or the one below it, at the top.
+    pub fn go_to_prompt(&mut self, is_upwards: bool) {
+        self.search_hit = None;
+        self.arrange();
+        let (Some(loaded), Some((top, is_at_its_start))) = (self.loaded.clone(), self.scroller.top_key()) else {
+            return;
+        };
+        let prompts = self
+            .scroller
+            .blocks()
+            .iter()
+            .filter(|block| block.source.entry.kind.is_prompt());
+        let mut prompts = prompts.map(|block| block.key);
+        let near = if is_upwards {
+            prompts.rfind(|key| *key < top || (*key == top && !is_at_its_start))
+        } else {
+            prompts.find(|key| *key > top)
+        };
+        match near {
+            Some(key) => {
+                self.scroller.go_to(Some(key));
+                self.scroll(0);
+            }
+            None if is_upwards && loaded.start > 1 => self.jump(PageRange::PromptBefore(loaded.start)),
+            None if is_upwards => self.go_to_top(),
+            None if self.has_newest() => self.follow_end(),
+            None => self.jump(PageRange::PromptAfter(loaded.end - 1)),
+        }
+    }
+
+    fn jump(&mut self, to: PageRange) {
+        self.unload();
+        self.destination = Some(to);
     }
 
     pub fn follow_end(&mut self) {
@@ -253,6 +352,7 @@ impl TranscriptView {
 
     /// The rows in view, and whether there are more below.
     pub fn view(&mut self, width: usize, height: usize) -> (Vec<Row>, bool) {
+        self.arrange();
         let mut view = self.scroller.view(width, height);
         if let Some(hit) = &self.search_hit {
             for row in &mut view.rows {
@@ -302,9 +402,11 @@ impl TranscriptView {
         let keep_above = blocks_in_margin(above, KEEP_MARGIN);
         if let Some(keep) = blocks_in_margin(below, KEEP_MARGIN) {
             blocks.truncate(in_view.end + keep);
+            self.is_arranged = false;
             loaded.end = blocks.back().map_or(loaded.end, |block| seq_of(block.key) + 1);
         }
         if let Some(keep) = keep_above {
+            self.is_arranged = false;
             let dropped = blocks.drain(..in_view.start - keep).next_back();
             loaded.start = dropped.map_or(loaded.start, |block| seq_of(block.key) + 1);
         }
@@ -322,78 +424,15 @@ impl TranscriptView {
 
 /// How many of `blocks` it takes to fill a margin; `None` when they do not.
 fn blocks_in_margin<'a>(
-    blocks: impl Iterator<Item = &'a Block<Entry>>,
+    blocks: impl Iterator<Item = &'a Block<Shown>>,
     (count, bytes): (usize, usize),
 ) -> Option<usize> {
     let mut total = 0;
     for (block, taken) in blocks.zip(1..) {
-        total += block.source.bytes();
+        total += block.source.entry.bytes();
         if taken >= count || total >= bytes {
             return Some(taken);
         }
     }
     None
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::ConversationId;
-
-    fn answer(seq: Seq) -> Entry {
-        Entry {
-            seq,
-            kind: EntryKind::Answer,
-            text: format!("answer {seq}"),
-        }
-    }
-
-    fn read(transcript: &mut TranscriptView, entries: Range<Seq>) {
-        let range = transcript.take_page_request().unwrap();
-        let last = entries.end - 1;
-        transcript.add_page(&Page {
-            conversation: ConversationId(1),
-            range,
-            entries: entries.map(answer).collect(),
-            last,
-        });
-    }
-
-    fn text(transcript: &mut TranscriptView) -> String {
-        transcript.view(40, 10).0.iter().map(Row::to_string).collect()
-    }
-
-    #[test]
-    fn entries_that_a_crash_cost_are_not_waited_for() {
-        let mut transcript = TranscriptView::new(5);
-        transcript.note(Level::Info, "Alive!");
-        read(&mut transcript, 1..2);
-        assert_eq!(text(&mut transcript), "  answer 1│ Alive!");
-        transcript.after_draw();
-        assert_eq!(
-            (transcript.view(40, 10).1, transcript.take_page_request()),
-            (false, None)
-        );
-    }
-
-    #[test]
-    fn changes_before_the_page_are_left_to_it() {
-        let mut transcript = TranscriptView::new(0);
-        transcript.put(answer(1));
-        transcript.append(1, " twice");
-        read(&mut transcript, 1..2);
-        transcript.append(1, " once");
-        assert_eq!(text(&mut transcript), "  answer 1 once");
-    }
-
-    #[test]
-    fn more_is_asked_for_after_drawing_and_once() {
-        let mut transcript = TranscriptView::new(20);
-        read(&mut transcript, 11..21);
-        text(&mut transcript);
-        assert_eq!(transcript.take_page_request(), None);
-        transcript.after_draw();
-        assert_eq!(transcript.take_page_request(), Some(PageRange::Before(11)));
-        assert_eq!(transcript.take_page_request(), None);
-    }
 }

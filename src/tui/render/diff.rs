@@ -1,5 +1,6 @@
-//! Unified diffs, with the changed words marked.
+//! Unified diffs: numbered, in syntax colours on tinted rows, and with the changed words marked.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use ratatui::style::Style;
@@ -8,104 +9,232 @@ use similar::{ChangeTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::split::SplitContext;
-use super::theme;
-use super::wrap::{Row, indent, wrap};
+use super::theme::Tint;
+use super::wrap::{Row, as_gutter, indent, tint, wrap};
+use super::{highlight, theme};
+use crate::util::diff::hunk_start;
 
 /// Lines less alike than this are simply shown whole.
 const MIN_SIMILARITY: f32 = 0.4;
 const WORD_DIFF_TIMEOUT: Duration = Duration::from_millis(10);
 
-pub fn rows(text: &str, context: &SplitContext, width: usize) -> Vec<Row> {
-    let mut lines: Vec<(char, Vec<Span>)> = Vec::new();
-    for line in text.lines() {
-        let continued = if lines.is_empty() { context.broken_line } else { None };
-        let (sign, content) = match (continued, line.as_bytes().first()) {
-            (Some(sign), _) => (char::from(sign), line),
-            (None, Some(sign @ (b'+' | b'-' | b' '))) => (char::from(*sign), &line[1..]),
-            (None, Some(b'@')) => ('@', line.trim_start_matches('@')),
-            (None, _) => ('#', line),
-        };
-        lines.push((sign, vec![Span::styled(content, style(sign))]));
-    }
-    for change in lines.chunk_by_mut(|(a, _), (b, _)| matches!((a, b), ('-', '-' | '+') | ('+', '+'))) {
-        let (removed, added) = change.split_at_mut(change.partition_point(|(sign, _)| *sign == '-'));
-        for ((_, old), (_, new)) in removed.iter_mut().zip(added) {
-            mark_words(old, new);
+/// What all pieces of one file's diff share.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DiffStyle {
+    language: String,
+    /// Of its highest line number; 0 where it has none.
+    digits: usize,
+}
+
+pub struct DiffLine {
+    sign: char,
+    number: Option<usize>,
+    spans: Vec<Span<'static>>,
+}
+
+impl DiffStyle {
+    pub fn new(path: &str, diff: &str) -> Self {
+        let last_hunk = diff
+            .lines()
+            .rev()
+            .enumerate()
+            .find_map(|(after, line)| Some((hunk_start(line)?, after)));
+        Self {
+            language: path.rsplit(['/', '.']).next().unwrap_or_default().to_owned(),
+            digits: last_hunk.map_or(0, |((old, new), after)| {
+                old.max(new).saturating_add(after).to_string().len()
+            }),
         }
     }
-    let line_rows = |(sign, spans): &(char, Vec<Span>)| {
-        let mut rows = wrap(spans, width.saturating_sub(2));
-        let gutter = match sign {
-            '+' => "+ ",
-            '-' => "- ",
-            '@' => "⋮ ",
-            _ => "  ",
-        };
-        // Every row carries its sign, so a wrapped line cannot pass for an unchanged one.
-        let gutter = Span::styled(gutter, style(*sign));
-        indent(&mut rows, &gutter, &gutter);
-        rows
-    };
-    lines.iter().flat_map(line_rows).collect()
-}
 
-fn style(sign: char) -> Style {
-    match sign {
-        '+' => theme::GOOD,
-        '-' => theme::BAD,
-        '@' => theme::FAINT,
-        '#' => theme::STRONG,
-        _ => theme::PLAIN,
+    pub fn rows(&self, text: &str, context: &SplitContext, width: usize) -> Vec<Row> {
+        let mut lines = self.lines(text, context);
+        // Only a gap between hunks needs a mark.
+        if context.line_numbers.is_none() && context.broken_line.is_none() && hunk_start(text).is_some() {
+            lines.remove(0);
+        }
+        lines.iter().flat_map(|line| self.line_rows(line, width)).collect()
+    }
+
+    /// One for each line of `text`.
+    pub fn lines(&self, text: &str, context: &SplitContext) -> Vec<DiffLine> {
+        let mut plain = Vec::new();
+        walk(text, context, |sign, number, content| {
+            plain.push((sign, number, content))
+        });
+        let side = |other: char| {
+            let lines = plain.iter().filter(|(sign, ..)| *sign != other && *sign != '@');
+            let code: String = lines.flat_map(|(.., content)| [content, "\n"]).collect();
+            highlight::lines(&self.language, &code).into_iter()
+        };
+        let (mut old, mut new) = (side('+'), side('-'));
+        let mut lines = Vec::new();
+        for (sign, number, _) in &plain {
+            let spans = match sign {
+                '@' => None,
+                '-' => old.next(),
+                '+' => new.next(),
+                _ => old.next().and(new.next()),
+            };
+            lines.push(DiffLine {
+                sign: *sign,
+                number: *number,
+                spans: spans.unwrap_or_default(),
+            });
+        }
+        for change in lines.chunk_by_mut(|a, b| matches!((a.sign, b.sign), ('-', '-' | '+') | ('+', '+'))) {
+            let (removed, added) = change.split_at_mut(change.partition_point(|line| line.sign == '-'));
+            for (old, new) in removed.iter_mut().zip(added) {
+                mark_words(old, new);
+            }
+        }
+        lines
+    }
+
+    pub fn line_rows(&self, DiffLine { sign, number, spans }: &DiffLine, width: usize) -> Vec<Row> {
+        let digits = self.digits;
+        let (sign, style, background) = match sign {
+            '@' => return vec![as_gutter(Span::styled(format!("{:>digits$}", "⋮"), theme::FAINT)).into()],
+            '+' => ("+ ", theme::GOOD, Some(Tint::Added)),
+            '-' => ("- ", theme::BAD, Some(Tint::Removed)),
+            _ => ("  ", theme::PLAIN, None),
+        };
+        let number = match number {
+            Some(number) => format!("{number:>digits$} "),
+            None => " ".repeat(digits + usize::from(digits > 0)),
+        };
+        let mut rows = wrap(spans, width.saturating_sub(number.len() + sign.len()));
+        // Every row carries its sign, so a wrapped line cannot pass for an unchanged one.
+        let sign = Span::styled(sign, style);
+        indent(&mut rows, &sign, &sign);
+        let gap = Span::raw(" ".repeat(number.len()));
+        indent(&mut rows, &Span::styled(number, theme::FAINT), &gap);
+        if let Some(background) = background {
+            for row in &mut rows {
+                tint(row, background.style(), width);
+            }
+        }
+        rows
     }
 }
 
-fn mark_words(old: &mut Vec<Span>, new: &mut Vec<Span>) {
-    let old_text = old[0].content.to_string();
-    let new_text = new[0].content.to_string();
-    let before: Vec<_> = old_text.split_word_bounds().collect();
-    let after: Vec<_> = new_text.split_word_bounds().collect();
+/// Gives each line's sign, number and content to `visit`. Returns the numbers of the lines that come next.
+pub fn walk<'a>(
+    text: &'a str,
+    context: &SplitContext,
+    mut visit: impl FnMut(char, Option<usize>, &'a str),
+) -> Option<(usize, usize)> {
+    let mut next = context.line_numbers;
+    for (index, line) in text.lines().enumerate() {
+        match (context.broken_line, line.chars().next()) {
+            (Some(sign), _) if index == 0 => visit(sign.into(), None, line),
+            (_, Some('@')) => {
+                next = hunk_start(line);
+                visit('@', None, "");
+            }
+            (_, Some(sign @ ('+' | '-' | ' '))) => {
+                visit(
+                    sign,
+                    next.map(|(old, new)| if sign == '-' { old } else { new }),
+                    &line[1..],
+                );
+                if let Some((old, new)) = &mut next {
+                    *old = old.saturating_add((sign != '+').into());
+                    *new = new.saturating_add((sign != '-').into());
+                }
+            }
+            _ => visit(' ', None, line),
+        }
+    }
+    next
+}
+
+fn mark_words(old: &mut DiffLine, new: &mut DiffLine) {
+    let texts = [&*old, &*new].map(|line| line.spans.iter().map(|span| &*span.content).collect::<String>());
+    let [before, after]: [Vec<_>; 2] = texts.each_ref().map(|text| text.split_word_bounds().collect());
     let words = TextDiff::configure()
         .timeout(WORD_DIFF_TIMEOUT)
         .diff_slices(&before, &after);
     if words.ratio() < MIN_SIMILARITY {
         return;
     }
-    let side = |other: ChangeTag, style: Style| {
-        let kept = words.iter_all_changes().filter(|word| word.tag() != other);
-        kept.map(|word| {
-            Span::styled(
-                word.value().to_owned(),
-                if word.tag() == ChangeTag::Equal {
-                    style
-                } else {
-                    style.reversed()
-                },
-            )
-        })
-        .collect()
-    };
-    *old = side(ChangeTag::Insert, theme::BAD);
-    *new = side(ChangeTag::Delete, theme::GOOD);
+    for (line, tag, mark) in [
+        (old, ChangeTag::Delete, Tint::RemovedWord),
+        (new, ChangeTag::Insert, Tint::AddedWord),
+    ] {
+        let mut changed = Vec::new();
+        let mut start = 0;
+        for word in words
+            .iter_all_changes()
+            .filter(|word| word.tag() == tag || word.tag() == ChangeTag::Equal)
+        {
+            let end = start + word.value().len();
+            if word.tag() == tag {
+                changed.push(start..end);
+            }
+            start = end;
+        }
+        line.spans = restyled(&line.spans, &changed, mark.style());
+    }
+}
+
+/// `ranges` are in order, and count bytes from the start of the first span.
+fn restyled(spans: &[Span], ranges: &[Range<usize>], style: Style) -> Vec<Span<'static>> {
+    let mut cut = Vec::new();
+    let mut start = 0;
+    for span in spans {
+        let end = start + span.content.len();
+        let mut push = |range: Range<usize>, style| {
+            if !range.is_empty() {
+                cut.push(Span::styled(
+                    span.content[range.start - start..range.end - start].to_owned(),
+                    style,
+                ));
+            }
+        };
+        let mut at = start;
+        for range in ranges.iter().filter(|range| range.start < end && range.end > start) {
+            push(at..range.start.max(at), span.style);
+            push(range.start.max(at)..range.end.min(end), span.style.patch(style));
+            at = range.end.min(end);
+        }
+        push(at..end, span.style);
+        start = end;
+    }
+    cut
 }
 
 #[cfg(test)]
 mod tests {
-    use ratatui::style::Modifier;
-
     use super::*;
+    use crate::tui::render::{Document, Section};
+
+    fn texts(rows: &[Row]) -> Vec<String> {
+        rows.iter().map(|row| row.to_string().trim_end().to_owned()).collect()
+    }
 
     #[test]
-    fn only_the_changed_words_are_marked() {
-        let rows = rows(" same\n-let a = 1;\n+let b = 1;\n", &SplitContext::default(), 40);
-        let spans = rows.iter().flat_map(|row| &row.spans);
-        let marked: Vec<_> = spans
-            .filter(|span| span.style.add_modifier.contains(Modifier::REVERSED))
-            .map(|span| &span.content)
-            .collect();
-        assert_eq!(marked, ["a", "b"]);
+    fn lines_are_numbered_and_tinted_and_only_the_changed_words_are_marked() {
+        let diff = "@@ -9,2 +9,2 @@\n same\n-let a = 1;\n+let b = 1;\n@@ -40 +40,0 @@\n-gone\n";
+        let rows = DiffStyle::new("", diff).rows(diff, &SplitContext::default(), 40);
         assert_eq!(
-            rows.iter().map(Row::to_string).collect::<Vec<_>>(),
-            ["  same", "- let a = 1;", "+ let b = 1;"]
+            texts(&rows),
+            [" 9   same", "10 - let a = 1;", "10 + let b = 1;", " ⋮", "40 - gone"]
         );
+        let tinted = |row: usize, tint: Tint| -> String {
+            let spans = rows[row].spans.iter().filter(|span| span.style.bg == tint.style().bg);
+            spans.map(|span| &*span.content).collect()
+        };
+        assert_eq!([tinted(1, Tint::RemovedWord), tinted(2, Tint::AddedWord)], ["a", "b"]);
+        assert_eq!([tinted(0, Tint::Added).len(), tinted(2, Tint::Added).len()], [0, 39]);
+    }
+
+    #[test]
+    fn numbers_go_on_from_piece_to_piece() {
+        let lines: String = (1..=2000).map(|number| format!("+line {number}\n")).collect();
+        let document = Document::new(vec![Section::diff("", format!("@@ -0,0 +1,2000 @@\n{lines}"))]);
+        let last = document.pieces() - 1;
+        assert!(last > 0);
+        assert_eq!(texts(&document.rows(last, 40)).last().unwrap(), "2000 + line 2000");
     }
 }

@@ -6,16 +6,21 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+use super::diff::DiffStyle;
 use super::split::{SplitContext, cut};
-use super::wrap::{Row, fit, indent, wrap};
-use super::{ansi, diff, highlight, markdown};
+use super::theme::Tint;
+use super::wrap::{Row, fit, indent, spans_width, tint, wrap};
+use super::{ansi, diff, highlight, markdown, theme};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Format {
     Plain,
-    /// A single row, cut to fit.
-    Line,
-    Diff,
+    /// A single row. What it says is cut to fit, and before the remark that follows is.
+    Line {
+        says: Vec<Span<'static>>,
+        remark: Vec<Span<'static>>,
+    },
+    Diff(DiffStyle),
     Markdown,
     /// What a command printed.
     Ansi,
@@ -27,6 +32,7 @@ pub struct Section {
     style: Style,
     /// Shown before the first row, and before each later one.
     gutter: [Span<'static>; 2],
+    tint: Option<Tint>,
 }
 
 impl Section {
@@ -36,11 +42,33 @@ impl Section {
             text: text.into(),
             style: Style::new(),
             gutter: Default::default(),
+            tint: None,
         }
     }
 
+    pub fn line(says: Vec<Span<'static>>, remark: Vec<Span<'static>>) -> Self {
+        let text: String = says.iter().map(|span| &*span.content).collect();
+        Self::new(Format::Line { says, remark }, text)
+    }
+
+    pub fn faint_line(text: String) -> Self {
+        Self::line(vec![Span::styled(text, theme::FAINT)], Vec::new())
+    }
+
     pub fn blank() -> Self {
-        Self::new(Format::Line, "")
+        Self::line(Vec::new(), Vec::new())
+    }
+
+    pub fn diff(path: &str, text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self::new(Format::Diff(DiffStyle::new(path, &text)), text)
+    }
+
+    pub fn tint(self, tint: Tint) -> Self {
+        Self {
+            tint: Some(tint),
+            ..self
+        }
     }
 
     pub fn style(self, style: Style) -> Self {
@@ -99,9 +127,12 @@ impl Document {
 
     fn split(&mut self, section: usize, mut start: usize, mut context: SplitContext) {
         let Section { text, format, .. } = &self.sections[section];
-        while *format != Format::Line
-            && let Some((length, next)) = cut(&text[start..], &context, *format == Format::Markdown)
+        while !matches!(format, Format::Line { .. })
+            && let Some((length, mut next)) = cut(&text[start..], &context, *format == Format::Markdown)
         {
+            if let Format::Diff(_) = format {
+                next.line_numbers = diff::walk(&text[start..start + length], &context, |_, _, _| {});
+            }
             self.pieces.push(Piece {
                 section,
                 range: start..start + length,
@@ -130,7 +161,7 @@ impl Document {
 
     pub(super) fn piece_id(&self, index: usize) -> PieceId {
         let Piece { section, range, .. } = &self.pieces[index];
-        let colours = if self.sections[*section].format == Format::Markdown {
+        let colours = if matches!(self.sections[*section].format, Format::Markdown | Format::Diff(_)) {
             highlight::epoch()
         } else {
             0
@@ -149,20 +180,32 @@ impl Document {
             text,
             style,
             gutter: [first, rest],
+            tint: background,
         } = &self.sections[*section];
         let text = &text[range.clone()];
+        let whole_width = width;
         let width = width.saturating_sub(first.width());
         let mut rows = match format {
             Format::Plain => text
                 .lines()
                 .flat_map(|line| wrap(&[Span::styled(line, *style)], width))
                 .collect(),
-            Format::Line => vec![fit(&[Span::styled(text, *style)], width)],
-            Format::Diff => diff::rows(text, context, width),
+            Format::Line { says, remark } => {
+                let remark = fit(remark, width.saturating_sub(spans_width(says)).max(width / 2));
+                let mut row = fit(says, width - spans_width(&remark.spans));
+                row.extend(remark.spans);
+                vec![row]
+            }
+            Format::Diff(diff) => diff.rows(text, context, width),
             Format::Markdown => markdown::rows(text, context, *style, width),
             Format::Ansi => ansi::rows(text, width),
         };
         indent(&mut rows, if range.start == 0 { first } else { rest }, rest);
+        if let Some(background) = background {
+            for row in &mut rows {
+                tint(row, background.style(), whole_width);
+            }
+        }
         rows
     }
 }

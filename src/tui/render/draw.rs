@@ -8,8 +8,9 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::glyph::glyph;
-use super::theme;
+use super::split::SplitContext;
 use super::wrap::{Row, fit, spans_width, wrap};
+use super::{markdown, theme};
 
 pub fn split_top(area: Rect, height: u16) -> (Rect, Rect) {
     let height = height.min(area.height);
@@ -72,6 +73,11 @@ pub fn paragraph(text: &str, style: Style, width: u16) -> Vec<Row> {
     text.lines()
         .flat_map(|line| wrap(&[Span::styled(line, style)], width.into()))
         .collect()
+}
+
+/// For a text of a few kB at most.
+pub fn markdown(text: &str, width: u16) -> Vec<Row> {
+    markdown::rows(text, &SplitContext::default(), theme::PLAIN, width.into())
 }
 
 /// One row with something at each end. The right gives way when it would take over half.

@@ -8,13 +8,13 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::util::text::{is_unsafe, one_line};
 
-const TAB: &str = "    ";
+pub const TAB_WIDTH: usize = 4;
 
 /// No grapheme is invisible.
 pub fn glyph(grapheme: &str) -> (Cow<'_, str>, usize) {
     let shown: Cow<str> = match grapheme.as_bytes() {
         [b' '..=b'~'] => return (grapheme.into(), 1),
-        b"\t" => TAB.into(),
+        b"\t" => " ".repeat(TAB_WIDTH).into(),
         _ if grapheme.contains(|c| is_unsafe(c) || c == '\n') => one_line(grapheme).into(),
         _ if cells(grapheme) == 0 => "\u{fffd}".into(),
         _ => grapheme.into(),

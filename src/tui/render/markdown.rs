@@ -6,7 +6,7 @@ use ratatui::text::Span;
 
 use super::split::{BlockKind, SplitContext};
 use super::table::{LINE_BREAK, Table};
-use super::wrap::{Row, indent, wrap};
+use super::wrap::{Row, as_gutter, indent, wrap};
 use super::{highlight, theme};
 use crate::util::markdown;
 
@@ -124,7 +124,7 @@ impl Writer {
                 self.emit(Vec::new());
                 self.margins.push(Margin {
                     first: None,
-                    rest: Span::styled("▎ ", theme::FAINT),
+                    rest: as_gutter(Span::styled("▎ ", theme::FAINT)),
                 });
                 return Style::new().italic();
             }

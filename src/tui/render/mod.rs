@@ -1,6 +1,7 @@
 //! Turning text into rows for the screen, at a cost that follows what is in view.
 
 mod ansi;
+pub mod call;
 mod diff;
 mod document;
 pub mod draw;
@@ -8,6 +9,7 @@ pub mod entry;
 mod glyph;
 pub mod highlight;
 mod markdown;
+pub mod marks;
 mod scroller;
 mod split;
 mod table;
@@ -15,6 +17,6 @@ pub mod theme;
 mod wrap;
 
 pub use document::{Document, Format, Section};
-pub use glyph::{glyph, is_disputed, width};
+pub use glyph::{TAB_WIDTH, glyph, is_disputed, width};
 pub use scroller::{Block, Scroller, WHEEL_ROWS};
-pub use wrap::{Row, fit, spans_width};
+pub use wrap::{Row, fit, indent, spans_width};

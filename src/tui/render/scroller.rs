@@ -82,6 +82,19 @@ impl<T> Scroller<T> {
         self.anchor.map(|(key, ..)| key)
     }
 
+    /// The key of the top row's block, and whether that row is its first.
+    pub fn top_key(&mut self) -> Option<(u64, bool)> {
+        let (top, _) = self.tops();
+        Some((self.blocks.get(top.block)?.key, top.piece == 0 && top.row == 0))
+    }
+
+    /// The key of the bottom row's block.
+    pub fn bottom_key(&mut self) -> Option<u64> {
+        let (top, _) = self.tops();
+        let bottom = self.walk(top, self.size.1.saturating_sub(1), |_| {});
+        Some(self.blocks.get(bottom.block).or(self.blocks.back())?.key)
+    }
+
     /// Puts the block with `key` at the top, or follows the end.
     pub fn go_to(&mut self, key: Option<u64>) {
         self.anchor = key.map(|key| (key, 0, 0));

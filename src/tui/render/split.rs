@@ -17,6 +17,8 @@ pub struct SplitContext {
     /// The first byte of the line that the piece begins in the middle of.
     pub broken_line: Option<u8>,
     pub within: BlockKind,
+    /// In a diff, the numbers of the next old line and the next new one.
+    pub line_numbers: Option<(usize, usize)>,
 }
 
 /// Where in Markdown a line begins.
@@ -92,6 +94,7 @@ pub fn cut(text: &str, context: &SplitContext, is_markdown: bool) -> Option<(usi
                 SplitContext {
                     broken_line: None,
                     within,
+                    line_numbers: None,
                 },
             ));
         }
@@ -120,6 +123,7 @@ pub fn cut(text: &str, context: &SplitContext, is_markdown: bool) -> Option<(usi
                     SplitContext {
                         broken_line: Some(first),
                         within,
+                        line_numbers: None,
                     },
                 ));
             }

@@ -1,6 +1,7 @@
-//! Styles. They use only the terminal's own palette, so they suit light and dark alike.
+//! Styles. Text has the terminal's own colours, which suit light and dark alike. Backgrounds are only named here, and
+//! become colours when they are painted.
 
-use ratatui::style::Style;
+use ratatui::style::{Color, Style};
 
 use crate::model::{ConversationState, Ending, Level, Progress, Summary};
 
@@ -13,6 +14,36 @@ pub const SELECTED: Style = Style::new().reversed();
 pub const GOOD: Style = Style::new().green();
 pub const WARNING: Style = Style::new().yellow();
 pub const BAD: Style = Style::new().red();
+pub const SHELL: Style = Style::new().magenta();
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tint {
+    /// Behind what the user said.
+    Band,
+    Added,
+    AddedWord,
+    Removed,
+    RemovedWord,
+}
+
+impl Tint {
+    const ALL: [Self; 5] = [
+        Self::Band,
+        Self::Added,
+        Self::AddedWord,
+        Self::Removed,
+        Self::RemovedWord,
+    ];
+
+    pub const fn style(self) -> Style {
+        Style::new().bg(Color::Indexed(self as u8))
+    }
+
+    /// The tint of a cell with this background. Nothing else sets one.
+    pub fn of(background: Color) -> Option<Self> {
+        Self::ALL.into_iter().find(|tint| tint.style().bg == Some(background))
+    }
+}
 
 pub fn level(level: Level) -> Style {
     match level {

@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::glyph::{glyph, width};
+use super::marks;
 
 pub type Row = Line<'static>;
 
@@ -22,10 +23,14 @@ struct Glyph<'a> {
 
 fn glyphs<'a>(spans: &'a [Span]) -> impl Iterator<Item = Glyph<'a>> {
     spans.iter().flat_map(|span| {
-        span.content.graphemes(true).map(glyph).map(|(text, width)| Glyph {
-            text,
-            width,
-            style: span.style,
+        span.content.graphemes(true).map(|grapheme| {
+            let (text, width) = glyph(grapheme);
+            let style = if grapheme == "\t" {
+                span.style.add_modifier(marks::TAB)
+            } else {
+                span.style
+            };
+            Glyph { text, width, style }
         })
     })
 }
@@ -63,9 +68,9 @@ pub fn fit(spans: &[Span], width: usize) -> Row {
 
 /// One line of text as rows, broken after a space where there is one. Gives at least one row.
 pub fn wrap(spans: &[Span], width: usize) -> Vec<Row> {
-    let glyphs: Vec<_> = glyphs(spans).collect();
+    let mut glyphs: Vec<_> = glyphs(spans).collect();
     let mut rows = Vec::new();
-    let mut rest = &glyphs[..];
+    let mut rest = &mut glyphs[..];
     loop {
         let mut used = 0;
         let overflows = |glyph: &Glyph| {
@@ -85,14 +90,37 @@ pub fn wrap(spans: &[Span], width: usize) -> Vec<Row> {
             _ => (first_out.max(1), first_out.max(1)),
         };
         rows.push(assemble(&rest[..end]));
-        rest = &rest[next..];
+        rest = &mut rest[next..];
+        if let Some(first) = rest.first_mut() {
+            let mark = if next > end {
+                marks::WRAPPED | marks::AFTER_SPACE
+            } else {
+                marks::WRAPPED
+            };
+            first.style = first.style.add_modifier(mark);
+        }
     }
 }
 
 /// Puts `first` before the first row and `rest` before the others.
 pub fn indent(rows: &mut [Row], first: &Span<'static>, rest: &Span<'static>) {
     for (index, row) in rows.iter_mut().enumerate() {
-        row.spans.insert(0, if index == 0 { first } else { rest }.clone());
+        row.spans
+            .insert(0, as_gutter(if index == 0 { first } else { rest }.clone()));
+    }
+}
+
+pub fn as_gutter(span: Span) -> Span {
+    span.patch_style(marks::GUTTER)
+}
+
+/// Puts `tint` behind all of the row, out to `width`.
+pub fn tint(row: &mut Row, tint: Style, width: usize) {
+    row.push_span(as_gutter(
+        " ".repeat(width.saturating_sub(spans_width(&row.spans))).into(),
+    ));
+    for span in &mut row.spans {
+        span.style = tint.patch(span.style);
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, TryRecvError};
+use std::sync::mpsc;
+use std::sync::mpsc::TryRecvError;
 use std::time::{Duration, Instant};
 
 use nucleo::pattern::AtomKind;

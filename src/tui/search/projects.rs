@@ -9,7 +9,8 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::worker::Worker;
 use crate::model::{Grant, Project};
-use crate::project::{self, FindError, Folder, Listing, Query, Ranking, Scope};
+use crate::project;
+use crate::project::{FindError, Folder, Listing, Query, Ranking, Scope};
 use crate::util::text::unquote;
 
 /// Says where to look, and which project leads the list while the query is empty. It may be slow.

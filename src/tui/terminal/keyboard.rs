@@ -1,20 +1,30 @@
 //! Reading the terminal. Crossterm's own reader drops the form in which xterm and tmux send Shift+Enter.
 
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Read};
+use std::io::{PipeReader, PipeWriter, Read};
 use std::os::fd::AsRawFd;
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
+use std::{io, thread};
 
 use crossterm::event::{Event, KeyCode, KeyEventKind};
 use filedescriptor::{POLLIN, poll, pollfd};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-const ESC: u8 = 0x1b;
+use super::palette::{BACKGROUND_ANSWER, Rgb, parse_background};
 
-/// `None` in the channel says that the terminal has gone.
+const ESC: u8 = 0x1b;
+const LONGEST_ANSWER: usize = 40;
+
+pub enum Input {
+    Event(Event),
+    Background(Rgb),
+    /// The terminal has gone.
+    Closed,
+}
+
 pub struct Keyboard {
-    sender: UnboundedSender<Option<Event>>,
-    events: UnboundedReceiver<Option<Event>>,
+    sender: UnboundedSender<Input>,
+    events: UnboundedReceiver<Input>,
     /// Closing the pipe ends the thread.
     reader: Option<(PipeWriter, JoinHandle<()>)>,
 }
@@ -34,7 +44,7 @@ impl Keyboard {
         let sender = self.sender.clone();
         let thread = thread::spawn(move || {
             if read(tty, &stopped, &sender).is_err() {
-                _ = sender.send(None);
+                _ = sender.send(Input::Closed);
             }
         });
         self.reader = Some((stop, thread));
@@ -49,12 +59,12 @@ impl Keyboard {
         }
     }
 
-    pub async fn next(&mut self) -> Option<Event> {
-        self.events.recv().await?
+    pub async fn next(&mut self) -> Input {
+        self.events.recv().await.unwrap_or(Input::Closed)
     }
 }
 
-fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Option<Event>>) -> io::Result<()> {
+fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) -> io::Result<()> {
     let mut bytes = [0; 1024];
     let mut sequence = Vec::new();
     loop {
@@ -79,16 +89,35 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Option<Eve
             let more_follows = index + 1 < count || count == bytes.len();
             if sequence == [ESC, ESC] {
                 sequence.pop();
-                _ = events.send(Some(Event::Key(KeyCode::Esc.into())));
+                _ = events.send(Input::Event(Event::Key(KeyCode::Esc.into())));
             }
-            if sequence == [ESC] && more_follows {
+            if matches!(sequence[..], [ESC] | [ESC, b']']) && more_follows {
+                continue;
+            }
+            if sequence.len() > 2 && sequence.starts_with(b"\x1b]") {
+                if let Some(background) = take_answer(&mut sequence) {
+                    _ = events.send(Input::Background(background));
+                }
                 continue;
             }
             if let Some(event) = take_event(&mut sequence) {
-                _ = events.send(Some(event));
+                _ = events.send(Input::Event(event));
             }
         }
     }
+}
+
+/// Like [`take_event`], for the terminal's answer about its background.
+fn take_answer(sequence: &mut Vec<u8>) -> Option<Rgb> {
+    let may_be_it = sequence
+        .iter()
+        .zip(BACKGROUND_ANSWER)
+        .all(|(byte, expected)| byte == expected);
+    let has_ended = sequence.ends_with(b"\x07") || sequence.ends_with(b"\x1b\\");
+    if may_be_it && !has_ended && sequence.len() < LONGEST_ANSWER {
+        return None;
+    }
+    parse_background(&std::mem::take(sequence))
 }
 
 /// Empties `sequence` once it is complete, or can no longer become so.

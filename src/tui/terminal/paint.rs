@@ -6,6 +6,7 @@ use std::fmt::Write as _;
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};
 
+use super::palette::{Palette, Pen};
 use crate::tui::render::{is_disputed, width};
 use crate::util::text::one_line;
 
@@ -20,19 +21,20 @@ const ATTRIBUTES: [(Modifier, u8); 6] = [
 
 struct Painter<'a> {
     out: &'a mut String,
-    has_colour: bool,
-    pen: Option<(Color, Color, Modifier)>,
+    palette: Palette,
+    pen: Option<Pen>,
 }
 
-/// Adds to `out` what turns the screen `old` into `new`, which has the same size.
-pub fn changes(old: &Buffer, new: &Buffer, has_colour: bool, out: &mut String) {
+/// Adds to `out` what turns the rows `old` into `new`, which cover the same area.
+pub fn changes(old: &Buffer, new: &Buffer, palette: Palette, out: &mut String) {
     let mut painter = Painter {
         out,
-        has_colour,
+        palette,
         pen: None,
     };
     let columns = usize::from(new.area.width).max(1);
-    for (y, (old, new)) in old.content.chunks(columns).zip(new.content.chunks(columns)).enumerate() {
+    let rows = old.content.chunks(columns).zip(new.content.chunks(columns));
+    for ((old, new), y) in rows.zip(usize::from(new.area.y)..) {
         if old == new {
             continue;
         }
@@ -100,17 +102,10 @@ impl Painter<'_> {
     }
 
     fn put(&mut self, cell: &Cell) {
-        let (foreground, background) = if self.has_colour {
-            (cell.fg, cell.bg)
-        } else {
-            (Color::Reset, Color::Reset)
-        };
-        if self.pen.replace((foreground, background, cell.modifier)) != self.pen {
+        let pen @ (foreground, background, modifier) = self.palette.pen(cell);
+        if self.pen.replace(pen) != Some(pen) {
             self.out.push_str("\x1b[0");
-            for (_, code) in ATTRIBUTES
-                .iter()
-                .filter(|(attribute, _)| cell.modifier.contains(*attribute))
-            {
+            for (_, code) in ATTRIBUTES.iter().filter(|(attribute, _)| modifier.contains(*attribute)) {
                 _ = write!(self.out, ";{code}");
             }
             select_colour(self.out, foreground, 30);

@@ -1,40 +1,42 @@
 //! Other programs that the terminal runs.
 
-use std::io::{self, Write};
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Signal, kill_current_process_group};
 
 use crate::model::{TOKEN_VARIABLE, TerminalLogin};
-use crate::util::text::as_typed;
+use crate::util::text::{as_typed, one_line};
 
 /// Returns once the shell has brought Friday back.
 pub fn suspend() -> Result<()> {
     Ok(kill_current_process_group(Signal::TSTP)?)
 }
 
-/// By default tmux ignores a program's clipboard sequence, but sends one for its own buffers.
-pub fn copy_through_tmux(text: String) {
-    if env::var_os("TMUX").is_some() {
-        std::thread::spawn(move || load_tmux_buffer(&text));
-    }
-}
-
-fn load_tmux_buffer(text: &str) -> io::Result<()> {
-    let mut command = Command::new("tmux");
-    command
-        .args(["load-buffer", "-w", "-"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    let mut tmux = command.spawn()?;
-    if let Some(mut stdin) = tmux.stdin.take() {
-        _ = stdin.write_all(text.as_bytes());
-    }
-    tmux.wait()?;
-    Ok(())
+/// Returns when the user has left the shell.
+pub fn shell(dir: &Path) -> Result<()> {
+    let shell = env::var_os("SHELL")
+        .filter(|shell| !shell.is_empty())
+        .unwrap_or("sh".into());
+    _ = writeln!(
+        io::stdout(),
+        "A shell in {}. `exit` returns to Friday.",
+        one_line(&dir.to_string_lossy())
+    );
+    let status = Command::new(&shell)
+        .current_dir(dir)
+        .env("PWD", dir)
+        .env_remove(TOKEN_VARIABLE)
+        .status();
+    status.map(drop).with_context(|| {
+        format!(
+            "Cannot run the shell \"{}\" (set SHELL to one that works)",
+            shell.display()
+        )
+    })
 }
 
 pub fn edit(draft: &str) -> Result<String> {

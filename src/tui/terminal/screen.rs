@@ -2,7 +2,8 @@
 
 use std::fmt::Write as _;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
 use anyhow::{Context, Result};
 use crossterm::event::Event;
@@ -11,8 +12,10 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::keyboard::Keyboard;
+use super::keyboard::{Input, Keyboard};
 use super::paint;
+use super::palette::{BACKGROUND_QUERY, Palette};
+use crate::config::Theme;
 use crate::util::text::one_line;
 
 /// The alternate screen, no wrapping, bracketed paste, focus reports, the mouse without idle
@@ -34,11 +37,11 @@ pub struct Screen {
     spare: Buffer,
     cursor: Option<Position>,
     title: String,
-    colour: bool,
+    palette: Palette,
 }
 
 impl Screen {
-    pub fn enter() -> Result<Self> {
+    pub fn enter(theme: Theme) -> Result<Self> {
         let tty = open_tty().context("Friday needs a terminal. From a script, use `friday find` or `friday send`")?;
         let exit_signals = exit_signals()?;
         let report_panic = std::panic::take_hook();
@@ -49,7 +52,6 @@ impl Screen {
             report_panic(panic);
             std::process::exit(101);
         }));
-        let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let mut screen = Self {
             tty,
             keyboard: Keyboard::new(),
@@ -59,7 +61,7 @@ impl Screen {
             spare: Buffer::default(),
             cursor: None,
             title: String::new(),
-            colour,
+            palette: Palette::from_environment(theme),
         };
         screen.take_over()?;
         Ok(screen)
@@ -71,6 +73,14 @@ impl Screen {
         self.shown = Buffer::default();
         self.title.clear();
         self.tty.write_all(ENTER.as_bytes())
+    }
+
+    /// Nothing waits for the answer: the screen is painted again when it comes.
+    pub fn ask_for_background(&mut self) -> io::Result<()> {
+        if self.palette.needs_background() {
+            self.write_sequence(BACKGROUND_QUERY)?;
+        }
+        Ok(())
     }
 
     /// Gives the terminal back for as long as `borrower` runs.
@@ -101,16 +111,21 @@ impl Screen {
     /// The next key, paste, click or resize. `None` when the terminal has gone, or a signal says to leave.
     pub async fn input(&mut self) -> Option<Event> {
         let exit_signals = self.exit_signals.iter_mut().map(|signal| Box::pin(signal.recv()));
-        tokio::select! {
+        let input = tokio::select! {
             biased;
-            _ = futures::future::select_all(exit_signals) => None,
-            _ = self.resized.recv() => {
-                // The terminal may have reflowed what it showed, even if it ends at the same size.
-                self.shown = Buffer::default();
-                Some(Event::Resize(0, 0))
-            }
-            event = self.keyboard.next() => event,
+            _ = futures::future::select_all(exit_signals) => return None,
+            _ = self.resized.recv() => None,
+            input = self.keyboard.next() => Some(input),
+        };
+        match input {
+            Some(Input::Event(event)) => return Some(event),
+            Some(Input::Closed) => return None,
+            Some(Input::Background(background)) => self.palette.background = Some(background),
+            // The terminal may have reflowed what it showed, even if it ends at the same size.
+            None => {}
         }
+        self.shown = Buffer::default();
+        Some(Event::Resize(0, 0))
     }
 
     /// Writes only the cells that changed, as one frame. `render` says where the cursor goes.
@@ -128,13 +143,42 @@ impl Screen {
         }
         self.spare.reset();
         let cursor = render(&mut self.spare).filter(|cursor| area.contains(*cursor));
-        paint::changes(&self.shown, &self.spare, self.colour, &mut out);
+        paint::changes(&self.shown, &self.spare, self.palette, &mut out);
         std::mem::swap(&mut self.shown, &mut self.spare);
         if out.is_empty() && cursor == self.cursor {
             return Ok(());
         }
         self.cursor = cursor;
-        if let Some(Position { x, y }) = cursor {
+        self.write_frame(out)
+    }
+
+    /// Draws one row anew and leaves the rest, which costs an animation far less than a whole frame.
+    pub fn draw_row(&mut self, y: u16, render: impl FnOnce(&mut Buffer)) -> io::Result<()> {
+        let area = Rect {
+            y,
+            height: 1,
+            ..self.shown.area
+        };
+        let start = usize::from(y) * usize::from(area.width);
+        let Some(shown) = self.shown.content.get_mut(start..start + usize::from(area.width)) else {
+            return Ok(());
+        };
+        let (old, mut new) = (
+            Buffer {
+                area,
+                content: shown.to_vec(),
+            },
+            Buffer::empty(area),
+        );
+        render(&mut new);
+        shown.clone_from_slice(&new.content);
+        let mut out = String::new();
+        paint::changes(&old, &new, self.palette, &mut out);
+        self.write_frame(out)
+    }
+
+    fn write_frame(&mut self, mut out: String) -> io::Result<()> {
+        if let Some(Position { x, y }) = self.cursor {
             _ = write!(out, "\x1b[{};{}H\x1b[?25h", y + 1, x + 1);
         }
         self.tty.write_all(format!("{BEGIN_FRAME}{out}{END_FRAME}").as_bytes())

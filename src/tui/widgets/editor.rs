@@ -7,6 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::editor_layout::EditorLayout;
 use super::units::{Fold, Units};
+use crate::model::Draft;
 use crate::tui::render::Row;
 use crate::tui::typing::printable;
 use crate::util::text::pluralize;
@@ -24,6 +25,7 @@ const UNDO_STEPS: usize = 200;
 #[derive(Default)]
 pub struct Editor {
     text: String,
+    is_shell: bool,
     cursor: usize,
     folds: Vec<Fold>,
     undo: Vec<Edit>,
@@ -38,6 +40,7 @@ struct Edit {
     removed: String,
     cursor: usize,
     folds: Vec<Fold>,
+    was_shell: bool,
     is_typing: bool,
 }
 
@@ -54,7 +57,28 @@ impl Editor {
         self.text.is_empty()
     }
 
-    /// Replaces everything, as one edit.
+    /// Whether the text is a command for the shell.
+    pub fn is_shell(&self) -> bool {
+        self.is_shell
+    }
+
+    pub fn set_shell(&mut self, is_shell: bool) {
+        self.is_shell = is_shell;
+    }
+
+    pub fn draft(&self) -> Draft {
+        Draft {
+            text: self.text.clone(),
+            is_shell: self.is_shell && !self.is_empty(),
+        }
+    }
+
+    pub fn set_draft(&mut self, draft: &Draft) {
+        self.set(&draft.text);
+        self.is_shell = draft.is_shell;
+    }
+
+    /// Replaces all of the text, as one edit.
     pub fn set(&mut self, text: &str) {
         self.replace(0..self.text.len(), text);
         if text.len() > FOLD_ANY_BYTES {
@@ -62,12 +86,15 @@ impl Editor {
         }
     }
 
-    /// Puts `text` ahead of what was typed meanwhile.
-    pub fn prepend(&mut self, text: &str) {
+    /// Puts `earlier` ahead of what was typed meanwhile. Two texts together are never a shell command.
+    pub fn prepend(&mut self, earlier: &Draft) {
+        if earlier.text.is_empty() {
+            return;
+        }
         if self.is_empty() {
-            self.set(text);
-        } else if !text.is_empty() {
-            self.set(&format!("{text}\n{}", self.text));
+            self.set_draft(earlier);
+        } else {
+            self.set_draft(&Draft::prompt(format!("{}\n{}", earlier.text, self.text)));
         }
     }
 
@@ -123,6 +150,7 @@ impl Editor {
             removed,
             cursor: self.cursor,
             folds: self.folds.clone(),
+            was_shell: self.is_shell,
             is_typing: false,
         });
         self.undo.drain(..self.undo.len().saturating_sub(UNDO_STEPS));
@@ -142,12 +170,14 @@ impl Editor {
             removed,
             cursor,
             folds,
+            was_shell,
             ..
         }) = self.undo.pop()
         {
             self.text.replace_range(inserted, &removed);
             self.cursor = cursor;
             self.folds = folds;
+            self.is_shell = was_shell;
         }
     }
 

@@ -3,29 +3,30 @@
 use std::collections::HashSet;
 
 use super::editor::Editor;
+use crate::model::Draft;
 
 #[derive(Default)]
 pub struct History {
     /// The newest first.
-    entries: Vec<String>,
+    entries: Vec<Draft>,
     /// The entry being shown, and the draft that it took the place of.
-    browsing: Option<(usize, String)>,
+    browsing: Option<(usize, Draft)>,
 }
 
 impl History {
-    pub fn entries(&self) -> &[String] {
+    pub fn entries(&self) -> &[Draft] {
         &self.entries
     }
 
-    pub fn add(&mut self, text: &str) {
+    pub fn add(&mut self, draft: Draft) {
         self.browsing = None;
-        self.entries.retain(|entry| entry != text);
-        self.entries.insert(0, text.to_owned());
+        self.entries.retain(|entry| *entry != draft);
+        self.entries.insert(0, draft);
     }
 
     /// `older` has its newest first.
-    pub fn add_older(&mut self, older: Vec<String>) {
-        let mut known: HashSet<String> = self.entries.iter().cloned().collect();
+    pub fn add_older(&mut self, older: Vec<Draft>) {
+        let mut known: HashSet<Draft> = self.entries.iter().cloned().collect();
         for entry in older {
             if known.insert(entry.clone()) {
                 self.entries.push(entry);
@@ -36,11 +37,8 @@ impl History {
     pub fn show_older(&mut self, editor: &mut Editor) {
         let next = self.shown_in(editor).map_or(0, |index| index + 1);
         if let Some(entry) = self.entries.get(next) {
-            let draft = self
-                .browsing
-                .take()
-                .map_or_else(|| editor.text().to_owned(), |(_, draft)| draft);
-            editor.set(entry);
+            let draft = self.browsing.take().map_or_else(|| editor.draft(), |(_, draft)| draft);
+            editor.set_draft(entry);
             self.browsing = Some((next, draft));
         }
     }
@@ -48,9 +46,9 @@ impl History {
     pub fn show_newer(&mut self, editor: &mut Editor) {
         self.shown_in(editor);
         match self.browsing.take() {
-            Some((0, draft)) => editor.set(&draft),
+            Some((0, draft)) => editor.set_draft(&draft),
             Some((index, draft)) => {
-                editor.set(&self.entries[index - 1]);
+                editor.set_draft(&self.entries[index - 1]);
                 self.browsing = Some((index - 1, draft));
             }
             None => {}
@@ -60,7 +58,7 @@ impl History {
     /// Once an entry has been edited it is the draft, and browsing has ended.
     fn shown_in(&mut self, editor: &Editor) -> Option<usize> {
         self.browsing
-            .take_if(|(index, _)| self.entries[*index] != editor.text());
+            .take_if(|(index, _)| self.entries[*index].text != editor.text());
         self.browsing.as_ref().map(|(index, _)| *index)
     }
 }
@@ -72,8 +70,8 @@ mod tests {
     #[test]
     fn browsing_stops_at_the_oldest_and_comes_back_to_the_draft() {
         let mut history = History::default();
-        history.add("new");
-        history.add_older(vec!["old".into(), "new".into()]);
+        history.add(Draft::prompt("new"));
+        history.add_older(vec![Draft::prompt("old"), Draft::prompt("new")]);
         let mut editor = Editor::default();
         editor.set("draft");
         for expected in ["new", "old", "old"] {
@@ -89,7 +87,7 @@ mod tests {
     #[test]
     fn an_edited_entry_is_the_draft() {
         let mut history = History::default();
-        history.add("entry");
+        history.add(Draft::prompt("entry"));
         let mut editor = Editor::default();
         history.show_older(&mut editor);
         editor.insert("!");

@@ -1,6 +1,8 @@
 //! Markdown, as agents write it.
 
+mod code;
 mod literal;
 mod parse;
 
+pub use code::{CodeBlock, code_blocks};
 pub use parse::{events, next_marker};

@@ -5,8 +5,10 @@
 //! `--stubborn`, which outlives its stdin. `--gated` starts only once the file `start` exists. `--deletes` offers
 //! `session/delete`, and `--older-settings` has modes and models in fields of their own. `--journal` has it store
 //! each update, as a real agent would. `--helper` starts a process that is no job, and `--amnesic` cannot resume.
+//! `--steers` takes steering, and `--forks` forks sessions, at cursors too.
 
 mod script;
+mod steering;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -27,6 +29,8 @@ struct Agent {
     session: Mutex<(String, String)>,
     options: Mutex<HashMap<String, String>>,
     cancelled: AtomicBool,
+    /// The steers of the running turn.
+    steers: Mutex<Option<Vec<String>>>,
     /// Until it is resumed, the session takes no prompt.
     is_broken: AtomicBool,
     takes_notices: AtomicBool,
@@ -158,8 +162,21 @@ impl Agent {
             "session/cancel" => self.cancelled.store(true, Ordering::Relaxed),
             "session/prompt" => {
                 self.cancelled.store(false, Ordering::Relaxed);
+                *self.steers.lock().unwrap() = Some(Vec::new());
                 let agent = self.clone();
-                thread::spawn(move || agent.respond(&id, agent.turn(&params["prompt"])));
+                thread::spawn(move || {
+                    let answer = agent.turn(&params["prompt"]);
+                    agent.answer_steers();
+                    if flag("--forks") {
+                        let cursor = agent.prompts(&agent.session().0).len();
+                        agent.update("cursor_update", json!({"cursorId": format!("after:{cursor}")}));
+                    }
+                    agent.respond(&id, answer);
+                });
+            }
+            "_session/steering" => {
+                let agent = self.clone();
+                thread::spawn(move || agent.respond(&id, agent.steer(&params["prompt"])));
             }
             "authenticate" => {
                 let agent = self.clone();
@@ -168,7 +185,10 @@ impl Agent {
             _ if id.is_null() => {}
             _ => {
                 self.respond(&id, self.answer(method, &params));
-                if matches!(method, "session/new" | "session/load" | "session/resume") {
+                if matches!(
+                    method,
+                    "session/new" | "session/load" | "session/resume" | "session/fork"
+                ) {
                     let commands = json!([{"name": "review", "description": "Review the changes"}]);
                     self.update("available_commands_update", json!({"availableCommands": commands}));
                 }
@@ -212,6 +232,17 @@ impl Agent {
                 }
                 Ok(self.settings())
             }
+            "session/fork" => {
+                let kept = text("cursorId")
+                    .trim_start_matches("after:")
+                    .parse()
+                    .unwrap_or(usize::MAX);
+                let opened = self.answer("session/new", params)?;
+                for prompt in self.prompts(&text("sessionId")).iter().take(kept) {
+                    self.append(&self.session().0, prompt);
+                }
+                Ok(opened)
+            }
             "session/list" => {
                 let ids = self
                     .dir
@@ -252,6 +283,9 @@ impl Agent {
         } else {
             json!({"resume": {}, "list": {}, "close": {}})
         };
+        if flag("--forks") {
+            sessions["fork"] = json!({});
+        }
         if flag("--deletes") {
             sessions["delete"] = json!({});
         }
@@ -271,6 +305,7 @@ impl Agent {
                 "sessionCapabilities": sessions,
             },
             "authMethods": methods,
+            "_meta": {"steering": {"supported": flag("--steers")}},
         })
     }
 

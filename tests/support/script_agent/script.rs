@@ -69,6 +69,8 @@ impl Agent {
                 "flood" => self.flood(number()),
                 "edit" => self.edit(&Path::new(&cwd).join(rest)),
                 "run" => self.run(rest),
+                "sh" => self.shell(rest, &cwd),
+                "write" => self.write(rest, &cwd),
                 "spawn" => {
                     self.tool("a command in the background", "");
                     self.spawn_until(rest);
@@ -131,7 +133,7 @@ impl Agent {
         Ok(json!({"stopReason": "end_turn"}))
     }
 
-    fn is_cancelled(&self) -> bool {
+    pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
     }
 
@@ -233,6 +235,27 @@ impl Agent {
         ) {
             fs::write(file, after).unwrap();
         }
+    }
+
+    /// Runs a command, without asking.
+    fn shell(&self, command: &str, cwd: &str) {
+        let run = process::Command::new("sh")
+            .args(["-c", command])
+            .current_dir(cwd)
+            .output()
+            .unwrap();
+        self.tool("a script", &String::from_utf8_lossy(&run.stdout));
+    }
+
+    /// `FILE LINE` makes a file of one line, without asking.
+    fn write(&self, order: &str, cwd: &str) {
+        let (name, line) = order.split_once(' ').unwrap();
+        let file = Path::new(cwd).join(name);
+        fs::write(&file, format!("{line}\n")).unwrap();
+        self.update(
+        "tool_call",
+        json!({"toolCallId": name, "title": "Write", "kind": "edit", "status": "completed", "locations": [{"path": file}]}),
+    );
     }
 
     fn run(&self, command: &str) {

@@ -1,12 +1,12 @@
 trap '' TERM
 PATH=$PATH:/bin:/usr/bin
-read -r agent
+read -r child
 read -r _
 
-# linger TENTHS: waits that long at most for the agent to end.
+# linger TENTHS: waits that long at most for the child to end.
 linger() {
   left=$1
-  while [ "$left" -gt 0 ] && kill -0 "$agent"; do
+  while [ "$left" -gt 0 ] && kill -0 "$child"; do
     sleep 0.1
     left=$((left - 1))
   done

@@ -1,0 +1,83 @@
+//! An agent's edit as a diff. Agents often send only the text that changes, so its surroundings come from the file.
+
+use std::fs;
+use std::path::Path;
+
+use crate::util::diff::unified;
+
+const FILE_LIMIT: u64 = 4 << 20;
+
+pub struct Edit<'a> {
+    pub path: &'a Path,
+    pub old: &'a str,
+    pub new: &'a str,
+    /// It applies wherever `old` is found.
+    pub replaces_all: bool,
+}
+
+impl Edit<'_> {
+    /// Where the edit's place in the file is unknown, its hunks have no numbers.
+    pub fn diff(&self) -> String {
+        let is_small = self
+            .path
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.len() <= FILE_LIMIT);
+        let file = is_small.then(|| fs::read_to_string(self.path).ok()).flatten();
+        match self.versions(file.as_deref().unwrap_or_default()) {
+            Some((before, after)) => unified(&before, &after),
+            None => without_numbers(&unified(self.old, self.new)),
+        }
+    }
+
+    /// The whole file before and after, given how it is now, which can be either.
+    fn versions(&self, file: &str) -> Option<(String, String)> {
+        let Self { old, new, .. } = *self;
+        if old.is_empty() {
+            let before = if file == new { "" } else { file };
+            return Some((before.to_owned(), new.to_owned()));
+        }
+        let has_once = |text: &str| !text.is_empty() && file.matches(text).count() == 1;
+        // An edit that only adds text still finds its old text once it has been made.
+        let is_made = has_once(new) && (new.contains(old) || !file.contains(old));
+        if is_made {
+            Some((file.replace(new, old), file.to_owned()))
+        } else if has_once(old) || (self.replaces_all && file.contains(old)) {
+            Some((file.to_owned(), file.replace(old, new)))
+        } else {
+            None
+        }
+    }
+}
+
+fn without_numbers(diff: &str) -> String {
+    let lines = diff.split_inclusive('\n').skip(1);
+    lines
+        .map(|line| if line.starts_with("@@") { "@@\n" } else { line })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fragment_gets_its_lines_and_numbers_before_the_edit_is_made_and_after() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let diff = |text: &str, old, new, replaces_all| {
+            fs::write(&file, text).unwrap();
+            Edit {
+                path: file.path(),
+                old,
+                new,
+                replaces_all,
+            }
+            .diff()
+        };
+        let expected = "@@ -2,4 +2,4 @@\n 2\n 3\n 4\n-let foo;\n+let foo_bar;\n";
+        assert_eq!(diff("1\n2\n3\n4\nlet foo;\n", "foo", "foo_bar", false), expected);
+        assert_eq!(diff("1\n2\n3\n4\nlet foo_bar;\n", "foo", "foo_bar", false), expected);
+        assert_eq!(diff("a\na\n", "a", "b", true), "@@ -1,2 +1,2 @@\n-a\n-a\n+b\n+b\n");
+        assert_eq!(diff("a\na\n", "a\n", "b\n", false), "-a\n+b\n");
+        assert_eq!(diff("precious\n", "", "new\n", false), "@@ -1 +1 @@\n-precious\n+new\n");
+    }
+}

@@ -1,0 +1,100 @@
+//! The output of a running command, kept within the limit, and passed on at a cost that follows its length.
+
+use super::tool::{ToolOutput, ToolPatch};
+use crate::util::text::with_cut;
+
+/// Both ends together stay under what is kept of a tool's output.
+const END_BYTES: usize = 511 << 10;
+/// Output that is cut has to be sent whole, so while it grows only this much of each end is.
+const GLIMPSE_BYTES: usize = 1 << 10;
+
+#[derive(Default)]
+pub struct LiveOutput {
+    head: String,
+    tail: String,
+    total: usize,
+}
+
+impl LiveOutput {
+    /// Keeps `more`, and has `patch` pass it on.
+    pub fn push(&mut self, more: &str, patch: &mut ToolPatch) {
+        let is_first = self.total == 0;
+        self.total += more.len();
+        let room = if self.tail.is_empty() {
+            END_BYTES - self.head.len()
+        } else {
+            0
+        };
+        let (first, rest) = more.split_at(more.floor_char_boundary(room));
+        self.head.push_str(first);
+        self.tail.push_str(rest);
+        if self.tail.len() > 2 * END_BYTES {
+            self.tail = last_bytes(&self.tail, END_BYTES).to_owned();
+        }
+        if self.is_cut() {
+            patch.output = Some(self.ends(GLIMPSE_BYTES));
+        } else if is_first {
+            patch.output = Some(vec![ToolOutput::plain(more)]);
+        } else {
+            patch.more_output = Some(more.to_owned());
+        }
+    }
+
+    /// Adds a line of Friday's own, which [`Self::finish`] passes on.
+    pub fn push_line(&mut self, line: &str) {
+        let end = if self.tail.is_empty() { &self.head } else { &self.tail };
+        let gap = if end.is_empty() || end.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
+        self.push(&format!("{gap}{line}\n"), &mut ToolPatch::default());
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.total > 2 * END_BYTES
+    }
+
+    /// Has `patch` pass on all that is kept.
+    pub fn finish(&self, patch: &mut ToolPatch) {
+        patch.output = Some(self.ends(END_BYTES));
+        patch.more_output = None;
+    }
+
+    fn ends(&self, bytes: usize) -> Vec<ToolOutput> {
+        let head = &self.head[..self.head.floor_char_boundary(bytes)];
+        let tail = last_bytes(&self.tail, bytes);
+        vec![ToolOutput::plain(with_cut(
+            head,
+            self.total - head.len() - tail.len(),
+            tail,
+        ))]
+    }
+}
+
+fn last_bytes(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_shows_its_newest_line_in_small_patches_and_keeps_its_ends() {
+        let mut output = LiveOutput::default();
+        for number in 0..30_000 {
+            let (line, mut patch) = (format!("{number:099}\n"), ToolPatch::default());
+            output.push(&line, &mut patch);
+            let sent = patch
+                .more_output
+                .unwrap_or_else(|| patch.output.unwrap().remove(0).text);
+            assert!(sent.ends_with(&line) && sent.len() < 3 * GLIMPSE_BYTES);
+        }
+        let mut last = ToolPatch::default();
+        output.finish(&mut last);
+        let text = last.output.unwrap().remove(0).text;
+        assert!(text.starts_with(&format!("{:099}\n", 0)) && text.ends_with("29999\n"));
+        assert!(text.contains(&format!("[… {} bytes cut …]", 3_000_000 - 2 * END_BYTES)));
+    }
+}

@@ -1,0 +1,140 @@
+//! Running a command line with its output in a transcript.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::handle::Server;
+use crate::conversation;
+use crate::conversation::{Conversation, Queue, turns};
+use crate::model::{ConversationId, LiveOutput, Progress, ToolPatch};
+use crate::protocol::ClientInfo;
+use crate::util::shell::ShellCommand;
+
+/// Output is passed on this often, however fast it comes.
+const PACE: Duration = Duration::from_millis(50);
+/// The most that is gathered in that time, so that a command that prints without end takes little of the core.
+const BATCH_BYTES: usize = 4 << 20;
+
+pub struct ShellRun {
+    server: Server,
+    conversation: ConversationId,
+    command: ShellCommand,
+    stop: CancellationToken,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ShellEnd {
+    Succeeded,
+    Failed,
+    Stopped,
+}
+
+impl ShellRun {
+    pub fn start(
+        server: &Server,
+        conversation: ConversationId,
+        shell: &OsStr,
+        line: &str,
+        dir: &Path,
+        client: &ClientInfo,
+    ) -> Result<Self> {
+        server.change(|state| {
+            let tab = state.tabs.get_mut(conversation)?;
+            ensure!(
+                !tab.conversation().is_running_shell(),
+                "A command is running here already. Wait for it, or stop it with /cancel."
+            );
+            let command = ShellCommand::spawn(shell, line, dir, &client.env).with_context(|| {
+                format!(
+                    "Cannot run the shell \"{}\" (set SHELL to one that works)",
+                    shell.display()
+                )
+            })?;
+            Ok(Self {
+                server: server.clone(),
+                conversation,
+                command,
+                stop: tab.begin_shell(line),
+            })
+        })
+    }
+
+    /// At the end, `then` gets the command and its output as an agent would read them, unless the tab has closed.
+    pub async fn follow(mut self, then: impl FnOnce(&mut Conversation, ShellEnd, String)) -> ShellEnd {
+        let mut output = LiveOutput::default();
+        let mut batch = String::new();
+        let stop = self.stop.clone();
+        let was_stopped = stop
+            .run_until_cancelled(self.pass_on(&mut output, &mut batch))
+            .await
+            .is_none();
+        if was_stopped {
+            self.command.stop().await;
+        }
+        let finished = self.command.finish().await;
+        let mut last = ToolPatch::default();
+        batch += finished.as_ref().map_or("", |(_, rest)| rest);
+        output.push(&batch, &mut last);
+        let trouble = match finished {
+            _ if was_stopped => Some("Stopped.".to_owned()),
+            Ok((status, _)) if status.success() => None,
+            Ok((status, _)) => Some(
+                status
+                    .code()
+                    .map_or_else(|| format!("Ended by {status}"), |code| format!("Exit code {code}")),
+            ),
+            Err(error) => Some(error.to_string()),
+        };
+        if let Some(trouble) = &trouble {
+            output.push_line(trouble);
+        }
+        output.finish(&mut last);
+        last.progress = Some(if trouble.is_some() {
+            Progress::Failed
+        } else {
+            Progress::Done
+        });
+        let end = match trouble {
+            _ if was_stopped => ShellEnd::Stopped,
+            Some(_) => ShellEnd::Failed,
+            None => ShellEnd::Succeeded,
+        };
+        self.server.change(|state| {
+            state.tabs.change(self.conversation, |conversation| {
+                if was_stopped {
+                    turns::change_queue(conversation, Queue::hold);
+                }
+                conversation::shell::end(conversation, last, |conversation, session| {
+                    then(conversation, end, session)
+                });
+            });
+        });
+        end
+    }
+
+    /// Returns when the command has exited. What is not passed on yet is left in `batch`.
+    async fn pass_on(&mut self, output: &mut LiveOutput, batch: &mut String) {
+        let mut due = Instant::now();
+        loop {
+            tokio::select! {
+                biased;
+                () = sleep_until(due), if !batch.is_empty() => {
+                    let mut patch = ToolPatch::default();
+                    output.push(&std::mem::take(batch), &mut patch);
+                    self.server.change(|state| state.tabs.change(self.conversation, |it| conversation::shell::patch(it, patch)));
+                    self.server.store().room().await;
+                    due = Instant::now() + PACE;
+                }
+                more = self.command.read(), if batch.len() < BATCH_BYTES => match more {
+                    Some(more) => batch.push_str(&more),
+                    None => return,
+                },
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The sign of life: a spinner, and the time so far.
+
+use std::time::Duration;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use crate::model::{ConversationState, Details, Summary};
+use crate::tui::render::{draw, fit, theme};
+use crate::util::time::Timestamp;
+
+const SPINNER: [&str; 4] = ["◐ ", "◓ ", "◑ ", "◒ "];
+const STEP: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy)]
+pub struct Activity {
+    word: &'static str,
+    since: Timestamp,
+}
+
+impl Activity {
+    /// `None` while nothing moves without the user, so that an idle Friday has no timer.
+    pub fn of(summary: &Summary, details: &Details) -> Option<Self> {
+        let (word, since) = match (details.shell_since, summary.state) {
+            (Some(since), _) => ("Running", since),
+            (None, ConversationState::Working) => ("Working", details.turn_since?),
+            (None, ConversationState::Starting) if summary.queued > 0 => ("Starting", summary.since),
+            (None, _) => return None,
+        };
+        Some(Self { word, since })
+    }
+
+    /// How long it looks the same.
+    pub fn next_step(self) -> Duration {
+        STEP - Duration::from_micros((self.since.age().as_micros() % STEP.as_micros()) as u64)
+    }
+
+    pub fn draw(self, area: Rect, buffer: &mut Buffer) {
+        let age = self.since.age();
+        let step = (age.as_millis() / STEP.as_millis()) as usize;
+        let time = match age.as_secs() {
+            seconds @ 0..60 => format!("{seconds}s"),
+            seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+            seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+        };
+        let spans = [
+            Span::styled(SPINNER[step % SPINNER.len()], theme::ACCENT),
+            Span::styled(self.word, theme::ACCENT),
+            Span::styled(format!(" · {time}"), theme::FAINT),
+        ];
+        draw::put_rows(area, buffer, &[fit(&spans, area.width.into())]);
+    }
+}

@@ -1,0 +1,167 @@
+//! How entries look together: reads in a row share a line, a subagent's calls go under it, and a decision goes
+//! beside the call that it was about.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::model::{Entry, EntryKind, Progress, PromptSource, Seq, ToolCall, Verb};
+use crate::tui::render::call::Titled;
+use crate::tui::render::entry::Look;
+use crate::tui::render::{Block, Document, Section, call, entry};
+use crate::util::text::excerpt;
+
+/// How far above a decision its call is looked for.
+const DECISION_REACH: usize = 20;
+
+pub struct Shown {
+    pub entry: Entry,
+    /// Changes with the entry, unless its document was changed to match.
+    pub version: u64,
+    /// A hash of all that its document was made from.
+    pub made_from: u64,
+}
+
+enum Part {
+    Alone(Look),
+    /// Another block shows it, or the open question does.
+    Hidden,
+    /// Each with the blocks that it shows too.
+    Lookups(Vec<usize>),
+    Subagent(Vec<usize>),
+    Decided(usize),
+}
+
+type Blocks = VecDeque<Block<Shown>>;
+
+/// Makes the documents that are missing or outdated. `asked` is the call that the open question shows.
+pub fn arrange(blocks: &mut Blocks, is_unfolded: bool, asked: Option<Seq>) {
+    for (index, part) in parts(blocks, is_unfolded, asked).iter().enumerate() {
+        let made_from = fingerprint(blocks, index, part, is_unfolded);
+        if blocks[index].source.made_from != made_from {
+            blocks[index].document = Document::new(sections(blocks, index, part, is_unfolded));
+            blocks[index].source.made_from = made_from;
+        }
+    }
+}
+
+/// Whether only unfolding is sure to show all of its text.
+pub fn may_be_folded(entry: &Entry) -> bool {
+    match &entry.kind {
+        EntryKind::Thought => true,
+        EntryKind::Tool(tool) => is_lookup(tool) || tool.parent.is_some(),
+        _ => false,
+    }
+}
+
+fn is_lookup(tool: &ToolCall) -> bool {
+    matches!(tool.verb, Verb::Read | Verb::Search) && tool.progress != Progress::Failed
+}
+
+fn parts(blocks: &Blocks, is_unfolded: bool, asked: Option<Seq>) -> Vec<Part> {
+    let mut parts = Vec::new();
+    let mut look = Look {
+        is_unfolded,
+        is_dimmed: false,
+    };
+    let mut calls = HashMap::new();
+    let mut first_lookup = None;
+    for (index, block) in blocks.iter().enumerate() {
+        let entry = &block.source.entry;
+        let mut part = Part::Alone(look);
+        let run = first_lookup.take();
+        match &entry.kind {
+            EntryKind::Prompt { cause, .. } => look.is_dimmed = *cause == PromptSource::Priming,
+            EntryKind::End(_) => look.is_dimmed = false,
+            EntryKind::Tool(tool) => {
+                calls.insert(entry.seq, index);
+                let parent = tool
+                    .parent
+                    .and_then(|parent| calls.get(&parent))
+                    .filter(|parent| **parent != index);
+                if asked == Some(entry.seq) {
+                    part = Part::Hidden;
+                } else if let Some(parent) = parent {
+                    // The calls of a subagent's own subagent go under the first.
+                    let leader = *parent;
+                    calls.insert(entry.seq, leader);
+                    part = join(&mut parts[leader], index, Part::Subagent).unwrap_or(part);
+                } else if is_lookup(tool) && !is_unfolded {
+                    first_lookup = run.or(Some(index));
+                    part = run
+                        .and_then(|first| join(&mut parts[first], index, Part::Lookups))
+                        .unwrap_or(part);
+                }
+            }
+            EntryKind::Decision(_) => {
+                let mut above = (index.saturating_sub(DECISION_REACH)..index).rev();
+                let is_about =
+                    |call: &usize| matches!(parts[*call], Part::Alone(_)) && verdict(blocks, *call, index).is_some();
+                if let Some(call) = above.find(is_about) {
+                    parts[call] = Part::Decided(index);
+                    part = Part::Hidden;
+                }
+            }
+            _ => {}
+        }
+        parts.push(part);
+    }
+    parts
+}
+
+/// Has `leader` show the block `follower` too. Returns the follower's part.
+fn join(leader: &mut Part, follower: usize, group: fn(Vec<usize>) -> Part) -> Option<Part> {
+    match leader {
+        Part::Hidden => return None,
+        Part::Lookups(followers) | Part::Subagent(followers) => followers.push(follower),
+        Part::Alone(_) | Part::Decided(_) => *leader = group(vec![follower]),
+    }
+    Some(Part::Hidden)
+}
+
+fn titled(blocks: &Blocks, index: usize) -> Option<Titled<'_>> {
+    match &blocks[index].source.entry {
+        Entry {
+            kind: EntryKind::Tool(tool),
+            text,
+            ..
+        } => Some((text, tool)),
+        _ => None,
+    }
+}
+
+/// What was decided, if the decision is about this call.
+fn verdict(blocks: &Blocks, call: usize, decision: usize) -> Option<&str> {
+    let (title, tool) = titled(blocks, call)?;
+    let decision = &blocks[decision].source.entry.text;
+    decision
+        .strip_prefix(&excerpt(&tool.headline(title), 200))?
+        .strip_prefix(" → ")
+}
+
+fn fingerprint(blocks: &Blocks, index: usize, part: &Part, is_unfolded: bool) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (std::mem::discriminant(part), is_unfolded, blocks[index].source.version).hash(&mut hasher);
+    match part {
+        Part::Alone(look) => look.hash(&mut hasher),
+        Part::Lookups(others) | Part::Subagent(others) => {
+            for other in others {
+                blocks[*other].source.version.hash(&mut hasher);
+            }
+        }
+        Part::Hidden | Part::Decided(_) => {}
+    }
+    hasher.finish()
+}
+
+fn sections(blocks: &Blocks, index: usize, part: &Part, is_unfolded: bool) -> Vec<Section> {
+    let calls = |indices: &[usize]| -> Vec<_> { indices.iter().filter_map(|index| titled(blocks, *index)).collect() };
+    match (part, titled(blocks, index)) {
+        (Part::Alone(look), _) => entry::sections(&blocks[index].source.entry, *look),
+        (Part::Lookups(others), Some(first)) => call::lookups(&[vec![first], calls(others)].concat()),
+        (Part::Subagent(others), Some(agent)) => call::subagent(agent, &calls(others), is_unfolded),
+        (Part::Decided(decision), Some((title, tool))) => {
+            call::sections(title, tool, verdict(blocks, index, *decision), is_unfolded)
+        }
+        _ => Vec::new(),
+    }
+}

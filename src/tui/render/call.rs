@@ -1,0 +1,225 @@
+//! How tool calls look: alone, folded into one line, and under the subagent that made them.
+
+use ratatui::text::Span;
+
+use super::ansi::without_escapes;
+use super::document::{Format, Section};
+use super::theme;
+use super::theme::Tint;
+use crate::model::{Progress, ToolCall, ToolOutput, Verb};
+use crate::util::text::{excerpt, pluralize, reveal_hidden};
+
+/// How many lines show until details are unfolded.
+const DIFF_LINES: usize = 24;
+const OUTPUT_LINES: usize = 5;
+const SHELL_LINES: usize = 30;
+const SUBAGENT_CALLS: usize = 3;
+const LINE_BYTES: usize = 400;
+
+/// A call, with its title.
+pub type Titled<'a> = (&'a str, &'a ToolCall);
+
+/// `verdict` is how its approval was settled.
+pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, is_unfolded: bool) -> Vec<Section> {
+    let mut remark = result(tool, is_unfolded);
+    remark.extend(verdict.map(faint_remark));
+    let mut sections = vec![Section::blank(), headline((title, tool), remark, false)];
+    sections.extend(body(tool, is_unfolded).into_iter().map(under_headline));
+    sections
+}
+
+/// Reads and searches in a row.
+pub fn lookups(calls: &[Titled]) -> Vec<Section> {
+    let mut says = Vec::new();
+    for verb in [Verb::Read, Verb::Search] {
+        let mut objects = Vec::new();
+        for (title, tool) in calls.iter().filter(|(_, tool)| tool.verb == verb) {
+            let object = shown_object((title, tool));
+            if !objects.contains(&object) {
+                objects.push(object);
+            }
+        }
+        if !objects.is_empty() {
+            says.extend((!says.is_empty()).then(|| Span::styled(" · ", theme::FAINT)));
+            says.extend([
+                Span::styled(verb.word(), theme::STRONG),
+                format!(" {}", objects.join(", ")).into(),
+            ]);
+        }
+    }
+    let is_open = calls.iter().any(|(_, tool)| tool.progress.is_open());
+    let (mark, style) = theme::progress(if is_open { Progress::Running } else { Progress::Done });
+    let remark = vec![faint_remark(&pluralize(calls.len(), "call"))];
+    vec![Section::blank(), Section::line(says, remark).gutter(mark, "  ", style)]
+}
+
+pub fn subagent((title, agent): Titled, calls: &[Titled], is_unfolded: bool) -> Vec<Section> {
+    let is_at_work = calls.iter().any(|(_, tool)| tool.progress.is_open());
+    let (mark, style) = theme::progress(if is_at_work { Progress::Running } else { agent.progress });
+    let remark = vec![faint_remark(&pluralize(calls.len(), "call"))];
+    let mut sections = vec![
+        Section::blank(),
+        headline((title, agent), remark, false).gutter(mark, "  ", style),
+    ];
+    if is_unfolded {
+        sections.extend(details(agent, Format::Ansi).into_iter().map(under_headline));
+    }
+    for (index, call @ (_, tool)) in calls.iter().enumerate() {
+        // What it changed is never folded away.
+        if is_unfolded || index + SUBAGENT_CALLS >= calls.len() || tool.verb.changes_files() {
+            sections.push(headline(*call, result(tool, is_unfolded), true));
+            let nested = |section: Section| section.gutter("      ", "      ", theme::PLAIN);
+            sections.extend(body(tool, is_unfolded).into_iter().map(nested));
+        }
+    }
+    sections
+}
+
+pub fn shell(command: &str, call: &ToolCall, is_unfolded: bool) -> Vec<Section> {
+    let band = Section::new(Format::Plain, command)
+        .style(theme::STRONG)
+        .gutter("! ", "  ", theme::SHELL.bold());
+    let output = call.output.last().map_or("", |output| &output.text);
+    let body = match output {
+        "" if call.progress == Progress::Done => vec![Section::faint_line("No output.".to_owned())],
+        _ if is_unfolded => vec![Section::new(Format::Ansi, output)],
+        _ => last_lines(output, SHELL_LINES),
+    };
+    let bar = if call.progress == Progress::Failed {
+        theme::BAD
+    } else {
+        theme::FAINT
+    };
+    let mut sections = vec![Section::blank(), band.tint(Tint::Band)];
+    sections.extend(body.into_iter().map(|section| section.gutter("│ ", "│ ", bar)));
+    sections
+}
+
+/// All of a call: its input, and each output. Outputs that are no diffs are shown in `format`.
+pub fn details(tool: &ToolCall, format: Format) -> Vec<Section> {
+    let mut sections = vec![Section::new(Format::Plain, &tool.input)];
+    for ToolOutput { diff_of, text } in &tool.output {
+        match diff_of {
+            Some(path) => {
+                sections.extend(file_heading(tool, path));
+                sections.push(Section::diff(path, text));
+            }
+            None if tool.verb == Verb::Plan => sections.push(Section::new(Format::Markdown, text)),
+            None => sections.push(Section::new(format.clone(), text)),
+        }
+    }
+    sections
+}
+
+/// The headline names a call's only file.
+fn file_heading(tool: &ToolCall, path: &str) -> Option<Section> {
+    let is_named = tool.files == [path] && tool.object("") == path;
+    (!is_named).then(|| Section::new(Format::Plain, path).style(theme::STRONG))
+}
+
+fn under_headline(section: Section) -> Section {
+    section.gutter("  │ ", "  │ ", theme::FAINT)
+}
+
+fn headline(call @ (_, tool): Titled, remark: Vec<Span<'static>>, is_nested: bool) -> Section {
+    let says = match tool.verb.word() {
+        "" => vec![shown_object(call).into()],
+        word => vec![
+            Span::styled(word, theme::STRONG),
+            format!(" {}", shown_object(call)).into(),
+        ],
+    };
+    let (mark, style) = theme::progress(tool.progress);
+    if is_nested {
+        let says = [vec![Span::styled(mark, style)], says].concat();
+        return Section::line(says, remark).gutter("  ├ ", "  │ ", theme::FAINT);
+    }
+    Section::line(says, remark).gutter(mark, "  ", style)
+}
+
+fn shown_object((title, tool): Titled) -> String {
+    reveal_hidden(&excerpt(&tool.object(title), LINE_BYTES))
+}
+
+fn faint_remark(text: &str) -> Span<'static> {
+    Span::styled(format!(" · {text}"), theme::FAINT)
+}
+
+/// What came of a call, in a few words.
+fn result(tool: &ToolCall, is_unfolded: bool) -> Vec<Span<'static>> {
+    let lines = |is_diff| {
+        let outputs = tool
+            .output
+            .iter()
+            .filter(move |output| output.diff_of.is_some() == is_diff);
+        outputs.flat_map(|output| output.text.lines())
+    };
+    if tool.progress.is_open() || (tool.progress == Progress::Failed && (is_unfolded || tool.verb == Verb::Run)) {
+        return Vec::new();
+    }
+    let changed = |sign| lines(true).filter(|line| line.starts_with(sign)).count();
+    let brief = |line| without_escapes(&excerpt(line, 200)).replace('\t', " ");
+    match (tool.progress, lines(false).next(), lines(false).count()) {
+        (Progress::Failed, reason, _) => Vec::from_iter(reason.map(|reason| faint_remark(&brief(reason)))),
+        _ if lines(true).next().is_some() => totals(changed('+'), changed('-')),
+        _ if matches!(tool.verb, Verb::Agent | Verb::Plan) => Vec::new(),
+        (_, Some(only), 1) if !is_unfolded => vec![faint_remark(&brief(only))],
+        (_, Some(_), lines) => vec![faint_remark(&pluralize(lines, "line"))],
+        _ => Vec::new(),
+    }
+}
+
+pub fn totals(added: usize, removed: usize) -> Vec<Span<'static>> {
+    vec![
+        faint_remark(""),
+        Span::styled(format!("+{added}"), theme::GOOD),
+        Span::styled(format!(" −{removed}"), theme::BAD),
+    ]
+}
+
+fn body(tool: &ToolCall, is_unfolded: bool) -> Vec<Section> {
+    match (tool.progress, tool.verb, tool.output.last()) {
+        _ if is_unfolded => details(tool, Format::Ansi),
+        (Progress::Running | Progress::Failed, Verb::Run, Some(output)) => last_lines(&output.text, OUTPUT_LINES),
+        (Progress::Done, ..) => tool
+            .output
+            .iter()
+            .take(3)
+            .flat_map(|output| start_of_diff(tool, output))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn last_lines(output: &str, count: usize) -> Vec<Section> {
+    let mut lines = output.trim_end().lines();
+    let mut last: Vec<_> = lines.by_ref().rev().take(count).map(last_drawing).collect();
+    last.reverse();
+    let mut sections = Vec::from_iter(folded(lines.count(), "earlier line"));
+    sections.push(Section::new(Format::Ansi, last.concat()));
+    sections
+}
+
+/// A progress bar's line grows with each carriage return, and only its end shows.
+fn last_drawing(line: &str) -> String {
+    shorten(line.trim_end_matches('\r').rsplit('\r').next().unwrap_or(line))
+}
+
+fn start_of_diff(tool: &ToolCall, diff: &ToolOutput) -> Vec<Section> {
+    let Some(path) = &diff.diff_of else { return Vec::new() };
+    let mut lines = diff.text.lines();
+    let head: String = lines.by_ref().take(DIFF_LINES).map(shorten).collect();
+    let mut sections = Vec::from_iter(file_heading(tool, path));
+    sections.push(Section::diff(path, head));
+    sections.extend(folded(lines.count(), "more line"));
+    sections
+}
+
+fn folded(count: usize, noun: &str) -> Option<Section> {
+    (count > 0).then(|| Section::faint_line(format!("… {} folded", pluralize(count, noun))))
+}
+
+fn shorten(line: &str) -> String {
+    let head = &line[..line.floor_char_boundary(LINE_BYTES)];
+    format!("{head}{}\n", if head.len() < line.len() { "…" } else { "" })
+}

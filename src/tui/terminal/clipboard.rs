@@ -1,0 +1,85 @@
+//! The clipboard, through the system's own programs. Some terminals ignore the sequence that copies, and none
+//! hands over an image.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, fs, io, thread};
+
+use anyhow::{Context, Result};
+use tokio::time::timeout;
+
+use crate::model::{TOKEN_VARIABLE, unique_number};
+use crate::util::files::{cannot_write, create_private_dir};
+
+/// A command line, and the variable that says that its clipboard is there. Over ssh, none of these is set.
+type Helper = (&'static str, &'static [&'static str]);
+
+/// By default tmux ignores a program's clipboard sequence, but sends one for its own buffers.
+const TMUX: Helper = ("TMUX", &["tmux", "load-buffer", "-w", "-"]);
+const COPIERS: [Helper; 4] = [
+    ("WAYLAND_DISPLAY", &["wl-copy"]),
+    ("DISPLAY", &["xclip", "-selection", "clipboard"]),
+    ("DISPLAY", &["xsel", "--clipboard", "--input"]),
+    ("TERM_PROGRAM", &["pbcopy"]),
+];
+const IMAGE_READERS: [Helper; 3] = [
+    ("WAYLAND_DISPLAY", &["wl-paste", "--type", "image/png"]),
+    (
+        "DISPLAY",
+        &["xclip", "-selection", "clipboard", "-target", "image/png", "-out"],
+    ),
+    ("TERM_PROGRAM", &["osascript", "-l", "JavaScript", "-e", MACOS_IMAGE]),
+];
+const MACOS_IMAGE: &str = "ObjC.import('AppKit'); \
+    $.NSFileHandle.fileHandleWithStandardOutput.writeData($.NSPasteboard.generalPasteboard.dataForType('public.png'))";
+const READ_LIMIT: Duration = Duration::from_secs(3);
+
+fn command_for((variable, words): Helper) -> Option<Command> {
+    env::var_os(variable)?;
+    let mut command = Command::new(which::which(words[0]).ok()?);
+    command
+        .args(&words[1..])
+        .env_remove(TOKEN_VARIABLE)
+        .stdin(Stdio::null())
+        .stderr(Stdio::null());
+    Some(command)
+}
+
+pub fn copy(text: String) {
+    thread::spawn(move || {
+        for command in [command_for(TMUX), COPIERS.into_iter().find_map(command_for)]
+            .into_iter()
+            .flatten()
+        {
+            _ = feed(command, &text);
+        }
+    });
+}
+
+fn feed(mut command: Command, text: &str) -> io::Result<()> {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+    if let Some(mut stdin) = child.stdin.take() {
+        _ = stdin.write_all(text.as_bytes());
+    }
+    child.wait().map(drop)
+}
+
+/// Saves the clipboard's image in `dir`.
+pub async fn save_image(dir: &Path) -> Result<PathBuf> {
+    let command = IMAGE_READERS
+        .into_iter()
+        .find_map(command_for)
+        .context("Cannot reach a clipboard from here. Install wl-clipboard or xclip, or attach the file with @.")?;
+    let mut command = tokio::process::Command::from(command);
+    let output = timeout(READ_LIMIT, command.kill_on_drop(true).output())
+        .await
+        .context("The clipboard did not answer. Copy the image again")??;
+    let kind = infer::get(&output.stdout).filter(|kind| kind.mime_type().starts_with("image/"));
+    let kind = kind.context("The clipboard holds no image. Text is pasted with your terminal's own key.")?;
+    create_private_dir(dir)?;
+    let file = dir.join(format!("{:x}.{}", unique_number(), kind.extension()));
+    fs::write(&file, output.stdout).with_context(|| cannot_write(&file))?;
+    Ok(file)
+}

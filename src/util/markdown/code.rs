@@ -1,0 +1,31 @@
+//! Finding the code in a text.
+
+use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
+
+use super::parse::events;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct CodeBlock {
+    pub language: String,
+    pub code: String,
+}
+
+pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
+    let mut blocks = Vec::new();
+    let mut open = None;
+    for event in events(text) {
+        match (event, &mut open) {
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), _) => {
+                open = Some(CodeBlock {
+                    language: language.into_string(),
+                    code: String::new(),
+                });
+            }
+            (Event::Start(Tag::CodeBlock(_)), _) => open = Some(CodeBlock::default()),
+            (Event::Text(text), Some(block)) => block.code.push_str(&text),
+            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
+            _ => {}
+        }
+    }
+    blocks
+}

@@ -1,0 +1,93 @@
+//! Running a command line that the user wrote, with its output as it comes.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::Signal;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
+use tokio::time::timeout;
+
+use super::group::ProcessGroup;
+
+/// For a command to clean up after it has been told to end.
+const GRACE: Duration = Duration::from_secs(1);
+const READ_BYTES: usize = 64 << 10;
+/// More than a pipe holds. What comes after that is from a process that the command left behind.
+const LEFTOVER_BYTES: usize = 2 << 20;
+
+pub struct ShellCommand {
+    group: ProcessGroup,
+    child: Child,
+    /// Standard output and standard error, in the order that they were written.
+    output: pipe::Receiver,
+    /// Ends with the first bytes of a character whose others are still to come.
+    unread: Vec<u8>,
+}
+
+impl ShellCommand {
+    /// It has no input and no terminal.
+    pub fn spawn(shell: &OsStr, line: &str, dir: &Path, env: &[(OsString, OsString)]) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        let mut command = Command::new(shell);
+        command
+            .args(["-c", line])
+            .env_clear()
+            .envs(env.iter().cloned())
+            .env("PWD", dir)
+            .current_dir(dir)
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
+        let (group, child) = ProcessGroup::spawn(&mut command, variable(env, "PATH"), Stdio::null())?;
+        Ok(Self {
+            group,
+            child,
+            output: pipe::Receiver::from_owned_fd(reader.into())?,
+            unread: Vec::new(),
+        })
+    }
+
+    /// More of the output; `None` once the command has exited. Safe to cancel.
+    pub async fn read(&mut self) -> Option<String> {
+        self.unread.reserve(READ_BYTES);
+        tokio::select! {
+            biased;
+            _ = self.child.wait() => return None,
+            Ok(1..) = self.output.read_buf(&mut self.unread) => {}
+        }
+        let unfinished = self
+            .unread
+            .utf8_chunks()
+            .last()
+            .map_or(0, |chunk| chunk.invalid().len());
+        let rest = self.unread.split_off(self.unread.len() - unfinished);
+        Some(String::from_utf8_lossy(&std::mem::replace(&mut self.unread, rest)).into_owned())
+    }
+
+    /// Ends the command, and all that it started.
+    pub async fn stop(&mut self) {
+        self.group.signal(Signal::TERM);
+        _ = timeout(GRACE, self.child.wait()).await;
+        self.group.signal(Signal::KILL);
+    }
+
+    /// Waits for the command's exit. Returns the last of its output too.
+    pub async fn finish(mut self) -> io::Result<(ExitStatus, String)> {
+        let status = self.child.wait().await?;
+        self.group.release().await;
+        let pipe = std::fs::File::from(self.output.into_nonblocking_fd()?);
+        // This fails, with all that there was read, where a process that was left behind has the pipe open.
+        _ = io::Read::read_to_end(&mut io::Read::take(pipe, LEFTOVER_BYTES as u64), &mut self.unread);
+        Ok((status, String::from_utf8_lossy(&self.unread).into_owned()))
+    }
+}
+
+pub fn variable<'a>(env: &'a [(OsString, OsString)], name: &str) -> Option<&'a OsStr> {
+    let (_, value) = env.iter().find(|(known, value)| known == name && !value.is_empty())?;
+    Some(value)
+}
