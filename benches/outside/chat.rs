@@ -85,7 +85,29 @@ pub fn measure() {
     );
     bound("idle output over 5 s", "bytes", (probe.bytes - bytes) as f64, 0.0);
     bound("idle CPU over 5 s", "ms", idle.cpu - before, 0.0);
+    probe.time_keys("wait gate\r", "waiting at gate");
+    probe.idle(SETTLE);
+    let before = Usage::of(&sandbox).cpu;
+    probe.idle(IDLE);
+    let share = (Usage::of(&sandbox).cpu - before) / millis(IDLE);
+    bound("CPU of a running turn's animation", "% of a core", share * 100.0, 1.0);
+    sandbox.open_gate("gate");
     long_streams();
+    long_outputs();
+}
+
+fn long_outputs() {
+    let shell = "!for i in $(seq 100); do seq 1000; sleep 0.01; done; echo FLOOD-D''ONE";
+    for (whose, prompt) in [("the agent's", "print 100000"), ("a shell", shell)] {
+        let mut echoes = Vec::new();
+        for _ in 0..SLOW_RUNS {
+            let (_sandbox, mut probe) = friday();
+            echoes.extend(flood(&mut probe, prompt).1);
+        }
+        echoes.sort_by(f64::total_cmp);
+        let work = format!("key echo while {whose} command prints 100,000 lines, 99th percentile");
+        bound(&work, "ms", echoes[echoes.len() * 99 / 100], FRAME);
+    }
 }
 
 /// From the launch until a key shows that was typed once `invitation` did.
@@ -125,7 +147,7 @@ fn long_streams() {
         for _ in 0..SLOW_RUNS {
             let (sandbox, mut probe) = friday();
             let (time, text) = agent_alone(&sandbox, chunks);
-            let (shown, keys) = flood(&mut probe, chunks);
+            let (shown, keys) = flood(&mut probe, &format!("flood {chunks}"));
             let stored = || {
                 sandbox
                     .database()
@@ -162,9 +184,8 @@ fn long_streams() {
 }
 
 /// The time until the end of the answer is on screen, and the echo of each key typed meanwhile.
-fn flood(probe: &mut Probe, chunks: usize) -> (f64, Vec<f64>) {
-    let prompt = format!("flood {chunks}");
-    probe.time_keys(&prompt, &prompt);
+fn flood(probe: &mut Probe, prompt: &str) -> (f64, Vec<f64>) {
+    probe.time_keys(prompt, prompt.trim_start_matches('!'));
     probe.idle(Duration::from_millis(300));
     let (began, mut echoes) = (probe.press("\r"), Vec::new());
     let (mut pressed, mut last_echo) = (None, began);

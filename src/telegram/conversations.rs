@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::render::Text;
 use crate::client::{ConnectionEvent, SharedConnection};
-use crate::model::{ConversationId, Project, ProjectId, PromptId, Question, QuestionId, Summary};
+use crate::model::{ConversationId, Project, ProjectId, PromptId, Question, QuestionId, Summary, Timing};
 use crate::protocol::{Reply, Request};
 
 /// How many closed conversations keep their titles and their projects' names.
@@ -181,11 +181,11 @@ impl Conversations {
         replica.summaries().iter().find(asks).cloned()
     }
 
-    pub fn is_queued(&self, id: ConversationId, prompt: PromptId) -> bool {
+    /// `None` once the prompt has left the queue.
+    pub fn timing(&self, id: ConversationId, prompt: PromptId) -> Option<Timing> {
         let replica = self.connection.replica();
-        replica
-            .details(id)
-            .is_some_and(|details| details.queue.iter().any(|queued| queued.id == prompt))
+        let queued = replica.details(id)?.queue.iter().find(|queued| queued.id == prompt)?;
+        Some(queued.timing)
     }
 
     fn projects(&self) -> Vec<Project> {

@@ -25,7 +25,12 @@ fn journey(agent: &RealAgent) {
         .enter("please write note.txt")
         .wait("+ written by the agent")
         .wait("Enter answers");
-    terminal.enter("please leave it").wait_answer("/ please leave it");
+    let wait_until_heard = |words: &str| {
+        wait_until(words, || model.was_sent(&[words, "tools"]));
+        terminal.wait_answer(words).lacks("held");
+    };
+    terminal.enter("please leave it");
+    wait_until_heard("please leave it");
     assert!(!sandbox.path("repos/floaty.dev/note.txt").exists());
     terminal
         .enter("please write note.txt")
@@ -44,11 +49,11 @@ fn journey(agent: &RealAgent) {
     terminal.wait_answer("· forty-two");
 
     terminal.enter("please run sleep 2");
-    if agent.name == "opencode" {
+    if ["gemini", "opencode"].contains(&agent.name) {
         terminal.wait("Enter answers").keys(ENTER);
     }
     terminal.wait("● Run sleep 2").keys("please turn left").keys(ctrl('s'));
-    terminal.wait_answer("/ please turn left").lacks("held");
+    wait_until_heard("please turn left");
 
     terminal.enter("please stall");
     wait_until("the stalled request", || model.was_sent(&["please stall", "tools"]));

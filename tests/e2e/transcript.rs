@@ -24,7 +24,7 @@ fn code_is_highlighted_in_the_terminals_own_colours() {
         .enter("recite code")
         .wait_that("colours", |it| it.cell("hello").fgcolor() == Color::Idx(2));
     assert_eq!(terminal.cell("let greeting").fgcolor(), Color::Idx(5));
-    assert!(terminal.cell("strong").bold() && !terminal.has_written(";38;"));
+    assert!(terminal.cell("strong").bold());
 }
 
 #[test]

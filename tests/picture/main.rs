@@ -21,7 +21,9 @@ const ANSWER: &str = "The bubbles drift because `step` adds **whole frames**, wh
     | Display | Before | After |\n|---|--:|--:|\n| 60 Hz | 40 px/s | 40 px/s |\n| 144 Hz | 96 px/s | 40 px/s |";
 
 fn main() {
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
+    sandbox.set("COLORTERM", "truecolor");
+    sandbox.configure("theme = 'dark'");
     sandbox.write("agent/answer", ANSWER);
     sandbox.write("agent/scene", "spend 1 && recite answer && edit src/world.rs");
     sandbox.write(
@@ -61,7 +63,7 @@ fn svg(screen: &vt100::Screen) -> String {
         let cells: Vec<_> = (0..SIZE.0)
             .map(|column| (column, screen.cell(row, column).unwrap()))
             .collect();
-        let look = |cell: &vt100::Cell| (cell.fgcolor(), cell.bold(), cell.dim(), cell.inverse());
+        let look = |cell: &vt100::Cell| (cell.fgcolor(), cell.bgcolor(), cell.bold(), cell.dim(), cell.inverse());
         for run in cells.chunk_by(|(_, a), (_, b)| look(a) == look(b)) {
             let (column, cell) = run[0];
             let text: String = run
@@ -75,15 +77,18 @@ fn svg(screen: &vt100::Screen) -> String {
             } else {
                 INK
             };
-            if cell.inverse() {
+            let background = match cell.bgcolor() {
+                _ if cell.inverse() => Some(std::mem::replace(&mut colour, PAPER).to_owned()),
+                vt100::Color::Rgb(red, green, blue) => Some(format!("#{red:02x}{green:02x}{blue:02x}")),
+                _ => None,
+            };
+            if let Some(fill) = background {
+                let (width, height) = (run.len() as f32 * CELL.0, CELL.1);
                 writeln!(
                     svg,
-                    "<rect x='{x:.1}' y='{y}' width='{:.1}' height='{}' fill='{colour}'/>",
-                    run.len() as f32 * CELL.0,
-                    CELL.1
+                    "<rect x='{x:.1}' y='{y}' width='{width:.1}' height='{height}' fill='{fill}'/>"
                 )
                 .unwrap();
-                colour = PAPER;
             }
             let text = text.trim_end().replace('&', "&amp;").replace('<', "&lt;");
             let style = [(cell.bold(), " font-weight='bold'"), (cell.dim(), " opacity='.6'")]

@@ -10,7 +10,7 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::model::{ConversationId, ConversationState, PageRange, PromptSource, SearchPosition};
+use crate::model::{ConversationId, ConversationState, PageRange, PromptSource, SearchPosition, Timing};
 use crate::protocol::{
     Action, Choice, Command, DocumentKind, Menu, MenuKind, NewPrompt, Outcome, Purpose, Reply, Request, Target, TurnRef,
 };
@@ -227,14 +227,16 @@ impl Dispatcher {
     }
 
     fn queue_note(&self, turn: TurnRef) -> &'static str {
-        let is_queued =
-            matches!(turn.source, PromptSource::User(id) if self.conversations.is_queued(turn.conversation, id));
+        let timing = match turn.source {
+            PromptSource::User(id) => self.conversations.timing(turn.conversation, id),
+            PromptSource::Priming | PromptSource::Elsewhere => None,
+        };
         match self.conversations.open(turn.conversation).map(|summary| summary.state) {
             Some(ConversationState::Waiting) => {
                 "Queued behind the running turn. The agent still waits for your answer."
             }
             Some(ConversationState::Starting) => "",
-            _ if is_queued => "Queued behind the running turn.",
+            _ if timing == Some(Timing::InTurn) => "Queued behind the running turn. /steer puts it in at once.",
             _ => "",
         }
     }

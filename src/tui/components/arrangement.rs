@@ -132,10 +132,10 @@ fn titled(blocks: &Blocks, index: usize) -> Option<Titled<'_>> {
 /// What was decided, if the decision is about this call.
 fn verdict(blocks: &Blocks, call: usize, decision: usize) -> Option<&str> {
     let (title, tool) = titled(blocks, call)?;
-    let decision = &blocks[decision].source.entry.text;
-    decision
-        .strip_prefix(&excerpt(&tool.headline(title), 200))?
-        .strip_prefix(" → ")
+    let (asked, verdict) = blocks[decision].source.entry.text.rsplit_once(" → ")?;
+    // A refused write can come back as an edit.
+    let is_same_file = tool.verb.changes_files() && asked == format!("Write {}", tool.object(title));
+    (is_same_file || asked == excerpt(&tool.headline(title), 200)).then_some(verdict)
 }
 
 fn fingerprint(blocks: &Blocks, index: usize, part: &Part, is_unfolded: bool) -> u64 {

@@ -48,7 +48,9 @@ pub fn draw(
         keymap,
     );
     let plan = if has_plan {
-        plan(&details.plan, (room - rows.len() - queue.len()).min(8), width)
+        // Between turns it is only a reminder.
+        let most = if state.is_busy() { 8 } else { 1 };
+        plan(&details.plan, (room - rows.len() - queue.len()).min(most), width)
     } else {
         Vec::new()
     };

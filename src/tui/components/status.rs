@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use crate::config::{Config, KeyAction};
-use crate::model::{Details, Setting, Summary};
+use crate::model::{Details, Setting, SettingValue, Summary};
 use crate::protocol::Health;
 use crate::tui::render::{draw, theme, width};
 use crate::util::files::abbreviate;
@@ -130,7 +130,7 @@ impl StatusLine<'_> {
         add(5, &summary.agent, theme::FAINT);
         if let Some(model) = setting(Setting::MODEL) {
             let value = model.values.iter().find(|value| value.id == model.current);
-            add(2, value.map_or(&model.current, |value| &value.name), theme::FAINT);
+            add(2, value.map_or(&model.current, model_name), theme::FAINT);
         }
         if let Some(mode) = setting(Setting::MODE) {
             add(1, &mode.current, theme::ACCENT);
@@ -145,6 +145,14 @@ impl StatusLine<'_> {
             add(7, "Telegram", theme::FAINT);
         }
         parts
+    }
+}
+
+/// "Default (recommended)" names no model, but its description starts with one.
+fn model_name(value: &SettingValue) -> &str {
+    match value.about.split(SEPARATOR).next() {
+        Some(model) if value.id == "default" && !model.is_empty() => model,
+        _ => &value.name,
     }
 }
 

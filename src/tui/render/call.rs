@@ -49,7 +49,8 @@ pub fn lookups(calls: &[Titled]) -> Vec<Section> {
     }
     let is_open = calls.iter().any(|(_, tool)| tool.progress.is_open());
     let (mark, style) = theme::progress(if is_open { Progress::Running } else { Progress::Done });
-    let remark = vec![faint_remark(&pluralize(calls.len(), "call"))];
+    // A few names fit the line, and count themselves.
+    let remark = Vec::from_iter((calls.len() > 3).then(|| faint_remark(&pluralize(calls.len(), "call"))));
     vec![Section::blank(), Section::line(says, remark).gutter(mark, "  ", style)]
 }
 

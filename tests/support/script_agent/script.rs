@@ -75,6 +75,7 @@ impl Agent {
                     self.tool("a command in the background", "");
                     self.spawn_until(rest);
                 }
+                "print" => self.print(number()),
                 "grow" => self.grow(rest),
                 "tools" => {
                     for index in 0..number() {
@@ -176,6 +177,17 @@ impl Agent {
             thread::sleep(Duration::from_millis(20));
         }
         self.wait(gate);
+    }
+
+    /// A command whose output comes as Codex sends it.
+    fn print(&self, lines: usize) {
+        let call = json!({"toolCallId": "print", "title": "make", "kind": "execute", "status": "in_progress"});
+        self.update("tool_call", call);
+        for line in 0..lines {
+            let output = json!({"terminal_output_delta": {"data": format!("built {line}\n")}});
+            self.update("tool_call_update", json!({"toolCallId": "print", "_meta": output}));
+        }
+        self.say("FLOOD-DONE");
     }
 
     /// Streams a file of `$AGENT_DIR` in small chunks.
