@@ -34,6 +34,8 @@ const ORDERS: &[(&str, &[&str])] = &[
 const OWNERS: &[(&str, &[&str])] = &[
     ("agent_client_protocol", &["agent"]),
     ("sysinfo", &["agent"]),
+    ("flate2", &["git"]),
+    ("ring", &["git"]),
     ("rusqlite", &["store"]),
     ("rusqlite_migration", &["store"]),
     ("reqwest", &["telegram"]),

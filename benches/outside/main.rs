@@ -8,6 +8,7 @@
 
 mod agents;
 mod chat;
+mod checkpoints;
 mod commands;
 mod history;
 mod peers;
@@ -27,11 +28,12 @@ const FRIDAY: &str = env!("CARGO_BIN_EXE_friday");
 /// For what takes milliseconds, and for what takes seconds.
 const RUNS: usize = if cfg!(debug_assertions) { 1 } else { 5 };
 const SLOW_RUNS: usize = if cfg!(debug_assertions) { 1 } else { 3 };
-const PARTS: [(&str, fn()); 7] = [
+const PARTS: [(&str, fn()); 8] = [
     ("agent", agents::measure_claude),
     ("others", agents::measure_others),
     ("chat", chat::measure),
     ("commands", commands::measure),
+    ("checkpoints", checkpoints::measure),
     ("picker", picker::measure),
     ("history", history::measure),
     ("stalls", stalls::measure),

@@ -6,9 +6,10 @@ use std::time::Duration;
 use agent_client_protocol as rpc;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::{ConnectionTo, Dispatch, schema as acp};
-use agent_client_protocol::{Client, Lines};
+use agent_client_protocol::{Client, JsonRpcMessage, Lines};
 use futures::StreamExt;
 use futures::future::LocalBoxFuture;
+use serde_json::json;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -46,7 +47,15 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
     let request = acp::InitializeRequest::new(ProtocolVersion::V1)
         .client_capabilities(abilities)
         .client_info(acp::Implementation::new("friday", env!("CARGO_PKG_VERSION")));
+    // The ACP crate has no types for cursors yet.
+    let mut request = request.to_untyped_message()?;
+    request.params["clientCapabilities"]["session"]["cursors"] = json!({});
     let agent = connection.send_request(request).block_task().await?;
+    let agent: acp::InitializeResponse = serde_json::from_value(agent).map_err(|error| {
+        Failure::Other(format!(
+            "The agent's greeting cannot be read ({error}). Check that it speaks ACP."
+        ))
+    })?;
     if agent.protocol_version != ProtocolVersion::V1 {
         return Err(Failure::Other(
             "The agent does not speak version 1 of ACP. Use a release that does.".to_owned(),

@@ -227,6 +227,11 @@ impl AgentInbox {
         if !self.state().admits(&update) {
             return;
         }
+        if update["sessionUpdate"] == "cursor_update"
+            && let Some(cursor) = update["cursorId"].as_str()
+        {
+            return self.report(AgentEvent::Cursor(cursor.to_owned())).await;
+        }
         let meta = update.get_mut("_meta").map(Value::take).unwrap_or_default();
         let event = match serde_json::from_value(update) {
             Ok(acp::SessionUpdate::CurrentModeUpdate(update)) => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::model::{AgentCommand, Paths};
+use crate::model::{AgentCommand, ForkPoint, Paths};
 
 /// Everything needed to start an agent and open its session.
 #[derive(Clone, PartialEq)]
@@ -20,6 +20,7 @@ pub struct Launch {
     /// Held for as long as the process works on a conversation.
     pub lock: Option<PathBuf>,
     pub resume: Option<String>,
+    pub fork: Option<ForkPoint>,
     /// Friday does not have the history of the session yet.
     pub wants_history: bool,
     /// The values to give the agent's settings, by key.
@@ -39,6 +40,7 @@ impl Launch {
             uploads: paths.uploads(),
             lock: None,
             resume: None,
+            fork: None,
             wants_history: false,
             choices: BTreeMap::new(),
         }

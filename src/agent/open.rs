@@ -2,13 +2,14 @@
 
 use agent_client_protocol::v1::schema as acp;
 use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Launch;
 use super::connection::Connection;
 use super::failure::{Failure, INTERNAL, NOT_FOUND};
 use super::inbox::AgentInbox;
 use super::settings::Settings;
+use crate::model::ForkPoint;
 
 pub struct Opener<'a> {
     pub connection: &'a Connection,
@@ -25,6 +26,25 @@ impl Opener<'_> {
             None => Err(Failure::Other(
                 "The agent opened a session without an id. Check that it speaks ACP.".into(),
             )),
+        }
+    }
+
+    /// `None` where the agent cannot, or no longer has that session.
+    pub async fn fork(&self, ForkPoint { session, cursor }: &ForkPoint) -> Result<Option<acp::SessionId>, Failure> {
+        if self.capabilities.session_capabilities.fork.is_none() {
+            return Ok(None);
+        }
+        let mut params = json!({"sessionId": session, "cwd": self.launch.project, "mcpServers": []});
+        if let Some(cursor) = cursor {
+            params["cursorId"] = cursor.as_str().into();
+        }
+        self.inbox.set_muted(true);
+        let forked = self.open(UntypedMessage::new("session/fork", params)?).await;
+        self.inbox.set_muted(false);
+        match forked {
+            Ok(response) => Ok(response["sessionId"].as_str().map(acp::SessionId::new)),
+            Err(Failure::Refused { .. }) => Ok(None),
+            Err(failure) => Err(failure),
         }
     }
 

@@ -61,6 +61,11 @@ impl<'a> Session<'a> {
         };
         let (id, resumed) = match launch.resume.as_deref().map(acp::SessionId::new) {
             Some(id) if opener.restore(&id, launch.wants_history).await? => (id, true),
+            _ if let Some(point) = &launch.fork
+                && let Some(id) = opener.fork(point).await? =>
+            {
+                (id, true)
+            }
             _ => (opener.create().await?, false),
         };
         let session = Self {

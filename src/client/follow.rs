@@ -185,7 +185,7 @@ impl TurnFollower {
                 self.passed_on = Some(0);
                 self.pass_on(&entry.text);
             }
-            EntryKind::Notice(_) | EntryKind::Decision(_) => {
+            EntryKind::Notice(_) | EntryKind::Decision(_) | EntryKind::Changes(_) => {
                 self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
             }
             EntryKind::End(ending) => self.ready.push_back(TurnEvent::Ended(*ending, entry.text.clone())),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::steering::Steering;
 use crate::model::{
     AgentCommand, AgentNote, AgentSlashCommand, ConversationState, Origin, PromptSource, SessionRef, Setting,
+    StopReason,
 };
 use crate::util::time::Timestamp;
 
@@ -43,11 +44,20 @@ pub struct Turn {
     pub unsent: Option<String>,
     pub since: Timestamp,
     pub stopping: Option<Stopping>,
+    pub checkpoint: Checkpoint,
     pub steering: Steering,
     /// What the agent was told beside the prompt.
     pub notes: Vec<AgentNote>,
     /// For a priming turn, the file that it has the agent read.
     pub rules: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum Checkpoint {
+    None,
+    Open,
+    /// The agent has ended the turn, which waits for what it changed to be stored.
+    Closing(StopReason),
 }
 
 /// Why the agent has been told to cancel.

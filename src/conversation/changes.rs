@@ -1,6 +1,6 @@
 //! What a conversation asks of the world.
 
-use crate::model::{AgentRequest, Grant, PromptId, Seq, TranscriptChange};
+use crate::model::{AgentRequest, Grant, PromptId, Seq, ToolCall, TranscriptChange};
 
 #[derive(Debug, Default)]
 pub struct Changes {
@@ -18,4 +18,6 @@ pub enum Effect {
     /// Once all changes so far are on disk, take the prompt of the turn that starts at this entry, and send it.
     SendWhenStored(Seq),
     Tell(AgentRequest),
+    /// Note the files after the turn that made these calls, each with its title.
+    CloseCheckpoint(Vec<(String, ToolCall)>),
 }

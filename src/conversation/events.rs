@@ -5,8 +5,10 @@ use super::changes::Effect;
 use super::machine::Conversation;
 use super::turns::PRIMING_REQUEST;
 use super::{session, spending, steers, turns};
-use crate::model::{AgentEvent, AgentRequest, Answer, ConversationState, Level, OpenedSession, Role};
+use crate::model::{AgentEvent, AgentNote, AgentRequest, Answer, ConversationState, Level, OpenedSession, Role};
 
+pub const RECAPPED: &str =
+    "The agent cannot go on from there by itself, so a fresh session gets a recap with your next prompt.";
 const FORGOTTEN: &str = "The agent could not resume this conversation, so it starts afresh from here.";
 
 pub fn handle(conversation: &mut Conversation, event: AgentEvent) {
@@ -32,6 +34,9 @@ pub fn handle(conversation: &mut Conversation, event: AgentEvent) {
         // A title made from the priming prompt would be the same for every conversation.
         AgentEvent::Title(title) if conversation.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
         AgentEvent::Title(title) => conversation.record.title = Some(title),
+        // One that comes before anything else of a turn names the place before its prompt.
+        AgentEvent::Cursor(_) if conversation.record.turn_start == Some(conversation.last()) => {}
+        AgentEvent::Cursor(cursor) => conversation.record.cursor = Some(cursor),
         AgentEvent::Settings(settings) => {
             conversation.facts.settings = settings.into();
             remember_mode(conversation);
@@ -73,20 +78,51 @@ pub fn handle(conversation: &mut Conversation, event: AgentEvent) {
 }
 
 fn ready(conversation: &mut Conversation, opened: OpenedSession) {
-    if !opened.resumed && session::forget(&mut conversation.record) {
-        conversation.notice(Level::Warning, FORGOTTEN);
-        conversation.prime(conversation.config.rules);
+    let is_resumed = opened.resumed;
+    if !is_resumed {
+        start_afresh(conversation);
     }
     conversation.transcript.seal();
     conversation.facts.can_resume = opened.can_resume;
     conversation.facts.can_steer = opened.can_steer;
     let session = session::begin(&mut conversation.record, conversation.config.agent.clone(), opened);
+    // Forking again could bring what the original has said since.
+    if let Some(heritage) = &mut conversation.record.heritage
+        && heritage.fork.take().is_some()
+        && is_resumed
+    {
+        conversation.record.session = Some(session.clone());
+    }
     conversation.agent = AgentState::Idle {
         session,
         has_failed: false,
     };
     remember_mode(conversation);
     turns::advance(conversation);
+}
+
+fn start_afresh(conversation: &mut Conversation) {
+    let had_session = session::forget(&mut conversation.record);
+    if let Some(recap) = conversation
+        .record
+        .heritage
+        .as_mut()
+        .and_then(|heritage| heritage.recap.take())
+    {
+        conversation.record.notes.insert(
+            0,
+            AgentNote {
+                text: recap,
+                is_output: false,
+            },
+        );
+        conversation.notice(Level::Info, RECAPPED);
+    } else if had_session && conversation.record.heritage.is_none() {
+        conversation.notice(Level::Warning, FORGOTTEN);
+    } else if conversation.record.heritage.is_none() {
+        return;
+    }
+    conversation.prime(conversation.config.rules);
 }
 
 /// Whoever changed it, the conversation comes back in the mode that it was in. A starting agent is not in it yet.

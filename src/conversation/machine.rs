@@ -8,8 +8,8 @@ use super::questions::{Consequence, Questions, Settled};
 use super::queue::Queue;
 use super::transcript::Transcript;
 use crate::model::{
-    AgentCommand, AgentRequest, ConversationId, ConversationState, Details, EntryKind, Level, Origin, Prompt,
-    PromptSource, Question, Record, Seq, TrustQuestion,
+    AgentCommand, AgentNote, AgentRequest, ConversationId, ConversationState, Details, EntryKind, Level, Origin,
+    Prompt, PromptSource, Question, Record, Seq, TrustQuestion,
 };
 use crate::util::text::{excerpt, pluralize};
 use crate::util::time::Timestamp;
@@ -100,7 +100,8 @@ impl Conversation {
         if self.is_up() {
             return Some(&self.config.agent);
         }
-        self.record.session.as_ref().map(|session| &session.agent)
+        let inherited = self.record.heritage.as_ref().map(|heritage| &heritage.agent);
+        self.record.session.as_ref().map(|session| &session.agent).or(inherited)
     }
 
     pub fn record(&self) -> &Record {
@@ -172,7 +173,12 @@ impl Conversation {
         }
     }
 
-    pub(super) fn notice(&mut self, level: Level, text: &str) {
+    /// Has this go to the agent with the next prompt.
+    pub fn tell_agent_later(&mut self, text: String) {
+        self.record.notes.push(AgentNote { text, is_output: false });
+    }
+
+    pub fn notice(&mut self, level: Level, text: &str) {
         self.transcript.add(EntryKind::Notice(level), text.to_owned());
     }
 

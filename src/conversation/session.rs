@@ -7,6 +7,7 @@ pub fn forget(record: &mut Record) -> bool {
     if record.session.take().is_none() {
         return false;
     }
+    record.cursor = None;
     record.spend.tokens = 0;
     record.reported_cost = 0.0;
     true

@@ -1,6 +1,6 @@
 //! Getting a prompt into the running turn, once.
 
-use super::agent_state::Stopping;
+use super::agent_state::{Checkpoint, Stopping};
 use super::changes::Effect;
 use super::machine::Conversation;
 use crate::model::{AgentRequest, Level, Message, Prompt, PromptSource, SteerOutcome};
@@ -13,7 +13,7 @@ pub(super) fn send_next(conversation: &mut Conversation) {
         return;
     };
     let is_under_way = turn.unsent.is_none() && turn.stopping.is_none() && turn.source != PromptSource::Priming;
-    if !is_under_way || !conversation.queue.has_steer() {
+    if !is_under_way || matches!(turn.checkpoint, Checkpoint::Closing(_)) || !conversation.queue.has_steer() {
         return;
     }
     if !conversation.facts.can_steer || turn.steering.is_refused {

@@ -70,7 +70,7 @@ fn sent(conversation: &mut Conversation) -> Vec<String> {
 
 /// Cancels a turn whose prompt has reached the agent.
 fn cancel(conversation: &mut Conversation) {
-    turns::send_prompt(conversation, false);
+    turns::send_prompt(conversation, false, false);
     turns::cancel(conversation);
 }
 

@@ -133,6 +133,7 @@ impl Transcript {
                     Role::User => EntryKind::Prompt {
                         cause: PromptSource::Elsewhere,
                         origin: Origin::Terminal,
+                        fork: None,
                     },
                 };
                 let seq = self.add(kind, String::new());
@@ -144,6 +145,23 @@ impl Transcript {
             Some(TranscriptChange::Append(at, earlier)) if *at == seq => earlier.push_str(&text),
             _ => self.changes.push(TranscriptChange::Append(seq, text)),
         }
+    }
+
+    /// The titles, commands and files of this turn's calls.
+    pub fn calls(&self) -> Vec<(String, ToolCall)> {
+        let mut calls = Vec::new();
+        for entry in self.tools.values() {
+            if let EntryKind::Tool(ToolCall { verb, input, files, .. }) = &entry.kind {
+                let call = ToolCall {
+                    verb: *verb,
+                    input: input.clone(),
+                    files: files.clone(),
+                    ..ToolCall::default()
+                };
+                calls.push((entry.text.clone(), call));
+            }
+        }
+        calls
     }
 
     pub fn has_tool(&self, id: &str) -> bool {

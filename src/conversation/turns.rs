@@ -1,12 +1,12 @@
 //! How a turn begins and ends.
 
-use super::agent_state::{AgentState, Stopping, Turn};
+use super::agent_state::{AgentState, Checkpoint, Stopping, Turn};
 use super::changes::Effect;
 use super::machine::Conversation;
 use super::queue::Queue;
 use super::steering::Steering;
 use super::{spending, steers};
-use crate::model::{AgentRequest, Ending, EntryKind, Level, Message, PromptSource, StopReason};
+use crate::model::{AgentRequest, Ending, EntryKind, ForkPoint, Level, Message, PromptId, PromptSource, StopReason};
 use crate::util::quote;
 use crate::util::text::excerpt;
 use crate::util::time::Timestamp;
@@ -51,9 +51,19 @@ pub(super) fn advance(conversation: &mut Conversation) {
     };
     // Agents cannot restore a session that never had a prompt, so only now is it worth storing.
     conversation.record.session = Some(session.clone());
-    let start = conversation
-        .transcript
-        .add(EntryKind::Prompt { cause: source, origin }, text.clone());
+    let fork = conversation.record.cursor.take().map(|cursor| ForkPoint {
+        session: session.id.clone(),
+        cursor: Some(cursor),
+    });
+    conversation.record.heritage = None;
+    let start = conversation.transcript.add(
+        EntryKind::Prompt {
+            cause: source,
+            origin,
+            fork,
+        },
+        text.clone(),
+    );
     for steer in prompts {
         text = quote::append(&text, &steer.text);
         conversation.transcript.add_steer(&steer);
@@ -67,6 +77,7 @@ pub(super) fn advance(conversation: &mut Conversation) {
         unsent: Some(text),
         since: Timestamp::now(),
         stopping: None,
+        checkpoint: Checkpoint::None,
         steering: Steering::default(),
         notes: Vec::new(),
         rules,
@@ -76,11 +87,17 @@ pub(super) fn advance(conversation: &mut Conversation) {
 }
 
 /// `is_command` when the prompt is one of the agent's own slash commands, which no model reads.
-pub fn send_prompt(conversation: &mut Conversation, is_command: bool) {
+pub fn send_prompt(conversation: &mut Conversation, is_command: bool, has_checkpoint: bool) {
     let Some(turn) = conversation.agent.turn_mut() else {
         return;
     };
-    let Some(text) = turn.unsent.take() else { return };
+    let Some(mut text) = turn.unsent.take() else { return };
+    if is_command {
+        text = format!("/{}", text.trim_start().trim_start_matches('/'));
+    }
+    if has_checkpoint {
+        turn.checkpoint = Checkpoint::Open;
+    }
     if !is_command && turn.source != PromptSource::Priming {
         turn.notes = std::mem::take(&mut conversation.record.notes);
     }
@@ -99,6 +116,9 @@ pub fn cancel(conversation: &mut Conversation) -> bool {
         AgentState::Working { turn, .. } if turn.unsent.is_some() => {
             conversation.queue.hold();
             end(conversation, Ending::Cancelled, CANCELLED);
+        }
+        AgentState::Working { turn, .. } if matches!(turn.checkpoint, Checkpoint::Closing(_)) => {
+            conversation.queue.hold()
         }
         AgentState::Working { turn, .. } if turn.stopping != Some(Stopping::Cancelled) => {
             turn.stopping = Some(Stopping::Cancelled);
@@ -131,6 +151,37 @@ pub fn fail_turn(conversation: &mut Conversation, reason: String) {
 }
 
 pub(super) fn take_ending(conversation: &mut Conversation, reason: StopReason) {
+    match conversation.agent.turn_mut() {
+        Some(turn) if matches!(turn.checkpoint, Checkpoint::Open) => {
+            turn.checkpoint = Checkpoint::Closing(reason);
+            conversation.transcript.seal();
+            conversation
+                .effects
+                .push(Effect::CloseCheckpoint(conversation.transcript.calls()));
+        }
+        _ => conclude(conversation, reason),
+    }
+}
+
+/// Says what the turn of `prompt` changed, or why that is not known, and ends it unless it was cut short already.
+pub fn take_changed_files(conversation: &mut Conversation, prompt: PromptId, changed: Result<Option<String>, String>) {
+    let is_its_turn = conversation.turn() == Some(PromptSource::User(prompt));
+    match changed {
+        Ok(Some(line)) if is_its_turn || conversation.turn().is_none() => {
+            conversation.transcript.add(EntryKind::Changes(prompt), line);
+        }
+        Ok(_) => {}
+        Err(reason) => conversation.notice(Level::Warning, &reason),
+    }
+    if is_its_turn
+        && let Some(turn) = conversation.agent.turn_mut()
+        && let Checkpoint::Closing(reason) = std::mem::replace(&mut turn.checkpoint, Checkpoint::None)
+    {
+        conclude(conversation, reason);
+    }
+}
+
+fn conclude(conversation: &mut Conversation, reason: StopReason) {
     // Only now, so that a warning never cuts an answer in two.
     for warning in spending::take_warnings(&mut conversation.record, conversation.config.cost_warning) {
         conversation.notice(Level::Warning, &warning);
@@ -152,6 +203,15 @@ pub(super) fn end(conversation: &mut Conversation, ending: Ending, reason: &str)
     let Some(start) = conversation.record.turn_start.take() else {
         return;
     };
+    if conversation
+        .agent
+        .turn()
+        .is_some_and(|turn| matches!(turn.checkpoint, Checkpoint::Open))
+    {
+        conversation
+            .effects
+            .push(Effect::CloseCheckpoint(conversation.transcript.calls()));
+    }
     if ending != Ending::Done {
         if start == conversation.last() {
             put_priming_back(conversation);

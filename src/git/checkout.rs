@@ -3,8 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub fn checkout_top(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|top| top.join(".git").exists())
+}
+
 /// The git directory of the checkout whose top is `dir`.
-fn git_dir(dir: &Path) -> Option<PathBuf> {
+pub fn git_dir(dir: &Path) -> Option<PathBuf> {
     let dot_git = dir.join(".git");
     if dot_git.is_dir() {
         return Some(dot_git);
@@ -13,7 +17,7 @@ fn git_dir(dir: &Path) -> Option<PathBuf> {
 }
 
 /// Only small regular files: a pipe in their place would block.
-fn read_line(file: &Path) -> Option<String> {
+pub fn read_line(file: &Path) -> Option<String> {
     file.metadata()
         .ok()
         .filter(|found| found.is_file() && found.len() < 8192)?;

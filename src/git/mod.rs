@@ -1,11 +1,16 @@
 //! Git.
 
-mod changes;
+mod base;
 mod checkout;
+pub mod checkpoints;
+mod disk;
+mod patch;
+mod preview;
 pub mod programs;
+pub mod review;
 mod run;
 pub mod worktree;
 
-pub use changes::{changed_files, diff, last_commit};
-pub use checkout::{branch, main_checkout};
+pub use checkout::{branch, checkout_top, main_checkout};
+pub use preview::{changed_files, last_commit};
 pub use run::version;

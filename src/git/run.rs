@@ -1,6 +1,7 @@
 //! Running the `git` program: never through a shell, never for ever, and never with unbounded output.
 
-use std::io::{ErrorKind, Read};
+use std::ffi::OsStr;
+use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::model::TOKEN_VARIABLE;
+use crate::model::{FilePath, TOKEN_VARIABLE};
 use crate::util::text::head_and_tail;
 
 /// About two million paths.
@@ -66,18 +67,40 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// All of the output. Part of it could pass for the whole, so too much is an error.
     pub fn run(self, arguments: &[&str]) -> Result<String> {
-        let output = self.run_up_to(OUTPUT_LIMIT, arguments)?;
-        ensure!(
-            !output.is_cut,
-            "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
-        );
-        Ok(output.text)
+        Ok(String::from_utf8_lossy(&self.bytes(arguments)?).into_owned())
     }
 
-    /// The start of the output, for showing.
-    pub fn run_up_to(self, limit: usize, arguments: &[&str]) -> Result<GitOutput> {
+    /// For an output of one line.
+    pub fn line(self, arguments: &[&str]) -> Result<String> {
+        Ok(self.run(arguments)?.trim_end_matches('\n').to_owned())
+    }
+
+    /// For an output of paths, with `-z`.
+    pub fn paths(self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<FilePath>> {
+        let output = self.bytes(arguments)?;
+        let paths = output.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+        Ok(paths.map(|path| FilePath(path.to_owned())).collect())
+    }
+
+    pub fn bytes(self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
+        self.finish(self.command().args(arguments))
+    }
+
+    pub fn with_input(self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input)?;
+        file.rewind()?;
+        self.finish(self.command().args(arguments).stdin(file))
+    }
+
+    /// The commit that a name stands for, if any.
+    pub fn commit(self, name: &str) -> Option<String> {
+        self.line(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")])
+            .ok()
+    }
+
+    fn command(self) -> Command {
         let mut command = Command::new("git");
         command.args([
             "--no-optional-locks",
@@ -90,7 +113,6 @@ impl<'a> Git<'a> {
         ]);
         command
             .arg(self.dir)
-            .args(arguments)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -104,43 +126,48 @@ impl<'a> Git<'a> {
         if !self.may_fetch {
             command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
         }
+        command
+    }
+
+    /// All of the output. Part of it could pass for the whole, so too much is an error.
+    fn finish(self, command: &mut Command) -> Result<Vec<u8>> {
         let mut child = match command.spawn() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                bail!("git is not on PATH. Install it for /diff and /worktree.")
+                bail!("git is not on PATH. Install it for /diff, /undo and /worktree.")
             }
             spawned => spawned.context("Cannot run git")?,
         };
-        let output = child.stdout.take().map(|pipe| collect(pipe, limit));
-        let errors = child.stderr.take().map(|pipe| collect(pipe, OUTPUT_LIMIT));
+        let output = child.stdout.take().map(collect);
+        let errors = child.stderr.take().map(collect);
         let output = output.and_then(|output| output.recv_timeout(self.time_limit).ok());
-        if output.as_ref().is_none_or(|output| output.is_cut) {
+        if output.as_ref().is_none_or(|output| output.len() > OUTPUT_LIMIT) {
             _ = child.kill();
         }
         let status = child.wait()?;
         let output = output.context("git took too long, and was stopped.")?;
-        if !output.is_cut && !status.success() {
+        ensure!(
+            output.len() <= OUTPUT_LIMIT,
+            "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
+        );
+        if !status.success() {
             let errors = errors.and_then(|errors| errors.recv_timeout(Duration::from_secs(1)).ok());
-            bail!("git: {}", head_and_tail(errors.unwrap_or_default().text.trim(), 2000));
+            bail!(
+                "git: {}",
+                head_and_tail(String::from_utf8_lossy(&errors.unwrap_or_default()).trim(), 2000)
+            );
         }
         Ok(output)
     }
 }
 
-#[derive(Default)]
-pub struct GitOutput {
-    pub text: String,
-    pub is_cut: bool,
-}
-
-fn collect(pipe: impl Read + Send + 'static, limit: usize) -> mpsc::Receiver<GitOutput> {
+/// Nothing arrives from a pipe that cannot be read.
+fn collect(pipe: impl Read + Send + 'static) -> mpsc::Receiver<Vec<u8>> {
     let (sender, output) = mpsc::channel();
     thread::spawn(move || {
         let mut bytes = Vec::new();
-        let has_failed = pipe.take(limit as u64 + 1).read_to_end(&mut bytes).is_err();
-        sender.send(GitOutput {
-            is_cut: has_failed || bytes.len() > limit,
-            text: String::from_utf8_lossy(&bytes).into_owned(),
-        })
+        if pipe.take(OUTPUT_LIMIT as u64 + 1).read_to_end(&mut bytes).is_ok() {
+            _ = sender.send(bytes);
+        }
     });
     output
 }

@@ -150,6 +150,9 @@ pub fn add(dir: &Path, name: &str, home: &Path) -> Result<PathBuf> {
         None if exists => git.run(&["worktree", "add", "--", place, branch])?,
         None => git.run(&["worktree", "add", "-b", branch, "--", place])?,
     };
+    if let Some(base) = super::checkout::branch(dir) {
+        super::base::remember(&path, &base)?;
+    }
     Ok(path)
 }
 

@@ -27,6 +27,8 @@ pub enum AgentEvent {
     Plan(Vec<PlanStep>),
     Spend(Spend),
     Title(String),
+    /// Names this place in the session, for forking.
+    Cursor(String),
     Settings(Vec<Setting>),
     Commands(Vec<AgentSlashCommand>),
     Notice(Level, String),
@@ -85,6 +87,7 @@ pub enum SteerOutcome {
 #[derive(Debug, Default)]
 pub struct OpenedSession {
     pub id: String,
+    /// It was resumed or forked, so it knows what was said.
     pub resumed: bool,
     pub can_delete: bool,
     pub can_resume: bool,

@@ -20,6 +20,9 @@ pub enum EntryKind {
     Prompt {
         cause: PromptSource,
         origin: Origin,
+        /// Where the agent's session stood before it, if the agent can go back there.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fork: Option<ForkPoint>,
     },
     /// A prompt that went into the running turn.
     Steer {
@@ -34,6 +37,8 @@ pub enum EntryKind {
     /// How a question was settled.
     Decision(QuestionId),
     Notice(Level),
+    /// What the turn of this prompt did to the files.
+    Changes(PromptId),
     /// Closes a turn. The text gives the reason when it ended early.
     End(Ending),
 }
@@ -45,6 +50,14 @@ pub enum PromptSource {
     User(PromptId),
     /// It was said outside Friday, in a session that was adopted.
     Elsewhere,
+}
+
+/// A place in one of an agent's sessions, from which a new session can go on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForkPoint {
+    pub session: String,
+    /// `None` for its end.
+    pub cursor: Option<String>,
 }
 
 /// The kind of front end that something came from.

@@ -68,6 +68,10 @@ impl Paths {
         self.data.join("exports")
     }
 
+    pub fn checkpoints(&self) -> PathBuf {
+        self.state.join("checkpoints")
+    }
+
     pub fn token(&self) -> PathBuf {
         self.state.join("telegram-token")
     }

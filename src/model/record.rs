@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::agent_command::AgentCommand;
-use super::entry::{Entry, Origin, PlanStep};
+use super::entry::{Entry, ForkPoint, Origin, PlanStep};
 use super::ids::{ConversationId, PromptId, Seq};
 use super::project::ProjectId;
+use super::review::Comment;
 use super::spend::Spend;
 
 /// Stored as JSON, so change it only by adding.
@@ -33,6 +34,12 @@ pub struct Record {
     pub shell_start: Option<Seq>,
     /// What the agent is told with the next prompt.
     pub notes: Vec<AgentNote>,
+    /// The place in the agent's session after the last turn.
+    pub cursor: Option<String>,
+    /// For a copy of another conversation, until its first prompt.
+    pub heritage: Option<Heritage>,
+    /// The review's comments that have not been sent.
+    pub comments: Vec<Comment>,
     pub plan: Vec<PlanStep>,
     pub spend: Spend,
     /// The agent's own running total, which can start over after a resume.
@@ -52,6 +59,15 @@ pub struct AgentNote {
     pub text: String,
     /// It is the output of the user's shell command, which they can drop.
     pub is_output: bool,
+}
+
+/// How the agent of a copied conversation comes to know what was said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heritage {
+    pub agent: AgentCommand,
+    pub fork: Option<ForkPoint>,
+    /// For an agent that cannot fork, until it is among the notes.
+    pub recap: Option<String>,
 }
 
 /// A session means something only to the agent that made it.

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::rules::{is_marked, rules_files};
 use crate::git;
@@ -12,6 +12,8 @@ use crate::model::FolderId;
 pub struct FolderInfo {
     pub id: Option<FolderId>,
     pub branch: Option<String>,
+    /// The top of the git checkout that it is in.
+    pub checkout: Option<PathBuf>,
     /// Set for a linked worktree.
     pub main_checkout: Option<String>,
     pub rules_files: Vec<&'static str>,
@@ -39,6 +41,7 @@ pub fn probe(dir: &Path, home: &Path) -> Probe {
             created: found.created().ok(),
         }),
         branch: git::branch(dir),
+        checkout: git::checkout_top(dir).map(Path::to_owned),
         main_checkout: git::main_checkout(dir).and_then(|main| main.into_os_string().into_string().ok()),
         rules_files: rules_files(dir),
         is_marked: is_marked(dir, home),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::git;
-use crate::git::programs;
+use crate::git::{checkout_top, programs};
 use crate::model::{Extent, Grant, Project, TrustOption, TrustQuestion};
 use crate::util::files::is_same_dir;
 use crate::util::text::one_line;
@@ -64,10 +64,6 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -
         );
     }
     (!found.is_empty()).then(|| question(project, &runner, &found))
-}
-
-fn checkout_top(dir: &Path) -> Option<&Path> {
-    dir.ancestors().find(|top| top.join(".git").exists())
 }
 
 /// A worktree shares its repository's trust, so a folder in one counts as its twin in the main checkout.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AgentCommand, PromptId};
+use crate::model::{AgentCommand, DiffScope, PromptId};
 use crate::util::text::excerpt;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,12 @@ pub enum Command {
     Export(Option<Name>),
     Delete(Option<usize>),
     Worktree(WorktreeCommand),
-    Diff,
+    Diff(DiffScope),
+    /// With a prompt, only if its turn is the next to be undone.
+    Undo(Option<PromptId>),
+    Redo,
+    Rewind(Option<usize>),
+    Fork(Option<AgentCommand>),
     Mirror(Option<bool>),
     Kill,
     Help,
@@ -72,7 +77,13 @@ impl Command {
     pub fn needs_agent(&self) -> bool {
         matches!(
             self,
-            Self::Clear | Self::Mode(_) | Self::Model(_) | Self::Agent(_) | Self::Login(_) | Self::Resume(_)
+            Self::Clear
+                | Self::Mode(_)
+                | Self::Model(_)
+                | Self::Agent(_)
+                | Self::Login(_)
+                | Self::Resume(_)
+                | Self::Fork(_)
         )
     }
 
@@ -98,6 +109,7 @@ impl Command {
             Self::Project(_)
                 | Self::PreviousProject
                 | Self::New(_)
+                | Self::Fork(_)
                 | Self::Resume(Some(_))
                 | Self::Worktree(WorktreeCommand::Open(_) | WorktreeCommand::Remove)
         )
@@ -141,7 +153,11 @@ pub const COMMANDS: &[CommandHelp] = &[
     help("export", "[FILE]", "write this conversation as Markdown"),
     help("delete", "[N]", "delete this conversation, or an earlier one, for good"),
     help("worktree", "[BRANCH|list|remove]", "list worktrees, go to a branch's, or remove this one"),
-    help("diff", "", "show the project's uncommitted changes"),
+    help("diff", "[turn|branch]", "review what is uncommitted, the last turn, or the whole branch"),
+    help("undo", "", "take back what the last turn did to the files"),
+    help("redo", "", "put back what was undone or reverted"),
+    help("rewind", "[N]", "list the prompts, or return files and conversation to before one"),
+    help("fork", "[AGENT]", "go on with a copy of this conversation in a new tab"),
     help("mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
     help("kill", "", "restart the core"),
     help("help", "", "show help"),

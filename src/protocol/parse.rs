@@ -3,7 +3,7 @@
 use super::command::{COMMANDS, Command, CommandHelp, Name, NewPrompt, QueueCommand, WorktreeCommand};
 use super::reply::{Outcome, Reply};
 use super::request::Action;
-use crate::model::PromptId;
+use crate::model::{DiffScope, PromptId};
 use crate::util::text::unquote;
 
 /// Someone who types one of these after `/worktree` means a subcommand, not a new branch.
@@ -84,7 +84,16 @@ fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
         "export" => Command::Export(given.map(file_name).filter(|name| !name.text.is_empty())),
         "delete" => Command::Delete(number()?),
         "worktree" => Command::Worktree(worktree_command(argument)),
-        "diff" => Command::Diff,
+        "diff" => Command::Diff(match argument.to_lowercase().as_str() {
+            "" => DiffScope::Uncommitted,
+            "turn" => DiffScope::Turn(None),
+            "branch" => DiffScope::Branch,
+            _ => return None,
+        }),
+        "undo" => Command::Undo(None),
+        "redo" => Command::Redo,
+        "rewind" => Command::Rewind(number()?),
+        "fork" => Command::Fork(given.map(str::parse).transpose().ok()?),
         "mirror" => Command::Mirror(match argument.to_lowercase().as_str() {
             "" => None,
             "on" => Some(true),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::NewPrompt;
 use super::request::Request;
-use crate::model::{ConversationId, Draft, Page, PromptSource, SearchPosition, Seq, TerminalLogin};
+use crate::model::{ConversationId, Draft, Page, PromptSource, Review, SearchPosition, Seq, TerminalLogin};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
@@ -34,6 +34,7 @@ pub enum Outcome {
         history: Vec<Draft>,
     },
     Unqueued(String),
+    Review(Box<Review>),
     /// The text is long, and of this kind.
     Document(DocumentKind),
     Exported {

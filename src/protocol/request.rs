@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::command::{Command, NewPrompt};
 use crate::model::{
-    AgentCommand, ConversationId, Draft, Extent, PageRange, Project, ProjectId, PromptId, QuestionId, Response,
-    SearchPosition,
+    AgentCommand, Comment, ConversationId, DiffScope, Draft, Extent, FilePath, PageRange, Project, ProjectId, PromptId,
+    QuestionId, Response, SearchPosition, Seq,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +87,11 @@ pub enum Action {
     Shell(String),
     /// Keeps the output of shell commands from going with the next prompt.
     DropOutputs,
+    /// Asks about going back to before the prompt in this entry.
+    Rewind(Seq),
+    SaveComments(Vec<Comment>),
+    /// Makes a prompt with this id of the stored comments.
+    SendComments(PromptId),
     SaveDraft(Draft),
     /// The stored draft, and the project's earlier prompts.
     LoadDraft,
@@ -117,6 +122,21 @@ pub enum ConfirmedAction {
     UseAgent(AgentCommand),
     /// With the ignored files that go too.
     RemoveWorktree(Vec<String>),
+    Undo(PromptId),
+    Rewind(Seq, Rewound),
+    /// A file of the review, or one hunk of it.
+    Revert {
+        scope: DiffScope,
+        path: FilePath,
+        hunk: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rewound {
+    Both,
+    Files,
+    Conversation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -236,7 +256,11 @@ impl Request {
         action.prompt().is_some()
             || matches!(
                 action,
-                Action::SaveDraft(_) | Action::LoadDraft | Action::Command(Command::Project(_))
+                Action::SaveDraft(_)
+                    | Action::LoadDraft
+                    | Action::SaveComments(_)
+                    | Action::SendComments(_)
+                    | Action::Command(Command::Project(_))
             )
     }
 }

@@ -9,6 +9,7 @@ use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
 
 use super::effects::agents::{end_agents_in, warm_agent};
+use super::effects::checkpoints;
 use super::effects::flush::announce_health;
 use super::effects::folders::{check_open_folders, find_refuge, take_refuge};
 use super::effects::handle::Server;
@@ -76,6 +77,7 @@ pub async fn start(setup: Setup) -> Result<Server> {
     });
     server.change(|state| restore_tabs(state, rows));
     check_open_folders(&server, project::probe).await;
+    checkpoints::mend(&server).await?;
     if server.state().active_tab().is_none() {
         let refuge = find_refuge(&server, None)
             .await

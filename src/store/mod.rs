@@ -20,4 +20,5 @@ pub use database::Database;
 pub use handle::{ReadView, Store};
 pub use open::{FORMAT, check_integrity, is_outdated, peek};
 pub use rusqlite::Result as ReadResult;
+pub use transcripts::user_prompts;
 pub use write::{StateKey, Write};

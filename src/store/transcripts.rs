@@ -96,6 +96,13 @@ pub fn last_stored(db: &Database, conversation: ConversationId) -> Result<Seq> {
     Ok(db.value(sql, [conversation.0])?.unwrap_or_default())
 }
 
+/// The prompts that the user sent from Friday, the newest first, each cut to its start.
+pub fn user_prompts(db: &Database, conversation: ConversationId) -> Result<Vec<Entry>> {
+    let sql = r#"SELECT seq, substr(text, 1, 200), kind FROM entries
+                 WHERE conversation = ?1 AND kind GLOB '{"prompt":{"cause":{"user"*' ORDER BY seq DESC"#;
+    db.rows(sql, [conversation.0], entry)
+}
+
 pub fn calls_from(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Vec<Entry>> {
     let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq >= ?2";
     let mut tools = db.rows(sql, (conversation.0, seq), entry)?;

@@ -36,6 +36,12 @@ pub enum Write {
     /// For the editor's history.
     ShellCommand(ProjectId, ConversationId, String),
     Transcript(ConversationId, TranscriptChange),
+    /// Those before this one.
+    CopyEntries {
+        from: ConversationId,
+        to: ConversationId,
+        end: Seq,
+    },
     Delete(ConversationId),
     Telegram(TelegramWrite),
 }
@@ -131,6 +137,11 @@ impl Write {
                 db.execute("INSERT INTO chunks (conversation, seq, text) VALUES (?1, ?2, ?3)", (id.0, seq, text))
             }
             Self::Transcript(id, TranscriptChange::Seal(seq)) => seal(db, *id, *seq),
+            Self::CopyEntries { from, to, end } => db.execute(
+                "INSERT INTO entries (conversation, seq, text, kind)
+                 SELECT ?2, seq, text, kind FROM entries WHERE conversation = ?1 AND seq < ?3",
+                (from.0, to.0, end),
+            ),
             Self::Delete(id) => return purge::hide(db, *id),
             Self::Telegram(write) => write.apply(db),
         }?;

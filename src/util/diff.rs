@@ -24,6 +24,36 @@ pub fn unified(old: &str, new: &str) -> String {
     text
 }
 
+/// `new` with one hunk of its diff from `old` taken back, byte for byte. `None` if it is no hunk of theirs.
+pub fn without_hunk(old: &[u8], new: &[u8], hunk: &str) -> Option<Vec<u8>> {
+    let (header, body) = hunk.split_once('\n')?;
+    let (old_start, new_start) = hunk_start(header)?;
+    let lines = |text| <[u8]>::split_inclusive(text, |byte| *byte == b'\n');
+    // An empty range is named by the line before it.
+    let skipped = |start: usize, sign| {
+        let is_empty = !body.lines().any(|line| line.starts_with([' ', sign]));
+        start.saturating_sub(usize::from(!is_empty))
+    };
+    let mut old = lines(old).skip(skipped(old_start, '-'));
+    let mut new = lines(new);
+    let mut result = new.by_ref().take(skipped(new_start, '+')).collect::<Vec<_>>().concat();
+    for line in body.lines().filter(|line| !line.starts_with('\\')) {
+        let (sign, shown) = line.split_at_checked(1)?;
+        let found = if sign == "-" { old.next() } else { new.next() }?;
+        if String::from_utf8_lossy(found).trim_end() != shown.trim_end() {
+            return None;
+        }
+        if sign == " " {
+            old.next();
+        }
+        if sign != "+" {
+            result.extend(found);
+        }
+    }
+    result.extend(new.flatten());
+    Some(result)
+}
+
 /// The first old line and the first new line of the hunk that `header`, such as `@@ -3,2 +4 @@`, begins.
 pub fn hunk_start(header: &str) -> Option<(usize, usize)> {
     let mut ranges = header.strip_prefix("@@ ")?.split(' ');

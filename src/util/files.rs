@@ -1,7 +1,7 @@
 //! Paths and files.
 
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::{env, io};
@@ -25,6 +25,36 @@ pub fn create_private_dir(dir: &Path) -> Result<()> {
 pub fn open_private(path: &Path) -> Result<File> {
     let opened = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
     opened.with_context(|| cannot_write(path))
+}
+
+/// Replaces a file at once, for its owner alone. With `Durability::Synced` it also survives a loss of power.
+pub fn write_private(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    create_private_dir(dir)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(dir)?;
+        file.write_all(bytes)?;
+        if durability == Durability::Synced {
+            file.as_file().sync_all()?;
+        }
+        file.persist(path)?;
+        if durability == Durability::Synced {
+            File::open(dir)?.sync_all()?;
+        }
+        io::Result::Ok(())
+    };
+    write().with_context(|| cannot_write(path))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    Cached,
+    Synced,
+}
+
+/// What a folder holds; nothing, if it cannot be read.
+pub fn children(dir: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    dir.read_dir().into_iter().flatten().flatten()
 }
 
 pub fn cannot_write(path: &Path) -> String {

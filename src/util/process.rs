@@ -1,7 +1,7 @@
 //! This process.
 
-use std::env;
 use std::path::PathBuf;
+use std::{env, thread};
 
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -39,4 +39,23 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
     // Boxed, so that tokio's machinery is compiled once and not for each caller.
     spawn_blocking::<Box<dyn FnOnce() + Send>, ()>(Box::new(move || _ = sender.send(work())));
     Ok(result.await?)
+}
+
+/// Has each core work on a share of `items`. The results keep their order.
+pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
+    const SMALLEST_SHARE: usize = 256;
+    let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+    let mut shares = items.chunks(items.len().div_ceil(threads).max(SMALLEST_SHARE));
+    thread::scope(|scope| {
+        let own = shares.next().unwrap_or_default();
+        let others: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
+        let mut results = work(own);
+        results.extend(others.into_iter().flat_map(joined));
+        results
+    })
+}
+
+/// Waits for a thread's result, and passes on its panic.
+pub fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

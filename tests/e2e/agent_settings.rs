@@ -158,20 +158,3 @@ fn context_and_cost_are_shown_and_warned_of_until_a_clear() {
         .enter("spend 6")
         .wait("has cost $6.00");
 }
-
-#[test]
-fn diff_shows_uncommitted_changes() {
-    let sandbox = Sandbox::new();
-    let terminal = sandbox.start();
-    terminal.enter("/diff").wait("is not in a git repository");
-    sandbox.git(START, &["init"]);
-    assert_eq!(sandbox.send(START, "/diff"), "untracked: CLAUDE.md");
-    sandbox.commit_all(START);
-    terminal.enter("/diff").wait("No uncommitted changes.");
-    sandbox.write("repos/start/CLAUDE.md", "Rules of change");
-    terminal
-        .enter("/diff")
-        .wait("CLAUDE.md")
-        .wait("- Rules of start")
-        .wait("+ Rules of change");
-}

@@ -98,6 +98,34 @@ fn journey(agent: &RealAgent) {
     assert!(!sandbox.run(FLOATY, &["doctor"]).out.contains("ok    login"));
 }
 
+/// Judged by what the model receives next.
+fn rewinds_and_forks(agent: &RealAgent, forks_at_a_prompt: bool) {
+    let (sandbox, model) = agent.logged_in();
+    sandbox.commit_all(FLOATY);
+    for word in ["apple", "banana", "cherry"] {
+        sandbox.send(FLOATY, &format!("please keep {word}"));
+    }
+    assert_eq!(sandbox.agree(FLOATY, "/rewind 1").contains("recap"), !forks_at_a_prompt);
+    sandbox.stop();
+    sandbox.send(FLOATY, "please go on after the rewind");
+    assert!(
+        model.was_sent(&["after the rewind", "apple", "banana"]) && !model.was_sent(&["after the rewind", "cherry"])
+    );
+
+    assert_eq!(sandbox.send(FLOATY, "/fork").contains("recap"), agent.name == "gemini");
+    sandbox.send(FLOATY, "please go on in the fork");
+    assert!(model.was_sent(&["in the fork", "banana", "after the rewind"]));
+    sandbox.agree(FLOATY, "/rewind 3");
+    sandbox.send(FLOATY, "please go on from further back");
+    assert!(model.was_sent(&["further back", "apple"]) && !model.was_sent(&["further back", "banana"]));
+    let original = sandbox.conversations(FLOATY)[0]["id"].as_str().unwrap().to_owned();
+    sandbox.run(
+        FLOATY,
+        &["send", "--conversation", &original, "please go on in the original"],
+    );
+    assert!(model.was_sent(&["in the original", "banana"]) && !model.was_sent(&["in the original", "in the fork"]));
+}
+
 fn deletes_its_record(agent: &RealAgent, records: &str) {
     let (sandbox, _model) = agent.logged_in();
     let is_recorded = || {
@@ -121,6 +149,7 @@ fn deletes_its_record(agent: &RealAgent, records: &str) {
 #[ignore = "needs the real agent; see docs/testing.md"]
 fn claude() {
     journey(&CLAUDE);
+    rewinds_and_forks(&CLAUDE, true);
     deletes_its_record(&CLAUDE, ".claude/projects");
 }
 
@@ -128,6 +157,7 @@ fn claude() {
 #[ignore = "needs the real agent; see docs/testing.md"]
 fn codex() {
     journey(&CODEX);
+    rewinds_and_forks(&CODEX, true);
     deletes_its_record(&CODEX, ".codex/sessions");
 }
 
@@ -135,12 +165,14 @@ fn codex() {
 #[ignore = "needs the real agent; see docs/testing.md"]
 fn gemini() {
     journey(&GEMINI);
+    rewinds_and_forks(&GEMINI, false);
 }
 
 #[test]
 #[ignore = "needs the real agent; see docs/testing.md"]
 fn opencode() {
     journey(&OPENCODE);
+    rewinds_and_forks(&OPENCODE, false);
 }
 
 #[test]

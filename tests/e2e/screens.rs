@@ -122,7 +122,7 @@ fn diff() {
         sandbox.write("repos/start/a.txt", "one\ntwo\n");
         sandbox.commit_all(START);
         sandbox.write("repos/start/a.txt", "one\nthree\n");
-        it.enter("/diff").wait("+ three");
+        it.enter("/diff").wait("- two");
     });
 }
 

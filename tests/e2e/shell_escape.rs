@@ -5,10 +5,6 @@ use rustix::process::Signal;
 use crate::support::bot::Bot;
 use crate::support::*;
 
-fn told(sandbox: &Sandbox) -> String {
-    sandbox.agent_log("session/prompt").pop().unwrap()["params"]["prompt"].to_string()
-}
-
 #[test]
 fn output_is_shown_and_goes_with_the_next_prompt_unless_it_is_dropped() {
     let sandbox = Sandbox::new();
@@ -20,12 +16,12 @@ fn output_is_shown_and_goes_with_the_next_prompt_unless_it_is_dropped() {
         .wait("goes with your next prompt")
         .enter("echo one")
         .wait_answer("<one>");
-    assert!(told(&sandbox).contains("Rules of start"));
+    assert!(sandbox.told().contains("Rules of start"));
 
     terminal.enter("!echo $((6 * 7))").wait("goes with your next prompt");
     terminal.keys(ctrl('x')).wait_gone("goes with your next prompt");
     terminal.enter("echo two").wait_answer("<two>");
-    assert!(!told(&sandbox).contains("42") && !told(&sandbox).contains("Rules"));
+    assert!(!sandbox.told().contains("42") && !sandbox.told().contains("Rules"));
 }
 
 #[test]

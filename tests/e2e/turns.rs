@@ -133,6 +133,8 @@ fn a_flood_arrives_whole() {
 fn unknown_words_go_to_the_agent_only_when_it_knows_them() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.send(START, "/review this"), "heard 12 bytes");
+    assert_eq!(sandbox.send(START, "//review this"), "heard 12 bytes");
+    assert_eq!(sandbox.send(START, "//remark this"), "heard 13 bytes");
     assert_eq!(sandbox.send(START, "/etc/hosts is wrong"), "heard 19 bytes");
     sandbox
         .run(START, &["send", "/porject x"])

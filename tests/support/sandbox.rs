@@ -217,6 +217,14 @@ impl Sandbox {
         run.out.trim_end().to_owned()
     }
 
+    /// Like [`Self::send`], for a command that asks first.
+    #[track_caller]
+    pub fn agree(&self, dir: &str, command: &str) -> String {
+        let run = self.run(dir, &["send", "--yes", command]);
+        assert_eq!(run.code, 0, "{run:?}");
+        run.out.trim_end().to_owned()
+    }
+
     pub fn status(&self) -> Value {
         serde_json::from_str(&self.run("", &["status", "--json"]).out).unwrap()
     }
@@ -315,6 +323,11 @@ impl Sandbox {
             .iter()
             .map(|start| start["pid"].as_u64().unwrap() as u32)
             .collect()
+    }
+
+    /// All of the last prompt, with what Friday added to it.
+    pub fn told(&self) -> String {
+        self.agent_log("session/prompt").pop().unwrap()["params"]["prompt"].to_string()
     }
 
     /// Every prompt that reached an agent in `project`.

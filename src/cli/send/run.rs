@@ -122,11 +122,14 @@ fn opening(target: &Target, action: &Action) -> Option<Request> {
     let purpose = match action {
         Action::Prompt(_) | Action::AgentCommand(_) | Action::Command(Command::Steer(Some(_))) => Purpose::Prompt,
         Action::Command(command) if command.needs_agent() => Purpose::Visit,
-        Action::Command(Command::Title(_) | Command::Queue(_) | Command::Status)
-            if matches!(target, Target::Conversation(_)) =>
-        {
-            Purpose::Visit
-        }
+        Action::Command(
+            Command::Title(_)
+            | Command::Queue(_)
+            | Command::Status
+            | Command::Undo(_)
+            | Command::Redo
+            | Command::Rewind(_),
+        ) if matches!(target, Target::Conversation(_)) => Purpose::Visit,
         _ => return None,
     };
     Some(match target {

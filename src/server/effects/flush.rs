@@ -4,7 +4,7 @@ use crate::conversation;
 use crate::conversation::{Changes, Effect, answers, turns};
 use crate::model::{ConversationId, Ending, Entry, EntryKind, TranscriptChange};
 use crate::protocol::Event;
-use crate::server::state::agents::Task;
+use crate::server::state::agents::{CheckpointTask, Task};
 use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
 use crate::store::Write;
@@ -78,6 +78,9 @@ fn flush_tab(state: &mut State, id: ConversationId) {
         {
             tab.set_unseen((!clients.is_viewing(id)).then_some(*ending));
             agents.schedule(Task::CheckFolder(tab.project().clone()));
+            if tab.conversation().record().title.is_none() {
+                agents.schedule(Task::WarmUp(tab.project().clone()));
+            }
         }
         if clients.has_subscribers(id) {
             events.extend(transcript_event(id, &change));
@@ -102,6 +105,17 @@ fn flush_tab(state: &mut State, id: ConversationId) {
                 turn_start,
             }),
             Effect::Tell(request) => tab.tell_agent(request),
+            Effect::CloseCheckpoint(calls) => {
+                if let Some(turn) = tab.checkpoint().take() {
+                    let project = tab.project().clone();
+                    agents.schedule(Task::CloseCheckpoint(CheckpointTask {
+                        conversation: id,
+                        project,
+                        turn,
+                        calls,
+                    }));
+                }
+            }
         }
     }
     tab.update_since();

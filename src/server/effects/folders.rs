@@ -9,6 +9,7 @@ use tokio::time::timeout;
 use super::flush::close_tab;
 use super::handle::Server;
 use super::moves::{Destination, Move, Standing, go_now};
+use crate::git::checkpoints;
 use crate::model::{ConversationId, Project, ProjectId};
 use crate::project;
 use crate::project::Probe;
@@ -81,6 +82,8 @@ async fn follow_rename(server: &Server, project: &ProjectId) {
     if has_left.await.unwrap_or(false) {
         close_missing(server, &former, "was renamed").await;
         server.change(|state| state.projects.rename(&former, project));
+        let (home, project) = (server.paths().checkpoints(), project.clone());
+        _ = off_thread(move || checkpoints::follow_rename(&home, former.path(), project.path())).await;
     }
 }
 

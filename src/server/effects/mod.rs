@@ -1,6 +1,7 @@
 //! What follows from a change of state: writes, events, and the agents' processes.
 
 pub mod agents;
+pub mod checkpoints;
 pub mod flush;
 pub mod folders;
 pub mod handle;

@@ -162,7 +162,10 @@ impl Plan {
 
     /// The conversation whose place a fresh one takes, so that its draft is not left where nobody looks.
     fn draft_source(&self, state: &State, tab: &Tab) -> Option<ConversationId> {
-        if self.standing == Standing::Aside || tab.conversation().last() > 0 {
+        if self.standing == Standing::Aside
+            || tab.conversation().last() > 0
+            || tab.conversation().record().heritage.is_some()
+        {
             return None;
         }
         match self.replaced {

@@ -6,13 +6,14 @@ use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 
 use super::agents::{is_agent_in_old_folder, launch_for};
+use super::checkpoints;
 use super::folders::check_folder;
 use super::handle::Server;
 use super::trust::trust_question;
 use crate::agent;
 use crate::agent::{Assignment, Launch};
-use crate::conversation::{events, turns};
-use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Seq};
+use crate::conversation::{Conversation, events, turns};
+use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, PromptId, PromptSource, Seq};
 use crate::project::trust::Runner;
 use crate::protocol::{is_own_command, slash_word};
 use crate::server::state::agents::{LaunchTask, Task};
@@ -20,12 +21,13 @@ use crate::server::state::all::State;
 
 /// How many of an agent's events may wait, and are then applied as one change.
 const EVENT_BATCH: usize = 256;
+const FOLDER_REPLACED: &str = "The prompt was not sent, since the folder was deleted and made again. Send it again.";
 
 pub async fn run_tasks(server: Server, mut tasks: mpsc::UnboundedReceiver<Task>) {
     while let Some(task) = tasks.recv().await {
         let server = server.clone();
         spawn_local(async move {
-            // These fail only when the tab has been closed, which every client has heard.
+            // These fail when the tab has been closed, which every client has heard, or in what is tried again later.
             _ = match task {
                 Task::Launch(task) => launch(&server, task).await,
                 Task::SendWhenStored {
@@ -33,6 +35,8 @@ pub async fn run_tasks(server: Server, mut tasks: mpsc::UnboundedReceiver<Task>)
                     turn_start,
                 } => send_when_stored(&server, conversation, turn_start).await,
                 Task::CheckFolder(project) => check_folder(&server, &project).await,
+                Task::CloseCheckpoint(task) => checkpoints::close(&server, task).await,
+                Task::WarmUp(project) => checkpoints::warm_up(&server, &project).await,
             };
         });
     }
@@ -121,30 +125,53 @@ async fn apply_events(
 async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) -> Result<()> {
     let project = server.state().tabs.get(id)?.project().clone();
     let store = server.store();
-    let (stored, checked) = tokio::join!(store.flush(), check_folder(server, &project));
+    let noted = async {
+        check_folder(server, &project).await?;
+        let prompt = users_prompt(server.state().tabs.get(id)?.conversation(), turn_start);
+        let Some((prompt, text)) = prompt else { return Ok(None) };
+        anyhow::Ok(checkpoints::open(server, &project, id, prompt, text).await)
+    };
+    let (stored, noted) = tokio::join!(store.flush(), noted);
     server.change(|state| {
         let is_in_old_folder = is_agent_in_old_folder(state, state.tabs.get(id)?);
         let conversation = state.tabs.conversation_mut(id)?;
         let Some(text) = conversation.unsent_prompt(turn_start) else {
+            if let Ok(Some(Ok(checkpoint))) = noted {
+                checkpoint.abandon();
+            }
             return Ok(());
         };
         let is_command = is_agents_command(text, &conversation.details().commands);
-        if let Err(error) = stored.and(checked) {
-            turns::fail_turn(conversation, format!("The prompt was not sent. {error:#}"));
-        } else if is_in_old_folder {
-            turns::fail(
-                conversation,
-                "The prompt was not sent, since the folder was deleted and made again. Send it again.".to_owned(),
-            );
-        } else {
-            turns::send_prompt(conversation, is_command);
+        match stored.and(noted) {
+            Err(error) => turns::fail_turn(conversation, format!("The prompt was not sent. {error:#}")),
+            Ok(_) if is_in_old_folder => turns::fail(conversation, FOLDER_REPLACED.to_owned()),
+            Ok(Some(Ok(checkpoint))) => {
+                turns::send_prompt(conversation, is_command, true);
+                checkpoints::attach(state, id, &project, checkpoint)?;
+            }
+            Ok(failed) => {
+                if let Some(Err(error)) = failed {
+                    conversation.notice(Level::Warning, &checkpoints::describe_failure(&error));
+                }
+                turns::send_prompt(conversation, is_command, false);
+            }
         }
         Ok(())
     })
 }
 
+/// The priming turn only reads, so it needs no checkpoint.
+fn users_prompt(conversation: &Conversation, turn_start: Seq) -> Option<(PromptId, String)> {
+    let PromptSource::User(prompt) = conversation.turn()? else {
+        return None;
+    };
+    Some((prompt, conversation.unsent_prompt(turn_start)?.to_owned()))
+}
+
+/// `//word` is the agent's `/word`, even where Friday has one of that name.
 fn is_agents_command(text: &str, commands: &[AgentSlashCommand]) -> bool {
-    let Some((word, _)) = slash_word(text) else {
+    let escaped = text.trim_start().strip_prefix('/').filter(|rest| rest.starts_with('/'));
+    let Some((word, _)) = slash_word(escaped.unwrap_or(text)) else {
         return false;
     };
     // A prompt can start before the agent has listed its commands.

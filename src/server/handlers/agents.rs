@@ -51,11 +51,7 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
             choices,
         ));
     };
-    let agent = wanted.anchored(call.caller.base(&call.project), &call.server.paths().home);
-    let wanted = launch(agent.clone());
-    off_thread(move || agent::locate(&wanted))
-        .await?
-        .map_err(|reason| anyhow!(reason))?;
+    let agent = locate(call, wanted).await?;
     if agent.looks_like_prose() {
         let warning = format!("This runs `{agent}` as a program, to be this project's agent.");
         return Ok(Reply::confirm(
@@ -65,6 +61,17 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
         ));
     }
     use_agent(call, agent).await
+}
+
+/// The command as it is to be stored. Fails if there is no such program.
+pub async fn locate(call: &Call<'_>, wanted: AgentCommand) -> Result<AgentCommand> {
+    let paths = call.server.paths();
+    let agent = wanted.anchored(call.caller.base(&call.project), &paths.home);
+    let launch = Launch::outside_projects(agent.clone(), call.caller.info.env.clone(), &paths);
+    off_thread(move || agent::locate(&launch))
+        .await?
+        .map_err(|reason| anyhow!(reason))?;
+    Ok(agent)
 }
 
 pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
@@ -80,7 +87,13 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
         let needs_fresh = is_another && conversation.record().session.is_some();
         if is_another && !needs_fresh {
             turns::close(conversation);
-            conversation.change_record(|record| record.choices.clear());
+            conversation.change_record(|record| {
+                record.choices.clear();
+                if let Some(heritage) = &mut record.heritage {
+                    heritage.agent = agent.clone();
+                    heritage.fork = None;
+                }
+            });
         }
         state.projects.mark_used(&call.project.id);
         state.projects.update(&call.project.id, |known| {

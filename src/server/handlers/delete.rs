@@ -9,12 +9,14 @@ use super::call::{Call, load_conversation};
 use super::{conversations, history};
 use crate::agent;
 use crate::agent::Launch;
+use crate::git::checkpoints;
 use crate::model::{ConversationId, PromptId, Record, SessionRef};
 use crate::protocol::{ConfirmedAction, Reply, Request};
+use crate::server::effects::checkpoints::FilesHold;
 use crate::server::state::lanes::Lane;
 use crate::store::Write;
 use crate::store::conversations::prompt_ids;
-use crate::util::files::cannot_write;
+use crate::util::files::{cannot_write, children};
 use crate::util::process::off_thread;
 
 /// Asks about this conversation, or the one with that number in `/resume`.
@@ -46,6 +48,11 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
     let prompts = store.read(move |db| prompt_ids(db, id)).await?;
     let uploads = paths.uploads();
     off_thread(move || remove_uploads(&uploads, id, &prompts)).await??;
+    // Behind the checkpoint of a turn that this has stopped.
+    let hold = FilesHold::take(call.server, &call.project.id).await;
+    let home = paths.checkpoints();
+    off_thread(move || checkpoints::forget(&home, id)).await??;
+    drop(hold);
     {
         let _turn = call.server.enter(Lane::Navigation).await;
         ensure!(
@@ -92,7 +99,7 @@ async fn take_off_the_tabs(call: &Call<'_>, id: ConversationId) -> Result<()> {
 
 /// The images that were pasted in the conversation, and the files that came from a phone with its prompts.
 fn remove_uploads(uploads: &Path, conversation: ConversationId, prompts: &[PromptId]) -> Result<()> {
-    for entry in uploads.read_dir().into_iter().flatten().flatten() {
+    for entry in children(uploads) {
         let name = entry.file_name();
         let owner = name.to_string_lossy().split('-').next().and_then(|id| id.parse().ok());
         if owner.is_some_and(|owner| owner == conversation.0 || prompts.contains(&PromptId(owner))) {

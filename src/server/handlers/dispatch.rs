@@ -6,8 +6,8 @@ use tokio::time::Instant;
 use super::call::{Call, project_of};
 use super::restart::restart;
 use super::{
-    agents, conversations, delete, drafts, export, history, modes, overview, phones, projects, prompts, questions,
-    queue, shell, spare, status, transcripts, worktrees,
+    agents, conversations, delete, drafts, export, fork, history, modes, overview, phones, projects, prompts,
+    questions, queue, review, rewind, shell, spare, status, transcripts, undo, worktrees,
 };
 use crate::model::{Extent, Timing};
 use crate::protocol::{
@@ -79,7 +79,7 @@ fn order_of(action: &Action) -> Order {
             Order::Passes
         }
         Action::Command(command) if command.is_global() => Order::Passes,
-        Action::Command(Command::Cancel | Command::Status | Command::Diff) => Order::Passes,
+        Action::Command(Command::Cancel | Command::Status | Command::Diff(_)) => Order::Passes,
         Action::Prompt(_) | Action::AgentCommand(_) | Action::Unqueue | Action::Visit | Action::Adopt { .. } => {
             Order::Holds
         }
@@ -87,7 +87,13 @@ fn order_of(action: &Action) -> Order {
             Order::Holds
         }
         Action::Command(Command::Steer(_)) | Action::Shell(_) | Action::DropOutputs => Order::Holds,
-        Action::Confirmed(ConfirmedAction::UseAgent(_)) => Order::Holds,
+        Action::Command(Command::Redo | Command::Fork(_)) | Action::SaveComments(_) | Action::SendComments(_) => {
+            Order::Holds
+        }
+        Action::Confirmed(
+            ConfirmedAction::Delete | ConfirmedAction::Export { .. } | ConfirmedAction::RemoveWorktree(_),
+        ) => Order::Starts,
+        Action::Confirmed(_) => Order::Holds,
         _ => Order::Starts,
     }
 }
@@ -143,6 +149,14 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         }
         Action::Confirmed(ConfirmedAction::UseAgent(agent)) => agents::use_agent(call, agent).await,
         Action::Confirmed(ConfirmedAction::RemoveWorktree(files)) => worktrees::remove(call, &files).await,
+        Action::Confirmed(ConfirmedAction::Undo(prompt)) => undo::undo(call, prompt).await,
+        Action::Confirmed(ConfirmedAction::Rewind(seq, rewound)) => rewind::rewind(call, seq, rewound).await,
+        Action::Confirmed(ConfirmedAction::Revert { scope, path, hunk }) => {
+            review::revert(call, scope, path, hunk).await
+        }
+        Action::Rewind(seq) => rewind::ask(call, seq).await,
+        Action::SaveComments(comments) => review::save_comments(call, comments).await,
+        Action::SendComments(id) => review::send_comments(call, id).await,
         Action::Answer { question, response } => questions::answer(call, question, &response).await,
         Action::PromptAside { prompt, mode } => conversations::prompt_aside(call, prompt, mode).await,
         Action::CancelPrompt(prompt) => queue::cancel_prompt(call, prompt),
@@ -184,7 +198,11 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Export(name) => export::export(call, name).await,
         Command::Delete(number) => delete::ask(call, number).await,
         Command::Worktree(command) => worktrees::run_command(call, command).await,
-        Command::Diff => worktrees::diff(call).await,
+        Command::Diff(scope) => review::diff(call, scope).await,
+        Command::Undo(prompt) => undo::ask(call, prompt).await,
+        Command::Redo => undo::redo(call).await,
+        Command::Rewind(number) => rewind::choose(call, number).await,
+        Command::Fork(agent) => fork::fork(call, agent).await,
         Command::Mirror(is_on) => phones::mirror(call, is_on).await,
         Command::Kill => restart(call.server).await.map(|()| Reply::done("Restarting…")),
         Command::Help => Ok(Reply::done(help_text())),

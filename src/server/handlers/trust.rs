@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
+use super::call::Call;
 use crate::agent;
 use crate::model::{AgentCommand, Extent, Project, TrustOption, TrustQuestion};
 use crate::project::trust::Runner;
-use crate::protocol::{Choice, MenuKind, Reply, Request};
+use crate::protocol::{Action, Choice, MenuKind, Reply, Request};
 use crate::server::effects::handle::Server;
 use crate::server::effects::trust::trust_question;
 use crate::store::Write;
@@ -45,4 +46,8 @@ pub async fn ask_for_trust(
 
 pub fn runner_for(agent: &AgentCommand) -> Runner {
     Runner::Agent(agent::config_files(agent))
+}
+
+pub async fn ask_to_trust_git(call: &Call<'_>, runner: Runner, again: impl Into<Action>) -> Result<Option<Reply>> {
+    ask_for_trust(call.server, &call.project, runner, call.trust, call.request(again)).await
 }

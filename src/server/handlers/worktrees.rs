@@ -1,4 +1,4 @@
-//! The commands that run git: `/worktree` and `/diff`.
+//! `/worktree`.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -7,37 +7,19 @@ use anyhow::{Context, Result, ensure};
 
 use super::call::Call;
 use super::projects;
-use super::trust::ask_for_trust;
+use super::trust::ask_to_trust_git;
 use crate::conversation::Conversation;
 use crate::git::worktree;
 use crate::git::worktree::Worktree;
 use crate::model::Project;
 use crate::project::trust::Runner;
-use crate::protocol::{
-    Choice, Command, ConfirmedAction, DocumentKind, MenuKind, Name, Outcome, Purpose, Reply, Request, WorktreeCommand,
-};
+use crate::protocol::{Choice, Command, ConfirmedAction, MenuKind, Name, Purpose, Reply, Request, WorktreeCommand};
 use crate::server::effects::agents::end_agents_in;
 use crate::server::effects::flush::close_tab;
 use crate::server::effects::folders::project_at;
 use crate::util::process::off_thread;
 use crate::util::text::{head_and_tail, one_line};
 use crate::{git, project};
-
-async fn ask_to_trust_git(call: &Call<'_>, runner: Runner, command: Command) -> Result<Option<Reply>> {
-    ask_for_trust(call.server, &call.project, runner, call.trust, call.request(command)).await
-}
-
-pub async fn diff(call: &Call<'_>) -> Result<Reply> {
-    if let Some(question) = ask_to_trust_git(call, Runner::GitReading, Command::Diff).await? {
-        return Ok(question);
-    }
-    let project = call.project.id.clone();
-    let diff = off_thread(move || git::diff(project.path())).await??;
-    if diff.is_empty() {
-        return Ok(Reply::done("No uncommitted changes."));
-    }
-    Ok(Reply::new(diff, Outcome::Document(DocumentKind::Diff)))
-}
 
 pub async fn run_command(call: &Call<'_>, command: WorktreeCommand) -> Result<Reply> {
     if let Some(question) = ask_to_trust_git(call, Runner::GitCheckout, Command::Worktree(command.clone())).await? {

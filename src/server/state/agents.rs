@@ -11,7 +11,8 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::agent::{Launch, Spare};
-use crate::model::{AgentRequest, ConversationId, ProjectId, Seq};
+use crate::git::checkpoints::OpenTurn;
+use crate::model::{AgentRequest, ConversationId, ProjectId, Seq, ToolCall};
 
 /// Dropping this stops the agent.
 pub struct RunningAgent {
@@ -34,6 +35,16 @@ pub enum Task {
     },
     /// A turn may have changed the branch.
     CheckFolder(ProjectId),
+    CloseCheckpoint(CheckpointTask),
+    /// The agent has read the rules, so a first turn is near.
+    WarmUp(ProjectId),
+}
+
+pub struct CheckpointTask {
+    pub conversation: ConversationId,
+    pub project: ProjectId,
+    pub turn: Box<OpenTurn>,
+    pub calls: Vec<(String, ToolCall)>,
 }
 
 pub struct LaunchTask {

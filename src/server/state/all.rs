@@ -90,6 +90,14 @@ impl State {
         })
     }
 
+    /// The tabs whose agents can write the project's files.
+    pub fn in_checkout_of<'a>(&'a self, project: &'a ProjectId) -> impl Iterator<Item = &'a Tab> {
+        let checkout = self.projects.checkout(project);
+        self.tabs
+            .iter()
+            .filter(move |tab| checkout.is_some() && self.projects.checkout(tab.project()) == checkout)
+    }
+
     pub fn is_mirrored(&self, project: &ProjectId) -> bool {
         self.projects
             .preferences(project)

@@ -22,6 +22,8 @@ pub enum Lane {
     /// Opening and closing tabs.
     Navigation,
     Preparation,
+    /// Noting and restoring the files of the checkout with this fingerprint.
+    Files(u64),
 }
 
 impl Lanes {

@@ -1,6 +1,7 @@
 //! The projects that Friday has seen, their folders as last probed, and what is trusted.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -121,6 +122,10 @@ impl Projects {
 
     pub fn folder(&self, id: &ProjectId) -> Option<&FolderInfo> {
         self.folders.get(id)
+    }
+
+    pub fn checkout(&self, id: &ProjectId) -> Option<&Path> {
+        self.folder(id)?.checkout.as_deref()
     }
 
     pub fn set_folder(&mut self, id: &ProjectId, folder: FolderInfo) {

@@ -9,6 +9,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::agents::RunningAgent;
 use crate::conversation;
 use crate::conversation::{Conversation, SessionConfig, turns};
+use crate::git::checkpoints::OpenTurn;
 use crate::model::{
     AgentRequest, ConversationId, ConversationState, Details, Ending, FolderId, ProjectId, Question, Record, Summary,
 };
@@ -23,6 +24,7 @@ pub struct Tab {
     agent: Option<RunningAgent>,
     /// Dropping it stops the shell command.
     shell: Option<DropGuard>,
+    checkpoint: Option<Box<OpenTurn>>,
     /// The client whose request started the agent.
     starter: Option<Rc<ClientInfo>>,
     /// The folder that the agent was started in.
@@ -54,6 +56,7 @@ impl Tab {
             conversation,
             agent: None,
             shell: None,
+            checkpoint: None,
             starter: None,
             agent_folder: None,
             used_at: None,
@@ -160,6 +163,11 @@ impl Tab {
         self.shell = Some(stop.clone().drop_guard());
         conversation::shell::begin(&mut self.conversation, command);
         stop
+    }
+
+    /// That of the running turn.
+    pub fn checkpoint(&mut self) -> &mut Option<Box<OpenTurn>> {
+        &mut self.checkpoint
     }
 
     /// Returns whether a command was running.

@@ -10,7 +10,7 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::model::{ConversationId, ConversationState, PageRange, PromptSource, SearchPosition, Timing};
+use crate::model::{ConversationId, ConversationState, DiffScope, PageRange, PromptSource, SearchPosition, Timing};
 use crate::protocol::{
     Action, Choice, Command, DocumentKind, Menu, MenuKind, NewPrompt, Outcome, Purpose, Reply, Request, Target, TurnRef,
 };
@@ -278,7 +278,12 @@ impl Dispatcher {
 fn needs_tab(action: &Action, address: &Address) -> bool {
     match action.command() {
         None => true,
-        Some(Command::Diff | Command::Mirror(_) | Command::Worktree(_) | Command::New(_)) => false,
+        Some(
+            Command::Diff(DiffScope::Uncommitted | DiffScope::Branch)
+            | Command::Mirror(_)
+            | Command::Worktree(_)
+            | Command::New(_),
+        ) => false,
         Some(command) if address.conversation.is_some() => !command.is_global(),
         Some(command) => command.needs_agent(),
     }

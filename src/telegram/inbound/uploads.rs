@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::update::{Attachment, IncomingMessage};
 use crate::model::mention;
 use crate::telegram::api::{Api, ApiError, Backoff};
-use crate::util::files::{cannot_write, create_private_dir, open_private};
+use crate::util::files::{cannot_write, children, create_private_dir, open_private};
 use crate::util::process::off_thread;
 use crate::util::quote;
 
@@ -63,7 +63,7 @@ fn safe_name(name: &str) -> String {
 }
 
 pub fn prune(uploads: &Path) {
-    for entry in uploads.read_dir().into_iter().flatten().flatten() {
+    for entry in children(uploads) {
         let modified = entry.metadata().and_then(|found| found.modified());
         if modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
             _ = fs::remove_dir_all(entry.path());

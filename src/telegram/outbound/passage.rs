@@ -37,6 +37,7 @@ pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
             EntryKind::Prompt {
                 cause: PromptSource::User(_),
                 origin,
+                ..
             }
             | EntryKind::Steer { origin, .. }
                 if *origin != Origin::Telegram || has_other_readers =>
@@ -57,7 +58,7 @@ pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
                 continue;
             }
             EntryKind::Answer => push_markdown(&mut text, shown),
-            EntryKind::Notice(_) | EntryKind::End(_) if !shown.is_empty() => {
+            EntryKind::Notice(_) | EntryKind::Changes(_) | EntryKind::End(_) if !shown.is_empty() => {
                 text.gap(2).words(shown, &[]);
             }
             _ => continue,

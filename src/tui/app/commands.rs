@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::navigation;
 use super::state::State;
+use super::{navigation, reviewing};
 use crate::model::Level;
 use crate::protocol::{Action, Request};
 use crate::tui::terminal::{Screen, TerminalCommand, clipboard, programs, sequences};
@@ -46,6 +46,14 @@ pub async fn run(command: TerminalCommand, screen: &mut Screen, state: &mut Stat
                 state.tabs.save_drafts(&mut state.connection);
             }
             edited.map(drop)
+        }
+        TerminalCommand::EditFile(file, line) => {
+            let edited = screen.lend(|| programs::run_editor(&file, Some(line))).await?;
+            if let (Err(error), Some(review)) = (&edited, state.overlays.review()) {
+                review.say(format!("{error:#}"));
+            }
+            reviewing::reload(state);
+            Ok(())
         }
         TerminalCommand::LogIn(conversation, login) => {
             let outcome = screen.lend(|| programs::log_in(&login)).await?;

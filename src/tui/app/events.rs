@@ -195,6 +195,9 @@ fn closed(state: &mut State, old: &Summary) {
     }
     state.tabs.close(old.id, &mut state.connection);
     state.completion = None;
+    if state.overlays.review().is_some() {
+        state.overlays.close();
+    }
     if let Some(successor) = successor {
         navigation::show(state, successor);
     }

@@ -178,6 +178,7 @@ fn draw_overlay(state: &mut State, area: Rect, buffer: &mut Buffer) -> Option<Po
             ))
         }
         Overlay::Overview(overview) => overview.draw(area, buffer, keymap, open, state.hint.as_deref()),
+        Overlay::Review(review) => review.draw(area, buffer, keymap),
         Overlay::Menu(menu) => Some(menu.draw(area, buffer, keymap)),
         Overlay::Dialog(dialog) => {
             dialog.draw(area, buffer, keymap);

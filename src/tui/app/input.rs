@@ -5,7 +5,7 @@ use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
 use super::overlays::{MenuValue, Overlay, Overlays};
 use super::state::State;
 use super::typeahead::{MOVE_TIMEOUT, Recipient};
-use super::{completing, keys, navigation};
+use super::{completing, keys, navigation, reviewing};
 use crate::config::KeyAction;
 use crate::model::{ConversationState, Project, ProjectId};
 use crate::project;
@@ -126,6 +126,10 @@ fn handle(state: &mut State, event: &Event) {
         (Some(Overlay::Overview(overview)), _) => {
             let action = overview.input(event, keymap, state.connection.replica().summaries());
             apply_overview(state, action);
+        }
+        (Some(Overlay::Review(review)), _) => {
+            let action = review.input(event, keymap);
+            reviewing::apply(state, action);
         }
         (Some(Overlay::Pager(pager)), _) => {
             if !pager.input(event, keymap) {

@@ -18,6 +18,7 @@ mod preparation;
 mod presence;
 mod project_source;
 mod replies;
+mod reviewing;
 mod state;
 mod stored_draft;
 mod tabs;

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::model::{ConversationId, Draft};
 use crate::protocol::Request;
-use crate::tui::components::{Dialog, FilterMenu, Overview, Pager, Pane, Picker};
+use crate::tui::components::{Dialog, FilterMenu, Overview, Pager, Pane, Picker, ReviewScreen};
 
 pub enum Overlay {
     Picker(Box<Picker>),
@@ -15,6 +15,7 @@ pub enum Overlay {
     Menu(FilterMenu<MenuValue>),
     Dialog(Dialog<MenuValue>),
     Pager(Pager),
+    Review(Box<ReviewScreen>),
 }
 
 /// What choosing an item of a menu does.
@@ -85,6 +86,14 @@ impl Overlays {
     pub fn overview(&mut self) -> Option<&mut Overview> {
         if let Some(Overlay::Overview(overview)) = &mut self.open {
             Some(overview)
+        } else {
+            None
+        }
+    }
+
+    pub fn review(&mut self) -> Option<&mut ReviewScreen> {
+        if let Some(Overlay::Review(review)) = &mut self.open {
+            Some(review)
         } else {
             None
         }

@@ -4,16 +4,19 @@ use tokio::time::Instant;
 
 use super::overlays::{MenuValue, Overlay};
 use super::state::State;
-use super::{completing, navigation};
+use super::{completing, navigation, reviewing};
 use crate::config::KeyAction;
 use crate::model::{ConversationId, Draft, Level, Page, Response, SearchPosition};
 use crate::protocol::{
     Action, Choice, Command, ConfirmedAction, DocumentKind, Menu, MenuKind, Outcome, Reply, Request, Target,
 };
-use crate::tui::components::{Dialog, FilterMenu, Item, Pager};
+use crate::tui::components::{Dialog, FilterMenu, Item, Pager, ReviewScreen};
 use crate::tui::terminal::TerminalCommand;
 
-pub fn handle(state: &mut State, request: &Request, Reply { text, outcome }: Reply) {
+pub fn handle(state: &mut State, request: &Request, reply: Reply) {
+    let Some(Reply { text, outcome }) = reviewing::take_reply(state, request, reply) else {
+        return;
+    };
     // The overview covers the transcript, where this reply says what closing has stopped.
     if request.command() == Some(&Command::Close) && state.overlays.overview().is_some() {
         state.hint = Some(text.replace('\n', " "));
@@ -42,8 +45,8 @@ pub fn handle(state: &mut State, request: &Request, Reply { text, outcome }: Rep
         (Outcome::TerminalLogin(login), Some(conversation)) => {
             state.commands.push_back(TerminalCommand::LogIn(conversation, login))
         }
-        (Outcome::Document(DocumentKind::Diff), _) => {
-            show_unless_left(state, request, Overlay::Pager(Pager::diff(&text)))
+        (Outcome::Review(review), _) => {
+            show_unless_left(state, request, Overlay::Review(ReviewScreen::new(*review).into()))
         }
         (Outcome::Document(DocumentKind::Excerpt(_)), _) => {
             show_unless_left(state, request, Overlay::Pager(Pager::excerpt(text)))

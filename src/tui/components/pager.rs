@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use crate::config::{BINDINGS, KeyAction, Keymap};
 use crate::protocol::COMMANDS;
-use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw, theme};
+use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw};
 
 pub struct Pager {
     title: String,
@@ -27,24 +27,6 @@ impl Pager {
             "Read-only: its project is busy, or gone",
             vec![Section::new(Format::Markdown, markdown)],
         )
-    }
-
-    /// Git's output, with each file's preamble folded into a heading.
-    pub fn diff(text: &str) -> Self {
-        let mut sections = Vec::new();
-        for file in format!("\n{text}").split("\ndiff --git a/") {
-            let (preamble, hunks) = file.split_at(file.find("\n@@").map_or(file.len(), |at| at + 1));
-            let names = preamble.lines().next().unwrap_or_default();
-            let Some((_, name)) = names.rsplit_once(" b/") else {
-                sections.push(Section::new(Format::Plain, file));
-                continue;
-            };
-            sections.extend([
-                Section::new(Format::Plain, name).style(theme::STRONG),
-                Section::diff(name, hunks),
-            ]);
-        }
-        Self::new("Uncommitted changes", sections)
     }
 
     /// Made from the live keymap and the table of commands.

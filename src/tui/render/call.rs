@@ -130,7 +130,12 @@ fn headline(call @ (_, tool): Titled, remark: Vec<Span<'static>>, is_nested: boo
             format!(" {}", shown_object(call)).into(),
         ],
     };
-    let (mark, style) = theme::progress(tool.progress);
+    // Claude and Gemini leave a call pending for as long as it runs.
+    let (mark, style) = theme::progress(if tool.progress.is_open() {
+        Progress::Running
+    } else {
+        tool.progress
+    });
     if is_nested {
         let says = [vec![Span::styled(mark, style)], says].concat();
         return Section::line(says, remark).gutter("  ├ ", "  │ ", theme::FAINT);

@@ -39,6 +39,11 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
         EntryKind::Shell(command) => return call::shell(text, command, look.is_unfolded),
         EntryKind::Decision(_) => return vec![plain().style(theme::FAINT).gutter("  ↳ ", "    ", theme::FAINT)],
         EntryKind::Notice(level) => notice(*level, plain()),
+        EntryKind::Changes(_) => {
+            Section::new(Format::Plain, text)
+                .style(theme::FAINT)
+                .gutter("± ", "  ", theme::ACCENT)
+        }
         EntryKind::End(Ending::Done) => return Vec::new(),
         EntryKind::End(Ending::Failed) => notice(Level::Error, plain()),
         EntryKind::End(Ending::Cancelled | Ending::Interrupted) => notice(Level::Warning, plain()),

@@ -3,6 +3,7 @@
 mod ansi;
 pub mod call;
 mod diff;
+mod diff_lines;
 mod document;
 pub mod draw;
 pub mod entry;
@@ -16,6 +17,7 @@ mod table;
 pub mod theme;
 mod wrap;
 
+pub use diff_lines::{DiffLines, LineInfo};
 pub use document::{Document, Format, Section};
 pub use glyph::{TAB_WIDTH, glyph, is_disputed, width};
 pub use scroller::{Block, Scroller, WHEEL_ROWS};

@@ -11,6 +11,8 @@ pub enum TerminalCommand {
     /// Attaches the clipboard's image to this conversation's draft.
     PasteImage(ConversationId),
     EditDraft,
+    /// At this line.
+    EditFile(PathBuf, usize),
     Shell(PathBuf),
     Suspend,
     LogIn(ConversationId, TerminalLogin),
@@ -19,6 +21,9 @@ pub enum TerminalCommand {
 impl TerminalCommand {
     /// Whether the user sees another program meanwhile.
     pub fn leaves_screen(&self) -> bool {
-        matches!(self, Self::EditDraft | Self::Shell(_) | Self::Suspend | Self::LogIn(..))
+        matches!(
+            self,
+            Self::EditDraft | Self::EditFile(..) | Self::Shell(_) | Self::Suspend | Self::LogIn(..)
+        )
     }
 }

@@ -40,27 +40,37 @@ pub fn shell(dir: &Path) -> Result<()> {
 }
 
 pub fn edit(draft: &str) -> Result<String> {
+    let mut file = tempfile::Builder::new().prefix("friday-").suffix(".md").tempfile()?;
+    file.write_all(draft.as_bytes())?;
+    run_editor(file.path(), None).context("The draft is unchanged")?;
+    Ok(as_typed(&String::from_utf8_lossy(&fs::read(file.path())?)))
+}
+
+/// `file` is absolute, so that it cannot pass for an option.
+pub fn run_editor(file: &Path, line: Option<usize>) -> Result<()> {
     let set = ["VISUAL", "EDITOR"]
         .into_iter()
         .filter_map(|name| env::var(name).ok())
         .find(|line| !line.trim().is_empty());
-    let line = set.unwrap_or_else(|| "vi".to_owned());
-    let cannot_run = || format!("Cannot run the editor \"{line}\" (set VISUAL or EDITOR to one that works)");
-    let words = shell_words::split(&line).with_context(cannot_run)?;
+    let editor = set.unwrap_or_else(|| "vi".to_owned());
+    let cannot_run = || format!("Cannot run the editor \"{editor}\" (set VISUAL or EDITOR to one that works)");
+    let words = shell_words::split(&editor).with_context(cannot_run)?;
     let (program, arguments) = words.split_first().with_context(cannot_run)?;
-    let mut file = tempfile::Builder::new().prefix("friday-").suffix(".md").tempfile()?;
-    file.write_all(draft.as_bytes())?;
-    let status = Command::new(program)
-        .args(arguments)
-        .arg(file.path())
-        .env_remove(TOKEN_VARIABLE)
-        .status()
-        .with_context(cannot_run)?;
-    ensure!(
-        status.success(),
-        "The editor failed ({status}), so the draft is unchanged."
-    );
-    Ok(as_typed(&String::from_utf8_lossy(&fs::read(file.path())?)))
+    let mut command = Command::new(program);
+    command.args(arguments).env_remove(TOKEN_VARIABLE);
+    let mut place = file.as_os_str().to_owned();
+    match (line, program.rsplit('/').next()) {
+        (None, _) => {}
+        (Some(line), Some("code" | "codium" | "cursor")) => {
+            command.arg("--goto");
+            place.push(format!(":{line}"));
+        }
+        (Some(line), Some("subl" | "zed")) => place.push(format!(":{line}")),
+        (Some(line), _) => _ = command.arg(format!("+{line}")),
+    }
+    let status = command.arg(place).status().with_context(cannot_run)?;
+    ensure!(status.success(), "The editor failed ({status}).");
+    Ok(())
 }
 
 pub fn log_in(

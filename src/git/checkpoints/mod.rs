@@ -1,0 +1,28 @@
+//! The files before and after each turn, and putting them back. Nothing here writes into the repository.
+//!
+//! `snapshot` notes the files, and `turn` compares two snapshots. What changed becomes a `record` in a conversation's
+//! `history`, with its bytes in the project's `vault`. `plan` works out what taking it back means for the files as they are
+//! now, and `restore` does that, wholly or not at all. `tidy` bounds the storage.
+//!
+//! The caller sees to it that one thing at a time happens in a checkout.
+
+mod history;
+mod listing;
+mod plan;
+mod record;
+mod restore;
+mod snapshot;
+mod snapshot_file;
+#[cfg(test)]
+mod tests;
+mod tidy;
+mod turn;
+mod vault;
+
+pub use history::History;
+pub use plan::{current_version, only_hunk, plan};
+pub use record::{Deed, FileChange, Record, Turn};
+pub use restore::{mend, open, restore};
+pub use tidy::{forget, tidy};
+pub use turn::{OpenTurn, diff, warm_up};
+pub use vault::{Vault, Version, follow_rename};

@@ -1,0 +1,204 @@
+//! The checkpoint around one turn.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::listing;
+use super::record::{Deed, FileChange, Record, Turn};
+use super::snapshot::Snapshot;
+use super::vault::{SNAPSHOT, Vault, Version};
+use crate::git::patch::{Patches, mode_note};
+use crate::model::{ConversationId, FileDiff, FilePath, PromptId, ToolCall, Verb, describe_totals, unique_number};
+use crate::util::files::Durability;
+use crate::util::text::excerpt;
+
+const CUT_OFF: &str = "It was cut off before Friday could note its changes.";
+const NAMED_LARGE_FILES: usize = 10;
+
+pub struct OpenTurn {
+    vault: Vault,
+    before: Snapshot,
+    notebook: Notebook,
+}
+
+/// Where a turn's record goes.
+struct Notebook {
+    dir: PathBuf,
+    id: i64,
+    turn: Turn,
+}
+
+impl OpenTurn {
+    /// Until it is finished, the record says that the turn cannot be undone.
+    pub fn begin(vault: Vault, conversation: ConversationId, prompt: PromptId, text: &str) -> Result<Self> {
+        let turn = Turn {
+            prompt,
+            title: excerpt(text, 60),
+            trouble: None,
+            made_commits: false,
+            was_overlapped: false,
+            unnamed: Vec::new(),
+        };
+        let notebook = Notebook {
+            dir: vault.records_of(conversation),
+            id: unique_number(),
+            turn,
+        };
+        notebook.write(Some(CUT_OFF.to_owned()), Vec::new())?;
+        let before = Snapshot::take(&vault).inspect_err(|error| notebook.write_failure(error))?;
+        Ok(Self {
+            vault,
+            before,
+            notebook,
+        })
+    }
+
+    pub fn prompt(&self) -> PromptId {
+        self.notebook.turn.prompt
+    }
+
+    pub fn note_overlap(&mut self) {
+        self.notebook.turn.was_overlapped = true;
+    }
+
+    /// For a prompt that was not sent after all.
+    pub fn abandon(self) {
+        _ = fs::remove_file(self.notebook.file());
+    }
+
+    /// Returns the line that says what changed, if anything did. `calls` are the turn's, with their titles.
+    pub fn finish(mut self, calls: &[(String, ToolCall)]) -> Result<Option<String>> {
+        self.compare(calls)
+            .inspect_err(|error| self.notebook.write_failure(error))
+    }
+
+    fn compare(&mut self, calls: &[(String, ToolCall)]) -> Result<Option<String>> {
+        let after = Snapshot::take(&self.vault)?;
+        let changes = changes(&self.before, &after);
+        listing::copy_into(
+            &self.vault,
+            changes
+                .iter()
+                .flat_map(|change| [change.before, change.after])
+                .flatten(),
+        )?;
+        let mut lines = Vec::new();
+        if !changes.is_empty() {
+            lines.push(describe_totals(&diff(&self.vault, &changes)?));
+        }
+        lines.extend(large_changes(&self.before, &after));
+        self.notebook.turn.made_commits = self.before.head != after.head;
+        self.notebook.turn.unnamed = unnamed(&changes, calls);
+        self.notebook.write(None, changes)?;
+        Ok((!lines.is_empty()).then(|| lines.join("\n")))
+    }
+}
+
+impl Notebook {
+    fn file(&self) -> PathBuf {
+        self.dir.join(format!("{}.json", self.id))
+    }
+
+    fn write(&self, trouble: Option<String>, changes: Vec<FileChange>) -> Result<()> {
+        let deed = Deed::Turn(Turn {
+            trouble,
+            ..self.turn.clone()
+        });
+        Record {
+            id: self.id,
+            deed,
+            changes,
+        }
+        .write(&self.file(), Durability::Cached)
+    }
+
+    fn write_failure(&self, error: &anyhow::Error) {
+        // If this fails too, the record still says that the turn cannot be undone.
+        _ = self.write(Some(format!("Its checkpoint failed: {error:#}")), Vec::new());
+    }
+}
+
+/// Takes a project's first snapshot, which is the slow one, ahead of its first turn.
+pub fn warm_up(vault: &Vault) -> Result<()> {
+    if !vault.dir().join(SNAPSHOT).exists() {
+        Snapshot::take(vault)?;
+    }
+    Ok(())
+}
+
+/// In order. A file that either snapshot leaves out is none of them.
+fn changes(before: &Snapshot, after: &Snapshot) -> Vec<FileChange> {
+    let mut changes = Vec::new();
+    for file in &before.files {
+        let now = after.version(&file.path);
+        if now != Some(file.version) && !after.leaves_out(&file.path) {
+            changes.push(FileChange {
+                path: file.path.clone(),
+                before: Some(file.version),
+                after: now,
+            });
+        }
+    }
+    for file in &after.files {
+        if before.version(&file.path).is_none() && !before.leaves_out(&file.path) {
+            changes.push(FileChange {
+                path: file.path.clone(),
+                before: None,
+                after: Some(file.version),
+            });
+        }
+    }
+    changes.sort_by(|one, other| one.path.cmp(&other.path));
+    changes
+}
+
+fn large_changes(before: &Snapshot, after: &Snapshot) -> Option<String> {
+    let mut paths: Vec<_> = before.large.keys().chain(after.large.keys()).collect();
+    paths.retain(|path| before.large.get(path) != after.large.get(path));
+    paths.sort();
+    paths.dedup();
+    let mut names: Vec<_> = paths.iter().take(NAMED_LARGE_FILES).map(ToString::to_string).collect();
+    if paths.len() > names.len() {
+        names.push(format!("and {} more", paths.len() - names.len()));
+    }
+    (!names.is_empty()).then(|| format!("Changed, but over 10 MiB, so /undo leaves it: {}", names.join(", ")))
+}
+
+/// A call names the files that it says it changes, and those that are words of its command.
+fn unnamed(changes: &[FileChange], calls: &[(String, ToolCall)]) -> Vec<FilePath> {
+    let mut named = HashSet::new();
+    for (title, call) in calls {
+        if call.verb.changes_files() {
+            named.extend(call.files.iter().map(String::as_str));
+        } else if call.verb == Verb::Run {
+            let is_gap = |c: char| c.is_whitespace() || "'\"<>;&|()".contains(c);
+            named.extend(
+                title
+                    .split(is_gap)
+                    .chain(call.input.split(is_gap))
+                    .map(|word| word.trim_start_matches("./")),
+            );
+        }
+    }
+    let paths = changes.iter().map(|change| &change.path);
+    paths
+        .filter(|path| !named.contains(&*String::from_utf8_lossy(&path.0)))
+        .cloned()
+        .collect()
+}
+
+pub fn diff(vault: &Vault, changes: &[FileChange]) -> Result<Vec<FileDiff>> {
+    let mut patches = Patches::default();
+    let read = |version: Option<Version>| version.map(|version| vault.read(version.id)).transpose();
+    for FileChange { path, before, after } in changes {
+        let note = match before.zip(*after) {
+            Some((old, new)) if old.mode != new.mode => mode_note(format_args!("{:o}", new.mode & 0o7777)),
+            _ => String::new(),
+        };
+        patches.add_versions(path.clone(), read(*before)?.as_deref(), read(*after)?.as_deref(), &note);
+    }
+    Ok(patches.finish())
+}

@@ -1,0 +1,180 @@
+//! `/fork`, and the copy of a conversation that a rewind goes on in too.
+
+use anyhow::{Context, Result, ensure};
+
+use super::agents;
+use super::call::{Call, load_conversation, moved, standing_for};
+use super::trust::{ask_for_trust, runner_for};
+use crate::conversation::events::RECAPPED;
+use crate::conversation::{Conversation, restore};
+use crate::git::checkpoints::History;
+use crate::model::{
+    AgentCommand, ConversationId, Entry, EntryKind, ForkPoint, Heritage, PageRange, Recap, Record, Seq,
+};
+use crate::protocol::{Command, Reply};
+use crate::server::effects::agents::{ready_agent, start_agent};
+use crate::server::effects::checkpoints::FilesHold;
+use crate::server::effects::folders::check_folder;
+use crate::server::effects::moves::{Destination, Move, go};
+use crate::store::{ReadView, Write};
+use crate::util::text::excerpt;
+
+/// A turn that is running is left out of the copy, and the queue stays with the original.
+pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply> {
+    let Call {
+        server,
+        caller,
+        project,
+        ..
+    } = call;
+    let id = call.conversation()?;
+    check_folder(server, &project.id).await?;
+    let agent = match wanted.clone() {
+        Some(wanted) => {
+            ensure!(
+                !wanted.looks_like_prose(),
+                "/fork takes an agent, not a prompt. For that program, give its path."
+            );
+            agents::locate(call, wanted).await?
+        }
+        None => agent_of(call, id)?,
+    };
+    let again = call.request(Command::Fork(wanted));
+    if let Some(question) = ask_for_trust(server, project, runner_for(&agent), call.trust, again).await? {
+        return Ok(question);
+    }
+    let record = server.state().tabs.get(id)?.conversation().record().clone();
+    let end = record.turn_start.or(record.shell_start);
+    let mut copy = copy(call, id, end, agent).await?;
+    let title = excerpt(record.shown_title().unwrap_or("untitled"), 60);
+    copy.change_record(|record| {
+        record.title = record.title.take().map(|_| format!("fork of {title}"));
+        record.chosen_title = None;
+    });
+    let wanted = Move {
+        project: project.clone(),
+        destination: Destination::Beside(copy),
+        standing: standing_for(caller),
+    };
+    let copy = go(server, wanted).await?;
+    arrive(
+        call,
+        copy,
+        format!("Forked \"{title}\" into a new tab. Both work on the same files."),
+    )
+    .await
+}
+
+pub fn agent_of(call: &Call<'_>, id: ConversationId) -> Result<AgentCommand> {
+    let state = call.server.state();
+    Ok(state.agent_for(state.tabs.get(id)?, &call.caller.info))
+}
+
+pub async fn entry_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<Entry> {
+    let page = call
+        .server
+        .store()
+        .view(move |view| view.page(id, PageRange::From(seq)))
+        .await?;
+    page.entries
+        .into_iter()
+        .next()
+        .context("That prompt is no longer there. /rewind lists them.")
+}
+
+/// Stores a copy of all before the entry `end`, or of all that there is. It has no tab yet.
+pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: AgentCommand) -> Result<Conversation> {
+    let Call { server, project, .. } = call;
+    let (original, last) = {
+        let state = server.state();
+        let conversation = state.tabs.get(id)?.conversation();
+        (conversation.record().clone(), conversation.last())
+    };
+    let is_same_agent = agent == agent_of(call, id)?;
+    let fork = match end {
+        _ if !is_same_agent => None,
+        Some(end) if let EntryKind::Prompt { fork, .. } = entry_at(call, id, end).await?.kind => fork,
+        _ => original.session.map(|session| ForkPoint {
+            session: session.id,
+            cursor: original.cursor,
+        }),
+    };
+    let is_whole = end.is_none();
+    let end = end.unwrap_or(last + 1);
+    let recap = server.store().view(move |view| Ok(recap(view, id, end))).await??;
+    let record = Record {
+        title: original.title,
+        chosen_title: original.chosen_title,
+        choices: if is_same_agent {
+            original.choices
+        } else {
+            Default::default()
+        },
+        notes: if is_whole && fork.is_some() {
+            original.notes
+        } else {
+            Vec::new()
+        },
+        heritage: Some(Heritage { agent, fork, recap }),
+        ..Record::default()
+    };
+    let copy = ConversationId::fresh();
+    if let Ok(hold) = FilesHold::take(server, &project.id).await {
+        hold.run(move |vault| History::share(&vault, id, copy)).await?;
+    }
+    let writes = vec![
+        Write::Conversation(project.id.clone(), copy, record.into()),
+        Write::CopyEntries {
+            from: id,
+            to: copy,
+            end,
+        },
+    ];
+    server.store().commit(writes).await?;
+    Ok(restore(load_conversation(server, copy).await?))
+}
+
+fn recap(view: &ReadView, id: ConversationId, mut end: Seq) -> Result<Option<String>> {
+    let mut recap = Recap::default();
+    while !recap.is_full() {
+        let entries = view.page(id, PageRange::Before(end))?.entries;
+        let Some(oldest) = entries.first() else { break };
+        end = oldest.seq;
+        for entry in entries.iter().rev() {
+            recap.add_earlier(entry);
+        }
+    }
+    Ok(recap.finish())
+}
+
+/// Starts the copy's agent. A script sees no transcript, so it waits to hear whether the agent needs a recap.
+pub async fn arrive(call: &Call<'_>, id: ConversationId, mut text: String) -> Result<Reply> {
+    let Call {
+        server,
+        caller,
+        project,
+        ..
+    } = call;
+    let recap_is_due = || {
+        let state = server.state();
+        let heritage = state
+            .tabs
+            .find(id)
+            .and_then(|tab| tab.conversation().record().heritage.as_ref());
+        heritage.is_some_and(|heritage| heritage.recap.is_some())
+    };
+    let had_recap = recap_is_due();
+    server.change(|state| {
+        state.projects.mark_used(&project.id);
+        start_agent(state, id, &caller.info)
+    })?;
+    if !caller.info.abilities.is_interactive {
+        ready_agent(server, id, &caller.info)
+            .await
+            .with_context(|| format!("{text}\nIts agent did not start"))?;
+        if had_recap && !recap_is_due() {
+            text = format!("{text}\n{RECAPPED}");
+        }
+    }
+    Ok(moved(text, id, None, ' '))
+}

@@ -1,0 +1,384 @@
+//! The review: an overlay with the changed files and their diffs, to comment on and revert.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, MouseButton, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+
+use super::review_pages::{Pages, Place, comment_rows};
+use crate::config::{KeyAction, Keymap};
+use crate::model::{Comment, DiffScope, FilePath, FileStatus, Review, describe_totals};
+use crate::protocol::ConfirmedAction;
+use crate::tui::render::{Row, WHEEL_ROWS, call, draw, indent, theme, width};
+use crate::tui::typing::printable;
+use crate::tui::widgets::Editor;
+use crate::util::text::pluralize;
+
+/// From here on the files are listed beside the diff, and not above it.
+const WIDE: u16 = 100;
+/// How many rows stay in view beyond the cursor.
+const MARGIN: usize = 3;
+const KEYS: &str = "j k line · ] [ hunk · } { file · c comment · v range · x X revert · e edit · q close";
+
+pub enum ReviewAction {
+    None,
+    Close,
+    Save(Vec<Comment>),
+    Send,
+    Revert(ConfirmedAction),
+    Edit(FilePath, usize),
+}
+
+enum Mode {
+    Reading,
+    /// The comment, and which of the others it replaces.
+    Writing(Box<Editor>, Comment, Option<usize>),
+    Asking(ConfirmedAction, String),
+}
+
+pub struct ReviewScreen {
+    scope: DiffScope,
+    title: String,
+    pages: Pages,
+    comments: Vec<(Place, Comment)>,
+    cursor: Place,
+    /// The line of the cursor's file at which a range was begun.
+    range_start: Option<usize>,
+    mode: Mode,
+    /// It stays until the next key.
+    message: Option<String>,
+    top: Place,
+    page: isize,
+    /// Where the files were last listed, and the first of them.
+    list: (Rect, usize),
+}
+
+impl ReviewScreen {
+    pub fn new(
+        Review {
+            scope,
+            title,
+            files,
+            comments,
+        }: Review,
+    ) -> Self {
+        let title = format!("{title} · {}", describe_totals(&files));
+        let mut pages = Pages::new(files, &comments);
+        let placed = comments
+            .into_iter()
+            .filter_map(|comment| Some((pages.place_of(&comment)?, comment)));
+        Self {
+            scope,
+            title,
+            comments: placed.collect(),
+            cursor: pages.first_change(Place::default()),
+            pages,
+            range_start: None,
+            mode: Mode::Reading,
+            message: None,
+            top: Place::default(),
+            page: 1,
+            list: Default::default(),
+        }
+    }
+
+    pub fn scope(&self) -> DiffScope {
+        self.scope
+    }
+
+    /// Shows the files as they are now, from the same place.
+    pub fn reload(&mut self, review: Review) {
+        let path = &self.pages.files()[self.cursor.file].path;
+        let file = review.files.partition_point(|file| file.path < *path);
+        let old = std::mem::replace(
+            self,
+            Self::new(Review {
+                comments: self.comments(),
+                ..review
+            }),
+        );
+        self.cursor = self.pages.clamp(Place { file, ..old.cursor });
+        self.top = self.pages.clamp(old.top).min(self.cursor);
+        self.message = old.message;
+        if let Mode::Writing(..) = old.mode {
+            self.mode = old.mode;
+        }
+    }
+
+    pub fn say(&mut self, message: String) {
+        self.message = Some(message);
+    }
+
+    fn comments(&self) -> Vec<Comment> {
+        self.comments.iter().map(|(_, comment)| comment.clone()).collect()
+    }
+
+    pub fn input(&mut self, event: &Event, keymap: &Keymap) -> ReviewAction {
+        match (event, &mut self.mode) {
+            (Event::Paste(text), Mode::Writing(editor, ..)) => editor.paste(text),
+            (Event::Key(key), Mode::Writing(editor, ..)) => match keymap.action(*key) {
+                Some(KeyAction::Send | KeyAction::Cancel | KeyAction::Quit) => return self.finish_comment(),
+                Some(KeyAction::Newline) => editor.insert("\n"),
+                Some(KeyAction::Clear) => editor.set(""),
+                _ => _ = editor.key(*key),
+            },
+            (Event::Key(key), Mode::Asking(..)) => {
+                if let Mode::Asking(revert, _) = std::mem::replace(&mut self.mode, Mode::Reading)
+                    && (keymap.action(*key) == Some(KeyAction::Send) || printable(*key) == Some('y'))
+                {
+                    return ReviewAction::Revert(revert);
+                }
+            }
+            (Event::Key(key), Mode::Reading) => return self.key(*key, keymap),
+            (Event::Mouse(mouse), Mode::Reading) => match mouse.kind {
+                MouseEventKind::ScrollUp => self.move_by(-WHEEL_ROWS),
+                MouseEventKind::ScrollDown => self.move_by(WHEEL_ROWS),
+                MouseEventKind::Down(MouseButton::Left) if self.list.0.contains((mouse.column, mouse.row).into()) => {
+                    self.go_to_file(self.list.1 + usize::from(mouse.row - self.list.0.y));
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+        ReviewAction::None
+    }
+
+    fn key(&mut self, key: KeyEvent, keymap: &Keymap) -> ReviewAction {
+        self.message = None;
+        let file = self.cursor.file;
+        match (keymap.action(key), printable(key), key.code) {
+            (Some(KeyAction::Cancel), ..) | (_, Some('v'), _) if self.range_start.is_some() => self.range_start = None,
+            (Some(KeyAction::Cancel | KeyAction::Clear | KeyAction::Quit), ..) | (_, Some('q'), _) => {
+                return ReviewAction::Close;
+            }
+            (Some(KeyAction::ScrollUp), ..) => self.move_by(-self.page),
+            (Some(KeyAction::ScrollDown), ..) | (_, Some(' '), _) => self.move_by(self.page),
+            (Some(KeyAction::Top), ..) | (_, Some('g'), _) => self.go_to_file(0),
+            (Some(KeyAction::End), ..) | (_, Some('G'), _) => self.go_to_file(usize::MAX),
+            (_, Some('j'), _) | (.., KeyCode::Down) => self.move_by(1),
+            (_, Some('k'), _) | (.., KeyCode::Up) => self.move_by(-1),
+            (_, Some(bracket @ (']' | '[')), _) => {
+                let hunk = self.pages.next_hunk(self.cursor, bracket == ']');
+                self.go_to(hunk.unwrap_or(self.cursor));
+            }
+            (_, Some('}'), _) => self.go_to_file(file + 1),
+            (_, Some('{'), _) => self.go_to_file(file.saturating_sub(1)),
+            (_, Some('v'), _) => self.range_start = Some(self.cursor.line),
+            (_, Some('c'), _) => self.begin_comment(),
+            (_, Some('s'), _) if self.comments.is_empty() => {
+                self.say("There are no comments yet. c writes one.".to_owned())
+            }
+            (_, Some('s'), _) => return ReviewAction::Send,
+            (_, Some(letter @ ('x' | 'X')), _) => self.ask_to_revert(letter == 'x'),
+            (_, Some('e'), _) => {
+                return ReviewAction::Edit(
+                    self.pages.files()[file].path.clone(),
+                    self.pages.line_number(self.cursor),
+                );
+            }
+            _ => {}
+        }
+        ReviewAction::None
+    }
+
+    fn go_to(&mut self, place: Place) {
+        if place.file != self.cursor.file {
+            self.range_start = None;
+        }
+        self.cursor = place;
+    }
+
+    fn go_to_file(&mut self, file: usize) {
+        self.top = self.pages.clamp(Place { file, line: 0 });
+        let change = self.pages.first_change(self.top);
+        self.go_to(change);
+    }
+
+    fn move_by(&mut self, lines: isize) {
+        for _ in 0..lines.unsigned_abs() {
+            let next = self.pages.step(self.cursor, lines > 0);
+            // A range stays in its file.
+            self.cursor = next
+                .filter(|next| self.range_start.is_none() || next.file == self.cursor.file)
+                .unwrap_or(self.cursor);
+        }
+    }
+
+    fn range(&self) -> std::ops::RangeInclusive<usize> {
+        let start = self.range_start.unwrap_or(self.cursor.line);
+        start.min(self.cursor.line)..=start.max(self.cursor.line)
+    }
+
+    fn begin_comment(&mut self) {
+        let existing = self
+            .comments
+            .iter()
+            .position(|(place, _)| *place == self.cursor && self.range_start.is_none());
+        let comment = match existing {
+            Some(index) => self.comments[index].1.clone(),
+            None => self.pages.comment_on(self.cursor.file, self.range()),
+        };
+        let mut editor = Editor::default();
+        editor.set(&comment.text);
+        self.mode = Mode::Writing(editor.into(), comment, existing);
+    }
+
+    /// One without words is dropped.
+    fn finish_comment(&mut self) -> ReviewAction {
+        if let Mode::Writing(editor, comment, existing) = std::mem::replace(&mut self.mode, Mode::Reading) {
+            let place = Place {
+                line: *self.range().end(),
+                ..self.cursor
+            };
+            let text = editor.text().trim().to_owned();
+            let written = (!text.is_empty()).then_some((place, Comment { text, ..comment }));
+            let end = self.comments.len();
+            self.comments
+                .splice(existing.map_or(end..end, |index| index..index + 1), written);
+        }
+        self.range_start = None;
+        ReviewAction::Save(self.comments())
+    }
+
+    fn ask_to_revert(&mut self, is_hunk: bool) {
+        let hunk = if is_hunk { self.pages.hunk(self.cursor) } else { None };
+        let file = &self.pages.files()[self.cursor.file];
+        let question = match (file.status, &hunk) {
+            (FileStatus::New, _) => format!("Delete {}, which is new?", file.path),
+            (FileStatus::Changed, Some(_)) => format!("Revert this hunk of {}?", file.path),
+            _ => format!("Revert all of {}?", file.path),
+        };
+        self.mode = Mode::Asking(
+            ConfirmedAction::Revert {
+                scope: self.scope,
+                path: file.path.clone(),
+                hunk,
+            },
+            question,
+        );
+    }
+
+    /// Returns the cursor's place, while a comment is being written.
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Option<Position> {
+        let sending = if self.comments.is_empty() {
+            String::new()
+        } else {
+            format!("s sends {}", pluralize(self.comments.len(), "comment"))
+        };
+        draw::frame(area, buffer, &self.title, &sending);
+        let (body, cursor) = self.draw_footer(draw::inside_frame(area), buffer, keymap);
+        let (list, diff) = if body.width >= WIDE {
+            let (list, rest) = draw::split_left(body, (body.width / 4).min(50));
+            (list, draw::split_left(rest, 2).1)
+        } else {
+            let (list, rest) = draw::split_top(body, (self.pages.files().len().min(5) as u16).min(body.height / 4));
+            (list, draw::split_top(rest, list.height.min(1)).1)
+        };
+        self.draw_files(list, buffer);
+        self.draw_diff(diff, buffer);
+        cursor
+    }
+
+    fn draw_footer(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> (Rect, Option<Position>) {
+        let [send, cancel] = [KeyAction::Send, KeyAction::Cancel].map(|action| keymap.label(action));
+        let mut cursor = None;
+        let rows = match (&mut self.mode, &self.message) {
+            (Mode::Writing(editor, ..), _) => {
+                let (mut rows, (column, row)) = editor.view(usize::from(area.width).saturating_sub(2), 5);
+                indent(
+                    &mut rows,
+                    &Span::styled("┃ ", theme::WARNING),
+                    &Span::styled("┃ ", theme::WARNING),
+                );
+                rows.push(draw::line(
+                    &format!("{send} keeps the comment · an empty one is dropped"),
+                    theme::FAINT,
+                    area.width,
+                ));
+                cursor = Some((column as u16 + 2, row as u16));
+                rows
+            }
+            (Mode::Asking(_, question), _) => draw::paragraph(
+                &format!("{question} {send} does · {cancel} keeps it"),
+                theme::WARNING.bold(),
+                area.width,
+            ),
+            (Mode::Reading, Some(message)) => draw::paragraph(message, theme::WARNING, area.width),
+            (Mode::Reading, None) => draw::paragraph(KEYS, theme::FAINT, area.width),
+        };
+        let (rest, footer) = draw::split_bottom(area, (rows.len() as u16).min(area.height.div_ceil(2)));
+        draw::put_rows(footer, buffer, &rows);
+        (
+            rest,
+            cursor.map(|(column, row)| Position::new(footer.x + column, footer.y + row)),
+        )
+    }
+
+    fn draw_files(&mut self, area: Rect, buffer: &mut Buffer) {
+        let (files, height) = (self.pages.files(), usize::from(area.height));
+        let first = self
+            .cursor
+            .file
+            .saturating_sub(height / 2)
+            .min(files.len().saturating_sub(height));
+        self.list = (area, first);
+        for ((index, file), line) in files.iter().enumerate().skip(first).zip(area.rows()) {
+            let totals = call::totals(file.added, file.removed).split_off(1);
+            let room = usize::from(area.width).saturating_sub(totals.iter().map(Span::width).sum::<usize>() + 3);
+            // Paths differ at their ends.
+            let mut name = file.path.to_string();
+            while width(&name) > room
+                && let Some((_, rest)) = name.trim_start_matches("…/").split_once('/')
+            {
+                name = format!("…/{rest}");
+            }
+            draw::list_row(line, buffer, vec![name.into()], totals, index == self.cursor.file);
+        }
+    }
+
+    fn draw_diff(&mut self, area: Rect, buffer: &mut Buffer) {
+        let height = usize::from(area.height);
+        self.page = height.saturating_sub(1).max(1) as isize;
+        let margin = MARGIN.min(height / 4);
+        let lowest = self.place_above_cursor(margin + 1, area.width);
+        let highest = self.place_above_cursor(height - margin, area.width);
+        self.top = self.top.min(lowest).max(highest);
+        let mut rows = Vec::new();
+        let mut place = Some(self.top);
+        while rows.len() < height
+            && let Some(here) = place
+        {
+            rows.extend(self.rows(here, area.width));
+            place = self.pages.step(here, true);
+        }
+        draw::put_rows(area, buffer, &rows);
+    }
+
+    /// The highest place from which the cursor's line ends within `room` rows.
+    fn place_above_cursor(&mut self, room: usize, width: u16) -> Place {
+        let mut place = self.cursor;
+        let mut used = self.rows(place, width).len();
+        while let Some(above) = self.pages.step(place, false) {
+            used += self.rows(above, width).len();
+            if used > room {
+                break;
+            }
+            place = above;
+        }
+        place
+    }
+
+    fn rows(&mut self, place: Place, width: u16) -> Vec<Row> {
+        let mut rows = self.pages.rows(place, width.saturating_sub(2));
+        let is_in_range = place.file == self.cursor.file && self.range().contains(&place.line);
+        let bar = Span::styled(if is_in_range { "▌ " } else { "  " }, theme::ACCENT);
+        indent(&mut rows, &bar, &bar);
+        for (_, comment) in self.comments.iter().filter(|(at, _)| *at == place) {
+            rows.extend(comment_rows(&comment.text, width));
+        }
+        if place.line == 0 && place != self.top {
+            rows.insert(0, Row::default());
+        }
+        rows
+    }
+}

@@ -1,0 +1,81 @@
+//! One file's diff, line by line. Only the lines that are asked for, and those near them, get their colours.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::diff::{DiffLine, DiffStyle, walk};
+use super::highlight;
+use super::split::SplitContext;
+use super::wrap::Row;
+
+const PIECE_LINES: usize = 100;
+const SHOWN_LINE_BYTES: usize = 2000;
+
+pub struct LineInfo {
+    pub sign: char,
+    /// In the old file for a removed line, else in the new one.
+    pub number: Option<usize>,
+    /// Where it is in the diff, with its line end.
+    pub bytes: Range<usize>,
+}
+
+pub struct DiffLines {
+    style: DiffStyle,
+    lines: Vec<LineInfo>,
+    pieces: Vec<SplitContext>,
+    styled: HashMap<usize, Vec<DiffLine>>,
+    colours: u64,
+}
+
+impl DiffLines {
+    pub fn new(path: &str, hunks: &str) -> Self {
+        let (mut lines, mut pieces) = (Vec::new(), Vec::new());
+        let (mut context, mut start) = (SplitContext::default(), 0);
+        for (index, line) in hunks.split_inclusive('\n').enumerate() {
+            if index % PIECE_LINES == 0 {
+                pieces.push(context.clone());
+            }
+            let bytes = start..start + line.len();
+            start = bytes.end;
+            context.line_numbers = walk(line, &context, |sign, number, _| {
+                lines.push(LineInfo {
+                    sign,
+                    number,
+                    bytes: bytes.clone(),
+                })
+            });
+        }
+        Self {
+            style: DiffStyle::new(path, hunks),
+            lines,
+            pieces,
+            styled: HashMap::new(),
+            colours: 0,
+        }
+    }
+
+    pub fn lines(&self) -> &[LineInfo] {
+        &self.lines
+    }
+
+    /// `hunks` is the text that this was made from.
+    pub fn rows(&mut self, hunks: &str, line: usize, width: usize) -> Vec<Row> {
+        if std::mem::replace(&mut self.colours, highlight::epoch()) != self.colours || self.styled.len() > 8 {
+            self.styled.clear();
+        }
+        let piece = line / PIECE_LINES;
+        let styled = self.styled.entry(piece).or_insert_with(|| {
+            let mut text = String::new();
+            for info in self.lines.iter().skip(piece * PIECE_LINES).take(PIECE_LINES) {
+                let line = hunks[info.bytes.clone()].trim_end_matches('\n');
+                let shown = &line[..line.floor_char_boundary(SHOWN_LINE_BYTES)];
+                text.extend([shown, if shown.len() < line.len() { "…\n" } else { "\n" }]);
+            }
+            self.style.lines(&text, &self.pieces[piece])
+        });
+        styled
+            .get(line % PIECE_LINES)
+            .map(|line| self.style.line_rows(line, width))
+            .unwrap_or_default()
+    }
+}
