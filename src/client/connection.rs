@@ -48,6 +48,10 @@ pub enum ConnectionEvent {
         conversation: ConversationId,
         text: String,
     },
+    Offer {
+        conversation: ConversationId,
+        reply: Reply,
+    },
     Reply {
         number: u64,
         request: Box<Request>,
@@ -239,6 +243,7 @@ impl Connection {
                 text,
             },
             Event::Notice { conversation, text } => ConnectionEvent::Notice { conversation, text },
+            Event::Offer { conversation, reply } => ConnectionEvent::Offer { conversation, reply },
             Event::Reply { number, reply } => ConnectionEvent::Reply {
                 number,
                 request: self.pending.remove(&number)?.into(),

@@ -1,13 +1,12 @@
 //! The optional settings file.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use super::file;
 use super::keymap::Keymap;
 use crate::model::{AgentCommand, Paths};
 use crate::util::files::expand_home;
@@ -78,23 +77,7 @@ impl Default for Config {
 
 impl Config {
     pub fn load(paths: &Paths) -> Result<Self> {
-        let file = paths.settings();
-        let name = file.display();
-        match fs::read_to_string(&file) {
-            Ok(text) => Self::parse(&text)
-                .map_err(|problem| anyhow!("Bad setting in \"{name}\", {problem}\nCorrect that line or remove it.")),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => bail!("Cannot read \"{name}\": {error}. It must be a readable UTF-8 file."),
-        }
-    }
-
-    fn parse(text: &str) -> Result<Self, String> {
-        toml::from_str(text).map_err(|error| {
-            let offset = error.span().map_or(0, |span| span.start);
-            let index = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-            let line = text.lines().nth(index).unwrap_or_default();
-            format!("line {}: {}\n    {line}", index + 1, in_plain_words(error.message()))
-        })
+        file::load(&paths.settings())
     }
 
     /// Its relative paths start at the folder of the settings.
@@ -112,25 +95,6 @@ impl Config {
 
     pub fn roots(&self, home: &Path) -> Vec<PathBuf> {
         self.roots.iter().map(|root| expand_home(root, home)).collect()
-    }
-}
-
-/// The parser names Rust's types.
-fn in_plain_words(message: &str) -> String {
-    const EXPECTED: [(&str, &str); 8] = [
-        ("f64", "a number without quotes, such as 2.5"),
-        ("i64", "a whole number without quotes"),
-        ("a boolean", "true or false, without quotes"),
-        ("a sequence", "a list in square brackets"),
-        ("a string", "text in quotes"),
-        ("path string", "a path in quotes"),
-        ("a map", "a table, begun by its name in square brackets"),
-        ("struct TelegramConfig", "a table, begun by [telegram]"),
-    ];
-    let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);
-    match EXPECTED.iter().find(|(name, _)| Some(*name) == expected) {
-        Some((_, words)) => format!("expected {words}"),
-        None => message.to_owned(),
     }
 }
 
@@ -161,7 +125,7 @@ mod tests {
 
     #[test]
     fn a_byte_order_mark_and_windows_line_ends_change_nothing() {
-        let config = Config::parse("\u{feff}prime = false\r\ncost_warning = 2\r\n").unwrap();
+        let config = file::parse::<Config>("\u{feff}prime = false\r\ncost_warning = 2\r\n").unwrap();
         assert!(!config.prime);
         assert_eq!(config.cost_warning, 2.0);
     }
@@ -183,7 +147,7 @@ mod tests {
             ("agent = \"\"", "is empty"),
             ("agent = \"a 'b\"", "quote"),
         ] {
-            let problem = Config::parse(&format!("# mine\n{line}\n")).unwrap_err();
+            let problem = file::parse::<Config>(&format!("# mine\n{line}\n")).unwrap_err();
             assert!(problem.starts_with("line 2: "), "{problem}");
             assert!(problem.contains(cause) && problem.ends_with(line), "{problem}");
         }

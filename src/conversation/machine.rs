@@ -85,6 +85,15 @@ impl Conversation {
         }
     }
 
+    /// The priming turn only reads, so nothing has to wait for it.
+    pub fn is_in_users_turn(&self) -> bool {
+        matches!(self.turn(), Some(PromptSource::User(_)))
+    }
+
+    pub fn has_users_work(&self) -> bool {
+        self.is_in_users_turn() || self.is_running_shell() || self.queue.has_prompt_due() || self.facts.jobs > 0
+    }
+
     pub fn jobs(&self) -> usize {
         self.facts.jobs
     }

@@ -3,6 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::util::files::children;
+
+/// In the git directory of a worktree that Friday made.
+pub const NOTES_FILE: &str = "friday.json";
+
 pub fn checkout_top(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|top| top.join(".git").exists())
 }
@@ -20,7 +25,7 @@ pub fn git_dir(dir: &Path) -> Option<PathBuf> {
 pub fn read_line(file: &Path) -> Option<String> {
     file.metadata()
         .ok()
-        .filter(|found| found.is_file() && found.len() < 8192)?;
+        .filter(|found| found.is_file() && found.len() < 1 << 20)?;
     Some(fs::read_to_string(file).ok()?.trim_end_matches(['\r', '\n']).to_owned())
 }
 
@@ -32,12 +37,51 @@ pub fn branch(dir: &Path) -> Option<String> {
     (name != ".invalid").then(|| name.to_owned())
 }
 
-/// The main checkout, when `dir` is the top of a linked worktree.
+/// The main checkout, when `dir` is the top of another worktree.
 pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
     let own = git_dir(dir)?.canonicalize().ok()?;
-    // Any folder can claim to be a worktree. It is one only if the repository says so too.
-    let is_registered =
-        own.join(read_line(&own.join("gitdir"))?).canonicalize().ok()? == dir.canonicalize().ok()?.join(".git");
+    let dir = dir.canonicalize().ok()?;
     let shared = own.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?;
-    (is_registered && shared.ends_with(".git")).then(|| shared.parent().map(Path::to_owned))?
+    if worktree_of(&own)? != dir {
+        return None;
+    }
+    if read_line(&shared.join("config")).is_some_and(|config| config.contains("bare = true")) {
+        return first_worktree(shared).filter(|first| *first != dir);
+    }
+    shared.parent().filter(|_| shared.ends_with(".git")).map(Path::to_owned)
+}
+
+/// Any folder can claim to be a worktree, and any repository to have one. It is so only if both say it.
+fn worktree_of(own: &Path) -> Option<PathBuf> {
+    let dir = own
+        .join(read_line(&own.join("gitdir"))?)
+        .parent()?
+        .canonicalize()
+        .ok()?;
+    (git_dir(&dir)?.canonicalize().ok()? == own).then_some(dir)
+}
+
+/// What a bare repository has for a main checkout: the worktree of its default branch, else one that the user made.
+fn first_worktree(bare: &Path) -> Option<PathBuf> {
+    let default = read_line(&bare.join("HEAD"));
+    let mut all: Vec<_> = children(&bare.join("worktrees")).map(|own| own.path()).collect();
+    all.sort_by_cached_key(|own| {
+        (
+            read_line(&own.join("HEAD")) != default,
+            own.join(NOTES_FILE).exists(),
+            own.clone(),
+        )
+    });
+    all.iter().find_map(|own| worktree_of(own))
+}
+
+/// For a folder in a worktree, its twin in the main checkout.
+pub fn in_main_checkout(dir: &Path) -> Option<PathBuf> {
+    let top = checkout_top(dir)?;
+    Some(
+        main_checkout(top)?
+            .join(dir.strip_prefix(top).ok()?)
+            .components()
+            .collect(),
+    )
 }

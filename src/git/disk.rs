@@ -38,11 +38,10 @@ impl<'a> Disk<'a> {
     }
 
     pub fn find(&mut self, path: &FilePath) -> Found {
-        let path = path.as_path();
-        if path.file_name().is_none() || path.parent().is_some_and(|parent| self.is_blocked(parent)) {
+        if path.as_path().file_name().is_none() || self.is_behind_a_file(path) {
             return Found::Nothing;
         }
-        match self.root.join(path).symlink_metadata() {
+        match self.root.join(path.as_path()).symlink_metadata() {
             Ok(found) if found.is_dir() => Found::Folder,
             Ok(found) if !found.is_file() && !found.is_symlink() => Found::Other,
             Ok(found) if found.len() > FILE_LIMIT => Found::TooLarge(found),
@@ -52,7 +51,11 @@ impl<'a> Disk<'a> {
         }
     }
 
-    /// Whether the way to this folder leads through a file or a link, or out of the project.
+    /// Whether the way to it leads through a file or a link, or out of the project.
+    pub fn is_behind_a_file(&mut self, path: &FilePath) -> bool {
+        path.as_path().parent().is_some_and(|parent| self.is_blocked(parent))
+    }
+
     fn is_blocked(&mut self, dir: &Path) -> bool {
         if let Some(is_real) = self.folders.get(dir) {
             return !is_real;

@@ -1,6 +1,5 @@
 //! Git.
 
-mod base;
 mod checkout;
 pub mod checkpoints;
 mod disk;
@@ -11,6 +10,6 @@ pub mod review;
 mod run;
 pub mod worktree;
 
-pub use checkout::{branch, checkout_top, main_checkout};
+pub use checkout::{branch, checkout_top, in_main_checkout, main_checkout};
 pub use preview::{changed_files, last_commit};
 pub use run::version;

@@ -8,8 +8,19 @@ use super::run::Git;
 pub const READING_HOOKS: &[&str] = &["post-index-change"];
 pub const CHECKOUT_HOOKS: &[&str] = &["post-index-change", "post-checkout", "reference-transaction"];
 
+pub const LANDING_HOOKS: &[&str] = &[
+    "post-index-change",
+    "post-checkout",
+    "reference-transaction",
+    "pre-rebase",
+    "prepare-commit-msg",
+    "post-commit",
+    "post-rewrite",
+    "post-merge",
+    "pre-auto-gc",
+];
 /// Each is a key's section and last part.
-const PROGRAMS: [(&str, &str); 10] = [
+const PROGRAMS: [(&str, &str); 12] = [
     ("filter", "clean"),
     ("filter", "smudge"),
     ("filter", "process"),
@@ -19,6 +30,8 @@ const PROGRAMS: [(&str, &str); 10] = [
     ("core", "fsmonitor"),
     ("hook", "command"),
     ("gpg", "program"),
+    ("gpg", "defaultkeycommand"),
+    ("merge", "driver"),
     // What it includes may apply only in a new worktree.
     ("includeif", "path"),
 ];

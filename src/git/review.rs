@@ -6,11 +6,11 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::base::base_branch;
 use super::checkpoints::{FileChange, Vault, Version, current_version};
 use super::disk::{Disk, FILE_LIMIT, Found, LINK_MODE};
 use super::patch::{NOT_TEXT, Patches};
 use super::run::Git;
+use super::worktree::base_branch;
 use crate::model::{FileDiff, FilePath};
 use crate::util::process::joined;
 

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{ErrorKind, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::model::{FilePath, TOKEN_VARIABLE};
+use crate::util::shell::Environment;
 use crate::util::text::head_and_tail;
 
 /// About two million paths.
@@ -26,6 +28,10 @@ pub struct Git<'a> {
     dir: &'a Path,
     time_limit: Duration,
     may_fetch: bool,
+    /// In place of the core's own.
+    env: Option<&'a Environment>,
+    /// Some commands exit with 1 to say that they found nothing.
+    may_find_nothing: bool,
 }
 
 impl<'a> Git<'a> {
@@ -34,6 +40,23 @@ impl<'a> Git<'a> {
             dir,
             time_limit: TIMEOUT,
             may_fetch: true,
+            env: None,
+            may_find_nothing: false,
+        }
+    }
+
+    /// For what changes the repository: with the user's identity, and the agents that they sign with.
+    pub fn for_user(dir: &'a Path, env: &'a Environment) -> Self {
+        Self {
+            env: Some(env),
+            ..Self::at(dir)
+        }
+    }
+
+    pub fn searching(self) -> Self {
+        Self {
+            may_find_nothing: true,
+            ..self
         }
     }
 
@@ -78,9 +101,7 @@ impl<'a> Git<'a> {
 
     /// For an output of paths, with `-z`.
     pub fn paths(self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<FilePath>> {
-        let output = self.bytes(arguments)?;
-        let paths = output.split(|byte| *byte == 0).filter(|path| !path.is_empty());
-        Ok(paths.map(|path| FilePath(path.to_owned())).collect())
+        Ok(split_paths(&self.bytes(arguments)?))
     }
 
     pub fn bytes(self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
@@ -100,8 +121,16 @@ impl<'a> Git<'a> {
             .ok()
     }
 
+    pub fn is_ancestor(self, ancestor: &str, commit: &str) -> bool {
+        self.run(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()
+    }
+
     fn command(self) -> Command {
         let mut command = Command::new("git");
+        if let Some(env) = self.env {
+            // In a group of its own, it finishes its step whatever becomes of the core.
+            command.env_clear().envs(env.iter().cloned()).process_group(0);
+        }
         command.args([
             "--no-optional-locks",
             "--no-pager",
@@ -149,7 +178,7 @@ impl<'a> Git<'a> {
             output.len() <= OUTPUT_LIMIT,
             "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
         );
-        if !status.success() {
+        if !status.success() && !(self.may_find_nothing && status.code() == Some(1)) {
             let errors = errors.and_then(|errors| errors.recv_timeout(Duration::from_secs(1)).ok());
             bail!(
                 "git: {}",
@@ -158,6 +187,11 @@ impl<'a> Git<'a> {
         }
         Ok(output)
     }
+}
+
+pub fn split_paths(output: &[u8]) -> Vec<FilePath> {
+    let paths = output.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+    paths.map(|path| FilePath(path.to_owned())).collect()
 }
 
 /// Nothing arrives from a pipe that cannot be read.

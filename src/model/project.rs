@@ -102,6 +102,8 @@ pub struct Preferences {
     /// For a worktree: where to go when it has vanished, and can no longer say.
     pub main_checkout: Option<String>,
     pub folder: Option<FolderId>,
+    /// The text of each command of `.friday.toml` that the user last agreed to, by its name.
+    pub agreed: BTreeMap<String, String>,
 }
 
 /// Tells a folder that was renamed from one that was deleted and made again.

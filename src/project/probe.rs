@@ -14,7 +14,7 @@ pub struct FolderInfo {
     pub branch: Option<String>,
     /// The top of the git checkout that it is in.
     pub checkout: Option<PathBuf>,
-    /// Set for a linked worktree.
+    /// For a folder in a linked worktree, its twin in the main checkout.
     pub main_checkout: Option<String>,
     pub rules_files: Vec<&'static str>,
     pub is_marked: bool,
@@ -42,7 +42,7 @@ pub fn probe(dir: &Path, home: &Path) -> Probe {
         }),
         branch: git::branch(dir),
         checkout: git::checkout_top(dir).map(Path::to_owned),
-        main_checkout: git::main_checkout(dir).and_then(|main| main.into_os_string().into_string().ok()),
+        main_checkout: git::in_main_checkout(dir).and_then(|main| main.into_os_string().into_string().ok()),
         rules_files: rules_files(dir),
         is_marked: is_marked(dir, home),
     })

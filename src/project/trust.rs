@@ -18,6 +18,7 @@ pub enum Runner {
     Agent(Vec<&'static str>),
     GitReading,
     GitCheckout,
+    GitLanding,
 }
 
 /// `None` when `runner` would run nothing that is not trusted.
@@ -52,10 +53,10 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -
         }
     }
     if !is_trusted(top) {
-        let hooks = if runner == Runner::GitCheckout {
-            programs::CHECKOUT_HOOKS
-        } else {
-            programs::READING_HOOKS
+        let hooks = match runner {
+            Runner::GitLanding => programs::LANDING_HOOKS,
+            Runner::GitCheckout => programs::CHECKOUT_HOOKS,
+            Runner::Agent(_) | Runner::GitReading => programs::READING_HOOKS,
         };
         found.extend(
             programs::files_naming_programs(top, hooks)
@@ -68,8 +69,7 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -
 
 /// A worktree shares its repository's trust, so a folder in one counts as its twin in the main checkout.
 fn in_main_checkout(dir: &Path) -> PathBuf {
-    let twin = checkout_top(dir).and_then(|top| Some(git::main_checkout(top)?.join(dir.strip_prefix(top).ok()?)));
-    twin.map_or_else(|| dir.to_owned(), |twin| twin.components().collect())
+    git::in_main_checkout(dir).unwrap_or_else(|| dir.to_owned())
 }
 
 /// `found` has each file, after the folder whose trust would cover it.
@@ -81,7 +81,7 @@ fn question(project: &Project, runner: &Runner, found: &[(PathBuf, PathBuf)]) ->
     let files = files.join("\n");
     let warning = match runner {
         Runner::Agent(_) => format!("An agent in {project} would run the hooks and servers set up in:\n{files}"),
-        Runner::GitReading | Runner::GitCheckout => {
+        Runner::GitReading | Runner::GitCheckout | Runner::GitLanding => {
             format!("Git in {project} would run the programs set up in:\n{files}")
         }
     };

@@ -33,6 +33,7 @@ pub enum Command {
     /// With a prompt, only if its turn is the next to be undone.
     Undo(Option<PromptId>),
     Redo,
+    Land,
     Rewind(Option<usize>),
     Fork(Option<AgentCommand>),
     Mirror(Option<bool>),
@@ -61,7 +62,7 @@ pub enum QueueCommand {
 pub enum WorktreeCommand {
     List,
     Remove,
-    Open(Name),
+    Open(Name, Option<NewPrompt>),
 }
 
 /// The name of a file or a branch.
@@ -84,6 +85,7 @@ impl Command {
                 | Self::Login(_)
                 | Self::Resume(_)
                 | Self::Fork(_)
+                | Self::Land
         )
     }
 
@@ -111,7 +113,7 @@ impl Command {
                 | Self::New(_)
                 | Self::Fork(_)
                 | Self::Resume(Some(_))
-                | Self::Worktree(WorktreeCommand::Open(_) | WorktreeCommand::Remove)
+                | Self::Worktree(WorktreeCommand::Open(..) | WorktreeCommand::Remove)
         )
     }
 
@@ -152,7 +154,8 @@ pub const COMMANDS: &[CommandHelp] = &[
     help("search", "TEXT", "search every conversation"),
     help("export", "[FILE]", "write this conversation as Markdown"),
     help("delete", "[N]", "delete this conversation, or an earlier one, for good"),
-    help("worktree", "[BRANCH|list|remove]", "list worktrees, go to a branch's, or remove this one"),
+    help("worktree", "[BRANCH [PROMPT]|list|remove]", "list worktrees, go to a branch's, or remove this one"),
+    help("land", "", "put this worktree's commits on its base branch, and tidy up"),
     help("diff", "[turn|branch]", "review what is uncommitted, the last turn, or the whole branch"),
     help("undo", "", "take back what the last turn did to the files"),
     help("redo", "", "put back what was undone or reverted"),

@@ -62,6 +62,11 @@ pub enum Event {
         conversation: ConversationId,
         text: String,
     },
+    /// A question that follows from an earlier request, whose reply has been given.
+    Offer {
+        conversation: ConversationId,
+        reply: Reply,
+    },
     Reply {
         number: u64,
         reply: Reply,

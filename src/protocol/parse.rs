@@ -83,7 +83,8 @@ fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
         "search" => Command::Search(unquoted.filter(|text| !text.is_empty())?),
         "export" => Command::Export(given.map(file_name).filter(|name| !name.text.is_empty())),
         "delete" => Command::Delete(number()?),
-        "worktree" => Command::Worktree(worktree_command(argument)),
+        "worktree" => Command::Worktree(worktree_command(argument, id)),
+        "land" => Command::Land,
         "diff" => Command::Diff(match argument.to_lowercase().as_str() {
             "" => DiffScope::Uncommitted,
             "turn" => DiffScope::Turn(None),
@@ -117,21 +118,26 @@ fn queue_command(argument: &str) -> Option<QueueCommand> {
     }
 }
 
-fn worktree_command(argument: &str) -> WorktreeCommand {
-    let lower = argument.to_lowercase();
-    match lower.as_str() {
-        "" | "list" | "ls" => WorktreeCommand::List,
-        "remove" => WorktreeCommand::Remove,
-        _ => {
-            let is_doubtful = WORKTREE_VERBS
-                .split(' ')
-                .any(|verb| lower.split_whitespace().next() == Some(verb));
-            WorktreeCommand::Open(Name {
-                text: unquote(argument).to_owned(),
-                is_doubtful,
-            })
-        }
+fn worktree_command(argument: &str, id: PromptId) -> WorktreeCommand {
+    match argument.to_lowercase().as_str() {
+        "" | "list" | "ls" => return WorktreeCommand::List,
+        "remove" => return WorktreeCommand::Remove,
+        _ => {}
     }
+    // No branch has a space in its name.
+    let (word, rest) = argument.split_once(char::is_whitespace).unwrap_or((argument, ""));
+    let is_doubtful = WORKTREE_VERBS.split(' ').any(|verb| verb.eq_ignore_ascii_case(word));
+    let prompt = (!rest.is_empty()).then(|| NewPrompt {
+        id,
+        text: rest.trim_start().to_owned(),
+    });
+    WorktreeCommand::Open(
+        Name {
+            text: unquote(word).to_owned(),
+            is_doubtful,
+        },
+        prompt,
+    )
 }
 
 fn file_name(argument: &str) -> Name {

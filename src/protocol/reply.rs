@@ -76,6 +76,10 @@ pub enum MenuKind {
     AnyProject,
     /// The first choice trusts the folder.
     Trust,
+    /// The first choice runs a repository's command.
+    Consent,
+    /// Something has failed, and the choices are ways on.
+    Problem,
     /// The first choice does what cannot be undone.
     Confirm,
     List,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{Command, NewPrompt};
+use super::command::{Command, Name, NewPrompt};
 use crate::model::{
     AgentCommand, Comment, ConversationId, DiffScope, Draft, Extent, FilePath, PageRange, Project, ProjectId, PromptId,
     QuestionId, Response, SearchPosition, Seq,
@@ -122,6 +122,7 @@ pub enum ConfirmedAction {
     UseAgent(AgentCommand),
     /// With the ignored files that go too.
     RemoveWorktree(Vec<String>),
+    Worktree(WorktreeStep),
     Undo(PromptId),
     Rewind(Seq, Rewound),
     /// A file of the review, or one hunk of it.
@@ -130,6 +131,39 @@ pub enum ConfirmedAction {
         path: FilePath,
         hunk: Option<String>,
     },
+}
+
+/// What a question about a worktree leads to. Each holds what the user was shown, and counts only for that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum WorktreeStep {
+    Open {
+        branch: Name,
+        prompt: Option<NewPrompt>,
+        consent: Consent,
+    },
+    AgreeToCheck(String),
+    /// With the ignored files that go with the worktree.
+    Land {
+        head: String,
+        base: String,
+        files: Vec<String>,
+    },
+    AbortRebase,
+    /// Has the agent mend what stopped a landing.
+    HandOver(NewPrompt),
+    DeleteBranch {
+        name: String,
+        commit: String,
+    },
+}
+
+/// What the user has said of preparing a worktree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Consent {
+    NotAsked,
+    /// To the copies, and to this set-up command.
+    Given(Option<String>),
+    Refused,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -229,6 +263,7 @@ impl Request {
         match self {
             Self::Open { .. } | Self::Reopen { .. } => true,
             Self::Trusting { request, .. } => request.is_switch(),
+            Self::To(_, Action::Confirmed(ConfirmedAction::Worktree(WorktreeStep::Open { .. }))) => true,
             _ => self.command().is_some_and(Command::is_switch),
         }
     }

@@ -20,6 +20,8 @@ const READ_BYTES: usize = 64 << 10;
 /// More than a pipe holds. What comes after that is from a process that the command left behind.
 const LEFTOVER_BYTES: usize = 2 << 20;
 
+pub type Environment = [(OsString, OsString)];
+
 pub struct ShellCommand {
     group: ProcessGroup,
     child: Child,
@@ -31,7 +33,7 @@ pub struct ShellCommand {
 
 impl ShellCommand {
     /// It has no input and no terminal.
-    pub fn spawn(shell: &OsStr, line: &str, dir: &Path, env: &[(OsString, OsString)]) -> io::Result<Self> {
+    pub fn spawn(shell: &OsStr, line: &str, dir: &Path, env: &Environment) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let mut command = Command::new(shell);
         command
@@ -87,7 +89,7 @@ impl ShellCommand {
     }
 }
 
-pub fn variable<'a>(env: &'a [(OsString, OsString)], name: &str) -> Option<&'a OsStr> {
+pub fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {
     let (_, value) = env.iter().find(|(known, value)| known == name && !value.is_empty())?;
     Some(value)
 }

@@ -41,4 +41,6 @@ mod transcript;
 mod trust;
 mod turns;
 mod undo;
+mod worktree_landing;
+mod worktree_setup;
 mod worktrees;

@@ -89,11 +89,8 @@ fn keys_jump_between_prompts_and_to_the_ends() {
 #[test]
 fn the_systems_clipboard_takes_a_code_block_and_gives_an_image() {
     let mut sandbox = Sandbox::new();
-    sandbox.write("bin/wl-copy", "#!/bin/sh\ncat > \"$HOME/copied\"");
-    sandbox.write("bin/wl-paste", "#!/bin/sh\ncat \"$HOME/image\"");
-    sandbox.chmod("bin/wl-copy", 0o755);
-    sandbox.chmod("bin/wl-paste", 0o755);
-    sandbox.set("PATH", format!("{}:{}", sandbox.shown("bin"), sandbox.env["PATH"]));
+    sandbox.wrap_program("wl-copy", "cat > ~/copied");
+    sandbox.wrap_program("wl-paste", "cat ~/image");
     sandbox.set("WAYLAND_DISPLAY", "stand-in");
     sandbox.write("agent/code", "Try:\n```sh\nmake\n\tmake test\n```");
     let terminal = sandbox.start();

@@ -9,17 +9,6 @@ fn repository() -> Sandbox {
     sandbox
 }
 
-/// Makes a worktree, and returns its path from the home directory.
-fn add(sandbox: &Sandbox, branch: &str) -> String {
-    sandbox.send(FLOATY, &format!("/worktree {branch}"));
-    sandbox.status()["active"]
-        .as_str()
-        .unwrap()
-        .strip_prefix(&sandbox.shown(""))
-        .unwrap()
-        .to_owned()
-}
-
 #[test]
 fn two_worktrees_run_side_by_side_with_their_repositorys_trust_and_siblings() {
     let sandbox = Sandbox::new();
@@ -64,7 +53,7 @@ fn a_folder_cannot_claim_another_repositorys_trust() {
     let sandbox = repository();
     sandbox.write("repos/floaty.dev/.mcp.json", "{}");
     sandbox.run(FLOATY, &["send", "--trust", "hello"]);
-    let real = add(&sandbox, "real");
+    let real = sandbox.add_worktree("real");
     sandbox.write("impostor/.git", sandbox.read(&format!("{real}/.git")));
     sandbox.write("impostor/.mcp.json", "{}");
     sandbox.run("impostor", &["send", "hello"]).fails_with("add --trust");
@@ -73,7 +62,7 @@ fn a_folder_cannot_claim_another_repositorys_trust() {
 #[test]
 fn removing_never_loses_work() {
     let sandbox = repository();
-    let tree = add(&sandbox, "topic");
+    let tree = sandbox.add_worktree("topic");
     let remove = || sandbox.run(&tree, &["send", "/worktree remove"]);
     sandbox.write(&format!("{tree}/new.txt"), "work");
     remove().fails_with("?? new.txt");
@@ -110,7 +99,7 @@ fn removing_never_loses_work() {
 #[test]
 fn a_worktree_deleted_from_outside_leads_back_to_its_main_checkout() {
     let sandbox = repository();
-    let tree = add(&sandbox, "topic");
+    let tree = sandbox.add_worktree("topic");
     let terminal = sandbox.terminal("", &[]);
     terminal.wait("Alive!");
     sandbox.remove(&tree);
@@ -120,7 +109,7 @@ fn a_worktree_deleted_from_outside_leads_back_to_its_main_checkout() {
         .wait_in(FLOATY)
         .quit();
 
-    assert_eq!(add(&sandbox, "topic"), tree);
+    assert_eq!(sandbox.add_worktree("topic"), tree);
     sandbox.stop();
     sandbox.remove(&tree);
     sandbox
@@ -143,7 +132,7 @@ fn each_obstacle_has_a_clear_message() {
     refused(&sandbox, FLAGS, "a", "no commits yet");
     refused(&sandbox, FLOATY, "main", "The branch main is checked out in");
     refused(&sandbox, FLOATY, "remove", "is no worktree");
-    for name in ["--force", "a b", "a\nb", "@{-1}", "../x", "HEAD"] {
+    for name in ["--force", "a~b", "@{-1}", "../x", "HEAD"] {
         refused(&sandbox, FLOATY, name, "cannot be a branch's name");
     }
     sandbox.stop();
@@ -155,7 +144,7 @@ fn each_obstacle_has_a_clear_message() {
 fn a_branch_name_stays_text() {
     let sandbox = repository();
     let name = "it's-$(touch${IFS}x)\"`y`";
-    let tree = add(&sandbox, name);
+    let tree = sandbox.add_worktree(name);
     assert_eq!(sandbox.git(&tree, &["branch", "--show-current"]).trim(), name);
     assert_eq!(sandbox.git(FLOATY, &["status", "--porcelain"]), "");
     assert_eq!(sandbox.run(&tree, &["send", "/worktree remove"]).code, 0);
@@ -168,10 +157,10 @@ fn a_remote_branch_becomes_a_local_one_with_its_commits() {
     sandbox.git("repos/upstream", &["switch", "-c", "team/x"]);
     sandbox.git("repos/upstream", &["commit", "--allow-empty", "-m", "Their work"]);
     sandbox.git(FLOATY, &["remote", "add", "-f", "origin", "../upstream"]);
-    let worktree = add(&sandbox, "origin/team/x");
+    let worktree = sandbox.add_worktree("origin/team/x");
     assert_eq!(sandbox.git(&worktree, &["log", "-1", "--format=%s"]), "Their work\n");
     assert_eq!(sandbox.git(&worktree, &["branch", "--show-current"]), "team/x\n");
-    assert_eq!(add(&sandbox, "remotes/origin/team/x"), worktree);
+    assert_eq!(sandbox.add_worktree("remotes/origin/team/x"), worktree);
     sandbox
         .run(FLOATY, &["send", "/worktree origin/nothing"])
         .fails_with("git fetch");
@@ -187,14 +176,14 @@ fn a_subcommand_is_not_taken_for_a_new_branch() {
             .fails_with("put it in quotes");
     }
     assert_eq!(sandbox.git(FLOATY, &["branch"]), "* main\n");
-    assert_eq!(add(&sandbox, "'merge'"), add(&sandbox, "merge"));
+    assert_eq!(sandbox.add_worktree("'merge'"), sandbox.add_worktree("merge"));
 }
 
 #[test]
 fn an_unwatched_file_at_the_end_of_a_huge_index_is_asked_about() {
     let sandbox = repository();
     let (blob, folder) = (sandbox.git(FLOATY, &["rev-parse", "HEAD:CLAUDE.md"]), "d".repeat(200));
-    let worktree = add(&sandbox, "big");
+    let worktree = sandbox.add_worktree("big");
     let names: Vec<_> = (0..11_000)
         .map(|number| format!("{folder}/{folder}{number}"))
         .chain(["zz".into()])
@@ -228,7 +217,7 @@ fn an_unwatched_file_at_the_end_of_a_huge_index_is_asked_about() {
 fn a_worktree_is_removed_only_once_its_agent_has_ended() {
     let mut sandbox = repository();
     sandbox.agent_flags("--stubborn");
-    let worktree = add(&sandbox, "x");
+    let worktree = sandbox.add_worktree("x");
     let agent = *sandbox.agent_pids().last().unwrap();
     let removal = sandbox.spawn(&worktree, &["send", "/worktree remove"]);
     wait_until("the worktree to go", || !sandbox.path(&worktree).exists());
@@ -239,13 +228,111 @@ fn a_worktree_is_removed_only_once_its_agent_has_ended() {
 #[test]
 fn worktrees_need_nothing_that_git_2_34_lacks() {
     let mut sandbox = repository();
-    let git = which::which("git").unwrap();
-    let old_git = format!(
-        "#!/bin/sh\ncase \"$*\" in *'worktree list'*-z*) exit 129;; esac\nexec {} \"$@\"\n",
-        git.display()
+    sandbox.wrap_program(
+        "git",
+        r#"case "$*" in *'worktree list'*-z*) exit 129;; esac; exec $REAL "$@""#,
     );
-    sandbox.write("bin/git", old_git);
-    sandbox.chmod("bin/git", 0o700);
-    sandbox.set("PATH", format!("{}:{}", sandbox.shown("bin"), sandbox.env["PATH"]));
-    assert!(add(&sandbox, "x").ends_with("floaty.dev@x"));
+    assert!(sandbox.add_worktree("x").ends_with("floaty.dev@x"));
+}
+
+#[test]
+fn the_list_shows_each_state_and_a_merged_branch_can_go_with_its_worktree() {
+    let sandbox = repository();
+    let [_, ahead, squashed] = ["fresh", "ahead", "squashed"].map(|branch| sandbox.add_worktree(branch));
+    sandbox.commit(&ahead, "a", "1");
+    sandbox.write(&format!("{ahead}/loose"), "");
+    sandbox.commit(&squashed, "b", "1\n");
+    sandbox.commit(&squashed, "b", "2\n");
+    sandbox.git(FLOATY, &["merge", "--squash", "squashed"]);
+    sandbox.git(FLOATY, &["commit", "-m", "Squashed"]);
+    sandbox.commit(FLOATY, "b", "3\n");
+    let list = sandbox.send(FLOATY, "/worktree");
+    for row in [
+        "fresh · 2 behind main",
+        "ahead · 1 ahead, 2 behind main, uncommitted",
+        "squashed · merged",
+    ] {
+        assert!(list.contains(row), "{list}");
+    }
+    let terminal = sandbox.terminal(&squashed, &[]);
+    terminal
+        .wait("Alive!")
+        .enter("/worktree remove")
+        .wait("squashed is merged")
+        .wait("Enter chooses");
+    terminal.enter("1").wait("Deleted the branch squashed");
+    assert!(!sandbox.git(FLOATY, &["branch"]).contains("squashed"));
+}
+
+#[test]
+fn a_bare_repository_is_as_any_other() {
+    let sandbox = repository();
+    sandbox.git("", &["clone", "--bare", FLOATY, "shop/.bare"]);
+    sandbox.write("shop/.git", "gitdir: ./.bare");
+    sandbox.git("shop", &["worktree", "add", "main"]);
+    sandbox.write("shop/main/.env", "SECRET=1");
+    assert!(
+        sandbox
+            .run("shop/main", &["send", "--trust", "/worktree x"])
+            .out
+            .contains("Copied .env.")
+    );
+    let tree = sandbox.active();
+    assert!(tree.ends_with("/shop@x") && !sandbox.send(&tree, "/worktree").contains("detached"));
+    sandbox.send(&tree, "/worktree remove");
+    assert_eq!(sandbox.active(), "shop/main");
+}
+
+#[test]
+fn a_worktree_with_a_submodule_is_removed_when_nothing_would_be_lost() {
+    let sandbox = repository();
+    sandbox.commit_all(FLAGS);
+    let submodule = |dir, arguments: &[&str]| {
+        sandbox.git(
+            dir,
+            &[&["-c", "protocol.file.allow=always", "submodule"], arguments].concat(),
+        )
+    };
+    submodule(FLOATY, &["add", &sandbox.shown(FLAGS), "library"]);
+    sandbox.commit_all(FLOATY);
+    let tree = sandbox.add_worktree("x");
+    submodule(&tree, &["update", "--init"]);
+    let library = format!("{tree}/library");
+    sandbox.write(&format!("{library}/CLAUDE.md"), "work");
+    sandbox
+        .run(&tree, &["send", "/worktree remove"])
+        .fails_with("M library");
+    sandbox.git(&library, &["stash"]);
+    sandbox
+        .run(&tree, &["send", "/worktree remove"])
+        .fails_with("that no remote has");
+    sandbox.git(&library, &["stash", "drop"]);
+    sandbox.send(&tree, "/worktree remove");
+    assert!(!sandbox.path(&tree).exists());
+}
+
+#[test]
+fn a_branch_on_two_remotes_is_a_choice_and_a_failing_hook_leaves_a_worktree_that_works() {
+    let sandbox = repository();
+    sandbox.git("repos", &["clone", "floaty.dev", "upstream"]);
+    sandbox.git("repos/upstream", &["branch", "x"]);
+    for remote in ["one", "two"] {
+        sandbox.git(FLOATY, &["remote", "add", "-f", remote, "../upstream"]);
+    }
+    sandbox.write(
+        "repos/floaty.dev/.git/hooks/post-checkout",
+        "#!/bin/sh\necho no lfs here >&2; exit 1",
+    );
+    sandbox.chmod("repos/floaty.dev/.git/hooks/post-checkout", 0o700);
+    sandbox
+        .run(FLOATY, &["send", "--trust", "/worktree x"])
+        .fails_with("Name one: one/x, two/x");
+    let terminal = sandbox.terminal(FLOATY, &[]);
+    terminal
+        .wait("Alive!")
+        .enter("/worktree x echo here")
+        .wait("Enter chooses")
+        .enter("2");
+    terminal.wait("hook failed. git: no lfs here").wait("<here>");
+    assert_eq!(sandbox.git(FLOATY, &["config", "branch.x.remote"]), "two\n");
 }

@@ -187,6 +187,41 @@ impl Sandbox {
         }
     }
 
+    /// Makes a worktree of [`FLOATY`], and returns its path from the home directory.
+    #[track_caller]
+    pub fn add_worktree(&self, branch: &str) -> String {
+        self.send(FLOATY, &format!("/worktree {branch}"));
+        self.active()
+    }
+
+    /// From the home directory.
+    pub fn active(&self) -> String {
+        self.status()["active"]
+            .as_str()
+            .unwrap()
+            .strip_prefix(&self.shown(""))
+            .unwrap()
+            .to_owned()
+    }
+
+    /// Writes a file, and commits all.
+    pub fn commit(&self, dir: &str, file: &str, content: &str) {
+        self.write(&format!("{dir}/{file}"), content);
+        self.git(dir, &["add", "."]);
+        self.git(dir, &["commit", "-m", &format!("Write {file}")]);
+    }
+
+    /// Puts a script ahead of all programs. It holds `body`, and can run the real program as `$REAL`.
+    pub fn wrap_program(&mut self, name: &str, body: &str) {
+        let real = which::which(name).unwrap_or_default();
+        self.write(
+            &format!("bin/{name}"),
+            format!("#!/bin/sh\nREAL='{}'\n{body}\n", real.display()),
+        );
+        self.chmod(&format!("bin/{name}"), 0o700);
+        self.set("PATH", format!("{}:{}", self.shown("bin"), self.env["PATH"]));
+    }
+
     pub fn spawn(&self, dir: &str, args: &[&str]) -> Child {
         self.program_in(&self.program, dir)
             .args(args)

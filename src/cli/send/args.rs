@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long)]
     pub json: bool,
 
-    /// Trust the agent settings found in the project's folder
+    /// Trust the agent settings found in the project's folder, and agree to the commands of .friday.toml
     #[arg(long)]
     pub trust: bool,
 

@@ -43,8 +43,8 @@ impl Exchange<'_> {
             let Outcome::Menu(Menu { kind, choices }) = &reply.outcome else {
                 return Ok(reply);
             };
-            let is_agreed =
-                (*kind == MenuKind::Trust && self.args.trust) || (*kind == MenuKind::Confirm && self.args.yes);
+            let is_agreed = (matches!(kind, MenuKind::Trust | MenuKind::Consent) && self.args.trust)
+                || (*kind == MenuKind::Confirm && self.args.yes);
             match choices.first().and_then(|choice| choice.request.clone()) {
                 Some(agreed) if is_agreed => request = agreed,
                 _ => return Ok(reply),
@@ -68,6 +68,14 @@ impl Exchange<'_> {
             Outcome::Menu(Menu {
                 kind: MenuKind::Trust, ..
             }) => bail!("{text}\nIf you trust them, add --trust."),
+            Outcome::Menu(Menu {
+                kind: MenuKind::Consent,
+                ..
+            }) => bail!("{text}\nTo go ahead, add --trust."),
+            Outcome::Menu(Menu {
+                kind: MenuKind::Problem,
+                ..
+            }) => bail!(text),
             Outcome::Menu(Menu {
                 kind: MenuKind::Confirm,
                 ..

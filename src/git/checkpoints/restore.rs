@@ -69,7 +69,7 @@ fn roll_back(vault: &Vault) -> Result<()> {
     let mut reversed = Vec::new();
     let mut disk = Disk::new(vault.project());
     for FileChange { path, before, after } in &record.changes {
-        if path.folders().all(|folder| matches!(disk.find(&folder), Found::Folder)) {
+        if !disk.is_behind_a_file(path) {
             _ = fs::remove_file(draft_beside(&vault.project().join(path.as_path())));
         }
         reversed.push(FileChange {
@@ -103,10 +103,7 @@ fn is_at(vault: &Vault, FileChange { path, before, .. }: &FileChange) -> bool {
 /// Whether a file has taken the place of one of its folders, or files are in a folder that has taken its own.
 fn is_in_the_way(vault: &Vault, FileChange { path, .. }: &FileChange) -> bool {
     let mut disk = Disk::new(vault.project());
-    if path
-        .folders()
-        .any(|folder| !matches!(disk.find(&folder), Found::Nothing | Found::Folder))
-    {
+    if disk.is_behind_a_file(path) {
         return true;
     }
     matches!(disk.find(path), Found::Folder) && remove_empty(&vault.project().join(path.as_path())).is_err()

@@ -38,7 +38,7 @@ impl FilesHold {
             server
                 .state()
                 .in_checkout_of(project)
-                .all(|tab| tab.conversation().turn().is_none()),
+                .all(|tab| !tab.conversation().is_in_users_turn()),
             "Nothing was changed: a turn is running in this checkout. Wait for it, or /cancel it first."
         );
         Ok(hold)

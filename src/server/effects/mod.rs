@@ -6,6 +6,7 @@ pub mod flush;
 pub mod folders;
 pub mod handle;
 pub mod moves;
+pub mod pause;
 pub mod shell;
 pub mod sleep;
 pub mod tasks;

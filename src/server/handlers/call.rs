@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use tokio::time::Instant;
 
 use crate::model::{ConversationId, Extent, Project, PromptSource, StoredConversation};
-use crate::protocol::{Action, Outcome, Reply, Request, Target, TurnRef};
+use crate::protocol::{Action, Event, Outcome, Reply, Request, Target, TurnRef};
 use crate::server::effects::handle::Server;
 use crate::server::effects::moves::Standing;
 use crate::server::state::all::State;
@@ -37,6 +37,13 @@ impl Call<'_> {
             .conversation
             .map_or_else(|| Target::Project(self.project.clone()), Target::Conversation);
         Request::To(target, action.into())
+    }
+}
+
+/// Puts a question to a caller whose request has had its reply. A script has gone by then.
+pub fn offer(server: &Server, caller: &Caller, conversation: ConversationId, reply: Reply) {
+    if caller.info.abilities.is_interactive {
+        server.change(|state| state.clients.tell(caller.id, Event::Offer { conversation, reply }));
     }
 }
 

@@ -7,7 +7,7 @@ use super::projects::rules_before_prompt;
 use super::trust::{ask_for_trust, runner_for};
 use super::{modes, prompts};
 use crate::conversation::{Conversation, Queue, turns};
-use crate::model::{ConversationId, PromptSource, Timing};
+use crate::model::{ConversationId, Timing};
 use crate::protocol::{Action, Command, NewPrompt, Outcome, Reply, Request, TurnRef};
 use crate::server::effects::agents::start_agent;
 use crate::server::effects::flush::close_tab;
@@ -231,7 +231,7 @@ pub async fn replace_with_fresh(call: &Call<'_>) -> Result<Replacement> {
 
 fn describe_stopped(conversation: &Conversation) -> String {
     let mut text = String::new();
-    if matches!(conversation.turn(), Some(PromptSource::User(_))) {
+    if conversation.is_in_users_turn() {
         text += "\nStopped the running turn.";
     }
     if conversation.jobs() > 0 {

@@ -91,7 +91,10 @@ fn order_of(action: &Action) -> Order {
             Order::Holds
         }
         Action::Confirmed(
-            ConfirmedAction::Delete | ConfirmedAction::Export { .. } | ConfirmedAction::RemoveWorktree(_),
+            ConfirmedAction::Delete
+            | ConfirmedAction::Export { .. }
+            | ConfirmedAction::RemoveWorktree(_)
+            | ConfirmedAction::Worktree(_),
         ) => Order::Starts,
         Action::Confirmed(_) => Order::Holds,
         _ => Order::Starts,
@@ -149,6 +152,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         }
         Action::Confirmed(ConfirmedAction::UseAgent(agent)) => agents::use_agent(call, agent).await,
         Action::Confirmed(ConfirmedAction::RemoveWorktree(files)) => worktrees::remove(call, &files).await,
+        Action::Confirmed(ConfirmedAction::Worktree(step)) => worktrees::take_step(call, step).await,
         Action::Confirmed(ConfirmedAction::Undo(prompt)) => undo::undo(call, prompt).await,
         Action::Confirmed(ConfirmedAction::Rewind(seq, rewound)) => rewind::rewind(call, seq, rewound).await,
         Action::Confirmed(ConfirmedAction::Revert { scope, path, hunk }) => {
@@ -200,6 +204,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Worktree(command) => worktrees::run_command(call, command).await,
         Command::Diff(scope) => review::diff(call, scope).await,
         Command::Undo(prompt) => undo::ask(call, prompt).await,
+        Command::Land => worktrees::ask_to_land(call).await,
         Command::Redo => undo::redo(call).await,
         Command::Rewind(number) => rewind::choose(call, number).await,
         Command::Fork(agent) => fork::fork(call, agent).await,

@@ -57,7 +57,7 @@ async fn prompt_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<(Pro
     let state = call.server.state();
     let conversation = state.tabs.get(id)?.conversation();
     ensure!(
-        conversation.turn().is_none() && !conversation.is_running_shell(),
+        !conversation.is_in_users_turn() && !conversation.is_running_shell(),
         "Nothing was rewound: a turn or a command is running. Wait for it, or /cancel it first."
     );
     Ok((prompt, entry.text))

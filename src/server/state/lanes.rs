@@ -24,6 +24,8 @@ pub enum Lane {
     Preparation,
     /// Noting and restoring the files of the checkout with this fingerprint.
     Files(u64),
+    /// In the repository whose main checkout has this fingerprint.
+    Landing(u64),
 }
 
 impl Lanes {

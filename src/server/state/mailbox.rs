@@ -99,7 +99,10 @@ impl Mailbox {
 
 /// Whether a snapshot could not make up for it.
 fn is_irreplaceable(event: &Event) -> bool {
-    matches!(event, Event::Reply { .. } | Event::Notice { .. } | Event::Shutdown(_))
+    matches!(
+        event,
+        Event::Reply { .. } | Event::Notice { .. } | Event::Offer { .. } | Event::Shutdown(_)
+    )
 }
 
 /// Pages and questions do not count: after an overflow, the client would only get them again.

@@ -52,6 +52,9 @@ pub fn handle(state: &mut State, event: ConnectionEvent) {
         ConnectionEvent::Notice { conversation, text } => {
             replies::note_in(state, Some(conversation), Level::Info, &text)
         }
+        ConnectionEvent::Offer { conversation, reply } => {
+            replies::handle(state, &Request::to(conversation, Action::Focus), reply)
+        }
         ConnectionEvent::Reply { number, request, reply } => {
             state.typeahead.on_reply(number);
             if request.is_switch() && !matches!(reply.outcome, Outcome::Moved { .. }) {

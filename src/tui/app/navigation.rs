@@ -7,7 +7,7 @@ use super::overlays::Overlay;
 use super::project_source::project_source;
 use super::state::{Phase, State};
 use crate::model::{ConversationId, ConversationState, Summary};
-use crate::protocol::{Action, Command, LaunchMode, Request, Suggestion};
+use crate::protocol::{Action, Command, ConfirmedAction, LaunchMode, Request, Suggestion, WorktreeStep};
 use crate::tui::components::{Overview, Pager, Pane, Picker};
 use crate::tui::search::Source;
 use crate::util::text::pluralize;
@@ -71,6 +71,8 @@ pub fn dispatch(state: &mut State, request: Request) {
         Request::To(_, Action::Command(Command::Overview)) => return open_overview(state),
         Request::To(_, Action::Command(command)) => command.may_move(),
         Request::To(_, Action::Prompt(_) | Action::AgentCommand(_) | Action::Answer { .. } | Action::Shell(_)) => false,
+        // It takes as long as its check.
+        Request::To(_, Action::Confirmed(ConfirmedAction::Worktree(WorktreeStep::Land { .. }))) => false,
         _ => true,
     };
     if may_move {

@@ -219,13 +219,17 @@ fn offer(state: &mut State, request: &Request, text: String, Menu { kind, choice
                 state.overlays.enqueue(None, picker);
             }
         }
-        MenuKind::Trust => {
+        MenuKind::Trust | MenuKind::Consent | MenuKind::Problem => {
+            let title = match kind {
+                MenuKind::Consent => "Run this?",
+                MenuKind::Problem => "What now?",
+                _ => "Trust this folder?",
+            };
             // Whoever has typed ahead is about to press Enter for something else.
             let selected = if state.tabs.has_draft() { None } else { Some(0) };
-            state.overlays.enqueue(
-                about,
-                Overlay::Dialog(Dialog::new("Trust this folder?", &text, items, selected)),
-            );
+            state
+                .overlays
+                .enqueue(about, Overlay::Dialog(Dialog::new(title, &text, items, selected)));
         }
         MenuKind::Confirm => {
             let cancel = items.len().checked_sub(1);

@@ -20,11 +20,12 @@ impl Agent {
         let earlier = self.prompts(&session);
         self.append(&session, &json!({"cwd": cwd, "text": prompt}));
         // `a && b` does both in one turn. A scene is a script for a prompt that reads like a real one.
-        let scene = if prompt.ends_with('?') {
-            fs::read_to_string(self.dir.join("scene")).ok()
-        } else {
-            None
+        let scene = match prompt {
+            _ if prompt.ends_with('?') => Some("scene"),
+            _ if prompt.starts_with("I want to land") => Some("landing"),
+            _ => None,
         };
+        let scene = scene.and_then(|name| fs::read_to_string(self.dir.join(name)).ok());
         for step in scene.as_deref().unwrap_or(prompt).split(" && ") {
             let (word, rest) = step.split_once(' ').unwrap_or((step, ""));
             let number = || rest.parse::<usize>().unwrap();

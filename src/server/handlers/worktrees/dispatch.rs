@@ -1,0 +1,66 @@
+//! From a command, or the answer to a question, to what does it; and the list.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{land, open, remove};
+use crate::git::worktree::{self, Worktree};
+use crate::project::trust::Runner;
+use crate::protocol::{Choice, Command, Consent, MenuKind, Reply, Request, WorktreeCommand, WorktreeStep};
+use crate::server::handlers::call::Call;
+use crate::server::handlers::trust::ask_to_trust_git;
+use crate::util::process::off_thread;
+use crate::util::text::one_line;
+
+pub async fn run_command(call: &Call<'_>, command: WorktreeCommand) -> Result<Reply> {
+    if let Some(question) = ask_to_trust_git(call, Runner::GitCheckout, Command::Worktree(command.clone())).await? {
+        return Ok(question);
+    }
+    match command {
+        WorktreeCommand::List => {
+            let project = call.project.id.clone();
+            Ok(Reply::menu(
+                "Worktrees",
+                MenuKind::List,
+                off_thread(move || list(project.path())).await??,
+            ))
+        }
+        WorktreeCommand::Remove => remove::remove(call, &[]).await,
+        WorktreeCommand::Open(branch, prompt) => open::open(call, branch, prompt, Consent::NotAsked).await,
+    }
+}
+
+pub async fn take_step(call: &Call<'_>, step: WorktreeStep) -> Result<Reply> {
+    match step {
+        WorktreeStep::Open {
+            branch,
+            prompt,
+            consent,
+        } => open::open(call, branch, prompt, consent).await,
+        WorktreeStep::AgreeToCheck(check) => land::agree_to_check(call, check).await,
+        WorktreeStep::Land { head, base, files } => land::land(call, &head, &base, &files).await,
+        WorktreeStep::AbortRebase => land::abort_rebase(call).await,
+        WorktreeStep::HandOver(prompt) => land::hand_over(call, prompt).await,
+        WorktreeStep::DeleteBranch { name, commit } => remove::delete_branch(call, name, commit).await,
+    }
+}
+
+fn list(dir: &Path) -> Result<Vec<Choice>> {
+    let choice = |Worktree { path, branch, .. }| {
+        let state = worktree::describe_state(&path).unwrap_or_else(|error| format!("{error:#}"));
+        let name = branch.unwrap_or_else(|| "(detached)".to_owned());
+        let label = if state.is_empty() {
+            name
+        } else {
+            format!("{name} · {state}")
+        };
+        let path = path.to_string_lossy();
+        Choice::new(label, one_line(&path), Request::switch(path))
+    };
+    Ok(worktree::list(dir)?
+        .into_iter()
+        .filter(|checkout| checkout.path.join(".git").exists() && !checkout.is_bare)
+        .map(choice)
+        .collect())
+}

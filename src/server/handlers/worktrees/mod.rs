@@ -1,0 +1,14 @@
+//! `/worktree` and `/land`.
+
+mod consent;
+mod dispatch;
+mod land;
+mod obstacles;
+mod open;
+mod place;
+mod remove;
+mod setup;
+
+pub use dispatch::{run_command, take_step};
+pub use land::ask_to_land;
+pub use remove::remove;

@@ -1,0 +1,199 @@
+//! `/worktree BRANCH [PROMPT]`. Each step can be done again, so the same command carries on after a question or a failure.
+
+use anyhow::{Result, ensure};
+
+use super::consent::{self, SETUP};
+use super::place::Place;
+use super::setup::{Setup, mark_prepared, release_prompts};
+use crate::config::RepositoryConfig;
+use crate::git::worktree::{self, Notes, Plan, Wanted};
+use crate::model::{FilePath, Project, Timing};
+use crate::protocol::{
+    Choice, Command, ConfirmedAction, Consent, MenuKind, Name, NewPrompt, Outcome, Purpose, Reply, WorktreeCommand,
+    WorktreeStep,
+};
+use crate::server::effects::folders::project_at;
+use crate::server::handlers::call::Call;
+use crate::server::handlers::projects::{self, rules_before_prompt};
+use crate::server::handlers::prompts;
+use crate::server::handlers::trust::{ask_for_trust, runner_for};
+use crate::util::process::off_thread;
+use crate::util::text::{one_line, pluralize};
+
+const NAMED_COPIES: usize = 10;
+
+/// What a new worktree gets before its first prompt.
+#[derive(Default)]
+struct Preparation {
+    copies: Vec<FilePath>,
+    setup: Option<String>,
+}
+
+pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, consent: Consent) -> Result<Reply> {
+    let Call { server, caller, .. } = call;
+    if let Some(prompt) = &prompt {
+        prompts::check(prompt)?;
+    }
+    let place = Place::of(call).await?;
+    let step = |consent| {
+        call.request(ConfirmedAction::Worktree(WorktreeStep::Open {
+            branch: branch.clone(),
+            prompt: prompt.clone(),
+            consent,
+        }))
+    };
+    let (plan, mut preparation) = match plan(call, &place, branch.clone()).await? {
+        (Wanted::Worktree(plan), preparation) => (plan, preparation),
+        (Wanted::OneOf(remote), _) => return Ok(choose_remote(call, remote, prompt)),
+    };
+    let is_agreed = match (&consent, &preparation.setup) {
+        (Consent::Refused, _) => true,
+        (Consent::Given(shown), setup) if shown == setup => true,
+        (_, Some(setup)) => !plan.is_remote && consent::is_given(server, &place, SETUP, setup),
+        (_, None) => !plan.is_remote || preparation.copies.is_empty(),
+    };
+    if !is_agreed {
+        let (agree, refuse) = if plan.is_remote {
+            ("Go ahead", "Make it without them")
+        } else {
+            ("Run it", "Skip the set-up")
+        };
+        let choices = vec![
+            Choice::new(agree, "", step(Consent::Given(preparation.setup.clone()))),
+            Choice::new(refuse, "", step(Consent::Refused)),
+            Choice::cancel(),
+        ];
+        return Ok(Reply::menu(describe(&plan, &preparation), MenuKind::Consent, choices));
+    }
+    match &consent {
+        Consent::Given(Some(setup)) => consent::give(server, &place, SETUP, setup.clone()).await?,
+        Consent::Refused if plan.is_remote => preparation = Preparation::default(),
+        Consent::Refused => preparation.setup = None,
+        Consent::Given(None) | Consent::NotAsked => {}
+    }
+
+    let (top, was_prepared) = (plan.path.clone(), plan.is_prepared);
+    let (project, remarks) = make(call, &place, plan, preparation.copies).await?;
+    let agent = server.state().agent_for_new(&project.id, &caller.info);
+    let question = ask_for_trust(server, &project, runner_for(&agent), call.trust, step(consent)).await?;
+    if let Some(question) = question {
+        return Ok(Reply {
+            text: format!("{remarks}\n{}", question.text).trim_start().to_owned(),
+            ..question
+        });
+    }
+    if !was_prepared && preparation.setup.is_none() {
+        mark_prepared(top.clone()).await?;
+    }
+    let mut reply = projects::enter(server, caller, project.clone(), Purpose::Switch, false).await?;
+    let Outcome::Moved {
+        conversation: id, turn, ..
+    } = &mut reply.outcome
+    else {
+        return Ok(reply);
+    };
+    let (id, inside) = (*id, Call { project, ..*call });
+    let setup = preparation
+        .setup
+        .map(|command| Setup::start(&inside, id, top, &command, branch))
+        .transpose()?;
+    if setup.is_none() && !was_prepared {
+        release_prompts(server, caller, id)?;
+    }
+    if let Some(prompt) = prompt {
+        server.change(|state| {
+            let rules = rules_before_prompt(state.rules(&inside.project.id), &agent);
+            if turn.is_some() {
+                state.tabs.change(id, |conversation| conversation.prime(rules));
+            }
+        });
+        reply.text = format!("Switched to {}.", inside.project);
+        *turn = Some(match prompts::find(server, prompt.id).await? {
+            Some(stored) => stored,
+            None => prompts::enqueue(&inside, id, prompt, Timing::InTurn).await?,
+        });
+    }
+    reply.text += &remarks;
+    if let Some(setup) = setup {
+        setup.follow().await?;
+    }
+    Ok(reply)
+}
+
+async fn plan(call: &Call<'_>, place: &Place, branch: Name) -> Result<(Wanted, Preparation)> {
+    let (place, home) = (place.clone(), call.server.paths().worktrees());
+    off_thread(move || {
+        ensure!(
+            !branch.is_doubtful || worktree::has_branch(&place.top, &branch.text),
+            "/worktree has no \"{}\". It takes a branch, list or remove. For a branch of that name, put it in quotes.",
+            one_line(&branch.text)
+        );
+        let wanted = worktree::plan(&place.top, &branch.text, &home)?;
+        let mut preparation = Preparation::default();
+        if let Wanted::Worktree(Plan { is_prepared: false, .. }) = wanted {
+            preparation.setup = RepositoryConfig::load(&place.main)?.setup;
+            preparation.copies = worktree::wanted_copies(&place.main)?;
+        }
+        Ok((wanted, preparation))
+    })
+    .await?
+}
+
+fn choose_remote(call: &Call<'_>, branches: Vec<String>, prompt: Option<NewPrompt>) -> Reply {
+    let text = format!("Several remotes have that branch. Name one: {}", branches.join(", "));
+    let choice = |text: String| {
+        let command = WorktreeCommand::Open(
+            Name {
+                text: text.clone(),
+                is_doubtful: false,
+            },
+            prompt.clone(),
+        );
+        Choice::new(text, "", call.request(Command::Worktree(command)))
+    };
+    Reply::menu(
+        text,
+        MenuKind::Problem,
+        branches.into_iter().map(choice).chain([Choice::cancel()]).collect(),
+    )
+}
+
+fn describe(plan: &Plan, Preparation { copies, setup }: &Preparation) -> String {
+    let mut lines = Vec::new();
+    if plan.is_remote {
+        lines.push(format!(
+            "{} comes from a remote, so it may be a stranger's code.",
+            plan.branch
+        ));
+        lines.extend((!copies.is_empty()).then(|| format!("Its worktree would get copies of {}.", name(copies))));
+    }
+    lines.extend(setup.as_deref().map(|setup| consent::show(SETUP, setup)));
+    lines.join("\n")
+}
+
+fn name(files: &[FilePath]) -> String {
+    let mut names: Vec<_> = files.iter().take(NAMED_COPIES).map(ToString::to_string).collect();
+    if files.len() > NAMED_COPIES {
+        names.push(format!("and {}", pluralize(files.len() - NAMED_COPIES, "more file")));
+    }
+    names.join(", ")
+}
+
+/// Returns the project in the worktree, and what there is to say of its making, as further lines of a reply.
+async fn make(call: &Call<'_>, place: &Place, plan: Plan, copies: Vec<FilePath>) -> Result<(Project, String)> {
+    let (place, env) = (place.clone(), call.caller.info.env.clone());
+    let made = off_thread(move || {
+        let mut remarks = String::new();
+        if let Some(complaint) = worktree::add(&place.top, &plan, &env)? {
+            remarks += &format!("\nThe worktree is there, but its post-checkout hook failed. {complaint}");
+        }
+        worktree::copy(&place.main, &plan.path, copies)?;
+        let copied = Notes::of(&plan.path).copies;
+        if !plan.is_prepared && !copied.is_empty() {
+            remarks += &format!("\nCopied {}.", name(&copied));
+        }
+        anyhow::Ok((place.twin_in(&plan.path), remarks))
+    });
+    let (dir, remarks) = made.await??;
+    Ok((project_at(call.server, dir).await?, remarks))
+}

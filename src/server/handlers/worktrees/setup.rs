@@ -1,0 +1,116 @@
+//! A worktree's set-up command. Prompts wait for it, and are held if it fails.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use tokio::task::spawn_local;
+
+use crate::conversation::{Queue, turns};
+use crate::git::worktree::Notes;
+use crate::model::{ConversationId, Ending, Level};
+use crate::protocol::{Choice, ConfirmedAction, Consent, MenuKind, Name, Reply, Request, WorktreeStep};
+use crate::server::effects::agents::start_agent;
+use crate::server::effects::handle::Server;
+use crate::server::effects::pause::QueuePause;
+use crate::server::effects::shell::{ShellEnd, ShellRun};
+use crate::server::handlers::call::{Call, offer};
+use crate::server::state::clients::Caller;
+use crate::util::process::off_thread;
+
+pub struct Setup {
+    server: Server,
+    caller: Caller,
+    conversation: ConversationId,
+    top: PathBuf,
+    branch: Name,
+    run: ShellRun,
+    pause: QueuePause,
+}
+
+impl Setup {
+    pub fn start(call: &Call, conversation: ConversationId, top: PathBuf, command: &str, branch: Name) -> Result<Self> {
+        let Call { server, caller, .. } = *call;
+        let run = ShellRun::start(server, conversation, "sh".as_ref(), command, &top, &caller.info)?;
+        // What an earlier try has held goes with this one.
+        let pause = QueuePause::of(server, vec![conversation]);
+        release_prompts(server, caller, conversation)?;
+        Ok(Self {
+            server: server.clone(),
+            caller: caller.clone(),
+            conversation,
+            top,
+            branch,
+            run,
+            pause,
+        })
+    }
+
+    /// A script waits for its end, and fails with it. A person sees it in the transcript.
+    pub async fn follow(self) -> Result<()> {
+        if self.caller.info.abilities.is_interactive {
+            spawn_local(self.finish());
+            return Ok(());
+        }
+        self.finish().await
+    }
+
+    async fn finish(self) -> Result<()> {
+        let Self {
+            server,
+            caller,
+            conversation,
+            top,
+            branch,
+            run,
+            pause,
+        } = self;
+        let mut output = String::new();
+        if run.follow(|_, _, session| output = session).await == ShellEnd::Succeeded {
+            return mark_prepared(top).await;
+        }
+        let text = format!(
+            "The set-up did not finish, so prompts are held. The worktree stays, and /worktree {} tries again.",
+            branch.text
+        );
+        server.change(|state| {
+            let is_seen = state.clients.is_viewing(conversation);
+            if let Ok(tab) = state.tabs.get_mut(conversation) {
+                tab.set_unseen((!is_seen).then_some(Ending::Failed));
+                tab.conversation_mut().notice(Level::Error, &text);
+                turns::change_queue(tab.conversation_mut(), Queue::hold);
+            }
+        });
+        drop(pause);
+        let choice = |label, consent| {
+            let step = WorktreeStep::Open {
+                branch: branch.clone(),
+                prompt: None,
+                consent,
+            };
+            Choice::new(label, "", Request::to(conversation, ConfirmedAction::Worktree(step)))
+        };
+        let choices = vec![
+            choice("Try again", Consent::NotAsked),
+            choice("Go on without it", Consent::Refused),
+            Choice::cancel(),
+        ];
+        offer(
+            &server,
+            &caller,
+            conversation,
+            Reply::menu("The set-up did not finish.", MenuKind::Problem, choices),
+        );
+        bail!("{output}\n{text}")
+    }
+}
+
+pub async fn mark_prepared(top: PathBuf) -> Result<()> {
+    off_thread(move || Notes::update(&top, |notes| notes.is_unprepared = false)).await?
+}
+
+pub fn release_prompts(server: &Server, caller: &Caller, id: ConversationId) -> Result<()> {
+    server.change(|state| {
+        turns::change_queue(state.tabs.conversation_mut(id)?, Queue::release);
+        start_agent(state, id, &caller.info)
+    })
+}

@@ -1,0 +1,208 @@
+//! `/land`, on real git.
+
+use crate::support::*;
+
+/// A repository with this check, and a worktree with one commit, behind a base that has moved on.
+fn task(check: &str) -> (Sandbox, String) {
+    let mut sandbox = Sandbox::new();
+    let kill = r#"if [ -e ~/kill-at ]; then case "$*" in *"$(cat ~/kill-at)"*) rm ~/kill-at; kill -9 $PPID; exit 1;; esac; fi"#;
+    sandbox.wrap_program("git", &format!("{kill}\nexec $REAL \"$@\""));
+    sandbox.write(".gitconfig", "[user]\nname = Lander\nemail = lander@example.com");
+    sandbox.write("repos/floaty.dev/.gitignore", ".envrc\n*.out\n");
+    sandbox.write("repos/floaty.dev/.friday.toml", format!("check = '{check}'"));
+    sandbox.commit_all(FLOATY);
+    sandbox.write("repos/floaty.dev/.envrc", "SECRET=1");
+    let tree = sandbox.add_worktree("task");
+    sandbox.commit(&tree, "work", "done");
+    sandbox.commit(FLOATY, "other", "moved on");
+    (sandbox, tree)
+}
+
+fn land(sandbox: &Sandbox, tree: &str) -> Run {
+    sandbox.run(tree, &["send", "--trust", "--yes", "/land"])
+}
+
+fn subjects(sandbox: &Sandbox, branch: &str) -> String {
+    sandbox
+        .git(FLOATY, &["log", "--format=%s", branch, "--"])
+        .trim_end()
+        .replace('\n', ", ")
+}
+
+const LANDED: &str = "Write work, Write other, First commit";
+const NOT_LANDED: &str = "Write other, First commit";
+
+#[test]
+fn it_asks_then_lands_the_commit_that_was_checked_and_tidies_up() {
+    let (sandbox, tree) = task("git rev-parse HEAD > ~/checked");
+    sandbox.write("repos/floaty.dev/CLAUDE.md", "uncommitted");
+    sandbox
+        .run(&tree, &["send", "--yes", "/land"])
+        .fails_with("> ~/checked\nTo go ahead, add --trust.");
+    sandbox
+        .run(&tree, &["send", "--trust", "/land"])
+        .fails_with("This lands 1 commit of task on main");
+    assert!(land(&sandbox, &tree).out.starts_with("Landed 1 commit of task on main"));
+    assert_eq!(subjects(&sandbox, "main"), LANDED);
+    assert_eq!(
+        sandbox.git(FLOATY, &["log", "-1", "--format=%H%n%cn"]),
+        sandbox.read("checked") + "Lander\n"
+    );
+    assert_eq!(
+        sandbox.git(FLOATY, &["status", "--short", "--ignored"]),
+        " M CLAUDE.md\n!! .envrc\n"
+    );
+    assert!(
+        sandbox.git(FLOATY, &["branch"]) == "* main\n" && !sandbox.path(&tree).exists() && sandbox.active() == FLOATY
+    );
+    land(&sandbox, FLOATY).fails_with("is no worktree");
+}
+
+#[test]
+fn the_main_checkouts_uncommitted_and_ignored_files_are_never_disturbed() {
+    let (sandbox, tree) = task("true");
+    sandbox.write(&format!("{tree}/a.out"), "theirs");
+    sandbox.git(&tree, &["add", "--force", "a.out"]);
+    sandbox.commit(&tree, "CLAUDE.md", "theirs");
+    for file in ["a.out", "CLAUDE.md"] {
+        sandbox.write(&format!("{FLOATY}/{file}"), "mine");
+        land(&sandbox, &tree).fails_with(file);
+        assert!(sandbox.read(&format!("{FLOATY}/{file}")) == "mine" && subjects(&sandbox, "main") == NOT_LANDED);
+        std::fs::remove_file(sandbox.path(&format!("{FLOATY}/{file}"))).unwrap();
+    }
+    // With the base checked out nowhere, no file is touched.
+    sandbox.git(FLOATY, &["switch", "--force", "--create", "elsewhere"]);
+    assert_eq!(land(&sandbox, &tree).code, 0);
+    assert!(subjects(&sandbox, "main").ends_with(LANDED) && subjects(&sandbox, "HEAD") == NOT_LANDED);
+}
+
+#[test]
+fn a_conflict_goes_to_the_agent_and_landing_is_offered_again() {
+    let (sandbox, tree) = task("true");
+    sandbox.commit(FLOATY, "work", "clashing");
+    let before = sandbox.git(&tree, &["rev-parse", "HEAD"]);
+    land(&sandbox, &tree).fails_with("Rebasing onto main conflicts in:\nwork");
+    assert_eq!(sandbox.git(&tree, &["status", "--short", "--branch"]), "## task\n");
+    assert_eq!(sandbox.git(&tree, &["rev-parse", "HEAD"]), before);
+
+    sandbox.write("agent/landing", "sh git rebase -X theirs main");
+    let terminal = sandbox.terminal(&tree, &[]);
+    terminal
+        .wait("Alive!")
+        .enter("/land")
+        .wait("1. Land")
+        .wait("Enter chooses")
+        .enter("1");
+    terminal
+        .wait("1. Have the agent resolve it")
+        .wait("Enter chooses")
+        .keys(ENTER);
+    terminal
+        .wait("1 file changed")
+        .wait("1. Land")
+        .wait("Enter chooses")
+        .enter("1")
+        .wait("Landed 1 commit")
+        .wait_in(FLOATY);
+    assert_eq!(sandbox.read("repos/floaty.dev/work"), "done");
+}
+
+#[test]
+fn uncommitted_work_a_turn_or_a_failed_check_stops_it() {
+    let (sandbox, tree) = task("echo $((6 * 7)) tests failed; test -e ~/pass && echo late >> work");
+    sandbox.write(&format!("{tree}/loose"), "");
+    land(&sandbox, &tree).fails_with("not committed:\n?? loose");
+    sandbox.git(&tree, &["clean", "--force"]);
+    sandbox.run(FLOATY, &["send", "--no-wait", "wait gate"]);
+    wait_until("the turn", || sandbox.prompts(FLOATY).contains(&"wait gate".to_owned()));
+    land(&sandbox, &tree).fails_with("a turn is running in");
+    sandbox.open_gate("gate");
+    sandbox.wait_for_state(FLOATY, "idle");
+    land(&sandbox, &tree).fails_with("42 tests failed");
+    assert_eq!(subjects(&sandbox, "task"), LANDED);
+    // What passed is not what is committed.
+    sandbox.write("pass", "");
+    land(&sandbox, &tree).fails_with("not committed:\n M work");
+    assert_eq!(subjects(&sandbox, "main"), NOT_LANDED);
+}
+
+#[test]
+fn two_landings_take_turns_and_a_base_that_moved_is_checked_again() {
+    let (sandbox, first) =
+        task("mkdir ~/busy && git rev-parse HEAD >> ~/checked; until [ -e ~/go ]; do sleep 0.02; done; rmdir ~/busy");
+    let second = sandbox.add_worktree("second");
+    sandbox.commit(&second, "more", "done");
+    let start = |tree| sandbox.spawn(tree, &["send", "--trust", "--yes", "/land"]);
+    let one = start(&first);
+    wait_until("the check", || !sandbox.read("checked").is_empty());
+    let other = start(&second);
+    sandbox.commit(FLOATY, "meanwhile", "");
+    sandbox.write("go", "");
+    assert_eq!([one, other].map(|landing| Run::of(landing).code), [0, 0]);
+    assert_eq!(
+        subjects(&sandbox, "main"),
+        format!("Write more, Write work, Write meanwhile, {NOT_LANDED}")
+    );
+    let checked = sandbox.read("checked");
+    assert!(checked.lines().count() == 3 && checked.ends_with(&sandbox.git(FLOATY, &["rev-parse", "main~", "main"])));
+}
+
+#[test]
+fn killed_at_any_step_it_has_landed_wholly_or_not_at_all_and_carries_on() {
+    for step in [
+        "rebase --quiet",
+        "diff-files",
+        "in-the-check",
+        "merge --quiet",
+        "--contains=HEAD",
+        "--no-deref",
+        "branch --delete",
+        "worktree remove",
+    ] {
+        let (sandbox, tree) = task("if grep -q in-the-check ~/kill-at; then rm ~/kill-at; kill -9 $PPID; fi");
+        sandbox.run(&tree, &["send", "--trust", "/land"]);
+        if step == "--contains=HEAD" {
+            // The question looks for lost files too, so this kill has to wait for the check.
+            sandbox.write(
+                "repos/floaty.dev/.friday.toml",
+                "check = 'echo --contains=HEAD > ~/kill-at'",
+            );
+        } else {
+            sandbox.write("kill-at", step);
+        }
+        land(&sandbox, &tree).fails_with("The core went away");
+        sandbox.git(FLOATY, &["checkout", ".friday.toml"]);
+        assert!(
+            [LANDED, NOT_LANDED].contains(&subjects(&sandbox, "main").as_str()),
+            "{step}"
+        );
+        assert!(
+            subjects(&sandbox, "--branches").contains("Write work")
+                && sandbox.git(FLOATY, &["status", "--short"]).is_empty()
+        );
+        let run = land(&sandbox, &tree);
+        assert!(run.code == 0 && subjects(&sandbox, "main") == LANDED, "{step}: {run:?}");
+        assert!(
+            sandbox.git(FLOATY, &["branch"]) == "* main\n" && !sandbox.path(&tree).exists(),
+            "{step}"
+        );
+    }
+}
+
+#[test]
+fn a_rebase_that_a_kill_left_at_a_conflict_is_taken_back_but_the_users_own_is_not() {
+    let (sandbox, tree) = task("true");
+    sandbox.commit(FLOATY, "work", "clashing");
+    sandbox.write("kill-at", "diff-files");
+    land(&sandbox, &tree).fails_with("The core went away");
+    sandbox
+        .run(&tree, &["send", "/land"])
+        .fails_with("An earlier landing was cut off");
+    land(&sandbox, &tree).fails_with("conflicts in");
+    sandbox
+        .program_in("git", &tree)
+        .args(["rebase", "main"])
+        .output()
+        .unwrap();
+    land(&sandbox, &tree).fails_with("A rebase is under way");
+}
