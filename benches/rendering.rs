@@ -106,6 +106,7 @@ fn summary(id: i64) -> Summary {
         },
         is_current: false,
         is_asleep: false,
+        is_aside: false,
         is_mirrored: false,
     }
 }

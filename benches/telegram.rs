@@ -7,10 +7,11 @@ mod support;
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
-use support::bot::Bot;
+use support::bot::{Bot, Fault};
 use support::*;
 
 const ROUNDS: usize = 11;
+const OUTAGE: Duration = Duration::from_secs(180);
 const IDLE: Duration = Duration::from_secs(10);
 
 fn main() {
@@ -61,5 +62,61 @@ fn main() {
         "requests in {} idle seconds      {} beside the open poll",
         IDLE.as_secs(),
         bot.state().calls.len() - calls
+    );
+    drop(sandbox);
+    approval_among_streams();
+}
+
+/// Ten conversations stream into their topics, and an eleventh asks: once as they do, and once in an outage.
+fn approval_among_streams() {
+    let bot = Bot::start();
+    bot.state().has_topics = true;
+    let sandbox = bot.sandbox();
+    let stream = format!("/new {}", ["flood 100 && tools 5 && sh sleep 2"; 150].join(" && "));
+    for _ in 0..10 {
+        sandbox.run(START, &["send", "--no-wait", &stream]);
+    }
+    sleep(IDLE);
+    let ask = |command: &str| {
+        sandbox.run(START, &["send", "--no-wait", &format!("/new run {command}")]);
+        sandbox.wait_for_row(&format!(
+            "SELECT 1 FROM telegram_messages WHERE content LIKE '%$ {command}%'"
+        ));
+    };
+    let time_approval = |command: &str, began: Instant| {
+        bot.wait(&format!("$ {command}"));
+        began.elapsed().as_secs_f64()
+    };
+    let began = Instant::now();
+    ask("first");
+    println!(
+        "prompt to approval, ten streaming  {:.2} s",
+        time_approval("first", began)
+    );
+    bot.state().outage = Some(("", Fault::BadGateway));
+    sleep(OUTAGE / 2);
+    ask("second");
+    sleep(OUTAGE / 2);
+    bot.state().outage = None;
+    println!(
+        "a {}-second outage's end to approval  {:.2} s",
+        OUTAGE.as_secs(),
+        time_approval("second", Instant::now())
+    );
+    let pressed = Instant::now();
+    bot.press("Allow once");
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE text LIKE '%Allow once'");
+    println!("its press to the agent  {:.2} s", pressed.elapsed().as_secs_f64());
+    sleep(2 * IDLE);
+    let files = bot
+        .state()
+        .messages
+        .iter()
+        .filter(|message| message.file.is_some())
+        .count();
+    println!("backlogs sent as files, 20 s later  {files}");
+    println!(
+        "closest two writes; under 1 s draws a 429  {:.2} s",
+        bot.state().closest_writes().unwrap().as_secs_f64()
     );
 }

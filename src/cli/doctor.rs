@@ -119,7 +119,8 @@ async fn telegram(paths: &Paths, config: &Config, bridge_trouble: Option<String>
         return Ok("off; `friday telegram setup` turns it on".to_owned());
     };
     let api = Api::new(token, &config.telegram.api_url)?;
-    let bot = api.username().await?;
+    let found = api.bot().await?;
+    let bot = &found.username;
     api.check_no_webhook().await?;
     if let Some(trouble) = bridge_trouble {
         bail!(trouble);
@@ -127,5 +128,9 @@ async fn telegram(paths: &Paths, config: &Config, bridge_trouble: Option<String>
     let users =
         store::peek(&paths.database(), store::telegram::paired_users)?.len() + config.telegram.allowed_users.len();
     ensure!(users > 0, "@{bot} lets nobody in yet. Run `friday telegram pair`.");
-    Ok(format!("@{bot}, with {}", pluralize(users, "allowed user")))
+    Ok(format!(
+        "@{bot}, with {}. {}",
+        pluralize(users, "allowed user"),
+        found.describe_topics()
+    ))
 }

@@ -43,9 +43,14 @@ pub async fn run(paths: Paths, command: TelegramCommand, agent: Option<AgentComm
         TelegramCommand::Setup => {
             let token = read_token()?;
             let api = Api::new(token.clone(), &config.telegram.api_url)?;
-            let bot = api.username().await.context("The token was not stored")?;
+            let bot = api.bot().await.context("The token was not stored")?;
             token.save(&paths)?;
-            print_line(&format!("The token of @{bot} is stored in {}", paths.token().display()))?;
+            print_line(&format!(
+                "The token of @{} is stored in {}\n{}",
+                bot.username,
+                paths.token().display(),
+                bot.describe_topics()
+            ))?;
             if Token::load(&paths).ok().flatten() != Some(token) {
                 eprint_line(&format!("{TOKEN_VARIABLE} is set, and is used in its place."));
             }

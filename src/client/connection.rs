@@ -32,6 +32,7 @@ pub enum ConnectionEvent {
         conversation: ConversationId,
         by_you: bool,
     },
+    Deleted(ConversationId),
     Health,
     /// Its details or its questions have changed.
     Details(ConversationId),
@@ -214,6 +215,7 @@ impl Connection {
                 self.replica.activate(conversation);
                 ConnectionEvent::Active { conversation, by_you }
             }
+            Event::Deleted(conversation) => ConnectionEvent::Deleted(conversation),
             Event::Health(health) => {
                 self.replica.set_health(health);
                 ConnectionEvent::Health

@@ -36,6 +36,8 @@ pub struct Config {
 pub struct TelegramConfig {
     pub allowed_users: Vec<i64>,
     pub mirror: bool,
+    /// Gets a voice note as its last word, and prints its text.
+    pub transcribe: Option<AgentCommand>,
     #[serde(deserialize_with = "web_address")]
     pub api_url: String,
 }
@@ -53,6 +55,7 @@ impl Default for TelegramConfig {
         Self {
             allowed_users: Vec::new(),
             mirror: true,
+            transcribe: None,
             api_url: "https://api.telegram.org".to_owned(),
         }
     }

@@ -178,7 +178,8 @@ impl<'a> Git<'a> {
             output.len() <= OUTPUT_LIMIT,
             "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
         );
-        if !status.success() && !(self.may_find_nothing && status.code() == Some(1)) {
+        let found_nothing = self.may_find_nothing && status.code() == Some(1);
+        if !status.success() && !found_nothing {
             let errors = errors.and_then(|errors| errors.recv_timeout(Duration::from_secs(1)).ok());
             bail!(
                 "git: {}",

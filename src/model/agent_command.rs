@@ -58,11 +58,11 @@ impl FromStr for AgentCommand {
     type Err = String;
 
     fn from_str(line: &str) -> Result<Self, String> {
-        let words = shell_words::split(line).map_err(|error| format!("the agent's command has a {error}"))?;
+        let words = shell_words::split(line).map_err(|error| format!("the command has a {error}"))?;
         let mut words = words.into_iter();
         let program = words
             .next()
-            .ok_or("the agent's command is empty; name one, such as \"claude\"")?;
+            .ok_or("the command is empty; name one, such as \"claude\"")?;
         Ok(Self {
             program,
             arguments: words.collect(),

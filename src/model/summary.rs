@@ -42,6 +42,8 @@ pub struct Summary {
     pub is_current: bool,
     pub is_asleep: bool,
     pub is_mirrored: bool,
+    /// A script opened it, and it closes when its turn ends.
+    pub is_aside: bool,
 }
 
 impl Summary {
@@ -180,6 +182,7 @@ impl Summary {
             is_current: true,
             is_asleep: false,
             is_mirrored: true,
+            is_aside: false,
         }
     }
 }

@@ -134,38 +134,54 @@ const fn help(name: &'static str, arguments: &'static str, does: &'static str) -
 }
 
 #[rustfmt::skip]
-pub const COMMANDS: &[CommandHelp] = &[
-    help("project", "QUERY", "switch to a project; - is the previous one"),
-    help("projects", "", "list open and recent projects"),
-    help("new", "[PROMPT]", "open another conversation in this folder"),
-    help("title", "TEXT", "name this conversation"),
-    help("overview", "", "show what every open conversation is doing"),
-    help("status", "", "show this conversation's agent, mode, usage and queue"),
-    help("clear", "", "start a fresh conversation in this tab"),
-    help("steer", "[TEXT]", "put this, or the queued prompts, into the running turn"),
-    help("cancel", "", "stop the turn"),
-    help("close", "", "close the tab and its agent"),
-    help("queue", "[run|drop [N]]", "show, release or drop the queue"),
-    help("mode", "[MODE]", "list or set the agent's modes"),
-    help("model", "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
-    help("agent", "[AGENT]", "list agents, or change this project's"),
-    help("login", "[METHOD]", "log the agent in"),
-    help("resume", "[N]", "list earlier conversations, or reopen one"),
-    help("search", "TEXT", "search every conversation"),
-    help("export", "[FILE]", "write this conversation as Markdown"),
-    help("delete", "[N]", "delete this conversation, or an earlier one, for good"),
-    help("worktree", "[BRANCH [PROMPT]|list|remove]", "list worktrees, go to a branch's, or remove this one"),
-    help("land", "", "put this worktree's commits on its base branch, and tidy up"),
-    help("diff", "[turn|branch]", "review what is uncommitted, the last turn, or the whole branch"),
-    help("undo", "", "take back what the last turn did to the files"),
-    help("redo", "", "put back what was undone or reverted"),
-    help("rewind", "[N]", "list the prompts, or return files and conversation to before one"),
-    help("fork", "[AGENT]", "go on with a copy of this conversation in a new tab"),
-    help("mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
-    help("kill", "", "restart the core"),
-    help("help", "", "show help"),
-    help("quit", "", "leave the terminal"),
+pub const COMMAND_GROUPS: &[(&str, &[CommandHelp])] = &[
+    ("Start here", &[
+        help("project", "QUERY", "switch to a project; - is the previous one"),
+        help("new", "[PROMPT]", "open another conversation in this folder"),
+        help("diff", "[turn|branch]", "review what is uncommitted, the last turn, or the whole branch"),
+        help("undo", "", "take back what the last turn did to the files"),
+        help("worktree", "[BRANCH [PROMPT]|list|remove]", "list worktrees, go to a branch's, or remove this one"),
+    ]),
+    ("During a turn", &[
+        help("steer", "[TEXT]", "put this, or the queued prompts, into the running turn"),
+        help("cancel", "", "stop the turn"),
+        help("queue", "[run|drop [N]]", "show, release or drop the queue"),
+    ]),
+    ("After it", &[
+        help("redo", "", "put back what was undone or reverted"),
+        help("rewind", "[N]", "list the prompts, or return files and conversation to before one"),
+        help("fork", "[AGENT]", "go on with a copy of this conversation in a new tab"),
+        help("land", "", "put this worktree's commits on its base branch, and tidy up"),
+    ]),
+    ("Conversations", &[
+        help("overview", "", "show what every open conversation is doing"),
+        help("projects", "", "list open and recent projects"),
+        help("title", "TEXT", "name this conversation"),
+        help("clear", "", "start a fresh conversation in this tab"),
+        help("close", "", "close the tab and its agent"),
+        help("resume", "[N]", "list earlier conversations, or reopen one"),
+        help("search", "TEXT", "search every conversation"),
+        help("export", "[FILE]", "write this conversation as Markdown"),
+        help("delete", "[N]", "delete this conversation, or an earlier one, for good"),
+    ]),
+    ("The agent", &[
+        help("status", "", "show this conversation's agent, mode, usage and queue"),
+        help("mode", "[MODE]", "list or set the agent's modes"),
+        help("model", "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
+        help("agent", "[AGENT]", "list agents, or change this project's"),
+        help("login", "[METHOD]", "log the agent in"),
+    ]),
+    ("Friday", &[
+        help("mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
+        help("kill", "", "restart the core"),
+        help("help", "", "show help"),
+        help("quit", "", "leave the terminal"),
+    ]),
 ];
+
+pub fn commands() -> impl Iterator<Item = &'static CommandHelp> {
+    COMMAND_GROUPS.iter().flat_map(|(_, commands)| *commands)
+}
 
 impl CommandHelp {
     pub fn usage(&self) -> String {
@@ -174,14 +190,22 @@ impl CommandHelp {
 }
 
 pub fn help_text() -> String {
-    let line = |command: &CommandHelp| format!("{} — {}", command.usage(), command.does);
-    COMMANDS.iter().map(line).collect::<Vec<_>>().join("\n")
+    let mut text = String::new();
+    for (title, commands) in COMMAND_GROUPS {
+        text += &format!("\n\n{title}");
+        text.extend(
+            commands
+                .iter()
+                .map(|command| format!("\n{} — {}", command.usage(), command.does)),
+        );
+    }
+    text.trim_start().to_owned()
 }
 
 /// The reply to a `/word` that neither Friday nor the agent knows.
 pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String {
     let word = excerpt(word, 64);
-    let names = COMMANDS.iter().map(|command| command.name).chain(agents);
+    let names = commands().map(|command| command.name).chain(agents);
     let scored = names.map(|name| (strsim::damerau_levenshtein(&word.to_lowercase(), name), name));
     let close = scored.filter(|(distance, name)| *distance <= 2 || name.starts_with(&word));
     match close.min_by_key(|(distance, _)| *distance) {

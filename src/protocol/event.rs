@@ -37,6 +37,8 @@ pub enum Event {
         conversation: ConversationId,
         by_you: bool,
     },
+    /// It is gone from the database.
+    Deleted(ConversationId),
     Health(Health),
     /// This and the next three go only to subscribers. A question comes before the details that list it.
     Details {

@@ -1,6 +1,6 @@
 //! From what the user typed to an action. Slash commands are parsed here, and nowhere else.
 
-use super::command::{COMMANDS, Command, CommandHelp, Name, NewPrompt, QueueCommand, WorktreeCommand};
+use super::command::{Command, CommandHelp, Name, NewPrompt, QueueCommand, WorktreeCommand, commands};
 use super::reply::{Outcome, Reply};
 use super::request::Action;
 use crate::model::{DiffScope, PromptId};
@@ -24,7 +24,7 @@ pub fn is_own_command(text: &str) -> bool {
 }
 
 fn help_for(word: &str) -> Option<&'static CommandHelp> {
-    COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(word))
+    commands().find(|command| command.name.eq_ignore_ascii_case(word))
 }
 
 /// `id` is for the prompt, if the text is or holds one. A command that is used wrongly gets its reply at once.
@@ -176,7 +176,7 @@ mod tests {
 
     #[test]
     fn every_command_in_the_table_parses() {
-        for CommandHelp { name, .. } in COMMANDS {
+        for CommandHelp { name, .. } in commands() {
             assert!(
                 parse(&format!("/{name}"))
                     .or_else(|_| parse(&format!("/{name} x")))

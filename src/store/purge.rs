@@ -15,6 +15,7 @@ pub fn hide(db: &Database, ConversationId(id): ConversationId) -> Result<()> {
     db.execute("DELETE FROM conversations WHERE id = ?1", [id])?;
     db.execute("INSERT OR IGNORE INTO purges VALUES (?1)", [id])?;
     db.execute("DELETE FROM telegram_cursors WHERE conversation = ?1", [id])?;
+    db.execute("UPDATE telegram_topics SET name = '' WHERE conversation = ?1", [id])?;
     db.execute(
         "UPDATE telegram_messages SET due = NULL WHERE conversation = ?1 AND due NOT NULL",
         [id],

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use super::telegram::{MessageRow, TelegramWrite};
+use super::telegram::{MessageRow, TelegramWrite, Urgency};
 use super::{Store, StoreStatus, Write, conversations, search};
 use crate::model::*;
 
@@ -127,6 +127,7 @@ async fn deleting_a_conversation_takes_its_title_off_buttons_and_keeps_the_users
         format!(r#"{{"html":"unsent","buttons":[{{"label":"{title}","action":7}},{{"label":"other","action":8}}]}}"#)
     };
     let row = MessageRow {
+        urgency: Urgency::InOrder,
         chat: 1,
         key: "confirm/1".into(),
         project: None,

@@ -36,12 +36,38 @@ pub enum ApiError {
     Blocked,
     #[error("Telegram has no chat with an allowed user; write to the bot first")]
     NoChat,
+    #[error("Telegram has no such topic")]
+    NoTopic,
     #[error("Telegram refused a request: {0}")]
     Refused(String),
 }
 
 /// A row of buttons holds one; each has a label and the data that a press brings back.
 pub type Keyboard = Vec<(String, String)>;
+
+/// A chat, and the topic in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub chat: i64,
+    pub thread: Option<i64>,
+}
+
+#[derive(Deserialize)]
+pub struct Bot {
+    pub username: String,
+    #[serde(default)]
+    pub has_topics_enabled: bool,
+}
+
+impl Bot {
+    pub fn describe_topics(&self) -> &'static str {
+        if self.has_topics_enabled {
+            "Each conversation gets a topic."
+        } else {
+            "For a topic for each conversation, turn on Threaded Mode for the bot in @BotFather."
+        }
+    }
+}
 
 /// Not parsed yet, so that one that cannot be does not fail its batch.
 pub struct RawUpdate {
@@ -134,6 +160,7 @@ impl Api {
             (_, Some(409)) if why.contains("webhook") => ApiError::Webhook,
             (_, Some(409)) => ApiError::SecondPoller,
             _ if why.contains("chat not found") || why.contains("can't initiate") => ApiError::NoChat,
+            _ if why.contains("thread not found") || why.contains("not a forum") => ApiError::NoTopic,
             (_, Some(403)) => ApiError::Blocked,
             (_, Some(400 | 413)) => ApiError::Refused(why),
             _ => ApiError::Outage(why),
@@ -146,14 +173,38 @@ impl Api {
         ApiError::Outage(self.token.redact(&error.root_cause().to_string()))
     }
 
-    pub async fn username(&self) -> Result<String, ApiError> {
+    pub async fn bot(&self) -> Result<Bot, ApiError> {
+        parse(
+            &self
+                .exchange(CALL_LIMIT, self.client.get(self.address("getMe")))
+                .await?,
+        )
+    }
+
+    /// Returns its thread.
+    pub async fn create_topic(&self, chat: i64, name: &str) -> Result<i64, ApiError> {
         #[derive(Deserialize)]
-        struct Bot {
-            username: String,
+        struct Created {
+            message_thread_id: i64,
         }
-        let request = self.client.get(self.address("getMe"));
-        let bot: Bot = parse(&self.exchange(CALL_LIMIT, request).await?)?;
-        Ok(bot.username)
+        let created: Created = self
+            .call("createForumTopic", json!({"chat_id": chat, "name": name}))
+            .await?;
+        Ok(created.message_thread_id)
+    }
+
+    pub async fn rename_topic(&self, chat: i64, thread: i64, name: &str) -> Result<(), ApiError> {
+        let parameters = json!({"chat_id": chat, "message_thread_id": thread, "name": name});
+        self.call::<IgnoredAny>("editForumTopic", parameters).await.map(drop)
+    }
+
+    pub async fn delete_topic(&self, chat: i64, thread: i64) -> Result<(), ApiError> {
+        self.call::<IgnoredAny>(
+            "deleteForumTopic",
+            json!({"chat_id": chat, "message_thread_id": thread}),
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn check_no_webhook(&self) -> Result<(), ApiError> {
@@ -206,8 +257,8 @@ impl Api {
     }
 
     /// Returns the message's id.
-    pub async fn send(&self, chat: i64, html: &str, keyboard: Keyboard, is_loud: bool) -> Result<i64, ApiError> {
-        let mut parameters = text_parameters(chat, html);
+    pub async fn send(&self, place: Place, html: &str, keyboard: Keyboard, is_loud: bool) -> Result<i64, ApiError> {
+        let mut parameters = in_thread(text_parameters(place.chat, html), place.thread);
         parameters["disable_notification"] = (!is_loud).into();
         if !keyboard.is_empty() {
             parameters["reply_markup"] = markup(keyboard);
@@ -225,20 +276,23 @@ impl Api {
         }
     }
 
-    pub async fn send_file(&self, chat: i64, name: &str, content: &str, caption: &str) -> Result<i64, ApiError> {
-        let form = Form::new()
-            .text("chat_id", chat.to_string())
+    pub async fn send_file(&self, place: Place, name: &str, content: &str, caption: &str) -> Result<i64, ApiError> {
+        let mut form = Form::new()
+            .text("chat_id", place.chat.to_string())
             .text("caption", caption.to_owned())
             .text("parse_mode", "HTML")
             .text("disable_notification", "true")
             .part("document", Part::text(content.to_owned()).file_name(name.to_owned()));
+        if let Some(thread) = place.thread {
+            form = form.text("message_thread_id", thread.to_string());
+        }
         let request = self.client.post(self.address("sendDocument")).multipart(form);
         let sent: Sent = parse(&self.exchange(TRANSFER_LIMIT, request).await?)?;
         Ok(sent.message_id)
     }
 
-    pub async fn show_typing(&self, chat: i64) {
-        let parameters = json!({"chat_id": chat, "action": "typing"});
+    pub async fn show_typing(&self, place: Place) {
+        let parameters = in_thread(json!({"chat_id": place.chat, "action": "typing"}), place.thread);
         _ = self.call::<IgnoredAny>("sendChatAction", parameters).await;
     }
 
@@ -293,6 +347,13 @@ fn no_answer() -> ApiError {
 /// Previews are off, or Telegram would fetch any address that an agent wrote.
 fn text_parameters(chat: i64, html: &str) -> Value {
     json!({"chat_id": chat, "text": html, "parse_mode": "HTML", "link_preview_options": {"is_disabled": true}})
+}
+
+fn in_thread(mut parameters: Value, thread: Option<i64>) -> Value {
+    if let Some(thread) = thread {
+        parameters["message_thread_id"] = thread.into();
+    }
+    parameters
 }
 
 fn markup(keyboard: Keyboard) -> Value {

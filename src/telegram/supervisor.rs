@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::api::Api;
 use super::conversations::Conversations;
 use super::inbound::{Dispatcher, Inbox, Poller, Presses, Router, uploads};
-use super::outbound::{Mirror, Outbox, PendingChanges, QuestionMessages, Sender, Typing};
+use super::outbound::{Mirror, Outbox, PendingChanges, QuestionMessages, Sender, Topics, Typing};
 use super::status::Status;
 use super::tables::Tables;
 use super::token::Token;
@@ -108,11 +108,12 @@ async fn run(
     }]);
     let conversations = Rc::new(Conversations::new(connection.clone(), &paths.home));
     let outbox = Rc::new(Outbox::new(tables.clone(), conversations.clone()));
-    let typing = Rc::new(Typing::new(conversations.clone()));
+    let topics = Rc::new(Topics::new(tables.clone(), conversations.clone()));
+    let typing = Rc::new(Typing::new(conversations.clone(), topics.clone()));
     let questions = Rc::new(QuestionMessages::new(conversations.clone(), outbox.clone()));
     let changes = PendingChanges::new(conversations.clone());
     let mirror = Mirror::new(conversations.clone(), outbox.clone(), questions.clone(), typing.clone());
-    let sender = Sender::new(outbox.clone(), conversations.clone(), status.clone());
+    let sender = Sender::new(outbox.clone(), conversations.clone(), topics.clone(), status.clone());
     let inbox = Rc::new(Inbox::new(tables.clone()));
     // Tasks that outlived this bridge would keep its connection open.
     let stopped = CancellationToken::new();
@@ -123,7 +124,19 @@ async fn run(
             let event = conversations.next_event().await;
             match event {
                 ConnectionEvent::Lost { .. } => return,
-                ConnectionEvent::Snapshot { .. } | ConnectionEvent::Health => outbox.wake(),
+                ConnectionEvent::Snapshot { .. } | ConnectionEvent::Health | ConnectionEvent::Deleted(_) => {
+                    outbox.wake()
+                }
+                // Its topic may need another name.
+                ConnectionEvent::Summary {
+                    conversation,
+                    previous: Some(ref previous),
+                } if conversations
+                    .open(conversation)
+                    .is_some_and(|now| now.title != previous.title || now.is_mirrored != previous.is_mirrored) =>
+                {
+                    outbox.wake()
+                }
                 _ => {}
             }
             changes.record(event);
@@ -141,12 +154,14 @@ async fn run(
             conversations.clone(),
             inbox.clone(),
             outbox.clone(),
+            topics.clone(),
             status.clone(),
         );
         let dispatcher = Rc::new(Dispatcher::new(
             conversations.clone(),
             outbox.clone(),
             typing.clone(),
+            topics.clone(),
             stopped,
         ));
         let presses = Presses::new(
@@ -158,13 +173,19 @@ async fn run(
         );
         let router = Router::new(
             conversations.clone(),
-            inbox,
+            inbox.clone(),
             outbox.clone(),
+            topics.clone(),
             dispatcher,
-            presses,
-            paths.uploads(),
+            paths.clone(),
         );
-        let (never, ..) = tokio::join!(poller.run(&api), router.run(&api), sender.run(&api), typing.run(&api));
+        let (never, ..) = tokio::join!(
+            poller.run(&api),
+            router.run(&api),
+            presses.run(&inbox),
+            sender.run(&api),
+            typing.run(&api)
+        );
         match never {}
     };
     tokio::select! {

@@ -54,7 +54,7 @@ fn the_draft_can_be_edited_outside() {
         .enter("world")
         .wait_draft("hello world");
     terminal.keys(ctrl('g')).wait("Editing hello world:").enter("fail");
-    terminal.wait("the draft is unchanged").wait_draft("hello world");
+    terminal.wait("The draft is unchanged").wait_draft("hello world");
 }
 
 #[test]

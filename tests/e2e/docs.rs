@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use friday::config::{BINDINGS, KeyAction, Keymap};
-use friday::protocol::COMMANDS;
+use friday::protocol::COMMAND_GROUPS;
 
 use crate::support::*;
 
@@ -45,11 +45,14 @@ fn keys() {
 #[test]
 fn commands() {
     let page = include_str!("../../docs/commands.md");
-    let rows: Vec<_> = COMMANDS
-        .iter()
-        .map(|spec| format!("| `{}` | {} |", spec.usage(), spec.does))
-        .collect();
-    assert_eq!(table(page, "Command"), rows);
+    let mut rows = Vec::new();
+    for (title, commands) in COMMAND_GROUPS {
+        for (index, command) in commands.iter().enumerate() {
+            let group = if index == 0 { format!("{title} ") } else { String::new() };
+            rows.push(format!("| {group}| `{}` | {} |", command.usage(), command.does));
+        }
+    }
+    assert_eq!(table(page, "For"), rows);
     for subcommand in friday::cli::Cli::command().get_subcommands() {
         let row = page
             .lines()

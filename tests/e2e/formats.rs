@@ -235,14 +235,15 @@ fn a_phone_that_format_1_paired_gets_what_was_unsent_and_its_buttons_work() {
         "chose once.",
         "waiting at gate.",
     ];
-    let first = bot.state().messages[..unsent.len()].to_vec();
+    bot.wait("waiting at gate.");
+    // Replies overtake them.
+    let mut first = bot.state().messages.clone();
+    first.retain(|message| message.text.starts_with("floaty.dev\n"));
+    assert!(first.len() >= unsent.len(), "{first:?}");
     for (message, text) in first.iter().zip(unsent) {
-        assert!(
-            message.text.starts_with("floaty.dev\n") && message.text.contains(text),
-            "{message:?}"
-        );
+        assert!(message.text.contains(text), "{message:?}");
     }
-    bot.wait_that("the list of projects", |message| message.button(FLOATY).is_some());
+    bot.wait_that("the list of projects", |message| message.button("floaty.dev").is_some());
     bot.wait("start\n<confirmed>");
     assert_eq!(bot.count("<from the phone>"), 0, "what was delivered is not sent again");
 }

@@ -37,6 +37,7 @@ mod steering;
 mod switching;
 mod telegram;
 mod terminal_integration;
+mod together;
 mod transcript;
 mod trust;
 mod turns;

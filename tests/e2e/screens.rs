@@ -113,7 +113,7 @@ fn trust() {
 
 #[test]
 fn help() {
-    snapshot("help", |_, it| _ = it.keys(F1).wait("Keys"));
+    snapshot("help", |_, it| _ = it.keys(F1).wait("Start here"));
 }
 
 #[test]

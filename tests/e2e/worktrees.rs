@@ -258,7 +258,7 @@ fn the_list_shows_each_state_and_a_merged_branch_can_go_with_its_worktree() {
     terminal
         .wait("Alive!")
         .enter("/worktree remove")
-        .wait("squashed is merged")
+        .wait("squashed has nothing that")
         .wait("Enter chooses");
     terminal.enter("1").wait("Deleted the branch squashed");
     assert!(!sandbox.git(FLOATY, &["branch"]).contains("squashed"));

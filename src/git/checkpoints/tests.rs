@@ -330,7 +330,9 @@ fn play(seed: u64) -> usize {
         }
         world.commit();
     }
-    let (mut turns, mut undos): (Vec<(usize, Step)>, Vec<((usize, Step), Step)>) = Default::default();
+    // Each turn with its round, and each undo with its turn.
+    let mut turns: Vec<(usize, Step)> = Vec::new();
+    let mut undos: Vec<((usize, Step), Step)> = Vec::new();
     let mut taken_back = 0;
     for round in 0..24 {
         match world.random.u8(..10) {

@@ -36,7 +36,8 @@ pub fn describe_state(top: &Path) -> Result<String> {
             &format!("refs/heads/{base}...HEAD"),
         ])?;
         parts.push(match counts.split_once('\t').unwrap_or_default() {
-            _ if is_merged_anywhere(top, &base) => "merged".to_owned(),
+            // A branch that was only just begun has merged nothing.
+            _ if git.commit("HEAD") != Notes::of(top).start && is_merged_anywhere(top, &base) => "merged".to_owned(),
             ("0", "0") => format!("level with {base}"),
             ("0", ahead) => format!("{ahead} ahead of {base}"),
             (behind, "0") => format!("{behind} behind {base}"),
@@ -57,21 +58,20 @@ pub fn branch(top: &Path) -> Option<String> {
         .filter(|name| !name.is_empty())
 }
 
-/// The worktree's branch and its commit, if it has work of its own and all of that is in its base.
+/// The worktree's branch and its commit, if its base has all of its work.
 pub fn merged_branch(top: &Path) -> Option<(String, String)> {
     let (branch, base) = (branch(top)?, base_branch(top).ok()?);
     (branch != base && is_merged_anywhere(top, &base)).then_some((branch, Git::at(top).commit("HEAD")?))
 }
 
-/// Into the base, or the remote branch that the base follows. A branch that was only just begun is not.
+/// Into the base, or the remote branch that the base follows.
 fn is_merged_anywhere(top: &Path, base: &str) -> bool {
     let git = Git::at(top);
     let targets = [format!("refs/heads/{base}"), format!("{base}@{{upstream}}")];
-    git.commit("HEAD") != Notes::of(top).start
-        && targets
-            .iter()
-            .filter_map(|target| git.commit(target))
-            .any(|target| is_merged(git, &target))
+    targets
+        .iter()
+        .filter_map(|target| git.commit(target))
+        .any(|target| is_merged(git, &target))
 }
 
 /// Whether the commit `target` has all of HEAD's work: as it is, rebased, or squashed.

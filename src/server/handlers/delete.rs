@@ -11,11 +11,12 @@ use crate::agent;
 use crate::agent::Launch;
 use crate::git::checkpoints;
 use crate::model::{ConversationId, PromptId, Record, SessionRef};
-use crate::protocol::{ConfirmedAction, Reply, Request};
+use crate::protocol::{ConfirmedAction, Event, Reply, Request};
 use crate::server::effects::checkpoints::FilesHold;
 use crate::server::state::lanes::Lane;
 use crate::store::Write;
 use crate::store::conversations::prompt_ids;
+use crate::store::telegram::topics;
 use crate::util::files::{cannot_write, children};
 use crate::util::process::off_thread;
 
@@ -32,7 +33,10 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
         (Some(_), None) => " The agent's own record of it stays.",
         (None, None) => "",
     };
-    let warning = format!("This deletes the conversation \"{title}\" for good.{agents_record}");
+    let mut warning = format!("This deletes the conversation \"{title}\" for good.{agents_record}");
+    if let Some(topic) = call.server.store().read(move |db| topics::of(db, id)).await?.first() {
+        warning += &format!(" Its topic on Telegram, \"{}\", is deleted too.", topic.name);
+    }
     Ok(Reply::confirm(
         warning,
         "Delete it",
@@ -60,6 +64,7 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
             "Not deleted, since it has just been reopened."
         );
         store.commit(vec![Write::Delete(id)]).await?;
+        call.server.change(|state| state.clients.broadcast(&Event::Deleted(id)));
     }
     store
         .clean_up()

@@ -134,6 +134,7 @@ impl State {
             is_current: self.projects.current(tab.project()) == Some(tab.id()),
             is_asleep: !conversation.is_up() && conversation.state() == ConversationState::Idle,
             is_mirrored: self.is_mirrored(tab.project()),
+            is_aside: record.closes_when_done,
         }
     }
 

@@ -1,7 +1,5 @@
 //! Passing a request to the core, and showing its reply.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::fs;
 use std::rc::Rc;
 use std::time::Duration;
@@ -10,21 +8,25 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::addressing::Addressing;
 use crate::model::{ConversationId, ConversationState, DiffScope, PageRange, PromptSource, SearchPosition, Timing};
 use crate::protocol::{
-    Action, Choice, Command, DocumentKind, Menu, MenuKind, NewPrompt, Outcome, Purpose, Reply, Request, Target, TurnRef,
+    Action, Command, ConfirmedAction, DocumentKind, NewPrompt, Outcome, Purpose, Reply, Request, Target, TurnRef,
+    WorktreeStep,
 };
+use crate::store::telegram::Urgency;
+use crate::telegram::api::Place;
 use crate::telegram::conversations::{Address, Conversations, Titles};
-use crate::telegram::outbound::{Button, ButtonAction, Input, Outbox, OutgoingMessage, Typing};
+use crate::telegram::outbound::{Button, ButtonAction, Input, Outbox, OutgoingMessage, Topics, Typing, add_menu};
 use crate::telegram::render::{Style, Text, from_markdown};
 
-/// A command that waits for an agent must not hold up the button that the agent is waiting for.
+/// A command that waits for an agent or a check must not hold up the messages after it.
 const COMMAND_WAIT: Duration = Duration::from_secs(1);
 
 /// The user's message, or the one whose button they pressed.
 #[derive(Clone, Copy)]
 pub struct Source {
-    pub chat: i64,
+    pub place: Place,
     pub message: i64,
 }
 
@@ -32,10 +34,10 @@ pub struct Dispatcher {
     conversations: Rc<Conversations>,
     outbox: Rc<Outbox>,
     typing: Rc<Typing>,
+    topics: Rc<Topics>,
     /// Ends the requests that were left to finish by themselves.
     stopped: CancellationToken,
-    /// Each chat's latest message that led to the active conversation.
-    switches: RefCell<HashMap<i64, i64>>,
+    addressing: Addressing,
 }
 
 impl Dispatcher {
@@ -43,31 +45,41 @@ impl Dispatcher {
         conversations: Rc<Conversations>,
         outbox: Rc<Outbox>,
         typing: Rc<Typing>,
+        topics: Rc<Topics>,
         stopped: CancellationToken,
     ) -> Self {
+        let addressing = Addressing::new(conversations.clone(), outbox.clone());
         Self {
             conversations,
             outbox,
             typing,
+            topics,
             stopped,
-            switches: RefCell::default(),
+            addressing,
         }
     }
 
-    pub fn last_switch(&self, chat: i64) -> Option<i64> {
-        self.switches.borrow().get(&chat).copied()
+    pub fn addressing(&self) -> &Addressing {
+        &self.addressing
+    }
+
+    /// For a message that the user was asked about.
+    pub async fn send_as_chosen(self: &Rc<Self>, source: Source, input: Input) {
+        self.addressing.note_choice(source.place.chat, input.address.clone());
+        self.send(source, input).await;
     }
 
     /// Sends what the user wrote, opening its conversation again if that was closed.
     pub async fn send(self: &Rc<Self>, source: Source, input: Input) {
         let action = match input.action() {
             Ok(Action::Command(Command::Quit)) => {
-                return self
-                    .outbox
-                    .say(source.chat, "Only a terminal can be left. `friday stop` ends the core.");
+                return self.outbox.say(
+                    source.place,
+                    "Only a terminal can be left. `friday stop` ends the core.",
+                );
             }
             Ok(action) => action,
-            Err(reply) => return self.show(source, Some(input.address), *reply).await,
+            Err(reply) => return self.show(source, Some(input.address), *reply, Vec::new()).await,
         };
         let target = match self.conversations.open_at(&input.address) {
             Some(summary) => Target::Conversation(summary.id),
@@ -99,10 +111,10 @@ impl Dispatcher {
         let reply = self.conversations.ask(request).await;
         let Outcome::Moved { conversation, .. } = reply.outcome else {
             self.outbox.say(
-                source.chat,
+                source.place,
                 &format!("That message was not sent, because its {noun} could not be opened."),
             );
-            self.show(source, None, reply).await;
+            self.show(source, None, reply, Vec::new()).await;
             return None;
         };
         Some(conversation)
@@ -111,14 +123,17 @@ impl Dispatcher {
     pub async fn request(self: &Rc<Self>, source: Source, request: Request) {
         let may_go_on_alone = match request.action() {
             Some(Action::Command(command)) => !command.may_move(),
-            Some(Action::AgentCommand(_)) => true,
+            Some(Action::AgentCommand(_) | Action::Confirmed(ConfirmedAction::Worktree(WorktreeStep::Land { .. }))) => {
+                true
+            }
             _ => false,
         };
         let subject = self.subject(&request);
         let dispatcher = self.clone();
         let handling = async move {
+            let follow_ups = follow_ups(&request);
             let reply = dispatcher.conversations.ask(request).await;
-            dispatcher.show(source, subject, reply).await;
+            dispatcher.show(source, subject, reply, follow_ups).await;
         };
         if may_go_on_alone {
             _ = timeout(
@@ -152,22 +167,32 @@ impl Dispatcher {
         }
     }
 
-    async fn show(&self, source: Source, subject: Option<Address>, Reply { text, outcome }: Reply) {
-        let chat = source.chat;
+    async fn show(
+        &self,
+        source: Source,
+        subject: Option<Address>,
+        Reply { text, outcome }: Reply,
+        follow_ups: Vec<Button>,
+    ) {
+        let place = source.place;
         let mut message = self.message(subject.clone(), self.conversations.words(&text));
+        if matches!(outcome, Outcome::Done | Outcome::Document(_)) && !follow_ups.is_empty() {
+            message.buttons = follow_ups;
+            message.keeps_buttons = true;
+        }
         match outcome {
             Outcome::Moved { conversation, at, .. } => return self.show_move(source, &text, conversation, at).await,
             Outcome::Accepted(turn) => {
-                self.typing.begin(chat, turn.conversation);
-                message.text = self.conversations.words(self.queue_note(turn));
+                self.typing.begin(place.chat, turn.conversation);
+                self.describe_acceptance(place, turn, &mut message).await;
             }
             Outcome::Document(DocumentKind::Excerpt(conversation)) => {
                 return self
-                    .post_from(chat, conversation, OutgoingMessage::new(from_markdown(&text)), None)
+                    .post_from(place, conversation, OutgoingMessage::new(from_markdown(&text)), None)
                     .await;
             }
             Outcome::Exported { conversation, file } => {
-                return self.post_from(chat, conversation, message, Some(file)).await;
+                return self.post_from(place, conversation, message, Some(file)).await;
             }
             Outcome::Document(DocumentKind::Diff) => {
                 message.text = Text::styled(Style::listing("diff"), text.trim_end())
@@ -183,13 +208,10 @@ impl Dispatcher {
                     message.buttons.push(Button::new("Send it as a prompt", &send));
                 }
             }
-            Outcome::Menu(Menu { kind, choices }) => {
-                message.quotes_others = true;
-                message.buttons = choices.into_iter().map(|choice| button(kind, choice)).collect();
-            }
+            Outcome::Menu(menu) => add_menu(&mut message, menu),
             _ => {}
         }
-        self.outbox.post(&[chat], &message);
+        self.outbox.reply(place, message);
     }
 
     fn message(&self, subject: Option<Address>, text: Text) -> OutgoingMessage {
@@ -204,12 +226,29 @@ impl Dispatcher {
     }
 
     async fn show_move(&self, source: Source, text: &str, conversation: ConversationId, at: Option<SearchPosition>) {
-        if self.conversations.active().conversation == Some(conversation) {
-            self.switches.borrow_mut().insert(source.chat, source.message);
+        let place = source.place;
+        let active = self.conversations.active();
+        if active.conversation == Some(conversation) {
+            self.addressing.note_switch(place.chat, source.message, active);
         }
-        self.typing.begin(source.chat, conversation);
+        self.typing.begin(place.chat, conversation);
         let address = self.conversations.open(conversation).as_ref().map(Address::from);
-        self.outbox.announce(text, address.clone(), Titles::Always);
+        if let Some(address) = &address
+            && self.is_elsewhere(place, conversation).await
+        {
+            let heading = self.conversations.heading(address, Titles::IfMirrored);
+            let unchanged = if place.thread.is_some() {
+                " This topic is unchanged."
+            } else {
+                ""
+            };
+            self.outbox.say(
+                place,
+                &format!("That leads to {heading}, which has a topic of its own.{unchanged}"),
+            );
+        }
+        self.outbox
+            .announce(text, address.clone(), Titles::IfMirrored, Urgency::Reply);
         let Some(hit) = at else { return };
         let reply = self
             .conversations
@@ -221,35 +260,60 @@ impl Dispatcher {
         if let Outcome::Page(page) = reply.outcome
             && let Some(entry) = page.entries.first()
         {
-            self.outbox
-                .post(&[source.chat], &self.message(address, from_markdown(&entry.text)));
+            let found = self.message(address, from_markdown(&entry.text));
+            self.outbox.post(
+                &[place.chat],
+                &OutgoingMessage {
+                    urgency: Urgency::Reply,
+                    ..found
+                },
+            );
         }
     }
 
-    fn queue_note(&self, turn: TurnRef) -> &'static str {
+    /// Whether what the conversation says shows in another topic than the one that the user is in.
+    async fn is_elsewhere(&self, place: Place, conversation: ConversationId) -> bool {
+        self.topics.is_on()
+            && self
+                .topics
+                .at(place)
+                .await
+                .is_none_or(|topic| topic.conversation != conversation)
+    }
+
+    /// Leaves the message empty where the answer itself is about to show.
+    async fn describe_acceptance(&self, place: Place, turn: TurnRef, message: &mut OutgoingMessage) {
         let timing = match turn.source {
             PromptSource::User(id) => self.conversations.timing(turn.conversation, id),
             PromptSource::Priming | PromptSource::Elsewhere => None,
         };
-        match self.conversations.open(turn.conversation).map(|summary| summary.state) {
+        let note = match self.conversations.open(turn.conversation).map(|summary| summary.state) {
             Some(ConversationState::Waiting) => {
                 "Queued behind the running turn. The agent still waits for your answer."
             }
-            Some(ConversationState::Starting) => "",
-            _ if timing == Some(Timing::InTurn) => "Queued behind the running turn. /steer puts it in at once.",
+            Some(ConversationState::Working) if timing == Some(Timing::InTurn) => {
+                let steer = ButtonAction::Request(Request::to(turn.conversation, Command::Steer(None)));
+                message.buttons.push(Button::new("Steer with it now", &steer));
+                "Queued behind the running turn."
+            }
+            _ if self.is_elsewhere(place, turn.conversation).await => {
+                "Sent. The answer comes in that conversation's topic."
+            }
             _ => "",
-        }
+        };
+        message.text = self.conversations.words(note);
     }
 
     /// Posts text of a conversation that need not be open, under it, so that deleting that takes this too.
     async fn post_from(
         &self,
-        chat: i64,
+        place: Place,
         conversation: ConversationId,
         mut message: OutgoingMessage,
         file: Option<String>,
     ) {
         message.conversation = Some(conversation);
+        message.reply_at(place);
         if let Some(summary) = self.conversations.open_or_closed(conversation) {
             let address = Address::from(&summary);
             let heading = self.conversations.heading(&address, Titles::Always);
@@ -263,14 +327,14 @@ impl Dispatcher {
                 })
                 .await
             {
-                Ok(part) => self.outbox.defer(message.writes(&[chat], &[part])),
+                Ok(part) => self.outbox.defer(message.writes(&[place.chat], &[part])),
                 Err(error) => self.outbox.say(
-                    chat,
+                    place,
                     &format!("Cannot read \"{path}\" to send it: {error}. /export writes it again."),
                 ),
             }
         }
-        self.outbox.post(&[chat], &message);
+        self.outbox.reply(place, message);
     }
 }
 
@@ -289,15 +353,21 @@ fn needs_tab(action: &Action, address: &Address) -> bool {
     }
 }
 
-fn button(kind: MenuKind, Choice { label, detail, request }: Choice) -> Button {
-    // Earlier conversations are told apart by their dates.
-    let is_conversation = request.as_ref().is_some_and(|request| {
-        matches!(request, Request::Reopen { at: None, .. }) || matches!(request.action(), Some(Action::Adopt { .. }))
-    });
-    let label = if is_conversation && kind != MenuKind::Listed {
-        format!("{label} · {detail}")
-    } else {
-        label
+/// Buttons for what would take typing after this command.
+fn follow_ups(request: &Request) -> Vec<Button> {
+    let Request::To(target, Action::Command(Command::Diff(DiffScope::Uncommitted))) = request else {
+        return Vec::new();
     };
-    Button::new(&label, &request.map_or(ButtonAction::Nothing, ButtonAction::Request))
+    let button = |(label, scope)| {
+        Button::new(
+            label,
+            &ButtonAction::Request(Request::To(target.clone(), Command::Diff(scope).into())),
+        )
+    };
+    [
+        ("The last turn", DiffScope::Turn(None)),
+        ("The whole branch", DiffScope::Branch),
+    ]
+    .map(button)
+    .into()
 }

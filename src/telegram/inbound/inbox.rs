@@ -1,8 +1,8 @@
 //! Updates that are on disk, and have yet to be handled.
 
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
-use super::update::{Incoming, Update};
+use super::update::{Incoming, Update, UpdateKind};
 use crate::store::telegram as table;
 use crate::store::telegram::{InboxRow, TelegramWrite};
 use crate::telegram::tables::{Tables, from_json, to_json};
@@ -15,16 +15,22 @@ pub struct WaitingUpdate {
     pub was_begun: bool,
 }
 
+impl WaitingUpdate {
+    pub fn is_press(&self) -> bool {
+        matches!(self.incoming.kind, UpdateKind::Pressed { .. })
+    }
+}
+
 pub struct Inbox {
     tables: Tables,
-    filled: Notify,
+    changed: watch::Sender<()>,
 }
 
 impl Inbox {
     pub fn new(tables: Tables) -> Self {
         Self {
             tables,
-            filled: Notify::new(),
+            changed: watch::Sender::default(),
         }
     }
 
@@ -38,7 +44,7 @@ impl Inbox {
             json: to_json(&update.incoming),
         };
         self.tables.commit(updates.into_iter().map(receive).collect()).await;
-        self.filled.notify_one();
+        self.changed.send_replace(());
     }
 
     /// For an update that needs no more handling, should it come again.
@@ -50,8 +56,9 @@ impl Inbox {
         self.tables.commit(vec![receive, TelegramWrite::Finish { key }]).await;
     }
 
-    pub async fn wait_for_more(&self) {
-        self.filled.notified().await;
+    /// Tells of the updates that come or are finished from now on.
+    pub fn watch(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
     }
 
     /// The oldest first.
@@ -86,5 +93,6 @@ impl Inbox {
 
     pub async fn finish(&self, key: String) {
         self.tables.commit(vec![TelegramWrite::Finish { key }]).await;
+        self.changed.send_replace(());
     }
 }

@@ -18,6 +18,7 @@ const FORWARD_WAIT: Duration = Duration::from_millis(500);
 
 /// Adds to `first` the messages that continue it, and takes them out of the inbox.
 pub async fn join(inbox: &Inbox, first: &mut WaitingUpdate) {
+    let place = first.incoming.place();
     let UpdateKind::Wrote(whole) = &mut first.incoming.kind else {
         return;
     };
@@ -27,10 +28,14 @@ pub async fn join(inbox: &Inbox, first: &mut WaitingUpdate) {
     let mut joined = Vec::new();
     loop {
         let is_later = |other: &WaitingUpdate| {
-            other.incoming.chat == first.incoming.chat && other.key != first.key && !joined.contains(&other.key)
+            other.incoming.place() == place
+                && !other.is_press()
+                && other.key != first.key
+                && !joined.contains(&other.key)
         };
+        let mut changes = inbox.watch();
         let Some(later) = inbox.waiting().await.into_iter().find(is_later) else {
-            if timeout_at(deadline, inbox.wait_for_more()).await.is_ok() {
+            if timeout_at(deadline, changes.changed()).await.is_ok() {
                 continue;
             }
             break;
@@ -52,7 +57,9 @@ pub async fn join(inbox: &Inbox, first: &mut WaitingUpdate) {
 
 /// How long to wait for more. Nothing is added to a command.
 fn wait_after(written: &IncomingMessage) -> Option<Duration> {
-    if units(written) >= NEARLY_FULL || written.album.is_some() || written.is_forward {
+    if written.voice.is_some() {
+        None
+    } else if units(written) >= NEARLY_FULL || written.album.is_some() || written.is_forward {
         Some(NEXT_PIECE_WAIT)
     } else if is_own_command(&written.text) {
         None
@@ -62,7 +69,7 @@ fn wait_after(written: &IncomingMessage) -> Option<Duration> {
 }
 
 fn continues(last: &IncomingMessage, next: &IncomingMessage) -> bool {
-    let is_soon = next.date.abs_diff(last.date) <= 3;
+    let is_soon = next.date.abs_diff(last.date) <= 3 && next.voice.is_none();
     if next.is_forward {
         return is_soon;
     }

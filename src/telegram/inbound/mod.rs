@@ -1,5 +1,6 @@
 //! From the phone to the core: the poller records updates in the inbox, and the router handles them.
 
+mod addressing;
 mod answers;
 mod dispatcher;
 mod formatting;
@@ -10,6 +11,7 @@ mod presses;
 mod router;
 mod update;
 pub mod uploads;
+mod voice;
 mod wire;
 
 pub use dispatcher::Dispatcher;

@@ -5,15 +5,15 @@ use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::inbox::Inbox;
 use super::update;
 use super::update::{Incoming, Update, UpdateKind};
-use crate::protocol::{COMMANDS, Outcome, PhoneRequest, Request};
+use crate::protocol::{Outcome, PhoneRequest, Request, commands};
 use crate::telegram::api::{Api, ApiError, Backoff, LONG_POLL};
 use crate::telegram::conversations::Conversations;
-use crate::telegram::outbound::Outbox;
+use crate::telegram::outbound::{Outbox, Topics};
 use crate::telegram::status::{Status, TroubleSource};
 
 const WELCOME: &str = "Paired. What you write here goes to the active project; /project switches, and /help lists the \
@@ -25,6 +25,7 @@ pub struct Poller {
     conversations: Rc<Conversations>,
     inbox: Rc<Inbox>,
     outbox: Rc<Outbox>,
+    topics: Rc<Topics>,
     status: Rc<Status>,
     is_introduced: Cell<bool>,
 }
@@ -35,6 +36,7 @@ impl Poller {
         conversations: Rc<Conversations>,
         inbox: Rc<Inbox>,
         outbox: Rc<Outbox>,
+        topics: Rc<Topics>,
         status: Rc<Status>,
     ) -> Self {
         Self {
@@ -42,6 +44,7 @@ impl Poller {
             conversations,
             inbox,
             outbox,
+            topics,
             status,
             is_introduced: Cell::new(false),
         }
@@ -73,7 +76,13 @@ impl Poller {
                     } else {
                         Duration::ZERO
                     };
-                    sleep(backoff.after(&error)).await;
+                    let pause = backoff.after(&error);
+                    if let ApiError::Outage(_) = error {
+                        // The press of a button is about to follow a message that has got through.
+                        _ = timeout(pause, self.outbox.wait_for_delivery()).await;
+                    } else {
+                        sleep(pause).await;
+                    }
                 }
             }
         }
@@ -93,8 +102,10 @@ impl Poller {
     }
 
     async fn introduce(&self, api: &Api) -> Result<(), ApiError> {
-        self.status.set_bot(api.username().await?);
-        let commands = COMMANDS.iter().filter(|command| command.name != "quit");
+        let bot = api.bot().await?;
+        self.topics.set_mode(bot.has_topics_enabled);
+        self.status.set_bot(bot.username);
+        let commands = commands().filter(|command| command.name != "quit");
         match api.set_menu(commands.map(|command| (command.name, command.does))).await {
             Err(ApiError::Refused(_) | ApiError::TooFast(_)) => Ok(()),
             outcome => outcome,
@@ -106,10 +117,13 @@ impl Poller {
         for Update { key, incoming } in updates {
             let key = format!("{}/{key}", self.bot);
             if self.pairs(&incoming).await {
-                self.outbox.say(incoming.chat, WELCOME);
+                self.outbox.say(incoming.place(), WELCOME);
                 self.inbox.record_as_finished(key).await;
             } else if self.conversations.is_allowed(incoming.chat) {
-                self.outbox.note_user_wrote();
+                self.outbox.retry_now();
+                if incoming.thread.is_some() && matches!(incoming.kind, UpdateKind::Wrote(_)) {
+                    self.topics.set_mode(true);
+                }
                 allowed.push(Update { key, incoming });
             }
         }

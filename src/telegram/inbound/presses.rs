@@ -1,10 +1,18 @@
 //! Button presses. One counts only if it names a button that this chat's message still has.
 
+use std::collections::HashSet;
+use std::convert::Infallible;
+use std::pin::pin;
 use std::rc::Rc;
 
+use futures::StreamExt;
+use futures::future::{LocalBoxFuture, OptionFuture};
+use futures::stream::FuturesUnordered;
 use tokio::task::spawn_local;
 
 use super::dispatcher::{Dispatcher, Source};
+use super::inbox::{Inbox, WaitingUpdate};
+use super::update::UpdateKind;
 use crate::model::MessageId;
 use crate::protocol::Action;
 use crate::store::telegram::MessageQuery;
@@ -39,14 +47,61 @@ impl Presses {
         }
     }
 
-    pub async fn handle(&self, source: Source, press: &str, data: &str) {
-        let Some((mut message, button)) = self.pressed(source.chat, data).await else {
-            return self.acknowledge(press, STALE);
+    /// Presses wait for no message, and for no other press's command.
+    pub async fn run(&self, inbox: &Inbox) -> Infallible {
+        let mut claimed = HashSet::new();
+        let mut under_way = FuturesUnordered::new();
+        loop {
+            let mut changes = inbox.watch();
+            let claim_new = async {
+                let waiting = inbox.waiting().await;
+                claimed.retain(|key| waiting.iter().any(|update| update.key == *key));
+                let mut works = Vec::new();
+                for WaitingUpdate { key, incoming, .. } in waiting {
+                    let UpdateKind::Pressed { press, data } = &incoming.kind else {
+                        continue;
+                    };
+                    if self.conversations.is_core_leaving() || !claimed.insert(key.clone()) {
+                        continue;
+                    }
+                    let source = Source {
+                        place: incoming.place(),
+                        message: incoming.message,
+                    };
+                    let is_allowed = self.conversations.is_allowed(incoming.chat);
+                    works.push((
+                        key,
+                        if is_allowed {
+                            self.claim(source, press, data).await
+                        } else {
+                            None
+                        },
+                    ));
+                }
+                works
+            };
+            for (key, work) in while_driving(&mut under_way, claim_new).await {
+                under_way.push(async move {
+                    OptionFuture::from(work).await;
+                    inbox.finish(key).await;
+                });
+            }
+            _ = while_driving(&mut under_way, changes.changed()).await;
+        }
+    }
+
+    /// Returns what is left to do. Presses have to take turns here, so that a second finds its button used.
+    async fn claim(&self, source: Source, press: &str, data: &str) -> Option<LocalBoxFuture<'_, ()>> {
+        let chat = source.place.chat;
+        let Some((mut message, button)) = self.pressed(chat, data).await else {
+            self.acknowledge(press, STALE);
+            return None;
         };
         if button == NEXT_PAGE {
             message.content.page += 1;
             self.outbox.defer(vec![message.into_edit()]);
-            return self.acknowledge(press, "");
+            self.acknowledge(press, "");
+            return None;
         }
         let button = button
             .parse()
@@ -55,15 +110,18 @@ impl Presses {
         let Some((verdict, action)) =
             button.and_then(|button| Some((format!("→ {}", button.label()), button.action()?)))
         else {
-            return self.acknowledge(press, STALE);
+            self.acknowledge(press, STALE);
+            return None;
         };
+        let is_used_up = !message.content.keeps_buttons;
         message.content.settle(&verdict);
         let mark_used = message.into_edit();
         match action {
             // The core knows whether the question is open, and its decision takes the buttons away.
             ButtonAction::Request(answer) if matches!(answer.action(), Some(Action::Answer { .. })) => {
-                let is_taken = self.dispatcher.answer(source.chat, answer).await;
+                let is_taken = self.dispatcher.answer(chat, answer).await;
                 self.acknowledge(press, if is_taken { "" } else { STALE });
+                None
             }
             ButtonAction::Reveal { question } => {
                 self.acknowledge(
@@ -75,21 +133,26 @@ impl Presses {
                     },
                 );
                 self.outbox.defer(vec![mark_used]);
-                self.questions.reveal(source.chat, question).await;
+                self.questions.reveal(chat, question).await;
+                None
             }
             // A prompt's id keeps it from running twice, so it goes first and a crash cannot lose it.
             ButtonAction::Send(input) if !matches!(input.action(), Ok(Action::Command(_))) => {
                 self.acknowledge(press, "");
-                self.dispatcher.send(source, input).await;
-                self.outbox.defer(vec![mark_used]);
+                Some(Box::pin(async move {
+                    self.dispatcher.send_as_chosen(source, input).await;
+                    self.outbox.defer(vec![mark_used]);
+                }))
             }
             action => {
                 self.acknowledge(press, "");
-                self.outbox.commit(mark_used).await;
+                if is_used_up {
+                    self.outbox.commit(mark_used).await;
+                }
                 match action {
-                    ButtonAction::Request(request) => self.dispatcher.request(source, request).await,
-                    ButtonAction::Send(input) => self.dispatcher.send(source, input).await,
-                    ButtonAction::Reveal { .. } | ButtonAction::Nothing => {}
+                    ButtonAction::Request(request) => Some(Box::pin(self.dispatcher.request(source, request))),
+                    ButtonAction::Send(input) => Some(Box::pin(self.dispatcher.send_as_chosen(source, input))),
+                    ButtonAction::Reveal { .. } | ButtonAction::Nothing => None,
                 }
             }
         }
@@ -113,5 +176,15 @@ impl Presses {
         let api = self.api.clone();
         let press = press.to_owned();
         spawn_local(async move { api.acknowledge(&press, text).await });
+    }
+}
+
+async fn while_driving<T>(others: &mut FuturesUnordered<impl Future<Output = ()>>, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    loop {
+        tokio::select! {
+            result = &mut work => return result,
+            Some(()) = others.next() => {}
+        }
     }
 }

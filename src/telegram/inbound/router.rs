@@ -1,29 +1,30 @@
-//! Handling recorded updates in order, each once, and finding the conversation that a message is for.
+//! Handling recorded messages in order, each once.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::convert::Infallible;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::time::timeout;
 
+use super::addressing::share_a_project;
 use super::answers::Reading;
 use super::dispatcher::{Dispatcher, Source};
 use super::inbox::{Inbox, WaitingUpdate};
-use super::presses::Presses;
-use super::update::{Incoming, IncomingMessage, UpdateKind};
-use super::{answers, joining, uploads};
-use crate::model::Response;
+use super::update::{IncomingMessage, UpdateKind};
+use super::{answers, joining, uploads, voice};
+use crate::model::{Paths, Response};
 use crate::protocol::{Action, Command, Outcome, Request, help_text, parse_input};
 use crate::store::telegram::MessageQuery;
-use crate::telegram::api::Api;
-use crate::telegram::conversations::{Address, Conversations, Titles};
+use crate::store::telegram::topics::Topic;
+use crate::telegram::api::{Api, Place};
+use crate::telegram::conversations::{Address, Conversations};
 use crate::telegram::outbound::{
-    Button, ButtonAction, Input, Outbox, OutgoingMessage, StoredMessage, question_in_key, question_key,
+    Button, ButtonAction, CHOICE_KEY, Input, Outbox, OutgoingMessage, StoredMessage, Topics, question_in_key,
+    question_key,
 };
-use crate::telegram::render::Style;
+use crate::telegram::render::{Style, Text};
+use crate::util::quote;
 use crate::util::text::head_and_tail;
 use crate::util::time::Timestamp;
 
@@ -34,9 +35,9 @@ pub struct Router {
     conversations: Rc<Conversations>,
     inbox: Rc<Inbox>,
     outbox: Rc<Outbox>,
+    topics: Rc<Topics>,
     dispatcher: Rc<Dispatcher>,
-    presses: Presses,
-    uploads: PathBuf,
+    paths: Paths,
     /// Keys of the updates that were waiting behind a command whose outcome a crash has hidden.
     doubtful: RefCell<Vec<String>>,
 }
@@ -46,30 +47,32 @@ impl Router {
         conversations: Rc<Conversations>,
         inbox: Rc<Inbox>,
         outbox: Rc<Outbox>,
+        topics: Rc<Topics>,
         dispatcher: Rc<Dispatcher>,
-        presses: Presses,
-        uploads: PathBuf,
+        paths: Paths,
     ) -> Self {
         Self {
             conversations,
             inbox,
             outbox,
+            topics,
             dispatcher,
-            presses,
-            uploads,
+            paths,
             doubtful: RefCell::default(),
         }
     }
 
+    /// A message waits for the presses before it, which may lead to where it is meant for.
     pub async fn run(&self, api: &Api) -> Infallible {
         loop {
+            let mut changes = self.inbox.watch();
             let waiting = self.inbox.waiting().await;
             match waiting.first() {
-                Some(first) if !self.conversations.is_core_leaving() => {
+                Some(first) if !first.is_press() && !self.conversations.is_core_leaving() => {
                     self.handle(api, first.clone(), &waiting).await;
                     self.inbox.finish(first.key.clone()).await;
                 }
-                _ => self.inbox.wait_for_more().await,
+                _ => _ = changes.changed().await,
             }
         }
     }
@@ -80,22 +83,26 @@ impl Router {
         }
         let WaitingUpdate {
             key,
-            incoming: Incoming { chat, message, kind },
+            incoming,
             was_begun,
         } = update;
-        let source = Source { chat, message };
-        match kind {
-            _ if !self.conversations.is_allowed(chat) => {}
+        let source = Source {
+            place: incoming.place(),
+            message: incoming.message,
+        };
+        match incoming.kind {
+            _ if !self.conversations.is_allowed(incoming.chat) => {}
             UpdateKind::Unsupported => {
                 self.outbox.say(
-                    chat,
-                    "Friday takes text, photos and documents. This kind of message is not supported.",
+                    source.place,
+                    "Friday takes text, photos, documents and voice notes. This kind of message is not supported.",
                 );
             }
-            UpdateKind::Unreadable => self
-                .outbox
-                .say(chat, "That message could not be read. Send it again as plain text."),
-            UpdateKind::Pressed { press, data } => self.presses.handle(source, &press, &data).await,
+            UpdateKind::Unreadable => self.outbox.say(
+                source.place,
+                "That message could not be read. Send it again as plain text.",
+            ),
+            UpdateKind::Pressed { .. } => {}
             UpdateKind::Wrote(mut written) => {
                 written.text = without_bot_name(&written.text);
                 match parse_input(&written.text, written.prompt) {
@@ -115,9 +122,9 @@ impl Router {
     }
 
     async fn handle_message(&self, api: &Api, source: Source, written: IncomingMessage, is_doubtful: bool) {
-        let chat = source.chat;
+        let place = source.place;
         if written.text.split_whitespace().next() == Some("/start") {
-            return self.outbox.say(chat, &help_text());
+            return self.outbox.say(place, &help_text());
         }
         if let Outcome::Accepted(_) = self
             .conversations
@@ -127,23 +134,47 @@ impl Router {
         {
             return;
         }
-        let original = self.original(chat, written.reply_to).await;
-        let text = match uploads::text_with_files(api, &self.uploads, &written).await {
+        let topic = self.topics.at(place).await;
+        // In a topic, every message seems to reply to the one that began it.
+        let reply_to = written
+            .reply_to
+            .filter(|original| topic.is_none() || Some(*original) != place.thread);
+        let original = self.original(place.chat, reply_to).await;
+        let text = match self.text_of(api, place, &written).await {
             Ok(text) => text,
             Err(error) => {
                 return self
                     .outbox
-                    .say(chat, &format!("Nothing was sent to the agent. {error:#}"));
+                    .say(place, &format!("Nothing was sent to the agent. {error:#}"));
             }
         };
-        let mut candidates = self
-            .candidates(source, written.reply_to.is_some(), original.as_ref())
-            .await;
+        let addressing = self.dispatcher.addressing();
+        let mut candidates = match topic {
+            Some(Topic {
+                project: Some(project),
+                conversation,
+                ..
+            }) => vec![Address {
+                project,
+                conversation: Some(conversation),
+            }],
+            Some(_) => {
+                return self.outbox.say(
+                    place,
+                    "This topic's conversation has been deleted, so nothing was sent.",
+                );
+            }
+            None => {
+                addressing
+                    .candidates(place.chat, source.message, reply_to.is_some(), original.as_ref())
+                    .await
+            }
+        };
         let input = Input {
             address: candidates[0].clone(),
             id: written.prompt,
             text,
-            is_literal: false,
+            is_literal: written.voice.is_some(),
         };
         let action = input.action();
         if matches!(action, Ok(Action::Prompt(_)))
@@ -172,11 +203,23 @@ impl Router {
             "Which project is this for?"
         };
         let labels = if needs_conversation {
-            self.labels(&candidates)
+            addressing.labels(&candidates)
         } else {
             vec!["Run it".to_owned()]
         };
-        self.ask_first(chat, doubt, &input, candidates.into_iter().zip(labels));
+        self.ask_first(place, doubt, &input, candidates.into_iter().zip(labels));
+    }
+
+    async fn text_of(&self, api: &Api, place: Place, written: &IncomingMessage) -> anyhow::Result<String> {
+        let text = uploads::text_with_files(api, &self.paths.uploads(), written).await?;
+        let Some(note) = &written.voice else { return Ok(text) };
+        let spoken = voice::transcribe(api, &self.paths, note).await?;
+        self.outbox
+            .reply(place, OutgoingMessage::new(Text::styled(Style::quote(), &spoken)));
+        Ok(match text.trim_start_matches('/') {
+            caption if written.is_forward => format!("{caption}\n{}", quote::block_quote(&spoken)),
+            caption => quote::append(caption, &spoken),
+        })
     }
 
     /// The bot's message that the user replied to.
@@ -189,63 +232,28 @@ impl Router {
         self.outbox.find(chat, query).await
     }
 
-    /// Where a message may belong, the likeliest first. More than one means that it is unclear.
-    async fn candidates(&self, source: Source, is_reply: bool, original: Option<&StoredMessage>) -> Vec<Address> {
-        let others = match original {
-            Some(original) => {
-                let address = original.address().map(|address| self.pin(address));
-                return vec![address.unwrap_or_else(|| self.conversations.active())];
-            }
-            // A message whose confirmation was lost, or a very old one, could be about any.
-            None if is_reply => self.conversations.all_open().iter().map(Address::from).collect(),
-            None => Vec::from_iter(self.in_view(source).await),
-        };
-        let mut candidates = vec![self.conversations.active()];
-        for other in others {
-            if other != candidates[0] {
-                candidates.push(other);
-            }
-        }
-        candidates
-    }
-
-    /// What the user had in front of them as they wrote, whatever has been sent since.
-    async fn in_view(&self, source: Source) -> Option<Address> {
-        let latest = self
-            .outbox
-            .find(source.chat, MessageQuery::AboutProjectBefore(source.message))
-            .await?;
-        if latest.telegram_id <= self.dispatcher.last_switch(source.chat) {
-            return None;
-        }
-        let address = self.pin(latest.address()?);
-        // A tab that was cleared or closed leaves the user in its project.
-        let has_left =
-            self.conversations.open_at(&address).is_none() && address.project == self.conversations.active().project;
-        if has_left { None } else { Some(address) }
-    }
-
-    /// Names the conversation that an address leads to now, so that a button pressed later leads there too.
-    fn pin(&self, address: Address) -> Address {
-        self.conversations
-            .open_at(&address)
-            .as_ref()
-            .map_or(address, Address::from)
-    }
-
     /// Returns false for an ordinary prompt.
     async fn try_as_answer(&self, source: Source, input: &Input, original: Option<StoredMessage>) -> bool {
+        if original
+            .as_ref()
+            .is_some_and(|original| original.key().starts_with(CHOICE_KEY))
+        {
+            self.outbox
+                .say(source.place, "Nothing was sent. That question takes only its buttons.");
+            return true;
+        }
         let Some(conversation) = input.address.conversation else {
             return false;
         };
         let replied_to = original.and_then(|original| question_in_key(original.key()));
         let is_shown = match replied_to {
-            Some(question) => self
+            // A word that may have been misheard picks nothing.
+            Some(question) if !input.is_literal => self
                 .outbox
-                .find(source.chat, MessageQuery::Key(question_key(question)))
+                .find(source.place.chat, MessageQuery::Key(question_key(question)))
                 .await
                 .is_some(),
-            None => false,
+            _ => false,
         };
         match answers::read(
             &input.text,
@@ -254,7 +262,7 @@ impl Router {
             is_shown,
         ) {
             Reading::Prompt => return false,
-            Reading::Advice(advice) => self.outbox.say(source.chat, &advice),
+            Reading::Advice(advice) => self.outbox.say(source.place, &advice),
             Reading::Answer(question) => {
                 let response = Response::Text {
                     id: input.id,
@@ -268,32 +276,7 @@ impl Router {
         true
     }
 
-    fn labels(&self, candidates: &[Address]) -> Vec<String> {
-        let projects: Vec<_> = candidates
-            .iter()
-            .map(|address| self.conversations.project(&address.project))
-            .collect();
-        let heading = |address, titles| self.conversations.heading(address, titles);
-        let mut labels = Vec::new();
-        for (address, project) in candidates.iter().zip(&projects) {
-            let has_namesake = projects
-                .iter()
-                .any(|other| other.id != project.id && other.name() == project.name());
-            let own = heading(address, Titles::IfMirrored);
-            let is_title_shared = candidates
-                .iter()
-                .any(|other| other != address && heading(other, Titles::IfMirrored) == own);
-            labels.push(match self.conversations.distinction(address, Titles::IfMirrored) {
-                Some(distinction) if has_namesake => format!("{} · {distinction}", project.shown),
-                None if has_namesake => project.shown.clone(),
-                _ if is_title_shared => format!("Run it in {}", heading(address, Titles::Never)),
-                _ => format!("Run it in {own}"),
-            });
-        }
-        labels
-    }
-
-    fn ask_first(&self, chat: i64, doubt: &str, input: &Input, choices: impl Iterator<Item = (Address, String)>) {
+    fn ask_first(&self, place: Place, doubt: &str, input: &Input, choices: impl Iterator<Item = (Address, String)>) {
         let mut message = OutgoingMessage::new(self.conversations.words(doubt));
         message.key = format!("confirm/{}", input.id);
         message.is_loud = true;
@@ -311,13 +294,8 @@ impl Router {
             ));
         }
         message.buttons.push(Button::new("Discard", &ButtonAction::Nothing));
-        self.outbox.post(&[chat], &message);
+        self.outbox.reply(place, message);
     }
-}
-
-fn share_a_project(candidates: &[Address]) -> bool {
-    let projects: HashSet<_> = candidates.iter().map(|address| &address.project).collect();
-    projects.len() < candidates.len()
 }
 
 /// Telegram's menu can send `/project@some_bot`.

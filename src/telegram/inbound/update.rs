@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{formatting, wire};
 use crate::model::PromptId;
 use crate::protocol::is_own_command;
-use crate::telegram::api::RawUpdate;
+use crate::telegram::api::{Place, RawUpdate};
 use crate::util::quote::block_quote;
 use crate::util::text::one_line;
 
@@ -22,6 +22,8 @@ pub struct Update {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Incoming {
     pub chat: i64,
+    #[serde(default)]
+    pub thread: Option<i64>,
     /// The message, or the one that holds the pressed button.
     pub message: i64,
     #[serde(rename = "act")]
@@ -54,12 +56,29 @@ pub struct IncomingMessage {
     /// How many UTF-16 units of the text are marks and quotes that Friday added.
     #[serde(default)]
     pub added_units: usize,
+    #[serde(default)]
+    pub voice: Option<Box<VoiceNote>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct VoiceNote {
+    pub file: Attachment,
+    pub seconds: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attachment {
     pub id: String,
     pub name: String,
+}
+
+impl Incoming {
+    pub fn place(&self) -> Place {
+        Place {
+            chat: self.chat,
+            thread: self.thread,
+        }
+    }
 }
 
 /// `None` for groups, edits and every other kind of update.
@@ -86,6 +105,8 @@ pub fn read(raw: RawUpdate) -> Option<Update> {
         key: format!("{}/{}", raw.id, envelope.message_id),
         incoming: Incoming {
             chat: user,
+            // Thread 1 is the chat outside its topics.
+            thread: envelope.message_thread_id.filter(|thread| *thread > 1),
             message: envelope.message_id,
             kind,
         },
@@ -98,7 +119,7 @@ fn read_message(message: wire::Message) -> Option<UpdateKind> {
         return None;
     }
     let file = attachment(&message);
-    let has_text = message.text.is_some() || message.rich_message.is_some();
+    let has_text = message.text.is_some() || message.rich_message.is_some() || message.voice.is_some();
     if message.is_moving_picture() || (file.is_none() && !has_text) {
         return Some(UpdateKind::Unsupported);
     }
@@ -106,7 +127,7 @@ fn read_message(message: wire::Message) -> Option<UpdateKind> {
     let plain_units = message.words().0.encode_utf16().count();
     let reply_to = match message.reply_to_message {
         Some(original) if original.from.as_ref().is_some_and(|user| user.is_bot) => Some(original.message_id),
-        _ => None,
+        _ => message.external_reply.and_then(|original| original.message_id),
     };
     Some(UpdateKind::Wrote(IncomingMessage {
         prompt: PromptId::fresh(),
@@ -117,7 +138,25 @@ fn read_message(message: wire::Message) -> Option<UpdateKind> {
         album: message.media_group_id,
         reply_to,
         is_forward: message.forward_origin.is_some(),
+        voice: message.voice.map(voice_note),
     }))
+}
+
+/// Programs tell a file's format by its name.
+fn voice_note(voice: wire::Voice) -> Box<VoiceNote> {
+    let name = match voice.mime_type.as_deref() {
+        Some("audio/mpeg") => "voice.mp3",
+        Some("audio/mp4" | "audio/m4a" | "audio/x-m4a") => "voice.m4a",
+        _ => "voice.ogg",
+    };
+    VoiceNote {
+        file: Attachment {
+            id: voice.file_id,
+            name: name.to_owned(),
+        },
+        seconds: voice.duration,
+    }
+    .into()
 }
 
 fn attachment(message: &wire::Message) -> Option<Attachment> {

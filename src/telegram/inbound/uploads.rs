@@ -37,7 +37,7 @@ pub async fn text_with_files(api: &Api, uploads: &Path, written: &IncomingMessag
 }
 
 /// Waits out an outage of a minute or so; later messages are waiting behind this one.
-async fn download(api: &Api, file: &Attachment) -> Result<Vec<u8>> {
+pub async fn download(api: &Api, file: &Attachment) -> Result<Vec<u8>> {
     let mut backoff = Backoff::default();
     for _ in 0..7 {
         match api.download(&file.id).await {

@@ -23,6 +23,7 @@ pub struct CallbackQuery {
 #[derive(Deserialize)]
 pub struct Envelope {
     pub message_id: i64,
+    pub message_thread_id: Option<i64>,
     pub chat: Chat,
     pub from: Option<User>,
     /// When it was sent in the name of a chat, `from` is only a stand-in.
@@ -55,8 +56,11 @@ pub struct Message {
     pub rich_message: Option<RichMessage>,
     pub photo: Option<Vec<PhotoSize>>,
     pub document: Option<Document>,
+    pub voice: Option<Voice>,
     pub media_group_id: Option<String>,
     pub reply_to_message: Option<Envelope>,
+    /// What a reply across topics answers.
+    pub external_reply: Option<ExternalReply>,
     pub quote: Option<Quote>,
     pub forward_origin: Option<ForwardOrigin>,
     animation: Option<IgnoredAny>,
@@ -137,6 +141,18 @@ pub struct PhotoSize {
 pub struct Document {
     pub file_id: String,
     pub file_name: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Voice {
+    pub file_id: String,
+    pub duration: u32,
+    pub mime_type: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct ExternalReply {
+    pub message_id: Option<i64>,
 }
 
 #[derive(Deserialize)]

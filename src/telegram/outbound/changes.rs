@@ -10,6 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use super::tail::Tail;
 use crate::client::ConnectionEvent;
 use crate::model::{ConversationId, Entry, Seq, Summary};
+use crate::protocol::Reply;
 use crate::telegram::conversations::{Address, Conversations};
 
 #[derive(Default)]
@@ -18,6 +19,7 @@ pub struct ChangeSet {
     pub opened: HashMap<ConversationId, Summary>,
     pub changed: HashSet<ConversationId>,
     pub announcements: Vec<(String, Option<Address>)>,
+    pub offers: Vec<(ConversationId, Reply)>,
     /// There is more to it than text that was appended.
     pub is_urgent: bool,
     /// The core is leaving.
@@ -143,17 +145,11 @@ impl PendingChanges {
                     pending.announcements.push((reason, None));
                 }
             }
-            ConnectionEvent::Active {
-                conversation,
-                by_you: false,
-            } => {
-                let Some(summary) = self.conversations.open(conversation) else {
-                    return;
-                };
-                pending
-                    .announcements
-                    .push((format!("Switched to {}.", summary.project), address(conversation)));
-            }
+            // A phone that has just been paired has yet to get the open questions.
+            ConnectionEvent::Health => pending
+                .changed
+                .extend(self.conversations.all_open().iter().map(|summary| summary.id)),
+            ConnectionEvent::Offer { conversation, reply } => pending.offers.push((conversation, reply)),
             ConnectionEvent::Notice { conversation, text } => pending.announcements.push((text, address(conversation))),
             ConnectionEvent::Shutdown(_) => pending.is_last = true,
             _ => return,

@@ -24,6 +24,12 @@ pub struct Content {
     /// Where a reply goes, for a message that is stored under no conversation because it can quote several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asked_in: Option<ConversationId>,
+    /// For an answer to the user: the topic that they wrote in, or 0 outside topics.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_at: Option<i64>,
+    /// Its buttons only show or ask something, so a press leaves them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_buttons: bool,
 }
 
 impl Content {
@@ -51,5 +57,6 @@ impl Content {
         let verdict = split(&Text::styled(Style::italic(), &excerpt(verdict, 300)), "").concat();
         self.html = format!("{}\n\n{verdict}", self.html.trim_end());
         self.buttons.clear();
+        self.is_loud = false;
     }
 }

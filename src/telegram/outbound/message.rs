@@ -5,7 +5,8 @@ use std::io;
 use super::button::Button;
 use super::content::Content;
 use crate::model::{ConversationId, MessageId, ProjectId};
-use crate::store::telegram::{MessageRow, TelegramWrite};
+use crate::store::telegram::{MessageRow, TelegramWrite, Urgency};
+use crate::telegram::api::Place;
 use crate::telegram::conversations::Address;
 use crate::telegram::render::{Style, Text, split};
 use crate::telegram::tables::to_json;
@@ -27,13 +28,19 @@ pub struct OutgoingMessage {
     pub heading: String,
     pub text: Text,
     pub buttons: Vec<Button>,
+    pub keeps_buttons: bool,
     pub is_loud: bool,
+    pub urgency: Urgency,
+    /// As in [`Content`].
+    pub asked_at: Option<i64>,
 }
 
 /// One of its messages, ready to be stored.
 pub struct Part {
     key: String,
     json: String,
+    /// A backlog has to keep it.
+    pub is_kept: bool,
 }
 
 impl OutgoingMessage {
@@ -52,6 +59,11 @@ impl OutgoingMessage {
             heading,
             ..self
         }
+    }
+
+    pub fn reply_at(&mut self, place: Place) {
+        self.urgency = Urgency::Reply;
+        self.asked_at = Some(place.thread.unwrap_or(0));
     }
 
     /// The last has the message's own key, and the buttons.
@@ -75,11 +87,13 @@ impl OutgoingMessage {
         let last = Content {
             is_loud: self.is_loud,
             buttons: self.buttons.clone(),
+            keeps_buttons: self.keeps_buttons,
             ..self.content(last)
         };
         parts.push(Part {
             key: self.key.clone(),
             json: to_json(&last),
+            is_kept: true,
         });
         parts
     }
@@ -89,6 +103,7 @@ impl OutgoingMessage {
         let part = |(index, html)| Part {
             key: format!("{}/{index}", self.key),
             json: to_json(&self.content(html)),
+            is_kept: false,
         };
         texts.into_iter().enumerate().map(part).collect()
     }
@@ -109,12 +124,17 @@ impl OutgoingMessage {
         let conversation = if self.quotes_others { None } else { self.conversation };
         let mut writes = Vec::new();
         for &chat in chats {
-            for Part { key, json } in parts {
+            for Part { key, json, is_kept } in parts {
                 let row = MessageRow {
                     chat,
                     key: key.clone(),
                     project: self.project.clone(),
                     conversation,
+                    urgency: if *is_kept && self.urgency == Urgency::Foldable {
+                        Urgency::InOrder
+                    } else {
+                        self.urgency
+                    },
                     json: json.clone(),
                 };
                 writes.push(TelegramWrite::Post(row));
@@ -128,6 +148,7 @@ impl OutgoingMessage {
         Content {
             html,
             asked_in,
+            asked_at: self.asked_at,
             ..Content::default()
         }
     }
@@ -146,5 +167,6 @@ fn file_part(key: String, caption: Content, name: String, text: &str) -> Part {
     Part {
         key,
         json: to_json(&Content { file, ..caption }),
+        is_kept: true,
     }
 }

@@ -11,14 +11,18 @@ use anyhow::bail;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
+use super::action::ButtonAction;
+use super::button::Button;
 use super::changes::PendingChanges;
+use super::menu::add_menu;
 use super::message::OutgoingMessage;
+use super::mirror::table::Urgency;
 use super::outbox::Outbox;
 use super::passage;
 use super::questions::QuestionMessages;
 use super::typing::Typing;
-use crate::model::{ConversationId, Ending, Entry, EntryKind, Origin, PageRange, Project, Seq, Summary};
-use crate::protocol::{Outcome, Request};
+use crate::model::{ConversationId, DiffScope, Ending, Entry, EntryKind, Origin, PageRange, Project, Seq, Summary};
+use crate::protocol::{Command, Outcome, Reply, Request};
 use crate::store::telegram as table;
 use crate::store::telegram::TelegramWrite;
 use crate::telegram::conversations::{Address, Conversations, Titles, heading};
@@ -96,6 +100,7 @@ impl Mirror {
             }
         }
         self.conversations.wait_for_snapshot().await;
+        self.questions.settle_dead().await;
         let mut text_due = Instant::now();
         loop {
             let pending = changes.take(text_due).await;
@@ -113,7 +118,11 @@ impl Mirror {
                 self.update(id, &mut cursors, changes).await;
             }
             for (text, address) in pending.announcements {
-                self.outbox.announce(&text, address, Titles::IfMirrored);
+                self.outbox
+                    .announce(&text, address, Titles::IfMirrored, Urgency::InOrder);
+            }
+            for (id, reply) in pending.offers {
+                self.offer(id, reply);
             }
             if pending.is_last {
                 return;
@@ -121,6 +130,25 @@ impl Mirror {
             text_due = Instant::now() + STREAM_PACE;
             sleep(BURST_PAUSE).await;
         }
+    }
+
+    fn offer(&self, id: ConversationId, Reply { text, outcome }: Reply) {
+        let Some(address) = self.conversations.open(id).as_ref().map(Address::from) else {
+            return;
+        };
+        let heading = self.conversations.heading(&address, Titles::IfMirrored);
+        let mut message = OutgoingMessage::new(self.conversations.words(&text)).about(address, heading);
+        if let Outcome::Menu(menu) = outcome {
+            add_menu(&mut message, menu);
+        }
+        self.outbox.post(
+            &self.conversations.allowed_users(),
+            &OutgoingMessage {
+                is_loud: true,
+                urgency: Urgency::Reply,
+                ..message
+            },
+        );
     }
 
     async fn update(
@@ -229,14 +257,17 @@ impl Mirror {
         // Why an agent could not start is said outside any turn, and matters to whoever is waiting for it.
         let is_awaited_notice = matches!(first.kind, EntryKind::Notice(_)) && self.typing.is_awaited(id);
         let closing = match last.kind {
+            _ if length.is_none() => Vec::new(),
             EntryKind::Decision(question) => self.questions.settle(question, &last.text).await,
-            EntryKind::End(ending) => self.end_of_turn(id, cursor, last.seq, ending),
-            _ => Vec::new(),
+            _ => self.end_of_turn(id, cursor, &entries),
         };
         let ends_turn = matches!(last.kind, EntryKind::End(_));
         let mut writes = Vec::new();
         if cursor.shows_text() || is_awaited_notice {
-            writes = self.text_of_passage(id, cursor, entries, length.is_some()).await?;
+            let is_last_word = ends_turn && closing.is_empty();
+            writes = self
+                .text_of_passage(id, cursor, entries, length.is_some(), is_last_word)
+                .await?;
         }
         writes.extend(closing);
         if ends_turn {
@@ -255,15 +286,20 @@ impl Mirror {
         cursor: &mut Cursor,
         entries: Vec<Entry>,
         is_complete: bool,
+        is_last_word: bool,
     ) -> anyhow::Result<Vec<TelegramWrite>> {
         let chats = self.conversations.allowed_users();
         let composed = passage::compose(&entries, chats.len() > 1);
-        let message = self.message(id, cursor, format!("{id}/{}", cursor.start), composed.text);
+        let mut message = self.message(id, cursor, format!("{id}/{}", cursor.start), composed.text);
+        message.urgency = Urgency::Foldable;
         let mut texts = split(&message.text, &message.heading);
         // More text can change how earlier text parses, and so leave a message with nothing to show.
         texts.resize(texts.len().max(cursor.parts), "…".to_owned());
         cursor.parts = texts.len();
         let mut parts = message.numbered_parts(texts);
+        if let Some(last) = parts.last_mut() {
+            last.is_kept = is_last_word;
+        }
         if composed.is_cut && is_complete {
             parts.push(
                 message
@@ -274,20 +310,32 @@ impl Mirror {
         Ok(message.writes(&chats, &parts))
     }
 
-    fn end_of_turn(&self, id: ConversationId, cursor: &Cursor, seq: Seq, ending: Ending) -> Vec<TelegramWrite> {
+    /// The message that says how a turn ended and what it changed, where a passage has either and it is worth one.
+    fn end_of_turn(&self, id: ConversationId, cursor: &Cursor, passage: &[Entry]) -> Vec<TelegramWrite> {
         let is_unseen = self
             .conversations
             .open_or_closed(id)
             .is_some_and(|summary| summary.unseen.is_some());
-        let is_loud = (is_unseen || cursor.origin == Origin::Telegram) && ending != Ending::Cancelled;
-        if cursor.shows_text() && !is_loud {
+        let Some(last) = passage.last() else { return Vec::new() };
+        let mut message = self.message(id, cursor, format!("{id}/{}/end", last.seq), Text::default());
+        if let EntryKind::End(ending) = last.kind {
+            message.is_loud = (is_unseen || cursor.origin == Origin::Telegram) && ending != Ending::Cancelled;
+            message.text = self.conversations.words(passage::verdict(ending));
+        }
+        for entry in passage.iter().filter(|_| cursor.shows_text()) {
+            if let EntryKind::Changes(prompt) = entry.kind {
+                let button = |label, command| Button::new(label, &ButtonAction::Request(Request::to(id, command)));
+                message.text.gap(1).plain(&entry.text);
+                message.buttons = vec![
+                    button("Diff", Command::Diff(DiffScope::Turn(Some(prompt)))),
+                    button("Undo", Command::Undo(Some(prompt))),
+                ];
+                message.keeps_buttons = true;
+            }
+        }
+        if cursor.shows_text() && !message.is_loud && message.buttons.is_empty() {
             return Vec::new();
         }
-        let text = self.conversations.words(passage::verdict(ending));
-        let message = OutgoingMessage {
-            is_loud,
-            ..self.message(id, cursor, format!("{id}/{seq}/end"), text)
-        };
         message.writes(&self.conversations.allowed_users(), &message.parts())
     }
 

@@ -6,9 +6,11 @@ use tokio::sync::{Notify, watch};
 
 use super::content::Content;
 use super::message::OutgoingMessage;
+use super::outbox::table::{QueryResult, Urgency};
 use crate::model::MessageId;
-use crate::store::telegram as table;
 use crate::store::telegram::{MessageQuery, MessageRow, OutboxRow, TelegramWrite};
+use crate::store::{Database, telegram as table};
+use crate::telegram::api::Place;
 use crate::telegram::conversations::{Address, Conversations, Titles};
 use crate::telegram::tables::{Tables, from_json, to_json};
 use crate::util::time::Timestamp;
@@ -49,6 +51,10 @@ impl StoredMessage {
         &self.row.key
     }
 
+    pub fn urgency(&self) -> Urgency {
+        self.row.urgency
+    }
+
     pub fn address(&self) -> Option<Address> {
         let conversation = self.row.conversation.or(self.content.asked_in);
         Some(Address {
@@ -61,6 +67,11 @@ impl StoredMessage {
     pub fn into_edit(self) -> TelegramWrite {
         TelegramWrite::Post(MessageRow {
             json: to_json(&self.content),
+            urgency: if self.telegram_id.is_some() {
+                Urgency::Reply
+            } else {
+                Urgency::InOrder
+            },
             ..self.row
         })
     }
@@ -70,8 +81,10 @@ pub struct Outbox {
     tables: Tables,
     conversations: Rc<Conversations>,
     changed: watch::Sender<()>,
-    /// A user wrote, so a chat that was unreachable may be back.
-    user_wrote: Notify,
+    /// A user wrote, so a chat that was unreachable may be back; or a question has come, which cannot wait for a long pause.
+    retry: Notify,
+    /// A message got through, so an outage is over.
+    delivered: Notify,
     calls_in_flight: watch::Sender<usize>,
 }
 
@@ -81,7 +94,8 @@ impl Outbox {
             tables,
             conversations,
             changed: watch::Sender::default(),
-            user_wrote: Notify::new(),
+            retry: Notify::new(),
+            delivered: Notify::new(),
             calls_in_flight: watch::Sender::default(),
         }
     }
@@ -90,13 +104,19 @@ impl Outbox {
         self.defer(message.writes(chats, &message.parts()));
     }
 
+    /// Where the user wrote, and ahead of mirrored text.
+    pub fn reply(&self, place: Place, mut message: OutgoingMessage) {
+        message.reply_at(place);
+        self.post(&[place.chat], &message);
+    }
+
     /// A reply that is about no conversation.
-    pub fn say(&self, chat: i64, text: &str) {
-        self.post(&[chat], &OutgoingMessage::new(self.conversations.words(text)));
+    pub fn say(&self, place: Place, text: &str) {
+        self.reply(place, OutgoingMessage::new(self.conversations.words(text)));
     }
 
     /// Tells every phone. The text names the project, so only a conversation that shares it needs a heading.
-    pub fn announce(&self, text: &str, address: Option<Address>, titles: Titles) {
+    pub fn announce(&self, text: &str, address: Option<Address>, titles: Titles, urgency: Urgency) {
         let mut message = OutgoingMessage::new(self.conversations.words(text));
         if let Some(address) = address {
             let has_sibling = self.conversations.distinction(&address, titles).is_some();
@@ -107,7 +127,10 @@ impl Outbox {
             };
             message = message.about(address, heading);
         }
-        self.post(&self.conversations.allowed_users(), &message);
+        self.post(
+            &self.conversations.allowed_users(),
+            &OutgoingMessage { urgency, ..message },
+        );
     }
 
     pub fn defer(&self, writes: Vec<TelegramWrite>) {
@@ -129,6 +152,16 @@ impl Outbox {
             .await
     }
 
+    pub async fn find_all(
+        &self,
+        chat: i64,
+        query: fn(&Database, i64) -> QueryResult<Vec<OutboxRow>>,
+    ) -> Vec<StoredMessage> {
+        self.tables
+            .read(move |db| Ok(query(db, chat)?.into_iter().map(StoredMessage::read).collect()))
+            .await
+    }
+
     pub async fn last_write(&self, chat: i64) -> Timestamp {
         self.tables.read(move |db| table::last_write(db, chat)).await
     }
@@ -142,12 +175,20 @@ impl Outbox {
         self.changed.subscribe()
     }
 
-    pub fn note_user_wrote(&self) {
-        self.user_wrote.notify_waiters();
+    pub fn retry_now(&self) {
+        self.retry.notify_waiters();
     }
 
-    pub async fn wait_for_user(&self) {
-        self.user_wrote.notified().await;
+    pub async fn wait_for_retry(&self) {
+        self.retry.notified().await;
+    }
+
+    pub fn note_delivery(&self) {
+        self.delivered.notify_waiters();
+    }
+
+    pub async fn wait_for_delivery(&self) {
+        self.delivered.notified().await;
     }
 
     /// Runs a call to Telegram together with the write that records it.

@@ -20,7 +20,7 @@ pub fn length(entries: &[Entry]) -> Option<usize> {
     entries.iter().enumerate().find_map(|(index, entry)| match entry.kind {
         _ if index == MAX_ENTRIES => Some(index),
         EntryKind::Prompt { .. } | EntryKind::Steer { .. } if index > 0 => Some(index),
-        EntryKind::Notice(_) | EntryKind::Shell(_) if index == 0 => Some(1),
+        EntryKind::Notice(_) | EntryKind::Shell(_) | EntryKind::Changes(_) if index == 0 => Some(1),
         EntryKind::Decision(_) | EntryKind::End(_) => Some(index + 1),
         _ => None,
     })
@@ -58,7 +58,7 @@ pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
                 continue;
             }
             EntryKind::Answer => push_markdown(&mut text, shown),
-            EntryKind::Notice(_) | EntryKind::Changes(_) | EntryKind::End(_) if !shown.is_empty() => {
+            EntryKind::Notice(_) | EntryKind::End(_) if !shown.is_empty() => {
                 text.gap(2).words(shown, &[]);
             }
             _ => continue,

@@ -7,13 +7,16 @@ use super::action::ButtonAction;
 use super::button::Button;
 use super::message::OutgoingMessage;
 use super::outbox::{Outbox, StoredMessage};
+use super::questions::table::Urgency;
 use crate::model::{Question, QuestionId, QuestionKind, Response, Summary, ToolCall};
 use crate::protocol::{Action, Request};
+use crate::store::telegram as table;
 use crate::store::telegram::{MessageQuery, TelegramWrite};
 use crate::telegram::conversations::{Conversations, Titles};
 use crate::telegram::render::{Style, Text};
 
 const KEY_START: &str = "question/";
+const NOT_OPEN: &str = "No longer open.";
 
 pub fn question_key(question: QuestionId) -> String {
     format!("{KEY_START}{question}")
@@ -115,7 +118,7 @@ impl QuestionMessages {
     pub async fn settle(&self, id: QuestionId, decision: &str) -> Vec<TelegramWrite> {
         let mut edits = Vec::new();
         for chat in self.conversations.allowed_users() {
-            for (key, verdict) in [(question_key(id), decision), (hidden_key(id), "No longer open.")] {
+            for (key, verdict) in [(question_key(id), decision), (hidden_key(id), NOT_OPEN)] {
                 if let Some(mut message) = self.stored(chat, key).await
                     && !message.content.buttons.is_empty()
                 {
@@ -127,6 +130,18 @@ impl QuestionMessages {
         edits
     }
 
+    /// For the questions that went with the last core.
+    pub async fn settle_dead(&self) {
+        for chat in self.conversations.allowed_users() {
+            for mut message in self.outbox.find_all(chat, table::questions_with_buttons).await {
+                if question_in_key(message.key()).is_none_or(|id| self.conversations.asking(id).is_none()) {
+                    message.content.settle(NOT_OPEN);
+                    self.outbox.defer(vec![message.into_edit()]);
+                }
+            }
+        }
+    }
+
     async fn stored(&self, chat: i64, key: String) -> Option<StoredMessage> {
         self.outbox.find(chat, MessageQuery::Key(key)).await
     }
@@ -135,8 +150,10 @@ impl QuestionMessages {
         let address = summary.into();
         let heading = self.conversations.heading(&address, titles);
         let message = OutgoingMessage::new(Text::styled(Style::default(), "? needs you")).about(address, heading);
+        self.outbox.retry_now();
         OutgoingMessage {
             is_loud: true,
+            urgency: Urgency::Question,
             ..message
         }
     }

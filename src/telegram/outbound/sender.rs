@@ -1,4 +1,4 @@
-//! Making each chat match the outbox: in order, a write a second, through any outage.
+//! Making each chat match the outbox: what needs the user first, a write a second, through any outage.
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -10,9 +10,13 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::backlog;
 use super::outbox::{Outbox, StoredMessage};
+use super::sender::table::Urgency;
+use super::topics::Topics;
+use crate::store::telegram as table;
 use crate::store::telegram::{MessageQuery, TelegramWrite};
-use crate::telegram::api::{Api, ApiError, Backoff};
+use crate::telegram::api::{Api, ApiError, Backoff, Place};
 use crate::telegram::conversations::Conversations;
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::status::{Status, TroubleSource};
@@ -23,15 +27,17 @@ const WRITE_INTERVAL: Duration = Duration::from_millis(1020);
 pub struct Sender {
     outbox: Rc<Outbox>,
     conversations: Rc<Conversations>,
+    topics: Rc<Topics>,
     status: Rc<Status>,
     is_closing: Cell<bool>,
 }
 
 impl Sender {
-    pub fn new(outbox: Rc<Outbox>, conversations: Rc<Conversations>, status: Rc<Status>) -> Self {
+    pub fn new(outbox: Rc<Outbox>, conversations: Rc<Conversations>, topics: Rc<Topics>, status: Rc<Status>) -> Self {
         Self {
             outbox,
             conversations,
+            topics,
             status,
             is_closing: Cell::new(false),
         }
@@ -68,39 +74,57 @@ impl Sender {
         sleep(WRITE_INTERVAL.saturating_sub(self.outbox.last_write(chat).await.age())).await;
         loop {
             changed.mark_unchanged();
-            let Some(message) = self.next_message(chat).await else {
-                _ = changed.changed().await;
-                continue;
+            let (outcome, is_question) = match self.next_message(chat).await {
+                _ if self.is_closing.get() || !self.conversations.is_allowed(chat) => (Ok(None), false),
+                Some(message) => {
+                    let outcome = self.outbox.in_flight(self.deliver(api, chat, &message)).await;
+                    (outcome.map(Some), message.urgency() == Urgency::Question)
+                }
+                None => {
+                    let outcome = self.outbox.in_flight(self.topics.keep_up(api, chat)).await;
+                    (outcome.map(|has_written| has_written.then(Instant::now)), false)
+                }
             };
-            match self.outbox.in_flight(self.deliver(api, chat, &message)).await {
-                Ok(written_at) => {
+            match outcome {
+                Ok(None) => _ = changed.changed().await,
+                Ok(Some(written_at)) => {
                     self.status.clear(source);
+                    self.outbox.note_delivery();
                     backoff = Backoff::default();
                     sleep_until(written_at + WRITE_INTERVAL).await;
                 }
                 Err(error) => {
                     self.status.report_api_error(source, &error);
-                    self.pause(backoff.after(&error), &error).await;
+                    let pause = backoff.after(&error);
+                    match error {
+                        ApiError::TooFast(_) => sleep(pause).await,
+                        ApiError::Outage(_) if is_question => sleep(WRITE_INTERVAL).await,
+                        _ => _ = tokio::join!(sleep(WRITE_INTERVAL), timeout(pause, self.outbox.wait_for_retry())),
+                    }
                 }
             }
         }
     }
 
     async fn next_message(&self, chat: i64) -> Option<StoredMessage> {
-        let message = self.outbox.find(chat, MessageQuery::NextDue).await;
-        if self.is_closing.get() || !self.conversations.is_allowed(chat) {
-            None
-        } else {
-            message
+        let next = self.outbox.find(chat, MessageQuery::NextDue).await?;
+        if next.urgency() != Urgency::Foldable || next.telegram_id.is_some() {
+            return Some(next);
         }
+        let folds = backlog::fold(chat, self.outbox.find_all(chat, table::foldable).await);
+        if folds.is_empty() {
+            return Some(next);
+        }
+        self.outbox.defer(folds);
+        self.outbox.find(chat, MessageQuery::NextDue).await
     }
 
     /// Returns when Telegram took it.
     async fn deliver(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<Instant, ApiError> {
-        let outcome = write(api, chat, message).await;
+        let outcome = self.write(api, chat, message).await;
         let written_at = Instant::now();
         // With no chat there is nobody to keep messages for; and a refusal would only be repeated.
-        if let Ok(_) | Err(ApiError::NoChat | ApiError::Refused(_)) = outcome {
+        if let Ok(_) | Err(ApiError::NoChat | ApiError::NoTopic | ApiError::Refused(_)) = outcome {
             let telegram_id = outcome.as_ref().ok().copied();
             let delivered = TelegramWrite::Delivered {
                 id: message.id,
@@ -113,32 +137,38 @@ impl Sender {
         outcome.map(|_| written_at)
     }
 
-    async fn pause(&self, pause: Duration, error: &ApiError) {
-        if let ApiError::TooFast(_) = error {
-            return sleep(pause).await;
-        }
+    /// Returns Telegram's id for the message.
+    async fn write(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<i64, ApiError> {
+        let content = &message.content;
+        let written = match message.telegram_id {
+            Some(id) if content.file.is_none() => api.edit(chat, id, &content.html, content.keyboard(message.id)).await,
+            _ => self.send(api, chat, message, &content.html).await,
+        };
+        let (Err(error @ (ApiError::Refused(_) | ApiError::NoTopic)), None) = (&written, &content.file) else {
+            return written;
+        };
+        // The user deleted the message, or Telegram minds some link: the text still has to arrive.
+        tracing::warn!("A message is sent again as plain text: {error}");
         sleep(WRITE_INTERVAL).await;
-        _ = timeout(pause.saturating_sub(WRITE_INTERVAL), self.outbox.wait_for_user()).await;
+        self.send(api, chat, message, &escape(&strip_tags(&content.html))).await
     }
-}
 
-/// Returns Telegram's id for the message.
-async fn write(api: &Api, chat: i64, message: &StoredMessage) -> Result<i64, ApiError> {
-    let content = &message.content;
-    if let Some((name, text)) = &content.file {
-        return api.send_file(chat, name, text, &content.html).await;
+    async fn send(&self, api: &Api, chat: i64, message: &StoredMessage, html: &str) -> Result<i64, ApiError> {
+        let content = &message.content;
+        let send_at = async |place| match &content.file {
+            Some((name, text)) => api.send_file(place, name, text, html).await,
+            None => {
+                api.send(place, html, content.keyboard(message.id), content.is_loud)
+                    .await
+            }
+        };
+        let place = self.topics.place_for(api, chat, message).await?;
+        let sent = send_at(place).await;
+        if sent != Err(ApiError::NoTopic) {
+            return sent;
+        }
+        self.topics.note_lost(api, place).await?;
+        sleep(WRITE_INTERVAL).await;
+        send_at(Place { chat, thread: None }).await
     }
-    let keyboard = || content.keyboard(message.id);
-    let written = match message.telegram_id {
-        Some(id) => api.edit(chat, id, &content.html, keyboard()).await,
-        None => api.send(chat, &content.html, keyboard(), content.is_loud).await,
-    };
-    let Err(ApiError::Refused(why)) = written else {
-        return written;
-    };
-    // The user deleted the message, or Telegram minds some link: the text still has to arrive.
-    tracing::warn!("Telegram refused a message, which is sent again as plain text: {why}");
-    sleep(WRITE_INTERVAL).await;
-    api.send(chat, &escape(&strip_tags(&content.html)), keyboard(), content.is_loud)
-        .await
 }

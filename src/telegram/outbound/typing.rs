@@ -9,8 +9,9 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
+use super::topics::Topics;
 use crate::model::{ConversationId, Group};
-use crate::telegram::api::Api;
+use crate::telegram::api::{Api, Place};
 use crate::telegram::conversations::Conversations;
 
 /// Telegram shows it for five seconds.
@@ -18,15 +19,17 @@ const REFRESH_INTERVAL: Duration = Duration::from_millis(4500);
 
 pub struct Typing {
     conversations: Rc<Conversations>,
+    topics: Rc<Topics>,
     /// Each chat, with a conversation that it waits to hear from.
     awaited: RefCell<HashSet<(i64, ConversationId)>>,
     began: Notify,
 }
 
 impl Typing {
-    pub fn new(conversations: Rc<Conversations>) -> Self {
+    pub fn new(conversations: Rc<Conversations>, topics: Rc<Topics>) -> Self {
         Self {
             conversations,
+            topics,
             awaited: RefCell::default(),
             began: Notify::new(),
         }
@@ -46,8 +49,8 @@ impl Typing {
 
     pub async fn run(&self, api: &Api) -> Infallible {
         loop {
-            for chat in self.chats_with_work() {
-                api.show_typing(chat).await;
+            for place in self.places_with_work().await {
+                api.show_typing(place).await;
             }
             let is_waiting = !self.awaited.borrow().is_empty();
             tokio::select! {
@@ -58,13 +61,13 @@ impl Typing {
         }
     }
 
-    fn chats_with_work(&self) -> HashSet<i64> {
-        self.awaited
-            .borrow()
-            .iter()
-            .filter(|(_, id)| self.is_working(*id))
-            .map(|(chat, _)| *chat)
-            .collect()
+    async fn places_with_work(&self) -> HashSet<Place> {
+        let awaited = self.awaited.borrow().clone();
+        let mut places = HashSet::new();
+        for (chat, id) in awaited.into_iter().filter(|(_, id)| self.is_working(*id)) {
+            places.insert(self.topics.place_of(chat, id).await);
+        }
+        places
     }
 
     fn is_working(&self, id: ConversationId) -> bool {

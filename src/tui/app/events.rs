@@ -71,6 +71,7 @@ pub fn handle(state: &mut State, event: ConnectionEvent) {
         ConnectionEvent::Active { .. }
         | ConnectionEvent::Details(_)
         | ConnectionEvent::Health
+        | ConnectionEvent::Deleted(_)
         | ConnectionEvent::Shutdown(ShutdownReason::Restarting) => {}
     }
     input::advance(state);

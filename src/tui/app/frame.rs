@@ -198,6 +198,7 @@ pub fn after_draw(state: &mut State) -> bool {
     let mut is_outdated = state.tabs.pane_mut().is_some_and(|pane| pane.after_draw(is_covered));
     match state.overlays.get_mut() {
         Some(Overlay::Picker(picker)) => picker.after_draw(),
+        Some(Overlay::Review(review)) => review.after_draw(),
         Some(Overlay::Dialog(dialog)) => dialog.after_draw(),
         Some(Overlay::Overview(overview)) => {
             is_outdated |= overview.pane_mut().is_some_and(|pane| pane.after_draw(false))

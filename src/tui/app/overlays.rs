@@ -116,6 +116,7 @@ impl Overlays {
     pub fn deadline(&self, drawn_at: Instant) -> Option<Instant> {
         match self.open.as_ref()? {
             Overlay::Dialog(dialog) => dialog.armed_at().filter(|at| *at > drawn_at),
+            Overlay::Review(review) => review.armed_at().filter(|at| *at > drawn_at),
             Overlay::Overview(overview) => {
                 // It counts the seconds that each conversation has been in its state.
                 let next_second = drawn_at + Duration::from_secs(1);

@@ -10,7 +10,7 @@ use ratatui::text::Span;
 
 use crate::config::{KeyAction, Keymap};
 use crate::model::{AgentSlashCommand, mention};
-use crate::protocol::COMMANDS;
+use crate::protocol::commands;
 use crate::tui::render::{draw, theme, width};
 use crate::tui::search::{FileSearch, ProjectSearch, SearchRequest, Source, search_files, search_projects};
 use crate::tui::widgets::Editor;
@@ -235,10 +235,10 @@ fn file_row(path: String) -> CompletionRow {
 
 fn command_rows(typed: &str, agent_commands: &[AgentSlashCommand]) -> Vec<CompletionRow> {
     let typed = typed.to_lowercase();
-    let own = COMMANDS.iter().map(|own| (own.name, own.usage(), own.does));
+    let own = commands().map(|own| (own.name, own.usage(), own.does));
     let agents = agent_commands
         .iter()
-        .filter(|command| COMMANDS.iter().all(|own| own.name != command.name));
+        .filter(|command| commands().all(|own| own.name != command.name));
     let mut all: Vec<_> = own
         .chain(agents.map(|command| {
             (

@@ -118,8 +118,10 @@ impl<T> Dialog<T> {
         let room = draw::inside_frame(area);
         let listed = self.items.len().min(room.height.saturating_sub(1).into());
         let above = self.text.height(room.width.into(), usize::from(room.height) - listed);
-        let (_, area) = draw::split_bottom(area, (above + listed + 2) as u16);
+        let gap = usize::from(above + listed < room.height.into());
+        let (_, area) = draw::split_bottom(area, (above + gap + listed + 2) as u16);
         let (head, rows) = draw::split_top(draw::inside_frame(area), above as u16);
+        let (_, rows) = draw::split_top(rows, gap as u16);
         let text = self.text.view(head.width.into(), head.height.into());
 
         let mut hints = Vec::new();

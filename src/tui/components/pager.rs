@@ -5,7 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::config::{BINDINGS, KeyAction, Keymap};
-use crate::protocol::COMMANDS;
+use crate::protocol::{COMMAND_GROUPS, CommandHelp};
 use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw};
 
 pub struct Pager {
@@ -49,7 +49,7 @@ impl Pager {
         let keys = keys
             .map(|binding| (keymap.labels(binding.action).join(", "), binding.does))
             .chain([(tabs, "that tab")]);
-        let commands = COMMANDS.iter().map(|command| (command.usage(), command.does));
+
         let table = |title: &str, rows: Vec<(String, &str)>| {
             let entity = |c: char| {
                 if c.is_ascii_punctuation() {
@@ -68,13 +68,15 @@ impl Pager {
                 Section::blank(),
             ]
         };
-        Self::new(
-            "Help",
-            [table("Keys", keys.collect()), table("Commands", commands.collect())]
-                .into_iter()
-                .flatten()
-                .collect(),
-        )
+        let group = |(title, commands): &(&str, &[CommandHelp])| {
+            table(
+                title,
+                commands.iter().map(|command| (command.usage(), command.does)).collect(),
+            )
+        };
+        let mut tables: Vec<_> = COMMAND_GROUPS.iter().map(group).collect();
+        tables.insert(1, table("Keys", keys.collect()));
+        Self::new("Help", tables.into_iter().flatten().collect())
     }
 
     /// Returns whether the pager stays open.

@@ -4,6 +4,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
+use tokio::time::Instant;
 
 use super::review_pages::{Pages, Place, comment_rows};
 use crate::config::{KeyAction, Keymap};
@@ -11,7 +12,7 @@ use crate::model::{Comment, DiffScope, FilePath, FileStatus, Review, describe_to
 use crate::protocol::ConfirmedAction;
 use crate::tui::render::{Row, WHEEL_ROWS, call, draw, indent, theme, width};
 use crate::tui::typing::printable;
-use crate::tui::widgets::Editor;
+use crate::tui::widgets::{AnswerGuard, Editor};
 use crate::util::text::pluralize;
 
 /// From here on the files are listed beside the diff, and not above it.
@@ -33,7 +34,7 @@ enum Mode {
     Reading,
     /// The comment, and which of the others it replaces.
     Writing(Box<Editor>, Comment, Option<usize>),
-    Asking(ConfirmedAction, String),
+    Asking(ConfirmedAction, String, AnswerGuard),
 }
 
 pub struct ReviewScreen {
@@ -105,6 +106,20 @@ impl ReviewScreen {
         }
     }
 
+    pub fn armed_at(&self) -> Option<Instant> {
+        if let Mode::Asking(.., guard) = &self.mode {
+            guard.armed_at()
+        } else {
+            None
+        }
+    }
+
+    pub fn after_draw(&mut self) {
+        if let Mode::Asking(.., guard) = &mut self.mode {
+            guard.set_in_view(true);
+        }
+    }
+
     pub fn say(&mut self, message: String) {
         self.message = Some(message);
     }
@@ -123,8 +138,9 @@ impl ReviewScreen {
                 _ => _ = editor.key(*key),
             },
             (Event::Key(key), Mode::Asking(..)) => {
-                if let Mode::Asking(revert, _) = std::mem::replace(&mut self.mode, Mode::Reading)
-                    && (keymap.action(*key) == Some(KeyAction::Send) || printable(*key) == Some('y'))
+                if let Mode::Asking(revert, _, guard) = std::mem::replace(&mut self.mode, Mode::Reading)
+                    && guard.is_armed()
+                    && keymap.action(*key) == Some(KeyAction::Send)
                 {
                     return ReviewAction::Revert(revert);
                 }
@@ -255,6 +271,7 @@ impl ReviewScreen {
                 hunk,
             },
             question,
+            AnswerGuard::default(),
         );
     }
 
@@ -298,11 +315,14 @@ impl ReviewScreen {
                 cursor = Some((column as u16 + 2, row as u16));
                 rows
             }
-            (Mode::Asking(_, question), _) => draw::paragraph(
-                &format!("{question} {send} does · {cancel} keeps it"),
-                theme::WARNING.bold(),
-                area.width,
-            ),
+            (Mode::Asking(_, question, guard), _) => {
+                let keys = if guard.is_armed() {
+                    format!("{send} does · {cancel} keeps it")
+                } else {
+                    String::new()
+                };
+                draw::paragraph(&format!("{question} {keys}"), theme::WARNING.bold(), area.width)
+            }
             (Mode::Reading, Some(message)) => draw::paragraph(message, theme::WARNING, area.width),
             (Mode::Reading, None) => draw::paragraph(KEYS, theme::FAINT, area.width),
         };

@@ -112,10 +112,7 @@ fn strangers_groups_and_forged_presses_change_nothing() {
     }
     bot.update(json!({"edited_message": {"message_id": 1, "date": 1, "chat": {"id": USER, "type": "private", "first_name": "U"}, "text": "echo edit"}}));
     bot.update(json!({"kind_from_the_future": {"id": 1}}));
-    bot.message_from(
-        USER,
-        json!({"voice": {"file_id": "v", "file_unique_id": "v", "duration": 1}}),
-    );
+    bot.message_from(USER, json!({"sticker": {"file_id": "s", "file_unique_id": "s"}}));
     bot.message_from(USER, json!({"text": "echo unreadable", "date": "yesterday"}));
     bot.wait("not supported");
     bot.wait("could not be read");

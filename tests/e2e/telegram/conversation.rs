@@ -51,7 +51,7 @@ fn candidates_recent_projects_modes_and_trust_are_buttons() {
     bot.write("/mode").press("plan");
     bot.wait("flags-demo\nMode: plan");
     assert_eq!(
-        bot.write("/project").press("repos/start").text,
+        bot.write("/project").press("start").text,
         "Usage: /project <name or path>"
     );
     wait_until("the switch", || sandbox.status()["active"] == sandbox.shown(START));
@@ -77,7 +77,7 @@ fn the_first_answer_to_an_approval_wins_and_both_sides_show_it() {
     terminal.enter("edit a.txt");
     let asked = bot.press("Allow once");
     assert!(asked.is_loud && asked.text.contains("-the old line\n+the new line"));
-    terminal.wait("Edit a.txt → Allow once").wait("chose once");
+    terminal.wait("Edit a.txt · +1 −1 · Allow once").wait("chose once");
     assert!(bot.wait("Edit a.txt → Allow once").buttons.is_empty());
 
     let asked = bot.write("run rm -rf <build>").wait("$ rm -rf <build>");

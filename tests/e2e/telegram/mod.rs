@@ -6,6 +6,10 @@ mod faults;
 mod meaning;
 mod rendering;
 mod several;
+mod topics;
+mod urgency;
+mod voice;
+mod whole_loop;
 
 use crate::support::bot::*;
 use crate::support::*;

@@ -50,8 +50,8 @@ pub fn explain(call: &Call, error: anyhow::Error) -> Result<Reply> {
             "I want to land this branch. Finish the rebase that is under way.".to_owned(),
         ),
         Obstacle::FailedCheck(session) => {
-            // A person has the output in the transcript.
-            if !call.caller.info.abilities.is_interactive {
+            // A terminal has the output in the transcript.
+            if !call.caller.info.abilities.has_terminal {
                 text = format!("{session}\n{text}");
             }
             (

@@ -188,7 +188,16 @@ async fn make(call: &Call<'_>, place: &Place, plan: Plan, copies: Vec<FilePath>)
             remarks += &format!("\nThe worktree is there, but its post-checkout hook failed. {complaint}");
         }
         worktree::copy(&place.main, &plan.path, copies)?;
-        let copied = Notes::of(&plan.path).copies;
+        let Notes {
+            base, copies: copied, ..
+        } = Notes::of(&plan.path);
+        if !plan.is_prepared
+            && place.top != place.main
+            && let Some(base) = base
+        {
+            remarks += &format!("\nIts base is {base}, since it was made in that worktree.");
+        }
+
         if !plan.is_prepared && !copied.is_empty() {
             remarks += &format!("\nCopied {}.", name(&copied));
         }

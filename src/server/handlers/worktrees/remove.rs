@@ -42,7 +42,7 @@ pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
     let mut text = format!("Removed the worktree; its branch stays.\n{}", arrival.text);
     match (merged, &arrival.outcome) {
         (Some((name, commit)), Outcome::Moved { conversation, .. }) if call.caller.info.abilities.is_interactive => {
-            let question = format!("The branch {name} is merged, so it can go too.");
+            let question = format!("The branch {name} has nothing that is not merged, so it can go too.");
             let delete = Request::to(
                 *conversation,
                 ConfirmedAction::Worktree(WorktreeStep::DeleteBranch { name, commit }),
@@ -56,7 +56,7 @@ pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
         }
         (Some((name, _)), _) => {
             text += &format!(
-                "\nIt is merged: `git branch -D {}` deletes it.",
+                "\nIt has nothing that is not merged: `git branch -D {}` deletes it.",
                 shell_words::quote(&name)
             )
         }

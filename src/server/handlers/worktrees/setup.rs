@@ -16,6 +16,7 @@ use crate::server::effects::shell::{ShellEnd, ShellRun};
 use crate::server::handlers::call::{Call, offer};
 use crate::server::state::clients::Caller;
 use crate::util::process::off_thread;
+use crate::util::text::head_and_tail;
 
 pub struct Setup {
     server: Server,
@@ -94,11 +95,17 @@ impl Setup {
             choice("Go on without it", Consent::Refused),
             Choice::cancel(),
         ];
+        let shown = if caller.info.abilities.has_terminal {
+            ""
+        } else {
+            &output
+        };
+        let question = format!("The set-up did not finish.\n{}", head_and_tail(shown, 3000));
         offer(
             &server,
             &caller,
             conversation,
-            Reply::menu("The set-up did not finish.", MenuKind::Problem, choices),
+            Reply::menu(question.trim_end(), MenuKind::Problem, choices),
         );
         bail!("{output}\n{text}")
     }

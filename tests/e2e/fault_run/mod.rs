@@ -3,27 +3,33 @@
 //! `FRIDAY_FAULTS=1000 FRIDAY_SEED=2 cargo test fault_run` runs longer, or differently. The seed fixes
 //! what is done and when; where that catches each process is up to the machine.
 
+mod files;
+mod landing;
+mod records;
+
 use std::collections::{HashMap, HashSet};
 use std::process::Child;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use fastrand::Rng;
 use rustix::process::Signal;
+use serde_json::json;
 
+use self::records::{PROJECTS, marks, recorded, texts};
 use crate::support::bot::{Bot, Fault, USER};
 use crate::support::*;
 
-const PROJECTS: [&str; 3] = [FLOATY, FLASHCARDS, FLAGS];
 const MOST_TABS: usize = 4;
-const TURNS: [&str; 5] = ["", "", "flood 400 && ", "run make && ", "tools 5 && think && "];
-
-/// Each prompt ends in a mark such as `~2.17~`: its project, or `t` when Telegram decides, and a number.
-fn marks(text: &str) -> impl Iterator<Item = &str> {
-    text.split('~').filter(|part| {
-        part.split_once('.')
-            .is_some_and(|(project, number)| project.len() == 1 && number.parse::<u32>().is_ok())
-    })
-}
+const TURNS: [&str; 6] = [
+    "",
+    "",
+    "flood 400 && ",
+    "run make && ",
+    "tools 5 && think && ",
+    files::WRITING,
+];
+/// A long outage lasts this many rounds, and what the phone writes meanwhile arrives over ten minutes old.
+const OUTAGE_ROUNDS: u32 = 8;
 
 struct World {
     // Dropped in this order: the terminal would start another core.
@@ -40,6 +46,7 @@ struct World {
     from_phone: Vec<String>,
     active: usize,
     dead_agents: usize,
+    outage_rounds_left: u32,
 }
 
 /// A switch that may be under way when the fault comes.
@@ -55,6 +62,9 @@ fn nothing_is_lost_repeated_or_crossed() {
     for round in 0..setting("FRIDAY_FAULTS", 30) {
         println!("round {round}");
         world.round();
+        if round % 10 == 9 {
+            world.land(round);
+        }
     }
     world.finish();
 }
@@ -62,8 +72,12 @@ fn nothing_is_lost_repeated_or_crossed() {
 impl World {
     fn new(seed: u64) -> Self {
         let bot = Bot::start();
+        bot.state().has_topics = true;
         let sandbox = bot.sandbox();
+        sandbox.configure(&format!("sleep_after = 1\n{}allowed_users = [{USER}]", bot.settings()));
+        landing::prepare(&sandbox);
         for project in PROJECTS.iter().rev() {
+            sandbox.commit_all(project);
             sandbox.send(FLAGS, &format!("/project ~/{project}"));
             sandbox.send(project, "/new");
         }
@@ -81,6 +95,7 @@ impl World {
             from_phone: Vec::new(),
             active: 0,
             dead_agents: 0,
+            outage_rounds_left: 0,
         }
     }
 
@@ -147,7 +162,7 @@ impl World {
         });
         // A terminal that lives sends a prompt or a switch again until a core has taken it.
         if terminal_survives && let Some(mark) = typed {
-            let is_stored = || self.recorded().contains_key(&mark);
+            let is_stored = || recorded(&self.sandbox).contains_key(&mark);
             wait_until(&format!("{mark} to be stored"), || {
                 is_stored() || self.terminal.shows("queue is full")
             });
@@ -165,12 +180,10 @@ impl World {
         let open = self.sandbox.conversations(PROJECTS[project]);
         let conversation = self.rng.choice(&open).unwrap()["id"].as_str().unwrap();
         let (prompt, mark) = self.prompt(project);
-        let (args, mark) = match self.rng.u8(..12) {
-            0 | 1 => {
-                let (prompt, mark) = self.prompt('t');
-                self.bot.write(&prompt);
-                return self.from_phone.push(mark);
-            }
+        let (args, mark) = match self.rng.u8(..15) {
+            0 | 1 => return self.write_on_the_phone(conversation),
+            10 | 11 => (vec!["--conversation", conversation, "--yes", "/undo"], None),
+            12 => (vec!["--conversation", conversation, "/redo"], None),
             2 => {
                 let offered = self
                     .bot
@@ -206,9 +219,69 @@ impl World {
         ));
     }
 
+    /// In the conversation's topic, if it has one yet.
+    fn write_on_the_phone(&mut self, conversation: &str) {
+        let (prompt, mark) = self.prompt('t');
+        let mut message = json!({"text": prompt});
+        let topics = texts(
+            &self.sandbox,
+            "SELECT CAST(conversation AS TEXT), CAST(thread AS TEXT) FROM telegram_topics",
+        );
+        if let Some((_, thread)) = topics.iter().rfind(|(owner, _)| owner == conversation) {
+            message["message_thread_id"] = thread.parse::<i64>().unwrap().into();
+            self.addressed.insert(mark.clone(), conversation.to_owned());
+        }
+        if self.outage_rounds_left > 0 {
+            message["date"] = (SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() - 660).into();
+        }
+        self.bot.message_from(USER, message);
+        self.from_phone.push(mark);
+    }
+
+    fn break_telegram(&mut self) {
+        let mut bot = self.bot.state();
+        match self.rng.u8(..8) {
+            0 => bot.has_topics = !bot.has_topics,
+            1 => _ = bot.topics.pop_last(),
+            2 => {
+                self.outage_rounds_left = OUTAGE_ROUNDS;
+                bot.outage = Some(("", Fault::Drop));
+            }
+            _ => {
+                let fault = self
+                    .rng
+                    .choice([Fault::BadGateway, Fault::Drop, Fault::DropAfter, Fault::TooFast]);
+                bot.outage = fault.map(|fault| ("", fault));
+            }
+        }
+    }
+
+    /// Only while the phone has nothing on its way, which could go to the worktree.
+    fn land(&mut self, round: u64) {
+        if self.has_updates() {
+            return;
+        }
+        landing::land_through_a_kill(&self.sandbox, &mut self.rng, round);
+        self.sandbox.send("", &format!("/project ~/{}", PROJECTS[self.active]));
+        self.terminal.wait_gone("reconnecting");
+    }
+
+    fn has_updates(&self) -> bool {
+        let is_unconfirmed = !self.bot.state().updates.is_empty();
+        is_unconfirmed
+            || !texts(
+                &self.sandbox,
+                "SELECT key, key FROM telegram_inbox WHERE incoming NOT NULL",
+            )
+            .is_empty()
+    }
+
     /// Returns whether the terminal is still the same one.
     fn break_something(&mut self, core: u32) -> bool {
-        self.bot.state().outage = None;
+        self.outage_rounds_left = self.outage_rounds_left.saturating_sub(1);
+        if self.outage_rounds_left == 0 {
+            self.bot.state().outage = None;
+        }
         let agents = self.sandbox.agent_pids().split_off(self.dead_agents);
         match self.rng.u8(..8) {
             0..4 => {
@@ -227,12 +300,7 @@ impl World {
                     signal(agent, Signal::KILL);
                 }
             }
-            _ => {
-                self.bot.state().outage = self
-                    .rng
-                    .choice([Fault::BadGateway, Fault::Drop, Fault::DropAfter, Fault::TooFast])
-                    .map(|fault| ("", fault))
-            }
+            _ => self.break_telegram(),
         }
         true
     }
@@ -271,29 +339,6 @@ impl World {
             .unwrap_or_else(|| panic!("{active} is active, not one of {possible:?}"));
     }
 
-    fn texts(&self, query: &str) -> Vec<(String, String)> {
-        self.sandbox
-            .database()
-            .prepare(query)
-            .unwrap()
-            .query_map([], |row| row.try_into())
-            .unwrap()
-            .map(Result::unwrap)
-            .collect()
-    }
-
-    /// The project in which each prompt is stored, by its mark.
-    fn recorded(&self) -> HashMap<String, String> {
-        let mut recorded = HashMap::new();
-        for (project, text) in self.texts("SELECT project, text FROM prompts") {
-            let earlier = marks(&text)
-                .last()
-                .and_then(|mark| recorded.insert(mark.to_owned(), project));
-            assert_eq!(earlier, None, "{text} is stored twice");
-        }
-        recorded
-    }
-
     fn check_records(&mut self) {
         for (script, mark) in self
             .scripts
@@ -308,85 +353,18 @@ impl World {
                 self.acknowledged.extend(mark);
             }
         }
-        // Read in this order, everything that ran or was answered has been stored.
-        let ran = self.sandbox.agent_log("session/prompt");
-        let entries = self.texts("SELECT project, text FROM entries JOIN conversations ON conversations.id = conversation WHERE text LIKE '%~'  OR text LIKE '%~>'");
-        let recorded = self.recorded();
-        for mark in &self.acknowledged {
-            assert!(recorded.contains_key(mark), "{mark} was acknowledged and lost");
-        }
-        for (mark, project) in &recorded {
-            assert!(
-                mark[..1]
-                    .parse()
-                    .ok()
-                    .is_none_or(|meant: usize| *project == self.sandbox.shown(PROJECTS[meant])),
-                "{mark} is in {project}"
-            );
-        }
-        let mut seen = HashSet::new();
-        for prompt in &ran {
-            let Some(mark) = marks(prompt["params"]["prompt"][0]["text"].as_str().unwrap()).last() else {
-                continue;
-            };
-            assert!(seen.insert(mark), "{mark} ran twice");
-            assert_eq!(prompt["cwd"], recorded[mark], "{mark} ran elsewhere");
-        }
-        for (project, text) in &entries {
-            assert_eq!(
-                marks(text).last().map(|mark| &recorded[mark]),
-                Some(project),
-                "{text} crossed"
-            );
-        }
-        self.check_conversations(&ran);
-        assert_eq!(self.texts("SELECT 'check', * FROM pragma_integrity_check")[0].1, "ok");
-    }
-
-    /// No prompt or answer is in another conversation than its own, and no agent's session serves two.
-    fn check_conversations(&self, ran: &[serde_json::Value]) {
-        let entries =
-            self.texts("SELECT CAST(conversation AS TEXT), text FROM entries WHERE text LIKE '%~' OR text LIKE '%~>'");
-        let prompts = self.texts("SELECT CAST(conversation AS TEXT), text FROM prompts");
-        let owners: HashMap<_, _> = prompts
-            .iter()
-            .filter_map(|(id, text)| Some((marks(text).last()?, id)))
-            .collect();
-        for (mark, meant) in &self.addressed {
-            assert!(
-                owners.get(mark.as_str()).is_none_or(|owner| *owner == meant),
-                "{mark} is in another conversation"
-            );
-        }
-        for (conversation, text) in &entries {
-            assert_eq!(
-                marks(text).last().map(|mark| owners[mark]),
-                Some(conversation),
-                "{text} crossed"
-            );
-        }
-        let mut sessions = HashMap::new();
-        for prompt in ran {
-            if let Some(mark) = marks(prompt["params"]["prompt"][0]["text"].as_str().unwrap()).last() {
-                let first = sessions
-                    .entry(prompt["params"]["sessionId"].as_str().unwrap())
-                    .or_insert(owners[mark]);
-                assert_eq!(*first, owners[mark], "{mark} ran in another conversation's session");
-            }
-        }
+        records::check(&self.sandbox, &self.acknowledged, &self.addressed);
     }
 
     fn finish(mut self) {
         self.bot.state().outage = None;
-        wait_until("every update to be handled", || {
-            self.bot.state().updates.is_empty()
-                && self
-                    .texts("SELECT key, key FROM telegram_inbox WHERE incoming NOT NULL")
-                    .is_empty()
-        });
+        wait_until("every update to be handled", || !self.has_updates());
         let (recorded, messages) = (
-            self.recorded(),
-            self.texts("SELECT key, content FROM telegram_messages WHERE key LIKE 'confirm/%'"),
+            recorded(&self.sandbox),
+            texts(
+                &self.sandbox,
+                "SELECT key, content FROM telegram_messages WHERE key LIKE 'confirm/%'",
+            ),
         );
         for mark in &self.from_phone {
             assert!(
@@ -404,6 +382,8 @@ impl World {
                 .all(|(script, _)| script.try_wait().unwrap().is_some())
         });
         self.check_records();
+        drop(self.terminal);
+        files::check_that_redo_brings_all_back(&self.sandbox);
         println!(
             "{} prompts stored, {} of them run",
             recorded.len(),

@@ -1,7 +1,10 @@
 //! The Telegram bridge's tables: who is paired, what came in, and what should go out. Their JSON is the bridge's own.
 
+pub mod topics;
+
 use rusqlite::{Params, Result, params};
 
+use self::topics::TopicWrite;
 use super::database::Database;
 use crate::model::{ConversationId, MessageId, ProjectId};
 use crate::util::time::Timestamp;
@@ -28,7 +31,19 @@ pub struct MessageRow {
     pub key: String,
     pub project: Option<ProjectId>,
     pub conversation: Option<ConversationId>,
+    pub urgency: Urgency,
     pub json: String,
+}
+
+/// Stored by its number.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Urgency {
+    Question = 0,
+    Reply = 1,
+    #[default]
+    InOrder = 2,
+    /// In order too, but a long backlog of these becomes a file.
+    Foldable = 3,
 }
 
 #[derive(Debug)]
@@ -69,6 +84,12 @@ pub enum TelegramWrite {
     },
     Cursor(ConversationId, Option<String>),
     ForgetCursors,
+    /// The file takes the place in the line of these messages, each at its version.
+    Fold {
+        file: MessageRow,
+        folded: Vec<(MessageId, i64)>,
+    },
+    Topic(TopicWrite),
 }
 
 impl TelegramWrite {
@@ -83,6 +104,10 @@ impl TelegramWrite {
                 let sql = "DELETE FROM telegram_messages WHERE due IS NULL AND written < ?1
                            OR telegram_id IS NOT NULL AND ?2 != (SELECT value FROM marks WHERE name = 'bot')";
                 db.execute(sql, params![now - MESSAGES_KEPT, bot])?;
+                db.execute(
+                    "DELETE FROM telegram_topics WHERE ?1 != (SELECT value FROM marks WHERE name = 'bot')",
+                    [bot],
+                )?;
                 db.execute("REPLACE INTO marks VALUES ('bot', ?1)", [bot])
             }
             Self::Pair(user) => db.execute("REPLACE INTO telegram_users VALUES (?1)", [user]),
@@ -121,6 +146,18 @@ impl TelegramWrite {
             }
             Self::Cursor(id, None) => db.execute("DELETE FROM telegram_cursors WHERE conversation = ?1", [id.0]),
             Self::ForgetCursors => db.execute("DELETE FROM telegram_cursors", []),
+            Self::Fold { file, folded } => {
+                post(db, file)?;
+                for (id, version) in folded {
+                    let sql = "UPDATE telegram_messages SET due = min(due, coalesce((SELECT due FROM telegram_messages WHERE id = ?3), due))
+                               WHERE chat = ?1 AND key = ?2";
+                    db.execute(sql, params![file.chat, file.key, id.0])?;
+                    let sql = "UPDATE telegram_messages SET due = NULL, written = ?3 WHERE id = ?1 AND version = ?2";
+                    db.execute(sql, params![id.0, version, now - DAY])?;
+                }
+                Ok(folded.len())
+            }
+            Self::Topic(write) => write.apply(db),
         }
     }
 }
@@ -133,14 +170,15 @@ fn post(
         key,
         project,
         conversation,
+        urgency,
         json,
     }: &MessageRow,
 ) -> Result<usize> {
-    let sql = "INSERT INTO telegram_messages (id, chat, key, project, conversation, content, version, due)
-               SELECT ?1, ?2, ?3, ?4, ?5, ?6, 1,
+    let sql = "INSERT INTO telegram_messages (id, chat, key, project, conversation, content, urgency, version, due)
+               SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, 1,
                    (SELECT coalesce(max(due), 0) + 1 FROM telegram_messages WHERE chat = ?2 AND due NOT NULL)
                WHERE ?5 IS NULL OR ?5 IN (SELECT id FROM conversations)
-               ON CONFLICT (chat, key) DO UPDATE SET content = ?6, version = version + 1, due = coalesce(due, excluded.due)
+               ON CONFLICT (chat, key) DO UPDATE SET content = ?6, urgency = ?7, version = version + 1, due = coalesce(due, excluded.due)
                WHERE content != ?6";
     let project = project.as_ref().map(|id| &id.0);
     db.execute(
@@ -151,7 +189,8 @@ fn post(
             key,
             project,
             conversation.map(|id| id.0),
-            json
+            json,
+            *urgency as u8
         ],
     )
 }
@@ -195,7 +234,7 @@ pub enum MessageQuery {
 
 pub fn message(db: &Database, chat: i64, query: MessageQuery) -> Result<Option<OutboxRow>> {
     match query {
-        MessageQuery::NextDue => one_message(db, "due IS NOT NULL ORDER BY due", [chat]),
+        MessageQuery::NextDue => one_message(db, "due IS NOT NULL ORDER BY min(urgency, 2), due", [chat]),
         MessageQuery::Id(id) => one_message(db, "id = ?2", (chat, id.0)),
         MessageQuery::Key(key) => one_message(db, "key = ?2", (chat, key)),
         MessageQuery::TelegramId(id) => one_message(db, "telegram_id = ?2", (chat, id)),
@@ -207,17 +246,44 @@ pub fn message(db: &Database, chat: i64, query: MessageQuery) -> Result<Option<O
     }
 }
 
-fn one_message(db: &Database, condition: &'static str, params: impl Params) -> Result<Option<OutboxRow>> {
+/// The text that waits to be sent for the first time, in order.
+pub fn foldable(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
+    messages(
+        db,
+        "due IS NOT NULL AND urgency = 3 AND telegram_id IS NULL ORDER BY due LIMIT 2000",
+        [chat],
+    )
+}
+
+pub fn questions_with_buttons(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
+    messages(
+        db,
+        r#"key GLOB 'question/*' AND content NOT LIKE '%"buttons":[]%'"#,
+        [chat],
+    )
+}
+
+fn one_message(db: &Database, condition: &str, params: impl Params) -> Result<Option<OutboxRow>> {
+    Ok(messages(db, &format!("{condition} LIMIT 1"), params)?.pop())
+}
+
+fn messages(db: &Database, condition: &str, params: impl Params) -> Result<Vec<OutboxRow>> {
     let sql = format!(
-        "SELECT id, version, telegram_id, chat, key, project, conversation, content FROM telegram_messages
-         WHERE chat = ?1 AND {condition} LIMIT 1"
+        "SELECT id, version, telegram_id, chat, key, project, conversation, content, urgency FROM telegram_messages
+         WHERE chat = ?1 AND {condition}"
     );
-    let found = db.rows(&sql, params, |row| {
+    db.rows(&sql, params, |row| {
         let message = MessageRow {
             chat: row.get(3)?,
             key: row.get(4)?,
             project: row.get::<_, Option<_>>(5)?.map(ProjectId),
             conversation: row.get::<_, Option<_>>(6)?.map(ConversationId),
+            urgency: match row.get(8)? {
+                0 => Urgency::Question,
+                1 => Urgency::Reply,
+                3 => Urgency::Foldable,
+                _ => Urgency::InOrder,
+            },
             json: row.get(7)?,
         };
         Ok(OutboxRow {
@@ -226,6 +292,5 @@ fn one_message(db: &Database, condition: &'static str, params: impl Params) -> R
             telegram_id: row.get(2)?,
             message,
         })
-    });
-    Ok(found?.pop())
+    })
 }

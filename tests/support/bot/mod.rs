@@ -1,9 +1,17 @@
 //! A strict stand-in for the Telegram Bot API, with faults on demand.
 
+mod message;
+mod state;
+
+use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
+pub use message::Message;
+use message::person;
 use serde_json::{Value, json};
+pub use state::{Fault, State};
+use state::{NO_FORUM, NO_TOPIC};
 
 use super::http::{Request, Response, Server};
 use super::{Sandbox, telegram_html, wait_for};
@@ -11,51 +19,6 @@ use super::{Sandbox, telegram_html, wait_for};
 pub const SECRET: &str = "stand-in_secret";
 pub const TOKEN: &str = "123456:stand-in_secret";
 pub const USER: i64 = 7;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
-    TooFast,
-    BadGateway,
-    Drop,
-    /// The call has its effect, and the answer is lost.
-    DropAfter,
-    Refuse(u16, &'static str),
-}
-
-/// One of the bot's messages, as it reads now.
-#[derive(Clone, Debug, Default)]
-pub struct Message {
-    pub id: i64,
-    pub chat: i64,
-    pub html: String,
-    pub text: String,
-    pub buttons: Vec<(String, String)>,
-    pub is_loud: bool,
-    pub file: Option<String>,
-    pub edits: usize,
-}
-
-#[derive(Default)]
-pub struct State {
-    pub messages: Vec<Message>,
-    /// The updates that the bot has not confirmed.
-    pub updates: Vec<Value>,
-    pub calls: Vec<(String, Value, Instant)>,
-    /// Calls that Telegram would have refused on their own merits.
-    pub rejected: Vec<String>,
-    /// Each fails the next call whose method starts with its text.
-    pub faults: Vec<(&'static str, Fault)>,
-    /// Fails every such call until it is taken away.
-    pub outage: Option<(&'static str, Fault)>,
-    /// Keeps updates, as Telegram does when the bot dies before confirming them.
-    pub ignores_offset: bool,
-    pub next_update: i64,
-    serial: i64,
-    files: Vec<Vec<u8>>,
-    last_write: Vec<(i64, Instant)>,
-    is_closed: bool,
-}
-
 #[derive(Default)]
 struct Shared {
     state: Mutex<State>,
@@ -119,8 +82,37 @@ impl Bot {
         self
     }
 
+    /// As Telegram does, this makes the message a reply to the one that began the topic.
+    pub fn write_in(&self, chat: i64, thread: i64, text: &str) -> &Self {
+        let first = Message {
+            id: thread,
+            chat,
+            ..Message::default()
+        };
+        self.message_from(
+            chat,
+            json!({"text": text, "message_thread_id": thread, "reply_to_message": first.json()}),
+        );
+        self
+    }
+
+    /// Waits for a topic with this name, and returns its thread.
+    #[track_caller]
+    pub fn topic(&self, chat: i64, name: &str) -> i64 {
+        wait_for(|| {
+            let topics = self.state().topics.clone();
+            let found = topics.iter().rfind(|((at, _), named)| *at == chat && *named == name);
+            found
+                .map(|((_, thread), _)| *thread)
+                .ok_or(format!("{name:?} in {topics:?}"))
+        })
+    }
+
     pub fn reply(&self, to: &Message, text: &str) -> &Self {
-        self.message_from(USER, json!({"text": text, "reply_to_message": to.json()}));
+        self.message_from(
+            USER,
+            json!({"text": text, "message_thread_id": to.thread, "reply_to_message": to.json()}),
+        );
         self
     }
 
@@ -205,31 +197,6 @@ impl Drop for Bot {
             state.rejected
         );
     }
-}
-
-impl Message {
-    pub fn button(&self, label: &str) -> Option<&str> {
-        self.buttons
-            .iter()
-            .find(|(text, _)| text.contains(label))
-            .map(|(_, data)| data.as_str())
-    }
-
-    fn json(&self) -> Value {
-        let mut message = envelope(self.id, self.chat, 123456);
-        message["text"] = self.text.clone().into();
-        message["from"]["is_bot"] = true.into();
-        message
-    }
-}
-
-fn person(id: i64) -> Value {
-    json!({"id": id, "is_bot": false, "first_name": "User"})
-}
-
-fn envelope(id: i64, chat: i64, from: i64) -> Value {
-    let date = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
-    json!({"message_id": id, "date": date, "from": person(from), "chat": {"id": chat, "type": "private", "first_name": "User"}})
 }
 
 fn refusal(status: u16, description: &str) -> Response {
@@ -325,121 +292,13 @@ impl Shared {
             None => Some(match state.call(method, &params) {
                 Ok(result) => Response::json(200, &json!({"ok": true, "result": result})),
                 Err(why) => {
-                    state.rejected.push(format!("{method}: {why}"));
+                    // A bot cannot know of these beforehand.
+                    if ![NO_TOPIC, NO_FORUM].contains(&why.as_str()) {
+                        state.rejected.push(format!("{method}: {why}"));
+                    }
                     refusal(400, &why)
                 }
             }),
         }
-    }
-}
-
-impl State {
-    fn add_update(&mut self, mut update: Value) {
-        self.next_update += 1;
-        update["update_id"] = self.next_update.into();
-        self.updates.push(update);
-    }
-
-    fn add_message(&mut self, user: i64, fields: &Value) {
-        let mut message = envelope(self.next_id(), user, user);
-        for (name, value) in fields.as_object().unwrap() {
-            message[name] = value.clone();
-        }
-        self.add_update(json!({"message": message}));
-    }
-
-    fn next_id(&mut self) -> i64 {
-        self.serial += 1;
-        self.serial
-    }
-
-    /// The shortest time between two writes to one chat.
-    pub fn closest_writes(&self) -> Option<Duration> {
-        self.last_write
-            .windows(2)
-            .filter(|pair| pair[0].0 == pair[1].0)
-            .map(|pair| pair[1].1 - pair[0].1)
-            .min()
-    }
-
-    fn call(&mut self, method: &str, params: &Value) -> Result<Value, String> {
-        match method {
-            "getMe" => {
-                let mut me =
-                    json!({"id": 123456, "is_bot": true, "first_name": "Stand-in", "username": "stand_in_bot"});
-                let flags = "can_join_groups can_read_all_group_messages supports_inline_queries supports_guest_queries can_connect_to_business \
-                             has_main_web_app has_topics_enabled allows_users_to_create_topics can_manage_bots supports_join_request_queries";
-                for flag in flags.split(' ') {
-                    me[flag] = false.into();
-                }
-                Ok(me)
-            }
-            "getWebhookInfo" => Ok(json!({"url": "", "has_custom_certificate": false, "pending_update_count": 0})),
-            "getUpdates" => Ok(self.updates.clone().into()),
-            "getFile" => {
-                Ok(json!({"file_id": params["file_id"], "file_unique_id": "u", "file_path": params["file_id"]}))
-            }
-            "setMyCommands" | "sendChatAction" | "answerCallbackQuery" => Ok(true.into()),
-            "sendMessage" | "sendDocument" | "editMessageText" => self.write(params),
-            _ => Err("an unknown method".into()),
-        }
-    }
-
-    fn write(&mut self, params: &Value) -> Result<Value, String> {
-        let chat = params["chat_id"].as_i64().ok_or("no chat")?;
-        let file = params["file"].as_str().map(str::to_owned);
-        let html = params[if file.is_some() { "caption" } else { "text" }]
-            .as_str()
-            .ok_or("no text")?
-            .to_owned();
-        let keyboard = params["reply_markup"]["inline_keyboard"]
-            .as_array()
-            .into_iter()
-            .flatten();
-        let buttons: Vec<_> = keyboard
-            .map(|row| {
-                (
-                    row[0]["text"].as_str().unwrap().to_owned(),
-                    row[0]["callback_data"].as_str().unwrap().to_owned(),
-                )
-            })
-            .collect();
-        if params["parse_mode"] != "HTML" || (file.is_none() && params["link_preview_options"]["is_disabled"] != true) {
-            return Err("not HTML, or with link previews".into());
-        }
-        if buttons.len() > 20 || buttons.iter().any(|(label, data)| label.is_empty() || data.len() > 64) {
-            return Err("a bad keyboard".into());
-        }
-        let is_loud = params["disable_notification"] != true;
-        let new = Message {
-            chat,
-            text: telegram_html::parse(&html)?,
-            html,
-            buttons,
-            file,
-            is_loud,
-            ..Message::default()
-        };
-        self.last_write.push((chat, Instant::now()));
-        let Some(id) = params["message_id"].as_i64() else {
-            let message = Message {
-                id: self.next_id(),
-                ..new
-            };
-            self.messages.push(message.clone());
-            return Ok(message.json());
-        };
-        let old = self
-            .messages
-            .iter_mut()
-            .find(|message| (message.chat, message.id) == (chat, id))
-            .ok_or("message to edit not found")?;
-        *old = Message {
-            id,
-            is_loud: old.is_loud,
-            edits: old.edits + 1,
-            ..new
-        };
-        Ok(old.json())
     }
 }

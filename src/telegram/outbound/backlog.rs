@@ -1,0 +1,60 @@
+//! Shrinking a long backlog: each conversation's waiting text becomes one file. The ends of its turns stay messages.
+
+use super::content::Content;
+use super::outbox::StoredMessage;
+use crate::store::telegram::{MessageRow, TelegramWrite, Urgency};
+use crate::telegram::render::{escape, strip_tags};
+use crate::telegram::tables::to_json;
+
+/// At a write a second, up to this many are not worth a file.
+const SHORT_BACKLOG: usize = 15;
+const WORTH_A_FILE: usize = 3;
+
+/// `waiting` is in order.
+pub fn fold(chat: i64, mut waiting: Vec<StoredMessage>) -> Vec<TelegramWrite> {
+    if waiting.len() <= SHORT_BACKLOG {
+        return Vec::new();
+    }
+    let conversation = |message: &StoredMessage| {
+        message
+            .address()
+            .and_then(|address| address.conversation)
+            .map(|id| id.0)
+    };
+    waiting.sort_by_key(conversation);
+    let groups = waiting.chunk_by(|one, other| conversation(one) == conversation(other));
+    groups
+        .filter(|group| group.len() >= WORTH_A_FILE)
+        .filter_map(|group| file_of(chat, group))
+        .collect()
+}
+
+fn file_of(chat: i64, messages: &[StoredMessage]) -> Option<TelegramWrite> {
+    let first = messages.first()?;
+    let address = first.address()?;
+    let texts: Vec<_> = messages
+        .iter()
+        .map(|message| strip_tags(&message.content.html))
+        .collect();
+    let heading = escape(texts[0].lines().next().unwrap_or_default());
+    let content = Content {
+        html: format!(
+            "<b>{heading}</b>\nWhat was said meanwhile: {} messages, as one file.",
+            messages.len()
+        ),
+        file: Some(("meanwhile.txt".to_owned(), texts.join("\n\n"))),
+        ..Content::default()
+    };
+    let file = MessageRow {
+        chat,
+        key: format!("backlog/{}/{}", first.id, first.version),
+        project: Some(address.project),
+        conversation: address.conversation,
+        urgency: Urgency::InOrder,
+        json: to_json(&content),
+    };
+    Some(TelegramWrite::Fold {
+        file,
+        folded: messages.iter().map(|message| (message.id, message.version)).collect(),
+    })
+}

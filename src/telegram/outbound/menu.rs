@@ -1,0 +1,53 @@
+//! A menu of the core as buttons.
+
+use std::path::Path;
+
+use super::action::ButtonAction;
+use super::button::Button;
+use super::message::OutgoingMessage;
+use crate::protocol::{Action, Choice, Menu, MenuKind, Request};
+
+/// Starts the key of a message that only its buttons can answer.
+pub const CHOICE_KEY: &str = "choice/";
+
+pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, choices }: Menu) {
+    message.quotes_others = true;
+    if matches!(
+        kind,
+        MenuKind::Confirm | MenuKind::Consent | MenuKind::Trust | MenuKind::Problem
+    ) {
+        message.key.insert_str(0, CHOICE_KEY);
+    }
+    let names = project_names(&choices.iter().map(|choice| choice.label.as_str()).collect::<Vec<_>>());
+    for (Choice { label, detail, request }, name) in choices.into_iter().zip(names) {
+        let label = match &request {
+            Some(Request::Open { .. }) if label.starts_with('/') => name,
+            // Earlier conversations are told apart by their dates.
+            Some(Request::Reopen { at: None, .. } | Request::To(_, Action::Adopt { .. }))
+                if kind != MenuKind::Listed =>
+            {
+                format!("{label} · {detail}")
+            }
+            _ => label,
+        };
+        message.buttons.push(Button::new(
+            &label,
+            &request.map_or(ButtonAction::Nothing, ButtonAction::Request),
+        ));
+    }
+}
+
+/// The last part of each path, and as many before it as tell it from the others.
+pub fn project_names(paths: &[&str]) -> Vec<String> {
+    let name = |path: &&str| {
+        let mut ends = path.rmatch_indices('/').map(|(slash, _)| &path[slash + 1..]);
+        let is_telling = |end: &&str| {
+            !end.is_empty()
+                && paths
+                    .iter()
+                    .all(|other| other == path || !Path::new(other).ends_with(end))
+        };
+        ends.find(is_telling).unwrap_or(path).to_owned()
+    };
+    paths.iter().map(name).collect()
+}
