@@ -3,6 +3,7 @@
 mod checkout;
 pub mod checkpoints;
 mod disk;
+mod ignored;
 mod patch;
 mod preview;
 pub mod programs;

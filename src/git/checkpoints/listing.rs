@@ -1,7 +1,6 @@
 //! What git says of a project's files. None of this runs a filter, a hook or a transport.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -18,42 +17,6 @@ pub fn files(git: Git) -> Result<Vec<FilePath>> {
     paths.sort();
     paths.dedup();
     Ok(paths)
-}
-
-/// Files, and folders with all that they hold.
-pub fn ignored(git: Git) -> Result<Vec<FilePath>> {
-    let mut paths = git.paths(&[
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ])?;
-    paths.sort();
-    // Git also lists a folder that only happens to hold nothing but ignored files. Those follow it.
-    paths.dedup_by(|next, folder| {
-        let is_inside = folder.0.ends_with(b"/") && next.0.starts_with(&folder.0);
-        if is_inside {
-            std::mem::swap(next, folder);
-        }
-        is_inside
-    });
-    Ok(paths)
-}
-
-/// [`ignored`] says nothing of a folder that has the name of a tracked file.
-pub fn ignored_in(git: Git, folder: &FilePath) -> Result<Vec<FilePath>> {
-    let options = [
-        "--literal-pathspecs",
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--",
-    ];
-    git.paths(&[&options.map(Path::new)[..], &[folder.as_path()]].concat())
 }
 
 pub fn changed_between(git: Git, old: &str, new: &str) -> Result<Vec<FilePath>> {

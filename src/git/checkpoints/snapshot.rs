@@ -13,6 +13,7 @@ use super::listing;
 use super::snapshot_file::{self, NotedFile};
 use super::vault::{SNAPSHOT, Vault, Version};
 use crate::git::disk::{self, Disk, Found};
+use crate::git::ignored;
 use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::files::{Durability, children};
@@ -51,7 +52,7 @@ impl Snapshot {
         let git = Git::untrusted(vault.project());
         let (paths, ignored, (head, known, is_outdated)) = thread::scope(|scope| {
             let paths = scope.spawn(|| listing::files(git));
-            let ignored = scope.spawn(|| listing::ignored(git));
+            let ignored = scope.spawn(|| ignored::all(git));
             let known = known_files(vault, git);
             (joined(paths), joined(ignored), known)
         });
@@ -143,7 +144,7 @@ fn look(vault: &Vault, disk: &mut Disk, known: &[NotedFile], path: &FilePath) ->
             let ignored = if is_repository {
                 None
             } else {
-                listing::ignored_in(Git::untrusted(vault.project()), path).ok()
+                ignored::inside(Git::untrusted(vault.project()), path).ok()
             };
             Look::LeftOut(ignored.unwrap_or_else(|| vec![path.clone()]))
         }

@@ -9,6 +9,7 @@ use tempfile::TempPath;
 
 use super::notes::Notes;
 use crate::git::disk::{Disk, Found};
+use crate::git::ignored;
 use crate::git::run::{Git, split_paths};
 use crate::model::{FilePath, unique_number};
 use crate::util::files::cannot_write;
@@ -19,7 +20,7 @@ const INCLUDE_FILE: &str = ".worktreeinclude";
 pub fn wanted_copies(main: &Path) -> Result<Vec<FilePath>> {
     let git = Git::at(main);
     if main.join(INCLUDE_FILE).is_file() {
-        return ignored(
+        return ignored_of(
             main,
             git.paths(&[
                 "ls-files",
@@ -31,14 +32,7 @@ pub fn wanted_copies(main: &Path) -> Result<Vec<FilePath>> {
             ])?,
         );
     }
-    let mut paths = git.paths(&[
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ])?;
+    let mut paths = ignored::all(git)?;
     paths.retain(|path| {
         path.0
             .rsplit(|byte| *byte == b'/')
@@ -48,7 +42,7 @@ pub fn wanted_copies(main: &Path) -> Result<Vec<FilePath>> {
     Ok(paths)
 }
 
-fn ignored(dir: &Path, mut paths: Vec<FilePath>) -> Result<Vec<FilePath>> {
+fn ignored_of(dir: &Path, mut paths: Vec<FilePath>) -> Result<Vec<FilePath>> {
     let mut disk = Disk::new(dir);
     paths.retain(|path| !path.0.ends_with(b"/") && !disk.is_behind_a_file(path));
     if paths.is_empty() {
@@ -70,7 +64,7 @@ fn ignored(dir: &Path, mut paths: Vec<FilePath>) -> Result<Vec<FilePath>> {
 /// Copies those that the worktree ignores too, and does not have. A link is copied as a link.
 pub fn copy(main: &Path, worktree: &Path, wanted: Vec<FilePath>) -> Result<()> {
     let mut copied = Vec::new();
-    for path in ignored(worktree, wanted)? {
+    for path in ignored_of(worktree, wanted)? {
         let mut disk = Disk::new(worktree);
         if let Found::File(found) | Found::TooLarge(found) = Disk::new(main).find(&path)
             && matches!(disk.find(&path), Found::Nothing)

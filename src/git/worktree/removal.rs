@@ -11,6 +11,7 @@ use super::notes::Notes;
 use super::state::uncommitted;
 use crate::git::checkout::git_dir;
 use crate::git::disk::{Disk, Found};
+use crate::git::ignored;
 use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::files::children;
@@ -75,14 +76,7 @@ pub fn files_lost_on_removal(main: &Path, top: &Path) -> Result<Vec<String>> {
 /// The files that git ignores, or was told not to look for changes in.
 fn unwatched(dir: &Path) -> Result<Vec<FilePath>> {
     let git = Git::at(dir);
-    let mut files = git.paths(&[
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ])?;
+    let mut files = ignored::all(git)?;
     for FilePath(line) in git.paths(&["ls-files", "-z", "-v"])? {
         if let [b'h' | b's' | b'S', b' ', path @ ..] = &line[..] {
             files.extend(Some(FilePath(path.to_owned())).filter(|file| dir.join(file.as_path()).exists()));

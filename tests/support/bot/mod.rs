@@ -3,9 +3,8 @@
 mod message;
 mod state;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 pub use message::Message;
 use message::person;
@@ -14,7 +13,7 @@ pub use state::{Fault, State};
 use state::{NO_FORUM, NO_TOPIC};
 
 use super::http::{Request, Response, Server};
-use super::{Sandbox, telegram_html, wait_for};
+use super::{Sandbox, wait_for};
 
 pub const SECRET: &str = "stand-in_secret";
 pub const TOKEN: &str = "123456:stand-in_secret";
