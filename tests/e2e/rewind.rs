@@ -111,6 +111,10 @@ fn a_fork_leaves_the_running_turn_and_the_queue_with_the_original() {
         .lacks("wait gate");
     sandbox.open_gate("gate");
     terminal.keys(alt('1')).wait_answer("<queued>").lacks("I remember");
+    terminal
+        .keys(alt('2'))
+        .enter("/undo")
+        .wait("what the turn \"write a 3\" changed");
 }
 
 #[test]

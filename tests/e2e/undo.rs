@@ -133,6 +133,22 @@ fn a_checkpoint_that_fails_is_said_and_the_turn_runs() {
 }
 
 #[test]
+fn a_project_in_an_ignored_folder_has_nothing_to_undo_even_once_git_is_given_its_files() {
+    let sandbox = repository();
+    sandbox.write("repos/start/.gitignore", "scratch\n");
+    for (project, file) in [("repos/start/scratch", "a"), ("repos/start/scratch/deeper", "b")] {
+        sandbox.write(&format!("{project}/{file}"), "mine");
+        let run = sandbox.run(project, &["send", "--trust", &format!("sh git add -f {file}")]);
+        assert!(
+            run.code == 0 && !run.err.contains("checkpoint") && !run.err.contains("changed"),
+            "{run:?}"
+        );
+        sandbox.run(project, &["send", "/undo"]).fails_with("nothing to undo");
+        sandbox.git(START, &["reset"]);
+    }
+}
+
+#[test]
 fn outside_git_the_commands_say_what_they_need() {
     let sandbox = Sandbox::new();
     sandbox.send(START, "write a 1");

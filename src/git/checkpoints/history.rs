@@ -1,14 +1,13 @@
 //! A conversation's records, and which of its turns stand.
 
 use std::collections::HashSet;
-use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::record::{Deed, Record, Turn};
 use super::vault::Vault;
 use crate::model::{ConversationId, PromptId};
-use crate::util::files::{cannot_write, children, create_private_dir};
+use crate::util::files::{Durability, children};
 
 pub struct History {
     /// The oldest first.
@@ -63,12 +62,11 @@ impl History {
         self.records.iter().rfind(is_redoable)
     }
 
-    /// Gives a conversation's copy the same records.
-    pub fn share(vault: &Vault, from: ConversationId, to: ConversationId) -> Result<()> {
-        let dir = vault.records_of(to);
-        create_private_dir(&dir)?;
-        for file in children(&vault.records_of(from)) {
-            fs::copy(file.path(), dir.join(file.file_name())).with_context(|| cannot_write(&dir))?;
+    /// Gives a conversation's copy the same records, but for that of the turn that is `running`.
+    pub fn share(&self, vault: &Vault, copy: ConversationId, running: Option<PromptId>) -> Result<()> {
+        let is_running = |record: &Record| record.turn().is_some_and(|turn| Some(turn.prompt) == running);
+        for record in self.records.iter().filter(|record| !is_running(record)) {
+            record.write(&vault.records_of(copy).join(record.file_name()), Durability::Cached)?;
         }
         Ok(())
     }

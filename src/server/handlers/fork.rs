@@ -120,7 +120,10 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     };
     let copy = ConversationId::fresh();
     if let Ok(hold) = FilesHold::take(server, &project.id).await {
-        hold.run(move |vault| History::share(&vault, id, copy)).await?;
+        let running = server
+            .change(|state| anyhow::Ok(state.tabs.get_mut(id)?.checkpoint().as_ref().map(|turn| turn.prompt())))?;
+        hold.run(move |vault| History::load(&vault, id).share(&vault, copy, running))
+            .await?;
     }
     let writes = vec![
         Write::Conversation(project.id.clone(), copy, record.into()),
