@@ -111,6 +111,12 @@ fn rewinds_and_forks(agent: &RealAgent, forks_at_a_prompt: bool) {
     assert!(
         model.was_sent(&["after the rewind", "apple", "banana"]) && !model.was_sent(&["after the rewind", "cherry"])
     );
+    assert!(
+        !sandbox.conversations(FLOATY)[0]["title"]
+            .as_str()
+            .unwrap()
+            .contains("fork")
+    );
 
     assert_eq!(sandbox.send(FLOATY, "/fork").contains("recap"), agent.name == "gemini");
     sandbox.send(FLOATY, "please go on in the fork");

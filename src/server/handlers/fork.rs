@@ -48,8 +48,7 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
     let mut copy = copy(call, id, end, agent).await?;
     let title = excerpt(record.shown_title().unwrap_or("untitled"), 60);
     copy.change_record(|record| {
-        record.title = record.title.take().map(|_| format!("fork of {title}"));
-        record.chosen_title = None;
+        record.chosen_title = record.shown_title().map(|_| format!("fork of {title}"));
     });
     let wanted = Move {
         project: project.clone(),
@@ -103,8 +102,11 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     let end = end.unwrap_or(last + 1);
     let recap = server.store().view(move |view| Ok(recap(view, id, end))).await??;
     let record = Record {
+        // An agent names its forks itself, and would call a rewound conversation one.
+        chosen_title: original
+            .chosen_title
+            .or(original.title.clone().filter(|_| fork.is_some())),
         title: original.title,
-        chosen_title: original.chosen_title,
         choices: if is_same_agent {
             original.choices
         } else {

@@ -43,5 +43,4 @@ pub fn land_through_a_kill(sandbox: &Sandbox, rng: &mut Rng, round: u64) {
         sandbox.git(START, &["status", "--short"]) + &sandbox.git(START, &["branch"]),
         "* main\n"
     );
-    println!("landed");
 }

@@ -140,8 +140,9 @@ impl World {
                 self.terminal
                     .keys(ctrl('u').repeat(9))
                     .wait_that("an answerable approval", |it| {
-                        it.shows("Enter answers") || !it.shows("2. Allow once")
+                        it.shows("Enter answers") || it.shows("type a number") || !it.shows("2. Allow once")
                     })
+                    .keys(DOWN)
                     .keys(ENTER);
             }
             3 => _ = self.terminal.keys(ESC),
@@ -163,8 +164,9 @@ impl World {
         // A terminal that lives sends a prompt or a switch again until a core has taken it.
         if terminal_survives && let Some(mark) = typed {
             let is_stored = || recorded(&self.sandbox).contains_key(&mark);
-            wait_until(&format!("{mark} to be stored"), || {
-                is_stored() || self.terminal.shows("queue is full")
+            self.terminal.wait_that(&format!("{mark} to be stored"), |it| {
+                // It stays in the draft if it was to refuse an approval that has been answered since.
+                is_stored() || it.shows("queue is full") || it.shows("That question is no longer open.")
             });
             self.acknowledged.extend(is_stored().then_some(mark.clone()));
         }
