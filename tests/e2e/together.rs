@@ -33,7 +33,10 @@ fn after_a_landing_a_rewind_in_the_main_checkout_keeps_the_landed_work() {
     assert!(!sandbox.path("repos/floaty.dev/mine").exists() && sandbox.read("repos/floaty.dev/work") == "1\n");
     sandbox
         .run(FLOATY, &["send", "--yes", "--conversation", &landed, "/rewind 1"])
-        .fails_with("no longer exists");
+        .fails_with("That worktree was landed or removed.");
+    sandbox.send(FLOATY, "/worktree task");
+    let again = sandbox.run(FLOATY, &["send", "--conversation", &landed, "history"]);
+    assert!(again.out.contains("write work 1"), "{again:?}");
 }
 
 #[test]

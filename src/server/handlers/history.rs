@@ -171,7 +171,7 @@ pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Op
     let project = project_of(server, id).await?;
     if check_folder(server, &project.id).await.is_err() {
         let Some(SearchPosition { seq, .. }) = at else {
-            bail!(folder_gone(&project))
+            bail!(folder_gone(server, &project))
         };
         let page = server
             .store()
@@ -248,7 +248,7 @@ pub async fn visit(call: &Call<'_>) -> Result<Reply> {
     check_folder(server, &project.id)
         .await
         .ok()
-        .with_context(|| folder_gone(project))?;
+        .with_context(|| folder_gone(server, project))?;
     make_current(call, id).await?;
     let agent = server.state().agent_for(server.state().tabs.get(id)?, &caller.info);
     if let Some(question) = ask_for_trust(
@@ -326,6 +326,11 @@ async fn arrive(
     Ok(id)
 }
 
-fn folder_gone(project: &Project) -> String {
-    format!("\"{project}\" no longer exists. Restore the folder to go on; /search still reads its conversations.")
+fn folder_gone(server: &Server, project: &Project) -> String {
+    let cause = if project.path().starts_with(server.paths().worktrees()) {
+        "That worktree was landed or removed. Make it again with /worktree BRANCH".to_owned()
+    } else {
+        format!("\"{project}\" no longer exists. Restore the folder")
+    };
+    format!("{cause} to go on; /search still reads its conversations.")
 }

@@ -19,6 +19,8 @@ pub struct ChangeSet {
     pub opened: HashMap<ConversationId, Summary>,
     pub changed: HashSet<ConversationId>,
     pub announcements: Vec<(String, Option<Address>)>,
+    /// What a command says while it works, which must not come after its reply.
+    pub notices: Vec<(String, Option<Address>)>,
     pub offers: Vec<(ConversationId, Reply)>,
     /// There is more to it than text that was appended.
     pub is_urgent: bool,
@@ -150,7 +152,7 @@ impl PendingChanges {
                 .changed
                 .extend(self.conversations.all_open().iter().map(|summary| summary.id)),
             ConnectionEvent::Offer { conversation, reply } => pending.offers.push((conversation, reply)),
-            ConnectionEvent::Notice { conversation, text } => pending.announcements.push((text, address(conversation))),
+            ConnectionEvent::Notice { conversation, text } => pending.notices.push((text, address(conversation))),
             ConnectionEvent::Shutdown(_) => pending.is_last = true,
             _ => return,
         }

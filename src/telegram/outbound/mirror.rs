@@ -104,6 +104,9 @@ impl Mirror {
         let mut text_due = Instant::now();
         loop {
             let pending = changes.take(text_due).await;
+            for (text, address) in pending.notices {
+                self.outbox.announce(&text, address, Titles::IfMirrored, Urgency::Reply);
+            }
             for (id, summary) in &pending.opened {
                 if !cursors.contains_key(id) {
                     let cursor = Cursor::at_end_of(summary);
