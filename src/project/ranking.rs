@@ -9,6 +9,7 @@ use nucleo::{Matcher, Utf32Str};
 use super::finder::NameMatch;
 use super::query::fold;
 use super::{Folder, finder};
+use crate::util::process::in_parallel;
 
 /// A listing in the picker's order, filtered again on every key.
 pub struct Ranking {
@@ -17,7 +18,6 @@ pub struct Ranking {
     order: Vec<Candidate>,
     /// The folded names, one after another in that order, so that a key reads memory straight through.
     names: String,
-    matcher: Matcher,
 }
 
 struct Candidate {
@@ -27,6 +27,12 @@ struct Candidate {
     letters: LetterMask,
     is_sibling: bool,
     is_used: bool,
+}
+
+enum Match<'a> {
+    Containing(NameMatch<'a>),
+    /// With its score.
+    Fuzzy(u32, &'a Folder),
 }
 
 /// A quick test that rules out most names: a bit for each ASCII character, give or take.
@@ -86,7 +92,6 @@ impl Ranking {
             folders,
             order,
             names: in_order,
-            matcher: Matcher::default(),
         }
     }
 
@@ -103,25 +108,13 @@ impl Ranking {
         visible.map(|candidate| &self.folders[candidate.folder]).collect()
     }
 
-    pub fn filter(&mut self, typed: &str) -> Vec<&Folder> {
+    pub fn filter(&self, typed: &str) -> Vec<&Folder> {
         let folded = fold(typed);
-        let (pattern, letters, mut buffer) = (
-            literal_pattern(&folded, AtomKind::Fuzzy),
-            LetterMask::of(&folded),
-            Vec::new(),
-        );
         let (mut containing, mut fuzzy) = (Vec::new(), Vec::new());
-        for candidate in self.order.iter().filter(|candidate| candidate.letters.include(letters)) {
-            let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
-            if name.contains(&folded) {
-                containing.push(NameMatch {
-                    folder,
-                    is_exact: name == folded,
-                    is_sibling: candidate.is_sibling,
-                });
-            } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut self.matcher) {
-                // Used folders keep their order, ahead of the best-scoring others.
-                fuzzy.push((Reverse(if candidate.is_used { u32::MAX } else { score }), folder));
+        for found in in_parallel(&self.order, |share| self.matches(share, &folded)) {
+            match found {
+                Match::Containing(name_match) => containing.push(name_match),
+                Match::Fuzzy(score, folder) => fuzzy.push((Reverse(score), folder)),
             }
         }
         containing.sort_by_key(|name_match| !name_match.is_exact);
@@ -135,6 +128,25 @@ impl Ranking {
         }
         rows.extend(fuzzy.into_iter().map(|(_, folder)| folder));
         rows
+    }
+
+    fn matches(&self, candidates: &[Candidate], folded: &str) -> Vec<Match<'_>> {
+        let (pattern, letters) = (literal_pattern(folded, AtomKind::Fuzzy), LetterMask::of(folded));
+        let (mut matcher, mut buffer, mut found) = (Matcher::default(), Vec::new(), Vec::new());
+        for candidate in candidates.iter().filter(|candidate| candidate.letters.include(letters)) {
+            let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
+            if name.contains(folded) {
+                found.push(Match::Containing(NameMatch {
+                    folder,
+                    is_exact: name == folded,
+                    is_sibling: candidate.is_sibling,
+                }));
+            } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut matcher) {
+                // Used folders keep their order, ahead of the best-scoring others.
+                found.push(Match::Fuzzy(if candidate.is_used { u32::MAX } else { score }, folder));
+            }
+        }
+        found
     }
 }
 

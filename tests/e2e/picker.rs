@@ -225,7 +225,7 @@ proptest! {
         }
         let Query::Name { typed, .. } = scope.query(&query) else { return Ok(()) };
 
-        let mut ranking = Ranking::new(Listing::read(&scope).folders);
+        let ranking = Ranking::new(Listing::read(&scope).folders);
         let rows: Vec<_> = ranking.filter(&typed).iter().map(|folder| folder.path()).collect();
         match project::find(&scope, &query) {
             Ok(Found::Match(project)) => prop_assert_eq!(rows.first().map(|row| row.as_path()), Some(project.path())),

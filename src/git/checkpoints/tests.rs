@@ -352,7 +352,10 @@ fn play(seed: u64) -> usize {
                 world.git(&["reflog", "expire", "--expire=now", "--all"]);
                 world.git(&["gc", "--prune=now"]);
                 // Deleting another conversation sweeps up what nothing needs.
-                History::share(&world.vault(), ConversationId(3), ConversationId(2)).unwrap();
+                let vault = world.vault();
+                History::load(&vault, ConversationId(3))
+                    .share(&vault, ConversationId(2), None)
+                    .unwrap();
                 forget(&world.home(), ConversationId(2)).unwrap();
             }
             choice => {
