@@ -352,10 +352,7 @@ fn play(seed: u64) -> usize {
                 world.git(&["reflog", "expire", "--expire=now", "--all"]);
                 world.git(&["gc", "--prune=now"]);
                 // Deleting another conversation sweeps up what nothing needs.
-                let vault = world.vault();
-                History::load(&vault, ConversationId(3))
-                    .share(&vault, ConversationId(2), None)
-                    .unwrap();
+                fs::create_dir_all(world.vault().records_of(ConversationId(2))).unwrap();
                 forget(&world.home(), ConversationId(2)).unwrap();
             }
             choice => {
