@@ -106,7 +106,7 @@ async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> Miss
             .map(|tab| tab.conversation().queue().len())
             .sum();
         if queued > 0 {
-            text += &format!(" So do its {}.", pluralize(queued, "queued prompt"));
+            text += &format!(" It keeps {}.", pluralize(queued, "queued prompt"));
         }
         let was_active = state.navigation.active() == project;
         if was_active && let Some(refuge) = refuge {
