@@ -66,6 +66,9 @@ pub struct KeyLogin {
     pub method: &'static str,
 }
 
+/// The modes in which Claude, Codex and Gemini may do anything unasked.
+pub const UNGUARDED_MODES: &[&str] = &["bypassPermissions", "agent-full-access", "yolo"];
+
 /// What is assumed of an agent that is not built in.
 pub const GENERIC: Profile = Profile {
     name: "",

@@ -3,6 +3,7 @@
 use agent_client_protocol::v1::schema as acp;
 use serde::Deserialize;
 
+use super::catalog::UNGUARDED_MODES;
 use crate::model::{Setting, SettingValue};
 use crate::util::text::excerpt;
 
@@ -127,8 +128,10 @@ fn setting(key: &str, name: &str, current: &impl ToString, values: impl Iterator
 }
 
 fn value(id: &impl ToString, name: &str, about: &Option<String>) -> SettingValue {
+    let id = id.to_string();
     SettingValue {
-        id: id.to_string(),
+        is_unguarded: UNGUARDED_MODES.contains(&id.as_str()),
+        id,
         name: name.to_owned(),
         about: excerpt(about.as_deref().unwrap_or_default(), 120),
     }

@@ -4,11 +4,20 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 
-pub fn load<T: DeserializeOwned + Default>(file: &Path) -> Result<T> {
+pub fn load<T: DeserializeOwned + Default>(file: &Path, limit_kib: u64) -> Result<T> {
     let name = file.display();
+    // It can be a link to anything.
+    let is_fit = file
+        .metadata()
+        .ok()
+        .is_none_or(|found| found.is_file() && found.len() <= limit_kib << 10);
+    ensure!(
+        is_fit,
+        "\"{name}\" must be a file of up to {limit_kib} KiB. Put long commands in a script."
+    );
     match fs::read_to_string(file) {
         Ok(text) => parse(&text)
             .map_err(|problem| anyhow!("Bad setting in \"{name}\", {problem}\nCorrect that line or remove it.")),

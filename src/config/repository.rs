@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
 
 use super::file;
 
-const SIZE_LIMIT: u64 = 64 << 10;
+/// Its commands have to fit one argument of a shell.
+const LIMIT_KIB: u64 = 64;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,18 +19,7 @@ pub struct RepositoryConfig {
 
 impl RepositoryConfig {
     pub fn load(main_checkout: &Path) -> Result<Self> {
-        let path = main_checkout.join(".friday.toml");
-        // A repository can hold a link to anything.
-        let is_fit = path
-            .metadata()
-            .ok()
-            .is_none_or(|found| found.is_file() && found.len() <= SIZE_LIMIT);
-        ensure!(
-            is_fit,
-            "\"{}\" must be a file of up to 64 KiB. Put long commands in a script.",
-            path.display()
-        );
-        let Self { setup, check } = file::load(&path)?;
+        let Self { setup, check } = file::load(&main_checkout.join(".friday.toml"), LIMIT_KIB)?;
         let clean = |command: Option<String>| {
             Some(command?.replace("\r\n", "\n").trim().to_owned()).filter(|it| !it.is_empty())
         };

@@ -11,6 +11,7 @@ use super::keymap::Keymap;
 use crate::model::{AgentCommand, Paths};
 use crate::util::files::expand_home;
 
+const LIMIT_KIB: u64 = 1024;
 const DEFAULT_ROOTS: [&str; 6] = ["~/Code", "~/code", "~/src", "~/dev", "~/work", "~/projects"];
 
 #[derive(Clone, Debug, Deserialize)]
@@ -80,7 +81,7 @@ impl Default for Config {
 
 impl Config {
     pub fn load(paths: &Paths) -> Result<Self> {
-        file::load(&paths.settings())
+        file::load(&paths.settings(), LIMIT_KIB)
     }
 
     /// Its relative paths start at the folder of the settings.

@@ -124,6 +124,8 @@ impl Conversation {
     pub fn activity(&self) -> String {
         match (self.questions.first(), &self.agent) {
             (Some(question), _) => excerpt(&question.title, 120),
+            // Not the command itself, which must stay off Telegram.
+            (None, _) if self.is_running_shell() && self.turn().is_none() => "Running a command".to_owned(),
             (None, AgentState::Starting) => "Starting".to_owned(),
             (None, AgentState::Idle { .. }) if self.facts.jobs > 0 => pluralize(self.facts.jobs, "background job"),
             (None, _) => self.transcript.activity().to_owned(),

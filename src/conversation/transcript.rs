@@ -10,6 +10,11 @@ use crate::util::text::{excerpt, head_and_tail};
 
 /// No agent names a call so.
 const SHELL_ID: &str = "\0shell";
+/// An entry is stored and read whole, so a text past these sizes goes on in another: at a line end, or anywhere.
+const LONG_ENTRY_BYTES: usize = 1 << 20;
+const FULL_ENTRY_BYTES: usize = 16 << 20;
+/// Of finished calls, kept for an agent's late patches.
+const KEPT_OUTPUT_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Default)]
 pub struct Transcript {
@@ -17,6 +22,9 @@ pub struct Transcript {
     stream: Option<Stream>,
     /// This turn's tool calls, by the agent's id, and the latest shell command.
     tools: HashMap<String, Entry>,
+    finished_bytes: usize,
+    /// This turn's calls that had to make room, as [`Self::calls`] gives them.
+    retired: Vec<(String, ToolCall)>,
     activity: String,
     changes: Vec<TranscriptChange>,
 }
@@ -27,6 +35,7 @@ struct Stream {
     seq: Seq,
     role: Role,
     message: Option<String>,
+    bytes: usize,
 }
 
 impl Transcript {
@@ -59,6 +68,8 @@ impl Transcript {
         match kind {
             EntryKind::Prompt { .. } => {
                 self.tools.retain(|id, _| id == SHELL_ID);
+                self.retired.clear();
+                self.finished_bytes = 0;
                 self.activity = "Thinking".to_owned();
             }
             EntryKind::Thought => self.activity = "Thinking".to_owned(),
@@ -137,31 +148,48 @@ impl Transcript {
                     },
                 };
                 let seq = self.add(kind, String::new());
-                self.stream = Some(Stream { seq, role, message });
+                self.stream = Some(Stream {
+                    seq,
+                    role,
+                    message,
+                    bytes: 0,
+                });
                 seq
             }
         };
+        let mut is_full = false;
+        if let Some(stream) = &mut self.stream {
+            stream.bytes += text.len();
+            is_full = stream.bytes
+                > if text.ends_with('\n') {
+                    LONG_ENTRY_BYTES
+                } else {
+                    FULL_ENTRY_BYTES
+                };
+        }
         match self.changes.last_mut() {
             Some(TranscriptChange::Append(at, earlier)) if *at == seq => earlier.push_str(&text),
             _ => self.changes.push(TranscriptChange::Append(seq, text)),
+        }
+        if is_full {
+            self.seal();
         }
     }
 
     /// The titles, commands and files of this turn's calls.
     pub fn calls(&self) -> Vec<(String, ToolCall)> {
-        let mut calls = Vec::new();
-        for entry in self.tools.values() {
-            if let EntryKind::Tool(ToolCall { verb, input, files, .. }) = &entry.kind {
-                let call = ToolCall {
-                    verb: *verb,
-                    input: input.clone(),
-                    files: files.clone(),
-                    ..ToolCall::default()
-                };
-                calls.push((entry.text.clone(), call));
-            }
-        }
-        calls
+        self.retired
+            .iter()
+            .cloned()
+            .chain(self.tools.values().filter_map(without_output))
+            .collect()
+    }
+
+    fn retire_finished_calls(&mut self) {
+        let finished = self.tools.extract_if(|_, entry| !entry.kind.is_open_call());
+        self.retired
+            .extend(finished.filter_map(|(_, entry)| without_output(&entry)));
+        self.finished_bytes = 0;
     }
 
     pub fn has_tool(&self, id: &str) -> bool {
@@ -176,6 +204,9 @@ impl Transcript {
             patch.title.as_ref()?;
             self.seal();
             self.last += 1;
+            if self.finished_bytes > KEPT_OUTPUT_BYTES {
+                self.retire_finished_calls();
+            }
         }
         let parent = patch.parent.and_then(|id| self.tools.get(&id)).map(|parent| parent.seq);
         let blank = Entry {
@@ -210,6 +241,7 @@ impl Transcript {
         }
         if !tool.progress.is_open() {
             cut_to_limit(tool);
+            self.finished_bytes += tool.bytes();
         }
         if is_agents && entry.seq == self.last {
             let is_open = tool.progress.is_open();
@@ -244,6 +276,19 @@ impl Transcript {
             });
         }
     }
+}
+
+fn without_output(entry: &Entry) -> Option<(String, ToolCall)> {
+    let EntryKind::Tool(ToolCall { verb, input, files, .. }) = &entry.kind else {
+        return None;
+    };
+    let call = ToolCall {
+        verb: *verb,
+        input: input.clone(),
+        files: files.clone(),
+        ..ToolCall::default()
+    };
+    Some((entry.text.clone(), call))
 }
 
 /// Agents send a growing output whole each time. This takes such an output out of its patch, and returns what is new.
@@ -283,5 +328,50 @@ fn cut_to_limit(tool: &mut ToolCall) {
         for output in &mut tool.output {
             output.text = head_and_tail(&output.text, share).into_owned();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    #[test]
+    fn a_long_turn_keeps_all_of_its_calls_but_not_all_of_their_output() {
+        let mut transcript = Transcript::default();
+        for number in 0..100 {
+            let output = ToolOutput {
+                diff_of: None,
+                text: "x".repeat(MIB),
+            };
+            transcript.patch_tool(ToolPatch {
+                id: number.to_string(),
+                title: Some("cat".to_owned()),
+                progress: Some(if number == 0 { Progress::Running } else { Progress::Done }),
+                output: Some(vec![output]),
+                ..ToolPatch::default()
+            });
+            transcript.take_changes();
+            assert!(transcript.tools.values().map(Entry::bytes).sum::<usize>() < 36 * MIB);
+        }
+        assert!(transcript.calls().len() == 100 && transcript.has_tool("0"));
+    }
+
+    #[test]
+    fn a_very_long_answer_goes_on_in_another_entry_at_a_line_end_if_one_comes() {
+        let mut transcript = Transcript::default();
+        let mut say = |text: String| {
+            transcript.stream(Role::Answer, None, text);
+            transcript.last()
+        };
+        let texts = [
+            "a\n".to_owned(),
+            "x".repeat(MIB),
+            "b\n".to_owned(),
+            "x".repeat(17 * MIB),
+            "c".to_owned(),
+        ];
+        assert_eq!(texts.map(&mut say), [1, 1, 1, 2, 3]);
     }
 }

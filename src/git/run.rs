@@ -6,10 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 
 use crate::model::{FilePath, TOKEN_VARIABLE};
 use crate::util::shell::Environment;
@@ -168,19 +168,24 @@ impl<'a> Git<'a> {
         };
         let output = child.stdout.take().map(collect);
         let errors = child.stderr.take().map(collect);
-        let output = output.and_then(|output| output.recv_timeout(self.time_limit).ok());
-        if output.as_ref().is_none_or(|output| output.len() > OUTPUT_LIMIT) {
+        let output = match output.map(|output| output.recv_timeout(self.time_limit)) {
+            Some(Ok(Ok(output))) if output.len() <= OUTPUT_LIMIT => Ok(output),
+            Some(Ok(Ok(_))) => Err(anyhow!(
+                "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
+            )),
+            Some(Ok(Err(error))) => Err(anyhow!(
+                "Cannot read all that git printed: {error}. Use git itself here."
+            )),
+            _ => Err(anyhow!("git took too long, and was stopped.")),
+        };
+        if output.is_err() {
             _ = child.kill();
         }
         let status = child.wait()?;
-        let output = output.context("git took too long, and was stopped.")?;
-        ensure!(
-            output.len() <= OUTPUT_LIMIT,
-            "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
-        );
+        let output = output?;
         let found_nothing = self.may_find_nothing && status.code() == Some(1);
         if !status.success() && !found_nothing {
-            let errors = errors.and_then(|errors| errors.recv_timeout(Duration::from_secs(1)).ok());
+            let errors = errors.and_then(|errors| errors.recv_timeout(Duration::from_secs(1)).ok()?.ok());
             bail!(
                 "git: {}",
                 head_and_tail(String::from_utf8_lossy(&errors.unwrap_or_default()).trim(), 2000)
@@ -195,14 +200,12 @@ pub fn split_paths(output: &[u8]) -> Vec<FilePath> {
     paths.map(|path| FilePath(path.to_owned())).collect()
 }
 
-/// Nothing arrives from a pipe that cannot be read.
-fn collect(pipe: impl Read + Send + 'static) -> mpsc::Receiver<Vec<u8>> {
+fn collect(pipe: impl Read + Send + 'static) -> mpsc::Receiver<io::Result<Vec<u8>>> {
     let (sender, output) = mpsc::channel();
     thread::spawn(move || {
         let mut bytes = Vec::new();
-        if pipe.take(OUTPUT_LIMIT as u64 + 1).read_to_end(&mut bytes).is_ok() {
-            _ = sender.send(bytes);
-        }
+        let read = pipe.take(OUTPUT_LIMIT as u64 + 1).read_to_end(&mut bytes);
+        _ = sender.send(read.map(|_| bytes));
     });
     output
 }

@@ -10,6 +10,7 @@ use super::ids::{ConversationId, PromptId, Seq};
 use super::project::ProjectId;
 use super::review::Comment;
 use super::spend::Spend;
+use crate::util::text::excerpt;
 
 /// Stored as JSON, so change it only by adding.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +52,11 @@ pub struct Record {
 impl Record {
     pub fn shown_title(&self) -> Option<&str> {
         self.chosen_title.as_deref().or(self.title.as_deref())
+    }
+
+    /// For naming it in a sentence.
+    pub fn short_title(&self) -> String {
+        excerpt(self.shown_title().unwrap_or("untitled"), 60)
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Summary {
     pub queued: usize,
     /// Commands that its agent has left running.
     pub jobs: usize,
+    /// A command from `!`, a set-up or a check.
+    pub is_running_shell: bool,
     pub spend: Spend,
     /// Going to its project leads here.
     pub is_current: bool,
@@ -49,6 +51,30 @@ pub struct Summary {
 impl Summary {
     pub fn title(&self) -> &str {
         self.title.as_deref().unwrap_or("untitled")
+    }
+
+    /// Whether there is something to cancel.
+    pub fn is_busy(&self) -> bool {
+        self.state.is_busy() || self.is_running_shell
+    }
+
+    pub fn group(&self) -> Group {
+        match self.state {
+            ConversationState::Waiting => Group::NeedsYou,
+            _ if self.is_busy() => Group::Working,
+            _ => Group::Done,
+        }
+    }
+
+    /// What closing it would stop or drop.
+    pub fn work_in_hand(&self) -> Option<&'static str> {
+        match self.state {
+            ConversationState::Working | ConversationState::Waiting => Some("A turn is running"),
+            _ if self.is_running_shell => Some("A command is running"),
+            _ if self.jobs > 0 => Some("A background job is running"),
+            _ if self.queued > 0 => Some("A prompt is queued"),
+            _ => None,
+        }
     }
 
     /// The title, where the project does not tell this conversation from the others in `all`.
@@ -114,7 +140,7 @@ impl Group {
 /// By group, and in each the longest wait first.
 pub fn in_overview_order(all: &[Summary]) -> Vec<&Summary> {
     let mut ordered: Vec<_> = all.iter().collect();
-    ordered.sort_by_key(|summary| (summary.state.group(), summary.since));
+    ordered.sort_by_key(|summary| (summary.group(), summary.since));
     ordered
 }
 
@@ -132,14 +158,6 @@ pub enum ConversationState {
 impl ConversationState {
     pub fn is_busy(self) -> bool {
         matches!(self, Self::Starting | Self::Working | Self::Waiting)
-    }
-
-    pub fn group(self) -> Group {
-        match self {
-            Self::Waiting => Group::NeedsYou,
-            Self::Starting | Self::Working => Group::Working,
-            Self::Idle | Self::Failed => Group::Done,
-        }
     }
 
     pub fn name(self) -> &'static str {
@@ -178,6 +196,7 @@ impl Summary {
             imported: 0,
             queued: 0,
             jobs: 0,
+            is_running_shell: false,
             spend: Spend::default(),
             is_current: true,
             is_asleep: false,

@@ -1,12 +1,12 @@
 //! The bot's token. It cannot be printed by accident: it has neither `Debug` nor `Display`.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 
 use anyhow::{Context, Result, bail};
 
 use crate::model::{Paths, TOKEN_VARIABLE};
-use crate::util::files::{cannot_write, create_private_dir, open_private};
+use crate::util::files::{Durability, write_private};
 use crate::util::text::unquote;
 
 #[derive(Clone, PartialEq, Eq)]
@@ -51,14 +51,7 @@ impl Token {
     }
 
     pub fn save(&self, paths: &Paths) -> Result<()> {
-        create_private_dir(&paths.state)?;
-        let file = paths.token();
-        let temporary = file.with_extension("new");
-        _ = fs::remove_file(&temporary);
-        let written = writeln!(open_private(&temporary)?, "{}", self.0);
-        written
-            .and_then(|()| fs::rename(&temporary, &file))
-            .with_context(|| cannot_write(&file))
+        write_private(&paths.token(), format!("{}\n", self.0).as_bytes(), Durability::Synced)
     }
 
     /// The public part.

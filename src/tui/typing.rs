@@ -4,6 +4,9 @@ use crossterm::event::{Event, KeyEvent, KeyModifiers};
 
 use crate::config::{KeyAction, Keymap};
 
+/// Far more than a prompt can have, so that a paste that is somewhat too long can still be cut down in an editor.
+pub const PASTE_LIMIT: usize = 16 << 20;
+
 /// The character that a key types, if it is a printable one. Ctrl with Alt is AltGr.
 pub fn printable(key: KeyEvent) -> Option<char> {
     let is_shortcut = key.modifiers.contains(KeyModifiers::CONTROL) != key.modifiers.contains(KeyModifiers::ALT);

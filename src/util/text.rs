@@ -144,6 +144,21 @@ pub fn digit_value(c: char) -> Option<usize> {
         .find_map(|zero| (c as usize).checked_sub(zero as usize).filter(|value| *value < 10))
 }
 
+pub fn capitalize(text: &str) -> String {
+    let (first, rest) = text.split_at(text.ceil_char_boundary(1));
+    first.to_uppercase() + rest
+}
+
+/// The first ten, and how many more there are.
+pub fn name_some(names: &[impl ToString]) -> String {
+    const NAMED: usize = 10;
+    let mut listed: Vec<_> = names.iter().take(NAMED).map(ToString::to_string).collect();
+    if names.len() > NAMED {
+        listed.push(format!("and {} more", names.len() - NAMED));
+    }
+    listed.join(", ")
+}
+
 /// `1 prompt`, `2 prompts`.
 pub fn pluralize(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

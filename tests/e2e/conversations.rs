@@ -68,8 +68,9 @@ fn two_conversations_in_a_folder_keep_their_own_text_queue_and_mode_over_a_crash
 
     sandbox.kill_core();
     assert_eq!(column(&sandbox, "asleep"), [true, true]);
-    assert_eq!(sandbox.send(FLOATY, "history"), "I remember echo side");
     assert!(sandbox.send(FLOATY, "/status").contains("Mode: plan"));
+    assert_eq!(sandbox.send(FLOATY, "history"), "I remember echo side");
+    assert_eq!(sandbox.send(FLOATY, "option mode"), "mode is plan");
     assert_eq!(
         send_to(&sandbox, &first, "history"),
         "I remember wait gate && echo slow"

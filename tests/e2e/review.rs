@@ -98,29 +98,25 @@ fn a_hunk_or_a_file_is_reverted_byte_for_byte_and_redo_brings_it_back() {
         .enter("/diff")
         .wait("c comment")
         .keys("]x")
-        .wait("Revert this hunk of a.txt?");
+        .wait("the hunk at the cursor, in a.txt.");
     terminal
-        .keys("j")
+        .wait("Enter chooses")
+        .keys(ENTER)
         .wait("c comment")
         .keys("x")
-        .wait("Enter does")
-        .keys(ENTER)
+        .agree()
         .wait("Reverted.")
         .wait("+2 −1");
     assert_eq!(
         sandbox.read("repos/start/a.txt"),
         numbers().replace("line 3\r", "three\r")
     );
-    terminal
-        .keys("gX")
-        .wait("Enter does")
-        .keys(ENTER)
-        .wait("1 file changed");
+    terminal.keys("gX").agree().wait("1 file changed");
     assert_eq!(sandbox.read("repos/start/a.txt"), numbers());
     terminal
         .keys("x")
-        .wait("which is new? Enter does")
-        .keys(ENTER)
+        .wait("which is new.")
+        .agree()
         .wait("No uncommitted changes.");
     for _ in 0..3 {
         sandbox.send(START, "/redo");
@@ -138,24 +134,12 @@ fn nothing_is_reverted_in_a_turn_or_that_has_changed_or_cannot_be_saved() {
         .wait("waiting at")
         .enter("/diff")
         .wait("c comment");
-    terminal
-        .keys("x")
-        .wait("Enter does")
-        .keys(ENTER)
-        .wait("a turn is running");
+    terminal.keys("x").agree().wait("a turn is running");
     sandbox.open_gate("gate");
     sandbox.wait_for_state(START, "idle");
     sandbox.write("repos/start/a.txt", "mine");
-    terminal
-        .keys("x")
-        .wait("Enter does")
-        .keys(ENTER)
-        .wait("is no longer as this diff shows it");
-    terminal
-        .keys("GX")
-        .wait("Enter does")
-        .keys(ENTER)
-        .wait("Friday cannot save it first");
+    terminal.keys("x").agree().wait("is no longer as this diff shows it");
+    terminal.keys("GX").agree().wait("Friday cannot save it first");
     assert!(sandbox.read("repos/start/a.txt") == "mine" && sandbox.path("repos/start/z").exists());
 }
 

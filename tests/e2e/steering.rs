@@ -24,6 +24,7 @@ fn the_draft_and_then_the_queue_go_into_the_turn_in_order() {
         .wait("↳ typed")
         .wait("Enter queues");
     terminal.keys(ctrl('s')).wait("↳ queued");
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = 'queued'");
     sandbox.open_gate("gate");
     terminal.wait_answer("steered by <typed> steered by <queued>");
     assert_eq!(sandbox.prompts(START), ["wait gate"]);

@@ -10,7 +10,7 @@ fn an_undo_leaves_a_sleeping_agent_asleep_and_it_hears_of_that_on_waking() {
     let terminal = sandbox.start();
     terminal.enter("write a 1").wait_answer("1 file changed");
     wait_until("sleep", || sandbox.conversations(START)[0]["asleep"] == true);
-    terminal.enter("/undo").wait("Enter chooses").enter("1").wait("Undid");
+    terminal.enter("/undo").agree().wait("Undid");
     assert!(!sandbox.path("repos/start/a").exists() && sandbox.agent_pids().len() == 1);
     terminal.enter("history").wait_answer("I remember write a 1");
     assert!(sandbox.told().contains("I undid"));
@@ -59,7 +59,14 @@ fn keys_that_were_meant_for_the_draft_revert_nothing_in_a_review_that_has_just_o
     let sandbox = Sandbox::new();
     sandbox.git(START, &["init"]);
     let terminal = sandbox.start();
-    terminal.enter("/diff").wait("c comment").keys("fix\rxy\rq");
+    terminal
+        .enter("/diff")
+        .wait("c comment")
+        .keys("fix\r1\ry\r")
+        .wait("Are you sure?")
+        .keys(ESC)
+        .wait("c comment")
+        .keys("q");
     terminal.enter("/status").wait("Queue: empty");
     assert!(sandbox.path("repos/start/CLAUDE.md").exists());
 }

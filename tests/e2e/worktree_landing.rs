@@ -87,12 +87,7 @@ fn a_conflict_goes_to_the_agent_and_landing_is_offered_again() {
 
     sandbox.write("agent/landing", "sh git rebase -X theirs main");
     let terminal = sandbox.terminal(&tree, &[]);
-    terminal
-        .wait("Alive!")
-        .enter("/land")
-        .wait("1. Land")
-        .wait("Enter chooses")
-        .enter("1");
+    terminal.wait("Alive!").enter("/land").wait("1. Land").agree();
     terminal
         .wait("1. Have the agent resolve it")
         .wait("Enter chooses")
@@ -100,8 +95,7 @@ fn a_conflict_goes_to_the_agent_and_landing_is_offered_again() {
     terminal
         .wait("1 file changed")
         .wait("1. Land")
-        .wait("Enter chooses")
-        .enter("1")
+        .agree()
         .wait("Landed 1 commit")
         .wait_in(FLOATY);
     assert_eq!(sandbox.read("repos/floaty.dev/work"), "done");

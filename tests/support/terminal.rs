@@ -124,6 +124,12 @@ impl Terminal {
         self.keys(format!("{line}{ENTER}"))
     }
 
+    /// Takes the first choice of the dialog that is about to open.
+    #[track_caller]
+    pub fn agree(&self) -> &Self {
+        self.wait("Enter chooses").enter("1")
+    }
+
     pub fn paste(&self, text: &str) -> &Self {
         self.keys(format!("\x1b[200~{text}\x1b[201~"))
     }

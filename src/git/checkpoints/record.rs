@@ -67,7 +67,7 @@ impl Record {
     }
 
     pub(super) fn file_name(&self) -> String {
-        format!("{}.json", self.id)
+        record_name(self.id)
     }
 
     pub(super) fn read(file: &Path) -> Option<Self> {
@@ -84,4 +84,8 @@ impl Record {
             .flat_map(|change| [change.before, change.after])
             .flatten()
     }
+}
+
+pub fn record_name(id: i64) -> String {
+    format!("{id}.json")
 }

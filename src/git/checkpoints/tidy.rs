@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::record::Record;
 use super::snapshot_file;
-use super::vault::{CONVERSATIONS, LOCK, OBJECTS, PENDING, SNAPSHOT};
+use super::vault::{CONVERSATIONS, LOCK, OBJECTS, PENDING, SNAPSHOT, object_file};
 use crate::model::ConversationId;
 use crate::util::files::{cannot_write, children, create_private_dir};
 use crate::util::lock::try_lock_file;
@@ -90,8 +90,9 @@ pub fn tidy_to(home: &Path, limit: u64) -> Result<()> {
         // Some more than it must, so that this is not needed again at once.
         remove_oldest(holders, users, total - limit / 10 * 9);
     }
-    for (_lock, mark) in locks {
+    for (lock, mark) in locks {
         remove(&mark);
+        _ = lock.unlock();
     }
     Ok(())
 }
@@ -116,7 +117,7 @@ fn remove_oldest(mut holders: Vec<Holder>, mut users: HashMap<PathBuf, usize>, b
 }
 
 fn holders_in(vault: &Path) -> Vec<Holder> {
-    let object = |id| vault.join(OBJECTS).join(format!("{id}.gz"));
+    let object = |id| object_file(vault, id);
     let snapshot = vault.join(SNAPSHOT);
     let noted = snapshot_file::read(&snapshot).1;
     let mut holders = vec![Holder {

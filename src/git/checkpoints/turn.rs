@@ -7,16 +7,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::listing;
-use super::record::{Deed, FileChange, Record, Turn};
+use super::record::{Deed, FileChange, Record, Turn, record_name};
 use super::snapshot::Snapshot;
 use super::vault::{SNAPSHOT, Vault, Version};
 use crate::git::patch::{Patches, mode_note};
 use crate::model::{ConversationId, FileDiff, FilePath, PromptId, ToolCall, Verb, describe_totals, unique_number};
 use crate::util::files::Durability;
-use crate::util::text::excerpt;
+use crate::util::text::{excerpt, name_some};
 
 const CUT_OFF: &str = "It was cut off before Friday could note its changes.";
-const NAMED_LARGE_FILES: usize = 10;
 
 pub struct OpenTurn {
     vault: Vault,
@@ -99,7 +98,7 @@ impl OpenTurn {
 
 impl Notebook {
     fn file(&self) -> PathBuf {
-        self.dir.join(format!("{}.json", self.id))
+        self.dir.join(record_name(self.id))
     }
 
     fn write(&self, trouble: Option<String>, changes: Vec<FileChange>) -> Result<()> {
@@ -160,11 +159,7 @@ fn large_changes(before: &Snapshot, after: &Snapshot) -> Option<String> {
     paths.retain(|path| before.large.get(path) != after.large.get(path));
     paths.sort();
     paths.dedup();
-    let mut names: Vec<_> = paths.iter().take(NAMED_LARGE_FILES).map(ToString::to_string).collect();
-    if paths.len() > names.len() {
-        names.push(format!("and {} more", paths.len() - names.len()));
-    }
-    (!names.is_empty()).then(|| format!("Changed, but over 10 MiB, so /undo leaves it: {}", names.join(", ")))
+    (!paths.is_empty()).then(|| format!("Changed, but over 10 MiB, so /undo leaves it: {}", name_some(&paths)))
 }
 
 /// A call names the files that it says it changes, and those that are words of its command.

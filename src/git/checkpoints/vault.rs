@@ -37,7 +37,7 @@ pub struct Vault {
     project: PathBuf,
     dir: PathBuf,
     /// While this is held, nothing is tidied away.
-    _lock: File,
+    lock: File,
 }
 
 impl ObjectId {
@@ -80,7 +80,7 @@ impl Vault {
         Ok(Self {
             project: project.to_owned(),
             dir,
-            _lock: lock,
+            lock,
         })
     }
 
@@ -97,7 +97,7 @@ impl Vault {
     }
 
     fn file(&self, id: ObjectId) -> PathBuf {
-        self.dir.join(OBJECTS).join(format!("{id}.gz"))
+        object_file(&self.dir, id)
     }
 
     pub(super) fn has(&self, id: ObjectId) -> bool {
@@ -128,8 +128,19 @@ impl Vault {
     }
 }
 
+impl Drop for Vault {
+    fn drop(&mut self) {
+        // Closing is not enough: a program that another thread is just starting still has the file open.
+        _ = self.lock.unlock();
+    }
+}
+
 pub fn vault_dir(home: &Path, project: &Path) -> PathBuf {
     home.join(format!("{:016x}", fingerprint(project)))
+}
+
+pub fn object_file(vault: &Path, id: ObjectId) -> PathBuf {
+    vault.join(OBJECTS).join(format!("{id}.gz"))
 }
 
 /// Does nothing if the new path has checkpoints of its own.

@@ -78,12 +78,12 @@ pub async fn open(
 pub fn attach(state: &mut State, id: ConversationId, project: &ProjectId, mut turn: OpenTurn) -> Result<()> {
     let others: Vec<_> = state.in_checkout_of(project).map(|tab| tab.id()).collect();
     for other in others {
-        if let Some(other) = state.tabs.get_mut(other)?.checkpoint() {
+        if let Some(other) = state.tabs.get_mut(other)?.checkpoint_mut() {
             other.note_overlap();
             turn.note_overlap();
         }
     }
-    *state.tabs.get_mut(id)?.checkpoint() = Some(turn.into());
+    *state.tabs.get_mut(id)?.checkpoint_mut() = Some(turn.into());
     Ok(())
 }
 

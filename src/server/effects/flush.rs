@@ -106,7 +106,7 @@ fn flush_tab(state: &mut State, id: ConversationId) {
             }),
             Effect::Tell(request) => tab.tell_agent(request),
             Effect::CloseCheckpoint(calls) => {
-                if let Some(turn) = tab.checkpoint().take() {
+                if let Some(turn) = tab.checkpoint_mut().take() {
                     let project = tab.project().clone();
                     agents.schedule(Task::CloseCheckpoint(CheckpointTask {
                         conversation: id,

@@ -47,7 +47,7 @@ impl ShellRun {
             let tab = state.tabs.get_mut(conversation)?;
             ensure!(
                 !tab.conversation().is_running_shell(),
-                "A command is running here already. Wait for it, or stop it with /cancel."
+                "A command is running here already. Wait for it, or /cancel it first."
             );
             let command = ShellCommand::spawn(shell, line, dir, &client.env).with_context(|| {
                 format!(

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::call::{Call, moved};
-use super::conversations::{Replacement, replace_with_fresh};
+use super::closing::{Replacement, replace_with_fresh};
 use crate::agent;
 use crate::agent::login::{Login, Method};
 use crate::agent::{Launch, login};
@@ -21,11 +21,6 @@ pub fn wake(call: &Call) -> Result<Reply> {
         wake_agent(state, id, &call.caller.info)
     })?;
     Ok(Reply::default())
-}
-
-fn present_agent(call: &Call) -> Result<AgentCommand> {
-    let state = call.server.state();
-    Ok(state.agent_for(state.tabs.get(call.conversation()?)?, &call.caller.info))
 }
 
 pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply> {
@@ -46,7 +41,7 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
         };
         let choices = agents.await?.into_iter().map(choice).collect();
         return Ok(Reply::menu(
-            format!("Agent: {}", present_agent(call)?),
+            format!("Agent: {}", call.agent()?),
             MenuKind::List,
             choices,
         ));
@@ -76,7 +71,7 @@ pub async fn locate(call: &Call<'_>, wanted: AgentCommand) -> Result<AgentComman
 
 pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
     let id = call.conversation()?;
-    let is_another = agent != present_agent(call)?;
+    let is_another = agent != call.agent()?;
     let text = format!("Agent: {agent}");
     let needs_fresh = call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
@@ -129,7 +124,7 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
 
 fn launch_outside_projects(call: &Call) -> Result<Launch> {
     Ok(Launch::outside_projects(
-        present_agent(call)?,
+        call.agent()?,
         call.caller.info.env.clone(),
         &call.server.paths(),
     ))

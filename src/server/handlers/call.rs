@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use tokio::time::Instant;
 
-use crate::model::{ConversationId, Extent, Project, PromptSource, StoredConversation};
+use crate::model::{AgentCommand, ConversationId, Extent, Project, PromptSource, StoredConversation};
 use crate::protocol::{Action, Event, Outcome, Reply, Request, Target, TurnRef};
 use crate::server::effects::handle::Server;
 use crate::server::effects::moves::Standing;
@@ -29,6 +29,12 @@ impl Call<'_> {
     pub fn conversation(&self) -> Result<ConversationId> {
         self.conversation
             .with_context(|| format!("\"{}\" is not open. Open it with /project.", self.project))
+    }
+
+    /// The conversation's agent, or the one that it would start with.
+    pub fn agent(&self) -> Result<AgentCommand> {
+        let state = self.server.state();
+        Ok(state.agent_for(state.tabs.get(self.conversation()?)?, &self.caller.info))
     }
 
     /// A request with the same target, for a menu.

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::call::{Call, load_conversation};
-use super::{conversations, history};
+use super::{closing, history};
 use crate::agent;
 use crate::agent::Launch;
 use crate::git::checkpoints;
@@ -24,7 +24,7 @@ use crate::util::process::off_thread;
 pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
     let id = match number {
         None => call.conversation()?,
-        Some(number) => history::numbered(history::earlier(call).await?, number)?.id,
+        Some(number) => history::numbered(history::earlier(call).await?, number, 0)?.id,
     };
     let record = load_conversation(call.server, id).await?.record;
     let title = record.shown_title().unwrap_or("untitled");
@@ -95,9 +95,9 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
 async fn take_off_the_tabs(call: &Call<'_>, id: ConversationId) -> Result<()> {
     let tabs = call.server.state().tabs.ids(|tab| *tab.project() == call.project.id);
     if tabs == [id] {
-        conversations::replace_with_fresh(call).await?;
+        closing::replace_with_fresh(call).await?;
     } else if tabs.contains(&id) {
-        conversations::close(call).await?;
+        closing::close(call).await?;
     }
     Ok(())
 }

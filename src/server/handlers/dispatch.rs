@@ -6,8 +6,8 @@ use tokio::time::Instant;
 use super::call::{Call, project_of};
 use super::restart::restart;
 use super::{
-    agents, conversations, delete, drafts, export, fork, history, modes, overview, phones, projects, prompts,
-    questions, queue, review, rewind, shell, spare, status, transcripts, undo, worktrees,
+    agents, closing, conversations, delete, drafts, export, fork, history, modes, overview, phones, projects, prompts,
+    questions, queue, reopen, review, rewind, shell, spare, status, transcripts, undo, worktrees,
 };
 use crate::model::{Extent, Timing};
 use crate::protocol::{
@@ -40,7 +40,7 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
             return Box::pin(dispatch(server, caller, *request, Some(extent))).await;
         }
         Request::Open { path, purpose } => return projects::open(server, caller, path, purpose, trust).await,
-        Request::Reopen { conversation, at } => return history::reopen(server, caller, conversation, at).await,
+        Request::Reopen { conversation, at } => return reopen::reopen(server, caller, conversation, at).await,
         Request::FindPrompt(id) => {
             return Ok(prompts::find(server, id)
                 .await?
@@ -165,9 +165,9 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::PromptAside { prompt, mode } => conversations::prompt_aside(call, prompt, mode).await,
         Action::CancelPrompt(prompt) => queue::cancel_prompt(call, prompt),
         Action::Unqueue => queue::take_back(call),
-        Action::Adopt { session, title } => history::adopt(call, session, title).await,
+        Action::Adopt { session, title } => reopen::adopt(call, session, title).await,
         Action::Focus => conversations::focus(call),
-        Action::Visit => history::visit(call).await,
+        Action::Visit => reopen::visit(call).await,
         Action::Wake => agents::wake(call),
         Action::Shell(command) => shell::run(call, command).await,
         Action::DropOutputs => shell::drop_outputs(call),
@@ -187,11 +187,11 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Title(title) => conversations::set_title(call, &title).await,
         Command::Overview => Ok(overview::overview(&call.server.state().summaries())),
         Command::Status => status::status(&call.server.state(), call.conversation()?),
-        Command::Clear => conversations::clear(call).await,
+        Command::Clear => closing::clear(call).await,
         Command::Steer(Some(prompt)) => prompts::accept(call, prompt, Timing::AtOnce).await,
         Command::Steer(None) => queue::steer_with_queued(call),
         Command::Cancel => queue::cancel(call),
-        Command::Close => conversations::close(call).await,
+        Command::Close => closing::close(call).await,
         Command::Queue(command) => queue::run_command(call, command).await,
         Command::Mode(wanted) => modes::mode(call, wanted).await,
         Command::Model(wanted) => modes::model(call, wanted).await,

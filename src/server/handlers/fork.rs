@@ -7,7 +7,7 @@ use super::call::{Call, load_conversation, moved, standing_for};
 use super::trust::{ask_for_trust, runner_for};
 use crate::conversation::events::RECAPPED;
 use crate::conversation::{Conversation, restore};
-use crate::git::checkpoints::History;
+use crate::git::checkpoints::{History, OpenTurn};
 use crate::model::{
     AgentCommand, ConversationId, Entry, EntryKind, ForkPoint, Heritage, PageRange, Recap, Record, Seq,
 };
@@ -17,7 +17,6 @@ use crate::server::effects::checkpoints::FilesHold;
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::moves::{Destination, Move, go};
 use crate::store::{ReadView, Write};
-use crate::util::text::excerpt;
 
 /// A turn that is running is left out of the copy, and the queue stays with the original.
 pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply> {
@@ -37,7 +36,7 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
             );
             agents::locate(call, wanted).await?
         }
-        None => agent_of(call, id)?,
+        None => call.agent()?,
     };
     let again = call.request(Command::Fork(wanted));
     if let Some(question) = ask_for_trust(server, project, runner_for(&agent), call.trust, again).await? {
@@ -46,7 +45,7 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
     let record = server.state().tabs.get(id)?.conversation().record().clone();
     let end = record.turn_start.or(record.shell_start);
     let mut copy = copy(call, id, end, agent).await?;
-    let title = excerpt(record.shown_title().unwrap_or("untitled"), 60);
+    let title = record.short_title();
     copy.change_record(|record| {
         record.chosen_title = record.shown_title().map(|_| format!("fork of {title}"));
     });
@@ -62,11 +61,6 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
         format!("Forked \"{title}\" into a new tab. Both work on the same files."),
     )
     .await
-}
-
-pub fn agent_of(call: &Call<'_>, id: ConversationId) -> Result<AgentCommand> {
-    let state = call.server.state();
-    Ok(state.agent_for(state.tabs.get(id)?, &call.caller.info))
 }
 
 pub async fn entry_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<Entry> {
@@ -89,7 +83,7 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
         let conversation = state.tabs.get(id)?.conversation();
         (conversation.record().clone(), conversation.last())
     };
-    let is_same_agent = agent == agent_of(call, id)?;
+    let is_same_agent = agent == call.agent()?;
     let fork = match end {
         _ if !is_same_agent => None,
         Some(end) if let EntryKind::Prompt { fork, .. } = entry_at(call, id, end).await?.kind => fork,
@@ -122,8 +116,7 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     };
     let copy = ConversationId::fresh();
     if let Ok(hold) = FilesHold::take(server, &project.id).await {
-        let running = server
-            .change(|state| anyhow::Ok(state.tabs.get_mut(id)?.checkpoint().as_ref().map(|turn| turn.prompt())))?;
+        let running = server.state().tabs.get(id)?.checkpoint().map(OpenTurn::prompt);
         hold.run(move |vault| History::load(&vault, id).share(&vault, copy, running))
             .await?;
     }

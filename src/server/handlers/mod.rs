@@ -2,6 +2,7 @@
 
 mod agents;
 mod call;
+mod closing;
 mod conversations;
 mod delete;
 mod dispatch;
@@ -16,6 +17,7 @@ mod projects;
 mod prompts;
 mod questions;
 mod queue;
+mod reopen;
 mod restart;
 mod review;
 mod rewind;

@@ -5,11 +5,12 @@ use tokio::sync::oneshot;
 use tokio::task::spawn_local;
 
 use super::call::Call;
-use crate::conversation::{Queue, turns};
+use crate::conversation::turns;
 use crate::model::{AgentRequest, ConversationId, Details, Record, Setting, SettingValue};
 use crate::protocol::{Choice, Command, MenuKind, Reply};
 use crate::server::effects::agents::ready_agent;
 use crate::server::effects::handle::Server;
+use crate::server::effects::pause::QueuePause;
 use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
 use crate::util::text::unquote;
@@ -68,52 +69,50 @@ pub async fn model(call: &Call<'_>, argument: Option<String>) -> Result<Reply> {
 /// Prompts that come after `change` wait for it. If it fails they are held, since they were meant for the new setting.
 async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Result<Reply>) -> Result<Reply> {
     let id = call.conversation()?;
-    let earlier = call.server.change(|state| {
-        let conversation = state.tabs.conversation_mut(id)?;
-        turns::change_queue(conversation, Queue::pause);
-        anyhow::Ok(conversation.queue().iter().map(|prompt| prompt.id).collect::<Vec<_>>())
-    })?;
+    let earlier: Vec<_> = call
+        .server
+        .state()
+        .tabs
+        .get(id)?
+        .conversation()
+        .queue()
+        .iter()
+        .map(|prompt| prompt.id)
+        .collect();
+    let _pause = QueuePause::of(call.server, vec![id]);
     let _turn = call.server.enter(Lane::Settings(id)).await;
-    let mut outcome = async { change(offered(call.server, call.caller, id).await?).await }.await;
-    call.server.change(|state| {
-        state.tabs.change(id, |conversation| {
-            if let Err(error) = &outcome
-                && turns::change_queue(conversation, |queue| queue.hold_all_but(&earlier)) > 0
-            {
-                outcome = Err(anyhow!(
-                    "{error:#}\nWhat you sent after it is held. /queue run sends it."
-                ));
-            }
-            turns::change_queue(conversation, Queue::unpause);
-        });
+    let outcome = async { change(offered(call.server, call.caller, id).await?).await }.await;
+    let Err(error) = &outcome else { return outcome };
+    let held = call.server.change(|state| {
+        let conversation = state.tabs.conversation_mut(id).ok()?;
+        Some(turns::change_queue(conversation, |queue| queue.hold_all_but(&earlier)))
     });
+    ensure!(
+        held.unwrap_or(0) == 0,
+        "{error:#}\nWhat you sent after it is held. /queue run sends it."
+    );
     outcome
 }
 
 /// Sets the mode of a conversation that a script has just opened. Its prompt runs in that mode, or not at all.
 pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, wanted: String) {
-    server.change(|state| {
-        state
-            .tabs
-            .change(id, |conversation| turns::change_queue(conversation, Queue::pause))
-    });
+    let pause = QueuePause::of(server, vec![id]);
     let (server, caller) = (server.clone(), caller.clone());
     spawn_local(async move {
         let set_mode = async {
             let details = offered(&server, &caller, id).await?;
             set(&server, id, details.setting(Setting::MODE).context(NO_MODES)?, &wanted).await
         };
-        let outcome = set_mode.await;
-        server.change(|state| {
-            state.tabs.change(id, |conversation| {
-                if let Err(error) = outcome
+        if let Err(error) = set_mode.await {
+            server.change(|state| {
+                if let Ok(conversation) = state.tabs.conversation_mut(id)
                     && conversation.is_up()
                 {
                     turns::fail(conversation, format!("{error:#}"));
                 }
-                turns::change_queue(conversation, Queue::unpause);
             });
-        });
+        }
+        drop(pause);
     });
 }
 
@@ -190,4 +189,11 @@ fn choices(call: &Call, setting: &Setting, command: impl Fn(&str) -> Command) ->
         Choice::new(&value.id, about, call.request(command(&value.id)))
     };
     setting.values.iter().map(choice).collect()
+}
+
+/// A mode or model that was chosen just before is the project's last choice, which a fresh conversation starts with.
+pub async fn wait_for_changes(call: &Call<'_>) {
+    if let Some(id) = call.conversation {
+        drop(call.server.enter(Lane::Settings(id)).await);
+    }
 }

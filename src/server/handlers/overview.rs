@@ -7,8 +7,8 @@ use crate::util::text::{excerpt, one_line};
 pub fn overview(all: &[Summary]) -> Reply {
     let mut lines = Vec::new();
     let mut choices = Vec::new();
-    for group in in_overview_order(all).chunk_by(|a, b| a.state.group() == b.state.group()) {
-        lines.push(group[0].state.group().name().to_owned());
+    for group in in_overview_order(all).chunk_by(|a, b| a.group() == b.group()) {
+        lines.push(group[0].group().name().to_owned());
         for summary in group {
             lines.push(format!("  {}", overview_line(summary)));
             choices.push(Choice::new(

@@ -137,10 +137,10 @@ pub async fn enter(
         if purpose == Purpose::Prompt {
             rules = rules_before_prompt(rules, &state.agent_for_new(&project.id, &caller.info));
         }
-        // One with a background job stays beside the fresh one.
+        // One with work in hand stays beside the fresh one.
         let current = state
             .current_in(&project.id)
-            .map(|tab| (tab.id(), tab.conversation().jobs()));
+            .map(|tab| (tab.id(), tab.conversation().has_users_work()));
         (
             rules,
             state.fresh_conversation(&project.id, rules),
@@ -150,7 +150,7 @@ pub async fn enter(
     };
     let fresh_id = fresh.id();
     let destination = match current {
-        Some((current, 0)) if starts_afresh => Destination::Replacing(current, fresh),
+        Some((current, false)) if starts_afresh => Destination::Replacing(current, fresh),
         Some(_) if starts_afresh => Destination::Beside(fresh),
         _ => Destination::CurrentOr(fresh),
     };

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::call::Call;
 use super::drafts;
-use super::history::make_current;
+use super::reopen::make_current;
 use crate::conversation::turns;
 use crate::model::{AgentSlashCommand, ConversationId, Draft, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{

@@ -196,7 +196,7 @@ async fn go_on_in_copy(
     prompt: &str,
     rewound: Rewound,
 ) -> Result<ConversationId> {
-    let mut copy = fork::copy(call, id, Some(seq), fork::agent_of(call, id)?).await?;
+    let mut copy = fork::copy(call, id, Some(seq), call.agent()?).await?;
     if rewound == Rewound::Conversation {
         copy.tell_agent_later(FILES_STAY.to_owned());
     }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::model::{ConversationId, Details, Timing};
 use crate::protocol::{Health, Reply};
 use crate::server::state::all::State;
-use crate::util::text::{excerpt, pluralize};
+use crate::util::text::{capitalize, excerpt, pluralize};
 
 pub fn status(state: &State, id: ConversationId) -> Result<Reply> {
     let tab = state.tabs.get(id)?;
@@ -24,6 +24,15 @@ pub fn status(state: &State, id: ConversationId) -> Result<Reply> {
             .iter()
             .map(|setting| format!("{}: {}", setting.name, setting.current)),
     );
+    if settings.is_empty() {
+        // The agent has yet to say what it offers, and will be set to these.
+        let choices = &tab.conversation().record().choices;
+        lines.extend(
+            choices
+                .iter()
+                .map(|(key, value)| format!("{}: {value}", capitalize(key))),
+        );
+    }
     let spend = &summary.spend;
     let share = spend
         .percent()

@@ -130,6 +130,7 @@ impl State {
             imported: record.imported.unwrap_or_default(),
             queued: conversation.queue().len(),
             jobs: conversation.jobs(),
+            is_running_shell: conversation.is_running_shell(),
             spend: record.spend.clone(),
             is_current: self.projects.current(tab.project()) == Some(tab.id()),
             is_asleep: !conversation.is_up() && conversation.state() == ConversationState::Idle,

@@ -37,7 +37,8 @@ pub struct Tab {
     was_put_to_sleep: bool,
     jobs: usize,
     unseen: Option<Ending>,
-    state: ConversationState,
+    /// With whether a shell command is running.
+    state: (ConversationState, bool),
     since: Timestamp,
     saved: Record,
     announced_summary: Option<Summary>,
@@ -52,7 +53,7 @@ impl Tab {
         Self {
             project,
             position,
-            state: conversation.state(),
+            state: (conversation.state(), false),
             conversation,
             agent: None,
             shell: None,
@@ -166,7 +167,11 @@ impl Tab {
     }
 
     /// That of the running turn.
-    pub fn checkpoint(&mut self) -> &mut Option<Box<OpenTurn>> {
+    pub fn checkpoint(&self) -> Option<&OpenTurn> {
+        self.checkpoint.as_deref()
+    }
+
+    pub fn checkpoint_mut(&mut self) -> &mut Option<Box<OpenTurn>> {
         &mut self.checkpoint
     }
 
@@ -206,8 +211,9 @@ impl Tab {
     }
 
     pub fn update_since(&mut self) {
-        if self.state != self.conversation.state() {
-            self.state = self.conversation.state();
+        let state = (self.conversation.state(), self.conversation.is_running_shell());
+        if self.state != state {
+            self.state = state;
             self.since = Timestamp::now();
             self.mark_active();
         }

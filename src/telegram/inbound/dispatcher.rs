@@ -72,12 +72,6 @@ impl Dispatcher {
     /// Sends what the user wrote, opening its conversation again if that was closed.
     pub async fn send(self: &Rc<Self>, source: Source, input: Input) {
         let action = match input.action() {
-            Ok(Action::Command(Command::Quit)) => {
-                return self.outbox.say(
-                    source.place,
-                    "Only a terminal can be left. `friday stop` ends the core.",
-                );
-            }
             Ok(action) => action,
             Err(reply) => return self.show(source, Some(input.address), *reply, Vec::new()).await,
         };

@@ -1,7 +1,6 @@
 //! Photos and documents from the phone. They are kept among Friday's files, never in a project.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use anyhow::{Context, Result};
 use super::update::{Attachment, IncomingMessage};
 use crate::model::mention;
 use crate::telegram::api::{Api, ApiError, Backoff};
-use crate::util::files::{cannot_write, children, create_private_dir, open_private};
+use crate::util::files::{Durability, children, write_private};
 use crate::util::process::off_thread;
 use crate::util::quote;
 
@@ -21,17 +20,11 @@ pub async fn text_with_files(api: &Api, uploads: &Path, written: &IncomingMessag
     let mut text = written.text.clone();
     for (index, file) in written.files.iter().enumerate() {
         let bytes = download(api, file).await?;
-        let dir = uploads.join(format!("{}-{index}", written.prompt));
-        let path = dir.join(safe_name(&file.name));
+        let path = uploads
+            .join(format!("{}-{index}", written.prompt))
+            .join(safe_name(&file.name));
         text = quote::append(&text, &mention::of(&path.to_string_lossy()));
-        let save = move || {
-            create_private_dir(&dir)?;
-            _ = fs::remove_file(&path);
-            open_private(&path)?
-                .write_all(&bytes)
-                .with_context(|| cannot_write(&path))
-        };
-        off_thread(save).await??;
+        off_thread(move || write_private(&path, &bytes, Durability::Cached)).await??;
     }
     Ok(text)
 }

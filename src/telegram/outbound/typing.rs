@@ -73,6 +73,6 @@ impl Typing {
     fn is_working(&self, id: ConversationId) -> bool {
         self.conversations
             .open(id)
-            .is_some_and(|summary| summary.state.group() == Group::Working)
+            .is_some_and(|summary| summary.group() == Group::Working)
     }
 }

@@ -7,17 +7,19 @@ use super::state::State;
 use super::typeahead::{MOVE_TIMEOUT, Recipient};
 use super::{completing, keys, navigation, reviewing};
 use crate::config::KeyAction;
-use crate::model::{ConversationState, Project, ProjectId};
+use crate::model::{ConversationId, Project, ProjectId};
 use crate::project;
 use crate::protocol::{Command, Request};
 use crate::tui::components::{Completion, MenuAction, OverviewAction};
 use crate::tui::render::WHEEL_ROWS;
 use crate::tui::terminal::TerminalCommand;
-use crate::tui::typing::bound_action;
+use crate::tui::typing::{PASTE_LIMIT, bound_action};
 
 pub fn receive(state: &mut State, event: Event) {
     if let Event::FocusGained | Event::FocusLost = event {
         state.presence.set_focus(event == Event::FocusGained);
+    } else if matches!(&event, Event::Paste(text) if text.len() > PASTE_LIMIT) {
+        state.hint = Some("That paste is over the limit of 16 MiB. Put the text in a file and name that.".to_owned());
     } else if !interrupt(state, &event) {
         state.typeahead.push(event);
     }
@@ -108,6 +110,9 @@ fn handle(state: &mut State, event: &Event) {
         state.hint = None;
         state.selection.clear();
         state.tabs.save_soon();
+    }
+    if bound_action(event, &state.config.keys) != Some(KeyAction::Dismiss) {
+        state.asked_to_close = None;
     }
     let shown = state.tabs.current();
     let length_before = state.tabs.composer().editor().text().len();
@@ -204,12 +209,26 @@ fn dismiss(state: &mut State, project: ProjectId) {
         state.tabs.forget_project(&project);
         return navigation::send_and_hold_keys(state, Request::Forget(project));
     };
-    // One key must not cut a turn short.
-    if !matches!(summary.state, ConversationState::Working | ConversationState::Waiting) {
-        navigation::send_and_hold_keys(state, Request::to(summary.id, Command::Close));
-    } else if let Some(picker) = state.overlays.picker() {
-        picker.show_problem("A turn is running there. /close in its tab stops it.");
+    let conversation = summary.id;
+    match warn_before_closing(state, conversation) {
+        None => navigation::send_and_hold_keys(state, Request::to(conversation, Command::Close)),
+        Some(warning) => {
+            if let Some(picker) = state.overlays.picker() {
+                picker.show_problem(&warning);
+            }
+        }
     }
+}
+
+/// One key must not end any work. `None` where there is none, or this is the second key in a row.
+fn warn_before_closing(state: &mut State, conversation: ConversationId) -> Option<String> {
+    if state.asked_to_close.take() == Some(conversation) {
+        return None;
+    }
+    let work = state.connection.replica().summary(conversation)?.work_in_hand()?;
+    state.asked_to_close = Some(conversation);
+    let key = state.config.keys.label(KeyAction::Dismiss);
+    Some(format!("{work} there. {key} again closes it anyway."))
 }
 
 fn apply_overview(state: &mut State, action: OverviewAction) {
@@ -221,9 +240,10 @@ fn apply_overview(state: &mut State, action: OverviewAction) {
             state.overlays.close();
             navigation::focus(state, Some(conversation));
         }
-        OverviewAction::CloseConversation(conversation) => {
-            navigation::dispatch(state, Request::to(conversation, Command::Close))
-        }
+        OverviewAction::CloseConversation(conversation) => match warn_before_closing(state, conversation) {
+            Some(warning) => state.hint = Some(warning),
+            None => navigation::dispatch(state, Request::to(conversation, Command::Close)),
+        },
         OverviewAction::Answer(conversation, answer) => {
             let request = Request::to(conversation, answer);
             // Words can become a prompt, which clears the stored draft of the conversation's tab. It is saved again.

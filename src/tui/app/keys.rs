@@ -7,7 +7,7 @@ use super::overlays::{MenuValue, Overlay};
 use super::state::State;
 use super::{completing, navigation, replies};
 use crate::config::KeyAction;
-use crate::model::{Draft, Level, Setting, Timing};
+use crate::model::{Draft, Level, Setting, Summary, Timing};
 use crate::protocol::{Action, Command, Outcome, Request, is_own_command};
 use crate::tui::components::{Completion, CompletionAction, ComposerAction, FilterMenu, Item, TranscriptView};
 use crate::tui::terminal::TerminalCommand;
@@ -34,7 +34,6 @@ pub fn handle(state: &mut State, key: KeyEvent) {
     if state.tabs.composer_mut().shell_key(key, &state.config.keys) {
         return;
     }
-    let is_running_shell = state.details().is_some_and(|details| details.shell_since.is_some());
     let open = state.connection.replica().summaries();
     match state.config.keys.action(key) {
         Some(KeyAction::Picker) => {
@@ -49,11 +48,7 @@ pub fn handle(state: &mut State, key: KeyEvent) {
         Some(KeyAction::Send) => submit(state, Timing::InTurn),
         Some(KeyAction::Steer) => submit(state, Timing::AtOnce),
         Some(KeyAction::Newline) => state.tabs.composer_mut().editor_mut().insert("\n"),
-        Some(KeyAction::Cancel)
-            if is_running_shell || state.summary().is_some_and(|summary| summary.state.is_busy()) =>
-        {
-            send(state, Command::Cancel)
-        }
+        Some(KeyAction::Cancel) if state.summary().is_some_and(Summary::is_busy) => send(state, Command::Cancel),
         Some(KeyAction::Cancel | KeyAction::End) => follow_end(state),
         Some(KeyAction::Clear) if state.tabs.has_draft() => {
             state.tabs.composer_mut().editor_mut().set_draft(&Draft::default())
@@ -160,11 +155,7 @@ fn open_history(state: &mut State) {
 fn next_mode(state: &mut State) {
     let next = state
         .details()
-        .and_then(|details| details.setting(Setting::MODE))
-        .and_then(|modes| {
-            let from_current = modes.values.iter().skip_while(|mode| mode.id != modes.current);
-            from_current.skip(1).chain(&modes.values).next()
-        });
+        .and_then(|details| details.setting(Setting::MODE)?.next_value());
     // Until the agent has said what it offers, this lists the modes once it has.
     send_and_hold_keys(state, Command::Mode(next.map(|mode| mode.id.clone())));
 }

@@ -8,6 +8,7 @@ mod commands;
 mod completing;
 mod event_loop;
 mod events;
+mod farewell;
 mod frame;
 mod input;
 mod keys;

@@ -3,14 +3,14 @@
 use tokio::time::Instant;
 
 use super::completing;
+use super::farewell::farewell;
 use super::overlays::Overlay;
 use super::project_source::project_source;
 use super::state::{Phase, State};
-use crate::model::{ConversationId, ConversationState, Summary};
-use crate::protocol::{Action, Command, ConfirmedAction, LaunchMode, Request, Suggestion, WorktreeStep};
+use crate::model::ConversationId;
+use crate::protocol::{Action, Command, ConfirmedAction, Request, Suggestion, WorktreeStep};
 use crate::tui::components::{Overview, Pager, Pane, Picker};
 use crate::tui::search::Source;
-use crate::util::text::pluralize;
 
 /// Puts a conversation on screen.
 pub fn show(state: &mut State, conversation: ConversationId) {
@@ -121,33 +121,5 @@ fn picker_source(state: &State, suggestion: Option<Suggestion>) -> Option<impl S
 }
 
 pub fn quit(state: &mut State) {
-    let replica = state.connection.replica();
-    // An agent that is only warming up keeps no core alive.
-    let has_work = |summary: &Summary| {
-        summary.state.is_busy() && (summary.state != ConversationState::Starting || summary.queued > 0)
-    };
-    let jobs: usize = replica.summaries().iter().map(|summary| summary.jobs).sum();
-    let why = match state.connection.launch_mode() {
-        _ if !state.connection.is_attached() => None,
-        _ if replica.health().bridge.is_some() => Some("for Telegram"),
-        Some(LaunchMode::OnDemand) if replica.summaries().iter().any(has_work) => Some("until its turns have ended"),
-        Some(LaunchMode::OnDemand) if jobs > 0 => Some("until its background jobs have ended"),
-        Some(LaunchMode::Foreground | LaunchMode::Supervised) => Some("under `friday serve`"),
-        _ => None,
-    };
-    let message = why.map(|why| {
-        let mut text = format!("Friday keeps running {why}. `friday` comes back to it; `friday stop` ends it.");
-        let all = replica.summaries();
-        for summary in all.iter().filter(|summary| has_work(summary) || summary.jobs > 0) {
-            let turn = has_work(summary).then(|| summary.state.name().to_owned());
-            let jobs = (summary.jobs > 0).then(|| pluralize(summary.jobs, "background job"));
-            text += &format!(
-                "\n  {}: {}",
-                summary.label(all),
-                turn.into_iter().chain(jobs).collect::<Vec<_>>().join(", ")
-            );
-        }
-        text
-    });
-    state.phase = Phase::Quitting(message);
+    state.phase = Phase::Quitting(farewell(&state.connection));
 }

@@ -231,13 +231,9 @@ fn offer(state: &mut State, request: &Request, text: String, Menu { kind, choice
                 .overlays
                 .enqueue(about, Overlay::Dialog(Dialog::new(title, &text, items, selected)));
         }
-        MenuKind::Confirm => {
-            let cancel = items.len().checked_sub(1);
-            state.overlays.enqueue(
-                about,
-                Overlay::Dialog(Dialog::new("Are you sure?", &text, items, cancel)),
-            );
-        }
+        MenuKind::Confirm => state
+            .overlays
+            .enqueue(about, Overlay::Dialog(Dialog::confirm(&text, items))),
         MenuKind::List => show_unless_left(state, request, Overlay::Menu(FilterMenu::new(text, items))),
     }
 }

@@ -12,7 +12,7 @@ use super::tabs::LocalTabs;
 use super::typeahead::Typeahead;
 use crate::client::Connection;
 use crate::config::Config;
-use crate::model::{Details, Paths, Project, Summary};
+use crate::model::{ConversationId, Details, Paths, Project, Summary};
 use crate::tui::components::activity::Activity;
 use crate::tui::components::{Completion, Selection, TabBar};
 use crate::tui::terminal::TerminalCommand;
@@ -36,6 +36,8 @@ pub struct State {
     pub hint: Option<String>,
     /// The last key was a first Ctrl+C on an empty draft.
     pub asked_to_quit: bool,
+    /// The last key was a first Ctrl+X on this conversation, which has work in hand.
+    pub asked_to_close: Option<ConversationId>,
     /// When the conversation on screen was last asked for afresh.
     pub loading_since: Instant,
     pub phase: Phase,
@@ -70,6 +72,7 @@ impl State {
             commands: VecDeque::new(),
             hint: None,
             asked_to_quit: false,
+            asked_to_close: None,
             loading_since: Instant::now(),
             phase: Phase::Starting(project),
         }

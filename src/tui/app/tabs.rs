@@ -136,6 +136,12 @@ impl LocalTabs {
         let draft = tab.pane.composer().editor().text();
         if tab.stored.lacks(draft) {
             self.note_lost_draft(draft);
+        } else if !draft.trim().is_empty() {
+            // Where its folder has gone too, as after a landing, there is no other way to it.
+            self.note(
+                Level::Info,
+                &format!("The closed conversation had this draft:\n{draft}"),
+            );
         }
     }
 

@@ -40,6 +40,12 @@ impl<T> Dialog<T> {
         }
     }
 
+    /// Asks before something is destroyed, so Enter by itself cancels.
+    pub fn confirm(text: &str, items: Vec<Item<T>>) -> Self {
+        let cancel = items.len().checked_sub(1);
+        Self::new("Are you sure?", text, items, cancel)
+    }
+
     pub fn armed_at(&self) -> Option<Instant> {
         self.guard.armed_at()
     }
@@ -114,12 +120,13 @@ impl<T> Dialog<T> {
         }
     }
 
-    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) {
+    /// Draws at the bottom of `area`, and returns the rest.
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Rect {
         let room = draw::inside_frame(area);
         let listed = self.items.len().min(room.height.saturating_sub(1).into());
         let above = self.text.height(room.width.into(), usize::from(room.height) - listed);
         let gap = usize::from(above + listed < room.height.into());
-        let (_, area) = draw::split_bottom(area, (above + gap + listed + 2) as u16);
+        let (rest, area) = draw::split_bottom(area, (above + gap + listed + 2) as u16);
         let (head, rows) = draw::split_top(draw::inside_frame(area), above as u16);
         let (_, rows) = draw::split_top(rows, gap as u16);
         let text = self.text.view(head.width.into(), head.height.into());
@@ -141,6 +148,7 @@ impl<T> Dialog<T> {
             draw::list_row(line, buffer, vec![label], Vec::new(), self.selected == Some(index));
         }
         self.rows = rows;
+        rest
     }
 
     /// The guard starts only now, since a dialog may have waited behind another overlay.

@@ -20,6 +20,7 @@ mod picker;
 mod question;
 mod review;
 mod review_pages;
+mod review_view;
 mod selection;
 pub mod status;
 mod tab_bar;

@@ -35,8 +35,6 @@ pub struct Overview {
     closing: Option<(ConversationId, usize)>,
     /// The keys go to the chosen conversation's question.
     is_answering: bool,
-    /// The last key asked to close this conversation, where a turn is running.
-    asked_to_close: Option<ConversationId>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -115,7 +113,6 @@ impl Overview {
     }
 
     pub fn input(&mut self, event: &Event, keymap: &Keymap, open: &[Summary]) -> OverviewAction {
-        let asked_to_close = self.asked_to_close.take();
         let chosen = open.iter().find(|summary| Some(summary.id) == self.chosen_id());
         match (bound_action(event, keymap), chosen) {
             (Some(KeyAction::Cancel | KeyAction::Overview), _) => OverviewAction::Close,
@@ -124,17 +121,8 @@ impl Overview {
                 OverviewAction::None
             }
             (Some(KeyAction::Dismiss), Some(summary)) => {
-                // One key must not cut a turn short.
-                let has_turn = matches!(summary.state, ConversationState::Working | ConversationState::Waiting);
-                if !has_turn || asked_to_close == Some(summary.id) {
-                    self.closing = Some((summary.id, self.index));
-                    return OverviewAction::CloseConversation(summary.id);
-                }
-                self.asked_to_close = Some(summary.id);
-                OverviewAction::Hint(format!(
-                    "A turn is running there. {} again stops it, and closes.",
-                    keymap.label(KeyAction::Dismiss)
-                ))
+                self.closing = Some((summary.id, self.index));
+                OverviewAction::CloseConversation(summary.id)
             }
             _ if self.is_answering
                 && let Some(pane) = &mut self.chosen =>

@@ -105,8 +105,8 @@ impl OverviewTable {
 
 fn lines<'a>(rows: &'a [OverviewRow<'a>]) -> Vec<TableLine<'a>> {
     let mut lines = Vec::new();
-    for group in rows.chunk_by(|a, b| a.summary.state.group() == b.summary.state.group()) {
-        lines.push(TableLine::Heading(group[0].summary.state.group(), group.len()));
+    for group in rows.chunk_by(|a, b| a.summary.group() == b.summary.group()) {
+        lines.push(TableLine::Heading(group[0].summary.group(), group.len()));
         lines.extend(group.iter().map(TableLine::Conversation));
     }
     lines

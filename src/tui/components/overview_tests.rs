@@ -139,24 +139,6 @@ fn a_click_goes_to_a_row_and_not_to_a_heading() {
 }
 
 #[test]
-fn closing_a_running_conversation_takes_the_key_twice_in_a_row() {
-    let open = conversations();
-    let mut overview = Overview::new(&open);
-    assert!(matches!(
-        press(&mut overview, &open, "{ctrl-x}{down}{up}{ctrl-x}"),
-        OverviewAction::Hint(_)
-    ));
-    assert_eq!(
-        press(&mut overview, &open, "{ctrl-x}"),
-        OverviewAction::CloseConversation(ConversationId(4))
-    );
-    assert_eq!(
-        press(&mut overview, &open, "{pagedown}{down}{down}{ctrl-x}"),
-        OverviewAction::CloseConversation(ConversationId(1))
-    );
-}
-
-#[test]
 fn an_approval_is_answered_after_tab_and_after_its_guard() {
     let open = conversations();
     let mut overview = asking(&open);

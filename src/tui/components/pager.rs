@@ -24,7 +24,7 @@ impl Pager {
     /// Part of a conversation that cannot be opened.
     pub fn excerpt(markdown: String) -> Self {
         Self::new(
-            "Read-only: its project is busy, or gone",
+            "Read-only: its folder is gone",
             vec![Section::new(Format::Markdown, markdown)],
         )
     }

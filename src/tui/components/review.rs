@@ -6,19 +6,18 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 use tokio::time::Instant;
 
-use super::review_pages::{Pages, Place, comment_rows};
+use super::dialog::Dialog;
+use super::menu::{Item, MenuAction};
+use super::review_pages::{Pages, Place};
+use super::review_view::{ReviewView, Scene};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Comment, DiffScope, FilePath, FileStatus, Review, describe_totals};
 use crate::protocol::ConfirmedAction;
-use crate::tui::render::{Row, WHEEL_ROWS, call, draw, indent, theme, width};
+use crate::tui::render::{WHEEL_ROWS, draw, indent, theme};
 use crate::tui::typing::printable;
-use crate::tui::widgets::{AnswerGuard, Editor};
+use crate::tui::widgets::Editor;
 use crate::util::text::pluralize;
 
-/// From here on the files are listed beside the diff, and not above it.
-const WIDE: u16 = 100;
-/// How many rows stay in view beyond the cursor.
-const MARGIN: usize = 3;
 const KEYS: &str = "j k line · ] [ hunk · } { file · c comment · v range · x X revert · e edit · q close";
 
 pub enum ReviewAction {
@@ -34,7 +33,7 @@ enum Mode {
     Reading,
     /// The comment, and which of the others it replaces.
     Writing(Box<Editor>, Comment, Option<usize>),
-    Asking(ConfirmedAction, String, AnswerGuard),
+    Asking(Box<Dialog<Option<ConfirmedAction>>>),
 }
 
 pub struct ReviewScreen {
@@ -48,10 +47,7 @@ pub struct ReviewScreen {
     mode: Mode,
     /// It stays until the next key.
     message: Option<String>,
-    top: Place,
-    page: isize,
-    /// Where the files were last listed, and the first of them.
-    list: (Rect, usize),
+    view: ReviewView,
 }
 
 impl ReviewScreen {
@@ -77,9 +73,7 @@ impl ReviewScreen {
             range_start: None,
             mode: Mode::Reading,
             message: None,
-            top: Place::default(),
-            page: 1,
-            list: Default::default(),
+            view: ReviewView::default(),
         }
     }
 
@@ -99,7 +93,7 @@ impl ReviewScreen {
             }),
         );
         self.cursor = self.pages.clamp(Place { file, ..old.cursor });
-        self.top = self.pages.clamp(old.top).min(self.cursor);
+        self.view.top = self.pages.clamp(old.view.top).min(self.cursor);
         self.message = old.message;
         if let Mode::Writing(..) = old.mode {
             self.mode = old.mode;
@@ -107,16 +101,16 @@ impl ReviewScreen {
     }
 
     pub fn armed_at(&self) -> Option<Instant> {
-        if let Mode::Asking(.., guard) = &self.mode {
-            guard.armed_at()
+        if let Mode::Asking(dialog) = &self.mode {
+            dialog.armed_at()
         } else {
             None
         }
     }
 
     pub fn after_draw(&mut self) {
-        if let Mode::Asking(.., guard) = &mut self.mode {
-            guard.set_in_view(true);
+        if let Mode::Asking(dialog) = &mut self.mode {
+            dialog.after_draw();
         }
     }
 
@@ -137,20 +131,26 @@ impl ReviewScreen {
                 Some(KeyAction::Clear) => editor.set(""),
                 _ => _ = editor.key(*key),
             },
-            (Event::Key(key), Mode::Asking(..)) => {
-                if let Mode::Asking(revert, _, guard) = std::mem::replace(&mut self.mode, Mode::Reading)
-                    && guard.is_armed()
-                    && keymap.action(*key) == Some(KeyAction::Send)
-                {
-                    return ReviewAction::Revert(revert);
+            (_, Mode::Asking(dialog)) => {
+                // There is no draft here to take what is typed past it.
+                _ = dialog.text_for_draft(event);
+                match dialog.input(event, keymap) {
+                    MenuAction::None => {}
+                    MenuAction::Close | MenuAction::Choose(None) => self.mode = Mode::Reading,
+                    MenuAction::Choose(Some(revert)) => {
+                        self.mode = Mode::Reading;
+                        return ReviewAction::Revert(revert);
+                    }
                 }
             }
             (Event::Key(key), Mode::Reading) => return self.key(*key, keymap),
             (Event::Mouse(mouse), Mode::Reading) => match mouse.kind {
                 MouseEventKind::ScrollUp => self.move_by(-WHEEL_ROWS),
                 MouseEventKind::ScrollDown => self.move_by(WHEEL_ROWS),
-                MouseEventKind::Down(MouseButton::Left) if self.list.0.contains((mouse.column, mouse.row).into()) => {
-                    self.go_to_file(self.list.1 + usize::from(mouse.row - self.list.0.y));
+                MouseEventKind::Down(MouseButton::Left)
+                    if let Some(file) = self.view.file_at((mouse.column, mouse.row).into()) =>
+                {
+                    self.go_to_file(file)
                 }
                 _ => {}
             },
@@ -167,8 +167,8 @@ impl ReviewScreen {
             (Some(KeyAction::Cancel | KeyAction::Clear | KeyAction::Quit), ..) | (_, Some('q'), _) => {
                 return ReviewAction::Close;
             }
-            (Some(KeyAction::ScrollUp), ..) => self.move_by(-self.page),
-            (Some(KeyAction::ScrollDown), ..) | (_, Some(' '), _) => self.move_by(self.page),
+            (Some(KeyAction::ScrollUp), ..) => self.move_by(-self.view.page),
+            (Some(KeyAction::ScrollDown), ..) | (_, Some(' '), _) => self.move_by(self.view.page),
             (Some(KeyAction::Top), ..) | (_, Some('g'), _) => self.go_to_file(0),
             (Some(KeyAction::End), ..) | (_, Some('G'), _) => self.go_to_file(usize::MAX),
             (_, Some('j'), _) | (.., KeyCode::Down) => self.move_by(1),
@@ -205,8 +205,8 @@ impl ReviewScreen {
     }
 
     fn go_to_file(&mut self, file: usize) {
-        self.top = self.pages.clamp(Place { file, line: 0 });
-        let change = self.pages.first_change(self.top);
+        self.view.top = self.pages.clamp(Place { file, line: 0 });
+        let change = self.pages.first_change(self.view.top);
         self.go_to(change);
     }
 
@@ -259,20 +259,26 @@ impl ReviewScreen {
     fn ask_to_revert(&mut self, is_hunk: bool) {
         let hunk = if is_hunk { self.pages.hunk(self.cursor) } else { None };
         let file = &self.pages.files()[self.cursor.file];
-        let question = match (file.status, &hunk) {
-            (FileStatus::New, _) => format!("Delete {}, which is new?", file.path),
-            (FileStatus::Changed, Some(_)) => format!("Revert this hunk of {}?", file.path),
-            _ => format!("Revert all of {}?", file.path),
+        let (question, verb) = match (file.status, &hunk) {
+            (FileStatus::New, _) => (format!("This deletes {}, which is new.", file.path), "Delete it"),
+            (FileStatus::Changed, Some(_)) => (
+                format!("This reverts the hunk at the cursor, in {}.", file.path),
+                "Revert it",
+            ),
+            _ => (format!("This reverts all of {}.", file.path), "Revert it"),
         };
-        self.mode = Mode::Asking(
-            ConfirmedAction::Revert {
-                scope: self.scope,
-                path: file.path.clone(),
-                hunk,
-            },
-            question,
-            AnswerGuard::default(),
-        );
+        let revert = ConfirmedAction::Revert {
+            scope: self.scope,
+            path: file.path.clone(),
+            hunk,
+        };
+        let item = |label: &str, value| Item {
+            label: label.to_owned(),
+            detail: String::new(),
+            value,
+        };
+        self.mode =
+            Mode::Asking(Dialog::confirm(&question, vec![item(verb, Some(revert)), item("Cancel", None)]).into());
     }
 
     /// Returns the cursor's place, while a comment is being written.
@@ -284,20 +290,19 @@ impl ReviewScreen {
         };
         draw::frame(area, buffer, &self.title, &sending);
         let (body, cursor) = self.draw_footer(draw::inside_frame(area), buffer, keymap);
-        let (list, diff) = if body.width >= WIDE {
-            let (list, rest) = draw::split_left(body, (body.width / 4).min(50));
-            (list, draw::split_left(rest, 2).1)
-        } else {
-            let (list, rest) = draw::split_top(body, (self.pages.files().len().min(5) as u16).min(body.height / 4));
-            (list, draw::split_top(rest, list.height.min(1)).1)
+        let range = self.range();
+        let mut scene = Scene {
+            pages: &mut self.pages,
+            cursor: self.cursor,
+            range,
+            comments: &self.comments,
         };
-        self.draw_files(list, buffer);
-        self.draw_diff(diff, buffer);
+        self.view.draw(&mut scene, body, buffer);
         cursor
     }
 
     fn draw_footer(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> (Rect, Option<Position>) {
-        let [send, cancel] = [KeyAction::Send, KeyAction::Cancel].map(|action| keymap.label(action));
+        let send = keymap.label(KeyAction::Send);
         let mut cursor = None;
         let rows = match (&mut self.mode, &self.message) {
             (Mode::Writing(editor, ..), _) => {
@@ -315,14 +320,7 @@ impl ReviewScreen {
                 cursor = Some((column as u16 + 2, row as u16));
                 rows
             }
-            (Mode::Asking(_, question, guard), _) => {
-                let keys = if guard.is_armed() {
-                    format!("{send} does · {cancel} keeps it")
-                } else {
-                    String::new()
-                };
-                draw::paragraph(&format!("{question} {keys}"), theme::WARNING.bold(), area.width)
-            }
+            (Mode::Asking(dialog), _) => return (dialog.draw(area, buffer, keymap), None),
             (Mode::Reading, Some(message)) => draw::paragraph(message, theme::WARNING, area.width),
             (Mode::Reading, None) => draw::paragraph(KEYS, theme::FAINT, area.width),
         };
@@ -332,73 +330,5 @@ impl ReviewScreen {
             rest,
             cursor.map(|(column, row)| Position::new(footer.x + column, footer.y + row)),
         )
-    }
-
-    fn draw_files(&mut self, area: Rect, buffer: &mut Buffer) {
-        let (files, height) = (self.pages.files(), usize::from(area.height));
-        let first = self
-            .cursor
-            .file
-            .saturating_sub(height / 2)
-            .min(files.len().saturating_sub(height));
-        self.list = (area, first);
-        for ((index, file), line) in files.iter().enumerate().skip(first).zip(area.rows()) {
-            let totals = call::totals(file.added, file.removed).split_off(1);
-            let room = usize::from(area.width).saturating_sub(totals.iter().map(Span::width).sum::<usize>() + 3);
-            // Paths differ at their ends.
-            let mut name = file.path.to_string();
-            while width(&name) > room
-                && let Some((_, rest)) = name.trim_start_matches("…/").split_once('/')
-            {
-                name = format!("…/{rest}");
-            }
-            draw::list_row(line, buffer, vec![name.into()], totals, index == self.cursor.file);
-        }
-    }
-
-    fn draw_diff(&mut self, area: Rect, buffer: &mut Buffer) {
-        let height = usize::from(area.height);
-        self.page = height.saturating_sub(1).max(1) as isize;
-        let margin = MARGIN.min(height / 4);
-        let lowest = self.place_above_cursor(margin + 1, area.width);
-        let highest = self.place_above_cursor(height - margin, area.width);
-        self.top = self.top.min(lowest).max(highest);
-        let mut rows = Vec::new();
-        let mut place = Some(self.top);
-        while rows.len() < height
-            && let Some(here) = place
-        {
-            rows.extend(self.rows(here, area.width));
-            place = self.pages.step(here, true);
-        }
-        draw::put_rows(area, buffer, &rows);
-    }
-
-    /// The highest place from which the cursor's line ends within `room` rows.
-    fn place_above_cursor(&mut self, room: usize, width: u16) -> Place {
-        let mut place = self.cursor;
-        let mut used = self.rows(place, width).len();
-        while let Some(above) = self.pages.step(place, false) {
-            used += self.rows(above, width).len();
-            if used > room {
-                break;
-            }
-            place = above;
-        }
-        place
-    }
-
-    fn rows(&mut self, place: Place, width: u16) -> Vec<Row> {
-        let mut rows = self.pages.rows(place, width.saturating_sub(2));
-        let is_in_range = place.file == self.cursor.file && self.range().contains(&place.line);
-        let bar = Span::styled(if is_in_range { "▌ " } else { "  " }, theme::ACCENT);
-        indent(&mut rows, &bar, &bar);
-        for (_, comment) in self.comments.iter().filter(|(at, _)| *at == place) {
-            rows.extend(comment_rows(&comment.text, width));
-        }
-        if place.line == 0 && place != self.top {
-            rows.insert(0, Row::default());
-        }
-        rows
     }
 }

@@ -64,12 +64,11 @@ impl StatusLine<'_> {
         }
         if width >= MIN_HINT_WIDTH {
             let separator = if spans.is_empty() { "" } else { SEPARATOR };
-            let (action, does) =
-                if summary.state.is_busy() || self.details.is_some_and(|details| details.shell_since.is_some()) {
-                    (KeyAction::Cancel, "cancels")
-                } else {
-                    (KeyAction::Help, "help")
-                };
+            let (action, does) = if summary.is_busy() {
+                (KeyAction::Cancel, "cancels")
+            } else {
+                (KeyAction::Help, "help")
+            };
             spans.push(Span::styled(
                 format!("{separator}{} {does}", self.config.keys.label(action)),
                 theme::FAINT,

@@ -74,6 +74,7 @@ pub fn badge(summary: &Summary) -> Option<Badge> {
     let (symbol, word, style) = match (summary.state, summary.unseen) {
         (ConversationState::Waiting, _) => ("?", "waiting", WARNING.bold()),
         (ConversationState::Working, _) => ("●", "working", ACCENT),
+        _ if summary.is_running_shell => ("●", "working", ACCENT),
         (ConversationState::Starting, _) => ("○", "starting", FAINT),
         (ConversationState::Idle, None | Some(Ending::Cancelled)) => return None,
         (ConversationState::Idle, Some(Ending::Done)) => ("✓", "finished", GOOD),

@@ -5,13 +5,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
-use std::{env, fs, io, thread};
+use std::{env, io, thread};
 
 use anyhow::{Context, Result};
 use tokio::time::timeout;
 
 use crate::model::{TOKEN_VARIABLE, unique_number};
-use crate::util::files::{cannot_write, create_private_dir};
+use crate::util::files::{Durability, write_private};
 
 /// A command line, and the variable that says that its clipboard is there. Over ssh, none of these is set.
 type Helper = (&'static str, &'static [&'static str]);
@@ -78,8 +78,7 @@ pub async fn save_image(dir: &Path) -> Result<PathBuf> {
         .context("The clipboard did not answer. Copy the image again")??;
     let kind = infer::get(&output.stdout).filter(|kind| kind.mime_type().starts_with("image/"));
     let kind = kind.context("The clipboard holds no image. Text is pasted with your terminal's own key.")?;
-    create_private_dir(dir)?;
     let file = dir.join(format!("{:x}.{}", unique_number(), kind.extension()));
-    fs::write(&file, output.stdout).with_context(|| cannot_write(&file))?;
+    write_private(&file, &output.stdout, Durability::Cached)?;
     Ok(file)
 }

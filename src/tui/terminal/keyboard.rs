@@ -11,6 +11,7 @@ use filedescriptor::{POLLIN, poll, pollfd};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::palette::{BACKGROUND_ANSWER, Rgb, parse_background};
+use crate::tui::typing::PASTE_LIMIT;
 
 const ESC: u8 = 0x1b;
 const LONGEST_ANSWER: usize = 40;
@@ -85,6 +86,10 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
         }
         for (index, byte) in bytes[..count].iter().enumerate() {
             sequence.push(*byte);
+            // Of a paste past the limit, enough is kept to tell that, and to see its end.
+            if sequence.len() > PASTE_LIMIT + 64 {
+                sequence.remove(PASTE_LIMIT + 32);
+            }
             // An escape by itself is the key.
             let more_follows = index + 1 < count || count == bytes.len();
             if sequence == [ESC, ESC] {

@@ -5,7 +5,7 @@
 //! `--stubborn`, which outlives its stdin. `--gated` starts only once the file `start` exists. `--deletes` offers
 //! `session/delete`, and `--older-settings` has modes and models in fields of their own. `--journal` has it store
 //! each update, as a real agent would. `--helper` starts a process that is no job, and `--amnesic` cannot resume.
-//! `--steers` takes steering, and `--forks` forks sessions, at cursors too.
+//! `--steers` takes steering, `--forks` forks sessions, at cursors too, and `--yolo` offers a mode of that name.
 
 mod script;
 mod steering;
@@ -355,8 +355,9 @@ impl Agent {
                 .collect();
             json!({"id": id, "name": name, "category": category, "type": "select", "currentValue": current, "options": values})
         };
+        let modes = ["auto", "default", "plan", "yolo"];
         json!([
-            option("mode", "Mode", "mode", &["auto", "default", "plan"]),
+            option("mode", "Mode", "mode", &modes[..if flag("--yolo") { 4 } else { 3 }]),
             option("model", "Model", "model", &["small", "large"]),
             option("effort", "Effort", "thought_level", &["low", "high"]),
         ])

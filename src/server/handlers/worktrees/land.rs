@@ -118,7 +118,7 @@ fn check_no_turn(state: &State, checkout: &Path) -> Result<()> {
         .filter(|tab| state.projects.checkout(tab.project()) == Some(checkout));
     ensure!(
         !there.any(|tab| tab.conversation().is_in_users_turn()),
-        "Not landed: a turn is running in \"{}\". Wait for it, or stop it first.",
+        "Not landed: a turn is running in \"{}\". Wait for it, or /cancel it first.",
         checkout.display()
     );
     Ok(())

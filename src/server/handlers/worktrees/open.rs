@@ -18,9 +18,7 @@ use crate::server::handlers::projects::{self, rules_before_prompt};
 use crate::server::handlers::prompts;
 use crate::server::handlers::trust::{ask_for_trust, runner_for};
 use crate::util::process::off_thread;
-use crate::util::text::{one_line, pluralize};
-
-const NAMED_COPIES: usize = 10;
+use crate::util::text::{name_some, one_line};
 
 /// What a new worktree gets before its first prompt.
 #[derive(Default)]
@@ -165,18 +163,10 @@ fn describe(plan: &Plan, Preparation { copies, setup }: &Preparation) -> String 
             "{} comes from a remote, so it may be a stranger's code.",
             plan.branch
         ));
-        lines.extend((!copies.is_empty()).then(|| format!("Its worktree would get copies of {}.", name(copies))));
+        lines.extend((!copies.is_empty()).then(|| format!("Its worktree would get copies of {}.", name_some(copies))));
     }
     lines.extend(setup.as_deref().map(|setup| consent::show(SETUP, setup)));
     lines.join("\n")
-}
-
-fn name(files: &[FilePath]) -> String {
-    let mut names: Vec<_> = files.iter().take(NAMED_COPIES).map(ToString::to_string).collect();
-    if files.len() > NAMED_COPIES {
-        names.push(format!("and {}", pluralize(files.len() - NAMED_COPIES, "more file")));
-    }
-    names.join(", ")
 }
 
 /// Returns the project in the worktree, and what there is to say of its making, as further lines of a reply.
@@ -199,7 +189,7 @@ async fn make(call: &Call<'_>, place: &Place, plan: Plan, copies: Vec<FilePath>)
         }
 
         if !plan.is_prepared && !copied.is_empty() {
-            remarks += &format!("\nCopied {}.", name(&copied));
+            remarks += &format!("\nCopied {}.", name_some(&copied));
         }
         anyhow::Ok((place.twin_in(&plan.path), remarks))
     });

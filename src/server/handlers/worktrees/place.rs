@@ -55,11 +55,17 @@ impl Place {
 
     /// `outcome` starts the error.
     pub fn check_idle(&self, state: &State, outcome: &str) -> Result<()> {
-        let mut tabs = self.tabs(state).into_iter().filter_map(|id| state.tabs.find(id));
-        ensure!(
-            !tabs.any(|tab| tab.conversation().has_users_work()),
-            "{outcome}: a turn is running here, or a command or a background job. Wait for it, or stop it first."
-        );
+        for id in self.tabs(state) {
+            let conversation = state.tabs.get(id)?.conversation();
+            ensure!(
+                conversation.jobs() == 0,
+                "{outcome}: a background job is running here. Wait for it, or have the agent end it."
+            );
+            ensure!(
+                !conversation.has_users_work(),
+                "{outcome}: a turn is running here, or a command. Wait for it, or /cancel it first."
+            );
+        }
         Ok(())
     }
 }

@@ -208,42 +208,6 @@ fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn every_limit_holds_just_under_and_just_past_it_in_bounded_memory() {
-    const MIB: usize = 1 << 20;
-    let sandbox = Sandbox::new();
-    let mut core = sandbox.serve_with("ulimit -d 524288");
-    assert_eq!(sandbox.send(START, &format!("line {}", 64 * MIB)), "sent the line");
-    sandbox
-        .run(START, &["send", &format!("line {}", 64 * MIB + 1)])
-        .fails_with("over the limit of 64 MiB");
-
-    sandbox.send(START, &format!("output {MIB} && output {}", MIB + 1));
-    sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%HEAD%bytes cut%TAIL%'");
-    sandbox.wait_for_row(&format!(
-        "SELECT 1 FROM entries WHERE length(kind ->> '$.tool.output[0].text') = {MIB} AND kind NOT LIKE '%cut%'"
-    ));
-
-    assert_eq!(sandbox.send_stdin(START, &vec![b'x'; MIB]).code, 0);
-    sandbox
-        .send_stdin(START, &vec![b'x'; MIB + 1])
-        .fails_with("over the limit of 1 MiB");
-
-    let terminal = sandbox.start();
-    terminal
-        .enter("wait gate")
-        .wait("waiting at gate")
-        .keys("q\r".repeat(100))
-        .wait("100 prompts queued");
-    sandbox
-        .run(START, &["send", "one more"])
-        .fails_with("The queue is full");
-    assert_eq!(sandbox.core_pid(), core.id());
-    sandbox.stop();
-    core.wait().unwrap();
-}
-
-#[test]
 fn settings_read_the_same_however_they_were_saved_or_say_why_not() {
     let sandbox = Sandbox::new();
     sandbox.mkdir("mine/orchard");
@@ -268,27 +232,4 @@ fn settings_read_the_same_however_they_were_saved_or_say_why_not() {
             .collect::<Vec<_>>(),
     )
     .fails_with("UTF-8");
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_tool_output_of_55_megabytes_is_cut_by_a_core_that_has_256() {
-    let sandbox = Sandbox::new();
-    use rustix::process::{Pid, Resource, Rlimit, prlimit};
-    let mut core = sandbox.serve_with(":");
-    // Once the agent runs, which needs more.
-    sandbox.send(START, "hello");
-    prlimit(
-        Some(Pid::from_child(&core)),
-        Resource::Data,
-        Rlimit {
-            current: Some(256 << 20),
-            maximum: None,
-        },
-    )
-    .unwrap();
-    sandbox.send(START, "output 55000000");
-    sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%HEAD%[… 53951488 bytes cut …]%TAIL%'");
-    sandbox.stop();
-    assert!(core.wait().unwrap().success());
 }

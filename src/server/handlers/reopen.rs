@@ -1,0 +1,183 @@
+//! Going to a conversation that may be closed, or was begun outside Friday.
+
+use anyhow::{Context, Result, bail};
+
+use super::call::{Call, load_conversation, moved, name_of, project_of, standing_for};
+use super::projects::close_unused_start_tab;
+use super::trust::{ask_for_trust, runner_for};
+use crate::conversation::{Conversation, restore};
+use crate::model::{ConversationId, PageRange, Project, ProjectId, SearchPosition, SessionRef, entry_as_markdown};
+use crate::protocol::{Action, DocumentKind, Outcome, Reply};
+use crate::server::effects::agents::warm_agent;
+use crate::server::effects::folders::check_folder;
+use crate::server::effects::handle::Server;
+use crate::server::effects::moves::{Destination, Move, Standing, go, go_now};
+use crate::server::state::all::State;
+use crate::server::state::clients::Caller;
+use crate::util::text::{excerpt, head_and_tail};
+
+const EXCERPT_ENTRIES: usize = 20;
+
+/// Goes to a conversation. A search hit in a folder that has gone is shown by itself.
+pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Option<SearchPosition>) -> Result<Reply> {
+    let project = project_of(server, id).await?;
+    if check_folder(server, &project.id).await.is_err() {
+        let Some(SearchPosition { seq, .. }) = at else {
+            bail!(folder_gone(server, &project))
+        };
+        let page = server
+            .store()
+            .view(move |view| view.page(id, PageRange::From(seq)))
+            .await?;
+        let text: String = page
+            .entries
+            .iter()
+            .take(EXCERPT_ENTRIES)
+            .map(entry_as_markdown)
+            .collect();
+        return Ok(Reply::new(
+            head_and_tail(&text, 1 << 20),
+            Outcome::Document(DocumentKind::Excerpt(id)),
+        ));
+    }
+    let (text, destination) = match load_if_closed(server, id).await? {
+        None => (
+            format!("Switched to {}.", name_of(&server.state(), id)?),
+            Destination::Open(id),
+        ),
+        Some(conversation) => {
+            let title = conversation.record().short_title();
+            (
+                format!("Reopened \"{title}\" in {project}."),
+                place_in(&server.state(), &project.id, conversation),
+            )
+        }
+    };
+    arrive(server, caller, project, destination).await?;
+    Ok(Reply::new(
+        text,
+        Outcome::Moved {
+            conversation: id,
+            turn: None,
+            at,
+        },
+    ))
+}
+
+/// Goes on with a session that was begun outside Friday.
+pub async fn adopt(call: &Call<'_>, session: String, title: String) -> Result<Reply> {
+    let text = format!("Going on with the agent's \"{}\".", excerpt(&title, 60));
+    let destination = {
+        let state = call.server.state();
+        let agent = call.agent()?;
+        let mut conversation = state.fresh_conversation(&call.project.id, None);
+        conversation.change_record(|record| {
+            record.session = Some(SessionRef {
+                agent,
+                id: session,
+                is_adopted: true,
+                can_delete: false,
+                has_moved: false,
+            });
+            record.title = Some(title);
+            record.imported = Some(0);
+        });
+        place_in(&state, &call.project.id, conversation)
+    };
+    let id = arrive(call.server, call.caller, call.project.clone(), destination).await?;
+    Ok(moved(text, id, None, ' '))
+}
+
+/// `friday send --conversation`
+pub async fn visit(call: &Call<'_>) -> Result<Reply> {
+    let Call { server, project, .. } = call;
+    let id = call.conversation()?;
+    check_folder(server, &project.id)
+        .await
+        .ok()
+        .with_context(|| folder_gone(server, project))?;
+    make_current(call, id).await?;
+
+    if let Some(question) = ask_for_trust(
+        server,
+        project,
+        runner_for(&call.agent()?),
+        call.trust,
+        call.request(Action::Visit),
+    )
+    .await?
+    {
+        return Ok(question);
+    }
+    Ok(moved(String::new(), id, None, ' '))
+}
+
+/// Makes a conversation its project's current one. If it was closed, it gets a tab of its own.
+pub async fn make_current(call: &Call<'_>, id: ConversationId) -> Result<()> {
+    let Call { server, project, .. } = call;
+    let wanted = |destination| Move {
+        project: project.clone(),
+        destination,
+        standing: Standing::Current,
+    };
+    match load_if_closed(server, id).await? {
+        None if server.state().projects.current(&project.id) == Some(id) => {}
+        None => _ = server.change(|state| go_now(state, wanted(Destination::Open(id))))?,
+        Some(conversation) => {
+            server.change(|state| state.projects.mark_used(&project.id));
+            go(server, wanted(Destination::Beside(conversation))).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn load_if_closed(server: &Server, id: ConversationId) -> Result<Option<Conversation>> {
+    if server.state().tabs.find(id).is_some() {
+        return Ok(None);
+    }
+    // Going on from less than all that was said would overwrite the rest.
+    server.store().flush().await?;
+    Ok(Some(restore(load_conversation(server, id).await?)))
+}
+
+/// In the tab of the project's current conversation, or in one of its own while the project is busy.
+fn place_in(state: &State, project: &ProjectId, conversation: Conversation) -> Destination {
+    let is_busy = state.tabs.in_project(project).any(|tab| tab.conversation().has_work());
+    match state.current_in(project) {
+        Some(current) if !is_busy => Destination::Replacing(current.id(), conversation),
+        _ => Destination::Beside(conversation),
+    }
+}
+
+async fn arrive(
+    server: &Server,
+    caller: &Caller,
+    project: Project,
+    destination: Destination,
+) -> Result<ConversationId> {
+    let left = server.state().navigation.active().clone();
+    server.change(|state| state.projects.mark_used(&project.id));
+    let id = go(
+        server,
+        Move {
+            project,
+            destination,
+            standing: standing_for(caller),
+        },
+    )
+    .await?;
+    server.change(|state| {
+        close_unused_start_tab(state, &left);
+        warm_agent(state, id, &caller.info)
+    })?;
+    Ok(id)
+}
+
+fn folder_gone(server: &Server, project: &Project) -> String {
+    let cause = if project.path().starts_with(server.paths().worktrees()) {
+        "That worktree was landed or removed. Make it again with /worktree BRANCH".to_owned()
+    } else {
+        format!("\"{project}\" no longer exists. Restore the folder")
+    };
+    format!("{cause} to go on; /search still reads its conversations.")
+}

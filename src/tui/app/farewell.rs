@@ -1,0 +1,42 @@
+//! What a terminal that quits says of the core that stays.
+
+use crate::client::Connection;
+use crate::model::{ConversationState, Summary};
+use crate::protocol::LaunchMode;
+use crate::util::text::pluralize;
+
+/// `None` when the core leaves too.
+pub fn farewell(connection: &Connection) -> Option<String> {
+    let all = connection.replica().summaries();
+    let why = match connection.launch_mode()? {
+        _ if !connection.is_attached() => return None,
+        _ if connection.replica().health().bridge.is_some() => "for Telegram",
+        LaunchMode::Foreground | LaunchMode::Supervised => "under `friday serve`",
+        LaunchMode::OnDemand if all.iter().any(has_turn) => "until its turns have ended",
+        LaunchMode::OnDemand if all.iter().any(|summary| summary.is_running_shell) => "until its commands have ended",
+        LaunchMode::OnDemand if all.iter().any(|summary| summary.jobs > 0) => "until its background jobs have ended",
+        LaunchMode::OnDemand => return None,
+    };
+    let mut text = format!("Friday keeps running {why}. `friday` comes back to it; `friday stop` ends it.");
+    for summary in all {
+        let mut work = Vec::new();
+        if has_turn(summary) {
+            work.push(summary.state.name().to_owned());
+        }
+        if summary.is_running_shell {
+            work.push("a command".to_owned());
+        }
+        if summary.jobs > 0 {
+            work.push(pluralize(summary.jobs, "background job"));
+        }
+        if !work.is_empty() {
+            text += &format!("\n  {}: {}", summary.label(all), work.join(", "));
+        }
+    }
+    Some(text)
+}
+
+/// An agent that is only warming up keeps no core alive.
+fn has_turn(summary: &Summary) -> bool {
+    summary.state.is_busy() && (summary.state != ConversationState::Starting || summary.queued > 0)
+}

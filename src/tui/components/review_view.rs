@@ -1,0 +1,122 @@
+//! Drawing a review: its files, and the part of their diffs that is around the cursor.
+
+use std::ops::RangeInclusive;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+
+use super::review_pages::{Pages, Place, comment_rows};
+use crate::model::Comment;
+use crate::tui::render::{Row, call, draw, indent, theme, width};
+
+/// From here on the files are listed beside the diff, and not above it.
+const WIDE: u16 = 100;
+
+/// How many rows stay in view beyond the cursor.
+const MARGIN: usize = 3;
+
+/// What there is to draw.
+pub struct Scene<'a> {
+    pub pages: &'a mut Pages,
+    pub cursor: Place,
+    /// The marked lines of the cursor's file.
+    pub range: RangeInclusive<usize>,
+    pub comments: &'a [(Place, Comment)],
+}
+
+#[derive(Default)]
+pub struct ReviewView {
+    pub top: Place,
+    /// How many lines a page had when it was last drawn.
+    pub page: isize,
+    /// Where the files were last listed, and the first of them.
+    list: (Rect, usize),
+}
+
+impl ReviewView {
+    pub fn file_at(&self, at: Position) -> Option<usize> {
+        let (area, first) = self.list;
+        area.contains(at).then(|| first + usize::from(at.y - area.y))
+    }
+
+    pub fn draw(&mut self, scene: &mut Scene, area: Rect, buffer: &mut Buffer) {
+        let (list, diff) = if area.width >= WIDE {
+            let (list, rest) = draw::split_left(area, (area.width / 4).min(50));
+            (list, draw::split_left(rest, 2).1)
+        } else {
+            let (list, rest) = draw::split_top(area, (scene.pages.files().len().min(5) as u16).min(area.height / 4));
+            (list, draw::split_top(rest, list.height.min(1)).1)
+        };
+        self.draw_files(scene, list, buffer);
+        self.draw_diff(scene, diff, buffer);
+    }
+
+    fn draw_files(&mut self, scene: &mut Scene, area: Rect, buffer: &mut Buffer) {
+        let (files, height) = (scene.pages.files(), usize::from(area.height));
+        let first = scene
+            .cursor
+            .file
+            .saturating_sub(height / 2)
+            .min(files.len().saturating_sub(height));
+        self.list = (area, first);
+        for ((index, file), line) in files.iter().enumerate().skip(first).zip(area.rows()) {
+            let totals = call::totals(file.added, file.removed).split_off(1);
+            let room = usize::from(area.width).saturating_sub(totals.iter().map(Span::width).sum::<usize>() + 3);
+            // Paths differ at their ends.
+            let mut name = file.path.to_string();
+            while width(&name) > room
+                && let Some((_, rest)) = name.trim_start_matches("…/").split_once('/')
+            {
+                name = format!("…/{rest}");
+            }
+            draw::list_row(line, buffer, vec![name.into()], totals, index == scene.cursor.file);
+        }
+    }
+
+    fn draw_diff(&mut self, scene: &mut Scene, area: Rect, buffer: &mut Buffer) {
+        let height = usize::from(area.height);
+        self.page = height.saturating_sub(1).max(1) as isize;
+        let margin = MARGIN.min(height / 4);
+        let lowest = self.place_above_cursor(scene, margin + 1, area.width);
+        let highest = self.place_above_cursor(scene, height - margin, area.width);
+        self.top = self.top.min(lowest).max(highest);
+        let mut rows = Vec::new();
+        let mut place = Some(self.top);
+        while rows.len() < height
+            && let Some(here) = place
+        {
+            rows.extend(self.rows(scene, here, area.width));
+            place = scene.pages.step(here, true);
+        }
+        draw::put_rows(area, buffer, &rows);
+    }
+
+    /// The highest place from which the cursor's line ends within `room` rows.
+    fn place_above_cursor(&self, scene: &mut Scene, room: usize, width: u16) -> Place {
+        let mut place = scene.cursor;
+        let mut used = self.rows(scene, place, width).len();
+        while let Some(above) = scene.pages.step(place, false) {
+            used += self.rows(scene, above, width).len();
+            if used > room {
+                break;
+            }
+            place = above;
+        }
+        place
+    }
+
+    fn rows(&self, scene: &mut Scene, place: Place, width: u16) -> Vec<Row> {
+        let mut rows = scene.pages.rows(place, width.saturating_sub(2));
+        let is_in_range = place.file == scene.cursor.file && scene.range.contains(&place.line);
+        let bar = Span::styled(if is_in_range { "▌ " } else { "  " }, theme::ACCENT);
+        indent(&mut rows, &bar, &bar);
+        for (_, comment) in scene.comments.iter().filter(|(at, _)| *at == place) {
+            rows.extend(comment_rows(&comment.text, width));
+        }
+        if place.line == 0 && place != self.top {
+            rows.insert(0, Row::default());
+        }
+        rows
+    }
+}
