@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::KeyEvent;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+
+use super::key::Key;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeyAction {
@@ -143,51 +145,6 @@ impl Keymap {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Key(KeyCode, KeyModifiers);
-
-impl Key {
-    /// Terminals report a shifted key in more than one way; this picks one.
-    fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
-        let shifted = modifiers | KeyModifiers::SHIFT;
-        match code {
-            KeyCode::BackTab => Self(KeyCode::Tab, shifted),
-            KeyCode::Char(c) if c.is_ascii_uppercase() => Self(KeyCode::Char(c.to_ascii_lowercase()), shifted),
-            _ => Self(code, modifiers),
-        }
-    }
-
-    /// Takes `ctrl-p`, and `Ctrl+P` as help spells it.
-    fn parse(text: &str) -> Result<Self, String> {
-        let spelled = text.trim().to_lowercase().replace('+', "-");
-        let spelled = spelled.replace("pgup", "pageup").replace("pgdn", "pagedown");
-        let parsed = crokey::parse(&spelled).ok().filter(|key| key.is_ansi_compatible());
-        let parsed = parsed.ok_or_else(|| format!("{text:?} is not a key; write one like \"ctrl-p\""))?;
-        let key = Self::new(*parsed.codes.first(), parsed.modifiers);
-        if matches!(key.0, KeyCode::Char(_)) && (key.1 - KeyModifiers::SHIFT).is_empty() {
-            return Err(format!("{text:?} is needed for typing; add ctrl- or alt-"));
-        }
-        Ok(key)
-    }
-
-    fn label(&self) -> String {
-        let modifiers = [
-            (KeyModifiers::CONTROL, "Ctrl+"),
-            (KeyModifiers::ALT, "Alt+"),
-            (KeyModifiers::SHIFT, "Shift+"),
-        ];
-        let held = modifiers.iter().filter(|(modifier, _)| self.1.contains(*modifier));
-        let name = match self.0 {
-            KeyCode::Char(c) if c != ' ' => c.to_uppercase().to_string(),
-            KeyCode::PageUp => "PgUp".to_owned(),
-            KeyCode::PageDown => "PgDn".to_owned(),
-            KeyCode::Enter => "Enter".to_owned(),
-            other => other.to_string(),
-        };
-        held.map(|(_, prefix)| *prefix).collect::<String>() + &name
-    }
-}
-
 impl<'de> Deserialize<'de> for KeyAction {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let name = String::deserialize(input)?;
@@ -245,6 +202,8 @@ impl<'de> Deserialize<'de> for Keymap {
 
 #[cfg(test)]
 mod tests {
+    use crossterm::event::{KeyCode, KeyModifiers};
+
     use super::*;
 
     #[test]

@@ -1,6 +1,7 @@
 //! The optional settings file, and the keys.
 
 mod file;
+mod key;
 mod keymap;
 mod repository;
 mod settings;

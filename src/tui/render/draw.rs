@@ -4,7 +4,6 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
-use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::glyph::glyph;
@@ -106,11 +105,23 @@ pub fn rule_with(label: Span, style: Style, width: u16) -> Row {
 
 /// Clears `area` and draws an overlay's border.
 pub fn frame(area: Rect, buffer: &mut Buffer, title: &str, hints: &str) {
-    Clear.render(area, buffer);
-    Block::bordered()
-        .border_type(BorderType::Rounded)
-        .border_style(theme::ACCENT)
-        .render(area, buffer);
+    let inner = usize::from(area.width).saturating_sub(2);
+    for row in area.rows() {
+        let (left, middle, right) = match row.y {
+            y if y == area.top() => ("╭", Span::styled("─".repeat(inner), theme::ACCENT), "╮"),
+            y if y + 1 == area.bottom() => ("╰", Span::styled("─".repeat(inner), theme::ACCENT), "╯"),
+            _ => ("│", Span::raw(" ".repeat(inner)), "│"),
+        };
+        for cell in row.positions() {
+            buffer[cell].reset();
+        }
+        let spans = vec![
+            Span::styled(left, theme::ACCENT),
+            middle,
+            Span::styled(right, theme::ACCENT),
+        ];
+        put_rows(row, buffer, &[spans.into()]);
+    }
     let edges = area.inner(Margin::new(1, 0));
     put_rows(
         edges,

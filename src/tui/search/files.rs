@@ -6,8 +6,8 @@ use std::sync::mpsc;
 use std::sync::mpsc::TryRecvError;
 use std::time::{Duration, Instant};
 
-use nucleo::pattern::AtomKind;
-use nucleo::{Config, Matcher, Utf32Str};
+use nucleo_matcher::pattern::AtomKind;
+use nucleo_matcher::{Config, Matcher, Utf32Str};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::worker::Worker;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
-use nucleo::Matcher;
+use nucleo_matcher::Matcher;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::worker::Worker;
