@@ -20,7 +20,7 @@ use super::install::install;
 use super::lock::AgentLock;
 use super::process::{Pipes, Process};
 use super::program::{Located, locate};
-use super::{Launch, environment};
+use super::{Launch, environment, questions};
 use crate::util::process::off_thread;
 
 pub type Connection = ConnectionTo<rpc::Agent>;
@@ -145,7 +145,9 @@ async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, work: Work<'_>) {
     _ = Client
         .v1()
         .on_receive_dispatch(
-            async move |message: Dispatch, connection: Connection| inbox.receive(message, &connection).await,
+            async move |message: Dispatch, connection: Connection| {
+                questions::receive(&inbox, message, &connection).await
+            },
             rpc::on_receive_dispatch!(),
         )
         .connect_with(Lines::new(outgoing, incoming), async |connection| {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -12,7 +11,7 @@ use serde_json::{Map, Value};
 use super::Launch;
 use super::catalog::Plugin;
 use super::program::profile_of;
-use crate::util::files::{cannot_write, create_private_dir};
+use crate::util::files::{Durability, write_private};
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -31,23 +30,12 @@ pub fn of(launch: &Launch) -> Result<BTreeMap<OsString, OsString>> {
     }
     if let Some(plugin) = &profile.plugin {
         let file = launch.agents_dir.join(plugin.file_name);
-        write_plugin(plugin, &launch.agents_dir, &file)?;
+        write_private(&file, plugin.source.as_bytes(), Durability::Cached)?;
         let own = env.get(OsStr::new(plugin.variable)).map(|own| own.to_string_lossy());
         let settings = with_plugin(own.as_deref().unwrap_or_default(), plugin, &file)?;
         env.insert(plugin.variable.into(), settings.into());
     }
     Ok(env)
-}
-
-/// In one step, since another agent may be reading it.
-fn write_plugin(plugin: &Plugin, dir: &Path, file: &Path) -> Result<()> {
-    create_private_dir(dir)?;
-    let mut draft = tempfile::NamedTempFile::new_in(dir).with_context(|| cannot_write(dir))?;
-    draft
-        .write_all(plugin.source.as_bytes())
-        .with_context(|| cannot_write(file))?;
-    draft.persist(file).with_context(|| cannot_write(file))?;
-    Ok(())
 }
 
 fn with_plugin(own: &str, plugin: &Plugin, file: &Path) -> Result<String> {

@@ -1,22 +1,20 @@
-//! Taking in the agent's notifications and requests.
+//! Taking in the agent's notifications.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use agent_client_protocol as rpc;
-use agent_client_protocol::JsonRpcResponse;
-use agent_client_protocol::v1::{ConnectionTo, Dispatch, Responder, schema as acp};
+use agent_client_protocol::v1::schema as acp;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
 use super::catalog::Profile;
 use super::output::StreamedOutputs;
 use super::settings::{Setter, Settings};
 use super::tools::Place;
-use super::{form, tools, translate};
+use super::translate;
 use crate::model::{AgentEvent, Answer, QuestionId, Role, Setting};
 
 /// The kinds of update that make up a transcript.
@@ -99,7 +97,7 @@ impl AgentInbox {
         self.state().place = place.into();
     }
 
-    fn place(&self) -> Arc<Place> {
+    pub fn place(&self) -> Arc<Place> {
         self.state().place.clone()
     }
 
@@ -132,6 +130,16 @@ impl AgentInbox {
 
     pub fn last_activity(&self) -> Instant {
         self.state().last_activity
+    }
+
+    pub fn await_answer(&self, id: QuestionId, respond: impl FnOnce(Answer) + Send + 'static) {
+        self.state().waiting.insert(id, Box::new(respond));
+    }
+
+    pub fn note_refusal(&self) {
+        if let Some(turn) = &mut self.state().turn {
+            turn.has_refusal = true;
+        }
     }
 
     /// The agent gets it before anything that is sent later.
@@ -197,32 +205,6 @@ impl AgentInbox {
         true
     }
 
-    pub async fn receive(
-        self: &Arc<Self>,
-        message: Dispatch,
-        connection: &ConnectionTo<rpc::Agent>,
-    ) -> rpc::Result<()> {
-        match message {
-            Dispatch::Notification(_) => Ok(()),
-            Dispatch::Request(request, responder) => {
-                let (method, params) = request.into_parts();
-                let names = acp::CLIENT_METHOD_NAMES;
-                if method == names.session_request_permission {
-                    let Ok(request) = serde_json::from_value(params) else {
-                        return responder.respond_with_error(rpc::Error::invalid_params());
-                    };
-                    self.approval(request, responder.cast(), connection).await
-                } else if method == names.elicitation_create {
-                    self.form(serde_json::from_value(params).ok(), responder.cast(), connection)
-                        .await
-                } else {
-                    responder.respond_with_error(rpc::Error::method_not_found())
-                }
-            }
-            Dispatch::Response(result, router) => router.route_with_result(result),
-        }
-    }
-
     async fn update(&self, mut update: Value) {
         if !self.state().admits(&update) {
             return;
@@ -275,101 +257,6 @@ impl AgentInbox {
     async fn note_mode(&self, mode: &str) {
         self.change_settings(|settings| settings.set_current(Setting::MODE, mode))
             .await;
-    }
-
-    async fn approval(
-        self: &Arc<Self>,
-        request: acp::RequestPermissionRequest,
-        responder: Responder<acp::RequestPermissionResponse>,
-        connection: &ConnectionTo<rpc::Agent>,
-    ) -> rpc::Result<()> {
-        let (id, offered) = (QuestionId::fresh(), request.options);
-        let options = offered.iter().map(translate::question_option).collect();
-        let question = AgentEvent::Approval {
-            id,
-            tool: tools::patch(request.tool_call, self.place()).await,
-            options,
-        };
-        // The inbox keeps this closure, so a strong reference would keep both for ever.
-        let inbox = Arc::downgrade(self);
-        self.ask(id, question, responder, connection, move |answer| {
-            let chosen = match answer {
-                Answer::Option(index) => offered.into_iter().nth(index),
-                _ => None,
-            };
-            let is_allowed = chosen.as_ref().is_some_and(|option| {
-                matches!(
-                    option.kind,
-                    acp::PermissionOptionKind::AllowOnce | acp::PermissionOptionKind::AllowAlways
-                )
-            });
-            if let Some(inbox) = inbox.upgrade()
-                && let Some(turn) = &mut inbox.state().turn
-            {
-                turn.has_refusal |= !is_allowed;
-            }
-            acp::RequestPermissionResponse::new(chosen.map_or(acp::RequestPermissionOutcome::Cancelled, |option| {
-                acp::RequestPermissionOutcome::Selected(acp::SelectedPermissionOutcome::new(option.option_id))
-            }))
-        })
-        .await
-    }
-
-    async fn form(
-        self: &Arc<Self>,
-        request: Option<acp::CreateElicitationRequest>,
-        responder: Responder<acp::CreateElicitationResponse>,
-        connection: &ConnectionTo<rpc::Agent>,
-    ) -> rpc::Result<()> {
-        let id = QuestionId::fresh();
-        let question = request.and_then(|request| match request.mode {
-            acp::ElicitationMode::Form(mode) => Some(AgentEvent::Form {
-                id,
-                message: request.message,
-                fields: form::fields(mode.requested_schema)?,
-            }),
-            // Friday shows a link, and never fetches it.
-            acp::ElicitationMode::Url(mode) => Some(AgentEvent::Link {
-                id,
-                text: format!("{}\n{}", request.message, mode.url),
-            }),
-            _ => None,
-        });
-        match question {
-            Some(question) => self.ask(id, question, responder, connection, form::response).await,
-            None => responder.respond(form::response(Answer::Declined)),
-        }
-    }
-
-    /// Returns at once, because a handler blocks every later message.
-    async fn ask<T: JsonRpcResponse>(
-        self: &Arc<Self>,
-        id: QuestionId,
-        question: AgentEvent,
-        responder: Responder<T>,
-        connection: &ConnectionTo<rpc::Agent>,
-        respond: impl FnOnce(Answer) -> T + Send + 'static,
-    ) -> rpc::Result<()> {
-        let cancellation = responder.cancellation();
-        let (answering, answered) = oneshot::channel();
-        let send_answer = move |answer| {
-            _ = answering.send(());
-            _ = responder.respond(respond(answer));
-        };
-        self.state().waiting.insert(id, Box::new(send_answer));
-        self.report(question).await;
-        let inbox = self.clone();
-        connection.spawn(async move {
-            tokio::select! {
-                biased;
-                _ = answered => {}
-                () = cancellation.cancelled() => {
-                    inbox.answer(id, Answer::Dismissed);
-                    inbox.report(AgentEvent::Withdrawn(id)).await;
-                }
-            }
-            Ok(())
-        })
     }
 }
 

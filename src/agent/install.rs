@@ -16,7 +16,7 @@ use super::lock::AgentLock;
 use super::process::Process;
 use super::program::{Package, Program};
 use crate::model::AgentEvent;
-use crate::util::files::cannot_write;
+use crate::util::files::{cannot_write, children};
 use crate::util::process::off_thread;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -77,7 +77,7 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
 /// An empty package to install into. It takes the place of other versions, and of what a crash left behind.
 fn prepare_folder(installs_dir: &Path, name: &str) -> Result<tempfile::TempDir> {
     let prefix = format!("{name}@");
-    for entry in installs_dir.read_dir()?.flatten() {
+    for entry in children(installs_dir) {
         if entry.file_name().to_string_lossy().starts_with(&prefix) {
             fs::remove_dir_all(entry.path()).with_context(|| cannot_write(&entry.path()))?;
         }
@@ -94,13 +94,7 @@ fn prepare_folder(installs_dir: &Path, name: &str) -> Result<tempfile::TempDir> 
 fn put_in_place(package: &Package, draft: &Path, program: &Path) -> Result<()> {
     let has_native_part = |start: &str| {
         let (scope, name) = start.split_once('/').unwrap_or(("", start));
-        let mut packages = draft
-            .join("node_modules")
-            .join(scope)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
+        let mut packages = children(&draft.join("node_modules").join(scope));
         packages.any(|entry| entry.file_name().to_string_lossy().starts_with(name))
     };
     ensure!(

@@ -18,6 +18,7 @@ mod open;
 mod output;
 mod process;
 mod program;
+mod questions;
 mod run;
 mod session;
 mod settings;

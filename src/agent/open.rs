@@ -10,6 +10,7 @@ use super::failure::{Failure, INTERNAL, NOT_FOUND};
 use super::inbox::AgentInbox;
 use super::settings::Settings;
 use crate::model::ForkPoint;
+use crate::util::shell::variable;
 
 pub struct Opener<'a> {
     pub connection: &'a Connection,
@@ -89,12 +90,7 @@ impl Opener<'_> {
         let Some(key) = &self.inbox.profile().key_login else {
             return Ok(false);
         };
-        if !self
-            .launch
-            .env
-            .iter()
-            .any(|(name, value)| name == key.variable && !value.is_empty())
-        {
+        if variable(&self.launch.env, key.variable).is_none() {
             return Ok(false);
         }
         // Choosing the key drops any other login. A new session opens only where the key is in use already.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::catalog::{BUILT_IN, GENERIC, Profile, Source};
 use super::launch::Launch;
 use crate::model::AgentCommand;
+use crate::util::shell::variable;
 
 #[derive(Clone)]
 pub struct Program {
@@ -77,7 +78,7 @@ pub fn locate(
         ..
     }: &Launch,
 ) -> Result<Located, String> {
-    let search = env.iter().find(|(name, _)| name == "PATH").map(|(_, value)| value);
+    let search = variable(env, "PATH");
     let on_path = |name: &str| {
         // A relative entry of PATH would run a file of the project.
         which::which_in_all(name, search, "/")
