@@ -148,13 +148,9 @@ fn long_streams() {
             let (sandbox, mut probe) = friday();
             let (time, text) = agent_alone(&sandbox, chunks);
             let (shown, keys) = flood(&mut probe, &format!("flood {chunks}"));
-            let stored = || {
-                sandbox
-                    .database()
-                    .query_row("SELECT count(*) FROM entries WHERE text = ?1", [&text], |row| {
-                        row.get(0)
-                    })
-            };
+            // A long answer is several entries.
+            let sql = "SELECT group_concat(text, '' ORDER BY seq) = ?1 FROM entries WHERE text LIKE '%word%'";
+            let stored = || sandbox.database().query_row(sql, [&text], |row| row.get(0));
             crate::support::wait_until("the whole answer to be stored", || stored() == Ok(1));
             alone.push(time);
             ours.push(shown);
