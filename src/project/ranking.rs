@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use memchr::memmem;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 
@@ -132,10 +133,12 @@ impl Ranking {
 
     fn matches(&self, candidates: &[Candidate], folded: &str) -> Vec<Match<'_>> {
         let (pattern, letters) = (literal_pattern(folded, AtomKind::Fuzzy), LetterMask::of(folded));
+        // On short names, several times as quick as `contains`.
+        let substring = memmem::Finder::new(folded);
         let (mut matcher, mut buffer, mut found) = (Matcher::default(), Vec::new(), Vec::new());
         for candidate in candidates.iter().filter(|candidate| candidate.letters.include(letters)) {
             let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
-            if name.contains(folded) {
+            if substring.find(name.as_bytes()).is_some() {
                 found.push(Match::Containing(NameMatch {
                     folder,
                     is_exact: name == folded,

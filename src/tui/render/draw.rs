@@ -103,25 +103,32 @@ pub fn rule_with(label: Span, style: Style, width: u16) -> Row {
     row
 }
 
+fn draw_border(area: Rect, buffer: &mut Buffer) {
+    if area.is_empty() {
+        return;
+    }
+    let (left, right, top, bottom) = (area.left(), area.right() - 1, area.top(), area.bottom() - 1);
+    let mut put = |x, y, symbol| _ = buffer[(x, y)].set_symbol(symbol).set_style(theme::ACCENT);
+    for x in left..=right {
+        put(x, top, "─");
+        put(x, bottom, "─");
+    }
+    for y in top..=bottom {
+        put(left, y, "│");
+        put(right, y, "│");
+    }
+    put(left, top, "╭");
+    put(right, top, "╮");
+    put(left, bottom, "╰");
+    put(right, bottom, "╯");
+}
+
 /// Clears `area` and draws an overlay's border.
 pub fn frame(area: Rect, buffer: &mut Buffer, title: &str, hints: &str) {
-    let inner = usize::from(area.width).saturating_sub(2);
-    for row in area.rows() {
-        let (left, middle, right) = match row.y {
-            y if y == area.top() => ("╭", Span::styled("─".repeat(inner), theme::ACCENT), "╮"),
-            y if y + 1 == area.bottom() => ("╰", Span::styled("─".repeat(inner), theme::ACCENT), "╯"),
-            _ => ("│", Span::raw(" ".repeat(inner)), "│"),
-        };
-        for cell in row.positions() {
-            buffer[cell].reset();
-        }
-        let spans = vec![
-            Span::styled(left, theme::ACCENT),
-            middle,
-            Span::styled(right, theme::ACCENT),
-        ];
-        put_rows(row, buffer, &[spans.into()]);
+    for cell in area.positions() {
+        buffer[cell].reset();
     }
+    draw_border(area, buffer);
     let edges = area.inner(Margin::new(1, 0));
     put_rows(
         edges,
