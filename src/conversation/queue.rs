@@ -66,6 +66,14 @@ impl Queue {
         }
     }
 
+    /// Makes a steer of the prompt that would begin the next turn, unless that is a command of the agent's.
+    pub fn hurry_next(&mut self) {
+        let next = self.prompts.iter().find(|prompt| prompt.timing != Timing::Held);
+        if let Some(next) = next.filter(|next| !next.text.trim_start().starts_with('/')) {
+            self.hurry(next.id);
+        }
+    }
+
     pub fn remove(&mut self, index: usize) -> Option<Prompt> {
         self.moves.push((self.prompts.get(index)?.id, false));
         Some(self.prompts.remove(index))

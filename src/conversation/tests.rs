@@ -41,7 +41,7 @@ fn say(conversation: &mut Conversation, text: &str) {
         origin: Origin::Terminal,
         timing: Timing::InTurn,
     };
-    turns::change_queue(conversation, |queue| queue.push(prompt));
+    turns::enqueue(conversation, prompt);
 }
 
 fn entries(conversation: &mut Conversation) -> Vec<Entry> {

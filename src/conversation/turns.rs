@@ -6,7 +6,9 @@ use super::machine::Conversation;
 use super::queue::Queue;
 use super::steering::Steering;
 use super::{spending, steers};
-use crate::model::{AgentRequest, Ending, EntryKind, ForkPoint, Level, Message, PromptId, PromptSource, StopReason};
+use crate::model::{
+    AgentRequest, Ending, EntryKind, ForkPoint, Level, Message, Prompt, PromptId, PromptSource, StopReason, Timing,
+};
 use crate::util::quote;
 use crate::util::text::excerpt;
 use crate::util::time::Timestamp;
@@ -242,6 +244,14 @@ fn put_notes_back(conversation: &mut Conversation) {
     if let Some(turn) = conversation.agent.turn_mut() {
         conversation.record.notes.splice(..0, turn.notes.drain(..));
     }
+}
+
+/// A steer that comes before its turn, as during a set-up, amends the prompt that waits to begin it, so they go together.
+pub fn enqueue(conversation: &mut Conversation, prompt: Prompt) {
+    if prompt.timing == Timing::AtOnce && !conversation.is_in_users_turn() {
+        conversation.queue.hurry_next();
+    }
+    change_queue(conversation, |queue| queue.push(prompt));
 }
 
 /// Changes the queue, and starts a turn if one is due then.

@@ -18,11 +18,11 @@ pub fn git_dir(dir: &Path) -> Option<PathBuf> {
     if dot_git.is_dir() {
         return Some(dot_git);
     }
-    Some(dir.join(read_line(&dot_git)?.strip_prefix("gitdir: ")?))
+    Some(dir.join(read_small_file(&dot_git)?.strip_prefix("gitdir: ")?))
 }
 
 /// Only small regular files: a pipe in their place would block.
-pub fn read_line(file: &Path) -> Option<String> {
+pub fn read_small_file(file: &Path) -> Option<String> {
     file.metadata()
         .ok()
         .filter(|found| found.is_file() && found.len() < 1 << 20)?;
@@ -31,7 +31,7 @@ pub fn read_line(file: &Path) -> Option<String> {
 
 /// The branch checked out at or above `dir`, or the start of a detached commit's id.
 pub fn branch(dir: &Path) -> Option<String> {
-    let head = read_line(&dir.ancestors().find_map(git_dir)?.join("HEAD"))?;
+    let head = read_small_file(&dir.ancestors().find_map(git_dir)?.join("HEAD"))?;
     let name = head.strip_prefix("ref: refs/heads/").or_else(|| head.get(..7))?;
     // Repositories that keep their references in a table leave this placeholder.
     (name != ".invalid").then(|| name.to_owned())
@@ -45,7 +45,7 @@ pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
     if worktree_of(&own)? != dir {
         return None;
     }
-    if read_line(&shared.join("config")).is_some_and(|config| config.contains("bare = true")) {
+    if read_small_file(&shared.join("config")).is_some_and(|config| config.contains("bare = true")) {
         return first_worktree(shared).filter(|first| *first != dir);
     }
     shared.parent().filter(|_| shared.ends_with(".git")).map(Path::to_owned)
@@ -54,7 +54,7 @@ pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
 /// Any folder can claim to be a worktree, and any repository to have one. It is so only if both say it.
 fn worktree_of(own: &Path) -> Option<PathBuf> {
     let dir = own
-        .join(read_line(&own.join("gitdir"))?)
+        .join(read_small_file(&own.join("gitdir"))?)
         .parent()?
         .canonicalize()
         .ok()?;
@@ -63,11 +63,11 @@ fn worktree_of(own: &Path) -> Option<PathBuf> {
 
 /// What a bare repository has for a main checkout: the worktree of its default branch, else one that the user made.
 fn first_worktree(bare: &Path) -> Option<PathBuf> {
-    let default = read_line(&bare.join("HEAD"));
+    let default = read_small_file(&bare.join("HEAD"));
     let mut all: Vec<_> = children(&bare.join("worktrees")).map(|own| own.path()).collect();
     all.sort_by_cached_key(|own| {
         (
-            read_line(&own.join("HEAD")) != default,
+            read_small_file(&own.join("HEAD")) != default,
             own.join(NOTES_FILE).exists(),
             own.clone(),
         )

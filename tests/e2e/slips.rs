@@ -12,7 +12,8 @@ fn closing_from_a_list_takes_the_key_twice_in_a_row_whatever_work_is_in_hand() {
     let warning = "A command is running there. Ctrl+X again";
     terminal
         .keys(ctrl('p'))
-        .keys("floaty")
+        .paste("floaty")
+        .wait("1/4")
         .wait("● working")
         .keys(ctrl('x'))
         .wait(warning);

@@ -31,6 +31,22 @@ fn the_draft_and_then_the_queue_go_into_the_turn_in_order() {
 }
 
 #[test]
+fn a_steer_that_comes_before_the_turn_goes_with_the_prompt_that_it_amends() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent_flags("--steers --gated");
+    for text in ["the task", "the next task", "/steer but be quick"] {
+        assert_eq!(sandbox.run(START, &["send", "--no-wait", text]).code, 0);
+    }
+    sandbox.open_gate("start");
+    sandbox.send(START, "echo last");
+    assert!(
+        sandbox
+            .prompts(START)
+            .ends_with(&["the task\n\nbut be quick", "the next task", "echo last"].map(String::from))
+    );
+}
+
+#[test]
 fn a_script_that_steers_gets_the_rest_of_the_turn() {
     let sandbox = steerable();
     sandbox.run(START, &["send", "--no-wait", "wait gate"]);

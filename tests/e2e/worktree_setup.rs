@@ -68,7 +68,7 @@ fn copying_follows_the_include_file_but_no_link_and_overwrites_nothing() {
     symlink("/etc/passwd", sandbox.path("repos/floaty.dev/secrets/link")).unwrap();
     sandbox.write(
         "repos/floaty.dev/.worktreeinclude",
-        "\u{feff}key\r\nlink\r\nbuilt\r\nlinked/\r\nonly-here\r\nuntracked",
+        "\u{feff}key\r\nlink\rbuilt\r\nlinked/\r\nonly-here\r\nuntracked",
     );
     assert!(
         sandbox
@@ -81,6 +81,11 @@ fn copying_follows_the_include_file_but_no_link_and_overwrites_nothing() {
             && sandbox.path(&format!("{tree}/secrets/link")).is_symlink()
     );
     assert_eq!(sandbox.path("outside").read_dir().unwrap().count(), 0);
+
+    sandbox.write("repos/floaty.dev/.worktreeinclude", b"\xff\xfek\0e\0y\0");
+    sandbox
+        .run(FLOATY, &["send", "/worktree third"])
+        .fails_with(".worktreeinclude\" must be UTF-8");
 }
 
 #[test]
@@ -151,5 +156,10 @@ fn a_failed_set_up_holds_the_prompt_and_a_steer_and_offers_another_try() {
         .lacks("<first>")
         .lacks("<steered>");
     sandbox.write("fixed", "");
-    terminal.keys(ENTER).wait("<steered>").wait("<first>");
+    terminal.keys(ENTER).wait_answer("<steered>");
+    assert!(
+        sandbox
+            .prompts(&sandbox.active())
+            .ends_with(&["echo first".to_owned(), "echo steered".to_owned()])
+    );
 }

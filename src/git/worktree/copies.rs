@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use tempfile::TempPath;
 
 use super::notes::Notes;
+use crate::git::checkout::read_small_file;
 use crate::git::disk::{Disk, Found};
 use crate::git::ignored;
 use crate::git::run::{Git, split_paths};
@@ -19,17 +20,14 @@ const INCLUDE_FILE: &str = ".worktreeinclude";
 /// The ignored files that `.worktreeinclude` matches, or else those named `.env*`.
 pub fn wanted_copies(main: &Path) -> Result<Vec<FilePath>> {
     let git = Git::at(main);
-    if main.join(INCLUDE_FILE).is_file() {
+    let file = main.join(INCLUDE_FILE);
+    if file.is_file() {
+        let patterns = read_small_file(&file)
+            .with_context(|| format!("\"{}\" must be UTF-8 text of under 1 MiB.", file.display()))?;
+        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-from=/dev/stdin"];
         return ignored_of(
             main,
-            git.paths(&[
-                "ls-files",
-                "-z",
-                "--others",
-                "--ignored",
-                "--exclude-from",
-                INCLUDE_FILE,
-            ])?,
+            split_paths(&git.with_input(&listing, patterns.replace('\r', "\n").as_bytes())?),
         );
     }
     let mut paths = ignored::all(git)?;

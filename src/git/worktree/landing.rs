@@ -9,7 +9,7 @@ use super::list::list;
 use super::notes::Notes;
 use super::removal::delete_branch;
 use super::state::{branch, is_merged, uncommitted};
-use crate::git::checkout::{git_dir, read_line};
+use crate::git::checkout::{git_dir, read_small_file};
 use crate::git::run::Git;
 use crate::util::shell::Environment;
 
@@ -45,7 +45,7 @@ fn rebase_file(top: &Path, name: &str) -> Option<String> {
     let own = git_dir(top)?;
     ["rebase-merge", "rebase-apply"]
         .iter()
-        .find_map(|dir| read_line(&own.join(dir).join(name)))
+        .find_map(|dir| read_small_file(&own.join(dir).join(name)))
 }
 
 /// Can fail with an [`Obstacle`].

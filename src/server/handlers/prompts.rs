@@ -98,7 +98,7 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
         if is_agent_in_old_folder(state, tab) && !tab.conversation().has_work() {
             state.tabs.change(id, turns::close);
         }
-        turns::change_queue(state.tabs.conversation_mut(id)?, |queue| queue.push(prompt));
+        turns::enqueue(state.tabs.conversation_mut(id)?, prompt);
         start_agent(state, id, &caller.info)?;
         Ok(turn)
     })
