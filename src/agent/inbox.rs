@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::catalog::Profile;
 use super::output::StreamedOutputs;
 use super::settings::{Setter, Settings};
-use super::tools::Place;
+use super::tools::PathBase;
 use super::translate;
 use crate::model::{AgentEvent, Answer, QuestionId, Role, Setting};
 
@@ -42,7 +42,7 @@ struct InboxState {
     profile: &'static Profile,
     /// Set while the agent replays history that Friday has already.
     is_muted: bool,
-    place: Arc<Place>,
+    path_base: Arc<PathBase>,
     /// What sends the answer to each open question.
     waiting: HashMap<QuestionId, Box<dyn FnOnce(Answer) + Send>>,
     settings: Settings,
@@ -68,7 +68,7 @@ impl AgentInbox {
             first_tool_at: None,
             profile,
             is_muted: false,
-            place: Arc::default(),
+            path_base: Arc::default(),
             waiting: HashMap::new(),
             settings: Settings::default(),
             outputs: StreamedOutputs::default(),
@@ -93,12 +93,12 @@ impl AgentInbox {
         self.state().profile = profile;
     }
 
-    pub fn set_place(&self, place: Place) {
-        self.state().place = place.into();
+    pub fn set_path_base(&self, base: PathBase) {
+        self.state().path_base = base.into();
     }
 
-    pub fn place(&self) -> Arc<Place> {
-        self.state().place.clone()
+    pub fn path_base(&self) -> Arc<PathBase> {
+        self.state().path_base.clone()
     }
 
     pub fn set_muted(&self, is_muted: bool) {
@@ -224,7 +224,7 @@ impl AgentInbox {
                     .change_settings(|settings| settings.replace_options(&update.config_options))
                     .await;
             }
-            Ok(update) => translate::update(update, self.place()).await,
+            Ok(update) => translate::update(update, self.path_base()).await,
             Err(_) => return tracing::debug!("skipped an update of an unknown kind"),
         };
         let Some(mut event) = event else { return };

@@ -46,7 +46,7 @@ async fn approval(
     let options = offered.iter().map(translate::question_option).collect();
     let question = AgentEvent::Approval {
         id,
-        tool: tools::patch(request.tool_call, inbox.place()).await,
+        tool: tools::patch(request.tool_call, inbox.path_base()).await,
         options,
     };
     // The inbox keeps this closure, so a strong reference would keep both for ever.

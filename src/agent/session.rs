@@ -15,7 +15,7 @@ use super::failure::{Failure, NOT_FOUND};
 use super::inbox::{AgentInbox, TurnSigns};
 use super::open::Opener;
 use super::settings::Setter;
-use super::tools::Place;
+use super::tools::PathBase;
 use super::{Launch, failure, translate};
 use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, Role, Setting, SteerOutcome, StopReason};
 
@@ -42,7 +42,7 @@ impl<'a> Session<'a> {
         let steering = agent.meta.as_ref().and_then(|meta| meta.get("steering"));
         let can_steer = steering.is_some_and(|steering| steering["supported"] == true);
         let capabilities = agent.agent_capabilities;
-        inbox.set_place(Place {
+        inbox.set_path_base(PathBase {
             project: launch.project.clone(),
             home: launch.home.clone(),
         });

@@ -18,12 +18,12 @@ const SHOWN_BY_DIFF: [&str; 5] = ["filepath", "oldstring", "newstring", "content
 
 /// What paths are shown relative to.
 #[derive(Default)]
-pub struct Place {
+pub struct PathBase {
     pub project: PathBuf,
     pub home: PathBuf,
 }
 
-impl Place {
+impl PathBase {
     fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.project) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
@@ -46,15 +46,15 @@ impl Place {
 }
 
 /// Runs off the core's thread, since comparing large files takes a while.
-pub async fn patch(update: acp::ToolCallUpdate, place: Arc<Place>) -> ToolPatch {
-    off_thread(move || convert(update, &place)).await.unwrap_or_default()
+pub async fn patch(update: acp::ToolCallUpdate, base: Arc<PathBase>) -> ToolPatch {
+    off_thread(move || convert(update, &base)).await.unwrap_or_default()
 }
 
 fn convert(
     acp::ToolCallUpdate {
         tool_call_id, fields, ..
     }: acp::ToolCallUpdate,
-    place: &Place,
+    base: &PathBase,
 ) -> ToolPatch {
     let progress = fields.status.map(progress);
     let has_ended = progress.is_some_and(|progress| !progress.is_open());
@@ -63,7 +63,7 @@ fn convert(
         (Some(content), _) => Some(
             content
                 .into_iter()
-                .filter_map(|content| output(content, input, has_ended, place))
+                .filter_map(|content| output(content, input, has_ended, base))
                 .collect(),
         ),
         (None, Some(Value::String(text))) if progress == Some(Progress::Failed) => Some(vec![ToolOutput::plain(text)]),
@@ -82,7 +82,7 @@ fn convert(
                 .locations
                 .iter()
                 .flatten()
-                .map(|location| place.show(&location.path)),
+                .map(|location| base.show(&location.path)),
         );
     }
     files.dedup();
@@ -94,14 +94,14 @@ fn convert(
         parent: None,
         title: fields.title.map(|title| {
             if is_about_files {
-                place.shorten_paths_in(&title)
+                base.shorten_paths_in(&title)
             } else {
                 title
             }
         }),
         verb,
         progress,
-        input: fields.raw_input.map(|input| arguments(input, outputs, place)),
+        input: fields.raw_input.map(|input| arguments(input, outputs, base)),
         files: (!files.is_empty()).then_some(files),
         output,
         more_output: None,
@@ -140,7 +140,7 @@ fn progress(status: acp::ToolCallStatus) -> Progress {
 }
 
 /// The command as typed and what it is for, then by name each argument that nothing else shows.
-fn arguments(input: Value, outputs: &[ToolOutput], place: &Place) -> String {
+fn arguments(input: Value, outputs: &[ToolOutput], base: &PathBase) -> String {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let Value::Object(mut fields) = input else {
         return if input.is_null() { String::new() } else { plain(&input) };
@@ -162,7 +162,7 @@ fn arguments(input: Value, outputs: &[ToolOutput], place: &Place) -> String {
         let key = name.replace('_', "").to_lowercase();
         let mut text = plain(value);
         if text.starts_with('/') && (key.ends_with("path") || key == "cwd" || key == "workdir") {
-            text = place.show(Path::new(&text));
+            text = base.show(Path::new(&text));
         }
         let is_in_diff = has_diff && (SHOWN_BY_DIFF.contains(&key.as_str()) || *value == false);
         let is_in_output = outputs.iter().any(|output| output.text.trim() == text.trim());
@@ -192,7 +192,7 @@ fn in_words(name: &str) -> String {
 }
 
 /// A call that has not ended may be up for approval, which shows all of it.
-fn output(content: acp::ToolCallContent, input: &Value, has_ended: bool, place: &Place) -> Option<ToolOutput> {
+fn output(content: acp::ToolCallContent, input: &Value, has_ended: bool, base: &PathBase) -> Option<ToolOutput> {
     match content {
         acp::ToolCallContent::Content(content) => {
             let text = content::text(content.content);
@@ -206,13 +206,13 @@ fn output(content: acp::ToolCallContent, input: &Value, has_ended: bool, place: 
         }
         acp::ToolCallContent::Diff(diff) => {
             let edit = Edit {
-                path: &place.project.join(&diff.path),
+                path: &base.project.join(&diff.path),
                 old: diff.old_text.as_deref().unwrap_or_default(),
                 new: &diff.new_text,
                 replaces_all: input["replace_all"] == true || input["replaceAll"] == true,
             };
             Some(ToolOutput {
-                diff_of: Some(place.show(edit.path)),
+                diff_of: Some(base.show(edit.path)),
                 text: edit.diff(),
             })
         }
@@ -234,8 +234,8 @@ mod tests {
 
     use super::*;
 
-    fn place() -> Place {
-        Place {
+    fn base() -> PathBase {
+        PathBase {
             project: "/home/me/api".into(),
             home: "/home/me".into(),
         }
@@ -248,16 +248,16 @@ mod tests {
             diff_of: Some("~/.bashrc".into()),
             text: "-x".into(),
         };
-        assert_eq!(arguments(edit.clone(), &[diff], &place()), "Replace all: true");
+        assert_eq!(arguments(edit.clone(), &[diff], &base()), "Replace all: true");
         assert_eq!(
-            arguments(edit, &[], &place()),
+            arguments(edit, &[], &base()),
             "File path: ~/.bashrc\nOld string: x\nReplace all: true"
         );
         let run = |cwd| {
             arguments(
                 json!({"cwd": cwd, "command": ["rm", "a b"], "description": "Tidy"}),
                 &[],
-                &place(),
+                &base(),
             )
         };
         assert_eq!(run("/"), "$ rm 'a b'\n# Tidy\nCwd: /");
@@ -268,7 +268,7 @@ mod tests {
     fn paths_in_a_title_are_shortened_but_not_in_a_command() {
         let title = |kind, title| {
             let update = serde_json::from_value(json!({"toolCallId": "1", "kind": kind, "title": title})).unwrap();
-            convert(update, &place()).title.unwrap()
+            convert(update, &base()).title.unwrap()
         };
         assert_eq!(
             title("search", "a in '/home/me/api/src' /home/me/api2"),

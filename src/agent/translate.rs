@@ -6,21 +6,21 @@ use agent_client_protocol::v1::schema as acp;
 
 use super::content::text;
 use super::tools;
-use super::tools::Place;
+use super::tools::PathBase;
 use crate::model::{
     AgentEvent, AgentSlashCommand, Level, OptionKind, PastSession, PlanStep, Progress, QuestionOption, Role, Spend,
     StopReason, ToolOutput, ToolPatch,
 };
 use crate::util::text::excerpt;
 
-pub async fn update(update: acp::SessionUpdate, place: Arc<Place>) -> Option<AgentEvent> {
+pub async fn update(update: acp::SessionUpdate, base: Arc<PathBase>) -> Option<AgentEvent> {
     use acp::SessionUpdate as Update;
     Some(match update {
         Update::AgentMessageChunk(chunk) => speech(Role::Answer, chunk),
         Update::AgentThoughtChunk(chunk) => speech(Role::Thought, chunk),
         Update::UserMessageChunk(chunk) => speech(Role::User, chunk),
-        Update::ToolCall(call) => AgentEvent::Tool(tools::patch(call.into(), place).await),
-        Update::ToolCallUpdate(update) => AgentEvent::Tool(tools::patch(update, place).await),
+        Update::ToolCall(call) => AgentEvent::Tool(tools::patch(call.into(), base).await),
+        Update::ToolCallUpdate(update) => AgentEvent::Tool(tools::patch(update, base).await),
         Update::Plan(plan) => AgentEvent::Plan(plan.entries.into_iter().map(step).collect()),
         Update::AvailableCommandsUpdate(update) => {
             AgentEvent::Commands(update.available_commands.into_iter().map(command).collect())

@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::model::{AgentCommand, Origin, Paths};
 use crate::protocol::wire::Intent;
 use crate::protocol::{ClientInfo, LaunchMode};
-use crate::server::{Exit, Listener, Setup};
+use crate::server::{Exit, Listener, ServerSetup};
 use crate::store::Store;
 use crate::telegram::supervise;
 use crate::util::files::{cannot_write, open_private};
@@ -87,7 +87,7 @@ async fn serve(
     };
     let store = Store::open(&paths.database())?;
     let (token_reloads, reloads) = mpsc::unbounded_channel();
-    let setup = Setup {
+    let setup = ServerSetup {
         paths: paths.clone(),
         config,
         store: store.clone(),

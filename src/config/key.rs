@@ -26,13 +26,15 @@ impl Key {
     /// Takes `ctrl-p`, and `Ctrl+P` as help spells it.
     pub fn parse(text: &str) -> Result<Self, String> {
         let spelled = text.trim().to_lowercase().replace('+', "-");
-        let (mut name, mut held) = (spelled.as_str(), KeyModifiers::NONE);
+        let mut name = spelled.as_str();
+        let mut held = KeyModifiers::NONE;
         while let Some((word, rest)) = name.split_once('-')
             && let Some((modifier, _)) = MODIFIERS
                 .iter()
                 .find(|(_, label)| label.eq_ignore_ascii_case(&format!("{word}+")))
         {
-            (name, held) = (rest, held | *modifier);
+            held |= *modifier;
+            name = rest;
         }
         let code = code_named(name).ok_or_else(|| format!("{text:?} is not a key; write one like \"ctrl-p\""))?;
         let key = Self::new(code, held);

@@ -87,8 +87,8 @@ fn ready(conversation: &mut Conversation, opened: OpenedSession) {
     conversation.facts.can_steer = opened.can_steer;
     let session = session::begin(&mut conversation.record, conversation.config.agent.clone(), opened);
     // Forking again could bring what the original has said since.
-    if let Some(heritage) = &mut conversation.record.heritage
-        && heritage.fork.take().is_some()
+    if let Some(copied_from) = &mut conversation.record.copied_from
+        && copied_from.fork.take().is_some()
         && is_resumed
     {
         conversation.record.session = Some(session.clone());
@@ -105,9 +105,9 @@ fn start_afresh(conversation: &mut Conversation) {
     let had_session = session::forget(&mut conversation.record);
     if let Some(recap) = conversation
         .record
-        .heritage
+        .copied_from
         .as_mut()
-        .and_then(|heritage| heritage.recap.take())
+        .and_then(|copied_from| copied_from.recap.take())
     {
         conversation.record.notes.insert(
             0,
@@ -117,9 +117,9 @@ fn start_afresh(conversation: &mut Conversation) {
             },
         );
         conversation.notice(Level::Info, RECAPPED);
-    } else if had_session && conversation.record.heritage.is_none() {
+    } else if had_session && conversation.record.copied_from.is_none() {
         conversation.notice(Level::Warning, FORGOTTEN);
-    } else if conversation.record.heritage.is_none() {
+    } else if conversation.record.copied_from.is_none() {
         return;
     }
     conversation.prime(conversation.config.rules);

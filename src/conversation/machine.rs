@@ -109,7 +109,7 @@ impl Conversation {
         if self.is_up() {
             return Some(&self.config.agent);
         }
-        let inherited = self.record.heritage.as_ref().map(|heritage| &heritage.agent);
+        let inherited = self.record.copied_from.as_ref().map(|copied_from| &copied_from.agent);
         self.record.session.as_ref().map(|session| &session.agent).or(inherited)
     }
 

@@ -57,7 +57,7 @@ pub(super) fn advance(conversation: &mut Conversation) {
         session: session.id.clone(),
         cursor: Some(cursor),
     });
-    conversation.record.heritage = None;
+    conversation.record.copied_from = None;
     let start = conversation.transcript.add(
         EntryKind::Prompt {
             cause: source,

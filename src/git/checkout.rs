@@ -48,7 +48,11 @@ pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
     if read_small_file(&shared.join("config")).is_some_and(|config| config.contains("bare = true")) {
         return first_worktree(shared).filter(|first| *first != dir);
     }
-    shared.parent().filter(|_| shared.ends_with(".git")).map(Path::to_owned)
+    if shared.ends_with(".git") {
+        shared.parent().map(Path::to_owned)
+    } else {
+        None
+    }
 }
 
 /// Any folder can claim to be a worktree, and any repository to have one. It is so only if both say it.

@@ -13,7 +13,7 @@ use crate::model::FilePath;
 pub const FILE_LIMIT: u64 = 10 << 20;
 pub const LINK_MODE: u32 = 0o120_777;
 
-pub enum Found {
+pub enum OnDisk {
     Nothing,
     Folder,
     /// Or a link.
@@ -37,17 +37,17 @@ impl<'a> Disk<'a> {
         }
     }
 
-    pub fn find(&mut self, path: &FilePath) -> Found {
+    pub fn find(&mut self, path: &FilePath) -> OnDisk {
         if path.as_path().file_name().is_none() || self.is_behind_a_file(path) {
-            return Found::Nothing;
+            return OnDisk::Nothing;
         }
         match self.root.join(path.as_path()).symlink_metadata() {
-            Ok(found) if found.is_dir() => Found::Folder,
-            Ok(found) if !found.is_file() && !found.is_symlink() => Found::Other,
-            Ok(found) if found.len() > FILE_LIMIT => Found::TooLarge(found),
-            Ok(found) => Found::File(found),
-            Err(error) if error.kind() == ErrorKind::NotFound => Found::Nothing,
-            Err(_) => Found::Other,
+            Ok(found) if found.is_dir() => OnDisk::Folder,
+            Ok(found) if !found.is_file() && !found.is_symlink() => OnDisk::Other,
+            Ok(found) if found.len() > FILE_LIMIT => OnDisk::TooLarge(found),
+            Ok(found) => OnDisk::File(found),
+            Err(error) if error.kind() == ErrorKind::NotFound => OnDisk::Nothing,
+            Err(_) => OnDisk::Other,
         }
     }
 

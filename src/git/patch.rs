@@ -58,7 +58,8 @@ impl Patches {
     fn extend(&mut self, file: Option<FileDiff>) {
         let Some(mut file) = file else { return };
         let count = |sign| file.hunks.lines().filter(|line| line.starts_with(sign)).count();
-        (file.added, file.removed) = (count('+'), count('-'));
+        file.added = count('+');
+        file.removed = count('-');
         let room = FILE_BYTES.min(TOTAL_BYTES.saturating_sub(self.bytes));
         if file.hunks.len() > room {
             let start = &file.hunks[..file.hunks.floor_char_boundary(room)];

@@ -47,7 +47,7 @@ const TRANSPORTS: [(&str, &str); 7] = [
 ];
 const MAX_SUBMODULE_DEPTH: usize = 8;
 
-struct Setting<'a> {
+struct GitSetting<'a> {
     file: &'a str,
     section: &'a str,
     name: &'a str,
@@ -79,7 +79,7 @@ fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>)
     let fetches = settings
         .iter()
         .any(|setting| ["promisor", "partialclone"].contains(&setting.name));
-    for Setting {
+    for GitSetting {
         file,
         section,
         name,
@@ -116,13 +116,13 @@ fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>)
 }
 
 /// Those of the repository, and not the user's or the system's.
-fn own_settings(listing: &str) -> Vec<Setting<'_>> {
+fn own_settings(listing: &str) -> Vec<GitSetting<'_>> {
     let fields: Vec<_> = listing.split('\0').collect();
     let mut settings = Vec::new();
     for [scope, origin, entry] in fields.as_chunks().0 {
         let (key, value) = entry.split_once('\n').unwrap_or((entry, ""));
         if ["local", "worktree"].contains(scope) {
-            settings.push(Setting {
+            settings.push(GitSetting {
                 file: origin.strip_prefix("file:").unwrap_or(origin),
                 section: key.split('.').next().unwrap_or_default(),
                 name: key.rsplit('.').next().unwrap_or_default(),

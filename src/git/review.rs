@@ -6,8 +6,8 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::checkpoints::{FileChange, Vault, Version, current_version};
-use super::disk::{Disk, FILE_LIMIT, Found, LINK_MODE};
+use super::checkpoints::{FileChange, Storage, Version, current_version};
+use super::disk::{Disk, FILE_LIMIT, LINK_MODE, OnDisk};
 use super::patch::{NOT_TEXT, Patches};
 use super::run::Git;
 use super::worktree::base_branch;
@@ -62,11 +62,11 @@ pub fn changes(dir: &Path, Baseline { tree, .. }: &Baseline) -> Result<Vec<FileD
     let mut disk = Disk::new(dir);
     for path in untracked? {
         let (bytes, note) = match disk.find(&path) {
-            Found::File(found) => match disk.read(&path, &found) {
+            OnDisk::File(found) => match disk.read(&path, &found) {
                 Ok(bytes) => (bytes, ""),
                 Err(_) => (Vec::new(), "It cannot be read."),
             },
-            Found::Folder => (Vec::new(), "Another repository."),
+            OnDisk::Folder => (Vec::new(), "Another repository."),
             _ => (Vec::new(), NOT_TEXT),
         };
         patches.add_versions(path, None, Some(&bytes), note);
@@ -75,9 +75,9 @@ pub fn changes(dir: &Path, Baseline { tree, .. }: &Baseline) -> Result<Vec<FileD
 }
 
 /// How one file differs from the baseline, with both versions saved.
-pub fn file_change(vault: &Vault, Baseline { tree, .. }: &Baseline, path: &FilePath) -> Result<FileChange> {
-    let git = Git::at(vault.project());
-    let after = current_version(vault, path)?;
+pub fn file_change(storage: &Storage, Baseline { tree, .. }: &Baseline, path: &FilePath) -> Result<FileChange> {
+    let git = Git::at(storage.project());
+    let after = current_version(storage, path)?;
     let here = Path::new(".").join(path.as_path());
     let listed = git.bytes(&[OsStr::new("ls-tree"), tree.as_ref(), "--".as_ref(), here.as_ref()])?;
     let mode = match (listed.get(..6), after) {
@@ -106,7 +106,7 @@ pub fn file_change(vault: &Vault, Baseline { tree, .. }: &Baseline, path: &FileP
     );
     Ok(FileChange {
         path: path.clone(),
-        before: Some(vault.keep(&bytes, mode)?),
+        before: Some(storage.keep(&bytes, mode)?),
         after,
     })
 }

@@ -38,7 +38,7 @@ pub struct Record {
     /// The place in the agent's session after the last turn.
     pub cursor: Option<String>,
     /// For a copy of another conversation, until its first prompt.
-    pub heritage: Option<Heritage>,
+    pub copied_from: Option<CopiedFrom>,
     /// The review's comments that have not been sent.
     pub comments: Vec<Comment>,
     pub plan: Vec<PlanStep>,
@@ -69,7 +69,7 @@ pub struct AgentNote {
 
 /// How the agent of a copied conversation comes to know what was said.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Heritage {
+pub struct CopiedFrom {
     pub agent: AgentCommand,
     pub fork: Option<ForkPoint>,
     /// For an agent that cannot fork, until it is among the notes.

@@ -124,7 +124,7 @@ pub enum ConfirmedAction {
     RemoveWorktree(Vec<String>),
     Worktree(WorktreeStep),
     Undo(PromptId),
-    Rewind(Seq, Rewound),
+    Rewind(Seq, RewindScope),
     /// A file of the review, or one hunk of it.
     Revert {
         scope: DiffScope,
@@ -167,7 +167,7 @@ pub enum Consent {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Rewound {
+pub enum RewindScope {
     Both,
     Files,
     Conversation,

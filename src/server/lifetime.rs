@@ -38,7 +38,7 @@ const LINGER: Duration = Duration::from_secs(3);
 /// For clients to take their last events.
 const DETACH_WAIT: Duration = Duration::from_secs(1);
 
-pub struct Setup {
+pub struct ServerSetup {
     pub paths: Paths,
     pub config: Config,
     pub store: Store,
@@ -48,8 +48,8 @@ pub struct Setup {
     pub token_reloads: TokenReloads,
 }
 
-pub async fn start(setup: Setup) -> Result<Server> {
-    let Setup {
+pub async fn start(setup: ServerSetup) -> Result<Server> {
+    let ServerSetup {
         paths,
         config,
         store,

@@ -10,6 +10,6 @@ mod state;
 mod tests;
 
 pub use attach::attach_in_memory;
-pub use lifetime::{Setup, shut_down, start, until_exit};
+pub use lifetime::{ServerSetup, shut_down, start, until_exit};
 pub use listener::Listener;
 pub use state::lifecycle::Exit;

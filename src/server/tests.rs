@@ -3,7 +3,7 @@
 use tempfile::TempDir;
 use tokio::task::LocalSet;
 
-use super::{Setup, attach_in_memory, start};
+use super::{ServerSetup, attach_in_memory, start};
 use crate::config::Config;
 use crate::model::{ConversationId, Paths, PromptId};
 use crate::project;
@@ -77,7 +77,7 @@ fn with_core(test: impl AsyncFnOnce(&mut Client, &mut Client, ConversationId)) {
     LocalSet::new().block_on(&runtime, async {
         let default_dir = project::at(dir.path()).unwrap();
         let open = Request::switch(&default_dir.shown);
-        let setup = Setup {
+        let setup = ServerSetup {
             store: Store::open(&paths.database()).unwrap(),
             paths,
             config: Config::default(),

@@ -47,7 +47,7 @@ pub type Keyboard = Vec<(String, String)>;
 
 /// A chat, and the topic in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct ChatThread {
     pub chat: i64,
     pub thread: Option<i64>,
 }
@@ -257,7 +257,13 @@ impl Api {
     }
 
     /// Returns the message's id.
-    pub async fn send(&self, place: Place, html: &str, keyboard: Keyboard, is_loud: bool) -> Result<i64, ApiError> {
+    pub async fn send(
+        &self,
+        place: ChatThread,
+        html: &str,
+        keyboard: Keyboard,
+        is_loud: bool,
+    ) -> Result<i64, ApiError> {
         let mut parameters = in_thread(text_parameters(place.chat, html), place.thread);
         parameters["disable_notification"] = (!is_loud).into();
         if !keyboard.is_empty() {
@@ -276,7 +282,13 @@ impl Api {
         }
     }
 
-    pub async fn send_file(&self, place: Place, name: &str, content: &str, caption: &str) -> Result<i64, ApiError> {
+    pub async fn send_file(
+        &self,
+        place: ChatThread,
+        name: &str,
+        content: &str,
+        caption: &str,
+    ) -> Result<i64, ApiError> {
         let mut form = Form::new()
             .text("chat_id", place.chat.to_string())
             .text("caption", caption.to_owned())
@@ -291,7 +303,7 @@ impl Api {
         Ok(sent.message_id)
     }
 
-    pub async fn show_typing(&self, place: Place) {
+    pub async fn show_typing(&self, place: ChatThread) {
         let parameters = in_thread(json!({"chat_id": place.chat, "action": "typing"}), place.thread);
         _ = self.call::<IgnoredAny>("sendChatAction", parameters).await;
     }

@@ -17,14 +17,14 @@ mod fault_run;
 mod finder;
 mod formats;
 mod history;
-mod hostile_machine;
-mod installing;
 #[cfg(target_os = "linux")]
-mod limits;
+mod input_limits;
+mod installing;
 mod notifications;
 mod overview;
 mod picker;
 mod real_agents;
+mod resource_limits;
 mod restore;
 mod review;
 mod rewind;

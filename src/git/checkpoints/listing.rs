@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
-use super::vault::{ObjectId, Vault, Version};
+use super::storage::{ObjectId, Storage, Version};
 use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::files::Durability;
@@ -35,8 +35,8 @@ pub fn committed(git: Git, commit: &str) -> Result<HashMap<FilePath, ObjectId>> 
 }
 
 /// Copies those of `versions` that only the repository has, so that its `gc` cannot take them.
-pub fn copy_into(vault: &Vault, versions: impl Iterator<Item = Version>) -> Result<()> {
-    let mut missing = versions.filter(|version| !vault.has(version.id)).peekable();
+pub fn copy_into(storage: &Storage, versions: impl Iterator<Item = Version>) -> Result<()> {
+    let mut missing = versions.filter(|version| !storage.has(version.id)).peekable();
     while missing.peek().is_some() {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while bytes < FETCHED_AT_ONCE
@@ -46,13 +46,13 @@ pub fn copy_into(vault: &Vault, versions: impl Iterator<Item = Version>) -> Resu
             batch.push(version);
         }
         let ids: String = batch.iter().map(|version| format!("{}\n", version.id)).collect();
-        let output = Git::untrusted(vault.project()).with_input(&["cat-file", "--batch="], ids.as_bytes())?;
+        let output = Git::untrusted(storage.project()).with_input(&["cat-file", "--batch="], ids.as_bytes())?;
         let mut rest = &output[..];
         for Version { id, size, .. } in batch {
             // Each comes between two line ends.
             let blob = rest.get(1..=size as usize).filter(|blob| ObjectId::of(blob) == id);
             let blob = blob.context("The repository no longer has a file as it was before the turn.")?;
-            vault.write(id, blob, Durability::Cached)?;
+            storage.write(id, blob, Durability::Cached)?;
             rest = rest.get(blob.len() + 2..).unwrap_or_default();
         }
     }

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
 use super::record::FileChange;
-use super::vault::{ObjectId, Vault, Version};
-use crate::git::disk::{self, Disk, Found, LINK_MODE};
+use super::storage::{ObjectId, Storage, Version};
+use crate::git::disk::{self, Disk, LINK_MODE, OnDisk};
 use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::diff;
@@ -17,29 +17,29 @@ use crate::util::files::children;
 use crate::util::text::head_and_tail;
 
 /// Saves the file as it is, and fails for one that cannot be saved.
-pub fn current_version(vault: &Vault, path: &FilePath) -> Result<Option<Version>> {
-    let mut disk = Disk::new(vault.project());
+pub fn current_version(storage: &Storage, path: &FilePath) -> Result<Option<Version>> {
+    let mut disk = Disk::new(storage.project());
     match disk.find(path) {
-        Found::Nothing | Found::Folder => Ok(None),
-        Found::File(found) => {
+        OnDisk::Nothing | OnDisk::Folder => Ok(None),
+        OnDisk::File(found) => {
             let bytes = disk
                 .read(path, &found)
                 .with_context(|| format!("Cannot read \"{path}\" to save it first"))?;
-            vault.keep(&bytes, disk::mode(&found)).map(Some)
+            storage.keep(&bytes, disk::mode(&found)).map(Some)
         }
-        Found::TooLarge(_) => bail!("\"{path}\" is over 10 MiB, so Friday cannot save it first."),
-        Found::Other => bail!("\"{path}\" is no file that Friday can read, so it cannot be saved first."),
+        OnDisk::TooLarge(_) => bail!("\"{path}\" is over 10 MiB, so Friday cannot save it first."),
+        OnDisk::Other => bail!("\"{path}\" is no file that Friday can read, so it cannot be saved first."),
     }
 }
 
 /// `changes` are the newest first. The result leads from the files as they are now.
-pub fn plan<'a>(vault: &Vault, changes: impl IntoIterator<Item = &'a FileChange>) -> Result<Vec<FileChange>> {
+pub fn plan<'a>(storage: &Storage, changes: impl IntoIterator<Item = &'a FileChange>) -> Result<Vec<FileChange>> {
     let mut planned = BTreeMap::new();
     let mut clashes = Vec::new();
     for change in changes {
         let path = &change.path;
         if !planned.contains_key(path) {
-            let now = current_version(vault, path)?;
+            let now = current_version(storage, path)?;
             planned.insert(
                 path.clone(),
                 FileChange {
@@ -50,15 +50,15 @@ pub fn plan<'a>(vault: &Vault, changes: impl IntoIterator<Item = &'a FileChange>
             );
         }
         let Some(step) = planned.get_mut(path) else { continue };
-        match without(vault, change, step.after) {
+        match without(storage, change, step.after) {
             Ok(version) => step.after = version,
             Err(error) if error.is::<Clash>() => clashes.push(path.to_string()),
             Err(error) => return Err(error),
         }
     }
-    let mut disk = Disk::new(vault.project());
+    let mut disk = Disk::new(storage.project());
     for FileChange { path, before, after } in planned.values() {
-        if before.is_none() && after.is_some() && !has_room(vault.project(), &mut disk, &planned, path) {
+        if before.is_none() && after.is_some() && !has_room(storage.project(), &mut disk, &planned, path) {
             clashes.push(path.to_string());
         }
     }
@@ -77,7 +77,7 @@ pub fn plan<'a>(vault: &Vault, changes: impl IntoIterator<Item = &'a FileChange>
 struct Clash;
 
 /// `now`, without what `change` did.
-fn without(vault: &Vault, change: &FileChange, now: Option<Version>) -> Result<Option<Version>> {
+fn without(storage: &Storage, change: &FileChange, now: Option<Version>) -> Result<Option<Version>> {
     if let Some(version) = pick(change.before, change.after, now) {
         return Ok(version);
     }
@@ -89,11 +89,11 @@ fn without(vault: &Vault, change: &FileChange, now: Option<Version>) -> Result<O
         bail!(Clash);
     }
     let bytes = match pick(before.id, after.id, now.id) {
-        Some(id) => vault.read(id)?,
-        None => merge(vault, [now.id, after.id, before.id])?,
+        Some(id) => storage.read(id)?,
+        None => merge(storage, [now.id, after.id, before.id])?,
     };
     ensure!(bytes.len() as u64 <= disk::FILE_LIMIT, Clash);
-    vault.keep(&bytes, mode).map(Some)
+    storage.keep(&bytes, mode).map(Some)
 }
 
 /// `None` when both the change and what came since have altered it, and differently.
@@ -106,26 +106,26 @@ fn pick<T: PartialEq>(before: T, after: T, now: T) -> Option<T> {
 }
 
 /// Of the first and the last, whose common origin is the second.
-fn merge(vault: &Vault, ids: [ObjectId; 3]) -> Result<Vec<u8>> {
+fn merge(storage: &Storage, ids: [ObjectId; 3]) -> Result<Vec<u8>> {
     let mut files = Vec::new();
     for id in ids {
-        let mut file = NamedTempFile::new_in(vault.dir())?;
-        file.write_all(&vault.read(id)?)?;
+        let mut file = NamedTempFile::new_in(storage.dir())?;
+        file.write_all(&storage.read(id)?)?;
         files.push(file);
     }
     let mut arguments = vec![Path::new("merge-file"), Path::new("--stdout")];
     arguments.extend(files.iter().map(NamedTempFile::path));
-    Ok(Git::untrusted(vault.dir()).bytes(&arguments).or(Err(Clash))?)
+    Ok(Git::untrusted(storage.dir()).bytes(&arguments).or(Err(Clash))?)
 }
 
 /// Whether a file can be made at `path`, once the plan's other files have gone.
 fn has_room(root: &Path, disk: &mut Disk, planned: &BTreeMap<FilePath, FileChange>, path: &FilePath) -> bool {
     let is_folder = |folder: FilePath| match planned.get(&folder) {
         Some(step) => step.after.is_none(),
-        None => matches!(disk.find(&folder), Found::Nothing | Found::Folder),
+        None => matches!(disk.find(&folder), OnDisk::Nothing | OnDisk::Folder),
     };
     path.folders().all(is_folder)
-        && (!matches!(disk.find(path), Found::Folder) || empties(root, planned, path.as_path()))
+        && (!matches!(disk.find(path), OnDisk::Folder) || empties(root, planned, path.as_path()))
 }
 
 /// Whether the plan leaves no file in this folder.
@@ -142,7 +142,7 @@ fn empties(root: &Path, planned: &BTreeMap<FilePath, FileChange>, dir: &Path) ->
 }
 
 /// The part of `change` that one hunk of its diff shows.
-pub fn only_hunk(vault: &Vault, change: FileChange, hunk: &str) -> Result<FileChange> {
+pub fn only_hunk(storage: &Storage, change: FileChange, hunk: &str) -> Result<FileChange> {
     // A new or deleted file, or a link, is one hunk.
     let (Some(before), Some(after)) = (change.before, change.after) else {
         return Ok(change);
@@ -150,7 +150,7 @@ pub fn only_hunk(vault: &Vault, change: FileChange, hunk: &str) -> Result<FileCh
     if before.mode == LINK_MODE || after.mode == LINK_MODE {
         return Ok(change);
     }
-    let bytes = diff::without_hunk(&vault.read(before.id)?, &vault.read(after.id)?, hunk);
+    let bytes = diff::without_hunk(&storage.read(before.id)?, &storage.read(after.id)?, hunk);
     let bytes = bytes.with_context(|| {
         format!(
             "\"{}\" is no longer as this diff shows it, so nothing was changed.",
@@ -158,7 +158,7 @@ pub fn only_hunk(vault: &Vault, change: FileChange, hunk: &str) -> Result<FileCh
         )
     })?;
     Ok(FileChange {
-        before: Some(vault.keep(&bytes, after.mode)?),
+        before: Some(storage.keep(&bytes, after.mode)?),
         ..change
     })
 }

@@ -6,22 +6,22 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::vault::Version;
+use super::storage::Version;
 use crate::model::{FilePath, PromptId, unique_number};
 use crate::util::files::{Durability, write_private};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct ChangeRecord {
     /// Orders the records.
     pub id: i64,
-    pub deed: Deed,
+    pub kind: RecordKind,
     pub changes: Vec<FileChange>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
-    Turn(Turn),
+pub enum RecordKind {
+    Turn(RecordedTurn),
     /// Of the turns of these prompts. A revert in the review has none.
     Undo(Vec<PromptId>),
     /// Of the record with this id.
@@ -29,7 +29,7 @@ pub enum Deed {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Turn {
+pub struct RecordedTurn {
     pub prompt: PromptId,
     pub title: String,
     /// Why its changes are not known.
@@ -49,17 +49,17 @@ pub struct FileChange {
     pub after: Option<Version>,
 }
 
-impl Record {
-    pub fn new(deed: Deed, changes: Vec<FileChange>) -> Self {
+impl ChangeRecord {
+    pub fn new(kind: RecordKind, changes: Vec<FileChange>) -> Self {
         Self {
             id: unique_number(),
-            deed,
+            kind,
             changes,
         }
     }
 
-    pub fn turn(&self) -> Option<&Turn> {
-        if let Deed::Turn(turn) = &self.deed {
+    pub fn turn(&self) -> Option<&RecordedTurn> {
+        if let RecordKind::Turn(turn) = &self.kind {
             Some(turn)
         } else {
             None

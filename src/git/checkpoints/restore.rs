@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::record::{FileChange, Record};
+use super::record::{ChangeRecord, FileChange};
+use super::storage::{PENDING, Storage, Version, storage_dir};
 use super::tidy::keep_for_a_while;
-use super::vault::{PENDING, Vault, Version, vault_dir};
-use crate::git::disk::{self, Disk, Found, LINK_MODE};
+use crate::git::disk::{self, Disk, LINK_MODE, OnDisk};
 use crate::model::ConversationId;
 use crate::util::files::{Durability, cannot_write, children, create_private_dir};
 
@@ -20,38 +20,38 @@ use crate::util::files::{Durability, cannot_write, children, create_private_dir}
 pub const DRAFT_NAME: &str = ".friday-restore";
 
 /// A project's checkpoints, with no restoration half done.
-pub fn open(home: &Path, project: &Path) -> Result<Vault> {
-    let vault = Vault::lock(home, project)?;
-    roll_back(&vault).context("An undo was cut off here, and its files cannot be put back")?;
-    Ok(vault)
+pub fn open(home: &Path, project: &Path) -> Result<Storage> {
+    let storage = Storage::lock(home, project)?;
+    roll_back(&storage).context("An undo was cut off here, and its files cannot be put back")?;
+    Ok(storage)
 }
 
 /// Rolls back what a crash has cut off, if anything.
 pub fn mend(home: &Path, project: &Path) -> Result<()> {
-    if vault_dir(home, project).join(PENDING).exists() {
+    if storage_dir(home, project).join(PENDING).exists() {
         open(home, project)?;
     }
     Ok(())
 }
 
-pub fn restore(vault: &Vault, conversation: ConversationId, record: &Record) -> Result<()> {
-    announce(vault, record)?;
-    let dir = vault.records_of(conversation);
+pub fn restore(storage: &Storage, conversation: ConversationId, record: &ChangeRecord) -> Result<()> {
+    announce(storage, record)?;
+    let dir = storage.records_of(conversation);
     let carry_out = || {
         for change in in_order(&record.changes) {
-            ensure!(is_at(vault, change), "\"{}\" changed just now", change.path);
-            apply(vault, change)?;
+            ensure!(is_at(storage, change), "\"{}\" changed just now", change.path);
+            apply(storage, change)?;
         }
         create_private_dir(&dir)?;
-        fs::rename(vault.dir().join(PENDING), dir.join(record.file_name())).with_context(|| cannot_write(&dir))
+        fs::rename(storage.dir().join(PENDING), dir.join(record.file_name())).with_context(|| cannot_write(&dir))
     };
     let Err(error) = carry_out() else { return Ok(()) };
-    roll_back(vault).with_context(|| format!("{error:#}. Some files are changed, and cannot be put back"))?;
+    roll_back(storage).with_context(|| format!("{error:#}. Some files are changed, and cannot be put back"))?;
     Err(error.context("Nothing was changed"))
 }
 
-pub fn announce(vault: &Vault, record: &Record) -> Result<()> {
-    record.write(&vault.dir().join(PENDING), Durability::Synced)
+pub fn announce(storage: &Storage, record: &ChangeRecord) -> Result<()> {
+    record.write(&storage.dir().join(PENDING), Durability::Synced)
 }
 
 /// Removals come first, since a file and a folder can swap places.
@@ -61,16 +61,16 @@ pub fn in_order(changes: &[FileChange]) -> Vec<&FileChange> {
     ordered
 }
 
-fn roll_back(vault: &Vault) -> Result<()> {
-    let pending = vault.dir().join(PENDING);
-    let Some(record) = Record::read(&pending) else {
+fn roll_back(storage: &Storage) -> Result<()> {
+    let pending = storage.dir().join(PENDING);
+    let Some(record) = ChangeRecord::read(&pending) else {
         return Ok(());
     };
     let mut reversed = Vec::new();
-    let mut disk = Disk::new(vault.project());
+    let mut disk = Disk::new(storage.project());
     for FileChange { path, before, after } in &record.changes {
         if !disk.is_behind_a_file(path) {
-            _ = fs::remove_file(draft_beside(&vault.project().join(path.as_path())));
+            _ = fs::remove_file(draft_beside(&storage.project().join(path.as_path())));
         }
         reversed.push(FileChange {
             path: path.clone(),
@@ -80,50 +80,54 @@ fn roll_back(vault: &Vault) -> Result<()> {
     }
     // What the user has edited since stays, so the record has to keep what that file was.
     for change in in_order(&reversed) {
-        if is_at(vault, change) && !is_in_the_way(vault, change) {
-            apply(vault, change)?;
+        if is_at(storage, change) && !is_in_the_way(storage, change) {
+            apply(storage, change)?;
         }
     }
-    keep_for_a_while(vault.dir(), &pending, &record)
+    keep_for_a_while(storage.dir(), &pending, &record)
 }
 
 /// Whether the file is as `change` expects to find it.
-fn is_at(vault: &Vault, FileChange { path, before, .. }: &FileChange) -> bool {
-    let mut disk = Disk::new(vault.project());
+fn is_at(storage: &Storage, FileChange { path, before, .. }: &FileChange) -> bool {
+    let mut disk = Disk::new(storage.project());
     match disk.find(path) {
-        Found::Nothing | Found::Folder => before.is_none(),
-        Found::File(found) => {
+        OnDisk::Nothing | OnDisk::Folder => before.is_none(),
+        OnDisk::File(found) => {
             let bytes = disk.read(path, &found);
             bytes.is_ok_and(|bytes| Some(Version::of(&bytes, disk::mode(&found))) == *before)
         }
-        Found::TooLarge(_) | Found::Other => false,
+        OnDisk::TooLarge(_) | OnDisk::Other => false,
     }
 }
 
 /// Whether a file has taken the place of one of its folders, or files are in a folder that has taken its own.
-fn is_in_the_way(vault: &Vault, FileChange { path, .. }: &FileChange) -> bool {
-    let mut disk = Disk::new(vault.project());
+fn is_in_the_way(storage: &Storage, FileChange { path, .. }: &FileChange) -> bool {
+    let mut disk = Disk::new(storage.project());
     if disk.is_behind_a_file(path) {
         return true;
     }
-    matches!(disk.find(path), Found::Folder) && remove_empty(&vault.project().join(path.as_path())).is_err()
+    matches!(disk.find(path), OnDisk::Folder) && remove_empty(&storage.project().join(path.as_path())).is_err()
 }
 
-pub fn apply(vault: &Vault, change: &FileChange) -> Result<()> {
-    let file = vault.project().join(change.path.as_path());
+pub fn apply(storage: &Storage, change: &FileChange) -> Result<()> {
+    let file = storage.project().join(change.path.as_path());
     let Some(version) = change.after else {
         fs::remove_file(&file).with_context(|| cannot_write(&file))?;
-        for folder in file.ancestors().skip(1).take_while(|folder| *folder != vault.project()) {
+        for folder in file
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != storage.project())
+        {
             _ = fs::remove_dir(folder);
         }
         return Ok(());
     };
     ensure!(
-        !is_in_the_way(vault, change),
+        !is_in_the_way(storage, change),
         "Something is in the way of \"{}\"",
         change.path
     );
-    replace(&file, &vault.read(version.id)?, version.mode).with_context(|| cannot_write(&file))
+    replace(&file, &storage.read(version.id)?, version.mode).with_context(|| cannot_write(&file))
 }
 
 fn replace(file: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {

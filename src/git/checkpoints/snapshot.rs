@@ -11,8 +11,8 @@ use anyhow::{Result, ensure};
 
 use super::listing;
 use super::snapshot_file::{self, NotedFile};
-use super::vault::{SNAPSHOT, Vault, Version};
-use crate::git::disk::{self, Disk, Found};
+use super::storage::{SNAPSHOT, Storage, Version};
+use crate::git::disk::{self, Disk, OnDisk};
 use crate::git::ignored;
 use crate::git::run::Git;
 use crate::model::FilePath;
@@ -26,7 +26,7 @@ const TOO_MUCH: &str = "Over 512 MiB of files here are not committed as they are
 const FEW_FILES: usize = 64;
 const FEW_BYTES: u64 = 4 << 20;
 
-pub struct Snapshot {
+pub struct FileSnapshot {
     /// Empty before the first commit.
     pub head: String,
     /// In order.
@@ -37,7 +37,7 @@ pub struct Snapshot {
     pub large: HashMap<FilePath, u64>,
 }
 
-enum Look {
+enum Inspection {
     Nothing,
     Noted(NotedFile),
     /// With its size.
@@ -46,14 +46,14 @@ enum Look {
     LeftOut(Vec<FilePath>),
 }
 
-impl Snapshot {
-    pub fn take(vault: &Vault) -> Result<Self> {
+impl FileSnapshot {
+    pub fn take(storage: &Storage) -> Result<Self> {
         let began = Timestamp::now();
-        let git = Git::untrusted(vault.project());
+        let git = Git::untrusted(storage.project());
         let (paths, ignored, (head, known, is_outdated)) = thread::scope(|scope| {
             let paths = scope.spawn(|| listing::files(git));
             let ignored = scope.spawn(|| ignored::all(git));
-            let known = known_files(vault, git);
+            let known = known_files(storage, git);
             (joined(paths), joined(ignored), known)
         });
         let mut snapshot = Self {
@@ -62,33 +62,36 @@ impl Snapshot {
             left_out: HashSet::new(),
             large: HashMap::new(),
         };
-        snapshot.add(vec![Look::LeftOut(ignored?)]);
+        snapshot.add(vec![Inspection::LeftOut(ignored?)]);
         let unread = snapshot.add(in_parallel(&paths?, |paths| {
-            let mut disk = Disk::new(vault.project());
-            paths.iter().map(|path| look(vault, &mut disk, &known, path)).collect()
+            let mut disk = Disk::new(storage.project());
+            paths
+                .iter()
+                .map(|path| inspect(storage, &mut disk, &known, path))
+                .collect()
         }));
-        let read = read_all(vault, &snapshot.head, &unread, began)?;
+        let read = read_all(storage, &snapshot.head, &unread, began)?;
         snapshot.add(read);
         snapshot.files.sort_by(|one, other| one.path.cmp(&other.path));
         if is_outdated || !unread.is_empty() || snapshot.files.len() != known.len() {
-            snapshot_file::write(&vault.dir().join(SNAPSHOT), &snapshot.head, &snapshot.files)?;
+            snapshot_file::write(&storage.dir().join(SNAPSHOT), &snapshot.head, &snapshot.files)?;
         }
         Ok(snapshot)
     }
 
     /// Returns the files that have yet to be read.
-    fn add(&mut self, looks: Vec<Look>) -> Vec<(FilePath, u64)> {
+    fn add(&mut self, inspections: Vec<Inspection>) -> Vec<(FilePath, u64)> {
         let mut unread = Vec::new();
-        for look in looks {
-            match look {
-                Look::Nothing => {}
-                Look::Noted(file) => self.files.push(file),
-                Look::Unread(path, size) => unread.push((path, size)),
-                Look::TooLarge(path, stamp) => {
+        for inspect in inspections {
+            match inspect {
+                Inspection::Nothing => {}
+                Inspection::Noted(file) => self.files.push(file),
+                Inspection::Unread(path, size) => unread.push((path, size)),
+                Inspection::TooLarge(path, stamp) => {
                     self.large.insert(path.clone(), stamp);
                     self.left_out.insert(path);
                 }
-                Look::LeftOut(paths) => {
+                Inspection::LeftOut(paths) => {
                     for mut path in paths {
                         path.0.pop_if(|last| *last == b'/');
                         self.left_out.insert(path);
@@ -114,9 +117,9 @@ fn find<'a>(files: &'a [NotedFile], path: &FilePath) -> Option<&'a NotedFile> {
 }
 
 /// The commit that is checked out, the files of the last snapshot, and whether that was of another commit.
-fn known_files(vault: &Vault, git: Git) -> (String, Vec<NotedFile>, bool) {
+fn known_files(storage: &Storage, git: Git) -> (String, Vec<NotedFile>, bool) {
     let head = git.commit("HEAD").unwrap_or_default();
-    let (old_head, mut files) = snapshot_file::read(&vault.dir().join(SNAPSHOT));
+    let (old_head, mut files) = snapshot_file::read(&storage.dir().join(SNAPSHOT));
     let has_moved = head != old_head;
     if has_moved {
         // What is no longer committed needs a copy.
@@ -128,36 +131,36 @@ fn known_files(vault: &Vault, git: Git) -> (String, Vec<NotedFile>, bool) {
     (head, files, has_moved)
 }
 
-fn look(vault: &Vault, disk: &mut Disk, known: &[NotedFile], path: &FilePath) -> Look {
+fn inspect(storage: &Storage, disk: &mut Disk, known: &[NotedFile], path: &FilePath) -> Inspection {
     match disk.find(path) {
-        Found::File(found) => match find(known, path) {
-            Some(file) if file.stamp == stamp(&found) => Look::Noted(file.clone()),
-            _ => Look::Unread(path.clone(), found.len()),
+        OnDisk::File(found) => match find(known, path) {
+            Some(file) if file.stamp == stamp(&found) => Inspection::Noted(file.clone()),
+            _ => Inspection::Unread(path.clone(), found.len()),
         },
-        Found::TooLarge(found) => Look::TooLarge(path.clone(), stamp(&found)),
-        Found::Folder => {
-            let dir = vault.project().join(path.as_path());
+        OnDisk::TooLarge(found) => Inspection::TooLarge(path.clone(), stamp(&found)),
+        OnDisk::Folder => {
+            let dir = storage.project().join(path.as_path());
             if children(&dir).next().is_none() {
-                return Look::Nothing;
+                return Inspection::Nothing;
             }
             let is_repository = dir.join(".git").exists();
             let ignored = if is_repository {
                 None
             } else {
-                ignored::inside(Git::untrusted(vault.project()), path).ok()
+                ignored::inside(Git::untrusted(storage.project()), path).ok()
             };
-            Look::LeftOut(ignored.unwrap_or_else(|| vec![path.clone()]))
+            Inspection::LeftOut(ignored.unwrap_or_else(|| vec![path.clone()]))
         }
-        Found::Other => Look::LeftOut(vec![path.clone()]),
-        Found::Nothing => Look::Nothing,
+        OnDisk::Other => Inspection::LeftOut(vec![path.clone()]),
+        OnDisk::Nothing => Inspection::Nothing,
     }
 }
 
-fn read_all(vault: &Vault, head: &str, unread: &[(FilePath, u64)], began: Timestamp) -> Result<Vec<Look>> {
+fn read_all(storage: &Storage, head: &str, unread: &[(FilePath, u64)], began: Timestamp) -> Result<Vec<Inspection>> {
     let is_little = unread.len() <= FEW_FILES && unread.iter().map(|(_, size)| size).sum::<u64>() <= FEW_BYTES;
     let mut committed = HashMap::new();
     if !is_little && !head.is_empty() {
-        committed = listing::committed(Git::untrusted(vault.project()), head)?;
+        committed = listing::committed(Git::untrusted(storage.project()), head)?;
     }
     let untracked = unread.iter().filter(|(path, _)| !committed.contains_key(path));
     ensure!(untracked.map(|(_, size)| size).sum::<u64>() <= COPY_LIMIT, TOO_MUCH);
@@ -165,29 +168,29 @@ fn read_all(vault: &Vault, head: &str, unread: &[(FilePath, u64)], began: Timest
     let copied = AtomicU64::new(0);
     let read = |disk: &mut Disk, path: &FilePath| {
         ensure!(copied.load(Ordering::Relaxed) <= COPY_LIMIT, TOO_MUCH);
-        let Found::File(found) = disk.find(path) else {
-            return Ok(Look::LeftOut(vec![path.clone()]));
+        let OnDisk::File(found) = disk.find(path) else {
+            return Ok(Inspection::LeftOut(vec![path.clone()]));
         };
         let Ok(bytes) = disk.read(path, &found) else {
-            return Ok(Look::LeftOut(vec![path.clone()]));
+            return Ok(Inspection::LeftOut(vec![path.clone()]));
         };
         let version = Version::of(&bytes, disk::mode(&found));
-        if committed.get(path) != Some(&version.id) && !vault.has(version.id) {
+        if committed.get(path) != Some(&version.id) && !storage.has(version.id) {
             copied.fetch_add(found.len(), Ordering::Relaxed);
-            vault.write(version.id, &bytes, Durability::Cached)?;
+            storage.write(version.id, &bytes, Durability::Cached)?;
         }
         let stamp = if is_settled(&found, began) { stamp(&found) } else { 0 };
-        Ok(Look::Noted(NotedFile {
+        Ok(Inspection::Noted(NotedFile {
             path: path.clone(),
             stamp,
             version,
         }))
     };
-    let looks = in_parallel(unread, |unread| {
-        let mut disk = Disk::new(vault.project());
+    let inspections = in_parallel(unread, |unread| {
+        let mut disk = Disk::new(storage.project());
         unread.iter().map(|(path, _)| read(&mut disk, path)).collect()
     });
-    looks.into_iter().collect()
+    inspections.into_iter().collect()
 }
 
 fn stamp(found: &Metadata) -> u64 {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::vault::{ObjectId, Version};
+use super::storage::{ObjectId, Version};
 use crate::model::FilePath;
 use crate::util::files::{Durability, write_private};
 

@@ -117,7 +117,7 @@ impl World {
         self.dir.path().join("checkpoints")
     }
 
-    fn vault(&self) -> Vault {
+    fn storage(&self) -> Storage {
         open(&self.home(), &self.project).unwrap()
     }
 
@@ -215,7 +215,7 @@ impl World {
     fn turn(&mut self, work: impl FnOnce(&mut Self)) -> Step {
         let before = tree(&self.project);
         let covered_before = self.covers(&before);
-        let turn = OpenTurn::begin(self.vault(), CONVERSATION, PromptId::fresh(), "").unwrap();
+        let turn = OpenTurn::begin(self.storage(), CONVERSATION, PromptId::fresh(), "").unwrap();
         work(self);
         turn.finish(&[]).unwrap();
         let after = tree(&self.project);
@@ -226,23 +226,23 @@ impl World {
     }
 
     /// The next undo or redo, if there is one to make.
-    fn next_record(&self, is_redo: bool) -> Option<anyhow::Result<Record>> {
-        let vault = self.vault();
-        let history = History::load(&vault, CONVERSATION);
-        let (record, deed) = if is_redo {
-            history.last_undo().map(|undo| (undo, Deed::Redo(undo.id)))?
+    fn next_record(&self, is_redo: bool) -> Option<anyhow::Result<ChangeRecord>> {
+        let storage = self.storage();
+        let history = ChangeHistory::load(&storage, CONVERSATION);
+        let (record, kind) = if is_redo {
+            history.last_undo().map(|undo| (undo, RecordKind::Redo(undo.id)))?
         } else {
             history
                 .standing()
                 .next()
-                .map(|(record, turn)| (record, Deed::Undo(vec![turn.prompt])))?
+                .map(|(record, turn)| (record, RecordKind::Undo(vec![turn.prompt])))?
         };
-        Some(plan(&vault, &record.changes).map(|changes| Record::new(deed, changes)))
+        Some(plan(&storage, &record.changes).map(|changes| ChangeRecord::new(kind, changes)))
     }
 
     fn take_back(&self, is_redo: bool) {
         restore(
-            &self.vault(),
+            &self.storage(),
             CONVERSATION,
             &self.next_record(is_redo).unwrap().unwrap(),
         )
@@ -250,13 +250,13 @@ impl World {
     }
 
     /// Stops at any step, as a kill would.
-    fn crash_in(&mut self, record: &Record) {
-        let vault = self.vault();
-        announce(&vault, record).unwrap();
+    fn crash_in(&mut self, record: &ChangeRecord) {
+        let storage = self.storage();
+        announce(&storage, record).unwrap();
         let steps = in_order(&record.changes);
         let (done, rest) = steps.split_at(self.random.usize(..=steps.len()));
         for step in done {
-            apply(&vault, step).unwrap();
+            apply(&storage, step).unwrap();
         }
         if let Some(next) = rest.first().filter(|next| next.after.is_some()) {
             let draft = self.project.join(next.path.as_path()).with_file_name(DRAFT_NAME);
@@ -352,7 +352,7 @@ fn play(seed: u64) -> usize {
                 world.git(&["reflog", "expire", "--expire=now", "--all"]);
                 world.git(&["gc", "--prune=now"]);
                 // Deleting another conversation sweeps up what nothing needs.
-                fs::create_dir_all(world.vault().records_of(ConversationId(2))).unwrap();
+                fs::create_dir_all(world.storage().records_of(ConversationId(2))).unwrap();
                 forget(&world.home(), ConversationId(2)).unwrap();
             }
             choice => {
@@ -412,7 +412,7 @@ fn large_files_and_nested_repositories_are_left_alone() {
     world.write("grows", "small");
     world.git(&["init", "--template=", "nested"]);
     world.write("nested/file", "old");
-    let turn = OpenTurn::begin(world.vault(), CONVERSATION, PromptId::fresh(), "").unwrap();
+    let turn = OpenTurn::begin(world.storage(), CONVERSATION, PromptId::fresh(), "").unwrap();
     File::create(world.project.join("grows"))
         .unwrap()
         .set_len(11 << 20)
@@ -447,14 +447,14 @@ fn the_oldest_turns_go_first_and_what_an_undo_overwrote_stays_for_thirty_days() 
     }
     tidy_to(&world.home(), 600_000).unwrap();
     assert!((400_000..600_000).contains(&bytes_in(&world.home())));
-    let history = History::load(&world.vault(), CONVERSATION);
+    let history = ChangeHistory::load(&world.storage(), CONVERSATION);
     assert!(history.standing().count() == 3 && history.last_undo().is_some());
     world.take_back(false);
     world.take_back(true);
 
     forget(&world.home(), CONVERSATION).unwrap();
     assert!((300_000..400_000).contains(&bytes_in(&world.home())));
-    let kept = world.vault().dir().join("kept");
+    let kept = world.storage().dir().join("kept");
     for file in children(&kept) {
         let long_ago = SystemTime::now() - Duration::from_secs(31 * 86_400);
         File::open(file.path()).unwrap().set_modified(long_ago).unwrap();

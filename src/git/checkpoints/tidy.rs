@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
-use super::record::Record;
+use super::record::ChangeRecord;
 use super::snapshot_file;
-use super::vault::{CONVERSATIONS, LOCK, OBJECTS, PENDING, SNAPSHOT, object_file};
+use super::storage::{CONVERSATIONS, LOCK, OBJECTS, PENDING, SNAPSHOT, object_file};
 use crate::model::ConversationId;
 use crate::util::files::{cannot_write, children, create_private_dir};
 use crate::util::lock::try_lock_file;
@@ -30,23 +30,23 @@ struct Holder {
     objects: Vec<PathBuf>,
 }
 
-pub fn keep_for_a_while(vault: &Path, file: &Path, record: &Record) -> Result<()> {
-    let dir = vault.join(KEPT);
+pub fn keep_for_a_while(storage: &Path, file: &Path, record: &ChangeRecord) -> Result<()> {
+    let dir = storage.join(KEPT);
     create_private_dir(&dir)?;
     fs::rename(file, dir.join(record.file_name())).with_context(|| cannot_write(&dir))
 }
 
 /// Where a turn is running, the copies go at the next [`tidy`].
 pub fn forget(home: &Path, conversation: ConversationId) -> Result<()> {
-    for vault in children(home).map(|vault| vault.path()) {
-        let dir = vault.join(CONVERSATIONS).join(conversation.to_string());
+    for storage in children(home).map(|storage| storage.path()) {
+        let dir = storage.join(CONVERSATIONS).join(conversation.to_string());
         if !dir.exists() {
             continue;
         }
-        File::create(vault.join(UNSWEPT)).with_context(|| cannot_write(&vault))?;
+        File::create(storage.join(UNSWEPT)).with_context(|| cannot_write(&storage))?;
         for file in files_in(&dir) {
-            if let Some(record) = Record::read(&file).filter(|record| record.turn().is_none()) {
-                keep_for_a_while(&vault, &file, &record)?;
+            if let Some(record) = ChangeRecord::read(&file).filter(|record| record.turn().is_none()) {
+                keep_for_a_while(&storage, &file, &record)?;
             }
         }
         fs::remove_dir_all(&dir).with_context(|| cannot_write(&dir))?;
@@ -65,19 +65,19 @@ pub fn tidy_to(home: &Path, limit: u64) -> Result<()> {
     let mut locks = Vec::new();
     let mut holders = Vec::new();
     let mut users: HashMap<PathBuf, usize> = HashMap::new();
-    for vault in children(home).map(|vault| vault.path()) {
-        let expired: Vec<_> = files_in(&vault.join(KEPT))
+    for storage in children(home).map(|storage| storage.path()) {
+        let expired: Vec<_> = files_in(&storage.join(KEPT))
             .filter(|file| !is_recent(written(file)))
             .collect();
-        let is_due = is_over || !expired.is_empty() || vault.join(UNSWEPT).exists();
-        if is_due && let Some(lock) = try_lock_file(&vault.join(LOCK))? {
-            locks.push((lock, vault.join(UNSWEPT)));
+        let is_due = is_over || !expired.is_empty() || storage.join(UNSWEPT).exists();
+        if is_due && let Some(lock) = try_lock_file(&storage.join(LOCK))? {
+            locks.push((lock, storage.join(UNSWEPT)));
             total -= expired.iter().map(|file| remove(file)).sum::<u64>().min(total);
-            if children(&vault.join(CONVERSATIONS)).next().is_none() {
-                total -= remove(&vault.join(SNAPSHOT)).min(total);
+            if children(&storage.join(CONVERSATIONS)).next().is_none() {
+                total -= remove(&storage.join(SNAPSHOT)).min(total);
             }
-            users.extend(files_in(&vault.join(OBJECTS)).map(|object| (object, 0)));
-            holders.extend(holders_in(&vault));
+            users.extend(files_in(&storage.join(OBJECTS)).map(|object| (object, 0)));
+            holders.extend(holders_in(&storage));
         }
     }
     for object in holders.iter().flat_map(|holder| &holder.objects) {
@@ -116,9 +116,9 @@ fn remove_oldest(mut holders: Vec<Holder>, mut users: HashMap<PathBuf, usize>, b
     }
 }
 
-fn holders_in(vault: &Path) -> Vec<Holder> {
-    let object = |id| object_file(vault, id);
-    let snapshot = vault.join(SNAPSHOT);
+fn holders_in(storage: &Path) -> Vec<Holder> {
+    let object = |id| object_file(storage, id);
+    let snapshot = storage.join(SNAPSHOT);
     let noted = snapshot_file::read(&snapshot).1;
     let mut holders = vec![Holder {
         written: written(&snapshot),
@@ -126,9 +126,11 @@ fn holders_in(vault: &Path) -> Vec<Holder> {
         is_protected: false,
         objects: noted.iter().map(|file| object(file.version.id)).collect(),
     }];
-    let dirs = files_in(&vault.join(CONVERSATIONS)).chain([vault.join(KEPT)]);
-    for file in dirs.flat_map(|dir| files_in(&dir)).chain([vault.join(PENDING)]) {
-        let Some(record) = Record::read(&file) else { continue };
+    let dirs = files_in(&storage.join(CONVERSATIONS)).chain([storage.join(KEPT)]);
+    for file in dirs.flat_map(|dir| files_in(&dir)).chain([storage.join(PENDING)]) {
+        let Some(record) = ChangeRecord::read(&file) else {
+            continue;
+        };
         holders.push(Holder {
             written: written(&file),
             is_protected: file.ends_with(PENDING) || (record.turn().is_none() && is_recent(written(&file))),

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::listing;
-use super::record::{Deed, FileChange, Record, Turn, record_name};
-use super::snapshot::Snapshot;
-use super::vault::{SNAPSHOT, Vault, Version};
+use super::record::{ChangeRecord, FileChange, RecordKind, RecordedTurn, record_name};
+use super::snapshot::FileSnapshot;
+use super::storage::{SNAPSHOT, Storage, Version};
 use crate::git::patch::{Patches, mode_note};
 use crate::model::{ConversationId, FileDiff, FilePath, PromptId, ToolCall, Verb, describe_totals, unique_number};
 use crate::util::files::Durability;
@@ -18,22 +18,22 @@ use crate::util::text::{excerpt, name_some};
 const CUT_OFF: &str = "It was cut off before Friday could note its changes.";
 
 pub struct OpenTurn {
-    vault: Vault,
-    before: Snapshot,
-    notebook: Notebook,
+    storage: Storage,
+    before: FileSnapshot,
+    recorder: TurnRecorder,
 }
 
 /// Where a turn's record goes.
-struct Notebook {
+struct TurnRecorder {
     dir: PathBuf,
     id: i64,
-    turn: Turn,
+    turn: RecordedTurn,
 }
 
 impl OpenTurn {
     /// Until it is finished, the record says that the turn cannot be undone.
-    pub fn begin(vault: Vault, conversation: ConversationId, prompt: PromptId, text: &str) -> Result<Self> {
-        let turn = Turn {
+    pub fn begin(storage: Storage, conversation: ConversationId, prompt: PromptId, text: &str) -> Result<Self> {
+        let turn = RecordedTurn {
             prompt,
             title: excerpt(text, 60),
             trouble: None,
@@ -41,44 +41,44 @@ impl OpenTurn {
             was_overlapped: false,
             unnamed: Vec::new(),
         };
-        let notebook = Notebook {
-            dir: vault.records_of(conversation),
+        let recorder = TurnRecorder {
+            dir: storage.records_of(conversation),
             id: unique_number(),
             turn,
         };
-        notebook.write(Some(CUT_OFF.to_owned()), Vec::new())?;
-        let before = Snapshot::take(&vault).inspect_err(|error| notebook.write_failure(error))?;
+        recorder.write(Some(CUT_OFF.to_owned()), Vec::new())?;
+        let before = FileSnapshot::take(&storage).inspect_err(|error| recorder.write_failure(error))?;
         Ok(Self {
-            vault,
+            storage,
             before,
-            notebook,
+            recorder,
         })
     }
 
     pub fn prompt(&self) -> PromptId {
-        self.notebook.turn.prompt
+        self.recorder.turn.prompt
     }
 
     pub fn note_overlap(&mut self) {
-        self.notebook.turn.was_overlapped = true;
+        self.recorder.turn.was_overlapped = true;
     }
 
     /// For a prompt that was not sent after all.
     pub fn abandon(self) {
-        _ = fs::remove_file(self.notebook.file());
+        _ = fs::remove_file(self.recorder.file());
     }
 
     /// Returns the line that says what changed, if anything did. `calls` are the turn's, with their titles.
     pub fn finish(mut self, calls: &[(String, ToolCall)]) -> Result<Option<String>> {
         self.compare(calls)
-            .inspect_err(|error| self.notebook.write_failure(error))
+            .inspect_err(|error| self.recorder.write_failure(error))
     }
 
     fn compare(&mut self, calls: &[(String, ToolCall)]) -> Result<Option<String>> {
-        let after = Snapshot::take(&self.vault)?;
+        let after = FileSnapshot::take(&self.storage)?;
         let changes = changes(&self.before, &after);
         listing::copy_into(
-            &self.vault,
+            &self.storage,
             changes
                 .iter()
                 .flat_map(|change| [change.before, change.after])
@@ -86,29 +86,29 @@ impl OpenTurn {
         )?;
         let mut lines = Vec::new();
         if !changes.is_empty() {
-            lines.push(describe_totals(&diff(&self.vault, &changes)?));
+            lines.push(describe_totals(&diff(&self.storage, &changes)?));
         }
         lines.extend(large_changes(&self.before, &after));
-        self.notebook.turn.made_commits = self.before.head != after.head;
-        self.notebook.turn.unnamed = unnamed(&changes, calls);
-        self.notebook.write(None, changes)?;
+        self.recorder.turn.made_commits = self.before.head != after.head;
+        self.recorder.turn.unnamed = unnamed(&changes, calls);
+        self.recorder.write(None, changes)?;
         Ok((!lines.is_empty()).then(|| lines.join("\n")))
     }
 }
 
-impl Notebook {
+impl TurnRecorder {
     fn file(&self) -> PathBuf {
         self.dir.join(record_name(self.id))
     }
 
     fn write(&self, trouble: Option<String>, changes: Vec<FileChange>) -> Result<()> {
-        let deed = Deed::Turn(Turn {
+        let kind = RecordKind::Turn(RecordedTurn {
             trouble,
             ..self.turn.clone()
         });
-        Record {
+        ChangeRecord {
             id: self.id,
-            deed,
+            kind,
             changes,
         }
         .write(&self.file(), Durability::Cached)
@@ -121,15 +121,15 @@ impl Notebook {
 }
 
 /// Takes a project's first snapshot, which is the slow one, ahead of its first turn.
-pub fn warm_up(vault: &Vault) -> Result<()> {
-    if !vault.dir().join(SNAPSHOT).exists() {
-        Snapshot::take(vault)?;
+pub fn warm_up(storage: &Storage) -> Result<()> {
+    if !storage.dir().join(SNAPSHOT).exists() {
+        FileSnapshot::take(storage)?;
     }
     Ok(())
 }
 
 /// In order. A file that either snapshot leaves out is none of them.
-fn changes(before: &Snapshot, after: &Snapshot) -> Vec<FileChange> {
+fn changes(before: &FileSnapshot, after: &FileSnapshot) -> Vec<FileChange> {
     let mut changes = Vec::new();
     for file in &before.files {
         let now = after.version(&file.path);
@@ -154,7 +154,7 @@ fn changes(before: &Snapshot, after: &Snapshot) -> Vec<FileChange> {
     changes
 }
 
-fn large_changes(before: &Snapshot, after: &Snapshot) -> Option<String> {
+fn large_changes(before: &FileSnapshot, after: &FileSnapshot) -> Option<String> {
     let mut paths: Vec<_> = before.large.keys().chain(after.large.keys()).collect();
     paths.retain(|path| before.large.get(path) != after.large.get(path));
     paths.sort();
@@ -185,9 +185,9 @@ fn unnamed(changes: &[FileChange], calls: &[(String, ToolCall)]) -> Vec<FilePath
         .collect()
 }
 
-pub fn diff(vault: &Vault, changes: &[FileChange]) -> Result<Vec<FileDiff>> {
+pub fn diff(storage: &Storage, changes: &[FileChange]) -> Result<Vec<FileDiff>> {
     let mut patches = Patches::default();
-    let read = |version: Option<Version>| version.map(|version| vault.read(version.id)).transpose();
+    let read = |version: Option<Version>| version.map(|version| storage.read(version.id)).transpose();
     for FileChange { path, before, after } in changes {
         let note = match before.zip(*after) {
             Some((old, new)) if old.mode != new.mode => mode_note(format_args!("{:o}", new.mode & 0o7777)),

@@ -6,29 +6,29 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::list::{Worktree, list};
-use super::notes::Notes;
+use super::notes::WorktreeNotes;
 use crate::git::checkout;
 use crate::git::run::Git;
 use crate::util::files::{create_private_dir, fingerprint};
 use crate::util::shell::Environment;
 use crate::util::text::one_line;
 
-pub enum Wanted {
-    Worktree(Plan),
+pub enum Resolved {
+    Worktree(WorktreePlan),
     /// The name is that of a branch on several remotes: these.
     OneOf(Vec<String>),
 }
 
-pub struct Plan {
+pub struct WorktreePlan {
     pub path: PathBuf,
     pub branch: String,
     /// The branch comes from a remote, so it may be a stranger's code.
     pub is_remote: bool,
     pub is_prepared: bool,
-    work: Work,
+    work: AddStep,
 }
 
-enum Work {
+enum AddStep {
     None,
     /// It was deleted from outside, and git still counts the branch as checked out there.
     Replace,
@@ -88,7 +88,7 @@ pub fn has_branch(dir: &Path, name: &str) -> bool {
 }
 
 /// Where under `home` the worktree of `name` is, or is to be.
-pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Wanted> {
+pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
     let (all, git) = (list(dir)?, Git::at(dir));
     let name = name.strip_prefix("refs/heads/").unwrap_or(name);
     let references = References::like(git, name)?;
@@ -102,21 +102,21 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Wanted> {
         one_line(name)
     );
     let mut work = match (tracked, &references.on_remotes(branch)[..]) {
-        _ if references.has("heads", branch) => Work::CheckOut,
-        (Some(tracked), _) => Work::Track(tracked.to_owned()),
-        (None, []) => Work::Begin(
+        _ if references.has("heads", branch) => AddStep::CheckOut,
+        (Some(tracked), _) => AddStep::Track(tracked.to_owned()),
+        (None, []) => AddStep::Begin(
             git.commit("HEAD")
                 .context("This repository has no commits yet. Make one first.")?,
         ),
-        (None, [only]) => Work::Track(only.clone()),
-        (None, several) => return Ok(Wanted::OneOf(several.to_vec())),
+        (None, [only]) => AddStep::Track(only.clone()),
+        (None, several) => return Ok(Resolved::OneOf(several.to_vec())),
     };
-    let is_remote = matches!(work, Work::Track(_)) || references.follows_remote(branch);
+    let is_remote = matches!(work, AddStep::Track(_)) || references.follows_remote(branch);
     create_private_dir(home)?;
     let home = home.canonicalize()?;
     let path = match all.iter().find(|worktree| worktree.branch.as_deref() == Some(branch)) {
         Some(Worktree { path, .. }) if path.starts_with(&home) => {
-            work = if path.exists() { Work::None } else { Work::Replace };
+            work = if path.exists() { AddStep::None } else { AddStep::Replace };
             path.clone()
         }
         Some(Worktree { path, .. }) => bail!(
@@ -125,8 +125,8 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Wanted> {
         ),
         None => free_place(&all, branch, &home)?,
     };
-    let is_prepared = matches!(work, Work::None) && !Notes::of(&path).is_unprepared;
-    Ok(Wanted::Worktree(Plan {
+    let is_prepared = matches!(work, AddStep::None) && !WorktreeNotes::of(&path).is_unprepared;
+    Ok(Resolved::Worktree(WorktreePlan {
         path,
         branch: branch.to_owned(),
         is_remote,
@@ -197,35 +197,39 @@ fn free_place(all: &[Worktree], branch: &str, home: &Path) -> Result<PathBuf> {
 }
 
 /// Returns what a hook said as it failed. The worktree is whole then too.
-pub fn add(dir: &Path, Plan { path, branch, work, .. }: &Plan, env: &Environment) -> Result<Option<String>> {
+pub fn add(
+    dir: &Path,
+    WorktreePlan { path, branch, work, .. }: &WorktreePlan,
+    env: &Environment,
+) -> Result<Option<String>> {
     let git = Git::for_user(dir, env);
     let place = path
         .to_str()
         .context("The folder for worktrees has a name that is not UTF-8. Set XDG_DATA_HOME.")?;
-    if let Work::Replace = work {
+    if let AddStep::Replace = work {
         git.run(&["worktree", "remove", "--", place])?;
     }
     let add = |arguments: &[&str]| git.run(&[&["worktree", "add", "--quiet"], arguments].concat());
     let (added, start) = match work {
-        Work::None => return Ok(None),
-        Work::Replace | Work::CheckOut => (add(&["--", place, branch]), None),
-        Work::Track(tracked) => (
+        AddStep::None => return Ok(None),
+        AddStep::Replace | AddStep::CheckOut => (add(&["--", place, branch]), None),
+        AddStep::Track(tracked) => (
             add(&["-b", branch, "--", place, &format!("refs/remotes/{tracked}")]),
             None,
         ),
-        Work::Begin(commit) => (add(&["-b", branch, "--", place, commit]), Some(commit.clone())),
+        AddStep::Begin(commit) => (add(&["-b", branch, "--", place, commit]), Some(commit.clone())),
     };
     let complaint = match added {
         Ok(_) => None,
         Err(error) if path.join(".git").exists() => Some(format!("{error:#}")),
         Err(error) => return Err(error),
     };
-    Notes::update(path, |notes| {
-        *notes = Notes {
+    WorktreeNotes::update(path, |notes| {
+        *notes = WorktreeNotes {
             base: checkout::branch(dir),
             start,
             is_unprepared: true,
-            ..Notes::default()
+            ..WorktreeNotes::default()
         }
     })?;
     Ok(complaint)

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::notes::Notes;
+use super::notes::WorktreeNotes;
 use crate::git::checkout::checkout_top;
 use crate::git::run::Git;
 
 /// The branch that was checked out where the worktree was made, else the default branch.
 pub fn base_branch(dir: &Path) -> Result<String> {
     let git = Git::at(dir);
-    let remembered = || Notes::of(checkout_top(dir)?).base;
+    let remembered = || WorktreeNotes::of(checkout_top(dir)?).base;
     let remotes = || {
         let default = git.line(&["symbolic-ref", "refs/remotes/origin/HEAD"]).ok()?;
         default.strip_prefix("refs/remotes/origin/").map(str::to_owned)

@@ -7,9 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tempfile::TempPath;
 
-use super::notes::Notes;
+use super::notes::WorktreeNotes;
 use crate::git::checkout::read_small_file;
-use crate::git::disk::{Disk, Found};
+use crate::git::disk::{Disk, OnDisk};
 use crate::git::ignored;
 use crate::git::run::{Git, split_paths};
 use crate::model::{FilePath, unique_number};
@@ -64,8 +64,8 @@ pub fn copy(main: &Path, worktree: &Path, wanted: Vec<FilePath>) -> Result<()> {
     let mut copied = Vec::new();
     for path in ignored_of(worktree, wanted)? {
         let mut disk = Disk::new(worktree);
-        if let Found::File(found) | Found::TooLarge(found) = Disk::new(main).find(&path)
-            && matches!(disk.find(&path), Found::Nothing)
+        if let OnDisk::File(found) | OnDisk::TooLarge(found) = Disk::new(main).find(&path)
+            && matches!(disk.find(&path), OnDisk::Nothing)
             && !disk.is_behind_a_file(&path)
         {
             let to = worktree.join(path.as_path());
@@ -74,7 +74,7 @@ pub fn copy(main: &Path, worktree: &Path, wanted: Vec<FilePath>) -> Result<()> {
         }
     }
     if !copied.is_empty() {
-        Notes::update(worktree, |notes| notes.copies.extend(copied))?;
+        WorktreeNotes::update(worktree, |notes| notes.copies.extend(copied))?;
     }
     Ok(())
 }

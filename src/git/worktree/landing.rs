@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::base::base_branch;
 use super::list::list;
-use super::notes::Notes;
+use super::notes::WorktreeNotes;
 use super::removal::delete_branch;
 use super::state::{branch, is_merged, uncommitted};
 use crate::git::checkout::{git_dir, read_small_file};
@@ -53,7 +53,7 @@ pub fn survey(top: &Path) -> Result<Landing> {
     let git = Git::at(top);
     let changes = uncommitted(top)?;
     if let Some(rebased) = rebase_file(top, "orig-head") {
-        let is_ours = Notes::of(top).rebasing == Some(rebased);
+        let is_ours = WorktreeNotes::of(top).rebasing == Some(rebased);
         return Err(if is_ours {
             Obstacle::CutOff(changes)
         } else {
@@ -86,14 +86,14 @@ pub fn survey(top: &Path) -> Result<Landing> {
 /// The one that is checked out, or that a landing let go of and was about to delete.
 fn branch_to_land(top: &Path, head: &str) -> Option<String> {
     let is_at_head = |name: &String| Git::at(top).commit(&format!("refs/heads/{name}")).as_deref() == Some(head);
-    branch(top).or_else(|| Notes::of(top).landed.filter(is_at_head))
+    branch(top).or_else(|| WorktreeNotes::of(top).landed.filter(is_at_head))
 }
 
 pub fn abort_rebase(top: &Path, env: &Environment) -> Result<()> {
-    if rebase_file(top, "orig-head").is_some_and(|rebased| Notes::of(top).rebasing == Some(rebased)) {
+    if rebase_file(top, "orig-head").is_some_and(|rebased| WorktreeNotes::of(top).rebasing == Some(rebased)) {
         Git::for_user(top, env).run(&["rebase", "--abort"])?;
     }
-    Notes::update(top, |notes| notes.rebasing = None)
+    WorktreeNotes::update(top, |notes| notes.rebasing = None)
 }
 
 impl Landing {
@@ -114,7 +114,7 @@ impl Landing {
         if git.is_ancestor(&onto, &self.head) {
             return Ok(onto);
         }
-        Notes::update(&self.top, |notes| notes.rebasing = Some(self.head.clone()))?;
+        WorktreeNotes::update(&self.top, |notes| notes.rebasing = Some(self.head.clone()))?;
         // Other branches stay where they are.
         let rebased = git.run(&[
             "-c",
@@ -209,7 +209,7 @@ impl Landing {
         let Some(branch) = &self.branch else { return Ok(()) };
         self.check_unchanged()?;
         let git = Git::for_user(&self.top, env);
-        Notes::update(&self.top, |notes| notes.landed = Some(branch.clone()))?;
+        WorktreeNotes::update(&self.top, |notes| notes.landed = Some(branch.clone()))?;
         git.run(&["update-ref", "--no-deref", "HEAD", &self.head])?;
         delete_branch(&self.top, branch, &self.head, env)
     }

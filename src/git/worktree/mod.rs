@@ -9,10 +9,10 @@ mod notes;
 mod removal;
 mod state;
 
-pub use add::{Plan, Wanted, add, has_branch, plan};
+pub use add::{Resolved, WorktreePlan, add, has_branch, plan};
 pub use base::base_branch;
 pub use copies::{copy, wanted_copies};
 pub use list::{Worktree, list};
-pub use notes::Notes;
+pub use notes::WorktreeNotes;
 pub use removal::{delete_branch, files_lost_on_removal, remove};
 pub use state::{describe_state, merged_branch};

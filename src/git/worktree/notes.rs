@@ -13,7 +13,7 @@ use crate::util::files::{Durability, write_private};
 /// Stored as JSON, so change it only by adding.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Notes {
+pub struct WorktreeNotes {
     /// The branch that was checked out where it was made.
     pub base: Option<String>,
     /// The commit at which its branch was begun.
@@ -27,7 +27,7 @@ pub struct Notes {
     pub landed: Option<String>,
 }
 
-impl Notes {
+impl WorktreeNotes {
     /// Empty for any other checkout.
     pub fn of(top: &Path) -> Self {
         let read = || serde_json::from_slice(&fs::read(git_dir(top)?.join(NOTES_FILE)).ok()?).ok();

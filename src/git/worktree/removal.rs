@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::notes::Notes;
+use super::notes::WorktreeNotes;
 use super::state::uncommitted;
 use crate::git::checkout::git_dir;
-use crate::git::disk::{Disk, Found};
+use crate::git::disk::{Disk, OnDisk};
 use crate::git::ignored;
 use crate::git::run::Git;
 use crate::model::FilePath;
@@ -60,7 +60,7 @@ pub fn files_lost_on_removal(main: &Path, top: &Path) -> Result<Vec<String>> {
             one_line(&repository.file_name().unwrap_or_default().to_string_lossy())
         );
     }
-    let copies = Notes::of(top).copies.into_iter().collect();
+    let copies = WorktreeNotes::of(top).copies.into_iter().collect();
     let mut files = Vec::new();
     for dir in [PathBuf::new()].into_iter().chain(submodules) {
         for file in unwatched(&top.join(&dir))? {
@@ -90,11 +90,11 @@ fn is_unchanged_copy(main: &Path, top: &Path, copies: &HashSet<FilePath>, file: 
     let path = FilePath::from(file);
     let [original, copy] = [main, top].map(|dir| dir.join(file));
     match Disk::new(top).find(&path) {
-        Found::Folder => {
+        OnDisk::Folder => {
             children(&copy).all(|child| is_unchanged_copy(main, top, copies, &file.join(child.file_name())))
         }
         _ if !copies.contains(&path) => false,
-        Found::File(found) if found.is_symlink() => fs::read_link(original).ok() == fs::read_link(copy).ok(),
+        OnDisk::File(found) if found.is_symlink() => fs::read_link(original).ok() == fs::read_link(copy).ok(),
         _ => have_same_bytes(&original, &copy).unwrap_or(false),
     }
 }
@@ -119,11 +119,8 @@ fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
 fn submodules(top: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for FilePath(entry) in Git::at(top).paths(&["ls-files", "-z", "--stage"])? {
-        let Some(tab) = entry
-            .iter()
-            .position(|byte| *byte == b'\t')
-            .filter(|_| entry.starts_with(b"160000"))
-        else {
+        let is_submodule = entry.starts_with(b"160000");
+        let (true, Some(tab)) = (is_submodule, entry.iter().position(|byte| *byte == b'\t')) else {
             continue;
         };
         let dir = FilePath(entry[tab + 1..].to_owned()).as_path().to_owned();

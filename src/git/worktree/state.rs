@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::base::base_branch;
-use super::notes::Notes;
+use super::notes::WorktreeNotes;
 use crate::git::run::Git;
 
 /// How many of the base's commits are tried as the squashed branch.
@@ -37,7 +37,9 @@ pub fn describe_state(top: &Path) -> Result<String> {
         ])?;
         parts.push(match counts.split_once('\t').unwrap_or_default() {
             // A branch that was only just begun has merged nothing.
-            _ if git.commit("HEAD") != Notes::of(top).start && is_merged_anywhere(top, &base) => "merged".to_owned(),
+            _ if git.commit("HEAD") != WorktreeNotes::of(top).start && is_merged_anywhere(top, &base) => {
+                "merged".to_owned()
+            }
             ("0", "0") => format!("level with {base}"),
             ("0", ahead) => format!("{ahead} ahead of {base}"),
             (behind, "0") => format!("{behind} behind {base}"),

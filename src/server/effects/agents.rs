@@ -101,7 +101,10 @@ pub fn launch_for(
             .as_ref()
             .filter(can_resume)
             .map(|session| session.id.clone()),
-        fork: record.heritage.as_ref().and_then(|heritage| heritage.fork.clone()),
+        fork: record
+            .copied_from
+            .as_ref()
+            .and_then(|copied_from| copied_from.fork.clone()),
         wants_history: record.imported == Some(0),
         choices,
         ..Launch::outside_projects(command, client.env.clone(), &state.paths)

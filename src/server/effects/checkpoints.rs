@@ -5,7 +5,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::handle::Server;
 use crate::conversation::turns;
-use crate::git::checkpoints::{self, OpenTurn, Vault};
+use crate::git::checkpoints::{self, OpenTurn, Storage};
 use crate::model::{ConversationId, ProjectId, PromptId};
 use crate::server::state::agents::CheckpointTask;
 use crate::server::state::all::State;
@@ -14,13 +14,13 @@ use crate::util::files::fingerprint;
 use crate::util::process::off_thread;
 
 /// While this is held, no turn begins or ends in the checkout.
-pub struct FilesHold {
+pub struct CheckoutLock {
     server: Server,
     project: ProjectId,
     _turn: OwnedMutexGuard<()>,
 }
 
-impl FilesHold {
+impl CheckoutLock {
     /// Fails for a project that has no checkpoints, with what it would need.
     pub async fn take(server: &Server, project: &ProjectId) -> Result<Self> {
         let lane = lane_of(&server.state(), project)?;
@@ -44,7 +44,7 @@ impl FilesHold {
         Ok(hold)
     }
 
-    pub async fn run<T: Send + 'static>(&self, work: impl FnOnce(Vault) -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn run<T: Send + 'static>(&self, work: impl FnOnce(Storage) -> Result<T> + Send + 'static) -> Result<T> {
         let (home, project) = (self.server.paths().checkpoints(), self.project.clone());
         off_thread(move || work(checkpoints::open(&home, project.path())?)).await?
     }
@@ -70,8 +70,11 @@ pub async fn open(
     prompt: PromptId,
     text: String,
 ) -> Option<Result<OpenTurn>> {
-    let hold = FilesHold::take(server, project).await.ok()?;
-    Some(hold.run(move |vault| OpenTurn::begin(vault, id, prompt, &text)).await)
+    let hold = CheckoutLock::take(server, project).await.ok()?;
+    Some(
+        hold.run(move |storage| OpenTurn::begin(storage, id, prompt, &text))
+            .await,
+    )
 }
 
 /// Gives the checkpoint to the tab whose turn is starting.
@@ -98,7 +101,7 @@ pub async fn close(
 ) -> Result<()> {
     let prompt = turn.prompt();
     let finished = async {
-        let _hold = FilesHold::take(server, &project).await?;
+        let _hold = CheckoutLock::take(server, &project).await?;
         off_thread(move || turn.finish(&calls)).await?
     };
     let changed = finished.await.map_err(|error| describe_failure(&error));
@@ -116,9 +119,9 @@ pub fn describe_failure(error: &anyhow::Error) -> String {
 }
 
 pub async fn warm_up(server: &Server, project: &ProjectId) -> Result<()> {
-    FilesHold::take(server, project)
+    CheckoutLock::take(server, project)
         .await?
-        .run(|vault| checkpoints::warm_up(&vault))
+        .run(|storage| checkpoints::warm_up(&storage))
         .await
 }
 

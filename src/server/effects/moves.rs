@@ -43,7 +43,7 @@ pub enum Standing {
 /// Makes a move that the user asked for. If it cannot be stored, it does not happen.
 pub async fn go(server: &Server, wanted: Move) -> Result<ConversationId> {
     let _turn = server.enter(Lane::Navigation).await;
-    let plan = Plan::new(&server.state(), wanted);
+    let plan = MovePlan::new(&server.state(), wanted);
     if plan.new_tab.is_some() || plan.is_activating() {
         let writes = plan.writes(&server.state());
         server.store().commit(writes).await?;
@@ -53,12 +53,12 @@ pub async fn go(server: &Server, wanted: Move) -> Result<ConversationId> {
 
 /// Makes a move at once, and stores it soon.
 pub fn go_now(state: &mut State, wanted: Move) -> Result<ConversationId> {
-    let plan = Plan::new(state, wanted);
+    let plan = MovePlan::new(state, wanted);
     state.store.defer(plan.writes(state));
     plan.apply(state)
 }
 
-struct Plan {
+struct MovePlan {
     project: Project,
     id: ConversationId,
     new_tab: Option<Tab>,
@@ -66,7 +66,7 @@ struct Plan {
     standing: Standing,
 }
 
-impl Plan {
+impl MovePlan {
     fn new(
         state: &State,
         Move {
@@ -164,7 +164,7 @@ impl Plan {
     fn draft_source(&self, state: &State, tab: &Tab) -> Option<ConversationId> {
         if self.standing == Standing::Aside
             || tab.conversation().last() > 0
-            || tab.conversation().record().heritage.is_some()
+            || tab.conversation().record().copied_from.is_some()
         {
             return None;
         }

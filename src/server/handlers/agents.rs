@@ -84,9 +84,9 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
             turns::close(conversation);
             conversation.change_record(|record| {
                 record.choices.clear();
-                if let Some(heritage) = &mut record.heritage {
-                    heritage.agent = agent.clone();
-                    heritage.fork = None;
+                if let Some(copied_from) = &mut record.copied_from {
+                    copied_from.agent = agent.clone();
+                    copied_from.fork = None;
                 }
             });
         }

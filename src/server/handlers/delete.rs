@@ -12,7 +12,7 @@ use crate::agent::Launch;
 use crate::git::checkpoints;
 use crate::model::{ConversationId, PromptId, Record, SessionRef};
 use crate::protocol::{ConfirmedAction, Event, Reply, Request};
-use crate::server::effects::checkpoints::FilesHold;
+use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::state::lanes::Lane;
 use crate::store::Write;
 use crate::store::conversations::prompt_ids;
@@ -53,7 +53,7 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
     let uploads = paths.uploads();
     off_thread(move || remove_uploads(&uploads, id, &prompts)).await??;
     // Behind the checkpoint of a turn that this has stopped.
-    let hold = FilesHold::take(call.server, &call.project.id).await;
+    let hold = CheckoutLock::take(call.server, &call.project.id).await;
     let home = paths.checkpoints();
     off_thread(move || checkpoints::forget(&home, id)).await??;
     drop(hold);

@@ -7,13 +7,13 @@ use super::call::{Call, load_conversation, moved, standing_for};
 use super::trust::{ask_for_trust, runner_for};
 use crate::conversation::events::RECAPPED;
 use crate::conversation::{Conversation, restore};
-use crate::git::checkpoints::{History, OpenTurn};
+use crate::git::checkpoints::{ChangeHistory, OpenTurn};
 use crate::model::{
-    AgentCommand, ConversationId, Entry, EntryKind, ForkPoint, Heritage, PageRange, Recap, Record, Seq,
+    AgentCommand, ConversationId, CopiedFrom, Entry, EntryKind, ForkPoint, PageRange, Recap, Record, Seq,
 };
 use crate::protocol::{Command, Reply};
 use crate::server::effects::agents::{ready_agent, start_agent};
-use crate::server::effects::checkpoints::FilesHold;
+use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::moves::{Destination, Move, go};
 use crate::store::{ReadView, Write};
@@ -95,11 +95,13 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     let is_whole = end.is_none();
     let end = end.unwrap_or(last + 1);
     let recap = server.store().view(move |view| Ok(recap(view, id, end))).await??;
+    let mut chosen_title = original.chosen_title;
+    // An agent names its forks itself, and would call a rewound conversation one.
+    if chosen_title.is_none() && fork.is_some() {
+        chosen_title.clone_from(&original.title);
+    }
     let record = Record {
-        // An agent names its forks itself, and would call a rewound conversation one.
-        chosen_title: original
-            .chosen_title
-            .or(original.title.clone().filter(|_| fork.is_some())),
+        chosen_title,
         title: original.title,
         choices: if is_same_agent {
             original.choices
@@ -111,13 +113,13 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
         } else {
             Vec::new()
         },
-        heritage: Some(Heritage { agent, fork, recap }),
+        copied_from: Some(CopiedFrom { agent, fork, recap }),
         ..Record::default()
     };
     let copy = ConversationId::fresh();
-    if let Ok(hold) = FilesHold::take(server, &project.id).await {
+    if let Ok(hold) = CheckoutLock::take(server, &project.id).await {
         let running = server.state().tabs.get(id)?.checkpoint().map(OpenTurn::prompt);
-        hold.run(move |vault| History::load(&vault, id).share(&vault, copy, running))
+        hold.run(move |storage| ChangeHistory::load(&storage, id).share(&storage, copy, running))
             .await?;
     }
     let writes = vec![
@@ -155,11 +157,11 @@ pub async fn arrive(call: &Call<'_>, id: ConversationId, mut text: String) -> Re
     } = call;
     let recap_is_due = || {
         let state = server.state();
-        let heritage = state
+        let copied_from = state
             .tabs
             .find(id)
-            .and_then(|tab| tab.conversation().record().heritage.as_ref());
-        heritage.is_some_and(|heritage| heritage.recap.is_some())
+            .and_then(|tab| tab.conversation().record().copied_from.as_ref());
+        copied_from.is_some_and(|copied_from| copied_from.recap.is_some())
     };
     let had_recap = recap_is_due();
     server.change(|state| {

@@ -7,14 +7,14 @@ use anyhow::{Context, Result, bail, ensure};
 use super::call::Call;
 use super::trust::ask_to_trust_git;
 use super::{prompts, undo};
-use crate::git::checkpoints::{self, Deed, History, Record, Turn};
+use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordKind, RecordedTurn};
 use crate::git::review::{self, Baseline};
 use crate::model::{
     Comment, DiffScope, FileDiff, FilePath, PromptId, PromptSource, Review, Timing, comments_as_prompt,
 };
 use crate::project::trust::Runner;
 use crate::protocol::{Command, ConfirmedAction, DocumentKind, NewPrompt, Outcome, PROMPT_LIMIT, Reply};
-use crate::server::effects::checkpoints::FilesHold;
+use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
 use crate::util::process::off_thread;
 use crate::util::text::pluralize;
@@ -73,15 +73,15 @@ fn baseline(dir: &Path, scope: DiffScope) -> Result<Baseline> {
 async fn of_turn(call: &Call<'_>, prompt: Option<PromptId>) -> Result<Review> {
     let id = call.conversation()?;
     check_folder(call.server, &call.project.id).await?;
-    let hold = FilesHold::take(call.server, &call.project.id).await?;
+    let hold = CheckoutLock::take(call.server, &call.project.id).await?;
     let running = call
         .server
         .state()
         .tabs
         .find(id)
         .and_then(|tab| tab.conversation().turn());
-    hold.run(move |vault| {
-        let history = History::load(&vault, id);
+    hold.run(move |storage| {
+        let history = ChangeHistory::load(&storage, id);
         let mut ended = history
             .standing()
             .filter(|(_, turn)| running != Some(PromptSource::User(turn.prompt)));
@@ -90,14 +90,14 @@ async fn of_turn(call: &Call<'_>, prompt: Option<PromptId>) -> Result<Review> {
         Ok(Review {
             scope: DiffScope::Turn(prompt),
             title: format!("Changes of the turn \"{}\"", turn.title),
-            files: checkpoints::diff(&vault, &record.changes)?,
+            files: checkpoints::diff(&storage, &record.changes)?,
             comments: Vec::new(),
         })
     })
     .await
 }
 
-fn known_turn(history: &History, prompt: Option<PromptId>) -> Result<(&Record, &Turn)> {
+fn known_turn(history: &ChangeHistory, prompt: Option<PromptId>) -> Result<(&ChangeRecord, &RecordedTurn)> {
     let found = prompt.and_then(|prompt| history.turn(prompt));
     let (record, turn) =
         found.context("There is no checkpoint of a turn that changed files. /diff shows what is uncommitted.")?;
@@ -133,9 +133,9 @@ pub async fn revert(call: &Call<'_>, scope: DiffScope, path: FilePath, hunk: Opt
     }
     let (id, hold) = undo::hold_files(call).await?;
     let changes = hold
-        .run(move |vault| {
+        .run(move |storage| {
             let mut change = if let DiffScope::Turn(prompt) = scope {
-                let history = History::load(&vault, id);
+                let history = ChangeHistory::load(&storage, id);
                 let changed = known_turn(&history, prompt)?
                     .0
                     .changes
@@ -143,12 +143,12 @@ pub async fn revert(call: &Call<'_>, scope: DiffScope, path: FilePath, hunk: Opt
                     .find(|change| change.path == path);
                 changed.context("That turn did not change this file.")?.clone()
             } else {
-                review::file_change(&vault, &baseline(vault.project(), scope)?, &path)?
+                review::file_change(&storage, &baseline(storage.project(), scope)?, &path)?
             };
             if let Some(hunk) = hunk {
-                change = checkpoints::only_hunk(&vault, change, &hunk)?;
+                change = checkpoints::only_hunk(&storage, change, &hunk)?;
             }
-            undo::take_back(&vault, id, Deed::Undo(Vec::new()), [&change])
+            undo::take_back(&storage, id, RecordKind::Undo(Vec::new()), [&change])
         })
         .await?;
     ensure!(!changes.is_empty(), "That is as it was before already.");

@@ -4,10 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::call::Call;
 use super::{fork, undo};
-use crate::git::checkpoints::{self, Deed, FileChange, History, Record, Turn};
+use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, FileChange, RecordKind, RecordedTurn};
 use crate::model::{ConversationId, Draft, Entry, EntryKind, PromptId, PromptSource, Seq};
-use crate::protocol::{Action, Choice, ConfirmedAction, MenuKind, Reply, Rewound};
-use crate::server::effects::checkpoints::FilesHold;
+use crate::protocol::{Action, Choice, ConfirmedAction, MenuKind, Reply, RewindScope};
+use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::moves::{Destination, Move, Standing, go};
 use crate::store::{Write, user_prompts};
@@ -64,7 +64,7 @@ async fn prompt_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<(Pro
 }
 
 /// The standing turns from that of `prompt` on, the newest first.
-fn turns_since(history: &History, prompt: PromptId) -> Result<Vec<(&Record, &Turn)>> {
+fn turns_since(history: &ChangeHistory, prompt: PromptId) -> Result<Vec<(&ChangeRecord, &RecordedTurn)>> {
     let (first, _) = history.turn(prompt).context("That turn has no checkpoint.")?;
     let turns: Vec<_> = history
         .standing()
@@ -95,53 +95,53 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
     match describe_files(call, id, prompt).await {
         Ok(Some(files)) => {
             warning += &format!("\n{files}");
-            choices.push(choice("Rewind", Rewound::Both));
+            choices.push(choice("Rewind", RewindScope::Both));
             if abilities.has_terminal {
                 choices.extend([
-                    choice("Files only", Rewound::Files),
-                    choice("Conversation only", Rewound::Conversation),
+                    choice("Files only", RewindScope::Files),
+                    choice("Conversation only", RewindScope::Conversation),
                 ]);
             }
         }
-        Ok(None) => choices.push(choice("Rewind", Rewound::Both)),
+        Ok(None) => choices.push(choice("Rewind", RewindScope::Both)),
         // A script would agree to half of what it asked for.
-        Err(FilesStay::Refused(error)) if !abilities.is_interactive => return Err(error),
-        Err(FilesStay::Refused(error) | FilesStay::NoCheckpoints(error)) => {
+        Err(WhyFilesStay::Refused(error)) if !abilities.is_interactive => return Err(error),
+        Err(WhyFilesStay::Refused(error) | WhyFilesStay::NoCheckpoints(error)) => {
             warning += &format!("\nThe files cannot go back with it. {error:#}");
-            choices.push(choice("Rewind the conversation only", Rewound::Conversation));
+            choices.push(choice("Rewind the conversation only", RewindScope::Conversation));
         }
     }
     choices.push(Choice::cancel());
     Ok(Reply::menu(warning, MenuKind::Confirm, choices))
 }
 
-enum FilesStay {
+enum WhyFilesStay {
     NoCheckpoints(anyhow::Error),
     Refused(anyhow::Error),
 }
 
 /// `None` where no file would change.
-async fn describe_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -> Result<Option<String>, FilesStay> {
+async fn describe_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -> Result<Option<String>, WhyFilesStay> {
     drop(
-        FilesHold::take(call.server, &call.project.id)
+        CheckoutLock::take(call.server, &call.project.id)
             .await
-            .map_err(FilesStay::NoCheckpoints)?,
+            .map_err(WhyFilesStay::NoCheckpoints)?,
     );
-    let (_, hold) = undo::hold_files(call).await.map_err(FilesStay::Refused)?;
-    let described = hold.run(move |vault| {
-        let history = History::load(&vault, id);
+    let (_, hold) = undo::hold_files(call).await.map_err(WhyFilesStay::Refused)?;
+    let described = hold.run(move |storage| {
+        let history = ChangeHistory::load(&storage, id);
         let (records, turns): (Vec<_>, Vec<_>) = turns_since(&history, prompt)?.into_iter().unzip();
-        let changes = checkpoints::plan(&vault, records.iter().flat_map(|record| &record.changes))?;
+        let changes = checkpoints::plan(&storage, records.iter().flat_map(|record| &record.changes))?;
         Ok((!changes.is_empty()).then(|| undo::describe(&changes, &turns)))
     });
-    described.await.map_err(FilesStay::Refused)
+    described.await.map_err(WhyFilesStay::Refused)
 }
 
-pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: Rewound) -> Result<Reply> {
+pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<Reply> {
     let id = call.conversation()?;
     let (prompt, text) = prompt_at(call, id, seq).await?;
     let mut changes = Vec::new();
-    if rewound != Rewound::Conversation {
+    if rewound != RewindScope::Conversation {
         changes = rewind_files(call, id, prompt).await?;
     }
     let mut report = format!("Rewound to before \"{}\".", excerpt(&text, 60));
@@ -156,7 +156,7 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: Rewound) -> Result<Reply
         &changes,
     )
     .await?;
-    if rewound == Rewound::Files {
+    if rewound == RewindScope::Files {
         return Ok(Reply::done(report));
     }
     let queued = call.server.state().tabs.get(id)?.conversation().queue().len();
@@ -180,11 +180,11 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: Rewound) -> Result<Reply
 
 async fn rewind_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -> Result<Vec<FileChange>> {
     let (_, hold) = undo::hold_files(call).await?;
-    hold.run(move |vault| {
-        let history = History::load(&vault, id);
+    hold.run(move |storage| {
+        let history = ChangeHistory::load(&storage, id);
         let turns = turns_since(&history, prompt)?;
-        let deed = Deed::Undo(turns.iter().map(|(_, turn)| turn.prompt).collect());
-        undo::take_back(&vault, id, deed, turns.iter().flat_map(|(record, _)| &record.changes))
+        let kind = RecordKind::Undo(turns.iter().map(|(_, turn)| turn.prompt).collect());
+        undo::take_back(&storage, id, kind, turns.iter().flat_map(|(record, _)| &record.changes))
     })
     .await
 }
@@ -194,10 +194,10 @@ async fn go_on_in_copy(
     id: ConversationId,
     seq: Seq,
     prompt: &str,
-    rewound: Rewound,
+    rewound: RewindScope,
 ) -> Result<ConversationId> {
     let mut copy = fork::copy(call, id, Some(seq), call.agent()?).await?;
-    if rewound == Rewound::Conversation {
+    if rewound == RewindScope::Conversation {
         copy.tell_agent_later(FILES_STAY.to_owned());
     }
     call.server

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::call::Call;
-use crate::git::checkpoints::{self, Deed, FileChange, History, Record, Turn, Vault};
+use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, FileChange, RecordKind, RecordedTurn, Storage};
 use crate::model::{ConversationId, PromptId};
 use crate::protocol::{ConfirmedAction, Reply};
-use crate::server::effects::checkpoints::FilesHold;
+use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
 use crate::util::quote;
 use crate::util::text::{head_and_tail, pluralize};
@@ -17,29 +17,36 @@ const LISTED_BYTES: usize = 100_000;
 const TOLD_BYTES: usize = 4000;
 
 /// For a conversation that is open, between the turns of its checkout.
-pub async fn hold_files(call: &Call<'_>) -> Result<(ConversationId, FilesHold)> {
+pub async fn hold_files(call: &Call<'_>) -> Result<(ConversationId, CheckoutLock)> {
     let id = call.conversation()?;
     check_folder(call.server, &call.project.id).await?;
     call.server.state().tabs.get(id)?;
-    Ok((id, FilesHold::take_between_turns(call.server, &call.project.id).await?))
+    Ok((
+        id,
+        CheckoutLock::take_between_turns(call.server, &call.project.id).await?,
+    ))
 }
 
 /// With `wanted`, only about that prompt's turn.
 pub async fn ask(call: &Call<'_>, wanted: Option<PromptId>) -> Result<Reply> {
     let (id, hold) = hold_files(call).await?;
     let (prompt, warning) = hold
-        .run(move |vault| {
-            let history = History::load(&vault, id);
+        .run(move |storage| {
+            let history = ChangeHistory::load(&storage, id);
             let (record, turn) = next_turn(&history, wanted)?;
             if let Some(trouble) = &turn.trouble {
                 // So that the turns before it are not out of reach.
-                checkpoints::restore(&vault, id, &Record::new(Deed::Undo(vec![turn.prompt]), Vec::new()))?;
+                checkpoints::restore(
+                    &storage,
+                    id,
+                    &ChangeRecord::new(RecordKind::Undo(vec![turn.prompt]), Vec::new()),
+                )?;
                 bail!(
                     "The turn \"{}\" cannot be undone. {trouble}\n/undo again goes on to the turn before it.",
                     turn.title
                 );
             }
-            let changes = checkpoints::plan(&vault, &record.changes)?;
+            let changes = checkpoints::plan(&storage, &record.changes)?;
             let warning = format!(
                 "This takes back what the turn \"{}\" changed.\n{}",
                 turn.title,
@@ -55,7 +62,7 @@ pub async fn ask(call: &Call<'_>, wanted: Option<PromptId>) -> Result<Reply> {
     ))
 }
 
-fn next_turn(history: &History, wanted: Option<PromptId>) -> Result<(&Record, &Turn)> {
+fn next_turn(history: &ChangeHistory, wanted: Option<PromptId>) -> Result<(&ChangeRecord, &RecordedTurn)> {
     let next = history.standing().next();
     ensure!(
         wanted.is_none() || next.map(|(_, turn)| turn.prompt) == wanted,
@@ -65,7 +72,7 @@ fn next_turn(history: &History, wanted: Option<PromptId>) -> Result<(&Record, &T
 }
 
 /// What taking back `turns` does to each file, and what the user should know first.
-pub fn describe(changes: &[FileChange], turns: &[&Turn]) -> String {
+pub fn describe(changes: &[FileChange], turns: &[&RecordedTurn]) -> String {
     let unnamed: HashSet<_> = turns.iter().flat_map(|turn| &turn.unnamed).collect();
     let mut lines = Vec::new();
     for FileChange { path, before, after } in changes {
@@ -98,12 +105,12 @@ pub fn describe(changes: &[FileChange], turns: &[&Turn]) -> String {
 pub async fn undo(call: &Call<'_>, prompt: PromptId) -> Result<Reply> {
     let (id, hold) = hold_files(call).await?;
     let (title, changes) = hold
-        .run(move |vault| {
-            let history = History::load(&vault, id);
+        .run(move |storage| {
+            let history = ChangeHistory::load(&storage, id);
             let (record, turn) = next_turn(&history, Some(prompt))?;
             Ok((
                 turn.title.clone(),
-                take_back(&vault, id, Deed::Undo(vec![prompt]), &record.changes)?,
+                take_back(&storage, id, RecordKind::Undo(vec![prompt]), &record.changes)?,
             ))
         })
         .await?;
@@ -123,10 +130,10 @@ pub async fn undo(call: &Call<'_>, prompt: PromptId) -> Result<Reply> {
 pub async fn redo(call: &Call<'_>) -> Result<Reply> {
     let (id, hold) = hold_files(call).await?;
     let changes = hold
-        .run(move |vault| {
-            let history = History::load(&vault, id);
+        .run(move |storage| {
+            let history = ChangeHistory::load(&storage, id);
             let undo = history.last_undo().context("There is nothing to redo.")?;
-            take_back(&vault, id, Deed::Redo(undo.id), &undo.changes)
+            take_back(&storage, id, RecordKind::Redo(undo.id), &undo.changes)
         })
         .await?;
     tell_agent(
@@ -144,13 +151,13 @@ pub async fn redo(call: &Call<'_>) -> Result<Reply> {
 
 /// `changes` are the newest first. Returns what that did.
 pub fn take_back<'a>(
-    vault: &Vault,
+    storage: &Storage,
     id: ConversationId,
-    deed: Deed,
+    kind: RecordKind,
     changes: impl IntoIterator<Item = &'a FileChange>,
 ) -> Result<Vec<FileChange>> {
-    let record = Record::new(deed, checkpoints::plan(vault, changes)?);
-    checkpoints::restore(vault, id, &record)?;
+    let record = ChangeRecord::new(kind, checkpoints::plan(storage, changes)?);
+    checkpoints::restore(storage, id, &record)?;
     Ok(record.changes)
 }
 

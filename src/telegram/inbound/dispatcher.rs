@@ -15,7 +15,7 @@ use crate::protocol::{
     WorktreeStep,
 };
 use crate::store::telegram::Urgency;
-use crate::telegram::api::Place;
+use crate::telegram::api::ChatThread;
 use crate::telegram::conversations::{Address, Conversations, Titles};
 use crate::telegram::outbound::{Button, ButtonAction, Input, Outbox, OutgoingMessage, Topics, Typing, add_menu};
 use crate::telegram::render::{Style, Text, from_markdown};
@@ -26,7 +26,7 @@ const COMMAND_WAIT: Duration = Duration::from_secs(1);
 /// The user's message, or the one whose button they pressed.
 #[derive(Clone, Copy)]
 pub struct Source {
-    pub place: Place,
+    pub place: ChatThread,
     pub message: i64,
 }
 
@@ -266,7 +266,7 @@ impl Dispatcher {
     }
 
     /// Whether what the conversation says shows in another topic than the one that the user is in.
-    async fn is_elsewhere(&self, place: Place, conversation: ConversationId) -> bool {
+    async fn is_elsewhere(&self, place: ChatThread, conversation: ConversationId) -> bool {
         self.topics.is_on()
             && self
                 .topics
@@ -276,7 +276,7 @@ impl Dispatcher {
     }
 
     /// Leaves the message empty where the answer itself is about to show.
-    async fn describe_acceptance(&self, place: Place, turn: TurnRef, message: &mut OutgoingMessage) {
+    async fn describe_acceptance(&self, place: ChatThread, turn: TurnRef, message: &mut OutgoingMessage) {
         let timing = match turn.source {
             PromptSource::User(id) => self.conversations.timing(turn.conversation, id),
             PromptSource::Priming | PromptSource::Elsewhere => None,
@@ -301,7 +301,7 @@ impl Dispatcher {
     /// Posts text of a conversation that need not be open, under it, so that deleting that takes this too.
     async fn post_from(
         &self,
-        place: Place,
+        place: ChatThread,
         conversation: ConversationId,
         mut message: OutgoingMessage,
         file: Option<String>,

@@ -17,7 +17,7 @@ use crate::model::{Paths, Response};
 use crate::protocol::{Action, Command, Outcome, Request, help_text, parse_input};
 use crate::store::telegram::MessageQuery;
 use crate::store::telegram::topics::Topic;
-use crate::telegram::api::{Api, Place};
+use crate::telegram::api::{Api, ChatThread};
 use crate::telegram::conversations::{Address, Conversations};
 use crate::telegram::outbound::{
     Button, ButtonAction, CHOICE_KEY, Input, Outbox, OutgoingMessage, StoredMessage, Topics, question_in_key,
@@ -210,7 +210,7 @@ impl Router {
         self.ask_first(place, doubt, &input, candidates.into_iter().zip(labels));
     }
 
-    async fn text_of(&self, api: &Api, place: Place, written: &IncomingMessage) -> anyhow::Result<String> {
+    async fn text_of(&self, api: &Api, place: ChatThread, written: &IncomingMessage) -> anyhow::Result<String> {
         let text = uploads::text_with_files(api, &self.paths.uploads(), written).await?;
         let Some(note) = &written.voice else { return Ok(text) };
         let spoken = voice::transcribe(api, &self.paths, note).await?;
@@ -276,7 +276,13 @@ impl Router {
         true
     }
 
-    fn ask_first(&self, place: Place, doubt: &str, input: &Input, choices: impl Iterator<Item = (Address, String)>) {
+    fn ask_first(
+        &self,
+        place: ChatThread,
+        doubt: &str,
+        input: &Input,
+        choices: impl Iterator<Item = (Address, String)>,
+    ) {
         let mut message = OutgoingMessage::new(self.conversations.words(doubt));
         message.key = format!("confirm/{}", input.id);
         message.is_loud = true;

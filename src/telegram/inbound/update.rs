@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{formatting, wire};
 use crate::model::PromptId;
 use crate::protocol::is_own_command;
-use crate::telegram::api::{Place, RawUpdate};
+use crate::telegram::api::{ChatThread, RawUpdate};
 use crate::util::quote::block_quote;
 use crate::util::text::one_line;
 
@@ -73,8 +73,8 @@ pub struct Attachment {
 }
 
 impl Incoming {
-    pub fn place(&self) -> Place {
-        Place {
+    pub fn place(&self) -> ChatThread {
+        ChatThread {
             chat: self.chat,
             thread: self.thread,
         }

@@ -6,7 +6,7 @@ use super::button::Button;
 use super::content::Content;
 use crate::model::{ConversationId, MessageId, ProjectId};
 use crate::store::telegram::{MessageRow, TelegramWrite, Urgency};
-use crate::telegram::api::Place;
+use crate::telegram::api::ChatThread;
 use crate::telegram::conversations::Address;
 use crate::telegram::render::{Style, Text, split};
 use crate::telegram::tables::to_json;
@@ -61,7 +61,7 @@ impl OutgoingMessage {
         }
     }
 
-    pub fn reply_at(&mut self, place: Place) {
+    pub fn reply_at(&mut self, place: ChatThread) {
         self.urgency = Urgency::Reply;
         self.asked_at = Some(place.thread.unwrap_or(0));
     }

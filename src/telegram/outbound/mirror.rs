@@ -325,8 +325,10 @@ impl Mirror {
             message.is_loud = (is_unseen || cursor.origin == Origin::Telegram) && ending != Ending::Cancelled;
             message.text = self.conversations.words(passage::verdict(ending));
         }
-        for entry in passage.iter().filter(|_| cursor.shows_text()) {
-            if let EntryKind::Changes(prompt) = entry.kind {
+        for entry in passage {
+            if let EntryKind::Changes(prompt) = entry.kind
+                && cursor.shows_text()
+            {
                 let button = |label, command| Button::new(label, &ButtonAction::Request(Request::to(id, command)));
                 message.text.gap(1).plain(&entry.text);
                 message.buttons = vec![

@@ -10,7 +10,7 @@ use super::outbox::table::{QueryResult, Urgency};
 use crate::model::MessageId;
 use crate::store::telegram::{MessageQuery, MessageRow, OutboxRow, TelegramWrite};
 use crate::store::{Database, telegram as table};
-use crate::telegram::api::Place;
+use crate::telegram::api::ChatThread;
 use crate::telegram::conversations::{Address, Conversations, Titles};
 use crate::telegram::tables::{Tables, from_json, to_json};
 use crate::util::time::Timestamp;
@@ -105,13 +105,13 @@ impl Outbox {
     }
 
     /// Where the user wrote, and ahead of mirrored text.
-    pub fn reply(&self, place: Place, mut message: OutgoingMessage) {
+    pub fn reply(&self, place: ChatThread, mut message: OutgoingMessage) {
         message.reply_at(place);
         self.post(&[place.chat], &message);
     }
 
     /// A reply that is about no conversation.
-    pub fn say(&self, place: Place, text: &str) {
+    pub fn say(&self, place: ChatThread, text: &str) {
         self.reply(place, OutgoingMessage::new(self.conversations.words(text)));
     }
 

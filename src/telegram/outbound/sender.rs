@@ -16,7 +16,7 @@ use super::sender::table::Urgency;
 use super::topics::Topics;
 use crate::store::telegram as table;
 use crate::store::telegram::{MessageQuery, TelegramWrite};
-use crate::telegram::api::{Api, ApiError, Backoff, Place};
+use crate::telegram::api::{Api, ApiError, Backoff, ChatThread};
 use crate::telegram::conversations::Conversations;
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::status::{Status, TroubleSource};
@@ -169,6 +169,6 @@ impl Sender {
         }
         self.topics.note_lost(api, place).await?;
         sleep(WRITE_INTERVAL).await;
-        send_at(Place { chat, thread: None }).await
+        send_at(ChatThread { chat, thread: None }).await
     }
 }

@@ -11,7 +11,7 @@ use super::outbox::StoredMessage;
 use crate::model::{ConversationId, Summary};
 use crate::store::telegram::topics::{self, Topic, TopicWrite};
 use crate::store::telegram::{TelegramWrite, Urgency};
-use crate::telegram::api::{Api, ApiError, Place};
+use crate::telegram::api::{Api, ApiError, ChatThread};
 use crate::telegram::conversations::Conversations;
 use crate::telegram::tables::Tables;
 use crate::util::text::{excerpt, one_line};
@@ -53,13 +53,13 @@ impl Topics {
     }
 
     /// `None` outside topics, and in one that Friday did not make.
-    pub async fn at(&self, Place { chat, thread }: Place) -> Option<Topic> {
+    pub async fn at(&self, ChatThread { chat, thread }: ChatThread) -> Option<Topic> {
         let thread = thread?;
         self.tables.read(move |db| topics::at(db, chat, thread)).await
     }
 
     /// Its topic, if it has one, and else outside topics.
-    pub async fn place_of(&self, chat: i64, conversation: ConversationId) -> Place {
+    pub async fn place_of(&self, chat: i64, conversation: ConversationId) -> ChatThread {
         let mut thread = None;
         if self.is_on() {
             let all = self.tables.read(move |db| topics::of(db, conversation)).await;
@@ -68,17 +68,17 @@ impl Topics {
                 .rfind(|topic| topic.chat == chat && topic.project.is_some())
                 .map(|topic| topic.thread);
         }
-        Place { chat, thread }
+        ChatThread { chat, thread }
     }
 
     /// Where a message is to be sent. This makes its conversation's topic, if it is time for one.
-    pub async fn place_for(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<Place, ApiError> {
-        let outside = Place { chat, thread: None };
+    pub async fn place_for(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<ChatThread, ApiError> {
+        let outside = ChatThread { chat, thread: None };
         if let Content {
             asked_at: Some(thread), ..
         } = message.content
         {
-            let place = Place {
+            let place = ChatThread {
                 chat,
                 thread: (thread != 0).then_some(thread),
             };
@@ -113,14 +113,14 @@ impl Topics {
             project: None,
         }))
         .await;
-        Ok(Place {
+        Ok(ChatThread {
             chat,
             thread: Some(thread),
         })
     }
 
     /// Telegram has refused a message there. Its conversation gets another, unless the mode is off.
-    pub async fn note_lost(&self, api: &Api, Place { chat, thread }: Place) -> Result<(), ApiError> {
+    pub async fn note_lost(&self, api: &Api, ChatThread { chat, thread }: ChatThread) -> Result<(), ApiError> {
         self.known_at.set(None);
         if self.learn_mode(api).await?
             && let Some(thread) = thread

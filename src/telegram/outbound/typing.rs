@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::topics::Topics;
 use crate::model::{ConversationId, Group};
-use crate::telegram::api::{Api, Place};
+use crate::telegram::api::{Api, ChatThread};
 use crate::telegram::conversations::Conversations;
 
 /// Telegram shows it for five seconds.
@@ -61,7 +61,7 @@ impl Typing {
         }
     }
 
-    async fn places_with_work(&self) -> HashSet<Place> {
+    async fn places_with_work(&self) -> HashSet<ChatThread> {
         let awaited = self.awaited.borrow().clone();
         let mut places = HashSet::new();
         for (chat, id) in awaited.into_iter().filter(|(_, id)| self.is_working(*id)) {

@@ -13,7 +13,7 @@ use crate::util::text::excerpt;
 /// How far above a decision its call is looked for.
 const DECISION_REACH: usize = 20;
 
-pub struct Shown {
+pub struct ShownEntry {
     pub entry: Entry,
     /// Changes with the entry, unless its document was changed to match.
     pub version: u64,
@@ -31,7 +31,7 @@ enum Part {
     Decided(usize),
 }
 
-type Blocks = VecDeque<Block<Shown>>;
+type Blocks = VecDeque<Block<ShownEntry>>;
 
 /// Makes the documents that are missing or outdated. `asked` is the call that the open question shows.
 pub fn arrange(blocks: &mut Blocks, is_unfolded: bool, asked: Option<Seq>) {

@@ -8,8 +8,8 @@ use tokio::time::Instant;
 
 use super::dialog::Dialog;
 use super::menu::{Item, MenuAction};
-use super::review_pages::{Pages, Place};
-use super::review_view::{ReviewView, Scene};
+use super::review_pages::{Pages, ReviewLine};
+use super::review_view::{ReviewContent, ReviewView};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Comment, DiffScope, FilePath, FileStatus, Review, describe_totals};
 use crate::protocol::ConfirmedAction;
@@ -40,8 +40,8 @@ pub struct ReviewScreen {
     scope: DiffScope,
     title: String,
     pages: Pages,
-    comments: Vec<(Place, Comment)>,
-    cursor: Place,
+    comments: Vec<(ReviewLine, Comment)>,
+    cursor: ReviewLine,
     /// The line of the cursor's file at which a range was begun.
     range_start: Option<usize>,
     mode: Mode,
@@ -68,7 +68,7 @@ impl ReviewScreen {
             scope,
             title,
             comments: placed.collect(),
-            cursor: pages.first_change(Place::default()),
+            cursor: pages.first_change(ReviewLine::default()),
             pages,
             range_start: None,
             mode: Mode::Reading,
@@ -92,7 +92,7 @@ impl ReviewScreen {
                 ..review
             }),
         );
-        self.cursor = self.pages.clamp(Place { file, ..old.cursor });
+        self.cursor = self.pages.clamp(ReviewLine { file, ..old.cursor });
         self.view.top = self.pages.clamp(old.view.top).min(self.cursor);
         self.message = old.message;
         if let Mode::Writing(..) = old.mode {
@@ -197,7 +197,7 @@ impl ReviewScreen {
         ReviewAction::None
     }
 
-    fn go_to(&mut self, place: Place) {
+    fn go_to(&mut self, place: ReviewLine) {
         if place.file != self.cursor.file {
             self.range_start = None;
         }
@@ -205,7 +205,7 @@ impl ReviewScreen {
     }
 
     fn go_to_file(&mut self, file: usize) {
-        self.view.top = self.pages.clamp(Place { file, line: 0 });
+        self.view.top = self.pages.clamp(ReviewLine { file, line: 0 });
         let change = self.pages.first_change(self.view.top);
         self.go_to(change);
     }
@@ -242,7 +242,7 @@ impl ReviewScreen {
     /// One without words is dropped.
     fn finish_comment(&mut self) -> ReviewAction {
         if let Mode::Writing(editor, comment, existing) = std::mem::replace(&mut self.mode, Mode::Reading) {
-            let place = Place {
+            let place = ReviewLine {
                 line: *self.range().end(),
                 ..self.cursor
             };
@@ -291,13 +291,13 @@ impl ReviewScreen {
         draw::frame(area, buffer, &self.title, &sending);
         let (body, cursor) = self.draw_footer(draw::inside_frame(area), buffer, keymap);
         let range = self.range();
-        let mut scene = Scene {
+        let mut content = ReviewContent {
             pages: &mut self.pages,
             cursor: self.cursor,
             range,
             comments: &self.comments,
         };
-        self.view.draw(&mut scene, body, buffer);
+        self.view.draw(&mut content, body, buffer);
         cursor
     }
 

@@ -10,7 +10,7 @@ use crate::tui::render::{DiffLines, LineInfo, Row, call, draw, fit, indent, them
 
 /// Line 0 is the file's heading.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct ReviewLine {
     pub file: usize,
     pub line: usize,
 }
@@ -65,30 +65,35 @@ impl Pages {
         self.parse(file).1.lines()
     }
 
-    fn sign(&mut self, Place { file, line }: Place) -> Option<char> {
+    fn sign(&mut self, ReviewLine { file, line }: ReviewLine) -> Option<char> {
         Some(self.lines(file).get(line.checked_sub(1)?)?.sign)
     }
 
-    pub fn clamp(&mut self, place: Place) -> Place {
+    pub fn clamp(&mut self, place: ReviewLine) -> ReviewLine {
         let file = place.file.min(self.files.len() - 1);
-        Place {
+        ReviewLine {
             file,
             line: place.line.min(self.lines(file).len()),
         }
     }
 
-    pub fn step(&mut self, Place { file, line }: Place, is_down: bool) -> Option<Place> {
-        let next = match is_down {
-            true if line < self.lines(file).len() => Place { file, line: line + 1 },
-            true => Place {
-                file: Some(file + 1).filter(|next| *next < self.files.len())?,
+    pub fn step(&mut self, ReviewLine { file, line }: ReviewLine, is_down: bool) -> Option<ReviewLine> {
+        let next = if is_down && line < self.lines(file).len() {
+            ReviewLine { file, line: line + 1 }
+        } else if is_down && file + 1 < self.files.len() {
+            ReviewLine {
+                file: file + 1,
                 line: 0,
-            },
-            false if line > 0 => Place { file, line: line - 1 },
-            false => Place {
-                file: file.checked_sub(1)?,
+            }
+        } else if !is_down && line > 0 {
+            ReviewLine { file, line: line - 1 }
+        } else if !is_down && file > 0 {
+            ReviewLine {
+                file: file - 1,
                 line: self.lines(file - 1).len(),
-            },
+            }
+        } else {
+            return None;
         };
         // The heading stands for the first hunk's own.
         if next.line == 1 {
@@ -99,16 +104,16 @@ impl Pages {
     }
 
     /// The first changed line from `place` on in its file, or else the heading.
-    pub fn first_change(&mut self, place: Place) -> Place {
+    pub fn first_change(&mut self, place: ReviewLine) -> ReviewLine {
         let mut lines = self.lines(place.file).iter().zip(1..).skip(place.line);
         let line = lines
             .find(|(line, _)| matches!(line.sign, '+' | '-'))
             .map_or(0, |(_, number)| number);
-        Place { line, ..place }
+        ReviewLine { line, ..place }
     }
 
     /// The first change of the next or the previous hunk.
-    pub fn next_hunk(&mut self, from: Place, is_down: bool) -> Option<Place> {
+    pub fn next_hunk(&mut self, from: ReviewLine, is_down: bool) -> Option<ReviewLine> {
         let mut place = from;
         loop {
             if place.line == 0 || self.sign(place) == Some('@') {
@@ -122,7 +127,7 @@ impl Pages {
     }
 
     /// The text of the hunk that has this line.
-    pub fn hunk(&mut self, Place { file, line }: Place) -> Option<String> {
+    pub fn hunk(&mut self, ReviewLine { file, line }: ReviewLine) -> Option<String> {
         let (diff, lines) = self.parse(file);
         let (above, below) = lines.lines().split_at(line);
         let start = above.iter().rfind(|line| line.sign == '@')?.bytes.start;
@@ -134,7 +139,7 @@ impl Pages {
     }
 
     /// The line of the file as it is now that is nearest to `place`.
-    pub fn line_number(&mut self, Place { file, line }: Place) -> usize {
+    pub fn line_number(&mut self, ReviewLine { file, line }: ReviewLine) -> usize {
         let (above, below) = self.lines(file).split_at(line.saturating_sub(1));
         let near = below
             .iter()
@@ -168,7 +173,7 @@ impl Pages {
     }
 
     /// Under the last of its lines, wherever those have moved. Under the heading, if they are gone.
-    pub fn place_of(&mut self, comment: &Comment) -> Option<Place> {
+    pub fn place_of(&mut self, comment: &Comment) -> Option<ReviewLine> {
         let file = self.files.iter().position(|file| file.path == comment.path)?;
         let (diff, lines) = self.parse(file);
         let ends = lines.lines().iter().zip(1..);
@@ -176,13 +181,13 @@ impl Pages {
             ends.filter(|(line, _)| !comment.code.is_empty() && diff.hunks[..line.bytes.end].ends_with(&comment.code));
         let last = comment.lines.map_or(0, |(_, last)| last);
         let nearest = ends.min_by_key(|(line, _)| line.number.unwrap_or_default().abs_diff(last));
-        Some(Place {
+        Some(ReviewLine {
             file,
             line: nearest.map_or(0, |(_, line)| line),
         })
     }
 
-    pub fn rows(&mut self, Place { file, line }: Place, width: u16) -> Vec<Row> {
+    pub fn rows(&mut self, ReviewLine { file, line }: ReviewLine, width: u16) -> Vec<Row> {
         let (diff, lines) = self.parse(file);
         if let Some(line) = line.checked_sub(1) {
             return lines.rows(&diff.hunks, line, width.into());

@@ -6,7 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
-use super::review_pages::{Pages, Place, comment_rows};
+use super::review_pages::{Pages, ReviewLine, comment_rows};
 use crate::model::Comment;
 use crate::tui::render::{Row, call, draw, indent, theme, width};
 
@@ -17,17 +17,17 @@ const WIDE: u16 = 100;
 const MARGIN: usize = 3;
 
 /// What there is to draw.
-pub struct Scene<'a> {
+pub struct ReviewContent<'a> {
     pub pages: &'a mut Pages,
-    pub cursor: Place,
+    pub cursor: ReviewLine,
     /// The marked lines of the cursor's file.
     pub range: RangeInclusive<usize>,
-    pub comments: &'a [(Place, Comment)],
+    pub comments: &'a [(ReviewLine, Comment)],
 }
 
 #[derive(Default)]
 pub struct ReviewView {
-    pub top: Place,
+    pub top: ReviewLine,
     /// How many lines a page had when it was last drawn.
     pub page: isize,
     /// Where the files were last listed, and the first of them.
@@ -40,21 +40,21 @@ impl ReviewView {
         area.contains(at).then(|| first + usize::from(at.y - area.y))
     }
 
-    pub fn draw(&mut self, scene: &mut Scene, area: Rect, buffer: &mut Buffer) {
+    pub fn draw(&mut self, content: &mut ReviewContent, area: Rect, buffer: &mut Buffer) {
         let (list, diff) = if area.width >= WIDE {
             let (list, rest) = draw::split_left(area, (area.width / 4).min(50));
             (list, draw::split_left(rest, 2).1)
         } else {
-            let (list, rest) = draw::split_top(area, (scene.pages.files().len().min(5) as u16).min(area.height / 4));
+            let (list, rest) = draw::split_top(area, (content.pages.files().len().min(5) as u16).min(area.height / 4));
             (list, draw::split_top(rest, list.height.min(1)).1)
         };
-        self.draw_files(scene, list, buffer);
-        self.draw_diff(scene, diff, buffer);
+        self.draw_files(content, list, buffer);
+        self.draw_diff(content, diff, buffer);
     }
 
-    fn draw_files(&mut self, scene: &mut Scene, area: Rect, buffer: &mut Buffer) {
-        let (files, height) = (scene.pages.files(), usize::from(area.height));
-        let first = scene
+    fn draw_files(&mut self, content: &mut ReviewContent, area: Rect, buffer: &mut Buffer) {
+        let (files, height) = (content.pages.files(), usize::from(area.height));
+        let first = content
             .cursor
             .file
             .saturating_sub(height / 2)
@@ -70,34 +70,34 @@ impl ReviewView {
             {
                 name = format!("…/{rest}");
             }
-            draw::list_row(line, buffer, vec![name.into()], totals, index == scene.cursor.file);
+            draw::list_row(line, buffer, vec![name.into()], totals, index == content.cursor.file);
         }
     }
 
-    fn draw_diff(&mut self, scene: &mut Scene, area: Rect, buffer: &mut Buffer) {
+    fn draw_diff(&mut self, content: &mut ReviewContent, area: Rect, buffer: &mut Buffer) {
         let height = usize::from(area.height);
         self.page = height.saturating_sub(1).max(1) as isize;
         let margin = MARGIN.min(height / 4);
-        let lowest = self.place_above_cursor(scene, margin + 1, area.width);
-        let highest = self.place_above_cursor(scene, height - margin, area.width);
+        let lowest = self.place_above_cursor(content, margin + 1, area.width);
+        let highest = self.place_above_cursor(content, height - margin, area.width);
         self.top = self.top.min(lowest).max(highest);
         let mut rows = Vec::new();
         let mut place = Some(self.top);
         while rows.len() < height
             && let Some(here) = place
         {
-            rows.extend(self.rows(scene, here, area.width));
-            place = scene.pages.step(here, true);
+            rows.extend(self.rows(content, here, area.width));
+            place = content.pages.step(here, true);
         }
         draw::put_rows(area, buffer, &rows);
     }
 
     /// The highest place from which the cursor's line ends within `room` rows.
-    fn place_above_cursor(&self, scene: &mut Scene, room: usize, width: u16) -> Place {
-        let mut place = scene.cursor;
-        let mut used = self.rows(scene, place, width).len();
-        while let Some(above) = scene.pages.step(place, false) {
-            used += self.rows(scene, above, width).len();
+    fn place_above_cursor(&self, content: &mut ReviewContent, room: usize, width: u16) -> ReviewLine {
+        let mut place = content.cursor;
+        let mut used = self.rows(content, place, width).len();
+        while let Some(above) = content.pages.step(place, false) {
+            used += self.rows(content, above, width).len();
             if used > room {
                 break;
             }
@@ -106,12 +106,12 @@ impl ReviewView {
         place
     }
 
-    fn rows(&self, scene: &mut Scene, place: Place, width: u16) -> Vec<Row> {
-        let mut rows = scene.pages.rows(place, width.saturating_sub(2));
-        let is_in_range = place.file == scene.cursor.file && scene.range.contains(&place.line);
+    fn rows(&self, content: &mut ReviewContent, place: ReviewLine, width: u16) -> Vec<Row> {
+        let mut rows = content.pages.rows(place, width.saturating_sub(2));
+        let is_in_range = place.file == content.cursor.file && content.range.contains(&place.line);
         let bar = Span::styled(if is_in_range { "▌ " } else { "  " }, theme::ACCENT);
         indent(&mut rows, &bar, &bar);
-        for (_, comment) in scene.comments.iter().filter(|(at, _)| *at == place) {
+        for (_, comment) in content.comments.iter().filter(|(at, _)| *at == place) {
             rows.extend(comment_rows(&comment.text, width));
         }
         if place.line == 0 && place != self.top {

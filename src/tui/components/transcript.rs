@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::arrangement::{Shown, arrange, may_be_folded};
+use super::arrangement::{ShownEntry, arrange, may_be_folded};
 use crate::model::{Entry, EntryKind, Level, Page, PageRange, SearchPosition, Seq};
 use crate::tui::render::{Block, Document, Row, Scroller, draw, theme};
 use crate::util::markdown;
@@ -25,7 +25,7 @@ struct Note {
 }
 
 pub struct TranscriptView {
-    scroller: Scroller<Shown>,
+    scroller: Scroller<ShownEntry>,
     /// The entries that are loaded; `None` until the first page comes.
     loaded: Option<Range<Seq>>,
     last: Seq,
@@ -178,7 +178,7 @@ impl TranscriptView {
         else {
             return;
         };
-        let Shown {
+        let ShownEntry {
             entry,
             version,
             made_from,
@@ -237,7 +237,7 @@ impl TranscriptView {
     fn place(&mut self, key: u64, entry: Entry) {
         self.version += 1;
         self.is_arranged = false;
-        let source = Shown {
+        let source = ShownEntry {
             entry,
             version: self.version,
             made_from: 0,
@@ -424,7 +424,7 @@ impl TranscriptView {
 
 /// How many of `blocks` it takes to fill a margin; `None` when they do not.
 fn blocks_in_margin<'a>(
-    blocks: impl Iterator<Item = &'a Block<Shown>>,
+    blocks: impl Iterator<Item = &'a Block<ShownEntry>>,
     (count, bytes): (usize, usize),
 ) -> Option<usize> {
     let mut total = 0;

@@ -8,17 +8,17 @@ pub const WRITING: &str =
     "sh d=$(mktemp -d \"$PWD/XXXXXXXX\"); for f in a b c; do echo $f > $d/$f; done; echo $d >> $AGENT_DIR/wrote && ";
 
 pub fn check_that_redo_brings_all_back(sandbox: &Sandbox) {
-    let vaults = sandbox.path(".local/state/friday/checkpoints");
+    let storages = sandbox.path(".local/state/friday/checkpoints");
     let has_undone = |id: &str| {
-        let dirs = vaults
+        let dirs = storages
             .read_dir()
             .unwrap()
-            .map(|vault| vault.unwrap().path().join("conversations").join(id));
+            .map(|storage| storage.unwrap().path().join("conversations").join(id));
         let mut records = dirs.flat_map(|dir| dir.read_dir()).flatten();
         records.any(|record| {
             std::fs::read_to_string(record.unwrap().path())
                 .unwrap()
-                .contains(r#""deed":{"undo""#)
+                .contains(r#""kind":{"undo""#)
         })
     };
     let mut redone = 0;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::place::Place;
+use super::location::Location;
 use crate::model::ProjectId;
 use crate::server::effects::handle::Server;
 use crate::util::text::reveal_hidden;
@@ -16,17 +16,17 @@ fn repository(main: &Path) -> ProjectId {
     ProjectId(main.to_string_lossy().into())
 }
 
-pub fn is_given(server: &Server, place: &Place, name: &str, command: &str) -> bool {
+pub fn is_given(server: &Server, location: &Location, name: &str, command: &str) -> bool {
     let state = server.state();
-    let preferences = state.projects.preferences(&repository(&place.main));
+    let preferences = state.projects.preferences(&repository(&location.main));
     preferences
         .and_then(|preferences| preferences.agreed.get(name))
         .is_some_and(|agreed| agreed == command)
 }
 
-pub async fn give(server: &Server, place: &Place, name: &str, command: String) -> Result<()> {
+pub async fn give(server: &Server, location: &Location, name: &str, command: String) -> Result<()> {
     server.change(|state| {
-        state.projects.update(&repository(&place.main), |known| {
+        state.projects.update(&repository(&location.main), |known| {
             _ = known.preferences.agreed.insert(name.to_owned(), command)
         });
     });

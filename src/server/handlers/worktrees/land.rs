@@ -7,8 +7,8 @@ use tokio::task::spawn_local;
 use tokio::time::Instant;
 
 use super::consent::{self, CHECK};
+use super::location::Location;
 use super::obstacles::explain;
-use super::place::Place;
 use super::remove::{Removal, lost_files, try_to_remove, warn_of};
 use crate::config::RepositoryConfig;
 use crate::git::worktree::landing::{self, Landing, Obstacle};
@@ -34,17 +34,17 @@ fn step(call: &Call, step: WorktreeStep) -> Request {
 }
 
 pub async fn ask_to_land(call: &Call<'_>) -> Result<Reply> {
-    let place = Place::of_worktree(call).await?;
+    let location = Location::of_worktree(call).await?;
     if let Some(question) = ask_to_trust_git(call, Runner::GitLanding, Command::Land).await? {
         return Ok(question);
     }
-    question(call, &place).await.or_else(|error| explain(call, error))
+    question(call, &location).await.or_else(|error| explain(call, error))
 }
 
-async fn question(call: &Call<'_>, place: &Place) -> Result<Reply> {
-    let (landing, check) = survey(call, place).await?;
+async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
+    let (landing, check) = survey(call, location).await?;
     if let Some(check) = &check
-        && !consent::is_given(call.server, place, CHECK, check)
+        && !consent::is_given(call.server, location, CHECK, check)
     {
         let agree = Choice::new(
             "Run it before each landing",
@@ -57,7 +57,7 @@ async fn question(call: &Call<'_>, place: &Place) -> Result<Reply> {
             vec![agree, Choice::cancel()],
         ));
     }
-    let files = lost_files(place).await?;
+    let files = lost_files(location).await?;
     let Landing { base, commits, .. } = &landing;
     let (mut text, label) = if commits.is_empty() {
         (
@@ -98,14 +98,14 @@ async fn question(call: &Call<'_>, place: &Place) -> Result<Reply> {
 }
 
 /// Returns the check too, if there is anything to check.
-async fn survey(call: &Call<'_>, place: &Place) -> Result<(Landing, Option<String>)> {
-    place.check_idle(&call.server.state(), "Not landed")?;
-    check_no_turn(&call.server.state(), &place.main)?;
-    let place = place.clone();
+async fn survey(call: &Call<'_>, location: &Location) -> Result<(Landing, Option<String>)> {
+    location.check_idle(&call.server.state(), "Not landed")?;
+    check_no_turn(&call.server.state(), &location.main)?;
+    let location = location.clone();
     off_thread(move || {
-        let check = RepositoryConfig::load(&place.main)?.check;
-        let landing = landing::survey(&place.top)?;
-        let check = check.filter(|_| !landing.commits.is_empty());
+        let check = RepositoryConfig::load(&location.main)?.check;
+        let landing = landing::survey(&location.top)?;
+        let check = if landing.commits.is_empty() { None } else { check };
         Ok((landing, check))
     })
     .await?
@@ -125,15 +125,15 @@ fn check_no_turn(state: &State, checkout: &Path) -> Result<()> {
 }
 
 pub async fn agree_to_check(call: &Call<'_>, check: String) -> Result<Reply> {
-    consent::give(call.server, &Place::of_worktree(call).await?, CHECK, check).await?;
+    consent::give(call.server, &Location::of_worktree(call).await?, CHECK, check).await?;
     ask_to_land(call).await
 }
 
 pub async fn abort_rebase(call: &Call<'_>) -> Result<Reply> {
-    let (place, env) = (Place::of_worktree(call).await?, call.caller.info.env.clone());
-    let turn = call.server.enter(Lane::Landing(fingerprint(&place.main))).await;
-    place.check_idle(&call.server.state(), "Nothing was changed")?;
-    off_thread(move || landing::abort_rebase(&place.top, &env)).await??;
+    let (location, env) = (Location::of_worktree(call).await?, call.caller.info.env.clone());
+    let turn = call.server.enter(Lane::Landing(fingerprint(&location.main))).await;
+    location.check_idle(&call.server.state(), "Nothing was changed")?;
+    off_thread(move || landing::abort_rebase(&location.top, &env)).await??;
     drop(turn);
     ask_to_land(call).await
 }
@@ -141,7 +141,7 @@ pub async fn abort_rebase(call: &Call<'_>) -> Result<Reply> {
 /// If the worktree is no longer as the user was shown it, they are asked again.
 pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) -> Result<Reply> {
     let Call { server, caller, .. } = call;
-    let (conversation, place) = (call.conversation()?, Place::of_worktree(call).await?);
+    let (conversation, location) = (call.conversation()?, Location::of_worktree(call).await?);
     server.change(|state| {
         state.clients.tell(
             caller.id,
@@ -151,19 +151,19 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
             },
         )
     });
-    let _turn = server.enter(Lane::Landing(fingerprint(&place.main))).await;
-    let tabs = place.tabs(&server.state());
+    let _turn = server.enter(Lane::Landing(fingerprint(&location.main))).await;
+    let tabs = location.tabs(&server.state());
     let _pause = QueuePause::of(server, tabs);
     let landed = async {
-        let (landing, check) = survey(call, &place).await?;
+        let (landing, check) = survey(call, &location).await?;
         let has_consent = check
             .as_ref()
-            .is_none_or(|check| consent::is_given(server, &place, CHECK, check));
+            .is_none_or(|check| consent::is_given(server, &location, CHECK, check));
         if landing.head != head || landing.base != base || !has_consent {
-            return question(call, &place).await;
+            return question(call, &location).await;
         }
         let landing = move_base(call, landing, check.as_deref()).await?;
-        Ok(tidy_up(call, &place, landing, agreed).await)
+        Ok(tidy_up(call, &location, landing, agreed).await)
     };
     landed.await.or_else(|error| explain(call, error))
 }
@@ -174,9 +174,9 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
     }
     for _ in 0..ATTEMPTS {
         let env = call.caller.info.env.clone();
-        let rebased = off_thread(move || anyhow::Ok((landing.rebase(&env)?, landing.base_checkout()?, landing)));
-        let (onto, checkout);
-        (onto, checkout, landing) = rebased.await??;
+        let rebase = move || anyhow::Ok((landing.rebase(&env)?, landing.base_checkout()?, landing));
+        let (onto, checkout, rebased) = off_thread(rebase).await??;
+        landing = rebased;
         if let Some(check) = check {
             run_check(call, &landing, check).await?;
         }
@@ -217,7 +217,7 @@ async fn run_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<()
 }
 
 /// The commits have landed, whatever becomes of this.
-async fn tidy_up(call: &Call<'_>, place: &Place, landing: Landing, agreed: &[String]) -> Reply {
+async fn tidy_up(call: &Call<'_>, location: &Location, landing: Landing, agreed: &[String]) -> Reply {
     let Landing {
         base, head, commits, ..
     } = landing.clone();
@@ -229,7 +229,7 @@ async fn tidy_up(call: &Call<'_>, place: &Place, landing: Landing, agreed: &[Str
             landing.name()
         ),
     };
-    match try_to_remove(call, place, agreed, Some(landing)).await {
+    match try_to_remove(call, location, agreed, Some(landing)).await {
         Ok(Removal::Done(arrival)) => {
             let text = format!("{landed} Removed the worktree and its branch.\n{}", arrival.text);
             Reply::new(text.trim_end(), arrival.outcome)

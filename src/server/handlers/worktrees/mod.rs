@@ -3,9 +3,9 @@
 mod consent;
 mod dispatch;
 mod land;
+mod location;
 mod obstacles;
 mod open;
-mod place;
 mod remove;
 mod setup;
 

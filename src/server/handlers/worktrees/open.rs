@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 
 use super::consent::{self, SETUP};
-use super::place::Place;
-use super::setup::{Setup, mark_prepared, release_prompts};
+use super::location::Location;
+use super::setup::{SetupRun, mark_prepared, release_prompts};
 use crate::config::RepositoryConfig;
-use crate::git::worktree::{self, Notes, Plan, Wanted};
+use crate::git::worktree::{self, Resolved, WorktreeNotes, WorktreePlan};
 use crate::model::{FilePath, Project, Timing};
 use crate::protocol::{
     Choice, Command, ConfirmedAction, Consent, MenuKind, Name, NewPrompt, Outcome, Purpose, Reply, WorktreeCommand,
@@ -22,7 +22,7 @@ use crate::util::text::{name_some, one_line};
 
 /// What a new worktree gets before its first prompt.
 #[derive(Default)]
-struct Preparation {
+struct WorktreeSetup {
     copies: Vec<FilePath>,
     setup: Option<String>,
 }
@@ -32,7 +32,7 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     if let Some(prompt) = &prompt {
         prompts::check(prompt)?;
     }
-    let place = Place::of(call).await?;
+    let location = Location::of(call).await?;
     let step = |consent| {
         call.request(ConfirmedAction::Worktree(WorktreeStep::Open {
             branch: branch.clone(),
@@ -40,14 +40,14 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
             consent,
         }))
     };
-    let (plan, mut preparation) = match plan(call, &place, branch.clone()).await? {
-        (Wanted::Worktree(plan), preparation) => (plan, preparation),
-        (Wanted::OneOf(remote), _) => return Ok(choose_remote(call, remote, prompt)),
+    let (plan, mut preparation) = match plan(call, &location, branch.clone()).await? {
+        (Resolved::Worktree(plan), preparation) => (plan, preparation),
+        (Resolved::OneOf(remote), _) => return Ok(choose_remote(call, remote, prompt)),
     };
     let is_agreed = match (&consent, &preparation.setup) {
         (Consent::Refused, _) => true,
         (Consent::Given(shown), setup) if shown == setup => true,
-        (_, Some(setup)) => !plan.is_remote && consent::is_given(server, &place, SETUP, setup),
+        (_, Some(setup)) => !plan.is_remote && consent::is_given(server, &location, SETUP, setup),
         (_, None) => !plan.is_remote || preparation.copies.is_empty(),
     };
     if !is_agreed {
@@ -64,14 +64,14 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
         return Ok(Reply::menu(describe(&plan, &preparation), MenuKind::Consent, choices));
     }
     match &consent {
-        Consent::Given(Some(setup)) => consent::give(server, &place, SETUP, setup.clone()).await?,
-        Consent::Refused if plan.is_remote => preparation = Preparation::default(),
+        Consent::Given(Some(setup)) => consent::give(server, &location, SETUP, setup.clone()).await?,
+        Consent::Refused if plan.is_remote => preparation = WorktreeSetup::default(),
         Consent::Refused => preparation.setup = None,
         Consent::Given(None) | Consent::NotAsked => {}
     }
 
     let (top, was_prepared) = (plan.path.clone(), plan.is_prepared);
-    let (project, remarks) = make(call, &place, plan, preparation.copies).await?;
+    let (project, remarks) = make(call, &location, plan, preparation.copies).await?;
     let agent = server.state().agent_for_new(&project.id, &caller.info);
     let question = ask_for_trust(server, &project, runner_for(&agent), call.trust, step(consent)).await?;
     if let Some(question) = question {
@@ -93,7 +93,7 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     let (id, inside) = (*id, Call { project, ..*call });
     let setup = preparation
         .setup
-        .map(|command| Setup::start(&inside, id, top, &command, branch))
+        .map(|command| SetupRun::start(&inside, id, top, &command, branch))
         .transpose()?;
     if setup.is_none() && !was_prepared {
         release_prompts(server, caller, id)?;
@@ -118,19 +118,19 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     Ok(reply)
 }
 
-async fn plan(call: &Call<'_>, place: &Place, branch: Name) -> Result<(Wanted, Preparation)> {
-    let (place, home) = (place.clone(), call.server.paths().worktrees());
+async fn plan(call: &Call<'_>, location: &Location, branch: Name) -> Result<(Resolved, WorktreeSetup)> {
+    let (location, home) = (location.clone(), call.server.paths().worktrees());
     off_thread(move || {
         ensure!(
-            !branch.is_doubtful || worktree::has_branch(&place.top, &branch.text),
+            !branch.is_doubtful || worktree::has_branch(&location.top, &branch.text),
             "/worktree has no \"{}\". It takes a branch, list or remove. For a branch of that name, put it in quotes.",
             one_line(&branch.text)
         );
-        let wanted = worktree::plan(&place.top, &branch.text, &home)?;
-        let mut preparation = Preparation::default();
-        if let Wanted::Worktree(Plan { is_prepared: false, .. }) = wanted {
-            preparation.setup = RepositoryConfig::load(&place.main)?.setup;
-            preparation.copies = worktree::wanted_copies(&place.main)?;
+        let wanted = worktree::plan(&location.top, &branch.text, &home)?;
+        let mut preparation = WorktreeSetup::default();
+        if let Resolved::Worktree(WorktreePlan { is_prepared: false, .. }) = wanted {
+            preparation.setup = RepositoryConfig::load(&location.main)?.setup;
+            preparation.copies = worktree::wanted_copies(&location.main)?;
         }
         Ok((wanted, preparation))
     })
@@ -156,7 +156,7 @@ fn choose_remote(call: &Call<'_>, branches: Vec<String>, prompt: Option<NewPromp
     )
 }
 
-fn describe(plan: &Plan, Preparation { copies, setup }: &Preparation) -> String {
+fn describe(plan: &WorktreePlan, WorktreeSetup { copies, setup }: &WorktreeSetup) -> String {
     let mut lines = Vec::new();
     if plan.is_remote {
         lines.push(format!(
@@ -170,19 +170,24 @@ fn describe(plan: &Plan, Preparation { copies, setup }: &Preparation) -> String 
 }
 
 /// Returns the project in the worktree, and what there is to say of its making, as further lines of a reply.
-async fn make(call: &Call<'_>, place: &Place, plan: Plan, copies: Vec<FilePath>) -> Result<(Project, String)> {
-    let (place, env) = (place.clone(), call.caller.info.env.clone());
+async fn make(
+    call: &Call<'_>,
+    location: &Location,
+    plan: WorktreePlan,
+    copies: Vec<FilePath>,
+) -> Result<(Project, String)> {
+    let (location, env) = (location.clone(), call.caller.info.env.clone());
     let made = off_thread(move || {
         let mut remarks = String::new();
-        if let Some(complaint) = worktree::add(&place.top, &plan, &env)? {
+        if let Some(complaint) = worktree::add(&location.top, &plan, &env)? {
             remarks += &format!("\nThe worktree is there, but its post-checkout hook failed. {complaint}");
         }
-        worktree::copy(&place.main, &plan.path, copies)?;
-        let Notes {
+        worktree::copy(&location.main, &plan.path, copies)?;
+        let WorktreeNotes {
             base, copies: copied, ..
-        } = Notes::of(&plan.path);
+        } = WorktreeNotes::of(&plan.path);
         if !plan.is_prepared
-            && place.top != place.main
+            && location.top != location.main
             && let Some(base) = base
         {
             remarks += &format!("\nIts base is {base}, since it was made in that worktree.");
@@ -191,7 +196,7 @@ async fn make(call: &Call<'_>, place: &Place, plan: Plan, copies: Vec<FilePath>)
         if !plan.is_prepared && !copied.is_empty() {
             remarks += &format!("\nCopied {}.", name_some(&copied));
         }
-        anyhow::Ok((place.twin_in(&plan.path), remarks))
+        anyhow::Ok((location.twin_in(&plan.path), remarks))
     });
     let (dir, remarks) = made.await??;
     Ok((project_at(call.server, dir).await?, remarks))

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 
-use super::place::Place;
+use super::location::Location;
 use crate::git::worktree::landing::Landing;
 use crate::git::worktree::{self};
 use crate::protocol::{ConfirmedAction, Outcome, Purpose, Reply, Request, WorktreeStep};
@@ -25,10 +25,10 @@ pub enum Removal {
 
 /// `agreed` are the ignored files that the user has agreed to lose.
 pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
-    let place = Place::of_worktree(call).await?;
-    let top = place.top.clone();
+    let location = Location::of_worktree(call).await?;
+    let top = location.top.clone();
     let merged = off_thread(move || worktree::merged_branch(&top)).await?;
-    let arrival = match try_to_remove(call, &place, agreed, None).await? {
+    let arrival = match try_to_remove(call, &location, agreed, None).await? {
         Removal::Done(arrival) => arrival,
         Removal::NeedsConsent(files) => {
             let warning = warn_of(&files);
@@ -72,15 +72,15 @@ pub fn warn_of(files: &[String]) -> String {
     )
 }
 
-pub async fn lost_files(place: &Place) -> Result<Vec<String>> {
-    let place = place.clone();
-    off_thread(move || worktree::files_lost_on_removal(&place.main, &place.top)).await?
+pub async fn lost_files(location: &Location) -> Result<Vec<String>> {
+    let location = location.clone();
+    off_thread(move || worktree::files_lost_on_removal(&location.main, &location.top)).await?
 }
 
 /// The branch of a `landing` goes too.
 pub async fn try_to_remove(
     call: &Call<'_>,
-    place: &Place,
+    location: &Location,
     agreed: &[String],
     landing: Option<Landing>,
 ) -> Result<Removal> {
@@ -88,14 +88,14 @@ pub async fn try_to_remove(
     let agreed: HashSet<_> = agreed.iter().collect();
     // Twice, since an agent that is still ending can still write.
     for has_agents in [true, false] {
-        place.check_idle(&server.state(), "Not removed")?;
-        let files = lost_files(place).await?;
+        location.check_idle(&server.state(), "Not removed")?;
+        let files = lost_files(location).await?;
         if !files.iter().all(|file| agreed.contains(file)) {
             return Ok(Removal::NeedsConsent(files));
         }
-        place.check_idle(&server.state(), "Not removed")?;
+        location.check_idle(&server.state(), "Not removed")?;
         if has_agents {
-            end_agents_in(server, &place.top).await;
+            end_agents_in(server, &location.top).await;
         }
     }
     let is_up = |id| {
@@ -106,11 +106,11 @@ pub async fn try_to_remove(
             .is_some_and(|tab| tab.conversation().is_up())
     };
     ensure!(
-        !place.tabs(&server.state()).into_iter().any(is_up),
+        !location.tabs(&server.state()).into_iter().any(is_up),
         "Not removed: an agent has just started here. Try again."
     );
-    let was_active = server.state().navigation.active().path().starts_with(&place.top);
-    let (gone, env) = (place.clone(), call.caller.info.env.clone());
+    let was_active = server.state().navigation.active().path().starts_with(&location.top);
+    let (gone, env) = (location.clone(), call.caller.info.env.clone());
     let removed = off_thread(move || {
         if let Some(landing) = landing {
             landing.delete_branch(&env)?;
@@ -125,7 +125,7 @@ pub async fn try_to_remove(
         arrival = projects::enter(server, call.caller, main, Purpose::Switch, false).await?;
     }
     server.change(|state| {
-        for id in place.tabs(state) {
+        for id in location.tabs(state) {
             if let Some(project) = state.tabs.find(id).map(|tab| tab.project().clone()) {
                 state.projects.forget(&project);
             }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use tokio::task::spawn_local;
 
 use crate::conversation::{Queue, turns};
-use crate::git::worktree::Notes;
+use crate::git::worktree::WorktreeNotes;
 use crate::model::{ConversationId, Ending, Level};
 use crate::protocol::{Choice, ConfirmedAction, Consent, MenuKind, Name, Reply, Request, WorktreeStep};
 use crate::server::effects::agents::start_agent;
@@ -18,7 +18,7 @@ use crate::server::state::clients::Caller;
 use crate::util::process::off_thread;
 use crate::util::text::head_and_tail;
 
-pub struct Setup {
+pub struct SetupRun {
     server: Server,
     caller: Caller,
     conversation: ConversationId,
@@ -28,7 +28,7 @@ pub struct Setup {
     pause: QueuePause,
 }
 
-impl Setup {
+impl SetupRun {
     pub fn start(call: &Call, conversation: ConversationId, top: PathBuf, command: &str, branch: Name) -> Result<Self> {
         let Call { server, caller, .. } = *call;
         let run = ShellRun::start(server, conversation, "sh".as_ref(), command, &top, &caller.info)?;
@@ -112,7 +112,7 @@ impl Setup {
 }
 
 pub async fn mark_prepared(top: PathBuf) -> Result<()> {
-    off_thread(move || Notes::update(&top, |notes| notes.is_unprepared = false)).await?
+    off_thread(move || WorktreeNotes::update(&top, |notes| notes.is_unprepared = false)).await?
 }
 
 pub fn release_prompts(server: &Server, caller: &Caller, id: ConversationId) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::server::state::all::State;
 use crate::util::process::off_thread;
 
 #[derive(Clone)]
-pub struct Place {
+pub struct Location {
     /// Of its checkout.
     pub top: PathBuf,
     /// The same as `top`, in the main checkout.
@@ -20,7 +20,7 @@ pub struct Place {
     subfolder: PathBuf,
 }
 
-impl Place {
+impl Location {
     /// Outside git, the project's folder stands for both checkouts.
     pub async fn of(call: &Call<'_>) -> Result<Self> {
         let project = call.project.id.clone();
@@ -37,9 +37,9 @@ impl Place {
     }
 
     pub async fn of_worktree(call: &Call<'_>) -> Result<Self> {
-        let place = Self::of(call).await?;
-        Some(place)
-            .filter(|place| place.top != place.main)
+        let location = Self::of(call).await?;
+        Some(location)
+            .filter(|location| location.top != location.main)
             .context("This project is no worktree. /worktree lists them.")
     }
 

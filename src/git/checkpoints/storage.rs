@@ -33,7 +33,7 @@ pub struct Version {
     pub mode: u32,
 }
 
-pub struct Vault {
+pub struct Storage {
     project: PathBuf,
     dir: PathBuf,
     /// While this is held, nothing is tidied away.
@@ -71,9 +71,9 @@ impl Version {
     }
 }
 
-impl Vault {
+impl Storage {
     pub(super) fn lock(home: &Path, project: &Path) -> Result<Self> {
-        let dir = vault_dir(home, project);
+        let dir = storage_dir(home, project);
         create_private_dir(&dir)?;
         let lock = open_private(&dir.join(LOCK))?;
         lock.lock_shared()?;
@@ -128,22 +128,22 @@ impl Vault {
     }
 }
 
-impl Drop for Vault {
+impl Drop for Storage {
     fn drop(&mut self) {
         // Closing is not enough: a program that another thread is just starting still has the file open.
         _ = self.lock.unlock();
     }
 }
 
-pub fn vault_dir(home: &Path, project: &Path) -> PathBuf {
+pub fn storage_dir(home: &Path, project: &Path) -> PathBuf {
     home.join(format!("{:016x}", fingerprint(project)))
 }
 
-pub fn object_file(vault: &Path, id: ObjectId) -> PathBuf {
-    vault.join(OBJECTS).join(format!("{id}.gz"))
+pub fn object_file(storage: &Path, id: ObjectId) -> PathBuf {
+    storage.join(OBJECTS).join(format!("{id}.gz"))
 }
 
 /// Does nothing if the new path has checkpoints of its own.
 pub fn follow_rename(home: &Path, from: &Path, to: &Path) {
-    _ = fs::rename(vault_dir(home, from), vault_dir(home, to));
+    _ = fs::rename(storage_dir(home, from), storage_dir(home, to));
 }
