@@ -77,15 +77,27 @@ fn a_draft_begun_during_a_landing_is_shown_when_its_worktree_goes() {
 }
 
 #[test]
-fn a_draft_that_was_cleared_comes_back_with_undo() {
+fn a_draft_that_was_cleared_or_replaced_by_an_earlier_prompt_comes_back() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     terminal
-        .keys("long thought")
-        .wait_draft("long thought")
+        .keys("echo cleared")
         .keys(ctrl('c'))
-        .wait("Ask anything");
-    terminal.keys("\x1f").wait_draft("long thought");
+        .enter("echo other")
+        .wait_answer("<other>");
+    terminal
+        .keys(UP)
+        .keys(UP)
+        .wait_draft("echo cleared")
+        .keys(ENTER)
+        .wait_answer("<cleared>");
+    terminal
+        .keys("echo replaced")
+        .keys(UP)
+        .keys(ENTER)
+        .keys(UP)
+        .keys(UP)
+        .wait_draft("echo replaced");
 }
 
 #[test]

@@ -50,9 +50,7 @@ pub fn handle(state: &mut State, key: KeyEvent) {
         Some(KeyAction::Newline) => state.tabs.composer_mut().editor_mut().insert("\n"),
         Some(KeyAction::Cancel) if state.summary().is_some_and(Summary::is_busy) => send(state, Command::Cancel),
         Some(KeyAction::Cancel | KeyAction::End) => follow_end(state),
-        Some(KeyAction::Clear) if state.tabs.has_draft() => {
-            state.tabs.composer_mut().editor_mut().set_draft(&Draft::default())
-        }
+        Some(KeyAction::Clear) if state.tabs.has_draft() => state.tabs.composer_mut().clear_draft(),
         Some(KeyAction::Clear) if !asked_to_quit => {
             state.asked_to_quit = true;
             state.hint = Some(format!("{} again quits.", state.config.keys.label(KeyAction::Clear)));

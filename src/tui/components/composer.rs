@@ -135,6 +135,12 @@ impl Composer {
         self.editor.set(text);
     }
 
+    /// The history keeps it, in case the key was a slip.
+    pub fn clear_draft(&mut self) {
+        self.history.add(self.editor.draft());
+        self.editor.set_draft(&Draft::default());
+    }
+
     pub fn restore_unknown_command(&mut self, text: &str) {
         self.editor.prepend(&Draft::prompt(text));
         self.purpose = DraftPurpose::NotACommand(text.to_owned());

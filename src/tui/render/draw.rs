@@ -125,6 +125,7 @@ fn draw_border(area: Rect, buffer: &mut Buffer) {
 
 /// Clears `area` and draws an overlay's border.
 pub fn frame(area: Rect, buffer: &mut Buffer, title: &str, hints: &str) {
+    let area = area.intersection(buffer.area);
     for cell in area.positions() {
         buffer[cell].reset();
     }

@@ -19,7 +19,7 @@ impl History {
     }
 
     pub fn add(&mut self, draft: Draft) {
-        self.browsing = None;
+        self.end_browsing();
         self.entries.retain(|entry| *entry != draft);
         self.entries.insert(0, draft);
     }
@@ -57,9 +57,23 @@ impl History {
 
     /// Once an entry has been edited it is the draft, and browsing has ended.
     fn shown_in(&mut self, editor: &Editor) -> Option<usize> {
-        self.browsing
-            .take_if(|(index, _)| self.entries[*index].text != editor.text());
+        if self
+            .browsing
+            .as_ref()
+            .is_some_and(|(index, _)| self.entries[*index].text != editor.text())
+        {
+            self.end_browsing();
+        }
         self.browsing.as_ref().map(|(index, _)| *index)
+    }
+
+    /// The draft that an entry took the place of becomes one, so that a stray ↑ loses nothing.
+    fn end_browsing(&mut self) {
+        if let Some((_, draft)) = self.browsing.take()
+            && !draft.text.is_empty()
+        {
+            self.add(draft);
+        }
     }
 }
 
