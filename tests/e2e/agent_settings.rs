@@ -46,9 +46,16 @@ fn the_agent_is_chosen_per_project_and_stored() {
     );
     sandbox.stop();
     sandbox.send(FLOATY, "/clear");
-    assert_eq!(sandbox.agent_log("start").pop().unwrap()["args"][0], "--other");
     sandbox.send(FLAGS, "hello");
-    assert!(sandbox.agent_log("start").pop().unwrap()["args"][0].is_null());
+    let flag_in = |project| {
+        let starts = sandbox.agent_log("start");
+        starts
+            .iter()
+            .rfind(|start| start["cwd"] == sandbox.shown(project))
+            .unwrap()["args"][0]
+            .clone()
+    };
+    assert!(flag_in(FLOATY) == "--other" && flag_in(FLAGS).is_null());
     sandbox
         .terminal(FLOATY, &[".", "--agent", "goose"])
         .wait("This project is with script-agent. /agent goose changes that.");

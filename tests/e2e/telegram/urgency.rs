@@ -20,16 +20,17 @@ fn after_an_outage_an_approval_is_first_and_the_backlog_is_a_file_and_the_turns_
     bot.state().outage = None;
     bot.wait("finished");
     let messages = bot.state().messages.split_off(1);
+    // Of the 22, those that came after the backlog was folded stay messages.
     assert!(
-        messages[0].text.contains("$ make") && messages.len() == 3,
+        messages[0].text.contains("$ make") && messages.len() < 10,
         "{messages:#?}"
     );
-    assert!(
-        messages[1]
-            .file
-            .as_ref()
-            .is_some_and(|file| file.contains("step 0.") && file.contains("<last>"))
-    );
+    let texts: Vec<_> = messages
+        .iter()
+        .map(|message| message.file.as_ref().unwrap_or(&message.text).as_str())
+        .collect();
+    assert!(messages[1].file.is_some() && texts[1].contains("step 0."));
+    assert!(texts.concat().matches("Run step").count() == 600 && texts.concat().contains("<last>"));
 }
 
 #[test]

@@ -69,9 +69,10 @@ fn main() {
             process::exit(1)
         };
     }
+    let args: Vec<_> = env::args().skip(1).collect();
     agent.append(
         "log",
-        &json!({"method": "start", "pid": process::id(), "args": env::args().skip(1).collect::<Vec<_>>()}),
+        &json!({"method": "start", "pid": process::id(), "cwd": env::current_dir().ok(), "args": args}),
     );
     if flag("--exit") {
         eprintln!("cannot find module 'left-pad'");
