@@ -40,7 +40,7 @@ pub fn man(command: clap::Command) -> Result<ExitStatus> {
         let title = format!("FRIDAY {}", subcommand.get_name().to_uppercase());
         page.extend(literal(&title, &subcommand.render_help().to_string()).bytes());
     }
-    page.extend(literal("SLASH commands", &help_text()).bytes());
+    page.extend(literal("SLASH COMMANDS", &help_text()).bytes());
     page.extend(literal("EXAMPLES", examples.trim_start_matches("Examples:\n")).bytes());
     io::stdout().write_all(&page)?;
     Ok(ExitStatus::Done)

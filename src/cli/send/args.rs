@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long)]
     pub trust: bool,
 
-    /// Agree when a command asks before it deletes or overwrites
+    /// Agree when a command asks before it deletes, overwrites or lands
     #[arg(long)]
     pub yes: bool,
 }

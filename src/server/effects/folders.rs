@@ -133,7 +133,7 @@ pub struct Refuge {
     is_main_checkout: bool,
 }
 
-/// A worktree's main checkout, else the default directory, else whatever folder there is.
+/// A worktree's main checkout, else the default folder, else whatever folder there is.
 pub async fn find_refuge(server: &Server, main_checkout: Option<String>) -> Option<Refuge> {
     let home = server.paths().home;
     let default_dir = server.state().navigation.default_dir().clone();

@@ -155,7 +155,7 @@ fn leave(state: &mut State, id: ConversationId, caller: &Caller, refuge: Option<
             go_now(state, wanted).ok()
         }
         None if is_active => {
-            // The default directory can be this very project, which then gets a fresh conversation.
+            // The default folder can be this very project, which then gets a fresh conversation.
             state.projects.update(&project, |known| known.current = None);
             let next = take_refuge(state, refuge?, Some(caller.id));
             state

@@ -68,7 +68,7 @@ impl State {
         self.projects.folder(project)?.rules_files.first().copied()
     }
 
-    /// For every occasion but a switch: the default directory is not primed then.
+    /// For every occasion but a switch: the default folder is not primed then.
     pub fn rules_outside_default(&self, project: &ProjectId) -> Option<&'static str> {
         if *project == self.navigation.default_dir().id {
             None
