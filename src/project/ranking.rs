@@ -19,6 +19,28 @@ pub struct Ranking {
     order: Vec<Candidate>,
     /// The folded names, one after another in that order, so that a key reads memory straight through.
     names: String,
+    last: Filtered,
+}
+
+/// What a query left, as places in the order. A letter more can only leave fewer.
+struct Filtered {
+    query: String,
+    candidates: Vec<usize>,
+}
+
+impl Filtered {
+    fn all(count: usize) -> Self {
+        Self {
+            query: String::new(),
+            candidates: (0..count).collect(),
+        }
+    }
+
+    /// Other characters can change what those before them mean: a space after a backslash does.
+    fn covers(&self, query: &str) -> bool {
+        let added = query.strip_prefix(&self.query);
+        added.is_some_and(|added| added.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+    }
 }
 
 struct Candidate {
@@ -30,10 +52,12 @@ struct Candidate {
     is_used: bool,
 }
 
-enum Match<'a> {
-    Containing(NameMatch<'a>),
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    Exact,
+    Containing,
     /// With its score.
-    Fuzzy(u32, &'a Folder),
+    Fuzzy(Reverse<u32>),
 }
 
 /// A quick test that rules out most names: a bit for each ASCII character, give or take.
@@ -90,6 +114,7 @@ impl Ranking {
             *name = in_order.len() - name.len()..in_order.len();
         }
         Self {
+            last: Filtered::all(order.len()),
             folders,
             order,
             names: in_order,
@@ -109,44 +134,49 @@ impl Ranking {
         visible.map(|candidate| &self.folders[candidate.folder]).collect()
     }
 
-    pub fn filter(&self, typed: &str) -> Vec<&Folder> {
-        let folded = fold(typed);
-        let (mut containing, mut fuzzy) = (Vec::new(), Vec::new());
-        for found in in_parallel(&self.order, |share| self.matches(share, &folded)) {
-            match found {
-                Match::Containing(name_match) => containing.push(name_match),
-                Match::Fuzzy(score, folder) => fuzzy.push((Reverse(score), folder)),
-            }
+    pub fn filter(&mut self, typed: &str) -> Vec<&Folder> {
+        let query = fold(typed);
+        if !self.last.covers(&query) {
+            self.last = Filtered::all(self.order.len());
         }
-        containing.sort_by_key(|name_match| !name_match.is_exact);
-        fuzzy.sort_by_key(|(score, _)| *score);
+        let mut found = in_parallel(&self.last.candidates, |share| self.matches(share, &query));
+        let candidates = found.iter().map(|(index, _)| *index).collect();
+        self.last = Filtered { query, candidates };
 
-        let mut rows: Vec<_> = containing.iter().map(|name_match| name_match.folder).collect();
-        if let Some(found) = finder::single(&finder::decide(containing.into_iter(), typed))
-            && let Some(place) = rows.iter().position(|row| std::ptr::eq(*row, found))
+        found.sort_by_key(|(_, tier)| *tier);
+        let folder = |index: usize| &self.folders[self.order[index].folder];
+        let containing = found.iter().take_while(|(_, tier)| *tier <= Tier::Containing);
+        let name_matches = containing.map(|&(index, tier)| NameMatch {
+            folder: folder(index),
+            is_exact: tier == Tier::Exact,
+            is_sibling: self.order[index].is_sibling,
+        });
+        let mut rows: Vec<_> = found.iter().map(|(index, _)| folder(*index)).collect();
+        if let Some(best) = finder::single(&finder::decide(name_matches, typed))
+            && let Some(place) = rows.iter().position(|row| std::ptr::eq(*row, best))
         {
             rows[..=place].rotate_right(1);
         }
-        rows.extend(fuzzy.into_iter().map(|(_, folder)| folder));
         rows
     }
 
-    fn matches(&self, candidates: &[Candidate], folded: &str) -> Vec<Match<'_>> {
-        let (pattern, letters) = (literal_pattern(folded, AtomKind::Fuzzy), LetterMask::of(folded));
+    fn matches(&self, candidates: &[usize], query: &str) -> Vec<(usize, Tier)> {
+        let (pattern, letters) = (literal_pattern(query, AtomKind::Fuzzy), LetterMask::of(query));
         // On short names, several times as quick as `contains`.
-        let substring = memmem::Finder::new(folded);
+        let substring = memmem::Finder::new(query);
         let (mut matcher, mut buffer, mut found) = (Matcher::default(), Vec::new(), Vec::new());
-        for candidate in candidates.iter().filter(|candidate| candidate.letters.include(letters)) {
-            let (name, folder) = (&self.names[candidate.name.clone()], &self.folders[candidate.folder]);
+        for &index in candidates {
+            let candidate = &self.order[index];
+            if !candidate.letters.include(letters) {
+                continue;
+            }
+            let name = &self.names[candidate.name.clone()];
             if substring.find(name.as_bytes()).is_some() {
-                found.push(Match::Containing(NameMatch {
-                    folder,
-                    is_exact: name == folded,
-                    is_sibling: candidate.is_sibling,
-                }));
+                found.push((index, if name == query { Tier::Exact } else { Tier::Containing }));
             } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut matcher) {
                 // Used folders keep their order, ahead of the best-scoring others.
-                found.push(Match::Fuzzy(if candidate.is_used { u32::MAX } else { score }, folder));
+                let score = if candidate.is_used { u32::MAX } else { score };
+                found.push((index, Tier::Fuzzy(Reverse(score))));
             }
         }
         found

@@ -1,7 +1,9 @@
 //! The picker, and its agreement with the finder.
 
+use std::path::Path;
+
 use friday::model::{RecentProject, Usage};
-use friday::project::{self, Found, Listing, Query, Ranking, Scope};
+use friday::project::{self, Folder, Found, Listing, Query, Ranking, Scope};
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -225,12 +227,29 @@ proptest! {
         }
         let Query::Name { typed, .. } = scope.query(&query) else { return Ok(()) };
 
-        let ranking = Ranking::new(Listing::read(&scope).folders);
+        let mut ranking = Ranking::new(Listing::read(&scope).folders);
         let rows: Vec<_> = ranking.filter(&typed).iter().map(|folder| folder.path()).collect();
         match project::find(&scope, &query) {
             Ok(Found::Match(project)) => prop_assert_eq!(rows.first().map(|row| row.as_path()), Some(project.path())),
             Ok(Found::Candidates(candidates)) => prop_assert!(candidates.iter().all(|candidate| rows.contains(&candidate.path))),
             Err(_) => {}
+        }
+    }
+
+    #[test]
+    fn the_rows_do_not_depend_on_what_was_typed_before(
+        names in prop::collection::vec("[abeAé \\\\-]{1,5}", 30),
+        keys in "[abeé \\\\\u{301}<]{1,12}",
+    ) {
+        let ranking = || Ranking::new(names.iter().map(|name| Folder::at(&Path::new("/work").join(name), None)).collect());
+        let paths = |rows: Vec<&Folder>| rows.into_iter().map(Folder::path).collect::<Vec<_>>();
+        let (mut typed_into, mut query) = (ranking(), String::new());
+        for key in keys.chars() {
+            match key {
+                '<' => _ = query.pop(),
+                _ => query.push(key),
+            }
+            prop_assert_eq!(paths(typed_into.filter(&query)), paths(ranking().filter(&query)), "{:?}", query);
         }
     }
 }
