@@ -168,9 +168,7 @@ async fn explain(failure: Failure, process: &mut Process) -> String {
                 Ok(Ok(status)) => format!("exited ({status})"),
                 _ => "closed its connection".to_owned(),
             };
-            // Lets the reader of stderr catch up with the exit.
-            tokio::time::sleep(Duration::from_millis(20)).await;
-            format!("The agent {how}. {CURE}{}", process.handle().tail.last_lines())
+            format!("The agent {how}. {CURE}{}", process.handle().tail.last_words().await)
         }
         failure => failure.message(),
     }

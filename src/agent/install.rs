@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::StreamExt;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -71,7 +71,13 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
     let handle = process.handle();
     process.end().await;
     off_thread(move || drop(draft)).await?;
-    outcome.map_err(|error| anyhow!("{error:#}. The next prompt tries again.{}", handle.tail.last_lines()))
+    if let Err(error) = outcome {
+        bail!(
+            "{error:#}. The next prompt tries again.{}",
+            handle.tail.last_words().await
+        );
+    }
+    Ok(())
 }
 
 /// An empty package to install into. It takes the place of other versions, and of what a crash left behind.

@@ -15,6 +15,7 @@ use rustix::process::Signal;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::lock::AgentLock;
 use super::program::Program;
@@ -166,7 +167,10 @@ async fn next_json_line(stdout: &mut BufReader<ChildStdout>, tail: &OutputTail) 
 
 /// The last of what the agent printed outside the protocol.
 #[derive(Clone, Default)]
-pub struct OutputTail(Arc<Mutex<Printed>>);
+pub struct OutputTail {
+    printed: Arc<Mutex<Printed>>,
+    stderr_closed: CancellationToken,
+}
 
 #[derive(Default)]
 struct Printed {
@@ -176,7 +180,7 @@ struct Printed {
 
 impl OutputTail {
     fn lock(&self) -> std::sync::MutexGuard<'_, Printed> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.printed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn follow(self, mut stderr: ChildStderr) {
@@ -184,6 +188,7 @@ impl OutputTail {
         while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
             self.push(&buffer[..read]);
         }
+        self.stderr_closed.cancel();
     }
 
     fn push(&self, new: &[u8]) {
@@ -194,6 +199,13 @@ impl OutputTail {
 
     pub fn saw_overlong_line(&self) -> bool {
         self.lock().overlong
+    }
+
+    /// The last lines of a process that has ended. Its exit can be seen before they are read.
+    pub async fn last_words(&self) -> String {
+        // Commands that it started can hold the pipe open.
+        _ = timeout(Duration::from_millis(500), self.stderr_closed.cancelled()).await;
+        self.last_lines()
     }
 
     /// The last lines as the end of a message, or nothing when there are none.
