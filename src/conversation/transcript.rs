@@ -38,6 +38,14 @@ struct Stream {
     bytes: usize,
 }
 
+impl Stream {
+    /// Returns whether the entry should end after `text`.
+    fn fill(&mut self, text: &str) -> bool {
+        self.bytes += text.len();
+        self.bytes > FULL_ENTRY_BYTES || (self.bytes > LONG_ENTRY_BYTES && text.ends_with('\n'))
+    }
+}
+
 impl Transcript {
     pub fn restore(last: Seq, tools: Vec<Entry>) -> Self {
         let with_id = |entry: Entry| match entry.kind {
@@ -157,16 +165,7 @@ impl Transcript {
                 seq
             }
         };
-        let mut is_full = false;
-        if let Some(stream) = &mut self.stream {
-            stream.bytes += text.len();
-            is_full = stream.bytes
-                > if text.ends_with('\n') {
-                    LONG_ENTRY_BYTES
-                } else {
-                    FULL_ENTRY_BYTES
-                };
-        }
+        let is_full = self.stream.as_mut().is_some_and(|stream| stream.fill(&text));
         match self.changes.last_mut() {
             Some(TranscriptChange::Append(at, earlier)) if *at == seq => earlier.push_str(&text),
             _ => self.changes.push(TranscriptChange::Append(seq, text)),

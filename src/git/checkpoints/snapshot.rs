@@ -82,8 +82,8 @@ impl FileSnapshot {
     /// Returns the files that have yet to be read.
     fn add(&mut self, inspections: Vec<Inspection>) -> Vec<(FilePath, u64)> {
         let mut unread = Vec::new();
-        for inspect in inspections {
-            match inspect {
+        for inspection in inspections {
+            match inspection {
                 Inspection::Nothing => {}
                 Inspection::Noted(file) => self.files.push(file),
                 Inspection::Unread(path, size) => unread.push((path, size)),
