@@ -261,7 +261,7 @@ mod tests {
     use tokio::sync::mpsc;
 
     use super::*;
-    use crate::model::{ConversationState, PromptId};
+    use crate::model::{ConversationState, PromptId, QuestionId, Response};
     use crate::protocol::{Action, Command, NewPrompt};
 
     fn attach(connection: &mut Connection) -> (mpsc::UnboundedReceiver<NumberedRequest>, mpsc::Sender<Event>) {
@@ -285,6 +285,17 @@ mod tests {
         drop(attach(&mut connection));
         connection.subscribe(id);
         connection.send(prompt.clone());
+        let refusal = Request::to(
+            id,
+            Action::Answer {
+                question: QuestionId::fresh(),
+                response: Response::Text {
+                    id: PromptId(2),
+                    text: "not that".into(),
+                },
+            },
+        );
+        connection.send(refusal.clone());
         connection.send(Request::to(id, Command::Clear));
 
         let ConnectionEvent::Lost { unanswered } = connection.next().await else {
@@ -295,7 +306,7 @@ mod tests {
         let resent: Vec<_> = std::iter::from_fn(|| received.try_recv().ok())
             .map(|sent| sent.request)
             .collect();
-        assert_eq!(resent, [Request::Subscribe(id), prompt]);
+        assert_eq!(resent, [Request::Subscribe(id), prompt, refusal]);
     }
 
     #[tokio::test]

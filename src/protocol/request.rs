@@ -295,6 +295,8 @@ impl Request {
                     | Action::LoadDraft
                     | Action::SaveComments(_)
                     | Action::SendComments(_)
+                    // The next core has these words stored, or turns them down, which gives them back.
+                    | Action::Answer { response: Response::Text { .. }, .. }
                     | Action::Command(Command::Project(_))
             )
     }

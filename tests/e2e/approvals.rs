@@ -97,6 +97,22 @@ fn a_bare_yes_points_to_the_numbers_and_other_words_refuse() {
 }
 
 #[test]
+fn a_refusal_that_a_dying_core_never_read_comes_back_to_the_draft() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("run make").wait("Enter answers");
+    let core = sandbox.core_pid();
+    signal(core, rustix::process::Signal::STOP);
+    terminal
+        .keys("not that")
+        .wait("Enter refuses")
+        .keys(ENTER)
+        .wait_gone("not that");
+    signal(core, rustix::process::Signal::KILL);
+    terminal.wait("That question is no longer open.").wait("❯ not that");
+}
+
+#[test]
 fn a_draft_whose_question_was_settled_elsewhere_never_answers_the_next() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();

@@ -23,10 +23,17 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
         prompts::check(&prompt)?;
         prompts::enqueue(call, id, prompt, Timing::InTurn).await?;
     }
-    call.server.change(|state| {
+    let answered = call.server.change(|state| {
         answers::answer(state.tabs.conversation_mut(id)?, question, response).map_err(|why| anyhow!(why))
-    })?;
-    Ok(Reply::default())
+    });
+    // Words that are queued must not go back to the draft as well.
+    if answered.is_err()
+        && let Response::Text { id: prompt, .. } = response
+        && prompts::find(call.server, *prompt).await?.is_some()
+    {
+        return Ok(Reply::default());
+    }
+    answered.map(|_| Reply::default())
 }
 
 /// The words of a refusal steer the agent.

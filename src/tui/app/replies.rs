@@ -181,9 +181,12 @@ fn action_failed(state: &mut State, request: &Request, conversation: Conversatio
                 question,
                 response: Response::Text { text, .. },
             },
-            Some(pane),
+            pane,
         ) => {
-            pane.composer_mut().restore_answer(*question, text);
+            match pane {
+                Some(pane) => pane.composer_mut().restore_answer(*question, text),
+                None => state.tabs.note_lost_draft(text),
+            }
             state.hint = Some(reason.to_owned());
         }
         (Action::Answer { .. } | Action::Unqueue | Action::LastAnswer | Action::Command(Command::Steer(None)), _) => {

@@ -165,8 +165,13 @@ impl World {
         if terminal_survives && let Some(mark) = typed {
             let is_stored = || recorded(&self.sandbox).contains_key(&mark);
             self.terminal.wait_that(&format!("{mark} to be stored"), |it| {
-                // It stays in the draft if it was to refuse an approval that has been answered since.
-                is_stored() || it.shows("queue is full") || it.shows("That question is no longer open.")
+                // It is given back if it was to refuse an approval that has gone since, or whose conversation has.
+                let refusals = [
+                    "queue is full",
+                    "That question is no longer open.",
+                    "This draft was not saved",
+                ];
+                is_stored() || refusals.iter().any(|refusal| it.shows(refusal))
             });
             self.acknowledged.extend(is_stored().then_some(mark.clone()));
         }
