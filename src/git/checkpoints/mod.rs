@@ -6,6 +6,7 @@
 //!
 //! The caller sees to it that one thing at a time happens in a checkout.
 
+mod diff;
 mod history;
 mod listing;
 mod plan;
@@ -19,10 +20,11 @@ mod tests;
 mod tidy;
 mod turn;
 
+pub use diff::{diff, only_hunk};
 pub use history::ChangeHistory;
-pub use plan::{current_version, only_hunk, plan};
+pub use plan::{current_version, plan};
 pub use record::{ChangeRecord, FileChange, RecordKind, RecordedTurn};
 pub use restore::{mend, open, restore};
 pub use storage::{Storage, Version, follow_rename};
 pub use tidy::{forget, tidy};
-pub use turn::{OpenTurn, diff, warm_up};
+pub use turn::{OpenTurn, warm_up};

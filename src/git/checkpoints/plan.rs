@@ -12,7 +12,6 @@ use super::storage::{ObjectId, Storage, Version};
 use crate::git::disk::{self, Disk, LINK_MODE, OnDisk};
 use crate::git::run::Git;
 use crate::model::FilePath;
-use crate::util::diff;
 use crate::util::files::children;
 use crate::util::text::head_and_tail;
 
@@ -138,27 +137,5 @@ fn empties(root: &Path, planned: &BTreeMap<FilePath, FileChange>, dir: &Path) ->
                 .get(&path.as_path().into())
                 .is_some_and(|step| step.after.is_none()),
         }
-    })
-}
-
-/// The part of `change` that one hunk of its diff shows.
-pub fn only_hunk(storage: &Storage, change: FileChange, hunk: &str) -> Result<FileChange> {
-    // A new or deleted file, or a link, is one hunk.
-    let (Some(before), Some(after)) = (change.before, change.after) else {
-        return Ok(change);
-    };
-    if before.mode == LINK_MODE || after.mode == LINK_MODE {
-        return Ok(change);
-    }
-    let bytes = diff::without_hunk(&storage.read(before.id)?, &storage.read(after.id)?, hunk);
-    let bytes = bytes.with_context(|| {
-        format!(
-            "\"{}\" is no longer as this diff shows it, so nothing was changed.",
-            change.path
-        )
-    })?;
-    Ok(FileChange {
-        before: Some(storage.keep(&bytes, after.mode)?),
-        ..change
     })
 }

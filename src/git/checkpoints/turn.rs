@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::diff::diff;
 use super::listing;
 use super::record::{ChangeRecord, FileChange, RecordKind, RecordedTurn, record_name};
 use super::snapshot::FileSnapshot;
-use super::storage::{SNAPSHOT, Storage, Version};
-use crate::git::patch::{Patches, mode_note};
-use crate::model::{ConversationId, FileDiff, FilePath, PromptId, ToolCall, Verb, describe_totals, unique_number};
+use super::storage::{SNAPSHOT, Storage};
+use crate::model::{ConversationId, FilePath, PromptId, ToolCall, Verb, describe_totals, unique_number};
 use crate::util::files::Durability;
 use crate::util::text::{excerpt, name_some};
 
@@ -183,17 +183,4 @@ fn unnamed(changes: &[FileChange], calls: &[(String, ToolCall)]) -> Vec<FilePath
         .filter(|path| !named.contains(&*String::from_utf8_lossy(&path.0)))
         .cloned()
         .collect()
-}
-
-pub fn diff(storage: &Storage, changes: &[FileChange]) -> Result<Vec<FileDiff>> {
-    let mut patches = Patches::default();
-    let read = |version: Option<Version>| version.map(|version| storage.read(version.id)).transpose();
-    for FileChange { path, before, after } in changes {
-        let note = match before.zip(*after) {
-            Some((old, new)) if old.mode != new.mode => mode_note(format_args!("{:o}", new.mode & 0o7777)),
-            _ => String::new(),
-        };
-        patches.add_versions(path.clone(), read(*before)?.as_deref(), read(*after)?.as_deref(), &note);
-    }
-    Ok(patches.finish())
 }
