@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use crate::util::diff::unified;
+use crate::util::diff;
+use crate::util::diff_display::display;
 
 const FILE_LIMIT: u64 = 4 << 20;
 
@@ -47,6 +48,14 @@ impl Edit<'_> {
             None
         }
     }
+}
+
+/// A fragment usually ends in the middle of a line, so the diff does not say that a final newline is missing.
+fn unified(old: &str, new: &str) -> String {
+    let text = display(&diff::unified(old.as_bytes(), new.as_bytes())).text;
+    text.split_inclusive('\n')
+        .filter(|line| !line.starts_with('\\'))
+        .collect()
 }
 
 fn without_numbers(diff: &str) -> String {

@@ -147,6 +147,7 @@ impl Conversation {
             turn_since: self.agent.turn().map(|turn| turn.since),
             shell_since: self.shell_since,
             outputs: self.outputs(),
+            comments: self.record.comments.iter().map(|comment| comment.summary()).collect(),
             queue: self.queue.excerpts(),
             questions: self.questions().map(|question| question.id).collect(),
             plan: self.record.plan.clone(),

@@ -5,10 +5,15 @@ pub mod checkpoints;
 mod disk;
 mod ignored;
 mod patch;
+mod patch_list;
+mod patch_parser;
 mod preview;
 pub mod programs;
+mod renames;
 pub mod review;
 mod run;
+mod staged;
+mod untracked;
 pub mod worktree;
 
 pub use checkout::{branch, checkout_top, in_main_checkout, main_checkout};

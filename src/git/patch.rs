@@ -1,119 +1,203 @@
-//! A diff for each file: read from git's output, or made from two versions.
+//! The diff of one file, as bytes. The review shows it, and a revert works from the same bytes.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use super::disk::LINK_MODE;
 use crate::model::{FileDiff, FilePath, FileStatus};
 use crate::util::diff;
+use crate::util::diff_display::display;
 
-/// How much of one file's diff is shown, and of all of them.
-const FILE_BYTES: usize = 1 << 20;
-const TOTAL_BYTES: usize = 32 << 20;
-pub const NOT_TEXT: &str = "Binary, or over 10 MiB.";
+const FILE_TYPE_BITS: u32 = 0o170_000;
 
-/// Counts each file's lines, and keeps as many as can be shown.
-#[derive(Default)]
-pub struct Patches {
-    files: Vec<FileDiff>,
-    bytes: usize,
+/// One version of a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Side {
+    /// Git's id for the contents. It is empty if they are not known.
+    pub id: String,
+    pub mode: u32,
 }
 
-impl Patches {
-    /// Reads the output of a diff without prefixes or renames.
-    pub fn add_output(&mut self, output: &[u8]) {
-        let mut file: Option<FileDiff> = None;
-        for line in output.split_inclusive(|byte| *byte == b'\n') {
-            if let Some(names) = line.strip_prefix(b"diff --git ") {
-                let path = unquote(&names[..names.len().saturating_sub(1) / 2]);
-                self.extend(file.replace(FileDiff {
-                    path,
-                    ..FileDiff::default()
-                }));
-            } else if let Some(file) = &mut file {
-                add_line(file, &String::from_utf8_lossy(line));
+/// One version of a file, with its contents.
+pub struct Contents {
+    pub side: Side,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Debug, Default)]
+pub struct Patch {
+    pub path: FilePath,
+    /// The earlier name of a renamed file.
+    pub renamed_from: Option<FilePath>,
+    /// `None` for a new file.
+    pub old: Option<Side>,
+    /// `None` for a deleted file.
+    pub new: Option<Side>,
+    pub hunks: Vec<u8>,
+    /// The counts include the lines that were cut off.
+    pub added: usize,
+    pub removed: usize,
+    /// If the hunks were cut off, the number of hunks that are complete.
+    pub cut_after: Option<usize>,
+    pub is_binary: bool,
+    /// Whether the new side is in git's index, and not on the disk.
+    pub is_staged: bool,
+    pub notes: Vec<String>,
+}
+
+impl Side {
+    /// Tells apart regular files, links and submodules.
+    pub fn file_type(&self) -> u32 {
+        self.mode & FILE_TYPE_BITS
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.file_type() == LINK_MODE & FILE_TYPE_BITS
+    }
+}
+
+impl Patch {
+    /// Compares two versions of a file. A version is `None` if the file does not exist there.
+    pub fn between(path: FilePath, old: Option<Contents>, new: Option<Contents>) -> Self {
+        let old_bytes = old.as_ref().map_or(&[][..], |old| &old.bytes);
+        let new_bytes = new.as_ref().map_or(&[][..], |new| &new.bytes);
+        let mut patch = Self {
+            path,
+            ..Self::default()
+        };
+        if old_bytes != new_bytes {
+            patch.is_binary = is_binary(old_bytes) || is_binary(new_bytes);
+            if !patch.is_binary {
+                patch.hunks = diff::unified(old_bytes, new_bytes);
+                patch.count_lines();
             }
         }
-        self.extend(file);
+        patch.old = old.map(|old| old.side);
+        patch.new = new.map(|new| new.side);
+        patch
     }
 
-    /// `None` where there is no such file.
-    pub fn add_versions(&mut self, path: FilePath, old: Option<&[u8]>, new: Option<&[u8]>, note: &str) {
-        let status = match (old, new) {
-            (None, _) => FileStatus::New,
-            (_, None) => FileStatus::Deleted,
-            _ => FileStatus::Changed,
-        };
-        let mut file = FileDiff {
-            path,
-            status,
-            note: note.to_owned(),
-            ..FileDiff::default()
-        };
-        let [old, new] = [old, new].map(Option::unwrap_or_default);
-        if old != new && (old.contains(&0) || new.contains(&0)) {
-            NOT_TEXT.clone_into(&mut file.note);
+    pub fn count_lines(&mut self) {
+        for line in diff::lines(&self.hunks) {
+            self.added += usize::from(line[0] == b'+');
+            self.removed += usize::from(line[0] == b'-');
+        }
+    }
+
+    pub fn is_new_or_deleted(&self) -> bool {
+        self.old.is_none() || self.new.is_none()
+    }
+
+    /// Whether the hunks show every change of the contents.
+    pub fn is_complete(&self) -> bool {
+        !self.is_binary && self.cut_after.is_none()
+    }
+
+    /// Drops the lines after the first `limit` bytes of the hunks.
+    pub fn cut(&mut self, limit: usize) {
+        if self.hunks.len() <= limit {
+            return;
+        }
+        let end = memchr::memrchr(b'\n', &self.hunks[..limit]).map_or(0, |at| at + 1);
+        let is_inside_hunk = self.hunks[end] != b'@';
+        self.hunks.truncate(end);
+        self.hunks.shrink_to_fit();
+        let begun = diff::hunks(&self.hunks).count();
+        self.cut_after = Some(begun.saturating_sub(is_inside_hunk.into()));
+    }
+
+    /// Returns a number that changes whenever either version of the file does.
+    pub fn fingerprint(&self) -> u64 {
+        let identity = (&self.path, &self.renamed_from, &self.old, &self.new, self.is_staged);
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(identity)
+    }
+
+    pub fn status(&self) -> FileStatus {
+        match &self.renamed_from {
+            Some(from) => FileStatus::Renamed { from: from.clone() },
+            None if self.old.is_none() => FileStatus::New,
+            None if self.new.is_none() => FileStatus::Deleted,
+            None => FileStatus::Changed,
+        }
+    }
+
+    pub fn to_diff(&self) -> FileDiff {
+        let shown = display(&self.hunks);
+        let mut notes = self.notes.clone();
+        notes.extend(self.mode_note());
+        if shown.has_marks {
+            notes.push("In this diff, → is a tab, · is a space, and ␍ is a CRLF line ending.".to_owned());
+        }
+        if self.is_binary {
+            notes.push("Binary, or over 10 MiB.".to_owned());
+        }
+        if self.cut_after.is_some() {
+            notes.push("The rest of this diff is too long to show.".to_owned());
+        }
+        FileDiff {
+            path: self.path.clone(),
+            status: self.status(),
+            is_staged: self.is_staged,
+            added: self.added,
+            removed: self.removed,
+            hunks: shown.text,
+            notes,
+            fingerprint: self.fingerprint(),
+        }
+    }
+
+    fn mode_note(&self) -> Option<String> {
+        let old = self.old.as_ref()?;
+        let new = self.new.as_ref()?;
+        if old.mode == new.mode {
+            None
+        } else if new.is_link() {
+            Some("It is now a symbolic link.".to_owned())
+        } else if old.is_link() {
+            Some("It is no longer a symbolic link.".to_owned())
         } else {
-            file.hunks = diff::unified(&String::from_utf8_lossy(old), &String::from_utf8_lossy(new));
+            Some(format!("Its mode is now {:o}.", new.mode & 0o7777))
         }
-        self.extend(Some(file));
     }
+}
 
-    fn extend(&mut self, file: Option<FileDiff>) {
-        let Some(mut file) = file else { return };
-        let count = |sign| file.hunks.lines().filter(|line| line.starts_with(sign)).count();
-        file.added = count('+');
-        file.removed = count('-');
-        let room = FILE_BYTES.min(TOTAL_BYTES.saturating_sub(self.bytes));
-        if file.hunks.len() > room {
-            let start = &file.hunks[..file.hunks.floor_char_boundary(room)];
-            file.hunks = start[..start.rfind('\n').map_or(0, |end| end + 1)].to_owned();
-            "The rest of this diff is too long to show.".clone_into(&mut file.note);
+pub fn is_binary(bytes: &[u8]) -> bool {
+    memchr::memchr(0, bytes).is_some()
+}
+
+#[cfg(test)]
+impl Patch {
+    pub fn sample(path: &str, old: Option<&str>, new: Option<&str>) -> Self {
+        let contents = |text: &str| Contents {
+            side: Side {
+                id: text.to_owned(),
+                mode: 0o100_644,
+            },
+            bytes: text.into(),
+        };
+        Self::between(FilePath(path.into()), old.map(contents), new.map(contents))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_counts_only_the_hunks_that_are_complete() {
+        let middle = "1\n2\n3\n4\n5\n6\n7\n";
+        let patch = || Patch::sample("f", Some(&format!("a\n{middle}z\n")), Some(&format!("A\n{middle}Z\n")));
+        let first_hunk = diff::hunks(&patch().hunks).next().unwrap().len();
+        let whole = patch().hunks.len();
+        for (limit, complete) in [
+            (0, Some(0)),
+            (first_hunk - 1, Some(0)),
+            (first_hunk, Some(1)),
+            (whole - 1, Some(1)),
+            (whole, None),
+        ] {
+            let mut patch = patch();
+            patch.cut(limit);
+            assert_eq!((patch.cut_after, patch.added), (complete, 2), "{limit}");
         }
-        self.bytes += file.hunks.len();
-        self.files.push(file);
     }
-
-    pub fn finish(mut self) -> Vec<FileDiff> {
-        self.files.sort_by(|one, other| one.path.cmp(&other.path));
-        self.files
-    }
-}
-
-fn add_line(file: &mut FileDiff, line: &str) {
-    if !file.hunks.is_empty() || line.starts_with("@@") {
-        file.hunks.push_str(line);
-    } else if line.starts_with("new file") {
-        file.status = FileStatus::New;
-    } else if line.starts_with("deleted file") {
-        file.status = FileStatus::Deleted;
-    } else if line.starts_with("Binary files") {
-        NOT_TEXT.clone_into(&mut file.note);
-    } else if let Some(mode) = line.strip_prefix("new mode 100") {
-        file.note = mode_note(mode.trim());
-    }
-}
-
-pub fn mode_note(mode: impl std::fmt::Display) -> String {
-    format!("Its mode is now {mode}.")
-}
-
-/// Git writes a path with odd bytes as a C string.
-fn unquote(name: &[u8]) -> FilePath {
-    let Some(quoted) = name.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")) else {
-        return FilePath(name.to_owned());
-    };
-    let mut path = Vec::new();
-    let mut bytes = quoted.iter().copied();
-    while let Some(byte) = bytes.next() {
-        let escaped = if byte == b'\\' { bytes.next() } else { None };
-        path.push(match escaped {
-            Some(first @ b'0'..=b'3') => bytes
-                .by_ref()
-                .take(2)
-                .fold(first - b'0', |value, digit| value << 3 | digit & 7),
-            Some(letter) => b"abtnvfr"
-                .iter()
-                .position(|it| *it == letter)
-                .map_or(letter, |at| at as u8 + 7),
-            None => byte,
-        });
-    }
-    FilePath(path)
 }

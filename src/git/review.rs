@@ -1,20 +1,24 @@
-//! What differs from a commit, and taking a file or a hunk of that back.
+//! Compares the files on the disk with a commit, for `/diff` and `/diff branch`.
 
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::checkpoints::{FileChange, Storage, Version, current_version};
-use super::disk::{Disk, FILE_LIMIT, LINK_MODE, OnDisk};
-use super::patch::{NOT_TEXT, Patches};
+use super::checkpoints::{FileChange, ShownChange, Storage, Version, current_version};
+use super::disk::{self, Disk, FILE_LIMIT, LINK_MODE, OnDisk};
+use super::patch::{Patch, Side};
+use super::patch_list::PatchList;
 use super::run::Git;
 use super::worktree::base_branch;
-use crate::model::{FileDiff, FilePath};
+use super::{patch_parser, staged, untracked};
+use crate::model::{FileDiff, FilePath, RevertTarget};
+use crate::util::diff_display::decode;
 use crate::util::process::joined;
 
-/// What the files are compared with.
+/// The commit that the files are compared with.
 pub struct Baseline {
     tree: String,
     pub title: String,
@@ -44,69 +48,154 @@ pub fn branch_start(dir: &Path) -> Result<Baseline> {
     })
 }
 
-/// Untracked files count as new.
-pub fn changes(dir: &Path, Baseline { tree, .. }: &Baseline) -> Result<Vec<FileDiff>> {
-    let git = Git::at(dir);
-    // Unlike `git diff`, this never writes the index, and obeys no settings for looks.
-    #[rustfmt::skip]
-    let compare = [
-        "-c", "core.bigFileThreshold=10m", "-c", "diff.suppressBlankEmpty=false",
-        "diff-index", "--patch", "--no-prefix", "--relative", "--ignore-submodules=dirty", tree, "--",
-    ];
-    let (output, untracked) = thread::scope(|scope| {
-        let untracked = scope.spawn(|| git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]));
-        (git.bytes(&compare), joined(untracked))
-    });
-    let mut patches = Patches::default();
-    patches.add_output(&output?);
-    let mut disk = Disk::new(dir);
-    for path in untracked? {
-        let (bytes, note) = match disk.find(&path) {
-            OnDisk::File(found) => match disk.read(&path, &found) {
-                Ok(bytes) => (bytes, ""),
-                Err(_) => (Vec::new(), "It cannot be read."),
-            },
-            OnDisk::Folder => (Vec::new(), "Another repository."),
-            _ => (Vec::new(), NOT_TEXT),
-        };
-        patches.add_versions(path, None, Some(&bytes), note);
-    }
-    Ok(patches.finish())
+/// Returns the diff of every file that differs from the baseline. Untracked files count as new.
+pub fn changes(dir: &Path, baseline: &Baseline) -> Result<Vec<FileDiff>> {
+    Ok(patches(dir, baseline)?.iter().map(Patch::to_diff).collect())
 }
 
-/// How one file differs from the baseline, with both versions saved.
-pub fn file_change(storage: &Storage, Baseline { tree, .. }: &Baseline, path: &FilePath) -> Result<FileChange> {
-    let git = Git::at(storage.project());
-    let after = current_version(storage, path)?;
-    let here = Path::new(".").join(path.as_path());
-    let listed = git.bytes(&[OsStr::new("ls-tree"), tree.as_ref(), "--".as_ref(), here.as_ref()])?;
-    let mode = match (listed.get(..6), after) {
-        (None | Some(b"040000"), _) => {
-            return Ok(FileChange {
-                path: path.clone(),
-                before: None,
-                after,
-            });
+fn patches(dir: &Path, baseline: &Baseline) -> Result<Vec<Patch>> {
+    let (tracked, untracked, staged) = thread::scope(|scope| {
+        let untracked = scope.spawn(|| untracked::list(dir));
+        let staged = scope.spawn(|| staged_patches(dir));
+        (diff_index(dir, &[&baseline.tree]), joined(untracked), joined(staged))
+    });
+    let tracked = tracked?;
+    let untracked = untracked?;
+
+    // An untracked file can be a deleted file under a new name. To compare the two, both need git's line endings.
+    let mut converted = HashSet::new();
+    if !untracked.is_empty() && tracked.iter().any(|patch| patch.new.is_none()) {
+        converted = untracked::with_converted_endings(dir)?;
+    }
+    let mut list = PatchList::default();
+    let mut disk = Disk::new(dir);
+    for patch in tracked {
+        list.add(patch);
+    }
+    for path in untracked {
+        list.add(untracked::patch(&mut disk, path, &converted));
+    }
+
+    let mut patches = list.finish();
+    for patch in patches.iter_mut().filter(|patch| patch.new.is_none()) {
+        if matches!(disk.find(&patch.path), OnDisk::File(_) | OnDisk::TooLarge(_)) {
+            let note = "Git no longer tracks this file, but it is still on disk.";
+            patch.notes.push(note.to_owned());
         }
-        (Some(b"120000"), _) => LINK_MODE,
-        // Git knows only whether a file can be run, so the rest of its mode stays.
-        (Some(b"100644"), Some(Version { mode, .. })) if mode != LINK_MODE => mode & !0o111,
-        (Some(b"100755"), Some(Version { mode, .. })) if mode != LINK_MODE => mode | (mode & 0o444) >> 2,
-        (Some(b"100644"), _) => 0o100_644,
-        (Some(b"100755"), _) => 0o100_755,
-        _ => bail!("\"{path}\" is a submodule. Revert it with git."),
+    }
+    patches.extend(staged::hidden_changes(dir, staged?, &patches));
+    patches.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok(patches)
+}
+
+/// Returns the changes that the next commit would contain.
+fn staged_patches(dir: &Path) -> Result<Vec<Patch>> {
+    let head = last_commit(dir)?;
+    let mut list = PatchList::default();
+    for patch in diff_index(dir, &["--cached", "--ita-invisible-in-index", &head.tree])? {
+        list.add(patch);
+    }
+    Ok(list.finish())
+}
+
+/// Unlike `git diff`, `git diff-index` never writes the index, and it ignores the user's settings for how diffs look.
+fn diff_index(dir: &Path, arguments: &[&str]) -> Result<Vec<Patch>> {
+    #[rustfmt::skip]
+    let command = [
+        "-c", "core.bigFileThreshold=10m", "-c", "diff.suppressBlankEmpty=false", "diff-index",
+        "--patch", "--no-prefix", "--no-renames", "--full-index", "--relative", "--ignore-submodules=dirty",
+    ];
+    let output = Git::at(dir).bytes(&[&command, arguments, &["--"]].concat())?;
+    Ok(patch_parser::parse(&output))
+}
+
+/// Finds the target in the current diff, and saves both versions of its file. Returns `None` if its diff has changed.
+pub fn shown_change(storage: &Storage, baseline: &Baseline, target: &RevertTarget) -> Result<Option<ShownChange>> {
+    let path = &target.path;
+    // The file is saved before it is compared. An edit that comes between the two steps then changes the fingerprint.
+    let after = current_version(storage, path)?;
+    let patches = patches(storage.project(), baseline)?;
+    let Some(patch) = patches.into_iter().find(|it| it.fingerprint() == target.fingerprint) else {
+        return Ok(None);
     };
-    let mut name = OsString::from(format!("{tree}:"));
-    name.push(here);
-    let form = if mode == LINK_MODE { "blob" } else { "--filters" };
-    let bytes = git.bytes(&[OsStr::new("cat-file"), form.as_ref(), &name])?;
+    ensure!(
+        !patch.is_staged,
+        "This change to \"{path}\" is in git's index. To drop it, run `git restore --staged` on the file."
+    );
+    match (&patch.new, after) {
+        (None, Some(_)) => bail!(
+            "Nothing was reverted, because \"{path}\" is still on disk. To track it again, run `git add --force` on it."
+        ),
+        (Some(_), None) => bail!("Friday cannot revert \"{path}\", because it is not a file. Use git to revert it."),
+        _ => {}
+    }
+    let mut before = None;
+    if let Some(old) = &patch.old {
+        let old_path = patch.renamed_from.as_ref().unwrap_or(path);
+        let bytes = checked_out(storage.project(), baseline, old_path, old)?;
+        before = Some(storage.keep(&bytes, restored_mode(old, patch.new.as_ref(), after))?);
+    }
+    Ok(Some(ShownChange { patch, before, after }))
+}
+
+/// Returns the bytes that git would write for a file of the baseline.
+fn checked_out(dir: &Path, baseline: &Baseline, path: &FilePath, old: &Side) -> Result<Vec<u8>> {
+    const SUBMODULE_MODE: u32 = 0o160_000;
+    ensure!(
+        old.mode != SUBMODULE_MODE,
+        "\"{path}\" is a submodule. Use git to revert it."
+    );
+    let mut name = OsString::from(format!("{}:./", baseline.tree));
+    name.push(path.as_path());
+    let form = if old.is_link() { "blob" } else { "--filters" };
+    let bytes = Git::at(dir).bytes(&[OsStr::new("cat-file"), form.as_ref(), &name])?;
     ensure!(
         bytes.len() as u64 <= FILE_LIMIT,
-        "\"{path}\" was over 10 MiB. Revert it with git."
+        "\"{path}\" was over 10 MiB. Use git to revert it."
     );
-    Ok(FileChange {
-        path: path.clone(),
-        before: Some(storage.keep(&bytes, mode)?),
-        after,
-    })
+    Ok(bytes)
+}
+
+/// Git knows only whether a file is executable, so the rest of the file's current mode stays.
+fn restored_mode(old: &Side, new: Option<&Side>, on_disk: Option<Version>) -> u32 {
+    if old.is_link() {
+        return LINK_MODE;
+    }
+    let Some(Version { mode, .. }) = on_disk.filter(|version| version.mode != LINK_MODE) else {
+        return old.mode;
+    };
+    if new.is_some_and(|new| new.mode == old.mode) {
+        mode
+    } else if old.mode & 0o100 == 0 {
+        mode & !0o111
+    } else {
+        mode | (mode & 0o444) >> 2
+    }
+}
+
+/// Adds a note to the diff of each file that is no longer as the turn with these `changes` left it.
+pub fn note_later_changes(dir: &Path, changes: &[FileChange], files: &mut [FileDiff]) {
+    let left: HashMap<_, _> = changes.iter().map(|change| (&change.path, change.after)).collect();
+    let mut disk = Disk::new(dir);
+    for file in files {
+        let now = read(&mut disk, &file.path).map(|(bytes, mode)| Version::of(&bytes, mode));
+        if left.get(&file.path) != Some(&now) {
+            file.notes
+                .push("This file has changed again since the turn.".to_owned());
+        }
+    }
+}
+
+/// Returns the text of a file, decoded as in a diff. It is empty if the file cannot be read.
+pub fn current_text(dir: &Path, path: &FilePath) -> String {
+    let (bytes, _) = read(&mut Disk::new(dir), path).unwrap_or_default();
+    decode(&bytes).into_owned()
+}
+
+/// Returns the contents and the mode of a file.
+fn read(disk: &mut Disk, path: &FilePath) -> Option<(Vec<u8>, u32)> {
+    let OnDisk::File(found) = disk.find(path) else {
+        return None;
+    };
+    Some((disk.read(path, &found).ok()?, disk::mode(&found)))
 }

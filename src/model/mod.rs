@@ -2,6 +2,7 @@
 
 mod agent_command;
 mod agent_event;
+mod comment;
 mod draft;
 mod entry;
 mod export;
@@ -23,6 +24,7 @@ mod trust;
 
 pub use agent_command::*;
 pub use agent_event::*;
+pub use comment::*;
 pub use draft::*;
 pub use entry::*;
 pub use export::*;

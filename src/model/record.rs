@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::agent_command::AgentCommand;
+use super::comment::Comment;
 use super::entry::{Entry, ForkPoint, Origin, PlanStep};
 use super::ids::{ConversationId, PromptId, Seq};
 use super::project::ProjectId;
-use super::review::Comment;
 use super::spend::Spend;
 use crate::util::text::excerpt;
 

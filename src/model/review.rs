@@ -1,16 +1,16 @@
-//! Changes to files, as the user reads them and comments on them.
+//! Changes to files, in the form in which the review shows them.
 
 use serde::{Deserialize, Serialize};
 
+use super::comment::Comment;
 use super::file_path::FilePath;
 use super::ids::PromptId;
-use crate::util::quote;
 use crate::util::text::pluralize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DiffScope {
     Uncommitted,
-    /// The turn of this prompt, or else the last that changed files.
+    /// The turn of this prompt. `None` means the last turn that changed files.
     Turn(Option<PromptId>),
     Branch,
 }
@@ -19,6 +19,9 @@ pub enum DiffScope {
 pub struct Review {
     pub scope: DiffScope,
     pub title: String,
+    /// Sentences about the review as a whole, such as what it cannot cover. They are shown above the files.
+    pub notes: Vec<String>,
+    /// Sorted by path. A path appears a second time for a staged change that its first diff does not show.
     pub files: Vec<FileDiff>,
     pub comments: Vec<Comment>,
 }
@@ -27,79 +30,77 @@ pub struct Review {
 pub struct FileDiff {
     pub path: FilePath,
     pub status: FileStatus,
+    /// Whether this is a change in git's index that the file on the disk does not have.
+    pub is_staged: bool,
     pub added: usize,
     pub removed: usize,
+    /// The hunks as text to read. Bytes that are not UTF-8, and differences that would be invisible, have marks.
     pub hunks: String,
-    /// What the hunks do not show.
-    pub note: String,
+    /// Sentences about what the hunks do not show.
+    pub notes: Vec<String>,
+    /// Identifies the two versions that were compared.
+    pub fingerprint: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileStatus {
     New,
     Deleted,
     #[default]
     Changed,
+    Renamed {
+        from: FilePath,
+    },
 }
 
-/// It is stored in this form, so change it only by adding.
+/// What the user chose to revert.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Comment {
+pub struct RevertTarget {
+    pub scope: DiffScope,
     pub path: FilePath,
-    /// The numbers of its first and last line; `None` for the whole file.
-    pub lines: Option<(usize, usize)>,
-    /// Those lines of the diff, each with its sign.
-    pub code: String,
-    pub text: String,
+    /// The fingerprint of the diff that the user saw. If the file has another diff by now, nothing is reverted.
+    pub fingerprint: u64,
+    pub part: RevertPart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RevertPart {
+    File,
+    /// The hunk at this position in the file's diff, counted from 0.
+    Hunk(usize),
 }
 
 impl FileDiff {
-    /// As `git diff` would print it.
+    /// Returns the diff in the format of `git diff`, followed by its notes in brackets.
     pub fn as_patch(&self) -> String {
-        let Self { path, hunks, note, .. } = self;
-        let (old, new) = match self.status {
-            FileStatus::New => ("/dev/null".to_owned(), format!("b/{path}")),
-            FileStatus::Deleted => (format!("a/{path}"), "/dev/null".to_owned()),
-            FileStatus::Changed => (format!("a/{path}"), format!("b/{path}")),
+        let path = &self.path;
+        let header = match &self.status {
+            FileStatus::New => format!("diff --git a/{path} b/{path}\n--- /dev/null\n+++ b/{path}\n"),
+            FileStatus::Deleted => format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ /dev/null\n"),
+            FileStatus::Changed => format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n"),
+            FileStatus::Renamed { from } => format!(
+                "diff --git a/{from} b/{path}\nrename from {from}\nrename to {path}\n--- a/{from}\n+++ b/{path}\n"
+            ),
         };
-        let note = if note.is_empty() {
-            String::new()
-        } else {
-            format!("[{note}]\n")
-        };
-        format!("diff --git a/{path} b/{path}\n--- {old}\n+++ {new}\n{hunks}{note}")
+        header + &self.hunks + &notes_as_text(&self.notes)
     }
 }
 
-/// `2 files changed, +12 −4`
+/// Puts each note in brackets on its own line, so that it cannot be mistaken for a line of a diff.
+pub fn notes_as_text(notes: &[String]) -> String {
+    notes.iter().map(|note| format!("[{note}]\n")).collect()
+}
+
+/// Returns a line such as `2 files changed, +12 −4` or `3 files changed (1 renamed), +1 −1`.
 pub fn describe_totals(files: &[FileDiff]) -> String {
+    let paths = files.chunk_by(|one, next| one.path == next.path).count();
     let added: usize = files.iter().map(|file| file.added).sum();
     let removed: usize = files.iter().map(|file| file.removed).sum();
-    format!("{} changed, +{added} −{removed}", pluralize(files.len(), "file"))
-}
-
-/// Paths and code are set off as data, so nothing in them acts.
-pub fn comments_as_prompt(comments: &[Comment]) -> String {
-    let mut prompt = "Address these comments on your changes.".to_owned();
-    for Comment {
-        path,
-        lines,
-        code,
-        text,
-    } in comments
-    {
-        let path = quote::inline_code(&path.to_string());
-        let place = match lines {
-            None => path,
-            Some((first, last)) if first == last => format!("{path}, line {first}"),
-            Some((first, last)) => format!("{path}, lines {first}-{last}"),
-        };
-        let code = if code.is_empty() {
-            String::new()
-        } else {
-            quote::fenced("diff", code) + "\n"
-        };
-        prompt = quote::append(&prompt, &format!("{place}:\n{code}{text}"));
-    }
-    prompt
+    let is_renamed = |file: &FileDiff| matches!(file.status, FileStatus::Renamed { .. });
+    let by_path = files.chunk_by(|one, next| one.path == next.path);
+    let renamed = match by_path.filter(|diffs| diffs.iter().any(is_renamed)).count() {
+        0 => String::new(),
+        count => format!(" ({count} renamed)"),
+    };
+    format!("{} changed{renamed}, +{added} −{removed}", pluralize(paths, "file"))
 }

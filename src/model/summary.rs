@@ -105,6 +105,8 @@ pub struct Details {
     pub shell_since: Option<Timestamp>,
     /// How many shell commands' output goes with the next prompt.
     pub outputs: usize,
+    /// One line for each review comment that has not been sent.
+    pub comments: Vec<String>,
     pub queue: Vec<QueuedPrompt>,
     /// A question can be large, so it is sent once, by itself.
     pub questions: Vec<QuestionId>,

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::command::{Command, Name, NewPrompt};
 use crate::model::{
-    AgentCommand, Comment, ConversationId, DiffScope, Draft, Extent, FilePath, PageRange, Project, ProjectId, PromptId,
-    QuestionId, Response, SearchPosition, Seq,
+    AgentCommand, Comment, ConversationId, Draft, Extent, PageRange, Project, ProjectId, PromptId, QuestionId,
+    Response, RevertTarget, SearchPosition, Seq,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,12 +125,7 @@ pub enum ConfirmedAction {
     Worktree(WorktreeStep),
     Undo(PromptId),
     Rewind(Seq, RewindScope),
-    /// A file of the review, or one hunk of it.
-    Revert {
-        scope: DiffScope,
-        path: FilePath,
-        hunk: Option<String>,
-    },
+    Revert(RevertTarget),
 }
 
 /// What a question about a worktree leads to. Each holds what the user was shown, and counts only for that.

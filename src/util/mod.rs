@@ -1,6 +1,7 @@
 //! Text, time and files. Nothing here knows of Friday.
 
 pub mod diff;
+pub mod diff_display;
 pub mod files;
 pub mod group;
 pub mod lock;

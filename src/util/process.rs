@@ -43,9 +43,17 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
 
 /// Has each core work on a share of `items`. The results keep their order.
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
-    const SMALLEST_SHARE: usize = 256;
+    in_parallel_shares(items, 256, work)
+}
+
+/// Like [`in_parallel`], for items that take so long that `smallest_share` of them are worth a thread.
+pub fn in_parallel_shares<T: Sync, R: Send>(
+    items: &[T],
+    smallest_share: usize,
+    work: impl Fn(&[T]) -> Vec<R> + Sync,
+) -> Vec<R> {
     let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
-    let mut shares = items.chunks(items.len().div_ceil(threads).max(SMALLEST_SHARE));
+    let mut shares = items.chunks(items.len().div_ceil(threads).max(smallest_share));
     thread::scope(|scope| {
         let own = shares.next().unwrap_or_default();
         let others: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();

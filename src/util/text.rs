@@ -45,7 +45,7 @@ pub fn unquote(text: &str) -> &str {
 }
 
 /// Direction marks, soft hyphens and word breaks: they guide a typesetter, and say nothing.
-fn is_typesetting_mark(c: char) -> bool {
+pub fn is_typesetting_mark(c: char) -> bool {
     matches!(
         c,
         '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}'

@@ -39,6 +39,7 @@ const OWNERS: &[(&str, &[&str])] = &[
     ("agent_client_protocol", &["agent"]),
     ("sysinfo", &["agent"]),
     ("flate2", &["git"]),
+    ("gix_imara_diff", &["util::diff"]),
     ("ring", &["git"]),
     ("rusqlite", &["store"]),
     ("rusqlite_migration", &["store"]),

@@ -1,45 +1,145 @@
-//! Shows recorded changes as diffs, and picks out the part of a change that the user wants to revert.
+//! Shows recorded changes as diffs, and works out what reverting a part of a diff means for the files.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::plan::{current_version, plan};
 use super::record::FileChange;
 use super::storage::{Storage, Version};
 use crate::git::disk::LINK_MODE;
-use crate::git::patch::{Patches, mode_note};
-use crate::model::FileDiff;
+use crate::git::patch::{Contents, Patch, Side};
+use crate::git::patch_list::PatchList;
+use crate::model::{FileDiff, FilePath, RevertPart, RevertTarget};
 use crate::util::diff;
+use crate::util::process::in_parallel_shares;
 
+/// The most files whose contents are in memory at once.
+const BATCH_FILES: usize = 256;
+/// The size of a batch at which no more files are added to it.
+const BATCH_BYTES: u64 = 16 << 20;
+
+/// Returns a diff for each changed file, in the order of their paths. A renamed file has one diff.
 pub fn diff(storage: &Storage, changes: &[FileChange]) -> Result<Vec<FileDiff>> {
-    let mut patches = Patches::default();
-    let read = |version: Option<Version>| version.map(|version| storage.read(version.id)).transpose();
-    for FileChange { path, before, after } in changes {
-        let note = match before.zip(*after) {
-            Some((old, new)) if old.mode != new.mode => mode_note(format_args!("{:o}", new.mode & 0o7777)),
-            _ => String::new(),
-        };
-        patches.add_versions(path.clone(), read(*before)?.as_deref(), read(*after)?.as_deref(), &note);
+    let patches = patches(storage, changes)?;
+    Ok(in_parallel_shares(&patches, 8, |share| {
+        share.iter().map(Patch::to_diff).collect()
+    }))
+}
+
+fn patches(storage: &Storage, mut changes: &[FileChange]) -> Result<Vec<Patch>> {
+    let mut patches = PatchList::default();
+    while !changes.is_empty() {
+        let (batch, rest) = changes.split_at(batch_length(changes));
+        changes = rest;
+        let compare = |share: &[FileChange]| share.iter().map(|change| patch(storage, change)).collect();
+        for patch in in_parallel_shares(batch, 4, compare) {
+            patches.add(patch?);
+        }
     }
     Ok(patches.finish())
 }
 
-/// The part of `change` that one hunk of its diff shows.
-pub fn only_hunk(storage: &Storage, change: FileChange, hunk: &str) -> Result<FileChange> {
-    // A new or deleted file, or a link, is one hunk.
-    let (Some(before), Some(after)) = (change.before, change.after) else {
-        return Ok(change);
+fn batch_length(changes: &[FileChange]) -> usize {
+    let mut bytes = 0;
+    let fits = |change: &&FileChange| {
+        let has_room = bytes < BATCH_BYTES;
+        let versions = change.before.iter().chain(&change.after);
+        bytes += versions.map(|version| u64::from(version.size)).sum::<u64>();
+        has_room
     };
-    if before.mode == LINK_MODE || after.mode == LINK_MODE {
-        return Ok(change);
-    }
-    let bytes = diff::without_hunk(&storage.read(before.id)?, &storage.read(after.id)?, hunk);
-    let bytes = bytes.with_context(|| {
-        format!(
-            "\"{}\" is no longer as this diff shows it, so nothing was changed.",
-            change.path
-        )
-    })?;
-    Ok(FileChange {
-        before: Some(storage.keep(&bytes, after.mode)?),
-        ..change
-    })
+    changes.iter().take(BATCH_FILES).take_while(fits).count()
 }
+
+fn patch(storage: &Storage, change: &FileChange) -> Result<Patch> {
+    let read = |version: Version| {
+        anyhow::Ok(Contents {
+            side: Side {
+                id: version.id.to_string(),
+                mode: version.mode,
+            },
+            bytes: storage.read(version.id)?,
+        })
+    };
+    let old = change.before.map(read).transpose()?;
+    let new = change.after.map(read).transpose()?;
+    Ok(Patch::between(change.path.clone(), old, new))
+}
+
+/// The diff of one file as the user saw it, with both versions of the file saved in the storage.
+pub struct ShownChange {
+    pub(in crate::git) patch: Patch,
+    /// For a renamed file, this is the version under the old name.
+    pub(in crate::git) before: Option<Version>,
+    pub(in crate::git) after: Option<Version>,
+}
+
+impl ShownChange {
+    /// Finds the target in the diff of recorded changes.
+    pub fn in_record(storage: &Storage, changes: &[FileChange], target: &RevertTarget) -> Result<Option<Self>> {
+        let patches = patches(storage, changes)?;
+        let Some(patch) = patches.into_iter().find(|it| it.fingerprint() == target.fingerprint) else {
+            return Ok(None);
+        };
+        let recorded = |path: &FilePath| changes.iter().find(|change| change.path == *path);
+        let old_path = patch.renamed_from.as_ref().unwrap_or(&patch.path);
+        Ok(Some(Self {
+            before: recorded(old_path).and_then(|change| change.before),
+            after: recorded(&patch.path).and_then(|change| change.after),
+            patch,
+        }))
+    }
+
+    /// Returns the changes that have to be undone to revert `part`.
+    pub fn changes_of(&self, storage: &Storage, part: RevertPart) -> Result<Vec<FileChange>> {
+        match (part, &self.patch.renamed_from) {
+            (RevertPart::Hunk(index), _) => Ok(vec![self.only_hunk(storage, index)?]),
+            (RevertPart::File, Some(old_path)) => self.rename(storage, old_path),
+            (RevertPart::File, None) => Ok(vec![change(&self.patch.path, self.before, self.after)]),
+        }
+    }
+
+    /// Edits that were made to the file after the diff go with it to its old name.
+    fn rename(&self, storage: &Storage, old_path: &FilePath) -> Result<Vec<FileChange>> {
+        let path = &self.patch.path;
+        let now = current_version(storage, path)?;
+        let mut restored = self.before;
+        if now.is_some() && now != self.after {
+            let steps = plan(storage, [&change(path, self.before, self.after)])?;
+            restored = steps.first().map_or(now, |step| step.after);
+        }
+        Ok(vec![change(path, None, now), change(old_path, restored, None)])
+    }
+
+    fn only_hunk(&self, storage: &Storage, index: usize) -> Result<FileChange> {
+        let path = &self.patch.path;
+        ensure!(
+            self.patch.cut_after.is_none_or(|complete| index < complete),
+            "Nothing was reverted, because this hunk is too long to show in full. Press X to revert the whole file."
+        );
+        let whole_only =
+            || format!("Nothing was reverted, because \"{path}\" can only be reverted as a whole. Press X to do that.");
+        let (Some(before), Some(after)) = (self.before, self.after) else {
+            bail!(whole_only());
+        };
+        ensure!((before.mode == LINK_MODE) == (after.mode == LINK_MODE), whole_only());
+        let hunk = diff::hunks(&self.patch.hunks).nth(index).with_context(whole_only)?;
+        let file = storage.read(after.id)?;
+        // This fails if a filter makes git show other lines than the file has.
+        let mut bytes = diff::without_hunk(&file, hunk).with_context(whole_only)?;
+        if !file.contains(&b'\n') {
+            // The hunk is the whole diff, and only the old version can tell which line ending the file uses.
+            bytes = storage.read(before.id)?;
+        }
+        Ok(change(path, Some(storage.keep(&bytes, after.mode)?), self.after))
+    }
+}
+
+fn change(path: &FilePath, before: Option<Version>, after: Option<Version>) -> FileChange {
+    FileChange {
+        path: path.clone(),
+        before,
+        after,
+    }
+}
+
+#[cfg(test)]
+mod tests;

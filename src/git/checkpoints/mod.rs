@@ -20,7 +20,7 @@ mod tests;
 mod tidy;
 mod turn;
 
-pub use diff::{diff, only_hunk};
+pub use diff::{ShownChange, diff};
 pub use history::ChangeHistory;
 pub use plan::{current_version, plan};
 pub use record::{ChangeRecord, FileChange, RecordKind, RecordedTurn};

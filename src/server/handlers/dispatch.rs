@@ -7,7 +7,7 @@ use super::call::{Call, project_of};
 use super::restart::restart;
 use super::{
     agents, closing, conversations, delete, drafts, export, fork, history, modes, overview, phones, projects, prompts,
-    questions, queue, reopen, review, rewind, shell, spare, status, transcripts, undo, worktrees,
+    questions, queue, reopen, revert, review, rewind, shell, spare, status, transcripts, undo, worktrees,
 };
 use crate::model::{Extent, Timing};
 use crate::protocol::{
@@ -155,9 +155,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Confirmed(ConfirmedAction::Worktree(step)) => worktrees::take_step(call, step).await,
         Action::Confirmed(ConfirmedAction::Undo(prompt)) => undo::undo(call, prompt).await,
         Action::Confirmed(ConfirmedAction::Rewind(seq, rewound)) => rewind::rewind(call, seq, rewound).await,
-        Action::Confirmed(ConfirmedAction::Revert { scope, path, hunk }) => {
-            review::revert(call, scope, path, hunk).await
-        }
+        Action::Confirmed(ConfirmedAction::Revert(target)) => revert::revert(call, target).await,
         Action::Rewind(seq) => rewind::ask(call, seq).await,
         Action::SaveComments(comments) => review::save_comments(call, comments).await,
         Action::SendComments(id) => review::send_comments(call, id).await,

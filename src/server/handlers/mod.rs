@@ -19,6 +19,7 @@ mod questions;
 mod queue;
 mod reopen;
 mod restart;
+mod revert;
 mod review;
 mod rewind;
 mod shell;

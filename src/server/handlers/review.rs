@@ -1,25 +1,23 @@
-//! `/diff`, and the review's comments and reverts.
+//! Answers `/diff`, and stores and sends the review's comments.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::call::Call;
+use super::prompts;
 use super::trust::ask_to_trust_git;
-use super::{prompts, undo};
-use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordKind, RecordedTurn};
+use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordedTurn};
 use crate::git::review::{self, Baseline};
-use crate::model::{
-    Comment, DiffScope, FileDiff, FilePath, PromptId, PromptSource, Review, Timing, comments_as_prompt,
-};
+use crate::model::{Comment, DiffScope, PromptId, PromptSource, Review, Timing, comments_as_prompt, notes_as_text};
 use crate::project::trust::Runner;
-use crate::protocol::{Command, ConfirmedAction, DocumentKind, NewPrompt, Outcome, PROMPT_LIMIT, Reply};
+use crate::protocol::{Command, DocumentKind, NewPrompt, Outcome, PROMPT_LIMIT, Reply};
 use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
 use crate::util::process::off_thread;
 use crate::util::text::pluralize;
 
-/// Of a diff that comes as text.
+/// The size at which a diff that is sent as text ends.
 const SHOWN_BYTES: usize = 4 << 20;
 
 pub async fn diff(call: &Call<'_>, scope: DiffScope) -> Result<Reply> {
@@ -36,33 +34,26 @@ pub async fn diff(call: &Call<'_>, scope: DiffScope) -> Result<Reply> {
             anyhow::Ok(Review {
                 scope,
                 title: baseline.title,
+                notes: Vec::new(),
                 files,
                 comments: Vec::new(),
             })
         })
         .await??
     };
-    let has_terminal = call.caller.info.abilities.has_terminal;
-    if has_terminal && let Some(tab) = call.server.state().tabs.find(call.conversation()?) {
+    if let Some(id) = call.conversation
+        && let Some(tab) = call.server.state().tabs.find(id)
+    {
         review.comments = tab.conversation().record().comments.clone();
     }
-    if review.files.is_empty() && review.comments.is_empty() {
-        return Ok(Reply::done(format!(
-            "No {}{}.",
-            review.title[..1].to_lowercase(),
-            &review.title[1..]
-        )));
-    }
-    if has_terminal {
+    let is_empty = review.files.is_empty() && review.comments.is_empty();
+    if call.caller.info.abilities.has_terminal && !is_empty {
         return Ok(Outcome::Review(review.into()).into());
     }
-    Ok(Reply::new(
-        as_text(&review.files),
-        Outcome::Document(DocumentKind::Diff),
-    ))
+    Ok(as_text(review))
 }
 
-fn baseline(dir: &Path, scope: DiffScope) -> Result<Baseline> {
+pub fn baseline(dir: &Path, scope: DiffScope) -> Result<Baseline> {
     if scope == DiffScope::Branch {
         review::branch_start(dir)
     } else {
@@ -87,80 +78,58 @@ async fn of_turn(call: &Call<'_>, prompt: Option<PromptId>) -> Result<Review> {
             .filter(|(_, turn)| running != Some(PromptSource::User(turn.prompt)));
         let prompt = prompt.or_else(|| Some(ended.next()?.1.prompt));
         let (record, turn) = known_turn(&history, prompt)?;
+        let mut files = checkpoints::diff(&storage, &record.changes)?;
+        review::note_later_changes(storage.project(), &record.changes, &mut files);
         Ok(Review {
             scope: DiffScope::Turn(prompt),
             title: format!("Changes of the turn \"{}\"", turn.title),
-            files: checkpoints::diff(&storage, &record.changes)?,
+            notes: Vec::new(),
+            files,
             comments: Vec::new(),
         })
     })
     .await
 }
 
-fn known_turn(history: &ChangeHistory, prompt: Option<PromptId>) -> Result<(&ChangeRecord, &RecordedTurn)> {
+pub fn known_turn(history: &ChangeHistory, prompt: Option<PromptId>) -> Result<(&ChangeRecord, &RecordedTurn)> {
     let found = prompt.and_then(|prompt| history.turn(prompt));
     let (record, turn) =
-        found.context("There is no checkpoint of a turn that changed files. /diff shows what is uncommitted.")?;
+        found.context("There is no checkpoint of a turn that changed files. Run /diff to see uncommitted changes.")?;
     if let Some(trouble) = &turn.trouble {
         bail!("What the turn \"{}\" changed is not known. {trouble}", turn.title);
     }
     Ok((record, turn))
 }
 
-fn as_text(files: &[FileDiff]) -> String {
-    let mut text = String::new();
-    for (index, file) in files.iter().enumerate() {
+fn as_text(mut review: Review) -> Reply {
+    if !review.comments.is_empty() {
+        review.notes.push(format!(
+            "You have {}. To send comments, run /diff in the terminal and press s.",
+            pluralize(review.comments.len(), "unsent review comment")
+        ));
+    }
+    let mut text = notes_as_text(&review.notes);
+    if review.files.is_empty() {
+        let (first, rest) = review.title.split_at(review.title.ceil_char_boundary(1));
+        return Reply::done(format!("{text}No {}{rest}.", first.to_lowercase()));
+    }
+    for (index, file) in review.files.iter().enumerate() {
         if text.len() > SHOWN_BYTES {
-            return format!(
-                "{text}[… cut at 4 MiB, with {} to go …]",
-                pluralize(files.len() - index, "file")
-            );
+            let left = pluralize(review.files.len() - index, "more file");
+            text += &format!("[The diff was cut at 4 MiB. It has {left}.]\n");
+            break;
         }
         text += &file.as_patch();
     }
     text.pop();
-    text
-}
-
-pub async fn revert(call: &Call<'_>, scope: DiffScope, path: FilePath, hunk: Option<String>) -> Result<Reply> {
-    let again = ConfirmedAction::Revert {
-        scope,
-        path: path.clone(),
-        hunk: hunk.clone(),
-    };
-    if let Some(question) = ask_to_trust_git(call, Runner::GitReading, again).await? {
-        return Ok(question);
-    }
-    let (id, hold) = undo::hold_files(call).await?;
-    let changes = hold
-        .run(move |storage| {
-            let mut change = if let DiffScope::Turn(prompt) = scope {
-                let history = ChangeHistory::load(&storage, id);
-                let changed = known_turn(&history, prompt)?
-                    .0
-                    .changes
-                    .iter()
-                    .find(|change| change.path == path);
-                changed.context("That turn did not change this file.")?.clone()
-            } else {
-                review::file_change(&storage, &baseline(storage.project(), scope)?, &path)?
-            };
-            if let Some(hunk) = hunk {
-                change = checkpoints::only_hunk(&storage, change, &hunk)?;
-            }
-            undo::take_back(&storage, id, RecordKind::Undo(Vec::new()), [&change])
-        })
-        .await?;
-    ensure!(!changes.is_empty(), "That is as it was before already.");
-    undo::tell_agent(call, id, "While reviewing, I reverted changes in this file", &changes).await?;
-    Ok(Reply::done("Reverted. /redo brings it back."))
+    Reply::new(text, Outcome::Document(DocumentKind::Diff))
 }
 
 pub async fn save_comments(call: &Call<'_>, comments: Vec<Comment>) -> Result<Reply> {
     let id = call.conversation()?;
     ensure!(
-        comments_as_prompt(&comments).len() <= PROMPT_LIMIT,
-        "The comments are over the limit of 1 MiB, so the last is not stored. Drop one, or comment on fewer lines."
+        comments_as_prompt(&comments, |_| String::new()).len() <= PROMPT_LIMIT,
+        "The last comment was not saved, because the comments would be over 1 MiB. Delete one, or comment on fewer lines."
     );
     call.server.change(|state| {
         state.projects.mark_used(&call.project.id);
@@ -175,8 +144,41 @@ pub async fn save_comments(call: &Call<'_>, comments: Vec<Comment>) -> Result<Re
 
 pub async fn send_comments(call: &Call<'_>, prompt: PromptId) -> Result<Reply> {
     let id = call.conversation()?;
-    let text = comments_as_prompt(&call.server.state().tabs.get(id)?.conversation().record().comments);
+    let comments = call
+        .server
+        .state()
+        .tabs
+        .get(id)?
+        .conversation()
+        .record()
+        .comments
+        .clone();
+    let project = call.project.id.clone();
+    let text =
+        off_thread(move || comments_as_prompt(&comments, |path| review::current_text(project.path(), path))).await?;
     let reply = prompts::accept(call, NewPrompt { id: prompt, text }, Timing::InTurn).await?;
     save_comments(call, Vec::new()).await?;
     Ok(reply)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::FileDiff;
+
+    #[test]
+    fn the_text_starts_with_the_notes_with_or_without_files() {
+        let text = |files| {
+            let review = Review {
+                scope: DiffScope::Uncommitted,
+                title: "Uncommitted changes".to_owned(),
+                notes: vec!["A submodule changed.".to_owned()],
+                files,
+                comments: Vec::new(),
+            };
+            as_text(review).text
+        };
+        assert_eq!(text(Vec::new()), "[A submodule changed.]\nNo uncommitted changes.");
+        assert!(text(vec![FileDiff::default()]).starts_with("[A submodule changed.]\ndiff --git"));
+    }
 }

@@ -1,4 +1,4 @@
-//! Joining the review to the core.
+//! Turns the review's actions into requests, and passes the replies back to the review.
 
 use super::state::State;
 use crate::model::{Level, PromptId};
@@ -52,7 +52,7 @@ pub fn reload(state: &mut State) {
     }
 }
 
-/// Gives back a reply that is not for the open review.
+/// Handles a reply that is for the open review. Returns any other reply.
 pub fn take_reply(state: &mut State, request: &Request, reply: Reply) -> Option<Reply> {
     let is_here = request.conversation() == state.tabs.current();
     let (Some(review), Some(action), true) = (state.overlays.review(), request.action(), is_here) else {
@@ -64,7 +64,7 @@ pub fn take_reply(state: &mut State, request: &Request, reply: Reply) -> Option<
             state.overlays.close();
             state.tabs.note(Level::Info, &reply.text);
         }
-        (Action::Confirmed(ConfirmedAction::Revert { .. }), Outcome::Done) => {
+        (Action::Confirmed(ConfirmedAction::Revert(_)), Outcome::Done) => {
             state.tabs.note(Level::Info, &reply.text);
             review.say(reply.text);
             reload(state);

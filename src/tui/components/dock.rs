@@ -39,6 +39,7 @@ pub fn draw(
             width,
         ));
     }
+    rows.extend(comments(&details.comments, room.saturating_sub(rows.len()) / 2, width));
     rows.truncate(room);
     let has_plan = details.plan.iter().any(|step| step.progress != Progress::Done);
     let queue = queue(
@@ -61,6 +62,23 @@ pub fn draw(
     let (rest, dock) = split_bottom(area, rows.len() as u16);
     put_rows(dock, buffer, &rows);
     rest
+}
+
+/// Reminds the user of review comments, which do not go with a typed prompt. At most `room` of them are listed.
+fn comments(comments: &[String], room: usize, width: u16) -> Vec<Row> {
+    if comments.is_empty() {
+        return Vec::new();
+    }
+    let count = pluralize(comments.len(), "unsent comment");
+    let mut rows = paragraph(
+        &format!("{count} · to send, run /diff and press s"),
+        theme::WARNING,
+        width,
+    );
+    for comment in comments.iter().take(room.min(3)) {
+        rows.push(line(&format!("  {comment}"), theme::FAINT, width));
+    }
+    rows
 }
 
 fn plan(steps: &[PlanStep], room: usize, width: u16) -> Vec<Row> {

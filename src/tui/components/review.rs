@@ -1,4 +1,4 @@
-//! The review: an overlay with the changed files and their diffs, to comment on and revert.
+//! The review: an overlay that shows the changed files, where the user can comment on changes and revert them.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
@@ -11,7 +11,7 @@ use super::menu::{Item, MenuAction};
 use super::review_pages::{Pages, ReviewLine};
 use super::review_view::{ReviewContent, ReviewView};
 use crate::config::{KeyAction, Keymap};
-use crate::model::{Comment, DiffScope, FilePath, FileStatus, Review, describe_totals};
+use crate::model::{Comment, DiffScope, FilePath, FileStatus, RevertPart, RevertTarget, Review, describe_totals};
 use crate::protocol::ConfirmedAction;
 use crate::tui::render::{WHEEL_ROWS, draw, indent, theme};
 use crate::tui::typing::printable;
@@ -31,7 +31,7 @@ pub enum ReviewAction {
 
 enum Mode {
     Reading,
-    /// The comment, and which of the others it replaces.
+    /// The editor, the comment, and the position of the comment that it replaces, if there is one.
     Writing(Box<Editor>, Comment, Option<usize>),
     Asking(Box<Dialog<Option<ConfirmedAction>>>),
 }
@@ -39,13 +39,14 @@ enum Mode {
 pub struct ReviewScreen {
     scope: DiffScope,
     title: String,
+    notes: Vec<String>,
     pages: Pages,
     comments: Vec<(ReviewLine, Comment)>,
     cursor: ReviewLine,
-    /// The line of the cursor's file at which a range was begun.
+    /// The line of the cursor's file where the user started to select a range.
     range_start: Option<usize>,
     mode: Mode,
-    /// It stays until the next key.
+    /// Shown in place of the list of keys, until the next key is pressed.
     message: Option<String>,
     view: ReviewView,
 }
@@ -55,6 +56,7 @@ impl ReviewScreen {
         Review {
             scope,
             title,
+            notes,
             files,
             comments,
         }: Review,
@@ -67,6 +69,7 @@ impl ReviewScreen {
         Self {
             scope,
             title,
+            notes,
             comments: placed.collect(),
             cursor: pages.first_change(ReviewLine::default()),
             pages,
@@ -81,7 +84,7 @@ impl ReviewScreen {
         self.scope
     }
 
-    /// Shows the files as they are now, from the same place.
+    /// Replaces the diff with a newer one. The cursor stays at about the same place.
     pub fn reload(&mut self, review: Review) {
         let path = &self.pages.files()[self.cursor.file].path;
         let file = review.files.partition_point(|file| file.path < *path);
@@ -132,7 +135,7 @@ impl ReviewScreen {
                 _ => _ = editor.key(*key),
             },
             (_, Mode::Asking(dialog)) => {
-                // There is no draft here to take what is typed past it.
+                // The review has no draft, so text that is not an answer is dropped.
                 _ = dialog.text_for_draft(event);
                 match dialog.input(event, keymap) {
                     MenuAction::None => {}
@@ -182,10 +185,14 @@ impl ReviewScreen {
             (_, Some('v'), _) => self.range_start = Some(self.cursor.line),
             (_, Some('c'), _) => self.begin_comment(),
             (_, Some('s'), _) if self.comments.is_empty() => {
-                self.say("There are no comments yet. c writes one.".to_owned())
+                self.say("There are no comments yet. Press c to write one.".to_owned())
             }
             (_, Some('s'), _) => return ReviewAction::Send,
-            (_, Some(letter @ ('x' | 'X')), _) => self.ask_to_revert(letter == 'x'),
+            (_, Some('x'), _) => {
+                let hunk = self.pages.hunk_index(self.cursor);
+                self.ask_to_revert(hunk.map_or(RevertPart::File, RevertPart::Hunk));
+            }
+            (_, Some('X'), _) => self.ask_to_revert(RevertPart::File),
             (_, Some('e'), _) => {
                 return ReviewAction::Edit(
                     self.pages.files()[file].path.clone(),
@@ -239,7 +246,7 @@ impl ReviewScreen {
         self.mode = Mode::Writing(editor.into(), comment, existing);
     }
 
-    /// One without words is dropped.
+    /// Saves the comment that is being written. If it is empty, it is deleted.
     fn finish_comment(&mut self) -> ReviewAction {
         if let Mode::Writing(editor, comment, existing) = std::mem::replace(&mut self.mode, Mode::Reading) {
             let place = ReviewLine {
@@ -256,22 +263,33 @@ impl ReviewScreen {
         ReviewAction::Save(self.comments())
     }
 
-    fn ask_to_revert(&mut self, is_hunk: bool) {
-        let hunk = if is_hunk { self.pages.hunk(self.cursor) } else { None };
+    fn ask_to_revert(&mut self, mut part: RevertPart) {
         let file = &self.pages.files()[self.cursor.file];
-        let (question, verb) = match (file.status, &hunk) {
-            (FileStatus::New, _) => (format!("This deletes {}, which is new.", file.path), "Delete it"),
-            (FileStatus::Changed, Some(_)) => (
-                format!("This reverts the hunk at the cursor, in {}.", file.path),
-                "Revert it",
-            ),
-            _ => (format!("This reverts all of {}.", file.path), "Revert it"),
+        let path = &file.path;
+        if !self.pages.has_diff(self.cursor.file) {
+            return self.say("This file has no changes to revert.".to_owned());
+        }
+        if matches!(file.status, FileStatus::New | FileStatus::Deleted) {
+            part = RevertPart::File;
+        }
+        let question = match (&file.status, part) {
+            _ if file.is_staged => format!("This reverts the staged change to {path}."),
+            (_, RevertPart::Hunk(_)) => format!("This reverts the hunk at the cursor, in {path}."),
+            (FileStatus::New, _) => format!("This deletes {path}, which is new."),
+            (FileStatus::Renamed { from }, _) => format!("This reverts all of {path}, and renames it back to {from}."),
+            _ => format!("This reverts all of {path}."),
         };
-        let revert = ConfirmedAction::Revert {
+        let verb = if file.status == FileStatus::New && !file.is_staged {
+            "Delete it"
+        } else {
+            "Revert it"
+        };
+        let revert = ConfirmedAction::Revert(RevertTarget {
             scope: self.scope,
-            path: file.path.clone(),
-            hunk,
-        };
+            path: path.clone(),
+            fingerprint: file.fingerprint,
+            part,
+        });
         let item = |label: &str, value| Item {
             label: label.to_owned(),
             detail: String::new(),
@@ -281,7 +299,7 @@ impl ReviewScreen {
             Mode::Asking(Dialog::confirm(&question, vec![item(verb, Some(revert)), item("Cancel", None)]).into());
     }
 
-    /// Returns the cursor's place, while a comment is being written.
+    /// Returns the position of the text cursor, if a comment is being written.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Option<Position> {
         let sending = if self.comments.is_empty() {
             String::new()
@@ -290,6 +308,7 @@ impl ReviewScreen {
         };
         draw::frame(area, buffer, &self.title, &sending);
         let (body, cursor) = self.draw_footer(draw::inside_frame(area), buffer, keymap);
+        let body = self.draw_notes(body, buffer);
         let range = self.range();
         let mut content = ReviewContent {
             pages: &mut self.pages,
@@ -299,6 +318,17 @@ impl ReviewScreen {
         };
         self.view.draw(&mut content, body, buffer);
         cursor
+    }
+
+    /// Draws the notes at the top of `area`, in at most half of it, and returns the rest.
+    fn draw_notes(&self, area: Rect, buffer: &mut Buffer) -> Rect {
+        if self.notes.is_empty() {
+            return area;
+        }
+        let rows = draw::paragraph(&self.notes.join("\n"), theme::WARNING, area.width);
+        let (top, rest) = draw::split_top(area, (rows.len() + 1).min(usize::from(area.height / 2)) as u16);
+        draw::put_rows(top, buffer, &rows);
+        rest
     }
 
     fn draw_footer(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> (Rect, Option<Position>) {
@@ -330,5 +360,28 @@ impl ReviewScreen {
             rest,
             cursor.map(|(column, row)| Position::new(footer.x + column, footer.y + row)),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tui::components::testing::drawn;
+
+    #[test]
+    fn notes_are_at_the_top_even_without_files() {
+        let mut screen = ReviewScreen::new(Review {
+            scope: DiffScope::Uncommitted,
+            title: "Changes".to_owned(),
+            notes: vec!["First note.".to_owned(), "Second note.".to_owned()],
+            files: Vec::new(),
+            comments: Vec::new(),
+        });
+        let shown = drawn(60, 20, |area, buffer| screen.draw(area, buffer, &Keymap::default()));
+        let lines = shown.lines();
+        assert!(
+            lines[1].contains("First note.") && lines[2].contains("Second note."),
+            "{lines:?}"
+        );
     }
 }

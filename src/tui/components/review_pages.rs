@@ -1,5 +1,6 @@
-//! The diffs of a review as one run of lines, with places in it.
+//! Treats the diffs of a review as one long list of lines, and finds places in that list.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
@@ -7,30 +8,37 @@ use ratatui::text::Span;
 
 use crate::model::{Comment, FileDiff, FileStatus};
 use crate::tui::render::{DiffLines, LineInfo, Row, call, draw, fit, indent, theme};
+use crate::util::text::excerpt;
 
-/// Line 0 is the file's heading.
+/// How many lines above and below its code a comment remembers.
+const NEIGHBOURS: usize = 3;
+
+/// A place in the review. Line 0 is the file's heading.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ReviewLine {
     pub file: usize,
     pub line: usize,
 }
 
-/// It has at least one file.
+/// The files of a review. There is always at least one.
 pub struct Pages {
     files: Vec<FileDiff>,
-    /// Of the files that were looked at lately.
+    /// How many of the files have a diff. The others come last, and are listed only for their comments.
+    diffs: usize,
+    /// The lines of the files that were used recently.
     parsed: HashMap<usize, DiffLines>,
 }
 
 impl Pages {
-    /// A file that only has comments is listed too, so that those can be seen and dropped.
+    /// A file that only has comments is listed too, so that the user can see and delete them.
     pub fn new(mut files: Vec<FileDiff>, comments: &[Comment]) -> Self {
+        let diffs = files.len();
         for Comment { path, .. } in comments {
             if files.iter().all(|file| file.path != *path) {
-                let note = "It is not among these changes.".to_owned();
+                let notes = vec!["This file has comments, but it is not part of this diff.".to_owned()];
                 files.push(FileDiff {
                     path: path.clone(),
-                    note,
+                    notes,
                     ..FileDiff::default()
                 });
             }
@@ -40,12 +48,17 @@ impl Pages {
         }
         Self {
             files,
+            diffs,
             parsed: HashMap::new(),
         }
     }
 
     pub fn files(&self) -> &[FileDiff] {
         &self.files
+    }
+
+    pub fn has_diff(&self, file: usize) -> bool {
+        file < self.diffs
     }
 
     fn parse(&mut self, file: usize) -> (&FileDiff, &mut DiffLines) {
@@ -95,7 +108,7 @@ impl Pages {
         } else {
             return None;
         };
-        // The heading stands for the first hunk's own.
+        // The header of the first hunk is not shown, because the file's heading is right above it.
         if next.line == 1 {
             self.step(next, is_down)
         } else {
@@ -103,7 +116,7 @@ impl Pages {
         }
     }
 
-    /// The first changed line from `place` on in its file, or else the heading.
+    /// Returns the first changed line after `place` in the same file, or the file's heading if there is none.
     pub fn first_change(&mut self, place: ReviewLine) -> ReviewLine {
         let mut lines = self.lines(place.file).iter().zip(1..).skip(place.line);
         let line = lines
@@ -112,7 +125,7 @@ impl Pages {
         ReviewLine { line, ..place }
     }
 
-    /// The first change of the next or the previous hunk.
+    /// Returns the first changed line of the next or the previous hunk.
     pub fn next_hunk(&mut self, from: ReviewLine, is_down: bool) -> Option<ReviewLine> {
         let mut place = from;
         loop {
@@ -126,19 +139,13 @@ impl Pages {
         }
     }
 
-    /// The text of the hunk that has this line.
-    pub fn hunk(&mut self, ReviewLine { file, line }: ReviewLine) -> Option<String> {
-        let (diff, lines) = self.parse(file);
-        let (above, below) = lines.lines().split_at(line);
-        let start = above.iter().rfind(|line| line.sign == '@')?.bytes.start;
-        let end = below
-            .iter()
-            .find(|line| line.sign == '@')
-            .map_or(diff.hunks.len(), |line| line.bytes.start);
-        Some(diff.hunks[start..end].to_owned())
+    /// Returns the position of the hunk that contains this line, or `None` for the file's heading.
+    pub fn hunk_index(&mut self, ReviewLine { file, line }: ReviewLine) -> Option<usize> {
+        let headers = self.lines(file)[..line].iter().filter(|line| line.sign == '@');
+        headers.count().checked_sub(1)
     }
 
-    /// The line of the file as it is now that is nearest to `place`.
+    /// Returns the number of the line in the new file that is nearest to this place.
     pub fn line_number(&mut self, ReviewLine { file, line }: ReviewLine) -> usize {
         let (above, below) = self.lines(file).split_at(line.saturating_sub(1));
         let near = below
@@ -150,10 +157,11 @@ impl Pages {
             .unwrap_or(1)
     }
 
-    /// A comment without words on these lines of a file.
+    /// Returns an empty comment on these lines of a file.
     pub fn comment_on(&mut self, file: usize, range: RangeInclusive<usize>) -> Comment {
         let (diff, lines) = self.parse(file);
-        let chosen = &lines.lines()[range.start().saturating_sub(1)..*range.end()];
+        let (above, rest) = lines.lines().split_at(range.start().saturating_sub(1));
+        let (chosen, below) = rest.split_at(range.end() - above.len());
         let numbers = |is_old| -> Vec<_> {
             chosen
                 .iter()
@@ -169,21 +177,39 @@ impl Pages {
             lines: numbers.first().copied().zip(numbers.last().copied()),
             code: chosen.iter().map(|line| &diff.hunks[line.bytes.clone()]).collect(),
             text: String::new(),
+            above: neighbours(&diff.hunks, above.iter().rev()),
+            below: neighbours(&diff.hunks, below.iter()),
         }
     }
 
-    /// Under the last of its lines, wherever those have moved. Under the heading, if they are gone.
+    /// Returns the last line of the comment's code, wherever it has moved. If the code is gone, returns the heading.
     pub fn place_of(&mut self, comment: &Comment) -> Option<ReviewLine> {
-        let file = self.files.iter().position(|file| file.path == comment.path)?;
+        let first = self.files.iter().position(|file| file.path == comment.path)?;
+        // A staged change is a second diff with the same path.
+        let diffs = self.files[first..].iter().take_while(|file| file.path == comment.path);
+        for file in first..first + diffs.count() {
+            if let Some(line) = self.find_code(file, comment) {
+                return Some(ReviewLine { file, line });
+            }
+        }
+        Some(ReviewLine { file: first, line: 0 })
+    }
+
+    /// Of several places with the same code, the one with the most familiar neighbours wins, and then the nearest.
+    fn find_code(&mut self, file: usize, comment: &Comment) -> Option<usize> {
+        let (_, last_number) = comment.lines?;
+        let length = comment.code.lines().count().max(1);
         let (diff, lines) = self.parse(file);
-        let ends = lines.lines().iter().zip(1..);
-        let ends =
-            ends.filter(|(line, _)| !comment.code.is_empty() && diff.hunks[..line.bytes.end].ends_with(&comment.code));
-        let last = comment.lines.map_or(0, |(_, last)| last);
-        let nearest = ends.min_by_key(|(line, _)| line.number.unwrap_or_default().abs_diff(last));
-        Some(ReviewLine {
-            file,
-            line: nearest.map_or(0, |(_, line)| line),
+        let lines = lines.lines();
+        let has_code =
+            |end: &usize| diff.hunks[lines[end - length].bytes.start..lines[end - 1].bytes.end] == comment.code;
+        (length..=lines.len()).filter(has_code).min_by_key(|&end| {
+            let above = neighbours(&diff.hunks, lines[..end - length].iter().rev());
+            let below = neighbours(&diff.hunks, lines[end..].iter());
+            let pairs = above.iter().zip(&comment.above).chain(below.iter().zip(&comment.below));
+            let familiar = pairs.filter(|(found, known)| found == known).count();
+            let number = lines[end - 1].number.unwrap_or_default();
+            (Reverse(familiar), number.abs_diff(last_number))
         })
     }
 
@@ -192,11 +218,15 @@ impl Pages {
         if let Some(line) = line.checked_sub(1) {
             return lines.rows(&diff.hunks, line, width.into());
         }
-        let status = match diff.status {
-            FileStatus::New => " · new",
-            FileStatus::Deleted => " · deleted",
-            FileStatus::Changed => "",
+        let mut status = match &diff.status {
+            FileStatus::New => " · new".to_owned(),
+            FileStatus::Deleted => " · deleted".to_owned(),
+            FileStatus::Changed => String::new(),
+            FileStatus::Renamed { from } => format!(" · renamed from {from}"),
         };
+        if diff.is_staged {
+            status += " · staged";
+        }
         let name = [
             Span::styled(diff.path.to_string(), theme::HEADING),
             Span::styled(status, theme::FAINT),
@@ -205,9 +235,21 @@ impl Pages {
             &[&name[..], &call::totals(diff.added, diff.removed)].concat(),
             width.into(),
         )];
-        rows.extend(draw::paragraph(&diff.note, theme::FAINT, width));
+        for note in &diff.notes {
+            rows.extend(draw::paragraph(note, theme::FAINT, width));
+        }
         rows
     }
+}
+
+/// Returns the text of the first few of `lines` that are in the new file, up to the end of their hunk.
+fn neighbours<'a>(hunks: &str, lines: impl Iterator<Item = &'a LineInfo>) -> Vec<String> {
+    // The limit keeps this quick next to a long run of removed lines.
+    let near = lines.take(100).take_while(|line| line.sign != '@');
+    near.filter(|line| line.sign != '-' && line.number.is_some())
+        .take(NEIGHBOURS)
+        .map(|line| excerpt(&hunks[line.bytes.start + 1..line.bytes.end], 200))
+        .collect()
 }
 
 pub fn comment_rows(text: &str, width: u16) -> Vec<Row> {

@@ -1,4 +1,4 @@
-//! Drawing a review: its files, and the part of their diffs that is around the cursor.
+//! Draws a review's list of files, and the part of the diff that is around the cursor.
 
 use std::ops::RangeInclusive;
 
@@ -10,17 +10,16 @@ use super::review_pages::{Pages, ReviewLine, comment_rows};
 use crate::model::Comment;
 use crate::tui::render::{Row, call, draw, indent, theme, width};
 
-/// From here on the files are listed beside the diff, and not above it.
+/// At this width and above, the files are listed beside the diff. Otherwise they are listed above it.
 const WIDE: u16 = 100;
 
 /// How many rows stay in view beyond the cursor.
 const MARGIN: usize = 3;
 
-/// What there is to draw.
 pub struct ReviewContent<'a> {
     pub pages: &'a mut Pages,
     pub cursor: ReviewLine,
-    /// The marked lines of the cursor's file.
+    /// The selected lines of the cursor's file.
     pub range: RangeInclusive<usize>,
     pub comments: &'a [(ReviewLine, Comment)],
 }
@@ -30,7 +29,7 @@ pub struct ReviewView {
     pub top: ReviewLine,
     /// How many lines a page had when it was last drawn.
     pub page: isize,
-    /// Where the files were last listed, and the first of them.
+    /// The area in which the list of files was last drawn, and the first file that it showed.
     list: (Rect, usize),
 }
 
@@ -63,8 +62,11 @@ impl ReviewView {
         for ((index, file), line) in files.iter().enumerate().skip(first).zip(area.rows()) {
             let totals = call::totals(file.added, file.removed).split_off(1);
             let room = usize::from(area.width).saturating_sub(totals.iter().map(Span::width).sum::<usize>() + 3);
-            // Paths differ at their ends.
+            // A long path loses its first folders, because its end says the most.
             let mut name = file.path.to_string();
+            if file.is_staged {
+                name += " (staged)";
+            }
             while width(&name) > room
                 && let Some((_, rest)) = name.trim_start_matches("…/").split_once('/')
             {
@@ -92,7 +94,7 @@ impl ReviewView {
         draw::put_rows(area, buffer, &rows);
     }
 
-    /// The highest place from which the cursor's line ends within `room` rows.
+    /// Returns the highest line at which the view can start, if the cursor's line must end within `room` rows.
     fn place_above_cursor(&self, content: &mut ReviewContent, room: usize, width: u16) -> ReviewLine {
         let mut place = content.cursor;
         let mut used = self.rows(content, place, width).len();

@@ -1,28 +1,25 @@
 //! Unified diffs: numbered, in syntax colours on tinted rows, and with the changed words marked.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use ratatui::style::Style;
 use ratatui::text::Span;
-use similar::{ChangeTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::split::SplitContext;
 use super::theme::Tint;
 use super::wrap::{Row, as_gutter, indent, tint, wrap};
 use super::{highlight, theme};
-use crate::util::diff::hunk_start;
+use crate::util::diff::{compare, hunk_start};
 
-/// Lines less alike than this are simply shown whole.
+/// If two lines share less than this part of their words, their changed words are not marked.
 const MIN_SIMILARITY: f32 = 0.4;
-const WORD_DIFF_TIMEOUT: Duration = Duration::from_millis(10);
 
-/// What all pieces of one file's diff share.
+/// The settings that all pieces of one file's diff share.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DiffStyle {
     language: String,
-    /// Of its highest line number; 0 where it has none.
+    /// The width of the highest line number, or 0 if the diff has no line numbers.
     digits: usize,
 }
 
@@ -56,7 +53,7 @@ impl DiffStyle {
         lines.iter().flat_map(|line| self.line_rows(line, width)).collect()
     }
 
-    /// One for each line of `text`.
+    /// Returns a styled line for each line of `text`.
     pub fn lines(&self, text: &str, context: &SplitContext) -> Vec<DiffLine> {
         let mut plain = Vec::new();
         walk(text, context, |sign, number, content| {
@@ -152,33 +149,27 @@ pub fn walk<'a>(
 fn mark_words(old: &mut DiffLine, new: &mut DiffLine) {
     let texts = [&*old, &*new].map(|line| line.spans.iter().map(|span| &*span.content).collect::<String>());
     let [before, after]: [Vec<_>; 2] = texts.each_ref().map(|text| text.split_word_bounds().collect());
-    let words = TextDiff::configure()
-        .timeout(WORD_DIFF_TIMEOUT)
-        .diff_slices(&before, &after);
-    if words.ratio() < MIN_SIMILARITY {
+    let changes = compare(&before, &after);
+    let changed_words: usize = changes.iter().map(|change| change.old.len() + change.new.len()).sum();
+    if changed_words as f32 > (1.0 - MIN_SIMILARITY) * (before.len() + after.len()) as f32 {
         return;
     }
-    for (line, tag, mark) in [
-        (old, ChangeTag::Delete, Tint::RemovedWord),
-        (new, ChangeTag::Insert, Tint::AddedWord),
-    ] {
-        let mut changed = Vec::new();
-        let mut start = 0;
-        for word in words
-            .iter_all_changes()
-            .filter(|word| word.tag() == tag || word.tag() == ChangeTag::Equal)
-        {
-            let end = start + word.value().len();
-            if word.tag() == tag {
-                changed.push(start..end);
-            }
-            start = end;
-        }
-        line.spans = restyled(&line.spans, &changed, mark.style());
-    }
+    let removed = byte_ranges(&before, changes.iter().map(|change| &change.old));
+    old.spans = restyled(&old.spans, &removed, Tint::RemovedWord.style());
+    let added = byte_ranges(&after, changes.iter().map(|change| &change.new));
+    new.spans = restyled(&new.spans, &added, Tint::AddedWord.style());
 }
 
-/// `ranges` are in order, and count bytes from the start of the first span.
+/// Converts ranges of `words` to ranges of the bytes of their line.
+fn byte_ranges<'a>(words: &[&str], ranges: impl Iterator<Item = &'a Range<usize>>) -> Vec<Range<usize>> {
+    let mut starts = vec![0];
+    for (index, word) in words.iter().enumerate() {
+        starts.push(starts[index] + word.len());
+    }
+    ranges.map(|range| starts[range.start]..starts[range.end]).collect()
+}
+
+/// Adds `style` to the text in `ranges`. The ranges are in order, and count bytes from the start of the first span.
 fn restyled(spans: &[Span], ranges: &[Range<usize>], style: Style) -> Vec<Span<'static>> {
     let mut cut = Vec::new();
     let mut start = 0;

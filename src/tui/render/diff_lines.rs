@@ -1,4 +1,4 @@
-//! One file's diff, line by line. Only the lines that are asked for, and those near them, get their colours.
+//! Gives access to the lines of one file's diff. Lines are coloured in pieces, when they are first drawn.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -7,15 +7,16 @@ use super::diff::{DiffLine, DiffStyle, walk};
 use super::highlight;
 use super::split::SplitContext;
 use super::wrap::Row;
+use crate::util::text::pluralize;
 
 const PIECE_LINES: usize = 100;
 const SHOWN_LINE_BYTES: usize = 2000;
 
 pub struct LineInfo {
     pub sign: char,
-    /// In the old file for a removed line, else in the new one.
+    /// A removed line has its number in the old file. Other lines have their numbers in the new file.
     pub number: Option<usize>,
-    /// Where it is in the diff, with its line end.
+    /// The position of the line in the diff, including its line feed.
     pub bytes: Range<usize>,
 }
 
@@ -58,7 +59,7 @@ impl DiffLines {
         &self.lines
     }
 
-    /// `hunks` is the text that this was made from.
+    /// Returns the rows of one line. `hunks` must be the text that was given to [`Self::new`].
     pub fn rows(&mut self, hunks: &str, line: usize, width: usize) -> Vec<Row> {
         if std::mem::replace(&mut self.colours, highlight::epoch()) != self.colours || self.styled.len() > 8 {
             self.styled.clear();
@@ -69,7 +70,11 @@ impl DiffLines {
             for info in self.lines.iter().skip(piece * PIECE_LINES).take(PIECE_LINES) {
                 let line = hunks[info.bytes.clone()].trim_end_matches('\n');
                 let shown = &line[..line.floor_char_boundary(SHOWN_LINE_BYTES)];
-                text.extend([shown, if shown.len() < line.len() { "…\n" } else { "\n" }]);
+                text += shown;
+                if shown.len() < line.len() {
+                    text += &format!("… [{} not shown]", pluralize(line.len() - shown.len(), "more byte"));
+                }
+                text.push('\n');
             }
             self.style.lines(&text, &self.pieces[piece])
         });

@@ -1,0 +1,151 @@
+//! The user's comments in the review, and the prompt that is made of them.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use super::file_path::FilePath;
+use crate::util::diff_display::without_spacing;
+use crate::util::quote;
+use crate::util::text::excerpt;
+
+/// The most lines at each end of a comment's code that are searched for in the file.
+const SEARCHED_LINES: usize = 20;
+
+/// Comments are stored in this form, so only add fields that have a default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub path: FilePath,
+    /// The numbers that its first and last line had when it was written. `None` for a comment on the whole file.
+    pub lines: Option<(usize, usize)>,
+    /// Those lines of the diff, each with its sign.
+    pub code: String,
+    pub text: String,
+    /// A few lines of the file above the code, nearest first. They tell apart places that have the same code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub above: Vec<String>,
+    /// A few lines of the file below the code, nearest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub below: Vec<String>,
+}
+
+impl Comment {
+    pub fn summary(&self) -> String {
+        format!("{}: {}", self.path, excerpt(&self.text, 200))
+    }
+
+    /// Says where the comment's code is in `file`, which has the current lines as [`without_spacing`] returns them.
+    fn place(&self, file: &[String]) -> String {
+        let path = quote::inline_code(&self.path.to_string());
+        let Some(lines) = self.lines else { return path };
+        let runs = self.runs();
+        if runs.is_empty() {
+            return format!("{path}, {} of the old version", describe_lines(lines));
+        }
+        match self.find(&runs, file, lines) {
+            Some(lines) => format!("{path}, {}", describe_lines(lines)),
+            None => format!(
+                "{path}, formerly {} (this code is no longer in the file)",
+                describe_lines(lines)
+            ),
+        }
+    }
+
+    /// Returns the lines of the code that were in the file, in one run for each hunk that the comment covers.
+    fn runs(&self) -> Vec<Vec<String>> {
+        let in_file = |line: &str| line.strip_prefix([' ', '+']).map(without_spacing);
+        let hunks = self.code.split("\n@");
+        let runs = hunks.map(|hunk| hunk.lines().filter_map(in_file).collect::<Vec<_>>());
+        runs.filter(|run| !run.is_empty()).collect()
+    }
+
+    /// Returns the numbers that the first and the last line have now.
+    fn find(&self, runs: &[Vec<String>], file: &[String], (first, last): (usize, usize)) -> Option<(usize, usize)> {
+        let above: Vec<_> = self.above.iter().map(|line| without_spacing(line)).collect();
+        let below: Vec<_> = self.below.iter().map(|line| without_spacing(line)).collect();
+        // Of several places with the same code, the one with the most familiar neighbours wins, and then the nearest.
+        let search = |code: &[String], from: usize, expected: usize| {
+            let starts = (from..file.len()).filter(|start| file[*start..].starts_with(code));
+            starts.min_by_key(|&start| {
+                let same_above = file[..start].iter().rev().zip(&above).filter(|(a, b)| a == b);
+                let same_below = file[start + code.len()..].iter().zip(&below).filter(|(a, b)| a == b);
+                let familiar = same_above.count() + same_below.count();
+                (Reverse(familiar), start.abs_diff(expected))
+            })
+        };
+        let head = runs.first()?.chunks(SEARCHED_LINES).next()?;
+        let start = search(head, 0, first.saturating_sub(1))?;
+        if runs.len() == 1 && file[start..].starts_with(&runs[0]) {
+            return Some((start + 1, start + runs[0].len()));
+        }
+        let tail = runs.last()?.rchunks(SEARCHED_LINES).next()?;
+        let expected_end = start.saturating_add(last.saturating_sub(first)).saturating_add(1);
+        let tail_start = search(tail, start, expected_end.saturating_sub(tail.len()))?;
+        Some((start + 1, tail_start + tail.len()))
+    }
+}
+
+fn describe_lines((first, last): (usize, usize)) -> String {
+    if first == last {
+        format!("line {first}")
+    } else {
+        format!("lines {first}-{last}")
+    }
+}
+
+/// Writes the prompt that sends `comments` to the agent.
+///
+/// `read` returns the current text of a file, so that each comment gets the line numbers that its code has now. Paths
+/// and code are quoted, so an `@` or a command in them has no effect.
+pub fn comments_as_prompt(comments: &[Comment], read: impl Fn(&FilePath) -> String) -> String {
+    let mut prompt = "Address these comments on your changes.".to_owned();
+    for same_file in comments.chunk_by(|one, next| one.path == next.path) {
+        let file: Vec<_> = read(&same_file[0].path).lines().map(without_spacing).collect();
+        for comment in same_file {
+            let mut text = format!("{}:\n", comment.place(&file));
+            if !comment.code.is_empty() {
+                text += &quote::fenced("diff", &comment.code);
+                text.push('\n');
+            }
+            prompt = quote::append(&prompt, &(text + &comment.text));
+        }
+    }
+    prompt
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn place(code: &str, lines: (usize, usize), above: &[&str], file: &str) -> String {
+        let comment = Comment {
+            path: FilePath("f".into()),
+            lines: Some(lines),
+            code: code.to_owned(),
+            above: above.iter().map(|line| line.to_string()).collect(),
+            ..Comment::default()
+        };
+        let prompt = comments_as_prompt(&[comment], |_| file.to_owned());
+        prompt.lines().nth(2).unwrap().to_owned()
+    }
+
+    #[test]
+    fn a_comment_follows_its_code() {
+        assert_eq!(place("+}\n", (2, 2), &["b"], "a\n}\nb\n}\n"), "`f`, line 4:");
+        assert_eq!(
+            place("-x\n+→a␍\n b\n", (1, 2), &[], "new\n\ta\r\nb\n"),
+            "`f`, lines 2-3:"
+        );
+        let two_hunks = "+a\n@@ -9 +9 @@\n+z\n";
+        assert_eq!(place(two_hunks, (1, 9), &[], "z\na\nb\nz\n"), "`f`, lines 2-4:");
+    }
+
+    #[test]
+    fn the_prompt_says_when_the_code_is_not_in_the_file() {
+        assert_eq!(place("-a\n", (2, 2), &[], "a\n"), "`f`, line 2 of the old version:");
+        assert_eq!(
+            place("+a\n", (1, 1), &[], "b\n"),
+            "`f`, formerly line 1 (this code is no longer in the file):"
+        );
+    }
+}
