@@ -105,7 +105,7 @@ fn git_lfs() {
     }
     let sandbox = chat::sandbox();
     sandbox.git(START, &["init"]);
-    sandbox.git(START, &["lfs", "install", "--local", "--skip-repo"]);
+    sandbox.git(START, &["lfs", "install", "--skip-repo"]);
     sandbox.git(START, &["lfs", "track", "*.bin"]);
     let mut bytes = vec![0; LFS_FILE_BYTES];
     let mut rng = fastrand::Rng::with_seed(1);
@@ -135,12 +135,12 @@ fn reindent() {
     let mut probe = terminal(&sandbox);
     let [ours, git] = medians(RUNS, |run| {
         write_files("reindented", run + 2);
-        let prompt = format!("sh cp -R {}/src .", sandbox.shown("reindented"));
+        let prompt = format!("sh cp -R {}/src . # run{run}", sandbox.shown("reindented"));
         // Each run changes a different number of files, so that its summary line is new on the screen.
         for extra in 0..run {
             sandbox.write(&format!("reindented/src/extra{extra}"), run.to_string());
         }
-        probe.time_keys(&prompt, "/src .");
+        probe.time_keys(&prompt, &format!("# run{run}"));
         let sent_at = SystemTime::now();
         let turn = probe.time_keys("\r", &format!("{} files changed", REINDENTED_FILES + run));
         let files = std::fs::read_dir(sandbox.path(&format!("{START}/src"))).unwrap();
