@@ -125,7 +125,7 @@ impl Patch {
         let mut notes = self.notes.clone();
         notes.extend(self.mode_note());
         if shown.has_marks {
-            notes.push("In this diff, → is a tab, · is a space, and ␍ is a CRLF line ending.".to_owned());
+            notes.push("In this diff, → is a tab, · is a space, and ^M is a CRLF line ending.".to_owned());
         }
         if self.is_binary {
             notes.push("Binary, or over 10 MiB.".to_owned());

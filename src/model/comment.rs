@@ -133,7 +133,7 @@ mod tests {
     fn a_comment_follows_its_code() {
         assert_eq!(place("+}\n", (2, 2), &["b"], "a\n}\nb\n}\n"), "`f`, line 4:");
         assert_eq!(
-            place("-x\n+→a␍\n b\n", (1, 2), &[], "new\n\ta\r\nb\n"),
+            place("-x\n+→a^M\n b\n", (1, 2), &[], "new\n\ta\r\nb\n"),
             "`f`, lines 2-3:"
         );
         let two_hunks = "+a\n@@ -9 +9 @@\n+z\n";

@@ -8,7 +8,8 @@ use super::text::is_typesetting_mark;
 
 const TAB: char = '→';
 const SPACE: char = '·';
-const CARRIAGE_RETURN: char = '␍';
+/// Git shows it this way too. Many fonts have no symbol for it.
+const CARRIAGE_RETURN: &str = "^M";
 
 pub struct DisplayedDiff {
     /// Has one line for each line of the diff.
@@ -48,8 +49,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 pub fn without_spacing(line: &str) -> String {
     let mut text = String::new();
     push_revealed(&mut text, line);
-    text.retain(|c| !matches!(c, TAB | SPACE | CARRIAGE_RETURN | ' ' | '\r' | '\n'));
-    text
+    text.retain(|c| !matches!(c, TAB | SPACE | ' ' | '\n'));
+    text.replace(CARRIAGE_RETURN, "")
 }
 
 struct Line<'a> {
@@ -99,7 +100,7 @@ fn add_hunk(shown: &mut DisplayedDiff, hunk: &str) {
             shown.text += line.text;
         }
         if line.ends_in_crlf && has_lf {
-            shown.text.push(CARRIAGE_RETURN);
+            shown.text += CARRIAGE_RETURN;
             shown.has_marks = true;
         }
         shown.text.push('\n');
@@ -159,7 +160,7 @@ fn push_revealed(text: &mut String, line: &str) {
     for (at, c) in line.char_indices() {
         match c {
             '\t' => text.push(TAB),
-            '\r' => text.push(CARRIAGE_RETURN),
+            '\r' => text.push_str(CARRIAGE_RETURN),
             ' ' if !words.contains(&at) => text.push(SPACE),
             ' ' | '\n' => text.push(c),
             _ if is_blank(c) => _ = write!(text, "<U+{:04X}>", c as u32),
@@ -176,7 +177,7 @@ mod tests {
     fn only_differences_that_cannot_be_seen_are_marked() {
         let cases: [(&[u8], &[u8], &str); 9] = [
             (b"\xa3 5\n", b"\xa5 5\n", "-<A3> 5\n+<A5> 5\n"),
-            (b"a\r\nb\r\n", b"new\na\nb\n", "-a␍\n-b␍\n+new\n+a\n+b\n"),
+            (b"a\r\nb\r\n", b"new\na\nb\n", "-a^M\n-b^M\n+new\n+a\n+b\n"),
             (b"\ta b\n", b"new\n    a b\n", "-→a b\n+new\n+····a b\n"),
             (b"a \n", b"a\n", "-a·\n+a\n"),
             ("a\u{a0}b\n".as_bytes(), b"a b\n", "-a<U+00A0>b\n+a b\n"),

@@ -274,7 +274,7 @@ fn a_file_that_git_no_longer_tracks_is_not_overwritten() {
 fn lines_that_differ_never_look_the_same() {
     let sandbox = with_file(b"\xa3 5\ncrlf\r\n\ttab\nend\n");
     write_in_turn(&sandbox, "true", "a.txt", b"\xa5 5\ncrlf\n    tab\nend");
-    let expected = "-<A3> 5\n-crlf␍\n-→tab\n-end\n+<A5> 5\n+crlf\n+····tab\n+end\n\\ No newline at end of file\n";
+    let expected = "-<A3> 5\n-crlf^M\n-→tab\n-end\n+<A5> 5\n+crlf\n+····tab\n+end\n\\ No newline at end of file\n";
     let terminal = sandbox.start();
     terminal.wait("1 file changed, +4 −4");
     for scope in SCOPES {
@@ -282,7 +282,7 @@ fn lines_that_differ_never_look_the_same() {
         assert!(text.contains(expected), "{text}");
         terminal
             .enter(scope)
-            .wait("1 - <A3> 5 2 - crlf␍ 3 - →tab")
+            .wait("1 - <A3> 5 2 - crlf^M 3 - →tab")
             .wait("3 + ····tab");
         terminal.keys("q").wait_gone("c comment");
     }
@@ -348,7 +348,7 @@ fn the_phone_gets_renames_and_marks() {
     sandbox.send(START, "/projects");
     bot.wait("Alive!");
     let message = bot.write("/diff").wait("rename from a.txt");
-    assert!(message.html.contains("-line 3\n+line 3␍\n"), "{}", message.html);
+    assert!(message.html.contains("-line 3\n+line 3^M\n"), "{}", message.html);
 }
 
 #[test]
