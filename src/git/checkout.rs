@@ -1,18 +1,25 @@
-//! A checkout's branch and main checkout, read from git's files, since that is too frequent to run git for.
+//! Finds a checkout's branch and its main checkout.
+//!
+//! The picker and the status line ask very often, so these functions read git's files where the layout is the usual
+//! one, and run git only where it is not. Code that changes a repository confirms the answer with git.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::run::Git;
 use crate::util::files::children;
 
-/// In the git directory of a worktree that Friday made.
+/// The file of Friday's notes, in the git directory of a worktree that Friday made.
 pub const NOTES_FILE: &str = "friday.json";
+/// The file beside the notes that holds the main checkout's path, if the repository is not in that checkout's `.git`.
+pub const MAIN_CHECKOUT_FILE: &str = "friday-main-checkout";
 
+/// Returns the root of the checkout that contains `dir`.
 pub fn checkout_top(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|top| top.join(".git").exists())
 }
 
-/// The git directory of the checkout whose top is `dir`.
+/// Returns the git directory of the checkout whose root is `dir`.
 pub fn git_dir(dir: &Path) -> Option<PathBuf> {
     let dot_git = dir.join(".git");
     if dot_git.is_dir() {
@@ -21,7 +28,7 @@ pub fn git_dir(dir: &Path) -> Option<PathBuf> {
     Some(dir.join(read_small_file(&dot_git)?.strip_prefix("gitdir: ")?))
 }
 
-/// Only small regular files: a pipe in their place would block.
+/// Reads a regular file of under 1 MiB. Anything else gives `None`, because reading a pipe would block.
 pub fn read_small_file(file: &Path) -> Option<String> {
     file.metadata()
         .ok()
@@ -29,15 +36,23 @@ pub fn read_small_file(file: &Path) -> Option<String> {
     Some(fs::read_to_string(file).ok()?.trim_end_matches(['\r', '\n']).to_owned())
 }
 
-/// The branch checked out at or above `dir`, or the start of a detached commit's id.
+/// Returns the branch that is checked out at or above `dir`. If HEAD is detached, returns the start of its commit id.
 pub fn branch(dir: &Path) -> Option<String> {
     let head = read_small_file(&dir.ancestors().find_map(git_dir)?.join("HEAD"))?;
     let name = head.strip_prefix("ref: refs/heads/").or_else(|| head.get(..7))?;
-    // Repositories that keep their references in a table leave this placeholder.
-    (name != ".invalid").then(|| name.to_owned())
+    if name != ".invalid" {
+        return Some(name.to_owned());
+    }
+    // A reftable repository has only a placeholder in that file.
+    let git = Git::for_preview(dir);
+    let name = git.line(&["branch", "--show-current"]).ok()?;
+    if name.is_empty() {
+        return git.commit("HEAD")?.get(..7).map(str::to_owned);
+    }
+    Some(name)
 }
 
-/// The main checkout, when `dir` is the top of another worktree.
+/// Returns the root of the main checkout, if `dir` is the root of one of the repository's other worktrees.
 pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
     let own = git_dir(dir)?.canonicalize().ok()?;
     let dir = dir.canonicalize().ok()?;
@@ -49,23 +64,32 @@ pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
         return first_worktree(shared).filter(|first| *first != dir);
     }
     if shared.ends_with(".git") {
-        shared.parent().map(Path::to_owned)
-    } else {
-        None
+        return shared.parent().map(Path::to_owned);
     }
+    // The repository is a submodule, or was made with `--separate-git-dir`.
+    let recorded = read_small_file(&own.join(MAIN_CHECKOUT_FILE));
+    recorded.and_then(|main| confirmed(main.as_ref(), shared)).or_else(|| {
+        let main = Git::for_preview(shared).line(&["--git-dir=.", "rev-parse", "--show-toplevel"]);
+        confirmed(main.ok()?.as_ref(), shared)
+    })
 }
 
-/// Any folder can claim to be a worktree, and any repository to have one. It is so only if both say it.
+/// Returns the worktree that the git directory `own` belongs to.
 fn worktree_of(own: &Path) -> Option<PathBuf> {
-    let dir = own
-        .join(read_small_file(&own.join("gitdir"))?)
-        .parent()?
-        .canonicalize()
-        .ok()?;
-    (git_dir(&dir)?.canonicalize().ok()? == own).then_some(dir)
+    confirmed(own.join(read_small_file(&own.join("gitdir"))?).parent()?, own)
 }
 
-/// What a bare repository has for a main checkout: the worktree of its default branch, else one that the user made.
+/// Returns the real path of `checkout` if it points back to the git directory `own`.
+///
+/// Any folder can claim to belong to a repository, and any repository can claim a folder. Worktrees share their
+/// repository's trust, so both sides must agree.
+fn confirmed(checkout: &Path, own: &Path) -> Option<PathBuf> {
+    let checkout = checkout.canonicalize().ok()?;
+    (git_dir(&checkout)?.canonicalize().ok()? == own).then_some(checkout)
+}
+
+/// Returns the worktree that serves as a bare repository's main checkout. This is the worktree of the default branch,
+/// or else one that the user made.
 fn first_worktree(bare: &Path) -> Option<PathBuf> {
     let default = read_small_file(&bare.join("HEAD"));
     let mut all: Vec<_> = children(&bare.join("worktrees")).map(|own| own.path()).collect();
@@ -79,7 +103,7 @@ fn first_worktree(bare: &Path) -> Option<PathBuf> {
     all.iter().find_map(|own| worktree_of(own))
 }
 
-/// For a folder in a worktree, its twin in the main checkout.
+/// Given a folder in a worktree, returns the same folder in the main checkout.
 pub fn in_main_checkout(dir: &Path) -> Option<PathBuf> {
     let top = checkout_top(dir)?;
     Some(

@@ -5,15 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::checkpoints::{FileChange, ShownChange, Storage, Version, current_version};
 use super::disk::{self, Disk, FILE_LIMIT, LINK_MODE, OnDisk};
 use super::patch::{Patch, Side};
 use super::patch_list::PatchList;
 use super::run::Git;
-use super::worktree::base_branch;
-use super::{patch_parser, staged, untracked};
+use super::{patch_parser, staged, untracked, worktree};
 use crate::model::{FileDiff, FilePath, RevertTarget};
 use crate::util::diff_display::decode;
 use crate::util::process::joined;
@@ -37,11 +36,7 @@ pub fn last_commit(dir: &Path) -> Result<Baseline> {
 }
 
 pub fn branch_start(dir: &Path) -> Result<Baseline> {
-    let git = Git::repository(dir)?;
-    let base = base_branch(dir)?;
-    let tree = git.line(&["merge-base", "HEAD", &format!("refs/heads/{base}")]).ok();
-    let tree =
-        tree.with_context(|| format!("This branch shares no commit with {base}. /diff shows what is uncommitted."))?;
+    let worktree::BranchStart { base, tree } = worktree::branch_start(dir)?;
     Ok(Baseline {
         tree,
         title: format!("Changes since {base}"),

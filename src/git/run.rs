@@ -32,6 +32,8 @@ pub struct Git<'a> {
     env: Option<&'a Environment>,
     /// Some commands exit with 1 to say that they found nothing.
     may_find_nothing: bool,
+    /// An index file to use in place of the repository's own.
+    index: Option<&'a Path>,
 }
 
 impl<'a> Git<'a> {
@@ -42,6 +44,7 @@ impl<'a> Git<'a> {
             may_fetch: true,
             env: None,
             may_find_nothing: false,
+            index: None,
         }
     }
 
@@ -50,6 +53,15 @@ impl<'a> Git<'a> {
         Self {
             env: Some(env),
             ..Self::at(dir)
+        }
+    }
+
+    /// Runs git in `dir` with `index` as its index file, so that the repository's own index is not touched.
+    pub fn with_index(self, dir: &'a Path, index: &'a Path) -> Self {
+        Self {
+            dir,
+            index: Some(index),
+            ..self
         }
     }
 
@@ -151,6 +163,9 @@ impl<'a> Git<'a> {
             .env_remove(TOKEN_VARIABLE);
         for name in REDIRECTIONS {
             command.env_remove(name);
+        }
+        if let Some(index) = self.index {
+            command.env("GIT_INDEX_FILE", index);
         }
         if !self.may_fetch {
             command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");

@@ -149,6 +149,9 @@ pub enum WorktreeStep {
     DeleteBranch {
         name: String,
         commit: String,
+        /// The branch that must still contain its changes.
+        #[serde(default)]
+        base: String,
     },
 }
 

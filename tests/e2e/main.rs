@@ -46,5 +46,6 @@ mod trust;
 mod turns;
 mod undo;
 mod worktree_landing;
+mod worktree_safety;
 mod worktree_setup;
 mod worktrees;

@@ -55,7 +55,7 @@ fn it_asks_then_lands_the_commit_that_was_checked_and_tidies_up() {
     assert!(
         sandbox.git(FLOATY, &["branch"]) == "* main\n" && !sandbox.path(&tree).exists() && sandbox.active() == FLOATY
     );
-    land(&sandbox, FLOATY).fails_with("is no worktree");
+    land(&sandbox, FLOATY).fails_with("only works in a worktree");
 }
 
 #[test]
@@ -146,6 +146,8 @@ fn killed_at_any_step_it_has_landed_wholly_or_not_at_all_and_carries_on() {
     for step in [
         "rebase --quiet",
         "diff-files",
+        "land: rebase",
+        "symbolic-ref HEAD",
         "in-the-check",
         "merge --quiet",
         "--contains=HEAD",
@@ -184,19 +186,23 @@ fn killed_at_any_step_it_has_landed_wholly_or_not_at_all_and_carries_on() {
 }
 
 #[test]
-fn a_rebase_that_a_kill_left_at_a_conflict_is_taken_back_but_the_users_own_is_not() {
+fn a_rebase_that_a_kill_left_at_a_conflict_is_aborted_but_the_users_own_is_not() {
     let (sandbox, tree) = task("true");
+    // The first commit conflicts, although the branch as a whole does not.
+    sandbox.commit(&tree, "work", "clashing");
+    sandbox.commit(&tree, "more", "done");
     sandbox.commit(FLOATY, "work", "clashing");
     sandbox.write("kill-at", "diff-files");
     land(&sandbox, &tree).fails_with("The core went away");
     sandbox
         .run(&tree, &["send", "/land"])
-        .fails_with("An earlier landing was cut off");
+        .fails_with("An earlier landing was interrupted");
+    sandbox.commit(FLOATY, "work", "clashing again");
     land(&sandbox, &tree).fails_with("conflicts in");
     sandbox
         .program_in("git", &tree)
         .args(["rebase", "main"])
         .output()
         .unwrap();
-    land(&sandbox, &tree).fails_with("A rebase is under way");
+    land(&sandbox, &tree).fails_with("A rebase is in progress");
 }

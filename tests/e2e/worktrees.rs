@@ -131,7 +131,7 @@ fn each_obstacle_has_a_clear_message() {
     sandbox.git(FLAGS, &["init"]);
     refused(&sandbox, FLAGS, "a", "no commits yet");
     refused(&sandbox, FLOATY, "main", "The branch main is checked out in");
-    refused(&sandbox, FLOATY, "remove", "is no worktree");
+    refused(&sandbox, FLOATY, "remove", "only works in a worktree");
     for name in ["--force", "a~b", "@{-1}", "../x", "HEAD"] {
         refused(&sandbox, FLOATY, name, "cannot be a branch's name");
     }
@@ -245,7 +245,7 @@ fn the_list_shows_each_state_and_a_merged_branch_can_go_with_its_worktree() {
     sandbox.commit(&squashed, "b", "2\n");
     sandbox.git(FLOATY, &["merge", "--squash", "squashed"]);
     sandbox.git(FLOATY, &["commit", "-m", "Squashed"]);
-    sandbox.commit(FLOATY, "b", "3\n");
+    sandbox.commit(FLOATY, "c", "3\n");
     let list = sandbox.send(FLOATY, "/worktree");
     for row in [
         "fresh · 2 behind main",
@@ -258,7 +258,7 @@ fn the_list_shows_each_state_and_a_merged_branch_can_go_with_its_worktree() {
     terminal
         .wait("Alive!")
         .enter("/worktree remove")
-        .wait("squashed has nothing that")
+        .wait("squashed is fully merged")
         .wait("Enter chooses");
     terminal.enter("1").wait("Deleted the branch squashed");
     assert!(!sandbox.git(FLOATY, &["branch"]).contains("squashed"));

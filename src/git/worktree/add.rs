@@ -1,21 +1,24 @@
-//! Finding the branch that a name stands for, and making its worktree.
+//! Finds the branch that a name stands for, and makes its worktree.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::base::current_branch;
+use super::branches::delete_branch;
 use super::list::{Worktree, list};
 use super::notes::WorktreeNotes;
-use crate::git::checkout;
+use crate::git::checkout::{MAIN_CHECKOUT_FILE, git_dir, read_small_file};
 use crate::git::run::Git;
-use crate::util::files::{create_private_dir, fingerprint};
+use crate::util::files::{Durability, cannot_write, create_private_dir, fingerprint, write_private};
 use crate::util::shell::Environment;
 use crate::util::text::one_line;
 
 pub enum Resolved {
     Worktree(WorktreePlan),
-    /// The name is that of a branch on several remotes: these.
+    /// Several remotes have a branch of that name. These are the remote branches.
     OneOf(Vec<String>),
 }
 
@@ -25,25 +28,28 @@ pub struct WorktreePlan {
     /// The branch comes from a remote, so it may be a stranger's code.
     pub is_remote: bool,
     pub is_prepared: bool,
-    work: AddStep,
+    step: AddStep,
+    main: PathBuf,
 }
 
 enum AddStep {
+    /// The worktree exists already.
     None,
-    /// It was deleted from outside, and git still counts the branch as checked out there.
+    /// The worktree's folder was deleted, but git still counts the branch as checked out there.
     Replace,
+    /// Check out a branch that exists.
     CheckOut,
-    /// From this remote branch.
+    /// Create the branch from this remote branch.
     Track(String),
-    /// From this commit.
+    /// Create the branch at this commit.
     Begin(String),
 }
 
-/// Each reference, with the remote that it follows.
+/// Maps the full name of each ref to the remote that it follows.
 struct References(HashMap<String, String>);
 
 impl References {
-    /// Those that end as `name` does.
+    /// Lists the refs whose last component is the same as that of `name`.
     fn like(git: Git, name: &str) -> Result<Self> {
         let last = name.rsplit('/').next().unwrap_or(name);
         let listing = git.run(&[
@@ -69,7 +75,7 @@ impl References {
             .is_some_and(|remote| !["", "."].contains(&remote.as_str()))
     }
 
-    /// Such as `origin/BRANCH`, in order.
+    /// Lists the remote branches of this name, such as `origin/BRANCH`, in alphabetical order.
     fn on_remotes(&self, branch: &str) -> Vec<String> {
         let remote = self.0.keys().filter_map(|name| name.strip_prefix("refs/remotes/"));
         let mut found: Vec<_> = remote
@@ -87,9 +93,11 @@ pub fn has_branch(dir: &Path, name: &str) -> bool {
         .is_ok()
 }
 
-/// Where under `home` the worktree of `name` is, or is to be.
+/// Finds the worktree of the branch `name` under `home`, or plans a new one there.
 pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
-    let (all, git) = (list(dir)?, Git::at(dir));
+    let all = list(dir)?;
+    let main = &all.first().context("Git lists no checkout.")?.path;
+    let git = Git::at(dir);
     let name = name.strip_prefix("refs/heads/").unwrap_or(name);
     let references = References::like(git, name)?;
     let (branch, tracked) = resolve(git, &references, name)?;
@@ -98,10 +106,10 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
         && git.run(&["check-ref-format", &format!("refs/heads/{branch}")]).is_ok();
     ensure!(
         is_name,
-        "\"{}\" cannot be a branch's name. Use one like fix-login.",
+        "\"{}\" cannot be a branch's name. Use a name such as fix-login.",
         one_line(name)
     );
-    let mut work = match (tracked, &references.on_remotes(branch)[..]) {
+    let mut step = match (tracked, &references.on_remotes(branch)[..]) {
         _ if references.has("heads", branch) => AddStep::CheckOut,
         (Some(tracked), _) => AddStep::Track(tracked.to_owned()),
         (None, []) => AddStep::Begin(
@@ -111,31 +119,38 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
         (None, [only]) => AddStep::Track(only.clone()),
         (None, several) => return Ok(Resolved::OneOf(several.to_vec())),
     };
-    let is_remote = matches!(work, AddStep::Track(_)) || references.follows_remote(branch);
+    let is_remote = matches!(step, AddStep::Track(_)) || references.follows_remote(branch);
     create_private_dir(home)?;
     let home = home.canonicalize()?;
     let path = match all.iter().find(|worktree| worktree.branch.as_deref() == Some(branch)) {
         Some(Worktree { path, .. }) if path.starts_with(&home) => {
-            work = if path.exists() { AddStep::None } else { AddStep::Replace };
+            step = if path.exists() { AddStep::None } else { AddStep::Replace };
+            ensure!(
+                !path.exists() || is_fully_checked_out(path),
+                "Git has not finished checking out the worktree of {branch}. If git was interrupted, run \
+                 `git worktree remove --force --force {}` and try again.",
+                shell_words::quote(&path.to_string_lossy())
+            );
             path.clone()
         }
         Some(Worktree { path, .. }) => bail!(
-            "The branch {branch} is checked out in \"{}\". Go there with /project, or name another.",
+            "The branch {branch} is checked out in \"{}\". Go there with /project, or name another branch.",
             path.display()
         ),
-        None => free_place(&all, branch, &home)?,
+        None => unused_path(&all, main, branch, &home),
     };
-    let is_prepared = matches!(work, AddStep::None) && !WorktreeNotes::of(&path).is_unprepared;
+    let is_prepared = matches!(step, AddStep::None) && !WorktreeNotes::of(&path).is_unprepared;
     Ok(Resolved::Worktree(WorktreePlan {
         path,
         branch: branch.to_owned(),
         is_remote,
         is_prepared,
-        work,
+        step,
+        main: main.clone(),
     }))
 }
 
-/// The local branch that a name stands for, and the remote branch that it names.
+/// Returns the local branch that `name` stands for, and the remote branch if `name` is one.
 fn resolve<'a>(git: Git, references: &References, name: &'a str) -> Result<(&'a str, Option<&'a str>)> {
     if references.has("heads", name) {
         return Ok((name, None));
@@ -165,7 +180,7 @@ fn resolve<'a>(git: Git, references: &References, name: &'a str) -> Result<(&'a 
     };
     ensure!(
         is_fetched,
-        "There is no remote branch {}. `git fetch` brings new ones.",
+        "There is no remote branch {}. Run `git fetch` if it is new.",
         one_line(tracked)
     );
     ensure!(
@@ -176,9 +191,8 @@ fn resolve<'a>(git: Git, references: &References, name: &'a str) -> Result<(&'a 
     Ok((branch, Some(tracked)))
 }
 
-fn free_place(all: &[Worktree], branch: &str, home: &Path) -> Result<PathBuf> {
-    let main = &all.first().context("git lists no checkout.")?.path;
-    // A bare repository is `NAME.git`, or hides in its project's folder.
+fn unused_path(all: &[Worktree], main: &Path, branch: &str, home: &Path) -> PathBuf {
+    // A bare repository is either named `NAME.git`, or is a hidden folder inside the project's folder.
     let named = main
         .ancestors()
         .find(|dir| !dir.ends_with(".bare") && !dir.ends_with(".git"));
@@ -191,46 +205,81 @@ fn free_place(all: &[Worktree], branch: &str, home: &Path) -> Result<PathBuf> {
         .into_iter()
         .chain((2..).map(|number| format!("-{number}")));
     let mut places = suffixes.map(|suffix| parent.join(format!("{repository}@{slug}{suffix}")));
-    Ok(places
+    places
         .find(|path| !path.exists() && all.iter().all(|worktree| worktree.path != *path))
-        .unwrap_or_default())
+        .unwrap_or_default()
 }
 
-/// Returns what a hook said as it failed. The worktree is whole then too.
-pub fn add(
-    dir: &Path,
-    WorktreePlan { path, branch, work, .. }: &WorktreePlan,
-    env: &Environment,
-) -> Result<Option<String>> {
+/// Git locks a new worktree until its files are written, and writes the index last.
+fn is_fully_checked_out(top: &Path) -> bool {
+    git_dir(top).is_some_and(|own| {
+        own.join("index").exists() && read_small_file(&own.join("locked")).as_deref() != Some("initializing")
+    })
+}
+
+/// Makes the planned worktree from the checkout at `dir`. If this fails, no part of the worktree is left.
+///
+/// Returns the error of a post-checkout hook that failed. The worktree is complete in that case.
+pub fn add(dir: &Path, plan: &WorktreePlan, env: &Environment) -> Result<Option<String>> {
+    let WorktreePlan { path, branch, step, .. } = plan;
     let git = Git::for_user(dir, env);
-    let place = path
+    let folder = path
         .to_str()
-        .context("The folder for worktrees has a name that is not UTF-8. Set XDG_DATA_HOME.")?;
-    if let AddStep::Replace = work {
-        git.run(&["worktree", "remove", "--", place])?;
-    }
-    let add = |arguments: &[&str]| git.run(&[&["worktree", "add", "--quiet"], arguments].concat());
-    let (added, start) = match work {
+        .context("The path of the folder for worktrees is not UTF-8. Set XDG_DATA_HOME to another folder.")?;
+    // The commit or remote branch that a new branch is created from.
+    let source = match step {
         AddStep::None => return Ok(None),
-        AddStep::Replace | AddStep::CheckOut => (add(&["--", place, branch]), None),
-        AddStep::Track(tracked) => (
-            add(&["-b", branch, "--", place, &format!("refs/remotes/{tracked}")]),
-            None,
-        ),
-        AddStep::Begin(commit) => (add(&["-b", branch, "--", place, commit]), Some(commit.clone())),
-    };
-    let complaint = match added {
-        Ok(_) => None,
-        Err(error) if path.join(".git").exists() => Some(format!("{error:#}")),
-        Err(error) => return Err(error),
-    };
-    WorktreeNotes::update(path, |notes| {
-        *notes = WorktreeNotes {
-            base: checkout::branch(dir),
-            start,
-            is_unprepared: true,
-            ..WorktreeNotes::default()
+        AddStep::Replace => {
+            git.run(&["worktree", "remove", "--", folder])?;
+            None
         }
-    })?;
-    Ok(complaint)
+        AddStep::CheckOut => None,
+        AddStep::Track(tracked) => Some(format!("refs/remotes/{tracked}")),
+        AddStep::Begin(commit) => Some(commit.clone()),
+    };
+    let notes = WorktreeNotes {
+        base: current_branch(git),
+        created_branch: source.is_some().then(|| branch.clone()),
+        start: source.clone().filter(|_| matches!(step, AddStep::Begin(_))),
+        is_unprepared: true,
+        ..WorktreeNotes::default()
+    };
+    // Only one of two simultaneous requests can create the folder, so cleaning up never removes the other's worktree.
+    fs::create_dir_all(path.parent().unwrap_or(path)).with_context(|| cannot_write(path))?;
+    fs::create_dir(path).with_context(|| format!("Cannot create \"{folder}\". Try again"))?;
+    let added = match &source {
+        Some(source) => git.run(&["worktree", "add", "--quiet", "-b", branch, "--", folder, source]),
+        None => git.run(&["worktree", "add", "--quiet", "--", folder, branch]),
+    };
+    let hook_error = match added {
+        Ok(_) => None,
+        Err(error) if is_fully_checked_out(path) => Some(format!("{error:#}")),
+        Err(error) => {
+            _ = git.run(&["worktree", "remove", "--force", "--force", "--", folder]);
+            _ = fs::remove_dir_all(path);
+            let start = source.and_then(|source| git.commit(&source));
+            let deleted = start.and_then(|start| delete_branch(git, branch, &start).ok());
+            let deleted = deleted.map(|deleted| format!("\n{deleted}")).unwrap_or_default();
+            return Err(anyhow!(
+                "The worktree was not made, because git failed or was interrupted. {error:#}{deleted}"
+            ));
+        }
+    };
+    WorktreeNotes::update(path, |stored| *stored = notes)?;
+    record_main_checkout(plan)?;
+    Ok(hook_error)
+}
+
+/// Records where the main checkout is, if the repository's own path does not show that.
+fn record_main_checkout(WorktreePlan { main, path, .. }: &WorktreePlan) -> Result<()> {
+    if main.join(".git").is_file()
+        && let Some(own) = git_dir(path)
+    {
+        write_private(
+            &own.join(MAIN_CHECKOUT_FILE),
+            main.as_os_str().as_encoded_bytes(),
+            Durability::Cached,
+        )?;
+    }
+    Ok(())
 }

@@ -1,178 +1,180 @@
-//! The steps of landing a worktree's commits on its base. After any of them, a later landing can carry on.
+//! The steps of landing a worktree's commits on its base. If Friday is killed after any step, the next landing
+//! continues from there.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::base::base_branch;
+use super::base::{base_branch, branch_commit, current_branch, is_default_branch};
+use super::branches::{DeletedBranch, delete_merged_branch, is_fully_merged};
+use super::comparison::{Comparison, summaries};
 use super::list::list;
 use super::notes::WorktreeNotes;
-use super::removal::delete_branch;
-use super::state::{branch, is_merged, uncommitted};
-use crate::git::checkout::{git_dir, read_small_file};
+use super::obstacle::Obstacle;
+use super::rebase::{Method, Rebase, is_interrupted, rebase_file};
+use super::state::uncommitted;
+use super::submodules;
 use crate::git::run::Git;
 use crate::util::shell::Environment;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Landing {
+    main: PathBuf,
     pub top: PathBuf,
     pub branch: Option<String>,
     pub base: String,
     pub head: String,
-    /// A line for each that the base lacks.
+    /// A line for each commit to land. It is empty if the branch is merged already.
     pub commits: Vec<String>,
+    /// The base or its upstream, if that already has the branch's changes.
+    pub merged_into: Option<String>,
+    /// A line for each commit that the base has dropped. These do not land.
+    pub left_out: Vec<String>,
+    /// The number of commits from the base's upstream that the base gets too, unchanged.
+    pub upstream_commits: usize,
+    pub branch_fate: BranchFate,
+    pub method: Method,
+    /// True if the landing has updated a submodule that is checked out in the base's checkout.
+    pub has_outdated_submodules: bool,
 }
 
-/// What stops a landing, and somebody can mend.
-#[derive(Debug, thiserror::Error)]
-pub enum Obstacle {
-    #[error("These changes are not committed:\n{0}")]
-    Uncommitted(String),
-    #[error("Rebasing onto {base} conflicts in:\n{files}")]
-    Conflict { base: String, files: String },
-    #[error("A rebase is under way in this worktree.")]
-    Rebasing,
-    /// With the state of the files.
-    #[error("An earlier landing was cut off in its rebase.")]
-    CutOff(String),
-    /// With the command and its output, as an agent would read them.
-    #[error("The check failed. The branch stays rebased.")]
-    FailedCheck(String),
-}
-
-/// The file of a rebase that is under way.
-fn rebase_file(top: &Path, name: &str) -> Option<String> {
-    let own = git_dir(top)?;
-    ["rebase-merge", "rebase-apply"]
-        .iter()
-        .find_map(|dir| read_small_file(&own.join(dir).join(name)))
-}
-
-/// Can fail with an [`Obstacle`].
-pub fn survey(top: &Path) -> Result<Landing> {
-    let git = Git::at(top);
-    let changes = uncommitted(top)?;
-    if let Some(rebased) = rebase_file(top, "orig-head") {
-        let is_ours = WorktreeNotes::of(top).rebasing == Some(rebased);
-        return Err(if is_ours {
-            Obstacle::CutOff(changes)
-        } else {
-            Obstacle::Rebasing
-        }
-        .into());
-    }
-    ensure!(changes.is_empty(), Obstacle::Uncommitted(changes));
-    let head = git.commit("HEAD").context("This worktree has no commits.")?;
-    let (branch, base) = (branch_to_land(top, &head), base_branch(top)?);
-    ensure!(
-        branch.as_ref() != Some(&base),
-        "This worktree is on {base} itself, so there is nothing to land."
-    );
-    let target = format!("refs/heads/{base}");
-    let mut commits = Vec::new();
-    if !is_merged(git, &target) {
-        let listing = git.run(&["rev-list", "--oneline", &format!("{target}..HEAD"), "--"])?;
-        commits.extend(listing.lines().map(str::to_owned));
-    }
-    Ok(Landing {
-        top: top.to_owned(),
-        branch,
-        base,
-        head,
-        commits,
-    })
-}
-
-/// The one that is checked out, or that a landing let go of and was about to delete.
-fn branch_to_land(top: &Path, head: &str) -> Option<String> {
-    let is_at_head = |name: &String| Git::at(top).commit(&format!("refs/heads/{name}")).as_deref() == Some(head);
-    branch(top).or_else(|| WorktreeNotes::of(top).landed.filter(is_at_head))
-}
-
-pub fn abort_rebase(top: &Path, env: &Environment) -> Result<()> {
-    if rebase_file(top, "orig-head").is_some_and(|rebased| WorktreeNotes::of(top).rebasing == Some(rebased)) {
-        Git::for_user(top, env).run(&["rebase", "--abort"])?;
-    }
-    WorktreeNotes::update(top, |notes| notes.rebasing = None)
+/// What happens to the branch when its worktree is removed after a landing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BranchFate {
+    /// HEAD is detached.
+    NoBranch,
+    Delete,
+    /// Friday did not create the branch, or cannot tell that it did.
+    KeepAsUsers,
+    /// There is nothing to land, but the branch holds commits that the base has dropped.
+    KeepForDroppedCommits,
 }
 
 impl Landing {
+    /// Works out what landing the worktree at `top` would do, and changes nothing. The error can be an [`Obstacle`].
+    pub fn plan(main: &Path, top: &Path) -> Result<Self> {
+        let git = Git::at(top);
+        let changes = uncommitted(top)?;
+        ensure!(!is_interrupted(top), Obstacle::Interrupted(changes));
+        ensure!(rebase_file(top, "orig-head").is_none(), Obstacle::Rebasing);
+        let branch = branch_to_land(top);
+        let base = base_branch(top, branch.as_deref())?;
+        if let Some(branch) = &branch {
+            ensure!(
+                !is_default_branch(git, branch),
+                "Not landed: {branch} is the default branch, which Friday never lands or deletes. \
+                 To remove only this worktree, run /worktree remove."
+            );
+            ensure!(
+                *branch != base,
+                "This worktree is on {base} itself, so there is nothing to land."
+            );
+        }
+        ensure!(changes.is_empty(), Obstacle::Uncommitted(changes));
+
+        let comparison = Comparison::of_checkout(git, top, branch.as_deref(), &base)?;
+        let merged_into = comparison.merged_into().map(|tip| tip.name.clone());
+        let commits = match merged_into {
+            Some(_) => Vec::new(),
+            None => summaries(&comparison.own),
+        };
+        let branch_fate = match &branch {
+            None => BranchFate::NoBranch,
+            Some(branch) if !WorktreeNotes::of(top).has_created(git, branch) => BranchFate::KeepAsUsers,
+            Some(_) if commits.is_empty() && !is_fully_merged(git, &comparison.head, &base) => {
+                BranchFate::KeepForDroppedCommits
+            }
+            Some(_) => BranchFate::Delete,
+        };
+        let brings_upstream = !commits.is_empty() && comparison.can_fast_forward();
+        Ok(Self {
+            main: main.to_owned(),
+            top: top.to_owned(),
+            branch,
+            base,
+            head: comparison.head.clone(),
+            commits,
+            merged_into,
+            left_out: comparison.left_out(),
+            upstream_commits: if brings_upstream {
+                comparison.from_upstream.len()
+            } else {
+                0
+            },
+            branch_fate,
+            method: Method::Rebase,
+            has_outdated_submodules: false,
+        })
+    }
+
     pub fn name(&self) -> &str {
         self.branch.as_deref().unwrap_or("this worktree")
     }
 
     fn base_commit(&self) -> Result<String> {
-        let commit = Git::at(&self.top).commit(&format!("refs/heads/{}", self.base));
-        commit.with_context(|| format!("The branch {} has gone.", self.base))
+        branch_commit(Git::at(&self.top), &self.base)
+            .with_context(|| format!("The branch {} no longer exists.", self.base))
     }
 
-    /// Returns the commit of the base that the branch is now on. A rebase that stops is taken back.
+    /// Puts the branch's own commits on top of the base, and returns the commit of the base that they are now on.
+    ///
+    /// If this fails, the branch is unchanged. The error can be an [`Obstacle`].
     pub fn rebase(&mut self, env: &Environment) -> Result<String> {
-        let git = Git::for_user(&self.top, env);
-        let onto = self.base_commit()?;
         self.check_unchanged()?;
-        if git.is_ancestor(&onto, &self.head) {
-            return Ok(onto);
+        // The base may have moved since the landing was planned.
+        let git = Git::for_user(&self.top, env);
+        let comparison = Comparison::of_checkout(git, &self.top, self.branch.as_deref(), &self.base)?;
+        if comparison.can_fast_forward() {
+            return Ok(comparison.base.commit);
         }
-        WorktreeNotes::update(&self.top, |notes| notes.rebasing = Some(self.head.clone()))?;
-        // Other branches stay where they are.
-        let rebased = git.run(&[
-            "-c",
-            "rebase.updateRefs=false",
-            "rebase",
-            "--quiet",
-            "--no-autostash",
-            &onto,
-        ]);
-        let files = git.line(&["diff-files", "--name-only", "--diff-filter=U"])?;
-        abort_rebase(&self.top, env)?;
-        ensure!(
-            files.is_empty(),
-            Obstacle::Conflict {
-                base: self.base.clone(),
-                files
+        for commit in comparison.left_out() {
+            if !self.left_out.contains(&commit) {
+                self.left_out.push(commit);
             }
-        );
-        rebased.context("Nothing was landed, since the rebase failed")?;
-        self.head = git.commit("HEAD").context("The rebase left no commit.")?;
-        Ok(onto)
+        }
+        let rebase = Rebase {
+            main: &self.main,
+            top: &self.top,
+            branch: self.branch.as_deref(),
+            comparison: &comparison,
+            env,
+        };
+        let rebased = rebase.run()?;
+        self.head = rebased.head;
+        self.method = rebased.method;
+        Ok(comparison.base.commit)
     }
 
-    /// So that what is landed is the very commit that was shown, and checked.
-    pub fn check_unchanged(&self) -> Result<()> {
+    /// Makes sure that the commit that lands is the one that was shown and checked.
+    fn check_unchanged(&self) -> Result<()> {
         let changes = uncommitted(&self.top)?;
         ensure!(changes.is_empty(), Obstacle::Uncommitted(changes));
-        let is_same = Git::at(&self.top).commit("HEAD").as_ref() == Some(&self.head)
-            && branch_to_land(&self.top, &self.head) == self.branch;
-        ensure!(
-            is_same,
-            "Nothing was landed, since the branch changed meanwhile. /land starts again."
-        );
+        let is_same =
+            Git::at(&self.top).commit("HEAD").as_ref() == Some(&self.head) && branch_to_land(&self.top) == self.branch;
+        ensure!(is_same, "The branch changed during the landing. Run /land again.");
         Ok(())
     }
 
-    /// Where the base is checked out, if anywhere.
+    /// Returns the checkout that the base is checked out in, if there is one.
     pub fn base_checkout(&self) -> Result<Option<PathBuf>> {
         let all = list(&self.top)?;
         let reference = Some(format!("refs/heads/{}", self.base));
-        let is_rebased = all
+        let is_being_rebased = all
             .iter()
             .any(|checkout| rebase_file(&checkout.path, "head-name") == reference);
         ensure!(
-            !is_rebased,
-            "Nothing was landed, since {} is being rebased. Finish that first.",
+            !is_being_rebased,
+            "Not landed: {} is being rebased. Finish that rebase first.",
             self.base
         );
-        let mut holders = all
+        let found = all
             .into_iter()
-            .filter(|checkout| checkout.branch.as_ref() == Some(&self.base));
-        Ok(holders
-            .find(|checkout| checkout.path.exists())
-            .map(|checkout| checkout.path))
+            .find(|checkout| checkout.branch.as_ref() == Some(&self.base) && checkout.path.exists());
+        Ok(found.map(|checkout| checkout.path))
     }
 
-    /// Returns false if the base is no longer at `onto`.
-    pub fn fast_forward(&self, onto: &str, env: &Environment) -> Result<bool> {
+    /// Moves the base from `onto` to the branch. Returns false if the base is no longer at `onto`.
+    pub fn fast_forward(&mut self, onto: &str, env: &Environment) -> Result<bool> {
         self.check_unchanged()?;
         let checkout = self.base_checkout()?;
         if self.base_commit()? != onto {
@@ -180,7 +182,7 @@ impl Landing {
         }
         let reference = format!("refs/heads/{}", self.base);
         let moved = match &checkout {
-            // The settings of that branch could make this a squash, or leave it uncommitted.
+            // Without these flags, the base's settings could make this a squash or leave it uncommitted.
             Some(checkout) => Git::for_user(checkout, env).run(&[
                 "merge",
                 "--quiet",
@@ -194,23 +196,38 @@ impl Landing {
         };
         let now = self.base_commit()?;
         if now == onto && now != self.head {
-            moved.with_context(|| {
-                format!(
-                    "Nothing was landed, since {} cannot move. The branch stays rebased",
-                    self.base
-                )
-            })?;
+            moved.with_context(|| format!("Not landed: git could not move {}. The branch stays rebased", self.base))?;
+        }
+        if let Some(checkout) = &checkout {
+            self.has_outdated_submodules = submodules::outdated(checkout, onto).is_ok_and(|found| !found.is_empty());
         }
         Ok(Git::at(&self.top).is_ancestor(&self.head, &now))
     }
 
-    /// Before the worktree goes, so that a landing that is cut off here still has a place to carry on from.
-    pub fn delete_branch(&self, env: &Environment) -> Result<()> {
-        let Some(branch) = &self.branch else { return Ok(()) };
+    /// Deletes the branch, if that is its fate.
+    ///
+    /// This comes before the worktree is removed, so that an interrupted landing still has a place to continue from.
+    pub(super) fn delete_branch(&self, env: &Environment) -> Result<Option<DeletedBranch>> {
+        let (Some(branch), BranchFate::Delete) = (&self.branch, self.branch_fate) else {
+            return Ok(None);
+        };
         self.check_unchanged()?;
         let git = Git::for_user(&self.top, env);
         WorktreeNotes::update(&self.top, |notes| notes.landed = Some(branch.clone()))?;
         git.run(&["update-ref", "--no-deref", "HEAD", &self.head])?;
-        delete_branch(&self.top, branch, &self.head, env)
+        let deleted = delete_merged_branch(&self.top, branch, &self.head, &self.base, env);
+        if deleted.is_err() && branch_to_land(&self.top).is_some() {
+            git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])?;
+        }
+        deleted.map(Some)
     }
+}
+
+/// Returns the branch that is checked out, or the one that an interrupted landing was about to delete.
+fn branch_to_land(top: &Path) -> Option<String> {
+    let git = Git::at(top);
+    current_branch(git).or_else(|| {
+        let branch = WorktreeNotes::of(top).landed?;
+        (branch_commit(git, &branch)? == git.commit("HEAD")?).then_some(branch)
+    })
 }

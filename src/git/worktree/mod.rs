@@ -1,18 +1,39 @@
-//! Worktrees, from their making to their landing. Git itself does all that git can.
+//! Making, landing and removing worktrees.
+//!
+//! Three rules keep a landing from losing work:
+//!
+//! 1. A branch is merged only if its base really contains its changes. `comparison` decides this by comparing trees,
+//!    and if in doubt, the branch is not merged.
+//! 2. A landing gives the base the same files that merging the branch's own commits would. `merge` computes those
+//!    files, and `rebase` moves the branch only to a commit that has them.
+//! 3. Friday deletes only branches that it created, and reports the commit of each. Only `branches` deletes any.
 
 mod add;
 mod base;
+mod branches;
+mod comparison;
 mod copies;
-pub mod landing;
+mod landing;
 mod list;
+mod merge;
 mod notes;
+mod obstacle;
+mod rebase;
 mod removal;
 mod state;
+mod submodules;
+#[cfg(test)]
+mod tests;
+mod writable;
 
 pub use add::{Resolved, WorktreePlan, add, has_branch, plan};
-pub use base::base_branch;
-pub use copies::{copy, wanted_copies};
-pub use list::{Worktree, list};
+pub use branches::{DeletedBranch, MergedBranch, delete_merged_branch, merged_branch};
+pub use comparison::{BranchStart, branch_start};
+pub use copies::{WantedCopies, copy, wanted_copies};
+pub use landing::{BranchFate, Landing};
+pub use list::{Worktree, check_same_repository, list};
 pub use notes::WorktreeNotes;
-pub use removal::{delete_branch, files_lost_on_removal, remove};
-pub use state::{describe_state, merged_branch};
+pub use obstacle::{Obstacle, Resolution};
+pub use rebase::{Method, abort_rebase};
+pub use removal::{files_lost_on_removal, remove};
+pub use state::describe_state;

@@ -1,4 +1,5 @@
-//! What Friday knows of a worktree that it made. It is in the worktree's own git directory, and so goes with it.
+//! What Friday knows about a worktree that it made. The notes are in the worktree's git directory, so git removes them
+//! together with the worktree.
 
 use std::fs;
 use std::path::Path;
@@ -7,28 +8,36 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::git::checkout::{NOTES_FILE, git_dir};
+use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::files::{Durability, write_private};
 
-/// Stored as JSON, so change it only by adding.
+/// This is stored as JSON, so change it only by adding fields.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorktreeNotes {
-    /// The branch that was checked out where it was made.
+    /// The branch that was checked out where the worktree was made.
     pub base: Option<String>,
-    /// The commit at which its branch was begun.
+    /// The branch that Friday created for the worktree, if the branch did not exist before.
+    pub created_branch: Option<String>,
+    /// The commit at which Friday started a new branch. A branch that came from a remote has none.
     pub start: Option<String>,
-    /// Its copies and its set-up are yet to be done, or declined.
+    /// The commit of the base that a landing last rebased the branch onto.
+    pub rebased_onto: Option<String>,
+    /// True until copying and the setup command have been done or declined.
     pub is_unprepared: bool,
+    /// The files that were copied from the main checkout.
     pub copies: Vec<FilePath>,
-    /// The commit that a landing has begun to rebase.
+    /// The commit that a landing has started to rebase.
     pub rebasing: Option<String>,
+    /// The branch to check out again if that rebase is interrupted.
+    pub rebasing_branch: Option<String>,
     /// The branch that a landing is about to delete.
     pub landed: Option<String>,
 }
 
 impl WorktreeNotes {
-    /// Empty for any other checkout.
+    /// Reads the notes of the checkout at `top`. They are empty if Friday did not make it.
     pub fn of(top: &Path) -> Self {
         let read = || serde_json::from_slice(&fs::read(git_dir(top)?.join(NOTES_FILE)).ok()?).ok();
         read().unwrap_or_default()
@@ -37,7 +46,27 @@ impl WorktreeNotes {
     pub fn update(top: &Path, change: impl FnOnce(&mut Self)) -> Result<()> {
         let mut notes = Self::of(top);
         change(&mut notes);
-        let dir = git_dir(top).context("The worktree has lost its git directory. `git worktree repair` mends that.")?;
+        let dir = git_dir(top).context("The worktree has lost its git directory. Run `git worktree repair`.")?;
         write_private(&dir.join(NOTES_FILE), &serde_json::to_vec(&notes)?, Durability::Cached)
+    }
+
+    /// Returns true if it is certain that Friday created `branch` for this worktree.
+    pub fn has_created(&self, git: Git, branch: &str) -> bool {
+        if self.created_branch.as_deref() == Some(branch) {
+            return true;
+        }
+        // The branch may have been renamed, and older notes have no name at all. Friday gives git the full id of the
+        // start commit, and the oldest entry of the branch's reflog repeats it.
+        let Some(start) = &self.start else { return false };
+        let reference = format!("refs/heads/{branch}");
+        let reflog = git.run(&[
+            "log",
+            "--walk-reflogs",
+            "--no-show-signature",
+            "--format=%gs",
+            &reference,
+            "--",
+        ]);
+        reflog.is_ok_and(|reflog| reflog.lines().last() == Some(&format!("branch: Created from {start}")))
     }
 }

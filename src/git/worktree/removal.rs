@@ -1,14 +1,20 @@
-//! Removing a worktree, and its branch, without losing anything.
+//! Removes a worktree without losing anything.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use super::base::base_branch;
+use super::branches::{DeletedBranch, is_fully_merged};
+use super::copies::absolute_target;
+use super::landing::Landing;
 use super::notes::WorktreeNotes;
 use super::state::uncommitted;
+use super::submodules;
+use super::writable::Writable;
 use crate::git::checkout::git_dir;
 use crate::git::disk::{Disk, OnDisk};
 use crate::git::ignored;
@@ -18,47 +24,21 @@ use crate::util::files::children;
 use crate::util::shell::Environment;
 use crate::util::text::{head_and_tail, one_line};
 
-/// The files that removing the worktree would delete without a word from git, but for copies that the main checkout
-/// still has. Fails when there is work that would be lost.
+/// Lists the files that git would delete without a warning if the worktree were removed.
+///
+/// Copies that are the same as in the main checkout are not listed. This fails if changes or commits would be lost.
 pub fn files_lost_on_removal(main: &Path, top: &Path) -> Result<Vec<String>> {
     let changes = uncommitted(top)?;
     ensure!(
         changes.is_empty(),
-        "Not removed: this would be lost. Commit or delete it first.\n{}",
+        "Not removed: these changes would be lost. Commit or delete them first.\n{}",
         head_and_tail(&changes, 2000)
     );
-    let holders = Git::at(top).run(&[
-        "for-each-ref",
-        "--count=1",
-        "--contains=HEAD",
-        "refs/heads",
-        "refs/remotes",
-        "refs/tags",
-    ])?;
-    ensure!(
-        !holders.is_empty(),
-        "Not removed: its commits are on no branch, and would be lost. `git switch -c NAME` keeps them."
-    );
-    let submodules = submodules(top)?;
-    for repository in submodules
-        .iter()
-        .filter_map(|dir| git_dir(&top.join(dir)))
-        .chain(kept_modules(top))
-    {
-        let unpushed = Git::at(&repository).run(&[
-            "--work-tree=.",
-            "rev-list",
-            "--max-count=1",
-            "--all",
-            "--not",
-            "--remotes",
-            "--tags",
-        ])?;
-        ensure!(
-            unpushed.is_empty(),
-            "Not removed: the submodule {} has commits or a stash that no remote has. Push them first.",
-            one_line(&repository.file_name().unwrap_or_default().to_string_lossy())
-        );
+    check_commits_are_kept(top)?;
+    let submodules = submodules::checked_out(top)?;
+    let repositories = submodules.iter().filter_map(|dir| git_dir(&top.join(dir)));
+    for repository in repositories.chain(submodules::stored_repositories(top)) {
+        check_submodule_is_pushed(&repository)?;
     }
     let copies = WorktreeNotes::of(top).copies.into_iter().collect();
     let mut files = Vec::new();
@@ -73,7 +53,47 @@ pub fn files_lost_on_removal(main: &Path, top: &Path) -> Result<Vec<String>> {
     Ok(files)
 }
 
-/// The files that git ignores, or was told not to look for changes in.
+fn check_commits_are_kept(top: &Path) -> Result<()> {
+    let git = Git::at(top);
+    let holders = git.run(&[
+        "for-each-ref",
+        "--count=1",
+        "--contains=HEAD",
+        "refs/heads",
+        "refs/remotes",
+        "refs/tags",
+    ])?;
+    // An interrupted landing may have deleted a squashed branch, but not yet its worktree.
+    let has_landed = || {
+        WorktreeNotes::of(top).landed.is_some()
+            && base_branch(top, None).is_ok_and(|base| is_fully_merged(git, "HEAD", &base))
+    };
+    ensure!(
+        !holders.is_empty() || has_landed(),
+        "Not removed: this worktree's commits are on no branch, and would be lost. Run `git switch -c NAME` to keep them."
+    );
+    Ok(())
+}
+
+fn check_submodule_is_pushed(repository: &Path) -> Result<()> {
+    let unpushed = Git::at(repository).run(&[
+        "--work-tree=.",
+        "rev-list",
+        "--max-count=1",
+        "--all",
+        "--not",
+        "--remotes",
+        "--tags",
+    ])?;
+    ensure!(
+        unpushed.is_empty(),
+        "Not removed: the submodule {} has commits or a stash that no remote has. Push them first.",
+        one_line(&repository.file_name().unwrap_or_default().to_string_lossy())
+    );
+    Ok(())
+}
+
+/// Lists the files that git ignores, and those that it was told not to check for changes.
 fn unwatched(dir: &Path) -> Result<Vec<FilePath>> {
     let git = Git::at(dir);
     let mut files = ignored::all(git)?;
@@ -85,7 +105,7 @@ fn unwatched(dir: &Path) -> Result<Vec<FilePath>> {
     Ok(files)
 }
 
-/// A folder is one if all that it holds are.
+/// A folder counts as an unchanged copy if everything in it is one.
 fn is_unchanged_copy(main: &Path, top: &Path, copies: &HashSet<FilePath>, file: &Path) -> bool {
     let path = FilePath::from(file);
     let [original, copy] = [main, top].map(|dir| dir.join(file));
@@ -94,7 +114,12 @@ fn is_unchanged_copy(main: &Path, top: &Path, copies: &HashSet<FilePath>, file: 
             children(&copy).all(|child| is_unchanged_copy(main, top, copies, &file.join(child.file_name())))
         }
         _ if !copies.contains(&path) => false,
-        OnDisk::File(found) if found.is_symlink() => fs::read_link(original).ok() == fs::read_link(copy).ok(),
+        OnDisk::File(found) if found.is_symlink() => fs::read_link(copy).is_ok_and(|target| {
+            [fs::read_link(&original), absolute_target(&original)]
+                .into_iter()
+                .flatten()
+                .any(|wanted| wanted == target)
+        }),
         _ => have_same_bytes(&original, &copy).unwrap_or(false),
     }
 }
@@ -115,54 +140,25 @@ fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
     }
 }
 
-/// Those that are checked out, and theirs, from the top.
-fn submodules(top: &Path) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    for FilePath(entry) in Git::at(top).paths(&["ls-files", "-z", "--stage"])? {
-        let is_submodule = entry.starts_with(b"160000");
-        let (true, Some(tab)) = (is_submodule, entry.iter().position(|byte| *byte == b'\t')) else {
-            continue;
-        };
-        let dir = FilePath(entry[tab + 1..].to_owned()).as_path().to_owned();
-        if top.join(&dir).join(".git").exists() && !top.join(&dir).is_symlink() {
-            found.extend(submodules(&top.join(&dir))?.into_iter().map(|inner| dir.join(inner)));
-            found.push(dir);
-        }
-    }
-    Ok(found)
-}
-
-/// The repositories of submodules in the worktree's git directory, which go with it.
-fn kept_modules(top: &Path) -> Vec<PathBuf> {
-    let mut unseen = Vec::from_iter(git_dir(top).map(|own| own.join("modules")));
-    let mut found = Vec::new();
-    while let Some(dir) = unseen.pop() {
-        if dir.join("HEAD").is_file() {
-            unseen.push(dir.join("modules"));
-            found.push(dir);
-        } else {
-            unseen.extend(children(&dir).map(|child| child.path()));
-        }
-    }
-    found
-}
-
-/// Git has the last word on what is safe, except with submodules, where it always refuses.
-pub fn remove(main: &Path, top: &Path, env: &Environment) -> Result<()> {
+/// Removes the worktree at `top`. After a `landing`, this also deletes the branch if the landing says so.
+///
+/// Call [`files_lost_on_removal`] first. Git checks again, but with submodules it always refuses and must be forced.
+pub fn remove(main: &Path, top: &Path, landing: Option<&Landing>, env: &Environment) -> Result<Option<DeletedBranch>> {
     let mut arguments = vec![Path::new("worktree"), Path::new("remove")];
-    if !kept_modules(top).is_empty() || !submodules(top)?.is_empty() {
+    if !submodules::stored_repositories(top).is_empty() || !submodules::checked_out(top)?.is_empty() {
         arguments.push(Path::new("--force"));
     }
     arguments.push(top);
-    Git::for_user(main, env).bytes(&arguments).map(drop)
-}
-
-/// Only while it is still at `commit`.
-pub fn delete_branch(dir: &Path, branch: &str, commit: &str, env: &Environment) -> Result<()> {
-    let git = Git::for_user(dir, env);
-    ensure!(
-        git.commit(&format!("refs/heads/{branch}")).as_deref() == Some(commit),
-        "The branch {branch} has moved or gone since, so it was not deleted."
-    );
-    git.run(&["branch", "--delete", "--force", "--", branch]).map(drop)
+    let _writable = Writable::make(top)?;
+    let deleted = match landing {
+        Some(landing) => landing.delete_branch(env)?,
+        None => None,
+    };
+    Git::for_user(main, env)
+        .bytes(&arguments)
+        .with_context(|| match &deleted {
+            Some(deleted) => format!("{deleted} Git could not remove the worktree"),
+            None => "Git could not remove the worktree".to_owned(),
+        })?;
+    Ok(deleted)
 }

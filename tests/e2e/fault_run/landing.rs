@@ -1,4 +1,4 @@
-//! A landing whose core is killed at a random moment.
+//! Kills Friday's background process at a random moment of a landing, and checks that the next landing finishes it.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The user's consent to the exact text of a repository's commands.
+//! Records that the user has agreed to run a command from `.friday.toml`. Consent covers only that exact text.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! From a command, or the answer to a question, to what does it; and the list.
+//! Sends each worktree command, and each answer to a worktree question, to its handler. Also lists the worktrees.
 
 use std::path::Path;
 
@@ -42,7 +42,7 @@ pub async fn take_step(call: &Call<'_>, step: WorktreeStep) -> Result<Reply> {
         WorktreeStep::Land { head, base, files } => land::land(call, &head, &base, &files).await,
         WorktreeStep::AbortRebase => land::abort_rebase(call).await,
         WorktreeStep::HandOver(prompt) => land::hand_over(call, prompt).await,
-        WorktreeStep::DeleteBranch { name, commit } => remove::delete_branch(call, name, commit).await,
+        WorktreeStep::DeleteBranch { name, commit, base } => remove::delete_branch(call, name, commit, base).await,
     }
 }
 

@@ -1,4 +1,4 @@
-//! `/land`: rebase, check, fast-forward, tidy up.
+//! `/land` rebases the branch, runs the check, fast-forwards the base and removes the worktree.
 
 use std::path::Path;
 
@@ -7,11 +7,12 @@ use tokio::task::spawn_local;
 use tokio::time::Instant;
 
 use super::consent::{self, CHECK};
+use super::landing_text;
 use super::location::Location;
 use super::obstacles::explain;
 use super::remove::{Removal, lost_files, try_to_remove, warn_of};
 use crate::config::RepositoryConfig;
-use crate::git::worktree::landing::{self, Landing, Obstacle};
+use crate::git::worktree::{self, Landing, Obstacle};
 use crate::model::Timing;
 use crate::project::trust::Runner;
 use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, NewPrompt, Reply, Request, WorktreeStep};
@@ -24,10 +25,15 @@ use crate::server::state::all::State;
 use crate::server::state::lanes::Lane;
 use crate::util::files::fingerprint;
 use crate::util::process::off_thread;
-use crate::util::text::{head_and_tail, pluralize};
 
-/// How often a base that moves during the check is followed.
+/// How many times a landing rebases and checks, if the base keeps moving during the check.
 const ATTEMPTS: usize = 3;
+
+struct Plan {
+    landing: Landing,
+    /// The check command. It is `None` if the repository has none, or if there is nothing to land.
+    check: Option<String>,
+}
 
 fn step(call: &Call, step: WorktreeStep) -> Request {
     call.request(ConfirmedAction::Worktree(step))
@@ -42,7 +48,7 @@ pub async fn ask_to_land(call: &Call<'_>) -> Result<Reply> {
 }
 
 async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
-    let (landing, check) = survey(call, location).await?;
+    let Plan { landing, check } = plan(call, location).await?;
     if let Some(check) = &check
         && !consent::is_given(call.server, location, CHECK, check)
     {
@@ -58,27 +64,11 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
         ));
     }
     let files = lost_files(location).await?;
-    let Landing { base, commits, .. } = &landing;
-    let (mut text, label) = if commits.is_empty() {
-        (
-            format!(
-                "{base} has all the work of {}. This removes the worktree and its branch.",
-                landing.name()
-            ),
-            "Remove them",
-        )
+    let mut text = landing_text::question(&landing, check.as_deref());
+    let label = if landing.commits.is_empty() {
+        "Remove the worktree"
     } else {
-        let checking = if check.is_some() { ", if the check passes" } else { "" };
-        let (count, list) = (pluralize(commits.len(), "commit"), commits.join("\n"));
-        let then = "Then the worktree and its branch are removed. Nothing is pushed.";
-        (
-            format!(
-                "This lands {count} of {} on {base}{checking}:\n{}\n{then}",
-                landing.name(),
-                head_and_tail(&list, 10_000)
-            ),
-            "Land",
-        )
+        "Land"
     };
     if !files.is_empty() {
         text += &format!("\n{}", warn_of(&files));
@@ -97,16 +87,15 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
     ))
 }
 
-/// Returns the check too, if there is anything to check.
-async fn survey(call: &Call<'_>, location: &Location) -> Result<(Landing, Option<String>)> {
+async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan> {
     location.check_idle(&call.server.state(), "Not landed")?;
     check_no_turn(&call.server.state(), &location.main)?;
     let location = location.clone();
     off_thread(move || {
         let check = RepositoryConfig::load(&location.main)?.check;
-        let landing = landing::survey(&location.top)?;
+        let landing = Landing::plan(&location.main, &location.top)?;
         let check = if landing.commits.is_empty() { None } else { check };
-        Ok((landing, check))
+        Ok(Plan { landing, check })
     })
     .await?
 }
@@ -130,18 +119,20 @@ pub async fn agree_to_check(call: &Call<'_>, check: String) -> Result<Reply> {
 }
 
 pub async fn abort_rebase(call: &Call<'_>) -> Result<Reply> {
-    let (location, env) = (Location::of_worktree(call).await?, call.caller.info.env.clone());
-    let turn = call.server.enter(Lane::Landing(fingerprint(&location.main))).await;
+    let location = Location::of_worktree(call).await?;
+    let env = call.caller.info.env.clone();
+    let landing_lock = call.server.enter(Lane::Landing(fingerprint(&location.main))).await;
     location.check_idle(&call.server.state(), "Nothing was changed")?;
-    off_thread(move || landing::abort_rebase(&location.top, &env)).await??;
-    drop(turn);
+    off_thread(move || worktree::abort_rebase(&location.main, &location.top, &env)).await??;
+    drop(landing_lock);
     ask_to_land(call).await
 }
 
-/// If the worktree is no longer as the user was shown it, they are asked again.
+/// Lands the commit `head` on `base`. If the worktree has changed since the user agreed, this asks again.
 pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) -> Result<Reply> {
     let Call { server, caller, .. } = call;
-    let (conversation, location) = (call.conversation()?, Location::of_worktree(call).await?);
+    let conversation = call.conversation()?;
+    let location = Location::of_worktree(call).await?;
     server.change(|state| {
         state.clients.tell(
             caller.id,
@@ -151,11 +142,11 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
             },
         )
     });
-    let _turn = server.enter(Lane::Landing(fingerprint(&location.main))).await;
+    let _landing_lock = server.enter(Lane::Landing(fingerprint(&location.main))).await;
     let tabs = location.tabs(&server.state());
     let _pause = QueuePause::of(server, tabs);
     let landed = async {
-        let (landing, check) = survey(call, &location).await?;
+        let Plan { landing, check } = plan(call, &location).await?;
         let has_consent = check
             .as_ref()
             .is_none_or(|check| consent::is_given(server, &location, CHECK, check));
@@ -163,7 +154,7 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
             return question(call, &location).await;
         }
         let landing = move_base(call, landing, check.as_deref()).await?;
-        Ok(tidy_up(call, &location, landing, agreed).await)
+        Ok(clean_up(call, &location, landing, agreed).await)
     };
     landed.await.or_else(|error| explain(call, error))
 }
@@ -174,27 +165,31 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
     }
     for _ in 0..ATTEMPTS {
         let env = call.caller.info.env.clone();
-        let rebase = move || anyhow::Ok((landing.rebase(&env)?, landing.base_checkout()?, landing));
-        let (onto, checkout, rebased) = off_thread(rebase).await??;
-        landing = rebased;
+        let onto;
+        (landing, onto) = off_thread(move || landing.rebase(&env).map(|onto| (landing, onto))).await??;
+        let rebased = landing.clone();
+        let checkout = off_thread(move || rebased.base_checkout()).await??;
         if let Some(check) = check {
             run_check(call, &landing, check).await?;
         }
-        // No turn can begin there until the files are in place.
-        let _files = call
+        // This keeps a turn from starting in the base's checkout while its files change.
+        let _files_lock = call
             .server
             .enter(Lane::Files(fingerprint(checkout.as_ref().unwrap_or(&landing.top))))
             .await;
         if let Some(checkout) = &checkout {
             check_no_turn(&call.server.state(), checkout)?;
         }
-        let (checked, env) = (landing.clone(), call.caller.info.env.clone());
-        if off_thread(move || checked.fast_forward(&onto, &env)).await?? {
+        let env = call.caller.info.env.clone();
+        let has_moved;
+        (landing, has_moved) =
+            off_thread(move || landing.fast_forward(&onto, &env).map(|moved| (landing, moved))).await??;
+        if has_moved {
             return Ok(landing);
         }
     }
     bail!(
-        "Not landed: {} moved during each of {ATTEMPTS} checks. The branch stays rebased, and /land tries again.",
+        "Not landed: {} moved during each of {ATTEMPTS} checks. The branch stays rebased. Run /land to try again.",
         landing.base
     )
 }
@@ -216,43 +211,40 @@ async fn run_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<()
     }
 }
 
-/// The commits have landed, whatever becomes of this.
-async fn tidy_up(call: &Call<'_>, location: &Location, landing: Landing, agreed: &[String]) -> Reply {
-    let Landing {
-        base, head, commits, ..
-    } = landing.clone();
-    let landed = match commits.len() {
-        0 => format!("{base} has all the work of {}.", landing.name()),
-        count => format!(
-            "Landed {} of {} on {base}, now at {head:.10}.",
-            pluralize(count, "commit"),
-            landing.name()
-        ),
-    };
-    match try_to_remove(call, location, agreed, Some(landing)).await {
-        Ok(Removal::Done(arrival)) => {
-            let text = format!("{landed} Removed the worktree and its branch.\n{}", arrival.text);
+/// Removes the worktree. The commits have landed by now, so a failure here is reported as part of a success.
+async fn clean_up(call: &Call<'_>, location: &Location, landing: Landing, agreed: &[String]) -> Reply {
+    let landed = landing_text::result(&landing);
+    match try_to_remove(call, location, agreed, Some(landing.clone())).await {
+        Ok(Removal::Done { arrival, deleted }) => {
+            let removed = landing_text::removed(&landing, deleted);
+            let text = format!("{landed}\n{removed}\n{}", arrival.text);
             Reply::new(text.trim_end(), arrival.outcome)
         }
         Ok(Removal::NeedsConsent(files)) => {
+            let Landing { head, base, .. } = landing;
             let warning = format!("{landed}\n{}", warn_of(&files));
             Reply::confirm(
                 warning,
-                "Remove it, and these files",
+                "Remove the worktree and these files",
                 step(call, WorktreeStep::Land { head, base, files }),
             )
         }
-        Err(error) => Reply::done(format!("{landed} The worktree stays, until the next /land.\n{error:#}")),
+        Err(error) => Reply::done(format!(
+            "{landed}\nThe worktree was not removed. Run /land again to remove it.\n{error:#}"
+        )),
     }
 }
 
-/// Offers to land again once that turn has ended.
+/// Asks the agent to fix what stopped the landing, and offers to land again when the agent's turn has ended.
 pub async fn hand_over(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
-    let (id, wanted) = (call.conversation()?, prompt.id);
+    let id = call.conversation()?;
+    let wanted = prompt.id;
     let accepted = prompts::accept(call, prompt, Timing::InTurn)
         .await
         .context("The agent was not asked")?;
-    let (server, caller, project) = (call.server.clone(), call.caller.clone(), call.project.clone());
+    let server = call.server.clone();
+    let caller = call.caller.clone();
+    let project = call.project.clone();
     spawn_local(async move {
         let has_ended = |state: &State| {
             let Some(conversation) = state.tabs.find(id).map(|tab| tab.conversation()) else {

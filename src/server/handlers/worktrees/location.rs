@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::git;
+use crate::git::{self, worktree};
 use crate::model::ConversationId;
 use crate::server::handlers::call::Call;
 use crate::server::state::all::State;
@@ -12,16 +12,16 @@ use crate::util::process::off_thread;
 
 #[derive(Clone)]
 pub struct Location {
-    /// Of its checkout.
+    /// Root of the project's checkout.
     pub top: PathBuf,
-    /// The same as `top`, in the main checkout.
+    /// Root of the repository's main checkout.
     pub main: PathBuf,
-    /// The project's folder, from the top.
+    /// The project's folder, relative to `top`.
     subfolder: PathBuf,
 }
 
 impl Location {
-    /// Outside git, the project's folder stands for both checkouts.
+    /// Outside a git repository, both `top` and `main` are the project's folder.
     pub async fn of(call: &Call<'_>) -> Result<Self> {
         let project = call.project.id.clone();
         off_thread(move || {
@@ -36,24 +36,27 @@ impl Location {
         .await?
     }
 
+    /// Like [`Self::of`], but fails unless git confirms that the project is in a worktree.
     pub async fn of_worktree(call: &Call<'_>) -> Result<Self> {
         let location = Self::of(call).await?;
-        Some(location)
-            .filter(|location| location.top != location.main)
-            .context("This project is no worktree. /worktree lists them.")
+        ensure!(
+            location.top != location.main,
+            "This command only works in a worktree. Run /worktree to list them."
+        );
+        off_thread(move || worktree::check_same_repository(&location.main, &location.top).map(|()| location)).await?
     }
 
-    /// The project's folder in another checkout, or that checkout if it has none. This looks at the disk.
-    pub fn twin_in(&self, top: &Path) -> PathBuf {
-        let twin: PathBuf = top.join(&self.subfolder).components().collect();
-        if twin.is_dir() { twin } else { top.to_owned() }
+    /// Returns the project's folder in the checkout at `top`, or `top` if it has no such folder. This reads the disk.
+    pub fn folder_in(&self, top: &Path) -> PathBuf {
+        let folder: PathBuf = top.join(&self.subfolder).components().collect();
+        if folder.is_dir() { folder } else { top.to_owned() }
     }
 
     pub fn tabs(&self, state: &State) -> Vec<ConversationId> {
         state.tabs.ids(|tab| tab.project().path().starts_with(&self.top))
     }
 
-    /// `outcome` starts the error.
+    /// Fails if a turn, a command or a background job is running in this checkout. The error starts with `outcome`.
     pub fn check_idle(&self, state: &State, outcome: &str) -> Result<()> {
         for id in self.tabs(state) {
             let conversation = state.tabs.get(id)?.conversation();
@@ -63,7 +66,7 @@ impl Location {
             );
             ensure!(
                 !conversation.has_users_work(),
-                "{outcome}: a turn is running here, or a command. Wait for it, or /cancel it first."
+                "{outcome}: a turn is running here, or a shell command is. Wait for it, or /cancel it first."
             );
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod consent;
 mod dispatch;
 mod land;
+mod landing_text;
 mod location;
 mod obstacles;
 mod open;

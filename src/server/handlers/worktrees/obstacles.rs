@@ -1,8 +1,8 @@
-//! What to say, and offer, when something stops a landing.
+//! Explains what stopped a landing, and offers a way to continue.
 
 use anyhow::Result;
 
-use crate::git::worktree::landing::Obstacle;
+use crate::git::worktree::{Obstacle, Resolution};
 use crate::model::PromptId;
 use crate::protocol::{Choice, ConfirmedAction, MenuKind, NewPrompt, Reply, WorktreeStep};
 use crate::server::handlers::call::Call;
@@ -11,52 +11,59 @@ use crate::util::text::head_and_tail;
 
 const SHOWN_BYTES: usize = 2000;
 
-/// Any other error stays one.
+/// Turns an [`Obstacle`] into a question. Any other error is returned as it is.
 pub fn explain(call: &Call, error: anyhow::Error) -> Result<Reply> {
     let obstacle = error.downcast::<Obstacle>()?;
     let step = |step| call.request(ConfirmedAction::Worktree(step));
     let mut text = format!("Not landed. {}", head_and_tail(&obstacle.to_string(), SHOWN_BYTES));
     let listing = |text: &str| fenced("", &head_and_tail(text, SHOWN_BYTES));
     let (label, prompt) = match &obstacle {
-        Obstacle::CutOff(files) => {
+        Obstacle::Interrupted(files) => {
             text += &format!(
-                " Taking that back loses any edit that was made in the worktree since:\n{}",
+                " Aborting that rebase can discard edits that were made in the worktree since then.\n{}",
                 head_and_tail(files, SHOWN_BYTES)
             );
             return Ok(Reply::confirm(
-                text,
-                "Take it back, and go on",
+                text.trim_end().to_owned(),
+                "Abort the rebase and try again",
                 step(WorktreeStep::AbortRebase),
             ));
         }
         Obstacle::Uncommitted(files) => (
             "Have the agent commit them",
             format!(
-                "I want to land this branch. Commit what belongs to the work, and tell me of anything that does not:\n{}",
+                "I want to land this branch. Commit the changes that belong to the work, and tell me about any that do not. \
+                 If a submodule is only out of date, run `git submodule update` instead of committing it.\n{}",
                 listing(files)
             ),
         ),
-        Obstacle::Conflict { base, files } => (
+        Obstacle::Conflict {
+            base,
+            files,
+            resolution,
+        } => (
             "Have the agent resolve it",
             format!(
-                "I want to land this branch. Rebase it onto {}, resolve the conflicts so that the work of both sides is kept, and \
-                 finish the rebase. They are in:\n{}",
-                inline_code(base),
+                "I want to land this branch. {} Resolve the conflicts so that the work of both sides is kept, and finish \
+                 with nothing uncommitted. The conflicts are in:\n{}",
+                instruction(base, resolution),
                 listing(files)
             ),
         ),
         Obstacle::Rebasing => (
             "Have the agent finish it",
-            "I want to land this branch. Finish the rebase that is under way.".to_owned(),
+            "I want to land this branch. Finish the rebase that is in progress.".to_owned(),
         ),
         Obstacle::FailedCheck(session) => {
-            // A terminal has the output in the transcript.
+            // A terminal already shows the output in the transcript.
             if !call.caller.info.abilities.has_terminal {
                 text = format!("{session}\n{text}");
             }
             (
-                "Have the agent mend it",
-                format!("I want to land this branch, but its check fails. Mend the cause, and commit:\n{session}"),
+                "Have the agent fix it",
+                format!(
+                    "I want to land this branch, but its check fails. Fix the cause and commit the fix:\n{session}"
+                ),
             )
         }
     };
@@ -69,4 +76,18 @@ pub fn explain(call: &Call, error: anyhow::Error) -> Result<Reply> {
         MenuKind::Problem,
         vec![Choice::new(label, "", hand_over), Choice::cancel()],
     ))
+}
+
+fn instruction(base: &str, resolution: &Resolution) -> String {
+    let base = inline_code(base);
+    match resolution {
+        Resolution::Rebase => format!("Rebase it onto {base}."),
+        Resolution::Merge => {
+            format!("Merge {base} into it. Do not rebase, because that would drop changes made in its merge commits.")
+        }
+        Resolution::RebaseAfter(start) => format!(
+            "Rebase only the commits after {start} onto {base}, with `git rebase --onto`, because the earlier commits \
+             are not this branch's own. Keep any change that was made in a merge commit."
+        ),
+    }
 }

@@ -1,4 +1,5 @@
-//! `/worktree BRANCH [PROMPT]`. Each step can be done again, so the same command carries on after a question or a failure.
+//! `/worktree BRANCH [PROMPT]`. Every step can be repeated, so running the command again continues after a question
+//! or a failure.
 
 use anyhow::{Result, ensure};
 
@@ -6,8 +7,8 @@ use super::consent::{self, SETUP};
 use super::location::Location;
 use super::setup::{SetupRun, mark_prepared, release_prompts};
 use crate::config::RepositoryConfig;
-use crate::git::worktree::{self, Resolved, WorktreeNotes, WorktreePlan};
-use crate::model::{FilePath, Project, Timing};
+use crate::git::worktree::{self, Resolved, WantedCopies, WorktreeNotes, WorktreePlan};
+use crate::model::{Project, Timing};
 use crate::protocol::{
     Choice, Command, ConfirmedAction, Consent, MenuKind, Name, NewPrompt, Outcome, Purpose, Reply, WorktreeCommand,
     WorktreeStep,
@@ -23,7 +24,7 @@ use crate::util::text::{name_some, one_line};
 /// What a new worktree gets before its first prompt.
 #[derive(Default)]
 struct WorktreeSetup {
-    copies: Vec<FilePath>,
+    copies: WantedCopies,
     setup: Option<String>,
 }
 
@@ -48,13 +49,13 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
         (Consent::Refused, _) => true,
         (Consent::Given(shown), setup) if shown == setup => true,
         (_, Some(setup)) => !plan.is_remote && consent::is_given(server, &location, SETUP, setup),
-        (_, None) => !plan.is_remote || preparation.copies.is_empty(),
+        (_, None) => !plan.is_remote || preparation.copies.files.is_empty(),
     };
     if !is_agreed {
         let (agree, refuse) = if plan.is_remote {
             ("Go ahead", "Make it without them")
         } else {
-            ("Run it", "Skip the set-up")
+            ("Run it", "Skip the setup")
         };
         let choices = vec![
             Choice::new(agree, "", step(Consent::Given(preparation.setup.clone()))),
@@ -70,7 +71,9 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
         Consent::Given(None) | Consent::NotAsked => {}
     }
 
-    let (top, was_prepared) = (plan.path.clone(), plan.is_prepared);
+    let top = plan.path.clone();
+    let was_prepared = plan.is_prepared;
+    let branch_name = plan.branch.clone();
     let (project, remarks) = make(call, &location, plan, preparation.copies).await?;
     let agent = server.state().agent_for_new(&project.id, &caller.info);
     let question = ask_for_trust(server, &project, runner_for(&agent), call.trust, step(consent)).await?;
@@ -90,7 +93,8 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     else {
         return Ok(reply);
     };
-    let (id, inside) = (*id, Call { project, ..*call });
+    let id = *id;
+    let inside = Call { project, ..*call };
     let setup = preparation
         .setup
         .map(|command| SetupRun::start(&inside, id, top, &command, branch))
@@ -105,7 +109,10 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
                 state.tabs.change(id, |conversation| conversation.prime(rules));
             }
         });
-        reply.text = format!("Switched to {}.", inside.project);
+        reply.text = format!(
+            "Switched to {}.\nThe first word named the branch \"{branch_name}\", and the rest is the prompt.",
+            inside.project
+        );
         *turn = Some(match prompts::find(server, prompt.id).await? {
             Some(stored) => stored,
             None => prompts::enqueue(&inside, id, prompt, Timing::InTurn).await?,
@@ -119,11 +126,13 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
 }
 
 async fn plan(call: &Call<'_>, location: &Location, branch: Name) -> Result<(Resolved, WorktreeSetup)> {
-    let (location, home) = (location.clone(), call.server.paths().worktrees());
+    let location = location.clone();
+    let home = call.server.paths().worktrees();
     off_thread(move || {
         ensure!(
             !branch.is_doubtful || worktree::has_branch(&location.top, &branch.text),
-            "/worktree has no \"{}\". It takes a branch, list or remove. For a branch of that name, put it in quotes.",
+            "/worktree has no subcommand \"{}\". Use list, remove or a branch name. To make a branch of that name, \
+             put it in quotes.",
             one_line(&branch.text)
         );
         let wanted = worktree::plan(&location.top, &branch.text, &home)?;
@@ -163,26 +172,32 @@ fn describe(plan: &WorktreePlan, WorktreeSetup { copies, setup }: &WorktreeSetup
             "{} comes from a remote, so it may be a stranger's code.",
             plan.branch
         ));
-        lines.extend((!copies.is_empty()).then(|| format!("Its worktree would get copies of {}.", name_some(copies))));
+        if !copies.files.is_empty() {
+            lines.push(format!(
+                "Its worktree would get copies of {}.",
+                name_some(&copies.files)
+            ));
+        }
     }
     lines.extend(setup.as_deref().map(|setup| consent::show(SETUP, setup)));
     lines.join("\n")
 }
 
-/// Returns the project in the worktree, and what there is to say of its making, as further lines of a reply.
+/// Makes the worktree and copies files into it. Returns its project, and lines to add to the reply.
 async fn make(
     call: &Call<'_>,
     location: &Location,
     plan: WorktreePlan,
-    copies: Vec<FilePath>,
+    copies: WantedCopies,
 ) -> Result<(Project, String)> {
-    let (location, env) = (location.clone(), call.caller.info.env.clone());
+    let location = location.clone();
+    let env = call.caller.info.env.clone();
     let made = off_thread(move || {
         let mut remarks = String::new();
-        if let Some(complaint) = worktree::add(&location.top, &plan, &env)? {
-            remarks += &format!("\nThe worktree is there, but its post-checkout hook failed. {complaint}");
+        if let Some(error) = worktree::add(&location.top, &plan, &env)? {
+            remarks += &format!("\nThe worktree was made, but its post-checkout hook failed. {error}");
         }
-        worktree::copy(&location.main, &plan.path, copies)?;
+        worktree::copy(&location.main, &plan.path, copies.files)?;
         let WorktreeNotes {
             base, copies: copied, ..
         } = WorktreeNotes::of(&plan.path);
@@ -190,13 +205,21 @@ async fn make(
             && location.top != location.main
             && let Some(base) = base
         {
-            remarks += &format!("\nIts base is {base}, since it was made in that worktree.");
+            remarks += &format!("\nIts base is {base}, because you made it from that branch's worktree.");
         }
 
         if !plan.is_prepared && !copied.is_empty() {
             remarks += &format!("\nCopied {}.", name_some(&copied));
         }
-        anyhow::Ok((location.twin_in(&plan.path), remarks))
+        if !copies.unmatched_lines.is_empty() {
+            // Debug formatting shows a tab or another invisible character, which is often the mistake.
+            let lines: Vec<_> = copies.unmatched_lines.iter().map(|line| format!("{line:?}")).collect();
+            remarks += &format!(
+                "\nThese lines of .worktreeinclude match no ignored file: {}.",
+                name_some(&lines)
+            );
+        }
+        anyhow::Ok((location.folder_in(&plan.path), remarks))
     });
     let (dir, remarks) = made.await??;
     Ok((project_at(call.server, dir).await?, remarks))

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 
 use super::location::Location;
-use crate::git::worktree::landing::Landing;
-use crate::git::worktree::{self};
+use crate::git::worktree::{self, DeletedBranch, Landing, MergedBranch};
 use crate::protocol::{ConfirmedAction, Outcome, Purpose, Reply, Request, WorktreeStep};
 use crate::server::effects::agents::end_agents_in;
 use crate::server::effects::flush::close_tab;
@@ -17,35 +16,43 @@ use crate::util::process::off_thread;
 use crate::util::text::head_and_tail;
 
 pub enum Removal {
-    /// With where that has left the caller.
-    Done(Reply),
-    /// These files would be lost, and not all were agreed to.
+    Done {
+        /// The reply to moving the caller to the main checkout. It is empty if the caller was not moved.
+        arrival: Reply,
+        deleted: Option<DeletedBranch>,
+    },
+    /// These files would be lost, and the user has not agreed to lose all of them.
     NeedsConsent(Vec<String>),
 }
 
-/// `agreed` are the ignored files that the user has agreed to lose.
+/// Removes the worktree and keeps its branch. `agreed` lists the ignored files that the user has agreed to lose.
 pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
     let location = Location::of_worktree(call).await?;
     let top = location.top.clone();
     let merged = off_thread(move || worktree::merged_branch(&top)).await?;
     let arrival = match try_to_remove(call, &location, agreed, None).await? {
-        Removal::Done(arrival) => arrival,
+        Removal::Done { arrival, .. } => arrival,
         Removal::NeedsConsent(files) => {
             let warning = warn_of(&files);
             return Ok(Reply::confirm(
                 warning,
-                "Remove it, and these files",
+                "Remove the worktree and these files",
                 call.request(ConfirmedAction::RemoveWorktree(files)),
             ));
         }
     };
-    let mut text = format!("Removed the worktree; its branch stays.\n{}", arrival.text);
+    let mut text = format!("Removed the worktree, but its branch stays.\n{}", arrival.text)
+        .trim_end()
+        .to_owned();
     match (merged, &arrival.outcome) {
-        (Some((name, commit)), Outcome::Moved { conversation, .. }) if call.caller.info.abilities.is_interactive => {
-            let question = format!("The branch {name} has nothing that is not merged, so it can go too.");
+        (Some(branch), Outcome::Moved { conversation, .. })
+            if branch.is_created_by_friday && call.caller.info.abilities.is_interactive =>
+        {
+            let MergedBranch { name, commit, base, .. } = branch;
+            let question = format!("The branch {name} is fully merged, so it can be deleted too.");
             let delete = Request::to(
                 *conversation,
-                ConfirmedAction::Worktree(WorktreeStep::DeleteBranch { name, commit }),
+                ConfirmedAction::Worktree(WorktreeStep::DeleteBranch { name, commit, base }),
             );
             offer(
                 call.server,
@@ -54,15 +61,15 @@ pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
                 Reply::confirm(question, "Delete the branch", delete),
             );
         }
-        (Some((name, _)), _) => {
+        (Some(MergedBranch { name, .. }), _) => {
             text += &format!(
-                "\nIt has nothing that is not merged: `git branch -D {}` deletes it.",
+                "\nThe branch is fully merged. To delete it, run `git branch -D {}`.",
                 shell_words::quote(&name)
             )
         }
         (None, _) => {}
     }
-    Ok(Reply::new(text.trim_end(), arrival.outcome))
+    Ok(Reply::new(text, arrival.outcome))
 }
 
 pub fn warn_of(files: &[String]) -> String {
@@ -77,7 +84,7 @@ pub async fn lost_files(location: &Location) -> Result<Vec<String>> {
     off_thread(move || worktree::files_lost_on_removal(&location.main, &location.top)).await?
 }
 
-/// The branch of a `landing` goes too.
+/// Removes the worktree if nothing is lost but the `agreed` files. After a `landing`, this may delete the branch too.
 pub async fn try_to_remove(
     call: &Call<'_>,
     location: &Location,
@@ -86,7 +93,7 @@ pub async fn try_to_remove(
 ) -> Result<Removal> {
     let server = call.server;
     let agreed: HashSet<_> = agreed.iter().collect();
-    // Twice, since an agent that is still ending can still write.
+    // This checks before and after ending the agents, because an agent can write files until it has exited.
     for has_agents in [true, false] {
         location.check_idle(&server.state(), "Not removed")?;
         let files = lost_files(location).await?;
@@ -110,16 +117,16 @@ pub async fn try_to_remove(
         "Not removed: an agent has just started here. Try again."
     );
     let was_active = server.state().navigation.active().path().starts_with(&location.top);
-    let (gone, env) = (location.clone(), call.caller.info.env.clone());
-    let removed = off_thread(move || {
-        if let Some(landing) = landing {
-            landing.delete_branch(&env)?;
-        }
-        worktree::remove(&gone.main, &gone.top, &env).map(|()| gone.twin_in(&gone.main))
-    });
-    let main = project_at(server, removed.await??).await?;
+    let removed = location.clone();
+    let env = call.caller.info.env.clone();
+    let (deleted, folder) = off_thread(move || {
+        let deleted = worktree::remove(&removed.main, &removed.top, landing.as_ref(), &env)?;
+        anyhow::Ok((deleted, removed.folder_in(&removed.main)))
+    })
+    .await??;
+    let main = project_at(server, folder).await?;
     let main = server.state().projects.project(&main.id);
-    // Whoever has gone on to other work meanwhile stays there.
+    // A user who has switched to another project in the meantime stays there.
     let mut arrival = Reply::default();
     if was_active || !call.caller.info.abilities.is_interactive {
         arrival = projects::enter(server, call.caller, main, Purpose::Switch, false).await?;
@@ -134,12 +141,13 @@ pub async fn try_to_remove(
         state.projects.forget(&call.project.id);
     });
     server.store().flush().await?;
-    Ok(Removal::Done(arrival))
+    Ok(Removal::Done { arrival, deleted })
 }
 
-pub async fn delete_branch(call: &Call<'_>, name: String, commit: String) -> Result<Reply> {
-    let text = format!("Deleted the branch {name}, which was at {commit:.10}.");
-    let (project, env) = (call.project.id.clone(), call.caller.info.env.clone());
-    off_thread(move || worktree::delete_branch(project.path(), &name, &commit, &env)).await??;
-    Ok(Reply::done(text))
+pub async fn delete_branch(call: &Call<'_>, name: String, commit: String, base: String) -> Result<Reply> {
+    let project = call.project.id.clone();
+    let env = call.caller.info.env.clone();
+    let deleted =
+        off_thread(move || worktree::delete_merged_branch(project.path(), &name, &commit, &base, &env)).await??;
+    Ok(Reply::done(deleted.to_string()))
 }

@@ -1,4 +1,4 @@
-//! A worktree's set-up command. Prompts wait for it, and are held if it fails.
+//! Runs a new worktree's setup command. Prompts wait for it, and stay paused if it fails.
 
 use std::path::PathBuf;
 
@@ -32,7 +32,7 @@ impl SetupRun {
     pub fn start(call: &Call, conversation: ConversationId, top: PathBuf, command: &str, branch: Name) -> Result<Self> {
         let Call { server, caller, .. } = *call;
         let run = ShellRun::start(server, conversation, "sh".as_ref(), command, &top, &caller.info)?;
-        // What an earlier try has held goes with this one.
+        // Prompts that an earlier failure paused now wait for this attempt instead.
         let pause = QueuePause::of(server, vec![conversation]);
         release_prompts(server, caller, conversation)?;
         Ok(Self {
@@ -46,7 +46,7 @@ impl SetupRun {
         })
     }
 
-    /// A script waits for its end, and fails with it. A person sees it in the transcript.
+    /// For a script, waits until the command ends and fails if it fails. A person follows it in the transcript instead.
     pub async fn follow(self) -> Result<()> {
         if self.caller.info.abilities.is_interactive {
             spawn_local(self.finish());
@@ -70,7 +70,7 @@ impl SetupRun {
             return mark_prepared(top).await;
         }
         let text = format!(
-            "The set-up did not finish, so prompts are held. The worktree stays, and /worktree {} tries again.",
+            "The setup command did not finish, so prompts are paused. The worktree stays. Run /worktree {} to try again.",
             branch.text
         );
         server.change(|state| {
@@ -92,7 +92,7 @@ impl SetupRun {
         };
         let choices = vec![
             choice("Try again", Consent::NotAsked),
-            choice("Go on without it", Consent::Refused),
+            choice("Continue without it", Consent::Refused),
             Choice::cancel(),
         ];
         let shown = if caller.info.abilities.has_terminal {
@@ -100,7 +100,7 @@ impl SetupRun {
         } else {
             &output
         };
-        let question = format!("The set-up did not finish.\n{}", head_and_tail(shown, 3000));
+        let question = format!("The setup command did not finish.\n{}", head_and_tail(shown, 3000));
         offer(
             &server,
             &caller,

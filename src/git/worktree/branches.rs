@@ -1,0 +1,93 @@
+//! Decides which branches Friday may delete, and deletes them.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::base::{base_branch, branch_commit, current_branch, is_default_branch};
+use super::comparison::Comparison;
+use super::notes::WorktreeNotes;
+use crate::git::run::Git;
+use crate::util::shell::Environment;
+
+/// A branch whose changes are all in its base, or in the base's upstream.
+pub struct MergedBranch {
+    pub name: String,
+    pub commit: String,
+    pub base: String,
+    /// Friday offers to delete the branch only if this is true.
+    pub is_created_by_friday: bool,
+}
+
+/// A deletion that must be reported to the user, because the commit id is what restores the branch.
+#[must_use]
+#[derive(Debug)]
+pub struct DeletedBranch {
+    name: String,
+    commit: String,
+}
+
+impl fmt::Display for DeletedBranch {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { name, commit } = self;
+        write!(formatter, "Deleted the branch {name}, which was at {commit:.10}.")
+    }
+}
+
+/// Returns true if `base` or its upstream has the changes of every commit under `commit`.
+pub fn is_fully_merged(git: Git, commit: &str, base: &str) -> bool {
+    Comparison::of_commit(git, commit, base).is_ok_and(|comparison| comparison.merged_into().is_some())
+}
+
+/// Returns the branch of the worktree at `top`, if deleting that branch would lose nothing.
+pub fn merged_branch(top: &Path) -> Option<MergedBranch> {
+    let git = Git::at(top);
+    let name = current_branch(git)?;
+    let base = base_branch(top, Some(&name)).ok()?;
+    let commit = git.commit("HEAD")?;
+    if name == base || !is_fully_merged(git, &commit, &base) {
+        return None;
+    }
+    Some(MergedBranch {
+        is_created_by_friday: WorktreeNotes::of(top).has_created(git, &name),
+        name,
+        commit,
+        base,
+    })
+}
+
+/// Deletes a branch that Friday created, if it is still at `commit` and still merged into `base`.
+///
+/// The user may have agreed long ago, and the repository may have changed since.
+pub fn delete_merged_branch(
+    dir: &Path,
+    name: &str,
+    commit: &str,
+    base: &str,
+    env: &Environment,
+) -> Result<DeletedBranch> {
+    let git = Git::for_user(dir, env);
+    ensure!(
+        !is_default_branch(git, name),
+        "The branch {name} was not deleted, because it is the default branch."
+    );
+    ensure!(
+        is_fully_merged(git, commit, base),
+        "The branch {name} was not deleted, because its base no longer has all of its changes."
+    );
+    delete_branch(git, name, commit)
+}
+
+/// Deletes a branch if it is still at `commit`. The caller must have created it, and must know that nothing is lost.
+pub fn delete_branch(git: Git, name: &str, commit: &str) -> Result<DeletedBranch> {
+    ensure!(
+        branch_commit(git, name).as_deref() == Some(commit),
+        "The branch {name} was not deleted, because it has moved or no longer exists."
+    );
+    git.run(&["branch", "--delete", "--force", "--", name])?;
+    Ok(DeletedBranch {
+        name: name.to_owned(),
+        commit: commit.to_owned(),
+    })
+}

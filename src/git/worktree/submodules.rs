@@ -1,0 +1,141 @@
+//! The submodules of a worktree.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::state::uncommitted;
+use crate::git::checkout::git_dir;
+use crate::git::ignored;
+use crate::git::run::Git;
+use crate::model::FilePath;
+use crate::util::files::children;
+use crate::util::shell::Environment;
+
+const SUBMODULE_MODE: &str = "160000";
+
+fn is_checked_out(dir: &Path) -> bool {
+    dir.join(".git").exists() && !dir.is_symlink()
+}
+
+/// Lists the submodules that are checked out, including nested ones, as paths relative to `top`.
+pub fn checked_out(top: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for FilePath(entry) in Git::at(top).paths(&["ls-files", "-z", "--stage"])? {
+        if !entry.starts_with(SUBMODULE_MODE.as_bytes()) {
+            continue;
+        }
+        let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else {
+            continue;
+        };
+        let dir = FilePath(entry[tab + 1..].to_owned()).as_path().to_owned();
+        if is_checked_out(&top.join(&dir)) {
+            found.extend(checked_out(&top.join(&dir))?.into_iter().map(|inner| dir.join(inner)));
+            found.push(dir);
+        }
+    }
+    Ok(found)
+}
+
+/// Lists the submodule repositories in the worktree's git directory. Git deletes them together with the worktree.
+pub fn stored_repositories(top: &Path) -> Vec<PathBuf> {
+    let mut unvisited = Vec::from_iter(git_dir(top).map(|own| own.join("modules")));
+    let mut found = Vec::new();
+    while let Some(dir) = unvisited.pop() {
+        if dir.join("HEAD").is_file() {
+            unvisited.push(dir.join("modules"));
+            found.push(dir);
+        } else {
+            unvisited.extend(children(&dir).map(|child| child.path()));
+        }
+    }
+    found
+}
+
+/// A submodule that stayed where it was when the checkout around it moved to another commit.
+pub struct Outdated {
+    path: PathBuf,
+    current: String,
+    /// `None` if it is no longer a submodule.
+    wanted: Option<String>,
+}
+
+/// Lists the submodules that are still as `previous` recorded them, although HEAD records something else.
+pub fn outdated(top: &Path, previous: &str) -> Result<Vec<Outdated>> {
+    let listing = Git::at(top).paths(&[
+        "diff-tree",
+        "-r",
+        "-z",
+        "--ignore-submodules=none",
+        previous,
+        "HEAD",
+        "--",
+    ])?;
+    let mut found = Vec::new();
+    for [change, path] in listing.as_chunks().0 {
+        let change = String::from_utf8_lossy(&change.0);
+        let fields: Vec<_> = change.trim_start_matches(':').split(' ').collect();
+        let dir = top.join(path.as_path());
+        if let [SUBMODULE_MODE, new_mode, old, new, ..] = fields[..]
+            && is_checked_out(&dir)
+            && Git::at(&dir).commit("HEAD").as_deref() == Some(old)
+        {
+            found.push(Outdated {
+                path: path.as_path().to_owned(),
+                current: old.to_owned(),
+                wanted: (new_mode == SUBMODULE_MODE).then(|| new.to_owned()),
+            });
+        }
+    }
+    Ok(found)
+}
+
+/// Brings the submodules up to date after the checkout at `top` has moved away from the commit `previous`.
+///
+/// Git leaves them behind. They would then look like uncommitted changes, and committing those would revert the update.
+pub fn update(main: &Path, top: &Path, previous: &str, env: &Environment) -> Result<()> {
+    for Outdated { path, current, wanted } in outdated(top, previous)? {
+        let dir = top.join(&path);
+        let Some(wanted) = wanted else {
+            remove_if_nothing_is_lost(&dir)?;
+            continue;
+        };
+        let git = Git::for_user(&dir, env);
+        fetch(git, &main.join(&path), &wanted);
+        git.run(&["checkout", "--quiet", "--no-recurse-submodules", "--detach", &wanted])
+            .with_context(|| {
+                let path = path.display();
+                format!("Cannot update the submodule {path} to {wanted:.10}. Fetch that commit in it, then try again")
+            })?;
+        update(&main.join(&path), &dir, &current, env)?;
+    }
+    Ok(())
+}
+
+/// Tries to get `commit` from the main checkout's copy of the submodule, and then from the submodule's remote.
+fn fetch(git: Git, in_main_checkout: &Path, commit: &str) {
+    let is_missing = || git.commit(commit).is_none();
+    let fetch = ["fetch", "--quiet", "--no-recurse-submodules"];
+    if is_missing() && is_checked_out(in_main_checkout) {
+        // The remote-tracking ref shows later that removing this worktree does not lose the commit.
+        let refspec = format!("+{commit}:refs/remotes/main-checkout/fetched");
+        _ = git.run(&[&fetch[..], &["--", &in_main_checkout.to_string_lossy(), &refspec]].concat());
+    }
+    if is_missing() {
+        _ = git.run(&fetch);
+    }
+}
+
+/// Removes the folder of a former submodule, if its repository is stored elsewhere and has all of its files.
+fn remove_if_nothing_is_lost(dir: &Path) -> Result<()> {
+    let has_nested = !checked_out(dir)?.is_empty();
+    if dir.join(".git").is_file()
+        && !has_nested
+        && uncommitted(dir)?.is_empty()
+        && ignored::all(Git::at(dir))?.is_empty()
+    {
+        fs::remove_dir_all(dir)?;
+    }
+    Ok(())
+}

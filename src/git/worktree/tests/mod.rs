@@ -1,0 +1,3 @@
+mod histories;
+mod repository;
+mod rules;
