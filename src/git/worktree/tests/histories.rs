@@ -327,7 +327,11 @@ impl History {
             );
             Outcome::Merged
         } else if landing.commits.is_empty() {
-            assert!(deleted.is_none() || self.merge_with_git(&base, &foreign, &head) == Some(self.tree(&base)));
+            assert_eq!(
+                self.merge_with_git(&base, &foreign, &head),
+                Some(self.tree(&base)),
+                "there is work to land"
+            );
             Outcome::NothingToLand
         } else {
             // A fast-forward brings the remote's commits along. Any other landing must leave them out.
