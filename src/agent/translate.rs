@@ -117,6 +117,7 @@ pub fn question_option(option: &acp::PermissionOption) -> QuestionOption {
     let kind = match option.kind {
         acp::PermissionOptionKind::AllowOnce => OptionKind::AllowOnce,
         acp::PermissionOptionKind::RejectOnce => OptionKind::Reject,
+        acp::PermissionOptionKind::RejectAlways => OptionKind::RejectAlways,
         _ => OptionKind::Other,
     };
     QuestionOption {

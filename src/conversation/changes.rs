@@ -1,6 +1,6 @@
 //! What a conversation asks of the world.
 
-use crate::model::{AgentRequest, Grant, PromptId, Seq, ToolCall, TranscriptChange};
+use crate::model::{AgentRequest, Grant, PromptId, Seq, ToolWrites, TranscriptChange};
 
 #[derive(Debug, Default)]
 pub struct Changes {
@@ -18,6 +18,6 @@ pub enum Effect {
     /// Once all changes so far are on disk, take the prompt of the turn that starts at this entry, and send it.
     SendWhenStored(Seq),
     Tell(AgentRequest),
-    /// Note the files after the turn that made these calls, each with its title.
-    CloseCheckpoint(Vec<(String, ToolCall)>),
+    /// Note the files after the turn whose tools made these writes.
+    CloseCheckpoint(ToolWrites),
 }

@@ -55,7 +55,9 @@ pub fn handle(conversation: &mut Conversation, event: AgentEvent) {
                 tool.title.get_or_insert_with(|| "A tool call".to_owned());
             }
             if let Some(call) = conversation.transcript.patch_tool(tool) {
+                let entry = call.seq;
                 conversation.questions.ask_approval(id, call, options);
+                conversation.transcript.await_approval(entry);
             }
         }
         AgentEvent::Form { id, message, fields } => conversation.questions.ask_form(id, message, fields),

@@ -9,7 +9,7 @@ use super::queue::Queue;
 use super::transcript::Transcript;
 use crate::model::{
     AgentCommand, AgentNote, AgentRequest, ConversationId, ConversationState, Details, EntryKind, Level, Origin,
-    Prompt, PromptSource, Question, Record, Seq, TrustQuestion,
+    Prompt, PromptSource, Question, Record, Seq, ToolWrites, TrustQuestion,
 };
 use crate::util::text::{excerpt, pluralize};
 use crate::util::time::Timestamp;
@@ -92,6 +92,11 @@ impl Conversation {
 
     pub fn has_users_work(&self) -> bool {
         self.is_in_users_turn() || self.is_running_shell() || self.queue.has_prompt_due() || self.facts.jobs > 0
+    }
+
+    /// Returns what the tool calls that are running right now may have written.
+    pub fn unfinished_writes(&self) -> ToolWrites {
+        self.transcript.unfinished_writes()
     }
 
     pub fn jobs(&self) -> usize {
@@ -233,8 +238,12 @@ impl Conversation {
             question,
             text,
             consequence,
+            approved_call,
         } in self.questions.take_settled()
         {
+            if let Some(call) = approved_call {
+                self.transcript.approve(call);
+            }
             self.transcript.add(EntryKind::Decision(question), text);
             match consequence {
                 Consequence::Nothing => {}

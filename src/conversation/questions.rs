@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::form::{Form, FormProgress, NOT_OPEN};
 use crate::model::{
     Answer, Entry, FormField, Grant, Meaning, OptionKind, Question, QuestionId, QuestionKind, QuestionOption, Response,
-    ToolCall, ToolOutput, TrustQuestion,
+    Seq, ToolCall, ToolOutput, TrustQuestion,
 };
 use crate::util::text::{excerpt, reveal_hidden};
 
@@ -36,6 +36,8 @@ pub struct Settled {
     /// The question and its answer, for the transcript.
     pub text: String,
     pub consequence: Consequence,
+    /// The entry of the tool call that the answer allows to run, if it does.
+    pub approved_call: Option<Seq>,
 }
 
 #[derive(Debug)]
@@ -211,7 +213,14 @@ impl Questions {
 
     fn settle(&mut self, question: &Question, verdict: &str, consequence: Consequence) {
         let text = format!("{} → {verdict}", excerpt(&question.title, 200));
+        let chosen = match consequence {
+            Consequence::TellAgent(_, Answer::Option(option)) => question.options.get(option),
+            _ => None,
+        };
+        let is_allowed =
+            chosen.is_some_and(|option| !matches!(option.kind, OptionKind::Reject | OptionKind::RejectAlways));
         self.settled.push(Settled {
+            approved_call: question.call.filter(|_| is_allowed),
             question: question.id,
             text,
             consequence,

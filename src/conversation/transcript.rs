@@ -1,10 +1,10 @@
 //! The growing end of a transcript: streamed text, and tool calls, which agents announce early and patch later.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::model::{
     CUT_MARK_BYTES, Ending, Entry, EntryKind, Level, Origin, Progress, Prompt, PromptSource, Role, Seq,
-    TOOL_OUTPUT_LIMIT, ToolCall, ToolOutput, ToolPatch, TranscriptChange,
+    TOOL_OUTPUT_LIMIT, ToolCall, ToolOutput, ToolPatch, ToolWrites, TranscriptChange,
 };
 use crate::util::text::{excerpt, head_and_tail};
 
@@ -23,8 +23,10 @@ pub struct Transcript {
     /// This turn's tool calls, by the agent's id, and the latest shell command.
     tools: HashMap<String, Entry>,
     finished_bytes: usize,
-    /// This turn's calls that had to make room, as [`Self::calls`] gives them.
-    retired: Vec<(String, ToolCall)>,
+    /// The writes of this turn's calls that were dropped from `tools` to save memory.
+    retired: ToolWrites,
+    /// The entries of this turn's calls that asked for approval, and have not got it.
+    unapproved: HashSet<Seq>,
     activity: String,
     changes: Vec<TranscriptChange>,
 }
@@ -76,7 +78,8 @@ impl Transcript {
         match kind {
             EntryKind::Prompt { .. } => {
                 self.tools.retain(|id, _| id == SHELL_ID);
-                self.retired.clear();
+                self.retired = ToolWrites::default();
+                self.unapproved.clear();
                 self.finished_bytes = 0;
                 self.activity = "Thinking".to_owned();
             }
@@ -175,19 +178,47 @@ impl Transcript {
         }
     }
 
-    /// The titles, commands and files of this turn's calls.
-    pub fn calls(&self) -> Vec<(String, ToolCall)> {
-        self.retired
-            .iter()
-            .cloned()
-            .chain(self.tools.values().filter_map(without_output))
-            .collect()
+    /// Notes that the call in the entry `call` waits for approval. Until it is approved, it has written nothing.
+    pub fn await_approval(&mut self, call: Seq) {
+        self.unapproved.insert(call);
+    }
+
+    pub fn approve(&mut self, call: Seq) {
+        self.unapproved.remove(&call);
+    }
+
+    /// Returns what this turn's calls may have written.
+    pub fn writes(&self) -> ToolWrites {
+        let mut writes = self.retired.clone();
+        for call in self.calls_that_ran() {
+            writes.add(call);
+        }
+        writes
+    }
+
+    /// Returns what the calls that are still running may have written.
+    pub fn unfinished_writes(&self) -> ToolWrites {
+        let mut writes = ToolWrites::default();
+        for call in self.calls_that_ran().filter(|call| call.progress.is_open()) {
+            writes.add(call);
+        }
+        writes
+    }
+
+    fn calls_that_ran(&self) -> impl Iterator<Item = &ToolCall> {
+        self.tools.values().filter_map(|entry| match &entry.kind {
+            EntryKind::Tool(call) if call.progress == Progress::Done || !self.unapproved.contains(&entry.seq) => {
+                Some(call)
+            }
+            _ => None,
+        })
     }
 
     fn retire_finished_calls(&mut self) {
-        let finished = self.tools.extract_if(|_, entry| !entry.kind.is_open_call());
-        self.retired
-            .extend(finished.filter_map(|(_, entry)| without_output(&entry)));
+        self.retired = self.writes();
+        self.retired.files.sort();
+        self.retired.files.dedup();
+        self.tools.retain(|_, entry| entry.kind.is_open_call());
         self.finished_bytes = 0;
     }
 
@@ -277,19 +308,6 @@ impl Transcript {
     }
 }
 
-fn without_output(entry: &Entry) -> Option<(String, ToolCall)> {
-    let EntryKind::Tool(ToolCall { verb, input, files, .. }) = &entry.kind else {
-        return None;
-    };
-    let call = ToolCall {
-        verb: *verb,
-        input: input.clone(),
-        files: files.clone(),
-        ..ToolCall::default()
-    };
-    Some((entry.text.clone(), call))
-}
-
 /// Agents send a growing output whole each time. This takes such an output out of its patch, and returns what is new.
 fn take_addition(old: &[ToolOutput], new: &mut Option<Vec<ToolOutput>>) -> Option<String> {
     let (
@@ -333,6 +351,7 @@ fn cut_to_limit(tool: &mut ToolCall) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Verb;
 
     const MIB: usize = 1 << 20;
 
@@ -346,7 +365,9 @@ mod tests {
             };
             transcript.patch_tool(ToolPatch {
                 id: number.to_string(),
-                title: Some("cat".to_owned()),
+                title: Some("Edit".to_owned()),
+                verb: Some(Verb::Edit),
+                files: Some(vec![number.to_string()]),
                 progress: Some(if number == 0 { Progress::Running } else { Progress::Done }),
                 output: Some(vec![output]),
                 ..ToolPatch::default()
@@ -354,7 +375,8 @@ mod tests {
             transcript.take_changes();
             assert!(transcript.tools.values().map(Entry::bytes).sum::<usize>() < 36 * MIB);
         }
-        assert!(transcript.calls().len() == 100 && transcript.has_tool("0"));
+        let files: HashSet<_> = transcript.writes().files.into_iter().collect();
+        assert!(files.len() == 100 && transcript.has_tool("0"));
     }
 
     #[test]

@@ -119,8 +119,10 @@ pub fn cancel(conversation: &mut Conversation) -> bool {
             conversation.queue.hold();
             end(conversation, Ending::Cancelled, CANCELLED);
         }
+        // The agent has finished, so the turn ends now. Its checkpoint reports later, if it can.
         AgentState::Working { turn, .. } if matches!(turn.checkpoint, Checkpoint::Closing(_)) => {
-            conversation.queue.hold()
+            conversation.queue.hold();
+            conclude_after_checkpoint(conversation);
         }
         AgentState::Working { turn, .. } if turn.stopping != Some(Stopping::Cancelled) => {
             turn.stopping = Some(Stopping::Cancelled);
@@ -159,7 +161,7 @@ pub(super) fn take_ending(conversation: &mut Conversation, reason: StopReason) {
             conversation.transcript.seal();
             conversation
                 .effects
-                .push(Effect::CloseCheckpoint(conversation.transcript.calls()));
+                .push(Effect::CloseCheckpoint(conversation.transcript.writes()));
         }
         _ => conclude(conversation, reason),
     }
@@ -175,8 +177,13 @@ pub fn take_changed_files(conversation: &mut Conversation, prompt: PromptId, cha
         Ok(_) => {}
         Err(reason) => conversation.notice(Level::Warning, &reason),
     }
-    if is_its_turn
-        && let Some(turn) = conversation.agent.turn_mut()
+    if is_its_turn {
+        conclude_after_checkpoint(conversation);
+    }
+}
+
+fn conclude_after_checkpoint(conversation: &mut Conversation) {
+    if let Some(turn) = conversation.agent.turn_mut()
         && let Checkpoint::Closing(reason) = std::mem::replace(&mut turn.checkpoint, Checkpoint::None)
     {
         conclude(conversation, reason);
@@ -212,7 +219,7 @@ pub(super) fn end(conversation: &mut Conversation, ending: Ending, reason: &str)
     {
         conversation
             .effects
-            .push(Effect::CloseCheckpoint(conversation.transcript.calls()));
+            .push(Effect::CloseCheckpoint(conversation.transcript.writes()));
     }
     if ending != Ending::Done {
         if start == conversation.last() {

@@ -1,4 +1,4 @@
-//! A project's files as they are on the disk. No link is ever followed.
+//! Looks at a project's files on the disk, without ever following a link.
 
 use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
@@ -9,24 +9,31 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::model::FilePath;
 
-/// Larger files are neither kept nor shown.
+/// Checkpoints do not copy a larger file, and diffs do not show its lines.
 pub const FILE_LIMIT: u64 = 10 << 20;
 pub const LINK_MODE: u32 = 0o120_777;
 
 pub enum OnDisk {
     Nothing,
     Folder,
-    /// Or a link.
+    /// A regular file or a symbolic link.
     File(Metadata),
     TooLarge(Metadata),
-    /// A pipe or a device, or what may not be looked at.
+    /// A pipe, a device, or something that Friday has no permission to look at.
     Other,
 }
 
 pub struct Disk<'a> {
     root: &'a Path,
-    /// Whether each folder seen so far is one, and no link.
-    folders: HashMap<PathBuf, bool>,
+    /// What was found at each folder on the way to a file, so that each is looked at only once.
+    folders: HashMap<PathBuf, Way>,
+}
+
+enum Way {
+    Folder(Metadata),
+    Missing,
+    /// The path leads through a file or a link, or out of the project.
+    Blocked,
 }
 
 impl<'a> Disk<'a> {
@@ -51,32 +58,39 @@ impl<'a> Disk<'a> {
         }
     }
 
-    /// Whether the way to it leads through a file or a link, or out of the project.
+    /// Returns true if the path leads through a file or a link, or out of the project.
     pub fn is_behind_a_file(&mut self, path: &FilePath) -> bool {
         path.as_path().parent().is_some_and(|parent| self.is_blocked(parent))
     }
 
     fn is_blocked(&mut self, dir: &Path) -> bool {
-        if let Some(is_real) = self.folders.get(dir) {
-            return !is_real;
+        if let Some(way) = self.folders.get(dir) {
+            return matches!(way, Way::Blocked);
         }
-        let is_blocked = match dir.components().next_back() {
-            None => false,
-            Some(Component::Normal(_)) => {
-                dir.parent().is_some_and(|parent| self.is_blocked(parent))
-                    || self
-                        .root
-                        .join(dir)
-                        .symlink_metadata()
-                        .is_ok_and(|found| !found.is_dir())
-            }
-            Some(_) => true,
+        let way = match dir.components().next_back() {
+            None => return false,
+            Some(Component::Normal(_)) if dir.parent().is_some_and(|parent| self.is_blocked(parent)) => Way::Blocked,
+            Some(Component::Normal(_)) => match self.root.join(dir).symlink_metadata() {
+                Ok(found) if found.is_dir() => Way::Folder(found),
+                Ok(_) => Way::Blocked,
+                Err(_) => Way::Missing,
+            },
+            Some(_) => Way::Blocked,
         };
-        self.folders.insert(dir.to_owned(), !is_blocked);
+        let is_blocked = matches!(way, Way::Blocked);
+        self.folders.insert(dir.to_owned(), way);
         is_blocked
     }
 
-    /// A file's bytes, or where a link leads.
+    /// Returns the folders that were on the way to the files that were looked up.
+    pub fn into_folders(self) -> impl Iterator<Item = (FilePath, Metadata)> {
+        self.folders.into_iter().filter_map(|(dir, way)| match way {
+            Way::Folder(found) => Some((dir.as_path().into(), found)),
+            Way::Missing | Way::Blocked => None,
+        })
+    }
+
+    /// Reads a file's bytes, or the target of a link.
     pub fn read(&self, path: &FilePath, found: &Metadata) -> io::Result<Vec<u8>> {
         let file = self.root.join(path.as_path());
         if found.is_symlink() {

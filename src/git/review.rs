@@ -113,10 +113,10 @@ pub fn shown_change(storage: &Storage, baseline: &Baseline, target: &RevertTarge
     let Some(patch) = patches.into_iter().find(|it| it.fingerprint() == target.fingerprint) else {
         return Ok(None);
     };
-    ensure!(
-        !patch.is_staged,
-        "This change to \"{path}\" is in git's index. To drop it, run `git restore --staged` on the file."
-    );
+    if patch.is_staged {
+        let before = None;
+        return Ok(Some(ShownChange { patch, before, after }));
+    }
     match (&patch.new, after) {
         (None, Some(_)) => bail!(
             "Nothing was reverted, because \"{path}\" is still on disk. To track it again, run `git add --force` on it."

@@ -6,10 +6,11 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail, ensure};
+use tokio_util::sync::CancellationToken;
 
 use crate::model::{FilePath, TOKEN_VARIABLE};
 use crate::util::shell::Environment;
@@ -20,6 +21,8 @@ const OUTPUT_LIMIT: usize = 256 << 20;
 /// Enough to check out a large repository.
 const TIMEOUT: Duration = Duration::from_secs(300);
 const PREVIEW_TIMEOUT: Duration = Duration::from_secs(2);
+/// How often a running command checks whether the user has stopped it.
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// A core started from a git hook would otherwise take every project for that repository.
 const REDIRECTIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
@@ -34,6 +37,7 @@ pub struct Git<'a> {
     may_find_nothing: bool,
     /// An index file to use in place of the repository's own.
     index: Option<&'a Path>,
+    stop: Option<&'a CancellationToken>,
 }
 
 impl<'a> Git<'a> {
@@ -45,6 +49,7 @@ impl<'a> Git<'a> {
             env: None,
             may_find_nothing: false,
             index: None,
+            stop: None,
         }
     }
 
@@ -68,6 +73,14 @@ impl<'a> Git<'a> {
     pub fn searching(self) -> Self {
         Self {
             may_find_nothing: true,
+            ..self
+        }
+    }
+
+    /// Kills a command that is still running when `stop` is cancelled.
+    pub fn stopped_by(self, stop: &'a CancellationToken) -> Self {
+        Self {
+            stop: Some(stop),
             ..self
         }
     }
@@ -181,18 +194,9 @@ impl<'a> Git<'a> {
             }
             spawned => spawned.context("Cannot run git")?,
         };
-        let output = child.stdout.take().map(collect);
+        let output = collect(child.stdout.take().context("Cannot read git's output")?);
         let errors = child.stderr.take().map(collect);
-        let output = match output.map(|output| output.recv_timeout(self.time_limit)) {
-            Some(Ok(Ok(output))) if output.len() <= OUTPUT_LIMIT => Ok(output),
-            Some(Ok(Ok(_))) => Err(anyhow!(
-                "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
-            )),
-            Some(Ok(Err(error))) => Err(anyhow!(
-                "Cannot read all that git printed: {error}. Use git itself here."
-            )),
-            _ => Err(anyhow!("git took too long, and was stopped.")),
-        };
+        let output = self.wait_for(&output);
         if output.is_err() {
             _ = child.kill();
         }
@@ -206,6 +210,24 @@ impl<'a> Git<'a> {
                 head_and_tail(String::from_utf8_lossy(&errors.unwrap_or_default()).trim(), 2000)
             );
         }
+        Ok(output)
+    }
+
+    fn wait_for(self, output: &mpsc::Receiver<io::Result<Vec<u8>>>) -> Result<Vec<u8>> {
+        let started = Instant::now();
+        let read = loop {
+            if let Ok(read) = output.recv_timeout(STOP_CHECK_INTERVAL) {
+                break read;
+            }
+            if started.elapsed() > self.time_limit || self.stop.is_some_and(CancellationToken::is_cancelled) {
+                bail!("git took too long, and was stopped.");
+            }
+        };
+        let output = read.context("Cannot read git's output")?;
+        ensure!(
+            output.len() <= OUTPUT_LIMIT,
+            "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
+        );
         Ok(output)
     }
 }

@@ -21,6 +21,7 @@ mod spend;
 mod summary;
 mod tool;
 mod trust;
+mod undo;
 
 pub use agent_command::*;
 pub use agent_event::*;
@@ -42,3 +43,4 @@ pub use spend::*;
 pub use summary::*;
 pub use tool::*;
 pub use trust::*;
+pub use undo::*;

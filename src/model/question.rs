@@ -43,6 +43,7 @@ pub struct QuestionOption {
 pub enum OptionKind {
     AllowOnce,
     Reject,
+    RejectAlways,
     Other,
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AgentCommand, DiffScope, PromptId};
+use crate::model::{AgentCommand, DiffScope, PromptId, UndoScope};
 use crate::util::text::excerpt;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,8 +30,9 @@ pub enum Command {
     Delete(Option<usize>),
     Worktree(WorktreeCommand),
     Diff(DiffScope),
-    /// With a prompt, only if its turn is the next to be undone.
+    /// With a prompt, it only works if that prompt's turn is the next to be undone.
     Undo(Option<PromptId>),
+    UndoPart(UndoScope),
     Redo,
     Land,
     Rewind(Option<usize>),
@@ -139,7 +140,7 @@ pub const COMMAND_GROUPS: &[(&str, &[CommandHelp])] = &[
         help("project", "QUERY", "switch to a project; - is the previous one"),
         help("new", "[PROMPT]", "open another conversation in this folder"),
         help("diff", "[turn|branch]", "review what is uncommitted, the last turn, or the whole branch"),
-        help("undo", "", "take back what the last turn did to the files"),
+        help("undo", "[named] [rest]", "undo what the last turn did to the files"),
         help("worktree", "[BRANCH [PROMPT]|list|remove]", "list worktrees, go to a branch's, or remove this one"),
     ]),
     ("During a turn", &[
@@ -148,7 +149,7 @@ pub const COMMAND_GROUPS: &[(&str, &[CommandHelp])] = &[
         help("queue", "[run|drop [N]]", "show, release or drop the queue"),
     ]),
     ("After it", &[
-        help("redo", "", "put back what was undone or reverted"),
+        help("redo", "", "restore what was undone or reverted"),
         help("rewind", "[N]", "list the prompts, or return files and conversation to before one"),
         help("fork", "[AGENT]", "go on with a copy of this conversation in a new tab"),
         help("land", "", "put this worktree's commits on its base branch, and tidy up"),

@@ -3,7 +3,7 @@
 use super::command::{Command, CommandHelp, Name, NewPrompt, QueueCommand, WorktreeCommand, commands};
 use super::reply::{Outcome, Reply};
 use super::request::Action;
-use crate::model::{DiffScope, PromptId};
+use crate::model::{DiffScope, OnConflict, PromptId, UndoFiles, UndoScope};
 use crate::util::text::unquote;
 
 /// Someone who types one of these after `/worktree` means a subcommand, not a new branch.
@@ -91,7 +91,8 @@ fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
             "branch" => DiffScope::Branch,
             _ => return None,
         }),
-        "undo" => Command::Undo(None),
+        "undo" if given.is_none() => Command::Undo(None),
+        "undo" => Command::UndoPart(undo_scope(argument)?),
         "redo" => Command::Redo,
         "rewind" => Command::Rewind(number()?),
         "fork" => Command::Fork(given.map(str::parse).transpose().ok()?),
@@ -106,6 +107,18 @@ fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
         "quit" => Command::Quit,
         _ => return None,
     })
+}
+
+fn undo_scope(argument: &str) -> Option<UndoScope> {
+    let mut scope = UndoScope::default();
+    for word in argument.to_lowercase().split_whitespace() {
+        match word {
+            "named" => scope.files = UndoFiles::Named,
+            "rest" => scope.on_conflict = OnConflict::UndoTheRest,
+            _ => return None,
+        }
+    }
+    Some(scope)
 }
 
 fn queue_command(argument: &str) -> Option<QueueCommand> {

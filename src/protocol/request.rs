@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::command::{Command, Name, NewPrompt};
 use crate::model::{
     AgentCommand, Comment, ConversationId, Draft, Extent, PageRange, Project, ProjectId, PromptId, QuestionId,
-    Response, RevertTarget, SearchPosition, Seq,
+    Response, RevertTarget, SearchPosition, Seq, UndoScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,7 +123,7 @@ pub enum ConfirmedAction {
     /// With the ignored files that go too.
     RemoveWorktree(Vec<String>),
     Worktree(WorktreeStep),
-    Undo(PromptId),
+    Undo(PromptId, UndoScope),
     Rewind(Seq, RewindScope),
     Revert(RevertTarget),
 }
@@ -166,8 +166,8 @@ pub enum Consent {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RewindScope {
-    Both,
-    Files,
+    Both(UndoScope),
+    Files(UndoScope),
     Conversation,
 }
 

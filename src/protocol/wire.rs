@@ -36,7 +36,7 @@ pub struct HandshakeReply {
 }
 
 /// Raise this with every change to the types of `protocol`, or to those of `model` that they hold.
-const REVISION: u32 = 7;
+const REVISION: u32 = 8;
 
 pub fn version() -> String {
     format!("{}+{REVISION}", env!("CARGO_PKG_VERSION"))

@@ -67,6 +67,7 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
         navigation: Navigation::load(store.clone(), default_dir).await?,
         tabs: Tabs::default(),
         lanes: Lanes::default(),
+        edits: Default::default(),
         clients: Clients::new(own),
         agents: Agents::new(tasks),
         phones: Phones::new(paired, token_reloads),
@@ -77,7 +78,7 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
     });
     server.change(|state| restore_tabs(state, rows));
     check_open_folders(&server, project::probe).await;
-    checkpoints::mend(&server).await?;
+    checkpoints::recover(&server).await?;
     if server.state().active_tab().is_none() {
         let refuge = find_refuge(&server, None)
             .await

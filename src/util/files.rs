@@ -102,14 +102,31 @@ pub fn dropped_path(text: &str) -> Option<PathBuf> {
 
 /// Resolves `..` by spelling, as a shell's `cd` does, so a path through a link stays as chosen.
 pub fn resolve(path: &Path, base: &Path, home: &Path) -> PathBuf {
+    normalize(&base.join(expand_home(path, home)))
+}
+
+/// Removes `.` and `..` from a path, without looking at the disk.
+pub fn normalize(path: &Path) -> PathBuf {
     let mut resolved = PathBuf::new();
-    for part in base.join(expand_home(path, home)).components() {
+    for part in path.components() {
         match part {
             Component::ParentDir => _ = resolved.pop(),
             part => resolved.push(part),
         }
     }
     resolved
+}
+
+/// Returns the way from the folder `base` to `path`, such as `../web/app.js`. Both must be absolute and normalized.
+pub fn relative_to(path: &Path, base: &Path) -> PathBuf {
+    let mut way = PathBuf::new();
+    for folder in base.ancestors() {
+        if let Ok(rest) = path.strip_prefix(folder) {
+            return way.join(rest);
+        }
+        way.push("..");
+    }
+    path.to_owned()
 }
 
 pub fn is_same_dir(one: &Path, other: &Path) -> bool {

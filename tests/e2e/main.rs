@@ -45,6 +45,7 @@ mod transcript;
 mod trust;
 mod turns;
 mod undo;
+mod undo_safety;
 mod worktree_landing;
 mod worktree_safety;
 mod worktree_setup;

@@ -134,7 +134,7 @@ fn nothing_is_reverted_in_a_turn_or_that_has_changed_or_cannot_be_saved() {
         .wait("waiting at")
         .enter("/diff")
         .wait("c comment");
-    terminal.keys("x").agree().wait("a turn is running");
+    terminal.keys("x").agree().wait("A turn is running");
     sandbox.open_gate("gate");
     sandbox.wait_for_state(START, "idle");
     sandbox.write("repos/start/a.txt", "mine");
@@ -143,7 +143,7 @@ fn nothing_is_reverted_in_a_turn_or_that_has_changed_or_cannot_be_saved() {
         .agree()
         .wait("has changed since its diff was shown")
         .wait("+ mine");
-    terminal.keys("GX").agree().wait("Friday cannot save it first");
+    terminal.keys("GX").agree().wait("Friday cannot save a copy first");
     assert!(sandbox.read("repos/start/a.txt") == "mine" && sandbox.path("repos/start/z").exists());
 }
 

@@ -52,7 +52,7 @@ fn the_terminal_also_offers_the_files_or_the_conversation_alone() {
         .keys(ENTER)
         .wait("2. Files only")
         .wait("Enter chooses");
-    terminal.enter("2").wait("/redo puts back").wait("❯ write a 3");
+    terminal.enter("2").wait("Run /redo to restore").wait("❯ write a 3");
     assert_eq!(sandbox.read("repos/start/a"), "2\n");
     terminal
         .enter("/rewind 2")

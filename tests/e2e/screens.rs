@@ -41,7 +41,7 @@ fn settled(name: &str, screen: impl Fn() -> String) -> String {
     wait_for(|| {
         let screen = screen();
         let is_stored = stored.trim_end().ends_with(&format!("---\n{}", screen.trim_end()));
-        if is_stored || began.elapsed() > PATIENCE / 3 {
+        if is_stored || began.elapsed() > patience() / 3 {
             Ok(screen)
         } else {
             Err(screen)

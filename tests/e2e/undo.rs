@@ -26,7 +26,7 @@ fn a_turn_says_what_it_changed_and_undo_asks_and_tells_the_agent() {
     );
 
     let asked = sandbox.run(START, &["send", "/undo"]);
-    asked.fails_with("deletes new.txt\n  brings back poem (*)\n(*) No tool call named it");
+    asked.fails_with("deletes new.txt\n  brings back poem (*)\n(*) No tool call named this file");
     assert_eq!(sandbox.read("repos/start/new.txt"), "hello\n");
     sandbox.agree(START, "/undo");
     assert_eq!(sandbox.git(START, &["status", "--porcelain"]), "");
@@ -35,18 +35,18 @@ fn a_turn_says_what_it_changed_and_undo_asks_and_tells_the_agent() {
     assert!(sandbox.told().contains("I undid one of your turns") && sandbox.told().contains("new.txt"));
 
     sandbox.stop();
-    assert_eq!(sandbox.send(START, "/redo"), "Put back the changes to 2 files.");
+    assert_eq!(sandbox.send(START, "/redo"), "Restored the changes to 2 files.");
     assert_eq!(sandbox.git(START, &["status", "--porcelain"]), " D poem\n?? new.txt\n");
 }
 
 #[test]
-fn later_edits_are_kept_and_a_clash_changes_nothing() {
+fn later_edits_are_kept_and_a_script_is_not_given_half_an_undo() {
     let sandbox = repository();
     sandbox.send(START, "write other x && sh sed s/one/ONE/ poem > p; mv p poem");
     sandbox.write("repos/start/poem", POEM.replace("one", "mine"));
     sandbox
         .run(START, &["send", "--yes", "/undo"])
-        .fails_with("later edits clash with it in:\npoem");
+        .fails_with("later edits conflict with the undo: poem");
     assert_eq!(sandbox.read("repos/start/other"), "x\n");
 
     sandbox.write("repos/start/poem", POEM.replace("one", "ONE").replace("six", "mine"));
@@ -69,11 +69,11 @@ fn undo_waits_for_every_turn_in_the_checkout_and_warns_of_overlaps_and_commits()
     });
     sandbox.send(
         START,
-        "write a 1 && sh git add a; git -c user.name=T -c user.email=t@example.com commit -m a",
+        "write a 1 && sh touch b; git add a; git -c user.name=T -c user.email=t@example.com commit -m a",
     );
     sandbox
         .run(START, &["send", "--yes", "/undo"])
-        .fails_with("a turn is running in this checkout");
+        .fails_with("A turn is running in the conversation \"wait gate\"");
     sandbox.open_gate("gate");
     wait_until("its end", || sandbox.conversations(START).len() == 1);
     let asked = sandbox.run(START, &["send", "/undo"]);
@@ -93,7 +93,13 @@ fn a_turn_whose_agent_died_can_be_undone_and_one_whose_core_died_says_that_it_ca
     sandbox.kill_core();
     sandbox
         .run(START, &["send", "--yes", "/undo"])
-        .fails_with("cannot be undone. It was cut off");
+        .fails_with("cannot be undone. Friday stopped before");
+    sandbox
+        .run(START, &["send", "--yes", "/rewind 2"])
+        .fails_with("The turn \"write second 2 && wait gate\" cannot be undone");
+    sandbox
+        .run(START, &["send", "/undo"])
+        .fails_with("skipped, and their changes stay: \"write second 2 && wait gate\"");
     sandbox.agree(START, "/undo");
     assert_eq!(sandbox.git(START, &["status", "--porcelain"]), "?? second\n");
 }
@@ -124,7 +130,7 @@ fn a_checkpoint_that_fails_is_said_and_the_turn_runs() {
         run.code == 0
             && run
                 .err
-                .contains("This turn cannot be undone, since its checkpoint failed: git:"),
+                .contains("This turn cannot be undone, because its checkpoint failed: git:"),
         "{run:?}"
     );
     sandbox

@@ -15,7 +15,10 @@ pub use sandbox::*;
 pub use terminal::*;
 
 /// Long enough for a loaded machine; a passing test never waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a test waits before it fails. `FRIDAY_PATIENCE=5` makes a failing test end sooner.
+pub fn patience() -> Duration {
+    Duration::from_secs(std::env::var("FRIDAY_PATIENCE").map_or(60, |seconds| seconds.parse().unwrap()))
+}
 
 /// Waits until `check` succeeds. Its last error explains a failure.
 #[track_caller]
@@ -24,7 +27,7 @@ pub fn wait_for<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
     loop {
         match check() {
             Ok(value) => return value,
-            Err(problem) if began.elapsed() > PATIENCE => panic!("gave up waiting: {problem}"),
+            Err(problem) if began.elapsed() > patience() => panic!("gave up waiting: {problem}"),
             Err(_) => std::thread::sleep(Duration::from_millis(5)),
         }
     }

@@ -127,6 +127,7 @@ fn opening(target: &Target, action: &Action) -> Option<Request> {
             | Command::Queue(_)
             | Command::Status
             | Command::Undo(_)
+            | Command::UndoPart(_)
             | Command::Redo
             | Command::Rewind(_),
         ) if matches!(target, Target::Conversation(_)) => Purpose::Visit,

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::plan::{current_version, plan};
-use super::record::FileChange;
+use super::record::{ChangeRecord, FileChange};
 use super::storage::{Storage, Version};
 use crate::git::disk::LINK_MODE;
 use crate::git::patch::{Contents, Patch, Side};
@@ -88,9 +88,20 @@ impl ShownChange {
         }))
     }
 
-    /// Returns the changes that have to be undone to revert `part`.
+    /// Returns the file's path, and its old path if it was renamed.
+    pub fn paths(&self) -> Vec<&FilePath> {
+        self.patch.renamed_from.iter().chain([&self.patch.path]).collect()
+    }
+
+    /// Returns the changes to the files on the disk that have to be undone to revert `part`.
     pub fn changes_of(&self, storage: &Storage, part: RevertPart) -> Result<Vec<FileChange>> {
         match (part, &self.patch.renamed_from) {
+            (RevertPart::Hunk(_), _) if self.patch.is_staged => {
+                bail!(
+                    "This change is in git's index, so it can only be reverted as a whole. Press X to unstage the file."
+                )
+            }
+            (RevertPart::File, _) if self.patch.is_staged => Ok(Vec::new()),
             (RevertPart::Hunk(index), _) => Ok(vec![self.only_hunk(storage, index)?]),
             (RevertPart::File, Some(old_path)) => self.rename(storage, old_path),
             (RevertPart::File, None) => Ok(vec![change(&self.patch.path, self.before, self.after)]),
@@ -103,8 +114,10 @@ impl ShownChange {
         let now = current_version(storage, path)?;
         let mut restored = self.before;
         if now.is_some() && now != self.after {
-            let steps = plan(storage, [&change(path, self.before, self.after)])?;
-            restored = steps.first().map_or(now, |step| step.after);
+            let edit = ChangeRecord::unsaved(vec![change(path, self.before, self.after)]);
+            let plan = plan(storage, &[edit])?;
+            plan.check_conflicts()?;
+            restored = plan.changes.first().map_or(now, |step| step.after);
         }
         Ok(vec![change(path, None, now), change(old_path, restored, None)])
     }

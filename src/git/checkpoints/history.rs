@@ -1,4 +1,4 @@
-//! A conversation's records, and which of its turns stand.
+//! A conversation's records, and which of its turns can still be undone.
 
 use std::collections::HashSet;
 
@@ -7,13 +7,17 @@ use anyhow::Result;
 use super::record::{ChangeRecord, RecordKind, RecordedTurn};
 use super::storage::Storage;
 use crate::model::{ConversationId, PromptId};
-use crate::util::files::{Durability, children};
+use crate::util::files::children;
+
+/// A record of a turn, together with what it says about that turn.
+pub type RecordedTurnRef<'a> = (&'a ChangeRecord, &'a RecordedTurn);
 
 pub struct ChangeHistory {
-    /// The oldest first.
+    /// Ordered from the oldest to the newest.
     records: Vec<ChangeRecord>,
     redone: HashSet<i64>,
     undone: HashSet<PromptId>,
+    skipped: HashSet<PromptId>,
 }
 
 impl ChangeHistory {
@@ -21,11 +25,18 @@ impl ChangeHistory {
         let files = children(&storage.records_of(conversation));
         let mut records: Vec<_> = files.filter_map(|file| ChangeRecord::read(&file.path())).collect();
         records.sort_by_key(|record| record.id);
-        let (mut redone, mut undone) = (HashSet::new(), HashSet::new());
+        let mut redone = HashSet::new();
+        let mut undone = HashSet::new();
+        let mut skipped = HashSet::new();
         for record in records.iter().rev() {
             match &record.kind {
                 RecordKind::Redo(undo) => _ = redone.insert(*undo),
+                RecordKind::Skip(prompt) => _ = skipped.insert(*prompt),
                 RecordKind::Undo(turns) if !redone.contains(&record.id) => undone.extend(turns),
+                // Stores of format 3 recorded the refusal to undo such a turn as an undo.
+                RecordKind::Turn(turn) if turn.trouble.is_some() && undone.remove(&turn.prompt) => {
+                    skipped.insert(turn.prompt);
+                }
                 RecordKind::Undo(_) | RecordKind::Turn(_) => {}
             }
         }
@@ -33,42 +44,68 @@ impl ChangeHistory {
             records,
             redone,
             undone,
+            skipped,
         }
     }
 
-    /// The newest first.
-    fn turns(&self) -> impl Iterator<Item = (&ChangeRecord, &RecordedTurn)> {
+    /// Returns all turns, newest first.
+    fn turns(&self) -> impl Iterator<Item = RecordedTurnRef<'_>> {
         self.records
             .iter()
             .rev()
             .filter_map(|record| Some((record, record.turn()?)))
     }
 
-    pub fn turn(&self, prompt: PromptId) -> Option<(&ChangeRecord, &RecordedTurn)> {
+    pub fn turn(&self, prompt: PromptId) -> Option<RecordedTurnRef<'_>> {
         self.turns().find(|(_, turn)| turn.prompt == prompt)
     }
 
-    /// The turns that changed files, or may have, and are not undone. The newest first.
-    pub fn standing(&self) -> impl Iterator<Item = (&ChangeRecord, &RecordedTurn)> {
+    /// Returns the turns that changed something, or may have, and that are not undone. The newest comes first.
+    pub fn standing(&self) -> impl Iterator<Item = RecordedTurnRef<'_>> {
         self.turns().filter(|(record, turn)| {
-            (turn.trouble.is_some() || !record.changes.is_empty()) && !self.undone.contains(&turn.prompt)
+            let has_effects = turn.trouble.is_some() || !turn.uncovered.is_empty() || !record.is_empty();
+            has_effects && !self.undone.contains(&turn.prompt)
         })
     }
 
-    pub fn last_undo(&self) -> Option<&ChangeRecord> {
-        let is_redoable = |record: &&ChangeRecord| {
-            matches!(record.kind, RecordKind::Undo(_))
-                && !record.changes.is_empty()
-                && !self.redone.contains(&record.id)
-        };
-        self.records.iter().rfind(is_redoable)
+    pub fn was_skipped(&self, prompt: PromptId) -> bool {
+        self.skipped.contains(&prompt)
     }
 
-    /// Gives a conversation's copy the same records, but for that of the turn that is `running`.
+    /// Returns the undo that `/redo` would reverse.
+    pub fn last_undo(&self) -> Option<&ChangeRecord> {
+        self.records.iter().rfind(|record| self.is_undo_in_effect(record))
+    }
+
+    fn is_undo_in_effect(&self, record: &ChangeRecord) -> bool {
+        matches!(record.kind, RecordKind::Undo(_)) && !record.is_empty() && !self.redone.contains(&record.id)
+    }
+
+    /// Returns the undos and redos that an agent has not heard of, if it remembers only the turns of the `known` prompts.
+    ///
+    /// An agent is told about each one with the next prompt, so it has heard of those from before its last turn.
+    pub fn unknown_to(&self, known: &HashSet<PromptId>) -> Vec<&ChangeRecord> {
+        let Some((last_known, _)) = self.turns().find(|(_, turn)| known.contains(&turn.prompt)) else {
+            return Vec::new();
+        };
+        let later = self.records.iter().filter(|record| record.id > last_known.id);
+        later
+            .filter(|record| match &record.kind {
+                RecordKind::Undo(turns) => {
+                    self.is_undo_in_effect(record)
+                        && (turns.is_empty() || turns.iter().any(|prompt| known.contains(prompt)))
+                }
+                RecordKind::Redo(undo) => *undo < last_known.id,
+                RecordKind::Turn(_) | RecordKind::Skip(_) => false,
+            })
+            .collect()
+    }
+
+    /// Gives a copy of the conversation the same records, except for the record of the `running` turn.
     pub fn share(&self, storage: &Storage, copy: ConversationId, running: Option<PromptId>) -> Result<()> {
         let is_running = |record: &ChangeRecord| record.turn().is_some_and(|turn| Some(turn.prompt) == running);
         for record in self.records.iter().filter(|record| !is_running(record)) {
-            record.write(&storage.records_of(copy).join(record.file_name()), Durability::Cached)?;
+            record.save(storage, copy)?;
         }
         Ok(())
     }

@@ -1,29 +1,46 @@
-//! What git says of a project's files. None of this runs a filter, a hook or a transport.
+//! Asks git about a project's files. None of these commands runs a filter, a hook or a transport.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::storage::{ObjectId, Storage, Version};
+use super::index::IndexListing;
+use super::storage::ObjectId;
 use crate::git::run::Git;
 use crate::model::FilePath;
-use crate::util::files::Durability;
 
-const FETCHED_AT_ONCE: usize = 32 << 20;
+pub struct Listing {
+    /// The tracked and the untracked files, and the nested repositories. The order is not defined.
+    pub paths: Vec<FilePath>,
+    pub index: IndexListing,
+}
 
-/// Tracked and untracked, in order. A nested repository ends in a slash.
-pub fn files(git: Git) -> Result<Vec<FilePath>> {
-    let mut paths = git.paths(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
-    paths.sort();
-    paths.dedup();
-    Ok(paths)
+pub fn files(git: Git) -> Result<Listing> {
+    let output = git.bytes(&["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"])?;
+    // Git prints the untracked files first, as `? PATH`. The entries of the index follow.
+    let mut paths = Vec::new();
+    let mut rest = &output[..];
+    while let Some(line) = rest.strip_prefix(b"? ")
+        && let Some(end) = memchr::memchr(0, line)
+    {
+        paths.push(without_slash(&line[..end]));
+        rest = &line[end + 1..];
+    }
+    let index = IndexListing::new(rest.to_owned());
+    paths.extend(index.paths());
+    Ok(Listing { paths, index })
+}
+
+/// Git ends the name of a folder with a slash.
+pub fn without_slash(path: &[u8]) -> FilePath {
+    FilePath(path.strip_suffix(b"/").unwrap_or(path).to_owned())
 }
 
 pub fn changed_between(git: Git, old: &str, new: &str) -> Result<Vec<FilePath>> {
     git.paths(&["diff-tree", "-r", "-z", "--name-only", "--relative", old, new, "--"])
 }
 
-/// The blobs of a commit. A repository that names them by SHA-256 seems to have none.
+/// Returns the id of each file in a commit. The result is empty for a repository that uses SHA-256.
 pub fn committed(git: Git, commit: &str) -> Result<HashMap<FilePath, ObjectId>> {
     let entry = |line: &[u8]| {
         let (about, path) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
@@ -34,27 +51,16 @@ pub fn committed(git: Git, commit: &str) -> Result<HashMap<FilePath, ObjectId>> 
     Ok(listing.split(|byte| *byte == 0).filter_map(entry).collect())
 }
 
-/// Copies those of `versions` that only the repository has, so that its `gc` cannot take them.
-pub fn copy_into(storage: &Storage, versions: impl Iterator<Item = Version>) -> Result<()> {
-    let mut missing = versions.filter(|version| !storage.has(version.id)).peekable();
-    while missing.peek().is_some() {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        while bytes < FETCHED_AT_ONCE
-            && let Some(version) = missing.next()
-        {
-            bytes += version.size as usize;
-            batch.push(version);
-        }
-        let ids: String = batch.iter().map(|version| format!("{}\n", version.id)).collect();
-        let output = Git::untrusted(storage.project()).with_input(&["cat-file", "--batch="], ids.as_bytes())?;
-        let mut rest = &output[..];
-        for Version { id, size, .. } in batch {
-            // Each comes between two line ends.
-            let blob = rest.get(1..=size as usize).filter(|blob| ObjectId::of(blob) == id);
-            let blob = blob.context("The repository no longer has a file as it was before the turn.")?;
-            storage.write(id, blob, Durability::Cached)?;
-            rest = rest.get(blob.len() + 2..).unwrap_or_default();
+/// Returns the tracked files that Git LFS stores. A commit has only a pointer to the contents of such a file.
+pub fn in_lfs(git: Git) -> Result<HashSet<FilePath>> {
+    let tracked = git.bytes(&["ls-files", "-z"])?;
+    let output = git.with_input(&["check-attr", "-z", "--stdin", "filter"], &tracked)?;
+    let fields: Vec<_> = output.split(|byte| *byte == 0).collect();
+    let mut paths = HashSet::new();
+    for [path, _attribute, filter] in fields.as_chunks().0 {
+        if *filter == b"lfs" {
+            paths.insert(FilePath(path.to_vec()));
         }
     }
-    Ok(())
+    Ok(paths)
 }

@@ -1,21 +1,58 @@
-//! What taking changes back means for the files as they are now. Edits made since are kept, or nothing is planned.
+//! Works out what reversing some records means for the files as they are now. Edits that were made since are kept.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
-use super::record::FileChange;
+use super::index;
+use super::record::{ChangeRecord, FileChange, Folder, Staging};
+use super::spelling::Spelling;
 use super::storage::{ObjectId, Storage, Version};
 use crate::git::disk::{self, Disk, LINK_MODE, OnDisk};
 use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::files::children;
-use crate::util::text::head_and_tail;
+use crate::util::text::name_some;
 
-/// Saves the file as it is, and fails for one that cannot be saved.
+/// The steps that lead from the files as they are now to the reversed state.
+pub struct Plan {
+    pub changes: Vec<FileChange>,
+    pub staging: Option<Staging>,
+    /// The files that cannot be reversed, because they were changed again. A plan with conflicts must not be carried out.
+    pub conflicts: Vec<FilePath>,
+    /// The folders of the changed files that must exist afterwards. The others are removed if they become empty.
+    pub(super) wanted_folders: Vec<Folder>,
+    /// The folders of the changed files that exist now.
+    pub(super) current_folders: Vec<Folder>,
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.staging.is_none()
+    }
+
+    pub fn check_conflicts(&self) -> Result<()> {
+        ensure!(
+            self.conflicts.is_empty(),
+            "Nothing was changed, because later edits conflict with it in: {}. Remove those edits and try again.",
+            name_some(&self.conflicts)
+        );
+        Ok(())
+    }
+
+    /// Returns the paths that the plan changes, on the disk or in the index.
+    pub fn paths(&self) -> impl Iterator<Item = &FilePath> {
+        let staged = self.staging.iter().flat_map(|staging| &staging.changes);
+        let files = self.changes.iter().map(|change| &change.path);
+        files.chain(staged.map(|change| &change.path))
+    }
+}
+
+/// Saves a copy of the file as it is now, and returns its version. Fails if the file cannot be saved.
 pub fn current_version(storage: &Storage, path: &FilePath) -> Result<Option<Version>> {
     let mut disk = Disk::new(storage.project());
     match disk.find(path) {
@@ -23,79 +60,204 @@ pub fn current_version(storage: &Storage, path: &FilePath) -> Result<Option<Vers
         OnDisk::File(found) => {
             let bytes = disk
                 .read(path, &found)
-                .with_context(|| format!("Cannot read \"{path}\" to save it first"))?;
+                .with_context(|| format!("Cannot read \"{path}\" to save a copy first"))?;
             storage.keep(&bytes, disk::mode(&found)).map(Some)
         }
-        OnDisk::TooLarge(_) => bail!("\"{path}\" is over 10 MiB, so Friday cannot save it first."),
-        OnDisk::Other => bail!("\"{path}\" is no file that Friday can read, so it cannot be saved first."),
+        OnDisk::TooLarge(_) => bail!("\"{path}\" is over 10 MiB, so Friday cannot save a copy first."),
+        OnDisk::Other => bail!("\"{path}\" is not a regular file, so Friday cannot save a copy first."),
     }
 }
 
-/// `changes` are the newest first. The result leads from the files as they are now.
-pub fn plan<'a>(storage: &Storage, changes: impl IntoIterator<Item = &'a FileChange>) -> Result<Vec<FileChange>> {
-    let mut planned = BTreeMap::new();
-    let mut clashes = Vec::new();
-    for change in changes {
-        let path = &change.path;
-        if !planned.contains_key(path) {
-            let now = current_version(storage, path)?;
-            planned.insert(
-                path.clone(),
-                FileChange {
-                    path: path.clone(),
-                    before: now,
-                    after: now,
-                },
-            );
-        }
-        let Some(step) = planned.get_mut(path) else { continue };
-        match without(storage, change, step.after) {
-            Ok(version) => step.after = version,
-            Err(error) if error.is::<Clash>() => clashes.push(path.to_string()),
-            Err(error) => return Err(error),
-        }
+/// Plans the reversal of `records`, which are given newest first.
+pub fn plan(storage: &Storage, records: &[ChangeRecord]) -> Result<Plan> {
+    let mut planner = Planner {
+        storage,
+        disk: Disk::new(storage.project()),
+        spelling: Spelling::new(storage.project()),
+        steps: BTreeMap::new(),
+        conflicts: BTreeSet::new(),
+    };
+    for change in records.iter().flat_map(|record| &record.changes) {
+        planner.reverse(change)?;
     }
+    planner.check_room();
+    let changes: Vec<_> = planner
+        .steps
+        .into_values()
+        .filter(|step| step.before != step.after)
+        .collect();
+    let folders: BTreeSet<_> = changes.iter().flat_map(|change| change.path.folders()).collect();
+    Ok(Plan {
+        wanted_folders: wanted_folders(records, &folders),
+        current_folders: current_folders(storage, folders),
+        changes,
+        staging: plan_staging(storage, records)?,
+        conflicts: planner.conflicts.into_iter().collect(),
+    })
+}
+
+/// The oldest record that touched a folder says whether the folder existed at first.
+fn wanted_folders(records: &[ChangeRecord], affected: &BTreeSet<FilePath>) -> Vec<Folder> {
+    let mut wanted = BTreeMap::new();
+    for record in records {
+        for folder in record.changes.iter().flat_map(|change| change.path.folders()) {
+            wanted.remove(&folder);
+        }
+        wanted.extend(
+            record
+                .folders
+                .iter()
+                .map(|folder| (folder.path.clone(), folder.clone())),
+        );
+    }
+    wanted
+        .into_values()
+        .filter(|folder| affected.contains(&folder.path))
+        .collect()
+}
+
+fn current_folders(storage: &Storage, affected: BTreeSet<FilePath>) -> Vec<Folder> {
     let mut disk = Disk::new(storage.project());
-    for FileChange { path, before, after } in planned.values() {
-        if before.is_none() && after.is_some() && !has_room(storage.project(), &mut disk, &planned, path) {
-            clashes.push(path.to_string());
+    let mut spelling = Spelling::new(storage.project());
+    let mut folders = Vec::new();
+    for path in affected {
+        if matches!(disk.find(&path), OnDisk::Folder)
+            && spelling.on_disk(&path) == path
+            && let Ok(found) = storage.project().join(path.as_path()).metadata()
+        {
+            let mode = found.mode();
+            folders.push(Folder { path, mode });
         }
     }
-    clashes.sort();
-    clashes.dedup();
-    ensure!(
-        clashes.is_empty(),
-        "Nothing was changed, since later edits clash with it in:\n{}\nTake those edits out, or revert the other files in /diff turn.",
-        head_and_tail(&clashes.join("\n"), 2000)
-    );
-    Ok(planned.into_values().filter(|step| step.before != step.after).collect())
+    folders
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the edits clash")]
-struct Clash;
+fn plan_staging(storage: &Storage, records: &[ChangeRecord]) -> Result<Option<Staging>> {
+    if records.iter().all(|record| record.staging.is_none()) {
+        return Ok(None);
+    }
+    let head = storage.git().commit("HEAD").unwrap_or_default();
+    let stagings = records.iter().filter_map(|record| record.staging.as_ref());
+    let reversible = stagings.filter(|staging| staging.head == head);
+    let changes: Vec<_> = reversible.flat_map(|staging| &staging.changes).collect();
+    let changes = index::plan_reversal(storage.git(), &changes)?;
+    Ok((!changes.is_empty()).then_some(Staging { head, changes }))
+}
 
-/// `now`, without what `change` did.
-fn without(storage: &Storage, change: &FileChange, now: Option<Version>) -> Result<Option<Version>> {
+struct Planner<'a> {
+    storage: &'a Storage,
+    disk: Disk<'a>,
+    spelling: Spelling<'a>,
+    steps: BTreeMap<FilePath, FileChange>,
+    conflicts: BTreeSet<FilePath>,
+}
+
+/// The result of reversing one change to one file.
+enum Reversed {
+    To(Option<Version>),
+    Conflict,
+}
+
+impl Planner<'_> {
+    fn reverse(&mut self, change: &FileChange) -> Result<()> {
+        let path = &change.path;
+        if !self.steps.contains_key(path) {
+            let now = match self.disk.find(path) {
+                // A file whose name differs only in case is another file, even if this disk opens it.
+                _ if self.spelling.on_disk(path) != *path => None,
+                OnDisk::TooLarge(_) | OnDisk::Other => {
+                    self.conflicts.insert(path.clone());
+                    return Ok(());
+                }
+                _ => current_version(self.storage, path)?,
+            };
+            let step = FileChange {
+                path: path.clone(),
+                before: now,
+                after: now,
+            };
+            self.steps.insert(path.clone(), step);
+        }
+        if let Some(step) = self.steps.get_mut(path) {
+            match without(self.storage, change, step.after)? {
+                Reversed::To(version) => step.after = version,
+                Reversed::Conflict => _ = self.conflicts.insert(path.clone()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks a file as a conflict if it must be created, but something that stays is in its way.
+    fn check_room(&mut self) {
+        let removals = self
+            .steps
+            .values()
+            .filter(|step| step.before.is_some() && step.after.is_none());
+        let removed: HashSet<_> = removals.map(|step| step.path.clone()).collect();
+        let emptied: HashSet<_> = removed.iter().flat_map(FilePath::folders).collect();
+        for step in self.steps.values() {
+            if step.before.is_some() || step.after.is_none() {
+                continue;
+            }
+            let mut has_room = true;
+            for folder in step.path.folders() {
+                let real = self.spelling.on_disk(&folder);
+                has_room &= match self.disk.find(&real) {
+                    OnDisk::Nothing => true,
+                    // If the plan moves files out of `Src` and into `src`, the folder gets that name back.
+                    OnDisk::Folder => real == folder || emptied.contains(&real),
+                    _ => removed.contains(&real),
+                };
+            }
+            let real = self.spelling.on_disk(&step.path);
+            has_room &= match self.disk.find(&real) {
+                OnDisk::Nothing => true,
+                OnDisk::Folder => holds_only(self.storage.project(), real.as_path(), &removed),
+                _ => removed.contains(&real),
+            };
+            if !has_room {
+                self.conflicts.insert(step.path.clone());
+            }
+        }
+    }
+}
+
+/// Returns true if every file in the folder `dir` is one of `files`.
+fn holds_only(root: &Path, dir: &Path, files: &HashSet<FilePath>) -> bool {
+    children(&root.join(dir)).all(|child| {
+        let path = dir.join(child.file_name());
+        match child.file_type() {
+            Ok(kind) if kind.is_dir() => holds_only(root, &path, files),
+            _ => files.contains(&path.as_path().into()),
+        }
+    })
+}
+
+/// Takes what `change` did out of the version `now`.
+fn without(storage: &Storage, change: &FileChange, now: Option<Version>) -> Result<Reversed> {
     if let Some(version) = pick(change.before, change.after, now) {
-        return Ok(version);
+        return Ok(Reversed::To(version));
     }
     let (Some(before), Some(after), Some(now)) = (change.before, change.after, now) else {
-        bail!(Clash)
+        return Ok(Reversed::Conflict);
     };
-    let mode = pick(before.mode, after.mode, now.mode).ok_or(Clash)?;
+    let Some(mode) = pick(before.mode, after.mode, now.mode) else {
+        return Ok(Reversed::Conflict);
+    };
     if [before, after, now].iter().any(|version| version.mode == LINK_MODE) {
-        bail!(Clash);
+        return Ok(Reversed::Conflict);
     }
     let bytes = match pick(before.id, after.id, now.id) {
-        Some(id) => storage.read(id)?,
-        None => merge(storage, [now.id, after.id, before.id])?,
+        Some(id) => Some(storage.read(id)?),
+        None => merge(storage, now.id, after.id, before.id)?,
     };
-    ensure!(bytes.len() as u64 <= disk::FILE_LIMIT, Clash);
-    storage.keep(&bytes, mode).map(Some)
+    match bytes {
+        Some(bytes) if bytes.len() as u64 <= disk::FILE_LIMIT => Ok(Reversed::To(Some(storage.keep(&bytes, mode)?))),
+        _ => Ok(Reversed::Conflict),
+    }
 }
 
-/// `None` when both the change and what came since have altered it, and differently.
+/// Returns the value without the change from `before` to `after`. Returns `None` if a later edit changed it again.
 fn pick<T: PartialEq>(before: T, after: T, now: T) -> Option<T> {
     if now == after {
         Some(before)
@@ -104,38 +266,15 @@ fn pick<T: PartialEq>(before: T, after: T, now: T) -> Option<T> {
     }
 }
 
-/// Of the first and the last, whose common origin is the second.
-fn merge(storage: &Storage, ids: [ObjectId; 3]) -> Result<Vec<u8>> {
+/// Returns `None` if the edits conflict, or if the files are not text.
+fn merge(storage: &Storage, ours: ObjectId, base: ObjectId, theirs: ObjectId) -> Result<Option<Vec<u8>>> {
     let mut files = Vec::new();
-    for id in ids {
+    for id in [ours, base, theirs] {
         let mut file = NamedTempFile::new_in(storage.dir())?;
         file.write_all(&storage.read(id)?)?;
         files.push(file);
     }
     let mut arguments = vec![Path::new("merge-file"), Path::new("--stdout")];
     arguments.extend(files.iter().map(NamedTempFile::path));
-    Ok(Git::untrusted(storage.dir()).bytes(&arguments).or(Err(Clash))?)
-}
-
-/// Whether a file can be made at `path`, once the plan's other files have gone.
-fn has_room(root: &Path, disk: &mut Disk, planned: &BTreeMap<FilePath, FileChange>, path: &FilePath) -> bool {
-    let is_folder = |folder: FilePath| match planned.get(&folder) {
-        Some(step) => step.after.is_none(),
-        None => matches!(disk.find(&folder), OnDisk::Nothing | OnDisk::Folder),
-    };
-    path.folders().all(is_folder)
-        && (!matches!(disk.find(path), OnDisk::Folder) || empties(root, planned, path.as_path()))
-}
-
-/// Whether the plan leaves no file in this folder.
-fn empties(root: &Path, planned: &BTreeMap<FilePath, FileChange>, dir: &Path) -> bool {
-    children(&root.join(dir)).all(|child| {
-        let path = dir.join(child.file_name());
-        match child.file_type() {
-            Ok(kind) if kind.is_dir() => empties(root, planned, &path),
-            _ => planned
-                .get(&path.as_path().into())
-                .is_some_and(|step| step.after.is_none()),
-        }
-    })
+    Ok(Git::untrusted(storage.dir()).bytes(&arguments).ok())
 }

@@ -1,4 +1,4 @@
-//! What one turn, undo or redo did to the files. It is stored as JSON, so change it only by adding.
+//! What one turn, undo or redo did to the files. Records are stored as JSON, so change these types only by adding to them.
 
 use std::fs;
 use std::path::Path;
@@ -6,42 +6,69 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::storage::Version;
-use crate::model::{FilePath, PromptId, unique_number};
-use crate::util::files::{Durability, write_private};
+use super::index::IndexChange;
+use super::storage::{Storage, Version};
+use super::uncovered::Uncovered;
+use super::usage;
+use crate::model::{ConversationId, FilePath, PromptId, unique_number};
+use crate::util::files::{Durability, children, write_private};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChangeRecord {
-    /// Orders the records.
+    /// A later record of the same conversation always has a higher id.
     pub id: i64,
     pub kind: RecordKind,
     pub changes: Vec<FileChange>,
+    /// The folders of the changed files that already existed before. Reversing the record keeps or restores these folders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<Folder>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub staging: Option<Staging>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RecordKind {
-    Turn(RecordedTurn),
-    /// Of the turns of these prompts. A revert in the review has none.
+    Turn(Box<RecordedTurn>),
+    /// Undid the turns of these prompts. The list is empty for a revert in the review.
     Undo(Vec<PromptId>),
-    /// Of the record with this id.
+    /// Reversed the undo that has this id.
     Redo(i64),
+    /// `/undo` could change nothing for this prompt's turn, and has told the user so.
+    Skip(PromptId),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RecordedTurn {
     pub prompt: PromptId,
     pub title: String,
-    /// Why its changes are not known.
+    /// Says why the turn's changes are not known, if they are not.
     pub trouble: Option<String>,
     pub made_commits: bool,
+    /// Another conversation had a turn in the same checkout at the same time.
     pub was_overlapped: bool,
-    /// The changed files that no tool call named.
+    /// The branch that was checked out when the turn ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The changed files that none of the turn's tools named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unnamed: Vec<FilePath>,
+    /// The changed files that another conversation's tool named too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<FilePath>,
+    /// The changed files that an undo must keep, because each may be the last copy of its contents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub last_copies: Vec<FilePath>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<Move>,
+    /// The new paths of ignored files and folders that the turn moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moved_ignored: Vec<FilePath>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncovered: Vec<Uncovered>,
 }
 
-/// `None` where there is no such file.
+/// A version is `None` if the file does not exist.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileChange {
     pub path: FilePath,
@@ -49,12 +76,65 @@ pub struct FileChange {
     pub after: Option<Version>,
 }
 
-impl ChangeRecord {
-    pub fn new(kind: RecordKind, changes: Vec<FileChange>) -> Self {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Folder {
+    pub path: FilePath,
+    pub mode: u32,
+}
+
+/// Changes to git's index. They can only be reversed while the same commit is checked out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Staging {
+    pub head: String,
+    pub changes: Vec<IndexChange>,
+}
+
+/// The turn moved a file. An undo may only remove the file at `to` if it also restores the file at `from`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Move {
+    pub from: FilePath,
+    pub to: FilePath,
+}
+
+impl RecordedTurn {
+    pub fn new(prompt: PromptId, title: String) -> Self {
         Self {
-            id: unique_number(),
+            prompt,
+            title,
+            trouble: None,
+            made_commits: false,
+            was_overlapped: false,
+            branch: None,
+            unnamed: Vec::new(),
+            shared: Vec::new(),
+            last_copies: Vec::new(),
+            moves: Vec::new(),
+            moved_ignored: Vec::new(),
+            uncovered: Vec::new(),
+        }
+    }
+}
+
+impl ChangeRecord {
+    /// Returns a record without changes that comes after all records of the conversation, even if the clock was set back.
+    pub fn next(storage: &Storage, conversation: ConversationId, kind: RecordKind) -> Self {
+        let id_of = |file: fs::DirEntry| file.file_name().to_str()?.strip_suffix(".json")?.parse::<i64>().ok();
+        let last = children(&storage.records_of(conversation)).filter_map(id_of).max();
+        Self {
+            id: unique_number().max(last.unwrap_or_default().saturating_add(1)),
             kind,
+            ..Self::unsaved(Vec::new())
+        }
+    }
+
+    /// Returns a record that only serves as the input of a plan.
+    pub fn unsaved(changes: Vec<FileChange>) -> Self {
+        Self {
+            id: 0,
+            kind: RecordKind::Undo(Vec::new()),
             changes,
+            folders: Vec::new(),
+            staging: None,
         }
     }
 
@@ -66,16 +146,42 @@ impl ChangeRecord {
         }
     }
 
+    pub fn staged(&self) -> &[IndexChange] {
+        self.staging.as_ref().map_or(&[], |staging| &staging.changes)
+    }
+
+    /// Returns true if the record changed neither a file nor the index.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.staged().is_empty()
+    }
+
+    /// Returns every path that changed, on the disk or in the index, in order.
+    pub fn paths(&self) -> Vec<&FilePath> {
+        let staged = self.staged().iter().map(|change| &change.path);
+        let mut paths: Vec<_> = self.changes.iter().map(|change| &change.path).chain(staged).collect();
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    /// Adds the record to the conversation's history, or replaces the record that has the same id.
+    pub fn save(&self, storage: &Storage, conversation: ConversationId) -> Result<()> {
+        let file = storage.records_of(conversation).join(self.file_name());
+        self.write(storage, &file, Durability::Cached)
+    }
+
     pub(super) fn file_name(&self) -> String {
-        record_name(self.id)
+        format!("{}.json", self.id)
     }
 
     pub(super) fn read(file: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(file).ok()?).ok()
     }
 
-    pub(super) fn write(&self, file: &Path, durability: Durability) -> Result<()> {
-        write_private(file, &serde_json::to_vec(self)?, durability)
+    pub(super) fn write(&self, storage: &Storage, file: &Path, durability: Durability) -> Result<()> {
+        let json = serde_json::to_vec(self)?;
+        usage::add(storage.dir(), json.len() as u64);
+        write_private(file, &json, durability)
     }
 
     pub(super) fn versions(&self) -> impl Iterator<Item = Version> {
@@ -84,8 +190,4 @@ impl ChangeRecord {
             .flat_map(|change| [change.before, change.after])
             .flatten()
     }
-}
-
-pub fn record_name(id: i64) -> String {
-    format!("{id}.json")
 }

@@ -1,211 +1,264 @@
-//! Noting a project's files, so that each could be brought back. A file is copied unless its very bytes are committed.
+//! Notes the state of a project's files at one moment, so that each of them could be restored later.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::listing;
-use super::snapshot_file::{self, NotedFile};
+use super::copies::{self, UnreadFile};
+use super::index::IndexListing;
+use super::listing::{self, Listing};
+use super::snapshot_file::{self, CachedSnapshot, NotedFile};
+use super::spelling::Spelling;
+use super::stat::{Identity, stamp};
 use super::storage::{SNAPSHOT, Storage, Version};
-use crate::git::disk::{self, Disk, OnDisk};
+use super::usage;
+use crate::git::disk::{Disk, OnDisk};
 use crate::git::ignored;
-use crate::git::run::Git;
 use crate::model::FilePath;
-use crate::util::files::{Durability, children};
+use crate::util::files::{Durability, children, write_private};
 use crate::util::process::{in_parallel, joined};
 use crate::util::time::Timestamp;
 
-const COPY_LIMIT: u64 = 512 << 20;
-const TOO_MUCH: &str = "Over 512 MiB of files here are not committed as they are. Have git ignore what is no source.";
-/// Up to here, copying files is quicker than asking git whether it has them.
-const FEW_FILES: usize = 64;
-const FEW_BYTES: u64 = 4 << 20;
-
 pub struct FileSnapshot {
-    /// Empty before the first commit.
+    /// The commit that is checked out. It is empty before the first commit.
     pub head: String,
-    /// In order.
-    pub files: Vec<NotedFile>,
-    /// Files and folders that are there, and of which nothing is known.
-    left_out: HashSet<FilePath>,
-    /// Those left out for their size, with their stamps.
-    pub large: HashMap<FilePath, u64>,
+    pub index: IndexListing,
+    /// Ordered by path.
+    files: Vec<SeenFile>,
+    /// The folders that hold the files.
+    pub folders: HashMap<FilePath, SeenFolder>,
+    /// The files and folders that exist, but whose contents the snapshot does not know.
+    pub omitted: HashMap<FilePath, Omitted>,
 }
 
-enum Inspection {
-    Nothing,
-    Noted(NotedFile),
-    /// With its size.
-    Unread(FilePath, u64),
-    TooLarge(FilePath, u64),
-    LeftOut(Vec<FilePath>),
+pub struct SeenFile {
+    pub noted: NotedFile,
+    pub identity: Identity,
+}
+
+pub struct SeenFolder {
+    pub mode: u32,
+    pub identity: Identity,
+}
+
+pub struct Omitted {
+    pub reason: Omission,
+    pub identity: Identity,
+    pub stamp: u64,
+    /// 0 for a folder.
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Omission {
+    Ignored,
+    /// The file is over 10 MiB.
+    Large,
+    /// The project has more files to copy than `copies` allows.
+    NoRoom,
+    /// A submodule, or another repository inside the project.
+    Repository,
+    Unreadable,
+}
+
+/// What a look at one path has found.
+pub enum Inspection {
+    File(SeenFile),
+    Folder(FilePath, SeenFolder),
+    Omitted(FilePath, Omitted),
+    Unread(UnreadFile),
+}
+
+impl Inspection {
+    pub fn omitted(path: &FilePath, reason: Omission, found: &Metadata) -> Self {
+        let omitted = Omitted {
+            reason,
+            identity: Identity::of(found),
+            stamp: stamp(found),
+            size: if found.is_dir() { 0 } else { found.len() },
+        };
+        Self::Omitted(path.clone(), omitted)
+    }
+
+    /// A file without a version stays in the cache, so that the next snapshot does not try to copy it again.
+    pub fn noted(noted: NotedFile, found: &Metadata, inspections: &mut Vec<Self>) {
+        if noted.version.is_none() {
+            inspections.push(Self::omitted(&noted.path, Omission::NoRoom, found));
+        }
+        let identity = Identity::of(found);
+        inspections.push(Self::File(SeenFile { noted, identity }));
+    }
 }
 
 impl FileSnapshot {
     pub fn take(storage: &Storage) -> Result<Self> {
         let began = Timestamp::now();
-        let git = Git::untrusted(storage.project());
-        let (paths, ignored, (head, known, is_outdated)) = thread::scope(|scope| {
-            let paths = scope.spawn(|| listing::files(git));
+        let git = storage.git();
+        let (listing, ignored, known) = thread::scope(|scope| {
+            let listing = scope.spawn(|| listing::files(git));
             let ignored = scope.spawn(|| ignored::all(git));
-            let known = known_files(storage, git);
-            (joined(paths), joined(ignored), known)
+            let known = KnownFiles::load(storage);
+            (joined(listing), joined(ignored), known)
         });
+        let Listing { mut paths, index } = listing?;
+        let mut ignored: Vec<_> = ignored?.iter().map(|path| listing::without_slash(&path.0)).collect();
+        let mut spelling = Spelling::new(storage.project());
+        if spelling.ignores_case() {
+            for path in paths.iter_mut().chain(&mut ignored) {
+                *path = spelling.on_disk(path);
+            }
+        }
+        paths.sort();
+        paths.dedup();
+
         let mut snapshot = Self {
-            head,
-            files: Vec::new(),
-            left_out: HashSet::new(),
-            large: HashMap::new(),
+            head: known.head,
+            index,
+            files: Vec::with_capacity(paths.len()),
+            folders: HashMap::new(),
+            omitted: HashMap::new(),
         };
-        snapshot.add(vec![Inspection::LeftOut(ignored?)]);
-        let unread = snapshot.add(in_parallel(&paths?, |paths| {
-            let mut disk = Disk::new(storage.project());
-            paths
-                .iter()
-                .map(|path| inspect(storage, &mut disk, &known, path))
-                .collect()
-        }));
-        let read = read_all(storage, &snapshot.head, &unread, began)?;
-        snapshot.add(read);
-        snapshot.files.sort_by(|one, other| one.path.cmp(&other.path));
-        if is_outdated || !unread.is_empty() || snapshot.files.len() != known.len() {
-            snapshot_file::write(&storage.dir().join(SNAPSHOT), &snapshot.head, &snapshot.files)?;
+        snapshot.add(in_parallel(&ignored, |paths| omit(storage, paths, Omission::Ignored)));
+        let unread = snapshot.add(in_parallel(&paths, |paths| inspect(storage, &known.files, paths)));
+        let is_cache_current = !known.has_head_moved && unread.is_empty() && snapshot.files.len() == known.files.len();
+        snapshot.add(copies::read_all(storage, &snapshot.head, unread, began)?);
+        if !is_cache_current {
+            snapshot
+                .files
+                .sort_by(|one, other| one.noted.path.cmp(&other.noted.path));
+            let bytes = snapshot_file::encode(&snapshot.head, snapshot.files.iter().map(|file| &file.noted));
+            let cache = storage.dir().join(SNAPSHOT);
+            let old_size = cache.metadata().map_or(0, |found| found.len());
+            usage::add(storage.dir(), (bytes.len() as u64).saturating_sub(old_size));
+            write_private(&cache, &bytes, Durability::Cached)?;
         }
         Ok(snapshot)
     }
 
-    /// Returns the files that have yet to be read.
-    fn add(&mut self, inspections: Vec<Inspection>) -> Vec<(FilePath, u64)> {
+    /// Adds what was found, and returns the files that still have to be read.
+    fn add(&mut self, inspections: Vec<Inspection>) -> Vec<UnreadFile> {
         let mut unread = Vec::new();
         for inspection in inspections {
             match inspection {
-                Inspection::Nothing => {}
-                Inspection::Noted(file) => self.files.push(file),
-                Inspection::Unread(path, size) => unread.push((path, size)),
-                Inspection::TooLarge(path, stamp) => {
-                    self.large.insert(path.clone(), stamp);
-                    self.left_out.insert(path);
-                }
-                Inspection::LeftOut(paths) => {
-                    for mut path in paths {
-                        path.0.pop_if(|last| *last == b'/');
-                        self.left_out.insert(path);
-                    }
-                }
+                Inspection::File(file) => self.files.push(file),
+                Inspection::Folder(path, folder) => _ = self.folders.insert(path, folder),
+                Inspection::Omitted(path, omitted) => _ = self.omitted.insert(path, omitted),
+                Inspection::Unread(file) => unread.push(file),
             }
         }
         unread
     }
 
+    /// Returns the files whose contents the snapshot knows, ordered by path.
+    pub fn files(&self) -> impl Iterator<Item = (&SeenFile, Version)> {
+        self.files.iter().filter_map(|file| Some((file, file.noted.version?)))
+    }
+
+    pub fn file(&self, path: &FilePath) -> Option<&SeenFile> {
+        let index = self.files.binary_search_by(|file| file.noted.path.cmp(path)).ok()?;
+        self.files.get(index)
+    }
+
     pub fn version(&self, path: &FilePath) -> Option<Version> {
-        find(&self.files, path).map(|file| file.version)
+        self.file(path)?.noted.version
     }
 
-    pub fn leaves_out(&self, path: &FilePath) -> bool {
-        let is_left_out = |path: &FilePath| self.left_out.contains(path);
-        self.version(path).is_none() && (is_left_out(path) || path.folders().any(|folder| is_left_out(&folder)))
-    }
-}
-
-fn find<'a>(files: &'a [NotedFile], path: &FilePath) -> Option<&'a NotedFile> {
-    files.get(files.binary_search_by(|file| file.path.cmp(path)).ok()?)
-}
-
-/// The commit that is checked out, the files of the last snapshot, and whether that was of another commit.
-fn known_files(storage: &Storage, git: Git) -> (String, Vec<NotedFile>, bool) {
-    let head = git.commit("HEAD").unwrap_or_default();
-    let (old_head, mut files) = snapshot_file::read(&storage.dir().join(SNAPSHOT));
-    let has_moved = head != old_head;
-    if has_moved {
-        // What is no longer committed needs a copy.
-        match listing::changed_between(git, &old_head, &head).map(HashSet::<_>::from_iter) {
-            Ok(changed) => files.retain(|file| !changed.contains(&file.path)),
-            Err(_) => files.clear(),
+    /// Returns why the snapshot does not know what is at `path`. Returns `None` if it knows the file, or that there is none.
+    pub fn omission(&self, path: &FilePath) -> Option<Omission> {
+        if self.version(path).is_some() {
+            return None;
         }
+        let mut candidates = path.folders().chain([path.clone()]);
+        candidates.find_map(|path| Some(self.omitted.get(&path)?.reason))
     }
-    (head, files, has_moved)
 }
 
-fn inspect(storage: &Storage, disk: &mut Disk, known: &[NotedFile], path: &FilePath) -> Inspection {
-    match disk.find(path) {
-        OnDisk::File(found) => match find(known, path) {
-            Some(file) if file.stamp == stamp(&found) => Inspection::Noted(file.clone()),
-            _ => Inspection::Unread(path.clone(), found.len()),
-        },
-        OnDisk::TooLarge(found) => Inspection::TooLarge(path.clone(), stamp(&found)),
-        OnDisk::Folder => {
-            let dir = storage.project().join(path.as_path());
-            if children(&dir).next().is_none() {
-                return Inspection::Nothing;
+/// The files of the last snapshot that can be used again if their stamps are unchanged.
+struct KnownFiles {
+    head: String,
+    has_head_moved: bool,
+    files: Vec<NotedFile>,
+}
+
+impl KnownFiles {
+    fn load(storage: &Storage) -> Self {
+        let head = storage.git().commit("HEAD").unwrap_or_default();
+        let CachedSnapshot {
+            head: old_head,
+            mut files,
+        } = snapshot_file::read(&storage.dir().join(SNAPSHOT));
+        let has_head_moved = head != old_head;
+        if has_head_moved {
+            // A file that was committed has no copy. It needs one if the new commit has other contents.
+            match listing::changed_between(storage.git(), &old_head, &head).map(HashSet::<_>::from_iter) {
+                Ok(changed) => files.retain(|file| !changed.contains(&file.path)),
+                Err(_) => files.clear(),
             }
-            let is_repository = dir.join(".git").exists();
-            let ignored = if is_repository {
-                None
-            } else {
-                ignored::inside(Git::untrusted(storage.project()), path).ok()
-            };
-            Inspection::LeftOut(ignored.unwrap_or_else(|| vec![path.clone()]))
         }
-        OnDisk::Other => Inspection::LeftOut(vec![path.clone()]),
-        OnDisk::Nothing => Inspection::Nothing,
+        Self {
+            head,
+            has_head_moved,
+            files,
+        }
     }
 }
 
-fn read_all(storage: &Storage, head: &str, unread: &[(FilePath, u64)], began: Timestamp) -> Result<Vec<Inspection>> {
-    let is_little = unread.len() <= FEW_FILES && unread.iter().map(|(_, size)| size).sum::<u64>() <= FEW_BYTES;
-    let mut committed = HashMap::new();
-    if !is_little && !head.is_empty() {
-        committed = listing::committed(Git::untrusted(storage.project()), head)?;
-    }
-    let untracked = unread.iter().filter(|(path, _)| !committed.contains_key(path));
-    ensure!(untracked.map(|(_, size)| size).sum::<u64>() <= COPY_LIMIT, TOO_MUCH);
-
-    let copied = AtomicU64::new(0);
-    let read = |disk: &mut Disk, path: &FilePath| {
-        ensure!(copied.load(Ordering::Relaxed) <= COPY_LIMIT, TOO_MUCH);
-        let OnDisk::File(found) = disk.find(path) else {
-            return Ok(Inspection::LeftOut(vec![path.clone()]));
-        };
-        let Ok(bytes) = disk.read(path, &found) else {
-            return Ok(Inspection::LeftOut(vec![path.clone()]));
-        };
-        let version = Version::of(&bytes, disk::mode(&found));
-        if committed.get(path) != Some(&version.id) && !storage.has(version.id) {
-            copied.fetch_add(found.len(), Ordering::Relaxed);
-            storage.write(version.id, &bytes, Durability::Cached)?;
+fn omit(storage: &Storage, paths: &[FilePath], reason: Omission) -> Vec<Inspection> {
+    let mut inspections = Vec::new();
+    for path in paths {
+        if let Ok(found) = storage.project().join(path.as_path()).symlink_metadata() {
+            inspections.push(Inspection::omitted(path, reason, &found));
         }
-        let stamp = if is_settled(&found, began) { stamp(&found) } else { 0 };
-        Ok(Inspection::Noted(NotedFile {
-            path: path.clone(),
-            stamp,
-            version,
-        }))
-    };
-    let inspections = in_parallel(unread, |unread| {
-        let mut disk = Disk::new(storage.project());
-        unread.iter().map(|(path, _)| read(&mut disk, path)).collect()
-    });
-    inspections.into_iter().collect()
+    }
+    inspections
 }
 
-fn stamp(found: &Metadata) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    [found.ctime(), found.ctime_nsec(), found.mtime(), found.mtime_nsec()].hash(&mut hasher);
-    [found.ino(), found.len(), found.mode().into()].hash(&mut hasher);
-    hasher.finish()
+/// Looks at the metadata of `paths`, but reads no file.
+fn inspect(storage: &Storage, known: &[NotedFile], paths: &[FilePath]) -> Vec<Inspection> {
+    let mut disk = Disk::new(storage.project());
+    let mut inspections = Vec::with_capacity(paths.len());
+    for path in paths {
+        match disk.find(path) {
+            OnDisk::File(found) => match known.binary_search_by(|file| file.path.cmp(path)) {
+                Ok(index) if known[index].stamp == stamp(&found) => {
+                    Inspection::noted(known[index].clone(), &found, &mut inspections);
+                }
+                _ => inspections.push(Inspection::Unread(UnreadFile::new(path, &found))),
+            },
+            OnDisk::TooLarge(found) => inspections.push(Inspection::omitted(path, Omission::Large, &found)),
+            OnDisk::Folder => inspections.extend(inspect_folder(storage, path)),
+            OnDisk::Other => inspections.extend(omit(storage, std::slice::from_ref(path), Omission::Unreadable)),
+            OnDisk::Nothing => {}
+        }
+    }
+    for (path, found) in disk.into_folders() {
+        let folder = SeenFolder {
+            mode: found.mode(),
+            identity: Identity::of(&found),
+        };
+        inspections.push(Inspection::Folder(path, folder));
+    }
+    inspections
 }
 
-/// Whether the file system's clock had moved on from the file's last change by `now`. Some count whole seconds.
-fn is_settled(found: &Metadata, now: Timestamp) -> bool {
-    let tick = if found.ctime_nsec() == 0 { 2_000_000 } else { 20_000 };
-    found
-        .ctime()
-        .saturating_mul(1_000_000)
-        .saturating_add(found.ctime_nsec() / 1000 + tick)
-        < now.0
+/// Git lists a folder if it is a repository, or if it has taken the place of a tracked file.
+fn inspect_folder(storage: &Storage, path: &FilePath) -> Vec<Inspection> {
+    let dir = storage.project().join(path.as_path());
+    let whole_folder = std::slice::from_ref(path);
+    if children(&dir).next().is_none() {
+        return Vec::new();
+    }
+    if dir.join(".git").exists() {
+        return omit(storage, whole_folder, Omission::Repository);
+    }
+    match ignored::inside(storage.git(), path) {
+        Ok(ignored) => {
+            let ignored: Vec<_> = ignored.iter().map(|path| listing::without_slash(&path.0)).collect();
+            omit(storage, &ignored, Omission::Ignored)
+        }
+        Err(_) => omit(storage, whole_folder, Omission::Unreadable),
+    }
 }

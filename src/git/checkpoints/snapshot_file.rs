@@ -1,33 +1,50 @@
-//! The last snapshot's files, kept so that the next reads only those that have changed. Losing it costs only time.
+//! Stores the last snapshot, so that the next one only has to read the files that have changed.
+//!
+//! This file is a cache. If it is lost, the next snapshot is slower, but still right.
 
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
-
 use super::storage::{ObjectId, Version};
 use crate::model::FilePath;
-use crate::util::files::{Durability, write_private};
+
+/// Stands in the file for a missing version. No real file has the mode 0.
+const NO_VERSION: Version = Version {
+    id: ObjectId([0; 20]),
+    size: 0,
+    mode: 0,
+};
 
 #[derive(Clone, PartialEq)]
 pub struct NotedFile {
     pub path: FilePath,
-    /// Changes whenever the file does. 0 for one so new that it could change again within one tick of the clock.
+    /// The file's stamp, or 0 if the file was so new that it could change again without getting another stamp.
     pub stamp: u64,
-    pub version: Version,
+    /// `None` if the snapshot had no room for a copy of this file.
+    pub version: Option<Version>,
 }
 
-/// Returns the commit that was checked out, which may be empty, and the files in order.
-pub fn read(file: &Path) -> (String, Vec<NotedFile>) {
+#[derive(Default)]
+pub struct CachedSnapshot {
+    /// The commit that was checked out. It is empty before the first commit.
+    pub head: String,
+    /// Ordered by path.
+    pub files: Vec<NotedFile>,
+}
+
+pub fn read(file: &Path) -> CachedSnapshot {
     let bytes = fs::read(file).unwrap_or_default();
     let mut rest = &bytes[..];
-    let head = String::from_utf8_lossy(take_text(&mut rest).unwrap_or_default()).into_owned();
-    (head, std::iter::from_fn(|| take_file(&mut rest)).collect())
+    CachedSnapshot {
+        head: String::from_utf8_lossy(take_text(&mut rest).unwrap_or_default()).into_owned(),
+        files: std::iter::from_fn(|| take_file(&mut rest)).collect(),
+    }
 }
 
-pub fn write(file: &Path, head: &str, files: &[NotedFile]) -> Result<()> {
+pub fn encode<'a>(head: &str, files: impl Iterator<Item = &'a NotedFile>) -> Vec<u8> {
     let mut bytes = [head.as_bytes(), b"\0"].concat();
     for NotedFile { path, stamp, version } in files {
+        let version = version.unwrap_or(NO_VERSION);
         bytes.extend(version.id.0);
         bytes.extend(version.size.to_le_bytes());
         bytes.extend(version.mode.to_le_bytes());
@@ -35,16 +52,17 @@ pub fn write(file: &Path, head: &str, files: &[NotedFile]) -> Result<()> {
         bytes.extend_from_slice(&path.0);
         bytes.push(0);
     }
-    write_private(file, &bytes, Durability::Cached)
+    bytes
 }
 
 fn take_file(rest: &mut &[u8]) -> Option<NotedFile> {
+    let version = Version {
+        id: ObjectId(take(rest)?),
+        size: u32::from_le_bytes(take(rest)?),
+        mode: u32::from_le_bytes(take(rest)?),
+    };
     Some(NotedFile {
-        version: Version {
-            id: ObjectId(take(rest)?),
-            size: u32::from_le_bytes(take(rest)?),
-            mode: u32::from_le_bytes(take(rest)?),
-        },
+        version: (version != NO_VERSION).then_some(version),
         stamp: u64::from_le_bytes(take(rest)?),
         path: FilePath(take_text(rest)?.to_owned()),
     })

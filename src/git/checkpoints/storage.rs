@@ -1,28 +1,36 @@
-//! One project's folder of checkpoints, and the versions of files in it.
+//! One project's folder of checkpoints, and the copies of files in it.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use ring::digest;
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
+use super::usage;
+use crate::git::run::Git;
 use crate::model::ConversationId;
-use crate::util::files::{Durability, create_private_dir, fingerprint, open_private, write_private};
+use crate::util::files::{Durability, cannot_write, create_private_dir, fingerprint, open_private, write_private};
+use crate::util::process::in_parallel;
 
 pub const OBJECTS: &str = "objects";
 pub const CONVERSATIONS: &str = "conversations";
 pub const LOCK: &str = "lock";
 pub const SNAPSHOT: &str = "snapshot";
-/// The record of a restoration that is under way.
+/// The record of an undo that has begun, but is not complete.
 pub const PENDING: &str = "pending.json";
+/// A large checkpoint must leave this much free space, because the database is on the same disk.
+const FREE_SPACE_RESERVE: u64 = 64 << 20;
 
-/// The id that git gives these bytes, so that what is committed need not be copied ahead of need.
+/// The id that git gives to a file's contents. Using git's ids shows which contents the repository already has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ObjectId(#[serde(with = "hex")] pub [u8; 20]);
 
@@ -36,8 +44,11 @@ pub struct Version {
 pub struct Storage {
     project: PathBuf,
     dir: PathBuf,
-    /// While this is held, nothing is tidied away.
+    /// While this shared lock is held, the garbage collector leaves the project alone.
     lock: File,
+    /// The size of each copy that was added since [`Self::all_or_nothing`] last began.
+    added: Mutex<Vec<(ObjectId, u64)>>,
+    stop: CancellationToken,
 }
 
 impl ObjectId {
@@ -81,7 +92,23 @@ impl Storage {
             project: project.to_owned(),
             dir,
             lock,
+            added: Mutex::default(),
+            stop: CancellationToken::new(),
         })
+    }
+
+    /// Makes the checkpoint's git commands end when `stop` is cancelled.
+    pub fn stopped_by(mut self, stop: CancellationToken) -> Self {
+        self.stop = stop;
+        self
+    }
+
+    pub(super) fn git(&self) -> Git<'_> {
+        self.git_in(&self.project)
+    }
+
+    pub(super) fn git_in<'a>(&'a self, dir: &'a Path) -> Git<'a> {
+        Git::untrusted(dir).stopped_by(&self.stop)
     }
 
     pub fn project(&self) -> &Path {
@@ -112,25 +139,76 @@ impl Storage {
         Ok(bytes)
     }
 
-    pub(super) fn write(&self, id: ObjectId, bytes: &[u8], durability: Durability) -> Result<()> {
+    pub(super) fn write(&self, id: ObjectId, bytes: &[u8]) -> Result<()> {
         let mut packed = GzEncoder::new(Vec::new(), Compression::new(2));
         packed.write_all(bytes)?;
-        write_private(&self.file(id), &packed.finish()?, durability)
+        let packed = packed.finish()?;
+        usage::add(&self.dir, packed.len() as u64);
+        write_private(&self.file(id), &packed, Durability::Cached)?;
+        let mut added = self.added.lock().unwrap_or_else(PoisonError::into_inner);
+        added.push((id, packed.len() as u64));
+        Ok(())
     }
 
-    /// Saves what is about to be overwritten.
+    /// Saves contents that are about to be overwritten. An existing copy is checked, and replaced if it is damaged.
     pub fn keep(&self, bytes: &[u8], mode: u32) -> Result<Version> {
         let version = Version::of(bytes, mode);
         if !self.read(version.id).is_ok_and(|kept| kept == bytes) {
-            self.write(version.id, bytes, Durability::Synced)?;
+            self.write(version.id, bytes)?;
         }
         Ok(version)
+    }
+
+    /// Waits until the copies of `versions` are on the disk, so that they survive a power cut.
+    pub(super) fn sync(&self, versions: impl Iterator<Item = Version>) -> Result<()> {
+        let ids: HashSet<_> = versions.map(|version| version.id).collect();
+        let mut paths: Vec<_> = ids.into_iter().map(|id| self.file(id)).collect();
+        if !paths.is_empty() {
+            paths.push(self.dir.join(OBJECTS));
+        }
+        let sync = |path: &PathBuf| File::open(path)?.sync_all();
+        for synced in in_parallel(&paths, |paths| paths.iter().map(sync).collect()) {
+            synced.with_context(|| cannot_write(&self.dir))?;
+        }
+        Ok(())
+    }
+
+    /// Runs one step of a checkpoint. If the step fails or nearly fills the disk, the copies that it added are deleted.
+    pub(super) fn all_or_nothing<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        let take_added = || std::mem::take(&mut *self.added.lock().unwrap_or_else(PoisonError::into_inner));
+        take_added();
+        let result = step();
+        let added = take_added();
+        let result = result.and_then(|value| {
+            self.check_free_space(added.iter().map(|(_, size)| size).sum())?;
+            Ok(value)
+        });
+        if result.is_err() && !added.is_empty() {
+            // The cached snapshot may name these copies. If a file cannot be removed, the garbage collector tries again.
+            _ = fs::remove_file(self.dir.join(SNAPSHOT));
+            for (id, _) in added {
+                _ = fs::remove_file(self.file(id));
+            }
+        }
+        result
+    }
+
+    fn check_free_space(&self, added_bytes: u64) -> Result<()> {
+        let disk = rustix::fs::statvfs(&self.dir)?;
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        // Some network and FUSE file systems report no sizes at all.
+        ensure!(
+            disk.f_blocks == 0 || free >= added_bytes.min(FREE_SPACE_RESERVE),
+            "The disk that holds \"{}\" is almost full. Free some space.",
+            self.dir.display()
+        );
+        Ok(())
     }
 }
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        // Closing is not enough: a program that another thread is just starting still has the file open.
+        // Closing the file is not enough. A program that another thread is just starting also has it open.
         _ = self.lock.unlock();
     }
 }
@@ -143,7 +221,7 @@ pub fn object_file(storage: &Path, id: ObjectId) -> PathBuf {
     storage.join(OBJECTS).join(format!("{id}.gz"))
 }
 
-/// Does nothing if the new path has checkpoints of its own.
+/// Moves the checkpoints of a project whose folder was renamed. Does nothing if the new path already has checkpoints.
 pub fn follow_rename(home: &Path, from: &Path, to: &Path) {
     _ = fs::rename(storage_dir(home, from), storage_dir(home, to));
 }

@@ -1,57 +1,86 @@
-//! The checkpoint around one turn.
+//! The checkpoint around one turn: a snapshot before it, a snapshot after it, and a record of the difference.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
 
+use super::authorship::{Author, Authorship, TurnActivity};
+use super::copies;
 use super::diff::diff;
-use super::listing;
-use super::record::{ChangeRecord, FileChange, RecordKind, RecordedTurn, record_name};
+use super::index::{self, IndexChange};
+use super::last_copies::{OriginFinder, Vanished};
+use super::record::{ChangeRecord, FileChange, Folder, RecordKind, RecordedTurn, Staging};
 use super::snapshot::FileSnapshot;
-use super::storage::{SNAPSHOT, Storage};
-use crate::model::{ConversationId, FilePath, PromptId, ToolCall, Verb, describe_totals, unique_number};
-use crate::util::files::Durability;
-use crate::util::text::{excerpt, name_some};
+use super::stat::{Identity, TurnStart};
+use super::storage::{ObjectId, SNAPSHOT, Storage};
+use super::uncovered::UncoveredFinder;
+use crate::git::checkout::branch;
+use crate::model::{ConversationId, PromptId, describe_totals};
+use crate::util::text::{excerpt, pluralize};
 
-const CUT_OFF: &str = "It was cut off before Friday could note its changes.";
+const INTERRUPTED: &str = "Friday stopped before it could record what the turn changed.";
 
+/// A turn that is running. Its record says that it cannot be undone, which is true if Friday crashes now.
 pub struct OpenTurn {
-    storage: Storage,
+    recorder: Recorder,
     before: FileSnapshot,
-    recorder: TurnRecorder,
+    start: TurnStart,
 }
 
-/// Where a turn's record goes.
-struct TurnRecorder {
-    dir: PathBuf,
-    id: i64,
+/// A turn whose second snapshot is taken, but whose changes are not yet recorded.
+pub struct EndedTurn {
+    open: OpenTurn,
+    after: FileSnapshot,
+}
+
+struct Recorder {
+    storage: Storage,
+    conversation: ConversationId,
+    /// The record as it is while the turn's changes are not known.
+    placeholder: ChangeRecord,
     turn: RecordedTurn,
 }
 
-impl OpenTurn {
-    /// Until it is finished, the record says that the turn cannot be undone.
-    pub fn begin(storage: Storage, conversation: ConversationId, prompt: PromptId, text: &str) -> Result<Self> {
+impl Recorder {
+    fn save_trouble(&self, trouble: String) -> Result<()> {
         let turn = RecordedTurn {
-            prompt,
-            title: excerpt(text, 60),
-            trouble: None,
-            made_commits: false,
-            was_overlapped: false,
-            unnamed: Vec::new(),
+            trouble: Some(trouble),
+            ..self.turn.clone()
         };
-        let recorder = TurnRecorder {
-            dir: storage.records_of(conversation),
-            id: unique_number(),
+        let record = ChangeRecord {
+            kind: RecordKind::Turn(turn.into()),
+            ..self.placeholder.clone()
+        };
+        record.save(&self.storage, self.conversation)
+    }
+
+    /// Runs one step of the checkpoint. If the step fails, the record says why the turn cannot be undone.
+    fn attempt<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.storage.all_or_nothing(step).inspect_err(|error| {
+            // If this fails too, the earlier record still says that the turn cannot be undone.
+            _ = self.save_trouble(format!("Its checkpoint failed: {error:#}"));
+        })
+    }
+}
+
+impl OpenTurn {
+    pub fn begin(storage: Storage, conversation: ConversationId, prompt: PromptId, text: &str) -> Result<Self> {
+        let turn = RecordedTurn::new(prompt, excerpt(text, 60));
+        let recorder = Recorder {
+            placeholder: ChangeRecord::next(&storage, conversation, RecordKind::Turn(turn.clone().into())),
+            storage,
+            conversation,
             turn,
         };
-        recorder.write(Some(CUT_OFF.to_owned()), Vec::new())?;
-        let before = FileSnapshot::take(&storage).inspect_err(|error| recorder.write_failure(error))?;
+        recorder.save_trouble(INTERRUPTED.to_owned())?;
+        let before = recorder.attempt(|| FileSnapshot::take(&recorder.storage))?;
+        let start = recorder.attempt(|| Ok(TurnStart::now(recorder.storage.dir())?))?;
         Ok(Self {
-            storage,
-            before,
             recorder,
+            before,
+            start,
         })
     }
 
@@ -59,94 +88,174 @@ impl OpenTurn {
         self.recorder.turn.prompt
     }
 
+    fn storage(&self) -> &Storage {
+        &self.recorder.storage
+    }
+
+    /// Notes that another conversation has a turn in the same checkout.
     pub fn note_overlap(&mut self) {
         self.recorder.turn.was_overlapped = true;
     }
 
-    /// For a prompt that was not sent after all.
-    pub fn abandon(self) {
-        _ = fs::remove_file(self.recorder.file());
+    /// Removes the record of a prompt that was not sent after all.
+    pub fn abandon(self) -> Result<()> {
+        let Recorder {
+            storage,
+            conversation,
+            placeholder,
+            ..
+        } = self.recorder;
+        Ok(fs::remove_file(
+            storage.records_of(conversation).join(placeholder.file_name()),
+        )?)
     }
 
-    /// Returns the line that says what changed, if anything did. `calls` are the turn's, with their titles.
-    pub fn finish(mut self, calls: &[(String, ToolCall)]) -> Result<Option<String>> {
-        self.compare(calls)
-            .inspect_err(|error| self.recorder.write_failure(error))
-    }
-
-    fn compare(&mut self, calls: &[(String, ToolCall)]) -> Result<Option<String>> {
-        let after = FileSnapshot::take(&self.storage)?;
-        let changes = changes(&self.before, &after);
-        listing::copy_into(
-            &self.storage,
-            changes
-                .iter()
-                .flat_map(|change| [change.before, change.after])
-                .flatten(),
-        )?;
-        let mut lines = Vec::new();
-        if !changes.is_empty() {
-            lines.push(describe_totals(&diff(&self.storage, &changes)?));
-        }
-        lines.extend(large_changes(&self.before, &after));
-        self.recorder.turn.made_commits = self.before.head != after.head;
-        self.recorder.turn.unnamed = unnamed(&changes, calls);
-        self.recorder.write(None, changes)?;
-        Ok((!lines.is_empty()).then(|| lines.join("\n")))
+    /// Takes the second snapshot.
+    pub fn end(self) -> Result<EndedTurn> {
+        let after = self.recorder.attempt(|| FileSnapshot::take(self.storage()))?;
+        Ok(EndedTurn { open: self, after })
     }
 }
 
-impl TurnRecorder {
-    fn file(&self) -> PathBuf {
-        self.dir.join(record_name(self.id))
+impl EndedTurn {
+    /// Records the turn's own changes. Returns the lines that tell the user about them, if there are any.
+    pub fn record(self, activity: &TurnActivity) -> Result<Option<String>> {
+        let recorder = &self.open.recorder;
+        recorder.attempt(|| {
+            let record = self.compare(activity);
+            copies::fetch_from_git(&recorder.storage, record.versions())?;
+            let summary = summarize(&recorder.storage, &record)?;
+            record.save(&recorder.storage, recorder.conversation)?;
+            Ok(summary)
+        })
     }
 
-    fn write(&self, trouble: Option<String>, changes: Vec<FileChange>) -> Result<()> {
-        let kind = RecordKind::Turn(RecordedTurn {
-            trouble,
-            ..self.turn.clone()
-        });
-        ChangeRecord {
-            id: self.id,
-            kind,
+    fn compare(&self, activity: &TurnActivity) -> ChangeRecord {
+        let OpenTurn {
+            recorder,
+            before,
+            start,
+        } = &self.open;
+        let after = &self.after;
+        let storage = &recorder.storage;
+        let authorship = Authorship::new(storage.project(), activity);
+
+        let mut changes = changed_files(before, after);
+        changes.retain(|change| authorship.of(&change.path) != Author::SomeoneElse);
+        let mut staged = self.staged();
+        staged.retain(|change| authorship.of(&change.path) != Author::SomeoneElse);
+        let mut record = ChangeRecord {
+            folders: self.old_folders(&changes),
             changes,
+            staging: (!staged.is_empty()).then(|| Staging {
+                head: after.head.clone(),
+                changes: staged,
+            }),
+            ..recorder.placeholder.clone()
+        };
+
+        let mut turn = recorder.turn.clone();
+        turn.made_commits = before.head != after.head;
+        turn.branch = branch(storage.project());
+        for path in record.paths() {
+            match authorship.of(path) {
+                Author::Unnamed => turn.unnamed.push(path.clone()),
+                Author::Shared => turn.shared.push(path.clone()),
+                Author::Turn | Author::SomeoneElse => {}
+            }
         }
-        .write(&self.file(), Durability::Cached)
+        let vanished = Vanished::find(storage.project(), before, after);
+        if record.changes.iter().any(|change| change.after.is_some()) {
+            let origins = OriginFinder::new(storage.project(), *start, before, after, &vanished).find(&record.changes);
+            turn.last_copies = origins.last_copies;
+            turn.moves = origins.moves;
+        }
+        let finder = UncoveredFinder {
+            storage,
+            start: *start,
+            before,
+            after,
+            authorship: &authorship,
+        };
+        turn.uncovered = finder.find(&vanished);
+        turn.moved_ignored = vanished.moved_ignored;
+        record.kind = RecordKind::Turn(turn.into());
+        record
     }
 
-    fn write_failure(&self, error: &anyhow::Error) {
-        // If this fails too, the record still says that the turn cannot be undone.
-        _ = self.write(Some(format!("Its checkpoint failed: {error:#}")), Vec::new());
+    /// Returns what changed in the index. After a commit or a checkout, the old entries belong to another commit.
+    fn staged(&self) -> Vec<IndexChange> {
+        let before = &self.open.before;
+        if before.head != self.after.head {
+            return Vec::new();
+        }
+        let mut changes = before.index.changes_to(&self.after.index);
+        // `git add -N` makes a placeholder entry. Restoring it would stage an empty file, so the undo removes it instead.
+        let empty_file = ObjectId::of(b"").to_string();
+        for change in &mut changes {
+            let has_contents = before.version(&change.path).is_some_and(|version| version.size > 0);
+            let is_placeholder = matches!(&change.before[..], [entry] if entry.contains(&empty_file));
+            let committed = || index::committed_entry(self.open.storage().git(), &before.head, &change.path);
+            if has_contents && is_placeholder && matches!(committed(), Ok(None)) {
+                change.before.clear();
+            }
+        }
+        changes
+    }
+
+    /// Returns the folders of the changed files that already existed before the turn.
+    fn old_folders(&self, changes: &[FileChange]) -> Vec<Folder> {
+        let OpenTurn { before, start, .. } = &self.open;
+        let paths: BTreeSet<_> = changes.iter().flat_map(|change| change.path.folders()).collect();
+        let known: HashSet<_> = before.folders.values().map(|folder| folder.identity).collect();
+        let mut folders = Vec::new();
+        for path in paths {
+            if let Some(folder) = before.folders.get(&path) {
+                let mode = folder.mode;
+                folders.push(Folder { path, mode });
+            } else if let Ok(found) = self.open.storage().project().join(path.as_path()).symlink_metadata() {
+                // Git does not list empty folders, so only its age tells whether this one is new. If in doubt, it stays.
+                let is_new = found.created().is_ok_and(|time| !start.is_after(time));
+                let was_moved = known.contains(&Identity::of(&found));
+                if found.is_dir() && !is_new && !was_moved {
+                    let mode = found.mode();
+                    folders.push(Folder { path, mode });
+                }
+            }
+        }
+        folders
     }
 }
 
-/// Takes a project's first snapshot, which is the slow one, ahead of its first turn.
+/// Takes a project's first snapshot ahead of its first turn, because the first one is slow.
 pub fn warm_up(storage: &Storage) -> Result<()> {
     if !storage.dir().join(SNAPSHOT).exists() {
-        FileSnapshot::take(storage)?;
+        storage.all_or_nothing(|| FileSnapshot::take(storage))?;
     }
     Ok(())
 }
 
-/// In order. A file that either snapshot leaves out is none of them.
-fn changes(before: &FileSnapshot, after: &FileSnapshot) -> Vec<FileChange> {
+/// Returns the files that differ, ordered by path. A file that either snapshot omits is never among them.
+fn changed_files(before: &FileSnapshot, after: &FileSnapshot) -> Vec<FileChange> {
     let mut changes = Vec::new();
-    for file in &before.files {
-        let now = after.version(&file.path);
-        if now != Some(file.version) && !after.leaves_out(&file.path) {
+    for (file, version) in before.files() {
+        let path = &file.noted.path;
+        let now = after.version(path);
+        if now != Some(version) && after.omission(path).is_none() {
             changes.push(FileChange {
-                path: file.path.clone(),
-                before: Some(file.version),
+                path: path.clone(),
+                before: Some(version),
                 after: now,
             });
         }
     }
-    for file in &after.files {
-        if before.version(&file.path).is_none() && !before.leaves_out(&file.path) {
+    for (file, version) in after.files() {
+        let path = &file.noted.path;
+        if before.version(path).is_none() && before.omission(path).is_none() {
             changes.push(FileChange {
-                path: file.path.clone(),
+                path: path.clone(),
                 before: None,
-                after: Some(file.version),
+                after: Some(version),
             });
         }
     }
@@ -154,33 +263,18 @@ fn changes(before: &FileSnapshot, after: &FileSnapshot) -> Vec<FileChange> {
     changes
 }
 
-fn large_changes(before: &FileSnapshot, after: &FileSnapshot) -> Option<String> {
-    let mut paths: Vec<_> = before.large.keys().chain(after.large.keys()).collect();
-    paths.retain(|path| before.large.get(path) != after.large.get(path));
-    paths.sort();
-    paths.dedup();
-    (!paths.is_empty()).then(|| format!("Changed, but over 10 MiB, so /undo leaves it: {}", name_some(&paths)))
-}
-
-/// A call names the files that it says it changes, and those that are words of its command.
-fn unnamed(changes: &[FileChange], calls: &[(String, ToolCall)]) -> Vec<FilePath> {
-    let mut named = HashSet::new();
-    for (title, call) in calls {
-        if call.verb.changes_files() {
-            named.extend(call.files.iter().map(String::as_str));
-        } else if call.verb == Verb::Run {
-            let is_gap = |c: char| c.is_whitespace() || "'\"<>;&|()".contains(c);
-            named.extend(
-                title
-                    .split(is_gap)
-                    .chain(call.input.split(is_gap))
-                    .map(|word| word.trim_start_matches("./")),
-            );
-        }
+fn summarize(storage: &Storage, record: &ChangeRecord) -> Result<Option<String>> {
+    let mut lines = Vec::new();
+    if !record.changes.is_empty() {
+        lines.push(describe_totals(&diff(storage, &record.changes)?));
+    } else if !record.is_empty() {
+        lines.push(format!(
+            "{} staged or unstaged",
+            pluralize(record.staged().len(), "file")
+        ));
     }
-    let paths = changes.iter().map(|change| &change.path);
-    paths
-        .filter(|path| !named.contains(&*String::from_utf8_lossy(&path.0)))
-        .cloned()
-        .collect()
+    if let Some(turn) = record.turn() {
+        lines.extend(turn.uncovered.iter().map(ToString::to_string));
+    }
+    Ok((!lines.is_empty()).then(|| lines.join("\n")))
 }

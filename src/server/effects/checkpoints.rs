@@ -1,51 +1,59 @@
-//! Checkpoints around turns, and the turn-taking of all that reads or restores them.
+//! Takes the checkpoint around each turn, and makes sure that only one thing at a time uses a checkout's checkpoints.
 
-use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
 use tokio::sync::OwnedMutexGuard;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
 use super::handle::Server;
 use crate::conversation::turns;
-use crate::git::checkpoints::{self, OpenTurn, Storage};
-use crate::model::{ConversationId, ProjectId, PromptId};
-use crate::server::state::agents::CheckpointTask;
+use crate::git::checkpoints::{self, OpenTurn, Storage, TurnActivity};
+use crate::model::{ConversationId, ProjectId, PromptId, ToolWrites};
+use crate::server::state::agents::{CheckpointTask, TurnCheckpoint};
 use crate::server::state::all::State;
 use crate::server::state::lanes::Lane;
-use crate::util::files::fingerprint;
+use crate::util::files::{fingerprint, resolve};
 use crate::util::process::off_thread;
 
-/// While this is held, no turn begins or ends in the checkout.
+/// After the user cancels, a checkpoint gets this long to finish, so that an extra Esc does not cost the turn its undo.
+const CANCEL_GRACE: Duration = Duration::from_secs(2);
+/// Agents keep their plans and notes in these folders of the home. Changes there are not worth a mention.
+const AGENT_FOLDERS: [&str; 5] = [".claude", ".codex", ".copilot", ".gemini", ".kimi"];
+
+/// While this lock is held, no turn begins or ends in the checkout.
 pub struct CheckoutLock {
     server: Server,
     project: ProjectId,
-    _turn: OwnedMutexGuard<()>,
+    _guard: OwnedMutexGuard<()>,
 }
 
 impl CheckoutLock {
-    /// Fails for a project that has no checkpoints, with what it would need.
+    /// Fails for a project that has no checkpoints. The error says what the project would need.
     pub async fn take(server: &Server, project: &ProjectId) -> Result<Self> {
         let lane = lane_of(&server.state(), project)?;
         Ok(Self {
             server: server.clone(),
             project: project.clone(),
-            _turn: server.enter(lane).await,
+            _guard: server.enter(lane).await,
         })
     }
 
-    /// For changing files.
-    pub async fn take_between_turns(server: &Server, project: &ProjectId) -> Result<Self> {
-        let hold = Self::take(server, project).await?;
-        ensure!(
-            server
-                .state()
-                .in_checkout_of(project)
-                .all(|tab| !tab.conversation().is_in_users_turn()),
-            "Nothing was changed: a turn is running in this checkout. Wait for it, or /cancel it first."
-        );
-        Ok(hold)
+    /// Takes the lock in order to change files. Fails if the checkout is busy.
+    pub async fn take_when_idle(server: &Server, project: &ProjectId) -> Result<Self> {
+        let lock = Self::take(server, project).await?;
+        if let Some(reason) = server.state().why_checkout_is_busy(project) {
+            bail!("Nothing was changed. {reason}");
+        }
+        Ok(lock)
     }
 
+    /// Opens the project's checkpoints, and runs `work` on another thread.
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce(Storage) -> Result<T> + Send + 'static) -> Result<T> {
-        let (home, project) = (self.server.paths().checkpoints(), self.project.clone());
+        let home = self.server.paths().checkpoints();
+        let project = self.project.clone();
         off_thread(move || work(checkpoints::open(&home, project.path())?)).await?
     }
 }
@@ -57,81 +65,148 @@ fn lane_of(state: &State, project: &ProjectId) -> Result<Lane> {
     })?;
     ensure!(
         !state.paths.home.starts_with(project.path()),
-        "Friday keeps no checkpoints of a whole home. Work in a project's own folder."
+        "Friday keeps no checkpoints of a whole home folder. Work in a project's own folder."
     );
     Ok(Lane::Files(fingerprint(checkout)))
 }
 
-/// Notes the files before a turn. `None` where the project has no checkpoints.
+/// Notes the files before a turn. Returns `None` if the project has no checkpoints.
 pub async fn open(
     server: &Server,
     project: &ProjectId,
     id: ConversationId,
     prompt: PromptId,
     text: String,
-) -> Option<Result<OpenTurn>> {
-    let hold = CheckoutLock::take(server, project).await.ok()?;
-    Some(
-        hold.run(move |storage| OpenTurn::begin(storage, id, prompt, &text))
-            .await,
-    )
+) -> Option<Result<TurnCheckpoint>> {
+    let lock = CheckoutLock::take(server, project).await.ok()?;
+    let edits = server.change(|state| state.edits.watch(id));
+    let stop = CancellationToken::new();
+    let storage_stop = stop.clone();
+    let begin = lock.run(move |storage| OpenTurn::begin(storage.stopped_by(storage_stop), id, prompt, &text));
+    let turn = stop_if_cancelled(server, project, &stop, begin).await;
+    Some(turn.map(|turn| TurnCheckpoint { turn, edits, stop }))
+}
+
+/// Waits for `work`. If the user cancels a turn in the checkout meanwhile, a git command that hangs is killed.
+async fn stop_if_cancelled<T>(
+    server: &Server,
+    project: &ProjectId,
+    stop: &CancellationToken,
+    work: impl Future<Output = T>,
+) -> T {
+    let began = Instant::now();
+    let is_cancelled = |state: &State| {
+        let mut tabs = state.in_checkout_of(project);
+        tabs.any(|tab| tab.was_cancelled_since(began)).then_some(())
+    };
+    let stop_later = async {
+        server.until(is_cancelled).await;
+        sleep(CANCEL_GRACE).await;
+        stop.cancel();
+        std::future::pending().await
+    };
+    tokio::select! {
+        result = work => result,
+        never = stop_later => never,
+    }
 }
 
 /// Gives the checkpoint to the tab whose turn is starting.
-pub fn attach(state: &mut State, id: ConversationId, project: &ProjectId, mut turn: OpenTurn) -> Result<()> {
+pub fn attach(
+    state: &mut State,
+    id: ConversationId,
+    project: &ProjectId,
+    mut checkpoint: TurnCheckpoint,
+) -> Result<()> {
     let others: Vec<_> = state.in_checkout_of(project).map(|tab| tab.id()).collect();
     for other in others {
         if let Some(other) = state.tabs.get_mut(other)?.checkpoint_mut() {
-            other.note_overlap();
-            turn.note_overlap();
+            other.turn.note_overlap();
+            checkpoint.turn.note_overlap();
         }
     }
-    *state.tabs.get_mut(id)?.checkpoint_mut() = Some(turn.into());
+    *state.tabs.get_mut(id)?.checkpoint_mut() = Some(checkpoint.into());
     Ok(())
 }
 
-pub async fn close(
-    server: &Server,
-    CheckpointTask {
+/// Notes the files after a turn, records what the turn changed, and says so in its transcript.
+pub async fn close(server: &Server, task: CheckpointTask) -> Result<()> {
+    let CheckpointTask {
         conversation,
         project,
-        turn,
-        calls,
-    }: CheckpointTask,
-) -> Result<()> {
+        checkpoint,
+        writes,
+    } = task;
+    let TurnCheckpoint { turn, edits, stop } = *checkpoint;
     let prompt = turn.prompt();
-    let finished = async {
-        let _hold = CheckoutLock::take(server, &project).await?;
-        off_thread(move || turn.finish(&calls)).await?
+    let record = async {
+        let _lock = CheckoutLock::take(server, &project).await?;
+        let ended = off_thread(move || turn.end()).await??;
+        // Only now is it known what the others changed before the second snapshot.
+        let activity = describe_activity(&server.state(), conversation, &project, &writes, edits.into_files());
+        off_thread(move || ended.record(&activity)).await?
     };
-    let changed = finished.await.map_err(|error| describe_failure(&error));
+    let changed = stop_if_cancelled(server, &project, &stop, record).await;
+    let changed = changed.map_err(|error| describe_failure(&error));
     server.change(|state| {
         state
             .tabs
             .change(conversation, |it| turns::take_changed_files(it, prompt, changed))
     });
     let home = server.paths().checkpoints();
-    off_thread(move || checkpoints::tidy(&home)).await?
+    off_thread(move || checkpoints::collect_garbage(&home)).await?
+}
+
+fn describe_activity(
+    state: &State,
+    id: ConversationId,
+    project: &ProjectId,
+    writes: &ToolWrites,
+    mut named_by_others: Vec<PathBuf>,
+) -> TurnActivity {
+    let home = &state.paths.home;
+    let absolute = |file: &String, project: &ProjectId| resolve(Path::new(file), project.path(), home);
+    // An agent can write a file a moment before it reports that its call has ended.
+    for tab in state.tabs.iter().filter(|tab| tab.id() != id) {
+        let files = tab.conversation().unfinished_writes().files;
+        named_by_others.extend(files.iter().map(|file| absolute(file, tab.project())));
+    }
+    let mut named: Vec<_> = writes.files.iter().map(|file| absolute(file, project)).collect();
+    named.retain(|file| file.starts_with(project.path()) || !is_in_agent_folder(file, home));
+    TurnActivity {
+        named,
+        named_by_others,
+        could_write: writes.could_write,
+    }
+}
+
+fn is_in_agent_folder(file: &Path, home: &Path) -> bool {
+    let inside = file.strip_prefix(home).unwrap_or(file).to_string_lossy();
+    AGENT_FOLDERS.iter().any(|folder| inside.starts_with(folder))
 }
 
 pub fn describe_failure(error: &anyhow::Error) -> String {
-    format!("This turn cannot be undone, since its checkpoint failed: {error:#}")
+    format!("This turn cannot be undone, because its checkpoint failed: {error:#}")
 }
 
 pub async fn warm_up(server: &Server, project: &ProjectId) -> Result<()> {
-    CheckoutLock::take(server, project)
-        .await?
-        .run(|storage| checkpoints::warm_up(&storage))
-        .await
+    let lock = CheckoutLock::take(server, project).await?;
+    let stop = CancellationToken::new();
+    let storage_stop = stop.clone();
+    let snapshot = lock.run(|storage| checkpoints::warm_up(&storage.stopped_by(storage_stop)));
+    stop_if_cancelled(server, project, &stop, snapshot).await
 }
 
-/// Rolls back the undos that the last core was cut off in.
-pub async fn mend(server: &Server) -> Result<()> {
-    let (home, projects) = (server.paths().checkpoints(), server.state().tabs.projects());
+/// Rolls back the undos that were interrupted when Friday last stopped.
+pub async fn recover(server: &Server) -> Result<()> {
+    let home = server.paths().checkpoints();
+    let projects = server.state().tabs.projects();
     off_thread(move || {
         for project in projects {
-            // The next turn or undo there tries again, and says why it cannot.
-            _ = checkpoints::mend(&home, project.path());
+            // The next turn or undo in that project tries again, and tells the user if it fails.
+            if let Err(error) = checkpoints::recover(&home, project.path()) {
+                tracing::warn!("Cannot roll back an interrupted undo: {error:#}");
+            }
         }
     })
     .await

@@ -1,13 +1,16 @@
 //! Carrying out what the changed conversations ask for: writes first, then events, then the agent.
 
+use std::path::Path;
+
 use crate::conversation;
 use crate::conversation::{Changes, Effect, answers, turns};
-use crate::model::{ConversationId, Ending, Entry, EntryKind, TranscriptChange};
+use crate::model::{ConversationId, Ending, Entry, EntryKind, Progress, TranscriptChange};
 use crate::protocol::Event;
 use crate::server::state::agents::{CheckpointTask, Task};
 use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
 use crate::store::Write;
+use crate::util::files::resolve;
 
 pub fn flush(state: &mut State) {
     let projects = state.projects.take_changed();
@@ -45,6 +48,8 @@ fn flush_tab(state: &mut State, id: ConversationId) {
         agents,
         projects,
         store,
+        edits,
+        paths,
         ..
     } = state;
     let Some(tab) = tabs.for_flush(id) else { return };
@@ -82,6 +87,9 @@ fn flush_tab(state: &mut State, id: ConversationId) {
                 agents.schedule(Task::WarmUp(tab.project().clone()));
             }
         }
+        for file in written_files(&change) {
+            edits.report(id, &resolve(Path::new(file), tab.project().path(), &paths.home));
+        }
         if clients.has_subscribers(id) {
             events.extend(transcript_event(id, &change));
         }
@@ -105,14 +113,14 @@ fn flush_tab(state: &mut State, id: ConversationId) {
                 turn_start,
             }),
             Effect::Tell(request) => tab.tell_agent(request),
-            Effect::CloseCheckpoint(calls) => {
-                if let Some(turn) = tab.checkpoint_mut().take() {
+            Effect::CloseCheckpoint(writes) => {
+                if let Some(checkpoint) = tab.checkpoint_mut().take() {
                     let project = tab.project().clone();
                     agents.schedule(Task::CloseCheckpoint(CheckpointTask {
                         conversation: id,
                         project,
-                        turn,
-                        calls,
+                        checkpoint,
+                        writes,
                     }));
                 }
             }
@@ -120,6 +128,17 @@ fn flush_tab(state: &mut State, id: ConversationId) {
     }
     tab.update_since();
     announce_summary(state, id);
+}
+
+/// Returns the files that a tool call has changed, if `change` says that such a call has succeeded.
+fn written_files(change: &TranscriptChange) -> &[String] {
+    match change {
+        TranscriptChange::Put(Entry {
+            kind: EntryKind::Tool(call),
+            ..
+        }) if call.verb.changes_files() && call.progress == Progress::Done => &call.files,
+        _ => &[],
+    }
 }
 
 fn announce_summary(state: &mut State, id: ConversationId) {

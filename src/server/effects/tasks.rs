@@ -137,7 +137,7 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
         let conversation = state.tabs.conversation_mut(id)?;
         let Some(text) = conversation.unsent_prompt(turn_start) else {
             if let Ok(Some(Ok(checkpoint))) = noted {
-                checkpoint.abandon();
+                checkpoint.turn.abandon()?;
             }
             return Ok(());
         };

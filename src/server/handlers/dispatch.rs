@@ -9,7 +9,7 @@ use super::{
     agents, closing, conversations, delete, drafts, export, fork, history, modes, overview, phones, projects, prompts,
     questions, queue, reopen, revert, review, rewind, shell, spare, status, transcripts, undo, worktrees,
 };
-use crate::model::{Extent, Timing};
+use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
     Action, Command, ConfirmedAction, Event, NumberedRequest, Outcome, Reply, Request, Target, help_text,
 };
@@ -153,7 +153,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Confirmed(ConfirmedAction::UseAgent(agent)) => agents::use_agent(call, agent).await,
         Action::Confirmed(ConfirmedAction::RemoveWorktree(files)) => worktrees::remove(call, &files).await,
         Action::Confirmed(ConfirmedAction::Worktree(step)) => worktrees::take_step(call, step).await,
-        Action::Confirmed(ConfirmedAction::Undo(prompt)) => undo::undo(call, prompt).await,
+        Action::Confirmed(ConfirmedAction::Undo(prompt, scope)) => undo::undo(call, prompt, scope).await,
         Action::Confirmed(ConfirmedAction::Rewind(seq, rewound)) => rewind::rewind(call, seq, rewound).await,
         Action::Confirmed(ConfirmedAction::Revert(target)) => revert::revert(call, target).await,
         Action::Rewind(seq) => rewind::ask(call, seq).await,
@@ -201,7 +201,8 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Delete(number) => delete::ask(call, number).await,
         Command::Worktree(command) => worktrees::run_command(call, command).await,
         Command::Diff(scope) => review::diff(call, scope).await,
-        Command::Undo(prompt) => undo::ask(call, prompt).await,
+        Command::Undo(prompt) => undo::ask(call, prompt, UndoScope::default()).await,
+        Command::UndoPart(scope) => undo::ask(call, None, scope).await,
         Command::Land => worktrees::ask_to_land(call).await,
         Command::Redo => undo::redo(call).await,
         Command::Rewind(number) => rewind::choose(call, number).await,

@@ -5,18 +5,20 @@ use anyhow::{Context, Result, ensure};
 use super::agents;
 use super::call::{Call, load_conversation, moved, standing_for};
 use super::trust::{ask_for_trust, runner_for};
+use super::undo_text::note_for_agent;
 use crate::conversation::events::RECAPPED;
 use crate::conversation::{Conversation, restore};
 use crate::git::checkpoints::{ChangeHistory, OpenTurn};
 use crate::model::{
-    AgentCommand, ConversationId, CopiedFrom, Entry, EntryKind, ForkPoint, PageRange, Recap, Record, Seq,
+    AgentCommand, AgentNote, ConversationId, CopiedFrom, Entry, EntryKind, ForkPoint, PageRange, PromptId,
+    PromptSource, Recap, Record, Seq,
 };
 use crate::protocol::{Command, Reply};
 use crate::server::effects::agents::{ready_agent, start_agent};
 use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::moves::{Destination, Move, go};
-use crate::store::{ReadView, Write};
+use crate::store::{ReadView, Write, user_prompts};
 
 /// A turn that is running is left out of the copy, and the queue stays with the original.
 pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply> {
@@ -92,7 +94,7 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
             cursor: original.cursor,
         }),
     };
-    let is_whole = end.is_none();
+    let keeps_notes = end.is_none() && fork.is_some();
     let end = end.unwrap_or(last + 1);
     let recap = server.store().view(move |view| Ok(recap(view, id, end))).await??;
     let mut chosen_title = original.chosen_title;
@@ -100,7 +102,7 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     if chosen_title.is_none() && fork.is_some() {
         chosen_title.clone_from(&original.title);
     }
-    let record = Record {
+    let mut record = Record {
         chosen_title,
         title: original.title,
         choices: if is_same_agent {
@@ -108,19 +110,31 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
         } else {
             Default::default()
         },
-        notes: if is_whole && fork.is_some() {
-            original.notes
-        } else {
-            Vec::new()
-        },
+        notes: if keeps_notes { original.notes } else { Vec::new() },
         copied_from: Some(CopiedFrom { agent, fork, recap }),
         ..Record::default()
     };
     let copy = ConversationId::fresh();
-    if let Ok(hold) = CheckoutLock::take(server, &project.id).await {
+    if let Ok(lock) = CheckoutLock::take(server, &project.id).await {
         let running = server.state().tabs.get(id)?.checkpoint().map(OpenTurn::prompt);
-        hold.run(move |storage| ChangeHistory::load(&storage, id).share(&storage, copy, running))
-            .await?;
+        let prompts = server.store().read(move |db| user_prompts(db, id)).await?;
+        let known = prompts
+            .iter()
+            .filter(|entry| entry.seq < end)
+            .filter_map(prompt_id)
+            .collect();
+        let untold = lock.run(move |storage| {
+            let history = ChangeHistory::load(&storage, id);
+            history.share(&storage, copy, running)?;
+            Ok(Vec::from_iter(
+                history.unknown_to(&known).into_iter().map(note_for_agent),
+            ))
+        });
+        let untold = untold.await?;
+        if !keeps_notes {
+            let notes = untold.into_iter().map(|text| AgentNote { text, is_output: false });
+            record.notes.extend(notes);
+        }
     }
     let writes = vec![
         Write::Conversation(project.id.clone(), copy, record.into()),
@@ -132,6 +146,16 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     ];
     server.store().commit(writes).await?;
     Ok(restore(load_conversation(server, copy).await?))
+}
+
+pub fn prompt_id(entry: &Entry) -> Option<PromptId> {
+    match entry.kind {
+        EntryKind::Prompt {
+            cause: PromptSource::User(prompt),
+            ..
+        } => Some(prompt),
+        _ => None,
+    }
 }
 
 fn recap(view: &ReadView, id: ConversationId, mut end: Seq) -> Result<Option<String>> {

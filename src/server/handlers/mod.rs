@@ -28,6 +28,7 @@ mod status;
 mod transcripts;
 mod trust;
 mod undo;
+mod undo_text;
 mod worktrees;
 
 pub use dispatch::answer;

@@ -6,9 +6,9 @@ use super::call::Call;
 use super::review::{baseline, known_turn};
 use super::trust::ask_to_trust_git;
 use super::undo;
-use crate::git::checkpoints::{ChangeHistory, RecordKind, ShownChange, Storage};
+use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordKind, ShownChange, Storage};
 use crate::git::review;
-use crate::model::{ConversationId, DiffScope, RevertTarget};
+use crate::model::{ConversationId, DiffScope, PromptId, RevertPart, RevertTarget};
 use crate::project::trust::Runner;
 use crate::protocol::{ConfirmedAction, Reply};
 
@@ -18,34 +18,69 @@ pub async fn revert(call: &Call<'_>, target: RevertTarget) -> Result<Reply> {
         return Ok(question);
     }
     let path = target.path.clone();
-    let (id, lock) = undo::hold_files(call).await?;
-    let reverted = lock
-        .run(move |storage| {
-            let Some(shown) = find_shown(&storage, id, &target)? else {
-                return Ok(None);
-            };
-            let changes = shown.changes_of(&storage, target.part)?;
-            undo::take_back(&storage, id, RecordKind::Undo(Vec::new()), &changes).map(Some)
-        })
-        .await?;
-    let Some(changes) = reverted else {
+    let (id, lock) = undo::lock_files(call).await?;
+    let reverted = lock.run(move |storage| {
+        let shown = match target.scope {
+            DiffScope::Turn(prompt) => in_turn(&storage, id, prompt, &target)?,
+            DiffScope::Uncommitted | DiffScope::Branch => in_checkout(&storage, &target)?,
+        };
+        let Some(shown) = shown else { return Ok(None) };
+        let plan = checkpoints::plan(&storage, &[shown])?;
+        ensure!(
+            !plan.is_empty() || !plan.conflicts.is_empty(),
+            "This change is already reverted."
+        );
+        checkpoints::restore(&storage, id, RecordKind::Undo(Vec::new()), &plan).map(Some)
+    });
+    let Some(record) = reverted.await? else {
         // This is not an error, so that the review loads the new diff as it does after a revert.
         return Ok(Reply::done(format!(
             "Nothing was reverted, because \"{path}\" has changed since its diff was shown. Check the new diff first."
         )));
     };
-    ensure!(!changes.is_empty(), "This change is already reverted.");
-    undo::tell_agent(call, id, "While reviewing, I reverted changes in this file", &changes).await?;
+    undo::tell_agent(call, id, &record).await?;
     Ok(Reply::done("Reverted. Run /redo to bring the change back."))
 }
 
-/// Makes the diff again. Returns `None` if the target's file no longer has the diff that the user saw.
-fn find_shown(storage: &Storage, id: ConversationId, target: &RevertTarget) -> Result<Option<ShownChange>> {
-    if let DiffScope::Turn(prompt) = target.scope {
-        let history = ChangeHistory::load(storage, id);
-        let (record, _) = known_turn(&history, prompt)?;
-        ShownChange::in_record(storage, &record.changes, target)
-    } else {
-        review::shown_change(storage, &baseline(storage.project(), target.scope)?, target)
+/// Returns the part of a turn's record that the target stands for. Returns `None` if the user saw another diff.
+fn in_turn(
+    storage: &Storage,
+    id: ConversationId,
+    prompt: Option<PromptId>,
+    target: &RevertTarget,
+) -> Result<Option<ChangeRecord>> {
+    let history = ChangeHistory::load(storage, id);
+    let (record, turn) = known_turn(&history, prompt)?;
+    let Some(shown) = ShownChange::in_record(storage, &record.changes, target)? else {
+        return Ok(None);
+    };
+    let mut part = ChangeRecord {
+        folders: record.folders.clone(),
+        ..ChangeRecord::unsaved(shown.changes_of(storage, target.part)?)
+    };
+    if target.part == RevertPart::File {
+        ensure!(
+            !turn.last_copies.contains(&target.path),
+            "Nothing was reverted, because \"{}\" may be the only copy of a file from before the turn. Move or delete it yourself.",
+            target.path
+        );
+        part.staging = record.staging.clone();
+        if let Some(staging) = &mut part.staging {
+            staging.changes.retain(|change| shown.paths().contains(&&change.path));
+        }
     }
+    Ok(Some(part))
+}
+
+/// Compares the files with the commit again. Returns `None` if the target's file no longer has the diff that the user saw.
+fn in_checkout(storage: &Storage, target: &RevertTarget) -> Result<Option<ChangeRecord>> {
+    let baseline = baseline(storage.project(), target.scope)?;
+    let Some(shown) = review::shown_change(storage, &baseline, target)? else {
+        return Ok(None);
+    };
+    let mut part = ChangeRecord::unsaved(shown.changes_of(storage, target.part)?);
+    if target.part == RevertPart::File {
+        part.staging = checkpoints::staged_since_head(storage, &shown.paths())?;
+    }
+    Ok(Some(part))
 }

@@ -9,6 +9,7 @@ use super::prompts;
 use super::trust::ask_to_trust_git;
 use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordedTurn};
 use crate::git::review::{self, Baseline};
+use crate::git::unshown;
 use crate::model::{Comment, DiffScope, PromptId, PromptSource, Review, Timing, comments_as_prompt, notes_as_text};
 use crate::project::trust::Runner;
 use crate::protocol::{Command, DocumentKind, NewPrompt, Outcome, PROMPT_LIMIT, Reply};
@@ -34,7 +35,7 @@ pub async fn diff(call: &Call<'_>, scope: DiffScope) -> Result<Reply> {
             anyhow::Ok(Review {
                 scope,
                 title: baseline.title,
-                notes: Vec::new(),
+                notes: unshown::notes(project.path())?,
                 files,
                 comments: Vec::new(),
             })
@@ -83,7 +84,7 @@ async fn of_turn(call: &Call<'_>, prompt: Option<PromptId>) -> Result<Review> {
         Ok(Review {
             scope: DiffScope::Turn(prompt),
             title: format!("Changes of the turn \"{}\"", turn.title),
-            notes: Vec::new(),
+            notes: turn.uncovered.iter().map(ToString::to_string).collect(),
             files,
             comments: Vec::new(),
         })

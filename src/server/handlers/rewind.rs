@@ -1,11 +1,12 @@
-//! `/rewind`: back to before a prompt. The conversation goes on in a copy, so the longer one stays whole.
+//! `/rewind` goes back to before a prompt. The conversation continues in a copy, so the longer one stays complete.
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::call::Call;
+use super::undo_text::{count_files, describe_plan, marked_files, other_branch};
 use super::{fork, undo};
-use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, FileChange, RecordKind, RecordedTurn};
-use crate::model::{ConversationId, Draft, Entry, EntryKind, PromptId, PromptSource, Seq};
+use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordedTurnRef};
+use crate::model::{ConversationId, Draft, Entry, OnConflict, PromptId, Seq, UndoFiles, UndoScope};
 use crate::protocol::{Action, Choice, ConfirmedAction, MenuKind, Reply, RewindScope};
 use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
@@ -43,28 +44,20 @@ pub async fn choose(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
     Ok(Reply::menu("Rewind to before", MenuKind::List, choices))
 }
 
-/// The prompt's id and text, if the conversation can be rewound now.
+/// Returns the id and the text of the prompt in the entry `seq`. Fails if the conversation cannot be rewound now.
 async fn prompt_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<(PromptId, String)> {
     check_folder(call.server, &call.project.id).await?;
     let entry = fork::entry_at(call, id, seq).await?;
-    let EntryKind::Prompt {
-        cause: PromptSource::User(prompt),
-        ..
-    } = entry.kind
-    else {
-        bail!("That is no prompt. /rewind lists them.")
-    };
+    let prompt = fork::prompt_id(&entry).context("That is not a prompt. Run /rewind to list the prompts.")?;
     let state = call.server.state();
-    let conversation = state.tabs.get(id)?.conversation();
-    ensure!(
-        !conversation.is_in_users_turn() && !conversation.is_running_shell(),
-        "Nothing was rewound: a turn or a command is running. Wait for it, or /cancel it first."
-    );
+    if let Some(reason) = state.why_tab_is_busy(state.tabs.get(id)?) {
+        bail!("Nothing was rewound. {reason}");
+    }
     Ok((prompt, entry.text))
 }
 
-/// The standing turns from that of `prompt` on, the newest first.
-fn turns_since(history: &ChangeHistory, prompt: PromptId) -> Result<Vec<(&ChangeRecord, &RecordedTurn)>> {
+/// Returns the turns to undo, newest first: the turn of `prompt` and all later ones.
+fn turns_since(history: &ChangeHistory, prompt: PromptId) -> Result<Vec<RecordedTurnRef<'_>>> {
     let (first, _) = history.turn(prompt).context("That turn has no checkpoint.")?;
     let turns: Vec<_> = history
         .standing()
@@ -93,18 +86,30 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
     }
     let mut choices = Vec::new();
     match describe_files(call, id, prompt).await {
-        Ok(Some(files)) => {
-            warning += &format!("\n{files}");
-            choices.push(choice("Rewind", RewindScope::Both));
-            if abilities.has_terminal {
-                choices.extend([
-                    choice("Files only", RewindScope::Files),
-                    choice("Conversation only", RewindScope::Conversation),
-                ]);
+        Ok(files) => {
+            if !files.text.is_empty() {
+                warning += &format!("\n{}", files.text);
+            }
+            // `--yes` must not agree to half of what the script asked for.
+            ensure!(
+                abilities.is_interactive || files.on_conflict == OnConflict::ChangeNothing,
+                "{warning}\nNothing was rewound. Remove the conflicting edits, or undo the turns one by one with /undo rest."
+            );
+            let scope = UndoScope {
+                files: UndoFiles::All,
+                on_conflict: files.on_conflict,
+            };
+            choices.push(choice("Rewind", RewindScope::Both(scope)));
+            if files.has_changes && abilities.has_terminal {
+                choices.push(choice("Files only", RewindScope::Files(scope)));
+                choices.push(choice("Conversation only", RewindScope::Conversation));
+            }
+            if files.has_marks {
+                let files = UndoFiles::Named;
+                let named = RewindScope::Both(UndoScope { files, ..scope });
+                choices.push(choice("Rewind, but leave the (*) files", named));
             }
         }
-        Ok(None) => choices.push(choice("Rewind", RewindScope::Both)),
-        // A script would agree to half of what it asked for.
         Err(WhyFilesStay::Refused(error)) if !abilities.is_interactive => return Err(error),
         Err(WhyFilesStay::Refused(error) | WhyFilesStay::NoCheckpoints(error)) => {
             warning += &format!("\nThe files cannot go back with it. {error:#}");
@@ -120,19 +125,34 @@ enum WhyFilesStay {
     Refused(anyhow::Error),
 }
 
-/// `None` where no file would change.
-async fn describe_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -> Result<Option<String>, WhyFilesStay> {
-    drop(
-        CheckoutLock::take(call.server, &call.project.id)
-            .await
-            .map_err(WhyFilesStay::NoCheckpoints)?,
-    );
-    let (_, hold) = undo::hold_files(call).await.map_err(WhyFilesStay::Refused)?;
-    let described = hold.run(move |storage| {
+/// What a rewind would do to the files.
+struct FileEffects {
+    text: String,
+    has_changes: bool,
+    /// Some of the files were not named by any tool.
+    has_marks: bool,
+    /// What the user agrees to, given the conflicts that `text` lists.
+    on_conflict: OnConflict,
+}
+
+async fn describe_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -> Result<FileEffects, WhyFilesStay> {
+    let has_checkpoints = CheckoutLock::take(call.server, &call.project.id).await;
+    drop(has_checkpoints.map_err(WhyFilesStay::NoCheckpoints)?);
+    let (_, lock) = undo::lock_files(call).await.map_err(WhyFilesStay::Refused)?;
+    let described = lock.run(move |storage| {
         let history = ChangeHistory::load(&storage, id);
-        let (records, turns): (Vec<_>, Vec<_>) = turns_since(&history, prompt)?.into_iter().unzip();
-        let changes = checkpoints::plan(&storage, records.iter().flat_map(|record| &record.changes))?;
-        Ok((!changes.is_empty()).then(|| undo::describe(&changes, &turns)))
+        let turns = turns_since(&history, prompt)?;
+        let undo = checkpoints::plan_undo(&storage, &turns, UndoFiles::All)?;
+        Ok(FileEffects {
+            text: describe_plan(&storage, &undo, &turns)?,
+            has_changes: !undo.plan.is_empty(),
+            has_marks: !marked_files(&undo, &turns).is_empty(),
+            on_conflict: if undo.conflicts.is_empty() {
+                OnConflict::ChangeNothing
+            } else {
+                OnConflict::UndoTheRest
+            },
+        })
     });
     described.await.map_err(WhyFilesStay::Refused)
 }
@@ -140,23 +160,22 @@ async fn describe_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -
 pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<Reply> {
     let id = call.conversation()?;
     let (prompt, text) = prompt_at(call, id, seq).await?;
-    let mut changes = Vec::new();
-    if rewound != RewindScope::Conversation {
-        changes = rewind_files(call, id, prompt).await?;
-    }
     let mut report = format!("Rewound to before \"{}\".", excerpt(&text, 60));
-    if !changes.is_empty() {
-        report += &format!(" /redo puts back the changes to {}.", pluralize(changes.len(), "file"));
+    let mut has_changed_files = false;
+    if let RewindScope::Both(scope) | RewindScope::Files(scope) = rewound
+        && let Some((record, stays)) = rewind_files(call, id, prompt, scope).await?
+    {
+        has_changed_files = !record.is_empty();
+        if has_changed_files {
+            report += &format!(" Run /redo to restore the changes to {}.", count_files(&record));
+        }
+        for line in stays {
+            report += &format!("\n{line}");
+        }
+        // The user may resume the longer conversation, so its agent is told too.
+        undo::tell_agent(call, id, &record).await?;
     }
-    // The longer conversation may be resumed.
-    undo::tell_agent(
-        call,
-        id,
-        "I undid your last turns. These files are back as they were before them",
-        &changes,
-    )
-    .await?;
-    if rewound == RewindScope::Files {
+    if matches!(rewound, RewindScope::Files(_)) {
         return Ok(Reply::done(report));
     }
     let queued = call.server.state().tabs.get(id)?.conversation().queue().len();
@@ -166,25 +185,33 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<R
             pluralize(queued, "queued prompt")
         );
     }
-    let copy = go_on_in_copy(call, id, seq, &text, rewound).await;
-    let copy = if changes.is_empty() {
-        copy?
-    } else {
-        copy.context("Only the files were rewound, which /redo takes back")?
-    };
+    let mut copy = go_on_in_copy(call, id, seq, &text, rewound).await;
+    if has_changed_files {
+        copy = copy.context("Only the files were rewound. Run /redo to restore them");
+    }
     if !call.caller.info.abilities.has_terminal {
         report += &format!("\nThat prompt was:\n{}", block_quote(&head_and_tail(&text, 3000)));
     }
-    fork::arrive(call, copy, report).await
+    fork::arrive(call, copy?, report).await
 }
 
-async fn rewind_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -> Result<Vec<FileChange>> {
-    let (_, hold) = undo::hold_files(call).await?;
-    hold.run(move |storage| {
+/// Returns the record of the undo, and the sentences about what stays. Returns `None` if the turns were left for later.
+async fn rewind_files(
+    call: &Call<'_>,
+    id: ConversationId,
+    prompt: PromptId,
+    scope: UndoScope,
+) -> Result<Option<(ChangeRecord, Vec<String>)>> {
+    let (_, lock) = undo::lock_files(call).await?;
+    lock.run(move |storage| {
         let history = ChangeHistory::load(&storage, id);
         let turns = turns_since(&history, prompt)?;
-        let kind = RecordKind::Undo(turns.iter().map(|(_, turn)| turn.prompt).collect());
-        undo::take_back(&storage, id, kind, turns.iter().flat_map(|(record, _)| &record.changes))
+        let undo = checkpoints::plan_undo(&storage, &turns, scope.files)?;
+        // The changes may still be on the other branch, where `/undo` must still find these turns.
+        if undo.plan.is_empty() && other_branch(&storage, &turns).is_some() {
+            return Ok(None);
+        }
+        undo::carry_out(&storage, id, undo, &turns, scope.on_conflict).map(Some)
     })
     .await
 }

@@ -1,180 +1,273 @@
 //! `/undo` and `/redo`.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::call::Call;
-use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, FileChange, RecordKind, RecordedTurn, Storage};
-use crate::model::{ConversationId, PromptId};
-use crate::protocol::{ConfirmedAction, Reply};
+use super::undo_text::{count_files, describe_plan, describe_what_stays, marked_files, note_for_agent, other_branch};
+use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordKind, RecordedTurnRef, Storage, UndoPlan};
+use crate::model::{ConversationId, OnConflict, PromptId, UndoFiles, UndoScope};
+use crate::protocol::{Choice, ConfirmedAction, MenuKind, Reply};
 use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
-use crate::util::quote;
-use crate::util::text::{head_and_tail, pluralize};
+use crate::util::text::name_some;
 
-const LISTED_BYTES: usize = 100_000;
-const TOLD_BYTES: usize = 4000;
+const GO_ON: &str = "Run /undo again to go on to the turn before it.";
 
-/// For a conversation that is open, between the turns of its checkout.
-pub async fn hold_files(call: &Call<'_>) -> Result<(ConversationId, CheckoutLock)> {
+/// Locks the checkout of an open conversation in order to change its files. Fails if the checkout is busy.
+pub async fn lock_files(call: &Call<'_>) -> Result<(ConversationId, CheckoutLock)> {
     let id = call.conversation()?;
     check_folder(call.server, &call.project.id).await?;
     call.server.state().tabs.get(id)?;
-    Ok((
-        id,
-        CheckoutLock::take_between_turns(call.server, &call.project.id).await?,
-    ))
+    let lock = CheckoutLock::take_when_idle(call.server, &call.project.id).await?;
+    Ok((id, lock))
 }
 
-/// With `wanted`, only about that prompt's turn.
-pub async fn ask(call: &Call<'_>, wanted: Option<PromptId>) -> Result<Reply> {
-    let (id, hold) = hold_files(call).await?;
-    let (prompt, warning) = hold
-        .run(move |storage| {
-            let history = ChangeHistory::load(&storage, id);
-            let (record, turn) = next_turn(&history, wanted)?;
-            if let Some(trouble) = &turn.trouble {
-                // So that the turns before it are not out of reach.
-                checkpoints::restore(
-                    &storage,
-                    id,
-                    &ChangeRecord::new(RecordKind::Undo(vec![turn.prompt]), Vec::new()),
-                )?;
-                bail!(
-                    "The turn \"{}\" cannot be undone. {trouble}\n/undo again goes on to the turn before it.",
-                    turn.title
-                );
-            }
-            let changes = checkpoints::plan(&storage, &record.changes)?;
-            let warning = format!(
-                "This takes back what the turn \"{}\" changed.\n{}",
-                turn.title,
-                describe(&changes, &[turn])
-            );
-            Ok((turn.prompt, warning))
-        })
-        .await?;
-    Ok(Reply::confirm(
-        warning,
-        "Undo",
-        call.request(ConfirmedAction::Undo(prompt)),
-    ))
+/// The turn that `/undo` would undo now.
+struct NextUndo<'a> {
+    turn: RecordedTurnRef<'a>,
+    undo: UndoPlan,
+    /// Names the later turns that were skipped, if there are any.
+    skipped: Option<String>,
 }
 
-fn next_turn(history: &ChangeHistory, wanted: Option<PromptId>) -> Result<(&ChangeRecord, &RecordedTurn)> {
-    let next = history.standing().next();
+/// Finds the newest turn that is neither undone nor skipped. If `wanted` is given, it must be that turn.
+///
+/// If that turn has nothing to undo, this fails with the reason and records the turn as skipped. A skipped turn is offered again
+/// if it has something to undo later, for example after `git stash pop`.
+fn next_undo<'a>(
+    storage: &Storage,
+    id: ConversationId,
+    history: &'a ChangeHistory,
+    wanted: Option<PromptId>,
+) -> Result<NextUndo<'a>> {
+    let mut skipped = Vec::new();
+    let name_skipped = |titles: &[String]| {
+        let text = format!(
+            "These later turns were skipped, and their changes stay: {}",
+            name_some(titles)
+        );
+        (!titles.is_empty()).then_some(text)
+    };
+    for (record, turn) in history.standing() {
+        let undo = checkpoints::plan_undo(storage, &[(record, turn)], UndoFiles::All)?;
+        let has_nothing = undo.plan.is_empty() && undo.conflicts.is_empty();
+        if has_nothing && history.was_skipped(turn.prompt) && wanted != Some(turn.prompt) {
+            skipped.push(format!("\"{}\"", turn.title));
+            continue;
+        }
+        if wanted.is_some_and(|wanted| wanted != turn.prompt) {
+            break;
+        }
+        if has_nothing {
+            bail!(explain_and_skip(storage, id, (record, turn), &undo)?);
+        }
+        return Ok(NextUndo {
+            turn: (record, turn),
+            undo,
+            skipped: name_skipped(&skipped),
+        });
+    }
     ensure!(
-        wanted.is_none() || next.map(|(_, turn)| turn.prompt) == wanted,
-        "Nothing was changed: that turn is undone already, or no longer the latest. /undo takes back the latest."
+        wanted.is_none(),
+        "Nothing was changed. That turn is already undone, or it is no longer the latest. Run /undo to undo the latest turn."
     );
-    next.context("There is nothing to undo: no turn of this conversation has a checkpoint with changes.")
+    match name_skipped(&skipped) {
+        Some(skipped) => bail!("There is nothing to undo. {skipped}"),
+        None => bail!("There is nothing to undo. No turn of this conversation has a checkpoint with changes."),
+    }
 }
 
-/// What taking back `turns` does to each file, and what the user should know first.
-pub fn describe(changes: &[FileChange], turns: &[&RecordedTurn]) -> String {
-    let unnamed: HashSet<_> = turns.iter().flat_map(|turn| &turn.unnamed).collect();
-    let mut lines = Vec::new();
-    for FileChange { path, before, after } in changes {
-        let verb = match (before, after) {
-            (_, None) => "deletes",
-            (None, _) => "brings back",
-            _ => "restores",
-        };
-        lines.push(format!(
-            "  {verb} {path}{}",
-            if unnamed.contains(path) { " (*)" } else { "" }
+/// Says why a turn has nothing to undo, and lets the next `/undo` pass that turn.
+fn explain_and_skip(
+    storage: &Storage,
+    id: ConversationId,
+    recorded: RecordedTurnRef,
+    undo: &UndoPlan,
+) -> Result<String> {
+    let (_, turn) = recorded;
+    let title = &turn.title;
+    // The turn's changes are probably still on its own branch, so the next `/undo` must not take an earlier turn.
+    if let Some(warning) = other_branch(storage, &[recorded]) {
+        return Ok(format!(
+            "There is nothing to change for the turn \"{title}\". {warning} Switch back to undo it."
         ));
     }
-    let mut text = head_and_tail(&lines.join("\n"), LISTED_BYTES).into_owned();
-    if changes.is_empty() {
-        text += "The files are as they were before it already.";
-    }
-    if changes.iter().any(|change| unnamed.contains(&change.path)) {
-        text += "\n(*) No tool call named it, so you may have saved it yourself meanwhile.";
-    }
-    if turns.iter().any(|turn| turn.was_overlapped) {
-        text += "\nAnother conversation's turn ran here at the same time, so some of this may be its work.";
-    }
-    if turns.iter().any(|turn| turn.made_commits) {
-        text += "\nThe turn made commits, or moved HEAD. That stays: only the files change.";
-    }
-    text
+    let mut lines = match &turn.trouble {
+        Some(trouble) => vec![format!("The turn \"{title}\" cannot be undone. {trouble}")],
+        None => vec![format!("There is nothing to change for the turn \"{title}\".")],
+    };
+    lines.extend(describe_what_stays(storage, undo, &[recorded])?);
+    lines.push(GO_ON.to_owned());
+    ChangeRecord::next(storage, id, RecordKind::Skip(turn.prompt)).save(storage, id)?;
+    Ok(lines.join("\n"))
 }
 
-pub async fn undo(call: &Call<'_>, prompt: PromptId) -> Result<Reply> {
-    let (id, hold) = hold_files(call).await?;
-    let (title, changes) = hold
-        .run(move |storage| {
-            let history = ChangeHistory::load(&storage, id);
-            let (record, turn) = next_turn(&history, Some(prompt))?;
-            Ok((
-                turn.title.clone(),
-                take_back(&storage, id, RecordKind::Undo(vec![prompt]), &record.changes)?,
-            ))
-        })
-        .await?;
-    tell_agent(
-        call,
-        id,
-        "I undid one of your turns. These files are back as they were before it",
-        &changes,
-    )
-    .await?;
-    Ok(Reply::done(format!(
-        "Undid \"{title}\" in {}. /redo puts it back.",
-        pluralize(changes.len(), "file")
-    )))
+/// The question before an undo.
+struct UndoQuestion {
+    prompt: PromptId,
+    text: String,
+    has_conflicts: bool,
+    /// Leaving out the marked files would make a difference, and would still undo something.
+    has_named_part: bool,
+}
+
+/// Shows what `/undo` would do, and asks. With `wanted`, it only asks about the turn of that prompt.
+pub async fn ask(call: &Call<'_>, wanted: Option<PromptId>, scope: UndoScope) -> Result<Reply> {
+    let (id, lock) = lock_files(call).await?;
+    let question = lock.run(move |storage| prepare_question(&storage, id, wanted, scope.files));
+    let question = question.await?;
+    let mut scope = scope;
+    if question.has_conflicts && scope.on_conflict == OnConflict::ChangeNothing {
+        // `--yes` must not agree to half of what the script asked for.
+        ensure!(
+            call.caller.info.abilities.is_interactive,
+            "{}\nNothing was changed. To undo the other files, run /undo rest.",
+            question.text
+        );
+        scope.on_conflict = OnConflict::UndoTheRest;
+    }
+    let choice = |label, scope| Choice::new(label, "", call.request(ConfirmedAction::Undo(question.prompt, scope)));
+    let label = if question.has_conflicts {
+        "Undo the other files"
+    } else {
+        "Undo"
+    };
+    let mut choices = vec![choice(label, scope)];
+    let mut text = question.text.clone();
+    if question.has_named_part {
+        let files = UndoFiles::Named;
+        choices.push(choice("Undo, but leave the (*) files", UndoScope { files, ..scope }));
+        if !call.caller.info.abilities.is_interactive {
+            text += "\nTo leave the (*) files as they are, run /undo named.";
+        }
+    }
+    choices.push(Choice::cancel());
+    Ok(Reply::menu(text, MenuKind::Confirm, choices))
+}
+
+fn prepare_question(
+    storage: &Storage,
+    id: ConversationId,
+    wanted: Option<PromptId>,
+    files: UndoFiles,
+) -> Result<UndoQuestion> {
+    let history = ChangeHistory::load(storage, id);
+    let next = next_undo(storage, id, &history, wanted)?;
+    let turns = [next.turn];
+    let (_, turn) = next.turn;
+    let undo = match files {
+        UndoFiles::All => next.undo,
+        UndoFiles::Named => checkpoints::plan_undo(storage, &turns, files)?,
+    };
+    let description = describe_plan(storage, &undo, &turns)?;
+    ensure_something_to_do(&undo, &turn.title, &description)?;
+    let has_marks = !marked_files(&undo, &turns).is_empty();
+    let mut lines = Vec::from_iter(next.skipped);
+    lines.push(format!("This undoes what the turn \"{}\" changed.", turn.title));
+    lines.push(description);
+    Ok(UndoQuestion {
+        prompt: turn.prompt,
+        text: lines.join("\n"),
+        has_conflicts: !undo.conflicts.is_empty(),
+        has_named_part: has_marks
+            && !checkpoints::plan_undo(storage, &turns, UndoFiles::Named)?
+                .plan
+                .is_empty(),
+    })
+}
+
+fn ensure_something_to_do(undo: &UndoPlan, title: &str, description: &str) -> Result<()> {
+    if !undo.plan.is_empty() {
+        return Ok(());
+    }
+    let advice = if undo.conflicts.is_empty() {
+        "Its tools named none of the changed files. Run /undo to see them all."
+    } else {
+        "Remove those edits and try again, or revert single hunks in /diff turn."
+    };
+    let lines = [
+        &format!("Nothing of the turn \"{title}\" was undone."),
+        description,
+        advice,
+    ];
+    bail!(lines.join("\n").replace("\n\n", "\n"))
+}
+
+pub async fn undo(call: &Call<'_>, prompt: PromptId, scope: UndoScope) -> Result<Reply> {
+    let (id, lock) = lock_files(call).await?;
+    let undone = lock.run(move |storage| {
+        let history = ChangeHistory::load(&storage, id);
+        let next = next_undo(&storage, id, &history, Some(prompt))?;
+        let (_, turn) = next.turn;
+        let undo = match scope.files {
+            UndoFiles::All => next.undo,
+            UndoFiles::Named => checkpoints::plan_undo(&storage, &[next.turn], scope.files)?,
+        };
+        ensure_something_to_do(
+            &undo,
+            &turn.title,
+            &describe_what_stays(&storage, &undo, &[next.turn])?.join("\n"),
+        )?;
+        let (record, stays) = carry_out(&storage, id, undo, &[next.turn], scope.on_conflict)?;
+        let report = format!(
+            "Undid \"{}\" in {}. Run /redo to restore it.",
+            turn.title,
+            count_files(&record)
+        );
+        Ok((record, [vec![report], stays].concat().join("\n")))
+    });
+    let (record, report) = undone.await?;
+    tell_agent(call, id, &record).await?;
+    Ok(Reply::done(report))
+}
+
+/// Undoes `turns` as planned. Returns the new record, and the sentences about what was left as it is.
+pub fn carry_out(
+    storage: &Storage,
+    id: ConversationId,
+    undo: UndoPlan,
+    turns: &[RecordedTurnRef],
+    on_conflict: OnConflict,
+) -> Result<(ChangeRecord, Vec<String>)> {
+    ensure!(
+        undo.conflicts.is_empty() || on_conflict == OnConflict::UndoTheRest,
+        "Nothing was changed, because later edits now conflict with the undo in: {}. Run the command again to see your choices.",
+        name_some(&undo.conflicts)
+    );
+    let kind = RecordKind::Undo(turns.iter().map(|(_, turn)| turn.prompt).collect());
+    let record = checkpoints::restore(storage, id, kind, &undo.plan)?;
+    // The files have changed, so a failure here must not hide that from the user or the agent.
+    let stays = describe_what_stays(storage, &undo, turns).unwrap_or_else(|error| vec![format!("{error:#}")]);
+    Ok((record, stays))
 }
 
 pub async fn redo(call: &Call<'_>) -> Result<Reply> {
-    let (id, hold) = hold_files(call).await?;
-    let changes = hold
-        .run(move |storage| {
-            let history = ChangeHistory::load(&storage, id);
-            let undo = history.last_undo().context("There is nothing to redo.")?;
-            take_back(&storage, id, RecordKind::Redo(undo.id), &undo.changes)
-        })
-        .await?;
-    tell_agent(
-        call,
-        id,
-        "I put back the changes that I had taken out of these files",
-        &changes,
-    )
-    .await?;
+    let (id, lock) = lock_files(call).await?;
+    let redone = lock.run(move |storage| {
+        let history = ChangeHistory::load(&storage, id);
+        let undo = history.last_undo().context("There is nothing to redo.")?;
+        let plan = checkpoints::plan(&storage, std::slice::from_ref(undo))?;
+        checkpoints::restore(&storage, id, RecordKind::Redo(undo.id), &plan)
+    });
+    let record = redone.await?;
+    tell_agent(call, id, &record).await?;
     Ok(Reply::done(format!(
-        "Put back the changes to {}.",
-        pluralize(changes.len(), "file")
+        "Restored the changes to {}.",
+        count_files(&record)
     )))
 }
 
-/// `changes` are the newest first. Returns what that did.
-pub fn take_back<'a>(
-    storage: &Storage,
-    id: ConversationId,
-    kind: RecordKind,
-    changes: impl IntoIterator<Item = &'a FileChange>,
-) -> Result<Vec<FileChange>> {
-    let record = ChangeRecord::new(kind, checkpoints::plan(storage, changes)?);
-    checkpoints::restore(storage, id, &record)?;
-    Ok(record.changes)
-}
-
-pub async fn tell_agent(call: &Call<'_>, id: ConversationId, what: &str, changes: &[FileChange]) -> Result<()> {
-    if changes.is_empty() {
+/// Tells the agent with its next prompt which files an undo, a revert or a redo has changed.
+pub async fn tell_agent(call: &Call<'_>, id: ConversationId, record: &ChangeRecord) -> Result<()> {
+    if record.is_empty() {
         return Ok(());
     }
-    let paths: Vec<_> = changes.iter().map(|change| change.path.to_string()).collect();
-    let note = format!(
-        "{what}:\n{}",
-        quote::fenced("", &head_and_tail(&paths.join("\n"), TOLD_BYTES))
-    );
+    let note = note_for_agent(record);
     call.server
         .change(|state| state.tabs.change(id, |it| it.tell_agent_later(note)));
     call.server
         .store()
         .flush()
         .await
-        .context("The files are changed, but the agent may not be told")
+        .context("The files were changed, but the agent may not be told")
 }

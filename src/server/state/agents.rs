@@ -10,9 +10,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::edits::EditWatch;
 use crate::agent::{Launch, Spare};
 use crate::git::checkpoints::OpenTurn;
-use crate::model::{AgentRequest, ConversationId, ProjectId, Seq, ToolCall};
+use crate::model::{AgentRequest, ConversationId, ProjectId, Seq, ToolWrites};
 
 /// Dropping this stops the agent.
 pub struct RunningAgent {
@@ -43,8 +44,16 @@ pub enum Task {
 pub struct CheckpointTask {
     pub conversation: ConversationId,
     pub project: ProjectId,
-    pub turn: Box<OpenTurn>,
-    pub calls: Vec<(String, ToolCall)>,
+    pub checkpoint: Box<TurnCheckpoint>,
+    pub writes: ToolWrites,
+}
+
+/// The checkpoint of a running turn.
+pub struct TurnCheckpoint {
+    pub turn: OpenTurn,
+    pub edits: EditWatch,
+    /// Cancelling this kills the git command that the checkpoint is waiting for.
+    pub stop: CancellationToken,
 }
 
 pub struct LaunchTask {

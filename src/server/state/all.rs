@@ -2,6 +2,7 @@
 
 use super::agents::Agents;
 use super::clients::Clients;
+use super::edits::EditWatches;
 use super::lanes::Lanes;
 use super::lifecycle::Lifecycle;
 use super::navigation::Navigation;
@@ -24,6 +25,7 @@ pub struct State {
     pub navigation: Navigation,
     pub tabs: Tabs,
     pub lanes: Lanes,
+    pub edits: EditWatches,
     pub clients: Clients,
     pub agents: Agents,
     pub phones: Phones,
@@ -96,6 +98,27 @@ impl State {
         self.tabs
             .iter()
             .filter(move |tab| checkout.is_some() && self.projects.checkout(tab.project()) == checkout)
+    }
+
+    /// Returns why Friday must not change the files of the project's checkout now, or `None` if nothing is running there.
+    pub fn why_checkout_is_busy(&self, project: &ProjectId) -> Option<String> {
+        self.in_checkout_of(project).find_map(|tab| self.why_tab_is_busy(tab))
+    }
+
+    pub fn why_tab_is_busy(&self, tab: &Tab) -> Option<String> {
+        let conversation = tab.conversation();
+        let what = if conversation.is_in_users_turn() {
+            "A turn"
+        } else if conversation.is_running_shell() {
+            "A command"
+        } else {
+            return None;
+        };
+        Some(format!(
+            "{what} is running in the conversation \"{}\" in {}. Wait for it to end, or /cancel it there.",
+            conversation.record().short_title(),
+            self.projects.project(tab.project())
+        ))
     }
 
     pub fn is_mirrored(&self, project: &ProjectId) -> bool {

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod all;
 pub mod clients;
+pub mod edits;
 pub mod lanes;
 pub mod lifecycle;
 pub mod mailbox;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::agents::RunningAgent;
+use super::agents::{RunningAgent, TurnCheckpoint};
 use crate::conversation;
 use crate::conversation::{Conversation, SessionConfig, turns};
 use crate::git::checkpoints::OpenTurn;
@@ -24,7 +24,7 @@ pub struct Tab {
     agent: Option<RunningAgent>,
     /// Dropping it stops the shell command.
     shell: Option<DropGuard>,
-    checkpoint: Option<Box<OpenTurn>>,
+    checkpoint: Option<Box<TurnCheckpoint>>,
     /// The client whose request started the agent.
     starter: Option<Rc<ClientInfo>>,
     /// The folder that the agent was started in.
@@ -168,10 +168,10 @@ impl Tab {
 
     /// That of the running turn.
     pub fn checkpoint(&self) -> Option<&OpenTurn> {
-        self.checkpoint.as_deref()
+        self.checkpoint.as_ref().map(|checkpoint| &checkpoint.turn)
     }
 
-    pub fn checkpoint_mut(&mut self) -> &mut Option<Box<OpenTurn>> {
+    pub fn checkpoint_mut(&mut self) -> &mut Option<Box<TurnCheckpoint>> {
         &mut self.checkpoint
     }
 

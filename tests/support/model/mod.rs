@@ -77,7 +77,7 @@ impl Chat {
             Some(("delegate", prompt)) => Reply::Delegate(prompt.to_owned()),
             Some(("fail", status)) => return Err(status.parse().unwrap()),
             None if prompt == "please stall" => {
-                std::thread::sleep(super::PATIENCE);
+                std::thread::sleep(super::patience());
                 return Err(500);
             }
             _ => Reply::Say(format!("I was told: {}", self.prompts.join(" / "))),

@@ -1,0 +1,187 @@
+//! Saves the contents of the files in a snapshot, within a budget.
+//!
+//! A file is not copied if the checked-out commit has exactly its bytes. If a turn then changes that file, Friday gets the old
+//! contents from git when the turn ends.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::fs::Metadata;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Context, Result};
+
+use super::listing;
+use super::snapshot::{Inspection, Omission};
+use super::snapshot_file::NotedFile;
+use super::stat::{is_settled, stamp};
+use super::storage::{ObjectId, Storage, Version};
+use crate::git::disk::{self, Disk, OnDisk};
+use crate::model::FilePath;
+use crate::util::process::in_parallel;
+use crate::util::time::Timestamp;
+
+/// The most that one snapshot copies. The files that do not fit are left out of checkpoints until they change.
+const COPY_LIMIT: u64 = 512 << 20;
+/// The most that one snapshot copies of bulk data: Git LFS files, and untracked files that exceed [`COPY_LIMIT`] together.
+const BULK_LIMIT: u64 = 32 << 20;
+/// Up to these limits, copying the files is quicker than asking git whether it has them.
+const FEW_FILES: usize = 64;
+const FEW_BYTES: u64 = 4 << 20;
+/// Bounds the memory that reading old contents from git takes.
+const FETCHED_AT_ONCE: usize = 32 << 20;
+
+/// A file that is new or has changed since the last snapshot.
+pub struct UnreadFile {
+    path: FilePath,
+    size: u64,
+    has_room: bool,
+}
+
+impl UnreadFile {
+    pub fn new(path: &FilePath, found: &Metadata) -> Self {
+        Self {
+            path: path.clone(),
+            size: found.len(),
+            has_room: true,
+        }
+    }
+}
+
+pub fn read_all(
+    storage: &Storage,
+    head: &str,
+    mut files: Vec<UnreadFile>,
+    began: Timestamp,
+) -> Result<Vec<Inspection>> {
+    let bytes = total_size(files.iter());
+    let mut committed = HashMap::new();
+    if (files.len() > FEW_FILES || bytes > FEW_BYTES) && !head.is_empty() {
+        committed = listing::committed(storage.git(), head)?;
+    }
+    if bytes > BULK_LIMIT {
+        let in_lfs = listing::in_lfs(storage.git())?;
+        if total_size(files.iter().filter(|file| in_lfs.contains(&file.path))) > BULK_LIMIT {
+            for file in &mut files {
+                file.has_room = !in_lfs.contains(&file.path);
+            }
+        }
+    }
+    leave_out_largest(files.iter_mut().filter(|file| !committed.contains_key(&file.path)));
+
+    let reader = Reader {
+        storage,
+        committed,
+        began,
+        copied: AtomicU64::new(0),
+    };
+    let shares = in_parallel(&files, |files| vec![reader.read(files)]);
+    let mut inspections = Vec::new();
+    for share in shares {
+        inspections.extend(share?);
+    }
+    Ok(inspections)
+}
+
+fn total_size<'a>(files: impl Iterator<Item = &'a UnreadFile>) -> u64 {
+    files.filter(|file| file.has_room).map(|file| file.size).sum()
+}
+
+/// Makes the files fit in [`COPY_LIMIT`]. Source files are small, so they are the last to be left out.
+fn leave_out_largest<'a>(files: impl Iterator<Item = &'a mut UnreadFile>) {
+    let mut files: Vec<_> = files.filter(|file| file.has_room).collect();
+    let mut total: u64 = files.iter().map(|file| file.size).sum();
+    if total <= COPY_LIMIT {
+        return;
+    }
+    files.sort_by_key(|file| Reverse(file.size));
+    // Such a project holds data that is not ignored. Copying up to the limit would only make its first turn slow.
+    for file in files {
+        if total <= BULK_LIMIT {
+            return;
+        }
+        total -= file.size;
+        file.has_room = false;
+    }
+}
+
+struct Reader<'a> {
+    storage: &'a Storage,
+    committed: HashMap<FilePath, ObjectId>,
+    began: Timestamp,
+    copied: AtomicU64,
+}
+
+impl Reader<'_> {
+    fn read(&self, files: &[UnreadFile]) -> Result<Vec<Inspection>> {
+        let mut disk = Disk::new(self.storage.project());
+        let mut inspections = Vec::new();
+        for UnreadFile { path, has_room, .. } in files {
+            let found = match disk.find(path) {
+                OnDisk::File(found) => found,
+                OnDisk::TooLarge(found) => {
+                    inspections.push(Inspection::omitted(path, Omission::Large, &found));
+                    continue;
+                }
+                OnDisk::Nothing | OnDisk::Folder | OnDisk::Other => continue,
+            };
+            let mut version = None;
+            if *has_room {
+                let Ok(bytes) = disk.read(path, &found) else {
+                    inspections.push(Inspection::omitted(path, Omission::Unreadable, &found));
+                    continue;
+                };
+                version = self.save(path, &bytes, disk::mode(&found))?;
+            }
+            let noted = NotedFile {
+                path: path.clone(),
+                stamp: if is_settled(&found, self.began) {
+                    stamp(&found)
+                } else {
+                    0
+                },
+                version,
+            };
+            Inspection::noted(noted, &found, &mut inspections);
+        }
+        Ok(inspections)
+    }
+
+    /// Returns `None` if the file needs a copy and the budget is used up.
+    fn save(&self, path: &FilePath, bytes: &[u8], mode: u32) -> Result<Option<Version>> {
+        let version = Version::of(bytes, mode);
+        if self.committed.get(path) == Some(&version.id) || self.storage.has(version.id) {
+            return Ok(Some(version));
+        }
+        if self.copied.fetch_add(bytes.len() as u64, Ordering::Relaxed) > COPY_LIMIT {
+            return Ok(None);
+        }
+        self.storage.write(version.id, bytes)?;
+        Ok(Some(version))
+    }
+}
+
+/// Copies the `versions` that only the repository has, so that `git gc` cannot delete them.
+pub fn fetch_from_git(storage: &Storage, versions: impl Iterator<Item = Version>) -> Result<()> {
+    let mut missing = versions.filter(|version| !storage.has(version.id)).peekable();
+    while missing.peek().is_some() {
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        while bytes < FETCHED_AT_ONCE
+            && let Some(version) = missing.next()
+        {
+            bytes += version.size as usize;
+            batch.push(version);
+        }
+        let ids: String = batch.iter().map(|version| format!("{}\n", version.id)).collect();
+        let output = storage.git().with_input(&["cat-file", "--batch="], ids.as_bytes())?;
+        let mut rest = &output[..];
+        for Version { id, size, .. } in batch {
+            // Git prints a line feed before and after each file.
+            let blob = rest.get(1..=size as usize).filter(|blob| ObjectId::of(blob) == id);
+            let blob = blob.context("The repository no longer has a file as it was before the turn.")?;
+            storage.write(id, blob)?;
+            rest = rest.get(blob.len() + 2..).unwrap_or_default();
+        }
+    }
+    Ok(())
+}

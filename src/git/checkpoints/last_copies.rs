@@ -1,0 +1,188 @@
+//! Finds the files that an undo must not delete or overwrite, because nothing else would have their contents.
+//!
+//! A checkpoint has no copy of an ignored or a large file. If a turn moves or compresses such a file, the result looks like a
+//! new file. For example, `mv api server` can turn the ignored `api/.env` into a new `server/.env`. Deleting that file would
+//! leave no `.env` at all.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::path::Path;
+
+use super::record::{FileChange, Move};
+use super::snapshot::{FileSnapshot, Omission};
+use super::stat::{Identity, TurnStart};
+use super::storage::ObjectId;
+use crate::git::disk::FILE_LIMIT;
+use crate::model::FilePath;
+
+/// What became of the files and folders that the first snapshot omitted, and that are no longer where they were.
+#[derive(Default)]
+pub struct Vanished {
+    /// The old paths of all that is gone from its place.
+    paths: Vec<FilePath>,
+    /// The new paths of the ignored files and folders that were moved within the project.
+    pub moved_ignored: Vec<FilePath>,
+    /// The ignored files and folders that are gone from the project.
+    pub deleted_ignored: Vec<FilePath>,
+    /// Something that was too large to copy is gone or has shrunk. Any new file could hold its contents.
+    has_lost_bulk: bool,
+}
+
+impl Vanished {
+    pub fn find(project: &Path, before: &FileSnapshot, after: &FileSnapshot) -> Self {
+        let mut vanished = Self::default();
+        let mut gone = Vec::new();
+        for (path, old) in &before.omitted {
+            let is_bulk = old.reason != Omission::Ignored || old.size > FILE_LIMIT;
+            if after.omitted.get(path).is_some_and(|new| new.stamp == old.stamp) {
+                continue;
+            }
+            match project.join(path.as_path()).symlink_metadata() {
+                Ok(now) if old.size > 0 && now.len() < old.size => vanished.has_lost_bulk |= is_bulk,
+                Ok(_) => {}
+                Err(_) => gone.push((path, old, is_bulk)),
+            }
+        }
+        if gone.is_empty() {
+            return vanished;
+        }
+        let mut places = HashMap::new();
+        places.extend(after.files().map(|(file, _)| (file.identity, &file.noted.path)));
+        places.extend(after.folders.iter().map(|(path, folder)| (folder.identity, path)));
+        places.extend(after.omitted.iter().map(|(path, omitted)| (omitted.identity, path)));
+        for (path, old, is_bulk) in gone {
+            vanished.paths.push(path.clone());
+            let new_path = places.get(&old.identity);
+            vanished.has_lost_bulk |= is_bulk && new_path.is_none();
+            if old.reason == Omission::Ignored {
+                match new_path {
+                    Some(new_path) => vanished.moved_ignored.push((*new_path).clone()),
+                    None => vanished.deleted_ignored.push(path.clone()),
+                }
+            }
+        }
+        vanished.moved_ignored.sort();
+        vanished.deleted_ignored.sort();
+        vanished
+    }
+}
+
+/// Where the contents of the changed files came from.
+#[derive(Default)]
+pub struct Origins {
+    /// The files whose contents came from outside the checkpoint, or may have.
+    pub last_copies: Vec<FilePath>,
+    /// The files whose contents came from another file of the checkpoint.
+    pub moves: Vec<Move>,
+}
+
+pub struct OriginFinder<'a> {
+    project: &'a Path,
+    start: TurnStart,
+    has_lost_bulk: bool,
+    vanished_names: HashSet<&'a OsStr>,
+    omitted: HashSet<Identity>,
+    /// The files of the first snapshot that no longer have the same contents at the same path.
+    sources_by_identity: HashMap<Identity, &'a FilePath>,
+    sources_by_contents: HashMap<ObjectId, &'a FilePath>,
+    before: &'a FileSnapshot,
+}
+
+enum Origin<'a> {
+    /// The turn wrote these contents, or copied them from a file that is still there.
+    Written,
+    MovedFrom(&'a FilePath),
+    Unknown,
+}
+
+impl<'a> OriginFinder<'a> {
+    pub fn new(
+        project: &'a Path,
+        start: TurnStart,
+        before: &'a FileSnapshot,
+        after: &FileSnapshot,
+        vanished: &'a Vanished,
+    ) -> Self {
+        let mut sources_by_identity = HashMap::new();
+        let mut sources_by_contents = HashMap::new();
+        for (file, version) in before.files() {
+            if after.version(&file.noted.path).is_none_or(|now| now.id != version.id) {
+                sources_by_identity.insert(file.identity, &file.noted.path);
+                sources_by_contents.insert(version.id, &file.noted.path);
+            }
+        }
+        let vanished_names = vanished.paths.iter().filter_map(|path| path.as_path().file_name());
+        Self {
+            project,
+            start,
+            has_lost_bulk: vanished.has_lost_bulk,
+            vanished_names: vanished_names.collect(),
+            omitted: before.omitted.values().map(|omitted| omitted.identity).collect(),
+            sources_by_identity,
+            sources_by_contents,
+            before,
+        }
+    }
+
+    pub fn find(&self, changes: &[FileChange]) -> Origins {
+        let mut origins = Origins::default();
+        let mut known_contents = None;
+        for change in changes {
+            let mut is_known = |id| {
+                let all_contents = || {
+                    self.before
+                        .files()
+                        .map(|(_, version)| version.id)
+                        .collect::<HashSet<_>>()
+                };
+                known_contents.get_or_insert_with(all_contents).contains(&id)
+            };
+            match self.origin_of(change, &mut is_known) {
+                Origin::Written => {}
+                Origin::MovedFrom(from) => origins.moves.push(Move {
+                    from: from.clone(),
+                    to: change.path.clone(),
+                }),
+                Origin::Unknown => origins.last_copies.push(change.path.clone()),
+            }
+        }
+        origins
+    }
+
+    fn origin_of(&self, change: &FileChange, is_known: &mut impl FnMut(ObjectId) -> bool) -> Origin<'a> {
+        let Some(version) = change.after else {
+            return Origin::Written;
+        };
+        let Ok(found) = self.project.join(change.path.as_path()).symlink_metadata() else {
+            return Origin::Written;
+        };
+        let identity = Identity::of(&found);
+        let is_same_file = self
+            .before
+            .file(&change.path)
+            .is_some_and(|file| file.identity == identity);
+        if !is_same_file && let Some(from) = self.sources_by_identity.get(&identity) {
+            return Origin::MovedFrom(from);
+        }
+        let is_new = change.before.is_none();
+        // `cp -r api server && rm -r api` makes files with new times, but they keep their names.
+        let has_vanished_name = change
+            .path
+            .as_path()
+            .iter()
+            .any(|name| self.vanished_names.contains(name));
+        let was_created_earlier = found.created().is_ok_and(|time| self.start.is_after(time));
+        if self.omitted.contains(&identity) || (was_created_earlier && !is_same_file) || (is_new && has_vanished_name) {
+            return Origin::Unknown;
+        }
+        if let Some(from) = self.sources_by_contents.get(&version.id) {
+            return Origin::MovedFrom(from);
+        }
+        // A move from another disk creates a new file, but keeps the time of the last modification. So does `gzip`.
+        let was_modified_earlier = found.modified().is_ok_and(|time| self.start.is_after(time));
+        if (is_new && self.has_lost_bulk) || (was_modified_earlier && !is_known(version.id)) {
+            return Origin::Unknown;
+        }
+        Origin::Written
+    }
+}

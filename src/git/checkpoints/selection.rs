@@ -1,0 +1,109 @@
+//! Chooses which of the changes of some turns an undo reverses, so that it never destroys the last copy of a file.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::history::RecordedTurnRef;
+use super::plan::{Plan, plan};
+use super::record::ChangeRecord;
+use super::storage::Storage;
+use crate::model::{FilePath, UndoFiles};
+
+pub struct UndoPlan {
+    /// Reverses all that can be reversed. It has no conflicts.
+    pub plan: Plan,
+    /// The files that stay as they are, because later edits conflict with the undo.
+    pub conflicts: Vec<FilePath>,
+    /// The files that stay as they are, because each may be the last copy of its contents.
+    pub kept: Vec<FilePath>,
+}
+
+/// Plans the undo of `turns`, which are given newest first.
+pub fn plan_undo(storage: &Storage, turns: &[RecordedTurnRef], files: UndoFiles) -> Result<UndoPlan> {
+    let mut conflicts = BTreeSet::new();
+    // Leaving one file out can leave no room for another, so plan again until nothing conflicts.
+    loop {
+        let mut kept = BTreeSet::new();
+        let mut records = Vec::new();
+        for turn in turns {
+            records.push(select(*turn, files, &conflicts, &mut kept));
+        }
+        let mut plan = plan(storage, &records)?;
+        if plan.conflicts.is_empty() {
+            kept.retain(|path| storage.project().join(path.as_path()).symlink_metadata().is_ok());
+            return Ok(UndoPlan {
+                plan,
+                conflicts: conflicts.into_iter().collect(),
+                kept: kept.into_iter().collect(),
+            });
+        }
+        conflicts.extend(plan.conflicts.drain(..));
+    }
+}
+
+/// Returns the record with only the changes to reverse, and adds the last copies among the others to `kept`.
+fn select(
+    (record, turn): RecordedTurnRef,
+    files: UndoFiles,
+    conflicts: &BTreeSet<FilePath>,
+    kept: &mut BTreeSet<FilePath>,
+) -> ChangeRecord {
+    let unnamed: HashSet<_> = turn.unnamed.iter().collect();
+    let is_wanted = |path: &FilePath| match files {
+        UndoFiles::All => true,
+        UndoFiles::Named => !unnamed.contains(path),
+    };
+    let paths = record.changes.iter().map(|change| &change.path);
+    let mut reversed: HashSet<_> = paths
+        .filter(|path| is_wanted(path) && !conflicts.contains(path))
+        .collect();
+
+    let mut last_copies: Vec<_> = turn.last_copies.iter().collect();
+    loop {
+        for path in last_copies.drain(..) {
+            if reversed.remove(path) {
+                kept.insert(path.clone());
+            }
+        }
+        // A moved file is the last copy if the undo does not restore it under its old name.
+        let stranded = turn
+            .moves
+            .iter()
+            .filter(|it| reversed.contains(&it.to) && !reversed.contains(&it.from));
+        last_copies.extend(stranded.map(|it| &it.to));
+        if last_copies.is_empty() {
+            break;
+        }
+    }
+
+    let mut selected = record.clone();
+    selected.changes.retain(|change| reversed.contains(&change.path));
+    if let Some(staging) = &mut selected.staging {
+        staging.changes.retain(|change| is_wanted(&change.path));
+    }
+    selected
+}
+
+/// Returns the ignored files that `turns` moved, and that git does not ignore at their new paths. They could be committed.
+pub fn no_longer_ignored(storage: &Storage, turns: &[RecordedTurnRef]) -> Result<Vec<FilePath>> {
+    let mut moved: Vec<_> = turns.iter().flat_map(|(_, turn)| turn.moved_ignored.clone()).collect();
+    moved.retain(|path| storage.project().join(path.as_path()).symlink_metadata().is_ok());
+    if moved.is_empty() {
+        return Ok(moved);
+    }
+    let input: Vec<u8> = moved
+        .iter()
+        .flat_map(|path| [b"./", &path.0[..], b"\0"].concat())
+        .collect();
+    let output = storage
+        .git()
+        .searching()
+        .with_input(&["check-ignore", "-z", "--stdin"], &input)?;
+    let ignored: HashSet<_> = output
+        .split(|byte| *byte == 0)
+        .filter_map(|path| path.strip_prefix(b"./"))
+        .collect();
+    moved.retain(|path| !ignored.contains(&path.0[..]));
+    Ok(moved)
+}

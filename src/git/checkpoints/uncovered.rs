@@ -1,0 +1,191 @@
+//! Finds the changes of a turn that its checkpoint does not cover, so that Friday can name them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::authorship::{Author, Authorship};
+use super::last_copies::Vanished;
+use super::listing::without_slash;
+use super::snapshot::{FileSnapshot, Omission};
+use super::stat::TurnStart;
+use super::storage::Storage;
+use crate::git::checkout::checkout_top;
+use crate::model::FilePath;
+use crate::util::files::{normalize, relative_to};
+use crate::util::text::name_some;
+
+/// Changed paths that an undo cannot restore, all for the same reason. It is stored as JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Uncovered {
+    pub reason: Reason,
+    pub paths: Vec<FilePath>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    DeletedIgnored,
+    Ignored,
+    Large,
+    NoRoom,
+    Repository,
+    Outside,
+    Unreadable,
+}
+
+impl From<Omission> for Reason {
+    fn from(omission: Omission) -> Self {
+        match omission {
+            Omission::Ignored => Self::Ignored,
+            Omission::Large => Self::Large,
+            Omission::NoRoom => Self::NoRoom,
+            Omission::Repository => Self::Repository,
+            Omission::Unreadable => Self::Unreadable,
+        }
+    }
+}
+
+impl fmt::Display for Uncovered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.reason {
+            Reason::DeletedIgnored => "deleted files that git ignores",
+            Reason::Ignored => "changed files that git ignores",
+            Reason::Large => "files over 10 MiB",
+            Reason::NoRoom => "Git LFS files or other bulk data",
+            Reason::Repository => "files in a submodule or nested repository",
+            Reason::Outside => "files outside the project's folder",
+            Reason::Unreadable => "files that Friday cannot read",
+        };
+        write!(f, "/undo cannot restore {what}: {}", name_some(&self.paths))
+    }
+}
+
+pub struct UncoveredFinder<'a> {
+    pub storage: &'a Storage,
+    pub start: TurnStart,
+    pub before: &'a FileSnapshot,
+    pub after: &'a FileSnapshot,
+    pub authorship: &'a Authorship,
+}
+
+impl UncoveredFinder<'_> {
+    pub fn find(&self, vanished: &Vanished) -> Vec<Uncovered> {
+        if !self.authorship.could_write() {
+            return Vec::new();
+        }
+        let root = self.authorship.root();
+        let mut found: BTreeMap<PathBuf, Reason> = BTreeMap::new();
+        for file in self.authorship.named() {
+            if let Some(reason) = self.reason_for_named(file) {
+                found.insert(file.to_owned(), reason);
+            }
+        }
+        for (path, omitted) in self.before.omitted.iter().chain(&self.after.omitted) {
+            let stamp_in = |snapshot: &FileSnapshot| snapshot.omitted.get(path).map(|omitted| omitted.stamp);
+            let file = root.join(path.as_path());
+            let has_changed = match omitted.reason {
+                // Builds change ignored files all the time. Only those that a tool named are worth a mention.
+                Omission::Ignored => false,
+                Omission::Repository => stamp_in(self.before).is_none() || stamp_in(self.after).is_none(),
+                _ => stamp_in(self.before) != stamp_in(self.after) && self.has_changed(&file),
+            };
+            if has_changed {
+                found.insert(file, omitted.reason.into());
+            }
+        }
+        for (path, omitted) in &self.after.omitted {
+            if omitted.reason == Omission::Repository && self.before.omitted.contains_key(path) {
+                for file in self.changed_in(&root.join(path.as_path()), &[]) {
+                    found.insert(file, Reason::Repository);
+                }
+            }
+        }
+        for file in self.changed_beside_project() {
+            found.insert(file, Reason::Outside);
+        }
+        for path in &vanished.deleted_ignored {
+            found.insert(root.join(path.as_path()), Reason::DeletedIgnored);
+        }
+
+        let mut by_reason: BTreeMap<Reason, BTreeSet<FilePath>> = BTreeMap::new();
+        for (file, reason) in found {
+            if self.authorship.of_absolute(&file) != Author::SomeoneElse {
+                by_reason.entry(reason).or_default().insert(self.shown(&file));
+            }
+        }
+        let as_uncovered = |(reason, paths)| Uncovered {
+            reason,
+            paths: Vec::from_iter(paths),
+        };
+        by_reason.into_iter().map(as_uncovered).collect()
+    }
+
+    /// Returns why a file that a tool named is not covered, or `None` if it is covered or has not changed.
+    fn reason_for_named(&self, file: &Path) -> Option<Reason> {
+        if !self.has_changed(file) {
+            return None;
+        }
+        match file.strip_prefix(self.authorship.root()) {
+            Ok(inside) => {
+                let path = inside.into();
+                Some(self.before.omission(&path).or(self.after.omission(&path))?.into())
+            }
+            Err(_) => Some(Reason::Outside),
+        }
+    }
+
+    /// Looks at the rest of the checkout, if the project is a subfolder of it.
+    fn changed_beside_project(&self) -> Vec<PathBuf> {
+        let root = self.authorship.root();
+        if checkout_top(root).is_none_or(|top| top == root) {
+            return Vec::new();
+        }
+        self.changed_in(root, &[":/", ":!."])
+    }
+
+    /// Returns the files that match `pathspecs` in the repository at `dir`, and that have changed since the turn began.
+    ///
+    /// This needs no snapshot, so it costs nothing before the turn. If git fails, nothing can be named.
+    fn changed_in(&self, dir: &Path, pathspecs: &[&str]) -> Vec<PathBuf> {
+        // `--directory` keeps git from walking through all of a home folder that is a repository of dotfiles.
+        let list = [
+            "ls-files",
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+            "--directory",
+            "--",
+        ];
+        let paths = self.storage.git_in(dir).paths(&[&list, pathspecs].concat());
+        let mut changed = Vec::new();
+        for path in paths.unwrap_or_default() {
+            let file = normalize(&dir.join(without_slash(&path.0).as_path()));
+            if self.has_changed(&file) && !self.authorship.root().starts_with(&file) {
+                changed.push(file);
+            }
+        }
+        changed
+    }
+
+    /// For a missing file, the nearest folder that still exists shows whether something was deleted from it.
+    fn has_changed(&self, file: &Path) -> bool {
+        let mut existing = file.ancestors().filter_map(|path| path.symlink_metadata().ok());
+        existing
+            .next()
+            .is_some_and(|found| self.start.has_changed_since(&found))
+    }
+
+    /// Paths in the checkout are shown relative to the project, and others in full.
+    fn shown(&self, file: &Path) -> FilePath {
+        let root = self.authorship.root();
+        if checkout_top(root).is_some_and(|top| file.starts_with(top)) {
+            relative_to(file, root).as_path().into()
+        } else {
+            file.into()
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Which part of a turn the user wants to undo, and what a turn's tools say about the files that it changed.
+
+use serde::{Deserialize, Serialize};
+
+use super::tool::{ToolCall, Verb};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UndoScope {
+    pub files: UndoFiles,
+    pub on_conflict: OnConflict,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UndoFiles {
+    #[default]
+    All,
+    /// Only the files that one of the turn's tools named.
+    Named,
+}
+
+/// What to do if later edits conflict with the undo in some files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OnConflict {
+    #[default]
+    ChangeNothing,
+    UndoTheRest,
+}
+
+/// What the tool calls of one turn may have done to files.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolWrites {
+    /// The files that the calls edited, wrote, moved or deleted, spelled as in [`ToolCall::files`].
+    pub files: Vec<String>,
+    /// At least one call can write files, whether or not it names them.
+    pub could_write: bool,
+}
+
+impl ToolWrites {
+    pub fn add(&mut self, call: &ToolCall) {
+        self.could_write |= !matches!(call.verb, Verb::Read | Verb::Search | Verb::Fetch | Verb::Plan);
+        if call.verb.changes_files() {
+            self.files.extend(call.files.iter().cloned());
+        }
+    }
+}
