@@ -9,7 +9,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
 use crate::model::{FilePath, TOKEN_VARIABLE};
@@ -223,7 +223,8 @@ impl<'a> Git<'a> {
                 bail!("git took too long, and was stopped.");
             }
         };
-        let output = read.context("Cannot read git's output")?;
+        let output =
+            read.map_err(|error| anyhow!("Cannot read all that git printed: {error}. Use git itself here."))?;
         ensure!(
             output.len() <= OUTPUT_LIMIT,
             "git printed over 256 MiB, which is more than Friday reads. Use git itself here."

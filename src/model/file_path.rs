@@ -22,6 +22,11 @@ enum Spelling {
 }
 
 impl FilePath {
+    /// Takes a path from git's output, where the name of a folder ends with a slash.
+    pub fn without_slash(path: &[u8]) -> Self {
+        Self(path.strip_suffix(b"/").unwrap_or(path).to_owned())
+    }
+
     pub fn as_path(&self) -> &Path {
         Path::new(OsStr::from_bytes(&self.0))
     }

@@ -150,7 +150,7 @@ fn git_runs_nothing_of_an_unpacked_archive_until_it_is_trusted() {
         sandbox
             .run(FLOATY, &["send", "--trust", "/diff"])
             .out
-            .contains("+*\tfilter=spy")
+            .contains("+*→filter=spy")
     );
     assert!(sandbox.path("ran").exists());
 }

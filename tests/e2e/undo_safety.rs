@@ -128,11 +128,25 @@ fn undo_and_the_reviews_revert_also_unstage() {
         sandbox.send(START, "/redo");
         assert_eq!(status(&sandbox), "M  poem\n");
         terminal.enter(command).wait("+ new").keys("X").agree();
-        wait_until("the revert", || status(&sandbox).is_empty());
+        terminal.wait_that("the revert", |_| status(&sandbox).is_empty());
         if command == "/diff" {
             terminal.wait("No uncommitted changes");
         }
     }
+}
+
+#[test]
+fn unstaging_waits_for_another_git_that_has_locked_the_index() {
+    let mut sandbox = repository();
+    let lock = "repos/start/.git/index.lock";
+    sandbox.wrap_program(
+        "git",
+        &format!("\"$REAL\" \"$@\"; status=$?\ncase \"$*\" in *update-index*) rm -f ~/{lock}; esac\nexit $status"),
+    );
+    sandbox.send(START, "write poem new && sh git add poem");
+    sandbox.write(lock, "");
+    sandbox.agree(START, "/undo");
+    assert_eq!(status(&sandbox), "");
 }
 
 #[test]

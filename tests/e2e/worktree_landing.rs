@@ -109,7 +109,7 @@ fn uncommitted_work_a_turn_or_a_failed_check_stops_it() {
     sandbox.git(&tree, &["clean", "--force"]);
     sandbox.run(FLOATY, &["send", "--no-wait", "wait gate"]);
     wait_until("the turn", || sandbox.prompts(FLOATY).contains(&"wait gate".to_owned()));
-    land(&sandbox, &tree).fails_with("a turn is running in");
+    land(&sandbox, &tree).fails_with("A turn is running in");
     sandbox.open_gate("gate");
     sandbox.wait_for_state(FLOATY, "idle");
     land(&sandbox, &tree).fails_with("42 tests failed");

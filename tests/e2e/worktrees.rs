@@ -44,7 +44,7 @@ fn two_worktrees_run_side_by_side_with_their_repositorys_trust_and_siblings() {
         .enter("fix/a")
         .wait("waiting at gate")
         .enter("/worktree remove")
-        .wait("a turn is running");
+        .wait("A turn is running");
     terminal.enter("/project flags").wait_in(FLAGS);
 }
 

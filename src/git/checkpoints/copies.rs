@@ -5,13 +5,12 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::fs::Metadata;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 
+use super::inspection::{Inspection, Omission, UnreadFile};
 use super::listing;
-use super::snapshot::{Inspection, Omission};
 use super::snapshot_file::NotedFile;
 use super::stat::{is_settled, stamp};
 use super::storage::{ObjectId, Storage, Version};
@@ -29,23 +28,6 @@ const FEW_FILES: usize = 64;
 const FEW_BYTES: u64 = 4 << 20;
 /// Bounds the memory that reading old contents from git takes.
 const FETCHED_AT_ONCE: usize = 32 << 20;
-
-/// A file that is new or has changed since the last snapshot.
-pub struct UnreadFile {
-    path: FilePath,
-    size: u64,
-    has_room: bool,
-}
-
-impl UnreadFile {
-    pub fn new(path: &FilePath, found: &Metadata) -> Self {
-        Self {
-            path: path.clone(),
-            size: found.len(),
-            has_room: true,
-        }
-    }
-}
 
 pub fn read_all(
     storage: &Storage,

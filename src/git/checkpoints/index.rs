@@ -2,34 +2,26 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
+use std::thread::sleep;
+use std::time::Duration;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::listing;
-use super::record::Staging;
+use super::record::{IndexChange, Staging};
 use super::storage::Storage;
 use crate::git::run::Git;
 use crate::model::FilePath;
 
 /// The mode of a submodule. Its entry names a commit in another repository.
 const SUBMODULE_MODE: &str = "160000";
+const LOCK_RETRIES: u32 = 40;
+const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
 /// The output of `git ls-files -z -t --stage`. Each line reads `TAG MODE ID STAGE<tab>PATH`.
 ///
 /// Most turns leave the index alone, so the text is only parsed if two listings differ.
 #[derive(PartialEq)]
 pub struct IndexListing(Vec<u8>);
-
-/// A change to the index entries of one path. It is stored as JSON, so change it only by adding fields.
-///
-/// Each entry reads `MODE ID STAGE`. An untracked path has no entry, and a path with a merge conflict has several.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct IndexChange {
-    pub path: FilePath,
-    pub before: Vec<String>,
-    pub after: Vec<String>,
-}
 
 struct Line<'a> {
     tag: u8,
@@ -47,7 +39,7 @@ impl IndexListing {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = FilePath> {
-        self.lines().map(|line| listing::without_slash(line.path))
+        self.lines().map(|line| FilePath::without_slash(line.path))
     }
 
     fn lines(&self) -> impl Iterator<Item = Line<'_>> {
@@ -221,6 +213,12 @@ pub fn apply(git: Git, steps: &[IndexChange]) -> Result<()> {
         }
     }
     let arguments = ["-c", "core.hooksPath=/dev/null", "update-index", "-z", "--index-info"];
-    git.with_input(&arguments, &input)?;
-    Ok(())
+    // Editors and shell prompts run `git status` all the time, and it locks the index for a moment.
+    let mut retries = 0..LOCK_RETRIES;
+    loop {
+        match git.with_input(&arguments, &input) {
+            Err(error) if error.to_string().contains("index.lock") && retries.next().is_some() => sleep(LOCK_PAUSE),
+            result => return result.map(drop),
+        }
+    }
 }

@@ -8,8 +8,9 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::Path;
 
+use super::inspection::Omission;
 use super::record::{FileChange, Move};
-use super::snapshot::{FileSnapshot, Omission};
+use super::snapshot::FileSnapshot;
 use super::stat::{Identity, TurnStart};
 use super::storage::ObjectId;
 use crate::git::disk::FILE_LIMIT;

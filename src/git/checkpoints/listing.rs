@@ -23,17 +23,12 @@ pub fn files(git: Git) -> Result<Listing> {
     while let Some(line) = rest.strip_prefix(b"? ")
         && let Some(end) = memchr::memchr(0, line)
     {
-        paths.push(without_slash(&line[..end]));
+        paths.push(FilePath::without_slash(&line[..end]));
         rest = &line[end + 1..];
     }
     let index = IndexListing::new(rest.to_owned());
     paths.extend(index.paths());
     Ok(Listing { paths, index })
-}
-
-/// Git ends the name of a folder with a slash.
-pub fn without_slash(path: &[u8]) -> FilePath {
-    FilePath(path.strip_suffix(b"/").unwrap_or(path).to_owned())
 }
 
 pub fn changed_between(git: Git, old: &str, new: &str) -> Result<Vec<FilePath>> {

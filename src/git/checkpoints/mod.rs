@@ -18,9 +18,11 @@
 mod authorship;
 mod copies;
 mod diff;
+mod gaps;
 mod garbage;
 mod history;
 mod index;
+mod inspection;
 mod last_copies;
 mod listing;
 mod plan;

@@ -6,9 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::index::IndexChange;
+use super::gaps::Uncovered;
 use super::storage::{Storage, Version};
-use super::uncovered::Uncovered;
 use super::usage;
 use crate::model::{ConversationId, FilePath, PromptId, unique_number};
 use crate::util::files::{Durability, children, write_private};
@@ -87,6 +86,16 @@ pub struct Folder {
 pub struct Staging {
     pub head: String,
     pub changes: Vec<IndexChange>,
+}
+
+/// A change to the index entries of one path.
+///
+/// Each entry reads `MODE ID STAGE`. An untracked path has no entry, and a path with a merge conflict has several.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IndexChange {
+    pub path: FilePath,
+    pub before: Vec<String>,
+    pub after: Vec<String>,
 }
 
 /// The turn moved a file. An undo may only remove the file at `to` if it also restores the file at `from`.

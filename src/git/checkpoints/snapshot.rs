@@ -1,14 +1,14 @@
 //! Notes the state of a project's files at one moment, so that each of them could be restored later.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::thread;
 
 use anyhow::Result;
 
-use super::copies::{self, UnreadFile};
+use super::copies;
 use super::index::IndexListing;
+use super::inspection::{Inspection, Omission, Omitted, SeenFile, SeenFolder, UnreadFile};
 use super::listing::{self, Listing};
 use super::snapshot_file::{self, CachedSnapshot, NotedFile};
 use super::spelling::Spelling;
@@ -34,65 +34,6 @@ pub struct FileSnapshot {
     pub omitted: HashMap<FilePath, Omitted>,
 }
 
-pub struct SeenFile {
-    pub noted: NotedFile,
-    pub identity: Identity,
-}
-
-pub struct SeenFolder {
-    pub mode: u32,
-    pub identity: Identity,
-}
-
-pub struct Omitted {
-    pub reason: Omission,
-    pub identity: Identity,
-    pub stamp: u64,
-    /// 0 for a folder.
-    pub size: u64,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Omission {
-    Ignored,
-    /// The file is over 10 MiB.
-    Large,
-    /// The project has more files to copy than `copies` allows.
-    NoRoom,
-    /// A submodule, or another repository inside the project.
-    Repository,
-    Unreadable,
-}
-
-/// What a look at one path has found.
-pub enum Inspection {
-    File(SeenFile),
-    Folder(FilePath, SeenFolder),
-    Omitted(FilePath, Omitted),
-    Unread(UnreadFile),
-}
-
-impl Inspection {
-    pub fn omitted(path: &FilePath, reason: Omission, found: &Metadata) -> Self {
-        let omitted = Omitted {
-            reason,
-            identity: Identity::of(found),
-            stamp: stamp(found),
-            size: if found.is_dir() { 0 } else { found.len() },
-        };
-        Self::Omitted(path.clone(), omitted)
-    }
-
-    /// A file without a version stays in the cache, so that the next snapshot does not try to copy it again.
-    pub fn noted(noted: NotedFile, found: &Metadata, inspections: &mut Vec<Self>) {
-        if noted.version.is_none() {
-            inspections.push(Self::omitted(&noted.path, Omission::NoRoom, found));
-        }
-        let identity = Identity::of(found);
-        inspections.push(Self::File(SeenFile { noted, identity }));
-    }
-}
-
 impl FileSnapshot {
     pub fn take(storage: &Storage) -> Result<Self> {
         let began = Timestamp::now();
@@ -104,7 +45,7 @@ impl FileSnapshot {
             (joined(listing), joined(ignored), known)
         });
         let Listing { mut paths, index } = listing?;
-        let mut ignored: Vec<_> = ignored?.iter().map(|path| listing::without_slash(&path.0)).collect();
+        let mut ignored: Vec<_> = ignored?.iter().map(|path| FilePath::without_slash(&path.0)).collect();
         let mut spelling = Spelling::new(storage.project());
         if spelling.ignores_case() {
             for path in paths.iter_mut().chain(&mut ignored) {
@@ -256,7 +197,7 @@ fn inspect_folder(storage: &Storage, path: &FilePath) -> Vec<Inspection> {
     }
     match ignored::inside(storage.git(), path) {
         Ok(ignored) => {
-            let ignored: Vec<_> = ignored.iter().map(|path| listing::without_slash(&path.0)).collect();
+            let ignored: Vec<_> = ignored.iter().map(|path| FilePath::without_slash(&path.0)).collect();
             omit(storage, &ignored, Omission::Ignored)
         }
         Err(_) => omit(storage, whole_folder, Omission::Unreadable),

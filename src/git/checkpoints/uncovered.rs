@@ -1,67 +1,18 @@
 //! Finds the changes of a turn that its checkpoint does not cover, so that Friday can name them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use super::authorship::{Author, Authorship};
+use super::gaps::{Reason, Uncovered};
+use super::inspection::Omission;
 use super::last_copies::Vanished;
-use super::listing::without_slash;
-use super::snapshot::{FileSnapshot, Omission};
+use super::snapshot::FileSnapshot;
 use super::stat::TurnStart;
 use super::storage::Storage;
 use crate::git::checkout::checkout_top;
 use crate::model::FilePath;
 use crate::util::files::{normalize, relative_to};
-use crate::util::text::name_some;
-
-/// Changed paths that an undo cannot restore, all for the same reason. It is stored as JSON.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Uncovered {
-    pub reason: Reason,
-    pub paths: Vec<FilePath>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    DeletedIgnored,
-    Ignored,
-    Large,
-    NoRoom,
-    Repository,
-    Outside,
-    Unreadable,
-}
-
-impl From<Omission> for Reason {
-    fn from(omission: Omission) -> Self {
-        match omission {
-            Omission::Ignored => Self::Ignored,
-            Omission::Large => Self::Large,
-            Omission::NoRoom => Self::NoRoom,
-            Omission::Repository => Self::Repository,
-            Omission::Unreadable => Self::Unreadable,
-        }
-    }
-}
-
-impl fmt::Display for Uncovered {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = match self.reason {
-            Reason::DeletedIgnored => "deleted files that git ignores",
-            Reason::Ignored => "changed files that git ignores",
-            Reason::Large => "files over 10 MiB",
-            Reason::NoRoom => "Git LFS files or other bulk data",
-            Reason::Repository => "files in a submodule or nested repository",
-            Reason::Outside => "files outside the project's folder",
-            Reason::Unreadable => "files that Friday cannot read",
-        };
-        write!(f, "/undo cannot restore {what}: {}", name_some(&self.paths))
-    }
-}
 
 pub struct UncoveredFinder<'a> {
     pub storage: &'a Storage,
@@ -163,7 +114,7 @@ impl UncoveredFinder<'_> {
         let paths = self.storage.git_in(dir).paths(&[&list, pathspecs].concat());
         let mut changed = Vec::new();
         for path in paths.unwrap_or_default() {
-            let file = normalize(&dir.join(without_slash(&path.0).as_path()));
+            let file = normalize(&dir.join(FilePath::without_slash(&path.0).as_path()));
             if self.has_changed(&file) && !self.authorship.root().starts_with(&file) {
                 changed.push(file);
             }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use tokio::task::spawn_local;
 use tokio::time::Instant;
 
@@ -89,7 +89,7 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
 
 async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan> {
     location.check_idle(&call.server.state(), "Not landed")?;
-    check_no_turn(&call.server.state(), &location.main)?;
+    check_not_busy(&call.server.state(), &location.main)?;
     let location = location.clone();
     off_thread(move || {
         let check = RepositoryConfig::load(&location.main)?.check;
@@ -100,16 +100,14 @@ async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan> {
     .await?
 }
 
-fn check_no_turn(state: &State, checkout: &Path) -> Result<()> {
+fn check_not_busy(state: &State, checkout: &Path) -> Result<()> {
     let mut there = state
         .tabs
         .iter()
         .filter(|tab| state.projects.checkout(tab.project()) == Some(checkout));
-    ensure!(
-        !there.any(|tab| tab.conversation().is_in_users_turn()),
-        "Not landed: a turn is running in \"{}\". Wait for it, or /cancel it first.",
-        checkout.display()
-    );
+    if let Some(reason) = there.find_map(|tab| state.why_tab_is_busy(tab)) {
+        bail!("Not landed. {reason}");
+    }
     Ok(())
 }
 
@@ -178,7 +176,7 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
             .enter(Lane::Files(fingerprint(checkout.as_ref().unwrap_or(&landing.top))))
             .await;
         if let Some(checkout) = &checkout {
-            check_no_turn(&call.server.state(), checkout)?;
+            check_not_busy(&call.server.state(), checkout)?;
         }
         let env = call.caller.info.env.clone();
         let has_moved;

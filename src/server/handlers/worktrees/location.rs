@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::git::{self, worktree};
 use crate::model::ConversationId;
@@ -59,14 +59,18 @@ impl Location {
     /// Fails if a turn, a command or a background job is running in this checkout. The error starts with `outcome`.
     pub fn check_idle(&self, state: &State, outcome: &str) -> Result<()> {
         for id in self.tabs(state) {
-            let conversation = state.tabs.get(id)?.conversation();
+            let tab = state.tabs.get(id)?;
+            if let Some(reason) = state.why_tab_is_busy(tab) {
+                bail!("{outcome}. {reason}");
+            }
+            let conversation = tab.conversation();
             ensure!(
                 conversation.jobs() == 0,
-                "{outcome}: a background job is running here. Wait for it, or have the agent end it."
+                "{outcome}. A background job is running here. Wait for it, or have the agent end it."
             );
             ensure!(
                 !conversation.has_users_work(),
-                "{outcome}: a turn is running here, or a shell command is. Wait for it, or /cancel it first."
+                "{outcome}. A prompt is about to run here. Wait for it, or /cancel it first."
             );
         }
         Ok(())

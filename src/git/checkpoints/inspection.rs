@@ -1,0 +1,83 @@
+//! What a snapshot knows about one path.
+
+use std::fs::Metadata;
+
+use super::snapshot_file::NotedFile;
+use super::stat::{Identity, stamp};
+use crate::model::FilePath;
+
+pub struct SeenFile {
+    pub noted: NotedFile,
+    pub identity: Identity,
+}
+
+pub struct SeenFolder {
+    pub mode: u32,
+    pub identity: Identity,
+}
+
+pub struct Omitted {
+    pub reason: Omission,
+    pub identity: Identity,
+    pub stamp: u64,
+    /// 0 for a folder.
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Omission {
+    Ignored,
+    /// The file is over 10 MiB.
+    Large,
+    /// The project has more files to copy than `copies` allows.
+    NoRoom,
+    /// A submodule, or another repository inside the project.
+    Repository,
+    Unreadable,
+}
+
+/// What a look at one path has found.
+pub enum Inspection {
+    File(SeenFile),
+    Folder(FilePath, SeenFolder),
+    Omitted(FilePath, Omitted),
+    Unread(UnreadFile),
+}
+
+impl Inspection {
+    pub fn omitted(path: &FilePath, reason: Omission, found: &Metadata) -> Self {
+        let omitted = Omitted {
+            reason,
+            identity: Identity::of(found),
+            stamp: stamp(found),
+            size: if found.is_dir() { 0 } else { found.len() },
+        };
+        Self::Omitted(path.clone(), omitted)
+    }
+
+    /// A file without a version stays in the cache, so that the next snapshot does not try to copy it again.
+    pub fn noted(noted: NotedFile, found: &Metadata, inspections: &mut Vec<Self>) {
+        if noted.version.is_none() {
+            inspections.push(Self::omitted(&noted.path, Omission::NoRoom, found));
+        }
+        let identity = Identity::of(found);
+        inspections.push(Self::File(SeenFile { noted, identity }));
+    }
+}
+
+/// A file that is new or has changed since the last snapshot.
+pub struct UnreadFile {
+    pub path: FilePath,
+    pub size: u64,
+    pub has_room: bool,
+}
+
+impl UnreadFile {
+    pub fn new(path: &FilePath, found: &Metadata) -> Self {
+        Self {
+            path: path.clone(),
+            size: found.len(),
+            has_room: true,
+        }
+    }
+}
