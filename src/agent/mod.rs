@@ -3,6 +3,7 @@
 mod attachments;
 mod background;
 mod catalog;
+mod choices;
 mod connection;
 mod content;
 mod edits;

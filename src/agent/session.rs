@@ -1,7 +1,7 @@
 //! What can be asked of an open session.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use agent_client_protocol::UntypedMessage;
@@ -10,16 +10,15 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use super::attachments::Attacher;
+use super::choices::Chooser;
 use super::connection::Connection;
 use super::failure::{Failure, NOT_FOUND};
 use super::inbox::{AgentInbox, TurnSigns};
 use super::open::Opener;
-use super::settings::Setter;
 use super::tools::PathBase;
 use super::{Launch, failure, translate};
-use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, Role, Setting, SteerOutcome, StopReason};
+use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, Role, SteerOutcome, StopReason};
 
-const SETTING_LIMIT: Duration = Duration::from_secs(10);
 const STEER_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Session<'a> {
@@ -77,7 +76,7 @@ impl<'a> Session<'a> {
             is_cancelled: false.into(),
             has_finished_a_turn: false.into(),
         };
-        session.apply(&launch.choices).await?;
+        session.chooser().start(launch).await?;
         inbox
             .report(AgentEvent::Ready(OpenedSession {
                 id: session.id.to_string(),
@@ -90,70 +89,16 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    /// Sets the user's choices: the model first, since it decides what else is offered, and the mode last.
-    async fn apply(&self, choices: &BTreeMap<String, String>) -> Result<(), Failure> {
-        let mut options: Vec<_> = choices.iter().filter(|(key, _)| *key != Setting::MODE).collect();
-        options.sort_by_key(|(key, _)| *key != Setting::MODEL);
-        for (key, value) in options {
-            let differs = self
-                .inbox
-                .setting(key)
-                .is_some_and(|(it, _)| it.offers(value) && it.current != *value);
-            if differs && let Err(failure) = self.set(key, value).await {
-                self.warn(format!("Cannot set {key} to {value}. {}", failure.message()))
-                    .await;
-            }
+    fn chooser(&self) -> Chooser<'_> {
+        Chooser {
+            connection: self.connection,
+            inbox: self.inbox,
+            session: &self.id,
         }
-        let Some((modes, _)) = self.inbox.setting(Setting::MODE) else {
-            return Ok(());
-        };
-        let chosen = choices.get(Setting::MODE).map(String::as_str);
-        if let Some(mode) = chosen.filter(|mode| !modes.offers(mode)) {
-            self.warn(format!(
-                "This agent has no mode \"{mode}\". /mode lists the ones it has."
-            ))
-            .await;
-        }
-        let asking = self.inbox.profile().asking_modes.iter().copied();
-        // Failing here fails the start: the agent's own default may edit without asking.
-        match chosen.into_iter().chain(asking).find(|mode| modes.offers(mode)) {
-            Some(mode) => self.set(Setting::MODE, mode).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn warn(&self, text: String) {
-        self.inbox.report(AgentEvent::Notice(Level::Warning, text)).await;
-    }
-
-    async fn set(&self, key: &str, value: &str) -> Result<(), Failure> {
-        let Some((_, setter)) = self.inbox.setting(key) else {
-            return Err(Failure::Other(format!("The agent no longer offers \"{key}\".")));
-        };
-        let request = match setter {
-            Setter::ConfigOption(option) => {
-                let request = acp::SetSessionConfigOptionRequest::new(self.id.clone(), option, value);
-                let options = self.connection.send_request(request).block_task().await?.config_options;
-                self.inbox
-                    .change_settings(|settings| settings.replace_options(&options))
-                    .await;
-                return Ok(());
-            }
-            Setter::Mode => UntypedMessage::new("session/set_mode", json!({"sessionId": self.id, "modeId": value}))?,
-            Setter::Model => UntypedMessage::new("session/set_model", json!({"sessionId": self.id, "modelId": value}))?,
-        };
-        self.connection.send_request(request).block_task().await?;
-        self.inbox
-            .change_settings(|settings| settings.set_current(key, value))
-            .await;
-        Ok(())
     }
 
     pub async fn change(&self, key: &str, value: &str) -> Result<(), String> {
-        match timeout(SETTING_LIMIT, self.set(key, value)).await {
-            Ok(outcome) => outcome.map_err(|failure| failure.message()),
-            Err(_) => Err("The agent did not take the change. Try again.".to_owned()),
-        }
+        self.chooser().change(key, value).await
     }
 
     /// Frees what the agent holds for it, where the agent can do that.
@@ -265,15 +210,10 @@ impl<'a> Session<'a> {
 
     /// Resumes the session, with its settings as they were.
     async fn repair(&self) -> Result<bool, Failure> {
-        let choices = self
-            .inbox
-            .settings()
-            .into_iter()
-            .map(|setting| (setting.key, setting.current))
-            .collect();
+        let settings = self.inbox.settings();
         let is_restored = self.opener.restore(&self.id, false).await?;
         if is_restored {
-            self.apply(&choices).await?;
+            self.chooser().restore(settings).await?;
         }
         Ok(is_restored)
     }

@@ -1,0 +1,108 @@
+//! Sets the mode, the model and the other options of a session.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use agent_client_protocol::UntypedMessage;
+use agent_client_protocol::v1::schema as acp;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::Launch;
+use super::connection::Connection;
+use super::failure::Failure;
+use super::inbox::AgentInbox;
+use super::settings::Setter;
+use crate::model::{AgentEvent, Level, Setting};
+
+const SETTING_LIMIT: Duration = Duration::from_secs(10);
+
+pub struct Chooser<'a> {
+    pub connection: &'a Connection,
+    pub inbox: &'a AgentInbox,
+    pub session: &'a acp::SessionId,
+}
+
+impl Chooser<'_> {
+    /// Applies the user's choices to a session that has just opened.
+    pub async fn start(&self, launch: &Launch) -> Result<(), Failure> {
+        self.apply(&launch.choices).await
+    }
+
+    /// Gives a repaired session the settings that it had before.
+    pub async fn restore(&self, settings: Vec<Setting>) -> Result<(), Failure> {
+        let choices = settings.into_iter().map(|setting| (setting.key, setting.current));
+        self.apply(&choices.collect()).await
+    }
+
+    /// Sets the user's choices: the model first, since it decides what else is offered, and the mode last.
+    async fn apply(&self, choices: &BTreeMap<String, String>) -> Result<(), Failure> {
+        let mut options: Vec<_> = choices.iter().filter(|(key, _)| *key != Setting::MODE).collect();
+        options.sort_by_key(|(key, _)| *key != Setting::MODEL);
+        for (key, value) in options {
+            let differs = self
+                .inbox
+                .setting(key)
+                .is_some_and(|(it, _)| it.offers(value) && it.current != *value);
+            if differs && let Err(failure) = self.set(key, value).await {
+                self.warn(format!("Cannot set {key} to {value}. {}", failure.message()))
+                    .await;
+            }
+        }
+        let Some((modes, _)) = self.inbox.setting(Setting::MODE) else {
+            return Ok(());
+        };
+        let chosen = choices.get(Setting::MODE).map(String::as_str);
+        if let Some(mode) = chosen.filter(|mode| !modes.offers(mode)) {
+            self.warn(format!(
+                "This agent has no mode \"{mode}\". /mode lists the ones it has."
+            ))
+            .await;
+        }
+        let asking = self.inbox.profile().asking_modes.iter().copied();
+        // Failing here fails the start: the agent's own default may edit without asking.
+        match chosen.into_iter().chain(asking).find(|mode| modes.offers(mode)) {
+            Some(mode) => self.set(Setting::MODE, mode).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn warn(&self, text: String) {
+        self.inbox.report(AgentEvent::Notice(Level::Warning, text)).await;
+    }
+
+    async fn set(&self, key: &str, value: &str) -> Result<(), Failure> {
+        let Some((_, setter)) = self.inbox.setting(key) else {
+            return Err(Failure::Other(format!("The agent no longer offers \"{key}\".")));
+        };
+        let request = match setter {
+            Setter::ConfigOption(option) => {
+                let request = acp::SetSessionConfigOptionRequest::new(self.session.clone(), option, value);
+                let options = self.connection.send_request(request).block_task().await?.config_options;
+                self.inbox
+                    .change_settings(|settings| settings.replace_options(&options))
+                    .await;
+                return Ok(());
+            }
+            Setter::Mode => {
+                UntypedMessage::new("session/set_mode", json!({"sessionId": self.session, "modeId": value}))?
+            }
+            Setter::Model => UntypedMessage::new(
+                "session/set_model",
+                json!({"sessionId": self.session, "modelId": value}),
+            )?,
+        };
+        self.connection.send_request(request).block_task().await?;
+        self.inbox
+            .change_settings(|settings| settings.set_current(key, value))
+            .await;
+        Ok(())
+    }
+
+    pub async fn change(&self, key: &str, value: &str) -> Result<(), String> {
+        match timeout(SETTING_LIMIT, self.set(key, value)).await {
+            Ok(outcome) => outcome.map_err(|failure| failure.message()),
+            Err(_) => Err("The agent did not take the change. Try again.".to_owned()),
+        }
+    }
+}
