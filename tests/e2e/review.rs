@@ -105,7 +105,7 @@ fn a_hunk_or_a_file_is_reverted_byte_for_byte_and_redo_brings_it_back() {
         .wait("c comment")
         .keys("x")
         .agree()
-        .wait("Reverted.")
+        .wait("Reverted the change")
         .wait("+2 −1");
     assert_eq!(
         sandbox.read("repos/start/a.txt"),
@@ -197,7 +197,7 @@ fn a_rename_is_one_diff_whose_hunks_revert_under_the_new_name() {
         let terminal = sandbox.start();
         terminal.wait("1 file changed (1 renamed), +2 −2");
         terminal.enter(scope).wait("b.txt · renamed from a.txt · +2 −2");
-        terminal.keys("]x").agree().wait("Reverted.");
+        terminal.keys("]x").agree().wait("Reverted the change");
         assert_eq!(sandbox.read("repos/start/b.txt"), edited);
         assert!(!sandbox.path("repos/start/a.txt").exists());
 
@@ -220,7 +220,7 @@ fn autocrlf_changes_neither_a_rename_nor_the_line_endings_of_a_revert() {
     sandbox.write("repos/start/b.txt", numbers().replace("line 25", "twenty-five"));
     let terminal = sandbox.start();
     terminal.enter("/diff").wait("renamed from a.txt · +1 −1");
-    terminal.keys("x").agree().wait("Reverted.");
+    terminal.keys("x").agree().wait("Reverted the change");
     assert_eq!(sandbox.read("repos/start/b.txt"), numbers());
 }
 
@@ -249,7 +249,7 @@ fn reverting_a_file_never_discards_an_edit_that_was_not_shown() {
         sandbox.write("repos/start/a.txt", saved(&edited));
         terminal.keys("X").agree();
         if scope == "/diff turn" {
-            terminal.wait("Reverted.");
+            terminal.wait("Reverted the change");
             assert_eq!(sandbox.read("repos/start/a.txt"), saved(&plain_numbers()));
         } else {
             terminal.wait("Nothing was reverted").wait("+2 −2");

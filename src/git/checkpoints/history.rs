@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::last_copies::is_archive;
 use super::record::{ChangeRecord, RecordKind, RecordedTurn};
 use super::storage::Storage;
 use crate::model::{ConversationId, PromptId};
@@ -25,6 +26,7 @@ impl ChangeHistory {
         let files = children(&storage.records_of(conversation));
         let mut records: Vec<_> = files.filter_map(|file| ChangeRecord::read(&file.path())).collect();
         records.sort_by_key(|record| record.id);
+        protect_archives(&mut records);
         let mut redone = HashSet::new();
         let mut undone = HashSet::new();
         let mut skipped = HashSet::new();
@@ -108,5 +110,21 @@ impl ChangeHistory {
             record.save(storage, copy)?;
         }
         Ok(())
+    }
+}
+
+/// If one turn makes an archive and a later turn deletes the original, the archive becomes the last copy.
+fn protect_archives(records: &mut [ChangeRecord]) {
+    let mut has_lost_data = false;
+    for record in records.iter_mut().rev() {
+        let RecordKind::Turn(turn) = &mut record.kind else {
+            continue;
+        };
+        if has_lost_data {
+            let written = record.changes.iter().filter(|change| change.after.is_some());
+            turn.last_copies
+                .extend(written.map(|change| change.path.clone()).filter(is_archive));
+        }
+        has_lost_data |= turn.has_lost_data;
     }
 }

@@ -4,8 +4,9 @@
 //! new file. For example, `mv api server` can turn the ignored `api/.env` into a new `server/.env`. Deleting that file would
 //! leave no `.env` at all.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::inspection::Omission;
@@ -19,8 +20,10 @@ use crate::model::FilePath;
 /// What became of the files and folders that the first snapshot omitted, and that are no longer where they were.
 #[derive(Default)]
 pub struct Vanished {
-    /// The old paths of all that is gone from its place.
+    /// The old paths of the files that are gone, and of the folders that are gone together with their parent.
     paths: Vec<FilePath>,
+    /// The sizes of the ignored files that were deleted.
+    deleted_sizes: Vec<u64>,
     /// The new paths of the ignored files and folders that were moved within the project.
     pub moved_ignored: Vec<FilePath>,
     /// The ignored files and folders that are gone from the project.
@@ -52,20 +55,45 @@ impl Vanished {
         places.extend(after.folders.iter().map(|(path, folder)| (folder.identity, path)));
         places.extend(after.omitted.iter().map(|(path, omitted)| (omitted.identity, path)));
         for (path, old, is_bulk) in gone {
-            vanished.paths.push(path.clone());
+            let parent = project.join(path.as_path().parent().unwrap_or(Path::new("")));
+            if old.size > 0 || !parent.is_dir() {
+                vanished.paths.push(path.clone());
+            }
             let new_path = places.get(&old.identity);
             vanished.has_lost_bulk |= is_bulk && new_path.is_none();
             if old.reason == Omission::Ignored {
                 match new_path {
                     Some(new_path) => vanished.moved_ignored.push((*new_path).clone()),
-                    None => vanished.deleted_ignored.push(path.clone()),
+                    None => {
+                        vanished.deleted_ignored.push(path.clone());
+                        vanished.deleted_sizes.push(old.size);
+                    }
                 }
             }
         }
         vanished.moved_ignored.sort();
         vanished.deleted_ignored.sort();
+        vanished.deleted_sizes.sort();
         vanished
     }
+
+    /// Returns true if contents are gone that no checkpoint has.
+    pub fn has_lost_data(&self) -> bool {
+        self.has_lost_bulk || !self.deleted_ignored.is_empty()
+    }
+}
+
+/// An archive can hold any file, so it may be the last copy of whatever was deleted after it was made.
+pub fn is_archive(path: &FilePath) -> bool {
+    const EXTENSIONS: [&str; 9] = ["7z", "bz2", "gz", "rar", "tar", "tgz", "xz", "zip", "zst"];
+    let extension = path.as_path().extension();
+    extension.is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+/// Returns the sizes that a file of `size` bytes could have had before a small edit.
+fn similar_sizes(size: u32) -> RangeInclusive<u64> {
+    let size = u64::from(size);
+    size - size / 4..=size + size / 4
 }
 
 /// Where the contents of the changed files came from.
@@ -80,12 +108,14 @@ pub struct Origins {
 pub struct OriginFinder<'a> {
     project: &'a Path,
     start: TurnStart,
-    has_lost_bulk: bool,
+    vanished: &'a Vanished,
     vanished_names: HashSet<&'a OsStr>,
     omitted: HashSet<Identity>,
     /// The files of the first snapshot that no longer have the same contents at the same path.
     sources_by_identity: HashMap<Identity, &'a FilePath>,
     sources_by_contents: HashMap<ObjectId, &'a FilePath>,
+    /// The files of the first snapshot that were deleted.
+    sources_by_size: BTreeMap<u64, &'a FilePath>,
     before: &'a FileSnapshot,
 }
 
@@ -106,8 +136,13 @@ impl<'a> OriginFinder<'a> {
     ) -> Self {
         let mut sources_by_identity = HashMap::new();
         let mut sources_by_contents = HashMap::new();
+        let mut sources_by_size = BTreeMap::new();
         for (file, version) in before.files() {
-            if after.version(&file.noted.path).is_none_or(|now| now.id != version.id) {
+            let now = after.version(&file.noted.path);
+            if now.is_none() {
+                sources_by_size.insert(version.size.into(), &file.noted.path);
+            }
+            if now.is_none_or(|now| now.id != version.id) {
                 sources_by_identity.insert(file.identity, &file.noted.path);
                 sources_by_contents.insert(version.id, &file.noted.path);
             }
@@ -116,11 +151,12 @@ impl<'a> OriginFinder<'a> {
         Self {
             project,
             start,
-            has_lost_bulk: vanished.has_lost_bulk,
+            vanished,
             vanished_names: vanished_names.collect(),
             omitted: before.omitted.values().map(|omitted| omitted.identity).collect(),
             sources_by_identity,
             sources_by_contents,
+            sources_by_size,
             before,
         }
     }
@@ -181,9 +217,25 @@ impl<'a> OriginFinder<'a> {
         }
         // A move from another disk creates a new file, but keeps the time of the last modification. So does `gzip`.
         let was_modified_earlier = found.modified().is_ok_and(|time| self.start.is_after(time));
-        if (is_new && self.has_lost_bulk) || (was_modified_earlier && !is_known(version.id)) {
+        if (was_modified_earlier && !is_known(version.id))
+            || (self.vanished.has_lost_data() && is_archive(&change.path))
+        {
             return Origin::Unknown;
         }
-        Origin::Written
+        if !is_new {
+            return Origin::Written;
+        }
+        // After `cp a b && rm a`, or a move and `sed -i`, only the size still links the new file to the old one.
+        let sizes = similar_sizes(version.size);
+        let deleted = &self.vanished.deleted_sizes;
+        let nearest_deleted = deleted.get(deleted.partition_point(|size| size < sizes.start()));
+        if self.vanished.has_lost_bulk || nearest_deleted.is_some_and(|size| *size > 0 && sizes.contains(size)) {
+            return Origin::Unknown;
+        }
+        let similar = self.sources_by_size.range(sizes);
+        match similar.min_by_key(|(size, _)| size.abs_diff(version.size.into())) {
+            Some((_, from)) => Origin::MovedFrom(from),
+            None => Origin::Written,
+        }
     }
 }

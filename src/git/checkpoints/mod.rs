@@ -50,4 +50,4 @@ pub use record::{ChangeRecord, FileChange, RecordKind, RecordedTurn};
 pub use restore::{open, recover, restore};
 pub use selection::{UndoPlan, no_longer_ignored, plan_undo};
 pub use storage::{Storage, Version, follow_rename};
-pub use turn::{OpenTurn, warm_up};
+pub use turn::{OpenTurn, StartingPoint, warm_up};

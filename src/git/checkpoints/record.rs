@@ -60,9 +60,12 @@ pub struct RecordedTurn {
     pub last_copies: Vec<FilePath>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<Move>,
-    /// The new paths of ignored files and folders that the turn moved.
+    /// The turn deleted ignored or large files, of which no checkpoint has a copy.
+    #[serde(default)]
+    pub has_lost_data: bool,
+    /// The ignored files and folders that an undo could expose: the turn moved them, or created them and an ignore rule.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub moved_ignored: Vec<FilePath>,
+    pub exposable: Vec<FilePath>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncovered: Vec<Uncovered>,
 }
@@ -118,7 +121,8 @@ impl RecordedTurn {
             shared: Vec::new(),
             last_copies: Vec::new(),
             moves: Vec::new(),
-            moved_ignored: Vec::new(),
+            has_lost_data: false,
+            exposable: Vec::new(),
             uncovered: Vec::new(),
         }
     }

@@ -85,9 +85,9 @@ fn select(
     selected
 }
 
-/// Returns the ignored files that `turns` moved, and that git does not ignore at their new paths. They could be committed.
+/// Returns the files that were ignored before or during `turns`, and that git does not ignore now. They could be committed.
 pub fn no_longer_ignored(storage: &Storage, turns: &[RecordedTurnRef]) -> Result<Vec<FilePath>> {
-    let mut moved: Vec<_> = turns.iter().flat_map(|(_, turn)| turn.moved_ignored.clone()).collect();
+    let mut moved: Vec<_> = turns.iter().flat_map(|(_, turn)| turn.exposable.clone()).collect();
     moved.retain(|path| storage.project().join(path.as_path()).symlink_metadata().is_ok());
     if moved.is_empty() {
         return Ok(moved);

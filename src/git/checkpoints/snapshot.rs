@@ -79,6 +79,30 @@ impl FileSnapshot {
         Ok(snapshot)
     }
 
+    /// Adds the files of the snapshot `before` that git has begun to ignore since, so that their changes can be undone too.
+    pub fn add_newly_ignored(&mut self, storage: &Storage, before: &Self) -> Result<()> {
+        let mut known = Vec::new();
+        for (file, _) in before.files() {
+            if self.omission(&file.noted.path) == Some(Omission::Ignored) {
+                known.push(file.noted.clone());
+            }
+        }
+        if known.is_empty() {
+            return Ok(());
+        }
+        let paths: Vec<_> = known.iter().map(|file| file.path.clone()).collect();
+        let mut spelling = Spelling::new(storage.project());
+        let existing: Vec<_> = paths
+            .iter()
+            .filter(|path| spelling.on_disk(path) == **path)
+            .cloned()
+            .collect();
+        let unread = self.add(inspect(storage, &known, &existing));
+        self.add(copies::read_all(storage, &self.head, unread, Timestamp::now())?);
+        self.files.sort_by(|one, other| one.noted.path.cmp(&other.noted.path));
+        Ok(())
+    }
+
     /// Adds what was found, and returns the files that still have to be read.
     fn add(&mut self, inspections: Vec<Inspection>) -> Vec<UnreadFile> {
         let mut unread = Vec::new();
@@ -112,7 +136,7 @@ impl FileSnapshot {
         if self.version(path).is_some() {
             return None;
         }
-        let mut candidates = path.folders().chain([path.clone()]);
+        let mut candidates = [path.clone()].into_iter().chain(path.folders());
         candidates.find_map(|path| Some(self.omitted.get(&path)?.reason))
     }
 }

@@ -10,6 +10,7 @@ use super::authorship::{Author, Authorship, TurnActivity};
 use super::copies;
 use super::diff::diff;
 use super::index;
+use super::inspection::Omission;
 use super::last_copies::{OriginFinder, Vanished};
 use super::record::{ChangeRecord, FileChange, Folder, IndexChange, RecordKind, RecordedTurn, Staging};
 use super::snapshot::FileSnapshot;
@@ -17,7 +18,7 @@ use super::stat::{Identity, TurnStart};
 use super::storage::{ObjectId, SNAPSHOT, Storage};
 use super::uncovered::UncoveredFinder;
 use crate::git::checkout::branch;
-use crate::model::{ConversationId, PromptId, describe_totals};
+use crate::model::{ConversationId, FilePath, PromptId, describe_totals};
 use crate::util::text::{excerpt, pluralize};
 
 const INTERRUPTED: &str = "Friday stopped before it could record what the turn changed.";
@@ -27,6 +28,23 @@ pub struct OpenTurn {
     recorder: Recorder,
     before: FileSnapshot,
     start: TurnStart,
+}
+
+/// The files at the moment from which a turn's changes are counted.
+pub struct StartingPoint {
+    files: FileSnapshot,
+    time: TurnStart,
+}
+
+impl StartingPoint {
+    pub fn take(storage: &Storage) -> Result<Self> {
+        storage.all_or_nothing(|| {
+            Ok(Self {
+                files: FileSnapshot::take(storage)?,
+                time: TurnStart::now(storage.dir())?,
+            })
+        })
+    }
 }
 
 /// A turn whose second snapshot is taken, but whose changes are not yet recorded.
@@ -75,13 +93,18 @@ impl OpenTurn {
             turn,
         };
         recorder.save_trouble(INTERRUPTED.to_owned())?;
-        let before = recorder.attempt(|| FileSnapshot::take(&recorder.storage))?;
-        let start = recorder.attempt(|| Ok(TurnStart::now(recorder.storage.dir())?))?;
+        let point = recorder.attempt(|| StartingPoint::take(&recorder.storage))?;
         Ok(Self {
             recorder,
-            before,
-            start,
+            before: point.files,
+            start: point.time,
         })
+    }
+
+    /// Counts the turn's changes from a later moment. That is only right if the turn has written nothing until then.
+    pub fn restart_at(&mut self, point: StartingPoint) {
+        self.before = point.files;
+        self.start = point.time;
     }
 
     pub fn prompt(&self) -> PromptId {
@@ -112,7 +135,11 @@ impl OpenTurn {
 
     /// Takes the second snapshot.
     pub fn end(self) -> Result<EndedTurn> {
-        let after = self.recorder.attempt(|| FileSnapshot::take(self.storage()))?;
+        let after = self.recorder.attempt(|| {
+            let mut after = FileSnapshot::take(self.storage())?;
+            after.add_newly_ignored(self.storage(), &self.before)?;
+            Ok(after)
+        })?;
         Ok(EndedTurn { open: self, after })
     }
 }
@@ -178,9 +205,32 @@ impl EndedTurn {
             authorship: &authorship,
         };
         turn.uncovered = finder.find(&vanished);
-        turn.moved_ignored = vanished.moved_ignored;
+        turn.has_lost_data = vanished.has_lost_data();
+        turn.exposable = vanished.moved_ignored;
+        if record
+            .changes
+            .iter()
+            .any(|change| change.path.as_path().ends_with(".gitignore"))
+        {
+            turn.exposable.extend(self.new_ignored_paths());
+            turn.exposable.sort();
+            turn.exposable.dedup();
+        }
         record.kind = RecordKind::Turn(turn.into());
         record
+    }
+
+    fn new_ignored_paths(&self) -> impl Iterator<Item = FilePath> {
+        let before = &self.open.before;
+        let is_new = |path: &&FilePath| {
+            before.file(path).is_none() && before.omission(path).is_none() && !before.folders.contains_key(*path)
+        };
+        let ignored = self
+            .after
+            .omitted
+            .iter()
+            .filter(|(_, it)| it.reason == Omission::Ignored);
+        ignored.map(|(path, _)| path).filter(is_new).cloned()
     }
 
     /// Returns what changed in the index. After a commit or a checkout, the old entries belong to another commit.
@@ -230,18 +280,18 @@ impl EndedTurn {
 /// Takes a project's first snapshot ahead of its first turn, because the first one is slow.
 pub fn warm_up(storage: &Storage) -> Result<()> {
     if !storage.dir().join(SNAPSHOT).exists() {
-        storage.all_or_nothing(|| FileSnapshot::take(storage))?;
+        StartingPoint::take(storage)?;
     }
     Ok(())
 }
 
-/// Returns the files that differ, ordered by path. A file that either snapshot omits is never among them.
+/// Returns the files that differ, ordered by path. A file is only among them if its state is known at both times.
 fn changed_files(before: &FileSnapshot, after: &FileSnapshot) -> Vec<FileChange> {
     let mut changes = Vec::new();
     for (file, version) in before.files() {
         let path = &file.noted.path;
         let now = after.version(path);
-        if now != Some(version) && after.omission(path).is_none() {
+        if now != Some(version) && matches!(after.omission(path), None | Some(Omission::Ignored)) {
             changes.push(FileChange {
                 path: path.clone(),
                 before: Some(version),

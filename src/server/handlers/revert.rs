@@ -39,7 +39,9 @@ pub async fn revert(call: &Call<'_>, target: RevertTarget) -> Result<Reply> {
         )));
     };
     undo::tell_agent(call, id, &record).await?;
-    Ok(Reply::done("Reverted. Run /redo to bring the change back."))
+    Ok(Reply::done(format!(
+        "Reverted the change to {path}. Run /redo to bring it back."
+    )))
 }
 
 /// Returns the part of a turn's record that the target stands for. Returns `None` if the user saw another diff.
@@ -54,16 +56,16 @@ fn in_turn(
     let Some(shown) = ShownChange::in_record(storage, &record.changes, target)? else {
         return Ok(None);
     };
+    ensure!(
+        !turn.last_copies.contains(&target.path),
+        "Nothing was reverted, because \"{}\" may be the only copy of a file from before the turn. Move or delete it yourself.",
+        target.path
+    );
     let mut part = ChangeRecord {
         folders: record.folders.clone(),
         ..ChangeRecord::unsaved(shown.changes_of(storage, target.part)?)
     };
     if target.part == RevertPart::File {
-        ensure!(
-            !turn.last_copies.contains(&target.path),
-            "Nothing was reverted, because \"{}\" may be the only copy of a file from before the turn. Move or delete it yourself.",
-            target.path
-        );
         part.staging = record.staging.clone();
         if let Some(staging) = &mut part.staging {
             staging.changes.retain(|change| shown.paths().contains(&&change.path));

@@ -50,7 +50,7 @@ fn next_undo<'a>(
     };
     for (record, turn) in history.standing() {
         let undo = checkpoints::plan_undo(storage, &[(record, turn)], UndoFiles::All)?;
-        let has_nothing = undo.plan.is_empty() && undo.conflicts.is_empty();
+        let has_nothing = undo.plan.is_empty();
         if has_nothing && history.was_skipped(turn.prompt) && wanted != Some(turn.prompt) {
             skipped.push(format!("\"{}\"", turn.title));
             continue;
@@ -87,13 +87,16 @@ fn explain_and_skip(
     let (_, turn) = recorded;
     let title = &turn.title;
     // The turn's changes are probably still on its own branch, so the next `/undo` must not take an earlier turn.
-    if let Some(warning) = other_branch(storage, &[recorded]) {
+    if let Some(warning) = other_branch(storage, &[recorded]).filter(|_| undo.conflicts.is_empty()) {
         return Ok(format!(
             "There is nothing to change for the turn \"{title}\". {warning} Switch back to undo it."
         ));
     }
     let mut lines = match &turn.trouble {
         Some(trouble) => vec![format!("The turn \"{title}\" cannot be undone. {trouble}")],
+        None if !undo.conflicts.is_empty() => vec![format!(
+            "The turn \"{title}\" was not undone. Remove the conflicting edits, or revert single hunks in /diff turn."
+        )],
         None => vec![format!("There is nothing to change for the turn \"{title}\".")],
     };
     lines.extend(describe_what_stays(storage, undo, &[recorded])?);
@@ -180,11 +183,7 @@ fn ensure_something_to_do(undo: &UndoPlan, title: &str, description: &str) -> Re
     if !undo.plan.is_empty() {
         return Ok(());
     }
-    let advice = if undo.conflicts.is_empty() {
-        "Its tools named none of the changed files. Run /undo to see them all."
-    } else {
-        "Remove those edits and try again, or revert single hunks in /diff turn."
-    };
+    let advice = "Run /undo without `named` to see all files of the turn.";
     let lines = [
         &format!("Nothing of the turn \"{title}\" was undone."),
         description,

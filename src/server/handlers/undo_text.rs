@@ -1,6 +1,6 @@
 //! What `/undo` and `/rewind` tell the user and the agent about the files.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -23,22 +23,7 @@ pub fn marked_files<'a>(undo: &UndoPlan, turns: &[RecordedTurnRef<'a>]) -> HashS
 /// Lists what the undo will do to each file, followed by what the user should know before they agree.
 pub fn describe_plan(storage: &Storage, undo: &UndoPlan, turns: &[RecordedTurnRef]) -> Result<String> {
     let marked = marked_files(undo, turns);
-    let mut rows = Vec::new();
-    let mut add_row = |verb: &str, path: &FilePath| {
-        let mark = if marked.contains(path) { " (*)" } else { "" };
-        rows.push(format!("  {verb} {path}{mark}"));
-    };
-    for FileChange { path, before, after } in &undo.plan.changes {
-        let verb = match (before, after) {
-            (_, None) => "deletes",
-            (None, _) => "brings back",
-            _ => "restores",
-        };
-        add_row(verb, path);
-    }
-    for change in undo.plan.staging.iter().flat_map(|staging| &staging.changes) {
-        add_row("resets what is staged for", &change.path);
-    }
+    let rows = list_steps(undo, &marked);
     let mut lines = Vec::new();
     if !rows.is_empty() {
         lines.push(head_and_tail(&rows.join("\n"), LISTED_BYTES).into_owned());
@@ -65,6 +50,47 @@ pub fn describe_plan(storage: &Storage, undo: &UndoPlan, turns: &[RecordedTurnRe
     lines.extend(other_branch(storage, turns));
     lines.extend(describe_what_stays(storage, undo, turns)?);
     Ok(lines.join("\n"))
+}
+
+fn list_steps(undo: &UndoPlan, marked: &HashSet<&FilePath>) -> Vec<String> {
+    let changes = &undo.plan.changes;
+    let mut deletions: HashMap<_, Vec<_>> = HashMap::new();
+    for change in changes {
+        if let (Some(version), None) = (change.before, change.after) {
+            deletions.entry(version.id).or_default().push(&change.path);
+        }
+    }
+    // A file that is deleted and comes back with the same contents under another name is shown as one rename.
+    let mut renamed_from = HashMap::new();
+    for change in changes {
+        if let (None, Some(version)) = (change.before, change.after)
+            && let Some(deleted) = deletions.get_mut(&version.id).and_then(Vec::pop)
+        {
+            renamed_from.insert(&change.path, deleted);
+        }
+    }
+    let renamed: HashSet<_> = renamed_from.values().collect();
+
+    let mark = |path: &FilePath| if marked.contains(path) { " (*)" } else { "" };
+    let mut rows = Vec::new();
+    for FileChange { path, before, after } in changes {
+        let step = match (before, after, renamed_from.get(path)) {
+            _ if renamed.contains(&path) => continue,
+            (_, _, Some(from)) => format!("renames {from} back to"),
+            (_, None, _) => "deletes".to_owned(),
+            (None, _, _) => "brings back".to_owned(),
+            _ => "restores".to_owned(),
+        };
+        rows.push(format!("  {step} {path}{}", mark(path)));
+    }
+    for change in undo.plan.staging.iter().flat_map(|staging| &staging.changes) {
+        rows.push(format!(
+            "  resets what is staged for {}{}",
+            change.path,
+            mark(&change.path)
+        ));
+    }
+    rows
 }
 
 /// Returns a sentence for each kind of thing that the undo leaves as it is.

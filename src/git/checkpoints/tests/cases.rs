@@ -62,10 +62,44 @@ fn new_files_are_kept_if_a_large_file_vanished() {
 }
 
 #[test]
+fn a_copy_or_an_archive_of_deleted_data_is_kept_and_other_new_files_are_not() {
+    for (turns, kept) in [
+        (&["mv .env saved; sed s/A/B/ saved > x; mv x saved"][..], "saved"),
+        (&["cp .env saved; rm .env"], "saved"),
+        (&["tar czf saved.tgz data; rm -r data"], "saved.tgz"),
+        (&["tar czf saved.tgz data", "rm -r data"], "saved.tgz"),
+        (&["tar czf old.tgz data; rm -r data"], "old.tgz"),
+        (&["rm -r data; mkdir -p docs/data; echo new > docs/data/page"], ""),
+    ] {
+        let world = World::new();
+        world.sh("printf '/.env\\n/data\\n' > .gitignore; echo A=a-long-secret > .env; echo old > old.tgz");
+        world.write("data/rows", "1,2,3");
+        for script in turns {
+            world.turn(&format!("{script}; echo >> other"));
+        }
+        let undos: Vec<_> = turns.iter().flat_map(|_| world.undo().kept).collect();
+        assert_eq!(name_some(&undos), kept, "{turns:?}");
+        assert!(!world.names().contains("other"));
+    }
+}
+
+#[test]
+fn a_file_that_a_turn_edits_and_then_ignores_is_restored() {
+    let world = World::new();
+    world.sh("echo mine > notes; mkdir d; echo mine > d/gone; echo mine > d/same");
+    world.turn("echo theirs > notes; rm d/gone; echo secret > .env; printf 'notes\\nd\\n.env\\n' > .gitignore");
+    let history = world.history();
+    world.undo();
+    assert_eq!([world.read("notes"), world.read("d/gone")], ["mine\n", "mine\n"]);
+    let exposed = no_longer_ignored(&world.storage(), &Vec::from_iter(history.standing())).unwrap();
+    assert_eq!(name_some(&exposed), ".env");
+}
+
+#[test]
 fn a_moved_file_is_only_removed_if_it_is_restored_under_its_old_name() {
     let world = World::new();
     world.write("a", "one\n");
-    world.turn_naming(&["b", "c"], "mv a b; echo new > c");
+    world.turn_naming(&["b", "c"], "sed s/o/O/ a > b; rm a; echo something new > c");
     assert_eq!(name_some(&world.undo_files(UndoFiles::Named).kept), "b");
     assert_eq!(world.names(), "b");
 

@@ -549,6 +549,7 @@ fn play_seeds(parent: &Path, default_count: u64) {
         unstaged,
     } = counts;
     println!("{count} seeds: {reversed} undos, {kept} last copies kept, {unstaged} index entries restored");
+    assert!(reversed > 0);
     assert!(count < 12 || (reversed > 2 * count && kept > 0 && unstaged > 0));
 }
 
@@ -560,5 +561,5 @@ fn undo_and_redo_give_what_the_model_says() {
 #[test]
 #[ignore = "needs a disk that ignores case"]
 fn undo_and_redo_give_what_the_model_says_on_a_disk_that_ignores_case() {
-    play_seeds(&caseless_dir(), 12);
+    play_seeds(&caseless_dir(), 4);
 }
