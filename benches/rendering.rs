@@ -83,6 +83,8 @@ fn summary(id: i64) -> Summary {
     ];
     Summary {
         jobs: 0,
+        timers: 0,
+        paused_timers: 0,
         is_running_shell: false,
         id: ConversationId(id),
         project: ProjectId(format!("/home/someone/repos/project-{}", id % 25).into()).into(),

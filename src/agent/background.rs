@@ -1,15 +1,17 @@
 //! Finding the commands that an agent has left running. ACP does not tell of them, so the process tree has to.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::time::{Duration, SystemTime};
 
 use nix::unistd::{Pid, getpgid};
-use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::catalog::Profile;
 use super::process::ProcessHandle;
 use crate::util::process::off_thread;
+use crate::util::text::excerpt;
 
 /// The system gives a process's age in whole seconds.
 const AGE_SLACK: Duration = Duration::from_secs(2);
@@ -31,6 +33,8 @@ pub struct BackgroundJobs {
     /// By [`Self::unit_of`].
     helpers: HashSet<u32>,
     jobs: HashSet<u32>,
+    /// The command of each job, by the id of its first process.
+    commands: HashMap<u32, String>,
 }
 
 impl BackgroundJobs {
@@ -48,6 +52,7 @@ impl BackgroundJobs {
             detaches_commands,
             helpers: HashSet::from([agent, group]),
             jobs: HashSet::new(),
+            commands: HashMap::new(),
         }
     }
 
@@ -55,13 +60,23 @@ impl BackgroundJobs {
         self.jobs.is_empty()
     }
 
-    /// Returns how many jobs run. New ones can only have begun since `first_tool_at`.
-    pub async fn look(&mut self, first_tool_at: Option<SystemTime>) -> usize {
+    /// Returns the command of each job that is running. New jobs can only have begun since `first_tool_at`.
+    pub async fn look(&mut self, first_tool_at: Option<SystemTime>) -> Vec<String> {
         let table = off_thread(process_table).await.unwrap_or_default();
-        self.update(
-            &table,
-            first_tool_at.map(|at| at.elapsed().unwrap_or(Duration::MAX).saturating_add(AGE_SLACK)),
-        )
+        let greatest_age = first_tool_at.map(|at| at.elapsed().unwrap_or(Duration::MAX).saturating_add(AGE_SLACK));
+        let jobs = self.update(&table, greatest_age);
+        self.commands.retain(|first, _| jobs.iter().any(|job| job[0] == *first));
+        let mut commands = Vec::new();
+        for processes in jobs {
+            let first = processes[0];
+            if !self.commands.contains_key(&first) {
+                let command = off_thread(move || command_of(&processes)).await;
+                self.commands
+                    .insert(first, command.ok().flatten().unwrap_or_else(|| "a command".to_owned()));
+            }
+            commands.extend(self.commands.get(&first).cloned());
+        }
+        commands
     }
 
     /// What is a job or a helper as a whole: a session where the agent gives commands their own, else a process.
@@ -69,7 +84,8 @@ impl BackgroundJobs {
         if self.detaches_commands { row.session } else { row.pid }
     }
 
-    fn update(&mut self, table: &[ProcessRow], greatest_job_age: Option<Duration>) -> usize {
+    /// Returns the processes of each job, oldest first. No job is empty.
+    fn update(&mut self, table: &[ProcessRow], greatest_job_age: Option<Duration>) -> Vec<Vec<u32>> {
         let is_known = |row: &&ProcessRow| row.group == self.group || self.jobs.contains(&self.unit_of(row));
         let mut family: Vec<_> = table.iter().filter(is_known).copied().collect();
         let mut members: HashSet<_> = family.iter().map(|row| row.pid).chain([self.agent]).collect();
@@ -87,26 +103,46 @@ impl BackgroundJobs {
 
         // The oldest first, so that a parent is judged before its children.
         family.sort_by_key(|row| (Reverse(row.age), row.pid));
-        let mut jobs = HashSet::new();
-        let mut in_jobs = HashSet::new();
-        let mut count = 0;
+        let mut jobs: Vec<Vec<u32>> = Vec::new();
+        let mut job_of_unit = HashMap::new();
+        let mut job_of_process = HashMap::new();
         for row in &family {
             let unit = self.unit_of(row);
             if self.helpers.contains(&unit) {
                 continue;
             }
-            let is_part_of_one = jobs.contains(&unit) || in_jobs.contains(&row.parent);
-            if is_part_of_one || self.jobs.contains(&unit) || greatest_job_age.is_some_and(|age| row.age <= age) {
-                count += usize::from(!is_part_of_one);
-                jobs.insert(unit);
-                in_jobs.insert(row.pid);
-            } else {
-                self.helpers.insert(unit);
-            }
+            let job = match job_of_unit.get(&unit).or(job_of_process.get(&row.parent)) {
+                Some(job) => *job,
+                None if self.jobs.contains(&unit) || greatest_job_age.is_some_and(|age| row.age <= age) => {
+                    jobs.push(Vec::new());
+                    jobs.len() - 1
+                }
+                None => {
+                    self.helpers.insert(unit);
+                    continue;
+                }
+            };
+            jobs[job].push(row.pid);
+            job_of_unit.insert(unit, job);
+            job_of_process.insert(row.pid, job);
         }
-        self.jobs = jobs;
-        count
+        self.jobs = job_of_unit.into_keys().collect();
+        jobs
     }
+}
+
+/// Returns the command line of the first process that is more than the `sh -c` in which an agent wraps its commands.
+fn command_of(processes: &[u32]) -> Option<String> {
+    let pids: Vec<_> = processes.iter().copied().map(sysinfo::Pid::from_u32).collect();
+    let mut system = System::new().ok()?;
+    let wanted = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), false, wanted);
+    let commands = pids.iter().filter_map(|pid| Some(system.process(*pid)?.cmd()));
+    let is_wrapper = |words: &&[OsString]| words.iter().skip(1).take(2).any(|word| word == "-c" || word == "-lc");
+    let words = commands.filter(|words| !words.is_empty()).min_by_key(is_wrapper)?;
+    Some(excerpt(&words.join(OsStr::new(" ")).to_string_lossy(), 120))
 }
 
 fn process_table() -> Vec<ProcessRow> {
@@ -168,7 +204,8 @@ mod tests {
             jobs.update(
                 &table(&[language_server, slow_mcp_server, its_new_child, stranger]),
                 SINCE_THE_TOOL
-            ),
+            )
+            .len(),
             0
         );
     }
@@ -178,17 +215,18 @@ mod tests {
         for detaches_commands in [true, false] {
             let mut jobs = BackgroundJobs::with(11, 10, detaches_commands);
             assert_eq!(
-                jobs.update(&table(&[(20, 11, 20, 5), (21, 20, 20, 4)]), SINCE_THE_TOOL),
+                jobs.update(&table(&[(20, 11, 20, 5), (21, 20, 20, 4)]), SINCE_THE_TOOL)
+                    .len(),
                 1
             );
-            assert_eq!(jobs.update(&table(&[(21, 1, 20, 400)]), None), 1);
-            assert_eq!(jobs.update(&table(&[]), None), 0);
+            assert_eq!(jobs.update(&table(&[(21, 1, 20, 400)]), None).len(), 1);
+            assert_eq!(jobs.update(&table(&[]), None).len(), 0);
         }
     }
 
     #[test]
     fn an_unknown_agents_command_is_a_job_in_the_agents_own_group_too() {
         let mut jobs = BackgroundJobs::with(11, 10, false);
-        assert_eq!(jobs.update(&table(&[(20, 1, 10, 5)]), SINCE_THE_TOOL), 1);
+        assert_eq!(jobs.update(&table(&[(20, 1, 10, 5)]), SINCE_THE_TOOL).len(), 1);
     }
 }

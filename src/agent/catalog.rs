@@ -36,6 +36,8 @@ pub struct Profile {
     pub reads_mentions: bool,
     /// It cancels the turn when an approval is refused, and drops a steer that it has not read by then.
     pub refusal_ends_turn: bool,
+    /// If a prompt is cancelled before a tool has returned, the agent forgets that prompt.
+    pub forgets_cancelled_prompt: bool,
     /// A JSON pointer into the `_meta` of a subagent's call, to the id of the call that started the subagent.
     pub parent_marker: Option<&'static str>,
     /// It reports a change of mode as answer text that starts with this.
@@ -91,6 +93,7 @@ pub const GENERIC: Profile = Profile {
     reads_slash: false,
     reads_mentions: false,
     refusal_ends_turn: false,
+    forgets_cancelled_prompt: false,
     parent_marker: None,
     mode_prefix: None,
     error_prefixes: &[],
@@ -159,6 +162,7 @@ pub const BUILT_IN: &[Profile] = &[
             method: "gemini-api-key",
         }),
         reads_slash: true,
+        forgets_cancelled_prompt: true,
         mode_prefix: Some("[MODE_UPDATE] "),
         ..GENERIC
     },

@@ -7,10 +7,12 @@ use std::time::SystemTime;
 use agent_client_protocol::v1::schema as acp;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::catalog::Profile;
+use super::claude::{self, Sign, TimerCalls};
+use super::hooks::WaitingHook;
 use super::output::StreamedOutputs;
 use super::settings::{Setter, Settings};
 use super::tools::PathBase;
@@ -48,7 +50,19 @@ struct InboxState {
     settings: Settings,
     outputs: StreamedOutputs,
     turn: Option<TurnSigns>,
+    /// How many prompts, and turns that the agent started, make up the running turn.
+    open_parts: usize,
+    signs: Option<mpsc::UnboundedSender<(Sign, Gate)>>,
+    timer_calls: TimerCalls,
     last_activity: Instant,
+}
+
+/// Holds something back until it is dropped.
+pub enum Gate {
+    /// The agent waits for this hook.
+    Hook(WaitingHook),
+    /// The agent goes on, but Friday reads nothing more from it.
+    Reader { _release: oneshot::Sender<()> },
 }
 
 /// What a turn's updates say of how it went.
@@ -73,6 +87,9 @@ impl AgentInbox {
             settings: Settings::default(),
             outputs: StreamedOutputs::default(),
             turn: None,
+            open_parts: 0,
+            signs: None,
+            timer_calls: TimerCalls::default(),
             last_activity: Instant::now(),
         };
         Arc::new(Self {
@@ -169,7 +186,25 @@ impl AgentInbox {
     }
 
     pub fn begin_turn(&self) {
-        self.state().turn = Some(TurnSigns::default());
+        let mut state = self.state();
+        state.open_parts += 1;
+        state.turn.get_or_insert_default();
+    }
+
+    /// Returns the signs of the agent's turns from now on.
+    pub fn listen_for_signs(&self) -> mpsc::UnboundedReceiver<(Sign, Gate)> {
+        let (sender, signs) = mpsc::unbounded_channel();
+        self.state().signs = Some(sender);
+        signs
+    }
+
+    pub async fn report_answer(&self, text: String) {
+        let event = AgentEvent::Text {
+            role: Role::Answer,
+            message: None,
+            text,
+        };
+        self.report(event).await;
     }
 
     /// Whether the agent has a turn that will go on.
@@ -179,7 +214,14 @@ impl AgentInbox {
         state.turn.as_ref().is_some_and(|turn| !is_ending(turn))
     }
 
+    /// Ends what [`Self::begin_turn`] began. If several parts run at once, the last to end gets the signs of them all.
     pub async fn end_turn(&self) -> TurnSigns {
+        if self.state().end_part() > 0 {
+            return TurnSigns {
+                has_output: true,
+                ..TurnSigns::default()
+            };
+        }
         let patches = self.state().outputs.finish();
         for patch in patches {
             self.report(AgentEvent::Tool(patch)).await;
@@ -187,7 +229,7 @@ impl AgentInbox {
         self.state().turn.take().unwrap_or_default()
     }
 
-    /// Returns whether the line was a `session/update`.
+    /// Returns true if the line was a `session/update` or a raw message of Claude.
     pub async fn take_update(&self, line: &str) -> bool {
         #[derive(Deserialize)]
         struct Notification {
@@ -196,18 +238,36 @@ impl AgentInbox {
         }
         #[derive(Deserialize)]
         struct Params {
+            #[serde(alias = "message")]
             update: Value,
         }
         match serde_json::from_str::<Notification>(line) {
             Ok(it) if it.method == acp::CLIENT_METHOD_NAMES.session_update => self.update(it.params.update).await,
+            Ok(it) if it.method == claude::RAW_MESSAGE => self.pass_on_sign(&it.params.update).await,
             _ => return false,
         }
         true
     }
 
+    /// Waits until the sign has been dealt with, so that the updates after it are reported after it.
+    async fn pass_on_sign(&self, message: &Value) {
+        let (_release, released) = oneshot::channel();
+        if let (Some(sign), Some(signs)) = (claude::read_raw_message(message), &self.state().signs) {
+            // Sending only fails when the session is ending.
+            _ = signs.send((sign, Gate::Reader { _release }));
+        } else {
+            return;
+        }
+        _ = released.await;
+    }
+
     async fn update(&self, mut update: Value) {
         if !self.state().admits(&update) {
             return;
+        }
+        let timer_update = self.state().timer_calls.observe(&update);
+        if let Some(timer_update) = timer_update {
+            self.report(AgentEvent::Timers(timer_update)).await;
         }
         if update["sessionUpdate"] == "cursor_update"
             && let Some(cursor) = update["cursorId"].as_str()
@@ -261,6 +321,12 @@ impl AgentInbox {
 }
 
 impl InboxState {
+    /// Returns how many parts of the turn are still open.
+    fn end_part(&mut self) -> usize {
+        self.open_parts = self.open_parts.saturating_sub(1);
+        self.open_parts
+    }
+
     /// Notes what an update says of the turn, and returns whether it is wanted.
     fn admits(&mut self, update: &Value) -> bool {
         let is_history = update["sessionUpdate"]

@@ -17,6 +17,8 @@ pub struct Opener<'a> {
     pub inbox: &'a AgentInbox,
     pub launch: Launch,
     pub capabilities: acp::AgentCapabilities,
+    /// Goes with every request that opens a session.
+    pub meta: Option<Value>,
 }
 
 impl Opener<'_> {
@@ -104,7 +106,10 @@ impl Opener<'_> {
 
     /// The response is read untyped, since the types leave out the older `models` field.
     async fn open(&self, request: impl JsonRpcMessage) -> Result<Value, Failure> {
-        let request: UntypedMessage = request.to_untyped_message()?;
+        let mut request: UntypedMessage = request.to_untyped_message()?;
+        if let Some(meta) = &self.meta {
+            request.params["_meta"] = meta.clone();
+        }
         let response = self.connection.send_request(request).block_task().await?;
         self.inbox
             .change_settings(|settings| *settings = Settings::offered_in(&response))

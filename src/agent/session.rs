@@ -7,17 +7,19 @@ use std::time::Duration;
 use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema as acp;
 use serde_json::json;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::attachments::Attacher;
 use super::choices::Chooser;
+use super::claude::{self, Sign};
 use super::connection::Connection;
 use super::failure::{Failure, NOT_FOUND};
-use super::inbox::{AgentInbox, TurnSigns};
+use super::hooks::HookListener;
+use super::inbox::{AgentInbox, Gate, TurnSigns};
 use super::open::Opener;
 use super::tools::PathBase;
 use super::{Launch, failure, translate};
-use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, Role, SteerOutcome, StopReason};
+use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, SteerOutcome, StopReason};
 
 const STEER_LIMIT: Duration = Duration::from_secs(30);
 
@@ -27,6 +29,7 @@ pub struct Session<'a> {
     opener: Opener<'a>,
     id: acp::SessionId,
     attacher: Attacher,
+    hooks: Option<HookListener>,
     is_cancelled: Cell<bool>,
     has_finished_a_turn: Cell<bool>,
 }
@@ -52,7 +55,16 @@ impl<'a> Session<'a> {
             accepts: capabilities.prompt_capabilities.clone(),
             profile: inbox.profile(),
         };
+        let is_claude = claude::is_claude(&capabilities);
+        let mut hooks = None;
+        if is_claude {
+            let listener = HookListener::new();
+            hooks = listener
+                .inspect_err(|error| tracing::warn!("Cannot listen for the agent's hooks: {error:#}"))
+                .ok();
+        }
         let opener = Opener {
+            meta: is_claude.then(|| claude::session_meta(hooks.as_ref().map(HookListener::command))),
             connection,
             inbox,
             launch: launch.clone(),
@@ -73,6 +85,7 @@ impl<'a> Session<'a> {
             opener,
             id,
             attacher,
+            hooks,
             is_cancelled: false.into(),
             has_finished_a_turn: false.into(),
         };
@@ -83,6 +96,9 @@ impl<'a> Session<'a> {
                 resumed,
                 can_delete,
                 can_steer,
+                takes_words_with_answer: session.queues_prompts(),
+                forgets_cancelled_prompt: inbox.profile().forgets_cancelled_prompt,
+                keeps_permissions: is_claude,
                 can_resume: session.opener.can_restore(),
             }))
             .await;
@@ -112,6 +128,33 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    pub fn queues_prompts(&self) -> bool {
+        claude::queues_prompts(&self.opener.capabilities)
+    }
+
+    /// Waits until one of Friday's hooks runs in the agent. The hook waits until its gate is dropped.
+    pub async fn next_hook(&self) -> (Sign, Gate) {
+        while let Some(hooks) = &self.hooks {
+            match hooks.next().await {
+                Ok((input, hook)) => {
+                    if let Some(sign) = claude::read_hook_input(&input) {
+                        return (sign, Gate::Hook(hook));
+                    }
+                }
+                Err(error) => {
+                    tracing::warn!("Cannot accept a hook of the agent: {error:#}");
+                    sleep(Duration::from_secs(1)).await;
+                }
+            }
+        }
+        std::future::pending().await
+    }
+
+    /// Forgets that the last turn was cancelled.
+    pub fn begin_turn(&self) {
+        self.is_cancelled.set(false);
+    }
+
     pub fn cancel(&self) -> Result<(), Failure> {
         self.is_cancelled.set(true);
         Ok(self
@@ -119,9 +162,8 @@ impl<'a> Session<'a> {
             .send_notification(acp::CancelNotification::new(self.id.clone()))?)
     }
 
-    /// Runs a turn. An error of the model fails only the turn; `Err` means that the agent is of no more use.
+    /// Sends a prompt and waits for its end. An error of the model only fails the turn. `Err` means that the agent is unusable.
     pub async fn prompt(&self, message: Message) -> Result<StopReason, Failure> {
-        self.is_cancelled.set(false);
         let blocks = self.blocks(message).await;
         let first = self.send(&blocks).await;
         // The agent has lost the session, as Claude does when its child dies, so the prompt has not run.
@@ -135,13 +177,7 @@ impl<'a> Session<'a> {
         match outcome {
             Ok(StopReason::Done) if signs.is_marked_failed => Ok(StopReason::Failed(failure::reported(&error_text))),
             Ok(stop) => {
-                self.inbox
-                    .report(AgentEvent::Text {
-                        role: Role::Answer,
-                        message: None,
-                        text: signs.error_text,
-                    })
-                    .await;
+                self.inbox.report_answer(signs.error_text).await;
                 self.has_finished_a_turn.set(true);
                 Ok(stop)
             }

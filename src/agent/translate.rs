@@ -116,6 +116,7 @@ pub fn past_session(session: acp::SessionInfo) -> PastSession {
 pub fn question_option(option: &acp::PermissionOption) -> QuestionOption {
     let kind = match option.kind {
         acp::PermissionOptionKind::AllowOnce => OptionKind::AllowOnce,
+        acp::PermissionOptionKind::AllowAlways => OptionKind::AllowAlways,
         acp::PermissionOptionKind::RejectOnce => OptionKind::Reject,
         acp::PermissionOptionKind::RejectAlways => OptionKind::RejectAlways,
         _ => OptionKind::Other,

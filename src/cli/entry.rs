@@ -1,6 +1,7 @@
 //! The arguments, and the way from them to a subcommand.
 
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -8,7 +9,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::output::{ExitStatus, eprint_line};
-use super::{doctor, find, init, manual, pick, send, serve, service, status, stop, telegram, terminal};
+use super::{agent_hook, doctor, find, init, manual, pick, send, serve, service, status, stop, telegram, terminal};
+use crate::agent::HOOK_SUBCOMMAND;
 use crate::model::{AgentCommand, Paths};
 
 const EXAMPLES: &str = "\
@@ -64,6 +66,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+    #[command(name = HOOK_SUBCOMMAND, hide = true)]
+    AgentHook { socket: PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -101,6 +105,7 @@ fn run(cli: Cli) -> Result<ExitStatus> {
             Command::Init { shell } => init::run(shell),
             Command::Doctor => block_on(doctor::run(paths, agent()?)),
             Command::Completions { shell } => manual::completions(Cli::command(), shell),
+            Command::AgentHook { socket } => agent_hook::run(&socket),
             Command::Man => manual::man(Cli::command()),
             Command::Service(args) => service::run(&paths, args, agent()?),
         },

@@ -1,5 +1,6 @@
 //! The command line, with a file for each subcommand. It is the only place that wires the other modules together.
 
+mod agent_hook;
 mod client_info;
 mod doctor;
 mod entry;

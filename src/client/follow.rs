@@ -113,7 +113,7 @@ impl TurnFollower {
                     let why = failure.map(|why| why + "\n").unwrap_or_default();
                     bail!("{why}The agent has not read the project's rules yet.");
                 }
-                PromptSource::Priming | PromptSource::Elsewhere => {}
+                PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => {}
             }
         }
         let was_waiting = std::mem::replace(&mut self.is_waiting, summary.state == ConversationState::Waiting);

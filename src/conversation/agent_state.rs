@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::steering::Steering;
 use crate::model::{
-    AgentCommand, AgentNote, AgentSlashCommand, ConversationState, Origin, PromptSource, SessionRef, Setting,
-    StopReason,
+    AgentCommand, AgentNote, AgentSlashCommand, Answer, ConversationState, Origin, PromptSource, QuestionId,
+    SessionRef, Setting, StopReason,
 };
 use crate::util::time::Timestamp;
 
@@ -40,8 +40,11 @@ pub enum AgentState {
 pub struct Turn {
     pub source: PromptSource,
     pub origin: Origin,
-    /// The prompt, until it has gone to the agent.
-    pub unsent: Option<String>,
+    /// The text for the agent, or the heading of a turn that the agent started.
+    pub prompt: String,
+    pub is_sent: bool,
+    /// Answers that have to wait until the agent has the words that go with them, or until the checkpoint is ready.
+    pub delayed_answers: Vec<(QuestionId, Answer)>,
     pub since: Timestamp,
     pub stopping: Option<Stopping>,
     pub checkpoint: Checkpoint,
@@ -56,8 +59,16 @@ pub struct Turn {
 pub enum Checkpoint {
     None,
     Open,
+    /// The files are being noted again before the turn's first write.
+    Restarting,
     /// The agent has ended the turn, which waits for what it changed to be stored.
     Closing(StopReason),
+}
+
+impl Checkpoint {
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Open | Self::Restarting)
+    }
 }
 
 /// Why the agent has been told to cancel.
@@ -95,12 +106,13 @@ impl AgentState {
     }
 }
 
-/// What the agent last said of itself. All but its jobs outlast its process, so they still show while it sleeps.
+/// What the agent last said of itself. This outlasts its process, so it still shows while the agent sleeps.
 #[derive(Debug, Default)]
 pub struct AgentFacts {
     pub settings: Arc<[Setting]>,
     pub commands: Arc<[AgentSlashCommand]>,
     pub can_resume: bool,
     pub can_steer: bool,
-    pub jobs: usize,
+    pub takes_words_with_answer: bool,
+    pub forgets_cancelled_prompt: bool,
 }

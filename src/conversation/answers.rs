@@ -13,7 +13,6 @@ pub fn answer(conversation: &mut Conversation, id: QuestionId, response: &Respon
         conversation.queue.hurry(*reason);
     }
     follow_up(conversation);
-    steers::send_next(conversation);
     Ok(())
 }
 
@@ -31,4 +30,5 @@ fn follow_up(conversation: &mut Conversation) {
     if conversation.record_decisions() {
         turns::fail(conversation, NOT_TRUSTED.to_owned());
     }
+    steers::send_next(conversation);
 }

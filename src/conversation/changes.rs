@@ -18,6 +18,8 @@ pub enum Effect {
     /// Once all changes so far are on disk, take the prompt of the turn that starts at this entry, and send it.
     SendWhenStored(Seq),
     Tell(AgentRequest),
+    /// Note the files again, because the turn of this prompt is about to write for the first time.
+    RestartCheckpoint(PromptId),
     /// Note the files after the turn whose tools made these writes.
     CloseCheckpoint(ToolWrites),
 }

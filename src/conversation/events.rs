@@ -4,8 +4,11 @@ use super::agent_state::AgentState;
 use super::changes::Effect;
 use super::machine::Conversation;
 use super::turns::PRIMING_REQUEST;
-use super::{session, spending, steers, turns};
-use crate::model::{AgentEvent, AgentNote, AgentRequest, Answer, ConversationState, Level, OpenedSession, Role};
+use super::{session, spending, steers, timers, turns};
+use crate::model::{
+    AgentEvent, AgentNote, AgentRequest, Answer, ConversationState, Level, OpenedSession, Role, TimerUpdate,
+};
+use crate::util::text::name_some;
 
 pub const RECAPPED: &str =
     "The agent cannot go on from there by itself, so a fresh session gets a recap with your next prompt.";
@@ -26,7 +29,9 @@ pub fn handle(conversation: &mut Conversation, event: AgentEvent) {
         AgentEvent::Text { role: Role::User, .. } if !is_replay => {}
         AgentEvent::Slow(text) => conversation.status_text = Some(text),
         AgentEvent::Ready(opened) => ready(conversation, opened),
-        AgentEvent::Jobs(jobs) => conversation.facts.jobs = jobs,
+        AgentEvent::Jobs(jobs) => conversation.record.jobs = jobs,
+        AgentEvent::Timers(update) => timers::update(conversation, update),
+        AgentEvent::WantsTurn(cause, text) => turns::take_wanted_turn(conversation, cause, &text),
         AgentEvent::Text { role, message, text } => conversation.transcript.stream(role, message, text),
         AgentEvent::Tool(patch) => _ = conversation.transcript.patch_tool(patch),
         AgentEvent::Plan(plan) => conversation.record.plan = plan,
@@ -87,6 +92,16 @@ fn ready(conversation: &mut Conversation, opened: OpenedSession) {
     conversation.transcript.seal();
     conversation.facts.can_resume = opened.can_resume;
     conversation.facts.can_steer = opened.can_steer;
+    conversation.facts.takes_words_with_answer = opened.takes_words_with_answer;
+    conversation.facts.forgets_cancelled_prompt = opened.forgets_cancelled_prompt;
+    let permissions = std::mem::take(&mut conversation.record.session_permissions);
+    if !permissions.is_empty() && !opened.keeps_permissions {
+        let text = format!(
+            "The agent was restarted, so it may ask again about what you allowed for its session: {}",
+            name_some(&permissions)
+        );
+        conversation.notice(Level::Info, &text);
+    }
     let session = session::begin(&mut conversation.record, conversation.config.agent.clone(), opened);
     // Forking again could bring what the original has said since.
     if let Some(copied_from) = &mut conversation.record.copied_from
@@ -104,6 +119,7 @@ fn ready(conversation: &mut Conversation, opened: OpenedSession) {
 }
 
 fn start_afresh(conversation: &mut Conversation) {
+    timers::update(conversation, TimerUpdate::All(Vec::new()));
     let had_session = session::forget(&mut conversation.record);
     if let Some(recap) = conversation
         .record

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::agent_state::{AgentFacts, AgentState, SessionConfig};
+use super::agent_state::{AgentFacts, AgentState, Checkpoint, SessionConfig};
 use super::changes::{Changes, Effect};
 use super::questions::{Consequence, Questions, Settled};
 use super::queue::Queue;
 use super::transcript::Transcript;
 use crate::model::{
     AgentCommand, AgentNote, AgentRequest, ConversationId, ConversationState, Details, EntryKind, Level, Origin,
-    Prompt, PromptSource, Question, Record, Seq, ToolWrites, TrustQuestion,
+    Prompt, PromptSource, Question, Record, Seq, Timer, TimerState, ToolWrites, TrustQuestion, TurnCause,
 };
 use crate::util::text::{excerpt, pluralize};
 use crate::util::time::Timestamp;
@@ -28,6 +28,12 @@ pub struct Conversation {
     /// When the shell command that is running began.
     pub(super) shell_since: Option<Timestamp>,
     pub(super) status_text: Option<String>,
+    /// The turn that the agent wants to start, until the conversation is free for it.
+    pub(super) wanted_turn: Option<(TurnCause, String)>,
+    /// A prompt that the agent has forgotten because a steer interrupted it. It is sent again with that steer.
+    pub(super) forgotten_prompt: Option<String>,
+    /// Where the most recent turn came from.
+    pub(super) last_origin: Origin,
     pub(super) facts: AgentFacts,
     pub(super) effects: Vec<Effect>,
 }
@@ -45,6 +51,9 @@ impl Conversation {
             is_priming_held: false,
             shell_since: None,
             status_text: None,
+            wanted_turn: None,
+            forgotten_prompt: None,
+            last_origin: Origin::default(),
             facts: AgentFacts::default(),
             effects: Vec::new(),
         }
@@ -74,24 +83,31 @@ impl Conversation {
         self.agent.turn().map(|turn| turn.source)
     }
 
-    /// Whether a turn, a shell command or a background job runs, or a turn is only waiting for the agent.
+    /// Returns true if a turn, a command or a background job is running, a timer is set, or a prompt waits for the agent.
     pub fn has_work(&self) -> bool {
         match &self.agent {
             _ if self.is_running_shell() => true,
             AgentState::Working { .. } => true,
-            AgentState::Starting => self.record.priming.is_some() || self.queue.has_prompt_due(),
-            AgentState::Idle { .. } => self.queue.has_prompt_due() || self.facts.jobs > 0,
+            AgentState::Starting => {
+                self.record.priming.is_some() || self.queue.has_prompt_due() || self.active_timers() > 0
+            }
+            AgentState::Idle { .. } => self.queue.has_prompt_due() || self.has_background_work(),
             AgentState::Down | AgentState::Failed => false,
         }
     }
 
-    /// The priming turn only reads, so nothing has to wait for it.
+    /// Returns true during any turn except priming. The priming turn only reads, so nothing has to wait for it.
     pub fn is_in_users_turn(&self) -> bool {
-        matches!(self.turn(), Some(PromptSource::User(_)))
+        self.turn().and_then(PromptSource::id).is_some()
     }
 
     pub fn has_users_work(&self) -> bool {
-        self.is_in_users_turn() || self.is_running_shell() || self.queue.has_prompt_due() || self.facts.jobs > 0
+        self.is_in_users_turn() || self.is_running_shell() || self.queue.has_prompt_due() || self.has_background_work()
+    }
+
+    /// Returns how many of this turn's tool calls can write, and have run or been approved.
+    pub fn writing_calls(&self) -> usize {
+        self.transcript.writing_calls()
     }
 
     /// Returns what the tool calls that are running right now may have written.
@@ -100,7 +116,24 @@ impl Conversation {
     }
 
     pub fn jobs(&self) -> usize {
-        self.facts.jobs
+        self.record.jobs.len()
+    }
+
+    /// Returns the timers that are active or paused.
+    pub fn timers(&self) -> impl Iterator<Item = &Timer> {
+        self.record
+            .timers
+            .iter()
+            .filter(|timer| timer.state != TimerState::Ended)
+    }
+
+    pub fn active_timers(&self) -> usize {
+        self.timers().filter(|timer| timer.state == TimerState::Active).count()
+    }
+
+    /// Returns true if stopping the idle agent would end a job or a timer.
+    pub fn has_background_work(&self) -> bool {
+        self.jobs() > 0 || self.active_timers() > 0
     }
 
     /// Whether stopping the agent now would lose nothing.
@@ -132,7 +165,8 @@ impl Conversation {
             // Not the command itself, which must stay off Telegram.
             (None, _) if self.is_running_shell() && self.turn().is_none() => "Running a command".to_owned(),
             (None, AgentState::Starting) => "Starting".to_owned(),
-            (None, AgentState::Idle { .. }) if self.facts.jobs > 0 => pluralize(self.facts.jobs, "background job"),
+            (None, AgentState::Idle { .. }) if self.jobs() > 0 => pluralize(self.jobs(), "background job"),
+            (None, AgentState::Idle { .. }) if self.active_timers() > 0 => pluralize(self.active_timers(), "timer"),
             (None, _) => self.transcript.activity().to_owned(),
         }
     }
@@ -223,12 +257,31 @@ impl Conversation {
         if self.record.turn_start != Some(start) {
             return None;
         }
-        self.agent.turn()?.unsent.as_deref()
+        let turn = self.agent.turn()?;
+        (!turn.is_sent).then_some(&turn.prompt)
     }
 
     pub(super) fn dismiss_questions(&mut self) {
         self.questions.dismiss_all();
         self.record_decisions();
+        if let Some(turn) = self.agent.turn_mut() {
+            let answers = turn.delayed_answers.drain(..);
+            self.effects
+                .extend(answers.map(|(id, answer)| Effect::Tell(AgentRequest::Answer(id, answer))));
+        }
+    }
+
+    /// Notes that the user has allowed a call. If it is the turn's first write, what changed until now is not the turn's work.
+    fn approve(&mut self, call: Seq) {
+        let has_written = self.writing_calls() > 0;
+        self.transcript.approve(call);
+        if let Some(turn) = self.agent.turn_mut()
+            && let (Checkpoint::Open, Some(prompt)) = (&turn.checkpoint, turn.source.id())
+            && !has_written
+        {
+            turn.checkpoint = Checkpoint::Restarting;
+            self.effects.push(Effect::RestartCheckpoint(prompt));
+        }
     }
 
     /// Passes on how questions were settled. Returns whether the user has refused to trust the folder.
@@ -239,15 +292,22 @@ impl Conversation {
             text,
             consequence,
             approved_call,
+            is_lasting,
         } in self.questions.take_settled()
         {
             if let Some(call) = approved_call {
-                self.transcript.approve(call);
+                self.approve(call);
+            }
+            if is_lasting {
+                self.record.session_permissions.push(text.clone());
             }
             self.transcript.add(EntryKind::Decision(question), text);
             match consequence {
                 Consequence::Nothing => {}
-                Consequence::TellAgent(id, answer) => self.effects.push(Effect::Tell(AgentRequest::Answer(id, answer))),
+                Consequence::TellAgent(id, answer) => match self.agent.turn_mut() {
+                    Some(turn) => turn.delayed_answers.push((id, answer)),
+                    None => self.effects.push(Effect::Tell(AgentRequest::Answer(id, answer))),
+                },
                 Consequence::Trusted(grants) => self.effects.extend([Effect::Trust(grants), Effect::StartAgent]),
                 Consequence::NotTrusted => is_distrusted = true,
             }

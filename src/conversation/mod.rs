@@ -19,6 +19,7 @@ mod steering;
 mod steers;
 #[cfg(test)]
 mod tests;
+pub mod timers;
 mod transcript;
 pub mod turns;
 

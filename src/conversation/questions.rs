@@ -38,6 +38,8 @@ pub struct Settled {
     pub consequence: Consequence,
     /// The entry of the tool call that the answer allows to run, if it does.
     pub approved_call: Option<Seq>,
+    /// The answer allows such calls from now on.
+    pub is_lasting: bool,
 }
 
 #[derive(Debug)]
@@ -220,6 +222,7 @@ impl Questions {
         let is_allowed =
             chosen.is_some_and(|option| !matches!(option.kind, OptionKind::Reject | OptionKind::RejectAlways));
         self.settled.push(Settled {
+            is_lasting: chosen.is_some_and(|option| option.kind == OptionKind::AllowAlways),
             approved_call: question.call.filter(|_| is_allowed),
             question: question.id,
             text,

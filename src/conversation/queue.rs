@@ -32,6 +32,10 @@ impl Queue {
         self.lent.is_some() || self.prompts.iter().any(|prompt| prompt.timing != Timing::Held)
     }
 
+    pub fn is_steer_on_its_way(&self) -> bool {
+        self.lent.is_some()
+    }
+
     pub fn has_steer(&self) -> bool {
         self.steers() > 0
     }

@@ -25,6 +25,7 @@ pub fn restore(stored: StoredConversation) -> Conversation {
     }
     shell::abandon(&mut conversation);
     turns::end(&mut conversation, Ending::Interrupted, INTERRUPTED);
+    turns::end_background_work(&mut conversation);
     if stored.is_unreadable {
         conversation.notice(Level::Warning, UNREADABLE);
     }

@@ -7,23 +7,45 @@ use crate::model::{AgentRequest, Level, Message, Prompt, PromptSource, SteerOutc
 
 const MAYBE_UNREAD: &str = "The agent may not have read your steer, so it is held in the queue. /queue run sends it.";
 
-/// Sends the next steer, if the turn can take one now.
+/// Sends the next steer if the turn can take one now, and the answers that no longer have to wait.
+///
+/// Claude must get the words of a refusal before the refusal itself, or its model acts on a bare refusal. Other agents must get
+/// the answer first.
 pub(super) fn send_next(conversation: &mut Conversation) {
+    if conversation.facts.takes_words_with_answer {
+        send_steer(conversation);
+    }
     let Some(turn) = conversation.agent.turn_mut() else {
         return;
     };
-    let is_under_way = turn.unsent.is_none() && turn.stopping.is_none() && turn.source != PromptSource::Priming;
+    let waits_for_words = conversation.facts.takes_words_with_answer && conversation.queue.is_steer_on_its_way();
+    if !waits_for_words && !matches!(turn.checkpoint, Checkpoint::Restarting) {
+        for (id, answer) in turn.delayed_answers.drain(..) {
+            conversation
+                .effects
+                .push(Effect::Tell(AgentRequest::Answer(id, answer)));
+        }
+        send_steer(conversation);
+    }
+}
+
+fn send_steer(conversation: &mut Conversation) {
+    let Some(turn) = conversation.agent.turn_mut() else {
+        return;
+    };
+    let is_under_way = turn.is_sent && turn.stopping.is_none() && turn.source != PromptSource::Priming;
     if !is_under_way || matches!(turn.checkpoint, Checkpoint::Closing(_)) || !conversation.queue.has_steer() {
         return;
     }
-    if !conversation.facts.can_steer || turn.steering.is_refused {
+    let can_steer = conversation.facts.can_steer || conversation.facts.takes_words_with_answer;
+    if !can_steer || turn.steering.is_refused {
         turn.stopping = Some(Stopping::ForSteer);
         conversation.effects.push(Effect::Tell(AgentRequest::Cancel));
         return conversation.dismiss_questions();
     }
     // While it waits for an answer, Claude would put the steer off until its work is done.
-    if !turn.steering.has_missed
-        && conversation.questions.first().is_none()
+    let goes_with_answer = !turn.delayed_answers.is_empty();
+    if (goes_with_answer || (!turn.steering.has_missed && conversation.questions.first().is_none()))
         && let Some(text) = conversation.queue.lend_steer()
     {
         let notes = conversation.record.notes.iter().map(|note| note.text.clone()).collect();

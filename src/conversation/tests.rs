@@ -20,9 +20,9 @@ fn start(conversation: &mut Conversation, resumed: bool) {
         AgentEvent::Ready(OpenedSession {
             id: "s".into(),
             resumed,
-            can_delete: false,
             can_resume: true,
             can_steer: true,
+            ..OpenedSession::default()
         }),
     );
 }

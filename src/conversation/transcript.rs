@@ -196,6 +196,10 @@ impl Transcript {
         writes
     }
 
+    pub fn writing_calls(&self) -> usize {
+        usize::from(self.retired.could_write) + self.calls_that_ran().filter(|call| call.verb.can_write()).count()
+    }
+
     /// Returns what the calls that are still running may have written.
     pub fn unfinished_writes(&self) -> ToolWrites {
         let mut writes = ToolWrites::default();

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use tokio::sync::oneshot;
 
-use super::entry::{Level, PlanStep};
+use super::entry::{Level, PlanStep, TurnCause};
 use super::ids::QuestionId;
 use super::question::QuestionOption;
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
+use super::timer::TimerUpdate;
 use super::tool::ToolPatch;
 
 #[derive(Debug)]
@@ -16,8 +17,11 @@ pub enum AgentEvent {
     /// Something is taking long. The next report of any other kind takes this back.
     Slow(String),
     Ready(OpenedSession),
-    /// How many commands it has left running.
-    Jobs(usize),
+    /// The commands that the agent has left running.
+    Jobs(Vec<String>),
+    Timers(TimerUpdate),
+    /// The agent wants to start a turn by itself. It waits for [`AgentRequest::Proceed`], `Decline` or `Prompt`.
+    WantsTurn(TurnCause, String),
     Text {
         role: Role,
         message: Option<String>,
@@ -92,6 +96,12 @@ pub struct OpenedSession {
     pub can_delete: bool,
     pub can_resume: bool,
     pub can_steer: bool,
+    /// The agent takes words while an approval is open, and gives them to the model together with the answer.
+    pub takes_words_with_answer: bool,
+    /// If a prompt is cancelled before a tool has returned, the agent forgets that prompt.
+    pub forgets_cancelled_prompt: bool,
+    /// The agent stores what the user has always allowed, so it still knows after a restart.
+    pub keeps_permissions: bool,
 }
 
 /// One question of a form.
@@ -129,6 +139,10 @@ pub struct Message {
 #[derive(Debug)]
 pub enum AgentRequest {
     Prompt(Message),
+    /// Lets the turn run that the agent wants to start.
+    Proceed,
+    /// Drops the turn that the agent wants to start.
+    Decline,
     Steer(Message),
     Cancel,
     Answer(QuestionId, Answer),

@@ -50,6 +50,45 @@ pub enum PromptSource {
     User(PromptId),
     /// It was said outside Friday, in a session that was adopted.
     Elsewhere,
+    /// No person began the turn. The entry's text is the turn's heading.
+    Automatic(PromptId, TurnCause),
+}
+
+/// Why a turn began that no person asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnCause {
+    Timer,
+    Job,
+    /// The agent did not say why.
+    #[serde(other)]
+    Agent,
+}
+
+impl PromptSource {
+    /// Returns the id of a turn that can change files, and that therefore has a checkpoint.
+    pub fn id(self) -> Option<PromptId> {
+        match self {
+            Self::User(id) | Self::Automatic(id, _) => Some(id),
+            Self::Priming | Self::Elsewhere => None,
+        }
+    }
+}
+
+impl TurnCause {
+    /// Returns the heading of such a turn, such as `A timer fired: check the build`.
+    pub fn heading(self, text: &str) -> String {
+        let cause = match self {
+            Self::Timer => "A timer fired",
+            Self::Job => "A background job ended",
+            Self::Agent => "The agent went on by itself",
+        };
+        if text.is_empty() {
+            format!("{cause}.")
+        } else {
+            format!("{cause}: {text}")
+        }
+    }
 }
 
 /// A place in one of an agent's sessions, from which a new session can go on.

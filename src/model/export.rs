@@ -1,6 +1,6 @@
 //! A transcript as Markdown.
 
-use super::entry::{Entry, EntryKind};
+use super::entry::{Entry, EntryKind, PromptSource};
 use super::tool::ToolOutput;
 use crate::util::quote::{block_quote, fenced};
 use crate::util::text::{one_line, sanitize};
@@ -9,6 +9,10 @@ use crate::util::text::{one_line, sanitize};
 pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
     let markdown = match kind {
         _ if text.trim().is_empty() => return String::new(),
+        EntryKind::Prompt {
+            cause: PromptSource::Automatic(..),
+            ..
+        } => format!("## Agent\n\n{}", block_quote(text)),
         EntryKind::Prompt { .. } | EntryKind::Steer { .. } => format!("## You\n\n{}\n\n## Agent", block_quote(text)),
         EntryKind::Answer => text.trim_end().to_owned(),
         EntryKind::Thought => block_quote(&format!("*Thinking:* {text}")),

@@ -42,6 +42,7 @@ pub struct QuestionOption {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OptionKind {
     AllowOnce,
+    AllowAlways,
     Reject,
     RejectAlways,
     Other,

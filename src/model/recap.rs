@@ -25,7 +25,7 @@ impl Recap {
         let part = match kind {
             _ if self.is_full() => return,
             EntryKind::Prompt {
-                cause: PromptSource::Priming,
+                cause: PromptSource::Priming | PromptSource::Automatic(..),
                 ..
             } => format!("User: {text}"),
             EntryKind::Prompt { .. } | EntryKind::Steer { .. } => {

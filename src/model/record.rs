@@ -10,6 +10,7 @@ use super::entry::{Entry, ForkPoint, Origin, PlanStep};
 use super::ids::{ConversationId, PromptId, Seq};
 use super::project::ProjectId;
 use super::spend::Spend;
+use super::timer::Timer;
 use crate::util::text::excerpt;
 
 /// Stored as JSON, so change it only by adding.
@@ -41,6 +42,11 @@ pub struct Record {
     pub copied_from: Option<CopiedFrom>,
     /// The review's comments that have not been sent.
     pub comments: Vec<Comment>,
+    pub timers: Vec<Timer>,
+    /// The commands that the agent has left running. They are stored so that Friday can name them after a crash.
+    pub jobs: Vec<String>,
+    /// What the user has allowed for the rest of the session. Most agents forget that when they restart.
+    pub session_permissions: Vec<String>,
     pub plan: Vec<PlanStep>,
     pub spend: Spend,
     /// The agent's own running total, which can start over after a resume.

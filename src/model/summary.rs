@@ -37,6 +37,10 @@ pub struct Summary {
     pub queued: usize,
     /// Commands that its agent has left running.
     pub jobs: usize,
+    /// The agent's timers that will fire.
+    pub timers: usize,
+    /// The timers that wait for the user to resume or to stop them.
+    pub paused_timers: usize,
     /// A command from `!`, a set-up or a check.
     pub is_running_shell: bool,
     pub spend: Spend,
@@ -72,6 +76,7 @@ impl Summary {
             ConversationState::Working | ConversationState::Waiting => Some("A turn is running"),
             _ if self.is_running_shell => Some("A command is running"),
             _ if self.jobs > 0 => Some("A background job is running"),
+            _ if self.timers > 0 => Some("A timer is set"),
             _ if self.queued > 0 => Some("A prompt is queued"),
             _ => None,
         }
@@ -198,6 +203,8 @@ impl Summary {
             imported: 0,
             queued: 0,
             jobs: 0,
+            timers: 0,
+            paused_timers: 0,
             is_running_shell: false,
             spend: Spend::default(),
             is_current: true,

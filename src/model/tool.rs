@@ -107,6 +107,10 @@ impl Verb {
         }
     }
 
+    pub fn can_write(self) -> bool {
+        !matches!(self, Self::Read | Self::Search | Self::Fetch | Self::Plan)
+    }
+
     pub fn changes_files(self) -> bool {
         matches!(self, Self::Edit | Self::Write | Self::Delete | Self::Move)
     }

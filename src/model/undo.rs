@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tool::{ToolCall, Verb};
+use super::tool::ToolCall;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UndoScope {
@@ -37,7 +37,7 @@ pub struct ToolWrites {
 
 impl ToolWrites {
     pub fn add(&mut self, call: &ToolCall) {
-        self.could_write |= !matches!(call.verb, Verb::Read | Verb::Search | Verb::Fetch | Verb::Plan);
+        self.could_write |= call.verb.can_write();
         if call.verb.changes_files() {
             self.files.extend(call.files.iter().cloned());
         }

@@ -20,6 +20,7 @@ pub enum Command {
     Cancel,
     Close,
     Queue(QueueCommand),
+    Jobs(JobsCommand),
     Mode(Option<String>),
     Model(Option<String>),
     Agent(Option<AgentCommand>),
@@ -57,6 +58,17 @@ pub enum QueueCommand {
     DropAll,
     /// Counted from 1.
     Drop(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum JobsCommand {
+    List,
+    Resume,
+    StopAll,
+    /// Stops the timer at this place in the list, counted from 1.
+    Stop(usize),
+    /// Stops the timer that a button was made for, even if the list has changed since.
+    StopById(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,6 +159,7 @@ pub const COMMAND_GROUPS: &[(&str, &[CommandHelp])] = &[
         help("steer", "[TEXT]", "put this, or the queued prompts, into the running turn"),
         help("cancel", "", "stop the turn"),
         help("queue", "[run|drop [N]]", "show, release or drop the queue"),
+        help("jobs", "[stop [N]|resume]", "list background jobs and timers, or stop or resume timers"),
     ]),
     ("After it", &[
         help("redo", "", "restore what was undone or reverted"),

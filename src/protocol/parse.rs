@@ -1,6 +1,6 @@
 //! From what the user typed to an action. Slash commands are parsed here, and nowhere else.
 
-use super::command::{Command, CommandHelp, Name, NewPrompt, QueueCommand, WorktreeCommand, commands};
+use super::command::{Command, CommandHelp, JobsCommand, Name, NewPrompt, QueueCommand, WorktreeCommand, commands};
 use super::reply::{Outcome, Reply};
 use super::request::Action;
 use crate::model::{DiffScope, OnConflict, PromptId, UndoFiles, UndoScope};
@@ -75,6 +75,7 @@ fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
         "cancel" => Command::Cancel,
         "close" => Command::Close,
         "queue" => Command::Queue(queue_command(argument)?),
+        "jobs" => Command::Jobs(jobs_command(argument)?),
         "mode" => Command::Mode(unquoted),
         "model" => Command::Model(unquoted),
         "agent" => Command::Agent(given.map(str::parse).transpose().ok()?),
@@ -107,6 +108,16 @@ fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
         "quit" => Command::Quit,
         _ => return None,
     })
+}
+
+fn jobs_command(argument: &str) -> Option<JobsCommand> {
+    match argument.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
+        [] => Some(JobsCommand::List),
+        ["resume"] => Some(JobsCommand::Resume),
+        ["stop"] => Some(JobsCommand::StopAll),
+        ["stop", number] => number.parse().ok().map(JobsCommand::Stop),
+        _ => None,
+    }
 }
 
 fn undo_scope(argument: &str) -> Option<UndoScope> {

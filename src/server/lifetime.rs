@@ -13,7 +13,7 @@ use super::effects::checkpoints;
 use super::effects::flush::announce_health;
 use super::effects::folders::{check_open_folders, find_refuge, take_refuge};
 use super::effects::handle::Server;
-use super::effects::sleep::{end_unused_spares, put_idle_agents_to_sleep};
+use super::effects::sleep::{drop_overdue_timers, end_unused_spares, put_idle_agents_to_sleep};
 use super::effects::tasks::run_tasks;
 use super::state::agents::Agents;
 use super::state::all::State;
@@ -94,6 +94,7 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
     }
     spawn_local(run_tasks(server.clone(), scheduled));
     spawn_local(watch_store(server.clone()));
+    spawn_local(drop_overdue_timers(server.clone()));
     spawn_local(end_unused_spares(server.clone()));
     spawn_local(put_idle_agents_to_sleep(server.clone()));
     Ok(server)

@@ -18,13 +18,19 @@ impl Timestamp {
         Duration::from_micros(Self::now().0.saturating_sub(self.0).max(0) as u64)
     }
 
-    /// `8s`, `5m`, `3h`.
+    /// Returns how long it is until this time, or zero if it has passed.
+    pub fn time_left(self) -> Duration {
+        Duration::from_micros(self.0.saturating_sub(Self::now().0).max(0) as u64)
+    }
+
+    /// Returns the time since then, such as `8s`, `5m` or `3h`.
     pub fn elapsed(self) -> String {
-        match self.age().as_secs() {
-            seconds @ 0..60 => format!("{seconds}s"),
-            seconds @ 60..3600 => format!("{}m", seconds / 60),
-            seconds => format!("{}h", seconds / 3600),
-        }
+        brief(self.age())
+    }
+
+    /// Returns the time until then, such as `8s`, `5m` or `3h`.
+    pub fn remaining(self) -> String {
+        brief(self.time_left())
     }
 
     /// `just now`, `5m ago`, `3d ago`.
@@ -35,5 +41,13 @@ impl Timestamp {
             minutes @ 60..1440 => format!("{}h ago", minutes / 60),
             minutes => format!("{}d ago", minutes / 1440),
         }
+    }
+}
+
+fn brief(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds @ 0..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m", seconds / 60),
+        seconds => format!("{}h", seconds / 3600),
     }
 }

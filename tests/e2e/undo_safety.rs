@@ -40,10 +40,41 @@ fn a_file_that_you_save_during_a_turn_that_only_talks_is_not_the_turns() {
 fn a_refused_call_wrote_nothing_not_even_the_file_that_it_named() {
     let sandbox = repository();
     let terminal = sandbox.start();
-    terminal.enter("edit poem").wait("Allow once");
+    terminal.enter("edit poem").wait("Enter answers");
     sandbox.write("repos/start/poem", "mine\n");
     terminal.enter("3").wait_answer("chose reject").lacks("file changed");
     sandbox.run(START, &["send", "/undo"]).fails_with("nothing to undo");
+}
+
+#[test]
+fn what_you_save_while_an_approval_waits_stays_even_in_the_file_that_is_then_edited() {
+    let sandbox = repository();
+    sandbox.write("repos/start/poem", "old\n");
+    let terminal = sandbox.start();
+    terminal
+        .enter("run true && sh sed s/old/new/ poem > p; mv p poem")
+        .wait("Enter answers");
+    sandbox.write("repos/start/poem", "old\nmine\n");
+    sandbox.write("repos/start/notes", "mine");
+    terminal.enter("2").wait("1 file changed, +1 −1");
+    sandbox.wait_for_state(START, "idle");
+    sandbox.agree(START, "/undo");
+    assert_eq!(sandbox.read("repos/start/poem"), "old\nmine\n");
+    assert_eq!(sandbox.read("repos/start/notes"), "mine");
+}
+
+#[test]
+fn a_turn_whose_only_file_conflicts_does_not_block_earlier_undos() {
+    let sandbox = repository();
+    sandbox.send(START, "sh mv poem verse");
+    sandbox.send(START, "sh echo started > server.log");
+    sandbox.write("repos/start/server.log", "started\nlistening\n");
+    sandbox
+        .run(START, &["send", "--yes", "/undo"])
+        .fails_with("Run /undo again");
+    sandbox
+        .run(START, &["send", "/undo"])
+        .fails_with("renames verse back to poem");
 }
 
 #[test]

@@ -170,7 +170,7 @@ impl Exchange<'_> {
     fn cancel(&mut self, turn: TurnRef) {
         let action = match turn.source {
             PromptSource::User(prompt) => Action::CancelPrompt(prompt),
-            PromptSource::Priming | PromptSource::Elsewhere => Command::Cancel.into(),
+            PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => Command::Cancel.into(),
         };
         self.connection.send(Request::to(turn.conversation, action));
     }

@@ -125,6 +125,7 @@ fn opening(target: &Target, action: &Action) -> Option<Request> {
         Action::Command(
             Command::Title(_)
             | Command::Queue(_)
+            | Command::Jobs(_)
             | Command::Status
             | Command::Undo(_)
             | Command::UndoPart(_)

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::handle::Server;
 use crate::conversation::turns;
-use crate::git::checkpoints::{self, OpenTurn, Storage, TurnActivity};
+use crate::git::checkpoints::{self, OpenTurn, StartingPoint, Storage, TurnActivity};
 use crate::model::{ConversationId, ProjectId, PromptId, ToolWrites};
 use crate::server::state::agents::{CheckpointTask, TurnCheckpoint};
 use crate::server::state::all::State;
@@ -127,6 +127,35 @@ pub fn attach(
     }
     *state.tabs.get_mut(id)?.checkpoint_mut() = Some(checkpoint.into());
     Ok(())
+}
+
+/// Notes the files again just before a turn's first write, so that what the user saved while an approval waited stays theirs.
+pub async fn restart(server: &Server, id: ConversationId, prompt: PromptId) -> Result<()> {
+    let project = server.state().tabs.get(id)?.project().clone();
+    let stop = CancellationToken::new();
+    let storage_stop = stop.clone();
+    let take = async {
+        let lock = CheckoutLock::take(server, &project).await?;
+        lock.run(|storage| StartingPoint::take(&storage.stopped_by(storage_stop)))
+            .await
+    };
+    let point = stop_if_cancelled(server, &project, &stop, take).await;
+    server.change(|state| {
+        let tab = state.tabs.get_mut(id)?;
+        // The approved call is still waiting. If another call has begun meanwhile, it may already have written.
+        let has_written = tab.conversation().writing_calls() > 1;
+        let Some(checkpoint) = tab.checkpoint_mut().as_mut().filter(|it| it.turn.prompt() == prompt) else {
+            return Ok(());
+        };
+        // If the snapshot failed, the turn keeps its first one.
+        let restarted = point.map(|point| {
+            if !has_written {
+                checkpoint.turn.restart_at(point);
+            }
+        });
+        turns::finish_checkpoint_restart(tab.conversation_mut());
+        restarted
+    })
 }
 
 /// Notes the files after a turn, records what the turn changed, and says so in its transcript.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::conversation;
-use crate::conversation::{Changes, Effect, answers, turns};
+use crate::conversation::{Changes, Effect, answers, timers, turns};
 use crate::model::{ConversationId, Ending, Entry, EntryKind, Progress, TranscriptChange};
 use crate::protocol::Event;
 use crate::server::state::agents::{CheckpointTask, Task};
@@ -33,6 +33,9 @@ pub fn announce_health(state: &mut State) {
 /// Closes a tab and its agent. Its conversation stays in history, queue and all.
 pub fn close_tab(state: &mut State, id: ConversationId, reason: Option<String>) {
     state.tabs.change(id, conversation::shell::abandon);
+    state
+        .tabs
+        .change(id, |conversation| _ = timers::end(conversation, |_| true));
     state.tabs.change(id, turns::close);
     flush_tab(state, id);
     if state.tabs.remove(id).is_some() {
@@ -113,6 +116,10 @@ fn flush_tab(state: &mut State, id: ConversationId) {
                 turn_start,
             }),
             Effect::Tell(request) => tab.tell_agent(request),
+            Effect::RestartCheckpoint(prompt) => agents.schedule(Task::RestartCheckpoint {
+                conversation: id,
+                prompt,
+            }),
             Effect::CloseCheckpoint(writes) => {
                 if let Some(checkpoint) = tab.checkpoint_mut().take() {
                     let project = tab.project().clone();

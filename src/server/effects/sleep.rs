@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::handle::Server;
-use crate::model::ConversationId;
+use crate::conversation::timers;
+use crate::model::{ConversationId, TimerState};
 use crate::server::state::all::State;
+use crate::util::time::Timestamp;
 
 const MOST_IDLE_AGENTS: usize = 3;
+/// An agent fires its timers a little late on purpose.
+const TIMER_GRACE: Duration = Duration::from_secs(180);
 
 pub async fn put_idle_agents_to_sleep(server: Server) {
     loop {
@@ -33,6 +37,29 @@ pub async fn end_unused_spares(server: Server) {
             server.change(|state| state.agents.drop_spare());
         }
     }
+}
+
+/// Tells the user about a one-time timer that an idle agent has not run, so that it does not keep that agent awake for ever.
+pub async fn drop_overdue_timers(server: Server) {
+    loop {
+        let next @ (id, due) = server.until(next_timer).await;
+        let changed = server.until(|state| (next_timer(state) != Some(next)).then_some(()));
+        if timeout(due.time_left() + TIMER_GRACE, changed).await.is_err() {
+            server.change(|state| state.tabs.change(id, |it| timers::drop_overdue(it, due)));
+        }
+    }
+}
+
+fn next_timer(state: &State) -> Option<(ConversationId, Timestamp)> {
+    let mut all = Vec::new();
+    for tab in state.tabs.iter().filter(|tab| tab.conversation().turn().is_none()) {
+        let active = tab
+            .conversation()
+            .timers()
+            .filter(|timer| timer.state == TimerState::Active);
+        all.extend(active.filter_map(|timer| Some((tab.id(), timer.due()?))));
+    }
+    all.into_iter().min_by_key(|(_, due)| *due)
 }
 
 fn next_to_sleep(state: &State) -> Option<(ConversationId, Instant)> {

@@ -13,7 +13,7 @@ use super::trust::trust_question;
 use crate::agent;
 use crate::agent::{Assignment, Launch};
 use crate::conversation::{Conversation, events, turns};
-use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, PromptId, PromptSource, Seq};
+use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, PromptId, Seq};
 use crate::project::trust::Runner;
 use crate::protocol::{is_own_command, slash_word};
 use crate::server::state::agents::{LaunchTask, Task};
@@ -35,6 +35,9 @@ pub async fn run_tasks(server: Server, mut tasks: mpsc::UnboundedReceiver<Task>)
                     turn_start,
                 } => send_when_stored(&server, conversation, turn_start).await,
                 Task::CheckFolder(project) => check_folder(&server, &project).await,
+                Task::RestartCheckpoint { conversation, prompt } => {
+                    checkpoints::restart(&server, conversation, prompt).await
+                }
                 Task::CloseCheckpoint(task) => checkpoints::close(&server, task).await,
                 Task::WarmUp(project) => checkpoints::warm_up(&server, &project).await,
             };
@@ -127,7 +130,7 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
     let store = server.store();
     let noted = async {
         check_folder(server, &project).await?;
-        let prompt = users_prompt(server.state().tabs.get(id)?.conversation(), turn_start);
+        let prompt = checkpointed_prompt(server.state().tabs.get(id)?.conversation(), turn_start);
         let Some((prompt, text)) = prompt else { return Ok(None) };
         anyhow::Ok(checkpoints::open(server, &project, id, prompt, text).await)
     };
@@ -161,10 +164,8 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
 }
 
 /// The priming turn only reads, so it needs no checkpoint.
-fn users_prompt(conversation: &Conversation, turn_start: Seq) -> Option<(PromptId, String)> {
-    let PromptSource::User(prompt) = conversation.turn()? else {
-        return None;
-    };
+fn checkpointed_prompt(conversation: &Conversation, turn_start: Seq) -> Option<(PromptId, String)> {
+    let prompt = conversation.turn()?.id()?;
     Some((prompt, conversation.unsent_prompt(turn_start)?.to_owned()))
 }
 

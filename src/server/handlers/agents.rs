@@ -183,7 +183,7 @@ fn finish_login(call: &Call, login: Login) -> Result<Reply> {
     let id = call.conversation()?;
     call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
-        if conversation.turn().is_none() && conversation.jobs() == 0 {
+        if conversation.turn().is_none() && !conversation.has_background_work() {
             turns::close(conversation);
         }
         start_agent(state, id, &call.caller.info)

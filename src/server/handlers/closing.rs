@@ -82,6 +82,10 @@ fn describe_stopped(conversation: &Conversation) -> String {
     if conversation.jobs() > 0 {
         text += &format!("\nStopped {}.", pluralize(conversation.jobs(), "background job"));
     }
+    let timers = conversation.timers().count();
+    if timers > 0 {
+        text += &format!("\nStopped {}.", pluralize(timers, "timer"));
+    }
     if !conversation.queue().is_empty() {
         let prompts = pluralize(conversation.queue().len(), "queued prompt");
         text += &format!("\nDropped {prompts}, which the editor's history still has.");

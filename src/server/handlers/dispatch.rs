@@ -6,8 +6,8 @@ use tokio::time::Instant;
 use super::call::{Call, project_of};
 use super::restart::restart;
 use super::{
-    agents, closing, conversations, delete, drafts, export, fork, history, modes, overview, phones, projects, prompts,
-    questions, queue, reopen, revert, review, rewind, shell, spare, status, transcripts, undo, worktrees,
+    agents, closing, conversations, delete, drafts, export, fork, history, jobs, modes, overview, phones, projects,
+    prompts, questions, queue, reopen, revert, review, rewind, shell, spare, status, transcripts, undo, worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
@@ -191,6 +191,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Cancel => queue::cancel(call),
         Command::Close => closing::close(call).await,
         Command::Queue(command) => queue::run_command(call, command).await,
+        Command::Jobs(command) => jobs::run_command(call, command).await,
         Command::Mode(wanted) => modes::mode(call, wanted).await,
         Command::Model(wanted) => modes::model(call, wanted).await,
         Command::Agent(agent) => agents::choose(call, agent).await,

@@ -11,7 +11,7 @@ use crate::conversation::{Conversation, restore};
 use crate::git::checkpoints::{ChangeHistory, OpenTurn};
 use crate::model::{
     AgentCommand, AgentNote, ConversationId, CopiedFrom, Entry, EntryKind, ForkPoint, PageRange, PromptId,
-    PromptSource, Recap, Record, Seq,
+    PromptSource, Recap, Record, Seq, TimerState,
 };
 use crate::protocol::{Command, Reply};
 use crate::server::effects::agents::{ready_agent, start_agent};
@@ -102,7 +102,13 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     if chosen_title.is_none() && fork.is_some() {
         chosen_title.clone_from(&original.title);
     }
+    // A forked session has the same timers. Only the original conversation may run them.
+    let mut timers = original.timers;
+    for timer in &mut timers {
+        timer.state = TimerState::Ended;
+    }
     let mut record = Record {
+        timers,
         chosen_title,
         title: original.title,
         choices: if is_same_agent {

@@ -10,6 +10,7 @@ mod drafts;
 mod export;
 mod fork;
 mod history;
+mod jobs;
 mod modes;
 mod overview;
 mod phones;

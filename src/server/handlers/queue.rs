@@ -102,6 +102,8 @@ pub fn cancel(call: &Call) -> Result<Reply> {
             "Stopping the command."
         } else if tab.cancel() {
             "Cancelling the turn."
+        } else if tab.conversation().active_timers() > 0 {
+            "No turn is running. To end the agent's timers, run /jobs stop."
         } else {
             "No turn is running."
         }))

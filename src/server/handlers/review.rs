@@ -1,5 +1,6 @@
 //! Answers `/diff`, and stores and sends the review's comments.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -76,11 +77,16 @@ async fn of_turn(call: &Call<'_>, prompt: Option<PromptId>) -> Result<Review> {
         let history = ChangeHistory::load(&storage, id);
         let mut ended = history
             .standing()
-            .filter(|(_, turn)| running != Some(PromptSource::User(turn.prompt)));
+            .filter(|(_, turn)| running.and_then(PromptSource::id) != Some(turn.prompt));
         let prompt = prompt.or_else(|| Some(ended.next()?.1.prompt));
         let (record, turn) = known_turn(&history, prompt)?;
         let mut files = checkpoints::diff(&storage, &record.changes)?;
         review::note_later_changes(storage.project(), &record.changes, &mut files);
+        let last_copies: HashSet<_> = turn.last_copies.iter().collect();
+        for file in files.iter_mut().filter(|file| last_copies.contains(&file.path)) {
+            let note = "This may be the only copy of a file from before the turn, so it cannot be reverted.";
+            file.notes.push(note.to_owned());
+        }
         Ok(Review {
             scope: DiffScope::Turn(prompt),
             title: format!("Changes of the turn \"{}\"", turn.title),

@@ -1,6 +1,6 @@
 //! `/rewind` goes back to before a prompt. The conversation continues in a copy, so the longer one stays complete.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::call::Call;
 use super::undo_text::{count_files, describe_plan, marked_files, other_branch};
@@ -84,6 +84,10 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
     if jobs > 0 {
         warning += &format!(" It stops {}.", pluralize(jobs, "background job"));
     }
+    let timers = call.server.state().tabs.get(id)?.conversation().timers().count();
+    if timers > 0 {
+        warning += &format!(" It stops {}.", pluralize(timers, "timer"));
+    }
     let mut choices = Vec::new();
     match describe_files(call, id, prompt).await {
         Ok(files) => {
@@ -138,6 +142,9 @@ struct FileEffects {
 async fn describe_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -> Result<FileEffects, WhyFilesStay> {
     let has_checkpoints = CheckoutLock::take(call.server, &call.project.id).await;
     drop(has_checkpoints.map_err(WhyFilesStay::NoCheckpoints)?);
+    if let Some(reason) = call.server.state().why_checkout_is_busy(&call.project.id) {
+        return Err(WhyFilesStay::Refused(anyhow!(reason)));
+    }
     let (_, lock) = undo::lock_files(call).await.map_err(WhyFilesStay::Refused)?;
     let described = lock.run(move |storage| {
         let history = ChangeHistory::load(&storage, id);

@@ -46,6 +46,10 @@ pub fn status(state: &State, id: ConversationId) -> Result<Reply> {
             held => format!("Queue: {}, {held} held", pluralize(queue.len(), "prompt")),
         },
     );
+    let timers = summary.timers + summary.paused_timers;
+    if timers > 0 {
+        lines.push(format!("Scheduled: {} (see /jobs)", pluralize(timers, "timer")));
+    }
     if summary.jobs > 0 {
         lines.push(format!("Running: {}", pluralize(summary.jobs, "background job")));
     }

@@ -13,7 +13,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::edits::EditWatch;
 use crate::agent::{Launch, Spare};
 use crate::git::checkpoints::OpenTurn;
-use crate::model::{AgentRequest, ConversationId, ProjectId, Seq, ToolWrites};
+use crate::model::{AgentRequest, ConversationId, ProjectId, PromptId, Seq, ToolWrites};
 
 /// Dropping this stops the agent.
 pub struct RunningAgent {
@@ -36,6 +36,10 @@ pub enum Task {
     },
     /// A turn may have changed the branch.
     CheckFolder(ProjectId),
+    RestartCheckpoint {
+        conversation: ConversationId,
+        prompt: PromptId,
+    },
     CloseCheckpoint(CheckpointTask),
     /// The agent has read the rules, so a first turn is near.
     WarmUp(ProjectId),

@@ -153,6 +153,8 @@ impl State {
             imported: record.imported.unwrap_or_default(),
             queued: conversation.queue().len(),
             jobs: conversation.jobs(),
+            timers: conversation.active_timers(),
+            paused_timers: conversation.timers().count() - conversation.active_timers(),
             is_running_shell: conversation.is_running_shell(),
             spend: record.spend.clone(),
             is_current: self.projects.current(tab.project()) == Some(tab.id()),

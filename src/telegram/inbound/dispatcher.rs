@@ -279,7 +279,7 @@ impl Dispatcher {
     async fn describe_acceptance(&self, place: ChatThread, turn: TurnRef, message: &mut OutgoingMessage) {
         let timing = match turn.source {
             PromptSource::User(id) => self.conversations.timing(turn.conversation, id),
-            PromptSource::Priming | PromptSource::Elsewhere => None,
+            PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => None,
         };
         let note = match self.conversations.open(turn.conversation).map(|summary| summary.state) {
             Some(ConversationState::Waiting) => {

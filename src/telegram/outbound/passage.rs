@@ -45,6 +45,13 @@ pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
                 text.push(Style::quote(), &head_and_tail(&entry.text, 1000));
                 continue;
             }
+            EntryKind::Prompt {
+                cause: PromptSource::Automatic(..),
+                ..
+            } => {
+                text.push(Style::italic(), &head_and_tail(&entry.text, 1000));
+                continue;
+            }
             EntryKind::Tool(tool) if tool.progress == Progress::Pending || Some(entry.seq) == asked => continue,
             EntryKind::Tool(tool) => {
                 text.gap(if is_after_tool { 1 } else { 2 });

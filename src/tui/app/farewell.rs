@@ -15,6 +15,7 @@ pub fn farewell(connection: &Connection) -> Option<String> {
         LaunchMode::OnDemand if all.iter().any(has_turn) => "until its turns have ended",
         LaunchMode::OnDemand if all.iter().any(|summary| summary.is_running_shell) => "until its commands have ended",
         LaunchMode::OnDemand if all.iter().any(|summary| summary.jobs > 0) => "until its background jobs have ended",
+        LaunchMode::OnDemand if all.iter().any(|summary| summary.timers > 0) => "so that its timers can fire",
         LaunchMode::OnDemand => return None,
     };
     let mut text = format!("Friday keeps running {why}. `friday` comes back to it; `friday stop` ends it.");
@@ -28,6 +29,9 @@ pub fn farewell(connection: &Connection) -> Option<String> {
         }
         if summary.jobs > 0 {
             work.push(pluralize(summary.jobs, "background job"));
+        }
+        if summary.timers > 0 {
+            work.push(pluralize(summary.timers, "timer"));
         }
         if !work.is_empty() {
             text += &format!("\n  {}: {}", summary.label(all), work.join(", "));

@@ -123,6 +123,20 @@ impl StatusLine<'_> {
         if summary.jobs > 0 {
             add(1, &pluralize(summary.jobs, "background job"), theme::ACCENT);
         }
+        if summary.timers > 0 {
+            add(
+                1,
+                &format!("{} (/jobs)", pluralize(summary.timers, "timer")),
+                theme::ACCENT,
+            );
+        }
+        if summary.paused_timers > 0 {
+            add(
+                1,
+                &format!("{} (/jobs)", pluralize(summary.paused_timers, "paused timer")),
+                theme::WARNING,
+            );
+        }
         if let Some(branch) = &summary.branch {
             add(4, branch, theme::FAINT);
         }

@@ -29,6 +29,10 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
             cause: PromptSource::Priming,
             ..
         } => plain().style(theme::FAINT).gutter("· ", "  ", theme::FAINT),
+        EntryKind::Prompt {
+            cause: PromptSource::Automatic(..),
+            ..
+        } => band("◷ "),
         EntryKind::Prompt { .. } => band("❯ "),
         EntryKind::Steer { .. } => band("↳ "),
         EntryKind::Answer => Section::new(Format::Markdown, text)

@@ -76,6 +76,7 @@ pub fn badge(summary: &Summary) -> Option<Badge> {
         (ConversationState::Working, _) => ("●", "working", ACCENT),
         _ if summary.is_running_shell => ("●", "working", ACCENT),
         (ConversationState::Starting, _) => ("○", "starting", FAINT),
+        (ConversationState::Idle, None | Some(Ending::Cancelled)) if summary.timers > 0 => ("◷", "scheduled", ACCENT),
         (ConversationState::Idle, None | Some(Ending::Cancelled)) => return None,
         (ConversationState::Idle, Some(Ending::Done)) => ("✓", "finished", GOOD),
         (ConversationState::Idle | ConversationState::Failed, _) => ("✗", "failed", BAD),

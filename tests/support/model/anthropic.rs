@@ -50,6 +50,7 @@ pub fn write(request: &Value, reply: Reply) -> Response {
         Reply::Write(file) => call("Write", json!({path_key: file, "content": WRITTEN})),
         Reply::Run(command) => call("Bash", json!({"command": command, "description": "A command"})),
         Reply::Start(command) => call("Bash", json!({"command": command, "run_in_background": true})),
+        Reply::Use(tool, input) => call(&tool, input),
         Reply::Delegate(prompt) => call(
             "Task",
             json!({"prompt": prompt, "description": "A task", "subagent_type": "general"}),

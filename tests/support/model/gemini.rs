@@ -30,7 +30,7 @@ pub fn write(reply: Reply, is_stream: bool) -> Response {
         Reply::Write(file) => call("write_file", json!({"file_path": file, "content": WRITTEN})),
         Reply::Run(command) => call("run_shell_command", json!({"command": command})),
         Reply::Start(command) => call("run_shell_command", json!({"command": command, "is_background": true})),
-        Reply::Delegate(_) => unimplemented!("only opencode's subagents are tested"),
+        Reply::Delegate(_) | Reply::Use(..) => unimplemented!("only the Messages API has these"),
     };
     let response = json!({
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],

@@ -1,7 +1,7 @@
 //! A stand-in for the agents' models, so that real agents run real tools without an account.
 //!
 //! It obeys the newest prompt: the priming prompt reads `CLAUDE.md`, and `please` is followed by `write FILE`,
-//! `run COMMAND`, `start COMMAND` (in the background), `delegate PROMPT`, `fail STATUS` or `stall`. Anything else gets
+//! `run COMMAND`, `start COMMAND` (in the background), `delegate PROMPT`, `use TOOL JSON`, `fail STATUS` or `stall`. Anything else gets
 //! the prompts that were sent along.
 
 mod anthropic;
@@ -26,6 +26,7 @@ struct State {
     /// Where the files that tools name are.
     project: PathBuf,
     requests: Vec<String>,
+    turn_requests: Vec<String>,
     /// When each request of a turn arrived, and its newest prompt.
     arrivals: Vec<(Instant, String)>,
 }
@@ -37,6 +38,8 @@ enum Reply {
     Run(String),
     Start(String),
     Delegate(String),
+    /// Calls the tool of this name with this input.
+    Use(String, Value),
 }
 
 const WRITTEN: &str = "written by the agent\n";
@@ -75,6 +78,9 @@ impl Chat {
             Some(("run", command)) => Reply::Run(command.to_owned()),
             Some(("start", command)) => Reply::Start(command.to_owned()),
             Some(("delegate", prompt)) => Reply::Delegate(prompt.to_owned()),
+            Some(("use", call)) if let Some((tool, input)) = call.split_once(' ') => {
+                Reply::Use(tool.to_owned(), serde_json::from_str(input).unwrap())
+            }
             Some(("fail", status)) => return Err(status.parse().unwrap()),
             None if prompt == "please stall" => {
                 std::thread::sleep(super::patience());
@@ -99,6 +105,7 @@ impl Model {
             let reply_to = |chat: Chat| {
                 let mut state = shared.lock().unwrap();
                 if let (Some(prompt), None) = (chat.prompts.last(), &chat.side_answer) {
+                    state.turn_requests.push(body.to_string());
                     state.arrivals.push((arrived, prompt.clone()));
                 }
                 let project = state.project.clone();
@@ -144,6 +151,11 @@ impl Model {
                 .map(|(at, _)| *at)
                 .ok_or_else(|| format!("a request with {text:?}"))
         })
+    }
+
+    /// Returns the requests that belong to turns, oldest first. Requests for titles and token counts are left out.
+    pub fn turn_requests(&self) -> Vec<String> {
+        self.state.lock().unwrap().turn_requests.clone()
     }
 
     pub fn url(&self) -> String {

@@ -41,7 +41,7 @@ pub fn write(reply: Reply) -> Response {
             .into(),
         ),
         Reply::Start(command) => call("exec_command", json!({"cmd": command, "yield_time_ms": 300})),
-        Reply::Delegate(_) => unimplemented!("only opencode's subagents are tested"),
+        Reply::Delegate(_) | Reply::Use(..) => unimplemented!("only the Messages API has these"),
         Reply::Say(text) => {
             let id = fresh_id("msg");
             let message =

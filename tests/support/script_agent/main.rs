@@ -7,6 +7,7 @@
 //! each update, as a real agent would. `--helper` starts a process that is no job, and `--amnesic` cannot resume.
 //! `--steers` takes steering, `--forks` forks sessions, at cursors too, and `--yolo` offers a mode of that name.
 
+mod claude;
 mod script;
 mod steering;
 
@@ -150,6 +151,7 @@ impl Agent {
         let (id, params) = (message["id"].clone(), message["params"].clone());
         let Some(method) = message["method"].as_str() else {
             if let Some(waiter) = id.as_u64().and_then(|id| self.waiting.lock().unwrap().remove(&id)) {
+                self.append("log", &json!({"method": "answer"}));
                 _ = waiter.send(message);
             }
             return;
@@ -162,6 +164,9 @@ impl Agent {
         match method {
             "session/cancel" => self.cancelled.store(true, Ordering::Relaxed),
             "session/prompt" => {
+                if flag("--claude") {
+                    self.raw(json!({"type": "command_lifecycle", "state": "queued"}));
+                }
                 self.cancelled.store(false, Ordering::Relaxed);
                 *self.steers.lock().unwrap() = Some(Vec::new());
                 let agent = self.clone();
@@ -190,6 +195,9 @@ impl Agent {
                     method,
                     "session/new" | "session/load" | "session/resume" | "session/fork"
                 ) {
+                    if flag("--claude") {
+                        self.watch_timers(&params);
+                    }
                     let commands = json!([{"name": "review", "description": "Review the changes"}]);
                     self.update("available_commands_update", json!({"availableCommands": commands}));
                 }
@@ -200,6 +208,11 @@ impl Agent {
     fn answer(&self, method: &str, params: &Value) -> Answer {
         let text = |name: &str| params[name].as_str().unwrap_or_default().to_owned();
         match method {
+            "initialize" if flag("--claude") => {
+                let mut greeting = self.initialize(params);
+                greeting["agentCapabilities"]["_meta"] = json!({"claudeCode": {"promptQueueing": true}});
+                Ok(greeting)
+            }
             "initialize" => Ok(self.initialize(params)),
             _ if flag("--logged-out") && !self.dir.join("login").exists() => Err((-32000, "No key is set")),
             "session/resume" | "session/load" if self.dir.join("locked").exists() => {

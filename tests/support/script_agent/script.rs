@@ -61,6 +61,7 @@ impl Agent {
                         .map(|block| format!("{block}\n"))
                         .collect::<String>(),
                 ),
+                "timer" | "wakeup" => self.set_timer(word, rest),
                 "wait" => self.wait(rest),
                 "ignore" => {
                     self.say("ignoring everything");

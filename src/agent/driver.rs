@@ -1,0 +1,390 @@
+//! Carries out a conversation's requests on an open session, and follows each turn to its end.
+//!
+//! One turn of Friday can be several prompts for the agent, and can include a turn that the agent started by itself. It ends when
+//! all of those have ended.
+
+use std::time::Duration;
+
+use futures::future::LocalBoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::background::BackgroundJobs;
+use super::claude::{self, Sign};
+use super::connection::Connection;
+use super::failure::{self, Failure};
+use super::inbox::{AgentInbox, Gate};
+use super::session::Session;
+use crate::model::{AgentEvent, AgentRequest, Message, SteerOutcome, StopReason, TimerUpdate, TurnCause};
+
+const JOB_POLL: Duration = Duration::from_secs(1);
+const SILENCE: Duration = Duration::from_secs(30);
+const CANCEL_LIMIT: Duration = Duration::from_secs(10);
+/// How long to wait for the agent to confirm that it has queued a prompt. It normally takes under 50 ms.
+const QUEUE_LIMIT: Duration = Duration::from_secs(2);
+/// How long a new turn of the agent waits for the end of the last turn to be reported. If no end comes, the two are one turn.
+const HANDOVER_LIMIT: Duration = Duration::from_secs(1);
+
+pub struct Driver<'a> {
+    session: &'a Session<'a>,
+    inbox: &'a AgentInbox,
+    jobs: BackgroundJobs,
+    look_for_jobs_at: Option<Instant>,
+    prompts: FuturesUnordered<LocalBoxFuture<'a, Result<StopReason, Failure>>>,
+    steers: FuturesUnordered<LocalBoxFuture<'a, SteerOutcome>>,
+    side_requests: FuturesUnordered<LocalBoxFuture<'a, ()>>,
+    turn: Option<Turn>,
+    /// A turn that the agent wants to start, and that Friday has not yet let through.
+    start: Option<Start>,
+    /// What has most recently woken the agent. It explains a turn whose hook did not run.
+    woken_by: Option<(TurnCause, String)>,
+    /// Set from when Friday declines a turn of the agent until that turn has ended.
+    is_declining: bool,
+    queued: watch::Sender<()>,
+    last_prompt: String,
+}
+
+#[derive(Default)]
+struct Turn {
+    own: OwnTurn,
+    /// How the last part of the turn ended.
+    ending: Option<StopReason>,
+    cancelled_at: Option<Instant>,
+    /// The agent has finished its work, so whatever it starts now is a new turn.
+    is_winding_down: bool,
+}
+
+/// How far the part of a turn is that the agent started by itself.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum OwnTurn {
+    #[default]
+    None,
+    /// A hook has announced it, but the agent has not said that it has begun.
+    Expected,
+    Running,
+}
+
+struct Start {
+    cause: TurnCause,
+    text: String,
+    gate: Gate,
+    /// Set while it waits for the last turn to end. After that, the conversation knows of it.
+    waits_until: Option<Instant>,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(session: &'a Session<'a>, inbox: &'a AgentInbox, jobs: BackgroundJobs) -> Self {
+        Self {
+            session,
+            inbox,
+            jobs,
+            look_for_jobs_at: None,
+            prompts: FuturesUnordered::new(),
+            steers: FuturesUnordered::new(),
+            side_requests: FuturesUnordered::new(),
+            turn: None,
+            start: None,
+            woken_by: None,
+            is_declining: false,
+            queued: watch::Sender::new(()),
+            last_prompt: String::new(),
+        }
+    }
+
+    /// Runs until the agent fails or `stop` is cancelled.
+    pub async fn run(
+        mut self,
+        connection: &Connection,
+        mut requests: mpsc::UnboundedReceiver<AgentRequest>,
+        stop: &CancellationToken,
+    ) -> Result<(), Failure> {
+        let inbox = self.inbox;
+        let session = self.session;
+        let mut signs = inbox.listen_for_signs();
+        let mut hook = session.next_hook().boxed_local();
+        loop {
+            let is_idle = self.turn.is_none();
+            tokio::select! {
+                biased;
+                () = stop.cancelled() => return if is_idle { Ok(()) } else { session.cancel() },
+                Some(ended) = self.prompts.next() => {
+                    let ended = ended?;
+                    self.turn.get_or_insert_default().ending = Some(ended);
+                }
+                Some(outcome) = self.steers.next() => inbox.report(AgentEvent::Steered(outcome)).await,
+                Some(()) = self.side_requests.next() => {}
+                Some((sign, gate)) = signs.recv() => self.take_sign(sign, gate).await,
+                (sign, gate) = &mut hook => {
+                    hook = session.next_hook().boxed_local();
+                    self.take_sign(sign, gate).await;
+                }
+                Some(request) = requests.recv() => self.take_request(request)?,
+                // An agent can run a tool outside any turn that Friday knows of.
+                () = inbox.tool_used(), if is_idle && self.look_for_jobs_at.is_none() => {
+                    self.look_for_jobs_at = Some(Instant::now() + JOB_POLL);
+                }
+                () = wait_until(self.look_for_jobs_at), if is_idle => self.report_jobs().await,
+                () = connection.incoming_closed() => return Err(Failure::Gone),
+                () = wait_until(self.start.as_ref().and_then(|start| start.waits_until)) => self.let_start_through(),
+                () = wait_until(self.turn.as_ref().map(|turn| turn.deadline(inbox))) => self.check_silence().await?,
+            }
+            self.end_turn_if_over().await;
+        }
+    }
+
+    fn take_request(&mut self, request: AgentRequest) -> Result<(), Failure> {
+        let session = self.session;
+        self.inbox.note_activity();
+        match request {
+            AgentRequest::Prompt(message) => {
+                session.begin_turn();
+                self.turn = Some(Turn::default());
+                // If the agent was just starting a turn of its own, the prompt joins that turn.
+                self.let_start_through();
+                self.send_prompt(message);
+            }
+            AgentRequest::Proceed => {
+                session.begin_turn();
+                self.turn = Some(Turn::default());
+                self.let_start_through();
+            }
+            AgentRequest::Decline => self.decline()?,
+            AgentRequest::Steer(message) => self.steer(message),
+            AgentRequest::Cancel => {
+                if let Some(turn) = &mut self.turn {
+                    turn.cancelled_at = Some(Instant::now());
+                    session.cancel()?;
+                }
+            }
+            AgentRequest::Answer(id, answer) => self.inbox.answer(id, answer),
+            AgentRequest::Set { key, value, done } => {
+                let change = async move { _ = done.send(session.change(&key, &value).await) };
+                self.side_requests.push(change.boxed_local());
+            }
+            AgentRequest::ListSessions(done) => {
+                let list = async { _ = done.send(session.past_sessions().await) };
+                self.side_requests.push(list.boxed_local());
+            }
+        }
+        Ok(())
+    }
+
+    fn send_prompt(&mut self, message: Message) {
+        self.last_prompt.clone_from(&message.text);
+        self.prompts.push(self.session.prompt(message).boxed_local());
+    }
+
+    /// Steering does not reach a turn that Claude started, and it comes too late while an approval is open. A second prompt does.
+    fn steer(&mut self, message: Message) {
+        let joinable = self
+            .turn
+            .as_mut()
+            .filter(|turn| turn.own != OwnTurn::None || self.inbox.is_asking());
+        match joinable {
+            Some(turn) if self.session.queues_prompts() => {
+                turn.is_winding_down = false;
+                let mut queued = self.queued.subscribe();
+                self.send_prompt(message);
+                let taken = async move {
+                    // The prompt is sent either way, so after the time limit it still counts as taken.
+                    _ = timeout(QUEUE_LIMIT, queued.changed()).await;
+                    SteerOutcome::Taken
+                };
+                self.steers.push(taken.boxed_local());
+            }
+            _ => self.steers.push(self.session.steer(message).boxed_local()),
+        }
+    }
+
+    /// The agent, or the reading of its output, waits until `gate` is dropped.
+    async fn take_sign(&mut self, sign: Sign, gate: Gate) {
+        match sign {
+            Sign::Queued => _ = self.queued.send_replace(()),
+            Sign::Woken(cause, text) => self.woken_by = Some((cause, text)),
+            Sign::Submitted(prompt) => {
+                self.stop_declining();
+                // The hook of a prompt can run after that prompt was cancelled.
+                let is_timer = matches!(self.woken_by, Some((TurnCause::Timer, _)));
+                if is_timer || self.last_prompt.is_empty() || !prompt.starts_with(&self.last_prompt) {
+                    let (cause, text) = claude::cause_of(&prompt);
+                    self.take_start(cause, text, gate).await;
+                } else if let Some(turn) = &mut self.turn {
+                    turn.is_winding_down = false;
+                }
+                self.woken_by = None;
+            }
+            Sign::TurnBegan if self.is_declining => {}
+            Sign::TurnEnded { .. } if self.is_declining => self.stop_declining(),
+            Sign::TurnBegan => match &mut self.turn {
+                Some(turn) if turn.own == OwnTurn::Expected => turn.own = OwnTurn::Running,
+                _ => {
+                    let (cause, text) = self.woken_by.take().unwrap_or((TurnCause::Agent, String::new()));
+                    self.take_start(cause, text, gate).await;
+                }
+            },
+            Sign::Stopping(timers) => {
+                if let Some(timers) = timers {
+                    self.inbox.report(AgentEvent::Timers(TimerUpdate::All(timers))).await;
+                }
+                if let Some(turn) = &mut self.turn {
+                    turn.is_winding_down = true;
+                    if turn.own == OwnTurn::Expected {
+                        self.end_own_turn(None).await;
+                    }
+                }
+            }
+            Sign::TurnEnded { error } => {
+                // With several prompts, the next turn of the agent belongs to the next of them.
+                if let Some(turn) = &mut self.turn {
+                    turn.is_winding_down = self.prompts.len() + usize::from(turn.own != OwnTurn::None) <= 1;
+                    self.end_own_turn(error).await;
+                }
+            }
+        }
+    }
+
+    async fn take_start(&mut self, cause: TurnCause, text: String, gate: Gate) {
+        if self.start.is_some() || self.turn.as_ref().is_some_and(|turn| !turn.is_winding_down) {
+            return;
+        }
+        self.start = Some(Start {
+            cause,
+            text,
+            gate,
+            waits_until: Some(Instant::now() + HANDOVER_LIMIT),
+        });
+        if self.turn.is_none() {
+            self.announce_start().await;
+        }
+    }
+
+    async fn announce_start(&mut self) {
+        if let Some(start) = &mut self.start
+            && start.waits_until.take().is_some()
+        {
+            let event = AgentEvent::WantsTurn(start.cause, start.text.clone());
+            self.inbox.report(event).await;
+        }
+    }
+
+    /// Lets the turn that the agent wants to start run as part of the current turn.
+    fn let_start_through(&mut self) {
+        let Some(start) = self.start.take() else { return };
+        let Some(turn) = &mut self.turn else { return };
+        turn.is_winding_down = false;
+        if turn.own == OwnTurn::None {
+            self.inbox.begin_turn();
+        }
+        turn.own = match start.gate {
+            Gate::Hook(_) => OwnTurn::Expected,
+            Gate::Reader { .. } => OwnTurn::Running,
+        };
+    }
+
+    fn decline(&mut self) -> Result<(), Failure> {
+        let Some(start) = self.start.take() else { return Ok(()) };
+        tracing::info!("declined a turn that the agent wanted to start");
+        self.is_declining = true;
+        self.inbox.set_muted(true);
+        match start.gate {
+            Gate::Hook(hook) => {
+                if let Err(error) = hook.reply(claude::BLOCKING_REPLY) {
+                    tracing::warn!("Cannot reply to a hook of the agent: {error:#}");
+                    self.session.cancel()?;
+                }
+            }
+            Gate::Reader { .. } => self.session.cancel()?,
+        }
+        Ok(())
+    }
+
+    fn stop_declining(&mut self) {
+        if std::mem::take(&mut self.is_declining) {
+            self.inbox.set_muted(false);
+        }
+    }
+
+    async fn end_own_turn(&mut self, error: Option<String>) {
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.own != OwnTurn::None) else {
+            return;
+        };
+        turn.own = OwnTurn::None;
+        let signs = self.inbox.end_turn().await;
+        turn.ending = Some(match error {
+            _ if turn.cancelled_at.is_some() => StopReason::Cancelled,
+            Some(error) => StopReason::Failed(failure::reported(&failure::plain(&error))),
+            None => {
+                self.inbox.report_answer(signs.error_text).await;
+                StopReason::Done
+            }
+        });
+    }
+
+    async fn end_turn_if_over(&mut self) {
+        let has_open_requests = !self.prompts.is_empty() || !self.steers.is_empty();
+        let Some(turn) = self
+            .turn
+            .take_if(|turn| turn.own == OwnTurn::None && !has_open_requests)
+        else {
+            return;
+        };
+        self.stop_declining();
+        // Jobs are reported first, so that the conversation is never idle with a job that nobody knows of.
+        self.report_jobs().await;
+        let ending = turn.ending.unwrap_or(StopReason::Done);
+        self.inbox.report(AgentEvent::TurnEnded(ending)).await;
+        self.announce_start().await;
+    }
+
+    async fn report_jobs(&mut self) {
+        let first_tool_at = self.inbox.take_first_tool_at();
+        if first_tool_at.is_some() || !self.jobs.is_empty() {
+            self.inbox
+                .report(AgentEvent::Jobs(self.jobs.look(first_tool_at).await))
+                .await;
+        }
+        self.look_for_jobs_at = (!self.jobs.is_empty()).then(|| Instant::now() + JOB_POLL);
+    }
+
+    async fn check_silence(&mut self) -> Result<(), Failure> {
+        let Some(turn) = &self.turn else { return Ok(()) };
+        let is_silent = self.inbox.last_activity().elapsed() >= SILENCE;
+        // The turn never began, for example because a hook of the user blocked it.
+        if turn.own == OwnTurn::Expected && (is_silent || turn.cancelled_at.is_some()) {
+            self.end_own_turn(None).await;
+            return Ok(());
+        }
+        if turn.cancelled_at.is_some() {
+            let reason = "The agent ignored the cancel, so it was stopped. The next prompt restarts it.";
+            return Err(Failure::Other(reason.to_owned()));
+        }
+        if is_silent {
+            self.inbox.note_activity();
+            if !self.inbox.is_asking() {
+                let text = "The agent has been silent for a while. It may be running a long command, or waiting for its model.";
+                self.inbox.report(AgentEvent::Slow(text.to_owned())).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Turn {
+    fn deadline(&self, inbox: &AgentInbox) -> Instant {
+        match self.cancelled_at {
+            Some(cancelled_at) => cancelled_at + CANCEL_LIMIT,
+            None => inbox.last_activity() + SILENCE,
+        }
+    }
+}
+
+/// Waits for ever if there is no deadline.
+async fn wait_until(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
+    }
+}
