@@ -1,5 +1,7 @@
 //! The built-in agents. All that differs between them is data here.
 
+use std::fmt;
+
 /// How one agent is run, and where it departs from the protocol.
 pub struct Profile {
     pub name: &'static str,
@@ -16,8 +18,16 @@ pub struct Profile {
     pub reads_rules: &'static [&'static str],
     /// It resumes a session in the folder's new place after a rename. Others would go on in the old one.
     pub follows_renames: bool,
-    /// The first of these that it offers is the mode in which it asks before it edits.
-    pub asking_modes: &'static [&'static str],
+    pub modes: Modes,
+    /// Where the user's own settings name the mode to start in.
+    pub mode_preference: Option<ModePreference>,
+    /// Set if the agent edits a git repository without asking, even in its asking mode. Friday then writes the
+    /// agent's files for it, and asks first, except in the modes listed here.
+    pub edits_through_friday: Option<&'static [&'static str]>,
+    /// The oldest Node.js that its npm package supports.
+    pub oldest_node: Option<NodeVersion>,
+    /// How its warning starts that a resumed session has another model than before.
+    pub model_warning: Option<&'static str>,
     /// Set unless the user has set them.
     pub env: &'static [(&'static str, &'static str)],
     pub plugin: Option<Plugin>,
@@ -68,8 +78,60 @@ pub struct KeyLogin {
     pub method: &'static str,
 }
 
-/// The modes in which Claude, Codex and Gemini may do anything unasked.
-pub const UNGUARDED_MODES: &[&str] = &["bypassPermissions", "agent-full-access", "yolo"];
+/// What Friday knows about an agent's modes. One id can mean different things: `auto` is guarded on Claude, and
+/// allows everything on goose.
+pub enum Modes {
+    /// The agent asks first in every mode.
+    AllAsk,
+    /// Any mode that is not listed may allow everything.
+    Listed {
+        /// The modes in which the agent asks before it edits. Friday starts in the first one that the agent offers.
+        asking: &'static [&'static str],
+        /// The other modes in which the agent cannot do just anything without asking.
+        guarded: &'static [&'static str],
+    },
+}
+
+impl Modes {
+    pub fn asking(&self) -> &'static [&'static str] {
+        match self {
+            Self::AllAsk => &[],
+            Self::Listed { asking, .. } => asking,
+        }
+    }
+
+    pub fn is_guarded(&self, mode: &str) -> bool {
+        match self {
+            Self::AllAsk => true,
+            Self::Listed { asking, guarded } => asking.contains(&mode) || guarded.contains(&mode),
+        }
+    }
+}
+
+/// A value in a JSON file in the agent's own folder.
+pub struct ModePreference {
+    /// The variable that names the folder.
+    pub variable: &'static str,
+    /// The folder under the home folder that is used if the variable is not set.
+    pub default_folder: &'static str,
+    pub file_name: &'static str,
+    pub pointer: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct NodeVersion {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl fmt::Display for NodeVersion {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.minor {
+            0 => write!(formatter, "{}", self.major),
+            minor => write!(formatter, "{}.{minor}", self.major),
+        }
+    }
+}
 
 /// What is assumed of an agent that is not built in.
 pub const GENERIC: Profile = Profile {
@@ -81,7 +143,14 @@ pub const GENERIC: Profile = Profile {
     config_files: &[],
     reads_rules: &[],
     follows_renames: false,
-    asking_modes: &["default", "approve", "read-only"],
+    modes: Modes::Listed {
+        asking: &["default", "approve", "read-only", "ask"],
+        guarded: &["plan", "acceptEdits"],
+    },
+    mode_preference: None,
+    edits_through_friday: None,
+    oldest_node: None,
+    model_warning: None,
     env: &[],
     plugin: None,
     can_be_spare: false,
@@ -119,7 +188,17 @@ pub const BUILT_IN: &[Profile] = &[
         native_package: Some("@anthropic-ai/claude-agent-sdk-"),
         can_be_spare: true,
         detaches_commands: true,
-        asking_modes: &["default"],
+        modes: Modes::Listed {
+            asking: &["default"],
+            guarded: &["acceptEdits", "plan", "auto"],
+        },
+        mode_preference: Some(ModePreference {
+            variable: "CLAUDE_CONFIG_DIR",
+            default_folder: ".claude",
+            file_name: "settings.json",
+            pointer: "/permissions/defaultMode",
+        }),
+        oldest_node: Some(NodeVersion { major: 22, minor: 0 }),
         opens_sessions_logged_out: true,
         deletes_sessions: true,
         reads_slash: true,
@@ -138,7 +217,12 @@ pub const BUILT_IN: &[Profile] = &[
         native_package: Some("@openai/codex-"),
         can_be_spare: true,
         detaches_commands: true,
-        asking_modes: &["read-only"],
+        modes: Modes::Listed {
+            asking: &["read-only"],
+            guarded: &["workspace-write", "agent"],
+        },
+        oldest_node: Some(NodeVersion { major: 22, minor: 0 }),
+        model_warning: Some("This session was recorded with model "),
         deletes_sessions: true,
         reads_slash: true,
         refusal_ends_turn: true,
@@ -153,7 +237,11 @@ pub const BUILT_IN: &[Profile] = &[
         reported_name: "gemini-cli",
         config_files: &[".gemini/", ".env"],
         reads_rules: &["GEMINI.md"],
-        asking_modes: &["default"],
+        modes: Modes::Listed {
+            asking: &["default"],
+            guarded: &["autoEdit", "plan"],
+        },
+        oldest_node: Some(NodeVersion { major: 20, minor: 0 }),
         // Friday has asked by then. Without this Gemini reads no rules, and refuses most of its modes.
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
         detaches_commands: true,
@@ -171,6 +259,12 @@ pub const BUILT_IN: &[Profile] = &[
         program: "copilot",
         arguments: &["--acp"],
         source: Source::Npm("@github/copilot@1.0.102"),
+        native_package: Some("@github/copilot-"),
+        reported_name: "Copilot",
+        modes: Modes::Listed {
+            asking: &["https://agentclientprotocol.com/protocol/session-modes#agent"],
+            guarded: &["https://agentclientprotocol.com/protocol/session-modes#plan"],
+        },
         config_files: &[
             ".github/hooks/",
             ".github/mcp.json",
@@ -188,7 +282,7 @@ pub const BUILT_IN: &[Profile] = &[
         config_files: &["opencode.json", "opencode.jsonc", ".opencode/"],
         reads_rules: &["AGENTS.md", "CLAUDE.md"],
         detaches_commands: true,
-        asking_modes: &[],
+        modes: Modes::AllAsk,
         plugin: Some(Plugin {
             file_name: "opencode-ask-first.ts",
             source: include_str!("opencode-ask-first.ts"),
@@ -203,9 +297,14 @@ pub const BUILT_IN: &[Profile] = &[
         name: "goose",
         program: "goose",
         arguments: &["acp"],
-        source: Source::Website("https://github.com/block/goose"),
+        source: Source::Npm("@aaif/goose-acp@1.50.0"),
+        native_package: Some("@aaif/goose-binary-"),
+        reported_name: "goose",
         config_files: &[".agents/plugins/"],
-        asking_modes: &["approve"],
+        modes: Modes::Listed {
+            asking: &["approve"],
+            guarded: &["smart_approve", "chat"],
+        },
         ..GENERIC
     },
     Profile {
@@ -214,15 +313,27 @@ pub const BUILT_IN: &[Profile] = &[
         arguments: &["acp"],
         source: Source::Website("https://cursor.com/cli"),
         config_files: &[".cursor/"],
+        // Its mode `ask` only answers questions, so that is no mode to start in.
+        modes: Modes::Listed {
+            asking: &[],
+            guarded: &["agent", "plan", "ask"],
+        },
         ..GENERIC
     },
     Profile {
         name: "kimi",
         program: "kimi",
         arguments: &["acp"],
-        source: Source::Website("https://github.com/MoonshotAI/kimi-cli"),
-        config_files: &[".kimi-code/mcp.json", ".mcp.json"],
-        asking_modes: &["default"],
+        source: Source::Npm("@moonshot-ai/kimi-code@2.11.1"),
+        reported_name: "Kimi Code CLI",
+        config_files: &[".kimi-code/mcp.json", ".kimi-code/local.toml", ".mcp.json"],
+        reads_rules: &["AGENTS.md"],
+        modes: Modes::Listed {
+            asking: &["default"],
+            guarded: &["plan"],
+        },
+        edits_through_friday: Some(&["auto", "yolo"]),
+        oldest_node: Some(NodeVersion { major: 24, minor: 15 }),
         ..GENERIC
     },
 ];

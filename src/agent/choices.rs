@@ -9,9 +9,12 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use super::Launch;
+use super::catalog::Modes;
 use super::connection::Connection;
 use super::failure::Failure;
 use super::inbox::AgentInbox;
+use super::preferred_mode::preferred_mode;
+use super::program::profile_of;
 use super::settings::Setter;
 use crate::model::{AgentEvent, Level, Setting};
 
@@ -26,7 +29,43 @@ pub struct Chooser<'a> {
 impl Chooser<'_> {
     /// Applies the user's choices to a session that has just opened.
     pub async fn start(&self, launch: &Launch) -> Result<(), Failure> {
-        self.apply(&launch.choices).await
+        let is_new = launch.resume.is_none() && launch.fork.is_none();
+        let mut choices = launch.choices.clone();
+        if !choices.contains_key(Setting::MODE)
+            && let Some(mode) = preferred_mode(self.inbox.profile(), launch).await
+        {
+            if self.inbox.profile().modes.is_guarded(&mode) {
+                choices.insert(Setting::MODE.to_owned(), mode);
+            } else if is_new {
+                let text = format!(
+                    "The agent's own settings name the mode \"{mode}\", which Friday never starts in by itself. \
+                     To choose a mode, run /mode or set `mode` in Friday's settings."
+                );
+                self.inbox.report(AgentEvent::Notice(Level::Info, text)).await;
+            }
+        }
+        self.apply(&choices).await?;
+        if is_new && !self.can_ask_first(launch) {
+            let text = "Friday knows no way to make this agent ask first. It may edit files and run commands \
+                        without your approval.";
+            self.warn(text.to_owned()).await;
+        }
+        Ok(())
+    }
+
+    fn can_ask_first(&self, launch: &Launch) -> bool {
+        let profile = self.inbox.profile();
+        if profile.edits_through_friday.is_some() && !self.inbox.files.is_offered() {
+            return false;
+        }
+        match profile.modes {
+            // The plugin that makes it ask is loaded only if the command line names the agent.
+            Modes::AllAsk => profile_of(&launch.command).plugin.is_some(),
+            Modes::Listed { asking, .. } => {
+                let offered = self.inbox.setting(Setting::MODE);
+                offered.is_some_and(|(modes, _)| asking.iter().any(|mode| modes.offers(mode)))
+            }
+        }
     }
 
     /// Gives a repaired session the settings that it had before.
@@ -49,17 +88,25 @@ impl Chooser<'_> {
                     .await;
             }
         }
+        // The agent gave this warning before it was told which model to use.
+        if let Some(warning) = self.inbox.take_model_warning() {
+            let model = self.inbox.setting(Setting::MODEL).map(|(models, _)| models.current);
+            if model.as_ref() != choices.get(Setting::MODEL) {
+                self.warn(warning).await;
+            }
+        }
         let Some((modes, _)) = self.inbox.setting(Setting::MODE) else {
             return Ok(());
         };
         let chosen = choices.get(Setting::MODE).map(String::as_str);
-        if let Some(mode) = chosen.filter(|mode| !modes.offers(mode)) {
+        if let Some(mode) = chosen.filter(|mode| modes.find(mode).is_none()) {
             self.warn(format!(
                 "This agent has no mode \"{mode}\". /mode lists the ones it has."
             ))
             .await;
         }
-        let asking = self.inbox.profile().asking_modes.iter().copied();
+        let asking = self.inbox.profile().modes.asking().iter().copied();
+        let chosen = chosen.and_then(|mode| modes.find(mode)).map(|mode| mode.id.as_str());
         // Failing here fails the start: the agent's own default may edit without asking.
         match chosen.into_iter().chain(asking).find(|mode| modes.offers(mode)) {
             Some(mode) => self.set(Setting::MODE, mode).await,

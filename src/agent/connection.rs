@@ -20,7 +20,7 @@ use super::install::install;
 use super::lock::AgentLock;
 use super::process::{Pipes, Process};
 use super::program::{Located, locate};
-use super::{Launch, environment, questions};
+use super::{Launch, environment, node, questions};
 use crate::util::process::off_thread;
 
 pub type Connection = ConnectionTo<rpc::Agent>;
@@ -39,7 +39,11 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
     let updates = acp::ClientSessionCapabilities::new()
         .notices(acp::NoticeCapabilities::new())
         .compaction(acp::CompactionCapabilities::new());
+    let files = acp::FileSystemCapabilities::new()
+        .read_text_file(inbox.files.is_offered())
+        .write_text_file(inbox.files.is_offered());
     let abilities = acp::ClientCapabilities::new()
+        .fs(files)
         .auth(acp::AuthCapabilities::new().terminal(true))
         .session(updates)
         .elicitation(questions)
@@ -75,6 +79,7 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
 
 /// Installs the agent if need be, and waits for the conversation's last agent to end.
 pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken) -> Result<(Process, Pipes), String> {
+    inbox.files.offer_to(&launch.command);
     let wanted = launch.clone();
     let Located {
         program,
@@ -107,6 +112,7 @@ pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken
 
 /// Runs `work` on a connection to the process. A failure comes back as a message for the user.
 pub async fn run_connection<T>(
+    launch: &Launch,
     process: &mut Process,
     pipes: Pipes,
     inbox: Arc<AgentInbox>,
@@ -124,7 +130,7 @@ pub async fn run_connection<T>(
     }
     match outcome.unwrap_or(Err(Failure::Gone)) {
         Ok(value) => Ok(value),
-        Err(failure) => Err(explain(failure, process).await),
+        Err(failure) => Err(explain(failure, launch, process).await),
     }
 }
 
@@ -157,7 +163,7 @@ async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, work: Work<'_>) {
         .await;
 }
 
-async fn explain(failure: Failure, process: &mut Process) -> String {
+async fn explain(failure: Failure, launch: &Launch, process: &mut Process) -> String {
     const CURE: &str = "The next prompt restarts it.";
     match failure {
         _ if process.handle().tail.saw_overlong_line() => {
@@ -168,7 +174,11 @@ async fn explain(failure: Failure, process: &mut Process) -> String {
                 Ok(Ok(status)) => format!("exited ({status})"),
                 _ => "closed its connection".to_owned(),
             };
-            format!("The agent {how}. {CURE}{}", process.handle().tail.last_words().await)
+            let ending = format!("The agent {how}. {CURE}{}", process.handle().tail.last_words().await);
+            match node::check(launch, &launch.project).await {
+                Some(Err(cause)) => format!("{cause}\n{ending}"),
+                _ => ending,
+            }
         }
         failure => failure.message(),
     }

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::catalog::Profile;
 use super::claude::{self, Sign, TimerCalls};
+use super::file_access::FileAccess;
 use super::hooks::WaitingHook;
 use super::output::StreamedOutputs;
 use super::settings::{Setter, Settings};
@@ -35,6 +36,7 @@ const HISTORY: [&str; 8] = [
 pub struct AgentInbox {
     state: Mutex<InboxState>,
     tool_used: Notify,
+    pub files: FileAccess,
 }
 
 struct InboxState {
@@ -48,6 +50,8 @@ struct InboxState {
     /// What sends the answer to each open question.
     waiting: HashMap<QuestionId, Box<dyn FnOnce(Answer) + Send>>,
     settings: Settings,
+    /// A warning about the model, which is kept back until Friday has set the model.
+    model_warning: Option<String>,
     outputs: StreamedOutputs,
     turn: Option<TurnSigns>,
     /// How many prompts, and turns that the agent started, make up the running turn.
@@ -85,6 +89,7 @@ impl AgentInbox {
             path_base: Arc::default(),
             waiting: HashMap::new(),
             settings: Settings::default(),
+            model_warning: None,
             outputs: StreamedOutputs::default(),
             turn: None,
             open_parts: 0,
@@ -95,6 +100,7 @@ impl AgentInbox {
         Arc::new(Self {
             state: state.into(),
             tool_used: Notify::new(),
+            files: FileAccess::default(),
         })
     }
 
@@ -176,7 +182,12 @@ impl AgentInbox {
     }
 
     pub fn settings(&self) -> Vec<Setting> {
-        self.state().settings.list()
+        let state = self.state();
+        state.settings.list(&state.profile.modes)
+    }
+
+    pub fn take_model_warning(&self) -> Option<String> {
+        self.state().model_warning.take()
     }
 
     /// Friday's changes and the agent's own go to this one copy, so that neither can bring back an old value.
@@ -298,6 +309,15 @@ impl AgentInbox {
                     return self.note_mode(mode.trim()).await;
                 }
                 self.state().hold_back_error(text);
+            }
+            AgentEvent::Notice(_, text)
+                if self
+                    .profile()
+                    .model_warning
+                    .is_some_and(|start| text.starts_with(start)) =>
+            {
+                self.state().model_warning = Some(text.clone());
+                return;
             }
             AgentEvent::Tool(patch) => {
                 self.state().first_tool_at.get_or_insert_with(SystemTime::now);

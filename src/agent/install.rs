@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::inbox::AgentInbox;
 use super::launch::Launch;
 use super::lock::AgentLock;
+use super::npm_errors;
 use super::process::Process;
 use super::program::{Package, Program};
 use crate::model::AgentEvent;
@@ -48,6 +49,9 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
         "install",
         "--global=false",
         "--prefix=.",
+        // The user's npm settings may turn these off, but the agent cannot start without them.
+        "--bin-links=true",
+        "--include=optional",
         "--no-audit",
         "--no-fund",
         "--loglevel=error",
@@ -62,7 +66,7 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
     let outcome = tokio::select! {
         (status, _) = async { tokio::join!(process.exited(), output.count()) } => match status? {
             status if status.success() => put_in_place(package, draft.path(), &program),
-            status => Err(anyhow!("npm failed ({status}). Check the network and the free space")),
+            status => Err(anyhow!("npm failed ({status})")),
         },
         never = show_progress(name, draft.path(), inbox) => match never {},
         () = sleep(TIME_LIMIT) => Err(anyhow!("npm took over ten minutes. Check the network")),
@@ -72,10 +76,9 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
     process.end().await;
     off_thread(move || drop(draft)).await?;
     if let Err(error) = outcome {
-        bail!(
-            "{error:#}. The next prompt tries again.{}",
-            handle.tail.last_words().await
-        );
+        let last_words = handle.tail.last_words().await;
+        let cause = npm_errors::explain(&handle.tail.text()).map_or_else(|| format!("{error:#}"), str::to_owned);
+        bail!("{cause}. The next prompt tries again.{last_words}");
     }
     Ok(())
 }
@@ -105,7 +108,7 @@ fn put_in_place(package: &Package, draft: &Path, program: &Path) -> Result<()> {
     };
     ensure!(
         draft.join(program).exists() && package.profile.native_package.is_none_or(has_native_part),
-        "npm left out the agent's program. Check the network, and that npm is not set to omit optional packages"
+        "npm left out the agent's program. Check the network, and that the agent supports this kind of computer"
     );
     fs::rename(draft, &package.dir).with_context(|| cannot_write(&package.dir))
 }

@@ -208,9 +208,14 @@ impl OutputTail {
         self.last_lines()
     }
 
+    /// Returns all of the output that is kept.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(self.lock().bytes.make_contiguous()).into_owned()
+    }
+
     /// The last lines as the end of a message, or nothing when there are none.
     pub fn last_lines(&self) -> String {
-        let text = String::from_utf8_lossy(self.lock().bytes.make_contiguous()).into_owned();
+        let text = self.text();
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         match &lines[lines.len().saturating_sub(TAIL_LINES)..] {
             [] => String::new(),

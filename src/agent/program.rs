@@ -1,5 +1,6 @@
 //! From an agent's name or command line to its profile, and a program to run.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::catalog::{BUILT_IN, GENERIC, Profile, Source};
@@ -78,13 +79,7 @@ pub fn locate(
         ..
     }: &Launch,
 ) -> Result<Located, String> {
-    let search = variable(env, "PATH");
-    let on_path = |name: &str| {
-        // A relative entry of PATH would run a file of the project.
-        which::which_in_all(name, search, "/")
-            .ok()?
-            .find(|path| path.is_absolute())
-    };
+    let on_path = |name: &str| find_on_path(env, name);
     let Some(agent) = built_in(command) else {
         let missing = || {
             format!(
@@ -130,7 +125,11 @@ pub fn locate(
         return Ok(located(path, None));
     }
     let npm = on_path("npm").ok_or_else(|| {
-        format!("Cannot start {name}: neither {wanted} nor npm is on PATH. Install Node.js 22 or newer.")
+        let version = agent
+            .oldest_node
+            .map(|oldest| format!(" {oldest} or newer"))
+            .unwrap_or_default();
+        format!("Cannot start {name}: neither {wanted} nor npm is on PATH. Install Node.js{version}.")
     })?;
     Ok(located(
         path,
@@ -141,6 +140,13 @@ pub fn locate(
             npm,
         }),
     ))
+}
+
+pub fn find_on_path(env: &[(OsString, OsString)], name: &str) -> Option<PathBuf> {
+    // A relative entry of PATH would run a file of the project.
+    which::which_in_all(name, variable(env, "PATH"), "/")
+        .ok()?
+        .find(|path| path.is_absolute())
 }
 
 fn unversioned(package: &str) -> &str {

@@ -1,4 +1,4 @@
-//! The agent's requests, which are all questions for the user.
+//! The agent's requests, most of which are questions for the user.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use agent_client_protocol::v1::{ConnectionTo, Dispatch, Responder, schema as acp
 use tokio::sync::oneshot;
 
 use super::inbox::AgentInbox;
-use super::{form, tools, translate};
+use super::{file_requests, form, tools, translate};
 use crate::model::{AgentEvent, Answer, QuestionId};
 
 pub async fn receive(
@@ -28,6 +28,8 @@ pub async fn receive(
                 approval(inbox, request, responder.cast(), connection).await
             } else if method == names.elicitation_create {
                 form(inbox, serde_json::from_value(params).ok(), responder.cast(), connection).await
+            } else if file_requests::serves(inbox, &method) {
+                file_requests::serve(inbox.clone(), method, params, responder, connection)
             } else {
                 responder.respond_with_error(rpc::Error::method_not_found())
             }

@@ -69,7 +69,7 @@ pub async fn with_process(
         Err(reason) => return report_failure(reason).await,
     };
     let handle = process.handle();
-    let talk = connection::run_connection(&mut process, pipes, inbox.clone(), async |connection| {
+    let talk = connection::run_connection(launch, &mut process, pipes, inbox.clone(), async |connection| {
         talk(&connection, handle).await
     });
     // An agent that has stopped reading would block the last messages for ever.

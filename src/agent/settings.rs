@@ -3,7 +3,7 @@
 use agent_client_protocol::v1::schema as acp;
 use serde::Deserialize;
 
-use super::catalog::UNGUARDED_MODES;
+use super::catalog::Modes;
 use crate::model::{Setting, SettingValue};
 use crate::util::text::excerpt;
 
@@ -89,8 +89,15 @@ impl Settings {
         self.0.iter().find(|(setting, _)| setting.key == key).cloned()
     }
 
-    pub fn list(&self) -> Vec<Setting> {
-        self.0.iter().map(|(setting, _)| setting.clone()).collect()
+    /// Returns the settings for clients, with a mark on each mode that is not known to be guarded.
+    pub fn list(&self, modes: &Modes) -> Vec<Setting> {
+        let mut settings: Vec<_> = self.0.iter().map(|(setting, _)| setting.clone()).collect();
+        for setting in settings.iter_mut().filter(|setting| setting.key == Setting::MODE) {
+            for mode in &mut setting.values {
+                mode.is_unguarded = !modes.is_guarded(&mode.id);
+            }
+        }
+        settings
     }
 }
 
@@ -128,10 +135,9 @@ fn setting(key: &str, name: &str, current: &impl ToString, values: impl Iterator
 }
 
 fn value(id: &impl ToString, name: &str, about: &Option<String>) -> SettingValue {
-    let id = id.to_string();
     SettingValue {
-        is_unguarded: UNGUARDED_MODES.contains(&id.as_str()),
-        id,
+        is_unguarded: false,
+        id: id.to_string(),
         name: name.to_owned(),
         about: excerpt(about.as_deref().unwrap_or_default(), 120),
     }

@@ -29,7 +29,7 @@ pub async fn run<T>(
     let inbox = AgentInbox::new(sender, profile_of(&launch.command));
     let talk = async {
         let (mut process, pipes) = connection::spawn(launch, &inbox, &CancellationToken::new()).await?;
-        let talk = connection::run_connection(&mut process, pipes, inbox.clone(), async |connection| {
+        let talk = connection::run_connection(launch, &mut process, pipes, inbox.clone(), async |connection| {
             let agent = connection::initialize(&connection, &inbox).await?;
             work(&connection, agent, &inbox).await
         });

@@ -5,14 +5,14 @@ use anyhow::{Context, Result, bail, ensure};
 use super::client_info::client_info;
 use super::output::{ExitStatus, print_line};
 use crate::agent::login::Login;
-use crate::agent::{Launch, login};
+use crate::agent::{Launch, login, node};
 use crate::client::contact;
 use crate::config::Config;
 use crate::model::{AgentCommand, Origin, Paths};
 use crate::protocol::Snapshot;
 use crate::protocol::wire::Intent;
 use crate::telegram::{Api, Token};
-use crate::util::files::{cannot_write, create_private_dir};
+use crate::util::files::{cannot_write, create_private_dir, shell_dir};
 use crate::util::text::pluralize;
 use crate::{git, store};
 
@@ -69,7 +69,12 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
 
     let info = client_info(Origin::Script, agent, &paths);
     let command = info.agent.unwrap_or_else(|| config.agent(&paths));
-    match login::examine(Launch::outside_projects(command.clone(), info.env, &paths)).await {
+    let launch = Launch::outside_projects(command.clone(), info.env, &paths);
+    let here = shell_dir().unwrap_or_else(|_| paths.home.clone());
+    if let Some(finding) = node::check(&launch, &here).await {
+        report("node", finding)?;
+    }
+    match login::examine(launch).await {
         Ok((name, login)) => {
             report("agent", Ok(name.unwrap_or_else(|| command.to_string())))?;
             match login {

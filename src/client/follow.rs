@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::connection::{Connection, ConnectionEvent};
 use super::replica::Replica;
-use crate::model::{ConversationState, Ending, Entry, EntryKind, PageRange, PromptSource, Seq, Timing};
+use crate::model::{ConversationState, Ending, Entry, EntryKind, Level, PageRange, PromptSource, Seq, Timing};
 use crate::protocol::{Outcome, Request, TurnRef};
 
 #[derive(Debug, PartialEq)]
@@ -180,6 +180,8 @@ impl TurnFollower {
         match &entry.kind {
             EntryKind::Prompt { cause, .. } => self.has_begun |= *cause == self.turn.source,
             EntryKind::Steer { id, .. } => self.has_begun |= PromptSource::User(*id) == self.turn.source,
+            // An agent warns as it starts, which is before the turn begins.
+            EntryKind::Notice(Level::Warning) => self.ready.push_back(TurnEvent::Notice(entry.text.clone())),
             _ if !self.has_begun => {}
             EntryKind::Answer => {
                 self.passed_on = Some(0);

@@ -17,7 +17,7 @@ pub struct SettingValue {
     pub id: String,
     pub name: String,
     pub about: String,
-    /// A mode in which the agent may do anything unasked.
+    /// Marks a mode that lets the agent do anything without asking, or that Friday does not know.
     pub is_unguarded: bool,
 }
 
@@ -37,6 +37,41 @@ impl Setting {
     pub fn offers(&self, id: &str) -> bool {
         self.values.iter().any(|value| value.id == id)
     }
+
+    /// Finds a value by its id or its name. An exact id wins; otherwise letter case does not matter.
+    pub fn find(&self, wanted: &str) -> Option<&SettingValue> {
+        let is_named =
+            |value: &&SettingValue| value.id.eq_ignore_ascii_case(wanted) || value.name.eq_ignore_ascii_case(wanted);
+        let exact = self.values.iter().find(|value| value.id == wanted);
+        exact.or_else(|| self.values.iter().find(is_named))
+    }
+
+    pub fn current_value(&self) -> Option<&SettingValue> {
+        self.values.iter().find(|value| value.id == self.current)
+    }
+
+    pub fn current_label(&self) -> &str {
+        self.current_value().map_or(&self.current, SettingValue::label)
+    }
+
+    /// Shortens an id that is a URL to the word after its `#`. Use this where the value's name is not known.
+    pub fn short_id(id: &str) -> &str {
+        match id.rsplit_once('#') {
+            Some((address, word)) if is_url(address) => word,
+            _ => id,
+        }
+    }
+}
+
+impl SettingValue {
+    /// Returns what the user sees and types for this value: its id, or its name if the id is a URL.
+    pub fn label(&self) -> &str {
+        if is_url(&self.id) { &self.name } else { &self.id }
+    }
+}
+
+fn is_url(id: &str) -> bool {
+    id.contains("://")
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ fn the_model_and_other_options_are_kept_across_a_resume() {
         .keys("\x1b[Z")
         .wait("· plan")
         .keys("\x1b[Z")
-        .wait("· auto")
+        .wait("· default")
         .enter("hello")
         .wait("heard")
         .quit();

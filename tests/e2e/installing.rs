@@ -71,6 +71,15 @@ fn an_agent_is_installed_once_outside_the_project_and_then_run_directly() {
 fn a_failed_install_says_why_and_leaves_nothing() {
     for (then, why) in [
         ("echo 'npm error ENOTFOUND' >&2; exit 1", "ENOTFOUND"),
+        (
+            "echo 'npm error code E401' >&2; seq 12 >&2; exit 1",
+            "claude: npm's registry refused your login",
+        ),
+        (
+            "echo 'npm error code ETARGET\nnpm error notarget No matching version found for a@1 with a date before 1/2/2026.' >&2; exit 1",
+            "claude: your npm setting `min-release-age`",
+        ),
+        ("echo 'npm ERR! code ENOSPC' >&2; exit 1", "claude: the disk is full"),
         ("rm -r node_modules/@anthropic-ai", "left out the agent's program"),
     ] {
         let sandbox = with_npm(then);
@@ -100,4 +109,41 @@ fn an_interrupted_install_is_never_taken_for_a_whole_one() {
         (sandbox.read("npm.log").lines().count(), installed(&sandbox).len()),
         (3, 1)
     );
+}
+
+#[test]
+fn npm_settings_that_would_leave_out_the_program_are_overridden() {
+    let sandbox = with_npm(
+        "case \"$*\" in *--bin-links=true*) ;; *) rm -r node_modules/.bin ;; esac\n\
+         case \"$*\" in *--include=optional*) ;; *) rm -r node_modules/@anthropic-ai ;; esac",
+    );
+    assert_eq!(sandbox.send(START, "echo installed"), "<installed>");
+}
+
+#[test]
+fn a_node_that_is_too_old_is_named_by_the_failure_and_by_doctor() {
+    let mut sandbox = Sandbox::new();
+    // Like a version manager, it takes the version from a file in the current folder.
+    let node = format!(
+        "version=$(cat .node-version 2>/dev/null || echo v22.1.0)\n\
+         if [ \"$1\" = --version ]; then echo $version; exit; fi\n\
+         if [ $version != v22.1.0 ]; then echo 'SyntaxError: Unexpected token' >&2; exit 1; fi\n\
+         exec {}",
+        script_agent()
+    );
+    sandbox.wrap_program("node", &node);
+    sandbox.write("bin/codex-acp", "#!/usr/bin/env node\n");
+    sandbox.chmod("bin/codex-acp", 0o700);
+    sandbox.set("FRIDAY_AGENT", "codex");
+    sandbox.set("AGENT_MODES", "read-only");
+    sandbox.write(&format!("{FLOATY}/.node-version"), "v20.9.0");
+
+    let cause = "codex needs Node.js 22 or newer, but `node` in ~/repos/floaty.dev is v20.9.0";
+    sandbox.run(FLOATY, &["send", "hello"]).fails_with(cause);
+    let doctor = sandbox.run(FLOATY, &["doctor"]);
+    assert!(doctor.code == 1 && doctor.out.contains(cause), "{doctor:?}");
+
+    assert!(sandbox.run(FLAGS, &["doctor"]).out.contains("ok    node     v22.1.0"));
+    let crash = sandbox.run(FLAGS, &["send", "crash"]);
+    assert!(crash.code == 1 && !crash.err.contains("Node.js"), "{crash:?}");
 }

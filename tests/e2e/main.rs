@@ -4,6 +4,7 @@
 mod support;
 
 mod agent_failures;
+mod agent_modes;
 mod agent_sessions;
 mod agent_settings;
 mod approvals;
@@ -13,6 +14,7 @@ mod core_faults;
 mod core_lifecycle;
 mod docs;
 mod doctor_and_manual;
+mod edits_through_friday;
 mod fault_run;
 mod finder;
 mod formats;

@@ -1,9 +1,9 @@
-//! The four main agents, by their built-in names, against a stand-in for their models.
+//! The built-in agents, against a stand-in for their models.
 //! They call home, so `.ci/run` runs these where only loopback exists.
 
 use serde_json::json;
 
-use crate::support::real_agent::{CLAUDE, CODEX, GEMINI, OPENCODE, RealAgent};
+use crate::support::real_agent::{CLAUDE, CODEX, COPILOT, GEMINI, GOOSE, KIMI, OPENCODE, RealAgent};
 use crate::support::*;
 
 fn journey(agent: &RealAgent) {
@@ -179,6 +179,93 @@ fn gemini() {
 fn opencode() {
     journey(&OPENCODE);
     rewinds_and_forks(&OPENCODE, false);
+}
+
+/// `free_mode` is a mode in which the agent edits without asking.
+fn answers_resumes_and_asks_first(agent: &RealAgent, free_mode: &str) {
+    let (sandbox, _model) = agent.logged_in();
+    sandbox.commit_all(FLOATY);
+    let is_written = |file: &str| sandbox.path(FLOATY).join(file).exists();
+    // With nobody to answer, a question is rejected, and `send` says so.
+    let assert_asks = |dir: &str, prompt: &str| {
+        let run = sandbox.run(dir, &["send", prompt]);
+        assert!(run.err.contains("nobody was there"), "{prompt}: {run:?}");
+    };
+    // The priming prompt would be a question of its own on goose.
+    sandbox.configure("prime = false");
+    assert_eq!(sandbox.send(FLOATY, "please remember"), "I was told: please remember");
+    assert_asks(FLOATY, "please write refused");
+    assert_asks(FLOATY, "please run touch refused");
+
+    sandbox.stop();
+    let recalled = sandbox.send(FLOATY, "please recall");
+    assert!(recalled.starts_with("I was told: please remember /"), "{recalled}");
+    assert_asks(FLOATY, "please write refused");
+
+    let terminal = sandbox.terminal(FLOATY, &["."]);
+    terminal
+        .wait("Switched to")
+        .enter("please write allowed")
+        .wait("Enter answers");
+    assert!(!is_written("allowed"));
+    terminal.keys(ENTER);
+    wait_until("the edit", || {
+        sandbox.read(&format!("{FLOATY}/allowed")) == "written by the agent\n"
+    });
+    sandbox.wait_for_state(FLOATY, "idle");
+    terminal.quit();
+
+    let status = sandbox.send(FLOATY, "/status");
+    let asking_mode = status.lines().find_map(|line| line.strip_prefix("Mode: ")).unwrap();
+    sandbox.send(FLOATY, &format!("/mode {free_mode}"));
+    if agent.name != "copilot" {
+        // In this mode copilot goes on until its model says that the task is complete.
+        sandbox.send(FLOATY, "please write unasked");
+        assert!(is_written("unasked"));
+    }
+    sandbox.send(FLOATY, &format!("/mode {asking_mode}"));
+    assert_asks(FLOATY, "please write refused");
+
+    sandbox.remove(&format!("{FLOATY}/.git"));
+    assert_asks(FLOATY, "please write refused");
+    assert!(!is_written("refused"));
+    assert_eq!(
+        sandbox.send(FLOATY, &format!("/mode {}", agent.other_mode)),
+        format!("Mode: {}", agent.other_mode)
+    );
+}
+
+#[test]
+#[ignore = "needs the real agent; see docs/testing.md"]
+fn copilot() {
+    answers_resumes_and_asks_first(&COPILOT, "Autopilot");
+}
+
+#[test]
+#[ignore = "needs the real agent; see docs/testing.md"]
+fn goose() {
+    answers_resumes_and_asks_first(&GOOSE, "auto");
+}
+
+#[test]
+#[ignore = "needs the real agent; see docs/testing.md"]
+fn kimi() {
+    answers_resumes_and_asks_first(&KIMI, "auto");
+}
+
+#[test]
+#[ignore = "needs the real agent; see docs/testing.md"]
+fn codex_keeps_its_model_and_effort_across_a_restart_without_a_warning() {
+    let (sandbox, model) = CODEX.logged_in();
+    sandbox.send(FLOATY, &format!("/model {}", CODEX.other_model));
+    sandbox.send(FLOATY, "/model effort high");
+    sandbox.send(FLOATY, "please remember");
+    sandbox.stop();
+    sandbox.send(FLOATY, "please recall");
+    sandbox
+        .run(FLOATY, &["send", "/search recorded with model"])
+        .fails_with("Nothing found");
+    assert!(model.was_sent(&["please recall", CODEX.other_model, r#""effort":"high""#]));
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn going_round_the_modes_never_passes_through_one_that_allows_everything() {
         .enter("/mode plan")
         .wait("· plan")
         .keys(SHIFT_TAB)
-        .wait("· auto");
+        .wait("· default");
     let is_yolo = |change: &serde_json::Value| change["params"]["value"] == "yolo";
     assert!(!sandbox.agent_log("session/set_config_option").iter().any(is_yolo));
     terminal.enter("/mode yolo").wait("· yolo");

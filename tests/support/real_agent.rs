@@ -1,4 +1,4 @@
-//! The four main agents, set up to talk to the stand-in for their models.
+//! The built-in agents, set up to talk to the stand-in for their models.
 
 use serde_json::json;
 
@@ -82,6 +82,56 @@ pub const OPENCODE: RealAgent = RealAgent {
     login: &[("ANTHROPIC_API_KEY", "not-a-key")],
     other_mode: "plan",
     other_model: "anthropic/claude-haiku-4-5",
+};
+
+pub const COPILOT: RealAgent = RealAgent {
+    name: "copilot",
+    program: "copilot",
+    configure: |sandbox, url| {
+        sandbox.set("COPILOT_OFFLINE", "true");
+        sandbox.set("COPILOT_AUTO_UPDATE", "false");
+        sandbox.set("COPILOT_MODEL", "claude-sonnet-4.5");
+        sandbox.set("COPILOT_PROVIDER_TYPE", "anthropic");
+        sandbox.set("COPILOT_PROVIDER_BASE_URL", url);
+    },
+    login: &[("COPILOT_PROVIDER_API_KEY", "not-a-key")],
+    other_mode: "Plan",
+    // With a provider of the user's own, it offers no choice of model.
+    other_model: "",
+};
+
+pub const GOOSE: RealAgent = RealAgent {
+    name: "goose",
+    program: "goose",
+    configure: |sandbox, url| {
+        sandbox.set("ANTHROPIC_HOST", url);
+        sandbox.set("GOOSE_PROVIDER", "anthropic");
+        sandbox.set("GOOSE_MODEL", "claude-sonnet-4-5");
+        sandbox.set("GOOSE_DISABLE_KEYRING", "1");
+        sandbox.set("GOOSE_TELEMETRY_ENABLED", "false");
+    },
+    login: &[("ANTHROPIC_API_KEY", "not-a-key")],
+    other_mode: "chat",
+    other_model: "claude-opus-5",
+};
+
+pub const KIMI: RealAgent = RealAgent {
+    name: "kimi",
+    program: "kimi",
+    configure: |sandbox, url| {
+        let mut settings = format!(
+            "default_model = 'first'\ntelemetry = false\n\
+             [providers.local]\ntype = 'anthropic'\nbase_url = '{url}'\napi_key = 'not-a-key'\n"
+        );
+        for (name, model) in [("first", "claude-sonnet-4-5"), ("second", "claude-haiku-4-5")] {
+            settings += &format!("[models.{name}]\nprovider = 'local'\nmodel = '{model}'\nmax_context_size = 100000\n");
+        }
+        sandbox.write(".kimi-code/config.toml", settings);
+    },
+    // Its key is in its settings.
+    login: &[],
+    other_mode: "plan",
+    other_model: "second",
 };
 
 impl RealAgent {

@@ -7,6 +7,7 @@ pub mod folders;
 pub mod handle;
 pub mod moves;
 pub mod pause;
+mod plan_mode;
 pub mod shell;
 pub mod sleep;
 pub mod tasks;

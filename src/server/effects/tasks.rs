@@ -9,6 +9,7 @@ use super::agents::{is_agent_in_old_folder, launch_for};
 use super::checkpoints;
 use super::folders::check_folder;
 use super::handle::Server;
+use super::plan_mode;
 use super::trust::trust_question;
 use crate::agent;
 use crate::agent::{Assignment, Launch};
@@ -114,6 +115,7 @@ async fn apply_events(
     // What a stopped agent still says must not reach the one that took its place.
     while events.recv_many(&mut batch, EVENT_BATCH).await > 0 && !stop.is_cancelled() {
         server.change(|state| {
+            plan_mode::note_exits(state, id, &batch);
             state.tabs.change(id, |conversation| {
                 for event in batch.drain(..) {
                     events::handle(conversation, event);

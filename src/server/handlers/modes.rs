@@ -32,15 +32,16 @@ pub async fn mode(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
 pub async fn model(call: &Call<'_>, argument: Option<String>) -> Result<Reply> {
     with_settings(call, async |details| {
         let models = details.setting(Setting::MODEL);
-        let mut options = details
+        let options: Vec<_> = details
             .settings
             .iter()
-            .filter(|setting| ![Setting::MODE, Setting::MODEL].contains(&setting.key.as_str()));
+            .filter(|setting| ![Setting::MODE, Setting::MODEL].contains(&setting.key.as_str()))
+            .collect();
         let Some(argument) = argument else {
             let mut all = models
                 .map(|models| choices(call, models, |value| Command::Model(Some(value.to_owned()))))
                 .unwrap_or_default();
-            all.extend(options.map(|option| {
+            all.extend(options.iter().map(|option| {
                 Choice::new(
                     describe(option),
                     "…",
@@ -55,7 +56,8 @@ pub async fn model(call: &Call<'_>, argument: Option<String>) -> Result<Reply> {
             ));
         };
         let (word, value) = argument.split_once(' ').unwrap_or((&argument, ""));
-        match options.find(|option| option.key.eq_ignore_ascii_case(word)) {
+        let names_a_model = models.is_some_and(|models| models.find(&argument).is_some());
+        match find_option(&options, word).filter(|_| !names_a_model) {
             Some(option) if value.is_empty() => Ok(menu(call, option, |value| {
                 Command::Model(Some(format!("{} {value}", option.key)))
             })),
@@ -64,6 +66,22 @@ pub async fn model(call: &Call<'_>, argument: Option<String>) -> Result<Reply> {
         }
     })
     .await
+}
+
+/// Finds an option by its key, or by a word that only one key contains.
+///
+/// Agents have different keys for the same thing, such as `effort`, `reasoning_effort` and `thinking`.
+fn find_option<'a>(options: &[&'a Setting], word: &str) -> Option<&'a Setting> {
+    if let Some(option) = options.iter().find(|option| option.key.eq_ignore_ascii_case(word)) {
+        return Some(option);
+    }
+    let word = word.to_lowercase();
+    let is_meant = |part: &str| part == word || (word == "effort" && part == "thinking");
+    let mut matches = options
+        .iter()
+        .filter(|option| option.key.split(['_', '-']).any(is_meant));
+    let first = matches.next()?;
+    matches.next().is_none().then_some(*first)
 }
 
 /// Prompts that come after `change` wait for it. If it fails they are held, since they were meant for the new setting.
@@ -101,7 +119,9 @@ pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, want
     spawn_local(async move {
         let set_mode = async {
             let details = offered(&server, &caller, id).await?;
-            set(&server, id, details.setting(Setting::MODE).context(NO_MODES)?, &wanted).await
+            set(&server, id, details.setting(Setting::MODE).context(NO_MODES)?, &wanted)
+                .await
+                .map(drop)
         };
         if let Err(error) = set_mode.await {
             server.change(|state| {
@@ -124,28 +144,21 @@ async fn offered(server: &Server, caller: &Caller, id: ConversationId) -> Result
 /// Sets a value, which the project's later conversations start with too.
 async fn choose(call: &Call<'_>, setting: &Setting, wanted: &str) -> Result<Reply> {
     let value = set(call.server, call.conversation()?, setting, wanted).await?;
-    let reply = Reply::done(format!("{}: {value}", setting.name));
+    let reply = Reply::done(format!("{}: {}", setting.name, value.label()));
     call.server.change(|state| {
         state.projects.mark_used(&call.project.id);
         state.projects.update(&call.project.id, |known| {
-            _ = known.preferences.choices.insert(setting.key.clone(), value)
+            _ = known.preferences.choices.insert(setting.key.clone(), value.id)
         });
     });
     call.server.store().flush().await?;
     Ok(reply)
 }
 
-/// Sets a value in one conversation, and returns its id.
-async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &str) -> Result<String> {
-    let is_named =
-        |value: &&SettingValue| value.id.eq_ignore_ascii_case(wanted) || value.name.eq_ignore_ascii_case(wanted);
-    let value = setting
-        .values
-        .iter()
-        .find(|value| value.id == wanted)
-        .or_else(|| setting.values.iter().find(is_named));
-    let value = value.with_context(|| {
-        let offered: Vec<_> = setting.values.iter().map(|value| value.id.as_str()).collect();
+/// Sets a value in one conversation, and returns it.
+async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &str) -> Result<SettingValue> {
+    let value = setting.find(wanted).with_context(|| {
+        let offered: Vec<_> = setting.values.iter().map(SettingValue::label).collect();
         format!(
             "No {} \"{wanted}\". This agent offers: {}",
             setting.name.to_lowercase(),
@@ -168,11 +181,11 @@ async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &st
             .tabs
             .change(id, |conversation| conversation.change_record(remember))
     });
-    Ok(value.id.clone())
+    Ok(value.clone())
 }
 
 fn describe(setting: &Setting) -> String {
-    format!("{}: {}", setting.name, setting.current)
+    format!("{}: {}", setting.name, setting.current_label())
 }
 
 fn menu(call: &Call, setting: &Setting, command: impl Fn(&str) -> Command) -> Reply {
@@ -186,7 +199,7 @@ fn choices(call: &Call, setting: &Setting, command: impl Fn(&str) -> Command) ->
         } else {
             &value.about
         };
-        Choice::new(&value.id, about, call.request(command(&value.id)))
+        Choice::new(value.label(), about, call.request(command(&value.id)))
     };
     setting.values.iter().map(choice).collect()
 }

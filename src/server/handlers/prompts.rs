@@ -86,10 +86,12 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
 
     server.change(|state| {
         let tab = state.tabs.get(id)?;
+        // The first prompt's sender must also see the warnings that the agent's start has already brought.
+        let is_first = tab.conversation().record().title.is_none();
         let turn = TurnRef {
             conversation: id,
             source: PromptSource::User(prompt.id),
-            after: tab.conversation().last(),
+            after: if is_first { 0 } else { tab.conversation().last() },
         };
         // A cancel passed it while it was being stored, and was meant for it too.
         if tab.was_cancelled_since(call.received) {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::{ConversationId, Details, Timing};
+use crate::model::{ConversationId, Details, Setting, Timing};
 use crate::protocol::{Health, Reply};
 use crate::server::state::all::State;
 use crate::util::text::{capitalize, excerpt, pluralize};
@@ -22,7 +22,7 @@ pub fn status(state: &State, id: ConversationId) -> Result<Reply> {
     lines.extend(
         settings
             .iter()
-            .map(|setting| format!("{}: {}", setting.name, setting.current)),
+            .map(|setting| format!("{}: {}", setting.name, setting.current_label())),
     );
     if settings.is_empty() {
         // The agent has yet to say what it offers, and will be set to these.
@@ -30,7 +30,7 @@ pub fn status(state: &State, id: ConversationId) -> Result<Reply> {
         lines.extend(
             choices
                 .iter()
-                .map(|(key, value)| format!("{}: {value}", capitalize(key))),
+                .map(|(key, value)| format!("{}: {}", capitalize(key), Setting::short_id(value))),
         );
     }
     let spend = &summary.spend;

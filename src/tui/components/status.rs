@@ -146,7 +146,7 @@ impl StatusLine<'_> {
             add(2, value.map_or(&model.current, model_name), theme::FAINT);
         }
         if let Some(mode) = setting(Setting::MODE) {
-            add(1, &mode.current, theme::ACCENT);
+            add(1, mode.current_label(), theme::ACCENT);
         }
         if let Some(percent) = spend.percent() {
             add(3, &format!("{percent}% context"), warn_if(spend.is_nearly_full()));

@@ -1,4 +1,4 @@
-//! The Messages API, for Claude and opencode.
+//! The Messages API, for Claude, opencode, copilot, goose and kimi.
 
 use serde_json::{Value, json};
 
@@ -25,14 +25,7 @@ pub fn read(request: &Value) -> Chat {
 }
 
 pub fn write(request: &Value, reply: Reply) -> Response {
-    let is_claude = items(&request["tools"]).any(|tool| tool["name"] == "Read");
-    let path_key = if is_claude { "file_path" } else { "filePath" };
-    let call = |name: &str, input: Value| {
-        let name = if is_claude {
-            name.to_owned()
-        } else {
-            name.to_lowercase()
-        };
+    let call = |Call { name, input }| {
         let opening = json!({"type": "tool_use", "id": fresh_id("toolu"), "name": name, "input": {}});
         (
             opening,
@@ -46,15 +39,7 @@ pub fn write(request: &Value, reply: Reply) -> Response {
             json!({"type": "text_delta", "text": text}),
             "end_turn",
         ),
-        Reply::Read(file) => call("Read", json!({path_key: file})),
-        Reply::Write(file) => call("Write", json!({path_key: file, "content": WRITTEN})),
-        Reply::Run(command) => call("Bash", json!({"command": command, "description": "A command"})),
-        Reply::Start(command) => call("Bash", json!({"command": command, "run_in_background": true})),
-        Reply::Use(tool, input) => call(&tool, input),
-        Reply::Delegate(prompt) => call(
-            "Task",
-            json!({"prompt": prompt, "description": "A task", "subagent_type": "general"}),
-        ),
+        action => call(tool_call(request, action)),
     };
     let usage = json!({"input_tokens": 100, "output_tokens": 10});
     let mut message = json!({"id": fresh_id("msg"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": usage});
@@ -71,4 +56,65 @@ pub fn write(request: &Value, reply: Reply) -> Response {
         json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage}),
         json!({"type": "message_stop"}),
     ])
+}
+
+struct Call {
+    name: String,
+    input: Value,
+}
+
+/// Each agent has its own names for its tools and their arguments, so this takes them from the request.
+fn tool_call(request: &Value, action: Reply) -> Call {
+    const SHELLS: &[&str] = &["bash", "shell"];
+    const PATH_KEYS: &[&str] = &["file_path", "filePath", "path"];
+    let find = |names: &[&str]| {
+        items(&request["tools"]).find(|tool| names.contains(&texts(&tool["name"]).to_lowercase().as_str()))
+    };
+    // Each argument has the keys that agents use for it. An argument that the tool does not take is left out.
+    let call = |names: &[&str], arguments: &[(&[&str], Value)]| {
+        let tool = find(names).unwrap_or_else(|| panic!("the agent has none of the tools {names:?}"));
+        let mut input = json!({});
+        for (keys, value) in arguments {
+            if let Some(key) = keys
+                .iter()
+                .find(|key| tool["input_schema"]["properties"].get(key).is_some())
+            {
+                input[key] = value.clone();
+            }
+        }
+        Call {
+            name: texts(&tool["name"]),
+            input,
+        }
+    };
+    let run = |command: String| {
+        call(
+            SHELLS,
+            &[(&["command"], json!(command)), (&["description"], json!("A command"))],
+        )
+    };
+    match action {
+        // goose reads through its shell.
+        Reply::Read(file) if find(&["read", "view"]).is_none() => run(format!("cat {}", file.display())),
+        Reply::Read(file) => call(&["read", "view"], &[(PATH_KEYS, json!(file))]),
+        Reply::Write(file) => call(
+            &["write", "create"],
+            &[(PATH_KEYS, json!(file)), (&["content", "file_text"], json!(WRITTEN))],
+        ),
+        Reply::Run(command) => run(command),
+        Reply::Start(command) => call(
+            SHELLS,
+            &[(&["command"], json!(command)), (&["run_in_background"], json!(true))],
+        ),
+        Reply::Delegate(prompt) => call(
+            &["task"],
+            &[
+                (&["prompt"], json!(prompt)),
+                (&["description"], json!("A task")),
+                (&["subagent_type"], json!("general")),
+            ],
+        ),
+        Reply::Use(name, input) => Call { name, input },
+        Reply::Say(_) => unreachable!("an answer is no tool call"),
+    }
 }

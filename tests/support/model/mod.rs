@@ -57,7 +57,12 @@ struct Chat {
 impl Chat {
     fn add_text(&mut self, text: &Value) {
         let is_prompt = |line: &&str| line.contains("please ") && line.len() < 200 || line.starts_with(super::PRIMING);
-        if let Some(prompt) = text.as_str().and_then(|text| text.lines().take(1).find(is_prompt)) {
+        let text = text.as_str().unwrap_or_default();
+        // copilot puts the time before each prompt.
+        let text = text
+            .split_once("</current_datetime>")
+            .map_or(text, |(_, rest)| rest.trim_start());
+        if let Some(prompt) = text.lines().take(1).find(is_prompt) {
             self.prompts.push(prompt.to_owned());
             self.result = None;
         }

@@ -6,6 +6,8 @@
 //! `session/delete`, and `--older-settings` has modes and models in fields of their own. `--journal` has it store
 //! each update, as a real agent would. `--helper` starts a process that is no job, and `--amnesic` cannot resume.
 //! `--steers` takes steering, `--forks` forks sessions, at cursors too, and `--yolo` offers a mode of that name.
+//! `$AGENT_MODES` replaces its modes with a list that commas separate, and `$AGENT_EFFORT` renames its effort option.
+//! It gives `$AGENT_RESUME_WARNING` as a warning when it resumes a session.
 
 mod claude;
 mod script;
@@ -232,6 +234,9 @@ impl Agent {
                 *self.session.lock().unwrap() = (text("sessionId"), text("cwd"));
                 self.is_broken.store(false, Ordering::Relaxed);
                 self.options.lock().unwrap().clear();
+                if let Ok(warning) = env::var("AGENT_RESUME_WARNING") {
+                    self.update("notice", json!({"severity": "warning", "title": warning}));
+                }
                 let replayed = if method == "session/load" {
                     self.prompts(&text("sessionId"))
                 } else {
@@ -365,15 +370,21 @@ impl Agent {
                 .to_owned();
             let values: Vec<_> = values
                 .iter()
-                .map(|value| json!({"value": value, "name": value}))
+                .map(|value| json!({"value": value, "name": value.rsplit('#').next()}))
                 .collect();
             json!({"id": id, "name": name, "category": category, "type": "select", "currentValue": current, "options": values})
         };
-        let modes = ["auto", "default", "plan", "yolo"];
+        let usual_modes = if flag("--yolo") {
+            "auto,default,plan,yolo"
+        } else {
+            "auto,default,plan"
+        };
+        let modes = env::var("AGENT_MODES").unwrap_or_else(|_| usual_modes.to_owned());
+        let effort = env::var("AGENT_EFFORT").unwrap_or_else(|_| "effort".to_owned());
         json!([
-            option("mode", "Mode", "mode", &modes[..if flag("--yolo") { 4 } else { 3 }]),
+            option("mode", "Mode", "mode", &modes.split(',').collect::<Vec<_>>()),
             option("model", "Model", "model", &["small", "large"]),
-            option("effort", "Effort", "thought_level", &["low", "high"]),
+            option(&effort, "Effort", "thought_level", &["low", "high"]),
         ])
     }
 }

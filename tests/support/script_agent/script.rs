@@ -114,6 +114,19 @@ impl Agent {
                     self.is_broken.store(true, Ordering::Relaxed);
                     return Err((-32603, "the child died"));
                 }
+                "client-write" | "client-read" => {
+                    let method = if word == "client-write" {
+                        "fs/write_text_file"
+                    } else {
+                        "fs/read_text_file"
+                    };
+                    let path = format!("{}/{rest}", self.session().1);
+                    let response = self.request(method, json!({"path": path, "content": "from the agent\n"}));
+                    self.say(&format!(
+                        "The client said {}",
+                        response.get("result").unwrap_or(&response["error"]["message"])
+                    ));
+                }
                 "switch" => self.update("current_mode_update", json!({"currentModeId": rest})),
                 "warn" if self.takes_notices.load(Ordering::Relaxed) => {
                     self.update(

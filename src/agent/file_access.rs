@@ -1,0 +1,37 @@
+//! Whether Friday reads and writes files for an agent, and whether it still asks before it writes.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::program::{built_in, profile_of};
+use crate::model::AgentCommand;
+
+#[derive(Default)]
+pub struct FileAccess {
+    is_offered: AtomicBool,
+    allows_all_edits: AtomicBool,
+}
+
+impl FileAccess {
+    /// Offers file access if the agent needs it in order to ask first, and Friday runs the agent directly.
+    ///
+    /// Behind a command such as `ssh` or `docker`, the agent must not reach the files of this machine.
+    pub fn offer_to(&self, command: &AgentCommand) {
+        let profile = profile_of(command);
+        let is_direct = built_in(command).is_some() || Path::new(&command.program).ends_with(profile.program);
+        let is_offered = profile.edits_through_friday.is_some() && is_direct;
+        self.is_offered.store(is_offered, Ordering::Relaxed);
+    }
+
+    pub fn is_offered(&self) -> bool {
+        self.is_offered.load(Ordering::Relaxed)
+    }
+
+    pub fn allow_all_edits(&self) {
+        self.allows_all_edits.store(true, Ordering::Relaxed);
+    }
+
+    pub fn allows_all_edits(&self) -> bool {
+        self.allows_all_edits.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,89 @@
+//! Checks that Node.js is new enough for an agent.
+//!
+//! Friday checks only after an agent has exited, and in `friday doctor`. A start therefore costs no extra process,
+//! and an agent that happens to work on an older Node.js still runs.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::Launch;
+use super::catalog::NodeVersion;
+use super::program::{find_on_path, locate, profile_of};
+use crate::util::files::abbreviate;
+use crate::util::process::off_thread;
+
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+
+/// Returns the version of the `node` that runs in `dir`, or an error that names the version that the agent needs.
+///
+/// Returns `None` if the agent does not depend on the `node` on `PATH`, or if the version cannot be found out.
+/// The folder matters because a version manager chooses the version by the files in it.
+pub async fn check(launch: &Launch, dir: &Path) -> Option<Result<String>> {
+    let profile = profile_of(&launch.command);
+    let needed = profile.oldest_node?;
+    let wanted = launch.clone();
+    let find_node = move || uses_node_on_path(&wanted).then(|| find_on_path(&wanted.env, "node"));
+    let output = match off_thread(find_node).await.ok()?? {
+        Some(node) => Some(ask_for_version(&node, launch, dir).await?),
+        None => None,
+    };
+    let found = match output {
+        Some(output) if output.status.success() => {
+            let printed = String::from_utf8_lossy(&output.stdout);
+            let version = printed.lines().last()?.trim();
+            if parse(version)? >= needed {
+                return Some(Ok(version.to_owned()));
+            }
+            format!("is {version}")
+        }
+        Some(_) => "does not run".to_owned(),
+        None => "is missing".to_owned(),
+    };
+    Some(Err(anyhow!(
+        "{} needs Node.js {needed} or newer, but `node` in {} {found}. Put a newer Node.js first on PATH, or change \
+         the version that this folder pins.",
+        profile.name,
+        abbreviate(dir, &launch.home)
+    )))
+}
+
+fn uses_node_on_path(launch: &Launch) -> bool {
+    let Ok(located) = locate(launch) else { return false };
+    if located.missing_package.is_some() {
+        return true;
+    }
+    let mut first_line = String::new();
+    if let Ok(file) = File::open(located.program.path) {
+        _ = BufReader::new(file.take(200)).read_line(&mut first_line);
+    }
+    first_line.starts_with("#!") && first_line.split_whitespace().skip(1).any(|word| word == "node")
+}
+
+async fn ask_for_version(node: &Path, launch: &Launch, dir: &Path) -> Option<Output> {
+    let mut command = Command::new(node);
+    command
+        .arg("--version")
+        .env_clear()
+        .envs(launch.env.iter().cloned())
+        .env("PWD", dir)
+        .current_dir(dir)
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
+    timeout(TIME_LIMIT, command.output()).await.ok()?.ok()
+}
+
+/// Reads a version such as `v22.3.0`.
+fn parse(version: &str) -> Option<NodeVersion> {
+    let mut numbers = version.strip_prefix('v')?.split('.');
+    Some(NodeVersion {
+        major: numbers.next()?.parse().ok()?,
+        minor: numbers.next()?.parse().ok()?,
+    })
+}

@@ -1,0 +1,56 @@
+//! Keeps a project from staying in plan mode after its plan has been accepted.
+
+use crate::model::{AgentEvent, ConversationId, PromptSource, Record, Setting};
+use crate::server::state::all::State;
+
+/// Looks at events that the conversation is about to receive, and notes where the agent leaves plan mode in a turn.
+///
+/// If plan mode was the project's last choice, the mode that the agent moved to takes its place. An unguarded mode
+/// was only chosen for one plan, so the project then goes back to having no choice.
+pub fn note_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]) {
+    let newest = events.iter().rev().find_map(|event| match event {
+        AgentEvent::Settings(settings) => Some(settings),
+        _ => None,
+    });
+    let (Some(settings), Some(tab)) = (newest, state.tabs.find(id)) else {
+        return;
+    };
+    // A script's `--mode` can arrive while the agent reads the instructions file, and that accepts no plan.
+    let is_working = tab
+        .conversation()
+        .turn()
+        .is_some_and(|source| source != PromptSource::Priming);
+    if !is_working || !tab.conversation().is_ready() {
+        return;
+    }
+    let project = tab.project().clone();
+    let before = tab.conversation().details();
+    // Codex has plan mode as an option of its own, so every setting is looked at.
+    for setting in settings {
+        let was_planning = before.setting(&setting.key).is_some_and(|old| is_plan(&old.current));
+        if !was_planning || is_plan(&setting.current) {
+            continue;
+        }
+        let remember = |record: &mut Record| _ = record.choices.insert(setting.key.clone(), setting.current.clone());
+        state
+            .tabs
+            .change(id, |conversation| conversation.change_record(remember));
+
+        let preferences = state.projects.preferences(&project);
+        let last_choice = preferences.and_then(|preferences| preferences.choices.get(&setting.key));
+        if !last_choice.is_some_and(|choice| is_plan(choice)) {
+            continue;
+        }
+        state.projects.update(&project, |known| {
+            let choices = &mut known.preferences.choices;
+            match setting.current_value() {
+                Some(value) if !value.is_unguarded => choices.insert(setting.key.clone(), value.id.clone()),
+                _ => choices.remove(&setting.key),
+            };
+        });
+    }
+}
+
+fn is_plan(id: &str) -> bool {
+    Setting::short_id(id) == "plan"
+}
