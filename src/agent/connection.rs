@@ -166,9 +166,7 @@ async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, work: Work<'_>) {
 async fn explain(failure: Failure, launch: &Launch, process: &mut Process) -> String {
     const CURE: &str = "The next prompt restarts it.";
     match failure {
-        _ if process.handle().tail.saw_overlong_line() => {
-            format!("The agent sent a line over the limit of 64 MiB. {CURE}")
-        }
+        _ if let Some(excess) = process.handle().tail.excess() => format!("{excess} {CURE}"),
         Failure::Gone => {
             let how = match timeout(SETTLE, process.exited()).await {
                 Ok(Ok(status)) => format!("exited ({status})"),

@@ -18,6 +18,7 @@ mod hooks;
 mod inbox;
 mod install;
 mod launch;
+mod line_limits;
 mod lock;
 pub mod login;
 pub mod node;

@@ -17,12 +17,12 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::line_limits::{BYTE_LIMIT, Excess, has_too_many_values};
 use super::lock::AgentLock;
 use super::program::Program;
 use super::surrogates;
 use crate::util::group::ProcessGroup;
 
-const LINE_LIMIT: usize = 64 << 20;
 const TAIL_BYTES: usize = 2048;
 const TAIL_LINES: usize = 8;
 /// Agents end the commands that they started within a second of their stdin closing.
@@ -148,14 +148,16 @@ impl Pipes {
 async fn next_json_line(stdout: &mut BufReader<ChildStdout>, tail: &OutputTail) -> io::Result<Option<String>> {
     loop {
         let mut line = Vec::new();
-        if stdout.take(LINE_LIMIT as u64 + 1).read_until(b'\n', &mut line).await? == 0 {
+        if stdout.take(BYTE_LIMIT as u64 + 1).read_until(b'\n', &mut line).await? == 0 {
             return Ok(None);
         }
-        if line.pop_if(|last| *last == b'\n').is_none() && line.len() > LINE_LIMIT {
-            tail.lock().overlong = true;
-            return Err(io::ErrorKind::InvalidData.into());
+        if line.pop_if(|last| *last == b'\n').is_none() && line.len() > BYTE_LIMIT {
+            return Err(tail.refuse_line(Excess::Bytes));
         }
         if line.trim_ascii_start().starts_with(b"{") {
+            if has_too_many_values(&line) {
+                return Err(tail.refuse_line(Excess::Values));
+            }
             let line =
                 String::from_utf8(line).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
             return Ok(Some(surrogates::mend(line)));
@@ -175,7 +177,7 @@ pub struct OutputTail {
 #[derive(Default)]
 struct Printed {
     bytes: VecDeque<u8>,
-    overlong: bool,
+    excess: Option<Excess>,
 }
 
 impl OutputTail {
@@ -197,8 +199,15 @@ impl OutputTail {
         bytes.drain(..bytes.len().saturating_sub(TAIL_BYTES));
     }
 
-    pub fn saw_overlong_line(&self) -> bool {
-        self.lock().overlong
+    /// Notes why a line was refused, and returns the error that ends the connection.
+    fn refuse_line(&self, excess: Excess) -> io::Error {
+        self.lock().excess = Some(excess);
+        io::ErrorKind::InvalidData.into()
+    }
+
+    /// Returns the limit that one of the agent's lines has passed, if any.
+    pub fn excess(&self) -> Option<Excess> {
+        self.lock().excess
     }
 
     /// The last lines of a process that has ended. Its exit can be seen before they are read.

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::client_info::client_info;
+use super::doctor_macos::{Finding, Setup};
 use super::output::{ExitStatus, print_line};
 use crate::agent::login::Login;
 use crate::agent::{Launch, login, node};
@@ -95,6 +96,15 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
             }
         }
         Err(error) => report("agent", Err(error))?,
+    }
+    for finding in Setup::read(&paths, &command.to_string())
+        .iter()
+        .flat_map(Setup::findings)
+    {
+        match finding {
+            Finding::Failed { topic, text } => report(topic, Err(anyhow::anyhow!(text)))?,
+            Finding::Unchecked { topic, text } => print_line(&format!("?     {topic:9}{text}"))?,
+        }
     }
     report("telegram", telegram(&paths, &config, bridge_trouble).await)?;
     Ok(status)

@@ -12,6 +12,7 @@ use super::output::{ExitStatus, eprint_line};
 use super::{agent_hook, doctor, find, init, manual, pick, send, serve, service, status, stop, telegram, terminal};
 use crate::agent::HOOK_SUBCOMMAND;
 use crate::model::{AgentCommand, Paths};
+use crate::util::process::survive_file_size_limit;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,6 +72,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    survive_file_size_limit();
     let status = run(Cli::parse()).unwrap_or_else(|error| {
         let reader_left = error
             .downcast_ref::<io::Error>()

@@ -3,6 +3,7 @@
 mod agent_hook;
 mod client_info;
 mod doctor;
+mod doctor_macos;
 mod entry;
 mod find;
 mod init;

@@ -1,11 +1,12 @@
 //! `friday service`
 
 mod environment;
+mod launchd;
 mod unit;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
+use std::{fs, io, thread};
 
 use anyhow::{Context, Result, ensure};
 
@@ -14,9 +15,10 @@ use super::output::{ExitStatus, eprint_line, print_line};
 use crate::model::{AgentCommand, Paths, TOKEN_VARIABLE};
 use crate::telegram::Token;
 use crate::util::files::{cannot_write, create_private_dir, shell_dir};
+use crate::util::macos::Platform;
 use crate::util::process::own_program;
 
-const IS_MACOS: bool = cfg!(target_os = "macos");
+const IS_MACOS: bool = matches!(Platform::CURRENT, Platform::MacOs);
 
 #[derive(clap::Args)]
 #[command(arg_required_else_help = true)]
@@ -44,7 +46,7 @@ pub fn run(paths: &Paths, args: Args, agent: Option<AgentCommand>) -> Result<Exi
     Ok(ExitStatus::Done)
 }
 
-fn unit_file(paths: &Paths) -> PathBuf {
+pub fn unit_file(paths: &Paths) -> PathBuf {
     if IS_MACOS {
         paths.home.join(format!("Library/LaunchAgents/{LAUNCHD_LABEL}.plist"))
     } else {
@@ -87,9 +89,10 @@ fn install(paths: &Paths, file: &Path, unit: &str) -> Result<()> {
     if IS_MACOS {
         // launchd makes no folder for the log.
         create_private_dir(&paths.state)?;
-        // It may not be loaded yet.
-        _ = launchctl("bootout", file);
-        launchctl("bootstrap", file)?;
+        check(
+            "launchctl",
+            launchd::reload(|verb| launchctl(verb, file), thread::sleep),
+        )?;
     } else {
         systemctl(&["daemon-reload"])?;
         systemctl(&["enable", "friday.service"])?;
@@ -109,7 +112,7 @@ fn uninstall(file: &Path) -> Result<()> {
         return Ok(print_line("The service is not installed.")?);
     }
     let stopped = if IS_MACOS {
-        launchctl("bootout", file)
+        check("launchctl", launchctl("bootout", file))
     } else {
         systemctl(&["disable", "--now", "friday.service"])
     };
@@ -123,25 +126,21 @@ fn uninstall(file: &Path) -> Result<()> {
 }
 
 fn systemctl(arguments: &[&str]) -> Result<()> {
-    manage(Command::new("systemctl").arg("--user").args(arguments))
-}
-
-fn launchctl(verb: &str, file: &Path) -> Result<()> {
-    manage(
-        Command::new("launchctl")
-            .arg(verb)
-            .arg(format!("gui/{}", rustix::process::getuid().as_raw()))
-            .arg(file),
+    check(
+        "systemctl",
+        Command::new("systemctl").arg("--user").args(arguments).output(),
     )
 }
 
-fn manage(command: &mut Command) -> Result<()> {
-    let manager = command.get_program().to_string_lossy().into_owned();
+fn launchctl(verb: &str, file: &Path) -> io::Result<Output> {
+    let domain = format!("gui/{}", rustix::process::getuid().as_raw());
+    Command::new("launchctl").arg(verb).arg(domain).arg(file).output()
+}
+
+/// Turns the failure of a service manager's command into a message.
+fn check(manager: &str, output: io::Result<Output>) -> Result<()> {
     let cure = "Run this in a login session, or run `friday serve --supervised` under another service manager.";
-    let output = command
-        .output()
-        .ok()
-        .with_context(|| format!("Cannot run {manager}. {cure}"))?;
+    let output = output.ok().with_context(|| format!("Cannot run {manager}. {cure}"))?;
     ensure!(
         output.status.success(),
         "{manager} failed: {}\n{cure}",

@@ -1,9 +1,11 @@
 //! `friday status`
 
 use std::io;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use serde::Serialize;
+use tokio::time::{Instant, sleep};
 
 use super::lookup;
 use super::output::{ExitStatus, print_json, print_line};
@@ -15,6 +17,8 @@ use crate::store;
 use crate::store::{Database, Store, conversations, projects};
 use crate::util::lock::ProcessLock;
 use crate::util::text::{excerpt, one_line};
+
+const MIGRATION_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,17 +55,7 @@ struct ConversationRow {
 }
 
 pub async fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
-    let snapshot = match contact(paths, Intent::Peek).await? {
-        Some(core) => core.snapshot().await?,
-        None => None,
-    };
-    let report = match snapshot {
-        Some(snapshot) => live(snapshot),
-        None => {
-            migrate_if_outdated(paths)?;
-            store::peek(&paths.database(), stored)?
-        }
-    };
+    let report = read_report(paths).await?;
     if args.json {
         print_json(&report)
     } else {
@@ -160,12 +154,35 @@ fn live(
     }
 }
 
-fn migrate_if_outdated(paths: &Paths) -> Result<()> {
+/// Asks the running process, or else reads the database.
+async fn read_report(paths: &Paths) -> Result<Report> {
+    let began = Instant::now();
+    loop {
+        if let Some(core) = contact(paths, Intent::Peek).await?
+            && let Some(snapshot) = core.snapshot().await?
+        {
+            return Ok(live(snapshot));
+        }
+        if try_to_migrate(paths)? {
+            return store::peek(&paths.database(), stored);
+        }
+        ensure!(
+            began.elapsed() < MIGRATION_WAIT,
+            "Friday is still upgrading its database. Try again in a moment."
+        );
+        sleep(Duration::from_millis(20)).await;
+    }
+}
+
+/// Brings the database to the current format. Returns false if another process is doing that now.
+fn try_to_migrate(paths: &Paths) -> Result<bool> {
     if store::peek(&paths.database(), store::is_outdated)? {
-        let _lock = ProcessLock::try_take(&paths.lock())?.context("The core is just starting. Try again.")?;
+        let Some(_lock) = ProcessLock::try_take(&paths.lock())? else {
+            return Ok(false);
+        };
         Store::open(&paths.database())?;
     }
-    Ok(())
+    Ok(true)
 }
 
 fn stored(db: &Database) -> store::ReadResult<Report> {

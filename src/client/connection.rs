@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 
+use tokio::time::Instant;
+
 use super::replica::Replica;
 use crate::model::{ConversationId, Entry, Seq, Summary};
 use crate::protocol::{
@@ -74,8 +76,13 @@ pub struct Connection {
     replica: Replica,
     subscriptions: HashSet<ConversationId>,
     /// Requests that have no reply yet, by number.
-    pending: BTreeMap<u64, Request>,
+    pending: BTreeMap<u64, PendingRequest>,
     last_number: u64,
+}
+
+pub struct PendingRequest {
+    pub request: Request,
+    pub sent_at: Instant,
 }
 
 /// The number of requests whose reply nobody waits for.
@@ -87,8 +94,8 @@ impl Connection {
         for conversation in &self.subscriptions {
             self.transmit(UNNUMBERED, Request::Subscribe(*conversation));
         }
-        for (number, request) in &self.pending {
-            self.transmit(*number, request.clone());
+        for (number, pending) in &self.pending {
+            self.transmit(*number, pending.request.clone());
         }
     }
 
@@ -107,14 +114,24 @@ impl Connection {
 
     /// The requests that have no reply yet, the oldest first.
     pub fn pending(&self) -> impl Iterator<Item = &Request> {
+        self.pending_with_times().map(|pending| &pending.request)
+    }
+
+    pub fn pending_with_times(&self) -> impl Iterator<Item = &PendingRequest> {
         self.pending.values()
+    }
+
+    pub fn is_pending(&self, number: u64) -> bool {
+        self.pending.contains_key(&number)
     }
 
     /// Never waits. Returns the number that the reply will have.
     pub fn send(&mut self, request: Request) -> u64 {
         self.last_number += 1;
         self.transmit(self.last_number, request.clone());
-        self.pending.insert(self.last_number, request);
+        let sent_at = Instant::now();
+        self.pending
+            .insert(self.last_number, PendingRequest { request, sent_at });
         self.last_number
     }
 
@@ -159,15 +176,23 @@ impl Connection {
             }
         }
         self.channel = None;
-        let dropped = self.pending.extract_if(.., |_, request| !request.is_repeatable());
+        let dropped = self
+            .pending
+            .extract_if(.., |_, pending| !pending.request.is_repeatable());
         Poll::Ready(ConnectionEvent::Lost {
-            unanswered: dropped.map(|(_, request)| request).collect(),
+            unanswered: dropped.map(|(_, pending)| pending.request).collect(),
         })
     }
 
-    /// Waits for the reply, and passes notices on. `None` when the core has gone.
-    pub async fn ask(&mut self, request: Request, mut on_notice: impl FnMut(&str)) -> Option<Reply> {
+    /// Sends a request, and waits as [`Self::reply_to`] does.
+    pub async fn ask(&mut self, request: Request, on_notice: impl FnMut(&str)) -> Option<Reply> {
         let asked = self.send(request);
+        self.reply_to(asked, on_notice).await
+    }
+
+    /// Waits for the reply to the request with this number, and passes notices on. Returns `None` if the core has gone.
+    /// It is safe to cancel.
+    pub async fn reply_to(&mut self, asked: u64, mut on_notice: impl FnMut(&str)) -> Option<Reply> {
         loop {
             match self.next().await {
                 ConnectionEvent::Reply { number, reply, .. } if number == asked => return Some(reply),
@@ -248,7 +273,7 @@ impl Connection {
             Event::Offer { conversation, reply } => ConnectionEvent::Offer { conversation, reply },
             Event::Reply { number, reply } => ConnectionEvent::Reply {
                 number,
-                request: self.pending.remove(&number)?.into(),
+                request: self.pending.remove(&number)?.request.into(),
                 reply,
             },
             Event::Shutdown(reason) => ConnectionEvent::Shutdown(reason),

@@ -13,7 +13,7 @@ use super::handshake::{TIMEOUT, contact};
 use crate::model::Paths;
 use crate::protocol::wire::Intent;
 use crate::protocol::{Channel, ClientInfo, Greeting};
-use crate::util::process::own_program;
+use crate::util::process::{own_program, without_pipe_leaks};
 
 #[derive(Clone)]
 pub struct Connector {
@@ -80,8 +80,7 @@ impl Connector {
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
-        command
-            .spawn()
+        without_pipe_leaks(|| command.spawn())
             .with_context(|| format!("Cannot start the core from \"{}\"", self.program.display()))
     }
 }

@@ -6,7 +6,9 @@ use anyhow::{Context, Result, bail};
 
 use super::connection::{Connection, ConnectionEvent};
 use super::replica::Replica;
-use crate::model::{ConversationState, Ending, Entry, EntryKind, Level, PageRange, PromptSource, Seq, Timing};
+use crate::model::{
+    ConversationState, Ending, Entry, EntryKind, Level, PageRange, PromptSource, Seq, Timing, unanswered_title,
+};
 use crate::protocol::{Outcome, Request, TurnRef};
 
 #[derive(Debug, PartialEq)]
@@ -14,6 +16,8 @@ pub enum TurnEvent {
     /// More of the answer. Each of its parts ends with a line end.
     Text(String),
     Notice(String),
+    /// The approval with this title was rejected, because nobody was there to answer it.
+    Rejected(String),
     /// The agent has asked something.
     Waiting,
     /// The prompt is held, and will not run by itself. With the reason, if something failed.
@@ -187,9 +191,12 @@ impl TurnFollower {
                 self.passed_on = Some(0);
                 self.pass_on(&entry.text);
             }
-            EntryKind::Notice(_) | EntryKind::Decision(_) | EntryKind::Changes(_) => {
-                self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
+            EntryKind::Decision(_) => {
+                self.ready.push_back(TurnEvent::Notice(entry.text.clone()));
+                let title = unanswered_title(&entry.text).map(str::to_owned);
+                self.ready.extend(title.map(TurnEvent::Rejected));
             }
+            EntryKind::Notice(_) | EntryKind::Changes(_) => self.ready.push_back(TurnEvent::Notice(entry.text.clone())),
             EntryKind::End(ending) => self.ready.push_back(TurnEvent::Ended(*ending, entry.text.clone())),
             EntryKind::Thought | EntryKind::Tool(_) | EntryKind::Shell(_) => {}
         }

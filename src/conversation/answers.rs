@@ -2,7 +2,7 @@
 
 use super::machine::Conversation;
 use super::{steers, turns};
-use crate::model::{QuestionId, Response};
+use crate::model::{NOBODY_ANSWERED, QuestionId, Response};
 
 const NOT_TRUSTED: &str = "The agent was not started, since the folder is not trusted. The next prompt asks again.";
 
@@ -19,9 +19,7 @@ pub fn answer(conversation: &mut Conversation, id: QuestionId, response: &Respon
 /// For when no person is there to answer.
 pub fn reject_all(conversation: &mut Conversation) {
     while let Some(question) = conversation.questions.first().cloned() {
-        conversation
-            .questions
-            .reject(&question, Some("Rejected, since nobody was there to answer"));
+        conversation.questions.reject(&question, Some(NOBODY_ANSWERED));
     }
     follow_up(conversation);
 }

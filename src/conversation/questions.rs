@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::form::{Form, FormProgress, NOT_OPEN};
 use crate::model::{
     Answer, Entry, FormField, Grant, Meaning, OptionKind, Question, QuestionId, QuestionKind, QuestionOption, Response,
-    Seq, ToolCall, ToolOutput, TrustQuestion,
+    Seq, ToolCall, ToolOutput, TrustQuestion, decision_text,
 };
 use crate::util::text::{excerpt, reveal_hidden};
 
@@ -214,7 +214,7 @@ impl Questions {
     }
 
     fn settle(&mut self, question: &Question, verdict: &str, consequence: Consequence) {
-        let text = format!("{} → {verdict}", excerpt(&question.title, 200));
+        let text = decision_text(&excerpt(&question.title, 200), verdict);
         let chosen = match consequence {
             Consequence::TellAgent(_, Answer::Option(option)) => question.options.get(option),
             _ => None,

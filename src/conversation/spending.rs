@@ -1,13 +1,17 @@
 //! Keeping count of a conversation's context and cost.
 
-use crate::model::{Record, Spend};
+use crate::model::{COST_LIMIT, Record, Spend, is_possible_cost};
+
+/// A currency is a short code, such as USD. It goes to every client with each change of the conversation.
+const CURRENCY_BYTES: usize = 16;
 
 pub fn add(record: &mut Record, reported: Spend) {
     record.spend.tokens = reported.tokens;
     record.spend.window = reported.window;
-    if !reported.currency.is_empty() {
+    if (1..=CURRENCY_BYTES).contains(&reported.currency.len()) && is_possible_cost(reported.cost) {
         let started_over = reported.cost < record.reported_cost;
-        record.spend.cost += reported.cost - if started_over { 0.0 } else { record.reported_cost };
+        let added = reported.cost - if started_over { 0.0 } else { record.reported_cost };
+        record.spend.cost = (record.spend.cost + added).min(COST_LIMIT);
         record.spend.currency = reported.currency;
         record.reported_cost = reported.cost;
     }

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
 use crate::model::{FilePath, TOKEN_VARIABLE};
+use crate::util::process::without_pipe_leaks;
 use crate::util::shell::Environment;
 use crate::util::text::head_and_tail;
 
@@ -188,7 +189,7 @@ impl<'a> Git<'a> {
 
     /// All of the output. Part of it could pass for the whole, so too much is an error.
     fn finish(self, command: &mut Command) -> Result<Vec<u8>> {
-        let mut child = match command.spawn() {
+        let mut child = match without_pipe_leaks(|| command.spawn()) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 bail!("git is not on PATH. Install it for /diff, /undo and /worktree.")
             }

@@ -10,6 +10,19 @@ use crate::util::text::digit_value;
 const YES: [&str; 9] = ["y", "yes", "ok", "okay", "k", "yep", "yeah", "sure", "allow"];
 const NO: [&str; 3] = ["n", "no", "nope"];
 
+/// How the transcript words the answer to a question that no person could answer.
+pub const NOBODY_ANSWERED: &str = "Rejected, since nobody was there to answer";
+
+/// Returns the text of the entry that says how a question was settled.
+pub fn decision_text(title: &str, verdict: &str) -> String {
+    format!("{title} → {verdict}")
+}
+
+/// Returns the question's title, if the text of a decision says that nobody was there to answer it.
+pub fn unanswered_title(decision: &str) -> Option<&str> {
+    decision.strip_suffix(&decision_text("", NOBODY_ANSWERED))
+}
+
 /// The first answer from any front end wins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {

@@ -9,7 +9,7 @@ use super::comment::Comment;
 use super::entry::{Entry, ForkPoint, Origin, PlanStep};
 use super::ids::{ConversationId, PromptId, Seq};
 use super::project::ProjectId;
-use super::spend::Spend;
+use super::spend::{Spend, read_cost};
 use super::timer::Timer;
 use crate::util::text::excerpt;
 
@@ -50,6 +50,7 @@ pub struct Record {
     pub plan: Vec<PlanStep>,
     pub spend: Spend,
     /// The agent's own running total, which can start over after a resume.
+    #[serde(deserialize_with = "read_cost")]
     pub reported_cost: f64,
     pub warned_of_cost: bool,
     pub warned_of_context: bool,

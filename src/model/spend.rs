@@ -1,12 +1,26 @@
 //! What a conversation has used.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// More than a conversation can cost in any currency. Without a limit a sum can reach infinity, which JSON cannot hold.
+pub const COST_LIMIT: f64 = 1e12;
+
+pub fn is_possible_cost(cost: f64) -> bool {
+    (0.0..=COST_LIMIT).contains(&cost)
+}
+
+/// Reads a cost, and takes an impossible one as zero. Stored records can hold such a cost, or `null` for infinity.
+pub(super) fn read_cost<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let cost = Option::<f64>::deserialize(deserializer)?;
+    Ok(cost.filter(|cost| is_possible_cost(*cost)).unwrap_or_default())
+}
 
 /// Context and money used by a conversation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     pub tokens: u64,
     pub window: u64,
+    #[serde(deserialize_with = "read_cost")]
     pub cost: f64,
     pub currency: String,
 }

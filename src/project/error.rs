@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::util::macos::{Platform, cannot_read};
+
 #[derive(Debug, thiserror::Error)]
 pub enum FindError {
     #[error("Usage: /project <name or path>")]
@@ -15,7 +17,7 @@ pub enum FindError {
     NotADirectory(PathBuf),
     #[error("Cannot read parent directory \"{0}\"")]
     ParentUnreadable(PathBuf),
-    #[error("Cannot read \"{0}\": {1}. Check its permissions.")]
+    #[error("{}", cannot_read(Platform::CURRENT, .0, .1))]
     Unreadable(PathBuf, io::Error),
     #[error("\"{0}\" has a name that is not UTF-8, so it cannot be sent to an agent. Rename it.")]
     NotUnicode(PathBuf),

@@ -281,6 +281,22 @@ impl Request {
         }
     }
 
+    /// Returns the id of the prompt that this request stores, if it stores one.
+    pub fn prompt_id(&self) -> Option<PromptId> {
+        match self.action()? {
+            Action::PromptAside { prompt, .. } => Some(prompt.id),
+            action => action.prompt().map(|prompt| prompt.id),
+        }
+    }
+
+    /// Returns the request that cancels this request's prompt, if it has one.
+    pub fn cancellation(&self) -> Option<Self> {
+        Some(Self::To(
+            self.subject()?.clone(),
+            Action::CancelPrompt(self.prompt_id()?),
+        ))
+    }
+
     /// Whether it can be sent to the next core without knowing what the last one did with it.
     pub fn is_repeatable(&self) -> bool {
         let Some(action) = self.action() else {

@@ -67,6 +67,7 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
         navigation: Navigation::load(store.clone(), default_dir).await?,
         tabs: Tabs::default(),
         lanes: Lanes::default(),
+        withdrawn: Default::default(),
         edits: Default::default(),
         clients: Clients::new(own),
         agents: Agents::new(tasks),

@@ -119,8 +119,12 @@ async fn serve_client(stream: UnixStream, server: Server) -> Result<()> {
                     .then_some(())
             });
             tokio::select! {
-                () = take_requests(&mut reader, &client) => {}
+                () = take_requests(&mut reader, &client) => return Ok(()),
                 () = send_events => {}
+            }
+            // The client has gone. Its last requests, such as a cancel, may still be unread.
+            if !server.state().lifecycle.is_leaving() {
+                take_requests(&mut reader, &client).await;
             }
             return Ok(());
         }

@@ -37,6 +37,8 @@ pub fn open_for_writing(path: &Path) -> Result<Database> {
     let mut connection = Connection::open(path).map_err(explain)?;
     version(&connection, path)?;
     connection.set_prepared_statement_cache_capacity(64);
+    // On macOS, a plain fsync leaves the data in the disk's own cache. Other systems ignore this setting.
+    connection.pragma_update(None, "fullfsync", true).map_err(explain)?;
     connection
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
         .map_err(explain)?;
@@ -140,5 +142,17 @@ pub fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {
             "\"{name}\" is damaged ({error}). Friday does not overwrite it. Run `friday stop`, then restore a \
              backup, rescue it with sqlite3's .recover, or move it away to start empty."
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_asks_the_disk_to_empty_its_cache() {
+        let dir = tempfile::tempdir().unwrap();
+        let database = open_for_writing(&dir.path().join("friday.db")).unwrap();
+        assert_eq!(database.value("PRAGMA fullfsync", []).unwrap(), Some(true));
     }
 }

@@ -9,7 +9,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
 
-use super::process::off_thread;
+use super::process::{off_thread, without_pipe_leaks};
 
 /// Leads the group, and ends it when this process's end of its stdin closes, as after `kill -9`.
 /// Its first line is the id of the child to wait for.
@@ -23,7 +23,8 @@ pub struct ProcessGroup {
 impl ProcessGroup {
     /// Runs `command` in a new group, which keeps `held` open for as long as it lives. `path` is where to find `sleep`.
     pub fn spawn(command: &mut Command, path: Option<&OsStr>, held: Stdio) -> io::Result<(Self, Child)> {
-        let mut watchdog = std::process::Command::new("/bin/sh")
+        let mut leader = std::process::Command::new("/bin/sh");
+        leader
             .args(["-c", WATCHDOG])
             .env_clear()
             .envs(path.map(|path| ("PATH", path)))
@@ -31,9 +32,9 @@ impl ProcessGroup {
             .stdin(Stdio::piped())
             .stdout(held)
             .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        let child = command.process_group(watchdog.id() as i32).spawn()?;
+            .process_group(0);
+        let mut watchdog = without_pipe_leaks(|| leader.spawn())?;
+        let child = without_pipe_leaks(|| command.process_group(watchdog.id() as i32).spawn())?;
         if let (Some(pipe), Some(id)) = (&mut watchdog.stdin, child.id()) {
             writeln!(pipe, "{id}")?;
         }

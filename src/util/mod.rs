@@ -5,6 +5,7 @@ pub mod diff_display;
 pub mod files;
 pub mod group;
 pub mod lock;
+pub mod macos;
 pub mod markdown;
 pub mod process;
 pub mod quote;

@@ -1,12 +1,17 @@
 //! This process.
 
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, thread};
 
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use signal_hook::consts::SIGXFSZ;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
+
+use super::macos::Platform;
 
 /// The path by which this program was started. An upgrade can move a link there to the new version.
 pub fn own_program() -> Result<PathBuf> {
@@ -15,6 +20,36 @@ pub fn own_program() -> Result<PathBuf> {
     Ok(invoked
         .filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|target| target == real))
         .unwrap_or(real))
+}
+
+/// Returns whether the process was started from another file than this process was. If that is unknown, returns false.
+pub fn runs_another_program(pid: u32) -> bool {
+    let pid = Pid::from_u32(pid);
+    let Ok(mut system) = System::new() else { return false };
+    let only_program = ProcessRefreshKind::nothing().with_exe(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_program);
+    let theirs = system
+        .process(pid)
+        .and_then(|process| process.exe()?.canonicalize().ok());
+    let ours = env::current_exe().and_then(|path| path.canonicalize()).ok();
+    theirs.zip(ours).is_some_and(|(theirs, ours)| theirs != ours)
+}
+
+/// Makes a write past `ulimit -f` fail with an error. By default it would kill this process.
+///
+/// The signal is caught rather than ignored, so that the programs that this process starts do not inherit the change.
+pub fn survive_file_size_limit() {
+    _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
+}
+
+/// Runs `create`, which starts a program or makes a pipe.
+///
+/// On macOS, a new pipe can be inherited for a moment. A program that another thread starts just then keeps the pipe
+/// open, so its reader never sees the end. On that system, these calls therefore take turns.
+pub fn without_pipe_leaks<T>(create: impl FnOnce() -> T) -> T {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = (Platform::CURRENT == Platform::MacOs).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner));
+    create()
 }
 
 /// macOS starts programs with room for 256 open files.

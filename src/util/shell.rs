@@ -13,6 +13,7 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::group::ProcessGroup;
+use super::process::without_pipe_leaks;
 
 /// For a command to clean up after it has been told to end.
 const GRACE: Duration = Duration::from_secs(1);
@@ -34,7 +35,7 @@ pub struct ShellCommand {
 impl ShellCommand {
     /// It has no input and no terminal.
     pub fn spawn(shell: &OsStr, line: &str, dir: &Path, env: &Environment) -> io::Result<Self> {
-        let (reader, writer) = io::pipe()?;
+        let (reader, writer) = without_pipe_leaks(io::pipe)?;
         let mut command = Command::new(shell);
         command
             .args(["-c", line])

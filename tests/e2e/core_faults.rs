@@ -33,7 +33,7 @@ fn while_the_database_is_locked_only_what_must_be_stored_waits() {
 #[cfg(target_os = "linux")]
 fn text_that_a_full_disk_refuses_is_reported_can_be_read_and_is_stored_later() {
     let sandbox = Sandbox::new();
-    let mut core = sandbox.serve_with("trap '' XFSZ");
+    let mut core = sandbox.serve_with(":");
     let terminal = sandbox.start();
     terminal.enter("wait gate && echo precious").wait("waiting at gate");
     // Less than the database's log has already, and more than an export needs.

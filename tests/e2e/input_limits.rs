@@ -25,6 +25,31 @@ fn with_capped_core(sandbox: &Sandbox, mebibytes: u64, test: impl FnOnce()) {
 }
 
 #[test]
+fn a_line_of_many_small_values_fails_only_its_turn() {
+    let sandbox = Sandbox::new();
+    with_capped_core(&sandbox, 512, || {
+        sandbox.send(START, "numbers 900000");
+        sandbox
+            .run(START, &["send", &format!("numbers {}", 30 * MIB)])
+            .fails_with("a million JSON values");
+    });
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_fails_only_the_checkpoint() {
+    let sandbox = Sandbox::new();
+    sandbox.commit_all(START);
+    let mut noise = vec![0; 6 * MIB];
+    fastrand::Rng::with_seed(1).fill(&mut noise);
+    sandbox.write("repos/start/noise.bin", noise);
+    let mut core = sandbox.serve_with("ulimit -f 4096");
+    let run = sandbox.run(START, &["send", "echo still here"]);
+    assert!(run.out == "<still here>\n" && run.err.contains("too large"), "{run:?}");
+    sandbox.stop();
+    assert!(core.wait().unwrap().success());
+}
+
+#[test]
 fn lines_outputs_prompts_and_queues_are_taken_up_to_their_limits_and_no_further() {
     let sandbox = Sandbox::new();
     let mut core = sandbox.serve_with("ulimit -d 524288");

@@ -22,6 +22,7 @@ mod history;
 #[cfg(target_os = "linux")]
 mod input_limits;
 mod installing;
+mod interruptions;
 mod notifications;
 mod overview;
 mod own_turns;

@@ -16,7 +16,7 @@ fn bytes(sandbox: &Sandbox) -> Vec<u8> {
 #[cfg(target_os = "linux")]
 fn on_a_full_disk_nothing_is_acknowledged_and_nothing_is_lost() {
     let sandbox = Sandbox::new();
-    let mut core = sandbox.serve_with("trap '' XFSZ");
+    let mut core = sandbox.serve_with(":");
     let terminal = sandbox.start();
     terminal.enter("wait gate && echo streamed").wait("waiting at gate");
     sandbox.allow_files_of(Some(1));
@@ -181,18 +181,33 @@ fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
                 .unwrap();
             serde_json::from_str::<serde_json::Value>(&handshake).unwrap()["intent"].clone()
         };
-        listener.incoming().flatten().take(5).map(answer).collect::<Vec<_>>()
+        // It comes back from its own path after a restart, and leaves only when it is asked to make way.
+        let mut intents: Vec<_> = listener.incoming().flatten().take(7).map(answer).collect();
+        let (last, _) = listener.accept().unwrap();
+        drop(listener);
+        intents.push(answer(last));
+        intents
     });
     sandbox
         .run(START, &["send", "hello"])
         .fails_with("The running core is Friday 0.0.1+0");
     assert_eq!(
-        [&["send", "/kill"][..], &["stop"]].map(|args| sandbox.run(START, args).code),
+        [&["stop"][..], &["send", "/kill"]].map(|args| sandbox.run(START, args).code),
         [0, 0]
     );
+    assert!(sandbox.read(".local/state/friday/friday.log").contains("is serving"));
     assert_eq!(
         old_core.join().unwrap(),
-        ["attach", "attach", "restart", "peek", "stop"]
+        [
+            "attach",
+            "peek",
+            "stop",
+            "attach",
+            "restart",
+            "attach",
+            "peek",
+            "take_over"
+        ]
     );
 
     // And the other way round.

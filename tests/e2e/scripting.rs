@@ -1,6 +1,9 @@
 //! `friday send` and `friday status`.
 
-use serde_json::json;
+use std::os::unix::net::UnixListener;
+
+use friday::util::lock::ProcessLock;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -109,4 +112,76 @@ fn standard_input_goes_with_a_prompt_as_data_and_only_when_asked_for() {
         blocks.collect::<Vec<_>>(),
         ["review this", "review this\n\n````\n/kill\n```\n@secret\n````"].map(text)
     );
+}
+
+#[test]
+fn json_lists_the_approvals_that_nobody_was_there_to_answer() {
+    let sandbox = Sandbox::new();
+    let report =
+        |prompt| -> Value { serde_json::from_str(&sandbox.run(START, &["send", "--json", prompt]).out).unwrap() };
+    for (prompt, outcome) in [
+        ("run make && run ls", "done"),
+        ("run make && run ls && error", "failed"),
+    ] {
+        let report = report(prompt);
+        assert_eq!(report["rejected"], json!(["Run make", "Run ls"]));
+        assert_eq!(report["outcome"], outcome);
+    }
+    assert_eq!(report("echo hello").get("rejected"), None);
+}
+
+#[test]
+fn status_waits_while_another_process_migrates_the_database() {
+    let sandbox = Sandbox::new();
+    let old = include_bytes!("../fixtures/format-1.db");
+    sandbox.write(".local/state/friday/friday.db", old);
+    let lock = ProcessLock::try_take(&sandbox.path(".local/state/friday/friday.lock")).unwrap();
+    // This socket answers nothing, like one that a crash left behind. It shows when `status` tries again.
+    let socket = UnixListener::bind(sandbox.path(".local/state/friday/friday.sock")).unwrap();
+    socket.set_nonblocking(true).unwrap();
+    let mut status = sandbox.spawn("", &["status", "--json"]);
+    for _ in 0..2 {
+        wait_until("an attempt", || {
+            socket.accept().is_ok() || status.try_wait().unwrap().is_some()
+        });
+    }
+    drop((socket, lock));
+    let run = Run::of(status);
+    assert!(run.code == 0 && run.out.contains("\"running\":false"), "{run:?}");
+}
+
+#[test]
+fn an_impossible_cost_is_ignored_when_it_is_reported_and_when_it_is_stored() {
+    let sandbox = Sandbox::new();
+    sandbox.send(START, "cost 2 && cost 1e308 && cost -5 && cost 1e308 && cost 3");
+    assert!(sandbox.send(START, "/status").contains("$3.00"));
+    sandbox.send(START, "/title Precious");
+    for stored in ["null", "1e308"] {
+        sandbox.stop();
+        let spoil =
+            "UPDATE conversations SET record = json_set(record, '$.spend.cost', json(?1), '$.reported_cost', json(?1))";
+        sandbox.database().execute(spoil, [stored]).unwrap();
+        sandbox.send(START, "cost 1");
+        assert!(sandbox.send(START, "/status").contains("$1.00"));
+        assert_eq!(sandbox.conversations(START)[0]["title"], "Precious");
+    }
+}
+
+#[test]
+fn kill_from_a_program_at_another_path_starts_that_program() {
+    let mut sandbox = Sandbox::new();
+    let terminal = sandbox.start_in_floaty();
+    let new = sandbox.path("new-friday");
+    let copied = sandbox.program_in("cp", "").arg(&sandbox.program).arg(&new).status();
+    assert!(copied.unwrap().success());
+    sandbox.program = new;
+    sandbox.send(START, "/kill");
+    let mut ps = sandbox.program_in("ps", "");
+    let running = Run::of(
+        ps.args(["-o", "args=", "-p", &sandbox.core_pid().to_string()])
+            .spawn()
+            .unwrap(),
+    );
+    assert!(running.out.contains("new-friday serve"), "{running:?}");
+    terminal.enter("echo back").wait("<back>");
 }

@@ -37,7 +37,7 @@ const ORDERS: &[(&str, &[&str])] = &[
 /// The outside crates that stay behind one module.
 const OWNERS: &[(&str, &[&str])] = &[
     ("agent_client_protocol", &["agent"]),
-    ("sysinfo", &["agent"]),
+    ("sysinfo", &["agent", "util::process"]),
     ("flate2", &["git"]),
     ("gix_imara_diff", &["util::diff"]),
     ("ring", &["git"]),
@@ -189,6 +189,23 @@ fn a_types_methods_are_in_the_file_that_defines_it() {
     for (path, module) in &Source::read().modules {
         let foreign = module.inherent_impls().into_iter().filter(|name| !module.defines(name));
         problems.extend(foreign.map(|name| format!("{} has methods of {name}", path.join("::"))));
+    }
+    assert_none(problems);
+}
+
+#[test]
+fn programs_are_started_and_pipes_are_made_without_leaks() {
+    let mut problems = Vec::new();
+    for file in ignore::Walk::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).flatten() {
+        let text = std::fs::read_to_string(file.path()).unwrap_or_default();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let starts: usize = [".spawn()", "io::pipe(", "io::pipe)"]
+            .iter()
+            .map(|call| code.matches(call).count())
+            .sum();
+        if starts > code.matches("without_pipe_leaks(").count() {
+            problems.push(format!("{} needs without_pipe_leaks", file.path().display()));
+        }
     }
     assert_none(problems);
 }

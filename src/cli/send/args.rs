@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long)]
     pub no_wait: bool,
 
-    /// Print {"conversation", "project", "answer", "outcome"}
+    /// Print {"conversation", "project", "answer", "outcome"}, and "rejected" if approvals were rejected
     #[arg(long)]
     pub json: bool,
 

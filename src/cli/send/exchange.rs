@@ -1,13 +1,12 @@
 //! One request to the core, from its sending to the end of the turn that it starts.
 
-use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use futures::FutureExt;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::args::Args;
+use super::interruption::{CONFIRMATION_WAIT, Interruption, Interruptions};
 use super::report::{Report, SendOutcome};
 use crate::cli::output::{ExitStatus, eprint_line};
 use crate::client::{Connection, TurnEvent, TurnFollower};
@@ -15,12 +14,63 @@ use crate::model::{ConversationId, Ending, PromptSource};
 use crate::protocol::{Action, Command, Menu, MenuKind, Outcome, Reply, Request, TurnRef};
 
 const CORE_GONE: &str = "The core went away before it answered. What it had accepted is kept: open `friday` to see it.";
+/// How much later than the reader of its output this process may notice a signal.
+const SIGNAL_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Exchange<'a> {
     pub connection: Connection,
     pub args: &'a Args,
     pub report: &'a mut Report,
-    pub started: Instant,
+    pub interruptions: &'a Interruptions,
+    pub cancel: Option<Cancel>,
+}
+
+/// A request to cancel the turn, which has been sent.
+#[derive(Clone, Copy)]
+pub struct Cancel {
+    cause: Interruption,
+    number: u64,
+    at: Instant,
+}
+
+impl Cancel {
+    fn give_up_at(self, connection: &Connection) -> Instant {
+        if connection.is_pending(self.number) {
+            self.at + CONFIRMATION_WAIT
+        } else {
+            self.at + self.cause.wait_for_end()
+        }
+    }
+
+    /// Stops waiting for the turn to end.
+    fn give_up(self, connection: &Connection) -> Result<SendOutcome> {
+        if connection.is_pending(self.number) {
+            return Err(unconfirmed(self.cause));
+        }
+        let outcome = self.report();
+        eprint_line("The agent has not stopped yet. Run `friday status` to check on it.");
+        Ok(outcome)
+    }
+
+    fn report(self) -> SendOutcome {
+        eprint_line(&format!("Cancelled, since {}.", self.cause));
+        SendOutcome::Cancelled
+    }
+}
+
+fn unconfirmed(cause: Interruption) -> anyhow::Error {
+    anyhow!(
+        "Asked to cancel the prompt, since {cause}. Friday's background process has not confirmed that. Run `friday \
+         status` to check on it."
+    )
+}
+
+fn cancellation_of(turn: TurnRef) -> Request {
+    let action = match turn.source {
+        PromptSource::User(prompt) => Action::CancelPrompt(prompt),
+        PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => Command::Cancel.into(),
+    };
+    Request::to(turn.conversation, action)
 }
 
 /// How a request ended, or the exit status of one that did nothing.
@@ -33,13 +83,7 @@ impl Exchange<'_> {
     /// Agrees to the questions that the arguments have answered.
     pub async fn ask(&mut self, mut request: Request) -> Result<Reply> {
         loop {
-            let may_be_cut_short =
-                request.typed_text().is_none() && !matches!(request.action(), Some(Action::PromptAside { .. }));
-            let time_left = self.time_left();
-            let reply = tokio::select! {
-                reply = self.connection.ask(request, eprint_line) => reply.context(CORE_GONE)?,
-                () = sleep(time_left), if may_be_cut_short => bail!("No reply came within the time that --timeout allows."),
-            };
+            let reply = self.ask_once(request).await?;
             let Outcome::Menu(Menu { kind, choices }) = &reply.outcome else {
                 return Ok(reply);
             };
@@ -52,17 +96,41 @@ impl Exchange<'_> {
         }
     }
 
-    fn time_left(&self) -> Duration {
-        self.args
-            .timeout
-            .unwrap_or(Duration::MAX)
-            .saturating_sub(self.started.elapsed())
+    /// Waits for the reply. If the request is a prompt, an interruption cancels that prompt.
+    async fn ask_once(&mut self, request: Request) -> Result<Reply> {
+        let cancel = request.cancellation();
+        let number = self.connection.send(request);
+        let cause = tokio::select! {
+            biased;
+            cause = self.interruptions.wait() => cause,
+            reply = self.connection.reply_to(number, eprint_line) => return reply.context(CORE_GONE),
+        };
+        let Some(cancel) = cancel else {
+            bail!("No reply came before {cause}.");
+        };
+        let sent = self.send_cancel(cancel, cause);
+        let reply = timeout_at(
+            sent.at + CONFIRMATION_WAIT,
+            self.connection.reply_to(number, eprint_line),
+        )
+        .await;
+        reply.map_err(|_| unconfirmed(cause))?.context(CORE_GONE)
+    }
+
+    /// Sends the request unless one was sent before, because a second cancel would stop the agent by force.
+    fn send_cancel(&mut self, request: Request, cause: Interruption) -> Cancel {
+        *self.cancel.get_or_insert_with(|| Cancel {
+            cause,
+            number: self.connection.send(request),
+            at: Instant::now(),
+        })
     }
 
     /// Prints a reply, and follows the turn that it starts.
     pub async fn conclude(&mut self, Reply { text, outcome }: Reply) -> Result<SendResult> {
         match outcome {
             Outcome::Accepted(turn) => return self.follow(turn).await.map(SendResult::Ended),
+            Outcome::Failed if let Some(cancel) = self.cancel => return Ok(SendResult::Ended(cancel.report())),
             Outcome::Failed => bail!(text),
             Outcome::NotACommand(_) => bail!("{text}\nTo say that to the agent, leave out the slash."),
             Outcome::Menu(Menu {
@@ -129,30 +197,36 @@ impl Exchange<'_> {
 
     async fn follow(&mut self, turn: TurnRef) -> Result<SendOutcome> {
         self.name(turn.conversation);
-        if self.args.no_wait {
+        if self.args.no_wait && self.cancel.is_none() {
             return Ok(SendOutcome::Queued);
         }
         let mut follower = TurnFollower::start(&mut self.connection, turn);
-        let mut deadline = pin!(sleep(self.time_left()).fuse());
-        let mut has_timed_out = false;
         loop {
+            let give_up_at = self.cancel.map(|cancel| cancel.give_up_at(&self.connection));
             let event = tokio::select! {
-                event = follower.next(&mut self.connection) => event,
-                () = &mut deadline => {
-                    has_timed_out = true;
-                    self.cancel(turn);
+                biased;
+                cause = self.interruptions.wait(), if self.cancel.is_none() => {
+                    self.send_cancel(cancellation_of(turn), cause);
                     continue;
                 }
+                () = sleep_until(give_up_at.unwrap_or_else(Instant::now)), if give_up_at.is_some() => {
+                    match self.cancel {
+                        Some(cancel) if cancel.give_up_at(&self.connection) <= Instant::now() => {
+                            return cancel.give_up(&self.connection);
+                        }
+                        // The cancel was confirmed in the meantime, which allows more time.
+                        _ => continue,
+                    }
+                }
+                event = follower.next(&mut self.connection) => event,
             };
             match event {
-                Ok(TurnEvent::Text(text)) => self.report.add(&text)?,
+                Ok(TurnEvent::Text(text)) => self.print(&text).await?,
                 Ok(TurnEvent::Notice(text)) => eprint_line(&text),
+                Ok(TurnEvent::Rejected(title)) => self.report.add_rejected(title),
                 Ok(TurnEvent::Waiting) => eprint_line("The agent is waiting for an answer. Give it in `friday`."),
                 Ok(TurnEvent::Ended(Ending::Done, _)) => return Ok(SendOutcome::Done),
-                _ if has_timed_out => {
-                    eprint_line("Cancelled, since the time that --timeout allows was up.");
-                    return Ok(SendOutcome::Cancelled);
-                }
+                _ if let Some(cancel) = self.cancel => return Ok(cancel.report()),
                 Ok(TurnEvent::Ended(ending, reason)) => {
                     eprint_line(&reason);
                     return Ok(if ending == Ending::Cancelled {
@@ -167,12 +241,14 @@ impl Exchange<'_> {
         }
     }
 
-    fn cancel(&mut self, turn: TurnRef) {
-        let action = match turn.source {
-            PromptSource::User(prompt) => Action::CancelPrompt(prompt),
-            PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => Command::Cancel.into(),
-        };
-        self.connection.send(Request::to(turn.conversation, action));
+    /// Ctrl+C also ends the program that reads the output. That must not keep the turn from being cancelled.
+    async fn print(&mut self, text: &str) -> Result<()> {
+        if let Err(error) = self.report.add(text)
+            && timeout(SIGNAL_DELAY, self.interruptions.wait()).await.is_err()
+        {
+            return Err(error.into());
+        }
+        Ok(())
     }
 
     /// The error for a prompt that is held. Nobody would come back to a `--new` conversation for it.
@@ -181,9 +257,7 @@ impl Exchange<'_> {
         if !self.args.new {
             return anyhow!("{why}The prompt is held in the queue. /queue run sends it; /queue drop discards it.");
         }
-        self.connection
-            .ask(Request::to(conversation, Command::Close), eprint_line)
-            .await;
+        _ = self.ask_once(Request::to(conversation, Command::Close)).await;
         anyhow!("{why}The prompt was not sent.")
     }
 }

@@ -3,7 +3,9 @@
 mod args;
 mod exchange;
 mod input;
+mod interruption;
 mod report;
+mod restart;
 mod run;
 
 pub use args::Args;

@@ -33,6 +33,8 @@ pub struct Report {
     project: Option<Project>,
     /// The answer so far, when it is kept for JSON.
     answer: Option<String>,
+    /// The titles of the approvals that were rejected because nobody was there.
+    rejected: Vec<String>,
 }
 
 impl Report {
@@ -41,6 +43,7 @@ impl Report {
             conversation: None,
             project: None,
             answer: as_json.then(String::new),
+            rejected: Vec::new(),
         }
     }
 
@@ -50,6 +53,10 @@ impl Report {
 
     pub fn set_conversation(&mut self, conversation: ConversationId) {
         self.conversation = Some(conversation);
+    }
+
+    pub fn add_rejected(&mut self, title: String) {
+        self.rejected.push(title);
     }
 
     pub fn add(&mut self, text: &str) -> io::Result<()> {
@@ -69,11 +76,15 @@ impl Report {
 
     pub fn finish(self, outcome: SendOutcome) -> io::Result<()> {
         let Some(answer) = self.answer else { return Ok(()) };
-        print_json(&json!({
+        let mut report = json!({
             "conversation": self.conversation.map(|id| id.to_string()),
             "project": self.project.map(|project| project.shown),
             "answer": answer.trim_end_matches('\n'),
             "outcome": outcome,
-        }))
+        });
+        if !self.rejected.is_empty() {
+            report["rejected"] = self.rejected.into();
+        }
+        print_json(&report)
     }
 }

@@ -1,63 +1,94 @@
 //! What to send, and where.
 
 use anyhow::{Context, Result, bail};
-use tokio::time::Instant;
 
 use super::args::Args;
 use super::exchange::{Exchange, SendResult};
 use super::input::read_text;
+use super::interruption::{Interruptions, exit_by_signal};
 use super::report::{Report, SendOutcome};
+use super::restart::{restart_other_version, wait_for_restart};
 use crate::cli::client_info::client_info;
 use crate::cli::lookup;
 use crate::cli::output::{ExitStatus, eprint_line};
-use crate::client::{Connection, ConnectionEvent, Connector, RESTART_WAIT, Replica, VersionMismatch, contact};
+use crate::client::{Connector, Replica, VersionMismatch};
 use crate::config::Config;
 use crate::model::{AgentCommand, ConversationId, Origin, Paths, Project, PromptId};
-use crate::protocol::wire::Intent;
-use crate::protocol::{
-    Action, Command, Greeting, LaunchMode, Outcome, Purpose, Request, Target, is_own_command, parse_input,
-};
+use crate::protocol::{Action, Command, Greeting, Outcome, Purpose, Request, Target, is_own_command, parse_input};
+use crate::util::process::off_thread;
 
 pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Result<ExitStatus> {
     let mut report = Report::new(args.json);
-    let result = send(&paths, &args, agent, &mut report).await;
-    report.finish(if let Ok(SendResult::Ended(outcome)) = result {
+    // Until the text is read there is nothing to cancel, so a signal has its usual effect.
+    let input = Config::load(&paths).and_then(|config| Ok((config, read_text(&args.text)?)));
+    let interruptions = Interruptions::watch(args.timeout)?;
+    let result = match input {
+        Ok((config, text)) => send(&paths, config, &text, &args, agent, &interruptions, &mut report).await,
+        Err(error) => Err(error),
+    };
+    let printed = report.finish(if let Ok(SendResult::Ended(outcome)) = result {
         outcome
     } else {
         SendOutcome::Failed
-    })?;
+    });
+    if let Some(signal) = interruptions.signal() {
+        if let Err(error) = &result {
+            eprint_line(&format!("{error:#}"));
+        }
+        exit_by_signal(signal);
+    }
+    printed?;
     Ok(match result? {
         SendResult::Ended(outcome) => outcome.exit_status(),
         SendResult::Unclear(status) => status,
     })
 }
 
-async fn send(paths: &Paths, args: &Args, agent: Option<AgentCommand>, report: &mut Report) -> Result<SendResult> {
-    let config = Config::load(paths)?;
-    let text = read_text(&args.text)?;
-    let started = Instant::now();
+async fn send(
+    paths: &Paths,
+    config: Config,
+    text: &str,
+    args: &Args,
+    agent: Option<AgentCommand>,
+    interruptions: &Interruptions,
+    report: &mut Report,
+) -> Result<SendResult> {
     if text.trim().is_empty() {
         eprint_line("There is nothing to send. Give a prompt or a command.");
         return Ok(SendResult::Unclear(ExitStatus::Usage));
     }
-    if args.new && is_own_command(&text) {
+    if args.new && is_own_command(text) {
         eprint_line("--new takes a prompt, not one of Friday's commands.");
         return Ok(SendResult::Unclear(ExitStatus::Usage));
     }
-    let action = parse_action(&text, args)?;
-    let info = client_info(Origin::Script, agent, paths);
-    let named = match &args.project {
-        Some(query) => match lookup::choose(paths, &config, query)? {
-            Ok(project) => Some(project),
-            Err(status) => return Ok(SendResult::Unclear(status)),
-        },
+    let action = parse_action(text, args)?;
+    // These look at folders, which can be on a network disk that hangs.
+    let info = {
+        let paths = paths.clone();
+        interruptions
+            .guard(off_thread(move || client_info(Origin::Script, agent, &paths)))
+            .await?
+    };
+    let named = match args.project.clone() {
+        Some(query) => {
+            let paths = paths.clone();
+            let choice = off_thread(move || lookup::choose(&paths, &config, &query));
+            match interruptions.guard(choice).await?? {
+                Ok(project) => Some(project),
+                Err(status) => return Ok(SendResult::Unclear(status)),
+            }
+        }
         None => info.enclosing.clone(),
     };
 
     let is_kill = action.command() == Some(&Command::Kill);
     let connector = Connector::new(paths.clone(), info)?;
-    let (connection, greeting) = match connector.connect().await {
-        Err(error) if error.is::<VersionMismatch>() && is_kill => return restart_other_version(paths, report).await,
+    let (connection, greeting) = match interruptions.guard(connector.connect()).await {
+        Err(error) if error.is::<VersionMismatch>() && is_kill => {
+            report.add_line("Restarting…")?;
+            interruptions.guard(restart_other_version(paths, &connector)).await?;
+            return Ok(SendResult::Ended(SendOutcome::Done));
+        }
         connected => connected?,
     };
     for missing in &greeting.missing {
@@ -74,7 +105,8 @@ async fn send(paths: &Paths, args: &Args, agent: Option<AgentCommand>, report: &
         connection,
         args,
         report,
-        started,
+        interruptions,
+        cancel: None,
     };
     if let Some(request) = opening(&target, &action) {
         let reply = exchange.ask(request).await?;
@@ -88,7 +120,9 @@ async fn send(paths: &Paths, args: &Args, agent: Option<AgentCommand>, report: &
     let reply = exchange.ask(Request::To(target, action)).await?;
     let result = exchange.conclude(reply).await?;
     if is_kill {
-        wait_for_next_core(exchange.connection, &connector).await?;
+        interruptions
+            .guard(wait_for_restart(exchange.connection, paths, &connector))
+            .await?;
     }
     Ok(result)
 }
@@ -162,24 +196,4 @@ fn announce(exchange: &mut Exchange, target: &Target) {
     {
         exchange.report.set_conversation(conversation);
     }
-}
-
-async fn wait_for_next_core(mut connection: Connection, connector: &Connector) -> Result<()> {
-    while !matches!(connection.next().await, ConnectionEvent::Lost { .. }) {}
-    // A service manager decides for itself what happens next.
-    if connection.launch_mode() == Some(LaunchMode::Supervised) {
-        return Ok(());
-    }
-    match connector.open_channel(RESTART_WAIT).await {
-        Err(error) if !error.is::<VersionMismatch>() => Err(error),
-        _ => Ok(()),
-    }
-}
-
-async fn restart_other_version(paths: &Paths, report: &mut Report) -> Result<SendResult> {
-    if let Some(core) = contact(paths, Intent::Restart).await? {
-        report.add_line("Restarting…")?;
-        core.ended().await;
-    }
-    Ok(SendResult::Ended(SendOutcome::Done))
 }

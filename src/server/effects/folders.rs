@@ -16,27 +16,55 @@ use crate::project::Probe;
 use crate::protocol::MissingProject;
 use crate::server::state::all::State;
 use crate::server::state::clients::ClientId;
+use crate::util::macos::privacy_problem;
 use crate::util::process::off_thread;
 use crate::util::text::pluralize;
 
 /// How long a look at every open folder may hold up a client. A network disk can hang.
 const SWEEP_LIMIT: Duration = Duration::from_secs(1);
 
+/// How long a request waits for one folder. This is enough for a sleeping disk to wake up.
+const FOLDER_LIMIT: Duration = Duration::from_secs(10);
+
 /// Takes a new look at a project's folder. If it has gone, its tabs are closed, and the error says so.
 pub async fn check_folder(server: &Server, project: &ProjectId) -> Result<()> {
+    match check_if_missing(server, project).await? {
+        Some(missing) => bail!(missing.text),
+        None => Ok(()),
+    }
+}
+
+/// Like [`check_folder`], but fails only if the folder cannot be reached.
+pub async fn check_if_missing(server: &Server, project: &ProjectId) -> Result<Option<MissingProject>> {
     let home = server.paths().home;
-    let dir = project.path().to_owned();
-    let probe = off_thread(move || project::probe(&dir, &home)).await?;
-    take_probe(server, project, probe)
-        .await
-        .map_or(Ok(()), |missing| bail!(missing.text))
+    let probe = look_at(project.path(), FOLDER_LIMIT, move |dir| match privacy_problem(dir) {
+        Some(problem) => bail!(problem),
+        None => Ok(project::probe(dir, &home)),
+    });
+    Ok(take_probe(server, project, probe.await?).await)
 }
 
 /// A project whose folder is there, and has been looked at.
 pub async fn project_at(server: &Server, path: PathBuf) -> Result<Project> {
-    let project = off_thread(move || project::at(&path)).await??;
+    let project = look_at(&path, FOLDER_LIMIT, |dir| Ok(project::at(dir)?)).await?;
     check_folder(server, &project.id).await?;
     Ok(project)
+}
+
+/// Runs `look` on another thread, and fails if the folder's disk does not answer within `limit`.
+async fn look_at<T: Send + 'static>(
+    dir: &Path,
+    limit: Duration,
+    look: impl FnOnce(&Path) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let owned = dir.to_owned();
+    match timeout(limit, off_thread(move || look(&owned))).await {
+        Ok(result) => result?,
+        Err(_) => bail!(
+            "The folder \"{}\" does not answer. If it is on a network disk, check the connection.",
+            dir.display()
+        ),
+    }
 }
 
 /// Like [`check_folder`], for every open project. `probe` may skip one, with [`Probe::Unknown`].
@@ -180,4 +208,16 @@ pub fn take_refuge(state: &mut State, refuge: Refuge, by: Option<ClientId>) -> O
         },
     )
     .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_folder_that_hangs_is_named() {
+        let (_never, hang) = std::sync::mpsc::channel::<()>();
+        let result = look_at("/mnt/nas".as_ref(), Duration::ZERO, move |_| Ok(hang.recv()?)).await;
+        assert!(result.unwrap_err().to_string().contains("\"/mnt/nas\" does not answer"));
+    }
 }

@@ -27,9 +27,18 @@ pub async fn answer(server: Server, caller: Caller, NumberedRequest { number, re
     if server.state().lifecycle.is_leaving() {
         return;
     }
-    let reply = dispatch(&server, &caller, request, None)
-        .await
-        .unwrap_or_else(|error| Reply::failed(format!("{error:#}")));
+    // If a prompt goes missing, these lines show how far it came. They never hold its text.
+    let prompt = request.prompt_id().map(|id| id.0);
+    if prompt.is_some() {
+        tracing::info!(prompt, conversation = ?request.conversation(), origin = ?caller.info.origin, "received a prompt");
+    }
+    let result = dispatch(&server, &caller, request, None).await;
+    if prompt.is_some()
+        && let Err(error) = &result
+    {
+        tracing::info!(prompt, "refused a prompt: {error:#}");
+    }
+    let reply = result.unwrap_or_else(|error| Reply::failed(format!("{error:#}")));
     server.change(|state| state.clients.tell(caller.id, Event::Reply { number, reply }));
 }
 

@@ -7,8 +7,8 @@ use anyhow::{Result, bail, ensure};
 use tokio::time::timeout;
 
 use super::call::Call;
-use super::drafts;
 use super::reopen::make_current;
+use super::{drafts, queue};
 use crate::conversation::turns;
 use crate::model::{AgentSlashCommand, ConversationId, Draft, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{
@@ -22,6 +22,7 @@ use crate::store::{Write, conversations};
 
 /// Agents list their commands a moment after the session opens.
 const COMMANDS_DELAY: Duration = Duration::from_millis(500);
+const WITHDRAWN: &str = "The prompt was cancelled before Friday had accepted it.";
 
 pub fn check(prompt: &NewPrompt) -> Result<()> {
     ensure!(!prompt.text.trim().is_empty(), "The prompt is empty.");
@@ -45,10 +46,24 @@ pub async fn accept(call: &Call<'_>, prompt: NewPrompt, timing: Timing) -> Resul
     let Call { server, project, .. } = call;
     let id = call.conversation()?;
     check(&prompt)?;
-    let (stored, folder) = tokio::join!(find(server, prompt.id), check_folder(server, &project.id));
+    // The folder can be on a disk that hangs, and the sender may give up meanwhile.
+    let folder_unless_withdrawn = async {
+        tokio::select! {
+            biased;
+            () = server.until(|state| state.withdrawn.contains(prompt.id).then_some(())) => None,
+            folder = check_folder(server, &project.id) => Some(folder),
+        }
+    };
+    let (stored, folder) = tokio::join!(find(server, prompt.id), folder_unless_withdrawn);
     if let Some(turn) = stored? {
         return Ok(Outcome::Accepted(turn).into());
     }
+    let Some(folder) = folder else {
+        if call.caller.info.abilities.has_terminal {
+            drafts::keep_unsent(call, prompt.text).await?;
+        }
+        bail!(WITHDRAWN);
+    };
     if let Err(gone) = folder {
         drafts::keep_unsent(call, prompt.text).await?;
         bail!("{gone} The prompt was not sent; it is kept as that project's draft.");
@@ -85,6 +100,17 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
     server.store().commit(writes).await?;
 
     server.change(|state| {
+        if state.withdrawn.contains(prompt.id) {
+            if caller.info.abilities.has_terminal {
+                state.store.defer(vec![Write::Draft(id, Draft::prompt(&prompt.text))]);
+            }
+            // It is stored as queued, so it has to pass through the queue. As a held prompt it cannot start.
+            let (conversation, withdrawn) = (state.tabs.conversation_mut(id)?, prompt.id);
+            prompt.timing = Timing::Held;
+            turns::enqueue(conversation, prompt);
+            queue::withdraw(conversation, withdrawn);
+            bail!(WITHDRAWN);
+        }
         let tab = state.tabs.get(id)?;
         // The first prompt's sender must also see the warnings that the agent's start has already brought.
         let is_first = tab.conversation().record().title.is_none();

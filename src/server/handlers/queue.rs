@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::call::Call;
-use crate::conversation::{Queue, turns};
+use crate::conversation::{Conversation, Queue, turns};
 use crate::model::{Draft, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{Outcome, QueueCommand, Reply, TurnRef, slash_word};
 use crate::server::effects::agents::start_agent;
@@ -110,19 +110,29 @@ pub fn cancel(call: &Call) -> Result<Reply> {
     })
 }
 
-/// Leaves every other turn alone.
+/// Cancels one prompt, whether it is running, queued or still on its way. Every other turn is left alone.
 pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
-    let id = call.conversation()?;
     call.server.change(|state| {
-        let conversation = state.tabs.conversation_mut(id)?;
-        if conversation.turn() == Some(PromptSource::User(prompt)) {
-            turns::cancel(conversation);
-        } else if let Some(index) = conversation.queue().iter().position(|queued| queued.id == prompt) {
-            turns::change_queue(conversation, |queue| queue.remove(index));
-            if conversation.record().closes_when_done {
-                turns::close(conversation);
-            }
+        state.withdrawn.add(prompt);
+        // The sender may not know the conversation yet, as after `/new PROMPT`.
+        let has_prompt = |conversation: &Conversation| {
+            conversation.turn() == Some(PromptSource::User(prompt))
+                || conversation.queue().iter().any(|queued| queued.id == prompt)
+        };
+        for id in state.tabs.ids(|tab| has_prompt(tab.conversation())) {
+            state.tabs.change(id, |conversation| withdraw(conversation, prompt));
         }
-        Ok(Reply::default())
-    })
+    });
+    Ok(Reply::default())
+}
+
+pub fn withdraw(conversation: &mut Conversation, prompt: PromptId) {
+    if conversation.turn() == Some(PromptSource::User(prompt)) {
+        turns::cancel(conversation);
+    } else if let Some(index) = conversation.queue().iter().position(|queued| queued.id == prompt) {
+        turns::change_queue(conversation, |queue| queue.remove(index));
+        if conversation.record().closes_when_done {
+            turns::close(conversation);
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Going to a conversation that may be closed, or was begun outside Friday.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use super::call::{Call, load_conversation, moved, name_of, project_of, standing_for};
 use super::projects::close_unused_start_tab;
@@ -9,7 +9,7 @@ use crate::conversation::{Conversation, restore};
 use crate::model::{ConversationId, PageRange, Project, ProjectId, SearchPosition, SessionRef, entry_as_markdown};
 use crate::protocol::{Action, DocumentKind, Outcome, Reply};
 use crate::server::effects::agents::warm_agent;
-use crate::server::effects::folders::check_folder;
+use crate::server::effects::folders::check_if_missing;
 use crate::server::effects::handle::Server;
 use crate::server::effects::moves::{Destination, Move, Standing, go, go_now};
 use crate::server::state::all::State;
@@ -21,7 +21,7 @@ const EXCERPT_ENTRIES: usize = 20;
 /// Goes to a conversation. A search hit in a folder that has gone is shown by itself.
 pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Option<SearchPosition>) -> Result<Reply> {
     let project = project_of(server, id).await?;
-    if check_folder(server, &project.id).await.is_err() {
+    if check_if_missing(server, &project.id).await?.is_some() {
         let Some(SearchPosition { seq, .. }) = at else {
             bail!(folder_gone(server, &project))
         };
@@ -92,10 +92,9 @@ pub async fn adopt(call: &Call<'_>, session: String, title: String) -> Result<Re
 pub async fn visit(call: &Call<'_>) -> Result<Reply> {
     let Call { server, project, .. } = call;
     let id = call.conversation()?;
-    check_folder(server, &project.id)
-        .await
-        .ok()
-        .with_context(|| folder_gone(server, project))?;
+    if check_if_missing(server, &project.id).await?.is_some() {
+        bail!(folder_gone(server, project));
+    }
     make_current(call, id).await?;
 
     if let Some(question) = ask_for_trust(

@@ -10,6 +10,7 @@ use super::phones::Phones;
 use super::projects::Projects;
 use super::tab::Tab;
 use super::tabs::Tabs;
+use super::withdrawn::WithdrawnPrompts;
 use crate::config::Config;
 use crate::conversation::Conversation;
 use crate::model::{AgentCommand, ConversationState, Paths, ProjectId, Record, Summary};
@@ -25,6 +26,7 @@ pub struct State {
     pub navigation: Navigation,
     pub tabs: Tabs,
     pub lanes: Lanes,
+    pub withdrawn: WithdrawnPrompts,
     pub edits: EditWatches,
     pub clients: Clients,
     pub agents: Agents,

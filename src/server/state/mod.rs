@@ -12,3 +12,4 @@ pub mod phones;
 pub mod projects;
 pub mod tab;
 pub mod tabs;
+pub mod withdrawn;

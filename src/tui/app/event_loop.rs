@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::state::{Phase, State};
 use super::typeahead::MOVE_TIMEOUT;
-use super::{attention, commands, events, frame, input};
+use super::{attention, commands, events, frame, input, unacknowledged};
 use crate::client::{ConnectionEvent, Connector, Reconnector};
 use crate::config::{Config, KeyAction};
 use crate::model::{Paths, Project};
@@ -25,6 +25,7 @@ const FRAME: Duration = Duration::from_millis(16);
 const LOAD_TIMEOUT: Duration = Duration::from_millis(50);
 /// For the core to store the drafts when the terminal leaves.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
+const WITHDRAWN: &str = "Friday had not accepted your last prompt, so it was cancelled. Look for it in the draft.";
 
 /// What to print once the screen is restored.
 pub struct Exit {
@@ -42,7 +43,7 @@ pub async fn run(paths: Paths, config: Config, connector: Connector, project: Op
     let outcome = interact(&mut screen, &mut Reconnector::new(connector), &mut state).await;
     drop(screen);
 
-    let message = match &state.phase {
+    let mut message = match &state.phase {
         Phase::Quitting(message) => message.clone(),
         Phase::Stopped => Some("Friday was stopped.".to_owned()),
         Phase::Starting(_) | Phase::Running => None,
@@ -55,6 +56,11 @@ pub async fn run(paths: Paths, config: Config, connector: Connector, project: Op
     }
     state.tabs.save_drafts(&mut state.connection);
     _ = timeout(SAVE_TIMEOUT, wait_until_saved(&mut state)).await;
+    if state.connection.is_attached() && unacknowledged::withdraw_prompts(&mut state.connection) > 0 {
+        _ = timeout(SAVE_TIMEOUT, wait_until_saved(&mut state)).await;
+        let farewell = message.map(|text| text + "\n").unwrap_or_default();
+        message = Some(farewell + WITHDRAWN);
+    }
     let was_attached = state.connection.launch_mode().is_some();
     Ok(Exit {
         reason: outcome.map(|()| message),
@@ -222,6 +228,7 @@ fn deadline(state: &State, drawn_at: Instant, is_frame_due: bool) -> Option<Inst
     if !is_frame_due {
         deadlines.push(state.tabs.composer().armed_at().filter(|at| *at > drawn_at));
         deadlines.push(state.overlays.deadline(drawn_at));
+        deadlines.push(unacknowledged::deadline(&state.connection, drawn_at));
         deadlines.push(state.preparation.deadline());
     }
     deadlines.into_iter().flatten().min()

@@ -3,13 +3,13 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
+use tokio::time::Instant;
 
-use super::navigation;
 use super::overlays::Overlay;
 use super::state::State;
+use super::{navigation, unacknowledged};
 use crate::config::KeyAction;
 use crate::model::{ConversationState, Details};
-use crate::protocol::Action;
 use crate::tui::components::activity::Activity;
 use crate::tui::components::status::StatusLine;
 use crate::tui::components::{dock, status};
@@ -142,18 +142,7 @@ fn draw_activity(state: &mut State, area: Rect, buffer: &mut Buffer) -> Rect {
 
 fn draw_dock(state: &State, area: Rect, buffer: &mut Buffer) -> Rect {
     let Some(summary) = state.summary() else { return area };
-    let mut unsent = Vec::new();
-    if !state.connection.is_attached() {
-        for request in state
-            .connection
-            .pending()
-            .filter(|request| request.conversation() == Some(summary.id))
-        {
-            if let Some(prompt) = request.action().and_then(Action::prompt) {
-                unsent.push(prompt.text.as_str());
-            }
-        }
-    }
+    let unsent = unacknowledged::to_show(&state.connection, summary.id, Instant::now());
     dock::draw(
         area,
         buffer,

@@ -26,6 +26,7 @@ mod tabs;
 #[cfg(test)]
 mod tests;
 mod typeahead;
+mod unacknowledged;
 
 pub use event_loop::{Exit, run};
 pub use pick::pick;

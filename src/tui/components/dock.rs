@@ -10,7 +10,7 @@ use crate::tui::render::draw::{line, paragraph, put_rows, split_bottom};
 use crate::tui::render::{Row, fit, theme};
 use crate::util::text::{excerpt, pluralize};
 
-/// Draws at the bottom of `area`, in at most half of it, and returns the rest. `unsent` are prompts that wait for a core.
+/// Draws at the bottom of `area`, in at most half of it, and returns the rest. `unsent` is not acknowledged yet.
 pub fn draw(
     area: Rect,
     buffer: &mut Buffer,

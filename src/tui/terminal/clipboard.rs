@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use crate::model::{TOKEN_VARIABLE, unique_number};
 use crate::util::files::{Durability, write_private};
+use crate::util::process::without_pipe_leaks;
 
 /// A command line, and the variable that says that its clipboard is there. Over ssh, none of these is set.
 type Helper = (&'static str, &'static [&'static str]);
@@ -59,7 +60,7 @@ pub fn copy(text: String) {
 }
 
 fn feed(mut command: Command, text: &str) -> io::Result<()> {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+    let mut child = without_pipe_leaks(|| command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn())?;
     if let Some(mut stdin) = child.stdin.take() {
         _ = stdin.write_all(text.as_bytes());
     }
@@ -73,7 +74,7 @@ pub async fn save_image(dir: &Path) -> Result<PathBuf> {
         .find_map(command_for)
         .context("Cannot reach a clipboard from here. Install wl-clipboard or xclip, or attach the file with @.")?;
     let mut command = tokio::process::Command::from(command);
-    let output = timeout(READ_LIMIT, command.kill_on_drop(true).output())
+    let output = timeout(READ_LIMIT, without_pipe_leaks(|| command.kill_on_drop(true).output()))
         .await
         .context("The clipboard did not answer. Copy the image again")??;
     let kind = infer::get(&output.stdout).filter(|kind| kind.mime_type().starts_with("image/"));

@@ -12,6 +12,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::palette::{BACKGROUND_ANSWER, Rgb, parse_background};
 use crate::tui::typing::PASTE_LIMIT;
+use crate::util::process::without_pipe_leaks;
 
 const ESC: u8 = 0x1b;
 const LONGEST_ANSWER: usize = 40;
@@ -41,7 +42,7 @@ impl Keyboard {
     }
 
     pub fn start(&mut self, tty: File) -> io::Result<()> {
-        let (stopped, stop) = io::pipe()?;
+        let (stopped, stop) = without_pipe_leaks(io::pipe)?;
         let sender = self.sender.clone();
         let thread = thread::spawn(move || {
             if read(tty, &stopped, &sender).is_err() {

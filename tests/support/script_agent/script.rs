@@ -103,6 +103,14 @@ impl Agent {
                     "usage_update",
                     json!({"used": number() * 100, "size": 1000, "cost": {"amount": number(), "currency": "USD"}}),
                 ),
+                "cost" => self.update(
+                    "usage_update",
+                    json!({"used": 1, "size": 1000, "cost": {"amount": rest.parse::<f64>().unwrap(), "currency": "USD"}}),
+                ),
+                "numbers" => {
+                    let (head, tail) = (r#"{"method":"session/update","params":{"update":["#, "0]}}");
+                    _ = writeln!(io::stdout(), "{head}{}{tail}", "0,".repeat(number()));
+                }
                 "escape" => self.say("before \x1b]0;INJECTED\x07 \x1b[2J \u{202e} after"),
                 "noise" => self.noise(),
                 "halve" => self.halve_an_emoji(),

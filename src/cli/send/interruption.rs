@@ -1,0 +1,106 @@
+//! What ends `friday send` early: `--timeout`, Ctrl+C or SIGTERM.
+
+use std::future::pending;
+use std::time::Duration;
+use std::{fmt, io, thread};
+
+use anyhow::{Result, bail};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+
+/// How long the background process gets to confirm that it has received a cancel.
+pub const CONFIRMATION_WAIT: Duration = Duration::from_secs(3);
+/// After a signal, the process ends within this time, even if it is stuck writing to a full pipe.
+const EXIT_LIMIT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interruption {
+    Timeout,
+    Signal,
+}
+
+impl Interruption {
+    /// Returns how long to wait for a cancelled turn to end.
+    ///
+    /// A script that set a timeout may go on to use the project's files, so it waits for a slow agent. A person who
+    /// pressed Ctrl+C wants the shell back.
+    pub fn wait_for_end(self) -> Duration {
+        match self {
+            Self::Timeout => Duration::from_secs(15),
+            Self::Signal => CONFIRMATION_WAIT,
+        }
+    }
+}
+
+impl fmt::Display for Interruption {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Timeout => "the time that --timeout allows was up",
+            Self::Signal => "the command was interrupted",
+        })
+    }
+}
+
+pub struct Interruptions {
+    deadline: Option<Instant>,
+    signal: watch::Receiver<Option<i32>>,
+}
+
+impl Interruptions {
+    /// Starts the clock and catches the signals.
+    ///
+    /// Only the first signal counts, because wrappers such as `timeout` and `npm` deliver one signal twice.
+    pub fn watch(timeout: Option<Duration>) -> io::Result<Self> {
+        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        let (sender, signal) = watch::channel(None);
+        thread::spawn(move || {
+            if let Some(number) = signals.forever().next() {
+                sender.send_replace(Some(number));
+                thread::sleep(EXIT_LIMIT);
+                exit_by_signal(number);
+            }
+        });
+        Ok(Self {
+            deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+            signal,
+        })
+    }
+
+    /// Waits for an interruption. Once there has been one, every call returns at once.
+    pub async fn wait(&self) -> Interruption {
+        let mut signal = self.signal.clone();
+        let time_is_up = async {
+            match self.deadline {
+                Some(deadline) => sleep_until(deadline).await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            Ok(_) = signal.wait_for(Option::is_some) => Interruption::Signal,
+            () = time_is_up => Interruption::Timeout,
+        }
+    }
+
+    /// Runs work that leaves no turn to cancel, and fails if an interruption comes first.
+    pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            cause = self.wait() => bail!("No reply came before {cause}."),
+            result = work => result,
+        }
+    }
+
+    /// Returns the number of the signal that was caught, if any.
+    pub fn signal(&self) -> Option<i32> {
+        *self.signal.borrow()
+    }
+}
+
+/// Ends this process as the signal would have. A shell stops its loop or script only if it sees that.
+pub fn exit_by_signal(number: i32) {
+    _ = emulate_default_handler(number);
+}

@@ -1,0 +1,60 @@
+//! What `friday send /kill` does after it has asked for the restart.
+//!
+//! A background process restarts from its own path. If this program is installed somewhere else, that brings the old
+//! version back, so this program then takes its place.
+
+use anyhow::{Result, bail};
+
+use crate::cli::output::eprint_line;
+use crate::client::{Connection, ConnectionEvent, Connector, RESTART_WAIT, VersionMismatch, contact};
+use crate::model::Paths;
+use crate::protocol::LaunchMode;
+use crate::protocol::wire::Intent;
+use crate::util::process::runs_another_program;
+
+const HOW_TO_REPLACE: &str = "If it is a service, run `friday service install`. If you started it with `friday serve`, \
+                              run `friday stop` and start it again.";
+
+/// Waits until the process that accepted `/kill` on this connection has been replaced.
+pub async fn wait_for_restart(mut connection: Connection, paths: &Paths, connector: &Connector) -> Result<()> {
+    while !matches!(connection.next().await, ConnectionEvent::Lost { .. }) {}
+    // A service manager decides for itself what happens next.
+    if connection.launch_mode() == Some(LaunchMode::Supervised) {
+        return Ok(());
+    }
+    ensure_this_program_runs(paths, connector).await
+}
+
+/// Restarts a process that understands nothing of this version but the handshake.
+pub async fn restart_other_version(paths: &Paths, connector: &Connector) -> Result<()> {
+    if let Some(core) = contact(paths, Intent::Restart).await? {
+        core.ended().await;
+    }
+    ensure_this_program_runs(paths, connector).await
+}
+
+async fn ensure_this_program_runs(paths: &Paths, connector: &Connector) -> Result<()> {
+    let is_same_version = match connector.open_channel(RESTART_WAIT).await {
+        Ok(_) => true,
+        Err(error) if error.is::<VersionMismatch>() => false,
+        Err(error) => return Err(error),
+    };
+    let Some(core) = contact(paths, Intent::Peek).await? else {
+        return Ok(());
+    };
+    if is_same_version && !runs_another_program(core.pid()) {
+        return Ok(());
+    }
+    if !core.is_on_demand() {
+        let problem = format!("Friday restarted from another copy of the program. {HOW_TO_REPLACE}");
+        if !is_same_version {
+            bail!(problem);
+        }
+        eprint_line(&problem);
+        return Ok(());
+    }
+    if let Some(core) = contact(paths, Intent::TakeOver).await? {
+        core.ended().await;
+    }
+    connector.connect().await.map(drop)
+}
