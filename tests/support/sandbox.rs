@@ -25,7 +25,8 @@ pub const JPEG: &[u8] = b"\xff\xd8\xff\xe0";
 const NOBODY: u32 = 65534;
 
 pub struct Sandbox {
-    _dir: TempDir,
+    dir: TempDir,
+    is_kept_on_failure: bool,
     pub home: PathBuf,
     pub program: PathBuf,
     pub env: BTreeMap<String, String>,
@@ -62,7 +63,8 @@ impl Sandbox {
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();
         let sandbox = Self {
-            _dir: dir,
+            dir,
+            is_kept_on_failure: false,
             home,
             program: env!("CARGO_BIN_EXE_friday").into(),
             env,
@@ -100,6 +102,11 @@ impl Sandbox {
             self.user = Some(NOBODY);
         }
         self
+    }
+
+    /// Leaves the whole home on disk if the test fails.
+    pub fn keep_on_failure(&mut self) {
+        self.is_kept_on_failure = true;
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
@@ -306,7 +313,7 @@ impl Sandbox {
         core
     }
 
-    /// Has the core's files refuse to grow past `bytes`, as on a full disk. The core must ignore SIGXFSZ.
+    /// Has the core's files refuse to grow past `bytes`, as on a full disk.
     #[cfg(target_os = "linux")]
     pub fn allow_files_of(&self, bytes: Option<u64>) {
         use rustix::process::{Resource, Rlimit, prlimit};
@@ -414,6 +421,10 @@ impl Drop for Sandbox {
         self.stop();
         if std::thread::panicking() {
             eprintln!("The core's log:\n{}", self.read(".local/state/friday/friday.log"));
+            if self.is_kept_on_failure {
+                self.dir.disable_cleanup(true);
+                eprintln!("The database and all logs are kept in {}", self.home.display());
+            }
         }
     }
 }

@@ -4,6 +4,7 @@
 //! what is done and when; where that catches each process is up to the machine.
 
 mod files;
+mod journal;
 mod landing;
 mod records;
 
@@ -60,7 +61,7 @@ fn nothing_is_lost_repeated_or_crossed() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let mut world = World::new(setting("FRIDAY_SEED", 1));
     for round in 0..setting("FRIDAY_FAULTS", 30) {
-        println!("round {round}");
+        world.note(format!("round {round}"));
         world.round();
         if round % 10 == 9 {
             world.land(round);
@@ -69,11 +70,39 @@ fn nothing_is_lost_repeated_or_crossed() {
     world.finish();
 }
 
+#[test]
+fn a_failing_run_keeps_what_explains_it() {
+    let mut world = World::new(1);
+    let home = world.sandbox.home.clone();
+    let failure = std::panic::catch_unwind(std::panic::AssertUnwindSafe(move || {
+        world.sandbox.send(FLOATY, "echo traced");
+        world.round();
+        panic!("on purpose");
+    }));
+    assert_eq!(failure.unwrap_err().downcast_ref(), Some(&"on purpose"));
+    for (file, expected) in [
+        (journal::FILE, "the screen before the fault"),
+        (".local/state/friday/friday.log", "received a prompt"),
+        (".local/state/friday/friday.db", "SQLite"),
+        ("agent/log", "echo traced"),
+    ] {
+        let content = std::fs::read(home.join(file)).unwrap();
+        assert!(String::from_utf8_lossy(&content).contains(expected), "{file}");
+    }
+    std::fs::remove_dir_all(home).unwrap();
+}
+
 impl World {
+    fn note(&self, text: String) {
+        journal::note(&self.sandbox, text);
+    }
+
     fn new(seed: u64) -> Self {
         let bot = Bot::start();
         bot.state().has_topics = true;
-        let sandbox = bot.sandbox();
+        let mut sandbox = bot.sandbox();
+        sandbox.keep_on_failure();
+        journal::note(&sandbox, format!("seed {seed}"));
         sandbox.configure(&format!("sleep_after = 1\n{}allowed_users = [{USER}]", bot.settings()));
         landing::prepare(&sandbox);
         for project in PROJECTS.iter().rev() {
@@ -129,6 +158,7 @@ impl World {
             1 if project != shown => {
                 // The prompt is typed ahead, and must not run in the project that is being left.
                 let (prompt, _) = self.prompt(project);
+                self.note(format!("typing a switch, then {prompt}"));
                 self.terminal
                     .keys(ctrl('u').repeat(9))
                     .enter(&format!("/project ~/{}", PROJECTS[project]))
@@ -148,6 +178,7 @@ impl World {
             3 => _ = self.terminal.keys(ESC),
             _ => {
                 let (prompt, mark) = self.prompt(shown);
+                self.note(format!("typing {prompt}"));
                 self.terminal.keys(ctrl('u').repeat(9)).enter(&prompt);
                 typed = Some(mark);
             }
@@ -157,10 +188,12 @@ impl World {
         }
 
         std::thread::sleep(Duration::from_micros(self.rng.u64(..250).pow(2)));
+        self.note(format!("the screen before the fault:\n{}", self.terminal.screen()));
         let terminal_survives = self.break_something(core);
         self.terminal.wait_that("the terminal to reconnect", |it| {
             !it.shows("reconnecting") && it.shows("script-agent")
         });
+        self.note(format!("the screen after the fault:\n{}", self.terminal.screen()));
         // A terminal that lives sends a prompt or a switch again until a core has taken it.
         if terminal_survives && let Some(mark) = typed {
             let is_stored = || recorded(&self.sandbox).contains_key(&mark);
@@ -220,10 +253,9 @@ impl World {
             }
             _ => (vec![prompt.as_str()], Some(mark)),
         };
-        self.scripts.push((
-            self.sandbox.spawn(PROJECTS[project], &[&["send"], &args[..]].concat()),
-            mark,
-        ));
+        let script = self.sandbox.spawn(PROJECTS[project], &[&["send"], &args[..]].concat());
+        self.note(format!("script {} in {}: {args:?}", script.id(), PROJECTS[project]));
+        self.scripts.push((script, mark));
     }
 
     /// In the conversation's topic, if it has one yet.
@@ -241,6 +273,7 @@ impl World {
         if self.outage_rounds_left > 0 {
             message["date"] = (SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() - 660).into();
         }
+        self.note(format!("from the phone: {message}"));
         self.bot.message_from(USER, message);
         self.from_phone.push(mark);
     }
@@ -292,6 +325,7 @@ impl World {
         let agents = self.sandbox.agent_pids().split_off(self.dead_agents);
         match self.rng.u8(..8) {
             0..4 => {
+                self.note(format!("killing the core {core}"));
                 signal(core, Signal::KILL);
                 wait_until("every agent to follow its core", || {
                     !is_alive(core) && !agents.iter().any(|agent| is_alive(*agent))
@@ -299,15 +333,20 @@ impl World {
                 self.dead_agents += agents.len();
             }
             4 => {
+                self.note("killing the terminal".to_owned());
                 self.terminal = self.sandbox.terminal("", &[]);
                 return false;
             }
             5 | 6 => {
                 if let Some(agent) = self.rng.choice(agents).filter(|agent| is_alive(*agent)) {
+                    self.note(format!("killing the agent {agent}"));
                     signal(agent, Signal::KILL);
                 }
             }
-            _ => self.break_telegram(),
+            _ => {
+                self.note("breaking Telegram".to_owned());
+                self.break_telegram();
+            }
         }
         true
     }
@@ -351,7 +390,9 @@ impl World {
             .scripts
             .extract_if(.., |(script, _)| script.try_wait().unwrap().is_some())
         {
+            let pid = script.id();
             let run = Run::of(script);
+            journal::note(&self.sandbox, format!("script {pid} ended: {run:?}"));
             let was_taken = run.code == 0
                 || ["held in", "Cancelled", "interrupted", "agent exited", "taken out"]
                     .iter()
