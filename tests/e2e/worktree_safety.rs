@@ -403,3 +403,17 @@ fn worktrees_of_the_first_release_land_and_are_removed() {
     sandbox.git("project", &["reflog", "expire", "--expire=now", "--all"]);
     assert_says(&run(&sandbox, &tree, "/land"), "The branch task stays");
 }
+
+#[test]
+fn a_merge_that_was_reverted_is_explained_and_its_branch_stays() {
+    let sandbox = repository();
+    let tree = sandbox.add_worktree("task");
+    sandbox.commit(&tree, "work", "done");
+    sandbox.git(FLOATY, &["merge", "task"]);
+    sandbox.git(FLOATY, &["revert", "--no-edit", "HEAD"]);
+    assert_says(&sandbox.send(FLOATY, "/worktree"), "task · reverted in main");
+    let reply = run(&sandbox, &tree, "/land");
+    assert_says(&reply, "To get the changes back, run `git revert`");
+    assert_says(&reply, "The branch task stays");
+    assert_eq!(sandbox.git(FLOATY, &["branch"]), "* main\n  task\n");
+}

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::notes::WorktreeNotes;
+use super::reflog::Reflog;
 use crate::git::checkout::checkout_top;
 use crate::git::run::Git;
 
@@ -25,7 +26,7 @@ fn default_names(git: Git) -> Vec<String> {
         names.extend(default.strip_prefix("refs/remotes/origin/").map(str::to_owned));
     }
     names.extend(git.line(&["config", "init.defaultBranch"]));
-    names.extend(["main", "master"].map(str::to_owned));
+    names.extend(["main", "master", "trunk"].map(str::to_owned));
     names
 }
 
@@ -34,15 +35,57 @@ pub fn is_default_branch(git: Git, branch: &str) -> bool {
     default_names(git).iter().any(|name| name == branch)
 }
 
+/// Returns true if nothing names the default branch, and nothing shows that `branch` was made from another branch.
+///
+/// Such a branch may be the repository's first one, so Friday treats it as the default branch.
+pub fn may_be_unnamed_default(git: Git, branch: &str, notes: &WorktreeNotes) -> bool {
+    notes.created_branch.as_deref() != Some(branch)
+        && Reflog::of_branch(git, branch).created_from().is_none()
+        && default_names(git).iter().all(|name| branch_commit(git, name).is_none())
+}
+
+/// Returns the present name of the base in the notes, or `None` if that branch no longer exists.
+pub fn recorded_base(git: Git, notes: &WorktreeNotes) -> Option<String> {
+    let recorded = notes.base.as_deref()?;
+    if branch_commit(git, recorded).is_some() {
+        return Some(recorded.to_owned());
+    }
+    let rename = format!("Branch: renamed refs/heads/{recorded} to ");
+    #[rustfmt::skip]
+    let listing = git.run(&[
+        "log", "--walk-reflogs", "--no-show-signature", "--branches", "--format=%gD",
+        "--fixed-strings", "--grep-reflog", &rename, "--",
+    ]).ok()?;
+    let selectors = listing.lines().filter_map(|line| line.split_once("@{"));
+    let mut names = selectors.map(|(name, _)| name.strip_prefix("refs/heads/").unwrap_or(name));
+    let is_same_branch = |name: &&str| {
+        let reference = format!("refs/heads/{name}");
+        let reflog = Reflog::of(git, &reference);
+        // A copy of the branch has the same reflog, but no rename in it gave the copy its name.
+        let was_renamed = reflog.entries.iter().any(|entry| {
+            entry.action.starts_with("Branch: renamed ") && entry.action.ends_with(&format!(" to {reference}"))
+        });
+        // An unrelated branch may have had the same name long ago.
+        let had_start = notes
+            .start
+            .as_deref()
+            .is_none_or(|start| reflog.commits().any(|commit| commit == start) || git.is_ancestor(start, &reference));
+        was_renamed && had_start
+    };
+    names.find(is_same_branch).map(str::to_owned)
+}
+
 /// Returns the branch that was checked out where the worktree was made, or else the default branch.
 ///
 /// `branch` is the branch that is checked out in `dir`. A default branch is its own base.
 pub fn base_branch(dir: &Path, branch: Option<&str>) -> Result<String> {
     let git = Git::at(dir);
     let defaults = default_names(git);
+    let notes = checkout_top(dir).map(WorktreeNotes::of).unwrap_or_default();
     let remembered = match branch {
         Some(branch) if defaults.iter().any(|name| name == branch) => Some(branch.to_owned()),
-        _ => checkout_top(dir).and_then(|top| WorktreeNotes::of(top).base),
+        Some(branch) if notes.base.is_some() && may_be_unnamed_default(git, branch, &notes) => Some(branch.to_owned()),
+        _ => recorded_base(git, &notes),
     };
     let mut names = remembered.into_iter().chain(defaults);
     names.find(|name| branch_commit(git, name).is_some()).context(

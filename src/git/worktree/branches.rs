@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::base::{base_branch, branch_commit, current_branch, is_default_branch};
 use super::comparison::Comparison;
 use super::notes::WorktreeNotes;
+use super::stack::pass_on_base;
 use crate::git::run::Git;
 use crate::util::shell::Environment;
 
@@ -36,8 +37,8 @@ impl fmt::Display for DeletedBranch {
 }
 
 /// Returns true if `base` or its upstream has the changes of every commit under `commit`.
-pub fn is_fully_merged(git: Git, commit: &str, base: &str) -> bool {
-    Comparison::of_commit(git, commit, base).is_ok_and(|comparison| comparison.merged_into().is_some())
+pub fn is_fully_merged(git: Git, commit: &str, branch: Option<&str>, base: &str) -> bool {
+    Comparison::of_commit(git, commit, branch, base).is_ok_and(|comparison| comparison.is_merged())
 }
 
 /// Returns the branch of the worktree at `top`, if deleting that branch would lose nothing.
@@ -46,7 +47,7 @@ pub fn merged_branch(top: &Path) -> Option<MergedBranch> {
     let name = current_branch(git)?;
     let base = base_branch(top, Some(&name)).ok()?;
     let commit = git.commit("HEAD")?;
-    if name == base || !is_fully_merged(git, &commit, &base) {
+    if name == base || !is_fully_merged(git, &commit, Some(&name), &base) {
         return None;
     }
     Some(MergedBranch {
@@ -73,9 +74,10 @@ pub fn delete_merged_branch(
         "The branch {name} was not deleted, because it is the default branch."
     );
     ensure!(
-        is_fully_merged(git, commit, base),
+        is_fully_merged(git, commit, Some(name), base),
         "The branch {name} was not deleted, because its base no longer has all of its changes."
     );
+    pass_on_base(dir, name, base)?;
     delete_branch(git, name, commit)
 }
 

@@ -1,4 +1,4 @@
-//! Compares a branch with its base: which commits are the branch's own, and whether the base has their changes.
+//! Compares a branch with its base: which commits are the branch's own, and where they start.
 //!
 //! `/land`, `/worktree`, `/worktree remove` and `/diff branch` all get their answers here, so they always agree.
 
@@ -7,9 +7,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::base::{base_branch, branch_commit, current_branch};
-use super::merge::{Merge, merge, tree_of};
+use super::base::{base_branch, branch_commit, current_branch, recorded_base};
+use super::history::{commits_under, contains_changes, merge_bases};
+use super::merge::{Merge, merge};
 use super::notes::WorktreeNotes;
+use super::reflog::Reflog;
 use crate::git::checkout::checkout_top;
 use crate::git::run::Git;
 
@@ -23,12 +25,16 @@ pub struct Commit {
 /// A local or remote branch, and the commit that it is at.
 pub struct Tip {
     pub name: String,
+    /// The full name, such as `refs/heads/main`.
+    pub reference: String,
     pub commit: String,
 }
 
 /// Each list of commits has the newest first. Together, the lists are all the commits of `head` that the base lacks.
 pub struct Comparison<'a> {
-    git: Git<'a>,
+    pub git: Git<'a>,
+    /// `None` if HEAD is detached.
+    branch: Option<String>,
     pub head: String,
     pub base: Tip,
     /// The remote branch that the base follows.
@@ -47,33 +53,30 @@ impl<'a> Comparison<'a> {
     pub fn of_checkout(git: Git<'a>, dir: &Path, branch: Option<&str>, base: &str) -> Result<Self> {
         let head = git.commit("HEAD").context("This branch has no commits yet.")?;
         let notes = checkout_top(dir).map(WorktreeNotes::of).unwrap_or_default();
-        // A branch that Friday did not start from this base may exist to keep commits that were taken off the base.
-        let began_on_base = notes.start.is_some()
-            && notes.base.as_deref() == Some(base)
-            && branch.is_none_or(|branch| notes.has_created(git, branch));
-        let once_on_base = if began_on_base {
-            once_on_base(git, base, &notes)?
-        } else {
-            HashSet::new()
-        };
-        Self::new(git, head, base, &once_on_base)
+        Self::new(git, head, branch, base, &once_on_base(git, branch, base, &notes)?)
     }
 
     /// Compares `head` with `base`, and counts commits that the base has dropped as the branch's own.
-    pub fn of_commit(git: Git<'a>, head: &str, base: &str) -> Result<Self> {
-        Self::new(git, head.to_owned(), base, &HashSet::new())
+    pub fn of_commit(git: Git<'a>, head: &str, branch: Option<&str>, base: &str) -> Result<Self> {
+        Self::new(git, head.to_owned(), branch, base, &HashSet::new())
     }
 
-    fn new(git: Git<'a>, head: String, base: &str, once_on_base: &HashSet<String>) -> Result<Self> {
+    fn new(
+        git: Git<'a>,
+        head: String,
+        branch: Option<&str>,
+        base: &str,
+        once_on_base: &HashSet<String>,
+    ) -> Result<Self> {
         let base = Tip {
             name: base.to_owned(),
+            reference: format!("refs/heads/{base}"),
             commit: branch_commit(git, base).with_context(|| format!("The branch {base} no longer exists."))?,
         };
         let upstream = upstream_of(git, &base.name);
         let mut others = vec![base.commit.as_str()];
         others.extend(upstream.iter().map(|upstream| upstream.commit.as_str()));
-        let unshared = git.run(&[&["rev-list", &head, "--not"], &others[..], &["--"]].concat())?;
-        let unshared: HashSet<_> = unshared.lines().collect();
+        let unshared = commits_under(git, &[&head], &others)?;
 
         let mut own = Vec::new();
         let mut from_upstream = Vec::new();
@@ -98,6 +101,7 @@ impl<'a> Comparison<'a> {
         let starts = merge_bases(git, &head, &others)?;
         Ok(Self {
             git,
+            branch: branch.map(str::to_owned),
             head,
             base,
             upstream,
@@ -117,33 +121,16 @@ impl<'a> Comparison<'a> {
         self.dropped.is_empty() && self.git.is_ancestor(&self.base.commit, &self.head)
     }
 
-    /// Returns the base, or else its upstream, if that contains all the changes of the branch's own commits.
-    pub fn merged_into(&self) -> Option<&Tip> {
-        if self.is_contained_in(&self.base.commit) {
-            return Some(&self.base);
-        }
-        let upstream = self.upstream.as_ref()?;
-        if !self.is_contained_in(&upstream.commit) {
-            return None;
-        }
-        // If the base had the changes when it parted from its upstream, it has reverted them since.
-        let shared = merge_bases(self.git, &self.base.commit, &[&upstream.commit]).ok()?;
-        let was_reverted = shared.iter().any(|commit| self.is_contained_in(commit));
-        (!was_reverted).then_some(upstream)
+    /// Returns the base, and then its upstream if it has one.
+    pub fn targets(&self) -> impl Iterator<Item = &Tip> {
+        [&self.base].into_iter().chain(&self.upstream)
     }
 
-    fn is_contained_in(&self, target: &str) -> bool {
-        if self.own.is_empty() {
-            return self.git.is_ancestor(&self.head, target);
+    pub fn reflog(&self) -> Reflog {
+        match &self.branch {
+            Some(branch) => Reflog::of_branch(self.git, branch),
+            None => Reflog::of(self.git, "HEAD"),
         }
-        if let [start] = &self.starts[..]
-            && tree_of(self.git, start).ok() == tree_of(self.git, &self.head).ok()
-        {
-            // Either the branch has merged a commit that has its changes, or its commits cancel each other out. In the
-            // second case, no other branch has what is in those commits.
-            return self.has_merge_commits() && self.git.is_ancestor(start, target);
-        }
-        contains_changes(self.git, target, &self.starts, &self.head).unwrap_or(false)
     }
 
     /// Describes the dropped commits, unless the base has their changes anyway, as it does after `git pull --rebase`.
@@ -163,49 +150,30 @@ pub fn summaries(commits: &[Commit]) -> Vec<String> {
     commits.iter().map(|commit| commit.summary.clone()).collect()
 }
 
-/// Returns true if merging the changes between `starts` and `head` into `target` would change no file.
-fn contains_changes(git: Git, target: &str, starts: &[String], head: &str) -> Result<bool> {
-    match starts {
-        [] => return Ok(false),
-        // Most branches change a file that the target has not touched, and that is quicker to see than to merge.
-        [start] => {
-            let changed = |commit| git.paths(&["diff-tree", "-r", "-z", "--name-only", start, commit, "--"]);
-            let changed_in_target: HashSet<_> = changed(target)?.into_iter().collect();
-            if !changed(head)?.iter().any(|path| changed_in_target.contains(path)) {
-                return Ok(false);
-            }
-        }
-        _ => {}
-    }
-    Ok(match merge(git, target, starts, head)? {
-        Merge::Clean(tree) => tree == tree_of(git, target)?,
-        Merge::Conflict(_) => false,
-    })
-}
-
 /// Returns commits that certainly came from the base, whether or not it still has them.
 ///
 /// `git merge-base --fork-point` would trust the base's whole reflog. If the base was moved to the branch and then
 /// reset, that would count the branch's own work as the base's. So only commits that were made on the base count here.
-fn once_on_base(git: Git, base: &str, notes: &WorktreeNotes) -> Result<HashSet<String>> {
+pub fn once_on_base(git: Git, branch: Option<&str>, base: &str, notes: &WorktreeNotes) -> Result<HashSet<String>> {
+    if recorded_base(git, notes).as_deref() != Some(base) {
+        return Ok(HashSet::new());
+    }
+    let mut commits: HashSet<_> = notes.inherited.iter().cloned().collect();
+    // A branch that Friday did not start from this base may exist to keep commits that were taken off the base.
+    if notes.start.is_none() || branch.is_some_and(|branch| !notes.has_created(git, branch)) {
+        return Ok(commits);
+    }
     let base = format!("refs/heads/{base}");
-    let mut arguments = vec!["rev-list", "--ignore-missing"];
-    arguments.extend(notes.start.as_deref());
-    arguments.extend(notes.rebased_onto.as_deref());
-    arguments.extend(["--not", &base, "--"]);
-    let mut commits: HashSet<_> = git.run(&arguments)?.lines().map(str::to_owned).collect();
-
-    let reflog = git.run(&[
-        "log",
-        "--walk-reflogs",
-        "--no-show-signature",
-        "--format=%H %gs",
-        &base,
-        "--",
-    ])?;
-    for (commit, action) in reflog.lines().filter_map(|entry| entry.split_once(' ')) {
-        if action.starts_with("commit") || action.starts_with("revert") {
-            commits.insert(commit.to_owned());
+    let tips: Vec<_> = notes
+        .start
+        .iter()
+        .chain(&notes.rebased_onto)
+        .map(String::as_str)
+        .collect();
+    commits.extend(commits_under(git, &tips, &[&base])?);
+    for entry in Reflog::of(git, &base).entries {
+        if entry.action.starts_with("commit") || entry.action.starts_with("revert") {
+            commits.insert(entry.commit);
         }
     }
     Ok(commits)
@@ -218,8 +186,13 @@ fn upstream_of(git: Git, base: &str) -> Option<Tip> {
         Some(name) => name.to_owned(),
         None => format!("origin/{base}"),
     };
-    let commit = git.commit(&format!("refs/remotes/{name}"))?;
-    Some(Tip { name, commit })
+    let reference = format!("refs/remotes/{name}");
+    let commit = git.commit(&reference)?;
+    Some(Tip {
+        name,
+        reference,
+        commit,
+    })
 }
 
 /// Lists the commits of `head` that `base` lacks, each after its parents.
@@ -246,14 +219,6 @@ fn newest_of(commits: &[Commit]) -> impl Iterator<Item = &str> {
     let parents: HashSet<_> = commits.iter().flat_map(|commit| &commit.parents).collect();
     let ids = commits.iter().map(|commit| &commit.id);
     ids.filter(move |id| !parents.contains(id)).map(String::as_str)
-}
-
-/// Returns the newest commits that `commit` shares with any of `others`.
-fn merge_bases(git: Git, commit: &str, others: &[&str]) -> Result<Vec<String>> {
-    let listing = git
-        .searching()
-        .run(&[&["merge-base", "--all", commit], others].concat())?;
-    Ok(listing.lines().map(str::to_owned).collect())
 }
 
 /// The files that a branch's own work started from.

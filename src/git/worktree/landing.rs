@@ -3,15 +3,20 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::base::{base_branch, branch_commit, current_branch, is_default_branch};
+use super::base::{
+    base_branch, branch_commit, current_branch, is_default_branch, may_be_unnamed_default, recorded_base,
+};
 use super::branches::{DeletedBranch, delete_merged_branch, is_fully_merged};
 use super::comparison::{Comparison, summaries};
 use super::list::list;
+use super::merged::PastMerge;
 use super::notes::WorktreeNotes;
 use super::obstacle::Obstacle;
 use super::rebase::{Method, Rebase, is_interrupted, rebase_file};
+use super::rewrite::Rewrite;
+use super::stack::pass_on_base;
 use super::state::uncommitted;
 use super::submodules;
 use crate::git::run::Git;
@@ -23,11 +28,12 @@ pub struct Landing {
     pub top: PathBuf,
     pub branch: Option<String>,
     pub base: String,
+    /// The branch that the worktree was made from, if it has been deleted and the default branch takes its place.
+    pub deleted_base: Option<String>,
     pub head: String,
     /// A line for each commit to land. It is empty if the branch is merged already.
     pub commits: Vec<String>,
-    /// The base or its upstream, if that already has the branch's changes.
-    pub merged_into: Option<String>,
+    pub past_merge: Option<PastMerge>,
     /// A line for each commit that the base has dropped. These do not land.
     pub left_out: Vec<String>,
     /// The number of commits from the base's upstream that the base gets too, unchanged.
@@ -48,6 +54,8 @@ pub enum BranchFate {
     KeepAsUsers,
     /// There is nothing to land, but the branch holds commits that the base has dropped.
     KeepForDroppedCommits,
+    /// The branch was merged, but some of its changes were reverted afterwards.
+    KeepForRevertedChanges,
 }
 
 impl Landing {
@@ -59,11 +67,17 @@ impl Landing {
         ensure!(rebase_file(top, "orig-head").is_none(), Obstacle::Rebasing);
         let branch = branch_to_land(top);
         let base = base_branch(top, branch.as_deref())?;
+        let notes = WorktreeNotes::of(top);
         if let Some(branch) = &branch {
             ensure!(
                 !is_default_branch(git, branch),
                 "Not landed: {branch} is the default branch, which Friday never lands or deletes. \
                  To remove only this worktree, run /worktree remove."
+            );
+            ensure!(
+                !may_be_unnamed_default(git, branch, &notes),
+                "Not landed: {branch} may be the default branch, which Friday never lands or deletes. \
+                 If another branch is the default, name it with `git config init.defaultBranch NAME`."
             );
             ensure!(
                 *branch != base,
@@ -73,15 +87,19 @@ impl Landing {
         ensure!(changes.is_empty(), Obstacle::Uncommitted(changes));
 
         let comparison = Comparison::of_checkout(git, top, branch.as_deref(), &base)?;
-        let merged_into = comparison.merged_into().map(|tip| tip.name.clone());
-        let commits = match merged_into {
+        if let Some(rewrite) = Rewrite::find(&comparison)? {
+            bail!(rewrite);
+        }
+        let past_merge = comparison.past_merge();
+        let commits = match past_merge {
             Some(_) => Vec::new(),
             None => summaries(&comparison.own),
         };
         let branch_fate = match &branch {
             None => BranchFate::NoBranch,
-            Some(branch) if !WorktreeNotes::of(top).has_created(git, branch) => BranchFate::KeepAsUsers,
-            Some(_) if commits.is_empty() && !is_fully_merged(git, &comparison.head, &base) => {
+            Some(branch) if !notes.has_created(git, branch) => BranchFate::KeepAsUsers,
+            Some(_) if past_merge.as_ref().is_some_and(PastMerge::is_reverted) => BranchFate::KeepForRevertedChanges,
+            Some(branch) if commits.is_empty() && !is_fully_merged(git, &comparison.head, Some(branch), &base) => {
                 BranchFate::KeepForDroppedCommits
             }
             Some(_) => BranchFate::Delete,
@@ -92,9 +110,10 @@ impl Landing {
             top: top.to_owned(),
             branch,
             base,
+            deleted_base: notes.base.clone().filter(|_| recorded_base(git, &notes).is_none()),
             head: comparison.head.clone(),
             commits,
-            merged_into,
+            past_merge,
             left_out: comparison.left_out(),
             upstream_commits: if brings_upstream {
                 comparison.from_upstream.len()
@@ -202,6 +221,15 @@ impl Landing {
             self.has_outdated_submodules = submodules::outdated(checkout, onto).is_ok_and(|found| !found.is_empty());
         }
         Ok(Git::at(&self.top).is_ancestor(&self.head, &now))
+    }
+
+    /// Makes the worktrees that were made from this branch land where it has landed.
+    pub(super) fn pass_on_base(&self) -> Result<()> {
+        let is_merged = self.past_merge.as_ref().is_some_and(|merge| !merge.is_reverted());
+        match &self.branch {
+            Some(branch) if is_merged || !self.commits.is_empty() => pass_on_base(&self.top, branch, &self.base),
+            _ => Ok(()),
+        }
     }
 
     /// Deletes the branch, if that is its fate.

@@ -2,7 +2,7 @@
 //!
 //! Three rules keep a landing from losing work:
 //!
-//! 1. A branch is merged only if its base really contains its changes. `comparison` decides this by comparing trees,
+//! 1. A branch is merged only if its base really contains its changes. `merged` decides this by comparing trees,
 //!    and if in doubt, the branch is not merged.
 //! 2. A landing gives the base the same files that merging the branch's own commits would. `merge` computes those
 //!    files, and `rebase` moves the branch only to a commit that has them.
@@ -13,13 +13,18 @@ mod base;
 mod branches;
 mod comparison;
 mod copies;
+mod history;
 mod landing;
 mod list;
 mod merge;
+mod merged;
 mod notes;
 mod obstacle;
 mod rebase;
+mod reflog;
 mod removal;
+mod rewrite;
+mod stack;
 mod state;
 mod submodules;
 #[cfg(test)]
@@ -32,6 +37,7 @@ pub use comparison::{BranchStart, branch_start};
 pub use copies::{WantedCopies, copy, wanted_copies};
 pub use landing::{BranchFate, Landing};
 pub use list::{Worktree, check_same_repository, list};
+pub use merged::{Changes, PastMerge};
 pub use notes::WorktreeNotes;
 pub use obstacle::{Obstacle, Resolution};
 pub use rebase::{Method, abort_rebase};

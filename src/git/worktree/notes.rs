@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::reflog::Reflog;
 use crate::git::checkout::{NOTES_FILE, git_dir};
 use crate::git::run::Git;
 use crate::model::FilePath;
@@ -16,7 +17,7 @@ use crate::util::files::{Durability, write_private};
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorktreeNotes {
-    /// The branch that was checked out where the worktree was made.
+    /// The branch that was checked out where the worktree was made, or the branch that it has landed on since.
     pub base: Option<String>,
     /// The branch that Friday created for the worktree, if the branch did not exist before.
     pub created_branch: Option<String>,
@@ -24,6 +25,8 @@ pub struct WorktreeNotes {
     pub start: Option<String>,
     /// The commit of the base that a landing last rebased the branch onto.
     pub rebased_onto: Option<String>,
+    /// The commits that the branch got from an earlier base, which has landed since.
+    pub inherited: Vec<String>,
     /// True until copying and the setup command have been done or declined.
     pub is_unprepared: bool,
     /// The files that were copied from the main checkout.
@@ -58,15 +61,6 @@ impl WorktreeNotes {
         // The branch may have been renamed, and older notes have no name at all. Friday gives git the full id of the
         // start commit, and the oldest entry of the branch's reflog repeats it.
         let Some(start) = &self.start else { return false };
-        let reference = format!("refs/heads/{branch}");
-        let reflog = git.run(&[
-            "log",
-            "--walk-reflogs",
-            "--no-show-signature",
-            "--format=%gs",
-            &reference,
-            "--",
-        ]);
-        reflog.is_ok_and(|reflog| reflog.lines().last() == Some(&format!("branch: Created from {start}")))
+        Reflog::of_branch(git, branch).created_from() == Some(start)
     }
 }

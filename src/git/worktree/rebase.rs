@@ -12,6 +12,7 @@ use super::comparison::Comparison;
 use super::merge::{Merge, merge, tree_of};
 use super::notes::WorktreeNotes;
 use super::obstacle::{Obstacle, Resolution};
+use super::reflog::{LANDING_REBASE, Reflog};
 use super::submodules;
 use crate::git::checkout::{git_dir, read_small_file};
 use crate::git::run::Git;
@@ -108,7 +109,7 @@ impl Rebase<'_> {
         submodules::update(self.main, self.top, previous, self.env)?;
         if let Some(branch) = self.branch {
             let reference = format!("refs/heads/{branch}");
-            git.run(&["update-ref", "-m", "land: rebase", &reference, &rebased.head, previous])?;
+            git.run(&["update-ref", "-m", LANDING_REBASE, &reference, &rebased.head, previous])?;
             git.run(&["symbolic-ref", "HEAD", &reference])?;
         }
         WorktreeNotes::update(self.top, |notes| {
@@ -202,18 +203,9 @@ pub fn is_interrupted(top: &Path) -> bool {
         return false;
     }
     // Going back would abandon any commit that was made on the detached HEAD since.
-    let reflog = git.run(&[
-        "log",
-        "--walk-reflogs",
-        "--no-show-signature",
-        "--format=%H %gs",
-        "HEAD",
-        "--",
-    ]);
-    let reflog = reflog.unwrap_or_default();
-    let entries = reflog.lines().filter_map(|entry| entry.split_once(' '));
-    let mut later = entries.take_while(|(commit, _)| *commit != previous);
-    !later.any(|(_, action)| action.starts_with("commit"))
+    let reflog = Reflog::of(git, "HEAD");
+    let mut later = reflog.entries.iter().take_while(|entry| entry.commit != previous);
+    !later.any(|entry| entry.action.starts_with("commit"))
 }
 
 /// Returns the worktree to where it was before a landing's unfinished rebase. The user's own rebase is left alone.

@@ -27,7 +27,7 @@ use crate::util::text::{head_and_tail, one_line};
 /// Lists the files that git would delete without a warning if the worktree were removed.
 ///
 /// Copies that are the same as in the main checkout are not listed. This fails if changes or commits would be lost.
-pub fn files_lost_on_removal(main: &Path, top: &Path) -> Result<Vec<String>> {
+pub fn files_lost_on_removal(main: &Path, top: &Path, env: &Environment) -> Result<Vec<String>> {
     let changes = uncommitted(top)?;
     ensure!(
         changes.is_empty(),
@@ -38,7 +38,7 @@ pub fn files_lost_on_removal(main: &Path, top: &Path) -> Result<Vec<String>> {
     let submodules = submodules::checked_out(top)?;
     let repositories = submodules.iter().filter_map(|dir| git_dir(&top.join(dir)));
     for repository in repositories.chain(submodules::stored_repositories(top)) {
-        check_submodule_is_pushed(&repository)?;
+        submodules::check_is_pushed(main, top, &repository, env)?;
     }
     let copies = WorktreeNotes::of(top).copies.into_iter().collect();
     let mut files = Vec::new();
@@ -66,29 +66,11 @@ fn check_commits_are_kept(top: &Path) -> Result<()> {
     // An interrupted landing may have deleted a squashed branch, but not yet its worktree.
     let has_landed = || {
         WorktreeNotes::of(top).landed.is_some()
-            && base_branch(top, None).is_ok_and(|base| is_fully_merged(git, "HEAD", &base))
+            && base_branch(top, None).is_ok_and(|base| is_fully_merged(git, "HEAD", None, &base))
     };
     ensure!(
         !holders.is_empty() || has_landed(),
         "Not removed: this worktree's commits are on no branch, and would be lost. Run `git switch -c NAME` to keep them."
-    );
-    Ok(())
-}
-
-fn check_submodule_is_pushed(repository: &Path) -> Result<()> {
-    let unpushed = Git::at(repository).run(&[
-        "--work-tree=.",
-        "rev-list",
-        "--max-count=1",
-        "--all",
-        "--not",
-        "--remotes",
-        "--tags",
-    ])?;
-    ensure!(
-        unpushed.is_empty(),
-        "Not removed: the submodule {} has commits or a stash that no remote has. Push them first.",
-        one_line(&repository.file_name().unwrap_or_default().to_string_lossy())
     );
     Ok(())
 }
@@ -151,7 +133,10 @@ pub fn remove(main: &Path, top: &Path, landing: Option<&Landing>, env: &Environm
     arguments.push(top);
     let _writable = Writable::make(top)?;
     let deleted = match landing {
-        Some(landing) => landing.delete_branch(env)?,
+        Some(landing) => {
+            landing.pass_on_base()?;
+            landing.delete_branch(env)?
+        }
         None => None,
     };
     Git::for_user(main, env)

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::base::{base_branch, current_branch};
 use super::comparison::Comparison;
+use super::merged::PastMerge;
 use super::notes::WorktreeNotes;
 use crate::git::run::Git;
 
@@ -40,8 +41,11 @@ fn describe_position(top: &Path, branch: Option<&str>, base: &str) -> Result<Str
     let comparison = Comparison::of_checkout(git, top, branch, base)?;
     // A branch that has not moved since its start has no work that could have been merged.
     let has_moved = WorktreeNotes::of(top).start.as_ref() != Some(&comparison.head);
-    if has_moved && comparison.merged_into().is_some() {
+    if has_moved && comparison.is_merged() {
         return Ok("merged".to_owned());
+    }
+    if has_moved && let Some(merge) = comparison.past_merge().filter(PastMerge::is_reverted) {
+        return Ok(format!("reverted in {}", merge.target));
     }
     let behind = git.line(&[
         "rev-list",

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::state::uncommitted;
 use crate::git::checkout::git_dir;
@@ -12,6 +12,7 @@ use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::files::children;
 use crate::util::shell::Environment;
+use crate::util::text::one_line;
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -51,6 +52,63 @@ pub fn stored_repositories(top: &Path) -> Vec<PathBuf> {
         }
     }
     found
+}
+
+/// Fails if deleting a submodule's `repository` together with the worktree at `top` would lose a commit.
+pub fn check_is_pushed(main: &Path, top: &Path, repository: &Path, env: &Environment) -> Result<()> {
+    // The submodule's own folder may no longer exist.
+    let run = |arguments: &[&str], input: &str| {
+        let arguments = [&["--work-tree=."], arguments].concat();
+        let output = Git::for_user(repository, env).with_input(&arguments, input.as_bytes())?;
+        anyhow::Ok(String::from_utf8_lossy(&output).into_owned())
+    };
+    let first_unpushed = |excluded: &[&str], input: &str| {
+        #[rustfmt::skip]
+        let listing = ["rev-list", "--max-count=1", "--ignore-missing", "--all", "--stdin", "--not", "--remotes"];
+        run(&[&listing, excluded].concat(), input)
+    };
+    let mut unpushed = first_unpushed(&[], "")?;
+    if unpushed.is_empty() {
+        return Ok(());
+    }
+    let name = one_line(&repository.file_name().unwrap_or_default().to_string_lossy());
+    if !first_unpushed(&["--tags"], "")?.is_empty() {
+        bail!("Not removed: the submodule {name} has commits or a stash that no remote has. Push them first.");
+    }
+    // Git does not record whether a tag was fetched or made here, so another repository has to confirm that it has the
+    // tag. The main checkout's copy is asked first, because that needs no network.
+    let copy = copy_in_main_checkout(main, top, repository);
+    let remotes = run(&["remote"], "")?;
+    let mut confirmed = String::new();
+    for source in copy
+        .as_deref()
+        .and_then(Path::to_str)
+        .into_iter()
+        .chain(remotes.lines())
+    {
+        let tags = run(&["ls-remote", "--tags", "--", source], "").unwrap_or_default();
+        let ids = tags.lines().filter_map(|line| line.split_once('\t'));
+        confirmed.extend(ids.map(|(id, _)| format!("^{id}\n")));
+        unpushed = first_unpushed(&[], &confirmed)?;
+        if unpushed.is_empty() {
+            return Ok(());
+        }
+    }
+    bail!(
+        "Not removed: only a tag holds the commit {unpushed:.10} of the submodule {name}, and no remote that Friday \
+         could reach has that tag. Push the commit or the tag first."
+    )
+}
+
+/// Returns the main checkout's repository of the same submodule.
+fn copy_in_main_checkout(main: &Path, top: &Path, repository: &Path) -> Option<PathBuf> {
+    let own = git_dir(top)?.canonicalize().ok()?;
+    let repository = repository.canonicalize().ok()?;
+    let copy = git_dir(main)?
+        .join(repository.strip_prefix(own).ok()?)
+        .canonicalize()
+        .ok()?;
+    (copy != repository).then_some(copy)
 }
 
 /// A submodule that stayed where it was when the checkout around it moved to another commit.

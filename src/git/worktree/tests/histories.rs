@@ -1,6 +1,6 @@
 //! Lands random histories, and has `git merge` judge each result.
 //!
-//! `FRIDAY_LANDING_SEEDS` sets the number of histories, and `FRIDAY_LANDING_FIRST_SEED` sets the first seed.
+//! `FRIDAY_LANDING_SEEDS` sets the number of histories, and `FRIDAY_FIRST_SEED` sets the first seed.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use fastrand::Rng;
 
 use super::repository::Repository;
+use crate::git::worktree::rewrite::Rewrite;
 use crate::git::worktree::{Obstacle, describe_state};
 use crate::util::process::joined;
 
@@ -18,6 +19,8 @@ const BLOCKS: usize = 12;
 enum Step {
     BranchEdits,
     BranchAmends,
+    /// The branch amends its last commit to take out a file that the commit added.
+    BranchTakesOutFile,
     BranchReverts,
     BranchMergesBase,
     BranchAmendsMerge,
@@ -27,6 +30,7 @@ enum Step {
     BaseEdits,
     BaseAmends,
     BaseDrops,
+    BaseMerges,
     BaseSquashes,
     BaseReverts,
     BaseTakesBranchAndResets,
@@ -37,6 +41,8 @@ enum Step {
     RemoteSquashes,
     /// Both sides remove the same line from different places in one file.
     BothUnskip,
+    /// The branch is made from another one, edits the same line, and sees that one land. This always happens first.
+    ParentLands,
 }
 use Step::*;
 
@@ -45,6 +51,7 @@ const RANDOM_STEPS: &[Step] = &[
     BranchEdits, BranchEdits, BranchEdits, BranchAmends, BranchReverts, BranchMergesBase, BranchAmendsMerge, BranchRebases,
     BranchRebasesOnRemote, BranchMergesRemote, BaseEdits, BaseEdits, BaseAmends, BaseDrops, BaseSquashes, BaseReverts,
     BaseTakesBranchAndResets, BasePulls, BasePushes, RemoteEdits, RemoteEdits, RemoteSquashes, BothUnskip,
+    BranchTakesOutFile, BaseMerges,
 ];
 
 /// Each history contains one of these in turn, so that even a short run has all the hard cases.
@@ -61,17 +68,23 @@ const THEMES: &[&[Step]] = &[
     &[BranchEdits, BranchEdits, BaseSquashes, BaseEdits],
     &[BranchEdits, BaseEdits, BranchAmendsMerge, BaseAmends],
     &[BranchEdits, RemoteEdits, BranchMergesRemote],
+    &[BranchEdits, BaseMerges, BaseReverts],
+    &[BranchTakesOutFile],
+    &[ParentLands, BranchEdits],
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {
     Landed,
     Merged,
+    Reverted,
     NothingToLand,
+    Rewritten,
     Conflict,
 }
 
 struct History {
+    seed: usize,
     rng: Rng,
     repository: Repository,
     main: PathBuf,
@@ -82,6 +95,11 @@ struct History {
     /// The commits that were made on the base. Only those are amended or dropped.
     made_on_base: HashSet<String>,
     dropped: Vec<String>,
+    /// The new files that the branch has committed.
+    added: Vec<String>,
+    /// The files that the branch has taken out of a commit.
+    taken_out: Vec<String>,
+    steps: Vec<Step>,
     /// Makes every commit message and every new line different.
     counter: usize,
 }
@@ -99,9 +117,21 @@ impl History {
         let has_submodule = theme.iter().any(|step| matches!(step, BaseUpdatesSubmodule));
         let library_update = has_submodule.then(|| repository.add_submodule());
         let remote = repository.add_remote();
-        repository.commit(&main, "unpushed", "1\n");
+        repository.commit(&main, "unpushed", "unpushed\n");
         let made_on_base = HashSet::from([repository.git(&main, "rev-parse HEAD")]);
-        let branch = repository.add_worktree("task");
+        let mut dropped = Vec::new();
+        let branch = if theme.iter().any(|step| matches!(step, ParentLands)) {
+            let parent = repository.add_worktree("parent");
+            repository.commit(&parent, "stacked", "parent\n");
+            dropped.push(repository.git(&parent, "rev-parse HEAD"));
+            let branch = repository.add_worktree_from(&parent, "task");
+            repository.commit(&branch, "stacked", "task\n");
+            repository.commit(&main, "moved", "moved\n");
+            repository.remove(&repository.land(&parent).unwrap());
+            branch
+        } else {
+            repository.add_worktree("task")
+        };
         if has_submodule {
             repository.git(&branch, "submodule --quiet update --init");
         }
@@ -115,8 +145,8 @@ impl History {
                 .collect()
         };
         let steps = [random_steps(), theme.to_vec(), random_steps()].concat();
-        println!("seed {seed}: {steps:?}");
         let mut history = Self {
+            seed,
             rng,
             repository,
             main,
@@ -124,7 +154,10 @@ impl History {
             remote,
             library_update,
             made_on_base,
-            dropped: Vec::new(),
+            dropped,
+            added: Vec::new(),
+            taken_out: Vec::new(),
+            steps: steps.clone(),
             counter: 0,
         };
         for step in steps {
@@ -185,9 +218,13 @@ impl History {
             1..=3 => self.replace_in_tests(dir, &format!("\nend {block}\n"), &format!(" {number}\nend {block}\n")),
             4 if dir.join("first").exists() => _ = self.git(dir, &format!("mv first renamed-{number}")),
             5 if dir.join("first").exists() => self.repository.stage(dir, "first", &format!("{number}\n")),
-            _ => self
-                .repository
-                .stage(dir, &format!("file-{number}"), &format!("{number}\n")),
+            _ => {
+                let file = format!("file-{number}");
+                self.repository.stage(dir, &file, &format!("{number}\n"));
+                if dir == self.branch {
+                    self.added.push(file);
+                }
+            }
         }
     }
 
@@ -207,8 +244,24 @@ impl History {
                 self.edit(dir);
                 self.commit(dir, "--amend");
             }
+            BranchTakesOutFile => {
+                let added = self.git(&branch, "diff-tree --no-commit-id --name-only --diff-filter=A HEAD");
+                if let Some(file) = added
+                    .lines()
+                    .find(|file| *file == "unpushed" || file.starts_with("file-"))
+                {
+                    self.git(&branch, &format!("rm --quiet {file}"));
+                    self.commit(&branch, "--amend");
+                    self.taken_out.push(file.to_owned());
+                }
+            }
+            BaseMerges => {
+                let option = if self.rng.bool() { "--ff" } else { "--no-ff" };
+                self.attempt(&main, &format!("merge --no-edit {option} task"));
+            }
+            ParentLands => {}
             BranchReverts | BaseReverts => {
-                if self.attempt(dir, "revert --no-commit HEAD") && dir.join("tests").exists() {
+                if self.attempt(dir, "revert --no-commit --mainline 1 HEAD") && dir.join("tests").exists() {
                     self.commit(dir, "");
                 } else {
                     self.git(dir, "reset --quiet --hard");
@@ -283,6 +336,20 @@ impl History {
         is_clean.then(|| self.git(&self.remote, "rev-parse HEAD^{tree}"))
     }
 
+    fn has_file(&self, commit: &str, file: &str) -> bool {
+        let arguments = format!("cat-file -e {commit}:{file}");
+        self.repository.try_git(&self.main, &arguments).is_ok()
+    }
+
+    fn assert_nothing_came_back(&self, head: &str, target: &str) {
+        for file in &self.taken_out {
+            assert!(
+                self.has_file(head, file) || !self.has_file(target, file),
+                "{file} came back"
+            );
+        }
+    }
+
     fn reachable_commits(&self) -> HashSet<String> {
         let listing = self.git(&self.main, "rev-list --branches --remotes");
         listing.lines().map(str::to_owned).collect()
@@ -300,6 +367,16 @@ impl History {
         let landing = match self.repository.land(&self.branch) {
             Ok(landing) => landing,
             Err(error) => {
+                assert_eq!(self.git(&self.main, "rev-parse main task"), format!("{base}\n{head}"));
+                assert_eq!(self.git(&self.branch, "status --short --branch"), "## task");
+                assert!(!is_listed_as_merged);
+                if let Some(Rewrite { commit, target, files }) = error.downcast_ref() {
+                    assert!(self.git(&self.main, "rev-list --walk-reflogs task").contains(commit));
+                    assert!(!self.is_ancestor(commit, &head), "the commit was not rewritten");
+                    let different = self.git(&self.main, &format!("diff-tree --name-only {head} {target}"));
+                    assert!(files.lines().all(|file| different.contains(file)));
+                    return Outcome::Rewritten;
+                }
                 assert!(
                     matches!(error.downcast_ref(), Some(Obstacle::Conflict { .. })),
                     "{error:#}"
@@ -309,23 +386,33 @@ impl History {
                     None,
                     "the conflict is needless"
                 );
-                assert_eq!(self.git(&self.main, "rev-parse main task"), format!("{base}\n{head}"));
-                assert_eq!(self.git(&self.branch, "status --short --branch"), "## task");
-                assert!(!is_listed_as_merged);
                 return Outcome::Conflict;
             }
         };
         let deleted = self.repository.remove(&landing);
-        assert!(!is_listed_as_merged || landing.merged_into.is_some());
+        let merged = landing.past_merge.as_ref().filter(|merge| !merge.is_reverted());
+        assert!(!is_listed_as_merged || merged.is_some());
         assert!(self.is_ancestor(&base, "main"), "the base lost commits");
 
-        let outcome = if let Some(target) = &landing.merged_into {
+        let outcome = if let Some(merge) = merged {
+            let target = &merge.target;
             assert_eq!(
                 self.merge_with_git(target, &foreign, &head),
                 Some(self.tree(target)),
                 "it is not merged"
             );
+            // A merge changes nothing after a revert either, so this looks at the files themselves.
+            for file in &self.added {
+                assert!(
+                    self.has_file(target, file) || !self.has_file(&head, file),
+                    "{file} was reverted"
+                );
+            }
+            self.assert_nothing_came_back(&head, target);
             Outcome::Merged
+        } else if landing.past_merge.is_some() {
+            assert!(deleted.is_none());
+            Outcome::Reverted
         } else if landing.commits.is_empty() {
             assert_eq!(
                 self.merge_with_git(&base, &foreign, &head),
@@ -347,6 +434,7 @@ impl History {
                 "a dropped commit came back"
             );
             assert!(deleted.is_some());
+            self.assert_nothing_came_back(&head, "main");
             Outcome::Landed
         };
         assert!(outcome == Outcome::Landed || self.git(&self.main, "rev-parse main") == base);
@@ -371,11 +459,19 @@ impl History {
     }
 }
 
+impl Drop for History {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("seed {}: {:?}", self.seed, self.steps);
+        }
+    }
+}
+
 #[test]
 fn landing_gives_the_files_that_git_merge_gives() {
     let setting = |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
-    let first: usize = setting("FRIDAY_LANDING_FIRST_SEED", 0);
-    let count = setting("FRIDAY_LANDING_SEEDS", 16);
+    let first: usize = setting("FRIDAY_FIRST_SEED", 0);
+    let count = setting("FRIDAY_LANDING_SEEDS", 20);
     let seeds: Vec<_> = (first..first + count).collect();
     let run = |seed: &usize| {
         let outcome = std::panic::catch_unwind(|| History::generate(*seed).land_and_judge());
@@ -402,5 +498,6 @@ fn landing_gives_the_files_that_git_merge_gives() {
     // A run that lands little proves little. A few seeds that were picked to study a failure need not land.
     if first == 0 && count >= THEMES.len() {
         assert!(outcomes[&Outcome::Landed] > count / 2 && outcomes.contains_key(&Outcome::Merged));
+        assert!(outcomes.contains_key(&Outcome::Reverted) && outcomes.contains_key(&Outcome::Rewritten));
     }
 }

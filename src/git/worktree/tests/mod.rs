@@ -1,3 +1,5 @@
+mod bases;
 mod histories;
+mod lost_work;
 mod repository;
 mod rules;

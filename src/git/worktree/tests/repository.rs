@@ -80,10 +80,14 @@ impl Repository {
     }
 
     pub fn add_worktree(&self, branch: &str) -> PathBuf {
-        let Resolved::Worktree(plan) = worktree::plan(&self.main, branch, &self.home.join("worktrees")).unwrap() else {
+        self.add_worktree_from(&self.main, branch)
+    }
+
+    pub fn add_worktree_from(&self, dir: &Path, branch: &str) -> PathBuf {
+        let Resolved::Worktree(plan) = worktree::plan(dir, branch, &self.home.join("worktrees")).unwrap() else {
             panic!("several remotes have {branch}");
         };
-        worktree::add(&self.main, &plan, &self.env).unwrap();
+        worktree::add(dir, &plan, &self.env).unwrap();
         plan.path
     }
 
@@ -98,7 +102,7 @@ impl Repository {
     }
 
     pub fn remove(&self, landing: &Landing) -> Option<DeletedBranch> {
-        worktree::files_lost_on_removal(&self.main, &landing.top).unwrap();
+        worktree::files_lost_on_removal(&self.main, &landing.top, &self.env).unwrap();
         worktree::remove(&self.main, &landing.top, Some(landing), &self.env).unwrap()
     }
 

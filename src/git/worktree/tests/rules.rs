@@ -39,7 +39,12 @@ fn the_upstream_does_not_count_if_the_base_has_reverted_the_changes() {
     repository.git(&remote, "merge --squash task");
     repository.git(&remote, "commit -m Squash");
     repository.publish(&remote);
-    let merged_into = || Landing::plan(&repository.main, &top).unwrap().merged_into;
+    let merged_into = || {
+        Landing::plan(&repository.main, &top)
+            .unwrap()
+            .past_merge
+            .map(|merge| merge.target)
+    };
     assert_eq!(merged_into().as_deref(), Some("origin/main"));
     repository.git(&repository.main, "merge origin/main");
     repository.git(&repository.main, "revert --no-edit HEAD");
@@ -249,5 +254,5 @@ fn a_copied_link_works_and_stays_inside_the_worktree_if_it_can() {
     copy(main, &top, wanted_copies(main).unwrap().files).unwrap();
     assert_eq!(top.join(".env").canonicalize().unwrap(), top.join(".env.real"));
     assert_eq!(top.join(".env.ignored").canonicalize().unwrap(), main.join("secret"));
-    assert!(files_lost_on_removal(main, &top).unwrap().is_empty());
+    assert!(files_lost_on_removal(main, &top, &repository.env).unwrap().is_empty());
 }

@@ -63,7 +63,7 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
             vec![agree, Choice::cancel()],
         ));
     }
-    let files = lost_files(location).await?;
+    let files = lost_files(call, location).await?;
     let mut text = landing_text::question(&landing, check.as_deref());
     let label = if landing.commits.is_empty() {
         "Remove the worktree"

@@ -1,6 +1,6 @@
 //! The text of the question before a landing, and of the reply after it.
 
-use crate::git::worktree::{BranchFate, DeletedBranch, Landing, Method};
+use crate::git::worktree::{BranchFate, Changes, DeletedBranch, Landing, Method, PastMerge};
 use crate::util::text::{head_and_tail, pluralize};
 
 const LIST_BYTES: usize = 10_000;
@@ -23,6 +23,7 @@ pub fn question(landing: &Landing, check: Option<&str>) -> String {
         let count = pluralize(landing.upstream_commits, "commit");
         lines.push(format!("{base} also gets {count} from its remote branch, unchanged."));
     }
+    lines.extend(deleted_base(landing));
     lines.extend(left_out(landing));
     lines.push(match landing.branch_fate {
         BranchFate::Delete => "The worktree and its branch will be removed. Nothing is pushed.".to_owned(),
@@ -52,6 +53,7 @@ pub fn result(landing: &Landing) -> String {
         Method::Merge => lines.push(format!("Friday made a merge commit, {reason}.")),
         Method::Squash => lines.push(format!("Friday combined the changes into one commit, {reason}.")),
     }
+    lines.extend(deleted_base(landing));
     lines.extend(left_out(landing));
     if landing.has_outdated_submodules {
         lines.push(format!(
@@ -72,13 +74,27 @@ pub fn removed(landing: &Landing, deleted: Option<DeletedBranch>) -> String {
 }
 
 fn nothing_to_land(landing: &Landing) -> String {
-    match &landing.merged_into {
-        Some(target) => format!("{target} has all the work of {}.", landing.name()),
-        None => format!(
-            "There is nothing to land, because {} has no commits of its own.",
-            landing.name()
+    let name = landing.name();
+    let Some(PastMerge { target, changes }) = &landing.past_merge else {
+        return format!("There is nothing to land, because {name} has no commits of its own.");
+    };
+    match changes {
+        Changes::Kept => format!("{target} has all the work of {name}."),
+        Changes::Edited => format!("{target} has merged {name}, and has edited some of the same lines since."),
+        Changes::Reverted => format!(
+            "{target} has merged {name}, but has since reverted or removed some of its changes. Git does not merge \
+             the same commits twice, so there is nothing to land. To get the changes back, run `git revert` on \
+             {target} with the id of the commit that took them out."
         ),
     }
+}
+
+fn deleted_base(landing: &Landing) -> Option<String> {
+    let deleted = landing.deleted_base.as_ref()?;
+    Some(format!(
+        "This worktree was made from {deleted}, which no longer exists, so its base is {}.",
+        landing.base
+    ))
 }
 
 fn left_out(Landing { base, left_out, .. }: &Landing) -> Option<String> {
@@ -95,6 +111,10 @@ fn kept_branch(landing: &Landing) -> Option<String> {
     let reason = match landing.branch_fate {
         BranchFate::NoBranch | BranchFate::Delete => return None,
         BranchFate::KeepAsUsers => "Friday has no record of creating it".to_owned(),
+        BranchFate::KeepForRevertedChanges => format!(
+            "some of its changes were reverted. If you do not need it, run `git branch -D {}`",
+            shell_words::quote(landing.name())
+        ),
         BranchFate::KeepForDroppedCommits => format!("it has commits that {} no longer has", landing.base),
     };
     Some(format!("The branch {} stays, because {reason}.", landing.name()))

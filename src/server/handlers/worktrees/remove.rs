@@ -79,9 +79,10 @@ pub fn warn_of(files: &[String]) -> String {
     )
 }
 
-pub async fn lost_files(location: &Location) -> Result<Vec<String>> {
+pub async fn lost_files(call: &Call<'_>, location: &Location) -> Result<Vec<String>> {
     let location = location.clone();
-    off_thread(move || worktree::files_lost_on_removal(&location.main, &location.top)).await?
+    let env = call.caller.info.env.clone();
+    off_thread(move || worktree::files_lost_on_removal(&location.main, &location.top, &env)).await?
 }
 
 /// Removes the worktree if nothing is lost but the `agreed` files. After a `landing`, this may delete the branch too.
@@ -96,7 +97,7 @@ pub async fn try_to_remove(
     // This checks before and after ending the agents, because an agent can write files until it has exited.
     for has_agents in [true, false] {
         location.check_idle(&server.state(), "Not removed")?;
-        let files = lost_files(location).await?;
+        let files = lost_files(call, location).await?;
         if !files.iter().all(|file| agreed.contains(file)) {
             return Ok(Removal::NeedsConsent(files));
         }
