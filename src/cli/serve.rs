@@ -21,6 +21,7 @@ use crate::store::Store;
 use crate::telegram::supervise;
 use crate::util::files::{cannot_write, open_private};
 use crate::util::lock::ProcessLock;
+use crate::util::panic::exit_on_panic;
 use crate::util::process::{allow_more_open_files, own_program};
 use crate::{project, server};
 
@@ -155,9 +156,6 @@ fn start_log(paths: &Paths) -> Result<()> {
         .log_internal_errors(false);
     tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(lines.finish(), own))?;
     // After a panic the state in memory is in doubt, while the database is not: start again from it.
-    std::panic::set_hook(Box::new(|panic| {
-        tracing::error!("{panic}");
-        std::process::exit(101);
-    }));
+    exit_on_panic(|panic| tracing::error!("{panic}"));
     Ok(())
 }

@@ -7,6 +7,7 @@ pub mod group;
 pub mod lock;
 pub mod macos;
 pub mod markdown;
+pub mod panic;
 pub mod process;
 pub mod quote;
 pub mod shell;

@@ -16,17 +16,22 @@ pub fn from_markdown(source: &str) -> Text {
 }
 
 pub fn push_markdown(text: &mut Text, source: &str) {
-    let mut writer = Writer {
-        text,
-        styles: Vec::new(),
-        lists: Vec::new(),
-        addresses: Vec::new(),
-        table: None,
-        after_marker: false,
-    };
-    for event in markdown::events(source) {
-        writer.event(event);
-    }
+    *text = markdown::render(source, |events| {
+        // This works on a copy, so that a failed attempt leaves nothing behind.
+        let mut longer = text.clone();
+        let mut writer = Writer {
+            text: &mut longer,
+            styles: Vec::new(),
+            lists: Vec::new(),
+            addresses: Vec::new(),
+            table: None,
+            after_marker: false,
+        };
+        for event in events {
+            writer.event(event);
+        }
+        longer
+    });
 }
 
 struct Writer<'a> {

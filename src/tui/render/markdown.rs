@@ -15,17 +15,19 @@ const MAX_HIGHLIGHTED_BLOCKS: usize = 32;
 
 pub fn rows(text: &str, context: &SplitContext, base: Style, width: usize) -> Vec<Row> {
     let source = context.within.preamble() + text;
-    let mut writer = Writer {
-        width,
-        styles: vec![base],
-        wants_gap: context.within == BlockKind::Gap,
-        ..Writer::default()
-    };
-    writer.may_gap = writer.wants_gap;
-    for event in markdown::events(&source) {
-        writer.event(event);
-    }
-    writer.rows
+    markdown::render(&source, |events| {
+        let mut writer = Writer {
+            width,
+            styles: vec![base],
+            wants_gap: context.within == BlockKind::Gap,
+            ..Writer::default()
+        };
+        writer.may_gap = writer.wants_gap;
+        for event in events {
+            writer.event(event);
+        }
+        writer.rows
+    })
 }
 
 #[derive(Default)]

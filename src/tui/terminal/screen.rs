@@ -16,6 +16,7 @@ use super::keyboard::{Input, Keyboard};
 use super::paint;
 use super::palette::{BACKGROUND_QUERY, Palette};
 use crate::config::Theme;
+use crate::util::panic::exit_on_panic;
 use crate::util::text::one_line;
 
 /// The alternate screen, no wrapping, bracketed paste, focus reports, the mouse without idle
@@ -45,13 +46,12 @@ impl Screen {
         let tty = open_tty().context("Friday needs a terminal. From a script, use `friday find` or `friday send`")?;
         let exit_signals = exit_signals()?;
         let report_panic = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
+        exit_on_panic(move |panic| {
             if let Ok(tty) = open_tty() {
                 restore(&tty);
             }
             report_panic(panic);
-            std::process::exit(101);
-        }));
+        });
         let mut screen = Self {
             tty,
             keyboard: Keyboard::new(),

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
-use super::parse::events;
+use super::parse::render;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct CodeBlock {
@@ -11,9 +11,13 @@ pub struct CodeBlock {
 }
 
 pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
+    render(text, collect_blocks)
+}
+
+fn collect_blocks(events: Vec<Event<'static>>) -> Vec<CodeBlock> {
     let mut blocks = Vec::new();
     let mut open = None;
-    for event in events(text) {
+    for event in events {
         match (event, &mut open) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), _) => {
                 open = Some(CodeBlock {

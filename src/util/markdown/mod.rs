@@ -5,4 +5,4 @@ mod literal;
 mod parse;
 
 pub use code::{CodeBlock, code_blocks};
-pub use parse::{events, next_marker};
+pub use parse::{next_marker, render};

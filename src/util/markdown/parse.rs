@@ -5,10 +5,31 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, CowStr, Event, Options, Parser, Tag, TagEnd};
 
 use super::literal;
+use crate::util::panic;
 use crate::util::text::without_typesetting_marks;
 
+/// Parses `text`, and returns what `draw` makes of its events.
+///
+/// If the parser or `draw` panics, `draw` runs again with the text as plain lines. Several releases of the parser
+/// have had such bugs. Messages are stored, so a crash would happen again at every start.
+pub fn render<T>(text: &str, draw: impl Fn(Vec<Event<'static>>) -> T) -> T {
+    panic::catch(|| draw(events(text))).unwrap_or_else(|| draw(plain_lines(text)))
+}
+
+fn plain_lines(text: &str) -> Vec<Event<'static>> {
+    let mut events = vec![Event::Start(Tag::Paragraph)];
+    for (index, line) in text.trim_end().lines().enumerate() {
+        if index > 0 {
+            events.push(Event::HardBreak);
+        }
+        events.push(Event::Text(line.to_owned().into()));
+    }
+    events.push(Event::End(TagEnd::Paragraph));
+    events
+}
+
 /// The text as the agent meant it. Images come as links, and HTML as text.
-pub fn events(text: &str) -> Vec<Event<'static>> {
+fn events(text: &str) -> Vec<Event<'static>> {
     let masked = literal::mask(text);
     let (mut is_in_cell, mut is_in_code) = (false, false);
     let unmask = |text: CowStr| CowStr::from(literal::unmask(&text));
@@ -197,6 +218,16 @@ mod tests {
     fn a_cell_holds_code_with_pipes_and_line_breaks() {
         let table = "|a|b|\n|-|-|\n|`str | None`|x<br>y|\n|`p \\| q`|$|z|$<BR />|";
         assert_eq!(shown(table), "a┃b┃str | None┃x\ny┃p | q┃$|z|$\n┃");
+    }
+
+    #[test]
+    fn text_that_cannot_be_drawn_as_markdown_is_drawn_as_plain_lines() {
+        let drawn = render("**a**\nb", |events| {
+            assert!(!events.contains(&Event::Start(Tag::Strong)), "bold cannot be drawn");
+            events
+        });
+        let lines = [Event::Text("**a**".into()), Event::HardBreak, Event::Text("b".into())];
+        assert_eq!(drawn[1..4], lines);
     }
 
     #[test]
