@@ -5,41 +5,70 @@ use std::collections::BTreeMap;
 use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
 
-use crate::model::{Answer, FieldKind, FormField};
+use crate::model::{Answer, FieldKind, FormField, OwnWords};
 
-/// Claude follows each choice with a field of this name, for an answer in the user's own words.
-const OWN_WORDS: &str = "_custom";
+/// Claude follows each choice with a field whose name ends in this, for an answer in the user's own words.
+const CLAUDE_OWN_WORDS: &str = "_custom";
+/// Codex adds this option to a choice. It must be chosen when the answer is in the user's own words.
+const CODEX_OTHER_OPTION: &str = "None of the above";
 
-/// `None` when the form needs something that Friday cannot ask for.
-pub fn fields(schema: acp::ElicitationSchema) -> Option<Vec<FormField>> {
+/// Returns the fields in the agent's order, or `None` if the form needs something that Friday cannot ask for.
+///
+/// `raw` is the schema as the agent sent it. The parsed `schema` has its fields sorted by name.
+pub fn fields(mut schema: acp::ElicitationSchema, raw: &Value) -> Option<Vec<FormField>> {
     let required = schema.required.unwrap_or_default();
     let mut fields: Vec<FormField> = Vec::new();
-    for (key, property) in schema.properties {
-        let is_required = required.contains(&key);
-        let Some((title, about, shape)) = describe(property) else {
+    for (key, raw_property) in raw["properties"].as_object().into_iter().flatten() {
+        let is_required = required.contains(key);
+        let Some((title, about, kind)) = schema.properties.remove(key).and_then(describe) else {
             if is_required {
                 return None;
             }
             continue;
         };
-        let choice = fields
-            .iter_mut()
-            .find(|field| key.strip_suffix(OWN_WORDS) == Some(&field.key));
-        match choice {
-            Some(choice) if shape == FieldKind::Text && !is_required => choice.own_words = Some(key),
-            _ => {
-                let label = [title, about].into_iter().flatten().collect::<Vec<_>>().join(": ");
-                fields.push(FormField {
-                    label,
-                    key,
-                    kind: shape,
-                    is_required,
-                    own_words: None,
-                });
-            }
+        if kind == FieldKind::Text
+            && !is_required
+            && let Some(owner) = owner_of_own_words(key, raw_property)
+            && let Some(choice) = fields.iter_mut().find(|field| field.key == owner)
+        {
+            choice.own_words = Some(OwnWords {
+                key: key.clone(),
+                choice: take_other_option(choice),
+            });
+            continue;
         }
+        fields.push(FormField {
+            label: [title, about].into_iter().flatten().collect::<Vec<_>>().join(": "),
+            key: key.clone(),
+            kind,
+            is_required,
+            own_words: None,
+        });
     }
     Some(fields)
+}
+
+/// If this property takes the user's own words for another field, returns that field's key.
+fn owner_of_own_words<'a>(key: &'a str, property: &'a Value) -> Option<&'a str> {
+    let codex = &property["_meta"]["codex"];
+    if codex["role"] == "user_note" {
+        return codex["questionId"].as_str();
+    }
+    key.strip_suffix(CLAUDE_OWN_WORDS)
+}
+
+/// Removes the option that points to Codex's note field, and returns its value. Typing an answer chooses it.
+fn take_other_option(field: &mut FormField) -> Option<Value> {
+    let FieldKind::One(options) = &mut field.kind else {
+        return None;
+    };
+    // Claude's choices are optional. An option of that name there was written by the model, and stays.
+    if !field.is_required {
+        return None;
+    }
+    let index = options.iter().position(|(_, value)| value == CODEX_OTHER_OPTION)?;
+    let (_, value) = options.remove(index);
+    Some(value)
 }
 
 fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>, Option<String>, FieldKind)> {

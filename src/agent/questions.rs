@@ -5,6 +5,8 @@ use std::sync::Arc;
 use agent_client_protocol as rpc;
 use agent_client_protocol::JsonRpcResponse;
 use agent_client_protocol::v1::{ConnectionTo, Dispatch, Responder, schema as acp};
+use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::inbox::AgentInbox;
@@ -27,7 +29,7 @@ pub async fn receive(
                 };
                 approval(inbox, request, responder.cast(), connection).await
             } else if method == names.elicitation_create {
-                form(inbox, serde_json::from_value(params).ok(), responder.cast(), connection).await
+                form(inbox, &params, responder.cast(), connection).await
             } else if file_requests::serves(inbox, &method) {
                 file_requests::serve(inbox.clone(), method, params, responder, connection)
             } else {
@@ -76,16 +78,17 @@ async fn approval(
 
 async fn form(
     inbox: &Arc<AgentInbox>,
-    request: Option<acp::CreateElicitationRequest>,
+    params: &Value,
     responder: Responder<acp::CreateElicitationResponse>,
     connection: &ConnectionTo<rpc::Agent>,
 ) -> rpc::Result<()> {
     let id = QuestionId::fresh();
+    let request = acp::CreateElicitationRequest::deserialize(params).ok();
     let question = request.and_then(|request| match request.mode {
         acp::ElicitationMode::Form(mode) => Some(AgentEvent::Form {
             id,
             message: request.message,
-            fields: form::fields(mode.requested_schema)?,
+            fields: form::fields(mode.requested_schema, &params["requestedSchema"])?,
         }),
         // Friday shows a link, and never fetches it.
         acp::ElicitationMode::Url(mode) => Some(AgentEvent::Link {

@@ -128,11 +128,14 @@ impl Form {
                         .into(),
                     _ => text.as_str().into(),
                 };
-                (
-                    field.own_words.as_ref().unwrap_or(&field.key),
-                    Some(value),
-                    text.clone(),
-                )
+                let mut key = &field.key;
+                if let Some(own_words) = &field.own_words {
+                    key = &own_words.key;
+                    if let Some(choice) = &own_words.choice {
+                        self.values.insert(field.key.clone(), choice.clone());
+                    }
+                }
+                (key, Some(value), text.clone())
             }
             _ => return Err(NOT_OPEN),
         };

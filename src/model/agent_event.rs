@@ -111,8 +111,16 @@ pub struct FormField {
     pub label: String,
     pub kind: FieldKind,
     pub is_required: bool,
-    /// The key under which to give an answer that is none of the options.
-    pub own_words: Option<String>,
+    pub own_words: Option<OwnWords>,
+}
+
+/// How to give an answer that is none of a field's options.
+#[derive(Debug, PartialEq)]
+pub struct OwnWords {
+    /// The words go under this key.
+    pub key: String,
+    /// The value that the field itself gets then, if the agent needs one.
+    pub choice: Option<serde_json::Value>,
 }
 
 /// Options are a label and a value.

@@ -62,6 +62,16 @@ fn the_agent_is_chosen_per_project_and_stored() {
 }
 
 #[test]
+fn codexs_questions_come_in_its_order_and_take_typed_answers() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("ask codex").wait("Which wall?").wait("type your own");
+    terminal.lacks("Which colour?").lacks("None of the above").enter("1");
+    terminal.wait("1. Red").wait("type your own").enter("Teal");
+    terminal.wait(r#"accept {"colour":"None of the above","colour_note":"Teal","wall":"North"}"#);
+}
+
+#[test]
 fn a_question_takes_an_option_or_the_users_own_words() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();

@@ -86,6 +86,7 @@ impl Agent {
                 }
                 "output" => self.tool("cat", &format!("HEAD{}TAIL", "x".repeat(number() - 8))),
                 "colours" => self.tool("ls", "\x1b[31mred\x1b[0m \x1b]0;title\x07\x1b[2Jplain\nsecond line"),
+                "ask" if rest == "codex" => self.ask_as_codex(),
                 "ask" => self.ask(rest == "many"),
                 "think" => self.update(
                     "agent_thought_chunk",
@@ -309,7 +310,24 @@ impl Agent {
                 "c": {"type": "integer", "title": "Coats"},
             })
         };
-        let form = json!({"mode": "form", "message": "Which paint?", "requestedSchema": {"type": "object", "properties": fields}});
+        self.ask_with(json!({"type": "object", "properties": fields}));
+    }
+
+    /// Asks two questions whose names are not in alphabetical order. Each has a field for a note.
+    fn ask_as_codex(&self) {
+        let mut fields = json!({});
+        for (id, title, option) in [("wall", "Which wall?", "North"), ("colour", "Which colour?", "Red")] {
+            let options = [option, "None of the above"].map(|label| json!({"const": label, "title": label}));
+            fields[id] = json!({"type": "string", "title": title, "oneOf": options});
+            let meta = json!({"codex": {"questionId": id, "role": "user_note"}});
+            fields[format!("{id}_note")] =
+                json!({"type": "string", "title": "Additional answer or note", "_meta": meta});
+        }
+        self.ask_with(json!({"type": "object", "properties": fields, "required": ["wall", "colour"]}));
+    }
+
+    fn ask_with(&self, schema: Value) {
+        let form = json!({"mode": "form", "message": "Which paint?", "requestedSchema": schema});
         let result = &self.request("elicitation/create", form)["result"];
         self.say(&format!(
             "{} {}",
