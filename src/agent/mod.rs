@@ -31,12 +31,14 @@ mod program;
 mod questions;
 mod run;
 mod session;
+mod session_inputs;
 mod settings;
 mod spare;
 mod standalone;
 mod surrogates;
 mod tools;
 mod translate;
+mod user_settings;
 
 pub use hooks::HOOK_SUBCOMMAND;
 pub use launch::Launch;

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::pin::pin;
 
+use agent_client_protocol::v1::schema as acp;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +17,9 @@ use super::process::ProcessHandle;
 use super::program::{built_in, locate, profile_of};
 use super::run::{Assignment, run, with_process, work};
 use super::session::Session;
+use super::session_inputs::SessionInputs;
 use crate::model::AgentEvent;
+use crate::util::process::off_thread;
 
 /// Holds what a session says before a conversation takes it.
 const EVENT_BUFFER: usize = 64;
@@ -136,8 +139,51 @@ async fn take_lock(process: &ProcessHandle, launch: &Launch) -> anyhow::Result<(
 
 struct Prepared<'a> {
     launch: Launch,
+    /// The state of the instructions and settings just before the session was opened.
+    inputs: SessionInputs,
     session: Session<'a>,
     events: mpsc::Receiver<AgentEvent>,
+}
+
+impl<'a> Prepared<'a> {
+    /// Returns `None` if no session may be opened ahead of time, or if the agent refuses.
+    async fn open(
+        connection: &'a Connection,
+        inbox: &'a AgentInbox,
+        launch: Launch,
+        agent: acp::InitializeResponse,
+    ) -> Option<Self> {
+        let Some(inputs) = read_inputs(&launch).await else {
+            tracing::info!(project = ?launch.project, "prepared no session, because of the agent's own settings");
+            return None;
+        };
+        let (sender, events) = mpsc::channel(EVENT_BUFFER);
+        inbox.redirect(sender);
+        // A conversation that takes the process tries again, and hears why it fails.
+        let session = Session::open(connection, inbox, &launch, agent).await;
+        tracing::info!(project = ?launch.project, is_open = session.is_ok(), "prepared a session");
+        Some(Self {
+            session: session.ok()?,
+            launch,
+            inputs,
+            events,
+        })
+    }
+
+    async fn suits(&self, wanted: &Wanted) -> bool {
+        match wanted {
+            Wanted::NoSession => false,
+            Wanted::Session(launch) => *launch == self.launch,
+            Wanted::Assigned(launch, _) => {
+                *launch == self.launch && read_inputs(launch).await.as_ref() == Some(&self.inputs)
+            }
+        }
+    }
+}
+
+async fn read_inputs(launch: &Launch) -> Option<SessionInputs> {
+    let launch = launch.clone();
+    off_thread(move || SessionInputs::read(&launch)).await.ok()?
 }
 
 /// Opens and closes sessions as they are wanted, and returns the one that is assigned.
@@ -150,8 +196,11 @@ async fn keep_wanted_session<'a>(
     let mut prepared: Option<Prepared> = None;
     loop {
         let now = wanted.borrow_and_update().clone();
-        let is_wanted = |launch: &Launch| matches!(&now, Wanted::Session(it) | Wanted::Assigned(it, _) if it == launch);
-        if let Some(unwanted) = prepared.take_if(|prepared| !is_wanted(&prepared.launch)) {
+        let is_suitable = match &prepared {
+            Some(prepared) => prepared.suits(&now).await,
+            None => false,
+        };
+        if let Some(unwanted) = prepared.take_if(|_| !is_suitable) {
             drop(unwanted.events);
             unwanted.session.close().await?;
             continue;
@@ -168,16 +217,7 @@ async fn keep_wanted_session<'a>(
                 return Ok(prepared.session);
             }
             Wanted::Session(launch) if prepared.is_none() => {
-                let (sender, events) = mpsc::channel(EVENT_BUFFER);
-                inbox.redirect(sender);
-                // A conversation that takes the process tries again, and hears why it fails.
-                let session = Session::open(connection, inbox, &launch, agent.clone()).await;
-                tracing::info!(project = ?launch.project, is_open = session.is_ok(), "prepared a session");
-                prepared = session.ok().map(|session| Prepared {
-                    launch,
-                    session,
-                    events,
-                });
+                prepared = Prepared::open(connection, inbox, launch, agent.clone()).await;
             }
             Wanted::Session(_) | Wanted::NoSession => {}
         }

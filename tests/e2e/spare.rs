@@ -107,3 +107,54 @@ fn nothing_is_started_ahead_for_a_command_line() {
         .wait(&format!("running in {}", sandbox.shown(FLOATY)));
     assert_eq!(sandbox.agent_pids().len(), 1);
 }
+
+/// Opens the picker, and waits until Friday has decided whether to prepare a session in [`FLOATY`].
+fn rest_on_floaty(sandbox: &Sandbox) -> Terminal {
+    let terminal = sandbox.start();
+    terminal.keys(ctrl('p')).keys("floa");
+    wait_until("the decision", || {
+        let log = sandbox.read(".local/state/friday/friday.log");
+        log.lines()
+            .any(|line| line.contains("prepared") && line.contains(FLOATY))
+    });
+    terminal
+}
+
+#[test]
+fn no_session_starts_ahead_if_the_users_own_settings_have_a_hook_or_a_server() {
+    let hook = r#"{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "true"}]}]}}"#;
+    let server = r#"{"mcpServers": {"docs": {"command": "true"}}}"#;
+    for (file, settings) in [("work/settings.json", hook), ("work/.claude.json", server)] {
+        let mut sandbox = having_used(&[FLOATY]);
+        sandbox.set("CLAUDE_CONFIG_DIR", sandbox.shown("work"));
+        sandbox.write(file, settings);
+        let terminal = rest_on_floaty(&sandbox);
+        assert_eq!(sessions(&sandbox), [""; 0]);
+        terminal.keys(ENTER).wait(PRIMING).wait_answer("Rules of floaty.dev");
+        assert_eq!((sessions(&sandbox).len(), sandbox.agent_pids().len()), (1, 1));
+    }
+}
+
+#[test]
+fn a_prepared_session_is_replaced_if_its_instructions_or_settings_have_changed() {
+    for (file, expected_sessions) in [
+        ("repos/floaty.dev/CLAUDE.md", 2),
+        ("repos/floaty.dev/docs/deeper.md", 2),
+        ("repos/floaty.dev/.claude/rules/web/new.md", 2),
+        ("repos/CLAUDE.md", 2),
+        (".claude/settings.json", 2),
+        ("repos/floaty.dev/README.md", 1),
+    ] {
+        let sandbox = having_used(&[FLOATY]);
+        sandbox.write("repos/floaty.dev/CLAUDE.md", "Follow @docs/style.md.");
+        sandbox.write("repos/floaty.dev/docs/style.md", "@deeper.md @../CLAUDE.md");
+        sandbox.write("repos/floaty.dev/docs/deeper.md", "Use tabs.");
+        let terminal = rest_on_floaty(&sandbox);
+        sandbox.write(file, "{}");
+        terminal.keys(ENTER).enter("echo here").wait("<here>");
+        let in_floaty = sessions(&sandbox)
+            .into_iter()
+            .filter(|dir| *dir == sandbox.shown(FLOATY));
+        assert_eq!(in_floaty.count(), expected_sessions, "{file}");
+    }
+}
