@@ -6,7 +6,7 @@ use crate::store::telegram::{MessageRow, TelegramWrite, Urgency};
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::tables::to_json;
 
-/// At a write a second, up to this many are not worth a file.
+/// Up to this many messages can go in one burst, so they are not worth a file.
 const SHORT_BACKLOG: usize = 15;
 const WORTH_A_FILE: usize = 3;
 

@@ -10,6 +10,7 @@ mod menu;
 mod message;
 mod mirror;
 mod outbox;
+mod pace;
 mod passage;
 mod questions;
 mod sender;

@@ -1,6 +1,6 @@
-//! Making each chat match the outbox: what needs the user first, a write a second, through any outage.
+//! Making each chat match the outbox: what needs the user first, at the pace that Telegram allows, through any outage.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::rc::Rc;
@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::backlog;
 use super::outbox::{Outbox, StoredMessage};
+use super::pace::{Pace, WRITE_INTERVAL, WriteKind};
 use super::sender::table::Urgency;
-use super::topics::Topics;
+use super::topics::{Placement, TopicChange, Topics};
 use crate::store::telegram as table;
 use crate::store::telegram::{MessageQuery, TelegramWrite};
 use crate::telegram::api::{Api, ApiError, Backoff, ChatThread};
@@ -22,7 +23,27 @@ use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::status::{Status, TroubleSource};
 use crate::util::time::Timestamp;
 
-const WRITE_INTERVAL: Duration = Duration::from_millis(1020);
+/// One chat, and the pace of the writes to it.
+struct Chat {
+    id: i64,
+    pace: RefCell<Pace>,
+}
+
+impl Chat {
+    fn wait(&self, kind: WriteKind) -> Duration {
+        self.pace.borrow().wait(kind, Instant::now())
+    }
+
+    /// Makes a call, and counts it as a write if Telegram handled it.
+    async fn write<T>(&self, call: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+        self.pace.borrow_mut().hold_until(Instant::now() + WRITE_INTERVAL);
+        let outcome = call.await;
+        if let Ok(_) | Err(ApiError::NoTopic | ApiError::Refused(_)) = outcome {
+            self.pace.borrow_mut().note_write(Instant::now());
+        }
+        outcome
+    }
+}
 
 pub struct Sender {
     outbox: Rc<Outbox>,
@@ -66,44 +87,85 @@ impl Sender {
         self.outbox.wait_for_calls().await;
     }
 
-    async fn serve(&self, api: &Api, chat: i64) -> Infallible {
-        let source = TroubleSource::Chat(chat);
+    async fn serve(&self, api: &Api, id: i64) -> Infallible {
+        // The time of the last write is stored, so that a restart does not cause two writes within a second.
+        let first_wait = WRITE_INTERVAL.saturating_sub(self.outbox.last_write(id).await.age());
+        let chat = Chat {
+            id,
+            pace: Pace::new(Instant::now() + first_wait).into(),
+        };
+        tokio::select! {
+            never = self.deliver_messages(api, &chat) => never,
+            never = self.update_topics(api, &chat) => never,
+        }
+    }
+
+    fn may_write(&self, chat: &Chat) -> bool {
+        !self.is_closing.get() && self.conversations.is_allowed(chat.id)
+    }
+
+    async fn deliver_messages(&self, api: &Api, chat: &Chat) -> Infallible {
+        let source = TroubleSource::Chat(chat.id);
         let mut changed = self.outbox.watch();
         let mut backoff = Backoff::default();
-        // Stored, so that the pace holds across a restart.
-        sleep(WRITE_INTERVAL.saturating_sub(self.outbox.last_write(chat).await.age())).await;
         loop {
+            sleep(chat.wait(WriteKind::Question)).await;
             changed.mark_unchanged();
-            let (outcome, is_question) = match self.next_message(chat).await {
-                _ if self.is_closing.get() || !self.conversations.is_allowed(chat) => (Ok(None), false),
-                Some(message) => {
-                    let outcome = self.outbox.in_flight(self.deliver(api, chat, &message)).await;
-                    (outcome.map(Some), message.urgency() == Urgency::Question)
-                }
-                None => {
-                    let outcome = self.outbox.in_flight(self.topics.keep_up(api, chat)).await;
-                    (outcome.map(|has_written| has_written.then(Instant::now)), false)
-                }
+            let Some(message) = self.next_message(chat.id).await.filter(|_| self.may_write(chat)) else {
+                _ = changed.changed().await;
+                continue;
             };
-            match outcome {
-                Ok(None) => _ = changed.changed().await,
-                Ok(Some(written_at)) => {
-                    self.status.clear(source);
-                    self.outbox.note_delivery();
-                    backoff = Backoff::default();
-                    sleep_until(written_at + WRITE_INTERVAL).await;
-                }
+            let kind = write_kind(&message);
+            let wait = chat.wait(kind);
+            if !wait.is_zero() {
+                // A more urgent message can arrive meanwhile.
+                sleep(wait.min(WRITE_INTERVAL)).await;
+                continue;
+            }
+            let Err(error) = self.outbox.in_flight(self.deliver(api, chat, &message)).await else {
+                self.status.clear(source);
+                self.outbox.note_delivery();
+                backoff = Backoff::default();
+                continue;
+            };
+            self.status.report_api_error(source, &error);
+            let pause = backoff.after(&error);
+            match error {
+                ApiError::TooFast(_) => chat.pace.borrow_mut().note_too_fast(pause, Instant::now()),
+                ApiError::Outage(_) if kind == WriteKind::Question => sleep(WRITE_INTERVAL).await,
+                _ => _ = tokio::join!(sleep(WRITE_INTERVAL), timeout(pause, self.outbox.wait_for_retry())),
+            }
+        }
+    }
+
+    /// Renames and deletes topics while no message waits. This runs beside the messages, so that its failures delay none of them.
+    async fn update_topics(&self, api: &Api, chat: &Chat) -> Infallible {
+        let mut changed = self.outbox.watch();
+        let mut backoff = Backoff::default();
+        loop {
+            sleep(chat.wait(WriteKind::Ordinary)).await;
+            changed.mark_unchanged();
+            let Some(change) = self.next_topic_change(chat).await else {
+                _ = tokio::join!(changed.changed(), sleep(WRITE_INTERVAL));
+                continue;
+            };
+            if !chat.wait(WriteKind::Ordinary).is_zero() {
+                continue;
+            }
+            match self.outbox.in_flight(chat.write(self.topics.apply(api, change))).await {
+                Ok(()) => backoff = Backoff::default(),
                 Err(error) => {
-                    self.status.report_api_error(source, &error);
-                    let pause = backoff.after(&error);
-                    match error {
-                        ApiError::TooFast(_) => sleep(pause).await,
-                        ApiError::Outage(_) if is_question => sleep(WRITE_INTERVAL).await,
-                        _ => _ = tokio::join!(sleep(WRITE_INTERVAL), timeout(pause, self.outbox.wait_for_retry())),
-                    }
+                    tracing::warn!("A topic will be updated later: {error}");
+                    sleep(backoff.after(&error)).await;
                 }
             }
         }
+    }
+
+    async fn next_topic_change(&self, chat: &Chat) -> Option<TopicChange> {
+        let change = self.topics.next_change(chat.id).await?;
+        let has_message = self.outbox.find(chat.id, MessageQuery::NextDue).await.is_some();
+        (!has_message && self.may_write(chat)).then_some(change)
     }
 
     async fn next_message(&self, chat: i64) -> Option<StoredMessage> {
@@ -119,10 +181,8 @@ impl Sender {
         self.outbox.find(chat, MessageQuery::NextDue).await
     }
 
-    /// Returns when Telegram took it.
-    async fn deliver(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<Instant, ApiError> {
+    async fn deliver(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<(), ApiError> {
         let outcome = self.write(api, chat, message).await;
-        let written_at = Instant::now();
         // With no chat there is nobody to keep messages for; and a refusal would only be repeated.
         if let Ok(_) | Err(ApiError::NoChat | ApiError::NoTopic | ApiError::Refused(_)) = outcome {
             let telegram_id = outcome.as_ref().ok().copied();
@@ -134,14 +194,17 @@ impl Sender {
             };
             self.outbox.commit(delivered).await;
         }
-        outcome.map(|_| written_at)
+        outcome.map(drop)
     }
 
     /// Returns Telegram's id for the message.
-    async fn write(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<i64, ApiError> {
+    async fn write(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<i64, ApiError> {
         let content = &message.content;
         let written = match message.telegram_id {
-            Some(id) if content.file.is_none() => api.edit(chat, id, &content.html, content.keyboard(message.id)).await,
+            Some(id) if content.file.is_none() => {
+                chat.write(api.edit(chat.id, id, &content.html, content.keyboard(message.id)))
+                    .await
+            }
             _ => self.send(api, chat, message, &content.html).await,
         };
         let (Err(error @ (ApiError::Refused(_) | ApiError::NoTopic)), None) = (&written, &content.file) else {
@@ -153,7 +216,7 @@ impl Sender {
         self.send(api, chat, message, &escape(&strip_tags(&content.html))).await
     }
 
-    async fn send(&self, api: &Api, chat: i64, message: &StoredMessage, html: &str) -> Result<i64, ApiError> {
+    async fn send(&self, api: &Api, chat: &Chat, message: &StoredMessage, html: &str) -> Result<i64, ApiError> {
         let content = &message.content;
         let send_at = async |place| match &content.file {
             Some((name, text)) => api.send_file(place, name, text, html).await,
@@ -162,13 +225,29 @@ impl Sender {
                     .await
             }
         };
-        let place = self.topics.place_for(api, chat, message).await?;
-        let sent = send_at(place).await;
+        let placement = self.topics.place_for(api, chat.id, message).await?;
+        if let Placement::NewTopic(_) = placement {
+            chat.pace.borrow_mut().note_write(Instant::now());
+        }
+        let sent = chat.write(send_at(placement.place())).await;
         if sent != Err(ApiError::NoTopic) {
             return sent;
         }
-        self.topics.note_lost(api, place).await?;
+        self.topics.note_refused(api, placement).await?;
         sleep(WRITE_INTERVAL).await;
-        send_at(ChatThread { chat, thread: None }).await
+        let outside = ChatThread {
+            chat: chat.id,
+            thread: None,
+        };
+        chat.write(send_at(outside)).await
+    }
+}
+
+fn write_kind(message: &StoredMessage) -> WriteKind {
+    match message.urgency() {
+        Urgency::Question => WriteKind::Question,
+        Urgency::Reply => WriteKind::Reply,
+        Urgency::InOrder | Urgency::Foldable if message.telegram_id.is_some() => WriteKind::Edit,
+        Urgency::InOrder | Urgency::Foldable => WriteKind::Ordinary,
     }
 }

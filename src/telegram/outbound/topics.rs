@@ -1,6 +1,7 @@
 //! A topic for each conversation, while the bot has Threaded Mode on.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -18,12 +19,39 @@ use crate::util::text::{excerpt, one_line};
 
 /// No update tells that the mode was switched, so it is asked for again when it is needed.
 const MODE_KNOWN_FOR: Duration = Duration::from_secs(10);
+/// How long Friday creates no topics in a chat after Telegram has refused a new one.
+const CREATION_PAUSE: Duration = Duration::from_secs(600);
+
+/// Where a message is to be sent.
+#[derive(Clone, Copy)]
+pub enum Placement {
+    /// In a topic that was there before, or outside topics.
+    Existing(ChatThread),
+    /// In a topic that was just created for this message.
+    NewTopic(ChatThread),
+}
+
+impl Placement {
+    pub fn place(self) -> ChatThread {
+        match self {
+            Self::Existing(place) | Self::NewTopic(place) => place,
+        }
+    }
+}
+
+pub enum TopicChange {
+    /// The topic has its new name here.
+    Rename(Topic),
+    Delete(Topic),
+}
 
 pub struct Topics {
     tables: Tables,
     conversations: Rc<Conversations>,
     is_on: Cell<bool>,
     known_at: Cell<Option<Instant>>,
+    /// For each chat, the time before which no topic is created there.
+    paused_until: RefCell<HashMap<i64, Instant>>,
 }
 
 impl Topics {
@@ -33,6 +61,7 @@ impl Topics {
             conversations,
             is_on: false.into(),
             known_at: None.into(),
+            paused_until: RefCell::default(),
         }
     }
 
@@ -50,6 +79,11 @@ impl Topics {
             self.set_mode(api.bot().await?.has_topics_enabled);
         }
         Ok(self.is_on())
+    }
+
+    async fn learn_mode_again(&self, api: &Api) -> Result<bool, ApiError> {
+        self.known_at.set(None);
+        self.learn_mode(api).await
     }
 
     /// `None` outside topics, and in one that Friday did not make.
@@ -72,8 +106,8 @@ impl Topics {
     }
 
     /// Where a message is to be sent. This makes its conversation's topic, if it is time for one.
-    pub async fn place_for(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<ChatThread, ApiError> {
-        let outside = ChatThread { chat, thread: None };
+    pub async fn place_for(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<Placement, ApiError> {
+        let outside = Placement::Existing(ChatThread { chat, thread: None });
         if let Content {
             asked_at: Some(thread), ..
         } = message.content
@@ -83,7 +117,7 @@ impl Topics {
                 thread: (thread != 0).then_some(thread),
             };
             let is_going = self.at(place).await.is_some_and(|topic| topic.project.is_none());
-            return Ok(if is_going { outside } else { place });
+            return Ok(if is_going { outside } else { Placement::Existing(place) });
         }
         let Some(id) = message.address().and_then(|address| address.conversation) else {
             return Ok(outside);
@@ -95,15 +129,26 @@ impl Topics {
         let is_due =
             |summary: &Summary| place.thread.is_none() && (!summary.is_aside || message.urgency() == Urgency::Question);
         let Some(summary) = self.conversations.open(id).filter(is_due) else {
-            return Ok(place);
+            return Ok(Placement::Existing(place));
         };
+        if self.is_paused(chat) {
+            return Ok(outside);
+        }
         let name = self.name(&summary);
         let thread = match api.create_topic(chat, &name).await {
-            Err(ApiError::NoTopic | ApiError::Refused(_)) => {
-                self.set_mode(false);
+            Ok(thread) => thread,
+            // Waiting for the topic would hold up every message, including approvals.
+            Err(ApiError::TooFast(pause)) => {
+                self.pause_creation(chat, pause);
                 return Ok(outside);
             }
-            created => created?,
+            Err(ApiError::NoTopic | ApiError::Refused(_)) => {
+                if self.learn_mode_again(api).await? {
+                    self.pause_creation(chat, CREATION_PAUSE);
+                }
+                return Ok(outside);
+            }
+            Err(error) => return Err(error),
         };
         self.write(TopicWrite::Put(Topic {
             chat,
@@ -113,16 +158,37 @@ impl Topics {
             project: None,
         }))
         .await;
-        Ok(ChatThread {
+        Ok(Placement::NewTopic(ChatThread {
             chat,
             thread: Some(thread),
-        })
+        }))
     }
 
-    /// Telegram has refused a message there. Its conversation gets another, unless the mode is off.
-    pub async fn note_lost(&self, api: &Api, ChatThread { chat, thread }: ChatThread) -> Result<(), ApiError> {
-        self.known_at.set(None);
-        if self.learn_mode(api).await?
+    fn is_paused(&self, chat: i64) -> bool {
+        self.paused_until
+            .borrow()
+            .get(&chat)
+            .is_some_and(|until| Instant::now() < *until)
+    }
+
+    fn pause_creation(&self, chat: i64, pause: Duration) {
+        tracing::warn!("Telegram refused a new topic, so none is created for {pause:?}.");
+        self.paused_until.borrow_mut().insert(chat, Instant::now() + pause);
+    }
+
+    /// Handles Telegram's answer that a message's topic does not exist.
+    ///
+    /// Usually the user has deleted the topic, so its conversation gets another. But Telegram sometimes says this of every topic
+    /// for a while. If it says so of a topic that it has just created, Friday keeps the topics that it has, and creates no more.
+    pub async fn note_refused(&self, api: &Api, placement: Placement) -> Result<(), ApiError> {
+        if !self.learn_mode_again(api).await? {
+            return Ok(());
+        }
+        let ChatThread { chat, thread } = placement.place();
+        if let Placement::NewTopic(_) = placement {
+            self.pause_creation(chat, CREATION_PAUSE);
+        }
+        if !self.is_paused(chat)
             && let Some(thread) = thread
         {
             self.write(TopicWrite::Lose { chat, thread }).await;
@@ -130,38 +196,39 @@ impl Topics {
         Ok(())
     }
 
-    /// Renames or deletes one topic that needs it. Returns whether there was one.
-    pub async fn keep_up(&self, api: &Api, chat: i64) -> Result<bool, ApiError> {
+    /// Finds a topic that needs to be renamed or deleted.
+    pub async fn next_change(&self, chat: i64) -> Option<TopicChange> {
         if !self.is_on() {
-            return Ok(false);
+            return None;
         }
-        for topic in self.tables.read(move |db| topics::to_keep_up(db, chat)).await {
-            let thread = topic.thread;
-            let (outcome, write) = match self.conversations.open(topic.conversation) {
-                _ if topic.project.is_none() => (
-                    api.delete_topic(chat, thread).await,
-                    TopicWrite::Remove { chat, thread },
-                ),
-                Some(summary) if summary.is_mirrored && self.name(&summary) != topic.name => {
-                    let name = self.name(&summary);
-                    (
-                        api.rename_topic(chat, thread, &name).await,
-                        TopicWrite::Put(Topic { name, ..topic }),
-                    )
-                }
-                _ => continue,
-            };
-            // A refusal would only be repeated.
-            if !matches!(
-                outcome,
-                Err(ApiError::NoTopic | ApiError::NoChat | ApiError::Refused(_))
-            ) {
-                outcome?;
+        let all = self.tables.read(move |db| topics::to_keep_up(db, chat)).await;
+        all.into_iter().find_map(|topic| {
+            if topic.project.is_none() {
+                return Some(TopicChange::Delete(topic));
             }
-            self.write(write).await;
-            return Ok(true);
+            let summary = self.conversations.open(topic.conversation)?;
+            let name = self.name(&summary);
+            (summary.is_mirrored && name != topic.name).then_some(TopicChange::Rename(Topic { name, ..topic }))
+        })
+    }
+
+    pub async fn apply(&self, api: &Api, change: TopicChange) -> Result<(), ApiError> {
+        let (outcome, write) = match change {
+            TopicChange::Rename(topic) => (
+                api.rename_topic(topic.chat, topic.thread, &topic.name).await,
+                TopicWrite::Put(topic),
+            ),
+            TopicChange::Delete(Topic { chat, thread, .. }) => (
+                api.delete_topic(chat, thread).await,
+                TopicWrite::Remove { chat, thread },
+            ),
+        };
+        match outcome {
+            // A refusal would only be repeated.
+            Ok(()) | Err(ApiError::NoTopic | ApiError::NoChat | ApiError::Refused(_)) => self.write(write).await,
+            Err(error) => return Err(error),
         }
-        Ok(false)
+        Ok(())
     }
 
     /// A title can be the start of a prompt, so it goes only where the desk's words do.

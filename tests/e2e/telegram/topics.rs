@@ -1,6 +1,6 @@
 //! A topic for each conversation.
 
-use crate::support::bot::{Bot, USER};
+use crate::support::bot::{Bot, Fault, USER};
 use crate::support::*;
 
 /// Two conversations, with their threads.
@@ -104,4 +104,42 @@ fn a_scripts_conversation_gets_one_only_to_ask_and_with_the_mirror_off_it_has_no
             .out
             .contains("Each conversation gets a topic.")
     );
+}
+
+#[test]
+fn a_rename_that_must_wait_delays_no_approval() {
+    let bot = Bot::start();
+    let (sandbox, _, two) = two_topics(&bot);
+    bot.state().outage = Some(("editForumTopic", Fault::TooFastForAnHour));
+    sandbox.send(START, "/title Renamed");
+    wait_until("the rename", || !bot.calls("editForumTopic").is_empty());
+    sandbox.run(START, &["send", "--no-wait", "run make"]);
+    answers_in(&bot, Some(two), "$ make");
+    assert_eq!(bot.calls("editForumTopic").len(), 1);
+}
+
+#[test]
+fn a_new_topic_that_must_wait_delays_no_approval() {
+    let bot = Bot::start();
+    bot.state().has_topics = true;
+    let sandbox = super::daemon(&bot);
+    bot.state().outage = Some(("createForumTopic", Fault::TooFastForAnHour));
+    sandbox.run(START, &["send", "--no-wait", "run make"]);
+    answers_in(&bot, None, "$ make");
+    assert_eq!(bot.calls("createForumTopic").len(), 1);
+}
+
+#[test]
+fn while_telegram_finds_no_topic_only_one_more_is_created() {
+    let bot = Bot::start();
+    let (sandbox, one, _) = two_topics(&bot);
+    bot.state().denies_topics = true;
+    for word in ["three", "four", "five"] {
+        sandbox.send(START, &format!("echo {word}"));
+        answers_in(&bot, None, &format!("<{word}>"));
+    }
+    answers_in(bot.write_in(USER, one, "/status"), None, "Project:");
+    assert_eq!(bot.calls("createForumTopic").len(), 3);
+    bot.state().denies_topics = false;
+    answers_in(bot.write_in(USER, one, "echo six"), Some(one), "<six>");
 }

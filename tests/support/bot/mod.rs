@@ -280,6 +280,10 @@ impl Shared {
             .map(|(_, fault)| fault);
         match fault {
             Some(Fault::TooFast) => Some(refusal(429, "Too Many Requests: retry after 1")),
+            Some(Fault::TooFastForAnHour) => Some(Response::json(
+                429,
+                &json!({"ok": false, "error_code": 429, "description": "Too Many Requests", "parameters": {"retry_after": 3600}}),
+            )),
             Some(Fault::BadGateway) => Some(Response {
                 status: 502,
                 content_type: "text/html",

@@ -14,6 +14,7 @@ pub const NO_FORUM: &str = "Bad Request: the chat is not a forum";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     TooFast,
+    TooFastForAnHour,
     BadGateway,
     Drop,
     /// The call has its effect, and the answer is lost.
@@ -36,6 +37,8 @@ pub struct State {
     /// Keeps updates, as Telegram does when the bot dies before confirming them.
     pub ignores_offset: bool,
     pub has_topics: bool,
+    /// Says that no topic exists, even one that was just created.
+    pub denies_topics: bool,
     /// Their names, by chat and thread.
     pub topics: BTreeMap<(i64, i64), String>,
     pub next_update: i64,
@@ -94,6 +97,7 @@ impl State {
     fn thread(&self, params: &Value) -> Result<Option<i64>, String> {
         match (params["chat_id"].as_i64(), params["message_thread_id"].as_i64()) {
             (_, Some(_)) if !self.has_topics => Err(NO_FORUM.into()),
+            (_, Some(_)) if self.denies_topics => Err(NO_TOPIC.into()),
             (Some(chat), Some(thread)) if !self.topics.contains_key(&(chat, thread)) => Err(NO_TOPIC.into()),
             (_, thread) => Ok(thread),
         }

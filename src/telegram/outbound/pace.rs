@@ -1,0 +1,200 @@
+//! When the next write to a chat may start. Every function takes the time as an argument, so that tests need not wait.
+//!
+//! Telegram allows one write a second in a burst, but only about 20 a minute over time. Sends, edits and topics share that limit.
+//! So a chat has a budget of 20 writes, which regains one write every three seconds. Only urgent messages may use the last few.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+/// The shortest time between two writes.
+pub const WRITE_INTERVAL: Duration = Duration::from_millis(1020);
+/// The time in which the budget regains one write.
+const REFILL_TIME: Duration = Duration::from_secs(3);
+const BUDGET: u32 = 20;
+/// Each 429 doubles the time between edits, up to this limit.
+const LONGEST_EDIT_INTERVAL: Duration = Duration::from_secs(24);
+/// How long edits stay slower after the wait that a 429 asked for.
+const SLOWDOWN_TIME: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WriteKind {
+    /// An approval, or another question from an agent.
+    Question,
+    /// A reply to something that the user did on the phone.
+    Reply,
+    /// A new message of mirrored text, or a change to a topic.
+    Ordinary,
+    /// More text for a message that has been sent.
+    Edit,
+}
+
+impl WriteKind {
+    /// Returns how far the budget may be from full when a write of this kind starts, as the time that it needs to refill.
+    fn allowed_debt(self) -> Duration {
+        let reserved = match self {
+            Self::Question => 0,
+            Self::Reply => 3,
+            Self::Ordinary | Self::Edit => 6,
+        };
+        REFILL_TIME * (BUDGET - 1 - reserved)
+    }
+}
+
+pub struct Pace {
+    /// No write of any kind may start before this.
+    earliest: Instant,
+    /// When the budget will be full again.
+    full_at: Instant,
+    last_write: Instant,
+    slowdown: Option<Slowdown>,
+}
+
+#[derive(Clone, Copy)]
+struct Slowdown {
+    edit_interval: Duration,
+    until: Instant,
+}
+
+impl Pace {
+    /// Starts with a full budget. The first write may start at `earliest`.
+    pub fn new(earliest: Instant) -> Self {
+        Self {
+            earliest,
+            full_at: earliest,
+            last_write: earliest,
+            slowdown: None,
+        }
+    }
+
+    /// Returns how long a write of this kind must still wait.
+    pub fn wait(&self, kind: WriteKind, now: Instant) -> Duration {
+        let debt = self.full_at.saturating_duration_since(now);
+        let mut earliest = self.earliest;
+        if kind == WriteKind::Edit
+            && let Some(slowdown) = self.slowdown_at(now)
+        {
+            earliest = earliest.max(self.last_write + slowdown.edit_interval);
+        }
+        let for_budget = debt.saturating_sub(kind.allowed_debt());
+        for_budget.max(earliest.saturating_duration_since(now))
+    }
+
+    pub fn note_write(&mut self, now: Instant) {
+        self.full_at = self.full_at.max(now) + REFILL_TIME;
+        self.last_write = now;
+        self.hold_until(now + WRITE_INTERVAL);
+    }
+
+    pub fn hold_until(&mut self, time: Instant) {
+        self.earliest = self.earliest.max(time);
+    }
+
+    /// Obeys a 429 that asked for this `pause`. After the pause, only urgent messages may go in a burst.
+    pub fn note_too_fast(&mut self, pause: Duration, now: Instant) {
+        let resume_at = now + pause.max(WRITE_INTERVAL);
+        self.hold_until(resume_at);
+        self.full_at = self.full_at.max(resume_at + WriteKind::Ordinary.allowed_debt());
+        let edit_interval = self
+            .slowdown_at(now)
+            .map_or(REFILL_TIME, |slowdown| slowdown.edit_interval);
+        self.slowdown = Some(Slowdown {
+            edit_interval: LONGEST_EDIT_INTERVAL.min(edit_interval * 2),
+            until: resume_at + SLOWDOWN_TIME,
+        });
+    }
+
+    fn slowdown_at(&self, now: Instant) -> Option<Slowdown> {
+        self.slowdown.filter(|slowdown| now < slowdown.until)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::WriteKind::{Edit, Ordinary, Question, Reply};
+    use super::*;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    struct Chat {
+        pace: Pace,
+        now: Instant,
+    }
+
+    impl Chat {
+        fn new() -> Self {
+            let now = Instant::now();
+            Self {
+                pace: Pace::new(now),
+                now,
+            }
+        }
+
+        /// Writes as soon as that is allowed, and returns how long the write waited.
+        fn write(&mut self, kind: WriteKind) -> Duration {
+            let wait = self.pace.wait(kind, self.now);
+            self.now += wait;
+            self.pace.note_write(self.now);
+            wait
+        }
+
+        /// Writes as often as is allowed for this long, and returns the number of writes.
+        fn stream(&mut self, kind: WriteKind, time: Duration) -> usize {
+            let end = self.now + time;
+            let mut count = 0;
+            while self.now + self.pace.wait(kind, self.now) <= end {
+                self.write(kind);
+                count += 1;
+            }
+            self.now = end;
+            count
+        }
+    }
+
+    #[test]
+    fn a_short_answer_gets_a_write_a_second_and_a_long_one_twenty_a_minute() {
+        for kind in [Edit, Ordinary, Reply, Question] {
+            let mut chat = Chat::new();
+            assert_eq!(chat.stream(kind, WRITE_INTERVAL * 9), 10);
+            chat.stream(kind, MINUTE);
+            for _ in 0..30 {
+                assert_eq!(chat.stream(kind, MINUTE), 20, "{kind:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn approvals_do_not_wait_for_a_stream_or_for_replies_but_do_count() {
+        for kind in [Edit, Reply] {
+            let mut chat = Chat::new();
+            chat.stream(kind, MINUTE * 5);
+            chat.write(kind);
+            let start = chat.now;
+            for _ in 0..3 {
+                assert_eq!(chat.write(Question), WRITE_INTERVAL);
+            }
+            let rest_of_minute = start + MINUTE - chat.now;
+            assert_eq!(chat.stream(kind, rest_of_minute), 17);
+        }
+    }
+
+    #[test]
+    fn a_429_is_obeyed_and_each_one_halves_the_edits_for_a_while() {
+        let mut chat = Chat::new();
+        for edits_in_two_minutes in [20, 10, 5, 5] {
+            chat.pace.note_too_fast(MINUTE, chat.now);
+            assert_eq!(chat.write(Question), MINUTE);
+            assert_eq!(chat.stream(Edit, MINUTE * 2), edits_in_two_minutes);
+        }
+        chat.stream(Edit, SLOWDOWN_TIME);
+        assert_eq!(chat.stream(Edit, MINUTE), 20);
+    }
+
+    #[test]
+    fn a_backlog_does_not_go_in_a_burst_after_a_429() {
+        let mut chat = Chat::new();
+        chat.pace.note_too_fast(MINUTE, chat.now);
+        assert_eq!(chat.write(Ordinary), MINUTE);
+        assert_eq!(chat.write(Ordinary), REFILL_TIME);
+    }
+}
