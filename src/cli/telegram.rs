@@ -105,7 +105,7 @@ async fn pair(connector: &Connector) -> Result<()> {
     print_line(&format!(
         "Open this on your phone and press Start. It works once, for ten minutes:\n{link}\n\
          Whoever opens it can run your agents. Turns typed at the desk will be copied to Telegram without a sound; \
-         /mirror off stops that for a project."
+         /mirror off stops that for a repository."
     ))?;
     if !io::stdout().is_terminal() {
         return Ok(());

@@ -1,6 +1,6 @@
 //! A project, and what Friday remembers of one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -97,8 +97,12 @@ pub struct Preferences {
     pub agent: Option<AgentCommand>,
     /// The values last chosen for the agent's settings, by key. New conversations start with them.
     pub choices: BTreeMap<String, String>,
-    /// Set by `/mirror`.
+    /// Set by `/mirror`. It applies to every project of the same repository.
     pub mirror: Option<bool>,
+    /// The root of the repository's main checkout. This is `None` outside git, and in what the first release stored.
+    pub repository: Option<ProjectId>,
+    /// The permission rules that an agent saved because of the user's answers. They are stored with the repository's root.
+    pub own_rules: BTreeSet<String>,
     /// For a worktree: where to go when it has vanished, and can no longer say.
     pub main_checkout: Option<String>,
     pub folder: Option<FolderId>,

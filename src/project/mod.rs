@@ -5,6 +5,7 @@ mod finder;
 mod listing;
 mod locate;
 mod nested;
+pub mod own_rules;
 mod preview;
 mod probe;
 mod query;

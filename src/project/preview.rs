@@ -50,7 +50,8 @@ impl Preview {
         };
         if was_used {
             show_early(preview.clone());
-            let is_safe = |project| trust::check(&project, Runner::GitReading, home, grants).is_none();
+            let is_safe =
+                |project| trust::check(&project, Runner::GitReading, home, grants, &Default::default()).is_none();
             if locate::at(dir).is_ok_and(is_safe) {
                 preview.changes = git::changed_files(dir);
             }

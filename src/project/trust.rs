@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::own_rules::{self, LOCAL_SETTINGS, Rules};
 use crate::git;
 use crate::git::{checkout_top, programs};
 use crate::model::{Extent, Grant, Project, TrustOption, TrustQuestion};
 use crate::util::files::is_same_dir;
 use crate::util::text::one_line;
-
-/// In a linked worktree, Claude reads this from the main checkout too.
-const READ_FROM_MAIN_CHECKOUT: &str = ".claude/settings.local.json";
 
 /// What is about to run in a project.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,8 +19,8 @@ pub enum Runner {
     GitLanding,
 }
 
-/// `None` when `runner` would run nothing that is not trusted.
-pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -> Option<TrustQuestion> {
+/// `None` when `runner` would run nothing that is not trusted. `own` has the permission rules that the user's answers added.
+pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], own: &Rules) -> Option<TrustQuestion> {
     let is_trusted = |dir: &Path| {
         is_same_dir(dir, home)
             || grants
@@ -38,16 +36,17 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant]) -
             .flat_map(|dir| names.iter().map(|name| (dir.to_owned(), *name)))
             .collect();
         if let Some(main) = git::main_checkout(top)
-            && names.contains(&READ_FROM_MAIN_CHECKOUT)
+            && names.contains(&LOCAL_SETTINGS)
             && !dir.starts_with(&main)
         {
-            places.push((main, READ_FROM_MAIN_CHECKOUT));
+            places.push((main, LOCAL_SETTINGS));
         }
         for (dir, name) in places {
             let file = dir.join(name);
             // A Python environment can be a folder named `.env`.
             let is_there = file.metadata().is_ok_and(|found| found.is_dir() == name.ends_with('/'));
-            if is_there && !is_trusted(&dir) {
+            let is_users_own = || name == LOCAL_SETTINGS && own_rules::has_only(&file, own);
+            if is_there && !is_trusted(&dir) && !is_users_own() {
                 found.push((dir, file));
             }
         }

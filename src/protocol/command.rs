@@ -186,7 +186,7 @@ pub const COMMAND_GROUPS: &[(&str, &[CommandHelp])] = &[
         help("login", "[METHOD]", "log the agent in"),
     ]),
     ("Friday", &[
-        help("mirror", "on|off", "copy this project's desk turns to Telegram, or not"),
+        help("mirror", "on|off", "copy this repository's desk turns to Telegram, or not"),
         help("kill", "", "restart the core"),
         help("help", "", "show help"),
         help("quit", "", "leave the terminal"),

@@ -4,8 +4,8 @@ use rusqlite::Result;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::decompose_canonical;
 
-use super::database::Database;
-use crate::model::{ConversationId, ProjectId, Seq};
+use super::database::{Database, readable};
+use crate::model::{ConversationId, EntryKind, ProjectId, Seq};
 
 pub const MAX_HITS: usize = 50;
 const EXCERPT_BYTES: usize = 160;
@@ -20,12 +20,21 @@ pub struct SearchHit {
 
 /// The newest entries that contain every word of `text`.
 pub fn search(db: &Database, text: &str) -> Result<Vec<SearchHit>> {
+    search_where(db, text, |_, _| true)
+}
+
+/// Like [`search`], but leaves out the entries for which `is_wanted` returns false.
+pub fn search_where(
+    db: &Database,
+    text: &str,
+    is_wanted: impl Fn(&ProjectId, &EntryKind) -> bool,
+) -> Result<Vec<SearchHit>> {
     let mut query = String::new();
     fold_into(&text.nfc().collect::<String>(), &mut query);
     let words: Vec<_> = query.split_whitespace().collect();
     let mut statement = db
         .connection
-        .prepare_cached("SELECT text, conversation, seq FROM entries ORDER BY id DESC")?;
+        .prepare_cached("SELECT text, conversation, seq, kind FROM entries ORDER BY id DESC")?;
     let mut rows = statement.query([])?;
     let mut hits = Vec::new();
     let mut folded = String::new();
@@ -42,13 +51,15 @@ pub fn search(db: &Database, text: &str) -> Result<Vec<SearchHit>> {
             "SELECT project, strftime('%F', updated / 1e6, 'unixepoch', 'localtime') FROM conversations WHERE id = ?1";
         // A deleted conversation's entries outlast it for a moment.
         if let Some((project, date)) = db
-            .rows(sql, [conversation.0], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .rows(sql, [conversation.0], |row| Ok((ProjectId(row.get(0)?), row.get(1)?)))?
             .pop()
+            // An entry of an unknown kind could be a thought, so it counts as one.
+            && is_wanted(&project, &readable(row, 3).unwrap_or(EntryKind::Thought))
         {
             let place = words.first().and_then(|word| folded.find(word)).unwrap_or_default();
             let excerpt = around(text, folded[..place].chars().count());
             hits.push(SearchHit {
-                project: ProjectId(project),
+                project,
                 conversation,
                 seq: row.get(2)?,
                 date,

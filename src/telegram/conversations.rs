@@ -19,7 +19,6 @@ const CLOSED_KEPT: usize = 256;
 /// A title can be the start of a prompt, so it leaves the machine only where other text does.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Titles {
-    Always,
     IfMirrored,
     Never,
 }
@@ -248,7 +247,8 @@ fn distinction(
     titles: Titles,
 ) -> Option<String> {
     if let Some(summary) = summary
-        && (titles == Titles::Always || titles == Titles::IfMirrored && summary.is_mirrored)
+        && titles == Titles::IfMirrored
+        && summary.is_mirrored
     {
         return summary.telling_title(open);
     }
@@ -268,22 +268,27 @@ mod tests {
     use crate::model::ConversationState;
 
     #[test]
-    fn a_title_shows_only_beside_a_sibling_and_never_unasked_with_the_mirror_off() {
-        let sample = |id, path| Summary {
-            is_mirrored: false,
-            ..Summary::sample(id, path, ConversationState::Idle)
-        };
+    fn a_title_shows_only_beside_a_sibling_and_never_with_the_mirror_off() {
+        let sample = |id, path| Summary::sample(id, path, ConversationState::Idle);
         let open = [sample(1, "/a"), sample(2, "/b"), sample(3, "/a")];
-        let told =
-            |summary: &Summary, titles| distinction(&open, &summary.project.id, summary.id, Some(summary), titles);
-        assert_eq!(told(&open[1], Titles::Always), None);
-        assert_eq!(told(&open[1], Titles::IfMirrored), None);
-        assert_eq!(told(&open[2], Titles::Always).unwrap(), "task 3");
-        assert_eq!(told(&open[2], Titles::IfMirrored).unwrap(), "conversation 2");
-        assert_eq!(told(&sample(4, "/b"), Titles::Always).unwrap(), "task 4");
-        assert_eq!(
-            told(&sample(4, "/b"), Titles::IfMirrored).unwrap(),
-            "closed conversation"
-        );
+        let told = |summary: &Summary, is_mirrored| {
+            let summary = Summary {
+                is_mirrored,
+                ..summary.clone()
+            };
+            distinction(
+                &open,
+                &summary.project.id,
+                summary.id,
+                Some(&summary),
+                Titles::IfMirrored,
+            )
+        };
+        assert_eq!(told(&open[1], true), None);
+        assert_eq!(told(&open[1], false), None);
+        assert_eq!(told(&open[2], true).unwrap(), "task 3");
+        assert_eq!(told(&open[2], false).unwrap(), "conversation 2");
+        assert_eq!(told(&sample(4, "/b"), true).unwrap(), "task 4");
+        assert_eq!(told(&sample(4, "/b"), false).unwrap(), "closed conversation");
     }
 }

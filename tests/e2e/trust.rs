@@ -169,3 +169,59 @@ fn words_typed_at_the_trust_question_trust_nothing() {
     terminal.wait_draft("not 1").wait_gone("Trust this folder");
     sandbox.run(FLOATY, &["send", "hello"]).fails_with("add --trust");
 }
+
+const LOCAL_SETTINGS: &str = "repos/floaty.dev/.claude/settings.local.json";
+
+/// Answers an approval of `npm test` in a subfolder with this option. The agent then saves `settings` at the top, as Claude does.
+fn answer_and_save(option: &str, settings: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/floaty.dev/api/main.js", "");
+    sandbox.commit_all(FLOATY);
+    sandbox.write("agent/rules", settings);
+    let terminal = sandbox.terminal("repos/floaty.dev/api", &["."]);
+    let save = "mkdir ../.claude; cp $AGENT_DIR/rules ../.claude/settings.local.json";
+    terminal
+        .wait("Switched to")
+        .enter(&format!("run npm test && sh {save} && echo saved"));
+    terminal.wait("Enter answers").enter(option).wait_answer("<saved>");
+    sandbox
+}
+
+fn wait_for_own_rule(sandbox: &Sandbox) {
+    sandbox.wait_for_row("SELECT 1 FROM projects WHERE preferences LIKE '%npm test%'");
+}
+
+#[test]
+fn a_rule_that_the_users_answer_added_needs_no_trust_but_anything_else_in_its_file_does() {
+    let own = r#"{"permissions": {"allow": ["Bash(npm test *)"]}}"#;
+    let sandbox = answer_and_save("1", own);
+    wait_for_own_rule(&sandbox);
+    sandbox.stop();
+    assert_eq!(sandbox.send("repos/floaty.dev/api", "echo awake"), "<awake>");
+    assert!(sandbox.send(FLOATY, "/worktree side echo there").contains("<there>"));
+    sandbox.stop();
+
+    for settings in [
+        r#"{"permissions": {"allow": ["Bash(npm test *)", "Bash(npm *)"]}}"#,
+        r#"{"permissions": {"allow": ["Bash(npm test *)"], "defaultMode": "acceptEdits"}}"#,
+        r#"{"permissions": {"allow": ["Bash(npm test *)"]}, "hooks": {"SessionStart": []}}"#,
+    ] {
+        sandbox.write(LOCAL_SETTINGS, settings);
+        sandbox.run(FLOATY, &["send", "hello"]).fails_with("add --trust");
+    }
+    sandbox.write("repos/flags-demo/.claude/settings.local.json", own);
+    sandbox.run(FLAGS, &["send", "hello"]).fails_with("add --trust");
+}
+
+#[test]
+fn a_rule_needs_trust_if_it_only_arrived_together_with_an_answer() {
+    let with_another = answer_and_save(
+        "1",
+        r#"{"permissions": {"allow": ["Bash(npm test *)", "Bash(curl *)"]}}"#,
+    );
+    wait_for_own_rule(&with_another);
+    let allowed_once = answer_and_save("2", r#"{"permissions": {"allow": ["Bash(npm test *)"]}}"#);
+    for sandbox in [with_another, allowed_once] {
+        sandbox.run(FLOATY, &["send", "hello"]).fails_with("add --trust");
+    }
+}

@@ -14,6 +14,7 @@ use crate::git::checkpoints::{self, OpenTurn, StartingPoint, Storage, TurnActivi
 use crate::model::{ConversationId, ProjectId, PromptId, ToolWrites};
 use crate::server::state::agents::{CheckpointTask, TurnCheckpoint};
 use crate::server::state::all::State;
+use crate::server::state::clients::Audience;
 use crate::server::state::lanes::Lane;
 use crate::util::files::{fingerprint, resolve};
 use crate::util::process::off_thread;
@@ -42,9 +43,9 @@ impl CheckoutLock {
     }
 
     /// Takes the lock in order to change files. Fails if the checkout is busy.
-    pub async fn take_when_idle(server: &Server, project: &ProjectId) -> Result<Self> {
+    pub async fn take_when_idle(server: &Server, project: &ProjectId, audience: Audience) -> Result<Self> {
         let lock = Self::take(server, project).await?;
-        if let Some(reason) = server.state().why_checkout_is_busy(project) {
+        if let Some(reason) = server.state().why_checkout_is_busy(project, audience) {
             bail!("Nothing was changed. {reason}");
         }
         Ok(lock)

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result};
 use tokio::time::Instant;
 
-use crate::model::{AgentCommand, ConversationId, Extent, Project, PromptSource, StoredConversation};
+use crate::model::{AgentCommand, ConversationId, Extent, Project, ProjectId, PromptSource, StoredConversation};
 use crate::protocol::{Action, Event, Outcome, Reply, Request, Target, TurnRef};
 use crate::server::effects::handle::Server;
 use crate::server::effects::moves::Standing;
 use crate::server::state::all::State;
-use crate::server::state::clients::Caller;
+use crate::server::state::clients::{Audience, Caller};
 use crate::store::conversations;
 use crate::util::text::excerpt;
 
@@ -35,6 +35,13 @@ impl Call<'_> {
     pub fn agent(&self) -> Result<AgentCommand> {
         let state = self.server.state();
         Ok(state.agent_for(state.tabs.get(self.conversation()?)?, &self.caller.info))
+    }
+
+    /// Returns whether the reply may quote the conversations of this project.
+    pub fn may_show_text(&self) -> bool {
+        self.server
+            .state()
+            .may_show_text(&self.project.id, self.caller.audience())
     }
 
     /// A request with the same target, for a menu.
@@ -101,11 +108,20 @@ pub async fn project_of(server: &Server, id: ConversationId) -> Result<Project> 
 }
 
 /// Its project, and its title where that does not tell it from the others.
-pub fn name_of(state: &State, id: ConversationId) -> Result<String> {
+pub fn name_of(state: &State, id: ConversationId, audience: Audience) -> Result<String> {
     let tab = state.tabs.get(id)?;
-    let summary = state.summary(tab);
+    let summary = state.summary_for(tab, audience);
     Ok(match state.tabs.in_project(tab.project()).count() {
         1 => summary.project.to_string(),
         _ => format!("\"{}\" in {}", excerpt(summary.title(), 60), summary.project),
     })
+}
+
+/// Returns the title in quotes, or only "the conversation" if the caller may not see titles in this project.
+pub fn quote_title(server: &Server, caller: &Caller, project: &ProjectId, title: &str) -> String {
+    if server.state().may_show_text(project, caller.audience()) {
+        format!("\"{title}\"")
+    } else {
+        "the conversation".to_owned()
+    }
 }

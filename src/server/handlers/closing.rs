@@ -103,7 +103,7 @@ pub async fn close(call: &Call<'_>) -> Result<Reply> {
     let reply = server.change(|state| {
         let text = format!(
             "Closed {}.{}",
-            name_of(state, id)?,
+            name_of(state, id, caller.audience())?,
             describe_stopped(state.tabs.get(id)?.conversation())
         );
         turns::change_queue(state.tabs.conversation_mut(id)?, Queue::clear);

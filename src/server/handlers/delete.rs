@@ -10,7 +10,7 @@ use super::{closing, history};
 use crate::agent;
 use crate::agent::Launch;
 use crate::git::checkpoints;
-use crate::model::{ConversationId, PromptId, Record, SessionRef};
+use crate::model::{ConversationId, PromptId, Record, SessionRef, StoredConversation};
 use crate::protocol::{ConfirmedAction, Event, Reply, Request};
 use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::state::lanes::Lane;
@@ -26,14 +26,20 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
         None => call.conversation()?,
         Some(number) => history::numbered(history::earlier(call).await?, number, 0)?.id,
     };
-    let record = load_conversation(call.server, id).await?.record;
-    let title = record.shown_title().unwrap_or("untitled");
+    let StoredConversation { record, project, .. } = load_conversation(call.server, id).await?;
+    let name = match number {
+        _ if call.server.state().may_show_text(&project, call.caller.audience()) => {
+            format!("the conversation \"{}\"", record.shown_title().unwrap_or("untitled"))
+        }
+        Some(number) => format!("conversation {number} of /resume"),
+        None => "this conversation".to_owned(),
+    };
     let agents_record = match (&record.session, deletable_session(&record)) {
         (_, Some(_)) => " The agent's own record of it goes too.",
         (Some(_), None) => " The agent's own record of it stays.",
         (None, None) => "",
     };
-    let mut warning = format!("This deletes the conversation \"{title}\" for good.{agents_record}");
+    let mut warning = format!("This deletes {name} for good.{agents_record}");
     if let Some(topic) = call.server.store().read(move |db| topics::of(db, id)).await?.first() {
         warning += &format!(" Its topic on Telegram, \"{}\", is deleted too.", topic.name);
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::agents;
-use super::call::{Call, load_conversation, moved, standing_for};
+use super::call::{Call, load_conversation, moved, quote_title, standing_for};
 use super::trust::{ask_for_trust, runner_for};
 use super::undo_text::note_for_agent;
 use crate::conversation::events::RECAPPED;
@@ -57,10 +57,11 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
         standing: standing_for(caller),
     };
     let copy = go(server, wanted).await?;
+    let name = quote_title(server, caller, &project.id, &title);
     arrive(
         call,
         copy,
-        format!("Forked \"{title}\" into a new tab. Both work on the same files."),
+        format!("Forked {name} into a new tab. Both work on the same files."),
     )
     .await
 }

@@ -1,5 +1,6 @@
 //! `/resume` and `/search`: listing earlier conversations.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -8,11 +9,13 @@ use tokio::time::timeout;
 
 use super::call::Call;
 use super::reopen::{adopt, reopen};
-use crate::model::{AgentRequest, PastSession, SearchPosition};
+use crate::model::{AgentRequest, EntryKind, PastSession, ProjectId, SearchPosition};
 use crate::protocol::{Action, Choice, MenuKind, Reply, Request};
 use crate::server::effects::agents::ready_agent;
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::handle::Server;
+use crate::server::state::all::State;
+use crate::server::state::clients::Audience;
 use crate::store::conversations::HistoryRow;
 use crate::store::search::{MAX_HITS, SearchHit};
 use crate::store::{conversations, search};
@@ -61,7 +64,7 @@ pub async fn resume(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
     }
     let mut choices: Vec<_> = rows.into_iter().map(|row| reopen_choice(call, row)).collect();
     for PastSession { id, title, date } in sessions {
-        let label = excerpt(&title, 60);
+        let label = label_of(call, &call.project.id, &title);
         choices.push(Choice::new(
             label,
             format!("{date}, the agent's own"),
@@ -92,7 +95,19 @@ fn reopen_choice(
     if state.tabs.find(id).is_some() {
         detail += ", open";
     }
-    Choice::new(excerpt(&title.unwrap_or_default(), 60), detail, Request::reopen(id))
+    Choice::new(
+        label_of(call, &project, &title.unwrap_or_default()),
+        detail,
+        Request::reopen(id),
+    )
+}
+
+fn label_of(call: &Call, project: &ProjectId, title: &str) -> String {
+    if call.server.state().may_show_text(project, call.caller.audience()) {
+        excerpt(title, 60)
+    } else {
+        "conversation".to_owned()
+    }
 }
 
 /// The agent's sessions in this folder that were begun outside Friday.
@@ -119,14 +134,27 @@ async fn unknown_sessions(call: &Call<'_>) -> Result<Vec<PastSession>> {
     Ok(sessions)
 }
 
-pub async fn search(server: &Server, text: String) -> Result<Reply> {
+pub async fn search(server: &Server, text: String, audience: Audience) -> Result<Reply> {
     ensure!(
         text.len() <= 1000,
         "That is over the limit of 1,000 bytes for a search. Give a few words."
     );
     let query = text.clone();
-    let hits = server.store().read(move |db| search::search(db, &query)).await?;
-    ensure!(!hits.is_empty(), "Nothing found for \"{text}\"");
+    let (shown, hidden) = sort_projects(&server.state(), audience);
+    let remark = if hidden.is_empty() {
+        ""
+    } else {
+        " (projects with the mirror off were not searched)"
+    };
+    let is_wanted = move |project: &ProjectId, kind: &EntryKind| {
+        let is_never_mirrored = matches!(kind, EntryKind::Thought | EntryKind::Shell(_));
+        audience == Audience::Local || (shown.contains(project) && !is_never_mirrored)
+    };
+    let hits = server
+        .store()
+        .read(move |db| search::search_where(db, &query, is_wanted))
+        .await?;
+    ensure!(!hits.is_empty(), "Nothing found for \"{text}\"{remark}");
     let word = text.split_whitespace().next().unwrap_or_default();
     let choice = |SearchHit {
                       project,
@@ -154,8 +182,16 @@ pub async fn search(server: &Server, text: String) -> Result<Reply> {
         pluralize(hits.len(), "hit")
     };
     Ok(Reply::menu(
-        format!("{found} for \"{text}\""),
+        format!("{found} for \"{text}\"{remark}"),
         MenuKind::List,
         hits.into_iter().map(choice).collect(),
     ))
+}
+
+/// Returns the projects whose text `audience` may see, and the others.
+fn sort_projects(state: &State, audience: Audience) -> (HashSet<ProjectId>, HashSet<ProjectId>) {
+    let known = state.projects.all().map(|known| known.project.id.clone());
+    known
+        .chain(state.tabs.projects())
+        .partition(|project| state.may_show_text(project, audience))
 }

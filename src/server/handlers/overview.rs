@@ -2,9 +2,16 @@
 
 use crate::model::{Summary, in_overview_order};
 use crate::protocol::{Choice, MenuKind, Reply, Request};
+use crate::server::state::all::State;
+use crate::server::state::clients::Audience;
 use crate::util::text::{excerpt, one_line};
 
-pub fn overview(all: &[Summary]) -> Reply {
+pub fn overview(state: &State, audience: Audience) -> Reply {
+    let all: Vec<_> = state.tabs.iter().map(|tab| state.summary_for(tab, audience)).collect();
+    as_menu(&all)
+}
+
+fn as_menu(all: &[Summary]) -> Reply {
     let mut lines = Vec::new();
     let mut choices = Vec::new();
     for group in in_overview_order(all).chunk_by(|a, b| a.group() == b.group()) {
@@ -50,7 +57,7 @@ mod tests {
     fn the_overview_has_what_needs_you_first_and_the_longest_wait_first_in_each_group() {
         let all = [(1, Idle), (3, Waiting), (4, Working), (2, Waiting)]
             .map(|(id, state)| Summary::sample(id, "/code/app", state));
-        let text = overview(&all).text;
+        let text = as_menu(&all).text;
         let starts: Vec<_> = text.lines().map(|line| line.split(" — ").next().unwrap()).collect();
         assert_eq!(
             starts,

@@ -8,7 +8,9 @@ use tokio::time::timeout;
 use super::call::Call;
 use crate::protocol::{BridgeStatus, PhoneRequest, Reply, TokenState};
 use crate::server::effects::flush::announce_health;
+use crate::server::effects::folders::check_folder;
 use crate::server::effects::handle::Server;
+use crate::server::state::mirroring;
 use crate::server::state::phones::Phones;
 use crate::store::Write;
 use crate::store::telegram::TelegramWrite;
@@ -74,11 +76,17 @@ async fn offer_link(server: &Server) -> Result<Reply> {
 
 pub async fn mirror(call: &Call<'_>, is_on: Option<bool>) -> Result<Reply> {
     let Call { server, project, .. } = call;
-    if is_on.is_some() {
+    // A missing folder is no reason to refuse, because its history can still be searched.
+    _ = check_folder(server, &project.id).await;
+    if let Some(is_on) = is_on {
+        // This finds out which of them belong to another repository, whose setting must stay as it is.
+        let holders = mirroring::holders(&server.state().projects, &project.id);
+        for holder in holders {
+            _ = check_folder(server, &holder).await;
+        }
         server.change(|state| {
-            state
-                .projects
-                .update(&project.id, |known| known.preferences.mirror = is_on)
+            mirroring::set(&mut state.projects, &project.id, is_on);
+            state.tabs.touch_all();
         });
         server.store().flush().await?;
     }

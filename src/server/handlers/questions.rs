@@ -1,12 +1,14 @@
 //! Answers to an agent's questions.
 
 use anyhow::{Result, anyhow};
+use tokio::task::spawn_local;
 
 use super::call::Call;
 use super::prompts;
 use crate::conversation::{Conversation, answers};
-use crate::model::{Meaning, QuestionId, Response, Timing};
+use crate::model::{ConversationId, Meaning, OptionKind, QuestionId, Response, Timing};
 use crate::protocol::{NewPrompt, Reply};
+use crate::server::effects::trust::RuleWatch;
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
 
@@ -23,9 +25,19 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
         prompts::check(&prompt)?;
         prompts::enqueue(call, id, prompt, Timing::InTurn).await?;
     }
+    let shown = lasting_approval(&call.server.state(), id, question, response);
+    let rule_watch = match shown {
+        Some(shown) => Some(RuleWatch::begin(call.project.id.clone(), shown).await?),
+        None => None,
+    };
     let answered = call.server.change(|state| {
         answers::answer(state.tabs.conversation_mut(id)?, question, response).map_err(|why| anyhow!(why))
     });
+    if answered.is_ok()
+        && let Some(watch) = rule_watch
+    {
+        spawn_local(watch.finish(call.server.clone()));
+    }
     // Words that are queued must not go back to the draft as well.
     if answered.is_err()
         && let Response::Text { id: prompt, .. } = response
@@ -34,6 +46,23 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
         return Ok(Reply::default());
     }
     answered.map(|_| Reply::default())
+}
+
+/// If the response allows a call from now on, returns the text of the approval and of the chosen option.
+fn lasting_approval(state: &State, id: ConversationId, question: QuestionId, response: &Response) -> Option<String> {
+    let conversation = state.tabs.find(id)?.conversation();
+    let question = conversation.questions().find(|open| open.id == question)?;
+    let meaning = match response {
+        Response::Option(index) => Meaning::Pick(*index),
+        Response::Text { text, .. } => question.interpret(text),
+    };
+    let Meaning::Pick(index) = meaning else { return None };
+    let option = question.options.get(index)?;
+    if option.kind != OptionKind::AllowAlways {
+        return None;
+    }
+    let input = &question.subject.as_ref()?.input;
+    Some(format!("{}\n{input}\n{}", question.title, option.label))
 }
 
 /// The words of a refusal steer the agent.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::call::Call;
 use crate::conversation::{Conversation, Queue, turns};
-use crate::model::{Draft, Prompt, PromptId, PromptSource, Timing};
+use crate::model::{Draft, Origin, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{Outcome, QueueCommand, Reply, TurnRef, slash_word};
 use crate::server::effects::agents::start_agent;
 use crate::store::Write;
@@ -12,6 +12,14 @@ use crate::util::text::{excerpt, pluralize};
 
 pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply> {
     let id = call.conversation()?;
+    let may_show_all = call.may_show_text();
+    let quote = |prompt: &Prompt| {
+        if may_show_all || prompt.origin == Origin::Telegram {
+            excerpt(&prompt.text, 200)
+        } else {
+            "a prompt that is not mirrored".to_owned()
+        }
+    };
     let text = call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
         let prompts = pluralize(conversation.queue().len(), "prompt");
@@ -20,10 +28,10 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
                 let dropped = turns::change_queue(conversation, |queue| queue.remove(number.checked_sub(1)?));
                 let dropped =
                     dropped.with_context(|| format!("There is no queued prompt {number}. /queue lists them."))?;
-                format!("Dropped: {}", excerpt(&dropped.text, 200))
+                format!("Dropped: {}", quote(&dropped))
             }
             _ if conversation.queue().is_empty() => "The queue is empty.".to_owned(),
-            QueueCommand::Show => describe(conversation.queue()),
+            QueueCommand::Show => describe(conversation.queue(), quote),
             QueueCommand::Run => {
                 turns::change_queue(conversation, Queue::release);
                 start_agent(state, id, &call.caller.info)?;
@@ -41,11 +49,11 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
     Ok(Reply::done(text))
 }
 
-fn describe(queue: &[Prompt]) -> String {
+fn describe(queue: &[Prompt], quote: impl Fn(&Prompt) -> String) -> String {
     let mut text = "Queued:".to_owned();
     for (prompt, number) in queue.iter().zip(1..) {
         let held = if prompt.timing == Timing::Held { " (held)" } else { "" };
-        text += &format!("\n{number}. {}{held}", excerpt(&prompt.text, 200));
+        text += &format!("\n{number}. {}{held}", quote(prompt));
     }
     text
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::call::{Call, load_conversation, moved, name_of, project_of, standing_for};
+use super::call::{Call, load_conversation, moved, name_of, project_of, quote_title, standing_for};
 use super::projects::close_unused_start_tab;
 use super::trust::{ask_for_trust, runner_for};
 use crate::conversation::{Conversation, restore};
@@ -42,13 +42,13 @@ pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Op
     }
     let (text, destination) = match load_if_closed(server, id).await? {
         None => (
-            format!("Switched to {}.", name_of(&server.state(), id)?),
+            format!("Switched to {}.", name_of(&server.state(), id, caller.audience())?),
             Destination::Open(id),
         ),
         Some(conversation) => {
-            let title = conversation.record().short_title();
+            let name = quote_title(server, caller, &project.id, &conversation.record().short_title());
             (
-                format!("Reopened \"{title}\" in {project}."),
+                format!("Reopened {name} in {project}."),
                 place_in(&server.state(), &project.id, conversation),
             )
         }
@@ -66,7 +66,11 @@ pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Op
 
 /// Goes on with a session that was begun outside Friday.
 pub async fn adopt(call: &Call<'_>, session: String, title: String) -> Result<Reply> {
-    let text = format!("Going on with the agent's \"{}\".", excerpt(&title, 60));
+    let text = if call.may_show_text() {
+        format!("Going on with the agent's \"{}\".", excerpt(&title, 60))
+    } else {
+        "Going on with the agent's session.".to_owned()
+    };
     let destination = {
         let state = call.server.state();
         let agent = call.agent()?;

@@ -50,7 +50,7 @@ async fn prompt_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<(Pro
     let entry = fork::entry_at(call, id, seq).await?;
     let prompt = fork::prompt_id(&entry).context("That is not a prompt. Run /rewind to list the prompts.")?;
     let state = call.server.state();
-    if let Some(reason) = state.why_tab_is_busy(state.tabs.get(id)?) {
+    if let Some(reason) = state.why_tab_is_busy(state.tabs.get(id)?, call.caller.audience()) {
         bail!("Nothing was rewound. {reason}");
     }
     Ok((prompt, entry.text))
@@ -142,7 +142,11 @@ struct FileEffects {
 async fn describe_files(call: &Call<'_>, id: ConversationId, prompt: PromptId) -> Result<FileEffects, WhyFilesStay> {
     let has_checkpoints = CheckoutLock::take(call.server, &call.project.id).await;
     drop(has_checkpoints.map_err(WhyFilesStay::NoCheckpoints)?);
-    if let Some(reason) = call.server.state().why_checkout_is_busy(&call.project.id) {
+    if let Some(reason) = call
+        .server
+        .state()
+        .why_checkout_is_busy(&call.project.id, call.caller.audience())
+    {
         return Err(WhyFilesStay::Refused(anyhow!(reason)));
     }
     let (_, lock) = undo::lock_files(call).await.map_err(WhyFilesStay::Refused)?;

@@ -78,7 +78,8 @@ async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<L
     };
     // Trust lets hooks run when the user goes there, not when they pass by.
     let (runner, home) = (runner_for(&launch.command), server.paths().home);
-    let runs_nothing = off_thread(move || trust::check(&project, runner, &home, &[]).is_none())
+    let own = server.state().projects.own_rules(&project.id);
+    let runs_nothing = off_thread(move || trust::check(&project, runner, &home, &[], &own).is_none())
         .await
         .ok()?;
     runs_nothing.then_some(launch)

@@ -5,11 +5,12 @@ use anyhow::Result;
 use crate::model::{ConversationId, Details, Setting, Timing};
 use crate::protocol::{Health, Reply};
 use crate::server::state::all::State;
+use crate::server::state::clients::Audience;
 use crate::util::text::{capitalize, excerpt, pluralize};
 
-pub fn status(state: &State, id: ConversationId) -> Result<Reply> {
+pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<Reply> {
     let tab = state.tabs.get(id)?;
-    let summary = state.summary(tab);
+    let summary = state.summary_for(tab, audience);
     let Details { settings, queue, .. } = tab.conversation().details();
     let mut lines = vec![format!("Project: {}", summary.project)];
     lines.extend(

@@ -18,7 +18,7 @@ pub async fn lock_files(call: &Call<'_>) -> Result<(ConversationId, CheckoutLock
     let id = call.conversation()?;
     check_folder(call.server, &call.project.id).await?;
     call.server.state().tabs.get(id)?;
-    let lock = CheckoutLock::take_when_idle(call.server, &call.project.id).await?;
+    let lock = CheckoutLock::take_when_idle(call.server, &call.project.id, call.caller.audience()).await?;
     Ok((id, lock))
 }
 

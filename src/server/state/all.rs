@@ -1,10 +1,11 @@
 //! The owners together, and the questions that take more than one of them to answer.
 
 use super::agents::Agents;
-use super::clients::Clients;
+use super::clients::{Audience, Clients};
 use super::edits::EditWatches;
 use super::lanes::Lanes;
 use super::lifecycle::Lifecycle;
+use super::mirroring;
 use super::navigation::Navigation;
 use super::phones::Phones;
 use super::projects::Projects;
@@ -103,11 +104,12 @@ impl State {
     }
 
     /// Returns why Friday must not change the files of the project's checkout now, or `None` if nothing is running there.
-    pub fn why_checkout_is_busy(&self, project: &ProjectId) -> Option<String> {
-        self.in_checkout_of(project).find_map(|tab| self.why_tab_is_busy(tab))
+    pub fn why_checkout_is_busy(&self, project: &ProjectId, audience: Audience) -> Option<String> {
+        self.in_checkout_of(project)
+            .find_map(|tab| self.why_tab_is_busy(tab, audience))
     }
 
-    pub fn why_tab_is_busy(&self, tab: &Tab) -> Option<String> {
+    pub fn why_tab_is_busy(&self, tab: &Tab, audience: Audience) -> Option<String> {
         let conversation = tab.conversation();
         let what = if conversation.is_in_users_turn() {
             "A turn"
@@ -116,18 +118,44 @@ impl State {
         } else {
             return None;
         };
+        let name = if self.may_show_text(tab.project(), audience) {
+            format!("the conversation \"{}\"", conversation.record().short_title())
+        } else {
+            self.numbered_name(tab)
+        };
         Some(format!(
-            "{what} is running in the conversation \"{}\" in {}. Wait for it to end, or /cancel it there.",
-            conversation.record().short_title(),
+            "{what} is running in {name} in {}. Wait for it to end, or /cancel it there.",
             self.projects.project(tab.project())
         ))
     }
 
     pub fn is_mirrored(&self, project: &ProjectId) -> bool {
-        self.projects
-            .preferences(project)
-            .and_then(|preferences| preferences.mirror)
-            .unwrap_or(self.config.telegram.mirror)
+        mirroring::setting(&self.projects, project).unwrap_or(self.config.telegram.mirror)
+    }
+
+    /// Returns whether a reply may quote the project's conversations. This includes titles, which often repeat the first prompt.
+    pub fn may_show_text(&self, project: &ProjectId, audience: Audience) -> bool {
+        audience == Audience::Local || self.is_mirrored(project)
+    }
+
+    /// Names a conversation by its place among its project's tabs, as the headings on the phone do.
+    fn numbered_name(&self, tab: &Tab) -> String {
+        let before = self
+            .tabs
+            .in_project(tab.project())
+            .take_while(|other| other.id() != tab.id());
+        format!("conversation {}", before.count() + 1)
+    }
+
+    /// Returns the tab's summary, without the text that `audience` may not see.
+    pub fn summary_for(&self, tab: &Tab, audience: Audience) -> Summary {
+        let mut summary = self.summary(tab);
+        if !self.may_show_text(tab.project(), audience) {
+            summary.title = Some(self.numbered_name(tab));
+            summary.branch = None;
+            summary.activity.clear();
+        }
+        summary
     }
 
     pub fn summary(&self, tab: &Tab) -> Summary {

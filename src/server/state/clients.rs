@@ -21,7 +21,23 @@ pub struct Caller {
     pub info: Rc<ClientInfo>,
 }
 
+/// Who will read a reply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    Local,
+    /// The reply leaves this machine, so it may show only what the mirror would.
+    Phone,
+}
+
 impl Caller {
+    pub fn audience(&self) -> Audience {
+        if self.info.abilities.is_local {
+            Audience::Local
+        } else {
+            Audience::Phone
+        }
+    }
+
     /// Where relative paths start: in the project for a user who is in it, and else in their shell's directory.
     pub fn base<'a>(&'a self, project: &'a Project) -> &'a Path {
         match &self.info.dir {

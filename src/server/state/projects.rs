@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::model::{ConversationId, Grant, KnownProject, Preferences, Project, ProjectId, RecentProject, Usage};
 use crate::project::FolderInfo;
+use crate::project::own_rules::Rules;
 use crate::store::{Store, Write, projects};
 use crate::util::time::Timestamp;
 
@@ -94,6 +95,7 @@ impl Projects {
         if let Some(folder) = self.folders.get(id) {
             known.preferences.folder = folder.id;
             known.preferences.main_checkout.clone_from(&folder.main_checkout);
+            known.preferences.repository = repository_of(id, folder);
         }
         known
     }
@@ -129,14 +131,50 @@ impl Projects {
     }
 
     pub fn set_folder(&mut self, id: &ProjectId, folder: FolderInfo) {
-        let is_stored_wrong = self
-            .preferences(id)
-            .is_some_and(|stored| stored.folder != folder.id || stored.main_checkout != folder.main_checkout);
+        let repository = repository_of(id, &folder);
+        let is_stored_wrong = self.preferences(id).is_some_and(|stored| {
+            stored.folder != folder.id
+                || stored.main_checkout != folder.main_checkout
+                || stored.repository != repository
+        });
         self.folders.insert(id.clone(), folder);
         self.changed.insert(id.clone());
         if is_stored_wrong {
             self.update(id, |_| {});
+            // Its `/mirror` setting may now apply to other projects than before.
+            self.changed.extend(self.known.keys().cloned());
         }
+    }
+
+    /// Returns the root of the main checkout of the project's repository, if that is known.
+    pub fn repository(&self, id: &ProjectId) -> Option<ProjectId> {
+        match self.folder(id) {
+            Some(folder) => repository_of(id, folder),
+            None => self.preferences(id)?.repository.clone(),
+        }
+    }
+
+    /// Returns the folder that stands for all projects of the same repository. Outside git, that is the project's own folder.
+    pub fn root(&self, id: &ProjectId) -> ProjectId {
+        if let Some(repository) = self.repository(id) {
+            return repository;
+        }
+        match self.preferences(id).and_then(|stored| stored.main_checkout.as_deref()) {
+            Some(main_checkout) => ProjectId(main_checkout.into()),
+            None => id.clone(),
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &KnownProject> {
+        self.known.values()
+    }
+
+    pub fn own_rules(&self, id: &ProjectId) -> Rules {
+        self.known(&self.root(id)).preferences.own_rules
+    }
+
+    pub fn add_own_rules(&mut self, id: &ProjectId, rules: Rules) {
+        self.update(&self.root(id), |known| known.preferences.own_rules.extend(rules));
     }
 
     /// Another path at which this very folder was seen.
@@ -153,12 +191,17 @@ impl Projects {
         self.folders.remove(from);
         let is_new = !self.is_chosen(to);
         self.update(to, |known| {
+            let is_mirror_off = old.preferences.mirror == Some(false) || known.preferences.mirror == Some(false);
             if is_new {
                 known.preferences = Preferences {
                     main_checkout: known.preferences.main_checkout.take(),
+                    repository: known.preferences.repository.take(),
                     ..old.preferences
                 };
                 known.current = known.current.or(old.current);
+            }
+            if is_mirror_off {
+                known.preferences.mirror = Some(false);
             }
         });
         self.store.defer(vec![Write::Rename {
@@ -179,4 +222,16 @@ impl Projects {
     pub fn take_changed(&mut self) -> HashSet<ProjectId> {
         std::mem::take(&mut self.changed)
     }
+}
+
+fn repository_of(id: &ProjectId, folder: &FolderInfo) -> Option<ProjectId> {
+    let depth = id
+        .path()
+        .strip_prefix(folder.checkout.as_ref()?)
+        .ok()?
+        .components()
+        .count();
+    let in_main_checkout = folder.main_checkout.as_deref().map_or(id.path(), Path::new);
+    let root = in_main_checkout.ancestors().nth(depth)?;
+    Some(ProjectId(root.to_str()?.into()))
 }

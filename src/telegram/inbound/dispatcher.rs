@@ -215,7 +215,7 @@ impl Dispatcher {
         if address.conversation.is_some_and(|id| !self.conversations.is_open(id)) {
             address.conversation = None;
         }
-        let heading = self.conversations.heading(&address, Titles::Always);
+        let heading = self.conversations.heading(&address, Titles::IfMirrored);
         message.about(address, heading)
     }
 
@@ -310,7 +310,7 @@ impl Dispatcher {
         message.reply_at(place);
         if let Some(summary) = self.conversations.open_or_closed(conversation) {
             let address = Address::from(&summary);
-            let heading = self.conversations.heading(&address, Titles::Always);
+            let heading = self.conversations.heading(&address, Titles::IfMirrored);
             message = message.about(address, heading);
         }
         if let Some(path) = file {

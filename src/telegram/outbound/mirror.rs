@@ -349,12 +349,10 @@ impl Mirror {
             project: cursor.project.id.clone(),
             conversation: Some(id),
         };
-        let titles = if cursor.shows_text() {
-            Titles::Always
-        } else {
-            Titles::Never
-        };
-        let heading = heading(&cursor.project, self.conversations.distinction(&address, titles));
+        let heading = heading(
+            &cursor.project,
+            self.conversations.distinction(&address, Titles::IfMirrored),
+        );
         OutgoingMessage {
             key,
             ..OutgoingMessage::new(text).about(address, heading)

@@ -95,7 +95,7 @@ impl QuestionMessages {
         };
         let mut message = OutgoingMessage {
             key: question_key(id),
-            ..self.needs_you(&summary, Titles::Always)
+            ..self.needs_you(&summary, Titles::IfMirrored)
         };
         for (index, option) in question.options.iter().enumerate() {
             let answer = Request::to(

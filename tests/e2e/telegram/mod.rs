@@ -4,6 +4,7 @@ mod access;
 mod conversation;
 mod faults;
 mod meaning;
+mod privacy;
 mod rendering;
 mod several;
 mod topics;

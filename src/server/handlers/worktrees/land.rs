@@ -88,8 +88,8 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
 }
 
 async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan> {
-    location.check_idle(&call.server.state(), "Not landed")?;
-    check_not_busy(&call.server.state(), &location.main)?;
+    location.check_idle(call, "Not landed")?;
+    check_not_busy(call, &location.main)?;
     let location = location.clone();
     off_thread(move || {
         let check = RepositoryConfig::load(&location.main)?.check;
@@ -100,12 +100,13 @@ async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan> {
     .await?
 }
 
-fn check_not_busy(state: &State, checkout: &Path) -> Result<()> {
+fn check_not_busy(call: &Call<'_>, checkout: &Path) -> Result<()> {
+    let state = call.server.state();
     let mut there = state
         .tabs
         .iter()
         .filter(|tab| state.projects.checkout(tab.project()) == Some(checkout));
-    if let Some(reason) = there.find_map(|tab| state.why_tab_is_busy(tab)) {
+    if let Some(reason) = there.find_map(|tab| state.why_tab_is_busy(tab, call.caller.audience())) {
         bail!("Not landed. {reason}");
     }
     Ok(())
@@ -120,7 +121,7 @@ pub async fn abort_rebase(call: &Call<'_>) -> Result<Reply> {
     let location = Location::of_worktree(call).await?;
     let env = call.caller.info.env.clone();
     let landing_lock = call.server.enter(Lane::Landing(fingerprint(&location.main))).await;
-    location.check_idle(&call.server.state(), "Nothing was changed")?;
+    location.check_idle(call, "Nothing was changed")?;
     off_thread(move || worktree::abort_rebase(&location.main, &location.top, &env)).await??;
     drop(landing_lock);
     ask_to_land(call).await
@@ -176,7 +177,7 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
             .enter(Lane::Files(fingerprint(checkout.as_ref().unwrap_or(&landing.top))))
             .await;
         if let Some(checkout) = &checkout {
-            check_not_busy(&call.server.state(), checkout)?;
+            check_not_busy(call, checkout)?;
         }
         let env = call.caller.info.env.clone();
         let has_moved;

@@ -57,10 +57,11 @@ impl Location {
     }
 
     /// Fails if a turn, a command or a background job is running in this checkout. The error starts with `outcome`.
-    pub fn check_idle(&self, state: &State, outcome: &str) -> Result<()> {
-        for id in self.tabs(state) {
+    pub fn check_idle(&self, call: &Call<'_>, outcome: &str) -> Result<()> {
+        let state = call.server.state();
+        for id in self.tabs(&state) {
             let tab = state.tabs.get(id)?;
-            if let Some(reason) = state.why_tab_is_busy(tab) {
+            if let Some(reason) = state.why_tab_is_busy(tab, call.caller.audience()) {
                 bail!("{outcome}. {reason}");
             }
             let conversation = tab.conversation();

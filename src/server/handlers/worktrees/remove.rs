@@ -96,12 +96,12 @@ pub async fn try_to_remove(
     let agreed: HashSet<_> = agreed.iter().collect();
     // This checks before and after ending the agents, because an agent can write files until it has exited.
     for has_agents in [true, false] {
-        location.check_idle(&server.state(), "Not removed")?;
+        location.check_idle(call, "Not removed")?;
         let files = lost_files(call, location).await?;
         if !files.iter().all(|file| agreed.contains(file)) {
             return Ok(Removal::NeedsConsent(files));
         }
-        location.check_idle(&server.state(), "Not removed")?;
+        location.check_idle(call, "Not removed")?;
         if has_agents {
             end_agents_in(server, &location.top).await;
         }

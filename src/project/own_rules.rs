@@ -1,0 +1,93 @@
+//! The permission rules that Claude saves when the user answers "Yes, and don't ask again".
+//!
+//! Claude writes them into a file of the project. Friday remembers which rules came from the user's answers, so that a file
+//! with only those rules needs no trust.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::git;
+
+/// In a linked worktree, Claude reads this file from the main checkout too.
+pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+
+pub type Rules = BTreeSet<String>;
+
+/// A settings file that has nothing but permission rules. Any other key makes parsing fail.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OnlyRules {
+    #[serde(rename = "$schema")]
+    _schema: Option<IgnoredAny>,
+    permissions: Permissions,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Permissions {
+    allow: Rules,
+    ask: Rules,
+    deny: Rules,
+}
+
+/// Returns whether `file` has some of the rules in `own`, and nothing else.
+pub fn has_only(file: &Path, own: &Rules) -> bool {
+    let Some(Permissions { allow, ask, deny }) = read(file) else {
+        return false;
+    };
+    !allow.is_empty() && allow.is_subset(own) && ask.is_empty() && deny.is_empty()
+}
+
+fn read(file: &Path) -> Option<Permissions> {
+    let settings: OnlyRules = serde_json::from_str(&git::read_small_file(file)?).ok()?;
+    Some(settings.permissions)
+}
+
+/// Returns the rules in the files where Claude can save an answer that is given in the project `dir`.
+pub fn saved_in(dir: &Path) -> Rules {
+    let top = git::checkout_top(dir).unwrap_or(dir);
+    let mut folders = BTreeSet::from([dir, top].map(PathBuf::from));
+    folders.extend(git::main_checkout(top));
+    folders
+        .into_iter()
+        .filter_map(|folder| read(&folder.join(LOCAL_SETTINGS)))
+        .flat_map(|permissions| permissions.allow)
+        .collect()
+}
+
+/// Returns whether a rule is about something that the user was shown. For `Bash(git tag *)`, `shown` must mention `git tag`.
+///
+/// Claude does not say which rule an answer adds, and the approved command can change the file too, as `git pull` might.
+pub fn is_about(rule: &str, shown: &str) -> bool {
+    let subject = rule.split_once('(').map_or(rule, |(_, pattern)| pattern);
+    let subject = letters_and_digits(subject.strip_prefix("domain:").unwrap_or(subject));
+    !subject.is_empty() && letters_and_digits(shown).contains(&subject)
+}
+
+fn letters_and_digits(text: &str) -> String {
+    text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_must_be_about_what_was_shown() {
+        for (rule, shown) in [
+            ("Bash(git tag *)", "git commit && git tag v1"),
+            ("Bash(npm test:*)", "npm test -- --watch"),
+            (r#"Bash(python3 -c "print\(1\)")"#, r#"python3 -c "print(1)""#),
+            ("WebFetch(domain:docs.rs)", "Yes, and don't ask again for docs.rs"),
+            ("WebSearch", "Yes, and don't ask again for Web Search"),
+        ] {
+            assert!(is_about(rule, shown), "{rule}");
+        }
+        for rule in ["Bash(*)", "Bash", "Bash(curl *)", "Bash(git push *)"] {
+            assert!(!is_about(rule, "git pull"), "{rule}");
+        }
+    }
+}
