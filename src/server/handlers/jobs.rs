@@ -50,7 +50,11 @@ fn list(call: &Call) -> Result<Reply> {
         };
         lines.push(format!(
             "{number}. {} ({}{paused})",
-            timer.name(),
+            if call.may_show_text() {
+                timer.name()
+            } else {
+                "timer".to_owned()
+            },
             timer.describe_schedule()
         ));
         choices.push(choice(
@@ -58,7 +62,9 @@ fn list(call: &Call) -> Result<Reply> {
             JobsCommand::StopById(timer.id.clone()),
         ));
     }
-    if !jobs.is_empty() {
+    if !jobs.is_empty() && !call.may_show_text() {
+        lines.push(format!("Running: {}", pluralize(jobs.len(), "background job")));
+    } else if !jobs.is_empty() {
         lines.push("Background jobs:".to_owned());
         lines.extend(jobs.iter().map(|command| format!("  {command}")));
         lines.push("To stop a background job, ask the agent.".to_owned());
@@ -85,11 +91,11 @@ fn stop(call: &Call, is_meant: impl Fn(&Timer) -> bool) -> Result<String> {
         !names.is_empty(),
         "There is no such timer any more. Run /jobs to list the timers."
     );
-    Ok(format!(
-        "Stopped {}: {}",
-        pluralize(names.len(), "timer"),
-        name_some(&names)
-    ))
+    let count = pluralize(names.len(), "timer");
+    if !call.may_show_text() {
+        return Ok(format!("Stopped {count}."));
+    }
+    Ok(format!("Stopped {count}: {}", name_some(&names)))
 }
 
 fn resume(call: &Call) -> Result<String> {

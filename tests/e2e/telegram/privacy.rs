@@ -132,3 +132,18 @@ fn a_search_from_the_phone_finds_no_thoughts() {
     assert_never_sent(&bot, "Second idea");
     assert!(sandbox.send(START, "/search second").contains("Second idea"));
 }
+
+#[test]
+fn jobs_and_timers_are_listed_on_the_phone_without_their_text() {
+    let bot = Bot::start();
+    let mut sandbox = bot.sandbox();
+    sandbox.agent_flags("--claude");
+    sandbox.send(START, "/mirror off");
+    sandbox.send(START, "timer echo private && spawn private-job");
+    wait_until("the job", || sandbox.send(START, "/jobs").contains("private-job"));
+    bot.write("/jobs").wait("Running: 1 background job");
+    bot.press("Stop timer 1");
+    bot.wait("Stopped 1 timer.");
+    assert_never_sent(&bot, "private");
+    sandbox.open_gate("private-job");
+}
