@@ -7,7 +7,9 @@ use anyhow::Result;
 use super::history::RecordedTurnRef;
 use super::plan::{Plan, plan};
 use super::record::ChangeRecord;
+use super::spelling::Spelling;
 use super::storage::Storage;
+use crate::git::disk::{Disk, OnDisk};
 use crate::model::{FilePath, UndoFiles};
 
 pub struct UndoPlan {
@@ -31,7 +33,20 @@ pub fn plan_undo(storage: &Storage, turns: &[RecordedTurnRef], files: UndoFiles)
         }
         let mut plan = plan(storage, &records)?;
         if plan.conflicts.is_empty() {
-            kept.retain(|path| storage.project().join(path.as_path()).symlink_metadata().is_ok());
+            // A kept file may have been deleted since. If the turn had replaced an older file there, that one stays lost.
+            let planned: HashSet<_> = plan.changes.iter().map(|change| &change.path).collect();
+            let mut disk = Disk::new(storage.project());
+            let mut spelling = Spelling::new(storage.project());
+            let is_gone = |path: &FilePath| {
+                let is_there = matches!(disk.find(path), OnDisk::File(_) | OnDisk::TooLarge(_));
+                !(planned.contains(path) || (is_there && spelling.on_disk(path) == *path))
+            };
+            let gone: HashSet<_> = kept.extract_if(.., is_gone).collect();
+            for change in turns.iter().flat_map(|(record, _)| &record.changes) {
+                if change.before.is_some() && gone.contains(&change.path) {
+                    conflicts.insert(change.path.clone());
+                }
+            }
             return Ok(UndoPlan {
                 plan,
                 conflicts: conflicts.into_iter().collect(),

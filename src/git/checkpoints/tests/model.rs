@@ -522,7 +522,9 @@ impl Change {
             } else if now == after {
                 assert_eq!(result, before, "seed {seed}: {path:?}");
             } else {
-                let [before, after, now, result] = versions.map(Option::unwrap);
+                let [Some(before), Some(after), Some(now), Some(result)] = versions else {
+                    panic!("seed {seed}: {path:?} was merged, but is missing in one of {versions:?}");
+                };
                 let mode = if now.0 == after.0 { before.0 } else { now.0 };
                 assert_eq!(result.0, mode, "seed {seed}: {path:?}");
                 let lines =
