@@ -1,6 +1,7 @@
 //! Finding the commands that an agent has left running. ACP does not tell of them, so the process tree has to.
 
 use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::time::{Duration, SystemTime};
@@ -69,10 +70,9 @@ impl BackgroundJobs {
         let mut commands = Vec::new();
         for processes in jobs {
             let first = processes[0];
-            if !self.commands.contains_key(&first) {
+            if let Entry::Vacant(entry) = self.commands.entry(first) {
                 let command = off_thread(move || command_of(&processes)).await;
-                self.commands
-                    .insert(first, command.ok().flatten().unwrap_or_else(|| "a command".to_owned()));
+                entry.insert(command.ok().flatten().unwrap_or_else(|| "a command".to_owned()));
             }
             commands.extend(self.commands.get(&first).cloned());
         }

@@ -202,7 +202,7 @@ impl<'a> Driver<'a> {
     /// The agent, or the reading of its output, waits until `gate` is dropped.
     async fn take_sign(&mut self, sign: Sign, gate: Gate) {
         match sign {
-            Sign::Queued => _ = self.queued.send_replace(()),
+            Sign::Queued => self.queued.send_replace(()),
             Sign::Woken(cause, text) => self.woken_by = Some((cause, text)),
             Sign::Submitted(prompt) => {
                 self.stop_declining();

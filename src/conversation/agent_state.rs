@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::steering::Steering;
+use super::steer_progress::SteerProgress;
 use crate::model::{
     AgentCommand, AgentNote, AgentSlashCommand, Answer, ConversationState, Origin, PromptSource, QuestionId,
     SessionRef, Setting, StopReason,
@@ -32,7 +32,7 @@ pub enum AgentState {
     },
     Working {
         session: SessionRef,
-        turn: Turn,
+        turn: Box<Turn>,
     },
 }
 
@@ -48,7 +48,7 @@ pub struct Turn {
     pub since: Timestamp,
     pub stopping: Option<Stopping>,
     pub checkpoint: Checkpoint,
-    pub steering: Steering,
+    pub steering: SteerProgress,
     /// What the agent was told beside the prompt.
     pub notes: Vec<AgentNote>,
     /// For a priming turn, the file that it has the agent read.

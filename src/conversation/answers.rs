@@ -1,32 +1,33 @@
 //! Questions, and what follows from their answers.
 
-use super::machine::Conversation;
-use super::{steers, turns};
+use super::Conversation;
 use crate::model::{NOBODY_ANSWERED, QuestionId, Response};
 
 const NOT_TRUSTED: &str = "The agent was not started, since the folder is not trusted. The next prompt asks again.";
 
-/// The error says why the response was not taken. The words of a refusal must be queued already.
-pub fn answer(conversation: &mut Conversation, id: QuestionId, response: &Response) -> Result<(), String> {
-    conversation.questions.answer(id, response)?;
-    if let Response::Text { id: reason, .. } = response {
-        conversation.queue.hurry(*reason);
+impl Conversation {
+    /// The error says why the response was not taken. The words of a refusal must be queued already.
+    pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
+        self.questions.answer(id, response)?;
+        if let Response::Text { id: reason, .. } = response {
+            self.queue.hurry(*reason);
+        }
+        self.act_on_answers();
+        Ok(())
     }
-    follow_up(conversation);
-    Ok(())
-}
 
-/// For when no person is there to answer.
-pub fn reject_all(conversation: &mut Conversation) {
-    while let Some(question) = conversation.questions.first().cloned() {
-        conversation.questions.reject(&question, Some(NOBODY_ANSWERED));
+    /// For when no person is there to answer.
+    pub fn reject_all_questions(&mut self) {
+        while let Some(question) = self.questions.first().cloned() {
+            self.questions.reject(&question, Some(NOBODY_ANSWERED));
+        }
+        self.act_on_answers();
     }
-    follow_up(conversation);
-}
 
-fn follow_up(conversation: &mut Conversation) {
-    if conversation.record_decisions() {
-        turns::fail(conversation, NOT_TRUSTED.to_owned());
+    fn act_on_answers(&mut self) {
+        if self.record_decisions() {
+            self.fail_agent(NOT_TRUSTED.to_owned());
+        }
+        self.send_steers_and_answers();
     }
-    steers::send_next(conversation);
 }

@@ -2,150 +2,149 @@
 
 use super::agent_state::AgentState;
 use super::changes::Effect;
-use super::machine::Conversation;
 use super::turns::PRIMING_REQUEST;
-use super::{session, spending, steers, timers, turns};
+use super::{Conversation, RECAP_NOTICE};
+use super::{session, spending};
 use crate::model::{
     AgentEvent, AgentNote, AgentRequest, Answer, ConversationState, Level, OpenedSession, Role, TimerUpdate,
 };
 use crate::util::text::name_some;
 
-pub const RECAPPED: &str =
-    "The agent cannot go on from there by itself, so a fresh session gets a recap with your next prompt.";
 const FORGOTTEN: &str = "The agent could not resume this conversation, so it starts afresh from here.";
 
-pub fn handle(conversation: &mut Conversation, event: AgentEvent) {
-    if conversation.state() != ConversationState::Failed && !matches!(event, AgentEvent::Jobs(_)) {
-        conversation.status_text = None;
-    }
-    let is_replay = matches!(conversation.agent, AgentState::Starting)
-        && conversation.record.imported.is_some()
-        && matches!(event, AgentEvent::Text { .. } | AgentEvent::Tool(_));
-    let is_cancelling = conversation.agent.turn().is_some_and(|turn| turn.stopping.is_some());
-    if let Some(turn) = conversation.agent.turn_mut() {
-        turn.steering.observe(&event);
-    }
-    match event {
-        AgentEvent::Text { role: Role::User, .. } if !is_replay => {}
-        AgentEvent::Slow(text) => conversation.status_text = Some(text),
-        AgentEvent::Ready(opened) => ready(conversation, opened),
-        AgentEvent::Jobs(jobs) => conversation.record.jobs = jobs,
-        AgentEvent::Timers(update) => timers::update(conversation, update),
-        AgentEvent::WantsTurn(cause, text) => turns::take_wanted_turn(conversation, cause, &text),
-        AgentEvent::Text { role, message, text } => conversation.transcript.stream(role, message, text),
-        AgentEvent::Tool(patch) => _ = conversation.transcript.patch_tool(patch),
-        AgentEvent::Plan(plan) => conversation.record.plan = plan,
-        AgentEvent::Spend(spend) => spending::add(&mut conversation.record, spend),
-        // A title made from the priming prompt would be the same for every conversation.
-        AgentEvent::Title(title) if conversation.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
-        AgentEvent::Title(title) => conversation.record.title = Some(title),
-        // One that comes before anything else of a turn names the place before its prompt.
-        AgentEvent::Cursor(_) if conversation.record.turn_start == Some(conversation.last()) => {}
-        AgentEvent::Cursor(cursor) => conversation.record.cursor = Some(cursor),
-        AgentEvent::Settings(settings) => {
-            conversation.facts.settings = settings.into();
-            remember_mode(conversation);
+impl Conversation {
+    pub fn handle_event(&mut self, event: AgentEvent) {
+        if self.state() != ConversationState::Failed && !matches!(event, AgentEvent::Jobs(_)) {
+            self.status_text = None;
         }
-        AgentEvent::Commands(commands) => conversation.facts.commands = commands.into(),
-        AgentEvent::Notice(level, text) => conversation.notice(level, &text),
-        AgentEvent::Approval { id, .. } | AgentEvent::Form { id, .. } | AgentEvent::Link { id, .. }
-            if is_cancelling =>
+        let is_replay = matches!(self.agent, AgentState::Starting)
+            && self.record.imported.is_some()
+            && matches!(event, AgentEvent::Text { .. } | AgentEvent::Tool(_));
+        let is_cancelling = self.agent.turn().is_some_and(|turn| turn.stopping.is_some());
+        if let Some(turn) = self.agent.turn_mut() {
+            turn.steering.observe(&event);
+        }
+        match event {
+            AgentEvent::Text { role: Role::User, .. } if !is_replay => {}
+            AgentEvent::Slow(text) => self.status_text = Some(text),
+            AgentEvent::Ready(opened) => self.handle_ready(opened),
+            AgentEvent::Jobs(jobs) => self.record.jobs = jobs,
+            AgentEvent::Timers(update) => self.update_timers(update),
+            AgentEvent::WantsTurn(cause, text) => self.handle_wanted_turn(cause, &text),
+            AgentEvent::Text { role, message, text } => self.transcript.stream(role, message, text),
+            AgentEvent::Tool(patch) => _ = self.transcript.patch_tool(patch),
+            AgentEvent::Plan(plan) => self.record.plan = plan,
+            AgentEvent::Spend(spend) => spending::add(&mut self.record, spend),
+            // A title made from the priming prompt would be the same for every conversation.
+            AgentEvent::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
+            AgentEvent::Title(title) => self.record.title = Some(title),
+            // One that comes before anything else of a turn names the place before its prompt.
+            AgentEvent::Cursor(_) if self.record.turn_start == Some(self.last()) => {}
+            AgentEvent::Cursor(cursor) => self.record.cursor = Some(cursor),
+            AgentEvent::Settings(settings) => {
+                self.facts.settings = settings.into();
+                self.remember_mode();
+            }
+            AgentEvent::Commands(commands) => self.facts.commands = commands.into(),
+            AgentEvent::Notice(level, text) => self.notice(level, &text),
+            AgentEvent::Approval { id, .. } | AgentEvent::Form { id, .. } | AgentEvent::Link { id, .. }
+                if is_cancelling =>
+            {
+                self.effects
+                    .push(Effect::Tell(AgentRequest::Answer(id, Answer::Dismissed)));
+            }
+            AgentEvent::Approval { id, mut tool, options } => {
+                if !self.transcript.has_tool(&tool.id) {
+                    tool.title.get_or_insert_with(|| "A tool call".to_owned());
+                }
+                if let Some(call) = self.transcript.patch_tool(tool) {
+                    let entry = call.seq;
+                    self.questions.ask_approval(id, call, options);
+                    self.transcript.await_approval(entry);
+                }
+            }
+            AgentEvent::Form { id, message, fields } => self.questions.ask_form(id, message, fields),
+            AgentEvent::Link { id, text } => self.questions.ask_form(id, text, Vec::new()),
+            AgentEvent::Withdrawn(id) => {
+                self.questions.withdraw(id);
+                self.record_decisions();
+            }
+            AgentEvent::Steered(outcome) => {
+                self.handle_steer_outcome(outcome);
+                self.advance();
+            }
+            AgentEvent::TurnEnded(reason) => self.handle_turn_end(reason),
+            AgentEvent::Failed(reason) => self.fail_agent(reason),
+        }
+        if is_replay {
+            self.record.imported = Some(self.last());
+        }
+        self.send_steers_and_answers();
+    }
+
+    fn handle_ready(&mut self, opened: OpenedSession) {
+        let is_resumed = opened.resumed;
+        if !is_resumed {
+            self.start_new_session();
+        }
+        self.transcript.seal();
+        self.facts.can_resume = opened.can_resume;
+        self.facts.can_steer = opened.can_steer;
+        self.facts.takes_words_with_answer = opened.takes_words_with_answer;
+        self.facts.forgets_cancelled_prompt = opened.forgets_cancelled_prompt;
+        let permissions = std::mem::take(&mut self.record.session_permissions);
+        if !permissions.is_empty() && !opened.keeps_permissions {
+            let text = format!(
+                "The agent was restarted, so it may ask again about what you allowed for its session: {}",
+                name_some(&permissions)
+            );
+            self.notice(Level::Info, &text);
+        }
+        let session = session::begin(&mut self.record, self.config.agent.clone(), opened);
+        // Forking again could bring what the original has said since.
+        if let Some(copied_from) = &mut self.record.copied_from
+            && copied_from.fork.take().is_some()
+            && is_resumed
         {
-            conversation
-                .effects
-                .push(Effect::Tell(AgentRequest::Answer(id, Answer::Dismissed)));
+            self.record.session = Some(session.clone());
         }
-        AgentEvent::Approval { id, mut tool, options } => {
-            if !conversation.transcript.has_tool(&tool.id) {
-                tool.title.get_or_insert_with(|| "A tool call".to_owned());
-            }
-            if let Some(call) = conversation.transcript.patch_tool(tool) {
-                let entry = call.seq;
-                conversation.questions.ask_approval(id, call, options);
-                conversation.transcript.await_approval(entry);
-            }
-        }
-        AgentEvent::Form { id, message, fields } => conversation.questions.ask_form(id, message, fields),
-        AgentEvent::Link { id, text } => conversation.questions.ask_form(id, text, Vec::new()),
-        AgentEvent::Withdrawn(id) => {
-            conversation.questions.withdraw(id);
-            conversation.record_decisions();
-        }
-        AgentEvent::Steered(outcome) => {
-            steers::take_outcome(conversation, outcome);
-            turns::advance(conversation);
-        }
-        AgentEvent::TurnEnded(reason) => turns::take_ending(conversation, reason),
-        AgentEvent::Failed(reason) => turns::fail(conversation, reason),
+        self.agent = AgentState::Idle {
+            session,
+            has_failed: false,
+        };
+        self.remember_mode();
+        self.advance();
     }
-    if is_replay {
-        conversation.record.imported = Some(conversation.last());
-    }
-    steers::send_next(conversation);
-}
 
-fn ready(conversation: &mut Conversation, opened: OpenedSession) {
-    let is_resumed = opened.resumed;
-    if !is_resumed {
-        start_afresh(conversation);
+    fn start_new_session(&mut self) {
+        self.update_timers(TimerUpdate::All(Vec::new()));
+        let had_session = session::forget(&mut self.record);
+        if let Some(recap) = self
+            .record
+            .copied_from
+            .as_mut()
+            .and_then(|copied_from| copied_from.recap.take())
+        {
+            self.record.notes.insert(
+                0,
+                AgentNote {
+                    text: recap,
+                    is_output: false,
+                },
+            );
+            self.notice(Level::Info, RECAP_NOTICE);
+        } else if had_session && self.record.copied_from.is_none() {
+            self.notice(Level::Warning, FORGOTTEN);
+        } else if self.record.copied_from.is_none() {
+            return;
+        }
+        self.prime(self.config.rules);
     }
-    conversation.transcript.seal();
-    conversation.facts.can_resume = opened.can_resume;
-    conversation.facts.can_steer = opened.can_steer;
-    conversation.facts.takes_words_with_answer = opened.takes_words_with_answer;
-    conversation.facts.forgets_cancelled_prompt = opened.forgets_cancelled_prompt;
-    let permissions = std::mem::take(&mut conversation.record.session_permissions);
-    if !permissions.is_empty() && !opened.keeps_permissions {
-        let text = format!(
-            "The agent was restarted, so it may ask again about what you allowed for its session: {}",
-            name_some(&permissions)
-        );
-        conversation.notice(Level::Info, &text);
-    }
-    let session = session::begin(&mut conversation.record, conversation.config.agent.clone(), opened);
-    // Forking again could bring what the original has said since.
-    if let Some(copied_from) = &mut conversation.record.copied_from
-        && copied_from.fork.take().is_some()
-        && is_resumed
-    {
-        conversation.record.session = Some(session.clone());
-    }
-    conversation.agent = AgentState::Idle {
-        session,
-        has_failed: false,
-    };
-    remember_mode(conversation);
-    turns::advance(conversation);
-}
 
-fn start_afresh(conversation: &mut Conversation) {
-    timers::update(conversation, TimerUpdate::All(Vec::new()));
-    let had_session = session::forget(&mut conversation.record);
-    if let Some(recap) = conversation
-        .record
-        .copied_from
-        .as_mut()
-        .and_then(|copied_from| copied_from.recap.take())
-    {
-        conversation.record.notes.insert(
-            0,
-            AgentNote {
-                text: recap,
-                is_output: false,
-            },
-        );
-        conversation.notice(Level::Info, RECAPPED);
-    } else if had_session && conversation.record.copied_from.is_none() {
-        conversation.notice(Level::Warning, FORGOTTEN);
-    } else if conversation.record.copied_from.is_none() {
-        return;
-    }
-    conversation.prime(conversation.config.rules);
-}
-
-/// Whoever changed it, the conversation comes back in the mode that it was in. A starting agent is not in it yet.
-fn remember_mode(conversation: &mut Conversation) {
-    if conversation.is_ready() {
-        session::remember_mode(&mut conversation.record, &conversation.facts.settings);
+    /// Whoever changed it, the conversation comes back in the mode that it was in. A starting agent is not in it yet.
+    fn remember_mode(&mut self) {
+        if self.is_ready() {
+            session::remember_mode(&mut self.record, &self.facts.settings);
+        }
     }
 }

@@ -1,30 +1,88 @@
-//! One conversation as a state machine without I/O: input goes in, [`Changes`] come out.
+//! One conversation, as a state machine without I/O. Its methods take input, and [`Changes`] say what has to be done.
 //!
-//! `machine` holds the parts. The rules are free functions: `events` for the agent, `answers` and `shell` for the user, and
-//! beneath those `turns`, then `steers`.
+//! The methods of [`Conversation`] are grouped by topic:
+//! - `status` answers questions about the conversation, and makes the changes that involve no turn.
+//! - `events` takes in what the agent reports.
+//! - `turns` begins and ends turns, and `steers` gets a prompt into a running turn.
+//! - `answers`, `shell` and `timers` handle questions, the user's commands and the agent's timers.
+//!
+//! The other files hold the parts of its state, each with its own type.
 
 mod agent_state;
-pub mod answers;
+mod answers;
 mod changes;
-pub mod events;
+mod events;
 mod form;
-mod machine;
 mod questions;
 mod queue;
 mod restore;
 mod session;
-pub mod shell;
+mod shell;
 mod spending;
-mod steering;
+mod status;
+mod steer_progress;
 mod steers;
 #[cfg(test)]
 mod tests;
-pub mod timers;
+mod timers;
 mod transcript;
-pub mod turns;
+mod turns;
 
 pub use agent_state::SessionConfig;
+use agent_state::{AgentFacts, AgentState};
 pub use changes::{Changes, Effect};
-pub use machine::Conversation;
+use questions::Questions;
 pub use queue::Queue;
-pub use restore::restore;
+use transcript::Transcript;
+
+use crate::model::{ConversationId, Origin, Record, TurnCause};
+use crate::util::time::Timestamp;
+
+pub const RECAP_NOTICE: &str =
+    "The agent cannot continue from that point by itself, so a new session gets a recap with your next prompt.";
+
+#[derive(Debug)]
+pub struct Conversation {
+    id: ConversationId,
+    record: Record,
+    config: SessionConfig,
+    agent: AgentState,
+    transcript: Transcript,
+    queue: Queue,
+    questions: Questions,
+    /// Priming was cut short, so it comes again with the next prompt rather than at once.
+    is_priming_held: bool,
+    /// When the shell command that is running began.
+    shell_since: Option<Timestamp>,
+    status_text: Option<String>,
+    /// The turn that the agent wants to start, until the conversation is free for it.
+    wanted_turn: Option<(TurnCause, String)>,
+    /// A prompt that the agent has forgotten because a steer interrupted it. It is sent again with that steer.
+    forgotten_prompt: Option<String>,
+    /// Where the most recent turn came from.
+    last_origin: Origin,
+    facts: AgentFacts,
+    effects: Vec<Effect>,
+}
+
+impl Conversation {
+    pub fn new(record: Record) -> Self {
+        Self {
+            id: ConversationId::fresh(),
+            record,
+            config: SessionConfig::default(),
+            agent: AgentState::Down,
+            transcript: Transcript::default(),
+            queue: Queue::default(),
+            questions: Questions::default(),
+            is_priming_held: false,
+            shell_since: None,
+            status_text: None,
+            wanted_turn: None,
+            forgotten_prompt: None,
+            last_origin: Origin::default(),
+            facts: AgentFacts::default(),
+            effects: Vec::new(),
+        }
+    }
+}

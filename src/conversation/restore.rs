@@ -1,33 +1,34 @@
 //! Bringing a conversation back from the database.
 
-use super::machine::Conversation;
+use super::Conversation;
 use super::transcript::Transcript;
 use super::turns::INTERRUPTED;
-use super::{shell, turns};
 use crate::model::{Ending, Level, Prompt, StoredConversation, Timing};
 
 const UNREADABLE: &str = "This conversation's stored state could not be read, so its agent starts afresh from here.";
 
-/// Nothing that was under way runs again by itself: a turn is marked interrupted, and the queue is held.
-pub fn restore(stored: StoredConversation) -> Conversation {
-    let transcript = Transcript::restore(stored.last, stored.tools);
-    let mut conversation = Conversation {
-        id: stored.id,
-        transcript,
-        ..Conversation::new(stored.record)
-    };
-    conversation.record.closes_when_done = false;
-    for prompt in stored.queue {
-        conversation.queue.push(Prompt {
-            timing: Timing::Held,
-            ..prompt
-        });
+impl Conversation {
+    /// Nothing that was under way runs again by itself: a turn is marked interrupted, and the queue is held.
+    pub fn restore(stored: StoredConversation) -> Conversation {
+        let transcript = Transcript::restore(stored.last, stored.tools);
+        let mut conversation = Conversation {
+            id: stored.id,
+            transcript,
+            ..Conversation::new(stored.record)
+        };
+        conversation.record.closes_when_done = false;
+        for prompt in stored.queue {
+            conversation.queue.push(Prompt {
+                timing: Timing::Held,
+                ..prompt
+            });
+        }
+        conversation.abandon_shell();
+        conversation.end_turn(Ending::Interrupted, INTERRUPTED);
+        conversation.end_background_work();
+        if stored.is_unreadable {
+            conversation.notice(Level::Warning, UNREADABLE);
+        }
+        conversation
     }
-    shell::abandon(&mut conversation);
-    turns::end(&mut conversation, Ending::Interrupted, INTERRUPTED);
-    turns::end_background_work(&mut conversation);
-    if stored.is_unreadable {
-        conversation.notice(Level::Warning, UNREADABLE);
-    }
-    conversation
 }

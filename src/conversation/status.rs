@@ -2,63 +2,17 @@
 
 use std::sync::Arc;
 
-use super::agent_state::{AgentFacts, AgentState, Checkpoint, SessionConfig};
+use super::Conversation;
+use super::agent_state::{AgentState, Checkpoint, SessionConfig};
 use super::changes::{Changes, Effect};
-use super::questions::{Consequence, Questions, Settled};
-use super::queue::Queue;
-use super::transcript::Transcript;
+use super::questions::{Consequence, Settled};
 use crate::model::{
     AgentCommand, AgentNote, AgentRequest, ConversationId, ConversationState, Details, EntryKind, Level, Origin,
-    Prompt, PromptSource, Question, Record, Seq, Timer, TimerState, ToolWrites, TrustQuestion, TurnCause,
+    Prompt, PromptSource, Question, Record, Seq, Timer, TimerState, ToolWrites, TrustQuestion,
 };
 use crate::util::text::{excerpt, pluralize};
-use crate::util::time::Timestamp;
-
-#[derive(Debug)]
-pub struct Conversation {
-    pub(super) id: ConversationId,
-    pub(super) record: Record,
-    pub(super) config: SessionConfig,
-    pub(super) agent: AgentState,
-    pub(super) transcript: Transcript,
-    pub(super) queue: Queue,
-    pub(super) questions: Questions,
-    /// Priming was cut short, so it comes again with the next prompt rather than at once.
-    pub(super) is_priming_held: bool,
-    /// When the shell command that is running began.
-    pub(super) shell_since: Option<Timestamp>,
-    pub(super) status_text: Option<String>,
-    /// The turn that the agent wants to start, until the conversation is free for it.
-    pub(super) wanted_turn: Option<(TurnCause, String)>,
-    /// A prompt that the agent has forgotten because a steer interrupted it. It is sent again with that steer.
-    pub(super) forgotten_prompt: Option<String>,
-    /// Where the most recent turn came from.
-    pub(super) last_origin: Origin,
-    pub(super) facts: AgentFacts,
-    pub(super) effects: Vec<Effect>,
-}
 
 impl Conversation {
-    pub fn new(record: Record) -> Self {
-        Self {
-            id: ConversationId::fresh(),
-            record,
-            config: SessionConfig::default(),
-            agent: AgentState::Down,
-            transcript: Transcript::default(),
-            queue: Queue::default(),
-            questions: Questions::default(),
-            is_priming_held: false,
-            shell_since: None,
-            status_text: None,
-            wanted_turn: None,
-            forgotten_prompt: None,
-            last_origin: Origin::default(),
-            facts: AgentFacts::default(),
-            effects: Vec::new(),
-        }
-    }
-
     pub fn id(&self) -> ConversationId {
         self.id
     }

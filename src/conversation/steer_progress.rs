@@ -6,7 +6,7 @@
 use crate::model::{AgentEvent, AgentNote, Progress, Prompt};
 
 #[derive(Debug, Default)]
-pub struct Steering {
+pub struct SteerProgress {
     /// The last try came too early or too late, so the next waits for a sign that the turn goes on.
     pub has_missed: bool,
     pub is_refused: bool,
@@ -18,7 +18,7 @@ pub struct Steering {
     unread: Vec<(Prompt, bool)>,
 }
 
-impl Steering {
+impl SteerProgress {
     pub fn add_taken(&mut self, steer: Prompt) {
         self.unread.push((steer, false));
     }

@@ -1,7 +1,6 @@
+use super::Conversation;
 use super::agent_state::SessionConfig;
 use super::changes::Effect;
-use super::machine::Conversation;
-use crate::conversation::{answers, events, turns};
 use crate::model::{
     AgentEvent, AgentRequest, Answer, ConversationState, Entry, EntryKind, Level, OpenedSession, OptionKind, Origin,
     Prompt, PromptId, QuestionId, QuestionOption, Record, Response, Setting, Spend, StopReason, Timing, ToolOutput,
@@ -15,16 +14,13 @@ fn start(conversation: &mut Conversation, resumed: bool) {
         cost_warning: 5.0,
         ..SessionConfig::default()
     });
-    events::handle(
-        conversation,
-        AgentEvent::Ready(OpenedSession {
-            id: "s".into(),
-            resumed,
-            can_resume: true,
-            can_steer: true,
-            ..OpenedSession::default()
-        }),
-    );
+    conversation.handle_event(AgentEvent::Ready(OpenedSession {
+        id: "s".into(),
+        resumed,
+        can_resume: true,
+        can_steer: true,
+        ..OpenedSession::default()
+    }));
 }
 
 fn ready() -> Conversation {
@@ -41,7 +37,7 @@ fn say(conversation: &mut Conversation, text: &str) {
         origin: Origin::Terminal,
         timing: Timing::InTurn,
     };
-    turns::enqueue(conversation, prompt);
+    conversation.enqueue(prompt);
 }
 
 fn entries(conversation: &mut Conversation) -> Vec<Entry> {
@@ -70,8 +66,8 @@ fn sent(conversation: &mut Conversation) -> Vec<String> {
 
 /// Cancels a turn whose prompt has reached the agent.
 fn cancel(conversation: &mut Conversation) {
-    turns::send_prompt(conversation, false, false);
-    turns::cancel(conversation);
+    conversation.send_prompt(false, false);
+    conversation.cancel();
 }
 
 fn ask(conversation: &mut Conversation, output: &str) -> QuestionId {
@@ -85,17 +81,14 @@ fn ask(conversation: &mut Conversation, output: &str) -> QuestionId {
         output,
         ..ToolPatch::default()
     };
-    events::handle(
-        conversation,
-        AgentEvent::Approval {
-            id,
-            tool,
-            options: vec![QuestionOption {
-                label: "Yes".into(),
-                kind: OptionKind::AllowOnce,
-            }],
-        },
-    );
+    conversation.handle_event(AgentEvent::Approval {
+        id,
+        tool,
+        options: vec![QuestionOption {
+            label: "Yes".into(),
+            kind: OptionKind::AllowOnce,
+        }],
+    });
     id
 }
 
@@ -105,7 +98,7 @@ fn a_prompt_that_is_cancelled_while_it_is_being_stored_never_goes_out() {
     say(&mut conversation, "one");
     let changes = conversation.take_changes();
     assert!(changes.queue.len() == 1 && matches!(changes.effects[..], [Effect::SendWhenStored(1)]));
-    turns::cancel(&mut conversation);
+    conversation.cancel();
     say(&mut conversation, "two");
     assert_eq!(
         [1, 3].map(|start| conversation.unsent_prompt(start)),
@@ -124,10 +117,10 @@ fn the_mode_that_is_stored_is_never_the_one_that_an_agent_starts_in() {
         }])
     };
     let mut conversation = ready();
-    events::handle(&mut conversation, mode("plan"));
-    turns::close(&mut conversation);
+    conversation.handle_event(mode("plan"));
+    conversation.stop_agent();
     conversation.start(SessionConfig::default());
-    events::handle(&mut conversation, mode("auto"));
+    conversation.handle_event(mode("auto"));
     assert_eq!(conversation.record().choices["mode"], "plan");
 }
 
@@ -138,10 +131,10 @@ fn a_cancel_holds_the_queue_and_a_new_prompt_overtakes_it() {
     say(&mut conversation, "two");
     cancel(&mut conversation);
     say(&mut conversation, "three");
-    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Cancelled));
-    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Done));
+    conversation.handle_event(AgentEvent::TurnEnded(StopReason::Cancelled));
+    conversation.handle_event(AgentEvent::TurnEnded(StopReason::Done));
     assert_eq!(sent(&mut conversation), ["one", "three"]);
-    turns::change_queue(&mut conversation, |queue| queue.release());
+    conversation.change_queue(|queue| queue.release());
     assert_eq!(sent(&mut conversation), ["two"]);
 }
 
@@ -168,7 +161,7 @@ fn a_cancel_dismisses_open_and_late_approvals() {
             .collect::<Vec<_>>(),
         [early, late]
     );
-    assert!(answers::answer(&mut conversation, early, &Response::Option(0)).is_err());
+    assert!(conversation.answer(early, &Response::Option(0)).is_err());
 }
 
 #[test]
@@ -181,7 +174,7 @@ fn priming_that_failed_outright_is_done_again() {
         say(&mut conversation, "hello");
         start(&mut conversation, resumed);
         assert_eq!(sent(&mut conversation), [PRIMING]);
-        events::handle(&mut conversation, AgentEvent::Failed("not logged in".into()));
+        conversation.handle_event(AgentEvent::Failed("not logged in".into()));
     }
 }
 
@@ -189,7 +182,7 @@ fn priming_that_failed_outright_is_done_again() {
 fn only_the_first_answer_counts() {
     let mut conversation = ready();
     let id = ask(&mut conversation, "");
-    let taken = [7, 0, 0].map(|option| answers::answer(&mut conversation, id, &Response::Option(option)).is_ok());
+    let taken = [7, 0, 0].map(|option| conversation.answer(id, &Response::Option(option)).is_ok());
     assert_eq!(taken, [false, true, false]);
 }
 
@@ -221,14 +214,11 @@ fn long_output_is_cut_in_the_transcript_but_not_in_the_approval() {
 fn cost_keeps_growing_when_the_agent_starts_counting_again() {
     let mut conversation = ready();
     for cost in [1.0, 3.0, 0.5, 1.0] {
-        events::handle(
-            &mut conversation,
-            AgentEvent::Spend(Spend {
-                cost,
-                currency: "USD".into(),
-                ..Spend::default()
-            }),
-        );
+        conversation.handle_event(AgentEvent::Spend(Spend {
+            cost,
+            currency: "USD".into(),
+            ..Spend::default()
+        }));
     }
     assert_eq!(conversation.record().spend.cost, 4.0);
 }
@@ -238,16 +228,13 @@ fn each_warning_comes_once() {
     let mut conversation = ready();
     for (tokens, cost) in [(79, 5.0), (80, 6.0), (95, 7.0)] {
         say(&mut conversation, "more");
-        events::handle(
-            &mut conversation,
-            AgentEvent::Spend(Spend {
-                tokens,
-                window: 100,
-                cost,
-                currency: "USD".into(),
-            }),
-        );
-        events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Done));
+        conversation.handle_event(AgentEvent::Spend(Spend {
+            tokens,
+            window: 100,
+            cost,
+            currency: "USD".into(),
+        }));
+        conversation.handle_event(AgentEvent::TurnEnded(StopReason::Done));
     }
     let warnings = entries(&mut conversation)
         .into_iter()
@@ -265,12 +252,12 @@ fn each_warning_comes_once() {
 fn priming_that_was_cancelled_unanswered_comes_again_with_the_next_prompt() {
     let mut conversation = ready();
     conversation.prime(Some("CLAUDE.md"));
-    turns::change_queue(&mut conversation, |queue| queue.release());
+    conversation.change_queue(|queue| queue.release());
     cancel(&mut conversation);
-    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Cancelled));
+    conversation.handle_event(AgentEvent::TurnEnded(StopReason::Cancelled));
     assert_eq!(sent(&mut conversation), [PRIMING]);
     say(&mut conversation, "one");
-    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Done));
+    conversation.handle_event(AgentEvent::TurnEnded(StopReason::Done));
     assert_eq!(sent(&mut conversation), [PRIMING, "one"]);
 }
 
@@ -285,8 +272,8 @@ fn the_reason_for_a_refusal_goes_ahead_of_the_queue() {
         id: conversation.queue()[1].id,
         text: "not that file".into(),
     };
-    answers::answer(&mut conversation, question, &reason).unwrap();
+    conversation.answer(question, &reason).unwrap();
     assert_eq!(conversation.state(), ConversationState::Working);
-    events::handle(&mut conversation, AgentEvent::TurnEnded(StopReason::Cancelled));
+    conversation.handle_event(AgentEvent::TurnEnded(StopReason::Cancelled));
     assert_eq!(sent(&mut conversation), ["one", "not that file"]);
 }

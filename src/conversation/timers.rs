@@ -3,132 +3,127 @@
 //! ACP has no request that deletes a timer. A timer that the user has ended, or that is paused, therefore stays in the record, and
 //! Friday declines each turn that it starts.
 
-use super::machine::Conversation;
+use super::Conversation;
 use crate::model::{Level, Schedule, Timer, TimerState, TimerUpdate};
 use crate::util::text::name_some;
 use crate::util::time::Timestamp;
 
-pub(super) fn update(conversation: &mut Conversation, update: TimerUpdate) {
-    let timers = &mut conversation.record.timers;
-    match update {
-        TimerUpdate::Added(timer) => {
-            timers.retain(|known| known.id != timer.id);
-            timers.push(timer);
-        }
-        TimerUpdate::Removed(id) => timers.retain(|known| known.id != id),
-        TimerUpdate::All(all) => {
-            let is_gone = |known: &Timer| all.iter().all(|timer| timer.id != known.id);
-            drop_timers(conversation, is_gone, "The agent no longer has");
-            let timers = &mut conversation.record.timers;
-            for timer in all {
-                if timers.iter().all(|known| known.id != timer.id) {
-                    timers.push(timer);
+impl Conversation {
+    pub(super) fn update_timers(&mut self, update: TimerUpdate) {
+        let timers = &mut self.record.timers;
+        match update {
+            TimerUpdate::Added(timer) => {
+                timers.retain(|known| known.id != timer.id);
+                timers.push(timer);
+            }
+            TimerUpdate::Removed(id) => timers.retain(|known| known.id != id),
+            TimerUpdate::All(all) => {
+                let is_gone = |known: &Timer| all.iter().all(|timer| timer.id != known.id);
+                self.drop_timers(is_gone, "The agent no longer has");
+                let timers = &mut self.record.timers;
+                for timer in all {
+                    if timers.iter().all(|known| known.id != timer.id) {
+                        timers.push(timer);
+                    }
                 }
             }
         }
     }
-}
 
-/// Notes that a timer has fired, and returns whether its turn may run. `prompt` is empty if the agent did not say which timer.
-pub(super) fn fire(conversation: &mut Conversation, prompt: &str) -> bool {
-    let timers = &mut conversation.record.timers;
-    // The agent can shorten a prompt in its list, or expand a placeholder when the timer fires.
-    let is_same = |timer: &Timer| !prompt.is_empty() && timer.prompt == prompt;
-    let is_due = |timer: &Timer| timer.due().is_some_and(|due| due <= Timestamp::now());
-    let best_first = |(_, timer): &(usize, &Timer)| {
-        let may_be_due = is_due(timer) || timer.due().is_none();
-        (
-            !is_same(timer),
-            !may_be_due,
-            !is_due(timer),
-            timer.state != TimerState::Active,
-        )
-    };
-    let Some((index, timer)) = timers.iter().enumerate().min_by_key(best_first) else {
-        return true;
-    };
-    let state = timer.state;
-    if matches!(timer.schedule, Schedule::Once(_)) && (is_same(timer) || is_due(timer)) {
-        let name = timers.remove(index).name();
-        if state == TimerState::Paused {
-            let text = format!("The timer {name} fell due while it was paused, so it did not run.");
-            conversation.notice(Level::Warning, &text);
+    /// Notes that a timer has fired, and returns whether its turn may run. `prompt` is empty if the agent did not say which timer.
+    pub(super) fn fire_timer(&mut self, prompt: &str) -> bool {
+        let timers = &mut self.record.timers;
+        // The agent can shorten a prompt in its list, or expand a placeholder when the timer fires.
+        let is_same = |timer: &Timer| !prompt.is_empty() && timer.prompt == prompt;
+        let is_due = |timer: &Timer| timer.due().is_some_and(|due| due <= Timestamp::now());
+        let best_first = |(_, timer): &(usize, &Timer)| {
+            let may_be_due = is_due(timer) || timer.due().is_none();
+            (
+                !is_same(timer),
+                !may_be_due,
+                !is_due(timer),
+                timer.state != TimerState::Active,
+            )
+        };
+        let Some((index, timer)) = timers.iter().enumerate().min_by_key(best_first) else {
+            return true;
+        };
+        let state = timer.state;
+        if matches!(timer.schedule, Schedule::Once(_)) && (is_same(timer) || is_due(timer)) {
+            let name = timers.remove(index).name();
+            if state == TimerState::Paused {
+                let text = format!("The timer {name} fell due while it was paused, so it did not run.");
+                self.notice(Level::Warning, &text);
+            }
+        }
+        state == TimerState::Active
+    }
+
+    /// Pauses the active timers, because their agent has stopped. The timers that cannot outlive it are lost.
+    pub(super) fn pause_timers(&mut self) {
+        self.drop_timers(|timer| !timer.survives_restart, "The agent has stopped, and has lost");
+        let mut paused = Vec::new();
+        for timer in &mut self.record.timers {
+            if timer.state == TimerState::Active {
+                timer.state = TimerState::Paused;
+                paused.push(timer.name());
+            }
+        }
+        if !paused.is_empty() {
+            let text = format!(
+                "The agent has stopped, so these timers are paused: {}\nShould they run again? Run /jobs resume if so, or /jobs stop to end them.",
+                name_some(&paused)
+            );
+            self.notice(Level::Warning, &text);
         }
     }
-    state == TimerState::Active
-}
 
-/// Pauses the active timers, because their agent has stopped. The timers that cannot outlive it are lost.
-pub(super) fn pause_all(conversation: &mut Conversation) {
-    drop_timers(
-        conversation,
-        |timer| !timer.survives_restart,
-        "The agent has stopped, and has lost",
-    );
-    let mut paused = Vec::new();
-    for timer in &mut conversation.record.timers {
-        if timer.state == TimerState::Active {
-            timer.state = TimerState::Paused;
-            paused.push(timer.name());
+    /// Makes the paused timers active again, and returns how many there were. The caller has to start the agent.
+    pub fn resume_timers(&mut self) -> usize {
+        let is_missed =
+            |timer: &Timer| timer.state == TimerState::Paused && timer.due().is_some_and(|due| due < Timestamp::now());
+        self.drop_timers(is_missed, "It is too late for");
+        let timers = self.record.timers.iter_mut();
+        let paused = timers.filter(|timer| timer.state == TimerState::Paused);
+        paused.map(|timer| timer.state = TimerState::Active).count()
+    }
+
+    /// Ends the timers that `is_meant` picks, and returns their names.
+    pub fn end_timers(&mut self, is_meant: impl Fn(&Timer) -> bool) -> Vec<String> {
+        let mut names = Vec::new();
+        let mut ids = Vec::new();
+        for timer in &mut self.record.timers {
+            if timer.state != TimerState::Ended && is_meant(timer) {
+                timer.state = TimerState::Ended;
+                names.push(timer.name());
+                ids.push(format!("{} ({})", timer.name(), timer.id));
+            }
         }
-    }
-    if !paused.is_empty() {
-        let text = format!(
-            "The agent has stopped, so these timers are paused: {}\nShould they run again? Run /jobs resume if so, or /jobs stop to end them.",
-            name_some(&paused)
-        );
-        conversation.notice(Level::Warning, &text);
-    }
-}
-
-/// Makes the paused timers active again, and returns how many there were. The caller has to start the agent.
-pub fn resume_all(conversation: &mut Conversation) -> usize {
-    let is_missed =
-        |timer: &Timer| timer.state == TimerState::Paused && timer.due().is_some_and(|due| due < Timestamp::now());
-    drop_timers(conversation, is_missed, "It is too late for");
-    let timers = conversation.record.timers.iter_mut();
-    let paused = timers.filter(|timer| timer.state == TimerState::Paused);
-    paused.map(|timer| timer.state = TimerState::Active).count()
-}
-
-/// Ends the timers that `is_meant` picks, and returns their names.
-pub fn end(conversation: &mut Conversation, is_meant: impl Fn(&Timer) -> bool) -> Vec<String> {
-    let mut names = Vec::new();
-    let mut ids = Vec::new();
-    for timer in &mut conversation.record.timers {
-        if timer.state != TimerState::Ended && is_meant(timer) {
-            timer.state = TimerState::Ended;
-            names.push(timer.name());
-            ids.push(format!("{} ({})", timer.name(), timer.id));
+        if !ids.is_empty() {
+            self.tell_agent_later(format!(
+                "I stopped these timers of yours, so they will not run: {}",
+                ids.join(", ")
+            ));
         }
+        names
     }
-    if !ids.is_empty() {
-        conversation.tell_agent_later(format!(
-            "I stopped these timers of yours, so they will not run: {}",
-            ids.join(", ")
-        ));
+
+    /// Gives up on the one-time timers that should have fired before `time`.
+    pub fn drop_overdue_timers(&mut self, time: Timestamp) {
+        let is_overdue =
+            |timer: &Timer| timer.state == TimerState::Active && timer.due().is_some_and(|due| due <= time);
+        self.drop_timers(is_overdue, "The agent did not run");
     }
-    names
-}
 
-/// Gives up on the one-time timers that should have fired before `time`.
-pub fn drop_overdue(conversation: &mut Conversation, time: Timestamp) {
-    let is_overdue = |timer: &Timer| timer.state == TimerState::Active && timer.due().is_some_and(|due| due <= time);
-    drop_timers(conversation, is_overdue, "The agent did not run");
-}
-
-/// Forgets the timers that `is_gone` picks. The user is told about each one that they have not ended themselves.
-fn drop_timers(conversation: &mut Conversation, is_gone: impl Fn(&Timer) -> bool, reason: &str) {
-    let dropped: Vec<_> = conversation
-        .record
-        .timers
-        .extract_if(.., |timer| is_gone(timer))
-        .collect();
-    for timer in dropped.iter().filter(|timer| timer.state != TimerState::Ended) {
-        let text = format!(
-            "{reason} the timer {}. Ask the agent to set it again if you still need it.",
-            timer.name()
-        );
-        conversation.notice(Level::Warning, &text);
+    /// Forgets the timers that `is_gone` picks. The user is told about each one that they have not ended themselves.
+    fn drop_timers(&mut self, is_gone: impl Fn(&Timer) -> bool, reason: &str) {
+        let dropped: Vec<_> = self.record.timers.extract_if(.., |timer| is_gone(timer)).collect();
+        for timer in dropped.iter().filter(|timer| timer.state != TimerState::Ended) {
+            let text = format!(
+                "{reason} the timer {}. Ask the agent to set it again if you still need it.",
+                timer.name()
+            );
+            self.notice(Level::Warning, &text);
+        }
     }
 }

@@ -1,11 +1,11 @@
 //! How a turn begins and ends.
 
+use super::Conversation;
 use super::agent_state::{AgentState, Checkpoint, Stopping, Turn};
 use super::changes::Effect;
-use super::machine::Conversation;
 use super::queue::Queue;
-use super::steering::Steering;
-use super::{spending, steers, timers};
+use super::spending;
+use super::steer_progress::SteerProgress;
 use crate::model::{
     AgentRequest, Ending, EntryKind, ForkPoint, Level, Message, Origin, Prompt, PromptId, PromptSource, StopReason,
     Timing, TurnCause,
@@ -21,374 +21,367 @@ const HEADING_BYTES: usize = 2000;
 const CANCELLED: &str = "Cancelled.";
 const STEERED: &str = "Stopped, so that the agent hears you at once.";
 
-/// Opens the next turn if the agent is free. Otherwise it steers the running turn.
-pub(super) fn advance(conversation: &mut Conversation) {
-    if !matches!(conversation.agent, AgentState::Idle { .. }) {
-        return steers::send_next(conversation);
-    }
-    if let Some((cause, text)) = conversation.wanted_turn.take() {
-        // If a script set this off, nobody may be there to answer an approval.
-        let origin = match conversation.last_origin {
-            Origin::Script => Origin::Script,
-            Origin::Terminal | Origin::Telegram => Origin::Terminal,
+impl Conversation {
+    /// Opens the next turn if the agent is free. Otherwise it steers the running turn.
+    pub(super) fn advance(&mut self) {
+        if !matches!(self.agent, AgentState::Idle { .. }) {
+            return self.send_steers_and_answers();
+        }
+        if let Some((cause, text)) = self.wanted_turn.take() {
+            // If a script set this off, nobody may be there to answer an approval.
+            let origin = match self.last_origin {
+                Origin::Script => Origin::Script,
+                Origin::Terminal | Origin::Telegram => Origin::Terminal,
+            };
+            return self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), origin, text);
+        }
+        let waits_for_shell = self.shell_since.is_some() && !self.queue.has_steer();
+        if waits_for_shell || (self.is_priming_held && !self.queue.has_prompt_due()) {
+            return;
+        }
+        if let Some(rules) = self.record.priming.take() {
+            let text = format!("Read {rules} and {PRIMING_REQUEST}.");
+            self.open_turn(PromptSource::Priming, self.config.starter, text);
+            if let Some(turn) = self.agent.turn_mut() {
+                turn.rules = Some(rules);
+            }
+            return;
+        }
+        let forgotten = self.forgotten_prompt.take();
+        let mut prompts = self.queue.take_next().into_iter();
+        let Some(first) = prompts.next() else { return };
+        self.record.title.get_or_insert_with(|| excerpt(&first.text, 200));
+        let mut text = match forgotten {
+            Some(forgotten) => quote::append(&forgotten, &first.text),
+            None => first.text.clone(),
         };
-        return open(
-            conversation,
-            PromptSource::Automatic(PromptId::fresh(), cause),
+        self.open_turn(PromptSource::User(first.id), first.origin, first.text);
+        for steer in prompts {
+            text = quote::append(&text, &steer.text);
+            self.transcript.add_steer(&steer);
+        }
+        if let Some(turn) = self.agent.turn_mut() {
+            turn.prompt = text;
+        }
+    }
+
+    /// Starts a turn with an idle agent. Nothing goes to the agent until the turn is stored and has its checkpoint.
+    fn open_turn(&mut self, source: PromptSource, origin: Origin, text: String) {
+        let AgentState::Idle { session, .. } = &self.agent else {
+            return;
+        };
+        let session = session.clone();
+        // Agents cannot restore a session that never had a prompt, so only now is it worth storing.
+        self.record.session = Some(session.clone());
+        let fork = self.record.cursor.take().map(|cursor| ForkPoint {
+            session: session.id.clone(),
+            cursor: Some(cursor),
+        });
+        self.record.copied_from = None;
+        let kind = EntryKind::Prompt {
+            cause: source,
             origin,
-            text,
-        );
-    }
-    let waits_for_shell = conversation.shell_since.is_some() && !conversation.queue.has_steer();
-    if waits_for_shell || (conversation.is_priming_held && !conversation.queue.has_prompt_due()) {
-        return;
-    }
-    if let Some(rules) = conversation.record.priming.take() {
-        let text = format!("Read {rules} and {PRIMING_REQUEST}.");
-        open(conversation, PromptSource::Priming, conversation.config.starter, text);
-        if let Some(turn) = conversation.agent.turn_mut() {
-            turn.rules = Some(rules);
-        }
-        return;
-    }
-    let forgotten = conversation.forgotten_prompt.take();
-    let mut prompts = conversation.queue.take_next().into_iter();
-    let Some(first) = prompts.next() else { return };
-    conversation
-        .record
-        .title
-        .get_or_insert_with(|| excerpt(&first.text, 200));
-    let mut text = match forgotten {
-        Some(forgotten) => quote::append(&forgotten, &first.text),
-        None => first.text.clone(),
-    };
-    open(conversation, PromptSource::User(first.id), first.origin, first.text);
-    for steer in prompts {
-        text = quote::append(&text, &steer.text);
-        conversation.transcript.add_steer(&steer);
-    }
-    if let Some(turn) = conversation.agent.turn_mut() {
-        turn.prompt = text;
-    }
-}
-
-/// Starts a turn with an idle agent. Nothing goes to the agent until the turn is stored and has its checkpoint.
-fn open(conversation: &mut Conversation, source: PromptSource, origin: Origin, text: String) {
-    let AgentState::Idle { session, .. } = &conversation.agent else {
-        return;
-    };
-    let session = session.clone();
-    // Agents cannot restore a session that never had a prompt, so only now is it worth storing.
-    conversation.record.session = Some(session.clone());
-    let fork = conversation.record.cursor.take().map(|cursor| ForkPoint {
-        session: session.id.clone(),
-        cursor: Some(cursor),
-    });
-    conversation.record.copied_from = None;
-    let kind = EntryKind::Prompt {
-        cause: source,
-        origin,
-        fork,
-    };
-    let start = conversation.transcript.add(kind, text.clone());
-    conversation.record.turn_start = Some(start);
-    conversation.record.plan.clear();
-    conversation.status_text = None;
-    conversation.last_origin = origin;
-    let turn = Turn {
-        source,
-        origin,
-        prompt: text,
-        is_sent: false,
-        delayed_answers: Vec::new(),
-        since: Timestamp::now(),
-        stopping: None,
-        checkpoint: Checkpoint::None,
-        steering: Steering::default(),
-        notes: Vec::new(),
-        rules: None,
-    };
-    conversation.agent = AgentState::Working { session, turn };
-    conversation.effects.push(Effect::SendWhenStored(start));
-}
-
-/// Decides about a turn that the agent wants to start by itself.
-pub(super) fn take_wanted_turn(conversation: &mut Conversation, cause: TurnCause, text: &str) {
-    let heading = cause.heading(&head_and_tail(text, HEADING_BYTES));
-    let is_allowed = cause != TurnCause::Timer || timers::fire(conversation, text);
-    let is_prompt_on_its_way = conversation
-        .agent
-        .turn()
-        .is_some_and(|turn| turn.is_sent && !matches!(turn.checkpoint, Checkpoint::Closing(_)));
-    if is_prompt_on_its_way {
-        // That prompt joins the agent's turn, so the two are one turn with one checkpoint.
-        conversation.notice(Level::Info, &heading);
-    } else if is_allowed {
-        conversation.wanted_turn = Some((cause, heading));
-        advance(conversation);
-    } else {
-        conversation.effects.push(Effect::Tell(AgentRequest::Decline));
-    }
-}
-
-/// Lets the open turn begin. `is_command` is true for one of the agent's own slash commands, which no model reads.
-pub fn send_prompt(conversation: &mut Conversation, is_command: bool, has_checkpoint: bool) {
-    let Some(turn) = conversation.agent.turn_mut().filter(|turn| !turn.is_sent) else {
-        return;
-    };
-    turn.is_sent = true;
-    if has_checkpoint {
-        turn.checkpoint = Checkpoint::Open;
-    }
-    if !is_command && matches!(turn.source, PromptSource::User(_)) {
-        turn.notes = std::mem::take(&mut conversation.record.notes);
-    }
-    let mut message = Message {
-        text: turn.prompt.clone(),
-        is_command,
-        notes: turn.notes.iter().map(|note| note.text.clone()).collect(),
-    };
-    if is_command {
-        message.text = format!("/{}", message.text.trim_start().trim_start_matches('/'));
-    }
-    let request = match turn.source {
-        PromptSource::Automatic(..) => AgentRequest::Proceed,
-        _ => AgentRequest::Prompt(message),
-    };
-    conversation.effects.push(Effect::Tell(request));
-    if let Some((_, heading)) = conversation.wanted_turn.take() {
-        conversation.notice(Level::Info, &heading);
-    }
-    steers::send_next(conversation);
-}
-
-/// Sends the approval that waited for the files to be noted again.
-pub fn finish_checkpoint_restart(conversation: &mut Conversation) {
-    if let Some(turn) = conversation.agent.turn_mut()
-        && matches!(turn.checkpoint, Checkpoint::Restarting)
-    {
-        turn.checkpoint = Checkpoint::Open;
-        steers::send_next(conversation);
-    }
-}
-
-/// Returns whether there was anything to cancel. A second cancel stops the agent by force.
-pub fn cancel(conversation: &mut Conversation) -> bool {
-    match &mut conversation.agent {
-        AgentState::Working { turn, .. } if !turn.is_sent => {
-            conversation.queue.hold();
-            end(conversation, Ending::Cancelled, CANCELLED);
-            start_wanted_turn(conversation);
-        }
-        // The agent has finished, so the turn ends now. Its checkpoint reports later, if it can.
-        AgentState::Working { turn, .. } if matches!(turn.checkpoint, Checkpoint::Closing(_)) => {
-            conversation.queue.hold();
-            conclude_after_checkpoint(conversation);
-        }
-        AgentState::Working { turn, .. } if turn.stopping != Some(Stopping::Cancelled) => {
-            turn.stopping = Some(Stopping::Cancelled);
-            conversation.status_text = Some("Cancelling…".to_owned());
-            conversation.effects.push(Effect::Tell(AgentRequest::Cancel));
-            conversation.dismiss_questions();
-            conversation.queue.hold();
-        }
-        AgentState::Working { .. } => stop(conversation, AgentState::Down, Ending::Cancelled, CANCELLED),
-        AgentState::Starting => {
-            conversation.is_priming_held = true;
-            stop(conversation, AgentState::Down, Ending::Cancelled, CANCELLED);
-            conversation.notice(Level::Info, START_CANCELLED);
-        }
-        _ if conversation.questions.first().is_none() => return false,
-        _ => conversation.dismiss_questions(),
-    }
-    true
-}
-
-/// The agent can take the next turn.
-pub fn fail_turn(conversation: &mut Conversation, reason: String) {
-    put_priming_back(conversation);
-    end(conversation, Ending::Failed, &reason);
-    conversation.queue.hold();
-    if let AgentState::Idle { has_failed, .. } = &mut conversation.agent {
-        *has_failed = true;
-    }
-    conversation.status_text = Some(reason);
-    start_wanted_turn(conversation);
-}
-
-fn start_wanted_turn(conversation: &mut Conversation) {
-    if conversation.wanted_turn.is_some() {
-        advance(conversation);
-    }
-}
-
-pub(super) fn take_ending(conversation: &mut Conversation, reason: StopReason) {
-    match conversation.agent.turn_mut() {
-        Some(turn) if turn.checkpoint.is_open() => {
-            turn.checkpoint = Checkpoint::Closing(reason);
-            conversation.transcript.seal();
-            conversation
-                .effects
-                .push(Effect::CloseCheckpoint(conversation.transcript.writes()));
-        }
-        _ => conclude(conversation, reason),
-    }
-}
-
-/// Says what the turn of `prompt` changed, or why that is not known, and ends it unless it was cut short already.
-pub fn take_changed_files(conversation: &mut Conversation, prompt: PromptId, changed: Result<Option<String>, String>) {
-    let is_its_turn = conversation.turn().and_then(PromptSource::id) == Some(prompt);
-    match changed {
-        Ok(Some(line)) if is_its_turn || conversation.turn().is_none() => {
-            conversation.transcript.add(EntryKind::Changes(prompt), line);
-        }
-        Ok(_) => {}
-        Err(reason) => conversation.notice(Level::Warning, &reason),
-    }
-    if is_its_turn {
-        conclude_after_checkpoint(conversation);
-    }
-}
-
-fn conclude_after_checkpoint(conversation: &mut Conversation) {
-    if let Some(turn) = conversation.agent.turn_mut()
-        && let Checkpoint::Closing(reason) = std::mem::replace(&mut turn.checkpoint, Checkpoint::None)
-    {
-        conclude(conversation, reason);
-    }
-}
-
-fn conclude(conversation: &mut Conversation, reason: StopReason) {
-    // Only now, so that a warning never cuts an answer in two.
-    for warning in spending::take_warnings(&mut conversation.record, conversation.config.cost_warning) {
-        conversation.notice(Level::Warning, &warning);
-    }
-    match reason {
-        StopReason::Done => end(conversation, Ending::Done, ""),
-        StopReason::Cancelled if conversation.queue.has_steer() => {
-            keep_forgotten_prompt(conversation);
-            end(conversation, Ending::Cancelled, STEERED);
-        }
-        StopReason::Cancelled => end(conversation, Ending::Cancelled, CANCELLED),
-        StopReason::Short(reason) => {
-            end(conversation, Ending::Failed, reason);
-            conversation.queue.hold();
-        }
-        StopReason::Failed(reason) => fail_turn(conversation, reason),
-    }
-    advance(conversation);
-}
-
-/// A steer amends the prompt that it interrupts. If the agent forgets that prompt, it has to be sent again.
-fn keep_forgotten_prompt(conversation: &mut Conversation) {
-    if let Some(turn) = conversation.agent.turn()
-        && conversation.facts.forgets_cancelled_prompt
-        && !turn.steering.has_tool_result
-    {
-        conversation.forgotten_prompt = Some(turn.prompt.clone());
-        put_notes_back(conversation);
-    }
-}
-
-pub(super) fn end(conversation: &mut Conversation, ending: Ending, reason: &str) {
-    let Some(start) = conversation.record.turn_start.take() else {
-        return;
-    };
-    if conversation.agent.turn().is_some_and(|turn| turn.checkpoint.is_open()) {
-        conversation
-            .effects
-            .push(Effect::CloseCheckpoint(conversation.transcript.writes()));
-    }
-    if let Some(turn) = conversation.agent.turn()
-        && matches!(turn.source, PromptSource::Automatic(..))
-        && !turn.is_sent
-    {
-        conversation.effects.push(Effect::Tell(AgentRequest::Decline));
-    }
-    if ending != Ending::Done {
-        if start == conversation.last() {
-            put_priming_back(conversation);
-            put_notes_back(conversation);
-        }
-        conversation.dismiss_questions();
-        conversation.transcript.fail_open_tools();
-        steers::hold_unread(conversation);
-    }
-    conversation.transcript.add(EntryKind::End(ending), reason.to_owned());
-    if let AgentState::Working { session, .. } = &conversation.agent {
-        conversation.agent = AgentState::Idle {
-            session: session.clone(),
-            has_failed: false,
+            fork,
         };
+        let start = self.transcript.add(kind, text.clone());
+        self.record.turn_start = Some(start);
+        self.record.plan.clear();
+        self.status_text = None;
+        self.last_origin = origin;
+        let turn = Turn {
+            source,
+            origin,
+            prompt: text,
+            is_sent: false,
+            delayed_answers: Vec::new(),
+            since: Timestamp::now(),
+            stopping: None,
+            checkpoint: Checkpoint::None,
+            steering: SteerProgress::default(),
+            notes: Vec::new(),
+            rules: None,
+        };
+        self.agent = AgentState::Working {
+            session,
+            turn: turn.into(),
+        };
+        self.effects.push(Effect::SendWhenStored(start));
     }
-}
 
-/// A priming turn that failed, or was stopped before any answer, has not happened.
-pub(super) fn put_priming_back(conversation: &mut Conversation) {
-    if let Some(rules) = conversation.agent.turn_mut().and_then(|turn| turn.rules.take()) {
-        conversation.record.priming = Some(rules);
-        conversation.is_priming_held = true;
+    /// Decides about a turn that the agent wants to start by itself.
+    pub(super) fn handle_wanted_turn(&mut self, cause: TurnCause, text: &str) {
+        let heading = cause.heading(&head_and_tail(text, HEADING_BYTES));
+        let is_allowed = cause != TurnCause::Timer || self.fire_timer(text);
+        let is_prompt_on_its_way = self
+            .agent
+            .turn()
+            .is_some_and(|turn| turn.is_sent && !matches!(turn.checkpoint, Checkpoint::Closing(_)));
+        if is_prompt_on_its_way {
+            // That prompt joins the agent's turn, so the two are one turn with one checkpoint.
+            self.notice(Level::Info, &heading);
+        } else if is_allowed {
+            self.wanted_turn = Some((cause, heading));
+            self.advance();
+        } else {
+            self.effects.push(Effect::Tell(AgentRequest::Decline));
+        }
     }
-}
 
-fn put_notes_back(conversation: &mut Conversation) {
-    if let Some(turn) = conversation.agent.turn_mut() {
-        conversation.record.notes.splice(..0, turn.notes.drain(..));
+    /// Lets the open turn begin. `is_command` is true for one of the agent's own slash commands, which no model reads.
+    pub fn send_prompt(&mut self, is_command: bool, has_checkpoint: bool) {
+        let Some(turn) = self.agent.turn_mut().filter(|turn| !turn.is_sent) else {
+            return;
+        };
+        turn.is_sent = true;
+        if has_checkpoint {
+            turn.checkpoint = Checkpoint::Open;
+        }
+        if !is_command && matches!(turn.source, PromptSource::User(_)) {
+            turn.notes = std::mem::take(&mut self.record.notes);
+        }
+        let mut message = Message {
+            text: turn.prompt.clone(),
+            is_command,
+            notes: turn.notes.iter().map(|note| note.text.clone()).collect(),
+        };
+        if is_command {
+            message.text = format!("/{}", message.text.trim_start().trim_start_matches('/'));
+        }
+        let request = match turn.source {
+            PromptSource::Automatic(..) => AgentRequest::Proceed,
+            _ => AgentRequest::Prompt(message),
+        };
+        self.effects.push(Effect::Tell(request));
+        if let Some((_, heading)) = self.wanted_turn.take() {
+            self.notice(Level::Info, &heading);
+        }
+        self.send_steers_and_answers();
     }
-}
 
-/// A steer that comes before its turn, as during a set-up, amends the prompt that waits to begin it, so they go together.
-pub fn enqueue(conversation: &mut Conversation, prompt: Prompt) {
-    if prompt.timing == Timing::AtOnce && !conversation.is_in_users_turn() {
-        conversation.queue.hurry_next();
+    /// Sends the approval that waited for the files to be noted again.
+    pub fn finish_checkpoint_restart(&mut self) {
+        if let Some(turn) = self.agent.turn_mut()
+            && matches!(turn.checkpoint, Checkpoint::Restarting)
+        {
+            turn.checkpoint = Checkpoint::Open;
+            self.send_steers_and_answers();
+        }
     }
-    change_queue(conversation, |queue| queue.push(prompt));
-}
 
-/// Changes the queue, and starts a turn if one is due then.
-pub fn change_queue<T>(conversation: &mut Conversation, change: impl FnOnce(&mut Queue) -> T) -> T {
-    let result = change(&mut conversation.queue);
-    advance(conversation);
-    result
-}
-
-/// Stops the agent, because the tab or the core is closing, or it has to start again.
-pub fn close(conversation: &mut Conversation) {
-    stop(conversation, AgentState::Down, Ending::Interrupted, INTERRUPTED);
-}
-
-/// The agent is of no more use.
-pub fn fail(conversation: &mut Conversation, reason: String) {
-    put_priming_back(conversation);
-    if conversation.turn().is_none() {
-        conversation.notice(Level::Error, &reason);
+    /// Returns whether there was anything to cancel. A second cancel stops the agent by force.
+    pub fn cancel(&mut self) -> bool {
+        match &mut self.agent {
+            AgentState::Working { turn, .. } if !turn.is_sent => {
+                self.queue.hold();
+                self.end_turn(Ending::Cancelled, CANCELLED);
+                self.start_wanted_turn();
+            }
+            // The agent has finished, so the turn ends now. Its checkpoint reports later, if it can.
+            AgentState::Working { turn, .. } if matches!(turn.checkpoint, Checkpoint::Closing(_)) => {
+                self.queue.hold();
+                self.conclude_after_checkpoint();
+            }
+            AgentState::Working { turn, .. } if turn.stopping != Some(Stopping::Cancelled) => {
+                turn.stopping = Some(Stopping::Cancelled);
+                self.status_text = Some("Cancelling…".to_owned());
+                self.effects.push(Effect::Tell(AgentRequest::Cancel));
+                self.dismiss_questions();
+                self.queue.hold();
+            }
+            AgentState::Working { .. } => self.stop_agent_as(AgentState::Down, Ending::Cancelled, CANCELLED),
+            AgentState::Starting => {
+                self.is_priming_held = true;
+                self.stop_agent_as(AgentState::Down, Ending::Cancelled, CANCELLED);
+                self.notice(Level::Info, START_CANCELLED);
+            }
+            _ if self.questions.first().is_none() => return false,
+            _ => self.dismiss_questions(),
+        }
+        true
     }
-    stop(conversation, AgentState::Failed, Ending::Failed, &reason);
-    conversation.status_text = Some(reason);
-}
 
-fn stop(conversation: &mut Conversation, state: AgentState, ending: Ending, reason: &str) {
-    conversation.dismiss_questions();
-    end(conversation, ending, reason);
-    conversation.transcript.seal();
-    conversation.queue.take_back_lent();
-    conversation.queue.hold();
-    conversation.agent = state;
-    conversation.wanted_turn = None;
-    end_background_work(conversation);
-    conversation.status_text = None;
-    conversation.effects.push(Effect::StopAgent);
-}
-
-/// Tells the user which background jobs and timers have ended with the agent's process.
-pub(super) fn end_background_work(conversation: &mut Conversation) {
-    let jobs = std::mem::take(&mut conversation.record.jobs);
-    if !jobs.is_empty() {
-        let text = format!(
-            "The agent has stopped, and these background jobs ended with it: {}",
-            name_some(&jobs)
-        );
-        conversation.notice(Level::Warning, &text);
+    /// The agent can take the next turn.
+    pub fn fail_turn(&mut self, reason: String) {
+        self.restore_priming();
+        self.end_turn(Ending::Failed, &reason);
+        self.queue.hold();
+        if let AgentState::Idle { has_failed, .. } = &mut self.agent {
+            *has_failed = true;
+        }
+        self.status_text = Some(reason);
+        self.start_wanted_turn();
     }
-    timers::pause_all(conversation);
+
+    fn start_wanted_turn(&mut self) {
+        if self.wanted_turn.is_some() {
+            self.advance();
+        }
+    }
+
+    pub(super) fn handle_turn_end(&mut self, reason: StopReason) {
+        match self.agent.turn_mut() {
+            Some(turn) if turn.checkpoint.is_open() => {
+                turn.checkpoint = Checkpoint::Closing(reason);
+                self.transcript.seal();
+                self.effects.push(Effect::CloseCheckpoint(self.transcript.writes()));
+            }
+            _ => self.conclude_turn(reason),
+        }
+    }
+
+    /// Says what the turn of `prompt` changed, or why that is not known, and ends it unless it was cut short already.
+    pub fn report_changed_files(&mut self, prompt: PromptId, changed: Result<Option<String>, String>) {
+        let is_its_turn = self.turn().and_then(PromptSource::id) == Some(prompt);
+        match changed {
+            Ok(Some(line)) if is_its_turn || self.turn().is_none() => {
+                self.transcript.add(EntryKind::Changes(prompt), line);
+            }
+            Ok(_) => {}
+            Err(reason) => self.notice(Level::Warning, &reason),
+        }
+        if is_its_turn {
+            self.conclude_after_checkpoint();
+        }
+    }
+
+    fn conclude_after_checkpoint(&mut self) {
+        if let Some(turn) = self.agent.turn_mut()
+            && let Checkpoint::Closing(reason) = std::mem::replace(&mut turn.checkpoint, Checkpoint::None)
+        {
+            self.conclude_turn(reason);
+        }
+    }
+
+    fn conclude_turn(&mut self, reason: StopReason) {
+        // Only now, so that a warning never cuts an answer in two.
+        for warning in spending::take_warnings(&mut self.record, self.config.cost_warning) {
+            self.notice(Level::Warning, &warning);
+        }
+        match reason {
+            StopReason::Done => self.end_turn(Ending::Done, ""),
+            StopReason::Cancelled if self.queue.has_steer() => {
+                self.keep_forgotten_prompt();
+                self.end_turn(Ending::Cancelled, STEERED);
+            }
+            StopReason::Cancelled => self.end_turn(Ending::Cancelled, CANCELLED),
+            StopReason::Short(reason) => {
+                self.end_turn(Ending::Failed, reason);
+                self.queue.hold();
+            }
+            StopReason::Failed(reason) => self.fail_turn(reason),
+        }
+        self.advance();
+    }
+
+    /// A steer amends the prompt that it interrupts. If the agent forgets that prompt, it has to be sent again.
+    fn keep_forgotten_prompt(&mut self) {
+        if let Some(turn) = self.agent.turn()
+            && self.facts.forgets_cancelled_prompt
+            && !turn.steering.has_tool_result
+        {
+            self.forgotten_prompt = Some(turn.prompt.clone());
+            self.restore_notes();
+        }
+    }
+
+    pub(super) fn end_turn(&mut self, ending: Ending, reason: &str) {
+        let Some(start) = self.record.turn_start.take() else {
+            return;
+        };
+        if self.agent.turn().is_some_and(|turn| turn.checkpoint.is_open()) {
+            self.effects.push(Effect::CloseCheckpoint(self.transcript.writes()));
+        }
+        if let Some(turn) = self.agent.turn()
+            && matches!(turn.source, PromptSource::Automatic(..))
+            && !turn.is_sent
+        {
+            self.effects.push(Effect::Tell(AgentRequest::Decline));
+        }
+        if ending != Ending::Done {
+            if start == self.last() {
+                self.restore_priming();
+                self.restore_notes();
+            }
+            self.dismiss_questions();
+            self.transcript.fail_open_tools();
+            self.pause_unread_steers();
+        }
+        self.transcript.add(EntryKind::End(ending), reason.to_owned());
+        if let AgentState::Working { session, .. } = &self.agent {
+            self.agent = AgentState::Idle {
+                session: session.clone(),
+                has_failed: false,
+            };
+        }
+    }
+
+    /// A priming turn that failed, or was stopped before any answer, has not happened.
+    pub(super) fn restore_priming(&mut self) {
+        if let Some(rules) = self.agent.turn_mut().and_then(|turn| turn.rules.take()) {
+            self.record.priming = Some(rules);
+            self.is_priming_held = true;
+        }
+    }
+
+    fn restore_notes(&mut self) {
+        if let Some(turn) = self.agent.turn_mut() {
+            self.record.notes.splice(..0, turn.notes.drain(..));
+        }
+    }
+
+    /// A steer that comes before its turn, as during a set-up, amends the prompt that waits to begin it, so they go together.
+    pub fn enqueue(&mut self, prompt: Prompt) {
+        if prompt.timing == Timing::AtOnce && !self.is_in_users_turn() {
+            self.queue.hurry_next();
+        }
+        self.change_queue(|queue| queue.push(prompt));
+    }
+
+    /// Changes the queue, and starts a turn if one is due then.
+    pub fn change_queue<T>(&mut self, change: impl FnOnce(&mut Queue) -> T) -> T {
+        let result = change(&mut self.queue);
+        self.advance();
+        result
+    }
+
+    /// Stops the agent, because the tab or the core is closing, or it has to start again.
+    pub fn stop_agent(&mut self) {
+        self.stop_agent_as(AgentState::Down, Ending::Interrupted, INTERRUPTED);
+    }
+
+    /// The agent is of no more use.
+    pub fn fail_agent(&mut self, reason: String) {
+        self.restore_priming();
+        if self.turn().is_none() {
+            self.notice(Level::Error, &reason);
+        }
+        self.stop_agent_as(AgentState::Failed, Ending::Failed, &reason);
+        self.status_text = Some(reason);
+    }
+
+    fn stop_agent_as(&mut self, state: AgentState, ending: Ending, reason: &str) {
+        self.dismiss_questions();
+        self.end_turn(ending, reason);
+        self.transcript.seal();
+        self.queue.take_back_lent();
+        self.queue.hold();
+        self.agent = state;
+        self.wanted_turn = None;
+        self.end_background_work();
+        self.status_text = None;
+        self.effects.push(Effect::StopAgent);
+    }
+
+    /// Tells the user which background jobs and timers have ended with the agent's process.
+    pub(super) fn end_background_work(&mut self) {
+        let jobs = std::mem::take(&mut self.record.jobs);
+        if !jobs.is_empty() {
+            let text = format!(
+                "The agent has stopped, and these background jobs ended with it: {}",
+                name_some(&jobs)
+            );
+            self.notice(Level::Warning, &text);
+        }
+        self.pause_timers();
+    }
 }

@@ -26,7 +26,7 @@ use super::state::projects::Projects;
 use super::state::tab::Tab;
 use super::state::tabs::Tabs;
 use crate::config::Config;
-use crate::conversation::{restore, turns};
+use crate::conversation::Conversation;
 use crate::model::{Paths, Project};
 use crate::project;
 use crate::protocol::{ClientInfo, Event, LaunchMode, ShutdownReason};
@@ -114,7 +114,7 @@ fn restore_tabs(state: &mut State, rows: Vec<TabRow>) {
             continue;
         }
         let saved = stored.record.clone();
-        let mut tab = Tab::new(project.clone(), position, restore(stored), saved);
+        let mut tab = Tab::new(project.clone(), position, Conversation::restore(stored), saved);
         tab.mark_used();
         state.tabs.insert(tab);
     }
@@ -188,7 +188,7 @@ pub async fn shut_down(server: &Server, exit: Exit) {
         state.lifecycle.leave(exit);
         state.agents.drop_spare();
         for id in state.tabs.ids(|_| true) {
-            state.tabs.change(id, turns::close);
+            state.tabs.change(id, Conversation::stop_agent);
         }
     });
     // In case waiting for the agents is cut short. A failure is logged below.

@@ -53,7 +53,8 @@ fn commands() {
         }
     }
     assert_eq!(table(page, "For"), rows);
-    for subcommand in friday::cli::Cli::command().get_subcommands() {
+    let cli = friday::cli::Cli::command();
+    for subcommand in cli.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
         let row = page
             .lines()
             .find(|line| line.starts_with(&format!("| `friday {}", subcommand.get_name())))

@@ -184,16 +184,6 @@ fn an_outside_crate_stays_with_its_owner() {
 }
 
 #[test]
-fn a_types_methods_are_in_the_file_that_defines_it() {
-    let mut problems = Vec::new();
-    for (path, module) in &Source::read().modules {
-        let foreign = module.inherent_impls().into_iter().filter(|name| !module.defines(name));
-        problems.extend(foreign.map(|name| format!("{} has methods of {name}", path.join("::"))));
-    }
-    assert_none(problems);
-}
-
-#[test]
 fn programs_are_started_and_pipes_are_made_without_leaks() {
     let mut problems = Vec::new();
     for file in ignore::Walk::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).flatten() {
@@ -217,10 +207,7 @@ fn these_checks_see_what_they_look_for() {
     let modules = [
         ("", module("mod a; mod b;")),
         ("a", module("mod one; mod two; pub use one::*;")),
-        (
-            "a::one",
-            module("pub struct One; impl One {} impl<T: Fn() -> u8> Two<T> {} impl Clone for Three {}"),
-        ),
+        ("a::one", module("pub struct One;")),
         (
             "a::two",
             module("fn f() { g('\"', \"crate::a::one\"); crate::b::g(); } #[cfg(test)] mod t { use super::One; }"),
@@ -239,5 +226,4 @@ fn these_checks_see_what_they_look_for() {
         expected.map(|(from, to)| (path(from), path(to))).into()
     );
     assert_eq!(circles(&source.imports()), ["a::two imports b", "b imports a::one"]);
-    assert_eq!(source.modules[&path("a::one")].inherent_impls(), ["One", "Two"]);
 }

@@ -61,34 +61,6 @@ impl Module {
         is_plain || top.windows(3).any(|call| call == ["!", "(", name])
     }
 
-    /// The types of its `impl` blocks that are for no trait.
-    pub fn inherent_impls(&self) -> Vec<&str> {
-        let top = self.outside_braces();
-        let mut types = Vec::new();
-        for (at, token) in top.iter().enumerate() {
-            if *token != "impl" || at > 0 && !matches!(top[at - 1], "{" | ";" | "]") {
-                continue;
-            }
-            let mut depth = 0;
-            let mut words = Vec::new();
-            for &token in top[at + 1..]
-                .iter()
-                .take_while(|token| !matches!(**token, "{" | "where"))
-            {
-                match token {
-                    "<" => depth += 1,
-                    ">" => depth -= 1,
-                    _ if depth == 0 => words.push(token),
-                    _ => {}
-                }
-            }
-            if !words.contains(&"for") {
-                types.extend(words.last());
-            }
-        }
-        types
-    }
-
     /// Of each block, only the opening brace is left.
     fn outside_braces(&self) -> Vec<&str> {
         let mut top = Vec::new();

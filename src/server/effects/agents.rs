@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use super::handle::Server;
 use crate::agent;
 use crate::agent::Launch;
-use crate::conversation::{SessionConfig, turns};
+use crate::conversation::{Conversation, SessionConfig};
 use crate::model::{AgentCommand, ConversationId, ConversationState, ProjectId, Record, SessionRef, Setting};
 use crate::protocol::ClientInfo;
 use crate::server::state::all::State;
@@ -69,7 +69,7 @@ pub async fn ready_agent(server: &Server, id: ConversationId, client: &Rc<Client
 pub async fn end_agents_in(server: &Server, dir: &Path) {
     server.change(|state| {
         for id in state.tabs.ids(|tab| tab.project().path().starts_with(dir)) {
-            state.tabs.change(id, turns::close);
+            state.tabs.change(id, Conversation::stop_agent);
         }
     });
     let ended = server.state().agents.ended_in(dir);

@@ -9,7 +9,6 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::handle::Server;
-use crate::conversation::turns;
 use crate::git::checkpoints::{self, OpenTurn, StartingPoint, Storage, TurnActivity};
 use crate::model::{ConversationId, ProjectId, PromptId, ToolWrites};
 use crate::server::state::agents::{CheckpointTask, TurnCheckpoint};
@@ -154,7 +153,7 @@ pub async fn restart(server: &Server, id: ConversationId, prompt: PromptId) -> R
                 checkpoint.turn.restart_at(point);
             }
         });
-        turns::finish_checkpoint_restart(tab.conversation_mut());
+        tab.conversation_mut().finish_checkpoint_restart();
         restarted
     })
 }
@@ -181,7 +180,7 @@ pub async fn close(server: &Server, task: CheckpointTask) -> Result<()> {
     server.change(|state| {
         state
             .tabs
-            .change(conversation, |it| turns::take_changed_files(it, prompt, changed))
+            .change(conversation, |it| it.report_changed_files(prompt, changed))
     });
     let home = server.paths().checkpoints();
     off_thread(move || checkpoints::collect_garbage(&home)).await?

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use crate::conversation;
-use crate::conversation::{Changes, Effect, answers, timers, turns};
+use crate::conversation::{Changes, Conversation, Effect};
 use crate::model::{ConversationId, Ending, Entry, EntryKind, Progress, TranscriptChange};
 use crate::protocol::Event;
 use crate::server::state::agents::{CheckpointTask, Task};
@@ -32,11 +31,11 @@ pub fn announce_health(state: &mut State) {
 
 /// Closes a tab and its agent. Its conversation stays in history, queue and all.
 pub fn close_tab(state: &mut State, id: ConversationId, reason: Option<String>) {
-    state.tabs.change(id, conversation::shell::abandon);
+    state.tabs.change(id, Conversation::abandon_shell);
     state
         .tabs
-        .change(id, |conversation| _ = timers::end(conversation, |_| true));
-    state.tabs.change(id, turns::close);
+        .change(id, |conversation| _ = conversation.end_timers(|_| true));
+    state.tabs.change(id, Conversation::stop_agent);
     flush_tab(state, id);
     if state.tabs.remove(id).is_some() {
         state.store.defer(vec![Write::Tab(id, None)]);
@@ -57,7 +56,7 @@ fn flush_tab(state: &mut State, id: ConversationId) {
     } = state;
     let Some(tab) = tabs.for_flush(id) else { return };
     if tab.conversation().is_asking_a_script() && !clients.can_any_answer() {
-        answers::reject_all(tab.conversation_mut());
+        tab.conversation_mut().reject_all_questions();
     }
     let Changes {
         transcript,

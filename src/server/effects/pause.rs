@@ -1,7 +1,7 @@
 //! Keeping queued prompts from starting.
 
 use super::handle::Server;
-use crate::conversation::{Queue, turns};
+use crate::conversation::Queue;
 use crate::model::ConversationId;
 
 /// Until it is dropped.
@@ -23,9 +23,7 @@ impl QueuePause {
     fn change(&self, change: fn(&mut Queue)) {
         self.server.change(|state| {
             for id in &self.conversations {
-                state
-                    .tabs
-                    .change(*id, |conversation| turns::change_queue(conversation, change));
+                state.tabs.change(*id, |conversation| conversation.change_queue(change));
             }
         });
     }

@@ -9,8 +9,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::handle::Server;
-use crate::conversation;
-use crate::conversation::{Conversation, Queue, turns};
+use crate::conversation::{Conversation, Queue};
 use crate::model::{ConversationId, LiveOutput, Progress, ToolPatch};
 use crate::protocol::ClientInfo;
 use crate::util::shell::ShellCommand;
@@ -107,11 +106,9 @@ impl ShellRun {
         self.server.change(|state| {
             state.tabs.change(self.conversation, |conversation| {
                 if was_stopped {
-                    turns::change_queue(conversation, Queue::hold);
+                    conversation.change_queue(Queue::hold);
                 }
-                conversation::shell::end(conversation, last, |conversation, session| {
-                    then(conversation, end, session)
-                });
+                conversation.end_shell(last, |conversation, session| then(conversation, end, session));
             });
         });
         end
@@ -126,7 +123,7 @@ impl ShellRun {
                 () = sleep_until(due), if !batch.is_empty() => {
                     let mut patch = ToolPatch::default();
                     output.push(&std::mem::take(batch), &mut patch);
-                    self.server.change(|state| state.tabs.change(self.conversation, |it| conversation::shell::patch(it, patch)));
+                    self.server.change(|state| state.tabs.change(self.conversation, |it| it.patch_shell(patch)));
                     self.server.store().room().await;
                     due = Instant::now() + PACE;
                 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::handle::Server;
-use crate::conversation::timers;
 use crate::model::{ConversationId, TimerState};
 use crate::server::state::all::State;
 use crate::util::time::Timestamp;
@@ -45,7 +44,7 @@ pub async fn drop_overdue_timers(server: Server) {
         let next @ (id, due) = server.until(next_timer).await;
         let changed = server.until(|state| (next_timer(state) != Some(next)).then_some(()));
         if timeout(due.time_left() + TIMER_GRACE, changed).await.is_err() {
-            server.change(|state| state.tabs.change(id, |it| timers::drop_overdue(it, due)));
+            server.change(|state| state.tabs.change(id, |it| it.drop_overdue_timers(due)));
         }
     }
 }

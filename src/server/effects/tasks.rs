@@ -13,7 +13,7 @@ use super::plan_mode;
 use super::trust::trust_question;
 use crate::agent;
 use crate::agent::{Assignment, Launch};
-use crate::conversation::{Conversation, events, turns};
+use crate::conversation::Conversation;
 use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, PromptId, Seq};
 use crate::project::trust::Runner;
 use crate::protocol::{is_own_command, slash_word};
@@ -65,7 +65,7 @@ async fn launch(server: &Server, task: LaunchTask) -> Result<()> {
     match prepared {
         _ if stop.is_cancelled() => {}
         None => {}
-        Some(Err(error)) => server.change(|state| state.tabs.change(id, |it| turns::fail(it, format!("{error:#}")))),
+        Some(Err(error)) => server.change(|state| state.tabs.change(id, |it| it.fail_agent(format!("{error:#}")))),
         Some(Ok((_, Some(question)))) => server.change(|state| state.tabs.change(id, |it| it.ask_trust(question))),
         Some(Ok((launch, None))) => {
             server.change(|state| {
@@ -118,7 +118,7 @@ async fn apply_events(
             plan_mode::note_exits(state, id, &batch);
             state.tabs.change(id, |conversation| {
                 for event in batch.drain(..) {
-                    events::handle(conversation, event);
+                    conversation.handle_event(event);
                 }
             });
         });
@@ -148,17 +148,17 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
         };
         let is_command = is_agents_command(text, &conversation.details().commands);
         match stored.and(noted) {
-            Err(error) => turns::fail_turn(conversation, format!("The prompt was not sent. {error:#}")),
-            Ok(_) if is_in_old_folder => turns::fail(conversation, FOLDER_REPLACED.to_owned()),
+            Err(error) => conversation.fail_turn(format!("The prompt was not sent. {error:#}")),
+            Ok(_) if is_in_old_folder => conversation.fail_agent(FOLDER_REPLACED.to_owned()),
             Ok(Some(Ok(checkpoint))) => {
-                turns::send_prompt(conversation, is_command, true);
+                conversation.send_prompt(is_command, true);
                 checkpoints::attach(state, id, &project, checkpoint)?;
             }
             Ok(failed) => {
                 if let Some(Err(error)) = failed {
                     conversation.notice(Level::Warning, &checkpoints::describe_failure(&error));
                 }
-                turns::send_prompt(conversation, is_command, false);
+                conversation.send_prompt(is_command, false);
             }
         }
         Ok(())

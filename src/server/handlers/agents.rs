@@ -7,7 +7,6 @@ use super::closing::{Replacement, replace_with_fresh};
 use crate::agent;
 use crate::agent::login::{Login, Method};
 use crate::agent::{Launch, login};
-use crate::conversation::turns;
 use crate::model::AgentCommand;
 use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, Outcome, Reply};
 use crate::server::effects::agents::{start_agent, wake_agent};
@@ -81,7 +80,7 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
         );
         let needs_fresh = is_another && conversation.record().session.is_some();
         if is_another && !needs_fresh {
-            turns::close(conversation);
+            conversation.stop_agent();
             conversation.change_record(|record| {
                 record.choices.clear();
                 if let Some(copied_from) = &mut record.copied_from {
@@ -184,7 +183,7 @@ fn finish_login(call: &Call, login: Login) -> Result<Reply> {
     call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
         if conversation.turn().is_none() && !conversation.has_background_work() {
-            turns::close(conversation);
+            conversation.stop_agent();
         }
         start_agent(state, id, &call.caller.info)
     })?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::call::{Call, moved, name_of};
 use super::modes;
-use crate::conversation::{Conversation, Queue, turns};
+use crate::conversation::{Conversation, Queue};
 use crate::model::ConversationId;
 use crate::protocol::Reply;
 use crate::server::effects::agents::start_agent;
@@ -106,7 +106,7 @@ pub async fn close(call: &Call<'_>) -> Result<Reply> {
             name_of(state, id, caller.audience())?,
             describe_stopped(state.tabs.get(id)?.conversation())
         );
-        turns::change_queue(state.tabs.conversation_mut(id)?, Queue::clear);
+        state.tabs.conversation_mut(id)?.change_queue(Queue::clear);
         let was_active = state.active_tab().is_some_and(|tab| tab.id() == id);
         let next = leave(state, id, caller, refuge);
         close_tab(state, id, None);

@@ -6,8 +6,8 @@ use super::agents;
 use super::call::{Call, load_conversation, moved, quote_title, standing_for};
 use super::trust::{ask_for_trust, runner_for};
 use super::undo_text::note_for_agent;
-use crate::conversation::events::RECAPPED;
-use crate::conversation::{Conversation, restore};
+use crate::conversation::Conversation;
+use crate::conversation::RECAP_NOTICE;
 use crate::git::checkpoints::{ChangeHistory, OpenTurn};
 use crate::model::{
     AgentCommand, AgentNote, ConversationId, CopiedFrom, Entry, EntryKind, ForkPoint, PageRange, PromptId,
@@ -152,7 +152,7 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
         },
     ];
     server.store().commit(writes).await?;
-    Ok(restore(load_conversation(server, copy).await?))
+    Ok(Conversation::restore(load_conversation(server, copy).await?))
 }
 
 pub fn prompt_id(entry: &Entry) -> Option<PromptId> {
@@ -204,7 +204,7 @@ pub async fn arrive(call: &Call<'_>, id: ConversationId, mut text: String) -> Re
             .await
             .with_context(|| format!("{text}\nIts agent did not start"))?;
         if had_recap && !recap_is_due() {
-            text = format!("{text}\n{RECAPPED}");
+            text = format!("{text}\n{RECAP_NOTICE}");
         }
     }
     Ok(moved(text, id, None, ' '))

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, ensure};
 
 use super::call::Call;
-use crate::conversation::timers;
 use crate::model::{Timer, TimerState};
 use crate::protocol::{Choice, Command, JobsCommand, MenuKind, Reply};
 use crate::server::effects::agents::start_agent;
@@ -86,7 +85,7 @@ fn stop(call: &Call, is_meant: impl Fn(&Timer) -> bool) -> Result<String> {
     let id = call.conversation()?;
     let names = call
         .server
-        .change(|state| state.tabs.conversation_mut(id).map(|it| timers::end(it, is_meant)))?;
+        .change(|state| state.tabs.conversation_mut(id).map(|it| it.end_timers(is_meant)))?;
     ensure!(
         !names.is_empty(),
         "There is no such timer any more. Run /jobs to list the timers."
@@ -101,7 +100,7 @@ fn stop(call: &Call, is_meant: impl Fn(&Timer) -> bool) -> Result<String> {
 fn resume(call: &Call) -> Result<String> {
     let id = call.conversation()?;
     call.server.change(|state| {
-        let count = timers::resume_all(state.tabs.conversation_mut(id)?);
+        let count = state.tabs.conversation_mut(id)?.resume_timers();
         ensure!(count > 0, "There is no paused timer that can still run.");
         start_agent(state, id, &call.caller.info)?;
         Ok(format!("Resumed {}.", pluralize(count, "timer")))

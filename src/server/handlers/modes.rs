@@ -5,7 +5,6 @@ use tokio::sync::oneshot;
 use tokio::task::spawn_local;
 
 use super::call::Call;
-use crate::conversation::turns;
 use crate::model::{AgentRequest, ConversationId, Details, Record, Setting, SettingValue};
 use crate::protocol::{Choice, Command, MenuKind, Reply};
 use crate::server::effects::agents::ready_agent;
@@ -103,7 +102,7 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
     let Err(error) = &outcome else { return outcome };
     let held = call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id).ok()?;
-        Some(turns::change_queue(conversation, |queue| queue.hold_all_but(&earlier)))
+        Some(conversation.change_queue(|queue| queue.hold_all_but(&earlier)))
     });
     ensure!(
         held.unwrap_or(0) == 0,
@@ -128,7 +127,7 @@ pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, want
                 if let Ok(conversation) = state.tabs.conversation_mut(id)
                     && conversation.is_up()
                 {
-                    turns::fail(conversation, format!("{error:#}"));
+                    conversation.fail_agent(format!("{error:#}"));
                 }
             });
         }

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::call::Call;
 use super::reopen::make_current;
 use super::{drafts, queue};
-use crate::conversation::turns;
+use crate::conversation::Conversation;
 use crate::model::{AgentSlashCommand, ConversationId, Draft, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{
     NewPrompt, Outcome, QUEUE_LIMIT, Reply, TurnRef, check_prompt_size, slash_word, suggest_command,
@@ -107,7 +107,7 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
             // It is stored as queued, so it has to pass through the queue. As a held prompt it cannot start.
             let (conversation, withdrawn) = (state.tabs.conversation_mut(id)?, prompt.id);
             prompt.timing = Timing::Held;
-            turns::enqueue(conversation, prompt);
+            conversation.enqueue(prompt);
             queue::withdraw(conversation, withdrawn);
             bail!(WITHDRAWN);
         }
@@ -124,9 +124,9 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
             prompt.timing = Timing::Held;
         }
         if is_agent_in_old_folder(state, tab) && !tab.conversation().has_work() {
-            state.tabs.change(id, turns::close);
+            state.tabs.change(id, Conversation::stop_agent);
         }
-        turns::enqueue(state.tabs.conversation_mut(id)?, prompt);
+        state.tabs.conversation_mut(id)?.enqueue(prompt);
         start_agent(state, id, &caller.info)?;
         Ok(turn)
     })

@@ -5,7 +5,7 @@ use tokio::task::spawn_local;
 
 use super::call::Call;
 use super::prompts;
-use crate::conversation::{Conversation, answers};
+use crate::conversation::Conversation;
 use crate::model::{ConversationId, Meaning, OptionKind, QuestionId, Response, Timing};
 use crate::protocol::{NewPrompt, Reply};
 use crate::server::effects::trust::RuleWatch;
@@ -31,7 +31,11 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
         None => None,
     };
     let answered = call.server.change(|state| {
-        answers::answer(state.tabs.conversation_mut(id)?, question, response).map_err(|why| anyhow!(why))
+        state
+            .tabs
+            .conversation_mut(id)?
+            .answer(question, response)
+            .map_err(|why| anyhow!(why))
     });
     if answered.is_ok()
         && let Some(watch) = rule_watch

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::call::Call;
-use crate::conversation::{Conversation, Queue, turns};
+use crate::conversation::{Conversation, Queue};
 use crate::model::{Draft, Origin, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{Outcome, QueueCommand, Reply, TurnRef, slash_word};
 use crate::server::effects::agents::start_agent;
@@ -25,7 +25,7 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
         let prompts = pluralize(conversation.queue().len(), "prompt");
         anyhow::Ok(match command {
             QueueCommand::Drop(number) => {
-                let dropped = turns::change_queue(conversation, |queue| queue.remove(number.checked_sub(1)?));
+                let dropped = conversation.change_queue(|queue| queue.remove(number.checked_sub(1)?));
                 let dropped =
                     dropped.with_context(|| format!("There is no queued prompt {number}. /queue lists them."))?;
                 format!("Dropped: {}", quote(&dropped))
@@ -33,12 +33,12 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
             _ if conversation.queue().is_empty() => "The queue is empty.".to_owned(),
             QueueCommand::Show => describe(conversation.queue(), quote),
             QueueCommand::Run => {
-                turns::change_queue(conversation, Queue::release);
+                conversation.change_queue(Queue::release);
                 start_agent(state, id, &call.caller.info)?;
                 format!("Running {prompts}.")
             }
             QueueCommand::DropAll => {
-                turns::change_queue(conversation, Queue::clear);
+                conversation.change_queue(Queue::clear);
                 format!("Dropped {prompts}.")
             }
         })
@@ -62,9 +62,10 @@ fn describe(queue: &[Prompt], quote: impl Fn(&Prompt) -> String) -> String {
 pub fn take_back(call: &Call) -> Result<Reply> {
     let id = call.conversation()?;
     call.server.change(|state| {
-        let newest = turns::change_queue(state.tabs.conversation_mut(id)?, |queue| {
-            queue.remove(queue.prompts().len().checked_sub(1)?)
-        });
+        let newest = state
+            .tabs
+            .conversation_mut(id)?
+            .change_queue(|queue| queue.remove(queue.prompts().len().checked_sub(1)?));
         let text = newest.context("That prompt has started already.")?.text;
         state.store.defer(vec![Write::Draft(id, Draft::prompt(&text))]);
         Ok(Outcome::Unqueued(text).into())
@@ -88,7 +89,7 @@ pub fn steer_with_queued(call: &Call) -> Result<Reply> {
             .first()
             .context("No prompt is queued. Type what to tell the agent.")?;
         let after = conversation.last();
-        turns::change_queue(conversation, |queue| {
+        conversation.change_queue(|queue| {
             for steer in steers {
                 queue.hurry(steer);
             }
@@ -136,11 +137,11 @@ pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
 
 pub fn withdraw(conversation: &mut Conversation, prompt: PromptId) {
     if conversation.turn() == Some(PromptSource::User(prompt)) {
-        turns::cancel(conversation);
+        conversation.cancel();
     } else if let Some(index) = conversation.queue().iter().position(|queued| queued.id == prompt) {
-        turns::change_queue(conversation, |queue| queue.remove(index));
+        conversation.change_queue(|queue| queue.remove(index));
         if conversation.record().closes_when_done {
-            turns::close(conversation);
+            conversation.stop_agent();
         }
     }
 }

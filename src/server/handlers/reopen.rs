@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::call::{Call, load_conversation, moved, name_of, project_of, quote_title, standing_for};
 use super::projects::close_unused_start_tab;
 use super::trust::{ask_for_trust, runner_for};
-use crate::conversation::{Conversation, restore};
+use crate::conversation::Conversation;
 use crate::model::{ConversationId, PageRange, Project, ProjectId, SearchPosition, SessionRef, entry_as_markdown};
 use crate::protocol::{Action, DocumentKind, Outcome, Reply};
 use crate::server::effects::agents::warm_agent;
@@ -140,7 +140,7 @@ async fn load_if_closed(server: &Server, id: ConversationId) -> Result<Option<Co
     }
     // Going on from less than all that was said would overwrite the rest.
     server.store().flush().await?;
-    Ok(Some(restore(load_conversation(server, id).await?)))
+    Ok(Some(Conversation::restore(load_conversation(server, id).await?)))
 }
 
 /// In the tab of the project's current conversation, or in one of its own while the project is busy.

@@ -3,7 +3,6 @@
 use anyhow::{Result, bail};
 
 use crate::config::Config;
-use crate::conversation::turns;
 use crate::server::effects::handle::Server;
 use crate::server::state::lifecycle::Exit;
 use crate::server::state::tab::Tab;
@@ -22,7 +21,7 @@ pub async fn restart(server: &Server) -> Result<()> {
         let rules = state.rules_outside_default(state.navigation.active());
         if let Some(id) = state.active_tab().map(Tab::id) {
             state.tabs.change(id, |conversation| {
-                turns::close(conversation);
+                conversation.stop_agent();
                 conversation.prime(rules);
             });
         }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use tokio::task::spawn_local;
 
 use super::call::Call;
-use crate::conversation;
+use crate::conversation::Conversation;
 use crate::model::Draft;
 use crate::protocol::Reply;
 use crate::server::effects::folders::check_folder;
@@ -40,13 +40,13 @@ pub async fn run(call: &Call<'_>, command: String) -> Result<Reply> {
     server.change(|state| state.projects.mark_used(&project.id));
     let shell = variable(&caller.info.env, "SHELL").unwrap_or("sh".as_ref());
     let run = ShellRun::start(server, id, shell, &command, project.id.path(), &caller.info)?;
-    spawn_local(run.follow(|conversation, _, session| conversation::shell::keep_output(conversation, session)));
+    spawn_local(run.follow(|conversation, _, session| conversation.keep_shell_output(session)));
     Ok(Reply::default())
 }
 
 pub fn drop_outputs(call: &Call<'_>) -> Result<Reply> {
     let id = call.conversation()?;
     call.server
-        .change(|state| state.tabs.change(id, conversation::shell::drop_outputs));
+        .change(|state| state.tabs.change(id, Conversation::drop_shell_outputs));
     Ok(Reply::default())
 }

@@ -7,8 +7,7 @@ use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::agents::{RunningAgent, TurnCheckpoint};
-use crate::conversation;
-use crate::conversation::{Conversation, SessionConfig, turns};
+use crate::conversation::{Conversation, SessionConfig};
 use crate::git::checkpoints::OpenTurn;
 use crate::model::{
     AgentRequest, ConversationId, ConversationState, Details, Ending, FolderId, ProjectId, Question, Record, Summary,
@@ -111,7 +110,7 @@ impl Tab {
 
     pub fn put_to_sleep(&mut self) {
         self.was_put_to_sleep = true;
-        turns::close(&mut self.conversation);
+        self.conversation.stop_agent();
     }
 
     pub fn was_put_to_sleep(&self) -> bool {
@@ -162,7 +161,7 @@ impl Tab {
     pub fn begin_shell(&mut self, command: &str) -> CancellationToken {
         let stop = CancellationToken::new();
         self.shell = Some(stop.clone().drop_guard());
-        conversation::shell::begin(&mut self.conversation, command);
+        self.conversation.begin_shell(command);
         stop
     }
 
@@ -184,7 +183,7 @@ impl Tab {
     /// Returns whether there was anything to cancel.
     pub fn cancel(&mut self) -> bool {
         self.cancelled_at = Some(Instant::now());
-        turns::cancel(&mut self.conversation)
+        self.conversation.cancel()
     }
 
     pub fn was_cancelled_since(&self, instant: Instant) -> bool {

@@ -12,6 +12,7 @@ use crate::server::effects::flush::close_tab;
 use crate::server::effects::folders::project_at;
 use crate::server::handlers::call::{Call, offer};
 use crate::server::handlers::projects;
+use crate::server::state::all::State;
 use crate::util::process::off_thread;
 use crate::util::text::head_and_tail;
 
@@ -117,7 +118,11 @@ pub async fn try_to_remove(
         !location.tabs(&server.state()).into_iter().any(is_up),
         "Not removed: an agent has just started here. Try again."
     );
-    let was_active = server.state().navigation.active().path().starts_with(&location.top);
+    let is_in_use = |state: &State| {
+        let is_in_view = location.tabs(state).into_iter().any(|id| state.clients.is_viewing(id));
+        is_in_view || state.navigation.active().path().starts_with(&location.top)
+    };
+    let was_in_use = is_in_use(&server.state());
     let removed = location.clone();
     let env = call.caller.info.env.clone();
     let (deleted, folder) = off_thread(move || {
@@ -129,7 +134,7 @@ pub async fn try_to_remove(
     let main = server.state().projects.project(&main.id);
     // A user who has switched to another project in the meantime stays there.
     let mut arrival = Reply::default();
-    if was_active || !call.caller.info.abilities.is_interactive {
+    if was_in_use || !call.caller.info.abilities.is_interactive {
         arrival = projects::enter(server, call.caller, main, Purpose::Switch, false).await?;
     }
     server.change(|state| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use tokio::task::spawn_local;
 
-use crate::conversation::{Queue, turns};
+use crate::conversation::Queue;
 use crate::git::worktree::WorktreeNotes;
 use crate::model::{ConversationId, Ending, Level};
 use crate::protocol::{Choice, ConfirmedAction, Consent, MenuKind, Name, Reply, Request, WorktreeStep};
@@ -78,7 +78,7 @@ impl SetupRun {
             if let Ok(tab) = state.tabs.get_mut(conversation) {
                 tab.set_unseen((!is_seen).then_some(Ending::Failed));
                 tab.conversation_mut().notice(Level::Error, &text);
-                turns::change_queue(tab.conversation_mut(), Queue::hold);
+                tab.conversation_mut().change_queue(Queue::hold);
             }
         });
         drop(pause);
@@ -117,7 +117,7 @@ pub async fn mark_prepared(top: PathBuf) -> Result<()> {
 
 pub fn release_prompts(server: &Server, caller: &Caller, id: ConversationId) -> Result<()> {
     server.change(|state| {
-        turns::change_queue(state.tabs.conversation_mut(id)?, Queue::release);
+        state.tabs.conversation_mut(id)?.change_queue(Queue::release);
         start_agent(state, id, &caller.info)
     })
 }
