@@ -1,4 +1,4 @@
-//! How far a conversation's agent is: down, starting, idle, or in a turn.
+//! The state of a conversation's agent: stopped, starting, idle, or in a turn.
 
 use std::sync::Arc;
 
@@ -9,14 +9,14 @@ use crate::model::{
 };
 use crate::util::time::Timestamp;
 
-/// The settings that a conversation obeys. They are fixed each time its agent starts.
+/// The settings of a conversation. They are read each time its agent starts.
 #[derive(Clone, Debug, Default)]
 pub struct SessionConfig {
     pub agent: AgentCommand,
-    /// The file to prime with, should the agent have forgotten the conversation.
+    /// The instructions file that the agent has to read again if it has forgotten the conversation.
     pub rules: Option<&'static str>,
     pub cost_warning: f64,
-    /// Who had the agent started. The priming turn counts as theirs.
+    /// The front end that started the agent. The priming turn counts as coming from there.
     pub starter: Origin,
 }
 
@@ -49,9 +49,9 @@ pub struct Turn {
     pub stopping: Option<Stopping>,
     pub checkpoint: Checkpoint,
     pub steering: SteerProgress,
-    /// What the agent was told beside the prompt.
+    /// The notes that were sent together with the prompt.
     pub notes: Vec<AgentNote>,
-    /// For a priming turn, the file that it has the agent read.
+    /// In a priming turn, the instructions file that the agent is asked to read.
     pub rules: Option<String>,
 }
 
@@ -61,7 +61,7 @@ pub enum Checkpoint {
     Open,
     /// The files are being noted again before the turn's first write.
     Restarting,
-    /// The agent has ended the turn, which waits for what it changed to be stored.
+    /// The agent has finished, and the turn waits until its changes are recorded.
     Closing(StopReason),
 }
 
@@ -75,7 +75,7 @@ impl Checkpoint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopping {
     Cancelled,
-    /// It cannot be steered, so the steer is its next prompt.
+    /// The agent cannot take a steer during a turn, so the steer will be its next prompt.
     ForSteer,
 }
 
@@ -106,7 +106,7 @@ impl AgentState {
     }
 }
 
-/// What the agent last said of itself. This outlasts its process, so it still shows while the agent sleeps.
+/// The settings and abilities that the agent last reported. They are kept while it sleeps, so that they can still be shown.
 #[derive(Debug, Default)]
 pub struct AgentFacts {
     pub settings: Arc<[Setting]>,

@@ -1,12 +1,17 @@
-//! Questions, and what follows from their answers.
+//! Takes the user's answers to questions, and acts on them.
 
 use super::Conversation;
-use crate::model::{NOBODY_ANSWERED, QuestionId, Response};
+use super::agent_state::Checkpoint;
+use super::changes::Effect;
+use super::questions::{Consequence, Settled};
+use crate::model::{AgentRequest, EntryKind, NOBODY_ANSWERED, QuestionId, Response, Seq};
 
-const NOT_TRUSTED: &str = "The agent was not started, since the folder is not trusted. The next prompt asks again.";
+const NOT_TRUSTED: &str = "The agent was not started, because the folder is not trusted. The next prompt asks again.";
 
 impl Conversation {
-    /// The error says why the response was not taken. The words of a refusal must be queued already.
+    /// Answers a question. The error says why the response was not accepted.
+    ///
+    /// If the response is a refusal with words, the caller must have queued those words as a prompt.
     pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
         self.questions.answer(id, response)?;
         if let Response::Text { id: reason, .. } = response {
@@ -16,7 +21,7 @@ impl Conversation {
         Ok(())
     }
 
-    /// For when no person is there to answer.
+    /// Rejects every open question, because no person is there to answer.
     pub fn reject_all_questions(&mut self) {
         while let Some(question) = self.questions.first().cloned() {
             self.questions.reject(&question, Some(NOBODY_ANSWERED));
@@ -29,5 +34,59 @@ impl Conversation {
             self.fail_agent(NOT_TRUSTED.to_owned());
         }
         self.send_steers_and_answers();
+    }
+
+    pub(super) fn dismiss_questions(&mut self) {
+        self.questions.dismiss_all();
+        self.record_decisions();
+        if let Some(turn) = self.agent.turn_mut() {
+            let answers = turn.delayed_answers.drain(..);
+            self.effects
+                .extend(answers.map(|(id, answer)| Effect::Tell(AgentRequest::Answer(id, answer))));
+        }
+    }
+
+    /// Notes that the user has allowed a call. If it is the turn's first write, what changed until now is not the turn's work.
+    fn approve(&mut self, call: Seq) {
+        let has_written = self.writing_calls() > 0;
+        self.transcript.approve(call);
+        if let Some(turn) = self.agent.turn_mut()
+            && let (Checkpoint::Open, Some(prompt)) = (&turn.checkpoint, turn.source.id())
+            && !has_written
+        {
+            turn.checkpoint = Checkpoint::Restarting;
+            self.effects.push(Effect::RestartCheckpoint(prompt));
+        }
+    }
+
+    /// Adds the settled questions to the transcript, and passes on their answers. Returns true if the user refused to trust the folder.
+    pub(super) fn record_decisions(&mut self) -> bool {
+        let mut is_distrusted = false;
+        for Settled {
+            question,
+            text,
+            consequence,
+            approved_call,
+            is_lasting,
+        } in self.questions.take_settled()
+        {
+            if let Some(call) = approved_call {
+                self.approve(call);
+            }
+            if is_lasting {
+                self.record.session_permissions.push(text.clone());
+            }
+            self.transcript.add(EntryKind::Decision(question), text);
+            match consequence {
+                Consequence::Nothing => {}
+                Consequence::TellAgent(id, answer) => match self.agent.turn_mut() {
+                    Some(turn) => turn.delayed_answers.push((id, answer)),
+                    None => self.effects.push(Effect::Tell(AgentRequest::Answer(id, answer))),
+                },
+                Consequence::Trusted(grants) => self.effects.extend([Effect::Trust(grants), Effect::StartAgent]),
+                Consequence::NotTrusted => is_distrusted = true,
+            }
+        }
+        is_distrusted
     }
 }

@@ -1,4 +1,4 @@
-//! What a conversation asks of the world.
+//! The writes and actions that a conversation needs the server to carry out.
 
 use crate::model::{AgentRequest, Grant, PromptId, Seq, ToolWrites, TranscriptChange};
 
@@ -15,11 +15,11 @@ pub enum Effect {
     Trust(Vec<Grant>),
     StartAgent,
     StopAgent,
-    /// Once all changes so far are on disk, take the prompt of the turn that starts at this entry, and send it.
+    /// Send the prompt of the turn that starts at this entry, as soon as all changes so far are on the disk.
     SendWhenStored(Seq),
     Tell(AgentRequest),
-    /// Note the files again, because the turn of this prompt is about to write for the first time.
+    /// Take a new snapshot of the files, because the turn of this prompt is about to write for the first time.
     RestartCheckpoint(PromptId),
-    /// Note the files after the turn whose tools made these writes.
+    /// Take the snapshot that ends the turn's checkpoint.
     CloseCheckpoint(ToolWrites),
 }

@@ -1,4 +1,4 @@
-//! Taking in what the agent reports.
+//! Updates a conversation with what its agent reports.
 
 use super::agent_state::AgentState;
 use super::changes::Effect;
@@ -10,7 +10,7 @@ use crate::model::{
 };
 use crate::util::text::name_some;
 
-const FORGOTTEN: &str = "The agent could not resume this conversation, so it starts afresh from here.";
+const FORGOTTEN: &str = "The agent could not resume this conversation, so it starts a new session that does not remember the earlier turns.";
 
 impl Conversation {
     pub fn handle_event(&mut self, event: AgentEvent) {
@@ -38,7 +38,7 @@ impl Conversation {
             // A title made from the priming prompt would be the same for every conversation.
             AgentEvent::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
             AgentEvent::Title(title) => self.record.title = Some(title),
-            // One that comes before anything else of a turn names the place before its prompt.
+            // A cursor that arrives before any output of a turn points to before the prompt, so it is of no use afterwards.
             AgentEvent::Cursor(_) if self.record.turn_start == Some(self.last()) => {}
             AgentEvent::Cursor(cursor) => self.record.cursor = Some(cursor),
             AgentEvent::Settings(settings) => {
@@ -101,7 +101,7 @@ impl Conversation {
             self.notice(Level::Info, &text);
         }
         let session = session::begin(&mut self.record, self.config.agent.clone(), opened);
-        // Forking again could bring what the original has said since.
+        // Resume this session from now on. Forking the original again could include turns that it has had since.
         if let Some(copied_from) = &mut self.record.copied_from
             && copied_from.fork.take().is_some()
             && is_resumed
@@ -141,7 +141,7 @@ impl Conversation {
         self.prime(self.config.rules);
     }
 
-    /// Whoever changed it, the conversation comes back in the mode that it was in. A starting agent is not in it yet.
+    /// Stores the agent's current mode, so that the conversation resumes in it. A starting agent does not have its mode yet.
     fn remember_mode(&mut self) {
         if self.is_ready() {
             session::remember_mode(&mut self.record, &self.facts.settings);

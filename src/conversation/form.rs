@@ -13,16 +13,16 @@ pub const NOT_OPEN: &str = "That question is no longer open.";
 #[derive(Debug)]
 pub struct Form {
     message: String,
-    /// The first is being asked.
+    /// The fields that have no answer yet. The first one is being asked.
     fields: VecDeque<FormField>,
     ticked: BTreeSet<usize>,
     values: BTreeMap<String, Value>,
 }
 
 pub enum FormProgress {
-    /// The same question stands, with other ticks.
+    /// The user ticked or unticked an option. The question stays open.
     Ticked,
-    /// The field is settled, in these words. With an answer, so is the whole form.
+    /// The field is answered, and the text describes that for the transcript. After the last field, this has the form's answer.
     Settled(String, Option<Answer>),
 }
 

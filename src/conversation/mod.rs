@@ -50,16 +50,16 @@ pub struct Conversation {
     transcript: Transcript,
     queue: Queue,
     questions: Questions,
-    /// Priming was cut short, so it comes again with the next prompt rather than at once.
-    is_priming_held: bool,
-    /// When the shell command that is running began.
+    /// The priming turn was stopped. It runs again before the next prompt, and not at once.
+    is_priming_postponed: bool,
+    /// The time at which the running shell command began.
     shell_since: Option<Timestamp>,
     status_text: Option<String>,
     /// The turn that the agent wants to start, until the conversation is free for it.
     wanted_turn: Option<(TurnCause, String)>,
     /// A prompt that the agent has forgotten because a steer interrupted it. It is sent again with that steer.
     forgotten_prompt: Option<String>,
-    /// Where the most recent turn came from.
+    /// The front end that started the most recent turn.
     last_origin: Origin,
     facts: AgentFacts,
     effects: Vec<Effect>,
@@ -75,7 +75,7 @@ impl Conversation {
             transcript: Transcript::default(),
             queue: Queue::default(),
             questions: Questions::default(),
-            is_priming_held: false,
+            is_priming_postponed: false,
             shell_since: None,
             status_text: None,
             wanted_turn: None,

@@ -17,7 +17,7 @@ pub struct Questions {
 
 #[derive(Debug)]
 struct OpenQuestion {
-    /// What the agent knows it by. Each field of a form is a question with an id of its own.
+    /// The id under which the agent asked. For a form, `question` has another id for each field.
     asked_as: QuestionId,
     question: Arc<Question>,
     source: Source,
@@ -133,7 +133,7 @@ impl Questions {
         });
     }
 
-    /// The error says why the response was not taken.
+    /// Answers a question. The error says why the response was not accepted.
     pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
         let question = self.get(id).ok_or(NOT_OPEN)?.clone();
         let Response::Text { text, .. } = response else {
@@ -148,7 +148,7 @@ impl Questions {
         Ok(())
     }
 
-    /// `verdict` takes the place of the option's label in the transcript.
+    /// Refuses the question. If `verdict` is given, the transcript shows it in place of the option's label.
     pub fn reject(&mut self, question: &Question, verdict: Option<&str>) {
         let rejection = question.option(OptionKind::Reject).map(Response::Option);
         if rejection.is_none_or(|rejection| self.respond(question.id, &rejection, verdict).is_err()) {

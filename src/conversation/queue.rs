@@ -1,4 +1,4 @@
-//! Prompts that wait for their turn.
+//! The prompts that wait until the agent is free.
 
 use crate::model::{Prompt, PromptId, QueuedPrompt, Timing};
 use crate::util::text::excerpt;
@@ -7,8 +7,8 @@ use crate::util::text::excerpt;
 pub struct Queue {
     prompts: Vec<Prompt>,
     /// A steer that is on its way to the agent. It stays queued on disk until the agent has taken it.
-    lent: Option<Prompt>,
-    /// How many things are under way that prompts wait for, such as a change of mode.
+    sending: Option<Prompt>,
+    /// The number of running operations, such as a change of mode, that must end before the next prompt starts.
     pauses: usize,
     /// Each prompt that left the queue or came back, with whether it is queued now.
     moves: Vec<(PromptId, bool)>,
@@ -25,22 +25,22 @@ impl Queue {
             excerpt: excerpt(&prompt.text, 200),
             timing: prompt.timing,
         };
-        self.lent.iter().chain(&self.prompts).map(queued).collect()
+        self.sending.iter().chain(&self.prompts).map(queued).collect()
     }
 
     pub fn has_prompt_due(&self) -> bool {
-        self.lent.is_some() || self.prompts.iter().any(|prompt| prompt.timing != Timing::Held)
+        self.sending.is_some() || self.prompts.iter().any(|prompt| prompt.timing != Timing::Held)
     }
 
     pub fn is_steer_on_its_way(&self) -> bool {
-        self.lent.is_some()
+        self.sending.is_some()
     }
 
     pub fn has_steer(&self) -> bool {
         self.steers() > 0
     }
 
-    /// They are at the front.
+    /// Returns the number of steers. Steers are always at the front of the queue.
     fn steers(&self) -> usize {
         self.prompts
             .iter()
@@ -48,7 +48,7 @@ impl Queue {
             .count()
     }
 
-    /// The prompt must be stored already.
+    /// Adds a prompt. It must already be in the database.
     pub fn push(&mut self, prompt: Prompt) {
         let place = if prompt.timing == Timing::AtOnce {
             self.steers()
@@ -58,7 +58,7 @@ impl Queue {
         self.prompts.insert(place, prompt);
     }
 
-    /// Makes a steer of a prompt that waits for its turn.
+    /// Turns a queued prompt into a steer.
     pub fn hurry(&mut self, id: PromptId) {
         let is_it = |prompt: &Prompt| prompt.id == id && prompt.timing == Timing::InTurn;
         if let Some(place) = self.prompts.iter().position(is_it) {
@@ -70,8 +70,8 @@ impl Queue {
         }
     }
 
-    /// Makes a steer of the prompt that would begin the next turn, unless that is a command of the agent's.
-    pub fn hurry_next(&mut self) {
+    /// Turns the next queued prompt into a steer, unless it is one of the agent's slash commands.
+    pub fn make_next_a_steer(&mut self) {
         let next = self.prompts.iter().find(|prompt| prompt.timing != Timing::Held);
         if let Some(next) = next.filter(|next| !next.text.trim_start().starts_with('/')) {
             self.hurry(next.id);
@@ -83,15 +83,15 @@ impl Queue {
         Some(self.prompts.remove(index))
     }
 
-    /// Returns how many there were.
+    /// Drops all prompts, and returns how many there were.
     pub fn clear(&mut self) -> usize {
         self.moves.extend(self.prompts.iter().map(|prompt| (prompt.id, false)));
         std::mem::take(&mut self.prompts).len()
     }
 
-    /// What the next turn begins with: all the steers, or else one prompt.
+    /// Removes and returns the prompts for the next turn: all steers if there are any, and otherwise one prompt.
     pub fn take_next(&mut self) -> Vec<Prompt> {
-        if self.is_paused() || self.lent.is_some() {
+        if self.is_paused() || self.sending.is_some() {
             return Vec::new();
         }
         let Some(first) = self.prompts.iter().position(|prompt| prompt.timing != Timing::Held) else {
@@ -100,28 +100,28 @@ impl Queue {
         (0..self.steers().max(1)).filter_map(|_| self.remove(first)).collect()
     }
 
-    /// The text of the next steer. Only one is out at a time, so that they arrive in order.
-    pub fn lend_steer(&mut self) -> Option<String> {
-        if self.lent.is_some() || !self.has_steer() {
+    /// Returns the text of the next steer, and marks it as being sent. Only one is sent at a time, so that they arrive in order.
+    pub fn begin_steer(&mut self) -> Option<String> {
+        if self.sending.is_some() || !self.has_steer() {
             return None;
         }
-        Some(self.lent.insert(self.prompts.remove(0)).text.clone())
+        Some(self.sending.insert(self.prompts.remove(0)).text.clone())
     }
 
-    /// The agent has taken the steer.
-    pub fn give_up_lent(&mut self) -> Option<Prompt> {
-        let prompt = self.lent.take()?;
+    /// Removes the steer that was being sent, because the agent has accepted it.
+    pub fn confirm_steer(&mut self) -> Option<Prompt> {
+        let prompt = self.sending.take()?;
         self.moves.push((prompt.id, false));
         Some(prompt)
     }
 
-    /// The agent has not taken the steer.
-    pub fn take_back_lent(&mut self) {
-        self.prompts.splice(..0, self.lent.take());
+    /// Returns the steer that was being sent to the queue, because the agent did not accept it.
+    pub fn requeue_steer(&mut self) {
+        self.prompts.splice(..0, self.sending.take());
     }
 
-    /// Queues a prompt again that the agent may have had, so only the user can send it.
-    pub fn put_back_held(&mut self, prompt: Prompt) {
+    /// Queues a prompt again as paused. The agent may already have read it, so only the user may send it again.
+    pub fn put_back_paused(&mut self, prompt: Prompt) {
         self.moves.push((prompt.id, true));
         self.push(Prompt {
             timing: Timing::Held,
@@ -135,11 +135,11 @@ impl Queue {
         }
     }
 
-    /// Returns how many prompts that holds.
+    /// Pauses all prompts except the `spared` ones, and returns how many it paused.
     pub fn hold_all_but(&mut self, spared: &[PromptId]) -> usize {
         let mut count = 0;
         for prompt in self
-            .lent
+            .sending
             .iter_mut()
             .chain(&mut self.prompts)
             .filter(|prompt| !spared.contains(&prompt.id))

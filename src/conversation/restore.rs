@@ -1,14 +1,14 @@
-//! Bringing a conversation back from the database.
+//! Loads a conversation from its stored form.
 
 use super::Conversation;
 use super::transcript::Transcript;
 use super::turns::INTERRUPTED;
 use crate::model::{Ending, Level, Prompt, StoredConversation, Timing};
 
-const UNREADABLE: &str = "This conversation's stored state could not be read, so its agent starts afresh from here.";
+const UNREADABLE: &str = "This conversation's stored state could not be read, so its agent starts a new session.";
 
 impl Conversation {
-    /// Nothing that was under way runs again by itself: a turn is marked interrupted, and the queue is held.
+    /// Rebuilds a stored conversation. Nothing runs again by itself: a running turn is marked as interrupted, and the queue is paused.
     pub fn restore(stored: StoredConversation) -> Conversation {
         let transcript = Transcript::restore(stored.last, stored.tools);
         let mut conversation = Conversation {

@@ -1,8 +1,8 @@
-//! What a conversation's record keeps of its agent's session.
+//! Keeps the stored facts about the agent's session up to date.
 
 use crate::model::{AgentCommand, OpenedSession, Record, SessionRef, Setting};
 
-/// Returns whether there was a session to forget.
+/// Forgets the agent's session, and returns true if there was one.
 pub fn forget(record: &mut Record) -> bool {
     if record.session.take().is_none() {
         return false;
@@ -13,7 +13,7 @@ pub fn forget(record: &mut Record) -> bool {
     true
 }
 
-/// The reference to store once the session has had a prompt.
+/// Returns the reference to an opened session. The caller stores it once the session has had a prompt.
 pub fn begin(record: &mut Record, agent: AgentCommand, opened: OpenedSession) -> SessionRef {
     // The agent had no history to replay.
     if record.imported == Some(0) {

@@ -1,4 +1,4 @@
-//! Commands that Friday runs for the user. Prompts wait for one, since they may be about its output.
+//! Shell commands that Friday runs for the user. Prompts wait until a command ends, because they may be about its output.
 
 use super::Conversation;
 use crate::model::{AgentNote, Entry, EntryKind, Progress, ToolPatch};
@@ -6,7 +6,7 @@ use crate::util::quote;
 use crate::util::text::head_and_tail;
 use crate::util::time::Timestamp;
 
-/// How much of a command's output the agent is told, and of how many commands.
+/// The agent gets at most this much of each command's output, and the output of at most this many commands.
 const TOLD_BYTES: usize = 32 << 10;
 const TOLD_COMMANDS: usize = 10;
 
@@ -20,7 +20,7 @@ impl Conversation {
         self.transcript.patch_shell(patch);
     }
 
-    /// `then` gets the command and its output, as an agent would read them, before a prompt that waits can start.
+    /// Ends the running command. Before the next prompt can start, `then` is called with the command and its output as Markdown.
     pub fn end_shell(&mut self, last: ToolPatch, then: impl FnOnce(&mut Conversation, String)) {
         self.shell_since = None;
         self.record.shell_start = None;
@@ -37,7 +37,7 @@ impl Conversation {
         self.advance();
     }
 
-    /// Has a command and its output go with the next prompt.
+    /// Sends a command and its output with the next prompt.
     pub fn keep_shell_output(&mut self, session: String) {
         if self.outputs() >= TOLD_COMMANDS
             && let Some(oldest) = self.record.notes.iter().position(|note| note.is_output)
@@ -54,7 +54,7 @@ impl Conversation {
         self.record.notes.retain(|note| !note.is_output);
     }
 
-    /// For when the command is gone with its tab, or with the last core.
+    /// Marks the running command as failed, because its tab was closed or the server stopped.
     pub fn abandon_shell(&mut self) {
         self.shell_since = None;
         if self.record.shell_start.take().is_some() {

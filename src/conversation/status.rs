@@ -1,14 +1,13 @@
-//! A conversation's parts, and what can be said or done without starting or ending a turn.
+//! Answers questions about a conversation, and makes the changes that neither start nor end a turn.
 
 use std::sync::Arc;
 
 use super::Conversation;
-use super::agent_state::{AgentState, Checkpoint, SessionConfig};
+use super::agent_state::{AgentState, SessionConfig};
 use super::changes::{Changes, Effect};
-use super::questions::{Consequence, Settled};
 use crate::model::{
-    AgentCommand, AgentNote, AgentRequest, ConversationId, ConversationState, Details, EntryKind, Level, Origin,
-    Prompt, PromptSource, Question, Record, Seq, Timer, TimerState, ToolWrites, TrustQuestion,
+    AgentCommand, AgentNote, ConversationId, ConversationState, Details, EntryKind, Level, Origin, Prompt,
+    PromptSource, Question, Record, Seq, Timer, TimerState, ToolWrites, TrustQuestion,
 };
 use crate::util::text::{excerpt, pluralize};
 
@@ -23,7 +22,7 @@ impl Conversation {
             .map_or(self.agent.shown(), |_| ConversationState::Waiting)
     }
 
-    /// Whether the agent is ready or on its way.
+    /// Returns true if the agent is running or starting.
     pub fn is_up(&self) -> bool {
         !matches!(self.agent, AgentState::Down | AgentState::Failed)
     }
@@ -32,7 +31,7 @@ impl Conversation {
         matches!(self.agent, AgentState::Idle { .. } | AgentState::Working { .. })
     }
 
-    /// What began the turn that is under way.
+    /// Returns what started the running turn, or `None` between turns.
     pub fn turn(&self) -> Option<PromptSource> {
         self.agent.turn().map(|turn| turn.source)
     }
@@ -90,13 +89,13 @@ impl Conversation {
         self.jobs() > 0 || self.active_timers() > 0
     }
 
-    /// Whether stopping the agent now would lose nothing.
+    /// Returns true if the agent can be stopped now without losing anything.
     pub fn can_sleep(&self) -> bool {
         let is_needed = self.has_work() || self.questions.first().is_some() || self.queue.is_paused();
         self.is_ready() && !is_needed && (self.facts.can_resume || self.record.session.is_none())
     }
 
-    /// The agent that this conversation is tied to, or is being started with.
+    /// Returns the agent that is running, or else the one that has this conversation's session.
     pub fn agent(&self) -> Option<&AgentCommand> {
         if self.is_up() {
             return Some(&self.config.agent);
@@ -116,7 +115,7 @@ impl Conversation {
     pub fn activity(&self) -> String {
         match (self.questions.first(), &self.agent) {
             (Some(question), _) => excerpt(&question.title, 120),
-            // Not the command itself, which must stay off Telegram.
+            // The command's text is left out, because this line can be sent to Telegram.
             (None, _) if self.is_running_shell() && self.turn().is_none() => "Running a command".to_owned(),
             (None, AgentState::Starting) => "Starting".to_owned(),
             (None, AgentState::Idle { .. }) if self.jobs() > 0 => pluralize(self.jobs(), "background job"),
@@ -157,18 +156,18 @@ impl Conversation {
         }
     }
 
-    /// For what is only stored, such as the title.
+    /// Changes stored fields that have no effect on turns, such as the title.
     pub fn change_record(&mut self, change: impl FnOnce(&mut Record)) {
         change(&mut self.record);
     }
 
-    /// Has the agent read `rules` before the next prompt.
+    /// Makes the agent read the instructions file `rules` before the next prompt. This is called priming.
     pub fn prime(&mut self, rules: Option<&str>) {
         self.record.priming = rules.map(str::to_owned);
-        self.is_priming_held = false;
+        self.is_priming_postponed = false;
     }
 
-    /// Starts the agent, unless it runs.
+    /// Starts the agent, unless it is already running.
     pub fn start(&mut self, config: SessionConfig) {
         if !self.is_up() {
             self.config = config;
@@ -178,7 +177,7 @@ impl Conversation {
         }
     }
 
-    /// Has this go to the agent with the next prompt.
+    /// Adds `text` to the next prompt that the agent gets.
     pub fn tell_agent_later(&mut self, text: String) {
         self.record.notes.push(AgentNote { text, is_output: false });
     }
@@ -195,77 +194,23 @@ impl Conversation {
         self.record.notes.iter().filter(|note| note.is_output).count()
     }
 
-    /// Asks before the agent starts in a folder that configures it.
+    /// Asks the user to trust the folder, because it has files that make the agent run code.
     pub fn ask_trust(&mut self, trust: TrustQuestion) {
         self.questions.ask_trust(trust);
     }
 
-    /// Whether it waits for an answer in a turn that a script began.
+    /// Returns true if a question is open in a turn that a script started.
     pub fn is_asking_a_script(&self) -> bool {
         let origin = self.agent.turn().map_or(self.config.starter, |turn| turn.origin);
         origin == Origin::Script && self.questions.first().is_some()
     }
 
-    /// The prompt of the turn that starts at `start`, unless it has been sent or that turn has ended.
+    /// Returns the prompt of the turn that starts at the entry `start`, unless it has been sent or that turn has ended.
     pub fn unsent_prompt(&self, start: Seq) -> Option<&str> {
         if self.record.turn_start != Some(start) {
             return None;
         }
         let turn = self.agent.turn()?;
         (!turn.is_sent).then_some(&turn.prompt)
-    }
-
-    pub(super) fn dismiss_questions(&mut self) {
-        self.questions.dismiss_all();
-        self.record_decisions();
-        if let Some(turn) = self.agent.turn_mut() {
-            let answers = turn.delayed_answers.drain(..);
-            self.effects
-                .extend(answers.map(|(id, answer)| Effect::Tell(AgentRequest::Answer(id, answer))));
-        }
-    }
-
-    /// Notes that the user has allowed a call. If it is the turn's first write, what changed until now is not the turn's work.
-    fn approve(&mut self, call: Seq) {
-        let has_written = self.writing_calls() > 0;
-        self.transcript.approve(call);
-        if let Some(turn) = self.agent.turn_mut()
-            && let (Checkpoint::Open, Some(prompt)) = (&turn.checkpoint, turn.source.id())
-            && !has_written
-        {
-            turn.checkpoint = Checkpoint::Restarting;
-            self.effects.push(Effect::RestartCheckpoint(prompt));
-        }
-    }
-
-    /// Passes on how questions were settled. Returns whether the user has refused to trust the folder.
-    pub(super) fn record_decisions(&mut self) -> bool {
-        let mut is_distrusted = false;
-        for Settled {
-            question,
-            text,
-            consequence,
-            approved_call,
-            is_lasting,
-        } in self.questions.take_settled()
-        {
-            if let Some(call) = approved_call {
-                self.approve(call);
-            }
-            if is_lasting {
-                self.record.session_permissions.push(text.clone());
-            }
-            self.transcript.add(EntryKind::Decision(question), text);
-            match consequence {
-                Consequence::Nothing => {}
-                Consequence::TellAgent(id, answer) => match self.agent.turn_mut() {
-                    Some(turn) => turn.delayed_answers.push((id, answer)),
-                    None => self.effects.push(Effect::Tell(AgentRequest::Answer(id, answer))),
-                },
-                Consequence::Trusted(grants) => self.effects.extend([Effect::Trust(grants), Effect::StartAgent]),
-                Consequence::NotTrusted => is_distrusted = true,
-            }
-        }
-        is_distrusted
     }
 }

@@ -1,20 +1,20 @@
-//! How far a turn has got with its steers.
+//! Tracks whether the model has read the steers of a turn.
 //!
 //! An agent takes a steer at once, but its model reads it only after the tool call that is running. If the turn is
-//! cancelled before then, the agent drops the steer without a word.
+//! cancelled before then, the agent drops the steer and does not report that.
 
 use crate::model::{AgentEvent, AgentNote, Progress, Prompt};
 
 #[derive(Debug, Default)]
 pub struct SteerProgress {
-    /// The last try came too early or too late, so the next waits for a sign that the turn goes on.
+    /// The last steer arrived before the turn began or while it was ending. Friday tries again once the turn shows activity.
     pub has_missed: bool,
     pub is_refused: bool,
     /// One of the turn's tools has returned.
     pub has_tool_result: bool,
-    /// What went with the steer that is on its way.
+    /// The notes that were sent together with the latest steer.
     pub notes_sent: Vec<AgentNote>,
-    /// Taken by the agent, each with whether a tool call has ended since.
+    /// The steers that the agent has accepted. The flag is true once a tool call has ended after that steer.
     unread: Vec<(Prompt, bool)>,
 }
 
@@ -41,7 +41,7 @@ impl SteerProgress {
         }
     }
 
-    /// The steers that the model may not have read.
+    /// Removes and returns the steers that the model may not have read.
     pub fn take_unread(&mut self) -> Vec<Prompt> {
         self.unread.drain(..).map(|(steer, _)| steer).collect()
     }

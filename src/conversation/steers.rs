@@ -1,11 +1,12 @@
-//! Getting a prompt into the running turn, once.
+//! Sends steers. A steer is a prompt that goes into the running turn, instead of waiting for the next one.
 
 use super::Conversation;
 use super::agent_state::{Checkpoint, Stopping};
 use super::changes::Effect;
 use crate::model::{AgentRequest, Level, Message, Prompt, PromptSource, SteerOutcome};
 
-const MAYBE_UNREAD: &str = "The agent may not have read your steer, so it is held in the queue. /queue run sends it.";
+const MAYBE_UNREAD: &str =
+    "The agent may not have read your steer, so it is paused in the queue. Run /queue run to send it.";
 
 impl Conversation {
     /// Sends the next steer if the turn can take one now, and the answers that no longer have to wait.
@@ -42,10 +43,10 @@ impl Conversation {
             self.effects.push(Effect::Tell(AgentRequest::Cancel));
             return self.dismiss_questions();
         }
-        // While it waits for an answer, Claude would put the steer off until its work is done.
+        // While a question is open, the agent would delay a steer until all its work is done.
         let goes_with_answer = !turn.delayed_answers.is_empty();
         if (goes_with_answer || (!turn.steering.has_missed && self.questions.first().is_none()))
-            && let Some(text) = self.queue.lend_steer()
+            && let Some(text) = self.queue.begin_steer()
         {
             let notes = self.record.notes.iter().map(|note| note.text.clone()).collect();
             turn.steering.notes_sent = self.record.notes.clone();
@@ -60,7 +61,7 @@ impl Conversation {
     pub(super) fn handle_steer_outcome(&mut self, outcome: SteerOutcome) {
         match (outcome, self.agent.turn_mut()) {
             (SteerOutcome::Taken, Some(turn)) => {
-                if let Some(steer) = self.queue.give_up_lent() {
+                if let Some(steer) = self.queue.confirm_steer() {
                     self.record
                         .notes
                         .retain(|note| !turn.steering.notes_sent.contains(note));
@@ -69,7 +70,7 @@ impl Conversation {
                 }
             }
             (SteerOutcome::Taken | SteerOutcome::Unknown, _) => {
-                let steers = Vec::from_iter(self.queue.give_up_lent());
+                let steers = Vec::from_iter(self.queue.confirm_steer());
                 self.pause_steers(steers);
             }
             (SteerOutcome::Missed | SteerOutcome::Refused, turn) => {
@@ -77,7 +78,7 @@ impl Conversation {
                     turn.steering.has_missed = true;
                     turn.steering.is_refused = outcome == SteerOutcome::Refused;
                 }
-                self.queue.take_back_lent();
+                self.queue.requeue_steer();
             }
         }
     }
@@ -92,7 +93,7 @@ impl Conversation {
             self.notice(Level::Warning, MAYBE_UNREAD);
         }
         for steer in steers {
-            self.queue.put_back_held(steer);
+            self.queue.put_back_paused(steer);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The growing end of a transcript: streamed text, and tool calls, which agents announce early and patch later.
+//! The part of a transcript that can still change: text that is streaming, and tool calls that the agent updates later.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,12 +8,13 @@ use crate::model::{
 };
 use crate::util::text::{excerpt, head_and_tail};
 
-/// No agent names a call so.
+/// The key of the user's shell command in `tools`. No agent uses such an id.
 const SHELL_ID: &str = "\0shell";
-/// An entry is stored and read whole, so a text past these sizes goes on in another: at a line end, or anywhere.
+/// An entry is always read as a whole, so long text continues in a new entry. Past the first size, the entry ends at the next
+/// line end. Past the second size, it ends at once.
 const LONG_ENTRY_BYTES: usize = 1 << 20;
 const FULL_ENTRY_BYTES: usize = 16 << 20;
-/// Of finished calls, kept for an agent's late patches.
+/// The most output of finished calls that stays in memory, in case the agent updates those calls later.
 const KEPT_OUTPUT_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Default)]
@@ -41,7 +42,7 @@ struct Stream {
 }
 
 impl Stream {
-    /// Returns whether the entry should end after `text`.
+    /// Counts `text`, and returns true if the entry should end after it.
     fn fill(&mut self, text: &str) -> bool {
         self.bytes += text.len();
         self.bytes > FULL_ENTRY_BYTES || (self.bytes > LONG_ENTRY_BYTES && text.ends_with('\n'))
@@ -65,7 +66,7 @@ impl Transcript {
         self.last
     }
 
-    /// The newest thing that happened, in a few words.
+    /// Returns a few words about the latest thing that happened.
     pub fn activity(&self) -> &str {
         &self.activity
     }
@@ -126,7 +127,7 @@ impl Transcript {
         seq
     }
 
-    /// Returns the entry once the command has ended.
+    /// Updates the running shell command. If the patch ends the command, this returns its entry.
     pub fn patch_shell(&mut self, patch: ToolPatch) -> Option<Entry> {
         let has_ended = patch.progress.is_some();
         self.patch_tool(ToolPatch {
@@ -230,11 +231,11 @@ impl Transcript {
         self.tools.contains_key(id)
     }
 
-    /// Returns all that is known of the call, uncut while it is still open.
+    /// Adds or updates a tool call, and returns its entry. The output is only shortened once the call has ended.
     pub fn patch_tool(&mut self, mut patch: ToolPatch) -> Option<&Entry> {
         let is_new = !self.has_tool(&patch.id);
         if is_new {
-            // Without a title this is a late word on a call of an earlier turn.
+            // A patch without a title is a late update to a call of an earlier turn, so it is dropped.
             patch.title.as_ref()?;
             self.seal();
             self.last += 1;
@@ -312,7 +313,7 @@ impl Transcript {
     }
 }
 
-/// Agents send a growing output whole each time. This takes such an output out of its patch, and returns what is new.
+/// Some agents send all output so far with every update. If `new` only extends `old`, this clears `new` and returns the added text.
 fn take_addition(old: &[ToolOutput], new: &mut Option<Vec<ToolOutput>>) -> Option<String> {
     let (
         [
@@ -331,7 +332,7 @@ fn take_addition(old: &[ToolOutput], new: &mut Option<Vec<ToolOutput>>) -> Optio
     Some(added)
 }
 
-/// Returns whether that changed the field.
+/// Sets the field if `new` has a value, and returns true if the field changed.
 fn replace<T: PartialEq>(field: &mut T, new: Option<T>) -> bool {
     let Some(new) = new.filter(|new| new != field) else {
         return false;

@@ -19,7 +19,7 @@ pub const INTERRUPTED: &str = "This turn was interrupted. It was not sent again.
 const START_CANCELLED: &str = "Stopped the agent while it was starting. The next prompt starts it again.";
 const HEADING_BYTES: usize = 2000;
 const CANCELLED: &str = "Cancelled.";
-const STEERED: &str = "Stopped, so that the agent hears you at once.";
+const STEERED: &str = "Stopped the turn, so that the agent gets your message at once.";
 
 impl Conversation {
     /// Opens the next turn if the agent is free. Otherwise it steers the running turn.
@@ -28,7 +28,7 @@ impl Conversation {
             return self.send_steers_and_answers();
         }
         if let Some((cause, text)) = self.wanted_turn.take() {
-            // If a script set this off, nobody may be there to answer an approval.
+            // If a script started the last turn, nobody may be there to answer an approval.
             let origin = match self.last_origin {
                 Origin::Script => Origin::Script,
                 Origin::Terminal | Origin::Telegram => Origin::Terminal,
@@ -36,7 +36,7 @@ impl Conversation {
             return self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), origin, text);
         }
         let waits_for_shell = self.shell_since.is_some() && !self.queue.has_steer();
-        if waits_for_shell || (self.is_priming_held && !self.queue.has_prompt_due()) {
+        if waits_for_shell || (self.is_priming_postponed && !self.queue.has_prompt_due()) {
             return;
         }
         if let Some(rules) = self.record.priming.take() {
@@ -168,7 +168,7 @@ impl Conversation {
         }
     }
 
-    /// Returns whether there was anything to cancel. A second cancel stops the agent by force.
+    /// Cancels the running turn, and returns true if there was anything to cancel. A second cancel kills the agent.
     pub fn cancel(&mut self) -> bool {
         match &mut self.agent {
             AgentState::Working { turn, .. } if !turn.is_sent => {
@@ -190,7 +190,7 @@ impl Conversation {
             }
             AgentState::Working { .. } => self.stop_agent_as(AgentState::Down, Ending::Cancelled, CANCELLED),
             AgentState::Starting => {
-                self.is_priming_held = true;
+                self.is_priming_postponed = true;
                 self.stop_agent_as(AgentState::Down, Ending::Cancelled, CANCELLED);
                 self.notice(Level::Info, START_CANCELLED);
             }
@@ -200,7 +200,7 @@ impl Conversation {
         true
     }
 
-    /// The agent can take the next turn.
+    /// Ends the turn as failed, and pauses the queue. The agent keeps running.
     pub fn fail_turn(&mut self, reason: String) {
         self.restore_priming();
         self.end_turn(Ending::Failed, &reason);
@@ -229,7 +229,7 @@ impl Conversation {
         }
     }
 
-    /// Says what the turn of `prompt` changed, or why that is not known, and ends it unless it was cut short already.
+    /// Adds the summary of what the turn of `prompt` changed, or the reason why that is not known. Then it ends that turn.
     pub fn report_changed_files(&mut self, prompt: PromptId, changed: Result<Option<String>, String>) {
         let is_its_turn = self.turn().and_then(PromptSource::id) == Some(prompt);
         match changed {
@@ -253,7 +253,7 @@ impl Conversation {
     }
 
     fn conclude_turn(&mut self, reason: StopReason) {
-        // Only now, so that a warning never cuts an answer in two.
+        // Warnings wait until the turn ends, so that they never appear in the middle of an answer.
         for warning in spending::take_warnings(&mut self.record, self.config.cost_warning) {
             self.notice(Level::Warning, &warning);
         }
@@ -315,11 +315,11 @@ impl Conversation {
         }
     }
 
-    /// A priming turn that failed, or was stopped before any answer, has not happened.
+    /// Schedules the priming again, if the running turn is a priming turn that did not succeed.
     pub(super) fn restore_priming(&mut self) {
         if let Some(rules) = self.agent.turn_mut().and_then(|turn| turn.rules.take()) {
             self.record.priming = Some(rules);
-            self.is_priming_held = true;
+            self.is_priming_postponed = true;
         }
     }
 
@@ -329,10 +329,10 @@ impl Conversation {
         }
     }
 
-    /// A steer that comes before its turn, as during a set-up, amends the prompt that waits to begin it, so they go together.
+    /// Adds a prompt to the queue. If it is a steer and no turn is running, it is sent together with the first queued prompt.
     pub fn enqueue(&mut self, prompt: Prompt) {
         if prompt.timing == Timing::AtOnce && !self.is_in_users_turn() {
-            self.queue.hurry_next();
+            self.queue.make_next_a_steer();
         }
         self.change_queue(|queue| queue.push(prompt));
     }
@@ -344,12 +344,12 @@ impl Conversation {
         result
     }
 
-    /// Stops the agent, because the tab or the core is closing, or it has to start again.
+    /// Stops the agent. A running turn is marked as interrupted, and the queue is paused.
     pub fn stop_agent(&mut self) {
         self.stop_agent_as(AgentState::Down, Ending::Interrupted, INTERRUPTED);
     }
 
-    /// The agent is of no more use.
+    /// Stops an agent that has become unusable, and shows the reason.
     pub fn fail_agent(&mut self, reason: String) {
         self.restore_priming();
         if self.turn().is_none() {
@@ -363,7 +363,7 @@ impl Conversation {
         self.dismiss_questions();
         self.end_turn(ending, reason);
         self.transcript.seal();
-        self.queue.take_back_lent();
+        self.queue.requeue_steer();
         self.queue.hold();
         self.agent = state;
         self.wanted_turn = None;

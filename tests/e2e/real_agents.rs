@@ -297,7 +297,7 @@ fn gemini_with_only_a_key_is_asked_to_use_it_before_it_loads_a_session() {
     sandbox.env.remove("GOOGLE_GEMINI_BASE_URL");
     assert_eq!(sandbox.send(FLOATY, "/mode plan"), "Mode: plan");
     sandbox
-        .run(FLOATY, &["send", "/search afresh"])
+        .run(FLOATY, &["send", "/search does not remember"])
         .fails_with("Nothing found");
 
     let (sandbox, _model) = GEMINI.logged_out();

@@ -66,7 +66,7 @@ fn an_agent_that_cannot_be_steered_is_stopped_and_hears_it_ahead_of_the_queue() 
         let terminal = sandbox.start();
         terminal.enter("wait gate").wait("waiting at gate").enter("echo later");
         terminal.keys(steer).keys(ctrl('s')).wait_answer("<later>");
-        terminal.wait("Stopped, so that the agent hears you at once.");
+        terminal.wait("Stopped the turn, so that the agent gets your message at once.");
         assert_eq!(sandbox.prompts(START), ["wait gate", steer, "echo later"]);
     }
 }
