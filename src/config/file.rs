@@ -1,4 +1,4 @@
-//! Reading a file of settings, which need not be there.
+//! Reads a TOML settings file, and explains the mistakes in it. A missing file gives the default settings.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -9,13 +9,13 @@ use serde::de::DeserializeOwned;
 
 pub fn load<T: DeserializeOwned + Default>(file: &Path, limit_kib: u64) -> Result<T> {
     let name = file.display();
-    // It can be a link to anything.
-    let is_fit = file
+    // The path may be a link to a pipe, a device or a huge file, so check it before reading.
+    let is_small_file = file
         .metadata()
         .ok()
         .is_none_or(|found| found.is_file() && found.len() <= limit_kib << 10);
     ensure!(
-        is_fit,
+        is_small_file,
         "\"{name}\" must be a file of up to {limit_kib} KiB. Put long commands in a script."
     );
     match fs::read_to_string(file) {
@@ -35,7 +35,7 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     })
 }
 
-/// The parser names Rust's types.
+/// Replaces the Rust type names in the parser's error message with words that a user understands.
 fn in_plain_words(message: &str) -> String {
     const EXPECTED: [(&str, &str); 8] = [
         ("f64", "a number without quotes, such as 2.5"),
@@ -44,8 +44,8 @@ fn in_plain_words(message: &str) -> String {
         ("a sequence", "a list in square brackets"),
         ("a string", "text in quotes"),
         ("path string", "a path in quotes"),
-        ("a map", "a table, begun by its name in square brackets"),
-        ("struct TelegramConfig", "a table, begun by [telegram]"),
+        ("a map", "a table that starts with its name in square brackets"),
+        ("struct TelegramConfig", "a table that starts with [telegram]"),
     ];
     let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);
     match EXPECTED.iter().find(|(name, _)| Some(*name) == expected) {

@@ -1,4 +1,4 @@
-//! A key with its modifiers, as the settings spell it and as help shows it.
+//! Parses a key combination from the settings, and formats it for the help screen.
 
 use crossterm::event::{KeyCode, KeyModifiers};
 
@@ -13,7 +13,8 @@ const MODIFIERS: [(KeyModifiers, &str); 4] = [
 pub struct Key(KeyCode, KeyModifiers);
 
 impl Key {
-    /// Terminals report a shifted key in more than one way; this picks one.
+    /// Creates a key in a standard form. Terminals report keys with Shift in several ways, and these must compare
+    /// equal.
     pub fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
         let shifted = modifiers | KeyModifiers::SHIFT;
         match code {
@@ -23,29 +24,31 @@ impl Key {
         }
     }
 
-    /// Takes `ctrl-p`, and `Ctrl+P` as help spells it.
+    /// Parses a key such as `ctrl-p`. The help screen's spelling, `Ctrl+P`, is accepted too.
     pub fn parse(text: &str) -> Result<Self, String> {
         let spelled = text.trim().to_lowercase().replace('+', "-");
         let mut name = spelled.as_str();
-        let mut held = KeyModifiers::NONE;
+        let mut modifiers = KeyModifiers::NONE;
         while let Some((word, rest)) = name.split_once('-')
             && let Some((modifier, _)) = MODIFIERS
                 .iter()
                 .find(|(_, label)| label.eq_ignore_ascii_case(&format!("{word}+")))
         {
-            held |= *modifier;
+            modifiers |= *modifier;
             name = rest;
         }
-        let code = code_named(name).ok_or_else(|| format!("{text:?} is not a key; write one like \"ctrl-p\""))?;
-        let key = Self::new(code, held);
+        let code = code_named(name).ok_or_else(|| format!("{text:?} is not a key. Write a key such as \"ctrl-p\""))?;
+        let key = Self::new(code, modifiers);
         if matches!(key.0, KeyCode::Char(_)) && (key.1 - KeyModifiers::SHIFT).is_empty() {
-            return Err(format!("{text:?} is needed for typing; add ctrl- or alt-"));
+            return Err(format!(
+                "{text:?} is needed for typing. Add ctrl- or alt- in front of it."
+            ));
         }
         Ok(key)
     }
 
     pub fn label(&self) -> String {
-        let held = MODIFIERS.iter().filter(|(modifier, _)| self.1.contains(*modifier));
+        let modifiers = MODIFIERS.iter().filter(|(modifier, _)| self.1.contains(*modifier));
         let name = match self.0 {
             KeyCode::Char(c) if c != ' ' => c.to_uppercase().to_string(),
             KeyCode::PageUp => "PgUp".to_owned(),
@@ -53,7 +56,7 @@ impl Key {
             KeyCode::Enter => "Enter".to_owned(),
             other => other.to_string(),
         };
-        held.map(|(_, prefix)| *prefix).collect::<String>() + &name
+        modifiers.map(|(_, prefix)| *prefix).collect::<String>() + &name
     }
 }
 

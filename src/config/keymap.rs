@@ -115,12 +115,12 @@ impl Keymap {
             .map(|(action, _)| *action)
     }
 
-    /// Every key of `action`, as help shows them.
+    /// Returns the names of all keys that are bound to `action`, as the help screen shows them.
     pub fn labels(&self, action: KeyAction) -> Vec<String> {
         self.0.get(&action).into_iter().flatten().map(Key::label).collect()
     }
 
-    /// The first key of `action`, for a hint.
+    /// Returns the name of the first key that is bound to `action`, for use in a hint.
     pub fn label(&self, action: KeyAction) -> String {
         self.labels(action)
             .into_iter()
@@ -135,7 +135,7 @@ impl Keymap {
                 if let Some((_, other)) = taken.iter().find(|(used, by)| *used == key && by != name) {
                     let key = key.label();
                     return Some(format!(
-                        "{key} is bound to both `{other}` and `{name}`; give one another key"
+                        "{key} is bound to both `{other}` and `{name}`. Choose a different key for one of them."
                     ));
                 }
                 taken.push((key, name));
@@ -186,7 +186,8 @@ impl<'de> Deserialize<'de> for Keymap {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let mut keymap = Self::default();
         let rebound = BTreeMap::<KeyAction, Keys>::deserialize(input)?;
-        // The user's keys beat the defaults, so a new default never breaks their settings.
+        // If the user binds a key, it is removed from the default bindings. A new default then never breaks their
+        // settings.
         for defaults in keymap.0.values_mut() {
             defaults.retain(|key| rebound.values().all(|keys| !keys.0.contains(key)));
         }

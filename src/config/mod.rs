@@ -1,4 +1,4 @@
-//! The optional settings file, and the keys.
+//! The user's settings, a repository's `.friday.toml`, and the key bindings.
 
 mod file;
 mod key;

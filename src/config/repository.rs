@@ -1,4 +1,4 @@
-//! `.friday.toml`: the commands that a repository has for its worktrees.
+//! Reads `.friday.toml`, in which a repository names the commands that set up and check its worktrees.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::file;
 
-/// Its commands have to fit one argument of a shell.
+/// The size limit of the file. It is low because each command is passed to a shell as a single argument.
 const LIMIT_KIB: u64 = 64;
 
 #[derive(Clone, Debug, Default, Deserialize)]

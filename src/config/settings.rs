@@ -21,11 +21,11 @@ pub struct Config {
     pub prime: bool,
     pub fresh_switch: bool,
     pub mode: Option<String>,
-    #[serde(deserialize_with = "rooted")]
+    #[serde(deserialize_with = "absolute_paths")]
     roots: Vec<PathBuf>,
     #[serde(deserialize_with = "amount")]
     pub cost_warning: f64,
-    /// In seconds; 0 is never.
+    /// The number of seconds after which an idle agent is stopped. 0 means never.
     pub sleep_after: u32,
     pub theme: Theme,
     pub keys: Keymap,
@@ -37,7 +37,7 @@ pub struct Config {
 pub struct TelegramConfig {
     pub allowed_users: Vec<i64>,
     pub mirror: bool,
-    /// Gets a voice note as its last word, and prints its text.
+    /// The command that transcribes a voice message. It gets the audio file as its last argument, and prints the text.
     pub transcribe: Option<AgentCommand>,
     #[serde(deserialize_with = "web_address")]
     pub api_url: String,
@@ -84,12 +84,13 @@ impl Config {
         file::load(&paths.settings(), LIMIT_KIB)
     }
 
-    /// Its relative paths start at the folder of the settings.
+    /// Returns the default agent's command. Relative paths in it are resolved from the folder of the settings file.
     pub fn agent(&self, paths: &Paths) -> AgentCommand {
         self.agent.clone().anchored(&paths.config, &paths.home)
     }
 
-    /// Few people have all of the default roots, so those are never missed.
+    /// Returns the configured roots that are not folders. The default roots are not reported, because few people have
+    /// all of them.
     pub fn missing_roots(&self, home: &Path) -> Vec<PathBuf> {
         if self.roots == Self::default().roots {
             return Vec::new();
@@ -102,7 +103,7 @@ impl Config {
     }
 }
 
-fn rooted<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D::Error> {
+fn absolute_paths<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D::Error> {
     let roots = Vec::<PathBuf>::deserialize(input)?;
     match roots.iter().find(|root| root.is_relative() && !root.starts_with("~")) {
         Some(root) => Err(D::Error::custom(format!("the root {root:?} must start with / or ~/"))),

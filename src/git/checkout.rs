@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use super::run::Git;
 use crate::util::files::children;
 
-/// The file of Friday's notes, in the git directory of a worktree that Friday made.
+/// The name of the file in which Friday stores [`super::worktree::WorktreeNotes`]. It is in the worktree's git
+/// directory.
 pub const NOTES_FILE: &str = "friday.json";
-/// The file beside the notes that holds the main checkout's path, if the repository is not in that checkout's `.git`.
+/// The name of the file that records the main checkout's path. It is next to the notes file, and only exists if the
+/// main checkout's `.git` is a file instead of the repository itself.
 pub const MAIN_CHECKOUT_FILE: &str = "friday-main-checkout";
 
 /// Returns the root of the checkout that contains `dir`.

@@ -25,7 +25,7 @@ pub enum OnDisk {
 
 pub struct Disk<'a> {
     root: &'a Path,
-    /// What was found at each folder on the way to a file, so that each is looked at only once.
+    /// A cache of the parent folders that have been checked, so that each is checked only once.
     folders: HashMap<PathBuf, Way>,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Disk<'a> {
         is_blocked
     }
 
-    /// Returns the folders that were on the way to the files that were looked up.
+    /// Returns the parent folders of all the files that were looked up.
     pub fn into_folders(self) -> impl Iterator<Item = (FilePath, Metadata)> {
         self.folders.into_iter().filter_map(|(dir, way)| match way {
             Way::Folder(found) => Some((dir.as_path().into(), found)),

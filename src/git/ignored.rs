@@ -1,4 +1,4 @@
-//! What git ignores.
+//! Lists the files that git ignores.
 
 use std::path::Path;
 
@@ -9,15 +9,16 @@ use crate::model::FilePath;
 
 const LIST: [&str; 5] = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
 
-/// Files, and folders with all that they hold.
+/// Lists the ignored paths. A folder that is ignored as a whole is listed once, without its contents.
 pub fn all(git: Git) -> Result<Vec<FilePath>> {
     let mut paths = match git.paths(&[&LIST[..], &["--directory"]].concat()) {
         Ok(paths) if !paths.iter().any(|path| path.0 == b"./") => paths,
-        // Where the folder itself is ignored, git names just that, or fails.
+        // If the folder that git runs in is itself ignored, git lists only `./` or fails. List each file instead.
         _ => return git.paths(&LIST),
     };
     paths.sort();
-    // Git also lists a folder that only happens to hold nothing but ignored files. Those follow it.
+    // Git also lists a folder that is not ignored itself, but contains only ignored files. Those files come right after
+    // it in the list, so keep them and drop the folder.
     paths.dedup_by(|next, folder| {
         let is_inside = folder.0.ends_with(b"/") && next.0.starts_with(&folder.0);
         if is_inside {
@@ -28,7 +29,8 @@ pub fn all(git: Git) -> Result<Vec<FilePath>> {
     Ok(paths)
 }
 
-/// [`all`] says nothing of a folder that has the name of a tracked file.
+/// Lists the ignored files in `folder`. This is needed for a folder that has replaced a tracked file, because [`all`]
+/// skips such a folder.
 pub fn inside(git: Git, folder: &FilePath) -> Result<Vec<FilePath>> {
     let options = [&["--literal-pathspecs"], &LIST[..], &["--"]].concat();
     let arguments: Vec<_> = options.into_iter().map(Path::new).chain([folder.as_path()]).collect();

@@ -1,4 +1,4 @@
-//! Git.
+//! Everything that Friday does with git: diffs, checkpoints for undo, and worktrees.
 
 mod checkout;
 pub mod checkpoints;

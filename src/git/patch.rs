@@ -33,19 +33,19 @@ pub struct Patch {
     /// `None` for a deleted file.
     pub new: Option<Side>,
     pub hunks: Vec<u8>,
-    /// The counts include the lines that were cut off.
+    /// The number of added lines. This count and `removed` include the lines that [`Self::cut`] has dropped.
     pub added: usize,
     pub removed: usize,
-    /// If the hunks were cut off, the number of hunks that are complete.
+    /// The number of complete hunks, if the diff was too long and has been shortened.
     pub cut_after: Option<usize>,
     pub is_binary: bool,
-    /// Whether the new side is in git's index, and not on the disk.
+    /// True if the new side is in git's index, and not on the disk.
     pub is_staged: bool,
     pub notes: Vec<String>,
 }
 
 impl Side {
-    /// Tells apart regular files, links and submodules.
+    /// Returns the bits of the mode that distinguish regular files, links and submodules.
     pub fn file_type(&self) -> u32 {
         self.mode & FILE_TYPE_BITS
     }
@@ -87,7 +87,7 @@ impl Patch {
         self.old.is_none() || self.new.is_none()
     }
 
-    /// Whether the hunks show every change of the contents.
+    /// Returns true if the hunks show every change to the file's contents.
     pub fn is_complete(&self) -> bool {
         !self.is_binary && self.cut_after.is_none()
     }

@@ -3,18 +3,19 @@
 use super::patch::Patch;
 use super::renames::join_renames;
 
-/// The most that is shown of one file's diff.
+/// The most bytes that are shown of one file's diff.
 const FILE_BYTES: usize = 1 << 20;
-/// The most that is shown of all files together.
+/// The most bytes that are shown of all diffs together.
 const TOTAL_BYTES: usize = 32 << 20;
-/// The most text of new and deleted files that is searched for renames. Other files are found only if they are unchanged.
+/// The most bytes of new and deleted files that are searched for renames. Beyond this limit, a large file is only
+/// recognized as renamed if its contents are unchanged.
 const SEARCHED_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct PatchList {
     changed: Vec<Patch>,
     shown_bytes: usize,
-    /// Any of these can be one half of a rename.
+    /// The patches of new and deleted files. They are kept apart, because any two of them may turn out to be a rename.
     new_or_deleted: Vec<Patch>,
     searched_bytes: usize,
 }

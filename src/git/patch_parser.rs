@@ -68,7 +68,7 @@ fn set_ids(patch: &mut Patch, ids: &str) {
     }
 }
 
-/// Git writes a path that has unusual bytes as a quoted C string.
+/// Decodes a path from git's output. Git writes a path that has unusual bytes as a quoted C string.
 fn unquote(name: &[u8]) -> FilePath {
     let Some(quoted) = name.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")) else {
         return FilePath(name.to_owned());

@@ -1,4 +1,4 @@
-//! A glance at a repository, for the picker.
+//! Reads the few facts about a repository that the project picker shows in its preview.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use super::run::Git;
 use crate::util::text::excerpt;
 use crate::util::time::Timestamp;
 
-/// Lines like ` M src/main.rs`; none when git fails or is slow.
+/// Returns the lines of `git status`, such as ` M src/main.rs`. The list is empty if git fails or is too slow.
 pub fn changed_files(dir: &Path) -> Vec<String> {
     let status = Git::for_preview(dir)
         .run(&["status", "--porcelain"])
@@ -14,7 +14,9 @@ pub fn changed_files(dir: &Path) -> Vec<String> {
     status.lines().map(str::to_owned).collect()
 }
 
-/// Its subject and age. `git log` would obey the repository's settings, which can name programs.
+/// Returns the subject and the age of the last commit.
+///
+/// This avoids `git log`, because the repository's settings can make that command run other programs.
 pub fn last_commit(dir: &Path) -> Option<String> {
     let commit = Git::for_preview(dir).run(&["cat-file", "commit", "HEAD"]).ok()?;
     let (head, message) = commit.split_once("\n\n")?;

@@ -1,10 +1,12 @@
-//! The programs that a repository's own files make git run. A clone has none; an unpacked archive can.
+//! Finds the settings and hooks of a repository that would make git run a program.
+//!
+//! A fresh clone has none of these, but a repository that was unpacked from an archive can have them.
 
 use std::path::{Path, PathBuf};
 
 use super::run::Git;
 
-/// Run when git refreshes the index, as `git status` does.
+/// The hooks that git runs when it refreshes the index, as `git status` does.
 pub const READING_HOOKS: &[&str] = &["post-index-change"];
 pub const CHECKOUT_HOOKS: &[&str] = &["post-index-change", "post-checkout", "reference-transaction"];
 
@@ -19,7 +21,7 @@ pub const LANDING_HOOKS: &[&str] = &[
     "post-merge",
     "pre-auto-gc",
 ];
-/// Each is a key's section and last part.
+/// The settings that name a program. Each is given as the first and the last part of its key.
 const PROGRAMS: [(&str, &str); 12] = [
     ("filter", "clean"),
     ("filter", "smudge"),
@@ -32,10 +34,10 @@ const PROGRAMS: [(&str, &str); 12] = [
     ("gpg", "program"),
     ("gpg", "defaultkeycommand"),
     ("merge", "driver"),
-    // What it includes may apply only in a new worktree.
+    // A conditional include may only take effect in a new worktree, so its settings cannot be checked here.
     ("includeif", "path"),
 ];
-/// These run only in a partial clone, which fetches as it reads.
+/// The settings that name a program for fetching. They only matter in a partial clone, where reading can cause a fetch.
 const TRANSPORTS: [(&str, &str); 7] = [
     ("core", "sshcommand"),
     ("core", "askpass"),
@@ -54,7 +56,9 @@ struct GitSetting<'a> {
     value: &'a str,
 }
 
-/// The files of the repository at `top`, and of its submodules, that name a program. Looking runs none.
+/// Returns the files that would make git run a program in the repository at `top` or in its submodules.
+///
+/// Only the given `hooks` are looked for. The search itself runs none of these programs.
 pub fn files_naming_programs(top: &Path, hooks: &[&str]) -> Vec<PathBuf> {
     let mut files = Vec::new();
     add_files(top, hooks, 0, &mut files);
@@ -64,14 +68,18 @@ pub fn files_naming_programs(top: &Path, hooks: &[&str]) -> Vec<PathBuf> {
 
 fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>) {
     let git = Git::untrusted(top);
-    // Where git cannot read the repository, it runs nothing for it either.
+    // If git cannot read the repository, it will not run any of the repository's programs either.
     let Ok(git_dir) = git.run(&["rev-parse", "--git-common-dir"]) else {
         return;
     };
     let git_dir = top.join(git_dir.trim_end_matches('\n'));
     let listing = git.run(&["config", "--list", "-z", "--show-scope", "--show-origin"]);
     let index = git.run(&["ls-files", "--stage", "-z"]);
-    let (Ok(listing), Ok(index), true) = (listing, index, depth <= MAX_SUBMODULE_DEPTH) else {
+    // A repository that cannot be checked completely counts as one that names a program.
+    if depth > MAX_SUBMODULE_DEPTH {
+        return files.push(git_dir.join("config"));
+    }
+    let (Ok(listing), Ok(index)) = (listing, index) else {
         return files.push(git_dir.join("config"));
     };
 
@@ -115,7 +123,8 @@ fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>)
     }
 }
 
-/// Those of the repository, and not the user's or the system's.
+/// Parses the output of `git config --list`, and keeps only the repository's settings. Those of the user and the system
+/// are dropped.
 fn own_settings(listing: &str) -> Vec<GitSetting<'_>> {
     let fields: Vec<_> = listing.split('\0').collect();
     let mut settings = Vec::new();

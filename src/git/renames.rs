@@ -81,7 +81,7 @@ impl Files {
         self.join(scored.into_iter().map(|(_, pair)| pair).collect());
     }
 
-    /// If a file is in several pairs, the first of them is used.
+    /// Joins each pair into one patch. If a file is in several pairs, only the first of them is used.
     fn join(&mut self, pairs: Vec<Pair>) {
         let mut deleted: Vec<_> = self.deleted.drain(..).map(Some).collect();
         let mut new: Vec<_> = self.new.drain(..).map(Some).collect();
@@ -204,7 +204,7 @@ struct Line {
 }
 
 impl Text {
-    /// The text is empty for a file whose lines cannot be compared.
+    /// Collects the lines of a new or deleted file. The result is empty if its lines cannot be compared.
     fn of(patch: &Patch) -> Self {
         if !patch.is_complete() || side(patch).is_some_and(Side::is_link) {
             return Self::default();

@@ -93,7 +93,8 @@ fn staged_patches(dir: &Path) -> Result<Vec<Patch>> {
     Ok(list.finish())
 }
 
-/// Unlike `git diff`, `git diff-index` never writes the index, and it ignores the user's settings for how diffs look.
+/// Runs `git diff-index` and parses its output. Unlike `git diff`, that command never writes the index, and it ignores
+/// the user's settings for how diffs look.
 fn diff_index(dir: &Path, arguments: &[&str]) -> Result<Vec<Patch>> {
     #[rustfmt::skip]
     let command = [
@@ -151,7 +152,8 @@ fn checked_out(dir: &Path, baseline: &Baseline, path: &FilePath, old: &Side) -> 
     Ok(bytes)
 }
 
-/// Git knows only whether a file is executable, so the rest of the file's current mode stays.
+/// Returns the mode for a reverted file. Git only records whether a file is executable, so the other permissions are
+/// taken from the file on disk.
 fn restored_mode(old: &Side, new: Option<&Side>, on_disk: Option<Version>) -> u32 {
     if old.is_link() {
         return LINK_MODE;

@@ -1,5 +1,6 @@
-//! Running the `git` program: never through a shell, never for ever, and never with unbounded output.
+//! Runs the `git` program. It is started without a shell, and both its running time and its output are limited.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io::{ErrorKind, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
@@ -17,14 +18,15 @@ use crate::util::process::without_pipe_leaks;
 use crate::util::shell::Environment;
 use crate::util::text::head_and_tail;
 
-/// About two million paths.
+/// The most bytes that are read from one command. This is enough for about two million paths.
 const OUTPUT_LIMIT: usize = 256 << 20;
-/// Enough to check out a large repository.
+/// The time limit for one command. It is long enough to check out a large repository.
 const TIMEOUT: Duration = Duration::from_secs(300);
 const PREVIEW_TIMEOUT: Duration = Duration::from_secs(2);
-/// How often a running command checks whether the user has stopped it.
+/// The interval at which Friday checks whether a running command should be stopped.
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
-/// A core started from a git hook would otherwise take every project for that repository.
+/// The variables that are removed from git's environment. If the server was started from a git hook, they would point
+/// every git command to that hook's repository.
 const REDIRECTIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 #[derive(Clone, Copy)]
@@ -32,9 +34,9 @@ pub struct Git<'a> {
     dir: &'a Path,
     time_limit: Duration,
     may_fetch: bool,
-    /// In place of the core's own.
+    /// The environment to use in place of the server's own.
     env: Option<&'a Environment>,
-    /// Some commands exit with 1 to say that they found nothing.
+    /// True if exit code 1 counts as success. Some commands use that code to say that they found nothing.
     may_find_nothing: bool,
     /// An index file to use in place of the repository's own.
     index: Option<&'a Path>,
@@ -54,7 +56,8 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// For what changes the repository: with the user's identity, and the agents that they sign with.
+    /// Runs git with the user's environment. Use this for commands that change the repository, because they need the
+    /// user's identity and signing keys.
     pub fn for_user(dir: &'a Path, env: &'a Environment) -> Self {
         Self {
             env: Some(env),
@@ -71,6 +74,7 @@ impl<'a> Git<'a> {
         }
     }
 
+    /// Accepts exit code 1, which commands such as `git merge-base` use to say that they found nothing.
     pub fn searching(self) -> Self {
         Self {
             may_find_nothing: true,
@@ -86,7 +90,8 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// For a repository that nobody has trusted: fetching a missing object would run a configured transport.
+    /// Runs git in a repository that the user has not trusted. Git may not fetch missing objects, because the
+    /// repository's settings can make a fetch run any program.
     pub fn untrusted(dir: &'a Path) -> Self {
         Self {
             may_fetch: false,
@@ -94,7 +99,7 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// For a preview, which gives up early.
+    /// Works like [`Self::untrusted`], but with a short time limit that suits a preview.
     pub fn for_preview(dir: &'a Path) -> Self {
         Self {
             time_limit: PREVIEW_TIMEOUT,
@@ -102,13 +107,13 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// Like [`Self::at`], with a clear error when `dir` is in no repository.
+    /// Works like [`Self::at`], but returns a clear error if `dir` is not in a repository.
     pub fn repository(dir: &'a Path) -> Result<Self> {
         let git = Self::at(dir);
         match git.run(&["rev-parse", "--git-dir"]) {
             Err(error) if error.to_string().contains("not a git repository") => {
                 bail!(
-                    "\"{}\" is not in a git repository. `git init` makes one.",
+                    "\"{}\" is not in a git repository. Run `git init` to create one.",
                     dir.display()
                 )
             }
@@ -120,12 +125,12 @@ impl<'a> Git<'a> {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).into_owned())
     }
 
-    /// For an output of one line.
+    /// Runs a command that prints one line, and returns that line without its newline.
     pub fn line(self, arguments: &[&str]) -> Result<String> {
         Ok(self.run(arguments)?.trim_end_matches('\n').to_owned())
     }
 
-    /// For an output of paths, with `-z`.
+    /// Runs a command that prints paths, and returns them. The arguments must include `-z`.
     pub fn paths(self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<FilePath>> {
         Ok(split_paths(&self.bytes(arguments)?))
     }
@@ -141,7 +146,7 @@ impl<'a> Git<'a> {
         self.finish(self.command().args(arguments).stdin(file))
     }
 
-    /// The commit that a name stands for, if any.
+    /// Returns the id of the commit that `name` refers to, or `None` if there is no such commit.
     pub fn commit(self, name: &str) -> Option<String> {
         self.line(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")])
             .ok()
@@ -154,7 +159,7 @@ impl<'a> Git<'a> {
     fn command(self) -> Command {
         let mut command = Command::new("git");
         if let Some(env) = self.env {
-            // In a group of its own, it finishes its step whatever becomes of the core.
+            // Git gets its own process group, so that it can finish its change even if the server is killed.
             command.env_clear().envs(env.iter().cloned()).process_group(0);
         }
         command.args([
@@ -187,9 +192,17 @@ impl<'a> Git<'a> {
         command
     }
 
-    /// All of the output. Part of it could pass for the whole, so too much is an error.
+    /// Runs the command and returns its complete output.
+    ///
+    /// Output over the limit is an error, because a caller could mistake a shortened output for the whole.
     fn finish(self, command: &mut Command) -> Result<Vec<u8>> {
-        let mut child = match without_pipe_leaks(|| command.spawn()) {
+        let started = Instant::now();
+        let spawned = without_pipe_leaks(|| command.spawn());
+        let name = subcommand(command.get_args());
+        if let Err(error) = &spawned {
+            tracing::debug!("git {name} in {:?} did not start: {error}", self.dir);
+        }
+        let mut child = match spawned {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 bail!("git is not on PATH. Install it for /diff, /undo and /worktree.")
             }
@@ -198,10 +211,17 @@ impl<'a> Git<'a> {
         let output = collect(child.stdout.take().context("Cannot read git's output")?);
         let errors = child.stderr.take().map(collect);
         let output = self.wait_for(&output);
-        if output.is_err() {
-            _ = child.kill();
+        if output.is_err()
+            && let Err(error) = child.kill()
+        {
+            tracing::warn!("Cannot stop git {name}: {error}");
         }
         let status = child.wait()?;
+        tracing::debug!(
+            "git {name} in {:?} ended after {} ms with {status}",
+            self.dir,
+            started.elapsed().as_millis()
+        );
         let output = output?;
         let found_nothing = self.may_find_nothing && status.code() == Some(1);
         if !status.success() && !found_nothing {
@@ -234,6 +254,22 @@ impl<'a> Git<'a> {
     }
 }
 
+/// Finds the subcommand, such as `status`, among git's arguments.
+///
+/// The log shows no other argument, because those can contain the user's text.
+fn subcommand<'a>(arguments: impl IntoIterator<Item = &'a OsStr>) -> Cow<'a, str> {
+    let mut arguments = arguments.into_iter().map(OsStr::to_string_lossy);
+    while let Some(argument) = arguments.next() {
+        match &*argument {
+            // These options take the next argument as their value.
+            "-c" | "-C" | "--git-dir" | "--work-tree" => _ = arguments.next(),
+            option if option.starts_with('-') && option != "--version" => {}
+            _ => return argument,
+        }
+    }
+    "(no subcommand)".into()
+}
+
 pub fn split_paths(output: &[u8]) -> Vec<FilePath> {
     let paths = output.split(|byte| *byte == 0).filter(|path| !path.is_empty());
     paths.map(|path| FilePath(path.to_owned())).collect()
@@ -251,4 +287,26 @@ fn collect(pipe: impl Read + Send + 'static) -> mpsc::Receiver<io::Result<Vec<u8
 
 pub fn version() -> anyhow::Result<String> {
     Ok(Git::at(Path::new("/")).run(&["--version"])?.trim().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_log_names_the_subcommand_and_no_other_argument() {
+        for (arguments, expected) in [
+            ("commit-tree -m secret", "commit-tree"),
+            (
+                "-c user.name=secret --git-dir secret --work-tree=. rebase secret",
+                "rebase",
+            ),
+            ("--literal-pathspecs ls-files -- secret", "ls-files"),
+            ("--version", "--version"),
+        ] {
+            let mut command = Git::at(Path::new("project")).command();
+            command.args(arguments.split(' '));
+            assert_eq!(subcommand(command.get_args()), expected);
+        }
+    }
 }

@@ -17,18 +17,18 @@ pub struct AgentCommand {
 }
 
 impl AgentCommand {
-    /// Whether this reads as a sentence whose first word happens to be a program, as `make it faster` does.
+    /// Returns true if this looks like a sentence whose first word happens to be a program, such as `make it faster`.
     pub fn looks_like_prose(&self) -> bool {
         let is_technical = |word: &String| word == "acp" || word.starts_with('-');
         !self.arguments.is_empty() && !self.program.contains('/') && !self.arguments.iter().any(is_technical)
     }
 
-    /// A short name, for the status line.
+    /// Returns the program's name without its folder, for the status line.
     pub fn label(&self) -> &str {
         self.program.rsplit('/').next().unwrap_or(&self.program)
     }
 
-    /// Fixes `~` and `./` paths, so the command means the same in every project.
+    /// Makes the relative paths and `~` paths in the command absolute, so that it means the same in every project.
     pub fn anchored(mut self, dir: &Path, home: &Path) -> Self {
         let anchor = |word: &mut String| {
             let path = dir.join(expand_home(Path::new(word), home));

@@ -1,4 +1,4 @@
-//! What an agent and Friday say to each other, in Friday's own terms.
+//! The events that an agent reports and the requests that it receives, in a form that does not depend on ACP.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use super::tool::ToolPatch;
 
 #[derive(Debug)]
 pub enum AgentEvent {
-    /// Something is taking long. The next report of any other kind takes this back.
+    /// A status text that says what is taking a long time. The next event of any other kind clears it.
     Slow(String),
     Ready(OpenedSession),
     /// The commands that the agent has left running.
@@ -31,7 +31,7 @@ pub enum AgentEvent {
     Plan(Vec<PlanStep>),
     Spend(Spend),
     Title(String),
-    /// Names this place in the session, for forking.
+    /// An id for the current position in the agent's session. A fork of the session can start from that position.
     Cursor(String),
     Settings(Vec<Setting>),
     Commands(Vec<AgentSlashCommand>),
@@ -52,10 +52,10 @@ pub enum AgentEvent {
         text: String,
     },
     Withdrawn(QuestionId),
-    /// Comes before the end of the turn that took the steer.
+    /// The result of a steer, which is a prompt sent into a running turn. It arrives before the end of that turn.
     Steered(SteerOutcome),
     TurnEnded(StopReason),
-    /// The agent is unusable, for this reason. Always the last report.
+    /// The agent can no longer be used, for the given reason. This is always the last event.
     Failed(String),
 }
 
@@ -63,7 +63,7 @@ pub enum AgentEvent {
 pub enum Role {
     Answer,
     Thought,
-    /// The user, in replayed history.
+    /// A message from the user, which the agent repeats when it replays a session's history.
     User,
 }
 
@@ -73,7 +73,7 @@ pub enum StopReason {
     Cancelled,
     /// A limit or a refusal ended the turn.
     Short(&'static str),
-    /// An error ended the turn, and the agent can take the next.
+    /// An error ended the turn, but the agent can still take another prompt.
     Failed(String),
 }
 
@@ -84,19 +84,20 @@ pub enum SteerOutcome {
     Missed,
     /// This turn cannot be steered.
     Refused,
-    /// The agent did not say.
+    /// The agent did not say whether it received the steer.
     Unknown,
 }
 
 #[derive(Debug, Default)]
 pub struct OpenedSession {
     pub id: String,
-    /// It was resumed or forked, so it knows what was said.
+    /// True if the session was resumed or forked, so that the agent remembers the conversation.
     pub resumed: bool,
     pub can_delete: bool,
     pub can_resume: bool,
     pub can_steer: bool,
-    /// The agent takes words while an approval is open, and gives them to the model together with the answer.
+    /// True if the agent accepts a message while an approval is open, and gives it to the model together with the
+    /// answer.
     pub takes_words_with_answer: bool,
     /// If a prompt is cancelled before a tool has returned, the agent forgets that prompt.
     pub forgets_cancelled_prompt: bool,
@@ -114,16 +115,16 @@ pub struct FormField {
     pub own_words: Option<OwnWords>,
 }
 
-/// How to give an answer that is none of a field's options.
+/// The way to send a typed answer that is none of a field's options.
 #[derive(Debug, PartialEq)]
 pub struct OwnWords {
-    /// The words go under this key.
+    /// The key under which the typed answer is sent.
     pub key: String,
-    /// The value that the field itself gets then, if the agent needs one.
+    /// The value that the field itself gets with a typed answer, if the agent needs one.
     pub choice: Option<serde_json::Value>,
 }
 
-/// Options are a label and a value.
+/// The kind of answer that a form field takes. Each option is a label to show and a value to send.
 #[derive(Debug, PartialEq)]
 pub enum FieldKind {
     One(Vec<(String, serde_json::Value)>),
@@ -133,23 +134,23 @@ pub enum FieldKind {
     Number,
 }
 
-/// What the user says to the agent.
+/// A message from the user to the agent.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {
     pub text: String,
-    /// It is one of the agent's own slash commands.
+    /// True if the text is one of the agent's own slash commands.
     pub is_command: bool,
-    /// What Friday has to tell the agent beside it.
+    /// Extra information that Friday sends to the agent together with the text.
     pub notes: Vec<String>,
 }
 
-/// What a running agent can be told.
+/// A request that Friday can send to a running agent.
 #[derive(Debug)]
 pub enum AgentRequest {
     Prompt(Message),
-    /// Lets the turn run that the agent wants to start.
+    /// Allows the turn that the agent asked for with [`AgentEvent::WantsTurn`].
     Proceed,
-    /// Drops the turn that the agent wants to start.
+    /// Refuses the turn that the agent asked for with [`AgentEvent::WantsTurn`].
     Decline,
     Steer(Message),
     Cancel,

@@ -12,13 +12,13 @@ use crate::util::text::excerpt;
 /// The most lines at each end of a comment's code that are searched for in the file.
 const SEARCHED_LINES: usize = 20;
 
-/// Comments are stored in this form, so only add fields that have a default.
+/// A comment that the user wrote in the review. It is stored in this form, so only add fields that have a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
     pub path: FilePath,
-    /// The numbers that its first and last line had when it was written. `None` for a comment on the whole file.
+    /// The first and last line number of the code when the comment was written. `None` for a comment on the whole file.
     pub lines: Option<(usize, usize)>,
-    /// Those lines of the diff, each with its sign.
+    /// The lines of the diff that the comment is about, each with its leading `+`, `-` or space.
     pub code: String,
     pub text: String,
     /// A few lines of the file above the code, nearest first. They tell apart places that have the same code.
@@ -51,7 +51,7 @@ impl Comment {
         }
     }
 
-    /// Returns the lines of the code that were in the file, in one run for each hunk that the comment covers.
+    /// Returns the commented lines without the removed ones, grouped by the hunk that they belong to.
     fn runs(&self) -> Vec<Vec<String>> {
         let in_file = |line: &str| line.strip_prefix([' ', '+']).map(without_spacing);
         let hunks = self.code.split("\n@");
@@ -59,11 +59,12 @@ impl Comment {
         runs.filter(|run| !run.is_empty()).collect()
     }
 
-    /// Returns the numbers that the first and the last line have now.
+    /// Finds the commented code in `file`, and returns its current first and last line number.
     fn find(&self, runs: &[Vec<String>], file: &[String], (first, last): (usize, usize)) -> Option<(usize, usize)> {
         let above: Vec<_> = self.above.iter().map(|line| without_spacing(line)).collect();
         let below: Vec<_> = self.below.iter().map(|line| without_spacing(line)).collect();
-        // Of several places with the same code, the one with the most familiar neighbours wins, and then the nearest.
+        // If the code appears several times, prefer the place where most of the surrounding lines still match. If that
+        // is a tie, prefer the place that is nearest to the expected line.
         let search = |code: &[String], from: usize, expected: usize| {
             let starts = (from..file.len()).filter(|start| file[*start..].starts_with(code));
             starts.min_by_key(|&start| {

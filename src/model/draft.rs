@@ -1,11 +1,12 @@
-//! What is in the editor, or once was.
+//! Text that the user has typed in the editor. The editor's history uses the same type.
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Draft {
     pub text: String,
-    /// It is a command for the user's shell. Nothing in the text says so, so that no text can make itself one.
+    /// True if the text is a command for the user's shell. This is a separate flag, and not a prefix of the text, so
+    /// that pasted text can never turn itself into a command.
     pub is_shell: bool,
 }
 

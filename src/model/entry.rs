@@ -9,18 +9,18 @@ use super::tool::{Progress, ToolCall};
 pub struct Entry {
     pub seq: Seq,
     pub kind: EntryKind,
-    /// For a tool call, its title; for a shell command, the command.
+    /// The entry's text. This is the title for a tool call, and the command line for a shell command.
     pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EntryKind {
-    /// Opens a turn.
+    /// The prompt that starts a turn.
     Prompt {
         cause: PromptSource,
         origin: Origin,
-        /// Where the agent's session stood before it, if the agent can go back there.
+        /// The position in the agent's session before this prompt. `None` if the agent cannot go back there.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         fork: Option<ForkPoint>,
     },
@@ -32,14 +32,14 @@ pub enum EntryKind {
     Answer,
     Thought,
     Tool(ToolCall),
-    /// A command that Friday ran for the user. It is never mirrored.
+    /// A shell command that Friday ran for the user. It is never mirrored to Telegram.
     Shell(ToolCall),
-    /// How a question was settled.
+    /// The outcome of a question, such as the option that the user chose.
     Decision(QuestionId),
     Notice(Level),
-    /// What the turn of this prompt did to the files.
+    /// A summary of the file changes that were made in this prompt's turn.
     Changes(PromptId),
-    /// Closes a turn. The text gives the reason when it ended early.
+    /// The end of a turn. If the turn ended early, the entry's text gives the reason.
     End(Ending),
 }
 
@@ -48,13 +48,13 @@ pub enum EntryKind {
 pub enum PromptSource {
     Priming,
     User(PromptId),
-    /// It was said outside Friday, in a session that was adopted.
+    /// The prompt was sent outside Friday, in a session that Friday has imported since.
     Elsewhere,
     /// No person began the turn. The entry's text is the turn's heading.
     Automatic(PromptId, TurnCause),
 }
 
-/// Why a turn began that no person asked for.
+/// The cause of a turn that no person started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnCause {
@@ -91,11 +91,11 @@ impl TurnCause {
     }
 }
 
-/// A place in one of an agent's sessions, from which a new session can go on.
+/// A position in one of an agent's sessions, from which a new session can continue.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ForkPoint {
     pub session: String,
-    /// `None` for its end.
+    /// The agent's id for the position. `None` means the end of the session.
     pub cursor: Option<String>,
 }
 
@@ -151,7 +151,7 @@ impl EntryKind {
 }
 
 impl Entry {
-    /// What streams into a call is its output.
+    /// Appends streamed text. A tool call or shell command gets it in its last output, and other entries in their text.
     pub fn append(&mut self, more: &str) {
         let Some(call) = self.kind.call_mut() else {
             return self.text.push_str(more);
@@ -166,15 +166,15 @@ impl Entry {
     }
 }
 
-/// Which part of a transcript to read.
+/// The part of a transcript to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PageRange {
     Latest,
     Before(Seq),
     From(Seq),
-    /// From the last prompt before this entry, else from the start.
+    /// Start at the last prompt before this entry. If there is none, start at the beginning.
     PromptBefore(Seq),
-    /// From the first prompt after this entry, else the latest.
+    /// Start at the first prompt after this entry. If there is none, read the latest entries.
     PromptAfter(Seq),
 }
 
@@ -184,7 +184,7 @@ pub struct Page {
     pub conversation: ConversationId,
     pub range: PageRange,
     pub entries: Vec<Entry>,
-    /// The conversation's newest entry; 0 when it has none.
+    /// The number of the conversation's newest entry, or 0 if it has no entries.
     pub last: Seq,
 }
 
@@ -194,7 +194,7 @@ pub struct PlanStep {
     pub progress: Progress,
 }
 
-/// Where a search found something.
+/// The entry in which a search found a match, and the word that matched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SearchPosition {
     pub seq: Seq,

@@ -1,11 +1,11 @@
-//! A transcript as Markdown.
+//! Formats a transcript as Markdown.
 
 use super::entry::{Entry, EntryKind, PromptSource};
 use super::tool::ToolOutput;
 use crate::util::quote::{block_quote, fenced};
 use crate::util::text::{one_line, sanitize};
 
-/// One entry, ending in a blank line unless it has nothing to say.
+/// Formats one entry, followed by a blank line. Returns an empty string if the entry has no text.
 pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
     let markdown = match kind {
         _ if text.trim().is_empty() => return String::new(),

@@ -1,4 +1,4 @@
-//! A file's path from its project. It can hold any bytes, as a file's name can.
+//! A file's path, relative to its project. Like a file name, it does not have to be valid UTF-8.
 
 use std::ffi::OsStr;
 use std::fmt;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::text::one_line;
 
-/// In git's order, which is that of the bytes.
+/// The bytes of a path. Paths are sorted by their bytes, which is the order that git uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "Spelling", into = "Spelling")]
 pub struct FilePath(pub Vec<u8>);
@@ -31,7 +31,7 @@ impl FilePath {
         Path::new(OsStr::from_bytes(&self.0))
     }
 
-    /// The folders that it is in, the outermost first.
+    /// Returns the folders that contain this path, starting with the outermost.
     pub fn folders(&self) -> impl Iterator<Item = Self> {
         let slashes = self.0.iter().enumerate().filter(|(_, byte)| **byte == b'/');
         slashes.map(|(at, _)| Self(self.0[..at].to_owned()))

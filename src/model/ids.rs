@@ -1,4 +1,4 @@
-//! Ids, made from the time.
+//! Unique ids that are based on the current time.
 
 use std::fmt;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::time::Timestamp;
 
-/// An entry's place in its conversation, from 1, without gaps.
+/// The number of an entry in its conversation. The numbers start at 1 and have no gaps.
 pub type Seq = u32;
 
-/// A growing number that no other process or run uses, so nobody has to ask the database for one.
+/// Returns a number that is higher than any that this process has returned before.
+///
+/// The number combines the time and the process id, so processes can make ids without asking the database.
 pub fn unique_number() -> i64 {
     static LAST: AtomicI64 = AtomicI64::new(0);
     LAST.fetch_max(Timestamp::now().0, Ordering::Relaxed);

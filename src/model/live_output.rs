@@ -1,12 +1,16 @@
-//! The output of a running command, kept within the limit, and passed on at a cost that follows its length.
+//! Collects the output of a running command, and turns it into updates of its tool call.
+//!
+//! Only the start and the end of a long output are kept. The total size of the updates grows in proportion to the
+//! output.
 
 use super::tool::{ToolOutput, ToolPatch};
 use crate::util::text::with_cut;
 
-/// Both ends together stay under what is kept of a tool's output.
+/// The bytes that are kept at each end of the output. Both ends together fit in the limit for a tool's output.
 const END_BYTES: usize = 511 << 10;
-/// Output that is cut has to be sent whole, so while it grows only this much of each end is.
-const GLIMPSE_BYTES: usize = 1 << 10;
+/// The bytes of each end that are sent while a cut output is still growing. This is small, because every update then
+/// has to replace the whole output.
+const PREVIEW_BYTES: usize = 1 << 10;
 
 #[derive(Default)]
 pub struct LiveOutput {
@@ -16,7 +20,7 @@ pub struct LiveOutput {
 }
 
 impl LiveOutput {
-    /// Keeps `more`, and has `patch` pass it on.
+    /// Adds `more` to the output, and writes the update into `patch`.
     pub fn push(&mut self, more: &str, patch: &mut ToolPatch) {
         let is_first = self.total == 0;
         self.total += more.len();
@@ -32,7 +36,7 @@ impl LiveOutput {
             self.tail = last_bytes(&self.tail, END_BYTES).to_owned();
         }
         if self.is_cut() {
-            patch.output = Some(self.ends(GLIMPSE_BYTES));
+            patch.output = Some(self.ends(PREVIEW_BYTES));
         } else if is_first {
             patch.output = Some(vec![ToolOutput::plain(more)]);
         } else {
@@ -40,7 +44,7 @@ impl LiveOutput {
         }
     }
 
-    /// Adds a line of Friday's own, which [`Self::finish`] passes on.
+    /// Adds a line that Friday wrote itself. It is not sent until [`Self::finish`] is called.
     pub fn push_line(&mut self, line: &str) {
         let end = if self.tail.is_empty() { &self.head } else { &self.tail };
         let gap = if end.is_empty() || end.ends_with('\n') {
@@ -55,7 +59,7 @@ impl LiveOutput {
         self.total > 2 * END_BYTES
     }
 
-    /// Has `patch` pass on all that is kept.
+    /// Writes all of the kept output into `patch`.
     pub fn finish(&self, patch: &mut ToolPatch) {
         patch.output = Some(self.ends(END_BYTES));
         patch.more_output = None;
@@ -89,7 +93,7 @@ mod tests {
             let sent = patch
                 .more_output
                 .unwrap_or_else(|| patch.output.unwrap().remove(0).text);
-            assert!(sent.ends_with(&line) && sent.len() < 3 * GLIMPSE_BYTES);
+            assert!(sent.ends_with(&line) && sent.len() < 3 * PREVIEW_BYTES);
         }
         let mut last = ToolPatch::default();
         output.finish(&mut last);

@@ -1,13 +1,13 @@
-//! How a prompt names a file to attach: `@path`, or `@"a path"` as a JSON string.
+//! Finds and writes mentions. A mention names a file to attach to a prompt, as `@path` or `@"a JSON string"`.
 
 use crate::util::quote;
 use crate::util::text::runs_words_together;
 
-/// Past this a prompt is a listing of something, not a request with attachments.
+/// The most mentions that are read from one prompt. A prompt with more is probably a pasted list.
 const MAX_MENTIONS: usize = 500;
 const MAX_SPELLINGS: usize = 16;
 const MAX_PATH_LENGTH: usize = 4096;
-/// Input methods for Chinese and Japanese type the second.
+/// The characters that start a mention. Chinese and Japanese input methods type the full-width form.
 const SIGNS: [char; 2] = ['@', '＠'];
 
 pub fn of(path: &str) -> String {
@@ -22,7 +22,7 @@ pub fn may_be_in(text: &str) -> bool {
     text.contains(SIGNS)
 }
 
-/// For each mention in the user's own words, the paths that it may mean, the longest first.
+/// Returns the possible paths for each mention, longest first. Mentions in code and in quoted lines are skipped.
 pub fn all(text: &str) -> impl Iterator<Item = Vec<String>> {
     let after_signs = quote::own_words(text).flat_map(|part| starts(part).map(|(_, rest)| rest));
     after_signs
@@ -30,8 +30,10 @@ pub fn all(text: &str) -> impl Iterator<Item = Vec<String>> {
         .map(|rest| spellings(&rest[..rest.floor_char_boundary(MAX_PATH_LENGTH)]))
 }
 
-/// Where each mention starts, and the text after its sign. Not every script has a space before a word, so only
-/// what an address would have there rules a sign out.
+/// Returns the offset of each `@` that can start a mention, and the text that follows it.
+///
+/// No space is required before the `@`, because some languages do not use spaces. An `@` is skipped only if the
+/// character before it could be part of an email address or a path.
 pub fn starts(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let in_address = |c: char| c.is_ascii_alphanumeric() || "/\\._-+@".contains(c);
     let signs = text
@@ -48,7 +50,7 @@ fn spellings(rest: &str) -> Vec<String> {
             .flatten()
             .collect();
     }
-    // Phones curl the quotes.
+    // Phones replace straight quotes with curly ones.
     for (open, close) in [('“', '”'), ('\'', '\''), ('‘', '’')] {
         if let Some((path, _)) = rest.strip_prefix(open).and_then(|inside| inside.split_once(close)) {
             return vec![path.to_owned()];
@@ -68,7 +70,9 @@ fn spellings(rest: &str) -> Vec<String> {
     paths
 }
 
-/// At punctuation, as in `a.txt:12`, and where a script without spaces goes on after the name.
+/// Returns true if a path can end between `before` and `after`.
+///
+/// A path can end at punctuation, as in `a.txt:12`, or where text in a script without spaces follows it.
 fn may_end_path(before: &str, after: &str) -> bool {
     let Some(next) = after.chars().next() else { return false };
     if !before.ends_with(char::is_alphanumeric) && !before.ends_with(['/', ')', ']']) {

@@ -1,4 +1,4 @@
-//! Where Friday's own files live. None of them follows the project.
+//! The locations of Friday's own files. They are the same for every project.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::ids::ConversationId;
 use crate::util::files::{create_private_dir, fingerprint};
 
-/// Holds the bot's token, and is kept from every program that Friday starts.
+/// The environment variable for the Telegram bot's token. Friday hides it from every program that it starts.
 pub const TOKEN_VARIABLE: &str = "FRIDAY_TELEGRAM_TOKEN";
 /// The longest socket path that both Linux and macOS accept.
 const SOCKET_PATH_LIMIT: usize = 100;
@@ -23,9 +23,10 @@ pub struct Paths {
 }
 
 impl Paths {
-    /// The XDG directories, on macOS too, where terminal users expect them.
+    /// Finds the XDG directories. They are used on macOS too, because users of terminal programs expect them.
     pub fn from_env() -> Result<Self> {
-        let dirs = directories::BaseDirs::new().context("No home directory. Set HOME.")?;
+        let dirs =
+            directories::BaseDirs::new().context("Cannot find your home folder. Set the HOME environment variable.")?;
         let home = dirs.home_dir().to_owned();
         let xdg = |variable: &str, default: &str| {
             let set = env::var_os(variable).map(PathBuf::from);
@@ -76,27 +77,32 @@ impl Paths {
         self.state.join("telegram-token")
     }
 
-    /// Holds the photos and documents that came from a phone.
+    /// Returns the folder for the photos and documents that were sent through Telegram.
     pub fn uploads(&self) -> PathBuf {
         self.state.join("uploads")
     }
 
-    /// Named as the uploads of a prompt are, so that they go with their conversation too.
+    /// Returns the folder for a conversation's pasted images.
+    ///
+    /// Its name starts with the conversation's id, like the folders for uploads, so it is deleted with the
+    /// conversation.
     pub fn pasted_images(&self, conversation: ConversationId) -> PathBuf {
         self.uploads().join(format!("{conversation}-pasted"))
     }
 
-    /// Where an agent runs when it must not see a project's files.
+    /// Returns the folder in which an agent runs when it must not see a project's files.
     pub fn agents_dir(&self) -> PathBuf {
         self.state.join("agents")
     }
 
-    /// Held by the agent that works on a conversation.
+    /// Returns the file that stays locked while an agent works on the conversation.
     pub fn session_lock(&self, conversation: impl std::fmt::Display) -> PathBuf {
         self.state.join(format!("locks/{conversation}"))
     }
 
-    /// Beside the database when the path is short enough, else in a private folder of `/tmp`.
+    /// Returns the path of the server's socket.
+    ///
+    /// The socket is next to the database. If that path is too long for a socket, it is in a private folder in `/tmp`.
     pub fn socket(&self) -> Result<PathBuf> {
         let beside = self.state.join("friday.sock");
         if beside.as_os_str().len() <= SOCKET_PATH_LIMIT {
@@ -108,7 +114,7 @@ impl Paths {
         let found = fs::symlink_metadata(&dir)?;
         ensure!(
             found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0,
-            "\"{}\" is not yours alone. Remove it, or choose a shorter XDG_STATE_HOME.",
+            "\"{}\" must be a folder that only you can access. Remove it, or set XDG_STATE_HOME to a shorter path.",
             dir.display()
         );
         Ok(dir.join(format!("{:016x}.sock", fingerprint(&self.state))))

@@ -1,4 +1,4 @@
-//! A project, and what Friday remembers of one.
+//! Projects, and the information that Friday stores about each of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -23,11 +23,11 @@ impl ProjectId {
     }
 }
 
-/// A directory that an agent can be sent to.
+/// A folder in which an agent can work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Project {
     pub id: ProjectId,
-    /// The path as the user chose it, links included.
+    /// The path as the user chose it. Symbolic links in it are not resolved.
     pub shown: String,
 }
 
@@ -59,7 +59,7 @@ impl fmt::Display for Project {
     }
 }
 
-/// How often and how lately a project was used.
+/// The number of times that a project was used, and the time of the last use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     pub times: u32,
@@ -67,7 +67,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// A use counts half as much after a week.
+    /// Returns a score for ranking projects. It is the number of uses, halved if the last use was a week ago.
     pub fn weight(self) -> f64 {
         let weeks = self.last.age().as_secs_f64() / (7.0 * 86_400.0);
         f64::from(self.times) / (1.0 + weeks)
@@ -86,40 +86,41 @@ pub struct KnownProject {
     pub project: Project,
     pub usage: Usage,
     pub preferences: Preferences,
-    /// The conversation last used here, which may have been closed since.
+    /// The conversation that was last used in this project. It may have been closed since.
     pub current: Option<ConversationId>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preferences {
-    /// Set by `/agent`.
+    /// The agent that the user chose with `/agent`.
     pub agent: Option<AgentCommand>,
     /// The values last chosen for the agent's settings, by key. New conversations start with them.
     pub choices: BTreeMap<String, String>,
-    /// Set by `/mirror`. It applies to every project of the same repository.
+    /// The user's choice with `/mirror`, which turns copying to Telegram on or off for the whole repository.
     pub mirror: Option<bool>,
     /// The root of the repository's main checkout. This is `None` outside git, and in what the first release stored.
     pub repository: Option<ProjectId>,
     /// The permission rules that an agent saved because of the user's answers. They are stored with the repository's root.
     pub own_rules: BTreeSet<String>,
-    /// For a worktree: where to go when it has vanished, and can no longer say.
+    /// The path of the main checkout, if this project is a worktree. Friday switches to that path if the worktree is
+    /// deleted, because git can no longer tell where it is.
     pub main_checkout: Option<String>,
     pub folder: Option<FolderId>,
-    /// The text of each command of `.friday.toml` that the user last agreed to, by its name.
+    /// The commands from `.friday.toml` that the user last approved. Maps each command's name to its text.
     pub agreed: BTreeMap<String, String>,
 }
 
-/// Tells a folder that was renamed from one that was deleted and made again.
+/// Identifies a folder on disk. This distinguishes a renamed folder from one that was deleted and created again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FolderId {
     pub inode: u64,
-    /// Inodes are used again. Not every file system records this.
+    /// The creation time, if the file system records it. It is needed because inode numbers are reused.
     pub created: Option<SystemTime>,
 }
 
 impl KnownProject {
-    /// `None` for a project that the user never chose.
+    /// Returns the project with its usage, or `None` if the user has never chosen it.
     pub fn recent(&self) -> Option<RecentProject> {
         (self.usage.times > 0).then(|| RecentProject {
             project: self.project.clone(),

@@ -1,4 +1,4 @@
-//! What only the user may decide, and what typed words mean there.
+//! Questions that only the user may answer, and the rules for interpreting a typed answer.
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
@@ -10,7 +10,7 @@ use crate::util::text::digit_value;
 const YES: [&str; 9] = ["y", "yes", "ok", "okay", "k", "yep", "yeah", "sure", "allow"];
 const NO: [&str; 3] = ["n", "no", "nope"];
 
-/// How the transcript words the answer to a question that no person could answer.
+/// The transcript's text for a question that was rejected because no person could answer it.
 pub const NOBODY_ANSWERED: &str = "Rejected, since nobody was there to answer";
 
 /// Returns the text of the entry that says how a question was settled.
@@ -23,15 +23,15 @@ pub fn unanswered_title(decision: &str) -> Option<&str> {
     decision.strip_suffix(&decision_text("", NOBODY_ANSWERED))
 }
 
-/// The first answer from any front end wins.
+/// A question for the user. Several front ends can show it at once, and the first answer is the one that counts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub id: QuestionId,
     pub kind: QuestionKind,
     pub title: String,
-    /// The whole of what is being approved.
+    /// The complete tool call that the user is asked to approve.
     pub subject: Option<ToolCall>,
-    /// The entry of the call that it asks about.
+    /// The number of the transcript entry for that tool call.
     pub call: Option<Seq>,
     pub options: Vec<QuestionOption>,
 }
@@ -42,7 +42,7 @@ pub enum QuestionKind {
     Trust,
     Choice,
     ChoiceOrWords,
-    /// Its only option is to skip it, so a number is an answer like any other.
+    /// A question that takes free text. Its only option is to skip it, so a typed number counts as text too.
     Words,
 }
 
@@ -64,24 +64,24 @@ pub enum OptionKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Response {
     Option(usize),
-    /// If it refuses an approval it is a prompt too, with this id.
+    /// A typed answer. If it rejects an approval, the text also becomes a prompt, which gets this id.
     Text {
         id: PromptId,
         text: String,
     },
 }
 
-/// What a text does when it is typed at a question.
+/// The meaning of a text that the user typed while a question was open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
     Pick(usize),
-    /// It is the answer, in the user's own words.
+    /// The text itself is the answer.
     Words,
-    /// It refuses, and steers the agent.
+    /// The text rejects the approval, and tells the agent what to do instead.
     Refusal,
-    /// It waits behind the question as an ordinary prompt.
+    /// The text is an ordinary prompt, which waits until the question is answered.
     Prompt,
-    /// It could be a yes, and consent is never guessed.
+    /// The text does not clearly pick an option. It might mean yes, but Friday never guesses that the user agrees.
     Unclear,
 }
 
@@ -91,7 +91,7 @@ impl Question {
     }
 
     pub fn interpret(&self, text: &str) -> Meaning {
-        let word = bare(text);
+        let word = normalize(text);
         let number = number(&word);
         let named = self.options.iter().position(|option| is_named(option, &word));
         let refusal = self
@@ -120,8 +120,8 @@ impl Question {
     }
 }
 
-/// In lower case and plain forms, without the punctuation around it.
-fn bare(text: &str) -> String {
+/// Prepares an answer for comparison. This normalizes its Unicode, makes it lower case and trims its punctuation.
+fn normalize(text: &str) -> String {
     let text = text.trim();
     let start: String = text[..text.floor_char_boundary(400)].nfkc().collect();
     start
@@ -139,7 +139,7 @@ fn number(word: &str) -> Option<usize> {
 }
 
 fn is_named(option: &QuestionOption, word: &str) -> bool {
-    let name = bare(option.label.split(" — ").next().unwrap_or_default());
+    let name = normalize(option.label.split(" — ").next().unwrap_or_default());
     name == word || matches!((name.as_str(), word), ("yes", "y") | ("no", "n"))
 }
 

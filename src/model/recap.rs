@@ -1,4 +1,4 @@
-//! What an agent is told of a conversation that it does not remember.
+//! Builds a recap of a conversation for an agent that does not remember it.
 
 use super::entry::{Entry, EntryKind, PromptSource};
 use crate::util::quote;
@@ -7,7 +7,7 @@ use crate::util::text::{excerpt, head_and_tail};
 const RECAP_BYTES: usize = 32 << 10;
 const ENTRY_BYTES: usize = 4 << 10;
 
-/// Takes entries from the newest back, for as long as they fit.
+/// A recap that is being built. Add entries from the newest to the oldest, until it is full.
 #[derive(Default)]
 pub struct Recap {
     parts: Vec<String>,
@@ -40,7 +40,7 @@ impl Recap {
         self.parts.push(part);
     }
 
-    /// `None` if the user had said nothing yet.
+    /// Returns the text for the agent, or `None` if the user has not sent a prompt yet.
     pub fn finish(mut self) -> Option<String> {
         if self.is_full() {
             self.parts.push("[What came earlier is left out.]".to_owned());

@@ -1,4 +1,4 @@
-//! What outlives a restart, beside the transcript and the queue.
+//! The state of a conversation that is stored across restarts.
 
 use std::collections::BTreeMap;
 
@@ -13,39 +13,40 @@ use super::spend::{Spend, read_cost};
 use super::timer::Timer;
 use crate::util::text::excerpt;
 
-/// Stored as JSON, so change it only by adding.
+/// A conversation's stored state, apart from its transcript and queue. It is stored as JSON, so only add fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
     pub session: Option<SessionRef>,
-    /// The agent's, else the start of the first prompt. `None` until the user has said something.
+    /// The title that the agent gave, or else the start of the first prompt. `None` until the user has sent a prompt.
     pub title: Option<String>,
-    /// Set by `/title`.
+    /// The title that the user chose with `/title`.
     pub chosen_title: Option<String>,
-    /// Its mode, model and other options, by key.
+    /// The chosen mode, model and other agent settings, by key.
     pub choices: BTreeMap<String, String>,
-    /// A script opened it, so its tab closes once its turn has ended.
+    /// True if a script opened the conversation, and its tab should close when the turn ends.
     pub closes_when_done: bool,
-    /// For a session begun outside Friday: the last entry of its history; 0 until the agent has replayed that.
+    /// The last entry of the imported history, if the session began outside Friday. It is 0 until the agent has
+    /// replayed that history.
     pub imported: Option<Seq>,
-    /// The file that the agent has yet to be told to read.
+    /// The name of the instructions file that Friday still has to ask the agent to read.
     pub priming: Option<String>,
-    /// The prompt of the turn that is under way.
+    /// The entry of the prompt that started the running turn.
     pub turn_start: Option<Seq>,
     /// The entry of the shell command that is running.
     pub shell_start: Option<Seq>,
-    /// What the agent is told with the next prompt.
+    /// The messages that Friday will send to the agent together with the next prompt.
     pub notes: Vec<AgentNote>,
-    /// The place in the agent's session after the last turn.
+    /// The agent's id for the position in its session after the last turn.
     pub cursor: Option<String>,
-    /// For a copy of another conversation, until its first prompt.
+    /// The origin of a conversation that was copied from another one. It is cleared at the first prompt.
     pub copied_from: Option<CopiedFrom>,
     /// The review's comments that have not been sent.
     pub comments: Vec<Comment>,
     pub timers: Vec<Timer>,
     /// The commands that the agent has left running. They are stored so that Friday can name them after a crash.
     pub jobs: Vec<String>,
-    /// What the user has allowed for the rest of the session. Most agents forget that when they restart.
+    /// The permissions that the user has given for the rest of the session. Most agents forget them when they restart.
     pub session_permissions: Vec<String>,
     pub plan: Vec<PlanStep>,
     pub spend: Spend,
@@ -61,7 +62,7 @@ impl Record {
         self.chosen_title.as_deref().or(self.title.as_deref())
     }
 
-    /// For naming it in a sentence.
+    /// Returns the title, shortened so that it fits in a message.
     pub fn short_title(&self) -> String {
         excerpt(self.shown_title().unwrap_or("untitled"), 60)
     }
@@ -70,31 +71,31 @@ impl Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentNote {
     pub text: String,
-    /// It is the output of the user's shell command, which they can drop.
+    /// True if the text is the output of the user's shell command. The user can discard such a note.
     pub is_output: bool,
 }
 
-/// How the agent of a copied conversation comes to know what was said.
+/// The information that tells the agent of a copied conversation what was said in the original.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CopiedFrom {
     pub agent: AgentCommand,
     pub fork: Option<ForkPoint>,
-    /// For an agent that cannot fork, until it is among the notes.
+    /// A recap for an agent that cannot fork a session. It is later moved to [`Record::notes`].
     pub recap: Option<String>,
 }
 
-/// A session means something only to the agent that made it.
+/// A session's id, together with the agent that created it. No other agent can use the id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionRef {
     pub agent: AgentCommand,
     pub id: String,
-    /// It was begun outside Friday, so it is not Friday's to delete.
+    /// True if the session began outside Friday. Friday never deletes such a session.
     #[serde(default)]
     pub is_adopted: bool,
     /// The agent offered `session/delete`.
     #[serde(default)]
     pub can_delete: bool,
-    /// Its folder has been renamed since it last ran.
+    /// True if the project's folder has been renamed since the session last ran.
     #[serde(default)]
     pub has_moved: bool,
 }
@@ -107,17 +108,17 @@ pub struct Prompt {
     pub timing: Timing,
 }
 
-/// When a queued prompt goes to the agent.
+/// The time at which a queued prompt is sent to the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Timing {
-    /// Into the running turn, or else ahead of the others.
+    /// Send it into the running turn. If that is not possible, send it before the other queued prompts.
     AtOnce,
     InTurn,
-    /// Only after `/queue run`.
+    /// The prompt is paused until the user runs `/queue run`.
     Held,
 }
 
-/// What the database knows of a conversation.
+/// A conversation as it is loaded from the database.
 #[derive(Debug)]
 pub struct StoredConversation {
     pub id: ConversationId,
@@ -127,6 +128,6 @@ pub struct StoredConversation {
     pub record: Record,
     pub last: Seq,
     pub queue: Vec<Prompt>,
-    /// The calls of a turn or a shell command that was cut off.
+    /// The tool calls and shell commands that were interrupted.
     pub tools: Vec<Entry>,
 }

@@ -30,7 +30,7 @@ pub struct Review {
 pub struct FileDiff {
     pub path: FilePath,
     pub status: FileStatus,
-    /// Whether this is a change in git's index that the file on the disk does not have.
+    /// True if this is a change in git's index that the file on the disk does not have.
     pub is_staged: bool,
     pub added: usize,
     pub removed: usize,
@@ -53,7 +53,7 @@ pub enum FileStatus {
     },
 }
 
-/// What the user chose to revert.
+/// The file or hunk that the user chose to revert.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RevertTarget {
     pub scope: DiffScope,

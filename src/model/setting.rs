@@ -1,11 +1,11 @@
-//! What an agent lets the user choose.
+//! The settings, slash commands and logins that an agent offers.
 
 use serde::{Deserialize, Serialize};
 
 /// A choice that the agent offers, such as its mode or model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
-    /// [`Setting::MODE`], [`Setting::MODEL`], or the agent's own id.
+    /// The setting's key: [`Setting::MODE`], [`Setting::MODEL`], or the agent's own id for it.
     pub key: String,
     pub name: String,
     pub current: String,
@@ -25,7 +25,9 @@ impl Setting {
     pub const MODE: &str = "mode";
     pub const MODEL: &str = "model";
 
-    /// The value after the current one. A key that goes round must never pass through an unguarded one.
+    /// Returns the value after the current one, wrapping around at the end.
+    ///
+    /// Unguarded values are skipped, so that the key that cycles through modes cannot turn approvals off by accident.
     pub fn next_value(&self) -> Option<&SettingValue> {
         let from_current = self.values.iter().skip_while(|value| value.id != self.current);
         from_current
@@ -80,7 +82,7 @@ pub struct AgentSlashCommand {
     pub about: String,
 }
 
-/// A program that needs the user's terminal.
+/// A login command that must run in the user's terminal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TerminalLogin {
     pub program: String,

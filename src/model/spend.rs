@@ -1,8 +1,9 @@
-//! What a conversation has used.
+//! The tokens and money that a conversation has used.
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-/// More than a conversation can cost in any currency. Without a limit a sum can reach infinity, which JSON cannot hold.
+/// The highest cost that Friday accepts. It is more than a conversation can cost in any currency. Without a limit, a
+/// sum could reach infinity, which JSON cannot represent.
 pub const COST_LIMIT: f64 = 1e12;
 
 pub fn is_possible_cost(cost: f64) -> bool {
@@ -34,7 +35,7 @@ impl Spend {
         self.percent() >= Some(80)
     }
 
-    /// A limit of 0 is none.
+    /// Returns true if the cost exceeds `limit`. A limit of 0 means that there is no limit.
     pub fn is_past(&self, limit: f64) -> bool {
         limit > 0.0 && self.cost > limit
     }

@@ -13,7 +13,7 @@ use super::{Ending, Seq, Timing};
 use crate::util::text::{excerpt, one_line};
 use crate::util::time::Timestamp;
 
-/// What every client hears of every open conversation, so it is small.
+/// The state of an open conversation that is sent to every client. Keep it small, because it is sent often.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub id: ConversationId,
@@ -24,31 +24,31 @@ pub struct Summary {
     pub branch: Option<String>,
     pub agent: String,
     pub state: ConversationState,
-    /// When the state last changed.
+    /// The time at which `state` last changed.
     pub since: Timestamp,
-    /// What it is doing now, or how its last turn ended.
+    /// A short text that says what the conversation is doing, or how its last turn ended.
     pub activity: String,
-    /// How the last turn ended, if nobody has looked since.
+    /// The outcome of the last turn, if the user has not looked at the conversation since.
     pub unseen: Option<Ending>,
-    /// The newest entry.
+    /// The number of the newest entry.
     pub last: Seq,
-    /// The entries up to this one were said outside Friday.
+    /// The number of the last entry that was imported from a session outside Friday, or 0 if there is none.
     pub imported: Seq,
     pub queued: usize,
-    /// Commands that its agent has left running.
+    /// The number of commands that the agent has left running.
     pub jobs: usize,
-    /// The agent's timers that will fire.
+    /// The number of the agent's timers that are active.
     pub timers: usize,
-    /// The timers that wait for the user to resume or to stop them.
+    /// The number of timers that wait for the user to resume or to stop them.
     pub paused_timers: usize,
-    /// A command from `!`, a set-up or a check.
+    /// True while Friday runs a shell command: one that the user typed after `!`, or a worktree's setup or check.
     pub is_running_shell: bool,
     pub spend: Spend,
-    /// Going to its project leads here.
+    /// True if this is the conversation that opens when the user switches to its project.
     pub is_current: bool,
     pub is_asleep: bool,
     pub is_mirrored: bool,
-    /// A script opened it, and it closes when its turn ends.
+    /// True if a script opened the conversation, and it closes when its turn ends.
     pub is_aside: bool,
 }
 
@@ -57,7 +57,7 @@ impl Summary {
         self.title.as_deref().unwrap_or("untitled")
     }
 
-    /// Whether there is something to cancel.
+    /// Returns true if the agent or a shell command is doing something that the user can cancel.
     pub fn is_busy(&self) -> bool {
         self.state.is_busy() || self.is_running_shell
     }
@@ -70,7 +70,7 @@ impl Summary {
         }
     }
 
-    /// What closing it would stop or drop.
+    /// Describes the work that closing the conversation would stop or discard, if there is any.
     pub fn work_in_hand(&self) -> Option<&'static str> {
         match self.state {
             ConversationState::Working | ConversationState::Waiting => Some("A turn is running"),
@@ -82,7 +82,8 @@ impl Summary {
         }
     }
 
-    /// The title, where the project does not tell this conversation from the others in `all`.
+    /// Returns the title if it is needed to identify this conversation, because `all` has another one in the same
+    /// project.
     pub fn telling_title(&self, all: &[Summary]) -> Option<String> {
         let has_sibling = all
             .iter()
@@ -98,22 +99,22 @@ impl Summary {
     }
 }
 
-/// What only a conversation's subscribers hear.
+/// The state of a conversation that is sent only to the clients that subscribe to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Details {
-    /// What is taking long, or why the agent failed.
+    /// A text that says what is taking a long time, or why the agent failed.
     pub status_text: Option<String>,
     pub has_failed: bool,
-    /// When the running turn began.
+    /// The time at which the running turn began.
     pub turn_since: Option<Timestamp>,
-    /// When the running shell command began.
+    /// The time at which the running shell command began.
     pub shell_since: Option<Timestamp>,
-    /// How many shell commands' output goes with the next prompt.
+    /// The number of shell commands whose output will be sent with the next prompt.
     pub outputs: usize,
     /// One line for each review comment that has not been sent.
     pub comments: Vec<String>,
     pub queue: Vec<QueuedPrompt>,
-    /// A question can be large, so it is sent once, by itself.
+    /// The ids of the open questions. A question can be large, so its contents are sent only once, in a separate event.
     pub questions: Vec<QuestionId>,
     pub plan: Vec<PlanStep>,
     pub settings: Arc<[Setting]>,
@@ -144,14 +145,14 @@ impl Group {
     }
 }
 
-/// By group, and in each the longest wait first.
+/// Sorts conversations by their group. Within a group, the one that has been in its state the longest comes first.
 pub fn in_overview_order(all: &[Summary]) -> Vec<&Summary> {
     let mut ordered: Vec<_> = all.iter().collect();
     ordered.sort_by_key(|summary| (summary.group(), summary.since));
     ordered
 }
 
-/// From the least urgent to the most.
+/// The state of a conversation. The variants are ordered from the least urgent to the most urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ConversationState {

@@ -7,7 +7,7 @@ use crate::util::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timer {
-    /// The agent's name for it.
+    /// The agent's id for the timer.
     pub id: String,
     pub prompt: String,
     pub schedule: Schedule,
@@ -19,9 +19,9 @@ pub struct Timer {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Schedule {
-    /// It fires once, at this time if that is known.
+    /// The timer fires once, at the given time if that is known.
     Once(Option<Timestamp>),
-    /// It fires again and again, as this text says.
+    /// The timer fires repeatedly. The text describes its schedule.
     Repeating(String),
 }
 
@@ -29,18 +29,18 @@ pub enum Schedule {
 #[serde(rename_all = "snake_case")]
 pub enum TimerState {
     Active,
-    /// Its agent was stopped. It only runs again if the user says so.
+    /// The timer's agent was stopped. The timer only runs again if the user resumes it.
     Paused,
-    /// The user has ended it. The agent may still have it, so Friday declines the turns that it starts.
+    /// The user has stopped the timer. The agent may still have it, so Friday declines the turns that the timer starts.
     Ended,
 }
 
-/// What the agent reports about its timers.
+/// A change that the agent reports to its timers.
 #[derive(Debug)]
 pub enum TimerUpdate {
     Added(Timer),
     Removed(String),
-    /// These are all the timers that it has.
+    /// The complete list of the agent's timers.
     All(Vec<Timer>),
 }
 
@@ -52,12 +52,12 @@ impl Timer {
         }
     }
 
-    /// Returns the start of its prompt, in quotes.
+    /// Returns the start of the timer's prompt, in quotes.
     pub fn name(&self) -> String {
         format!("\"{}\"", excerpt(&self.prompt, 80))
     }
 
-    /// Says when it fires, such as `once, in 5m`.
+    /// Describes when the timer fires, such as `once, in 5m`.
     pub fn describe_schedule(&self) -> String {
         match &self.schedule {
             Schedule::Once(Some(due)) => format!("once, in {}", due.remaining()),

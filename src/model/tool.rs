@@ -4,27 +4,27 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::Seq;
 
-/// How much of a tool call's output is kept.
+/// The most bytes of a tool call's output that are kept.
 pub const TOOL_OUTPUT_LIMIT: usize = 1 << 20;
-/// Leaves room for the mark of a cut, so that cutting again changes nothing.
+/// The room that is left for the mark in a shortened output. With it, the result fits the limit and is not cut again.
 pub const CUT_MARK_BYTES: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub verb: Verb,
     pub progress: Progress,
-    /// The command, or the arguments.
+    /// The command line that the tool runs, or the tool's arguments.
     pub input: String,
     pub output: Vec<ToolOutput>,
-    /// The files that it names: relative to the project, or from `~` or `/`.
+    /// The files that the call names. Each path is relative to the project, or starts with `~` or `/`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
-    /// The entry of the subagent that made it.
+    /// The transcript entry of the subagent that made this call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Seq>,
 }
 
-/// What a call does.
+/// The kind of action that a tool call performs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verb {
     Read,
@@ -37,7 +37,7 @@ pub enum Verb {
     Fetch,
     /// Starts a subagent.
     Agent,
-    /// Puts a plan, in Markdown, up for approval.
+    /// Asks the user to approve a plan, which is written in Markdown.
     Plan,
     #[default]
     #[serde(other)]
@@ -56,16 +56,16 @@ pub enum Progress {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolOutput {
-    /// Set when the text is a unified diff of this file.
+    /// The path of a file, if `text` is a unified diff of that file.
     pub diff_of: Option<String>,
     pub text: String,
 }
 
-/// A tool call, or the parts of one that changed.
+/// A new tool call, or an update to an existing one. Fields that are `None` have not changed.
 #[derive(Debug, Default)]
 pub struct ToolPatch {
     pub id: String,
-    /// The id of the subagent's call.
+    /// The id of the call that started the subagent, if a subagent made this call.
     pub parent: Option<String>,
     pub title: Option<String>,
     pub verb: Option<Verb>,
@@ -73,7 +73,7 @@ pub struct ToolPatch {
     pub input: Option<String>,
     pub files: Option<Vec<String>>,
     pub output: Option<Vec<ToolOutput>>,
-    /// Goes on the end of the output.
+    /// Text to append to the existing output.
     pub more_output: Option<String>,
 }
 
@@ -93,7 +93,7 @@ impl Verb {
         }
     }
 
-    /// The words with which an agent's own title can say the same.
+    /// Returns the words that agents use for this verb in the titles of their tool calls.
     fn synonyms(self) -> &'static [&'static str] {
         match self {
             Self::Read => &["read", "reading"],
@@ -132,7 +132,8 @@ impl ToolOutput {
 }
 
 impl ToolCall {
-    /// What the verb applies to: the files, or else the agent's title without a verb of its own.
+    /// Returns the text that follows the verb in a headline. This is the list of files for a call that reads, writes or
+    /// deletes files. Otherwise it is the agent's title, without a first word that only repeats the verb.
     pub fn object(&self, title: &str) -> String {
         if matches!(self.verb, Verb::Read | Verb::Edit | Verb::Write | Verb::Delete) && !self.files.is_empty() {
             return self.files.join(", ");

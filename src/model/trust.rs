@@ -1,4 +1,4 @@
-//! Trust in what a folder configures.
+//! The user's permission to run the hooks and other programs that a folder's configuration names.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,7 @@ impl Grant {
     }
 }
 
-/// What to ask before a folder's configuration is run.
+/// The question that Friday asks before it lets a folder's configuration run.
 #[derive(Clone, Debug)]
 pub struct TrustQuestion {
     pub warning: String,

@@ -1,4 +1,4 @@
-//! Which part of a turn the user wants to undo, and what a turn's tools say about the files that it changed.
+//! The options of an undo, and the files that a turn's tool calls say that they changed.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub enum UndoFiles {
     Named,
 }
 
-/// What to do if later edits conflict with the undo in some files.
+/// The action to take if later edits conflict with the undo in some files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnConflict {
     #[default]
@@ -26,7 +26,7 @@ pub enum OnConflict {
     UndoTheRest,
 }
 
-/// What the tool calls of one turn may have done to files.
+/// The changes that the tool calls of one turn may have made to files.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolWrites {
     /// The files that the calls edited, wrote, moved or deleted, spelled as in [`ToolCall::files`].

@@ -39,15 +39,15 @@ pub fn compare<T: AsRef<[u8]> + Hash + Eq>(old: &[T], new: &[T]) -> Vec<Change> 
         let mut found = compare_window(old, new, &window);
         changed_items += found.iter().map(|it| it.old.len() + it.new.len()).sum::<usize>();
         // A change at the end of a window may only come from the cut, so the next window starts with it.
-        let is_cut_off = |last: &mut Change| {
+        let is_at_window_end = |last: &mut Change| {
             window != rest
                 && last.old.start > window.old.start
                 && last.old.end == window.old.end
                 && last.new.end == window.new.end
         };
-        let cut_off = found.pop_if(is_cut_off);
-        rest.old.start = cut_off.as_ref().map_or(window.old.end, |change| change.old.start);
-        rest.new.start = cut_off.as_ref().map_or(window.new.end, |change| change.new.start);
+        let unfinished = found.pop_if(is_at_window_end);
+        rest.old.start = unfinished.as_ref().map_or(window.old.end, |change| change.old.start);
+        rest.new.start = unfinished.as_ref().map_or(window.new.end, |change| change.new.start);
         changes.append(&mut found);
     }
     while !rest.old.is_empty() && !rest.new.is_empty() && old[rest.old.end - 1] == new[rest.new.end - 1] {
@@ -110,7 +110,7 @@ pub fn unified(old: &[u8], new: &[u8]) -> Vec<u8> {
     text
 }
 
-/// An empty range has the number of the line before it.
+/// Formats a range of lines for a hunk's header. An empty range gets the number of the line before it.
 fn header_range(range: Range<usize>) -> String {
     match range.len() {
         0 => format!("{},0", range.start),
@@ -140,7 +140,7 @@ pub fn hunks(mut diff: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// A line of a hunk.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SignedLine<'a> {
-    /// `+`, `-` or a space.
+    /// The line's first character: `+`, `-` or a space.
     pub sign: u8,
     /// The line as it is in the file, with its line ending if it has one.
     pub bytes: &'a [u8],

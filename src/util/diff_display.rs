@@ -8,13 +8,13 @@ use super::text::is_typesetting_mark;
 
 const TAB: char = '→';
 const SPACE: char = '·';
-/// Git shows it this way too. Many fonts have no symbol for it.
+/// The mark for a carriage return. Git uses the same mark, and many fonts have no symbol for this character.
 const CARRIAGE_RETURN: &str = "^M";
 
 pub struct DisplayedDiff {
-    /// Has one line for each line of the diff.
+    /// The text to show. It has one line for each line of the diff.
     pub text: String,
-    /// Whether the text has marks in place of tabs, spaces or line endings.
+    /// True if the text has marks in place of tabs, spaces or line endings.
     pub has_marks: bool,
 }
 
@@ -107,7 +107,8 @@ fn add_hunk(shown: &mut DisplayedDiff, hunk: &str) {
     }
 }
 
-/// Whether a hunk certainly needs no marks. Most need none, and this check is much faster than the search for them.
+/// Returns true if a hunk certainly needs no marks. Most hunks need none, and this check is much faster than the search
+/// for invisible differences.
 fn is_plain(hunk: &str) -> bool {
     let bytes = hunk.as_bytes();
     let ends_in_space = |line: &[u8]| line.len() > 2 && line.ends_with(b" \n");
@@ -123,9 +124,9 @@ fn find_lookalikes(change: &mut [Line]) {
     let mut lines: Vec<_> = change
         .iter_mut()
         .filter(|line| line.is_in_file())
-        .map(|line| (look(line.text), line))
+        .map(|line| (visible_hash(line.text), line))
         .collect();
-    lines.sort_unstable_by_key(|(look, _)| *look);
+    lines.sort_unstable_by_key(|(hash, _)| *hash);
     for group in lines.chunk_by_mut(|one, next| one.0 == next.0) {
         let first = &group[0].1;
         if group.iter().any(|(_, line)| line.sign != first.sign)
@@ -140,12 +141,12 @@ fn find_lookalikes(change: &mut [Line]) {
 }
 
 /// Hashes the visible characters of a line. If two different lines get the same hash, they only get needless marks.
-fn look(line: &str) -> u64 {
+fn visible_hash(line: &str) -> u64 {
     let visible = line.chars().filter(|c| !is_blank(*c));
     visible.fold(0, |hash, c| hash.wrapping_mul(1_000_003).wrapping_add(c.into()))
 }
 
-/// Whether `c` shows as empty space, or as nothing.
+/// Returns true if `c` is drawn as empty space, or is not drawn at all.
 fn is_blank(c: char) -> bool {
     !c.is_ascii_graphic() && (c.is_whitespace() || is_typesetting_mark(c) || matches!(c, '\u{200c}' | '\u{200d}'))
 }

@@ -1,4 +1,4 @@
-//! Paths and files.
+//! Helpers for working with paths, and for writing files that only the user can read.
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{Read, Write};
@@ -8,7 +8,9 @@ use std::{env, io};
 
 use anyhow::{Context, Result};
 
-/// FNV-1a, because the standard hasher may change between the builds that must agree on it.
+/// Returns a hash of the path that is the same in every version of Friday.
+///
+/// This uses FNV-1a, because Rust's standard hasher may change from one release to the next.
 pub fn fingerprint(path: &Path) -> u64 {
     let bytes = path.as_os_str().as_encoded_bytes().iter();
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
@@ -21,13 +23,15 @@ pub fn create_private_dir(dir: &Path) -> Result<()> {
     created.with_context(|| cannot_write(dir))
 }
 
-/// Opens a file for appending; a new one is for its owner alone.
+/// Opens a file for appending. If the file is missing, creates it so that only its owner can access it.
 pub fn open_private(path: &Path) -> Result<File> {
     let opened = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
     opened.with_context(|| cannot_write(path))
 }
 
-/// Replaces a file at once, for its owner alone. With `Durability::Synced` it also survives a loss of power.
+/// Replaces a file atomically, with a file that only its owner can access.
+///
+/// With `Durability::Synced`, the new contents also survive a power failure.
 pub fn write_private(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
     let dir = path.parent().unwrap_or(path);
     create_private_dir(dir)?;
@@ -52,7 +56,7 @@ pub enum Durability {
     Synced,
 }
 
-/// What a folder holds; nothing, if it cannot be read.
+/// Lists the entries of a folder. The list is empty if the folder cannot be read.
 pub fn children(dir: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
     dir.read_dir().into_iter().flatten().flatten()
 }
@@ -62,7 +66,7 @@ pub fn cannot_write(path: &Path) -> String {
     format!("Cannot write \"{path}\" (check its permissions and the free space)")
 }
 
-/// The working directory as the shell spells it, links included.
+/// Returns the working directory as the shell shows it in `$PWD`, without resolving symbolic links.
 pub fn shell_dir() -> io::Result<PathBuf> {
     let real = env::current_dir()?;
     let spelled = env::var_os("PWD").map(PathBuf::from);
@@ -70,13 +74,13 @@ pub fn shell_dir() -> io::Result<PathBuf> {
     Ok(spelled.filter(is_here).unwrap_or(real))
 }
 
-/// Expands a leading `~`.
+/// Replaces a leading `~` with the home folder.
 pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
     path.strip_prefix("~")
         .map_or_else(|_| path.to_owned(), |rest| home.join(rest))
 }
 
-/// The reverse of [`expand_home`], for display.
+/// Formats a path for display, with `~` in place of the home folder.
 pub fn abbreviate(path: &Path, home: &Path) -> String {
     match path.strip_prefix(home) {
         Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
@@ -89,7 +93,9 @@ pub fn is_path(text: &str) -> bool {
     ["/", "~", "./", "../"].iter().any(|start| text.starts_with(start)) || text == "." || text == ".."
 }
 
-/// A path as a terminal writes it for a dropped file: escaped for a shell, or as a URL.
+/// Parses the text that a terminal inserts when the user drops a file on it.
+///
+/// That text is either a `file://` URL or a path that is escaped for a shell.
 pub fn dropped_path(text: &str) -> Option<PathBuf> {
     if text.starts_with("file://") {
         return url::Url::parse(text).ok()?.to_file_path().ok();
@@ -100,7 +106,9 @@ pub fn dropped_path(text: &str) -> Option<PathBuf> {
     }
 }
 
-/// Resolves `..` by spelling, as a shell's `cd` does, so a path through a link stays as chosen.
+/// Makes `path` absolute, starting from `base` or from `~`.
+///
+/// Like a shell's `cd`, this resolves `..` without looking at the disk, so symbolic links stay in the path.
 pub fn resolve(path: &Path, base: &Path, home: &Path) -> PathBuf {
     normalize(&base.join(expand_home(path, home)))
 }
@@ -117,7 +125,8 @@ pub fn normalize(path: &Path) -> PathBuf {
     resolved
 }
 
-/// Returns the way from the folder `base` to `path`, such as `../web/app.js`. Both must be absolute and normalized.
+/// Returns the relative path from the folder `base` to `path`, such as `../web/app.js`. Both must be absolute and
+/// normalized.
 pub fn relative_to(path: &Path, base: &Path) -> PathBuf {
     let mut way = PathBuf::new();
     for folder in base.ancestors() {
@@ -133,7 +142,8 @@ pub fn is_same_dir(one: &Path, other: &Path) -> bool {
     matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }
 
-/// The media type of a file that models can look at, from its first bytes.
+/// Returns the media type of an image, judged by the file's first bytes. Returns `None` unless the file is in a format
+/// that models accept.
 pub fn image_type(file: &Path) -> Option<&'static str> {
     // Reading a pipe would block.
     if !file.is_file() {

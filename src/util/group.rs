@@ -11,18 +11,23 @@ use tokio::process::{Child, Command};
 
 use super::process::{off_thread, without_pipe_leaks};
 
-/// Leads the group, and ends it when this process's end of its stdin closes, as after `kill -9`.
-/// Its first line is the id of the child to wait for.
+/// The shell script that leads the process group.
+///
+/// The script kills the group when its stdin closes, which happens even if this process gets `kill -9`. The first line
+/// of its input is the id of the child process, which gets a moment to exit by itself.
 const WATCHDOG: &str = include_str!("watchdog.sh");
 
 pub struct ProcessGroup {
-    /// Not tokio's, which would cost a descriptor for each group.
+    /// The process that runs [`WATCHDOG`]. A tokio `Child` would use one more file descriptor for each group.
     watchdog: std::process::Child,
 }
 
 impl ProcessGroup {
-    /// Runs `command` in a new group, which keeps `held` open for as long as it lives. `path` is where to find `sleep`.
-    pub fn spawn(command: &mut Command, path: Option<&OsStr>, held: Stdio) -> io::Result<(Self, Child)> {
+    /// Runs `command` in a new process group.
+    ///
+    /// The file `keep_open` stays open for as long as the group lives, so it can carry a lock. `path` is the `PATH` in
+    /// which the watchdog looks for `sleep`.
+    pub fn spawn(command: &mut Command, path: Option<&OsStr>, keep_open: Stdio) -> io::Result<(Self, Child)> {
         let mut leader = std::process::Command::new("/bin/sh");
         leader
             .args(["-c", WATCHDOG])
@@ -30,7 +35,7 @@ impl ProcessGroup {
             .envs(path.map(|path| ("PATH", path)))
             .current_dir("/")
             .stdin(Stdio::piped())
-            .stdout(held)
+            .stdout(keep_open)
             .stderr(Stdio::null())
             .process_group(0);
         let mut watchdog = without_pipe_leaks(|| leader.spawn())?;
@@ -45,16 +50,22 @@ impl ProcessGroup {
         self.watchdog.id()
     }
 
-    /// The group's id cannot have been reused, since its leader has not been waited for.
+    /// Sends a signal to every process in the group.
+    ///
+    /// The group's id cannot belong to another group by now, because nothing has waited for its leader yet.
     pub fn signal(&self, signal: Signal) {
         if let Some(group) = Pid::from_raw(self.id() as i32) {
+            // This fails if every process of the group has already exited, which is harmless.
             _ = kill_process_group(group, signal);
         }
     }
 
-    /// Leaves what still runs in the group to itself.
+    /// Stops the watchdog, so that the remaining processes of the group can keep running.
     pub async fn release(mut self) {
-        _ = self.watchdog.kill();
+        if let Err(error) = self.watchdog.kill() {
+            tracing::warn!("Cannot stop the watchdog of a process group: {error}");
+        }
+        // The status is of no interest. Waiting only removes the process from the process table.
         _ = off_thread(move || self.watchdog.wait()).await;
     }
 }

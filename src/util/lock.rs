@@ -1,4 +1,4 @@
-//! A lock on a file, which the system releases however its holder ends.
+//! File locks. The operating system releases such a lock when its process ends, even after a crash.
 
 use std::fs::{File, TryLockError};
 use std::io;
@@ -10,22 +10,25 @@ use rustix::process::Pid;
 
 use super::files::{create_private_dir, open_private};
 
-/// The file holds its holder's process id.
+/// An exclusive lock on a file that contains the id of the locking process.
 pub struct ProcessLock {
-    _held: File,
+    _file: File,
 }
 
 impl ProcessLock {
-    /// `None` when another process holds it.
+    /// Takes the lock without waiting. Returns `None` if another process has it.
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
         let Some(mut file) = try_lock_file(path)? else {
             return Ok(None);
         };
-        // On a full disk the lock still works.
-        _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
-        Ok(Some(Self { _held: file }))
+        // Writing the id fails on a full disk, but the lock still works.
+        if let Err(error) = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id())) {
+            tracing::warn!("Cannot write the process id to {path:?}: {error}");
+        }
+        Ok(Some(Self { _file: file }))
     }
 
+    /// Returns the id of the process that has the lock, if there is one.
     pub fn holder(path: &Path) -> Option<Pid> {
         let file = File::open(path).ok()?;
         if !matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) {
@@ -35,7 +38,7 @@ impl ProcessLock {
     }
 }
 
-/// Makes the file if need be. `None` when another process holds it.
+/// Opens or creates a file, and locks it without waiting. Returns `None` if another process has the lock.
 pub fn try_lock_file(path: &Path) -> Result<Option<File>> {
     create_private_dir(path.parent().unwrap_or(path))?;
     let file = open_private(path)?;

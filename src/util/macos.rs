@@ -56,7 +56,7 @@ pub fn cannot_read(platform: Platform, dir: &Path, error: &io::Error) -> String 
 
 /// Returns a message if the privacy settings keep this process from reading `dir`.
 ///
-/// They still allow a look at the folder's metadata, so this has to open the folder.
+/// Those settings still allow reading the folder's metadata, so this function has to open the folder.
 pub fn privacy_problem(dir: &Path) -> Option<String> {
     if Platform::CURRENT != Platform::MacOs {
         return None;

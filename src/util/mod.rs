@@ -1,4 +1,4 @@
-//! Text, time and files. Nothing here knows of Friday.
+//! General helpers for text, time, files and processes. They do not depend on the rest of Friday.
 
 pub mod diff;
 pub mod diff_display;

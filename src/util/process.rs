@@ -1,4 +1,4 @@
-//! This process.
+//! Helpers for the current process: its program file, its resource limits and its threads.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,7 +13,9 @@ use tokio::task::spawn_blocking;
 
 use super::macos::Platform;
 
-/// The path by which this program was started. An upgrade can move a link there to the new version.
+/// Returns the path by which this program was started.
+///
+/// A symbolic link is not resolved, because an upgrade may point that link to the new version.
 pub fn own_program() -> Result<PathBuf> {
     let real = env::current_exe().context("Cannot find this program's own file")?;
     let invoked = env::args_os().next().and_then(|name| which::which(name).ok());
@@ -39,49 +41,51 @@ pub fn runs_another_program(pid: u32) -> bool {
 ///
 /// The signal is caught rather than ignored, so that the programs that this process starts do not inherit the change.
 pub fn survive_file_size_limit() {
-    _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
+    if let Err(error) = signal_hook::flag::register(SIGXFSZ, Arc::default()) {
+        tracing::warn!("Cannot install a handler for SIGXFSZ: {error}");
+    }
 }
 
 /// Runs `create`, which starts a program or makes a pipe.
 ///
 /// On macOS, a new pipe can be inherited for a moment. A program that another thread starts just then keeps the pipe
-/// open, so its reader never sees the end. On that system, these calls therefore take turns.
+/// open, so its reader never sees the end. On that system, only one of these calls runs at a time.
 pub fn without_pipe_leaks<T>(create: impl FnOnce() -> T) -> T {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = (Platform::CURRENT == Platform::MacOs).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner));
+    static LOCK: Mutex<()> = Mutex::new(());
+    let _guard = (Platform::CURRENT == Platform::MacOs).then(|| LOCK.lock().unwrap_or_else(PoisonError::into_inner));
     create()
 }
 
-/// macOS starts programs with room for 256 open files.
+/// Raises the limit on open files if the system allows it. The default on macOS is only 256.
 pub fn allow_more_open_files() {
     const ENOUGH: u64 = 10_240;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.map_or(ENOUGH, |maximum| maximum.min(ENOUGH));
     if current.is_some_and(|current| current < wanted) {
-        _ = setrlimit(
-            Resource::Nofile,
-            Rlimit {
-                current: Some(wanted),
-                maximum,
-            },
-        );
+        let limit = Rlimit {
+            current: Some(wanted),
+            maximum,
+        };
+        if let Err(error) = setrlimit(Resource::Nofile, limit) {
+            tracing::warn!("Cannot raise the limit on open files: {error}");
+        }
     }
 }
 
-/// Does work that waits for the disk without holding up this thread.
+/// Runs blocking work, such as disk access, on another thread and returns its result.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     let (sender, result) = oneshot::channel();
-    // Boxed, so that tokio's machinery is compiled once and not for each caller.
+    // The closure is boxed so that `spawn_blocking` is compiled only once, and not again for each caller.
     spawn_blocking::<Box<dyn FnOnce() + Send>, ()>(Box::new(move || _ = sender.send(work())));
     Ok(result.await?)
 }
 
-/// Has each core work on a share of `items`. The results keep their order.
+/// Divides `items` among several threads, and runs `work` on each share. The results keep their order.
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
     in_parallel_shares(items, 256, work)
 }
 
-/// Like [`in_parallel`], for items that take so long that `smallest_share` of them are worth a thread.
+/// Works like [`in_parallel`], but lets the caller set the smallest number of items that is worth a thread.
 pub fn in_parallel_shares<T: Sync, R: Send>(
     items: &[T],
     smallest_share: usize,

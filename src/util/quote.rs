@@ -1,6 +1,8 @@
-//! Data inside a prompt: piped input, forwards and quoted code. It is set off as Markdown does, and nothing in it acts.
+//! Quotes data inside a prompt, such as piped input, forwarded messages and code.
+//!
+//! The quoting uses Markdown. Friday does not act on mentions or commands in quoted text.
 
-/// The fence is longer than any run of backticks inside it.
+/// Wraps `text` in a Markdown code block. The fence is longer than any run of backticks in the text.
 pub fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
@@ -24,7 +26,10 @@ fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or_default()
 }
 
-/// Adds a paragraph to a prompt. A fence that the prompt left open would turn the paragraph inside out.
+/// Adds a paragraph to the end of a prompt.
+///
+/// If the prompt ends inside a code block, the block is closed first. Otherwise a fence in the paragraph would close
+/// that block, and the data after the fence would no longer be quoted.
 pub fn append(prompt: &str, paragraph: &str) -> String {
     let mut fence = Fence::default();
     for line in prompt.lines() {
@@ -36,7 +41,7 @@ pub fn append(prompt: &str, paragraph: &str) -> String {
         .to_owned()
 }
 
-/// The parts of a prompt that are the user's own words: no code, and no quoted lines.
+/// Returns the parts of a prompt that are the user's own words. Code and quoted lines are left out.
 pub fn own_words(prompt: &str) -> impl Iterator<Item = &str> {
     let mut fence = Fence::default();
     let lines = prompt
@@ -53,9 +58,9 @@ pub fn has_quoted(prompt: &str, sign: char) -> bool {
     prompt.matches(sign).count() > own_words(prompt).map(|part| part.matches(sign).count()).sum()
 }
 
-/// A line in parts, each with whether it is inline code. Code keeps its backticks.
+/// Splits a line into inline code and the text around it. The code keeps its backticks.
 pub fn code_spans(line: &str) -> Vec<(&str, bool)> {
-    /// Keeps a line of nothing but unmatched backticks from taking quadratic time.
+    /// Limits the search for closing backticks, so that a line full of unmatched ones does not take quadratic time.
     const MAX_RUNS_INSIDE: usize = 64;
     let mut runs: Vec<std::ops::Range<usize>> = Vec::new();
     for (at, _) in line.match_indices('`') {
@@ -64,7 +69,9 @@ pub fn code_spans(line: &str) -> Vec<(&str, bool)> {
             _ => runs.push(at..at + 1),
         }
     }
-    let (mut parts, mut done, mut rest) = (Vec::new(), 0, &runs[..]);
+    let mut parts = Vec::new();
+    let mut done = 0;
+    let mut rest = &runs[..];
     while let Some((opening, later)) = rest.split_first() {
         rest = later;
         if let Some(index) = later
@@ -84,12 +91,12 @@ pub fn code_spans(line: &str) -> Vec<(&str, bool)> {
     parts
 }
 
-/// Follows fenced code from line to line. It holds the run that opened the fence.
+/// Tracks fenced code blocks while a text is read line by line. Inside a block, it stores the opening fence.
 #[derive(Default)]
 pub struct Fence<'a>(Option<&'a str>);
 
 impl<'a> Fence<'a> {
-    /// Returns whether the next line is code, or one of its fences.
+    /// Reads the next line. Returns true if that line is inside a code block, or opens or closes one.
     pub fn covers(&mut self, line: &'a str) -> bool {
         let content = line.trim();
         let sign = if content.starts_with('~') { '~' } else { '`' };

@@ -1,4 +1,4 @@
-//! Running a command line that the user wrote, with its output as it comes.
+//! Runs a command line that the user wrote, and streams its output.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -15,10 +15,11 @@ use tokio::time::timeout;
 use super::group::ProcessGroup;
 use super::process::without_pipe_leaks;
 
-/// For a command to clean up after it has been told to end.
+/// The time that a command gets to clean up after SIGTERM, before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 const READ_BYTES: usize = 64 << 10;
-/// More than a pipe holds. What comes after that is from a process that the command left behind.
+/// The most output that is read after the command has exited. This is more than a pipe can buffer, so any further
+/// output comes from a process that the command left running.
 const LEFTOVER_BYTES: usize = 2 << 20;
 
 pub type Environment = [(OsString, OsString)];
@@ -28,12 +29,12 @@ pub struct ShellCommand {
     child: Child,
     /// Standard output and standard error, in the order that they were written.
     output: pipe::Receiver,
-    /// Ends with the first bytes of a character whose others are still to come.
+    /// Output that has not been returned yet. It can end in the middle of a UTF-8 character.
     unread: Vec<u8>,
 }
 
 impl ShellCommand {
-    /// It has no input and no terminal.
+    /// Starts `line` in `shell`. The command gets no input, and its output goes to a pipe instead of a terminal.
     pub fn spawn(shell: &OsStr, line: &str, dir: &Path, env: &Environment) -> io::Result<Self> {
         let (reader, writer) = without_pipe_leaks(io::pipe)?;
         let mut command = Command::new(shell);
@@ -55,7 +56,7 @@ impl ShellCommand {
         })
     }
 
-    /// More of the output; `None` once the command has exited. Safe to cancel.
+    /// Waits for more output. Returns `None` once the command has exited. Cancelling the call loses no output.
     pub async fn read(&mut self) -> Option<String> {
         self.unread.reserve(READ_BYTES);
         tokio::select! {
@@ -72,19 +73,20 @@ impl ShellCommand {
         Some(String::from_utf8_lossy(&std::mem::replace(&mut self.unread, rest)).into_owned())
     }
 
-    /// Ends the command, and all that it started.
+    /// Stops the command and every process in its group.
     pub async fn stop(&mut self) {
         self.group.signal(Signal::TERM);
         _ = timeout(GRACE, self.child.wait()).await;
         self.group.signal(Signal::KILL);
     }
 
-    /// Waits for the command's exit. Returns the last of its output too.
+    /// Waits for the command to exit. Returns its status and the output that has not been read yet.
     pub async fn finish(mut self) -> io::Result<(ExitStatus, String)> {
         let status = self.child.wait().await?;
         self.group.release().await;
         let pipe = std::fs::File::from(self.output.into_nonblocking_fd()?);
-        // This fails, with all that there was read, where a process that was left behind has the pipe open.
+        // If a process that the command left running has the pipe open, this fails with `WouldBlock`. All available
+        // output has been read by then.
         _ = io::Read::read_to_end(&mut io::Read::take(pipe, LEFTOVER_BYTES as u64), &mut self.unread);
         Ok((status, String::from_utf8_lossy(&self.unread).into_owned()))
     }

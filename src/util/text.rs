@@ -1,10 +1,10 @@
-//! Text from outside: making it harmless in a terminal, and cutting it to size.
+//! Makes untrusted text safe to show in a terminal, and shortens and formats text for messages.
 
 use std::borrow::Cow;
 
 const CONTROL_PICTURES: u32 = 0x2400;
 
-/// Whether a terminal would act on `c`, or reorder its neighbours, instead of showing it.
+/// Returns true if a terminal would not simply show `c`, but would act on it or reorder the text around it.
 pub fn is_unsafe(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let separates = matches!(c, '\u{2028}' | '\u{2029}');
@@ -29,14 +29,14 @@ pub fn sanitize(text: &str) -> Cow<'_, str> {
     text.chars().map(shown).collect()
 }
 
-/// Like [`sanitize`], for a name that must stay on its line.
+/// Works like [`sanitize`], but also replaces newlines and tabs, so that the text stays on one line.
 pub fn one_line(text: &str) -> String {
     let breaks_out = |c| is_unsafe(c) || c == '\n' || c == '\t';
     let shown = |c| if breaks_out(c) { stand_in(c) } else { c };
     text.chars().map(shown).collect()
 }
 
-/// Drops surrounding spaces and one pair of quotes, the curly ones of phones included.
+/// Removes surrounding spaces and one pair of quotes. This includes the curly quotes that phones type.
 pub fn unquote(text: &str) -> &str {
     const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
     let text = text.trim();
@@ -44,7 +44,7 @@ pub fn unquote(text: &str) -> &str {
     QUOTES.iter().find_map(inside).unwrap_or(text).trim()
 }
 
-/// Direction marks, soft hyphens and word breaks: they guide a typesetter, and say nothing.
+/// Returns true for invisible characters that only affect layout, such as direction marks and soft hyphens.
 pub fn is_typesetting_mark(c: char) -> bool {
     matches!(
         c,
@@ -52,7 +52,7 @@ pub fn is_typesetting_mark(c: char) -> bool {
     )
 }
 
-/// For prose, where nothing is decided on the exact characters.
+/// Removes the invisible layout characters. Use this only for prose, where the exact characters do not matter.
 pub fn without_typesetting_marks(text: &str) -> Cow<'_, str> {
     if text.contains(is_typesetting_mark) {
         text.replace(is_typesetting_mark, "").into()
@@ -61,8 +61,10 @@ pub fn without_typesetting_marks(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// For an approval: every character that would show nothing becomes visible. One joiner or variation selector
-/// after a letter of another script, or an emoji, only shapes that.
+/// Makes every invisible character visible, so that nothing can hide in a text that the user approves.
+///
+/// A single joiner or variation selector after a non-ASCII character stays as it is, because it only changes how that
+/// letter or emoji is drawn.
 pub fn reveal_hidden(text: &str) -> String {
     let shapes = |c| matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}');
     let is_hidden = |c| {
@@ -87,7 +89,7 @@ pub fn reveal_hidden(text: &str) -> String {
     text.chars().map(shown).collect()
 }
 
-/// The first line of `text` in about `bytes` bytes, with an ellipsis when there was more.
+/// Returns the first line of `text`, cut to at most `bytes` bytes. Adds an ellipsis if anything was left out.
 pub fn excerpt(text: &str, bytes: usize) -> String {
     let text = text.trim();
     let head = &text[..text.floor_char_boundary(bytes)];
@@ -109,7 +111,7 @@ pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
     with_cut(&text[..head], tail - head, &text[tail..]).into()
 }
 
-/// Joins the ends of a text, with a mark where `cut` bytes are missing.
+/// Joins the start and the end of a text. If `cut` bytes are missing between them, a mark says so.
 pub fn with_cut(head: &str, cut: usize, tail: &str) -> String {
     if cut == 0 {
         [head, tail].concat()
@@ -118,7 +120,8 @@ pub fn with_cut(head: &str, cut: usize, tail: &str) -> String {
     }
 }
 
-/// A saved file's text as if it had been typed: no byte-order mark, plain line ends, and none at the end.
+/// Converts a file's text to what the user would have typed. This removes the byte-order mark and the final newlines,
+/// and turns CRLF into LF.
 pub fn as_typed(saved: &str) -> String {
     saved
         .trim_start_matches('\u{feff}')
@@ -127,14 +130,14 @@ pub fn as_typed(saved: &str) -> String {
         .to_owned()
 }
 
-/// Whether `c` is of a script in which a word can follow another, or a name, without a space.
+/// Returns true if `c` belongs to a script that puts no space between words or after a name, such as Chinese or Thai.
 pub fn runs_words_together(c: char) -> bool {
     let is_southeast_asian = matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
     let is_east_asian = matches!(c, '\u{2e80}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}' | '\u{ff00}'..='\u{ffef}');
     is_southeast_asian || is_east_asian || matches!(c, '\u{20000}'..='\u{3ffff}')
 }
 
-/// The value of a decimal digit, as any keyboard types it.
+/// Returns the value of a decimal digit. Digits of other scripts, such as Arabic or Thai, count too.
 pub fn digit_value(c: char) -> Option<usize> {
     const ZEROS: [char; 18] = [
         '0', '０', '٠', '۰', '०', '০', '੦', '૦', '୦', '௦', '౦', '೦', '൦', '๐', '໐', '༠', '၀', '០',
@@ -149,7 +152,7 @@ pub fn capitalize(text: &str) -> String {
     first.to_uppercase() + rest
 }
 
-/// The first ten, and how many more there are.
+/// Lists the first ten names, separated by commas, and says how many more there are.
 pub fn name_some(names: &[impl ToString]) -> String {
     const NAMED: usize = 10;
     let mut listed: Vec<_> = names.iter().take(NAMED).map(ToString::to_string).collect();
@@ -159,7 +162,7 @@ pub fn name_some(names: &[impl ToString]) -> String {
     listed.join(", ")
 }
 
-/// `1 prompt`, `2 prompts`.
+/// Formats a count with its noun, such as `1 prompt` or `2 prompts`.
 pub fn pluralize(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
     format!("{number} {noun}{plural}")

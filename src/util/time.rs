@@ -23,17 +23,17 @@ impl Timestamp {
         Duration::from_micros(self.0.saturating_sub(Self::now().0).max(0) as u64)
     }
 
-    /// Returns the time since then, such as `8s`, `5m` or `3h`.
+    /// Returns the time that has passed since this timestamp, such as `8s`, `5m` or `3h`.
     pub fn elapsed(self) -> String {
         brief(self.age())
     }
 
-    /// Returns the time until then, such as `8s`, `5m` or `3h`.
+    /// Returns the time that is left until this timestamp, such as `8s`, `5m` or `3h`.
     pub fn remaining(self) -> String {
         brief(self.time_left())
     }
 
-    /// `just now`, `5m ago`, `3d ago`.
+    /// Says how long ago this was, such as `just now`, `5m ago` or `3d ago`.
     pub fn ago(self) -> String {
         match self.age().as_secs() / 60 {
             0 => "just now".to_owned(),

@@ -161,7 +161,7 @@ fn outside_git_the_commands_say_what_they_need() {
     for command in ["/undo", "/redo", "/diff", "/diff turn", "/diff branch"] {
         sandbox
             .run(START, &["send", command])
-            .fails_with("`git init` makes one.");
+            .fails_with("Run `git init` to create one.");
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::spelling::Spelling;
 use crate::model::FilePath;
 
-/// What the agents' tool calls say about who changed files during a turn. All paths are absolute.
+/// The evidence from the agents' tool calls about who changed files during a turn. All paths are absolute.
 #[derive(Default)]
 pub struct TurnActivity {
     /// The files that the turn's tools edited, wrote, moved or deleted.

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use super::inspection::{Inspection, Omission, UnreadFile};
 use super::listing;
-use super::snapshot_file::NotedFile;
+use super::snapshot_file::CachedFile;
 use super::stat::{is_settled, stamp};
 use super::storage::{ObjectId, Storage, Version};
 use crate::git::disk::{self, Disk, OnDisk};
@@ -19,9 +19,10 @@ use crate::model::FilePath;
 use crate::util::process::in_parallel;
 use crate::util::time::Timestamp;
 
-/// The most that one snapshot copies. The files that do not fit are left out of checkpoints until they change.
+/// The most bytes that one snapshot copies. The files that do not fit are left out of checkpoints until they change.
 const COPY_LIMIT: u64 = 512 << 20;
-/// The most that one snapshot copies of bulk data: Git LFS files, and untracked files that exceed [`COPY_LIMIT`] together.
+/// The most bytes of bulk data that one snapshot copies. Bulk data means Git LFS files, and uncommitted files that
+/// exceed [`COPY_LIMIT`] together.
 const BULK_LIMIT: u64 = 32 << 20;
 /// Up to these limits, copying the files is quicker than asking git whether it has them.
 const FEW_FILES: usize = 64;
@@ -76,7 +77,8 @@ fn leave_out_largest<'a>(files: impl Iterator<Item = &'a mut UnreadFile>) {
         return;
     }
     files.sort_by_key(|file| Reverse(file.size));
-    // Such a project holds data that is not ignored. Copying up to the limit would only make its first turn slow.
+    // A project this large contains data files that git does not ignore. Copy only up to the smaller limit, because
+    // copying more would just make its first turn slow.
     for file in files {
         if total <= BULK_LIMIT {
             return;
@@ -114,7 +116,7 @@ impl Reader<'_> {
                 };
                 version = self.save(path, &bytes, disk::mode(&found))?;
             }
-            let noted = NotedFile {
+            let cached = CachedFile {
                 path: path.clone(),
                 stamp: if is_settled(&found, self.began) {
                     stamp(&found)
@@ -123,7 +125,7 @@ impl Reader<'_> {
                 },
                 version,
             };
-            Inspection::noted(noted, &found, &mut inspections);
+            Inspection::add_file(cached, &found, &mut inspections);
         }
         Ok(inspections)
     }

@@ -67,7 +67,7 @@ fn patch(storage: &Storage, change: &FileChange) -> Result<Patch> {
 /// The diff of one file as the user saw it, with both versions of the file saved in the storage.
 pub struct ShownChange {
     pub(in crate::git) patch: Patch,
-    /// For a renamed file, this is the version under the old name.
+    /// The old version of the file. If the file was renamed, this is the version under its old name.
     pub(in crate::git) before: Option<Version>,
     pub(in crate::git) after: Option<Version>,
 }
@@ -108,7 +108,8 @@ impl ShownChange {
         }
     }
 
-    /// Edits that were made to the file after the diff go with it to its old name.
+    /// Returns the changes that revert a rename. Edits that were made after the diff was shown are kept under the old
+    /// name.
     fn rename(&self, storage: &Storage, old_path: &FilePath) -> Result<Vec<FileChange>> {
         let path = &self.patch.path;
         let now = current_version(storage, path)?;
@@ -136,7 +137,7 @@ impl ShownChange {
         ensure!((before.mode == LINK_MODE) == (after.mode == LINK_MODE), whole_only());
         let hunk = diff::hunks(&self.patch.hunks).nth(index).with_context(whole_only)?;
         let file = storage.read(after.id)?;
-        // This fails if a filter makes git show other lines than the file has.
+        // This fails if a git filter makes the lines in the diff differ from the lines in the file.
         let mut bytes = diff::without_hunk(&file, hunk).with_context(whole_only)?;
         if !file.contains(&b'\n') {
             // The hunk is the whole diff, and only the old version can tell which line ending the file uses.

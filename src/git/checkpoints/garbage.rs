@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 
 use super::record::{ChangeRecord, RecordKind};
-use super::storage::{CONVERSATIONS, LOCK, OBJECTS, PENDING, SNAPSHOT, object_file};
+use super::storage::{CONVERSATIONS, LOCK, OBJECTS, PENDING, SNAPSHOT, object_file, remove_or_log};
 use super::{snapshot_file, usage};
 use crate::model::ConversationId;
 use crate::util::files::{cannot_write, children, create_private_dir};
@@ -24,15 +24,15 @@ const KEPT: &str = "kept";
 const UNSWEPT: &str = "unswept";
 
 /// A record or the cached snapshot, with the copies that it needs.
-struct Holder {
+struct CopyOwner {
     file: PathBuf,
     written: SystemTime,
     is_protected: bool,
     objects: Vec<PathBuf>,
 }
 
-/// Moves the record of an undo to where it stays for thirty days.
-pub fn keep_for_a_while(storage: &Path, file: &Path, record: &ChangeRecord) -> Result<()> {
+/// Moves the record of an undo to the [`KEPT`] folder, where it stays for thirty days.
+pub fn keep_until_expiry(storage: &Path, file: &Path, record: &ChangeRecord) -> Result<()> {
     let dir = storage.join(KEPT);
     create_private_dir(&dir)?;
     fs::rename(file, dir.join(record.file_name())).with_context(|| cannot_write(&dir))
@@ -48,7 +48,7 @@ pub fn forget(home: &Path, conversation: ConversationId) -> Result<()> {
         File::create(storage.join(UNSWEPT)).with_context(|| cannot_write(&storage))?;
         for file in files_in(&dir) {
             if let Some(record) = ChangeRecord::read(&file).filter(has_overwritten_files) {
-                keep_for_a_while(&storage, &file, &record)?;
+                keep_until_expiry(&storage, &file, &record)?;
             }
         }
         fs::remove_dir_all(&dir).with_context(|| cannot_write(&dir))?;
@@ -60,7 +60,9 @@ fn has_overwritten_files(record: &ChangeRecord) -> bool {
     matches!(record.kind, RecordKind::Undo(_) | RecordKind::Redo(_))
 }
 
-/// Runs after every turn. Unless there is something to delete, it looks at no project's copies.
+/// Deletes expired records, and the oldest checkpoints if the storage is over its limit.
+///
+/// This runs after every turn. To stay fast, it only lists a project's copies if there is something to delete.
 pub fn collect_garbage(home: &Path) -> Result<()> {
     collect_down_to(home, STORAGE_LIMIT)
 }
@@ -124,9 +126,9 @@ fn shrink(storage: &Path, allowed: u64) -> Result<()> {
     if children(&storage.join(CONVERSATIONS)).next().is_none() {
         remove(&storage.join(SNAPSHOT));
     }
-    let holders = holders_in(storage);
+    let owners = owners_in(storage);
     let mut users: HashMap<_, usize> = files_in(&storage.join(OBJECTS)).map(|object| (object, 0)).collect();
-    for object in holders.iter().flat_map(|holder| &holder.objects) {
+    for object in owners.iter().flat_map(|owner| &owner.objects) {
         if let Some(count) = users.get_mut(object) {
             *count += 1;
         }
@@ -136,23 +138,23 @@ fn shrink(storage: &Path, allowed: u64) -> Result<()> {
     }
     let bytes = usage::measure(storage)?;
     if bytes > allowed {
-        remove_oldest(holders, users, bytes - allowed);
+        remove_oldest(owners, users, bytes - allowed);
         usage::measure(storage)?;
     }
     remove(&storage.join(UNSWEPT));
     Ok(lock.unlock()?)
 }
 
-fn remove_oldest(mut holders: Vec<Holder>, mut users: HashMap<PathBuf, usize>, bytes: u64) {
-    holders.retain(|holder| !holder.is_protected);
-    holders.sort_by(|one, other| (one.written, &one.file).cmp(&(other.written, &other.file)));
+fn remove_oldest(mut owners: Vec<CopyOwner>, mut users: HashMap<PathBuf, usize>, bytes: u64) {
+    owners.retain(|owner| !owner.is_protected);
+    owners.sort_by(|one, other| (one.written, &one.file).cmp(&(other.written, &other.file)));
     let mut freed = 0;
-    for holder in holders {
+    for owner in owners {
         if freed >= bytes {
             return;
         }
-        freed += remove(&holder.file);
-        for object in &holder.objects {
+        freed += remove(&owner.file);
+        for object in &owner.objects {
             let Some(count) = users.get_mut(object) else { continue };
             *count -= 1;
             if *count == 0 {
@@ -162,12 +164,12 @@ fn remove_oldest(mut holders: Vec<Holder>, mut users: HashMap<PathBuf, usize>, b
     }
 }
 
-fn holders_in(storage: &Path) -> Vec<Holder> {
+fn owners_in(storage: &Path) -> Vec<CopyOwner> {
     let object = |id| object_file(storage, id);
     let snapshot = storage.join(SNAPSHOT);
-    let noted = snapshot_file::read(&snapshot).files;
-    let versions = noted.iter().filter_map(|file| file.version);
-    let mut holders = vec![Holder {
+    let cached = snapshot_file::read(&snapshot).files;
+    let versions = cached.iter().filter_map(|file| file.version);
+    let mut owners = vec![CopyOwner {
         written: written(&snapshot),
         file: snapshot,
         is_protected: false,
@@ -178,14 +180,14 @@ fn holders_in(storage: &Path) -> Vec<Holder> {
         let Some(record) = ChangeRecord::read(&file) else {
             continue;
         };
-        holders.push(Holder {
+        owners.push(CopyOwner {
             written: written(&file),
             is_protected: file.ends_with(PENDING) || (has_overwritten_files(&record) && is_recent(written(&file))),
             objects: record.versions().map(|version| object(version.id)).collect(),
             file,
         });
     }
-    holders
+    owners
 }
 
 fn files_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -205,5 +207,5 @@ fn is_recent(time: SystemTime) -> bool {
 /// Returns how many bytes were freed. A file that cannot be removed frees none, and is tried again next time.
 fn remove(file: &Path) -> u64 {
     let size = file.metadata().map_or(0, |found| usage::bytes_on_disk(&found));
-    fs::remove_file(file).map_or(0, |()| size)
+    if remove_or_log(file) { size } else { 0 }
 }

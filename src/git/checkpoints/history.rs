@@ -35,7 +35,7 @@ impl ChangeHistory {
                 RecordKind::Redo(undo) => _ = redone.insert(*undo),
                 RecordKind::Skip(prompt) => _ = skipped.insert(*prompt),
                 RecordKind::Undo(turns) if !redone.contains(&record.id) => undone.extend(turns),
-                // Stores of format 3 recorded the refusal to undo such a turn as an undo.
+                // In storage format 3, a refusal to undo a turn without a checkpoint was recorded as an undo.
                 RecordKind::Turn(turn) if turn.trouble.is_some() && undone.remove(&turn.prompt) => {
                     skipped.insert(turn.prompt);
                 }
@@ -113,7 +113,8 @@ impl ChangeHistory {
     }
 }
 
-/// If one turn makes an archive and a later turn deletes the original, the archive becomes the last copy.
+/// Marks the archives that an undo must keep. If one turn makes an archive and a later turn deletes the original files,
+/// the archive is their last copy.
 fn protect_archives(records: &mut [ChangeRecord]) {
     let mut has_lost_data = false;
     for record in records.iter_mut().rev() {

@@ -1,4 +1,4 @@
-//! What a turn staged or unstaged in git's index, and how to restore the earlier entries.
+//! Finds what a turn staged or unstaged in git's index, and restores the earlier entries.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -75,7 +75,8 @@ impl IndexListing {
             .filter(|line| line.tag == b'S')
             .map(|line| line.path)
             .collect();
-        let (old, new) = (self.entries(), after.entries());
+        let old = self.entries();
+        let new = after.entries();
         let added = new.keys().filter(|path| !old.contains_key(*path));
         let mut changes = Vec::new();
         for path in old.keys().chain(added) {

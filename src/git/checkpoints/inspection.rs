@@ -1,13 +1,13 @@
-//! What a snapshot knows about one path.
+//! The information that a snapshot has about one path.
 
 use std::fs::Metadata;
 
-use super::snapshot_file::NotedFile;
+use super::snapshot_file::CachedFile;
 use super::stat::{Identity, stamp};
 use crate::model::FilePath;
 
 pub struct SeenFile {
-    pub noted: NotedFile,
+    pub cached: CachedFile,
     pub identity: Identity,
 }
 
@@ -20,7 +20,7 @@ pub struct Omitted {
     pub reason: Omission,
     pub identity: Identity,
     pub stamp: u64,
-    /// 0 for a folder.
+    /// The file's size in bytes, or 0 for a folder.
     pub size: u64,
 }
 
@@ -29,14 +29,14 @@ pub enum Omission {
     Ignored,
     /// The file is over 10 MiB.
     Large,
-    /// The project has more files to copy than `copies` allows.
+    /// The file did not fit in the limit on how much one snapshot copies.
     NoRoom,
     /// A submodule, or another repository inside the project.
     Repository,
     Unreadable,
 }
 
-/// What a look at one path has found.
+/// The result of inspecting one path.
 pub enum Inspection {
     File(SeenFile),
     Folder(FilePath, SeenFolder),
@@ -55,13 +55,15 @@ impl Inspection {
         Self::Omitted(path.clone(), omitted)
     }
 
-    /// A file without a version stays in the cache, so that the next snapshot does not try to copy it again.
-    pub fn noted(noted: NotedFile, found: &Metadata, inspections: &mut Vec<Self>) {
-        if noted.version.is_none() {
-            inspections.push(Self::omitted(&noted.path, Omission::NoRoom, found));
+    /// Adds a file to `inspections`. If it has no saved version, it is also added as omitted.
+    ///
+    /// Such a file still goes into the cache, so that the next snapshot does not try to copy it again.
+    pub fn add_file(cached: CachedFile, found: &Metadata, inspections: &mut Vec<Self>) {
+        if cached.version.is_none() {
+            inspections.push(Self::omitted(&cached.path, Omission::NoRoom, found));
         }
         let identity = Identity::of(found);
-        inspections.push(Self::File(SeenFile { noted, identity }));
+        inspections.push(Self::File(SeenFile { cached, identity }));
     }
 }
 

@@ -17,7 +17,7 @@ use super::storage::ObjectId;
 use crate::git::disk::FILE_LIMIT;
 use crate::model::FilePath;
 
-/// What became of the files and folders that the first snapshot omitted, and that are no longer where they were.
+/// The files and folders that the first snapshot did not copy, and that the turn then moved or deleted.
 #[derive(Default)]
 pub struct Vanished {
     /// The old paths of the files that are gone, and of the folders that are gone together with their parent.
@@ -51,7 +51,7 @@ impl Vanished {
             return vanished;
         }
         let mut places = HashMap::new();
-        places.extend(after.files().map(|(file, _)| (file.identity, &file.noted.path)));
+        places.extend(after.files().map(|(file, _)| (file.identity, &file.cached.path)));
         places.extend(after.folders.iter().map(|(path, folder)| (folder.identity, path)));
         places.extend(after.omitted.iter().map(|(path, omitted)| (omitted.identity, path)));
         for (path, old, is_bulk) in gone {
@@ -96,7 +96,7 @@ fn similar_sizes(size: u32) -> RangeInclusive<u64> {
     size - size / 4..=size + size / 4
 }
 
-/// Where the contents of the changed files came from.
+/// The origins of the contents of the changed files.
 #[derive(Default)]
 pub struct Origins {
     /// The files whose contents came from outside the checkpoint, or may have.
@@ -138,13 +138,13 @@ impl<'a> OriginFinder<'a> {
         let mut sources_by_contents = HashMap::new();
         let mut sources_by_size = BTreeMap::new();
         for (file, version) in before.files() {
-            let now = after.version(&file.noted.path);
+            let now = after.version(&file.cached.path);
             if now.is_none() {
-                sources_by_size.insert(version.size.into(), &file.noted.path);
+                sources_by_size.insert(version.size.into(), &file.cached.path);
             }
             if now.is_none_or(|now| now.id != version.id) {
-                sources_by_identity.insert(file.identity, &file.noted.path);
-                sources_by_contents.insert(version.id, &file.noted.path);
+                sources_by_identity.insert(file.identity, &file.cached.path);
+                sources_by_contents.insert(version.id, &file.cached.path);
             }
         }
         let vanished_names = vanished.paths.iter().filter_map(|path| path.as_path().file_name());

@@ -1,7 +1,7 @@
 //! Checkpoints: what each turn did to a project's files, and how to undo it.
 //!
 //! Recording a turn:
-//! - `snapshot` notes the files before and after the turn. `copies` saves the contents that git does not have.
+//! - `snapshot` records the files before and after the turn. `copies` saves the contents that git does not have.
 //! - `turn` compares the two snapshots, and writes a `record` into the conversation's `history`.
 //! - `authorship` decides which of the changes are the turn's own work.
 //! - `last_copies` finds the files that an undo must keep, because nothing else has their contents.

@@ -96,7 +96,8 @@ pub fn plan(storage: &Storage, records: &[ChangeRecord]) -> Result<Plan> {
     })
 }
 
-/// The oldest record that touched a folder says whether the folder existed at first.
+/// Returns the `affected` folders that must exist after the reversal. For each folder, the oldest record that touched
+/// it says whether it existed at first.
 fn wanted_folders(records: &[ChangeRecord], affected: &BTreeSet<FilePath>) -> Vec<Folder> {
     let mut wanted = BTreeMap::new();
     for record in records {
@@ -233,7 +234,7 @@ fn holds_only(root: &Path, dir: &Path, files: &HashSet<FilePath>) -> bool {
     })
 }
 
-/// Takes what `change` did out of the version `now`.
+/// Removes the effect of `change` from the version `now`, and keeps any later edits.
 fn without(storage: &Storage, change: &FileChange, now: Option<Version>) -> Result<Reversed> {
     if let Some(version) = pick(change.before, change.after, now) {
         return Ok(Reversed::To(version));
@@ -266,7 +267,7 @@ fn pick<T: PartialEq>(before: T, after: T, now: T) -> Option<T> {
     }
 }
 
-/// Returns `None` if the edits conflict, or if the files are not text.
+/// Runs a three-way merge. Returns `None` if the edits conflict, or if the files are not text.
 fn merge(storage: &Storage, ours: ObjectId, base: ObjectId, theirs: ObjectId) -> Result<Option<Vec<u8>>> {
     let mut files = Vec::new();
     for id in [ours, base, theirs] {

@@ -1,4 +1,4 @@
-//! What one turn, undo or redo did to the files. Records are stored as JSON, so change these types only by adding to them.
+//! The record of what one turn, undo or redo did to the files. Records are stored as JSON, so only add to these types.
 
 use std::fs;
 use std::path::Path;
@@ -29,9 +29,9 @@ pub struct ChangeRecord {
 #[serde(rename_all = "snake_case")]
 pub enum RecordKind {
     Turn(Box<RecordedTurn>),
-    /// Undid the turns of these prompts. The list is empty for a revert in the review.
+    /// An undo of the turns of these prompts. The list is empty for a revert in the review.
     Undo(Vec<PromptId>),
-    /// Reversed the undo that has this id.
+    /// A redo, which reversed the undo that has this id.
     Redo(i64),
     /// `/undo` could change nothing for this prompt's turn, and has told the user so.
     Skip(PromptId),
@@ -41,7 +41,7 @@ pub enum RecordKind {
 pub struct RecordedTurn {
     pub prompt: PromptId,
     pub title: String,
-    /// Says why the turn's changes are not known, if they are not.
+    /// The reason why the turn's changes could not be recorded. `None` if they were recorded.
     pub trouble: Option<String>,
     pub made_commits: bool,
     /// Another conversation had a turn in the same checkout at the same time.
@@ -63,14 +63,15 @@ pub struct RecordedTurn {
     /// The turn deleted ignored or large files, of which no checkpoint has a copy.
     #[serde(default)]
     pub has_lost_data: bool,
-    /// The ignored files and folders that an undo could expose: the turn moved them, or created them and an ignore rule.
+    /// The ignored files and folders that git may stop ignoring after an undo. The turn either moved them, or created
+    /// them and also changed a `.gitignore`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exposable: Vec<FilePath>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncovered: Vec<Uncovered>,
 }
 
-/// A version is `None` if the file does not exist.
+/// The versions of one file before and after a change. A version is `None` if the file did not exist at that time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileChange {
     pub path: FilePath,
@@ -188,7 +189,18 @@ impl ChangeRecord {
     }
 
     pub(super) fn read(file: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(file).ok()?).ok()
+        let json = match fs::read(file) {
+            Ok(json) => json,
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return None,
+            Err(error) => {
+                tracing::warn!("Cannot read the checkpoint record {file:?}: {error}");
+                return None;
+            }
+        };
+        // The parser's message is not logged, because it can quote the user's prompt.
+        serde_json::from_slice(&json)
+            .inspect_err(|_| tracing::warn!("The checkpoint record {file:?} is damaged."))
+            .ok()
     }
 
     pub(super) fn write(&self, storage: &Storage, file: &Path, durability: Durability) -> Result<()> {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::garbage::keep_for_a_while;
+use super::garbage::keep_until_expiry;
 use super::index;
 use super::plan::Plan;
 use super::record::{ChangeRecord, FileChange, Folder, RecordKind};
@@ -44,7 +44,7 @@ pub fn recover(home: &Path, project: &Path) -> Result<()> {
 /// Changes the files and the index as planned, and returns the record that it added to the conversation's history.
 pub fn restore(storage: &Storage, conversation: ConversationId, kind: RecordKind, plan: &Plan) -> Result<ChangeRecord> {
     plan.check_conflicts()?;
-    let record = announce(storage, conversation, kind, plan)?;
+    let record = write_pending(storage, conversation, kind, plan)?;
     let dir = storage.records_of(conversation);
     let carry_out = || {
         let mut writer = Writer::new(storage, &plan.wanted_folders);
@@ -69,7 +69,7 @@ pub fn restore(storage: &Storage, conversation: ConversationId, kind: RecordKind
 }
 
 /// Writes the pending record, after the copies that a rollback would need.
-pub fn announce(
+pub fn write_pending(
     storage: &Storage,
     conversation: ConversationId,
     kind: RecordKind,
@@ -94,7 +94,8 @@ pub enum Step<'a> {
     Write(&'a FileChange),
 }
 
-/// Files are removed first, because a file and a folder can swap places, and two spellings can name the same file.
+/// Returns the steps that carry out `changes`. Files are removed first, because a file and a folder can swap places,
+/// and because two spellings can name the same file.
 pub fn steps(changes: &[FileChange]) -> Vec<Step<'_>> {
     let removals = changes.iter().filter(|change| change.after.is_none()).map(Step::Remove);
     let writes = changes.iter().filter(|change| change.after.is_some()).map(Step::Write);
@@ -110,7 +111,7 @@ fn roll_back(storage: &Storage) -> Result<()> {
     let mut disk = Disk::new(storage.project());
     for FileChange { path, before, after } in &record.changes {
         if !disk.is_behind_a_file(path) {
-            // There is at most one such file.
+            // The interrupted undo may have left one temporary file. For all other paths this fails, which is harmless.
             _ = fs::remove_file(temporary_beside(&storage.project().join(path.as_path())));
         }
         reversed.push(FileChange {
@@ -134,7 +135,7 @@ fn roll_back(storage: &Storage) -> Result<()> {
     writer.finish(&reversed)?;
     let staged: Vec<_> = record.staged().iter().collect();
     index::apply(storage.git(), &index::plan_reversal(storage.git(), &staged)?)?;
-    keep_for_a_while(storage.dir(), &pending, &record)
+    keep_until_expiry(storage.dir(), &pending, &record)
 }
 
 /// Returns true if the file is as `change` expects to find it.

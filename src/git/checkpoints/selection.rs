@@ -13,7 +13,7 @@ use crate::git::disk::{Disk, OnDisk};
 use crate::model::{FilePath, UndoFiles};
 
 pub struct UndoPlan {
-    /// Reverses all that can be reversed. It has no conflicts.
+    /// The plan for all the changes that can be reversed. It has no conflicts.
     pub plan: Plan,
     /// The files that stay as they are, because later edits conflict with the undo.
     pub conflicts: Vec<FilePath>,

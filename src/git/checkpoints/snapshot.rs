@@ -1,4 +1,4 @@
-//! Notes the state of a project's files at one moment, so that each of them could be restored later.
+//! Records the state of a project's files at one moment, so that each of them can be restored later.
 
 use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
@@ -10,7 +10,7 @@ use super::copies;
 use super::index::IndexListing;
 use super::inspection::{Inspection, Omission, Omitted, SeenFile, SeenFolder, UnreadFile};
 use super::listing::{self, Listing};
-use super::snapshot_file::{self, CachedSnapshot, NotedFile};
+use super::snapshot_file::{self, CachedFile, CachedSnapshot};
 use super::spelling::Spelling;
 use super::stat::{Identity, stamp};
 use super::storage::{SNAPSHOT, Storage, Version};
@@ -69,8 +69,8 @@ impl FileSnapshot {
         if !is_cache_current {
             snapshot
                 .files
-                .sort_by(|one, other| one.noted.path.cmp(&other.noted.path));
-            let bytes = snapshot_file::encode(&snapshot.head, snapshot.files.iter().map(|file| &file.noted));
+                .sort_by(|one, other| one.cached.path.cmp(&other.cached.path));
+            let bytes = snapshot_file::encode(&snapshot.head, snapshot.files.iter().map(|file| &file.cached));
             let cache = storage.dir().join(SNAPSHOT);
             let old_size = cache.metadata().map_or(0, |found| found.len());
             usage::add(storage.dir(), (bytes.len() as u64).saturating_sub(old_size));
@@ -83,8 +83,8 @@ impl FileSnapshot {
     pub fn add_newly_ignored(&mut self, storage: &Storage, before: &Self) -> Result<()> {
         let mut known = Vec::new();
         for (file, _) in before.files() {
-            if self.omission(&file.noted.path) == Some(Omission::Ignored) {
-                known.push(file.noted.clone());
+            if self.omission(&file.cached.path) == Some(Omission::Ignored) {
+                known.push(file.cached.clone());
             }
         }
         if known.is_empty() {
@@ -99,7 +99,7 @@ impl FileSnapshot {
             .collect();
         let unread = self.add(inspect(storage, &known, &existing));
         self.add(copies::read_all(storage, &self.head, unread, Timestamp::now())?);
-        self.files.sort_by(|one, other| one.noted.path.cmp(&other.noted.path));
+        self.files.sort_by(|one, other| one.cached.path.cmp(&other.cached.path));
         Ok(())
     }
 
@@ -119,16 +119,16 @@ impl FileSnapshot {
 
     /// Returns the files whose contents the snapshot knows, ordered by path.
     pub fn files(&self) -> impl Iterator<Item = (&SeenFile, Version)> {
-        self.files.iter().filter_map(|file| Some((file, file.noted.version?)))
+        self.files.iter().filter_map(|file| Some((file, file.cached.version?)))
     }
 
     pub fn file(&self, path: &FilePath) -> Option<&SeenFile> {
-        let index = self.files.binary_search_by(|file| file.noted.path.cmp(path)).ok()?;
+        let index = self.files.binary_search_by(|file| file.cached.path.cmp(path)).ok()?;
         self.files.get(index)
     }
 
     pub fn version(&self, path: &FilePath) -> Option<Version> {
-        self.file(path)?.noted.version
+        self.file(path)?.cached.version
     }
 
     /// Returns why the snapshot does not know what is at `path`. Returns `None` if it knows the file, or that there is none.
@@ -145,7 +145,7 @@ impl FileSnapshot {
 struct KnownFiles {
     head: String,
     has_head_moved: bool,
-    files: Vec<NotedFile>,
+    files: Vec<CachedFile>,
 }
 
 impl KnownFiles {
@@ -182,14 +182,14 @@ fn omit(storage: &Storage, paths: &[FilePath], reason: Omission) -> Vec<Inspecti
 }
 
 /// Looks at the metadata of `paths`, but reads no file.
-fn inspect(storage: &Storage, known: &[NotedFile], paths: &[FilePath]) -> Vec<Inspection> {
+fn inspect(storage: &Storage, known: &[CachedFile], paths: &[FilePath]) -> Vec<Inspection> {
     let mut disk = Disk::new(storage.project());
     let mut inspections = Vec::with_capacity(paths.len());
     for path in paths {
         match disk.find(path) {
             OnDisk::File(found) => match known.binary_search_by(|file| file.path.cmp(path)) {
                 Ok(index) if known[index].stamp == stamp(&found) => {
-                    Inspection::noted(known[index].clone(), &found, &mut inspections);
+                    Inspection::add_file(known[index].clone(), &found, &mut inspections);
                 }
                 _ => inspections.push(Inspection::Unread(UnreadFile::new(path, &found))),
             },
@@ -209,7 +209,8 @@ fn inspect(storage: &Storage, known: &[NotedFile], paths: &[FilePath]) -> Vec<In
     inspections
 }
 
-/// Git lists a folder if it is a repository, or if it has taken the place of a tracked file.
+/// Inspects a folder that git listed as if it were a file. That happens if the folder is a repository, or if it has
+/// replaced a tracked file.
 fn inspect_folder(storage: &Storage, path: &FilePath) -> Vec<Inspection> {
     let dir = storage.project().join(path.as_path());
     let whole_folder = std::slice::from_ref(path);

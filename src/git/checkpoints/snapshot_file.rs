@@ -8,7 +8,7 @@ use std::path::Path;
 use super::storage::{ObjectId, Version};
 use crate::model::FilePath;
 
-/// Stands in the file for a missing version. No real file has the mode 0.
+/// The value that is stored in place of a missing version. No real file has the mode 0.
 const NO_VERSION: Version = Version {
     id: ObjectId([0; 20]),
     size: 0,
@@ -16,7 +16,7 @@ const NO_VERSION: Version = Version {
 };
 
 #[derive(Clone, PartialEq)]
-pub struct NotedFile {
+pub struct CachedFile {
     pub path: FilePath,
     /// The file's stamp, or 0 if the file was so new that it could change again without getting another stamp.
     pub stamp: u64,
@@ -29,7 +29,7 @@ pub struct CachedSnapshot {
     /// The commit that was checked out. It is empty before the first commit.
     pub head: String,
     /// Ordered by path.
-    pub files: Vec<NotedFile>,
+    pub files: Vec<CachedFile>,
 }
 
 pub fn read(file: &Path) -> CachedSnapshot {
@@ -41,9 +41,9 @@ pub fn read(file: &Path) -> CachedSnapshot {
     }
 }
 
-pub fn encode<'a>(head: &str, files: impl Iterator<Item = &'a NotedFile>) -> Vec<u8> {
+pub fn encode<'a>(head: &str, files: impl Iterator<Item = &'a CachedFile>) -> Vec<u8> {
     let mut bytes = [head.as_bytes(), b"\0"].concat();
-    for NotedFile { path, stamp, version } in files {
+    for CachedFile { path, stamp, version } in files {
         let version = version.unwrap_or(NO_VERSION);
         bytes.extend(version.id.0);
         bytes.extend(version.size.to_le_bytes());
@@ -55,13 +55,13 @@ pub fn encode<'a>(head: &str, files: impl Iterator<Item = &'a NotedFile>) -> Vec
     bytes
 }
 
-fn take_file(rest: &mut &[u8]) -> Option<NotedFile> {
+fn take_file(rest: &mut &[u8]) -> Option<CachedFile> {
     let version = Version {
         id: ObjectId(take(rest)?),
         size: u32::from_le_bytes(take(rest)?),
         mode: u32::from_le_bytes(take(rest)?),
     };
-    Some(NotedFile {
+    Some(CachedFile {
         version: (version != NO_VERSION).then_some(version),
         stamp: u64::from_le_bytes(take(rest)?),
         path: FilePath(take_text(rest)?.to_owned()),

@@ -1,4 +1,4 @@
-//! What a file's metadata says about its history: whether it has changed, and whether it was moved.
+//! Uses a file's metadata to tell whether the file has changed, and whether it was moved.
 
 use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -185,9 +185,9 @@ impl Storage {
         });
         if result.is_err() && !added.is_empty() {
             // The cached snapshot may name these copies. If a file cannot be removed, the garbage collector tries again.
-            _ = fs::remove_file(self.dir.join(SNAPSHOT));
+            remove_or_log(&self.dir.join(SNAPSHOT));
             for (id, _) in added {
-                _ = fs::remove_file(self.file(id));
+                remove_or_log(&self.file(id));
             }
         }
         result
@@ -213,6 +213,17 @@ impl Drop for Storage {
     }
 }
 
+/// Removes a file, and returns true if that worked. Logs a failure, unless the file was already missing.
+pub fn remove_or_log(file: &Path) -> bool {
+    let removed = fs::remove_file(file);
+    if let Err(error) = &removed
+        && error.kind() != ErrorKind::NotFound
+    {
+        tracing::warn!("Cannot remove {file:?}: {error}");
+    }
+    removed.is_ok()
+}
+
 pub fn storage_dir(home: &Path, project: &Path) -> PathBuf {
     home.join(format!("{:016x}", fingerprint(project)))
 }
@@ -223,5 +234,9 @@ pub fn object_file(storage: &Path, id: ObjectId) -> PathBuf {
 
 /// Moves the checkpoints of a project whose folder was renamed. Does nothing if the new path already has checkpoints.
 pub fn follow_rename(home: &Path, from: &Path, to: &Path) {
-    _ = fs::rename(storage_dir(home, from), storage_dir(home, to));
+    if let Err(error) = fs::rename(storage_dir(home, from), storage_dir(home, to))
+        && error.kind() != ErrorKind::NotFound
+    {
+        tracing::warn!("Cannot move the checkpoints of {from:?} to {to:?}: {error}");
+    }
 }

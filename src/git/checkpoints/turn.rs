@@ -78,7 +78,9 @@ impl Recorder {
     fn attempt<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
         self.storage.all_or_nothing(step).inspect_err(|error| {
             // If this fails too, the earlier record still says that the turn cannot be undone.
-            _ = self.save_trouble(format!("Its checkpoint failed: {error:#}"));
+            if let Err(error) = self.save_trouble(format!("Its checkpoint failed: {error:#}")) {
+                tracing::warn!("Cannot record why a checkpoint failed: {error:#}");
+            }
         })
     }
 }
@@ -115,7 +117,7 @@ impl OpenTurn {
         &self.recorder.storage
     }
 
-    /// Notes that another conversation has a turn in the same checkout.
+    /// Records that another conversation is running a turn in the same checkout.
     pub fn note_overlap(&mut self) {
         self.recorder.turn.was_overlapped = true;
     }
@@ -289,7 +291,7 @@ pub fn warm_up(storage: &Storage) -> Result<()> {
 fn changed_files(before: &FileSnapshot, after: &FileSnapshot) -> Vec<FileChange> {
     let mut changes = Vec::new();
     for (file, version) in before.files() {
-        let path = &file.noted.path;
+        let path = &file.cached.path;
         let now = after.version(path);
         if now != Some(version) && matches!(after.omission(path), None | Some(Omission::Ignored)) {
             changes.push(FileChange {
@@ -300,7 +302,7 @@ fn changed_files(before: &FileSnapshot, after: &FileSnapshot) -> Vec<FileChange>
         }
     }
     for (file, version) in after.files() {
-        let path = &file.noted.path;
+        let path = &file.cached.path;
         if before.version(path).is_none() && before.omission(path).is_none() {
             changes.push(FileChange {
                 path: path.clone(),

@@ -122,7 +122,8 @@ impl UncoveredFinder<'_> {
         changed
     }
 
-    /// For a missing file, the nearest folder that still exists shows whether something was deleted from it.
+    /// Returns true if the file has changed since the turn began. If the file is missing, this checks the nearest
+    /// folder that still exists, because deleting a file changes its folder.
     fn has_changed(&self, file: &Path) -> bool {
         let mut existing = file.ancestors().filter_map(|path| path.symlink_metadata().ok());
         existing

@@ -19,8 +19,10 @@ const BLOCK_BYTES: u64 = 4096;
 /// Counts a file of `bytes` that is about to be written into the project's `storage` folder.
 pub fn add(storage: &Path, bytes: u64) {
     // If the count is missing, `estimate` measures the folder. If the disk is full, the file itself cannot be written either.
-    if let Ok(mut count) = File::options().append(true).open(storage.join(USAGE)) {
-        _ = count.write_all(&vec![0; bytes.div_ceil(BLOCK_BYTES) as usize]);
+    if let Ok(mut count) = File::options().append(true).open(storage.join(USAGE))
+        && let Err(error) = count.write_all(&vec![0; bytes.div_ceil(BLOCK_BYTES) as usize])
+    {
+        tracing::debug!("Cannot update the disk usage of {storage:?}: {error}");
     }
 }
 
@@ -55,7 +57,7 @@ pub fn bytes_in(dir: &Path) -> u64 {
     bytes
 }
 
-/// A small file still takes a whole block.
+/// Returns the disk space that a file takes. Even a small file takes a whole block.
 pub fn bytes_on_disk(found: &Metadata) -> u64 {
     (found.blocks() * 512).max(found.len())
 }

@@ -210,7 +210,8 @@ fn unused_path(all: &[Worktree], main: &Path, branch: &str, home: &Path) -> Path
         .unwrap_or_default()
 }
 
-/// Git locks a new worktree until its files are written, and writes the index last.
+/// Returns true if git has finished creating the worktree. Git locks a new worktree until its files are written, and
+/// writes the index last.
 fn is_fully_checked_out(top: &Path) -> bool {
     git_dir(top).is_some_and(|own| {
         own.join("index").exists() && read_small_file(&own.join("locked")).as_deref() != Some("initializing")

@@ -36,7 +36,7 @@ impl fmt::Display for DeletedBranch {
     }
 }
 
-/// Returns true if `base` or its upstream has the changes of every commit under `commit`.
+/// Returns true if `base` or its upstream has the changes of `commit` and of all its ancestors.
 pub fn is_fully_merged(git: Git, commit: &str, branch: Option<&str>, base: &str) -> bool {
     Comparison::of_commit(git, commit, branch, base).is_ok_and(|comparison| comparison.is_merged())
 }

@@ -30,10 +30,13 @@ pub struct Tip {
     pub commit: String,
 }
 
-/// Each list of commits has the newest first. Together, the lists are all the commits of `head` that the base lacks.
+/// The result of comparing a branch with its base.
+///
+/// Each list of commits has the newest first. Together, the lists contain all the commits of `head` that the base
+/// lacks.
 pub struct Comparison<'a> {
     pub git: Git<'a>,
-    /// `None` if HEAD is detached.
+    /// The branch's name, or `None` if HEAD is detached.
     branch: Option<String>,
     pub head: String,
     pub base: Tip,
@@ -44,7 +47,8 @@ pub struct Comparison<'a> {
     pub from_upstream: Vec<Commit>,
     /// The commits that the branch got from the base, and that the base has since amended or dropped.
     pub dropped: Vec<Commit>,
-    /// The newest commits under the branch's own. There is usually one, and none if the histories are unrelated.
+    /// The commits on which the branch's own commits are built. There is usually one, and none if the histories are
+    /// unrelated.
     pub starts: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! Small questions about commits and the files that they change.
+//! Queries about the ancestry of commits, and about the files that commits change.
 
 use std::collections::HashSet;
 
@@ -16,7 +16,7 @@ pub fn merge_bases(git: Git, commit: &str, others: &[&str]) -> Result<Vec<String
     Ok(listing.lines().map(str::to_owned).collect())
 }
 
-/// Returns the commits under `tips` that are under none of `excluded`. Ids that no longer exist are ignored.
+/// Returns the commits that are reachable from `tips`, but not from `excluded`. Ids that no longer exist are ignored.
 pub fn commits_under(git: Git, tips: &[&str], excluded: &[&str]) -> Result<HashSet<String>> {
     let listing = git.run(&[&["rev-list", "--ignore-missing"], tips, &["--not"], excluded, &["--"]].concat())?;
     Ok(listing.lines().map(str::to_owned).collect())

@@ -44,7 +44,7 @@ pub struct Landing {
     pub has_outdated_submodules: bool,
 }
 
-/// What happens to the branch when its worktree is removed after a landing.
+/// The action to take on the branch when its worktree is removed after a landing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BranchFate {
     /// HEAD is detached.
@@ -232,9 +232,10 @@ impl Landing {
         }
     }
 
-    /// Deletes the branch, if that is its fate.
+    /// Deletes the branch if `branch_fate` says so.
     ///
-    /// This comes before the worktree is removed, so that an interrupted landing still has a place to continue from.
+    /// This comes before the worktree is removed, so that an interrupted landing can still be continued from the
+    /// worktree.
     pub(super) fn delete_branch(&self, env: &Environment) -> Result<Option<DeletedBranch>> {
         let (Some(branch), BranchFate::Delete) = (&self.branch, self.branch_fate) else {
             return Ok(None);

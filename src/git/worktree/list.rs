@@ -10,7 +10,7 @@ use crate::util::files::is_same_dir;
 
 pub struct Worktree {
     pub path: PathBuf,
-    /// `None` if HEAD is detached.
+    /// The branch that is checked out, or `None` if HEAD is detached.
     pub branch: Option<String>,
     pub is_bare: bool,
 }
@@ -53,7 +53,7 @@ pub fn list(dir: &Path) -> Result<Vec<Worktree>> {
     Ok(all)
 }
 
-/// Has git confirm that `main` and `top` are checkouts of one repository, before Friday changes either of them.
+/// Asks git to confirm that `main` and `top` are checkouts of one repository, before Friday changes either of them.
 pub fn check_same_repository(main: &Path, top: &Path) -> Result<()> {
     let repository = |dir: &Path| anyhow::Ok(dir.join(Git::at(dir).line(&["rev-parse", "--git-common-dir"])?));
     ensure!(

@@ -20,7 +20,7 @@ pub struct PastMerge {
     pub changes: Changes,
 }
 
-/// What the target has done with the branch's changes since the merge.
+/// The state of the branch's changes in the target, after the merge and any later commits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Changes {
     Kept,
@@ -60,7 +60,8 @@ impl Comparison<'_> {
         })
     }
 
-    /// Returns `None` if the branch has something to land on `target`.
+    /// Returns what has happened to the branch's changes in `target`, or `None` if the branch still has something to
+    /// land there.
     fn changes_in(&self, target: &str) -> Option<Changes> {
         let git = self.git;
         let is_in_history = if self.own.is_empty() {

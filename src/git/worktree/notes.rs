@@ -1,5 +1,5 @@
-//! What Friday knows about a worktree that it made. The notes are in the worktree's git directory, so git removes them
-//! together with the worktree.
+//! The information that Friday stores about a worktree that it made. These notes are in the worktree's git directory,
+//! so git removes them together with the worktree.
 
 use std::fs;
 use std::path::Path;
@@ -13,7 +13,7 @@ use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::files::{Durability, write_private};
 
-/// This is stored as JSON, so change it only by adding fields.
+/// The notes about one worktree. They are stored as JSON, so change this type only by adding fields.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorktreeNotes {

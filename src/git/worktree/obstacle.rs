@@ -12,15 +12,15 @@ pub enum Obstacle {
     },
     #[error("A rebase is in progress in this worktree.")]
     Rebasing,
-    /// Holds the uncommitted changes.
+    /// Friday stopped in the middle of an earlier landing's rebase. The text lists the uncommitted changes.
     #[error("An earlier landing was interrupted during its rebase.")]
     Interrupted(String),
-    /// Holds the command and its output, in the form that an agent reads.
+    /// The repository's check command failed. The text has the command and its output, formatted for an agent.
     #[error("The check failed. The branch stays rebased.")]
     FailedCheck(String),
 }
 
-/// How to resolve a conflict without losing work, and without copying commits that are not the branch's own.
+/// The way to resolve a conflict without losing work, and without copying commits that are not the branch's own.
 #[derive(Debug, PartialEq)]
 pub enum Resolution {
     Rebase,

@@ -18,13 +18,14 @@ use crate::git::checkout::{git_dir, read_small_file};
 use crate::git::run::Git;
 use crate::util::shell::Environment;
 
-/// How the branch's commits were put on the base.
+/// The method by which the branch's commits were put on the base.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
     Rebase,
     /// A rebase would have conflicted or given other files, so a merge commit joins the branch to the base.
     Merge,
-    /// A merge commit was no option either, because it would have brought along commits that are not the branch's own.
+    /// The branch's commits became a single commit. A rebase did not work, and a merge commit would have included
+    /// commits that are not the branch's own.
     Squash,
 }
 
@@ -42,7 +43,8 @@ pub struct Rebase<'a> {
 }
 
 impl Rebase<'_> {
-    /// If this fails, the worktree and its branch are as they were. The error can be an [`Obstacle`].
+    /// Puts the branch on its base. If this fails, the worktree and its branch are unchanged. The error can be an
+    /// [`Obstacle`].
     pub fn run(&self) -> Result<Rebased> {
         let tree = self.merged_tree()?;
         WorktreeNotes::update(self.top, |notes| {

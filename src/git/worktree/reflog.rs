@@ -4,7 +4,7 @@ use crate::git::run::Git;
 
 pub struct Entry {
     pub commit: String,
-    /// What moved the branch to the commit, such as `commit (amend): Fix a typo`.
+    /// The action that moved the branch to the commit, such as `commit (amend): Fix a typo`.
     pub action: String,
 }
 

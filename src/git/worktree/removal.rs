@@ -87,7 +87,8 @@ fn unwatched(dir: &Path) -> Result<Vec<FilePath>> {
     Ok(files)
 }
 
-/// A folder counts as an unchanged copy if everything in it is one.
+/// Returns true if Friday copied `file` from the main checkout, and it is still the same as the original. A folder
+/// counts if that is true of everything in it.
 fn is_unchanged_copy(main: &Path, top: &Path, copies: &HashSet<FilePath>, file: &Path) -> bool {
     let path = FilePath::from(file);
     let [original, copy] = [main, top].map(|dir| dir.join(file));

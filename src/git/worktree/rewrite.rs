@@ -13,7 +13,7 @@ use super::merge::{Merge, merge};
 use crate::model::FilePath;
 use crate::util::text::{head_and_tail, one_line};
 
-/// Each amendment costs a few runs of git, so only the most recent ones are examined.
+/// The number of recent amendments that are examined. It is limited because each one costs several git commands.
 const AMENDMENTS: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -26,7 +26,7 @@ const AMENDMENTS: usize = 20;
 pub struct Rewrite {
     pub commit: String,
     pub target: String,
-    /// One file on each line.
+    /// The names of the affected files, one on each line.
     pub files: String,
 }
 

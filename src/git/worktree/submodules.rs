@@ -115,7 +115,7 @@ fn copy_in_main_checkout(main: &Path, top: &Path, repository: &Path) -> Option<P
 pub struct Outdated {
     path: PathBuf,
     current: String,
-    /// `None` if it is no longer a submodule.
+    /// The commit that the submodule should be at, or `None` if it is no longer a submodule.
     wanted: Option<String>,
 }
 

@@ -61,7 +61,9 @@ impl CheckoutLock {
 fn lane_of(state: &State, project: &ProjectId) -> Result<Lane> {
     let checkout = state.projects.checkout(project).with_context(|| {
         let project = state.projects.project(project);
-        format!("\"{project}\" is not in a git repository, so its files have no checkpoints. `git init` makes one.")
+        format!(
+            "\"{project}\" is not in a git repository, so its files have no checkpoints. Run `git init` to create one."
+        )
     })?;
     ensure!(
         !state.paths.home.starts_with(project.path()),

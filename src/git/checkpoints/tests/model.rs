@@ -11,7 +11,7 @@ use fastrand::Rng;
 
 use super::world::{CONVERSATION, LINK, Tree, World, caseless_dir, tree};
 use crate::git::checkpoints::plan::Plan;
-use crate::git::checkpoints::restore::{Step, TEMPORARY_NAME, Writer, announce, steps};
+use crate::git::checkpoints::restore::{Step, TEMPORARY_NAME, Writer, steps, write_pending};
 use crate::git::checkpoints::*;
 use crate::model::{ConversationId, FilePath, PromptId, UndoFiles};
 use crate::util::files::children;
@@ -42,16 +42,16 @@ const IGNORES: [&str; 4] = ["", "*.log\n", "*.log\nd/\n", "/d/*.log\n/j.txt\n"];
 type Index = BTreeMap<PathBuf, Vec<String>>;
 
 #[derive(Clone)]
-struct State {
+struct RepositoryState {
     files: Tree,
     index: Index,
     head: Vec<u8>,
 }
 
-/// What a turn or an undo changed.
+/// The changes that a turn or an undo made.
 struct Change {
-    before: State,
-    after: State,
+    before: RepositoryState,
+    after: RepositoryState,
     /// The files that reversing it must change.
     paths: BTreeSet<PathBuf>,
     /// The index entries that reversing it must change.
@@ -129,7 +129,7 @@ impl Game {
         }
     }
 
-    fn state(&self) -> State {
+    fn state(&self) -> RepositoryState {
         let mut index = Index::new();
         for line in self.world.git(&["ls-files", "-z", "--stage"]).split(|byte| *byte == 0) {
             if let Some(tab) = line.iter().position(|byte| *byte == b'\t') {
@@ -137,7 +137,7 @@ impl Game {
                 index.entry(to_path(&line[tab + 1..])).or_default().push(entry);
             }
         }
-        State {
+        RepositoryState {
             files: tree(&self.world.project),
             index,
             head: fs::read(self.world.top.join(".git/refs/heads/main")).unwrap_or_default(),
@@ -297,7 +297,7 @@ impl Game {
     fn crash_in(&mut self, kind: RecordKind, plan: &Plan) {
         let before = self.state();
         let storage = self.world.storage();
-        let record = announce(&storage, CONVERSATION, kind, plan).unwrap();
+        let record = write_pending(&storage, CONVERSATION, kind, plan).unwrap();
         let steps = steps(&record.changes);
         let (done, rest) = steps.split_at(self.random.usize(..=steps.len()));
         let mut writer = Writer::new(&storage, &plan.wanted_folders);
@@ -477,7 +477,7 @@ impl Game {
 }
 
 impl Change {
-    fn between(before: State, after: State) -> Self {
+    fn between(before: RepositoryState, after: RepositoryState) -> Self {
         let mut staged = differing(&before.index, &after.index);
         if before.head != after.head {
             staged.clear();

@@ -1,4 +1,4 @@
-//! How much the checkpoints store, and what is deleted first.
+//! Tests how much the checkpoints store, and what is deleted first.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -69,7 +69,7 @@ fn usage_counts_disk_blocks_without_listing_the_copies() {
     let counted = estimate(&dir).unwrap();
     assert!(counted >= 50 * 4096 && counted >= bytes_in(&dir));
 
-    // A file that appears behind its back goes unnoticed, which shows that nothing is listed.
+    // The collector does not notice a file that was added without being counted. This shows that it lists no files.
     fs::write(dir.join(OBJECTS).join("stray"), vec![1; 1 << 20]).unwrap();
     collect_garbage(&world.home()).unwrap();
     assert_eq!(estimate(&dir).unwrap(), counted);

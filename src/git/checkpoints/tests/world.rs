@@ -49,7 +49,7 @@ impl World {
         Self::inside(&std::env::temp_dir(), "")
     }
 
-    /// The project is the folder `subfolder` of the repository.
+    /// Creates a repository in `parent`. The project is the repository's folder `subfolder`.
     pub fn inside(parent: &Path, subfolder: &str) -> Self {
         let dir = tempfile::tempdir_in(parent).unwrap();
         let top = dir.path().canonicalize().unwrap().join("top");

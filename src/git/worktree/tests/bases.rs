@@ -1,4 +1,4 @@
-//! Which branch a worktree lands on.
+//! Tests which branch a worktree lands on.
 
 use super::repository::Repository;
 use crate::git::worktree::*;

@@ -54,7 +54,7 @@ const RANDOM_STEPS: &[Step] = &[
     BranchTakesOutFile, BaseMerges,
 ];
 
-/// Each history contains one of these in turn, so that even a short run has all the hard cases.
+/// The hard cases. Each history contains the next one from this list, so that even a short run covers all of them.
 const THEMES: &[&[Step]] = &[
     &[BothUnskip],
     &[BranchEdits, BaseSquashes, BaseReverts],
@@ -495,7 +495,7 @@ fn landing_gives_the_files_that_git_merge_gives() {
     }
     println!("{outcomes:?}");
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
-    // A run that lands little proves little. A few seeds that were picked to study a failure need not land.
+    // Check that enough histories really landed. This is skipped for a few seeds that were picked to study a failure.
     if first == 0 && count >= THEMES.len() {
         assert!(outcomes[&Outcome::Landed] > count / 2 && outcomes.contains_key(&Outcome::Merged));
         assert!(outcomes.contains_key(&Outcome::Reverted) && outcomes.contains_key(&Outcome::Rewritten));
