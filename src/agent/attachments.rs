@@ -1,4 +1,4 @@
-//! Files that a prompt mentions with `@`, as content for the agent.
+//! Builds the content of a prompt, including the files that it mentions with `@`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,26 +13,28 @@ use crate::util::files::image_type;
 use crate::util::process::off_thread;
 use crate::util::quote;
 
-/// Larger files are sent as links, for the agent to read what it needs.
+/// The largest text file that is embedded. A larger one is sent as a link, so that the agent can read only what it
+/// needs.
 const TEXT_LIMIT: u64 = 256 << 10;
-/// What models take, once it has grown by a third in base64.
+/// The largest image that is embedded. Base64 adds a third to its size, and the result must still be accepted by
+/// models.
 const IMAGE_LIMIT: u64 = 3750 << 10;
 const MAX_FILES: usize = 20;
-/// Shows nothing, and keeps a slash from being the first character.
+/// An invisible character. It is put before a leading slash, so that the agent does not treat the prompt as a command.
 const WORD_JOINER: char = '\u{2060}';
 const CLOSING_WORDS: &str = "(End of the message.)";
 
 #[derive(Clone)]
 pub struct Attacher {
     pub project: PathBuf,
-    /// Holds the files that came from a phone.
+    /// The folder of the files that were sent through Telegram.
     pub uploads: PathBuf,
     pub accepts: acp::PromptCapabilities,
     pub profile: &'static Profile,
 }
 
 impl Attacher {
-    /// The prompt's content, and what to tell the user of files that it holds only as links or not at all.
+    /// Builds the prompt's content. Also returns notices for the user about files that are only linked or not attached.
     pub async fn blocks(&self, message: Message) -> (Vec<acp::ContentBlock>, Vec<String>) {
         let Message {
             mut text,
@@ -41,18 +43,20 @@ impl Attacher {
         } = message;
         let mut files = Vec::new();
         if mention::may_be_in(&text) {
-            let (attacher, text) = (self.clone(), text.clone());
+            let attacher = self.clone();
+            let text = text.clone();
             files = off_thread(move || attacher.attachments(&text))
                 .await
+                .inspect_err(|error| tracing::warn!("Cannot attach the mentioned files: {error:#}"))
                 .unwrap_or_default();
         }
         let notice = |(file, block): &(PathBuf, Option<_>)| match block {
             None => Some(format!(
-                "{} was not attached: it is outside the project, and no image that the agent takes.",
+                "{} was not attached, because it is outside the project and is not an image that the agent accepts.",
                 file.display()
             )),
             Some(acp::ContentBlock::ResourceLink(link)) if !file.is_dir() => Some(format!(
-                "{} is attached as a link only, for the agent to read itself.",
+                "{} is attached as a link only. The agent has to read the file itself.",
                 link.name
             )),
             Some(_) => None,
@@ -69,7 +73,7 @@ impl Attacher {
                 .any(|file| file.text.contains('@'));
         blocks.extend(notes.into_iter().map(acp::ContentBlock::from));
         if self.profile.reads_mentions && !is_command && has_foreign_mention {
-            keep_from_last_place(&mut blocks);
+            end_with_own_text(&mut blocks);
         }
         if self.profile.reads_slash && !is_command && text.trim_start().starts_with('/') {
             text.insert(0, WORD_JOINER);
@@ -109,7 +113,8 @@ impl Attacher {
                 acp::ImageContent::new(BASE64.encode(bytes), kind).uri(uri),
             ));
         }
-        // Pasted text can mention any file. Outside the project, the agent has to ask for it.
+        // Pasted text can mention any file. A file outside the project is not attached, so the agent has to ask to read
+        // it.
         if !file.starts_with(&self.project)
             && !self
                 .uploads
@@ -144,8 +149,11 @@ fn embedded_text(block: &acp::ContentBlock) -> Option<&acp::TextResourceContents
     }
 }
 
-/// Makes Friday's own words the last text. The agent would move an embedded file behind them, so it goes as text.
-fn keep_from_last_place(blocks: &mut Vec<acp::ContentBlock>) {
+/// Adds a closing block, so that the last text in the prompt is Friday's own.
+///
+/// Some agents attach every file that the last text mentions. They also move embedded files to the end of the prompt,
+/// so those are converted to plain text here.
+fn end_with_own_text(blocks: &mut Vec<acp::ContentBlock>) {
     for block in blocks.iter_mut() {
         if let Some(file) = embedded_text(block) {
             *block = format!("The attached file {}:\n{}", file.uri, quote::fenced("", &file.text)).into();

@@ -1,4 +1,4 @@
-//! Finding the commands that an agent has left running. ACP does not tell of them, so the process tree has to.
+//! Finds the commands that an agent has left running. ACP does not report them, so this inspects the process tree.
 
 use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
@@ -14,7 +14,7 @@ use super::process::ProcessHandle;
 use crate::util::process::off_thread;
 use crate::util::text::excerpt;
 
-/// The system gives a process's age in whole seconds.
+/// The tolerance for comparing ages. It is needed because the system gives a process's age in whole seconds.
 const AGE_SLACK: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
@@ -26,12 +26,15 @@ struct ProcessRow {
     age: Duration,
 }
 
-/// A job is a process that came with a tool call, and all that it starts. Everything else is a helper of the agent.
+/// Tracks an agent's background jobs.
+///
+/// A job is a process that a tool call started, together with all its descendants. Every other process counts as a
+/// helper of the agent, such as an MCP server.
 pub struct BackgroundJobs {
     agent: u32,
     group: u32,
     detaches_commands: bool,
-    /// By [`Self::unit_of`].
+    /// The ids of the helpers. This set and `jobs` use the ids that [`Self::unit_of`] returns.
     helpers: HashSet<u32>,
     jobs: HashSet<u32>,
     /// The command of each job, by the id of its first process.
@@ -39,7 +42,7 @@ pub struct BackgroundJobs {
 }
 
 impl BackgroundJobs {
-    /// What the agent runs before its first prompt, such as MCP servers, is no work.
+    /// Starts tracking an agent. The processes that it runs before its first prompt are recorded as helpers.
     pub async fn new(process: &ProcessHandle, profile: &Profile) -> Self {
         let mut jobs = Self::with(process.pid, process.group, profile.detaches_commands);
         jobs.look(None).await;
@@ -79,7 +82,9 @@ impl BackgroundJobs {
         commands
     }
 
-    /// What is a job or a helper as a whole: a session where the agent gives commands their own, else a process.
+    /// Returns the id by which a process is classified as a job or a helper.
+    ///
+    /// This is its session id if the agent gives each command its own session, and otherwise its process id.
     fn unit_of(&self, row: &ProcessRow) -> u32 {
         if self.detaches_commands { row.session } else { row.pid }
     }
@@ -101,7 +106,7 @@ impl BackgroundJobs {
             }
         }
 
-        // The oldest first, so that a parent is judged before its children.
+        // Sort the oldest first, so that a parent is classified before its children.
         family.sort_by_key(|row| (Reverse(row.age), row.pid));
         let mut jobs: Vec<Vec<u32>> = Vec::new();
         let mut job_of_unit = HashMap::new();
@@ -131,7 +136,8 @@ impl BackgroundJobs {
     }
 }
 
-/// Returns the command line of the first process that is more than the `sh -c` in which an agent wraps its commands.
+/// Returns the command line of a job. Agents wrap their commands in `sh -c`, so this prefers the first process that is
+/// not such a wrapper.
 fn command_of(processes: &[u32]) -> Option<String> {
     let pids: Vec<_> = processes.iter().copied().map(sysinfo::Pid::from_u32).collect();
     let mut system = System::new().ok()?;
@@ -179,7 +185,8 @@ mod tests {
 
     const SINCE_THE_TOOL: Option<Duration> = Some(Duration::from_secs(10));
 
-    /// A watchdog, 10, and its agent, 11; then a pid, parent, group (its session too) and age for each other process.
+    /// Builds a process table with a watchdog (10) and its agent (11). Each of the `others` is a pid, a parent, a group
+    /// that is also the session, and an age.
     fn table(others: &[(u32, u32, u32, u64)]) -> Vec<ProcessRow> {
         let row = |&(pid, parent, group, age)| ProcessRow {
             pid,

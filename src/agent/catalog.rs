@@ -1,75 +1,83 @@
-//! The built-in agents. All that differs between them is data here.
+//! The table of built-in agents. It describes how each one is started and how it differs from the others.
 
 use std::fmt;
 
-/// How one agent is run, and where it departs from the protocol.
+/// A description of how to run one agent, and of where it departs from the protocol.
 pub struct Profile {
     pub name: &'static str,
     pub program: &'static str,
     pub arguments: &'static [&'static str],
-    pub source: Source,
-    /// How the name of the package with its native program starts. npm skips one that it cannot fetch, in silence.
+    pub source: InstallSource,
+    /// The start of the name of the npm package that contains the agent's native program. Friday checks that this
+    /// package was installed, because npm silently skips it if the download fails.
     pub native_package: Option<&'static str>,
-    /// What it calls itself in its answer to `initialize`.
+    /// The name that the agent reports in its response to `initialize`.
     pub reported_name: &'static str,
-    /// In a project or above it, these make it run code. A folder's name ends in a slash.
+    /// The files that make the agent run code if they are in a project or above it. A folder's name ends in a slash.
     pub config_files: &'static [&'static str],
-    /// It reads the first of these that a project has, without being told to.
+    /// The instructions files that the agent reads by itself. It uses the first one that the project has.
     pub reads_rules: &'static [&'static str],
-    /// It resumes a session in the folder's new place after a rename. Others would go on in the old one.
+    /// True if the agent can resume a session after its folder was renamed. Other agents would keep using the old path.
     pub follows_renames: bool,
     pub modes: Modes,
-    /// Where the user's own settings name the mode to start in.
+    /// The place in the agent's own settings where the user can choose the mode to start in.
     pub mode_preference: Option<ModePreference>,
     /// Set if the agent edits a git repository without asking, even in its asking mode. Friday then writes the
     /// agent's files for it, and asks first, except in the modes listed here.
     pub edits_through_friday: Option<&'static [&'static str]>,
-    /// The oldest Node.js that its npm package supports.
+    /// The oldest Node.js version that the agent's npm package supports.
     pub oldest_node: Option<NodeVersion>,
-    /// How its warning starts that a resumed session has another model than before.
+    /// The start of the warning that the agent gives if a resumed session has a different model than before.
     pub model_warning: Option<&'static str>,
-    /// Set unless the user has set them.
+    /// Environment variables to set for the agent, unless the user has already set them.
     pub env: &'static [(&'static str, &'static str)],
     pub plugin: Option<Plugin>,
-    /// It can be started ahead of time, outside the project, and keeps no session that never had a prompt.
+    /// True if the agent can be started ahead of time, outside the project. It must not store sessions that never had a
+    /// prompt.
     pub can_be_spare: bool,
-    /// Each command that it runs gets a terminal session of its own, so what stays in the agent's is a helper.
+    /// True if the agent runs each command in a new terminal session. A process in the agent's own session is then a
+    /// helper, and not a job.
     pub detaches_commands: bool,
-    /// It restores a session with only a key once it has been told to use that key.
+    /// The login to use if the agent has only an API key. Such an agent must be told to use the key before it can
+    /// restore a session.
     pub key_login: Option<KeyLogin>,
-    /// A session that opens is no sign of a login.
+    /// True if the agent opens sessions even without a login, so that an open session does not prove that there is one.
     pub opens_sessions_logged_out: bool,
     pub deletes_sessions: bool,
-    /// It takes any prompt that starts with a slash for a command, and may drop it.
+    /// True if the agent treats every prompt that starts with a slash as a command, and may drop it.
     pub reads_slash: bool,
-    /// It attaches, unasked, the files that the last text of a prompt names with `@`.
+    /// True if the agent attaches, without asking, the files that a prompt's last text block mentions with `@`.
     pub reads_mentions: bool,
-    /// It cancels the turn when an approval is refused, and drops a steer that it has not read by then.
+    /// True if the agent cancels the turn when an approval is rejected. It then drops any steer that it has not read
+    /// yet.
     pub refusal_ends_turn: bool,
-    /// If a prompt is cancelled before a tool has returned, the agent forgets that prompt.
+    /// True if the agent forgets a prompt that is cancelled before a tool has returned.
     pub forgets_cancelled_prompt: bool,
-    /// A JSON pointer into the `_meta` of a subagent's call, to the id of the call that started the subagent.
+    /// The place in the `_meta` of a subagent's tool call that has the id of the call that started the subagent. It is
+    /// given as a JSON pointer.
     pub parent_marker: Option<&'static str>,
-    /// It reports a change of mode as answer text that starts with this.
+    /// The prefix of the answer text with which the agent reports a change of mode.
     pub mode_prefix: Option<&'static str>,
-    /// It streams a turn's error as answer text that starts with one of these, before it fails the turn.
+    /// The prefixes of error messages that the agent streams as answer text, just before it fails the turn.
     pub error_prefixes: &'static [&'static str],
-    /// A JSON pointer into an update, and the value that is its only sign of a failed turn.
+    /// A JSON pointer into an update, and the value there that means that the turn has failed. It is needed for an
+    /// agent that reports failure in no other way.
     pub failure_marker: Option<(&'static str, &'static str)>,
 }
 
-pub enum Source {
+pub enum InstallSource {
     /// Friday installs this package when the program is not on `PATH`.
     Npm(&'static str),
     Website(&'static str),
 }
 
-/// A file that the agent loads, named in the `plugin` list of the JSON settings in a variable.
+/// A plugin that Friday makes the agent load. Its file is added to the `plugin` list of the JSON settings in the
+/// environment variable `variable`.
 pub struct Plugin {
     pub file_name: &'static str,
     pub source: &'static str,
     pub variable: &'static str,
-    /// Added to `permission` in those settings.
+    /// The entries to add to `permission` in the same settings.
     pub permissions: &'static [(&'static str, &'static str)],
 }
 
@@ -78,8 +86,10 @@ pub struct KeyLogin {
     pub method: &'static str,
 }
 
-/// What Friday knows about an agent's modes. One id can mean different things: `auto` is guarded on Claude, and
-/// allows everything on goose.
+/// The known modes of an agent, and how safe each one is.
+///
+/// The same id can mean different things. For example, `auto` still checks actions on Claude, but allows everything on
+/// goose.
 pub enum Modes {
     /// The agent asks first in every mode.
     AllAsk,
@@ -108,9 +118,9 @@ impl Modes {
     }
 }
 
-/// A value in a JSON file in the agent's own folder.
+/// The location of the user's preferred mode, which is a value in a JSON file in the agent's own folder.
 pub struct ModePreference {
-    /// The variable that names the folder.
+    /// The environment variable that names the agent's folder.
     pub variable: &'static str,
     /// The folder under the home folder that is used if the variable is not set.
     pub default_folder: &'static str,
@@ -133,12 +143,12 @@ impl fmt::Display for NodeVersion {
     }
 }
 
-/// What is assumed of an agent that is not built in.
+/// The profile that is used for an agent that is not built in.
 pub const GENERIC: Profile = Profile {
     name: "",
     program: "",
     arguments: &[],
-    source: Source::Website(""),
+    source: InstallSource::Website(""),
     reported_name: "",
     config_files: &[],
     reads_rules: &[],
@@ -173,7 +183,7 @@ pub const BUILT_IN: &[Profile] = &[
     Profile {
         name: "claude",
         program: "claude-agent-acp",
-        source: Source::Npm("@agentclientprotocol/claude-agent-acp@0.117.1"),
+        source: InstallSource::Npm("@agentclientprotocol/claude-agent-acp@0.117.1"),
         reported_name: "@agentclientprotocol/claude-agent-acp",
         config_files: &[
             ".claude/settings.json",
@@ -210,7 +220,7 @@ pub const BUILT_IN: &[Profile] = &[
     Profile {
         name: "codex",
         program: "codex-acp",
-        source: Source::Npm("@agentclientprotocol/codex-acp@2.14.1"),
+        source: InstallSource::Npm("@agentclientprotocol/codex-acp@2.14.1"),
         reported_name: "@agentclientprotocol/codex-acp",
         config_files: &[".codex/"],
         reads_rules: &["AGENTS.md"],
@@ -233,7 +243,7 @@ pub const BUILT_IN: &[Profile] = &[
         name: "gemini",
         program: "gemini",
         arguments: &["--acp"],
-        source: Source::Npm("@google/gemini-cli@0.72.0"),
+        source: InstallSource::Npm("@google/gemini-cli@0.72.0"),
         reported_name: "gemini-cli",
         config_files: &[".gemini/", ".env"],
         reads_rules: &["GEMINI.md"],
@@ -242,7 +252,8 @@ pub const BUILT_IN: &[Profile] = &[
             guarded: &["autoEdit", "plan"],
         },
         oldest_node: Some(NodeVersion { major: 20, minor: 0 }),
-        // Friday has asked by then. Without this Gemini reads no rules, and refuses most of its modes.
+        // Friday has already asked the user to trust the folder. Without this variable, Gemini reads no instructions
+        // file and refuses most of its modes.
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
         detaches_commands: true,
         key_login: Some(KeyLogin {
@@ -258,7 +269,7 @@ pub const BUILT_IN: &[Profile] = &[
         name: "copilot",
         program: "copilot",
         arguments: &["--acp"],
-        source: Source::Npm("@github/copilot@1.0.102"),
+        source: InstallSource::Npm("@github/copilot@1.0.102"),
         native_package: Some("@github/copilot-"),
         reported_name: "Copilot",
         modes: Modes::Listed {
@@ -277,7 +288,7 @@ pub const BUILT_IN: &[Profile] = &[
         name: "opencode",
         program: "opencode",
         arguments: &["acp"],
-        source: Source::Website("https://opencode.ai"),
+        source: InstallSource::Website("https://opencode.ai"),
         reported_name: "OpenCode",
         config_files: &["opencode.json", "opencode.jsonc", ".opencode/"],
         reads_rules: &["AGENTS.md", "CLAUDE.md"],
@@ -297,7 +308,7 @@ pub const BUILT_IN: &[Profile] = &[
         name: "goose",
         program: "goose",
         arguments: &["acp"],
-        source: Source::Npm("@aaif/goose-acp@1.50.0"),
+        source: InstallSource::Npm("@aaif/goose-acp@1.50.0"),
         native_package: Some("@aaif/goose-binary-"),
         reported_name: "goose",
         config_files: &[".agents/plugins/"],
@@ -311,9 +322,9 @@ pub const BUILT_IN: &[Profile] = &[
         name: "cursor",
         program: "cursor-agent",
         arguments: &["acp"],
-        source: Source::Website("https://cursor.com/cli"),
+        source: InstallSource::Website("https://cursor.com/cli"),
         config_files: &[".cursor/"],
-        // Its mode `ask` only answers questions, so that is no mode to start in.
+        // Cursor's `ask` mode only answers questions, so Friday does not start in it.
         modes: Modes::Listed {
             asking: &[],
             guarded: &["agent", "plan", "ask"],
@@ -324,7 +335,7 @@ pub const BUILT_IN: &[Profile] = &[
         name: "kimi",
         program: "kimi",
         arguments: &["acp"],
-        source: Source::Npm("@moonshot-ai/kimi-code@2.11.1"),
+        source: InstallSource::Npm("@moonshot-ai/kimi-code@2.11.1"),
         reported_name: "Kimi Code CLI",
         config_files: &[".kimi-code/mcp.json", ".kimi-code/local.toml", ".mcp.json"],
         reads_rules: &["AGENTS.md"],

@@ -59,7 +59,7 @@ impl Chooser<'_> {
             return false;
         }
         match profile.modes {
-            // The plugin that makes it ask is loaded only if the command line names the agent.
+            // The plugin that makes this agent ask is only loaded if Friday recognizes the agent from its command line.
             Modes::AllAsk => profile_of(&launch.command).plugin.is_some(),
             Modes::Listed { asking, .. } => {
                 let offered = self.inbox.setting(Setting::MODE);
@@ -68,13 +68,14 @@ impl Chooser<'_> {
         }
     }
 
-    /// Gives a repaired session the settings that it had before.
+    /// Restores the settings of a session that the agent lost and that Friday has opened again.
     pub async fn restore(&self, settings: Vec<Setting>) -> Result<(), Failure> {
         let choices = settings.into_iter().map(|setting| (setting.key, setting.current));
         self.apply(&choices.collect()).await
     }
 
-    /// Sets the user's choices: the model first, since it decides what else is offered, and the mode last.
+    /// Applies the user's choices. The model is set first, because it decides which other options exist. The mode is
+    /// set last.
     async fn apply(&self, choices: &BTreeMap<String, String>) -> Result<(), Failure> {
         let mut options: Vec<_> = choices.iter().filter(|(key, _)| *key != Setting::MODE).collect();
         options.sort_by_key(|(key, _)| *key != Setting::MODEL);
@@ -101,13 +102,13 @@ impl Chooser<'_> {
         let chosen = choices.get(Setting::MODE).map(String::as_str);
         if let Some(mode) = chosen.filter(|mode| modes.find(mode).is_none()) {
             self.warn(format!(
-                "This agent has no mode \"{mode}\". /mode lists the ones it has."
+                "This agent has no mode \"{mode}\". Run /mode to list its modes."
             ))
             .await;
         }
         let asking = self.inbox.profile().modes.asking().iter().copied();
         let chosen = chosen.and_then(|mode| modes.find(mode)).map(|mode| mode.id.as_str());
-        // Failing here fails the start: the agent's own default may edit without asking.
+        // If the mode cannot be set, the start fails, because the agent's default mode may edit files without asking.
         match chosen.into_iter().chain(asking).find(|mode| modes.offers(mode)) {
             Some(mode) => self.set(Setting::MODE, mode).await,
             None => Ok(()),
@@ -149,7 +150,7 @@ impl Chooser<'_> {
     pub async fn change(&self, key: &str, value: &str) -> Result<(), String> {
         match timeout(SETTING_LIMIT, self.set(key, value)).await {
             Ok(outcome) => outcome.map_err(|failure| failure.message()),
-            Err(_) => Err("The agent did not take the change. Try again.".to_owned()),
+            Err(_) => Err("The agent did not confirm the change in time. Try again.".to_owned()),
         }
     }
 }

@@ -1,18 +1,20 @@
-//! One ACP connection, from spawning the agent to explaining why it ended.
+//! Manages one ACP connection. It starts the agent, passes messages to and from it, and explains why it ended.
 
 use std::sync::Arc;
 use std::time::Duration;
+use std::{future, io};
 
 use agent_client_protocol as rpc;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::{ConnectionTo, Dispatch, schema as acp};
 use agent_client_protocol::{Client, JsonRpcMessage, Lines};
-use futures::StreamExt;
 use futures::future::LocalBoxFuture;
+use futures::{SinkExt, StreamExt, TryStreamExt};
 use serde_json::json;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::call_log::{CallLog, Party};
 use super::catalog::BUILT_IN;
 use super::failure::Failure;
 use super::inbox::AgentInbox;
@@ -24,13 +26,13 @@ use super::{Launch, environment, node, questions};
 use crate::util::process::off_thread;
 
 pub type Connection = ConnectionTo<rpc::Agent>;
-/// Boxed, since the ACP crate's connection is a great deal of code for each type that it is given.
+/// The work to do on a connection. It is boxed, because the ACP crate generates a lot of code for each closure type.
 type Work<'a> = Box<dyn FnOnce(Connection) -> LocalBoxFuture<'a, ()> + 'a>;
 
-/// How agents described a terminal login before the protocol did.
+/// The `_meta` key with which agents described a terminal login before ACP had its own type for that.
 pub const TERMINAL_AUTH: &str = "terminal-auth";
-/// How long to wait for the last lines of an agent that exited, and for the exit of one that fell silent.
-const SETTLE: Duration = Duration::from_millis(300);
+/// The time to wait for the last output of an agent that has exited, or for the exit of one that has closed its pipes.
+const EXIT_WAIT: Duration = Duration::from_millis(300);
 
 pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<acp::InitializeResponse, Failure> {
     let questions = acp::ElicitationCapabilities::new()
@@ -51,13 +53,13 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
     let request = acp::InitializeRequest::new(ProtocolVersion::V1)
         .client_capabilities(abilities)
         .client_info(acp::Implementation::new("friday", env!("CARGO_PKG_VERSION")));
-    // The ACP crate has no types for cursors yet.
+    // The ACP crate has no types for session cursors yet, so that capability is added as raw JSON.
     let mut request = request.to_untyped_message()?;
     request.params["clientCapabilities"]["session"]["cursors"] = json!({});
     let agent = connection.send_request(request).block_task().await?;
     let agent: acp::InitializeResponse = serde_json::from_value(agent).map_err(|error| {
         Failure::Other(format!(
-            "The agent's greeting cannot be read ({error}). Check that it speaks ACP."
+            "Cannot read the agent's first response ({error}). Check that it speaks ACP."
         ))
     })?;
     if agent.protocol_version != ProtocolVersion::V1 {
@@ -77,7 +79,8 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
     Ok(agent)
 }
 
-/// Installs the agent if need be, and waits for the conversation's last agent to end.
+/// Starts the agent's process. Before that, installs the agent if necessary, and waits until the conversation's
+/// previous agent has ended.
 pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken) -> Result<(Process, Pipes), String> {
     inbox.files.offer_to(&launch.command);
     let wanted = launch.clone();
@@ -110,7 +113,7 @@ pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken
     Ok(spawned)
 }
 
-/// Runs `work` on a connection to the process. A failure comes back as a message for the user.
+/// Runs `work` on a connection to the process. If it fails, the error is a message for the user.
 pub async fn run_connection<T>(
     launch: &Launch,
     process: &mut Process,
@@ -121,11 +124,11 @@ pub async fn run_connection<T>(
     let mut outcome = None;
     {
         let work: Work = Box::new(|connection| Box::pin(async { outcome = Some(work(connection).await) }));
-        let mut talk = Box::pin(talk(pipes, inbox, work));
-        // Commands that the agent started can hold its pipes open, so its exit counts as much as EOF.
+        let mut talk = Box::pin(talk(pipes, inbox, CallLog::new(process.handle().pid), work));
+        // Commands that the agent started can keep its pipes open, so the agent's exit also ends the connection.
         tokio::select! {
             () = &mut talk => {}
-            _ = process.exited() => drop(timeout(SETTLE, talk).await),
+            _ = process.exited() => drop(timeout(EXIT_WAIT, talk).await),
         }
     }
     match outcome.unwrap_or(Err(Failure::Gone)) {
@@ -134,10 +137,18 @@ pub async fn run_connection<T>(
     }
 }
 
-/// Ends when `work` has, or the connection is lost.
-async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, work: Work<'_>) {
+/// Exchanges messages with the agent until `work` has finished or the connection is lost.
+async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, log: CallLog, work: Work<'_>) {
     let (outgoing, incoming) = pipes.lines();
-    // The ACP crate reads ahead without a bound. Taking updates out here holds a flooding agent to Friday's pace.
+    let log = Arc::new(log);
+    let outgoing_log = log.clone();
+    let outgoing = outgoing.with(move |line: String| {
+        outgoing_log.record(Party::Friday, &line);
+        future::ready(io::Result::Ok(line))
+    });
+    let incoming = incoming.inspect_ok(move |line| log.record(Party::Agent, line));
+    // The ACP crate reads ahead without a limit. Updates are handled here instead, so that an agent that sends them too
+    // quickly has to wait for Friday.
     let update_taker = inbox.clone();
     let incoming = incoming.filter_map(move |line| {
         let inbox = update_taker.clone();
@@ -148,7 +159,7 @@ async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, work: Work<'_>) {
             }
         }
     });
-    _ = Client
+    let ended = Client
         .v1()
         .on_receive_dispatch(
             async move |message: Dispatch, connection: Connection| {
@@ -161,18 +172,22 @@ async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, work: Work<'_>) {
             Ok(())
         })
         .await;
+    if let Err(error) = ended {
+        // The error's text is not logged, because it can quote a message.
+        tracing::debug!("The ACP connection ended with error {}.", i32::from(error.code));
+    }
 }
 
 async fn explain(failure: Failure, launch: &Launch, process: &mut Process) -> String {
-    const CURE: &str = "The next prompt restarts it.";
+    const ADVICE: &str = "The next prompt restarts it.";
     match failure {
-        _ if let Some(excess) = process.handle().tail.excess() => format!("{excess} {CURE}"),
+        _ if let Some(excess) = process.handle().tail.excess() => format!("{excess} {ADVICE}"),
         Failure::Gone => {
-            let how = match timeout(SETTLE, process.exited()).await {
+            let how = match timeout(EXIT_WAIT, process.exited()).await {
                 Ok(Ok(status)) => format!("exited ({status})"),
                 _ => "closed its connection".to_owned(),
             };
-            let ending = format!("The agent {how}. {CURE}{}", process.handle().tail.last_words().await);
+            let ending = format!("The agent {how}. {ADVICE}{}", process.handle().tail.last_words().await);
             match node::check(launch, &launch.project).await {
                 Some(Err(cause)) => format!("{cause}\n{ending}"),
                 _ => ending,

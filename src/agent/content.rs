@@ -1,4 +1,4 @@
-//! A block of content, as text.
+//! Converts an ACP content block to text.
 
 use agent_client_protocol::v1::schema as acp;
 

@@ -1,4 +1,5 @@
-//! An agent's edit as a diff. Agents often send only the text that changes, so its surroundings come from the file.
+//! Turns an agent's edit into a diff. Agents often send only the changed text, so the lines around it are read from the
+//! file.
 
 use std::fs;
 use std::path::Path;
@@ -12,12 +13,12 @@ pub struct Edit<'a> {
     pub path: &'a Path,
     pub old: &'a str,
     pub new: &'a str,
-    /// It applies wherever `old` is found.
+    /// True if the edit replaces every occurrence of `old`.
     pub replaces_all: bool,
 }
 
 impl Edit<'_> {
-    /// Where the edit's place in the file is unknown, its hunks have no numbers.
+    /// Returns the edit as a unified diff. If the edit cannot be located in the file, the hunks have no line numbers.
     pub fn diff(&self) -> String {
         let is_small = self
             .path
@@ -30,7 +31,8 @@ impl Edit<'_> {
         }
     }
 
-    /// The whole file before and after, given how it is now, which can be either.
+    /// Returns the whole file before and after the edit, or `None` if the edit cannot be located. `file` is the current
+    /// text, which may or may not include the edit already.
     fn versions(&self, file: &str) -> Option<(String, String)> {
         let Self { old, new, .. } = *self;
         if old.is_empty() {
@@ -38,7 +40,7 @@ impl Edit<'_> {
             return Some((before.to_owned(), new.to_owned()));
         }
         let has_once = |text: &str| !text.is_empty() && file.matches(text).count() == 1;
-        // An edit that only adds text still finds its old text once it has been made.
+        // If an edit only adds text, the file still contains the old text after the edit.
         let is_made = has_once(new) && (new.contains(old) || !file.contains(old));
         if is_made {
             Some((file.replace(new, old), file.to_owned()))
@@ -50,7 +52,8 @@ impl Edit<'_> {
     }
 }
 
-/// A fragment usually ends in the middle of a line, so the diff does not say that a final newline is missing.
+/// Compares two texts, and omits git's note about a missing final newline. An edit's text usually ends in the middle of
+/// a line, so that note would be misleading.
 fn unified(old: &str, new: &str) -> String {
     let text = display(&diff::unified(old.as_bytes(), new.as_bytes())).text;
     text.split_inclusive('\n')

@@ -1,4 +1,4 @@
-//! The environment that an agent starts with: the user's, and what its profile adds.
+//! Builds an agent's environment from the user's variables and those that the agent's profile adds.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};

@@ -1,4 +1,4 @@
-//! An agent's errors, in words for the user.
+//! Turns an agent's errors into messages for the user.
 
 use agent_client_protocol as rpc;
 use serde_json::Value;
@@ -6,16 +6,16 @@ use serde_json::Value;
 use crate::util::text::head_and_tail;
 
 const AUTH_REQUIRED: i32 = -32000;
-/// Gemini passes its model's HTTP status on as the code.
+/// The HTTP status for a missing login. Gemini uses its model's HTTP status as the error code.
 const UNAUTHORIZED: i32 = 401;
 pub const NOT_FOUND: i32 = -32002;
 pub const INTERNAL: i32 = -32603;
 
 #[derive(Debug)]
 pub enum Failure {
-    /// The pipes closed; the process knows why.
+    /// The connection has closed. The process's exit status and output explain why.
     Gone,
-    /// With the agent's own words.
+    /// The agent needs a login. The text is the agent's own message.
     LoggedOut(String),
     /// The agent answered a request with an error.
     Refused {
@@ -39,7 +39,7 @@ impl From<rpc::Error> for Failure {
         if let Some(details) = details.filter(|details| !words.contains(details)) {
             words = format!("{words}: {details}");
         }
-        // The name of the code says nothing.
+        // Remove the generic name of the error code, because it tells the user nothing.
         let words = words
             .trim_start_matches("Internal error: ")
             .trim_start_matches("Invalid request: ")
@@ -71,7 +71,7 @@ pub fn reported(words: &str) -> String {
     format!("The agent reported an error: {words}")
 }
 
-/// The agent's own words, as the end of a message.
+/// Formats the agent's own message, so that it can be appended to one of Friday's.
 pub fn saying(words: &str) -> String {
     if words.is_empty() {
         String::new()
@@ -80,13 +80,13 @@ pub fn saying(words: &str) -> String {
     }
 }
 
-/// An error's text, with any JSON in it reduced to its message.
+/// Returns an error's text for the user. If it contains a JSON error, only the message of that error is kept.
 pub fn plain(text: &str) -> String {
     let text = text.trim();
     let unwrapped = text.match_indices(['{', '[']).take(8).find_map(|(start, _)| {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
         let value = values.next()?.ok()?;
-        // One API's error can hold another's.
+        // The message can itself contain the JSON error of another API.
         let message = plain(message_in(&value)?);
         Some(format!(
             "{}{message}{}",

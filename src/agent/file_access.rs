@@ -1,4 +1,4 @@
-//! Whether Friday reads and writes files for an agent, and whether it still asks before it writes.
+//! Tracks whether Friday reads and writes files for an agent, and whether it must still ask before it writes.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -35,7 +35,7 @@ pub fn serves(inbox: &AgentInbox, method: &str) -> bool {
     inbox.files.is_offered() && [names.fs_read_text_file, names.fs_write_text_file].contains(&method)
 }
 
-/// Answers the request in a task of its own, because a handler blocks every later message.
+/// Answers a file request in a separate task, because no other message is handled until the handler returns.
 pub fn serve(
     inbox: Arc<AgentInbox>,
     method: String,
@@ -50,7 +50,7 @@ pub fn serve(
         } else {
             write(&inbox, params, cancellation.cancelled()).await
         };
-        _ = match outcome {
+        let sent = match outcome {
             Ok(response) => responder.respond(response),
             Err(error) => {
                 let code = if error.kind() == ErrorKind::NotFound {
@@ -61,6 +61,9 @@ pub fn serve(
                 responder.respond_with_error(rpc::Error::new(code, error.to_string()))
             }
         };
+        if sent.is_err() {
+            tracing::debug!("Cannot send the result of a file request to the agent.");
+        }
         Ok(())
     })
 }
@@ -189,7 +192,7 @@ fn text_to_replace(file: &Path) -> io::Result<Option<String>> {
     }
 }
 
-/// Refuses text that is not UTF-8, because an edit would write it back damaged.
+/// Reads a text file. Fails if it is not UTF-8, because an edit would write such a file back damaged.
 fn read_text(file: &Path) -> io::Result<String> {
     let metadata = file.metadata()?;
     if !metadata.is_file() || metadata.len() > SIZE_LIMIT {

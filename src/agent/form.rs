@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::model::{Answer, FieldKind, FormField, OwnWords};
 
-/// Claude follows each choice with a field whose name ends in this, for an answer in the user's own words.
+/// The suffix of the field that Claude adds after each choice. That field takes an answer in the user's own words.
 const CLAUDE_OWN_WORDS: &str = "_custom";
 /// Codex adds this option to a choice. It must be chosen when the answer is in the user's own words.
 const CODEX_OTHER_OPTION: &str = "None of the above";
@@ -20,7 +20,7 @@ pub fn fields(mut schema: acp::ElicitationSchema, raw: &Value) -> Option<Vec<For
     let mut fields: Vec<FormField> = Vec::new();
     for (key, raw_property) in raw["properties"].as_object().into_iter().flatten() {
         let is_required = required.contains(key);
-        let Some((title, about, kind)) = schema.properties.remove(key).and_then(describe) else {
+        let Some(Description { title, about, kind }) = schema.properties.remove(key).and_then(describe) else {
             if is_required {
                 return None;
             }
@@ -71,7 +71,14 @@ fn take_other_option(field: &mut FormField) -> Option<Value> {
     Some(value)
 }
 
-fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>, Option<String>, FieldKind)> {
+struct Description {
+    title: Option<String>,
+    about: Option<String>,
+    kind: FieldKind,
+}
+
+/// Returns `None` for a kind of property that Friday cannot ask for.
+fn describe(property: acp::ElicitationPropertySchema) -> Option<Description> {
     use acp::ElicitationPropertySchema as Property;
     let plain = |values: Vec<String>| {
         values
@@ -91,7 +98,7 @@ fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>,
             .map(|option| (label(&option), Value::from(option.value)))
             .collect()
     };
-    Some(match property {
+    let (title, about, kind) = match property {
         Property::String(it) => {
             let options = it.one_of.map(titled).or(it.enum_values.map(plain));
             (
@@ -113,7 +120,8 @@ fn describe(property: acp::ElicitationPropertySchema) -> Option<(Option<String>,
             _ => return None,
         },
         _ => return None,
-    })
+    };
+    Some(Description { title, about, kind })
 }
 
 pub fn response(answer: Answer) -> acp::CreateElicitationResponse {

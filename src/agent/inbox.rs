@@ -1,4 +1,4 @@
-//! Taking in the agent's notifications.
+//! Receives the agent's notifications, and reports them to the conversation as events.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -32,7 +32,7 @@ const HISTORY: [&str; 8] = [
     "compaction_update",
 ];
 
-/// What the handlers of the agent's messages share with the session.
+/// The state that a session shares with the handlers of the agent's messages.
 pub struct AgentInbox {
     state: Mutex<InboxState>,
     tool_used: Notify,
@@ -41,41 +41,42 @@ pub struct AgentInbox {
 
 struct InboxState {
     events: mpsc::Sender<AgentEvent>,
-    /// When the first tool call was announced that may have left something running.
+    /// The time of the first tool call since Friday last looked for background jobs.
     first_tool_at: Option<SystemTime>,
     profile: &'static Profile,
-    /// Set while the agent replays history that Friday has already.
+    /// True while transcript updates are dropped, for example while the agent replays history that Friday already has.
     is_muted: bool,
     path_base: Arc<PathBase>,
-    /// What sends the answer to each open question.
+    /// The function that sends the answer to the agent, for each open question.
     waiting: HashMap<QuestionId, Box<dyn FnOnce(Answer) + Send>>,
     settings: Settings,
-    /// A warning about the model, which is kept back until Friday has set the model.
+    /// A warning about the model. It is delayed until Friday has set the model, because it may not apply after that.
     model_warning: Option<String>,
     outputs: StreamedOutputs,
     turn: Option<TurnSigns>,
-    /// How many prompts, and turns that the agent started, make up the running turn.
+    /// The number of parts of the running turn that have not ended. A part is a prompt, or a turn that the agent
+    /// started.
     open_parts: usize,
     signs: Option<mpsc::UnboundedSender<(Sign, Gate)>>,
     timer_calls: TimerCalls,
     last_activity: Instant,
 }
 
-/// Holds something back until it is dropped.
+/// A guard that pauses the agent, or the reading of its output, until the guard is dropped.
 pub enum Gate {
     /// The agent waits for this hook.
     Hook(WaitingHook),
-    /// The agent goes on, but Friday reads nothing more from it.
+    /// The agent keeps running, but Friday reads no more of its output.
     Reader { _release: oneshot::Sender<()> },
 }
 
-/// What a turn's updates say of how it went.
+/// The evidence in a turn's updates about whether the turn succeeded.
 #[derive(Default)]
 pub struct TurnSigns {
     pub has_output: bool,
     pub has_refusal: bool,
     pub is_marked_failed: bool,
-    /// Answer text that is probably an error, held back until that is known.
+    /// Answer text that is probably an error message. It is not shown until Friday knows whether it is one.
     pub error_text: String,
 }
 
@@ -131,6 +132,7 @@ impl AgentInbox {
     pub async fn report(&self, event: AgentEvent) {
         self.note_activity();
         let events = self.state().events.clone();
+        // Sending only fails if the conversation no longer listens to this agent.
         _ = events.send(event).await;
     }
 
@@ -138,7 +140,7 @@ impl AgentInbox {
         self.state().events = events;
     }
 
-    /// Ends when a tool call has been announced, or has changed.
+    /// Waits until the agent announces or updates a tool call.
     pub async fn tool_used(&self) {
         self.tool_used.notified().await;
     }
@@ -159,13 +161,13 @@ impl AgentInbox {
         self.state().waiting.insert(id, Box::new(respond));
     }
 
-    pub fn note_refusal(&self) {
+    pub fn record_refusal(&self) {
         if let Some(turn) = &mut self.state().turn {
             turn.has_refusal = true;
         }
     }
 
-    /// The agent gets it before anything that is sent later.
+    /// Sends the answer to an open question. The agent receives it before any message that is sent after this call.
     pub fn answer(&self, id: QuestionId, answer: Answer) {
         let respond = self.state().waiting.remove(&id);
         if let Some(respond) = respond {
@@ -190,7 +192,9 @@ impl AgentInbox {
         self.state().model_warning.take()
     }
 
-    /// Friday's changes and the agent's own go to this one copy, so that neither can bring back an old value.
+    /// Changes the session's settings, and reports the result.
+    ///
+    /// Friday's changes and the agent's own are applied to this one copy, so that neither can bring back an old value.
     pub async fn change_settings(&self, change: impl FnOnce(&mut Settings)) {
         change(&mut self.state().settings);
         self.report(AgentEvent::Settings(self.settings())).await;
@@ -202,7 +206,7 @@ impl AgentInbox {
         state.turn.get_or_insert_default();
     }
 
-    /// Returns the signs of the agent's turns from now on.
+    /// Returns a channel that receives every later [`Sign`], such as the start or the end of one of Claude's turns.
     pub fn listen_for_signs(&self) -> mpsc::UnboundedReceiver<(Sign, Gate)> {
         let (sender, signs) = mpsc::unbounded_channel();
         self.state().signs = Some(sender);
@@ -218,14 +222,15 @@ impl AgentInbox {
         self.report(event).await;
     }
 
-    /// Whether the agent has a turn that will go on.
+    /// Returns true if a turn is running and is not about to end, so that a steer can still reach it.
     pub fn is_steerable(&self) -> bool {
         let state = self.state();
         let is_ending = |turn: &TurnSigns| turn.has_refusal && state.profile.refusal_ends_turn;
         state.turn.as_ref().is_some_and(|turn| !is_ending(turn))
     }
 
-    /// Ends what [`Self::begin_turn`] began. If several parts run at once, the last to end gets the signs of them all.
+    /// Ends the part of a turn that [`Self::begin_turn`] began. If several parts run at once, the last one to end gets
+    /// the signs of all of them.
     pub async fn end_turn(&self) -> TurnSigns {
         if self.state().end_part() > 0 {
             return TurnSigns {
@@ -240,7 +245,7 @@ impl AgentInbox {
         self.state().turn.take().unwrap_or_default()
     }
 
-    /// Returns true if the line was a `session/update` or a raw message of Claude.
+    /// Handles the line if it is a `session/update` or one of Claude's raw messages. Returns false for any other line.
     pub async fn take_update(&self, line: &str) -> bool {
         #[derive(Deserialize)]
         struct Notification {
@@ -260,7 +265,8 @@ impl AgentInbox {
         true
     }
 
-    /// Waits until the sign has been dealt with, so that the updates after it are reported after it.
+    /// Passes a sign from one of Claude's raw messages to the listener, and waits until it has been handled. This keeps
+    /// later updates from being reported before it.
     async fn pass_on_sign(&self, message: &Value) {
         let (_release, released) = oneshot::channel();
         if let (Some(sign), Some(signs)) = (claude::read_raw_message(message), &self.state().signs) {
@@ -288,7 +294,7 @@ impl AgentInbox {
         let meta = update.get_mut("_meta").map(Value::take).unwrap_or_default();
         let event = match serde_json::from_value(update) {
             Ok(acp::SessionUpdate::CurrentModeUpdate(update)) => {
-                return self.note_mode(&update.current_mode_id.to_string()).await;
+                return self.set_mode(&update.current_mode_id.to_string()).await;
             }
             Ok(acp::SessionUpdate::ConfigOptionUpdate(update)) => {
                 return self
@@ -306,9 +312,9 @@ impl AgentInbox {
                 ..
             } => {
                 if let Some(mode) = self.profile().mode_prefix.and_then(|prefix| text.strip_prefix(prefix)) {
-                    return self.note_mode(mode.trim()).await;
+                    return self.set_mode(mode.trim()).await;
                 }
-                self.state().hold_back_error(text);
+                self.state().withhold_error(text);
             }
             AgentEvent::Notice(_, text)
                 if self
@@ -334,7 +340,7 @@ impl AgentInbox {
         self.report(event).await;
     }
 
-    async fn note_mode(&self, mode: &str) {
+    async fn set_mode(&self, mode: &str) {
         self.change_settings(|settings| settings.set_current(Setting::MODE, mode))
             .await;
     }
@@ -347,7 +353,7 @@ impl InboxState {
         self.open_parts
     }
 
-    /// Notes what an update says of the turn, and returns whether it is wanted.
+    /// Records what an update shows about the running turn. Returns false if the update should be dropped.
     fn admits(&mut self, update: &Value) -> bool {
         let is_history = update["sessionUpdate"]
             .as_str()
@@ -361,8 +367,11 @@ impl InboxState {
         !(is_history && self.is_muted)
     }
 
-    /// Takes `text` away if it looks like the turn's error. An answer that goes on after that was none.
-    fn hold_back_error(&mut self, text: &mut String) {
+    /// Moves `text` into the turn's error text if it looks like an error message.
+    ///
+    /// If ordinary answer text follows, the earlier text was not an error after all, and it is put back in front of
+    /// `text`.
+    fn withhold_error(&mut self, text: &mut String) {
         let Some(turn) = &mut self.turn else { return };
         if turn.is_marked_failed
             || self

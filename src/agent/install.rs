@@ -1,4 +1,4 @@
-//! Installing an agent's npm package, once. It appears whole or not at all.
+//! Installs an agent's npm package. The package's folder only appears once the installation is complete.
 
 use std::convert::Infallible;
 use std::fs;
@@ -26,7 +26,8 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken) -> Result<()> {
     let name = package.profile.name;
     let lock_path = launch.installs_dir.join(format!("{name}.lock"));
-    // Another conversation may be installing it. The lock lasts as long as its npm, even if that outlives a core.
+    // Another conversation may be installing the same agent. Its lock lasts until its npm has ended, even if the server
+    // that started npm is gone.
     let lock = loop {
         if let Some(lock) = AgentLock::try_take(&lock_path)? {
             break lock;
@@ -44,7 +45,7 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
     }
 
     let installs_dir = launch.installs_dir.clone();
-    let draft = off_thread(move || prepare_folder(&installs_dir, name)).await??;
+    let partial = off_thread(move || prepare_folder(&installs_dir, name)).await??;
     let arguments = [
         "install",
         "--global=false",
@@ -61,20 +62,20 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
         path: package.npm.clone(),
         arguments: arguments.map(str::to_owned).into(),
     };
-    let (mut process, pipes) = Process::spawn(&npm, launch.env.iter().cloned().collect(), draft.path(), Some(lock))?;
+    let (mut process, pipes) = Process::spawn(&npm, launch.env.iter().cloned().collect(), partial.path(), Some(lock))?;
     let (_input, output) = pipes.lines();
     let outcome = tokio::select! {
         (status, _) = async { tokio::join!(process.exited(), output.count()) } => match status? {
-            status if status.success() => put_in_place(package, draft.path(), &program),
+            status if status.success() => put_in_place(package, partial.path(), &program),
             status => Err(anyhow!("npm failed ({status})")),
         },
-        never = show_progress(name, draft.path(), inbox) => match never {},
+        never = show_progress(name, partial.path(), inbox) => match never {},
         () = sleep(TIME_LIMIT) => Err(anyhow!("npm took over ten minutes. Check the network")),
         () = stop.cancelled() => Err(anyhow!("Stopped")),
     };
     let handle = process.handle();
     process.end().await;
-    off_thread(move || drop(draft)).await?;
+    off_thread(move || drop(partial)).await?;
     if let Err(error) = outcome {
         let last_words = handle.tail.last_words().await;
         let cause = npm_errors::explain(&handle.tail.text()).map_or_else(|| format!("{error:#}"), str::to_owned);
@@ -83,7 +84,8 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
     Ok(())
 }
 
-/// An empty package to install into. It takes the place of other versions, and of what a crash left behind.
+/// Creates a temporary folder with an empty package to install into. First deletes the agent's other versions, and any
+/// partial installation that a crash left behind.
 fn prepare_folder(installs_dir: &Path, name: &str) -> Result<tempfile::TempDir> {
     let prefix = format!("{name}@");
     for entry in children(installs_dir) {
@@ -91,26 +93,26 @@ fn prepare_folder(installs_dir: &Path, name: &str) -> Result<tempfile::TempDir> 
             fs::remove_dir_all(entry.path()).with_context(|| cannot_write(&entry.path()))?;
         }
     }
-    let draft = tempfile::Builder::new()
+    let partial = tempfile::Builder::new()
         .prefix(&format!("{prefix}partial-"))
         .tempdir_in(installs_dir);
-    let draft = draft.with_context(|| cannot_write(installs_dir))?;
-    // Stops npm from looking for a package in the folders above.
-    fs::write(draft.path().join("package.json"), "{}\n").with_context(|| cannot_write(draft.path()))?;
-    Ok(draft)
+    let partial = partial.with_context(|| cannot_write(installs_dir))?;
+    // This file keeps npm from using a package in one of the folders above.
+    fs::write(partial.path().join("package.json"), "{}\n").with_context(|| cannot_write(partial.path()))?;
+    Ok(partial)
 }
 
-fn put_in_place(package: &Package, draft: &Path, program: &Path) -> Result<()> {
+fn put_in_place(package: &Package, partial: &Path, program: &Path) -> Result<()> {
     let has_native_part = |start: &str| {
         let (scope, name) = start.split_once('/').unwrap_or(("", start));
-        let mut packages = children(&draft.join("node_modules").join(scope));
+        let mut packages = children(&partial.join("node_modules").join(scope));
         packages.any(|entry| entry.file_name().to_string_lossy().starts_with(name))
     };
     ensure!(
-        draft.join(program).exists() && package.profile.native_package.is_none_or(has_native_part),
+        partial.join(program).exists() && package.profile.native_package.is_none_or(has_native_part),
         "npm left out the agent's program. Check the network, and that the agent supports this kind of computer"
     );
-    fs::rename(draft, &package.dir).with_context(|| cannot_write(&package.dir))
+    fs::rename(partial, &package.dir).with_context(|| cannot_write(&package.dir))
 }
 
 async fn show_progress(name: &str, dir: &Path, inbox: &AgentInbox) -> Infallible {

@@ -1,4 +1,4 @@
-//! What an agent is started with.
+//! The parameters for starting an agent.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -13,22 +13,22 @@ pub struct Launch {
     pub env: Vec<(OsString, OsString)>,
     pub project: PathBuf,
     pub home: PathBuf,
-    /// Where the process runs when the project's files must not decide what is run.
+    /// The folder in which the process runs if a project's files must not influence what it runs.
     pub agents_dir: PathBuf,
     pub installs_dir: PathBuf,
     pub uploads: PathBuf,
-    /// Held for as long as the process works on a conversation.
+    /// The file that stays locked while the process works on a conversation.
     pub lock: Option<PathBuf>,
     pub resume: Option<String>,
     pub fork: Option<ForkPoint>,
-    /// Friday does not have the history of the session yet.
+    /// True if the agent should replay the session's history, because Friday does not have it yet.
     pub wants_history: bool,
     /// The values to give the agent's settings, by key.
     pub choices: BTreeMap<String, String>,
 }
 
 impl Launch {
-    /// For a process that opens no session in any project, so that no folder has to be trusted for it.
+    /// Describes a process that runs in Friday's own folder. It opens no session in a project, so it needs no trust.
     pub fn outside_projects(command: AgentCommand, env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
         Self {
             command,

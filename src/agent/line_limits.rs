@@ -1,13 +1,13 @@
-//! How much an agent may send in one line.
+//! Limits the size of one line of an agent's output.
 
 pub const BYTE_LIMIT: usize = 64 << 20;
-/// A parsed value takes at least 32 bytes, although its text can be two. So a line that is within the limit on bytes
-/// can still need gigabytes.
+/// The most JSON values in one line. A parsed value takes at least 32 bytes, although its text can be only two. So a
+/// line that is within [`BYTE_LIMIT`] could still need gigabytes of memory.
 const VALUE_LIMIT: usize = 1_000_000;
 /// An object takes about as much memory as this many numbers.
 const OBJECT_WEIGHT: usize = 10;
 
-/// The limit that a line has passed.
+/// The limit that a line has exceeded.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum Excess {
     #[error("The agent sent a line over the limit of 64 MiB.")]

@@ -9,11 +9,11 @@ use tokio::time::{Instant, sleep};
 
 use crate::util::lock::try_lock_file;
 
-/// An agent that is told to end is gone within four seconds.
+/// The time to wait for the lock. It is generous, because an agent that is told to stop is gone within four seconds.
 const TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(10);
 
-/// The process's watchdog holds it, so it outlasts a core that was killed.
+/// A locked file. It is given to the process's watchdog, so it stays locked even if the server is killed.
 pub struct AgentLock {
     pub file: File,
     pub path: PathBuf,
@@ -27,7 +27,7 @@ impl AgentLock {
         }))
     }
 
-    /// Waits until the conversation's last agent has ended.
+    /// Takes the lock. Waits until the conversation's previous agent has ended, and fails after [`TIMEOUT`].
     pub async fn take(path: &Path) -> Result<Self> {
         let began = Instant::now();
         loop {
@@ -36,7 +36,7 @@ impl AgentLock {
             }
             ensure!(
                 began.elapsed() < TIMEOUT,
-                "This conversation's last agent has not ended. End the process that holds \"{}\".",
+                "This conversation's previous agent is still running. Stop the process that has locked \"{}\".",
                 path.display()
             );
             sleep(RETRY).await;

@@ -1,4 +1,5 @@
-//! Logging in. It has a process of its own, since an agent without a login may open no session.
+//! Logs an agent in, and checks its login. This uses a separate process, because an agent without a login may be unable
+//! to open a session.
 
 use std::time::Duration;
 
@@ -14,14 +15,14 @@ use super::run::START_LIMIT;
 use super::{Launch, failure, standalone};
 use crate::model::TerminalLogin;
 
-/// A login can wait for a browser.
+/// The time limit for a login. It is long because the user may have to finish the login in a browser.
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Method {
     pub id: String,
     pub name: String,
     pub about: String,
-    /// Set when the method needs the user's terminal.
+    /// The command to run, if this method needs the user's terminal.
     pub terminal_login: Option<TerminalLogin>,
 }
 
@@ -31,10 +32,8 @@ pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
     let offered = standalone::run(&launch, START_LIMIT, drop, async |_, agent, _| Ok(agent.auth_methods)).await?;
     let method = |method: acp::AuthMethod| match method {
         acp::AuthMethod::Terminal(it) => {
-            let (arguments, env) = (
-                [program.arguments.clone(), it.args].concat(),
-                it.env.into_iter().collect(),
-            );
+            let arguments = [program.arguments.clone(), it.args].concat();
+            let env = it.env.into_iter().collect();
             let terminal_login = TerminalLogin {
                 program: program.path.to_string_lossy().into_owned(),
                 arguments,
@@ -74,19 +73,20 @@ pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
     Ok(offered.into_iter().filter_map(method).collect())
 }
 
-/// What an agent lets on about its login without being sent a prompt.
+/// The state of an agent's login, as far as Friday can tell without sending a prompt.
 pub enum Login {
     Present,
-    /// With the agent's own words, as the end of a message.
+    /// The agent is not logged in. The text is the agent's own message, formatted to follow one of Friday's.
     Missing(String),
-    /// A session opens, which most agents refuse without a login.
+    /// The agent opened a session, and most agents refuse to do that without a login.
     Likely,
-    /// This agent opens a session either way.
+    /// The agent opened a session, but it would also do that without a login.
     Unknown,
 }
 
-/// `show` gets the link or code that the user needs. An agent can accept a method that it has no key for,
-/// so the result is checked.
+/// Logs in with `method`, and calls `show` with any link or code that the user needs.
+///
+/// An agent can accept a method for which it has no key, so the login is checked afterwards.
 pub async fn authenticate(launch: Launch, method: String, show: impl Fn(String)) -> Result<Login> {
     standalone::run(&launch, TIMEOUT, show, async |connection, _, inbox| {
         match connection
@@ -103,7 +103,7 @@ pub async fn authenticate(launch: Launch, method: String, show: impl Fn(String))
     .await
 }
 
-/// The agent's name and version, and its login.
+/// Returns the agent's name with its version, and the state of its login.
 pub async fn examine(launch: Launch) -> Result<(Option<String>, Login)> {
     standalone::run(&launch, START_LIMIT, drop, async |connection, agent, inbox| {
         let name = agent.agent_info.map(|it| format!("{} {}", it.name, it.version));
@@ -113,7 +113,7 @@ pub async fn examine(launch: Launch) -> Result<(Option<String>, Login)> {
 }
 
 async fn check(connection: &Connection, inbox: &AgentInbox, launch: &Launch) -> Result<Login, Failure> {
-    // A draft of the protocol; most agents do not know it.
+    // `auth/status` is only a proposal for ACP, and most agents do not support it.
     let status = connection
         .send_request(UntypedMessage::new("auth/status", serde_json::json!({}))?)
         .block_task()
@@ -125,7 +125,8 @@ async fn check(connection: &Connection, inbox: &AgentInbox, launch: &Launch) -> 
         Some("unauthenticated") if proves_nothing => return Ok(Login::Missing(String::new())),
         _ => {}
     }
-    // Codex says "unauthenticated" until a session makes it look, and for a provider that needs no login.
+    // Codex reports "unauthenticated" until a session is opened, and also for a provider that needs no login. So try to
+    // open a session.
     let opened = connection
         .send_request(acp::NewSessionRequest::new(&launch.agents_dir))
         .block_task()

@@ -1,7 +1,8 @@
-//! The agent's process, and ACP. Nothing outside this module sees the ACP crate.
+//! Starts agent processes and talks to them over ACP. No other module uses the ACP crate.
 
 mod attachments;
 mod background;
+mod call_log;
 mod catalog;
 mod choices;
 mod claude;

@@ -23,7 +23,9 @@ pub fn explain(output: &str) -> Option<&'static str> {
         }
         "EBADENGINE" => "your Node.js is too old for this package. Run `friday doctor` to see the version it needs",
         "ENOSPC" | "EDQUOT" => "the disk is full. Free some space",
-        "EACCES" | "EPERM" | "EROFS" => "npm may not write to a folder that it needs. Check the path in its output",
+        "EACCES" | "EPERM" | "EROFS" => {
+            "npm has no permission to write to a folder that it needs. Check the path in its output"
+        }
         "ENOTFOUND" | "EAI_AGAIN" | "ECONNREFUSED" | "ECONNRESET" | "ENETUNREACH" | "ETIMEDOUT" => {
             "npm cannot reach its registry. Check the network, and npm's proxy settings"
         }

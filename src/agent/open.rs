@@ -1,4 +1,4 @@
-//! Opening a session: a new one, or one that the agent has kept.
+//! Opens a session, either by creating a new one or by resuming or forking one that the agent has stored.
 
 use agent_client_protocol::v1::schema as acp;
 use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
@@ -12,12 +12,19 @@ use super::settings::Settings;
 use crate::model::ForkPoint;
 use crate::util::shell::variable;
 
+/// The choice of whether a restored session's history is reported to the conversation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum History {
+    Replay,
+    Skip,
+}
+
 pub struct Opener<'a> {
     pub connection: &'a Connection,
     pub inbox: &'a AgentInbox,
     pub launch: Launch,
     pub capabilities: acp::AgentCapabilities,
-    /// Goes with every request that opens a session.
+    /// The `_meta` value to send with every request that opens a session.
     pub meta: Option<Value>,
 }
 
@@ -32,7 +39,7 @@ impl Opener<'_> {
         }
     }
 
-    /// `None` where the agent cannot, or no longer has that session.
+    /// Forks a session at the given point. Returns `None` if the agent cannot fork, or no longer has that session.
     pub async fn fork(&self, ForkPoint { session, cursor }: &ForkPoint) -> Result<Option<acp::SessionId>, Failure> {
         if self.capabilities.session_capabilities.fork.is_none() {
             return Ok(None);
@@ -51,24 +58,27 @@ impl Opener<'_> {
         }
     }
 
-    /// False means that the agent has forgotten the session. Any other trouble may pass, so it is an error.
-    pub async fn restore(&self, id: &acp::SessionId, wants_history: bool) -> Result<bool, Failure> {
-        let mut outcome = self.resume_or_load(id, wants_history).await;
+    /// Reopens a stored session. Returns false if the agent no longer has it, or cannot restore sessions.
+    ///
+    /// Any other problem may be temporary, so it is returned as an error.
+    pub async fn restore(&self, id: &acp::SessionId, history: History) -> Result<bool, Failure> {
+        let mut outcome = self.resume_or_load(id, history).await;
         if matches!(outcome, Err(Failure::LoggedOut(_))) && self.log_in_with_key().await? {
-            outcome = self.resume_or_load(id, wants_history).await;
+            outcome = self.resume_or_load(id, history).await;
         }
         match outcome {
             Err(Failure::Refused { words, .. }) => Err(Failure::Other(format!(
                 "The agent cannot resume this conversation now: {words}\n\
-                 The next prompt tries again; /clear starts a fresh one."
+                 Send another prompt to try again, or run /clear to start a new conversation."
             ))),
             outcome => outcome,
         }
     }
 
-    async fn resume_or_load(&self, id: &acp::SessionId, wants_history: bool) -> Result<bool, Failure> {
-        let (can_load, project) = (self.capabilities.load_session, &self.launch.project);
-        if self.capabilities.session_capabilities.resume.is_some() && !(wants_history && can_load) {
+    async fn resume_or_load(&self, id: &acp::SessionId, history: History) -> Result<bool, Failure> {
+        let can_load = self.capabilities.load_session;
+        let project = &self.launch.project;
+        if self.capabilities.session_capabilities.resume.is_some() && !(history == History::Replay && can_load) {
             let resumed = self.open(acp::ResumeSessionRequest::new(id.clone(), project)).await;
             if was_found(resumed)? {
                 return Ok(true);
@@ -77,7 +87,7 @@ impl Opener<'_> {
         if !can_load {
             return Ok(false);
         }
-        self.inbox.set_muted(!wants_history);
+        self.inbox.set_muted(history == History::Skip);
         let loaded = self.open(acp::LoadSessionRequest::new(id.clone(), project)).await;
         self.inbox.set_muted(false);
         was_found(loaded)
@@ -87,7 +97,7 @@ impl Opener<'_> {
         self.capabilities.load_session || self.capabilities.session_capabilities.resume.is_some()
     }
 
-    /// Returns whether the agent now uses the key in its environment.
+    /// Tells the agent to use the API key in its environment. Returns false if there is no such key.
     async fn log_in_with_key(&self) -> Result<bool, Failure> {
         let Some(key) = &self.inbox.profile().key_login else {
             return Ok(false);
@@ -95,7 +105,8 @@ impl Opener<'_> {
         if variable(&self.launch.env, key.variable).is_none() {
             return Ok(false);
         }
-        // Choosing the key drops any other login. A new session opens only where the key is in use already.
+        // Choosing the key would remove any other login. So first create a session, which only works if the agent
+        // already uses the key.
         self.create().await?;
         self.connection
             .send_request(acp::AuthenticateRequest::new(key.method))
@@ -104,7 +115,9 @@ impl Opener<'_> {
         Ok(true)
     }
 
-    /// The response is read untyped, since the types leave out the older `models` field.
+    /// Sends a request that opens a session, and stores the settings that the response offers.
+    ///
+    /// The response is read as raw JSON, because the ACP crate's types omit the older `models` field.
     async fn open(&self, request: impl JsonRpcMessage) -> Result<Value, Failure> {
         let mut request: UntypedMessage = request.to_untyped_message()?;
         if let Some(meta) = &self.meta {

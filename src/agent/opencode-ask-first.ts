@@ -1,7 +1,7 @@
-// An opencode plugin that makes it ask before it edits or runs a command.
+// An opencode plugin that makes opencode ask before it edits a file or runs a command.
 //
 // In opencode the last rule that matches wins, and settings from the environment come after the user's own. Only a
-// plugin sees the user's rules, and so can put a default beneath them.
+// plugin can see the user's rules, and so add defaults that those rules override.
 
 type Action = "allow" | "ask" | "deny";
 type Patterns = Record<string, Action>;
@@ -9,7 +9,7 @@ type Rules = Record<string, Action | Patterns>;
 type Agent = { mode?: "primary" | "subagent" | "all"; permission?: Rules };
 type Config = { permission?: Rules; agent?: Record<string, Agent> };
 
-// A subagent's question never reaches an ACP client, so it is refused what it would have to ask for.
+// A subagent's question never reaches an ACP client, so subagents are denied the tools that would need approval.
 const ASKING: Patterns = { edit: "ask", bash: "ask" };
 const READING: Patterns = { edit: "deny", bash: "deny" };
 // `plan` and `explore` forbid edits already.
@@ -20,7 +20,7 @@ const BUILT_IN: Record<string, Patterns> = {
   explore: { bash: "deny" },
 };
 
-/** A second name for a tool, so that its rule stands beside the user's rather than replacing it. */
+/** Returns a wildcard name for a tool, so that a default rule does not replace the user's rule of the same name. */
 function alias(tool: string): string {
   return `${tool.slice(0, -1)}?`;
 }
@@ -30,7 +30,7 @@ function matches(wildcard: string, tool: string): boolean {
   return new RegExp(`^${pattern}$`).test(tool);
 }
 
-/** `defaults`, followed by what the user's rules for every agent say of `tool`. */
+/** Returns `defaults`, followed by the user's shared rules for `tool`, which therefore override them. */
 function beneath(shared: Rules, tool: string, defaults: Patterns): Patterns {
   const patterns = { ...defaults };
   for (const [name, rule] of Object.entries(shared)) {
@@ -49,7 +49,8 @@ async function addDefaults(config: Config): Promise<void> {
   for (const tool of Object.keys(ASKING)) delete shared[alias(tool)];
 
   const agents = (config.agent ??= {});
-  // An agent that can be both kinds asks, so it cannot serve as a subagent.
+  // An agent that can be both a primary agent and a subagent gets the rules that ask. It therefore must not be called
+  // as a subagent.
   const notCallable: Patterns = {};
   for (const [name, agent] of Object.entries(agents)) {
     if (!(name in BUILT_IN) && (agent.mode ?? "all") === "all") notCallable[name] = "deny";

@@ -1,4 +1,4 @@
-//! Command output that an agent sends in pieces, outside a tool call's content.
+//! Collects the command output that an agent streams in the `_meta` of its tool call updates.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use crate::model::{LiveOutput, Progress, ToolPatch};
 pub struct StreamedOutputs(HashMap<String, LiveOutput>);
 
 impl StreamedOutputs {
-    /// Adds what `meta`, of an update to a tool call, holds to that update's patch.
+    /// Copies the output and the exit code from an update's `meta` into the patch for that update.
     pub fn add(&mut self, meta: &Value, patch: &mut ToolPatch) {
         if let Some(data) = meta["terminal_output_delta"]["data"].as_str() {
             self.0.entry(patch.id.clone()).or_default().push(data, patch);
@@ -27,7 +27,7 @@ impl StreamedOutputs {
         }
     }
 
-    /// At the end of a turn: the output that has not been passed on whole.
+    /// Returns final patches for the outputs that were too long to send in full. Call this at the end of a turn.
     pub fn finish(&mut self) -> Vec<ToolPatch> {
         let mut patches = Vec::new();
         for (id, output) in self.0.drain().filter(|(_, output)| output.is_cut()) {

@@ -1,4 +1,4 @@
-//! The agent's child process: its pipes, its last words, and making sure that it ends.
+//! Runs the agent's child process. This covers its pipes, its last output, and making sure that it ends.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
@@ -25,7 +25,8 @@ use crate::util::group::ProcessGroup;
 
 const TAIL_BYTES: usize = 2048;
 const TAIL_LINES: usize = 8;
-/// Agents end the commands that they started within a second of their stdin closing.
+/// The time that an agent gets to exit before the next signal. Agents stop their commands within a second after their
+/// stdin closes.
 const GRACE: Duration = Duration::from_millis(1500);
 
 pub struct Process {
@@ -34,7 +35,7 @@ pub struct Process {
     handle: ProcessHandle,
 }
 
-/// What those who talk to a process know of it.
+/// The information about a process that is shared with the code that talks to it.
 #[derive(Clone)]
 pub struct ProcessHandle {
     pub pid: u32,
@@ -44,11 +45,13 @@ pub struct ProcessHandle {
 }
 
 impl ProcessHandle {
-    /// Makes the lock that the process holds take the place of `lock`. A lock belongs to a file, whatever its name.
+    /// Moves the process's own lock file to the path of `lock`, so that the process now has that lock.
+    ///
+    /// This works because a lock belongs to the file, and stays with it when the file is renamed.
     pub fn take_over(&self, lock: AgentLock) -> io::Result<()> {
-        if let Some(held) = &mut *self.lock.borrow_mut() {
-            fs::rename(&*held, &lock.path)?;
-            *held = lock.path;
+        if let Some(path) = &mut *self.lock.borrow_mut() {
+            fs::rename(&*path, &lock.path)?;
+            *path = lock.path;
         }
         Ok(())
     }
@@ -106,23 +109,29 @@ impl Process {
         self.child.wait().await
     }
 
-    /// Call this once the pipes are dropped: a closed stdin is the polite request.
+    /// Waits for the process to exit, and kills it and its group if it does not.
+    ///
+    /// Drop the pipes first, because closing stdin is what asks an agent to exit.
     pub async fn end(mut self) {
         if timeout(GRACE, self.exited()).await.is_err() {
             self.group.signal(Signal::TERM);
             _ = timeout(GRACE, self.exited()).await;
         }
         self.group.signal(Signal::KILL);
-        if let Some(lock) = self.handle.lock.take() {
-            _ = fs::remove_file(lock);
+        if let Some(lock) = self.handle.lock.take()
+            && let Err(error) = fs::remove_file(&lock)
+        {
+            tracing::debug!("Cannot remove the lock file {lock:?}: {error}");
         }
+        // This covers a process that has left its group. It can fail if the process has already exited.
         _ = self.child.kill().await;
         self.group.release().await;
     }
 }
 
 impl Pipes {
-    /// The JSON lines in each direction. Other output goes to the tail.
+    /// Returns a sink and a stream for the JSON lines in each direction. Output that is not JSON goes to the
+    /// [`OutputTail`].
     pub fn lines(
         self,
     ) -> (
@@ -144,7 +153,9 @@ impl Pipes {
     }
 }
 
-/// Each line has a buffer of its own, so that a very long one is held once, and not for ever.
+/// Reads the next line that looks like JSON. Returns `None` at the end of the output.
+///
+/// Each line gets a new buffer, so a very long line is never copied and its memory is freed afterwards.
 async fn next_json_line(stdout: &mut BufReader<ChildStdout>, tail: &OutputTail) -> io::Result<Option<String>> {
     loop {
         let mut line = Vec::new();
@@ -160,14 +171,14 @@ async fn next_json_line(stdout: &mut BufReader<ChildStdout>, tail: &OutputTail) 
             }
             let line =
                 String::from_utf8(line).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-            return Ok(Some(surrogates::mend(line)));
+            return Ok(Some(surrogates::replace_unpaired(line)));
         }
         tail.push(&line);
         tail.push(b"\n");
     }
 }
 
-/// The last of what the agent printed outside the protocol.
+/// The most recent output of the agent that was not part of the protocol. Error messages quote it.
 #[derive(Clone, Default)]
 pub struct OutputTail {
     printed: Arc<Mutex<Printed>>,
@@ -199,20 +210,21 @@ impl OutputTail {
         bytes.drain(..bytes.len().saturating_sub(TAIL_BYTES));
     }
 
-    /// Notes why a line was refused, and returns the error that ends the connection.
+    /// Records why a line was refused, and returns the error that ends the connection.
     fn refuse_line(&self, excess: Excess) -> io::Error {
         self.lock().excess = Some(excess);
         io::ErrorKind::InvalidData.into()
     }
 
-    /// Returns the limit that one of the agent's lines has passed, if any.
+    /// Returns the limit that one of the agent's lines has exceeded, if any.
     pub fn excess(&self) -> Option<Excess> {
         self.lock().excess
     }
 
-    /// The last lines of a process that has ended. Its exit can be seen before they are read.
+    /// Returns [`Self::last_lines`] for a process that has ended. It first waits briefly for stderr to close, because
+    /// the exit can be noticed before the last lines are read.
     pub async fn last_words(&self) -> String {
-        // Commands that it started can hold the pipe open.
+        // The wait needs a limit, because commands that the process started can keep the pipe open.
         _ = timeout(Duration::from_millis(500), self.stderr_closed.cancelled()).await;
         self.last_lines()
     }
@@ -222,7 +234,7 @@ impl OutputTail {
         String::from_utf8_lossy(self.lock().bytes.make_contiguous()).into_owned()
     }
 
-    /// The last lines as the end of a message, or nothing when there are none.
+    /// Formats the last lines so that they can be appended to a message. The result is empty if there are none.
     pub fn last_lines(&self) -> String {
         let text = self.text();
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();

@@ -1,9 +1,9 @@
-//! From an agent's name or command line to its profile, and a program to run.
+//! Finds the profile and the program that belong to an agent's name or command line.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::catalog::{BUILT_IN, GENERIC, Profile, Source};
+use super::catalog::{BUILT_IN, GENERIC, InstallSource, Profile};
 use super::launch::Launch;
 use crate::model::AgentCommand;
 use crate::util::shell::variable;
@@ -22,9 +22,9 @@ pub struct Located {
 
 pub struct Package {
     pub profile: &'static Profile,
-    /// Its name and version.
+    /// The package's name and version, as `npm install` takes them.
     pub spec: &'static str,
-    /// Exists only once all of it is installed.
+    /// The folder to install into. It only exists once the installation is complete.
     pub dir: PathBuf,
     pub npm: PathBuf,
 }
@@ -42,11 +42,13 @@ pub fn built_in(command: &AgentCommand) -> Option<&'static Profile> {
         .find(|agent| command.arguments.is_empty() && agent.name.eq_ignore_ascii_case(&command.program))
 }
 
-/// A command line that runs a built-in agent gets that agent's safe defaults too.
+/// Returns the profile for a command. If any word of the command line names a built-in agent, that agent's profile and
+/// its safe defaults apply. Otherwise the result is [`GENERIC`].
 pub fn profile_of(command: &AgentCommand) -> &'static Profile {
     let names = |profile: &Profile, word: &String| {
         let file_name = word.rsplit('/').next().unwrap_or(word);
-        let is_package = matches!(profile.source, Source::Npm(package) if unversioned(package) == unversioned(word));
+        let is_package =
+            matches!(profile.source, InstallSource::Npm(package) if unversioned(package) == unversioned(word));
         file_name.eq_ignore_ascii_case(profile.name) || file_name == profile.program || is_package
     };
     let mut words = std::iter::once(&command.program).chain(&command.arguments);
@@ -55,7 +57,9 @@ pub fn profile_of(command: &AgentCommand) -> &'static Profile {
         .unwrap_or(&GENERIC)
 }
 
-/// The files that make this agent run code. A command line could be any agent.
+/// Returns the names of the files that can make this agent run code.
+///
+/// A custom command line could start any agent, so it gets the files of all built-in agents.
 pub fn config_files(command: &AgentCommand) -> Vec<&'static str> {
     if let Some(profile) = built_in(command) {
         return profile.config_files.to_vec();
@@ -111,8 +115,8 @@ pub fn locate(
         name, program: wanted, ..
     } = agent;
     let spec = match agent.source {
-        Source::Npm(spec) => spec,
-        Source::Website(site) => {
+        InstallSource::Npm(spec) => spec,
+        InstallSource::Website(site) => {
             return Err(format!(
                 "Cannot start {name}: {wanted} is not on PATH. Install it from {site}"
             ));
@@ -143,7 +147,7 @@ pub fn locate(
 }
 
 pub fn find_on_path(env: &[(OsString, OsString)], name: &str) -> Option<PathBuf> {
-    // A relative entry of PATH would run a file of the project.
+    // Relative entries of PATH are skipped, because they would run a file from the project.
     which::which_in_all(name, variable(env, "PATH"), "/")
         .ok()?
         .find(|path| path.is_absolute())

@@ -1,4 +1,4 @@
-//! The agent's requests, most of which are questions for the user.
+//! Handles the requests that an agent sends to Friday. Most of them are questions for the user.
 
 use std::sync::Arc;
 
@@ -46,14 +46,15 @@ async fn approval(
     responder: Responder<acp::RequestPermissionResponse>,
     connection: &ConnectionTo<rpc::Agent>,
 ) -> rpc::Result<()> {
-    let (id, offered) = (QuestionId::fresh(), request.options);
+    let id = QuestionId::fresh();
+    let offered = request.options;
     let options = offered.iter().map(translate::question_option).collect();
     let question = AgentEvent::Approval {
         id,
         tool: tools::patch(request.tool_call, inbox.path_base()).await,
         options,
     };
-    // The inbox keeps this closure, so a strong reference would keep both for ever.
+    // The inbox stores the closure below, so a strong reference would form a cycle that is never freed.
     let weak = Arc::downgrade(inbox);
     ask(inbox, id, question, responder, connection, move |answer| {
         let chosen = match answer {
@@ -67,7 +68,7 @@ async fn approval(
             )
         });
         if !is_allowed && let Some(inbox) = weak.upgrade() {
-            inbox.note_refusal();
+            inbox.record_refusal();
         }
         acp::RequestPermissionResponse::new(chosen.map_or(acp::RequestPermissionOutcome::Cancelled, |option| {
             acp::RequestPermissionOutcome::Selected(acp::SelectedPermissionOutcome::new(option.option_id))
@@ -90,7 +91,7 @@ async fn form(
             message: request.message,
             fields: form::fields(mode.requested_schema, &params["requestedSchema"])?,
         }),
-        // Friday shows a link, and never fetches it.
+        // Friday only shows the link to the user, and never opens it.
         acp::ElicitationMode::Url(mode) => Some(AgentEvent::Link {
             id,
             text: format!("{}\n{}", request.message, mode.url),
@@ -103,7 +104,9 @@ async fn form(
     }
 }
 
-/// Returns at once, because a handler blocks every later message.
+/// Reports a question, and arranges for its answer to be sent later.
+///
+/// This does not wait for the answer, because no other message is handled until the handler returns.
 async fn ask<T: JsonRpcResponse>(
     inbox: &Arc<AgentInbox>,
     id: QuestionId,
@@ -116,7 +119,9 @@ async fn ask<T: JsonRpcResponse>(
     let (answering, answered) = oneshot::channel();
     let send_answer = move |answer| {
         _ = answering.send(());
-        _ = responder.respond(respond(answer));
+        if responder.respond(respond(answer)).is_err() {
+            tracing::debug!("Cannot send an answer to the agent.");
+        }
     };
     inbox.await_answer(id, send_answer);
     inbox.report(question).await;

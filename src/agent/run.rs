@@ -1,4 +1,4 @@
-//! One agent's life: open the session, carry out requests, and report until it is stopped.
+//! Runs one agent from start to end. It opens the session, carries out requests and reports events.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -22,18 +22,19 @@ use crate::model::{AgentEvent, AgentRequest};
 const SLOW_START: Duration = Duration::from_secs(4);
 pub const START_LIMIT: Duration = Duration::from_secs(60);
 
-/// What a conversation gives the agent that is to work on it.
+/// The parameters and channels that a conversation gives to the agent that will work on it.
 pub struct Assignment {
     pub launch: Launch,
     pub requests: mpsc::UnboundedReceiver<AgentRequest>,
-    /// While this is full, the agent's output is not read.
+    /// The channel for the agent's events. While it is full, Friday stops reading the agent's output.
     pub events: mpsc::Sender<AgentEvent>,
     pub stop: CancellationToken,
 }
 
 /// Runs an agent until it fails or is stopped, and returns once its process has ended.
 pub async fn run(assignment: Assignment) {
-    let (launch, stop) = (assignment.launch.clone(), assignment.stop.clone());
+    let launch = assignment.launch.clone();
+    let stop = assignment.stop.clone();
     let inbox = AgentInbox::new(assignment.events.clone(), profile_of(&launch.command));
     with_process(
         &launch,
@@ -51,7 +52,9 @@ pub async fn run(assignment: Assignment) {
     .await;
 }
 
-/// Starts a process for `talk`, and ends it. A failure goes to `conversation`, if there is one by then.
+/// Starts an agent's process, runs `talk` on its connection, and then ends the process.
+///
+/// A failure is reported to `conversation`, if that has been set by then.
 pub async fn with_process(
     launch: &Launch,
     inbox: &Arc<AgentInbox>,
@@ -72,7 +75,8 @@ pub async fn with_process(
     let talk = connection::run_connection(launch, &mut process, pipes, inbox.clone(), async |connection| {
         talk(&connection, handle).await
     });
-    // An agent that has stopped reading would block the last messages for ever.
+    // Give up shortly after a stop. Otherwise, sending the last messages to an agent that has stopped reading would
+    // block forever.
     let overdue = async {
         stop.cancelled().await;
         sleep(Duration::from_millis(500)).await;
@@ -82,7 +86,8 @@ pub async fn with_process(
         () = overdue => Ok(()),
     };
     if let Err(reason) = result {
-        // The reason can quote the conversation, which must be gone once it is deleted.
+        // The reason is not logged. It can quote the conversation, and deleting a conversation must leave none of its
+        // text behind.
         tracing::warn!(project = ?launch.project, "an agent failed");
         report_failure(reason).await;
     }
@@ -111,7 +116,7 @@ pub async fn work<'a>(
         .await
 }
 
-/// Says when a start is slow, and gives up on one that hangs.
+/// Reports a slow start to the user, and returns a failure once [`START_LIMIT`] has passed.
 async fn watch_start(events: &mpsc::Sender<AgentEvent>, tail: &OutputTail) -> Failure {
     sleep(SLOW_START).await;
     let text = format!(
@@ -120,7 +125,8 @@ async fn watch_start(events: &mpsc::Sender<AgentEvent>, tail: &OutputTail) -> Fa
     );
     _ = events.send(AgentEvent::Slow(text)).await;
     sleep(START_LIMIT - SLOW_START).await;
-    let (seconds, printed) = (START_LIMIT.as_secs(), tail.last_lines());
+    let seconds = START_LIMIT.as_secs();
+    let printed = tail.last_lines();
     Failure::Other(format!(
         "The agent did not start in {seconds} seconds. Check that its command speaks ACP.{printed}"
     ))

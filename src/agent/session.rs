@@ -1,4 +1,4 @@
-//! What can be asked of an open session.
+//! An open session, and the requests that Friday can send to it.
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -16,7 +16,7 @@ use super::connection::Connection;
 use super::failure::{Failure, NOT_FOUND};
 use super::hooks::HookListener;
 use super::inbox::{AgentInbox, Gate, TurnSigns};
-use super::open::Opener;
+use super::open::{History, Opener};
 use super::tools::PathBase;
 use super::{Launch, failure, translate};
 use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, SteerOutcome, StopReason};
@@ -70,8 +70,13 @@ impl<'a> Session<'a> {
             launch: launch.clone(),
             capabilities,
         };
+        let history = if launch.wants_history {
+            History::Replay
+        } else {
+            History::Skip
+        };
         let (id, resumed) = match launch.resume.as_deref().map(acp::SessionId::new) {
-            Some(id) if opener.restore(&id, launch.wants_history).await? => (id, true),
+            Some(id) if opener.restore(&id, history).await? => (id, true),
             _ if let Some(point) = &launch.fork
                 && let Some(id) = opener.fork(point).await? =>
             {
@@ -117,7 +122,7 @@ impl<'a> Session<'a> {
         self.chooser().change(key, value).await
     }
 
-    /// Frees what the agent holds for it, where the agent can do that.
+    /// Closes the session if the agent supports that, so that the agent can free its resources.
     pub async fn close(self) -> Result<(), Failure> {
         if self.opener.capabilities.session_capabilities.close.is_some() {
             self.connection
@@ -150,7 +155,7 @@ impl<'a> Session<'a> {
         std::future::pending().await
     }
 
-    /// Forgets that the last turn was cancelled.
+    /// Starts a new turn by clearing the flag that a cancel has set.
     pub fn begin_turn(&self) {
         self.is_cancelled.set(false);
     }
@@ -183,7 +188,8 @@ impl<'a> Session<'a> {
             }
             Err(Failure::LoggedOut(words)) => {
                 let failure = Failure::LoggedOut(if error_text.is_empty() { words } else { error_text });
-                // An agent that has done nothing has no jobs to lose, and the next one will see a new key.
+                // An agent that has not finished a turn has no jobs to lose. It is ended, so that the next prompt
+                // starts a new process, which sees a new API key.
                 if self.has_finished_a_turn.get() {
                     Ok(StopReason::Failed(failure.message()))
                 } else {
@@ -202,7 +208,7 @@ impl<'a> Session<'a> {
         if !self.inbox.is_steerable() {
             return SteerOutcome::Missed;
         }
-        // Without this, an agent whose turn has just ended would start one that Friday knows nothing of.
+        // Without this, an agent whose turn has just ended would start a new turn that Friday does not know about.
         let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
         let params = json!({"sessionId": self.id, "prompt": blocks, "_meta": meta});
         let Ok(request) = UntypedMessage::new("_session/steering", params) else {
@@ -244,17 +250,17 @@ impl<'a> Session<'a> {
         (outcome, self.inbox.end_turn().await)
     }
 
-    /// Resumes the session, with its settings as they were.
+    /// Reopens a session that the agent has lost, and restores its settings. Returns false if it cannot be reopened.
     async fn repair(&self) -> Result<bool, Failure> {
         let settings = self.inbox.settings();
-        let is_restored = self.opener.restore(&self.id, false).await?;
+        let is_restored = self.opener.restore(&self.id, History::Skip).await?;
         if is_restored {
             self.chooser().restore(settings).await?;
         }
         Ok(is_restored)
     }
 
-    /// The agent's sessions in this folder. None, where it does not list them.
+    /// Lists the agent's other sessions in this project. The list is empty if the agent cannot list sessions.
     pub async fn past_sessions(&self) -> Vec<PastSession> {
         let project = &self.attacher.project;
         let mut sessions = Vec::new();
@@ -265,7 +271,7 @@ impl<'a> Session<'a> {
             let Ok(page) = self.connection.send_request(request).block_task().await else {
                 break;
             };
-            // A session must never move to another folder.
+            // Skip the sessions of other folders, because a session must never be resumed in a different folder.
             let here = page
                 .sessions
                 .into_iter()

@@ -11,13 +11,14 @@ use super::launch::Launch;
 use super::user_settings::UserSettings;
 use crate::util::files::resolve;
 
-/// These are looked for in the project, the folders above it, and the agent's own folders. They can import other files.
+/// The names of instructions files, which can import other files. They are looked for in the project, the folders above
+/// it, and the agent's own folders.
 const INSTRUCTION_FILES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md"];
 /// The following names are looked for only in the agent's own folders, such as `.claude`.
 const SETTINGS_FILES: [&str; 3] = ["settings.json", "settings.local.json", "config.toml"];
 const RULES_FOLDER: &str = "rules";
 const EXTENSION_FOLDERS: [&str; 4] = ["skills", "commands", "agents", "output-styles"];
-/// With more files than this, comparing them takes longer than opening a session.
+/// The most files that are tracked. With more, comparing them takes longer than opening a session.
 const MAX_FILES: usize = 2000;
 const MAX_INSTRUCTION_BYTES: u64 = 1 << 20;
 
@@ -35,7 +36,8 @@ struct Version {
 }
 
 impl SessionInputs {
-    /// Notes the state of the files. Returns `None` if no session may be opened before the user has chosen the project.
+    /// Records the state of the files. Returns `None` if no session may be opened before the user has chosen the
+    /// project.
     pub fn read(launch: &Launch) -> Option<Self> {
         let user = UserSettings::of(launch)?;
         if user.may_run_programs(&launch.project) {

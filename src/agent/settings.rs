@@ -1,4 +1,4 @@
-//! The modes, models and options that a session offers. Agents have three ways of offering them.
+//! The modes, models and options that a session offers. Agents list them under `modes`, `models` or `configOptions`.
 
 use agent_client_protocol::v1::schema as acp;
 use serde::Deserialize;
@@ -35,7 +35,7 @@ struct Model {
 }
 
 impl Settings {
-    /// From the answer to a request that opens a session.
+    /// Reads the settings from the response to a request that opened a session.
     pub fn offered_in(response: &serde_json::Value) -> Self {
         let mut settings = Self::default();
         if let Ok(models) = Models::deserialize(&response["models"]) {
@@ -67,7 +67,8 @@ impl Settings {
         settings
     }
 
-    /// A config option takes the place of a mode or model that is offered the older way too.
+    /// Replaces all config options. If a mode or model is also offered in the older way, the config option is used
+    /// instead.
     pub fn replace_options(&mut self, options: &[acp::SessionConfigOption]) {
         let mut all: Vec<_> = options.iter().filter_map(from_option).collect();
         for (setting, setter) in self.0.drain(..) {

@@ -1,4 +1,4 @@
-//! An agent that is started before anybody needs it, and may have a session ready too.
+//! A spare agent, which is started before a conversation needs it. It can also open a session ahead of time.
 
 use std::cell::OnceCell;
 use std::pin::pin;
@@ -21,10 +21,10 @@ use super::session_inputs::SessionInputs;
 use crate::model::AgentEvent;
 use crate::util::process::off_thread;
 
-/// Holds what a session says before a conversation takes it.
+/// The number of events that a prepared session can queue until a conversation takes it.
 const EVENT_BUFFER: usize = 64;
 
-/// Dropping it ends the process, unless that has an assignment.
+/// A handle to a spare agent. Dropping it ends the process, unless a conversation has taken the agent.
 pub struct Spare {
     launch: Launch,
     wanted: watch::Sender<Wanted>,
@@ -36,18 +36,20 @@ pub struct Spare {
 enum Wanted {
     NoSession,
     Session(Launch),
-    /// The session of a conversation, which takes its events.
+    /// A conversation has taken the agent. It needs this session, and receives its events on this channel.
     Assigned(Launch, mpsc::Sender<AgentEvent>),
 }
 
-/// Whether the agent works when it is started elsewhere, and needs no installing. This looks at the disk.
+/// Returns true if the agent can be started outside the project, and is already installed. This reads the disk.
 pub fn can_be_spare(launch: &Launch) -> bool {
     built_in(&launch.command).is_some_and(|profile| profile.can_be_spare)
         && locate(launch).is_ok_and(|found| found.missing_package.is_none())
 }
 
 impl Spare {
-    /// `launch` is in a folder of Friday's own, with a lock of its own. The future ends when the process has.
+    /// Creates a spare agent. The returned future runs it, and finishes when its process has ended.
+    ///
+    /// `launch` must name a folder of Friday's own, and a lock file that no conversation uses.
     pub fn start(launch: Launch) -> (Self, impl Future<Output = ()>) {
         let wanted = watch::Sender::new(Wanted::NoSession);
         let (assign, assigned) = oneshot::channel();
@@ -64,18 +66,18 @@ impl Spare {
         )
     }
 
-    /// Whether it is the process that `launch` would start.
+    /// Returns true if this spare is still available, and has the same command and environment as `launch`.
     pub fn suits(&self, launch: &Launch) -> bool {
         !self.assign.is_closed() && self.launch.command == launch.command && self.launch.env == launch.env
     }
 
-    /// Opens this session in place of the last, and sends it no prompt.
+    /// Asks the spare to close its prepared session, and to open the one for `launch` if given. No prompt is sent.
     pub fn prepare(&self, launch: Option<Launch>) {
         self.wanted
             .send_replace(launch.map_or(Wanted::NoSession, Wanted::Session));
     }
 
-    /// Like [`run`].
+    /// Works like [`run`], but uses the spare's process. If that process has ended, a new one is started.
     pub async fn run(self, assignment: Assignment) {
         let stop = assignment.stop.clone();
         let (running, mut ended) = oneshot::channel();
@@ -111,7 +113,8 @@ async fn stand_by(
         };
         running = Some(guard);
         _ = failures.set(assignment.events.clone());
-        let (launch, events) = (assignment.launch.clone(), assignment.events.clone());
+        let launch = assignment.launch.clone();
+        let events = assignment.events.clone();
 
         let opening = async {
             take_lock(&process, &launch)
@@ -123,7 +126,7 @@ async fn stand_by(
         work(opening, connection, &inbox, &process, assignment).await
     })
     .await;
-    // It failed just as it was given an assignment.
+    // If the process failed just as it was given an assignment, run that assignment with a new process.
     assigned.close();
     if let Ok((assignment, _guard)) = assigned.try_recv() {
         run(assignment).await;
@@ -159,7 +162,7 @@ impl<'a> Prepared<'a> {
         };
         let (sender, events) = mpsc::channel(EVENT_BUFFER);
         inbox.redirect(sender);
-        // A conversation that takes the process tries again, and hears why it fails.
+        // A failure is not reported here. The conversation that takes the process tries again, and gets the error then.
         let session = Session::open(connection, inbox, &launch, agent).await;
         tracing::info!(project = ?launch.project, is_open = session.is_ok(), "prepared a session");
         Some(Self {

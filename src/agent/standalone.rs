@@ -1,4 +1,4 @@
-//! Work for an agent that needs no project. It gets a process of its own.
+//! Runs a short task, such as a login, on a separate agent process that belongs to no project.
 
 use std::time::Duration;
 
@@ -17,7 +17,8 @@ use super::{Launch, connection};
 use crate::model::{AgentEvent, Answer};
 use crate::util::files::create_private_dir;
 
-/// Runs `work` on an initialised connection. `show` gets each link that the agent wants the user to open.
+/// Starts an agent, and runs `work` on the initialized connection. `show` is called with each link that the agent wants
+/// the user to open.
 pub async fn run<T>(
     launch: &Launch,
     time_limit: Duration,
@@ -58,7 +59,7 @@ pub async fn run<T>(
     }
 }
 
-/// Has the agent erase its own record of a session.
+/// Asks the agent to delete its own record of a session.
 pub async fn delete_session(launch: &Launch, session: String) -> Result<()> {
     run(launch, START_LIMIT, drop, async |connection, agent, _| {
         if agent.agent_capabilities.session_capabilities.delete.is_none() {

@@ -1,14 +1,15 @@
-//! Half characters in an agent's JSON.
+//! Replaces unpaired UTF-16 surrogates in an agent's JSON.
 //!
-//! Agents written in JavaScript cut long output between the halves of an emoji, and escape the half that is left.
-//! Rust's parser refuses the whole message for that, which would lose a tool's result or leave an approval unanswered.
+//! Agents that are written in JavaScript can cut long output between the two halves of an emoji, and escape the half
+//! that is left. Rust's parser then rejects the whole message, which would lose a tool's result or leave an approval
+//! unanswered.
 
 const HIGH: std::ops::Range<u16> = 0xd800..0xdc00;
 const LOW: std::ops::Range<u16> = 0xdc00..0xe000;
 const REPLACEMENT: &str = r"\ufffd";
 
-/// Puts the replacement character in the place of each escaped half that has no partner.
-pub fn mend(mut json: String) -> String {
+/// Replaces each escaped surrogate that has no partner with the Unicode replacement character.
+pub fn replace_unpaired(mut json: String) -> String {
     let mut at = 0;
     while let Some(escape) = json
         .get(at..)
@@ -24,7 +25,7 @@ pub fn mend(mut json: String) -> String {
                 json.replace_range(escape..next, REPLACEMENT);
                 next
             }
-            // Past the escaped character, which may be another backslash.
+            // Skip the escaped character too, because it may be another backslash.
             _ => escape + 2,
         };
     }
@@ -47,14 +48,17 @@ mod tests {
             (r#""\uDF89\ud83c\ud83c\udf89\ud83c\n""#, "\u{fffd}\u{fffd}🎉\u{fffd}\n"),
             (r#""\\ud83c \\\ud83c""#, "\\ud83c \\\u{fffd}"),
         ] {
-            assert_eq!(serde_json::from_str::<String>(&mend(json.to_owned())).unwrap(), text);
+            assert_eq!(
+                serde_json::from_str::<String>(&replace_unpaired(json.to_owned())).unwrap(),
+                text
+            );
         }
     }
 
     #[test]
     fn broken_escapes_are_left_for_the_parser() {
         for json in ["\\", r"\é", r"\ud8", r"\ud8é0"] {
-            assert_eq!(mend(json.to_owned()), json);
+            assert_eq!(replace_unpaired(json.to_owned()), json);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Tool calls: turning their arguments, edits and output into text.
+//! Converts the arguments, edits and output of an ACP tool call into text for the transcript.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,10 +13,11 @@ use crate::util::files::abbreviate;
 use crate::util::process::off_thread;
 use crate::util::text::head_and_tail;
 
-/// Arguments that a diff shows better, in lower case and without `_`.
+/// The arguments that are hidden if the call has a diff, which shows them better. The names are in lower case, without
+/// `_`.
 const SHOWN_BY_DIFF: [&str; 5] = ["filepath", "oldstring", "newstring", "content", "diff"];
 
-/// What paths are shown relative to.
+/// The folders that paths are shown relative to.
 #[derive(Default)]
 pub struct PathBase {
     pub project: PathBuf,
@@ -45,7 +46,7 @@ impl PathBase {
     }
 }
 
-/// Runs off the core's thread, since comparing large files takes a while.
+/// Converts an ACP tool call update. This runs on another thread, because comparing large files would block the server.
 pub async fn patch(update: acp::ToolCallUpdate, base: Arc<PathBase>) -> ToolPatch {
     off_thread(move || convert(update, &base)).await.unwrap_or_default()
 }
@@ -69,7 +70,7 @@ fn convert(
         (None, Some(Value::String(text))) if progress == Some(Progress::Failed) => Some(vec![ToolOutput::plain(text)]),
         (None, _) => None,
     };
-    // Claude gives a command's description twice.
+    // Claude sends a command's description both as an argument and as output, so drop the output.
     if let Some(outputs) = &mut output {
         outputs.retain(|output| input["description"] != output.text);
     }
@@ -87,7 +88,7 @@ fn convert(
     }
     files.dedup();
     let verb = verb(fields.kind, fields.title.as_deref(), input, outputs);
-    // A command is shown exactly as it runs.
+    // Paths are only shortened in titles that are about files. A command must be shown exactly as it runs.
     let is_about_files = verb.is_some_and(|verb| verb != Verb::Run) || (verb.is_none() && !files.is_empty());
     ToolPatch {
         id: tool_call_id.to_string(),
@@ -139,7 +140,8 @@ fn progress(status: acp::ToolCallStatus) -> Progress {
     }
 }
 
-/// The command as typed and what it is for, then by name each argument that nothing else shows.
+/// Formats a call's arguments. The command and its description come first. Each other argument follows with its name,
+/// unless the diff or the output already shows it.
 fn arguments(input: Value, outputs: &[ToolOutput], base: &PathBase) -> String {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let Value::Object(mut fields) = input else {
@@ -173,7 +175,7 @@ fn arguments(input: Value, outputs: &[ToolOutput], base: &PathBase) -> String {
     lines.join("\n")
 }
 
-/// `file_path` and `filePath` are both `File path`.
+/// Turns an argument's name into words. Both `file_path` and `filePath` become `File path`.
 fn in_words(name: &str) -> String {
     let mut words = String::new();
     let mut previous = '_';
@@ -191,7 +193,8 @@ fn in_words(name: &str) -> String {
     words
 }
 
-/// A call that has not ended may be up for approval, which shows all of it.
+/// Converts one piece of a call's content. Long text is only shortened once the call has ended, because until then the
+/// user may have to approve the call and must see all of it.
 fn output(content: acp::ToolCallContent, input: &Value, has_ended: bool, base: &PathBase) -> Option<ToolOutput> {
     match content {
         acp::ToolCallContent::Content(content) => {
@@ -220,7 +223,7 @@ fn output(content: acp::ToolCallContent, input: &Value, has_ended: bool, base: &
     }
 }
 
-/// Claude wraps plain output in a Markdown fence.
+/// Returns the text inside a Markdown fence, if the fence surrounds all of `text`. Claude wraps plain output that way.
 fn unfenced(text: &str) -> Option<&str> {
     let (opening, rest) = text.split_once('\n')?;
     let fence = opening.trim_end_matches(char::is_alphanumeric);

@@ -1,4 +1,4 @@
-//! From ACP's updates to Friday's reports.
+//! Translates ACP's updates and other types into Friday's own.
 
 use std::sync::Arc;
 
@@ -57,7 +57,7 @@ fn speech(role: Role, chunk: acp::ContentChunk) -> AgentEvent {
     }
 }
 
-/// It is shown as a call, since it takes a while and can fail.
+/// Represents the compaction of a conversation as a tool call, because it also takes a while and can fail.
 fn compaction(update: acp::CompactionUpdate) -> ToolPatch {
     let (title, progress) = match update.status {
         acp::CompactionStatus::InProgress => ("Compacting the conversation", Progress::Running),

@@ -1,4 +1,4 @@
-//! Where Claude and Codex keep the user's own settings, and whether those run anything when a session opens.
+//! Finds the user's own settings for Claude and Codex, and checks whether they run a program when a session opens.
 
 use std::fs;
 use std::io::ErrorKind;

@@ -1,4 +1,4 @@
-//! Why a project was not found.
+//! The errors that finding a project can give.
 
 use std::io;
 use std::path::PathBuf;

@@ -1,4 +1,6 @@
-//! The one finder: a query gives a match, candidates or an error, never a guess.
+//! Finds the project that a query names.
+//!
+//! Every front end uses this finder. It returns one match, a list of candidates or an error, and it never guesses.
 
 use std::path::PathBuf;
 
@@ -19,7 +21,7 @@ pub enum Found {
 
 #[derive(Debug)]
 pub struct Candidate {
-    /// A sibling's name, or the full path of any other folder.
+    /// The text to show. It is the name for a sibling of the current project, and the full path for any other folder.
     pub label: String,
     pub path: PathBuf,
 }
@@ -82,15 +84,19 @@ fn candidate(folder: &Folder) -> Candidate {
     }
 }
 
-/// A folder whose name contains the query. What decides is beside it, so that a long list is judged without
-/// visiting each folder's memory.
+/// A folder whose name contains the query.
+///
+/// The flags that decide its rank are copied here, because reading them from each `Folder` is slow in a long list.
 pub(super) struct NameMatch<'a> {
     pub folder: &'a Folder,
     pub is_exact: bool,
     pub is_sibling: bool,
 }
 
-/// The folders of the first tier that has any.
+/// Returns the matches that share the highest rank.
+///
+/// An exact name ranks highest. Next, a sibling beats other folders, and last, an exact name with the typed letter case
+/// beats other spellings.
 pub(super) fn decide<'a>(name_matches: impl Iterator<Item = NameMatch<'a>>, typed: &str) -> Vec<&'a Folder> {
     let mut best = Default::default();
     let mut results = Vec::new();
@@ -112,7 +118,7 @@ pub(super) fn decide<'a>(name_matches: impl Iterator<Item = NameMatch<'a>>, type
     results
 }
 
-/// The match, when all results are one project; links can give a project several names.
+/// Returns the folder if all results are the same project. Symbolic links can give one project several names.
 pub(super) fn single<'a>(results: &[&'a Folder]) -> Option<&'a Folder> {
     let (first, rest) = results.split_first()?;
     let is_one = rest.iter().all(|other| is_same_dir(&first.path(), &other.path()));

@@ -1,4 +1,4 @@
-//! Reading the folders that a name can match.
+//! Lists the folders that the finder compares a name with.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -11,17 +11,17 @@ use super::Query;
 use super::query::fold;
 use crate::model::{Grant, RecentProject, Usage};
 
-/// Where the finder looks.
+/// The places in which the finder looks for projects.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
-    /// Where relative paths start.
+    /// The folder that relative paths are resolved from.
     pub base: PathBuf,
     pub home: PathBuf,
-    /// The folder that holds the siblings.
+    /// The folder whose subfolders count as siblings. It is usually the parent of the current project.
     pub near: Option<PathBuf>,
     pub recent: Vec<RecentProject>,
     pub roots: Vec<PathBuf>,
-    /// Says where a preview may run git.
+    /// The folders that the user has trusted. They decide where a preview may run `git status`.
     pub grants: Vec<Grant>,
 }
 
@@ -35,14 +35,22 @@ impl Scope {
 pub struct Folder {
     pub parent: Arc<Path>,
     pub(super) folded: Box<str>,
-    /// The name, where that is not the folded one. Most are, and a long listing feels the second copy.
+    /// The real name, or `None` if it equals `folded`. Most names do, and storing them twice would slow down a long
+    /// listing.
     unfolded: Option<Box<OsStr>>,
     pub is_sibling: bool,
     pub usage: Option<Usage>,
 }
 
+/// The relation of a folder to the current project.
+#[derive(Clone, Copy, PartialEq)]
+enum Relation {
+    Sibling,
+    Other,
+}
+
 impl Folder {
-    fn new(parent: Arc<Path>, file_name: OsString, is_sibling: bool, usage: Option<Usage>) -> Self {
+    fn new(parent: Arc<Path>, file_name: OsString, relation: Relation, usage: Option<Usage>) -> Self {
         let is_folded = |name: &String| name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
         let (folded, unfolded) = match file_name.into_string() {
             Ok(name) if is_folded(&name) => (name, None),
@@ -53,7 +61,7 @@ impl Folder {
             parent,
             folded: folded.into(),
             unfolded,
-            is_sibling,
+            is_sibling: relation == Relation::Sibling,
             usage,
         }
     }
@@ -62,10 +70,15 @@ impl Folder {
         self.unfolded.as_deref().unwrap_or(OsStr::new(&*self.folded))
     }
 
-    /// The folder at `path`, outside any listing.
+    /// Creates the entry for a single folder at `path`, which does not count as a sibling.
     pub fn at(path: &Path, usage: Option<Usage>) -> Self {
         let name = path.file_name().unwrap_or(path.as_os_str());
-        Self::new(path.parent().unwrap_or(path).into(), name.into(), false, usage)
+        Self::new(
+            path.parent().unwrap_or(path).into(),
+            name.into(),
+            Relation::Other,
+            usage,
+        )
     }
 
     pub fn name(&self) -> Cow<'_, str> {
@@ -87,9 +100,9 @@ impl Folder {
 
 #[derive(Debug, Default)]
 pub struct Listing {
-    /// Siblings first, otherwise in no order.
+    /// The folders that were found. Siblings come first, and apart from that the order is not defined.
     pub folders: Vec<Folder>,
-    /// The folder of siblings, when it could not be read.
+    /// The folder that contains the siblings, if it could not be read.
     pub unreadable: Option<PathBuf>,
 }
 
@@ -98,13 +111,15 @@ impl Listing {
         let mut listing = Self::default();
         let mut listed = Vec::new();
         if let Some(near) = &scope.near
-            && listing.add_children(near, true, scope, &mut listed).is_err()
+            && listing
+                .add_children(near, Relation::Sibling, scope, &mut listed)
+                .is_err()
         {
             listing.unreadable = Some(near.clone());
         }
         for root in &scope.roots {
-            // Most of the default roots do not exist.
-            _ = listing.add_children(root, false, scope, &mut listed);
+            // A root that cannot be read is skipped, because most of the default roots do not exist.
+            _ = listing.add_children(root, Relation::Other, scope, &mut listed);
         }
         for RecentProject { project, usage } in &scope.recent {
             let parent = project.path().parent().and_then(|parent| parent.canonicalize().ok());
@@ -116,17 +131,17 @@ impl Listing {
         listing
     }
 
-    /// The folders in `dir`; none when it cannot be read.
+    /// Lists the folders in `dir`. The list is empty if `dir` cannot be read.
     pub fn children(dir: &Path, scope: &Scope) -> Vec<Folder> {
         let mut listing = Self::default();
-        _ = listing.add_children(dir, true, scope, &mut Vec::new());
+        _ = listing.add_children(dir, Relation::Sibling, scope, &mut Vec::new());
         listing.folders
     }
 
     fn add_children(
         &mut self,
         dir: &Path,
-        are_siblings: bool,
+        relation: Relation,
         scope: &Scope,
         listed: &mut Vec<PathBuf>,
     ) -> io::Result<()> {
@@ -155,8 +170,7 @@ impl Listing {
             } else {
                 continue;
             };
-            self.folders
-                .push(Folder::new(parent.clone(), name, are_siblings, usage));
+            self.folders.push(Folder::new(parent.clone(), name, relation, usage));
         }
         listed.push(canonical);
         Ok(())

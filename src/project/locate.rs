@@ -1,4 +1,4 @@
-//! From a path to a project.
+//! Turns a path into a project.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ pub fn at(path: &Path) -> Result<Project, FindError> {
     }
 }
 
-/// The project that a shell in `dir` is in.
+/// Returns the nearest project that is `dir` or contains it. The home folder does not count as a project.
 pub fn enclosing(dir: &Path, home: &Path) -> Option<Project> {
     let root = dir
         .ancestors()
@@ -37,7 +37,9 @@ pub fn enclosing(dir: &Path, home: &Path) -> Option<Project> {
     at(root).ok()
 }
 
-/// The folder whose children are a project's siblings. A worktree that Friday made has its main checkout's.
+/// Returns the folder that contains a project's siblings.
+///
+/// This is the project's parent. For a worktree that Friday made, it is the parent of the main checkout.
 pub fn siblings_dir(project: &Project) -> Option<PathBuf> {
     let is_fridays = project
         .path()

@@ -1,4 +1,4 @@
-//! Projects on disk: finding, ranking and trusting them.
+//! Finds, ranks and previews the project folders on disk, and checks whether they are trusted.
 
 mod error;
 mod finder;

@@ -1,16 +1,16 @@
-//! Projects that lie deeper in a root, as `~/Code/acme/api` does.
+//! Finds projects that are more than one level below a root, such as `~/Code/acme/api`.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use super::{Folder, Scope, is_marked};
 
-/// Enough for `~/src/github.com/acme/api`.
+/// The number of levels that are searched below a root. It is enough for `~/src/github.com/acme/api`.
 const MAX_DEPTH: usize = 3;
-/// Bounds the time that a name with no match takes.
+/// The most folders that are visited. This limits the time that a search without a match takes.
 const MAX_FOLDERS: usize = 5000;
 
-/// The nearest come first. A project's own folders are not looked into.
+/// Returns the nested projects, starting with those nearest to a root. The search does not look inside a project.
 pub fn nested_projects(scope: &Scope) -> Vec<Folder> {
     let mut found = Vec::new();
     let mut waiting: VecDeque<(PathBuf, usize)> = scope.roots.iter().map(|root| (root.clone(), 0)).collect();

@@ -1,4 +1,6 @@
-//! A look at a folder before choosing it. Nothing here runs what an untrusted folder configures.
+//! Collects the information that the picker shows about a folder.
+//!
+//! Nothing here runs a program that an untrusted folder configures.
 
 use std::fs::File;
 use std::io::Read;
@@ -18,13 +20,15 @@ pub struct Preview {
     pub branch: Option<String>,
     pub last_commit: Option<String>,
     pub changes: Vec<String>,
-    /// The rules file's name, and its top.
+    /// The name of the instructions file, and the start of its text.
     pub rules: Option<(&'static str, String)>,
 }
 
 impl Preview {
-    /// `git status` is slow in a large repository, so only a project used before shows its changes.
-    /// `show_early` gets all the rest before that begins.
+    /// Builds the preview of `dir`.
+    ///
+    /// `git status` is slow in a large repository, so changes are only listed for a project that was used before. In
+    /// that case `show_early` first gets the preview without the changes.
     pub fn of(dir: &Path, was_used: bool, home: &Path, grants: &[Grant], show_early: impl FnOnce(Self)) -> Self {
         let top = |name| {
             let mut bytes = Vec::new();

@@ -1,4 +1,4 @@
-//! One look at a project's folder, for all that the core needs to know of it.
+//! Reads everything that the server needs to know about a project's folder, in one step.
 
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -12,9 +12,9 @@ use crate::model::FolderId;
 pub struct FolderInfo {
     pub id: Option<FolderId>,
     pub branch: Option<String>,
-    /// The top of the git checkout that it is in.
+    /// The root of the git checkout that contains the folder.
     pub checkout: Option<PathBuf>,
-    /// For a folder in a linked worktree, its twin in the main checkout.
+    /// The same folder in the main checkout, if this folder is in a linked worktree.
     pub main_checkout: Option<String>,
     pub rules_files: Vec<&'static str>,
     pub is_marked: bool,
@@ -22,9 +22,9 @@ pub struct FolderInfo {
 
 pub enum Probe {
     Present(FolderInfo),
-    /// With what became of it.
+    /// The folder is gone. The text says how, such as `no longer exists`.
     Missing(&'static str),
-    /// An error that may pass, as on a network disk.
+    /// The folder could not be checked. The error may be temporary, for example on a network disk.
     Unknown,
 }
 
@@ -48,7 +48,7 @@ pub fn probe(dir: &Path, home: &Path) -> Probe {
     })
 }
 
-/// `None` unless the folder is certainly gone.
+/// Says why the folder is gone. Returns `None` if it exists, or if that is not certain.
 pub fn why_missing(dir: &Path) -> Option<&'static str> {
     match dir.metadata() {
         Ok(found) if !found.is_dir() => Some("is no longer a directory"),

@@ -1,4 +1,4 @@
-//! What the user typed to name a project.
+//! Parses the text that the user typed to name a project.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ pub enum Query {
 }
 
 impl Query {
-    /// Relative paths start at `base`.
+    /// Reads `text` as a path or as a name. A relative path is resolved from `base`.
     pub fn parse(text: &str, base: &Path, home: &Path) -> Self {
         let literal = unquote(text);
         if let Some(path) = dropped_path(text.trim())
@@ -37,12 +37,12 @@ impl Query {
     }
 }
 
-/// The form in which names are compared: one letter case, one spelling of each accent.
+/// Returns the form in which names are compared. It is lower case, and each accented letter has one encoding.
 pub fn fold(name: &str) -> String {
     if name.is_ascii() {
         return name.to_ascii_lowercase();
     }
-    // Upper case joins what lower case keeps apart: ß and ss, ς and σ, Turkish ı and i.
+    // Converting to upper case first merges letters that differ in lower case: ß and ss, ς and σ, Turkish ı and i.
     let lower: String = name
         .nfkc()
         .flat_map(char::to_uppercase)

@@ -1,4 +1,4 @@
-//! The picker's order: the finder's match, then exact, substring and fuzzy matches.
+//! Orders the picker's rows. The finder's match comes first, followed by exact, substring and fuzzy matches.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -12,17 +12,18 @@ use super::query::fold;
 use super::{Folder, finder};
 use crate::util::process::in_parallel;
 
-/// A listing in the picker's order, filtered again on every key.
+/// A list of folders in the picker's order. It is filtered again after every key press.
 pub struct Ranking {
     folders: Vec<Folder>,
-    /// The most used first, then siblings, then by name. Every tier keeps this order.
+    /// The folders sorted by usage, then siblings before others, then by name. Equally good matches keep this order.
     order: Vec<Candidate>,
-    /// The folded names, one after another in that order, so that a key reads memory straight through.
+    /// All folded names joined in the sorted order. A search is faster when it reads one continuous block of memory.
     names: String,
     last: Filtered,
 }
 
-/// What a query left, as places in the order. A letter more can only leave fewer.
+/// The matches of the previous query, as indexes into [`Ranking::order`]. If the user types more letters, only these
+/// have to be searched.
 struct Filtered {
     query: String,
     candidates: Vec<usize>,
@@ -36,7 +37,10 @@ impl Filtered {
         }
     }
 
-    /// Other characters can change what those before them mean: a space after a backslash does.
+    /// Returns true if every match of `query` must be among these candidates.
+    ///
+    /// That is only certain if letters or digits were added. Other characters can change the meaning of what comes
+    /// before them, as a space after a backslash does.
     fn covers(&self, query: &str) -> bool {
         let added = query.strip_prefix(&self.query);
         added.is_some_and(|added| added.bytes().all(|byte| byte.is_ascii_alphanumeric()))
@@ -44,7 +48,7 @@ impl Filtered {
 }
 
 struct Candidate {
-    place: u128,
+    sort_key: u128,
     folder: usize,
     name: Range<usize>,
     letters: LetterMask,
@@ -56,11 +60,12 @@ struct Candidate {
 enum Tier {
     Exact,
     Containing,
-    /// With its score.
+    /// A fuzzy match with its score. The highest score sorts first.
     Fuzzy(Reverse<u32>),
 }
 
-/// A quick test that rules out most names: a bit for each ASCII character, give or take.
+/// The set of ASCII letters and digits in a text, with about one bit for each. Comparing two masks quickly rules out
+/// most names.
 #[derive(Clone, Copy)]
 struct LetterMask(u64);
 
@@ -73,7 +78,8 @@ impl LetterMask {
         )
     }
 
-    /// An accented letter matches its plain one, so a name with any could have them all.
+    /// Returns the mask for a folder's name. A name that is not ASCII gets every bit, because an accented letter also
+    /// matches its plain form.
     fn of_name(name: &str) -> Self {
         if name.is_ascii() {
             Self::of(name)
@@ -94,7 +100,7 @@ impl Ranking {
             let start = names.len();
             names.push_str(&folder.folded);
             Candidate {
-                place: place(folder),
+                sort_key: sort_key(folder),
                 folder: index,
                 name: start..names.len(),
                 letters: LetterMask::of_name(&folder.folded),
@@ -104,8 +110,8 @@ impl Ranking {
         };
         let mut order: Vec<_> = folders.iter().enumerate().map(candidate).collect();
         order.sort_unstable_by(|a, b| {
-            a.place
-                .cmp(&b.place)
+            a.sort_key
+                .cmp(&b.sort_key)
                 .then_with(|| names[a.name.clone()].cmp(&names[b.name.clone()]))
         });
         let mut in_order = String::with_capacity(names.len());
@@ -125,7 +131,7 @@ impl Ranking {
         self.folders.len()
     }
 
-    /// The rows for an empty query.
+    /// Returns the rows to show for an empty query. Hidden folders are left out.
     pub fn browse(&self) -> Vec<&Folder> {
         let visible = self
             .order
@@ -161,10 +167,13 @@ impl Ranking {
     }
 
     fn matches(&self, candidates: &[usize], query: &str) -> Vec<(usize, Tier)> {
-        let (pattern, letters) = (literal_pattern(query, AtomKind::Fuzzy), LetterMask::of(query));
-        // On short names, several times as quick as `contains`.
+        let pattern = literal_pattern(query, AtomKind::Fuzzy);
+        let letters = LetterMask::of(query);
+        // On short names, this is several times faster than `str::contains`.
         let substring = memmem::Finder::new(query);
-        let (mut matcher, mut buffer, mut found) = (Matcher::default(), Vec::new(), Vec::new());
+        let mut matcher = Matcher::default();
+        let mut buffer = Vec::new();
+        let mut found = Vec::new();
         for &index in candidates {
             let candidate = &self.order[index];
             if !candidate.letters.include(letters) {
@@ -174,7 +183,7 @@ impl Ranking {
             if substring.find(name.as_bytes()).is_some() {
                 found.push((index, if name == query { Tier::Exact } else { Tier::Containing }));
             } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut matcher) {
-                // Used folders keep their order, ahead of the best-scoring others.
+                // Folders that were used before keep their order, and come before all other fuzzy matches.
                 let score = if candidate.is_used { u32::MAX } else { score };
                 found.push((index, Tier::Fuzzy(Reverse(score))));
             }
@@ -183,27 +192,30 @@ impl Ranking {
     }
 }
 
-/// A folder's use, or else the start of its name, as one number: few comparisons need the name itself.
-fn place(folder: &Folder) -> u128 {
+/// Returns a number to sort the folder by. It encodes the folder's usage, or the start of its name if it was never
+/// used. Comparing these numbers is faster than comparing names.
+fn sort_key(folder: &Folder) -> u128 {
     if let Some(usage) = folder.usage {
         let weight = (usage.weight() * 1e3) as u32;
         return u128::from(!weight) << 64 | u128::from(!(usage.last.0 as u64));
     }
-    let (mut key, name) = ([0; 16], folder.folded.as_bytes());
+    let mut key = [0; 16];
+    let name = folder.folded.as_bytes();
     let length = name.len().min(key.len() - 1);
     key[0] = if folder.is_sibling { 1 } else { 2 };
     key[1..=length].copy_from_slice(&name[..length]);
     u128::from_be_bytes(key)
 }
 
-/// `Pattern::parse` would read `!^$'` as syntax.
+/// Builds a pattern in which the characters `!^$'` match themselves. `Pattern::parse` would treat them as operators.
 pub fn literal_pattern(query: &str, kind: AtomKind) -> Pattern {
     Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, kind)
 }
 
-/// Which graphemes of `name` the query matched.
+/// Returns the indexes of the graphemes in `name` that match the query, so that they can be highlighted.
 pub fn matched_graphemes(name: &str, typed: &str, matcher: &mut Matcher) -> Vec<u32> {
-    let (name, typed) = (fold(name), fold(typed));
+    let name = fold(name);
+    let typed = fold(typed);
     let kind = if name.contains(&typed) {
         AtomKind::Substring
     } else {

@@ -1,4 +1,4 @@
-//! The file in which a project keeps its rules for agents.
+//! Finds a project's instructions file for agents, such as `CLAUDE.md` or `AGENTS.md`.
 
 use std::fs::File;
 use std::io::Read;
@@ -6,10 +6,11 @@ use std::path::Path;
 
 use crate::util::files::is_same_dir;
 
-/// In your home, this holds the rules for every project.
+/// In the home folder, this file has the instructions for every project, so it does not mark a project there.
 const IN_CLAUDE_FOLDER: &str = ".claude/CLAUDE.md";
 
-/// In the order of preference. Listing the folder would find every spelling, but is slow in a large one.
+/// The names of instructions files, with the preferred one first. Listing the folder would find every spelling, but
+/// that is slow in a large folder.
 const RULES_FILES: [&str; 13] = [
     "CLAUDE.md",
     "claude.md",
@@ -26,7 +27,7 @@ const RULES_FILES: [&str; 13] = [
     "GEMINI.MD",
 ];
 
-/// Every file of rules that has text, the preferred one first.
+/// Returns the names of the instructions files in `dir` that are not blank, with the preferred one first.
 pub fn rules_files(dir: &Path) -> Vec<&'static str> {
     RULES_FILES
         .into_iter()
@@ -34,14 +35,14 @@ pub fn rules_files(dir: &Path) -> Vec<&'static str> {
         .collect()
 }
 
-/// Whether `dir` looks like the top of a project.
+/// Returns true if `dir` looks like the root of a project, because it has `.git` or an instructions file.
 pub fn is_marked(dir: &Path, home: &Path) -> bool {
     let marks = |name: &str| dir.join(name).is_file() && !(name == IN_CLAUDE_FOLDER && is_same_dir(dir, home));
     dir.join(".git").exists() || RULES_FILES.into_iter().any(marks)
 }
 
 fn has_text(file: &Path) -> bool {
-    // A byte-order mark, in UTF-8 or UTF-16, and the zeros of UTF-16 are no text.
+    // A byte-order mark does not count as text, and neither do the zero bytes of UTF-16.
     let is_text = |byte: &u8| !byte.is_ascii_whitespace() && !b"\0\xef\xbb\xbf\xff\xfe".contains(byte);
     let mut start = Vec::new();
     file.is_file()

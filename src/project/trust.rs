@@ -1,4 +1,4 @@
-//! Agents run what a folder configures, so the user has to trust the folder first.
+//! Decides whether the user must trust a folder first. Agents and git run the programs that a folder's files name.
 
 use std::path::{Path, PathBuf};
 
@@ -9,17 +9,26 @@ use crate::model::{Extent, Grant, Project, TrustOption, TrustQuestion};
 use crate::util::files::is_same_dir;
 use crate::util::text::one_line;
 
-/// What is about to run in a project.
+/// The program that is about to run in a project.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Runner {
-    /// An agent that these files configure. Every agent runs git as well.
+    /// An agent, with the names of its configuration files. Git's files are checked too, because every agent runs git.
     Agent(Vec<&'static str>),
     GitReading,
     GitCheckout,
     GitLanding,
 }
 
-/// `None` when `runner` would run nothing that is not trusted. `own` has the permission rules that the user's answers added.
+/// A file that would make a program run, and that the user has not trusted.
+struct UntrustedFile {
+    /// The folder that must be trusted for this file.
+    dir: PathBuf,
+    file: PathBuf,
+}
+
+/// Returns the question to ask before `runner` may run, or `None` if it would run nothing that is not trusted.
+///
+/// `own` has the permission rules that the user's own answers added. Those need no trust.
 pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], own: &Rules) -> Option<TrustQuestion> {
     let is_trusted = |dir: &Path| {
         is_same_dir(dir, home)
@@ -47,7 +56,7 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], o
             let is_there = file.metadata().is_ok_and(|found| found.is_dir() == name.ends_with('/'));
             let is_users_own = || name == LOCAL_SETTINGS && own_rules::has_only(&file, own);
             if is_there && !is_trusted(&dir) && !is_users_own() {
-                found.push((dir, file));
+                found.push(UntrustedFile { dir, file });
             }
         }
     }
@@ -60,22 +69,26 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], o
         found.extend(
             programs::files_naming_programs(top, hooks)
                 .into_iter()
-                .map(|file| (top.to_owned(), file)),
+                .map(|file| UntrustedFile {
+                    dir: top.to_owned(),
+                    file,
+                }),
         );
     }
     (!found.is_empty()).then(|| question(project, &runner, &found))
 }
 
-/// A worktree shares its repository's trust, so a folder in one counts as its twin in the main checkout.
+/// Maps a folder in a worktree to the same folder in the main checkout, because a worktree shares its repository's
+/// trust.
 fn in_main_checkout(dir: &Path) -> PathBuf {
     git::in_main_checkout(dir).unwrap_or_else(|| dir.to_owned())
 }
 
-/// `found` has each file, after the folder whose trust would cover it.
-fn question(project: &Project, runner: &Runner, found: &[(PathBuf, PathBuf)]) -> TrustQuestion {
+/// Builds the question that asks the user to trust the files that were found.
+fn question(project: &Project, runner: &Runner, found: &[UntrustedFile]) -> TrustQuestion {
     let files: Vec<_> = found
         .iter()
-        .map(|(_, file)| one_line(&file.to_string_lossy()))
+        .map(|untrusted| one_line(&untrusted.file.to_string_lossy()))
         .collect();
     let files = files.join("\n");
     let warning = match runner {
@@ -84,9 +97,9 @@ fn question(project: &Project, runner: &Runner, found: &[(PathBuf, PathBuf)]) ->
             format!("Git in {project} would run the programs set up in:\n{files}")
         }
     };
-    // Either option trusts the files that the warning names, too.
+    // Both options also trust the folders of the files that the warning names.
     let option = |label: String, extent, chosen| {
-        let named = found.iter().map(|(dir, _)| Grant {
+        let named = found.iter().map(|UntrustedFile { dir, .. }| Grant {
             dir: in_main_checkout(dir),
             recursive: false,
         });

@@ -1,4 +1,4 @@
-//! A panic ends the process, except in code that only turns text into something to show.
+//! Makes a panic end the process, except in code that only formats text for display.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind, set_hook};

@@ -50,7 +50,7 @@ pub fn own_words(prompt: &str) -> impl Iterator<Item = &str> {
     lines.flat_map(|line| {
         code_spans(line)
             .into_iter()
-            .filter_map(|(part, is_code)| (!is_code).then_some(part))
+            .filter_map(|part| (!part.is_code).then_some(part.text))
     })
 }
 
@@ -58,8 +58,13 @@ pub fn has_quoted(prompt: &str, sign: char) -> bool {
     prompt.matches(sign).count() > own_words(prompt).map(|part| part.matches(sign).count()).sum()
 }
 
+pub struct LinePart<'a> {
+    pub text: &'a str,
+    pub is_code: bool,
+}
+
 /// Splits a line into inline code and the text around it. The code keeps its backticks.
-pub fn code_spans(line: &str) -> Vec<(&str, bool)> {
+pub fn code_spans(line: &str) -> Vec<LinePart<'_>> {
     /// Limits the search for closing backticks, so that a line full of unmatched ones does not take quadratic time.
     const MAX_RUNS_INSIDE: usize = 64;
     let mut runs: Vec<std::ops::Range<usize>> = Vec::new();
@@ -80,14 +85,23 @@ pub fn code_spans(line: &str) -> Vec<(&str, bool)> {
             .position(|run| run.len() == opening.len())
         {
             parts.extend([
-                (&line[done..opening.start], false),
-                (&line[opening.start..later[index].end], true),
+                LinePart {
+                    text: &line[done..opening.start],
+                    is_code: false,
+                },
+                LinePart {
+                    text: &line[opening.start..later[index].end],
+                    is_code: true,
+                },
             ]);
             done = later[index].end;
             rest = &later[index + 1..];
         }
     }
-    parts.push((&line[done..], false));
+    parts.push(LinePart {
+        text: &line[done..],
+        is_code: false,
+    });
     parts
 }
 

@@ -1,4 +1,4 @@
-//! Finding the code in a text.
+//! Extracts the code blocks from Markdown text.
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 

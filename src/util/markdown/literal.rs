@@ -1,31 +1,34 @@
-//! Characters that Markdown would take for marks, where an agent means them as they are: in paths, globs and maths.
+//! Protects characters that an agent means literally, such as `*` and `_` in paths, globs and formulas.
 //!
-//! Each is swapped for a noncharacter before parsing, which the parser takes for a letter, and swapped back after.
+//! Before parsing, each such character is replaced with a Unicode noncharacter, which the parser treats as a letter.
+//! After parsing, the original characters are restored.
 
-use crate::util::quote::{Fence, code_spans};
+use crate::util::quote::{Fence, LinePart, code_spans};
 use crate::util::text::runs_words_together;
 
 const MASKED: &str = "*_~\\[]<>|#+-=&!";
 const FIRST_MASK: u32 = 0xfdd0;
-/// A letter that is not there. It lets `**` stand between punctuation and a word, which the standard does not.
+/// A placeholder that the parser treats as a letter, and that is removed afterwards. It lets `**` work between
+/// punctuation and a word, which CommonMark does not allow but Chinese and Japanese text needs.
 const GLUE: char = '\u{fdef}';
-/// How far to look for the end of a formula, or for a closing mark.
+/// The number of characters to search for the end of a formula, or for a closing mark.
 const REACH: usize = 2000;
 
 pub fn mask(text: &str) -> String {
     let text = text.replace(is_reserved, "\u{fffd}");
     let mut masked = String::with_capacity(text.len());
-    let (mut fence, mut prose) = (Fence::default(), Vec::new());
+    let mut fence = Fence::default();
+    let mut prose = Vec::new();
     for line in text.split_inclusive('\n') {
         if fence.covers(line) {
             mask_prose(&std::mem::take(&mut prose), &mut masked);
             masked.push_str(line);
             continue;
         }
-        for (part, is_code) in code_spans(line) {
+        for LinePart { text: part, is_code } in code_spans(line) {
             let mut before = ' ';
             for c in part.chars() {
-                // In code only a pipe does harm, by ending a table's cell.
+                // In inline code, only a pipe needs protection, because it would end a table cell.
                 let is_cell_end = is_code && c == '|' && before != '\\';
                 prose.push(Letter {
                     c: if is_cell_end { mask_of(c) } else { c },
@@ -68,7 +71,8 @@ fn mask_prose(prose: &[Letter], masked: &mut String) {
     let text: Vec<char> = prose.iter().map(|letter| letter.c).collect();
     let mut at = 0;
     while let Some(&Letter { c, is_code }) = prose.get(at) {
-        let (before, rest) = (&text[..at], &text[at..text.len().min(at + REACH)]);
+        let before = &text[..at];
+        let rest = &text[at..text.len().min(at + REACH)];
         let run = rest.iter().take_while(|next| **next == c).count();
         if is_code {
             masked.push(c);
@@ -77,17 +81,15 @@ fn mask_prose(prose: &[Letter], masked: &mut String) {
             masked.extend(rest[..length].iter().copied().map(mask_of));
             at += length;
         } else if c == '*' {
-            let (left, right) = (
-                before.last().copied().unwrap_or(' '),
-                rest.get(run).copied().unwrap_or(' '),
-            );
+            let left = before.last().copied().unwrap_or(' ');
+            let right = rest.get(run).copied().unwrap_or(' ');
             let needs_glue = runs_words_together(left) || runs_words_together(right);
             masked.extend((needs_glue && is_punctuation(left) && right.is_alphanumeric()).then_some(GLUE));
             masked.extend(&rest[..run]);
             masked.extend((needs_glue && left.is_alphanumeric() && is_punctuation(right)).then_some(GLUE));
             at += run;
         } else {
-            // An escape is passed over whole.
+            // Copy a backslash together with the character that it escapes.
             let length = if c == '\\' { rest.len().min(2) } else { run };
             masked.extend(&rest[..length]);
             at += length;
@@ -95,7 +97,8 @@ fn mask_prose(prose: &[Letter], masked: &mut String) {
     }
 }
 
-/// How many characters at the start of `rest` are meant as they are. It starts with `run` equal ones.
+/// Returns the number of characters at the start of `rest` that are meant literally, if there are any. `run` is the
+/// number of times that the first character is repeated there.
 fn literal_length(before: &[char], rest: &[char], run: usize) -> Option<usize> {
     let left = before.last().copied().unwrap_or(' ');
     match rest[0] {
@@ -116,7 +119,7 @@ fn dollar_formula(rest: &[char], run: usize) -> Option<usize> {
     if run == 2 {
         return formula_length(rest, ['$', '$']);
     }
-    // Prices and shell variables have a space before the second sign, or a word after it.
+    // Prices and shell variables are not formulas. They have a space before the second `$`, or a word after it.
     let end = 1 + rest[1..].iter().position(|c| ['$', '\n', '`'].contains(c))?;
     let is_formula = run == 1
         && rest[end] == '$'
@@ -136,14 +139,14 @@ fn bracket_formula(rest: &[char]) -> Option<usize> {
     }
 }
 
-/// A formula holds no code and no empty line.
+/// Returns the length of a formula, including its `closing` mark. A formula cannot contain code or an empty line.
 fn formula_length(rest: &[char], closing: [char; 2]) -> Option<usize> {
     let stops = |pair: &[char]| pair == closing || pair[0] == '`' || pair == ['\n', '\n'];
     let end = 2 + rest[2..].windows(2).position(stops)?;
     rest[end..].starts_with(&closing).then_some(end + 2)
 }
 
-/// The rest of a word in which backslashes part folders.
+/// Returns the length of the rest of a Windows path, if the backslash at the start of `rest` is part of one.
 fn windows_path(before: &[char], rest: &[char]) -> Option<usize> {
     let word = rest
         .iter()
@@ -153,12 +156,12 @@ fn windows_path(before: &[char], rest: &[char]) -> Option<usize> {
         || rest[..word]
             .windows(2)
             .any(|pair| pair[0] == '\\' && pair[1].is_alphanumeric());
-    // Bold can end with the path.
+    // A `**` at the end of the path may close bold text, so it is not part of the path.
     let closing = rest[..word].windows(2).rposition(|pair| pair == ['*', '*']);
     is_path.then_some(closing.filter(|at| rest[at - 1] != '\\').unwrap_or(word))
 }
 
-/// `__init__`
+/// Returns the length of a name such as `__init__`, if `rest` starts with one.
 fn dunder(rest: &[char], run: usize) -> Option<usize> {
     let name = rest
         .iter()
@@ -189,7 +192,8 @@ fn is_literal_star(left: char, run: usize, after: &[char]) -> bool {
     }
 }
 
-/// Tells `**/usr/bin**` from `**/dist/**`.
+/// Returns true if the next stars close bold text. This distinguishes the bold `**/usr/bin**` from the glob
+/// `**/dist/**`.
 fn closes_bold_next(after: &[char]) -> bool {
     let Some(star) = after.iter().position(|c| ['*', '\n'].contains(c)) else {
         return false;

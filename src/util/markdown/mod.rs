@@ -1,4 +1,4 @@
-//! Markdown, as agents write it.
+//! Parses the Markdown that agents write.
 
 mod code;
 mod literal;

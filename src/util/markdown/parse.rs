@@ -1,4 +1,4 @@
-//! Parsing an agent's Markdown so that none of its text is lost.
+//! Parses an agent's Markdown without losing any of its text.
 
 use std::ops::Range;
 
@@ -28,10 +28,11 @@ fn plain_lines(text: &str) -> Vec<Event<'static>> {
     events
 }
 
-/// The text as the agent meant it. Images come as links, and HTML as text.
+/// Parses `text`, and keeps the characters that the agent meant literally. Images become links, and HTML becomes text.
 fn events(text: &str) -> Vec<Event<'static>> {
     let masked = literal::mask(text);
-    let (mut is_in_cell, mut is_in_code) = (false, false);
+    let mut is_in_cell = false;
+    let mut is_in_code = false;
     let unmask = |text: CowStr| CowStr::from(literal::unmask(&text));
     let finish = |event| match event {
         Event::Start(Tag::TableCell) | Event::End(TagEnd::TableCell) => {
@@ -69,7 +70,7 @@ fn events(text: &str) -> Vec<Event<'static>> {
             id: unmask(id),
         }),
         Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
-        // A cell has no other way to break a line.
+        // `<br>` is the only way to break a line inside a table cell.
         Event::InlineHtml(tag) if is_in_cell && is_line_break(&tag) => Event::HardBreak,
         Event::Text(text) if !is_in_code => Event::Text(without_typesetting_marks(&unmask(text)).into_owned().into()),
         Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => Event::Text(unmask(text)),
@@ -83,14 +84,18 @@ fn is_line_break(tag: &str) -> bool {
     tag.trim_matches(['<', '>', '/', ' ']).eq_ignore_ascii_case("br")
 }
 
-/// The parser's events, plus the text that it drops by the standard: link definitions come as
-/// paragraphs, and what a table row has beyond its header's columns comes as one more cell.
+/// Returns the parser's events, and adds the text that standard Markdown would drop.
+///
+/// Link definitions become paragraphs. If a table row has more cells than its header, the excess becomes one extra
+/// cell.
 fn parse(text: &str) -> Vec<Event<'_>> {
     let parser = Parser::new_ext(
         text,
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
     );
-    let (mut events, mut depth, mut covered) = (Vec::new(), 0, 0);
+    let mut events = Vec::new();
+    let mut depth = 0;
+    let mut covered = 0;
     let between_blocks = |events: &mut Vec<_>, gap: Range<usize>| {
         if let Some(dropped) = text.get(gap).map(str::trim).filter(|dropped| !dropped.is_empty()) {
             events.extend([
@@ -134,7 +139,7 @@ fn parse(text: &str) -> Vec<Event<'_>> {
     events
 }
 
-/// The marker of a list's next item. `number` is `None` in a list of bullets.
+/// Returns the marker for a list's next item, and advances `number`. That is `None` in a bulleted list.
 pub fn next_marker(number: &mut Option<u64>) -> String {
     match number {
         Some(number) => format!("{}. ", std::mem::replace(number, number.saturating_add(1))),
@@ -146,7 +151,7 @@ pub fn next_marker(number: &mut Option<u64>) -> String {
 mod tests {
     use super::*;
 
-    /// The text, with bold in 【】, italics in 〈〉, and a bar after each cell.
+    /// Renders the text with bold in 【】, italics in 〈〉, and a bar after each table cell.
     fn shown(text: &str) -> String {
         let part = |event| match event {
             Event::Text(text) | Event::Code(text) => text.into_string(),
