@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::replica::Replica;
 use crate::model::{ConversationId, Entry, Seq, Summary};
 use crate::protocol::{
-    Channel, Event, Greeting, LaunchMode, NumberedRequest, Reply, Request, ShutdownReason, Snapshot,
+    Channel, Event, Greeting, LaunchMode, NumberedRequest, Reply, Request, Resend, ShutdownReason, Snapshot,
 };
 
 /// What a client reacts to. The [`Replica`] is up to date with it already.
@@ -178,7 +178,7 @@ impl Connection {
         self.channel = None;
         let dropped = self
             .pending
-            .extract_if(.., |_, pending| !pending.request.is_repeatable());
+            .extract_if(.., |_, pending| pending.request.description().resend == Resend::Never);
         Poll::Ready(ConnectionEvent::Lost {
             unanswered: dropped.map(|(_, pending)| pending.request).collect(),
         })

@@ -2,7 +2,9 @@
 
 mod client_info;
 mod command;
+mod description;
 mod event;
+mod help;
 mod limits;
 mod parse;
 mod reply;
@@ -11,7 +13,9 @@ pub mod wire;
 
 pub use client_info::*;
 pub use command::*;
+pub use description::*;
 pub use event::*;
+pub use help::*;
 pub use limits::*;
 pub use parse::*;
 pub use reply::*;

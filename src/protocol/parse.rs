@@ -1,6 +1,9 @@
 //! From what the user typed to an action. Slash commands are parsed here, and nowhere else.
 
-use super::command::{Command, CommandHelp, JobsCommand, Name, NewPrompt, QueueCommand, WorktreeCommand, commands};
+use std::str::FromStr;
+
+use super::command::{Command, JobsCommand, Name, NewPrompt, QueueCommand, WorktreeCommand};
+use super::help::CommandName;
 use super::reply::{Outcome, Reply};
 use super::request::Action;
 use crate::model::{DiffScope, OnConflict, PromptId, UndoFiles, UndoScope};
@@ -20,11 +23,7 @@ pub fn slash_word(text: &str) -> Option<(&str, &str)> {
 
 /// Whether the text starts with one of Friday's own commands.
 pub fn is_own_command(text: &str) -> bool {
-    slash_word(text).is_some_and(|(word, _)| help_for(word).is_some())
-}
-
-fn help_for(word: &str) -> Option<&'static CommandHelp> {
-    commands().find(|command| command.name.eq_ignore_ascii_case(word))
+    slash_word(text).is_some_and(|(word, _)| CommandName::find(word).is_some())
 }
 
 /// `id` is for the prompt, if the text is or holds one. A command that is used wrongly gets its reply at once.
@@ -36,9 +35,10 @@ pub fn parse_input(text: &str, id: PromptId) -> Result<Action, Box<Reply>> {
     let Some((word, argument)) = slash_word(text) else {
         return Ok(Action::Prompt(prompt()));
     };
-    let Some(help) = help_for(word) else {
+    let Some(name) = CommandName::find(word) else {
         return Ok(Action::AgentCommand(prompt()));
     };
+    let help = name.help();
     if help.arguments.is_empty() && !argument.is_empty() {
         return Err(Reply::new(
             format!("/{} takes no arguments.", help.name),
@@ -46,13 +46,14 @@ pub fn parse_input(text: &str, id: PromptId) -> Result<Action, Box<Reply>> {
         )
         .into());
     }
-    match command(help.name, argument, id) {
+    match parse_command(name, argument, id) {
         Some(command) => Ok(Action::Command(command)),
         None => Err(Reply::failed(format!("Usage: {}", help.usage())).into()),
     }
 }
 
-fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
+/// Returns `None` if the argument does not fit the command.
+fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Command> {
     let given = (!argument.is_empty()).then_some(argument);
     let unquoted = given.map(|argument| unquote(argument).to_owned());
     let prompt = || {
@@ -61,53 +62,59 @@ fn command(name: &str, argument: &str, id: PromptId) -> Option<Command> {
             text: text.to_owned(),
         })
     };
-    let number = || given.map(str::parse).transpose().ok();
     Some(match name {
-        "project" if argument == "-" => Command::PreviousProject,
-        "project" => Command::Project(argument.to_owned()),
-        "projects" => Command::Projects,
-        "new" => Command::New(prompt()),
-        "steer" => Command::Steer(prompt()),
-        "title" => Command::Title(unquoted.filter(|title| !title.is_empty())?),
-        "overview" => Command::Overview,
-        "status" => Command::Status,
-        "clear" => Command::Clear,
-        "cancel" => Command::Cancel,
-        "close" => Command::Close,
-        "queue" => Command::Queue(queue_command(argument)?),
-        "jobs" => Command::Jobs(jobs_command(argument)?),
-        "mode" => Command::Mode(unquoted),
-        "model" => Command::Model(unquoted),
-        "agent" => Command::Agent(given.map(str::parse).transpose().ok()?),
-        "login" => Command::Login(unquoted),
-        "resume" => Command::Resume(number()?),
-        "search" => Command::Search(unquoted.filter(|text| !text.is_empty())?),
-        "export" => Command::Export(given.map(file_name).filter(|name| !name.text.is_empty())),
-        "delete" => Command::Delete(number()?),
-        "worktree" => Command::Worktree(worktree_command(argument, id)),
-        "land" => Command::Land,
-        "diff" => Command::Diff(match argument.to_lowercase().as_str() {
+        CommandName::Project if argument == "-" => Command::PreviousProject,
+        CommandName::Project => Command::Project(argument.to_owned()),
+        CommandName::Projects => Command::Projects,
+        CommandName::New => Command::New(prompt()),
+        CommandName::Steer => Command::Steer(prompt()),
+        CommandName::Title => Command::Title(unquoted.filter(|title| !title.is_empty())?),
+        CommandName::Overview => Command::Overview,
+        CommandName::Status => Command::Status,
+        CommandName::Clear => Command::Clear,
+        CommandName::Cancel => Command::Cancel,
+        CommandName::Close => Command::Close,
+        CommandName::Queue => Command::Queue(queue_command(argument)?),
+        CommandName::Jobs => Command::Jobs(jobs_command(argument)?),
+        CommandName::Mode => Command::Mode(unquoted),
+        CommandName::Model => Command::Model(unquoted),
+        CommandName::Agent => Command::Agent(optional(argument).ok()?),
+        CommandName::Login => Command::Login(unquoted),
+        CommandName::Resume => Command::Resume(optional(argument).ok()?),
+        CommandName::Search => Command::Search(unquoted.filter(|text| !text.is_empty())?),
+        CommandName::Export => Command::Export(given.map(file_name).filter(|name| !name.text.is_empty())),
+        CommandName::Delete => Command::Delete(optional(argument).ok()?),
+        CommandName::Worktree => Command::Worktree(worktree_command(argument, id)),
+        CommandName::Land => Command::Land,
+        CommandName::Diff => Command::Diff(match argument.to_lowercase().as_str() {
             "" => DiffScope::Uncommitted,
             "turn" => DiffScope::Turn(None),
             "branch" => DiffScope::Branch,
             _ => return None,
         }),
-        "undo" if given.is_none() => Command::Undo(None),
-        "undo" => Command::UndoPart(undo_scope(argument)?),
-        "redo" => Command::Redo,
-        "rewind" => Command::Rewind(number()?),
-        "fork" => Command::Fork(given.map(str::parse).transpose().ok()?),
-        "mirror" => Command::Mirror(match argument.to_lowercase().as_str() {
+        CommandName::Undo if given.is_none() => Command::Undo(None),
+        CommandName::Undo => Command::UndoPart(undo_scope(argument)?),
+        CommandName::Redo => Command::Redo,
+        CommandName::Rewind => Command::Rewind(optional(argument).ok()?),
+        CommandName::Fork => Command::Fork(optional(argument).ok()?),
+        CommandName::Mirror => Command::Mirror(match argument.to_lowercase().as_str() {
             "" => None,
             "on" => Some(true),
             "off" => Some(false),
             _ => return None,
         }),
-        "kill" => Command::Kill,
-        "help" => Command::Help,
-        "quit" => Command::Quit,
-        _ => return None,
+        CommandName::Kill => Command::Kill,
+        CommandName::Help => Command::Help,
+        CommandName::Quit => Command::Quit,
     })
+}
+
+/// Parses an argument that may be left out.
+fn optional<T: FromStr>(argument: &str) -> Result<Option<T>, T::Err> {
+    if argument.is_empty() {
+        return Ok(None);
+    }
+    argument.parse().map(Some)
 }
 
 fn jobs_command(argument: &str) -> Option<JobsCommand> {
@@ -182,6 +189,7 @@ fn file_name(argument: &str) -> Name {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::protocol::{CommandHelp, commands};
 
     fn parse(text: &str) -> Result<Action, Box<Reply>> {
         parse_input(text, PromptId(1))

@@ -242,10 +242,8 @@ impl Request {
         self.action()?.command()
     }
 
-    /// What the reply concerns.
-    pub fn subject(&self) -> Option<&Target> {
-        let (target, _) = self.addressed()?;
-        (!self.command().is_some_and(Command::is_global)).then_some(target)
+    pub fn target(&self) -> Option<&Target> {
+        self.addressed().map(|(target, _)| target)
     }
 
     /// The conversation that it was made in.
@@ -255,77 +253,9 @@ impl Request {
             (Target::Project(_), _) => None,
         }
     }
-
-    /// Whether the user expects to be somewhere else after it.
-    pub fn is_switch(&self) -> bool {
-        match self {
-            Self::Open { .. } | Self::Reopen { .. } => true,
-            Self::Trusting { request, .. } => request.is_switch(),
-            Self::To(_, Action::Confirmed(ConfirmedAction::Worktree(WorktreeStep::Open { .. }))) => true,
-            _ => self.command().is_some_and(Command::is_switch),
-        }
-    }
-
-    /// The user's words that would be lost with it.
-    pub fn typed_text(&self) -> Option<&str> {
-        let action = self.action()?;
-        match action {
-            _ if let Some(prompt) = action.prompt() => Some(&prompt.text),
-            Action::Shell(text)
-            | Action::SaveDraft(Draft { text, .. })
-            | Action::Answer {
-                response: Response::Text { text, .. },
-                ..
-            } => Some(text),
-            _ => None,
-        }
-    }
-
-    /// Returns the id of the prompt that this request stores, if it stores one.
-    pub fn prompt_id(&self) -> Option<PromptId> {
-        match self.action()? {
-            Action::PromptAside { prompt, .. } => Some(prompt.id),
-            action => action.prompt().map(|prompt| prompt.id),
-        }
-    }
-
-    /// Returns the request that cancels this request's prompt, if it has one.
-    pub fn cancellation(&self) -> Option<Self> {
-        Some(Self::To(
-            self.subject()?.clone(),
-            Action::CancelPrompt(self.prompt_id()?),
-        ))
-    }
-
-    /// Whether it can be sent to the next core without knowing what the last one did with it.
-    pub fn is_repeatable(&self) -> bool {
-        let Some(action) = self.action() else {
-            return matches!(self, Self::Open { .. });
-        };
-        action.prompt().is_some()
-            || matches!(
-                action,
-                Action::SaveDraft(_)
-                    | Action::LoadDraft
-                    | Action::SaveComments(_)
-                    | Action::SendComments(_)
-                    // The next core has these words stored, or turns them down, which gives them back.
-                    | Action::Answer { response: Response::Text { .. }, .. }
-                    | Action::Command(Command::Project(_))
-            )
-    }
 }
 
 impl Action {
-    /// The prompt that it stores, which its id keeps from being stored twice.
-    pub fn prompt(&self) -> Option<&NewPrompt> {
-        match self {
-            Self::Prompt(prompt) | Self::AgentCommand(prompt) => Some(prompt),
-            Self::Command(Command::New(prompt) | Command::Steer(prompt)) => prompt.as_ref(),
-            _ => None,
-        }
-    }
-
     pub fn command(&self) -> Option<&Command> {
         if let Self::Command(command) = self {
             Some(command)

@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use friday::config::{BINDINGS, KeyAction, Keymap};
-use friday::protocol::COMMAND_GROUPS;
+use friday::protocol::CommandGroup;
 
 use crate::support::*;
 
@@ -46,8 +46,9 @@ fn keys() {
 fn commands() {
     let page = include_str!("../../docs/commands.md");
     let mut rows = Vec::new();
-    for (title, commands) in COMMAND_GROUPS {
-        for (index, command) in commands.iter().enumerate() {
+    for group in CommandGroup::all() {
+        let title = group.title();
+        for (index, command) in group.commands().enumerate() {
             let group = if index == 0 { format!("{title} ") } else { String::new() };
             rows.push(format!("| {group}| `{}` | {} |", command.usage(), command.does));
         }

@@ -14,7 +14,9 @@ use crate::cli::output::{ExitStatus, eprint_line};
 use crate::client::{Connector, Replica, VersionMismatch};
 use crate::config::Config;
 use crate::model::{AgentCommand, ConversationId, Origin, Paths, Project, PromptId};
-use crate::protocol::{Action, Command, Greeting, Outcome, Purpose, Request, Target, is_own_command, parse_input};
+use crate::protocol::{
+    Action, Command, Greeting, Needs, Outcome, Purpose, Request, Target, is_own_command, parse_input,
+};
 use crate::util::process::off_thread;
 
 pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Result<ExitStatus> {
@@ -94,7 +96,7 @@ async fn send(
     for missing in &greeting.missing {
         eprint_line(&missing.text);
     }
-    let is_global = action.command().is_some_and(Command::is_global);
+    let is_global = action.description().needs == Needs::Nothing;
     let target = match (args.conversation, named) {
         (Some(id), _) => Target::Conversation(ConversationId(id)),
         (None, Some(project)) => Target::Project(project),
@@ -153,20 +155,11 @@ fn active_project(replica: &Replica, greeting: &Greeting, is_global: bool) -> Re
 
 /// The request that gives the target a tab, for an action that needs one.
 fn opening(target: &Target, action: &Action) -> Option<Request> {
-    let purpose = match action {
-        Action::Prompt(_) | Action::AgentCommand(_) | Action::Command(Command::Steer(Some(_))) => Purpose::Prompt,
-        Action::Command(command) if command.needs_agent() => Purpose::Visit,
-        Action::Command(
-            Command::Title(_)
-            | Command::Queue(_)
-            | Command::Jobs(_)
-            | Command::Status
-            | Command::Undo(_)
-            | Command::UndoPart(_)
-            | Command::Redo
-            | Command::Rewind(_),
-        ) if matches!(target, Target::Conversation(_)) => Purpose::Visit,
-        _ => return None,
+    let purpose = match (action.description().needs, target) {
+        (Needs::AgentForPrompt, _) => Purpose::Prompt,
+        (Needs::Agent, _) | (Needs::Tab | Needs::AnyTab, Target::Conversation(_)) => Purpose::Visit,
+        (Needs::Tab | Needs::AnyTab, Target::Project(_)) => return None,
+        (Needs::Nothing | Needs::Folder | Needs::Conversation, _) => return None,
     };
     Some(match target {
         Target::Conversation(id) => Request::to(*id, Action::Visit),

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
-    Action, Command, ConfirmedAction, Event, NumberedRequest, Outcome, Reply, Request, Target, help_text,
+    Action, Command, ConfirmedAction, Event, NumberedRequest, Order, Outcome, Reply, Request, Target, help_text,
 };
 use crate::server::effects::handle::Server;
 use crate::server::state::clients::Caller;
@@ -28,7 +28,7 @@ pub async fn answer(server: Server, caller: Caller, NumberedRequest { number, re
         return;
     }
     // If a prompt goes missing, these lines show how far it came. They never hold its text.
-    let prompt = request.prompt_id().map(|id| id.0);
+    let prompt = request.description().text.prompt_id().map(|id| id.0);
     if prompt.is_some() {
         tracing::info!(prompt, conversation = ?request.conversation(), origin = ?caller.info.origin, "received a prompt");
     }
@@ -71,45 +71,6 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
     Ok(Reply::default())
 }
 
-/// How an action takes its turn among those for the same conversation.
-#[derive(PartialEq)]
-enum Order {
-    /// It goes ahead of all that wait.
-    Passes,
-    /// It starts after the earlier ones, and can take long, so later ones do not wait for it.
-    Starts,
-    /// The later ones wait until it has ended.
-    Holds,
-}
-
-fn order_of(action: &Action) -> Order {
-    match action {
-        Action::Answer { .. } | Action::CancelPrompt(_) | Action::Focus | Action::Wake | Action::LastAnswer => {
-            Order::Passes
-        }
-        Action::Command(command) if command.is_global() => Order::Passes,
-        Action::Command(Command::Cancel | Command::Status | Command::Diff(_)) => Order::Passes,
-        Action::Prompt(_) | Action::AgentCommand(_) | Action::Unqueue | Action::Visit | Action::Adopt { .. } => {
-            Order::Holds
-        }
-        Action::Command(Command::Clear | Command::Close | Command::Queue(_) | Command::Agent(_) | Command::New(_)) => {
-            Order::Holds
-        }
-        Action::Command(Command::Steer(_)) | Action::Shell(_) | Action::DropOutputs => Order::Holds,
-        Action::Command(Command::Redo | Command::Fork(_)) | Action::SaveComments(_) | Action::SendComments(_) => {
-            Order::Holds
-        }
-        Action::Confirmed(
-            ConfirmedAction::Delete
-            | ConfirmedAction::Export { .. }
-            | ConfirmedAction::RemoveWorktree(_)
-            | ConfirmedAction::Worktree(_),
-        ) => Order::Starts,
-        Action::Confirmed(_) => Order::Holds,
-        _ => Order::Starts,
-    }
-}
-
 async fn dispatch_in_order(
     server: &Server,
     caller: &Caller,
@@ -122,9 +83,9 @@ async fn dispatch_in_order(
         Target::Conversation(id) => Some(*id),
         Target::Project(project) => server.state().current_in(&project.id).map(Tab::id),
     };
-    let order = order_of(&action);
+    let order = action.description().order;
     let mut turn = match resolve() {
-        Some(id) if order != Order::Passes => Some(server.enter(Lane::Requests(id)).await),
+        Some(id) if order != Order::Immediate => Some(server.enter(Lane::Requests(id)).await),
         _ => None,
     };
     // A project's current conversation may be another by now.
@@ -133,7 +94,7 @@ async fn dispatch_in_order(
         Target::Project(project) => project,
         Target::Conversation(id) => project_of(server, id).await?,
     };
-    if order == Order::Starts {
+    if order == Order::Shared {
         turn.take();
     }
     run_action(

@@ -11,8 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::addressing::Addressing;
 use crate::model::{ConversationId, ConversationState, DiffScope, PageRange, PromptSource, SearchPosition, Timing};
 use crate::protocol::{
-    Action, Command, ConfirmedAction, DocumentKind, NewPrompt, Outcome, Purpose, Reply, Request, Target, TurnRef,
-    WorktreeStep,
+    Action, Command, DocumentKind, Flow, Needs, NewPrompt, Outcome, Purpose, Reply, Request, Target, TurnRef,
 };
 use crate::store::telegram::Urgency;
 use crate::telegram::api::ChatThread;
@@ -115,13 +114,7 @@ impl Dispatcher {
     }
 
     pub async fn request(self: &Rc<Self>, source: Source, request: Request) {
-        let may_go_on_alone = match request.action() {
-            Some(Action::Command(command)) => !command.may_move(),
-            Some(Action::AgentCommand(_) | Action::Confirmed(ConfirmedAction::Worktree(WorktreeStep::Land { .. }))) => {
-                true
-            }
-            _ => false,
-        };
+        let may_go_on_alone = request.description().flow == Flow::Slow;
         let subject = self.subject(&request);
         let dispatcher = self.clone();
         let handling = async move {
@@ -334,16 +327,10 @@ impl Dispatcher {
 
 /// Whether it is worth opening what was closed. Commands about the folder, or about nothing, are not.
 fn needs_tab(action: &Action, address: &Address) -> bool {
-    match action.command() {
-        None => true,
-        Some(
-            Command::Diff(DiffScope::Uncommitted | DiffScope::Branch)
-            | Command::Mirror(_)
-            | Command::Worktree(_)
-            | Command::New(_),
-        ) => false,
-        Some(command) if address.conversation.is_some() => !command.is_global(),
-        Some(command) => command.needs_agent(),
+    match action.description().needs {
+        Needs::Nothing | Needs::Folder => false,
+        Needs::Conversation | Needs::Tab | Needs::AnyTab => address.conversation.is_some(),
+        Needs::Agent | Needs::AgentForPrompt => true,
     }
 }
 

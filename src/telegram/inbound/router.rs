@@ -14,7 +14,7 @@ use super::inbox::{Inbox, WaitingUpdate};
 use super::update::{IncomingMessage, UpdateKind};
 use super::{answers, joining, uploads, voice};
 use crate::model::{Paths, Response};
-use crate::protocol::{Action, Command, Outcome, Request, help_text, parse_input};
+use crate::protocol::{Action, Command, Needs, Outcome, Request, help_text, parse_input};
 use crate::store::telegram::MessageQuery;
 use crate::store::telegram::topics::Topic;
 use crate::telegram::api::{Api, ChatThread};
@@ -184,8 +184,7 @@ impl Router {
             return;
         }
         let needs_conversation = match &action {
-            Ok(Action::Command(command)) => !command.is_global() && *command != Command::Status,
-            Ok(_) => true,
+            Ok(action) => !matches!(action.description().needs, Needs::Nothing | Needs::AnyTab),
             Err(reply) => reply.outcome != Outcome::Failed,
         };
         if !needs_conversation {

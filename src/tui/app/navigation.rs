@@ -8,7 +8,7 @@ use super::overlays::Overlay;
 use super::project_source::project_source;
 use super::state::{Phase, State};
 use crate::model::ConversationId;
-use crate::protocol::{Action, Command, ConfirmedAction, Request, Suggestion, WorktreeStep};
+use crate::protocol::{Action, Command, Request, Suggestion};
 use crate::tui::components::{Overview, Pager, Pane, Picker};
 use crate::tui::search::Source;
 
@@ -65,17 +65,13 @@ pub fn send_and_hold_keys(state: &mut State, request: Request) {
 
 /// Does what the user typed or chose. A few commands are the terminal's own.
 pub fn dispatch(state: &mut State, request: Request) {
-    let may_move = match &request {
+    match &request {
         Request::To(_, Action::Command(Command::Quit)) => return quit(state),
         Request::To(_, Action::Command(Command::Help)) => return open_help(state),
         Request::To(_, Action::Command(Command::Overview)) => return open_overview(state),
-        Request::To(_, Action::Command(command)) => command.may_move(),
-        Request::To(_, Action::Prompt(_) | Action::AgentCommand(_) | Action::Answer { .. } | Action::Shell(_)) => false,
-        // It takes as long as its check.
-        Request::To(_, Action::Confirmed(ConfirmedAction::Worktree(WorktreeStep::Land { .. }))) => false,
-        _ => true,
-    };
-    if may_move {
+        _ => {}
+    }
+    if request.description().flow.blocks_input() {
         send_and_hold_keys(state, request);
     } else {
         state.connection.send(request);

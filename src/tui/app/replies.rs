@@ -8,7 +8,7 @@ use super::{completing, navigation, reviewing};
 use crate::config::KeyAction;
 use crate::model::{ConversationId, Draft, Level, Page, Response, SearchPosition};
 use crate::protocol::{
-    Action, Choice, Command, ConfirmedAction, DocumentKind, Menu, MenuKind, Outcome, Reply, Request, Target,
+    Action, Choice, Command, ConfirmedAction, DocumentKind, Menu, MenuKind, Outcome, Reply, Request, Target, Text,
 };
 use crate::tui::components::{Dialog, FilterMenu, Item, Pager, ReviewScreen};
 use crate::tui::terminal::TerminalCommand;
@@ -153,13 +153,13 @@ fn failed(state: &mut State, request: &Request, reason: &str) {
 
 fn action_failed(state: &mut State, request: &Request, conversation: ConversationId, action: &Action, reason: &str) {
     let pane = state.tabs.open(conversation, &mut state.connection);
-    let unsent = match action {
-        Action::Shell(command) => Some(Draft {
-            text: command.clone(),
+    let unsent = match action.description().text {
+        Text::ShellCommand(command) => Some(Draft {
+            text: command.to_owned(),
             is_shell: true,
         }),
-        Action::Command(Command::New(_)) => None,
-        _ => action.prompt().map(|prompt| Draft::prompt(&prompt.text)),
+        Text::Prompt(prompt) => Some(Draft::prompt(&prompt.text)),
+        Text::None | Text::FirstPrompt(_) | Text::GeneratedPrompt(_) | Text::Answer(_) | Text::Draft(_) => None,
     };
     match (action, pane) {
         (_, Some(pane)) if let Some(unsent) = &unsent => {

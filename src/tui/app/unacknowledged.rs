@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use crate::client::Connection;
 use crate::model::ConversationId;
-use crate::protocol::{Action, Command, Request};
+use crate::protocol::{Action, Request, Text};
 
 /// A reply normally comes sooner than this. Showing the text at once would make every prompt flicker.
 const SHOW_AFTER: Duration = Duration::from_millis(300);
@@ -43,7 +43,7 @@ pub fn withdraw_prompts(connection: &mut Connection) -> usize {
     // The reply to `/new PROMPT` does not put the prompt back, so that request is left to finish.
     let cancels: Vec<_> = connection
         .pending()
-        .filter(|request| !matches!(request.command(), Some(Command::New(_))))
+        .filter(|request| matches!(request.description().text, Text::Prompt(_)))
         .filter_map(Request::cancellation)
         .collect();
     let count = cancels.len();

@@ -5,7 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::config::{BINDINGS, KeyAction, Keymap};
-use crate::protocol::{COMMAND_GROUPS, CommandHelp};
+use crate::protocol::CommandGroup;
 use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw};
 
 pub struct Pager {
@@ -68,13 +68,16 @@ impl Pager {
                 Section::blank(),
             ]
         };
-        let group = |(title, commands): &(&str, &[CommandHelp])| {
+        let group = |group: CommandGroup| {
             table(
-                title,
-                commands.iter().map(|command| (command.usage(), command.does)).collect(),
+                group.title(),
+                group
+                    .commands()
+                    .map(|command| (command.usage(), command.does))
+                    .collect(),
             )
         };
-        let mut tables: Vec<_> = COMMAND_GROUPS.iter().map(group).collect();
+        let mut tables: Vec<_> = CommandGroup::all().map(group).collect();
         tables.insert(1, table("Keys", keys.collect()));
         Self::new("Help", tables.into_iter().flatten().collect())
     }

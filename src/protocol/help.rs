@@ -1,0 +1,188 @@
+//! The names of the slash commands, and their help.
+
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+
+use crate::util::text::excerpt;
+
+/// The word after the slash, which is the variant's name in lower case. Help lists the commands in this order.
+///
+/// To add a slash command, add a variant here. The compiler then asks for its help row and its parsing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum CommandName {
+    Project,
+    New,
+    Diff,
+    Undo,
+    Worktree,
+    Steer,
+    Cancel,
+    Queue,
+    Jobs,
+    Redo,
+    Rewind,
+    Fork,
+    Land,
+    Overview,
+    Projects,
+    Title,
+    Clear,
+    Close,
+    Resume,
+    Search,
+    Export,
+    Delete,
+    Status,
+    Mode,
+    Model,
+    Agent,
+    Login,
+    Mirror,
+    Kill,
+    Help,
+    Quit,
+}
+
+/// A section of the help.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter)]
+pub enum CommandGroup {
+    Start,
+    DuringTurn,
+    AfterTurn,
+    Conversations,
+    Agent,
+    Friday,
+}
+
+/// One row of the help.
+pub struct CommandHelp {
+    pub group: CommandGroup,
+    pub name: &'static str,
+    /// The arguments, as the help shows them. If this is empty, the parser refuses any argument.
+    pub arguments: &'static str,
+    pub does: &'static str,
+}
+
+impl CommandName {
+    /// Returns the command with this name, ignoring letter case.
+    pub fn find(word: &str) -> Option<Self> {
+        Self::iter().find(|name| word.eq_ignore_ascii_case(name.into()))
+    }
+
+    #[rustfmt::skip]
+    pub fn help(self) -> CommandHelp {
+        use CommandGroup::{AfterTurn, Agent, Conversations, DuringTurn, Friday, Start};
+
+        let row = |group, arguments, does| CommandHelp { group, name: self.into(), arguments, does };
+        match self {
+            Self::Project => row(Start, "QUERY", "switch to a project; - is the previous one"),
+            Self::New => row(Start, "[PROMPT]", "open another conversation in this folder"),
+            Self::Diff => row(Start, "[turn|branch]", "review what is uncommitted, the last turn, or the whole branch"),
+            Self::Undo => row(Start, "[named] [rest]", "undo what the last turn did to the files"),
+            Self::Worktree =>
+                row(Start, "[BRANCH [PROMPT]|list|remove]", "list worktrees, go to a branch's, or remove this one"),
+
+            Self::Steer => row(DuringTurn, "[TEXT]", "put this, or the queued prompts, into the running turn"),
+            Self::Cancel => row(DuringTurn, "", "stop the turn"),
+            Self::Queue => row(DuringTurn, "[run|drop [N]]", "show, release or drop the queue"),
+            Self::Jobs =>
+                row(DuringTurn, "[stop [N]|resume]", "list background jobs and timers, or stop or resume timers"),
+
+            Self::Redo => row(AfterTurn, "", "restore what was undone or reverted"),
+            Self::Rewind => row(AfterTurn, "[N]", "list the prompts, or return files and conversation to before one"),
+            Self::Fork => row(AfterTurn, "[AGENT]", "go on with a copy of this conversation in a new tab"),
+            Self::Land => row(AfterTurn, "", "put this worktree's commits on its base branch, and tidy up"),
+
+            Self::Overview => row(Conversations, "", "show what every open conversation is doing"),
+            Self::Projects => row(Conversations, "", "list open and recent projects"),
+            Self::Title => row(Conversations, "TEXT", "name this conversation"),
+            Self::Clear => row(Conversations, "", "start a fresh conversation in this tab"),
+            Self::Close => row(Conversations, "", "close the tab and its agent"),
+            Self::Resume => row(Conversations, "[N]", "list earlier conversations, or reopen one"),
+            Self::Search => row(Conversations, "TEXT", "search every conversation"),
+            Self::Export => row(Conversations, "[FILE]", "write this conversation as Markdown"),
+            Self::Delete => row(Conversations, "[N]", "delete this conversation, or an earlier one, for good"),
+
+            Self::Status => row(Agent, "", "show this conversation's agent, mode, usage and queue"),
+            Self::Mode => row(Agent, "[MODE]", "list or set the agent's modes"),
+            Self::Model => row(Agent, "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
+            Self::Agent => row(Agent, "[AGENT]", "list agents, or change this project's"),
+            Self::Login => row(Agent, "[METHOD]", "log the agent in"),
+
+            Self::Mirror => row(Friday, "on|off", "copy this repository's desk turns to Telegram, or not"),
+            Self::Kill => row(Friday, "", "restart the core"),
+            Self::Help => row(Friday, "", "show help"),
+            Self::Quit => row(Friday, "", "leave the terminal"),
+        }
+    }
+}
+
+impl CommandGroup {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::iter()
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Start => "Start here",
+            Self::DuringTurn => "During a turn",
+            Self::AfterTurn => "After it",
+            Self::Conversations => "Conversations",
+            Self::Agent => "The agent",
+            Self::Friday => "Friday",
+        }
+    }
+
+    pub fn commands(self) -> impl Iterator<Item = CommandHelp> {
+        commands().filter(move |command| command.group == self)
+    }
+}
+
+/// Returns the help row of every slash command.
+pub fn commands() -> impl Iterator<Item = CommandHelp> {
+    CommandName::iter().map(CommandName::help)
+}
+
+impl CommandHelp {
+    pub fn usage(&self) -> String {
+        format!("/{} {}", self.name, self.arguments).trim_end().to_owned()
+    }
+}
+
+pub fn help_text() -> String {
+    let mut text = String::new();
+    for group in CommandGroup::all() {
+        text += &format!("\n\n{}", group.title());
+        text.extend(
+            group
+                .commands()
+                .map(|command| format!("\n{} — {}", command.usage(), command.does)),
+        );
+    }
+    text.trim_start().to_owned()
+}
+
+/// The reply to a `/word` that neither Friday nor the agent knows.
+pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String {
+    let word = excerpt(word, 64);
+    let names = commands().map(|command| command.name).chain(agents);
+    let scored = names.map(|name| (strsim::damerau_levenshtein(&word.to_lowercase(), name), name));
+    let close = scored.filter(|(distance, name)| *distance <= 2 || name.starts_with(&word));
+    match close.min_by_key(|(distance, _)| *distance) {
+        Some((_, name)) => format!("Unknown command /{word}. Did you mean /{name}?"),
+        None => format!("Unknown command /{word}. /help lists the commands."),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slip_gets_the_nearest_name() {
+        let reply = |word| suggest_command(word, ["compact"].into_iter());
+        assert_eq!(reply("porject"), "Unknown command /porject. Did you mean /project?");
+        assert_eq!(reply("compat"), "Unknown command /compat. Did you mean /compact?");
+        assert_eq!(reply("zzzzzz"), "Unknown command /zzzzzz. /help lists the commands.");
+    }
+}
