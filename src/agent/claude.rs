@@ -14,8 +14,8 @@ use crate::model::{Schedule, Timer, TimerState, TimerUpdate, TurnCause};
 use crate::util::time::Timestamp;
 
 pub const RAW_MESSAGE: &str = "_claude/sdkMessage";
-/// Makes Claude drop the prompt that a hook was asked about.
-pub const BLOCKING_REPLY: &str = r#"{"decision": "block", "reason": "The user has stopped this in Friday."}"#;
+/// Friday gives this reason when a hook blocks a turn. Claude repeats it as answer text, which Friday then drops.
+pub const BLOCKING_REASON: &str = "The user has stopped this in Friday.";
 /// A hook waits for a checkpoint, which can be slow in a very large repository.
 const HOOK_TIMEOUT_SECONDS: u32 = 600;
 /// Claude has at most one wake-up of `/loop`, and does not say its id when it schedules it.
@@ -64,6 +64,11 @@ pub fn session_meta(hook_command: Option<&str>) -> Value {
         {"type": "system", "subtype": "task_notification"},
     ]);
     json!({"claudeCode": {"emitRawSDKMessages": raw_messages, "options": options}})
+}
+
+/// Returns the reply that makes Claude drop the prompt that a hook was asked about.
+pub fn blocking_reply() -> String {
+    json!({"decision": "block", "reason": BLOCKING_REASON}).to_string()
 }
 
 pub fn read_raw_message(message: &Value) -> Option<Sign> {

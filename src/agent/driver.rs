@@ -142,13 +142,13 @@ impl<'a> Driver<'a> {
             AgentRequest::Prompt(message) => {
                 session.begin_turn();
                 self.turn = Some(Turn::default());
-                // If the agent was just starting a turn of its own, the prompt joins that turn.
-                self.let_start_through();
                 self.send_prompt(message);
             }
             AgentRequest::Proceed => {
-                session.begin_turn();
-                self.turn = Some(Turn::default());
+                if self.turn.is_none() && self.start.is_some() {
+                    session.begin_turn();
+                    self.turn = Some(Turn::default());
+                }
                 self.let_start_through();
             }
             AgentRequest::Decline => self.decline()?,
@@ -205,7 +205,7 @@ impl<'a> Driver<'a> {
             Sign::Queued => self.queued.send_replace(()),
             Sign::Woken(cause, text) => self.woken_by = Some((cause, text)),
             Sign::Submitted(prompt) => {
-                self.stop_declining();
+                self.is_declining = false;
                 // The hook of a prompt can run after that prompt was cancelled.
                 let is_timer = matches!(self.woken_by, Some((TurnCause::Timer, _)));
                 if is_timer || self.last_prompt.is_empty() || !prompt.starts_with(&self.last_prompt) {
@@ -217,7 +217,7 @@ impl<'a> Driver<'a> {
                 self.woken_by = None;
             }
             Sign::TurnBegan if self.is_declining => {}
-            Sign::TurnEnded { .. } if self.is_declining => self.stop_declining(),
+            Sign::TurnEnded { .. } if self.is_declining => self.is_declining = false,
             Sign::TurnBegan => match &mut self.turn {
                 Some(turn) if turn.own == OwnTurn::Expected => turn.own = OwnTurn::Running,
                 _ => {
@@ -247,7 +247,10 @@ impl<'a> Driver<'a> {
     }
 
     async fn take_start(&mut self, cause: TurnCause, text: String, gate: Gate) {
-        if self.start.is_some() || self.turn.as_ref().is_some_and(|turn| !turn.is_winding_down) {
+        let is_mid_turn = self.turn.as_ref().is_some_and(|turn| !turn.is_winding_down);
+        // In the middle of a turn, only a timer needs a decision, because the user may have stopped it.
+        let is_timer = cause == TurnCause::Timer && matches!(self.woken_by, Some((TurnCause::Timer, _)));
+        if self.start.is_some() || (is_mid_turn && !is_timer) {
             return;
         }
         self.start = Some(Start {
@@ -256,7 +259,7 @@ impl<'a> Driver<'a> {
             gate,
             waits_until: Some(Instant::now() + HANDOVER_LIMIT),
         });
-        if self.turn.is_none() {
+        if self.turn.is_none() || is_mid_turn {
             self.announce_start().await;
         }
     }
@@ -288,23 +291,17 @@ impl<'a> Driver<'a> {
         let Some(start) = self.start.take() else { return Ok(()) };
         tracing::info!("declined a turn that the agent wanted to start");
         self.is_declining = true;
-        self.inbox.set_muted(true);
         match start.gate {
             Gate::Hook(hook) => {
-                if let Err(error) = hook.reply(claude::BLOCKING_REPLY) {
+                if let Err(error) = hook.reply(&claude::blocking_reply()) {
                     tracing::warn!("Cannot reply to a hook of the agent: {error:#}");
-                    self.session.cancel()?;
                 }
             }
-            Gate::Reader { .. } => self.session.cancel()?,
+            // Without a hook, a cancel is the only way to stop it. That would also stop a prompt of the user.
+            Gate::Reader { .. } if self.turn.is_none() => self.session.cancel()?,
+            Gate::Reader { .. } => self.is_declining = false,
         }
         Ok(())
-    }
-
-    fn stop_declining(&mut self) {
-        if std::mem::take(&mut self.is_declining) {
-            self.inbox.set_muted(false);
-        }
     }
 
     async fn end_own_turn(&mut self, error: Option<String>) {
@@ -324,14 +321,15 @@ impl<'a> Driver<'a> {
     }
 
     async fn end_turn_if_over(&mut self) {
-        let has_open_requests = !self.prompts.is_empty() || !self.steers.is_empty();
+        let awaits_decision = self.start.as_ref().is_some_and(|start| start.waits_until.is_none());
+        let has_open_requests = !self.prompts.is_empty() || !self.steers.is_empty() || awaits_decision;
         let Some(turn) = self
             .turn
             .take_if(|turn| turn.own == OwnTurn::None && !has_open_requests)
         else {
             return;
         };
-        self.stop_declining();
+        self.is_declining = false;
         // Jobs are reported first, so that the conversation is never idle with a job that nobody knows of.
         self.report_jobs().await;
         let ending = turn.ending.unwrap_or(StopReason::Done);

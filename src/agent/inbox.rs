@@ -306,6 +306,9 @@ impl AgentInbox {
         };
         let Some(mut event) = event else { return };
         match &mut event {
+            AgentEvent::Text { text, .. } | AgentEvent::Notice(_, text) if text.contains(claude::BLOCKING_REASON) => {
+                return;
+            }
             AgentEvent::Text {
                 role: Role::Answer,
                 text,

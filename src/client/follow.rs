@@ -185,7 +185,9 @@ impl TurnFollower {
             EntryKind::Prompt { cause, .. } => self.has_begun |= *cause == self.turn.source,
             EntryKind::Steer { id, .. } => self.has_begun |= PromptSource::User(*id) == self.turn.source,
             // An agent warns as it starts, which is before the turn begins.
-            EntryKind::Notice(Level::Warning) => self.ready.push_back(TurnEvent::Notice(entry.text.clone())),
+            EntryKind::Notice(Level::Warning) | EntryKind::Background(Level::Warning) => {
+                self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
+            }
             _ if !self.has_begun => {}
             EntryKind::Answer => {
                 self.passed_on = Some(0);
@@ -196,7 +198,9 @@ impl TurnFollower {
                 let title = unanswered_title(&entry.text).map(str::to_owned);
                 self.ready.extend(title.map(TurnEvent::Rejected));
             }
-            EntryKind::Notice(_) | EntryKind::Changes(_) => self.ready.push_back(TurnEvent::Notice(entry.text.clone())),
+            EntryKind::Notice(_) | EntryKind::Background(_) | EntryKind::Changes(_) => {
+                self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
+            }
             EntryKind::End(ending) => self.ready.push_back(TurnEvent::Ended(*ending, entry.text.clone())),
             EntryKind::Thought | EntryKind::Tool(_) | EntryKind::Shell(_) => {}
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::steer_progress::SteerProgress;
 use crate::model::{
-    AgentCommand, AgentNote, AgentSlashCommand, Answer, ConversationState, Origin, PromptSource, QuestionId,
+    AgentCommand, AgentNote, AgentSlashCommand, Answer, ConversationState, Origin, PromptId, PromptSource, QuestionId,
     SessionRef, Setting, StopReason,
 };
 use crate::util::time::Timestamp;
@@ -43,6 +43,8 @@ pub struct Turn {
     /// The text for the agent, or the heading of a turn that the agent started.
     pub prompt: String,
     pub is_sent: bool,
+    /// The steers that have become part of this turn.
+    pub steer_ids: Vec<PromptId>,
     /// Answers that have to wait until the agent has the words that go with them, or until the checkpoint is ready.
     pub delayed_answers: Vec<(QuestionId, Answer)>,
     pub since: Timestamp,

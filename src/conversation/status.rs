@@ -6,7 +6,7 @@ use super::Conversation;
 use super::agent_state::{AgentState, SessionConfig};
 use super::changes::{Changes, Effect};
 use crate::model::{
-    AgentCommand, AgentNote, ConversationId, ConversationState, Details, EntryKind, Level, Origin, Prompt,
+    AgentCommand, AgentNote, ConversationId, ConversationState, Details, EntryKind, Level, Origin, Prompt, PromptId,
     PromptSource, Question, Record, Seq, Timer, TimerState, ToolWrites, TrustQuestion,
 };
 use crate::util::text::{excerpt, pluralize};
@@ -52,6 +52,12 @@ impl Conversation {
     /// Returns true during any turn except priming. The priming turn only reads, so nothing has to wait for it.
     pub fn is_in_users_turn(&self) -> bool {
         self.turn().and_then(PromptSource::id).is_some()
+    }
+
+    /// Returns true if this prompt started the running turn, or has been steered into it.
+    pub fn is_running_prompt(&self, prompt: PromptId) -> bool {
+        let turn = self.agent.turn();
+        turn.is_some_and(|turn| turn.source == PromptSource::User(prompt) || turn.steer_ids.contains(&prompt))
     }
 
     pub fn has_users_work(&self) -> bool {

@@ -66,6 +66,7 @@ impl Conversation {
                         .notes
                         .retain(|note| !turn.steering.notes_sent.contains(note));
                     self.transcript.add_steer(&steer);
+                    turn.steer_ids.push(steer.id);
                     turn.steering.add_taken(steer);
                 }
             }

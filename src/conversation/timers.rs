@@ -4,9 +4,12 @@
 //! Friday declines each turn that it starts.
 
 use super::Conversation;
-use crate::model::{Level, Schedule, Timer, TimerState, TimerUpdate};
+use crate::model::{EntryKind, Level, Schedule, Timer, TimerState, TimerUpdate};
 use crate::util::text::name_some;
 use crate::util::time::Timestamp;
+
+/// The agent shortens a long prompt in its list of timers, so only the start is compared.
+const COMPARED_CHARS: usize = 200;
 
 impl Conversation {
     pub(super) fn update_timers(&mut self, update: TimerUpdate) {
@@ -33,8 +36,15 @@ impl Conversation {
     /// Notes that a timer has fired, and returns whether its turn may run. `prompt` is empty if the agent did not say which timer.
     pub(super) fn fire_timer(&mut self, prompt: &str) -> bool {
         let timers = &mut self.record.timers;
-        // The agent can shorten a prompt in its list, or expand a placeholder when the timer fires.
-        let is_same = |timer: &Timer| !prompt.is_empty() && timer.prompt == prompt;
+        // The agent can expand a placeholder when the timer fires. Then the most likely timer is chosen by its time.
+        let is_same = |timer: &Timer| {
+            !prompt.is_empty()
+                && timer
+                    .prompt
+                    .chars()
+                    .take(COMPARED_CHARS)
+                    .eq(prompt.chars().take(COMPARED_CHARS))
+        };
         let is_due = |timer: &Timer| timer.due().is_some_and(|due| due <= Timestamp::now());
         let best_first = |(_, timer): &(usize, &Timer)| {
             let may_be_due = is_due(timer) || timer.due().is_none();
@@ -53,7 +63,7 @@ impl Conversation {
             let name = timers.remove(index).name();
             if state == TimerState::Paused {
                 let text = format!("The timer {name} fell due while it was paused, so it did not run.");
-                self.notice(Level::Warning, &text);
+                self.transcript.add(EntryKind::Background(Level::Warning), text);
             }
         }
         state == TimerState::Active
@@ -74,7 +84,7 @@ impl Conversation {
                 "The agent has stopped, so these timers are paused: {}\nShould they run again? Run /jobs resume if so, or /jobs stop to end them.",
                 name_some(&paused)
             );
-            self.notice(Level::Warning, &text);
+            self.transcript.add(EntryKind::Background(Level::Warning), text);
         }
     }
 
@@ -123,7 +133,7 @@ impl Conversation {
                 "{reason} the timer {}. Ask the agent to set it again if you still need it.",
                 timer.name()
             );
-            self.notice(Level::Warning, &text);
+            self.transcript.add(EntryKind::Background(Level::Warning), text);
         }
     }
 }

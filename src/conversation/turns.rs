@@ -56,12 +56,15 @@ impl Conversation {
             None => first.text.clone(),
         };
         self.open_turn(PromptSource::User(first.id), first.origin, first.text);
+        let mut steer_ids = Vec::new();
         for steer in prompts {
             text = quote::append(&text, &steer.text);
             self.transcript.add_steer(&steer);
+            steer_ids.push(steer.id);
         }
         if let Some(turn) = self.agent.turn_mut() {
             turn.prompt = text;
+            turn.steer_ids = steer_ids;
         }
     }
 
@@ -93,6 +96,7 @@ impl Conversation {
             origin,
             prompt: text,
             is_sent: false,
+            steer_ids: Vec::new(),
             delayed_answers: Vec::new(),
             since: Timestamp::now(),
             stopping: None,
@@ -116,15 +120,20 @@ impl Conversation {
             .agent
             .turn()
             .is_some_and(|turn| turn.is_sent && !matches!(turn.checkpoint, Checkpoint::Closing(_)));
-        if is_prompt_on_its_way {
-            // That prompt joins the agent's turn, so the two are one turn with one checkpoint.
-            self.notice(Level::Info, &heading);
-        } else if is_allowed {
+        if !is_allowed {
+            self.effects.push(Effect::Tell(AgentRequest::Decline));
+        } else if is_prompt_on_its_way {
+            self.join_agents_turn(heading);
+        } else {
             self.wanted_turn = Some((cause, heading));
             self.advance();
-        } else {
-            self.effects.push(Effect::Tell(AgentRequest::Decline));
         }
+    }
+
+    /// Lets the agent's own turn run inside the running turn, so that the two share one checkpoint.
+    fn join_agents_turn(&mut self, heading: String) {
+        self.transcript.add(EntryKind::Background(Level::Info), heading);
+        self.effects.push(Effect::Tell(AgentRequest::Proceed));
     }
 
     /// Lets the open turn begin. `is_command` is true for one of the agent's own slash commands, which no model reads.
@@ -153,7 +162,7 @@ impl Conversation {
         };
         self.effects.push(Effect::Tell(request));
         if let Some((_, heading)) = self.wanted_turn.take() {
-            self.notice(Level::Info, &heading);
+            self.join_agents_turn(heading);
         }
         self.send_steers_and_answers();
     }
@@ -380,7 +389,7 @@ impl Conversation {
                 "The agent has stopped, and these background jobs ended with it: {}",
                 name_some(&jobs)
             );
-            self.notice(Level::Warning, &text);
+            self.transcript.add(EntryKind::Background(Level::Warning), text);
         }
         self.pause_timers();
     }

@@ -20,7 +20,7 @@ pub enum AgentEvent {
     /// The commands that the agent has left running.
     Jobs(Vec<String>),
     Timers(TimerUpdate),
-    /// The agent wants to start a turn by itself. It waits for [`AgentRequest::Proceed`], `Decline` or `Prompt`.
+    /// The agent wants to start a turn by itself. It waits for [`AgentRequest::Proceed`] or [`AgentRequest::Decline`].
     WantsTurn(TurnCause, String),
     Text {
         role: Role,

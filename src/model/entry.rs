@@ -37,6 +37,8 @@ pub enum EntryKind {
     /// The outcome of a question, such as the option that the user chose.
     Decision(QuestionId),
     Notice(Level),
+    /// A notice about the agent's jobs or timers. It can quote earlier turns, so it only goes to Telegram while the mirror is on.
+    Background(Level),
     /// A summary of the file changes that were made in this prompt's turn.
     Changes(PromptId),
     /// The end of a turn. If the turn ended early, the entry's text gives the reason.

@@ -28,7 +28,11 @@ pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
                 .collect::<Vec<_>>()
                 .join("\n\n")
         }
-        EntryKind::Decision(_) | EntryKind::Notice(_) | EntryKind::Changes(_) | EntryKind::End(_) => block_quote(text),
+        EntryKind::Decision(_)
+        | EntryKind::Notice(_)
+        | EntryKind::Background(_)
+        | EntryKind::Changes(_)
+        | EntryKind::End(_) => block_quote(text),
     };
     format!("{}\n\n", sanitize(&markdown))
 }

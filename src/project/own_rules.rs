@@ -62,13 +62,31 @@ pub fn saved_in(dir: &Path) -> Rules {
 ///
 /// Claude does not say which rule an answer adds, and the approved command can change the file too, as `git pull` might.
 pub fn is_about(rule: &str, shown: &str) -> bool {
+    // No answer allows one of these tools for everything.
+    if ["Bash", "Edit", "MultiEdit", "NotebookEdit", "Read", "Write"].contains(&rule) {
+        return false;
+    }
     let subject = rule.split_once('(').map_or(rule, |(_, pattern)| pattern);
-    let subject = letters_and_digits(subject.strip_prefix("domain:").unwrap_or(subject));
-    !subject.is_empty() && letters_and_digits(shown).contains(&subject)
+    let subject = words(subject.strip_prefix("domain:").unwrap_or(subject)).concat();
+    let shown = words(shown);
+    !subject.is_empty() && (0..shown.len()).any(|start| starts_with_words(&shown[start..], &subject))
 }
 
-fn letters_and_digits(text: &str) -> String {
-    text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+fn words(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+/// Returns true if the first few `words` together spell `subject`. Part of a word does not count, so `push` is not about `sh`.
+fn starts_with_words(words: &[String], mut subject: &str) -> bool {
+    for word in words {
+        match subject.strip_prefix(word.as_str()) {
+            Some("") => return true,
+            Some(rest) => subject = rest,
+            None => return false,
+        }
+    }
+    false
 }
 
 #[cfg(test)]
@@ -88,6 +106,12 @@ mod tests {
         }
         for rule in ["Bash(*)", "Bash", "Bash(curl *)", "Bash(git push *)"] {
             assert!(!is_about(rule, "git pull"), "{rule}");
+        }
+        for rule in ["Bash(sh *)", "Bash(rm *)", "Edit"] {
+            assert!(
+                !is_about(rule, "npm run format; git commit --no-edit; git push"),
+                "{rule}"
+            );
         }
     }
 }

@@ -81,6 +81,40 @@ fn a_stopped_timer_runs_no_turn_and_the_agent_is_told() {
 }
 
 #[test]
+fn a_stopped_timer_does_not_run_inside_another_turn_either() {
+    let sandbox = with_timer("--claude", "write a 1");
+    let turn = sandbox.spawn(START, &["send", "wait gate"]);
+    wait_until("the turn", || sandbox.prompts(START).contains(&"wait gate".to_owned()));
+    sandbox.send(START, "/jobs stop");
+    assert!(fire(&sandbox, "write a 1"));
+    sandbox.open_gate("gate");
+    assert!(Run::of(turn).out.contains("passed gate"));
+}
+
+#[test]
+fn landing_names_the_timer_that_is_in_its_way() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent_flags("--claude");
+    sandbox.commit_all(FLOATY);
+    let worktree = sandbox.add_worktree("side");
+    sandbox.send(&worktree, "timer echo tick");
+    sandbox.run(&worktree, &["send", "/land"]).fails_with("/jobs stop");
+}
+
+#[test]
+fn ctrl_c_cancels_the_turn_that_a_scripts_steer_has_joined() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent_flags("--steers");
+    sandbox.run(START, &["send", "--no-wait", "wait gate"]);
+    wait_until("the turn", || sandbox.prompts(START).contains(&"wait gate".to_owned()));
+    let steer = sandbox.spawn(START, &["send", "/steer echo x"]);
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = 'echo x'");
+    signal(steer.id(), rustix::process::Signal::INT);
+    Run::of(steer);
+    sandbox.wait_for_state(START, "idle");
+}
+
+#[test]
 fn after_a_crash_timers_wait_for_consent_and_what_was_lost_is_named() {
     let sandbox = with_timer("--claude", "echo tick");
     sandbox.configure("prime = false");

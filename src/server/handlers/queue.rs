@@ -125,8 +125,7 @@ pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
         state.withdrawn.add(prompt);
         // The sender may not know the conversation yet, as after `/new PROMPT`.
         let has_prompt = |conversation: &Conversation| {
-            conversation.turn() == Some(PromptSource::User(prompt))
-                || conversation.queue().iter().any(|queued| queued.id == prompt)
+            conversation.is_running_prompt(prompt) || conversation.queue().iter().any(|queued| queued.id == prompt)
         };
         for id in state.tabs.ids(|tab| has_prompt(tab.conversation())) {
             state.tabs.change(id, |conversation| withdraw(conversation, prompt));

@@ -267,6 +267,8 @@ impl Mirror {
         let ends_turn = matches!(last.kind, EntryKind::End(_));
         let mut writes = Vec::new();
         if cursor.shows_text() || is_awaited_notice {
+            let mut entries = entries;
+            entries.retain(|entry| cursor.is_mirrored || !passage::is_from_elsewhere(entry));
             let is_last_word = ends_turn && closing.is_empty();
             writes = self
                 .text_of_passage(id, cursor, entries, length.is_some(), is_last_word)

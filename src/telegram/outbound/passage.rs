@@ -20,10 +20,21 @@ pub fn length(entries: &[Entry]) -> Option<usize> {
     entries.iter().enumerate().find_map(|(index, entry)| match entry.kind {
         _ if index == MAX_ENTRIES => Some(index),
         EntryKind::Prompt { .. } | EntryKind::Steer { .. } if index > 0 => Some(index),
-        EntryKind::Notice(_) | EntryKind::Shell(_) | EntryKind::Changes(_) if index == 0 => Some(1),
+        EntryKind::Notice(_) | EntryKind::Background(_) | EntryKind::Shell(_) | EntryKind::Changes(_) if index == 0 => {
+            Some(1)
+        }
         EntryKind::Decision(_) | EntryKind::End(_) => Some(index + 1),
         _ => None,
     })
+}
+
+/// Returns true for an entry that can hold text from the terminal, even inside a turn that a phone started.
+pub fn is_from_elsewhere(entry: &Entry) -> bool {
+    match entry.kind {
+        EntryKind::Steer { origin, .. } => origin != Origin::Telegram,
+        EntryKind::Background(_) => true,
+        _ => false,
+    }
 }
 
 pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
@@ -65,7 +76,7 @@ pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
                 continue;
             }
             EntryKind::Answer => push_markdown(&mut text, shown),
-            EntryKind::Notice(_) | EntryKind::End(_) if !shown.is_empty() => {
+            EntryKind::Notice(_) | EntryKind::Background(_) | EntryKind::End(_) if !shown.is_empty() => {
                 text.gap(2).words(shown, &[]);
             }
             _ => continue,

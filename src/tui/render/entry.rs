@@ -42,7 +42,7 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
         EntryKind::Tool(tool) => return call::sections(text, tool, None, look.is_unfolded),
         EntryKind::Shell(command) => return call::shell(text, command, look.is_unfolded),
         EntryKind::Decision(_) => return vec![plain().style(theme::FAINT).gutter("  ↳ ", "    ", theme::FAINT)],
-        EntryKind::Notice(level) => notice(*level, plain()),
+        EntryKind::Notice(level) | EntryKind::Background(level) => notice(*level, plain()),
         EntryKind::Changes(_) => {
             Section::new(Format::Plain, text)
                 .style(theme::FAINT)

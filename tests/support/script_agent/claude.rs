@@ -57,10 +57,15 @@ impl Agent {
     fn fire(&self, hook: &str, prompt: &str) {
         self.cancelled.store(false, Ordering::Relaxed);
         self.raw(json!({"type": "command_lifecycle", "state": "started", "wakeup_source": "schedule_wakeup"}));
-        let is_blocked = !flag("--no-hooks") && run_hook(hook, prompt).contains("block");
+        let reply = if flag("--no-hooks") {
+            String::new()
+        } else {
+            run_hook(hook, prompt)
+        };
+        let is_blocked = reply.contains("block");
         self.raw(json!({"type": "system", "subtype": "init"}));
         if is_blocked {
-            self.say("A hook blocked the prompt.");
+            self.say(&format!("A hook blocked the prompt: {reply}"));
         } else {
             self.turn(&json!([{"text": prompt}])).unwrap();
         }

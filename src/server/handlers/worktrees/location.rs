@@ -70,6 +70,10 @@ impl Location {
                 "{outcome}. A background job is running here. Wait for it, or have the agent end it."
             );
             ensure!(
+                conversation.active_timers() == 0,
+                "{outcome}. The agent has set a timer here. Run /jobs stop to end it."
+            );
+            ensure!(
                 !conversation.has_users_work(),
                 "{outcome}. A prompt is about to run here. Wait for it, or /cancel it first."
             );
