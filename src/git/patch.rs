@@ -28,9 +28,9 @@ pub struct Patch {
     pub path: FilePath,
     /// The earlier name of a renamed file.
     pub renamed_from: Option<FilePath>,
-    /// `None` for a new file.
+    /// The version before the change, or `None` for a new file.
     pub old: Option<Side>,
-    /// `None` for a deleted file.
+    /// The version after the change, or `None` for a deleted file.
     pub new: Option<Side>,
     pub hunks: Vec<u8>,
     /// The number of added lines. This count and `removed` include the lines that [`Self::cut`] has dropped.

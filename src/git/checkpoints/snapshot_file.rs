@@ -20,7 +20,7 @@ pub struct CachedFile {
     pub path: FilePath,
     /// The file's stamp, or 0 if the file was so new that it could change again without getting another stamp.
     pub stamp: u64,
-    /// `None` if the snapshot had no room for a copy of this file.
+    /// The saved version, or `None` if the snapshot had no room for a copy of this file.
     pub version: Option<Version>,
 }
 
