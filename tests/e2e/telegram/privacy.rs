@@ -147,3 +147,20 @@ fn jobs_and_timers_are_listed_on_the_phone_without_their_text() {
     assert_never_sent(&bot, "private");
     sandbox.open_gate("private-job");
 }
+
+#[test]
+fn a_turn_from_the_phone_shows_no_steer_job_or_timer_of_the_terminal() {
+    let bot = Bot::start();
+    let mut sandbox = bot.sandbox();
+    sandbox.agent_flags("--claude --steers");
+    sandbox.send(START, "/mirror off");
+    sandbox.send(START, "timer echo private && spawn private-job");
+    bot.write("wait gate && crash").wait("waiting at gate");
+    sandbox.run(START, &["send", "--no-wait", "/steer echo private"]);
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = 'echo private'");
+    sandbox.open_gate("gate");
+    bot.wait("The agent exited");
+    bot.write("echo public").wait("<public>");
+    assert_never_sent(&bot, "private");
+    sandbox.open_gate("private-job");
+}
