@@ -41,8 +41,8 @@ pub struct Driver<'a> {
     start: Option<Start>,
     /// What has most recently woken the agent. It explains a turn whose hook did not run.
     woken_by: Option<(TurnCause, String)>,
-    /// Set from when Friday declines a turn of the agent until that turn has ended.
-    is_declining: bool,
+    /// Friday blocked the latest prompt that a hook asked about. The agent still reports an empty turn for it.
+    has_blocked_prompt: bool,
     queued: watch::Sender<()>,
     last_prompt: String,
 }
@@ -88,7 +88,7 @@ impl<'a> Driver<'a> {
             turn: None,
             start: None,
             woken_by: None,
-            is_declining: false,
+            has_blocked_prompt: false,
             queued: watch::Sender::new(()),
             last_prompt: String::new(),
         }
@@ -205,7 +205,7 @@ impl<'a> Driver<'a> {
             Sign::Queued => self.queued.send_replace(()),
             Sign::Woken(cause, text) => self.woken_by = Some((cause, text)),
             Sign::Submitted(prompt) => {
-                self.is_declining = false;
+                self.has_blocked_prompt = false;
                 // The hook of a prompt can run after that prompt was cancelled.
                 let is_timer = matches!(self.woken_by, Some((TurnCause::Timer, _)));
                 if is_timer || self.last_prompt.is_empty() || !prompt.starts_with(&self.last_prompt) {
@@ -216,8 +216,7 @@ impl<'a> Driver<'a> {
                 }
                 self.woken_by = None;
             }
-            Sign::TurnBegan if self.is_declining => {}
-            Sign::TurnEnded { .. } if self.is_declining => self.is_declining = false,
+            Sign::TurnBegan if self.has_blocked_prompt => {}
             Sign::TurnBegan => match &mut self.turn {
                 Some(turn) if turn.own == OwnTurn::Expected => turn.own = OwnTurn::Running,
                 _ => {
@@ -290,16 +289,16 @@ impl<'a> Driver<'a> {
     fn decline(&mut self) -> Result<(), Failure> {
         let Some(start) = self.start.take() else { return Ok(()) };
         tracing::info!("declined a turn that the agent wanted to start");
-        self.is_declining = true;
         match start.gate {
             Gate::Hook(hook) => {
+                self.has_blocked_prompt = true;
                 if let Err(error) = hook.reply(&claude::blocking_reply()) {
                     tracing::warn!("Cannot reply to a hook of the agent: {error:#}");
                 }
             }
             // Without a hook, a cancel is the only way to stop it. That would also stop a prompt of the user.
             Gate::Reader { .. } if self.turn.is_none() => self.session.cancel()?,
-            Gate::Reader { .. } => self.is_declining = false,
+            Gate::Reader { .. } => {}
         }
         Ok(())
     }
@@ -329,7 +328,6 @@ impl<'a> Driver<'a> {
         else {
             return;
         };
-        self.is_declining = false;
         // Jobs are reported first, so that the conversation is never idle with a job that nobody knows of.
         self.report_jobs().await;
         let ending = turn.ending.unwrap_or(StopReason::Done);

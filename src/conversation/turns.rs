@@ -28,11 +28,9 @@ impl Conversation {
             return self.send_steers_and_answers();
         }
         if let Some((cause, text)) = self.wanted_turn.take() {
-            // If a script started the last turn, nobody may be there to answer an approval.
-            let origin = match self.last_origin {
-                Origin::Script => Origin::Script,
-                Origin::Terminal | Origin::Telegram => Origin::Terminal,
-            };
+            // A job that a script left running must not keep Friday waiting for an approval. A timer keeps it running anyway.
+            let is_scripts = self.last_origin == Origin::Script && cause != TurnCause::Timer;
+            let origin = if is_scripts { Origin::Script } else { Origin::Terminal };
             return self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), origin, text);
         }
         let waits_for_shell = self.shell_since.is_some() && !self.queue.has_steer();

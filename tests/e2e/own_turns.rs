@@ -92,6 +92,18 @@ fn a_stopped_timer_does_not_run_inside_another_turn_either() {
 }
 
 #[test]
+fn an_approval_in_a_timers_turn_waits_even_if_nobody_is_there() {
+    let sandbox = with_timer("--claude", "run make");
+    sandbox.write("agent/fire", "run make");
+    sandbox.wait_for_state(START, "waiting");
+    sandbox
+        .start()
+        .wait("Enter answers")
+        .enter("2")
+        .wait_answer("chose once");
+}
+
+#[test]
 fn landing_names_the_timer_that_is_in_its_way() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--claude");

@@ -112,5 +112,5 @@ fn claudes_timer_fires_with_a_checkpoint_and_waits_for_consent_after_a_crash() {
     assert!(sandbox.send(FLOATY, "please go on").starts_with("I was told"));
     assert_eq!(model.turn_requests().len(), requests + 1);
     assert!(!sandbox.path("repos/floaty.dev/tick").exists());
-    terminal.lacks("blocked");
+    terminal.lacks("blocked").lacks("by itself");
 }
