@@ -93,6 +93,14 @@ pub enum Text<'a> {
     Draft(&'a str),
 }
 
+impl Description<'_> {
+    /// Returns true if a terminal makes this request from its draft. The server then deletes its copy of that draft in
+    /// the transaction that stores the prompt. No other request changes the stored draft when it is accepted.
+    pub fn takes_draft(self) -> bool {
+        matches!(self.text, Text::Prompt(_))
+    }
+}
+
 impl Flow {
     /// Returns whether later input has to wait for the reply.
     pub fn blocks_input(self) -> bool {

@@ -12,4 +12,4 @@ mod widgets;
 
 pub use app::{Exit, pick, run};
 pub use components::{Overview, TranscriptView};
-pub use search::{Source, search_files};
+pub use search::{ScopeLoader, search_files};

@@ -27,7 +27,7 @@ fn journey(agent: &RealAgent) {
         .wait("Enter answers");
     let wait_until_heard = |words: &str| {
         wait_until(words, || model.was_sent(&[words, "tools"]));
-        terminal.wait_answer(words).lacks("held");
+        terminal.wait_answer(words).lacks("paused");
     };
     terminal.enter("please leave it");
     wait_until_heard("please leave it");

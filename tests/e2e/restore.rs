@@ -112,7 +112,7 @@ fn a_turn_cut_by_kill_9_keeps_its_text_and_nothing_runs_again_by_itself() {
     terminal
         .enter("history")
         .wait_answer("| wait gate")
-        .wait("1 held")
+        .wait("1 paused")
         .enter("/queue run")
         .wait("<behind>");
     assert_eq!(

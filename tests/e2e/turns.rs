@@ -16,7 +16,7 @@ fn an_answer_streams_and_esc_cancels_it_and_holds_the_queue() {
         .wait("2. echo two")
         .keys(ESC)
         .wait("! Cancelled.")
-        .wait("2 held");
+        .wait("2 paused");
     terminal
         .enter("/queue drop 1")
         .wait("Dropped: echo one")
@@ -24,7 +24,7 @@ fn an_answer_streams_and_esc_cancels_it_and_holds_the_queue() {
         .wait("Queue: 1 prompt, 1 held");
     terminal
         .enter("/queue drop")
-        .wait_gone("1. held")
+        .wait_gone("1. paused")
         .enter("/cancel")
         .wait("No turn is running.");
     assert_eq!(sandbox.prompts(START), ["plan && wait gate"]);

@@ -23,6 +23,8 @@ pub struct Call<'a> {
     /// How much to trust, should the request need it.
     pub trust: Option<Extent>,
     pub received: Instant,
+    /// True if the request is a prompt that a terminal made from its draft. Only `drafts` reads this.
+    pub takes_draft: bool,
 }
 
 impl Call<'_> {

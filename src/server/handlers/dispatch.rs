@@ -105,6 +105,7 @@ async fn dispatch_in_order(
             conversation,
             trust,
             received,
+            takes_draft: drafts::is_taken_by(caller, &action),
         },
         action,
     )

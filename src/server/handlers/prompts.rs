@@ -10,7 +10,7 @@ use super::call::Call;
 use super::reopen::make_current;
 use super::{drafts, queue};
 use crate::conversation::Conversation;
-use crate::model::{AgentSlashCommand, ConversationId, Draft, Prompt, PromptId, PromptSource, Timing};
+use crate::model::{AgentSlashCommand, ConversationId, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{
     NewPrompt, Outcome, QUEUE_LIMIT, Reply, TurnRef, check_prompt_size, slash_word, suggest_command,
 };
@@ -59,9 +59,7 @@ pub async fn accept(call: &Call<'_>, prompt: NewPrompt, timing: Timing) -> Resul
         return Ok(Outcome::Accepted(turn).into());
     }
     let Some(folder) = folder else {
-        if call.caller.info.abilities.has_terminal {
-            drafts::keep_unsent(call, prompt.text).await?;
-        }
+        drafts::keep_withdrawn(call, prompt.text).await?;
         bail!(WITHDRAWN);
     };
     if let Err(gone) = folder {
@@ -93,17 +91,13 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
         timing,
     };
     let mut writes = vec![Write::Enqueue(project.id.clone(), id, prompt.clone())];
-    if caller.info.abilities.has_terminal {
-        writes.push(Write::Draft(call.conversation.unwrap_or(id), Draft::default()));
-    }
+    writes.extend(drafts::delete_if_taken(call, id));
     server.change(|state| state.projects.mark_used(&project.id));
     server.store().commit(writes).await?;
 
     server.change(|state| {
         if state.withdrawn.contains(prompt.id) {
-            if caller.info.abilities.has_terminal {
-                state.store.defer(vec![Write::Draft(id, Draft::prompt(&prompt.text))]);
-            }
+            drafts::restore_if_taken(call, state, id, &prompt.text);
             // It is stored as queued, so it has to pass through the queue. As a held prompt it cannot start.
             let (conversation, withdrawn) = (state.tabs.conversation_mut(id)?, prompt.id);
             prompt.timing = Timing::Held;

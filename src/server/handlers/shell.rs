@@ -5,7 +5,6 @@ use tokio::task::spawn_local;
 
 use super::call::Call;
 use crate::conversation::Conversation;
-use crate::model::Draft;
 use crate::protocol::Reply;
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::shell::ShellRun;
@@ -32,10 +31,7 @@ pub async fn run(call: &Call<'_>, command: String) -> Result<Reply> {
         "The command is over the limit of 127 KiB. Put it in a script."
     );
     check_folder(server, &project.id).await?;
-    let writes = vec![
-        Write::ShellCommand(project.id.clone(), id, command.clone()),
-        Write::Draft(id, Draft::default()),
-    ];
+    let writes = vec![Write::ShellCommand(project.id.clone(), id, command.clone())];
     server.store().commit(writes).await?;
     server.change(|state| state.projects.mark_used(&project.id));
     let shell = variable(&caller.info.env, "SHELL").unwrap_or("sh".as_ref());

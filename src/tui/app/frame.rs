@@ -1,76 +1,180 @@
-//! One frame: drawing it, and then doing what depends on what was drawn.
+//! Lays out the screen and draws one frame.
 
+use crossterm::event::MouseEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 use tokio::time::Instant;
 
-use super::overlays::Overlay;
-use super::state::State;
-use super::{navigation, unacknowledged};
-use crate::config::KeyAction;
-use crate::model::{ConversationState, Details};
+use super::completer::Completer;
+use super::machine::unacknowledged;
+use super::overlay::{Context, OverlayKind, Overlays};
+use super::setup::Setup;
+use super::workspace::Workspace;
+use crate::config::{KeyAction, Keymap};
+use crate::model::{ConversationId, ConversationState, Details};
 use crate::tui::components::activity::Activity;
 use crate::tui::components::status::StatusLine;
-use crate::tui::components::{dock, status};
+use crate::tui::components::{KeyFocus, Selection, TabBar, dock, status};
 use crate::tui::render::draw::{put_rows, rule_with, split_bottom, split_top};
 use crate::tui::render::theme;
-use crate::tui::terminal::TerminalCommand;
 
-/// In a lower window an overlay covers the tabs and the draft too.
+/// In a window with fewer rows than this, an overlay also covers the tabs and the draft.
 const MIN_HEIGHT_AROUND_OVERLAY: u16 = 16;
 const MIN_HEIGHT_FOR_ACTIVITY: u16 = 6;
 
-/// Changes nothing but what the components remember of the layout. Returns where the cursor belongs.
-pub fn draw(state: &mut State, buffer: &mut Buffer) -> Option<Position> {
-    let screen = buffer.area;
-    let replica = state.connection.replica();
-    let (rest, status_line) = split_bottom(screen, u16::from(screen.height >= 3));
-    let (tab_line, below_tabs) = split_top(rest, u16::from(screen.height >= 5));
-    state
-        .tab_bar
-        .draw(tab_line, buffer, replica.summaries(), state.tabs.current());
-    let status = StatusLine {
-        summary: state.summary(),
-        details: state.details(),
-        health: replica.health(),
-        is_attached: state.connection.is_attached(),
-        config: &state.config,
-        home: &state.paths.home,
-    };
-    status.draw(status_line, buffer);
-    let body = status::draw_store_trouble(below_tabs, buffer, replica.health());
-
-    let (above_editor, cursor) = draw_editor(state, body, buffer);
-    draw_conversation(state, above_editor, buffer);
-    state.selection.draw(buffer);
-    let Some(overlay) = state.overlays.get() else {
-        return cursor;
-    };
-    // The whole width, so that no scraps of transcript show at the sides. It never hides that the store is failing.
-    let area = if screen.height < MIN_HEIGHT_AROUND_OVERLAY {
-        if body == below_tabs {
-            screen
-        } else {
-            body.union(status_line)
-        }
-    } else if matches!(overlay, Overlay::Dialog(_) | Overlay::Menu(_)) {
-        above_editor
-    } else {
-        split_bottom(body, 1).0
-    };
-    state.spinner = None;
-    for dimmed in [tab_line, body, status_line] {
-        buffer.set_style(dimmed, theme::FAINT.not_bold());
-    }
-    draw_overlay(state, area, buffer)
+/// The parts of the screen that belong to no conversation, and where they were last drawn.
+#[derive(Default)]
+pub struct Frame {
+    tab_bar: TabBar,
+    selection: Selection,
+    spinner: Option<Spinner>,
 }
 
-/// Draws at the bottom of `area`. Returns the rest, and the cursor's place.
-fn draw_editor(state: &mut State, area: Rect, buffer: &mut Buffer) -> (Rect, Option<Position>) {
-    let label = |action| state.config.keys.label(action);
-    let composer = state.tabs.composer();
-    let is_working = state
+/// The activity line of the last frame. It can be drawn again without the rest of the frame.
+#[derive(Clone, Copy)]
+pub struct Spinner {
+    pub activity: Activity,
+    pub area: Rect,
+}
+
+/// Everything that a frame shows. Some parts are mutable only because they remember their layout.
+pub struct Scene<'a> {
+    pub setup: &'a Setup,
+    pub workspace: &'a mut Workspace,
+    pub overlays: &'a mut Overlays,
+    pub completer: &'a Completer,
+    pub hint: Option<&'a str>,
+}
+
+impl Frame {
+    pub fn spinner(&self) -> Option<Spinner> {
+        self.spinner
+    }
+
+    pub fn tab_at(&self, column: u16) -> Option<ConversationId> {
+        self.tab_bar.tab_at(column)
+    }
+
+    pub fn select_with_mouse(&mut self, event: MouseEvent) {
+        self.selection.mouse(event);
+    }
+
+    pub fn clear_selection(&mut self) {
+        self.selection.clear();
+    }
+
+    /// Returns the text that the user has just finished selecting. Call this after each frame.
+    pub fn take_selected_text(&mut self) -> Option<String> {
+        self.selection.after_draw()
+    }
+
+    /// Draws the whole screen, and returns the cursor's position. It sends nothing, and changes only layout caches.
+    pub fn draw(&mut self, mut scene: Scene, buffer: &mut Buffer) -> Option<Position> {
+        let screen = buffer.area;
+        let workspace = &*scene.workspace;
+        let replica = workspace.machine().replica();
+        let (rest, status_line) = split_bottom(screen, u16::from(screen.height >= 3));
+        let (tab_line, below_tabs) = split_top(rest, u16::from(screen.height >= 5));
+        self.tab_bar
+            .draw(tab_line, buffer, replica.summaries(), workspace.current());
+        let status = StatusLine {
+            summary: workspace.summary(),
+            details: workspace.details(),
+            health: replica.health(),
+            is_attached: workspace.machine().connection().is_attached(),
+            config: &scene.setup.config,
+            home: &scene.setup.paths.home,
+        };
+        status.draw(status_line, buffer);
+        let body = status::draw_store_trouble(below_tabs, buffer, replica.health());
+
+        let (above_editor, cursor) = draw_editor(scene.workspace, scene.setup.keymap(), body, buffer);
+        self.draw_conversation(&mut scene, above_editor, buffer);
+        self.selection.draw(buffer);
+        let Some(overlay) = scene.overlays.get_mut() else {
+            return cursor;
+        };
+        // An overlay takes the whole width, so that no pieces of the transcript show at its sides. It never covers the
+        // warning that the database is failing.
+        let area = if screen.height < MIN_HEIGHT_AROUND_OVERLAY {
+            if body == below_tabs {
+                screen
+            } else {
+                body.union(status_line)
+            }
+        } else {
+            match overlay.kind() {
+                OverlayKind::Choice => above_editor,
+                OverlayKind::Page => split_bottom(body, 1).0,
+            }
+        };
+        self.spinner = None;
+        for dimmed in [tab_line, body, status_line] {
+            buffer.set_style(dimmed, theme::FAINT.not_bold());
+        }
+        overlay.draw(area, buffer, scene.hint, Context::new(scene.setup, scene.workspace))
+    }
+
+    fn draw_conversation(&mut self, scene: &mut Scene, area: Rect, buffer: &mut Buffer) {
+        let keymap = scene.setup.keymap();
+        let workspace = &mut *scene.workspace;
+        let (rest, rule) = split_bottom(area, u16::from(buffer.area.height >= 4));
+        let rest = scene.completer.draw(rest, buffer, keymap);
+        let rest = workspace
+            .composer_mut()
+            .draw_question(rest, buffer, keymap, KeyFocus::Composer);
+        let rest = draw_dock(workspace, keymap, rest, buffer);
+        let rest = self.draw_activity(workspace, rest, buffer);
+        let more_below = workspace
+            .pane_mut()
+            .is_some_and(|pane| pane.transcript_mut().draw(rest, buffer));
+
+        let hint = match scene.hint {
+            Some(hint) => hint.to_owned(),
+            None if more_below => format!("↓ more below · {}", keymap.label(KeyAction::ScrollDown)),
+            None => String::new(),
+        };
+        let style = if workspace.composer().editor().is_shell() {
+            theme::SHELL
+        } else {
+            theme::FAINT
+        };
+        put_rows(
+            rule,
+            buffer,
+            &[rule_with(Span::styled(hint, theme::WARNING), style, rule.width)],
+        );
+    }
+
+    /// Draws the activity line at the bottom of `area`, with a blank line above it, and returns the rest.
+    fn draw_activity(&mut self, workspace: &Workspace, area: Rect, buffer: &mut Buffer) -> Rect {
+        self.spinner = None;
+        let activity = workspace
+            .summary()
+            .zip(workspace.details())
+            .and_then(|(summary, details)| Activity::of(summary, details));
+        let Some(activity) = activity else { return area };
+        if area.height < MIN_HEIGHT_FOR_ACTIVITY || !workspace.machine().connection().is_attached() {
+            return area;
+        }
+        let (rest, line) = split_bottom(area, 1);
+        activity.draw(line, buffer);
+        self.spinner = Some(Spinner { activity, area: line });
+        split_bottom(rest, 1).0
+    }
+}
+
+/// Draws the editor at the bottom of `area`. Returns the rest of the area, and the cursor's position.
+fn draw_editor(
+    workspace: &mut Workspace,
+    keymap: &Keymap,
+    area: Rect,
+    buffer: &mut Buffer,
+) -> (Rect, Option<Position>) {
+    let label = |action| keymap.label(action);
+    let composer = workspace.composer();
+    let is_working = workspace
         .summary()
         .is_some_and(|summary| summary.state == ConversationState::Working);
     let placeholder = if composer.editor().is_shell() {
@@ -86,120 +190,22 @@ fn draw_editor(state: &mut State, area: Rect, buffer: &mut Buffer) -> (Rect, Opt
         )
     };
     let most_rows = buffer.area.height / if composer.has_question() { 8 } else { 3 };
-    state
-        .tabs
+    workspace
         .composer_mut()
         .draw_editor(area, buffer, most_rows, &placeholder)
 }
 
-fn draw_conversation(state: &mut State, area: Rect, buffer: &mut Buffer) {
-    let keymap = &state.config.keys;
-    let (mut rest, rule) = split_bottom(area, u16::from(buffer.area.height >= 4));
-    if let Some(completion) = &state.completion {
-        rest = completion.draw(rest, buffer, keymap);
-    }
-    let rest = state.tabs.composer_mut().draw_question(rest, buffer, keymap, true);
-    let rest = draw_dock(state, rest, buffer);
-    let rest = draw_activity(state, rest, buffer);
-    let more_below = state
-        .tabs
-        .pane_mut()
-        .is_some_and(|pane| pane.transcript_mut().draw(rest, buffer));
-
-    let hint = match &state.hint {
-        Some(hint) => hint.clone(),
-        None if more_below => format!("↓ more below · {}", state.config.keys.label(KeyAction::ScrollDown)),
-        None => String::new(),
-    };
-    let style = if state.tabs.composer().editor().is_shell() {
-        theme::SHELL
-    } else {
-        theme::FAINT
-    };
-    put_rows(
-        rule,
-        buffer,
-        &[rule_with(Span::styled(hint, theme::WARNING), style, rule.width)],
-    );
-}
-
-/// Draws at the bottom of `area`, below a gap, and returns the rest.
-fn draw_activity(state: &mut State, area: Rect, buffer: &mut Buffer) -> Rect {
-    state.spinner = None;
-    let activity = state
-        .summary()
-        .zip(state.details())
-        .and_then(|(summary, details)| Activity::of(summary, details));
-    let Some(activity) = activity else { return area };
-    if area.height < MIN_HEIGHT_FOR_ACTIVITY || !state.connection.is_attached() {
+fn draw_dock(workspace: &Workspace, keymap: &Keymap, area: Rect, buffer: &mut Buffer) -> Rect {
+    let Some(summary) = workspace.summary() else {
         return area;
-    }
-    let (rest, line) = split_bottom(area, 1);
-    activity.draw(line, buffer);
-    state.spinner = Some((activity, line));
-    split_bottom(rest, 1).0
-}
-
-fn draw_dock(state: &State, area: Rect, buffer: &mut Buffer) -> Rect {
-    let Some(summary) = state.summary() else { return area };
-    let unsent = unacknowledged::to_show(&state.connection, summary.id, Instant::now());
+    };
+    let unsent = unacknowledged::to_show(workspace.machine().connection(), summary.id, Instant::now());
     dock::draw(
         area,
         buffer,
         summary.state,
-        state.details().unwrap_or(&Details::default()),
+        workspace.details().unwrap_or(&Details::default()),
         &unsent,
-        &state.config.keys,
+        keymap,
     )
-}
-
-fn draw_overlay(state: &mut State, area: Rect, buffer: &mut Buffer) -> Option<Position> {
-    let keymap = &state.config.keys;
-    let open = state.connection.replica().summaries();
-    match state.overlays.get_mut()? {
-        Overlay::Picker(picker) => {
-            let [focus, dismiss] = [KeyAction::Focus, KeyAction::Dismiss].map(|action| keymap.label(action));
-            Some(picker.draw(
-                area,
-                buffer,
-                open,
-                &format!("{focus} completes · {dismiss} closes or forgets"),
-            ))
-        }
-        Overlay::Overview(overview) => overview.draw(area, buffer, keymap, open, state.hint.as_deref()),
-        Overlay::Review(review) => review.draw(area, buffer, keymap),
-        Overlay::Menu(menu) => Some(menu.draw(area, buffer, keymap)),
-        Overlay::Dialog(dialog) => {
-            dialog.draw(area, buffer, keymap);
-            None
-        }
-        Overlay::Pager(pager) => {
-            pager.draw(area, buffer, keymap);
-            None
-        }
-    }
-}
-
-/// Starts the guards of what is now in view, copies a selection, and asks for pages and previews. Returns whether the
-/// frame has to be drawn again.
-pub fn after_draw(state: &mut State) -> bool {
-    let is_covered = state.overlays.is_open();
-    let mut is_outdated = state.tabs.pane_mut().is_some_and(|pane| pane.after_draw(is_covered));
-    match state.overlays.get_mut() {
-        Some(Overlay::Picker(picker)) => picker.after_draw(),
-        Some(Overlay::Review(review)) => review.after_draw(),
-        Some(Overlay::Dialog(dialog)) => dialog.after_draw(),
-        Some(Overlay::Overview(overview)) => {
-            is_outdated |= overview.pane_mut().is_some_and(|pane| pane.after_draw(false))
-        }
-        _ => {}
-    }
-    if let Some(text) = state.selection.after_draw() {
-        state.commands.push_back(TerminalCommand::Copy(text));
-    }
-    navigation::load_shown(state);
-    state
-        .preparation
-        .update(state.overlays.picker().as_deref(), &mut state.connection);
-    is_outdated
 }

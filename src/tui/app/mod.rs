@@ -1,32 +1,29 @@
-//! The event loop, and what joins the components to each other and to the core.
+//! The event loop, and the owners of the terminal's state.
 //!
-//! `state` is a bag of small owners. The handlers are free functions: `input` and `keys` for the user, `events` and
-//! `replies` for the core, and `navigation` for both.
+//! | Owner | Holds |
+//! | --- | --- |
+//! | `Machine` | everything about one server: the connection, and the pane and draft of each conversation |
+//! | `Workspace` | the machine, and which of its conversations is on screen |
+//! | `Overlays` | the open overlay, and those that wait to open |
+//! | `Typeahead` | keys that cannot be handled yet |
+//! | `Completer` | the completions for the draft |
+//! | `Hints` | the hint line, and the keys that ask for a second press |
+//! | `Frame` | what was last drawn around the conversation |
+//!
+//! The `App` in `controller` has one of each, and passes keys and server events to them.
 
 mod attention;
-mod commands;
-mod completing;
-mod event_loop;
-mod events;
-mod farewell;
+mod completer;
+mod controller;
+mod effect;
 mod frame;
-mod input;
-mod keys;
-mod navigation;
-mod overlays;
+mod hints;
+mod machine;
+mod overlay;
 mod pick;
-mod preparation;
-mod presence;
-mod project_source;
-mod replies;
-mod reviewing;
-mod state;
-mod stored_draft;
-mod tabs;
-#[cfg(test)]
-mod tests;
+mod setup;
 mod typeahead;
-mod unacknowledged;
+mod workspace;
 
-pub use event_loop::{Exit, run};
+pub use controller::event_loop::{Exit, run};
 pub use pick::pick;

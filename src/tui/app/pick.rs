@@ -8,18 +8,23 @@ use anyhow::Result;
 use crate::config::{Keymap, Theme};
 use crate::model::Project;
 use crate::tui::components::{MenuAction, Picker};
-use crate::tui::search::Source;
+use crate::tui::search::ScopeLoader;
 use crate::tui::terminal::Screen;
 
 /// `None` when the user chose nothing.
-pub async fn pick(source: impl Source, query: &str, keymap: &Keymap, home: PathBuf) -> Result<Option<Project>> {
+pub async fn pick(
+    load_scope: impl ScopeLoader,
+    query: &str,
+    keymap: &Keymap,
+    home: PathBuf,
+) -> Result<Option<Project>> {
     let mut screen = Screen::enter(Theme::Auto)?;
-    let mut picker = Picker::open(source, query, home);
+    let mut picker = Picker::open(load_scope, query, home);
     // Keys wait here while an earlier one waits for the list.
-    let mut held = VecDeque::new();
+    let mut waiting = VecDeque::new();
     loop {
         let action = if !picker.has_pending_key()
-            && let Some(input) = held.pop_front()
+            && let Some(input) = waiting.pop_front()
         {
             picker.input(&input, keymap)
         } else {
@@ -28,7 +33,7 @@ pub async fn pick(source: impl Source, query: &str, keymap: &Keymap, home: PathB
             tokio::select! {
                 input = screen.input() => match input {
                     Some(input) if !picker.is_abandoned_by(&input, keymap) => {
-                        held.push_back(input);
+                        waiting.push_back(input);
                         MenuAction::None
                     }
                     _ => MenuAction::Close,

@@ -14,7 +14,7 @@ pub const MOVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Typeahead {
-    held: VecDeque<Event>,
+    waiting: VecDeque<Event>,
     pending_move: Option<PendingMove>,
     /// The draft was begun for another conversation than the one it is in, so the next Enter only says that.
     is_misdirected: bool,
@@ -41,12 +41,12 @@ pub enum Recipient {
 
 impl Typeahead {
     pub fn push(&mut self, event: Event) {
-        self.held.push_back(event);
+        self.waiting.push_back(event);
     }
 
     /// The oldest key, unless it has to wait.
     pub fn pop(&mut self, recipient: Recipient, keymap: &Keymap) -> Option<Event> {
-        let action = bound_action(self.held.front()?, keymap);
+        let action = bound_action(self.waiting.front()?, keymap);
         let may_go = match recipient {
             Recipient::Busy => false,
             // What is typed there follows the user to the next conversation, so it need not wait for a move.
@@ -59,16 +59,16 @@ impl Typeahead {
             Recipient::LoadingConversation if action == Some(KeyAction::NextMode) => false,
             Recipient::Overlay | Recipient::Conversation | Recipient::LoadingConversation => !self.is_moving(),
         };
-        if may_go { self.held.pop_front() } else { None }
+        if may_go { self.waiting.pop_front() } else { None }
     }
 
     pub fn has_keys(&self) -> bool {
-        !self.held.is_empty()
+        !self.waiting.is_empty()
     }
 
     /// What the held keys would type.
     pub fn text(&self) -> String {
-        self.held.iter().filter_map(typed).collect()
+        self.waiting.iter().filter_map(typed).collect()
     }
 
     pub fn begin_move(&mut self, request: u64, now: Instant) {
@@ -118,9 +118,9 @@ mod tests {
     use super::*;
     use crate::tui::components::testing::keys;
 
-    fn holding(script: &str) -> Typeahead {
+    fn with_keys(script: &str) -> Typeahead {
         Typeahead {
-            held: keys(script).into(),
+            waiting: keys(script).into(),
             ..Typeahead::default()
         }
     }
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn keys_wait_for_the_reply_to_a_move_and_for_no_other() {
-        let mut typeahead = holding("hi{enter}");
+        let mut typeahead = with_keys("hi{enter}");
         typeahead.begin_move(7, Instant::now());
         typeahead.on_reply(6);
         assert_eq!(released(&mut typeahead, Recipient::Conversation), []);
@@ -142,8 +142,8 @@ mod tests {
     }
 
     #[test]
-    fn a_core_that_does_not_answer_holds_keys_only_until_the_deadline() {
-        let mut typeahead = holding("a");
+    fn a_server_that_does_not_answer_delays_keys_only_until_the_deadline() {
+        let mut typeahead = with_keys("a");
         let now = Instant::now();
         typeahead.begin_move(1, now);
         typeahead.on_tick(now + MOVE_TIMEOUT / 2);
@@ -153,8 +153,8 @@ mod tests {
     }
 
     #[test]
-    fn without_a_conversation_text_is_typed_and_enter_holds_up_the_rest() {
-        let mut typeahead = holding("ab{enter}cd");
+    fn without_a_conversation_text_is_typed_and_enter_delays_the_rest() {
+        let mut typeahead = with_keys("ab{enter}cd");
         typeahead.begin_move(1, Instant::now());
         assert_eq!(released(&mut typeahead, Recipient::Editor), keys("ab"));
         assert_eq!(typeahead.text(), "cd");
@@ -162,7 +162,7 @@ mod tests {
 
     #[test]
     fn the_next_mode_waits_until_the_modes_are_known() {
-        let mut typeahead = holding("a{shift-backtab}b");
+        let mut typeahead = with_keys("a{shift-backtab}b");
         assert_eq!(released(&mut typeahead, Recipient::LoadingConversation), keys("a"));
         assert_eq!(released(&mut typeahead, Recipient::Conversation).len(), 2);
     }
@@ -173,7 +173,7 @@ mod tests {
         idle.on_failed_move(false);
         assert!(!idle.take_misdirected());
 
-        let mut typing = holding("a");
+        let mut typing = with_keys("a");
         typing.on_failed_move(false);
         assert!(typing.take_misdirected());
         assert!(!typing.take_misdirected());

@@ -12,7 +12,7 @@ use crate::config::{KeyAction, Keymap};
 use crate::model::{AgentSlashCommand, mention};
 use crate::protocol::commands;
 use crate::tui::render::{draw, theme, width};
-use crate::tui::search::{FileSearch, ProjectSearch, SearchRequest, Source, search_files, search_projects};
+use crate::tui::search::{FileSearch, ProjectSearch, ScopeLoader, SearchRequest, search_files, search_projects};
 use crate::tui::widgets::Editor;
 
 const MAX_PROJECTS: usize = 50;
@@ -82,7 +82,7 @@ fn token(editor: &Editor) -> Option<(TokenKind, usize)> {
 
 impl Completion {
     /// The completion for the draft as it is now. It goes on with `previous` where it can.
-    pub fn for_draft<S: Source>(
+    pub fn for_draft<S: ScopeLoader>(
         previous: Option<Self>,
         editor: &Editor,
         folder: &Path,

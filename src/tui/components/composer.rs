@@ -9,7 +9,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 use tokio::time::Instant;
 
-use super::question::{KeyOwner, QuestionInput, QuestionPanel};
+use super::question::{KeyOwner, QuestionInput, QuestionPanel, Visibility};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Draft, Meaning, PromptId, Question, QuestionId, QuestionKind, Response, Seq, mention};
 use crate::protocol::{Action, NewPrompt, Reply, check_prompt_size, parse_input, slash_word};
@@ -47,6 +47,14 @@ pub enum ComposerAction {
     Send(Action),
     /// The core would refuse it, with this reply.
     Refuse(Box<Reply>),
+}
+
+/// The part of the screen that receives keys.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KeyFocus {
+    Composer,
+    /// The list of the overview that shows this composer.
+    List,
 }
 
 impl Composer {
@@ -114,7 +122,7 @@ impl Composer {
     }
 
     /// Call this after the user may have changed the draft.
-    pub fn note_edit(&mut self, was_empty: bool) {
+    pub fn after_edit(&mut self, was_empty: bool) {
         if !was_empty && !self.editor.is_empty() {
             return;
         }
@@ -338,10 +346,10 @@ impl Composer {
     }
 
     /// Draws at the bottom of `area`, and returns the rest. `has_keys` is false while the overview's list has them.
-    pub fn draw_question(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap, has_keys: bool) -> Rect {
+    pub fn draw_question(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap, focus: KeyFocus) -> Rect {
         let meaning = self.meaning();
         let Some(panel) = &mut self.panel else { return area };
-        let owner = if !has_keys {
+        let owner = if focus == KeyFocus::List {
             KeyOwner::List
         } else if panel.is_focused() || (self.editor.is_empty() && !self.editor.is_shell()) {
             KeyOwner::Question
@@ -352,8 +360,8 @@ impl Composer {
     }
 
     /// Returns whether it has to be drawn again.
-    pub fn after_draw(&mut self, is_covered: bool) -> bool {
-        self.panel.as_mut().is_some_and(|panel| panel.after_draw(is_covered))
+    pub fn after_draw(&mut self, visibility: Visibility) -> bool {
+        self.panel.as_mut().is_some_and(|panel| panel.after_draw(visibility))
     }
 }
 

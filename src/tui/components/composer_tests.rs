@@ -4,6 +4,7 @@ use ratatui::style::{Color, Modifier};
 
 use super::composer::{Composer, ComposerAction};
 use super::testing::{Drawn, approval, drawn, keys, wait_until_armed};
+use super::{KeyFocus, Visibility};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{QuestionId, Response};
 use crate::protocol::{Action, Command};
@@ -22,14 +23,14 @@ fn press(composer: &mut Composer, script: &str) -> ComposerAction {
                 ComposerAction::None
             }
         };
-        composer.note_edit(was_empty);
+        composer.after_edit(was_empty);
     }
     action
 }
 
 fn draw(composer: &mut Composer, height: u16) -> Drawn {
     drawn(70, height, |area, buffer| {
-        composer.draw_question(area, buffer, &Keymap::default(), true)
+        composer.draw_question(area, buffer, &Keymap::default(), KeyFocus::Composer)
     })
 }
 
@@ -37,7 +38,7 @@ fn with_question_in_view() -> Composer {
     let mut composer = Composer::default();
     composer.set_questions(&[approval(1, "make")]);
     draw(&mut composer, 10);
-    composer.after_draw(false);
+    composer.after_draw(Visibility::Visible);
     composer
 }
 
@@ -67,10 +68,10 @@ fn the_guard_starts_after_drawing_and_only_if_the_question_could_be_seen() {
     composer.set_questions(&[approval(1, "make")]);
     draw(&mut composer, 10);
     assert_eq!(composer.armed_at(), None);
-    composer.after_draw(true);
+    composer.after_draw(Visibility::Covered);
     assert_eq!(composer.armed_at(), None);
     draw(&mut composer, 2);
-    composer.after_draw(false);
+    composer.after_draw(Visibility::Visible);
     assert_eq!(composer.armed_at(), None);
 }
 

@@ -32,7 +32,8 @@ pub fn draw(
             .map(|text| line(&format!("Sending: {}", excerpt(text, 200)), theme::FAINT, width)),
     );
     if details.outputs > 0 {
-        let (commands, key) = (pluralize(details.outputs, "command"), keymap.label(KeyAction::Dismiss));
+        let commands = pluralize(details.outputs, "command");
+        let key = keymap.label(KeyAction::Dismiss);
         rows.push(line(
             &format!("The output of {commands} goes with your next prompt · {key} drops it"),
             theme::FAINT,
@@ -126,13 +127,13 @@ fn queue(prompts: &[QueuedPrompt], room: usize, width: u16, keymap: &Keymap) -> 
                 pluralize(queued, "prompt")
             )
         }
-        (held, _) => format!("{held} held · /queue run or /queue drop"),
+        (paused, _) => format!("{paused} paused · /queue run or /queue drop"),
     };
     let rows = prompts.iter().zip(1..).map(|(prompt, number)| {
         let state = match prompt.timing {
             Timing::AtOnce => Span::styled("↳ ", theme::ACCENT),
             Timing::InTurn => Span::default(),
-            Timing::Held => Span::styled("held ", theme::WARNING),
+            Timing::Held => Span::styled("paused ", theme::WARNING),
         };
         fit(
             &[
@@ -186,10 +187,10 @@ mod tests {
             })
         };
         assert_eq!(at(20).style("read").1, Modifier::DIM);
-        assert_eq!(at(20).style("held later").0, Color::Yellow);
+        assert_eq!(at(20).style("paused later").0, Color::Yellow);
         assert_eq!(
             at(4).lines(),
-            ["", "", "Plan 1/2: write", "1 held · /queue run or /queue drop"]
+            ["", "", "Plan 1/2: write", "1 paused · /queue run or /queue drop"]
         );
     }
 }

@@ -31,13 +31,14 @@ mod transcript;
 mod transcript_tests;
 
 pub use completion::{Completion, CompletionAction};
-pub use composer::{Composer, ComposerAction};
+pub use composer::{Composer, ComposerAction, KeyFocus};
 pub use dialog::Dialog;
 pub use menu::{FilterMenu, Item, MenuAction};
 pub use overview::{Overview, OverviewAction};
 pub use pager::Pager;
 pub use pane::Pane;
 pub use picker::Picker;
+pub use question::Visibility;
 pub use review::{ReviewAction, ReviewScreen};
 pub use selection::Selection;
 pub use tab_bar::TabBar;

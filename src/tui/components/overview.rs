@@ -7,7 +7,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
-use super::composer::ComposerAction;
+use super::composer::{ComposerAction, KeyFocus};
 use super::overview_table::{OverviewRow, OverviewTable};
 use super::pane::Pane;
 use super::tab_bar::project_names;
@@ -221,9 +221,12 @@ impl Overview {
             area = rest;
             cursor = place;
         }
-        let rest = pane
-            .composer_mut()
-            .draw_question(area, buffer, keymap, self.is_answering);
+        let focus = if self.is_answering {
+            KeyFocus::Composer
+        } else {
+            KeyFocus::List
+        };
+        let rest = pane.composer_mut().draw_question(area, buffer, keymap, focus);
         if rest.height >= 2 {
             let (rule, lines) = draw::split_top(rest, 1);
             let label = Span::styled(format!("{} · {}", row.project, row.summary.title()), theme::FAINT);
@@ -265,7 +268,7 @@ fn answer_input(pane: &mut Pane, event: &Event, keymap: &Keymap) -> OverviewActi
         Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => pane.scroll(|_| WHEEL_ROWS),
         _ => {}
     }
-    pane.composer_mut().note_edit(was_empty);
+    pane.composer_mut().after_edit(was_empty);
     action
 }
 

@@ -2,6 +2,7 @@
 
 use ratatui::style::{Color, Modifier};
 
+use super::Visibility;
 use super::overview::{Overview, OverviewAction};
 use super::testing::{Drawn, approval, click, drawn, keys, wait_until_armed};
 use crate::config::Keymap;
@@ -47,7 +48,7 @@ fn draw(overview: &mut Overview, open: &[Summary], width: u16, height: u16) -> D
         overview.draw(area, buffer, &Keymap::default(), open, None)
     });
     if let Some(pane) = overview.pane_mut() {
-        pane.after_draw(false);
+        pane.after_draw(Visibility::Visible);
     }
     screen
 }

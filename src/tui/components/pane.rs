@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::composer::Composer;
+use super::question::Visibility;
 use super::transcript::TranscriptView;
 use crate::model::{ConversationId, ConversationState, Question, Summary};
 
@@ -71,8 +72,8 @@ impl Pane {
     }
 
     /// Returns whether it has to be drawn again.
-    pub fn after_draw(&mut self, is_covered: bool) -> bool {
+    pub fn after_draw(&mut self, visibility: Visibility) -> bool {
         let has_scrolled = self.transcript.after_draw();
-        self.composer.after_draw(is_covered) || has_scrolled
+        self.composer.after_draw(visibility) || has_scrolled
     }
 }

@@ -14,7 +14,7 @@ use crate::model::{Project, Summary};
 use crate::project;
 use crate::project::Preview;
 use crate::tui::render::{Row, draw, fit, theme};
-use crate::tui::search::{Hit, Previews, ProjectMatches, ProjectSearch, SearchRequest, Source, search_projects};
+use crate::tui::search::{Hit, Previews, ProjectMatches, ProjectSearch, ScopeLoader, SearchRequest, search_projects};
 use crate::tui::typing::bound_action;
 use crate::tui::widgets::{List, ListInput};
 use crate::util::files::abbreviate;
@@ -46,12 +46,12 @@ enum PendingKey {
 }
 
 impl Picker {
-    pub fn open(source: impl Source, query: &str, home: PathBuf) -> Self {
+    pub fn open(load_scope: impl ScopeLoader, query: &str, home: PathBuf) -> Self {
         let mut list = List::default();
         list.set_filter(query);
         let picker = Self {
             list,
-            search: search_projects(source),
+            search: search_projects(load_scope),
             previews: Previews::new(),
             results: None,
             pending: None,
@@ -73,8 +73,8 @@ impl Picker {
         self.has_pending_key() && bound_action(event, keymap) == Some(KeyAction::Clear)
     }
 
-    pub fn reload(&mut self, source: impl Source) {
-        self.search = search_projects(source);
+    pub fn reload(&mut self, load_scope: impl ScopeLoader) {
+        self.search = search_projects(load_scope);
         self.request_results();
     }
 

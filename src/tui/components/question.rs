@@ -46,6 +46,13 @@ pub enum KeyOwner {
     List,
 }
 
+/// Says whether an overlay was drawn over a pane.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visibility {
+    Visible,
+    Covered,
+}
+
 pub enum QuestionInput {
     Ignored,
     Handled,
@@ -203,9 +210,10 @@ impl QuestionPanel {
     }
 
     /// Starts the guard once the question has been seen. Returns whether it has to be drawn again.
-    pub fn after_draw(&mut self, is_covered: bool) -> bool {
+    pub fn after_draw(&mut self, visibility: Visibility) -> bool {
         let was_armed = self.guard.is_armed();
-        self.guard.set_in_view(self.has_room && !is_covered);
+        self.guard
+            .set_in_view(self.has_room && visibility == Visibility::Visible);
         was_armed && !self.guard.is_in_view()
     }
 

@@ -13,7 +13,7 @@ use super::review_view::{ReviewContent, ReviewView};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Comment, DiffScope, FilePath, FileStatus, RevertPart, RevertTarget, Review, describe_totals};
 use crate::protocol::ConfirmedAction;
-use crate::tui::render::{WHEEL_ROWS, draw, indent, theme};
+use crate::tui::render::{Direction, WHEEL_ROWS, draw, indent, theme};
 use crate::tui::typing::printable;
 use crate::tui::widgets::Editor;
 use crate::util::text::pluralize;
@@ -26,7 +26,7 @@ pub enum ReviewAction {
     Save(Vec<Comment>),
     Send,
     Revert(ConfirmedAction),
-    Edit(FilePath, usize),
+    Edit { path: FilePath, line: usize },
 }
 
 enum Mode {
@@ -176,10 +176,8 @@ impl ReviewScreen {
             (Some(KeyAction::End), ..) | (_, Some('G'), _) => self.go_to_file(usize::MAX),
             (_, Some('j'), _) | (.., KeyCode::Down) => self.move_by(1),
             (_, Some('k'), _) | (.., KeyCode::Up) => self.move_by(-1),
-            (_, Some(bracket @ (']' | '[')), _) => {
-                let hunk = self.pages.next_hunk(self.cursor, bracket == ']');
-                self.go_to(hunk.unwrap_or(self.cursor));
-            }
+            (_, Some(']'), _) => self.go_to_hunk(Direction::Forward),
+            (_, Some('['), _) => self.go_to_hunk(Direction::Backward),
             (_, Some('}'), _) => self.go_to_file(file + 1),
             (_, Some('{'), _) => self.go_to_file(file.saturating_sub(1)),
             (_, Some('v'), _) => self.range_start = Some(self.cursor.line),
@@ -194,10 +192,10 @@ impl ReviewScreen {
             }
             (_, Some('X'), _) => self.ask_to_revert(RevertPart::File),
             (_, Some('e'), _) => {
-                return ReviewAction::Edit(
-                    self.pages.files()[file].path.clone(),
-                    self.pages.line_number(self.cursor),
-                );
+                return ReviewAction::Edit {
+                    path: self.pages.files()[file].path.clone(),
+                    line: self.pages.line_number(self.cursor),
+                };
             }
             _ => {}
         }
@@ -211,6 +209,12 @@ impl ReviewScreen {
         self.cursor = place;
     }
 
+    fn go_to_hunk(&mut self, direction: Direction) {
+        if let Some(hunk) = self.pages.next_hunk(self.cursor, direction) {
+            self.go_to(hunk);
+        }
+    }
+
     fn go_to_file(&mut self, file: usize) {
         self.view.top = self.pages.clamp(ReviewLine { file, line: 0 });
         let change = self.pages.first_change(self.view.top);
@@ -218,8 +222,13 @@ impl ReviewScreen {
     }
 
     fn move_by(&mut self, lines: isize) {
+        let direction = if lines > 0 {
+            Direction::Forward
+        } else {
+            Direction::Backward
+        };
         for _ in 0..lines.unsigned_abs() {
-            let next = self.pages.step(self.cursor, lines > 0);
+            let next = self.pages.step(self.cursor, direction);
             // A range stays in its file.
             self.cursor = next
                 .filter(|next| self.range_start.is_none() || next.file == self.cursor.file)

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use ratatui::text::Span;
 
 use crate::model::{Comment, FileDiff, FileStatus};
-use crate::tui::render::{DiffLines, LineInfo, Row, call, draw, fit, indent, theme};
+use crate::tui::render::{DiffLines, Direction, LineInfo, Row, call, draw, fit, indent, theme};
 use crate::util::text::excerpt;
 
 /// How many lines above and below its code a comment remembers.
@@ -90,7 +90,8 @@ impl Pages {
         }
     }
 
-    pub fn step(&mut self, ReviewLine { file, line }: ReviewLine, is_down: bool) -> Option<ReviewLine> {
+    pub fn step(&mut self, ReviewLine { file, line }: ReviewLine, direction: Direction) -> Option<ReviewLine> {
+        let is_down = direction == Direction::Forward;
         let next = if is_down && line < self.lines(file).len() {
             ReviewLine { file, line: line + 1 }
         } else if is_down && file + 1 < self.files.len() {
@@ -110,7 +111,7 @@ impl Pages {
         };
         // The header of the first hunk is not shown, because the file's heading is right above it.
         if next.line == 1 {
-            self.step(next, is_down)
+            self.step(next, direction)
         } else {
             Some(next)
         }
@@ -126,7 +127,8 @@ impl Pages {
     }
 
     /// Returns the first changed line of the next or the previous hunk.
-    pub fn next_hunk(&mut self, from: ReviewLine, is_down: bool) -> Option<ReviewLine> {
+    pub fn next_hunk(&mut self, from: ReviewLine, direction: Direction) -> Option<ReviewLine> {
+        let is_down = direction == Direction::Forward;
         let mut place = from;
         loop {
             if place.line == 0 || self.sign(place) == Some('@') {
@@ -135,7 +137,7 @@ impl Pages {
                     return Some(change);
                 }
             }
-            place = self.step(place, is_down)?;
+            place = self.step(place, direction)?;
         }
     }
 
@@ -169,9 +171,9 @@ impl Pages {
                 .filter_map(|line| line.number)
                 .collect()
         };
-        let numbers = Some(numbers(false))
-            .filter(|new| !new.is_empty())
-            .unwrap_or_else(|| numbers(true));
+        // Lines are numbered as in the new file, unless all of them were removed.
+        let are_all_removed = chosen.iter().all(|line| line.sign == '-' || line.number.is_none());
+        let numbers = numbers(are_all_removed);
         Comment {
             path: diff.path.clone(),
             lines: numbers.first().copied().zip(numbers.last().copied()),

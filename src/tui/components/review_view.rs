@@ -8,7 +8,7 @@ use ratatui::text::Span;
 
 use super::review_pages::{Pages, ReviewLine, comment_rows};
 use crate::model::Comment;
-use crate::tui::render::{Row, call, draw, indent, theme, width};
+use crate::tui::render::{Direction, Row, call, draw, indent, theme, width};
 
 /// At this width and above, the files are listed beside the diff. Otherwise they are listed above it.
 const WIDE: u16 = 100;
@@ -52,7 +52,8 @@ impl ReviewView {
     }
 
     fn draw_files(&mut self, content: &mut ReviewContent, area: Rect, buffer: &mut Buffer) {
-        let (files, height) = (content.pages.files(), usize::from(area.height));
+        let files = content.pages.files();
+        let height = usize::from(area.height);
         let first = content
             .cursor
             .file
@@ -89,7 +90,7 @@ impl ReviewView {
             && let Some(here) = place
         {
             rows.extend(self.rows(content, here, area.width));
-            place = content.pages.step(here, true);
+            place = content.pages.step(here, Direction::Forward);
         }
         draw::put_rows(area, buffer, &rows);
     }
@@ -98,7 +99,7 @@ impl ReviewView {
     fn place_above_cursor(&self, content: &mut ReviewContent, room: usize, width: u16) -> ReviewLine {
         let mut place = content.cursor;
         let mut used = self.rows(content, place, width).len();
-        while let Some(above) = content.pages.step(place, false) {
+        while let Some(above) = content.pages.step(place, Direction::Backward) {
             used += self.rows(content, above, width).len();
             if used > room {
                 break;

@@ -1,4 +1,4 @@
-//! The part of a transcript that is near the view, and the notes that this terminal added to it.
+//! The part of a transcript that is near the view, and the notices that this terminal added to it.
 
 use std::ops::Range;
 
@@ -7,19 +7,31 @@ use ratatui::layout::Rect;
 
 use super::arrangement::{ShownEntry, arrange, may_be_folded};
 use crate::model::{Entry, EntryKind, Level, Page, PageRange, SearchPosition, Seq};
-use crate::tui::render::{Block, Document, Row, Scroller, draw, theme};
+use crate::tui::render::{Block, Direction, Document, Row, Scroller, draw, theme};
 use crate::util::markdown;
 use crate::util::markdown::CodeBlock;
 
 /// More is read when less than this much is loaded beyond the view, as blocks or as bytes.
-const LOAD_MARGIN: (usize, usize) = (60, 64 << 10);
+const LOAD_MARGIN: Margin = Margin {
+    blocks: 60,
+    bytes: 64 << 10,
+};
 /// What is further from the view than this is dropped.
-const KEEP_MARGIN: (usize, usize) = (240, 1 << 20);
-const MAX_NOTES: usize = 50;
+const KEEP_MARGIN: Margin = Margin {
+    blocks: 240,
+    bytes: 1 << 20,
+};
+const MAX_NOTICES: usize = 50;
 const MAX_CODE_BLOCKS: usize = 20;
 
+/// A distance from the view. It is reached as soon as either of the two amounts is.
+struct Margin {
+    blocks: usize,
+    bytes: usize,
+}
+
 /// A command's reply. Only this terminal shows it.
-struct Note {
+struct Notice {
     key: u64,
     entry: Entry,
 }
@@ -34,8 +46,8 @@ pub struct TranscriptView {
     wanted: Option<PageRange>,
     /// The page that the view is to start with, once it is loaded afresh.
     destination: Option<PageRange>,
-    notes: Vec<Note>,
-    notes_made: u32,
+    notices: Vec<Notice>,
+    notices_made: u32,
     is_unfolded: bool,
     /// The call that the open question shows.
     asked: Option<Seq>,
@@ -49,8 +61,8 @@ pub struct TranscriptView {
     in_view: Option<Range<usize>>,
 }
 
-fn key(seq: Seq, note: u32) -> u64 {
-    u64::from(seq) << 32 | u64::from(note)
+fn key(seq: Seq, notice: u32) -> u64 {
+    u64::from(seq) << 32 | u64::from(notice)
 }
 
 fn seq_of(key: u64) -> Seq {
@@ -66,8 +78,8 @@ impl TranscriptView {
             awaited: None,
             wanted: None,
             destination: None,
-            notes: Vec::new(),
-            notes_made: 0,
+            notices: Vec::new(),
+            notices_made: 0,
             is_unfolded: false,
             asked: None,
             version: 0,
@@ -133,9 +145,9 @@ impl TranscriptView {
         };
         // A crash can cost the newest entries, so this can be less than was seen before.
         self.last = page.last;
-        for note in self.notes.iter_mut().filter(|note| note.entry.seq > page.last) {
-            note.key = key(page.last, note.key as u32);
-            note.entry.seq = page.last;
+        for notice in self.notices.iter_mut().filter(|notice| notice.entry.seq > page.last) {
+            notice.key = key(page.last, notice.key as u32);
+            notice.entry.seq = page.last;
         }
         if let Some(hit) = &self.search_hit {
             self.is_unfolded |= page
@@ -155,7 +167,7 @@ impl TranscriptView {
         for entry in &page.entries {
             self.place(key(entry.seq, 0), entry.clone());
         }
-        self.place_notes();
+        self.place_notices();
     }
 
     pub fn put(&mut self, entry: Entry) {
@@ -198,36 +210,36 @@ impl TranscriptView {
         }
     }
 
-    pub fn note(&mut self, level: Level, text: &str) {
-        self.notes_made += 1;
+    pub fn add_notice(&mut self, level: Level, text: &str) {
+        self.notices_made += 1;
         let entry = Entry {
             seq: self.last,
             kind: EntryKind::Notice(level),
             text: text.to_owned(),
         };
-        self.notes.push(Note {
-            key: key(self.last, self.notes_made),
+        self.notices.push(Notice {
+            key: key(self.last, self.notices_made),
             entry,
         });
-        self.notes.drain(..self.notes.len().saturating_sub(MAX_NOTES));
-        self.place_notes();
+        self.notices.drain(..self.notices.len().saturating_sub(MAX_NOTICES));
+        self.place_notices();
     }
 
-    fn place_notes(&mut self) {
+    fn place_notices(&mut self) {
         let Some(loaded) = self.loaded.clone() else { return };
-        let is_missing = |note: &&Note| {
+        let is_missing = |notice: &&Notice| {
             self.scroller
                 .blocks()
-                .binary_search_by_key(&note.key, |block| block.key)
+                .binary_search_by_key(&notice.key, |block| block.key)
                 .is_err()
         };
         let near = self
-            .notes
+            .notices
             .iter()
-            .filter(|note| (loaded.start - 1..loaded.end).contains(&note.entry.seq));
+            .filter(|notice| (loaded.start - 1..loaded.end).contains(&notice.entry.seq));
         let missing: Vec<_> = near
             .filter(is_missing)
-            .map(|note| (note.key, note.entry.clone()))
+            .map(|notice| (notice.key, notice.entry.clone()))
             .collect();
         for (key, entry) in missing {
             self.place(key, entry);
@@ -305,10 +317,12 @@ impl TranscriptView {
     }
 
     /// Puts the prompt above the top row, or the one below it, at the top.
-    pub fn go_to_prompt(&mut self, is_upwards: bool) {
+    pub fn go_to_prompt(&mut self, direction: Direction) {
+        let is_upwards = direction == Direction::Backward;
         self.search_hit = None;
         self.arrange();
-        let (Some(loaded), Some((top, is_at_its_start))) = (self.loaded.clone(), self.scroller.top_key()) else {
+        let Some(loaded) = self.loaded.clone() else { return };
+        let Some((top, is_at_its_start)) = self.scroller.top_key() else {
             return;
         };
         let prompts = self
@@ -391,7 +405,7 @@ impl TranscriptView {
         false
     }
 
-    /// Drops what is far from the view, and notes what to read so that scrolling finds it loaded.
+    /// Drops what is far from the view, and notices what to read so that scrolling finds it loaded.
     fn keep_near(&mut self, in_view: Range<usize>) {
         let Some(loaded) = &mut self.loaded else { return };
         let blocks = self.scroller.blocks_mut();
@@ -423,14 +437,11 @@ impl TranscriptView {
 }
 
 /// How many of `blocks` it takes to fill a margin; `None` when they do not.
-fn blocks_in_margin<'a>(
-    blocks: impl Iterator<Item = &'a Block<ShownEntry>>,
-    (count, bytes): (usize, usize),
-) -> Option<usize> {
+fn blocks_in_margin<'a>(blocks: impl Iterator<Item = &'a Block<ShownEntry>>, margin: Margin) -> Option<usize> {
     let mut total = 0;
     for (block, taken) in blocks.zip(1..) {
         total += block.source.entry.bytes();
-        if taken >= count || total >= bytes {
+        if taken >= margin.blocks || total >= margin.bytes {
             return Some(taken);
         }
     }

@@ -30,7 +30,7 @@ fn text(transcript: &mut TranscriptView) -> String {
 #[test]
 fn entries_that_a_crash_cost_are_not_waited_for() {
     let mut transcript = TranscriptView::new(5);
-    transcript.note(Level::Info, "Alive!");
+    transcript.add_notice(Level::Info, "Alive!");
     read(&mut transcript, 1..2);
     assert_eq!(text(&mut transcript), "  answer 1│ Alive!");
     transcript.after_draw();

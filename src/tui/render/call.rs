@@ -19,11 +19,18 @@ const LINE_BYTES: usize = 400;
 /// A call, with its title.
 pub type Titled<'a> = (&'a str, &'a ToolCall);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Top,
+    /// The call is shown under the subagent that made it.
+    Nested,
+}
+
 /// `verdict` is how its approval was settled.
 pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, is_unfolded: bool) -> Vec<Section> {
     let mut remark = result(tool, is_unfolded);
     remark.extend(verdict.map(faint_remark));
-    let mut sections = vec![Section::blank(), headline((title, tool), remark, false)];
+    let mut sections = vec![Section::blank(), headline((title, tool), remark, Depth::Top)];
     sections.extend(body(tool, is_unfolded).into_iter().map(under_headline));
     sections
 }
@@ -60,7 +67,7 @@ pub fn subagent((title, agent): Titled, calls: &[Titled], is_unfolded: bool) -> 
     let remark = vec![faint_remark(&pluralize(calls.len(), "call"))];
     let mut sections = vec![
         Section::blank(),
-        headline((title, agent), remark, false).gutter(mark, "  ", style),
+        headline((title, agent), remark, Depth::Top).gutter(mark, "  ", style),
     ];
     if is_unfolded {
         sections.extend(details(agent, Format::Ansi).into_iter().map(under_headline));
@@ -68,7 +75,7 @@ pub fn subagent((title, agent): Titled, calls: &[Titled], is_unfolded: bool) -> 
     for (index, call @ (_, tool)) in calls.iter().enumerate() {
         // What it changed is never folded away.
         if is_unfolded || index + SUBAGENT_CALLS >= calls.len() || tool.verb.changes_files() {
-            sections.push(headline(*call, result(tool, is_unfolded), true));
+            sections.push(headline(*call, result(tool, is_unfolded), Depth::Nested));
             let nested = |section: Section| section.gutter("      ", "      ", theme::PLAIN);
             sections.extend(body(tool, is_unfolded).into_iter().map(nested));
         }
@@ -122,7 +129,7 @@ fn under_headline(section: Section) -> Section {
     section.gutter("  │ ", "  │ ", theme::FAINT)
 }
 
-fn headline(call @ (_, tool): Titled, remark: Vec<Span<'static>>, is_nested: bool) -> Section {
+fn headline(call @ (_, tool): Titled, remark: Vec<Span<'static>>, depth: Depth) -> Section {
     let says = match tool.verb.word() {
         "" => vec![shown_object(call).into()],
         word => vec![
@@ -136,7 +143,7 @@ fn headline(call @ (_, tool): Titled, remark: Vec<Span<'static>>, is_nested: boo
     } else {
         tool.progress
     });
-    if is_nested {
+    if depth == Depth::Nested {
         let says = [vec![Span::styled(mark, style)], says].concat();
         return Section::line(says, remark).gutter("  ├ ", "  │ ", theme::FAINT);
     }
@@ -153,21 +160,18 @@ fn faint_remark(text: &str) -> Span<'static> {
 
 /// What came of a call, in a few words.
 fn result(tool: &ToolCall, is_unfolded: bool) -> Vec<Span<'static>> {
-    let lines = |is_diff| {
-        let outputs = tool
-            .output
-            .iter()
-            .filter(move |output| output.diff_of.is_some() == is_diff);
-        outputs.flat_map(|output| output.text.lines())
-    };
+    let diffs = tool.output.iter().filter(|output| output.diff_of.is_some());
+    let diff_lines = || diffs.clone().flat_map(|output| output.text.lines());
+    let texts = tool.output.iter().filter(|output| output.diff_of.is_none());
+    let text_lines = || texts.clone().flat_map(|output| output.text.lines());
     if tool.progress.is_open() || (tool.progress == Progress::Failed && (is_unfolded || tool.verb == Verb::Run)) {
         return Vec::new();
     }
-    let changed = |sign| lines(true).filter(|line| line.starts_with(sign)).count();
+    let changed = |sign| diff_lines().filter(|line| line.starts_with(sign)).count();
     let brief = |line| without_escapes(&excerpt(line, 200)).replace('\t', " ");
-    match (tool.progress, lines(false).next(), lines(false).count()) {
+    match (tool.progress, text_lines().next(), text_lines().count()) {
         (Progress::Failed, reason, _) => Vec::from_iter(reason.map(|reason| faint_remark(&brief(reason)))),
-        _ if lines(true).next().is_some() => totals(changed('+'), changed('-')),
+        _ if diff_lines().next().is_some() => totals(changed('+'), changed('-')),
         _ if matches!(tool.verb, Verb::Agent | Verb::Plan) => Vec::new(),
         (_, Some(only), 1) if !is_unfolded => vec![faint_remark(&brief(only))],
         (_, Some(_), lines) => vec![faint_remark(&pluralize(lines, "line"))],

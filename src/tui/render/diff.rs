@@ -59,12 +59,13 @@ impl DiffStyle {
         walk(text, context, |sign, number, content| {
             plain.push((sign, number, content))
         });
-        let side = |other: char| {
+        let lines_without = |other: char| {
             let lines = plain.iter().filter(|(sign, ..)| *sign != other && *sign != '@');
             let code: String = lines.flat_map(|(.., content)| [content, "\n"]).collect();
             highlight::lines(&self.language, &code).into_iter()
         };
-        let (mut old, mut new) = (side('+'), side('-'));
+        let mut old = lines_without('+');
+        let mut new = lines_without('-');
         let mut lines = Vec::new();
         for (sign, number, _) in &plain {
             let spans = match sign {

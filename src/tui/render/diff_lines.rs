@@ -30,8 +30,10 @@ pub struct DiffLines {
 
 impl DiffLines {
     pub fn new(path: &str, hunks: &str) -> Self {
-        let (mut lines, mut pieces) = (Vec::new(), Vec::new());
-        let (mut context, mut start) = (SplitContext::default(), 0);
+        let mut lines = Vec::new();
+        let mut pieces = Vec::new();
+        let mut context = SplitContext::default();
+        let mut start = 0;
         for (index, line) in hunks.split_inclusive('\n').enumerate() {
             if index % PIECE_LINES == 0 {
                 pieces.push(context.clone());

@@ -107,7 +107,10 @@ fn draw_border(area: Rect, buffer: &mut Buffer) {
     if area.is_empty() {
         return;
     }
-    let (left, right, top, bottom) = (area.left(), area.right() - 1, area.top(), area.bottom() - 1);
+    let left = area.left();
+    let right = area.right() - 1;
+    let top = area.top();
+    let bottom = area.bottom() - 1;
     let mut put = |x, y, symbol| _ = buffer[(x, y)].set_symbol(symbol).set_style(theme::ACCENT);
     for x in left..=right {
         put(x, top, "─");

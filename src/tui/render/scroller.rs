@@ -10,6 +10,12 @@ use super::wrap::Row;
 /// How far one notch of the mouse wheel scrolls.
 pub const WHEEL_ROWS: isize = 3;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Backward,
+    Forward,
+}
+
 pub struct Block<T> {
     /// Blocks are in the order of their keys, which stay the same as others come and go.
     pub key: u64,
@@ -25,11 +31,20 @@ struct RowPosition {
     row: usize,
 }
 
+/// The position of a row. It names its block by key, so it stays valid when other blocks are added or removed.
+#[derive(Clone, Copy, Default)]
+struct Anchor {
+    key: u64,
+    piece: usize,
+    row: usize,
+}
+
 pub struct Scroller<T> {
     blocks: VecDeque<Block<T>>,
     /// The top row, as a block's key, a piece and a row. `None` follows the end.
-    anchor: Option<(u64, usize, usize)>,
-    size: (usize, usize),
+    anchor: Option<Anchor>,
+    width: usize,
+    height: usize,
     /// The rows of this frame and of the one before; anything older is dropped.
     cache: [HashMap<PieceId, Rc<[Row]>>; 2],
 }
@@ -47,7 +62,8 @@ impl<T> Default for Scroller<T> {
         Self {
             blocks: VecDeque::new(),
             anchor: None,
-            size: (80, 24),
+            width: 80,
+            height: 24,
             cache: Default::default(),
         }
     }
@@ -63,7 +79,7 @@ impl Scroller<()> {
                 document,
             }]
             .into(),
-            anchor: Some((0, 0, 0)),
+            anchor: Some(Anchor::default()),
             ..Self::default()
         }
     }
@@ -79,7 +95,7 @@ impl<T> Scroller<T> {
     }
 
     pub fn anchor(&self) -> Option<u64> {
-        self.anchor.map(|(key, ..)| key)
+        self.anchor.map(|anchor| anchor.key)
     }
 
     /// The key of the top row's block, and whether that row is its first.
@@ -91,13 +107,13 @@ impl<T> Scroller<T> {
     /// The key of the bottom row's block.
     pub fn bottom_key(&mut self) -> Option<u64> {
         let (top, _) = self.tops();
-        let bottom = self.walk(top, self.size.1.saturating_sub(1), |_| {});
+        let bottom = self.walk(top, self.height.saturating_sub(1), |_| {});
         Some(self.blocks.get(bottom.block).or(self.blocks.back())?.key)
     }
 
     /// Puts the block with `key` at the top, or follows the end.
     pub fn go_to(&mut self, key: Option<u64>) {
-        self.anchor = key.map(|key| (key, 0, 0));
+        self.anchor = key.map(|key| Anchor { key, piece: 0, row: 0 });
     }
 
     /// Puts the first row of a block that has `word`, in lower case, near the top.
@@ -112,7 +128,8 @@ impl<T> Scroller<T> {
             .rows(block, piece)
             .iter()
             .position(|row| row.to_string().to_lowercase().contains(word));
-        self.anchor = Some((key, piece, row.unwrap_or_default().saturating_sub(1)));
+        let row = row.unwrap_or_default().saturating_sub(1);
+        self.anchor = Some(Anchor { key, piece, row });
     }
 
     pub fn clear(&mut self) {
@@ -122,7 +139,7 @@ impl<T> Scroller<T> {
 
     /// A screenful, less a row to keep one's place by.
     pub fn page(&self) -> isize {
-        self.size.1.saturating_sub(1).max(1) as isize
+        self.height.saturating_sub(1).max(1) as isize
     }
 
     /// Returns whether the end is now in view.
@@ -135,15 +152,20 @@ impl<T> Scroller<T> {
             self.walk(top, count, |_| {})
         };
         let top = moved.min(last_top);
-        self.anchor = self.blocks.get(top.block).map(|block| (block.key, top.piece, top.row));
+        self.anchor = self.blocks.get(top.block).map(|block| Anchor {
+            key: block.key,
+            piece: top.piece,
+            row: top.row,
+        });
         top == last_top
     }
 
     pub fn view(&mut self, width: usize, height: usize) -> Viewport {
-        if width != self.size.0 {
+        if width != self.width {
             self.cache = Default::default();
         }
-        self.size = (width, height);
+        self.width = width;
+        self.height = height;
         let (top, last_top) = self.tops();
         let mut rows = Vec::with_capacity(height);
         let end = self.walk(top, height, |taken| rows.extend_from_slice(taken));
@@ -159,7 +181,7 @@ impl<T> Scroller<T> {
 
     /// How many rows there are, counting no further than `most`.
     pub fn height(&mut self, width: usize, most: usize) -> usize {
-        if width != std::mem::replace(&mut self.size.0, width) {
+        if width != std::mem::replace(&mut self.width, width) {
             self.cache = Default::default();
         }
         let mut height = 0;
@@ -175,9 +197,9 @@ impl<T> Scroller<T> {
                 piece: 0,
                 row: 0,
             },
-            self.size.1,
+            self.height,
         );
-        let Some((key, piece, row)) = self.anchor else {
+        let Some(Anchor { key, piece, row }) = self.anchor else {
             return (last_top, last_top);
         };
         let block = self.blocks.partition_point(|block| block.key < key);
@@ -209,7 +231,7 @@ impl<T> Scroller<T> {
         let lay_out = || {
             before
                 .remove(&id)
-                .unwrap_or_else(|| document.rows(piece, self.size.0).into())
+                .unwrap_or_else(|| document.rows(piece, self.width).into())
         };
         now.entry(id).or_insert_with(lay_out).clone()
     }

@@ -7,4 +7,4 @@ mod worker;
 
 pub use files::{FileSearch, search_files};
 pub use previews::Previews;
-pub use projects::{Hit, ProjectMatches, ProjectSearch, SearchRequest, Source, search_projects};
+pub use projects::{Hit, ProjectMatches, ProjectSearch, ScopeLoader, SearchRequest, search_projects};

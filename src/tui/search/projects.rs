@@ -14,8 +14,8 @@ use crate::project::{FindError, Folder, Listing, Query, Ranking, Scope};
 use crate::util::text::unquote;
 
 /// Says where to look, and which project leads the list while the query is empty. It may be slow.
-pub trait Source: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static {}
-impl<F: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static> Source for F {}
+pub trait ScopeLoader: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static {}
+impl<F: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static> ScopeLoader for F {}
 
 pub struct SearchRequest {
     pub query: String,
@@ -40,12 +40,16 @@ pub struct Hit {
 
 pub type ProjectSearch = Worker<SearchRequest, ProjectMatches>;
 
-pub fn search_projects(source: impl Source) -> ProjectSearch {
-    Worker::start(move |requests, found| serve(source, requests, found))
+pub fn search_projects(load_scope: impl ScopeLoader) -> ProjectSearch {
+    Worker::start(move |requests, found| serve(load_scope, requests, found))
 }
 
-fn serve(source: impl Source, requests: &mpsc::Receiver<SearchRequest>, found: &UnboundedSender<ProjectMatches>) {
-    let mut searcher = source().map(|(scope, first)| Searcher::new(scope, first));
+fn serve(
+    load_scope: impl ScopeLoader,
+    requests: &mpsc::Receiver<SearchRequest>,
+    found: &UnboundedSender<ProjectMatches>,
+) {
+    let mut searcher = load_scope().map(|(scope, first)| Searcher::new(scope, first));
     while let Ok(request) = requests.recv() {
         let request = requests.try_iter().last().unwrap_or(request);
         let results = match &mut searcher {

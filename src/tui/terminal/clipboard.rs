@@ -54,17 +54,22 @@ pub fn copy(text: String) {
             .into_iter()
             .flatten()
         {
-            _ = feed(command, &text);
+            if let Err(error) = feed(command, &text) {
+                tracing::debug!("Cannot copy with the clipboard program: {error}");
+            }
         }
     });
 }
 
 fn feed(mut command: Command, text: &str) -> io::Result<()> {
     let mut child = without_pipe_leaks(|| command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn())?;
-    if let Some(mut stdin) = child.stdin.take() {
-        _ = stdin.write_all(text.as_bytes());
-    }
-    child.wait().map(drop)
+    let written = match child.stdin.take() {
+        Some(mut stdin) => stdin.write_all(text.as_bytes()),
+        None => Ok(()),
+    };
+    // The program is waited for even if the write failed, so that it leaves no zombie process.
+    child.wait()?;
+    written
 }
 
 /// Saves the clipboard's image in `dir`.
@@ -78,7 +83,7 @@ pub async fn save_image(dir: &Path) -> Result<PathBuf> {
         .await
         .context("The clipboard did not answer. Copy the image again")??;
     let kind = infer::get(&output.stdout).filter(|kind| kind.mime_type().starts_with("image/"));
-    let kind = kind.context("The clipboard holds no image. Text is pasted with your terminal's own key.")?;
+    let kind = kind.context("The clipboard holds no image. To paste text, use your terminal's paste key.")?;
     let file = dir.join(format!("{:x}.{}", unique_number(), kind.extension()));
     write_private(&file, &output.stdout, Durability::Cached)?;
     Ok(file)

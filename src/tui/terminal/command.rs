@@ -11,8 +11,11 @@ pub enum TerminalCommand {
     /// Attaches the clipboard's image to this conversation's draft.
     PasteImage(ConversationId),
     EditDraft,
-    /// At this line.
-    EditFile(PathBuf, usize),
+    /// Opens a file in the user's editor.
+    EditFile {
+        file: PathBuf,
+        line: usize,
+    },
     Shell(PathBuf),
     Suspend,
     LogIn(ConversationId, TerminalLogin),
@@ -23,7 +26,7 @@ impl TerminalCommand {
     pub fn leaves_screen(&self) -> bool {
         matches!(
             self,
-            Self::EditDraft | Self::EditFile(..) | Self::Shell(_) | Self::Suspend | Self::LogIn(..)
+            Self::EditDraft | Self::EditFile { .. } | Self::Shell(_) | Self::Suspend | Self::LogIn(..)
         )
     }
 }

@@ -45,7 +45,8 @@ impl Keyboard {
         let (stopped, stop) = without_pipe_leaks(io::pipe)?;
         let sender = self.sender.clone();
         let thread = thread::spawn(move || {
-            if read(tty, &stopped, &sender).is_err() {
+            if let Err(error) = read(tty, &stopped, &sender) {
+                tracing::debug!("Cannot read from the terminal any more: {error}");
                 _ = sender.send(Input::Closed);
             }
         });
@@ -128,9 +129,15 @@ fn take_answer(sequence: &mut Vec<u8>) -> Option<Rgb> {
 
 /// Empties `sequence` once it is complete, or can no longer become so.
 fn take_event(sequence: &mut Vec<u8>) -> Option<Event> {
-    let parsed = terminput::Event::parse_from(as_kitty_key(sequence).as_ref().unwrap_or(sequence)).transpose()?;
+    let parsed = terminput::Event::parse_from(as_kitty_key(sequence).as_ref().unwrap_or(sequence));
+    if let Ok(None) = parsed {
+        // The sequence is not complete yet.
+        return None;
+    }
     sequence.clear();
-    match terminput_crossterm::to_crossterm(parsed.ok()?).ok()? {
+    // Terminals send sequences that Friday has no use for. Those are ignored.
+    let Ok(Some(event)) = parsed else { return None };
+    match terminput_crossterm::to_crossterm(event).ok()? {
         Event::Key(key) if key.kind == KeyEventKind::Release => None,
         Event::Key(key) => Some(Event::Key(super::layouts::as_latin(key))),
         event => Some(event),

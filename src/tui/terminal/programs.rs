@@ -90,6 +90,9 @@ pub fn log_in(
     let status = command.status().with_context(|| {
         format!("Cannot run \"{program}\" to log in (put it on PATH, or log in with the agent's own command)")
     })?;
-    ensure!(status.success(), "Logging in failed ({status}). /login tries again.");
+    ensure!(
+        status.success(),
+        "Logging in failed ({status}). Run /login to try again."
+    );
     Ok(())
 }

@@ -163,13 +163,11 @@ impl Screen {
         let Some(shown) = self.shown.content.get_mut(start..start + usize::from(area.width)) else {
             return Ok(());
         };
-        let (old, mut new) = (
-            Buffer {
-                area,
-                content: shown.to_vec(),
-            },
-            Buffer::empty(area),
-        );
+        let old = Buffer {
+            area,
+            content: shown.to_vec(),
+        };
+        let mut new = Buffer::empty(area);
         render(&mut new);
         shown.clone_from_slice(&new.content);
         let mut out = String::new();

@@ -260,6 +260,7 @@ pub async fn hand_over(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
                 conversation: Some(id),
                 trust: None,
                 received: Instant::now(),
+                takes_draft: false,
             };
             let reply = ask_to_land(&call)
                 .await

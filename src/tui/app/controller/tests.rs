@@ -3,13 +3,15 @@
 use futures::FutureExt;
 use tokio::sync::mpsc;
 
-use super::state::State;
-use super::{events, frame, input};
+use super::App;
 use crate::config::Config;
 use crate::model::{ConversationId, ConversationState, Draft, Entry, EntryKind, Page, PageRange, Paths, Summary};
 use crate::protocol::{
     Action, Channel, Command, Event, Greeting, Health, LaunchMode, NumberedRequest, Outcome, Reply, Request, Snapshot,
+    Text,
 };
+use crate::tui::app::machine::Machine;
+use crate::tui::app::setup::Setup;
 use crate::tui::components::testing::{Drawn, drawn, keys};
 
 const FIRST: ConversationId = ConversationId(1);
@@ -17,7 +19,7 @@ const SECOND: ConversationId = ConversationId(2);
 
 /// A terminal that shows the first of two conversations in one folder.
 struct Harness {
-    state: State,
+    app: App,
     events: mpsc::Sender<Event>,
     requests: mpsc::UnboundedReceiver<NumberedRequest>,
     unanswered: Vec<NumberedRequest>,
@@ -47,15 +49,21 @@ impl Harness {
             state: nowhere(),
             data: nowhere(),
         };
-        let mut state = State::new(paths, Config::default(), None);
         let (sender, requests) = mpsc::unbounded_channel();
         let (events, receiver) = mpsc::channel(1);
-        state.connection.attach(Channel {
+        let machine = Machine::attached(Channel {
             requests: sender,
             events: receiver,
         });
         let mut harness = Self {
-            state,
+            app: App::new(
+                Setup {
+                    paths,
+                    config: Config::default(),
+                },
+                machine,
+                None,
+            ),
             events,
             requests,
             unanswered: Vec::new(),
@@ -66,13 +74,20 @@ impl Harness {
 
     fn tell(&mut self, event: Event) {
         self.events.try_send(event).unwrap();
-        let event = self.state.connection.next().now_or_never().unwrap();
-        events::handle(&mut self.state, event);
+        let event = self
+            .app
+            .workspace
+            .machine_mut()
+            .next_event()
+            .now_or_never()
+            .unwrap()
+            .unwrap();
+        self.app.on_server_event(event);
     }
 
     fn press(&mut self, script: &str) {
         for event in keys(script) {
-            input::receive(&mut self.state, event);
+            self.app.on_input(event);
         }
     }
 
@@ -135,11 +150,21 @@ impl Harness {
     }
 
     fn screen(&mut self, height: u16) -> Drawn {
-        drawn(60, height, |_, buffer| frame::draw(&mut self.state, buffer))
+        drawn(60, height, |_, buffer| self.app.draw(buffer))
+    }
+
+    /// Saves the drafts as the timer would, and returns the drafts and prompts sent since the last call, in order.
+    fn texts_sent(&mut self) -> Vec<String> {
+        self.app.workspace.machine_mut().save_drafts();
+        let describe = |request: &Request| match request.description().text {
+            Text::Draft(text) => Some(format!("draft: {text}")),
+            text => text.typed().map(|text| format!("sent: {text}")),
+        };
+        self.sent().iter().filter_map(describe).collect()
     }
 
     fn draft(&self) -> &str {
-        self.state.tabs.composer().editor().text()
+        self.app.workspace.composer().editor().text()
     }
 }
 
@@ -174,18 +199,24 @@ fn of_two_pages_only_the_later_counts() {
 fn only_what_is_shown_is_subscribed_to() {
     let mut terminal = Harness::new();
     terminal.press("{ctrl-l}{down}");
-    assert_eq!(*terminal.state.connection.subscriptions(), [FIRST, SECOND].into());
+    assert_eq!(
+        *terminal.app.workspace.machine().connection().subscriptions(),
+        [FIRST, SECOND].into()
+    );
     terminal.press("{enter}");
-    assert_eq!(*terminal.state.connection.subscriptions(), [SECOND].into());
+    assert_eq!(
+        *terminal.app.workspace.machine().connection().subscriptions(),
+        [SECOND].into()
+    );
 }
 
 #[test]
 fn the_view_is_reported_when_it_changes_and_after_each_snapshot() {
     let mut terminal = Harness::new();
     terminal.sent();
-    input::receive(&mut terminal.state, crossterm::event::Event::FocusLost);
+    terminal.app.on_input(crossterm::event::Event::FocusLost);
     assert_eq!(terminal.sent(), [Request::View(None)]);
-    input::receive(&mut terminal.state, crossterm::event::Event::FocusGained);
+    terminal.app.on_input(crossterm::event::Event::FocusGained);
     assert_eq!(terminal.sent(), [Request::View(Some(FIRST))]);
     terminal.tell(snapshot());
     assert_eq!(
@@ -218,7 +249,7 @@ fn a_draft_goes_to_an_untitled_successor_and_stays_behind_for_a_titled_one() {
             conversation: FIRST,
             reason: None,
         });
-        assert_eq!(terminal.state.tabs.current(), Some(ConversationId(3)));
+        assert_eq!(terminal.app.workspace.current(), Some(ConversationId(3)));
         let left_behind = if carried.is_empty() { "half typed" } else { "" };
         assert!(
             terminal
@@ -235,7 +266,7 @@ fn a_draft_that_could_not_be_saved_is_shown_when_its_conversation_goes() {
     let mut terminal = Harness::new();
     terminal.stored_draft(FIRST, "");
     terminal.press("precious");
-    terminal.state.tabs.save_drafts(&mut terminal.state.connection);
+    terminal.app.workspace.machine_mut().save_drafts();
     terminal.reply(
         Request::to(FIRST, Action::SaveDraft(Draft::prompt("precious"))),
         Reply::failed("The disk is full."),
@@ -247,6 +278,36 @@ fn a_draft_that_could_not_be_saved_is_shown_when_its_conversation_goes() {
     terminal.page(SECOND, "of the second");
     assert!(terminal.screen(20).shows("│ precious"));
     assert_eq!(terminal.draft(), "");
+}
+
+#[test]
+fn a_prompt_takes_the_stored_draft_so_the_same_text_is_saved_again() {
+    let mut terminal = Harness::new();
+    terminal.stored_draft(FIRST, "again");
+    terminal.press("{enter}");
+    assert_eq!(terminal.texts_sent(), ["sent: again"]);
+    terminal.press("again");
+    assert_eq!(terminal.texts_sent(), ["draft: again"]);
+}
+
+#[test]
+fn a_draft_that_a_prompt_took_while_it_was_loading_is_saved_again() {
+    let mut terminal = Harness::new();
+    terminal.press("quick{enter}");
+    terminal.stored_draft(FIRST, "older");
+    assert_eq!(terminal.texts_sent(), ["sent: quick", "draft: older"]);
+}
+
+#[test]
+fn the_stored_draft_is_emptied_before_text_that_does_not_take_it() {
+    for (typed, sent) in [("!ls", "sent: ls"), ("/new fix it", "sent: fix it")] {
+        let mut terminal = Harness::new();
+        terminal.stored_draft(FIRST, "");
+        terminal.press(typed);
+        assert_eq!(terminal.texts_sent().len(), 1);
+        terminal.press("{enter}");
+        assert_eq!(terminal.texts_sent(), ["draft: ", sent]);
+    }
 }
 
 #[test]
@@ -303,7 +364,7 @@ fn drawing_sends_nothing_and_the_step_after_it_reads_on() {
     );
     terminal.screen(20);
     assert_eq!(terminal.sent(), []);
-    frame::after_draw(&mut terminal.state);
+    terminal.app.after_draw();
     assert_eq!(
         terminal.sent(),
         [Request::Read {

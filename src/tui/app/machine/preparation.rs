@@ -6,7 +6,6 @@ use tokio::time::Instant;
 
 use crate::client::Connection;
 use crate::protocol::{Preparation, Request};
-use crate::tui::components::Picker;
 
 /// A selection that moves on sooner was only passing.
 const REST: Duration = Duration::from_millis(150);
@@ -19,13 +18,7 @@ pub struct PreparationReporter {
 }
 
 impl PreparationReporter {
-    pub fn update(&mut self, picker: Option<&Picker>, connection: &mut Connection) {
-        let wanted = match picker.map(Picker::selected) {
-            None => Preparation::Nothing,
-            Some(folder) => folder
-                .and_then(|it| it.into_os_string().into_string().ok())
-                .map_or(Preparation::Anywhere, Preparation::At),
-        };
+    pub fn update(&mut self, wanted: Preparation, connection: &mut Connection) {
         if wanted == Preparation::Nothing {
             self.pending = None;
             return self.report(wanted, connection);

@@ -6,16 +6,17 @@ use tokio::time::Instant;
 
 use crate::client::Connection;
 use crate::model::ConversationId;
-use crate::protocol::{Action, Request, Text};
+use crate::protocol::{Request, Text};
 
 /// A reply normally comes sooner than this. Showing the text at once would make every prompt flicker.
 const SHOW_AFTER: Duration = Duration::from_millis(300);
 
 /// Returns the text of a prompt, a shell command or an answer. A draft is still in the editor, so it does not count.
 fn sent_text(request: &Request) -> Option<&str> {
-    request
-        .typed_text()
-        .filter(|_| !matches!(request.action(), Some(Action::SaveDraft(_))))
+    match request.description().text {
+        Text::Draft(_) => None,
+        text => text.typed(),
+    }
 }
 
 /// Returns the texts to show under the transcript at the time `now`, oldest first.

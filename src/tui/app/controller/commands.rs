@@ -1,0 +1,75 @@
+//! Runs the commands that need the real terminal, such as copying text or starting an editor.
+
+use anyhow::Result;
+
+use super::App;
+use crate::model::Level;
+use crate::protocol::{Action, Request};
+use crate::tui::app::overlay::Change;
+use crate::tui::terminal::{Screen, TerminalCommand, clipboard, programs, sequences};
+use crate::util::text::pluralize;
+
+impl App {
+    /// Runs a command, and shows its failure to the user. Returns an error only if the screen itself fails.
+    pub(super) async fn run_command(&mut self, command: TerminalCommand, screen: &mut Screen) -> Result<()> {
+        if command.leaves_screen() {
+            self.workspace.lend_terminal();
+            self.load_shown();
+            // The other program blocks this thread, so let the requests reach the server first.
+            tokio::task::yield_now().await;
+        }
+        let workspace = &mut self.workspace;
+        let outcome = match command {
+            TerminalCommand::Copy(text) => {
+                self.hints
+                    .show(format!("Copied {}.", pluralize(text.lines().count(), "line")));
+                screen.write_sequence(&sequences::copy(&text))?;
+                clipboard::copy(text);
+                Ok(())
+            }
+            TerminalCommand::Notify(text) => {
+                screen.write_sequence(&sequences::notification(&text))?;
+                Ok(())
+            }
+            TerminalCommand::PasteImage(conversation) => {
+                match clipboard::save_image(&self.setup.paths.pasted_images(conversation)).await {
+                    Ok(image) => workspace.composer_mut().attach(&[image]),
+                    Err(error) => self.hints.show(error.to_string()),
+                }
+                workspace.machine_mut().save_drafts_soon();
+                Ok(())
+            }
+            TerminalCommand::Shell(dir) => screen.lend(|| programs::shell(&dir)).await?,
+            TerminalCommand::Suspend => screen.lend(programs::suspend).await?,
+            TerminalCommand::EditDraft => {
+                let edited = screen
+                    .lend(|| programs::edit(workspace.composer().editor().text()))
+                    .await?;
+                if let Ok(text) = &edited {
+                    workspace.composer_mut().set_edited(text);
+                    workspace.machine_mut().save_drafts();
+                }
+                edited.map(drop)
+            }
+            TerminalCommand::EditFile { file, line } => {
+                let error = screen.lend(|| programs::run_editor(&file, Some(line))).await?.err();
+                self.tell_overlay(Change::FileEdited { error: error.as_ref() });
+                Ok(())
+            }
+            TerminalCommand::LogIn(conversation, login) => {
+                let outcome = screen.lend(|| programs::log_in(&login)).await?;
+                if outcome.is_ok() {
+                    workspace
+                        .machine_mut()
+                        .send(Request::to(conversation, Action::LoggedIn));
+                }
+                outcome
+            }
+        };
+        self.workspace.reclaim_terminal();
+        if let Err(error) = outcome {
+            self.workspace.add_notice(Level::Error, &format!("{error:#}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! Passes the server's events to the owners that they concern.
+
+use super::{App, Phase};
+use crate::client::ConnectionEvent;
+use crate::config::{KeyAction, Keymap};
+use crate::model::{ConversationId, Level, Summary};
+use crate::protocol::{Action, Greeting, Outcome, Request, ShutdownReason};
+use crate::tui::app::attention;
+use crate::tui::app::overlay::Change;
+use crate::tui::terminal::TerminalCommand;
+
+impl App {
+    pub(super) fn on_server_event(&mut self, event: ConnectionEvent) {
+        match event {
+            ConnectionEvent::Snapshot { previous, greeting } => {
+                self.on_snapshot(&previous);
+                self.greet(greeting);
+            }
+            ConnectionEvent::Summary { conversation, previous } => self.on_summary(conversation, previous.as_deref()),
+            ConnectionEvent::Closed { summary, reason } => {
+                self.on_closed(&summary);
+                self.tell_overlay(Change::Summaries);
+                self.workspace.add_notice(Level::Warning, &reason.unwrap_or_default());
+            }
+            ConnectionEvent::Active {
+                conversation,
+                by_you: false,
+            } => self.on_switch_elsewhere(conversation),
+            ConnectionEvent::Details(conversation) if Some(conversation) == self.workspace.current() => {
+                // Only the completions for commands depend on the details.
+                if self.workspace.composer().editor().text().starts_with('/') {
+                    self.completer.refresh(&mut self.workspace, &self.setup);
+                }
+            }
+            ConnectionEvent::Entry { conversation, entry } => {
+                for transcript in self
+                    .workspace
+                    .shown_transcripts(conversation, self.overlays.previewed_pane())
+                {
+                    transcript.put(entry.clone());
+                }
+            }
+            ConnectionEvent::Append {
+                conversation,
+                seq,
+                text,
+            } => {
+                for transcript in self
+                    .workspace
+                    .shown_transcripts(conversation, self.overlays.previewed_pane())
+                {
+                    transcript.append(seq, &text);
+                }
+            }
+            ConnectionEvent::Notice { conversation, text } => {
+                self.workspace.add_notice_in(Some(conversation), Level::Info, &text)
+            }
+            ConnectionEvent::Offer { conversation, reply } => {
+                self.on_reply(&Request::to(conversation, Action::Focus), reply)
+            }
+            ConnectionEvent::Reply { number, request, reply } => {
+                self.typeahead.on_reply(number);
+                if request.is_switch() && !matches!(reply.outcome, Outcome::Moved { .. }) {
+                    self.typeahead.on_failed_move(self.workspace.has_draft());
+                }
+                self.on_reply(&request, reply);
+            }
+            ConnectionEvent::Shutdown(ShutdownReason::Stopped) => self.phase = Phase::Stopped,
+            ConnectionEvent::Lost { unanswered } => {
+                for request in unanswered {
+                    if request.is_switch() {
+                        self.typeahead.mark_misdirected();
+                    }
+                    self.workspace.report_unanswered(&request);
+                }
+            }
+            ConnectionEvent::Active { .. }
+            | ConnectionEvent::Details(_)
+            | ConnectionEvent::Health
+            | ConnectionEvent::Deleted(_)
+            | ConnectionEvent::Shutdown(ShutdownReason::Restarting) => {}
+        }
+        self.advance();
+    }
+
+    /// Catches up with a new snapshot. `previous` lists the conversations that were open before it.
+    fn on_snapshot(&mut self, previous: &[Summary]) {
+        for summary in previous {
+            if self.workspace.machine().replica().summary(summary.id).is_none() {
+                self.on_closed(summary);
+            }
+        }
+        self.tell_overlay(Change::Summaries);
+        // This comes before the greeting, so that the greeting appears below the entries that a new server has added.
+        self.workspace.reload_shown(self.overlays.previewed_pane());
+    }
+
+    fn greet(&mut self, greeting: Greeting) {
+        for project in greeting.missing {
+            if project.was_active {
+                self.typeahead.on_failed_move(self.workspace.has_draft());
+            }
+            self.workspace.add_notice(Level::Warning, &project.text);
+        }
+        let Phase::Starting { destination } = &mut self.phase else {
+            return self.workspace.add_notice(Level::Info, &greeting.text);
+        };
+        let destination = destination.take();
+        self.phase = Phase::Running;
+        if let Some(project) = destination {
+            return self.send_and_pause_keys(Request::switch(project.shown));
+        }
+        self.workspace.add_notice(Level::Info, &greeting.text);
+        if greeting.is_first_run {
+            self.workspace.add_notice(Level::Info, &welcome(self.setup.keymap()));
+        }
+        // A user who has started typing wants to stay in this project, so the picker does not open.
+        if greeting.suggestion.is_some() && !self.workspace.has_draft() && !self.typeahead.has_keys() {
+            self.advance();
+            self.enqueue_picker(greeting.suggestion);
+        }
+    }
+
+    fn on_summary(&mut self, conversation: ConversationId, previous: Option<&Summary>) {
+        self.tell_overlay(Change::Summaries);
+        if self.workspace.current() != Some(conversation) {
+            self.workspace.machine_mut().update_hidden_pane(conversation);
+        } else if self.workspace.is_watched() {
+            return;
+        }
+        if let Some(previous) = previous
+            && let Some(summary) = self.workspace.machine().replica().summary(conversation)
+            && let Some(text) = attention::notification(previous, summary, self.workspace.summaries())
+        {
+            self.commands.push_back(TerminalCommand::Notify(text));
+        }
+    }
+
+    /// Forgets a closed conversation. If it was on screen and another one has taken its tab, that one is shown.
+    fn on_closed(&mut self, old: &Summary) {
+        self.overlays.drop_waiting_for(old.id);
+        if self.workspace.current() != Some(old.id) {
+            return self.workspace.close(old.id);
+        }
+        let has_same_tab = |new: &&Summary| new.position == old.position && new.project.id == old.project.id;
+        let successor = self.workspace.summaries().iter().find(has_same_tab);
+        let is_successor_new = successor.is_some_and(|successor| successor.title.is_none());
+        let successor = successor.map(|successor| successor.id);
+        if let Some(successor) = successor
+            && is_successor_new
+        {
+            self.workspace.machine_mut().move_draft(old.id, successor);
+        } else if !self.typeahead.is_moving() {
+            // The user did not ask for this, so what they are typing was meant for the closed conversation.
+            self.typeahead.on_failed_move(self.workspace.has_draft());
+        }
+        self.workspace.close(old.id);
+        self.completer.close();
+        self.tell_overlay(Change::ShownConversationClosed);
+        if let Some(successor) = successor {
+            self.show(successor);
+        }
+    }
+
+    /// Tells the user that another client has made `conversation` the active one, and which key goes there.
+    fn on_switch_elsewhere(&mut self, conversation: ConversationId) {
+        let open = self.workspace.summaries();
+        let Some(index) = open.iter().position(|summary| summary.id == conversation) else {
+            return;
+        };
+        if self.workspace.current().is_some_and(|current| current != conversation) {
+            let action = if index < 9 {
+                KeyAction::Tab(index as u8 + 1)
+            } else {
+                KeyAction::Picker
+            };
+            let key = self.setup.keymap().label(action);
+            self.hints.show(format!(
+                "Switched to {} elsewhere. {key} goes there.",
+                open[index].label(open)
+            ));
+        }
+    }
+}
+
+fn welcome(keymap: &Keymap) -> String {
+    let picker = keymap.label(KeyAction::Picker);
+    let steer = keymap.label(KeyAction::Steer);
+    let help = keymap.label(KeyAction::Help);
+    format!(
+        "{picker} and a few letters take you to a project.\n\
+         Type what you want done; {steer} steers the agent while it works.\n\
+         {help} lists every key and command."
+    )
+}

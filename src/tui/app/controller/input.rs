@@ -1,0 +1,146 @@
+//! Passes the user's input to the part of the screen that has the keyboard.
+
+use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
+
+use super::App;
+use crate::config::KeyAction;
+use crate::tui::app::effect::Effect;
+use crate::tui::app::overlay::{Context, OverlayKind};
+use crate::tui::app::typeahead::{MOVE_TIMEOUT, Recipient};
+use crate::tui::render::WHEEL_ROWS;
+use crate::tui::typing::{PASTE_LIMIT, bound_action};
+
+impl App {
+    pub(super) fn on_input(&mut self, event: Event) {
+        if let Event::FocusGained | Event::FocusLost = event {
+            self.workspace.set_focus(event == Event::FocusGained);
+        } else if matches!(&event, Event::Paste(text) if text.len() > PASTE_LIMIT) {
+            self.hints
+                .show("That paste is over the limit of 16 MiB. Save the text in a file, and mention the file instead.");
+        } else if !self.interrupt(&event) {
+            self.typeahead.push(event);
+        }
+        self.advance();
+    }
+
+    /// Lets the user escape when keys are waiting for a server or a list that never comes, for example because a
+    /// network disk hangs. Returns true if it used the key.
+    fn interrupt(&mut self, event: &Event) -> bool {
+        let action = bound_action(event, self.setup.keymap());
+        let is_stuck = self.workspace.current().is_none() && !self.overlays.is_open() && self.typeahead.has_keys();
+        if is_stuck && matches!(action, Some(KeyAction::Clear | KeyAction::Quit)) {
+            self.quit();
+            return true;
+        }
+        if action != Some(KeyAction::Clear) {
+            return false;
+        }
+        if self.completer.has_pending_key() {
+            self.completer.close();
+        }
+        if self.overlays.has_pending_key() {
+            self.overlays.close();
+            // Only the keys that are waiting were meant for the other project. The draft was typed before.
+            let has_misdirected_draft = false;
+            self.typeahead.on_failed_move(has_misdirected_draft);
+            return true;
+        }
+        false
+    }
+
+    /// Decides what is on screen, and handles the keys that no longer have to wait. Call this after every change.
+    pub(super) fn advance(&mut self) {
+        while !self.is_leaving() {
+            if !self.typeahead.is_moving() {
+                self.overlays.open_waiting(self.workspace.current());
+                if self.workspace.current().is_none()
+                    && self.overlays.kind() != Some(OverlayKind::Choice)
+                    && let Some(active) = self.workspace.machine().replica().active()
+                {
+                    self.show(active.id);
+                }
+            }
+            self.load_shown();
+            let Some(event) = self.typeahead.pop(self.recipient(), self.setup.keymap()) else {
+                return;
+            };
+            self.handle_input(&event);
+        }
+    }
+
+    fn recipient(&self) -> Recipient {
+        if !self.commands.is_empty() || self.overlays.has_pending_key() {
+            Recipient::Busy
+        } else if self.overlays.is_open() {
+            Recipient::Overlay
+        } else if self.completer.has_pending_key() {
+            Recipient::Busy
+        } else if self.workspace.current().is_none() {
+            Recipient::Editor
+        } else if self.workspace.details().is_none() && self.workspace.loading_since().elapsed() < MOVE_TIMEOUT {
+            Recipient::LoadingConversation
+        } else {
+            Recipient::Conversation
+        }
+    }
+
+    /// Finishes the key that was waiting for the background work of the overlay or the completions, if there is one.
+    pub(super) fn on_background_progress(&mut self, effects: Vec<Effect>) {
+        self.apply(effects);
+        if self.completer.has_pending_key() {
+            self.completer.accept(&mut self.workspace, &self.setup);
+        }
+        self.advance();
+    }
+
+    fn handle_input(&mut self, event: &Event) {
+        if matches!(event, Event::Key(_) | Event::Paste(_)) {
+            self.hints.clear();
+            self.frame.clear_selection();
+            self.workspace.machine_mut().save_drafts_soon();
+        }
+        if bound_action(event, self.setup.keymap()) != Some(KeyAction::Dismiss) {
+            self.hints.forget_asked_to_close();
+        }
+        let shown = self.workspace.current();
+        let length_before = self.workspace.composer().editor().text().len();
+        let was_empty = !self.workspace.has_draft();
+        match (self.overlays.get_mut(), event) {
+            (Some(overlay), _) => {
+                let effects = overlay.input(event, Context::new(&self.setup, &self.workspace));
+                self.apply(effects);
+            }
+            (None, Event::Key(key)) => self.handle_key(*key),
+            (None, Event::Paste(text)) => {
+                self.completer.close();
+                self.workspace.composer_mut().paste(text);
+            }
+            (None, Event::Mouse(event)) => self.handle_mouse(*event),
+            (None, _) => {}
+        }
+        // If the key led to another tab, it did not edit the draft that is now on screen.
+        if self.workspace.current() == shown {
+            self.workspace.composer_mut().after_edit(was_empty);
+            if !self.overlays.is_open() && self.workspace.composer().editor().text().len() > length_before {
+                self.workspace.wake_agent();
+            }
+        }
+    }
+
+    fn handle_mouse(&mut self, event: MouseEvent) {
+        match event.kind {
+            MouseEventKind::Down(MouseButton::Left) if event.row == 0 => self.focus(self.frame.tab_at(event.column)),
+            MouseEventKind::ScrollUp => self.scroll(|_| -WHEEL_ROWS),
+            MouseEventKind::ScrollDown => self.scroll(|_| WHEEL_ROWS),
+            _ => self.frame.select_with_mouse(event),
+        }
+    }
+
+    /// Scrolls the pane on screen. `distance` receives the height of a page, and returns the number of rows.
+    pub(super) fn scroll(&mut self, distance: impl Fn(isize) -> isize) {
+        self.frame.clear_selection();
+        if let Some(pane) = self.workspace.pane_mut() {
+            pane.scroll(distance);
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! What each key does while no overlay is open.
+
+use crossterm::event::{KeyCode, KeyEvent};
+
+use super::App;
+use crate::config::KeyAction;
+use crate::model::{Setting, Summary, Timing};
+use crate::protocol::{Action, Command, Request, is_own_command};
+use crate::tui::app::overlay::menus;
+use crate::tui::components::{Completion, TranscriptView};
+use crate::tui::render::Direction;
+use crate::tui::terminal::TerminalCommand;
+
+impl App {
+    pub(super) fn handle_key(&mut self, key: KeyEvent) {
+        let asked_to_quit = self.hints.take_asked_to_quit();
+        if self.completer.key(key, &mut self.workspace, &self.setup) {
+            return;
+        }
+        let completion = self.completer.take();
+        let keymap = self.setup.keymap();
+        let workspace = &mut self.workspace;
+        if let Some(action) = workspace.composer_mut().question_key(key, keymap) {
+            let effect = workspace.apply_composer_action(action, keymap);
+            return self.apply(effect);
+        }
+        if workspace.composer_mut().shell_key(key, keymap) {
+            return;
+        }
+        match keymap.action(key) {
+            Some(KeyAction::Picker) => self.open_picker(),
+            Some(KeyAction::Overview) => self.open_overview(),
+            Some(KeyAction::NewConversation) => self.send_here_and_pause_keys(Command::New(None)),
+            Some(KeyAction::NextTab) => self.focus(self.workspace.next_tab()),
+            Some(KeyAction::Tab(number)) => {
+                let tab = workspace.summaries().get(usize::from(number) - 1).map(|tab| tab.id);
+                self.focus(tab);
+            }
+            Some(KeyAction::Send) => self.submit(Timing::InTurn),
+            Some(KeyAction::Steer) => self.submit(Timing::AtOnce),
+            Some(KeyAction::Newline) => workspace.composer_mut().editor_mut().insert("\n"),
+            Some(KeyAction::Cancel) if workspace.summary().is_some_and(Summary::is_busy) => {
+                workspace.send(Command::Cancel)
+            }
+            Some(KeyAction::Cancel | KeyAction::End) => workspace.follow_end(),
+            Some(KeyAction::Clear) if workspace.has_draft() => workspace.composer_mut().clear_draft(),
+            Some(KeyAction::Clear) if !asked_to_quit => self.hints.ask_to_quit(keymap),
+            Some(KeyAction::Clear) => self.quit(),
+            Some(KeyAction::Quit) if !workspace.has_draft() => self.quit(),
+            Some(KeyAction::ScrollUp) => self.scroll(|page| -page),
+            Some(KeyAction::ScrollDown) => self.scroll(|page| page),
+            Some(KeyAction::Top) => workspace.move_view(TranscriptView::go_to_top),
+            Some(KeyAction::PreviousPrompt) => workspace.move_view(|view| view.go_to_prompt(Direction::Backward)),
+            Some(KeyAction::NextPrompt) => workspace.move_view(|view| view.go_to_prompt(Direction::Forward)),
+            Some(KeyAction::Details) => workspace.move_view(TranscriptView::toggle_details),
+            Some(KeyAction::Help) => self.open_help(),
+            Some(KeyAction::Recall) => self
+                .overlays
+                .open(menus::history(workspace.composer().history().entries())),
+            Some(KeyAction::Editor) => self.commands.push_back(TerminalCommand::EditDraft),
+            Some(KeyAction::Copy) => workspace.send(Action::LastAnswer),
+            Some(KeyAction::CopyCode) => self.copy_code(),
+            Some(KeyAction::PasteImage) => self
+                .commands
+                .extend(workspace.current().map(TerminalCommand::PasteImage)),
+            Some(KeyAction::Dismiss) => workspace.send(Action::DropOutputs),
+            Some(KeyAction::NextMode) => self.next_mode(),
+            Some(KeyAction::Suspend) => {
+                workspace.machine_mut().save_drafts();
+                self.commands.push_back(TerminalCommand::Suspend);
+            }
+            Some(KeyAction::Quit | KeyAction::Focus) | None => self.edit(key, completion),
+        }
+    }
+
+    fn send_here_and_pause_keys(&mut self, action: impl Into<Action>) {
+        if let Some(current) = self.workspace.current() {
+            self.send_and_pause_keys(Request::to(current, action));
+        }
+    }
+
+    fn copy_code(&mut self) {
+        let blocks = self
+            .workspace
+            .pane_mut()
+            .map(|pane| pane.transcript_mut().code_blocks());
+        match &blocks.unwrap_or_default()[..] {
+            [] => self.hints.show("There is no code block here or just above."),
+            [only] => self.apply([menus::copy_code(only)]),
+            several => self.overlays.open(menus::code_blocks(several)),
+        }
+    }
+
+    fn next_mode(&mut self) {
+        let next = self
+            .workspace
+            .details()
+            .and_then(|details| details.setting(Setting::MODE)?.next_value());
+        // If the agent has not reported its modes yet, the command has no argument, and its reply lists them.
+        self.send_here_and_pause_keys(Command::Mode(next.map(|mode| mode.id.clone())));
+    }
+
+    fn edit(&mut self, key: KeyEvent, completion: Option<Completion>) {
+        let was_used = self.workspace.composer_mut().editor_mut().key(key);
+        if !matches!(key.code, KeyCode::Up | KeyCode::Down) {
+            return self.completer.offer(completion, &self.workspace, &self.setup);
+        }
+        if was_used {
+            return;
+        }
+        let has_queue = self.workspace.summary().is_some_and(|summary| summary.queued > 0);
+        if key.code == KeyCode::Up && has_queue && !self.workspace.has_draft() {
+            self.send_here_and_pause_keys(Action::Unqueue);
+        } else {
+            self.workspace.composer_mut().browse_history(key.code);
+        }
+    }
+
+    fn submit(&mut self, timing: Timing) {
+        let editor = self.workspace.composer().editor();
+        let is_command = !editor.is_shell() && is_own_command(editor.text());
+        let is_switching = self.workspace.machine().connection().pending().any(Request::is_switch);
+        let may_be_misdirected = self.typeahead.take_misdirected() || is_switching;
+        if may_be_misdirected && !is_command {
+            self.hints
+                .show("Not sent: this may be meant for another project. Check where you are.");
+        } else {
+            let effect = self.workspace.submit(timing, self.setup.keymap());
+            self.apply(effect);
+        }
+    }
+}

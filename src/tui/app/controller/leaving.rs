@@ -1,0 +1,61 @@
+//! Saves what the user has typed before the terminal exits.
+
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use super::{App, Phase};
+
+/// How long the terminal waits for the server to store the drafts.
+const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
+const WITHDRAWN: &str = "Friday had not accepted your last prompt, so it was cancelled. Look for it in the draft.";
+
+impl App {
+    /// Saves the drafts, and cancels the prompts that the server has not accepted in time. Returns a message to print.
+    pub(super) async fn leave(&mut self) -> Option<String> {
+        self.workspace.machine_mut().stop_reconnecting();
+        let message = match &self.phase {
+            Phase::Quitting { message } => message.clone(),
+            Phase::Stopped => Some("Friday was stopped.".to_owned()),
+            Phase::Starting { .. } | Phase::Running => None,
+        };
+        if self.phase == Phase::Stopped {
+            self.workspace.machine_mut().save_drafts();
+        } else {
+            self.phase = Phase::Quitting { message: None };
+            self.workspace.machine_mut().save_drafts_before_exit();
+        }
+        self.wait_until_saved().await;
+        let machine = self.workspace.machine_mut();
+        if !machine.connection().is_attached() || machine.withdraw_prompts() == 0 {
+            return message;
+        }
+        self.wait_until_saved().await;
+        Some(match message {
+            Some(message) => format!("{message}\n{WITHDRAWN}"),
+            None => WITHDRAWN.to_owned(),
+        })
+    }
+
+    /// Waits until every request with typed text has its reply, but for no longer than [`SAVE_TIMEOUT`].
+    async fn wait_until_saved(&mut self) {
+        let replies = async {
+            while self.workspace.machine().is_waiting_to_store_text()
+                && let Ok(event) = self.workspace.machine_mut().next_event().await
+            {
+                self.on_server_event(event);
+            }
+        };
+        if timeout(SAVE_TIMEOUT, replies).await.is_err() {
+            tracing::debug!("The server did not store the typed text in time.");
+        }
+    }
+
+    /// Returns all typed text that would be lost if this process ended now.
+    pub(super) fn unsaved_text(&self) -> Vec<String> {
+        let mut texts: Vec<_> = self.workspace.unsaved_text().into_iter().map(str::to_owned).collect();
+        texts.push(self.typeahead.text());
+        texts.retain(|text| !text.trim().is_empty());
+        texts
+    }
+}

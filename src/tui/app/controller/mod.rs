@@ -1,0 +1,118 @@
+//! Passes keys and server events to the owners of the terminal's state, and joins their results.
+//!
+//! `input` and `keys` handle what the user does, `events` and `replies` handle what the server says, and `navigation`
+//! serves both. Logic that needs only one owner belongs to that owner, not here.
+
+mod commands;
+pub mod event_loop;
+mod events;
+mod input;
+mod keys;
+mod leaving;
+mod navigation;
+mod replies;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Position;
+
+use super::completer::Completer;
+use super::frame::{Frame, Scene};
+use super::hints::Hints;
+use super::machine::Machine;
+use super::overlay::Overlays;
+use super::setup::Setup;
+use super::typeahead::Typeahead;
+use super::workspace::Workspace;
+use crate::model::Project;
+use crate::protocol::Preparation;
+use crate::tui::components::Visibility;
+use crate::tui::terminal::TerminalCommand;
+
+struct App {
+    setup: Setup,
+    workspace: Workspace,
+    overlays: Overlays,
+    typeahead: Typeahead,
+    completer: Completer,
+    hints: Hints,
+    frame: Frame,
+    /// Commands that the event loop has yet to run, oldest first.
+    commands: VecDeque<TerminalCommand>,
+    phase: Phase,
+}
+
+#[derive(PartialEq)]
+enum Phase {
+    /// No server has answered yet. `destination` is the project that `friday PROJECT` named.
+    Starting {
+        destination: Option<Project>,
+    },
+    Running,
+    /// The terminal is about to exit, and will print `message`.
+    Quitting {
+        message: Option<String>,
+    },
+    /// The server was stopped, so the terminal exits too.
+    Stopped,
+}
+
+impl App {
+    fn new(setup: Setup, machine: Machine, destination: Option<Project>) -> Self {
+        Self {
+            setup,
+            workspace: Workspace::new(machine),
+            overlays: Overlays::default(),
+            typeahead: Typeahead::default(),
+            completer: Completer::default(),
+            hints: Hints::default(),
+            frame: Frame::default(),
+            commands: VecDeque::new(),
+            phase: Phase::Starting { destination },
+        }
+    }
+
+    fn is_leaving(&self) -> bool {
+        matches!(self.phase, Phase::Quitting { .. } | Phase::Stopped)
+    }
+
+    /// Draws the whole screen, and returns the cursor's position.
+    fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
+        let scene = Scene {
+            setup: &self.setup,
+            workspace: &mut self.workspace,
+            overlays: &mut self.overlays,
+            completer: &self.completer,
+            hint: self.hints.text(),
+        };
+        self.frame.draw(scene, buffer)
+    }
+
+    /// Does the work that depends on what was just drawn. It starts the answer guards of questions that are now
+    /// visible, copies selected text, and asks for pages and previews. Returns true if the frame has to be drawn again.
+    fn after_draw(&mut self) -> bool {
+        let visibility = if self.overlays.is_open() {
+            Visibility::Covered
+        } else {
+            Visibility::Visible
+        };
+        let mut is_outdated = self
+            .workspace
+            .pane_mut()
+            .is_some_and(|pane| pane.after_draw(visibility));
+        let mut preparation = Preparation::Nothing;
+        if let Some(overlay) = self.overlays.get_mut() {
+            is_outdated |= overlay.after_draw();
+            preparation = overlay.preparation();
+        }
+        if let Some(text) = self.frame.take_selected_text() {
+            self.commands.push_back(TerminalCommand::Copy(text));
+        }
+        self.load_shown();
+        self.workspace.machine_mut().prepare(preparation);
+        is_outdated
+    }
+}

@@ -1,0 +1,115 @@
+//! Passes the reply to a request to the owner that shows it.
+
+use super::App;
+use crate::model::{ConversationId, Draft, Level, SearchPosition};
+use crate::protocol::{Action, DocumentKind, Flow, Menu, MenuKind, Outcome, Reply, Request};
+use crate::tui::app::overlay::{Context, Overlay, menus};
+use crate::tui::components::{Dialog, FilterMenu, Pager, ReviewScreen};
+use crate::tui::terminal::TerminalCommand;
+
+impl App {
+    pub(super) fn on_reply(&mut self, request: &Request, reply: Reply) {
+        let Some(Reply { text, outcome }) = self.offer_reply_to_overlay(request, reply) else {
+            return;
+        };
+        let workspace = &mut self.workspace;
+        match (outcome, request.conversation()) {
+            (Outcome::Failed, _) => workspace.on_failure(request, &text, &mut self.hints),
+            (Outcome::NotACommand(prompt), Some(conversation)) => {
+                workspace.restore_unknown_command(conversation, &prompt.text, &text, self.setup.keymap())
+            }
+            (Outcome::Moved { conversation, at, .. }, _) => self.on_moved(request, conversation, at, &text),
+            (Outcome::Menu(menu), _) => self.on_menu(request, text, menu),
+            (Outcome::Page(page), _) => workspace.add_page(request, &page, self.overlays.previewed_pane()),
+            (Outcome::Draft { draft, history }, Some(conversation)) => {
+                workspace.machine_mut().on_draft_loaded(conversation, draft, history);
+                self.completer.refresh(workspace, &self.setup);
+            }
+            (Outcome::Unqueued(prompt), Some(conversation)) => {
+                workspace.machine_mut().on_unqueued(conversation, Draft::prompt(prompt))
+            }
+            (Outcome::TerminalLogin(login), Some(conversation)) => {
+                self.commands.push_back(TerminalCommand::LogIn(conversation, login))
+            }
+            (Outcome::Review(review), _) => self.enqueue_unless_left(request, ReviewScreen::new(*review)),
+            (Outcome::Document(DocumentKind::Excerpt(_)), _) => self.enqueue_unless_left(request, Pager::excerpt(text)),
+            _ => self.on_done(request, text),
+        }
+    }
+
+    /// Returns the reply, unless the open overlay has dealt with it.
+    fn offer_reply_to_overlay(&mut self, request: &Request, reply: Reply) -> Option<Reply> {
+        let Some(overlay) = self.overlays.get_mut() else {
+            return Some(reply);
+        };
+        let mut effects = Vec::new();
+        let reply = overlay.on_reply(request, reply, &mut effects, Context::new(&self.setup, &self.workspace));
+        self.apply(effects);
+        reply
+    }
+
+    fn on_done(&mut self, request: &Request, text: String) {
+        match request {
+            // The picker shows the result by reloading its list.
+            Request::Forget(_) => {}
+            Request::To(_, Action::LastAnswer) => self.commands.push_back(TerminalCommand::Copy(text)),
+            Request::View(_) if !text.is_empty() => self.hints.show(text),
+            _ => self.workspace.show_reply(request, Level::Info, &text),
+        }
+    }
+
+    fn on_moved(&mut self, request: &Request, conversation: ConversationId, at: Option<SearchPosition>, text: &str) {
+        // If the user closed or cleared a tab that is not on screen, they stay where they are.
+        let is_elsewhere = self
+            .workspace
+            .current()
+            .is_some_and(|current| request.conversation().is_some_and(|asked| asked != current));
+        if is_elsewhere && !request.is_switch() {
+            let is_removal = request.description().flow == Flow::Closes;
+            return self
+                .workspace
+                .add_notice_in((!is_removal).then_some(conversation), Level::Info, text);
+        }
+        self.typeahead.on_arrival();
+        self.show(conversation);
+        self.workspace.add_notice(Level::Info, text);
+        if let Some(hit) = at
+            && self.workspace.current() == Some(conversation)
+        {
+            self.workspace.move_view(|transcript| transcript.seek(hit));
+        }
+    }
+
+    /// Opens an overlay that only shows something. It is dropped if the user has gone to another conversation since.
+    fn enqueue_unless_left(&mut self, request: &Request, overlay: impl Overlay + 'static) {
+        let asked_in = request.conversation();
+        if asked_in.is_none() || asked_in == self.workspace.current() {
+            self.overlays.enqueue(asked_in, overlay);
+        }
+    }
+
+    fn on_menu(&mut self, request: &Request, text: String, Menu { kind, choices }: Menu) {
+        let items = menus::items_for(choices);
+        // A dialog opens only over the conversation that it asks about.
+        let about = self.workspace.known_subject(request);
+        match kind {
+            MenuKind::Candidates | MenuKind::Listed => self.workspace.show_reply(request, Level::Info, &text),
+            MenuKind::AnyProject => {
+                self.workspace.add_notice(Level::Info, &text);
+                self.enqueue_picker(None);
+            }
+            MenuKind::Trust | MenuKind::Consent | MenuKind::Problem => {
+                let title = match kind {
+                    MenuKind::Consent => "Run this?",
+                    MenuKind::Problem => "What now?",
+                    _ => "Trust this folder?",
+                };
+                // A user who has typed ahead is about to press Enter for the draft, so Enter must not choose anything.
+                let selected = if self.workspace.has_draft() { None } else { Some(0) };
+                self.overlays.enqueue(about, Dialog::new(title, &text, items, selected));
+            }
+            MenuKind::Confirm => self.overlays.enqueue(about, Dialog::confirm(&text, items)),
+            MenuKind::List => self.enqueue_unless_left(request, FilterMenu::new(text, items)),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! What an overlay asks the rest of the terminal to do.
+
+use crate::model::{ConversationId, Draft, ProjectId};
+use crate::protocol::Request;
+use crate::tui::terminal::TerminalCommand;
+
+pub enum Effect {
+    CloseOverlay,
+    /// Shows text on the hint line until the next key.
+    Hint(String),
+    /// Adds a notice to the transcript on screen.
+    Notice(String),
+    /// Sends a request to the server. Later keys do not wait for the reply.
+    Send(Request),
+    /// Runs a request as if the user had typed it. If it may lead to another conversation, later keys wait for the reply.
+    Dispatch(Request),
+    /// Shows a conversation, and makes it the current one.
+    GoTo(ConversationId),
+    /// Closes a conversation. If it has unfinished work, the user must ask twice.
+    CloseConversation(ConversationId),
+    /// Removes a project that has no open conversation from the list of recent projects.
+    ForgetProject(ProjectId),
+    ReplaceDraft(Draft),
+    /// Inserts text at the draft's cursor.
+    TypeIntoDraft(String),
+    ScrollToEnd,
+    Run(TerminalCommand),
+}

@@ -1,0 +1,151 @@
+//! The owner of the drafts.
+//!
+//! The draft is the text in the terminal's editor. The server only stores a copy, so that the draft survives a crash.
+//! The terminal decides when that copy is deleted, in one of two ways:
+//!
+//! - A request that *takes the draft* (see `Description::takes_draft`) tells the server to delete the copy in the
+//!   transaction that stores the prompt. So the text is always stored, and never as both a draft and a prompt.
+//! - Before any other request that was typed in the editor, the terminal saves the empty draft.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Machine;
+use crate::model::{ConversationId, Draft};
+use crate::protocol::{Action, Request};
+
+/// The time from the last key until the draft is saved.
+const SAVE_DELAY: Duration = Duration::from_millis(300);
+
+/// The text that was in the editor of a conversation when the conversation closed.
+pub enum ClosedDraft {
+    Stored(String),
+    Unsaved(String),
+}
+
+impl Machine {
+    pub fn save_drafts_soon(&mut self) {
+        self.save_at = Some(Instant::now() + SAVE_DELAY);
+    }
+
+    pub fn save_deadline(&self) -> Option<Instant> {
+        self.save_at
+    }
+
+    pub fn save_drafts_if_due(&mut self, now: Instant) {
+        if self.save_at.take_if(|at| *at <= now).is_some() {
+            self.save_drafts();
+        }
+    }
+
+    /// Sends the server each draft that differs from its stored copy.
+    pub fn save_drafts(&mut self) {
+        for (conversation, tab) in &mut self.tabs {
+            let draft = tab.pane.composer().editor().draft();
+            if tab.stored.update(&draft) {
+                self.connection
+                    .send(Request::to(*conversation, Action::SaveDraft(draft)));
+            }
+        }
+    }
+
+    /// Saves the drafts before the terminal exits. While it is connected, even those that were saved before are sent
+    /// again, because another terminal may have replaced or deleted the stored copy since.
+    pub fn save_drafts_before_exit(&mut self) {
+        if self.connection.is_attached() {
+            for tab in self.tabs.values_mut() {
+                if !tab.pane.composer().editor().is_empty() {
+                    tab.stored.mark_empty();
+                }
+            }
+        }
+        self.save_drafts();
+    }
+
+    /// Makes sure that text which has just left the editor as `request` does not come back as a draft after a restart.
+    /// Call this before the request is sent.
+    pub fn discard_submitted_draft(&mut self, request: &Request) {
+        if !request.description().takes_draft() {
+            self.save_drafts();
+        }
+    }
+
+    pub(super) fn record_taken_draft(&mut self, request: &Request) {
+        if request.description().takes_draft()
+            && let Some(tab) = request.conversation().and_then(|id| self.tabs.get_mut(&id))
+        {
+            tab.stored.mark_empty();
+        }
+    }
+
+    /// Puts the stored draft in front of anything that the user has typed while it was loading.
+    pub fn on_draft_loaded(&mut self, conversation: ConversationId, draft: Draft, history: Vec<Draft>) {
+        let Some(tab) = self.tabs.get_mut(&conversation) else {
+            return;
+        };
+        if !tab.stored.is_loaded() {
+            tab.pane.composer_mut().editor_mut().prepend(&draft);
+        }
+        tab.pane.composer_mut().history_mut().add_older(history);
+        tab.stored.on_loaded(draft);
+        self.save_drafts();
+    }
+
+    /// Puts a prompt that was taken out of the queue into the editor. The server has already stored it as the draft.
+    pub fn on_unqueued(&mut self, conversation: ConversationId, prompt: Draft) {
+        if let Some(tab) = self.tabs.get_mut(&conversation) {
+            tab.pane.composer_mut().editor_mut().prepend(&prompt);
+            tab.stored.set(prompt);
+        }
+    }
+
+    pub fn on_save_failed(&mut self, conversation: ConversationId, draft: &Draft) {
+        if let Some(tab) = self.tabs.get_mut(&conversation) {
+            tab.stored.mark_refused(&draft.text);
+        }
+    }
+
+    /// Moves the draft and its history from `old` to the new conversation that replaces it.
+    pub fn move_draft(&mut self, old: ConversationId, successor: ConversationId) {
+        if self.tabs.contains_key(&successor) || self.open_pane(successor).is_none() {
+            return;
+        }
+        let [Some(old), Some(new)] = self.tabs.get_disjoint_mut([&old, &successor]) else {
+            return;
+        };
+        std::mem::swap(old.pane.composer_mut(), new.pane.composer_mut());
+        new.pane.composer_mut().set_questions(&[]);
+        // If the successor has a stored copy, that is an earlier state of this draft. It must not be added again.
+        if old.stored.is_loaded() && !new.pane.composer().editor().is_empty() {
+            new.stored.set(Draft::default());
+        }
+    }
+
+    /// Removes the pane of a closed conversation, and returns its draft. The draft is saved first, because the server
+    /// keeps the drafts of closed conversations too.
+    pub fn close_pane(&mut self, conversation: ConversationId) -> Option<ClosedDraft> {
+        self.save_drafts();
+        let tab = self.tabs.remove(&conversation)?;
+        let text = tab.pane.composer().editor().text().to_owned();
+        if text.trim().is_empty() {
+            None
+        } else if tab.stored.lacks(&text) {
+            Some(ClosedDraft::Unsaved(text))
+        } else {
+            Some(ClosedDraft::Stored(text))
+        }
+    }
+
+    /// Returns the drafts that would be lost if this process ended now.
+    pub fn unsaved_drafts(&self) -> Vec<&str> {
+        let mut drafts = Vec::new();
+        for tab in self.tabs.values() {
+            let draft = tab.pane.composer().editor().text();
+            if tab.stored.lacks(draft) {
+                drafts.push(draft);
+            }
+        }
+        drafts
+    }
+}

@@ -1,0 +1,107 @@
+//! Menus and dialogs as overlays, and the menus that the terminal fills by itself.
+
+use crossterm::event::Event;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use tokio::time::Instant;
+
+use super::interface::{Context, Overlay, OverlayKind};
+use crate::model::Draft;
+use crate::protocol::Choice;
+use crate::tui::app::effect::Effect;
+use crate::tui::components::{Dialog, FilterMenu, Item, MenuAction};
+use crate::tui::terminal::TerminalCommand;
+use crate::util::markdown::CodeBlock;
+use crate::util::text::{excerpt, one_line, pluralize};
+
+/// The effect of choosing an item. `None` only closes the menu.
+type OnChoice = Option<Effect>;
+
+impl Overlay for FilterMenu<OnChoice> {
+    fn input(&mut self, event: &Event, context: Context) -> Vec<Effect> {
+        effects_of(FilterMenu::input(self, event, context.keymap()))
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _hint: Option<&str>, context: Context) -> Option<Position> {
+        Some(FilterMenu::draw(self, area, buffer, context.keymap()))
+    }
+
+    fn kind(&self) -> OverlayKind {
+        OverlayKind::Choice
+    }
+}
+
+impl Overlay for Dialog<OnChoice> {
+    fn input(&mut self, event: &Event, context: Context) -> Vec<Effect> {
+        match self.text_for_draft(event) {
+            Some(text) => vec![Effect::TypeIntoDraft(text)],
+            None => effects_of(Dialog::input(self, event, context.keymap())),
+        }
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _hint: Option<&str>, context: Context) -> Option<Position> {
+        Dialog::draw(self, area, buffer, context.keymap());
+        None
+    }
+
+    fn kind(&self) -> OverlayKind {
+        OverlayKind::Choice
+    }
+
+    fn after_draw(&mut self) -> bool {
+        Dialog::after_draw(self);
+        false
+    }
+
+    fn deadline(&self, drawn_at: Instant) -> Option<Instant> {
+        self.armed_at().filter(|at| *at > drawn_at)
+    }
+}
+
+fn effects_of(action: MenuAction<OnChoice>) -> Vec<Effect> {
+    match action {
+        MenuAction::None => Vec::new(),
+        MenuAction::Close | MenuAction::Choose(None) => vec![Effect::CloseOverlay],
+        MenuAction::Choose(Some(effect)) => vec![Effect::CloseOverlay, effect],
+    }
+}
+
+/// Turns the choices that the server offers into the items of a menu or a dialog.
+pub fn items_for(choices: Vec<Choice>) -> Vec<Item<OnChoice>> {
+    let item = |Choice { label, detail, request }| Item {
+        label,
+        detail,
+        value: request.map(Effect::Dispatch),
+    };
+    choices.into_iter().map(item).collect()
+}
+
+/// Returns a menu of earlier prompts. The chosen one replaces the draft.
+pub fn history(entries: &[Draft]) -> FilterMenu<OnChoice> {
+    let item = |draft: &Draft| Item {
+        label: one_line(&draft.text[..draft.text.floor_char_boundary(2000)]),
+        detail: if draft.is_shell { "shell" } else { "" }.to_owned(),
+        value: Some(Effect::ReplaceDraft(draft.clone())),
+    };
+    FilterMenu::new("Earlier prompts", entries.iter().map(item).collect())
+}
+
+/// Returns a menu of code blocks. The chosen one is copied.
+pub fn code_blocks(blocks: &[CodeBlock]) -> FilterMenu<OnChoice> {
+    let item = |block: &CodeBlock| Item {
+        label: excerpt(&block.code, 200),
+        detail: format!(
+            "{} {}",
+            excerpt(&block.language, 20),
+            pluralize(block.code.lines().count(), "line")
+        ),
+        value: Some(copy_code(block)),
+    };
+    FilterMenu::new("Copy which code?", blocks.iter().map(item).collect())
+}
+
+/// Returns the effect that copies a code block, without its last line break.
+pub fn copy_code(block: &CodeBlock) -> Effect {
+    let code = block.code.strip_suffix('\n').unwrap_or(&block.code);
+    Effect::Run(TerminalCommand::Copy(code.to_owned()))
+}

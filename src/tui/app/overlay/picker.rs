@@ -1,0 +1,107 @@
+//! The project picker as an overlay.
+
+use crossterm::event::Event;
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::interface::{Context, Overlay};
+use crate::config::KeyAction;
+use crate::model::Project;
+use crate::project;
+use crate::protocol::{Outcome, Preparation, Reply, Request, Suggestion};
+use crate::tui::app::effect::Effect;
+use crate::tui::components::{MenuAction, Picker};
+use crate::tui::search::ScopeLoader;
+use crate::tui::typing::bound_action;
+
+/// Returns a new picker, or `None` if no conversation is on screen. The list starts from that conversation's project.
+pub fn create(suggestion: Option<Suggestion>, context: Context) -> Option<Picker> {
+    let loader = scope_loader(suggestion, context)?;
+    Some(Picker::open(loader, "", context.setup.paths.home.clone()))
+}
+
+fn scope_loader(suggestion: Option<Suggestion>, context: Context) -> Option<impl ScopeLoader + use<>> {
+    let current = context.workspace.summary()?.project.clone();
+    let previous = context.workspace.previous_project().cloned();
+    Some(context.setup.scope_loader(current, previous, suggestion))
+}
+
+impl Overlay for Picker {
+    fn input(&mut self, event: &Event, context: Context) -> Vec<Effect> {
+        if bound_action(event, context.keymap()) != Some(KeyAction::Dismiss) {
+            return effects_of(Picker::input(self, event, context.keymap()));
+        }
+        let Some(path) = self.selected() else {
+            return Vec::new();
+        };
+        let project = match project::at(&path) {
+            Ok(project) => project,
+            Err(error) => {
+                tracing::debug!("Cannot close or forget the selected project: {error}");
+                return Vec::new();
+            }
+        };
+        match context.workspace.machine().replica().current_in(&project.id) {
+            Some(summary) => vec![Effect::CloseConversation(summary.id)],
+            None => vec![Effect::ForgetProject(project.id)],
+        }
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _hint: Option<&str>, context: Context) -> Option<Position> {
+        let focus = context.keymap().label(KeyAction::Focus);
+        let dismiss = context.keymap().label(KeyAction::Dismiss);
+        let keys = format!("{focus} completes · {dismiss} closes or forgets");
+        Some(Picker::draw(self, area, buffer, context.workspace.summaries(), &keys))
+    }
+
+    fn after_draw(&mut self) -> bool {
+        Picker::after_draw(self);
+        false
+    }
+
+    fn has_pending_key(&self) -> bool {
+        Picker::has_pending_key(self)
+    }
+
+    fn progress(&mut self) -> Option<LocalBoxFuture<'_, Vec<Effect>>> {
+        Some(Picker::progress(self).map(effects_of).boxed_local())
+    }
+
+    fn on_reply(
+        &mut self,
+        request: &Request,
+        reply: Reply,
+        _effects: &mut Vec<Effect>,
+        context: Context,
+    ) -> Option<Reply> {
+        if matches!(request, Request::Forget(_))
+            && matches!(reply.outcome, Outcome::Done)
+            && let Some(loader) = scope_loader(None, context)
+        {
+            self.reload(loader);
+        }
+        Some(reply)
+    }
+
+    fn show_warning(&mut self, warning: &str) -> bool {
+        self.show_problem(warning);
+        true
+    }
+
+    fn preparation(&self) -> Preparation {
+        match self.selected().as_deref().and_then(|folder| folder.to_str()) {
+            Some(folder) => Preparation::At(folder.to_owned()),
+            None => Preparation::Anywhere,
+        }
+    }
+}
+
+fn effects_of(action: MenuAction<Project>) -> Vec<Effect> {
+    match action {
+        MenuAction::None => Vec::new(),
+        MenuAction::Close => vec![Effect::CloseOverlay],
+        MenuAction::Choose(project) => vec![Effect::CloseOverlay, Effect::Dispatch(Request::switch(project.shown))],
+    }
+}

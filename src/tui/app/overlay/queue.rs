@@ -1,0 +1,75 @@
+//! The open overlay, and the overlays that wait for it to close.
+
+use std::collections::VecDeque;
+
+use super::interface::{Overlay, OverlayKind};
+use crate::model::ConversationId;
+use crate::tui::components::Pane;
+
+#[derive(Default)]
+pub struct Overlays {
+    open: Option<Box<dyn Overlay>>,
+    waiting: VecDeque<WaitingOverlay>,
+}
+
+struct WaitingOverlay {
+    /// The only conversation that the overlay may open over, or `None` if it may open anywhere.
+    about: Option<ConversationId>,
+    overlay: Box<dyn Overlay>,
+}
+
+impl Overlays {
+    pub fn get(&self) -> Option<&dyn Overlay> {
+        self.open.as_deref()
+    }
+
+    pub fn get_mut(&mut self) -> Option<&mut (dyn Overlay + 'static)> {
+        self.open.as_deref_mut()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
+    pub fn kind(&self) -> Option<OverlayKind> {
+        self.get().map(Overlay::kind)
+    }
+
+    pub fn has_pending_key(&self) -> bool {
+        self.get().is_some_and(Overlay::has_pending_key)
+    }
+
+    pub fn previewed_pane(&mut self) -> Option<&mut Pane> {
+        self.get_mut()?.previewed_pane()
+    }
+
+    /// Opens an overlay at once. Use this when a key opens it.
+    pub fn open(&mut self, overlay: impl Overlay + 'static) {
+        self.open = Some(Box::new(overlay));
+    }
+
+    pub fn close(&mut self) {
+        self.open = None;
+    }
+
+    /// Makes an overlay wait until no other is open. Use this when a reply opens it, because a reply can be late and
+    /// must not replace what the user has opened since.
+    pub fn enqueue(&mut self, about: Option<ConversationId>, overlay: impl Overlay + 'static) {
+        let overlay = Box::new(overlay);
+        self.waiting.push_back(WaitingOverlay { about, overlay });
+    }
+
+    /// Opens the oldest waiting overlay that may open over `current`, unless an overlay is open already.
+    pub fn open_waiting(&mut self, current: Option<ConversationId>) {
+        let may_open = |waiting: &WaitingOverlay| waiting.about.is_none() || waiting.about == current;
+        if self.open.is_none()
+            && let Some(index) = self.waiting.iter().position(may_open)
+        {
+            self.open = self.waiting.remove(index).map(|waiting| waiting.overlay);
+        }
+    }
+
+    pub fn drop_waiting_for(&mut self, conversation: ConversationId) {
+        self.waiting.retain(|waiting| waiting.about != Some(conversation));
+    }
+}

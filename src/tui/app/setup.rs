@@ -1,0 +1,68 @@
+//! The paths and settings that the terminal started with, and where they say to look for projects.
+
+use crate::config::{Config, Keymap};
+use crate::model::{Paths, Project};
+use crate::project::Scope;
+use crate::protocol::Suggestion;
+use crate::store::StateKey;
+use crate::tui::search::ScopeLoader;
+use crate::{project, store};
+
+pub struct Setup {
+    pub paths: Paths,
+    pub config: Config,
+}
+
+impl Setup {
+    pub fn keymap(&self) -> &Keymap {
+        &self.config.keys
+    }
+
+    /// Returns the function that tells the picker and the completions of `/project` where to look for projects.
+    ///
+    /// A suggested project comes first in the list. If there is no suggestion, `previous` comes first, or else the
+    /// previous project that the server has stored.
+    pub fn scope_loader(
+        &self,
+        current: Project,
+        previous: Option<Project>,
+        suggestion: Option<Suggestion>,
+    ) -> impl ScopeLoader + use<> {
+        let database = self.paths.database();
+        let home = self.paths.home.clone();
+        let roots = self.config.roots(&home);
+        move || {
+            let (recent, grants, stored_previous) = store::peek(&database, |db| {
+                Ok((
+                    store::projects::recent(db)?,
+                    store::projects::grants(db)?,
+                    store::projects::state(db, StateKey::Previous)?,
+                ))
+            })?;
+            let stored_previous = recent
+                .iter()
+                .find(|recent| Some(&*recent.project.id.0) == stored_previous.as_deref());
+            let previous = previous.or(stored_previous.map(|recent| recent.project.clone()));
+            let near = project::siblings_dir(&current);
+            let scope = Scope {
+                base: current.path().to_owned(),
+                near,
+                home,
+                recent,
+                roots,
+                grants,
+            };
+            Ok(match suggestion {
+                Some(Suggestion::ChildrenOf(dir)) => (
+                    Scope {
+                        near: Some(dir.path().to_owned()),
+                        ..scope
+                    },
+                    None,
+                ),
+                Some(Suggestion::Project(project)) => (scope, Some(project)),
+                None => (scope, previous.filter(|previous| previous.id != current.id)),
+            })
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! The conversation on screen, and the machine that it belongs to.
+
+mod replies;
+mod submitting;
+mod transcripts;
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::machine::Machine;
+use super::machine::drafts::ClosedDraft;
+use crate::model::{ConversationId, ConversationState, Details, Level, Project, ProjectId, Summary};
+use crate::protocol::{Action, Request};
+use crate::tui::components::{Composer, Pane};
+
+/// How long the old screen stays while a conversation loads, so that an empty screen does not flash.
+const LOAD_TIMEOUT: Duration = Duration::from_millis(50);
+
+pub struct Workspace {
+    machine: Machine,
+    current: Option<ConversationId>,
+    /// The project that was shown before this one. It comes first in the picker.
+    previous_project: Option<Project>,
+    /// Receives what the user types while there is no conversation to show.
+    early_composer: Composer,
+    /// Notices that arrived while there was no conversation to show.
+    early_notices: Vec<Notice>,
+    /// The last time that the conversation on screen began to load.
+    loading_since: Instant,
+    has_focus: bool,
+    /// True while another program, such as an editor, is using the terminal.
+    is_lent: bool,
+}
+
+struct Notice {
+    level: Level,
+    text: String,
+}
+
+impl Workspace {
+    pub fn new(machine: Machine) -> Self {
+        Self {
+            machine,
+            current: None,
+            previous_project: None,
+            early_composer: Composer::default(),
+            early_notices: Vec::new(),
+            loading_since: Instant::now(),
+            has_focus: true,
+            is_lent: false,
+        }
+    }
+
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    pub fn machine_mut(&mut self) -> &mut Machine {
+        &mut self.machine
+    }
+
+    /// Returns the conversation on screen.
+    pub fn current(&self) -> Option<ConversationId> {
+        self.current
+    }
+
+    /// Returns the summaries of all open conversations, in the order of their tabs.
+    pub fn summaries(&self) -> &[Summary] {
+        self.machine.replica().summaries()
+    }
+
+    /// Returns the summary of the conversation on screen.
+    pub fn summary(&self) -> Option<&Summary> {
+        self.machine.replica().summary(self.current?)
+    }
+
+    /// Returns the details of the conversation on screen, once they have arrived.
+    pub fn details(&self) -> Option<&Details> {
+        self.machine.replica().details(self.current?)
+    }
+
+    pub fn previous_project(&self) -> Option<&Project> {
+        self.previous_project.as_ref()
+    }
+
+    pub fn forget_project(&mut self, project: &ProjectId) {
+        self.previous_project.take_if(|previous| previous.id == *project);
+    }
+
+    pub fn pane(&self) -> Option<&Pane> {
+        self.machine.pane(self.current?)
+    }
+
+    pub fn pane_mut(&mut self) -> Option<&mut Pane> {
+        self.machine.pane_mut(self.current?)
+    }
+
+    pub fn composer(&self) -> &Composer {
+        self.pane().map_or(&self.early_composer, Pane::composer)
+    }
+
+    pub fn composer_mut(&mut self) -> &mut Composer {
+        match self.current.and_then(|current| self.machine.pane_mut(current)) {
+            Some(pane) => pane.composer_mut(),
+            None => &mut self.early_composer,
+        }
+    }
+
+    pub fn has_draft(&self) -> bool {
+        !self.composer().editor().is_empty()
+    }
+
+    /// Returns true if the user can see this terminal.
+    pub fn is_watched(&self) -> bool {
+        self.has_focus && !self.is_lent
+    }
+
+    pub fn set_focus(&mut self, has_focus: bool) {
+        self.has_focus = has_focus;
+    }
+
+    pub fn lend_terminal(&mut self) {
+        self.is_lent = true;
+    }
+
+    pub fn reclaim_terminal(&mut self) {
+        self.is_lent = false;
+    }
+
+    pub fn loading_since(&self) -> Instant {
+        self.loading_since
+    }
+
+    /// Returns the time until which the old screen should stay, if the conversation on screen is still loading.
+    pub fn keep_old_frame_until(&self) -> Option<Instant> {
+        let is_loading = !self.pane()?.transcript().is_loaded() || self.details().is_none();
+        is_loading.then(|| self.loading_since + LOAD_TIMEOUT)
+    }
+
+    /// Sends an action to the conversation on screen, if there is one.
+    pub fn send(&mut self, action: impl Into<Action>) {
+        if let Some(current) = self.current {
+            self.machine.send(Request::to(current, action));
+        }
+    }
+
+    pub fn wake_agent(&mut self) {
+        if let Some(current) = self.current {
+            self.machine.wake_agent(current);
+        }
+    }
+
+    /// Puts a conversation on screen. Returns false if it is there already, or is not open.
+    pub fn show(&mut self, conversation: ConversationId) -> bool {
+        if self.current == Some(conversation) || self.machine.open_pane(conversation).is_none() {
+            return false;
+        }
+        if let Some(left) = self.summary()
+            && let Some(next) = self.machine.replica().summary(conversation)
+            && next.project.id != left.project.id
+        {
+            self.previous_project = Some(left.project.clone());
+        }
+        if let Some(left) = self.pane_mut() {
+            left.leave();
+        }
+        self.current = Some(conversation);
+        self.loading_since = Instant::now();
+        self.adopt_early_text();
+        true
+    }
+
+    /// Moves the text and the notices from the time without a conversation to the conversation on screen.
+    fn adopt_early_text(&mut self) {
+        let is_shell = self.early_composer.editor().is_shell();
+        let typed_early = self.early_composer.editor_mut().take();
+        let editor = self.composer_mut().editor_mut();
+        if is_shell || !typed_early.is_empty() {
+            editor.set_shell(is_shell && editor.is_empty());
+            editor.insert(&typed_early);
+        }
+        for notice in std::mem::take(&mut self.early_notices) {
+            self.add_notice(notice.level, &notice.text);
+        }
+    }
+
+    /// Forgets a conversation that has closed, and shows its draft in a notice.
+    pub fn close(&mut self, conversation: ConversationId) {
+        self.current.take_if(|current| *current == conversation);
+        match self.machine.close_pane(conversation) {
+            Some(ClosedDraft::Unsaved(draft)) => self.show_lost_draft(&draft),
+            // If the folder has gone too, as it has after a landing, the user has no other way to get the text.
+            Some(ClosedDraft::Stored(draft)) => self.add_notice(
+                Level::Info,
+                &format!("The closed conversation had this draft:\n{draft}"),
+            ),
+            None => {}
+        }
+    }
+
+    /// Shows a draft that has neither a tab nor a stored copy. It must not go into another conversation's editor.
+    fn show_lost_draft(&mut self, draft: &str) {
+        if !draft.trim().is_empty() {
+            let text = format!("This draft was not saved, and its conversation is closed:\n{draft}");
+            self.add_notice(Level::Warning, &text);
+        }
+    }
+
+    /// Adds a notice to the transcript on screen. Only this terminal shows it.
+    pub fn add_notice(&mut self, level: Level, text: &str) {
+        self.add_notice_in(None, level, text);
+    }
+
+    /// Adds a notice to the transcript of `conversation`. If that is not open, the notice goes to the one on screen.
+    pub fn add_notice_in(&mut self, conversation: Option<ConversationId>, level: Level, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        if let Some(pane) = conversation.and_then(|conversation| self.machine.open_pane(conversation)) {
+            pane.transcript_mut().add_notice(level, text);
+        } else if let Some(pane) = self.pane_mut() {
+            pane.transcript_mut().add_notice(level, text);
+        } else {
+            let text = text.to_owned();
+            self.early_notices.push(Notice { level, text });
+        }
+    }
+
+    /// Returns all typed text that would be lost if this process ended now.
+    pub fn unsaved_text(&self) -> Vec<&str> {
+        let mut texts: Vec<_> = self
+            .machine
+            .connection()
+            .pending()
+            .filter_map(Request::typed_text)
+            .collect();
+        texts.extend(self.machine.unsaved_drafts());
+        texts.push(self.early_composer.editor().text());
+        texts
+    }
+
+    /// Returns the conversation that has waited longest for the user. If none is waiting, returns the tab to the right.
+    pub fn next_tab(&self) -> Option<ConversationId> {
+        let all = self.summaries();
+        let here = all.iter().position(|summary| Some(summary.id) == self.current)?;
+        let mut others = all[here + 1..].iter().chain(&all[..here]);
+        let waiting = others
+            .clone()
+            .filter(|summary| summary.state == ConversationState::Waiting);
+        waiting
+            .min_by_key(|summary| summary.since)
+            .or(others.next())
+            .map(|summary| summary.id)
+    }
+}

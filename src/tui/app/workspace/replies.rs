@@ -1,0 +1,148 @@
+//! Shows failed and lost requests, and gives the user's text back.
+//!
+//! A late reply goes to the conversation that made the request, even if another one is on screen by then.
+
+use super::Workspace;
+use crate::config::{KeyAction, Keymap};
+use crate::model::{ConversationId, Draft, Level, PromptId, Response};
+use crate::protocol::{Action, Command, Request, Target, Text, parse_input};
+use crate::tui::app::hints::Hints;
+
+impl Workspace {
+    /// Returns the conversation that the reply to `request` is about, if this terminal has a pane for it.
+    pub fn known_subject(&self, request: &Request) -> Option<ConversationId> {
+        subject(request).filter(|conversation| self.machine.pane(*conversation).is_some())
+    }
+
+    /// Adds the text of a reply to the transcript that the reply is about.
+    pub fn show_reply(&mut self, request: &Request, level: Level, text: &str) {
+        self.add_notice_in(subject(request), level, text);
+    }
+
+    /// Puts text that looked like a command, but is none, back into the editor, and explains why.
+    pub fn restore_unknown_command(
+        &mut self,
+        conversation: ConversationId,
+        typed: &str,
+        reason: &str,
+        keymap: &Keymap,
+    ) {
+        if let Some(pane) = self.machine.pane_mut(conversation) {
+            pane.composer_mut().restore_unknown_command(typed);
+            self.machine.save_drafts();
+        }
+        let send = keymap.label(KeyAction::Send);
+        let text = format!("{reason}\n{send} again sends it as a prompt.");
+        self.add_notice_in(Some(conversation), Level::Error, &text);
+    }
+
+    pub fn on_failure(&mut self, request: &Request, reason: &str, hints: &mut Hints) {
+        match request {
+            Request::To(Target::Conversation(conversation), action) => {
+                self.on_action_failure(request, *conversation, action, reason, hints)
+            }
+            // The user did not ask for these. Their failure matters only if the conversation is still on screen.
+            Request::Read { conversation, .. } | Request::View(Some(conversation)) => {
+                if self.machine.connection().subscriptions().contains(conversation) {
+                    hints.show(reason);
+                }
+            }
+            _ => self.show_reply(request, Level::Error, reason),
+        }
+    }
+
+    fn on_action_failure(
+        &mut self,
+        request: &Request,
+        conversation: ConversationId,
+        action: &Action,
+        reason: &str,
+        hints: &mut Hints,
+    ) {
+        let pane = self.machine.open_pane(conversation);
+        if let Some(unsent) = draft_to_restore(request) {
+            match pane {
+                Some(pane) => {
+                    pane.composer_mut().editor_mut().prepend(&unsent);
+                    pane.transcript_mut().add_notice(Level::Error, reason);
+                    self.machine.save_drafts();
+                }
+                // The conversation has closed, and the text must not go into the draft of another one.
+                None => self.add_notice(Level::Error, &format!("{reason}\n{}", unsent.text)),
+            }
+            return;
+        }
+        match (action, pane) {
+            (Action::SaveDraft(draft), None) => self.show_lost_draft(&draft.text),
+            (Action::SaveDraft(draft), Some(_)) => {
+                self.machine.on_save_failed(conversation, draft);
+                hints.show(format!("The draft is not saved. {reason}"));
+            }
+            (
+                Action::Answer {
+                    question,
+                    response: Response::Text { text, .. },
+                },
+                pane,
+            ) => {
+                match pane {
+                    Some(pane) => {
+                        pane.composer_mut().restore_answer(*question, text);
+                        self.machine.save_drafts();
+                    }
+                    None => self.show_lost_draft(text),
+                }
+                hints.show(reason);
+            }
+            (
+                Action::Answer { .. } | Action::Unqueue | Action::LastAnswer | Action::Command(Command::Steer(None)),
+                _,
+            ) => hints.show(reason),
+            (Action::LoadDraft | Action::Wake | Action::Focus, None) => {}
+            _ => self.show_reply(request, Level::Error, reason),
+        }
+    }
+
+    /// Warns that the connection was lost before `request` had a reply, if the user typed that request.
+    pub fn report_unanswered(&mut self, request: &Request) {
+        let typed = match request.action() {
+            Some(command @ Action::Command(_)) => {
+                let pane = request
+                    .conversation()
+                    .and_then(|conversation| self.machine.pane(conversation));
+                let history = pane.map_or(&[][..], |pane| pane.composer().history().entries());
+                let is_this_command =
+                    |draft: &&Draft| parse_input(&draft.text, PromptId(0)).is_ok_and(|action| action == *command);
+                history
+                    .iter()
+                    .find(is_this_command)
+                    .map_or("a command", |draft| &draft.text)
+            }
+            _ => {
+                let Some(text) = request.typed_text() else { return };
+                text
+            }
+        };
+        let warning = format!("Lost the connection to Friday's background process before it answered {typed}");
+        self.add_notice_in(request.conversation(), Level::Warning, &warning);
+    }
+}
+
+fn subject(request: &Request) -> Option<ConversationId> {
+    match request.subject() {
+        Some(Target::Conversation(conversation)) => Some(*conversation),
+        _ => None,
+    }
+}
+
+/// Returns the text that goes back into the editor if `request` fails.
+fn draft_to_restore(request: &Request) -> Option<Draft> {
+    match request.description().text {
+        Text::ShellCommand(command) => Some(Draft {
+            text: command.to_owned(),
+            is_shell: true,
+        }),
+        Text::Prompt(prompt) => Some(Draft::prompt(&prompt.text)),
+        Text::None | Text::FirstPrompt(_) | Text::GeneratedPrompt(_) | Text::Answer(_) | Text::Draft(_) => None,
+    }
+}

@@ -1,0 +1,63 @@
+//! Turns the draft on screen into a request.
+
+use super::Workspace;
+use crate::config::Keymap;
+use crate::model::{Level, Timing};
+use crate::protocol::{Action, Command, Outcome, Request};
+use crate::tui::app::effect::Effect;
+use crate::tui::components::ComposerAction;
+use crate::tui::terminal::TerminalCommand;
+
+impl Workspace {
+    /// Handles Enter, or the steer key if `timing` is `AtOnce`. Returns what the caller still has to do.
+    pub fn submit(&mut self, timing: Timing, keymap: &Keymap) -> Option<Effect> {
+        let editor = self.composer().editor();
+        if !editor.text().trim().is_empty() {
+            let action = match self.composer_mut().submit(keymap) {
+                ComposerAction::Send(Action::Prompt(prompt)) if timing == Timing::AtOnce => {
+                    ComposerAction::Send(Command::Steer(Some(prompt)).into())
+                }
+                action => action,
+            };
+            return self.apply_composer_action(action, keymap);
+        }
+        if timing == Timing::AtOnce {
+            self.send(Command::Steer(None));
+        } else if editor.is_shell() {
+            self.composer_mut().editor_mut().take();
+            let folder = self.summary()?.project.path().to_owned();
+            return Some(Effect::Run(TerminalCommand::Shell(folder)));
+        } else {
+            self.follow_end();
+        }
+        None
+    }
+
+    /// Acts on what the composer on screen returned for a key. Returns what the caller still has to do.
+    pub fn apply_composer_action(&mut self, action: ComposerAction, keymap: &Keymap) -> Option<Effect> {
+        let current = self.current?;
+        match action {
+            ComposerAction::None => None,
+            ComposerAction::Hint(hint) => Some(Effect::Hint(hint)),
+            ComposerAction::Refuse(reply) => {
+                self.follow_end();
+                match reply.outcome {
+                    Outcome::NotACommand(prompt) => {
+                        self.restore_unknown_command(current, &prompt.text, &reply.text, keymap)
+                    }
+                    _ => self.add_notice(Level::Error, &reply.text),
+                }
+                None
+            }
+            ComposerAction::Send(action) => {
+                let is_answer = matches!(action, Action::Answer { .. });
+                let request = Request::to(current, action);
+                self.machine.discard_submitted_draft(&request);
+                if !is_answer {
+                    self.follow_end();
+                }
+                Some(Effect::Dispatch(request))
+            }
+        }
+    }
+}

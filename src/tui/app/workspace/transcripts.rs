@@ -1,0 +1,74 @@
+//! Keeps the transcripts on screen loaded and up to date.
+//!
+//! An overlay can show a second pane, which may belong to the same conversation as the tab. The methods here take that
+//! pane as `previewed`.
+
+use tokio::time::Instant;
+
+use super::Workspace;
+use crate::model::{ConversationId, Page};
+use crate::protocol::Request;
+use crate::tui::components::{Pane, TranscriptView};
+
+impl Workspace {
+    /// Subscribes to the conversations on screen and to no others, and asks for the pages that they still need.
+    pub fn load_shown(&mut self, previewed: Option<&mut Pane>) {
+        let mut shown = Vec::from_iter(self.current);
+        shown.extend(previewed.as_deref().map(Pane::conversation));
+        self.machine.subscribe_only_to(&shown);
+        self.machine.report_view(self.current.filter(|_| self.is_watched()));
+        if let Some(current) = self.current {
+            self.machine.load_tab(current);
+        }
+        if let Some(pane) = previewed {
+            self.machine.load_preview(pane);
+        }
+    }
+
+    /// Loads everything on screen again after a snapshot, because events may have been missed before it.
+    pub fn reload_shown(&mut self, mut previewed: Option<&mut Pane>) {
+        self.machine.forget_reported_view();
+        self.loading_since = Instant::now();
+        for pane in self.pane_mut().into_iter().chain(previewed.as_deref_mut()) {
+            pane.transcript_mut().unload();
+        }
+        self.load_shown(previewed);
+    }
+
+    /// Returns each transcript on screen that belongs to `conversation`.
+    pub fn shown_transcripts<'a>(
+        &'a mut self,
+        conversation: ConversationId,
+        previewed: Option<&'a mut Pane>,
+    ) -> impl Iterator<Item = &'a mut TranscriptView> {
+        let shown = self.pane_mut().into_iter().chain(previewed);
+        shown
+            .filter(move |pane| pane.conversation() == conversation)
+            .map(Pane::transcript_mut)
+    }
+
+    /// Adds the page that `request` asked for.
+    pub fn add_page(&mut self, request: &Request, page: &Page, previewed: Option<&mut Pane>) {
+        // If the same page was requested again, events may be missing between the two. Only the later page is usable.
+        if self.machine.connection().pending().any(|later| later == request) {
+            return;
+        }
+        for transcript in self.shown_transcripts(page.conversation, previewed) {
+            transcript.add_page(page);
+        }
+    }
+
+    /// Applies `movement` to the transcript on screen. The transcript may have to load another page afterwards.
+    pub fn move_view(&mut self, movement: impl FnOnce(&mut TranscriptView)) {
+        if let Some(pane) = self.pane_mut() {
+            movement(pane.transcript_mut());
+            if !pane.transcript().is_loaded() {
+                self.loading_since = Instant::now();
+            }
+        }
+    }
+
+    pub fn follow_end(&mut self) {
+        self.move_view(TranscriptView::follow_end);
+    }
+}
