@@ -1,4 +1,5 @@
-//! The cost of a chunk, of a frame and of `@`, as what is behind them grows tenfold; and of the overview.
+//! Measures the cost of a streamed chunk, a frame and an `@` search as their input grows tenfold. It also measures the
+//! overview.
 
 use divan::Bencher;
 use friday::config::Keymap;
@@ -9,7 +10,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 const SCREEN: (usize, usize) = (120, 36);
-/// Enough to pass over several of the places where text is cut into pieces.
+/// The number of chunks to time. It is large enough to cross several of the places where text is cut into pieces.
 const CHUNKS: usize = 1000;
 
 fn main() {
@@ -114,7 +115,7 @@ fn summary(id: i64) -> Summary {
     }
 }
 
-/// Sorting the rows again, as a changed summary has it do, and drawing them beside the chosen one's last lines.
+/// Times what the overview does when a summary changes: it sorts the rows again, and draws them with the preview.
 #[divan::bench]
 fn overview_of_100_conversations(bencher: Bencher) {
     let open: Vec<_> = (1..=100).map(summary).collect();
@@ -136,7 +137,7 @@ fn overview_of_100_conversations(bencher: Bencher) {
     });
 }
 
-/// On a thread of its own in the terminal, so this delays the list and never a key.
+/// Times the file search for `@`. The terminal runs it on its own thread, so it can delay the list but never a key.
 #[divan::bench(sample_count = 30)]
 fn file_query_among_100000(bencher: Bencher) {
     let project = tempfile::tempdir().unwrap();

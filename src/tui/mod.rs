@@ -1,4 +1,4 @@
-//! The terminal UI. It owns its view and its drafts; every rule lives in the core.
+//! The terminal UI. It owns what is on screen and the drafts. All other rules are in the server.
 //!
 //! Imports point one way: `app`, `components`, `widgets`, `render`. Only `app` uses `terminal`.
 

@@ -1,19 +1,21 @@
-//! What a key or a paste types.
+//! Finds the text that a key or a paste types, and the action that a key is bound to.
 
 use crossterm::event::{Event, KeyEvent, KeyModifiers};
 
 use crate::config::{KeyAction, Keymap};
 
-/// Far more than a prompt can have, so that a paste that is somewhat too long can still be cut down in an editor.
+/// The largest paste that is accepted. It is far larger than a prompt may be, so that the user can still shorten a
+/// paste that is somewhat too long.
 pub const PASTE_LIMIT: usize = 16 << 20;
 
-/// The character that a key types, if it is a printable one. Ctrl with Alt is AltGr.
+/// Returns the character that a key types, if it is a printable one. Ctrl together with Alt counts as AltGr, which
+/// types characters.
 pub fn printable(key: KeyEvent) -> Option<char> {
     let is_shortcut = key.modifiers.contains(KeyModifiers::CONTROL) != key.modifiers.contains(KeyModifiers::ALT);
     if is_shortcut { None } else { key.code.as_char() }
 }
 
-/// The text that an event would add to the draft.
+/// Returns the text that an event would add to the draft.
 pub fn typed(event: &Event) -> Option<String> {
     match event {
         Event::Key(key) => printable(*key).map(String::from),

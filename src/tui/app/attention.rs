@@ -1,10 +1,10 @@
-//! What to tell a user who is not looking: in a notification, and in the window's title.
+//! Writes the notifications and the window title, which reach a user who is not looking at Friday.
 
 use crate::model::{ConversationState, Ending, Summary};
 use crate::tui::render::theme;
 use crate::util::text::excerpt;
 
-/// What to tell the user of a conversation's change, if it needs them.
+/// Returns the notification for a change of a conversation's summary, or `None` if the change does not deserve one.
 pub fn notification(old: &Summary, new: &Summary, all: &[Summary]) -> Option<String> {
     use ConversationState::{Failed, Idle, Waiting, Working};
     let what = match (old.state, new.state, new.unseen) {

@@ -1,4 +1,4 @@
-//! What an overlay asks the rest of the terminal to do.
+//! The things that an overlay or a submitted draft can ask the rest of the terminal to do.
 
 use crate::model::{ConversationId, Draft, ProjectId};
 use crate::protocol::Request;
@@ -12,7 +12,7 @@ pub enum Effect {
     Notice(String),
     /// Sends a request to the server. Later keys do not wait for the reply.
     Send(Request),
-    /// Runs a request as if the user had typed it. If it may lead to another conversation, later keys wait for the reply.
+    /// Runs a request as if the user had typed it. Later keys wait for the reply if it can change where they belong.
     Dispatch(Request),
     /// Shows a conversation, and makes it the current one.
     GoTo(ConversationId),

@@ -1,4 +1,4 @@
-//! The picker alone, without a core.
+//! Runs the project picker by itself, without a server.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use crate::tui::components::{MenuAction, Picker};
 use crate::tui::search::ScopeLoader;
 use crate::tui::terminal::Screen;
 
-/// `None` when the user chose nothing.
+/// Shows the picker and returns the chosen project, or `None` if the user chose nothing.
 pub async fn pick(
     load_scope: impl ScopeLoader,
     query: &str,

@@ -1,4 +1,4 @@
-//! Where keys that are typed ahead belong. They wait here, in order, until that is known.
+//! Keeps keys that the user types ahead, in order, until it is known which conversation or overlay they belong to.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -9,14 +9,15 @@ use tokio::time::Instant;
 use crate::config::{KeyAction, Keymap};
 use crate::tui::typing::{bound_action, typed};
 
-/// How long keys wait to learn which conversation they belong to.
+/// The longest time that keys wait to learn which conversation they belong to.
 pub const MOVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Typeahead {
     waiting: VecDeque<Event>,
     pending_move: Option<PendingMove>,
-    /// The draft was begun for another conversation than the one it is in, so the next Enter only says that.
+    /// True if the draft was meant for another conversation than the one it is in. The next Enter then only shows a
+    /// warning.
     is_misdirected: bool,
 }
 
@@ -26,10 +27,10 @@ struct PendingMove {
     deadline: Instant,
 }
 
-/// What would take the next key.
+/// The part of the terminal that would receive the next key.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Recipient {
-    /// Nothing yet: an earlier key has not had its effect.
+    /// Nothing can receive it yet, because an earlier key has not finished.
     Busy,
     Overlay,
     Conversation,
@@ -44,12 +45,12 @@ impl Typeahead {
         self.waiting.push_back(event);
     }
 
-    /// The oldest key, unless it has to wait.
+    /// Removes and returns the oldest key, unless it still has to wait.
     pub fn pop(&mut self, recipient: Recipient, keymap: &Keymap) -> Option<Event> {
         let action = bound_action(self.waiting.front()?, keymap);
         let may_go = match recipient {
             Recipient::Busy => false,
-            // What is typed there follows the user to the next conversation, so it need not wait for a move.
+            // Text in this editor moves to the next conversation that is shown, so it does not have to wait.
             Recipient::Editor => {
                 matches!(
                     action,
@@ -66,7 +67,7 @@ impl Typeahead {
         !self.waiting.is_empty()
     }
 
-    /// What the held keys would type.
+    /// Returns the text that the waiting keys would type.
     pub fn text(&self) -> String {
         self.waiting.iter().filter_map(typed).collect()
     }
@@ -98,7 +99,8 @@ impl Typeahead {
         self.is_misdirected = true;
     }
 
-    /// The user did not get where they meant to be. That matters only if they have typed on.
+    /// Records that the user did not reach the conversation that they expected. That matters only if they have
+    /// continued to type.
     pub fn on_failed_move(&mut self, has_draft: bool) {
         self.is_misdirected |= has_draft || self.has_keys();
     }
@@ -107,7 +109,7 @@ impl Typeahead {
         self.is_misdirected = false;
     }
 
-    /// Whether this Enter should only warn. The next one sends.
+    /// Returns true if this Enter should only show a warning. The next Enter sends the draft.
     pub fn take_misdirected(&mut self) -> bool {
         std::mem::take(&mut self.is_misdirected)
     }

@@ -1,4 +1,4 @@
-//! The sign of life: a spinner, and the time so far.
+//! The activity line, which shows a spinner and the elapsed time while work is running.
 
 use std::time::Duration;
 
@@ -20,7 +20,8 @@ pub struct Activity {
 }
 
 impl Activity {
-    /// `None` while nothing moves without the user, so that an idle Friday has no timer.
+    /// Returns the conversation's activity, or `None` if no work is running. Without a spinner, an idle terminal needs
+    /// no timer.
     pub fn of(summary: &Summary, details: &Details) -> Option<Self> {
         let (word, since) = match (details.shell_since, summary.state) {
             (Some(since), _) => ("Running", since),
@@ -31,7 +32,7 @@ impl Activity {
         Some(Self { word, since })
     }
 
-    /// How long it looks the same.
+    /// Returns the time until the spinner moves next.
     pub fn next_step(self) -> Duration {
         STEP - Duration::from_micros((self.since.age().as_micros() % STEP.as_micros()) as u64)
     }

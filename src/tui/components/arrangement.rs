@@ -1,5 +1,5 @@
-//! How entries look together: reads in a row share a line, a subagent's calls go under it, and a decision goes
-//! beside the call that it was about.
+//! Groups neighbouring entries. Consecutive reads and searches share one line, a subagent's calls go under the
+//! subagent, and a decision goes beside the call that it was about.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,22 +10,22 @@ use crate::tui::render::entry::Look;
 use crate::tui::render::{Block, Document, Section, call, entry};
 use crate::util::text::excerpt;
 
-/// How far above a decision its call is looked for.
+/// The number of entries above a decision that are searched for its call.
 const DECISION_REACH: usize = 20;
 
 pub struct ShownEntry {
     pub entry: Entry,
-    /// Changes with the entry, unless its document was changed to match.
+    /// A number that changes whenever the entry does, unless the block's document was updated in the same step.
     pub version: u64,
-    /// A hash of all that its document was made from.
+    /// A hash of everything that the block's document was built from.
     pub made_from: u64,
 }
 
 enum Part {
     Alone(Look),
-    /// Another block shows it, or the open question does.
+    /// The entry is shown by another block, or by the open question.
     Hidden,
-    /// Each with the blocks that it shows too.
+    /// The block leads a group, and also shows the blocks at these indices. The same is true of `Subagent`.
     Lookups(Vec<usize>),
     Subagent(Vec<usize>),
     Decided(usize),
@@ -33,7 +33,7 @@ enum Part {
 
 type Blocks = VecDeque<Block<ShownEntry>>;
 
-/// Makes the documents that are missing or outdated. `asked` is the call that the open question shows.
+/// Builds the documents that are missing or outdated. `asked` is the tool call that the open question is about.
 pub fn arrange(blocks: &mut Blocks, is_unfolded: bool, asked: Option<Seq>) {
     for (index, part) in parts(blocks, is_unfolded, asked).iter().enumerate() {
         let made_from = fingerprint(blocks, index, part, is_unfolded);
@@ -44,7 +44,7 @@ pub fn arrange(blocks: &mut Blocks, is_unfolded: bool, asked: Option<Seq>) {
     }
 }
 
-/// Whether only unfolding is sure to show all of its text.
+/// Returns true if some of the entry's text may be hidden until the user unfolds the details.
 pub fn may_be_folded(entry: &Entry) -> bool {
     match &entry.kind {
         EntryKind::Thought => true,
@@ -81,7 +81,7 @@ fn parts(blocks: &Blocks, is_unfolded: bool, asked: Option<Seq>) -> Vec<Part> {
                 if asked == Some(entry.seq) {
                     part = Part::Hidden;
                 } else if let Some(parent) = parent {
-                    // The calls of a subagent's own subagent go under the first.
+                    // If a subagent starts another subagent, the calls of both go under the outer one.
                     let leader = *parent;
                     calls.insert(entry.seq, leader);
                     part = join(&mut parts[leader], index, Part::Subagent).unwrap_or(part);
@@ -108,7 +108,8 @@ fn parts(blocks: &Blocks, is_unfolded: bool, asked: Option<Seq>) -> Vec<Part> {
     parts
 }
 
-/// Has `leader` show the block `follower` too. Returns the follower's part.
+/// Adds the block at index `follower` to the group of `leader`, and returns the follower's part. Returns `None` if the
+/// leader is hidden.
 fn join(leader: &mut Part, follower: usize, group: fn(Vec<usize>) -> Part) -> Option<Part> {
     match leader {
         Part::Hidden => return None,
@@ -129,11 +130,11 @@ fn titled(blocks: &Blocks, index: usize) -> Option<Titled<'_>> {
     }
 }
 
-/// What was decided, if the decision is about this call.
+/// Returns what was decided, if the decision is about this call.
 fn verdict(blocks: &Blocks, call: usize, decision: usize) -> Option<&str> {
     let (title, tool) = titled(blocks, call)?;
     let (asked, verdict) = blocks[decision].source.entry.text.rsplit_once(" → ")?;
-    // A refused write can come back as an edit.
+    // The approval may say "Write" for a call that the agent reports as an edit after it was refused.
     let is_same_file = tool.verb.changes_files() && asked == format!("Write {}", tool.object(title));
     (is_same_file || asked == excerpt(&tool.headline(title), 200)).then_some(verdict)
 }

@@ -1,4 +1,4 @@
-//! Completing the draft: commands after `/`, projects after `/project`, and files after `@`.
+//! Completes the word at the cursor: commands after `/`, projects after `/project`, and files after `@`.
 
 use std::ops::Range;
 use std::path::Path;
@@ -21,16 +21,16 @@ const MAX_WORD_BYTES: usize = 256;
 const MAX_COMMAND_BYTES: usize = 1024;
 
 pub struct Completion {
-    /// The part of the draft that a row would replace, and what was typed there.
+    /// The part of the draft that a row would replace. `typed` holds its text.
     range: Range<usize>,
     typed: String,
     source: RowSource,
     rows: Vec<CompletionRow>,
-    /// The rows are for something typed earlier, or a better one may still be found.
+    /// True if the rows belong to an earlier query, or if the search may still find a better row.
     is_stale: bool,
-    /// Set once the user has moved through the rows. Until then, Enter sends the draft as it is.
+    /// The selected row, once the user has moved through the rows. Until then, Enter sends the draft as it is.
     selected: Option<usize>,
-    /// Tab came before the rows did.
+    /// True if Tab was pressed before the rows arrived.
     has_pending_key: bool,
 }
 
@@ -61,7 +61,7 @@ enum TokenKind {
     File,
 }
 
-/// What is being typed at the cursor, and where it starts.
+/// Returns the kind of word that is being typed at the cursor, and the offset at which it starts.
 fn token(editor: &Editor) -> Option<(TokenKind, usize)> {
     let before = editor.before_cursor();
     // Only the end is read, so that a key costs the same in a draft of any length.
@@ -81,7 +81,8 @@ fn token(editor: &Editor) -> Option<(TokenKind, usize)> {
 }
 
 impl Completion {
-    /// The completion for the draft as it is now. It goes on with `previous` where it can.
+    /// Returns the completions for the word at the cursor, or `None` if that word cannot be completed. The search and
+    /// the rows of `previous` are reused if they are of the same kind.
     pub fn for_draft<S: ScopeLoader>(
         previous: Option<Self>,
         editor: &Editor,
@@ -127,7 +128,7 @@ impl Completion {
         self.selected.is_some()
     }
 
-    /// Waits for new rows. Safe to cancel.
+    /// Waits for new rows. It is safe to cancel.
     pub async fn progress(&mut self) {
         match &mut self.source {
             RowSource::Commands => return std::future::pending().await,
@@ -259,7 +260,8 @@ fn command_rows(typed: &str, agent_commands: &[AgentSlashCommand]) -> Vec<Comple
         .collect()
 }
 
-/// A sibling's name finds it; any other folder takes its path.
+/// Returns the row for a project. A folder beside the current project is completed to its name, and any other folder to
+/// its full path.
 fn project_row(path: &Path, is_sibling: bool) -> CompletionRow {
     let label = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let whole = path.to_string_lossy().into_owned();

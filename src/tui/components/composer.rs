@@ -1,4 +1,4 @@
-//! The draft and the open question, which share the keyboard, and what Enter does with them.
+//! The composer: the draft and the open question, which share the keyboard. It decides what Enter does with them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,28 +24,29 @@ pub struct Composer {
     history: History,
     purpose: DraftPurpose,
     panel: Option<QuestionPanel>,
-    /// A draft was sent at a question, so until the user picks an option, a further Enter answers nothing.
+    /// True if the user sent a draft while a question was open. Questions then start with no option selected, so that a
+    /// second Enter cannot answer one by accident.
     selects_nothing: bool,
 }
 
-/// What the draft is for, beyond what its text says.
+/// The purpose of the draft, which cannot be told from its text.
 #[derive(Default, PartialEq)]
 enum DraftPurpose {
     #[default]
     Prompt,
-    /// It was begun with this question in view.
+    /// The user started the draft while this question was visible.
     Answer(QuestionId),
-    /// This text was refused as a command, so sent again it is a prompt.
+    /// This text was refused as an unknown command. If the user sends it again, it is a prompt.
     NotACommand(String),
 }
 
 #[derive(Debug, PartialEq)]
 pub enum ComposerAction {
     None,
-    /// Nothing is sent, for this reason.
+    /// Nothing is sent. The text tells the user why.
     Hint(String),
     Send(Action),
-    /// The core would refuse it, with this reply.
+    /// The server would refuse the text with this reply, so it is not sent.
     Refuse(Box<Reply>),
 }
 
@@ -78,7 +79,7 @@ impl Composer {
         self.panel.is_some()
     }
 
-    /// The entry of the call that the open question shows.
+    /// Returns the transcript position of the tool call that the open question is about.
     pub fn asked_call(&self) -> Option<Seq> {
         self.panel.as_ref()?.question().call
     }
@@ -104,7 +105,7 @@ impl Composer {
         panel.update(first.clone(), questions.len() - 1);
     }
 
-    /// The next turn's questions start with an option selected.
+    /// Records that the turn has ended, so that the next turn's questions start with an option selected again.
     pub fn end_turn(&mut self) {
         self.selects_nothing = false;
     }
@@ -116,12 +117,13 @@ impl Composer {
         }
     }
 
-    /// Returns false when there is no subject that needs scrolling.
+    /// Scrolls the open question's subject. Returns false if there is no question, or if its subject fits.
     pub fn scroll_question(&mut self, distance: impl Fn(isize) -> isize) -> bool {
         self.panel.as_mut().is_some_and(|panel| panel.scroll(distance))
     }
 
-    /// Call this after the user may have changed the draft.
+    /// Decides whether a newly started draft is an answer or a prompt. Call this after any input that may have changed
+    /// the draft. `was_empty` describes the draft before that input.
     pub fn after_edit(&mut self, was_empty: bool) {
         if !was_empty && !self.editor.is_empty() {
             return;
@@ -132,7 +134,8 @@ impl Composer {
         };
     }
 
-    /// Takes what the user wrote in another program, during which no question came or went.
+    /// Replaces the draft with text from the user's external editor. If the draft was empty and a question is open, the
+    /// text counts as an answer to it.
     pub fn set_edited(&mut self, text: &str) {
         if self.editor.is_empty() {
             self.purpose = self
@@ -143,7 +146,7 @@ impl Composer {
         self.editor.set(text);
     }
 
-    /// The history keeps it, in case the key was a slip.
+    /// Empties the draft. The text is added to the history, in case the user pressed the key by mistake.
     pub fn clear_draft(&mut self) {
         self.history.add(self.editor.draft());
         self.editor.set_draft(&Draft::default());
@@ -159,7 +162,7 @@ impl Composer {
         self.purpose = DraftPurpose::Answer(question);
     }
 
-    /// `None` when the key is not for the open question.
+    /// Offers a key to the open question. Returns `None` if there is no question, or if the key is not for it.
     pub fn question_key(&mut self, key: KeyEvent, keymap: &Keymap) -> Option<ComposerAction> {
         let panel = self.panel.as_mut()?;
         match panel.key(key, keymap, !self.editor.is_empty() || self.editor.is_shell()) {
@@ -177,7 +180,8 @@ impl Composer {
         Some(ComposerAction::None)
     }
 
-    /// Takes ↑ or ↓ where the editor has no further row.
+    /// Shows an older prompt for ↑, or a newer one for ↓. Call this when the cursor cannot move any further in the
+    /// editor.
     pub fn browse_history(&mut self, key: KeyCode) {
         if key == KeyCode::Up {
             self.history.show_older(&mut self.editor);
@@ -186,8 +190,9 @@ impl Composer {
         }
     }
 
-    /// The `!` key on an empty draft makes it a shell command, and erasing past its start takes that back.
-    /// Returns whether the key was used so.
+    /// Switches between a prompt and a shell command, and returns true if the key did that. `!` on an empty draft
+    /// starts a shell command. Backspace at its start turns it back into a prompt, and so does Esc or Ctrl+C if it is
+    /// empty.
     pub fn shell_key(&mut self, key: KeyEvent, keymap: &Keymap) -> bool {
         let is_shell = self.editor.is_shell();
         let toggles = if is_shell {
@@ -227,7 +232,8 @@ impl Composer {
         self.editor.is_shell() || slash_word(self.editor.text()).is_some()
     }
 
-    /// What the draft means to the open question, if it answers that. A command stays a command.
+    /// Returns what the draft means as an answer to the open question, or `None` if it is no answer. A command is never
+    /// an answer.
     fn meaning(&self) -> Option<Meaning> {
         let question = self.panel.as_ref()?.question();
         if self.purpose != DraftPurpose::Answer(question.id) || self.is_command() {
@@ -248,7 +254,7 @@ impl Composer {
         }
     }
 
-    /// Enter, on a draft that is not blank.
+    /// Handles Enter. The draft must not be blank.
     pub fn submit(&mut self, keymap: &Keymap) -> ComposerAction {
         if let Err(error) = check_prompt_size(self.editor.text()) {
             return ComposerAction::Refuse(Reply::failed(error.to_string()).into());
@@ -281,7 +287,7 @@ impl Composer {
         }
     }
 
-    /// `None` when the draft is no answer to the open question.
+    /// Submits the draft as an answer to the open question. Returns `None` if the draft is no answer.
     pub fn submit_answer(&mut self) -> Option<ComposerAction> {
         let meaning = self.meaning()?;
         let panel = self.panel.as_ref()?;
@@ -311,7 +317,8 @@ impl Composer {
         }))
     }
 
-    /// Draws at the bottom of `area`. Returns the rest, and the cursor's place unless the question has the focus.
+    /// Draws the editor at the bottom of `area`. Returns the rest of the area, and the cursor's position unless the
+    /// question has the focus.
     pub fn draw_editor(
         &mut self,
         area: Rect,
@@ -345,7 +352,7 @@ impl Composer {
         )
     }
 
-    /// Draws at the bottom of `area`, and returns the rest. `has_keys` is false while the overview's list has them.
+    /// Draws the open question at the bottom of `area`, and returns the rest.
     pub fn draw_question(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap, focus: KeyFocus) -> Rect {
         let meaning = self.meaning();
         let Some(panel) = &mut self.panel else { return area };
@@ -359,14 +366,14 @@ impl Composer {
         panel.draw(area, buffer, keymap, owner)
     }
 
-    /// Returns whether it has to be drawn again.
+    /// Updates the open question's answer guard after a frame. Returns true if the composer has to be drawn again.
     pub fn after_draw(&mut self, visibility: Visibility) -> bool {
         self.panel.as_mut().is_some_and(|panel| panel.after_draw(visibility))
     }
 }
 
-/// Terminals paste dropped files as paths: plain, quoted for a shell or as URLs, on one line or a line each.
-/// Empty unless all of the text is images.
+/// Returns the image files that a paste names. The result is empty unless the whole paste consists of paths to images.
+/// Terminals paste dropped files as plain paths, quoted paths or URLs, either on one line or on one line each.
 fn pasted_images(text: &str) -> Vec<PathBuf> {
     let image = |word: &str| {
         let path = if word.starts_with("file://") {

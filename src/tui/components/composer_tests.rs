@@ -1,4 +1,4 @@
-//! The draft and the question together, as a tab drives them.
+//! Tests the draft and the question together, in the way that a tab uses them.
 
 use ratatui::style::{Color, Modifier};
 

@@ -1,4 +1,5 @@
-//! An overlay that asks before something runs or is destroyed. Nothing but a choice moves its selection there.
+//! A dialog that asks the user before something is run or destroyed. Stray keys can never select a dangerous item: the
+//! user has to choose it.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
@@ -13,16 +14,17 @@ use crate::tui::typing::typed;
 use crate::tui::widgets::AnswerGuard;
 use crate::util::text::digit_value;
 
-/// Its last item changes nothing.
+/// A question with a list of answers. The last item must be the harmless one, such as "Cancel".
 pub struct Dialog<T> {
     title: &'static str,
     text: Scroller<()>,
     items: Vec<Item<T>>,
     selected: Option<usize>,
-    /// The user is writing a prompt past it, so a digit is part of that.
+    /// True if the user is typing a prompt while the dialog is open. A digit then belongs to the prompt, and selects
+    /// nothing.
     is_typing: bool,
     guard: AnswerGuard,
-    /// Where the items were last drawn.
+    /// The area in which the items were last drawn.
     rows: Rect,
 }
 
@@ -40,7 +42,7 @@ impl<T> Dialog<T> {
         }
     }
 
-    /// Asks before something is destroyed, so Enter by itself cancels.
+    /// Returns a dialog that confirms a destructive action. The last item starts selected, so Enter by itself cancels.
     pub fn confirm(text: &str, items: Vec<Item<T>>) -> Self {
         let cancel = items.len().checked_sub(1);
         Self::new("Are you sure?", text, items, cancel)
@@ -50,7 +52,8 @@ impl<T> Dialog<T> {
         self.guard.armed_at()
     }
 
-    /// Takes a digit as a choice. Any other text is given back, for the draft.
+    /// Returns the text that the event types, if that text belongs in the draft. A digit selects an item instead,
+    /// unless the user is already typing a prompt.
     pub fn text_for_draft(&mut self, event: &Event) -> Option<String> {
         let text = typed(event)?;
         let digit = event.as_key_event().and_then(|key| digit_value(key.code.as_char()?));
@@ -61,7 +64,7 @@ impl<T> Dialog<T> {
         {
             self.selected = Some(number - 1);
         } else {
-            // An Enter after a stray key is no consent.
+            // Enter after a stray key must not count as consent, so only the harmless last item stays selected.
             self.selected.take_if(|selected| *selected + 1 < self.items.len());
         }
         self.is_typing.then_some(text)
@@ -112,7 +115,7 @@ impl<T> Dialog<T> {
     }
 
     fn choose(&mut self) -> MenuAction<T> {
-        // The prompt that was being typed has ended.
+        // Enter ends the prompt that the user was typing.
         self.is_typing = false;
         match self.selected {
             Some(index) if self.guard.is_armed() => MenuAction::Choose(self.items.swap_remove(index).value),
@@ -151,7 +154,8 @@ impl<T> Dialog<T> {
         rest
     }
 
-    /// The guard starts only now, since a dialog may have waited behind another overlay.
+    /// Starts the answer guard. That happens only after drawing, because the dialog may have waited behind another
+    /// overlay.
     pub fn after_draw(&mut self) {
         self.guard.set_in_view(true);
     }

@@ -1,4 +1,5 @@
-//! What stays in view under the transcript: the plan, the queue, what goes with the next prompt, and why things are slow.
+//! The dock, which stays visible under the transcript. It shows the plan, the queue, the output that goes with the next
+//! prompt, and the reason for a delay.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -10,7 +11,8 @@ use crate::tui::render::draw::{line, paragraph, put_rows, split_bottom};
 use crate::tui::render::{Row, fit, theme};
 use crate::util::text::{excerpt, pluralize};
 
-/// Draws at the bottom of `area`, in at most half of it, and returns the rest. `unsent` is not acknowledged yet.
+/// Draws the dock at the bottom of `area`, in at most half of it, and returns the rest. `unsent` lists the texts that
+/// the server has not acknowledged yet.
 pub fn draw(
     area: Rect,
     buffer: &mut Buffer,
@@ -22,7 +24,7 @@ pub fn draw(
     let room = usize::from(area.height / 2);
     let width = area.width;
     let mut rows = match &details.status_text {
-        // The transcript says why it failed.
+        // If the conversation has failed, the transcript already shows the reason.
         Some(text) if state != ConversationState::Failed => paragraph(text, theme::WARNING, width),
         _ => Vec::new(),
     };
@@ -50,7 +52,7 @@ pub fn draw(
         keymap,
     );
     let plan = if has_plan {
-        // Between turns it is only a reminder.
+        // Between turns, the plan takes only one row.
         let most = if state.is_busy() { 8 } else { 1 };
         plan(&details.plan, (room - rows.len() - queue.len()).min(most), width)
     } else {

@@ -25,7 +25,7 @@ pub enum MenuAction<T> {
 pub struct FilterMenu<T> {
     title: String,
     items: Vec<Item<T>>,
-    /// The items that the filter lets through.
+    /// The indices of the items that match the filter, in the order in which they are shown.
     shown: Vec<usize>,
     list: List,
 }
@@ -61,7 +61,7 @@ impl<T> FilterMenu<T> {
         MenuAction::None
     }
 
-    /// Returns the cursor's place.
+    /// Draws the menu at the bottom of `area`, and returns the cursor's position.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Position {
         let (_, area) = draw::split_bottom(area, self.items.len().min(1000) as u16 + 3);
         let (head, body) = draw::split_top(draw::inside_frame(area), 1);

@@ -1,5 +1,5 @@
-//! The parts of the screen. Each takes input and returns an action, and draws into a buffer. Drawing changes
-//! nothing but what it remembers of the layout.
+//! The parts of the screen. Each one turns input into an action for its caller, and draws itself into a buffer. Drawing
+//! changes nothing except a component's record of its own layout.
 
 pub mod activity;
 mod arrangement;

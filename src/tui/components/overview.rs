@@ -1,4 +1,5 @@
-//! Every open conversation in one list, with the chosen one's last lines, or its question to be answered in place.
+//! The overview: a list of all open conversations. It previews the end of the chosen one, and lets the user answer its
+//! question.
 
 use std::collections::HashMap;
 
@@ -18,22 +19,24 @@ use crate::tui::render::{WHEEL_ROWS, draw, theme};
 use crate::tui::typing::bound_action;
 use crate::tui::widgets::{Filter, FilterInput};
 
-/// A narrower overview has the preview below the list.
+/// The smallest width at which the preview is beside the list. In a narrower overview it is below the list.
 const MIN_WIDTH_SIDE_BY_SIDE: u16 = 160;
-/// In a lower overview, the list shrinks to make room for a question.
+/// If the overview has fewer rows than this, the list shrinks to make room for a question.
 const MIN_HEIGHT_FOR_BOTH: u16 = 16;
 
 #[derive(Default)]
 pub struct Overview {
     filter: Filter,
     table: OverviewTable,
-    /// A pane of its own, so that nothing here touches the draft or the scroll of the conversation's tab.
+    /// The preview of the chosen conversation. It is a separate pane, so that the overview never changes the draft or
+    /// the scroll position of the conversation's tab.
     chosen: Option<Pane>,
-    /// The chosen row's place, which the next row takes when it goes.
+    /// The index of the chosen row. If that row disappears, the row that moves to this index is chosen.
     index: usize,
-    /// The conversation being closed from here, and its place then. It may move to another group as its turn stops.
+    /// The conversation that the user asked to close, and its index at that time. The index is kept because the row may
+    /// move to another group when its turn stops.
     closing: Option<(ConversationId, usize)>,
-    /// The keys go to the chosen conversation's question.
+    /// True if keys go to the chosen conversation's question instead of the list.
     is_answering: bool,
 }
 
@@ -83,7 +86,8 @@ impl Overview {
         rows
     }
 
-    /// Catches up with the core. The selection stays on its conversation, wherever that has moved.
+    /// Brings the list up to date with the open conversations. The selection stays on the same conversation, even if
+    /// its row has moved.
     pub fn update(&mut self, open: &[Summary]) {
         let rows = self.rows(open);
         let index = rows.iter().position(|row| Some(row.summary.id) == self.chosen_id());
@@ -92,7 +96,8 @@ impl Overview {
             _ => self.index,
         };
         self.choose(&rows, index.unwrap_or(vacated));
-        // Words that were being typed keep the keys, so that the rest of them does not land in the filter.
+        // If the user is typing an answer, the editor keeps the focus. Otherwise the rest of the answer would go into
+        // the filter.
         let is_waiting = rows
             .get(self.index)
             .is_some_and(|row| row.summary.state == ConversationState::Waiting);
@@ -147,7 +152,7 @@ impl Overview {
             FilterInput::Changed => 0,
             FilterInput::MoveRows(rows) => self.index.saturating_add_signed(rows),
             FilterInput::MovePages(pages) => {
-                // A question that does not fit says that these keys show the rest.
+                // If the question is too long to fit, its heading tells the user that these keys scroll it.
                 if self
                     .chosen
                     .as_mut()
@@ -162,7 +167,7 @@ impl Overview {
         OverviewAction::None
     }
 
-    /// Returns the cursor's place.
+    /// Draws the overview, and returns the cursor's position.
     pub fn draw(
         &mut self,
         area: Rect,
@@ -192,7 +197,7 @@ impl Overview {
         }
     }
 
-    /// Into the list's area and the preview's.
+    /// Splits `body` into the list's area and the preview's area. `lines` is the height of the whole list.
     fn split(&self, body: Rect, lines: usize) -> (Rect, Rect) {
         if body.width >= MIN_WIDTH_SIDE_BY_SIDE {
             let (list, side) = draw::split_left(body, body.width / 2);
@@ -236,7 +241,7 @@ impl Overview {
         cursor
     }
 
-    /// As many as fit, the most needed first.
+    /// Returns as many key hints as fit into `room`, with the most important first.
     fn key_hints(&self, keymap: &Keymap, room: u16) -> String {
         let hint = |action, does| format!("{} {does}", keymap.label(action));
         let mut hints = Vec::new();
@@ -257,7 +262,7 @@ impl Overview {
     }
 }
 
-/// Input while the chosen conversation's question has the keys.
+/// Handles input while the chosen conversation's question has the focus.
 fn answer_input(pane: &mut Pane, event: &Event, keymap: &Keymap) -> OverviewAction {
     let was_empty = pane.composer().editor().is_empty();
     let mut action = OverviewAction::None;

@@ -11,21 +11,22 @@ use crate::tui::render::{draw, fit, spans_width, theme, width};
 const GAP: usize = 2;
 const MAX_NAME_WIDTH: usize = 24;
 const MAX_TITLE_WIDTH: usize = 48;
-/// A narrower table leaves the column out.
+/// The smallest table widths at which each optional column is shown.
 const MIN_WIDTH_FOR_BRANCH: u16 = 72;
 const MIN_WIDTH_FOR_ACTIVITY: u16 = 56;
 const MIN_WIDTH_FOR_COST: u16 = 44;
 
 pub struct OverviewRow<'a> {
     pub summary: &'a Summary,
-    /// The folder's name, told from its namesakes.
+    /// The project's name, with a parent folder if another project has the same name.
     pub project: String,
 }
 
 #[derive(Default)]
 pub struct OverviewTable {
-    /// The first line in view, and where each conversation was last drawn.
+    /// The index of the first visible line.
     top: usize,
+    /// The area in which each conversation was last drawn.
     drawn: Vec<(Rect, ConversationId)>,
 }
 
@@ -34,7 +35,7 @@ enum TableLine<'a> {
     Conversation(&'a OverviewRow<'a>),
 }
 
-/// The widths of the columns; 0 for one that is left out.
+/// The widths of the columns. A hidden column has width 0.
 struct Columns {
     project: usize,
     branch: usize,
@@ -44,7 +45,7 @@ struct Columns {
 }
 
 impl OverviewTable {
-    /// How many lines the rows and their headings take.
+    /// Returns the number of lines that the rows and their headings take.
     pub fn height(rows: &[OverviewRow]) -> usize {
         lines(rows).len()
     }

@@ -1,4 +1,4 @@
-//! The overview, drawn and driven as the app does.
+//! Tests the overview, by drawing it and sending it keys as the app does.
 
 use ratatui::style::{Color, Modifier};
 
@@ -11,7 +11,7 @@ use crate::model::{ConversationId, QuestionId, Response, Spend, Summary};
 use crate::protocol::Action;
 use crate::util::time::Timestamp;
 
-/// In the overview's order they are 4, 2, 3, 1.
+/// Returns four conversations. The overview lists them in the order 4, 2, 3, 1.
 fn conversations() -> Vec<Summary> {
     let minutes_ago = |minutes: i64| Timestamp(Timestamp::now().0 - minutes * 60_000_000);
     let spend = Spend {
@@ -62,7 +62,7 @@ fn press(overview: &mut Overview, open: &[Summary], script: &str) -> OverviewAct
     action
 }
 
-/// With the first row's approval in view.
+/// Returns an overview that shows the approval of its first row.
 fn asking(open: &[Summary]) -> Overview {
     let mut overview = Overview::new(open);
     overview

@@ -21,7 +21,7 @@ impl Pager {
         }
     }
 
-    /// Part of a conversation that cannot be opened.
+    /// Returns a pager with part of a conversation that cannot be opened.
     pub fn excerpt(markdown: String) -> Self {
         Self::new(
             "Read-only: its folder is gone",
@@ -29,7 +29,7 @@ impl Pager {
         )
     }
 
-    /// Made from the live keymap and the table of commands.
+    /// Returns the help page. It is built from the user's keymap and the table of commands.
     pub fn help(keymap: &Keymap) -> Self {
         let tabs = (1..=9)
             .flat_map(|number| keymap.labels(KeyAction::Tab(number)))

@@ -42,7 +42,8 @@ impl Pane {
         &mut self.transcript
     }
 
-    /// Catches up with the core. `questions` is `None` while they are not known, as in a tab that is not shown.
+    /// Brings the pane up to date with the server. `questions` is `None` if they are not known, as in a tab that is not
+    /// on screen.
     pub fn update(&mut self, summary: &Summary, questions: Option<&[Arc<Question>]>) {
         if !summary.state.is_busy() {
             self.composer.end_turn();
@@ -53,7 +54,7 @@ impl Pane {
             None => {}
         }
         self.transcript.set_asked(self.composer.asked_call());
-        // A loaded transcript hears of each entry by itself.
+        // A loaded transcript learns the newest position from the entries that it receives.
         if !self.transcript.is_loaded() {
             self.transcript.saw_last(summary.last);
         }
@@ -64,14 +65,15 @@ impl Pane {
         self.composer.leave();
     }
 
-    /// Scrolls a question's subject that does not fit, else the transcript. `distance` is given the height of a page.
+    /// Scrolls the open question's subject if that is too long to fit, and otherwise the transcript. `distance`
+    /// receives the height of a page, and returns the number of rows.
     pub fn scroll(&mut self, distance: impl Fn(isize) -> isize) {
         if !self.composer.scroll_question(&distance) {
             self.transcript.scroll(distance(self.transcript.page()));
         }
     }
 
-    /// Returns whether it has to be drawn again.
+    /// Does the work that depends on the last frame. Returns true if the pane has to be drawn again.
     pub fn after_draw(&mut self, visibility: Visibility) -> bool {
         let has_scrolled = self.transcript.after_draw();
         self.composer.after_draw(visibility) || has_scrolled

@@ -20,9 +20,9 @@ use crate::tui::widgets::{List, ListInput};
 use crate::util::files::abbreviate;
 use crate::util::text::{one_line, pluralize};
 
-/// Rows asked for beyond the selected one.
+/// The number of rows that are requested beyond the selected one.
 const ROWS_AHEAD: usize = 100;
-/// A narrower picker has no room for a preview.
+/// The smallest width at which the picker shows a preview.
 const MIN_PREVIEW_WIDTH: u16 = 72;
 const MAX_CHANGES: usize = 6;
 
@@ -31,11 +31,11 @@ pub struct Picker {
     search: ProjectSearch,
     previews: Previews,
     results: Option<ProjectMatches>,
-    /// A key that came before the results for what was typed.
+    /// A key that was pressed before the results for the current query arrived.
     pending: Option<PendingKey>,
     problem: Option<String>,
     home: PathBuf,
-    /// Whether it was last drawn with a preview.
+    /// True if the picker had room for a preview when it was last drawn.
     has_preview: bool,
 }
 
@@ -63,12 +63,13 @@ impl Picker {
         picker
     }
 
-    /// Whether a key waits for the list, so that later keys have to wait too.
+    /// Returns true if a key is waiting for the results. Later keys then have to wait too.
     pub fn has_pending_key(&self) -> bool {
         self.pending.is_some()
     }
 
-    /// The way out when the list never comes, as on a dead network disk.
+    /// Returns true if `event` is Ctrl+C while a key is waiting for the results. This lets the user leave if the
+    /// results never come, for example because a network disk hangs.
     pub fn is_abandoned_by(&self, event: &Event, keymap: &Keymap) -> bool {
         self.has_pending_key() && bound_action(event, keymap) == Some(KeyAction::Clear)
     }
@@ -96,7 +97,7 @@ impl Picker {
         });
     }
 
-    /// The results, if they are for what is typed now.
+    /// Returns the results, if they are for the current query.
     fn current(&self) -> Option<&ProjectMatches> {
         self.results
             .as_ref()
@@ -107,7 +108,7 @@ impl Picker {
         if bound_action(event, keymap) == Some(KeyAction::Focus) {
             return self.apply(PendingKey::Complete);
         }
-        // Until the results come there is no end to keep the selection from.
+        // Until the results arrive, the list's length is unknown, so the selection has no limit.
         let length = self.current().map_or(usize::MAX, |results| results.hits.len());
         match self.list.input(event, keymap, length) {
             ListInput::Close => return MenuAction::Close,
@@ -129,7 +130,7 @@ impl Picker {
         MenuAction::None
     }
 
-    /// Waits for new results. Safe to cancel.
+    /// Waits for new results or a preview, and then finishes a pending key if it can. It is safe to cancel.
     pub async fn progress(&mut self) -> MenuAction<Project> {
         tokio::select! {
             results = self.search.results() => {
@@ -166,7 +167,7 @@ impl Picker {
         MenuAction::None
     }
 
-    /// Returns the cursor's place.
+    /// Draws the picker, and returns the cursor's position. `open` lists the open conversations.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, open: &[Summary], hints: &str) -> Position {
         draw::frame(area, buffer, "Projects", hints);
         let (head, mut body) = draw::split_top(draw::inside_frame(area), 1);
@@ -200,7 +201,7 @@ impl Picker {
         self.list.draw_filter(head, buffer, matches, total)
     }
 
-    /// Starts to read the preview, if there was room for one.
+    /// Starts to read the selected folder's preview, if the last frame had room for one.
     pub fn after_draw(&mut self) {
         if self.has_preview
             && let Some(results) = &self.results
@@ -230,7 +231,7 @@ fn name_spans(Hit { folder, matched }: &Hit, home: &Path) -> Vec<Span<'static>> 
     spans
 }
 
-/// The state of the folder's most urgent conversation, and when the folder was last used.
+/// Returns the spans that show the state of the folder's most urgent conversation, and when the folder was last used.
 fn state_spans(Hit { folder, .. }: &Hit, open: &[Summary]) -> Vec<Span<'static>> {
     let path = folder.path();
     let here = open

@@ -1,4 +1,4 @@
-//! An approval or other question: what it is about, and its options.
+//! Shows an approval or another question from the agent, with its subject and its options.
 
 use std::sync::Arc;
 
@@ -15,32 +15,33 @@ use crate::tui::typing::printable;
 use crate::tui::widgets::AnswerGuard;
 use crate::util::text::{digit_value, excerpt};
 
-/// Rows of transcript that a long subject leaves in view, where the window is tall enough.
+/// The number of transcript rows that stay visible above a long subject, if the window is tall enough.
 const CONTEXT_ROWS: u16 = 6;
-/// An answer needs the heading, a row of the subject and the chosen option to be in view.
+/// The fewest rows in which a question can be answered: the heading, one row of the subject, and the selected option.
 const MIN_HEIGHT: u16 = 3;
 const SHORT_TITLE: usize = 36;
 
 pub struct QuestionPanel {
     question: Arc<Question>,
     heading: String,
-    /// How many more wait behind it.
+    /// The number of other questions that are waiting behind this one.
     queued: usize,
     subject: Scroller<()>,
     selected: Option<usize>,
-    /// The user has moved here from a draft.
+    /// True if the user has moved the focus from the draft to the question.
     is_focused: bool,
     guard: AnswerGuard,
-    /// As last drawn: whether it had room, and whether the subject was taller than its share.
+    /// True if the question had at least `MIN_HEIGHT` rows when it was last drawn.
     has_room: bool,
+    /// True if the subject was too long to fit when it was last drawn.
     overflows: bool,
 }
 
-/// What has the keyboard while a question is open.
+/// The part of the screen that receives keys while a question is open.
 #[derive(Clone, Copy, PartialEq)]
 pub enum KeyOwner {
     Question,
-    /// With what the draft means, if it is an answer.
+    /// The draft. If the draft is an answer, this holds its meaning.
     Draft(Option<Meaning>),
     /// The overview's list.
     List,
@@ -67,7 +68,7 @@ impl QuestionPanel {
             .as_ref()
             .map(|tool| call::details(tool, Format::Plain))
             .unwrap_or_default();
-        // The heading may be cut, and must not be the only place that says something.
+        // The heading may be shortened to fit, so a long title is repeated in the subject.
         let is_said_below = question
             .subject
             .as_ref()
@@ -97,7 +98,8 @@ impl QuestionPanel {
         &self.question
     }
 
-    /// A question that takes several options comes again with each tick, and keeps its selection and its guard.
+    /// Replaces the question with a newer state of itself, and keeps the selection and the guard. A question that
+    /// allows several options is sent again each time the user ticks one.
     pub fn update(&mut self, question: Arc<Question>, queued: usize) {
         self.question = question;
         self.queued = queued;
@@ -115,7 +117,8 @@ impl QuestionPanel {
         self.guard.armed_at()
     }
 
-    /// Only a refusal may come in haste.
+    /// Returns true if `option` can be picked now. Until the guard is armed, only the option that rejects can be
+    /// picked.
     pub fn may_pick(&self, option: usize) -> bool {
         self.guard.is_armed() || self.question.option(OptionKind::Reject) == Some(option)
     }
@@ -124,13 +127,14 @@ impl QuestionPanel {
         self.selected = None;
     }
 
-    /// On the user's return, it comes into view afresh.
+    /// Resets the guard, so that it starts again when the user returns to this conversation.
     pub fn leave(&mut self) {
         self.guard.set_in_view(false);
         self.selected.get_or_insert(default_option(&self.question));
     }
 
-    /// `distance` is given the height of a page. Returns false when the subject fits, and so needs no scrolling.
+    /// Scrolls the subject, or returns false if the subject fits. `distance` receives the height of a page, and returns
+    /// the number of rows.
     pub fn scroll(&mut self, distance: impl Fn(isize) -> isize) -> bool {
         if self.overflows {
             self.subject.scroll(distance(self.subject.page()));
@@ -209,7 +213,8 @@ impl QuestionPanel {
         rest
     }
 
-    /// Starts the guard once the question has been seen. Returns whether it has to be drawn again.
+    /// Starts the guard if the question is visible, and resets it otherwise. Returns true if the question has to be
+    /// drawn again.
     pub fn after_draw(&mut self, visibility: Visibility) -> bool {
         let was_armed = self.guard.is_armed();
         self.guard
@@ -217,7 +222,7 @@ impl QuestionPanel {
         was_armed && !self.guard.is_in_view()
     }
 
-    /// The option that Enter would pick.
+    /// Returns the option that Enter would pick.
     fn marked_option(&self, owner: KeyOwner) -> Option<usize> {
         match owner {
             KeyOwner::Question | KeyOwner::Draft(None) => self.selected,
@@ -227,7 +232,7 @@ impl QuestionPanel {
         }
     }
 
-    /// They get half of `area` at most, and the marked one is always among them.
+    /// Returns the rows of the options. They take at most half of `area`, and always include the marked option.
     fn option_rows(&self, area: Rect, owner: KeyOwner) -> Vec<Row> {
         let marked = self.marked_option(owner);
         let mut rows = Vec::new();
@@ -283,13 +288,13 @@ fn default_option(question: &Question) -> usize {
     question.option(OptionKind::AllowOnce).unwrap_or_default()
 }
 
-/// Whether the arguments show the command or file that `title` names.
+/// Returns true if the tool call's input already shows the command or file that `title` names.
 fn repeats(title: &str, tool: &ToolCall) -> bool {
     tool.input
         .contains(title.strip_prefix(tool.verb.word()).unwrap_or(title).trim())
 }
 
-/// In all but the narrowest windows.
+/// Returns true if `title` fits into the heading in all but the narrowest windows.
 fn fits_heading(title: &str) -> bool {
     !title.contains('\n') && width(title) <= SHORT_TITLE
 }

@@ -46,7 +46,7 @@ pub struct ReviewScreen {
     /// The line of the cursor's file where the user started to select a range.
     range_start: Option<usize>,
     mode: Mode,
-    /// Shown in place of the list of keys, until the next key is pressed.
+    /// A message that is shown in place of the list of keys, until the next key is pressed.
     message: Option<String>,
     view: ReviewView,
 }

@@ -10,7 +10,7 @@ use crate::model::{Comment, FileDiff, FileStatus};
 use crate::tui::render::{DiffLines, Direction, LineInfo, Row, call, draw, fit, indent, theme};
 use crate::util::text::excerpt;
 
-/// How many lines above and below its code a comment remembers.
+/// The number of lines above and below its code that a comment remembers.
 const NEIGHBOURS: usize = 3;
 
 /// A place in the review. Line 0 is the file's heading.
@@ -23,14 +23,15 @@ pub struct ReviewLine {
 /// The files of a review. There is always at least one.
 pub struct Pages {
     files: Vec<FileDiff>,
-    /// How many of the files have a diff. The others come last, and are listed only for their comments.
+    /// The number of files that have a diff. The others come last, and are listed only for their comments.
     diffs: usize,
     /// The lines of the files that were used recently.
     parsed: HashMap<usize, DiffLines>,
 }
 
 impl Pages {
-    /// A file that only has comments is listed too, so that the user can see and delete them.
+    /// Lists the files of a diff. A file that only has comments is listed too, so that the user can see and delete
+    /// them.
     pub fn new(mut files: Vec<FileDiff>, comments: &[Comment]) -> Self {
         let diffs = files.len();
         for Comment { path, .. } in comments {
@@ -197,7 +198,8 @@ impl Pages {
         Some(ReviewLine { file: first, line: 0 })
     }
 
-    /// Of several places with the same code, the one with the most familiar neighbours wins, and then the nearest.
+    /// Returns the last line of the comment's code in `file`. If the code appears several times, the place whose
+    /// neighbouring lines match best is chosen, and then the one nearest to the comment's old line number.
     fn find_code(&mut self, file: usize, comment: &Comment) -> Option<usize> {
         let (_, last_number) = comment.lines?;
         let length = comment.code.lines().count().max(1);

@@ -13,7 +13,7 @@ use crate::tui::render::{Direction, Row, call, draw, indent, theme, width};
 /// At this width and above, the files are listed beside the diff. Otherwise they are listed above it.
 const WIDE: u16 = 100;
 
-/// How many rows stay in view beyond the cursor.
+/// The number of rows that stay visible beyond the cursor.
 const MARGIN: usize = 3;
 
 pub struct ReviewContent<'a> {
@@ -27,7 +27,7 @@ pub struct ReviewContent<'a> {
 #[derive(Default)]
 pub struct ReviewView {
     pub top: ReviewLine,
-    /// How many lines a page had when it was last drawn.
+    /// The number of lines that a page key moves, based on the last frame.
     pub page: isize,
     /// The area in which the list of files was last drawn, and the first file that it showed.
     list: (Rect, usize),

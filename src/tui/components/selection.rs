@@ -1,4 +1,5 @@
-//! Selecting what is on screen with the mouse, since the terminal cannot while Friday has the wheel.
+//! Selects text on screen with the mouse. The terminal emulator cannot do that itself, because Friday captures the
+//! mouse to receive the wheel.
 
 use std::ops::Range;
 
@@ -10,11 +11,11 @@ use crate::tui::render::{TAB_WIDTH, marks, theme, width};
 
 #[derive(Default)]
 pub struct Selection {
-    /// Where the button went down, and where the pointer is.
+    /// The position where the button was pressed, and the pointer's current position.
     ends: Option<[Position; 2]>,
-    /// The button was let go, and the text has yet to be copied.
+    /// True if the button was released and the text has not been copied yet.
     is_released: bool,
-    /// What the selected cells held when they were last drawn.
+    /// The text of the selected cells in the last frame.
     text: Option<String>,
 }
 
@@ -41,7 +42,7 @@ impl Selection {
         }
     }
 
-    /// Marks the selected cells of what has been drawn.
+    /// Highlights the selected cells and records their text. Call this after the text under them has been drawn.
     pub fn draw(&mut self, buffer: &mut Buffer) {
         self.text = None;
         let Some(mut ends) = self.ends.filter(|[from, to]| from != to) else {
@@ -67,7 +68,7 @@ impl Selection {
         self.text = Some(text);
     }
 
-    /// The text to copy, once the button has been let go.
+    /// Returns the text to copy, once, after the button has been released.
     pub fn after_draw(&mut self) -> Option<String> {
         if std::mem::take(&mut self.is_released) {
             self.text.take()
@@ -78,7 +79,7 @@ impl Selection {
 }
 
 struct SelectedRow {
-    /// What came between it and the row above, as the text was written.
+    /// The text between this row and the row above before wrapping: a line break, a space or nothing.
     joint: &'static str,
     text: String,
 }
@@ -98,7 +99,7 @@ fn select_row(buffer: &mut Buffer, y: u16, columns: Range<u16>) -> SelectedRow {
         }
         cell.set_style(theme::SELECTED);
         if cell.modifier.contains(marks::WRAPPED) && row.joint == "\n" {
-            // What came before it only lines it up with the row above.
+            // The cells before a wrapped line's continuation are only indentation.
             row.text.clear();
             row.joint = if cell.modifier.contains(marks::AFTER_SPACE) {
                 " "

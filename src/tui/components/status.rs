@@ -1,4 +1,4 @@
-//! The status line, and the banner that says when nothing is being stored.
+//! The status line, and the banner that warns when the database cannot be written.
 
 use std::path::Path;
 
@@ -15,11 +15,11 @@ use crate::util::files::abbreviate;
 use crate::util::text::pluralize;
 
 const SEPARATOR: &str = " · ";
-/// A narrower line names no key.
+/// The smallest width at which the status line shows a key hint.
 const MIN_HINT_WIDTH: u16 = 60;
 
 pub struct StatusLine<'a> {
-    /// `None` until there is a conversation to show.
+    /// The conversation on screen, or `None` until there is one.
     pub summary: Option<&'a Summary>,
     pub details: Option<&'a Details>,
     pub health: &'a Health,
@@ -28,7 +28,7 @@ pub struct StatusLine<'a> {
     pub home: &'a Path,
 }
 
-/// The parts with the lowest rank are the last to be left out of a narrow line.
+/// One item of the status line. If the line is too narrow, the items with the highest `rank` are left out first.
 struct Part {
     rank: u8,
     text: String,
@@ -113,7 +113,7 @@ impl StatusLine<'_> {
         add(0, &abbreviate(summary.project.path(), self.home), theme::STRONG);
         let bridge_trouble = self.health.bridge.as_ref().and_then(|bridge| bridge.trouble.as_ref());
         if let Some(trouble) = bridge_trouble {
-            // The cure follows the cause in the text, and is left to `/status`.
+            // The text gives the cause first and then the fix. Only the cause fits here, and `/status` shows both.
             add(
                 1,
                 trouble.split([';', '(']).next().unwrap_or(trouble).trim(),
@@ -161,7 +161,8 @@ impl StatusLine<'_> {
     }
 }
 
-/// "Default (recommended)" names no model, but its description starts with one.
+/// Returns the name to show for a model. "Default (recommended)" does not say which model it is, but its description
+/// starts with the model's name.
 fn model_name(value: &SettingValue) -> &str {
     match value.about.split(SEPARATOR).next() {
         Some(model) if value.id == "default" && !model.is_empty() => model,
@@ -169,7 +170,7 @@ fn model_name(value: &SettingValue) -> &str {
     }
 }
 
-/// Draws at the top of `area`, in at most a quarter of it, and returns the rest.
+/// Draws the warning about a failing database at the top of `area`, in at most a quarter of it, and returns the rest.
 pub fn draw_store_trouble(area: Rect, buffer: &mut Buffer, health: &Health) -> Rect {
     let Some(trouble) = &health.store_trouble else {
         return area;

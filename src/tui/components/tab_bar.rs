@@ -11,12 +11,12 @@ use crate::model::{ConversationId, ConversationState, Project, Summary};
 use crate::tui::render::{Row, draw, fit, spans_width, theme, width};
 
 const MAX_PROJECT_WIDTH: usize = 28;
-/// The widths that a tab's name is cut to, until all tabs fit.
+/// The widths that tab names are shortened to. Each is tried in order, until all tabs fit.
 const NAME_WIDTHS: [usize; 4] = [48, 28, 16, 12];
 const MIN_NAME_WIDTH: usize = 8;
-/// A narrower name has no room for both a project and a title.
+/// The smallest width at which a name shows both the project and the title.
 const MIN_WIDTH_FOR_BOTH: usize = 16;
-/// Room for a count of hidden tabs, at either end.
+/// The width reserved at each end of the row for the count of hidden tabs.
 const COUNTER_WIDTH: usize = 5;
 const SEPARATOR: &str = " · ";
 
@@ -59,7 +59,8 @@ impl TabBar {
     }
 }
 
-/// The longest labels that fit `room` together, else the shortest. The current tab is cut least.
+/// Returns the longest labels that fit into `room` together, or the shortest labels if none fit. The current tab, at
+/// index `here`, is shortened least.
 fn labels(tabs: &[Summary], here: Option<usize>, room: usize) -> Vec<Row> {
     let projects = project_names(tabs);
     let name = |(tab, project): (&Summary, String)| TabName {
@@ -91,7 +92,7 @@ fn labels(tabs: &[Summary], here: Option<usize>, room: usize) -> Vec<Row> {
     labels_at(NAME_WIDTHS.into_iter().find(fits).unwrap_or(MIN_NAME_WIDTH)).collect()
 }
 
-/// As many tabs around `here` as fit.
+/// Returns the range of tabs around the index `here` that fits into `room`.
 fn range_around(here: usize, widths: &[usize], room: usize) -> Range<usize> {
     let mut shown = 0..widths.len();
     while shown.len() > 1 {
@@ -113,7 +114,8 @@ fn range_around(here: usize, widths: &[usize], room: usize) -> Range<usize> {
 }
 
 impl TabName {
-    /// The project gives way first, since it is the title that tells this tab from its neighbours.
+    /// Shortens the name to `room` cells. The project is shortened first, because the title is what distinguishes tabs
+    /// of one project.
     fn cut_to(&self, room: usize) -> String {
         let cut = |text: &str, room| fit(&[Span::raw(text)], room).to_string();
         match &self.title {
@@ -140,7 +142,7 @@ fn label(index: usize, tab: &Summary, name: &str, is_here: bool) -> Row {
     .into()
 }
 
-/// How many tabs are out of view on one side, and whether one of them is waiting.
+/// Returns a counter for the tabs that are hidden on one side. It is marked if one of them is waiting for the user.
 fn hidden_count(arrow: &str, tabs: &[Summary]) -> Option<Span<'static>> {
     if tabs.is_empty() {
         return None;
@@ -154,7 +156,8 @@ fn hidden_count(arrow: &str, tabs: &[Summary]) -> Option<Span<'static>> {
     Some(Span::styled(format!("{arrow}{}{mark} ", tabs.len()), style))
 }
 
-/// For each tab its folder's name, with the nearest folder above that tells it from its namesakes.
+/// Returns the project name for each tab. If two projects have the same name, the nearest parent folder that differs is
+/// added.
 pub fn project_names(tabs: &[Summary]) -> Vec<String> {
     let mut by_name: HashMap<&str, Vec<&Project>> = HashMap::new();
     for tab in tabs {

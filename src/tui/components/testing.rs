@@ -1,4 +1,4 @@
-//! What the components' tests share.
+//! Helpers that the tests of the components share.
 
 use std::sync::Arc;
 
@@ -46,7 +46,7 @@ impl Drawn {
         panic!("no {text:?} on\n{}", self.lines().join("\n"))
     }
 
-    /// The colour and emphasis of the cell where `text` starts.
+    /// Returns the colour and emphasis of the cell where `text` starts.
     #[track_caller]
     pub fn style(&self, text: &str) -> (Color, Modifier) {
         let cell = &self.0[self.find(text)];
@@ -54,7 +54,7 @@ impl Drawn {
     }
 }
 
-/// Words in braces are keys; everything else is typed.
+/// Turns a script into key events. A word in braces names a key, as in `{enter}`. All other text is typed.
 pub fn keys(script: &str) -> Vec<Event> {
     let mut events = Vec::new();
     for (index, part) in script.split(['{', '}']).enumerate() {

@@ -1,4 +1,5 @@
-//! The part of a transcript that is near the view, and the notices that this terminal added to it.
+//! Shows a transcript. Only the entries near the view are kept in memory, together with the notices that this terminal
+//! has added.
 
 use std::ops::Range;
 
@@ -11,12 +12,12 @@ use crate::tui::render::{Block, Direction, Document, Row, Scroller, draw, theme}
 use crate::util::markdown;
 use crate::util::markdown::CodeBlock;
 
-/// More is read when less than this much is loaded beyond the view, as blocks or as bytes.
+/// Another page is requested if less than this is loaded beyond the view.
 const LOAD_MARGIN: Margin = Margin {
     blocks: 60,
     bytes: 64 << 10,
 };
-/// What is further from the view than this is dropped.
+/// Entries that are further from the view than this are dropped.
 const KEEP_MARGIN: Margin = Margin {
     blocks: 240,
     bytes: 1 << 20,
@@ -30,7 +31,7 @@ struct Margin {
     bytes: usize,
 }
 
-/// A command's reply. Only this terminal shows it.
+/// A message that only this terminal shows, such as the reply to a command. It is not stored.
 struct Notice {
     key: u64,
     entry: Entry,
@@ -38,23 +39,23 @@ struct Notice {
 
 pub struct TranscriptView {
     scroller: Scroller<ShownEntry>,
-    /// The entries that are loaded; `None` until the first page comes.
+    /// The range of entries that are loaded, or `None` until the first page arrives.
     loaded: Option<Range<Seq>>,
     last: Seq,
-    /// The page that was asked for. Others are answers to questions that no longer matter.
+    /// The page that was last requested. Any other page that arrives is outdated, and is ignored.
     awaited: Option<PageRange>,
     wanted: Option<PageRange>,
-    /// The page that the view is to start with, once it is loaded afresh.
+    /// The page to request first when the transcript is loaded again.
     destination: Option<PageRange>,
     notices: Vec<Notice>,
     notices_made: u32,
     is_unfolded: bool,
-    /// The call that the open question shows.
+    /// The tool call that the open question is about.
     asked: Option<Seq>,
     /// Counts the changes to entries.
     version: u64,
     is_arranged: bool,
-    /// Its word is marked until the next scroll.
+    /// The search result that the user opened. Rows with its word are highlighted until the user scrolls.
     search_hit: Option<SearchPosition>,
     must_scroll_to_hit: bool,
     /// The blocks that were last drawn.
@@ -90,7 +91,8 @@ impl TranscriptView {
         }
     }
 
-    /// Drops the entries but keeps the place. Live changes are ignored until it has been read again.
+    /// Drops the entries, but keeps the scroll position. Live changes are ignored until the transcript has been loaded
+    /// again.
     pub fn unload(&mut self) {
         self.scroller.clear();
         self.loaded = None;
@@ -99,7 +101,8 @@ impl TranscriptView {
         self.in_view = None;
     }
 
-    /// The page to read now, which is then awaited.
+    /// Returns the page that the caller should request now, if one is needed. No other page is returned until that one
+    /// arrives.
     pub fn take_page_request(&mut self) -> Option<PageRange> {
         if self.awaited.is_some() {
             return None;
@@ -143,7 +146,7 @@ impl TranscriptView {
             (Some(first), Some(last)) => (first.seq, last.seq + 1),
             _ => (page.last + 1, page.last + 1),
         };
-        // A crash can cost the newest entries, so this can be less than was seen before.
+        // A crash of the server can lose the newest entries, so `page.last` can be lower than a position seen before.
         self.last = page.last;
         for notice in self.notices.iter_mut().filter(|notice| notice.entry.seq > page.last) {
             notice.key = key(page.last, notice.key as u32);
@@ -282,7 +285,7 @@ impl TranscriptView {
         }
     }
 
-    /// The code blocks of the answers that are loaded, from the last in view upwards.
+    /// Returns the code blocks of the loaded answers, starting with the last visible answer and going upwards.
     pub fn code_blocks(&mut self) -> Vec<CodeBlock> {
         self.arrange();
         let end = self.scroller.bottom_key().unwrap_or_default();
@@ -316,7 +319,7 @@ impl TranscriptView {
         }
     }
 
-    /// Puts the prompt above the top row, or the one below it, at the top.
+    /// Scrolls the previous or the next prompt to the top of the view.
     pub fn go_to_prompt(&mut self, direction: Direction) {
         let is_upwards = direction == Direction::Backward;
         self.search_hit = None;
@@ -364,7 +367,7 @@ impl TranscriptView {
         }
     }
 
-    /// The rows in view, and whether there are more below.
+    /// Returns the visible rows, and whether there are more below them.
     pub fn view(&mut self, width: usize, height: usize) -> (Vec<Row>, bool) {
         self.arrange();
         let mut view = self.scroller.view(width, height);
@@ -379,7 +382,7 @@ impl TranscriptView {
         (view.rows, view.more_below || !self.has_newest())
     }
 
-    /// Returns whether there is more below what is shown.
+    /// Draws the visible rows. Returns true if there are more below them.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer) -> bool {
         if area.is_empty() {
             return false;
@@ -389,7 +392,7 @@ impl TranscriptView {
         more_below
     }
 
-    /// Does what needs the layout. Returns whether it has to be drawn again.
+    /// Does the work that depends on the last frame's layout. Returns true if the transcript has to be drawn again.
     pub fn after_draw(&mut self) -> bool {
         let Some(in_view) = self.in_view.take() else {
             return false;
@@ -405,7 +408,8 @@ impl TranscriptView {
         false
     }
 
-    /// Drops what is far from the view, and notices what to read so that scrolling finds it loaded.
+    /// Drops the entries that are far from the view, and decides which page to request so that it is loaded before the
+    /// user scrolls to it.
     fn keep_near(&mut self, in_view: Range<usize>) {
         let Some(loaded) = &mut self.loaded else { return };
         let blocks = self.scroller.blocks_mut();
@@ -436,7 +440,7 @@ impl TranscriptView {
     }
 }
 
-/// How many of `blocks` it takes to fill a margin; `None` when they do not.
+/// Returns how many of `blocks` are needed to fill the margin, or `None` if all of them together do not fill it.
 fn blocks_in_margin<'a>(blocks: impl Iterator<Item = &'a Block<ShownEntry>>, margin: Margin) -> Option<usize> {
     let mut total = 0;
     for (block, taken) in blocks.zip(1..) {

@@ -1,4 +1,4 @@
-//! A command's output: its colours are kept, and nothing else of its escapes.
+//! Renders a command's output. Colours and emphasis are kept, and all other escape sequences are dropped.
 
 use ansi_to_tui::IntoText;
 use ratatui::style::{Color, Modifier, Style};
@@ -15,7 +15,7 @@ pub fn without_escapes(line: &str) -> String {
 }
 
 fn parse(text: &str) -> Vec<Row> {
-    // A progress bar redraws its line after each carriage return; the last drawing is what counts.
+    // A progress bar redraws its line after each carriage return, so only the text after the last one is shown.
     let drawn: Vec<_> = text
         .lines()
         .map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or(line))
@@ -31,7 +31,8 @@ fn parse(text: &str) -> Vec<Row> {
         .collect()
 }
 
-/// Black, white and backgrounds assume a theme, and could hide the text on another.
+/// Removes black, white and background colours. They assume a certain theme, and could make the text invisible in
+/// another.
 fn legible(span: Span) -> Span {
     let colour = span
         .style

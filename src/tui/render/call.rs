@@ -1,4 +1,4 @@
-//! How tool calls look: alone, folded into one line, and under the subagent that made them.
+//! Decides how tool calls look: by themselves, folded into one line, or under the subagent that made them.
 
 use ratatui::text::Span;
 
@@ -9,14 +9,14 @@ use super::theme::Tint;
 use crate::model::{Progress, ToolCall, ToolOutput, Verb};
 use crate::util::text::{excerpt, pluralize, reveal_hidden};
 
-/// How many lines show until details are unfolded.
+/// The limits on how much of a call is shown until the user unfolds the details.
 const DIFF_LINES: usize = 24;
 const OUTPUT_LINES: usize = 5;
 const SHELL_LINES: usize = 30;
 const SUBAGENT_CALLS: usize = 3;
 const LINE_BYTES: usize = 400;
 
-/// A call, with its title.
+/// A tool call's title, and the call.
 pub type Titled<'a> = (&'a str, &'a ToolCall);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +26,7 @@ enum Depth {
     Nested,
 }
 
-/// `verdict` is how its approval was settled.
+/// Returns the sections for one tool call. `verdict` is the answer that its approval got, if there was one.
 pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, is_unfolded: bool) -> Vec<Section> {
     let mut remark = result(tool, is_unfolded);
     remark.extend(verdict.map(faint_remark));
@@ -35,7 +35,7 @@ pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, is_unfolded
     sections
 }
 
-/// Reads and searches in a row.
+/// Returns one line that sums up consecutive reads and searches.
 pub fn lookups(calls: &[Titled]) -> Vec<Section> {
     let mut says = Vec::new();
     for verb in [Verb::Read, Verb::Search] {
@@ -56,7 +56,7 @@ pub fn lookups(calls: &[Titled]) -> Vec<Section> {
     }
     let is_open = calls.iter().any(|(_, tool)| tool.progress.is_open());
     let (mark, style) = theme::progress(if is_open { Progress::Running } else { Progress::Done });
-    // A few names fit the line, and count themselves.
+    // A count is added only if there are too many calls to count at a glance.
     let remark = Vec::from_iter((calls.len() > 3).then(|| faint_remark(&pluralize(calls.len(), "call"))));
     vec![Section::blank(), Section::line(says, remark).gutter(mark, "  ", style)]
 }
@@ -73,7 +73,7 @@ pub fn subagent((title, agent): Titled, calls: &[Titled], is_unfolded: bool) -> 
         sections.extend(details(agent, Format::Ansi).into_iter().map(under_headline));
     }
     for (index, call @ (_, tool)) in calls.iter().enumerate() {
-        // What it changed is never folded away.
+        // Calls that change files are always shown.
         if is_unfolded || index + SUBAGENT_CALLS >= calls.len() || tool.verb.changes_files() {
             sections.push(headline(*call, result(tool, is_unfolded), Depth::Nested));
             let nested = |section: Section| section.gutter("      ", "      ", theme::PLAIN);
@@ -103,7 +103,7 @@ pub fn shell(command: &str, call: &ToolCall, is_unfolded: bool) -> Vec<Section> 
     sections
 }
 
-/// All of a call: its input, and each output. Outputs that are no diffs are shown in `format`.
+/// Returns the call's whole input and all of its outputs. An output that is not a diff or a plan is shown in `format`.
 pub fn details(tool: &ToolCall, format: Format) -> Vec<Section> {
     let mut sections = vec![Section::new(Format::Plain, &tool.input)];
     for ToolOutput { diff_of, text } in &tool.output {
@@ -119,7 +119,7 @@ pub fn details(tool: &ToolCall, format: Format) -> Vec<Section> {
     sections
 }
 
-/// The headline names a call's only file.
+/// Returns a heading for the path, or `None` if the headline already shows it.
 fn file_heading(tool: &ToolCall, path: &str) -> Option<Section> {
     let is_named = tool.files == [path] && tool.object("") == path;
     (!is_named).then(|| Section::new(Format::Plain, path).style(theme::STRONG))
@@ -158,7 +158,7 @@ fn faint_remark(text: &str) -> Span<'static> {
     Span::styled(format!(" · {text}"), theme::FAINT)
 }
 
-/// What came of a call, in a few words.
+/// Returns a few words that sum up the call's result.
 fn result(tool: &ToolCall, is_unfolded: bool) -> Vec<Span<'static>> {
     let diffs = tool.output.iter().filter(|output| output.diff_of.is_some());
     let diff_lines = || diffs.clone().flat_map(|output| output.text.lines());
@@ -210,7 +210,8 @@ fn last_lines(output: &str, count: usize) -> Vec<Section> {
     sections
 }
 
-/// A progress bar's line grows with each carriage return, and only its end shows.
+/// Returns the text after the line's last carriage return. A progress bar redraws its line that way, and only its last
+/// state should show.
 fn last_drawing(line: &str) -> String {
     shorten(line.trim_end_matches('\r').rsplit('\r').next().unwrap_or(line))
 }

@@ -1,4 +1,4 @@
-//! Unified diffs: numbered, in syntax colours on tinted rows, and with the changed words marked.
+//! Renders unified diffs with line numbers, syntax colours and tinted rows, and marks the changed words.
 
 use std::ops::Range;
 
@@ -46,7 +46,7 @@ impl DiffStyle {
 
     pub fn rows(&self, text: &str, context: &SplitContext, width: usize) -> Vec<Row> {
         let mut lines = self.lines(text, context);
-        // Only a gap between hunks needs a mark.
+        // A hunk's header is drawn as a mark for the gap between two hunks, so the first hunk needs none.
         if context.line_numbers.is_none() && context.broken_line.is_none() && hunk_start(text).is_some() {
             lines.remove(0);
         }

@@ -1,4 +1,4 @@
-//! Text in sections, laid out one bounded piece at a time.
+//! A document: text in sections, which is laid out in pieces of limited size.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,14 +15,15 @@ use super::{ansi, diff, highlight, markdown, theme};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Format {
     Plain,
-    /// A single row. What it says is cut to fit, and before the remark that follows is.
+    /// A single row, with the main text `says` and then `remark`. If they do not fit, the remark keeps up to half of
+    /// the row, and the main text is shortened.
     Line {
         says: Vec<Span<'static>>,
         remark: Vec<Span<'static>>,
     },
     Diff(DiffStyle),
     Markdown,
-    /// What a command printed.
+    /// The output of a command, which may contain colour codes.
     Ansi,
 }
 
@@ -30,7 +31,7 @@ pub struct Section {
     format: Format,
     text: String,
     style: Style,
-    /// Shown before the first row, and before each later one.
+    /// The prefix of the first row, and the prefix of each later row.
     gutter: [Span<'static>; 2],
     tint: Option<Tint>,
 }
@@ -95,7 +96,7 @@ pub struct Document {
     pieces: Vec<Piece>,
 }
 
-/// Equal for two pieces only if they have the same rows.
+/// The cache key of a piece. Two pieces have the same key only if they have the same rows.
 pub type PieceId = (u64, usize, usize, u64);
 
 impl Document {
@@ -112,7 +113,7 @@ impl Document {
         document
     }
 
-    /// Adds to the last section. Only its last piece is looked at again.
+    /// Appends text to the last section. Only the last piece has to be split again.
     pub fn append(&mut self, more: &str) {
         if let Some(Piece {
             section,

@@ -1,4 +1,4 @@
-//! Putting rows, rules and frames into a buffer.
+//! Draws rows, horizontal lines and frames into a buffer.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
@@ -45,7 +45,7 @@ pub fn put_rows(area: Rect, buffer: &mut Buffer, rows: &[Row]) {
     }
 }
 
-/// By Friday's widths, which for some scripts are not ratatui's.
+/// Draws one row. It uses Friday's own character widths, which differ from ratatui's for some writing systems.
 fn put_row(line: Rect, buffer: &mut Buffer, row: &Row) {
     let mut x = line.x;
     for span in &row.spans {
@@ -74,12 +74,13 @@ pub fn paragraph(text: &str, style: Style, width: u16) -> Vec<Row> {
         .collect()
 }
 
-/// For a text of a few kB at most.
+/// Renders Markdown in one step. Use this only for a text of a few kB, and a `Document` for longer ones.
 pub fn markdown(text: &str, width: u16) -> Vec<Row> {
     markdown::rows(text, &SplitContext::default(), theme::PLAIN, width.into())
 }
 
-/// One row with something at each end. The right gives way when it would take over half.
+/// Returns a row with `left` at its start and `right` at its end. `right` is shortened if it would take more than half
+/// of the row.
 pub fn spread(left: Vec<Span>, right: Vec<Span>, width: u16) -> Row {
     let width = usize::from(width);
     let right = fit(&right, width / 2);
@@ -90,7 +91,7 @@ pub fn spread(left: Vec<Span>, right: Vec<Span>, width: u16) -> Row {
     row
 }
 
-/// A horizontal line with `label` set into it.
+/// Returns a horizontal line with `label` near its start.
 pub fn rule_with(label: Span, style: Style, width: u16) -> Row {
     let mut row = Row::default();
     if !label.content.is_empty() {
@@ -158,7 +159,7 @@ pub fn inside_frame(area: Rect) -> Rect {
     area.inner(Margin::new(2, 1))
 }
 
-/// A row of a list, with something at each end.
+/// Draws one row of a list, with `left` at its start and `right` at its end.
 pub fn list_row(line: Rect, buffer: &mut Buffer, mut left: Vec<Span>, right: Vec<Span>, is_selected: bool) {
     left.insert(0, Span::raw(if is_selected { "▸ " } else { "  " }));
     put_rows(line, buffer, &[spread(left, right, line.width)]);

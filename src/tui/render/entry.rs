@@ -1,4 +1,4 @@
-//! How each kind of entry looks.
+//! Decides how each kind of transcript entry looks.
 
 use ratatui::text::Span;
 
@@ -8,11 +8,11 @@ use super::{call, theme};
 use crate::model::{Ending, Entry, EntryKind, Level, PromptSource};
 use crate::util::text::{excerpt, without_typesetting_marks};
 
-/// What an entry's look depends on, beside the entry.
+/// The settings that change how an entry looks.
 #[derive(Clone, Copy, Default, Hash)]
 pub struct Look {
     pub is_unfolded: bool,
-    /// It belongs to the priming turn.
+    /// True if the entry belongs to the first turn, in which the agent reads the project's instructions file.
     pub is_dimmed: bool,
 }
 

@@ -1,4 +1,4 @@
-//! How a grapheme is shown, and how many cells it takes.
+//! Decides how a grapheme is shown, and how many cells it takes.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,8 @@ use crate::util::text::{is_unsafe, one_line};
 
 pub const TAB_WIDTH: usize = 4;
 
-/// No grapheme is invisible.
+/// Returns the text to show for a grapheme, and its width in cells. An invisible or unsafe grapheme is replaced by
+/// something visible.
 pub fn glyph(grapheme: &str) -> (Cow<'_, str>, usize) {
     let shown: Cow<str> = match grapheme.as_bytes() {
         [b' '..=b'~'] => return (grapheme.into(), 1),
@@ -27,7 +28,8 @@ pub fn width(text: &str) -> usize {
     text.graphemes(true).map(|grapheme| glyph(grapheme).1).sum()
 }
 
-/// Whether terminals disagree on the width of this syllable. Some give its vowel signs a cell each, and some none.
+/// Returns true if terminals disagree on the width of this grapheme. Some give each vowel sign of a syllable its own
+/// cell, and some do not.
 pub fn is_disputed(grapheme: &str) -> bool {
     !grapheme.is_ascii()
         && grapheme
@@ -36,7 +38,8 @@ pub fn is_disputed(grapheme: &str) -> bool {
             .any(|(index, c)| is_spacing_mark(c) || (index > 0 && is_narrow_letter(c)))
 }
 
-/// A disputed syllable gets the most that any terminal takes for it, so that nothing is drawn over it.
+/// Returns the grapheme's width. If terminals disagree on it, this is the largest width that any of them uses, so that
+/// nothing is drawn over the grapheme.
 fn cells(grapheme: &str) -> usize {
     if !is_disputed(grapheme) {
         return grapheme.width();

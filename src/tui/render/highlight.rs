@@ -1,4 +1,4 @@
-//! Syntax colours. A thread finds them, so code is first shown plain and never waits for them.
+//! Syntax highlighting. It runs on its own thread, so code is first shown without colours and drawing never waits.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -13,10 +13,10 @@ use tokio::sync::Notify;
 use super::theme;
 
 const REMEMBERED_BLOCKS: usize = 512;
-/// Grammars are slow on longer lines, and nobody reads those.
+/// Longer lines are not highlighted, because the grammars are slow on them.
 const MAX_LINE_LENGTH: usize = 1000;
 
-/// The innermost scope that starts with one of these decides.
+/// The style for each scope prefix. A token gets the style of its innermost scope that has one of these prefixes.
 const STYLES: [(&str, Style); 12] = [
     ("comment", theme::FAINT.italic()),
     ("string", Style::new().green()),
@@ -39,7 +39,7 @@ struct Code {
 }
 
 impl Code {
-    /// Whether `longer` is this block after more of it has streamed in.
+    /// Returns true if `longer` is the same code block after more text has streamed in.
     fn grew_into(&self, longer: &Self) -> bool {
         self.language == longer.language && longer.text.starts_with(&self.text)
     }
@@ -59,12 +59,12 @@ thread_local! {
 }
 static PROGRESS: Notify = Notify::const_new();
 
-/// Changes whenever [`lines`] may give better colours than before.
+/// Returns a number that changes whenever [`lines`] may return more colours than before.
 pub fn epoch() -> u64 {
     HIGHLIGHTER.with_borrow(|highlighter| highlighter.as_ref().map_or(0, |highlighter| highlighter.epoch))
 }
 
-/// Waits for new colours. Safe to cancel.
+/// Waits for new colours. It is safe to cancel.
 pub async fn progress() {
     PROGRESS.notified().await;
     HIGHLIGHTER.with_borrow_mut(|highlighter| {
@@ -83,7 +83,7 @@ pub async fn progress() {
     });
 }
 
-/// The lines of `text`, in as many colours as are known by now.
+/// Returns the lines of `text`, with the colours that are known so far. Missing colours are requested from the thread.
 pub fn lines(language: &str, text: &str) -> Lines {
     let mut lines = Lines::new();
     if !language.is_empty() {

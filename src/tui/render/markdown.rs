@@ -1,4 +1,4 @@
-//! Markdown as rows.
+//! Renders Markdown as rows.
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag, TagEnd};
 use ratatui::style::Style;
@@ -10,7 +10,7 @@ use super::wrap::{Row, as_gutter, indent, wrap};
 use super::{highlight, theme};
 use crate::util::markdown;
 
-/// Bounds what one piece can ask of the highlighter.
+/// The most code blocks that are highlighted in one piece. This limits the work of the highlighting thread.
 const MAX_HIGHLIGHTED_BLOCKS: usize = 32;
 
 pub fn rows(text: &str, context: &SplitContext, base: Style, width: usize) -> Vec<Row> {
@@ -36,7 +36,7 @@ struct Writer {
     rows: Vec<Row>,
     /// The line being written.
     line: Vec<Span<'static>>,
-    /// One for each open tag, above the base.
+    /// A stack of styles: the base style, and then one for each open tag.
     styles: Vec<Style>,
     margins: Vec<Margin>,
     lists: Vec<Option<u64>>,
@@ -46,11 +46,11 @@ struct Writer {
     code_blocks: usize,
     table: Option<Table>,
     wants_gap: bool,
-    /// There is something above for a gap to follow.
+    /// True once there is text above. A blank row is never added at the very top.
     may_gap: bool,
 }
 
-/// What a quote or a list item puts before its rows.
+/// The prefix that a quote or a list item puts before its rows.
 struct Margin {
     first: Option<Span<'static>>,
     rest: Span<'static>,
@@ -77,7 +77,7 @@ impl Writer {
             },
             Event::Code(code) => self.write(&code, self.style().patch(theme::ACCENT)),
             Event::HardBreak if self.table.is_some() => self.line.push(LINE_BREAK.into()),
-            // Agents mean their line breaks.
+            // A single line break is kept, because agents use it to start a new line.
             Event::SoftBreak | Event::HardBreak => self.end_line(),
             Event::TaskListMarker(is_done) => self.write(if is_done { "[x] " } else { "[ ] " }, theme::FAINT),
             Event::Rule => {
@@ -99,7 +99,7 @@ impl Writer {
         }
     }
 
-    /// Returns the style that the tag adds.
+    /// Handles the start of a tag, and returns the style that the tag adds.
     fn open(&mut self, tag: Tag) -> Style {
         let is_inline = matches!(tag, Tag::Emphasis | Tag::Strong | Tag::Strikethrough | Tag::Link { .. });
         if !is_inline {
@@ -240,7 +240,7 @@ impl Writer {
         }
     }
 
-    /// How many of the innermost margins are shown. They get half of the width at most.
+    /// Returns how many of the innermost margins are shown. Together they take at most half of the width.
     fn shown_margins(&self) -> usize {
         let mut used = 0;
         let fits = |margin: &&Margin| {
@@ -262,7 +262,7 @@ impl Writer {
             .saturating_sub(shown + usize::from(self.shown_margins() < self.margins.len()))
     }
 
-    /// Adds rows behind their margins, after the gap that the last block asked for.
+    /// Adds rows, each with the current margins in front. A blank row comes first if the previous block asked for one.
     fn emit(&mut self, rows: Vec<Row>) {
         let hidden = self.margins.len() - self.shown_margins();
         if std::mem::take(&mut self.wants_gap) && self.may_gap {

@@ -1,15 +1,15 @@
-//! What a selection needs to know of a cell to copy text as it was written. These are spare bits of a cell's
-//! modifier, so they travel with its style, and they show nothing.
+//! Marks on cells that let a mouse selection copy text as it was written. They use spare bits of a cell's modifier, so
+//! they are carried along with its style, and are invisible.
 
 use ratatui::style::Modifier;
 
-/// The cell is no part of the text.
+/// Marks a cell that is decoration or padding, and is not copied.
 pub const GUTTER: Modifier = Modifier::from_bits_retain(1 << 12);
-/// The line goes on here from the row above.
+/// Marks the cell at which a wrapped line continues from the row above.
 pub const WRAPPED: Modifier = Modifier::from_bits_retain(1 << 13);
-/// With `WRAPPED`: it was broken at a space.
+/// Marks a `WRAPPED` cell whose line was broken at a space, so that copying can restore the space.
 pub const AFTER_SPACE: Modifier = Modifier::from_bits_retain(1 << 14);
-/// One of the cells that show a tab.
+/// Marks a cell drawn for a tab character, so that copying can restore it.
 pub const TAB: Modifier = Modifier::from_bits_retain(1 << 15);
 
 pub fn without_marks(modifier: Modifier) -> Modifier {

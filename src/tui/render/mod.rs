@@ -1,4 +1,4 @@
-//! Turning text into rows for the screen, at a cost that follows what is in view.
+//! Turns text into rows for the screen. The cost depends on how much is visible, not on the length of the text.
 
 mod ansi;
 pub mod call;

@@ -1,4 +1,4 @@
-//! A window onto a list of documents. Only the pieces in view are laid out.
+//! A scrollable view of a list of documents. Only the visible pieces are laid out.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::document::{Document, PieceId};
 use super::wrap::Row;
 
-/// How far one notch of the mouse wheel scrolls.
+/// The number of rows that one notch of the mouse wheel scrolls.
 pub const WHEEL_ROWS: isize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,13 +17,13 @@ pub enum Direction {
 }
 
 pub struct Block<T> {
-    /// Blocks are in the order of their keys, which stay the same as others come and go.
+    /// The key by which blocks are sorted. It stays the same when other blocks are added or removed.
     pub key: u64,
     pub source: T,
     pub document: Document,
 }
 
-/// A row, by its block, its piece, and its place in that.
+/// The position of a row: the index of its block, of its piece in that block, and of the row in that piece.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct RowPosition {
     block: usize,
@@ -41,11 +41,11 @@ struct Anchor {
 
 pub struct Scroller<T> {
     blocks: VecDeque<Block<T>>,
-    /// The top row, as a block's key, a piece and a row. `None` follows the end.
+    /// The top row of the view, or `None` if the view follows the end.
     anchor: Option<Anchor>,
     width: usize,
     height: usize,
-    /// The rows of this frame and of the one before; anything older is dropped.
+    /// The rows that were laid out for this frame and for the one before it. Older rows are dropped.
     cache: [HashMap<PieceId, Rc<[Row]>>; 2],
 }
 
@@ -70,7 +70,7 @@ impl<T> Default for Scroller<T> {
 }
 
 impl Scroller<()> {
-    /// One document, from its start.
+    /// Returns a scroller that shows one document from its start.
     pub fn of(document: Document) -> Self {
         Self {
             blocks: [Block {
@@ -98,25 +98,25 @@ impl<T> Scroller<T> {
         self.anchor.map(|anchor| anchor.key)
     }
 
-    /// The key of the top row's block, and whether that row is its first.
+    /// Returns the key of the top row's block, and whether that row is the block's first.
     pub fn top_key(&mut self) -> Option<(u64, bool)> {
         let (top, _) = self.tops();
         Some((self.blocks.get(top.block)?.key, top.piece == 0 && top.row == 0))
     }
 
-    /// The key of the bottom row's block.
+    /// Returns the key of the bottom row's block.
     pub fn bottom_key(&mut self) -> Option<u64> {
         let (top, _) = self.tops();
         let bottom = self.walk(top, self.height.saturating_sub(1), |_| {});
         Some(self.blocks.get(bottom.block).or(self.blocks.back())?.key)
     }
 
-    /// Puts the block with `key` at the top, or follows the end.
+    /// Scrolls the block with `key` to the top. If `key` is `None`, the view follows the end.
     pub fn go_to(&mut self, key: Option<u64>) {
         self.anchor = key.map(|key| Anchor { key, piece: 0, row: 0 });
     }
 
-    /// Puts the first row of a block that has `word`, in lower case, near the top.
+    /// Scrolls to the first row that contains `word` in the block with `key`. `word` must be in lower case.
     pub fn find(&mut self, key: u64, word: &str) {
         let Ok(block) = self.blocks.binary_search_by_key(&key, |block| block.key) else {
             return;
@@ -137,12 +137,12 @@ impl<T> Scroller<T> {
         self.cache = Default::default();
     }
 
-    /// A screenful, less a row to keep one's place by.
+    /// Returns the number of rows that a page key scrolls. One row of the old page stays visible, to help the reader.
     pub fn page(&self) -> isize {
         self.height.saturating_sub(1).max(1) as isize
     }
 
-    /// Returns whether the end is now in view.
+    /// Scrolls down by `by` rows, or up if it is negative. Returns true if the end is now visible.
     pub fn scroll(&mut self, by: isize) -> bool {
         let (top, last_top) = self.tops();
         let count = by.unsigned_abs();
@@ -179,7 +179,7 @@ impl<T> Scroller<T> {
         }
     }
 
-    /// How many rows there are, counting no further than `most`.
+    /// Returns the total number of rows at this width, but at most `most`.
     pub fn height(&mut self, width: usize, most: usize) -> usize {
         if width != std::mem::replace(&mut self.width, width) {
             self.cache = Default::default();
@@ -189,7 +189,7 @@ impl<T> Scroller<T> {
         height
     }
 
-    /// The top row now, and the top row when the end is in view.
+    /// Returns the current top row, and the row that is at the top when the view is scrolled to the end.
     fn tops(&mut self) -> (RowPosition, RowPosition) {
         let last_top = self.back(
             RowPosition {
@@ -220,7 +220,7 @@ impl<T> Scroller<T> {
                 row: 0,
             }
         };
-        // Passing over no rows skips pieces that have none.
+        // Walking zero rows moves past any pieces that are empty.
         (self.walk(top, 0, |_| {}).min(last_top), last_top)
     }
 
@@ -236,7 +236,7 @@ impl<T> Scroller<T> {
         now.entry(id).or_insert_with(lay_out).clone()
     }
 
-    /// The row `count` rows above `place`, or the first that there is.
+    /// Returns the row that is `count` rows above `place`, or the first row if there are not that many.
     fn back(&mut self, mut place: RowPosition, mut count: usize) -> RowPosition {
         let mut found = RowPosition {
             row: place.row.saturating_sub(count),
@@ -263,7 +263,7 @@ impl<T> Scroller<T> {
         found
     }
 
-    /// Passes over `count` rows from `place`, and returns the place of the next.
+    /// Passes `count` rows from `place` onwards to `take`, and returns the position of the row after them.
     fn walk(&mut self, mut place: RowPosition, mut count: usize, mut take: impl FnMut(&[Row])) -> RowPosition {
         while let Some(block) = self.blocks.get(place.block) {
             if place.piece >= block.document.pieces() {

@@ -1,32 +1,32 @@
-//! Cutting text into pieces that can be laid out alone.
+//! Cuts text into pieces that can each be laid out separately.
 //!
 //! A cut depends only on the text before it and on the byte after it, so streamed text is cut
 //! exactly as the whole would be.
 
-/// A piece ends at the first good place past this size.
+/// Once a piece has this many bytes, it ends at the next start of a block.
 const SOFT_PIECE_LIMIT: usize = 2 << 10;
-/// Past this size, the end of any line is good enough.
+/// Once a piece has this many bytes, it ends at the next end of a line.
 const HARD_PIECE_LIMIT: usize = 5 << 10;
-/// A line is broken once it is this long, wherever that falls.
+/// A line that is longer than this is split between two pieces.
 const MAX_LINE_LENGTH: usize = 4 << 10;
 const MAX_TABLE_HEAD_LENGTH: usize = 1 << 10;
 
-/// What a piece must know about the text before it.
+/// The facts about the preceding text that are needed to lay out a piece by itself.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SplitContext {
-    /// The first byte of the line that the piece begins in the middle of.
+    /// If the piece begins in the middle of a line, this is the first byte of that line.
     pub broken_line: Option<u8>,
     pub within: BlockKind,
     /// In a diff, the numbers of the next old line and the next new one.
     pub line_numbers: Option<(usize, usize)>,
 }
 
-/// Where in Markdown a line begins.
+/// The kind of Markdown block in which a line begins.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum BlockKind {
     #[default]
     Text,
-    /// After a blank line, outside code.
+    /// The line follows a blank line, and is not in a code block.
     Gap,
     Fence {
         marker: String,
@@ -38,7 +38,7 @@ pub enum BlockKind {
 }
 
 impl BlockKind {
-    /// The source that puts a parser where this piece begins.
+    /// Returns the Markdown to put in front of a piece, so that the parser is in the right block when the piece begins.
     pub fn preamble(&self) -> String {
         match self {
             Self::Fence { marker, language } => format!("{marker}{language}\n"),
@@ -47,7 +47,8 @@ impl BlockKind {
         }
     }
 
-    /// A guess without a parser. A wrong one only changes how text looks just after a cut.
+    /// Updates the kind after `line`. This is a guess that uses no parser. A wrong guess only changes how the text
+    /// looks just after a cut.
     fn advance(&mut self, previous: &str, line: &str) {
         let content = line.trim();
         let run = ['`', '~'].map(|c| &content[..content.len() - content.trim_start_matches(c).len()]);
@@ -79,14 +80,15 @@ impl BlockKind {
     }
 }
 
-/// Where the piece at the start of `text` ends, if the text goes on past that, and what it hands on.
+/// Returns the length of the first piece of `text`, and the context for the next piece. Returns `None` if all of the
+/// text is one piece.
 pub fn cut(text: &str, context: &SplitContext, is_markdown: bool) -> Option<(usize, SplitContext)> {
     let mut start = 0;
     let mut previous = "";
     let mut within = context.within.clone();
     loop {
         let first = *text.as_bytes().get(start)?;
-        // An indented line belongs to the block above, and a numbered one may go on with its numbering.
+        // An indented line belongs to the block above it, and a numbered line may continue that block's list.
         let begins_block = within == BlockKind::Gap && !first.is_ascii_whitespace() && !first.is_ascii_digit();
         if start >= HARD_PIECE_LIMIT || (start >= SOFT_PIECE_LIMIT && (begins_block || !is_markdown)) {
             return Some((
@@ -136,7 +138,7 @@ enum LineEnd {
     Broken(usize),
 }
 
-/// `None` while the line is unfinished.
+/// Returns where the first line of `text` ends, or `None` if that line is not finished yet.
 fn next_line(text: &str) -> Option<LineEnd> {
     let head = &text[..text.floor_char_boundary(MAX_LINE_LENGTH)];
     if let Some(newline) = head.find('\n') {

@@ -1,4 +1,4 @@
-//! Markdown tables that fit the width: columns shrink, and past that each row becomes a list.
+//! Renders Markdown tables to fit the width. Columns shrink first. If that is not enough, each row is shown as a list.
 
 use pulldown_cmark::Alignment;
 use ratatui::text::Span;
@@ -8,7 +8,7 @@ use super::theme;
 use super::wrap::{Row, spans_width, wrap};
 
 const NARROWEST_COLUMN: usize = 8;
-/// A span of its own, between the lines of a cell.
+/// The content of the span that separates two lines in a cell.
 pub const LINE_BREAK: &str = "\n";
 const DIVIDER: &str = " │ ";
 
@@ -16,7 +16,7 @@ type Cell = Vec<Span<'static>>;
 
 pub struct Table {
     alignments: Vec<Alignment>,
-    /// The head comes first.
+    /// The finished rows, starting with the header row.
     finished: Vec<Vec<Cell>>,
     row: Vec<Cell>,
 }
@@ -63,7 +63,8 @@ impl Table {
         rows
     }
 
-    /// The widest columns give way first. `None` when even the narrowest would not fit.
+    /// Returns the column widths that fit into `room`. The widest columns shrink first. Returns `None` if the table
+    /// does not fit even with the narrowest columns.
     fn widths(&self, room: usize) -> Option<Vec<usize>> {
         let columns = self.finished.iter().map(Vec::len).max()?;
         let cell_width = |cell: &Cell| lines(cell).map(spans_width).max().unwrap_or_default();

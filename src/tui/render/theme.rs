@@ -1,5 +1,5 @@
-//! Styles. Text has the terminal's own colours, which suit light and dark alike. Backgrounds are only named here, and
-//! become colours when they are painted.
+//! The styles. Text uses the terminal's own colours, which suit both light and dark themes. Backgrounds only get a name
+//! here, and the palette chooses their colours when they are painted.
 
 use ratatui::style::{Color, Style};
 
@@ -18,7 +18,7 @@ pub const SHELL: Style = Style::new().magenta();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tint {
-    /// Behind what the user said.
+    /// The background of the user's own prompts and commands.
     Band,
     Added,
     AddedWord,
@@ -39,7 +39,7 @@ impl Tint {
         Style::new().bg(Color::Indexed(self as u8))
     }
 
-    /// The tint of a cell with this background. Nothing else sets one.
+    /// Returns the tint that this background stands for. Only tints ever set a cell's background.
     pub fn of(background: Color) -> Option<Self> {
         Self::ALL.into_iter().find(|tint| tint.style().bg == Some(background))
     }
@@ -62,14 +62,15 @@ pub fn progress(progress: Progress) -> (&'static str, Style) {
     }
 }
 
-/// How a conversation's state is shown. Each has its own shape, so colour is never needed to tell them apart.
+/// The symbol and the word that show a conversation's state. Each state has its own symbol, so colour is never needed
+/// to tell them apart.
 pub struct Badge {
     pub symbol: &'static str,
     pub word: &'static str,
     pub style: Style,
 }
 
-/// `None` for an idle conversation with nothing new.
+/// Returns the badge for a conversation, or `None` if it is idle and has nothing new.
 pub fn badge(summary: &Summary) -> Option<Badge> {
     let (symbol, word, style) = match (summary.state, summary.unseen) {
         (ConversationState::Waiting, _) => ("?", "waiting", WARNING.bold()),

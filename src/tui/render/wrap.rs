@@ -1,4 +1,4 @@
-//! Fitting styled text to a width, grapheme by grapheme.
+//! Fits styled text to a width, without splitting a grapheme.
 
 use std::borrow::Cow;
 
@@ -40,7 +40,7 @@ fn assemble(glyphs: &[Glyph]) -> Row {
     glyphs.chunk_by(|a, b| a.style == b.style).map(span).collect()
 }
 
-/// One row, ending in an ellipsis where the text is too long.
+/// Returns the text as one row. If the text is too long, it is shortened and ends in an ellipsis.
 pub fn fit(spans: &[Span], width: usize) -> Row {
     let mut kept = Vec::<Glyph>::new();
     let mut used = 0;
@@ -66,7 +66,7 @@ pub fn fit(spans: &[Span], width: usize) -> Row {
     assemble(&kept)
 }
 
-/// One line of text as rows, broken after a space where there is one. Gives at least one row.
+/// Wraps one line of text into rows, and breaks it at spaces where possible. Returns at least one row.
 pub fn wrap(spans: &[Span], width: usize) -> Vec<Row> {
     let mut glyphs: Vec<_> = glyphs(spans).collect();
     let mut rows = Vec::new();
@@ -114,7 +114,7 @@ pub fn as_gutter(span: Span) -> Span {
     span.patch_style(marks::GUTTER)
 }
 
-/// Puts `tint` behind all of the row, out to `width`.
+/// Pads the row to `width`, and gives all of it the background `tint`.
 pub fn tint(row: &mut Row, tint: Style, width: usize) {
     row.push_span(as_gutter(
         " ".repeat(width.saturating_sub(spans_width(&row.spans))).into(),

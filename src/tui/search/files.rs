@@ -1,4 +1,4 @@
-//! Finding a project's files for `@`. A thread walks and matches, and answers while it still walks.
+//! Finds a project's files for `@`. A thread walks the folders, and reports the best matches while it is still walking.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -15,21 +15,21 @@ use crate::project::literal_pattern;
 
 const MAX_MATCHES: usize = 50;
 const MAX_FILES: usize = 500_000;
-/// Between two answers, the walk goes on for this long or for this many files.
+/// The walk reports its matches after this much time, or after `STEP_FILES` files if that comes first.
 const STEP_TIME: Duration = Duration::from_millis(40);
 const STEP_FILES: usize = 50_000;
 
 pub struct FileMatches {
     pub query: String,
     pub paths: Vec<String>,
-    /// The walk has ended, so no better match will come.
+    /// True if the walk has ended, so that no better match will come.
     pub is_complete: bool,
 }
 
 pub type FileSearch = Worker<String, FileMatches>;
 
 impl FileSearch {
-    /// `list` runs on the search's thread.
+    /// Starts a search among the paths that `list` returns. `list` is called on the search's thread.
     pub fn among<Paths: Iterator<Item = String>>(list: impl FnOnce() -> Paths + Send + 'static) -> Self {
         Self::start(move |asked, found| _ = serve(list(), asked, found))
     }
@@ -74,7 +74,7 @@ fn serve(
         }
         query = asked.try_iter().last().unwrap_or(query);
         leaders = if answered.as_ref() == Some(&query) {
-            // A path that has lost once cannot win later.
+            // The query is unchanged, so only the previous best matches and the new paths have to be ranked.
             best(leaders.iter().chain(&paths[known..]), &query, &mut matcher)
         } else {
             best(paths.iter(), &query, &mut matcher)

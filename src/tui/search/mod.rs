@@ -1,4 +1,4 @@
-//! Reading the disk on other threads, so that keys never wait for it.
+//! Reads the disk on other threads, so that keys never wait for it.
 
 mod files;
 mod previews;

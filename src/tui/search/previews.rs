@@ -1,4 +1,4 @@
-//! The picker's previews. Each is read on a thread of its own, so one that hangs holds up no other.
+//! Reads the picker's previews. Each is read on its own thread, so a preview that hangs does not delay the others.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ const MAX_READERS: usize = 8;
 pub struct Previews {
     latest: Option<(PathBuf, Preview)>,
     wanted: Option<PathBuf>,
-    /// With the part that has been read, if any.
+    /// The folders whose previews are being read, each with the part that has arrived so far.
     reading: HashMap<PathBuf, Option<Preview>>,
     sender: UnboundedSender<(PathBuf, Stage)>,
     receiver: UnboundedReceiver<(PathBuf, Stage)>,
@@ -44,7 +44,7 @@ impl Previews {
         }
     }
 
-    /// Starts to read the preview of `folder`, unless it is there or on its way.
+    /// Starts to read the preview of `folder`, unless it has been read or is being read.
     pub fn load(&mut self, folder: &Folder, home: &Path, grants: &Arc<[Grant]>) {
         let path = folder.path();
         self.wanted = Some(path.clone());
@@ -63,7 +63,7 @@ impl Previews {
         });
     }
 
-    /// Waits for a preview to get further. Safe to cancel.
+    /// Waits until more of a preview has been read. It is safe to cancel.
     pub async fn progress(&mut self) {
         match self.receiver.recv().await {
             Some((path, Stage::WithoutChanges(preview))) => {

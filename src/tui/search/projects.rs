@@ -13,7 +13,8 @@ use crate::project;
 use crate::project::{FindError, Folder, Listing, Query, Ranking, Scope};
 use crate::util::text::unquote;
 
-/// Says where to look, and which project leads the list while the query is empty. It may be slow.
+/// A function that returns where to look for projects, and which project comes first while the query is empty. It runs
+/// on the search's thread, so it may be slow.
 pub trait ScopeLoader: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static {}
 impl<F: FnOnce() -> Result<(Scope, Option<Project>)> + Send + 'static> ScopeLoader for F {}
 
@@ -34,7 +35,7 @@ pub struct ProjectMatches {
 
 pub struct Hit {
     pub folder: Folder,
-    /// Indices of graphemes.
+    /// The indices of the graphemes in the folder's name that match the query.
     pub matched: Vec<u32>,
 }
 
@@ -70,10 +71,10 @@ struct Searcher {
     scope: Scope,
     first: Option<Folder>,
     ranking: Ranking,
-    /// Read only once a name has no nearer match.
+    /// The projects in deeper folders. They are listed only when no nearer folder's name contains the query.
     nested: Option<Ranking>,
     unreadable: Option<String>,
-    /// The folder that a path query last looked into.
+    /// The folder that the last path query looked into, and its children.
     inside: Option<(PathBuf, Ranking)>,
     matcher: Matcher,
 }
@@ -140,7 +141,7 @@ impl Searcher {
                 } else {
                     children.filter(&typed)
                 };
-                // The path itself leads, since it is the finder's match.
+                // The typed path comes first, because it is the folder that `/project` would open for this query.
                 let found = project::at(&path);
                 named = Folder::at(
                     &path,

@@ -4,7 +4,7 @@ use std::sync::mpsc;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-/// Dropping it closes both channels, which is the thread's sign to end.
+/// The handle of a worker thread. Dropping it closes both channels, which tells the thread to end.
 pub struct Worker<Input, Output> {
     inputs: mpsc::Sender<Input>,
     outputs: UnboundedReceiver<Output>,
@@ -22,7 +22,7 @@ impl<Input: Send + 'static, Output: Send + 'static> Worker<Input, Output> {
         _ = self.inputs.send(input);
     }
 
-    /// Safe to cancel.
+    /// Waits for the next result. If the thread has ended, this waits forever. It is safe to cancel.
     pub async fn results(&mut self) -> Output {
         match self.outputs.recv().await {
             Some(output) => output,

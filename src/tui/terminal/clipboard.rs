@@ -1,5 +1,5 @@
-//! The clipboard, through the system's own programs. Some terminals ignore the sequence that copies, and none
-//! hands over an image.
+//! Uses the clipboard through the system's own programs. They are needed because some terminals ignore the escape
+//! sequence for copying, and no terminal can paste an image.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -14,10 +14,12 @@ use crate::model::{TOKEN_VARIABLE, unique_number};
 use crate::util::files::{Durability, write_private};
 use crate::util::process::without_pipe_leaks;
 
-/// A command line, and the variable that says that its clipboard is there. Over ssh, none of these is set.
+/// The environment variable that shows that a clipboard is available, and the command line that uses that clipboard.
+/// Over ssh, the desktop's variables are not set.
 type Helper = (&'static str, &'static [&'static str]);
 
-/// By default tmux ignores a program's clipboard sequence, but sends one for its own buffers.
+/// The command that copies through tmux. By default tmux ignores a program's copy sequence, but it does send one for
+/// its own buffers.
 const TMUX: Helper = ("TMUX", &["tmux", "load-buffer", "-w", "-"]);
 const COPIERS: [Helper; 4] = [
     ("WAYLAND_DISPLAY", &["wl-copy"]),

@@ -1,4 +1,4 @@
-//! What the terminal does beyond drawing. The event loop carries these out, one at a time.
+//! Commands for the real terminal, other than drawing. The event loop runs them one at a time.
 
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ pub enum TerminalCommand {
 }
 
 impl TerminalCommand {
-    /// Whether the user sees another program meanwhile.
+    /// Returns true if another program takes over the screen while the command runs.
     pub fn leaves_screen(&self) -> bool {
         matches!(
             self,

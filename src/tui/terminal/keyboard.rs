@@ -1,4 +1,5 @@
-//! Reading the terminal. Crossterm's own reader drops the form in which xterm and tmux send Shift+Enter.
+//! Reads keys and other input from the terminal. Crossterm's reader is not used, because it drops the sequence that
+//! xterm and tmux send for Shift+Enter.
 
 use std::fs::File;
 use std::io::{PipeReader, PipeWriter, Read};
@@ -20,14 +21,14 @@ const LONGEST_ANSWER: usize = 40;
 pub enum Input {
     Event(Event),
     Background(Rgb),
-    /// The terminal has gone.
+    /// The terminal has closed.
     Closed,
 }
 
 pub struct Keyboard {
     sender: UnboundedSender<Input>,
     events: UnboundedReceiver<Input>,
-    /// Closing the pipe ends the thread.
+    /// The reading thread, and a pipe that ends the thread when it is closed.
     reader: Option<(PipeWriter, JoinHandle<()>)>,
 }
 
@@ -54,7 +55,7 @@ impl Keyboard {
         Ok(())
     }
 
-    /// Once this returns, keys are left for another program.
+    /// Stops reading. After this returns, another program can read the keys.
     pub fn stop(&mut self) {
         if let Some((stop, thread)) = self.reader.take() {
             drop(stop);
@@ -88,11 +89,11 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
         }
         for (index, byte) in bytes[..count].iter().enumerate() {
             sequence.push(*byte);
-            // Of a paste past the limit, enough is kept to tell that, and to see its end.
+            // If a paste is over the limit, only enough of it is kept to detect that, and to recognise its end marker.
             if sequence.len() > PASTE_LIMIT + 64 {
                 sequence.remove(PASTE_LIMIT + 32);
             }
-            // An escape by itself is the key.
+            // An escape byte that nothing follows is the Esc key.
             let more_follows = index + 1 < count || count == bytes.len();
             if sequence == [ESC, ESC] {
                 sequence.pop();
@@ -114,7 +115,8 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
     }
 }
 
-/// Like [`take_event`], for the terminal's answer about its background.
+/// Parses the terminal's answer about its background colour. Like [`take_event`], it empties `sequence` unless more
+/// bytes are needed.
 fn take_answer(sequence: &mut Vec<u8>) -> Option<Rgb> {
     let may_be_it = sequence
         .iter()
@@ -127,7 +129,8 @@ fn take_answer(sequence: &mut Vec<u8>) -> Option<Rgb> {
     parse_background(&std::mem::take(sequence))
 }
 
-/// Empties `sequence` once it is complete, or can no longer become so.
+/// Parses `sequence` as an event. The sequence is emptied if it is complete or invalid, and kept if more bytes are
+/// needed.
 fn take_event(sequence: &mut Vec<u8>) -> Option<Event> {
     let parsed = terminput::Event::parse_from(as_kitty_key(sequence).as_ref().unwrap_or(sequence));
     if let Ok(None) = parsed {
@@ -144,7 +147,7 @@ fn take_event(sequence: &mut Vec<u8>) -> Option<Event> {
     }
 }
 
-/// `ESC [ 27 ; modifiers ; key ~` says the same as `ESC [ key ; modifiers u`.
+/// Converts xterm's `ESC [ 27 ; modifiers ; key ~` to kitty's `ESC [ key ; modifiers u`, which means the same.
 fn as_kitty_key(sequence: &[u8]) -> Option<Vec<u8>> {
     let numbers = str::from_utf8(sequence.strip_prefix(b"\x1b[27;")?.strip_suffix(b"~")?).ok()?;
     let (modifiers, key) = numbers.split_once(';')?;

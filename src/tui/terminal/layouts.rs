@@ -1,12 +1,13 @@
-//! Shortcuts on keyboards that do not type Latin letters.
+//! Makes shortcuts work on keyboard layouts that do not type Latin letters.
 
 use crossterm::event::{KeyCode, KeyEvent};
 
 use crate::tui::typing::printable;
 
 const LATIN: &str = "qwertyuiopasdfghjklzxcvbnm";
-/// What those keys type in other layouts: Russian, Ukrainian, Belarusian and Serbian where they differ, Greek,
-/// Hebrew, Arabic, Persian where it differs, Thai and Korean. A space stands for no letter of the layout's own.
+/// The letters that the keys in `LATIN` type in other layouts. The rows are Russian, Ukrainian, Belarusian, Serbian,
+/// Greek, Hebrew, Arabic, Persian, Thai and Korean. A space means that the key has no letter, or the same letter as in
+/// an earlier row.
 const LAYOUTS: [&str; 10] = [
     "йцукенгшщзфывапролдячсмить",
     "           і              ",
@@ -20,7 +21,7 @@ const LAYOUTS: [&str; 10] = [
     "ㅂㅈㄷㄱㅅㅛㅕㅑㅐㅔㅁㄴㅇㄹㅎㅗㅓㅏㅣㅋㅌㅊㅍㅠㅜㅡ",
 ];
 
-/// With Ctrl or Alt, a letter stands for the Latin letter on its key.
+/// Replaces a non-Latin letter that was pressed with Ctrl or Alt by the Latin letter on the same key.
 pub fn as_latin(key: KeyEvent) -> KeyEvent {
     let Some(letter) = key.code.as_char() else { return key };
     if letter.is_ascii() || printable(key).is_some() {

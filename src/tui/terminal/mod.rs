@@ -1,4 +1,4 @@
-//! The terminal itself: its screen, its keyboard, and what it does beyond drawing.
+//! The real terminal: its screen, its keyboard, the clipboard, and the programs that it is lent to.
 
 pub mod clipboard;
 mod command;

@@ -1,5 +1,5 @@
-//! From a frame's cells to the bytes that show them. This is the one place where text reaches the terminal, so
-//! nothing in a cell can act on it.
+//! Converts the cells of a frame to the bytes that show them. This is the only place where a cell's text reaches the
+//! terminal. It is sanitized here, so it cannot control the terminal.
 
 use std::fmt::Write as _;
 
@@ -25,7 +25,7 @@ struct Painter<'a> {
     pen: Option<Pen>,
 }
 
-/// Adds to `out` what turns the rows `old` into `new`, which cover the same area.
+/// Appends to `out` the bytes that change the screen from `old` to `new`. Both buffers must cover the same area.
 pub fn changes(old: &Buffer, new: &Buffer, palette: Palette, out: &mut String) {
     let mut painter = Painter {
         out,
@@ -46,7 +46,7 @@ pub fn changes(old: &Buffer, new: &Buffer, palette: Palette, out: &mut String) {
     }
 }
 
-/// The cells that start a glyph, each with its column.
+/// Returns each cell that starts a glyph, with its column.
 fn glyphs(row: &[Cell]) -> impl Iterator<Item = (usize, &Cell)> {
     let next = |x: &usize| Some(x + width(row.get(*x)?.symbol()).max(1));
     std::iter::successors(Some(0), next).map_while(|x| Some((x, row.get(x)?)))
@@ -61,7 +61,7 @@ impl Painter<'_> {
                 continue;
             }
             let end = new.len().min(x + width(cell.symbol()));
-            // Drawing over any part of a wide glyph takes all of it away.
+            // Drawing over any part of a wide glyph erases the whole glyph.
             stale_until = (x..end)
                 .map(|x| x + width(old[x].symbol()))
                 .fold(stale_until, usize::max);
@@ -75,13 +75,14 @@ impl Painter<'_> {
                 self.move_to(x, y);
             }
             self.put(cell);
-            // Terminals disagree on the width of emoji, so the place after one is always stated.
+            // Terminals disagree on the width of emoji, so the cursor is positioned explicitly after any character that
+            // may be one.
             cursor = (cell.symbol().is_ascii() || cell.symbol() == "─").then_some(x + 1);
         }
     }
 
-    /// Writes text on and on as `cat` does, so that each terminal spaces it in its own way. The place is
-    /// stated only after a gap and at a border.
+    /// Writes a whole row as continuous text, as `cat` does, so that each terminal can space the letters in its own
+    /// way. The cursor is positioned only after a gap and at a border.
     fn whole_row(&mut self, y: usize, row: &[Cell]) {
         self.move_to(0, y);
         self.out.push_str("\x1b[0m\x1b[2K");
@@ -119,7 +120,8 @@ impl Painter<'_> {
     }
 }
 
-/// The sixteen named colours get their classic codes, which every terminal knows.
+/// Appends the code that selects a colour. The sixteen named colours get their classic codes, which every terminal
+/// knows.
 fn select_colour(out: &mut String, colour: Color, base: usize) {
     use Color::*;
     const DARK: [Color; 8] = [Black, Red, Green, Yellow, Blue, Magenta, Cyan, Gray];

@@ -1,4 +1,4 @@
-//! The colours that this terminal can show, and what a cell's style comes to in them.
+//! Converts the style of a cell to colours that this terminal can show.
 
 use std::env;
 
@@ -9,7 +9,7 @@ use crate::config::Theme;
 use crate::tui::render::marks::without_marks;
 use crate::tui::render::theme::Tint;
 
-/// Asks the terminal for its background. [`parse_background`] reads the answer.
+/// The sequence that asks the terminal for its background colour. [`parse_background`] reads the answer.
 pub const BACKGROUND_QUERY: &str = "\x1b]11;?\x1b\\";
 pub const BACKGROUND_ANSWER: &[u8] = b"\x1b]11;";
 const DARK: Rgb = [0x1c, 0x1c, 0x1c];
@@ -22,7 +22,7 @@ pub type Pen = (Color, Color, Modifier);
 #[derive(Clone, Copy)]
 pub struct Palette {
     depth: Depth,
-    /// `None` until the terminal has said, which some never do.
+    /// The terminal's background colour, or `None` until it has answered. Some terminals never answer.
     pub background: Option<Rgb>,
 }
 
@@ -76,7 +76,8 @@ impl Palette {
                 };
                 (foreground, Color::Reset)
             }
-            // The tint is for a dark background, so text on it must be light whatever the terminal's own is.
+            // The background is unknown, so the tint is dark. The text on it must be light, whatever the terminal's own
+            // text colour is.
             (Some(tint), _) if self.background.is_none() => (lightened(cell.fg), self.colour_of(tint)),
             (Some(tint), _) => (cell.fg, self.colour_of(tint)),
             (None, _) => (cell.fg, Color::Reset),
@@ -96,7 +97,8 @@ impl Palette {
         let background = self.background.unwrap_or(DARK);
         let [red, green, blue] = background.map(u32::from);
         let is_light = 299 * red + 587 * green + 114 * blue > 128_000;
-        // What to mix in, how many parts in a hundred, and the nearest of 256 colours on dark and on light.
+        // Each tint has a colour to mix into the background, and a percentage. It also has the nearest of the 256
+        // indexed colours, for a dark and for a light background.
         let (colour, percent, indexed) = match tint {
             Tint::Band => ([128, 128, 128], 20, [236, 254]),
             Tint::Added => ([46, 190, 80], 17, [22, 194]),
@@ -123,7 +125,7 @@ fn lightened(colour: Color) -> Color {
     })
 }
 
-/// Reads `rgb:1c1c/1c1c/1c1c`, whose parts have one to four digits.
+/// Parses an answer such as `rgb:1c1c/1c1c/1c1c`. Each part has one to four hexadecimal digits.
 pub fn parse_background(answer: &[u8]) -> Option<Rgb> {
     let text = str::from_utf8(answer.strip_prefix(BACKGROUND_ANSWER)?).ok()?;
     let mut parts = text

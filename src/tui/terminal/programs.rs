@@ -11,12 +11,12 @@ use rustix::process::{Signal, kill_current_process_group};
 use crate::model::{TOKEN_VARIABLE, TerminalLogin};
 use crate::util::text::{as_typed, one_line};
 
-/// Returns once the shell has brought Friday back.
+/// Suspends Friday, as Ctrl+Z does. Returns when the user's shell resumes it.
 pub fn suspend() -> Result<()> {
     Ok(kill_current_process_group(Signal::TSTP)?)
 }
 
-/// Returns when the user has left the shell.
+/// Runs the user's shell in `dir`, and returns when it exits.
 pub fn shell(dir: &Path) -> Result<()> {
     let shell = env::var_os("SHELL")
         .filter(|shell| !shell.is_empty())
@@ -46,7 +46,8 @@ pub fn edit(draft: &str) -> Result<String> {
     Ok(as_typed(&String::from_utf8_lossy(&fs::read(file.path())?)))
 }
 
-/// `file` is absolute, so that it cannot pass for an option.
+/// Opens `file` in the user's editor, and waits for it to exit. The path must be absolute, so that the editor cannot
+/// mistake it for an option.
 pub fn run_editor(file: &Path, line: Option<usize>) -> Result<()> {
     let set = ["VISUAL", "EDITOR"]
         .into_iter()

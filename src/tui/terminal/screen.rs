@@ -1,4 +1,4 @@
-//! The screen: taking it over, painting it, and giving it back.
+//! Takes over the terminal's screen, paints it, and restores it.
 
 use std::fmt::Write as _;
 use std::fs::File;
@@ -19,21 +19,22 @@ use crate::config::Theme;
 use crate::util::panic::exit_on_panic;
 use crate::util::text::one_line;
 
-/// The alternate screen, no wrapping, bracketed paste, focus reports, the mouse without idle
-/// motion, keys told apart (Shift+Enter) in kitty's way and in xterm's, which tmux knows, and the old title saved.
+/// The sequences that take over the terminal. They switch to the alternate screen, turn wrapping off, and turn on
+/// bracketed paste, focus reports, and mouse reports for clicks and drags. They ask for keys such as Shift+Enter to be
+/// reported, both in xterm's form, which tmux knows, and in kitty's. Last, they save the window title.
 const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?1002h\x1b[?1006h\x1b[>4;1m\x1b[>1u\x1b[22;2t";
 const LEAVE: &str =
     "\x1b[23;2t\x1b[<u\x1b[>4m\x1b[?1006l\x1b[?1002l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h\x1b[?1049l";
 const BEGIN_FRAME: &str = "\x1b[?2026h\x1b[?25l";
 const END_FRAME: &str = "\x1b[?2026l";
 
-/// Restores the terminal when dropped, and on a panic.
+/// The terminal while Friday is using it. The terminal is restored when this is dropped, and on a panic.
 pub struct Screen {
     tty: File,
     keyboard: Keyboard,
     resized: Signal,
     exit_signals: Vec<Signal>,
-    /// What the terminal shows now.
+    /// The cells that the terminal is showing now.
     shown: Buffer,
     spare: Buffer,
     cursor: Option<Position>,
@@ -75,7 +76,8 @@ impl Screen {
         self.tty.write_all(ENTER.as_bytes())
     }
 
-    /// Nothing waits for the answer: the screen is painted again when it comes.
+    /// Asks the terminal for its background colour, if that is needed. This does not wait for the answer. The screen is
+    /// painted again when the answer arrives.
     pub fn ask_for_background(&mut self) -> io::Result<()> {
         if self.palette.needs_background() {
             self.write_sequence(BACKGROUND_QUERY)?;
@@ -83,13 +85,14 @@ impl Screen {
         Ok(())
     }
 
-    /// Gives the terminal back for as long as `borrower` runs.
+    /// Restores the terminal, runs `borrower`, and then takes the terminal over again.
     pub async fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
         self.keyboard.stop();
         restore(&self.tty);
         let outcome = borrower();
         self.take_over()?;
-        // A Ctrl+C meant for the borrower reached this process too; it is delivered here, and forgotten.
+        // A Ctrl+C for the other program also sent a signal to this process. Let that signal arrive, and then discard
+        // it.
         tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         self.exit_signals = exit_signals()?;
         Ok(outcome)
@@ -108,7 +111,8 @@ impl Screen {
         self.tty.write_all(sequence.as_bytes())
     }
 
-    /// The next key, paste, click or resize. `None` when the terminal has gone, or a signal says to leave.
+    /// Waits for the next key, paste, click or resize. Returns `None` if the terminal has closed, or if a signal asked
+    /// Friday to exit.
     pub async fn input(&mut self) -> Option<Event> {
         let exit_signals = self.exit_signals.iter_mut().map(|signal| Box::pin(signal.recv()));
         let input = tokio::select! {
@@ -121,14 +125,16 @@ impl Screen {
             Some(Input::Event(event)) => return Some(event),
             Some(Input::Closed) => return None,
             Some(Input::Background(background)) => self.palette.background = Some(background),
-            // The terminal may have reflowed what it showed, even if it ends at the same size.
+            // A resize may have rewrapped the screen's contents even if the size ends up the same, so everything is
+            // painted again.
             None => {}
         }
         self.shown = Buffer::default();
         Some(Event::Resize(0, 0))
     }
 
-    /// Writes only the cells that changed, as one frame. `render` says where the cursor goes.
+    /// Draws one frame, and writes only the cells that changed. `render` fills the buffer, and returns the cursor's
+    /// position.
     pub fn draw(&mut self, render: impl FnOnce(&mut Buffer) -> Option<Position>) -> io::Result<()> {
         let size = terminal::window_size().map(|size| (size.columns, size.rows)).ok();
         let (width, height) = size
@@ -152,7 +158,7 @@ impl Screen {
         self.write_frame(out)
     }
 
-    /// Draws one row anew and leaves the rest, which costs an animation far less than a whole frame.
+    /// Draws only row `y` again. For an animation, that costs far less than a whole frame.
     pub fn draw_row(&mut self, y: u16, render: impl FnOnce(&mut Buffer)) -> io::Result<()> {
         let area = Rect {
             y,
@@ -185,7 +191,7 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // First, since keys typed at the old screen are the shell's.
+        // Stop reading first, because keys that are typed after the screen is restored belong to the shell.
         self.keyboard.stop();
         restore(&self.tty);
     }
@@ -207,7 +213,8 @@ fn open_tty() -> io::Result<File> {
     File::options().read(true).write(true).open("/dev/tty")
 }
 
-/// Line editing is back before the old screen is, since an Enter typed without it ends no line.
+/// Restores the terminal. Raw mode ends before the old screen appears, because an Enter that the user typed in raw mode
+/// would not end the shell's line.
 fn restore(mut tty: &File) {
     _ = terminal::disable_raw_mode();
     _ = tty.write_all(LEAVE.as_bytes());

@@ -7,12 +7,13 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 
 use crate::util::text::one_line;
 
-/// OSC 52 reaches the clipboard of the machine that the user sits at, over ssh too.
+/// Returns the OSC 52 sequence that copies `text`. It reaches the clipboard of the user's own machine, even over ssh.
 pub fn copy(text: &str) -> String {
     format!("\x1b]52;c;{}\x07", BASE64.encode(text))
 }
 
-/// The bell and a notification. Terminals know one of two sequences for that, and some would show both.
+/// Returns the sequences that ring the bell and show a notification. There are two kinds of notification sequence. Only
+/// one is sent, because some terminals would show both.
 pub fn notification(text: &str) -> String {
     let text = one_line(text);
     let kind = env::var("TERM").unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The text that the user is writing. It moves by graphemes, and a large paste is one folded unit.
+//! A text editor. The cursor moves by graphemes, and a large paste is folded into a single label.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ const NONE: KeyModifiers = KeyModifiers::NONE;
 
 const FOLD_PASTE_LINES: usize = 12;
 const FOLD_PASTE_BYTES: usize = 2 << 10;
-/// Stored text is folded only past this, which also bounds the cost of a key.
+/// Text that is set rather than pasted is folded only above this size. This also limits the cost of handling a key.
 const FOLD_ANY_BYTES: usize = 16 << 10;
 const UNDO_STEPS: usize = 200;
 
@@ -30,11 +30,11 @@ pub struct Editor {
     folds: Vec<Fold>,
     undo: Vec<Edit>,
     killed: String,
-    /// The width last drawn at, which decides what "the row above" is.
+    /// The width at which the editor was last drawn. The ↑ and ↓ keys need it to find the wrapped rows.
     width: Option<usize>,
 }
 
-/// How to take a change back.
+/// The information that is needed to undo one change.
 struct Edit {
     inserted: Range<usize>,
     removed: String,
@@ -57,7 +57,7 @@ impl Editor {
         self.text.is_empty()
     }
 
-    /// Whether the text is a command for the shell.
+    /// Returns true if the text is a shell command.
     pub fn is_shell(&self) -> bool {
         self.is_shell
     }
@@ -86,7 +86,8 @@ impl Editor {
         }
     }
 
-    /// Puts `earlier` ahead of what was typed meanwhile. Two texts together are never a shell command.
+    /// Puts `earlier` in front of the current text. If there is text in both, the result is always a prompt, never a
+    /// shell command.
     pub fn prepend(&mut self, earlier: &Draft) {
         if earlier.text.is_empty() {
             return;
@@ -98,7 +99,8 @@ impl Editor {
         }
     }
 
-    /// Empties the editor for good: what was sent cannot be undone back into it.
+    /// Empties the editor and returns its text. The undo history is cleared too, so undo cannot bring back text that
+    /// was sent.
     pub fn take(&mut self) -> String {
         let killed = std::mem::take(&mut self.killed);
         std::mem::replace(
@@ -125,7 +127,7 @@ impl Editor {
         self.replace(self.cursor..self.cursor, text);
     }
 
-    /// A word's worth of typing is undone at once.
+    /// Inserts a typed character. The characters of one word are undone together.
     fn type_char(&mut self, c: char) {
         let start = self.cursor;
         self.insert(c.encode_utf8(&mut [0; 4]));
@@ -188,7 +190,7 @@ impl Editor {
         self.folds.insert(index, Fold { range, label });
     }
 
-    /// Returns whether the editor had a use for the key. Up and down have none at the text's edges.
+    /// Handles a key, and returns true if the editor used it. It does not use ↑ in the first row or ↓ in the last.
     pub fn key(&mut self, key: KeyEvent) -> bool {
         use KeyCode::*;
         if let Some(c) = printable(key) {
@@ -224,7 +226,8 @@ impl Editor {
         true
     }
 
-    /// A syllable that was typed mark by mark is erased mark by mark. An accented letter or an emoji goes whole.
+    /// Returns the offset from which Backspace erases. A syllable that was typed mark by mark is erased mark by mark.
+    /// An accented letter or an emoji is erased whole.
     fn backspace_start(&self, units: &Units) -> usize {
         let start = units.before(self.cursor);
         let unit = &self.text[start..self.cursor];
@@ -268,7 +271,7 @@ impl Editor {
         true
     }
 
-    /// The rows around the cursor, and the cursor's column and row among them.
+    /// Returns the rows around the cursor, and the cursor's column and row within them.
     pub fn view(&mut self, width: usize, most_rows: usize) -> (Vec<Row>, (usize, usize)) {
         self.width = Some(width.max(1));
         self.layout().view(self.cursor, most_rows.max(1))

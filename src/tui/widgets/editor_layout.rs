@@ -1,4 +1,4 @@
-//! Where each part of an editor's text is on the screen.
+//! Wraps an editor's text into rows, and finds the cursor in them.
 
 use std::borrow::Cow;
 
@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use super::units::Units;
 use crate::tui::render::{Row, glyph, theme};
 
-/// Somewhere that the cursor can be.
+/// A position at which the cursor can be.
 struct CursorStop<'a> {
     offset: usize,
     shown: Cow<'a, str>,
@@ -20,7 +20,7 @@ pub struct EditorLayout<'a> {
 }
 
 impl<'a> EditorLayout<'a> {
-    /// Words move to the next row whole. Each line ends in a blank stop, so the cursor has room there.
+    /// Wraps the text at spaces where possible. Each line ends in a blank cell, so that the cursor has room there.
     pub fn new(units: Units<'a>, width: usize) -> Self {
         let mut rows = Vec::new();
         let mut row = Vec::<CursorStop>::new();
@@ -52,7 +52,7 @@ impl<'a> EditorLayout<'a> {
         Self { rows }
     }
 
-    /// The rows around the cursor, and the cursor's column and row among them.
+    /// Returns the rows around the cursor, and the cursor's column and row within them.
     pub fn view(&self, cursor: usize, most_rows: usize) -> (Vec<Row>, (usize, usize)) {
         let (column, row) = self.locate(cursor);
         let first = (row + 1).saturating_sub(most_rows);
@@ -67,7 +67,8 @@ impl<'a> EditorLayout<'a> {
         (rows, (column, row - first))
     }
 
-    /// The offset in the cursor's column, `by` rows further down. `None` past the first or the last row.
+    /// Returns the text offset that is `by` rows below the cursor, in the same column. Returns `None` if there is no
+    /// such row.
     pub fn move_by_rows(&self, cursor: usize, by: isize) -> Option<usize> {
         let (column, row) = self.locate(cursor);
         let stops = self.rows.get(row.checked_add_signed(by)?)?;

@@ -36,7 +36,7 @@ impl Filter {
         self.editor.set(text);
     }
 
-    /// Whether `text` has each of the filter's words, in any case.
+    /// Returns true if `text` contains every word of the filter. Letter case is ignored.
     pub fn passes(&self, text: &str) -> bool {
         let text = text.to_lowercase();
         self.text()
@@ -86,7 +86,7 @@ impl Filter {
         }
     }
 
-    /// Says at the right how many of `total` rows pass. Returns the cursor's place.
+    /// Draws the filter, with a counter of the matching rows at its right. Returns the cursor's position.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, passing: usize, total: usize) -> Position {
         let counter = format!("{passing}/{total}");
         let room = usize::from(area.width).saturating_sub(counter.len() + 3);

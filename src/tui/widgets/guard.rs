@@ -1,4 +1,4 @@
-//! Keeps a key that was meant for something else from answering what has only just come into view.
+//! Delays answers to a question that has just appeared, so that a key meant for something else cannot answer it.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ const DELAY: Duration = Duration::from_millis(700);
 
 #[derive(Default)]
 pub struct AnswerGuard {
-    /// `None` while out of view.
+    /// The time from which answers count, or `None` while the question is not visible.
     armed_at: Option<Instant>,
 }
 
@@ -29,7 +29,7 @@ impl AnswerGuard {
         self.armed_at
     }
 
-    /// Whether an answer counts.
+    /// Returns true if the question has been visible for long enough to be answered.
     pub fn is_armed(&self) -> bool {
         self.armed_at.is_some_and(|at| at <= Instant::now())
     }

@@ -1,4 +1,4 @@
-//! Earlier prompts and commands, and stepping through them in an editor.
+//! Keeps earlier prompts and commands, and lets the user step through them in an editor.
 
 use std::collections::HashSet;
 
@@ -7,9 +7,9 @@ use crate::model::Draft;
 
 #[derive(Default)]
 pub struct History {
-    /// The newest first.
+    /// The entries, newest first.
     entries: Vec<Draft>,
-    /// The entry being shown, and the draft that it took the place of.
+    /// The index of the entry that is in the editor, and the draft that was there before.
     browsing: Option<(usize, Draft)>,
 }
 
@@ -24,7 +24,7 @@ impl History {
         self.entries.insert(0, draft);
     }
 
-    /// `older` has its newest first.
+    /// Adds entries at the old end of the history, and skips duplicates. `older` must be ordered newest first.
     pub fn add_older(&mut self, older: Vec<Draft>) {
         let mut known: HashSet<Draft> = self.entries.iter().cloned().collect();
         for entry in older {
@@ -55,7 +55,8 @@ impl History {
         }
     }
 
-    /// Once an entry has been edited it is the draft, and browsing has ended.
+    /// Returns the index of the entry that is in the editor. If the user has edited that entry, it has become the
+    /// draft, and browsing ends.
     fn shown_in(&mut self, editor: &Editor) -> Option<usize> {
         if self
             .browsing
@@ -67,7 +68,7 @@ impl History {
         self.browsing.as_ref().map(|(index, _)| *index)
     }
 
-    /// The draft that an entry took the place of becomes one, so that a stray ↑ loses nothing.
+    /// Ends browsing. The draft from before is added to the history, so that pressing ↑ by mistake loses nothing.
     fn end_browsing(&mut self) {
         if let Some((_, draft)) = self.browsing.take()
             && !draft.text.is_empty()

@@ -13,7 +13,7 @@ use crate::tui::render::draw;
 pub struct List {
     filter: Filter,
     selected: usize,
-    /// The first row in view, and where the rows were last drawn.
+    /// The index of the first visible row. `area` is where the rows were last drawn.
     top: usize,
     area: Rect,
 }
@@ -72,12 +72,13 @@ impl List {
         ListInput::Accept
     }
 
-    /// Returns the cursor's place.
+    /// Draws the filter line, and returns the cursor's position.
     pub fn draw_filter(&mut self, area: Rect, buffer: &mut Buffer, passing: usize, total: usize) -> Position {
         self.filter.draw(area, buffer, passing, total)
     }
 
-    /// Draws the rows in view; `row` gives what goes at the left and at the right of one.
+    /// Draws the visible rows. `row` receives an index, and returns the spans for the left and the right end of that
+    /// row.
     pub fn draw_rows<'a>(
         &mut self,
         area: Rect,

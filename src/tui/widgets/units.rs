@@ -1,4 +1,4 @@
-//! A text as the steps that the cursor takes through it: graphemes, and folded pastes.
+//! Splits a text into units, which are the steps that the cursor takes: graphemes and folded pastes.
 
 use std::ops::Range;
 
@@ -47,7 +47,7 @@ impl<'a> Units<'a> {
         Self { units, end: text.len() }
     }
 
-    /// With a line end after the last, so that every line has one.
+    /// Returns the units, and a line break after the last one, so that every line ends in a line break.
     pub fn with_final_newline(self) -> impl Iterator<Item = Unit<'a>> {
         self.units.into_iter().chain([Unit {
             range: self.end..self.end,
@@ -97,7 +97,7 @@ impl<'a> Units<'a> {
         word.last().map_or(self.end, |unit| unit.range.end)
     }
 
-    /// The line that `at` is on, without its line end.
+    /// Returns the range of the line that contains the offset `at`, without its line break.
     pub fn line(&self, at: usize) -> Range<usize> {
         let mut start = 0;
         for newline in self.units.iter().filter(|unit| unit.shown.ends_with('\n')) {

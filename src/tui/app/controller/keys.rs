@@ -1,4 +1,4 @@
-//! What each key does while no overlay is open.
+//! Decides what each key does while no overlay is open.
 
 use crossterm::event::{KeyCode, KeyEvent};
 

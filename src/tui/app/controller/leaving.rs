@@ -6,7 +6,7 @@ use tokio::time::timeout;
 
 use super::{App, Phase};
 
-/// How long the terminal waits for the server to store the drafts.
+/// The longest time that the terminal waits for the server to store the drafts.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
 const WITHDRAWN: &str = "Friday had not accepted your last prompt, so it was cancelled. Look for it in the draft.";
 

@@ -1,4 +1,5 @@
-//! The handlers together, against a core that the test plays, for orders of events that a real one seldom gives.
+//! Tests the whole `App` against a server that the test plays. This allows orders of events that a real server seldom
+//! produces.
 
 use futures::FutureExt;
 use tokio::sync::mpsc;
@@ -91,7 +92,7 @@ impl Harness {
         }
     }
 
-    /// The requests since the last call.
+    /// Returns the requests that were sent since the last call.
     fn sent(&mut self) -> Vec<Request> {
         let known = self.unanswered.len();
         while let Ok(request) = self.requests.try_recv() {
@@ -103,7 +104,7 @@ impl Harness {
             .collect()
     }
 
-    /// Answers the oldest such request.
+    /// Answers the oldest unanswered request that equals `request`.
     #[track_caller]
     fn reply(&mut self, request: Request, reply: impl Into<Reply>) {
         self.sent();

@@ -5,7 +5,7 @@
 //!
 //! - A request that *takes the draft* (see `Description::takes_draft`) tells the server to delete the copy in the
 //!   transaction that stores the prompt. So the text is always stored, and never as both a draft and a prompt.
-//! - Before any other request that was typed in the editor, the terminal saves the empty draft.
+//! - Before it sends any other request that was typed in the editor, the terminal saves the draft, which is then empty.
 
 use std::time::Duration;
 

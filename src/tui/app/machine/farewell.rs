@@ -1,11 +1,11 @@
-//! What a terminal that quits says of the core that stays.
+//! Writes the message that a quitting terminal prints if the server keeps running.
 
 use crate::client::Connection;
 use crate::model::{ConversationState, Summary};
 use crate::protocol::LaunchMode;
 use crate::util::text::pluralize;
 
-/// `None` when the core leaves too.
+/// Returns why the server keeps running and what it is working on, or `None` if the server exits too.
 pub fn farewell(connection: &Connection) -> Option<String> {
     let all = connection.replica().summaries();
     let why = match connection.launch_mode()? {
@@ -40,7 +40,8 @@ pub fn farewell(connection: &Connection) -> Option<String> {
     Some(text)
 }
 
-/// An agent that is only warming up keeps no core alive.
+/// Returns true if the conversation is running a turn or is about to. An agent that is starting without a prompt does
+/// not keep the server alive.
 fn has_turn(summary: &Summary) -> bool {
     summary.state.is_busy() && (summary.state != ConversationState::Starting || summary.queued > 0)
 }

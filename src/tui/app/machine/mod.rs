@@ -30,7 +30,7 @@ const KEEP_AWAKE: Duration = Duration::from_secs(20);
 #[derive(Default)]
 pub struct Machine {
     connection: Connection,
-    /// `None` once the terminal is leaving, so that it does not start another server.
+    /// Connects again after a loss. It is removed when the terminal exits, so that no other server is started.
     reconnector: Option<Reconnector>,
     tabs: HashMap<ConversationId, LocalTab>,
     /// The time at which changed drafts are saved next.

@@ -1,4 +1,5 @@
-//! Tells the core where the picker rests, so that an agent is ready there before Enter.
+//! Tells the server which folder is selected in the picker, so that an agent is ready there before the user presses
+//! Enter.
 
 use std::time::Duration;
 
@@ -7,13 +8,13 @@ use tokio::time::Instant;
 use crate::client::Connection;
 use crate::protocol::{Preparation, Request};
 
-/// A selection that moves on sooner was only passing.
+/// The time that a folder must stay selected before the server is told, so that scrolling past it starts no agent.
 const REST: Duration = Duration::from_millis(150);
 
 #[derive(Default)]
 pub struct PreparationReporter {
     reported: Preparation,
-    /// The folder that is selected, and when that will count as resting there.
+    /// The selected folder, and the time at which the server will be told about it.
     pending: Option<(Preparation, Instant)>,
 }
 

@@ -1,4 +1,4 @@
-//! Text that the user has sent, and that the core has not acknowledged yet.
+//! Finds text that the user has sent, and that the server has not acknowledged yet.
 
 use std::time::Duration;
 
@@ -38,8 +38,8 @@ pub fn deadline(connection: &Connection, drawn_at: Instant) -> Option<Instant> {
         .find(|at| *at > drawn_at)
 }
 
-/// Cancels the prompts that have no reply, and returns how many there are. The core then refuses them, which puts them
-/// back in their drafts.
+/// Cancels the prompts that have no reply, and returns how many there are. The server then refuses them, which puts
+/// them back in their drafts.
 pub fn withdraw_prompts(connection: &mut Connection) -> usize {
     // The reply to `/new PROMPT` does not put the prompt back, so that request is left to finish.
     let cancels: Vec<_> = connection

@@ -14,7 +14,7 @@ use crate::model::{ConversationId, ConversationState, Details, Level, Project, P
 use crate::protocol::{Action, Request};
 use crate::tui::components::{Composer, Pane};
 
-/// How long the old screen stays while a conversation loads, so that an empty screen does not flash.
+/// The longest time that the old screen stays while a conversation loads, so that an empty screen does not flash.
 const LOAD_TIMEOUT: Duration = Duration::from_millis(50);
 
 pub struct Workspace {
