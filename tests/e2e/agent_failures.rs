@@ -10,7 +10,7 @@ fn a_missing_agent_is_named_and_the_prompt_kept() {
         .start()
         .enter("echo kept")
         .wait("\"no-such-agent\" was not found")
-        .wait("1. held echo kept")
+        .wait("1. paused echo kept")
         .quit();
     sandbox.agent_flags("");
     sandbox.start().enter("/queue run").wait("<kept>");
@@ -47,7 +47,7 @@ fn a_hung_start_is_explained_and_esc_ends_it() {
         .enter("echo kept")
         .wait("The agent has not answered yet")
         .wait("Welcome to");
-    terminal.keys(ESC).wait("Stopped the agent").wait("1. held echo kept");
+    terminal.keys(ESC).wait("Stopped the agent").wait("1. paused echo kept");
     wait_until("the agent to end", || !is_alive(sandbox.agent_pids()[0]));
 }
 

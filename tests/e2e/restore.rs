@@ -108,7 +108,7 @@ fn a_turn_cut_by_kill_9_keeps_its_text_and_nothing_runs_again_by_itself() {
     terminal
         .wait(&resumed(&sandbox))
         .wait("waiting at gate. ! This turn was interrupted.")
-        .wait("1. held echo behind");
+        .wait("1. paused echo behind");
     terminal
         .enter("history")
         .wait_answer("| wait gate")

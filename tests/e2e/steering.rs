@@ -96,7 +96,7 @@ fn a_steer_that_the_agent_may_have_had_is_held_and_not_sent_again() {
             "cancelled" => _ = terminal.wait("↳ cancelled").wait_gone("Steering…").keys(ESC),
             _ => {}
         }
-        terminal.wait(&format!("1. held {steer}"));
+        terminal.wait(&format!("1. paused {steer}"));
         terminal.enter("echo next").wait_answer("<next>");
         assert_eq!(sandbox.prompts(START), ["wait gate", "echo next"]);
     }

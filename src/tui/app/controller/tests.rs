@@ -295,8 +295,9 @@ fn a_prompt_takes_the_stored_draft_so_the_same_text_is_saved_again() {
 fn a_draft_that_a_prompt_took_while_it_was_loading_is_saved_again() {
     let mut terminal = Harness::new();
     terminal.press("quick{enter}");
+    assert_eq!(terminal.texts_sent(), ["sent: quick"]);
     terminal.stored_draft(FIRST, "older");
-    assert_eq!(terminal.texts_sent(), ["sent: quick", "draft: older"]);
+    assert_eq!(terminal.texts_sent(), ["draft: older"]);
 }
 
 #[test]
