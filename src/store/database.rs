@@ -48,5 +48,10 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
 
 /// `None` for a value that cannot be read, which must cost no more than its own row.
 pub fn readable<T: DeserializeOwned>(row: &Row, column: usize) -> Option<T> {
-    row.get::<_, Json<T>>(column).ok().map(|json| json.0)
+    let Ok(Json(value)) = row.get(column) else {
+        // The parser's error is not logged, because it can quote the value.
+        tracing::debug!("A stored {} could not be read.", std::any::type_name::<T>());
+        return None;
+    };
+    Some(value)
 }

@@ -92,10 +92,11 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
     let (version, tables): (u32, u32) = connection
         .query_row(query, [], |row| row.try_into())
         .map_err(|error| explain(error, path))?;
-    let (version, known, path) = (version as usize, FORMAT, path.display());
+    let version = version as usize;
+    let path = path.display();
     ensure!(
-        version <= known,
-        "\"{path}\" was written by a newer Friday (format {version}; this one reads up to {known}). \
+        version <= FORMAT,
+        "\"{path}\" was written by a newer Friday (format {version}; this one reads up to {FORMAT}). \
          It was left untouched. Upgrade Friday."
     );
     ensure!(

@@ -3,10 +3,13 @@
 use rusqlite::Result;
 
 use super::database::Database;
+use super::telegram::HAS_BUTTONS;
 use crate::model::ConversationId;
 
 const SLICE_ROWS: usize = 500;
 const SLICE_BYTES: i64 = 512 << 10;
+/// The content that replaces a Telegram message that may quote a deleted conversation.
+const ERASED_MESSAGE: &str = r#"{"html":"…"}"#;
 
 pub fn hide(db: &Database, ConversationId(id): ConversationId) -> Result<()> {
     let sql = "INSERT OR IGNORE INTO deleted_sessions
@@ -21,10 +24,12 @@ pub fn hide(db: &Database, ConversationId(id): ConversationId) -> Result<()> {
         [id],
     )?;
     // Any reply of the bot can quote it: a list of titles, a search hit. Only the user's unsent words have to stay.
-    let sql = r#"UPDATE telegram_messages SET content = '{"html":"…"}', due = iif(telegram_id IS NULL, NULL, due)
-                 WHERE conversation IS NULL AND (due IS NULL OR telegram_id IS NOT NULL OR instr(content, ?1))
-                   AND NOT (key LIKE 'confirm/%' AND content NOT LIKE '%"buttons":[]%') AND length(content) > 12"#;
-    db.execute(sql, [id])?;
+    let sql = format!(
+        "UPDATE telegram_messages SET content = ?2, due = iif(telegram_id IS NULL, NULL, due)
+         WHERE conversation IS NULL AND (due IS NULL OR telegram_id IS NOT NULL OR instr(content, ?1))
+           AND NOT (key LIKE 'confirm/%' AND {HAS_BUTTONS}) AND content != ?2"
+    );
+    db.execute(&sql, (id, ERASED_MESSAGE))?;
     // A button's place among the others is what a press names, so one with its title stays, without that.
     let sql = "UPDATE telegram_messages SET content = json_set(content, '$.buttons', json((
                    SELECT json_group_array(json(iif(instr(value, ?1), json_set(value, '$.label', '…'), value)))

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use super::telegram::{MessageRow, TelegramWrite, Urgency};
-use super::{Store, StoreStatus, Write, conversations, search};
+use super::{Store, StoreStatus, Write, conversations, search, telegram, transcripts};
 use crate::model::*;
 
 const ID: ConversationId = ConversationId(7);
@@ -143,4 +143,52 @@ async fn deleting_a_conversation_takes_its_title_off_buttons_and_keeps_the_users
         .await
         .unwrap();
     assert_eq!(kept, Some(content("…")));
+}
+
+#[tokio::test]
+async fn prompts_are_found_whatever_the_order_of_their_keys() {
+    let (store, path, _dir) = store().await;
+    let other = rusqlite::Connection::open(path).unwrap();
+    for (seq, kind) in [
+        (1, r#"{"prompt":{"cause":{"user":11},"origin":"terminal"}}"#),
+        (2, r#"{"prompt":{"origin":"terminal","cause":{"user":12}}}"#),
+        (3, r#"{"prompt":{"origin":"terminal","cause":"priming"}}"#),
+        (
+            4,
+            r#"{"prompt":{"origin":"terminal","cause":{"automatic":[14,"timer"]}}}"#,
+        ),
+        (5, r#"{"prompt":{"cause":{"user""#),
+        (6, r#""answer""#),
+    ] {
+        let sql = "INSERT INTO entries (conversation, seq, text, kind) VALUES (?1, ?2, '', ?3)";
+        other.execute(sql, (ID.0, seq, kind)).unwrap();
+    }
+    let prompts = store.read(|db| transcripts::user_prompts(db, ID)).await.unwrap();
+    assert_eq!(prompts.iter().map(|prompt| prompt.seq).collect::<Vec<_>>(), [2, 1]);
+}
+
+#[tokio::test]
+async fn a_question_has_buttons_only_if_its_json_lists_some() {
+    let (store, _, _dir) = store().await;
+    let contents = [
+        r#"{"buttons":[{}],"html":""}"#,
+        r#"{"buttons": []}"#,
+        r#"{"html":"…"}"#,
+        "[",
+    ];
+    for (index, json) in contents.into_iter().enumerate() {
+        store.defer(vec![Write::Telegram(TelegramWrite::Post(MessageRow {
+            urgency: Urgency::Question,
+            chat: 1,
+            key: format!("question/{index}"),
+            project: None,
+            conversation: None,
+            json: json.to_owned(),
+        }))]);
+    }
+    let found = store.read(|db| telegram::questions_with_buttons(db, 1)).await.unwrap();
+    assert_eq!(
+        found.iter().map(|row| &row.message.key).collect::<Vec<_>>(),
+        ["question/0"]
+    );
 }

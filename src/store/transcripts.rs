@@ -13,6 +13,12 @@ const PAGE_ENTRIES: usize = 80;
 const LATEST_ENTRIES: usize = 32;
 const PAGE_BYTES: usize = 128 << 10;
 
+// SQL conditions on an entry's kind. The JSON of a kind has a single key, which names the kind, so its first bytes are
+// enough to tell. That avoids parsing the large JSON of every tool call. Use SQLite's JSON functions for anything
+// inside the kind, because the keys there can come in any order.
+const IS_PROMPT: &str = r#"kind GLOB '{"prompt"*'"#;
+const IS_STEER: &str = r#"kind GLOB '{"steer"*'"#;
+
 /// `unsaved` are the conversation's changes that the database does not have yet, in their order.
 pub fn page(
     db: &Database,
@@ -44,7 +50,11 @@ pub fn page(
     let mut entries = Vec::new();
     let mut bytes = 0;
     for seq in wanted {
-        let mut entry = stored_entry(db, conversation, seq, seq == last_stored)?;
+        let mut entry = stored_entry(db, conversation, seq)?;
+        // Only the newest entry and open tool calls can still be streaming.
+        if seq == last_stored || entry.kind.is_open_call() {
+            append_chunks(db, conversation, &mut entry)?;
+        }
         for change in changes.get(&seq).into_iter().flatten() {
             match change {
                 TranscriptChange::Put(newer) => entry = newer.clone(),
@@ -68,27 +78,36 @@ pub fn page(
 }
 
 fn prompt_near(db: &Database, conversation: ConversationId, seq: Seq, direction: &str) -> Result<Option<Seq>> {
-    let is_prompt = r#"kind GLOB '{"prompt"*' OR kind GLOB '{"steer"*'"#;
-    let sql = format!("SELECT seq FROM entries WHERE conversation = ?1 AND ({is_prompt}) AND {direction} LIMIT 1");
+    let sql = format!(
+        "SELECT seq FROM entries WHERE conversation = ?1 AND ({IS_PROMPT} OR {IS_STEER}) AND {direction} LIMIT 1"
+    );
     db.value(&sql, (conversation.0, seq))
 }
 
-/// Only the newest entry and open tool calls can still be streaming.
-pub(super) fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq, is_newest: bool) -> Result<Entry> {
+/// Reads an entry together with the text that has been streamed to it since it was last written whole.
+pub(super) fn entry_with_chunks(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Entry> {
+    let mut entry = stored_entry(db, conversation, seq)?;
+    append_chunks(db, conversation, &mut entry)?;
+    Ok(entry)
+}
+
+/// Reads an entry without its chunks. A missing entry reads as an empty answer.
+fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Entry> {
     let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq = ?2";
     let stored = db.rows(sql, (conversation.0, seq), entry)?.pop();
-    let mut entry = stored.unwrap_or(Entry {
+    Ok(stored.unwrap_or(Entry {
         seq,
         kind: EntryKind::Answer,
         text: String::new(),
-    });
-    if is_newest || entry.kind.is_open_call() {
-        let sql = "SELECT text FROM chunks WHERE conversation = ?1 AND seq = ?2 ORDER BY id";
-        for chunk in db.rows(sql, (conversation.0, seq), |row| row.get::<_, String>(0))? {
-            entry.append(&chunk);
-        }
+    }))
+}
+
+fn append_chunks(db: &Database, conversation: ConversationId, entry: &mut Entry) -> Result<()> {
+    let sql = "SELECT text FROM chunks WHERE conversation = ?1 AND seq = ?2 ORDER BY id";
+    for chunk in db.rows(sql, (conversation.0, entry.seq), |row| row.get::<_, String>(0))? {
+        entry.append(&chunk);
     }
-    Ok(entry)
+    Ok(())
 }
 
 pub fn last_stored(db: &Database, conversation: ConversationId) -> Result<Seq> {
@@ -98,19 +117,22 @@ pub fn last_stored(db: &Database, conversation: ConversationId) -> Result<Seq> {
 
 /// The prompts that the user sent from Friday, the newest first, each cut to its start.
 pub fn user_prompts(db: &Database, conversation: ConversationId) -> Result<Vec<Entry>> {
-    let sql = r#"SELECT seq, substr(text, 1, 200), kind FROM entries
-                 WHERE conversation = ?1 AND kind GLOB '{"prompt":{"cause":{"user"*' ORDER BY seq DESC"#;
-    db.rows(sql, [conversation.0], entry)
+    let sql = format!(
+        "SELECT seq, substr(text, 1, 200), kind FROM entries
+         WHERE conversation = ?1 AND iif({IS_PROMPT} AND json_valid(kind), kind -> '$.prompt.cause.user', NULL) NOT NULL
+         ORDER BY seq DESC"
+    );
+    db.rows(&sql, [conversation.0], entry)
 }
 
 pub fn calls_from(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Vec<Entry>> {
     let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq >= ?2";
     let mut tools = db.rows(sql, (conversation.0, seq), entry)?;
     tools.retain(|entry| entry.kind.call().is_some());
-    tools
-        .iter()
-        .map(|tool| stored_entry(db, conversation, tool.seq, false))
-        .collect()
+    for tool in tools.iter_mut().filter(|tool| tool.kind.is_open_call()) {
+        append_chunks(db, conversation, tool)?;
+    }
+    Ok(tools)
 }
 
 /// An entry whose kind cannot be read still shows its text.

@@ -5,7 +5,7 @@ use rusqlite::{Result, params};
 use super::database::{Database, Json};
 use super::purge;
 use super::telegram::TelegramWrite;
-use super::transcripts::stored_entry;
+use super::transcripts::entry_with_chunks;
 use crate::model::TranscriptChange::{Append, Put};
 use crate::model::{
     ConversationId, Draft, Entry, Grant, KnownProject, Origin, ProjectId, Prompt, PromptId, Record, Seq,
@@ -161,7 +161,7 @@ fn put(db: &Database, conversation: ConversationId, entry: &Entry) -> Result<usi
 }
 
 fn seal(db: &Database, conversation: ConversationId, seq: Seq) -> Result<usize> {
-    put(db, conversation, &stored_entry(db, conversation, seq, true)?)
+    put(db, conversation, &entry_with_chunks(db, conversation, seq)?)
 }
 
 /// Finishes the entries that were being streamed when the last core died.

@@ -42,8 +42,14 @@ pub enum ApiError {
     Refused(String),
 }
 
-/// A row of buttons holds one; each has a label and the data that a press brings back.
-pub type Keyboard = Vec<(String, String)>;
+/// A message's buttons. Each button gets a row of its own.
+pub type Keyboard = Vec<KeyboardButton>;
+
+pub struct KeyboardButton {
+    pub label: String,
+    /// The text that Telegram sends back when the user presses the button.
+    pub data: String,
+}
 
 /// A chat, and the topic in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +101,7 @@ struct Sent {
     message_id: i64,
 }
 
+#[derive(Clone)]
 pub struct Api {
     client: Client,
     url: String,
@@ -249,8 +256,9 @@ impl Api {
         let batch: Vec<Box<RawValue>> = parse(&self.exchange(wait + CALL_LIMIT, request).await?)?;
         let mut updates = Vec::new();
         for json in batch {
-            if let Ok(Numbered { update_id }) = parse(&json) {
-                updates.push(RawUpdate { id: update_id, json });
+            match parse(&json) {
+                Ok(Numbered { update_id }) => updates.push(RawUpdate { id: update_id, json }),
+                Err(_) => tracing::warn!("Skipped a Telegram update that has no id."),
             }
         }
         Ok(updates)
@@ -305,13 +313,17 @@ impl Api {
 
     pub async fn show_typing(&self, place: ChatThread) {
         let parameters = in_thread(json!({"chat_id": place.chat, "action": "typing"}), place.thread);
-        _ = self.call::<IgnoredAny>("sendChatAction", parameters).await;
+        if let Err(error) = self.call::<IgnoredAny>("sendChatAction", parameters).await {
+            tracing::debug!("Could not show that Friday is typing: {error}");
+        }
     }
 
     /// Stops a button's spinner. It would stop by itself, so a failure does not matter.
     pub async fn acknowledge(&self, press: &str, text: &str) {
         let parameters = json!({"callback_query_id": press, "text": excerpt(text, 190)});
-        _ = self.call::<IgnoredAny>("answerCallbackQuery", parameters).await;
+        if let Err(error) = self.call::<IgnoredAny>("answerCallbackQuery", parameters).await {
+            tracing::debug!("Could not acknowledge a button press: {error}");
+        }
     }
 
     pub async fn download(&self, file: &str) -> Result<Vec<u8>, ApiError> {
@@ -371,7 +383,7 @@ fn in_thread(mut parameters: Value, thread: Option<i64>) -> Value {
 fn markup(keyboard: Keyboard) -> Value {
     let rows: Vec<_> = keyboard
         .into_iter()
-        .map(|(label, data)| json!([{"text": label, "callback_data": data}]))
+        .map(|button| json!([{"text": button.label, "callback_data": button.data}]))
         .collect();
     json!({"inline_keyboard": rows})
 }

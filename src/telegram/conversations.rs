@@ -48,7 +48,7 @@ pub struct Conversations {
     last_active: RefCell<ProjectId>,
     has_snapshot: watch::Sender<bool>,
     can_answer: Cell<bool>,
-    is_core_leaving: Cell<bool>,
+    is_server_stopping: Cell<bool>,
 }
 
 impl Conversations {
@@ -59,7 +59,7 @@ impl Conversations {
             last_active: RefCell::new(ProjectId(home.to_string_lossy().into())),
             has_snapshot: watch::Sender::new(false),
             can_answer: Cell::new(false),
-            is_core_leaving: Cell::new(false),
+            is_server_stopping: Cell::new(false),
         }
     }
 
@@ -85,7 +85,7 @@ impl Conversations {
             ConnectionEvent::Closed { summary, .. } => self.keep_closed(summary),
             ConnectionEvent::Active { .. } => self.remember_active(),
             ConnectionEvent::Health => self.declare_can_answer(),
-            ConnectionEvent::Shutdown(_) => self.is_core_leaving.set(true),
+            ConnectionEvent::Shutdown(_) => self.is_server_stopping.set(true),
             _ => {}
         }
         event
@@ -121,8 +121,8 @@ impl Conversations {
         self.connection.ask(request).await
     }
 
-    pub fn is_core_leaving(&self) -> bool {
-        self.is_core_leaving.get()
+    pub fn is_server_stopping(&self) -> bool {
+        self.is_server_stopping.get()
     }
 
     /// A user's id is also that of their chat with the bot.

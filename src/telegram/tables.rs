@@ -1,6 +1,5 @@
 //! The bridge's hold on its tables. It waits out a full disk: going on without the record could lose or repeat something.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,14 +13,14 @@ use crate::store::{Database, Store, Write};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
 
-#[derive(Clone)]
-pub struct Tables {
-    store: Store,
-    status: Rc<Status>,
+#[derive(Clone, Copy)]
+pub struct Tables<'a> {
+    store: &'a Store,
+    status: &'a Status,
 }
 
-impl Tables {
-    pub fn new(store: Store, status: Rc<Status>) -> Self {
+impl<'a> Tables<'a> {
+    pub fn new(store: &'a Store, status: &'a Status) -> Self {
         Self { store, status }
     }
 

@@ -200,7 +200,7 @@ fn a_terminal_goes_on_where_format_1_left_off() {
 }
 
 #[test]
-fn a_phone_that_format_1_paired_gets_what_was_unsent_and_its_buttons_work() {
+fn a_phone_that_format_1_paired_gets_what_was_unsent_and_its_old_requests_expire() {
     let bot = Bot::start();
     let mut sandbox = Sandbox::new();
     sandbox.set("FRIDAY_TELEGRAM_TOKEN", TOKEN);
@@ -213,7 +213,8 @@ fn a_phone_that_format_1_paired_gets_what_was_unsent_and_its_buttons_work() {
         .execute("INSERT INTO telegram_users VALUES (?1)", [USER])
         .unwrap();
     let action = json!({"Send": {"project": sandbox.shown(START), "id": 41, "text": "echo confirmed"}});
-    let buttons = json!([{"label": "Run it in start", "action": action}]);
+    let request = json!({"Request": {"Input": {"project": sandbox.shown(START), "id": 43, "text": "echo old"}}});
+    let buttons = json!([{"label": "Run it in start", "action": action}, {"label": "Old choice", "action": request}]);
     let content = json!({"html": "Run it?", "file": null, "is_loud": true, "buttons": buttons, "page": 0});
     let sql =
         "INSERT INTO telegram_messages (id, chat, key, version, due, content) VALUES (1, ?1, 'confirm/41', 1, 7, ?2)";
@@ -227,6 +228,13 @@ fn a_phone_that_format_1_paired_gets_what_was_unsent_and_its_buttons_work() {
     drop(database);
 
     sandbox.send(START, "/help");
+    bot.press("Old choice");
+    wait_until("a notice that the button has expired", || {
+        let answers = bot.calls("answerCallbackQuery");
+        answers
+            .iter()
+            .any(|answer| answer["text"].as_str().unwrap().contains("expired"))
+    });
     bot.press("Run it in start");
     let unsent = [
         "✓ finished",

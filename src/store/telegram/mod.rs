@@ -14,6 +14,9 @@ const DAY: i64 = 86_400_000_000;
 const UPDATES_KEPT: i64 = 3 * DAY;
 /// How long a reply to one of the bot's messages finds that message's conversation.
 const MESSAGES_KEPT: i64 = 90 * DAY;
+/// The SQL condition that a row of `telegram_messages` still has buttons. It is false if the content is not JSON.
+pub(super) const HAS_BUTTONS: &str =
+    "iif(json_valid(content), json_array_length(content, '$.buttons') > 0, FALSE) IS TRUE";
 
 /// What a query gives, for callers that know no SQLite.
 pub type QueryResult<T> = Result<T>;
@@ -54,6 +57,13 @@ pub struct OutboxRow {
     pub message: MessageRow,
 }
 
+/// One version of a stored message. Each edit raises the version.
+#[derive(Clone, Debug)]
+pub struct MessageVersion {
+    pub id: MessageId,
+    pub version: i64,
+}
+
 #[derive(Clone, Debug)]
 pub enum TelegramWrite {
     /// A bridge starts: drops what is old, and what belongs to another bot.
@@ -87,7 +97,7 @@ pub enum TelegramWrite {
     /// The file takes the place in the line of these messages, each at its version.
     Fold {
         file: MessageRow,
-        folded: Vec<(MessageId, i64)>,
+        folded: Vec<MessageVersion>,
     },
     Topic(TopicWrite),
 }
@@ -148,7 +158,7 @@ impl TelegramWrite {
             Self::ForgetCursors => db.execute("DELETE FROM telegram_cursors", []),
             Self::Fold { file, folded } => {
                 post(db, file)?;
-                for (id, version) in folded {
+                for MessageVersion { id, version } in folded {
                     let sql = "UPDATE telegram_messages SET due = min(due, coalesce((SELECT due FROM telegram_messages WHERE id = ?3), due))
                                WHERE chat = ?1 AND key = ?2";
                     db.execute(sql, params![file.chat, file.key, id.0])?;
@@ -256,11 +266,7 @@ pub fn foldable(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
 }
 
 pub fn questions_with_buttons(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
-    messages(
-        db,
-        r#"key GLOB 'question/*' AND content NOT LIKE '%"buttons":[]%'"#,
-        [chat],
-    )
+    messages(db, &format!("key GLOB 'question/*' AND {HAS_BUTTONS}"), [chat])
 }
 
 fn one_message(db: &Database, condition: &str, params: impl Params) -> Result<Option<OutboxRow>> {

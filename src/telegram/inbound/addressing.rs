@@ -2,39 +2,49 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use crate::store::telegram::MessageQuery;
-use crate::telegram::conversations::{Address, Conversations, Titles};
-use crate::telegram::outbound::{Outbox, StoredMessage, project_names};
+use crate::telegram::conversations::{Address, Titles};
+use crate::telegram::outbound::{SharedState, StoredMessage, project_names};
 
-pub struct Addressing {
-    conversations: Rc<Conversations>,
-    outbox: Rc<Outbox>,
-    /// Each chat's latest message that led somewhere, and where. Its answer may not have arrived yet.
-    switches: RefCell<HashMap<i64, (i64, Address)>>,
-    /// Where each chat last said that a message was to go, and what was active then.
-    choices: RefCell<HashMap<i64, (Address, Address)>>,
+/// A message with which the user switched to another conversation.
+#[derive(Clone)]
+struct Switch {
+    message: i64,
+    destination: Address,
 }
 
-impl Addressing {
-    pub fn new(conversations: Rc<Conversations>, outbox: Rc<Outbox>) -> Self {
+/// The user's answer when they were asked where a message should go.
+struct Choice {
+    chosen: Address,
+    /// The conversation that was active at the time. The choice applies only while that one stays active.
+    active: Address,
+}
+
+pub struct Addressing<'a> {
+    shared: &'a SharedState<'a>,
+    /// The latest switch in each chat. Friday's reply to it may not have been delivered yet.
+    switches: RefCell<HashMap<i64, Switch>>,
+    /// The latest choice in each chat.
+    choices: RefCell<HashMap<i64, Choice>>,
+}
+
+impl<'a> Addressing<'a> {
+    pub fn new(shared: &'a SharedState<'a>) -> Self {
         Self {
-            conversations,
-            outbox,
+            shared,
             switches: RefCell::default(),
             choices: RefCell::default(),
         }
     }
 
-    pub fn note_switch(&self, chat: i64, message: i64, address: Address) {
-        self.switches.borrow_mut().insert(chat, (message, address));
+    pub fn record_switch(&self, chat: i64, message: i64, destination: Address) {
+        self.switches.borrow_mut().insert(chat, Switch { message, destination });
     }
 
-    pub fn note_choice(&self, chat: i64, address: Address) {
-        self.choices
-            .borrow_mut()
-            .insert(chat, (address, self.conversations.active()));
+    pub fn record_choice(&self, chat: i64, chosen: Address) {
+        let active = self.shared.conversations.active();
+        self.choices.borrow_mut().insert(chat, Choice { chosen, active });
     }
 
     /// Where a message may belong, the likeliest first. More than one means that it is unclear.
@@ -45,15 +55,14 @@ impl Addressing {
         is_reply: bool,
         original: Option<&StoredMessage>,
     ) -> Vec<Address> {
-        let active = self.conversations.active();
+        let active = self.shared.conversations.active();
         let mut others = match original {
             Some(original) => return vec![original.address().map_or(active, |address| self.pin(address))],
             // A message whose confirmation was lost, or a very old one, could be about any.
-            None if is_reply => self.conversations.all_open().iter().map(Address::from).collect(),
+            None if is_reply => self.shared.conversations.all_open().iter().map(Address::from).collect(),
             None => Vec::from_iter(self.in_view(chat, message).await),
         };
-        let is_settled =
-            |(chosen, then): &(Address, Address)| *then == active && others == std::slice::from_ref(chosen);
+        let is_settled = |choice: &Choice| choice.active == active && others == std::slice::from_ref(&choice.chosen);
         if !self.choices.borrow().get(&chat).is_some_and(is_settled) {
             others.retain(|other| *other != active);
             others.insert(0, active);
@@ -64,23 +73,25 @@ impl Addressing {
     /// What the user had in front of them as they wrote, whatever has been sent since.
     async fn in_view(&self, chat: i64, message: i64) -> Option<Address> {
         let latest = self
+            .shared
             .outbox
             .find(chat, MessageQuery::AboutProjectBefore(message))
             .await?;
         let switch = self.switches.borrow().get(&chat).cloned();
         let address = match switch {
-            Some((switch, address)) if latest.telegram_id <= Some(switch) => address,
+            Some(switch) if latest.telegram_id <= Some(switch.message) => switch.destination,
             _ => self.pin(latest.address()?),
         };
         // A tab that was cleared or closed leaves the user in its project.
-        let has_left =
-            self.conversations.open_at(&address).is_none() && address.project == self.conversations.active().project;
+        let has_left = self.shared.conversations.open_at(&address).is_none()
+            && address.project == self.shared.conversations.active().project;
         if has_left { None } else { Some(address) }
     }
 
     /// Names the conversation that an address leads to now, so that a button pressed later leads there too.
     fn pin(&self, address: Address) -> Address {
-        self.conversations
+        self.shared
+            .conversations
             .open_at(&address)
             .as_ref()
             .map_or(address, Address::from)
@@ -89,11 +100,11 @@ impl Addressing {
     pub fn labels(&self, candidates: &[Address]) -> Vec<String> {
         let projects: Vec<_> = candidates
             .iter()
-            .map(|address| self.conversations.project(&address.project).shown)
+            .map(|address| self.shared.conversations.project(&address.project).shown)
             .collect();
         let names = project_names(&projects.iter().map(String::as_str).collect::<Vec<_>>());
         let labels = |titles| -> Vec<_> {
-            let label = |(address, name)| match self.conversations.distinction(address, titles) {
+            let label = |(address, name)| match self.shared.conversations.distinction(address, titles) {
                 Some(distinction) => format!("Run it in {name} · {distinction}"),
                 None => format!("Run it in {name}"),
             };

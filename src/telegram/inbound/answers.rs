@@ -12,13 +12,25 @@ pub enum Reading {
     Advice(String),
 }
 
-/// `replied_to` is the question whose message this replies to; `is_shown` is false while it is behind its Show button.
-pub fn read(text: &str, open: &[Arc<Question>], replied_to: Option<QuestionId>, is_shown: bool) -> Reading {
+/// The question that a message replies to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RepliedTo {
+    Nothing,
+    Question(QuestionId),
+    /// The reply may not pick an option: the question is still behind its Show button, or the reply was spoken and may
+    /// have been misheard.
+    QuestionWithoutOptions(QuestionId),
+}
+
+/// Decides whether `text` is a prompt or an answer to one of the `open` questions.
+pub fn read(text: &str, open: &[Arc<Question>], replied_to: RepliedTo) -> Reading {
     let question = match replied_to {
-        Some(id) => open.iter().find(|question| question.id == id),
-        None => open.first(),
+        RepliedTo::Question(id) | RepliedTo::QuestionWithoutOptions(id) => {
+            open.iter().find(|question| question.id == id)
+        }
+        RepliedTo::Nothing => open.first(),
     };
-    let is_reply = replied_to.is_some();
+    let is_reply = replied_to != RepliedTo::Nothing;
     let Some(question) = question else {
         if is_reply {
             return Reading::Advice("That question is no longer open, so nothing was sent.".to_owned());
@@ -29,7 +41,7 @@ pub fn read(text: &str, open: &[Arc<Question>], replied_to: Option<QuestionId>, 
     match question.interpret(text) {
         Meaning::Refusal | Meaning::Words if is_reply => Reading::Answer(question.id),
         Meaning::Prompt | Meaning::Refusal | Meaning::Words => Reading::Prompt,
-        Meaning::Pick(_) if is_reply && is_shown => Reading::Answer(question.id),
+        Meaning::Pick(_) if replied_to == RepliedTo::Question(question.id) => Reading::Answer(question.id),
         Meaning::Unclear if is_reply => Reading::Advice(question.ask_for_number()),
         Meaning::Unclear if !needs_consent => Reading::Prompt,
         // A bare word that is no reply may have been written before the question came, so it allows nothing.
@@ -59,11 +71,15 @@ mod tests {
             call: None,
             options,
         })];
-        assert_eq!(read("1", &open, Some(id), true), Reading::Answer(id));
-        for (replied_to, is_shown) in [(None, true), (Some(id), false), (Some(QuestionId(12)), true)] {
-            assert!(matches!(read("1", &open, replied_to, is_shown), Reading::Advice(_)));
+        assert_eq!(read("1", &open, RepliedTo::Question(id)), Reading::Answer(id));
+        for replied_to in [
+            RepliedTo::Nothing,
+            RepliedTo::QuestionWithoutOptions(id),
+            RepliedTo::Question(QuestionId(12)),
+        ] {
+            assert!(matches!(read("1", &open, replied_to), Reading::Advice(_)));
         }
-        assert_eq!(read("run the tests", &open, None, true), Reading::Prompt);
-        assert_eq!(read("1", &[], None, false), Reading::Prompt);
+        assert_eq!(read("run the tests", &open, RepliedTo::Nothing), Reading::Prompt);
+        assert_eq!(read("1", &[], RepliedTo::Nothing), Reading::Prompt);
     }
 }

@@ -1,12 +1,13 @@
 //! Passing a request to the core, and showing its reply.
 
+use std::convert::Infallible;
 use std::fs;
-use std::rc::Rc;
+use std::future::pending;
 use std::time::Duration;
 
-use tokio::task::spawn_local;
+use futures::StreamExt;
+use futures::channel::{mpsc, oneshot};
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
 use super::addressing::Addressing;
 use crate::model::{ConversationId, ConversationState, DiffScope, PageRange, PromptSource, SearchPosition, Timing};
@@ -15,8 +16,8 @@ use crate::protocol::{
 };
 use crate::store::telegram::Urgency;
 use crate::telegram::api::ChatThread;
-use crate::telegram::conversations::{Address, Conversations, Titles};
-use crate::telegram::outbound::{Button, ButtonAction, Input, Outbox, OutgoingMessage, Topics, Typing, add_menu};
+use crate::telegram::conversations::{Address, Titles};
+use crate::telegram::outbound::{Button, ButtonAction, Input, OutgoingMessage, SharedState, add_menu};
 use crate::telegram::render::{Style, Text, from_markdown};
 
 /// A command that waits for an agent or a check must not hold up the messages after it.
@@ -24,121 +25,128 @@ const COMMAND_WAIT: Duration = Duration::from_secs(1);
 
 /// The user's message, or the one whose button they pressed.
 #[derive(Clone, Copy)]
-pub struct Source {
+pub struct Trigger {
     pub place: ChatThread,
     pub message: i64,
 }
 
-pub struct Dispatcher {
-    conversations: Rc<Conversations>,
-    outbox: Rc<Outbox>,
-    typing: Rc<Typing>,
-    topics: Rc<Topics>,
-    /// Ends the requests that were left to finish by themselves.
-    stopped: CancellationToken,
-    addressing: Addressing,
+/// A request that may take long, and that [`Dispatcher::run`] therefore handles beside the later messages.
+pub struct SlowRequest {
+    trigger: Trigger,
+    request: Request,
+    /// Dropped when the reply has been shown.
+    done: oneshot::Sender<()>,
 }
 
-impl Dispatcher {
-    pub fn new(
-        conversations: Rc<Conversations>,
-        outbox: Rc<Outbox>,
-        typing: Rc<Typing>,
-        topics: Rc<Topics>,
-        stopped: CancellationToken,
-    ) -> Self {
-        let addressing = Addressing::new(conversations.clone(), outbox.clone());
+/// Sends requests to the server and shows their replies, for both the router and the handler of button presses.
+pub struct Dispatcher<'a> {
+    shared: &'a SharedState<'a>,
+    addressing: Addressing<'a>,
+    slow_requests: mpsc::UnboundedSender<SlowRequest>,
+}
+
+impl<'a> Dispatcher<'a> {
+    /// Creates a dispatcher. The caller must pass the receiving end of `slow_requests` to [`Self::run`].
+    pub fn new(shared: &'a SharedState<'a>, slow_requests: mpsc::UnboundedSender<SlowRequest>) -> Self {
         Self {
-            conversations,
-            outbox,
-            typing,
-            topics,
-            stopped,
-            addressing,
+            shared,
+            addressing: Addressing::new(shared),
+            slow_requests,
         }
     }
 
-    pub fn addressing(&self) -> &Addressing {
+    /// Handles slow requests, any number at a time.
+    pub async fn run(&self, slow_requests: mpsc::UnboundedReceiver<SlowRequest>) -> Infallible {
+        let handle = |slow: SlowRequest| async move {
+            self.ask_and_show(slow.trigger, slow.request).await;
+            drop(slow.done);
+        };
+        slow_requests.for_each_concurrent(None, handle).await;
+        pending().await
+    }
+
+    pub fn addressing(&self) -> &Addressing<'a> {
         &self.addressing
     }
 
     /// For a message that the user was asked about.
-    pub async fn send_as_chosen(self: &Rc<Self>, source: Source, input: Input) {
-        self.addressing.note_choice(source.place.chat, input.address.clone());
-        self.send(source, input).await;
+    pub async fn send_as_chosen(&self, trigger: Trigger, input: Input) {
+        self.addressing.record_choice(trigger.place.chat, input.address.clone());
+        self.send(trigger, input).await;
     }
 
     /// Sends what the user wrote, opening its conversation again if that was closed.
-    pub async fn send(self: &Rc<Self>, source: Source, input: Input) {
+    pub async fn send(&self, trigger: Trigger, input: Input) {
         let action = match input.action() {
             Ok(action) => action,
-            Err(reply) => return self.show(source, Some(input.address), *reply, Vec::new()).await,
+            Err(reply) => return self.show(trigger, Some(input.address), *reply, Vec::new()).await,
         };
-        let target = match self.conversations.open_at(&input.address) {
+        let target = match self.shared.conversations.open_at(&input.address) {
             Some(summary) => Target::Conversation(summary.id),
             None if !needs_tab(&action, &input.address) => {
-                Target::Project(self.conversations.project(&input.address.project))
+                Target::Project(self.shared.conversations.project(&input.address.project))
             }
             None => {
-                let Some(conversation) = self.reopen(source, &input.address).await else {
+                let Some(conversation) = self.reopen(trigger, &input.address).await else {
                     return;
                 };
                 Target::Conversation(conversation)
             }
         };
-        self.request(source, Request::To(target, action)).await;
+        self.request(trigger, Request::To(target, action)).await;
     }
 
     /// Gives it a tab beside the others, and leaves the active project alone.
-    async fn reopen(&self, source: Source, address: &Address) -> Option<ConversationId> {
+    async fn reopen(&self, trigger: Trigger, address: &Address) -> Option<ConversationId> {
         let (request, noun) = match address.conversation {
             Some(conversation) => (Request::to(conversation, Action::Visit), "conversation"),
             None => (
                 Request::Open {
-                    path: self.conversations.project(&address.project).shown,
+                    path: self.shared.conversations.project(&address.project).shown,
                     purpose: Purpose::Visit,
                 },
                 "project",
             ),
         };
-        let reply = self.conversations.ask(request).await;
+        let reply = self.shared.conversations.ask(request).await;
         let Outcome::Moved { conversation, .. } = reply.outcome else {
-            self.outbox.say(
-                source.place,
+            self.shared.outbox.say(
+                trigger.place,
                 &format!("That message was not sent, because its {noun} could not be opened."),
             );
-            self.show(source, None, reply, Vec::new()).await;
+            self.show(trigger, None, reply, Vec::new()).await;
             return None;
         };
         Some(conversation)
     }
 
-    pub async fn request(self: &Rc<Self>, source: Source, request: Request) {
-        let may_go_on_alone = request.description().flow == Flow::Slow;
-        let subject = self.subject(&request);
-        let dispatcher = self.clone();
-        let handling = async move {
-            let follow_ups = follow_ups(&request);
-            let reply = dispatcher.conversations.ask(request).await;
-            dispatcher.show(source, subject, reply, follow_ups).await;
-        };
-        if may_go_on_alone {
-            _ = timeout(
-                COMMAND_WAIT,
-                spawn_local(self.stopped.clone().run_until_cancelled_owned(handling)),
-            )
-            .await;
-        } else {
-            handling.await;
+    /// Sends a request and shows its reply. If a slow request takes over [`COMMAND_WAIT`], this returns early, and the
+    /// reply is shown later.
+    pub async fn request(&self, trigger: Trigger, request: Request) {
+        if request.description().flow != Flow::Slow {
+            return self.ask_and_show(trigger, request).await;
         }
+        let (done, is_done) = oneshot::channel();
+        // The receiver lives as long as this dispatcher, so sending cannot fail.
+        _ = self
+            .slow_requests
+            .unbounded_send(SlowRequest { trigger, request, done });
+        _ = timeout(COMMAND_WAIT, is_done).await;
+    }
+
+    async fn ask_and_show(&self, trigger: Trigger, request: Request) {
+        let subject = self.subject(&request);
+        let follow_ups = follow_ups(&request);
+        let reply = self.shared.conversations.ask(request).await;
+        self.show(trigger, subject, reply, follow_ups).await;
     }
 
     /// Returns whether the question was still open.
     pub async fn answer(&self, chat: i64, answer: Request) -> bool {
         let conversation = answer.conversation();
-        let is_taken = self.conversations.ask(answer).await.outcome != Outcome::Failed;
+        let is_taken = self.shared.conversations.ask(answer).await.outcome != Outcome::Failed;
         if let Some(conversation) = conversation {
-            self.typing.begin(chat, conversation);
+            self.shared.typing.begin(chat, conversation);
         }
         is_taken
     }
@@ -146,7 +154,12 @@ impl Dispatcher {
     /// What the reply will be about.
     fn subject(&self, request: &Request) -> Option<Address> {
         match request.subject()? {
-            Target::Conversation(id) => self.conversations.open_or_closed(*id).as_ref().map(Address::from),
+            Target::Conversation(id) => self
+                .shared
+                .conversations
+                .open_or_closed(*id)
+                .as_ref()
+                .map(Address::from),
             Target::Project(project) => Some(Address {
                 project: project.id.clone(),
                 conversation: None,
@@ -156,21 +169,21 @@ impl Dispatcher {
 
     async fn show(
         &self,
-        source: Source,
+        trigger: Trigger,
         subject: Option<Address>,
         Reply { text, outcome }: Reply,
         follow_ups: Vec<Button>,
     ) {
-        let place = source.place;
-        let mut message = self.message(subject.clone(), self.conversations.words(&text));
+        let place = trigger.place;
+        let mut message = self.message(subject.clone(), self.shared.conversations.words(&text));
         if matches!(outcome, Outcome::Done | Outcome::Document(_)) && !follow_ups.is_empty() {
             message.buttons = follow_ups;
             message.keeps_buttons = true;
         }
         match outcome {
-            Outcome::Moved { conversation, at, .. } => return self.show_move(source, &text, conversation, at).await,
+            Outcome::Moved { conversation, at, .. } => return self.show_move(trigger, &text, conversation, at).await,
             Outcome::Accepted(turn) => {
-                self.typing.begin(place.chat, turn.conversation);
+                self.shared.typing.begin(place.chat, turn.conversation);
                 self.describe_acceptance(place, turn, &mut message).await;
             }
             Outcome::Document(DocumentKind::Excerpt(conversation)) => {
@@ -198,46 +211,51 @@ impl Dispatcher {
             Outcome::Menu(menu) => add_menu(&mut message, menu),
             _ => {}
         }
-        self.outbox.reply(place, message);
+        self.shared.outbox.reply(place, message);
     }
 
     fn message(&self, subject: Option<Address>, text: Text) -> OutgoingMessage {
         let message = OutgoingMessage::new(text);
         let Some(mut address) = subject else { return message };
         // It may have been deleted, and nothing is kept of such a conversation or sent under its name.
-        if address.conversation.is_some_and(|id| !self.conversations.is_open(id)) {
+        if address
+            .conversation
+            .is_some_and(|id| !self.shared.conversations.is_open(id))
+        {
             address.conversation = None;
         }
-        let heading = self.conversations.heading(&address, Titles::IfMirrored);
+        let heading = self.shared.conversations.heading(&address, Titles::IfMirrored);
         message.about(address, heading)
     }
 
-    async fn show_move(&self, source: Source, text: &str, conversation: ConversationId, at: Option<SearchPosition>) {
-        let place = source.place;
-        let active = self.conversations.active();
+    async fn show_move(&self, trigger: Trigger, text: &str, conversation: ConversationId, at: Option<SearchPosition>) {
+        let place = trigger.place;
+        let active = self.shared.conversations.active();
         if active.conversation == Some(conversation) {
-            self.addressing.note_switch(place.chat, source.message, active);
+            self.addressing.record_switch(place.chat, trigger.message, active);
         }
-        self.typing.begin(place.chat, conversation);
-        let address = self.conversations.open(conversation).as_ref().map(Address::from);
+        self.shared.typing.begin(place.chat, conversation);
+        let address = self.shared.conversations.open(conversation).as_ref().map(Address::from);
         if let Some(address) = &address
             && self.is_elsewhere(place, conversation).await
         {
-            let heading = self.conversations.heading(address, Titles::IfMirrored);
+            let heading = self.shared.conversations.heading(address, Titles::IfMirrored);
             let unchanged = if place.thread.is_some() {
                 " This topic is unchanged."
             } else {
                 ""
             };
-            self.outbox.say(
+            self.shared.outbox.say(
                 place,
                 &format!("That leads to {heading}, which has a topic of its own.{unchanged}"),
             );
         }
-        self.outbox
+        self.shared
+            .outbox
             .announce(text, address.clone(), Titles::IfMirrored, Urgency::Reply);
         let Some(hit) = at else { return };
         let reply = self
+            .shared
             .conversations
             .ask(Request::Read {
                 conversation,
@@ -248,7 +266,7 @@ impl Dispatcher {
             && let Some(entry) = page.entries.first()
         {
             let found = self.message(address, from_markdown(&entry.text));
-            self.outbox.post(
+            self.shared.outbox.post(
                 &[place.chat],
                 &OutgoingMessage {
                     urgency: Urgency::Reply,
@@ -260,8 +278,9 @@ impl Dispatcher {
 
     /// Whether what the conversation says shows in another topic than the one that the user is in.
     async fn is_elsewhere(&self, place: ChatThread, conversation: ConversationId) -> bool {
-        self.topics.is_on()
+        self.shared.topics.is_on()
             && self
+                .shared
                 .topics
                 .at(place)
                 .await
@@ -271,10 +290,15 @@ impl Dispatcher {
     /// Leaves the message empty where the answer itself is about to show.
     async fn describe_acceptance(&self, place: ChatThread, turn: TurnRef, message: &mut OutgoingMessage) {
         let timing = match turn.source {
-            PromptSource::User(id) => self.conversations.timing(turn.conversation, id),
+            PromptSource::User(id) => self.shared.conversations.timing(turn.conversation, id),
             PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => None,
         };
-        let note = match self.conversations.open(turn.conversation).map(|summary| summary.state) {
+        let remark = match self
+            .shared
+            .conversations
+            .open(turn.conversation)
+            .map(|summary| summary.state)
+        {
             Some(ConversationState::Waiting) => {
                 "Queued behind the running turn. The agent still waits for your answer."
             }
@@ -288,7 +312,7 @@ impl Dispatcher {
             }
             _ => "",
         };
-        message.text = self.conversations.words(note);
+        message.text = self.shared.conversations.words(remark);
     }
 
     /// Posts text of a conversation that need not be open, under it, so that deleting that takes this too.
@@ -301,9 +325,9 @@ impl Dispatcher {
     ) {
         message.conversation = Some(conversation);
         message.reply_at(place);
-        if let Some(summary) = self.conversations.open_or_closed(conversation) {
+        if let Some(summary) = self.shared.conversations.open_or_closed(conversation) {
             let address = Address::from(&summary);
-            let heading = self.conversations.heading(&address, Titles::IfMirrored);
+            let heading = self.shared.conversations.heading(&address, Titles::IfMirrored);
             message = message.about(address, heading);
         }
         if let Some(path) = file {
@@ -314,14 +338,14 @@ impl Dispatcher {
                 })
                 .await
             {
-                Ok(part) => self.outbox.defer(message.writes(&[place.chat], &[part])),
-                Err(error) => self.outbox.say(
+                Ok(part) => self.shared.outbox.defer(message.writes(&[place.chat], &[part])),
+                Err(error) => self.shared.outbox.say(
                     place,
                     &format!("Cannot read \"{path}\" to send it: {error}. /export writes it again."),
                 ),
             }
         }
-        self.outbox.reply(place, message);
+        self.shared.outbox.reply(place, message);
     }
 }
 

@@ -21,13 +21,13 @@ impl WaitingUpdate {
     }
 }
 
-pub struct Inbox {
-    tables: Tables,
+pub struct Inbox<'a> {
+    tables: Tables<'a>,
     changed: watch::Sender<()>,
 }
 
-impl Inbox {
-    pub fn new(tables: Tables) -> Self {
+impl<'a> Inbox<'a> {
+    pub fn new(tables: Tables<'a>) -> Self {
         Self {
             tables,
             changed: watch::Sender::default(),

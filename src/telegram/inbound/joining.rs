@@ -17,7 +17,7 @@ const NEXT_PIECE_WAIT: Duration = Duration::from_millis(1500);
 const FORWARD_WAIT: Duration = Duration::from_millis(500);
 
 /// Adds to `first` the messages that continue it, and takes them out of the inbox.
-pub async fn join(inbox: &Inbox, first: &mut WaitingUpdate) {
+pub async fn join(inbox: &Inbox<'_>, first: &mut WaitingUpdate) {
     let place = first.incoming.place();
     let UpdateKind::Wrote(whole) = &mut first.incoming.kind else {
         return;

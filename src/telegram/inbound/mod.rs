@@ -9,13 +9,10 @@ mod joining;
 mod poller;
 mod presses;
 mod router;
+mod tasks;
 mod update;
 pub mod uploads;
 mod voice;
 mod wire;
 
-pub use dispatcher::Dispatcher;
-pub use inbox::Inbox;
-pub use poller::Poller;
-pub use presses::Presses;
-pub use router::Router;
+pub use tasks::run;

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::convert::Infallible;
-use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -12,40 +11,26 @@ use super::update;
 use super::update::{Incoming, Update, UpdateKind};
 use crate::protocol::{Outcome, PhoneRequest, Request, commands};
 use crate::telegram::api::{Api, ApiError, Backoff, LONG_POLL};
-use crate::telegram::conversations::Conversations;
-use crate::telegram::outbound::{Outbox, Topics};
-use crate::telegram::status::{Status, TroubleSource};
+use crate::telegram::outbound::SharedState;
+use crate::telegram::status::TroubleSource;
 
 const WELCOME: &str = "Paired. What you write here goes to the active project; /project switches, and /help lists the \
                        commands.\nTurns typed at the desk are copied here without a sound. /mirror off stops that for a project.";
 
-pub struct Poller {
-    /// The public part of the token. Each bot numbers its updates by itself.
-    bot: String,
-    conversations: Rc<Conversations>,
-    inbox: Rc<Inbox>,
-    outbox: Rc<Outbox>,
-    topics: Rc<Topics>,
-    status: Rc<Status>,
+pub struct Poller<'a> {
+    shared: &'a SharedState<'a>,
+    inbox: &'a Inbox<'a>,
+    /// The bot's id, which is the public part of its token. Each bot numbers its updates separately.
+    bot: &'a str,
     is_introduced: Cell<bool>,
 }
 
-impl Poller {
-    pub fn new(
-        bot: &str,
-        conversations: Rc<Conversations>,
-        inbox: Rc<Inbox>,
-        outbox: Rc<Outbox>,
-        topics: Rc<Topics>,
-        status: Rc<Status>,
-    ) -> Self {
+impl<'a> Poller<'a> {
+    pub fn new(shared: &'a SharedState<'a>, inbox: &'a Inbox<'a>, bot: &'a str) -> Self {
         Self {
-            bot: bot.to_owned(),
-            conversations,
+            shared,
             inbox,
-            outbox,
-            topics,
-            status,
+            bot,
             is_introduced: Cell::new(false),
         }
     }
@@ -58,7 +43,7 @@ impl Poller {
             let began = Instant::now();
             match self.poll(api, offset, wait).await {
                 Ok(next) => {
-                    self.status.clear(TroubleSource::Polling);
+                    self.shared.status.clear(TroubleSource::Polling);
                     if next.is_none() && wait == LONG_POLL {
                         // A server that does not hold the poll must not make this loop spin.
                         sleep_until(began + Duration::from_secs(1)).await;
@@ -69,7 +54,7 @@ impl Poller {
                     backoff = Backoff::default();
                 }
                 Err(error) => {
-                    self.status.report_api_error(TroubleSource::Polling, &error);
+                    self.shared.status.report_api_error(TroubleSource::Polling, &error);
                     // A poll that does not wait shows at once that all is well; but it would not meet a second poller.
                     wait = if error == ApiError::SecondPoller {
                         LONG_POLL
@@ -79,7 +64,7 @@ impl Poller {
                     let pause = backoff.after(&error);
                     if let ApiError::Outage(_) = error {
                         // The press of a button is about to follow a message that has got through.
-                        _ = timeout(pause, self.outbox.wait_for_delivery()).await;
+                        _ = timeout(pause, self.shared.outbox.wait_for_delivery()).await;
                     } else {
                         sleep(pause).await;
                     }
@@ -95,6 +80,7 @@ impl Poller {
             self.is_introduced.set(true);
         }
         let updates = api.updates(offset, wait).await?;
+        tracing::debug!(count = updates.len(), "received updates from Telegram");
         let next = updates.last().map(|update| update.id.saturating_add(1));
         self.record(updates.into_iter().filter_map(update::read).collect())
             .await;
@@ -103,11 +89,14 @@ impl Poller {
 
     async fn introduce(&self, api: &Api) -> Result<(), ApiError> {
         let bot = api.bot().await?;
-        self.topics.set_mode(bot.has_topics_enabled);
-        self.status.set_bot(bot.username);
+        self.shared.topics.set_enabled(bot.has_topics_enabled);
+        self.shared.status.set_bot(bot.username);
         let commands = commands().filter(|command| command.name != "quit");
         match api.set_menu(commands.map(|command| (command.name, command.does))).await {
-            Err(ApiError::Refused(_) | ApiError::TooFast(_)) => Ok(()),
+            Err(error @ (ApiError::Refused(_) | ApiError::TooFast(_))) => {
+                tracing::warn!("Could not set the bot's command menu: {error}");
+                Ok(())
+            }
             outcome => outcome,
         }
     }
@@ -117,12 +106,12 @@ impl Poller {
         for Update { key, incoming } in updates {
             let key = format!("{}/{key}", self.bot);
             if self.pairs(&incoming).await {
-                self.outbox.say(incoming.place(), WELCOME);
+                self.shared.outbox.say(incoming.place(), WELCOME);
                 self.inbox.record_as_finished(key).await;
-            } else if self.conversations.is_allowed(incoming.chat) {
-                self.outbox.retry_now();
+            } else if self.shared.conversations.is_allowed(incoming.chat) {
+                self.shared.outbox.retry_now();
                 if incoming.thread.is_some() && matches!(incoming.kind, UpdateKind::Wrote(_)) {
-                    self.topics.set_mode(true);
+                    self.shared.topics.set_enabled(true);
                 }
                 allowed.push(Update { key, incoming });
             }
@@ -142,6 +131,6 @@ impl Poller {
             code: code.trim().to_owned(),
             user: incoming.chat,
         };
-        self.conversations.ask(Request::Phone(redeem)).await.outcome == Outcome::Done
+        self.shared.conversations.ask(Request::Phone(redeem)).await.outcome == Outcome::Done
     }
 }

@@ -3,52 +3,40 @@
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::pin::pin;
-use std::rc::Rc;
 
 use futures::StreamExt;
 use futures::future::{LocalBoxFuture, OptionFuture};
 use futures::stream::FuturesUnordered;
 use tokio::task::spawn_local;
 
-use super::dispatcher::{Dispatcher, Source};
+use super::dispatcher::{Dispatcher, Trigger};
 use super::inbox::{Inbox, WaitingUpdate};
 use super::update::UpdateKind;
 use crate::model::MessageId;
 use crate::protocol::Action;
 use crate::store::telegram::MessageQuery;
 use crate::telegram::api::Api;
-use crate::telegram::conversations::Conversations;
-use crate::telegram::outbound::{ButtonAction, NEXT_PAGE, Outbox, QuestionMessages, StoredMessage};
+use crate::telegram::outbound::{ButtonAction, NEXT_PAGE, SharedState, StoredMessage, reveal_question};
 
-const STALE: &str = "This button is stale, so nothing was done.";
+const EXPIRED: &str = "This button has expired, so nothing was done.";
 
-pub struct Presses {
-    api: Rc<Api>,
-    conversations: Rc<Conversations>,
-    outbox: Rc<Outbox>,
-    questions: Rc<QuestionMessages>,
-    dispatcher: Rc<Dispatcher>,
+pub struct Presses<'a> {
+    shared: &'a SharedState<'a>,
+    dispatcher: &'a Dispatcher<'a>,
+    api: &'a Api,
 }
 
-impl Presses {
-    pub fn new(
-        api: Rc<Api>,
-        conversations: Rc<Conversations>,
-        outbox: Rc<Outbox>,
-        questions: Rc<QuestionMessages>,
-        dispatcher: Rc<Dispatcher>,
-    ) -> Self {
+impl<'a> Presses<'a> {
+    pub fn new(shared: &'a SharedState<'a>, dispatcher: &'a Dispatcher<'a>, api: &'a Api) -> Self {
         Self {
-            api,
-            conversations,
-            outbox,
-            questions,
+            shared,
             dispatcher,
+            api,
         }
     }
 
     /// Presses wait for no message, and for no other press's command.
-    pub async fn run(&self, inbox: &Inbox) -> Infallible {
+    pub async fn run(&self, inbox: &Inbox<'_>) -> Infallible {
         let mut claimed = HashSet::new();
         let mut under_way = FuturesUnordered::new();
         loop {
@@ -61,22 +49,19 @@ impl Presses {
                     let UpdateKind::Pressed { press, data } = &incoming.kind else {
                         continue;
                     };
-                    if self.conversations.is_core_leaving() || !claimed.insert(key.clone()) {
+                    if self.shared.conversations.is_server_stopping() || !claimed.insert(key.clone()) {
                         continue;
                     }
-                    let source = Source {
+                    let trigger = Trigger {
                         place: incoming.place(),
                         message: incoming.message,
                     };
-                    let is_allowed = self.conversations.is_allowed(incoming.chat);
-                    works.push((
-                        key,
-                        if is_allowed {
-                            self.claim(source, press, data).await
-                        } else {
-                            None
-                        },
-                    ));
+                    let work = if self.shared.conversations.is_allowed(incoming.chat) {
+                        self.claim(trigger, press, data).await
+                    } else {
+                        None
+                    };
+                    works.push((key, work));
                 }
                 works
             };
@@ -91,15 +76,15 @@ impl Presses {
     }
 
     /// Returns what is left to do. Presses have to take turns here, so that a second finds its button used.
-    async fn claim(&self, source: Source, press: &str, data: &str) -> Option<LocalBoxFuture<'_, ()>> {
-        let chat = source.place.chat;
+    async fn claim(&self, trigger: Trigger, press: &str, data: &str) -> Option<LocalBoxFuture<'_, ()>> {
+        let chat = trigger.place.chat;
         let Some((mut message, button)) = self.pressed(chat, data).await else {
-            self.acknowledge(press, STALE);
+            self.acknowledge(press, EXPIRED);
             return None;
         };
         if button == NEXT_PAGE {
             message.content.page += 1;
-            self.outbox.defer(vec![message.into_edit()]);
+            self.shared.outbox.defer(vec![message.into_edit()]);
             self.acknowledge(press, "");
             return None;
         }
@@ -107,12 +92,15 @@ impl Presses {
             .parse()
             .ok()
             .and_then(|index: usize| message.content.buttons.get(index));
-        let Some((verdict, action)) =
-            button.and_then(|button| Some((format!("→ {}", button.label()), button.action()?)))
-        else {
-            self.acknowledge(press, STALE);
+        let Some(button) = button else {
+            self.acknowledge(press, EXPIRED);
             return None;
         };
+        let Some(action) = button.action() else {
+            self.acknowledge(press, EXPIRED);
+            return None;
+        };
+        let verdict = format!("→ {}", button.label());
         let is_used_up = !message.content.keeps_buttons;
         message.content.settle(&verdict);
         let mark_used = message.into_edit();
@@ -120,38 +108,32 @@ impl Presses {
             // The core knows whether the question is open, and its decision takes the buttons away.
             ButtonAction::Request(answer) if matches!(answer.action(), Some(Action::Answer { .. })) => {
                 let is_taken = self.dispatcher.answer(chat, answer).await;
-                self.acknowledge(press, if is_taken { "" } else { STALE });
+                self.acknowledge(press, if is_taken { "" } else { EXPIRED });
                 None
             }
             ButtonAction::Reveal { question } => {
-                self.acknowledge(
-                    press,
-                    if self.conversations.asking(question).is_some() {
-                        ""
-                    } else {
-                        STALE
-                    },
-                );
-                self.outbox.defer(vec![mark_used]);
-                self.questions.reveal(chat, question).await;
+                let is_open = self.shared.conversations.asking(question).is_some();
+                self.acknowledge(press, if is_open { "" } else { EXPIRED });
+                self.shared.outbox.defer(vec![mark_used]);
+                reveal_question(self.shared, chat, question).await;
                 None
             }
             // A prompt's id keeps it from running twice, so it goes first and a crash cannot lose it.
             ButtonAction::Send(input) if !matches!(input.action(), Ok(Action::Command(_))) => {
                 self.acknowledge(press, "");
                 Some(Box::pin(async move {
-                    self.dispatcher.send_as_chosen(source, input).await;
-                    self.outbox.defer(vec![mark_used]);
+                    self.dispatcher.send_as_chosen(trigger, input).await;
+                    self.shared.outbox.defer(vec![mark_used]);
                 }))
             }
             action => {
                 self.acknowledge(press, "");
                 if is_used_up {
-                    self.outbox.commit(mark_used).await;
+                    self.shared.outbox.commit(mark_used).await;
                 }
                 match action {
-                    ButtonAction::Request(request) => Some(Box::pin(self.dispatcher.request(source, request))),
-                    ButtonAction::Send(input) => Some(Box::pin(self.dispatcher.send_as_chosen(source, input))),
+                    ButtonAction::Request(request) => Some(Box::pin(self.dispatcher.request(trigger, request))),
+                    ButtonAction::Send(input) => Some(Box::pin(self.dispatcher.send_as_chosen(trigger, input))),
                     ButtonAction::Reveal { .. } | ButtonAction::Nothing => None,
                 }
             }
@@ -159,9 +141,10 @@ impl Presses {
     }
 
     /// The message, and what names the button in it.
-    async fn pressed<'a>(&self, chat: i64, data: &'a str) -> Option<(StoredMessage, &'a str)> {
+    async fn pressed<'d>(&self, chat: i64, data: &'d str) -> Option<(StoredMessage, &'d str)> {
         let (id, button) = data.split_once(':')?;
         let message = self
+            .shared
             .outbox
             .find(chat, MessageQuery::Id(MessageId(id.parse().ok()?)))
             .await?;

@@ -2,14 +2,13 @@
 
 use std::cell::RefCell;
 use std::convert::Infallible;
-use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::time::timeout;
 
 use super::addressing::share_a_project;
-use super::answers::Reading;
-use super::dispatcher::{Dispatcher, Source};
+use super::answers::{Reading, RepliedTo};
+use super::dispatcher::{Dispatcher, Trigger};
 use super::inbox::{Inbox, WaitingUpdate};
 use super::update::{IncomingMessage, UpdateKind};
 use super::{answers, joining, uploads, voice};
@@ -18,10 +17,9 @@ use crate::protocol::{Action, Command, Needs, Outcome, Request, help_text, parse
 use crate::store::telegram::MessageQuery;
 use crate::store::telegram::topics::Topic;
 use crate::telegram::api::{Api, ChatThread};
-use crate::telegram::conversations::{Address, Conversations};
+use crate::telegram::conversations::Address;
 use crate::telegram::outbound::{
-    Button, ButtonAction, CHOICE_KEY, Input, Outbox, OutgoingMessage, StoredMessage, Topics, question_in_key,
-    question_key,
+    Button, ButtonAction, CHOICE_KEY, Input, OutgoingMessage, SharedState, StoredMessage, question_in_key, question_key,
 };
 use crate::telegram::render::{Style, Text};
 use crate::util::quote;
@@ -31,31 +29,25 @@ use crate::util::time::Timestamp;
 const STALE_AFTER: Duration = Duration::from_secs(600);
 const DELIVERY_WAIT: Duration = Duration::from_millis(1500);
 
-pub struct Router {
-    conversations: Rc<Conversations>,
-    inbox: Rc<Inbox>,
-    outbox: Rc<Outbox>,
-    topics: Rc<Topics>,
-    dispatcher: Rc<Dispatcher>,
-    paths: Paths,
+pub struct Router<'a> {
+    shared: &'a SharedState<'a>,
+    inbox: &'a Inbox<'a>,
+    dispatcher: &'a Dispatcher<'a>,
+    paths: &'a Paths,
     /// Keys of the updates that were waiting behind a command whose outcome a crash has hidden.
     doubtful: RefCell<Vec<String>>,
 }
 
-impl Router {
+impl<'a> Router<'a> {
     pub fn new(
-        conversations: Rc<Conversations>,
-        inbox: Rc<Inbox>,
-        outbox: Rc<Outbox>,
-        topics: Rc<Topics>,
-        dispatcher: Rc<Dispatcher>,
-        paths: Paths,
+        shared: &'a SharedState<'a>,
+        inbox: &'a Inbox<'a>,
+        dispatcher: &'a Dispatcher<'a>,
+        paths: &'a Paths,
     ) -> Self {
         Self {
-            conversations,
+            shared,
             inbox,
-            outbox,
-            topics,
             dispatcher,
             paths,
             doubtful: RefCell::default(),
@@ -68,7 +60,7 @@ impl Router {
             let mut changes = self.inbox.watch();
             let waiting = self.inbox.waiting().await;
             match waiting.first() {
-                Some(first) if !first.is_press() && !self.conversations.is_core_leaving() => {
+                Some(first) if !first.is_press() && !self.shared.conversations.is_server_stopping() => {
                     self.handle(api, first.clone(), &waiting).await;
                     self.inbox.finish(first.key.clone()).await;
                 }
@@ -79,27 +71,27 @@ impl Router {
 
     async fn handle(&self, api: &Api, mut update: WaitingUpdate, waiting: &[WaitingUpdate]) {
         if !update.was_begun {
-            joining::join(&self.inbox, &mut update).await;
+            joining::join(self.inbox, &mut update).await;
         }
         let WaitingUpdate {
             key,
             incoming,
             was_begun,
         } = update;
-        let source = Source {
+        let trigger = Trigger {
             place: incoming.place(),
             message: incoming.message,
         };
         match incoming.kind {
-            _ if !self.conversations.is_allowed(incoming.chat) => {}
+            _ if !self.shared.conversations.is_allowed(incoming.chat) => {}
             UpdateKind::Unsupported => {
-                self.outbox.say(
-                    source.place,
+                self.shared.outbox.say(
+                    trigger.place,
                     "Friday takes text, photos, documents and voice notes. This kind of message is not supported.",
                 );
             }
-            UpdateKind::Unreadable => self.outbox.say(
-                source.place,
+            UpdateKind::Unreadable => self.shared.outbox.say(
+                trigger.place,
                 "That message could not be read. Send it again as plain text.",
             ),
             UpdateKind::Pressed { .. } => {}
@@ -116,17 +108,18 @@ impl Router {
                     _ => {}
                 }
                 let is_doubtful = self.doubtful.borrow().contains(&key);
-                self.handle_message(api, source, written, is_doubtful).await;
+                self.handle_message(api, trigger, written, is_doubtful).await;
             }
         }
     }
 
-    async fn handle_message(&self, api: &Api, source: Source, written: IncomingMessage, is_doubtful: bool) {
-        let place = source.place;
+    async fn handle_message(&self, api: &Api, trigger: Trigger, written: IncomingMessage, is_doubtful: bool) {
+        let place = trigger.place;
         if written.text.split_whitespace().next() == Some("/start") {
-            return self.outbox.say(place, &help_text());
+            return self.shared.outbox.say(place, &help_text());
         }
         if let Outcome::Accepted(_) = self
+            .shared
             .conversations
             .ask(Request::FindPrompt(written.prompt))
             .await
@@ -134,7 +127,7 @@ impl Router {
         {
             return;
         }
-        let topic = self.topics.at(place).await;
+        let topic = self.shared.topics.at(place).await;
         // In a topic, every message seems to reply to the one that began it.
         let reply_to = written
             .reply_to
@@ -144,6 +137,7 @@ impl Router {
             Ok(text) => text,
             Err(error) => {
                 return self
+                    .shared
                     .outbox
                     .say(place, &format!("Nothing was sent to the agent. {error:#}"));
             }
@@ -159,14 +153,14 @@ impl Router {
                 conversation: Some(conversation),
             }],
             Some(_) => {
-                return self.outbox.say(
+                return self.shared.outbox.say(
                     place,
                     "This topic's conversation has been deleted, so nothing was sent.",
                 );
             }
             None => {
                 addressing
-                    .candidates(place.chat, source.message, reply_to.is_some(), original.as_ref())
+                    .candidates(place.chat, trigger.message, reply_to.is_some(), original.as_ref())
                     .await
             }
         };
@@ -179,7 +173,7 @@ impl Router {
         let action = input.action();
         if matches!(action, Ok(Action::Prompt(_)))
             && !written.is_forward
-            && self.try_as_answer(source, &input, original).await
+            && self.try_as_answer(trigger, &input, original).await
         {
             return;
         }
@@ -195,7 +189,7 @@ impl Router {
         } else if is_doubtful {
             "Friday restarted while this was on its way. Run it?"
         } else if candidates.len() == 1 {
-            return self.dispatcher.send(source, input).await;
+            return self.dispatcher.send(trigger, input).await;
         } else if share_a_project(&candidates) {
             "Which conversation is this for?"
         } else {
@@ -212,8 +206,9 @@ impl Router {
     async fn text_of(&self, api: &Api, place: ChatThread, written: &IncomingMessage) -> anyhow::Result<String> {
         let text = uploads::text_with_files(api, &self.paths.uploads(), written).await?;
         let Some(note) = &written.voice else { return Ok(text) };
-        let spoken = voice::transcribe(api, &self.paths, note).await?;
-        self.outbox
+        let spoken = voice::transcribe(api, self.paths, note).await?;
+        self.shared
+            .outbox
             .reply(place, OutgoingMessage::new(Text::styled(Style::quote(), &spoken)));
         Ok(match text.trim_start_matches('/') {
             caption if written.is_forward => format!("{caption}\n{}", quote::block_quote(&spoken)),
@@ -224,51 +219,56 @@ impl Router {
     /// The bot's message that the user replied to.
     async fn original(&self, chat: i64, reply_to: Option<i64>) -> Option<StoredMessage> {
         let query = MessageQuery::TelegramId(reply_to?);
-        if let Some(original) = self.outbox.find(chat, query.clone()).await {
+        if let Some(original) = self.shared.outbox.find(chat, query.clone()).await {
             return Some(original);
         }
-        _ = timeout(DELIVERY_WAIT, self.outbox.wait_for_calls()).await;
-        self.outbox.find(chat, query).await
+        _ = timeout(DELIVERY_WAIT, self.shared.outbox.wait_for_calls()).await;
+        self.shared.outbox.find(chat, query).await
     }
 
     /// Returns false for an ordinary prompt.
-    async fn try_as_answer(&self, source: Source, input: &Input, original: Option<StoredMessage>) -> bool {
+    async fn try_as_answer(&self, trigger: Trigger, input: &Input, original: Option<StoredMessage>) -> bool {
         if original
             .as_ref()
             .is_some_and(|original| original.key().starts_with(CHOICE_KEY))
         {
-            self.outbox
-                .say(source.place, "Nothing was sent. That question takes only its buttons.");
+            self.shared
+                .outbox
+                .say(trigger.place, "Nothing was sent. That question takes only its buttons.");
             return true;
         }
         let Some(conversation) = input.address.conversation else {
             return false;
         };
-        let replied_to = original.and_then(|original| question_in_key(original.key()));
-        let is_shown = match replied_to {
-            // A word that may have been misheard picks nothing.
-            Some(question) if !input.is_literal => self
-                .outbox
-                .find(source.place.chat, MessageQuery::Key(question_key(question)))
-                .await
-                .is_some(),
-            _ => false,
+        let replied_to = match original.and_then(|original| question_in_key(original.key())) {
+            None => RepliedTo::Nothing,
+            Some(question) => {
+                let query = MessageQuery::Key(question_key(question));
+                let is_shown = self.shared.outbox.find(trigger.place.chat, query).await.is_some();
+                if is_shown && !input.is_literal {
+                    RepliedTo::Question(question)
+                } else {
+                    RepliedTo::QuestionWithoutOptions(question)
+                }
+            }
         };
         match answers::read(
             &input.text,
-            &self.conversations.questions(conversation),
+            &self.shared.conversations.questions(conversation),
             replied_to,
-            is_shown,
         ) {
             Reading::Prompt => return false,
-            Reading::Advice(advice) => self.outbox.say(source.place, &advice),
+            Reading::Advice(advice) => self.shared.outbox.say(trigger.place, &advice),
             Reading::Answer(question) => {
                 let response = Response::Text {
                     id: input.id,
                     text: input.text.clone(),
                 };
                 self.dispatcher
-                    .request(source, Request::to(conversation, Action::Answer { question, response }))
+                    .request(
+                        trigger,
+                        Request::to(conversation, Action::Answer { question, response }),
+                    )
                     .await;
             }
         }
@@ -282,7 +282,7 @@ impl Router {
         input: &Input,
         choices: impl Iterator<Item = (Address, String)>,
     ) {
-        let mut message = OutgoingMessage::new(self.conversations.words(doubt));
+        let mut message = OutgoingMessage::new(self.shared.conversations.words(doubt));
         message.key = format!("confirm/{}", input.id);
         message.is_loud = true;
         message
@@ -299,7 +299,7 @@ impl Router {
             ));
         }
         message.buttons.push(Button::new("Discard", &ButtonAction::Nothing));
-        self.outbox.reply(place, message);
+        self.shared.outbox.reply(place, message);
     }
 }
 

@@ -83,7 +83,14 @@ impl Incoming {
 
 /// `None` for groups, edits and every other kind of update.
 pub fn read(raw: RawUpdate) -> Option<Update> {
-    let update: wire::Update<wire::Envelope> = serde_json::from_str(raw.json.get()).ok()?;
+    let Ok(update) = serde_json::from_str::<wire::Update<wire::Envelope>>(raw.json.get()) else {
+        // The parser's error is not logged, because it can quote the message.
+        tracing::warn!(
+            "Skipped Telegram update {}, because its sender could not be read.",
+            raw.id
+        );
+        return None;
+    };
     let (user, envelope, kind) = if let Some(query) = update.callback_query {
         let kind = UpdateKind::Pressed {
             press: query.id,

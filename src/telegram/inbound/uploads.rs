@@ -58,8 +58,9 @@ fn safe_name(name: &str) -> String {
 pub fn prune(uploads: &Path) {
     for entry in children(uploads) {
         let modified = entry.metadata().and_then(|found| found.modified());
-        if modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
-            _ = fs::remove_dir_all(entry.path());
+        let is_old = modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR));
+        if is_old && let Err(error) = fs::remove_dir_all(entry.path()) {
+            tracing::warn!("Could not delete an old file from Telegram: {error}");
         }
     }
 }

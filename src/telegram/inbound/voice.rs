@@ -56,7 +56,8 @@ async fn run(AgentCommand { program, arguments }: &AgentCommand, file: &Path, li
         .stderr(Stdio::piped());
     let (group, mut child) = ProcessGroup::spawn(&mut command, std::env::var_os("PATH").as_deref(), Stdio::null())
         .with_context(|| format!("Cannot run the transcriber \"{program}\" (check `telegram.transcribe`)"))?;
-    let (output, errors) = (read(child.stdout.take()), read(child.stderr.take()));
+    let output = read(child.stdout.take());
+    let errors = read(child.stderr.take());
     let ended = timeout(limit, async { tokio::join!(output, errors, child.wait()) }).await;
     group.signal(Signal::KILL);
     group.release().await;
@@ -81,8 +82,10 @@ async fn run(AgentCommand { program, arguments }: &AgentCommand, file: &Path, li
 /// Enough to tell a text that is too long for a prompt.
 async fn read(pipe: Option<impl AsyncRead + Unpin>) -> String {
     let mut bytes = Vec::new();
-    if let Some(pipe) = pipe {
-        _ = pipe.take(2 * PROMPT_LIMIT as u64).read_to_end(&mut bytes).await;
+    if let Some(pipe) = pipe
+        && let Err(error) = pipe.take(2 * PROMPT_LIMIT as u64).read_to_end(&mut bytes).await
+    {
+        tracing::warn!("Could not read all of the transcriber's output: {error}");
     }
     String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -1,4 +1,4 @@
-//! What a button does. These are stored as JSON, so change them only by adding.
+//! The things that a button can do.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,8 @@ use crate::model::{PromptId, QuestionId};
 use crate::protocol::{Action, NewPrompt, Reply, Request, parse_input};
 use crate::telegram::conversations::Address;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The effect of pressing a button. This type is never stored: `stored_action.rs` has the form that is.
+#[derive(Clone, Debug, PartialEq)]
 pub enum ButtonAction {
     Request(Request),
     /// Sends what the user wrote, now that they have confirmed it.

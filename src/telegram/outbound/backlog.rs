@@ -2,7 +2,7 @@
 
 use super::content::Content;
 use super::outbox::StoredMessage;
-use crate::store::telegram::{MessageRow, TelegramWrite, Urgency};
+use crate::store::telegram::{MessageRow, MessageVersion, TelegramWrite, Urgency};
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::tables::to_json;
 
@@ -55,6 +55,12 @@ fn file_of(chat: i64, messages: &[StoredMessage]) -> Option<TelegramWrite> {
     };
     Some(TelegramWrite::Fold {
         file,
-        folded: messages.iter().map(|message| (message.id, message.version)).collect(),
+        folded: messages
+            .iter()
+            .map(|message| MessageVersion {
+                id: message.id,
+                version: message.version,
+            })
+            .collect(),
     })
 }

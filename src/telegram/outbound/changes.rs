@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
@@ -13,14 +12,21 @@ use crate::model::{ConversationId, Entry, Seq, Summary};
 use crate::protocol::Reply;
 use crate::telegram::conversations::{Address, Conversations};
 
+/// A text for every chat.
+pub struct Announcement {
+    pub text: String,
+    /// The project or conversation that the text is about, if any.
+    pub address: Option<Address>,
+}
+
 #[derive(Default)]
 pub struct ChangeSet {
     /// As they were when the bridge first heard of them.
     pub opened: HashMap<ConversationId, Summary>,
     pub changed: HashSet<ConversationId>,
-    pub announcements: Vec<(String, Option<Address>)>,
+    pub announcements: Vec<Announcement>,
     /// What a command says while it works, which must not come after its reply.
-    pub notices: Vec<(String, Option<Address>)>,
+    pub notices: Vec<Announcement>,
     pub offers: Vec<(ConversationId, Reply)>,
     /// There is more to it than text that was appended.
     pub is_urgent: bool,
@@ -28,15 +34,15 @@ pub struct ChangeSet {
     pub is_last: bool,
 }
 
-pub struct PendingChanges {
-    conversations: Rc<Conversations>,
+pub struct PendingChanges<'a> {
+    conversations: &'a Conversations,
     pending: watch::Sender<ChangeSet>,
     tails: RefCell<HashMap<ConversationId, Tail>>,
     has_greeted: Cell<bool>,
 }
 
-impl PendingChanges {
-    pub fn new(conversations: Rc<Conversations>) -> Self {
+impl<'a> PendingChanges<'a> {
+    pub fn new(conversations: &'a Conversations) -> Self {
         Self {
             conversations,
             pending: watch::Sender::default(),
@@ -60,7 +66,7 @@ impl PendingChanges {
     }
 
     /// Has the mirror look at it again.
-    pub fn put_back(&self, conversation: ConversationId) {
+    pub fn mark_changed(&self, conversation: ConversationId) {
         self.pending
             .send_modify(|pending| _ = pending.changed.insert(conversation));
     }
@@ -127,14 +133,20 @@ impl PendingChanges {
                     pending.opened.entry(summary.id).or_insert(summary);
                 }
                 if !self.has_greeted.replace(true) {
-                    pending
-                        .announcements
-                        .extend(greeting.missing.into_iter().map(|missing| (missing.text, None)));
+                    for missing in greeting.missing {
+                        pending.announcements.push(Announcement {
+                            text: missing.text,
+                            address: None,
+                        });
+                    }
                     let active = Address {
                         conversation: None,
                         ..self.conversations.active()
                     };
-                    pending.announcements.push((greeting.text, Some(active)));
+                    pending.announcements.push(Announcement {
+                        text: greeting.text,
+                        address: Some(active),
+                    });
                 }
             }
             ConnectionEvent::Closed { summary, reason } => {
@@ -142,9 +154,15 @@ impl PendingChanges {
                 pending.changed.insert(summary.id);
                 // A project that vanishes closes all of its conversations for one reason.
                 if let Some(reason) = reason
-                    && pending.announcements.iter().all(|(text, _)| *text != reason)
+                    && pending
+                        .announcements
+                        .iter()
+                        .all(|announcement| announcement.text != reason)
                 {
-                    pending.announcements.push((reason, None));
+                    pending.announcements.push(Announcement {
+                        text: reason,
+                        address: None,
+                    });
                 }
             }
             // A phone that has just been paired has yet to get the open questions.
@@ -152,7 +170,10 @@ impl PendingChanges {
                 .changed
                 .extend(self.conversations.all_open().iter().map(|summary| summary.id)),
             ConnectionEvent::Offer { conversation, reply } => pending.offers.push((conversation, reply)),
-            ConnectionEvent::Notice { conversation, text } => pending.notices.push((text, address(conversation))),
+            ConnectionEvent::Notice { conversation, text } => pending.notices.push(Announcement {
+                text,
+                address: address(conversation),
+            }),
             ConnectionEvent::Shutdown(_) => pending.is_last = true,
             _ => return,
         }

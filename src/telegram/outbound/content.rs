@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::button::Button;
 use crate::model::{ConversationId, MessageId};
-use crate::telegram::api::Keyboard;
+use crate::telegram::api::{Keyboard, KeyboardButton};
 use crate::telegram::render::{Style, Text, split};
 use crate::util::text::excerpt;
 
@@ -44,10 +44,16 @@ impl Content {
             .skip(page * BUTTONS_PER_PAGE)
             .take(BUTTONS_PER_PAGE);
         let mut keyboard: Keyboard = shown
-            .map(|(index, button)| (button.label().to_owned(), format!("{id}:{index}")))
+            .map(|(index, button)| KeyboardButton {
+                label: button.label().to_owned(),
+                data: format!("{id}:{index}"),
+            })
             .collect();
         if pages > 1 {
-            keyboard.push((format!("More… ({}/{pages})", page + 1), format!("{id}:{NEXT_PAGE}")));
+            keyboard.push(KeyboardButton {
+                label: format!("More… ({}/{pages})", page + 1),
+                data: format!("{id}:{NEXT_PAGE}"),
+            });
         }
         keyboard
     }

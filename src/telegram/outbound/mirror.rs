@@ -4,7 +4,6 @@
 //! keeping up. Only a passage that still grows is taken from events, to spare reading it again for each chunk.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::bail;
@@ -13,21 +12,19 @@ use tokio::time::{Instant, sleep};
 
 use super::action::ButtonAction;
 use super::button::Button;
-use super::changes::PendingChanges;
+use super::changes::{Announcement, PendingChanges};
 use super::menu::add_menu;
 use super::message::OutgoingMessage;
-use super::mirror::table::Urgency;
-use super::outbox::Outbox;
-use super::passage;
-use super::questions::QuestionMessages;
-use super::typing::Typing;
+use super::shared::SharedState;
+use super::{passage, questions};
+use crate::client::ConnectionEvent;
 use crate::model::{ConversationId, DiffScope, Ending, Entry, EntryKind, Origin, PageRange, Project, Seq, Summary};
 use crate::protocol::{Command, Outcome, Reply, Request};
 use crate::store::telegram as table;
-use crate::store::telegram::TelegramWrite;
-use crate::telegram::conversations::{Address, Conversations, Titles, heading};
+use crate::store::telegram::{TelegramWrite, Urgency};
+use crate::telegram::conversations::{Address, Titles, heading};
 use crate::telegram::render::{Text, split};
-use crate::telegram::tables::{Tables, from_json, to_json};
+use crate::telegram::tables::{from_json, to_json};
 
 /// More text for a message that exists can wait: Telegram takes an edit a second at most.
 const STREAM_PACE: Duration = Duration::from_millis(300);
@@ -68,60 +65,68 @@ impl Cursor {
     }
 }
 
-pub struct Mirror {
-    conversations: Rc<Conversations>,
-    outbox: Rc<Outbox>,
-    questions: Rc<QuestionMessages>,
-    typing: Rc<Typing>,
+#[derive(Clone, Copy, PartialEq)]
+enum PassageStage {
+    Growing,
+    Complete,
+    /// The passage is complete, and no other message of its turn follows it.
+    LastOfTurn,
 }
 
-impl Mirror {
-    pub fn new(
-        conversations: Rc<Conversations>,
-        outbox: Rc<Outbox>,
-        questions: Rc<QuestionMessages>,
-        typing: Rc<Typing>,
-    ) -> Self {
+/// The task that turns transcripts into messages in the outbox.
+pub struct Mirror<'a> {
+    shared: &'a SharedState<'a>,
+    changes: PendingChanges<'a>,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn new(shared: &'a SharedState<'a>) -> Self {
         Self {
-            conversations,
-            outbox,
-            questions,
-            typing,
+            shared,
+            changes: PendingChanges::new(shared.conversations),
         }
     }
 
+    /// Records an event from the server, for [`Self::run`] to handle.
+    pub fn record(&self, event: ConnectionEvent) {
+        self.changes.record(event);
+    }
+
     /// Returns when the core is leaving, and all that it said is in the outbox.
-    pub async fn run(&self, tables: &Tables, changes: &PendingChanges) {
+    pub async fn run(&self) {
         let mut cursors: HashMap<ConversationId, Cursor> = HashMap::new();
-        for (id, json) in tables.read(table::cursors).await {
+        for (id, json) in self.shared.tables.read(table::cursors).await {
             if let Some(cursor) = from_json(&json) {
                 cursors.insert(id, cursor);
-                changes.put_back(id);
+                self.changes.mark_changed(id);
             }
         }
-        self.conversations.wait_for_snapshot().await;
-        self.questions.settle_dead().await;
+        self.shared.conversations.wait_for_snapshot().await;
+        questions::settle_closed_questions(self.shared).await;
         let mut text_due = Instant::now();
         loop {
-            let pending = changes.take(text_due).await;
-            for (text, address) in pending.notices {
-                self.outbox.announce(&text, address, Titles::IfMirrored, Urgency::Reply);
+            let pending = self.changes.take(text_due).await;
+            for Announcement { text, address } in pending.notices {
+                self.shared
+                    .outbox
+                    .announce(&text, address, Titles::IfMirrored, Urgency::Reply);
             }
             for (id, summary) in &pending.opened {
                 if !cursors.contains_key(id) {
                     let cursor = Cursor::at_end_of(summary);
-                    self.outbox.defer(vec![cursor.write(*id)]);
+                    self.shared.outbox.defer(vec![cursor.write(*id)]);
                     cursors.insert(*id, cursor);
                 }
             }
             // Closed ones first: they are what came before a conversation that took their place.
             let mut changed: Vec<_> = pending.changed.into_iter().collect();
-            changed.sort_by_key(|id| (self.conversations.is_open(*id), id.0));
+            changed.sort_by_key(|id| (self.shared.conversations.is_open(*id), id.0));
             for id in changed {
-                self.update(id, &mut cursors, changes).await;
+                self.update(id, &mut cursors).await;
             }
-            for (text, address) in pending.announcements {
-                self.outbox
+            for Announcement { text, address } in pending.announcements {
+                self.shared
+                    .outbox
                     .announce(&text, address, Titles::IfMirrored, Urgency::InOrder);
             }
             for (id, reply) in pending.offers {
@@ -136,16 +141,16 @@ impl Mirror {
     }
 
     fn offer(&self, id: ConversationId, Reply { text, outcome }: Reply) {
-        let Some(address) = self.conversations.open(id).as_ref().map(Address::from) else {
+        let Some(address) = self.shared.conversations.open(id).as_ref().map(Address::from) else {
             return;
         };
-        let heading = self.conversations.heading(&address, Titles::IfMirrored);
-        let mut message = OutgoingMessage::new(self.conversations.words(&text)).about(address, heading);
+        let heading = self.shared.conversations.heading(&address, Titles::IfMirrored);
+        let mut message = OutgoingMessage::new(self.shared.conversations.words(&text)).about(address, heading);
         if let Outcome::Menu(menu) = outcome {
             add_menu(&mut message, menu);
         }
-        self.outbox.post(
-            &self.conversations.allowed_users(),
+        self.shared.outbox.post(
+            &self.shared.conversations.allowed_users(),
             &OutgoingMessage {
                 is_loud: true,
                 urgency: Urgency::Reply,
@@ -154,43 +159,35 @@ impl Mirror {
         );
     }
 
-    async fn update(
-        &self,
-        id: ConversationId,
-        cursors: &mut HashMap<ConversationId, Cursor>,
-        changes: &PendingChanges,
-    ) {
+    async fn update(&self, id: ConversationId, cursors: &mut HashMap<ConversationId, Cursor>) {
         let Some(cursor) = cursors.get_mut(&id) else { return };
         // Before reading, so that the read has all of a closed conversation, and all that led to a question.
-        let is_closed = !self.conversations.is_open(id);
-        let questions = self.conversations.questions(id);
-        let outcome = self.catch_up(id, cursor, is_closed, changes).await;
+        let is_closed = !self.shared.conversations.is_open(id);
+        let questions = self.shared.conversations.questions(id);
+        let outcome = self.catch_up(id, cursor, is_closed).await;
         match outcome {
-            Ok(()) if is_closed => self.outbox.defer(vec![TelegramWrite::Cursor(id, None)]),
-            Ok(()) => self.questions.show(&questions, cursor.shows_text()).await,
-            // It was deleted with its cursor, or is left to the next bridge.
-            Err(_) if is_closed => {}
-            Err(_) => changes.put_back(id),
+            Ok(()) if is_closed => self.shared.outbox.defer(vec![TelegramWrite::Cursor(id, None)]),
+            Ok(()) => questions::show(self.shared, &questions, cursor.shows_text()).await,
+            // Either the conversation was deleted, or its stored cursor lets the bot catch up after its next start.
+            Err(error) if is_closed => tracing::debug!("Could not mirror the closed conversation {id}: {error:#}"),
+            Err(error) => {
+                tracing::debug!("Could not mirror conversation {id}, and will try again: {error:#}");
+                self.changes.mark_changed(id);
+            }
         }
         if is_closed {
             cursors.remove(&id);
         }
     }
 
-    async fn catch_up(
-        &self,
-        id: ConversationId,
-        cursor: &mut Cursor,
-        is_closed: bool,
-        changes: &PendingChanges,
-    ) -> anyhow::Result<()> {
+    async fn catch_up(&self, id: ConversationId, cursor: &mut Cursor, is_closed: bool) -> anyhow::Result<()> {
         let mut stored = cursor.clone();
         loop {
-            let entries = match changes.growing_passage(id, cursor.start) {
+            let entries = match self.changes.growing_passage(id, cursor.start) {
                 Some(entries) if !is_closed => entries,
-                _ => changes.learn_from(id, self.read_passage(id, cursor.start)).await?,
+                _ => self.changes.learn_from(id, self.read_passage(id, cursor.start)).await?,
             };
-            let summary = self.conversations.open_or_closed(id);
+            let summary = self.shared.conversations.open_or_closed(id);
             if let Some(summary) = &summary {
                 cursor.project = summary.project.clone();
                 cursor.is_mirrored = summary.is_mirrored;
@@ -208,7 +205,7 @@ impl Mirror {
                 writes.push(cursor.write(id));
                 stored = cursor.clone();
             }
-            self.outbox.defer(writes);
+            self.shared.outbox.defer(writes);
             if length.is_none() {
                 return Ok(());
             }
@@ -219,12 +216,14 @@ impl Mirror {
     async fn read_passage(&self, conversation: ConversationId, start: Seq) -> anyhow::Result<Vec<Entry>> {
         let mut entries = Vec::new();
         let mut last = self
+            .shared
             .conversations
             .open(conversation)
             .map_or(Seq::MAX, |summary| summary.last);
         let mut next = start;
         while next <= last && passage::length(&entries).is_none() {
             let reply = self
+                .shared
                 .conversations
                 .ask(Request::Read {
                     conversation,
@@ -258,21 +257,22 @@ impl Mirror {
             cursor.origin = origin;
         }
         // Why an agent could not start is said outside any turn, and matters to whoever is waiting for it.
-        let is_awaited_notice = matches!(first.kind, EntryKind::Notice(_)) && self.typing.is_awaited(id);
+        let is_awaited_notice = matches!(first.kind, EntryKind::Notice(_)) && self.shared.typing.is_awaited(id);
         let closing = match last.kind {
             _ if length.is_none() => Vec::new(),
-            EntryKind::Decision(question) => self.questions.settle(question, &last.text).await,
+            EntryKind::Decision(question) => questions::settle(self.shared, question, &last.text).await,
             _ => self.end_of_turn(id, cursor, &entries),
         };
         let ends_turn = matches!(last.kind, EntryKind::End(_));
         let mut writes = Vec::new();
         if cursor.shows_text() || is_awaited_notice {
-            let mut entries = entries;
             entries.retain(|entry| cursor.is_mirrored || !passage::is_from_elsewhere(entry));
-            let is_last_word = ends_turn && closing.is_empty();
-            writes = self
-                .text_of_passage(id, cursor, entries, length.is_some(), is_last_word)
-                .await?;
+            let stage = match length {
+                None => PassageStage::Growing,
+                Some(_) if ends_turn && closing.is_empty() => PassageStage::LastOfTurn,
+                Some(_) => PassageStage::Complete,
+            };
+            writes = self.text_of_passage(id, cursor, entries, stage).await?;
         }
         writes.extend(closing);
         if ends_turn {
@@ -290,11 +290,10 @@ impl Mirror {
         id: ConversationId,
         cursor: &mut Cursor,
         entries: Vec<Entry>,
-        is_complete: bool,
-        is_last_word: bool,
+        stage: PassageStage,
     ) -> anyhow::Result<Vec<TelegramWrite>> {
-        let chats = self.conversations.allowed_users();
-        let composed = passage::compose(&entries, chats.len() > 1);
+        let chats = self.shared.conversations.allowed_users();
+        let composed = passage::compose(&entries, chats.len());
         let mut message = self.message(id, cursor, format!("{id}/{}", cursor.start), composed.text);
         message.urgency = Urgency::Foldable;
         let mut texts = split(&message.text, &message.heading);
@@ -303,9 +302,9 @@ impl Mirror {
         cursor.parts = texts.len();
         let mut parts = message.numbered_parts(texts);
         if let Some(last) = parts.last_mut() {
-            last.is_kept = is_last_word;
+            last.is_kept = stage == PassageStage::LastOfTurn;
         }
-        if composed.is_cut && is_complete {
+        if composed.is_cut && stage != PassageStage::Growing {
             parts.push(
                 message
                     .file("answer.md", move || Ok(passage::whole_text(&entries)))
@@ -318,6 +317,7 @@ impl Mirror {
     /// The message that says how a turn ended and what it changed, where a passage has either and it is worth one.
     fn end_of_turn(&self, id: ConversationId, cursor: &Cursor, passage: &[Entry]) -> Vec<TelegramWrite> {
         let is_unseen = self
+            .shared
             .conversations
             .open_or_closed(id)
             .is_some_and(|summary| summary.unseen.is_some());
@@ -325,7 +325,7 @@ impl Mirror {
         let mut message = self.message(id, cursor, format!("{id}/{}/end", last.seq), Text::default());
         if let EntryKind::End(ending) = last.kind {
             message.is_loud = (is_unseen || cursor.origin == Origin::Telegram) && ending != Ending::Cancelled;
-            message.text = self.conversations.words(passage::verdict(ending));
+            message.text = self.shared.conversations.words(passage::verdict(ending));
         }
         for entry in passage {
             if let EntryKind::Changes(prompt) = entry.kind
@@ -343,7 +343,7 @@ impl Mirror {
         if cursor.shows_text() && !message.is_loud && message.buttons.is_empty() {
             return Vec::new();
         }
-        message.writes(&self.conversations.allowed_users(), &message.parts())
+        message.writes(&self.shared.conversations.allowed_users(), &message.parts())
     }
 
     fn message(&self, id: ConversationId, cursor: &Cursor, key: String, text: Text) -> OutgoingMessage {
@@ -353,7 +353,7 @@ impl Mirror {
         };
         let heading = heading(
             &cursor.project,
-            self.conversations.distinction(&address, Titles::IfMirrored),
+            self.shared.conversations.distinction(&address, Titles::IfMirrored),
         );
         OutgoingMessage {
             key,

@@ -1,14 +1,11 @@
 //! The bot's messages as they should read: writing them, and finding them again.
 
-use std::rc::Rc;
-
 use tokio::sync::{Notify, watch};
 
 use super::content::Content;
 use super::message::OutgoingMessage;
-use super::outbox::table::{QueryResult, Urgency};
 use crate::model::MessageId;
-use crate::store::telegram::{MessageQuery, MessageRow, OutboxRow, TelegramWrite};
+use crate::store::telegram::{MessageQuery, MessageRow, OutboxRow, QueryResult, TelegramWrite, Urgency};
 use crate::store::{Database, telegram as table};
 use crate::telegram::api::ChatThread;
 use crate::telegram::conversations::{Address, Conversations, Titles};
@@ -77,9 +74,9 @@ impl StoredMessage {
     }
 }
 
-pub struct Outbox {
-    tables: Tables,
-    conversations: Rc<Conversations>,
+pub struct Outbox<'a> {
+    tables: Tables<'a>,
+    conversations: &'a Conversations,
     changed: watch::Sender<()>,
     /// A user wrote, so a chat that was unreachable may be back; or a question has come, which cannot wait for a long pause.
     retry: Notify,
@@ -88,8 +85,8 @@ pub struct Outbox {
     calls_in_flight: watch::Sender<usize>,
 }
 
-impl Outbox {
-    pub fn new(tables: Tables, conversations: Rc<Conversations>) -> Self {
+impl<'a> Outbox<'a> {
+    pub fn new(tables: Tables<'a>, conversations: &'a Conversations) -> Self {
         Self {
             tables,
             conversations,
@@ -183,7 +180,7 @@ impl Outbox {
         self.retry.notified().await;
     }
 
-    pub fn note_delivery(&self) {
+    pub fn record_delivery(&self) {
         self.delivered.notify_waiters();
     }
 

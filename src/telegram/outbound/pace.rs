@@ -80,20 +80,20 @@ impl Pace {
         for_budget.max(earliest.saturating_duration_since(now))
     }
 
-    pub fn note_write(&mut self, now: Instant) {
+    pub fn record_write(&mut self, now: Instant) {
         self.full_at = self.full_at.max(now) + REFILL_TIME;
         self.last_write = now;
-        self.hold_until(now + WRITE_INTERVAL);
+        self.delay_until(now + WRITE_INTERVAL);
     }
 
-    pub fn hold_until(&mut self, time: Instant) {
+    pub fn delay_until(&mut self, time: Instant) {
         self.earliest = self.earliest.max(time);
     }
 
     /// Obeys a 429 that asked for this `pause`. After the pause, only urgent messages may go in a burst.
-    pub fn note_too_fast(&mut self, pause: Duration, now: Instant) {
+    pub fn record_too_fast(&mut self, pause: Duration, now: Instant) {
         let resume_at = now + pause.max(WRITE_INTERVAL);
-        self.hold_until(resume_at);
+        self.delay_until(resume_at);
         self.full_at = self.full_at.max(resume_at + WriteKind::Ordinary.allowed_debt());
         let edit_interval = self
             .slowdown_at(now)
@@ -134,7 +134,7 @@ mod tests {
         fn write(&mut self, kind: WriteKind) -> Duration {
             let wait = self.pace.wait(kind, self.now);
             self.now += wait;
-            self.pace.note_write(self.now);
+            self.pace.record_write(self.now);
             wait
         }
 
@@ -182,7 +182,7 @@ mod tests {
     fn a_429_is_obeyed_and_each_one_halves_the_edits_for_a_while() {
         let mut chat = Chat::new();
         for edits_in_two_minutes in [20, 10, 5, 5] {
-            chat.pace.note_too_fast(MINUTE, chat.now);
+            chat.pace.record_too_fast(MINUTE, chat.now);
             assert_eq!(chat.write(Question), MINUTE);
             assert_eq!(chat.stream(Edit, MINUTE * 2), edits_in_two_minutes);
         }
@@ -193,7 +193,7 @@ mod tests {
     #[test]
     fn a_backlog_does_not_go_in_a_burst_after_a_429() {
         let mut chat = Chat::new();
-        chat.pace.note_too_fast(MINUTE, chat.now);
+        chat.pace.record_too_fast(MINUTE, chat.now);
         assert_eq!(chat.write(Ordinary), MINUTE);
         assert_eq!(chat.write(Ordinary), REFILL_TIME);
     }

@@ -37,7 +37,7 @@ pub fn is_from_elsewhere(entry: &Entry) -> bool {
     }
 }
 
-pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
+pub fn compose(passage: &[Entry], readers: usize) -> Composed {
     let mut text = Text::default();
     let mut room = MAX_BYTES;
     let mut is_after_tool = false;
@@ -51,7 +51,7 @@ pub fn compose(passage: &[Entry], has_other_readers: bool) -> Composed {
                 ..
             }
             | EntryKind::Steer { origin, .. }
-                if *origin != Origin::Telegram || has_other_readers =>
+                if *origin != Origin::Telegram || readers > 1 =>
             {
                 text.push(Style::quote(), &head_and_tail(&entry.text, 1000));
                 continue;

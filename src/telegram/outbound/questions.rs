@@ -1,18 +1,17 @@
 //! Approvals and other questions, as messages with buttons.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::action::ButtonAction;
 use super::button::Button;
 use super::message::OutgoingMessage;
-use super::outbox::{Outbox, StoredMessage};
-use super::questions::table::Urgency;
+use super::outbox::StoredMessage;
+use super::shared::SharedState;
 use crate::model::{Question, QuestionId, QuestionKind, Response, Summary, ToolCall};
 use crate::protocol::{Action, Request};
 use crate::store::telegram as table;
-use crate::store::telegram::{MessageQuery, TelegramWrite};
-use crate::telegram::conversations::{Conversations, Titles};
+use crate::store::telegram::{MessageQuery, TelegramWrite, Urgency};
+use crate::telegram::conversations::Titles;
 use crate::telegram::render::{Style, Text};
 
 const KEY_START: &str = "question/";
@@ -36,126 +35,115 @@ pub fn question_in_key(key: &str) -> Option<QuestionId> {
         .map(QuestionId)
 }
 
-pub struct QuestionMessages {
-    conversations: Rc<Conversations>,
-    outbox: Rc<Outbox>,
+/// Where a turn's text is not shown, what is asked stays on the machine until the user wants it.
+pub async fn show(shared: &SharedState<'_>, questions: &[Arc<Question>], shows_text: bool) {
+    for question in questions {
+        for chat in shared.conversations.allowed_users() {
+            if shows_text {
+                reveal_question(shared, chat, question.id).await;
+            } else {
+                offer(shared, chat, question.id).await;
+            }
+        }
+    }
 }
 
-impl QuestionMessages {
-    pub fn new(conversations: Rc<Conversations>, outbox: Rc<Outbox>) -> Self {
-        Self { conversations, outbox }
+async fn offer(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
+    if stored(shared, chat, question_key(id)).await.is_some() || stored(shared, chat, hidden_key(id)).await.is_some() {
+        return;
     }
+    let Some(summary) = shared.conversations.asking(id) else {
+        return;
+    };
+    let buttons = vec![Button::new("Show", &ButtonAction::Reveal { question: id })];
+    shared.outbox.post(
+        &[chat],
+        &OutgoingMessage {
+            key: hidden_key(id),
+            buttons,
+            ..needs_you(shared, &summary, Titles::Never)
+        },
+    );
+}
 
-    /// Where a turn's text is not shown, what is asked stays on the machine until the user wants it.
-    pub async fn show(&self, questions: &[Arc<Question>], shows_text: bool) {
-        for question in questions {
-            for chat in self.conversations.allowed_users() {
-                if shows_text {
-                    self.reveal(chat, question.id).await;
-                } else {
-                    self.offer(chat, question.id).await;
-                }
-            }
-        }
+/// Does nothing if the question is no longer open, or this chat has it already.
+pub async fn reveal_question(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
+    if stored(shared, chat, question_key(id)).await.is_some() {
+        return;
     }
-
-    async fn offer(&self, chat: i64, id: QuestionId) {
-        if self.stored(chat, question_key(id)).await.is_some() || self.stored(chat, hidden_key(id)).await.is_some() {
-            return;
-        }
-        let Some(summary) = self.conversations.asking(id) else {
-            return;
-        };
-        let buttons = vec![Button::new("Show", &ButtonAction::Reveal { question: id })];
-        self.outbox.post(
-            &[chat],
-            &OutgoingMessage {
-                key: hidden_key(id),
-                buttons,
-                ..self.needs_you(&summary, Titles::Never)
+    let Some(summary) = shared.conversations.asking(id) else {
+        return;
+    };
+    let Some(question) = shared
+        .conversations
+        .questions(summary.id)
+        .into_iter()
+        .find(|open| open.id == id)
+    else {
+        return;
+    };
+    let mut message = OutgoingMessage {
+        key: question_key(id),
+        ..needs_you(shared, &summary, Titles::IfMirrored)
+    };
+    for (index, option) in question.options.iter().enumerate() {
+        let answer = Request::to(
+            summary.id,
+            Action::Answer {
+                question: id,
+                response: Response::Option(index),
             },
         );
+        message.buttons.push(Button::new(
+            &format!("{}. {}", index + 1, option.label),
+            &ButtonAction::Request(answer),
+        ));
     }
+    describe(&question, message.text.plain(": "));
+    shared.outbox.post(&[chat], &message);
+}
 
-    /// Does nothing if the question is no longer open, or this chat has it already.
-    pub async fn reveal(&self, chat: i64, id: QuestionId) {
-        if self.stored(chat, question_key(id)).await.is_some() {
-            return;
-        }
-        let Some(summary) = self.conversations.asking(id) else {
-            return;
-        };
-        let Some(question) = self
-            .conversations
-            .questions(summary.id)
-            .into_iter()
-            .find(|open| open.id == id)
-        else {
-            return;
-        };
-        let mut message = OutgoingMessage {
-            key: question_key(id),
-            ..self.needs_you(&summary, Titles::IfMirrored)
-        };
-        for (index, option) in question.options.iter().enumerate() {
-            let answer = Request::to(
-                summary.id,
-                Action::Answer {
-                    question: id,
-                    response: Response::Option(index),
-                },
-            );
-            message.buttons.push(Button::new(
-                &format!("{}. {}", index + 1, option.label),
-                &ButtonAction::Request(answer),
-            ));
-        }
-        describe(&question, message.text.plain(": "));
-        self.outbox.post(&[chat], &message);
-    }
-
-    /// Takes the buttons away, on every phone, and says what was decided.
-    pub async fn settle(&self, id: QuestionId, decision: &str) -> Vec<TelegramWrite> {
-        let mut edits = Vec::new();
-        for chat in self.conversations.allowed_users() {
-            for (key, verdict) in [(question_key(id), decision), (hidden_key(id), NOT_OPEN)] {
-                if let Some(mut message) = self.stored(chat, key).await
-                    && !message.content.buttons.is_empty()
-                {
-                    message.content.settle(verdict);
-                    edits.push(message.into_edit());
-                }
-            }
-        }
-        edits
-    }
-
-    /// For the questions that went with the last core.
-    pub async fn settle_dead(&self) {
-        for chat in self.conversations.allowed_users() {
-            for mut message in self.outbox.find_all(chat, table::questions_with_buttons).await {
-                if question_in_key(message.key()).is_none_or(|id| self.conversations.asking(id).is_none()) {
-                    message.content.settle(NOT_OPEN);
-                    self.outbox.defer(vec![message.into_edit()]);
-                }
+/// Takes the buttons away, on every phone, and says what was decided.
+pub async fn settle(shared: &SharedState<'_>, id: QuestionId, decision: &str) -> Vec<TelegramWrite> {
+    let mut edits = Vec::new();
+    for chat in shared.conversations.allowed_users() {
+        for (key, verdict) in [(question_key(id), decision), (hidden_key(id), NOT_OPEN)] {
+            if let Some(mut message) = stored(shared, chat, key).await
+                && !message.content.buttons.is_empty()
+            {
+                message.content.settle(verdict);
+                edits.push(message.into_edit());
             }
         }
     }
+    edits
+}
 
-    async fn stored(&self, chat: i64, key: String) -> Option<StoredMessage> {
-        self.outbox.find(chat, MessageQuery::Key(key)).await
-    }
-
-    fn needs_you(&self, summary: &Summary, titles: Titles) -> OutgoingMessage {
-        let address = summary.into();
-        let heading = self.conversations.heading(&address, titles);
-        let message = OutgoingMessage::new(Text::styled(Style::default(), "? needs you")).about(address, heading);
-        self.outbox.retry_now();
-        OutgoingMessage {
-            is_loud: true,
-            urgency: Urgency::Question,
-            ..message
+/// For the questions that went with the last core.
+pub async fn settle_closed_questions(shared: &SharedState<'_>) {
+    for chat in shared.conversations.allowed_users() {
+        for mut message in shared.outbox.find_all(chat, table::questions_with_buttons).await {
+            if question_in_key(message.key()).is_none_or(|id| shared.conversations.asking(id).is_none()) {
+                message.content.settle(NOT_OPEN);
+                shared.outbox.defer(vec![message.into_edit()]);
+            }
         }
+    }
+}
+
+async fn stored(shared: &SharedState<'_>, chat: i64, key: String) -> Option<StoredMessage> {
+    shared.outbox.find(chat, MessageQuery::Key(key)).await
+}
+
+fn needs_you(shared: &SharedState<'_>, summary: &Summary, titles: Titles) -> OutgoingMessage {
+    let address = summary.into();
+    let heading = shared.conversations.heading(&address, titles);
+    let message = OutgoingMessage::new(Text::styled(Style::default(), "? needs you")).about(address, heading);
+    shared.outbox.retry_now();
+    OutgoingMessage {
+        is_loud: true,
+        urgency: Urgency::Question,
+        ..message
     }
 }
 

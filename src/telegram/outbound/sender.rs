@@ -3,7 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::convert::Infallible;
-use std::rc::Rc;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -11,16 +10,15 @@ use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backlog;
-use super::outbox::{Outbox, StoredMessage};
+use super::outbox::StoredMessage;
 use super::pace::{Pace, WRITE_INTERVAL, WriteKind};
-use super::sender::table::Urgency;
-use super::topics::{Placement, TopicChange, Topics};
+use super::shared::SharedState;
+use super::topics::{Placement, TopicChange};
 use crate::store::telegram as table;
-use crate::store::telegram::{MessageQuery, TelegramWrite};
+use crate::store::telegram::{MessageQuery, TelegramWrite, Urgency};
 use crate::telegram::api::{Api, ApiError, Backoff, ChatThread};
-use crate::telegram::conversations::Conversations;
 use crate::telegram::render::{escape, strip_tags};
-use crate::telegram::status::{Status, TroubleSource};
+use crate::telegram::status::TroubleSource;
 use crate::util::time::Timestamp;
 
 /// One chat, and the pace of the writes to it.
@@ -36,40 +34,35 @@ impl Chat {
 
     /// Makes a call, and counts it as a write if Telegram handled it.
     async fn write<T>(&self, call: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
-        self.pace.borrow_mut().hold_until(Instant::now() + WRITE_INTERVAL);
+        self.pace.borrow_mut().delay_until(Instant::now() + WRITE_INTERVAL);
         let outcome = call.await;
         if let Ok(_) | Err(ApiError::NoTopic | ApiError::Refused(_)) = outcome {
-            self.pace.borrow_mut().note_write(Instant::now());
+            self.pace.borrow_mut().record_write(Instant::now());
         }
         outcome
     }
 }
 
-pub struct Sender {
-    outbox: Rc<Outbox>,
-    conversations: Rc<Conversations>,
-    topics: Rc<Topics>,
-    status: Rc<Status>,
+/// The task that delivers the outbox to Telegram.
+pub struct Sender<'a> {
+    shared: &'a SharedState<'a>,
     is_closing: Cell<bool>,
 }
 
-impl Sender {
-    pub fn new(outbox: Rc<Outbox>, conversations: Rc<Conversations>, topics: Rc<Topics>, status: Rc<Status>) -> Self {
+impl<'a> Sender<'a> {
+    pub fn new(shared: &'a SharedState<'a>) -> Self {
         Self {
-            outbox,
-            conversations,
-            topics,
-            status,
+            shared,
             is_closing: Cell::new(false),
         }
     }
 
     pub async fn run(&self, api: &Api) -> Infallible {
-        let mut changed = self.outbox.watch();
+        let mut changed = self.shared.outbox.watch();
         let mut served = HashSet::new();
         let mut chats = FuturesUnordered::new();
         loop {
-            for chat in self.conversations.allowed_users() {
+            for chat in self.shared.conversations.allowed_users() {
                 if served.insert(chat) {
                     chats.push(self.serve(api, chat));
                 }
@@ -84,12 +77,12 @@ impl Sender {
     /// Starts no more calls, and waits for those under way, which a restart would otherwise repeat.
     pub async fn close(&self) {
         self.is_closing.set(true);
-        self.outbox.wait_for_calls().await;
+        self.shared.outbox.wait_for_calls().await;
     }
 
     async fn serve(&self, api: &Api, id: i64) -> Infallible {
         // The time of the last write is stored, so that a restart does not cause two writes within a second.
-        let first_wait = WRITE_INTERVAL.saturating_sub(self.outbox.last_write(id).await.age());
+        let first_wait = WRITE_INTERVAL.saturating_sub(self.shared.outbox.last_write(id).await.age());
         let chat = Chat {
             id,
             pace: Pace::new(Instant::now() + first_wait).into(),
@@ -101,12 +94,12 @@ impl Sender {
     }
 
     fn may_write(&self, chat: &Chat) -> bool {
-        !self.is_closing.get() && self.conversations.is_allowed(chat.id)
+        !self.is_closing.get() && self.shared.conversations.is_allowed(chat.id)
     }
 
     async fn deliver_messages(&self, api: &Api, chat: &Chat) -> Infallible {
         let source = TroubleSource::Chat(chat.id);
-        let mut changed = self.outbox.watch();
+        let mut changed = self.shared.outbox.watch();
         let mut backoff = Backoff::default();
         loop {
             sleep(chat.wait(WriteKind::Question)).await;
@@ -122,25 +115,30 @@ impl Sender {
                 sleep(wait.min(WRITE_INTERVAL)).await;
                 continue;
             }
-            let Err(error) = self.outbox.in_flight(self.deliver(api, chat, &message)).await else {
-                self.status.clear(source);
-                self.outbox.note_delivery();
+            let Err(error) = self.shared.outbox.in_flight(self.deliver(api, chat, &message)).await else {
+                self.shared.status.clear(source);
+                self.shared.outbox.record_delivery();
                 backoff = Backoff::default();
                 continue;
             };
-            self.status.report_api_error(source, &error);
+            self.shared.status.report_api_error(source, &error);
             let pause = backoff.after(&error);
             match error {
-                ApiError::TooFast(_) => chat.pace.borrow_mut().note_too_fast(pause, Instant::now()),
+                ApiError::TooFast(_) => chat.pace.borrow_mut().record_too_fast(pause, Instant::now()),
                 ApiError::Outage(_) if kind == WriteKind::Question => sleep(WRITE_INTERVAL).await,
-                _ => _ = tokio::join!(sleep(WRITE_INTERVAL), timeout(pause, self.outbox.wait_for_retry())),
+                _ => {
+                    _ = tokio::join!(
+                        sleep(WRITE_INTERVAL),
+                        timeout(pause, self.shared.outbox.wait_for_retry())
+                    )
+                }
             }
         }
     }
 
     /// Renames and deletes topics while no message waits. This runs beside the messages, so that its failures delay none of them.
     async fn update_topics(&self, api: &Api, chat: &Chat) -> Infallible {
-        let mut changed = self.outbox.watch();
+        let mut changed = self.shared.outbox.watch();
         let mut backoff = Backoff::default();
         loop {
             sleep(chat.wait(WriteKind::Ordinary)).await;
@@ -152,7 +150,12 @@ impl Sender {
             if !chat.wait(WriteKind::Ordinary).is_zero() {
                 continue;
             }
-            match self.outbox.in_flight(chat.write(self.topics.apply(api, change))).await {
+            match self
+                .shared
+                .outbox
+                .in_flight(chat.write(self.shared.topics.apply(api, change)))
+                .await
+            {
                 Ok(()) => backoff = Backoff::default(),
                 Err(error) => {
                     tracing::warn!("A topic will be updated later: {error}");
@@ -163,22 +166,22 @@ impl Sender {
     }
 
     async fn next_topic_change(&self, chat: &Chat) -> Option<TopicChange> {
-        let change = self.topics.next_change(chat.id).await?;
-        let has_message = self.outbox.find(chat.id, MessageQuery::NextDue).await.is_some();
+        let change = self.shared.topics.next_change(chat.id).await?;
+        let has_message = self.shared.outbox.find(chat.id, MessageQuery::NextDue).await.is_some();
         (!has_message && self.may_write(chat)).then_some(change)
     }
 
     async fn next_message(&self, chat: i64) -> Option<StoredMessage> {
-        let next = self.outbox.find(chat, MessageQuery::NextDue).await?;
+        let next = self.shared.outbox.find(chat, MessageQuery::NextDue).await?;
         if next.urgency() != Urgency::Foldable || next.telegram_id.is_some() {
             return Some(next);
         }
-        let folds = backlog::fold(chat, self.outbox.find_all(chat, table::foldable).await);
+        let folds = backlog::fold(chat, self.shared.outbox.find_all(chat, table::foldable).await);
         if folds.is_empty() {
             return Some(next);
         }
-        self.outbox.defer(folds);
-        self.outbox.find(chat, MessageQuery::NextDue).await
+        self.shared.outbox.defer(folds);
+        self.shared.outbox.find(chat, MessageQuery::NextDue).await
     }
 
     async fn deliver(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<(), ApiError> {
@@ -192,7 +195,7 @@ impl Sender {
                 telegram_id,
                 at: Timestamp::now(),
             };
-            self.outbox.commit(delivered).await;
+            self.shared.outbox.commit(delivered).await;
         }
         outcome.map(drop)
     }
@@ -207,8 +210,9 @@ impl Sender {
             }
             _ => self.send(api, chat, message, &content.html).await,
         };
-        let (Err(error @ (ApiError::Refused(_) | ApiError::NoTopic)), None) = (&written, &content.file) else {
-            return written;
+        let error = match written {
+            Err(error @ (ApiError::Refused(_) | ApiError::NoTopic)) if content.file.is_none() => error,
+            written => return written,
         };
         // The user deleted the message, or Telegram minds some link: the text still has to arrive.
         tracing::warn!("A message is sent again as plain text: {error}");
@@ -225,15 +229,15 @@ impl Sender {
                     .await
             }
         };
-        let placement = self.topics.place_for(api, chat.id, message).await?;
+        let placement = self.shared.topics.place_for(api, chat.id, message).await?;
         if let Placement::NewTopic(_) = placement {
-            chat.pace.borrow_mut().note_write(Instant::now());
+            chat.pace.borrow_mut().record_write(Instant::now());
         }
         let sent = chat.write(send_at(placement.place())).await;
         if sent != Err(ApiError::NoTopic) {
             return sent;
         }
-        self.topics.note_refused(api, placement).await?;
+        self.shared.topics.handle_missing_topic(api, placement).await?;
         sleep(WRITE_INTERVAL).await;
         let outside = ChatThread {
             chat: chat.id,

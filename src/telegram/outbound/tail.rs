@@ -99,7 +99,7 @@ mod tests {
     }
 
     fn shown(entries: &[Entry]) -> (Vec<String>, bool) {
-        let composed = passage::compose(entries, false);
+        let composed = passage::compose(entries, 1);
         (split(&composed.text, "start"), composed.is_cut)
     }
 

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -45,17 +44,17 @@ pub enum TopicChange {
     Delete(Topic),
 }
 
-pub struct Topics {
-    tables: Tables,
-    conversations: Rc<Conversations>,
+pub struct Topics<'a> {
+    tables: Tables<'a>,
+    conversations: &'a Conversations,
     is_on: Cell<bool>,
     known_at: Cell<Option<Instant>>,
     /// For each chat, the time before which no topic is created there.
     paused_until: RefCell<HashMap<i64, Instant>>,
 }
 
-impl Topics {
-    pub fn new(tables: Tables, conversations: Rc<Conversations>) -> Self {
+impl<'a> Topics<'a> {
+    pub fn new(tables: Tables<'a>, conversations: &'a Conversations) -> Self {
         Self {
             tables,
             conversations,
@@ -69,14 +68,14 @@ impl Topics {
         self.is_on.get()
     }
 
-    pub fn set_mode(&self, is_on: bool) {
+    pub fn set_enabled(&self, is_on: bool) {
         self.is_on.set(is_on);
         self.known_at.set(Some(Instant::now()));
     }
 
     async fn learn_mode(&self, api: &Api) -> Result<bool, ApiError> {
         if self.known_at.get().is_none_or(|at| at.elapsed() > MODE_KNOWN_FOR) {
-            self.set_mode(api.bot().await?.has_topics_enabled);
+            self.set_enabled(api.bot().await?.has_topics_enabled);
         }
         Ok(self.is_on())
     }
@@ -180,7 +179,7 @@ impl Topics {
     ///
     /// Usually the user has deleted the topic, so its conversation gets another. But Telegram sometimes says this of every topic
     /// for a while. If it says so of a topic that it has just created, Friday keeps the topics that it has, and creates no more.
-    pub async fn note_refused(&self, api: &Api, placement: Placement) -> Result<(), ApiError> {
+    pub async fn handle_missing_topic(&self, api: &Api, placement: Placement) -> Result<(), ApiError> {
         if !self.learn_mode_again(api).await? {
             return Ok(());
         }

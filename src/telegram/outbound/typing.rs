@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::convert::Infallible;
-use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -17,19 +16,17 @@ use crate::telegram::conversations::Conversations;
 /// Telegram shows it for five seconds.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(4500);
 
-pub struct Typing {
-    conversations: Rc<Conversations>,
-    topics: Rc<Topics>,
+pub struct Typing<'a> {
+    conversations: &'a Conversations,
     /// Each chat, with a conversation that it waits to hear from.
     awaited: RefCell<HashSet<(i64, ConversationId)>>,
     began: Notify,
 }
 
-impl Typing {
-    pub fn new(conversations: Rc<Conversations>, topics: Rc<Topics>) -> Self {
+impl<'a> Typing<'a> {
+    pub fn new(conversations: &'a Conversations) -> Self {
         Self {
             conversations,
-            topics,
             awaited: RefCell::default(),
             began: Notify::new(),
         }
@@ -47,9 +44,9 @@ impl Typing {
             .any(|(_, awaited)| *awaited == conversation)
     }
 
-    pub async fn run(&self, api: &Api) -> Infallible {
+    pub async fn run(&self, api: &Api, topics: &Topics<'_>) -> Infallible {
         loop {
-            for place in self.places_with_work().await {
+            for place in self.places_with_work(topics).await {
                 api.show_typing(place).await;
             }
             let is_waiting = !self.awaited.borrow().is_empty();
@@ -61,11 +58,11 @@ impl Typing {
         }
     }
 
-    async fn places_with_work(&self) -> HashSet<ChatThread> {
+    async fn places_with_work(&self, topics: &Topics<'_>) -> HashSet<ChatThread> {
         let awaited = self.awaited.borrow().clone();
         let mut places = HashSet::new();
         for (chat, id) in awaited.into_iter().filter(|(_, id)| self.is_working(*id)) {
-            places.insert(self.topics.place_of(chat, id).await);
+            places.insert(topics.place_of(chat, id).await);
         }
         places
     }

@@ -65,7 +65,8 @@ impl<'a> Chunk<'a> {
             units += c.len_utf16();
             (units > UNITS).then_some(at)
         });
-        let length = overflow.map_or(run.len(), |at| good_end(run, at, self.units > UNITS / 2));
+        let may_take_nothing = self.units > UNITS / 2;
+        let length = overflow.map_or(run.len(), |at| good_end(run, at, may_take_nothing));
         if length > 0 {
             self.runs.push((style, &run[..length]));
             self.units = units;

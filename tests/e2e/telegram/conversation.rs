@@ -87,10 +87,10 @@ fn the_first_answer_to_an_approval_wins_and_both_sides_show_it() {
         .keys(ENTER)
         .wait("chose reject");
     bot.press_as(USER, &asked, asked.button("Allow once").unwrap());
-    wait_until("a stale notice", || {
+    wait_until("a notice that the button has expired", || {
         bot.calls("answerCallbackQuery")
             .iter()
-            .any(|call| call["text"].as_str().unwrap().contains("stale"))
+            .any(|call| call["text"].as_str().unwrap().contains("expired"))
     });
     assert!(bot.wait("→ Reject").buttons.is_empty());
 }

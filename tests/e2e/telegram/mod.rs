@@ -1,6 +1,7 @@
 //! The bridge, against a stand-in that fails the test if Telegram would refuse any call.
 
 mod access;
+mod buttons;
 mod conversation;
 mod faults;
 mod meaning;
