@@ -115,14 +115,14 @@ fn run(cli: Cli) -> Result<ExitStatus> {
 }
 
 fn agent_from_env() -> Result<Option<AgentCommand>> {
-    let line = std::env::var("FRIDAY_AGENT")
-        .ok()
-        .filter(|line| !line.trim().is_empty());
-    line.map(|line| {
-        line.parse()
-            .map_err(|problem| anyhow::anyhow!("FRIDAY_AGENT: {problem}"))
-    })
-    .transpose()
+    let line = std::env::var("FRIDAY_AGENT").unwrap_or_default();
+    if line.trim().is_empty() {
+        return Ok(None);
+    }
+    match line.parse() {
+        Ok(agent) => Ok(Some(agent)),
+        Err(problem) => anyhow::bail!("FRIDAY_AGENT: {problem}"),
+    }
 }
 
 fn block_on(work: impl Future<Output = Result<ExitStatus>>) -> Result<ExitStatus> {

@@ -16,7 +16,8 @@ use crate::{project, store};
 
 /// Where the finder looks from this shell. With `within`, only at that folder's children.
 pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Scope> {
-    let (base, home) = (shell_dir().unwrap_or_else(|_| paths.home.clone()), paths.home.clone());
+    let base = shell_dir().unwrap_or_else(|_| paths.home.clone());
+    let home = paths.home.clone();
     if let Some(dir) = within {
         let dir = resolve(dir, &base, &home);
         return Ok(Scope {

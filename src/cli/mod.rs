@@ -7,6 +7,7 @@ mod doctor_macos;
 mod entry;
 mod find;
 mod init;
+mod log;
 mod lookup;
 mod manual;
 mod output;

@@ -22,15 +22,15 @@ pub struct Args {
 
 pub async fn run(paths: Paths, args: Args) -> Result<ExitStatus> {
     let config = Config::load(&paths)?;
-    let (keymap, home) = (config.keys.clone(), paths.home.clone());
+    let keymap = config.keys.clone();
+    let home = paths.home.clone();
     let source = move || {
         let scope = lookup::scope(&paths, &config, args.within.as_deref())?;
         Ok((scope, None))
     };
-    match tui::pick(source, &args.query.unwrap_or_default(), &keymap, home).await? {
-        Some(project) => lookup::print_path(&project)
-            .map(|()| ExitStatus::Done)
-            .map_err(Into::into),
-        None => Ok(ExitStatus::Failed),
-    }
+    let Some(project) = tui::pick(source, &args.query.unwrap_or_default(), &keymap, home).await? else {
+        return Ok(ExitStatus::Failed);
+    };
+    lookup::print_path(&project)?;
+    Ok(ExitStatus::Done)
 }

@@ -1,7 +1,6 @@
 //! `friday serve`: the core's process.
 
 use std::os::unix::process::CommandExt;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +9,7 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_local;
 
 use super::client_info::client_info;
+use super::log;
 use super::output::{ExitStatus, eprint_line};
 use crate::client::contact;
 use crate::config::Config;
@@ -19,7 +19,6 @@ use crate::protocol::{ClientInfo, LaunchMode};
 use crate::server::{Exit, Listener, ServerSetup};
 use crate::store::Store;
 use crate::telegram::supervise;
-use crate::util::files::{cannot_write, open_private};
 use crate::util::lock::ProcessLock;
 use crate::util::panic::exit_on_panic;
 use crate::util::process::{allow_more_open_files, own_program};
@@ -27,7 +26,6 @@ use crate::{project, server};
 
 /// Tells a service manager to start the core again.
 const RESTART_STATUS: i32 = 75;
-const LOG_LIMIT: u64 = 4 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,7 +54,9 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
         Args { supervised: true, .. } => (LaunchMode::Supervised, take_over(&paths).await?),
         Args { .. } => (LaunchMode::Foreground, take_over(&paths).await?),
     };
-    start_log(&paths)?;
+    log::start(&paths.log())?;
+    // After a panic, the state in memory may be wrong, but the database is not. So exit, and start again from it.
+    exit_on_panic(|panic| tracing::error!("{panic}"));
     let exit = serve(paths, config, launch_mode, agent, &lock)
         .await
         .inspect_err(|error| tracing::error!("{error:#}"))?;
@@ -80,7 +80,8 @@ async fn serve(
     agent: Option<AgentCommand>,
     lock: &ProcessLock,
 ) -> Result<Exit> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let own = client_info(Origin::Telegram, agent, &paths);
     let default_dir = match &own.dir {
         Some(dir) => dir.clone(),
@@ -142,20 +143,4 @@ async fn take_over(paths: &Paths) -> Result<ProcessLock> {
             None => tokio::time::sleep(Duration::from_millis(20)).await,
         }
     }
-}
-
-fn start_log(paths: &Paths) -> Result<()> {
-    let log = paths.log();
-    if log.metadata().is_ok_and(|found| found.len() > LOG_LIMIT) {
-        std::fs::rename(&log, log.with_extension("old.log")).with_context(|| cannot_write(&log))?;
-    }
-    // Only Friday's own lines: those of libraries can quote prompts and addresses.
-    let own = tracing_subscriber::filter::Targets::new().with_target("friday", tracing::Level::INFO);
-    let lines = tracing_subscriber::fmt()
-        .with_writer(Mutex::new(open_private(&log)?))
-        .log_internal_errors(false);
-    tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(lines.finish(), own))?;
-    // After a panic the state in memory is in doubt, while the database is not: start again from it.
-    exit_on_panic(|panic| tracing::error!("{panic}"));
-    Ok(())
 }

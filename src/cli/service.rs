@@ -60,11 +60,10 @@ fn unit(paths: &Paths, agent: Option<AgentCommand>) -> Result<String> {
         .into_string()
         .ok()
         .context("Friday's own path is not UTF-8. Move it.")?;
-    let agent = agent
-        .map(|agent| anyhow::Ok(("FRIDAY_AGENT", agent.anchored(&shell_dir()?, &paths.home).to_string())))
-        .transpose()?;
     let mut env = environment::recorded();
-    env.extend(agent);
+    if let Some(agent) = agent {
+        env.push(("FRIDAY_AGENT", agent.anchored(&shell_dir()?, &paths.home).to_string()));
+    }
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let service = Service {
         program,
@@ -139,11 +138,11 @@ fn launchctl(verb: &str, file: &Path) -> io::Result<Output> {
 
 /// Turns the failure of a service manager's command into a message.
 fn check(manager: &str, output: io::Result<Output>) -> Result<()> {
-    let cure = "Run this in a login session, or run `friday serve --supervised` under another service manager.";
-    let output = output.ok().with_context(|| format!("Cannot run {manager}. {cure}"))?;
+    let advice = "Run this in a login session, or run `friday serve --supervised` under another service manager.";
+    let output = output.map_err(|error| anyhow::anyhow!("Cannot run {manager}: {error}. {advice}"))?;
     ensure!(
         output.status.success(),
-        "{manager} failed: {}\n{cure}",
+        "{manager} failed: {}\n{advice}",
         String::from_utf8_lossy(&output.stderr).trim()
     );
     Ok(())

@@ -74,7 +74,9 @@ fn read_token() -> Result<Token> {
         eprint_line("In Telegram, send /newbot to @BotFather. It answers with a token.");
         return Token::parse(&rpassword::prompt_password("Token (not shown): ")?);
     }
-    Token::parse(&io::stdin().lines().next().transpose()?.unwrap_or_default())
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    Token::parse(line.trim_end())
 }
 
 async fn ask(connection: &mut Connection, request: PhoneRequest) -> Result<String> {

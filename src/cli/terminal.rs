@@ -18,14 +18,13 @@ use crate::util::process::own_program;
 
 pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand>) -> Result<ExitStatus> {
     let config = Config::load(&paths)?;
-    let project = match query
-        .map(|query| lookup::choose(&paths, &config, &query))
-        .transpose()?
-        .transpose()
-    {
-        Ok(project) => project,
-        Err(status) => return Ok(status),
-    };
+    let mut project = None;
+    if let Some(query) = query {
+        match lookup::choose(&paths, &config, &query)? {
+            Ok(chosen) => project = Some(chosen),
+            Err(status) => return Ok(status),
+        }
+    }
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "Friday needs a terminal. From a script or a pipe, use `friday send`."

@@ -3,10 +3,12 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use crate::cli::log::LOG_VARIABLE;
 use crate::cli::output::eprint_line;
 
 /// These find the agent and its login, the network, and the same core as the terminal. None is secret.
-const PLAIN: [&str; 18] = [
+const PLAIN: [&str; 19] = [
+    LOG_VARIABLE,
     "HOME",
     "SHELL",
     "LANG",

@@ -4,6 +4,7 @@ mod access;
 mod buttons;
 mod conversation;
 mod faults;
+mod logging;
 mod meaning;
 mod privacy;
 mod rendering;
