@@ -1,4 +1,4 @@
-//! What the bridge adds between Telegram and an agent, against the stand-in.
+//! Measures the delay that Friday's bot adds between Telegram and an agent, using the stand-in Bot API.
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/support/mod.rs"]
@@ -27,7 +27,7 @@ fn main() {
     let mut inbound = Vec::new();
     let mut outbound = Vec::new();
     for round in 1..=ROUNDS {
-        // Lets the chat's one write a second come round.
+        // Wait until the limit of one write a second allows the next write.
         sleep(Duration::from_millis(1200));
         let written = seconds(Instant::now());
         bot.write(&format!("echo round {round}"));
@@ -67,7 +67,7 @@ fn main() {
     approval_among_streams();
 }
 
-/// Ten conversations stream into their topics, and an eleventh asks: once as they do, and once in an outage.
+/// Times an approval while ten other conversations stream into their topics, first normally and then after an outage.
 fn approval_among_streams() {
     let bot = Bot::start();
     bot.state().has_topics = true;

@@ -1,4 +1,4 @@
-//! Describing this process to the core.
+//! Describes this process to the server.
 
 use std::env;
 

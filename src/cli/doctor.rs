@@ -53,17 +53,18 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
         )?;
     }
     report("database", database(&paths))?;
-    let core = core(&paths).await;
-    let bridge_trouble = core
+    let server = server_snapshot(&paths).await;
+    let bot_trouble = server
         .as_ref()
         .ok()
-        .and_then(|core| core.as_ref()?.health.bridge.clone()?.trouble);
+        .and_then(|server| server.as_ref()?.health.bridge.clone()?.trouble);
     report(
-        "core",
-        core.map(|core| {
-            core.map_or("not running; it starts when needed".to_owned(), |core| {
-                format!("running (pid {})", core.pid)
-            })
+        "daemon",
+        server.map(|server| {
+            server.map_or(
+                "not running; Friday's background process starts when it is needed".to_owned(),
+                |server| format!("running (pid {})", server.pid),
+            )
         }),
     )?;
     report("git", git::version())?;
@@ -82,7 +83,7 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
                 Login::Present => report("login", Ok("logged in".to_owned()))?,
                 Login::Likely | Login::Unknown => {
                     print_line(
-                        "?     login    not checked: the agent opens a session, and says no more before a prompt",
+                        "?     login    not checked: the agent opens a session, but only a prompt would show whether it is logged in",
                     )?;
                 }
                 Login::Missing(words) => {
@@ -106,7 +107,7 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
             Finding::Unchecked { topic, text } => print_line(&format!("?     {topic:9}{text}"))?,
         }
     }
-    report("telegram", telegram(&paths, &config, bridge_trouble).await)?;
+    report("telegram", telegram(&paths, &config, bot_trouble).await)?;
     Ok(status)
 }
 
@@ -115,34 +116,35 @@ fn database(paths: &Paths) -> Result<String> {
     tempfile::tempfile_in(&paths.state).with_context(|| cannot_write(&paths.state))?;
     let is_there = store::peek(&paths.database(), |db| store::check_integrity(db).map(|()| true))?;
     Ok(if is_there {
-        format!("{} is whole", paths.database().display())
+        format!("{} is intact", paths.database().display())
     } else {
         "none yet".to_owned()
     })
 }
 
-async fn core(paths: &Paths) -> Result<Option<Snapshot>> {
+async fn server_snapshot(paths: &Paths) -> Result<Option<Snapshot>> {
     match contact(paths, Intent::Peek).await? {
-        Some(core) => Ok(core.snapshot().await?),
+        Some(server) => Ok(server.snapshot().await?),
         None => Ok(None),
     }
 }
 
-/// It does not poll, which would disturb a running bridge; that bridge knows of a second poller.
-async fn telegram(paths: &Paths, config: &Config, bridge_trouble: Option<String>) -> Result<String> {
+/// Checks the bot. This does not poll for updates, because that would disturb a running bot. Problems that only polling
+/// can find come from the running bot, in `bot_trouble`.
+async fn telegram(paths: &Paths, config: &Config, bot_trouble: Option<String>) -> Result<String> {
     let Some(token) = Token::load(paths)? else {
-        return Ok("off; `friday telegram setup` turns it on".to_owned());
+        return Ok("off; run `friday telegram setup` to turn it on".to_owned());
     };
     let api = Api::new(token, &config.telegram.api_url)?;
     let found = api.bot().await?;
     let bot = &found.username;
     api.check_no_webhook().await?;
-    if let Some(trouble) = bridge_trouble {
+    if let Some(trouble) = bot_trouble {
         bail!(trouble);
     }
     let users =
         store::peek(&paths.database(), store::telegram::paired_users)?.len() + config.telegram.allowed_users.len();
-    ensure!(users > 0, "@{bot} lets nobody in yet. Run `friday telegram pair`.");
+    ensure!(users > 0, "@{bot} has no paired user yet. Run `friday telegram pair`.");
     Ok(format!(
         "@{bot}, with {}. {}",
         pluralize(users, "allowed user"),

@@ -1,4 +1,4 @@
-//! What `friday doctor` adds on macOS: the privacy settings, the Keychain and the Option key.
+//! The extra checks of `friday doctor` on macOS: the privacy settings, the Keychain and the Option key.
 
 use std::env;
 use std::path::PathBuf;
@@ -9,12 +9,12 @@ use crate::store;
 use crate::util::files::shell_dir;
 use crate::util::macos::{PRIVACY_ADVICE, Platform, is_protected, privacy_problem};
 
-/// What the findings depend on.
+/// The facts about this Mac that the findings depend on.
 #[derive(Default)]
 pub struct Setup {
     /// Projects in folders that need the user's permission.
     protected: Vec<PathBuf>,
-    /// The messages for those that this process cannot read.
+    /// An error message for each protected project that this process cannot read.
     blocked: Vec<String>,
     uses_claude: bool,
     is_over_ssh: bool,
@@ -42,7 +42,7 @@ impl Setup {
         if Platform::CURRENT != Platform::MacOs {
             return None;
         }
-        // The check of the database reports why it cannot be read.
+        // An error is ignored here, because the doctor's database check reports it.
         let recent = store::peek(&paths.database(), store::projects::recent).unwrap_or_default();
         let mut protected: Vec<_> = recent.iter().map(|it| it.project.id.path().to_owned()).collect();
         protected.extend(shell_dir().ok().filter(|dir| !protected.contains(dir)));

@@ -1,4 +1,4 @@
-//! The arguments, and the way from them to a subcommand.
+//! Parses the command line, and runs the chosen subcommand.
 
 use std::io;
 use std::path::PathBuf;
@@ -16,15 +16,15 @@ use crate::util::process::survive_file_size_limit;
 
 const EXAMPLES: &str = "\
 Examples:
-  friday                        come back where you left off
+  friday                        continue where you left off
   friday floaty                 go to the project whose name contains \"floaty\"
   friday . --agent opencode     work in this folder, with another agent
-  friday send 'run the tests'   one prompt, from a script
-  cd \"$(friday find flash)\"     use the finder from the shell
+  friday send 'run the tests'   send one prompt from a script
+  cd \"$(friday find flash)\"     change to a project's folder
 
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 several candidates.";
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 several projects match.";
 
-/// Keep several projects going with a coding agent.
+/// Run coding agents in several projects from one terminal.
 #[derive(Parser)]
 #[command(name = "friday", version, after_help = EXAMPLES)]
 pub struct Cli {
@@ -41,30 +41,36 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print the path of the project that a query names
+    /// Print the path of the project that matches a query
     Find(find::Args),
     /// Choose a project in the picker, and print its path
     Pick(pick::Args),
     /// Send a prompt or a slash command, and print the reply
     Send(send::Args),
-    /// Show the core and the open conversations
+    /// Show whether Friday is running, and list the open conversations
     Status(status::Args),
-    /// Run the core in the foreground
+    /// Run Friday's background process in the foreground
     Serve(serve::Args),
-    /// End the core and its agents
+    /// Stop Friday's background process and its agents
     Stop(stop::Args),
-    /// Set up a bot, and pair a phone with it
+    /// Set up a Telegram bot, and pair a phone with it
     #[command(subcommand)]
     Telegram(telegram::TelegramCommand),
-    /// Run the core as a systemd user unit, or a launchd agent
+    /// Run Friday's background process as a systemd or launchd service
     Service(service::Args),
-    /// Print the shell function `fcd` and its key binding
-    #[command(after_help = "In ~/.bashrc: eval \"$(friday init bash)\"")]
-    Init { shell: init::Shell },
-    /// Check the settings, database, agent, login and bot, and say how to mend each
+    /// Print the shell function `fcd`, which changes to a project's folder, and its key binding
+    #[command(after_help = "To use it in bash, add this line to ~/.bashrc: eval \"$(friday init bash)\"")]
+    Init {
+        /// The shell to print it for
+        shell: init::Shell,
+    },
+    /// Check the settings, database, agent, login and bot, and say how to fix any problem
     Doctor,
-    /// Print a shell's completions
-    Completions { shell: clap_complete::Shell },
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell to print it for
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man,
     #[command(name = HOOK_SUBCOMMAND, hide = true)]
@@ -74,6 +80,7 @@ enum Command {
 pub fn main() -> ExitCode {
     survive_file_size_limit();
     let status = run(Cli::parse()).unwrap_or_else(|error| {
+        // A closed pipe, as in `friday man | head`, is not worth a message.
         let reader_left = error
             .downcast_ref::<io::Error>()
             .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
@@ -126,14 +133,15 @@ fn agent_from_env() -> Result<Option<AgentCommand>> {
 }
 
 fn block_on(work: impl Future<Output = Result<ExitStatus>>) -> Result<ExitStatus> {
-    // A spare thread that lingered would wake an idle Friday when it left.
+    // Spare threads exit soon. Otherwise, their later exit would wake an idle Friday.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_keep_alive(Duration::from_millis(500))
         .build()?;
     let tasks = tokio::task::LocalSet::new();
     let status = tasks.block_on(&runtime, work);
-    // The process is about to end: a scan of a dead network disk must not hold it up.
+    // The process is about to exit. Dropping the runtime would wait for its threads, and one may be stuck on a network
+    // disk.
     std::mem::forget((tasks, runtime));
     status
 }

@@ -17,11 +17,11 @@ pub struct Args {
     /// A project's name, part of it, or a path
     query: String,
 
-    /// Search only this folder's children
+    /// Search only the folders directly inside DIR
     #[arg(long = "in", value_name = "DIR")]
     within: Option<PathBuf>,
 
-    /// Print {"match"}, {"candidates"} or {"error"}
+    /// Print JSON with one of the keys "match", "candidates" or "error"
     #[arg(long)]
     json: bool,
 }

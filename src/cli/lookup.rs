@@ -1,4 +1,4 @@
-//! What "the current project" means on the command line, and finding from there.
+//! Finds projects from the command line, starting from the shell's current project.
 
 use std::io;
 use std::io::{IsTerminal, Write};
@@ -14,7 +14,7 @@ use crate::store::{Database, StateKey, projects};
 use crate::util::files::{resolve, shell_dir};
 use crate::{project, store};
 
-/// Where the finder looks from this shell. With `within`, only at that folder's children.
+/// Returns the places that the finder searches from this shell. With `within`, it searches only that folder's children.
 pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Scope> {
     let base = shell_dir().unwrap_or_else(|_| paths.home.clone());
     let home = paths.home.clone();
@@ -44,7 +44,7 @@ pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Sc
     })
 }
 
-/// The stored active project, if it is still there.
+/// Returns the stored active project, if its folder still exists.
 pub fn active(db: &Database) -> store::ReadResult<Option<Project>> {
     let active = projects::state(db, StateKey::Active)?;
     let project = projects::recent(db)?
@@ -54,7 +54,8 @@ pub fn active(db: &Database) -> store::ReadResult<Option<Project>> {
     Ok(project.filter(|project| project.id.path().is_dir()))
 }
 
-/// The one project that `query` names. Otherwise this has told the user why there is none.
+/// Returns the one project that matches `query`. If none or several match, this prints why, and the inner error is the
+/// exit status.
 pub fn choose(paths: &Paths, config: &Config, query: &str) -> Result<Result<Project, ExitStatus>> {
     Ok(match project::find(&scope(paths, config, None)?, query) {
         Ok(Found::Match(project)) => Ok(project),
@@ -77,7 +78,7 @@ pub fn status_of(error: &FindError) -> ExitStatus {
     }
 }
 
-/// A program reading the path needs it exactly; a terminal must not obey it.
+/// Prints a project's path. A pipe gets the exact path. A terminal gets it without control characters.
 pub fn print_path(project: &Project) -> io::Result<()> {
     let mut out = io::stdout();
     if out.is_terminal() {

@@ -1,4 +1,4 @@
-//! `friday completions` and `friday man`: the command line, described for other programs.
+//! `friday completions` and `friday man`, which are generated from the definition of the command line.
 
 use std::io;
 use std::io::Write;
@@ -18,7 +18,7 @@ pub fn completions(mut command: clap::Command, shell: Shell) -> Result<ExitStatu
     Ok(ExitStatus::Done)
 }
 
-/// One page, with every subcommand's options on it.
+/// Prints a single man page, which includes the options of every subcommand.
 pub fn man(command: clap::Command) -> Result<ExitStatus> {
     let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
     let mut command = command.disable_help_subcommand(true);

@@ -1,4 +1,4 @@
-//! What a subcommand leaves behind: its output and its exit status.
+//! The output and the exit status of a subcommand.
 
 use std::io;
 use std::io::Write;
@@ -13,12 +13,14 @@ pub enum ExitStatus {
     Candidates = 3,
 }
 
-/// Prints a result. Unlike `println!`, it survives a closed pipe.
+/// Prints a line on standard output. Unlike `println!`, this returns an error instead of panicking if the pipe is
+/// closed.
 pub fn print_line(text: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{}", sanitize(text))
 }
 
-/// JSON escapes what a terminal would act on, which keeps the value exact for a program.
+/// Prints a value as JSON. Characters that a terminal would act on are escaped instead of removed, so a program still
+/// reads the exact value.
 pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     let escape = |c: char| {
         if is_unsafe(c) {
@@ -30,7 +32,7 @@ pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     print_line(&serde_json::to_string(value)?.chars().map(escape).collect::<String>())
 }
 
-/// Prints an error or an aside.
+/// Prints an error or a remark on standard error. If that fails, there is nowhere left to report it.
 pub fn eprint_line(text: &str) {
     _ = writeln!(io::stderr(), "{}", sanitize(text));
 }

@@ -12,10 +12,10 @@ use crate::tui;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to start the filter with
+    /// The text to start the filter with
     query: Option<String>,
 
-    /// List only this folder's children
+    /// List only the folders directly inside DIR
     #[arg(long = "in", value_name = "DIR")]
     within: Option<PathBuf>,
 }

@@ -1,4 +1,4 @@
-//! `friday serve`: the core's process.
+//! `friday serve`, which runs the server.
 
 use std::os::unix::process::CommandExt;
 use std::time::Duration;
@@ -24,16 +24,16 @@ use crate::util::panic::exit_on_panic;
 use crate::util::process::{allow_more_open_files, own_program};
 use crate::{project, server};
 
-/// Tells a service manager to start the core again.
+/// The exit status that tells a service manager to start the server again.
 const RESTART_STATUS: i32 = 75;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Exit with status 75 on /kill, for a service manager to restart
+    /// Exit with status 75 on /kill, so that a service manager restarts Friday
     #[arg(long)]
     supervised: bool,
 
-    /// How clients start the core: it exits when it has nothing to do
+    /// Exit when there is nothing to do. Clients start the background process with this flag
     #[arg(long, hide = true, conflicts_with = "supervised")]
     on_demand: bool,
 }
@@ -44,7 +44,8 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
     let config = Config::load(&paths)?;
     let (launch_mode, lock) = match args {
         Args { on_demand: true, .. } => {
-            // Leaves the terminal's session, so that closing the terminal does not reach the core.
+            // Leave the terminal's session, so that closing the terminal does not stop the server. This fails only if
+            // the process already leads a process group.
             _ = rustix::process::setsid();
             let Some(lock) = ProcessLock::try_take(&paths.lock())? else {
                 return Ok(ExitStatus::Done);
@@ -60,7 +61,7 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
     let exit = serve(paths, config, launch_mode, agent, &lock)
         .await
         .inspect_err(|error| tracing::error!("{error:#}"))?;
-    tracing::info!(?exit, "the core is leaving");
+    tracing::info!(?exit, "the server is stopping");
     match (exit, launch_mode) {
         (Exit::Restart, LaunchMode::Supervised) => std::process::exit(RESTART_STATUS),
         (Exit::Restart, _) => {
@@ -108,10 +109,14 @@ async fn serve(
     };
     spawn_local(supervise(attach, reloads, store, paths.clone()));
     let listener = Listener::bind(&paths, lock)?;
-    tracing::info!(?launch_mode, version = env!("CARGO_PKG_VERSION"), "the core is serving");
+    tracing::info!(
+        ?launch_mode,
+        version = env!("CARGO_PKG_VERSION"),
+        "the server has started"
+    );
     if launch_mode != LaunchMode::OnDemand {
         eprint_line(&format!(
-            "Friday's core is running (pid {}). `friday stop` ends it.",
+            "Friday is running (pid {}). Run `friday stop` to stop it.",
             std::process::id()
         ));
     }
@@ -125,20 +130,20 @@ async fn serve(
     Ok(exit)
 }
 
-/// Takes the lock, after asking a core that a client started to make way.
+/// Takes the server's process lock. If a server that a client started holds the lock, this asks it to exit and waits.
 async fn take_over(paths: &Paths) -> Result<ProcessLock> {
     loop {
         if let Some(lock) = ProcessLock::try_take(&paths.lock())? {
             return Ok(lock);
         }
         match contact(paths, Intent::TakeOver).await? {
-            Some(core) if core.is_on_demand() => {
-                eprint_line("Taking over from the running core once its turns have ended…");
-                core.ended().await;
+            Some(server) if server.is_on_demand() => {
+                eprint_line("Waiting for Friday's background process to finish its turns, in order to replace it…");
+                server.ended().await;
             }
-            Some(core) => bail!(
-                "A core is being served already (pid {}). `friday stop` ends it.",
-                core.pid()
+            Some(server) => bail!(
+                "Friday is already running (pid {}). Run `friday stop` first.",
+                server.pid()
             ),
             None => tokio::time::sleep(Duration::from_millis(20)).await,
         }

@@ -23,9 +23,10 @@ const IS_MACOS: bool = matches!(Platform::CURRENT, Platform::MacOs);
 #[derive(clap::Args)]
 #[command(arg_required_else_help = true)]
 pub struct Args {
+    /// Install and start the service, or stop and remove it
     action: Option<Action>,
 
-    /// Only show the unit
+    /// Print the service's definition, and change nothing
     #[arg(long)]
     print: bool,
 }
@@ -59,7 +60,7 @@ fn unit(paths: &Paths, agent: Option<AgentCommand>) -> Result<String> {
         .into_os_string()
         .into_string()
         .ok()
-        .context("Friday's own path is not UTF-8. Move it.")?;
+        .context("Friday's own path is not UTF-8. Move the program to another folder.")?;
     let mut env = environment::recorded();
     if let Some(agent) = agent {
         env.push(("FRIDAY_AGENT", agent.anchored(&shell_dir()?, &paths.home).to_string()));
@@ -96,14 +97,14 @@ fn install(paths: &Paths, file: &Path, unit: &str) -> Result<()> {
         systemctl(&["daemon-reload"])?;
         systemctl(&["enable", "friday.service"])?;
         systemctl(&["restart", "friday.service"])?;
-        eprint_line("To keep it running while you are logged out: loginctl enable-linger");
+        eprint_line("To keep it running while you are logged out, run `loginctl enable-linger`.");
     }
     if Token::stored(paths)?.is_none() {
         eprint_line(&format!(
             "The service has no bot token, and does not get {TOKEN_VARIABLE}. Run `friday telegram setup`."
         ));
     }
-    Ok(print_line("The service is started.")?)
+    Ok(print_line("The service has started.")?)
 }
 
 fn uninstall(file: &Path) -> Result<()> {

@@ -22,7 +22,7 @@ const MIGRATION_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print {"running", "pid", "active", "projects", "conversations"}
+    /// Print JSON with the keys "running", "pid", "active", "projects" and "conversations"
     #[arg(long)]
     json: bool,
 }
@@ -45,7 +45,7 @@ struct ProjectRow {
 
 #[derive(Serialize)]
 struct ConversationRow {
-    /// Text, since the number is too large for readers of JSON that hold numbers as floats.
+    /// The id is a string, because the number is too large for JSON readers that store numbers as floats.
     id: String,
     path: String,
     title: Option<String>,
@@ -95,7 +95,7 @@ fn describe(state: ConversationState, queued: usize) -> String {
     }
 }
 
-/// One row a folder, with its most urgent state and the sum of its queues.
+/// Returns one row for each folder, with the most urgent state of its conversations and the total of their queues.
 fn by_project(conversations: &[ConversationRow]) -> Vec<ProjectRow> {
     let mut rows: Vec<ProjectRow> = Vec::new();
     for ConversationRow {
@@ -154,12 +154,12 @@ fn live(
     }
 }
 
-/// Asks the running process, or else reads the database.
+/// Asks the running server for the report. If none is running, reads the database.
 async fn read_report(paths: &Paths) -> Result<Report> {
     let began = Instant::now();
     loop {
-        if let Some(core) = contact(paths, Intent::Peek).await?
-            && let Some(snapshot) = core.snapshot().await?
+        if let Some(server) = contact(paths, Intent::Peek).await?
+            && let Some(snapshot) = server.snapshot().await?
         {
             return Ok(live(snapshot));
         }

@@ -9,25 +9,27 @@ use crate::protocol::wire::Intent;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Stop even if that loses text that could not be stored
+    /// Stop even if that loses text that could not be saved to disk
     #[arg(long)]
     yes: bool,
 }
 
 pub async fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
-    // A core of another version cannot say, and has to be stoppable all the same.
+    // A server of another version cannot send its snapshot. That error is ignored, so that such a server can still be
+    // stopped.
     if !args.yes
-        && let Some(core) = contact(paths, Intent::Peek).await?
-        && let Ok(Some(snapshot)) = core.snapshot().await
+        && let Some(server) = contact(paths, Intent::Peek).await?
+        && let Ok(Some(snapshot)) = server.snapshot().await
         && let Some(trouble) = snapshot.health.store_trouble
     {
         bail!(
-            "{trouble}\nStopping now loses what was said since. /export can save a conversation elsewhere. To stop anyway, add --yes."
+            "{trouble}\nStopping now loses the text that has not been saved. Run /export to save a conversation \
+             to another disk. To stop anyway, add --yes."
         );
     }
     match contact(paths, Intent::Stop).await? {
-        Some(core) => {
-            core.ended().await;
+        Some(server) => {
+            server.ended().await;
             print_line("Stopped.")?;
         }
         None => print_line("Friday is not running.")?,

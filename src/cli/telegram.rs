@@ -27,11 +27,11 @@ const LINK_LIFE: Duration = Duration::from_secs(600);
 pub enum TelegramCommand {
     /// Check and store a bot token from @BotFather, then pair a phone
     Setup,
-    /// Show a one-use link that lets a phone in
+    /// Show a one-time link that pairs a phone with the bot
     Pair,
-    /// Shut paired phones out
+    /// Remove the access of paired phones
     Unpair {
-        /// Only this Telegram user id
+        /// Unpair only the Telegram user with this id
         user: Option<i64>,
     },
 }
@@ -52,7 +52,9 @@ pub async fn run(paths: Paths, command: TelegramCommand, agent: Option<AgentComm
                 bot.describe_topics()
             ))?;
             if Token::load(&paths).ok().flatten() != Some(token) {
-                eprint_line(&format!("{TOKEN_VARIABLE} is set, and is used in its place."));
+                eprint_line(&format!(
+                    "{TOKEN_VARIABLE} is set, so Friday uses it instead of the stored token."
+                ));
             }
             pair(&connector).await?;
         }
@@ -83,7 +85,7 @@ async fn ask(connection: &mut Connection, request: PhoneRequest) -> Result<Strin
     let reply = connection
         .ask(Request::Phone(request), eprint_line)
         .await
-        .context("The core went away. Try again.")?;
+        .context("Lost the connection to Friday's background process. Try again.")?;
     ensure!(reply.outcome != Outcome::Failed, reply.text);
     Ok(reply.text)
 }
@@ -97,7 +99,7 @@ async fn pair(connector: &Connector) -> Result<()> {
         .render::<Dense1x2>()
         .build();
     if io::stdout().is_terminal() {
-        // Black on white whatever the theme, since not every camera reads a negative.
+        // The code is black on white in every theme, because some cameras cannot read an inverted QR code.
         for row in code.lines() {
             writeln!(io::stdout(), "\x1b[30;107m{row}\x1b[0m")?;
         }
@@ -106,8 +108,8 @@ async fn pair(connector: &Connector) -> Result<()> {
     }
     print_line(&format!(
         "Open this on your phone and press Start. It works once, for ten minutes:\n{link}\n\
-         Whoever opens it can run your agents. Turns typed at the desk will be copied to Telegram without a sound; \
-         /mirror off stops that for a repository."
+         Whoever opens it can run your agents. Turns that you start in the terminal are copied to Telegram \
+         without a sound. Run /mirror off to stop that for a repository."
     ))?;
     if !io::stdout().is_terminal() {
         return Ok(());
@@ -121,16 +123,17 @@ async fn pair(connector: &Connector) -> Result<()> {
         connection.replica().health().last_paired
     };
     let user = tokio::time::timeout(LINK_LIFE, paired).await.ok().flatten();
-    let user = user.context("The link is no longer valid. `friday telegram pair` makes another.")?;
+    let user = user.context("The link is no longer valid. Run `friday telegram pair` for a new one.")?;
     Ok(print_line(&format!(
-        "Paired with Telegram user {user}. Friday keeps running for it; `friday stop` ends that."
+        "Paired with Telegram user {user}. Friday now keeps running in the background until you run `friday stop`."
     ))?)
 }
 
 async fn unpair(paths: &Paths, config: &Config, connector: &Connector, user: Option<i64>) -> Result<()> {
     let mut paired = store::peek(&paths.database(), store::telegram::paired_users)?;
     paired.retain(|paired| user.is_none_or(|user| user == *paired));
-    // Starting a core would greet the very phone that is being shut out.
+    // If no server is running, write to the database directly. Starting a server would greet the phone that is being
+    // unpaired.
     if let Some(_lock) = ProcessLock::try_take(&paths.lock())? {
         Store::open(&paths.database())?
             .commit(vec![store::Write::Telegram(TelegramWrite::Unpair(user))])
@@ -147,7 +150,7 @@ async fn unpair(paths: &Paths, config: &Config, connector: &Connector, user: Opt
         .filter(|listed| user.is_none_or(|user| user == **listed))
     {
         eprint_line(&format!(
-            "User {listed} is still let in by allowed_users in {}",
+            "User {listed} still has access. To end it, remove that id from allowed_users in {}",
             paths.settings().display()
         ));
     }

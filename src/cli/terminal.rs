@@ -38,7 +38,7 @@ pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand
     match exit.reason {
         Ok(Some(reason)) => print_line(&reason)?,
         Ok(None) => {}
-        // The core has restarted as a new version, so the terminal does too.
+        // The server has restarted as a new version, so the terminal restarts too.
         Err(error) if error.is::<VersionMismatch>() && exit.was_attached && exit.unsaved.is_empty() => {
             let arguments = agent.map(|agent| format!("--agent={agent}"));
             let error = Command::new(&program).args(arguments).exec();

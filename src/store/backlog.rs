@@ -1,4 +1,5 @@
-//! Writes on their way to the disk. The core adds to them, the writer takes them, and readers see through them.
+//! The writes that have not reached the disk yet. The server adds them, the writer thread saves them, and readers can
+//! include them in their results.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -10,14 +11,15 @@ use tokio::sync::{oneshot, watch};
 use super::open::{explain, is_damage};
 use super::write::Write;
 
-/// With the time that a batch takes to write, this keeps a crash from costing more than 100 ms of text.
+/// The longest time that a deferred write waits for others to join it. Together with the time to write a batch, this
+/// limits what a crash loses to 100 ms of streamed text.
 pub const BATCH_INTERVAL: Duration = Duration::from_millis(60);
-/// What a working disk takes in one short transaction.
+/// The backlog at which agents are paused while the disk works. This much fits in one short transaction.
 const FLOWING_BYTES: usize = 512 << 10;
-/// What is kept in memory for a disk that takes nothing.
+/// The backlog at which agents are paused while writes are failing.
 const STALLED_BYTES: usize = 32 << 20;
 
-/// Counts the deferred writes, so that a read can say which of them it includes.
+/// A counter that rises with each group of deferred writes, so that a read can say which of them it includes.
 pub type Revision = u64;
 pub type Waiter = oneshot::Sender<Result<(), String>>;
 
@@ -25,11 +27,11 @@ pub type Waiter = oneshot::Sender<Result<(), String>>;
 pub enum StoreStatus {
     #[default]
     Healthy,
-    /// Another program has had the write lock for a moment.
+    /// Another program holds the write lock, but has not held it for long.
     Busy,
-    /// Deferred writes are kept, and tried again.
+    /// Writing fails. Deferred writes are kept and tried again.
     Failing(String),
-    /// Nothing more is written.
+    /// The database is damaged, so nothing more is written.
     Damaged(String),
     /// The file was deleted or replaced, so nothing written to it would be found again.
     Lost(String),
@@ -37,7 +39,7 @@ pub enum StoreStatus {
 
 pub struct Batch {
     pub writes: Arc<Vec<Write>>,
-    /// Set for a commit, whose writes never happen if it fails.
+    /// Receives the result if this batch is a commit. If a commit fails, its writes are dropped.
     pub waiter: Option<Waiter>,
     pub queued_at: Instant,
     bytes: usize,
@@ -47,7 +49,7 @@ pub struct Batch {
 pub struct Backlog {
     waiting: VecDeque<Batch>,
     revision: Revision,
-    /// Those who wait for deleted text to be erased and the log emptied.
+    /// The callers that wait for deleted text to be erased, and for the write-ahead log to be emptied.
     pub cleanups: Vec<Waiter>,
 }
 
@@ -56,7 +58,7 @@ impl Backlog {
         if writes.is_empty() {
             return self.revision;
         }
-        // A batch that the writer or a reader holds cannot change.
+        // Start a new batch if the last one is a commit, or if the writer or a reader is using it.
         if !self
             .waiting
             .back()
@@ -101,7 +103,7 @@ impl Backlog {
         self.waiting.iter().map(|batch| batch.bytes).sum()
     }
 
-    /// Whether agents may go on streaming.
+    /// Returns true if the backlog is small enough for agents to continue streaming.
     pub fn has_room(&self, status: &StoreStatus) -> bool {
         match status {
             StoreStatus::Healthy => self.bytes() < FLOWING_BYTES && self.age() < 2 * BATCH_INTERVAL,
@@ -115,7 +117,7 @@ impl Backlog {
             .map_or(Duration::ZERO, |batch| batch.queued_at.elapsed())
     }
 
-    /// Whether the writer should not wait for a batch to fill.
+    /// Returns true if the writer should write now, instead of waiting for more writes.
     pub fn is_urgent(&self) -> bool {
         self.has_waiter() || self.bytes() >= FLOWING_BYTES
     }
@@ -124,7 +126,7 @@ impl Backlog {
         !self.cleanups.is_empty() || self.waiting.iter().any(|batch| batch.waiter.is_some())
     }
 
-    /// Takes the first `count` batches off, since they are on disk.
+    /// Removes the first `count` batches, which are now on disk, and notifies their waiters.
     pub fn finish(&mut self, count: usize) {
         for waiter in self.waiting.drain(..count).filter_map(|batch| batch.waiter) {
             _ = waiter.send(Ok(()));
@@ -145,14 +147,14 @@ impl Backlog {
     }
 }
 
-/// What the core, the writer and the readers share.
+/// The state that the server, the writer thread and the readers share.
 pub struct SharedBacklog {
     pub path: PathBuf,
     backlog: Mutex<Backlog>,
     pub wake_writer: Condvar,
-    /// Held while writes move from the backlog to the file, so that a reader sees each exactly once.
+    /// Locked while writes move from the backlog to the file, so that a reader sees each write exactly once.
     handover: Mutex<()>,
-    /// Sent after every attempt to write, whether it changed or not.
+    /// The store's health. It is sent after every attempt to write, even if it has not changed.
     pub status: watch::Sender<StoreStatus>,
 }
 
@@ -171,10 +173,10 @@ impl SharedBacklog {
         self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Fails every commit, and returns why.
+    /// Records that the database file is gone, and fails every waiting commit. Returns the message for the user.
     pub fn report_lost(&self) -> String {
         let reason = format!(
-            "\"{}\" was deleted or replaced, so this was not stored. Friday starts again.",
+            "\"{}\" was deleted or replaced, so this was not stored. Friday is restarting.",
             self.path.display()
         );
         self.lock().refuse(Duration::ZERO, &reason);
@@ -186,7 +188,7 @@ impl SharedBacklog {
         self.handover.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Why nothing will ever be written, if that is so.
+    /// Returns the reason if writing has stopped permanently.
     pub fn fatal_trouble(&self) -> Option<String> {
         match &*self.status.borrow() {
             StoreStatus::Damaged(reason) | StoreStatus::Lost(reason) => Some(reason.clone()),
@@ -194,7 +196,7 @@ impl SharedBacklog {
         }
     }
 
-    /// Puts the error in words, and stops all writing if it shows damage.
+    /// Returns the error as a message for the user. If the error shows damage, this also stops all writing.
     pub fn explain(&self, error: rusqlite::Error) -> String {
         let is_damage = is_damage(&error);
         let reason = explain(error, &self.path).to_string();

@@ -1,4 +1,4 @@
-//! Reading conversations, apart from their transcripts.
+//! Reads conversations, except for their transcripts.
 
 use rusqlite::{Result, Row};
 
@@ -17,7 +17,7 @@ pub struct TabRow {
 pub struct HistoryRow {
     pub id: ConversationId,
     pub project: ProjectId,
-    /// `None` if the user said nothing in it.
+    /// The title to show, or `None` if the user has sent nothing in the conversation.
     pub title: Option<String>,
     pub session: Option<String>,
     pub date: String,
@@ -36,7 +36,7 @@ pub fn tabs(db: &Database) -> Result<Vec<TabRow>> {
     Ok(tabs)
 }
 
-/// `None` once it is deleted.
+/// Loads a conversation. Returns `None` if it has been deleted.
 pub fn load(db: &Database, id: ConversationId) -> Result<Option<StoredConversation>> {
     let sql = "SELECT project, record FROM conversations WHERE id = ?1";
     let mut found = db.rows(sql, [id.0], |row| {
@@ -45,7 +45,7 @@ pub fn load(db: &Database, id: ConversationId) -> Result<Option<StoredConversati
     let Some((project, record)) = found.pop() else {
         return Ok(None);
     };
-    let cut_off = record
+    let interrupted_at = record
         .iter()
         .flat_map(|record| [record.turn_start, record.shell_start])
         .flatten()
@@ -66,7 +66,7 @@ pub fn load(db: &Database, id: ConversationId) -> Result<Option<StoredConversati
         record: record.unwrap_or_default(),
         last: transcripts::last_stored(db, id)?,
         queue,
-        tools: transcripts::calls_from(db, id, cut_off.unwrap_or(Seq::MAX))?,
+        tools: transcripts::calls_from(db, id, interrupted_at.unwrap_or(Seq::MAX))?,
     }))
 }
 
@@ -82,7 +82,7 @@ fn read_draft(row: &Row) -> Result<Draft> {
     })
 }
 
-/// The latest prompts and shell commands in a project, newest first.
+/// Returns the latest prompts and shell commands in a project, newest first.
 pub fn prompt_history(db: &Database, project: &ProjectId) -> Result<Vec<Draft>> {
     let sql = "SELECT text, is_shell FROM prompts WHERE project = ?1 ORDER BY position DESC";
     let mut query = db.connection.prepare_cached(sql)?;
@@ -111,7 +111,7 @@ pub fn prompt_ids(db: &Database, id: ConversationId) -> Result<Vec<PromptId>> {
     })
 }
 
-/// The conversations in these projects, newest first.
+/// Returns the conversations in these projects, newest first.
 pub fn history(db: &Database, projects: &[ProjectId]) -> Result<Vec<HistoryRow>> {
     let sql =
         "SELECT id, project, record, strftime('%F %R', updated / 1e6, 'unixepoch', 'localtime') FROM conversations
@@ -131,7 +131,7 @@ pub fn history(db: &Database, projects: &[ProjectId]) -> Result<Vec<HistoryRow>>
     })
 }
 
-/// An agent may still list these.
+/// Returns the session ids of deleted conversations. An agent may still list those sessions, and Friday must hide them.
 pub fn deleted_sessions(db: &Database) -> Result<Vec<String>> {
     db.rows("SELECT id FROM deleted_sessions", [], |row| row.get(0))
 }

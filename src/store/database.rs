@@ -1,4 +1,4 @@
-//! A connection, and the few ways in which SQL is run on it.
+//! A database connection, with helpers for running SQL.
 
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
@@ -46,7 +46,7 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
     }
 }
 
-/// `None` for a value that cannot be read, which must cost no more than its own row.
+/// Parses a JSON column. Returns `None` if that fails, so that one damaged row does not fail the whole query.
 pub fn readable<T: DeserializeOwned>(row: &Row, column: usize) -> Option<T> {
     let Ok(Json(value)) = row.get(column) else {
         // The parser's error is not logged, because it can quote the value.

@@ -1,4 +1,4 @@
-//! The core's hold on the database. Nothing here waits for the disk on the caller's thread.
+//! The server's handle to the database. Once the store is open, nothing here waits for the disk on the caller's thread.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -16,10 +16,10 @@ use super::writer::WriterThread;
 use crate::model::{ConversationId, Page, PageRange};
 use crate::util::process::off_thread;
 
-/// Each costs two descriptors and a cache.
+/// The most readers at one time. Each uses two file descriptors and a page cache.
 const MAX_READERS: usize = 4;
 
-/// Writes reach the disk in the order that they were made.
+/// A handle to the database. Writes reach the disk in the order in which they were made.
 #[derive(Clone)]
 pub struct Store {
     shared: Arc<SharedBacklog>,
@@ -31,7 +31,7 @@ struct Readers {
     spare: Mutex<Option<Database>>,
 }
 
-/// The database at one instant, with the writes that were still on their way then.
+/// A snapshot of the database, together with the writes that had not been saved at that moment.
 pub struct ReadView<'a> {
     pub db: &'a Database,
     pub revision: Revision,
@@ -39,7 +39,7 @@ pub struct ReadView<'a> {
 }
 
 impl Store {
-    /// Only the holder of the core's lock may call this.
+    /// Opens the database and starts the writer thread. The caller must hold the server's process lock.
     pub fn open(path: &Path) -> Result<Self> {
         let shared = Arc::new(SharedBacklog::new(path));
         let writer =
@@ -57,7 +57,8 @@ impl Store {
         })
     }
 
-    /// Writes these soon and together. If the disk refuses, they are kept and tried again.
+    /// Queues writes without waiting. They are saved soon, in one transaction. If that fails, they are kept and tried
+    /// again.
     pub fn defer(&self, writes: Vec<Write>) -> Revision {
         let mut backlog = self.shared.lock();
         let was_empty = backlog.is_empty();
@@ -68,8 +69,8 @@ impl Store {
         revision
     }
 
-    /// Takes its place in the order at once, and ends when these and all earlier writes are on disk.
-    /// On failure, these never happen.
+    /// Queues writes at once, even before the future is polled. The future completes when they and all earlier writes
+    /// are on disk. If it fails, these writes are dropped.
     pub fn commit(&self, writes: Vec<Write>) -> impl Future<Output = Result<()>> + use<> {
         let (waiter, done) = oneshot::channel();
         let mut backlog = self.shared.lock();
@@ -82,12 +83,13 @@ impl Store {
         async { done.await?.map_err(Error::msg) }
     }
 
-    /// Ends when all writes so far are on disk.
+    /// Waits until all earlier writes are on disk.
     pub async fn flush(&self) -> Result<()> {
         self.commit(Vec::new()).await
     }
 
-    /// Ends when the text of deleted conversations is gone, and everything else is in the one file.
+    /// Waits until the text of deleted conversations is erased, and the write-ahead log has been moved into the
+    /// database file.
     pub async fn clean_up(&self) -> Result<()> {
         self.flush().await?;
         let (waiter, done) = oneshot::channel();
@@ -111,7 +113,8 @@ impl Store {
         }
     }
 
-    /// Reads after the writes so far, unless those are stuck: a full or locked database can still be read.
+    /// Runs `read` after all earlier writes are on disk. If writing is failing, it reads without them, so that a full
+    /// or locked database can still be read.
     pub async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Database) -> rusqlite::Result<T> + Send + 'static,
@@ -145,7 +148,7 @@ impl Store {
         let result = db.connection.unchecked_transaction().and_then(|_transaction| {
             let view = {
                 let _handover = self.shared.handover();
-                // The first read fixes what the transaction sees.
+                // SQLite takes the transaction's snapshot at its first read, so read something while the lock is held.
                 db.value::<i64>("PRAGMA schema_version", [])?;
                 let backlog = self.shared.lock();
                 ReadView {

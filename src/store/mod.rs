@@ -1,4 +1,4 @@
-//! The SQLite database: a writer thread, and readers. All SQL is in this module.
+//! The SQLite database, with one writer thread and several readers. All SQL is in this module.
 
 mod backlog;
 pub mod conversations;

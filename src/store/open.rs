@@ -1,4 +1,4 @@
-//! Opening and migrating the database, and refusing one that must not be touched.
+//! Opens and migrates the database, and refuses a file that Friday must not change.
 
 use std::fs::File;
 use std::io::Read;
@@ -12,7 +12,7 @@ use super::Database;
 use super::write::seal_leftovers;
 use crate::util::files::{cannot_write, open_private};
 
-/// Only ever append to this list: released databases have run its start.
+/// Only ever append to this list, because existing databases have already run the earlier migrations.
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/1.sql")),
     M::up(include_str!("migrations/2.sql")),
@@ -21,12 +21,14 @@ const MIGRATIONS: &[M] = &[
 pub const FORMAT: usize = MIGRATIONS.len();
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
-/// The migrations run in one transaction, so a crash leaves the old format whole.
+/// Opens the database, and creates or migrates it if needed. The migrations run in one transaction, so a crash leaves
+/// the old format intact.
 pub fn open_for_writing(path: &Path) -> Result<Database> {
     // SQLite gives its side files the permissions of this one.
     open_private(path)?;
     let explain = |error| explain(error, path);
-    // With a log left by a crash SQLite would not look at this, and would write over whatever is there.
+    // Check the file's header here. If a crash has left a write-ahead log, SQLite skips that check and overwrites the
+    // file.
     let mut start = Vec::new();
     File::open(path)?
         .take(SQLITE_MAGIC.len() as u64)
@@ -53,7 +55,7 @@ pub fn open_for_writing(path: &Path) -> Result<Database> {
     Ok(database)
 }
 
-/// `None` while there is no database.
+/// Opens the database read-only. Returns `None` if it has not been created yet.
 pub fn open_for_reading(path: &Path) -> Result<Option<Database>> {
     if !path.exists() {
         return Ok(None);
@@ -63,7 +65,8 @@ pub fn open_for_reading(path: &Path) -> Result<Option<Database>> {
     Ok((version(&connection, path)? > 0).then_some(Database { connection }))
 }
 
-/// Reads without the core, and without writing. With no database yet, the result is the default.
+/// Reads the database directly, without the server and without writing. Returns `T::default()` if there is no database
+/// yet.
 pub fn peek<T: Default>(path: &Path, read: impl FnOnce(&Database) -> rusqlite::Result<T>) -> Result<T> {
     match open_for_reading(path)? {
         Some(database) => read(&database).map_err(|error| explain(error, path)),
@@ -71,14 +74,14 @@ pub fn peek<T: Default>(path: &Path, read: impl FnOnce(&Database) -> rusqlite::R
     }
 }
 
-/// Whether the next core will migrate it.
+/// Returns true if the database has an older format and needs to be migrated.
 pub fn is_outdated(db: &Database) -> rusqlite::Result<bool> {
     Ok(db
         .value::<u32>("PRAGMA user_version", [])?
         .is_some_and(|version| (version as usize) < FORMAT))
 }
 
-/// Reads all of it, so this is for `friday doctor` and not for every start.
+/// Checks the database for damage. This reads the whole file, so it runs in `friday doctor` and not at every start.
 pub fn check_integrity(db: &Database) -> rusqlite::Result<()> {
     match db.value::<String>("PRAGMA integrity_check(1)", [])? {
         Some(problem) if problem != "ok" => Err(corrupt(&problem)),
@@ -86,7 +89,8 @@ pub fn check_integrity(db: &Database) -> rusqlite::Result<()> {
     }
 }
 
-/// How many migrations have run. Fails for a database that this build must leave alone.
+/// Returns the number of migrations that have run. Fails if the database belongs to a newer Friday or to another
+/// program.
 fn version(connection: &Connection, path: &Path) -> Result<usize> {
     let query = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
     let (version, tables): (u32, u32) = connection
@@ -101,7 +105,7 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
     );
     ensure!(
         version > 0 || tables == 0,
-        "\"{path}\" is some other program's database. It was left untouched. Move it away."
+        "\"{path}\" is some other program's database. It was left untouched. Move it to another folder."
     );
     Ok(version)
 }
@@ -141,7 +145,7 @@ pub fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {
         }
         _ => anyhow!(
             "\"{name}\" is damaged ({error}). Friday does not overwrite it. Run `friday stop`, then restore a \
-             backup, rescue it with sqlite3's .recover, or move it away to start empty."
+             backup, recover it with sqlite3's .recover, or move it elsewhere to start with an empty database."
         ),
     }
 }

@@ -1,4 +1,5 @@
-//! Reading what is known of projects. These work on every format, since the finder reads without a core.
+//! Reads the stored projects. These queries work on every database format, because the finder runs them without a
+//! server to migrate the database.
 
 use rusqlite::Result;
 
@@ -16,7 +17,7 @@ pub fn known(db: &Database) -> Result<Vec<KnownProject>> {
         "SELECT path, shown, uses, last_used, preferences, conversation FROM projects",
         [],
         |row| {
-            // Where it is not known whether the mirror was off, it is.
+            // If the preferences cannot be read, the mirror counts as off, so that nothing private is sent.
             let unreadable = || Preferences {
                 mirror: Some(false),
                 ..Preferences::default()
@@ -50,7 +51,7 @@ pub fn grants(db: &Database) -> Result<Vec<Grant>> {
     })
 }
 
-/// The local time, as part of a file's name.
+/// Returns the local time in a form that suits a file name.
 pub fn local_time(db: &Database) -> Result<String> {
     Ok(db
         .value("SELECT strftime('%F-%H%M%S', 'now', 'localtime')", [])?

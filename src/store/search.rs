@@ -1,4 +1,4 @@
-//! `/search`: reading the entries from the newest, until there are enough hits.
+//! The query behind `/search`. It scans the entries, newest first, until it has enough hits.
 
 use rusqlite::Result;
 use unicode_normalization::UnicodeNormalization;
@@ -18,7 +18,7 @@ pub struct SearchHit {
     pub excerpt: String,
 }
 
-/// The newest entries that contain every word of `text`.
+/// Returns the newest entries that contain every word of `text`.
 pub fn search(db: &Database, text: &str) -> Result<Vec<SearchHit>> {
     search_where(db, text, |_, _| true)
 }
@@ -49,7 +49,7 @@ pub fn search_where(
         let conversation = ConversationId(row.get(1)?);
         let sql =
             "SELECT project, strftime('%F', updated / 1e6, 'unixepoch', 'localtime') FROM conversations WHERE id = ?1";
-        // A deleted conversation's entries outlast it for a moment.
+        // Skip the entries of a deleted conversation, which exist until they have been erased.
         if let Some((project, date)) = db
             .rows(sql, [conversation.0], |row| Ok((ProjectId(row.get(0)?), row.get(1)?)))?
             .pop()
@@ -70,7 +70,7 @@ pub fn search_where(
     Ok(hits)
 }
 
-/// Lower case, and Latin letters without their accents.
+/// Replaces `folded` by `text` in lower case, with the accents removed from Latin letters.
 fn fold_into(text: &str, folded: &mut String) {
     folded.clear();
     if text.is_ascii() {
@@ -93,7 +93,7 @@ fn fold_into(text: &str, folded: &mut String) {
     }
 }
 
-/// A line's worth of `text`, from a little before its `character`th character.
+/// Returns about one line of `text`, which starts a little before the character at index `character`.
 fn around(text: &str, character: usize) -> String {
     let start = text
         .char_indices()

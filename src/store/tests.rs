@@ -88,7 +88,7 @@ async fn nothing_is_acknowledged_into_a_deleted_file() {
 }
 
 #[tokio::test]
-async fn a_deleted_conversation_is_out_of_view_at_once_and_erased_by_the_next_core_too() {
+async fn a_deleted_conversation_is_out_of_view_at_once_and_erased_by_the_next_server_too() {
     let (store, path, dir) = store().await;
     let mut writes: Vec<_> = (1..1500).map(|seq| put(seq, &"qzxjv ".repeat(200))).collect();
     writes.push(Write::Delete(ID));

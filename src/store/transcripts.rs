@@ -1,4 +1,4 @@
-//! Reading transcripts: what is stored, and on top of that what is still waiting to be.
+//! Reads transcripts. A page combines the stored entries with the changes that have not been saved yet.
 
 use std::collections::HashMap;
 
@@ -7,9 +7,10 @@ use rusqlite::{Result, Row};
 use super::database::{Database, readable};
 use crate::model::{ConversationId, Entry, EntryKind, Level, Page, PageRange, Seq, TranscriptChange};
 
-/// A page ends at whichever of these comes first, and has at least one entry.
+/// A page ends after this many entries or after `PAGE_BYTES`, whichever comes first. A larger entry is still returned
+/// whole.
 const PAGE_ENTRIES: usize = 80;
-/// The first page only has to fill a screen, and a switch of tabs waits for it.
+/// The latest page is shorter, because it only has to fill a screen and switching tabs waits for it.
 const LATEST_ENTRIES: usize = 32;
 const PAGE_BYTES: usize = 128 << 10;
 
@@ -19,7 +20,8 @@ const PAGE_BYTES: usize = 128 << 10;
 const IS_PROMPT: &str = r#"kind GLOB '{"prompt"*'"#;
 const IS_STEER: &str = r#"kind GLOB '{"steer"*'"#;
 
-/// `unsaved` are the conversation's changes that the database does not have yet, in their order.
+/// Reads a page of a transcript. `unsaved` lists the conversation's changes that are not in the database yet, oldest
+/// first.
 pub fn page(
     db: &Database,
     unsaved: &[&TranscriptChange],
@@ -115,7 +117,7 @@ pub fn last_stored(db: &Database, conversation: ConversationId) -> Result<Seq> {
     Ok(db.value(sql, [conversation.0])?.unwrap_or_default())
 }
 
-/// The prompts that the user sent from Friday, the newest first, each cut to its start.
+/// Returns the prompts that the user sent from Friday, newest first. Each is cut to 200 characters.
 pub fn user_prompts(db: &Database, conversation: ConversationId) -> Result<Vec<Entry>> {
     let sql = format!(
         "SELECT seq, substr(text, 1, 200), kind FROM entries
@@ -135,7 +137,7 @@ pub fn calls_from(db: &Database, conversation: ConversationId, seq: Seq) -> Resu
     Ok(tools)
 }
 
-/// An entry whose kind cannot be read still shows its text.
+/// Converts a row. If the entry's kind cannot be read, it becomes a warning, so that its text is still shown.
 fn entry(row: &Row) -> Result<Entry> {
     Ok(Entry {
         seq: row.get(0)?,

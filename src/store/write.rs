@@ -24,7 +24,7 @@ pub enum Write {
     State(StateKey, Option<String>),
     Trust(Grant),
     Conversation(ProjectId, ConversationId, Box<Record>),
-    /// A conversation's position among the tabs; `None` closes it.
+    /// Sets a conversation's position among the tabs. `None` closes its tab.
     Tab(ConversationId, Option<i64>),
     Draft(ConversationId, Draft),
     MoveDraft {
@@ -33,10 +33,10 @@ pub enum Write {
     },
     Enqueue(ProjectId, ConversationId, Prompt),
     SetQueued(PromptId, bool),
-    /// For the editor's history.
+    /// Adds a shell command to the editor's history.
     ShellCommand(ProjectId, ConversationId, String),
     Transcript(ConversationId, TranscriptChange),
-    /// Those before this one.
+    /// Copies the entries before `end` to another conversation.
     CopyEntries {
         from: ConversationId,
         to: ConversationId,
@@ -65,7 +65,7 @@ impl StateKey {
 }
 
 impl Write {
-    /// Adds this to a batch, as part of the write before it where that comes to the same.
+    /// Adds this write to a batch. It is merged with the previous write if that gives the same result.
     pub(super) fn join(self, batch: &mut Vec<Self>) {
         match (batch.last_mut(), self) {
             (Some(Self::Transcript(a, Append(at, text))), Self::Transcript(b, Append(seq, more)))
@@ -80,7 +80,7 @@ impl Write {
         }
     }
 
-    /// Roughly the memory that it holds.
+    /// Estimates the memory that this write uses.
     pub(super) fn bytes(&self) -> usize {
         const OVERHEAD: usize = 128;
         match self {
@@ -149,7 +149,7 @@ impl Write {
     }
 }
 
-/// The entry includes all that was appended to it.
+/// Stores a whole entry and deletes its chunks. `entry` must already include all text that was appended to it.
 fn put(db: &Database, conversation: ConversationId, entry: &Entry) -> Result<usize> {
     db.execute(
         "DELETE FROM chunks WHERE conversation = ?1 AND seq = ?2",
@@ -164,7 +164,8 @@ fn seal(db: &Database, conversation: ConversationId, seq: Seq) -> Result<usize> 
     put(db, conversation, &entry_with_chunks(db, conversation, seq)?)
 }
 
-/// Finishes the entries that were being streamed when the last core died.
+/// Merges leftover chunks into their entries. Chunks are left over if the last server died while an entry was
+/// streaming.
 pub fn seal_leftovers(db: &Database) -> Result<()> {
     let transaction = db.connection.unchecked_transaction()?;
     let open: Vec<(i64, Seq)> = db.rows("SELECT DISTINCT conversation, seq FROM chunks", [], |row| {

@@ -1,4 +1,4 @@
-//! The one thread that writes.
+//! The only thread that writes to the database.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -21,9 +21,10 @@ const FAILURE_RETRY: Duration = Duration::from_secs(1);
 pub struct WriterThread {
     db: Database,
     shared: Arc<SharedBacklog>,
-    /// Of the database and its log, as they were opened.
+    /// The inodes of the database and its write-ahead log when they were opened. A change means that a file was deleted
+    /// or replaced.
     inodes: [Option<u64>; 2],
-    /// A deleted conversation may still have text, or the log a copy of it.
+    /// True if a deleted conversation may still have text in the database or in the write-ahead log.
     must_clean: bool,
     cleanup_blocked_since: Option<Instant>,
 }
@@ -103,7 +104,7 @@ impl WriterThread {
             }
         };
         if self.shared.fatal_trouble().is_none() {
-            // With nothing left to save, nothing is at risk.
+            // If nothing is left to save, nothing can be lost, so the store counts as healthy.
             let is_over = self.shared.lock().is_empty();
             self.shared
                 .status
@@ -131,7 +132,7 @@ impl WriterThread {
         Ok(StoreStatus::Healthy)
     }
 
-    /// Does one short step, so that other writes get their turn.
+    /// Does one short step of erasing deleted text, so that other writes can run between the steps.
     fn clean(&mut self) {
         let is_done = match purge::erase_slice(&self.db) {
             Ok(true) => return,

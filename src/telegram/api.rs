@@ -28,7 +28,7 @@ pub enum ApiError {
     TooFast(Duration),
     #[error("Telegram refused the token; run `friday telegram setup`")]
     BadToken,
-    #[error("Telegram has a second poller on this bot; stop the other program")]
+    #[error("Telegram reports that another program uses this bot; stop that program")]
     SecondPoller,
     #[error("Telegram has a webhook set for this bot; delete it, or use another bot")]
     Webhook,
@@ -75,13 +75,14 @@ impl Bot {
     }
 }
 
-/// Not parsed yet, so that one that cannot be does not fail its batch.
+/// An update that has not been parsed yet. Each update is parsed separately, so that a malformed one does not fail its
+/// whole batch.
 pub struct RawUpdate {
     pub id: i64,
     pub json: Box<RawValue>,
 }
 
-/// What every call returns.
+/// The JSON that every Bot API call returns.
 #[derive(Deserialize)]
 struct Answer {
     ok: bool,
@@ -109,20 +110,20 @@ pub struct Api {
 }
 
 impl Api {
-    /// Reads the system's certificates, which takes a moment.
+    /// Creates a client. This blocks for a moment, because it reads the system's certificates.
     pub fn new(token: Token, url: &str) -> anyhow::Result<Self> {
         #[allow(
             deprecated,
             reason = "it lacks post-quantum key exchange, but builds a minute faster"
         )]
         let provider = rustls::crypto::ring::default_provider();
-        // Building a client panics without a provider. This fails only when there is one already.
+        // Building a client panics without a crypto provider. Installing one fails only if one is already installed.
         _ = provider.install_default();
         let mut http = Client::builder()
             .connect_timeout(CALL_LIMIT)
             .redirect(reqwest::redirect::Policy::none());
         if url.starts_with("http:") {
-            // A Bot API server on this machine needs none.
+            // Plain HTTP, as used for a Bot API server on this machine, needs no certificates.
             http = http.tls_certs_only([]);
         }
         Ok(Self {
@@ -147,7 +148,7 @@ impl Api {
         parse(&self.exchange(CALL_LIMIT, self.request(method, &parameters)).await?)
     }
 
-    /// Returns the answer's result.
+    /// Sends a request, and returns the `result` field of Telegram's answer.
     async fn exchange(&self, limit: Duration, request: RequestBuilder) -> Result<Box<RawValue>, ApiError> {
         let body = match timeout(limit, async { request.send().await?.bytes().await }).await {
             Ok(Ok(body)) => body,
@@ -174,7 +175,7 @@ impl Api {
         })
     }
 
-    /// Only the innermost cause, since the outer ones quote the address with the token in it.
+    /// Describes a network error by its innermost cause only. The outer causes quote the URL, which contains the token.
     fn outage(&self, error: reqwest::Error) -> ApiError {
         let error = anyhow::Error::from(error.without_url());
         ApiError::Outage(self.token.redact(&error.root_cause().to_string()))
@@ -188,7 +189,7 @@ impl Api {
         )
     }
 
-    /// Returns its thread.
+    /// Creates a topic, and returns its thread id.
     pub async fn create_topic(&self, chat: i64, name: &str) -> Result<i64, ApiError> {
         #[derive(Deserialize)]
         struct Created {
@@ -231,7 +232,7 @@ impl Api {
     pub async fn set_menu(&self, commands: impl Iterator<Item = (&str, &str)>) -> Result<(), ApiError> {
         let mut menu = Vec::new();
         for (name, does) in commands {
-            // Telegram would refuse the whole menu for one that does not fit.
+            // Telegram would refuse the whole menu if one name or description were too long or empty.
             if (1..=32).contains(&name.len()) && (1..=256).contains(&does.len()) {
                 menu.push(json!({"command": name, "description": does}));
             }
@@ -241,7 +242,8 @@ impl Api {
             .map(drop)
     }
 
-    /// Asking from `offset` confirms every update before it.
+    /// Fetches new updates, and waits up to `wait` for one. Passing `offset` also confirms every update before it, so
+    /// Telegram does not deliver those again.
     pub async fn updates(&self, offset: Option<i64>, wait: Duration) -> Result<Vec<RawUpdate>, ApiError> {
         #[derive(Deserialize)]
         struct Numbered {
@@ -264,7 +266,7 @@ impl Api {
         Ok(updates)
     }
 
-    /// Returns the message's id.
+    /// Sends a message, and returns Telegram's id for it.
     pub async fn send(
         &self,
         place: ChatThread,
@@ -318,7 +320,8 @@ impl Api {
         }
     }
 
-    /// Stops a button's spinner. It would stop by itself, so a failure does not matter.
+    /// Stops the spinner of a pressed button, and shows `text` to the user. The spinner would stop by itself, so a
+    /// failure is only logged.
     pub async fn acknowledge(&self, press: &str, text: &str) {
         let parameters = json!({"callback_query_id": press, "text": excerpt(text, 190)});
         if let Err(error) = self.call::<IgnoredAny>("answerCallbackQuery", parameters).await {
@@ -361,14 +364,15 @@ fn parse<T: DeserializeOwned>(json: &RawValue) -> Result<T, ApiError> {
 }
 
 fn bad_answer() -> ApiError {
-    ApiError::Outage("a bad answer".to_owned())
+    ApiError::Outage("its answer could not be read".to_owned())
 }
 
 fn no_answer() -> ApiError {
     ApiError::Outage("no answer".to_owned())
 }
 
-/// Previews are off, or Telegram would fetch any address that an agent wrote.
+/// Returns the parameters of a text message. Link previews are off, because Telegram would otherwise fetch any URL that
+/// an agent wrote.
 fn text_parameters(chat: i64, html: &str) -> Value {
     json!({"chat_id": chat, "text": html, "parse_mode": "HTML", "link_preview_options": {"is_disabled": true}})
 }
@@ -388,7 +392,8 @@ fn markup(keyboard: Keyboard) -> Value {
     json!({"inline_keyboard": rows})
 }
 
-/// Pauses that double, from half a second up to half a minute.
+/// The pauses between retries. They double from half a second up to about half a minute, unless Telegram asks for a
+/// particular pause.
 #[derive(Default)]
 pub struct Backoff(u32);
 

@@ -1,4 +1,4 @@
-//! The core's conversations as the bridge knows them, and what it calls them.
+//! The Telegram bot's view of the server's conversations, and the headings that name them in messages.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -13,17 +13,19 @@ use crate::client::{ConnectionEvent, SharedConnection};
 use crate::model::{ConversationId, Project, ProjectId, PromptId, Question, QuestionId, Summary, Timing};
 use crate::protocol::{Reply, Request};
 
-/// How many closed conversations keep their titles and their projects' names.
+/// The number of closed conversations whose summaries are kept, so that messages can still name them.
 const CLOSED_KEPT: usize = 256;
 
-/// A title can be the start of a prompt, so it leaves the machine only where other text does.
+/// The rule for showing a conversation's title. A title can be the start of a prompt, so it is never sent for a project
+/// whose mirror is off.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Titles {
     IfMirrored,
     Never,
 }
 
-/// Where a message belongs. Without a conversation, that is the project's current one.
+/// The project and conversation that a message belongs to. If `conversation` is `None`, the project's current
+/// conversation is meant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Address {
     pub project: ProjectId,
@@ -42,9 +44,9 @@ impl From<&Summary> for Address {
 
 pub struct Conversations {
     connection: SharedConnection,
-    /// The newest first.
+    /// The summaries of recently closed conversations, newest first.
     closed: RefCell<VecDeque<Summary>>,
-    /// For the moment in which the active project has no tab.
+    /// The project that was last active. It is used during the short time in which the active project has no tab.
     last_active: RefCell<ProjectId>,
     has_snapshot: watch::Sender<bool>,
     can_answer: Cell<bool>,
@@ -63,7 +65,8 @@ impl Conversations {
         }
     }
 
-    /// Follows every open conversation. One task has to keep calling this.
+    /// Returns the server's next event, and subscribes to each conversation that opens. One task must keep calling
+    /// this, or no request gets its reply.
     pub async fn next_event(&self) -> ConnectionEvent {
         let event = self.connection.next().await;
         match &event {
@@ -108,7 +111,7 @@ impl Conversations {
         }
     }
 
-    /// Until then, nobody is known to be allowed.
+    /// Waits for the server's first snapshot. Until it arrives, the list of allowed users is empty.
     pub async fn wait_for_snapshot(&self) {
         _ = self
             .has_snapshot
@@ -125,7 +128,7 @@ impl Conversations {
         self.is_server_stopping.get()
     }
 
-    /// A user's id is also that of their chat with the bot.
+    /// Returns the ids of the users who may use the bot. A user's id is also the id of their private chat with the bot.
     pub fn allowed_users(&self) -> Vec<i64> {
         self.connection.replica().health().allowed_users.clone()
     }
@@ -161,7 +164,7 @@ impl Conversations {
             .or_else(|| self.closed.borrow().iter().find(|summary| summary.id == id).cloned())
     }
 
-    /// The open conversation that an address leads to.
+    /// Returns the open conversation that an address refers to.
     pub fn open_at(&self, address: &Address) -> Option<Summary> {
         match address.conversation {
             Some(id) => self.open(id),
@@ -173,14 +176,14 @@ impl Conversations {
         self.connection.replica().questions(id).to_vec()
     }
 
-    /// The conversation in which this question is open.
+    /// Returns the conversation in which this question is still open.
     pub fn asking(&self, question: QuestionId) -> Option<Summary> {
         let replica = self.connection.replica();
         let asks = |summary: &&Summary| replica.questions(summary.id).iter().any(|open| open.id == question);
         replica.summaries().iter().find(asks).cloned()
     }
 
-    /// `None` once the prompt has left the queue.
+    /// Returns when a queued prompt will be sent, or `None` if the prompt has left the queue.
     pub fn timing(&self, id: ConversationId, prompt: PromptId) -> Option<Timing> {
         let replica = self.connection.replica();
         let queued = replica.details(id)?.queue.iter().find(|queued| queued.id == prompt)?;
@@ -205,7 +208,7 @@ impl Conversations {
             .unwrap_or_else(|| id.clone().into())
     }
 
-    /// Friday's own words, with the paths of projects set as code.
+    /// Formats one of Friday's own messages, with the paths of projects styled as code.
     pub fn words(&self, text: &str) -> Text {
         let projects = self.projects();
         let paths: Vec<_> = projects.iter().map(|project| project.shown.as_str()).collect();
@@ -214,12 +217,13 @@ impl Conversations {
         words
     }
 
-    /// The project's name, and what tells the conversation from the others there.
+    /// Returns the project's name, followed by the conversation's [`Self::distinction`] if it has one.
     pub fn heading(&self, address: &Address, titles: Titles) -> String {
         heading(&self.project(&address.project), self.distinction(address, titles))
     }
 
-    /// `None` where the project has no other open conversation.
+    /// Returns the title or number that tells a conversation from the others in its project. Returns `None` if the
+    /// project has no other open conversation.
     pub fn distinction(&self, address: &Address, titles: Titles) -> Option<String> {
         let id = address.conversation?;
         distinction(

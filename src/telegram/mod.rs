@@ -1,8 +1,9 @@
-//! The Telegram bridge: a client that runs in the core's process. Nothing outside this module sees the Bot API.
+//! The Telegram bot, which is a client that runs inside the server's process. Nothing outside this module sees the Bot
+//! API.
 //!
-//! Both directions go through the database. The poller records updates before it confirms them, and the router
-//! handles them from there. The mirror writes messages as they should read, and the sender makes Telegram match.
-//! So an outage or a crash delays things, and loses none.
+//! Both directions go through the database. The poller stores each update before it confirms the update to Telegram,
+//! and the router handles the stored updates. The mirror stores each message as it should appear, and the sender sends
+//! or edits until Telegram shows the same. So an outage or a crash delays messages, but loses none.
 
 mod api;
 mod conversations;

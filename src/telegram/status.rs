@@ -1,4 +1,4 @@
-//! What the bridge tells the status line and the log.
+//! Reports the Telegram bot's problems to the status line and the log.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use super::api::ApiError;
 use crate::client::SharedConnection;
 use crate::protocol::{BridgeStatus, PhoneRequest, Request};
 
-/// Where a trouble was noticed. The first in this order is shown.
+/// The part of the bot that has a problem. If several have one, the status line shows the first in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TroubleSource {
     Store,
@@ -22,7 +22,7 @@ pub struct Status {
 }
 
 impl Status {
-    /// Tells the core that there is a bridge.
+    /// Creates an empty status and reports it, which tells the server that a bot is running.
     pub fn new(connection: SharedConnection) -> Self {
         let status = Self {
             connection,
@@ -46,7 +46,7 @@ impl Status {
         }
     }
 
-    /// Being asked to slow down is no trouble.
+    /// Reports an error from Telegram, unless Telegram only asked Friday to slow down.
     pub fn report_api_error(&self, source: TroubleSource, error: &ApiError) {
         if !matches!(error, ApiError::TooFast(_)) {
             self.report(source, error.to_string());

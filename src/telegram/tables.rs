@@ -1,4 +1,7 @@
-//! The bridge's hold on its tables. It waits out a full disk: going on without the record could lose or repeat something.
+//! Access to the Telegram bot's database tables.
+//!
+//! If the database fails, as on a full disk, reads and commits retry until it works again. Continuing without them
+//! could lose a message or run one twice.
 
 use std::time::Duration;
 
@@ -24,7 +27,7 @@ impl<'a> Tables<'a> {
         Self { store, status }
     }
 
-    /// They are written soon, and together.
+    /// Queues the writes without waiting. They reach the disk soon, in one transaction.
     pub fn defer(&self, writes: Vec<TelegramWrite>) {
         self.store.defer(writes.into_iter().map(Write::Telegram).collect());
     }
@@ -38,7 +41,7 @@ impl<'a> Tables<'a> {
         .await;
     }
 
-    /// Sees every write so far. `read` runs on another thread.
+    /// Runs `read` on another thread, after all earlier writes have reached the disk.
     pub async fn read<T: Send + 'static>(
         &self,
         read: impl Fn(&Database) -> QueryResult<T> + Clone + Send + 'static,
@@ -71,7 +74,8 @@ pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }
 
-/// A row that cannot be read must not hold up the others.
+/// Parses a stored row. Logs a warning and returns `None` if that fails, so that one damaged row does not block the
+/// others.
 pub fn from_json<T: DeserializeOwned>(json: &str) -> Option<T> {
     let parsed = serde_json::from_str(json);
     if parsed.is_err() {

@@ -26,7 +26,8 @@ impl Token {
         }
     }
 
-    /// From the environment, else from the file that `friday telegram setup` wrote.
+    /// Loads the token from the environment or, if it is not set there, from the file that `friday telegram setup`
+    /// wrote.
     pub fn load(paths: &Paths) -> Result<Option<Self>> {
         match std::env::var(TOKEN_VARIABLE)
             .ok()
@@ -54,7 +55,7 @@ impl Token {
         write_private(&paths.token(), format!("{}\n", self.0).as_bytes(), Durability::Synced)
     }
 
-    /// The public part.
+    /// Returns the bot's id, which is the public part of the token.
     pub fn bot(&self) -> &str {
         self.0.split(':').next().unwrap_or_default()
     }

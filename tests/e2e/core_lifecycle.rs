@@ -28,7 +28,7 @@ fn terminals_started_at_once_share_one_core() {
     assert_eq!(
         sandbox
             .read(".local/state/friday/friday.log")
-            .matches("the core is serving")
+            .matches("the server has started")
             .count(),
         1
     );
@@ -71,7 +71,7 @@ fn serve_takes_over_once_the_turns_have_ended() {
     sandbox.open_gate("gate");
     terminal.wait("passed gate. Alive!").lacks("interrupted");
     assert_eq!(sandbox.core_pid(), served.id());
-    sandbox.run(START, &["serve"]).fails_with("being served already");
+    sandbox.run(START, &["serve"]).fails_with("already running");
 
     terminal.enter("/kill").wait("reconnecting").keys("typed meanwhile");
     assert_eq!(served.wait().unwrap().code(), Some(75));

@@ -21,7 +21,7 @@ fn doctor_passes_a_sound_set_up_and_sends_no_prompt() {
         [
             "ok settings",
             "ok database",
-            "ok core",
+            "ok daemon",
             "ok git",
             "ok agent",
             "? login",
@@ -54,7 +54,7 @@ fn doctor_says_how_to_mend_each_thing() {
         [
             "FAIL settings",
             "ok database",
-            "ok core",
+            "ok daemon",
             "ok git",
             "FAIL agent",
             "ok telegram"

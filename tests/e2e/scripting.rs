@@ -76,7 +76,7 @@ fn status_shows_each_projects_state_and_queue() {
     });
     sandbox.send(START, "/cancel");
     Run::of(first).fails_with("Cancelled.");
-    Run::of(second).fails_with("held in the queue");
+    Run::of(second).fails_with("in the queue, which is paused");
 }
 
 #[test]

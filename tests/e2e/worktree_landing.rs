@@ -166,7 +166,7 @@ fn killed_at_any_step_it_has_landed_wholly_or_not_at_all_and_carries_on() {
         } else {
             sandbox.write("kill-at", step);
         }
-        land(&sandbox, &tree).fails_with("The core went away");
+        land(&sandbox, &tree).fails_with("Lost the connection");
         sandbox.git(FLOATY, &["checkout", ".friday.toml"]);
         assert!(
             [LANDED, NOT_LANDED].contains(&subjects(&sandbox, "main").as_str()),
@@ -193,7 +193,7 @@ fn a_rebase_that_a_kill_left_at_a_conflict_is_aborted_but_the_users_own_is_not()
     sandbox.commit(&tree, "more", "done");
     sandbox.commit(FLOATY, "work", "clashing");
     sandbox.write("kill-at", "diff-files");
-    land(&sandbox, &tree).fails_with("The core went away");
+    land(&sandbox, &tree).fails_with("Lost the connection");
     sandbox
         .run(&tree, &["send", "/land"])
         .fails_with("An earlier landing was interrupted");

@@ -4,43 +4,45 @@ use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A prompt or a slash command. A last - reads standard input: as the prompt, or as data to go with it
+    /// A prompt or a slash command. End with - to read standard input, either as the whole prompt or as data to add to
+    /// it
     #[arg(required = true)]
     pub text: Vec<String>,
 
-    /// Where to send it, in place of the current project
+    /// Send it to the project that matches QUERY, instead of the current project
     #[arg(long, value_name = "QUERY")]
     pub project: Option<String>,
 
-    /// Run the prompt in a fresh conversation, whose tab closes at the end
+    /// Run the prompt in a new conversation, whose tab closes when the turn ends
     #[arg(long)]
     pub new: bool,
 
-    /// Send it to this conversation, as --json and `friday status --json` name it
+    /// Send it to the conversation with this id. `friday status --json` lists the ids
     #[arg(long, value_name = "ID", conflicts_with_all = ["new", "project"])]
     pub conversation: Option<i64>,
 
-    /// The agent's mode in a --new conversation
+    /// Set the agent's mode in the conversation that --new opens
     #[arg(long, requires = "new", conflicts_with = "conversation")]
     pub mode: Option<String>,
 
-    /// Cancel the turn and exit with 1 after this long
+    /// Cancel the turn and exit with status 1 after this many seconds
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, conflicts_with = "no_wait")]
     pub timeout: Option<Duration>,
 
-    /// Return once the prompt is stored
+    /// Exit as soon as the prompt is stored, without waiting for the answer
     #[arg(long)]
     pub no_wait: bool,
 
-    /// Print {"conversation", "project", "answer", "outcome"}, and "rejected" if approvals were rejected
+    /// Print JSON with the keys "conversation", "project", "answer" and "outcome", and "rejected" if approvals were
+    /// rejected
     #[arg(long)]
     pub json: bool,
 
-    /// Trust the agent settings found in the project's folder, and agree to the commands of .friday.toml
+    /// Trust the agent settings in the project's folder, and allow the commands in .friday.toml
     #[arg(long)]
     pub trust: bool,
 
-    /// Agree when a command asks before it deletes, overwrites or lands
+    /// Answer yes when a command asks before it deletes, overwrites or lands
     #[arg(long)]
     pub yes: bool,
 }

@@ -1,4 +1,4 @@
-//! One request to the core, from its sending to the end of the turn that it starts.
+//! Sends one request to the server, and follows the turn that it starts until that turn ends.
 
 use std::time::Duration;
 
@@ -13,8 +13,10 @@ use crate::client::{Connection, TurnEvent, TurnFollower};
 use crate::model::{ConversationId, Ending, PromptSource};
 use crate::protocol::{Action, Command, Menu, MenuKind, Outcome, Reply, Request, TurnRef};
 
-const CORE_GONE: &str = "The core went away before it answered. What it had accepted is kept: open `friday` to see it.";
-/// How much later than the reader of its output this process may notice a signal.
+const CONNECTION_LOST: &str = "Lost the connection to Friday's background process before it answered. Anything that it \
+                               had accepted is saved. Run `friday` to see it.";
+/// The time to wait for a signal after the output pipe closes. The pipe's reader may get the same signal slightly
+/// earlier.
 const SIGNAL_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Exchange<'a> {
@@ -73,14 +75,16 @@ fn cancellation_of(turn: TurnRef) -> Request {
     Request::to(turn.conversation, action)
 }
 
-/// How a request ended, or the exit status of one that did nothing.
+/// The way that a request ended. `Unclear` has the exit status for a request that did nothing because it was ambiguous
+/// or wrongly used.
 pub enum SendResult {
     Ended(SendOutcome),
     Unclear(ExitStatus),
 }
 
 impl Exchange<'_> {
-    /// Agrees to the questions that the arguments have answered.
+    /// Sends a request and returns its reply. If the reply is a question that `--trust` or `--yes` answers, this agrees
+    /// and returns the next reply.
     pub async fn ask(&mut self, mut request: Request) -> Result<Reply> {
         loop {
             let reply = self.ask_once(request).await?;
@@ -103,7 +107,7 @@ impl Exchange<'_> {
         let cause = tokio::select! {
             biased;
             cause = self.interruptions.wait() => cause,
-            reply = self.connection.reply_to(number, eprint_line) => return reply.context(CORE_GONE),
+            reply = self.connection.reply_to(number, eprint_line) => return reply.context(CONNECTION_LOST),
         };
         let Some(cancel) = cancel else {
             bail!("No reply came before {cause}.");
@@ -114,7 +118,7 @@ impl Exchange<'_> {
             self.connection.reply_to(number, eprint_line),
         )
         .await;
-        reply.map_err(|_| unconfirmed(cause))?.context(CORE_GONE)
+        reply.map_err(|_| unconfirmed(cause))?.context(CONNECTION_LOST)
     }
 
     /// Sends the request unless one was sent before, because a second cancel would stop the agent by force.
@@ -155,7 +159,8 @@ impl Exchange<'_> {
                 eprint_line(&text);
                 return Ok(SendResult::Unclear(ExitStatus::Usage));
             }
-            // After `/new PROMPT`, the reply is the agent's.
+            // After `/new PROMPT`, standard output is for the agent's answer, so Friday's own reply goes to standard
+            // error.
             Outcome::Moved {
                 turn:
                     Some(TurnRef {
@@ -187,7 +192,7 @@ impl Exchange<'_> {
         Ok(SendResult::Ended(SendOutcome::Done))
     }
 
-    /// Has the report name this conversation, and its project.
+    /// Records this conversation and its project in the report.
     pub fn name(&mut self, conversation: ConversationId) {
         self.report.set_conversation(conversation);
         if let Some(summary) = self.connection.replica().summary(conversation) {
@@ -224,7 +229,7 @@ impl Exchange<'_> {
                 Ok(TurnEvent::Text(text)) => self.print(&text).await?,
                 Ok(TurnEvent::Notice(text)) => eprint_line(&text),
                 Ok(TurnEvent::Rejected(title)) => self.report.add_rejected(title),
-                Ok(TurnEvent::Waiting) => eprint_line("The agent is waiting for an answer. Give it in `friday`."),
+                Ok(TurnEvent::Waiting) => eprint_line("The agent is waiting for an answer. Run `friday` to answer."),
                 Ok(TurnEvent::Ended(Ending::Done, _)) => return Ok(SendOutcome::Done),
                 _ if let Some(cancel) = self.cancel => return Ok(cancel.report()),
                 Ok(TurnEvent::Ended(ending, reason)) => {
@@ -241,7 +246,8 @@ impl Exchange<'_> {
         }
     }
 
-    /// Ctrl+C also ends the program that reads the output. That must not keep the turn from being cancelled.
+    /// Prints part of the answer. Ctrl+C also ends the program that reads the output, so a write error is ignored if an
+    /// interruption follows. The caller can then still cancel the turn.
     async fn print(&mut self, text: &str) -> Result<()> {
         if let Err(error) = self.report.add(text)
             && timeout(SIGNAL_DELAY, self.interruptions.wait()).await.is_err()
@@ -251,13 +257,18 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    /// The error for a prompt that is held. Nobody would come back to a `--new` conversation for it.
+    /// Returns the error for a prompt that stays in a paused queue. A `--new` conversation is closed, because nobody
+    /// would return to it to send the prompt.
     async fn give_up(&mut self, conversation: ConversationId, why: Option<String>) -> anyhow::Error {
         let why = why.map(|why| why + "\n").unwrap_or_default();
         if !self.args.new {
-            return anyhow!("{why}The prompt is held in the queue. /queue run sends it; /queue drop discards it.");
+            return anyhow!(
+                "{why}The prompt is in the queue, which is paused. Run /queue run to send it, or /queue drop to discard it."
+            );
         }
-        _ = self.ask_once(Request::to(conversation, Command::Close)).await;
+        if let Err(error) = self.ask_once(Request::to(conversation, Command::Close)).await {
+            eprint_line(&format!("Could not close the new conversation. {error:#}"));
+        }
         anyhow!("{why}The prompt was not sent.")
     }
 }

@@ -1,4 +1,4 @@
-//! The text to send, from the arguments and standard input.
+//! Reads the text to send from the arguments and standard input.
 
 use std::fs::File;
 use std::io;
@@ -20,7 +20,7 @@ pub fn read_text(words: &[String]) -> Result<String> {
             let text = words.join(" ");
             ensure!(
                 !is_own_command(&text),
-                "Friday's own commands read no input. Leave out the -."
+                "Friday's own commands do not read standard input. Remove the final -."
             );
             match read_stdin()? {
                 data if data.trim().is_empty() => bail!("Standard input is empty, so nothing was sent."),
@@ -47,7 +47,7 @@ fn has_input() -> bool {
 }
 
 fn read_stdin() -> Result<String> {
-    // Enough to tell a prompt at the limit, with its line end, from one over it.
+    // This is enough to tell a prompt that is exactly at the limit, plus its line ending, from one that is over it.
     const MAX_BYTES: usize = PROMPT_LIMIT + 8;
     let mut bytes = Vec::new();
     io::stdin().take(MAX_BYTES as u64).read_to_end(&mut bytes)?;

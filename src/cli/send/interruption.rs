@@ -1,4 +1,4 @@
-//! What ends `friday send` early: `--timeout`, Ctrl+C or SIGTERM.
+//! The events that end `friday send` early: `--timeout`, Ctrl+C and SIGTERM.
 
 use std::future::pending;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! What `friday send` prints: the answer as it comes, or at the end as JSON.
+//! The output of `friday send`. It prints the answer as it arrives or, with `--json`, all at once at the end.
 
 use std::io;
 use std::io::Write;
@@ -31,7 +31,7 @@ impl SendOutcome {
 pub struct Report {
     conversation: Option<ConversationId>,
     project: Option<Project>,
-    /// The answer so far, when it is kept for JSON.
+    /// The answer so far. It is `None` unless the output is JSON.
     answer: Option<String>,
     /// The titles of the approvals that were rejected because nobody was there.
     rejected: Vec<String>,
@@ -65,7 +65,7 @@ impl Report {
             return Ok(());
         }
         let mut out = io::stdout();
-        // A chunk can end between the two halves of a Windows line end.
+        // Drop a final carriage return, because a chunk can end in the middle of a Windows line ending.
         out.write_all(sanitize(text.strip_suffix('\r').unwrap_or(text)).as_bytes())?;
         out.flush()
     }

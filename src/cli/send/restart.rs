@@ -1,7 +1,7 @@
-//! What `friday send /kill` does after it has asked for the restart.
+//! The steps that `friday send /kill` takes after it has asked for the restart.
 //!
-//! A background process restarts from its own path. If this program is installed somewhere else, that brings the old
-//! version back, so this program then takes its place.
+//! The server restarts from its own path. If this program is installed somewhere else, that would bring the old version
+//! back, so this program then replaces the restarted server.
 
 use anyhow::{Result, bail};
 
@@ -25,10 +25,10 @@ pub async fn wait_for_restart(mut connection: Connection, paths: &Paths, connect
     ensure_this_program_runs(paths, connector).await
 }
 
-/// Restarts a process that understands nothing of this version but the handshake.
+/// Restarts a server of another version, with which this program can exchange only the handshake.
 pub async fn restart_other_version(paths: &Paths, connector: &Connector) -> Result<()> {
-    if let Some(core) = contact(paths, Intent::Restart).await? {
-        core.ended().await;
+    if let Some(server) = contact(paths, Intent::Restart).await? {
+        server.ended().await;
     }
     ensure_this_program_runs(paths, connector).await
 }
@@ -39,13 +39,13 @@ async fn ensure_this_program_runs(paths: &Paths, connector: &Connector) -> Resul
         Err(error) if error.is::<VersionMismatch>() => false,
         Err(error) => return Err(error),
     };
-    let Some(core) = contact(paths, Intent::Peek).await? else {
+    let Some(server) = contact(paths, Intent::Peek).await? else {
         return Ok(());
     };
-    if is_same_version && !runs_another_program(core.pid()) {
+    if is_same_version && !runs_another_program(server.pid()) {
         return Ok(());
     }
-    if !core.is_on_demand() {
+    if !server.is_on_demand() {
         let problem = format!("Friday restarted from another copy of the program. {HOW_TO_REPLACE}");
         if !is_same_version {
             bail!(problem);
@@ -53,8 +53,8 @@ async fn ensure_this_program_runs(paths: &Paths, connector: &Connector) -> Resul
         eprint_line(&problem);
         return Ok(());
     }
-    if let Some(core) = contact(paths, Intent::TakeOver).await? {
-        core.ended().await;
+    if let Some(server) = contact(paths, Intent::TakeOver).await? {
+        server.ended().await;
     }
     connector.connect().await.map(drop)
 }

@@ -1,4 +1,4 @@
-//! What to send, and where.
+//! Decides what `friday send` sends, and to which project or conversation.
 
 use anyhow::{Context, Result, bail};
 
@@ -64,7 +64,7 @@ async fn send(
         return Ok(SendResult::Unclear(ExitStatus::Usage));
     }
     let action = parse_action(text, args)?;
-    // These look at folders, which can be on a network disk that hangs.
+    // The next two steps run on another thread, because they read folders, which can be on a network disk that hangs.
     let info = {
         let paths = paths.clone();
         interruptions
@@ -141,7 +141,8 @@ fn parse_action(text: &str, args: &Args) -> Result<Action> {
     }
 }
 
-/// The active project, unless it has only just taken the place of the one that the user meant.
+/// Returns the active project. Fails if the previously active project has just gone missing, because the user meant
+/// that one.
 fn active_project(replica: &Replica, greeting: &Greeting, is_global: bool) -> Result<Project> {
     if !is_global && greeting.missing.iter().any(|missing| missing.was_active) {
         bail!("Nothing was sent, since it was meant for that project. Name another with --project.");
@@ -153,7 +154,7 @@ fn active_project(replica: &Replica, greeting: &Greeting, is_global: bool) -> Re
         .clone())
 }
 
-/// The request that gives the target a tab, for an action that needs one.
+/// Returns the request that opens a tab for the target, if the action needs one.
 fn opening(target: &Target, action: &Action) -> Option<Request> {
     let purpose = match (action.description().needs, target) {
         (Needs::AgentForPrompt, _) => Purpose::Prompt,
@@ -170,7 +171,7 @@ fn opening(target: &Target, action: &Action) -> Option<Request> {
     })
 }
 
-/// Says where it goes, on standard error and in the report.
+/// Prints the target's project on standard error, and records the target in the report.
 fn announce(exchange: &mut Exchange, target: &Target) {
     let replica = exchange.connection.replica();
     let (project, conversation) = match target {

@@ -1,4 +1,4 @@
-//! What a service keeps of the shell's environment. It gets almost none by itself.
+//! Chooses the shell's environment variables that are written into the service. A service gets almost none by itself.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::cli::log::LOG_VARIABLE;
 use crate::cli::output::eprint_line;
 
-/// These find the agent and its login, the network, and the same core as the terminal. None is secret.
+/// The variables that are always recorded. The service needs them to find the agent, its login, the network and the
+/// same state folder as the terminal. None is secret.
 const PLAIN: [&str; 19] = [
     LOG_VARIABLE,
     "HOME",
@@ -28,7 +29,7 @@ const PLAIN: [&str; 19] = [
     "NODE_EXTRA_CA_CERTS",
     "NODE_USE_ENV_PROXY",
 ];
-/// These can hold a password.
+/// The proxy variables. One is recorded only if it contains no user name or password.
 const PROXIES: [&str; 6] = [
     "HTTPS_PROXY",
     "https_proxy",
@@ -47,8 +48,8 @@ pub fn recorded() -> Vec<(&'static str, String)> {
     for (name, address) in PROXIES.into_iter().filter_map(set) {
         if address.contains('@') {
             eprint_line(&format!(
-                "{name} holds a login, so it is not recorded. Add it yourself: `systemctl --user edit friday`, or \
-                 `launchctl setenv` on macOS."
+                "{name} contains a login, so it is not saved in the service. Add it yourself with `systemctl --user edit \
+                 friday`, or with `launchctl setenv` on macOS."
             ));
         } else {
             recorded.push((name, address));
@@ -57,19 +58,20 @@ pub fn recorded() -> Vec<(&'static str, String)> {
     recorded
 }
 
-/// Version managers put a link on `PATH` that lasts only as long as the shell. Its target stays.
+/// Returns `PATH` with its temporary links resolved. Version managers add links that exist only as long as the shell,
+/// while their targets stay.
 fn lasting_path(path: &str) -> String {
     let runtime_dir = env::var_os("XDG_RUNTIME_DIR")
         .map(PathBuf::from)
         .filter(|dir| dir.is_absolute());
     let lasting = |dir: &str| {
-        let is_passing = dir.contains("fnm_multishell")
+        let is_temporary = dir.contains("fnm_multishell")
             || Path::new(dir).starts_with("/tmp")
             || runtime_dir
                 .as_ref()
                 .is_some_and(|runtime_dir| Path::new(dir).starts_with(runtime_dir));
         match Path::new(dir).canonicalize() {
-            Ok(target) if is_passing => target.to_string_lossy().into_owned(),
+            Ok(target) if is_temporary => target.to_string_lossy().into_owned(),
             _ => dir.to_owned(),
         }
     };

@@ -1,7 +1,7 @@
 //! The service's definition. This is the one place where text is escaped for a service manager.
 //!
-//! Both managers restart the core after a crash and after `/kill` (status 75), and leave it
-//! stopped after `friday stop` (status 0).
+//! Both managers restart the server after a crash and after `/kill` (status 75). They leave it stopped after `friday
+//! stop` (status 0).
 
 use anyhow::{Result, ensure};
 
@@ -28,7 +28,7 @@ impl Service {
             .collect();
         Ok(format!(
             "[Unit]\n\
-             Description=Friday's core\n\
+             Description=Friday's background process\n\
              StartLimitIntervalSec=0\n\
              \n\
              [Service]\n\
@@ -108,7 +108,7 @@ mod tests {
     }
 
     #[test]
-    fn the_managers_neither_stop_nor_slow_nor_silence_the_core() {
+    fn the_managers_neither_stop_nor_slow_nor_silence_the_server() {
         let service = Service {
             program: "/friday".into(),
             home: "/h".into(),

@@ -1,4 +1,5 @@
-//! The Telegram bridge's tables: who is paired, what came in, and what should go out. Their JSON is the bridge's own.
+//! The Telegram bot's tables: the paired users, the inbox and the outbox. The `telegram` module defines the JSON in
+//! them.
 
 pub mod topics;
 
@@ -10,21 +11,21 @@ use crate::model::{ConversationId, MessageId, ProjectId};
 use crate::util::time::Timestamp;
 
 const DAY: i64 = 86_400_000_000;
-/// Telegram delivers an unconfirmed update again for a day.
+/// How long a handled update is remembered. Telegram can deliver an unconfirmed update again for one day.
 const UPDATES_KEPT: i64 = 3 * DAY;
-/// How long a reply to one of the bot's messages finds that message's conversation.
+/// How long a sent message is kept. During this time, a reply to it reaches the message's conversation.
 const MESSAGES_KEPT: i64 = 90 * DAY;
 /// The SQL condition that a row of `telegram_messages` still has buttons. It is false if the content is not JSON.
 pub(super) const HAS_BUTTONS: &str =
     "iif(json_valid(content), json_array_length(content, '$.buttons') > 0, FALSE) IS TRUE";
 
-/// What a query gives, for callers that know no SQLite.
+/// The result of a query, under a name that callers can use without depending on SQLite.
 pub type QueryResult<T> = Result<T>;
 
 pub struct InboxRow {
     pub key: String,
     pub json: String,
-    /// An earlier core began to handle it.
+    /// True if an earlier run of the server began to handle this update.
     pub was_begun: bool,
 }
 
@@ -38,14 +39,14 @@ pub struct MessageRow {
     pub json: String,
 }
 
-/// Stored by its number.
+/// A message's priority in the outbox. The numbers are stored, so do not change them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Urgency {
     Question = 0,
     Reply = 1,
     #[default]
     InOrder = 2,
-    /// In order too, but a long backlog of these becomes a file.
+    /// The same priority as `InOrder`, but a long backlog of these messages is sent as one file.
     Foldable = 3,
 }
 
@@ -66,12 +67,12 @@ pub struct MessageVersion {
 
 #[derive(Clone, Debug)]
 pub enum TelegramWrite {
-    /// A bridge starts: drops what is old, and what belongs to another bot.
+    /// Runs when the bot starts. It deletes old rows, and rows that belong to a different bot.
     Begin {
         bot: String,
     },
     Pair(i64),
-    /// One user, or all.
+    /// Unpairs one user, or all users if it is `None`.
     Unpair(Option<i64>),
     Receive {
         key: String,
@@ -84,7 +85,8 @@ pub enum TelegramWrite {
     Finish {
         key: String,
     },
-    /// A new message or, under a key that exists, an edit. It replaces an edit that is still waiting.
+    /// Stores a new message or, if the key exists, an edit. An edit replaces any earlier edit that has not been sent
+    /// yet.
     Post(MessageRow),
     Delivered {
         id: MessageId,
@@ -94,7 +96,8 @@ pub enum TelegramWrite {
     },
     Cursor(ConversationId, Option<String>),
     ForgetCursors,
-    /// The file takes the place in the line of these messages, each at its version.
+    /// Replaces unsent messages by one file, which takes their place in the queue. A message that has been edited since
+    /// is still sent.
     Fold {
         file: MessageRow,
         folded: Vec<MessageVersion>,
@@ -143,7 +146,8 @@ impl TelegramWrite {
                 telegram_id,
                 at,
             } => {
-                // A message that changed meanwhile goes to the back of the line, so a stream cannot starve the rest.
+                // If the message changed during its delivery, it goes to the back of the queue. That way, a streaming
+                // answer cannot block the other messages.
                 let sql = "UPDATE telegram_messages AS this SET telegram_id = coalesce(?3, telegram_id), written = ?4,
                                due = iif(version = ?2, NULL,
                                    (SELECT max(due) + 1 FROM telegram_messages WHERE chat = this.chat AND due NOT NULL))
@@ -172,7 +176,7 @@ impl TelegramWrite {
     }
 }
 
-/// A message about a conversation that has been deleted meanwhile is dropped.
+/// Stores a message or an edit. Does nothing if the message's conversation has been deleted.
 fn post(
     db: &Database,
     MessageRow {
@@ -231,14 +235,14 @@ pub fn last_write(db: &Database, chat: i64) -> Result<Timestamp> {
     Ok(Timestamp(db.value(sql, [chat])?.unwrap_or_default()))
 }
 
-/// Picks one of a chat's messages.
+/// A way to find one message in a chat.
 #[derive(Clone)]
 pub enum MessageQuery {
     NextDue,
     Id(MessageId),
     Key(String),
     TelegramId(i64),
-    /// The latest about any project, of those before this one of Telegram's.
+    /// The latest message that is about a project and was sent before this Telegram message id.
     AboutProjectBefore(i64),
 }
 
@@ -256,7 +260,7 @@ pub fn message(db: &Database, chat: i64, query: MessageQuery) -> Result<Option<O
     }
 }
 
-/// The text that waits to be sent for the first time, in order.
+/// Returns the mirrored text messages that have never been sent, in the order of sending.
 pub fn foldable(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
     messages(
         db,

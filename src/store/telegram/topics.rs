@@ -1,4 +1,4 @@
-//! The topics of the bot's chats, and whose they are.
+//! The topics in the bot's chats, and the conversation that each belongs to.
 
 use rusqlite::{Params, Result, params};
 
@@ -11,13 +11,13 @@ pub struct Topic {
     pub thread: i64,
     pub conversation: ConversationId,
     pub name: String,
-    /// `None` once the conversation is deleted.
+    /// The conversation's project, or `None` if the conversation has been deleted.
     pub project: Option<ProjectId>,
 }
 
 #[derive(Clone, Debug)]
 pub enum TopicWrite {
-    /// A new topic, or a new name.
+    /// Stores a new topic, or a topic's new name.
     Put(Topic),
     Lose {
         chat: i64,
@@ -32,7 +32,7 @@ pub enum TopicWrite {
 impl TopicWrite {
     pub(super) fn apply(&self, db: &Database) -> Result<usize> {
         match self {
-            // The name can be the start of a prompt, which must not outlast its conversation.
+            // The name can be the start of a prompt, so it is not stored if the conversation has been deleted.
             Self::Put(Topic {
                 chat,
                 thread,
@@ -56,17 +56,18 @@ impl TopicWrite {
     }
 }
 
-/// A lost one too: Telegram has been wrong about that.
+/// Returns the topic with this thread id. That includes a topic that Telegram has reported as missing, because such
+/// reports can be wrong.
 pub fn at(db: &Database, chat: i64, thread: i64) -> Result<Option<Topic>> {
     Ok(topics(db, "chat = ?1 AND thread = ?2", [chat, thread])?.pop())
 }
 
-/// In every chat.
+/// Returns the conversation's topics in all chats, except for those that Telegram has reported as missing.
 pub fn of(db: &Database, conversation: ConversationId) -> Result<Vec<Topic>> {
     topics(db, "conversation = ?1 AND NOT is_lost", [conversation.0])
 }
 
-/// Those of conversations that are open, or deleted.
+/// Returns the topics that may need to be renamed or deleted, which are those of open and of deleted conversations.
 pub fn to_keep_up(db: &Database, chat: i64) -> Result<Vec<Topic>> {
     topics(
         db,

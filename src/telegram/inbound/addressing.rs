@@ -1,4 +1,4 @@
-//! Finding the conversation that a message outside Friday's topics is for.
+//! Finds the conversation that a message is meant for, if it was written outside Friday's topics.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -47,7 +47,8 @@ impl<'a> Addressing<'a> {
         self.choices.borrow_mut().insert(chat, Choice { chosen, active });
     }
 
-    /// Where a message may belong, the likeliest first. More than one means that it is unclear.
+    /// Returns the conversations that a message may be meant for, most likely first. If there are several, the user
+    /// must be asked.
     pub async fn candidates(
         &self,
         chat: i64,
@@ -58,7 +59,8 @@ impl<'a> Addressing<'a> {
         let active = self.shared.conversations.active();
         let mut others = match original {
             Some(original) => return vec![original.address().map_or(active, |address| self.pin(address))],
-            // A message whose confirmation was lost, or a very old one, could be about any.
+            // The user replied to a message that Friday cannot find, because it is very old or its delivery was never
+            // confirmed. It could be about any conversation.
             None if is_reply => self.shared.conversations.all_open().iter().map(Address::from).collect(),
             None => Vec::from_iter(self.in_view(chat, message).await),
         };
@@ -70,7 +72,8 @@ impl<'a> Addressing<'a> {
         others
     }
 
-    /// What the user had in front of them as they wrote, whatever has been sent since.
+    /// Returns the conversation that the user was looking at when they wrote `message`. Messages that the bot sent
+    /// later do not count.
     async fn in_view(&self, chat: i64, message: i64) -> Option<Address> {
         let latest = self
             .shared
@@ -82,13 +85,15 @@ impl<'a> Addressing<'a> {
             Some(switch) if latest.telegram_id <= Some(switch.message) => switch.destination,
             _ => self.pin(latest.address()?),
         };
-        // A tab that was cleared or closed leaves the user in its project.
+        // If that conversation has since been cleared or closed, and its project is active, the user means the active
+        // one.
         let has_left = self.shared.conversations.open_at(&address).is_none()
             && address.project == self.shared.conversations.active().project;
         if has_left { None } else { Some(address) }
     }
 
-    /// Names the conversation that an address leads to now, so that a button pressed later leads there too.
+    /// Replaces "the project's current conversation" by that conversation's id, so that a button still leads there if
+    /// it is pressed later.
     fn pin(&self, address: Address) -> Address {
         self.shared
             .conversations

@@ -1,4 +1,4 @@
-//! What a message means while a question is open.
+//! Decides what a message means while a question is open.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::model::{Meaning, Question, QuestionId, QuestionKind};
 pub enum Reading {
     Prompt,
     Answer(QuestionId),
-    /// Nothing is sent, and the user is told this.
+    /// Nothing is sent to the agent, and the user gets this advice instead.
     Advice(String),
 }
 
@@ -44,7 +44,8 @@ pub fn read(text: &str, open: &[Arc<Question>], replied_to: RepliedTo) -> Readin
         Meaning::Pick(_) if replied_to == RepliedTo::Question(question.id) => Reading::Answer(question.id),
         Meaning::Unclear if is_reply => Reading::Advice(question.ask_for_number()),
         Meaning::Unclear if !needs_consent => Reading::Prompt,
-        // A bare word that is no reply may have been written before the question came, so it allows nothing.
+        // A message that is not a reply may have been written before the question arrived, so it must not approve
+        // anything.
         Meaning::Pick(_) | Meaning::Unclear => {
             Reading::Advice("Nothing was sent. To answer, press a button of the question, or reply to it.".to_owned())
         }

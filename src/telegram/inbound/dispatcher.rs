@@ -1,4 +1,4 @@
-//! Passing a request to the core, and showing its reply.
+//! Passes requests to the server, and shows their replies.
 
 use std::convert::Infallible;
 use std::fs;
@@ -20,10 +20,10 @@ use crate::telegram::conversations::{Address, Titles};
 use crate::telegram::outbound::{Button, ButtonAction, Input, OutgoingMessage, SharedState, add_menu};
 use crate::telegram::render::{Style, Text, from_markdown};
 
-/// A command that waits for an agent or a check must not hold up the messages after it.
+/// The longest time that a slow request, such as one that waits for an agent or a check, delays the messages after it.
 const COMMAND_WAIT: Duration = Duration::from_secs(1);
 
-/// The user's message, or the one whose button they pressed.
+/// The message that caused a request. It is either the user's message, or the bot's message whose button they pressed.
 #[derive(Clone, Copy)]
 pub struct Trigger {
     pub place: ChatThread,
@@ -69,7 +69,7 @@ impl<'a> Dispatcher<'a> {
         &self.addressing
     }
 
-    /// For a message that the user was asked about.
+    /// Sends a message after the user has chosen its conversation, and remembers that choice.
     pub async fn send_as_chosen(&self, trigger: Trigger, input: Input) {
         self.addressing.record_choice(trigger.place.chat, input.address.clone());
         self.send(trigger, input).await;
@@ -96,7 +96,8 @@ impl<'a> Dispatcher<'a> {
         self.request(trigger, Request::To(target, action)).await;
     }
 
-    /// Gives it a tab beside the others, and leaves the active project alone.
+    /// Opens a tab for a closed conversation or project, without changing the active project. If that fails, it tells
+    /// the user and returns `None`.
     async fn reopen(&self, trigger: Trigger, address: &Address) -> Option<ConversationId> {
         let (request, noun) = match address.conversation {
             Some(conversation) => (Request::to(conversation, Action::Visit), "conversation"),
@@ -141,7 +142,7 @@ impl<'a> Dispatcher<'a> {
         self.show(trigger, subject, reply, follow_ups).await;
     }
 
-    /// Returns whether the question was still open.
+    /// Sends the answer to a question. Returns false if the question was no longer open.
     pub async fn answer(&self, chat: i64, answer: Request) -> bool {
         let conversation = answer.conversation();
         let is_taken = self.shared.conversations.ask(answer).await.outcome != Outcome::Failed;
@@ -151,7 +152,7 @@ impl<'a> Dispatcher<'a> {
         is_taken
     }
 
-    /// What the reply will be about.
+    /// Returns the project and conversation that the request's reply will be about.
     fn subject(&self, request: &Request) -> Option<Address> {
         match request.subject()? {
             Target::Conversation(id) => self
@@ -217,7 +218,8 @@ impl<'a> Dispatcher<'a> {
     fn message(&self, subject: Option<Address>, text: Text) -> OutgoingMessage {
         let message = OutgoingMessage::new(text);
         let Some(mut address) = subject else { return message };
-        // It may have been deleted, and nothing is kept of such a conversation or sent under its name.
+        // The conversation may have been deleted. Nothing may be stored or sent under the name of a deleted
+        // conversation.
         if address
             .conversation
             .is_some_and(|id| !self.shared.conversations.is_open(id))
@@ -276,7 +278,7 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
-    /// Whether what the conversation says shows in another topic than the one that the user is in.
+    /// Returns true if topics are on, and the user is not in this conversation's topic.
     async fn is_elsewhere(&self, place: ChatThread, conversation: ConversationId) -> bool {
         self.shared.topics.is_on()
             && self
@@ -287,7 +289,8 @@ impl<'a> Dispatcher<'a> {
                 .is_none_or(|topic| topic.conversation != conversation)
     }
 
-    /// Leaves the message empty where the answer itself is about to show.
+    /// Sets the text that tells the user what happened to their prompt. The text is empty if the answer is about to
+    /// appear in the same place.
     async fn describe_acceptance(&self, place: ChatThread, turn: TurnRef, message: &mut OutgoingMessage) {
         let timing = match turn.source {
             PromptSource::User(id) => self.shared.conversations.timing(turn.conversation, id),
@@ -315,7 +318,8 @@ impl<'a> Dispatcher<'a> {
         message.text = self.shared.conversations.words(remark);
     }
 
-    /// Posts text of a conversation that need not be open, under it, so that deleting that takes this too.
+    /// Posts text from a conversation, which may be closed. The message is stored under that conversation, so that
+    /// deleting the conversation also erases it.
     async fn post_from(
         &self,
         place: ChatThread,
@@ -341,7 +345,7 @@ impl<'a> Dispatcher<'a> {
                 Ok(part) => self.shared.outbox.defer(message.writes(&[place.chat], &[part])),
                 Err(error) => self.shared.outbox.say(
                     place,
-                    &format!("Cannot read \"{path}\" to send it: {error}. /export writes it again."),
+                    &format!("Cannot read \"{path}\" to send it: {error}. Run /export to write it again."),
                 ),
             }
         }
@@ -349,7 +353,7 @@ impl<'a> Dispatcher<'a> {
     }
 }
 
-/// Whether it is worth opening what was closed. Commands about the folder, or about nothing, are not.
+/// Returns true if a closed conversation or project must be opened for this action.
 fn needs_tab(action: &Action, address: &Address) -> bool {
     match action.description().needs {
         Needs::Nothing | Needs::Folder => false,
@@ -358,7 +362,7 @@ fn needs_tab(action: &Action, address: &Address) -> bool {
     }
 }
 
-/// Buttons for what would take typing after this command.
+/// Returns the buttons to show under the reply to `/diff`, which offer its other scopes.
 fn follow_ups(request: &Request) -> Vec<Button> {
     let Request::To(target, Action::Command(Command::Diff(DiffScope::Uncommitted))) = request else {
         return Vec::new();

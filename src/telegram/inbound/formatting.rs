@@ -1,4 +1,5 @@
-//! A message as Markdown. Telegram takes the marks out of what the user types, and sends them apart from the text.
+//! Converts a Telegram message to Markdown. Telegram removes the formatting marks that the user types, and sends them
+//! separately as "entities".
 
 use serde_json::Value;
 
@@ -13,7 +14,8 @@ pub fn from_entities(text: &str, entities: &[Entity]) -> String {
     marked(&units, 0, units.len(), &mut entities.as_slice())
 }
 
-/// The text from `at` to `end`, with the entities that start there, which it takes off the list.
+/// Returns the text from `at` to `end` as Markdown. It applies the entities that start in that range, and removes them
+/// from `entities`.
 fn marked(units: &[u16], mut at: usize, end: usize, entities: &mut &[&Entity]) -> String {
     let mut text = String::new();
     while let Some((entity, later)) = entities.split_first()
@@ -39,7 +41,8 @@ fn marked(units: &[u16], mut at: usize, end: usize, entities: &mut &[&Entity]) -
                 let url = entity.url.as_deref().unwrap_or_default();
                 text.push_str(&format!("[{inside}]({url})"))
             }
-            // The marks that the user typed for these, as in `__init__.py` or `a || b || c`.
+            // Restore the marks that the user typed. They may not be formatting at all, as in `__init__.py` or `a || b
+            // || c`.
             EntityKind::Italic => text.push_str(&format!("__{inside}__")),
             EntityKind::Spoiler => text.push_str(&format!("||{inside}||")),
             EntityKind::Strikethrough => text.push_str(&format!("~~{inside}~~")),
@@ -51,7 +54,7 @@ fn marked(units: &[u16], mut at: usize, end: usize, entities: &mut &[&Entity]) -
     text + &String::from_utf16_lossy(&units[at..end])
 }
 
-/// A block has its lines to itself.
+/// Appends a block, with newlines around it if it would otherwise share a line.
 fn push_block(text: &mut String, block: &str, is_line_end: bool) {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');

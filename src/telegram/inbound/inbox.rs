@@ -1,4 +1,4 @@
-//! Updates that are on disk, and have yet to be handled.
+//! The inbox, which stores updates from Telegram until they have been handled.
 
 use tokio::sync::watch;
 
@@ -11,7 +11,7 @@ use crate::telegram::tables::{Tables, from_json, to_json};
 pub struct WaitingUpdate {
     pub key: String,
     pub incoming: Incoming,
-    /// An earlier core began to handle it.
+    /// True if an earlier run of the server began to handle this update.
     pub was_begun: bool,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Inbox<'a> {
         }
     }
 
-    /// An update that was recorded before, even one that is finished, is left out.
+    /// Stores new updates. An update that was stored before is ignored, even if it has already been handled.
     pub async fn record(&self, updates: Vec<Update>) {
         if updates.is_empty() {
             return;
@@ -47,7 +47,7 @@ impl<'a> Inbox<'a> {
         self.changed.send_replace(());
     }
 
-    /// For an update that needs no more handling, should it come again.
+    /// Stores an update as already handled, so that it is ignored if Telegram delivers it again.
     pub async fn record_as_finished(&self, key: String) {
         let receive = TelegramWrite::Receive {
             key: key.clone(),
@@ -56,12 +56,12 @@ impl<'a> Inbox<'a> {
         self.tables.commit(vec![receive, TelegramWrite::Finish { key }]).await;
     }
 
-    /// Tells of the updates that come or are finished from now on.
+    /// Returns a receiver that is notified whenever an update is stored or finished.
     pub fn watch(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
 
-    /// The oldest first.
+    /// Returns the unfinished updates, oldest first. An update that cannot be read is marked as finished.
     pub async fn waiting(&self) -> Vec<WaitingUpdate> {
         let mut waiting = Vec::new();
         for InboxRow { key, json, was_begun } in self.tables.read(table::inbox).await {
@@ -81,7 +81,8 @@ impl<'a> Inbox<'a> {
         self.tables.commit(vec![TelegramWrite::Start { key, json: None }]).await;
     }
 
-    /// Begins an update that now holds the text of the `joined` ones too.
+    /// Marks `whole` as begun, stores its joined text, and marks the `joined` updates as finished, all in one
+    /// transaction.
     pub async fn begin_joined(&self, whole: &WaitingUpdate, joined: Vec<String>) {
         let mut writes: Vec<_> = joined.into_iter().map(|key| TelegramWrite::Finish { key }).collect();
         writes.push(TelegramWrite::Start {

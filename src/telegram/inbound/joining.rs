@@ -1,4 +1,5 @@
-//! Making one prompt of what Telegram delivers as several messages: a long paste, an album, forwards and their comment.
+//! Joins several Telegram messages into one prompt. This applies to a long paste, an album, and forwarded messages with
+//! their comment.
 
 use std::time::Duration;
 
@@ -9,11 +10,11 @@ use super::update::{IncomingMessage, UpdateKind};
 use crate::protocol::is_own_command;
 use crate::util::quote;
 
-/// Telegram cuts a long paste into messages of 4,096 units, or a little less to end at a line.
+/// Telegram splits a long paste into messages of 4,096 UTF-16 units, or a little less in order to end at a line.
 const FULL_MESSAGE: usize = 4096;
 const NEARLY_FULL: usize = 3500;
 const NEXT_PIECE_WAIT: Duration = Duration::from_millis(1500);
-/// A forward's comment comes first, and looks like any other message.
+/// The wait after an ordinary message. It may be a comment on a forwarded message, which arrives after the comment.
 const FORWARD_WAIT: Duration = Duration::from_millis(500);
 
 /// Adds to `first` the messages that continue it, and takes them out of the inbox.
@@ -51,11 +52,13 @@ pub async fn join(inbox: &Inbox<'_>, first: &mut WaitingUpdate) {
         deadline = Instant::now() + wait_after(&next).unwrap_or_default();
         last = next;
     }
-    // Fixed before it runs: joining differently after a crash would lose the difference.
+    // Store the result before it runs. After a crash, the messages could be joined differently, and some text would be
+    // lost.
     inbox.begin_joined(first, joined).await;
 }
 
-/// How long to wait for more. Nothing is added to a command.
+/// Returns how long to wait for a message that continues this one. Returns `None` for a voice note or a short command,
+/// which are never continued.
 fn wait_after(written: &IncomingMessage) -> Option<Duration> {
     if written.voice.is_some() {
         None
@@ -94,7 +97,7 @@ fn add(whole: &mut IncomingMessage, last: &IncomingMessage, next: &IncomingMessa
     whole.text.push_str(&next.text);
 }
 
-/// As Telegram counted them.
+/// Returns the message's length as Telegram counted it, in UTF-16 units and without the marks that Friday added.
 fn units(written: &IncomingMessage) -> usize {
     written.text.encode_utf16().count().saturating_sub(written.added_units)
 }

@@ -1,4 +1,5 @@
-//! From the phone to the core: the poller records updates in the inbox, and the router handles them.
+//! The direction from the phone to the server. The poller stores updates in the inbox, and the router and the handler
+//! of button presses take them from there.
 
 mod addressing;
 mod answers;

@@ -1,4 +1,4 @@
-//! Long polling. An update is confirmed only after it is on disk.
+//! Fetches updates by long polling. An update is confirmed to Telegram only after it is on disk.
 
 use std::cell::Cell;
 use std::convert::Infallible;
@@ -14,8 +14,9 @@ use crate::telegram::api::{Api, ApiError, Backoff, LONG_POLL};
 use crate::telegram::outbound::SharedState;
 use crate::telegram::status::TroubleSource;
 
-const WELCOME: &str = "Paired. What you write here goes to the active project; /project switches, and /help lists the \
-                       commands.\nTurns typed at the desk are copied here without a sound. /mirror off stops that for a project.";
+const WELCOME: &str = "Paired. Your messages here go to the active project. Send /project to switch projects, or /help \
+                       to list the commands.\nTurns that you start in the terminal are copied here silently. Send \
+                       /mirror off to stop that for a repository.";
 
 pub struct Poller<'a> {
     shared: &'a SharedState<'a>,
@@ -45,17 +46,19 @@ impl<'a> Poller<'a> {
                 Ok(next) => {
                     self.shared.status.clear(TroubleSource::Polling);
                     if next.is_none() && wait == LONG_POLL {
-                        // A server that does not hold the poll must not make this loop spin.
+                        // If the Bot API answers at once instead of waiting, this loop must not spin.
                         sleep_until(began + Duration::from_secs(1)).await;
                     }
-                    // An offset is sent only until it has confirmed, since ids can start again below it.
+                    // Each offset is used for only one successful poll, because Telegram can restart its ids at a lower
+                    // number.
                     offset = next;
                     wait = LONG_POLL;
                     backoff = Backoff::default();
                 }
                 Err(error) => {
                     self.shared.status.report_api_error(TroubleSource::Polling, &error);
-                    // A poll that does not wait shows at once that all is well; but it would not meet a second poller.
+                    // Retry without waiting, so that the error clears as soon as Telegram is back. But only a poll that
+                    // waits can detect a second poller.
                     wait = if error == ApiError::SecondPoller {
                         LONG_POLL
                     } else {
@@ -63,7 +66,8 @@ impl<'a> Poller<'a> {
                     };
                     let pause = backoff.after(&error);
                     if let ApiError::Outage(_) = error {
-                        // The press of a button is about to follow a message that has got through.
+                        // Retry as soon as a message is delivered, because the user may be about to press one of its
+                        // buttons.
                         _ = timeout(pause, self.shared.outbox.wait_for_delivery()).await;
                     } else {
                         sleep(pause).await;
@@ -73,7 +77,7 @@ impl<'a> Poller<'a> {
         }
     }
 
-    /// Returns the offset that confirms what it recorded.
+    /// Fetches and stores one batch of updates. Returns the offset that confirms them, or `None` if there were none.
     async fn poll(&self, api: &Api, offset: Option<i64>, wait: Duration) -> Result<Option<i64>, ApiError> {
         if !self.is_introduced.get() {
             self.introduce(api).await?;
@@ -119,7 +123,7 @@ impl<'a> Poller<'a> {
         self.inbox.record(allowed).await;
     }
 
-    /// Whether it came from a pairing link, and the core has let its user in.
+    /// Tries the message as the code of a pairing link. Returns true if the server has paired its sender.
     async fn pairs(&self, incoming: &Incoming) -> bool {
         let UpdateKind::Wrote(written) = &incoming.kind else {
             return false;

@@ -1,4 +1,4 @@
-//! Button presses. One counts only if it names a button that this chat's message still has.
+//! Handles button presses. A press counts only if its message is in the same chat and still has that button.
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -35,7 +35,7 @@ impl<'a> Presses<'a> {
         }
     }
 
-    /// Presses wait for no message, and for no other press's command.
+    /// Handles presses as they arrive. A press waits neither for messages nor for the command of an earlier press.
     pub async fn run(&self, inbox: &Inbox<'_>) -> Infallible {
         let mut claimed = HashSet::new();
         let mut under_way = FuturesUnordered::new();
@@ -75,7 +75,10 @@ impl<'a> Presses<'a> {
         }
     }
 
-    /// Returns what is left to do. Presses have to take turns here, so that a second finds its button used.
+    /// Acknowledges a press and uses up its button. Returns the remaining work, which may run beside that of other
+    /// presses.
+    ///
+    /// Calls must not overlap, so that a second press of a command's button finds the button used.
     async fn claim(&self, trigger: Trigger, press: &str, data: &str) -> Option<LocalBoxFuture<'_, ()>> {
         let chat = trigger.place.chat;
         let Some((mut message, button)) = self.pressed(chat, data).await else {
@@ -105,7 +108,8 @@ impl<'a> Presses<'a> {
         message.content.settle(&verdict);
         let mark_used = message.into_edit();
         match action {
-            // The core knows whether the question is open, and its decision takes the buttons away.
+            // The server decides whether the question is still open. The mirror removes the buttons when it sees the
+            // decision.
             ButtonAction::Request(answer) if matches!(answer.action(), Some(Action::Answer { .. })) => {
                 let is_taken = self.dispatcher.answer(chat, answer).await;
                 self.acknowledge(press, if is_taken { "" } else { EXPIRED });
@@ -118,7 +122,8 @@ impl<'a> Presses<'a> {
                 reveal_question(self.shared, chat, question).await;
                 None
             }
-            // A prompt's id keeps it from running twice, so it goes first and a crash cannot lose it.
+            // A prompt is sent before its button is marked as used, so that a crash cannot lose it. Its id keeps it
+            // from running twice.
             ButtonAction::Send(input) if !matches!(input.action(), Ok(Action::Command(_))) => {
                 self.acknowledge(press, "");
                 Some(Box::pin(async move {
@@ -140,7 +145,8 @@ impl<'a> Presses<'a> {
         }
     }
 
-    /// The message, and what names the button in it.
+    /// Returns the pressed message, and the part of `data` that identifies the button. Returns `None` if the message is
+    /// unknown or has no buttons left.
     async fn pressed<'d>(&self, chat: i64, data: &'d str) -> Option<(StoredMessage, &'d str)> {
         let (id, button) = data.split_once(':')?;
         let message = self
@@ -162,6 +168,7 @@ impl<'a> Presses<'a> {
     }
 }
 
+/// Awaits `work`, and keeps the futures in `others` running meanwhile.
 async fn while_driving<T>(others: &mut FuturesUnordered<impl Future<Output = ()>>, work: impl Future<Output = T>) -> T {
     let mut work = pin!(work);
     loop {

@@ -1,4 +1,4 @@
-//! Handling recorded messages in order, each once.
+//! Handles the messages in the inbox in order, each one once.
 
 use std::cell::RefCell;
 use std::convert::Infallible;
@@ -34,7 +34,8 @@ pub struct Router<'a> {
     inbox: &'a Inbox<'a>,
     dispatcher: &'a Dispatcher<'a>,
     paths: &'a Paths,
-    /// Keys of the updates that were waiting behind a command whose outcome a crash has hidden.
+    /// The keys of the updates that Friday asks about before it runs them. They are a command that a crash interrupted,
+    /// whose outcome is unknown, and the updates that were waiting behind it.
     doubtful: RefCell<Vec<String>>,
 }
 
@@ -54,7 +55,8 @@ impl<'a> Router<'a> {
         }
     }
 
-    /// A message waits for the presses before it, which may lead to where it is meant for.
+    /// Handles messages as they arrive. A message waits for earlier button presses, because a press can switch the
+    /// conversation that it goes to.
     pub async fn run(&self, api: &Api) -> Infallible {
         loop {
             let mut changes = self.inbox.watch();
@@ -98,7 +100,7 @@ impl<'a> Router<'a> {
             UpdateKind::Wrote(mut written) => {
                 written.text = without_bot_name(&written.text);
                 match parse_input(&written.text, written.prompt) {
-                    // A restart is all that `/kill` wanted.
+                    // The server has restarted since `/kill` began, so that command is done.
                     Ok(Action::Command(Command::Kill)) if was_begun => return,
                     Ok(Action::Command(_)) if was_begun => {
                         self.doubtful
@@ -128,7 +130,7 @@ impl<'a> Router<'a> {
             return;
         }
         let topic = self.shared.topics.at(place).await;
-        // In a topic, every message seems to reply to the one that began it.
+        // Telegram marks every message in a topic as a reply to the topic's first message. That is not a real reply.
         let reply_to = written
             .reply_to
             .filter(|original| topic.is_none() || Some(*original) != place.thread);
@@ -205,8 +207,10 @@ impl<'a> Router<'a> {
 
     async fn text_of(&self, api: &Api, place: ChatThread, written: &IncomingMessage) -> anyhow::Result<String> {
         let text = uploads::text_with_files(api, &self.paths.uploads(), written).await?;
-        let Some(note) = &written.voice else { return Ok(text) };
-        let spoken = voice::transcribe(api, self.paths, note).await?;
+        let Some(voice_note) = &written.voice else {
+            return Ok(text);
+        };
+        let spoken = voice::transcribe(api, self.paths, voice_note).await?;
         self.shared
             .outbox
             .reply(place, OutgoingMessage::new(Text::styled(Style::quote(), &spoken)));
@@ -216,7 +220,8 @@ impl<'a> Router<'a> {
         })
     }
 
-    /// The bot's message that the user replied to.
+    /// Returns the bot's message that the user replied to. If it is not found, this waits briefly for running
+    /// deliveries to be stored, and looks again.
     async fn original(&self, chat: i64, reply_to: Option<i64>) -> Option<StoredMessage> {
         let query = MessageQuery::TelegramId(reply_to?);
         if let Some(original) = self.shared.outbox.find(chat, query.clone()).await {
@@ -226,15 +231,17 @@ impl<'a> Router<'a> {
         self.shared.outbox.find(chat, query).await
     }
 
-    /// Returns false for an ordinary prompt.
+    /// Handles the text as an answer to a question. Returns false if it is an ordinary prompt, which the caller must
+    /// send.
     async fn try_as_answer(&self, trigger: Trigger, input: &Input, original: Option<StoredMessage>) -> bool {
         if original
             .as_ref()
             .is_some_and(|original| original.key().starts_with(CHOICE_KEY))
         {
-            self.shared
-                .outbox
-                .say(trigger.place, "Nothing was sent. That question takes only its buttons.");
+            self.shared.outbox.say(
+                trigger.place,
+                "Nothing was sent. Press one of the buttons to answer that question.",
+            );
             return true;
         }
         let Some(conversation) = input.address.conversation else {
@@ -303,7 +310,7 @@ impl<'a> Router<'a> {
     }
 }
 
-/// Telegram's menu can send `/project@some_bot`.
+/// Removes the bot's name from a command such as `/project@some_bot`, which Telegram's menu can send.
 fn without_bot_name(text: &str) -> String {
     let (word, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
     match word.split_once('@') {

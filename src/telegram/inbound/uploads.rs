@@ -15,7 +15,7 @@ use crate::util::quote;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 
-/// The message's text, with a mention of each of its files.
+/// Downloads the message's files, and returns its text with an `@` mention of each file.
 pub async fn text_with_files(api: &Api, uploads: &Path, written: &IncomingMessage) -> Result<String> {
     let mut text = written.text.clone();
     for (index, file) in written.files.iter().enumerate() {
@@ -29,7 +29,7 @@ pub async fn text_with_files(api: &Api, uploads: &Path, written: &IncomingMessag
     Ok(text)
 }
 
-/// Waits out an outage of a minute or so; later messages are waiting behind this one.
+/// Downloads a file. It retries an outage for only about a minute, because later messages wait behind this one.
 pub async fn download(api: &Api, file: &Attachment) -> Result<Vec<u8>> {
     let mut backoff = Backoff::default();
     for _ in 0..7 {

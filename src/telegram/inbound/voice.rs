@@ -1,4 +1,4 @@
-//! Turning a voice note into text, with the user's own command.
+//! Turns a voice note into text, by running the command that the user has configured.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -22,8 +22,8 @@ use crate::util::process::off_thread;
 use crate::util::text::{as_typed, excerpt};
 
 const NOT_SET_UP: &str = "Voice notes need a transcriber. Set `transcribe` under [telegram] in Friday's settings to a command \
-                          that gets the audio file as its last word, and prints the text. Friday's docs/telegram.md has one.";
-/// On top of three times the note's length.
+                          that gets the audio file as its last argument, and prints the text. See Friday's docs/telegram.md for an example.";
+/// The time that the transcriber gets in addition to three times the voice note's length.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub async fn transcribe(api: &Api, paths: &Paths, note: &VoiceNote) -> Result<String> {
@@ -67,7 +67,7 @@ async fn run(AgentCommand { program, arguments }: &AgentCommand, file: &Path, li
     let status = status?;
     let last_error = excerpt(errors.trim().lines().last().unwrap_or_default(), 300);
     ensure!(status.success(), "The transcriber failed ({status}). {last_error}");
-    // An agent would take a slash for the start of one of its own commands.
+    // Leading slashes are removed, because an agent would read them as the start of one of its commands.
     let text = as_typed(&output)
         .trim_start_matches(|c: char| c == '/' || c.is_whitespace())
         .trim_end()
@@ -79,7 +79,8 @@ async fn run(AgentCommand { program, arguments }: &AgentCommand, file: &Path, li
     Ok(text)
 }
 
-/// Enough to tell a text that is too long for a prompt.
+/// Reads the transcriber's output, up to twice the limit for a prompt. That is enough to detect a text that is too
+/// long.
 async fn read(pipe: Option<impl AsyncRead + Unpin>) -> String {
     let mut bytes = Vec::new();
     if let Some(pipe) = pipe
@@ -95,7 +96,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn one_that_hangs_is_stopped() {
+    async fn a_transcriber_that_hangs_is_stopped() {
         let hanging = "sh -c 'echo half; sleep 300'".parse().unwrap();
         let error = run(&hanging, "voice.ogg".as_ref(), Duration::ZERO).await.unwrap_err();
         assert_eq!(error.to_string(), "The transcriber was stopped after 0 seconds.");

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-/// Generic, so that an update whose [`Message`] cannot be read still tells where it came from.
+/// An update. It is generic over the message type, so that the sender can still be read from the [`Envelope`] if the
+/// [`Message`] is malformed.
 #[derive(Deserialize)]
 pub struct Update<M> {
     pub message: Option<M>,
@@ -26,7 +27,7 @@ pub struct Envelope {
     pub message_thread_id: Option<i64>,
     pub chat: Chat,
     pub from: Option<User>,
-    /// When it was sent in the name of a chat, `from` is only a stand-in.
+    /// Set if the message was sent on behalf of a chat. `from` is then not the real sender.
     pub sender_chat: Option<IgnoredAny>,
 }
 
@@ -59,7 +60,7 @@ pub struct Message {
     pub voice: Option<Voice>,
     pub media_group_id: Option<String>,
     pub reply_to_message: Option<Envelope>,
-    /// What a reply across topics answers.
+    /// The message that this one replies to, if that message is in another topic.
     pub external_reply: Option<ExternalReply>,
     pub quote: Option<Quote>,
     pub forward_origin: Option<ForwardOrigin>,
@@ -74,7 +75,8 @@ pub struct Message {
 }
 
 impl Message {
-    /// Telegram repeats these as a `document` or a `photo`, for older bots.
+    /// Returns true for an animation or a live photo. Telegram also sends these as a `document` or a `photo`, for older
+    /// bots.
     pub fn is_moving_picture(&self) -> bool {
         self.animation.is_some() || self.live_photo.is_some()
     }
@@ -88,7 +90,7 @@ impl Message {
             || self.write_access_allowed.is_some()
     }
 
-    /// The text, or else the caption.
+    /// Returns the message's text or, if it has none, its caption.
     pub fn words(&self) -> (&str, &[Entity]) {
         match &self.text {
             Some(text) => (text, &self.entities),
@@ -97,7 +99,7 @@ impl Message {
     }
 }
 
-/// Its place is counted in UTF-16 units.
+/// A formatted range of a message's text. `offset` and `length` count UTF-16 units.
 #[derive(Deserialize)]
 pub struct Entity {
     #[serde(rename = "type")]
@@ -120,14 +122,14 @@ pub enum EntityKind {
     Code,
     Pre,
     TextLink,
-    /// Stands for no marks, as a mention or a bare address.
+    /// Any entity that needs no Markdown marks, such as a mention or a plain URL.
     #[serde(other)]
     Unmarked,
 }
 
 #[derive(Deserialize)]
 pub struct RichMessage {
-    /// There are dozens of kinds, and Friday wants little but their text.
+    /// The blocks are left as JSON, because there are dozens of kinds and Friday needs little more than their text.
     pub blocks: Vec<Value>,
 }
 
@@ -162,7 +164,7 @@ pub struct Quote {
     pub entities: Vec<Entity>,
 }
 
-/// Each kind of origin has one of these fields.
+/// The author of a forwarded message. Each kind of origin has only one of these fields.
 #[derive(Deserialize)]
 pub struct ForwardOrigin {
     sender_user_name: Option<String>,

@@ -18,20 +18,21 @@ pub enum ButtonAction {
     Nothing,
 }
 
-/// A prompt or a command, as the user wrote it.
+/// A prompt or a command, as the user wrote it. Buttons store this as JSON, so change it only by adding fields that
+/// have a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     #[serde(flatten)]
     pub address: Address,
     pub id: PromptId,
     pub text: String,
-    /// It is a prompt, though it reads like a command.
+    /// True if the text must be sent as a prompt even if it looks like a command.
     #[serde(default)]
     pub is_literal: bool,
 }
 
 impl Input {
-    /// Fails with the reply to a command that is used wrongly.
+    /// Parses the text. If it is a command with wrong arguments, the error is the reply to show.
     pub fn action(&self) -> Result<Action, Box<Reply>> {
         if self.is_literal {
             return Ok(Action::Prompt(NewPrompt {

@@ -1,4 +1,5 @@
-//! Shrinking a long backlog: each conversation's waiting text becomes one file. The ends of its turns stay messages.
+//! Shortens a long backlog of unsent messages, by turning each conversation's unsent text into one file. The message
+//! that ends a turn is still sent as a message.
 
 use super::content::Content;
 use super::outbox::StoredMessage;
@@ -6,11 +7,11 @@ use crate::store::telegram::{MessageRow, MessageVersion, TelegramWrite, Urgency}
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::tables::to_json;
 
-/// Up to this many messages can go in one burst, so they are not worth a file.
+/// A backlog of up to this many messages can be sent in one burst, so it is left as it is.
 const SHORT_BACKLOG: usize = 15;
 const WORTH_A_FILE: usize = 3;
 
-/// `waiting` is in order.
+/// Returns the writes that replace a long backlog by files. `waiting` must be in the order of sending.
 pub fn fold(chat: i64, mut waiting: Vec<StoredMessage>) -> Vec<TelegramWrite> {
     if waiting.len() <= SHORT_BACKLOG {
         return Vec::new();
@@ -39,7 +40,7 @@ fn file_of(chat: i64, messages: &[StoredMessage]) -> Option<TelegramWrite> {
     let heading = escape(texts[0].lines().next().unwrap_or_default());
     let content = Content {
         html: format!(
-            "<b>{heading}</b>\nWhat was said meanwhile: {} messages, as one file.",
+            "<b>{heading}</b>\n{} messages were waiting to be sent, so they are in this file.",
             messages.len()
         ),
         file: Some(("meanwhile.txt".to_owned(), texts.join("\n\n"))),

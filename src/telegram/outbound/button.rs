@@ -38,7 +38,7 @@ fn shorten(label: &str) -> String {
     if label.is_empty() {
         return "…".to_owned();
     }
-    // Paths differ at their ends.
+    // A long path keeps its end, because that is where paths differ.
     if label.starts_with('/') && label.len() > LABEL_BYTES {
         return format!("…{}", &label[label.ceil_char_boundary(label.len() - LABEL_BYTES)..]);
     }

@@ -1,4 +1,5 @@
-//! What has happened in the core since the mirror last looked. However much that is, it takes little room.
+//! Collects what has changed in the server since the mirror last ran. Events are merged, so that a flood of them takes
+//! little memory.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -21,16 +22,16 @@ pub struct Announcement {
 
 #[derive(Default)]
 pub struct ChangeSet {
-    /// As they were when the bridge first heard of them.
+    /// The summaries of newly seen conversations, as they were when the bot first saw them.
     pub opened: HashMap<ConversationId, Summary>,
     pub changed: HashSet<ConversationId>,
     pub announcements: Vec<Announcement>,
-    /// What a command says while it works, which must not come after its reply.
+    /// Progress messages from running commands. They must be sent before the command's reply.
     pub notices: Vec<Announcement>,
     pub offers: Vec<(ConversationId, Reply)>,
-    /// There is more to it than text that was appended.
+    /// True if something other than appended text has changed.
     pub is_urgent: bool,
-    /// The core is leaving.
+    /// True if the server is stopping.
     pub is_last: bool,
 }
 
@@ -55,7 +56,7 @@ impl<'a> PendingChanges<'a> {
         self.pending.send_modify(|pending| self.add(pending, event));
     }
 
-    /// Waits for a change. Appended text alone waits until `text_due`.
+    /// Waits for changes and returns them. If the only change is appended text, this waits until `text_due`.
     pub async fn take(&self, text_due: Instant) -> ChangeSet {
         let mut pending = self.pending.subscribe();
         _ = timeout_at(text_due, pending.wait_for(|pending| pending.is_urgent)).await;
@@ -65,19 +66,20 @@ impl<'a> PendingChanges<'a> {
         self.pending.send_replace(ChangeSet::default())
     }
 
-    /// Has the mirror look at it again.
+    /// Makes the mirror look at this conversation again.
     pub fn mark_changed(&self, conversation: ConversationId) {
         self.pending
             .send_modify(|pending| _ = pending.changed.insert(conversation));
     }
 
-    /// The passage from `start` on, if it still grows and events have told all of it.
+    /// Returns the passage that begins at `start`, without reading the transcript. Returns `None` if the passage is
+    /// complete, or if some of its events were missed.
     pub fn growing_passage(&self, conversation: ConversationId, start: Seq) -> Option<Vec<Entry>> {
         let last = self.conversations.open(conversation)?.last;
         self.tails.borrow().get(&conversation)?.growing_passage(start, last)
     }
 
-    /// Runs `read`, and keeps what events have not told of the passage, so that it need not be read again.
+    /// Runs `read`, and caches the entries that no event has delivered, so that the passage need not be read again.
     pub async fn learn_from(
         &self,
         conversation: ConversationId,
@@ -125,7 +127,7 @@ impl<'a> PendingChanges<'a> {
                 pending.changed.insert(conversation);
             }
             ConnectionEvent::Snapshot { previous, greeting } => {
-                // Events were missed.
+                // A snapshot means that events were missed, so the cached entries may be out of date.
                 tails.clear();
                 pending.changed.extend(previous.iter().map(|summary| summary.id));
                 for summary in self.conversations.all_open() {
@@ -152,7 +154,8 @@ impl<'a> PendingChanges<'a> {
             ConnectionEvent::Closed { summary, reason } => {
                 tails.remove(&summary.id);
                 pending.changed.insert(summary.id);
-                // A project that vanishes closes all of its conversations for one reason.
+                // If a project's folder disappears, all of its conversations close with the same reason. Announce it
+                // once.
                 if let Some(reason) = reason
                     && pending
                         .announcements
@@ -165,7 +168,7 @@ impl<'a> PendingChanges<'a> {
                     });
                 }
             }
-            // A phone that has just been paired has yet to get the open questions.
+            // A phone may just have been paired, and it needs the open questions.
             ConnectionEvent::Health => pending
                 .changed
                 .extend(self.conversations.all_open().iter().map(|summary| summary.id)),

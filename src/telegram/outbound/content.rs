@@ -1,4 +1,4 @@
-//! One message as it should read.
+//! The content of one Telegram message.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,29 +11,31 @@ use crate::util::text::excerpt;
 const BUTTONS_PER_PAGE: usize = 8;
 pub const NEXT_PAGE: &str = "more";
 
-/// Stored as JSON, so change it only by adding.
+/// A message as it should appear in the chat. It is stored as JSON, so change it only by adding fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Content {
     pub html: String,
-    /// A file's name and text. The HTML is its caption.
+    /// The name and text of an attached file. If there is one, `html` is its caption.
     pub file: Option<(String, String)>,
     pub is_loud: bool,
     pub buttons: Vec<Button>,
     pub page: usize,
-    /// Where a reply goes, for a message that is stored under no conversation because it can quote several.
+    /// The conversation that receives the user's reply to this message. It is set only if the message can quote several
+    /// conversations, and is therefore stored under none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asked_in: Option<ConversationId>,
-    /// For an answer to the user: the topic that they wrote in, or 0 outside topics.
+    /// Set if this message answers the user. It is the thread id of the topic that they wrote in, or 0 outside topics.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asked_at: Option<i64>,
-    /// Its buttons only show or ask something, so a press leaves them.
+    /// True if the buttons stay after a press, because they only show something or ask a question.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keeps_buttons: bool,
 }
 
 impl Content {
-    /// The data of a button names the stored message, never a path or a command.
+    /// Returns the buttons of the current page. A button's data holds only the message's id and the button's index,
+    /// never a path or a command.
     pub fn keyboard(&self, id: MessageId) -> Keyboard {
         let pages = self.buttons.len().div_ceil(BUTTONS_PER_PAGE).max(1);
         let page = self.page % pages;
@@ -58,7 +60,7 @@ impl Content {
         keyboard
     }
 
-    /// Takes the buttons away, and says what came of them.
+    /// Removes the buttons, and appends `verdict`, which says what was chosen or why nothing can be.
     pub fn settle(&mut self, verdict: &str) {
         let verdict = split(&Text::styled(Style::italic(), &excerpt(verdict, 300)), "").concat();
         self.html = format!("{}\n\n{verdict}", self.html.trim_end());

@@ -1,4 +1,4 @@
-//! A menu of the core as buttons.
+//! Turns a menu from the server into buttons.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use super::button::Button;
 use super::message::OutgoingMessage;
 use crate::protocol::{Action, Choice, Menu, MenuKind, Request};
 
-/// Starts the key of a message that only its buttons can answer.
+/// The prefix of the key of a message that must be answered with its buttons, not with a typed reply.
 pub const CHOICE_KEY: &str = "choice/";
 
 pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, choices }: Menu) {
@@ -37,7 +37,7 @@ pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, choices }: Menu) {
     }
 }
 
-/// The last part of each path, and as many before it as tell it from the others.
+/// Returns a short name for each path: its last component, and as many parent folders as are needed to make it unique.
 pub fn project_names(paths: &[&str]) -> Vec<String> {
     let name = |path: &&str| {
         let mut ends = path.rmatch_indices('/').map(|(slash, _)| &path[slash + 1..]);

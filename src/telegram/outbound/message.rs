@@ -1,4 +1,4 @@
-//! Something to tell, which may take several messages.
+//! Text on its way to the phone, which may need several Telegram messages.
 
 use std::io;
 
@@ -13,17 +13,17 @@ use crate::telegram::tables::to_json;
 use crate::util::process::off_thread;
 use crate::util::text::{excerpt, head_and_tail};
 
-/// Text that needs more messages than this comes as a file.
+/// Text that needs more messages than this is sent as a file.
 const MAX_PARTS: usize = 4;
 const UPLOAD_LIMIT: usize = 45 << 20;
 
 #[derive(Default)]
 pub struct OutgoingMessage {
-    /// Writing the same key again edits the messages.
+    /// Identifies the message in its chat. Posting the same key again edits the message.
     pub key: String,
     pub project: Option<ProjectId>,
     pub conversation: Option<ConversationId>,
-    /// It can quote other conversations than its own, so deleting any of them has to clear it.
+    /// True if the message can quote other conversations than its own. Deleting any conversation must then erase it.
     pub quotes_others: bool,
     pub heading: String,
     pub text: Text,
@@ -31,15 +31,15 @@ pub struct OutgoingMessage {
     pub keeps_buttons: bool,
     pub is_loud: bool,
     pub urgency: Urgency,
-    /// As in [`Content`].
+    /// See [`Content::asked_at`].
     pub asked_at: Option<i64>,
 }
 
-/// One of its messages, ready to be stored.
+/// One of the Telegram messages of an [`OutgoingMessage`], ready to be stored.
 pub struct Part {
     key: String,
     json: String,
-    /// A backlog has to keep it.
+    /// True if this part must stay a message when a backlog is turned into a file.
     pub is_kept: bool,
 }
 
@@ -66,7 +66,7 @@ impl OutgoingMessage {
         self.asked_at = Some(place.thread.unwrap_or(0));
     }
 
-    /// The last has the message's own key, and the buttons.
+    /// Splits the text into Telegram messages. The last part gets the buttons and this message's own key.
     pub fn parts(&self) -> Vec<Part> {
         let mut parts = Vec::new();
         let mut texts = split(&self.text, &self.heading);
@@ -98,7 +98,8 @@ impl OutgoingMessage {
         parts
     }
 
-    /// For a text that grows: each of its messages keeps its key.
+    /// Makes a part of each text. A part's key depends only on its position, so a text that grows edits its earlier
+    /// messages.
     pub fn numbered_parts(&self, texts: Vec<String>) -> Vec<Part> {
         let part = |(index, html)| Part {
             key: format!("{}/{index}", self.key),
@@ -108,7 +109,7 @@ impl OutgoingMessage {
         texts.into_iter().enumerate().map(part).collect()
     }
 
-    /// A file can be large, so it is put together on another thread.
+    /// Makes a part that carries a file. `text` runs on another thread, because the file can be large.
     pub async fn file(
         &self,
         name: &str,

@@ -1,7 +1,7 @@
-//! Showing conversations on the phone.
+//! Copies conversations to the phone.
 //!
-//! What to send is read from the transcript, from a stored cursor on, so catching up after a crash is the same as
-//! keeping up. Only a passage that still grows is taken from events, to spare reading it again for each chunk.
+//! The mirror reads each transcript from a stored cursor onwards, so catching up after a crash needs no special code.
+//! Only a passage that is still growing is taken from events, to avoid reading it again for every chunk.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -26,21 +26,24 @@ use crate::telegram::conversations::{Address, Titles, heading};
 use crate::telegram::render::{Text, split};
 use crate::telegram::tables::{from_json, to_json};
 
-/// More text for a message that exists can wait: Telegram takes an edit a second at most.
+/// The pause between updates that only append text. A shorter one would not help, because Telegram allows at most one
+/// edit a second.
 const STREAM_PACE: Duration = Duration::from_millis(300);
 const BURST_PAUSE: Duration = Duration::from_millis(10);
 
-/// How far a conversation has been turned into messages. Stored as JSON, so change it only by adding.
+/// The point up to which a conversation has been turned into messages. It is stored as JSON, so change it only by
+/// adding fields.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Cursor {
     project: Project,
     /// The first entry of the passage that may still grow.
     start: Seq,
-    /// Who began the turn that the passage belongs to.
+    /// The kind of front end that started the passage's turn.
     origin: Origin,
-    /// How many messages the passage has had.
+    /// The number of Telegram messages that the passage has used so far.
     parts: usize,
-    /// For a conversation that was closed before a crash, of which the core says nothing.
+    /// The conversation's mirror setting. It is stored because the server does not report it for a conversation that
+    /// was closed before a crash.
     #[serde(default)]
     is_mirrored: bool,
 }
@@ -92,7 +95,7 @@ impl<'a> Mirror<'a> {
         self.changes.record(event);
     }
 
-    /// Returns when the core is leaving, and all that it said is in the outbox.
+    /// Mirrors every change. Returns when the server is stopping and its last changes are in the outbox.
     pub async fn run(&self) {
         let mut cursors: HashMap<ConversationId, Cursor> = HashMap::new();
         for (id, json) in self.shared.tables.read(table::cursors).await {
@@ -118,7 +121,8 @@ impl<'a> Mirror<'a> {
                     cursors.insert(*id, cursor);
                 }
             }
-            // Closed ones first: they are what came before a conversation that took their place.
+            // Closed conversations go first, because their text is older than that of any conversation that replaced
+            // them.
             let mut changed: Vec<_> = pending.changed.into_iter().collect();
             changed.sort_by_key(|id| (self.shared.conversations.is_open(*id), id.0));
             for id in changed {
@@ -161,7 +165,8 @@ impl<'a> Mirror<'a> {
 
     async fn update(&self, id: ConversationId, cursors: &mut HashMap<ConversationId, Cursor>) {
         let Some(cursor) = cursors.get_mut(&id) else { return };
-        // Before reading, so that the read has all of a closed conversation, and all that led to a question.
+        // Check these before reading the transcript. The read then includes the end of a closed conversation, and
+        // everything that led to a question.
         let is_closed = !self.shared.conversations.is_open(id);
         let questions = self.shared.conversations.questions(id);
         let outcome = self.catch_up(id, cursor, is_closed).await;
@@ -212,7 +217,7 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    /// The entries from `start` on: at least one whole passage, or all that there are.
+    /// Reads entries from `start` until it has a whole passage, or until the transcript ends.
     async fn read_passage(&self, conversation: ConversationId, start: Seq) -> anyhow::Result<Vec<Entry>> {
         let mut entries = Vec::new();
         let mut last = self
@@ -241,7 +246,8 @@ impl<'a> Mirror<'a> {
         Ok(entries)
     }
 
-    /// Shows the passage that `entries` begin with. Given its `length`, it is complete, and the cursor moves past it.
+    /// Returns the writes that show the first passage in `entries`. If `length` is given, the passage is complete, and
+    /// the cursor moves past it.
     async fn show_passage(
         &self,
         id: ConversationId,
@@ -256,7 +262,7 @@ impl<'a> Mirror<'a> {
         if let EntryKind::Prompt { origin, .. } = first.kind {
             cursor.origin = origin;
         }
-        // Why an agent could not start is said outside any turn, and matters to whoever is waiting for it.
+        // If an agent cannot start, the reason is a notice outside any turn. A user who waits on the phone must see it.
         let is_awaited_notice = matches!(first.kind, EntryKind::Notice(_)) && self.shared.typing.is_awaited(id);
         let closing = match last.kind {
             _ if length.is_none() => Vec::new(),
@@ -297,7 +303,8 @@ impl<'a> Mirror<'a> {
         let mut message = self.message(id, cursor, format!("{id}/{}", cursor.start), composed.text);
         message.urgency = Urgency::Foldable;
         let mut texts = split(&message.text, &message.heading);
-        // More text can change how earlier text parses, and so leave a message with nothing to show.
+        // More text can change how the earlier Markdown is parsed, so that fewer messages are needed. The extra
+        // messages then show "…".
         texts.resize(texts.len().max(cursor.parts), "…".to_owned());
         cursor.parts = texts.len();
         let mut parts = message.numbered_parts(texts);
@@ -314,7 +321,8 @@ impl<'a> Mirror<'a> {
         Ok(message.writes(&chats, &parts))
     }
 
-    /// The message that says how a turn ended and what it changed, where a passage has either and it is worth one.
+    /// Returns the writes for the message that says how a turn ended and what it changed. If the turn's text is shown,
+    /// that message is sent only if it notifies the user or has buttons.
     fn end_of_turn(&self, id: ConversationId, cursor: &Cursor, passage: &[Entry]) -> Vec<TelegramWrite> {
         let is_unseen = self
             .shared

@@ -1,4 +1,5 @@
-//! From the core to the phone: the mirror writes messages into the outbox, and the sender delivers them.
+//! The direction from the server to the phone. The mirror writes messages into the outbox, and the sender delivers
+//! them.
 
 mod action;
 mod backlog;

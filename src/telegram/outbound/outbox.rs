@@ -1,4 +1,4 @@
-//! The bot's messages as they should read: writing them, and finding them again.
+//! The outbox, which stores each of the bot's messages as it should appear in the chat.
 
 use tokio::sync::{Notify, watch};
 
@@ -17,7 +17,7 @@ pub struct StoredMessage {
     pub version: i64,
     pub telegram_id: Option<i64>,
     pub content: Content,
-    /// Without its JSON.
+    /// The rest of the row. Its `json` is empty, because it has been parsed into `content`.
     row: MessageRow,
 }
 
@@ -60,7 +60,7 @@ impl StoredMessage {
         })
     }
 
-    /// Stores what was changed in its content.
+    /// Returns the write that stores the changed `content`, so that the sender edits the message.
     pub fn into_edit(self) -> TelegramWrite {
         TelegramWrite::Post(MessageRow {
             json: to_json(&self.content),
@@ -78,9 +78,10 @@ pub struct Outbox<'a> {
     tables: Tables<'a>,
     conversations: &'a Conversations,
     changed: watch::Sender<()>,
-    /// A user wrote, so a chat that was unreachable may be back; or a question has come, which cannot wait for a long pause.
+    /// Ends the sender's pause after a failure. It is notified when a user writes, because the chat may be reachable
+    /// again, and when a question arrives, because a question must not wait long.
     retry: Notify,
-    /// A message got through, so an outage is over.
+    /// Notified when a message is delivered, which shows that an outage is over.
     delivered: Notify,
     calls_in_flight: watch::Sender<usize>,
 }
@@ -101,18 +102,19 @@ impl<'a> Outbox<'a> {
         self.defer(message.writes(chats, &message.parts()));
     }
 
-    /// Where the user wrote, and ahead of mirrored text.
+    /// Posts a message in the chat and topic where the user wrote. It is sent before any mirrored text.
     pub fn reply(&self, place: ChatThread, mut message: OutgoingMessage) {
         message.reply_at(place);
         self.post(&[place.chat], &message);
     }
 
-    /// A reply that is about no conversation.
+    /// Replies with a text that belongs to no conversation.
     pub fn say(&self, place: ChatThread, text: &str) {
         self.reply(place, OutgoingMessage::new(self.conversations.words(text)));
     }
 
-    /// Tells every phone. The text names the project, so only a conversation that shares it needs a heading.
+    /// Posts a text in every chat. The text already names the project, so it gets a heading only if the project has
+    /// several conversations.
     pub fn announce(&self, text: &str, address: Option<Address>, titles: Titles, urgency: Urgency) {
         let mut message = OutgoingMessage::new(self.conversations.words(text));
         if let Some(address) = address {
@@ -163,7 +165,7 @@ impl<'a> Outbox<'a> {
         self.tables.read(move |db| table::last_write(db, chat)).await
     }
 
-    /// There may be more to send, or more chats to send it to.
+    /// Wakes the sender, because there may be new messages or new chats.
     pub fn wake(&self) {
         self.changed.send_replace(());
     }
@@ -188,7 +190,7 @@ impl<'a> Outbox<'a> {
         self.delivered.notified().await;
     }
 
-    /// Runs a call to Telegram together with the write that records it.
+    /// Runs `call`, which should both call Telegram and store the result. [`Self::wait_for_calls`] waits for it.
     pub async fn in_flight<T>(&self, call: impl Future<Output = T>) -> T {
         self.calls_in_flight.send_modify(|calls| *calls += 1);
         let outcome = call.await;
@@ -196,7 +198,7 @@ impl<'a> Outbox<'a> {
         outcome
     }
 
-    /// After this, every message that the user can see is recorded.
+    /// Waits until no call is running. Every message that the user can see has then been stored as delivered.
     pub async fn wait_for_calls(&self) {
         _ = self.calls_in_flight.subscribe().wait_for(|calls| *calls == 0).await;
     }

@@ -1,12 +1,13 @@
-//! A passage is the run of entries that one growing text shows.
+//! Turns a passage into text. A passage is a run of consecutive transcript entries that the phone shows as one growing
+//! text.
 
 use crate::model::{Ending, Entry, EntryKind, Origin, Progress, PromptSource, Seq};
 use crate::telegram::render::{Style, Text, push_markdown};
 use crate::util::text::{excerpt, head_and_tail};
 
-/// This bounds the work of redoing one.
+/// The most entries in a passage. This limits the work of composing a passage again each time that it grows.
 pub const MAX_ENTRIES: usize = 30;
-/// A passage with more text than this comes as a file, after its start.
+/// If a passage has more text than this, only its start is shown, and the whole text follows as a file.
 pub const MAX_BYTES: usize = 12_000;
 
 pub struct Composed {
@@ -14,8 +15,8 @@ pub struct Composed {
     pub is_cut: bool,
 }
 
-/// How many entries the first passage has, once that is settled. A decision ends one, so that what
-/// follows an approval is shown below it.
+/// Returns the number of entries in the first passage, or `None` if that passage can still grow. A decision ends a
+/// passage, so that the text after an approval appears below the approval.
 pub fn length(entries: &[Entry]) -> Option<usize> {
     entries.iter().enumerate().find_map(|(index, entry)| match entry.kind {
         _ if index == MAX_ENTRIES => Some(index),
@@ -37,6 +38,8 @@ pub fn is_from_elsewhere(entry: &Entry) -> bool {
     }
 }
 
+/// Returns the text of a passage. A prompt from the phone is quoted only if there are several `readers`, because its
+/// author can already see it.
 pub fn compose(passage: &[Entry], readers: usize) -> Composed {
     let mut text = Text::default();
     let mut room = MAX_BYTES;
@@ -83,7 +86,7 @@ pub fn compose(passage: &[Entry], readers: usize) -> Composed {
         }
         if shown.len() < entry.text.len() {
             text.gap(2)
-                .push(Style::italic(), "… This is long, so all of it comes as a file.");
+                .push(Style::italic(), "… This is long, so the whole text follows as a file.");
             return Composed { text, is_cut: true };
         }
         room -= shown.len();
@@ -92,7 +95,8 @@ pub fn compose(passage: &[Entry], readers: usize) -> Composed {
     Composed { text, is_cut: false }
 }
 
-/// It has a message of its own, which must not wait behind a line for it.
+/// Returns the tool call that the passage's final decision is about. The passage leaves that call out, because the
+/// approval's own message shows it and must not wait for another write.
 fn call_asked_about(passage: &[Entry]) -> Option<Seq> {
     let EntryKind::Decision(_) = passage.last()?.kind else {
         return None;
@@ -103,7 +107,7 @@ fn call_asked_about(passage: &[Entry]) -> Option<Seq> {
         .map(|entry| entry.seq)
 }
 
-/// For the file that follows a passage that was cut.
+/// Returns the text of the file that is sent after a passage that was too long.
 pub fn whole_text(passage: &[Entry]) -> String {
     let shown = passage
         .iter()

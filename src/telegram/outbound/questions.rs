@@ -25,7 +25,8 @@ fn hidden_key(question: QuestionId) -> String {
     format!("{KEY_START}{question}/hidden")
 }
 
-/// A long question has several messages, whose keys start alike.
+/// Returns the question that a message's key belongs to. A long question has several messages, whose keys share a
+/// prefix.
 pub fn question_in_key(key: &str) -> Option<QuestionId> {
     key.strip_prefix(KEY_START)?
         .split('/')
@@ -35,7 +36,8 @@ pub fn question_in_key(key: &str) -> Option<QuestionId> {
         .map(QuestionId)
 }
 
-/// Where a turn's text is not shown, what is asked stays on the machine until the user wants it.
+/// Posts the questions in every chat. Unless the turn's text is shown, each is only a Show button, so that its text
+/// stays on this machine until the user asks for it.
 pub async fn show(shared: &SharedState<'_>, questions: &[Arc<Question>], shows_text: bool) {
     for question in questions {
         for chat in shared.conversations.allowed_users() {
@@ -66,7 +68,7 @@ async fn offer(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
     );
 }
 
-/// Does nothing if the question is no longer open, or this chat has it already.
+/// Posts a question with its options. Does nothing if the question is no longer open, or if this chat already has it.
 pub async fn reveal_question(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
     if stored(shared, chat, question_key(id)).await.is_some() {
         return;
@@ -103,7 +105,7 @@ pub async fn reveal_question(shared: &SharedState<'_>, chat: i64, id: QuestionId
     shared.outbox.post(&[chat], &message);
 }
 
-/// Takes the buttons away, on every phone, and says what was decided.
+/// Returns the edits that remove a question's buttons in every chat, and show the decision.
 pub async fn settle(shared: &SharedState<'_>, id: QuestionId, decision: &str) -> Vec<TelegramWrite> {
     let mut edits = Vec::new();
     for chat in shared.conversations.allowed_users() {
@@ -119,7 +121,7 @@ pub async fn settle(shared: &SharedState<'_>, id: QuestionId, decision: &str) ->
     edits
 }
 
-/// For the questions that went with the last core.
+/// Removes the buttons of questions that are no longer open, such as those that ended when the last server stopped.
 pub async fn settle_closed_questions(shared: &SharedState<'_>) {
     for chat in shared.conversations.allowed_users() {
         for mut message in shared.outbox.find_all(chat, table::questions_with_buttons).await {
@@ -153,7 +155,7 @@ fn describe(question: &Question, text: &mut Text) {
         describe_call(tool, text);
     }
     let advice = match question.kind {
-        QuestionKind::Words | QuestionKind::ChoiceOrWords => "Reply to this message to answer in words.",
+        QuestionKind::Words | QuestionKind::ChoiceOrWords => "Reply to this message to type your own answer.",
         QuestionKind::Approval => "Reply to this message to refuse, and say why.",
         QuestionKind::Choice | QuestionKind::Trust => return,
     };

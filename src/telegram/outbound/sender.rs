@@ -1,4 +1,5 @@
-//! Making each chat match the outbox: what needs the user first, at the pace that Telegram allows, through any outage.
+//! Sends and edits messages until each chat matches the outbox. Questions and replies go first. The sender keeps to
+//! Telegram's rate limits, and retries through any outage.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -74,7 +75,8 @@ impl<'a> Sender<'a> {
         }
     }
 
-    /// Starts no more calls, and waits for those under way, which a restart would otherwise repeat.
+    /// Stops starting new calls, and waits for the running ones. Otherwise, their messages would be sent again after a
+    /// restart.
     pub async fn close(&self) {
         self.is_closing.set(true);
         self.shared.outbox.wait_for_calls().await;
@@ -186,7 +188,8 @@ impl<'a> Sender<'a> {
 
     async fn deliver(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<(), ApiError> {
         let outcome = self.write(api, chat, message).await;
-        // With no chat there is nobody to keep messages for; and a refusal would only be repeated.
+        // These errors also count as delivered. If the chat does not exist, nobody can receive the message. If Telegram
+        // refused the message, it would refuse it again.
         if let Ok(_) | Err(ApiError::NoChat | ApiError::NoTopic | ApiError::Refused(_)) = outcome {
             let telegram_id = outcome.as_ref().ok().copied();
             let delivered = TelegramWrite::Delivered {
@@ -200,7 +203,7 @@ impl<'a> Sender<'a> {
         outcome.map(drop)
     }
 
-    /// Returns Telegram's id for the message.
+    /// Sends or edits the message, and returns Telegram's id for it.
     async fn write(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<i64, ApiError> {
         let content = &message.content;
         let written = match message.telegram_id {
@@ -214,7 +217,8 @@ impl<'a> Sender<'a> {
             Err(error @ (ApiError::Refused(_) | ApiError::NoTopic)) if content.file.is_none() => error,
             written => return written,
         };
-        // The user deleted the message, or Telegram minds some link: the text still has to arrive.
+        // The user may have deleted the message, or Telegram may have rejected a link in it. The text must still
+        // arrive.
         tracing::warn!("A message is sent again as plain text: {error}");
         sleep(WRITE_INTERVAL).await;
         self.send(api, chat, message, &escape(&strip_tags(&content.html))).await

@@ -1,4 +1,5 @@
-//! The newest entries of a running turn as events told them, so that a growing passage need not be read again.
+//! A cache of a running turn's newest entries. It is filled from events, so that a growing passage need not be read
+//! again.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -6,11 +7,12 @@ use super::passage;
 use super::passage::{MAX_BYTES, MAX_ENTRIES};
 use crate::model::{Entry, EntryKind, Seq};
 
-/// Holds only what a growing passage can show, so its size does not depend on an answer's.
+/// The cached entries of one conversation. It keeps only the text that a growing passage can show, so a long answer
+/// does not make it larger.
 #[derive(Default)]
 pub struct Tail {
     entries: BTreeMap<Seq, Entry>,
-    /// During a read, the entries that are not kept here and have grown since it began.
+    /// Set only during a read. It lists the entries that are not cached and that have grown since the read began.
     grown: Option<HashSet<Seq>>,
 }
 
@@ -53,7 +55,8 @@ impl Tail {
         self.grown = Some(HashSet::new());
     }
 
-    /// Takes the entries that events have not told from what was read since [`Self::begin_read`].
+    /// Adds the entries that were read since [`Self::begin_read`], unless they are already cached or may be out of
+    /// date.
     pub fn end_read(&mut self, entries: &[Entry]) {
         let Some(grown) = self.grown.take() else { return };
         if passage::length(entries).is_some() {
@@ -61,7 +64,7 @@ impl Tail {
         }
         for entry in entries {
             let can_show_more = entry.kind != EntryKind::Thought && entry.text.len() <= MAX_BYTES;
-            // There is no telling whether the read saw what was appended meanwhile.
+            // The read may or may not include the text that was appended while it ran.
             let may_be_stale = can_show_more && grown.contains(&entry.seq);
             if !may_be_stale && !self.entries.contains_key(&entry.seq) {
                 self.put(entry.clone());
@@ -69,8 +72,8 @@ impl Tail {
         }
     }
 
-    /// The passage from `start` to at least `last`. `None` if an entry of it was missed, or if it is complete, for
-    /// then its whole text may be needed.
+    /// Returns the passage from `start` to at least `last`. Returns `None` if one of its entries is not cached. Also
+    /// returns `None` if the passage is complete, because its whole text may then be needed.
     pub fn growing_passage(&self, start: Seq, last: Seq) -> Option<Vec<Entry>> {
         let mut entries = Vec::new();
         let mut next = start;
@@ -82,7 +85,8 @@ impl Tail {
     }
 }
 
-/// What is worth keeping of `text` after `kept` bytes: one character more than fits, which tells that it was cut.
+/// Returns the start of `text` that is worth caching when `kept` bytes are cached already. It goes one character past
+/// the limit, so that the passage can tell that the text was cut.
 fn showable(text: &str, kept: usize) -> &str {
     &text[..text.ceil_char_boundary((MAX_BYTES + 1).saturating_sub(kept))]
 }

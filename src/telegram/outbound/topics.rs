@@ -1,4 +1,4 @@
-//! A topic for each conversation, while the bot has Threaded Mode on.
+//! Gives each conversation a Telegram topic, if the bot has Threaded Mode on.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -16,12 +16,12 @@ use crate::telegram::conversations::Conversations;
 use crate::telegram::tables::Tables;
 use crate::util::text::{excerpt, one_line};
 
-/// No update tells that the mode was switched, so it is asked for again when it is needed.
+/// Telegram sends no update when Threaded Mode is switched. So Friday asks again if its last answer is older than this.
 const MODE_KNOWN_FOR: Duration = Duration::from_secs(10);
 /// How long Friday creates no topics in a chat after Telegram has refused a new one.
 const CREATION_PAUSE: Duration = Duration::from_secs(600);
 
-/// Where a message is to be sent.
+/// The place to send a message.
 #[derive(Clone, Copy)]
 pub enum Placement {
     /// In a topic that was there before, or outside topics.
@@ -39,7 +39,7 @@ impl Placement {
 }
 
 pub enum TopicChange {
-    /// The topic has its new name here.
+    /// Gives the topic the name in this value.
     Rename(Topic),
     Delete(Topic),
 }
@@ -85,13 +85,13 @@ impl<'a> Topics<'a> {
         self.learn_mode(api).await
     }
 
-    /// `None` outside topics, and in one that Friday did not make.
+    /// Returns the topic at this place. Returns `None` outside topics, and in a topic that Friday did not create.
     pub async fn at(&self, ChatThread { chat, thread }: ChatThread) -> Option<Topic> {
         let thread = thread?;
         self.tables.read(move |db| topics::at(db, chat, thread)).await
     }
 
-    /// Its topic, if it has one, and else outside topics.
+    /// Returns the conversation's topic. If it has none, returns the part of the chat that is outside topics.
     pub async fn place_of(&self, chat: i64, conversation: ConversationId) -> ChatThread {
         let mut thread = None;
         if self.is_on() {
@@ -104,7 +104,7 @@ impl<'a> Topics<'a> {
         ChatThread { chat, thread }
     }
 
-    /// Where a message is to be sent. This makes its conversation's topic, if it is time for one.
+    /// Returns the place to send a message. If the message's conversation needs a topic and has none, this creates one.
     pub async fn place_for(&self, api: &Api, chat: i64, message: &StoredMessage) -> Result<Placement, ApiError> {
         let outside = Placement::Existing(ChatThread { chat, thread: None });
         if let Content {
@@ -223,14 +223,15 @@ impl<'a> Topics<'a> {
             ),
         };
         match outcome {
-            // A refusal would only be repeated.
+            // A refused change counts as done, because Telegram would refuse it again.
             Ok(()) | Err(ApiError::NoTopic | ApiError::NoChat | ApiError::Refused(_)) => self.write(write).await,
             Err(error) => return Err(error),
         }
         Ok(())
     }
 
-    /// A title can be the start of a prompt, so it goes only where the desk's words do.
+    /// Returns the name for a conversation's topic. A title can be the start of a prompt, so it is used only if the
+    /// mirror is on.
     fn name(&self, summary: &Summary) -> String {
         let title = if summary.is_mirrored {
             summary.title().to_owned()

@@ -1,4 +1,4 @@
-//! Showing "typing" in a chat while a conversation that it waits for is working.
+//! Shows "typing" in a chat while a conversation that the chat waits for is working.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -13,12 +13,12 @@ use crate::model::{ConversationId, Group};
 use crate::telegram::api::{Api, ChatThread};
 use crate::telegram::conversations::Conversations;
 
-/// Telegram shows it for five seconds.
+/// Telegram shows "typing" for five seconds after each call.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(4500);
 
 pub struct Typing<'a> {
     conversations: &'a Conversations,
-    /// Each chat, with a conversation that it waits to hear from.
+    /// Pairs of a chat and a conversation whose answer that chat waits for.
     awaited: RefCell<HashSet<(i64, ConversationId)>>,
     began: Notify,
 }
@@ -52,7 +52,8 @@ impl<'a> Typing<'a> {
             let is_waiting = !self.awaited.borrow().is_empty();
             tokio::select! {
                 () = self.began.notified() => {}
-                // Only now, so that the mirror has had time to show why an awaited agent did not start.
+                // Idle conversations are forgotten only after this pause, so that the mirror has time to show why an
+                // agent did not start.
                 () = sleep(REFRESH_INTERVAL), if is_waiting => self.awaited.borrow_mut().retain(|(_, id)| self.is_working(*id)),
             }
         }

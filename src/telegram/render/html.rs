@@ -10,7 +10,7 @@ pub fn escape(text: &str) -> String {
         .replace('"', "&quot;")
 }
 
-/// The text of a message made here, without its tags.
+/// Returns the plain text of HTML that this module produced.
 pub fn strip_tags(html: &str) -> String {
     let text: String = html.split(['<', '>']).step_by(2).collect();
     text.replace("&lt;", "<")

@@ -1,4 +1,4 @@
-//! Markdown in the few styles that Telegram has: lists become lines, and tables become lists.
+//! Converts Markdown to the few styles that Telegram has. Lists become lines, and tables become lists.
 
 use pulldown_cmark::{CodeBlockKind, CowStr, Event, Tag, TagEnd};
 
@@ -36,10 +36,11 @@ pub fn push_markdown(text: &mut Text, source: &str) {
 
 struct Writer<'a> {
     text: &'a mut Text,
-    /// One for each open tag.
+    /// The style inside each open tag, innermost last.
     styles: Vec<Style>,
     lists: Vec<Option<u64>>,
-    /// For each open link, an address that Telegram would not take and that is written out instead.
+    /// One item for each open link. It is the link's address if Telegram would not accept it, in which case the address
+    /// is written after the link's text.
     addresses: Vec<Option<String>>,
     table: Option<Table>,
     after_marker: bool,
@@ -239,7 +240,7 @@ impl Writer<'_> {
     }
 }
 
-/// `None` for an address that Telegram would not make a link of.
+/// Parses a link's address. Returns `None` if Telegram would not accept it as a link.
 fn web_address(address: &str) -> Option<url::Url> {
     let url = url::Url::parse(address).ok()?;
     let has_domain = url.domain().is_some_and(|domain| domain.contains('.'));

@@ -1,5 +1,5 @@
-//! Text for Telegram. It is built as styled runs, and becomes HTML only once it is split, so
-//! every message is valid by itself.
+//! Formats text for Telegram. Text is built from styled runs, and becomes HTML only after it has been split into
+//! messages. That way, no tag is left open at the end of a message.
 
 mod html;
 mod markdown;

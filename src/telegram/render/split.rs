@@ -7,11 +7,13 @@ use super::style::{Block, Style};
 use super::text::Text;
 use crate::util::text::excerpt;
 
-/// Of the 4,096 UTF-16 units in a message, this leaves room for a heading and a verdict.
+/// The most UTF-16 units of text in one message. Telegram allows 4,096, and the rest is for a heading and for the
+/// outcome of a button press.
 const UNITS: usize = 3500;
 /// Telegram ignores formatting past 100 entities.
 const ENTITIES: usize = 90;
-/// Telegram refuses over 32 KiB of HTML, and escaping can take six bytes for a unit.
+/// The most bytes of link addresses in one message. Telegram refuses over 32 KiB of HTML, and the escaped text can take
+/// six bytes for each UTF-16 unit.
 const LINK_BYTES: usize = 6000;
 
 #[derive(Default)]
@@ -22,7 +24,8 @@ struct Chunk<'a> {
     link_bytes: usize,
 }
 
-/// The HTML of each message. Each starts with `heading` in bold, if there is one.
+/// Splits the text, and returns the HTML of each message. Unless `heading` is empty, each message starts with it in
+/// bold.
 pub fn split(text: &Text, heading: &str) -> Vec<String> {
     let mut chunks = Vec::new();
     let mut chunk = Chunk::default();
@@ -51,7 +54,7 @@ pub fn split(text: &Text, heading: &str) -> Vec<String> {
 }
 
 impl<'a> Chunk<'a> {
-    /// Takes as much of `run` as fits, and returns its length. An empty chunk always takes some.
+    /// Adds as much of `run` as fits, and returns the number of bytes added. An empty chunk always takes some.
     fn take(&mut self, style: &'a Style, run: &'a str) -> usize {
         let opens_block =
             style.block != Block::None && self.runs.last().is_none_or(|(last, _)| last.block != style.block);
@@ -103,7 +106,8 @@ impl<'a> Chunk<'a> {
     }
 }
 
-/// Code takes no other style, so inside a link it gives way to the link.
+/// Returns the HTML tags for a style. Telegram cannot combine code with other styles, so code inside a link is shown
+/// only as a link.
 fn inline_tags(style: &Style) -> Vec<&'static str> {
     if style.code && style.link.is_none() {
         return vec!["code"];
@@ -119,7 +123,8 @@ fn inline_tags(style: &Style) -> Vec<&'static str> {
         .collect()
 }
 
-/// Where to end `run`, at or before `limit`: after a line, else a word, else a grapheme.
+/// Returns where to cut `run`, at or before `limit`. It prefers the end of a line, then of a word, then of a grapheme.
+/// With `may_take_nothing`, it returns 0 instead of cutting a word.
 fn good_end(run: &str, limit: usize, may_take_nothing: bool) -> usize {
     let earliest = if may_take_nothing { 0 } else { limit / 2 };
     let after = |c| run[..limit].rfind(c).map(|at| at + 1).filter(|end| *end > earliest);

@@ -12,7 +12,7 @@ pub struct Style {
     pub block: Block,
 }
 
-/// Telegram's blocks do not nest.
+/// The kind of block that text is in. Telegram's blocks cannot be nested.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Block {
     #[default]

@@ -1,4 +1,4 @@
-//! Text as runs of one style each.
+//! Styled text, as a list of runs that each have one style.
 
 use super::style::{Block, Style};
 use crate::util::text::sanitize;
@@ -19,7 +19,7 @@ impl Text {
         &self.runs
     }
 
-    /// Drops the line end that closes a block of code.
+    /// Removes the final newline of a code block.
     pub(super) fn end_code_block(&mut self) {
         if let Some((
             Style {
@@ -49,7 +49,7 @@ impl Text {
         self.push(Style::default(), text)
     }
 
-    /// Makes sure that `count` line ends come before whatever is next, unless nothing came yet.
+    /// Adds newlines until the text ends with `count` of them. Does nothing if the text is empty.
     pub fn gap(&mut self, count: usize) -> &mut Self {
         self.gap_in(Block::None, count)
     }
@@ -75,8 +75,8 @@ impl Text {
         }
     }
 
-    /// Friday's own words. Paths are set as code, which also keeps Telegram from making commands of them.
-    /// `known` are paths that might not be recognised otherwise, because of their spaces.
+    /// Appends one of Friday's own messages. Paths are styled as code, which also keeps Telegram from showing them as
+    /// commands. `known` lists paths that might otherwise be missed because they contain spaces.
     pub fn words(&mut self, text: &str, known: &[&str]) -> &mut Self {
         let mut done = 0;
         let mut before = '\n';
@@ -106,7 +106,7 @@ impl Text {
         self.plain(&text[done..])
     }
 
-    /// The text without its styles, for a file.
+    /// Returns the text without its styles.
     pub fn to_plain(&self) -> String {
         self.runs.iter().map(|(_, run)| run.as_str()).collect()
     }

@@ -394,9 +394,15 @@ impl World {
             let run = Run::of(script);
             journal::note(&self.sandbox, format!("script {pid} ended: {run:?}"));
             let was_taken = run.code == 0
-                || ["held in", "Cancelled", "interrupted", "agent exited", "taken out"]
-                    .iter()
-                    .any(|sign| run.err.contains(sign));
+                || [
+                    "which is paused",
+                    "Cancelled",
+                    "interrupted",
+                    "agent exited",
+                    "taken out",
+                ]
+                .iter()
+                .any(|sign| run.err.contains(sign));
             if was_taken {
                 self.acknowledged.extend(mark);
             }

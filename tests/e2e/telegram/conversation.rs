@@ -27,7 +27,7 @@ fn a_switch_and_a_prompt_from_the_phone_are_in_the_terminal_later() {
 }
 
 #[test]
-fn clear_and_kill_answer_as_they_do_at_the_desk() {
+fn clear_and_kill_answer_as_they_do_in_the_terminal() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     bot.write("/project floaty").write("/clear").wait(&format!(
@@ -96,7 +96,7 @@ fn the_first_answer_to_an_approval_wins_and_both_sides_show_it() {
 }
 
 #[test]
-fn desk_turns_are_copied_silently_until_nobody_watches() {
+fn terminal_turns_are_copied_silently_until_nobody_watches() {
     let bot = Bot::start();
     let sandbox = bot.sandbox();
     let terminal = sandbox.start();
@@ -252,7 +252,7 @@ fn a_long_answer_is_split_and_a_very_long_one_is_a_file() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_growing_passage_is_not_read_again_for_each_chunk() {
-    // More than SQLite's cache holds, so that reading it shows in the core's count of bytes.
+    // The answer is larger than SQLite's cache, so reading it would show in the server's count of bytes read.
     const SIZE: usize = 5_000_000;
     let bot = Bot::start();
     let sandbox = daemon(&bot);
@@ -269,7 +269,7 @@ fn a_growing_passage_is_not_read_again_for_each_chunk() {
         sandbox.open_gate(gate);
         bot.wait(&format!("passed {gate}"));
     }
-    // A checkpoint and one late read may fall in between.
+    // The limit allows for a database checkpoint and one late read between the two counts.
     let read = bytes_read() - before;
     assert!(read < 3 * SIZE, "{read} bytes were read");
 }

@@ -70,10 +70,10 @@ fn a_crash_while_a_prompt_arrives_records_it_once() {
     for round in 0..12 {
         let core = sandbox.core_pid();
         bot.write(&format!("echo {round}"));
-        // Each round dies at a later point on the prompt's way.
+        // Each round kills the server at a later step of handling the prompt.
         std::thread::sleep(std::time::Duration::from_micros(round * round * 200));
         signal(core, rustix::process::Signal::KILL);
-        wait_until("the core to die", || !is_alive(core));
+        wait_until("the server to die", || !is_alive(core));
         sandbox.send(START, "/projects");
         sandbox.wait_for_row(&format!("SELECT 1 FROM prompts WHERE text = 'echo {round}'"));
     }
@@ -106,7 +106,7 @@ fn lasting_troubles_are_named_in_the_status_line_and_the_log() {
             "getUpdates",
             409,
             "Conflict: terminated by other getUpdates request",
-            "a second poller",
+            "another program uses",
         ),
         (
             "getUpdates",

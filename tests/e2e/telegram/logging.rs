@@ -25,7 +25,14 @@ fn log_at(level: Option<&str>) -> String {
 #[test]
 fn the_most_detailed_log_has_only_fridays_lines_and_no_text_or_token() {
     let log = log_at(Some("trace"));
-    assert!(log.contains("DEBUG friday::telegram"), "{log}");
+    for expected in [
+        "DEBUG friday::telegram",
+        "DEBUG friday::git",
+        "DEBUG friday::agent",
+        "session/prompt",
+    ] {
+        assert!(log.contains(expected), "{expected} in {log}");
+    }
     for line in log.lines() {
         assert!(line.contains(" friday::"), "{line}");
         assert!(!line.contains(PRIVATE) && !line.contains(SECRET), "{line}");

@@ -1,4 +1,4 @@
-//! What a message really says: formatting, forwards, and answers to approvals.
+//! The meaning of a message: formatting, forwards, and answers to approvals.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! The bridge, against a stand-in that fails the test if Telegram would refuse any call.
+//! Tests of the Telegram bot. They run against a stand-in that fails the test if Telegram would refuse any call.
 
 mod access;
 mod buttons;
@@ -17,7 +17,7 @@ mod whole_loop;
 use crate::support::bot::*;
 use crate::support::*;
 
-/// A running bridge that has greeted the phone, with no terminal.
+/// Starts Friday without a terminal, and waits until the bot has greeted the phone.
 fn daemon(bot: &Bot) -> Sandbox {
     let sandbox = bot.sandbox();
     sandbox.send(START, "/projects");

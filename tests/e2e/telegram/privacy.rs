@@ -1,4 +1,4 @@
-//! What stays on the machine while the mirror is off.
+//! The text that must stay on this machine while the mirror is off.
 
 use super::daemon;
 use crate::support::bot::{Bot, USER};

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// The sessions that got this prompt.
+/// Returns the sessions that received this prompt.
 fn sessions_of(sandbox: &Sandbox, prompt: &str) -> Vec<String> {
     let mut log = sandbox.agent_log("session/prompt");
     log.retain(|entry| entry["params"]["prompt"][0]["text"] == prompt);

@@ -3,7 +3,7 @@
 use crate::support::bot::{Bot, Fault, USER};
 use crate::support::*;
 
-/// Two conversations, with their threads.
+/// Opens two conversations, and returns the thread ids of their topics.
 fn two_topics(bot: &Bot) -> (Sandbox, i64, i64) {
     bot.state().has_topics = true;
     let sandbox = super::daemon(bot);

@@ -1,4 +1,4 @@
-//! What needs the user goes first, and the rest is quiet.
+//! Messages that need the user are sent first, and the others make no sound.
 
 use serde_json::json;
 
@@ -14,13 +14,13 @@ fn after_an_outage_an_approval_is_first_and_the_backlog_is_a_file_and_the_turns_
     sandbox.send(START, "tools 600 && echo last");
     sandbox.run(START, &["send", "--no-wait", "run make"]);
     sandbox.wait_for_row("SELECT 1 FROM telegram_messages WHERE key LIKE 'question/%'");
-    // A call that was under way has failed by the time of the next.
+    // When the next call arrives, any call that was already running has failed.
     let calls = bot.calls("sendMessage").len();
     wait_until("another try", || bot.calls("sendMessage").len() > calls + 1);
     bot.state().outage = None;
     bot.wait("finished");
     let messages = bot.state().messages.split_off(1);
-    // Of the 22, those that came after the backlog was folded stay messages.
+    // Some of the 22 arrive after the backlog has become a file, and those stay messages.
     assert!(
         messages[0].text.contains("$ make") && messages.len() < 10,
         "{messages:#?}"

@@ -1,4 +1,4 @@
-//! Steering, reviewing, undoing and landing, with thumbs.
+//! Steering, reviewing, undoing and landing from the phone.
 
 use super::daemon;
 use crate::support::bot::{Bot, USER};
@@ -16,14 +16,15 @@ fn a_turns_last_message_has_buttons_for_that_turn_alone() {
     bot.press_as(USER, &first, first.button("Undo").unwrap());
     bot.wait("no longer the latest");
     bot.press_as(USER, &second, second.button("Undo").unwrap());
-    bot.reply(&bot.wait("deletes b"), "yes").wait("takes only its buttons");
+    bot.reply(&bot.wait("deletes b"), "yes")
+        .wait("Press one of the buttons");
     bot.press("Undo");
     bot.wait("Undid");
     assert_eq!(sandbox.git(START, &["status", "--short"]), "?? a\n");
 }
 
 #[test]
-fn with_the_mirror_off_what_a_desk_turn_changed_stays_at_the_desk() {
+fn with_the_mirror_off_what_a_terminal_turn_changed_is_not_sent() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     sandbox.commit_all(START);
