@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
 use super::connection::{Connection, ConnectionEvent};
+use super::error::ConnectError;
 use super::handshake::{TIMEOUT, contact};
 use crate::model::Paths;
 use crate::protocol::wire::Intent;
@@ -33,54 +34,58 @@ impl Connector {
     }
 
     /// A connection whose replica is filled.
-    pub async fn connect(&self) -> Result<(Connection, Greeting)> {
+    pub async fn connect(&self) -> Result<(Connection, Greeting), ConnectError> {
         let mut connection = Connection::default();
         connection.attach(self.open_channel(Duration::ZERO).await?);
         let ConnectionEvent::Snapshot { greeting, .. } = connection.next().await else {
-            bail!("The core went away. Try again.");
+            return Err(ConnectError::Lost);
         };
         Ok((connection, greeting))
     }
 
     /// `wait` is how long a core that somebody else is starting may take to appear.
-    pub async fn open_channel(&self, wait: Duration) -> Result<Channel> {
+    pub async fn open_channel(&self, wait: Duration) -> Result<Channel, ConnectError> {
         let began = Instant::now();
         let mut pause = Duration::from_millis(1);
         let mut started: Option<Child> = None;
         loop {
-            if let Some(core) = contact(&self.paths, Intent::Attach).await?
-                && let Some(channel) = core.attach(&self.info).await?
+            if let Some(server) = contact(&self.paths, Intent::Attach).await?
+                && let Some(channel) = server.attach(&self.info).await?
             {
                 return Ok(channel);
             }
             if began.elapsed() > wait + TIMEOUT {
-                bail!(
-                    "The core did not start. See \"{}\", or run `friday serve` to watch it.",
-                    self.paths.log().display()
-                );
+                return Err(ConnectError::NotStarted { log: self.paths.log() });
             }
             // A core that lost the lock to another leaves quietly; the winner may be about to leave too.
-            if let Some(ended) = started.take_if(|core| !matches!(core.try_wait(), Ok(None))) {
-                let output = ended.wait_with_output().await?;
+            if let Some(ended) = started.take_if(|server| !matches!(server.try_wait(), Ok(None))) {
+                let output = ended
+                    .wait_with_output()
+                    .await
+                    .context("Cannot read why Friday's background process ended")?;
                 if output.status.code().is_some_and(|code| code != 0) {
-                    bail!("{}", String::from_utf8_lossy(&output.stderr).trim());
+                    return Err(anyhow!("{}", String::from_utf8_lossy(&output.stderr).trim()).into());
                 }
             } else if started.is_none() && began.elapsed() >= wait {
-                started = Some(self.start_core()?);
+                started = Some(self.start_server()?);
             }
             sleep(pause).await;
             pause = pause.mul_f32(1.15).min(Duration::from_millis(50));
         }
     }
 
-    fn start_core(&self) -> Result<Child> {
+    fn start_server(&self) -> Result<Child> {
         let mut command = Command::new(&self.program);
         command
             .args(["serve", "--on-demand"])
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
-        without_pipe_leaks(|| command.spawn())
-            .with_context(|| format!("Cannot start the core from \"{}\"", self.program.display()))
+        without_pipe_leaks(|| command.spawn()).with_context(|| {
+            format!(
+                "Cannot start Friday's background process from \"{}\"",
+                self.program.display()
+            )
+        })
     }
 }

@@ -5,12 +5,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use rustix::process::{Signal, kill_process};
 use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
+use super::error::{ConnectError, VersionMismatch};
 use crate::model::Paths;
 use crate::protocol::wire::{Handshake, HandshakeReply, Intent, Reader, Writer};
 use crate::protocol::{Channel, ClientInfo, Event, NumberedRequest, Snapshot, wire};
@@ -20,23 +20,15 @@ pub const TIMEOUT: Duration = Duration::from_secs(20);
 /// How many events may wait for the client before the core has to keep them.
 const EVENT_BUFFER: usize = 256;
 
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "The running core is Friday {0}, and this is Friday {this}. Restart the core with `friday send /kill`, or end \
-     it with `friday stop`; then start Friday again.",
-    this = wire::version()
-)]
-pub struct VersionMismatch(String);
-
 /// A core that has answered the handshake.
-pub struct RunningCore {
+pub struct RunningServer {
     reply: HandshakeReply,
     reader: Reader,
     writer: Writer,
 }
 
 /// Tells a running core what this client wants. `None` when no core is there.
-pub async fn contact(paths: &Paths, intent: Intent) -> Result<Option<RunningCore>> {
+pub async fn contact(paths: &Paths, intent: Intent) -> Result<Option<RunningServer>, ConnectError> {
     let socket = paths.socket()?;
     let handshake = async {
         let (mut reader, mut writer) = wire::split(connect(&socket, &paths.lock()).await?);
@@ -46,19 +38,20 @@ pub async fn contact(paths: &Paths, intent: Intent) -> Result<Option<RunningCore
                 intent,
             }])
             .await?;
-        io::Result::Ok(RunningCore {
+        io::Result::Ok(RunningServer {
             reply: reader.read().await?,
             reader,
             writer,
         })
     };
-    let stuck = || {
-        format!(
-            "The core does not answer. End the process that holds \"{}\".",
-            paths.lock().display()
-        )
-    };
-    Ok(timeout(TIMEOUT, handshake).await.ok().with_context(stuck)?.ok())
+    match timeout(TIMEOUT, handshake).await {
+        Ok(Ok(server)) => Ok(Some(server)),
+        Ok(Err(error)) => {
+            tracing::debug!("found no server: {error}");
+            Ok(None)
+        }
+        Err(_) => Err(ConnectError::NoAnswer { lock: paths.lock() }),
+    }
 }
 
 /// A core whose socket was deleted listens again on SIGURG, which every other program ignores.
@@ -73,7 +66,7 @@ async fn connect(socket: &Path, lock: &Path) -> io::Result<UnixStream> {
     }
 }
 
-impl RunningCore {
+impl RunningServer {
     pub fn pid(&self) -> u32 {
         self.reply.pid
     }
@@ -86,31 +79,37 @@ impl RunningCore {
         if self.reply.version == wire::version() {
             Ok(())
         } else {
-            Err(VersionMismatch(self.reply.version.clone()))
+            Err(VersionMismatch {
+                running: self.reply.version.clone(),
+            })
         }
     }
 
     /// For [`Intent::Peek`]. `None` when the core left meanwhile.
     pub async fn snapshot(mut self) -> Result<Option<Snapshot>, VersionMismatch> {
         self.check_version()?;
-        Ok(self.reader.read().await.ok())
+        Ok(self.reader.read().await.inspect_err(wire::log_end).ok())
     }
 
-    /// Waits until the core has gone.
+    /// Waits until the server has exited.
     pub async fn ended(mut self) {
+        // The server sends nothing more, so this read ends when the connection closes.
         _ = self.reader.read::<()>().await;
     }
 
-    /// For [`Intent::Attach`]. `None` when the core is leaving.
-    pub(super) async fn attach(mut self, info: &ClientInfo) -> Result<Option<Channel>> {
+    /// Completes an [`Intent::Attach`]. Returns `None` if the server is exiting.
+    pub(super) async fn attach(mut self, info: &ClientInfo) -> Result<Option<Channel>, VersionMismatch> {
         self.check_version()?;
-        _ = self.writer.write(&[info]).await;
-        let Ok(snapshot @ Event::Snapshot(_)) = self.reader.read().await else {
+        let exchange = async {
+            self.writer.write(&[info]).await?;
+            self.reader.read().await
+        };
+        let Ok(snapshot @ Event::Snapshot(_)) = exchange.await.inspect_err(wire::log_end) else {
             return Ok(None);
         };
         let (requests, outgoing) = mpsc::unbounded_channel();
         let (incoming, events) = mpsc::channel(EVENT_BUFFER);
-        incoming.try_send(snapshot)?;
+        incoming.try_send(snapshot).expect("a new channel has room");
         tokio::spawn(write_requests(self.writer, outgoing));
         tokio::spawn(read_events(self.reader, incoming));
         Ok(Some(Channel { requests, events }))
@@ -119,13 +118,18 @@ impl RunningCore {
 
 async fn write_requests(mut writer: Writer, mut requests: mpsc::UnboundedReceiver<NumberedRequest>) {
     let mut batch = Vec::new();
-    while requests.recv_many(&mut batch, 64).await > 0 && writer.write(&batch).await.is_ok() {
+    while requests.recv_many(&mut batch, 64).await > 0 {
+        if let Err(error) = writer.write(&batch).await {
+            return wire::log_end(&error);
+        }
         batch.clear();
     }
 }
 
 async fn read_events(mut reader: Reader, events: mpsc::Sender<Event>) {
-    while let Ok(event) = reader.read().await
-        && events.send(event).await.is_ok()
-    {}
+    while let Ok(event) = reader.read().await.inspect_err(wire::log_end) {
+        if events.send(event).await.is_err() {
+            return;
+        }
+    }
 }

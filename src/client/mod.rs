@@ -2,6 +2,7 @@
 
 mod connection;
 mod connector;
+mod error;
 mod follow;
 mod handshake;
 mod reconnect;
@@ -10,8 +11,9 @@ mod shared;
 
 pub use connection::{Connection, ConnectionEvent};
 pub use connector::Connector;
+pub use error::{ConnectError, VersionMismatch};
 pub use follow::{TurnEvent, TurnFollower};
-pub use handshake::{VersionMismatch, contact};
+pub use handshake::contact;
 pub use reconnect::{RESTART_WAIT, Reconnector};
 pub use replica::Replica;
 pub use shared::SharedConnection;

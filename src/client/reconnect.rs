@@ -8,6 +8,7 @@ use futures::future::LocalBoxFuture;
 
 use super::connection::{Connection, ConnectionEvent};
 use super::connector::Connector;
+use super::error::ConnectError;
 use crate::protocol::{Channel, LaunchMode, ShutdownReason};
 
 /// How long a restarting core, or its service manager, gets before a client starts one.
@@ -15,7 +16,7 @@ pub const RESTART_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Reconnector {
     connector: Connector,
-    attempt: Option<LocalBoxFuture<'static, Result<Channel>>>,
+    attempt: Option<LocalBoxFuture<'static, Result<Channel, ConnectError>>>,
     is_restarting: bool,
 }
 
@@ -35,7 +36,11 @@ impl Reconnector {
         if let Some(attempt) = &mut self.attempt {
             let channel = attempt.await;
             self.attempt = None;
-            connection.attach(channel?);
+            match channel {
+                Ok(channel) => connection.attach(channel),
+                Err(ConnectError::VersionMismatch(mismatch)) => return Err(mismatch.into()),
+                Err(error) => return Err(error.into()),
+            }
         }
         let event = connection.next().await;
         match event {

@@ -1,10 +1,11 @@
 //! The slash commands, for every front end.
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use crate::model::{AgentCommand, DiffScope, PromptId, UndoScope};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum Command {
     Project(String),
     PreviousProject,

@@ -1,6 +1,7 @@
 //! The one reply that each request gets.
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::command::NewPrompt;
 use super::request::Request;
@@ -12,7 +13,7 @@ pub struct Reply {
     pub outcome: Outcome,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum Outcome {
     #[default]
     Done,

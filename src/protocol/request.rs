@@ -1,6 +1,7 @@
 //! What a client asks of the core.
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::command::{Command, Name, NewPrompt};
 use crate::model::{
@@ -8,7 +9,7 @@ use crate::model::{
     Response, RevertTarget, SearchPosition, Seq, UndoScope,
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum Request {
     To(Target, Action),
     Open {
@@ -52,7 +53,7 @@ pub enum Target {
     Project(Project),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum Action {
     Prompt(NewPrompt),
     /// A `/word` that is not Friday's. It is a prompt if the agent offers it.
@@ -112,7 +113,7 @@ pub enum Preparation {
 }
 
 /// Something that cannot be undone, and that the user was asked about first.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum ConfirmedAction {
     Delete,
     Export {
@@ -240,6 +241,17 @@ impl Request {
 
     pub fn command(&self) -> Option<&Command> {
         self.action()?.command()
+    }
+
+    /// Returns a name for the log, such as `Prompt` or `Search`. It contains nothing that the user typed.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::To(_, Action::Command(command)) => command.into(),
+            Self::To(_, Action::Confirmed(action)) => action.into(),
+            Self::To(_, action) => action.into(),
+            Self::Trusting { request, .. } => request.kind(),
+            _ => self.into(),
+        }
     }
 
     pub fn target(&self) -> Option<&Target> {

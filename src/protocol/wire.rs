@@ -2,11 +2,12 @@
 
 use std::io;
 
+use futures::StreamExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::UnixStream;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
 /// The client's first line. Never change its form: it is how a new client stops an old core.
 #[derive(Serialize, Deserialize)]
@@ -42,32 +43,139 @@ pub fn version() -> String {
     format!("{}+{REVISION}", env!("CARGO_PKG_VERSION"))
 }
 
-pub struct Reader(Lines<BufReader<OwnedReadHalf>>);
-pub struct Writer(OwnedWriteHalf);
+/// The longest line that a reader accepts, so that a broken peer cannot fill the memory.
+///
+/// The largest real message holds what an agent sent in one line, which is at most 64 MiB. Escaping a control character
+/// for JSON takes six bytes, so this limit leaves room even for text that has nothing else.
+const MESSAGE_LIMIT: usize = 512 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
+/// After a message that is longer than this, the reader frees the buffer that it needed.
+const LARGE_MESSAGE_BYTES: usize = 1 << 20;
 
+/// Reads messages from any stream. Each message is one line of JSON.
+pub struct Reader(FramedRead<Box<dyn AsyncRead + Send + Unpin>, LinesCodec>);
+
+/// Writes messages to any stream, in the form that [`Reader`] reads.
+pub struct Writer(Box<dyn AsyncWrite + Send + Unpin>);
+
+/// Splits a socket. Dropping the writer tells the peer that no more messages will come.
 pub fn split(stream: UnixStream) -> (Reader, Writer) {
     let (reader, writer) = stream.into_split();
-    (
-        Reader(BufReader::with_capacity(1 << 16, reader).lines()),
-        Writer(writer),
-    )
+    (Reader::new(reader), Writer::new(writer))
 }
 
 impl Reader {
-    /// Safe to cancel: a line that was half read stays for the next call.
+    pub fn new(stream: impl AsyncRead + Send + Unpin + 'static) -> Self {
+        Self::with_limit(stream, MESSAGE_LIMIT)
+    }
+
+    fn with_limit(stream: impl AsyncRead + Send + Unpin + 'static, limit: usize) -> Self {
+        let codec = LinesCodec::new_with_max_length(limit);
+        Self(FramedRead::with_capacity(Box::new(stream), codec, BUFFER_BYTES))
+    }
+
+    /// Reads the next message. The error is `UnexpectedEof` if the stream has ended, and `InvalidData` if the line is
+    /// too long or is not a `T`. No error quotes the line, so errors can be logged.
+    ///
+    /// This is safe to cancel: a line that was partly read is kept for the next call.
     pub async fn read<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        let line = self.0.next_line().await?.ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok(serde_json::from_str(&line)?)
+        let line = match self.0.next().await {
+            Some(Ok(line)) => line,
+            Some(Err(LinesCodecError::Io(error))) => return Err(error),
+            Some(Err(LinesCodecError::MaxLineLengthExceeded)) => {
+                return Err(io::Error::new(io::ErrorKind::InvalidData, "a message is too long"));
+            }
+            None => return Err(io::ErrorKind::UnexpectedEof.into()),
+        };
+        if line.len() > LARGE_MESSAGE_BYTES {
+            let buffer = self.0.read_buffer_mut();
+            *buffer = buffer[..].into();
+            buffer.reserve(BUFFER_BYTES);
+        }
+        serde_json::from_str(&line).map_err(|error| {
+            let problem = format!("a message is not valid at column {}", error.column());
+            io::Error::new(io::ErrorKind::InvalidData, problem)
+        })
     }
 }
 
 impl Writer {
+    pub fn new(stream: impl AsyncWrite + Send + Unpin + 'static) -> Self {
+        Self(Box::new(stream))
+    }
+
+    /// Sends the messages in one write.
     pub async fn write<T: Serialize>(&mut self, messages: &[T]) -> io::Result<()> {
         let mut bytes = Vec::new();
         for message in messages {
             serde_json::to_writer(&mut bytes, message)?;
             bytes.push(b'\n');
         }
-        self.0.write_all(&bytes).await
+        self.0.write_all(&bytes).await?;
+        self.0.flush().await
+    }
+}
+
+/// Logs why a connection has ended. Only a message that cannot be read is a fault, because a peer may leave at any time.
+pub fn log_end(error: &io::Error) {
+    if error.kind() == io::ErrorKind::InvalidData {
+        tracing::warn!("closed a connection, because {error}");
+    } else {
+        tracing::debug!("a connection has ended: {error}");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn messages_arrive_whole_and_in_order_around_a_large_one() {
+        let (near, far) = tokio::io::duplex(BUFFER_BYTES);
+        let sent = [
+            "two\nlines".to_owned(),
+            "é".repeat(LARGE_MESSAGE_BYTES),
+            "last".to_owned(),
+        ];
+        let write = async { Writer::new(near).write(&sent).await.unwrap() };
+        let read = async {
+            let mut reader = Reader::new(far);
+            for message in &sent {
+                assert!(reader.read::<String>().await.unwrap() == *message);
+            }
+            assert_eq!(
+                reader.read::<String>().await.unwrap_err().kind(),
+                io::ErrorKind::UnexpectedEof
+            );
+        };
+        tokio::join!(write, read);
+    }
+
+    #[tokio::test]
+    async fn a_line_that_never_ends_is_refused() {
+        let mut reader = Reader::with_limit(tokio::io::repeat(b'x'), 1000);
+        assert_eq!(
+            reader.read::<String>().await.unwrap_err().to_string(),
+            "a message is too long"
+        );
+    }
+
+    #[tokio::test]
+    async fn a_cancelled_read_loses_nothing() {
+        let (mut near, far) = tokio::io::duplex(64);
+        let mut reader = Reader::new(far);
+        near.write_all(b"\"hel").await.unwrap();
+        assert!(reader.read::<String>().now_or_never().is_none());
+        near.write_all(b"lo\"\n").await.unwrap();
+        assert_eq!(reader.read::<String>().await.unwrap(), "hello");
+    }
+
+    #[tokio::test]
+    async fn an_error_does_not_quote_the_message() {
+        let error = Reader::new(&b"\"secret\"\n"[..]).read::<u32>().await.unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::InvalidData);
+        assert!(!error.to_string().contains("secret"));
     }
 }

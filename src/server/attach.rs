@@ -8,6 +8,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::spawn_local;
 use tokio::time::sleep;
 
+use super::effects::failures::log_failure;
 use super::effects::flush::announce_health;
 use super::effects::folders::check_open_folders;
 use super::effects::handle::Server;
@@ -74,7 +75,7 @@ pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedC
         for project in missing {
             state.navigation.add_missing(project);
         }
-        let (config, is_in_project) = looked.ok()?;
+        let (config, is_in_project) = log_failure("read the settings", looked)?;
         // A client refuses to start on bad settings, so the user has been told.
         if let Ok(config) = config {
             state.config = config;
@@ -90,7 +91,9 @@ fn suggest(state: &mut State, info: &ClientInfo, is_in_project: bool) -> Option<
         return None;
     }
     let dir = info.dir.as_ref()?;
-    let has_moved = state.navigation.note_launch(&info.enclosing.as_ref().unwrap_or(dir).id);
+    let has_moved = state
+        .navigation
+        .record_launch(&info.enclosing.as_ref().unwrap_or(dir).id);
     let active = state.navigation.active();
     match &info.enclosing {
         None if is_first_run(state) && !is_in_project => Some(Suggestion::ChildrenOf(dir.clone())),

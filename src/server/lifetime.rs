@@ -10,8 +10,9 @@ use tokio::time::{sleep, timeout};
 
 use super::effects::agents::{end_agents_in, warm_agent};
 use super::effects::checkpoints;
+use super::effects::failures::log_failure;
 use super::effects::flush::announce_health;
-use super::effects::folders::{check_open_folders, find_refuge, take_refuge};
+use super::effects::folders::{check_open_folders, find_fallback, go_to_fallback};
 use super::effects::handle::Server;
 use super::effects::sleep::{drop_overdue_timers, end_unused_spares, put_idle_agents_to_sleep};
 use super::effects::tasks::run_tasks;
@@ -81,12 +82,12 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
     check_open_folders(&server, project::probe).await;
     checkpoints::recover(&server).await?;
     if server.state().active_tab().is_none() {
-        let refuge = find_refuge(&server, None)
+        let fallback = find_fallback(&server, None)
             .await
             .context("No folder can be opened, not even /.")?;
         server.change(|state| {
             state.navigation.start_over();
-            take_refuge(state, refuge, None)
+            go_to_fallback(state, fallback, None)
         });
     }
     // A client that started the core brings its own environment in a moment.
@@ -107,9 +108,11 @@ fn restore_tabs(state: &mut State, rows: Vec<TabRow>) {
         conversation: stored,
     } in rows
     {
-        let (id, project) = (stored.id, stored.project.clone());
-        let is_landing_place = project == state.navigation.default_dir().id && project == *state.navigation.active();
-        if !state.projects.is_chosen(&project) && !is_landing_place {
+        let id = stored.id;
+        let project = stored.project.clone();
+        let is_active_default_dir =
+            project == state.navigation.default_dir().id && project == *state.navigation.active();
+        if !state.projects.is_chosen(&project) && !is_active_default_dir {
             state.store.defer(vec![Write::Tab(id, None)]);
             continue;
         }
@@ -192,7 +195,7 @@ pub async fn shut_down(server: &Server, exit: Exit) {
         }
     });
     // In case waiting for the agents is cut short. A failure is logged below.
-    _ = server.store().flush().await;
+    log_failure("save before stopping the agents", server.store().flush().await);
     let reason = if exit == Exit::Stop {
         ShutdownReason::Stopped
     } else {

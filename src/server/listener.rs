@@ -14,6 +14,7 @@ use tokio::task::spawn_local;
 use tokio::time::sleep;
 
 use super::attach::{AttachedClient, attach_from_outside};
+use super::effects::failures::log_expected_failure;
 use super::effects::handle::Server;
 use super::handlers::restart;
 use super::state::lifecycle::Exit;
@@ -56,7 +57,8 @@ impl Listener {
             tokio::select! {
                 accepted = self.socket.accept() => admit(accepted.map(|(stream, _)| stream), server).await,
                 _ = socket_missed.recv() => {
-                    if let Ok(listener) = server.paths().socket().and_then(Self::bind_at) {
+                    let bound = server.paths().socket().and_then(Self::bind_at);
+                    if let Some(listener) = log_expected_failure("make the socket again", bound) {
                         self = listener;
                     }
                 }
@@ -78,7 +80,8 @@ async fn admit(accepted: io::Result<UnixStream>, server: &Server) {
     let owner = rustix::process::getuid().as_raw();
     match accepted {
         Ok(stream) if stream.peer_cred().is_ok_and(|peer| peer.uid() == owner) => {
-            spawn_local(serve_client(stream, server.clone()));
+            let serve = serve_client(stream, server.clone());
+            spawn_local(async { serve.await.inspect_err(wire::log_end) });
         }
         Ok(_) => tracing::warn!("refused a client of another user"),
         Err(error) => {
@@ -88,7 +91,7 @@ async fn admit(accepted: io::Result<UnixStream>, server: &Server) {
     }
 }
 
-async fn serve_client(stream: UnixStream, server: Server) -> Result<()> {
+async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
     let (mut reader, mut writer) = wire::split(stream);
     let Handshake { version, intent } = reader.read().await?;
     let on_demand = server.state().lifecycle.launch_mode() == LaunchMode::OnDemand;
@@ -103,7 +106,7 @@ async fn serve_client(stream: UnixStream, server: Server) -> Result<()> {
         Intent::Attach | Intent::Peek if version != wire::version() => return Ok(()),
         Intent::Peek => {
             let snapshot = server.state().snapshot(Greeting::default());
-            return Ok(writer.write(&[snapshot]).await?);
+            return writer.write(&[snapshot]).await;
         }
         Intent::Attach => {
             let client = attach_from_outside(&server, reader.read().await?).await;
@@ -112,7 +115,7 @@ async fn serve_client(stream: UnixStream, server: Server) -> Result<()> {
                 return Ok(());
             }
             let send_events = client.send_events(async |events| {
-                writer.write(&events).await.ok()?;
+                writer.write(&events).await.inspect_err(wire::log_end).ok()?;
                 events
                     .iter()
                     .all(|event| !matches!(event, Event::Shutdown(_)))
@@ -129,16 +132,24 @@ async fn serve_client(stream: UnixStream, server: Server) -> Result<()> {
             return Ok(());
         }
         Intent::Stop => server.change(|state| state.lifecycle.leave(Exit::Stop)),
-        Intent::Restart => restart(&server).await?,
+        Intent::Restart => {
+            // The reason is not logged, because an error in the settings can quote a secret.
+            if restart(&server).await.is_err() {
+                tracing::warn!(
+                    "refused to restart, because the settings are invalid or the newest text cannot be saved"
+                );
+                return Ok(());
+            }
+        }
         Intent::TakeOver if on_demand => server.change(|state| state.lifecycle.make_way()),
         Intent::TakeOver => return Ok(()),
     }
     // The client learns that the core has gone when this connection closes.
-    Ok(reader.read::<()>().await?)
+    reader.read::<()>().await
 }
 
 async fn take_requests(reader: &mut Reader, client: &AttachedClient) {
-    while let Ok(request) = reader.read().await {
+    while let Ok(request) = reader.read().await.inspect_err(wire::log_end) {
         client.submit(request);
     }
 }

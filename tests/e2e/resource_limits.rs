@@ -190,7 +190,7 @@ fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
     });
     sandbox
         .run(START, &["send", "hello"])
-        .fails_with("The running core is Friday 0.0.1+0");
+        .fails_with("The background process is Friday 0.0.1+0");
     assert_eq!(
         [&["stop"][..], &["send", "/kill"]].map(|args| sandbox.run(START, args).code),
         [0, 0]

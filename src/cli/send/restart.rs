@@ -6,7 +6,7 @@
 use anyhow::{Result, bail};
 
 use crate::cli::output::eprint_line;
-use crate::client::{Connection, ConnectionEvent, Connector, RESTART_WAIT, VersionMismatch, contact};
+use crate::client::{ConnectError, Connection, ConnectionEvent, Connector, RESTART_WAIT, contact};
 use crate::model::Paths;
 use crate::protocol::LaunchMode;
 use crate::protocol::wire::Intent;
@@ -36,8 +36,8 @@ pub async fn restart_other_version(paths: &Paths, connector: &Connector) -> Resu
 async fn ensure_this_program_runs(paths: &Paths, connector: &Connector) -> Result<()> {
     let is_same_version = match connector.open_channel(RESTART_WAIT).await {
         Ok(_) => true,
-        Err(error) if error.is::<VersionMismatch>() => false,
-        Err(error) => return Err(error),
+        Err(ConnectError::VersionMismatch(_)) => false,
+        Err(error) => return Err(error.into()),
     };
     let Some(server) = contact(paths, Intent::Peek).await? else {
         return Ok(());
@@ -56,5 +56,6 @@ async fn ensure_this_program_runs(paths: &Paths, connector: &Connector) -> Resul
     if let Some(server) = contact(paths, Intent::TakeOver).await? {
         server.ended().await;
     }
-    connector.connect().await.map(drop)
+    connector.connect().await?;
+    Ok(())
 }

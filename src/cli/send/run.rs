@@ -11,7 +11,7 @@ use super::restart::{restart_other_version, wait_for_restart};
 use crate::cli::client_info::client_info;
 use crate::cli::lookup;
 use crate::cli::output::{ExitStatus, eprint_line};
-use crate::client::{Connector, Replica, VersionMismatch};
+use crate::client::{ConnectError, Connector, Replica};
 use crate::config::Config;
 use crate::model::{AgentCommand, ConversationId, Origin, Paths, Project, PromptId};
 use crate::protocol::{
@@ -85,8 +85,9 @@ async fn send(
 
     let is_kill = action.command() == Some(&Command::Kill);
     let connector = Connector::new(paths.clone(), info)?;
-    let (connection, greeting) = match interruptions.guard(connector.connect()).await {
-        Err(error) if error.is::<VersionMismatch>() && is_kill => {
+    let connected = interruptions.guard(async { Ok(connector.connect().await) }).await?;
+    let (connection, greeting) = match connected {
+        Err(ConnectError::VersionMismatch(_)) if is_kill => {
             report.add_line("Restarting…")?;
             interruptions.guard(restart_other_version(paths, &connector)).await?;
             return Ok(SendResult::Ended(SendOutcome::Done));

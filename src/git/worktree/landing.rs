@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::base::{
     base_branch, branch_commit, current_branch, is_default_branch, may_be_unnamed_default, recorded_base,
@@ -13,7 +13,7 @@ use super::comparison::{Comparison, summaries};
 use super::list::list;
 use super::merged::PastMerge;
 use super::notes::WorktreeNotes;
-use super::obstacle::Obstacle;
+use super::obstacle::{LandingError, Obstacle};
 use super::rebase::{Method, Rebase, is_interrupted, rebase_file};
 use super::rewrite::Rewrite;
 use super::stack::pass_on_base;
@@ -59,36 +59,29 @@ pub enum BranchFate {
 }
 
 impl Landing {
-    /// Works out what landing the worktree at `top` would do, and changes nothing. The error can be an [`Obstacle`].
-    pub fn plan(main: &Path, top: &Path) -> Result<Self> {
+    /// Works out what landing the worktree at `top` would do, and changes nothing.
+    pub fn plan(main: &Path, top: &Path) -> Result<Self, LandingError> {
         let git = Git::at(top);
         let changes = uncommitted(top)?;
-        ensure!(!is_interrupted(top), Obstacle::Interrupted(changes));
-        ensure!(rebase_file(top, "orig-head").is_none(), Obstacle::Rebasing);
+        if is_interrupted(top) {
+            return Err(Obstacle::Interrupted(changes).into());
+        }
+        if rebase_file(top, "orig-head").is_some() {
+            return Err(Obstacle::Rebasing.into());
+        }
         let branch = branch_to_land(top);
         let base = base_branch(top, branch.as_deref())?;
         let notes = WorktreeNotes::of(top);
         if let Some(branch) = &branch {
-            ensure!(
-                !is_default_branch(git, branch),
-                "Not landed: {branch} is the default branch, which Friday never lands or deletes. \
-                 To remove only this worktree, run /worktree remove."
-            );
-            ensure!(
-                !may_be_unnamed_default(git, branch, &notes),
-                "Not landed: {branch} may be the default branch, which Friday never lands or deletes. \
-                 If another branch is the default, name it with `git config init.defaultBranch NAME`."
-            );
-            ensure!(
-                *branch != base,
-                "This worktree is on {base} itself, so there is nothing to land."
-            );
+            check_may_land(git, branch, &base, &notes)?;
         }
-        ensure!(changes.is_empty(), Obstacle::Uncommitted(changes));
+        if !changes.is_empty() {
+            return Err(Obstacle::Uncommitted(changes).into());
+        }
 
         let comparison = Comparison::of_checkout(git, top, branch.as_deref(), &base)?;
         if let Some(rewrite) = Rewrite::find(&comparison)? {
-            bail!(rewrite);
+            return Err(rewrite.into());
         }
         let past_merge = comparison.past_merge();
         let commits = match past_merge {
@@ -137,8 +130,8 @@ impl Landing {
 
     /// Puts the branch's own commits on top of the base, and returns the commit of the base that they are now on.
     ///
-    /// If this fails, the branch is unchanged. The error can be an [`Obstacle`].
-    pub fn rebase(&mut self, env: &Environment) -> Result<String> {
+    /// If this fails, the branch is unchanged.
+    pub fn rebase(&mut self, env: &Environment) -> Result<String, LandingError> {
         self.check_unchanged()?;
         // The base may have moved since the landing was planned.
         let git = Git::for_user(&self.top, env);
@@ -165,12 +158,16 @@ impl Landing {
     }
 
     /// Makes sure that the commit that lands is the one that was shown and checked.
-    fn check_unchanged(&self) -> Result<()> {
+    fn check_unchanged(&self) -> Result<(), LandingError> {
         let changes = uncommitted(&self.top)?;
-        ensure!(changes.is_empty(), Obstacle::Uncommitted(changes));
+        if !changes.is_empty() {
+            return Err(Obstacle::Uncommitted(changes).into());
+        }
         let is_same =
             Git::at(&self.top).commit("HEAD").as_ref() == Some(&self.head) && branch_to_land(&self.top) == self.branch;
-        ensure!(is_same, "The branch changed during the landing. Run /land again.");
+        if !is_same {
+            return Err(anyhow!("The branch changed during the landing. Run /land again.").into());
+        }
         Ok(())
     }
 
@@ -193,7 +190,7 @@ impl Landing {
     }
 
     /// Moves the base from `onto` to the branch. Returns false if the base is no longer at `onto`.
-    pub fn fast_forward(&mut self, onto: &str, env: &Environment) -> Result<bool> {
+    pub fn fast_forward(&mut self, onto: &str, env: &Environment) -> Result<bool, LandingError> {
         self.check_unchanged()?;
         let checkout = self.base_checkout()?;
         if self.base_commit()? != onto {
@@ -259,4 +256,23 @@ fn branch_to_land(top: &Path) -> Option<String> {
         let branch = WorktreeNotes::of(top).landed?;
         (branch_commit(git, &branch)? == git.commit("HEAD")?).then_some(branch)
     })
+}
+
+/// Fails for a branch that Friday must never land.
+fn check_may_land(git: Git, branch: &str, base: &str, notes: &WorktreeNotes) -> Result<()> {
+    ensure!(
+        !is_default_branch(git, branch),
+        "Not landed: {branch} is the default branch, which Friday never lands or deletes. \
+                 To remove only this worktree, run /worktree remove."
+    );
+    ensure!(
+        !may_be_unnamed_default(git, branch, notes),
+        "Not landed: {branch} may be the default branch, which Friday never lands or deletes. \
+                 If another branch is the default, name it with `git config init.defaultBranch NAME`."
+    );
+    ensure!(
+        branch != base,
+        "This worktree is on {base} itself, so there is nothing to land."
+    );
+    Ok(())
 }

@@ -39,7 +39,7 @@ pub use landing::{BranchFate, Landing};
 pub use list::{Worktree, check_same_repository, list};
 pub use merged::{Changes, PastMerge};
 pub use notes::WorktreeNotes;
-pub use obstacle::{Obstacle, Resolution};
+pub use obstacle::{LandingError, Obstacle, Resolution};
 pub use rebase::{Method, abort_rebase};
 pub use removal::{files_lost_on_removal, remove};
 pub use state::describe_state;

@@ -1,5 +1,19 @@
 //! The problems that stop a landing, and that the user or the agent can fix.
 
+use super::rewrite::Rewrite;
+
+/// The reason why a step of a landing failed.
+#[derive(Debug, thiserror::Error)]
+pub enum LandingError {
+    /// Friday can offer the user a way to continue.
+    #[error(transparent)]
+    Obstacle(#[from] Obstacle),
+    #[error(transparent)]
+    Rewrite(#[from] Rewrite),
+    #[error(transparent)]
+    Other(#[from] anyhow::Error),
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Obstacle {
     #[error("These changes are not committed:\n{0}")]

@@ -5,13 +5,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 
 use super::base::current_branch;
 use super::comparison::Comparison;
 use super::merge::{Merge, merge, tree_of};
 use super::notes::WorktreeNotes;
-use super::obstacle::{Obstacle, Resolution};
+use super::obstacle::{LandingError, Obstacle, Resolution};
 use super::reflog::{LANDING_REBASE, Reflog};
 use super::submodules;
 use crate::git::checkout::{git_dir, read_small_file};
@@ -43,9 +43,8 @@ pub struct Rebase<'a> {
 }
 
 impl Rebase<'_> {
-    /// Puts the branch on its base. If this fails, the worktree and its branch are unchanged. The error can be an
-    /// [`Obstacle`].
-    pub fn run(&self) -> Result<Rebased> {
+    /// Puts the branch on its base. If this fails, the worktree and its branch are unchanged.
+    pub fn run(&self) -> Result<Rebased, LandingError> {
         let tree = self.merged_tree()?;
         WorktreeNotes::update(self.top, |notes| {
             notes.rebasing = Some(self.comparison.head.clone());
@@ -55,7 +54,7 @@ impl Rebase<'_> {
         if rebased.is_err() {
             abort_rebase(self.main, self.top, self.env)?;
         }
-        rebased
+        Ok(rebased?)
     }
 
     fn git(&self) -> Git<'_> {
@@ -68,13 +67,14 @@ impl Rebase<'_> {
     }
 
     /// Returns the tree that the base must have after the landing.
-    fn merged_tree(&self) -> Result<String> {
+    fn merged_tree(&self) -> Result<String, LandingError> {
         let Comparison { head, base, starts, .. } = self.comparison;
         let Some(start) = starts.first() else {
-            bail!(
+            return Err(anyhow!(
                 "Not landed: this branch shares no commit with {}. Rebase it yourself first.",
                 base.name
-            );
+            )
+            .into());
         };
         let files = match merge(self.git(), &base.commit, starts, head)? {
             Merge::Clean(tree) => return Ok(tree),
@@ -87,11 +87,12 @@ impl Rebase<'_> {
         } else {
             Resolution::Rebase
         };
-        bail!(Obstacle::Conflict {
+        Err(Obstacle::Conflict {
             base: base.name.clone(),
             files,
             resolution,
-        })
+        }
+        .into())
     }
 
     fn move_branch(&self, tree: &str) -> Result<Rebased> {

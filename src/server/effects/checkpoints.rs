@@ -113,6 +113,13 @@ async fn stop_if_cancelled<T>(
     }
 }
 
+/// Removes the checkpoint of a prompt that was not sent after all.
+pub async fn abandon(server: &Server, project: &ProjectId, checkpoint: TurnCheckpoint) -> Result<()> {
+    let _lock = CheckoutLock::take(server, project).await?;
+    let turn = checkpoint.turn;
+    off_thread(move || turn.abandon()).await?
+}
+
 /// Gives the checkpoint to the tab whose turn is starting.
 pub fn attach(
     state: &mut State,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use tokio::time::timeout;
 
+use super::failures::log_failure;
 use super::flush::close_tab;
 use super::handle::Server;
 use super::moves::{Destination, Move, Standing, go_now};
@@ -78,6 +79,7 @@ pub async fn check_open_folders(server: &Server, probe: fn(&Path, &Path) -> Prob
             .collect::<Vec<_>>()
     });
     let Ok(Ok(probes)) = timeout(SWEEP_LIMIT, probe_all).await else {
+        tracing::warn!("cannot check the open projects' folders in time");
         return Vec::new();
     };
     let mut missing = Vec::new();
@@ -110,14 +112,16 @@ async fn follow_rename(server: &Server, project: &ProjectId) {
     if has_left.await.unwrap_or(false) {
         close_missing(server, &former, "was renamed").await;
         server.change(|state| state.projects.rename(&former, project));
-        let (home, project) = (server.paths().checkpoints(), project.clone());
-        _ = off_thread(move || checkpoints::follow_rename(&home, former.path(), project.path())).await;
+        let home = server.paths().checkpoints();
+        let project = project.clone();
+        let moved = off_thread(move || checkpoints::follow_rename(&home, former.path(), project.path()));
+        log_failure("move the checkpoints of a renamed project", moved.await);
     }
 }
 
 async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> MissingProject {
     let main_checkout = server.state().projects.known(project).preferences.main_checkout;
-    let refuge = find_refuge(server, main_checkout).await;
+    let fallback = find_fallback(server, main_checkout).await;
     server.change(|state| {
         let gone = state.projects.project(project);
         let tabs = state.tabs.ids(|tab| tab.project() == project);
@@ -137,8 +141,8 @@ async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> Miss
             text += &format!(" It keeps {}.", pluralize(queued, "queued prompt"));
         }
         let was_active = state.navigation.active() == project;
-        if was_active && let Some(refuge) = refuge {
-            take_refuge(state, refuge, None);
+        if was_active && let Some(fallback) = fallback {
+            go_to_fallback(state, fallback, None);
         }
         state.projects.forget(project);
         let mut reason = Some(text.clone());
@@ -155,14 +159,14 @@ async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> Miss
 }
 
 /// Where to go when the active project is no longer there.
-pub struct Refuge {
+pub struct FallbackFolder {
     project: Project,
     probe: Probe,
     is_main_checkout: bool,
 }
 
 /// A worktree's main checkout, else the default folder, else whatever folder there is.
-pub async fn find_refuge(server: &Server, main_checkout: Option<String>) -> Option<Refuge> {
+pub async fn find_fallback(server: &Server, main_checkout: Option<String>) -> Option<FallbackFolder> {
     let home = server.paths().home;
     let default_dir = server.state().navigation.default_dir().clone();
     let search = off_thread(move || {
@@ -173,22 +177,22 @@ pub async fn find_refuge(server: &Server, main_checkout: Option<String>) -> Opti
                 .into_iter()
                 .find_map(|dir| project::at(dir).ok())
         })?;
-        Some(Refuge {
+        Some(FallbackFolder {
             probe: project::probe(project.id.path(), &home),
             project,
             is_main_checkout,
         })
     });
-    search.await.ok()?
+    log_failure("find a folder to fall back to", search.await)?
 }
 
 /// Makes it the active project, and returns its current conversation.
-pub fn take_refuge(state: &mut State, refuge: Refuge, by: Option<ClientId>) -> Option<ConversationId> {
-    let Refuge {
+pub fn go_to_fallback(state: &mut State, fallback: FallbackFolder, by: Option<ClientId>) -> Option<ConversationId> {
+    let FallbackFolder {
         mut project,
         probe,
         is_main_checkout,
-    } = refuge;
+    } = fallback;
     if let Probe::Present(folder) = probe {
         state.projects.set_folder(&project.id, folder);
     }
@@ -199,15 +203,15 @@ pub fn take_refuge(state: &mut State, refuge: Refuge, by: Option<ClientId>) -> O
         state.navigation.set_default_dir(project.clone());
     }
     let fresh = state.fresh_conversation(&project.id, state.rules_outside_default(&project.id));
-    go_now(
+    let moved = go_now(
         state,
         Move {
             project,
             destination: Destination::CurrentOr(fresh),
             standing: Standing::Fallback(by),
         },
-    )
-    .ok()
+    );
+    log_failure("open the fallback folder", moved)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod checkpoints;
+pub mod failures;
 pub mod flush;
 pub mod folders;
 pub mod handle;

@@ -42,7 +42,7 @@ pub enum Standing {
 
 /// Makes a move that the user asked for. If it cannot be stored, it does not happen.
 pub async fn go(server: &Server, wanted: Move) -> Result<ConversationId> {
-    let _turn = server.enter(Lane::Navigation).await;
+    let _lock = server.enter(Lane::Navigation).await;
     let plan = MovePlan::new(&server.state(), wanted);
     if plan.new_tab.is_some() || plan.is_activating() {
         let writes = plan.writes(&server.state());
@@ -196,7 +196,7 @@ impl MovePlan {
         flush(state);
         match self.standing {
             Standing::Chosen(by) => {
-                state.navigation.note_choice();
+                state.navigation.record_choice();
                 self.activate(state, Some(by));
             }
             Standing::Fallback(by) => self.activate(state, by),

@@ -7,7 +7,7 @@ use crate::server::state::all::State;
 ///
 /// If plan mode was the project's last choice, the mode that the agent moved to takes its place. An unguarded mode
 /// was only chosen for one plan, so the project then goes back to having no choice.
-pub fn note_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]) {
+pub fn record_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]) {
     let newest = events.iter().rev().find_map(|event| match event {
         AgentEvent::Settings(settings) => Some(settings),
         _ => None,

@@ -42,24 +42,22 @@ impl ShellRun {
         dir: &Path,
         client: &ClientInfo,
     ) -> Result<Self> {
-        server.change(|state| {
-            let tab = state.tabs.get_mut(conversation)?;
-            ensure!(
-                !tab.conversation().is_running_shell(),
-                "A command is running here already. Wait for it, or /cancel it first."
-            );
-            let command = ShellCommand::spawn(shell, line, dir, &client.env).with_context(|| {
-                format!(
-                    "Cannot run the shell \"{}\" (set SHELL to one that works)",
-                    shell.display()
-                )
-            })?;
-            Ok(Self {
-                server: server.clone(),
-                conversation,
-                command,
-                stop: tab.begin_shell(line),
-            })
+        ensure!(
+            !server.state().tabs.get(conversation)?.conversation().is_running_shell(),
+            "A command is running here already. Wait for it, or /cancel it first."
+        );
+        let command = ShellCommand::spawn(shell, line, dir, &client.env).with_context(|| {
+            format!(
+                "Cannot run the shell \"{}\" (set SHELL to one that works)",
+                shell.display()
+            )
+        })?;
+        let stop = server.change(|state| state.tabs.get_mut(conversation).map(|tab| tab.begin_shell(line)))?;
+        Ok(Self {
+            server: server.clone(),
+            conversation,
+            command,
+            stop,
         })
     }
 

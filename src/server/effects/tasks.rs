@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::agents::{is_agent_in_old_folder, launch_for};
 use super::checkpoints;
+use super::failures::{log_expected_failure, log_failure};
 use super::folders::check_folder;
 use super::handle::Server;
 use super::plan_mode;
@@ -14,9 +15,9 @@ use super::trust::trust_question;
 use crate::agent;
 use crate::agent::{Assignment, Launch};
 use crate::conversation::Conversation;
-use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, PromptId, Seq};
+use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, Seq, TrustQuestion};
 use crate::project::trust::Runner;
-use crate::protocol::{is_own_command, slash_word};
+use crate::protocol::{NewPrompt, is_own_command, slash_word};
 use crate::server::state::agents::{LaunchTask, Task};
 use crate::server::state::all::State;
 
@@ -26,23 +27,49 @@ const FOLDER_REPLACED: &str = "The prompt was not sent, since the folder was del
 
 pub async fn run_tasks(server: Server, mut tasks: mpsc::UnboundedReceiver<Task>) {
     while let Some(task) = tasks.recv().await {
-        let server = server.clone();
-        spawn_local(async move {
-            // These fail when the tab has been closed, which every client has heard, or in what is tried again later.
-            _ = match task {
-                Task::Launch(task) => launch(&server, task).await,
-                Task::SendWhenStored {
-                    conversation,
-                    turn_start,
-                } => send_when_stored(&server, conversation, turn_start).await,
-                Task::CheckFolder(project) => check_folder(&server, &project).await,
-                Task::RestartCheckpoint { conversation, prompt } => {
-                    checkpoints::restart(&server, conversation, prompt).await
-                }
-                Task::CloseCheckpoint(task) => checkpoints::close(&server, task).await,
-                Task::WarmUp(project) => checkpoints::warm_up(&server, &project).await,
-            };
-        });
+        spawn_local(run_task(server.clone(), task));
+    }
+}
+
+async fn run_task(server: Server, task: Task) {
+    // A task fails if its tab is closed while it waits, and that is normal.
+    let log_for_tab = |attempt, id, result: Result<()>| {
+        if server.state().tabs.find(id).is_some() {
+            log_failure(attempt, result);
+        } else {
+            log_expected_failure(attempt, result);
+        }
+    };
+    match task {
+        Task::Launch(task) => {
+            let id = task.conversation;
+            log_for_tab("launch an agent", id, launch(&server, task).await);
+        }
+        Task::SendWhenStored {
+            conversation,
+            turn_start,
+        } => {
+            let result = send_when_stored(&server, conversation, turn_start).await;
+            log_for_tab("start a turn", conversation, result);
+        }
+        Task::RestartCheckpoint { conversation, prompt } => {
+            let result = checkpoints::restart(&server, conversation, prompt).await;
+            log_for_tab("restart a checkpoint", conversation, result);
+        }
+        Task::CloseCheckpoint(task) => {
+            log_failure("delete old checkpoints", checkpoints::close(&server, task).await);
+        }
+        // The next request for the project checks the folder again, and reports the problem.
+        Task::CheckFolder(project) => {
+            log_expected_failure("check a project's folder", check_folder(&server, &project).await);
+        }
+        // This always fails outside a git repository.
+        Task::WarmUp(project) => {
+            log_expected_failure(
+                "prepare the first checkpoint",
+                checkpoints::warm_up(&server, &project).await,
+            );
+        }
     }
 }
 
@@ -59,37 +86,54 @@ async fn launch(server: &Server, task: LaunchTask) -> Result<()> {
         let launch = describe_launch(&server.state(), id)?;
         let project = server.state().projects.project(&project);
         let question = trust_question(server, &project, Runner::Agent(agent::config_files(&launch.command))).await?;
-        anyhow::Ok((launch, question))
+        anyhow::Ok(match question {
+            Some(question) => Prepared::NeedsTrust(question),
+            None => Prepared::Ready(launch.into()),
+        })
     };
-    let prepared = stop.run_until_cancelled(prepared).await;
-    match prepared {
-        _ if stop.is_cancelled() => {}
-        None => {}
-        Some(Err(error)) => server.change(|state| state.tabs.change(id, |it| it.fail_agent(format!("{error:#}")))),
-        Some(Ok((_, Some(question)))) => server.change(|state| state.tabs.change(id, |it| it.ask_trust(question))),
-        Some(Ok((launch, None))) => {
-            server.change(|state| {
-                let folder = state.projects.folder(&project).and_then(|folder| folder.id);
-                state.tabs.get_mut(id).map(|tab| tab.set_agent_folder(folder))
-            })?;
-            let (sender, events) = mpsc::channel(EVENT_BATCH);
-            let spare = server.change(|state| state.agents.take_spare(&launch));
-            let assignment = Assignment {
-                launch,
-                requests,
-                events: sender,
-                stop: stop.clone(),
-            };
-            let run = async {
-                match spare {
-                    Some(spare) => spare.run(assignment).await,
-                    None => agent::run(assignment).await,
-                }
-            };
-            tokio::join!(run, apply_events(server, id, events, &stop));
-        }
+    let Some(prepared) = stop.run_until_cancelled(prepared).await else {
+        return Ok(());
+    };
+    if stop.is_cancelled() {
+        return Ok(());
     }
+    let launch = match prepared {
+        Ok(Prepared::Ready(launch)) => *launch,
+        Ok(Prepared::NeedsTrust(question)) => {
+            server.change(|state| state.tabs.change(id, |it| it.ask_trust(question)));
+            return Ok(());
+        }
+        Err(error) => {
+            server.change(|state| state.tabs.change(id, |it| it.fail_agent(format!("{error:#}"))));
+            return Ok(());
+        }
+    };
+    server.change(|state| {
+        let folder = state.projects.folder(&project).and_then(|folder| folder.id);
+        state.tabs.get_mut(id).map(|tab| tab.set_agent_folder(folder))
+    })?;
+    let (sender, events) = mpsc::channel(EVENT_BATCH);
+    let spare = server.change(|state| state.agents.take_spare(&launch));
+    let assignment = Assignment {
+        launch,
+        requests,
+        events: sender,
+        stop: stop.clone(),
+    };
+    let run = async {
+        match spare {
+            Some(spare) => spare.run(assignment).await,
+            None => agent::run(assignment).await,
+        }
+    };
+    tokio::join!(run, apply_events(server, id, events, &stop));
     Ok(())
+}
+
+/// The result of the checks before an agent starts.
+enum Prepared {
+    Ready(Box<Launch>),
+    NeedsTrust(TrustQuestion),
 }
 
 fn describe_launch(state: &State, id: ConversationId) -> Result<Launch> {
@@ -115,7 +159,7 @@ async fn apply_events(
     // What a stopped agent still says must not reach the one that took its place.
     while events.recv_many(&mut batch, EVENT_BATCH).await > 0 && !stop.is_cancelled() {
         server.change(|state| {
-            plan_mode::note_exits(state, id, &batch);
+            plan_mode::record_exits(state, id, &batch);
             state.tabs.change(id, |conversation| {
                 for event in batch.drain(..) {
                     conversation.handle_event(event);
@@ -130,24 +174,35 @@ async fn apply_events(
 async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) -> Result<()> {
     let project = server.state().tabs.get(id)?.project().clone();
     let store = server.store();
-    let noted = async {
+    let open_checkpoint = async {
         check_folder(server, &project).await?;
         let prompt = checkpointed_prompt(server.state().tabs.get(id)?.conversation(), turn_start);
-        let Some((prompt, text)) = prompt else { return Ok(None) };
+        let Some(NewPrompt { id: prompt, text }) = prompt else {
+            return Ok(None);
+        };
         anyhow::Ok(checkpoints::open(server, &project, id, prompt, text).await)
     };
-    let (stored, noted) = tokio::join!(store.flush(), noted);
+    let (stored, opened) = tokio::join!(store.flush(), open_checkpoint);
+    let unsent = server
+        .state()
+        .tabs
+        .get(id)?
+        .conversation()
+        .unsent_prompt(turn_start)
+        .map(str::to_owned);
+    let Some(text) = unsent else {
+        // The turn ended while this task waited, so its checkpoint is not needed.
+        let opened = opened.and_then(Option::transpose);
+        if let Some(checkpoint) = log_expected_failure("open a checkpoint", opened).flatten() {
+            checkpoints::abandon(server, &project, checkpoint).await?;
+        }
+        return Ok(());
+    };
     server.change(|state| {
         let is_in_old_folder = is_agent_in_old_folder(state, state.tabs.get(id)?);
         let conversation = state.tabs.conversation_mut(id)?;
-        let Some(text) = conversation.unsent_prompt(turn_start) else {
-            if let Ok(Some(Ok(checkpoint))) = noted {
-                checkpoint.turn.abandon()?;
-            }
-            return Ok(());
-        };
-        let is_command = is_agents_command(text, &conversation.details().commands);
-        match stored.and(noted) {
+        let is_command = is_agents_command(&text, &conversation.details().commands);
+        match stored.and(opened) {
             Err(error) => conversation.fail_turn(format!("The prompt was not sent. {error:#}")),
             Ok(_) if is_in_old_folder => conversation.fail_agent(FOLDER_REPLACED.to_owned()),
             Ok(Some(Ok(checkpoint))) => {
@@ -166,9 +221,10 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
 }
 
 /// The priming turn only reads, so it needs no checkpoint.
-fn checkpointed_prompt(conversation: &Conversation, turn_start: Seq) -> Option<(PromptId, String)> {
+fn checkpointed_prompt(conversation: &Conversation, turn_start: Seq) -> Option<NewPrompt> {
     let prompt = conversation.turn()?.id()?;
-    Some((prompt, conversation.unsent_prompt(turn_start)?.to_owned()))
+    let text = conversation.unsent_prompt(turn_start)?.to_owned();
+    Some(NewPrompt { id: prompt, text })
 }
 
 /// `//word` is the agent's `/word`, even where Friday has one of that name.

@@ -8,8 +8,9 @@ use crate::conversation::{Conversation, Queue};
 use crate::model::ConversationId;
 use crate::protocol::Reply;
 use crate::server::effects::agents::start_agent;
+use crate::server::effects::failures::{log_expected_failure, log_failure};
 use crate::server::effects::flush::close_tab;
-use crate::server::effects::folders::{Refuge, check_folder, find_refuge, take_refuge};
+use crate::server::effects::folders::{FallbackFolder, check_folder, find_fallback, go_to_fallback};
 use crate::server::effects::moves::{Destination, Move, Standing, go, go_now};
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
@@ -40,22 +41,18 @@ pub async fn replace_with_fresh(call: &Call<'_>) -> Result<Replacement> {
     let Call { server, project, .. } = call;
     let old = call.conversation()?;
     check_folder(server, &project.id).await?;
-    let (fresh, rules, stopped, dropped) = {
-        let state = server.state();
-        let conversation = state.tabs.get(old)?.conversation();
-        let rules = state.rules_outside_default(&project.id);
-        let dropped = conversation
-            .queue()
-            .iter()
-            .map(|prompt| Write::SetQueued(prompt.id, false))
-            .collect();
-        (
-            state.fresh_conversation(&project.id, rules),
-            rules,
-            describe_stopped(conversation),
-            dropped,
-        )
-    };
+    let rules = server.state().rules_outside_default(&project.id);
+    let fresh = server.state().fresh_conversation(&project.id, rules);
+    let stopped = describe_stopped(server.state().tabs.get(old)?.conversation());
+    let dropped = server
+        .state()
+        .tabs
+        .get(old)?
+        .conversation()
+        .queue()
+        .iter()
+        .map(|prompt| Write::SetQueued(prompt.id, false))
+        .collect();
     let destination = Destination::Replacing(old, fresh);
     let id = go(
         server,
@@ -96,8 +93,8 @@ fn describe_stopped(conversation: &Conversation) -> String {
 pub async fn close(call: &Call<'_>) -> Result<Reply> {
     let Call { server, caller, .. } = call;
     let id = call.conversation()?;
-    let _turn = server.enter(Lane::Navigation).await;
-    let refuge = find_refuge(server, None).await;
+    let _lock = server.enter(Lane::Navigation).await;
+    let fallback = find_fallback(server, None).await;
     server.state().tabs.get(id)?;
     server.store().commit(vec![Write::Tab(id, None)]).await?;
     let reply = server.change(|state| {
@@ -108,7 +105,7 @@ pub async fn close(call: &Call<'_>) -> Result<Reply> {
         );
         state.tabs.conversation_mut(id)?.change_queue(Queue::clear);
         let was_active = state.active_tab().is_some_and(|tab| tab.id() == id);
-        let next = leave(state, id, caller, refuge);
+        let next = leave(state, id, caller, fallback);
         close_tab(state, id, None);
         anyhow::Ok(match next {
             Some(next) if was_active => moved(text, next, None, ' '),
@@ -116,12 +113,17 @@ pub async fn close(call: &Call<'_>) -> Result<Reply> {
         })
     })?;
     // The tab is closed on disk already; if the rest has to wait, every client hears of that.
-    _ = server.store().flush().await;
+    log_expected_failure("store the rest of a closed conversation", server.store().flush().await);
     Ok(reply)
 }
 
 /// Hands on what a closing conversation is, current or active, and returns who has it now.
-fn leave(state: &mut State, id: ConversationId, caller: &Caller, refuge: Option<Refuge>) -> Option<ConversationId> {
+fn leave(
+    state: &mut State,
+    id: ConversationId,
+    caller: &Caller,
+    fallback: Option<FallbackFolder>,
+) -> Option<ConversationId> {
     let project = state.tabs.find(id)?.project().clone();
     if state.projects.current(&project) != Some(id) {
         return None;
@@ -156,12 +158,12 @@ fn leave(state: &mut State, id: ConversationId, caller: &Caller, refuge: Option<
                 destination: Destination::Open(tab.id()),
                 standing,
             };
-            go_now(state, wanted).ok()
+            log_failure("go to the next conversation", go_now(state, wanted))
         }
         None if is_active => {
             // The default folder can be this very project, which then gets a fresh conversation.
             state.projects.update(&project, |known| known.current = None);
-            let next = take_refuge(state, refuge?, Some(caller.id));
+            let next = go_to_fallback(state, fallback?, Some(caller.id));
             state
                 .projects
                 .update(&project, |known| known.current = known.current.or(Some(id)));

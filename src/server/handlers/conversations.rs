@@ -45,7 +45,7 @@ pub async fn new(call: &Call<'_>, prompt: Option<NewPrompt>) -> Result<Reply> {
     if let Some(question) = ask_to_trust_new_agent(call, again).await? {
         return Ok(question);
     }
-    let (id, rules) = open_beside(call, standing_for(caller), prompt.is_some()).await?;
+    let Opened { id, rules } = open_beside(call, standing_for(caller), prompt.as_ref()).await?;
     let Some(prompt) = prompt else {
         server.change(|state| start_agent(state, id, &caller.info))?;
         return Ok(moved(text, id, rules, ' '));
@@ -70,7 +70,7 @@ pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<Strin
     if let Some(question) = ask_to_trust_new_agent(call, again).await? {
         return Ok(question);
     }
-    let (id, _) = open_beside(call, Standing::Aside, true).await?;
+    let id = open_beside(call, Standing::Aside, Some(&prompt)).await?.id;
     let queued = prompts::enqueue(call, id, prompt, Timing::InTurn).await;
     server.change(|state| {
         if state.projects.current(&project.id) != Some(id) {
@@ -92,33 +92,29 @@ async fn ask_to_trust_new_agent(call: &Call<'_>, again: Request) -> Result<Optio
     ask_for_trust(call.server, &call.project, runner_for(&agent), call.trust, again).await
 }
 
-/// Opens a fresh conversation in a tab of its own. Returns it, and the rules that it is primed with.
-async fn open_beside(
-    call: &Call<'_>,
-    standing: Standing,
-    has_prompt: bool,
-) -> Result<(ConversationId, Option<&'static str>)> {
+struct Opened {
+    id: ConversationId,
+    /// The instructions file that the agent will be asked to read first.
+    rules: Option<&'static str>,
+}
+
+/// Opens a new conversation in a tab of its own. The caller queues `first_prompt` afterwards.
+async fn open_beside(call: &Call<'_>, standing: Standing, first_prompt: Option<&NewPrompt>) -> Result<Opened> {
+    let server = call.server;
     let project = call.project.clone();
-    let (fresh, rules) = call.server.change(|state| {
-        state.projects.mark_used(&project.id);
-        let mut rules = state.rules(&project.id);
-        if has_prompt {
-            rules = rules_before_prompt(rules, &state.agent_for_new(&project.id, &call.caller.info));
-        }
-        (state.fresh_conversation(&project.id, rules), rules)
-    });
-    Ok((
-        go(
-            call.server,
-            Move {
-                project,
-                destination: Destination::Beside(fresh),
-                standing,
-            },
-        )
-        .await?,
-        rules,
-    ))
+    server.change(|state| state.projects.mark_used(&project.id));
+    let mut rules = server.state().rules(&project.id);
+    if first_prompt.is_some() {
+        rules = rules_before_prompt(rules, &server.state().agent_for_new(&project.id, &call.caller.info));
+    }
+    let fresh = server.state().fresh_conversation(&project.id, rules);
+    let wanted = Move {
+        project,
+        destination: Destination::Beside(fresh),
+        standing,
+    };
+    let id = go(server, wanted).await?;
+    Ok(Opened { id, rules })
 }
 
 pub async fn set_title(call: &Call<'_>, title: &str) -> Result<Reply> {

@@ -52,19 +52,20 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
 
 pub async fn delete(call: &Call<'_>) -> Result<Reply> {
     let id = call.conversation()?;
-    let (store, paths) = (call.server.store(), call.server.paths());
-    take_off_the_tabs(call, id).await?;
+    let store = call.server.store();
+    let paths = call.server.paths();
+    close_if_open(call, id).await?;
     let record = load_conversation(call.server, id).await?.record;
     let prompts = store.read(move |db| prompt_ids(db, id)).await?;
     let uploads = paths.uploads();
     off_thread(move || remove_uploads(&uploads, id, &prompts)).await??;
     // Behind the checkpoint of a turn that this has stopped.
-    let hold = CheckoutLock::take(call.server, &call.project.id).await;
+    let lock = CheckoutLock::take(call.server, &call.project.id).await;
     let home = paths.checkpoints();
     off_thread(move || checkpoints::forget(&home, id)).await??;
-    drop(hold);
+    drop(lock);
     {
-        let _turn = call.server.enter(Lane::Navigation).await;
+        let _lock = call.server.enter(Lane::Navigation).await;
         ensure!(
             call.server.state().tabs.find(id).is_none(),
             "Not deleted, since it has just been reopened."
@@ -98,7 +99,7 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
 }
 
 /// A project's only tab stays, with a fresh conversation.
-async fn take_off_the_tabs(call: &Call<'_>, id: ConversationId) -> Result<()> {
+async fn close_if_open(call: &Call<'_>, id: ConversationId) -> Result<()> {
     let tabs = call.server.state().tabs.ids(|tab| *tab.project() == call.project.id);
     if tabs == [id] {
         closing::replace_with_fresh(call).await?;

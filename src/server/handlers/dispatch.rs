@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use tokio::time::Instant;
 
 use super::call::{Call, project_of};
+use super::export::IfExists;
 use super::restart::restart;
 use super::{
     agents, closing, conversations, delete, drafts, export, fork, history, jobs, modes, overview, phones, projects,
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
-    Action, Command, ConfirmedAction, Event, NumberedRequest, Order, Outcome, Reply, Request, Target, help_text,
+    Action, Command, ConfirmedAction, Event, NumberedRequest, Order, Outcome, Reply, Request, Target, Text, help_text,
 };
 use crate::server::effects::handle::Server;
 use crate::server::state::clients::Caller;
@@ -23,22 +24,30 @@ pub async fn answer(server: Server, caller: Caller, NumberedRequest { number, re
     if let Request::Read { conversation, range } = request {
         return transcripts::read(&server, &caller, number, conversation, range).await;
     }
-    // The client asks the next core.
+    let kind = request.kind();
+    let conversation = request.conversation().map(|id| id.0);
+    tracing::debug!(client = ?caller.id, number, kind, conversation, "received a request");
+    // The request gets no reply, so the client sends it to the next server or reports it as unanswered.
     if server.state().lifecycle.is_leaving() {
         return;
     }
     // If a prompt goes missing, these lines show how far it came. They never hold its text.
-    let prompt = request.description().text.prompt_id().map(|id| id.0);
+    let text = request.description().text;
+    let prompt = text.prompt_id().map(|id| id.0);
+    // Other failures can quote what the user typed, or a command's output.
+    let may_log_reason = matches!(text, Text::Prompt(_));
     if prompt.is_some() {
-        tracing::info!(prompt, conversation = ?request.conversation(), origin = ?caller.info.origin, "received a prompt");
+        tracing::info!(prompt, conversation, origin = ?caller.info.origin, "received a prompt");
     }
     let result = dispatch(&server, &caller, request, None).await;
-    if prompt.is_some()
-        && let Err(error) = &result
-    {
-        tracing::info!(prompt, "refused a prompt: {error:#}");
+    match &result {
+        Err(error) if may_log_reason => tracing::info!(prompt, "refused a prompt: {error:#}"),
+        Err(_) if prompt.is_some() => tracing::info!(prompt, kind, "a request with a prompt failed"),
+        _ => {}
     }
     let reply = result.unwrap_or_else(|error| Reply::failed(format!("{error:#}")));
+    let outcome: &str = (&reply.outcome).into();
+    tracing::debug!(client = ?caller.id, number, kind, conversation, outcome, "answered a request");
     server.change(|state| state.clients.tell(caller.id, Event::Reply { number, reply }));
 }
 
@@ -84,7 +93,7 @@ async fn dispatch_in_order(
         Target::Project(project) => server.state().current_in(&project.id).map(Tab::id),
     };
     let order = action.description().order;
-    let mut turn = match resolve() {
+    let mut lock = match resolve() {
         Some(id) if order != Order::Immediate => Some(server.enter(Lane::Requests(id)).await),
         _ => None,
     };
@@ -95,7 +104,7 @@ async fn dispatch_in_order(
         Target::Conversation(id) => project_of(server, id).await?,
     };
     if order == Order::Shared {
-        turn.take();
+        lock.take();
     }
     run_action(
         &Call {
@@ -119,7 +128,12 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Command(command) => run_command(call, command).await,
         Action::Confirmed(ConfirmedAction::Delete) => delete::delete(call).await,
         Action::Confirmed(ConfirmedAction::Export { file, may_overwrite }) => {
-            export::write(call, file.into(), may_overwrite).await
+            let if_exists = if may_overwrite {
+                IfExists::Overwrite
+            } else {
+                IfExists::Fail
+            };
+            export::write(call, file.into(), if_exists).await
         }
         Action::Confirmed(ConfirmedAction::UseAgent(agent)) => agents::use_agent(call, agent).await,
         Action::Confirmed(ConfirmedAction::RemoveWorktree(files)) => worktrees::remove(call, &files).await,
@@ -133,7 +147,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Answer { question, response } => questions::answer(call, question, &response).await,
         Action::PromptAside { prompt, mode } => conversations::prompt_aside(call, prompt, mode).await,
         Action::CancelPrompt(prompt) => queue::cancel_prompt(call, prompt),
-        Action::Unqueue => queue::take_back(call),
+        Action::Unqueue => queue::unqueue(call),
         Action::Adopt { session, title } => reopen::adopt(call, session, title).await,
         Action::Focus => conversations::focus(call),
         Action::Visit => reopen::visit(call).await,

@@ -15,6 +15,13 @@ use crate::util::files::{create_private_dir, resolve};
 use crate::util::process::off_thread;
 use crate::util::text::one_line;
 
+/// The action to take if the file exists already.
+#[derive(Clone, Copy)]
+pub enum IfExists {
+    Overwrite,
+    Fail,
+}
+
 /// Without a name the file goes among Friday's own, since it writes nothing into a project unasked.
 pub async fn export(call: &Call<'_>, name: Option<Name>) -> Result<Reply> {
     let paths = call.server.paths();
@@ -49,11 +56,11 @@ pub async fn export(call: &Call<'_>, name: Option<Name>) -> Result<Reply> {
         let warning = format!("This writes the conversation to a file named \"{}\".", file.display());
         return Ok(Reply::confirm(warning, "Write it", confirmed));
     }
-    write(call, file, false).await
+    write(call, file, IfExists::Fail).await
 }
 
 /// It includes what the database has not taken, so it can save a conversation from a full disk.
-pub async fn write(call: &Call<'_>, file: PathBuf, may_overwrite: bool) -> Result<Reply> {
+pub async fn write(call: &Call<'_>, file: PathBuf, if_exists: IfExists) -> Result<Reply> {
     let conversation = call.conversation()?;
     let open = call
         .server
@@ -70,7 +77,7 @@ pub async fn write(call: &Call<'_>, file: PathBuf, may_overwrite: bool) -> Resul
     let written = call
         .server
         .store()
-        .view(move |view| Ok(write_file(view, conversation, &title, &target, may_overwrite)))
+        .view(move |view| Ok(write_file(view, conversation, &title, &target, if_exists)))
         .await?;
     written.with_context(|| {
         format!(
@@ -91,7 +98,7 @@ fn write_file(
     conversation: ConversationId,
     title: &str,
     file: &Path,
-    may_overwrite: bool,
+    if_exists: IfExists,
 ) -> Result<()> {
     let mut out = BufWriter::new(NamedTempFile::new_in(file.parent().unwrap_or(file))?);
     writeln!(out, "# {title}\n")?;
@@ -103,11 +110,10 @@ fn write_file(
         }
         next = entries.last().map(|last| last.seq + 1);
     }
-    let draft = out.into_inner()?;
-    if may_overwrite {
-        draft.persist(file)
-    } else {
-        draft.persist_noclobber(file)
-    }?;
+    let temporary = out.into_inner()?;
+    match if_exists {
+        IfExists::Overwrite => temporary.persist(file)?,
+        IfExists::Fail => temporary.persist_noclobber(file)?,
+    };
     Ok(())
 }

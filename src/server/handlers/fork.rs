@@ -81,11 +81,8 @@ pub async fn entry_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<E
 /// Stores a copy of all before the entry `end`, or of all that there is. It has no tab yet.
 pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: AgentCommand) -> Result<Conversation> {
     let Call { server, project, .. } = call;
-    let (original, last) = {
-        let state = server.state();
-        let conversation = state.tabs.get(id)?.conversation();
-        (conversation.record().clone(), conversation.last())
-    };
+    let original = server.state().tabs.get(id)?.conversation().record().clone();
+    let last = server.state().tabs.get(id)?.conversation().last();
     let is_same_agent = agent == call.agent()?;
     let fork = match end {
         _ if !is_same_agent => None,

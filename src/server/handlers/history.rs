@@ -123,11 +123,13 @@ async fn unknown_sessions(call: &Call<'_>) -> Result<Vec<PastSession>> {
             .tell_agent(AgentRequest::ListSessions(done));
         sessions.await.ok()
     };
-    let mut sessions = timeout(AGENT_LIST_WAIT, ask_agent)
-        .await
-        .ok()
-        .flatten()
-        .unwrap_or_default();
+    let mut sessions = match timeout(AGENT_LIST_WAIT, ask_agent).await {
+        Ok(Some(sessions)) => sessions,
+        Ok(None) | Err(_) => {
+            tracing::debug!("the agent did not list its sessions");
+            Vec::new()
+        }
+    };
     let mut known = call.server.store().read(conversations::deleted_sessions).await?;
     known.extend(history(call).await?.into_iter().filter_map(|row| row.session));
     sessions.retain(|session| !known.contains(&session.id));

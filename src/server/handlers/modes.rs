@@ -97,7 +97,7 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
         .map(|prompt| prompt.id)
         .collect();
     let _pause = QueuePause::of(call.server, vec![id]);
-    let _turn = call.server.enter(Lane::Settings(id)).await;
+    let _lock = call.server.enter(Lane::Settings(id)).await;
     let outcome = async { change(offered(call.server, call.caller, id).await?).await }.await;
     let Err(error) = &outcome else { return outcome };
     let held = call.server.change(|state| {
@@ -114,7 +114,8 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
 /// Sets the mode of a conversation that a script has just opened. Its prompt runs in that mode, or not at all.
 pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, wanted: String) {
     let pause = QueuePause::of(server, vec![id]);
-    let (server, caller) = (server.clone(), caller.clone());
+    let server = server.clone();
+    let caller = caller.clone();
     spawn_local(async move {
         let set_mode = async {
             let details = offered(&server, &caller, id).await?;

@@ -7,6 +7,7 @@ use tokio::time::timeout;
 
 use super::call::Call;
 use crate::protocol::{BridgeStatus, PhoneRequest, Reply, TokenState};
+use crate::server::effects::failures::log_expected_failure;
 use crate::server::effects::flush::announce_health;
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::handle::Server;
@@ -77,12 +78,12 @@ async fn offer_link(server: &Server) -> Result<Reply> {
 pub async fn mirror(call: &Call<'_>, is_on: Option<bool>) -> Result<Reply> {
     let Call { server, project, .. } = call;
     // A missing folder is no reason to refuse, because its history can still be searched.
-    _ = check_folder(server, &project.id).await;
+    log_expected_failure("check a project's folder", check_folder(server, &project.id).await);
     if let Some(is_on) = is_on {
         // This finds out which of them belong to another repository, whose setting must stay as it is.
         let holders = mirroring::holders(&server.state().projects, &project.id);
         for holder in holders {
-            _ = check_folder(server, &holder).await;
+            log_expected_failure("check a project's folder", check_folder(server, &holder).await);
         }
         server.change(|state| {
             mirroring::set(&mut state.projects, &project.id, is_on);

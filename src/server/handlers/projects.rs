@@ -24,6 +24,14 @@ use crate::{agent, project};
 const MAX_CANDIDATES: usize = 200;
 const MAX_RECENT: usize = 15;
 
+/// The conversation that the user gets when they go to a project that is open already.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    InCurrent,
+    /// The `fresh_switch` setting asks for a new conversation on each switch.
+    InNew,
+}
+
 pub async fn find(call: &Call<'_>, query: String) -> Result<Reply> {
     let mut scope = scope(&call.server.state(), call);
     let from = call.project.clone();
@@ -98,8 +106,12 @@ pub async fn open(
     trust: Option<Extent>,
 ) -> Result<Reply> {
     let project = project_at(server, PathBuf::from(&path)).await?;
-    let starts_afresh = purpose == Purpose::Switch && server.state().config.fresh_switch;
-    let starting = agent_to_start(&server.state(), &project.id, caller, starts_afresh);
+    let arrival = if purpose == Purpose::Switch && server.state().config.fresh_switch {
+        Arrival::InNew
+    } else {
+        Arrival::InCurrent
+    };
+    let starting = agent_to_start(&server.state(), &project.id, caller, arrival);
     if let Some(agent) = starting
         && let Some(question) = ask_for_trust(
             server,
@@ -112,13 +124,13 @@ pub async fn open(
     {
         return Ok(question);
     }
-    enter(server, caller, project, purpose, starts_afresh).await
+    enter(server, caller, project, purpose, arrival).await
 }
 
-fn agent_to_start(state: &State, project: &ProjectId, caller: &Caller, starts_afresh: bool) -> Option<AgentCommand> {
+fn agent_to_start(state: &State, project: &ProjectId, caller: &Caller, arrival: Arrival) -> Option<AgentCommand> {
     match state.current_in(project) {
-        Some(tab) if !starts_afresh && tab.conversation().is_ready() => None,
-        Some(tab) if !starts_afresh => Some(state.agent_for(tab, &caller.info)),
+        Some(tab) if arrival == Arrival::InCurrent && tab.conversation().is_ready() => None,
+        Some(tab) if arrival == Arrival::InCurrent => Some(state.agent_for(tab, &caller.info)),
         _ => Some(state.agent_for_new(project, &caller.info)),
     }
 }
@@ -129,30 +141,20 @@ pub async fn enter(
     caller: &Caller,
     project: Project,
     purpose: Purpose,
-    starts_afresh: bool,
+    arrival: Arrival,
 ) -> Result<Reply> {
-    let (rules, fresh, current, left) = {
-        let state = server.state();
-        let mut rules = state.rules(&project.id);
-        if purpose == Purpose::Prompt {
-            rules = rules_before_prompt(rules, &state.agent_for_new(&project.id, &caller.info));
-        }
-        // One with work in hand stays beside the fresh one.
-        let current = state
-            .current_in(&project.id)
-            .map(|tab| (tab.id(), tab.conversation().has_users_work()));
-        (
-            rules,
-            state.fresh_conversation(&project.id, rules),
-            current,
-            state.navigation.active().clone(),
-        )
-    };
+    let mut rules = server.state().rules(&project.id);
+    if purpose == Purpose::Prompt {
+        rules = rules_before_prompt(rules, &server.state().agent_for_new(&project.id, &caller.info));
+    }
+    let fresh = server.state().fresh_conversation(&project.id, rules);
     let fresh_id = fresh.id();
-    let destination = match current {
-        Some((current, false)) if starts_afresh => Destination::Replacing(current, fresh),
-        Some(_) if starts_afresh => Destination::Beside(fresh),
-        _ => Destination::CurrentOr(fresh),
+    let left = server.state().navigation.active().clone();
+    let destination = match (arrival, server.state().current_in(&project.id)) {
+        // A conversation that is still working for the user keeps its tab.
+        (Arrival::InNew, Some(tab)) if tab.conversation().has_users_work() => Destination::Beside(fresh),
+        (Arrival::InNew, Some(tab)) => Destination::Replacing(tab.id(), fresh),
+        (Arrival::InNew, None) | (Arrival::InCurrent, _) => Destination::CurrentOr(fresh),
     };
     let (standing, verb) = if purpose == Purpose::Switch {
         (Standing::Chosen(caller.id), "Switched to")

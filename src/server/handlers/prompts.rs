@@ -99,7 +99,8 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
         if state.withdrawn.contains(prompt.id) {
             drafts::restore_if_taken(call, state, id, &prompt.text);
             // It is stored as queued, so it has to pass through the queue. As a held prompt it cannot start.
-            let (conversation, withdrawn) = (state.tabs.conversation_mut(id)?, prompt.id);
+            let conversation = state.tabs.conversation_mut(id)?;
+            let withdrawn = prompt.id;
             prompt.timing = Timing::Held;
             conversation.enqueue(prompt);
             queue::withdraw(conversation, withdrawn);

@@ -8,6 +8,7 @@ use super::prompts;
 use crate::conversation::Conversation;
 use crate::model::{ConversationId, Meaning, OptionKind, QuestionId, Response, Timing};
 use crate::protocol::{NewPrompt, Reply};
+use crate::server::effects::failures::log_failure;
 use crate::server::effects::trust::RuleWatch;
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
@@ -40,7 +41,8 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
     if answered.is_ok()
         && let Some(watch) = rule_watch
     {
-        spawn_local(watch.finish(call.server.clone()));
+        let finish = watch.finish(call.server.clone());
+        spawn_local(async { log_failure("remember a saved permission rule", finish.await) });
     }
     // Words that are queued must not go back to the draft as well.
     if answered.is_err()

@@ -59,7 +59,7 @@ fn describe(queue: &[Prompt], quote: impl Fn(&Prompt) -> String) -> String {
 }
 
 /// Moves the newest queued prompt back to the draft.
-pub fn take_back(call: &Call) -> Result<Reply> {
+pub fn unqueue(call: &Call) -> Result<Reply> {
     let id = call.conversation()?;
     call.server.change(|state| {
         let newest = state

@@ -66,14 +66,14 @@ pub fn baseline(dir: &Path, scope: DiffScope) -> Result<Baseline> {
 async fn of_turn(call: &Call<'_>, prompt: Option<PromptId>) -> Result<Review> {
     let id = call.conversation()?;
     check_folder(call.server, &call.project.id).await?;
-    let hold = CheckoutLock::take(call.server, &call.project.id).await?;
+    let lock = CheckoutLock::take(call.server, &call.project.id).await?;
     let running = call
         .server
         .state()
         .tabs
         .find(id)
         .and_then(|tab| tab.conversation().turn());
-    hold.run(move |storage| {
+    lock.run(move |storage| {
         let history = ChangeHistory::load(&storage, id);
         let mut ended = history
             .standing()

@@ -11,6 +11,7 @@ use crate::model::unique_number;
 use crate::project::trust;
 use crate::protocol::Preparation;
 use crate::server::effects::agents::launch_for;
+use crate::server::effects::failures::log_expected_failure;
 use crate::server::effects::handle::Server;
 use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
@@ -24,7 +25,7 @@ const WHILE_CHOOSING: Duration = Duration::from_secs(60);
 const AFTER_CHOOSING: Duration = Duration::from_secs(3);
 
 pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation) -> Result<()> {
-    let _turn = server.enter(Lane::Preparation).await;
+    let _lock = server.enter(Lane::Preparation).await;
     let session = match preparation {
         Preparation::Nothing => {
             server.change(|state| state.agents.keep_spare_for(AFTER_CHOOSING));
@@ -60,7 +61,8 @@ pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation)
 
 /// The session that switching there would open, if the project was used before and that runs nothing of its own.
 async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<Launch> {
-    let project = off_thread(move || project::at(&path)).await.ok()?.ok()?;
+    let found = off_thread(move || anyhow::Ok(project::at(&path)?)).await.flatten();
+    let project = log_expected_failure("find the project that the picker shows", found)?;
     let launch = {
         let state = server.state();
         let opens_one = state.current_in(&project.id).is_none() || state.config.fresh_switch;
@@ -77,7 +79,8 @@ async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<L
         )
     };
     // Trust lets hooks run when the user goes there, not when they pass by.
-    let (runner, home) = (runner_for(&launch.command), server.paths().home);
+    let runner = runner_for(&launch.command);
+    let home = server.paths().home;
     let own = server.state().projects.own_rules(&project.id);
     let runs_nothing = off_thread(move || trust::check(&project, runner, &home, &[], &own).is_none())
         .await

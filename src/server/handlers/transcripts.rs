@@ -6,6 +6,7 @@ use super::call::Call;
 use crate::model::{ConversationId, EntryKind, PageRange};
 use crate::protocol::{Event, Outcome, Reply};
 use crate::server::effects::agents::warm_agent;
+use crate::server::effects::failures::log_failure;
 use crate::server::effects::handle::Server;
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
@@ -35,7 +36,10 @@ pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> R
     };
     tab.set_unseen(None);
     let id = tab.id();
-    _ = warm_agent(state, id, &caller.info);
+    log_failure(
+        "start the agent of the conversation in view",
+        warm_agent(state, id, &caller.info),
+    );
     let used = state.tabs.find(id).map(|tab| state.agent_for(tab, &caller.info));
     match (used, &caller.info.agent) {
         (Some(used), Some(wanted)) if used != *wanted => Reply::done(format!(
@@ -48,8 +52,8 @@ pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> R
 
 /// The client's events wait meanwhile, so that the page can go in at its place among them.
 pub async fn read(server: &Server, caller: &Caller, number: u64, conversation: ConversationId, range: PageRange) {
-    let _turn = server.enter(Lane::Reads(caller.id)).await;
-    server.change(|state| state.clients.mailbox(caller.id).map(Mailbox::hold));
+    let _lock = server.enter(Lane::Reads(caller.id)).await;
+    server.change(|state| state.clients.mailbox(caller.id).map(Mailbox::pause));
     let read = server
         .store()
         .view(move |view| Ok((view.revision, view.page(conversation, range)?)))
@@ -59,8 +63,10 @@ pub async fn read(server: &Server, caller: &Caller, number: u64, conversation: C
             Ok((revision, page)) => (revision, Outcome::Page(page).into()),
             Err(error) => (state.store.defer(Vec::new()), Reply::failed(format!("{error:#}"))),
         };
+        let outcome: &str = (&reply.outcome).into();
+ tracing::debug!(client = ?caller.id, number, kind = "Read", conversation = conversation.0, outcome, "answered a request");
         if let Some(mailbox) = state.clients.mailbox(caller.id) {
-            mailbox.release(revision, Event::Reply { number, reply });
+            mailbox.resume(revision, Event::Reply { number, reply });
         }
     });
 }

@@ -81,7 +81,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_core_with_unsaved_text_leaves_only_when_told_to() {
+    fn a_server_with_unsaved_text_leaves_only_when_told_to() {
         let mut lifecycle = Lifecycle::new(LaunchMode::OnDemand);
         lifecycle.make_way();
         assert_eq!(lifecycle.due_exit(false), Some(Exit::MakeWay));

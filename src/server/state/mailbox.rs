@@ -17,7 +17,7 @@ pub struct Mailbox {
     bytes: usize,
     has_overflowed: bool,
     /// A page is being read, and has to go in among the events that come meanwhile.
-    is_held: bool,
+    is_paused: bool,
     filled: Rc<Notify>,
 }
 
@@ -56,7 +56,7 @@ impl Mailbox {
                 },
             )) = self.events.last_mut()
             && (&*of, &*at) == (conversation, seq)
-            && !self.is_held
+            && !self.is_paused
         {
             text.push_str(more);
             self.bytes += more.len();
@@ -66,20 +66,20 @@ impl Mailbox {
         self.events.push((revision, event));
     }
 
-    pub fn hold(&mut self) {
-        self.is_held = true;
+    pub fn pause(&mut self) {
+        self.is_paused = true;
     }
 
     /// Ends the hold. `reply` goes after the events that a read at `revision` includes, and before the others.
-    pub fn release(&mut self, revision: Revision, reply: Event) {
+    pub fn resume(&mut self, revision: Revision, reply: Event) {
         let index = self.events.partition_point(|(posted, _)| *posted <= revision);
         self.events.insert(index, (revision, reply));
-        self.is_held = false;
+        self.is_paused = false;
         self.filled.notify_one();
     }
 
     pub fn take(&mut self) -> Delivery {
-        if self.is_held {
+        if self.is_paused {
             return Delivery {
                 events: Vec::new(),
                 needs_snapshot: false,
@@ -153,11 +153,11 @@ mod tests {
         let mut mailbox = Mailbox::default();
         mailbox.post(1, append("a"));
         mailbox.post(2, append("b"));
-        mailbox.hold();
+        mailbox.pause();
         mailbox.post(3, append("c"));
         mailbox.post(4, append("d"));
         assert!(mailbox.take().events.is_empty());
-        mailbox.release(3, reply());
+        mailbox.resume(3, reply());
         assert_eq!(texts(mailbox.take()), ["ab", "c", "reply", "d"]);
     }
 

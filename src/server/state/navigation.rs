@@ -78,7 +78,7 @@ impl Navigation {
     }
 
     /// Returns whether the last terminal was launched somewhere else.
-    pub fn note_launch(&mut self, place: &ProjectId) -> bool {
+    pub fn record_launch(&mut self, place: &ProjectId) -> bool {
         let has_moved = self.last_launch.as_ref() != Some(place);
         if has_moved {
             self.last_launch = Some(place.clone());
@@ -102,7 +102,7 @@ impl Navigation {
     }
 
     /// The user has chosen another, so no prompt is meant for a missing project any more.
-    pub fn note_choice(&mut self) {
+    pub fn record_choice(&mut self) {
         for project in &mut self.missing {
             project.was_active = false;
         }

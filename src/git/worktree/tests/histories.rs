@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use super::repository::Repository;
 use crate::git::worktree::rewrite::Rewrite;
-use crate::git::worktree::{Obstacle, describe_state};
+use crate::git::worktree::{LandingError, Obstacle, describe_state};
 use crate::util::process::joined;
 
 const BLOCKS: usize = 12;
@@ -370,7 +370,7 @@ impl History {
                 assert_eq!(self.git(&self.main, "rev-parse main task"), format!("{base}\n{head}"));
                 assert_eq!(self.git(&self.branch, "status --short --branch"), "## task");
                 assert!(!is_listed_as_merged);
-                if let Some(Rewrite { commit, target, files }) = error.downcast_ref() {
+                if let LandingError::Rewrite(Rewrite { commit, target, files }) = &error {
                     assert!(self.git(&self.main, "rev-list --walk-reflogs task").contains(commit));
                     assert!(!self.is_ancestor(commit, &head), "the commit was not rewritten");
                     let different = self.git(&self.main, &format!("diff-tree --name-only {head} {target}"));
@@ -378,7 +378,7 @@ impl History {
                     return Outcome::Rewritten;
                 }
                 assert!(
-                    matches!(error.downcast_ref(), Some(Obstacle::Conflict { .. })),
+                    matches!(error, LandingError::Obstacle(Obstacle::Conflict { .. })),
                     "{error:#}"
                 );
                 assert_eq!(

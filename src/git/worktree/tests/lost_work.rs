@@ -1,7 +1,7 @@
 //! Work that looks as if it were safe elsewhere, but is not.
 
 use super::repository::Repository;
-use crate::git::worktree::rewrite::Rewrite;
+use crate::git::worktree::LandingError;
 use crate::git::worktree::*;
 
 #[test]
@@ -99,7 +99,9 @@ fn a_file_that_was_taken_out_of_a_commit_of_the_base_stops_the_landing() {
             repository.git(&top, arguments);
         }
         assert!(merged_branch(&top).is_none());
-        let refusal: Rewrite = repository.land(&top).unwrap_err().downcast().unwrap();
+        let Err(LandingError::Rewrite(refusal)) = repository.land(&top) else {
+            panic!("the rewrite was not found")
+        };
         assert_eq!(refusal.files, "secret");
 
         // This is what the refusal advises.
@@ -121,7 +123,7 @@ fn a_file_that_was_taken_out_after_a_squash_stops_the_landing() {
     repository.git(&repository.main, "commit -m Squash");
     repository.git(&top, "rm secret");
     repository.git(&top, "commit --amend --no-edit");
-    assert!(repository.land(&top).unwrap_err().is::<Rewrite>());
+    assert!(matches!(repository.land(&top), Err(LandingError::Rewrite(_))));
     repository.git(&repository.main, "rm secret");
     repository.git(&repository.main, "commit -m Remove");
     assert_eq!(describe_state(&top).unwrap(), "merged");

@@ -92,7 +92,7 @@ impl Repository {
     }
 
     /// Moves the base as `/land` does, and leaves the worktree.
-    pub fn land(&self, top: &Path) -> Result<Landing> {
+    pub fn land(&self, top: &Path) -> Result<Landing, worktree::LandingError> {
         let mut landing = Landing::plan(&self.main, top)?;
         if !landing.commits.is_empty() {
             let onto = landing.rebase(&self.env)?;

@@ -119,8 +119,8 @@ fn the_advice_for_a_conflict_keeps_merge_commits_and_leaves_out_dropped_commits(
     let repository = Repository::new();
     let main = &repository.main;
     let top = repository.add_worktree("task");
-    let advice = || match repository.land(&top).unwrap_err().downcast().unwrap() {
-        Obstacle::Conflict { resolution, .. } => resolution,
+    let advice = || match repository.land(&top).unwrap_err() {
+        LandingError::Obstacle(Obstacle::Conflict { resolution, .. }) => resolution,
         other => panic!("{other}"),
     };
     repository.commit(&top, "first", "ours\n");

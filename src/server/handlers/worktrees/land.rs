@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use tokio::task::spawn_local;
 use tokio::time::Instant;
 
@@ -12,7 +12,7 @@ use super::location::Location;
 use super::obstacles::explain;
 use super::remove::{Removal, lost_files, try_to_remove, warn_of};
 use crate::config::RepositoryConfig;
-use crate::git::worktree::{self, Landing, Obstacle};
+use crate::git::worktree::{self, Landing, LandingError, Obstacle};
 use crate::model::Timing;
 use crate::project::trust::Runner;
 use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, NewPrompt, Reply, Request, WorktreeStep};
@@ -47,7 +47,7 @@ pub async fn ask_to_land(call: &Call<'_>) -> Result<Reply> {
     question(call, &location).await.or_else(|error| explain(call, error))
 }
 
-async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
+async fn question(call: &Call<'_>, location: &Location) -> Result<Reply, LandingError> {
     let Plan { landing, check } = plan(call, location).await?;
     if let Some(check) = &check
         && !consent::is_given(call.server, location, CHECK, check)
@@ -87,7 +87,7 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply> {
     ))
 }
 
-async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan> {
+async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan, LandingError> {
     location.check_idle(call, "Not landed")?;
     check_not_busy(call, &location.main)?;
     let location = location.clone();
@@ -158,7 +158,7 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
     landed.await.or_else(|error| explain(call, error))
 }
 
-async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -> Result<Landing> {
+async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -> Result<Landing, LandingError> {
     if landing.commits.is_empty() {
         return Ok(landing);
     }
@@ -187,13 +187,14 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
             return Ok(landing);
         }
     }
-    bail!(
+    Err(anyhow!(
         "Not landed: {} moved during each of {ATTEMPTS} checks. The branch stays rebased. Run /land to try again.",
         landing.base
     )
+    .into())
 }
 
-async fn run_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<()> {
+async fn run_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<(), LandingError> {
     let run = ShellRun::start(
         call.server,
         call.conversation()?,
@@ -205,8 +206,8 @@ async fn run_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<()
     let mut output = String::new();
     match run.follow(|_, _, session| output = session).await {
         ShellEnd::Succeeded => Ok(()),
-        ShellEnd::Failed => bail!(Obstacle::FailedCheck(output)),
-        ShellEnd::Stopped => bail!("Not landed: the check was stopped. The branch stays rebased."),
+        ShellEnd::Failed => Err(Obstacle::FailedCheck(output).into()),
+        ShellEnd::Stopped => Err(anyhow!("Not landed: the check was stopped. The branch stays rebased.").into()),
     }
 }
 

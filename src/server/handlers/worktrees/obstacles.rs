@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::git::worktree::{Obstacle, Resolution};
+use crate::git::worktree::{LandingError, Obstacle, Resolution};
 use crate::model::PromptId;
 use crate::protocol::{Choice, ConfirmedAction, MenuKind, NewPrompt, Reply, WorktreeStep};
 use crate::server::handlers::call::Call;
@@ -12,8 +12,10 @@ use crate::util::text::head_and_tail;
 const SHOWN_BYTES: usize = 2000;
 
 /// Turns an [`Obstacle`] into a question. Any other error is returned as it is.
-pub fn explain(call: &Call, error: anyhow::Error) -> Result<Reply> {
-    let obstacle = error.downcast::<Obstacle>()?;
+pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
+    let LandingError::Obstacle(obstacle) = error else {
+        return Err(error.into());
+    };
     let step = |step| call.request(ConfirmedAction::Worktree(step));
     let mut text = format!("Not landed. {}", head_and_tail(&obstacle.to_string(), SHOWN_BYTES));
     let listing = |text: &str| fenced("", &head_and_tail(text, SHOWN_BYTES));

@@ -86,7 +86,14 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     if !was_prepared && preparation.setup.is_none() {
         mark_prepared(top.clone()).await?;
     }
-    let mut reply = projects::enter(server, caller, project.clone(), Purpose::Switch, false).await?;
+    let mut reply = projects::enter(
+        server,
+        caller,
+        project.clone(),
+        Purpose::Switch,
+        projects::Arrival::InCurrent,
+    )
+    .await?;
     let Outcome::Moved {
         conversation: id, turn, ..
     } = &mut reply.outcome

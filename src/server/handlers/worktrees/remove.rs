@@ -135,7 +135,7 @@ pub async fn try_to_remove(
     // A user who has switched to another project in the meantime stays there.
     let mut arrival = Reply::default();
     if was_in_use || !call.caller.info.abilities.is_interactive {
-        arrival = projects::enter(server, call.caller, main, Purpose::Switch, false).await?;
+        arrival = projects::enter(server, call.caller, main, Purpose::Switch, projects::Arrival::InCurrent).await?;
     }
     server.change(|state| {
         for id in location.tabs(state) {

@@ -10,6 +10,7 @@ use crate::git::worktree::WorktreeNotes;
 use crate::model::{ConversationId, Ending, Level};
 use crate::protocol::{Choice, ConfirmedAction, Consent, MenuKind, Name, Reply, Request, WorktreeStep};
 use crate::server::effects::agents::start_agent;
+use crate::server::effects::failures::log_failure;
 use crate::server::effects::handle::Server;
 use crate::server::effects::pause::QueuePause;
 use crate::server::effects::shell::{ShellEnd, ShellRun};
@@ -26,6 +27,14 @@ pub struct SetupRun {
     branch: Name,
     run: ShellRun,
     pause: QueuePause,
+}
+
+enum SetupEnd {
+    Succeeded,
+    /// The user has been told already. `report` has the command's output and the advice, for a script.
+    Failed {
+        report: String,
+    },
 }
 
 impl SetupRun {
@@ -49,13 +58,16 @@ impl SetupRun {
     /// For a script, waits until the command ends and fails if it fails. A person follows it in the transcript instead.
     pub async fn follow(self) -> Result<()> {
         if self.caller.info.abilities.is_interactive {
-            spawn_local(self.finish());
+            spawn_local(async { log_failure("record that a worktree is set up", self.finish().await) });
             return Ok(());
         }
-        self.finish().await
+        match self.finish().await? {
+            SetupEnd::Succeeded => Ok(()),
+            SetupEnd::Failed { report } => bail!(report),
+        }
     }
 
-    async fn finish(self) -> Result<()> {
+    async fn finish(self) -> Result<SetupEnd> {
         let Self {
             server,
             caller,
@@ -67,7 +79,8 @@ impl SetupRun {
         } = self;
         let mut output = String::new();
         if run.follow(|_, _, session| output = session).await == ShellEnd::Succeeded {
-            return mark_prepared(top).await;
+            mark_prepared(top).await?;
+            return Ok(SetupEnd::Succeeded);
         }
         let text = format!(
             "The setup command did not finish, so prompts are paused. The worktree stays. Run /worktree {} to try again.",
@@ -107,7 +120,9 @@ impl SetupRun {
             conversation,
             Reply::menu(question.trim_end(), MenuKind::Problem, choices),
         );
-        bail!("{output}\n{text}")
+        Ok(SetupEnd::Failed {
+            report: format!("{output}\n{text}"),
+        })
     }
 }
 
