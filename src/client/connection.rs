@@ -1,4 +1,4 @@
-//! Requests and their replies, over a channel that may be replaced.
+//! Matches requests with their replies, over a channel that is replaced when the server restarts.
 
 use std::collections::{BTreeMap, HashSet};
 use std::future::poll_fn;
@@ -12,10 +12,10 @@ use crate::protocol::{
     Channel, Event, Greeting, LaunchMode, NumberedRequest, Reply, Request, Resend, ShutdownReason, Snapshot,
 };
 
-/// What a client reacts to. The [`Replica`] is up to date with it already.
+/// An event for the client to handle. The [`Replica`] already includes the change.
 #[derive(Debug)]
 pub enum ConnectionEvent {
-    /// The replica was filled anew, so transcripts have to be read again.
+    /// The replica was replaced, so the client must read its transcripts again.
     Snapshot {
         previous: Vec<Summary>,
         greeting: Greeting,
@@ -25,7 +25,7 @@ pub enum ConnectionEvent {
         conversation: ConversationId,
         previous: Option<Box<Summary>>,
     },
-    /// `reason` is set when the project vanished.
+    /// A tab was closed. `reason` is set if that happened because the project's folder is missing.
     Closed {
         summary: Box<Summary>,
         reason: Option<String>,
@@ -36,7 +36,7 @@ pub enum ConnectionEvent {
     },
     Deleted(ConversationId),
     Health,
-    /// Its details or its questions have changed.
+    /// The conversation's details or questions have changed.
     Details(ConversationId),
     Entry {
         conversation: ConversationId,
@@ -60,15 +60,15 @@ pub enum ConnectionEvent {
         request: Box<Request>,
         reply: Reply,
     },
-    /// Nothing will change any more. A client inside the core's process can still read transcripts.
+    /// The server is exiting. A client inside the server's process can still read transcripts.
     Shutdown(ShutdownReason),
-    /// The core has gone. These requests will not be sent to the next one.
+    /// The connection is lost. The `unanswered` requests will not be sent to the next server.
     Lost {
         unanswered: Vec<Request>,
     },
 }
 
-/// Without a channel, it keeps requests until it gets one.
+/// A client's connection to the server. While it has no channel, it keeps requests and sends them when it gets one.
 #[derive(Default)]
 pub struct Connection {
     channel: Option<Channel>,
@@ -85,7 +85,7 @@ pub struct PendingRequest {
     pub sent_at: Instant,
 }
 
-/// The number of requests whose reply nobody waits for.
+/// The request number that is used when nobody waits for the reply.
 const UNNUMBERED: u64 = 0;
 
 impl Connection {
@@ -103,7 +103,7 @@ impl Connection {
         self.channel.is_some()
     }
 
-    /// Of the latest core.
+    /// Returns the launch mode of the last server that this connection reached.
     pub fn launch_mode(&self) -> Option<LaunchMode> {
         self.launch_mode
     }
@@ -112,7 +112,7 @@ impl Connection {
         &self.replica
     }
 
-    /// The requests that have no reply yet, the oldest first.
+    /// Returns the requests that have no reply yet, oldest first.
     pub fn pending(&self) -> impl Iterator<Item = &Request> {
         self.pending_with_times().map(|pending| &pending.request)
     }
@@ -125,7 +125,7 @@ impl Connection {
         self.pending.contains_key(&number)
     }
 
-    /// Never waits. Returns the number that the reply will have.
+    /// Sends a request without waiting, and returns the number that its reply will have.
     pub fn send(&mut self, request: Request) -> u64 {
         self.last_number += 1;
         self.transmit(self.last_number, request.clone());
@@ -135,7 +135,7 @@ impl Connection {
         self.last_number
     }
 
-    /// Lasts until the conversation is closed, over restarts of the core too.
+    /// Subscribes to a conversation until it is closed. The subscription survives a restart of the server.
     pub fn subscribe(&mut self, conversation: ConversationId) {
         if self.subscriptions.insert(conversation) {
             self.transmit(UNNUMBERED, Request::Subscribe(conversation));
@@ -155,17 +155,18 @@ impl Connection {
 
     fn transmit(&self, number: u64, request: Request) {
         if let Some(channel) = &self.channel {
-            // If the core has gone, `next` says so.
+            // If the connection is lost, `next` reports that.
             _ = channel.requests.send(NumberedRequest { number, request });
         }
     }
 
-    /// Safe to cancel.
+    /// Waits for the next event. This is safe to cancel.
     pub async fn next(&mut self) -> ConnectionEvent {
         poll_fn(|context| self.poll_next(context)).await
     }
 
-    /// For callers that share the connection, and so cannot hold it while they wait.
+    /// Polls for the next event. Callers that share the connection use this, because they cannot borrow it while they
+    /// wait.
     pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<ConnectionEvent> {
         while let Some(channel) = &mut self.channel {
             let Some(event) = ready!(channel.events.poll_recv(context)) else {
@@ -190,7 +191,7 @@ impl Connection {
         self.reply_to(asked, on_notice).await
     }
 
-    /// Waits for the reply to the request with this number, and passes notices on. Returns `None` if the core has gone.
+    /// Waits for the reply to the request with this number, and passes notices on. Returns `None` if the server has gone.
     /// It is safe to cancel.
     pub async fn reply_to(&mut self, asked: u64, mut on_notice: impl FnMut(&str)) -> Option<Reply> {
         loop {
@@ -297,7 +298,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn the_next_core_gets_subscriptions_and_prompts_again_but_no_other_command() {
+    async fn the_next_server_gets_subscriptions_and_prompts_again_but_no_other_command() {
         let id = ConversationId(1);
         let prompt = Request::to(
             id,

@@ -1,4 +1,4 @@
-//! Attaching to the core, and starting one when there is none.
+//! Attaches to the server, and starts a server if none is running.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -20,7 +20,7 @@ use crate::util::process::{own_program, without_pipe_leaks};
 pub struct Connector {
     paths: Paths,
     info: ClientInfo,
-    /// Noted at the start, because after an upgrade the system names the deleted file.
+    /// The path of this program. It is read at the start, because after an upgrade the system reports the deleted file.
     program: PathBuf,
 }
 
@@ -33,7 +33,7 @@ impl Connector {
         })
     }
 
-    /// A connection whose replica is filled.
+    /// Connects, and waits for the first snapshot so that the replica is filled.
     pub async fn connect(&self) -> Result<(Connection, Greeting), ConnectError> {
         let mut connection = Connection::default();
         connection.attach(self.open_channel(Duration::ZERO).await?);
@@ -43,7 +43,8 @@ impl Connector {
         Ok((connection, greeting))
     }
 
-    /// `wait` is how long a core that somebody else is starting may take to appear.
+    /// Attaches to the server. If there is none, this gives another process the time `wait` to start it, and then
+    /// starts it.
     pub async fn open_channel(&self, wait: Duration) -> Result<Channel, ConnectError> {
         let began = Instant::now();
         let mut pause = Duration::from_millis(1);
@@ -57,7 +58,8 @@ impl Connector {
             if began.elapsed() > wait + TIMEOUT {
                 return Err(ConnectError::NotStarted { log: self.paths.log() });
             }
-            // A core that lost the lock to another leaves quietly; the winner may be about to leave too.
+            // A server exits without an error if another one has the lock. That one may be about to exit too, so try
+            // again.
             if let Some(ended) = started.take_if(|server| !matches!(server.try_wait(), Ok(None))) {
                 let output = ended
                     .wait_with_output()

@@ -1,4 +1,4 @@
-//! Following one turn, from before it begins to its end.
+//! Follows one turn, from before it begins until it ends.
 
 use std::collections::VecDeque;
 
@@ -13,27 +13,28 @@ use crate::protocol::{Outcome, Request, TurnRef};
 
 #[derive(Debug, PartialEq)]
 pub enum TurnEvent {
-    /// More of the answer. Each of its parts ends with a line end.
+    /// More text of the agent's answer. Each part of the answer is completed with a line break.
     Text(String),
     Notice(String),
     /// The approval with this title was rejected, because nobody was there to answer it.
     Rejected(String),
     /// The agent has asked something.
     Waiting,
-    /// The prompt is held, and will not run by itself. With the reason, if something failed.
+    /// The prompt is paused, and will not run by itself. If a failure paused it, this has the reason.
     Held(Option<String>),
-    /// With the reason, when it ended early.
+    /// The turn has ended. If it ended early, the text gives the reason.
     Ended(Ending, String),
 }
 
 pub struct TurnFollower {
     turn: TurnRef,
     has_begun: bool,
-    /// The newest entry seen, and for an answer of this turn, how many of its bytes were passed on.
+    /// The newest entry seen so far. If it is an answer of this turn, `passed_on` counts the bytes that were reported.
     seq: Seq,
     passed_on: Option<usize>,
     needs_newline: bool,
-    /// The number of the read that is under way. Live events count only without one, when they follow on what was read.
+    /// The number of the read request that is pending. Live events are ignored until its page arrives, because the page
+    /// includes them.
     reading: Option<u64>,
     is_waiting: bool,
     has_told_of_slow_start: bool,
@@ -58,7 +59,7 @@ impl TurnFollower {
         follower
     }
 
-    /// Safe to cancel. Fails when the turn can no longer be followed to its end.
+    /// Waits for the turn's next event, and fails if the turn can no longer be followed. This is safe to cancel.
     pub async fn next(&mut self, connection: &mut Connection) -> Result<TurnEvent> {
         loop {
             if let Some(event) = self.ready.pop_front() {
@@ -81,7 +82,7 @@ impl TurnFollower {
         }));
     }
 
-    /// What the conversation's state, apart from its transcript, means for the turn.
+    /// Returns the event that follows from the conversation's summary and details, if there is one.
     fn check(&mut self, replica: &Replica) -> Result<Option<TurnEvent>> {
         let summary = replica
             .summary(self.turn.conversation)
@@ -115,7 +116,7 @@ impl TurnFollower {
                 },
                 PromptSource::Priming if !summary.state.is_busy() => {
                     let why = failure.map(|why| why + "\n").unwrap_or_default();
-                    bail!("{why}The agent has not read the project's rules yet.");
+                    bail!("{why}The agent has not read the project's instructions file yet.");
                 }
                 PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => {}
             }
@@ -157,7 +158,7 @@ impl TurnFollower {
             ConnectionEvent::Notice { text, .. } => self.ready.push_back(TurnEvent::Notice(text)),
             ConnectionEvent::Lost { .. } => {
                 bail!(
-                    "The core went away before the turn ended. What it had accepted is kept: open `friday` to see it."
+                    "Lost the connection to Friday's background process before the turn ended. Any prompt that it accepted is saved. Run `friday` to see it."
                 )
             }
             _ => {}
@@ -184,7 +185,7 @@ impl TurnFollower {
         match &entry.kind {
             EntryKind::Prompt { cause, .. } => self.has_begun |= *cause == self.turn.source,
             EntryKind::Steer { id, .. } => self.has_begun |= PromptSource::User(*id) == self.turn.source,
-            // An agent warns as it starts, which is before the turn begins.
+            // An agent can give warnings while it starts, before the turn begins.
             EntryKind::Notice(Level::Warning) | EntryKind::Background(Level::Warning) => {
                 self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
             }

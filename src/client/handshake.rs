@@ -1,4 +1,4 @@
-//! Reaching a running core over its socket.
+//! Reaches a running server over its socket.
 
 use std::io;
 use std::io::ErrorKind;
@@ -17,17 +17,17 @@ use crate::protocol::{Channel, ClientInfo, Event, NumberedRequest, Snapshot, wir
 use crate::util::lock::ProcessLock;
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
-/// How many events may wait for the client before the core has to keep them.
+/// The number of events that can wait here for the client. Further events wait in the server.
 const EVENT_BUFFER: usize = 256;
 
-/// A core that has answered the handshake.
+/// A server that has answered the handshake.
 pub struct RunningServer {
     reply: HandshakeReply,
     reader: Reader,
     writer: Writer,
 }
 
-/// Tells a running core what this client wants. `None` when no core is there.
+/// Tells the running server what this client wants. Returns `None` if no server is running.
 pub async fn contact(paths: &Paths, intent: Intent) -> Result<Option<RunningServer>, ConnectError> {
     let socket = paths.socket()?;
     let handshake = async {
@@ -54,7 +54,8 @@ pub async fn contact(paths: &Paths, intent: Intent) -> Result<Option<RunningServ
     }
 }
 
-/// A core whose socket was deleted listens again on SIGURG, which every other program ignores.
+/// Connects to the socket. If the socket was deleted, this sends SIGURG to the process that has the lock, which makes a
+/// server listen again. Other programs ignore that signal by default.
 async fn connect(socket: &Path, lock: &Path) -> io::Result<UnixStream> {
     loop {
         let error = match UnixStream::connect(socket).await {
@@ -85,7 +86,7 @@ impl RunningServer {
         }
     }
 
-    /// For [`Intent::Peek`]. `None` when the core left meanwhile.
+    /// Completes an [`Intent::Peek`]. Returns `None` if the server has exited in the meantime.
     pub async fn snapshot(mut self) -> Result<Option<Snapshot>, VersionMismatch> {
         self.check_version()?;
         Ok(self.reader.read().await.inspect_err(wire::log_end).ok())

@@ -1,4 +1,4 @@
-//! Keeps a connection attached, to one core after another.
+//! Keeps a connection attached while servers exit and start.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use super::connector::Connector;
 use super::error::ConnectError;
 use crate::protocol::{Channel, LaunchMode, ShutdownReason};
 
-/// How long a restarting core, or its service manager, gets before a client starts one.
+/// The time that a restarting server or its service manager gets, before a client starts a server itself.
 pub const RESTART_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Reconnector {
@@ -31,13 +31,15 @@ impl Reconnector {
         reconnector
     }
 
-    /// Safe to cancel. It starts a core whenever there is none, so stop calling it after [`ShutdownReason::Stopped`].
+    /// Waits for the next event, and reconnects if necessary. This is safe to cancel. It starts a server whenever there
+    /// is none, so stop calling it after [`ShutdownReason::Stopped`].
     pub async fn next(&mut self, connection: &mut Connection) -> Result<ConnectionEvent> {
         if let Some(attempt) = &mut self.attempt {
             let channel = attempt.await;
             self.attempt = None;
             match channel {
                 Ok(channel) => connection.attach(channel),
+                // The terminal restarts itself if it ends with this error.
                 Err(ConnectError::VersionMismatch(mismatch)) => return Err(mismatch.into()),
                 Err(error) => return Err(error.into()),
             }

@@ -1,4 +1,4 @@
-//! A client's copy of what the core has told it about the open conversations.
+//! A client's copy of what the server has told it about the open conversations.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,11 +8,11 @@ use crate::protocol::Health;
 
 #[derive(Default)]
 pub struct Replica {
-    /// In the order of the tabs.
+    /// The open conversations, in the order of their tabs.
     summaries: Vec<Summary>,
     active: Option<ProjectId>,
     health: Health,
-    /// These two are known only of subscribed conversations.
+    /// Details and questions are known only for the conversations that the client subscribes to.
     details: HashMap<ConversationId, Details>,
     questions: HashMap<ConversationId, Vec<Arc<Question>>>,
 }
@@ -26,13 +26,13 @@ impl Replica {
         self.summaries.iter().find(|summary| summary.id == id)
     }
 
-    /// Where going to the project leads.
+    /// Returns the conversation that a switch to the project leads to.
     pub fn current_in(&self, project: &ProjectId) -> Option<&Summary> {
         let here = || self.summaries.iter().filter(|summary| summary.project.id == *project);
         here().find(|summary| summary.is_current).or_else(|| here().next())
     }
 
-    /// The current conversation of the active project.
+    /// Returns the current conversation of the active project.
     pub fn active(&self) -> Option<&Summary> {
         self.current_in(self.active.as_ref()?)
     }
@@ -45,12 +45,12 @@ impl Replica {
         self.details.get(&id)
     }
 
-    /// The oldest first.
+    /// Returns the conversation's open questions, oldest first.
     pub fn questions(&self, id: ConversationId) -> &[Arc<Question>] {
         self.questions.get(&id).map_or(&[], Vec::as_slice)
     }
 
-    /// Returns the summaries that it had.
+    /// Replaces everything, and returns the previous summaries.
     pub(super) fn reset(&mut self, summaries: Vec<Summary>, active: ProjectId, health: Health) -> Vec<Summary> {
         std::mem::replace(
             self,

@@ -12,7 +12,7 @@ use super::replica::Replica;
 use crate::model::ConversationId;
 use crate::protocol::{Channel, Reply, Request};
 
-/// One task has to keep calling [`Self::next`], or no other gets its replies.
+/// A shared handle to a connection. One task must keep calling [`Self::next`], or the other tasks get no replies.
 #[derive(Clone)]
 pub struct SharedConnection {
     connection: Rc<RefCell<Connection>>,
@@ -29,17 +29,18 @@ impl SharedConnection {
         }
     }
 
-    /// Must not be held across an `await`.
+    /// Borrows the replica. Do not keep the borrow across an `await`.
     pub fn replica(&self) -> Ref<'_, Replica> {
         Ref::map(self.connection.borrow(), Connection::replica)
     }
 
-    /// For a request whose reply does not matter.
+    /// Sends a request, and ignores its reply.
     pub fn send(&self, request: Request) {
         self.connection.borrow_mut().send(request);
     }
 
-    /// Never returns if the core goes first, so that no caller mistakes that for a refusal.
+    /// Sends a request and waits for its reply. If the server exits first, this never returns, so that no caller
+    /// mistakes the exit for a refusal.
     pub async fn ask(&self, request: Request) -> Reply {
         let (waiter, reply) = oneshot::channel();
         let number = self.connection.borrow_mut().send(request);
@@ -54,7 +55,7 @@ impl SharedConnection {
         self.connection.borrow_mut().subscribe(conversation);
     }
 
-    /// The next event that is no reply. Safe to cancel.
+    /// Waits for the next event that is not a reply. This is safe to cancel.
     pub async fn next(&self) -> ConnectionEvent {
         loop {
             let event = poll_fn(|context| self.connection.borrow_mut().poll_next(context)).await;
@@ -80,7 +81,7 @@ mod tests {
         let (requests, mut received) = mpsc::unbounded_channel();
         let (sender, events) = mpsc::channel(8);
         let connection = SharedConnection::new(Channel { requests, events });
-        let core = async {
+        let server = async {
             let first = received.recv().await.unwrap();
             let second = received.recv().await.unwrap();
             for asked in [second, first] {
@@ -98,7 +99,7 @@ mod tests {
             sender.send(Event::Shutdown(ShutdownReason::Stopped)).await.unwrap();
         };
         let ask = |path| connection.ask(Request::switch(path));
-        let (a, b, event, ()) = tokio::join!(ask("a"), ask("b"), connection.next(), core);
+        let (a, b, event, ()) = tokio::join!(ask("a"), ask("b"), connection.next(), server);
         assert_eq!([a.text, b.text], ["a", "b"]);
         assert!(matches!(event, ConnectionEvent::Shutdown(_)));
     }

@@ -1,4 +1,4 @@
-//! What a client says of itself when it attaches.
+//! The information that a client sends about itself when it attaches.
 
 use std::ffi::OsString;
 
@@ -6,28 +6,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{AgentCommand, Origin, Project};
 
-/// Agents that a client's requests start get its environment.
+/// A client's description of itself. An agent that this client's request starts gets the client's environment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ClientInfo {
-    /// Stored with its prompts. The core decides by `abilities`, not by this.
+    /// The kind of client, which is stored with each of its prompts. To decide what a client may do, use `abilities`.
     pub origin: Origin,
     pub abilities: Abilities,
     pub env: Vec<(OsString, OsString)>,
     pub agent: Option<AgentCommand>,
-    /// The shell's directory, and the project that it is in.
+    /// The directory that the client was started in. `enclosing` is the project that contains this directory.
     pub dir: Option<Project>,
     pub enclosing: Option<Project>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Abilities {
-    /// It keeps drafts, shows the picker, and can lend a terminal to a login.
+    /// True if the client keeps drafts, shows the picker, and can run a login program in its terminal.
     pub has_terminal: bool,
-    /// Its user goes where a request leads, and is in that project. Otherwise they stay in their shell's directory.
+    /// True if the user follows a request into another conversation. A script stays in its shell's directory instead.
     pub is_interactive: bool,
-    /// A person is there to answer questions.
+    /// True if a person is there to answer the agent's questions.
     pub can_answer: bool,
-    /// What it shows is seen at this machine.
+    /// True if the client's output stays on this machine.
     pub is_local: bool,
 }
 
@@ -44,7 +44,7 @@ impl Abilities {
         can_answer: false,
         is_local: true,
     };
-    /// It can answer once somebody is allowed in.
+    /// The Telegram bot sends `SetCanAnswer` later, when it has an allowed user.
     pub const PHONE: Self = Self {
         has_terminal: false,
         is_interactive: true,

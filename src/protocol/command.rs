@@ -1,4 +1,4 @@
-//! The slash commands, for every front end.
+//! The parsed form of each slash command. All front ends share it.
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -15,7 +15,7 @@ pub enum Command {
     Overview,
     Status,
     Clear,
-    /// Without a prompt, the queued ones.
+    /// Sends the prompt into the running turn. If there is no prompt, sends the queued prompts instead.
     Steer(Option<NewPrompt>),
     Cancel,
     Close,
@@ -31,7 +31,7 @@ pub enum Command {
     Delete(Option<usize>),
     Worktree(WorktreeCommand),
     Diff(DiffScope),
-    /// With a prompt, it only works if that prompt's turn is the next to be undone.
+    /// Asks about undoing a turn. If a prompt is given, this only works if its turn is the next one to undo.
     Undo(Option<PromptId>),
     UndoPart(UndoScope),
     Redo,
@@ -44,7 +44,7 @@ pub enum Command {
     Quit,
 }
 
-/// Sending one `id` twice queues the prompt once.
+/// A prompt that a client sends. If the same `id` is sent twice, the prompt is queued only once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NewPrompt {
     pub id: PromptId,
@@ -56,7 +56,7 @@ pub enum QueueCommand {
     Show,
     Run,
     DropAll,
-    /// Counted from 1.
+    /// Drops the prompt at this place in the queue, counted from 1.
     Drop(usize),
 }
 
@@ -82,6 +82,6 @@ pub enum WorktreeCommand {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Name {
     pub text: String,
-    /// It is not quoted, and reads like a sentence or a subcommand.
+    /// True if the name is not in quotes and looks like a sentence or a subcommand, so the user may not mean a name.
     pub is_doubtful: bool,
 }

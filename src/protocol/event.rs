@@ -1,4 +1,4 @@
-//! What the core tells its clients: a snapshot, then every change in order.
+//! The events that the server sends to a client: first a snapshot, then every change in order.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use super::reply::Reply;
 use super::request::{BridgeStatus, Request};
 use crate::model::{ConversationId, Details, Entry, Project, ProjectId, Question, Seq, Summary};
 
-/// A client's end of its connection, over a socket or in memory. Dropping it detaches.
+/// The client's end of a connection, over a socket or in memory. Dropping it detaches the client.
 pub struct Channel {
     pub requests: mpsc::UnboundedSender<NumberedRequest>,
     pub events: mpsc::Receiver<Event>,
@@ -23,24 +23,25 @@ pub struct NumberedRequest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
-    /// The first event. It comes again when the client fell behind and missed some; the client
-    /// then has to read again the transcripts that it follows.
+    /// The first event. The server sends it again if the client has fallen behind and missed events. The client must
+    /// then read the transcripts that it follows again.
     Snapshot(Box<Snapshot>),
     Summary(Box<Summary>),
-    /// `reason` is set when the project vanished.
+    /// A tab was closed. `reason` is set if that happened because the project's folder is missing.
     Closed {
         conversation: ConversationId,
         reason: Option<String>,
     },
-    /// `by_you` tells the client that asked from those that only hear of it.
+    /// The active conversation has changed. `by_you` is true only for the client that asked for the change.
     Active {
         conversation: ConversationId,
         by_you: bool,
     },
-    /// It is gone from the database.
+    /// The conversation was deleted from the database.
     Deleted(ConversationId),
     Health(Health),
-    /// This and the next three go only to subscribers. A question comes before the details that list it.
+    /// Only subscribers get `Details`, `Question`, `Entry` and `Append`. A question arrives before the details that
+    /// list it.
     Details {
         conversation: ConversationId,
         details: Box<Details>,
@@ -49,7 +50,7 @@ pub enum Event {
         conversation: ConversationId,
         question: Arc<Question>,
     },
-    /// A new entry, or a new version of one.
+    /// A new transcript entry, or a new version of an existing entry.
     Entry {
         conversation: ConversationId,
         entry: Entry,
@@ -59,12 +60,12 @@ pub enum Event {
         seq: Seq,
         text: String,
     },
-    /// Something that a request has to say before its reply, such as the link of a login.
+    /// A message that the user must see before a request's reply, such as a login link.
     Notice {
         conversation: ConversationId,
         text: String,
     },
-    /// A question that follows from an earlier request, whose reply has been given.
+    /// A follow-up question to an earlier request that already has its reply.
     Offer {
         conversation: ConversationId,
         reply: Reply,
@@ -80,64 +81,64 @@ pub enum Event {
 pub struct Snapshot {
     pub pid: u32,
     pub launch_mode: LaunchMode,
-    /// In the order of the tabs.
+    /// The open conversations, in the order of their tabs.
     pub conversations: Vec<Summary>,
     pub active: ProjectId,
     pub health: Health,
     pub greeting: Greeting,
 }
 
-/// What a client is told once, on attaching.
+/// The information that a client gets only once, when it attaches.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Greeting {
     pub text: String,
-    /// Projects that have vanished, and that this client's user may not have heard of.
+    /// The projects whose folders are missing, and that this client's user may not know about yet.
     pub missing: Vec<MissingProject>,
     pub suggestion: Option<Suggestion>,
-    /// No project has been used yet.
+    /// True if the user has not used any project yet.
     pub is_first_run: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MissingProject {
     pub text: String,
-    /// A prompt for "the active project" was meant for this one.
+    /// True if this was the active project, so a prompt that names no project was meant for it.
     pub was_active: bool,
 }
 
-/// How the database and the bridge are doing.
+/// The status of the database and of the Telegram bot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Health {
-    /// Why what is being said is not stored, while it is not.
+    /// The reason why new text cannot be stored. It is `None` while storing works.
     pub store_trouble: Option<String>,
-    /// `None` without a bot token.
+    /// The Telegram bot's status, or `None` if there is no bot token.
     pub bridge: Option<BridgeStatus>,
     pub allowed_users: Vec<i64>,
-    /// Who used the latest pairing link.
+    /// The Telegram user who opened the latest pairing link.
     pub last_paired: Option<i64>,
 }
 
-/// How long a core lives, and who restarts it.
+/// The way the server was started. This decides how long it runs, and who restarts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LaunchMode {
-    /// Started by a client; exits when it has nothing to do.
+    /// A client started the server, which exits when it has nothing to do.
     OnDemand,
     Foreground,
     Supervised,
 }
 
-/// A reason to open the picker on arrival.
+/// A reason for a terminal to open the project picker when it starts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Suggestion {
-    /// The terminal was launched in this other project.
+    /// The terminal was started in this project, which is not the active one.
     Project(Project),
-    /// A first run, in this folder that is no project.
+    /// Friday runs for the first time, in this folder. The folder is not a project, but may contain some.
     ChildrenOf(Project),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ShutdownReason {
-    /// Another core is about to start.
+    /// Another server is about to start.
     Restarting,
     Stopped,
 }

@@ -75,44 +75,46 @@ impl CommandName {
 
         let row = |group, arguments, does| CommandHelp { group, name: self.into(), arguments, does };
         match self {
-            Self::Project => row(Start, "QUERY", "switch to a project; - is the previous one"),
+            Self::Project => row(Start, "QUERY", "switch to a project; - goes back to the previous one"),
             Self::New => row(Start, "[PROMPT]", "open another conversation in this folder"),
-            Self::Diff => row(Start, "[turn|branch]", "review what is uncommitted, the last turn, or the whole branch"),
-            Self::Undo => row(Start, "[named] [rest]", "undo what the last turn did to the files"),
+            Self::Diff =>
+                row(Start, "[turn|branch]", "review the uncommitted changes, the last turn or the whole branch"),
+            Self::Undo => row(Start, "[named] [rest]", "undo the last turn's changes to the files"),
             Self::Worktree =>
-                row(Start, "[BRANCH [PROMPT]|list|remove]", "list worktrees, go to a branch's, or remove this one"),
+                row(Start, "[BRANCH [PROMPT]|list|remove]", "list worktrees, open one for a branch, or remove this one"),
 
-            Self::Steer => row(DuringTurn, "[TEXT]", "put this, or the queued prompts, into the running turn"),
-            Self::Cancel => row(DuringTurn, "", "stop the turn"),
-            Self::Queue => row(DuringTurn, "[run|drop [N]]", "show, release or drop the queue"),
+            Self::Steer => row(DuringTurn, "[TEXT]", "send this text, or the queued prompts, into the running turn"),
+            Self::Cancel => row(DuringTurn, "", "stop the running turn"),
+            Self::Queue => row(DuringTurn, "[run|drop [N]]", "show the queued prompts, run paused ones, or drop them"),
             Self::Jobs =>
                 row(DuringTurn, "[stop [N]|resume]", "list background jobs and timers, or stop or resume timers"),
 
             Self::Redo => row(AfterTurn, "", "restore what was undone or reverted"),
-            Self::Rewind => row(AfterTurn, "[N]", "list the prompts, or return files and conversation to before one"),
-            Self::Fork => row(AfterTurn, "[AGENT]", "go on with a copy of this conversation in a new tab"),
-            Self::Land => row(AfterTurn, "", "put this worktree's commits on its base branch, and tidy up"),
+            Self::Rewind => row(AfterTurn, "[N]", "list your prompts, or go back to before one, including the files"),
+            Self::Fork => row(AfterTurn, "[AGENT]", "continue in a copy of this conversation in a new tab"),
+            Self::Land => row(AfterTurn, "", "put this worktree's commits on its base branch, and remove the worktree"),
 
             Self::Overview => row(Conversations, "", "show what every open conversation is doing"),
             Self::Projects => row(Conversations, "", "list open and recent projects"),
             Self::Title => row(Conversations, "TEXT", "name this conversation"),
-            Self::Clear => row(Conversations, "", "start a fresh conversation in this tab"),
-            Self::Close => row(Conversations, "", "close the tab and its agent"),
+            Self::Clear => row(Conversations, "", "start a new conversation in this tab"),
+            Self::Close => row(Conversations, "", "close this tab and stop its agent"),
             Self::Resume => row(Conversations, "[N]", "list earlier conversations, or reopen one"),
             Self::Search => row(Conversations, "TEXT", "search every conversation"),
-            Self::Export => row(Conversations, "[FILE]", "write this conversation as Markdown"),
-            Self::Delete => row(Conversations, "[N]", "delete this conversation, or an earlier one, for good"),
+            Self::Export => row(Conversations, "[FILE]", "save this conversation as a Markdown file"),
+            Self::Delete => row(Conversations, "[N]", "permanently delete this conversation, or an earlier one"),
 
             Self::Status => row(Agent, "", "show this conversation's agent, mode, usage and queue"),
             Self::Mode => row(Agent, "[MODE]", "list or set the agent's modes"),
             Self::Model => row(Agent, "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
-            Self::Agent => row(Agent, "[AGENT]", "list agents, or change this project's"),
-            Self::Login => row(Agent, "[METHOD]", "log the agent in"),
+            Self::Agent => row(Agent, "[AGENT]", "list the agents, or change this project's agent"),
+            Self::Login => row(Agent, "[METHOD]", "log in to the agent's account"),
 
-            Self::Mirror => row(Friday, "on|off", "copy this repository's desk turns to Telegram, or not"),
-            Self::Kill => row(Friday, "", "restart the core"),
-            Self::Help => row(Friday, "", "show help"),
-            Self::Quit => row(Friday, "", "leave the terminal"),
+            Self::Mirror =>
+                row(Friday, "on|off", "choose whether this repository's terminal turns are copied to Telegram"),
+            Self::Kill => row(Friday, "", "restart Friday's background process"),
+            Self::Help => row(Friday, "", "show this help"),
+            Self::Quit => row(Friday, "", "close Friday in this terminal"),
         }
     }
 }
@@ -126,7 +128,7 @@ impl CommandGroup {
         match self {
             Self::Start => "Start here",
             Self::DuringTurn => "During a turn",
-            Self::AfterTurn => "After it",
+            Self::AfterTurn => "After a turn",
             Self::Conversations => "Conversations",
             Self::Agent => "The agent",
             Self::Friday => "Friday",
@@ -162,7 +164,7 @@ pub fn help_text() -> String {
     text.trim_start().to_owned()
 }
 
-/// The reply to a `/word` that neither Friday nor the agent knows.
+/// Returns the reply to a `/word` that neither Friday nor the agent knows. `agents` names the agent's commands.
 pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String {
     let word = excerpt(word, 64);
     let names = commands().map(|command| command.name).chain(agents);
@@ -170,7 +172,7 @@ pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) ->
     let close = scored.filter(|(distance, name)| *distance <= 2 || name.starts_with(&word));
     match close.min_by_key(|(distance, _)| *distance) {
         Some((_, name)) => format!("Unknown command /{word}. Did you mean /{name}?"),
-        None => format!("Unknown command /{word}. /help lists the commands."),
+        None => format!("Unknown command /{word}. Run /help to list the commands."),
     }
 }
 
@@ -183,6 +185,9 @@ mod tests {
         let reply = |word| suggest_command(word, ["compact"].into_iter());
         assert_eq!(reply("porject"), "Unknown command /porject. Did you mean /project?");
         assert_eq!(reply("compat"), "Unknown command /compat. Did you mean /compact?");
-        assert_eq!(reply("zzzzzz"), "Unknown command /zzzzzz. /help lists the commands.");
+        assert_eq!(
+            reply("zzzzzz"),
+            "Unknown command /zzzzzz. Run /help to list the commands."
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! How much the core takes.
+//! The limits on the prompts that the server accepts.
 
 use anyhow::{Result, ensure};
 
@@ -8,7 +8,7 @@ pub const QUEUE_LIMIT: usize = 100;
 pub fn check_prompt_size(prompt: &str) -> Result<()> {
     ensure!(
         prompt.len() <= PROMPT_LIMIT,
-        "The prompt is over the limit of 1 MiB. Put the text in a file and name that."
+        "The prompt is over the limit of 1 MiB. Put the text in a file, and mention that file in the prompt."
     );
     Ok(())
 }

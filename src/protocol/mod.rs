@@ -1,4 +1,4 @@
-//! What front ends and the core say to each other.
+//! The messages that clients and the server exchange.
 
 mod client_info;
 mod command;

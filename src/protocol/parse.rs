@@ -1,4 +1,4 @@
-//! From what the user typed to an action. Slash commands are parsed here, and nowhere else.
+//! Turns the text that the user typed into an action. Slash commands are parsed here and nowhere else.
 
 use std::str::FromStr;
 
@@ -9,11 +9,13 @@ use super::request::Action;
 use crate::model::{DiffScope, OnConflict, PromptId, UndoFiles, UndoScope};
 use crate::util::text::unquote;
 
-/// Someone who types one of these after `/worktree` means a subcommand, not a new branch.
+/// Words that look like subcommands. A user who types one after `/worktree` probably does not want a branch of that
+/// name.
 const WORKTREE_VERBS: &str = "add back clean cleanup close create del delete diff done drop exit help land list lock merge \
                               move new open prune rebase remove repair rm status switch unlock";
 
-/// The `/word` that a text starts with, and the rest. A path is no word.
+/// Splits a text that starts with `/word` into the word and the rest. Returns `None` for any other text, such as a
+/// path.
 pub fn slash_word(text: &str) -> Option<(&str, &str)> {
     let rest = text.trim().strip_prefix('/')?;
     let (word, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
@@ -21,12 +23,13 @@ pub fn slash_word(text: &str) -> Option<(&str, &str)> {
     is_word.then_some((word, argument.trim()))
 }
 
-/// Whether the text starts with one of Friday's own commands.
+/// Returns whether the text starts with one of Friday's own commands.
 pub fn is_own_command(text: &str) -> bool {
     slash_word(text).is_some_and(|(word, _)| CommandName::find(word).is_some())
 }
 
-/// `id` is for the prompt, if the text is or holds one. A command that is used wrongly gets its reply at once.
+/// Parses the user's input. If the input is a prompt or contains one, that prompt gets `id`. If a command is used
+/// wrongly, the error is the reply to show.
 pub fn parse_input(text: &str, id: PromptId) -> Result<Action, Box<Reply>> {
     let prompt = || NewPrompt {
         id,
@@ -155,7 +158,7 @@ fn worktree_command(argument: &str, id: PromptId) -> WorktreeCommand {
         "remove" => return WorktreeCommand::Remove,
         _ => {}
     }
-    // No branch has a space in its name.
+    // A branch name cannot contain a space, so the rest is a prompt.
     let (word, rest) = argument.split_once(char::is_whitespace).unwrap_or((argument, ""));
     let is_doubtful = WORKTREE_VERBS.split(' ').any(|verb| verb.eq_ignore_ascii_case(word));
     let prompt = (!rest.is_empty()).then(|| NewPrompt {

@@ -1,4 +1,4 @@
-//! The one reply that each request gets.
+//! The reply to a request. Each request gets exactly one.
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -18,11 +18,11 @@ pub enum Outcome {
     #[default]
     Done,
     Failed,
-    /// The text is no command that Friday or the agent can run. It can be sent as a prompt.
+    /// The text starts with a slash, but neither Friday nor the agent can run it. It can be sent as a prompt instead.
     NotACommand(NewPrompt),
     /// The prompt is stored, and will run.
     Accepted(TurnRef),
-    /// The caller is now in this conversation, where `turn` is about to run.
+    /// The caller is now in this conversation. If `turn` is set, that turn is about to run there.
     Moved {
         conversation: ConversationId,
         turn: Option<TurnRef>,
@@ -36,7 +36,7 @@ pub enum Outcome {
     },
     Unqueued(String),
     Review(Box<Review>),
-    /// The text is long, and of this kind.
+    /// The reply's text is a long document of this kind.
     Document(DocumentKind),
     Exported {
         conversation: ConversationId,
@@ -45,12 +45,12 @@ pub enum Outcome {
     TerminalLogin(TerminalLogin),
 }
 
-/// Enough to follow a turn that may not have begun.
+/// The information that a client needs to follow a turn, even one that has not begun yet.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnRef {
     pub conversation: ConversationId,
     pub source: PromptSource,
-    /// It begins after this entry.
+    /// The turn begins after this entry.
     pub after: Seq,
 }
 
@@ -61,7 +61,7 @@ pub enum DocumentKind {
     Excerpt(ConversationId),
 }
 
-/// Options to pick from. It holds no state in the core: each choice is a whole request.
+/// A list of choices. Each choice is a complete request, so the server keeps no state for a menu.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Menu {
     pub kind: MenuKind,
@@ -70,18 +70,18 @@ pub struct Menu {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MenuKind {
-    /// The reply's text lists the choices already, as it does for `Listed`.
+    /// The projects that match a query. The reply's text already lists them.
     Candidates,
     Listed,
-    /// `/project` came without a query.
+    /// The user ran `/project` without a query.
     AnyProject,
     /// The first choice trusts the folder.
     Trust,
     /// The first choice runs a repository's command.
     Consent,
-    /// Something has failed, and the choices are ways on.
+    /// Something has failed, and the choices are ways to continue.
     Problem,
-    /// The first choice does what cannot be undone.
+    /// The first choice does something that the user must confirm, such as deleting.
     Confirm,
     List,
 }
@@ -90,7 +90,7 @@ pub enum MenuKind {
 pub struct Choice {
     pub label: String,
     pub detail: String,
-    /// `None` for the choice that leaves things as they are.
+    /// The request to send, or `None` for the choice that changes nothing.
     pub request: Option<Request>,
 }
 

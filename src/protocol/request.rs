@@ -1,4 +1,4 @@
-//! What a client asks of the core.
+//! The requests that a client sends to the server.
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -16,32 +16,33 @@ pub enum Request {
         path: String,
         purpose: Purpose,
     },
-    /// Goes to a conversation, and opens it again if need be.
+    /// Goes to a conversation, and reopens it if it is closed.
     Reopen {
         conversation: ConversationId,
         at: Option<SearchPosition>,
     },
-    /// Does `request`, and trusts what it would ask about.
+    /// Runs `request`. If that would ask the user to trust a folder, the answer is `extent`.
     Trusting {
         extent: Extent,
         request: Box<Request>,
     },
-    /// Takes a closed project off the list of those used before.
+    /// Removes a closed project from the list of recent projects.
     Forget(ProjectId),
-    /// The reply is `Accepted` if the prompt is stored.
+    /// Looks for a prompt. The reply is `Accepted` if the prompt is stored.
     FindPrompt(PromptId),
     /// Asks for a conversation's details, and for every change to it.
     Subscribe(ConversationId),
     Unsubscribe(ConversationId),
-    /// The page comes after the events that it includes, and before all others.
+    /// Reads a page of a transcript. The reply arrives after the events that the page includes, and before all later
+    /// ones.
     Read {
         conversation: ConversationId,
         range: PageRange,
     },
-    /// Which conversation the user has in front of them.
+    /// Tells the server which conversation the user is looking at.
     View(Option<ConversationId>),
     SetCanAnswer(bool),
-    /// Has an agent get ready for where the user may be about to go.
+    /// Starts an agent early, for the project that the user may be about to choose.
     Prepare(Preparation),
     Phone(PhoneRequest),
 }
@@ -49,14 +50,14 @@ pub enum Request {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Target {
     Conversation(ConversationId),
-    /// Its current conversation. Commands about the folder alone need none.
+    /// The project's current conversation. A command that only needs the folder also works if the project has no tab.
     Project(Project),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum Action {
     Prompt(NewPrompt),
-    /// A `/word` that is not Friday's. It is a prompt if the agent offers it.
+    /// A `/word` that is not one of Friday's commands. It is sent as a prompt if the agent offers that command.
     AgentCommand(NewPrompt),
     Command(Command),
     Confirmed(ConfirmedAction),
@@ -64,41 +65,41 @@ pub enum Action {
         question: QuestionId,
         response: Response,
     },
-    /// Runs the prompt in a conversation of its own, which is not current and closes at the end.
+    /// Runs the prompt in a new conversation, which does not become the current one and closes when it is done.
     PromptAside {
         prompt: NewPrompt,
         mode: Option<String>,
     },
-    /// Cancels its turn, or takes it out of the queue.
+    /// Cancels this prompt's turn, or removes the prompt from the queue.
     CancelPrompt(PromptId),
     /// Takes the newest prompt out of the queue, to be edited.
     Unqueue,
-    /// Goes on with one of the agent's own sessions.
+    /// Continues a session that was started in the agent's own program.
     Adopt {
         session: String,
         title: String,
     },
-    /// Makes it the current conversation of the active project.
+    /// Makes the conversation its project's current one, and makes that project active.
     Focus,
-    /// Gives it a tab again if need be, and leaves the active project alone.
+    /// Reopens the conversation if it is closed, without changing the active project.
     Visit,
-    /// The user is about to need the agent.
+    /// Starts the agent, because the user is about to need it.
     Wake,
-    /// Runs a command line in the conversation's folder. Only a terminal may.
+    /// Runs a command line in the conversation's folder. Only a terminal may send this.
     Shell(String),
-    /// Keeps the output of shell commands from going with the next prompt.
+    /// Discards the output of shell commands that would be sent with the next prompt.
     DropOutputs,
     /// Asks about going back to before the prompt in this entry.
     Rewind(Seq),
     SaveComments(Vec<Comment>),
-    /// Makes a prompt with this id of the stored comments.
+    /// Sends the stored review comments as a prompt with this id.
     SendComments(PromptId),
     SaveDraft(Draft),
-    /// The stored draft, and the project's earlier prompts.
+    /// Asks for the stored draft, and for the project's earlier prompts.
     LoadDraft,
-    /// The reply's text is the newest answer.
+    /// Asks for the agent's newest answer, which becomes the reply's text.
     LastAnswer,
-    /// A [`TerminalLogin`] has ended well.
+    /// Reports that the login program in the user's terminal has exited successfully.
     LoggedIn,
 }
 
@@ -108,11 +109,11 @@ pub enum Preparation {
     Nothing,
     /// The user is choosing a project.
     Anywhere,
-    /// Their choice rests on this folder.
+    /// The picker's selection is on this folder.
     At(String),
 }
 
-/// Something that cannot be undone, and that the user was asked about first.
+/// An action that the user has confirmed in a menu.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum ConfirmedAction {
     Delete,
@@ -121,7 +122,7 @@ pub enum ConfirmedAction {
         may_overwrite: bool,
     },
     UseAgent(AgentCommand),
-    /// With the ignored files that go too.
+    /// Removes the worktree. The list names the ignored files that the user has agreed to lose.
     RemoveWorktree(Vec<String>),
     Worktree(WorktreeStep),
     Undo(PromptId, UndoScope),
@@ -129,7 +130,7 @@ pub enum ConfirmedAction {
     Revert(RevertTarget),
 }
 
-/// What a question about a worktree leads to. Each holds what the user was shown, and counts only for that.
+/// The user's answer to a question about a worktree. It holds what the user was shown, and is valid only for that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum WorktreeStep {
     Open {
@@ -138,29 +139,29 @@ pub enum WorktreeStep {
         consent: Consent,
     },
     AgreeToCheck(String),
-    /// With the ignored files that go with the worktree.
+    /// Lands the commit `head` on `base`. `files` names the ignored files that the user has agreed to lose.
     Land {
         head: String,
         base: String,
         files: Vec<String>,
     },
     AbortRebase,
-    /// Has the agent mend what stopped a landing.
+    /// Asks the agent to fix the problem that stopped a landing.
     HandOver(NewPrompt),
     DeleteBranch {
         name: String,
         commit: String,
-        /// The branch that must still contain its changes.
+        /// The branch that must still contain the changes of the deleted branch.
         #[serde(default)]
         base: String,
     },
 }
 
-/// What the user has said of preparing a worktree.
+/// The user's answer about copying files into a new worktree and running its setup command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Consent {
     NotAsked,
-    /// To the copies, and to this set-up command.
+    /// The user agreed to the copies, and to this setup command.
     Given(Option<String>),
     Refused,
 }
@@ -177,17 +178,17 @@ pub enum Purpose {
     Switch,
     /// Gives the project a tab, and leaves the active project alone.
     Visit,
-    /// A visit that a prompt follows at once.
+    /// The same as `Visit`, when a prompt follows at once.
     Prompt,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PhoneRequest {
-    /// The reply's text is a link that pairs a phone.
+    /// Asks for a link that pairs a phone, which becomes the reply's text.
     Pair,
-    /// One Telegram user, or all.
+    /// Unpairs one Telegram user, or all of them if none is given.
     Unpair(Option<i64>),
-    /// Pairs the user if the code is the link's.
+    /// Pairs the user if the code matches the latest pairing link.
     Redeem {
         code: String,
         user: i64,
@@ -202,12 +203,12 @@ pub struct BridgeStatus {
     pub trouble: Option<String>,
 }
 
-/// What the bridge found when it was asked to read its token again.
+/// The result of asking the Telegram bot to read its token again.
 #[derive(Debug, PartialEq)]
 pub enum TokenState {
     Missing,
     Unchanged,
-    /// It is starting over, and will report again.
+    /// The token has changed. The bot is restarting, and will report its status again.
     New,
 }
 
@@ -258,7 +259,7 @@ impl Request {
         self.addressed().map(|(target, _)| target)
     }
 
-    /// The conversation that it was made in.
+    /// Returns the conversation that this request is addressed to.
     pub fn conversation(&self) -> Option<ConversationId> {
         match self.addressed()? {
             (Target::Conversation(id), _) => Some(*id),

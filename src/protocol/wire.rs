@@ -1,4 +1,4 @@
-//! Framing, and the handshake that every version must understand.
+//! Sends messages as lines of JSON, and defines the handshake that every version must understand.
 
 use std::io;
 
@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
-/// The client's first line. Never change its form: it is how a new client stops an old core.
+/// The client's first message. Never change its form, because a new client uses it to stop an old server.
 #[derive(Serialize, Deserialize)]
 pub struct Handshake {
     pub version: String,
@@ -19,16 +19,16 @@ pub struct Handshake {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Intent {
-    /// A `ClientInfo` follows, then requests.
+    /// The client sends a `ClientInfo` next, and then its requests.
     Attach,
-    /// One snapshot, without counting as a client.
+    /// The client wants one snapshot, and does not count as attached.
     Peek,
     Stop,
     Restart,
     TakeOver,
 }
 
-/// The core's first line. Never change its form either.
+/// The server's first message. Never change its form, because every version must be able to read it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct HandshakeReply {
     pub version: String,
@@ -36,7 +36,7 @@ pub struct HandshakeReply {
     pub on_demand: bool,
 }
 
-/// Raise this with every change to the types of `protocol`, or to those of `model` that they hold.
+/// The version of the messages. It must rise whenever one of their types changes, and `tests/wire` checks that.
 const REVISION: u32 = 8;
 
 pub fn version() -> String {

@@ -1,4 +1,4 @@
-//! A client's attachment: its greeting, its requests going in, and its events coming out.
+//! Attaches a client: greets it, takes its requests, and sends its events.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -23,17 +23,17 @@ use crate::project::Probe;
 use crate::protocol::{Channel, ClientInfo, Event, Greeting, NumberedRequest, Suggestion};
 use crate::util::process::off_thread;
 
-/// Lets a flood of chunks gather into fewer, larger events.
+/// The pause between batches of streamed text, so that many small chunks are joined into fewer events.
 const STREAM_PACE: Duration = Duration::from_millis(4);
 
-/// Dropping it detaches.
+/// A client that is attached to the server. Dropping it detaches the client.
 pub struct AttachedClient {
     server: Server,
     caller: Caller,
     filled: Rc<Notify>,
 }
 
-/// For a client inside the core's process.
+/// Attaches a client that runs inside the server's process.
 pub fn attach_in_memory(server: &Server, info: ClientInfo) -> Channel {
     let client = AttachedClient::new(server, info, None);
     let (requests, mut incoming) = mpsc::unbounded_channel();
@@ -58,7 +58,8 @@ pub fn attach_in_memory(server: &Server, info: ClientInfo) -> Channel {
     Channel { requests, events }
 }
 
-/// For a client that has just been started, so that the settings and the folders may have changed.
+/// Attaches a client from another process. This first reads the settings and checks the folders, which may have
+/// changed.
 pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedClient {
     let paths = server.paths();
     let dir = info.dir.clone();
@@ -71,12 +72,12 @@ pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedC
     let only_missing = |dir: &Path, _: &Path| project::why_missing(dir).map_or(Probe::Unknown, Probe::Missing);
     let (looked, missing) = tokio::join!(look, check_open_folders(server, only_missing));
     let suggestion = server.change(|state| {
-        // Even where a terminal has heard of them, this client may have meant one of them.
+        // Report these even if a terminal has been told already, because this client may want to use one of them.
         for project in missing {
             state.navigation.add_missing(project);
         }
         let (config, is_in_project) = log_failure("read the settings", looked)?;
-        // A client refuses to start on bad settings, so the user has been told.
+        // A client refuses to start if the settings are invalid, so the user already knows about the error.
         if let Ok(config) = config {
             state.config = config;
         }
@@ -85,7 +86,7 @@ pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedC
     AttachedClient::new(server, info, suggestion)
 }
 
-/// Whether a terminal launched where this one was should see the picker first.
+/// Returns a reason to open the picker, if the directory that the terminal was started in gives one.
 fn suggest(state: &mut State, info: &ClientInfo, is_in_project: bool) -> Option<Suggestion> {
     if !info.abilities.has_terminal {
         return None;
@@ -127,7 +128,7 @@ impl AttachedClient {
                 suggestion,
                 is_first_run: is_first_run(state),
             };
-            // The next terminal hears of them too, wherever the phone is.
+            // A phone does not clear the list, so that the next terminal reports the missing projects too.
             if info.abilities.is_local {
                 state.navigation.clear_missing();
             }
@@ -144,7 +145,7 @@ impl AttachedClient {
         }
     }
 
-    /// Requests start in the order that they are submitted.
+    /// Starts to handle a request. Requests start in the order in which they are submitted.
     pub fn submit(&self, request: NumberedRequest) {
         spawn_local(answer(self.server.clone(), self.caller.clone(), request));
     }

@@ -1,4 +1,4 @@
-//! Coming back from the database, and leaving.
+//! Starts the server from the database, and shuts it down.
 
 use std::path::Path;
 use std::time::Duration;
@@ -34,9 +34,9 @@ use crate::protocol::{ClientInfo, Event, LaunchMode, ShutdownReason};
 use crate::store::conversations::TabRow;
 use crate::store::{Store, StoreStatus, Write, conversations, telegram};
 
-/// How long a core that clients start stays after it was last needed.
+/// The time that a server which a client started keeps running after it was last needed.
 const LINGER: Duration = Duration::from_secs(3);
-/// For clients to take their last events.
+/// The time that clients get to receive their last events.
 const DETACH_WAIT: Duration = Duration::from_secs(1);
 
 pub struct ServerSetup {
@@ -90,7 +90,7 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
             go_to_fallback(state, fallback, None)
         });
     }
-    // A client that started the core brings its own environment in a moment.
+    // An on-demand server waits, because the agent should get the environment of the client that is about to attach.
     if launch_mode != LaunchMode::OnDemand {
         server.change(resume_active_agent)?;
     }
@@ -121,7 +121,7 @@ fn restore_tabs(state: &mut State, rows: Vec<TabRow>) {
         tab.mark_used();
         state.tabs.insert(tab);
     }
-    // Left by a script's conversation in a project that had no other.
+    // A project has a tab but no current conversation if a script opened its only tab.
     for project in state.tabs.projects() {
         if state.current_in(&project).is_none() {
             let last = state.tabs.in_project(&project).last().map(Tab::id);
@@ -156,14 +156,14 @@ async fn watch_store(server: Server) {
             announce_health(state);
         });
         if matches!(known, StoreStatus::Lost(_)) {
-            // Lets the requests that failed be answered first.
+            // This gives the failed requests time to get their replies first.
             sleep(Duration::from_millis(20)).await;
             server.change(|state| state.lifecycle.leave(Exit::Restart));
         }
     }
 }
 
-/// Waits until the core should leave.
+/// Waits until the server should exit.
 pub async fn until_exit(server: &Server) -> Exit {
     let due_exit = |state: &State| state.lifecycle.due_exit(state.tabs.has_work());
     let is_unused =
@@ -185,7 +185,7 @@ pub async fn until_exit(server: &Server) -> Exit {
     }
 }
 
-/// Stops every agent, saves, and sees the clients off.
+/// Stops every agent, saves everything, and tells the clients that the server is exiting.
 pub async fn shut_down(server: &Server, exit: Exit) {
     server.change(|state| {
         state.lifecycle.leave(exit);
@@ -194,7 +194,7 @@ pub async fn shut_down(server: &Server, exit: Exit) {
             state.tabs.change(id, Conversation::stop_agent);
         }
     });
-    // In case waiting for the agents is cut short. A failure is logged below.
+    // Save now, in case the process is killed while it waits for the agents.
     log_failure("save before stopping the agents", server.store().flush().await);
     let reason = if exit == Exit::Stop {
         ShutdownReason::Stopped

@@ -1,4 +1,4 @@
-//! The core's side of the socket.
+//! The server's side of the socket.
 
 use std::convert::Infallible;
 use std::fs::Permissions;
@@ -24,7 +24,7 @@ use crate::protocol::{Event, Greeting, LaunchMode, wire};
 use crate::util::files::cannot_write;
 use crate::util::lock::ProcessLock;
 
-/// Dropping it removes the socket.
+/// The listening socket. Dropping it removes the socket's file.
 pub struct Listener {
     socket: UnixListener,
     path: PathBuf,
@@ -32,7 +32,7 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// The lock proves that a socket already there is a dead core's.
+    /// Creates the socket. Having the lock proves that any existing socket was left by a server that has ended.
     pub fn bind(paths: &Paths, _: &ProcessLock) -> Result<Self> {
         let path = paths.socket()?;
         _ = fs::remove_file(&path);
@@ -49,9 +49,9 @@ impl Listener {
         })
     }
 
-    /// Returns only if it cannot begin.
+    /// Accepts clients for ever. Returns only if it cannot install its signal handler.
     pub async fn serve(mut self, server: &Server) -> Result<Infallible> {
-        // A client that finds the lock held and no socket sends this.
+        // A client sends this signal if a server has the lock but its socket is missing.
         let mut socket_missed = signal(SignalKind::from_raw(rustix::process::Signal::URG.as_raw()))?;
         loop {
             tokio::select! {
@@ -69,7 +69,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        // After the state folder was deleted, the socket there can be another core's.
+        // If the state folder was deleted and made again, the socket there can belong to another server.
         if self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
             _ = fs::remove_file(&self.path);
         }
@@ -110,7 +110,7 @@ async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
         }
         Intent::Attach => {
             let client = attach_from_outside(&server, reader.read().await?).await;
-            // Cut off before its snapshot, the client tries again and finds the next core.
+            // A client that is disconnected before its snapshot tries again, and finds the next server.
             if server.state().lifecycle.is_leaving() {
                 return Ok(());
             }
@@ -144,7 +144,7 @@ async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
         Intent::TakeOver if on_demand => server.change(|state| state.lifecycle.make_way()),
         Intent::TakeOver => return Ok(()),
     }
-    // The client learns that the core has gone when this connection closes.
+    // The client learns that the server has gone when this connection closes.
     reader.read::<()>().await
 }
 

@@ -1,4 +1,5 @@
-//! The core: `handlers` take requests, `effects` carry out what follows, and `state` holds what is known.
+//! The server, which is Friday's background process. `handlers` answer requests, `effects` carry out what follows from
+//! a change, and `state` holds the data.
 
 mod attach;
 mod effects;

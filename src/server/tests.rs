@@ -1,4 +1,4 @@
-//! The core through an in-memory channel. Its agent does not exist, so prompts stay in their queues.
+//! The server through an in-memory channel. Its agent does not exist, so prompts stay in their queues.
 
 use tempfile::TempDir;
 use tokio::task::LocalSet;
@@ -113,7 +113,7 @@ async fn queue_of(client: &mut Client, conversation: ConversationId) -> String {
         .ask(Request::to(conversation, Command::Queue(QueueCommand::Show)))
         .await
         .text
-        .replace(" (held)", "")
+        .replace(" (paused)", "")
 }
 
 #[test]

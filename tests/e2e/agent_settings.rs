@@ -58,7 +58,7 @@ fn the_agent_is_chosen_per_project_and_stored() {
     assert!(flag_in(FLOATY) == "--other" && flag_in(FLAGS).is_null());
     sandbox
         .terminal(FLOATY, &[".", "--agent", "goose"])
-        .wait("This project is with script-agent. /agent goose changes that.");
+        .wait("This project uses script-agent. Run /agent goose to change that.");
 }
 
 #[test]

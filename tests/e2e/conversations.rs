@@ -76,7 +76,7 @@ fn two_conversations_in_a_folder_keep_their_own_text_queue_and_mode_over_a_crash
         "I remember wait gate && echo slow"
     );
     assert!(!send_to(&sandbox, &first, "/status").contains("Mode: plan"));
-    assert_eq!(send_to(&sandbox, &first, "/queue"), "Queued:\n1. echo queued (held)");
+    assert_eq!(send_to(&sandbox, &first, "/queue"), "Queued:\n1. echo queued (paused)");
 
     // The project's last choice seeds the next.
     sandbox.send(FLOATY, "/new");

@@ -165,7 +165,9 @@ fn a_deleted_conversation_is_gone_from_the_disk() {
     sandbox.send(START, "echo kept");
     sandbox.send(START, "/clear");
     sandbox.send(START, "echo qzxjv-secret");
-    sandbox.run(START, &["send", "/delete"]).fails_with("for good");
+    sandbox
+        .run(START, &["send", "/delete"])
+        .fails_with("permanently deletes");
     assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
     sandbox
         .run(START, &["send", "/search qzxjv"])
@@ -208,7 +210,7 @@ fn delete_reaches_the_agents_record_only_of_a_session_that_friday_began() {
     sandbox.send(START, "echo qzxjv");
     sandbox
         .run(START, &["send", "/delete"])
-        .fails_with("own record of it goes too");
+        .fails_with("own record of it is deleted too");
     assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
     let deleted = sandbox.agent_log("session/delete");
     assert_eq!(

@@ -21,7 +21,7 @@ fn an_answer_streams_and_esc_cancels_it_and_holds_the_queue() {
         .enter("/queue drop 1")
         .wait("Dropped: echo one")
         .enter("/status")
-        .wait("Queue: 1 prompt, 1 held");
+        .wait("Queue: 1 prompt, 1 paused");
     terminal
         .enter("/queue drop")
         .wait_gone("1. paused")

@@ -1,4 +1,4 @@
-//! Starting a conversation's agent, in the environment of the client that needs it.
+//! Starts a conversation's agent, in the environment of the client that needs it.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -14,7 +14,7 @@ use crate::protocol::ClientInfo;
 use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
 
-/// Starts the agent unless it runs, a failed one included.
+/// Starts the agent if it is not running, even if it failed before.
 pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
     let tab = state.tabs.get(id)?;
     if tab.conversation().is_up() || state.lifecycle.is_leaving() {
@@ -30,7 +30,7 @@ pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo
     Ok(())
 }
 
-/// Starts the agent of a conversation that the user has come to. Only looking at one does not wake it.
+/// Starts the agent of a conversation that the user has opened, unless the agent was stopped for being idle.
 pub fn warm_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
     if state.tabs.get(id)?.was_put_to_sleep() {
         Ok(())
@@ -39,7 +39,7 @@ pub fn warm_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>
     }
 }
 
-/// Starts the agent ahead of need. A failed one stays failed until it is needed.
+/// Starts the agent before it is needed. An agent that has failed is not started again here.
 pub fn wake_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
     let tab = state.tabs.get(id)?;
     if state.projects.is_chosen(tab.project()) && tab.conversation().state() != ConversationState::Failed {
@@ -48,7 +48,7 @@ pub fn wake_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>
     Ok(())
 }
 
-/// Starts the agent if need be, and waits until it is ready.
+/// Starts the agent if necessary, and waits until it is ready.
 pub async fn ready_agent(server: &Server, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
     server.change(|state| start_agent(state, id, client))?;
     let outcome = |state: &State| match state.tabs.get(id).map(Tab::conversation) {
@@ -76,12 +76,12 @@ pub async fn end_agents_in(server: &Server, dir: &Path) {
     ended.await;
 }
 
-/// Whether the agent is in a folder that has been deleted and made again.
+/// Returns whether the agent runs in a folder that has since been deleted and made again.
 pub fn is_agent_in_old_folder(state: &State, tab: &Tab) -> bool {
     tab.is_agent_outside(state.projects.folder(tab.project()).and_then(|folder| folder.id))
 }
 
-/// How to start `command` for a conversation with this record.
+/// Describes how to start `command` for a conversation with this record.
 pub fn launch_for(
     state: &State,
     project: &ProjectId,

@@ -72,7 +72,7 @@ fn lane_of(state: &State, project: &ProjectId) -> Result<Lane> {
     Ok(Lane::Files(fingerprint(checkout)))
 }
 
-/// Notes the files before a turn. Returns `None` if the project has no checkpoints.
+/// Takes a snapshot of the files before a turn. Returns `None` if the project has no checkpoints.
 pub async fn open(
     server: &Server,
     project: &ProjectId,
@@ -138,7 +138,8 @@ pub fn attach(
     Ok(())
 }
 
-/// Notes the files again just before a turn's first write, so that what the user saved while an approval waited stays theirs.
+/// Takes the snapshot again just before a turn's first write. Files that the user saved while an approval was waiting
+/// then do not count as the turn's changes.
 pub async fn restart(server: &Server, id: ConversationId, prompt: PromptId) -> Result<()> {
     let project = server.state().tabs.get(id)?.project().clone();
     let stop = CancellationToken::new();
@@ -167,7 +168,7 @@ pub async fn restart(server: &Server, id: ConversationId, prompt: PromptId) -> R
     })
 }
 
-/// Notes the files after a turn, records what the turn changed, and says so in its transcript.
+/// Takes a snapshot after a turn, records what the turn changed, and reports that in the transcript.
 pub async fn close(server: &Server, task: CheckpointTask) -> Result<()> {
     let CheckpointTask {
         conversation,
@@ -180,7 +181,8 @@ pub async fn close(server: &Server, task: CheckpointTask) -> Result<()> {
     let record = async {
         let _lock = CheckoutLock::take(server, &project).await?;
         let ended = off_thread(move || turn.end()).await??;
-        // Only now is it known what the others changed before the second snapshot.
+        // The other conversations' edits are collected only now, so that the list covers the time up to the second
+        // snapshot.
         let activity = describe_activity(&server.state(), conversation, &project, &writes, edits.into_files());
         off_thread(move || ended.record(&activity)).await?
     };

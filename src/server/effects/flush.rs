@@ -1,4 +1,4 @@
-//! Carrying out what the changed conversations ask for: writes first, then events, then the agent.
+//! Carries out what the changed conversations ask for: first the writes, then the events, then the agent's work.
 
 use std::path::Path;
 
@@ -29,7 +29,7 @@ pub fn announce_health(state: &mut State) {
     state.clients.announce_health(health);
 }
 
-/// Closes a tab and its agent. Its conversation stays in history, queue and all.
+/// Closes a tab and stops its agent. The conversation and its queue stay in the database.
 pub fn close_tab(state: &mut State, id: ConversationId, reason: Option<String>) {
     state.tabs.change(id, Conversation::abandon_shell);
     state

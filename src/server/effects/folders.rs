@@ -1,4 +1,4 @@
-//! Keeping up with the projects' folders, which can be deleted, replaced or renamed at any time.
+//! Checks the projects' folders, which can be deleted, replaced or renamed at any time.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,13 +21,13 @@ use crate::util::macos::privacy_problem;
 use crate::util::process::off_thread;
 use crate::util::text::pluralize;
 
-/// How long a look at every open folder may hold up a client. A network disk can hang.
+/// The time that a client waits for a check of all open folders. It is limited because a network disk can hang.
 const SWEEP_LIMIT: Duration = Duration::from_secs(1);
 
 /// How long a request waits for one folder. This is enough for a sleeping disk to wake up.
 const FOLDER_LIMIT: Duration = Duration::from_secs(10);
 
-/// Takes a new look at a project's folder. If it has gone, its tabs are closed, and the error says so.
+/// Checks a project's folder again. If the folder is missing, this closes the project's tabs and fails.
 pub async fn check_folder(server: &Server, project: &ProjectId) -> Result<()> {
     match check_if_missing(server, project).await? {
         Some(missing) => bail!(missing.text),
@@ -45,7 +45,7 @@ pub async fn check_if_missing(server: &Server, project: &ProjectId) -> Result<Op
     Ok(take_probe(server, project, probe.await?).await)
 }
 
-/// A project whose folder is there, and has been looked at.
+/// Returns the project at `path` after checking its folder. Fails if the folder is missing.
 pub async fn project_at(server: &Server, path: PathBuf) -> Result<Project> {
     let project = look_at(&path, FOLDER_LIMIT, |dir| Ok(project::at(dir)?)).await?;
     check_folder(server, &project.id).await?;
@@ -106,7 +106,8 @@ async fn follow_rename(server: &Server, project: &ProjectId) {
         return;
     };
     let dir = former.path().to_owned();
-    // A link at the old path leads here. A second mount of the folder does not, and is a project of its own.
+    // A symbolic link at the old path counts as a rename. A second mount of the folder does not, and is a separate
+    // project.
     let has_left =
         off_thread(move || project::why_missing(&dir).is_some() || dir.canonicalize().is_ok_and(|real| real != dir));
     if has_left.await.unwrap_or(false) {
@@ -150,7 +151,7 @@ async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> Miss
             close_tab(state, id, reason.take());
         }
         let missing = MissingProject { text, was_active };
-        // A terminal hears of it as it happens.
+        // An attached terminal learns of this from the `Closed` event. Otherwise, the next greeting reports it.
         if state.clients.first_terminal().is_none() {
             state.navigation.add_missing(missing.clone());
         }
@@ -158,14 +159,14 @@ async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> Miss
     })
 }
 
-/// Where to go when the active project is no longer there.
+/// The folder to switch to when the active project is no longer available.
 pub struct FallbackFolder {
     project: Project,
     probe: Probe,
     is_main_checkout: bool,
 }
 
-/// A worktree's main checkout, else the default folder, else whatever folder there is.
+/// Finds a folder to switch to. This tries `main_checkout`, the default folder, the home folder and `/`, in that order.
 pub async fn find_fallback(server: &Server, main_checkout: Option<String>) -> Option<FallbackFolder> {
     let home = server.paths().home;
     let default_dir = server.state().navigation.default_dir().clone();
@@ -186,7 +187,7 @@ pub async fn find_fallback(server: &Server, main_checkout: Option<String>) -> Op
     log_failure("find a folder to fall back to", search.await)?
 }
 
-/// Makes it the active project, and returns its current conversation.
+/// Makes the fallback folder the active project, and returns its current conversation.
 pub fn go_to_fallback(state: &mut State, fallback: FallbackFolder, by: Option<ClientId>) -> Option<ConversationId> {
     let FallbackFolder {
         mut project,

@@ -1,4 +1,4 @@
-//! The one way to the core's state.
+//! The handle through which all code reaches the server's state.
 
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
@@ -11,8 +11,8 @@ use crate::server::state::all::State;
 use crate::server::state::lanes::Lane;
 use crate::store::Store;
 
-/// Everything runs on one thread. A request is a task that may wait for the disk or an agent, but changes state only
-/// inside [`Server::change`], which never waits and is therefore atomic.
+/// A handle to the server. Everything runs on one thread. A request is a task that may wait for the disk or an agent,
+/// but it changes state only inside [`Server::change`], which never waits and is therefore atomic.
 #[derive(Clone)]
 pub struct Server {
     state: Rc<RefCell<State>>,
@@ -39,7 +39,8 @@ impl Server {
         self.state().paths.clone()
     }
 
-    /// Makes a change, then stores and announces whatever follows from it.
+    /// Makes a change, then stores and announces whatever follows from it. `change` must not do I/O, because all
+    /// clients wait for it.
     pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.borrow_mut();
         let result = change(&mut state);
@@ -58,7 +59,7 @@ impl Server {
         }
     }
 
-    /// Waits for those who entered the lane earlier.
+    /// Locks a lane. Tasks get the lock in the order in which they ask for it.
     pub async fn enter(&self, lane: Lane) -> OwnedMutexGuard<()> {
         let lock = self.state.borrow_mut().lanes.get(lane);
         lock.lock_owned().await

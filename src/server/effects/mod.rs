@@ -1,4 +1,4 @@
-//! What follows from a change of state: writes, events, and the agents' processes.
+//! The work that follows from a change of state: database writes, events, and the agents' processes.
 
 pub mod agents;
 pub mod checkpoints;

@@ -1,4 +1,4 @@
-//! Going to a conversation: the one place where tabs open, and where the current and the active one change.
+//! Goes to a conversation. This is the only place where tabs open, and where the active project changes.
 
 use anyhow::Result;
 
@@ -23,19 +23,19 @@ pub enum Destination {
     Open(ConversationId),
     /// The project's current conversation, or this one if it has none.
     CurrentOr(Conversation),
-    /// A tab of its own.
+    /// A conversation that gets a new tab.
     Beside(Conversation),
     Replacing(ConversationId, Conversation),
 }
 
-/// What the conversation is after the move.
+/// The role that the conversation has after the move.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Standing {
-    /// The current one of the active project, which this client's user chose.
+    /// It becomes the current conversation of the active project, because this client's user chose it.
     Chosen(ClientId),
-    /// The same, because the last one has gone.
+    /// The same as `Chosen`, but Friday chose it, because the previous conversation is gone.
     Fallback(Option<ClientId>),
-    /// The current one of its project.
+    /// It becomes its project's current conversation. The active project does not change.
     Current,
     Aside,
 }
@@ -101,7 +101,7 @@ impl MovePlan {
             Destination::Replacing(old, conversation) => (conversation, state.tabs.find(old)),
         };
         let id = conversation.id();
-        // Somebody else has just reopened it.
+        // Another request has just reopened this conversation.
         if state.tabs.find(id).is_some() {
             return Self {
                 project,
@@ -160,7 +160,8 @@ impl MovePlan {
         writes
     }
 
-    /// The conversation whose place a fresh one takes, so that its draft is not left where nobody looks.
+    /// Returns the conversation whose draft moves to the new tab, so that the draft is not left in a closed
+    /// conversation.
     fn draft_source(&self, state: &State, tab: &Tab) -> Option<ConversationId> {
         if self.standing == Standing::Aside
             || tab.conversation().last() > 0

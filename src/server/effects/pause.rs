@@ -1,10 +1,10 @@
-//! Keeping queued prompts from starting.
+//! Keeps queued prompts from starting.
 
 use super::handle::Server;
 use crate::conversation::Queue;
 use crate::model::ConversationId;
 
-/// Until it is dropped.
+/// Pauses the queues of some conversations until it is dropped.
 pub struct QueuePause {
     server: Server,
     conversations: Vec<ConversationId>,

@@ -3,7 +3,8 @@
 use crate::model::{AgentEvent, ConversationId, PromptSource, Record, Setting};
 use crate::server::state::all::State;
 
-/// Looks at events that the conversation is about to receive, and notes where the agent leaves plan mode in a turn.
+/// Looks at the events that the conversation is about to receive, and records if the agent leaves plan mode during a
+/// turn.
 ///
 /// If plan mode was the project's last choice, the mode that the agent moved to takes its place. An unguarded mode
 /// was only chosen for one plan, so the project then goes back to having no choice.

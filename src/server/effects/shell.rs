@@ -1,4 +1,4 @@
-//! Running a command line with its output in a transcript.
+//! Runs a command line, and shows its output in a transcript.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -14,9 +14,9 @@ use crate::model::{ConversationId, LiveOutput, Progress, ToolPatch};
 use crate::protocol::ClientInfo;
 use crate::util::shell::ShellCommand;
 
-/// Output is passed on this often, however fast it comes.
+/// The shortest time between two updates of the output in the transcript.
 const PACE: Duration = Duration::from_millis(50);
-/// The most that is gathered in that time, so that a command that prints without end takes little of the core.
+/// The most output that is read for one update, so that a command that prints endlessly cannot keep the server busy.
 const BATCH_BYTES: usize = 4 << 20;
 
 pub struct ShellRun {
@@ -61,7 +61,8 @@ impl ShellRun {
         })
     }
 
-    /// At the end, `then` gets the command and its output as an agent would read them, unless the tab has closed.
+    /// Shows the output until the command ends. If the tab is still open, this then calls `then` with the command and
+    /// its output, formatted for an agent.
     pub async fn follow(mut self, then: impl FnOnce(&mut Conversation, ShellEnd, String)) -> ShellEnd {
         let mut output = LiveOutput::default();
         let mut batch = String::new();
@@ -112,7 +113,7 @@ impl ShellRun {
         end
     }
 
-    /// Returns when the command has exited. What is not passed on yet is left in `batch`.
+    /// Passes output to the transcript until the command exits. Output that is not passed on yet is left in `batch`.
     async fn pass_on(&mut self, output: &mut LiveOutput, batch: &mut String) {
         let mut due = Instant::now();
         loop {

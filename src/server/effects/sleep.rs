@@ -1,4 +1,4 @@
-//! Stopping the agents that nobody needs: idle ones, to be resumed later, and a spare that was not used.
+//! Stops the agents that nobody needs: idle agents, which can be resumed later, and an unused spare agent.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::server::state::all::State;
 use crate::util::time::Timestamp;
 
 const MOST_IDLE_AGENTS: usize = 3;
-/// An agent fires its timers a little late on purpose.
+/// The time after which a timer counts as missed. Agents run their timers a little late on purpose.
 const TIMER_GRACE: Duration = Duration::from_secs(180);
 
 pub async fn put_idle_agents_to_sleep(server: Server) {

@@ -1,4 +1,4 @@
-//! The work for agents that has to wait: for the disk, the store, or the agent itself.
+//! Runs the tasks that a change schedules because they must wait for the disk, the database or an agent.
 
 use anyhow::Result;
 use tokio::sync::mpsc;
@@ -21,9 +21,9 @@ use crate::protocol::{NewPrompt, is_own_command, slash_word};
 use crate::server::state::agents::{LaunchTask, Task};
 use crate::server::state::all::State;
 
-/// How many of an agent's events may wait, and are then applied as one change.
+/// The number of an agent's events that can wait, and that are then applied as one change.
 const EVENT_BATCH: usize = 256;
-const FOLDER_REPLACED: &str = "The prompt was not sent, since the folder was deleted and made again. Send it again.";
+const FOLDER_REPLACED: &str = "The prompt was not sent, because the folder was deleted and made again. Send it again.";
 
 pub async fn run_tasks(server: Server, mut tasks: mpsc::UnboundedReceiver<Task>) {
     while let Some(task) = tasks.recv().await {
@@ -147,7 +147,8 @@ fn describe_launch(state: &State, id: ConversationId) -> Result<Launch> {
     })
 }
 
-/// While the store has no room, the events wait, and so does the agent.
+/// Applies an agent's events to its conversation. While the store is behind, the events wait, which slows the agent
+/// down.
 async fn apply_events(
     server: &Server,
     id: ConversationId,
@@ -156,7 +157,7 @@ async fn apply_events(
 ) {
     let store = server.store();
     let mut batch = Vec::new();
-    // What a stopped agent still says must not reach the one that took its place.
+    // Late events from a stopped agent are dropped, so that they are not mistaken for those of its replacement.
     while events.recv_many(&mut batch, EVENT_BATCH).await > 0 && !stop.is_cancelled() {
         server.change(|state| {
             plan_mode::record_exits(state, id, &batch);
@@ -220,14 +221,16 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
     })
 }
 
-/// The priming turn only reads, so it needs no checkpoint.
+/// Returns the prompt that needs a checkpoint. The turn that reads the instructions file changes nothing, so it needs
+/// none.
 fn checkpointed_prompt(conversation: &Conversation, turn_start: Seq) -> Option<NewPrompt> {
     let prompt = conversation.turn()?.id()?;
     let text = conversation.unsent_prompt(turn_start)?.to_owned();
     Some(NewPrompt { id: prompt, text })
 }
 
-/// `//word` is the agent's `/word`, even where Friday has one of that name.
+/// Returns whether the text is one of the agent's slash commands. `//word` means the agent's `/word`, even if Friday
+/// has a command with that name.
 fn is_agents_command(text: &str, commands: &[AgentSlashCommand]) -> bool {
     let escaped = text.trim_start().strip_prefix('/').filter(|rest| rest.starts_with('/'));
     let Some((word, _)) = slash_word(escaped.unwrap_or(text)) else {

@@ -1,4 +1,4 @@
-//! Finding out whether something would run what a folder configures.
+//! Finds out whether an agent or git would run commands that an untrusted folder configures.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use crate::util::process::off_thread;
 const RULE_WAIT: Duration = Duration::from_secs(5);
 const RULE_POLL: Duration = Duration::from_millis(20);
 
-/// `None` when `runner` would run nothing that is not trusted.
+/// Returns the question to ask the user, or `None` if `runner` would run nothing untrusted.
 pub async fn trust_question(server: &Server, project: &Project, runner: Runner) -> Result<Option<TrustQuestion>> {
     let project = project.clone();
     let home = server.paths().home;

@@ -1,4 +1,4 @@
-//! `/agent` and `/login`.
+//! Handles `/agent` and `/login`.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
@@ -47,7 +47,7 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
     };
     let agent = locate(call, wanted).await?;
     if agent.looks_like_prose() {
-        let warning = format!("This runs `{agent}` as a program, to be this project's agent.");
+        let warning = format!("This runs `{agent}` as a program, and makes it this project's agent.");
         return Ok(Reply::confirm(
             warning,
             "Run it",
@@ -57,7 +57,7 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
     use_agent(call, agent).await
 }
 
-/// The command as it is to be stored. Fails if there is no such program.
+/// Returns the agent's command in the form that is stored. Fails if there is no such program.
 pub async fn locate(call: &Call<'_>, wanted: AgentCommand) -> Result<AgentCommand> {
     let paths = call.server.paths();
     let agent = wanted.anchored(call.caller.base(&call.project), &paths.home);
@@ -111,7 +111,7 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
     if needs_fresh {
         let Replacement { id, rules, stopped } = replace_with_fresh(call).await?;
         return Ok(moved(
-            format!("{text}{stopped}\nIt starts a fresh conversation."),
+            format!("{text}{stopped}\nIt starts in a new conversation."),
             id,
             rules,
             ' ',
@@ -148,11 +148,12 @@ pub async fn login(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
     let method = methods
         .into_iter()
         .find(|method| method.id == wanted || method.name.eq_ignore_ascii_case(&wanted));
-    let method = method.with_context(|| format!("No way to log in called \"{wanted}\". /login lists them."))?;
+    let method =
+        method.with_context(|| format!("There is no login method \"{wanted}\". Run /login to list the methods."))?;
     if let Some(program) = method.terminal_login {
         ensure!(
             call.caller.info.abilities.has_terminal,
-            "That login needs a terminal. Run `friday`, and /login there."
+            "That login needs a terminal. Start `friday`, and run /login there."
         );
         return Ok(Outcome::TerminalLogin(program).into());
     }
@@ -166,18 +167,21 @@ pub async fn login(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
     )
 }
 
-/// After a login in the user's terminal, whose program can end well without having logged in.
+/// Checks the login after the login program has run in the user's terminal. That program can succeed without logging
+/// in.
 pub async fn check_login(call: &Call<'_>) -> Result<Reply> {
     let (_, login) = login::examine(launch_outside_projects(call)?).await?;
     finish_login(call, login)
 }
 
-/// Starts the agent again, since a running one may not notice a new login.
+/// Reports the login's result. This restarts an idle agent, because a running agent may not notice a new login.
 fn finish_login(call: &Call, login: Login) -> Result<Reply> {
     let text = match login {
         Login::Present | Login::Likely => "Logged in.",
-        Login::Unknown => "The login has ended. This agent shows only at the next prompt whether it worked.",
-        Login::Missing(words) => bail!("The agent is still not logged in. /login lists the other ways.{words}"),
+        Login::Unknown => "The login has ended. This agent cannot tell whether it worked until you send a prompt.",
+        Login::Missing(words) => {
+            bail!("The agent is still not logged in. Run /login to list the other methods.{words}")
+        }
     };
     let id = call.conversation()?;
     call.server.change(|state| {

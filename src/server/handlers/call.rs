@@ -1,4 +1,4 @@
-//! What a handler knows of the request that it answers.
+//! The context that a handler gets with its request, and helpers that several handlers share.
 
 use anyhow::{Context, Result};
 use tokio::time::Instant;
@@ -18,9 +18,10 @@ pub struct Call<'a> {
     pub server: &'a Server,
     pub caller: &'a Caller,
     pub project: Project,
-    /// `None` for a project without a tab. One that the request names may be closed.
+    /// The conversation that the request is for, which may be closed. It is `None` if the request names a project that
+    /// has no tab.
     pub conversation: Option<ConversationId>,
-    /// How much to trust, should the request need it.
+    /// The user's answer, if they have already been asked to trust the folder.
     pub trust: Option<Extent>,
     pub received: Instant,
     /// True if the request is a prompt that a terminal made from its draft. Only `drafts` reads this.
@@ -33,7 +34,7 @@ impl Call<'_> {
             .with_context(|| format!("\"{}\" is not open. Open it with /project.", self.project))
     }
 
-    /// The conversation's agent, or the one that it would start with.
+    /// Returns the conversation's agent, or the agent that it would start with.
     pub fn agent(&self) -> Result<AgentCommand> {
         let state = self.server.state();
         Ok(state.agent_for(state.tabs.get(self.conversation()?)?, &self.caller.info))
@@ -46,7 +47,7 @@ impl Call<'_> {
             .may_show_text(&self.project.id, self.caller.audience())
     }
 
-    /// A request with the same target, for a menu.
+    /// Returns a request with the same target as this one, for use in a menu.
     pub fn request(&self, action: impl Into<Action>) -> Request {
         let target = self
             .conversation
@@ -55,14 +56,16 @@ impl Call<'_> {
     }
 }
 
-/// Puts a question to a caller whose request has had its reply. A script has gone by then.
+/// Asks the caller a follow-up question after its request has had a reply. Scripts are not asked, because they have
+/// exited by then.
 pub fn offer(server: &Server, caller: &Caller, conversation: ConversationId, reply: Reply) {
     if caller.info.abilities.is_interactive {
         server.change(|state| state.clients.tell(caller.id, Event::Offer { conversation, reply }));
     }
 }
 
-/// What a conversation becomes that the caller goes to. A script changes the active project only by asking for that.
+/// Returns the role of a conversation that the caller goes to. A script changes the active project only if it
+/// explicitly switches.
 pub fn standing_for(caller: &Caller) -> Standing {
     if caller.info.abilities.is_interactive {
         Standing::Chosen(caller.id)
@@ -79,7 +82,8 @@ pub async fn load_conversation(server: &Server, id: ConversationId) -> Result<St
         .context(UNKNOWN)
 }
 
-/// The reply for a caller who is now in `conversation`, where the agent is about to read `rules`.
+/// Returns the reply for a caller who is now in `conversation`. If `rules` names an instructions file, the reply says
+/// that the agent is reading it.
 pub fn moved(mut text: String, conversation: ConversationId, rules: Option<&str>, separator: char) -> Reply {
     let mut turn = None;
     if let Some(rules) = rules {
@@ -109,7 +113,7 @@ pub async fn project_of(server: &Server, id: ConversationId) -> Result<Project> 
     Ok(server.state().projects.project(&project))
 }
 
-/// Its project, and its title where that does not tell it from the others.
+/// Returns a name for the conversation: its project, and also its title if the project has several tabs.
 pub fn name_of(state: &State, id: ConversationId, audience: Audience) -> Result<String> {
     let tab = state.tabs.get(id)?;
     let summary = state.summary_for(tab, audience);

@@ -1,4 +1,4 @@
-//! `/clear` and `/close`.
+//! Handles `/clear` and `/close`.
 
 use anyhow::Result;
 
@@ -32,11 +32,11 @@ pub async fn clear(call: &Call<'_>) -> Result<Reply> {
 pub struct Replacement {
     pub id: ConversationId,
     pub rules: Option<&'static str>,
-    /// What that stopped, as further lines of a reply.
+    /// The lines to add to the reply, which say what was stopped in the old conversation.
     pub stopped: String,
 }
 
-/// Puts a fresh conversation in the tab, and starts its agent.
+/// Puts a new conversation in the tab, and starts its agent.
 pub async fn replace_with_fresh(call: &Call<'_>) -> Result<Replacement> {
     let Call { server, project, .. } = call;
     let old = call.conversation()?;
@@ -85,7 +85,7 @@ fn describe_stopped(conversation: &Conversation) -> String {
     }
     if !conversation.queue().is_empty() {
         let prompts = pluralize(conversation.queue().len(), "queued prompt");
-        text += &format!("\nDropped {prompts}, which the editor's history still has.");
+        text += &format!("\nDropped {prompts}, which you can still find in the editor's history.");
     }
     text
 }
@@ -112,12 +112,13 @@ pub async fn close(call: &Call<'_>) -> Result<Reply> {
             _ => Reply::done(text),
         })
     })?;
-    // The tab is closed on disk already; if the rest has to wait, every client hears of that.
+    // The tab is already closed on disk. If this write fails, the store tries again and every client is told.
     log_expected_failure("store the rest of a closed conversation", server.store().flush().await);
     Ok(reply)
 }
 
-/// Hands on what a closing conversation is, current or active, and returns who has it now.
+/// Chooses a successor if the closing conversation is its project's current one. Returns the successor, if there is
+/// one.
 fn leave(
     state: &mut State,
     id: ConversationId,
@@ -161,7 +162,7 @@ fn leave(
             log_failure("go to the next conversation", go_now(state, wanted))
         }
         None if is_active => {
-            // The default folder can be this very project, which then gets a fresh conversation.
+            // The default folder can be this same project, which then gets a new conversation.
             state.projects.update(&project, |known| known.current = None);
             let next = go_to_fallback(state, fallback?, Some(caller.id));
             state

@@ -1,4 +1,4 @@
-//! `/new` and `/title`, and going from tab to tab.
+//! Handles `/new`, `/title`, and switching between tabs.
 
 use anyhow::{Result, ensure};
 
@@ -53,7 +53,7 @@ pub async fn new(call: &Call<'_>, prompt: Option<NewPrompt>) -> Result<Reply> {
     Ok(started(prompts::enqueue(call, id, prompt, Timing::InTurn).await?))
 }
 
-/// `friday send --new`
+/// Handles `friday send --new`.
 pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<String>) -> Result<Reply> {
     let Call {
         server,
@@ -137,7 +137,7 @@ pub async fn set_title(call: &Call<'_>, title: &str) -> Result<Reply> {
     Ok(reply)
 }
 
-/// The user is there already, so this waits for nothing.
+/// Makes the conversation active. The terminal already shows it, so this does not wait for the database.
 pub fn focus(call: &Call<'_>) -> Result<Reply> {
     let destination = Destination::Open(call.conversation()?);
     let standing = Standing::Chosen(call.caller.id);
@@ -151,7 +151,7 @@ pub fn focus(call: &Call<'_>) -> Result<Reply> {
             },
         )?;
         state.agents.schedule(Task::CheckFolder(call.project.id.clone()));
-        // Has the writer hurry.
+        // An empty commit makes the store write now, instead of with its next batch.
         drop(state.store.commit(Vec::new()));
         Ok(Reply::default())
     })

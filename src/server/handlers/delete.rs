@@ -1,4 +1,4 @@
-//! `/delete`.
+//! Handles `/delete`.
 
 use std::fs;
 use std::path::Path;
@@ -35,11 +35,11 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
         None => "this conversation".to_owned(),
     };
     let agents_record = match (&record.session, deletable_session(&record)) {
-        (_, Some(_)) => " The agent's own record of it goes too.",
+        (_, Some(_)) => " The agent's own record of it is deleted too.",
         (Some(_), None) => " The agent's own record of it stays.",
         (None, None) => "",
     };
-    let mut warning = format!("This deletes {name} for good.{agents_record}");
+    let mut warning = format!("This permanently deletes {name}.{agents_record}");
     if let Some(topic) = call.server.store().read(move |db| topics::of(db, id)).await?.first() {
         warning += &format!(" Its topic on Telegram, \"{}\", is deleted too.", topic.name);
     }
@@ -59,7 +59,7 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
     let prompts = store.read(move |db| prompt_ids(db, id)).await?;
     let uploads = paths.uploads();
     off_thread(move || remove_uploads(&uploads, id, &prompts)).await??;
-    // Behind the checkpoint of a turn that this has stopped.
+    // If the deletion has stopped a turn, this waits until that turn's checkpoint is finished.
     let lock = CheckoutLock::take(call.server, &call.project.id).await;
     let home = paths.checkpoints();
     off_thread(move || checkpoints::forget(&home, id)).await??;
@@ -68,7 +68,7 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
         let _lock = call.server.enter(Lane::Navigation).await;
         ensure!(
             call.server.state().tabs.find(id).is_none(),
-            "Not deleted, since it has just been reopened."
+            "The conversation was not deleted, because it has just been reopened."
         );
         store.commit(vec![Write::Delete(id)]).await?;
         call.server.change(|state| state.clients.broadcast(&Event::Deleted(id)));
@@ -98,7 +98,7 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
     ))
 }
 
-/// A project's only tab stays, with a fresh conversation.
+/// Closes the conversation's tab. If it is the project's only tab, the tab gets a new conversation instead.
 async fn close_if_open(call: &Call<'_>, id: ConversationId) -> Result<()> {
     let tabs = call.server.state().tabs.ids(|tab| *tab.project() == call.project.id);
     if tabs == [id] {
@@ -109,7 +109,7 @@ async fn close_if_open(call: &Call<'_>, id: ConversationId) -> Result<()> {
     Ok(())
 }
 
-/// The images that were pasted in the conversation, and the files that came from a phone with its prompts.
+/// Deletes the images that were pasted in the conversation, and the files that came with its prompts from a phone.
 fn remove_uploads(uploads: &Path, conversation: ConversationId, prompts: &[PromptId]) -> Result<()> {
     for entry in children(uploads) {
         let name = entry.file_name();
@@ -121,7 +121,7 @@ fn remove_uploads(uploads: &Path, conversation: ConversationId, prompts: &[Promp
     Ok(())
 }
 
-/// The agent's session, if deleting the conversation deletes that too.
+/// Returns the agent's session, if deleting the conversation also deletes that session.
 fn deletable_session(record: &Record) -> Option<&SessionRef> {
     let session = record.session.as_ref()?;
     let is_fridays = !session.is_adopted && record.imported.is_none();

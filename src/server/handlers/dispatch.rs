@@ -1,4 +1,4 @@
-//! From a request to its handler, in the order that requests for one conversation have to keep.
+//! Sends each request to its handler, and keeps the requests for one conversation in order.
 
 use anyhow::{Result, bail};
 use tokio::time::Instant;
@@ -19,7 +19,7 @@ use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
 use crate::server::state::tab::Tab;
 
-/// Answers with an event that names the request's number.
+/// Handles a request, and sends the reply as an event with the request's number.
 pub async fn answer(server: Server, caller: Caller, NumberedRequest { number, request }: NumberedRequest) {
     if let Request::Read { conversation, range } = request {
         return transcripts::read(&server, &caller, number, conversation, range).await;
@@ -75,7 +75,7 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
         Request::SetCanAnswer(can_answer) => {
             server.change(|state| questions::set_can_answer(state, caller, can_answer))
         }
-        Request::Read { .. } => bail!("A read needs no trust."),
+        Request::Read { .. } => bail!("A request to read a transcript cannot also grant trust."),
     }
     Ok(Reply::default())
 }
@@ -97,7 +97,7 @@ async fn dispatch_in_order(
         Some(id) if order != Order::Immediate => Some(server.enter(Lane::Requests(id)).await),
         _ => None,
     };
-    // A project's current conversation may be another by now.
+    // The project's current conversation may have changed during the wait.
     let conversation = resolve();
     let project = match target {
         Target::Project(project) => project,
@@ -196,6 +196,8 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Mirror(is_on) => phones::mirror(call, is_on).await,
         Command::Kill => restart(call.server).await.map(|()| Reply::done("Restarting…")),
         Command::Help => Ok(Reply::done(help_text())),
-        Command::Quit => bail!("Only a terminal can be left. `friday stop` ends the core."),
+        Command::Quit => {
+            bail!("/quit only works in the terminal. To stop Friday's background process, run `friday stop`.")
+        }
     }
 }

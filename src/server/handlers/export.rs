@@ -1,4 +1,4 @@
-//! `/export`.
+//! Handles `/export`.
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -22,7 +22,8 @@ pub enum IfExists {
     Fail,
 }
 
-/// Without a name the file goes among Friday's own, since it writes nothing into a project unasked.
+/// Exports the conversation. If no name is given, the file goes in Friday's own folder, because Friday never writes
+/// into a project unless asked.
 pub async fn export(call: &Call<'_>, name: Option<Name>) -> Result<Reply> {
     let paths = call.server.paths();
     let id = call.conversation()?;
@@ -59,7 +60,8 @@ pub async fn export(call: &Call<'_>, name: Option<Name>) -> Result<Reply> {
     write(call, file, IfExists::Fail).await
 }
 
-/// It includes what the database has not taken, so it can save a conversation from a full disk.
+/// Writes the export. It includes text that is not in the database yet, so it can rescue a conversation when the disk
+/// is full.
 pub async fn write(call: &Call<'_>, file: PathBuf, if_exists: IfExists) -> Result<Reply> {
     let conversation = call.conversation()?;
     let open = call
@@ -92,7 +94,7 @@ pub async fn write(call: &Call<'_>, file: PathBuf, if_exists: IfExists) -> Resul
     ))
 }
 
-/// The file appears whole or not at all.
+/// Writes to a temporary file and renames it, so that the export is either complete or absent.
 fn write_file(
     view: &ReadView,
     conversation: ConversationId,

@@ -1,4 +1,4 @@
-//! `/fork`, and the copy of a conversation that a rewind goes on in too.
+//! Handles `/fork`, and copies a conversation for both `/fork` and `/rewind`.
 
 use anyhow::{Context, Result, ensure};
 
@@ -20,7 +20,7 @@ use crate::server::effects::folders::check_folder;
 use crate::server::effects::moves::{Destination, Move, go};
 use crate::store::{ReadView, Write, user_prompts};
 
-/// A turn that is running is left out of the copy, and the queue stays with the original.
+/// Copies the conversation into a new tab. A running turn is not copied, and the queue stays with the original.
 pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply> {
     let Call {
         server,
@@ -34,7 +34,7 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
         Some(wanted) => {
             ensure!(
                 !wanted.looks_like_prose(),
-                "/fork takes an agent, not a prompt. For that program, give its path."
+                "/fork takes an agent, not a prompt. If you mean a program, give its path."
             );
             agents::locate(call, wanted).await?
         }
@@ -75,10 +75,10 @@ pub async fn entry_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<E
     page.entries
         .into_iter()
         .next()
-        .context("That prompt is no longer there. /rewind lists them.")
+        .context("That prompt is no longer there. Run /rewind to list the prompts.")
 }
 
-/// Stores a copy of all before the entry `end`, or of all that there is. It has no tab yet.
+/// Stores a copy of the entries before `end`, or of all entries if `end` is `None`. The copy has no tab yet.
 pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: AgentCommand) -> Result<Conversation> {
     let Call { server, project, .. } = call;
     let original = server.state().tabs.get(id)?.conversation().record().clone();
@@ -96,7 +96,7 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     let end = end.unwrap_or(last + 1);
     let recap = server.store().view(move |view| Ok(recap(view, id, end))).await??;
     let mut chosen_title = original.chosen_title;
-    // An agent names its forks itself, and would call a rewound conversation one.
+    // Keep the title, because the agent would otherwise call a rewound conversation a fork.
     if chosen_title.is_none() && fork.is_some() {
         chosen_title.clone_from(&original.title);
     }

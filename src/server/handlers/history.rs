@@ -1,4 +1,4 @@
-//! `/resume` and `/search`: listing earlier conversations.
+//! Handles `/resume` and `/search`, which list earlier conversations.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -24,7 +24,7 @@ use crate::util::text::{excerpt, pluralize};
 /// How long `/resume` waits for the agent's own list before it shows only Friday's.
 const AGENT_LIST_WAIT: Duration = Duration::from_secs(8);
 
-/// The conversations of the project's repository, newest first.
+/// Returns the conversations of the project's repository, newest first.
 async fn history(call: &Call<'_>) -> Result<Vec<HistoryRow>> {
     let family = call.server.state().projects.family(&call.project.id);
     call.server
@@ -33,19 +33,20 @@ async fn history(call: &Call<'_>) -> Result<Vec<HistoryRow>> {
         .await
 }
 
-/// What `/resume` numbers: those in which something was said, but the one that it is typed in.
+/// Returns the conversations that `/resume` lists. These are all that have a title, except the one that the command is
+/// typed in.
 pub async fn earlier(call: &Call<'_>) -> Result<Vec<HistoryRow>> {
     let mut rows = history(call).await?;
     rows.retain(|row| row.title.is_some() && Some(row.id) != call.conversation);
     Ok(rows)
 }
 
-/// The item that `/resume` lists with this number, where `above` others come first.
+/// Returns the item that `/resume` shows with this number. `above` is the number of rows that come before `listed`.
 pub fn numbered<T>(listed: Vec<T>, number: usize, above: usize) -> Result<T> {
     let chosen = number
         .checked_sub(above + 1)
         .and_then(|index| listed.into_iter().nth(index));
-    chosen.with_context(|| format!("There is no conversation {number}. /resume lists them."))
+    chosen.with_context(|| format!("There is no conversation {number}. Run /resume to list the conversations."))
 }
 
 pub async fn resume(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
@@ -110,7 +111,7 @@ fn label_of(call: &Call, project: &ProjectId, title: &str) -> String {
     }
 }
 
-/// The agent's sessions in this folder that were begun outside Friday.
+/// Returns the agent's sessions in this folder that were started outside Friday.
 async fn unknown_sessions(call: &Call<'_>) -> Result<Vec<PastSession>> {
     let ask_agent = async {
         let id = call.conversation?;

@@ -1,4 +1,4 @@
-//! What each request does: a file for each feature, and `dispatch` to choose among them.
+//! The handlers of the requests, in one file for each feature. `dispatch` chooses the handler.
 
 mod agents;
 mod call;

@@ -1,4 +1,4 @@
-//! `/mode` and `/model`: choosing among what the agent offers.
+//! Handles `/mode` and `/model`, which choose among the settings that the agent offers.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tokio::sync::oneshot;
@@ -83,7 +83,8 @@ fn find_option<'a>(options: &[&'a Setting], word: &str) -> Option<&'a Setting> {
     matches.next().is_none().then_some(*first)
 }
 
-/// Prompts that come after `change` wait for it. If it fails they are held, since they were meant for the new setting.
+/// Runs `change` with the agent's settings. Prompts that arrive meanwhile wait for it. If it fails, they stay paused,
+/// because they were meant for the new setting.
 async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Result<Reply>) -> Result<Reply> {
     let id = call.conversation()?;
     let earlier: Vec<_> = call
@@ -106,7 +107,7 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
     });
     ensure!(
         held.unwrap_or(0) == 0,
-        "{error:#}\nWhat you sent after it is held. /queue run sends it."
+        "{error:#}\nThe prompts that you sent after this command are paused. Run /queue run to send them."
     );
     outcome
 }
@@ -141,7 +142,7 @@ async fn offered(server: &Server, caller: &Caller, id: ConversationId) -> Result
     Ok(server.state().tabs.get(id)?.conversation().details())
 }
 
-/// Sets a value, which the project's later conversations start with too.
+/// Sets a value, and remembers it for the project's later conversations.
 async fn choose(call: &Call<'_>, setting: &Setting, wanted: &str) -> Result<Reply> {
     let value = set(call.server, call.conversation()?, setting, wanted).await?;
     let reply = Reply::done(format!("{}: {}", setting.name, value.label()));
@@ -173,7 +174,7 @@ async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &st
     });
     outcome
         .await
-        .context("The agent stopped before it took the change.")?
+        .context("The agent stopped before it applied the change.")?
         .map_err(|reason| anyhow!(reason))?;
     let remember = |record: &mut Record| _ = record.choices.insert(setting.key.clone(), value.id.clone());
     server.change(|state| {
@@ -204,7 +205,7 @@ fn choices(call: &Call, setting: &Setting, command: impl Fn(&str) -> Command) ->
     setting.values.iter().map(choice).collect()
 }
 
-/// A mode or model that was chosen just before is the project's last choice, which a fresh conversation starts with.
+/// Waits for pending changes of mode or model, so that a new conversation starts with the latest choice.
 pub async fn wait_for_changes(call: &Call<'_>) {
     if let Some(id) = call.conversation {
         drop(call.server.enter(Lane::Settings(id)).await);

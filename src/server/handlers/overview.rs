@@ -1,4 +1,4 @@
-//! `/overview` as text, for clients that draw none of their own.
+//! Formats `/overview` as text, for clients that do not draw their own overview.
 
 use crate::model::{Summary, in_overview_order};
 use crate::protocol::{Choice, MenuKind, Reply, Request};

@@ -1,4 +1,4 @@
-//! Pairing phones, and `/mirror`.
+//! Pairs phones, and handles `/mirror`.
 
 use std::time::Duration;
 
@@ -51,11 +51,11 @@ fn change_phones(server: &Server, change: impl FnOnce(&mut Phones)) {
     });
 }
 
-/// The reply is the link that pairs whoever opens it.
+/// Replies with a link that pairs the Telegram user who opens it.
 async fn offer_link(server: &Server) -> Result<Reply> {
     let reload = server.state().phones.reload_token();
     match reload.await.unwrap_or(TokenState::Missing) {
-        TokenState::Missing => bail!("The core has no bot token. Run `friday telegram setup`."),
+        TokenState::Missing => bail!("Friday has no bot token. Run `friday telegram setup`."),
         TokenState::New => change_phones(server, |phones| phones.set_bridge(BridgeStatus::default())),
         TokenState::Unchanged => {}
     }
@@ -92,8 +92,8 @@ pub async fn mirror(call: &Call<'_>, is_on: Option<bool>) -> Result<Reply> {
         server.store().flush().await?;
     }
     Ok(Reply::done(if server.state().is_mirrored(&project.id) {
-        "Mirror is on: turns typed at the desk are copied to Telegram."
+        "Mirror is on: turns that you start in the terminal are copied to Telegram."
     } else {
-        "Mirror is off: Telegram hears only \"needs you\" and \"finished\" of turns typed at the desk."
+        "Mirror is off: for turns that you start in the terminal, Telegram only gets \"needs you\" and \"finished\"."
     }))
 }

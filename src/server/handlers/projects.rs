@@ -20,7 +20,7 @@ use crate::server::state::clients::Caller;
 use crate::util::process::off_thread;
 use crate::{agent, project};
 
-/// More than anyone picks from; the text of the reply still lists them all.
+/// The most choices in a menu of matching projects. The reply's text still lists all matches.
 const MAX_CANDIDATES: usize = 200;
 const MAX_RECENT: usize = 15;
 
@@ -74,12 +74,12 @@ fn scope(state: &State, call: &Call) -> Scope {
     }
 }
 
-/// `/project -`
+/// Handles `/project -`.
 pub async fn go_back(call: &Call<'_>) -> Result<Reply> {
     let previous = {
         let state = call.server.state();
         let active = state.navigation.active();
-        // A script is in no project of its own.
+        // A script has no project of its own, so it goes back from the active project.
         let from = if call.caller.info.abilities.is_interactive {
             &call.project.id
         } else {
@@ -181,12 +181,14 @@ pub async fn enter(
     Ok(moved(text, id, if id == fresh_id { rules } else { None }, ' '))
 }
 
-/// A conversation that begins with a prompt is primed only with rules that its agent does not read by itself.
+/// Returns the instructions file to read before a conversation's first prompt, or `None` if the agent reads that file
+/// by itself.
 pub fn rules_before_prompt(rules: Option<&'static str>, agent: &AgentCommand) -> Option<&'static str> {
     rules.filter(|rules| !agent::profile_of(agent).reads_rules.contains(rules))
 }
 
-/// A folder that Friday only started in, and that is no project, is not worth a tab once it is left.
+/// Closes the empty tab of the folder that the user has left, if Friday only started there and the folder is not a
+/// project.
 pub fn close_unused_start_tab(state: &mut State, left: &ProjectId) {
     let is_project = state.projects.folder(left).is_none_or(|folder| folder.is_marked);
     if is_project || state.projects.is_chosen(left) || state.navigation.active() == left {
@@ -209,7 +211,7 @@ pub async fn forget(server: &Server, project: &ProjectId) -> Result<()> {
     server.store().flush().await
 }
 
-/// `/projects`
+/// Handles `/projects`.
 pub fn list(state: &State) -> Reply {
     let choices = choices(state);
     let lines: String = choices
@@ -219,7 +221,7 @@ pub fn list(state: &State) -> Reply {
     Reply::menu(format!("Projects:{lines}"), MenuKind::Listed, choices)
 }
 
-/// The open projects in the order of their tabs, then the most recent others.
+/// Returns the open projects in the order of their tabs, followed by the most recently used other projects.
 fn choices(state: &State) -> Vec<Choice> {
     let choice = |project: Project, detail| Choice::new(project.to_string(), detail, Request::switch(project.shown));
     let open = state.tabs.projects();

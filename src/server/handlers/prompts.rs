@@ -1,4 +1,4 @@
-//! Taking prompts.
+//! Checks, stores and queues prompts.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,7 +20,7 @@ use crate::server::effects::handle::Server;
 use crate::server::state::all::State;
 use crate::store::{Write, conversations};
 
-/// Agents list their commands a moment after the session opens.
+/// The time to wait for an agent's list of commands, which comes a moment after its session opens.
 const COMMANDS_DELAY: Duration = Duration::from_millis(500);
 const WITHDRAWN: &str = "The prompt was cancelled before Friday had accepted it.";
 
@@ -29,7 +29,7 @@ pub fn check(prompt: &NewPrompt) -> Result<()> {
     check_prompt_size(&prompt.text)
 }
 
-/// The turn of a prompt that is stored already.
+/// Returns the turn of a prompt that is already stored, or `None` if the prompt is new.
 pub async fn find(server: &Server, id: PromptId) -> Result<Option<TurnRef>> {
     let conversation = server
         .store()
@@ -81,7 +81,7 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
     let queued = server.state().tabs.get(id)?.conversation().queue().len();
     ensure!(
         queued < QUEUE_LIMIT,
-        "The queue is full ({QUEUE_LIMIT} prompts). Wait, or use /queue drop."
+        "The queue is full ({QUEUE_LIMIT} prompts). Wait for a turn to end, or run /queue drop."
     );
 
     let mut prompt = Prompt {
@@ -98,7 +98,8 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
     server.change(|state| {
         if state.withdrawn.contains(prompt.id) {
             drafts::restore_if_taken(call, state, id, &prompt.text);
-            // It is stored as queued, so it has to pass through the queue. As a held prompt it cannot start.
+            // The prompt is stored as queued, so it has to pass through the queue. It is paused so that it cannot
+            // start.
             let conversation = state.tabs.conversation_mut(id)?;
             let withdrawn = prompt.id;
             prompt.timing = Timing::Held;
@@ -114,7 +115,7 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
             source: PromptSource::User(prompt.id),
             after: if is_first { 0 } else { tab.conversation().last() },
         };
-        // A cancel passed it while it was being stored, and was meant for it too.
+        // A cancel arrived while this prompt was being stored, and was meant for this prompt too.
         if tab.was_cancelled_since(call.received) {
             prompt.timing = Timing::Held;
         }
@@ -127,7 +128,7 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
     })
 }
 
-/// A `/word` that is not Friday's is a prompt if the agent offers it.
+/// Handles a `/word` that is not one of Friday's commands. It is sent as a prompt if the agent offers that command.
 pub async fn accept_agent_command(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
     let commands = agents_commands(call).await?;
     if let Some((word, _)) = slash_word(&prompt.text)

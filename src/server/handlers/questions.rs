@@ -1,4 +1,4 @@
-//! Answers to an agent's questions.
+//! Handles the user's answers to an agent's questions.
 
 use anyhow::{Result, anyhow};
 use tokio::task::spawn_local;
@@ -44,7 +44,7 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
         let finish = watch.finish(call.server.clone());
         spawn_local(async { log_failure("remember a saved permission rule", finish.await) });
     }
-    // Words that are queued must not go back to the draft as well.
+    // If the text is already queued as a prompt, report success, so that it does not also return to the draft.
     if answered.is_err()
         && let Response::Text { id: prompt, .. } = response
         && prompts::find(call.server, *prompt).await?.is_some()
@@ -71,7 +71,7 @@ fn lasting_approval(state: &State, id: ConversationId, question: QuestionId, res
     Some(format!("{}\n{input}\n{}", question.title, option.label))
 }
 
-/// The words of a refusal steer the agent.
+/// Returns whether the text rejects the open question. Such a text is also sent to the agent as a prompt.
 fn is_refusal(conversation: &Conversation, question: QuestionId, text: &str) -> bool {
     conversation
         .questions()

@@ -1,4 +1,4 @@
-//! `/queue`, `/cancel`, and `/steer` without words.
+//! Handles `/queue`, `/cancel`, and `/steer` without a text.
 
 use anyhow::{Context, Result};
 
@@ -26,8 +26,8 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
         anyhow::Ok(match command {
             QueueCommand::Drop(number) => {
                 let dropped = conversation.change_queue(|queue| queue.remove(number.checked_sub(1)?));
-                let dropped =
-                    dropped.with_context(|| format!("There is no queued prompt {number}. /queue lists them."))?;
+                let dropped = dropped
+                    .with_context(|| format!("There is no queued prompt {number}. Run /queue to list the prompts."))?;
                 format!("Dropped: {}", quote(&dropped))
             }
             _ if conversation.queue().is_empty() => "The queue is empty.".to_owned(),
@@ -52,7 +52,7 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
 fn describe(queue: &[Prompt], quote: impl Fn(&Prompt) -> String) -> String {
     let mut text = "Queued:".to_owned();
     for (prompt, number) in queue.iter().zip(1..) {
-        let held = if prompt.timing == Timing::Held { " (held)" } else { "" };
+        let held = if prompt.timing == Timing::Held { " (paused)" } else { "" };
         text += &format!("\n{number}. {}{held}", quote(prompt));
     }
     text
@@ -72,7 +72,8 @@ pub fn unqueue(call: &Call) -> Result<Reply> {
     })
 }
 
-/// The agent's own commands still wait, since they mean nothing in the middle of a turn.
+/// Sends the queued prompts into the running turn. The agent's slash commands stay queued, because they do not work
+/// during a turn.
 pub fn steer_with_queued(call: &Call) -> Result<Reply> {
     let id = call.conversation()?;
     call.server.change(|state| {

@@ -1,4 +1,4 @@
-//! Going to a conversation that may be closed, or was begun outside Friday.
+//! Goes to a conversation that may be closed, or that was started outside Friday.
 
 use anyhow::{Result, bail};
 
@@ -18,7 +18,7 @@ use crate::util::text::{excerpt, head_and_tail};
 
 const EXCERPT_ENTRIES: usize = 20;
 
-/// Goes to a conversation. A search hit in a folder that has gone is shown by itself.
+/// Goes to a conversation. If its folder is missing and `at` names a search hit, the reply shows an excerpt instead.
 pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Option<SearchPosition>) -> Result<Reply> {
     let project = project_of(server, id).await?;
     if check_if_missing(server, &project.id).await?.is_some() {
@@ -64,12 +64,12 @@ pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Op
     ))
 }
 
-/// Goes on with a session that was begun outside Friday.
+/// Continues a session that was started outside Friday.
 pub async fn adopt(call: &Call<'_>, session: String, title: String) -> Result<Reply> {
     let text = if call.may_show_text() {
-        format!("Going on with the agent's \"{}\".", excerpt(&title, 60))
+        format!("Continuing the agent's session \"{}\".", excerpt(&title, 60))
     } else {
-        "Going on with the agent's session.".to_owned()
+        "Continuing the agent's session.".to_owned()
     };
     let destination = {
         let state = call.server.state();
@@ -92,7 +92,7 @@ pub async fn adopt(call: &Call<'_>, session: String, title: String) -> Result<Re
     Ok(moved(text, id, None, ' '))
 }
 
-/// `friday send --conversation`
+/// Reopens a conversation without changing the active project, as for `friday send --conversation`.
 pub async fn visit(call: &Call<'_>) -> Result<Reply> {
     let Call { server, project, .. } = call;
     let id = call.conversation()?;
@@ -138,12 +138,13 @@ async fn load_if_closed(server: &Server, id: ConversationId) -> Result<Option<Co
     if server.state().tabs.find(id).is_some() {
         return Ok(None);
     }
-    // Going on from less than all that was said would overwrite the rest.
+    // Write everything first. If the loaded transcript were incomplete, new entries would overwrite the missing ones.
     server.store().flush().await?;
     Ok(Some(Conversation::restore(load_conversation(server, id).await?)))
 }
 
-/// In the tab of the project's current conversation, or in one of its own while the project is busy.
+/// Chooses the tab for a conversation. It replaces the project's current conversation, or gets a new tab if the project
+/// is busy.
 fn place_in(state: &State, project: &ProjectId, conversation: Conversation) -> Destination {
     let is_busy = state.tabs.in_project(project).any(|tab| tab.conversation().has_work());
     match state.current_in(project) {
@@ -182,5 +183,5 @@ fn folder_gone(server: &Server, project: &Project) -> String {
     } else {
         format!("\"{project}\" no longer exists. Restore the folder")
     };
-    format!("{cause} to go on; /search still reads its conversations.")
+    format!("{cause} to continue. You can still read its conversations with /search.")
 }

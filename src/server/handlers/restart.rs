@@ -1,4 +1,4 @@
-//! `/kill`.
+//! Handles `/kill`.
 
 use anyhow::{Result, bail};
 
@@ -9,13 +9,14 @@ use crate::server::state::tab::Tab;
 use crate::store::StoreStatus;
 use crate::util::process::off_thread;
 
-/// Refuses what would keep the next core from starting, or lose text.
+/// Restarts the server. Fails if the settings would keep the next server from starting, or if unsaved text would be
+/// lost.
 pub async fn restart(server: &Server) -> Result<()> {
     let paths = server.paths();
     off_thread(move || Config::load(&paths)).await??;
     let has_unsaved_text = matches!(*server.store().status().borrow(), StoreStatus::Failing(_));
     if has_unsaved_text && let Err(error) = server.store().flush().await {
-        bail!("Not restarted, since that would lose the newest text. {error:#}");
+        bail!("Not restarted, because that would lose the newest text. {error:#}");
     }
     server.change(|state| {
         let rules = state.rules_outside_default(state.navigation.active());

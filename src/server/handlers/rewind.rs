@@ -28,7 +28,7 @@ pub async fn choose(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
         return ask(
             call,
             prompt
-                .with_context(|| format!("There is no prompt {number}. /rewind lists them."))?
+                .with_context(|| format!("There is no prompt {number}. Run /rewind to list the prompts."))?
                 .seq,
         )
         .await;
@@ -129,13 +129,13 @@ enum WhyFilesStay {
     Refused(anyhow::Error),
 }
 
-/// What a rewind would do to the files.
+/// The effect that a rewind would have on the files.
 struct FileEffects {
     text: String,
     has_changes: bool,
     /// Some of the files were not named by any tool.
     has_marks: bool,
-    /// What the user agrees to, given the conflicts that `text` lists.
+    /// The choice about conflicts that the user makes by agreeing to `text`.
     on_conflict: OnConflict,
 }
 

@@ -1,4 +1,4 @@
-//! The shell escape.
+//! Runs the shell commands that the user types in a conversation.
 
 use anyhow::{Result, ensure};
 use tokio::task::spawn_local;
@@ -11,7 +11,7 @@ use crate::server::effects::shell::ShellRun;
 use crate::store::Write;
 use crate::util::shell::variable;
 
-/// What Linux takes as one argument.
+/// The longest command line. Linux limits one argument of a program to 128 KiB.
 const COMMAND_LIMIT: usize = 127 << 10;
 
 pub async fn run(call: &Call<'_>, command: String) -> Result<Reply> {

@@ -1,4 +1,4 @@
-//! Getting an agent ready while the user chooses a project.
+//! Starts a spare agent while the user chooses a project, so that the switch is fast.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,9 +19,9 @@ use crate::util::files::create_private_dir;
 use crate::util::process::off_thread;
 use crate::{agent, project};
 
-/// For a picker that is left open.
+/// The time that the spare is kept while the picker is open but unused.
 const WHILE_CHOOSING: Duration = Duration::from_secs(60);
-/// For the switch that may follow.
+/// The time that the spare is kept after the picker closes, because a switch may follow.
 const AFTER_CHOOSING: Duration = Duration::from_secs(3);
 
 pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation) -> Result<()> {
@@ -59,7 +59,8 @@ pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation)
     Ok(())
 }
 
-/// The session that switching there would open, if the project was used before and that runs nothing of its own.
+/// Returns the session that a switch to `path` would open. Returns `None` unless the project was used before and
+/// configures no commands of its own.
 async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<Launch> {
     let found = off_thread(move || anyhow::Ok(project::at(&path)?)).await.flatten();
     let project = log_expected_failure("find the project that the picker shows", found)?;
@@ -78,7 +79,8 @@ async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<L
             &caller.info,
         )
     };
-    // Trust lets hooks run when the user goes there, not when they pass by.
+    // Trust is ignored here. It allows a project's hooks to run when the user opens the project, not when the picker
+    // selects it.
     let runner = runner_for(&launch.command);
     let home = server.paths().home;
     let own = server.state().projects.own_rules(&project.id);

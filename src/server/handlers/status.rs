@@ -1,4 +1,4 @@
-//! `/status`.
+//! Handles `/status`.
 
 use anyhow::Result;
 
@@ -26,7 +26,7 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
             .map(|setting| format!("{}: {}", setting.name, setting.current_label())),
     );
     if settings.is_empty() {
-        // The agent has yet to say what it offers, and will be set to these.
+        // The agent has not reported its settings yet, so show the choices that it will be given.
         let choices = &tab.conversation().record().choices;
         lines.extend(
             choices
@@ -44,7 +44,7 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
         match queue.iter().filter(|prompt| prompt.timing == Timing::Held).count() {
             _ if queue.is_empty() => "Queue: empty".to_owned(),
             0 => format!("Queue: {}", pluralize(queue.len(), "prompt")),
-            held => format!("Queue: {}, {held} held", pluralize(queue.len(), "prompt")),
+            held => format!("Queue: {}, {held} paused", pluralize(queue.len(), "prompt")),
         },
     );
     let timers = summary.timers + summary.paused_timers;

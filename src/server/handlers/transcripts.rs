@@ -1,4 +1,4 @@
-//! Following a conversation, and reading what was said in it.
+//! Handles subscribing to a conversation and reading its transcript.
 
 use anyhow::{Context, Result};
 
@@ -16,7 +16,7 @@ use crate::server::state::tab::Tab;
 use crate::store::ReadView;
 
 pub fn subscribe(state: &mut State, caller: &Caller, id: ConversationId) {
-    // If it is closed, the client has heard that, or is about to.
+    // If the tab is closed, the client gets a `Closed` event, or already has.
     let Some(events) = state.tabs.find(id).map(Tab::detail_events) else {
         return;
     };
@@ -26,7 +26,8 @@ pub fn subscribe(state: &mut State, caller: &Caller, id: ConversationId) {
     }
 }
 
-/// The reply says when the conversation is with another agent than the caller asked for.
+/// Records which conversation the caller shows. The reply has a hint if that conversation uses another agent than the
+/// caller asked for.
 pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> Reply {
     if let Some(left) = state.clients.set_viewing(caller.id, id) {
         state.tabs.touch(left);
@@ -43,14 +44,15 @@ pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> R
     let used = state.tabs.find(id).map(|tab| state.agent_for(tab, &caller.info));
     match (used, &caller.info.agent) {
         (Some(used), Some(wanted)) if used != *wanted => Reply::done(format!(
-            "This project is with {}. /agent {wanted} changes that.",
+            "This project uses {}. Run /agent {wanted} to change that.",
             used.label()
         )),
         _ => Reply::default(),
     }
 }
 
-/// The client's events wait meanwhile, so that the page can go in at its place among them.
+/// Reads a page and replies with it. The client's events wait meanwhile, so that the page can be placed in order among
+/// them.
 pub async fn read(server: &Server, caller: &Caller, number: u64, conversation: ConversationId, range: PageRange) {
     let _lock = server.enter(Lane::Reads(caller.id)).await;
     server.change(|state| state.clients.mailbox(caller.id).map(Mailbox::pause));

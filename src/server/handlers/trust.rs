@@ -1,4 +1,4 @@
-//! Asking before anything runs what a folder configures.
+//! Asks the user before an agent or git runs commands that a folder configures.
 
 use anyhow::Result;
 
@@ -11,7 +11,8 @@ use crate::server::effects::handle::Server;
 use crate::server::effects::trust::trust_question;
 use crate::store::Write;
 
-/// The menu to reply with, unless the folder is trusted, or is now by `extent`. Its choices lead to `request` again.
+/// Returns the menu that asks for trust. Its choices send `request` again. Returns `None` if no trust is needed, or if
+/// `extent` gives it now.
 pub async fn ask_for_trust(
     server: &Server,
     project: &Project,

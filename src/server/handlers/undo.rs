@@ -1,4 +1,4 @@
-//! `/undo` and `/redo`.
+//! Handles `/undo` and `/redo`.
 
 use anyhow::{Context, Result, bail, ensure};
 

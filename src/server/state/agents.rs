@@ -1,4 +1,4 @@
-//! The agents' processes, and the work for them that has to wait for something.
+//! The agents' processes, and the tasks that a change schedules because it cannot wait itself.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::agent::{Launch, Spare};
 use crate::git::checkpoints::OpenTurn;
 use crate::model::{AgentRequest, ConversationId, ProjectId, PromptId, Seq, ToolWrites};
 
-/// Dropping this stops the agent.
+/// A handle to a running agent. Dropping it stops the agent.
 pub struct RunningAgent {
     requests: mpsc::UnboundedSender<AgentRequest>,
     _stop: DropGuard,
@@ -23,7 +23,7 @@ pub struct RunningAgent {
 
 impl RunningAgent {
     pub fn tell(&self, request: AgentRequest) {
-        // An agent that has failed is about to report that.
+        // Sending fails only if the agent has ended, and its own task reports that.
         _ = self.requests.send(request);
     }
 }
@@ -34,14 +34,15 @@ pub enum Task {
         conversation: ConversationId,
         turn_start: Seq,
     },
-    /// A turn may have changed the branch.
+    /// Checks the folder again, because a turn may have changed the branch.
     CheckFolder(ProjectId),
     RestartCheckpoint {
         conversation: ConversationId,
         prompt: PromptId,
     },
     CloseCheckpoint(CheckpointTask),
-    /// The agent has read the rules, so a first turn is near.
+    /// Prepares the first checkpoint, because the agent has read the instructions file and a prompt will probably
+    /// follow.
     WarmUp(ProjectId),
 }
 
@@ -65,15 +66,15 @@ pub struct LaunchTask {
     pub project: ProjectId,
     pub requests: mpsc::UnboundedReceiver<AgentRequest>,
     pub stop: CancellationToken,
-    /// Held until the process has ended.
+    /// The task keeps this token until the agent's process has ended.
     pub token: TaskTrackerToken,
 }
 
 pub struct Agents {
-    /// Each project's agents, those that were told to end included.
+    /// The agent processes of each project, including those that were told to stop but have not ended yet.
     processes: HashMap<ProjectId, TaskTracker>,
     tasks: mpsc::UnboundedSender<Task>,
-    /// With the time until which it is kept.
+    /// The spare agent, and the time at which it is stopped if nobody has used it.
     spare: Option<(Spare, Instant)>,
 }
 
@@ -107,7 +108,7 @@ impl Agents {
         }
     }
 
-    /// The spare process for `launch`, which is started if there is none that suits.
+    /// Returns the spare agent for `launch`. If the existing spare does not fit, a new one replaces it.
     pub fn spare_for(&mut self, launch: Launch) -> &Spare {
         self.spare.take_if(|(spare, _)| !spare.suits(&launch));
         let (spare, _) = self.spare.get_or_insert_with(|| {
@@ -142,7 +143,7 @@ impl Agents {
         self.spare = None;
     }
 
-    /// Ends when the processes in `dir` and below it have.
+    /// Returns a future that completes when the agents in `dir` and below it have ended.
     pub fn ended_in(&self, dir: &Path) -> impl Future<Output = ()> + use<> {
         let inside = self
             .processes

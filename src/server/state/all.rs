@@ -1,4 +1,4 @@
-//! The owners together, and the questions that take more than one of them to answer.
+//! The server's whole state, and the queries that need more than one part of it.
 
 use super::agents::Agents;
 use super::clients::{Audience, Clients};
@@ -36,7 +36,7 @@ pub struct State {
 }
 
 impl State {
-    /// The open conversation that going to the project leads to.
+    /// Returns the project's current conversation, if it is open.
     pub fn current_in(&self, project: &ProjectId) -> Option<&Tab> {
         self.tabs.find(self.projects.current(project)?)
     }
@@ -45,7 +45,7 @@ impl State {
         self.current_in(self.navigation.active())
     }
 
-    /// A conversation keeps the agent that knows it.
+    /// Returns the tab's agent. A conversation that already has an agent keeps it, because that agent has its history.
     pub fn agent_for(&self, tab: &Tab, client: &ClientInfo) -> AgentCommand {
         tab.conversation()
             .agent()
@@ -53,7 +53,8 @@ impl State {
             .unwrap_or_else(|| self.agent_for_new(tab.project(), client))
     }
 
-    /// The project's, else the client's, else the configured one.
+    /// Returns the agent for a new conversation: the project's choice, or else the client's, or else the configured
+    /// one.
     pub fn agent_for_new(&self, project: &ProjectId, client: &ClientInfo) -> AgentCommand {
         let preferred = self
             .projects
@@ -65,7 +66,7 @@ impl State {
             .unwrap_or_else(|| self.config.agent(&self.paths))
     }
 
-    /// The file to prime with, if there is to be priming.
+    /// Returns the instructions file that a new conversation's agent is asked to read first, if there is one.
     pub fn rules(&self, project: &ProjectId) -> Option<&'static str> {
         if !self.config.prime {
             return None;
@@ -73,7 +74,8 @@ impl State {
         self.projects.folder(project)?.rules_files.first().copied()
     }
 
-    /// For every occasion but a switch: the default folder is not primed then.
+    /// Like [`Self::rules`], but returns `None` in the default folder. There, the agent reads the file only if the user
+    /// asks to go there.
     pub fn rules_outside_default(&self, project: &ProjectId) -> Option<&'static str> {
         if *project == self.navigation.default_dir().id {
             None
@@ -82,7 +84,7 @@ impl State {
         }
     }
 
-    /// It starts with the project's last choice of mode and model.
+    /// Creates a conversation that starts with the project's last choice of mode and model.
     pub fn fresh_conversation(&self, project: &ProjectId, rules: Option<&str>) -> Conversation {
         let choices = self
             .projects
@@ -95,7 +97,7 @@ impl State {
         })
     }
 
-    /// The tabs whose agents can write the project's files.
+    /// Returns the tabs in the same git checkout as the project. Their agents can change its files.
     pub fn in_checkout_of<'a>(&'a self, project: &'a ProjectId) -> impl Iterator<Item = &'a Tab> {
         let checkout = self.projects.checkout(project);
         self.tabs

@@ -1,4 +1,4 @@
-//! The attached clients, and what each wants to hear.
+//! The attached clients, and the events that each one wants.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -14,14 +14,14 @@ use crate::store::Revision;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ClientId(u64);
 
-/// Who made a request.
+/// The client that made a request.
 #[derive(Clone)]
 pub struct Caller {
     pub id: ClientId,
     pub info: Rc<ClientInfo>,
 }
 
-/// Who will read a reply.
+/// The place where a reply will be read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Audience {
     Local,
@@ -38,7 +38,8 @@ impl Caller {
         }
     }
 
-    /// Where relative paths start: in the project for a user who is in it, and else in their shell's directory.
+    /// Returns the folder that relative paths start from: the shell's directory for a script, and otherwise the
+    /// project.
     pub fn base<'a>(&'a self, project: &'a Project) -> &'a Path {
         match &self.info.dir {
             Some(dir) if !self.info.abilities.is_interactive => dir.path(),
@@ -57,7 +58,7 @@ struct Client {
 
 pub struct Clients {
     attached: Vec<Client>,
-    /// The core's own environment and agent, for when no client has brought any.
+    /// The server's own environment and agent, which are used when no client has provided any.
     own: Rc<ClientInfo>,
     last_id: u64,
     revision: Revision,
@@ -75,7 +76,7 @@ impl Clients {
         }
     }
 
-    /// The `Notify` tells of new events.
+    /// Adds a client. The `Notify` is signalled whenever the client has new events.
     pub fn attach(&mut self, info: ClientInfo) -> (Caller, Rc<Notify>) {
         self.last_id += 1;
         let caller = Caller {
@@ -128,14 +129,14 @@ impl Clients {
         }
     }
 
-    /// Whether a person at this machine has it in front of them.
+    /// Returns whether a person at this machine is looking at the conversation.
     pub fn is_viewing(&self, conversation: ConversationId) -> bool {
         self.attached
             .iter()
             .any(|client| client.caller.info.abilities.is_local && client.viewing == Some(conversation))
     }
 
-    /// Returns what the client was viewing.
+    /// Records the conversation that the client shows, and returns the one that it showed before.
     pub fn set_viewing(&mut self, id: ClientId, conversation: Option<ConversationId>) -> Option<ConversationId> {
         std::mem::replace(&mut self.get(id)?.viewing, conversation)
     }
@@ -162,7 +163,8 @@ impl Clients {
         self.get(id).map(|client| &mut client.mailbox)
     }
 
-    /// The events posted from now on tell of writes up to this one.
+    /// Sets the store's latest revision. Later events are marked with it, so that a page can be placed in order among
+    /// them.
     pub fn set_revision(&mut self, revision: Revision) {
         self.revision = revision;
     }

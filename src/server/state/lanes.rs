@@ -1,4 +1,4 @@
-//! Makes a conversation's requests take turns.
+//! Named locks, called lanes, that make related work run one piece at a time.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 use super::clients::ClientId;
 use crate::model::ConversationId;
 
-/// Each lock is fair, and exists only while somebody holds it or waits for it.
+/// The lanes' locks. Each lock is fair, and exists only while a task has it or waits for it.
 #[derive(Default)]
 pub struct Lanes(HashMap<Lane, Weak<Mutex<()>>>);
 
@@ -22,9 +22,9 @@ pub enum Lane {
     /// Opening and closing tabs.
     Navigation,
     Preparation,
-    /// Noting and restoring the files of the checkout with this fingerprint.
+    /// Taking snapshots of, and restoring, the files of the checkout with this fingerprint.
     Files(u64),
-    /// In the repository whose main checkout has this fingerprint.
+    /// Landings in the repository whose main checkout has this fingerprint.
     Landing(u64),
 }
 

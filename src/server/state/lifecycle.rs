@@ -1,4 +1,4 @@
-//! Whether the core stays or leaves.
+//! Decides whether the server keeps running or exits.
 
 use crate::protocol::LaunchMode;
 
@@ -6,7 +6,7 @@ use crate::protocol::LaunchMode;
 pub enum Exit {
     Stop,
     Restart,
-    /// Another core is about to start, and this one does not start it.
+    /// The server exits without starting a successor. Another server is taking over, or none is needed.
     MakeWay,
 }
 
@@ -19,7 +19,7 @@ pub struct Lifecycle {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RunState {
     Serving,
-    /// Another core waits to take over once the turns have ended.
+    /// Another server waits to take over once the turns have ended.
     Yielding,
     Leaving(Exit),
 }
@@ -53,7 +53,7 @@ impl Lifecycle {
         }
     }
 
-    /// Why text that is only in memory cannot be stored.
+    /// Returns the reason why new text cannot be stored, if storing is failing.
     pub fn store_trouble(&self) -> Option<&str> {
         self.store_trouble.as_deref()
     }
@@ -62,7 +62,7 @@ impl Lifecycle {
         self.store_trouble = trouble;
     }
 
-    /// How the core has to leave now, if it has to.
+    /// Returns the way in which the server must exit now, or `None` if it keeps running.
     pub fn due_exit(&self, has_work: bool) -> Option<Exit> {
         match self.run_state {
             RunState::Leaving(exit) => Some(exit),

@@ -1,4 +1,4 @@
-//! The events that one client has yet to take.
+//! The events that are waiting to be sent to one client.
 
 use std::rc::Rc;
 
@@ -12,11 +12,12 @@ const LIMIT_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Mailbox {
-    /// Each with the store's revision when it was posted.
+    /// The events, each with the store's revision at the time when it was posted.
     events: Vec<(Revision, Event)>,
     bytes: usize,
     has_overflowed: bool,
-    /// A page is being read, and has to go in among the events that come meanwhile.
+    /// True while a page is being read. Nothing is delivered then, because the page must be placed among the new
+    /// events.
     is_paused: bool,
     filled: Rc<Notify>,
 }
@@ -70,7 +71,7 @@ impl Mailbox {
         self.is_paused = true;
     }
 
-    /// Ends the hold. `reply` goes after the events that a read at `revision` includes, and before the others.
+    /// Resumes delivery. `reply` goes after the events that a read at `revision` includes, and before the others.
     pub fn resume(&mut self, revision: Revision, reply: Event) {
         let index = self.events.partition_point(|(posted, _)| *posted <= revision);
         self.events.insert(index, (revision, reply));
@@ -97,7 +98,7 @@ impl Mailbox {
     }
 }
 
-/// Whether a snapshot could not make up for it.
+/// Returns whether the event must be kept after an overflow, because a new snapshot cannot replace it.
 fn is_irreplaceable(event: &Event) -> bool {
     matches!(
         event,
@@ -105,7 +106,8 @@ fn is_irreplaceable(event: &Event) -> bool {
     )
 }
 
-/// Pages and questions do not count: after an overflow, the client would only get them again.
+/// Estimates an event's size. The text of pages and questions is not counted, because after an overflow the client
+/// would only get it again.
 fn weight(event: &Event) -> usize {
     const OVERHEAD: usize = 256;
     match event {

@@ -1,4 +1,4 @@
-//! What the core knows, split among small owners. Nothing here waits.
+//! The server's data, split into small types. Nothing here waits, except to load the data at the start.
 
 pub mod agents;
 pub mod all;

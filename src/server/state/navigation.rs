@@ -1,4 +1,4 @@
-//! Where the user is, and where they were.
+//! The active project, and the project that was active before it.
 
 use anyhow::Result;
 
@@ -9,10 +9,10 @@ use crate::store::{Database, StateKey, Store, Write, projects};
 pub struct Navigation {
     active: ProjectId,
     previous: Option<ProjectId>,
-    /// Where Friday goes when there is nowhere else.
+    /// The folder that Friday uses when no project is available.
     default_dir: Project,
     last_launch: Option<ProjectId>,
-    /// Projects that have vanished, until somebody at this machine has heard of them.
+    /// The projects whose folders are missing. They stay listed until a client on this machine has been told.
     missing: Vec<MissingProject>,
     store: Store,
 }
@@ -56,7 +56,7 @@ impl Navigation {
         self.default_dir = dir;
     }
 
-    /// What has to be stored for `project` to be active.
+    /// Returns the writes that store `project` as the active one.
     pub fn writes_to_activate(&self, project: &ProjectId) -> Vec<Write> {
         let mut writes = vec![write(StateKey::Active, project)];
         if *project != self.active {
@@ -72,12 +72,13 @@ impl Navigation {
         }
     }
 
-    /// For a core whose stored active project has no tab, and so is no place to go back to.
+    /// Makes the default folder active, without remembering the old project as the previous one. This is for a start at
+    /// which the stored active project has no tab.
     pub fn start_over(&mut self) {
         self.active = self.default_dir.id.clone();
     }
 
-    /// Returns whether the last terminal was launched somewhere else.
+    /// Records where a terminal was started, and returns whether the last terminal was started somewhere else.
     pub fn record_launch(&mut self, place: &ProjectId) -> bool {
         let has_moved = self.last_launch.as_ref() != Some(place);
         if has_moved {
@@ -101,7 +102,7 @@ impl Navigation {
         self.missing.clear();
     }
 
-    /// The user has chosen another, so no prompt is meant for a missing project any more.
+    /// Records that the user has chosen a project, so later prompts are not meant for a missing one.
     pub fn record_choice(&mut self) {
         for project in &mut self.missing {
             project.was_active = false;

@@ -1,4 +1,4 @@
-//! Who may use the Telegram bot, and how the bridge is doing.
+//! The users who may use the Telegram bot, and the bot's status.
 
 use std::time::Duration;
 
@@ -10,12 +10,12 @@ use crate::protocol::{BridgeStatus, TokenState};
 
 const PAIRING_TIME: Duration = Duration::from_secs(600);
 
-/// Asks whatever runs the bridge to read its token again.
+/// The channel that asks the Telegram bot to read its token again.
 pub type TokenReloads = mpsc::UnboundedSender<oneshot::Sender<TokenState>>;
 
 pub struct Phones {
     paired: Vec<i64>,
-    /// Only in memory, so it is gone with the core.
+    /// The current pairing link. It is not stored, so a restart makes it invalid.
     offer: Option<PairingOffer>,
     last_paired: Option<i64>,
     bridge: Option<BridgeStatus>,
@@ -71,7 +71,7 @@ impl Phones {
         self.last_paired = None;
     }
 
-    /// Whether `code` is the one on offer, which can be used once.
+    /// Returns whether `code` belongs to the current pairing link and has not expired. Each code works only once.
     pub fn take_offer(&mut self, code: &str) -> bool {
         self.offer
             .take_if(|offer| offer.code == code)
@@ -83,7 +83,7 @@ impl Phones {
         self.last_paired = Some(user);
     }
 
-    /// One user, or all.
+    /// Unpairs one user, or all of them if `user` is `None`.
     pub fn unpair(&mut self, user: Option<i64>) {
         self.paired.retain(|paired| user.is_some_and(|user| user != *paired));
         self.offer = None;

@@ -1,4 +1,4 @@
-//! The projects that Friday has seen, their folders as last probed, and what is trusted.
+//! The projects that Friday has seen, the last known state of their folders, and the folders that are trusted.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -15,7 +15,7 @@ pub struct Projects {
     known: HashMap<ProjectId, KnownProject>,
     folders: HashMap<ProjectId, FolderInfo>,
     grants: Vec<Grant>,
-    /// The summaries of their conversations may be out of date.
+    /// The projects that have changed since the last flush. The summaries of their conversations may be out of date.
     changed: HashSet<ProjectId>,
     store: Store,
 }
@@ -38,7 +38,7 @@ impl Projects {
         })
     }
 
-    /// The project by the path that it was last chosen by.
+    /// Returns the project, with the path that the user last chose it by.
     pub fn project(&self, id: &ProjectId) -> Project {
         self.known
             .get(id)
@@ -49,7 +49,7 @@ impl Projects {
         self.known.get(id).map(|known| &known.preferences)
     }
 
-    /// The conversation last used there, which may have been closed since.
+    /// Returns the conversation that was last used in the project. It may have been closed since.
     pub fn current(&self, id: &ProjectId) -> Option<ConversationId> {
         self.known.get(id)?.current
     }
@@ -58,7 +58,7 @@ impl Projects {
         self.known.get(id).map(|known| known.usage).unwrap_or_default()
     }
 
-    /// Whether the user ever chose this project, rather than only landing in it.
+    /// Returns whether the user has chosen or used this project. That is false if Friday only opened it by itself.
     pub fn is_chosen(&self, id: &ProjectId) -> bool {
         self.usage(id).times > 0
     }
@@ -67,7 +67,7 @@ impl Projects {
         self.known.values().filter_map(KnownProject::recent).collect()
     }
 
-    /// The main checkout of a project's repository, and its worktrees, those that are gone included.
+    /// Returns the project in its repository's main checkout and in all worktrees, including removed ones.
     pub fn family(&self, id: &ProjectId) -> Vec<ProjectId> {
         let root = |id: &ProjectId| {
             let main = self
@@ -84,7 +84,7 @@ impl Projects {
             .collect()
     }
 
-    /// A copy of what is known, with what the folder last showed.
+    /// Returns a copy of the project's stored data, updated from the last check of its folder.
     pub fn known(&self, id: &ProjectId) -> KnownProject {
         let mut known = self.known.get(id).cloned().unwrap_or_else(|| KnownProject {
             project: id.clone().into(),
@@ -117,7 +117,7 @@ impl Projects {
         });
     }
 
-    /// Takes a project off the list of those used before. Its history and preferences stay.
+    /// Removes a project from the list of recent projects. Its history and preferences stay.
     pub fn forget(&mut self, id: &ProjectId) {
         self.update(id, |known| known.usage = Usage::default());
     }
@@ -177,15 +177,15 @@ impl Projects {
         self.update(&self.root(id), |known| known.preferences.own_rules.extend(rules));
     }
 
-    /// Another path at which this very folder was seen.
+    /// Returns another path at which this same folder was seen, which suggests that it was renamed.
     pub fn former_path(&self, id: &ProjectId) -> Option<ProjectId> {
-        // Without its time of creation, a new folder could pass for a deleted one.
+        // The creation time is required, because a new folder can get the inode of a deleted one.
         let folder = self.folder(id)?.id.filter(|folder| folder.created.is_some())?;
         let is_same = |known: &&KnownProject| known.project.id != *id && known.preferences.folder == Some(folder);
         self.known.values().find(is_same).map(|known| known.project.id.clone())
     }
 
-    /// Moves a project's history to its new path, and its preferences unless that path has its own.
+    /// Moves a project's history to its new path. The preferences move too, unless the new path already has its own.
     pub fn rename(&mut self, from: &ProjectId, to: &ProjectId) {
         let Some(old) = self.known.remove(from) else { return };
         self.folders.remove(from);

@@ -1,4 +1,4 @@
-//! One open conversation: its state machine, its agent, and what was last stored and said of it.
+//! One open conversation: its state machine, its agent, and the data that was last stored and sent to clients.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,33 +21,33 @@ pub struct Tab {
     position: i64,
     conversation: Conversation,
     agent: Option<RunningAgent>,
-    /// Dropping it stops the shell command.
+    /// The guard of the running shell command. Dropping it stops the command.
     shell: Option<DropGuard>,
     checkpoint: Option<Box<TurnCheckpoint>>,
     /// The client whose request started the agent.
     starter: Option<Rc<ClientInfo>>,
     /// The folder that the agent was started in.
     agent_folder: Option<FolderId>,
-    /// `None` while it has never been its project's current conversation.
+    /// The last time that the tab became its project's current conversation, or `None` if it never has.
     used_at: Option<Instant>,
     cancelled_at: Option<Instant>,
-    /// When it last did anything, or was about to.
+    /// The last time that the conversation did something, or that the user was about to use it.
     active_at: Instant,
     was_put_to_sleep: bool,
     jobs: usize,
     unseen: Option<Ending>,
-    /// With whether a shell command is running.
+    /// The conversation's last known state, and whether a shell command was running then.
     state: (ConversationState, bool),
     since: Timestamp,
     saved: Record,
     announced_summary: Option<Summary>,
     announced_details: Details,
-    /// A question with several choices changes as they are ticked.
+    /// The questions as subscribers last saw them. A question with several choices changes when one is ticked.
     announced_questions: Vec<Arc<Question>>,
 }
 
 impl Tab {
-    /// `saved` is the record that the database has.
+    /// Creates a tab. `saved` is the record as the database has it.
     pub fn new(project: ProjectId, position: i64, conversation: Conversation, saved: Record) -> Self {
         Self {
             project,
@@ -117,7 +117,7 @@ impl Tab {
         self.was_put_to_sleep
     }
 
-    /// Whether a background job has ended by itself since the last call.
+    /// Returns whether a background job has ended by itself since the last call.
     pub fn take_job_end(&mut self) -> bool {
         let before = std::mem::replace(&mut self.jobs, self.conversation.jobs());
         self.jobs < before && self.conversation.is_ready() && self.conversation.turn().is_none()
@@ -141,7 +141,7 @@ impl Tab {
         self.agent_folder = folder;
     }
 
-    /// Whether the agent is in a folder that was deleted, with `folder` made in its place.
+    /// Returns whether the agent runs in a deleted folder, which `folder` has replaced.
     pub fn is_agent_outside(&self, folder: Option<FolderId>) -> bool {
         self.conversation.is_up() && self.agent_folder.zip(folder).is_some_and(|(old, new)| old != new)
     }
@@ -150,14 +150,14 @@ impl Tab {
         self.used_at
     }
 
-    /// A conversation that somebody has taken up stays open, whoever opened it.
+    /// Records that the tab has become current. It then stays open, even if a script opened it for one prompt.
     pub fn mark_used(&mut self) {
         self.used_at = Some(Instant::now());
         self.conversation
             .change_record(|record| record.closes_when_done = false);
     }
 
-    /// The token says when the command is to stop.
+    /// Records the start of a shell command. The returned token is cancelled when the command must stop.
     pub fn begin_shell(&mut self, command: &str) -> CancellationToken {
         let stop = CancellationToken::new();
         self.shell = Some(stop.clone().drop_guard());
@@ -165,7 +165,7 @@ impl Tab {
         stop
     }
 
-    /// That of the running turn.
+    /// Returns the checkpoint of the running turn.
     pub fn checkpoint(&self) -> Option<&OpenTurn> {
         self.checkpoint.as_ref().map(|checkpoint| &checkpoint.turn)
     }
@@ -190,7 +190,7 @@ impl Tab {
         self.cancelled_at.is_some_and(|cancelled| cancelled > instant)
     }
 
-    /// Whether a script opened it, and it has nothing more to do.
+    /// Returns whether a script opened the tab for one prompt, and the tab has nothing more to do.
     pub fn is_finished(&self) -> bool {
         let conversation = &self.conversation;
         conversation.record().closes_when_done && !conversation.has_work() && conversation.queue().is_empty()
@@ -204,7 +204,7 @@ impl Tab {
         self.unseen = ending;
     }
 
-    /// When the state last changed.
+    /// Returns the time at which the conversation's state last changed.
     pub fn since(&self) -> Timestamp {
         self.since
     }
@@ -226,7 +226,7 @@ impl Tab {
         )
     }
 
-    /// The write for a record that has changed since it was last saved.
+    /// Returns the write that saves the record, or `None` if the record has not changed since the last call.
     pub fn take_record_write(&mut self) -> Option<Write> {
         if self.saved == *self.conversation.record() {
             return None;
@@ -235,12 +235,12 @@ impl Tab {
         Some(self.record_write())
     }
 
-    /// What a new subscriber has to hear.
+    /// Returns the events that give a new subscriber the current details and questions.
     pub fn detail_events(&self) -> Vec<Event> {
         self.events_for(self.conversation.details(), &[])
     }
 
-    /// What subscribers have not heard yet.
+    /// Returns the events for the details and questions that have changed since the last call.
     pub fn take_detail_events(&mut self) -> Vec<Event> {
         let details = self.conversation.details();
         let has_new_question = self.questions_beside(&self.announced_questions).next().is_some();
@@ -275,7 +275,7 @@ impl Tab {
             .collect()
     }
 
-    /// `None` if clients have heard this summary already.
+    /// Returns the event for this summary, or `None` if clients already have it.
     pub fn summary_event(&mut self, summary: Summary) -> Option<Event> {
         if self.announced_summary.as_ref() == Some(&summary) {
             return None;

@@ -8,13 +8,13 @@ use super::tab::Tab;
 use crate::conversation::Conversation;
 use crate::model::{ConversationId, ProjectId};
 
-const CLOSED: &str = "That conversation has been closed. /resume lists it.";
+const CLOSED: &str = "That conversation has been closed. Run /resume to reopen it.";
 
 #[derive(Default)]
 pub struct Tabs {
-    /// By position.
+    /// The tabs, sorted by position.
     open: Vec<Tab>,
-    /// Every tab that was handed out for changing since the last flush.
+    /// The tabs that were borrowed mutably since the last flush.
     dirty: VecDeque<ConversationId>,
 }
 
@@ -31,7 +31,7 @@ impl Tabs {
         self.iter().filter(|tab| is_wanted(tab)).map(Tab::id).collect()
     }
 
-    /// Each once, in the order of their first tabs.
+    /// Returns each project that has a tab, in the order of the projects' first tabs.
     pub fn projects(&self) -> Vec<ProjectId> {
         let mut seen = HashSet::new();
         self.iter()
@@ -62,14 +62,14 @@ impl Tabs {
         self.get_mut(id).map(Tab::conversation_mut)
     }
 
-    /// Does nothing if it has been closed.
+    /// Changes a conversation. Does nothing if its tab has been closed.
     pub fn change(&mut self, id: ConversationId, change: impl FnOnce(&mut Conversation)) {
         if let Ok(conversation) = self.conversation_mut(id) {
             change(conversation);
         }
     }
 
-    /// Does not mark it as changed.
+    /// Borrows a tab mutably without marking it as changed.
     pub fn for_flush(&mut self, id: ConversationId) -> Option<&mut Tab> {
         self.open.iter_mut().find(|tab| tab.id() == id)
     }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use crate::model::PromptId;
 
-/// Far more than can be on their way at one time.
+/// The number of ids to remember. It is far more than the number of prompts that can be in transit at one time.
 const LIMIT: usize = 1024;
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Where a project is in its repository.
+//! The place of a project within its repository.
 
 use std::path::{Path, PathBuf};
 

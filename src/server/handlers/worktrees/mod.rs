@@ -1,4 +1,4 @@
-//! `/worktree` and `/land`.
+//! Handles `/worktree` and `/land`.
 
 mod consent;
 mod dispatch;

@@ -21,7 +21,7 @@ use crate::server::handlers::trust::{ask_for_trust, runner_for};
 use crate::util::process::off_thread;
 use crate::util::text::{name_some, one_line};
 
-/// What a new worktree gets before its first prompt.
+/// The files and the setup command that a new worktree gets before its first prompt.
 #[derive(Default)]
 struct WorktreeSetup {
     copies: WantedCopies,
