@@ -37,7 +37,7 @@ pub struct HandshakeReply {
 }
 
 /// The version of the messages. It must rise whenever one of their types changes, and `tests/wire` checks that.
-const REVISION: u32 = 8;
+const REVISION: u32 = 9;
 
 pub fn version() -> String {
     format!("{}+{REVISION}", env!("CARGO_PKG_VERSION"))
