@@ -136,7 +136,7 @@ pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
 }
 
 pub fn withdraw(conversation: &mut Conversation, prompt: PromptId) {
-    if conversation.turn() == Some(PromptSource::User(prompt)) {
+    if conversation.is_running_prompt(prompt) {
         conversation.cancel();
     } else if let Some(index) = conversation.queue().iter().position(|queued| queued.id == prompt) {
         conversation.change_queue(|queue| queue.remove(index));
