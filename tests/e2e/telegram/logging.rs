@@ -30,6 +30,8 @@ fn the_most_detailed_log_has_only_fridays_lines_and_no_text_or_token() {
         "DEBUG friday::git",
         "DEBUG friday::agent",
         "session/prompt",
+        "received a request",
+        "answered a request",
     ] {
         assert!(log.contains(expected), "{expected} in {log}");
     }
