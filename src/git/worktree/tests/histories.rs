@@ -300,6 +300,8 @@ impl History {
             }
             BasePulls => _ = self.attempt(&main, "merge --no-edit origin/main"),
             BasePushes => _ = self.attempt(&remote, "merge --ff-only main"),
+            // An earlier step can revert the commit that added the submodule.
+            BaseUpdatesSubmodule if !self.has_file("main", "library") => {}
             BaseUpdatesSubmodule => {
                 let commit = self.library_update.clone().unwrap();
                 self.git(&main, &format!("update-index --cacheinfo 160000,{commit},library"));
@@ -408,7 +410,10 @@ impl History {
                     "{file} was reverted"
                 );
             }
-            self.assert_nothing_came_back(&head, target);
+            // If the user has merged the branch with git, it was that merge that kept the file.
+            if !self.is_ancestor(&head, target) {
+                self.assert_nothing_came_back(&head, target);
+            }
             Outcome::Merged
         } else if landing.past_merge.is_some() {
             assert!(deleted.is_none());
