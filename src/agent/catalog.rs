@@ -16,7 +16,7 @@ pub struct Profile {
     /// The files that make the agent run code if they are in a project or above it. A folder's name ends in a slash.
     pub config_files: &'static [&'static str],
     /// The instructions files that the agent reads by itself. It uses the first one that the project has.
-    pub reads_rules: &'static [&'static str],
+    pub reads_instructions: &'static [&'static str],
     /// True if the agent can resume a session after its folder was renamed. Other agents would keep using the old path.
     pub follows_renames: bool,
     pub modes: Modes,
@@ -151,7 +151,7 @@ pub const GENERIC: Profile = Profile {
     source: InstallSource::Website(""),
     reported_name: "",
     config_files: &[],
-    reads_rules: &[],
+    reads_instructions: &[],
     follows_renames: false,
     modes: Modes::Listed {
         asking: &["default", "approve", "read-only", "ask"],
@@ -193,7 +193,7 @@ pub const BUILT_IN: &[Profile] = &[
             ".claude/agents/",
             ".mcp.json",
         ],
-        reads_rules: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
+        reads_instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
         follows_renames: true,
         native_package: Some("@anthropic-ai/claude-agent-sdk-"),
         can_be_spare: true,
@@ -223,7 +223,7 @@ pub const BUILT_IN: &[Profile] = &[
         source: InstallSource::Npm("@agentclientprotocol/codex-acp@2.14.1"),
         reported_name: "@agentclientprotocol/codex-acp",
         config_files: &[".codex/"],
-        reads_rules: &["AGENTS.md"],
+        reads_instructions: &["AGENTS.md"],
         native_package: Some("@openai/codex-"),
         can_be_spare: true,
         detaches_commands: true,
@@ -246,7 +246,7 @@ pub const BUILT_IN: &[Profile] = &[
         source: InstallSource::Npm("@google/gemini-cli@0.72.0"),
         reported_name: "gemini-cli",
         config_files: &[".gemini/", ".env"],
-        reads_rules: &["GEMINI.md"],
+        reads_instructions: &["GEMINI.md"],
         modes: Modes::Listed {
             asking: &["default"],
             guarded: &["autoEdit", "plan"],
@@ -291,7 +291,7 @@ pub const BUILT_IN: &[Profile] = &[
         source: InstallSource::Website("https://opencode.ai"),
         reported_name: "OpenCode",
         config_files: &["opencode.json", "opencode.jsonc", ".opencode/"],
-        reads_rules: &["AGENTS.md", "CLAUDE.md"],
+        reads_instructions: &["AGENTS.md", "CLAUDE.md"],
         detaches_commands: true,
         modes: Modes::AllAsk,
         plugin: Some(Plugin {
@@ -338,7 +338,7 @@ pub const BUILT_IN: &[Profile] = &[
         source: InstallSource::Npm("@moonshot-ai/kimi-code@2.11.1"),
         reported_name: "Kimi Code CLI",
         config_files: &[".kimi-code/mcp.json", ".kimi-code/local.toml", ".mcp.json"],
-        reads_rules: &["AGENTS.md"],
+        reads_instructions: &["AGENTS.md"],
         modes: Modes::Listed {
             asking: &["default"],
             guarded: &["plan"],

@@ -137,7 +137,7 @@ impl<'a> Driver<'a> {
 
     fn take_request(&mut self, request: AgentRequest) -> Result<(), Failure> {
         let session = self.session;
-        self.inbox.note_activity();
+        self.inbox.record_activity();
         match request {
             AgentRequest::Prompt(message) => {
                 session.begin_turn();
@@ -358,7 +358,7 @@ impl<'a> Driver<'a> {
             return Err(Failure::Other(reason.to_owned()));
         }
         if is_silent {
-            self.inbox.note_activity();
+            self.inbox.record_activity();
             if !self.inbox.is_asking() {
                 let text = "The agent has been silent for a while. It may be running a long command, or waiting for its model.";
                 self.inbox.report(AgentEvent::Slow(text.to_owned())).await;

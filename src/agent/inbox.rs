@@ -130,7 +130,7 @@ impl AgentInbox {
     }
 
     pub async fn report(&self, event: AgentEvent) {
-        self.note_activity();
+        self.record_activity();
         let events = self.state().events.clone();
         // Sending only fails if the conversation no longer listens to this agent.
         _ = events.send(event).await;
@@ -149,7 +149,7 @@ impl AgentInbox {
         self.state().first_tool_at.take()
     }
 
-    pub fn note_activity(&self) {
+    pub fn record_activity(&self) {
         self.state().last_activity = Instant::now();
     }
 

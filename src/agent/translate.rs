@@ -131,13 +131,13 @@ pub fn stop(reason: acp::StopReason) -> StopReason {
     match reason {
         acp::StopReason::Cancelled => StopReason::Cancelled,
         acp::StopReason::MaxTokens => {
-            StopReason::Short("The turn stopped at the model's token limit. Ask the agent to continue.")
+            StopReason::EndedEarly("The turn stopped at the model's token limit. Ask the agent to continue.")
         }
         acp::StopReason::MaxTurnRequests => {
-            StopReason::Short("The turn stopped at the agent's request limit. Ask it to continue.")
+            StopReason::EndedEarly("The turn stopped at the agent's request limit. Ask it to continue.")
         }
         acp::StopReason::Refusal => {
-            StopReason::Short("The model refused to continue. Reword the prompt, or use /clear.")
+            StopReason::EndedEarly("The model refused to continue. Reword the prompt, or use /clear.")
         }
         _ => StopReason::Done,
     }

@@ -1,6 +1,7 @@
 //! `friday status`
 
 use std::io;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -16,7 +17,7 @@ use crate::protocol::wire::Intent;
 use crate::store;
 use crate::store::{Database, Store, conversations, projects};
 use crate::util::lock::ProcessLock;
-use crate::util::text::{excerpt, one_line};
+use crate::util::text::{excerpt, one_line, pluralize};
 
 const MIGRATION_WAIT: Duration = Duration::from_secs(20);
 
@@ -52,6 +53,8 @@ struct ConversationRow {
     state: ConversationState,
     queued: usize,
     asleep: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timers: Option<NonZeroUsize>,
 }
 
 pub async fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
@@ -73,6 +76,10 @@ fn print_report(report: &Report) -> io::Result<()> {
         let mark = if report.active.as_ref() == Some(path) { '*' } else { ' ' };
         print_line(&format!("{mark} {} ({})", one_line(path), describe(*state, *queued)))?;
         let inside: Vec<_> = report.conversations.iter().filter(|row| row.path == *path).collect();
+        let timers: usize = inside.iter().filter_map(|row| row.timers).map(NonZeroUsize::get).sum();
+        if timers > 0 {
+            print_line(&format!("    {} set", pluralize(timers, "timer")))?;
+        }
         if inside.len() > 1 {
             for row in inside {
                 let title = excerpt(row.title.as_deref().unwrap_or("untitled"), 60);
@@ -135,6 +142,7 @@ fn live(
                    state,
                    queued,
                    is_asleep,
+                   timers,
                    ..
                }| ConversationRow {
         id: id.to_string(),
@@ -143,6 +151,7 @@ fn live(
         state,
         queued,
         asleep: is_asleep,
+        timers: NonZeroUsize::new(timers),
     };
     let conversations: Vec<_> = conversations.into_iter().map(row).collect();
     Report {
@@ -204,6 +213,7 @@ fn stored(db: &Database) -> store::ReadResult<Report> {
                 state: ConversationState::Idle,
                 queued: queue.len(),
                 asleep: true,
+                timers: None,
             });
         }
     }

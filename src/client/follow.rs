@@ -21,7 +21,7 @@ pub enum TurnEvent {
     /// The agent has asked something.
     Waiting,
     /// The prompt is paused, and will not run by itself. If a failure paused it, this has the reason.
-    Held(Option<String>),
+    Paused(Option<String>),
     /// The turn has ended. If it ended early, the text gives the reason.
     Ended(Ending, String),
 }
@@ -105,7 +105,7 @@ impl TurnFollower {
             };
             match self.turn.source {
                 PromptSource::User(id) => match details.queue.iter().find(|queued| queued.id == id) {
-                    Some(queued) if queued.timing == Timing::Held => return Ok(Some(TurnEvent::Held(failure))),
+                    Some(queued) if queued.timing == Timing::Paused => return Ok(Some(TurnEvent::Paused(failure))),
                     Some(_) => {}
                     None => {
                         return Ok(Some(TurnEvent::Ended(

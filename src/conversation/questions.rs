@@ -20,11 +20,11 @@ struct OpenQuestion {
     /// The id under which the agent asked. For a form, `question` has another id for each field.
     asked_as: QuestionId,
     question: Arc<Question>,
-    source: Source,
+    source: Asker,
 }
 
 #[derive(Debug)]
-enum Source {
+enum Asker {
     Approval,
     Form(Form),
     Trust(TrustQuestion),
@@ -92,7 +92,7 @@ impl Questions {
             call: None,
             options: trusting.chain([cancel]).collect(),
         };
-        self.ask(question, Source::Trust(trust));
+        self.ask(question, Asker::Trust(trust));
     }
 
     pub fn ask_approval(&mut self, id: QuestionId, call: &Entry, mut options: Vec<QuestionOption>) {
@@ -116,16 +116,16 @@ impl Questions {
                 call: Some(call.seq),
                 options,
             },
-            Source::Approval,
+            Asker::Approval,
         );
     }
 
     pub fn ask_form(&mut self, id: QuestionId, message: String, fields: Vec<FormField>) {
         let form = Form::new(message, fields);
-        self.ask(form.question(id), Source::Form(form));
+        self.ask(form.question(id), Asker::Form(form));
     }
 
-    fn ask(&mut self, question: Question, source: Source) {
+    fn ask(&mut self, question: Question, source: Asker) {
         self.open.push(OpenQuestion {
             asked_as: question.id,
             question: question.into(),
@@ -170,7 +170,7 @@ impl Questions {
         let asked = question.clone();
         let label = |option: usize| asked.options.get(option).map(|it| it.label.clone()).ok_or(NOT_OPEN);
         let (words, consequence) = match (source, response) {
-            (Source::Form(form), _) => match form.respond(&asked, response)? {
+            (Asker::Form(form), _) => match form.respond(&asked, response)? {
                 FormProgress::Ticked => {
                     *question = form.question(id).into();
                     return Ok(());
@@ -181,11 +181,11 @@ impl Questions {
                 }
                 FormProgress::Settled(words, Some(answer)) => (words, Consequence::TellAgent(*asked_as, answer)),
             },
-            (Source::Approval, Response::Option(option)) => (
+            (Asker::Approval, Response::Option(option)) => (
                 label(*option)?,
                 Consequence::TellAgent(*asked_as, Answer::Option(*option)),
             ),
-            (Source::Trust(trust), Response::Option(option)) => match trust.options.get(*option) {
+            (Asker::Trust(trust), Response::Option(option)) => match trust.options.get(*option) {
                 Some(chosen) => (label(*option)?, Consequence::Trusted(chosen.grants.clone())),
                 None => (label(*option)?, Consequence::NotTrusted),
             },

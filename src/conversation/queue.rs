@@ -9,7 +9,7 @@ pub struct Queue {
     /// A steer that is on its way to the agent. It stays queued on disk until the agent has taken it.
     sending: Option<Prompt>,
     /// The number of running operations, such as a change of mode, that must end before the next prompt starts.
-    pauses: usize,
+    blocks: usize,
     /// Each prompt that left the queue or came back, with whether it is queued now.
     moves: Vec<(PromptId, bool)>,
 }
@@ -29,7 +29,7 @@ impl Queue {
     }
 
     pub fn has_prompt_due(&self) -> bool {
-        self.sending.is_some() || self.prompts.iter().any(|prompt| prompt.timing != Timing::Held)
+        self.sending.is_some() || self.prompts.iter().any(|prompt| prompt.timing != Timing::Paused)
     }
 
     pub fn is_steer_on_its_way(&self) -> bool {
@@ -72,7 +72,7 @@ impl Queue {
 
     /// Turns the next queued prompt into a steer, unless it is one of the agent's slash commands.
     pub fn make_next_a_steer(&mut self) {
-        let next = self.prompts.iter().find(|prompt| prompt.timing != Timing::Held);
+        let next = self.prompts.iter().find(|prompt| prompt.timing != Timing::Paused);
         if let Some(next) = next.filter(|next| !next.text.trim_start().starts_with('/')) {
             self.hurry(next.id);
         }
@@ -91,10 +91,10 @@ impl Queue {
 
     /// Removes and returns the prompts for the next turn: all steers if there are any, and otherwise one prompt.
     pub fn take_next(&mut self) -> Vec<Prompt> {
-        if self.is_paused() || self.sending.is_some() {
+        if self.is_blocked() || self.sending.is_some() {
             return Vec::new();
         }
-        let Some(first) = self.prompts.iter().position(|prompt| prompt.timing != Timing::Held) else {
+        let Some(first) = self.prompts.iter().position(|prompt| prompt.timing != Timing::Paused) else {
             return Vec::new();
         };
         (0..self.steers().max(1)).filter_map(|_| self.remove(first)).collect()
@@ -124,19 +124,19 @@ impl Queue {
     pub fn put_back_paused(&mut self, prompt: Prompt) {
         self.moves.push((prompt.id, true));
         self.push(Prompt {
-            timing: Timing::Held,
+            timing: Timing::Paused,
             ..prompt
         });
     }
 
     pub fn release(&mut self) {
-        for prompt in self.prompts.iter_mut().filter(|prompt| prompt.timing == Timing::Held) {
+        for prompt in self.prompts.iter_mut().filter(|prompt| prompt.timing == Timing::Paused) {
             prompt.timing = Timing::InTurn;
         }
     }
 
     /// Pauses all prompts except the `spared` ones, and returns how many it paused.
-    pub fn hold_all_but(&mut self, spared: &[PromptId]) -> usize {
+    pub fn pause_all_but(&mut self, spared: &[PromptId]) -> usize {
         let mut count = 0;
         for prompt in self
             .sending
@@ -144,26 +144,26 @@ impl Queue {
             .chain(&mut self.prompts)
             .filter(|prompt| !spared.contains(&prompt.id))
         {
-            prompt.timing = Timing::Held;
+            prompt.timing = Timing::Paused;
             count += 1;
         }
         count
     }
 
-    pub fn hold(&mut self) {
-        self.hold_all_but(&[]);
-    }
-
-    pub fn is_paused(&self) -> bool {
-        self.pauses > 0
-    }
-
     pub fn pause(&mut self) {
-        self.pauses += 1;
+        self.pause_all_but(&[]);
     }
 
-    pub fn unpause(&mut self) {
-        self.pauses = self.pauses.saturating_sub(1);
+    pub fn is_blocked(&self) -> bool {
+        self.blocks > 0
+    }
+
+    pub fn block(&mut self) {
+        self.blocks += 1;
+    }
+
+    pub fn unblock(&mut self) {
+        self.blocks = self.blocks.saturating_sub(1);
     }
 
     pub fn take_moves(&mut self) -> Vec<(PromptId, bool)> {

@@ -19,7 +19,7 @@ impl Conversation {
         conversation.record.closes_when_done = false;
         for prompt in stored.queue {
             conversation.queue.push(Prompt {
-                timing: Timing::Held,
+                timing: Timing::Paused,
                 ..prompt
             });
         }

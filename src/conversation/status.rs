@@ -50,7 +50,7 @@ impl Conversation {
     }
 
     /// Returns true during any turn except priming. The priming turn only reads, so nothing has to wait for it.
-    pub fn is_in_users_turn(&self) -> bool {
+    pub fn is_in_writing_turn(&self) -> bool {
         self.turn().and_then(PromptSource::id).is_some()
     }
 
@@ -60,8 +60,11 @@ impl Conversation {
         turn.is_some_and(|turn| turn.source == PromptSource::User(prompt) || turn.steer_ids.contains(&prompt))
     }
 
-    pub fn has_users_work(&self) -> bool {
-        self.is_in_users_turn() || self.is_running_shell() || self.queue.has_prompt_due() || self.has_background_work()
+    pub fn has_work_besides_priming(&self) -> bool {
+        self.is_in_writing_turn()
+            || self.is_running_shell()
+            || self.queue.has_prompt_due()
+            || self.has_background_work()
     }
 
     /// Returns how many of this turn's tool calls can write, and have run or been approved.
@@ -97,7 +100,7 @@ impl Conversation {
 
     /// Returns true if the agent can be stopped now without losing anything.
     pub fn can_sleep(&self) -> bool {
-        let is_needed = self.has_work() || self.questions.first().is_some() || self.queue.is_paused();
+        let is_needed = self.has_work() || self.questions.first().is_some() || self.queue.is_blocked();
         self.is_ready() && !is_needed && (self.facts.can_resume || self.record.session.is_none())
     }
 

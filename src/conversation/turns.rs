@@ -179,13 +179,13 @@ impl Conversation {
     pub fn cancel(&mut self) -> bool {
         match &mut self.agent {
             AgentState::Working { turn, .. } if !turn.is_sent => {
-                self.queue.hold();
+                self.queue.pause();
                 self.end_turn(Ending::Cancelled, CANCELLED);
                 self.start_wanted_turn();
             }
             // The agent has finished, so the turn ends now. Its checkpoint reports later, if it can.
             AgentState::Working { turn, .. } if matches!(turn.checkpoint, Checkpoint::Closing(_)) => {
-                self.queue.hold();
+                self.queue.pause();
                 self.conclude_after_checkpoint();
             }
             AgentState::Working { turn, .. } if turn.stopping != Some(Stopping::Cancelled) => {
@@ -193,7 +193,7 @@ impl Conversation {
                 self.status_text = Some("Cancelling…".to_owned());
                 self.effects.push(Effect::Tell(AgentRequest::Cancel));
                 self.dismiss_questions();
-                self.queue.hold();
+                self.queue.pause();
             }
             AgentState::Working { .. } => self.stop_agent_as(AgentState::Down, Ending::Cancelled, CANCELLED),
             AgentState::Starting => {
@@ -211,7 +211,7 @@ impl Conversation {
     pub fn fail_turn(&mut self, reason: String) {
         self.restore_priming();
         self.end_turn(Ending::Failed, &reason);
-        self.queue.hold();
+        self.queue.pause();
         if let AgentState::Idle { has_failed, .. } = &mut self.agent {
             *has_failed = true;
         }
@@ -271,9 +271,9 @@ impl Conversation {
                 self.end_turn(Ending::Cancelled, STEERED);
             }
             StopReason::Cancelled => self.end_turn(Ending::Cancelled, CANCELLED),
-            StopReason::Short(reason) => {
+            StopReason::EndedEarly(reason) => {
                 self.end_turn(Ending::Failed, reason);
-                self.queue.hold();
+                self.queue.pause();
             }
             StopReason::Failed(reason) => self.fail_turn(reason),
         }
@@ -338,7 +338,7 @@ impl Conversation {
 
     /// Adds a prompt to the queue. If it is a steer and no turn is running, it is sent together with the first queued prompt.
     pub fn enqueue(&mut self, prompt: Prompt) {
-        if prompt.timing == Timing::AtOnce && !self.is_in_users_turn() {
+        if prompt.timing == Timing::AtOnce && !self.is_in_writing_turn() {
             self.queue.make_next_a_steer();
         }
         self.change_queue(|queue| queue.push(prompt));
@@ -371,7 +371,7 @@ impl Conversation {
         self.end_turn(ending, reason);
         self.transcript.seal();
         self.queue.requeue_steer();
-        self.queue.hold();
+        self.queue.pause();
         self.agent = state;
         self.wanted_turn = None;
         self.end_background_work();

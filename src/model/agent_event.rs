@@ -72,7 +72,7 @@ pub enum StopReason {
     Done,
     Cancelled,
     /// A limit or a refusal ended the turn.
-    Short(&'static str),
+    EndedEarly(&'static str),
     /// An error ended the turn, but the agent can still take another prompt.
     Failed(String),
 }

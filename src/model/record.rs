@@ -115,7 +115,7 @@ pub enum Timing {
     AtOnce,
     InTurn,
     /// The prompt is paused until the user runs `/queue run`.
-    Held,
+    Paused,
 }
 
 /// A conversation as it is loaded from the database.

@@ -71,7 +71,7 @@ impl Summary {
     }
 
     /// Describes the work that closing the conversation would stop or discard, if there is any.
-    pub fn work_in_hand(&self) -> Option<&'static str> {
+    pub fn unfinished_work(&self) -> Option<&'static str> {
         match self.state {
             ConversationState::Working | ConversationState::Waiting => Some("A turn is running"),
             _ if self.is_running_shell => Some("A command is running"),
@@ -84,7 +84,7 @@ impl Summary {
 
     /// Returns the title if it is needed to identify this conversation, because `all` has another one in the same
     /// project.
-    pub fn telling_title(&self, all: &[Summary]) -> Option<String> {
+    pub fn distinguishing_title(&self, all: &[Summary]) -> Option<String> {
         let has_sibling = all
             .iter()
             .any(|other| other.id != self.id && other.project.id == self.project.id);
@@ -92,7 +92,7 @@ impl Summary {
     }
 
     pub fn label(&self, all: &[Summary]) -> String {
-        match self.telling_title(all) {
+        match self.distinguishing_title(all) {
             Some(title) => format!("{} · {title}", self.project.name()),
             None => self.project.name().to_owned(),
         }

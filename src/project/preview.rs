@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::rules::rules_files;
+use super::rules::instructions_files;
 use super::trust::Runner;
 use super::{locate, trust};
 use crate::git;
@@ -39,7 +39,7 @@ impl Preview {
                 .ok()?;
             Some((name, as_typed(&String::from_utf8_lossy(&bytes))))
         };
-        let rules = rules_files(dir).first().copied().and_then(top);
+        let rules = instructions_files(dir).first().copied().and_then(top);
         if !dir.join(".git").exists() {
             return Self {
                 rules,

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::rules::{is_marked, rules_files};
+use super::rules::{instructions_files, is_marked};
 use crate::git;
 use crate::model::FolderId;
 
@@ -16,7 +16,7 @@ pub struct FolderInfo {
     pub checkout: Option<PathBuf>,
     /// The same folder in the main checkout, if this folder is in a linked worktree.
     pub main_checkout: Option<String>,
-    pub rules_files: Vec<&'static str>,
+    pub instructions_files: Vec<&'static str>,
     pub is_marked: bool,
 }
 
@@ -43,7 +43,7 @@ pub fn probe(dir: &Path, home: &Path) -> Probe {
         branch: git::branch(dir),
         checkout: git::checkout_top(dir).map(Path::to_owned),
         main_checkout: git::in_main_checkout(dir).and_then(|main| main.into_os_string().into_string().ok()),
-        rules_files: rules_files(dir),
+        instructions_files: instructions_files(dir),
         is_marked: is_marked(dir, home),
     })
 }

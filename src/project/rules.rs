@@ -28,7 +28,7 @@ const RULES_FILES: [&str; 13] = [
 ];
 
 /// Returns the names of the instructions files in `dir` that are not blank, with the preferred one first.
-pub fn rules_files(dir: &Path) -> Vec<&'static str> {
+pub fn instructions_files(dir: &Path) -> Vec<&'static str> {
     RULES_FILES
         .into_iter()
         .filter(|name| has_text(&dir.join(name)))

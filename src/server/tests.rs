@@ -56,7 +56,7 @@ impl Client {
 }
 
 /// Runs `test` with two clients, and the conversation that the first has opened.
-fn with_core(test: impl AsyncFnOnce(&mut Client, &mut Client, ConversationId)) {
+fn with_server(test: impl AsyncFnOnce(&mut Client, &mut Client, ConversationId)) {
     let dir = TempDir::new().unwrap();
     let home = dir.path().to_owned();
     let paths = Paths {
@@ -118,7 +118,7 @@ async fn queue_of(client: &mut Client, conversation: ConversationId) -> String {
 
 #[test]
 fn requests_for_one_conversation_keep_their_order_and_a_repeated_prompt_is_queued_once() {
-    with_core(async |client, _, id| {
+    with_server(async |client, _, id| {
         for number in [3, 1, 3, 2] {
             client.send(prompt(id, number));
         }
@@ -131,7 +131,7 @@ fn requests_for_one_conversation_keep_their_order_and_a_repeated_prompt_is_queue
 
 #[test]
 fn a_cancel_passes_a_prompt_that_is_being_stored() {
-    with_core(async |client, _, id| {
+    with_server(async |client, _, id| {
         let sent = client.send(prompt(id, 1));
         let cancelled = client.send(Request::to(id, Command::Cancel));
         client.reply_to(sent).await;
@@ -148,7 +148,7 @@ fn a_cancel_passes_a_prompt_that_is_being_stored() {
 
 #[test]
 fn only_subscribers_hear_more_than_summaries() {
-    with_core(async |subscriber, other, id| {
+    with_server(async |subscriber, other, id| {
         subscriber.ask(Request::Subscribe(id)).await;
         subscriber.ask(prompt(id, 1)).await;
         other.ask(Request::View(None)).await;
@@ -176,7 +176,7 @@ fn only_subscribers_hear_more_than_summaries() {
 
 #[test]
 fn closing_the_current_conversation_goes_to_the_one_used_before_it() {
-    with_core(async |client, _, first| {
+    with_server(async |client, _, first| {
         let second = client.moves_to(Request::to(first, Command::New(None))).await;
         let third = client.moves_to(Request::to(first, Command::New(None))).await;
         client.ask(Request::to(first, Action::Focus)).await;
@@ -192,7 +192,7 @@ fn closing_the_current_conversation_goes_to_the_one_used_before_it() {
 
 #[test]
 fn a_late_prompt_for_a_cleared_conversation_never_reaches_its_successor() {
-    with_core(async |client, other, old| {
+    with_server(async |client, other, old| {
         let new = client.moves_to(Request::to(old, Command::Clear)).await;
         other.ask(prompt(old, 1)).await;
         assert_eq!(queue_of(client, new).await, "The queue is empty.");

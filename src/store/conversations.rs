@@ -56,7 +56,7 @@ pub fn load(db: &Database, id: ConversationId) -> Result<Option<StoredConversati
             id: PromptId(row.get(0)?),
             text: row.get(1)?,
             origin: readable(row, 2).unwrap_or_default(),
-            timing: Timing::Held,
+            timing: Timing::Paused,
         })
     })?;
     Ok(Some(StoredConversation {

@@ -254,7 +254,7 @@ fn distinction(
         && titles == Titles::IfMirrored
         && summary.is_mirrored
     {
-        return summary.telling_title(open);
+        return summary.distinguishing_title(open);
     }
     let here: Vec<_> = open.iter().filter(|other| other.project.id == *project).collect();
     if here.iter().all(|other| other.id == id) {

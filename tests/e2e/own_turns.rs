@@ -54,6 +54,7 @@ fn a_timer_keeps_its_agent_awake_and_quitting_says_so() {
     let agents = sandbox.agent_pids();
     wait_until("the other agent to sleep", || !is_alive(agents[1]));
     assert!(is_alive(agents[0]));
+    assert_eq!(sandbox.conversations(START)[0]["timers"], 1);
     terminal.keys(ctrl('d')).wait("so that its timers can fire");
     assert!(!fire(&sandbox, "echo tick"));
 }

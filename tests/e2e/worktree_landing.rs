@@ -206,3 +206,20 @@ fn a_rebase_that_a_kill_left_at_a_conflict_is_aborted_but_the_users_own_is_not()
         .unwrap();
     land(&sandbox, &tree).fails_with("A rebase is in progress");
 }
+
+#[test]
+fn a_terminal_that_lands_a_worktree_goes_to_the_main_checkout_even_if_another_project_is_active() {
+    let sandbox = Sandbox::new();
+    sandbox.commit_all(FLOATY);
+    let tree = sandbox.add_worktree("first");
+    sandbox.commit(&tree, "file", "text");
+    let terminal = sandbox.start();
+    terminal.wait("floaty.dev@first");
+    sandbox.add_worktree("second");
+    terminal
+        .wait("elsewhere")
+        .enter("/land")
+        .agree()
+        .wait("Landed 1 commit");
+    assert_eq!(sandbox.active(), FLOATY);
+}

@@ -240,7 +240,7 @@ impl Exchange<'_> {
                         SendOutcome::Failed
                     });
                 }
-                Ok(TurnEvent::Held(why)) => return Err(self.give_up(turn.conversation, why).await),
+                Ok(TurnEvent::Paused(why)) => return Err(self.give_up(turn.conversation, why).await),
                 Err(error) => return Err(error),
             }
         }

@@ -118,7 +118,7 @@ impl OpenTurn {
     }
 
     /// Records that another conversation is running a turn in the same checkout.
-    pub fn note_overlap(&mut self) {
+    pub fn record_overlap(&mut self) {
         self.recorder.turn.was_overlapped = true;
     }
 

@@ -130,8 +130,8 @@ pub fn attach(
     let others: Vec<_> = state.in_checkout_of(project).map(|tab| tab.id()).collect();
     for other in others {
         if let Some(other) = state.tabs.get_mut(other)?.checkpoint_mut() {
-            other.turn.note_overlap();
-            checkpoint.turn.note_overlap();
+            other.turn.record_overlap();
+            checkpoint.turn.record_overlap();
         }
     }
     *state.tabs.get_mut(id)?.checkpoint_mut() = Some(checkpoint.into());

@@ -105,7 +105,7 @@ impl ShellRun {
         self.server.change(|state| {
             state.tabs.change(self.conversation, |conversation| {
                 if was_stopped {
-                    conversation.change_queue(Queue::hold);
+                    conversation.change_queue(Queue::pause);
                 }
                 conversation.end_shell(last, |conversation, session| then(conversation, end, session));
             });

@@ -70,7 +70,7 @@ pub async fn replace_with_fresh(call: &Call<'_>) -> Result<Replacement> {
 
 fn describe_stopped(conversation: &Conversation) -> String {
     let mut text = String::new();
-    if conversation.is_in_users_turn() {
+    if conversation.is_in_writing_turn() {
         text += "\nStopped the running turn.";
     }
     if conversation.is_running_shell() {

@@ -9,7 +9,7 @@ use crate::model::{AgentRequest, ConversationId, Details, Record, Setting, Setti
 use crate::protocol::{Choice, Command, MenuKind, Reply};
 use crate::server::effects::agents::ready_agent;
 use crate::server::effects::handle::Server;
-use crate::server::effects::pause::QueuePause;
+use crate::server::effects::queue_block::QueueBlock;
 use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
 use crate::util::text::unquote;
@@ -97,13 +97,13 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
         .iter()
         .map(|prompt| prompt.id)
         .collect();
-    let _pause = QueuePause::of(call.server, vec![id]);
+    let _block = QueueBlock::of(call.server, vec![id]);
     let _lock = call.server.enter(Lane::Settings(id)).await;
     let outcome = async { change(offered(call.server, call.caller, id).await?).await }.await;
     let Err(error) = &outcome else { return outcome };
     let held = call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id).ok()?;
-        Some(conversation.change_queue(|queue| queue.hold_all_but(&earlier)))
+        Some(conversation.change_queue(|queue| queue.pause_all_but(&earlier)))
     });
     ensure!(
         held.unwrap_or(0) == 0,
@@ -114,7 +114,7 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
 
 /// Sets the mode of a conversation that a script has just opened. Its prompt runs in that mode, or not at all.
 pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, wanted: String) {
-    let pause = QueuePause::of(server, vec![id]);
+    let block = QueueBlock::of(server, vec![id]);
     let server = server.clone();
     let caller = caller.clone();
     spawn_local(async move {
@@ -133,7 +133,7 @@ pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, want
                 }
             });
         }
-        drop(pause);
+        drop(block);
     });
 }
 

@@ -152,7 +152,7 @@ pub async fn enter(
     let left = server.state().navigation.active().clone();
     let destination = match (arrival, server.state().current_in(&project.id)) {
         // A conversation that is still working for the user keeps its tab.
-        (Arrival::InNew, Some(tab)) if tab.conversation().has_users_work() => Destination::Beside(fresh),
+        (Arrival::InNew, Some(tab)) if tab.conversation().has_work_besides_priming() => Destination::Beside(fresh),
         (Arrival::InNew, Some(tab)) => Destination::Replacing(tab.id(), fresh),
         (Arrival::InNew, None) | (Arrival::InCurrent, _) => Destination::CurrentOr(fresh),
     };
@@ -184,7 +184,7 @@ pub async fn enter(
 /// Returns the instructions file to read before a conversation's first prompt, or `None` if the agent reads that file
 /// by itself.
 pub fn rules_before_prompt(rules: Option<&'static str>, agent: &AgentCommand) -> Option<&'static str> {
-    rules.filter(|rules| !agent::profile_of(agent).reads_rules.contains(rules))
+    rules.filter(|rules| !agent::profile_of(agent).reads_instructions.contains(rules))
 }
 
 /// Closes the empty tab of the folder that the user has left, if Friday only started there and the folder is not a

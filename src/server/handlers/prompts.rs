@@ -102,7 +102,7 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
             // start.
             let conversation = state.tabs.conversation_mut(id)?;
             let withdrawn = prompt.id;
-            prompt.timing = Timing::Held;
+            prompt.timing = Timing::Paused;
             conversation.enqueue(prompt);
             queue::withdraw(conversation, withdrawn);
             bail!(WITHDRAWN);
@@ -117,7 +117,7 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
         };
         // A cancel arrived while this prompt was being stored, and was meant for this prompt too.
         if tab.was_cancelled_since(call.received) {
-            prompt.timing = Timing::Held;
+            prompt.timing = Timing::Paused;
         }
         if is_agent_in_old_folder(state, tab) && !tab.conversation().has_work() {
             state.tabs.change(id, Conversation::stop_agent);

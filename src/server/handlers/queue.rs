@@ -52,7 +52,11 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
 fn describe(queue: &[Prompt], quote: impl Fn(&Prompt) -> String) -> String {
     let mut text = "Queued:".to_owned();
     for (prompt, number) in queue.iter().zip(1..) {
-        let held = if prompt.timing == Timing::Held { " (paused)" } else { "" };
+        let held = if prompt.timing == Timing::Paused {
+            " (paused)"
+        } else {
+            ""
+        };
         text += &format!("\n{number}. {}{held}", quote(prompt));
     }
     text

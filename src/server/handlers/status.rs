@@ -41,7 +41,7 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
         .unwrap_or_default();
     lines.push(format!("Usage: {} tokens{share}, {}", spend.tokens, spend.money()));
     lines.push(
-        match queue.iter().filter(|prompt| prompt.timing == Timing::Held).count() {
+        match queue.iter().filter(|prompt| prompt.timing == Timing::Paused).count() {
             _ if queue.is_empty() => "Queue: empty".to_owned(),
             0 => format!("Queue: {}", pluralize(queue.len(), "prompt")),
             held => format!("Queue: {}, {held} paused", pluralize(queue.len(), "prompt")),

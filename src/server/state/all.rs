@@ -71,7 +71,7 @@ impl State {
         if !self.config.prime {
             return None;
         }
-        self.projects.folder(project)?.rules_files.first().copied()
+        self.projects.folder(project)?.instructions_files.first().copied()
     }
 
     /// Like [`Self::rules`], but returns `None` in the default folder. There, the agent reads the file only if the user
@@ -113,7 +113,7 @@ impl State {
 
     pub fn why_tab_is_busy(&self, tab: &Tab, audience: Audience) -> Option<String> {
         let conversation = tab.conversation();
-        let what = if conversation.is_in_users_turn() {
+        let what = if conversation.is_in_writing_turn() {
             "A turn"
         } else if conversation.is_running_shell() {
             "A command"

@@ -43,7 +43,7 @@ impl Hints {
         if self.asked_to_close.take() == Some(summary.id) {
             return None;
         }
-        let work = summary.work_in_hand()?;
+        let work = summary.unfinished_work()?;
         self.asked_to_close = Some(summary.id);
         let key = keymap.label(KeyAction::Dismiss);
         Some(format!("{work} there. {key} again closes it anyway."))

@@ -120,7 +120,7 @@ fn queue(prompts: &[QueuedPrompt], room: usize, width: u16, keymap: &Keymap) -> 
         return Vec::new();
     }
     let count = |timing| prompts.iter().filter(|prompt| prompt.timing == timing).count();
-    let heading = match (count(Timing::Held), count(Timing::InTurn)) {
+    let heading = match (count(Timing::Paused), count(Timing::InTurn)) {
         (0, 0) => "Steering…".to_owned(),
         (0, queued) => {
             let steer = keymap.label(KeyAction::Steer);
@@ -135,7 +135,7 @@ fn queue(prompts: &[QueuedPrompt], room: usize, width: u16, keymap: &Keymap) -> 
         let state = match prompt.timing {
             Timing::AtOnce => Span::styled("↳ ", theme::ACCENT),
             Timing::InTurn => Span::default(),
-            Timing::Held => Span::styled("paused ", theme::WARNING),
+            Timing::Paused => Span::styled("paused ", theme::WARNING),
         };
         fit(
             &[
@@ -172,7 +172,7 @@ mod tests {
             queue: vec![QueuedPrompt {
                 id: PromptId(1),
                 excerpt: "later".into(),
-                timing: Timing::Held,
+                timing: Timing::Paused,
             }],
             ..Details::default()
         };

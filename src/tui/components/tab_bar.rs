@@ -65,7 +65,7 @@ fn labels(tabs: &[Summary], here: Option<usize>, room: usize) -> Vec<Row> {
     let projects = project_names(tabs);
     let name = |(tab, project): (&Summary, String)| TabName {
         project,
-        title: tab.telling_title(tabs),
+        title: tab.distinguishing_title(tabs),
     };
     let names: Vec<_> = tabs.iter().zip(projects).map(name).collect();
     let labels_at = |name_width: usize| {

@@ -16,7 +16,7 @@ use crate::git::worktree::{self, Landing, LandingError, Obstacle};
 use crate::model::Timing;
 use crate::project::trust::Runner;
 use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, NewPrompt, Reply, Request, WorktreeStep};
-use crate::server::effects::pause::QueuePause;
+use crate::server::effects::queue_block::QueueBlock;
 use crate::server::effects::shell::{ShellEnd, ShellRun};
 use crate::server::handlers::call::{Call, offer};
 use crate::server::handlers::prompts;
@@ -143,7 +143,7 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
     });
     let _landing_lock = server.enter(Lane::Landing(fingerprint(&location.main))).await;
     let tabs = location.tabs(&server.state());
-    let _pause = QueuePause::of(server, tabs);
+    let _block = QueueBlock::of(server, tabs);
     let landed = async {
         let Plan { landing, check } = plan(call, &location).await?;
         let has_consent = check
@@ -251,7 +251,7 @@ pub async fn hand_over(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
                 return Some(false);
             };
             let is_queued = conversation.queue().iter().any(|queued| queued.id == wanted);
-            (!is_queued && !conversation.is_in_users_turn()).then_some(true)
+            (!is_queued && !conversation.is_in_writing_turn()).then_some(true)
         };
         if server.until(has_ended).await {
             let call = Call {

@@ -74,7 +74,7 @@ impl Location {
                 "{outcome}. The agent has set a timer here. Run /jobs stop to end it."
             );
             ensure!(
-                !conversation.has_users_work(),
+                !conversation.has_work_besides_priming(),
                 "{outcome}. A prompt is about to run here. Wait for it, or /cancel it first."
             );
         }

@@ -12,7 +12,7 @@ use crate::protocol::{Choice, ConfirmedAction, Consent, MenuKind, Name, Reply, R
 use crate::server::effects::agents::start_agent;
 use crate::server::effects::failures::log_failure;
 use crate::server::effects::handle::Server;
-use crate::server::effects::pause::QueuePause;
+use crate::server::effects::queue_block::QueueBlock;
 use crate::server::effects::shell::{ShellEnd, ShellRun};
 use crate::server::handlers::call::{Call, offer};
 use crate::server::state::clients::Caller;
@@ -26,7 +26,7 @@ pub struct SetupRun {
     top: PathBuf,
     branch: Name,
     run: ShellRun,
-    pause: QueuePause,
+    block: QueueBlock,
 }
 
 enum SetupEnd {
@@ -42,7 +42,7 @@ impl SetupRun {
         let Call { server, caller, .. } = *call;
         let run = ShellRun::start(server, conversation, "sh".as_ref(), command, &top, &caller.info)?;
         // Prompts that an earlier failure paused now wait for this attempt instead.
-        let pause = QueuePause::of(server, vec![conversation]);
+        let block = QueueBlock::of(server, vec![conversation]);
         release_prompts(server, caller, conversation)?;
         Ok(Self {
             server: server.clone(),
@@ -51,7 +51,7 @@ impl SetupRun {
             top,
             branch,
             run,
-            pause,
+            block,
         })
     }
 
@@ -75,7 +75,7 @@ impl SetupRun {
             top,
             branch,
             run,
-            pause,
+            block,
         } = self;
         let mut output = String::new();
         if run.follow(|_, _, session| output = session).await == ShellEnd::Succeeded {
@@ -91,10 +91,10 @@ impl SetupRun {
             if let Ok(tab) = state.tabs.get_mut(conversation) {
                 tab.set_unseen((!is_seen).then_some(Ending::Failed));
                 tab.conversation_mut().notice(Level::Error, &text);
-                tab.conversation_mut().change_queue(Queue::hold);
+                tab.conversation_mut().change_queue(Queue::pause);
             }
         });
-        drop(pause);
+        drop(block);
         let choice = |label, consent| {
             let step = WorktreeStep::Open {
                 branch: branch.clone(),

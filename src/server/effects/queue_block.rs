@@ -4,20 +4,20 @@ use super::handle::Server;
 use crate::conversation::Queue;
 use crate::model::ConversationId;
 
-/// Pauses the queues of some conversations until it is dropped.
-pub struct QueuePause {
+/// Keeps the queued prompts of some conversations from starting, until it is dropped.
+pub struct QueueBlock {
     server: Server,
     conversations: Vec<ConversationId>,
 }
 
-impl QueuePause {
+impl QueueBlock {
     pub fn of(server: &Server, conversations: Vec<ConversationId>) -> Self {
-        let pause = Self {
+        let block = Self {
             server: server.clone(),
             conversations,
         };
-        pause.change(Queue::pause);
-        pause
+        block.change(Queue::block);
+        block
     }
 
     fn change(&self, change: fn(&mut Queue)) {
@@ -29,8 +29,8 @@ impl QueuePause {
     }
 }
 
-impl Drop for QueuePause {
+impl Drop for QueueBlock {
     fn drop(&mut self) {
-        self.change(Queue::unpause);
+        self.change(Queue::unblock);
     }
 }
