@@ -75,7 +75,7 @@ pub fn measure() {
         "MiB",
         idle.resident,
         against_codex(1),
-        0.2,
+        0.25,
     );
     beside(
         "the same without pages of program files",

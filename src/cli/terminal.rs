@@ -10,10 +10,10 @@ use anyhow::{Context, Result, ensure};
 use super::client_info::client_info;
 use super::lookup;
 use super::output::{ExitStatus, eprint_line, print_line};
-use crate::client::{Connector, VersionMismatch};
+use crate::client::{ConnectError, Connector};
 use crate::config::Config;
 use crate::model::{AgentCommand, Origin, Paths};
-use crate::tui;
+use crate::tui::{self, TerminalError};
 use crate::util::process::own_program;
 
 pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand>) -> Result<ExitStatus> {
@@ -39,12 +39,14 @@ pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand
         Ok(Some(reason)) => print_line(&reason)?,
         Ok(None) => {}
         // The server has restarted as a new version, so the terminal restarts too.
-        Err(error) if error.is::<VersionMismatch>() && exit.was_attached && exit.unsaved.is_empty() => {
+        Err(TerminalError::Connection(ConnectError::VersionMismatch(_)))
+            if exit.was_attached && exit.unsaved.is_empty() =>
+        {
             let arguments = agent.map(|agent| format!("--agent={agent}"));
             let error = Command::new(&program).args(arguments).exec();
             return Err(error).with_context(|| format!("Cannot restart from \"{}\"", program.display()));
         }
-        Err(error) => return Err(error),
+        Err(error) => return Err(error.into()),
     }
     Ok(ExitStatus::Done)
 }

@@ -11,7 +11,7 @@ mod shared;
 
 pub use connection::{Connection, ConnectionEvent};
 pub use connector::Connector;
-pub use error::{ConnectError, VersionMismatch};
+pub use error::ConnectError;
 pub use follow::{TurnEvent, TurnFollower};
 pub use handshake::contact;
 pub use reconnect::{RESTART_WAIT, Reconnector};

@@ -33,16 +33,11 @@ impl Reconnector {
 
     /// Waits for the next event, and reconnects if necessary. This is safe to cancel. It starts a server whenever there
     /// is none, so stop calling it after [`ShutdownReason::Stopped`].
-    pub async fn next(&mut self, connection: &mut Connection) -> Result<ConnectionEvent> {
+    pub async fn next(&mut self, connection: &mut Connection) -> Result<ConnectionEvent, ConnectError> {
         if let Some(attempt) = &mut self.attempt {
             let channel = attempt.await;
             self.attempt = None;
-            match channel {
-                Ok(channel) => connection.attach(channel),
-                // The terminal restarts itself if it ends with this error.
-                Err(ConnectError::VersionMismatch(mismatch)) => return Err(mismatch.into()),
-                Err(error) => return Err(error.into()),
-            }
+            connection.attach(channel?);
         }
         let event = connection.next().await;
         match event {

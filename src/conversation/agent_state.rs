@@ -73,6 +73,13 @@ impl Checkpoint {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum PromptKind {
+    ForModel,
+    /// One of the agent's own slash commands. No model reads it, so Friday's notes wait for the next prompt.
+    AgentCommand,
+}
+
 /// Why the agent has been told to cancel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopping {

@@ -28,8 +28,8 @@ mod timers;
 mod transcript;
 mod turns;
 
-pub use agent_state::SessionConfig;
 use agent_state::{AgentFacts, AgentState};
+pub use agent_state::{PromptKind, SessionConfig};
 pub use changes::{Changes, Effect};
 use questions::Questions;
 pub use queue::Queue;

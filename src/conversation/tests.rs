@@ -66,7 +66,7 @@ fn sent(conversation: &mut Conversation) -> Vec<String> {
 
 /// Cancels a turn whose prompt has reached the agent.
 fn cancel(conversation: &mut Conversation) {
-    conversation.send_prompt(false, false);
+    conversation.send_prompt(super::PromptKind::ForModel);
     conversation.cancel();
 }
 

@@ -1,7 +1,7 @@
 //! How a turn begins and ends.
 
 use super::Conversation;
-use super::agent_state::{AgentState, Checkpoint, Stopping, Turn};
+use super::agent_state::{AgentState, Checkpoint, PromptKind, Stopping, Turn};
 use super::changes::Effect;
 use super::queue::Queue;
 use super::spending;
@@ -134,15 +134,20 @@ impl Conversation {
         self.effects.push(Effect::Tell(AgentRequest::Proceed));
     }
 
-    /// Lets the open turn begin. `is_command` is true for one of the agent's own slash commands, which no model reads.
-    pub fn send_prompt(&mut self, is_command: bool, has_checkpoint: bool) {
+    /// Makes the open turn wait, when it ends, until its changes are recorded.
+    pub fn expect_checkpoint(&mut self) {
+        if let Some(turn) = self.agent.turn_mut() {
+            turn.checkpoint = Checkpoint::Open;
+        }
+    }
+
+    /// Lets the open turn begin.
+    pub fn send_prompt(&mut self, kind: PromptKind) {
+        let is_command = kind == PromptKind::AgentCommand;
         let Some(turn) = self.agent.turn_mut().filter(|turn| !turn.is_sent) else {
             return;
         };
         turn.is_sent = true;
-        if has_checkpoint {
-            turn.checkpoint = Checkpoint::Open;
-        }
         if !is_command && matches!(turn.source, PromptSource::User(_)) {
             turn.notes = std::mem::take(&mut self.record.notes);
         }

@@ -14,7 +14,7 @@ use super::plan_mode;
 use super::trust::trust_question;
 use crate::agent;
 use crate::agent::{Assignment, Launch};
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, PromptKind};
 use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, Seq, TrustQuestion};
 use crate::project::trust::Runner;
 use crate::protocol::{NewPrompt, is_own_command, slash_word};
@@ -202,19 +202,24 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
     server.change(|state| {
         let is_in_old_folder = is_agent_in_old_folder(state, state.tabs.get(id)?);
         let conversation = state.tabs.conversation_mut(id)?;
-        let is_command = is_agents_command(&text, &conversation.details().commands);
+        let kind = if is_agents_command(&text, &conversation.details().commands) {
+            PromptKind::AgentCommand
+        } else {
+            PromptKind::ForModel
+        };
         match stored.and(opened) {
             Err(error) => conversation.fail_turn(format!("The prompt was not sent. {error:#}")),
             Ok(_) if is_in_old_folder => conversation.fail_agent(FOLDER_REPLACED.to_owned()),
             Ok(Some(Ok(checkpoint))) => {
-                conversation.send_prompt(is_command, true);
+                conversation.expect_checkpoint();
+                conversation.send_prompt(kind);
                 checkpoints::attach(state, id, &project, checkpoint)?;
             }
             Ok(failed) => {
                 if let Some(Err(error)) = failed {
                     conversation.notice(Level::Warning, &checkpoints::describe_failure(&error));
                 }
-                conversation.send_prompt(is_command, false);
+                conversation.send_prompt(kind);
             }
         }
         Ok(())

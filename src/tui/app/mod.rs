@@ -25,5 +25,5 @@ mod setup;
 mod typeahead;
 mod workspace;
 
-pub use controller::event_loop::{Exit, run};
+pub use controller::event_loop::{Exit, TerminalError, run};
 pub use pick::pick;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::model::{Entry, EntryKind, Progress, PromptSource, Seq, ToolCall, Verb};
+use crate::tui::render::call::Fold;
 use crate::tui::render::call::Titled;
 use crate::tui::render::entry::Look;
 use crate::tui::render::{Block, Document, Section, call, entry};
@@ -34,11 +35,11 @@ enum Part {
 type Blocks = VecDeque<Block<ShownEntry>>;
 
 /// Builds the documents that are missing or outdated. `asked` is the tool call that the open question is about.
-pub fn arrange(blocks: &mut Blocks, is_unfolded: bool, asked: Option<Seq>) {
-    for (index, part) in parts(blocks, is_unfolded, asked).iter().enumerate() {
-        let made_from = fingerprint(blocks, index, part, is_unfolded);
+pub fn arrange(blocks: &mut Blocks, fold: Fold, asked: Option<Seq>) {
+    for (index, part) in parts(blocks, fold, asked).iter().enumerate() {
+        let made_from = fingerprint(blocks, index, part, fold);
         if blocks[index].source.made_from != made_from {
-            blocks[index].document = Document::new(sections(blocks, index, part, is_unfolded));
+            blocks[index].document = Document::new(sections(blocks, index, part, fold));
             blocks[index].source.made_from = made_from;
         }
     }
@@ -57,12 +58,9 @@ fn is_lookup(tool: &ToolCall) -> bool {
     matches!(tool.verb, Verb::Read | Verb::Search) && tool.progress != Progress::Failed
 }
 
-fn parts(blocks: &Blocks, is_unfolded: bool, asked: Option<Seq>) -> Vec<Part> {
+fn parts(blocks: &Blocks, fold: Fold, asked: Option<Seq>) -> Vec<Part> {
     let mut parts = Vec::new();
-    let mut look = Look {
-        is_unfolded,
-        is_dimmed: false,
-    };
+    let mut look = Look { fold, is_dimmed: false };
     let mut calls = HashMap::new();
     let mut first_lookup = None;
     for (index, block) in blocks.iter().enumerate() {
@@ -85,7 +83,7 @@ fn parts(blocks: &Blocks, is_unfolded: bool, asked: Option<Seq>) -> Vec<Part> {
                     let leader = *parent;
                     calls.insert(entry.seq, leader);
                     part = join(&mut parts[leader], index, Part::Subagent).unwrap_or(part);
-                } else if is_lookup(tool) && !is_unfolded {
+                } else if is_lookup(tool) && fold == Fold::Folded {
                     first_lookup = run.or(Some(index));
                     part = run
                         .and_then(|first| join(&mut parts[first], index, Part::Lookups))
@@ -139,9 +137,9 @@ fn verdict(blocks: &Blocks, call: usize, decision: usize) -> Option<&str> {
     (is_same_file || asked == excerpt(&tool.headline(title), 200)).then_some(verdict)
 }
 
-fn fingerprint(blocks: &Blocks, index: usize, part: &Part, is_unfolded: bool) -> u64 {
+fn fingerprint(blocks: &Blocks, index: usize, part: &Part, fold: Fold) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (std::mem::discriminant(part), is_unfolded, blocks[index].source.version).hash(&mut hasher);
+    (std::mem::discriminant(part), fold, blocks[index].source.version).hash(&mut hasher);
     match part {
         Part::Alone(look) => look.hash(&mut hasher),
         Part::Lookups(others) | Part::Subagent(others) => {
@@ -154,14 +152,14 @@ fn fingerprint(blocks: &Blocks, index: usize, part: &Part, is_unfolded: bool) ->
     hasher.finish()
 }
 
-fn sections(blocks: &Blocks, index: usize, part: &Part, is_unfolded: bool) -> Vec<Section> {
+fn sections(blocks: &Blocks, index: usize, part: &Part, fold: Fold) -> Vec<Section> {
     let calls = |indices: &[usize]| -> Vec<_> { indices.iter().filter_map(|index| titled(blocks, *index)).collect() };
     match (part, titled(blocks, index)) {
         (Part::Alone(look), _) => entry::sections(&blocks[index].source.entry, *look),
         (Part::Lookups(others), Some(first)) => call::lookups(&[vec![first], calls(others)].concat()),
-        (Part::Subagent(others), Some(agent)) => call::subagent(agent, &calls(others), is_unfolded),
+        (Part::Subagent(others), Some(agent)) => call::subagent(agent, &calls(others), fold),
         (Part::Decided(decision), Some((title, tool))) => {
-            call::sections(title, tool, verdict(blocks, index, *decision), is_unfolded)
+            call::sections(title, tool, verdict(blocks, index, *decision), fold)
         }
         _ => Vec::new(),
     }

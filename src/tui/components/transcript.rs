@@ -8,6 +8,7 @@ use ratatui::layout::Rect;
 
 use super::arrangement::{ShownEntry, arrange, may_be_folded};
 use crate::model::{Entry, EntryKind, Level, Page, PageRange, SearchPosition, Seq};
+use crate::tui::render::call::Fold;
 use crate::tui::render::{Block, Direction, Document, Row, Scroller, draw, theme};
 use crate::util::markdown;
 use crate::util::markdown::CodeBlock;
@@ -49,7 +50,7 @@ pub struct TranscriptView {
     destination: Option<PageRange>,
     notices: Vec<Notice>,
     notices_made: u32,
-    is_unfolded: bool,
+    fold: Fold,
     /// The tool call that the open question is about.
     asked: Option<Seq>,
     /// Counts the changes to entries.
@@ -81,7 +82,7 @@ impl TranscriptView {
             destination: None,
             notices: Vec::new(),
             notices_made: 0,
-            is_unfolded: false,
+            fold: Fold::Folded,
             asked: None,
             version: 0,
             is_arranged: false,
@@ -153,10 +154,13 @@ impl TranscriptView {
             notice.entry.seq = page.last;
         }
         if let Some(hit) = &self.search_hit {
-            self.is_unfolded |= page
+            if page
                 .entries
                 .iter()
-                .any(|entry| entry.seq == hit.seq && may_be_folded(entry));
+                .any(|entry| entry.seq == hit.seq && may_be_folded(entry))
+            {
+                self.fold = Fold::Unfolded;
+            }
         }
         if let PageRange::PromptBefore(_) | PageRange::PromptAfter(_) = page.range {
             let has_none_after = matches!(page.range, PageRange::PromptAfter(seq) if first <= seq || !page.entries.first().is_some_and(|entry| entry.kind.is_prompt()));
@@ -200,7 +204,7 @@ impl TranscriptView {
         } = &mut block.source;
         let shows_its_text = match entry.kind {
             EntryKind::Tool(_) | EntryKind::Shell(_) => false,
-            EntryKind::Thought if !self.is_unfolded => false,
+            EntryKind::Thought if self.fold == Fold::Folded => false,
             _ => !entry.text.is_empty() && *made_from != 0,
         };
         entry.append(text);
@@ -270,7 +274,7 @@ impl TranscriptView {
     }
 
     pub fn toggle_details(&mut self) {
-        self.is_unfolded = !self.is_unfolded;
+        self.fold = self.fold.toggled();
         self.is_arranged = false;
     }
 
@@ -281,7 +285,7 @@ impl TranscriptView {
 
     fn arrange(&mut self) {
         if !std::mem::replace(&mut self.is_arranged, true) {
-            arrange(self.scroller.blocks_mut(), self.is_unfolded, self.asked);
+            arrange(self.scroller.blocks_mut(), self.fold, self.asked);
         }
     }
 

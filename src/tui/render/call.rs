@@ -26,12 +26,29 @@ enum Depth {
     Nested,
 }
 
+/// Says whether thoughts and the output of tool calls are shortened, or shown in full.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Fold {
+    #[default]
+    Folded,
+    Unfolded,
+}
+
+impl Fold {
+    pub fn toggled(self) -> Self {
+        match self {
+            Self::Folded => Self::Unfolded,
+            Self::Unfolded => Self::Folded,
+        }
+    }
+}
+
 /// Returns the sections for one tool call. `verdict` is the answer that its approval got, if there was one.
-pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, is_unfolded: bool) -> Vec<Section> {
-    let mut remark = result(tool, is_unfolded);
+pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, fold: Fold) -> Vec<Section> {
+    let mut remark = result(tool, fold);
     remark.extend(verdict.map(faint_remark));
     let mut sections = vec![Section::blank(), headline((title, tool), remark, Depth::Top)];
-    sections.extend(body(tool, is_unfolded).into_iter().map(under_headline));
+    sections.extend(body(tool, fold).into_iter().map(under_headline));
     sections
 }
 
@@ -61,7 +78,7 @@ pub fn lookups(calls: &[Titled]) -> Vec<Section> {
     vec![Section::blank(), Section::line(says, remark).gutter(mark, "  ", style)]
 }
 
-pub fn subagent((title, agent): Titled, calls: &[Titled], is_unfolded: bool) -> Vec<Section> {
+pub fn subagent((title, agent): Titled, calls: &[Titled], fold: Fold) -> Vec<Section> {
     let is_at_work = calls.iter().any(|(_, tool)| tool.progress.is_open());
     let (mark, style) = theme::progress(if is_at_work { Progress::Running } else { agent.progress });
     let remark = vec![faint_remark(&pluralize(calls.len(), "call"))];
@@ -69,28 +86,28 @@ pub fn subagent((title, agent): Titled, calls: &[Titled], is_unfolded: bool) -> 
         Section::blank(),
         headline((title, agent), remark, Depth::Top).gutter(mark, "  ", style),
     ];
-    if is_unfolded {
+    if fold == Fold::Unfolded {
         sections.extend(details(agent, Format::Ansi).into_iter().map(under_headline));
     }
     for (index, call @ (_, tool)) in calls.iter().enumerate() {
         // Calls that change files are always shown.
-        if is_unfolded || index + SUBAGENT_CALLS >= calls.len() || tool.verb.changes_files() {
-            sections.push(headline(*call, result(tool, is_unfolded), Depth::Nested));
+        if fold == Fold::Unfolded || index + SUBAGENT_CALLS >= calls.len() || tool.verb.changes_files() {
+            sections.push(headline(*call, result(tool, fold), Depth::Nested));
             let nested = |section: Section| section.gutter("      ", "      ", theme::PLAIN);
-            sections.extend(body(tool, is_unfolded).into_iter().map(nested));
+            sections.extend(body(tool, fold).into_iter().map(nested));
         }
     }
     sections
 }
 
-pub fn shell(command: &str, call: &ToolCall, is_unfolded: bool) -> Vec<Section> {
+pub fn shell(command: &str, call: &ToolCall, fold: Fold) -> Vec<Section> {
     let band = Section::new(Format::Plain, command)
         .style(theme::STRONG)
         .gutter("! ", "  ", theme::SHELL.bold());
     let output = call.output.last().map_or("", |output| &output.text);
     let body = match output {
         "" if call.progress == Progress::Done => vec![Section::faint_line("No output.".to_owned())],
-        _ if is_unfolded => vec![Section::new(Format::Ansi, output)],
+        _ if fold == Fold::Unfolded => vec![Section::new(Format::Ansi, output)],
         _ => last_lines(output, SHELL_LINES),
     };
     let bar = if call.progress == Progress::Failed {
@@ -159,12 +176,14 @@ fn faint_remark(text: &str) -> Span<'static> {
 }
 
 /// Returns a few words that sum up the call's result.
-fn result(tool: &ToolCall, is_unfolded: bool) -> Vec<Span<'static>> {
+fn result(tool: &ToolCall, fold: Fold) -> Vec<Span<'static>> {
     let diffs = tool.output.iter().filter(|output| output.diff_of.is_some());
     let diff_lines = || diffs.clone().flat_map(|output| output.text.lines());
     let texts = tool.output.iter().filter(|output| output.diff_of.is_none());
     let text_lines = || texts.clone().flat_map(|output| output.text.lines());
-    if tool.progress.is_open() || (tool.progress == Progress::Failed && (is_unfolded || tool.verb == Verb::Run)) {
+    if tool.progress.is_open()
+        || (tool.progress == Progress::Failed && (fold == Fold::Unfolded || tool.verb == Verb::Run))
+    {
         return Vec::new();
     }
     let changed = |sign| diff_lines().filter(|line| line.starts_with(sign)).count();
@@ -173,7 +192,7 @@ fn result(tool: &ToolCall, is_unfolded: bool) -> Vec<Span<'static>> {
         (Progress::Failed, reason, _) => Vec::from_iter(reason.map(|reason| faint_remark(&brief(reason)))),
         _ if diff_lines().next().is_some() => totals(changed('+'), changed('-')),
         _ if matches!(tool.verb, Verb::Agent | Verb::Plan) => Vec::new(),
-        (_, Some(only), 1) if !is_unfolded => vec![faint_remark(&brief(only))],
+        (_, Some(only), 1) if fold == Fold::Folded => vec![faint_remark(&brief(only))],
         (_, Some(_), lines) => vec![faint_remark(&pluralize(lines, "line"))],
         _ => Vec::new(),
     }
@@ -187,9 +206,9 @@ pub fn totals(added: usize, removed: usize) -> Vec<Span<'static>> {
     ]
 }
 
-fn body(tool: &ToolCall, is_unfolded: bool) -> Vec<Section> {
+fn body(tool: &ToolCall, fold: Fold) -> Vec<Section> {
     match (tool.progress, tool.verb, tool.output.last()) {
-        _ if is_unfolded => details(tool, Format::Ansi),
+        _ if fold == Fold::Unfolded => details(tool, Format::Ansi),
         (Progress::Running | Progress::Failed, Verb::Run, Some(output)) => last_lines(&output.text, OUTPUT_LINES),
         (Progress::Done, ..) => tool
             .output

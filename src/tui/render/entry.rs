@@ -2,6 +2,7 @@
 
 use ratatui::text::Span;
 
+use super::call::Fold;
 use super::document::{Format, Section};
 use super::theme::Tint;
 use super::{call, theme};
@@ -11,7 +12,7 @@ use crate::util::text::{excerpt, without_typesetting_marks};
 /// The settings that change how an entry looks.
 #[derive(Clone, Copy, Default, Hash)]
 pub struct Look {
-    pub is_unfolded: bool,
+    pub fold: Fold,
     /// True if the entry belongs to the first turn, in which the agent reads the project's instructions file.
     pub is_dimmed: bool,
 }
@@ -39,8 +40,8 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
             .style(if look.is_dimmed { theme::FAINT } else { theme::PLAIN })
             .gutter("  ", "  ", theme::PLAIN),
         EntryKind::Thought => thought(text, look).gutter("∴ ", "  ", theme::FAINT),
-        EntryKind::Tool(tool) => return call::sections(text, tool, None, look.is_unfolded),
-        EntryKind::Shell(command) => return call::shell(text, command, look.is_unfolded),
+        EntryKind::Tool(tool) => return call::sections(text, tool, None, look.fold),
+        EntryKind::Shell(command) => return call::shell(text, command, look.fold),
         EntryKind::Decision(_) => return vec![plain().style(theme::FAINT).gutter("  ↳ ", "    ", theme::FAINT)],
         EntryKind::Notice(level) | EntryKind::Background(level) => notice(*level, plain()),
         EntryKind::Changes(_) => {
@@ -57,7 +58,7 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
 
 fn thought(text: &str, look: Look) -> Section {
     let style = theme::FAINT.italic();
-    if look.is_unfolded {
+    if look.fold == Fold::Unfolded {
         return Section::new(Format::Markdown, text).style(style);
     }
     let start = without_typesetting_marks(&excerpt(text, 400)).into_owned();

@@ -9,7 +9,7 @@ use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::App;
-use crate::client::{ConnectionEvent, Connector};
+use crate::client::{ConnectError, ConnectionEvent, Connector};
 use crate::config::{Config, KeyAction};
 use crate::model::{Paths, Project};
 use crate::tui::app::attention;
@@ -28,11 +28,21 @@ const FRAME: Duration = Duration::from_millis(16);
 
 /// The things to print after the screen has been restored.
 pub struct Exit {
-    pub reason: Result<Option<String>>,
+    pub reason: Result<Option<String>, TerminalError>,
     /// Text that the user typed and that the server never stored.
     pub unsaved: Vec<String>,
     /// True if the terminal reached a server at least once.
     pub was_attached: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TerminalError {
+    #[error(transparent)]
+    Connection(#[from] ConnectError),
+    #[error(transparent)]
+    Screen(#[from] std::io::Error),
+    #[error(transparent)]
+    Other(#[from] anyhow::Error),
 }
 
 enum Wakeup {
@@ -60,7 +70,7 @@ pub async fn run(paths: Paths, config: Config, connector: Connector, project: Op
 }
 
 impl App {
-    async fn interact(&mut self, screen: &mut Screen) -> Result<()> {
+    async fn interact(&mut self, screen: &mut Screen) -> Result<(), TerminalError> {
         // A key is drawn at once. Text that streams from the server waits for the next frame.
         let mut drawn_at = Instant::now();
         let mut due = Some(drawn_at);
@@ -155,7 +165,7 @@ impl App {
 
     /// Handles `first`, and then the events that have already arrived, but stops at the time `until`. Returns true if
     /// any of them should be drawn at once.
-    fn handle_ready_events(&mut self, first: ConnectionEvent, until: Instant) -> Result<bool> {
+    fn handle_ready_events(&mut self, first: ConnectionEvent, until: Instant) -> Result<bool, ConnectError> {
         let mut is_urgent = false;
         let mut event = first;
         loop {

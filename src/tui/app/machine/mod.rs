@@ -14,7 +14,7 @@ use preparation::PreparationReporter;
 use stored_draft::StoredDraft;
 use tokio::time::Instant;
 
-use crate::client::{Connection, ConnectionEvent, Connector, Reconnector, Replica};
+use crate::client::{ConnectError, Connection, ConnectionEvent, Connector, Reconnector, Replica};
 use crate::model::ConversationId;
 use crate::protocol::{Action, Preparation, Request};
 use crate::tui::components::Pane;
@@ -72,7 +72,7 @@ impl Machine {
     }
 
     /// Waits for the server's next event, and connects again if the connection was lost. It is safe to cancel.
-    pub async fn next_event(&mut self) -> Result<ConnectionEvent> {
+    pub async fn next_event(&mut self) -> Result<ConnectionEvent, ConnectError> {
         match &mut self.reconnector {
             Some(reconnector) => reconnector.next(&mut self.connection).await,
             None => Ok(self.connection.next().await),
