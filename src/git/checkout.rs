@@ -12,8 +12,8 @@ use crate::util::files::children;
 /// The name of the file in which Friday stores [`super::worktree::WorktreeNotes`]. It is in the worktree's git
 /// directory.
 pub const NOTES_FILE: &str = "friday.json";
-/// The name of the file that records the main checkout's path. It is next to the notes file, and only exists if the
-/// main checkout's `.git` is a file instead of the repository itself.
+/// The name of the file that records the main checkout's path. The file is next to the notes file. It only exists if
+/// the main checkout's `.git` is a file instead of the repository itself.
 pub const MAIN_CHECKOUT_FILE: &str = "friday-main-checkout";
 
 /// Returns the root of the checkout that contains `dir`.
@@ -45,7 +45,7 @@ pub fn branch(dir: &Path) -> Option<String> {
     if name != ".invalid" {
         return Some(name.to_owned());
     }
-    // A reftable repository has only a placeholder in that file.
+    // In a repository that uses the reftable format, the `HEAD` file has only a placeholder, so ask git.
     let git = Git::for_preview(dir);
     let name = git.line(&["branch", "--show-current"]).ok()?;
     if name.is_empty() {

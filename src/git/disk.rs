@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::model::FilePath;
 
-/// Checkpoints do not copy a larger file, and diffs do not show its lines.
+/// The size limit for one file. Checkpoints do not copy a larger file, and diffs do not show its lines.
 pub const FILE_LIMIT: u64 = 10 << 20;
 pub const LINK_MODE: u32 = 0o120_777;
 

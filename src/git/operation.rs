@@ -23,7 +23,7 @@ pub fn unfinished_command(dir: &Path) -> Result<Option<&'static str>> {
             return Ok(Some(command));
         }
     }
-    // A repository that uses reftable has no files for these.
+    // A repository in the reftable format has no files for these refs, so ask git for them.
     for (reference, command) in [("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
         if git.commit(reference).is_some() {
             return Ok(Some(command));

@@ -39,7 +39,7 @@ pub struct Patch {
     /// The number of complete hunks, if the diff was too long and has been shortened.
     pub cut_after: Option<usize>,
     pub is_binary: bool,
-    /// True if the new side is in git's index, and not on the disk.
+    /// True if the new version of the file is in git's index, and not on the disk.
     pub is_staged: bool,
     pub notes: Vec<String>,
 }
@@ -151,11 +151,11 @@ impl Patch {
         if old.mode == new.mode {
             None
         } else if new.is_link() {
-            Some("It is now a symbolic link.".to_owned())
+            Some("This file is now a symbolic link.".to_owned())
         } else if old.is_link() {
-            Some("It is no longer a symbolic link.".to_owned())
+            Some("This file is no longer a symbolic link.".to_owned())
         } else {
-            Some(format!("Its mode is now {:o}.", new.mode & 0o7777))
+            Some(format!("This file's mode is now {:o}.", new.mode & 0o7777))
         }
     }
 }

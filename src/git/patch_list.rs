@@ -26,7 +26,8 @@ impl PatchList {
             return self.show(patch);
         }
         if self.searched_bytes + patch.hunks.len() > SEARCHED_BYTES {
-            // Small files still fit after large ones have used up the room for the search.
+            // Allow some bytes beyond `SEARCHED_BYTES`, so that small files are still searched for renames after large
+            // files have reached that limit.
             let room = (SEARCHED_BYTES + TOTAL_BYTES).saturating_sub(self.searched_bytes);
             patch.cut(room.min(FILE_BYTES));
         }

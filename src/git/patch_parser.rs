@@ -10,7 +10,7 @@ pub fn parse(output: &[u8]) -> Vec<Patch> {
     for line in diff::lines(output) {
         if let Some(names) = line.strip_prefix(b"diff --git ") {
             patches.push(Patch {
-                // The line has the same name twice.
+                // The `diff --git` line has the file's path twice, so take the first half.
                 path: unquote(&names[..names.len().saturating_sub(1) / 2]),
                 old: Some(Side::default()),
                 new: Some(Side::default()),

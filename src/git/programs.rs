@@ -37,7 +37,8 @@ const PROGRAMS: [(&str, &str); 12] = [
     // A conditional include may only take effect in a new worktree, so its settings cannot be checked here.
     ("includeif", "path"),
 ];
-/// The settings that name a program for fetching. They only matter in a partial clone, where reading can cause a fetch.
+/// The settings that name a program for fetching. They only matter in a partial clone, where reading an object can
+/// cause a fetch.
 const TRANSPORTS: [(&str, &str); 7] = [
     ("core", "sshcommand"),
     ("core", "askpass"),
@@ -75,7 +76,7 @@ fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>)
     let git_dir = top.join(git_dir.trim_end_matches('\n'));
     let listing = git.run(&["config", "--list", "-z", "--show-scope", "--show-origin"]);
     let index = git.run(&["ls-files", "--stage", "-z"]);
-    // A repository that cannot be checked completely counts as one that names a program.
+    // If a repository cannot be checked completely, assume that it would make git run a program.
     if depth > MAX_SUBMODULE_DEPTH {
         return files.push(git_dir.join("config"));
     }

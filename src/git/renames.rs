@@ -11,9 +11,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use super::patch::{Contents, Patch, Side};
 use crate::util::diff::signed_lines;
 
-/// Two files are one renamed file if they share this much of their text. Git has the same rule.
+/// The percentage of text that a deleted and a new file must share to count as one renamed file. Git has the same rule.
 const MIN_SHARED_PERCENT: usize = 50;
-/// The most deleted files that one line, or one file name, can suggest for a new file.
+/// The most deleted files that may share a line or a file name, if that line or name is to be used to find renames.
 const SUGGESTIONS: usize = 4;
 
 /// Takes the patches of new and deleted files, and joins each pair that belongs together into one patch.
@@ -163,7 +163,7 @@ impl<'a> DeletedFiles<'a> {
                 by_line.entry(line.hash).or_default().push(index);
             }
         }
-        // A line or a name that many files have says nothing about any one of them.
+        // A line or a name that many deleted files share does not help to identify the renamed file.
         by_line.retain(|_, files| files.len() <= SUGGESTIONS);
         by_name.retain(|_, files| files.len() <= SUGGESTIONS);
         Self {
@@ -232,7 +232,8 @@ impl Text {
 
     fn shared_percent(&self, other: &Self) -> usize {
         let larger = self.bytes.max(other.bytes).max(1);
-        // This keeps one large file from being read again for each of many small ones.
+        // Skip files whose sizes are too different. Otherwise one large file would be compared in full with each of
+        // many small files.
         if self.bytes.min(other.bytes) * 100 / larger < MIN_SHARED_PERCENT {
             return 0;
         }

@@ -57,7 +57,8 @@ fn patches(dir: &Path, baseline: &Baseline) -> Result<Vec<Patch>> {
     let tracked = tracked?;
     let untracked = untracked?;
 
-    // An untracked file can be a deleted file under a new name. To compare the two, both need git's line endings.
+    // An untracked file can be a deleted file under a new name. To compare them, both files must have the line endings
+    // that git would store.
     let mut converted = HashSet::new();
     if !untracked.is_empty() && tracked.iter().any(|patch| patch.new.is_none()) {
         converted = untracked::with_converted_endings(dir)?;
@@ -105,10 +106,12 @@ fn diff_index(dir: &Path, arguments: &[&str]) -> Result<Vec<Patch>> {
     Ok(patch_parser::parse(&output))
 }
 
-/// Finds the target in the current diff, and saves both versions of its file. Returns `None` if its diff has changed.
+/// Finds `target` in the current diff, and saves both versions of its file. Returns `None` if the file's diff has
+/// changed since the user saw it.
 pub fn shown_change(storage: &Storage, baseline: &Baseline, target: &RevertTarget) -> Result<Option<ShownChange>> {
     let path = &target.path;
-    // The file is saved before it is compared. An edit that comes between the two steps then changes the fingerprint.
+    // Save the file before computing its diff. If the file is edited between these two steps, the fingerprint no longer
+    // matches, and nothing is reverted.
     let after = current_version(storage, path)?;
     let patches = patches(storage.project(), baseline)?;
     let Some(patch) = patches.into_iter().find(|it| it.fingerprint() == target.fingerprint) else {
@@ -120,7 +123,8 @@ pub fn shown_change(storage: &Storage, baseline: &Baseline, target: &RevertTarge
     }
     match (&patch.new, after) {
         (None, Some(_)) => bail!(
-            "Nothing was reverted, because \"{path}\" is still on disk. To track it again, run `git add --force` on it."
+            "Nothing was reverted, because \"{path}\" is still on disk, and git only stopped tracking it. \
+             To track the file again, add it with `git add --force`."
         ),
         (Some(_), None) => bail!("Friday cannot revert \"{path}\", because it is not a file. Use git to revert it."),
         _ => {}
@@ -147,7 +151,7 @@ fn checked_out(dir: &Path, baseline: &Baseline, path: &FilePath, old: &Side) -> 
     let bytes = Git::at(dir).bytes(&[OsStr::new("cat-file"), form.as_ref(), &name])?;
     ensure!(
         bytes.len() as u64 <= FILE_LIMIT,
-        "\"{path}\" was over 10 MiB. Use git to revert it."
+        "The old version of \"{path}\" is over 10 MiB. Use git to revert the file."
     );
     Ok(bytes)
 }
@@ -170,7 +174,7 @@ fn restored_mode(old: &Side, new: Option<&Side>, on_disk: Option<Version>) -> u3
     }
 }
 
-/// Adds a note to the diff of each file that is no longer as the turn with these `changes` left it.
+/// Adds a note to the diff of each file that was changed again after the turn that made `changes`.
 pub fn note_later_changes(dir: &Path, changes: &[FileChange], files: &mut [FileDiff]) {
     let left: HashMap<_, _> = changes.iter().map(|change| (&change.path, change.after)).collect();
     let mut disk = Disk::new(dir);

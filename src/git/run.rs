@@ -82,7 +82,7 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// Kills a command that is still running when `stop` is cancelled.
+    /// Makes Friday kill the running git command when `stop` is cancelled.
     pub fn stopped_by(self, stop: &'a CancellationToken) -> Self {
         Self {
             stop: Some(stop),
@@ -204,7 +204,7 @@ impl<'a> Git<'a> {
         }
         let mut child = match spawned {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                bail!("git is not on PATH. Install it for /diff, /undo and /worktree.")
+                bail!("git is not on PATH. Install git to use /diff, /undo and /worktree.")
             }
             spawned => spawned.context("Cannot run git")?,
         };
@@ -244,8 +244,7 @@ impl<'a> Git<'a> {
                 bail!("git took too long, and was stopped.");
             }
         };
-        let output =
-            read.map_err(|error| anyhow!("Cannot read all that git printed: {error}. Use git itself here."))?;
+        let output = read.map_err(|error| anyhow!("Cannot read all of git's output: {error}. Use git itself here."))?;
         ensure!(
             output.len() <= OUTPUT_LIMIT,
             "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
@@ -256,7 +255,7 @@ impl<'a> Git<'a> {
 
 /// Finds the subcommand, such as `status`, among git's arguments.
 ///
-/// The log shows no other argument, because those can contain the user's text.
+/// Only the subcommand is logged, because the other arguments can contain the user's text.
 fn subcommand<'a>(arguments: impl IntoIterator<Item = &'a OsStr>) -> Cow<'a, str> {
     let mut arguments = arguments.into_iter().map(OsStr::to_string_lossy);
     while let Some(argument) = arguments.next() {

@@ -19,14 +19,14 @@ pub fn hidden_changes(dir: &Path, mut staged: Vec<Patch>, shown: &[Patch]) -> Ve
         let Some(shown) = shown.get(&patch.path) else {
             return true;
         };
-        // The next commit would delete the old name, although the disk still has it.
+        // The next commit would delete the file under its old name, although that file still exists on the disk.
         let hides_deletion =
             patch.renamed_from != shown.renamed_from && patch.renamed_from.as_ref().is_some_and(is_on_disk);
         hides_deletion || !includes(shown, patch)
     });
     for patch in &mut staged {
         patch.is_staged = true;
-        let note = "This change is staged, so your next commit will contain it. The file on disk may not have it.";
+        let note = "This change is staged, so your next commit will contain it. The file on disk may differ.";
         patch.notes.push(note.to_owned());
     }
     staged

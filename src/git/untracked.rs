@@ -40,7 +40,7 @@ pub fn with_converted_endings(dir: &Path) -> Result<HashSet<FilePath>> {
 pub fn patch(disk: &mut Disk, path: FilePath, converted: &HashSet<FilePath>) -> Patch {
     let found = match disk.find(&path) {
         OnDisk::File(found) => found,
-        OnDisk::Folder => return with_note(path, "This is another git repository."),
+        OnDisk::Folder => return with_note(path, "This folder is a separate git repository."),
         _ => {
             return Patch {
                 is_binary: true,

@@ -343,7 +343,10 @@ fn a_read_only_folder_does_not_stop_the_removal() {
     if rustix::process::getuid().is_root() {
         // Friday cannot delete this folder, because it belongs to root.
         sandbox.write(&format!("{tree}/cache/module/foreign/file"), "");
-        assert_says(&run(&sandbox, &tree, "/land"), "you may not delete the files in");
+        assert_says(
+            &run(&sandbox, &tree, "/land"),
+            "you do not have permission to delete the files in",
+        );
         assert_eq!(sandbox.git(&tree, &["status", "--short", "--branch"]), "## task\n");
         assert!(
             sandbox

@@ -15,7 +15,7 @@ pub struct TurnActivity {
     pub named: Vec<PathBuf>,
     /// The files that other conversations' tools changed at the same time.
     pub named_by_others: Vec<PathBuf>,
-    /// The turn ran something that can write files, such as an edit or a shell command.
+    /// True if the turn ran something that can write files, such as an edit or a shell command.
     pub could_write: bool,
 }
 
@@ -25,7 +25,8 @@ pub enum Author {
     Turn,
     /// Tools of this turn and of another conversation both named the file.
     Shared,
-    /// No tool named the file. It counts as the turn's, because shell commands, hooks and formatters name no files.
+    /// No tool call named the file. The change still counts as the turn's work, because shell commands, hooks and
+    /// formatters do not report which files they change.
     Unnamed,
     /// Another conversation's tool named the file, or the turn ran nothing that can write.
     SomeoneElse,
@@ -83,7 +84,7 @@ impl Authorship {
     }
 
     pub fn of_absolute(&self, file: &Path) -> Author {
-        // A tool that moves or deletes a folder names all files in it.
+        // If a tool call moves or deletes a folder, every file in that folder counts as named by the call.
         let is_in = |named: &HashSet<PathBuf>| {
             let mut candidates = file.ancestors().take_while(|path| !self.root.starts_with(path));
             candidates.any(|path| named.contains(path))

@@ -24,10 +24,11 @@ const COPY_LIMIT: u64 = 512 << 20;
 /// The most bytes of bulk data that one snapshot copies. Bulk data means Git LFS files, and uncommitted files that
 /// exceed [`COPY_LIMIT`] together.
 const BULK_LIMIT: u64 = 32 << 20;
-/// Up to these limits, copying the files is quicker than asking git whether it has them.
+/// The number of files and bytes up to which Friday copies without asking git which files it already has. For so little
+/// data, copying is quicker.
 const FEW_FILES: usize = 64;
 const FEW_BYTES: u64 = 4 << 20;
-/// Bounds the memory that reading old contents from git takes.
+/// The size in bytes of one batch of old file contents that is read from git. It limits memory use.
 const FETCHED_AT_ONCE: usize = 32 << 20;
 
 pub fn read_all(
@@ -69,7 +70,8 @@ fn total_size<'a>(files: impl Iterator<Item = &'a UnreadFile>) -> u64 {
     files.filter(|file| file.has_room).map(|file| file.size).sum()
 }
 
-/// Makes the files fit in [`COPY_LIMIT`]. Source files are small, so they are the last to be left out.
+/// Leaves out the largest files if all files together exceed [`COPY_LIMIT`]. Source files are small, so they are the
+/// last to be left out.
 fn leave_out_largest<'a>(files: impl Iterator<Item = &'a mut UnreadFile>) {
     let mut files: Vec<_> = files.filter(|file| file.has_room).collect();
     let mut total: u64 = files.iter().map(|file| file.size).sum();
@@ -130,7 +132,8 @@ impl Reader<'_> {
         Ok(inspections)
     }
 
-    /// Returns `None` if the file needs a copy and the budget is used up.
+    /// Returns the file's version, and saves a copy unless git or the storage already has the contents. Returns `None`
+    /// if the file needs a copy and the budget is used up.
     fn save(&self, path: &FilePath, bytes: &[u8], mode: u32) -> Result<Option<Version>> {
         let version = Version::of(bytes, mode);
         if self.committed.get(path) == Some(&version.id) || self.storage.has(version.id) {
@@ -162,7 +165,7 @@ pub fn fetch_from_git(storage: &Storage, versions: impl Iterator<Item = Version>
         for Version { id, size, .. } in batch {
             // Git prints a line feed before and after each file.
             let blob = rest.get(1..=size as usize).filter(|blob| ObjectId::of(blob) == id);
-            let blob = blob.context("The repository no longer has a file as it was before the turn.")?;
+            let blob = blob.context("Git no longer has the version of a file from before the turn.")?;
             storage.write(id, blob)?;
             rest = rest.get(blob.len() + 2..).unwrap_or_default();
         }

@@ -73,7 +73,7 @@ pub struct ShownChange {
 }
 
 impl ShownChange {
-    /// Finds the target in the diff of recorded changes.
+    /// Finds the file diff that `target` refers to, among the diffs of the recorded `changes`.
     pub fn in_record(storage: &Storage, changes: &[FileChange], target: &RevertTarget) -> Result<Option<Self>> {
         let patches = patches(storage, changes)?;
         let Some(patch) = patches.into_iter().find(|it| it.fingerprint() == target.fingerprint) else {

@@ -16,14 +16,14 @@ use crate::util::files::{cannot_write, children, create_private_dir};
 use crate::util::lock::try_lock_file;
 
 const STORAGE_LIMIT: u64 = 1 << 30;
-/// The files that an undo overwrote are kept for this long, even if that exceeds the limit.
+/// How long Friday keeps the files that an undo overwrote, even if they exceed the storage limit.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
-/// This folder holds the records of undos that no longer belong to a conversation.
+/// The name of the folder for the records of undos that no longer belong to a conversation.
 const KEPT: &str = "kept";
-/// This file marks a project that still has the copies of a deleted conversation.
+/// The name of a marker file. It shows that a project's storage still has the file copies of a deleted conversation.
 const UNSWEPT: &str = "unswept";
 
-/// A record or the cached snapshot, with the copies that it needs.
+/// A record or the cached snapshot, with the saved file copies that it refers to.
 struct CopyOwner {
     file: PathBuf,
     written: SystemTime,
@@ -80,7 +80,7 @@ pub fn collect_down_to(home: &Path, limit: u64) -> Result<()> {
     if total(&projects) <= limit {
         return Ok(());
     }
-    // Free a tenth more than is needed, so that the next turn does not have to do this again.
+    // Shrink to 90% of the limit, so that the next turn does not have to delete checkpoints again.
     let goal = limit / 10 * 9;
     projects.sort_by_key(|(_, bytes)| Reverse(*bytes));
     let share = fair_share(projects.iter().rev().map(|(_, bytes)| *bytes), goal);
@@ -95,8 +95,8 @@ pub fn collect_down_to(home: &Path, limit: u64) -> Result<()> {
     Ok(())
 }
 
-/// Returns the most that one project may keep, so that all fit in `room`. What a small project does not use is shared among
-/// the larger ones. `sizes` must be in ascending order.
+/// Returns the most bytes that one project may keep, so that all projects fit in `room`. The space that a small project
+/// does not use is shared among the larger projects. `sizes` must be in ascending order.
 fn fair_share(sizes: impl ExactSizeIterator<Item = u64>, mut room: u64) -> u64 {
     let mut remaining = sizes.len() as u64;
     for size in sizes {
@@ -204,7 +204,8 @@ fn is_recent(time: SystemTime) -> bool {
     time.elapsed().unwrap_or_default() < KEPT_FOR
 }
 
-/// Returns how many bytes were freed. A file that cannot be removed frees none, and is tried again next time.
+/// Removes a file, and returns how many bytes were freed. If the removal fails, returns 0. The next garbage collection
+/// then tries again.
 fn remove(file: &Path) -> u64 {
     let size = file.metadata().map_or(0, |found| usage::bytes_on_disk(&found));
     if remove_or_log(file) { size } else { 0 }

@@ -10,7 +10,7 @@ use super::storage::Storage;
 use crate::model::{ConversationId, PromptId};
 use crate::util::files::children;
 
-/// A record of a turn, together with what it says about that turn.
+/// The record of a turn, paired with the turn's details from inside that record.
 pub type RecordedTurnRef<'a> = (&'a ChangeRecord, &'a RecordedTurn);
 
 pub struct ChangeHistory {
@@ -83,9 +83,11 @@ impl ChangeHistory {
         matches!(record.kind, RecordKind::Undo(_)) && !record.is_empty() && !self.redone.contains(&record.id)
     }
 
-    /// Returns the undos and redos that an agent has not heard of, if it remembers only the turns of the `known` prompts.
+    /// Returns the undos and redos that an agent does not know about. `known` has the prompts whose turns the agent
+    /// remembers.
     ///
-    /// An agent is told about each one with the next prompt, so it has heard of those from before its last turn.
+    /// Friday reports each undo and redo to the agent with the next prompt. So the agent knows about all that happened
+    /// before the last turn that it remembers.
     pub fn unknown_to(&self, known: &HashSet<PromptId>) -> Vec<&ChangeRecord> {
         let Some((last_known, _)) = self.turns().find(|(_, turn)| known.contains(&turn.prompt)) else {
             return Vec::new();

@@ -19,7 +19,7 @@ const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
 /// The output of `git ls-files -z -t --stage`. Each line reads `TAG MODE ID STAGE<tab>PATH`.
 ///
-/// Most turns leave the index alone, so the text is only parsed if two listings differ.
+/// Most turns do not change the index, so a listing is only parsed if it differs from the other listing.
 #[derive(PartialEq)]
 pub struct IndexListing(Vec<u8>);
 
@@ -64,7 +64,7 @@ impl IndexListing {
         entries
     }
 
-    /// Returns what differs in `after`, ordered by path.
+    /// Returns the index entries that differ between this listing and `after`, ordered by path.
     pub fn changes_to(&self, after: &Self) -> Vec<IndexChange> {
         if self == after {
             return Vec::new();
@@ -135,7 +135,7 @@ pub fn committed_entry(git: Git, head: &str, path: &FilePath) -> Result<Option<S
 
 /// Returns the steps that reverse `changes`, which are given newest first.
 ///
-/// A path is left alone if its entries have changed again since.
+/// A path is skipped if its index entries were changed again after `changes`.
 pub fn plan_reversal(git: Git, changes: &[&IndexChange]) -> Result<Vec<IndexChange>> {
     if changes.is_empty() {
         return Ok(Vec::new());
@@ -161,7 +161,7 @@ pub fn plan_reversal(git: Git, changes: &[&IndexChange]) -> Result<Vec<IndexChan
     let missing = missing_objects(git, &steps)?;
     steps.retain(|step| !step.after.iter().any(|entry| missing.contains(object_of(entry))));
 
-    // To add `a/b`, git would silently remove an entry `a`, and the other way round.
+    // The index cannot have both a file `a` and a file `a/b`. To add either entry, git would silently remove the other.
     let removals = steps.iter().filter(|step| step.after.is_empty());
     let removed: HashSet<_> = removals.map(|step| step.path.0.clone()).collect();
     let stays = |path: &[u8]| current.contains_key(path) && !removed.contains(path);
@@ -179,7 +179,8 @@ fn object_of(entry: &str) -> &str {
     entry.split(' ').nth(1).unwrap_or_default()
 }
 
-/// Returns the ids that `git gc` has deleted since. An index that names a missing object cannot be committed.
+/// Returns the ids of the objects that `steps` need, but that `git gc` has deleted. An index that names a missing
+/// object cannot be committed.
 fn missing_objects(git: Git, steps: &[IndexChange]) -> Result<HashSet<String>> {
     let entries = steps.iter().flat_map(|step| &step.after);
     let blobs = entries.filter(|entry| !entry.starts_with(SUBMODULE_MODE));
@@ -214,7 +215,7 @@ pub fn apply(git: Git, steps: &[IndexChange]) -> Result<()> {
         }
     }
     let arguments = ["-c", "core.hooksPath=/dev/null", "update-index", "-z", "--index-info"];
-    // Editors and shell prompts run `git status` all the time, and it locks the index for a moment.
+    // Retry if the index is locked. Editors and shell prompts often run `git status`, which locks the index briefly.
     let mut retries = 0..LOCK_RETRIES;
     loop {
         match git.with_input(&arguments, &input) {

@@ -17,7 +17,7 @@ use super::storage::ObjectId;
 use crate::git::disk::FILE_LIMIT;
 use crate::model::FilePath;
 
-/// The files and folders that the first snapshot did not copy, and that the turn then moved or deleted.
+/// The files and folders that the snapshot before the turn did not copy, and that the turn then moved or deleted.
 #[derive(Default)]
 pub struct Vanished {
     /// The old paths of the files that are gone, and of the folders that are gone together with their parent.
@@ -28,7 +28,7 @@ pub struct Vanished {
     pub moved_ignored: Vec<FilePath>,
     /// The ignored files and folders that are gone from the project.
     pub deleted_ignored: Vec<FilePath>,
-    /// Something that was too large to copy is gone or has shrunk. Any new file could hold its contents.
+    /// True if something that was too large to copy is gone or has shrunk. Any new file could then hold its contents.
     has_lost_bulk: bool,
 }
 
@@ -77,13 +77,14 @@ impl Vanished {
         vanished
     }
 
-    /// Returns true if contents are gone that no checkpoint has.
+    /// Returns true if the turn removed contents of which no checkpoint has a copy.
     pub fn has_lost_data(&self) -> bool {
         self.has_lost_bulk || !self.deleted_ignored.is_empty()
     }
 }
 
-/// An archive can hold any file, so it may be the last copy of whatever was deleted after it was made.
+/// Returns true if the path has the extension of an archive. An archive may be the last copy of any file that was
+/// deleted after the archive was made.
 pub fn is_archive(path: &FilePath) -> bool {
     const EXTENSIONS: [&str; 9] = ["7z", "bz2", "gz", "rar", "tar", "tgz", "xz", "zip", "zst"];
     let extension = path.as_path().extension();
@@ -99,7 +100,7 @@ fn similar_sizes(size: u32) -> RangeInclusive<u64> {
 /// The origins of the contents of the changed files.
 #[derive(Default)]
 pub struct Origins {
-    /// The files whose contents came from outside the checkpoint, or may have.
+    /// The files whose contents came, or may have come, from a file that the checkpoint has no copy of.
     pub last_copies: Vec<FilePath>,
     /// The files whose contents came from another file of the checkpoint.
     pub moves: Vec<Move>,
@@ -111,10 +112,10 @@ pub struct OriginFinder<'a> {
     vanished: &'a Vanished,
     vanished_names: HashSet<&'a OsStr>,
     omitted: HashSet<Identity>,
-    /// The files of the first snapshot that no longer have the same contents at the same path.
+    /// The files from before the turn that no longer have the same contents at the same path.
     sources_by_identity: HashMap<Identity, &'a FilePath>,
     sources_by_contents: HashMap<ObjectId, &'a FilePath>,
-    /// The files of the first snapshot that were deleted.
+    /// The files from before the turn that the turn deleted, by their size.
     sources_by_size: BTreeMap<u64, &'a FilePath>,
     before: &'a FileSnapshot,
 }
@@ -202,7 +203,7 @@ impl<'a> OriginFinder<'a> {
             return Origin::MovedFrom(from);
         }
         let is_new = change.before.is_none();
-        // `cp -r api server && rm -r api` makes files with new times, but they keep their names.
+        // `cp -r api server && rm -r api` gives the files new timestamps, but the files keep their names.
         let has_vanished_name = change
             .path
             .as_path()
@@ -215,7 +216,7 @@ impl<'a> OriginFinder<'a> {
         if let Some(from) = self.sources_by_contents.get(&version.id) {
             return Origin::MovedFrom(from);
         }
-        // A move from another disk creates a new file, but keeps the time of the last modification. So does `gzip`.
+        // A move from another disk creates a new file that has the old modification time. `gzip` also keeps that time.
         let was_modified_earlier = found.modified().is_ok_and(|time| self.start.is_after(time));
         if (was_modified_earlier && !is_known(version.id))
             || (self.vanished.has_lost_data() && is_archive(&change.path))
@@ -225,7 +226,8 @@ impl<'a> OriginFinder<'a> {
         if !is_new {
             return Origin::Written;
         }
-        // After `cp a b && rm a`, or a move and `sed -i`, only the size still links the new file to the old one.
+        // After `cp a b && rm a`, or after a move followed by `sed -i`, only a similar size suggests that the new file
+        // came from a deleted file.
         let sizes = similar_sizes(version.size);
         let deleted = &self.vanished.deleted_sizes;
         let nearest_deleted = deleted.get(deleted.partition_point(|size| size < sizes.start()));

@@ -1,4 +1,4 @@
-//! Works out what reversing some records means for the files as they are now. Edits that were made since are kept.
+//! Plans how to reverse recorded changes in the files as they are now. Edits made after those changes are kept.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Write;
@@ -24,9 +24,10 @@ pub struct Plan {
     pub staging: Option<Staging>,
     /// The files that cannot be reversed, because they were changed again. A plan with conflicts must not be carried out.
     pub conflicts: Vec<FilePath>,
-    /// The folders of the changed files that must exist afterwards. The others are removed if they become empty.
+    /// The parent folders of changed files that must exist after the reversal. Other parent folders are removed if they
+    /// become empty.
     pub(super) wanted_folders: Vec<Folder>,
-    /// The folders of the changed files that exist now.
+    /// The parent folders of changed files that exist before the reversal.
     pub(super) current_folders: Vec<Folder>,
 }
 
@@ -38,7 +39,7 @@ impl Plan {
     pub fn check_conflicts(&self) -> Result<()> {
         ensure!(
             self.conflicts.is_empty(),
-            "Nothing was changed, because later edits conflict with it in: {}. Remove those edits and try again.",
+            "Nothing was changed, because later edits conflict in these files: {}. Remove those edits and try again.",
             name_some(&self.conflicts)
         );
         Ok(())
@@ -164,7 +165,8 @@ impl Planner<'_> {
         let path = &change.path;
         if !self.steps.contains_key(path) {
             let now = match self.disk.find(path) {
-                // A file whose name differs only in case is another file, even if this disk opens it.
+                // A file whose name differs only in letter case counts as a different file, even on a disk that ignores
+                // case.
                 _ if self.spelling.on_disk(path) != *path => None,
                 OnDisk::TooLarge(_) | OnDisk::Other => {
                     self.conflicts.insert(path.clone());
@@ -188,7 +190,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Marks a file as a conflict if it must be created, but something that stays is in its way.
+    /// Marks a file as a conflict if the plan must create it, but its path is blocked by something that the plan does
+    /// not remove.
     fn check_room(&mut self) {
         let removals = self
             .steps
@@ -205,7 +208,7 @@ impl Planner<'_> {
                 let real = self.spelling.on_disk(&folder);
                 has_room &= match self.disk.find(&real) {
                     OnDisk::Nothing => true,
-                    // If the plan moves files out of `Src` and into `src`, the folder gets that name back.
+                    // If the plan moves files from `Src` to `src`, the folder is renamed to `src`.
                     OnDisk::Folder => real == folder || emptied.contains(&real),
                     _ => removed.contains(&real),
                 };
@@ -258,7 +261,8 @@ fn without(storage: &Storage, change: &FileChange, now: Option<Version>) -> Resu
     }
 }
 
-/// Returns the value without the change from `before` to `after`. Returns `None` if a later edit changed it again.
+/// Returns the value that `now` should have once the change from `before` to `after` is reversed. Returns `None` if a
+/// later edit changed the value again.
 fn pick<T: PartialEq>(before: T, after: T, now: T) -> Option<T> {
     if now == after {
         Some(before)

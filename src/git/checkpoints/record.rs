@@ -18,7 +18,8 @@ pub struct ChangeRecord {
     pub id: i64,
     pub kind: RecordKind,
     pub changes: Vec<FileChange>,
-    /// The folders of the changed files that already existed before. Reversing the record keeps or restores these folders.
+    /// The parent folders of changed files that existed before the change. Reversing the record keeps or restores these
+    /// folders.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub folders: Vec<Folder>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -44,7 +45,7 @@ pub struct RecordedTurn {
     /// The reason why the turn's changes could not be recorded. `None` if they were recorded.
     pub trouble: Option<String>,
     pub made_commits: bool,
-    /// Another conversation had a turn in the same checkout at the same time.
+    /// True if another conversation ran a turn in the same checkout at the same time.
     pub was_overlapped: bool,
     /// The branch that was checked out when the turn ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -60,7 +61,7 @@ pub struct RecordedTurn {
     pub last_copies: Vec<FilePath>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<Move>,
-    /// The turn deleted ignored or large files, of which no checkpoint has a copy.
+    /// True if the turn deleted ignored or large files, of which no checkpoint has a copy.
     #[serde(default)]
     pub has_lost_data: bool,
     /// The ignored files and folders that git may stop ignoring after an undo. The turn either moved them, or created
@@ -130,7 +131,8 @@ impl RecordedTurn {
 }
 
 impl ChangeRecord {
-    /// Returns a record without changes that comes after all records of the conversation, even if the clock was set back.
+    /// Returns a new, empty record. Its id is higher than all other ids in the conversation, even if the clock was set
+    /// back.
     pub fn next(storage: &Storage, conversation: ConversationId, kind: RecordKind) -> Self {
         let id_of = |file: fs::DirEntry| file.file_name().to_str()?.strip_suffix(".json")?.parse::<i64>().ok();
         let last = children(&storage.records_of(conversation)).filter_map(id_of).max();
@@ -141,7 +143,7 @@ impl ChangeRecord {
         }
     }
 
-    /// Returns a record that only serves as the input of a plan.
+    /// Wraps `changes` in a record that is never saved, so that their reversal can be planned.
     pub fn unsaved(changes: Vec<FileChange>) -> Self {
         Self {
             id: 0,

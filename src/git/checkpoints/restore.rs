@@ -23,7 +23,8 @@ use crate::git::disk::{self, Disk, LINK_MODE, OnDisk};
 use crate::model::{ConversationId, FilePath};
 use crate::util::files::{Durability, cannot_write, children, create_private_dir};
 
-/// A file's new contents are written under this name, and then renamed into place.
+/// The name of the temporary file that receives a file's new contents. The temporary file is then renamed to the real
+/// name.
 pub const TEMPORARY_NAME: &str = ".friday-restore";
 
 /// Opens a project's checkpoints. An undo that was interrupted is rolled back first.
@@ -50,7 +51,11 @@ pub fn restore(storage: &Storage, conversation: ConversationId, kind: RecordKind
         let mut writer = Writer::new(storage, &plan.wanted_folders);
         for step in steps(&record.changes) {
             if let Step::Remove(change) | Step::Write(change) = step {
-                ensure!(is_at(storage, change), "\"{}\" changed just now", change.path);
+                ensure!(
+                    is_at(storage, change),
+                    "\"{}\" was modified just now by another program",
+                    change.path
+                );
             }
             writer.take(step)?;
         }
@@ -68,7 +73,7 @@ pub fn restore(storage: &Storage, conversation: ConversationId, kind: RecordKind
     Ok(record)
 }
 
-/// Writes the pending record, after the copies that a rollback would need.
+/// Saves the file copies that a rollback would need, and then writes the pending record.
 pub fn write_pending(
     storage: &Storage,
     conversation: ConversationId,
@@ -111,7 +116,8 @@ fn roll_back(storage: &Storage) -> Result<()> {
     let mut disk = Disk::new(storage.project());
     for FileChange { path, before, after } in &record.changes {
         if !disk.is_behind_a_file(path) {
-            // The interrupted undo may have left one temporary file. For all other paths this fails, which is harmless.
+            // Remove the temporary file that the interrupted undo may have left. If there is none, the removal fails
+            // harmlessly.
             _ = fs::remove_file(temporary_beside(&storage.project().join(path.as_path())));
         }
         reversed.push(FileChange {
@@ -122,7 +128,8 @@ fn roll_back(storage: &Storage) -> Result<()> {
     }
     let mut writer = Writer::new(storage, &record.folders);
     for step in steps(&reversed) {
-        // A file that the user has edited since stays as it is. The kept record still has its old contents.
+        // If the user edited a file after the interruption, the file is not changed. Its old contents stay available
+        // through the record of the undo, which is kept.
         let is_possible = match step {
             Step::Remove(change) => is_at(storage, change),
             Step::Write(change) => is_at(storage, change) && clear_the_way(storage, &change.path),
@@ -160,11 +167,13 @@ fn clear_the_way(storage: &Storage, path: &FilePath) -> bool {
     !matches!(disk.find(path), OnDisk::Folder) || remove_empty(&storage.project().join(path.as_path())).is_ok()
 }
 
-/// Changes the project's files, and leaves exactly the wanted folders.
+/// Changes the project's files. It also creates the folders that the plan needs, and removes other folders that become
+/// empty.
 pub struct Writer<'a> {
     storage: &'a Storage,
     wanted_folders: &'a [Folder],
-    /// The wanted folders that were missing. They get their modes last, because a mode can forbid writing.
+    /// The needed folders that had to be created. Their permissions are set last, because permissions can forbid
+    /// writing.
     created: Vec<&'a Folder>,
 }
 
@@ -194,7 +203,7 @@ impl<'a> Writer<'a> {
             Step::Write(FileChange { path, after, .. }) => {
                 ensure!(
                     clear_the_way(self.storage, path),
-                    "Something is in the way of \"{path}\""
+                    "Cannot write \"{path}\", because another file or folder blocks that path"
                 );
                 let version = after.context("A removed file has nothing to write")?;
                 let file = self.absolute(path);
@@ -231,7 +240,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Removes the unwanted folders that are now empty, and waits until all folders are on the disk.
+    /// Removes the empty folders that the plan does not need, and waits until all folder changes are written to the
+    /// disk.
     fn finish(self, changes: &[FileChange]) -> Result<()> {
         for folder in self.created.iter().rev() {
             let dir = self.absolute(&folder.path);
@@ -240,7 +250,7 @@ impl<'a> Writer<'a> {
         let wanted: HashSet<_> = self.wanted_folders.iter().map(|folder| &folder.path).collect();
         let affected: BTreeSet<_> = changes.iter().flat_map(|change| change.path.folders()).collect();
         let mut disk = Disk::new(self.storage.project());
-        // In this order a folder comes after all that it holds. Removing a folder fails unless it is empty.
+        // In reverse order, each folder comes after its subfolders. Removing a folder fails unless the folder is empty.
         for folder in affected.iter().rev() {
             let dir = self.absolute(folder);
             if matches!(disk.find(folder), OnDisk::Folder) && (wanted.contains(folder) || fs::remove_dir(&dir).is_err())

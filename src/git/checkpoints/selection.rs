@@ -24,7 +24,7 @@ pub struct UndoPlan {
 /// Plans the undo of `turns`, which are given newest first.
 pub fn plan_undo(storage: &Storage, turns: &[RecordedTurnRef], files: UndoFiles) -> Result<UndoPlan> {
     let mut conflicts = BTreeSet::new();
-    // Leaving one file out can leave no room for another, so plan again until nothing conflicts.
+    // A file that is left out of the undo can block the path of another file, so plan again until nothing conflicts.
     loop {
         let mut kept = BTreeSet::new();
         let mut records = Vec::new();
@@ -33,7 +33,8 @@ pub fn plan_undo(storage: &Storage, turns: &[RecordedTurnRef], files: UndoFiles)
         }
         let mut plan = plan(storage, &records)?;
         if plan.conflicts.is_empty() {
-            // A kept file may have been deleted since. If the turn had replaced an older file there, that one stays lost.
+            // A file that the undo would keep may have been deleted after the turn. If the turn had replaced an older
+            // file at that path, the older file is not restored.
             let planned: HashSet<_> = plan.changes.iter().map(|change| &change.path).collect();
             let mut disk = Disk::new(storage.project());
             let mut spelling = Spelling::new(storage.project());
@@ -57,7 +58,8 @@ pub fn plan_undo(storage: &Storage, turns: &[RecordedTurnRef], files: UndoFiles)
     }
 }
 
-/// Returns the record with only the changes to reverse, and adds the last copies among the others to `kept`.
+/// Returns the record with only the changes to reverse. Adds to `kept` each file that is left out because it may be the
+/// last copy of its contents.
 fn select(
     (record, turn): RecordedTurnRef,
     files: UndoFiles,

@@ -79,7 +79,8 @@ impl FileSnapshot {
         Ok(snapshot)
     }
 
-    /// Adds the files of the snapshot `before` that git has begun to ignore since, so that their changes can be undone too.
+    /// Adds the files that are in the snapshot `before` and that git now ignores, so that their changes can be undone
+    /// too.
     pub fn add_newly_ignored(&mut self, storage: &Storage, before: &Self) -> Result<()> {
         let mut known = Vec::new();
         for (file, _) in before.files() {
@@ -103,7 +104,7 @@ impl FileSnapshot {
         Ok(())
     }
 
-    /// Adds what was found, and returns the files that still have to be read.
+    /// Adds `inspections` to the snapshot, and returns the files that still have to be read.
     fn add(&mut self, inspections: Vec<Inspection>) -> Vec<UnreadFile> {
         let mut unread = Vec::new();
         for inspection in inspections {
@@ -131,7 +132,8 @@ impl FileSnapshot {
         self.file(path)?.cached.version
     }
 
-    /// Returns why the snapshot does not know what is at `path`. Returns `None` if it knows the file, or that there is none.
+    /// Returns why the snapshot has no information about `path`. Returns `None` if the snapshot has the file, or knows
+    /// that no such file exists.
     pub fn omission(&self, path: &FilePath) -> Option<Omission> {
         if self.version(path).is_some() {
             return None;
@@ -141,7 +143,7 @@ impl FileSnapshot {
     }
 }
 
-/// The files of the last snapshot that can be used again if their stamps are unchanged.
+/// The files of the previous snapshot. A file does not have to be read again if its metadata is unchanged.
 struct KnownFiles {
     head: String,
     has_head_moved: bool,
@@ -157,7 +159,8 @@ impl KnownFiles {
         } = snapshot_file::read(&storage.dir().join(SNAPSHOT));
         let has_head_moved = head != old_head;
         if has_head_moved {
-            // A file that was committed has no copy. It needs one if the new commit has other contents.
+            // Friday has no copy of a file that matched the old commit. The file needs a copy if the new commit has
+            // different contents.
             match listing::changed_between(storage.git(), &old_head, &head).map(HashSet::<_>::from_iter) {
                 Ok(changed) => files.retain(|file| !changed.contains(&file.path)),
                 Err(_) => files.clear(),

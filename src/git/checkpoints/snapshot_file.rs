@@ -18,7 +18,8 @@ const NO_VERSION: Version = Version {
 #[derive(Clone, PartialEq)]
 pub struct CachedFile {
     pub path: FilePath,
-    /// The file's stamp, or 0 if the file was so new that it could change again without getting another stamp.
+    /// A hash of the file's metadata. It is 0 if the file was modified so recently that another change might not alter
+    /// the metadata.
     pub stamp: u64,
     /// The saved version, or `None` if the snapshot had no room for a copy of this file.
     pub version: Option<Version>,

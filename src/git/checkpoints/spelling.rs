@@ -17,7 +17,8 @@ use crate::util::files::children;
 /// The names in one folder, grouped by their [`fold`].
 type Names = HashMap<Vec<u8>, Vec<OsString>>;
 
-/// Remembers each folder that it has read. Make a new one after the files have changed.
+/// Looks up the real spelling of paths. It caches each folder that it reads, so create a new `Spelling` after files
+/// have changed.
 pub struct Spelling<'a> {
     root: &'a Path,
     ignores_case: bool,
@@ -66,7 +67,8 @@ fn names_in(dir: &Path) -> Names {
     names
 }
 
-/// Returns the same bytes for all spellings of a name. These disks also ignore how a letter such as `é` is composed.
+/// Returns the same bytes for all spellings of a name. Disks that ignore case also ignore whether a letter such as `é`
+/// is one code point or two.
 fn fold(name: &OsStr) -> Vec<u8> {
     match name.to_str() {
         Some(name) if !name.is_ascii() => name.nfc().flat_map(char::to_lowercase).collect::<String>().into_bytes(),

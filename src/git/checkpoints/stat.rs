@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::util::time::Timestamp;
 
-/// Some file systems store times in steps of two seconds.
+/// The resolution of file times on the least precise file systems.
 const COARSE_TICK: Duration = Duration::from_secs(2);
 const FINE_TICK: Duration = Duration::from_millis(20);
 
@@ -39,7 +39,8 @@ pub fn stamp(found: &Metadata) -> u64 {
     hasher.finish()
 }
 
-/// Returns true if the file's last change is so long before `now` that another change would give it another [`stamp`].
+/// Returns true if the file's last change is old enough that any further change would give the file a different
+/// [`stamp`].
 pub fn is_settled(found: &Metadata, now: Timestamp) -> bool {
     let tick = if found.ctime_nsec() == 0 {
         COARSE_TICK
@@ -55,7 +56,8 @@ fn changed_at(found: &Metadata) -> i64 {
     seconds.saturating_add(found.ctime_nsec() / 1000)
 }
 
-/// The start of a turn, by the clock that gives files their times. That clock is a little behind the system clock.
+/// The start time of a turn, read from the clock that the file system uses. That clock is a little behind the system
+/// clock.
 #[derive(Clone, Copy)]
 pub struct TurnStart(SystemTime);
 

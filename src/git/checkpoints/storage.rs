@@ -25,9 +25,9 @@ pub const OBJECTS: &str = "objects";
 pub const CONVERSATIONS: &str = "conversations";
 pub const LOCK: &str = "lock";
 pub const SNAPSHOT: &str = "snapshot";
-/// The record of an undo that has begun, but is not complete.
+/// The name of the file that holds the record of an undo that has begun, but is not complete.
 pub const PENDING: &str = "pending.json";
-/// A large checkpoint must leave this much free space, because the database is on the same disk.
+/// The free disk space that a large checkpoint must leave, because the database is on the same disk.
 const FREE_SPACE_RESERVE: u64 = 64 << 20;
 
 /// The id that git gives to a file's contents. Using git's ids shows which contents the repository already has.
@@ -184,7 +184,8 @@ impl Storage {
             Ok(value)
         });
         if result.is_err() && !added.is_empty() {
-            // The cached snapshot may name these copies. If a file cannot be removed, the garbage collector tries again.
+            // The cached snapshot may refer to the copies that are deleted here, so delete it too. If a file cannot be
+            // removed, the garbage collector tries again.
             remove_or_log(&self.dir.join(SNAPSHOT));
             for (id, _) in added {
                 remove_or_log(&self.file(id));
@@ -208,7 +209,8 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        // Closing the file is not enough. A program that another thread is just starting also has it open.
+        // Unlock explicitly. Closing the lock file is not enough, because a child process that another thread is
+        // starting may also have the file open.
         _ = self.lock.unlock();
     }
 }

@@ -23,7 +23,8 @@ use crate::util::text::{excerpt, pluralize};
 
 const INTERRUPTED: &str = "Friday stopped before it could record what the turn changed.";
 
-/// A turn that is running. Its record says that it cannot be undone, which is true if Friday crashes now.
+/// A turn that is running. Until the turn ends, its saved record says that it cannot be undone, so the record is
+/// correct if Friday crashes.
 pub struct OpenTurn {
     recorder: Recorder,
     before: FileSnapshot,
@@ -56,7 +57,7 @@ pub struct EndedTurn {
 struct Recorder {
     storage: Storage,
     conversation: ConversationId,
-    /// The record as it is while the turn's changes are not known.
+    /// The record that is stored until the turn's changes are known.
     placeholder: ChangeRecord,
     turn: RecordedTurn,
 }
@@ -77,7 +78,7 @@ impl Recorder {
     /// Runs one step of the checkpoint. If the step fails, the record says why the turn cannot be undone.
     fn attempt<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
         self.storage.all_or_nothing(step).inspect_err(|error| {
-            // If this fails too, the earlier record still says that the turn cannot be undone.
+            // If saving the reason fails too, the earlier record still says that the turn cannot be undone.
             if let Err(error) = self.save_trouble(format!("Its checkpoint failed: {error:#}")) {
                 tracing::warn!("Cannot record why a checkpoint failed: {error:#}");
             }
@@ -103,7 +104,7 @@ impl OpenTurn {
         })
     }
 
-    /// Counts the turn's changes from a later moment. That is only right if the turn has written nothing until then.
+    /// Counts the turn's changes from the later `point`. Call this only if the turn wrote nothing before that point.
     pub fn restart_at(&mut self, point: StartingPoint) {
         self.before = point.files;
         self.start = point.time;
@@ -135,7 +136,7 @@ impl OpenTurn {
         )?)
     }
 
-    /// Takes the second snapshot.
+    /// Takes the snapshot at the end of the turn.
     pub fn end(self) -> Result<EndedTurn> {
         let after = self.recorder.attempt(|| {
             let mut after = FileSnapshot::take(self.storage())?;
@@ -235,7 +236,8 @@ impl EndedTurn {
         ignored.map(|(path, _)| path).filter(is_new).cloned()
     }
 
-    /// Returns what changed in the index. After a commit or a checkout, the old entries belong to another commit.
+    /// Returns what the turn changed in git's index. The list is empty if HEAD has moved, because the old entries then
+    /// belong to another commit.
     fn staged(&self) -> Vec<IndexChange> {
         let before = &self.open.before;
         if before.head != self.after.head {
@@ -266,7 +268,8 @@ impl EndedTurn {
                 let mode = folder.mode;
                 folders.push(Folder { path, mode });
             } else if let Ok(found) = self.open.storage().project().join(path.as_path()).symlink_metadata() {
-                // Git does not list empty folders, so only its age tells whether this one is new. If in doubt, it stays.
+                // Git does not list empty folders, so only the creation time shows whether this folder is new. If that
+                // time is unknown, the folder counts as old, and an undo keeps it.
                 let is_new = found.created().is_ok_and(|time| !start.is_after(time));
                 let was_moved = known.contains(&Identity::of(&found));
                 if found.is_dir() && !is_new && !was_moved {
@@ -279,7 +282,7 @@ impl EndedTurn {
     }
 }
 
-/// Takes a project's first snapshot ahead of its first turn, because the first one is slow.
+/// Takes a project's first snapshot before any turn starts, because the first snapshot is slow.
 pub fn warm_up(storage: &Storage) -> Result<()> {
     if !storage.dir().join(SNAPSHOT).exists() {
         StartingPoint::take(storage)?;
@@ -287,7 +290,8 @@ pub fn warm_up(storage: &Storage) -> Result<()> {
     Ok(())
 }
 
-/// Returns the files that differ, ordered by path. A file is only among them if its state is known at both times.
+/// Returns the files that differ between the snapshots, ordered by path. A file is left out unless both snapshots know
+/// its state.
 fn changed_files(before: &FileSnapshot, after: &FileSnapshot) -> Vec<FileChange> {
     let mut changes = Vec::new();
     for (file, version) in before.files() {

@@ -38,7 +38,7 @@ impl UncoveredFinder<'_> {
             let stamp_in = |snapshot: &FileSnapshot| snapshot.omitted.get(path).map(|omitted| omitted.stamp);
             let file = root.join(path.as_path());
             let has_changed = match omitted.reason {
-                // Builds change ignored files all the time. Only those that a tool named are worth a mention.
+                // Builds often change ignored files, so an ignored file is only reported if a tool call named it.
                 Omission::Ignored => false,
                 Omission::Repository => stamp_in(self.before).is_none() || stamp_in(self.after).is_none(),
                 _ => stamp_in(self.before) != stamp_in(self.after) && self.has_changed(&file),
@@ -88,7 +88,8 @@ impl UncoveredFinder<'_> {
         }
     }
 
-    /// Looks at the rest of the checkout, if the project is a subfolder of it.
+    /// Returns the changed files that are in the checkout but outside the project, if the project is a subfolder of the
+    /// checkout.
     fn changed_beside_project(&self) -> Vec<PathBuf> {
         let root = self.authorship.root();
         if checkout_top(root).is_none_or(|top| top == root) {
@@ -99,9 +100,10 @@ impl UncoveredFinder<'_> {
 
     /// Returns the files that match `pathspecs` in the repository at `dir`, and that have changed since the turn began.
     ///
-    /// This needs no snapshot, so it costs nothing before the turn. If git fails, nothing can be named.
+    /// The search needs no snapshot, so it costs nothing before the turn. If git fails, the list is empty.
     fn changed_in(&self, dir: &Path, pathspecs: &[&str]) -> Vec<PathBuf> {
-        // `--directory` keeps git from walking through all of a home folder that is a repository of dotfiles.
+        // `--directory` stops git from searching untracked folders. The repository could be a whole home folder, as
+        // with a repository of dotfiles.
         let list = [
             "ls-files",
             "-z",
@@ -131,7 +133,8 @@ impl UncoveredFinder<'_> {
             .is_some_and(|found| self.start.has_changed_since(&found))
     }
 
-    /// Paths in the checkout are shown relative to the project, and others in full.
+    /// Returns the path to show to the user. A path in the checkout is relative to the project, and any other path is
+    /// absolute.
     fn shown(&self, file: &Path) -> FilePath {
         let root = self.authorship.root();
         if checkout_top(root).is_some_and(|top| file.starts_with(top)) {

@@ -18,7 +18,8 @@ const BLOCK_BYTES: u64 = 4096;
 
 /// Counts a file of `bytes` that is about to be written into the project's `storage` folder.
 pub fn add(storage: &Path, bytes: u64) {
-    // If the count is missing, `estimate` measures the folder. If the disk is full, the file itself cannot be written either.
+    // Failures are harmless. If the `usage` file is missing, `estimate` measures the folder. If the disk is full, the
+    // file that is being counted cannot be written either.
     if let Ok(mut count) = File::options().append(true).open(storage.join(USAGE))
         && let Err(error) = count.write_all(&vec![0; bytes.div_ceil(BLOCK_BYTES) as usize])
     {
@@ -26,7 +27,7 @@ pub fn add(storage: &Path, bytes: u64) {
     }
 }
 
-/// Returns the bytes in use, or a higher number.
+/// Returns an estimate of the bytes that the project's checkpoints use. The estimate may be too high.
 pub fn estimate(storage: &Path) -> Result<u64> {
     match storage.join(USAGE).metadata() {
         Ok(count) => Ok(count.len() * BLOCK_BYTES),

@@ -18,14 +18,14 @@ use crate::util::text::one_line;
 
 pub enum Resolved {
     Worktree(WorktreePlan),
-    /// Several remotes have a branch of that name. These are the remote branches.
+    /// Several remotes have a branch with the requested name. The list has the names of those remote branches.
     OneOf(Vec<String>),
 }
 
 pub struct WorktreePlan {
     pub path: PathBuf,
     pub branch: String,
-    /// The branch comes from a remote, so it may be a stranger's code.
+    /// True if the branch comes from a remote, so it may contain a stranger's code.
     pub is_remote: bool,
     pub is_prepared: bool,
     step: AddStep,
@@ -114,7 +114,7 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
         (Some(tracked), _) => AddStep::Track(tracked.to_owned()),
         (None, []) => AddStep::Begin(
             git.commit("HEAD")
-                .context("This repository has no commits yet. Make one first.")?,
+                .context("This repository has no commits yet. Make a commit first.")?,
         ),
         (None, [only]) => AddStep::Track(only.clone()),
         (None, several) => return Ok(Resolved::OneOf(several.to_vec())),
@@ -157,7 +157,7 @@ fn resolve<'a>(git: Git, references: &References, name: &'a str) -> Result<(&'a 
     }
     ensure!(
         !references.has("tags", name.trim_start_matches("refs/tags/")),
-        "\"{}\" is a tag. Name a branch, or make one from it with `git branch NAME TAG`.",
+        "\"{}\" is a tag. Give a branch name, or create a branch from the tag with `git branch NAME TAG`.",
         one_line(name)
     );
     let tracked = name
@@ -180,13 +180,14 @@ fn resolve<'a>(git: Git, references: &References, name: &'a str) -> Result<(&'a 
     };
     ensure!(
         is_fetched,
-        "There is no remote branch {}. Run `git fetch` if it is new.",
+        "There is no remote branch {}. If the branch is new, run `git fetch` first.",
         one_line(tracked)
     );
     ensure!(
         !references.has("heads", branch)
             || git.is_ancestor(&format!("refs/remotes/{tracked}"), &format!("refs/heads/{branch}")),
-        "The local branch {branch} lacks commits of {tracked}. Update it first, or go to it as it is with /worktree {branch}"
+        "The local branch {branch} lacks commits of {tracked}. Update the local branch first. \
+         To use it without updating, run /worktree {branch}"
     );
     Ok((branch, Some(tracked)))
 }
@@ -245,7 +246,8 @@ pub fn add(dir: &Path, plan: &WorktreePlan, env: &Environment) -> Result<Option<
         is_unprepared: true,
         ..WorktreeNotes::default()
     };
-    // Only one of two simultaneous requests can create the folder, so cleaning up never removes the other's worktree.
+    // If two requests run at once, only one can create the folder. So a request that fails never removes the other
+    // request's worktree.
     fs::create_dir_all(path.parent().unwrap_or(path)).with_context(|| cannot_write(path))?;
     fs::create_dir(path).with_context(|| format!("Cannot create \"{folder}\". Try again"))?;
     let added = match &source {

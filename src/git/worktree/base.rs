@@ -9,7 +9,7 @@ use super::reflog::Reflog;
 use crate::git::checkout::checkout_top;
 use crate::git::run::Git;
 
-/// Returns `None` if HEAD is detached.
+/// Returns the branch that is checked out, or `None` if HEAD is detached.
 pub fn current_branch(git: Git) -> Option<String> {
     let name = git.line(&["branch", "--show-current"]).ok()?;
     (!name.is_empty()).then_some(name)
@@ -35,7 +35,7 @@ pub fn is_default_branch(git: Git, branch: &str) -> bool {
     default_names(git).iter().any(|name| name == branch)
 }
 
-/// Returns true if nothing names the default branch, and nothing shows that `branch` was made from another branch.
+/// Returns true if Friday cannot find a default branch, and nothing shows that `branch` was made from another branch.
 ///
 /// Such a branch may be the repository's first one, so Friday treats it as the default branch.
 pub fn may_be_unnamed_default(git: Git, branch: &str, notes: &WorktreeNotes) -> bool {
@@ -44,7 +44,8 @@ pub fn may_be_unnamed_default(git: Git, branch: &str, notes: &WorktreeNotes) -> 
         && default_names(git).iter().all(|name| branch_commit(git, name).is_none())
 }
 
-/// Returns the present name of the base in the notes, or `None` if that branch no longer exists.
+/// Returns the current name of the base branch that `notes` record, following renames. Returns `None` if that branch no
+/// longer exists.
 pub fn recorded_base(git: Git, notes: &WorktreeNotes) -> Option<String> {
     let recorded = notes.base.as_deref()?;
     if branch_commit(git, recorded).is_some() {
@@ -61,7 +62,8 @@ pub fn recorded_base(git: Git, notes: &WorktreeNotes) -> Option<String> {
     let is_same_branch = |name: &&str| {
         let reference = format!("refs/heads/{name}");
         let reflog = Reflog::of(git, &reference);
-        // A copy of the branch has the same reflog, but no rename in it gave the copy its name.
+        // `git branch --copy` also copies the reflog. To exclude such a copy, require a rename to this branch's own
+        // name.
         let was_renamed = reflog.entries.iter().any(|entry| {
             entry.action.starts_with("Branch: renamed ") && entry.action.ends_with(&format!(" to {reference}"))
         });
@@ -89,6 +91,6 @@ pub fn base_branch(dir: &Path, branch: Option<&str>) -> Result<String> {
     };
     let mut names = remembered.into_iter().chain(defaults);
     names.find(|name| branch_commit(git, name).is_some()).context(
-        "Cannot tell which branch is this repository's default. Name it with `git config init.defaultBranch NAME`.",
+        "Cannot tell which branch is this repository's default. Set it with `git config init.defaultBranch NAME`.",
     )
 }

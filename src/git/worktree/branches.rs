@@ -17,11 +17,11 @@ pub struct MergedBranch {
     pub name: String,
     pub commit: String,
     pub base: String,
-    /// Friday offers to delete the branch only if this is true.
+    /// True if Friday created the branch. Friday only offers to delete such a branch.
     pub is_created_by_friday: bool,
 }
 
-/// A deletion that must be reported to the user, because the commit id is what restores the branch.
+/// A branch that was deleted. Always report it to the user, who needs the commit id to restore the branch.
 #[must_use]
 #[derive(Debug)]
 pub struct DeletedBranch {
@@ -60,7 +60,7 @@ pub fn merged_branch(top: &Path) -> Option<MergedBranch> {
 
 /// Deletes a branch that Friday created, if it is still at `commit` and still merged into `base`.
 ///
-/// The user may have agreed long ago, and the repository may have changed since.
+/// Both conditions are checked again, because the repository may have changed since the user agreed to the deletion.
 pub fn delete_merged_branch(
     dir: &Path,
     name: &str,

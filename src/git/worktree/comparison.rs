@@ -87,7 +87,8 @@ impl<'a> Comparison<'a> {
         let mut dropped = Vec::new();
         let mut own_ids = HashSet::new();
         for commit in commits_oldest_first(git, &base.commit, &head)? {
-            // Leaving a commit out leaves out its parents too, so a commit on top of the branch's own is never dropped.
+            // A commit whose parent is one of the branch's own commits never counts as dropped. Leaving that commit out
+            // of the landing would leave out its parents too.
             let is_on_own_commit = commit.parents.iter().any(|parent| own_ids.contains(parent));
             if once_on_base.contains(&commit.id) && !is_on_own_commit {
                 dropped.push(commit);
@@ -120,7 +121,7 @@ impl<'a> Comparison<'a> {
         self.own.iter().any(|commit| commit.parents.len() > 1)
     }
 
-    /// Returns true if the base can move to the branch as it is.
+    /// Returns true if the base can be fast-forwarded to the branch, without a rebase.
     pub fn can_fast_forward(&self) -> bool {
         self.dropped.is_empty() && self.git.is_ancestor(&self.base.commit, &self.head)
     }
@@ -137,7 +138,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Describes the dropped commits, unless the base has their changes anyway, as it does after `git pull --rebase`.
+    /// Describes the commits that the base has dropped. A commit is skipped if the base still has its changes, as
+    /// happens after `git pull --rebase`.
     pub fn left_out(&self) -> Vec<String> {
         let is_in_base = |commit: &str| {
             let starts = merge_bases(self.git, commit, &[&self.base.commit])?;
@@ -154,7 +156,7 @@ pub fn summaries(commits: &[Commit]) -> Vec<String> {
     commits.iter().map(|commit| commit.summary.clone()).collect()
 }
 
-/// Returns commits that certainly came from the base, whether or not it still has them.
+/// Returns commits that certainly came from the base, whether or not the base still has them.
 ///
 /// `git merge-base --fork-point` would trust the base's whole reflog. If the base was moved to the branch and then
 /// reset, that would count the branch's own work as the base's. So only commits that were made on the base count here.
@@ -163,7 +165,8 @@ pub fn once_on_base(git: Git, branch: Option<&str>, base: &str, notes: &Worktree
         return Ok(HashSet::new());
     }
     let mut commits: HashSet<_> = notes.inherited.iter().cloned().collect();
-    // A branch that Friday did not start from this base may exist to keep commits that were taken off the base.
+    // If Friday did not create the branch from this base, the user may have created it to keep commits that were
+    // removed from the base.
     if notes.start.is_none() || branch.is_some_and(|branch| !notes.has_created(git, branch)) {
         return Ok(commits);
     }
@@ -239,7 +242,8 @@ pub fn branch_start(dir: &Path) -> Result<BranchStart> {
     let comparison = Comparison::of_checkout(git, dir, branch.as_deref(), &base)?;
     let tree = match &comparison.starts[..] {
         [] => bail!("This branch shares no commit with {base}. Run /diff to see the uncommitted changes."),
-        // The branch has merged both the base and its upstream, and the changes of neither are its own.
+        // The branch has merged both the base and the base's upstream. Combine the two, because neither has the
+        // branch's own changes.
         [first, second] => match merge(git, first, &merge_bases(git, first, &[second])?, second) {
             Ok(Merge::Clean(tree)) => tree,
             _ => first.clone(),

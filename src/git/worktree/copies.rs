@@ -91,7 +91,7 @@ fn keep_ignored(dir: &Path, mut paths: Vec<FilePath>) -> Result<Vec<FilePath>> {
 /// Copies those of the `wanted` files that the worktree also ignores and does not have yet.
 pub fn copy(main: &Path, worktree: &Path, wanted: Vec<FilePath>) -> Result<()> {
     let mut wanted = keep_ignored(worktree, wanted)?;
-    // Links come last, because they may point to the other copies.
+    // Copy symbolic links last, because they may point to other files that are being copied.
     wanted.sort_by_cached_key(|path| main.join(path.as_path()).is_symlink());
     let mut copied = Vec::new();
     for path in wanted {
@@ -120,7 +120,8 @@ pub fn copy(main: &Path, worktree: &Path, wanted: Vec<FilePath>) -> Result<()> {
 }
 
 fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
-    // `fs::copy` clones the file where the file system can, but it would overwrite an existing one.
+    // Copy through a temporary file. `fs::copy` makes a fast clone where the file system can, but it would overwrite an
+    // existing file.
     let temporary = TempPath::try_from_path(to.with_file_name(format!(".friday-copy-{}", unique_number())))?;
     fs::copy(from, &temporary)?;
     Ok(temporary.persist_noclobber(to)?)
@@ -128,7 +129,8 @@ fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Copies the link whose path in both checkouts is `relative`.
 ///
-/// The link keeps its target if the worktree has that file too. Otherwise it points to the same file as the original.
+/// The new link has the same target path if that file also exists in the worktree. Otherwise the new link points to the
+/// same file as the original link.
 fn copy_link(from: &Path, to: &Path, relative: &Path) -> io::Result<()> {
     let target = fs::read_link(from)?;
     if stays_in_checkout(&relative.with_file_name(&target)) && to.with_file_name(&target).exists() {

@@ -31,7 +31,8 @@ pub fn changed_files(git: Git, old: &str, new: &str) -> Result<HashSet<FilePath>
 pub fn contains_changes(git: Git, target: &str, starts: &[String], head: &str) -> Result<bool> {
     match starts {
         [] => return Ok(false),
-        // Most branches change a file that the target has not touched, and that is quicker to see than to merge.
+        // Try a quick check before merging: if the branch and the target changed no file in common, the target cannot
+        // have the branch's changes.
         [start] if changed_files(git, start, head)?.is_disjoint(&changed_files(git, start, target)?) => {
             return Ok(false);
         }

@@ -28,15 +28,16 @@ pub struct Landing {
     pub top: PathBuf,
     pub branch: Option<String>,
     pub base: String,
-    /// The branch that the worktree was made from, if it has been deleted and the default branch takes its place.
+    /// The name of the original base branch, if that branch was deleted. The default branch is then used as the base.
     pub deleted_base: Option<String>,
     pub head: String,
     /// A line for each commit to land. It is empty if the branch is merged already.
     pub commits: Vec<String>,
     pub past_merge: Option<PastMerge>,
-    /// A line for each commit that the base has dropped. These do not land.
+    /// A line for each commit that the branch got from the base, and that the base later dropped. These commits do not
+    /// land.
     pub left_out: Vec<String>,
-    /// The number of commits from the base's upstream that the base gets too, unchanged.
+    /// The number of commits that the branch got from the base's upstream. The landing adds them to the base unchanged.
     pub upstream_commits: usize,
     pub branch_fate: BranchFate,
     pub method: Method,
@@ -50,11 +51,11 @@ pub enum BranchFate {
     /// HEAD is detached.
     NoBranch,
     Delete,
-    /// Friday did not create the branch, or cannot tell that it did.
+    /// Keep the branch, because Friday did not create it, or cannot be sure that it did.
     KeepAsUsers,
-    /// There is nothing to land, but the branch holds commits that the base has dropped.
+    /// Keep the branch. There is nothing to land, but the branch holds commits that the base has dropped.
     KeepForDroppedCommits,
-    /// The branch was merged, but some of its changes were reverted afterwards.
+    /// Keep the branch. It was merged, but some of its changes were reverted afterwards.
     KeepForRevertedChanges,
 }
 
@@ -157,7 +158,7 @@ impl Landing {
         Ok(comparison.base.commit)
     }
 
-    /// Makes sure that the commit that lands is the one that was shown and checked.
+    /// Fails if the worktree changed during the landing, so that only the commit that was shown and checked can land.
     fn check_unchanged(&self) -> Result<(), LandingError> {
         let changes = uncommitted(&self.top)?;
         if !changes.is_empty() {
@@ -198,7 +199,7 @@ impl Landing {
         }
         let reference = format!("refs/heads/{}", self.base);
         let moved = match &checkout {
-            // Without these flags, the base's settings could make this a squash or leave it uncommitted.
+            // Without these flags, git's settings for the base branch could squash the merge or leave it uncommitted.
             Some(checkout) => Git::for_user(checkout, env).run(&[
                 "merge",
                 "--quiet",
@@ -220,7 +221,7 @@ impl Landing {
         Ok(Git::at(&self.top).is_ancestor(&self.head, &now))
     }
 
-    /// Makes the worktrees that were made from this branch land where it has landed.
+    /// Gives this branch's base to the worktrees that were made from this branch, so that they land on that base too.
     pub(super) fn pass_on_base(&self) -> Result<()> {
         let is_merged = self.past_merge.as_ref().is_some_and(|merge| !merge.is_reverted());
         match &self.branch {

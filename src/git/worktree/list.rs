@@ -17,10 +17,11 @@ pub struct Worktree {
 
 /// Lists the checkouts of the repository that contains `dir`. The main checkout, or the bare repository, comes first.
 pub fn list(dir: &Path) -> Result<Vec<Worktree>> {
-    // `-z` needs git 2.36. Without it a path can contain a newline, so the line after a path shows where the path ends.
+    // `-z` is not used, because it needs git 2.36. A path can contain a newline, so the parser finds the end of a path
+    // by looking for the `HEAD` or `bare` line after it.
     let listing = match Git::at(dir).run(&["worktree", "list", "--porcelain"]) {
         Ok(listing) => listing,
-        // Outside a repository, this gives the clearer error.
+        // If `dir` is not in a repository, `Git::repository` returns a clearer error.
         Err(error) => return Git::repository(dir).and(Err(error)),
     };
     let parse = |record: &str| {

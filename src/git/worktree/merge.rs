@@ -41,7 +41,7 @@ pub fn merge(git: Git, ours: &str, starts: &[String], theirs: &str) -> Result<Me
         |arguments: &[&str]| git.line(&[&SETTINGS, &["--git-dir", &git_dir, "--work-tree=."][..], arguments].concat());
 
     run(&["read-tree", ours])?;
-    // `git merge` and `git rebase` use the histogram algorithm, and another one can give other conflicts.
+    // `git merge` and `git rebase` use the histogram algorithm. A different algorithm could give different conflicts.
     let mut arguments = vec!["merge-recursive", "--diff-algorithm=histogram"];
     arguments.extend(starts.iter().map(String::as_str));
     arguments.extend(["--", ours, theirs]);

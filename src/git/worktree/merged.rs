@@ -24,9 +24,9 @@ pub struct PastMerge {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Changes {
     Kept,
-    /// The target has edited the same lines further.
+    /// Later commits in the target have edited the same lines as the branch.
     Edited,
-    /// The target has taken some of the changes out again, so the branch does not count as merged.
+    /// Some of the branch's changes were reverted in the target, so the branch does not count as merged.
     Reverted,
 }
 
@@ -53,7 +53,8 @@ impl Comparison<'_> {
         merge_into(&self.base).or_else(|| {
             let upstream = self.upstream.as_ref()?;
             let merge = merge_into(upstream)?;
-            // If the base had the changes when it parted from its upstream, it has reverted them since.
+            // If the last commit that the base shares with its upstream had the changes, then the base reverted them
+            // later.
             let shared = merge_bases(self.git, &self.base.commit, &[&upstream.commit]).ok()?;
             let was_reverted = shared.iter().any(|commit| self.changes_in(commit).is_some());
             (!was_reverted).then_some(merge)
@@ -69,8 +70,8 @@ impl Comparison<'_> {
         } else if let [start] = &self.starts[..]
             && tree_of(git, start).ok() == tree_of(git, &self.head).ok()
         {
-            // Either the branch has merged a commit that has its changes, or its commits cancel each other out. In the
-            // second case, no other branch has what is in those commits.
+            // Either the branch has merged a commit that already has the branch's changes, or the branch's commits
+            // cancel each other out. In the second case, no other branch has the contents of those commits.
             self.has_merge_commits() && git.is_ancestor(start, target)
         } else if let [start, _, ..] = &self.starts[..]
             && contains_changes(git, start, &self.starts, &self.head).ok()?
@@ -83,7 +84,7 @@ impl Comparison<'_> {
             let is_contained = contains_changes(git, target, &self.starts, &self.head).unwrap_or(false);
             return is_contained.then_some(Changes::Kept);
         };
-        // If git cannot tell what became of the changes, the branch is not merged.
+        // If git cannot tell whether the changes are still in the target, the branch counts as not merged.
         is_in_history.then(|| self.changes_since_merge(target).unwrap_or(Changes::Reverted))
     }
 
@@ -123,7 +124,7 @@ impl Comparison<'_> {
         if made.is_empty() && is_from_base {
             return Ok(Vec::new());
         }
-        // A rebase replaces commits, so the oldest one that the branch still has is the best guide.
+        // A rebase replaces commits, so prefer the oldest commit that is still on the branch.
         let replaced = commits_under(git, &made, &[&self.head])?;
         let surviving = made.iter().find(|commit| !replaced.contains(**commit));
         let first = surviving.or(made.first()).copied().unwrap_or(&self.head);
@@ -135,13 +136,15 @@ impl Comparison<'_> {
         if earlier.is_empty() {
             return Ok(Vec::from_iter(git.commit(&format!("{first}^"))));
         }
-        // After a squash, the branch may have merged the squashed commit. Its work starts before that.
+        // After a squash merge, the branch may have merged the squashed commit. The branch's work starts before that
+        // commit.
         let was_squashed = !self.own.is_empty() || replaced.contains(first);
         let newest = if was_squashed { first } else { &self.head };
         merge_bases(git, newest, &earlier.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
-    /// Returns where `tip` was before it got `commit`. After a fast-forward, only its reflog shows that.
+    /// Returns the commit that `tip` was at before it contained `commit`. After a fast-forward, only the reflog of
+    /// `tip` has this information.
     fn last_commit_without(&self, tip: &Tip, commit: &str) -> Result<Option<String>> {
         let git = self.git;
         let range = format!("{commit}..{}", tip.commit);
@@ -155,7 +158,7 @@ impl Comparison<'_> {
         Ok(found.map(str::to_owned))
     }
 
-    /// Returns true if a message in `target` says that it reverts one of the branch's commits, or their merge.
+    /// Returns true if a commit message in `target` says that it reverts one of the branch's commits, or their merge.
     ///
     /// If the same lines were changed more than once, the files alone cannot tell a revert from a further edit.
     fn has_revert_commit(&self, target: &str, starts: &[String]) -> Result<bool> {

@@ -17,7 +17,8 @@ use crate::util::files::{Durability, write_private};
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorktreeNotes {
-    /// The branch that was checked out where the worktree was made, or the branch that it has landed on since.
+    /// The branch that this worktree lands on. At first, it is the branch that was checked out where the worktree was
+    /// made. If that branch lands, its own base is stored here instead.
     pub base: Option<String>,
     /// The branch that Friday created for the worktree, if the branch did not exist before.
     pub created_branch: Option<String>,
@@ -25,15 +26,15 @@ pub struct WorktreeNotes {
     pub start: Option<String>,
     /// The commit of the base that a landing last rebased the branch onto.
     pub rebased_onto: Option<String>,
-    /// The commits that the branch got from an earlier base, which has landed since.
+    /// The commits that the branch got from its previous base branch, before that base branch landed.
     pub inherited: Vec<String>,
-    /// True until copying and the setup command have been done or declined.
+    /// True until ignored files have been copied and the setup command has run, or the user has declined these steps.
     pub is_unprepared: bool,
     /// The files that were copied from the main checkout.
     pub copies: Vec<FilePath>,
     /// The commit that a landing has started to rebase.
     pub rebasing: Option<String>,
-    /// The branch to check out again if that rebase is interrupted.
+    /// The branch to check out again if the landing's rebase is interrupted.
     pub rebasing_branch: Option<String>,
     /// The branch that a landing is about to delete.
     pub landed: Option<String>,
@@ -58,8 +59,8 @@ impl WorktreeNotes {
         if self.created_branch.as_deref() == Some(branch) {
             return true;
         }
-        // The branch may have been renamed, and older notes have no name at all. Friday gives git the full id of the
-        // start commit, and the oldest entry of the branch's reflog repeats it.
+        // The name is not enough: the branch may have been renamed, and older notes have no name. Friday creates a
+        // branch from the full id of the start commit, so look for that id in the oldest entry of the branch's reflog.
         let Some(start) = &self.start else { return false };
         Reflog::of_branch(git, branch).created_from() == Some(start)
     }

@@ -5,7 +5,7 @@ use super::rewrite::Rewrite;
 /// The reason why a step of a landing failed.
 #[derive(Debug, thiserror::Error)]
 pub enum LandingError {
-    /// Friday can offer the user a way to continue.
+    /// A problem for which Friday can offer the user a way to continue.
     #[error(transparent)]
     Obstacle(#[from] Obstacle),
     #[error(transparent)]
@@ -26,10 +26,10 @@ pub enum Obstacle {
     },
     #[error("A rebase is in progress in this worktree.")]
     Rebasing,
-    /// Friday stopped in the middle of an earlier landing's rebase. The text lists the uncommitted changes.
+    /// Friday stopped in the middle of an earlier landing's rebase. The string lists the uncommitted changes.
     #[error("An earlier landing was interrupted during its rebase.")]
     Interrupted(String),
-    /// The repository's check command failed. The text has the command and its output, formatted for an agent.
+    /// The repository's check command failed. The string has the command and its output, formatted for an agent.
     #[error("The check failed. The branch stays rebased.")]
     FailedCheck(String),
 }
@@ -38,8 +38,9 @@ pub enum Obstacle {
 #[derive(Debug, PartialEq)]
 pub enum Resolution {
     Rebase,
-    /// The branch has merge commits, and a rebase would drop the changes that were made in them.
+    /// Merge instead of rebasing. The branch has merge commits, and a rebase would drop the changes that were made in
+    /// them.
     Merge,
-    /// Rebase only the commits that come after this one.
+    /// Rebase only the commits that come after the commit with this id.
     RebaseAfter(String),
 }

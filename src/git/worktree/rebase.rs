@@ -71,7 +71,7 @@ impl Rebase<'_> {
         let Comparison { head, base, starts, .. } = self.comparison;
         let Some(start) = starts.first() else {
             return Err(anyhow!(
-                "Not landed: this branch shares no commit with {}. Rebase it yourself first.",
+                "Not landed: this branch shares no commit with {}. Rebase the branch yourself first.",
                 base.name
             )
             .into());
@@ -165,7 +165,7 @@ impl Rebase<'_> {
             arguments.extend(["-p", head]);
             message = format!("Merge branch '{}' into {}\n", self.branch.unwrap_or(head), base.name).into_bytes();
         }
-        // Unlike `git commit`, `git commit-tree` does not read this setting.
+        // Unlike `git commit`, `git commit-tree` does not read the `commit.gpgSign` setting.
         if git
             .line(&["config", "--type=bool", "commit.gpgSign"])
             .is_ok_and(|value| value == "true")
@@ -193,7 +193,8 @@ pub fn rebase_file(top: &Path, name: &str) -> Option<String> {
         .find_map(|dir| read_small_file(&own.join(dir).join(name)))
 }
 
-/// Returns true if a landing started a rebase here and did not finish it, and nobody has continued from there.
+/// Returns true if a landing left an unfinished rebase in the worktree at `top`, and the user has not continued the
+/// work.
 pub fn is_interrupted(top: &Path) -> bool {
     let Some(previous) = WorktreeNotes::of(top).rebasing else {
         return false;
@@ -205,13 +206,15 @@ pub fn is_interrupted(top: &Path) -> bool {
     if current_branch(git).is_some() {
         return false;
     }
-    // Going back would abandon any commit that was made on the detached HEAD since.
+    // If someone committed on the detached HEAD after the rebase started, the landing does not count as interrupted.
+    // Restoring the earlier HEAD would lose that commit.
     let reflog = Reflog::of(git, "HEAD");
     let mut later = reflog.entries.iter().take_while(|entry| entry.commit != previous);
     !later.any(|entry| entry.action.starts_with("commit"))
 }
 
-/// Returns the worktree to where it was before a landing's unfinished rebase. The user's own rebase is left alone.
+/// Restores the worktree to its state before a landing's unfinished rebase. A rebase that the user started is not
+/// aborted.
 pub fn abort_rebase(main: &Path, top: &Path, env: &Environment) -> Result<()> {
     let notes = WorktreeNotes::of(top);
     if let Some(previous) = &notes.rebasing

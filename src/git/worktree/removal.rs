@@ -125,7 +125,8 @@ fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
 
 /// Removes the worktree at `top`. After a `landing`, this also deletes the branch if the landing says so.
 ///
-/// Call [`files_lost_on_removal`] first. Git checks again, but with submodules it always refuses and must be forced.
+/// Call [`files_lost_on_removal`] first. Git normally checks for changes too. But git refuses to remove any worktree
+/// that has submodules, so such a removal is forced, which skips git's check.
 pub fn remove(main: &Path, top: &Path, landing: Option<&Landing>, env: &Environment) -> Result<Option<DeletedBranch>> {
     let mut arguments = vec![Path::new("worktree"), Path::new("remove")];
     if !submodules::stored_repositories(top).is_empty() || !submodules::checked_out(top)?.is_empty() {

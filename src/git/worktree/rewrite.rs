@@ -1,4 +1,4 @@
-//! Finds changes that a branch took out by rewriting a commit, while the base still has them.
+//! Finds changes that a branch removed by rewriting a commit, but that the base still has.
 //!
 //! After `git rm secret` and `git commit --amend`, no commit of the branch deletes `secret`. A merge keeps the base's
 //! copy, so the branch would look merged, and landing it would lose the amendment.
@@ -67,7 +67,7 @@ impl Rewrite {
         Ok(None)
     }
 
-    /// Returns the rewrite if `commit` has changes in any of `files` that the branch no longer has.
+    /// Returns a [`Rewrite`] if `commit` made changes to any of `files`, and the branch no longer has those changes.
     fn among(comparison: &Comparison, tip: &Tip, commit: &str, files: HashSet<FilePath>) -> Result<Option<Self>> {
         let Comparison { git, head, .. } = comparison;
         if files.is_empty() {

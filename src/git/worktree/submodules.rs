@@ -75,8 +75,8 @@ pub fn check_is_pushed(main: &Path, top: &Path, repository: &Path, env: &Environ
     if !first_unpushed(&["--tags"], "")?.is_empty() {
         bail!("Not removed: the submodule {name} has commits or a stash that no remote has. Push them first.");
     }
-    // Git does not record whether a tag was fetched or made here, so another repository has to confirm that it has the
-    // tag. The main checkout's copy is asked first, because that needs no network.
+    // Git does not record whether a tag was fetched or created locally, so another repository has to confirm that it
+    // has the tag. Ask the main checkout's copy of the submodule first, because that needs no network.
     let copy = copy_in_main_checkout(main, top, repository);
     let remotes = run(&["remote"], "")?;
     let mut confirmed = String::new();
@@ -111,7 +111,7 @@ fn copy_in_main_checkout(main: &Path, top: &Path, repository: &Path) -> Option<P
     (copy != repository).then_some(copy)
 }
 
-/// A submodule that stayed where it was when the checkout around it moved to another commit.
+/// A submodule that is still at its old commit, although the checkout that contains it has moved to another commit.
 pub struct Outdated {
     path: PathBuf,
     current: String,
@@ -119,7 +119,8 @@ pub struct Outdated {
     wanted: Option<String>,
 }
 
-/// Lists the submodules that are still as `previous` recorded them, although HEAD records something else.
+/// Lists the submodules that are still at the commit that `previous` recorded for them, although HEAD records a
+/// different commit or none.
 pub fn outdated(top: &Path, previous: &str) -> Result<Vec<Outdated>> {
     let listing = Git::at(top).paths(&[
         "diff-tree",
@@ -151,7 +152,8 @@ pub fn outdated(top: &Path, previous: &str) -> Result<Vec<Outdated>> {
 
 /// Brings the submodules up to date after the checkout at `top` has moved away from the commit `previous`.
 ///
-/// Git leaves them behind. They would then look like uncommitted changes, and committing those would revert the update.
+/// Git does not update submodules itself. Outdated submodules would look like uncommitted changes, and committing those
+/// changes would revert the update.
 pub fn update(main: &Path, top: &Path, previous: &str, env: &Environment) -> Result<()> {
     for Outdated { path, current, wanted } in outdated(top, previous)? {
         let dir = top.join(&path);
@@ -164,7 +166,10 @@ pub fn update(main: &Path, top: &Path, previous: &str, env: &Environment) -> Res
         git.run(&["checkout", "--quiet", "--no-recurse-submodules", "--detach", &wanted])
             .with_context(|| {
                 let path = path.display();
-                format!("Cannot update the submodule {path} to {wanted:.10}. Fetch that commit in it, then try again")
+                format!(
+                    "Cannot update the submodule {path} to {wanted:.10}. \
+                     Fetch that commit in the submodule, then try again"
+                )
             })?;
         update(&main.join(&path), &dir, &current, env)?;
     }
@@ -176,7 +181,8 @@ fn fetch(git: Git, in_main_checkout: &Path, commit: &str) {
     let is_missing = || git.commit(commit).is_none();
     let fetch = ["fetch", "--quiet", "--no-recurse-submodules"];
     if is_missing() && is_checked_out(in_main_checkout) {
-        // The remote-tracking ref shows later that removing this worktree does not lose the commit.
+        // Store the commit under a remote-tracking ref. When the worktree is removed later, the ref proves that another
+        // repository has the commit.
         let refspec = format!("+{commit}:refs/remotes/main-checkout/fetched");
         _ = git.run(&[&fetch[..], &["--", &in_main_checkout.to_string_lossy(), &refspec]].concat());
     }

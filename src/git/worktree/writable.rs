@@ -12,7 +12,8 @@ use anyhow::{Context, Result};
 
 const OWNER_ACCESS: u32 = 0o700;
 
-/// The folders whose permissions were changed. Dropping this restores those that still exist.
+/// The folders whose permissions were changed. Dropping this value restores the permissions of the folders that still
+/// exist.
 pub struct Writable(Vec<(PathBuf, Permissions)>);
 
 impl Writable {
@@ -23,7 +24,10 @@ impl Writable {
         while let Some(dir) = unvisited.pop() {
             let subfolders = writable.open(&dir).with_context(|| {
                 let dir = dir.display();
-                format!("Not removed: you may not delete the files in \"{dir}\". Delete that folder or change its owner first")
+                format!(
+                    "Not removed: you do not have permission to delete the files in \"{dir}\". \
+                     Change that folder's owner or delete it as its owner, then try again"
+                )
             })?;
             unvisited.extend(subfolders);
         }
@@ -40,7 +44,8 @@ impl Writable {
         }
         let entries: Vec<_> = fs::read_dir(dir)?.collect::<io::Result<_>>()?;
         if !is_own && !entries.is_empty() {
-            // A group or an access list may allow it, so the only sure test is to try.
+            // Group permissions or an access control list may allow writing, so the only reliable test is to create a
+            // file.
             tempfile::tempfile_in(dir)?;
         }
         let folders = entries
