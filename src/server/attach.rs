@@ -58,8 +58,8 @@ pub fn attach_in_memory(server: &Server, info: ClientInfo) -> Channel {
     Channel { requests, events }
 }
 
-/// Attaches a client from another process. This first reads the settings and checks the folders, which may have
-/// changed.
+/// Attaches a client from another process. First reloads the settings and checks the open projects' folders, because
+/// both may have changed.
 pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedClient {
     let paths = server.paths();
     let dir = info.dir.clone();
@@ -72,7 +72,8 @@ pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedC
     let only_missing = |dir: &Path, _: &Path| project::why_missing(dir).map_or(Probe::Unknown, Probe::Missing);
     let (looked, missing) = tokio::join!(look, check_open_folders(server, only_missing));
     let suggestion = server.change(|state| {
-        // Report these even if a terminal has been told already, because this client may want to use one of them.
+        // Report the missing projects even if another terminal was already told, because this client may want to use
+        // one of those projects.
         for project in missing {
             state.navigation.add_missing(project);
         }
@@ -86,7 +87,7 @@ pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedC
     AttachedClient::new(server, info, suggestion)
 }
 
-/// Returns a reason to open the picker, if the directory that the terminal was started in gives one.
+/// Returns a reason to open the project picker, based on the directory that the terminal was started in.
 fn suggest(state: &mut State, info: &ClientInfo, is_in_project: bool) -> Option<Suggestion> {
     if !info.abilities.has_terminal {
         return None;
@@ -128,7 +129,8 @@ impl AttachedClient {
                 suggestion,
                 is_first_run: is_first_run(state),
             };
-            // A phone does not clear the list, so that the next terminal reports the missing projects too.
+            // Only a client on this machine clears the list of missing projects. After a phone attaches, the next
+            // terminal must still report those projects.
             if info.abilities.is_local {
                 state.navigation.clear_missing();
             }
@@ -150,7 +152,7 @@ impl AttachedClient {
         spawn_local(answer(self.server.clone(), self.caller.clone(), request));
     }
 
-    /// Hands the events to `send` as they come, until it returns `None`.
+    /// Passes this client's events to `send` as they arrive. Stops when `send` returns `None`.
     pub async fn send_events(&self, mut send: impl AsyncFnMut(Vec<Event>) -> Option<()>) {
         loop {
             let events = self.server.change(|state| take_events(state, self.caller.id));

@@ -34,9 +34,9 @@ use crate::protocol::{ClientInfo, Event, LaunchMode, ShutdownReason};
 use crate::store::conversations::TabRow;
 use crate::store::{Store, StoreStatus, Write, conversations, telegram};
 
-/// The time that a server which a client started keeps running after it was last needed.
+/// How long an unused server keeps running before it exits. Applies only to a server that a client started.
 const LINGER: Duration = Duration::from_secs(3);
-/// The time that clients get to receive their last events.
+/// How long the server waits during shutdown for clients to receive their last events.
 const DETACH_WAIT: Duration = Duration::from_secs(1);
 
 pub struct ServerSetup {
@@ -84,13 +84,14 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
     if server.state().active_tab().is_none() {
         let fallback = find_fallback(&server, None)
             .await
-            .context("No folder can be opened, not even /.")?;
+            .context("Friday cannot open any folder, not even the root folder \"/\".")?;
         server.change(|state| {
             state.navigation.start_over();
             go_to_fallback(state, fallback, None)
         });
     }
-    // An on-demand server waits, because the agent should get the environment of the client that is about to attach.
+    // An on-demand server does not start the agent yet. The agent should get the environment of the client that is
+    // about to attach.
     if launch_mode != LaunchMode::OnDemand {
         server.change(resume_active_agent)?;
     }
@@ -145,7 +146,7 @@ async fn watch_store(server: Server) {
         known = now;
         let trouble = match &known {
             StoreStatus::Healthy | StoreStatus::Busy => None,
-            StoreStatus::Failing(reason) => Some(format!("The newest text is not stored yet. {reason}")),
+            StoreStatus::Failing(reason) => Some(format!("The latest messages are not stored yet. {reason}")),
             StoreStatus::Damaged(reason) | StoreStatus::Lost(reason) => Some(reason.clone()),
         };
         if let Some(trouble) = &trouble {
@@ -156,7 +157,8 @@ async fn watch_store(server: Server) {
             announce_health(state);
         });
         if matches!(known, StoreStatus::Lost(_)) {
-            // This gives the failed requests time to get their replies first.
+            // Wait briefly before the restart, so that the requests that failed with the database still get their
+            // replies.
             sleep(Duration::from_millis(20)).await;
             server.change(|state| state.lifecycle.leave(Exit::Restart));
         }

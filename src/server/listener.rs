@@ -32,7 +32,8 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Creates the socket. Having the lock proves that any existing socket was left by a server that has ended.
+    /// Creates the socket, replacing any existing socket. The caller holds the process lock, so an existing socket can
+    /// only belong to a server that has ended.
     pub fn bind(paths: &Paths, _: &ProcessLock) -> Result<Self> {
         let path = paths.socket()?;
         _ = fs::remove_file(&path);
@@ -51,7 +52,7 @@ impl Listener {
 
     /// Accepts clients for ever. Returns only if it cannot install its signal handler.
     pub async fn serve(mut self, server: &Server) -> Result<Infallible> {
-        // A client sends this signal if a server has the lock but its socket is missing.
+        // A client sends SIGURG if a server holds the process lock but the socket file is missing.
         let mut socket_missed = signal(SignalKind::from_raw(rustix::process::Signal::URG.as_raw()))?;
         loop {
             tokio::select! {
@@ -69,7 +70,8 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        // If the state folder was deleted and made again, the socket there can belong to another server.
+        // Remove the socket file only if this server created it. If the state folder was deleted and created again, the
+        // file can belong to another server.
         if self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
             _ = fs::remove_file(&self.path);
         }
@@ -110,7 +112,8 @@ async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
         }
         Intent::Attach => {
             let client = attach_from_outside(&server, reader.read().await?).await;
-            // A client that is disconnected before its snapshot tries again, and finds the next server.
+            // This server is exiting, so disconnect before sending the initial state. The client then connects again,
+            // and reaches the next server.
             if server.state().lifecycle.is_leaving() {
                 return Ok(());
             }
@@ -125,7 +128,7 @@ async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
                 () = take_requests(&mut reader, &client) => return Ok(()),
                 () = send_events => {}
             }
-            // The client has gone. Its last requests, such as a cancel, may still be unread.
+            // The client has disconnected. Its last requests, such as a cancel, may still be unread, so read them now.
             if !server.state().lifecycle.is_leaving() {
                 take_requests(&mut reader, &client).await;
             }
@@ -144,7 +147,7 @@ async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
         Intent::TakeOver if on_demand => server.change(|state| state.lifecycle.make_way()),
         Intent::TakeOver => return Ok(()),
     }
-    // The client learns that the server has gone when this connection closes.
+    // Keep the connection open, because the client detects the server's exit by the closing of this connection.
     reader.read::<()>().await
 }
 

@@ -14,7 +14,7 @@ use crate::protocol::ClientInfo;
 use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
 
-/// Starts the agent if it is not running, even if it failed before.
+/// Starts the conversation's agent unless the agent is already running. An agent that has failed is started again.
 pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
     let tab = state.tabs.get(id)?;
     if tab.conversation().is_up() || state.lifecycle.is_leaving() {
@@ -39,7 +39,7 @@ pub fn warm_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>
     }
 }
 
-/// Starts the agent before it is needed. An agent that has failed is not started again here.
+/// Starts the agent early, before a prompt needs it. Does not restart an agent that has failed.
 pub fn wake_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
     let tab = state.tabs.get(id)?;
     if state.projects.is_chosen(tab.project()) && tab.conversation().state() != ConversationState::Failed {
@@ -81,7 +81,7 @@ pub fn is_agent_in_old_folder(state: &State, tab: &Tab) -> bool {
     tab.is_agent_outside(state.projects.folder(tab.project()).and_then(|folder| folder.id))
 }
 
-/// Describes how to start `command` for a conversation with this record.
+/// Returns the parameters for starting the agent `command` in a conversation.
 pub fn launch_for(
     state: &State,
     project: &ProjectId,

@@ -1,4 +1,5 @@
-//! Takes the checkpoint around each turn, and makes sure that only one thing at a time uses a checkout's checkpoints.
+//! Takes snapshots of the files before and after each turn. A lock ensures that only one task at a time uses a
+//! checkout's checkpoints.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,12 +19,14 @@ use crate::server::state::lanes::Lane;
 use crate::util::files::{fingerprint, resolve};
 use crate::util::process::off_thread;
 
-/// After the user cancels, a checkpoint gets this long to finish, so that an extra Esc does not cost the turn its undo.
+/// The time that a checkpoint gets to finish after the user cancels. Without this delay, pressing Esc once too often
+/// would make the turn impossible to undo.
 const CANCEL_GRACE: Duration = Duration::from_secs(2);
-/// Agents keep their plans and notes in these folders of the home. Changes there are not worth a mention.
+/// The folders in the home directory where agents keep their plans and notes. Changes in these folders are not reported
+/// to the user.
 const AGENT_FOLDERS: [&str; 5] = [".claude", ".codex", ".copilot", ".gemini", ".kimi"];
 
-/// While this lock is held, no turn begins or ends in the checkout.
+/// A lock on a checkout's files. While the lock is held, no turn begins or ends in the checkout.
 pub struct CheckoutLock {
     server: Server,
     project: ProjectId,
@@ -31,7 +34,7 @@ pub struct CheckoutLock {
 }
 
 impl CheckoutLock {
-    /// Fails for a project that has no checkpoints. The error says what the project would need.
+    /// Waits for the lock and takes it. Fails if the project cannot have checkpoints, with an error that explains why.
     pub async fn take(server: &Server, project: &ProjectId) -> Result<Self> {
         let lane = lane_of(&server.state(), project)?;
         Ok(Self {
@@ -113,14 +116,14 @@ async fn stop_if_cancelled<T>(
     }
 }
 
-/// Removes the checkpoint of a prompt that was not sent after all.
+/// Removes a checkpoint that was taken for a prompt which Friday then did not send.
 pub async fn abandon(server: &Server, project: &ProjectId, checkpoint: TurnCheckpoint) -> Result<()> {
     let _lock = CheckoutLock::take(server, project).await?;
     let turn = checkpoint.turn;
     off_thread(move || turn.abandon()).await?
 }
 
-/// Gives the checkpoint to the tab whose turn is starting.
+/// Stores the checkpoint in the tab whose turn is starting.
 pub fn attach(
     state: &mut State,
     id: ConversationId,
@@ -138,8 +141,8 @@ pub fn attach(
     Ok(())
 }
 
-/// Takes the snapshot again just before a turn's first write. Files that the user saved while an approval was waiting
-/// then do not count as the turn's changes.
+/// Repeats the turn's first snapshot just before the agent first writes a file. Files that the user saved while the
+/// agent waited for approval then do not count as the turn's changes.
 pub async fn restart(server: &Server, id: ConversationId, prompt: PromptId) -> Result<()> {
     let project = server.state().tabs.get(id)?.project().clone();
     let stop = CancellationToken::new();
@@ -152,12 +155,13 @@ pub async fn restart(server: &Server, id: ConversationId, prompt: PromptId) -> R
     let point = stop_if_cancelled(server, &project, &stop, take).await;
     server.change(|state| {
         let tab = state.tabs.get_mut(id)?;
-        // The approved call is still waiting. If another call has begun meanwhile, it may already have written.
+        // The tool call that the user approved has not run yet. If a second tool call has begun, that call may already
+        // have written files.
         let has_written = tab.conversation().writing_calls() > 1;
         let Some(checkpoint) = tab.checkpoint_mut().as_mut().filter(|it| it.turn.prompt() == prompt) else {
             return Ok(());
         };
-        // If the snapshot failed, the turn keeps its first one.
+        // If the new snapshot failed, the turn keeps its original snapshot.
         let restarted = point.map(|point| {
             if !has_written {
                 checkpoint.turn.restart_at(point);
@@ -181,8 +185,8 @@ pub async fn close(server: &Server, task: CheckpointTask) -> Result<()> {
     let record = async {
         let _lock = CheckoutLock::take(server, &project).await?;
         let ended = off_thread(move || turn.end()).await??;
-        // The other conversations' edits are collected only now, so that the list covers the time up to the second
-        // snapshot.
+        // Collect the other conversations' edits as late as possible, so that the list includes all edits up to the
+        // snapshot at the end of the turn.
         let activity = describe_activity(&server.state(), conversation, &project, &writes, edits.into_files());
         off_thread(move || ended.record(&activity)).await?
     };
@@ -206,7 +210,7 @@ fn describe_activity(
 ) -> TurnActivity {
     let home = &state.paths.home;
     let absolute = |file: &String, project: &ProjectId| resolve(Path::new(file), project.path(), home);
-    // An agent can write a file a moment before it reports that its call has ended.
+    // Include unfinished tool calls, because an agent can write a file shortly before it reports the end of the call.
     for tab in state.tabs.iter().filter(|tab| tab.id() != id) {
         let files = tab.conversation().unfinished_writes().files;
         named_by_others.extend(files.iter().map(|file| absolute(file, tab.project())));
@@ -243,7 +247,7 @@ pub async fn recover(server: &Server) -> Result<()> {
     let projects = server.state().tabs.projects();
     off_thread(move || {
         for project in projects {
-            // The next turn or undo in that project tries again, and tells the user if it fails.
+            // If the rollback fails, the project's next turn or undo tries it again, and reports a failure to the user.
             if let Err(error) = checkpoints::recover(&home, project.path()) {
                 tracing::warn!("Cannot roll back an interrupted undo: {error:#}");
             }

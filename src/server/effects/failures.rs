@@ -1,4 +1,4 @@
-//! Logging for the failures that no request can report.
+//! Logs failures that cannot be reported in the reply to a request.
 
 use anyhow::Result;
 
@@ -11,7 +11,8 @@ pub fn log_failure<T>(attempt: &str, result: Result<T>) -> Option<T> {
         .ok()
 }
 
-/// Like [`log_failure`], for a failure that is normal or that the user hears of in another way.
+/// Like [`log_failure`], but logs at debug level. Use it if the failure is normal, or is reported to the user in
+/// another way.
 pub fn log_expected_failure<T>(attempt: &str, result: Result<T>) -> Option<T> {
     result
         .inspect_err(|error| tracing::debug!("cannot {attempt}: {error:#}"))

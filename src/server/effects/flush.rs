@@ -1,4 +1,5 @@
-//! Carries out what the changed conversations ask for: first the writes, then the events, then the agent's work.
+//! Performs the effects of changes to conversations, in this order: database writes, events for clients, and requests
+//! to agents.
 
 use std::path::Path;
 
@@ -136,7 +137,7 @@ fn flush_tab(state: &mut State, id: ConversationId) {
     announce_summary(state, id);
 }
 
-/// Returns the files that a tool call has changed, if `change` says that such a call has succeeded.
+/// Returns the files that a tool call has changed, if `change` reports a successful call that writes files.
 fn written_files(change: &TranscriptChange) -> &[String] {
     match change {
         TranscriptChange::Put(Entry {

@@ -68,7 +68,7 @@ async fn look_at<T: Send + 'static>(
     }
 }
 
-/// Like [`check_folder`], for every open project. `probe` may skip one, with [`Probe::Unknown`].
+/// Like [`check_folder`], but checks every open project. `probe` can return [`Probe::Unknown`] to skip a project.
 pub async fn check_open_folders(server: &Server, probe: fn(&Path, &Path) -> Probe) -> Vec<MissingProject> {
     let home = server.paths().home;
     let projects = server.state().tabs.projects();
@@ -106,8 +106,8 @@ async fn follow_rename(server: &Server, project: &ProjectId) {
         return;
     };
     let dir = former.path().to_owned();
-    // A symbolic link at the old path counts as a rename. A second mount of the folder does not, and is a separate
-    // project.
+    // The folder counts as renamed if its old path is missing or is now a symbolic link. If the same folder is mounted
+    // at two paths, each path is a separate project.
     let has_left =
         off_thread(move || project::why_missing(&dir).is_some() || dir.canonicalize().is_ok_and(|real| real != dir));
     if has_left.await.unwrap_or(false) {
@@ -132,14 +132,17 @@ async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> Miss
                 was_active: false,
             };
         }
-        let mut text = format!("\"{gone}\" {what}, so Friday closed it. Its history stays.");
+        let mut text = format!("\"{gone}\" {what}, so Friday closed the project. Its history is kept.");
         let queued = state
             .tabs
             .in_project(project)
             .map(|tab| tab.conversation().queue().len())
             .sum();
         if queued > 0 {
-            text += &format!(" It keeps {}.", pluralize(queued, "queued prompt"));
+            text += &format!(
+                " Friday also keeps the project's {}.",
+                pluralize(queued, "queued prompt")
+            );
         }
         let was_active = state.navigation.active() == project;
         if was_active && let Some(fallback) = fallback {
@@ -151,7 +154,8 @@ async fn close_missing(server: &Server, project: &ProjectId, what: &str) -> Miss
             close_tab(state, id, reason.take());
         }
         let missing = MissingProject { text, was_active };
-        // An attached terminal learns of this from the `Closed` event. Otherwise, the next greeting reports it.
+        // An attached terminal learns about the missing folder from the `Closed` event. If no terminal is attached,
+        // remember the project, so that the next client is told when it attaches.
         if state.clients.first_terminal().is_none() {
             state.navigation.add_missing(missing.clone());
         }

@@ -39,8 +39,8 @@ impl Server {
         self.state().paths.clone()
     }
 
-    /// Makes a change, then stores and announces whatever follows from it. `change` must not do I/O, because all
-    /// clients wait for it.
+    /// Changes the state, then stores the results and sends them to clients. The `change` closure must not do I/O,
+    /// because all clients wait while the closure runs.
     pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.borrow_mut();
         let result = change(&mut state);
@@ -49,7 +49,7 @@ impl Server {
         result
     }
 
-    /// Waits until `check` gives a value.
+    /// Waits until `check` returns `Some`, and returns that value.
     pub async fn until<T>(&self, check: impl Fn(&State) -> Option<T>) -> T {
         loop {
             if let Some(value) = check(&self.state()) {
@@ -59,7 +59,7 @@ impl Server {
         }
     }
 
-    /// Locks a lane. Tasks get the lock in the order in which they ask for it.
+    /// Takes the named lock `lane`. Tasks get the lock in the order in which they ask for it.
     pub async fn enter(&self, lane: Lane) -> OwnedMutexGuard<()> {
         let lock = self.state.borrow_mut().lanes.get(lane);
         lock.lock_owned().await

@@ -1,4 +1,4 @@
-//! Goes to a conversation. This is the only place where tabs open, and where the active project changes.
+//! Switches to a conversation, which is called a move. Only this module opens tabs and changes the active project.
 
 use anyhow::Result;
 
@@ -21,26 +21,26 @@ pub struct Move {
 
 pub enum Destination {
     Open(ConversationId),
-    /// The project's current conversation, or this one if it has none.
+    /// The project's current conversation. If the project has none, the given conversation is opened.
     CurrentOr(Conversation),
     /// A conversation that gets a new tab.
     Beside(Conversation),
     Replacing(ConversationId, Conversation),
 }
 
-/// The role that the conversation has after the move.
+/// Whether a conversation becomes current, and its project active, when Friday switches to the conversation.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Standing {
-    /// It becomes the current conversation of the active project, because this client's user chose it.
+    /// The conversation becomes current and its project becomes active, because this client's user chose it.
     Chosen(ClientId),
-    /// The same as `Chosen`, but Friday chose it, because the previous conversation is gone.
+    /// Like `Chosen`, but Friday chose the conversation, because the previous conversation is no longer available.
     Fallback(Option<ClientId>),
-    /// It becomes its project's current conversation. The active project does not change.
+    /// The conversation becomes the current conversation of its project. The active project does not change.
     Current,
     Aside,
 }
 
-/// Makes a move that the user asked for. If it cannot be stored, it does not happen.
+/// Switches to a conversation at the user's request. If the switch cannot be saved in the database, nothing changes.
 pub async fn go(server: &Server, wanted: Move) -> Result<ConversationId> {
     let _lock = server.enter(Lane::Navigation).await;
     let plan = MovePlan::new(&server.state(), wanted);
@@ -51,7 +51,7 @@ pub async fn go(server: &Server, wanted: Move) -> Result<ConversationId> {
     server.change(|state| plan.apply(state))
 }
 
-/// Makes a move at once, and stores it soon.
+/// Switches to a conversation immediately, without waiting for the database. The switch is saved later.
 pub fn go_now(state: &mut State, wanted: Move) -> Result<ConversationId> {
     let plan = MovePlan::new(state, wanted);
     state.store.defer(plan.writes(state));
@@ -170,7 +170,7 @@ impl MovePlan {
             return None;
         }
         match self.replaced {
-            // A terminal has the newer text, and carries it over itself.
+            // The attached terminal has a newer version of the draft, and moves that version to the new tab itself.
             Some(_) if state.clients.first_terminal().is_some() => None,
             Some(old) => Some(old),
             None => state
@@ -193,7 +193,8 @@ impl MovePlan {
         if self.standing != Standing::Aside {
             state.tabs.get_mut(self.id)?.mark_used();
         }
-        // Clients hear of the new tab before anything that names it, and before the old one goes.
+        // Announce the new tab now. Clients must know the new tab before any event refers to it, and before the old tab
+        // closes.
         flush(state);
         match self.standing {
             Standing::Chosen(by) => {

@@ -3,11 +3,11 @@
 use crate::model::{AgentEvent, ConversationId, PromptSource, Record, Setting};
 use crate::server::state::all::State;
 
-/// Looks at the events that the conversation is about to receive, and records if the agent leaves plan mode during a
+/// Checks the events that the conversation is about to receive, and records whether the agent leaves plan mode during a
 /// turn.
 ///
-/// If plan mode was the project's last choice, the mode that the agent moved to takes its place. An unguarded mode
-/// was only chosen for one plan, so the project then goes back to having no choice.
+/// If the project's saved mode is plan mode, the agent's new mode is saved instead. The exception is a mode that skips
+/// approvals. The user chose such a mode for one plan only, so the project's saved mode is cleared.
 pub fn record_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]) {
     let newest = events.iter().rev().find_map(|event| match event {
         AgentEvent::Settings(settings) => Some(settings),
@@ -16,7 +16,7 @@ pub fn record_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]
     let (Some(settings), Some(tab)) = (newest, state.tabs.find(id)) else {
         return;
     };
-    // A script's `--mode` can arrive while the agent reads the instructions file, and that accepts no plan.
+    // A script's `--mode` can change the mode during priming. Such a change does not mean that a plan was accepted.
     let is_working = tab
         .conversation()
         .turn()
@@ -26,7 +26,7 @@ pub fn record_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]
     }
     let project = tab.project().clone();
     let before = tab.conversation().details();
-    // Codex has plan mode as an option of its own, so every setting is looked at.
+    // Check every setting, because in Codex plan mode is a separate option.
     for setting in settings {
         let was_planning = before.setting(&setting.key).is_some_and(|old| is_plan(&old.current));
         if !was_planning || is_plan(&setting.current) {

@@ -4,7 +4,7 @@ use super::handle::Server;
 use crate::conversation::Queue;
 use crate::model::ConversationId;
 
-/// Keeps the queued prompts of some conversations from starting, until it is dropped.
+/// A guard that prevents the queued prompts of some conversations from starting, until the guard is dropped.
 pub struct QueueBlock {
     server: Server,
     conversations: Vec<ConversationId>,

@@ -61,8 +61,8 @@ impl ShellRun {
         })
     }
 
-    /// Shows the output until the command ends. If the tab is still open, this then calls `then` with the command and
-    /// its output, formatted for an agent.
+    /// Shows the command's output in the transcript until the command ends. Afterwards, if the tab is still open, calls
+    /// the `then` callback with the command and its output, formatted for an agent.
     pub async fn follow(mut self, then: impl FnOnce(&mut Conversation, ShellEnd, String)) -> ShellEnd {
         let mut output = LiveOutput::default();
         let mut batch = String::new();
@@ -113,7 +113,8 @@ impl ShellRun {
         end
     }
 
-    /// Passes output to the transcript until the command exits. Output that is not passed on yet is left in `batch`.
+    /// Copies the command's output to the transcript until the command exits. Output that has not been copied by then
+    /// remains in `batch`.
     async fn pass_on(&mut self, output: &mut LiveOutput, batch: &mut String) {
         let mut due = Instant::now();
         loop {

@@ -10,7 +10,7 @@ use crate::server::state::all::State;
 use crate::util::time::Timestamp;
 
 const MOST_IDLE_AGENTS: usize = 3;
-/// The time after which a timer counts as missed. Agents run their timers a little late on purpose.
+/// How late a timer may be before it counts as missed. Agents deliberately run their timers a little late.
 const TIMER_GRACE: Duration = Duration::from_secs(180);
 
 pub async fn put_idle_agents_to_sleep(server: Server) {
@@ -38,7 +38,8 @@ pub async fn end_unused_spares(server: Server) {
     }
 }
 
-/// Tells the user about a one-time timer that an idle agent has not run, so that it does not keep that agent awake for ever.
+/// Removes each one-time timer that an idle agent has failed to run, and tells the user. Otherwise, the timer would
+/// prevent Friday from ever stopping the idle agent.
 pub async fn drop_overdue_timers(server: Server) {
     loop {
         let next @ (id, due) = server.until(next_timer).await;

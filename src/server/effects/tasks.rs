@@ -1,4 +1,5 @@
-//! Runs the tasks that a change schedules because they must wait for the disk, the database or an agent.
+//! Runs the background tasks that state changes schedule. These tasks wait for the disk, the database or an agent,
+//! which a state change must not do.
 
 use anyhow::Result;
 use tokio::sync::mpsc;
@@ -21,9 +22,10 @@ use crate::protocol::{NewPrompt, is_own_command, slash_word};
 use crate::server::state::agents::{LaunchTask, Task};
 use crate::server::state::all::State;
 
-/// The number of an agent's events that can wait, and that are then applied as one change.
+/// The maximum number of an agent's events that are buffered, and then applied as one state change.
 const EVENT_BATCH: usize = 256;
-const FOLDER_REPLACED: &str = "The prompt was not sent, because the folder was deleted and made again. Send it again.";
+const FOLDER_REPLACED: &str =
+    "The prompt was not sent, because the folder was deleted and recreated. Send the prompt again.";
 
 pub async fn run_tasks(server: Server, mut tasks: mpsc::UnboundedReceiver<Task>) {
     while let Some(task) = tasks.recv().await {
@@ -59,11 +61,11 @@ async fn run_task(server: Server, task: Task) {
         Task::CloseCheckpoint(task) => {
             log_failure("delete old checkpoints", checkpoints::close(&server, task).await);
         }
-        // The next request for the project checks the folder again, and reports the problem.
+        // A failure is only logged, because the project's next request checks the folder again and reports the problem.
         Task::CheckFolder(project) => {
             log_expected_failure("check a project's folder", check_folder(&server, &project).await);
         }
-        // This always fails outside a git repository.
+        // Preparing a checkpoint always fails outside a git repository, so a failure is expected.
         Task::WarmUp(project) => {
             log_expected_failure(
                 "prepare the first checkpoint",
@@ -147,8 +149,8 @@ fn describe_launch(state: &State, id: ConversationId) -> Result<Launch> {
     })
 }
 
-/// Applies an agent's events to its conversation. While the store is behind, the events wait, which slows the agent
-/// down.
+/// Applies an agent's events to its conversation. While too many database writes are pending, the events wait, which
+/// slows the agent down.
 async fn apply_events(
     server: &Server,
     id: ConversationId,
@@ -157,7 +159,7 @@ async fn apply_events(
 ) {
     let store = server.store();
     let mut batch = Vec::new();
-    // Late events from a stopped agent are dropped, so that they are not mistaken for those of its replacement.
+    // Ignore late events from a stopped agent, so that they are not mistaken for events from the next agent.
     while events.recv_many(&mut batch, EVENT_BATCH).await > 0 && !stop.is_cancelled() {
         server.change(|state| {
             plan_mode::record_exits(state, id, &batch);
@@ -171,7 +173,8 @@ async fn apply_events(
     }
 }
 
-/// Sends a prompt only once its turn is on disk, so that after a crash it is never sent twice.
+/// Waits until the start of the turn is saved on disk, then sends the prompt to the agent. This order ensures that the
+/// prompt is not sent a second time after a crash.
 async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) -> Result<()> {
     let project = server.state().tabs.get(id)?.project().clone();
     let store = server.store();
@@ -226,8 +229,8 @@ async fn send_when_stored(server: &Server, id: ConversationId, turn_start: Seq) 
     })
 }
 
-/// Returns the prompt that needs a checkpoint. The turn that reads the instructions file changes nothing, so it needs
-/// none.
+/// Returns the turn's prompt if the turn needs a checkpoint. The priming turn changes no files, so it needs no
+/// checkpoint.
 fn checkpointed_prompt(conversation: &Conversation, turn_start: Seq) -> Option<NewPrompt> {
     let prompt = conversation.turn()?.id()?;
     let text = conversation.unsent_prompt(turn_start)?.to_owned();
@@ -241,7 +244,7 @@ fn is_agents_command(text: &str, commands: &[AgentSlashCommand]) -> bool {
     let Some((word, _)) = slash_word(escaped.unwrap_or(text)) else {
         return false;
     };
-    // A prompt can start before the agent has listed its commands.
+    // An empty list accepts any command, because a prompt can start before the agent has listed its commands.
     let is_offered = commands.is_empty() || commands.iter().any(|command| command.name == word);
     is_offered && !is_own_command(text)
 }

@@ -12,7 +12,8 @@ use crate::project::trust;
 use crate::project::trust::Runner;
 use crate::util::process::off_thread;
 
-/// Claude saves a rule as soon as it gets the answer. A rule that appears later than this came from somewhere else.
+/// How long to wait for the agent to save a permission rule after the user's answer. Claude saves the rule immediately,
+/// so a rule that appears later was not caused by the answer.
 const RULE_WAIT: Duration = Duration::from_secs(5);
 const RULE_POLL: Duration = Duration::from_millis(20);
 
@@ -28,19 +29,20 @@ pub async fn trust_question(server: &Server, project: &Project, runner: Runner) 
 /// Finds the permission rules that an agent saves because of one answer from the user.
 pub struct RuleWatch {
     project: ProjectId,
-    /// The text of the approval, and of the option that the user chose.
+    /// The text of the agent's request for approval, and of the option that the user chose.
     shown: String,
     before: Rules,
 }
 
 impl RuleWatch {
-    /// Call this before the agent gets the answer.
+    /// Records the permission rules that exist now. Call this before the agent gets the user's answer.
     pub async fn begin(project: ProjectId, shown: String) -> Result<Self> {
         let before = saved_rules(&project).await?;
         Ok(Self { project, shown, before })
     }
 
-    /// Waits for the first new rules, and remembers them as the user's own. Not every answer saves a rule.
+    /// Waits until new permission rules appear, and records that the user approved them. Stops waiting after
+    /// `RULE_WAIT`, because not every answer saves a rule.
     pub async fn finish(self, server: Server) -> Result<()> {
         let deadline = Instant::now() + RULE_WAIT;
         while Instant::now() < deadline {

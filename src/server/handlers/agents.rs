@@ -91,7 +91,7 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
         }
         state.projects.mark_used(&call.project.id);
         state.projects.update(&call.project.id, |known| {
-            // One agent's modes and models mean nothing to another.
+            // Saved choices of mode and model are only valid for the agent that they were made for.
             if is_another
                 || known
                     .preferences
@@ -111,7 +111,7 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
     if needs_fresh {
         let Replacement { id, rules, stopped } = replace_with_fresh(call).await?;
         return Ok(moved(
-            format!("{text}{stopped}\nIt starts in a new conversation."),
+            format!("{text}{stopped}\nThe agent starts in a new conversation."),
             id,
             rules,
             ' ',
@@ -134,7 +134,7 @@ pub async fn login(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
     let methods = login::methods(launch_outside_projects(call)?).await?;
     ensure!(
         !methods.is_empty(),
-        "This agent offers no way to log in from here. Log in with its own command."
+        "This agent offers no way to log in from here. Log in with the agent's own program."
     );
     let Some(wanted) = wanted else {
         let choice =
@@ -167,8 +167,8 @@ pub async fn login(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
     )
 }
 
-/// Checks the login after the login program has run in the user's terminal. That program can succeed without logging
-/// in.
+/// Checks whether the agent is logged in, after the login program has run in the user's terminal. The program can exit
+/// successfully even if the user did not log in.
 pub async fn check_login(call: &Call<'_>) -> Result<Reply> {
     let (_, login) = login::examine(launch_outside_projects(call)?).await?;
     finish_login(call, login)
@@ -178,7 +178,7 @@ pub async fn check_login(call: &Call<'_>) -> Result<Reply> {
 fn finish_login(call: &Call, login: Login) -> Result<Reply> {
     let text = match login {
         Login::Present | Login::Likely => "Logged in.",
-        Login::Unknown => "The login has ended. This agent cannot tell whether it worked until you send a prompt.",
+        Login::Unknown => "The login has finished. Send a prompt to find out whether you are logged in.",
         Login::Missing(words) => {
             bail!("The agent is still not logged in. Run /login to list the other methods.{words}")
         }

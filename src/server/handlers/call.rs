@@ -21,10 +21,10 @@ pub struct Call<'a> {
     /// The conversation that the request is for, which may be closed. It is `None` if the request names a project that
     /// has no tab.
     pub conversation: Option<ConversationId>,
-    /// The user's answer, if they have already been asked to trust the folder.
+    /// The user's answer to the question whether to trust the folder, or `None` if the user has not been asked.
     pub trust: Option<Extent>,
     pub received: Instant,
-    /// True if the request is a prompt that a terminal made from its draft. Only `drafts` reads this.
+    /// True if the request is a prompt whose text was the terminal's draft. Only the `drafts` module reads this field.
     pub takes_draft: bool,
 }
 
@@ -47,7 +47,7 @@ impl Call<'_> {
             .may_show_text(&self.project.id, self.caller.audience())
     }
 
-    /// Returns a request with the same target as this one, for use in a menu.
+    /// Builds a request for a menu choice. The new request has the same conversation or project as the current request.
     pub fn request(&self, action: impl Into<Action>) -> Request {
         let target = self
             .conversation
@@ -56,16 +56,16 @@ impl Call<'_> {
     }
 }
 
-/// Asks the caller a follow-up question after its request has had a reply. Scripts are not asked, because they have
-/// exited by then.
+/// Sends the caller a follow-up question after the reply to its request. Scripts get no follow-up questions, because a
+/// script exits after the reply.
 pub fn offer(server: &Server, caller: &Caller, conversation: ConversationId, reply: Reply) {
     if caller.info.abilities.is_interactive {
         server.change(|state| state.clients.tell(caller.id, Event::Offer { conversation, reply }));
     }
 }
 
-/// Returns the role of a conversation that the caller goes to. A script changes the active project only if it
-/// explicitly switches.
+/// Returns whether a conversation that the caller opens also changes the active project. A script changes the active
+/// project only with an explicit switch.
 pub fn standing_for(caller: &Caller) -> Standing {
     if caller.info.abilities.is_interactive {
         Standing::Chosen(caller.id)
@@ -82,8 +82,8 @@ pub async fn load_conversation(server: &Server, id: ConversationId) -> Result<St
         .context(UNKNOWN)
 }
 
-/// Returns the reply for a caller who is now in `conversation`. If `rules` names an instructions file, the reply says
-/// that the agent is reading it.
+/// Builds the reply that tells the caller that it has switched to `conversation`. If `rules` names an instructions
+/// file, the reply says that the agent is reading that file.
 pub fn moved(mut text: String, conversation: ConversationId, rules: Option<&str>, separator: char) -> Reply {
     let mut turn = None;
     if let Some(rules) = rules {

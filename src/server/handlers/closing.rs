@@ -112,13 +112,14 @@ pub async fn close(call: &Call<'_>) -> Result<Reply> {
             _ => Reply::done(text),
         })
     })?;
-    // The tab is already closed on disk. If this write fails, the store tries again and every client is told.
+    // The database already records the tab as closed. If saving the remaining data fails, the store tries again and
+    // reports the failure to every client.
     log_expected_failure("store the rest of a closed conversation", server.store().flush().await);
     Ok(reply)
 }
 
-/// Chooses a successor if the closing conversation is its project's current one. Returns the successor, if there is
-/// one.
+/// If the conversation that is being closed is its project's current conversation, switches to another conversation.
+/// Returns the conversation that it switched to.
 fn leave(
     state: &mut State,
     id: ConversationId,

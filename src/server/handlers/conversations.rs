@@ -80,7 +80,7 @@ pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<Strin
         }
     });
     let turn = queued?;
-    // The agent has only just been told to start, so the prompt is still in the queue.
+    // The agent is still starting, so the prompt is still queued, and the mode can be set before the prompt runs.
     if let Some(mode) = mode {
         modes::set_first_mode(server, caller, id, mode);
     }
@@ -137,7 +137,8 @@ pub async fn set_title(call: &Call<'_>, title: &str) -> Result<Reply> {
     Ok(reply)
 }
 
-/// Makes the conversation active. The terminal already shows it, so this does not wait for the database.
+/// Makes the conversation current and its project active. Does not wait for the database, because the terminal already
+/// shows the conversation.
 pub fn focus(call: &Call<'_>) -> Result<Reply> {
     let destination = Destination::Open(call.conversation()?);
     let standing = Standing::Chosen(call.caller.id);

@@ -20,7 +20,8 @@ use crate::store::telegram::topics;
 use crate::util::files::{cannot_write, children};
 use crate::util::process::off_thread;
 
-/// Asks about this conversation, or the one with that number in `/resume`.
+/// Asks the user to confirm the deletion of a conversation. `number` is a position in the `/resume` list. Without a
+/// number, the request's own conversation is meant.
 pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
     let id = match number {
         None => call.conversation()?,
@@ -59,7 +60,8 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
     let prompts = store.read(move |db| prompt_ids(db, id)).await?;
     let uploads = paths.uploads();
     off_thread(move || remove_uploads(&uploads, id, &prompts)).await??;
-    // If the deletion has stopped a turn, this waits until that turn's checkpoint is finished.
+    // Deleting the conversation may have stopped a turn. Taking the lock waits until that turn's checkpoint is
+    // finished.
     let lock = CheckoutLock::take(call.server, &call.project.id).await;
     let home = paths.checkpoints();
     off_thread(move || checkpoints::forget(&home, id)).await??;
@@ -89,7 +91,7 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
         .await
         .with_context(|| {
             format!(
-                "Deleted the conversation, but the agent still has session {}; delete it there",
+                "Deleted the conversation, but not the agent's session {}. Use the agent's program to delete it",
                 session.id
             )
         })?;

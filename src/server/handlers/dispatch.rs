@@ -27,14 +27,16 @@ pub async fn answer(server: Server, caller: Caller, NumberedRequest { number, re
     let kind = request.kind();
     let conversation = request.conversation().map(|id| id.0);
     tracing::debug!(client = ?caller.id, number, kind, conversation, "received a request");
-    // The request gets no reply, so the client sends it to the next server or reports it as unanswered.
+    // A server that is exiting does not reply. The client then sends the request to the next server, or reports the
+    // request as unanswered.
     if server.state().lifecycle.is_leaving() {
         return;
     }
-    // If a prompt goes missing, these lines show how far it came. They never hold its text.
+    // The log lines below help to find out where a lost prompt was last seen. They never contain the prompt's text.
     let text = request.description().text;
     let prompt = text.prompt_id().map(|id| id.0);
-    // Other failures can quote what the user typed, or a command's output.
+    // Log the reason for a failure only if the request is a plain prompt. The errors of other requests can quote what
+    // the user typed, or a command's output.
     let may_log_reason = matches!(text, Text::Prompt(_));
     if prompt.is_some() {
         tracing::info!(prompt, conversation, origin = ?caller.info.origin, "received a prompt");
@@ -97,7 +99,8 @@ async fn dispatch_in_order(
         Some(id) if order != Order::Immediate => Some(server.enter(Lane::Requests(id)).await),
         _ => None,
     };
-    // The project's current conversation may have changed during the wait.
+    // Look up the conversation again, because the project's current conversation may have changed while this request
+    // waited.
     let conversation = resolve();
     let project = match target {
         Target::Project(project) => project,

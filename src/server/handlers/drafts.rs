@@ -1,7 +1,8 @@
 //! Stores copies of drafts, so that text which the user has not sent survives a crash.
 //!
-//! A draft belongs to the terminal that edits it. The server deletes its copy only if a terminal's request takes the
-//! draft. The server also stores text that it hands back to the user, in case no terminal is there to receive it.
+//! The terminal that edits a draft owns the draft, and the server only keeps a copy. The server deletes its copy only
+//! when a terminal submits the draft as a prompt. If the server returns unsent text to the user, it also stores that
+//! text as a draft, because no terminal may be attached to receive the text.
 
 use anyhow::Result;
 
@@ -23,8 +24,8 @@ pub async fn save(call: &Call<'_>, draft: Draft) -> Result<Reply> {
 
 /// Returns the stored draft, and the project's earlier prompts.
 pub async fn load(call: &Call<'_>) -> Result<Reply> {
-    // A transcript that the client asks for next waits for this reply. So once the user sees the transcript, the
-    // earlier prompts have arrived too.
+    // This lock delays the client's next read of a transcript until this reply is ready. The client therefore has the
+    // earlier prompts by the time that it shows the transcript.
     let _guard = call.server.enter(Lane::Reads(call.caller.id)).await;
     let id = call.conversation()?;
     let project = call.project.id.clone();
@@ -42,20 +43,22 @@ pub fn is_taken_by(caller: &Caller, action: &Action) -> bool {
     caller.info.abilities.has_terminal && action.description().takes_draft()
 }
 
-/// Returns the write that deletes the stored draft, if the request takes the draft. Commit it together with the
-/// prompt, so that a crash can neither lose the text nor bring an accepted prompt back as a draft.
+/// Returns the write that deletes the stored draft, if the request submits the draft as a prompt. Commit the write
+/// together with the prompt, so that a crash can neither lose the text nor restore an accepted prompt as a draft.
 pub fn delete_if_taken(call: &Call<'_>, id: ConversationId) -> Option<Write> {
     call.takes_draft.then(|| Write::Draft(id, Draft::default()))
 }
 
-/// Stores the draft again after its prompt was committed, because the sender has withdrawn the prompt meanwhile.
+/// Saves `text` as the draft again, if the prompt was made from the draft. Call this if the sender cancelled the prompt
+/// while it was being saved, because saving the prompt deleted the stored draft.
 pub fn restore_if_taken(call: &Call<'_>, state: &mut State, id: ConversationId, text: &str) {
     if call.takes_draft {
         state.store.defer(vec![Write::Draft(id, Draft::prompt(text))]);
     }
 }
 
-/// Keeps a prompt that its sender withdrew before it was committed, if the prompt was made from a draft.
+/// Saves a cancelled prompt as the draft, if the prompt was made from the draft. Call this if the sender cancelled the
+/// prompt before Friday saved it.
 pub async fn keep_withdrawn(call: &Call<'_>, text: String) -> Result<()> {
     if call.takes_draft {
         keep_unsent(call, text).await?;
@@ -63,17 +66,17 @@ pub async fn keep_withdrawn(call: &Call<'_>, text: String) -> Result<()> {
     Ok(())
 }
 
-/// Stores a prompt that cannot be sent as the conversation's draft.
+/// Saves the text of a prompt as the conversation's draft. Call this if the prompt cannot be sent.
 pub async fn keep_unsent(call: &Call<'_>, text: String) -> Result<()> {
     let id = call.conversation()?;
     let stored = call.server.store().read(move |db| conversations::draft(db, id)).await?;
-    // If the prompt was made from the draft, the stored copy is an earlier state of the same text.
+    // If the prompt was made from the draft, replace the stored draft, which is only an older version of the prompt.
     let draft = if stored.text.is_empty() || call.takes_draft {
         text
     } else {
         format!("{}\n{text}", stored.text)
     };
-    // The project's next conversation starts with the draft of its current one.
+    // Make this conversation current, because a project's next conversation inherits the current conversation's draft.
     call.server.change(|state| {
         state
             .projects

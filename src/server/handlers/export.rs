@@ -38,7 +38,11 @@ pub async fn export(call: &Call<'_>, name: Option<Name>) -> Result<Reply> {
     };
     let target = file.clone();
     let (is_dir, exists) = off_thread(move || (target.is_dir(), target.symlink_metadata().is_ok())).await?;
-    ensure!(!is_dir, "\"{}\" is a folder. Name a file in it.", file.display());
+    ensure!(
+        !is_dir,
+        "\"{}\" is a folder. Give the path of a file instead.",
+        file.display()
+    );
     let confirmed = Request::to(
         id,
         ConfirmedAction::Export {
@@ -60,8 +64,8 @@ pub async fn export(call: &Call<'_>, name: Option<Name>) -> Result<Reply> {
     write(call, file, IfExists::Fail).await
 }
 
-/// Writes the export. It includes text that is not in the database yet, so it can rescue a conversation when the disk
-/// is full.
+/// Writes the conversation to `file`. The export includes text that is not in the database yet, so the user can save a
+/// conversation even when the database's disk is full.
 pub async fn write(call: &Call<'_>, file: PathBuf, if_exists: IfExists) -> Result<Reply> {
     let conversation = call.conversation()?;
     let open = call

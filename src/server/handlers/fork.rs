@@ -61,7 +61,7 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
     arrive(
         call,
         copy,
-        format!("Forked {name} into a new tab. Both work on the same files."),
+        format!("Forked {name} into a new tab. Both conversations work on the same files."),
     )
     .await
 }
@@ -96,11 +96,11 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     let end = end.unwrap_or(last + 1);
     let recap = server.store().view(move |view| Ok(recap(view, id, end))).await??;
     let mut chosen_title = original.chosen_title;
-    // Keep the title, because the agent would otherwise call a rewound conversation a fork.
+    // Keep the original title. Otherwise, the agent would give a rewound conversation a title that calls it a fork.
     if chosen_title.is_none() && fork.is_some() {
         chosen_title.clone_from(&original.title);
     }
-    // A forked session has the same timers. Only the original conversation may run them.
+    // End the copy's timers. A forked session inherits the timers, but only the original conversation may run them.
     let mut timers = original.timers;
     for timer in &mut timers {
         timer.state = TimerState::Ended;
@@ -175,7 +175,8 @@ fn recap(view: &ReadView, id: ConversationId, mut end: Seq) -> Result<Option<Str
     Ok(recap.finish())
 }
 
-/// Starts the copy's agent. A script sees no transcript, so it waits to hear whether the agent needs a recap.
+/// Starts the agent of a copied conversation. If the caller is a script, also waits for the agent. A script sees no
+/// transcript, so the reply must say whether the agent gets only a recap of the conversation.
 pub async fn arrive(call: &Call<'_>, id: ConversationId, mut text: String) -> Result<Reply> {
     let Call {
         server,
@@ -199,7 +200,7 @@ pub async fn arrive(call: &Call<'_>, id: ConversationId, mut text: String) -> Re
     if !caller.info.abilities.is_interactive {
         ready_agent(server, id, &caller.info)
             .await
-            .with_context(|| format!("{text}\nIts agent did not start"))?;
+            .with_context(|| format!("{text}\nThe new conversation's agent did not start"))?;
         if had_recap && !recap_is_due() {
             text = format!("{text}\n{RECAP_NOTICE}");
         }

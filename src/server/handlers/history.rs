@@ -21,7 +21,8 @@ use crate::store::search::{MAX_HITS, SearchHit};
 use crate::store::{conversations, search};
 use crate::util::text::{excerpt, pluralize};
 
-/// How long `/resume` waits for the agent's own list before it shows only Friday's.
+/// How long `/resume` waits for the agent to list its sessions. After this time, `/resume` shows only Friday's
+/// conversations.
 const AGENT_LIST_WAIT: Duration = Duration::from_secs(8);
 
 /// Returns the conversations of the project's repository, newest first.
@@ -33,8 +34,8 @@ async fn history(call: &Call<'_>) -> Result<Vec<HistoryRow>> {
         .await
 }
 
-/// Returns the conversations that `/resume` lists. These are all that have a title, except the one that the command is
-/// typed in.
+/// Returns the conversations that `/resume` lists: every conversation that has a title, except the conversation in
+/// which the user typed `/resume`.
 pub async fn earlier(call: &Call<'_>) -> Result<Vec<HistoryRow>> {
     let mut rows = history(call).await?;
     rows.retain(|row| row.title.is_some() && Some(row.id) != call.conversation);
@@ -140,7 +141,7 @@ async fn unknown_sessions(call: &Call<'_>) -> Result<Vec<PastSession>> {
 pub async fn search(server: &Server, text: String, audience: Audience) -> Result<Reply> {
     ensure!(
         text.len() <= 1000,
-        "That is over the limit of 1,000 bytes for a search. Give a few words."
+        "The search text is over the limit of 1,000 bytes. Search for a few words instead."
     );
     let query = text.clone();
     let (shown, hidden) = sort_projects(&server.state(), audience);
@@ -191,7 +192,7 @@ pub async fn search(server: &Server, text: String, audience: Audience) -> Result
     ))
 }
 
-/// Returns the projects whose text `audience` may see, and the others.
+/// Returns two sets: the projects whose text `audience` may see, and the projects whose text is hidden from `audience`.
 fn sort_projects(state: &State, audience: Audience) -> (HashSet<ProjectId>, HashSet<ProjectId>) {
     let known = state.projects.all().map(|known| known.project.id.clone());
     known

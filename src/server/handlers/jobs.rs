@@ -101,7 +101,7 @@ fn resume(call: &Call) -> Result<String> {
     let id = call.conversation()?;
     call.server.change(|state| {
         let count = state.tabs.conversation_mut(id)?.resume_timers();
-        ensure!(count > 0, "There is no paused timer that can still run.");
+        ensure!(count > 0, "No timers can be resumed.");
         start_agent(state, id, &call.caller.info)?;
         Ok(format!("Resumed {}.", pluralize(count, "timer")))
     })

@@ -27,7 +27,8 @@ pub async fn mode(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
     .await
 }
 
-/// `/model` lists the models and the other options; `/model effort` lists one of those.
+/// Handles `/model`. Without an argument, it lists the models and the agent's other options. With the name of an
+/// option, as in `/model effort`, it lists the values of that option.
 pub async fn model(call: &Call<'_>, argument: Option<String>) -> Result<Reply> {
     with_settings(call, async |details| {
         let models = details.setting(Setting::MODEL);
@@ -83,8 +84,8 @@ fn find_option<'a>(options: &[&'a Setting], word: &str) -> Option<&'a Setting> {
     matches.next().is_none().then_some(*first)
 }
 
-/// Runs `change` with the agent's settings. Prompts that arrive meanwhile wait for it. If it fails, they stay paused,
-/// because they were meant for the new setting.
+/// Runs `change` with the agent's settings. Prompts that arrive meanwhile wait until `change` ends. If `change` fails,
+/// those prompts are paused, because the user meant them to run with the new setting.
 async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Result<Reply>) -> Result<Reply> {
     let id = call.conversation()?;
     let earlier: Vec<_> = call
@@ -112,7 +113,8 @@ async fn with_settings(call: &Call<'_>, change: impl AsyncFnOnce(Details) -> Res
     outcome
 }
 
-/// Sets the mode of a conversation that a script has just opened. Its prompt runs in that mode, or not at all.
+/// Sets the mode of a conversation that a script has just opened. If the mode cannot be set, the script's prompt does
+/// not run.
 pub fn set_first_mode(server: &Server, caller: &Caller, id: ConversationId, wanted: String) {
     let block = QueueBlock::of(server, vec![id]);
     let server = server.clone();
@@ -142,7 +144,7 @@ async fn offered(server: &Server, caller: &Caller, id: ConversationId) -> Result
     Ok(server.state().tabs.get(id)?.conversation().details())
 }
 
-/// Sets a value, and remembers it for the project's later conversations.
+/// Changes one of the agent's settings, and remembers the value for the project's later conversations.
 async fn choose(call: &Call<'_>, setting: &Setting, wanted: &str) -> Result<Reply> {
     let value = set(call.server, call.conversation()?, setting, wanted).await?;
     let reply = Reply::done(format!("{}: {}", setting.name, value.label()));
@@ -156,7 +158,7 @@ async fn choose(call: &Call<'_>, setting: &Setting, wanted: &str) -> Result<Repl
     Ok(reply)
 }
 
-/// Sets a value in one conversation, and returns it.
+/// Changes one of the agent's settings in this conversation only, and returns the new value.
 async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &str) -> Result<SettingValue> {
     let value = setting.find(wanted).with_context(|| {
         let offered: Vec<_> = setting.values.iter().map(SettingValue::label).collect();

@@ -31,7 +31,7 @@ pub async fn handle(server: &Server, request: PhoneRequest) -> Result<Reply> {
         PhoneRequest::Redeem { code, user } => {
             ensure!(
                 server.change(|state| state.phones.take_offer(&code)),
-                "That link is not valid."
+                "That pairing link is not valid."
             );
             server
                 .store()
@@ -77,10 +77,11 @@ async fn offer_link(server: &Server) -> Result<Reply> {
 
 pub async fn mirror(call: &Call<'_>, is_on: Option<bool>) -> Result<Reply> {
     let Call { server, project, .. } = call;
-    // A missing folder is no reason to refuse, because its history can still be searched.
+    // Continue even if the folder is missing. The project's history can still be searched, so `/mirror` still matters.
     log_expected_failure("check a project's folder", check_folder(server, &project.id).await);
     if let Some(is_on) = is_on {
-        // This finds out which of them belong to another repository, whose setting must stay as it is.
+        // Check the folders of the projects that have a stored `/mirror` value. Some may belong to another repository,
+        // and their setting must not change.
         let holders = mirroring::holders(&server.state().projects, &project.id);
         for holder in holders {
             log_expected_failure("check a project's folder", check_folder(server, &holder).await);

@@ -24,11 +24,11 @@ use crate::{agent, project};
 const MAX_CANDIDATES: usize = 200;
 const MAX_RECENT: usize = 15;
 
-/// The conversation that the user gets when they go to a project that is open already.
+/// Which conversation the user gets after switching to a project that is already open.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arrival {
     InCurrent,
-    /// The `fresh_switch` setting asks for a new conversation on each switch.
+    /// A new conversation, which the `fresh_switch` setting requests for each switch.
     InNew,
 }
 
@@ -79,7 +79,7 @@ pub async fn go_back(call: &Call<'_>) -> Result<Reply> {
     let previous = {
         let state = call.server.state();
         let active = state.navigation.active();
-        // A script has no project of its own, so it goes back from the active project.
+        // A script has no project of its own, so for a script "previous" is relative to the active project.
         let from = if call.caller.info.abilities.is_interactive {
             &call.project.id
         } else {
@@ -151,7 +151,7 @@ pub async fn enter(
     let fresh_id = fresh.id();
     let left = server.state().navigation.active().clone();
     let destination = match (arrival, server.state().current_in(&project.id)) {
-        // A conversation that is still working for the user keeps its tab.
+        // If the current conversation is still working for the user, keep its tab and open a second tab.
         (Arrival::InNew, Some(tab)) if tab.conversation().has_work_besides_priming() => Destination::Beside(fresh),
         (Arrival::InNew, Some(tab)) => Destination::Replacing(tab.id(), fresh),
         (Arrival::InNew, None) | (Arrival::InCurrent, _) => Destination::CurrentOr(fresh),
@@ -187,8 +187,8 @@ pub fn rules_before_prompt(rules: Option<&'static str>, agent: &AgentCommand) ->
     rules.filter(|rules| !agent::profile_of(agent).reads_instructions.contains(rules))
 }
 
-/// Closes the empty tab of the folder that the user has left, if Friday only started there and the folder is not a
-/// project.
+/// Closes the unused tab of the folder `left`, which the user has switched away from. The tab is closed only if Friday
+/// opened the folder by itself at startup, and the folder does not look like a project.
 pub fn close_unused_start_tab(state: &mut State, left: &ProjectId) {
     let is_project = state.projects.folder(left).is_none_or(|folder| folder.is_marked);
     if is_project || state.projects.is_chosen(left) || state.navigation.active() == left {

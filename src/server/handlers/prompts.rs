@@ -46,7 +46,7 @@ pub async fn accept(call: &Call<'_>, prompt: NewPrompt, timing: Timing) -> Resul
     let Call { server, project, .. } = call;
     let id = call.conversation()?;
     check(&prompt)?;
-    // The folder can be on a disk that hangs, and the sender may give up meanwhile.
+    // Stop waiting for the folder check if the sender cancels the prompt, because the folder's disk may hang.
     let folder_unless_withdrawn = async {
         tokio::select! {
             biased;
@@ -64,7 +64,7 @@ pub async fn accept(call: &Call<'_>, prompt: NewPrompt, timing: Timing) -> Resul
     };
     if let Err(gone) = folder {
         drafts::keep_unsent(call, prompt.text).await?;
-        bail!("{gone} The prompt was not sent; it is kept as that project's draft.");
+        bail!("{gone} The prompt was not sent. Friday saved it as that project's draft.");
     }
     make_current(call, id).await?;
     Ok(Outcome::Accepted(enqueue(call, id, prompt, timing).await?).into())
@@ -98,8 +98,8 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
     server.change(|state| {
         if state.withdrawn.contains(prompt.id) {
             drafts::restore_if_taken(call, state, id, &prompt.text);
-            // The prompt is stored as queued, so it has to pass through the queue. It is paused so that it cannot
-            // start.
+            // The database already lists the cancelled prompt as queued, so add it to the queue and then remove it.
+            // Pause the prompt first, so that it cannot start.
             let conversation = state.tabs.conversation_mut(id)?;
             let withdrawn = prompt.id;
             prompt.timing = Timing::Paused;
@@ -108,14 +108,14 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
             bail!(WITHDRAWN);
         }
         let tab = state.tabs.get(id)?;
-        // The first prompt's sender must also see the warnings that the agent's start has already brought.
+        // The sender of the first prompt must also see any warnings that appeared while the agent was starting.
         let is_first = tab.conversation().record().title.is_none();
         let turn = TurnRef {
             conversation: id,
             source: PromptSource::User(prompt.id),
             after: if is_first { 0 } else { tab.conversation().last() },
         };
-        // A cancel arrived while this prompt was being stored, and was meant for this prompt too.
+        // If the user cancelled while this prompt was being saved, the cancel applies to this prompt too, so pause it.
         if tab.was_cancelled_since(call.received) {
             prompt.timing = Timing::Paused;
         }

@@ -44,7 +44,8 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
         let finish = watch.finish(call.server.clone());
         spawn_local(async { log_failure("remember a saved permission rule", finish.await) });
     }
-    // If the text is already queued as a prompt, report success, so that it does not also return to the draft.
+    // If the answer's text is already queued as a prompt, report success. After a failure, the text would also be
+    // restored as the draft.
     if answered.is_err()
         && let Response::Text { id: prompt, .. } = response
         && prompts::find(call.server, *prompt).await?.is_some()
@@ -54,7 +55,8 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
     answered.map(|_| Reply::default())
 }
 
-/// If the response allows a call from now on, returns the text of the approval and of the chosen option.
+/// If the response permanently allows a tool call, returns the text of the request for approval and of the chosen
+/// option.
 fn lasting_approval(state: &State, id: ConversationId, question: QuestionId, response: &Response) -> Option<String> {
     let conversation = state.tabs.find(id)?.conversation();
     let question = conversation.questions().find(|open| open.id == question)?;
@@ -71,7 +73,8 @@ fn lasting_approval(state: &State, id: ConversationId, question: QuestionId, res
     Some(format!("{}\n{input}\n{}", question.title, option.label))
 }
 
-/// Returns whether the text rejects the open question. Such a text is also sent to the agent as a prompt.
+/// Returns whether the user's typed answer rejects the agent's question. Such an answer is also sent to the agent as a
+/// prompt.
 fn is_refusal(conversation: &Conversation, question: QuestionId, text: &str) -> bool {
     conversation
         .questions()

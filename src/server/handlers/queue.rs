@@ -124,11 +124,11 @@ pub fn cancel(call: &Call) -> Result<Reply> {
     })
 }
 
-/// Cancels one prompt, whether it is running, queued or still on its way. Every other turn is left alone.
+/// Cancels one prompt, whether the prompt is running, queued or not yet accepted. Other prompts are not affected.
 pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
     call.server.change(|state| {
         state.withdrawn.add(prompt);
-        // The sender may not know the conversation yet, as after `/new PROMPT`.
+        // Search the tabs for the prompt, because the sender may not know its conversation yet, as after `/new PROMPT`.
         let has_prompt = |conversation: &Conversation| {
             conversation.is_running_prompt(prompt) || conversation.queue().iter().any(|queued| queued.id == prompt)
         };

@@ -138,13 +138,14 @@ async fn load_if_closed(server: &Server, id: ConversationId) -> Result<Option<Co
     if server.state().tabs.find(id).is_some() {
         return Ok(None);
     }
-    // Write everything first. If the loaded transcript were incomplete, new entries would overwrite the missing ones.
+    // Save all pending writes before loading. If the loaded transcript were incomplete, new entries would overwrite the
+    // entries that were not loaded.
     server.store().flush().await?;
     Ok(Some(Conversation::restore(load_conversation(server, id).await?)))
 }
 
-/// Chooses the tab for a conversation. It replaces the project's current conversation, or gets a new tab if the project
-/// is busy.
+/// Chooses the tab for a reopened conversation. The conversation replaces the project's current conversation, or gets a
+/// new tab if the project is busy.
 fn place_in(state: &State, project: &ProjectId, conversation: Conversation) -> Destination {
     let is_busy = state.tabs.in_project(project).any(|tab| tab.conversation().has_work());
     match state.current_in(project) {

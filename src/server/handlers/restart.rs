@@ -16,7 +16,7 @@ pub async fn restart(server: &Server) -> Result<()> {
     off_thread(move || Config::load(&paths)).await??;
     let has_unsaved_text = matches!(*server.store().status().borrow(), StoreStatus::Failing(_));
     if has_unsaved_text && let Err(error) = server.store().flush().await {
-        bail!("Not restarted, because that would lose the newest text. {error:#}");
+        bail!("Not restarted, because a restart would lose text that is not saved yet. {error:#}");
     }
     server.change(|state| {
         let rules = state.rules_outside_default(state.navigation.active());

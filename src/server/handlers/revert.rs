@@ -33,7 +33,7 @@ pub async fn revert(call: &Call<'_>, target: RevertTarget) -> Result<Reply> {
         checkpoints::restore(&storage, id, RecordKind::Undo(Vec::new()), &plan).map(Some)
     });
     let Some(record) = reverted.await? else {
-        // This is not an error, so that the review loads the new diff as it does after a revert.
+        // Reply with success although nothing was reverted, so that the review screen reloads the diff.
         return Ok(Reply::done(format!(
             "Nothing was reverted, because \"{path}\" has changed since its diff was shown. Check the new diff first."
         )));
@@ -44,7 +44,8 @@ pub async fn revert(call: &Call<'_>, target: RevertTarget) -> Result<Reply> {
     )))
 }
 
-/// Returns the part of a turn's record that the target stands for. Returns `None` if the user saw another diff.
+/// Returns the part of a turn's recorded changes that `target` selects. Returns `None` if that part differs from the
+/// diff that the user saw.
 fn in_turn(
     storage: &Storage,
     id: ConversationId,
@@ -74,7 +75,8 @@ fn in_turn(
     Ok(Some(part))
 }
 
-/// Compares the files with the commit again. Returns `None` if the target's file no longer has the diff that the user saw.
+/// Returns the change that `target` selects, by comparing the files with the base commit again. Returns `None` if the
+/// file's diff is no longer the diff that the user saw.
 fn in_checkout(storage: &Storage, target: &RevertTarget) -> Result<Option<ChangeRecord>> {
     let baseline = baseline(storage.project(), target.scope)?;
     let Some(shown) = review::shown_change(storage, &baseline, target)? else {

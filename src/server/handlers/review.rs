@@ -19,7 +19,7 @@ use crate::server::effects::folders::check_folder;
 use crate::util::process::off_thread;
 use crate::util::text::pluralize;
 
-/// The size at which a diff that is sent as text ends.
+/// The size limit for a diff that is sent as plain text. Files after the limit are left out.
 const SHOWN_BYTES: usize = 4 << 20;
 
 pub async fn diff(call: &Call<'_>, scope: DiffScope) -> Result<Reply> {
@@ -103,7 +103,10 @@ pub fn known_turn(history: &ChangeHistory, prompt: Option<PromptId>) -> Result<(
     let (record, turn) =
         found.context("There is no checkpoint of a turn that changed files. Run /diff to see uncommitted changes.")?;
     if let Some(trouble) = &turn.trouble {
-        bail!("What the turn \"{}\" changed is not known. {trouble}", turn.title);
+        bail!(
+            "Friday does not know what the turn \"{}\" changed. {trouble}",
+            turn.title
+        );
     }
     Ok((record, turn))
 }
@@ -123,7 +126,7 @@ fn as_text(mut review: Review) -> Reply {
     for (index, file) in review.files.iter().enumerate() {
         if text.len() > SHOWN_BYTES {
             let left = pluralize(review.files.len() - index, "more file");
-            text += &format!("[The diff was cut at 4 MiB. It has {left}.]\n");
+            text += &format!("[The diff is over 4 MiB, so Friday left out {left}.]\n");
             break;
         }
         text += &file.as_patch();

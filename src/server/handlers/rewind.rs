@@ -1,4 +1,5 @@
-//! `/rewind` goes back to before a prompt. The conversation continues in a copy, so the longer one stays complete.
+//! Handles `/rewind`, which returns a conversation to the point before an earlier prompt. The user continues in a
+//! shortened copy, so the original conversation stays complete.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
@@ -77,16 +78,16 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
     let abilities = call.caller.info.abilities;
     let choice = |label, rewound| Choice::new(label, "", call.request(ConfirmedAction::Rewind(seq, rewound)));
     let mut warning = format!(
-        "This goes back to before \"{}\". The longer conversation stays in /resume.",
+        "This goes back to before \"{}\". You can reopen the original conversation with /resume.",
         excerpt(&text, 60)
     );
     let jobs = call.server.state().tabs.get(id)?.conversation().jobs();
     if jobs > 0 {
-        warning += &format!(" It stops {}.", pluralize(jobs, "background job"));
+        warning += &format!(" Rewinding stops {}.", pluralize(jobs, "background job"));
     }
     let timers = call.server.state().tabs.get(id)?.conversation().timers().count();
     if timers > 0 {
-        warning += &format!(" It stops {}.", pluralize(timers, "timer"));
+        warning += &format!(" Rewinding stops {}.", pluralize(timers, "timer"));
     }
     let mut choices = Vec::new();
     match describe_files(call, id, prompt).await {
@@ -94,7 +95,8 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
             if !files.text.is_empty() {
                 warning += &format!("\n{}", files.text);
             }
-            // `--yes` must not agree to half of what the script asked for.
+            // If there are conflicts, only some files can be restored. A script's `--yes` must not accept a partial
+            // rewind.
             ensure!(
                 abilities.is_interactive || files.on_conflict == OnConflict::ChangeNothing,
                 "{warning}\nNothing was rewound. Remove the conflicting edits, or undo the turns one by one with /undo rest."
@@ -133,9 +135,9 @@ enum WhyFilesStay {
 struct FileEffects {
     text: String,
     has_changes: bool,
-    /// Some of the files were not named by any tool.
+    /// True if some of the changed files were not named by any tool call. The text marks those files with `(*)`.
     has_marks: bool,
-    /// The choice about conflicts that the user makes by agreeing to `text`.
+    /// How conflicts are handled if the user confirms the rewind that `text` describes.
     on_conflict: OnConflict,
 }
 
@@ -183,7 +185,8 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<R
         for line in stays {
             report += &format!("\n{line}");
         }
-        // The user may resume the longer conversation, so its agent is told too.
+        // Tell the original conversation's agent about the changed files too, because the user may resume that
+        // conversation.
         undo::tell_agent(call, id, &record).await?;
     }
     if matches!(rewound, RewindScope::Files(_)) {
@@ -192,7 +195,7 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<R
     let queued = call.server.state().tabs.get(id)?.conversation().queue().len();
     if queued > 0 {
         report += &format!(
-            "\nThe longer conversation keeps its {}.",
+            "\nThe original conversation keeps its {}.",
             pluralize(queued, "queued prompt")
         );
     }
@@ -206,7 +209,8 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<R
     fork::arrive(call, copy?, report).await
 }
 
-/// Returns the record of the undo, and the sentences about what stays. Returns `None` if the turns were left for later.
+/// Undoes the file changes of `prompt` and all later turns. Returns the record of the undo, and sentences that describe
+/// what was not undone. Returns `None` if there is nothing to undo here and a turn ran on another branch.
 async fn rewind_files(
     call: &Call<'_>,
     id: ConversationId,
@@ -218,7 +222,8 @@ async fn rewind_files(
         let history = ChangeHistory::load(&storage, id);
         let turns = turns_since(&history, prompt)?;
         let undo = checkpoints::plan_undo(&storage, &turns, scope.files)?;
-        // The changes may still be on the other branch, where `/undo` must still find these turns.
+        // The changes may still exist on the other branch. Do not mark the turns as undone, so that `/undo` works
+        // there.
         if undo.plan.is_empty() && other_branch(&storage, &turns).is_some() {
             return Ok(None);
         }

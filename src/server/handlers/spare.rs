@@ -19,9 +19,9 @@ use crate::util::files::create_private_dir;
 use crate::util::process::off_thread;
 use crate::{agent, project};
 
-/// The time that the spare is kept while the picker is open but unused.
+/// How long the spare agent keeps running while the project picker is open but receives no input.
 const WHILE_CHOOSING: Duration = Duration::from_secs(60);
-/// The time that the spare is kept after the picker closes, because a switch may follow.
+/// How long the spare agent keeps running after the project picker closes. A switch may follow in that time.
 const AFTER_CHOOSING: Duration = Duration::from_secs(3);
 
 pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation) -> Result<()> {
@@ -59,8 +59,8 @@ pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation)
     Ok(())
 }
 
-/// Returns the session that a switch to `path` would open. Returns `None` unless the project was used before and
-/// configures no commands of its own.
+/// Returns the launch parameters of the agent that a switch to `path` would start. Returns `None` if the project has
+/// never been used, or if the project configures commands of its own.
 async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<Launch> {
     let found = off_thread(move || anyhow::Ok(project::at(&path)?)).await.flatten();
     let project = log_expected_failure("find the project that the picker shows", found)?;
@@ -79,8 +79,8 @@ async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<L
             &caller.info,
         )
     };
-    // Trust is ignored here. It allows a project's hooks to run when the user opens the project, not when the picker
-    // selects it.
+    // Check for configured commands even in a trusted project. Trust allows a project's hooks to run when the user
+    // opens the project, but not when the project is only highlighted in the picker.
     let runner = runner_for(&launch.command);
     let home = server.paths().home;
     let own = server.state().projects.own_rules(&project.id);

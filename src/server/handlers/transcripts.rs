@@ -16,7 +16,7 @@ use crate::server::state::tab::Tab;
 use crate::store::ReadView;
 
 pub fn subscribe(state: &mut State, caller: &Caller, id: ConversationId) {
-    // If the tab is closed, the client gets a `Closed` event, or already has.
+    // If the tab is closed, send nothing. A `Closed` event informs the client, or has already done so.
     let Some(events) = state.tabs.find(id).map(Tab::detail_events) else {
         return;
     };
@@ -26,8 +26,8 @@ pub fn subscribe(state: &mut State, caller: &Caller, id: ConversationId) {
     }
 }
 
-/// Records which conversation the caller shows. The reply has a hint if that conversation uses another agent than the
-/// caller asked for.
+/// Records which conversation the caller is showing. If that conversation's agent is not the agent that the caller
+/// asked for, the reply says how to change the agent.
 pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> Reply {
     if let Some(left) = state.clients.set_viewing(caller.id, id) {
         state.tabs.touch(left);
@@ -51,8 +51,8 @@ pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> R
     }
 }
 
-/// Reads a page and replies with it. The client's events wait meanwhile, so that the page can be placed in order among
-/// them.
+/// Reads a page of a transcript and sends it as the reply. The client's events are paused during the read, so that the
+/// reply can be inserted at the correct position among those events.
 pub async fn read(server: &Server, caller: &Caller, number: u64, conversation: ConversationId, range: PageRange) {
     let _lock = server.enter(Lane::Reads(caller.id)).await;
     server.change(|state| state.clients.mailbox(caller.id).map(Mailbox::pause));

@@ -11,8 +11,8 @@ use crate::server::effects::handle::Server;
 use crate::server::effects::trust::trust_question;
 use crate::store::Write;
 
-/// Returns the menu that asks for trust. Its choices send `request` again. Returns `None` if no trust is needed, or if
-/// `extent` gives it now.
+/// Returns a menu that asks the user to trust the folder. Each choice that grants trust sends `request` again. Returns
+/// `None` if no trust is needed, or if `extent` already contains the user's consent.
 pub async fn ask_for_trust(
     server: &Server,
     project: &Project,

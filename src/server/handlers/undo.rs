@@ -11,7 +11,7 @@ use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
 use crate::util::text::name_some;
 
-const GO_ON: &str = "Run /undo again to go on to the turn before it.";
+const GO_ON: &str = "Run /undo again to undo the previous turn.";
 
 /// Locks the checkout of an open conversation in order to change its files. Fails if the checkout is busy.
 pub async fn lock_files(call: &Call<'_>) -> Result<(ConversationId, CheckoutLock)> {
@@ -26,11 +26,11 @@ pub async fn lock_files(call: &Call<'_>) -> Result<(ConversationId, CheckoutLock
 struct NextUndo<'a> {
     turn: RecordedTurnRef<'a>,
     undo: UndoPlan,
-    /// Names the later turns that were skipped, if there are any.
+    /// A sentence that lists the later turns that were skipped, or `None` if no turn was skipped.
     skipped: Option<String>,
 }
 
-/// Finds the newest turn that is neither undone nor skipped. If `wanted` is given, it must be that turn.
+/// Finds the newest turn that is neither undone nor skipped. Fails if `wanted` is given and names a different turn.
 ///
 /// If that turn has nothing to undo, this fails with the reason and records the turn as skipped. A skipped turn is offered again
 /// if it has something to undo later, for example after `git stash pop`.
@@ -77,7 +77,8 @@ fn next_undo<'a>(
     }
 }
 
-/// Says why a turn has nothing to undo, and lets the next `/undo` pass that turn.
+/// Explains why a turn has nothing to undo, and marks the turn as skipped, so that the next `/undo` tries an earlier
+/// turn.
 fn explain_and_skip(
     storage: &Storage,
     id: ConversationId,
@@ -86,10 +87,11 @@ fn explain_and_skip(
 ) -> Result<String> {
     let (_, turn) = recorded;
     let title = &turn.title;
-    // The turn's changes are probably still on its own branch, so the next `/undo` must not take an earlier turn.
+    // The turn's changes are probably still on the branch that the turn ran on. Do not mark the turn as skipped,
+    // because the next `/undo` would then undo an earlier turn.
     if let Some(warning) = other_branch(storage, &[recorded]).filter(|_| undo.conflicts.is_empty()) {
         return Ok(format!(
-            "There is nothing to change for the turn \"{title}\". {warning} Switch back to undo it."
+            "There is nothing to change for the turn \"{title}\". {warning} To undo the turn, check out its branch."
         ));
     }
     let mut lines = match &turn.trouble {
@@ -105,23 +107,24 @@ fn explain_and_skip(
     Ok(lines.join("\n"))
 }
 
-/// The question before an undo.
+/// The confirmation that the user is asked for before an undo.
 struct UndoQuestion {
     prompt: PromptId,
     text: String,
     has_conflicts: bool,
-    /// Leaving out the marked files would make a difference, and would still undo something.
+    /// True if the undo affects both files that a tool call named and files that none named. The user can then choose
+    /// to undo only the named files.
     has_named_part: bool,
 }
 
-/// Shows what `/undo` would do, and asks. With `wanted`, it only asks about the turn of that prompt.
+/// Shows what `/undo` would do, and asks for confirmation. If `wanted` is given, only that prompt's turn is offered.
 pub async fn ask(call: &Call<'_>, wanted: Option<PromptId>, scope: UndoScope) -> Result<Reply> {
     let (id, lock) = lock_files(call).await?;
     let question = lock.run(move |storage| prepare_question(&storage, id, wanted, scope.files));
     let question = question.await?;
     let mut scope = scope;
     if question.has_conflicts && scope.on_conflict == OnConflict::ChangeNothing {
-        // `--yes` must not agree to half of what the script asked for.
+        // If there are conflicts, only some files can be restored. A script's `--yes` must not accept a partial undo.
         ensure!(
             call.caller.info.abilities.is_interactive,
             "{}\nNothing was changed. To undo the other files, run /undo rest.",
@@ -185,7 +188,7 @@ fn ensure_something_to_do(undo: &UndoPlan, title: &str, description: &str) -> Re
     }
     let advice = "Run /undo without `named` to see all files of the turn.";
     let lines = [
-        &format!("Nothing of the turn \"{title}\" was undone."),
+        &format!("No changes of the turn \"{title}\" were undone."),
         description,
         advice,
     ];
@@ -220,7 +223,7 @@ pub async fn undo(call: &Call<'_>, prompt: PromptId, scope: UndoScope) -> Result
     Ok(Reply::done(report))
 }
 
-/// Undoes `turns` as planned. Returns the new record, and the sentences about what was left as it is.
+/// Undoes `turns` as planned. Returns the record of the undo, and sentences that describe what was not undone.
 pub fn carry_out(
     storage: &Storage,
     id: ConversationId,
@@ -235,7 +238,7 @@ pub fn carry_out(
     );
     let kind = RecordKind::Undo(turns.iter().map(|(_, turn)| turn.prompt).collect());
     let record = checkpoints::restore(storage, id, kind, &undo.plan)?;
-    // The files have changed, so a failure here must not hide that from the user or the agent.
+    // Do not return an error here. The files have already changed, and the user and the agent must be told so.
     let stays = describe_what_stays(storage, &undo, turns).unwrap_or_else(|error| vec![format!("{error:#}")]);
     Ok((record, stays))
 }
@@ -256,7 +259,7 @@ pub async fn redo(call: &Call<'_>) -> Result<Reply> {
     )))
 }
 
-/// Tells the agent with its next prompt which files an undo, a revert or a redo has changed.
+/// Adds a note to the agent's next prompt. The note lists the files that an undo, a revert or a redo has changed.
 pub async fn tell_agent(call: &Call<'_>, id: ConversationId, record: &ChangeRecord) -> Result<()> {
     if record.is_empty() {
         return Ok(());
@@ -268,5 +271,5 @@ pub async fn tell_agent(call: &Call<'_>, id: ConversationId, record: &ChangeReco
         .store()
         .flush()
         .await
-        .context("The files were changed, but the agent may not be told")
+        .context("The files were changed, but Friday could not save the note that tells the agent")
 }

@@ -13,7 +13,8 @@ use crate::util::text::{head_and_tail, name_some, pluralize};
 const LISTED_BYTES: usize = 100_000;
 const TOLD_BYTES: usize = 4000;
 
-/// Returns the files in the plan that none of the turns' tools named.
+/// Returns the files that the undo would change, but that no tool call in `turns` named. The user sees these files
+/// marked with `(*)`.
 pub fn marked_files<'a>(undo: &UndoPlan, turns: &[RecordedTurnRef<'a>]) -> HashSet<&'a FilePath> {
     let planned: HashSet<_> = undo.plan.paths().collect();
     let unnamed = turns.iter().flat_map(|(_, turn)| &turn.unnamed);
@@ -33,7 +34,7 @@ pub fn describe_plan(storage: &Storage, undo: &UndoPlan, turns: &[RecordedTurnRe
         let mut note =
             "(*) No tool call named this file. A command may have changed it, or you may have saved it.".to_owned();
         if turns.iter().any(|(_, turn)| turn.was_overlapped) {
-            note += " Another conversation's turn ran here at the same time, so it may also be that turn's work.";
+            note += " Another conversation's turn ran here at the same time, so that turn may have changed the file.";
         }
         lines.push(note);
     }
@@ -45,7 +46,9 @@ pub fn describe_plan(storage: &Storage, undo: &UndoPlan, turns: &[RecordedTurnRe
         ));
     }
     if turns.iter().any(|(_, turn)| turn.made_commits) {
-        lines.push("The turn made commits or moved HEAD. That is not undone. Only the files change.".to_owned());
+        lines.push(
+            "The turn made commits or moved HEAD. Friday restores only the files, not the commits or HEAD.".to_owned(),
+        );
     }
     lines.extend(other_branch(storage, turns));
     lines.extend(describe_what_stays(storage, undo, turns)?);
@@ -60,7 +63,7 @@ fn list_steps(undo: &UndoPlan, marked: &HashSet<&FilePath>) -> Vec<String> {
             deletions.entry(version.id).or_default().push(&change.path);
         }
     }
-    // A file that is deleted and comes back with the same contents under another name is shown as one rename.
+    // If the undo deletes one file and restores another file with the same contents, show the pair as one rename.
     let mut renamed_from = HashMap::new();
     for change in changes {
         if let (None, Some(version)) = (change.before, change.after)
@@ -93,7 +96,7 @@ fn list_steps(undo: &UndoPlan, marked: &HashSet<&FilePath>) -> Vec<String> {
     rows
 }
 
-/// Returns a sentence for each kind of thing that the undo leaves as it is.
+/// Returns sentences that tell the user what the undo does not restore.
 pub fn describe_what_stays(storage: &Storage, undo: &UndoPlan, turns: &[RecordedTurnRef]) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     if !undo.conflicts.is_empty() {
@@ -104,14 +107,14 @@ pub fn describe_what_stays(storage: &Storage, undo: &UndoPlan, turns: &[Recorded
     }
     if !undo.kept.is_empty() {
         lines.push(format!(
-            "Kept, because each may be the only copy of a file from before the turn: {}",
+            "These files were kept, because each may be the only copy of a file from before the turn: {}",
             name_some(&undo.kept)
         ));
     }
     let exposed = checkpoints::no_longer_ignored(storage, turns)?;
     if !exposed.is_empty() {
         lines.push(format!(
-            "No longer ignored by git, so take care not to commit: {}",
+            "Git no longer ignores these files, so take care not to commit: {}",
             name_some(&exposed)
         ));
     }
@@ -145,7 +148,7 @@ pub fn count_files(record: &ChangeRecord) -> String {
     pluralize(record.paths().len(), "file")
 }
 
-/// Returns what the agent is told about an undo, a revert or a redo with the next prompt.
+/// Returns the note that tells the agent about an undo, a revert or a redo. The note is sent with the next prompt.
 pub fn note_for_agent(record: &ChangeRecord) -> String {
     let what = match &record.kind {
         RecordKind::Undo(turns) if turns.is_empty() => "While reviewing, I reverted changes in these files",

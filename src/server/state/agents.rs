@@ -1,4 +1,4 @@
-//! The agents' processes, and the tasks that a change schedules because it cannot wait itself.
+//! The agents' processes, and the background tasks that state changes schedule. A state change must not wait for I/O.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -23,7 +23,7 @@ pub struct RunningAgent {
 
 impl RunningAgent {
     pub fn tell(&self, request: AgentRequest) {
-        // Sending fails only if the agent has ended, and its own task reports that.
+        // Sending fails only if the agent has ended. The task that runs the agent reports that, so ignore the error.
         _ = self.requests.send(request);
     }
 }
@@ -57,7 +57,7 @@ pub struct CheckpointTask {
 pub struct TurnCheckpoint {
     pub turn: OpenTurn,
     pub edits: EditWatch,
-    /// Cancelling this kills the git command that the checkpoint is waiting for.
+    /// A token that kills the checkpoint's running git command when the token is cancelled.
     pub stop: CancellationToken,
 }
 
@@ -74,7 +74,8 @@ pub struct Agents {
     /// The agent processes of each project, including those that were told to stop but have not ended yet.
     processes: HashMap<ProjectId, TaskTracker>,
     tasks: mpsc::UnboundedSender<Task>,
-    /// The spare agent, and the time at which it is stopped if nobody has used it.
+    /// An agent that was started in advance for a project switch, and the time at which to stop it if it is still
+    /// unused.
     spare: Option<(Spare, Instant)>,
 }
 
@@ -108,7 +109,8 @@ impl Agents {
         }
     }
 
-    /// Returns the spare agent for `launch`. If the existing spare does not fit, a new one replaces it.
+    /// Returns a spare agent that matches `launch`. If the existing spare agent does not match, a new agent replaces
+    /// it.
     pub fn spare_for(&mut self, launch: Launch) -> &Spare {
         self.spare.take_if(|(spare, _)| !spare.suits(&launch));
         let (spare, _) = self.spare.get_or_insert_with(|| {

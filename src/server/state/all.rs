@@ -74,8 +74,8 @@ impl State {
         self.projects.folder(project)?.instructions_files.first().copied()
     }
 
-    /// Like [`Self::rules`], but returns `None` in the default folder. There, the agent reads the file only if the user
-    /// asks to go there.
+    /// Like [`Self::rules`], but returns `None` for the default folder. In the default folder, the agent reads the
+    /// instructions file only if the user explicitly switches to that folder.
     pub fn rules_outside_default(&self, project: &ProjectId) -> Option<&'static str> {
         if *project == self.navigation.default_dir().id {
             None
@@ -97,7 +97,8 @@ impl State {
         })
     }
 
-    /// Returns the tabs in the same git checkout as the project. Their agents can change its files.
+    /// Returns the tabs in the same git checkout as the project. The agents of those tabs can change the project's
+    /// files.
     pub fn in_checkout_of<'a>(&'a self, project: &'a ProjectId) -> impl Iterator<Item = &'a Tab> {
         let checkout = self.projects.checkout(project);
         self.tabs
@@ -140,7 +141,8 @@ impl State {
         audience == Audience::Local || self.is_mirrored(project)
     }
 
-    /// Names a conversation by its place among its project's tabs, as the headings on the phone do.
+    /// Returns a name such as "conversation 2", from the tab's position in its project. Telegram's headings use the
+    /// same numbers.
     fn numbered_name(&self, tab: &Tab) -> String {
         let before = self
             .tabs

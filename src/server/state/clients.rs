@@ -25,7 +25,7 @@ pub struct Caller {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Audience {
     Local,
-    /// The reply leaves this machine, so it may show only what the mirror would.
+    /// The reply is sent to Telegram, so it may quote only the projects for which `/mirror` is on.
     Phone,
 }
 
@@ -163,8 +163,8 @@ impl Clients {
         self.get(id).map(|client| &mut client.mailbox)
     }
 
-    /// Sets the store's latest revision. Later events are marked with it, so that a page can be placed in order among
-    /// them.
+    /// Sets the store's latest revision. Each later event is marked with this revision, so that a page of a transcript
+    /// can be inserted at the correct position among the events.
     pub fn set_revision(&mut self, revision: Revision) {
         self.revision = revision;
     }

@@ -1,4 +1,4 @@
-//! Tells each running checkpoint which files the other conversations' tools change meanwhile.
+//! Records which files other conversations change during a turn, for use by that turn's checkpoint.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -10,7 +10,7 @@ use crate::model::ConversationId;
 #[derive(Default)]
 pub struct EditWatches(Vec<(ConversationId, Weak<RefCell<HashSet<PathBuf>>>)>);
 
-/// Collects the files that other conversations change, until it is dropped.
+/// Collects the paths of the files that other conversations change. Dropping this value stops the collection.
 pub struct EditWatch(Rc<RefCell<HashSet<PathBuf>>>);
 
 impl EditWatches {

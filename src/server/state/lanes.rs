@@ -15,16 +15,17 @@ pub struct Lanes(HashMap<Lane, Weak<Mutex<()>>>);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lane {
     Requests(ConversationId),
-    /// Changes of mode and model, which can wait long for the agent.
+    /// The lock for changes of mode and model. Such a change can wait a long time for the agent.
     Settings(ConversationId),
-    /// A client's reads of transcripts and drafts.
+    /// The lock for one client's reads of transcripts and drafts.
     Reads(ClientId),
-    /// Opening and closing tabs.
+    /// The lock for opening and closing tabs.
     Navigation,
     Preparation,
-    /// Taking snapshots of, and restoring, the files of the checkout with this fingerprint.
+    /// The lock for taking snapshots of a checkout's files and for restoring them. The number is a hash of the
+    /// checkout's path.
     Files(u64),
-    /// Landings in the repository whose main checkout has this fingerprint.
+    /// The lock for `/land` in one repository. The number is a hash of the main checkout's path.
     Landing(u64),
 }
 

@@ -19,7 +19,7 @@ pub struct Lifecycle {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RunState {
     Serving,
-    /// Another server waits to take over once the turns have ended.
+    /// Another server is waiting to replace this server, which exits when its running turns have ended.
     Yielding,
     Leaving(Exit),
 }

@@ -7,7 +7,8 @@ use tokio::sync::Notify;
 use crate::protocol::Event;
 use crate::store::Revision;
 
-/// A client that is this far behind gets a new snapshot instead of what it missed.
+/// The size limit for a client's unsent events. Above the limit, the events are dropped, and the client gets a new
+/// snapshot of the state instead.
 const LIMIT_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
@@ -16,15 +17,15 @@ pub struct Mailbox {
     events: Vec<(Revision, Event)>,
     bytes: usize,
     has_overflowed: bool,
-    /// True while a page is being read. Nothing is delivered then, because the page must be placed among the new
-    /// events.
+    /// True while a page of a transcript is being read for the client. No events are delivered during the read, because
+    /// the page must be inserted at the correct position among the new events.
     is_paused: bool,
     filled: Rc<Notify>,
 }
 
 pub struct Delivery {
     pub events: Vec<Event>,
-    /// Events were dropped, so a snapshot has to come before these.
+    /// True if events were dropped. The client must then get a new snapshot of the state before the remaining events.
     pub needs_snapshot: bool,
 }
 
@@ -71,7 +72,8 @@ impl Mailbox {
         self.is_paused = true;
     }
 
-    /// Resumes delivery. `reply` goes after the events that a read at `revision` includes, and before the others.
+    /// Resumes the delivery of events, and inserts `reply` among them. The reply goes after the events that were posted
+    /// up to `revision`, because the page in the reply already includes their changes.
     pub fn resume(&mut self, revision: Revision, reply: Event) {
         let index = self.events.partition_point(|(posted, _)| *posted <= revision);
         self.events.insert(index, (revision, reply));
@@ -106,8 +108,8 @@ fn is_irreplaceable(event: &Event) -> bool {
     )
 }
 
-/// Estimates an event's size. The text of pages and questions is not counted, because after an overflow the client
-/// would only get it again.
+/// Estimates an event's size in bytes. The text of transcript pages and questions is not counted. Dropping such an
+/// event would save nothing, because the client would be sent the same text again.
 fn weight(event: &Event) -> usize {
     const OVERHEAD: usize = 256;
     match event {

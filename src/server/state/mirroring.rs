@@ -18,20 +18,23 @@ pub fn setting(projects: &Projects, id: &ProjectId) -> Option<bool> {
     let root = projects.root(id);
     let mut above = id.path().ancestors().skip(1).chain(root.path().ancestors().skip(1));
     let nearest = above.find_map(|dir| shared_setting(projects, &values, &ProjectId(dir.to_str()?.into())));
-    // Turning the mirror on in one folder must not send the text of another.
+    // Inherit only "off" from a parent folder. Turning the mirror on in one folder must not send another folder's text
+    // to Telegram.
     nearest.filter(|is_on| !is_on)
 }
 
 pub fn set(projects: &mut Projects, id: &ProjectId, is_on: bool) {
     let mut all = holders(projects, id);
-    // The root keeps the setting if this project is a worktree that is removed later.
+    // Store the setting on the repository's root too, so that the setting survives if this project is a worktree that
+    // is removed later.
     all.extend([id.clone(), projects.root(id)]);
     for holder in all {
         projects.update(&holder, |known| known.preferences.mirror = Some(is_on));
     }
 }
 
-/// Returns the projects whose stored values apply to `id`. Some of them may turn out to be in a nested repository.
+/// Returns the projects whose stored `/mirror` values apply to `id`. A later check of their folders may show that some
+/// of those projects are in a nested repository.
 pub fn holders(projects: &Projects, id: &ProjectId) -> Vec<ProjectId> {
     let values = stored_values(projects).into_iter();
     values
@@ -52,7 +55,8 @@ impl StoredValue {
         if self.root == projects.root(id) {
             return true;
         }
-        // The first release stored no repository. An off value from then counts for the repository that contains its folder.
+        // Friday's first release did not store a project's repository. An "off" value from that release applies to the
+        // repository that contains the project's folder.
         let contains_it = |repository: ProjectId| self.root.path().starts_with(repository.path());
         !self.is_on && !self.is_repository_known && projects.repository(id).is_some_and(contains_it)
     }

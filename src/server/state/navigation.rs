@@ -72,8 +72,8 @@ impl Navigation {
         }
     }
 
-    /// Makes the default folder active, without remembering the old project as the previous one. This is for a start at
-    /// which the stored active project has no tab.
+    /// Makes the default folder active, without recording the old project as the previous project. Call this at startup
+    /// if the stored active project has no tab.
     pub fn start_over(&mut self) {
         self.active = self.default_dir.id.clone();
     }
@@ -102,7 +102,8 @@ impl Navigation {
         self.missing.clear();
     }
 
-    /// Records that the user has chosen a project, so later prompts are not meant for a missing one.
+    /// Records that the user has chosen a project. Later prompts are then no longer treated as meant for a project
+    /// whose folder is missing.
     pub fn record_choice(&mut self) {
         for project in &mut self.missing {
             project.was_active = false;

@@ -38,7 +38,7 @@ impl Projects {
         })
     }
 
-    /// Returns the project, with the path that the user last chose it by.
+    /// Returns the project, including the path that the user most recently used to open it.
     pub fn project(&self, id: &ProjectId) -> Project {
         self.known
             .get(id)
@@ -49,7 +49,7 @@ impl Projects {
         self.known.get(id).map(|known| &known.preferences)
     }
 
-    /// Returns the conversation that was last used in the project. It may have been closed since.
+    /// Returns the conversation that was last used in the project. That conversation may now be closed.
     pub fn current(&self, id: &ProjectId) -> Option<ConversationId> {
         self.known.get(id)?.current
     }
@@ -58,7 +58,8 @@ impl Projects {
         self.known.get(id).map(|known| known.usage).unwrap_or_default()
     }
 
-    /// Returns whether the user has chosen or used this project. That is false if Friday only opened it by itself.
+    /// Returns whether the user has chosen or used this project. Returns false if Friday only opened the project
+    /// automatically.
     pub fn is_chosen(&self, id: &ProjectId) -> bool {
         self.usage(id).times > 0
     }
@@ -67,7 +68,8 @@ impl Projects {
         self.known.values().filter_map(KnownProject::recent).collect()
     }
 
-    /// Returns the project in its repository's main checkout and in all worktrees, including removed ones.
+    /// Returns the projects that correspond to this project in the repository's main checkout and in all its worktrees,
+    /// including removed worktrees.
     pub fn family(&self, id: &ProjectId) -> Vec<ProjectId> {
         let root = |id: &ProjectId| {
             let main = self
@@ -141,7 +143,8 @@ impl Projects {
         self.changed.insert(id.clone());
         if is_stored_wrong {
             self.update(id, |_| {});
-            // Its `/mirror` setting may now apply to other projects than before.
+            // Mark every project as changed, because this project's `/mirror` setting may now apply to different
+            // projects.
             self.changed.extend(self.known.keys().cloned());
         }
     }
@@ -154,7 +157,8 @@ impl Projects {
         }
     }
 
-    /// Returns the folder that stands for all projects of the same repository. Outside git, that is the project's own folder.
+    /// Returns one folder that identifies the project's whole repository. Outside git, returns the project's own
+    /// folder.
     pub fn root(&self, id: &ProjectId) -> ProjectId {
         if let Some(repository) = self.repository(id) {
             return repository;

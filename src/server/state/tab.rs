@@ -42,7 +42,8 @@ pub struct Tab {
     saved: Record,
     announced_summary: Option<Summary>,
     announced_details: Details,
-    /// The questions as subscribers last saw them. A question with several choices changes when one is ticked.
+    /// The agent's questions, as they were last sent to subscribers. A multiple-choice question changes when the user
+    /// selects an option.
     announced_questions: Vec<Arc<Question>>,
 }
 
@@ -117,7 +118,7 @@ impl Tab {
         self.was_put_to_sleep
     }
 
-    /// Returns whether a background job has ended by itself since the last call.
+    /// Returns whether a background job has ended by itself since this method was last called.
     pub fn take_job_end(&mut self) -> bool {
         let before = std::mem::replace(&mut self.jobs, self.conversation.jobs());
         self.jobs < before && self.conversation.is_ready() && self.conversation.turn().is_none()
@@ -141,7 +142,8 @@ impl Tab {
         self.agent_folder = folder;
     }
 
-    /// Returns whether the agent runs in a deleted folder, which `folder` has replaced.
+    /// Returns whether the agent's working folder was deleted and replaced. `folder` identifies the folder that is now
+    /// at the same path.
     pub fn is_agent_outside(&self, folder: Option<FolderId>) -> bool {
         self.conversation.is_up() && self.agent_folder.zip(folder).is_some_and(|(old, new)| old != new)
     }
@@ -150,7 +152,8 @@ impl Tab {
         self.used_at
     }
 
-    /// Records that the tab has become current. It then stays open, even if a script opened it for one prompt.
+    /// Records that the tab has become its project's current conversation. The tab then stays open, even if a script
+    /// opened it for only one prompt.
     pub fn mark_used(&mut self) {
         self.used_at = Some(Instant::now());
         self.conversation
@@ -174,13 +177,13 @@ impl Tab {
         &mut self.checkpoint
     }
 
-    /// Returns whether a command was running.
+    /// Stops the running shell command. Returns whether a command was running.
     pub fn stop_shell(&mut self) -> bool {
         self.shell = None;
         self.conversation.is_running_shell()
     }
 
-    /// Returns whether there was anything to cancel.
+    /// Cancels the conversation's work. Returns whether there was anything to cancel.
     pub fn cancel(&mut self) -> bool {
         self.cancelled_at = Some(Instant::now());
         self.conversation.cancel()
@@ -226,7 +229,8 @@ impl Tab {
         )
     }
 
-    /// Returns the write that saves the record, or `None` if the record has not changed since the last call.
+    /// Returns the database write that saves the conversation's record. Returns `None` if the record has not changed
+    /// since this method was last called.
     pub fn take_record_write(&mut self) -> Option<Write> {
         if self.saved == *self.conversation.record() {
             return None;
@@ -240,7 +244,7 @@ impl Tab {
         self.events_for(self.conversation.details(), &[])
     }
 
-    /// Returns the events for the details and questions that have changed since the last call.
+    /// Returns events for the details and questions that have changed since this method was last called.
     pub fn take_detail_events(&mut self) -> Vec<Event> {
         let details = self.conversation.details();
         let has_new_question = self.questions_beside(&self.announced_questions).next().is_some();

@@ -6,7 +6,8 @@ use std::collections::VecDeque;
 
 use crate::model::PromptId;
 
-/// The number of ids to remember. It is far more than the number of prompts that can be in transit at one time.
+/// The number of cancelled prompts to remember. Far fewer prompts than this can be waiting to be checked or stored at
+/// one time.
 const LIMIT: usize = 1024;
 
 #[derive(Default)]

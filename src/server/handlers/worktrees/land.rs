@@ -26,7 +26,8 @@ use crate::server::state::lanes::Lane;
 use crate::util::files::fingerprint;
 use crate::util::process::off_thread;
 
-/// How many times a landing rebases and checks, if the base keeps moving during the check.
+/// The maximum number of attempts to rebase and run the check command. Another attempt is needed if the base branch
+/// gets new commits during the check.
 const ATTEMPTS: usize = 3;
 
 struct Plan {
@@ -127,7 +128,8 @@ pub async fn abort_rebase(call: &Call<'_>) -> Result<Reply> {
     ask_to_land(call).await
 }
 
-/// Lands the commit `head` on `base`. If the worktree has changed since the user agreed, this asks again.
+/// Lands the commit `head` on the branch `base`. If the worktree has changed since the user confirmed, asks for
+/// confirmation again.
 pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) -> Result<Reply> {
     let Call { server, caller, .. } = call;
     let conversation = call.conversation()?;
@@ -171,7 +173,8 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
         if let Some(check) = check {
             run_check(call, &landing, check).await?;
         }
-        // This keeps a turn from starting in the base's checkout while its files change.
+        // This lock prevents a turn from starting in the base branch's checkout while the landing changes the files
+        // there.
         let _files_lock = call
             .server
             .enter(Lane::Files(fingerprint(checkout.as_ref().unwrap_or(&landing.top))))
@@ -188,7 +191,7 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
         }
     }
     Err(anyhow!(
-        "Not landed: {} moved during each of {ATTEMPTS} checks. The branch stays rebased. Run /land to try again.",
+        "Not landed: {} changed during each of {ATTEMPTS} attempts. The branch stays rebased. Run /land to try again.",
         landing.base
     )
     .into())
@@ -211,7 +214,8 @@ async fn run_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<()
     }
 }
 
-/// Removes the worktree. The commits have landed by now, so a failure here is reported as part of a success.
+/// Removes the worktree after a landing. If the removal fails, the reply still reports success, because the commits
+/// have landed, and it also describes the failure.
 async fn clean_up(call: &Call<'_>, location: &Location, landing: Landing, agreed: &[String]) -> Reply {
     let landed = landing_text::result(&landing);
     match try_to_remove(call, location, agreed, Some(landing.clone())).await {
@@ -241,7 +245,7 @@ pub async fn hand_over(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
     let wanted = prompt.id;
     let accepted = prompts::accept(call, prompt, Timing::InTurn)
         .await
-        .context("The agent was not asked")?;
+        .context("Friday could not send the request to the agent")?;
     let server = call.server.clone();
     let caller = call.caller.clone();
     let project = call.project.clone();

@@ -80,7 +80,9 @@ fn nothing_to_land(landing: &Landing) -> String {
     };
     match changes {
         Changes::Kept => format!("{target} has all the work of {name}."),
-        Changes::Edited => format!("{target} has merged {name}, and has edited some of the same lines since."),
+        Changes::Edited => {
+            format!("{name} was merged into {target}. Later commits there changed some of the same lines.")
+        }
         Changes::Reverted => format!(
             "{target} has merged {name}, but has since reverted or removed some of its changes. Git does not merge \
              the same commits twice, so there is nothing to land. To get the changes back, run `git revert` on \

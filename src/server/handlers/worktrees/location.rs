@@ -21,7 +21,8 @@ pub struct Location {
 }
 
 impl Location {
-    /// Outside a git repository, both `top` and `main` are the project's folder.
+    /// Finds the location of the request's project. Outside a git repository, `top` and `main` are both the project's
+    /// folder.
     pub async fn of(call: &Call<'_>) -> Result<Self> {
         let project = call.project.id.clone();
         off_thread(move || {
@@ -46,7 +47,8 @@ impl Location {
         off_thread(move || worktree::check_same_repository(&location.main, &location.top).map(|()| location)).await?
     }
 
-    /// Returns the project's folder in the checkout at `top`, or `top` if it has no such folder. This reads the disk.
+    /// Returns the folder that corresponds to the project in the checkout at `top`. Returns `top` if that checkout has
+    /// no such folder. Reads the disk.
     pub fn folder_in(&self, top: &Path) -> PathBuf {
         let folder: PathBuf = top.join(&self.subfolder).components().collect();
         if folder.is_dir() { folder } else { top.to_owned() }

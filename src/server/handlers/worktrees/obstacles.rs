@@ -57,7 +57,8 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
             "I want to land this branch. Finish the rebase that is in progress.".to_owned(),
         ),
         Obstacle::FailedCheck(session) => {
-            // A terminal already shows the output in the transcript.
+            // Add the check's output only for clients without a terminal. A terminal already shows it in the
+            // transcript.
             if !call.caller.info.abilities.has_terminal {
                 text = format!("{session}\n{text}");
             }

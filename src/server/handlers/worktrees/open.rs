@@ -1,5 +1,5 @@
-//! `/worktree BRANCH [PROMPT]`. Every step can be repeated, so running the command again continues after a question
-//! or a failure.
+//! Handles `/worktree BRANCH [PROMPT]`. Every step is safe to repeat. After a question or a failure, running the
+//! command again therefore completes the remaining steps.
 
 use anyhow::{Result, ensure};
 
@@ -212,7 +212,9 @@ async fn make(
             && location.top != location.main
             && let Some(base) = base
         {
-            remarks += &format!("\nIts base is {base}, because you made it from that branch's worktree.");
+            remarks += &format!(
+                "\nThe new worktree's base branch is {base}, because you ran the command in that branch's worktree."
+            );
         }
 
         if !plan.is_prepared && !copied.is_empty() {

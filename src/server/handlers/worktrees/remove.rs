@@ -18,11 +18,11 @@ use crate::util::text::head_and_tail;
 
 pub enum Removal {
     Done {
-        /// The reply to moving the caller to the main checkout. It is empty if the caller was not moved.
+        /// The reply from switching the caller to the main checkout. The reply is empty if the caller did not switch.
         arrival: Reply,
         deleted: Option<DeletedBranch>,
     },
-    /// These files would be lost, and the user has not agreed to lose all of them.
+    /// Removing the worktree would delete these files, and the user has not agreed to lose all of them.
     NeedsConsent(Vec<String>),
 }
 
@@ -86,7 +86,8 @@ pub async fn lost_files(call: &Call<'_>, location: &Location) -> Result<Vec<Stri
     off_thread(move || worktree::files_lost_on_removal(&location.main, &location.top, &env)).await?
 }
 
-/// Removes the worktree if nothing is lost but the `agreed` files. After a `landing`, this may delete the branch too.
+/// Removes the worktree, unless that would lose files that are not in `agreed`. If `landing` is given, the branch may
+/// be deleted too.
 pub async fn try_to_remove(
     call: &Call<'_>,
     location: &Location,
@@ -95,7 +96,8 @@ pub async fn try_to_remove(
 ) -> Result<Removal> {
     let server = call.server;
     let agreed: HashSet<_> = agreed.iter().collect();
-    // This checks before and after ending the agents, because an agent can write files until it has exited.
+    // Check for files that would be lost both before and after stopping the agents, because an agent can write files
+    // until it has exited.
     for has_agents in [true, false] {
         location.check_idle(call, "Not removed")?;
         let files = lost_files(call, location).await?;

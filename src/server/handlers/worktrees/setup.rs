@@ -1,4 +1,4 @@
-//! Runs a new worktree's setup command. Prompts wait for it, and stay paused if it fails.
+//! Runs a new worktree's setup command. Prompts wait until the command ends, and stay paused if the command fails.
 
 use std::path::PathBuf;
 
@@ -31,7 +31,8 @@ pub struct SetupRun {
 
 enum SetupEnd {
     Succeeded,
-    /// The user has been told already. `report` has the command's output and the advice, for a script.
+    /// The setup command failed, and the user has already been told. `report` is the error text for a script. It
+    /// contains the command's output and advice on how to continue.
     Failed {
         report: String,
     },
@@ -41,7 +42,7 @@ impl SetupRun {
     pub fn start(call: &Call, conversation: ConversationId, top: PathBuf, command: &str, branch: Name) -> Result<Self> {
         let Call { server, caller, .. } = *call;
         let run = ShellRun::start(server, conversation, "sh".as_ref(), command, &top, &caller.info)?;
-        // Prompts that an earlier failure paused now wait for this attempt instead.
+        // Resume the prompts that were paused when an earlier setup failed. They now wait for this setup to end.
         let block = QueueBlock::of(server, vec![conversation]);
         release_prompts(server, caller, conversation)?;
         Ok(Self {
@@ -55,7 +56,8 @@ impl SetupRun {
         })
     }
 
-    /// For a script, waits until the command ends and fails if it fails. A person follows it in the transcript instead.
+    /// Runs the setup command to its end. For a script, waits for the command, and fails if the command fails. For an
+    /// interactive client, returns immediately, because the user watches the command in the transcript.
     pub async fn follow(self) -> Result<()> {
         if self.caller.info.abilities.is_interactive {
             spawn_local(async { log_failure("record that a worktree is set up", self.finish().await) });
