@@ -130,7 +130,7 @@ fn a_draft_whose_question_was_settled_elsewhere_never_answers_the_next() {
     terminal
         .wait("$ b")
         .keys(ENTER)
-        .wait("that question is settled")
+        .wait("the question is no longer open")
         .wait_draft("1")
         .keys(ENTER)
         .wait("1. 1");

@@ -171,7 +171,7 @@ fn text_that_is_no_command_is_kept_and_enter_sends_it() {
     let terminal = sandbox.start();
     terminal
         .enter("/health returns 500")
-        .wait("Enter again sends it")
+        .wait("Enter again to send your text")
         .wait_draft("/health returns 500");
     terminal.keys(ENTER).wait_answer("heard 19 bytes");
     terminal

@@ -227,7 +227,7 @@ fn closing_from_the_overview_asks_again_where_a_turn_runs_and_leaves_the_user_in
         .wait_answer("<third>");
     wait_chosen(terminal.keys(ctrl('l')), "second")
         .keys(ctrl('x'))
-        .wait("A turn is running there")
+        .wait("A turn is running in that tab")
         .wait("3/3");
     wait_chosen(
         terminal.keys(ctrl('x')).wait("2/2").wait("Stopped the running turn."),

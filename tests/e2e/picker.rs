@@ -195,7 +195,7 @@ fn one_key_closes_an_idle_tab_and_then_forgets_the_project() {
     terminal
         .wait("orchard ~/far ● working")
         .keys(ctrl('x'))
-        .wait("A turn is running there");
+        .wait("A turn is running in that tab");
     sandbox.open_gate("gate");
     terminal
         .wait("✓ finished")

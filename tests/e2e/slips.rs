@@ -9,7 +9,7 @@ fn closing_from_a_list_takes_the_key_twice_in_a_row_whatever_work_is_in_hand() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
     terminal.enter("!echo be''gun; sleep 600").wait("begun");
-    let warning = "A command is running there. Ctrl+X again";
+    let warning = "A command is running in that tab. Press Ctrl+X again";
     terminal
         .keys(ctrl('p'))
         .paste("floaty")

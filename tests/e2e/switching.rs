@@ -210,7 +210,7 @@ fn a_switch_elsewhere_adds_a_tab_and_a_hint_but_does_not_move_the_terminal() {
     sandbox.send(START, "/project floaty");
     terminal
         .wait("2 floaty.dev")
-        .wait("Switched to floaty.dev elsewhere. Alt+2 goes there.")
+        .wait("Switched to floaty.dev in another client. Press Alt+2 to open it here.")
         .enter("pwd");
     terminal.wait(&format!("in {},", sandbox.shown(START)));
 }

@@ -90,7 +90,7 @@ fn ctrl_c_clears_then_quits() {
         .wait_draft("b")
         .keys(ctrl('c'))
         .wait_draft("");
-    terminal.keys(ctrl('c')).wait("Ctrl+C again quits").keys(ctrl('c'));
+    terminal.keys(ctrl('c')).wait("Ctrl+C again to quit").keys(ctrl('c'));
     assert_eq!(terminal.exit_code(), 0);
 }
 

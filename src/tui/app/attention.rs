@@ -4,7 +4,8 @@ use crate::model::{ConversationState, Ending, Summary};
 use crate::tui::render::theme;
 use crate::util::text::excerpt;
 
-/// Returns the notification for a change of a conversation's summary, or `None` if the change does not deserve one.
+/// Returns the notification text for a change from the `old` summary of a conversation to the `new` summary. Returns
+/// `None` if the change needs no notification.
 pub fn notification(old: &Summary, new: &Summary, all: &[Summary]) -> Option<String> {
     use ConversationState::{Failed, Idle, Waiting, Working};
     let what = match (old.state, new.state, new.unseen) {

@@ -15,7 +15,8 @@ pub struct Completer {
 }
 
 impl Completer {
-    /// Returns true if Tab was pressed before the rows arrived. Later keys have to wait until then.
+    /// Returns true if the user pressed Tab before the completions were loaded. Later keys must wait until the
+    /// completions are loaded.
     pub fn has_pending_key(&self) -> bool {
         self.open.as_ref().is_some_and(Completion::has_pending_key)
     }
@@ -29,7 +30,7 @@ impl Completer {
         self.open.take()
     }
 
-    /// Offers a key to the completions. Returns true if they used it.
+    /// Passes a key to the completion list. Returns true if the list handled the key.
     pub fn key(&mut self, key: KeyEvent, workspace: &mut Workspace, setup: &Setup) -> bool {
         let Some(completion) = &mut self.open else {
             return false;
@@ -43,7 +44,8 @@ impl Completer {
         true
     }
 
-    /// Shows completions for the word at the cursor. The search of `previous` is reused if it is of the same kind.
+    /// Shows completions for the word at the cursor. If `previous` completes the same kind of word, such as a file
+    /// name, its search is reused.
     pub fn offer(&mut self, previous: Option<Completion>, workspace: &Workspace, setup: &Setup) {
         let Some(summary) = workspace.summary() else { return };
         let editor = workspace.composer().editor();
@@ -55,7 +57,8 @@ impl Completer {
         self.open = Completion::for_draft(previous, editor, summary.project.id.path(), commands, projects);
     }
 
-    /// Puts the chosen row into the draft. If the rows have not arrived yet, the key stays pending.
+    /// Inserts the chosen completion into the draft. If the completions are still loading, the key press is remembered
+    /// and handled later.
     pub fn accept(&mut self, workspace: &mut Workspace, setup: &Setup) {
         let Some(completion) = &mut self.open else {
             return;
@@ -69,8 +72,8 @@ impl Completer {
         }
     }
 
-    /// Updates open completions after the server has changed the draft or the agent's commands. If the user has
-    /// selected a row, the rows stay as they are.
+    /// Updates the open completion list after the server has changed the draft or the agent's commands. If the user has
+    /// selected a row, the list does not change.
     pub fn refresh(&mut self, workspace: &mut Workspace, setup: &Setup) {
         if let Some(previous) = self.open.take_if(|completion| !completion.has_selection()) {
             let has_pending_key = previous.has_pending_key();
@@ -81,7 +84,7 @@ impl Completer {
         }
     }
 
-    /// Waits for new rows. It is safe to cancel.
+    /// Waits until the search delivers new completions. This future is safe to cancel.
     pub async fn progress(&mut self) {
         match &mut self.open {
             Some(completion) => completion.progress().await,
@@ -89,7 +92,7 @@ impl Completer {
         }
     }
 
-    /// Draws at the bottom of `area`, and returns the rest.
+    /// Draws the completion list at the bottom of `area`, and returns the unused part of `area`.
     pub fn draw(&self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Rect {
         match &self.open {
             Some(completion) => completion.draw(area, buffer, keymap),

@@ -6,13 +6,14 @@ use crate::tui::terminal::TerminalCommand;
 
 pub enum Effect {
     CloseOverlay,
-    /// Shows text on the hint line until the next key.
+    /// Shows text on the hint line until the user presses the next key.
     Hint(String),
     /// Adds a notice to the transcript on screen.
     Notice(String),
-    /// Sends a request to the server. Later keys do not wait for the reply.
+    /// Sends a request to the server. Later key presses are handled without waiting for the reply.
     Send(Request),
-    /// Runs a request as if the user had typed it. Later keys wait for the reply if it can change where they belong.
+    /// Runs a request as if the user had typed it. If the reply can switch tabs or open an overlay, later key presses
+    /// are buffered until the reply arrives.
     Dispatch(Request),
     /// Shows a conversation, and makes it the current one.
     GoTo(ConversationId),

@@ -19,7 +19,8 @@ use crate::tui::components::{KeyFocus, Selection, TabBar, dock, status};
 use crate::tui::render::draw::{put_rows, rule_with, split_bottom, split_top};
 use crate::tui::render::theme;
 
-/// In a window with fewer rows than this, an overlay also covers the tabs and the draft.
+/// The smallest window height at which the tabs and the draft stay visible around an overlay. In a shorter window, the
+/// overlay covers them.
 const MIN_HEIGHT_AROUND_OVERLAY: u16 = 16;
 const MIN_HEIGHT_FOR_ACTIVITY: u16 = 6;
 
@@ -31,14 +32,15 @@ pub struct Frame {
     spinner: Option<Spinner>,
 }
 
-/// The activity line of the last frame. It can be drawn again without the rest of the frame.
+/// The content and position of the spinner's line in the last frame. With these, the line can be redrawn without
+/// drawing a whole frame.
 #[derive(Clone, Copy)]
 pub struct Spinner {
     pub activity: Activity,
     pub area: Rect,
 }
 
-/// Everything that a frame shows. Some parts are mutable only because they remember their layout.
+/// The state that is needed to draw a frame. Some fields are mutable only because they cache their layout.
 pub struct Scene<'a> {
     pub setup: &'a Setup,
     pub workspace: &'a mut Workspace,
@@ -69,7 +71,8 @@ impl Frame {
         self.selection.after_draw()
     }
 
-    /// Draws the whole screen, and returns the cursor's position. It sends nothing, and changes only layout caches.
+    /// Draws the whole screen, and returns the cursor's position. Drawing sends no requests, and changes only layout
+    /// caches.
     pub fn draw(&mut self, mut scene: Scene, buffer: &mut Buffer) -> Option<Position> {
         let screen = buffer.area;
         let workspace = &*scene.workspace;
@@ -95,8 +98,8 @@ impl Frame {
         let Some(overlay) = scene.overlays.get_mut() else {
             return cursor;
         };
-        // An overlay takes the whole width, so that no pieces of the transcript show at its sides. It never covers the
-        // warning that the database is failing.
+        // An overlay uses the full width, so that no pieces of the transcript show beside it. An overlay never covers
+        // the warning that the database is failing.
         let area = if screen.height < MIN_HEIGHT_AROUND_OVERLAY {
             if body == below_tabs {
                 screen
@@ -147,7 +150,7 @@ impl Frame {
         );
     }
 
-    /// Draws the activity line at the bottom of `area`, with a blank line above it, and returns the rest.
+    /// Draws the spinner's line at the bottom of `area`, with a blank line above it. Returns the unused part of `area`.
     fn draw_activity(&mut self, workspace: &Workspace, area: Rect, buffer: &mut Buffer) -> Rect {
         self.spinner = None;
         let activity = workspace

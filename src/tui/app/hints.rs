@@ -1,15 +1,16 @@
-//! The hint line, and the keys that act only when they are pressed twice in a row.
+//! Holds the message on the hint line, and tracks the keys that must be pressed twice in a row to take effect.
 
 use crate::config::{KeyAction, Keymap};
 use crate::model::{ConversationId, Summary};
 
 #[derive(Default)]
 pub struct Hints {
-    /// A message that stays on screen until the next key.
+    /// The message on the hint line. It stays on screen until the user presses the next key.
     text: Option<String>,
     /// True if the last key was a first Ctrl+C on an empty draft.
     asked_to_quit: bool,
-    /// The conversation that the last key asked to close, although it has unfinished work.
+    /// The conversation that the user tried to close with the last key press. It is still open, because it has
+    /// unfinished work.
     asked_to_close: Option<ConversationId>,
 }
 
@@ -28,17 +29,18 @@ impl Hints {
 
     pub fn ask_to_quit(&mut self, keymap: &Keymap) {
         self.asked_to_quit = true;
-        self.show(format!("{} again quits.", keymap.label(KeyAction::Clear)));
+        self.show(format!("Press {} again to quit.", keymap.label(KeyAction::Clear)));
     }
 
-    /// Returns true if the previous key asked to quit, and forgets that it did.
+    /// Returns true if the previous key press was a request to quit, and clears that flag.
     pub fn take_asked_to_quit(&mut self) -> bool {
         std::mem::take(&mut self.asked_to_quit)
     }
 
-    /// Returns a warning to show instead of closing the conversation, so that a single key never ends any work.
+    /// Returns a warning to show instead of closing the conversation, so that a single key press never stops any work.
     ///
-    /// Returns `None` if the conversation has no unfinished work, or if the previous key already got the warning.
+    /// Returns `None` if the conversation has no unfinished work, or if the warning was already shown for the previous
+    /// key press.
     pub fn warn_before_closing(&mut self, summary: &Summary, keymap: &Keymap) -> Option<String> {
         if self.asked_to_close.take() == Some(summary.id) {
             return None;
@@ -46,7 +48,9 @@ impl Hints {
         let work = summary.unfinished_work()?;
         self.asked_to_close = Some(summary.id);
         let key = keymap.label(KeyAction::Dismiss);
-        Some(format!("{work} there. {key} again closes it anyway."))
+        Some(format!(
+            "{work} in that tab. Press {key} again to close the tab anyway."
+        ))
     }
 
     pub fn forget_asked_to_close(&mut self) {

@@ -20,7 +20,7 @@ pub async fn pick(
 ) -> Result<Option<Project>> {
     let mut screen = Screen::enter(Theme::Auto)?;
     let mut picker = Picker::open(load_scope, query, home);
-    // Keys wait here while an earlier one waits for the list.
+    // Buffers key presses while the picker needs search results to finish handling an earlier key.
     let mut waiting = VecDeque::new();
     loop {
         let action = if !picker.has_pending_key()

@@ -1,4 +1,4 @@
-//! The paths and settings that the terminal started with, and where they say to look for projects.
+//! Holds the paths and settings that the terminal started with, and uses them to decide where to search for projects.
 
 use crate::config::{Config, Keymap};
 use crate::model::{Paths, Project};

@@ -1,4 +1,4 @@
-//! Keeps keys that the user types ahead, in order, until it is known which conversation or overlay they belong to.
+//! Buffers the user's key presses, in order, until it is known which conversation or overlay should receive them.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -9,19 +9,19 @@ use tokio::time::Instant;
 use crate::config::{KeyAction, Keymap};
 use crate::tui::typing::{bound_action, typed};
 
-/// The longest time that keys wait to learn which conversation they belong to.
+/// The longest time that key presses are buffered while it is unknown which conversation should receive them.
 pub const MOVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Typeahead {
     waiting: VecDeque<Event>,
     pending_move: Option<PendingMove>,
-    /// True if the draft was meant for another conversation than the one it is in. The next Enter then only shows a
-    /// warning.
+    /// True if the user typed the draft for another conversation, but the switch to that conversation failed or the
+    /// conversation closed. The next Enter then shows a warning instead of sending the draft.
     is_misdirected: bool,
 }
 
-/// A request whose reply decides where the next keys go.
+/// A request whose reply decides which conversation or overlay receives the next key presses.
 struct PendingMove {
     request: u64,
     deadline: Instant,
@@ -30,13 +30,13 @@ struct PendingMove {
 /// The part of the terminal that would receive the next key.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Recipient {
-    /// Nothing can receive it yet, because an earlier key has not finished.
+    /// Nothing can receive the key yet, because an earlier key is still being handled.
     Busy,
     Overlay,
     Conversation,
-    /// A conversation whose modes are still on their way.
+    /// A conversation whose details, including the agent's modes, have not arrived from the server yet.
     LoadingConversation,
-    /// The editor alone, since there is no conversation to show.
+    /// Only the editor, because there is no conversation to show.
     Editor,
 }
 
@@ -45,12 +45,12 @@ impl Typeahead {
         self.waiting.push_back(event);
     }
 
-    /// Removes and returns the oldest key, unless it still has to wait.
+    /// Removes and returns the oldest buffered key press. Returns `None` if `recipient` cannot handle that key yet.
     pub fn pop(&mut self, recipient: Recipient, keymap: &Keymap) -> Option<Event> {
         let action = bound_action(self.waiting.front()?, keymap);
         let may_go = match recipient {
             Recipient::Busy => false,
-            // Text in this editor moves to the next conversation that is shown, so it does not have to wait.
+            // Typing does not have to wait, because the editor's text moves to the next conversation that is shown.
             Recipient::Editor => {
                 matches!(
                     action,
@@ -67,7 +67,7 @@ impl Typeahead {
         !self.waiting.is_empty()
     }
 
-    /// Returns the text that the waiting keys would type.
+    /// Returns the text that the buffered key presses would type.
     pub fn text(&self) -> String {
         self.waiting.iter().filter_map(typed).collect()
     }
@@ -99,8 +99,8 @@ impl Typeahead {
         self.is_misdirected = true;
     }
 
-    /// Records that the user did not reach the conversation that they expected. That matters only if they have
-    /// continued to type.
+    /// Records that the user is not in the conversation that they expected. If they have continued to type, the next
+    /// Enter shows a warning instead of sending the text.
     pub fn on_failed_move(&mut self, has_draft: bool) {
         self.is_misdirected |= has_draft || self.has_keys();
     }

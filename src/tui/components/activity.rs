@@ -20,8 +20,8 @@ pub struct Activity {
 }
 
 impl Activity {
-    /// Returns the conversation's activity, or `None` if no work is running. Without a spinner, an idle terminal needs
-    /// no timer.
+    /// Returns the conversation's running work, or `None` if no work is running. In that case no spinner is drawn, so
+    /// an idle terminal needs no timer.
     pub fn of(summary: &Summary, details: &Details) -> Option<Self> {
         let (word, since) = match (details.shell_since, summary.state) {
             (Some(since), _) => ("Running", since),

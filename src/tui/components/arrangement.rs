@@ -1,5 +1,5 @@
-//! Groups neighbouring entries. Consecutive reads and searches share one line, a subagent's calls go under the
-//! subagent, and a decision goes beside the call that it was about.
+//! Groups related transcript entries for display. Consecutive reads and searches share one line. A subagent's tool
+//! calls are shown under the subagent. The user's decision on an approval is shown beside the tool call.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,12 +11,13 @@ use crate::tui::render::entry::Look;
 use crate::tui::render::{Block, Document, Section, call, entry};
 use crate::util::text::excerpt;
 
-/// The number of entries above a decision that are searched for its call.
+/// How many entries above an approval decision are searched to find the tool call that was approved or refused.
 const DECISION_REACH: usize = 20;
 
 pub struct ShownEntry {
     pub entry: Entry,
-    /// A number that changes whenever the entry does, unless the block's document was updated in the same step.
+    /// A number that changes when the entry changes, to show that its rendered document must be rebuilt. The number
+    /// stays the same if the document was updated together with the entry.
     pub version: u64,
     /// A hash of everything that the block's document was built from.
     pub made_from: u64,
@@ -24,9 +25,10 @@ pub struct ShownEntry {
 
 enum Part {
     Alone(Look),
-    /// The entry is shown by another block, or by the open question.
+    /// The entry is not drawn separately, because another block or the open question already shows it.
     Hidden,
-    /// The block leads a group, and also shows the blocks at these indices. The same is true of `Subagent`.
+    /// The block is the first of a group, and also shows the blocks at these indices. The indices in `Subagent` have
+    /// the same meaning.
     Lookups(Vec<usize>),
     Subagent(Vec<usize>),
     Decided(usize),
@@ -34,7 +36,8 @@ enum Part {
 
 type Blocks = VecDeque<Block<ShownEntry>>;
 
-/// Builds the documents that are missing or outdated. `asked` is the tool call that the open question is about.
+/// Builds the rendered document of each block whose document is missing or outdated. `asked` is the tool call that the
+/// open question is about.
 pub fn arrange(blocks: &mut Blocks, fold: Fold, asked: Option<Seq>) {
     for (index, part) in parts(blocks, fold, asked).iter().enumerate() {
         let made_from = fingerprint(blocks, index, part, fold);
@@ -79,7 +82,7 @@ fn parts(blocks: &Blocks, fold: Fold, asked: Option<Seq>) -> Vec<Part> {
                 if asked == Some(entry.seq) {
                     part = Part::Hidden;
                 } else if let Some(parent) = parent {
-                    // If a subagent starts another subagent, the calls of both go under the outer one.
+                    // If a subagent starts another subagent, the tool calls of both are shown under the outer subagent.
                     let leader = *parent;
                     calls.insert(entry.seq, leader);
                     part = join(&mut parts[leader], index, Part::Subagent).unwrap_or(part);
@@ -106,8 +109,8 @@ fn parts(blocks: &Blocks, fold: Fold, asked: Option<Seq>) -> Vec<Part> {
     parts
 }
 
-/// Adds the block at index `follower` to the group of `leader`, and returns the follower's part. Returns `None` if the
-/// leader is hidden.
+/// Adds the block at index `follower` to the group that `leader` starts. Returns how the follower is shown, or `None`
+/// if the leader is hidden.
 fn join(leader: &mut Part, follower: usize, group: fn(Vec<usize>) -> Part) -> Option<Part> {
     match leader {
         Part::Hidden => return None,
@@ -128,11 +131,11 @@ fn titled(blocks: &Blocks, index: usize) -> Option<Titled<'_>> {
     }
 }
 
-/// Returns what was decided, if the decision is about this call.
+/// Returns the user's answer from the block at index `decision`, if that answer is about the tool call at index `call`.
 fn verdict(blocks: &Blocks, call: usize, decision: usize) -> Option<&str> {
     let (title, tool) = titled(blocks, call)?;
     let (asked, verdict) = blocks[decision].source.entry.text.rsplit_once(" → ")?;
-    // The approval may say "Write" for a call that the agent reports as an edit after it was refused.
+    // An approval may say "Write" although the agent reports the same call as an edit after the user refuses it.
     let is_same_file = tool.verb.changes_files() && asked == format!("Write {}", tool.object(title));
     (is_same_file || asked == excerpt(&tool.headline(title), 200)).then_some(verdict)
 }

@@ -21,22 +21,23 @@ const MAX_WORD_BYTES: usize = 256;
 const MAX_COMMAND_BYTES: usize = 1024;
 
 pub struct Completion {
-    /// The part of the draft that a row would replace. `typed` holds its text.
+    /// The byte range of the draft that a completion would replace. `typed` holds the text in this range.
     range: Range<usize>,
     typed: String,
     source: RowSource,
     rows: Vec<CompletionRow>,
     /// True if the rows belong to an earlier query, or if the search may still find a better row.
     is_stale: bool,
-    /// The selected row, once the user has moved through the rows. Until then, Enter sends the draft as it is.
+    /// The selected row, or `None` until the user moves through the list. While it is `None`, Enter sends the draft
+    /// without completing it.
     selected: Option<usize>,
-    /// True if Tab was pressed before the rows arrived.
+    /// True if the user pressed Tab before the completions were loaded.
     has_pending_key: bool,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum CompletionAction {
-    /// The key is not for the completions.
+    /// The completion list did not handle the key.
     Ignored,
     Handled,
     Accept,
@@ -64,7 +65,7 @@ enum TokenKind {
 /// Returns the kind of word that is being typed at the cursor, and the offset at which it starts.
 fn token(editor: &Editor) -> Option<(TokenKind, usize)> {
     let before = editor.before_cursor();
-    // Only the end is read, so that a key costs the same in a draft of any length.
+    // Read only the end of the text before the cursor, so that a key press is equally fast in a draft of any length.
     let end = &before[before.floor_char_boundary(before.len().saturating_sub(MAX_WORD_BYTES))..];
     let word = end
         .rsplit(char::is_whitespace)
@@ -81,8 +82,8 @@ fn token(editor: &Editor) -> Option<(TokenKind, usize)> {
 }
 
 impl Completion {
-    /// Returns the completions for the word at the cursor, or `None` if that word cannot be completed. The search and
-    /// the rows of `previous` are reused if they are of the same kind.
+    /// Returns the completions for the word at the cursor, or `None` if that word cannot be completed. If `previous`
+    /// completes the same kind of word, its search and its rows are reused.
     pub fn for_draft<S: ScopeLoader>(
         previous: Option<Self>,
         editor: &Editor,
@@ -128,7 +129,7 @@ impl Completion {
         self.selected.is_some()
     }
 
-    /// Waits for new rows. It is safe to cancel.
+    /// Waits until the search delivers new completions. This future is safe to cancel.
     pub async fn progress(&mut self) {
         match &mut self.source {
             RowSource::Commands => return std::future::pending().await,
@@ -168,7 +169,8 @@ impl Completion {
         CompletionAction::Handled
     }
 
-    /// Puts the chosen row into the draft. Returns false when that has to wait for the rows.
+    /// Inserts the chosen completion into the draft. Returns false, and inserts nothing, if the completions are still
+    /// loading.
     pub fn accept(&mut self, editor: &mut Editor) -> bool {
         self.has_pending_key = self.is_stale && !self.has_selection();
         if self.has_pending_key {
@@ -182,7 +184,7 @@ impl Completion {
         true
     }
 
-    /// Draws at the bottom of `area`, and returns the rest.
+    /// Draws the completion list at the bottom of `area`, and returns the unused part of `area`.
     pub fn draw(&self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Rect {
         let height = self.rows.len().min(MAX_HEIGHT).min(usize::from(area.height) * 2 / 3);
         let (rest, list) = draw::split_bottom(area, height as u16);
@@ -260,8 +262,8 @@ fn command_rows(typed: &str, agent_commands: &[AgentSlashCommand]) -> Vec<Comple
         .collect()
 }
 
-/// Returns the row for a project. A folder beside the current project is completed to its name, and any other folder to
-/// its full path.
+/// Returns the completion row for a project. A folder with the same parent as the current project is completed to its
+/// name. Any other folder is completed to its full path.
 fn project_row(path: &Path, is_sibling: bool) -> CompletionRow {
     let label = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let whole = path.to_string_lossy().into_owned();

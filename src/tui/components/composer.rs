@@ -1,4 +1,5 @@
-//! The composer: the draft and the open question, which share the keyboard. It decides what Enter does with them.
+//! The composer, which holds the draft's editor and the agent's open question. It decides which of the two receives
+//! each key, and what Enter does.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,12 +25,12 @@ pub struct Composer {
     history: History,
     purpose: DraftPurpose,
     panel: Option<QuestionPanel>,
-    /// True if the user sent a draft while a question was open. Questions then start with no option selected, so that a
-    /// second Enter cannot answer one by accident.
+    /// True if the user sent a draft while a question was open. Later questions then start with no option selected, so
+    /// that a second Enter cannot answer a question by accident.
     selects_nothing: bool,
 }
 
-/// The purpose of the draft, which cannot be told from its text.
+/// Whether the draft is a prompt or an answer. The draft's text alone does not show this.
 #[derive(Default, PartialEq)]
 enum DraftPurpose {
     #[default]
@@ -43,10 +44,10 @@ enum DraftPurpose {
 #[derive(Debug, PartialEq)]
 pub enum ComposerAction {
     None,
-    /// Nothing is sent. The text tells the user why.
+    /// Nothing is sent, and this message tells the user why.
     Hint(String),
     Send(Action),
-    /// The server would refuse the text with this reply, so it is not sent.
+    /// The draft is not sent, because the server would refuse it. This is the reply that the server would give.
     Refuse(Box<Reply>),
 }
 
@@ -54,7 +55,7 @@ pub enum ComposerAction {
 #[derive(Clone, Copy, PartialEq)]
 pub enum KeyFocus {
     Composer,
-    /// The list of the overview that shows this composer.
+    /// The list of conversations in the overview, when the overview is showing this composer.
     List,
 }
 
@@ -117,13 +118,14 @@ impl Composer {
         }
     }
 
-    /// Scrolls the open question's subject. Returns false if there is no question, or if its subject fits.
+    /// Scrolls the body of the open question, such as a command or a diff. Returns false if there is no question, or if
+    /// the body fits on screen.
     pub fn scroll_question(&mut self, distance: impl Fn(isize) -> isize) -> bool {
         self.panel.as_mut().is_some_and(|panel| panel.scroll(distance))
     }
 
     /// Decides whether a newly started draft is an answer or a prompt. Call this after any input that may have changed
-    /// the draft. `was_empty` describes the draft before that input.
+    /// the draft. `was_empty` is true if the draft was empty before that input.
     pub fn after_edit(&mut self, was_empty: bool) {
         if !was_empty && !self.editor.is_empty() {
             return;
@@ -162,7 +164,7 @@ impl Composer {
         self.purpose = DraftPurpose::Answer(question);
     }
 
-    /// Offers a key to the open question. Returns `None` if there is no question, or if the key is not for it.
+    /// Passes a key to the open question. Returns `None` if there is no question, or if the question ignores the key.
     pub fn question_key(&mut self, key: KeyEvent, keymap: &Keymap) -> Option<ComposerAction> {
         let panel = self.panel.as_mut()?;
         match panel.key(key, keymap, !self.editor.is_empty() || self.editor.is_shell()) {
@@ -190,9 +192,9 @@ impl Composer {
         }
     }
 
-    /// Switches between a prompt and a shell command, and returns true if the key did that. `!` on an empty draft
-    /// starts a shell command. Backspace at its start turns it back into a prompt, and so does Esc or Ctrl+C if it is
-    /// empty.
+    /// Switches the draft between a prompt and a shell command, and returns true if `key` caused a switch. `!` on an
+    /// empty draft starts a shell command. Backspace at the start of the command switches back to a prompt. Esc and
+    /// Ctrl+C also switch back if the command is empty.
     pub fn shell_key(&mut self, key: KeyEvent, keymap: &Keymap) -> bool {
         let is_shell = self.editor.is_shell();
         let toggles = if is_shell {
@@ -232,8 +234,8 @@ impl Composer {
         self.editor.is_shell() || slash_word(self.editor.text()).is_some()
     }
 
-    /// Returns what the draft means as an answer to the open question, or `None` if it is no answer. A command is never
-    /// an answer.
+    /// Interprets the draft as an answer to the open question. Returns `None` if the draft is not an answer. A command
+    /// is never an answer.
     fn meaning(&self) -> Option<Meaning> {
         let question = self.panel.as_ref()?.question();
         if self.purpose != DraftPurpose::Answer(question.id) || self.is_command() {
@@ -263,7 +265,7 @@ impl Composer {
             self.purpose = DraftPurpose::Prompt;
             let send = keymap.label(KeyAction::Send);
             return ComposerAction::Hint(format!(
-                "Not sent: that question is settled. {send} again sends this as a prompt."
+                "Not sent: the question is no longer open. Press {send} again to send your text as a prompt."
             ));
         }
         if let Some(action) = self.submit_answer() {
@@ -287,7 +289,7 @@ impl Composer {
         }
     }
 
-    /// Submits the draft as an answer to the open question. Returns `None` if the draft is no answer.
+    /// Submits the draft as an answer to the open question. Returns `None` if the draft is not an answer.
     pub fn submit_answer(&mut self) -> Option<ComposerAction> {
         let meaning = self.meaning()?;
         let panel = self.panel.as_ref()?;
@@ -366,7 +368,8 @@ impl Composer {
         panel.draw(area, buffer, keymap, owner)
     }
 
-    /// Updates the open question's answer guard after a frame. Returns true if the composer has to be drawn again.
+    /// Starts or resets the delay that prevents accidental answers to the open question. Call this after each frame.
+    /// Returns true if the composer must be drawn again.
     pub fn after_draw(&mut self, visibility: Visibility) -> bool {
         self.panel.as_mut().is_some_and(|panel| panel.after_draw(visibility))
     }

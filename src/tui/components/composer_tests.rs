@@ -124,7 +124,7 @@ fn a_draft_whose_question_was_settled_never_answers_the_next() {
     let mut composer = with_question_in_view();
     press(&mut composer, "2");
     composer.set_questions(&[approval(2, "make install")]);
-    assert!(matches!(press(&mut composer, "{enter}"), ComposerAction::Hint(hint) if hint.contains("settled")));
+    assert!(matches!(press(&mut composer, "{enter}"), ComposerAction::Hint(hint) if hint.contains("no longer open")));
     assert!(matches!(
         press(&mut composer, "{enter}"),
         ComposerAction::Send(Action::Prompt(_))

@@ -1,5 +1,5 @@
-//! A dialog that asks the user before something is run or destroyed. Stray keys can never select a dangerous item: the
-//! user has to choose it.
+//! A dialog that asks for confirmation before Friday runs or destroys something. Keys that were meant for the draft
+//! never select a dangerous item. The user must select such an item deliberately.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
@@ -14,7 +14,7 @@ use crate::tui::typing::typed;
 use crate::tui::widgets::AnswerGuard;
 use crate::util::text::digit_value;
 
-/// A question with a list of answers. The last item must be the harmless one, such as "Cancel".
+/// A question with a list of answers. The last item must be a harmless answer, such as "Cancel".
 pub struct Dialog<T> {
     title: &'static str,
     text: Scroller<()>,
@@ -64,7 +64,8 @@ impl<T> Dialog<T> {
         {
             self.selected = Some(number - 1);
         } else {
-            // Enter after a stray key must not count as consent, so only the harmless last item stays selected.
+            // An accidental key followed by Enter must not confirm the dialog. So clear the selection, unless the
+            // harmless last item is selected.
             self.selected.take_if(|selected| *selected + 1 < self.items.len());
         }
         self.is_typing.then_some(text)
@@ -123,7 +124,7 @@ impl<T> Dialog<T> {
         }
     }
 
-    /// Draws at the bottom of `area`, and returns the rest.
+    /// Draws the dialog at the bottom of `area`, and returns the unused part of `area`.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Rect {
         let room = draw::inside_frame(area);
         let listed = self.items.len().min(room.height.saturating_sub(1).into());
@@ -154,8 +155,8 @@ impl<T> Dialog<T> {
         rest
     }
 
-    /// Starts the answer guard. That happens only after drawing, because the dialog may have waited behind another
-    /// overlay.
+    /// Starts the delay that prevents accidental answers. The delay starts only after the dialog is drawn, because the
+    /// dialog may have been queued behind another overlay.
     pub fn after_draw(&mut self) {
         self.guard.set_in_view(true);
     }

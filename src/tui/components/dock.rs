@@ -1,5 +1,6 @@
-//! The dock, which stays visible under the transcript. It shows the plan, the queue, the output that goes with the next
-//! prompt, and the reason for a delay.
+//! The dock: the rows that stay visible under the transcript. It shows the agent's plan, the queued prompts, the reason
+//! for a delay, "Sending:" rows for unacknowledged text, and unsent review comments. It also says when the output of
+//! shell commands will be sent with the next prompt.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -11,8 +12,8 @@ use crate::tui::render::draw::{line, paragraph, put_rows, split_bottom};
 use crate::tui::render::{Row, fit, theme};
 use crate::util::text::{excerpt, pluralize};
 
-/// Draws the dock at the bottom of `area`, in at most half of it, and returns the rest. `unsent` lists the texts that
-/// the server has not acknowledged yet.
+/// Draws the dock at the bottom of `area`, using at most half of the height. Returns the unused part of `area`.
+/// `unsent` lists the texts that the server has not acknowledged yet.
 pub fn draw(
     area: Rect,
     buffer: &mut Buffer,
@@ -37,7 +38,7 @@ pub fn draw(
         let commands = pluralize(details.outputs, "command");
         let key = keymap.label(KeyAction::Dismiss);
         rows.push(line(
-            &format!("The output of {commands} goes with your next prompt · {key} drops it"),
+            &format!("The output of {commands} goes with your next prompt · {key} discards the output"),
             theme::FAINT,
             width,
         ));
@@ -67,7 +68,8 @@ pub fn draw(
     rest
 }
 
-/// Reminds the user of review comments, which do not go with a typed prompt. At most `room` of them are listed.
+/// Returns rows that remind the user of unsent review comments, because a typed prompt does not include those comments.
+/// At most `room` comments are listed.
 fn comments(comments: &[String], room: usize, width: u16) -> Vec<Row> {
     if comments.is_empty() {
         return Vec::new();

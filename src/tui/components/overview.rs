@@ -1,5 +1,5 @@
-//! The overview: a list of all open conversations. It previews the end of the chosen one, and lets the user answer its
-//! question.
+//! The overview: a list of all open conversations. It shows the end of the selected conversation's transcript, and lets
+//! the user answer that conversation's open question.
 
 use std::collections::HashMap;
 
@@ -21,7 +21,8 @@ use crate::tui::widgets::{Filter, FilterInput};
 
 /// The smallest width at which the preview is beside the list. In a narrower overview it is below the list.
 const MIN_WIDTH_SIDE_BY_SIDE: u16 = 160;
-/// If the overview has fewer rows than this, the list shrinks to make room for a question.
+/// The smallest height at which the list keeps its size while a question is shown. In a shorter overview, the list
+/// shrinks to make room for the question.
 const MIN_HEIGHT_FOR_BOTH: u16 = 16;
 
 #[derive(Default)]
@@ -31,10 +32,10 @@ pub struct Overview {
     /// The preview of the chosen conversation. It is a separate pane, so that the overview never changes the draft or
     /// the scroll position of the conversation's tab.
     chosen: Option<Pane>,
-    /// The index of the chosen row. If that row disappears, the row that moves to this index is chosen.
+    /// The index of the selected row. If that row disappears, the row that moves to this index becomes selected.
     index: usize,
-    /// The conversation that the user asked to close, and its index at that time. The index is kept because the row may
-    /// move to another group when its turn stops.
+    /// The conversation that the user asked to close, and the index of its row at that time. The index is stored
+    /// because the row may move to another group when the conversation's turn stops.
     closing: Option<(ConversationId, usize)>,
     /// True if keys go to the chosen conversation's question instead of the list.
     is_answering: bool,
@@ -152,7 +153,7 @@ impl Overview {
             FilterInput::Changed => 0,
             FilterInput::MoveRows(rows) => self.index.saturating_add_signed(rows),
             FilterInput::MovePages(pages) => {
-                // If the question is too long to fit, its heading tells the user that these keys scroll it.
+                // The page keys scroll a question that is too long to fit, as the question's heading tells the user.
                 if self
                     .chosen
                     .as_mut()
@@ -222,7 +223,7 @@ impl Overview {
         if self.is_answering {
             let (rest, place) = pane
                 .composer_mut()
-                .draw_editor(area, buffer, 1, "A number, or your own words");
+                .draw_editor(area, buffer, 1, "Type a number or an answer");
             area = rest;
             cursor = place;
         }
@@ -285,10 +286,10 @@ fn answer_key(pane: &mut Pane, key: KeyEvent, keymap: &Keymap) -> OverviewAction
         match keymap.action(key) {
             Some(KeyAction::Send) if composer.editor().text().trim().is_empty() => {}
             Some(KeyAction::Send) if composer.answers_settled_question() => {
-                return OverviewAction::Hint("Not sent: that question is settled.".to_owned());
+                return OverviewAction::Hint("Not sent: the question is no longer open.".to_owned());
             }
             Some(KeyAction::Send) => {
-                let refusal = || ComposerAction::Hint("Not sent: only an answer can be sent from here.".to_owned());
+                let refusal = || ComposerAction::Hint("Not sent: the overview can only send answers.".to_owned());
                 action = Some(composer.submit_answer().unwrap_or_else(refusal));
             }
             Some(KeyAction::Clear | KeyAction::Quit) if composer.editor().is_empty() => return OverviewAction::Close,

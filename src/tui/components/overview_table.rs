@@ -66,7 +66,7 @@ impl OverviewTable {
             .position(|line| matches!(line, TableLine::Conversation(row) if is_chosen(row)))
             .unwrap_or(0);
         let height = usize::from(area.height).max(1);
-        // The line above the chosen one stays in view, since it may be its heading.
+        // Keep the line above the selected row visible, because that line may be the heading of the row's group.
         self.top = self
             .top
             .min(at.saturating_sub(1))

@@ -170,9 +170,8 @@ fn words_for_a_question_that_was_settled_go_nowhere() {
     open[3].state = Working;
     overview.update(&open);
     overview.pane_mut().unwrap().update(&open[3], Some(&[]));
-    assert!(
-        matches!(press(&mut overview, &open, "at{enter}{enter}"), OverviewAction::Hint(hint) if hint.contains("settled"))
-    );
+    assert!(matches!(press(&mut overview, &open, "at{enter}{enter}"),
+            OverviewAction::Hint(hint) if hint.contains("no longer open")));
     assert!(draw(&mut overview, &open, 80, 24).shows("❯ not that"));
 }
 

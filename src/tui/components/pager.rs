@@ -21,10 +21,11 @@ impl Pager {
         }
     }
 
-    /// Returns a pager with part of a conversation that cannot be opened.
+    /// Returns a pager that shows an excerpt of a conversation. It is used when the conversation cannot be opened
+    /// because its folder no longer exists.
     pub fn excerpt(markdown: String) -> Self {
         Self::new(
-            "Read-only: its folder is gone",
+            "Read-only: the project folder is gone",
             vec![Section::new(Format::Markdown, markdown)],
         )
     }
@@ -82,7 +83,7 @@ impl Pager {
         Self::new("Help", tables.into_iter().flatten().collect())
     }
 
-    /// Returns whether the pager stays open.
+    /// Handles an input event. Returns false if the pager should close.
     pub fn input(&mut self, event: &Event, keymap: &Keymap) -> bool {
         let page = self.scroller.page();
         let by = match event {

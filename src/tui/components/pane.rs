@@ -1,4 +1,4 @@
-//! One conversation on screen: its transcript, its open question, and what is being typed there.
+//! A pane, which shows one conversation: its transcript, its open question and its draft.
 
 use std::sync::Arc;
 
@@ -54,7 +54,8 @@ impl Pane {
             None => {}
         }
         self.transcript.set_asked(self.composer.asked_call());
-        // A loaded transcript learns the newest position from the entries that it receives.
+        // Only an unloaded transcript needs the newest entry's position from the summary. A loaded transcript gets that
+        // position from the entries that it receives.
         if !self.transcript.is_loaded() {
             self.transcript.saw_last(summary.last);
         }
@@ -65,8 +66,8 @@ impl Pane {
         self.composer.leave();
     }
 
-    /// Scrolls the open question's subject if that is too long to fit, and otherwise the transcript. `distance`
-    /// receives the height of a page, and returns the number of rows.
+    /// Scrolls the body of the open question if the body is too long to fit. Otherwise scrolls the transcript. The
+    /// `distance` function converts the page height to the number of rows to scroll.
     pub fn scroll(&mut self, distance: impl Fn(isize) -> isize) {
         if !self.composer.scroll_question(&distance) {
             self.transcript.scroll(distance(self.transcript.page()));

@@ -1,4 +1,4 @@
-//! The project picker. A thread reads and ranks the folders, so keys never wait for it.
+//! The project picker. A background thread reads and ranks the folders, so that typing is never blocked.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ use crate::tui::widgets::{List, ListInput};
 use crate::util::files::abbreviate;
 use crate::util::text::{one_line, pluralize};
 
-/// The number of rows that are requested beyond the selected one.
+/// How many search results are requested beyond the selected row.
 const ROWS_AHEAD: usize = 100;
 /// The smallest width at which the picker shows a preview.
 const MIN_PREVIEW_WIDTH: u16 = 72;
@@ -63,13 +63,14 @@ impl Picker {
         picker
     }
 
-    /// Returns true if a key is waiting for the results. Later keys then have to wait too.
+    /// Returns true if the picker needs search results to finish handling a key press. The caller must then buffer
+    /// later keys.
     pub fn has_pending_key(&self) -> bool {
         self.pending.is_some()
     }
 
-    /// Returns true if `event` is Ctrl+C while a key is waiting for the results. This lets the user leave if the
-    /// results never come, for example because a network disk hangs.
+    /// Returns true if `event` is Ctrl+C and an earlier key press is still waiting for search results. This lets the
+    /// user close the picker if the results never arrive, for example because a network disk hangs.
     pub fn is_abandoned_by(&self, event: &Event, keymap: &Keymap) -> bool {
         self.has_pending_key() && bound_action(event, keymap) == Some(KeyAction::Clear)
     }
@@ -97,7 +98,7 @@ impl Picker {
         });
     }
 
-    /// Returns the results, if they are for the current query.
+    /// Returns the search results, or `None` if the results for the current query have not arrived yet.
     fn current(&self) -> Option<&ProjectMatches> {
         self.results
             .as_ref()
@@ -130,7 +131,8 @@ impl Picker {
         MenuAction::None
     }
 
-    /// Waits for new results or a preview, and then finishes a pending key if it can. It is safe to cancel.
+    /// Waits for new search results or a preview. Then handles the key press that was waiting for the results, if
+    /// possible. This future is safe to cancel.
     pub async fn progress(&mut self) -> MenuAction<Project> {
         tokio::select! {
             results = self.search.results() => {

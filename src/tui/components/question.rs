@@ -1,4 +1,5 @@
-//! Shows an approval or another question from the agent, with its subject and its options.
+//! Shows an approval or another question from the agent. A question has a heading, a list of options, and a *subject*:
+//! the text that it asks about, such as a command or a diff.
 
 use std::sync::Arc;
 
@@ -15,9 +16,10 @@ use crate::tui::typing::printable;
 use crate::tui::widgets::AnswerGuard;
 use crate::util::text::{digit_value, excerpt};
 
-/// The number of transcript rows that stay visible above a long subject, if the window is tall enough.
+/// The number of transcript rows that stay visible above a long question, if the window is tall enough.
 const CONTEXT_ROWS: u16 = 6;
-/// The fewest rows in which a question can be answered: the heading, one row of the subject, and the selected option.
+/// The smallest height at which a question can be answered. It fits the heading, one row of the question's body, and
+/// the selected option.
 const MIN_HEIGHT: u16 = 3;
 const SHORT_TITLE: usize = 36;
 
@@ -33,7 +35,7 @@ pub struct QuestionPanel {
     guard: AnswerGuard,
     /// True if the question had at least `MIN_HEIGHT` rows when it was last drawn.
     has_room: bool,
-    /// True if the subject was too long to fit when it was last drawn.
+    /// True if the question's body was too long to fit when it was last drawn.
     overflows: bool,
 }
 
@@ -41,7 +43,7 @@ pub struct QuestionPanel {
 #[derive(Clone, Copy, PartialEq)]
 pub enum KeyOwner {
     Question,
-    /// The draft. If the draft is an answer, this holds its meaning.
+    /// The draft receives the keys. If the draft is an answer, the value says how the answer is interpreted.
     Draft(Option<Meaning>),
     /// The overview's list.
     List,
@@ -68,7 +70,7 @@ impl QuestionPanel {
             .as_ref()
             .map(|tool| call::details(tool, Format::Plain))
             .unwrap_or_default();
-        // The heading may be shortened to fit, so a long title is repeated in the subject.
+        // The heading may be shortened to fit, so a long title is repeated in the question's body.
         let is_said_below = question
             .subject
             .as_ref()
@@ -98,8 +100,9 @@ impl QuestionPanel {
         &self.question
     }
 
-    /// Replaces the question with a newer state of itself, and keeps the selection and the guard. A question that
-    /// allows several options is sent again each time the user ticks one.
+    /// Replaces the question with a newer version of the same question. Keeps the selection, and does not restart the
+    /// delay that prevents accidental answers. The server resends a multiple-choice question each time the user ticks
+    /// an option.
     pub fn update(&mut self, question: Arc<Question>, queued: usize) {
         self.question = question;
         self.queued = queued;
@@ -117,8 +120,8 @@ impl QuestionPanel {
         self.guard.armed_at()
     }
 
-    /// Returns true if `option` can be picked now. Until the guard is armed, only the option that rejects can be
-    /// picked.
+    /// Returns true if `option` can be picked now. During the delay that prevents accidental answers, only the option
+    /// that rejects the request can be picked.
     pub fn may_pick(&self, option: usize) -> bool {
         self.guard.is_armed() || self.question.option(OptionKind::Reject) == Some(option)
     }
@@ -127,14 +130,15 @@ impl QuestionPanel {
         self.selected = None;
     }
 
-    /// Resets the guard, so that it starts again when the user returns to this conversation.
+    /// Resets the delay that prevents accidental answers, so that the delay starts again when the user returns to this
+    /// conversation.
     pub fn leave(&mut self) {
         self.guard.set_in_view(false);
         self.selected.get_or_insert(default_option(&self.question));
     }
 
-    /// Scrolls the subject, or returns false if the subject fits. `distance` receives the height of a page, and returns
-    /// the number of rows.
+    /// Scrolls the question's body. Returns false if the body fits on screen. The `distance` function converts the page
+    /// height to the number of rows to scroll.
     pub fn scroll(&mut self, distance: impl Fn(isize) -> isize) -> bool {
         if self.overflows {
             self.subject.scroll(distance(self.subject.page()));
@@ -174,7 +178,7 @@ impl QuestionPanel {
         QuestionInput::Selected
     }
 
-    /// Draws at the bottom of `area`, and returns the rest.
+    /// Draws the question at the bottom of `area`, and returns the unused part of `area`.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap, owner: KeyOwner) -> Rect {
         let options = self.option_rows(area, owner);
         let fixed = 1 + options.len() as u16 + u16::from(area.height >= 8);
@@ -213,8 +217,8 @@ impl QuestionPanel {
         rest
     }
 
-    /// Starts the guard if the question is visible, and resets it otherwise. Returns true if the question has to be
-    /// drawn again.
+    /// Starts the delay that prevents accidental answers if the question is visible, and otherwise resets the delay.
+    /// Returns true if the question must be drawn again.
     pub fn after_draw(&mut self, visibility: Visibility) -> bool {
         let was_armed = self.guard.is_armed();
         self.guard
@@ -232,7 +236,8 @@ impl QuestionPanel {
         }
     }
 
-    /// Returns the rows of the options. They take at most half of `area`, and always include the marked option.
+    /// Returns the rows that show the options. The rows use at most half of `area`, and always include the option that
+    /// Enter would pick.
     fn option_rows(&self, area: Rect, owner: KeyOwner) -> Vec<Row> {
         let marked = self.marked_option(owner);
         let mut rows = Vec::new();

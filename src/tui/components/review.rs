@@ -31,7 +31,8 @@ pub enum ReviewAction {
 
 enum Mode {
     Reading,
-    /// The editor, the comment, and the position of the comment that it replaces, if there is one.
+    /// The user is writing a comment. Holds the editor, the new comment, and the index of the existing comment that is
+    /// being edited, if any.
     Writing(Box<Editor>, Comment, Option<usize>),
     Asking(Box<Dialog<Option<ConfirmedAction>>>),
 }
@@ -43,7 +44,7 @@ pub struct ReviewScreen {
     pages: Pages,
     comments: Vec<(ReviewLine, Comment)>,
     cursor: ReviewLine,
-    /// The line of the cursor's file where the user started to select a range.
+    /// The line at which the user started to select a range. The line is in the same file as the cursor.
     range_start: Option<usize>,
     mode: Mode,
     /// A message that is shown in place of the list of keys, until the next key is pressed.
@@ -135,7 +136,7 @@ impl ReviewScreen {
                 _ => _ = editor.key(*key),
             },
             (_, Mode::Asking(dialog)) => {
-                // The review has no draft, so text that is not an answer is dropped.
+                // The review has no draft, so typed text that does not answer the dialog is discarded.
                 _ = dialog.text_for_draft(event);
                 match dialog.input(event, keymap) {
                     MenuAction::None => {}
@@ -229,7 +230,7 @@ impl ReviewScreen {
         };
         for _ in 0..lines.unsigned_abs() {
             let next = self.pages.step(self.cursor, direction);
-            // A range stays in its file.
+            // While a range is being selected, the cursor cannot move to another file.
             self.cursor = next
                 .filter(|next| self.range_start.is_none() || next.file == self.cursor.file)
                 .unwrap_or(self.cursor);
@@ -255,7 +256,7 @@ impl ReviewScreen {
         self.mode = Mode::Writing(editor.into(), comment, existing);
     }
 
-    /// Saves the comment that is being written. If it is empty, it is deleted.
+    /// Saves the comment that the user is writing. An empty comment is deleted instead.
     fn finish_comment(&mut self) -> ReviewAction {
         if let Mode::Writing(editor, comment, existing) = std::mem::replace(&mut self.mode, Mode::Reading) {
             let place = ReviewLine {
@@ -329,7 +330,8 @@ impl ReviewScreen {
         cursor
     }
 
-    /// Draws the notes at the top of `area`, in at most half of it, and returns the rest.
+    /// Draws the review's notes at the top of `area`, using at most half of the height. Returns the unused part of
+    /// `area`.
     fn draw_notes(&self, area: Rect, buffer: &mut Buffer) -> Rect {
         if self.notes.is_empty() {
             return area;
@@ -352,7 +354,7 @@ impl ReviewScreen {
                     &Span::styled("┃ ", theme::WARNING),
                 );
                 rows.push(draw::line(
-                    &format!("{send} keeps the comment · an empty one is dropped"),
+                    &format!("{send} saves the comment · an empty comment is deleted"),
                     theme::FAINT,
                     area.width,
                 ));

@@ -10,7 +10,8 @@ use crate::model::{Comment, FileDiff, FileStatus};
 use crate::tui::render::{DiffLines, Direction, LineInfo, Row, call, draw, fit, indent, theme};
 use crate::util::text::excerpt;
 
-/// The number of lines above and below its code that a comment remembers.
+/// How many lines above and below the commented code are stored with a comment. They help to find the code again after
+/// it moves.
 const NEIGHBOURS: usize = 3;
 
 /// A place in the review. Line 0 is the file's heading.
@@ -23,15 +24,16 @@ pub struct ReviewLine {
 /// The files of a review. There is always at least one.
 pub struct Pages {
     files: Vec<FileDiff>,
-    /// The number of files that have a diff. The others come last, and are listed only for their comments.
+    /// The number of files that have a diff. The remaining files come last, and are listed only because they have
+    /// comments.
     diffs: usize,
-    /// The lines of the files that were used recently.
+    /// A cache of the parsed diff lines of recently used files, by file index.
     parsed: HashMap<usize, DiffLines>,
 }
 
 impl Pages {
-    /// Lists the files of a diff. A file that only has comments is listed too, so that the user can see and delete
-    /// them.
+    /// Lists the files of a diff. A file that has comments but no changes is listed too, so that the user can see and
+    /// delete those comments.
     pub fn new(mut files: Vec<FileDiff>, comments: &[Comment]) -> Self {
         let diffs = files.len();
         for Comment { path, .. } in comments {
@@ -148,7 +150,7 @@ impl Pages {
         headers.count().checked_sub(1)
     }
 
-    /// Returns the number of the line in the new file that is nearest to this place.
+    /// Returns the line number, in the new version of the file, that is nearest to the given line of the diff.
     pub fn line_number(&mut self, ReviewLine { file, line }: ReviewLine) -> usize {
         let (above, below) = self.lines(file).split_at(line.saturating_sub(1));
         let near = below
@@ -172,7 +174,8 @@ impl Pages {
                 .filter_map(|line| line.number)
                 .collect()
         };
-        // Lines are numbered as in the new file, unless all of them were removed.
+        // Use the line numbers of the new version of the file. If all selected lines were removed, use the line numbers
+        // of the old version.
         let are_all_removed = chosen.iter().all(|line| line.sign == '-' || line.number.is_none());
         let numbers = numbers(are_all_removed);
         Comment {
@@ -185,10 +188,11 @@ impl Pages {
         }
     }
 
-    /// Returns the last line of the comment's code, wherever it has moved. If the code is gone, returns the heading.
+    /// Finds the code that `comment` is about, even if the code has moved, and returns its last line. If the code no
+    /// longer exists, returns the file's heading.
     pub fn place_of(&mut self, comment: &Comment) -> Option<ReviewLine> {
         let first = self.files.iter().position(|file| file.path == comment.path)?;
-        // A staged change is a second diff with the same path.
+        // A file can appear twice, because its staged change is a separate diff with the same path.
         let diffs = self.files[first..].iter().take_while(|file| file.path == comment.path);
         for file in first..first + diffs.count() {
             if let Some(line) = self.find_code(file, comment) {
@@ -198,8 +202,9 @@ impl Pages {
         Some(ReviewLine { file: first, line: 0 })
     }
 
-    /// Returns the last line of the comment's code in `file`. If the code appears several times, the place whose
-    /// neighbouring lines match best is chosen, and then the one nearest to the comment's old line number.
+    /// Returns the last line of the commented code in `file`. If the code appears several times, chooses the occurrence
+    /// whose neighbouring lines match best. If several match equally, chooses the occurrence nearest to the comment's
+    /// old line number.
     fn find_code(&mut self, file: usize, comment: &Comment) -> Option<usize> {
         let (_, last_number) = comment.lines?;
         let length = comment.code.lines().count().max(1);
@@ -246,9 +251,10 @@ impl Pages {
     }
 }
 
-/// Returns the text of the first few of `lines` that are in the new file, up to the end of their hunk.
+/// Returns the text of up to [`NEIGHBOURS`] lines from the start of `lines`. Skips removed lines, and stops at the end
+/// of the hunk.
 fn neighbours<'a>(hunks: &str, lines: impl Iterator<Item = &'a LineInfo>) -> Vec<String> {
-    // The limit keeps this quick next to a long run of removed lines.
+    // Look at no more than 100 lines, so that a long run of removed lines does not make this slow.
     let near = lines.take(100).take_while(|line| line.sign != '@');
     near.filter(|line| line.sign != '-' && line.number.is_some())
         .take(NEIGHBOURS)

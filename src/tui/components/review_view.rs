@@ -10,7 +10,7 @@ use super::review_pages::{Pages, ReviewLine, comment_rows};
 use crate::model::Comment;
 use crate::tui::render::{Direction, Row, call, draw, indent, theme, width};
 
-/// At this width and above, the files are listed beside the diff. Otherwise they are listed above it.
+/// The smallest width at which the list of files is beside the diff. In a narrower view, the list is above the diff.
 const WIDE: u16 = 100;
 
 /// The number of rows that stay visible beyond the cursor.
@@ -19,7 +19,7 @@ const MARGIN: usize = 3;
 pub struct ReviewContent<'a> {
     pub pages: &'a mut Pages,
     pub cursor: ReviewLine,
-    /// The selected lines of the cursor's file.
+    /// The selected lines, in the file that contains the cursor.
     pub range: RangeInclusive<usize>,
     pub comments: &'a [(ReviewLine, Comment)],
 }
@@ -27,7 +27,7 @@ pub struct ReviewContent<'a> {
 #[derive(Default)]
 pub struct ReviewView {
     pub top: ReviewLine,
-    /// The number of lines that a page key moves, based on the last frame.
+    /// The number of lines that Page Up and Page Down move the cursor. It is computed from the last frame.
     pub page: isize,
     /// The area in which the list of files was last drawn, and the first file that it showed.
     list: (Rect, usize),
@@ -63,7 +63,7 @@ impl ReviewView {
         for ((index, file), line) in files.iter().enumerate().skip(first).zip(area.rows()) {
             let totals = call::totals(file.added, file.removed).split_off(1);
             let room = usize::from(area.width).saturating_sub(totals.iter().map(Span::width).sum::<usize>() + 3);
-            // A long path loses its first folders, because its end says the most.
+            // A long path is shortened at its start, because the end of a path identifies the file best.
             let mut name = file.path.to_string();
             if file.is_staged {
                 name += " (staged)";
@@ -95,7 +95,7 @@ impl ReviewView {
         draw::put_rows(area, buffer, &rows);
     }
 
-    /// Returns the highest line at which the view can start, if the cursor's line must end within `room` rows.
+    /// Returns the earliest line at which the view can start while the cursor's line still fits within `room` rows.
     fn place_above_cursor(&self, content: &mut ReviewContent, room: usize, width: u16) -> ReviewLine {
         let mut place = content.cursor;
         let mut used = self.rows(content, place, width).len();

@@ -1,5 +1,5 @@
-//! Selects text on screen with the mouse. The terminal emulator cannot do that itself, because Friday captures the
-//! mouse to receive the wheel.
+//! Selects text on screen with the mouse. The terminal emulator's own selection does not work, because Friday captures
+//! the mouse to receive scroll wheel events.
 
 use std::ops::Range;
 
@@ -68,7 +68,7 @@ impl Selection {
         self.text = Some(text);
     }
 
-    /// Returns the text to copy, once, after the button has been released.
+    /// Returns the selected text after the user releases the mouse button. Each selection is returned only once.
     pub fn after_draw(&mut self) -> Option<String> {
         if std::mem::take(&mut self.is_released) {
             self.text.take()
@@ -79,7 +79,7 @@ impl Selection {
 }
 
 struct SelectedRow {
-    /// The text between this row and the row above before wrapping: a line break, a space or nothing.
+    /// The separator to put between the previous row and this row in the copied text: a line break, a space or nothing.
     joint: &'static str,
     text: String,
 }
@@ -99,7 +99,8 @@ fn select_row(buffer: &mut Buffer, y: u16, columns: Range<u16>) -> SelectedRow {
         }
         cell.set_style(theme::SELECTED);
         if cell.modifier.contains(marks::WRAPPED) && row.joint == "\n" {
-            // The cells before a wrapped line's continuation are only indentation.
+            // This row continues a wrapped line. The cells before this cell are only indentation, so they are not
+            // copied.
             row.text.clear();
             row.joint = if cell.modifier.contains(marks::AFTER_SPACE) {
                 " "

@@ -113,7 +113,8 @@ impl StatusLine<'_> {
         add(0, &abbreviate(summary.project.path(), self.home), theme::STRONG);
         let bridge_trouble = self.health.bridge.as_ref().and_then(|bridge| bridge.trouble.as_ref());
         if let Some(trouble) = bridge_trouble {
-            // The text gives the cause first and then the fix. Only the cause fits here, and `/status` shows both.
+            // The error message gives the cause and then the fix. Only the cause fits on the status line. `/status`
+            // shows the whole message.
             add(
                 1,
                 trouble.split([';', '(']).next().unwrap_or(trouble).trim(),
@@ -161,8 +162,8 @@ impl StatusLine<'_> {
     }
 }
 
-/// Returns the name to show for a model. "Default (recommended)" does not say which model it is, but its description
-/// starts with the model's name.
+/// Returns the name to show for a model. The name "Default (recommended)" does not identify a model, so in that case
+/// the name is taken from the start of the description.
 fn model_name(value: &SettingValue) -> &str {
     match value.about.split(SEPARATOR).next() {
         Some(model) if value.id == "default" && !model.is_empty() => model,
@@ -170,7 +171,8 @@ fn model_name(value: &SettingValue) -> &str {
     }
 }
 
-/// Draws the warning about a failing database at the top of `area`, in at most a quarter of it, and returns the rest.
+/// Draws the warning about a failing database at the top of `area`, using at most a quarter of the height. Returns the
+/// unused part of `area`.
 pub fn draw_store_trouble(area: Rect, buffer: &mut Buffer, health: &Health) -> Rect {
     let Some(trouble) = &health.store_trouble else {
         return area;

@@ -11,7 +11,7 @@ use crate::model::{ConversationId, ConversationState, Project, Summary};
 use crate::tui::render::{Row, draw, fit, spans_width, theme, width};
 
 const MAX_PROJECT_WIDTH: usize = 28;
-/// The widths that tab names are shortened to. Each is tried in order, until all tabs fit.
+/// The widths to which tab names can be shortened. The widths are tried in order, until all tabs fit.
 const NAME_WIDTHS: [usize; 4] = [48, 28, 16, 12];
 const MIN_NAME_WIDTH: usize = 8;
 /// The smallest width at which a name shows both the project and the title.
@@ -114,8 +114,8 @@ fn range_around(here: usize, widths: &[usize], room: usize) -> Range<usize> {
 }
 
 impl TabName {
-    /// Shortens the name to `room` cells. The project is shortened first, because the title is what distinguishes tabs
-    /// of one project.
+    /// Shortens the tab's name to `room` cells. The project name is shortened before the title, because only the title
+    /// distinguishes tabs of the same project.
     fn cut_to(&self, room: usize) -> String {
         let cut = |text: &str, room| fit(&[Span::raw(text)], room).to_string();
         match &self.title {
@@ -142,7 +142,8 @@ fn label(index: usize, tab: &Summary, name: &str, is_here: bool) -> Row {
     .into()
 }
 
-/// Returns a counter for the tabs that are hidden on one side. It is marked if one of them is waiting for the user.
+/// Returns a label with the number of tabs that are hidden on one side of the row. The label is marked if any of those
+/// tabs is waiting for the user.
 fn hidden_count(arrow: &str, tabs: &[Summary]) -> Option<Span<'static>> {
     if tabs.is_empty() {
         return None;
@@ -156,8 +157,8 @@ fn hidden_count(arrow: &str, tabs: &[Summary]) -> Option<Span<'static>> {
     Some(Span::styled(format!("{arrow}{}{mark} ", tabs.len()), style))
 }
 
-/// Returns the project name for each tab. If two projects have the same name, the nearest parent folder that differs is
-/// added.
+/// Returns the project name for each tab. If two projects have the same name, each name also includes the nearest
+/// parent folder that differs.
 pub fn project_names(tabs: &[Summary]) -> Vec<String> {
     let mut by_name: HashMap<&str, Vec<&Project>> = HashMap::new();
     for tab in tabs {

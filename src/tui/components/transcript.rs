@@ -13,12 +13,12 @@ use crate::tui::render::{Block, Direction, Document, Row, Scroller, draw, theme}
 use crate::util::markdown;
 use crate::util::markdown::CodeBlock;
 
-/// Another page is requested if less than this is loaded beyond the view.
+/// The amount of transcript to keep loaded beyond the visible part. If less is loaded, another page is requested.
 const LOAD_MARGIN: Margin = Margin {
     blocks: 60,
     bytes: 64 << 10,
 };
-/// Entries that are further from the view than this are dropped.
+/// The distance from the visible part of the transcript beyond which entries are removed from memory.
 const KEEP_MARGIN: Margin = Margin {
     blocks: 240,
     bytes: 1 << 20,
@@ -26,7 +26,8 @@ const KEEP_MARGIN: Margin = Margin {
 const MAX_NOTICES: usize = 50;
 const MAX_CODE_BLOCKS: usize = 20;
 
-/// A distance from the view. It is reached as soon as either of the two amounts is.
+/// A distance from the visible part of the transcript, in blocks and in bytes. Whichever limit is reached first
+/// applies.
 struct Margin {
     blocks: usize,
     bytes: usize,
@@ -53,10 +54,11 @@ pub struct TranscriptView {
     fold: Fold,
     /// The tool call that the open question is about.
     asked: Option<Seq>,
-    /// Counts the changes to entries.
+    /// A counter that increases when an entry changes.
     version: u64,
     is_arranged: bool,
-    /// The search result that the user opened. Rows with its word are highlighted until the user scrolls.
+    /// The search result that the user opened. Rows that contain the matched word are highlighted until the user
+    /// scrolls.
     search_hit: Option<SearchPosition>,
     must_scroll_to_hit: bool,
     /// The blocks that were last drawn.
@@ -102,8 +104,8 @@ impl TranscriptView {
         self.in_view = None;
     }
 
-    /// Returns the page that the caller should request now, if one is needed. No other page is returned until that one
-    /// arrives.
+    /// Returns the page of entries that the caller should request now, if any. After returning a page, this method
+    /// returns `None` until that page arrives.
     pub fn take_page_request(&mut self) -> Option<PageRange> {
         if self.awaited.is_some() {
             return None;
@@ -412,8 +414,8 @@ impl TranscriptView {
         false
     }
 
-    /// Drops the entries that are far from the view, and decides which page to request so that it is loaded before the
-    /// user scrolls to it.
+    /// Removes the entries that are far from the visible part of the transcript. Also chooses the next page to request,
+    /// so that the page is loaded before the user scrolls to it.
     fn keep_near(&mut self, in_view: Range<usize>) {
         let Some(loaded) = &mut self.loaded else { return };
         let blocks = self.scroller.blocks_mut();

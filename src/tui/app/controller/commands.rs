@@ -10,12 +10,13 @@ use crate::tui::terminal::{Screen, TerminalCommand, clipboard, programs, sequenc
 use crate::util::text::pluralize;
 
 impl App {
-    /// Runs a command, and shows its failure to the user. Returns an error only if the screen itself fails.
+    /// Runs a terminal command. If the command fails, the user is shown why. Returns an error only if Friday can no
+    /// longer use the screen.
     pub(super) async fn run_command(&mut self, command: TerminalCommand, screen: &mut Screen) -> Result<()> {
         if command.leaves_screen() {
             self.workspace.lend_terminal();
             self.load_shown();
-            // The other program blocks this thread, so let the requests reach the server first.
+            // The external program will block this thread. Yield first, so that queued requests reach the server.
             tokio::task::yield_now().await;
         }
         let workspace = &mut self.workspace;

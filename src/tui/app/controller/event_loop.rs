@@ -1,4 +1,4 @@
-//! Waits for the user, the server and the clock, and decides when to draw.
+//! The event loop. It waits for user input, server events and timeouts, and decides when to draw.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ use crate::tui::typing::{bound_action, typed};
 
 const FRAME: Duration = Duration::from_millis(16);
 
-/// The things to print after the screen has been restored.
+/// The result of the event loop. The caller prints it after restoring the terminal's normal screen.
 pub struct Exit {
     pub reason: Result<Option<String>, TerminalError>,
     /// Text that the user typed and that the server never stored.
@@ -71,7 +71,8 @@ pub async fn run(paths: Paths, config: Config, connector: Connector, project: Op
 
 impl App {
     async fn interact(&mut self, screen: &mut Screen) -> Result<(), TerminalError> {
-        // A key is drawn at once. Text that streams from the server waits for the next frame.
+        // The screen is redrawn immediately after a key press. Text that streams from the server is drawn in the next
+        // scheduled frame.
         let mut drawn_at = Instant::now();
         let mut due = Some(drawn_at);
         loop {
@@ -101,7 +102,7 @@ impl App {
             }
             let redraw_at = draw_at.or_else(|| self.next_visible_change(drawn_at));
             let wake_at = redraw_at.into_iter().chain(self.next_timeout()).min();
-            // If a frame is due, that frame moves the spinner.
+            // If a full frame is already scheduled, that frame updates the spinner, so no spinner timer is needed.
             let spinner = self.frame.spinner().filter(|_| due.is_none());
             let wakeup = tokio::select! {
                 biased;
@@ -150,7 +151,8 @@ impl App {
             let action = bound_action(&event, self.setup.keymap());
             let is_text = typed(&event).is_some() || matches!(action, Some(KeyAction::Newline | KeyAction::Focus));
             self.on_input(event);
-            // After a key that is not text, the meaning of the next key may depend on what is drawn.
+            // Stop after a key that does not type text, because the meaning of the next key may depend on the redrawn
+            // screen.
             if !is_text || self.is_leaving() || !self.commands.is_empty() {
                 return true;
             }
@@ -163,8 +165,8 @@ impl App {
         }
     }
 
-    /// Handles `first`, and then the events that have already arrived, but stops at the time `until`. Returns true if
-    /// any of them should be drawn at once.
+    /// Handles the server event `first`, and then the events that have already arrived. Stops at the time `until`.
+    /// Returns true if any of the events requires an immediate redraw.
     fn handle_ready_events(&mut self, first: ConnectionEvent, until: Instant) -> Result<bool, ConnectError> {
         let mut is_urgent = false;
         let mut event = first;
@@ -187,7 +189,8 @@ impl App {
         }
     }
 
-    /// Returns when drafts have to be saved next, or waiting keys released. An idle terminal has no such time.
+    /// Returns the next time at which drafts must be saved, or at which buffered key presses must be handled. Returns
+    /// `None` if the terminal is idle.
     fn next_timeout(&self) -> Option<Instant> {
         let mut deadlines = vec![self.workspace.machine().save_deadline(), self.typeahead.deadline()];
         if self.typeahead.has_keys() {
@@ -196,7 +199,8 @@ impl App {
         deadlines.into_iter().flatten().min()
     }
 
-    /// Returns when a new frame is needed even without any input. An idle terminal has no such time.
+    /// Returns the next time at which the screen must be redrawn even if no input arrives. Returns `None` if the
+    /// terminal is idle.
     fn next_visible_change(&self, drawn_at: Instant) -> Option<Instant> {
         let machine = self.workspace.machine();
         let deadlines = [
@@ -209,7 +213,8 @@ impl App {
     }
 }
 
-/// Waits for the background work of the open overlay. If it has none, waits for the completions. It is safe to cancel.
+/// Waits for the background work of the open overlay. If there is no such work, waits for new completions instead. This
+/// future is safe to cancel.
 async fn background_progress(overlays: &mut Overlays, completer: &mut Completer) -> Vec<Effect> {
     if let Some(progress) = overlays.get_mut().and_then(|overlay| overlay.progress()) {
         return progress.await;
@@ -218,7 +223,7 @@ async fn background_progress(overlays: &mut Overlays, completer: &mut Completer)
     Vec::new()
 }
 
-/// Waits until the spinner has to move. Returns `None` at once if there is no spinner.
+/// Waits until it is time to draw the spinner's next step. Returns `None` immediately if there is no spinner.
 async fn next_step(spinner: Option<Spinner>) -> Option<Spinner> {
     sleep(spinner?.activity.next_step()).await;
     spinner

@@ -1,4 +1,4 @@
-//! Passes the server's events to the owners that they concern.
+//! Passes each server event to the parts of the terminal's state that the event affects.
 
 use super::{App, Phase};
 use crate::client::ConnectionEvent;
@@ -27,7 +27,7 @@ impl App {
                 by_you: false,
             } => self.on_switch_elsewhere(conversation),
             ConnectionEvent::Details(conversation) if Some(conversation) == self.workspace.current() => {
-                // Only the completions for commands depend on the details.
+                // The details list the agent's commands, so only the completions for slash commands need a refresh.
                 if self.workspace.composer().editor().text().starts_with('/') {
                     self.completer.refresh(&mut self.workspace, &self.setup);
                 }
@@ -83,7 +83,8 @@ impl App {
         self.advance();
     }
 
-    /// Catches up with a new snapshot. `previous` lists the conversations that were open before it.
+    /// Updates the terminal after the server has sent a snapshot of its state. `previous` lists the conversations that
+    /// were open before the snapshot.
     fn on_snapshot(&mut self, previous: &[Summary]) {
         for summary in previous {
             if self.workspace.machine().replica().summary(summary.id).is_none() {
@@ -91,7 +92,8 @@ impl App {
             }
         }
         self.tell_overlay(Change::Summaries);
-        // This comes before the greeting, so that the greeting appears below the entries that a new server has added.
+        // Reload the transcript before showing the server's greeting, so that the greeting appears below any entries
+        // that a restarted server has added.
         self.workspace.reload_shown(self.overlays.previewed_pane());
     }
 
@@ -136,7 +138,8 @@ impl App {
         }
     }
 
-    /// Forgets a closed conversation. If it was on screen and another one has taken its tab, that one is shown.
+    /// Removes the state of a closed conversation. If that conversation was on screen and a new conversation has
+    /// replaced it, shows the new conversation.
     fn on_closed(&mut self, old: &Summary) {
         self.overlays.drop_waiting_for(old.id);
         if self.workspace.current() != Some(old.id) {
@@ -151,7 +154,7 @@ impl App {
         {
             self.workspace.machine_mut().move_draft(old.id, successor);
         } else if !self.typeahead.is_moving() {
-            // The user did not ask for this, so what they are typing was meant for the closed conversation.
+            // The user did not ask to leave, so the text that they are typing was meant for the closed conversation.
             self.typeahead.on_failed_move(self.workspace.has_draft());
         }
         self.workspace.close(old.id);
@@ -162,7 +165,7 @@ impl App {
         }
     }
 
-    /// Tells the user that another client has made `conversation` the active one, and which key goes there.
+    /// Tells the user that another client has made `conversation` active, and which key opens that conversation.
     fn on_switch_elsewhere(&mut self, conversation: ConversationId) {
         let open = self.workspace.summaries();
         let Some(index) = open.iter().position(|summary| summary.id == conversation) else {
@@ -176,7 +179,7 @@ impl App {
             };
             let key = self.setup.keymap().label(action);
             self.hints.show(format!(
-                "Switched to {} elsewhere. {key} goes there.",
+                "Switched to {} in another client. Press {key} to open it here.",
                 open[index].label(open)
             ));
         }

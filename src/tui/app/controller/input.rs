@@ -1,4 +1,4 @@
-//! Passes the user's input to the part of the screen that has the keyboard.
+//! Passes the user's input to the part of the screen that has the keyboard focus.
 
 use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
 
@@ -23,8 +23,8 @@ impl App {
         self.advance();
     }
 
-    /// Lets the user escape when keys are waiting for a server or a list that never comes, for example because a
-    /// network disk hangs. Returns true if it used the key.
+    /// Handles Ctrl+C or the quit key immediately if earlier keys are blocked by a server or a list that does not
+    /// respond. This can happen when a network disk hangs. Returns true if `event` needs no further handling.
     fn interrupt(&mut self, event: &Event) -> bool {
         let action = bound_action(event, self.setup.keymap());
         let is_stuck = self.workspace.current().is_none() && !self.overlays.is_open() && self.typeahead.has_keys();
@@ -40,7 +40,8 @@ impl App {
         }
         if self.overlays.has_pending_key() {
             self.overlays.close();
-            // Only the keys that are waiting were meant for the other project. The draft was typed before.
+            // Only the buffered keys were meant for the project that the user tried to open. The draft was typed
+            // earlier, for the project on screen.
             let has_misdirected_draft = false;
             self.typeahead.on_failed_move(has_misdirected_draft);
             return true;
@@ -48,7 +49,8 @@ impl App {
         false
     }
 
-    /// Decides what is on screen, and handles the keys that no longer have to wait. Call this after every change.
+    /// Opens the next queued overlay, and shows the active conversation if no conversation is on screen. Then handles
+    /// each buffered key press whose recipient is ready. Call this after every input or server event.
     pub(super) fn advance(&mut self) {
         while !self.is_leaving() {
             if !self.typeahead.is_moving() {
@@ -84,7 +86,8 @@ impl App {
         }
     }
 
-    /// Finishes the key that was waiting for the background work of the overlay or the completions, if there is one.
+    /// Applies the `effects` of finished background work, such as a project search. Then handles any key presses that
+    /// were waiting for that work.
     pub(super) fn on_background_progress(&mut self, effects: Vec<Effect>) {
         self.apply(effects);
         if self.completer.has_pending_key() {
@@ -118,7 +121,7 @@ impl App {
             (None, Event::Mouse(event)) => self.handle_mouse(*event),
             (None, _) => {}
         }
-        // If the key led to another tab, it did not edit the draft that is now on screen.
+        // If the key switched to another tab, the key did not edit the draft that is now on screen.
         if self.workspace.current() == shown {
             self.workspace.composer_mut().after_edit(was_empty);
             if !self.overlays.is_open() && self.workspace.composer().editor().text().len() > length_before {
@@ -136,7 +139,7 @@ impl App {
         }
     }
 
-    /// Scrolls the pane on screen. `distance` receives the height of a page, and returns the number of rows.
+    /// Scrolls the pane on screen. The `distance` function converts the page height to the number of rows to scroll.
     pub(super) fn scroll(&mut self, distance: impl Fn(isize) -> isize) {
         self.frame.clear_selection();
         if let Some(pane) = self.workspace.pane_mut() {

@@ -85,7 +85,9 @@ impl App {
             .pane_mut()
             .map(|pane| pane.transcript_mut().code_blocks());
         match &blocks.unwrap_or_default()[..] {
-            [] => self.hints.show("There is no code block here or just above."),
+            [] => self
+                .hints
+                .show("There is no code block to copy on the screen or just above it."),
             [only] => self.apply([menus::copy_code(only)]),
             several => self.overlays.open(menus::code_blocks(several)),
         }
@@ -96,7 +98,8 @@ impl App {
             .workspace
             .details()
             .and_then(|details| details.setting(Setting::MODE)?.next_value());
-        // If the agent has not reported its modes yet, the command has no argument, and its reply lists them.
+        // If the agent has not reported its modes yet, `/mode` is sent without an argument. The server then replies
+        // with the list of modes.
         self.send_here_and_pause_keys(Command::Mode(next.map(|mode| mode.id.clone())));
     }
 
@@ -123,7 +126,7 @@ impl App {
         let may_be_misdirected = self.typeahead.take_misdirected() || is_switching;
         if may_be_misdirected && !is_command {
             self.hints
-                .show("Not sent: this may be meant for another project. Check where you are.");
+                .show("Not sent: your text may be meant for another project. Check which project is open.");
         } else {
             let effect = self.workspace.submit(timing, self.setup.keymap());
             self.apply(effect);

@@ -8,7 +8,8 @@ use super::{App, Phase};
 
 /// The longest time that the terminal waits for the server to store the drafts.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
-const WITHDRAWN: &str = "Friday had not accepted your last prompt, so it was cancelled. Look for it in the draft.";
+const WITHDRAWN: &str =
+    "Your last prompt was cancelled, because Friday had not accepted it yet. Look for its text in the draft.";
 
 impl App {
     /// Saves the drafts, and cancels the prompts that the server has not accepted in time. Returns a message to print.
@@ -37,7 +38,7 @@ impl App {
         })
     }
 
-    /// Waits until every request with typed text has its reply, but for no longer than [`SAVE_TIMEOUT`].
+    /// Waits until the server has replied to every request that contains typed text, for at most [`SAVE_TIMEOUT`].
     async fn wait_until_saved(&mut self) {
         let replies = async {
             while self.workspace.machine().is_waiting_to_store_text()

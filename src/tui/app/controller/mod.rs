@@ -1,7 +1,7 @@
-//! Passes keys and server events to the owners of the terminal's state, and joins their results.
+//! Passes keys and server events to the structs that hold the terminal's state, and combines their results.
 //!
-//! `input` and `keys` handle what the user does, `events` and `replies` handle what the server says, and `navigation`
-//! serves both. Logic that needs only one owner belongs to that owner, not here.
+//! `input` and `keys` handle the user's input. `events` and `replies` handle the server's messages. Both groups use
+//! `navigation`. Logic that needs only one of the structs belongs in that struct, not here.
 
 mod commands;
 pub mod event_loop;
@@ -47,7 +47,7 @@ struct App {
 
 #[derive(PartialEq)]
 enum Phase {
-    /// No server has answered yet. `destination` is the project that `friday PROJECT` named.
+    /// No server has answered yet. `destination` is the project given on the command line, as in `friday PROJECT`.
     Starting {
         destination: Option<Project>,
     },
@@ -91,8 +91,9 @@ impl App {
         self.frame.draw(scene, buffer)
     }
 
-    /// Does the work that depends on what was just drawn. It starts the answer guards of questions that are now
-    /// visible, copies selected text, and asks for pages and previews. Returns true if the frame has to be drawn again.
+    /// Does the work that depends on the frame that was just drawn. For each newly visible question, starts the delay
+    /// that prevents accidental answers. Also copies selected text, and requests transcript pages and previews. Returns
+    /// true if the frame must be drawn again.
     fn after_draw(&mut self) -> bool {
         let visibility = if self.overlays.is_open() {
             Visibility::Covered

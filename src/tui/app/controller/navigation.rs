@@ -70,7 +70,8 @@ impl App {
         self.workspace.load_shown(self.overlays.previewed_pane());
     }
 
-    /// Sends a request, and makes later keys wait for its reply, because the reply may change where they belong.
+    /// Sends a request, and buffers later key presses until the reply arrives. The reply may change which conversation
+    /// or overlay should receive those keys.
     pub(super) fn send_and_pause_keys(&mut self, request: Request) {
         let number = self.workspace.machine_mut().send(request);
         self.typeahead.begin_move(number, Instant::now());

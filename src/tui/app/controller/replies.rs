@@ -1,4 +1,4 @@
-//! Passes the reply to a request to the owner that shows it.
+//! Passes each reply from the server to the part of the terminal that shows the reply.
 
 use super::App;
 use crate::model::{ConversationId, Draft, Level, SearchPosition};
@@ -37,7 +37,8 @@ impl App {
         }
     }
 
-    /// Returns the reply, unless the open overlay has dealt with it.
+    /// Passes the reply to the open overlay. Returns `None` if the overlay consumed the reply, and otherwise returns
+    /// the reply.
     fn offer_reply_to_overlay(&mut self, request: &Request, reply: Reply) -> Option<Reply> {
         let Some(overlay) = self.overlays.get_mut() else {
             return Some(reply);
@@ -50,7 +51,7 @@ impl App {
 
     fn on_done(&mut self, request: &Request, text: String) {
         match request {
-            // The picker shows the result by reloading its list.
+            // No message is needed, because the picker reloads its list and the forgotten project disappears.
             Request::Forget(_) => {}
             Request::To(_, Action::LastAnswer) => self.commands.push_back(TerminalCommand::Copy(text)),
             Request::View(_) if !text.is_empty() => self.hints.show(text),
@@ -59,7 +60,7 @@ impl App {
     }
 
     fn on_moved(&mut self, request: &Request, conversation: ConversationId, at: Option<SearchPosition>, text: &str) {
-        // If the user closed or cleared a tab that is not on screen, they stay where they are.
+        // If the user closed or cleared a tab that is not on screen, the terminal does not switch tabs.
         let is_elsewhere = self
             .workspace
             .current()
@@ -80,7 +81,8 @@ impl App {
         }
     }
 
-    /// Opens an overlay that only shows something. It is dropped if the user has gone to another conversation since.
+    /// Queues a read-only overlay to be opened. The overlay is discarded if the user has switched to another
+    /// conversation after sending `request`.
     fn enqueue_unless_left(&mut self, request: &Request, overlay: impl Overlay + 'static) {
         let asked_in = request.conversation();
         if asked_in.is_none() || asked_in == self.workspace.current() {
@@ -90,7 +92,7 @@ impl App {
 
     fn on_menu(&mut self, request: &Request, text: String, Menu { kind, choices }: Menu) {
         let items = menus::items_for(choices);
-        // A dialog opens only over the conversation that it asks about.
+        // A dialog about a conversation opens only while that conversation is on screen.
         let about = self.workspace.known_subject(request);
         match kind {
             MenuKind::Candidates | MenuKind::Listed => self.workspace.show_reply(request, Level::Info, &text),
@@ -104,7 +106,8 @@ impl App {
                     MenuKind::Problem => "What now?",
                     _ => "Trust this folder?",
                 };
-                // A user who has typed ahead is about to press Enter for the draft, so Enter must not choose anything.
+                // If the user has already typed a draft, their next Enter is probably meant to send it. No item starts
+                // selected, so that this Enter cannot answer the dialog.
                 let selected = if self.workspace.has_draft() { None } else { Some(0) };
                 self.overlays.enqueue(about, Dialog::new(title, &text, items, selected));
             }

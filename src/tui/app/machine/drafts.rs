@@ -1,4 +1,4 @@
-//! The owner of the drafts.
+//! Loads and saves the drafts.
 //!
 //! The draft is the text in the terminal's editor. The server only stores a copy, so that the draft survives a crash.
 //! The terminal decides when that copy is deleted, in one of two ways:
@@ -15,7 +15,7 @@ use super::Machine;
 use crate::model::{ConversationId, Draft};
 use crate::protocol::{Action, Request};
 
-/// The time from the last key until the draft is saved.
+/// The delay between the user's last key press and saving the draft.
 const SAVE_DELAY: Duration = Duration::from_millis(300);
 
 /// The text that was in the editor of a conversation when the conversation closed.
@@ -50,8 +50,8 @@ impl Machine {
         }
     }
 
-    /// Saves the drafts before the terminal exits. While it is connected, even those that were saved before are sent
-    /// again, because another terminal may have replaced or deleted the stored copy since.
+    /// Saves the drafts before the terminal exits. If the server is connected, drafts that were already saved are sent
+    /// again, because another terminal may have replaced or deleted the server's copy.
     pub fn save_drafts_before_exit(&mut self) {
         if self.connection.is_attached() {
             for tab in self.tabs.values_mut() {
@@ -63,8 +63,8 @@ impl Machine {
         self.save_drafts();
     }
 
-    /// Makes sure that text which has just left the editor as `request` does not come back as a draft after a restart.
-    /// Call this before the request is sent.
+    /// Makes sure that the server deletes its copy of the draft that the user has just submitted as `request`.
+    /// Otherwise the text would reappear as a draft after a restart. Call this before sending the request.
     pub fn discard_submitted_draft(&mut self, request: &Request) {
         if !request.description().takes_draft() {
             self.save_drafts();
@@ -79,7 +79,7 @@ impl Machine {
         }
     }
 
-    /// Puts the stored draft in front of anything that the user has typed while it was loading.
+    /// Inserts the draft that was loaded from the server before any text that the user typed during the loading.
     pub fn on_draft_loaded(&mut self, conversation: ConversationId, draft: Draft, history: Vec<Draft>) {
         let Some(tab) = self.tabs.get_mut(&conversation) else {
             return;
@@ -92,7 +92,8 @@ impl Machine {
         self.save_drafts();
     }
 
-    /// Puts a prompt that was taken out of the queue into the editor. The server has already stored it as the draft.
+    /// Puts a prompt that was removed from the queue into the editor. The server has already stored the prompt as the
+    /// draft.
     pub fn on_unqueued(&mut self, conversation: ConversationId, prompt: Draft) {
         if let Some(tab) = self.tabs.get_mut(&conversation) {
             tab.pane.composer_mut().editor_mut().prepend(&prompt);
@@ -116,7 +117,8 @@ impl Machine {
         };
         std::mem::swap(old.pane.composer_mut(), new.pane.composer_mut());
         new.pane.composer_mut().set_questions(&[]);
-        // If the successor has a stored copy, that is an earlier state of this draft. It must not be added again.
+        // If the server has a draft for the new conversation, it is an older version of the draft that was just moved.
+        // Ignore that version, so that the text does not appear twice.
         if old.stored.is_loaded() && !new.pane.composer().editor().is_empty() {
             new.stored.set(Draft::default());
         }

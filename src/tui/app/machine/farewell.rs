@@ -5,7 +5,8 @@ use crate::model::{ConversationState, Summary};
 use crate::protocol::LaunchMode;
 use crate::util::text::pluralize;
 
-/// Returns why the server keeps running and what it is working on, or `None` if the server exits too.
+/// Returns a message that says why the server keeps running and what it is working on. Returns `None` if the server
+/// exits together with the terminal.
 pub fn farewell(connection: &Connection) -> Option<String> {
     let all = connection.replica().summaries();
     let why = match connection.launch_mode()? {
@@ -18,7 +19,7 @@ pub fn farewell(connection: &Connection) -> Option<String> {
         LaunchMode::OnDemand if all.iter().any(|summary| summary.timers > 0) => "so that its timers can fire",
         LaunchMode::OnDemand => return None,
     };
-    let mut text = format!("Friday keeps running {why}. `friday` comes back to it; `friday stop` ends it.");
+    let mut text = format!("Friday keeps running {why}. Run `friday` to return, or `friday stop` to stop Friday.");
     for summary in all {
         let mut work = Vec::new();
         if has_turn(summary) {

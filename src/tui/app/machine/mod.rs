@@ -21,26 +21,30 @@ use crate::tui::components::Pane;
 
 /// The shortest time between two `Wake` requests while the user types and the agent is asleep.
 const WAKE_RETRY: Duration = Duration::from_millis(200);
-/// The shortest time between two `Wake` requests while the agent is awake. They keep it from falling asleep.
+/// The shortest time between two `Wake` requests while the agent is running. These requests prevent the server from
+/// stopping an idle agent while the user types.
 const KEEP_AWAKE: Duration = Duration::from_secs(20);
 
 /// The connection to one machine's server, and this terminal's panes and drafts for that server's conversations.
 ///
-/// Requests that the user causes go through [`Self::send`], so that the drafts can take each one into account.
+/// Send the user's requests through [`Self::send`], which records whether a request deletes the stored draft.
 #[derive(Default)]
 pub struct Machine {
     connection: Connection,
-    /// Connects again after a loss. It is removed when the terminal exits, so that no other server is started.
+    /// Reconnects after the connection is lost. It is set to `None` when the terminal exits, so that reconnecting does
+    /// not start a new server.
     reconnector: Option<Reconnector>,
     tabs: HashMap<ConversationId, LocalTab>,
     /// The time at which changed drafts are saved next.
     save_at: Option<Instant>,
-    /// The last `View` request that the server was sent, or `None` if the server has to be told again.
+    /// The last `View` request, which tells the server which conversation is visible. `None` means that the request
+    /// must be sent again.
     reported_view: Option<Request>,
     preparation: PreparationReporter,
 }
 
-/// A conversation that this terminal has shown, or has a notice for.
+/// This terminal's own state for a conversation. It is created when the terminal first shows the conversation, or has a
+/// notice for it.
 struct LocalTab {
     pane: Pane,
     stored: StoredDraft,
@@ -71,7 +75,7 @@ impl Machine {
         self.connection.replica()
     }
 
-    /// Waits for the server's next event, and connects again if the connection was lost. It is safe to cancel.
+    /// Waits for the server's next event, and reconnects if the connection was lost. This future is safe to cancel.
     pub async fn next_event(&mut self) -> Result<ConnectionEvent, ConnectError> {
         match &mut self.reconnector {
             Some(reconnector) => reconnector.next(&mut self.connection).await,
@@ -83,7 +87,7 @@ impl Machine {
         self.reconnector = None;
     }
 
-    /// Sends a request without waiting, and returns the number that its reply will have.
+    /// Sends a request without waiting for the reply. Returns the request's number, which identifies the reply.
     pub fn send(&mut self, request: Request) -> u64 {
         self.record_taken_draft(&request);
         self.connection.send(request)
@@ -97,7 +101,7 @@ impl Machine {
         self.tabs.get_mut(&conversation).map(|tab| &mut tab.pane)
     }
 
-    /// Returns the conversation's pane. If there is none yet, this creates it and asks for the stored draft.
+    /// Returns the conversation's pane. If there is no pane yet, creates the pane and requests the stored draft.
     /// Returns `None` if the conversation is not open.
     pub fn open_pane(&mut self, conversation: ConversationId) -> Option<&mut Pane> {
         if !self.tabs.contains_key(&conversation) {
@@ -121,14 +125,14 @@ impl Machine {
         }
     }
 
-    /// Brings the pane of a conversation that is on screen up to date, and asks for a page if its transcript needs one.
+    /// Updates the pane of a visible conversation, and requests more transcript entries if the pane needs them.
     pub fn load_tab(&mut self, conversation: ConversationId) {
         if let Some(tab) = self.tabs.get_mut(&conversation) {
             load(&mut tab.pane, &mut self.connection);
         }
     }
 
-    /// Does what [`Self::load_tab`] does, for a pane that belongs to an overlay.
+    /// Updates an overlay's preview pane, and requests more transcript entries if the pane needs them.
     pub fn load_preview(&mut self, pane: &mut Pane) {
         load(pane, &mut self.connection);
     }
@@ -158,7 +162,7 @@ impl Machine {
         self.reported_view = None;
     }
 
-    /// Asks the server to prepare an agent for the folder that the user may be about to open.
+    /// Asks the server to start an agent in advance, in the folder that the user may be about to open.
     pub fn prepare(&mut self, wanted: Preparation) {
         self.preparation.update(wanted, &mut self.connection);
     }
@@ -191,7 +195,7 @@ impl Machine {
         self.connection.is_attached() && self.connection.pending().any(|request| request.typed_text().is_some())
     }
 
-    /// Cancels the prompts that have no reply yet, and returns how many there are.
+    /// Cancels the prompts that the server has not acknowledged yet, and returns the number of those prompts.
     pub fn withdraw_prompts(&mut self) -> usize {
         unacknowledged::withdraw_prompts(&mut self.connection)
     }
@@ -201,7 +205,7 @@ fn load(pane: &mut Pane, connection: &mut Connection) {
     let conversation = pane.conversation();
     let replica = connection.replica();
     if let Some(summary) = replica.summary(conversation) {
-        // The questions arrive together with the details.
+        // The server sends the open questions together with the details, so the questions are unknown until then.
         let has_details = replica.details(conversation).is_some();
         pane.update(summary, has_details.then(|| replica.questions(conversation)));
     }

@@ -1,12 +1,13 @@
-//! The terminal's record of the copy that the server stores of one draft.
+//! Tracks which version of a draft the server has stored.
 
 use crate::model::Draft;
 
 #[derive(Default)]
 pub struct StoredDraft {
-    /// The stored copy, or `None` until it has been loaded.
+    /// The draft as the server has stored it, or `None` until it has been loaded from the server.
     copy: Option<Draft>,
-    /// True if a prompt took the copy after it was requested. The copy that then arrives is no longer stored.
+    /// True if the user sent a prompt while the stored draft was loading. Sending deletes the stored draft, so the
+    /// loaded text is out of date.
     was_taken_while_loading: bool,
     /// The last text that the server failed to store.
     refused: Option<String>,
@@ -26,7 +27,8 @@ impl StoredDraft {
         self.set(if was_taken { Draft::default() } else { draft });
     }
 
-    /// Records that the server has no copy, so that any draft except an empty one is saved again.
+    /// Records that the server has no stored draft. The next save then sends the draft again, unless the draft is
+    /// empty.
     pub fn mark_empty(&mut self) {
         match &mut self.copy {
             Some(copy) => *copy = Draft::default(),
@@ -34,8 +36,8 @@ impl StoredDraft {
         }
     }
 
-    /// Returns true if `draft` has to be saved, and then records it as the stored copy. A copy that has not been loaded
-    /// is never overwritten.
+    /// Returns true if `draft` must be sent to the server, and in that case records `draft` as stored. Returns false
+    /// until the stored draft has been loaded, so that an unread draft is never overwritten.
     pub fn update(&mut self, draft: &Draft) -> bool {
         match &mut self.copy {
             Some(copy) if copy != draft => {

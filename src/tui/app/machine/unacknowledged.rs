@@ -8,10 +8,12 @@ use crate::client::Connection;
 use crate::model::ConversationId;
 use crate::protocol::{Request, Text};
 
-/// A reply normally comes sooner than this. Showing the text at once would make every prompt flicker.
+/// The delay before an unacknowledged text is shown in a "Sending:" row. The server normally replies sooner, so the
+/// delay prevents the row from flickering for every prompt.
 const SHOW_AFTER: Duration = Duration::from_millis(300);
 
-/// Returns the text of a prompt, a shell command or an answer. A draft is still in the editor, so it does not count.
+/// Returns the prompt, shell command or answer that `request` contains. Returns `None` for a request that saves a
+/// draft, because the draft is still visible in the editor.
 fn sent_text(request: &Request) -> Option<&str> {
     match request.description().text {
         Text::Draft(_) => None,
@@ -19,7 +21,7 @@ fn sent_text(request: &Request) -> Option<&str> {
     }
 }
 
-/// Returns the texts to show under the transcript at the time `now`, oldest first.
+/// Returns the unacknowledged texts to show in "Sending:" rows at the time `now`, oldest first.
 pub fn to_show(connection: &Connection, conversation: ConversationId, now: Instant) -> Vec<&str> {
     connection
         .pending_with_times()
@@ -29,7 +31,7 @@ pub fn to_show(connection: &Connection, conversation: ConversationId, now: Insta
         .collect()
 }
 
-/// Returns when the next text has to appear, after the frame that was drawn at `drawn_at`.
+/// Returns the first time after `drawn_at` at which a new "Sending:" row must appear.
 pub fn deadline(connection: &Connection, drawn_at: Instant) -> Option<Instant> {
     connection
         .pending_with_times()
@@ -38,10 +40,10 @@ pub fn deadline(connection: &Connection, drawn_at: Instant) -> Option<Instant> {
         .find(|at| *at > drawn_at)
 }
 
-/// Cancels the prompts that have no reply, and returns how many there are. The server then refuses them, which puts
-/// them back in their drafts.
+/// Cancels the prompts that the server has not acknowledged, and returns the number of those prompts. When the server
+/// refuses a cancelled prompt, the terminal restores the prompt to the draft.
 pub fn withdraw_prompts(connection: &mut Connection) -> usize {
-    // The reply to `/new PROMPT` does not put the prompt back, so that request is left to finish.
+    // `/new PROMPT` is not cancelled, because its reply would not restore the prompt to the draft.
     let cancels: Vec<_> = connection
         .pending()
         .filter(|request| matches!(request.description().text, Text::Prompt(_)))

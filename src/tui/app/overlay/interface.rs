@@ -13,7 +13,7 @@ use crate::tui::app::setup::Setup;
 use crate::tui::app::workspace::Workspace;
 use crate::tui::components::Pane;
 
-/// The parts of the terminal that an overlay may read. To change anything outside itself, it returns an [`Effect`].
+/// The parts of the terminal's state that an overlay may read. To change that state, the overlay returns an [`Effect`].
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub setup: &'a Setup,
@@ -32,8 +32,8 @@ impl<'a> Context<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OverlayKind {
-    /// A menu or a dialog. It is drawn above the editor, and the terminal does not choose a conversation to show while
-    /// it is open, because the user's choice may lead to one.
+    /// A menu or a dialog, which is drawn above the editor. While it is open, the terminal does not automatically show
+    /// a conversation, because the user's choice may open a different conversation.
     Choice,
     /// An overlay that fills the space between the tabs and the last line of the editor.
     Page,
@@ -50,7 +50,8 @@ pub enum Change<'a> {
     FileEdited { error: Option<&'a anyhow::Error> },
 }
 
-/// Only `input` and `draw` are required. The defaults suit an overlay that reacts to nothing but keys.
+/// A part of the screen that opens over the conversation and receives all keys. Only `input` and `draw` are required.
+/// The default methods are enough for an overlay that reacts only to keys.
 pub trait Overlay {
     fn input(&mut self, event: &Event, context: Context) -> Vec<Effect>;
 
@@ -67,12 +68,13 @@ pub trait Overlay {
         false
     }
 
-    /// Returns the first time after `drawn_at` at which the overlay looks different without any input.
+    /// Returns the first time after `drawn_at` at which the overlay must be redrawn even if no input arrives.
     fn deadline(&self, _drawn_at: Instant) -> Option<Instant> {
         None
     }
 
-    /// Returns true while a key is waiting for background work. Later keys wait too, and Ctrl+C closes the overlay.
+    /// Returns true while the overlay needs a background result to finish handling a key press. During that time, later
+    /// keys are buffered, and Ctrl+C closes the overlay.
     fn has_pending_key(&self) -> bool {
         false
     }
@@ -86,7 +88,8 @@ pub trait Overlay {
         Vec::new()
     }
 
-    /// Sees each reply before the rest of the terminal does. Returns the reply, unless the overlay has dealt with it.
+    /// Receives each server reply before the rest of the terminal. Returns `None` if the overlay consumed the reply,
+    /// and otherwise returns the reply.
     fn on_reply(
         &mut self,
         _request: &Request,
@@ -107,7 +110,7 @@ pub trait Overlay {
         None
     }
 
-    /// Returns where the server should prepare an agent while the overlay is open.
+    /// Returns the folder in which the server should start an agent in advance while the overlay is open.
     fn preparation(&self) -> Preparation {
         Preparation::Nothing
     }

@@ -1,4 +1,4 @@
-//! Menus and dialogs as overlays, and the menus that the terminal fills by itself.
+//! Implements `Overlay` for menus and dialogs, and builds the menus whose items do not come from the server.
 
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;
@@ -14,7 +14,7 @@ use crate::tui::terminal::TerminalCommand;
 use crate::util::markdown::CodeBlock;
 use crate::util::text::{excerpt, one_line, pluralize};
 
-/// The effect of choosing an item. `None` only closes the menu.
+/// The effect of choosing an item. If it is `None`, choosing the item only closes the menu.
 type OnChoice = Option<Effect>;
 
 impl Overlay for FilterMenu<OnChoice> {
@@ -76,7 +76,7 @@ pub fn items_for(choices: Vec<Choice>) -> Vec<Item<OnChoice>> {
     choices.into_iter().map(item).collect()
 }
 
-/// Returns a menu of earlier prompts. The chosen one replaces the draft.
+/// Returns a menu of earlier prompts. The prompt that the user chooses replaces the draft.
 pub fn history(entries: &[Draft]) -> FilterMenu<OnChoice> {
     let item = |draft: &Draft| Item {
         label: one_line(&draft.text[..draft.text.floor_char_boundary(2000)]),
@@ -86,7 +86,7 @@ pub fn history(entries: &[Draft]) -> FilterMenu<OnChoice> {
     FilterMenu::new("Earlier prompts", entries.iter().map(item).collect())
 }
 
-/// Returns a menu of code blocks. The chosen one is copied.
+/// Returns a menu of code blocks. The block that the user chooses is copied to the clipboard.
 pub fn code_blocks(blocks: &[CodeBlock]) -> FilterMenu<OnChoice> {
     let item = |block: &CodeBlock| Item {
         label: excerpt(&block.code, 200),

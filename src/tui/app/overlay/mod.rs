@@ -1,6 +1,6 @@
-//! Overlays: the parts of the screen that open over the conversation and take the keyboard.
+//! Overlays: the parts of the screen that open over the conversation and receive all keys.
 //!
-//! To add one, write its component, and implement `Overlay` for it in a file here.
+//! To add an overlay, write its component, and implement `Overlay` for the component in a file in this folder.
 
 mod interface;
 pub mod menus;

@@ -1,4 +1,4 @@
-//! The overview as an overlay.
+//! Implements `Overlay` for the overview, which lists all open conversations.
 
 use std::time::Duration;
 
@@ -40,7 +40,7 @@ impl Overlay for Overview {
     }
 
     fn deadline(&self, drawn_at: Instant) -> Option<Instant> {
-        // The table counts the seconds that each conversation has been in its state.
+        // Redraw every second, because the table shows how long each conversation has been in its current state.
         let next_second = drawn_at + Duration::from_secs(1);
         let armed_at = self.pane().and_then(|pane| pane.composer().armed_at());
         Some(armed_at.filter(|at| *at > drawn_at).unwrap_or(next_second))
@@ -60,7 +60,8 @@ impl Overlay for Overview {
         effects: &mut Vec<Effect>,
         _context: Context,
     ) -> Option<Reply> {
-        // This reply says which work was stopped. It goes to the transcript, but the overview is covering that.
+        // The reply to `/close` says which work was stopped. The overview covers the transcript, so the reply is also
+        // shown as a hint.
         if request.command() == Some(&Command::Close) {
             effects.push(Effect::Hint(reply.text.replace('\n', " ")));
         }

@@ -1,4 +1,4 @@
-//! The pager as an overlay.
+//! Implements `Overlay` for the pager, which shows a long text.
 
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;

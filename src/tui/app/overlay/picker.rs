@@ -1,4 +1,4 @@
-//! The project picker as an overlay.
+//! Implements `Overlay` for the project picker.
 
 use crossterm::event::Event;
 use futures::FutureExt;
@@ -16,7 +16,8 @@ use crate::tui::components::{MenuAction, Picker};
 use crate::tui::search::ScopeLoader;
 use crate::tui::typing::bound_action;
 
-/// Returns a new picker, or `None` if no conversation is on screen. The list starts from that conversation's project.
+/// Returns a new project picker, which searches relative to the project on screen. Returns `None` if no conversation is
+/// on screen.
 pub fn create(suggestion: Option<Suggestion>, context: Context) -> Option<Picker> {
     let loader = scope_loader(suggestion, context)?;
     Some(Picker::open(loader, "", context.setup.paths.home.clone()))

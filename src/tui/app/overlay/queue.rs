@@ -1,4 +1,4 @@
-//! The open overlay, and the overlays that wait for it to close.
+//! Holds the open overlay, and the queue of overlays that will open after it closes.
 
 use std::collections::VecDeque;
 
@@ -13,7 +13,7 @@ pub struct Overlays {
 }
 
 struct WaitingOverlay {
-    /// The only conversation that the overlay may open over, or `None` if it may open anywhere.
+    /// The conversation that must be on screen before the overlay opens, or `None` if any conversation may be.
     about: Option<ConversationId>,
     overlay: Box<dyn Overlay>,
 }
@@ -43,7 +43,7 @@ impl Overlays {
         self.get_mut()?.previewed_pane()
     }
 
-    /// Opens an overlay at once. Use this when a key opens it.
+    /// Opens an overlay immediately. Use this for an overlay that the user opens with a key.
     pub fn open(&mut self, overlay: impl Overlay + 'static) {
         self.open = Some(Box::new(overlay));
     }
@@ -52,14 +52,15 @@ impl Overlays {
         self.open = None;
     }
 
-    /// Makes an overlay wait until no other is open. Use this when a reply opens it, because a reply can be late and
-    /// must not replace what the user has opened since.
+    /// Queues an overlay, which opens when no other overlay is open. Use this for an overlay that shows a server reply.
+    /// A reply can arrive late, and must not replace an overlay that the user opened in the meantime.
     pub fn enqueue(&mut self, about: Option<ConversationId>, overlay: impl Overlay + 'static) {
         let overlay = Box::new(overlay);
         self.waiting.push_back(WaitingOverlay { about, overlay });
     }
 
-    /// Opens the oldest waiting overlay that may open over `current`, unless an overlay is open already.
+    /// Opens the oldest queued overlay that is allowed while the conversation `current` is on screen. Does nothing if
+    /// an overlay is already open.
     pub fn open_waiting(&mut self, current: Option<ConversationId>) {
         let may_open = |waiting: &WaitingOverlay| waiting.about.is_none() || waiting.about == current;
         if self.open.is_none()

@@ -1,4 +1,5 @@
-//! The review as an overlay. It turns the review's actions into requests, and passes the replies back.
+//! Implements `Overlay` for the review of changed files. It turns the user's actions into requests, and passes the
+//! server's replies to the review.
 
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;

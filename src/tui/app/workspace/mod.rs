@@ -14,13 +14,14 @@ use crate::model::{ConversationId, ConversationState, Details, Level, Project, P
 use crate::protocol::{Action, Request};
 use crate::tui::components::{Composer, Pane};
 
-/// The longest time that the old screen stays while a conversation loads, so that an empty screen does not flash.
+/// The longest time that the previous frame stays on screen while a conversation loads. Keeping that frame prevents an
+/// empty screen from flashing.
 const LOAD_TIMEOUT: Duration = Duration::from_millis(50);
 
 pub struct Workspace {
     machine: Machine,
     current: Option<ConversationId>,
-    /// The project that was shown before this one. It comes first in the picker.
+    /// The previous project that this terminal showed. The picker lists it first.
     previous_project: Option<Project>,
     /// Receives what the user types while there is no conversation to show.
     early_composer: Composer,
@@ -132,7 +133,8 @@ impl Workspace {
         self.loading_since
     }
 
-    /// Returns the time until which the old screen should stay, if the conversation on screen is still loading.
+    /// Returns the time until which the previous frame should stay on screen. Returns `None` if no conversation is
+    /// loading.
     pub fn keep_old_frame_until(&self) -> Option<Instant> {
         let is_loading = !self.pane()?.transcript().is_loaded() || self.details().is_none();
         is_loading.then(|| self.loading_since + LOAD_TIMEOUT)
@@ -151,7 +153,7 @@ impl Workspace {
         }
     }
 
-    /// Puts a conversation on screen. Returns false if it is there already, or is not open.
+    /// Shows a conversation. Returns false if the conversation is already on screen, or is not open.
     pub fn show(&mut self, conversation: ConversationId) -> bool {
         if self.current == Some(conversation) || self.machine.open_pane(conversation).is_none() {
             return false;
@@ -171,7 +173,8 @@ impl Workspace {
         true
     }
 
-    /// Moves the text and the notices from the time without a conversation to the conversation on screen.
+    /// Moves the typed text and the notices that were collected while no conversation was shown into the conversation
+    /// on screen.
     fn adopt_early_text(&mut self) {
         let is_shell = self.early_composer.editor().is_shell();
         let typed_early = self.early_composer.editor_mut().take();
@@ -190,7 +193,8 @@ impl Workspace {
         self.current.take_if(|current| *current == conversation);
         match self.machine.close_pane(conversation) {
             Some(ClosedDraft::Unsaved(draft)) => self.show_lost_draft(&draft),
-            // If the folder has gone too, as it has after a landing, the user has no other way to get the text.
+            // Show the stored draft too. If the project's folder was removed, as it is after `/land`, the user has no
+            // other way to recover the draft.
             Some(ClosedDraft::Stored(draft)) => self.add_notice(
                 Level::Info,
                 &format!("The closed conversation had this draft:\n{draft}"),
@@ -199,7 +203,8 @@ impl Workspace {
         }
     }
 
-    /// Shows a draft that has neither a tab nor a stored copy. It must not go into another conversation's editor.
+    /// Shows the unsaved draft of a closed conversation in a notice. The draft must not go into another conversation's
+    /// editor.
     fn show_lost_draft(&mut self, draft: &str) {
         if !draft.trim().is_empty() {
             let text = format!("This draft was not saved, and its conversation is closed:\n{draft}");
@@ -212,7 +217,8 @@ impl Workspace {
         self.add_notice_in(None, level, text);
     }
 
-    /// Adds a notice to the transcript of `conversation`. If that is not open, the notice goes to the one on screen.
+    /// Adds a notice to the transcript of `conversation`. If that conversation is not open, adds the notice to the
+    /// transcript on screen.
     pub fn add_notice_in(&mut self, conversation: Option<ConversationId>, level: Level, text: &str) {
         if text.is_empty() {
             return;

@@ -1,6 +1,7 @@
-//! Shows failed and lost requests, and gives the user's text back.
+//! Reports requests that failed or got no reply, and restores their text to the editor.
 //!
-//! A late reply goes to the conversation that made the request, even if another one is on screen by then.
+//! A late reply is shown in the conversation that made the request, even if the user has switched to another
+//! conversation.
 
 use super::Workspace;
 use crate::config::{KeyAction, Keymap};
@@ -19,7 +20,7 @@ impl Workspace {
         self.add_notice_in(subject(request), level, text);
     }
 
-    /// Puts text that looked like a command, but is none, back into the editor, and explains why.
+    /// Restores text that was refused as an unknown command to the editor, and shows why it was refused.
     pub fn restore_unknown_command(
         &mut self,
         conversation: ConversationId,
@@ -32,7 +33,7 @@ impl Workspace {
             self.machine.save_drafts();
         }
         let send = keymap.label(KeyAction::Send);
-        let text = format!("{reason}\n{send} again sends it as a prompt.");
+        let text = format!("{reason}\nPress {send} again to send your text as a prompt.");
         self.add_notice_in(Some(conversation), Level::Error, &text);
     }
 
@@ -41,7 +42,8 @@ impl Workspace {
             Request::To(Target::Conversation(conversation), action) => {
                 self.on_action_failure(request, *conversation, action, reason, hints)
             }
-            // The user did not ask for these. Their failure matters only if the conversation is still on screen.
+            // The terminal sends these requests automatically. A failure is shown only if the conversation is still on
+            // screen.
             Request::Read { conversation, .. } | Request::View(Some(conversation)) => {
                 if self.machine.connection().subscriptions().contains(conversation) {
                     hints.show(reason);
@@ -67,7 +69,8 @@ impl Workspace {
                     pane.transcript_mut().add_notice(Level::Error, reason);
                     self.machine.save_drafts();
                 }
-                // The conversation has closed, and the text must not go into the draft of another one.
+                // The conversation has closed. Show the unsent text in a notice, because it must not go into another
+                // conversation's draft.
                 None => self.add_notice(Level::Error, &format!("{reason}\n{}", unsent.text)),
             }
             return;

@@ -9,7 +9,8 @@ use crate::tui::components::ComposerAction;
 use crate::tui::terminal::TerminalCommand;
 
 impl Workspace {
-    /// Handles Enter, or the steer key if `timing` is `AtOnce`. Returns what the caller still has to do.
+    /// Submits the draft after the user pressed Enter, or the steer key if `timing` is `AtOnce`. Returns an effect for
+    /// the caller to apply, if there is any.
     pub fn submit(&mut self, timing: Timing, keymap: &Keymap) -> Option<Effect> {
         let editor = self.composer().editor();
         if !editor.text().trim().is_empty() {
@@ -33,7 +34,8 @@ impl Workspace {
         None
     }
 
-    /// Acts on what the composer on screen returned for a key. Returns what the caller still has to do.
+    /// Carries out an action that the composer returned for a key press. Returns an effect for the caller to apply, if
+    /// there is any.
     pub fn apply_composer_action(&mut self, action: ComposerAction, keymap: &Keymap) -> Option<Effect> {
         let current = self.current?;
         match action {

@@ -11,7 +11,8 @@ use crate::protocol::Request;
 use crate::tui::components::{Pane, TranscriptView};
 
 impl Workspace {
-    /// Subscribes to the conversations on screen and to no others, and asks for the pages that they still need.
+    /// Subscribes to the visible conversations, and unsubscribes from all others. Also requests the transcript pages
+    /// that the visible conversations still need.
     pub fn load_shown(&mut self, previewed: Option<&mut Pane>) {
         let mut shown = Vec::from_iter(self.current);
         shown.extend(previewed.as_deref().map(Pane::conversation));
@@ -25,7 +26,8 @@ impl Workspace {
         }
     }
 
-    /// Loads everything on screen again after a snapshot, because events may have been missed before it.
+    /// Reloads the visible transcripts after the server has sent a snapshot of its state, because the terminal may have
+    /// missed events before the snapshot.
     pub fn reload_shown(&mut self, mut previewed: Option<&mut Pane>) {
         self.machine.forget_reported_view();
         self.loading_since = Instant::now();
@@ -47,9 +49,10 @@ impl Workspace {
             .map(Pane::transcript_mut)
     }
 
-    /// Adds the page that `request` asked for.
+    /// Adds a page of entries, which is the reply to `request`, to the visible transcripts of its conversation.
     pub fn add_page(&mut self, request: &Request, page: &Page, previewed: Option<&mut Pane>) {
-        // If the same page was requested again, events may be missing between the two. Only the later page is usable.
+        // If the same page was requested again, the terminal may have missed events between the two requests. Only the
+        // reply to the later request can be used.
         if self.machine.connection().pending().any(|later| later == request) {
             return;
         }
