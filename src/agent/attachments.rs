@@ -13,11 +13,11 @@ use crate::util::files::image_type;
 use crate::util::process::off_thread;
 use crate::util::quote;
 
-/// The largest text file that is embedded. A larger one is sent as a link, so that the agent can read only what it
-/// needs.
+/// The size of the largest text file that is embedded in a prompt. A larger file is sent as a link, so that the agent
+/// can read only the parts that it needs.
 const TEXT_LIMIT: u64 = 256 << 10;
-/// The largest image that is embedded. Base64 adds a third to its size, and the result must still be accepted by
-/// models.
+/// The size of the largest image that is embedded in a prompt. Base64 adds a third to the size, and models must still
+/// accept the encoded image.
 const IMAGE_LIMIT: u64 = 3750 << 10;
 const MAX_FILES: usize = 20;
 /// An invisible character. It is put before a leading slash, so that the agent does not treat the prompt as a command.
@@ -149,10 +149,10 @@ fn embedded_text(block: &acp::ContentBlock) -> Option<&acp::TextResourceContents
     }
 }
 
-/// Adds a closing block, so that the last text in the prompt is Friday's own.
+/// Adds a closing block, so that the last text block of the prompt is written by Friday and not by the user.
 ///
-/// Some agents attach every file that the last text mentions. They also move embedded files to the end of the prompt,
-/// so those are converted to plain text here.
+/// Some agents attach every file that the last text block mentions. These agents also move embedded files to the end of
+/// the prompt, so this function converts embedded files to plain text.
 fn end_with_own_text(blocks: &mut Vec<acp::ContentBlock>) {
     for block in blocks.iter_mut() {
         if let Some(file) = embedded_text(block) {

@@ -34,7 +34,8 @@ pub struct BackgroundJobs {
     agent: u32,
     group: u32,
     detaches_commands: bool,
-    /// The ids of the helpers. This set and `jobs` use the ids that [`Self::unit_of`] returns.
+    /// The ids of the agent's helper processes, such as MCP servers. This set and `jobs` use the ids that
+    /// [`Self::unit_of`] returns.
     helpers: HashSet<u32>,
     jobs: HashSet<u32>,
     /// The command of each job, by the id of its first process.
@@ -64,7 +65,8 @@ impl BackgroundJobs {
         self.jobs.is_empty()
     }
 
-    /// Returns the command of each job that is running. New jobs can only have begun since `first_tool_at`.
+    /// Returns the command of each running job. A process only counts as a new job if it started after `first_tool_at`,
+    /// the time of the first tool call since the previous check.
     pub async fn look(&mut self, first_tool_at: Option<SystemTime>) -> Vec<String> {
         let table = off_thread(process_table).await.unwrap_or_default();
         let greatest_age = first_tool_at.map(|at| at.elapsed().unwrap_or(Duration::MAX).saturating_add(AGE_SLACK));
@@ -84,7 +86,8 @@ impl BackgroundJobs {
 
     /// Returns the id by which a process is classified as a job or a helper.
     ///
-    /// This is its session id if the agent gives each command its own session, and otherwise its process id.
+    /// The id is the process's Unix session id if the agent runs each command in a new Unix session. Otherwise it is
+    /// the process id.
     fn unit_of(&self, row: &ProcessRow) -> u32 {
         if self.detaches_commands { row.session } else { row.pid }
     }

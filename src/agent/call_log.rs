@@ -30,7 +30,7 @@ pub struct CallLog {
     open_requests: Mutex<HashMap<RequestKey, OpenRequest>>,
 }
 
-/// Each party chooses the ids of its own requests, so both can use the same id.
+/// Identifies a request. The key includes the sender, because Friday and the agent can both use the same request id.
 #[derive(PartialEq, Eq, Hash)]
 struct RequestKey {
     sender: Party,

@@ -17,17 +17,19 @@ pub struct Profile {
     pub config_files: &'static [&'static str],
     /// The instructions files that the agent reads by itself. It uses the first one that the project has.
     pub reads_instructions: &'static [&'static str],
-    /// True if the agent can resume a session after its folder was renamed. Other agents would keep using the old path.
+    /// True if the agent can resume a session after the project's folder was renamed. Other agents would keep using the
+    /// old path.
     pub follows_renames: bool,
     pub modes: Modes,
     /// The place in the agent's own settings where the user can choose the mode to start in.
     pub mode_preference: Option<ModePreference>,
-    /// Set if the agent edits a git repository without asking, even in its asking mode. Friday then writes the
-    /// agent's files for it, and asks first, except in the modes listed here.
+    /// Set if the agent edits a git repository without asking, even in the mode in which it should ask. Friday then
+    /// writes files on behalf of the agent, and asks the user before each write. The list has the modes in which Friday
+    /// does not ask.
     pub edits_through_friday: Option<&'static [&'static str]>,
     /// The oldest Node.js version that the agent's npm package supports.
     pub oldest_node: Option<NodeVersion>,
-    /// The start of the warning that the agent gives if a resumed session has a different model than before.
+    /// The first words of the warning that the agent gives if a resumed session has a different model than before.
     pub model_warning: Option<&'static str>,
     /// Environment variables to set for the agent, unless the user has already set them.
     pub env: &'static [(&'static str, &'static str)],
@@ -35,33 +37,34 @@ pub struct Profile {
     /// True if the agent can be started ahead of time, outside the project. It must not store sessions that never had a
     /// prompt.
     pub can_be_spare: bool,
-    /// True if the agent runs each command in a new terminal session. A process in the agent's own session is then a
-    /// helper, and not a job.
+    /// True if the agent runs each command in a new Unix session. A process in the agent's own Unix session is then a
+    /// helper, such as an MCP server, and not a job.
     pub detaches_commands: bool,
-    /// The login to use if the agent has only an API key. Such an agent must be told to use the key before it can
-    /// restore a session.
+    /// The login method to use if the agent has only an API key. Such an agent must be told to use the key before it
+    /// can restore a session.
     pub key_login: Option<KeyLogin>,
-    /// True if the agent opens sessions even without a login, so that an open session does not prove that there is one.
+    /// True if the agent opens sessions even without a login. An open session then does not prove that the agent is
+    /// logged in.
     pub opens_sessions_logged_out: bool,
     pub deletes_sessions: bool,
-    /// True if the agent treats every prompt that starts with a slash as a command, and may drop it.
+    /// True if the agent treats every prompt that starts with a slash as a command, and may discard such a prompt.
     pub reads_slash: bool,
     /// True if the agent attaches, without asking, the files that a prompt's last text block mentions with `@`.
     pub reads_mentions: bool,
-    /// True if the agent cancels the turn when an approval is rejected. It then drops any steer that it has not read
-    /// yet.
+    /// True if the agent cancels the turn when the user rejects a request for approval. The agent then discards any
+    /// steer that it has not read yet.
     pub refusal_ends_turn: bool,
     /// True if the agent forgets a prompt that is cancelled before a tool has returned.
     pub forgets_cancelled_prompt: bool,
-    /// The place in the `_meta` of a subagent's tool call that has the id of the call that started the subagent. It is
-    /// given as a JSON pointer.
+    /// A JSON pointer into the `_meta` of a subagent's tool call. It points to the id of the tool call that started the
+    /// subagent.
     pub parent_marker: Option<&'static str>,
     /// The prefix of the answer text with which the agent reports a change of mode.
     pub mode_prefix: Option<&'static str>,
     /// The prefixes of error messages that the agent streams as answer text, just before it fails the turn.
     pub error_prefixes: &'static [&'static str],
-    /// A JSON pointer into an update, and the value there that means that the turn has failed. It is needed for an
-    /// agent that reports failure in no other way.
+    /// A JSON pointer into a session update, and the value at that pointer which means that the turn has failed. This
+    /// field is for agents that report failure in no other way.
     pub failure_marker: Option<(&'static str, &'static str)>,
 }
 
@@ -77,7 +80,7 @@ pub struct Plugin {
     pub file_name: &'static str,
     pub source: &'static str,
     pub variable: &'static str,
-    /// The entries to add to `permission` in the same settings.
+    /// The entries to add to the `permission` key of the JSON settings in `variable`.
     pub permissions: &'static [(&'static str, &'static str)],
 }
 
@@ -97,7 +100,7 @@ pub enum Modes {
     Listed {
         /// The modes in which the agent asks before it edits. Friday starts in the first one that the agent offers.
         asking: &'static [&'static str],
-        /// The other modes in which the agent cannot do just anything without asking.
+        /// The remaining modes in which the agent still needs approval for some actions.
         guarded: &'static [&'static str],
     },
 }

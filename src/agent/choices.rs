@@ -38,15 +38,15 @@ impl Chooser<'_> {
                 choices.insert(Setting::MODE.to_owned(), mode);
             } else if is_new {
                 let text = format!(
-                    "The agent's own settings name the mode \"{mode}\", which Friday never starts in by itself. \
-                     To choose a mode, run /mode or set `mode` in Friday's settings."
+                    "The agent's own settings select the mode \"{mode}\", but Friday never starts in that mode \
+                     automatically. To choose a mode, run /mode or set `mode` in Friday's settings."
                 );
                 self.inbox.report(AgentEvent::Notice(Level::Info, text)).await;
             }
         }
         self.apply(&choices).await?;
         if is_new && !self.can_ask_first(launch) {
-            let text = "Friday knows no way to make this agent ask first. It may edit files and run commands \
+            let text = "Friday knows no way to make this agent ask first. The agent may edit files and run commands \
                         without your approval.";
             self.warn(text.to_owned()).await;
         }
@@ -89,7 +89,7 @@ impl Chooser<'_> {
                     .await;
             }
         }
-        // The agent gave this warning before it was told which model to use.
+        // The agent sent its warning about the model before Friday set the model, so the warning may no longer apply.
         if let Some(warning) = self.inbox.take_model_warning() {
             let model = self.inbox.setting(Setting::MODEL).map(|(models, _)| models.current);
             if model.as_ref() != choices.get(Setting::MODEL) {

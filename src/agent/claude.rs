@@ -1,8 +1,9 @@
-//! What is particular to Claude's adapter: how Friday learns of the turns that Claude starts by itself, and of its timers.
+//! Handles the features that only Claude's ACP adapter has: turns that Claude starts by itself, and Claude's timers.
 //!
-//! Plain ACP marks neither. Friday therefore asks for some raw messages of Claude's SDK, and adds two hooks to each session. These
-//! shapes are not part of ACP, so check them whenever the pinned adapter changes. If the adapter stops sending them, prompts
-//! still work, and only the turns that Claude starts by itself lose their heading and their checkpoint.
+//! ACP reports neither these turns nor timers. Friday therefore asks for some raw messages of Claude's SDK, and adds
+//! two hooks to each session. The formats of these messages and hooks are not part of ACP, so check them whenever the
+//! pinned version of the adapter changes. If the adapter stops sending them, prompts still work. Only the turns that
+//! Claude starts by itself lose their heading and their checkpoint.
 
 use std::collections::HashMap;
 
@@ -14,17 +15,20 @@ use crate::model::{Schedule, Timer, TimerState, TimerUpdate, TurnCause};
 use crate::util::time::Timestamp;
 
 pub const RAW_MESSAGE: &str = "_claude/sdkMessage";
-/// Friday gives this reason when a hook blocks a turn. Claude repeats it as answer text, which Friday then drops.
+/// The reason that Friday gives when its hook blocks a turn. Claude repeats the reason as answer text, and Friday
+/// discards that text.
 pub const BLOCKING_REASON: &str = "The user has stopped this in Friday.";
-/// A hook waits for a checkpoint, which can be slow in a very large repository.
+/// The time limit for a hook. It is long because a hook waits for a checkpoint, which can be slow in a very large
+/// repository.
 const HOOK_TIMEOUT_SECONDS: u32 = 600;
-/// Claude has at most one wake-up of `/loop`, and does not say its id when it schedules it.
+/// The id that Friday gives to the timer of Claude's `/loop` command. Claude has at most one such timer, and does not
+/// report an id when it sets the timer.
 const LOOP_TIMER: &str = "loop";
 
-/// What Claude says about its turns.
+/// An event that Claude reports about its turns, through a hook or a raw SDK message.
 #[derive(Debug, PartialEq)]
 pub enum Sign {
-    /// Claude is about to give this prompt to the model. The prompt may be Friday's or Claude's own.
+    /// Claude is about to give this prompt to the model. The prompt may come from Friday or from Claude itself.
     Submitted(String),
     /// A timer has fired, or a background job has ended. A turn may follow.
     Woken(TurnCause, String),
@@ -43,7 +47,8 @@ pub fn is_claude(capabilities: &acp::AgentCapabilities) -> bool {
     meta.and_then(|meta| meta.get("claudeCode")).is_some()
 }
 
-/// Returns true if a second prompt joins the running turn. That is the only way to get words into the model's next request.
+/// Returns true if the agent adds a second prompt to the running turn. A second prompt is the only way to include the
+/// user's text in the next request to the model.
 pub fn queues_prompts(capabilities: &acp::AgentCapabilities) -> bool {
     let claude = capabilities.meta.as_ref().and_then(|meta| meta.get("claudeCode"));
     claude.is_some_and(|claude| claude["promptQueueing"] == true)
@@ -51,7 +56,8 @@ pub fn queues_prompts(capabilities: &acp::AgentCapabilities) -> bool {
 
 /// Returns the `_meta` of every request that opens a session.
 pub fn session_meta(hook_command: Option<&str>) -> Value {
-    // Edits in a worktree of Claude's own would be outside the project, and so outside its checkpoints.
+    // Forbid Claude to create its own worktrees. Edits there would be outside the project, so checkpoints would miss
+    // them.
     let mut options = json!({"disallowedTools": ["EnterWorktree", "ExitWorktree"]});
     if let Some(command) = hook_command {
         let hooks = json!([{"hooks": [{"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}]}]);
@@ -66,7 +72,7 @@ pub fn session_meta(hook_command: Option<&str>) -> Value {
     json!({"claudeCode": {"emitRawSDKMessages": raw_messages, "options": options}})
 }
 
-/// Returns the reply that makes Claude drop the prompt that a hook was asked about.
+/// Returns the hook reply that makes Claude discard the prompt for which the hook ran.
 pub fn blocking_reply() -> String {
     json!({"decision": "block", "reason": BLOCKING_REASON}).to_string()
 }
@@ -120,7 +126,7 @@ pub fn read_hook_input(input: &[u8]) -> Option<Sign> {
     })
 }
 
-/// Returns why Claude gives itself this prompt, and the words for the turn's heading.
+/// Returns the reason why Claude sent `prompt` to itself, and the text for the turn's heading.
 pub fn cause_of(prompt: &str) -> (TurnCause, String) {
     if !prompt.starts_with("<task-notification>") {
         return (TurnCause::Timer, prompt.to_owned());
@@ -141,10 +147,11 @@ fn timer(id: &str, prompt: &str, schedule: Schedule) -> Timer {
     }
 }
 
-/// Follows the tool calls that create and delete timers. The `Stop` hook lists timers too, but not after a cancelled turn.
+/// Tracks the tool calls that create and delete timers. Claude's `Stop` hook also lists the timers, but the list is not
+/// sent after a cancelled turn.
 #[derive(Default)]
 pub struct TimerCalls {
-    /// The arguments of each such call that has no response yet.
+    /// The arguments of each timer tool call that has no response yet.
     inputs: HashMap<String, Value>,
 }
 

@@ -29,9 +29,10 @@ pub type Connection = ConnectionTo<rpc::Agent>;
 /// The work to do on a connection. It is boxed, because the ACP crate generates a lot of code for each closure type.
 type Work<'a> = Box<dyn FnOnce(Connection) -> LocalBoxFuture<'a, ()> + 'a>;
 
-/// The `_meta` key with which agents described a terminal login before ACP had its own type for that.
+/// The `_meta` key that agents used to describe a terminal login, before ACP added a type for terminal logins.
 pub const TERMINAL_AUTH: &str = "terminal-auth";
-/// The time to wait for the last output of an agent that has exited, or for the exit of one that has closed its pipes.
+/// How long to wait for an agent's last output after the agent exits. It is also how long to wait for an agent to exit
+/// after the agent closes its pipes.
 const EXIT_WAIT: Duration = Duration::from_millis(300);
 
 pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<acp::InitializeResponse, Failure> {
@@ -59,15 +60,16 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
     let agent = connection.send_request(request).block_task().await?;
     let agent: acp::InitializeResponse = serde_json::from_value(agent).map_err(|error| {
         Failure::Other(format!(
-            "Cannot read the agent's first response ({error}). Check that it speaks ACP."
+            "Cannot read the agent's first response ({error}). Check that the agent supports ACP."
         ))
     })?;
     if agent.protocol_version != ProtocolVersion::V1 {
         return Err(Failure::Other(
-            "The agent does not speak version 1 of ACP. Use a release that does.".to_owned(),
+            "The agent does not speak version 1 of ACP. Use a release of the agent that supports it.".to_owned(),
         ));
     }
-    // A wrapper script can hide which agent a command line runs.
+    // Identify the agent by the name that it reports, because a wrapper script can hide which agent a command line
+    // runs.
     let name = agent
         .agent_info
         .as_ref()
@@ -105,7 +107,7 @@ pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken
     let spawned = environment::of(launch).and_then(|env| Process::spawn(&program, env, &launch.project, lock));
     let spawned = spawned.map_err(|error| {
         format!(
-            "Cannot start the agent \"{}\": {error:#}. Check that it runs in a shell.",
+            "Cannot start the agent \"{}\": {error:#}. Check that you can run this program in a shell.",
             program.path.display()
         )
     })?;
@@ -113,7 +115,7 @@ pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken
     Ok(spawned)
 }
 
-/// Runs `work` on a connection to the process. If it fails, the error is a message for the user.
+/// Runs `work` on a connection to the agent's process. Any error that is returned is a message for the user.
 pub async fn run_connection<T>(
     launch: &Launch,
     process: &mut Process,
@@ -147,8 +149,8 @@ async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, log: CallLog, work: Work<'_>
         future::ready(io::Result::Ok(line))
     });
     let incoming = incoming.inspect_ok(move |line| log.record(Party::Agent, line));
-    // The ACP crate reads ahead without a limit. Updates are handled here instead, so that an agent that sends them too
-    // quickly has to wait for Friday.
+    // Handle session updates here and not in the ACP crate, which reads ahead without a limit. An agent that sends
+    // updates too quickly then has to wait for Friday.
     let update_taker = inbox.clone();
     let incoming = incoming.filter_map(move |line| {
         let inbox = update_taker.clone();

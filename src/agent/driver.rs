@@ -1,7 +1,7 @@
 //! Carries out a conversation's requests on an open session, and follows each turn to its end.
 //!
-//! One turn of Friday can be several prompts for the agent, and can include a turn that the agent started by itself. It ends when
-//! all of those have ended.
+//! What Friday shows as one turn can have several parts: one or more prompts, and a turn that the agent started by
+//! itself. Friday's turn ends when all of its parts have ended.
 
 use std::time::Duration;
 
@@ -23,9 +23,10 @@ use crate::model::{AgentEvent, AgentRequest, Message, SteerOutcome, StopReason, 
 const JOB_POLL: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(30);
 const CANCEL_LIMIT: Duration = Duration::from_secs(10);
-/// How long to wait for the agent to confirm that it has queued a prompt. It normally takes under 50 ms.
+/// How long to wait for the agent to confirm that it has queued a prompt. The confirmation normally takes under 50 ms.
 const QUEUE_LIMIT: Duration = Duration::from_secs(2);
-/// How long a new turn of the agent waits for the end of the last turn to be reported. If no end comes, the two are one turn.
+/// How long a turn that the agent starts by itself waits for the previous turn to end. If the previous turn does not
+/// end in this time, Friday treats both turns as one.
 const HANDOVER_LIMIT: Duration = Duration::from_secs(1);
 
 pub struct Driver<'a> {
@@ -37,11 +38,13 @@ pub struct Driver<'a> {
     steers: FuturesUnordered<LocalBoxFuture<'a, SteerOutcome>>,
     side_requests: FuturesUnordered<LocalBoxFuture<'a, ()>>,
     turn: Option<Turn>,
-    /// A turn that the agent wants to start, and that Friday has not yet let through.
+    /// A turn that the agent wants to start, and that Friday has not yet allowed.
     start: Option<Start>,
-    /// What has most recently woken the agent. It explains a turn whose hook did not run.
+    /// The timer or background job that most recently woke the agent. It is used as the cause of a turn if no hook ran
+    /// for that turn.
     woken_by: Option<(TurnCause, String)>,
-    /// Friday blocked the latest prompt that a hook asked about. The agent still reports an empty turn for it.
+    /// True if Friday blocked the most recent prompt that a hook reported. The agent still reports an empty turn for a
+    /// blocked prompt.
     has_blocked_prompt: bool,
     queued: watch::Sender<()>,
     last_prompt: String,
@@ -50,19 +53,19 @@ pub struct Driver<'a> {
 #[derive(Default)]
 struct Turn {
     own: OwnTurn,
-    /// How the last part of the turn ended.
+    /// The stop reason of the part of this turn that ended most recently.
     ending: Option<StopReason>,
     cancelled_at: Option<Instant>,
-    /// The agent has finished its work, so whatever it starts now is a new turn.
+    /// True if the agent has finished the work of this turn. Any work that the agent starts afterwards is a new turn.
     is_winding_down: bool,
 }
 
-/// How far the part of a turn is that the agent started by itself.
+/// The progress of a turn that the agent started by itself.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum OwnTurn {
     #[default]
     None,
-    /// A hook has announced it, but the agent has not said that it has begun.
+    /// A hook has announced the turn, but the agent has not yet reported that the turn has begun.
     Expected,
     Running,
 }
@@ -71,7 +74,8 @@ struct Start {
     cause: TurnCause,
     text: String,
     gate: Gate,
-    /// Set while it waits for the last turn to end. After that, the conversation knows of it.
+    /// The deadline until which this turn waits for the previous turn to end. It is `None` once the conversation has
+    /// been told about this turn.
     waits_until: Option<Instant>,
 }
 
@@ -177,7 +181,10 @@ impl<'a> Driver<'a> {
         self.prompts.push(self.session.prompt(message).boxed_local());
     }
 
-    /// Steering does not reach a turn that Claude started, and it comes too late while an approval is open. A second prompt does.
+    /// Sends `message` into the running turn.
+    ///
+    /// ACP's steering request does not reach a turn that Claude started by itself, and it arrives too late while an
+    /// approval is open. In those two cases, the message is sent as a second prompt instead.
     fn steer(&mut self, message: Message) {
         let joinable = self
             .turn
@@ -189,7 +196,8 @@ impl<'a> Driver<'a> {
                 let mut queued = self.queued.subscribe();
                 self.send_prompt(message);
                 let taken = async move {
-                    // The prompt is sent either way, so after the time limit it still counts as taken.
+                    // The prompt is sent even if the agent never confirms it, so the steer also counts as accepted
+                    // after a timeout.
                     _ = timeout(QUEUE_LIMIT, queued.changed()).await;
                     SteerOutcome::Taken
                 };
@@ -199,14 +207,16 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// The agent, or the reading of its output, waits until `gate` is dropped.
+    /// Handles an event that Claude reported about its turns. Until `gate` is dropped, either the agent is paused or
+    /// Friday reads no more of the agent's output.
     async fn take_sign(&mut self, sign: Sign, gate: Gate) {
         match sign {
             Sign::Queued => self.queued.send_replace(()),
             Sign::Woken(cause, text) => self.woken_by = Some((cause, text)),
             Sign::Submitted(prompt) => {
                 self.has_blocked_prompt = false;
-                // The hook of a prompt can run after that prompt was cancelled.
+                // A hook can still run for Friday's last prompt after that prompt was cancelled. Do not mistake that
+                // prompt for one that the agent sent to itself.
                 let is_timer = matches!(self.woken_by, Some((TurnCause::Timer, _)));
                 if is_timer || self.last_prompt.is_empty() || !prompt.starts_with(&self.last_prompt) {
                     let (cause, text) = claude::cause_of(&prompt);
@@ -236,7 +246,8 @@ impl<'a> Driver<'a> {
                 }
             }
             Sign::TurnEnded { error } => {
-                // With several prompts, the next turn of the agent belongs to the next of them.
+                // If several prompts are still running, the agent's next turn answers the next prompt, so Friday's turn
+                // continues.
                 if let Some(turn) = &mut self.turn {
                     turn.is_winding_down = self.prompts.len() + usize::from(turn.own != OwnTurn::None) <= 1;
                     self.end_own_turn(error).await;
@@ -247,7 +258,7 @@ impl<'a> Driver<'a> {
 
     async fn take_start(&mut self, cause: TurnCause, text: String, gate: Gate) {
         let is_mid_turn = self.turn.as_ref().is_some_and(|turn| !turn.is_winding_down);
-        // In the middle of a turn, only a timer needs a decision, because the user may have stopped it.
+        // During a turn, only a timer needs Friday's permission to run, because the user may have stopped that timer.
         let is_timer = cause == TurnCause::Timer && matches!(self.woken_by, Some((TurnCause::Timer, _)));
         if self.start.is_some() || (is_mid_turn && !is_timer) {
             return;
@@ -296,7 +307,8 @@ impl<'a> Driver<'a> {
                     tracing::warn!("Cannot reply to a hook of the agent: {error:#}");
                 }
             }
-            // Without a hook, a cancel is the only way to stop it. That would also stop a prompt of the user.
+            // No hook is waiting, so only a cancel request can stop the agent's turn. Send the request only if no other
+            // turn is running, because it would also stop the user's prompt.
             Gate::Reader { .. } if self.turn.is_none() => self.session.cancel()?,
             Gate::Reader { .. } => {}
         }
@@ -328,7 +340,8 @@ impl<'a> Driver<'a> {
         else {
             return;
         };
-        // Jobs are reported first, so that the conversation is never idle with a job that nobody knows of.
+        // Report the jobs before the end of the turn. Otherwise the conversation would briefly look idle while a job is
+        // running.
         self.report_jobs().await;
         let ending = turn.ending.unwrap_or(StopReason::Done);
         self.inbox.report(AgentEvent::TurnEnded(ending)).await;
@@ -348,13 +361,14 @@ impl<'a> Driver<'a> {
     async fn check_silence(&mut self) -> Result<(), Failure> {
         let Some(turn) = &self.turn else { return Ok(()) };
         let is_silent = self.inbox.last_activity().elapsed() >= SILENCE;
-        // The turn never began, for example because a hook of the user blocked it.
+        // The announced turn never began, for example because one of the user's own hooks blocked it.
         if turn.own == OwnTurn::Expected && (is_silent || turn.cancelled_at.is_some()) {
             self.end_own_turn(None).await;
             return Ok(());
         }
         if turn.cancelled_at.is_some() {
-            let reason = "The agent ignored the cancel, so it was stopped. The next prompt restarts it.";
+            let reason = "Friday stopped the agent, because the agent ignored the request to cancel. \
+                The next prompt restarts the agent.";
             return Err(Failure::Other(reason.to_owned()));
         }
         if is_silent {
@@ -377,7 +391,7 @@ impl Turn {
     }
 }
 
-/// Waits for ever if there is no deadline.
+/// Waits until `deadline`, or forever if `deadline` is `None`.
 async fn wait_until(deadline: Option<Instant>) {
     match deadline {
         Some(deadline) => sleep_until(deadline).await,

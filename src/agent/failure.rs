@@ -71,7 +71,7 @@ pub fn reported(words: &str) -> String {
     format!("The agent reported an error: {words}")
 }
 
-/// Formats the agent's own message, so that it can be appended to one of Friday's.
+/// Formats the agent's own message, so that it can be appended to a message from Friday.
 pub fn saying(words: &str) -> String {
     if words.is_empty() {
         String::new()

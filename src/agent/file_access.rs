@@ -13,9 +13,10 @@ pub struct FileAccess {
 }
 
 impl FileAccess {
-    /// Offers file access if the agent needs it in order to ask first, and Friday runs the agent directly.
+    /// Offers to read and write files for the agent. The offer is only made if Friday needs it to ask the user before
+    /// edits, and if Friday runs the agent's program directly.
     ///
-    /// Behind a command such as `ssh` or `docker`, the agent must not reach the files of this machine.
+    /// An agent that runs through a command such as `ssh` or `docker` must not get access to the files of this machine.
     pub fn offer_to(&self, command: &AgentCommand) {
         let profile = profile_of(command);
         let is_direct = built_in(command).is_some() || Path::new(&command.program).ends_with(profile.program);

@@ -1,7 +1,9 @@
-//! Reads and writes files for an agent, so that Friday can ask before an edit that the agent would make unasked.
+//! Reads and writes files for an agent, so that Friday can ask the user about edits that the agent would make without
+//! asking.
 //!
-//! kimi approves its own edits inside a git repository, and no flag or variable turns that off. It does send its
-//! writes to a client that offers file access. That offer must include reading, or kimi appends to files by itself.
+//! The kimi agent approves its own edits inside a git repository, and no flag or variable turns that off. However, if
+//! the client offers file access, kimi asks the client to do each write. The offer must include reading, because
+//! otherwise kimi appends to files by itself.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -182,8 +184,8 @@ async fn is_approved(inbox: &AgentInbox, id: QuestionId, tool: ToolPatch, withdr
 
 /// Returns the file's text, or `None` for a new file.
 ///
-/// Fails if the folder is missing. kimi then creates the folder and sends the same write again, so asking now would
-/// ask twice.
+/// Fails if the file's folder is missing. The kimi agent then creates the folder and repeats the write request. Without
+/// this failure, the user would be asked twice.
 fn text_to_replace(file: &Path) -> io::Result<Option<String>> {
     match read_text(file) {
         Ok(text) => Ok(Some(text)),

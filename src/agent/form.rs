@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use crate::model::{Answer, FieldKind, FormField, OwnWords};
 
-/// The suffix of the field that Claude adds after each choice. That field takes an answer in the user's own words.
+/// The suffix in the key of the free-text field that Claude adds after each multiple-choice field.
 const CLAUDE_OWN_WORDS: &str = "_custom";
-/// Codex adds this option to a choice. It must be chosen when the answer is in the user's own words.
+/// The option that Codex adds to a multiple-choice field. Friday must choose this option when the user types a
+/// free-text answer.
 const CODEX_OTHER_OPTION: &str = "None of the above";
 
 /// Returns the fields in the agent's order, or `None` if the form needs something that Friday cannot ask for.
@@ -48,7 +49,7 @@ pub fn fields(mut schema: acp::ElicitationSchema, raw: &Value) -> Option<Vec<For
     Some(fields)
 }
 
-/// If this property takes the user's own words for another field, returns that field's key.
+/// If this property holds the free-text answer for another field, returns the key of that other field.
 fn owner_of_own_words<'a>(key: &'a str, property: &'a Value) -> Option<&'a str> {
     let codex = &property["_meta"]["codex"];
     if codex["role"] == "user_note" {
@@ -57,12 +58,14 @@ fn owner_of_own_words<'a>(key: &'a str, property: &'a Value) -> Option<&'a str> 
     key.strip_suffix(CLAUDE_OWN_WORDS)
 }
 
-/// Removes the option that points to Codex's note field, and returns its value. Typing an answer chooses it.
+/// Removes Codex's "None of the above" option from `field`, and returns the option's value. Friday chooses that option
+/// when the user types a free-text answer.
 fn take_other_option(field: &mut FormField) -> Option<Value> {
     let FieldKind::One(options) = &mut field.kind else {
         return None;
     };
-    // Claude's choices are optional. An option of that name there was written by the model, and stays.
+    // An optional field comes from Claude, not Codex. If such a field has a "None of the above" option, the model wrote
+    // the option, so keep it.
     if !field.is_required {
         return None;
     }
@@ -77,7 +80,7 @@ struct Description {
     kind: FieldKind,
 }
 
-/// Returns `None` for a kind of property that Friday cannot ask for.
+/// Describes a property of the form's schema. Returns `None` for a kind of property that Friday cannot ask for.
 fn describe(property: acp::ElicitationPropertySchema) -> Option<Description> {
     use acp::ElicitationPropertySchema as Property;
     let plain = |values: Vec<String>| {

@@ -1,6 +1,8 @@
-//! Lets a hook of the agent wait for Friday. The hook runs `friday agent-hook`, which passes its input through a Unix socket.
+//! Makes an agent wait for Friday, by using the agent's hooks. Each hook runs `friday agent-hook`, which sends the
+//! hook's input to Friday through a Unix socket.
 //!
-//! The agent holds back its request to the model until the hook ends. That gives Friday time to take a checkpoint first.
+//! The agent delays its request to the model until the hook ends. The delay gives Friday time to take a checkpoint
+//! first.
 
 use std::time::Duration;
 
@@ -20,11 +22,12 @@ const INPUT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct HookListener {
     listener: UnixListener,
     command: String,
-    /// Only the user can enter this folder, so nobody else can connect to the socket in it.
+    /// The folder that contains the socket. Only the user has access to the folder, so nobody else can connect to the
+    /// socket.
     _dir: TempDir,
 }
 
-/// A hook that is waiting. Dropping this lets it end without a reply.
+/// A hook process that is waiting for Friday. If this value is dropped, the hook ends without a reply.
 pub struct WaitingHook(UnixStream);
 
 impl HookListener {
@@ -43,7 +46,7 @@ impl HookListener {
             .context("A path is not UTF-8")?;
         Ok(Self {
             listener: UnixListener::bind(&socket)?,
-            // A hook that exits with 2 would block the user's prompt.
+            // Always exit with status 0, because a hook that exits with status 2 would block the user's prompt.
             command: format!("{} || true", shell_words::join(words)),
             _dir: dir,
         })

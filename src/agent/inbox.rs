@@ -47,10 +47,11 @@ struct InboxState {
     /// True while transcript updates are dropped, for example while the agent replays history that Friday already has.
     is_muted: bool,
     path_base: Arc<PathBase>,
-    /// The function that sends the answer to the agent, for each open question.
+    /// For each open question, the function that sends the user's answer to the agent.
     waiting: HashMap<QuestionId, Box<dyn FnOnce(Answer) + Send>>,
     settings: Settings,
-    /// A warning about the model. It is delayed until Friday has set the model, because it may not apply after that.
+    /// The agent's warning about the model. Friday delays the warning until it has set the model, because the warning
+    /// may no longer apply then.
     model_warning: Option<String>,
     outputs: StreamedOutputs,
     turn: Option<TurnSigns>,
@@ -76,7 +77,7 @@ pub struct TurnSigns {
     pub has_output: bool,
     pub has_refusal: bool,
     pub is_marked_failed: bool,
-    /// Answer text that is probably an error message. It is not shown until Friday knows whether it is one.
+    /// Answer text that is probably an error message. The text is not shown until Friday knows whether it is an error.
     pub error_text: String,
 }
 
@@ -194,7 +195,8 @@ impl AgentInbox {
 
     /// Changes the session's settings, and reports the result.
     ///
-    /// Friday's changes and the agent's own are applied to this one copy, so that neither can bring back an old value.
+    /// Changes from Friday and changes from the agent are applied to the same copy of the settings, so that neither
+    /// side can restore an old value by accident.
     pub async fn change_settings(&self, change: impl FnOnce(&mut Settings)) {
         change(&mut self.state().settings);
         self.report(AgentEvent::Settings(self.settings())).await;
@@ -229,8 +231,8 @@ impl AgentInbox {
         state.turn.as_ref().is_some_and(|turn| !is_ending(turn))
     }
 
-    /// Ends the part of a turn that [`Self::begin_turn`] began. If several parts run at once, the last one to end gets
-    /// the signs of all of them.
+    /// Ends the part of a turn that [`Self::begin_turn`] began. If several parts run at once, only the call for the
+    /// last part returns the [`TurnSigns`] that were collected for all parts.
     pub async fn end_turn(&self) -> TurnSigns {
         if self.state().end_part() > 0 {
             return TurnSigns {
@@ -265,8 +267,8 @@ impl AgentInbox {
         true
     }
 
-    /// Passes a sign from one of Claude's raw messages to the listener, and waits until it has been handled. This keeps
-    /// later updates from being reported before it.
+    /// Sends the [`Sign`] in one of Claude's raw messages to the listener, and waits until the listener has handled it.
+    /// Waiting ensures that later updates are not reported first.
     async fn pass_on_sign(&self, message: &Value) {
         let (_release, released) = oneshot::channel();
         if let (Some(sign), Some(signs)) = (claude::read_raw_message(message), &self.state().signs) {
@@ -350,7 +352,7 @@ impl AgentInbox {
 }
 
 impl InboxState {
-    /// Returns how many parts of the turn are still open.
+    /// Ends one part of the running turn, and returns how many parts are still running.
     fn end_part(&mut self) -> usize {
         self.open_parts = self.open_parts.saturating_sub(1);
         self.open_parts

@@ -26,8 +26,8 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken) -> Result<()> {
     let name = package.profile.name;
     let lock_path = launch.installs_dir.join(format!("{name}.lock"));
-    // Another conversation may be installing the same agent. Its lock lasts until its npm has ended, even if the server
-    // that started npm is gone.
+    // Another conversation may be installing the same agent. That conversation's lock is held until its npm process has
+    // ended, even if the server that started npm has exited.
     let lock = loop {
         if let Some(lock) = AgentLock::try_take(&lock_path)? {
             break lock;
@@ -50,7 +50,8 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
         "install",
         "--global=false",
         "--prefix=.",
-        // The user's npm settings may turn these off, but the agent cannot start without them.
+        // Set the next two options explicitly. The user's npm settings may turn them off, but the agent cannot start
+        // without them.
         "--bin-links=true",
         "--include=optional",
         "--no-audit",
@@ -79,7 +80,7 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
     if let Err(error) = outcome {
         let last_words = handle.tail.last_words().await;
         let cause = npm_errors::explain(&handle.tail.text()).map_or_else(|| format!("{error:#}"), str::to_owned);
-        bail!("{cause}. The next prompt tries again.{last_words}");
+        bail!("{cause}. Send another prompt to try again.{last_words}");
     }
     Ok(())
 }
@@ -120,7 +121,7 @@ async fn show_progress(name: &str, dir: &Path, inbox: &AgentInbox) -> Infallible
     loop {
         inbox
             .report(AgentEvent::Slow(format!(
-                "Installing {name}, which happens once: {megabytes} MB so far."
+                "Installing {name} (only needed once): {megabytes} MB so far."
             )))
             .await;
         sleep(PROGRESS_INTERVAL).await;

@@ -13,7 +13,8 @@ pub struct Launch {
     pub env: Vec<(OsString, OsString)>,
     pub project: PathBuf,
     pub home: PathBuf,
-    /// The folder in which the process runs if a project's files must not influence what it runs.
+    /// Friday's own folder for agents. The agent's process runs there when a project's files must not influence which
+    /// programs it runs.
     pub agents_dir: PathBuf,
     pub installs_dir: PathBuf,
     pub uploads: PathBuf,
@@ -28,7 +29,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Describes a process that runs in Friday's own folder. It opens no session in a project, so it needs no trust.
+    /// Returns the parameters for an agent that runs in Friday's own folder. Such an agent opens no session in a
+    /// project, so the user does not have to trust any folder.
     pub fn outside_projects(command: AgentCommand, env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
         Self {
             command,

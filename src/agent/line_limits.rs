@@ -1,10 +1,11 @@
 //! Limits the size of one line of an agent's output.
 
 pub const BYTE_LIMIT: usize = 64 << 20;
-/// The most JSON values in one line. A parsed value takes at least 32 bytes, although its text can be only two. So a
-/// line that is within [`BYTE_LIMIT`] could still need gigabytes of memory.
+/// The maximum number of JSON values in one line. A parsed value takes at least 32 bytes, although its text can take
+/// only two bytes. So a line that is within [`BYTE_LIMIT`] could still need gigabytes of memory.
 const VALUE_LIMIT: usize = 1_000_000;
-/// An object takes about as much memory as this many numbers.
+/// The number of values that one JSON object counts as. A parsed object takes about as much memory as this many
+/// numbers.
 const OBJECT_WEIGHT: usize = 10;
 
 /// The limit that a line has exceeded.

@@ -9,11 +9,13 @@ use tokio::time::{Instant, sleep};
 
 use crate::util::lock::try_lock_file;
 
-/// The time to wait for the lock. It is generous, because an agent that is told to stop is gone within four seconds.
+/// How long to wait for the lock. This is more than enough, because an agent that is told to stop exits within four
+/// seconds.
 const TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(10);
 
-/// A locked file. It is given to the process's watchdog, so it stays locked even if the server is killed.
+/// A locked file. The watchdog process that supervises the agent also holds the file open, so the file stays locked
+/// even if the server is killed.
 pub struct AgentLock {
     pub file: File,
     pub path: PathBuf,

@@ -76,9 +76,10 @@ pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
 /// The state of an agent's login, as far as Friday can tell without sending a prompt.
 pub enum Login {
     Present,
-    /// The agent is not logged in. The text is the agent's own message, formatted to follow one of Friday's.
+    /// The agent is not logged in. The string is the agent's own message, formatted so that it can be appended to a
+    /// message from Friday.
     Missing(String),
-    /// The agent opened a session, and most agents refuse to do that without a login.
+    /// The agent is probably logged in. It opened a session, which most agents refuse to do without a login.
     Likely,
     /// The agent opened a session, but it would also do that without a login.
     Unknown,
@@ -86,7 +87,7 @@ pub enum Login {
 
 /// Logs in with `method`, and calls `show` with any link or code that the user needs.
 ///
-/// An agent can accept a method for which it has no key, so the login is checked afterwards.
+/// The login is checked afterwards, because an agent can report success even if it has no API key for that method.
 pub async fn authenticate(launch: Launch, method: String, show: impl Fn(String)) -> Result<Login> {
     standalone::run(&launch, TIMEOUT, show, async |connection, _, inbox| {
         match connection

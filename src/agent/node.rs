@@ -1,7 +1,7 @@
 //! Checks that Node.js is new enough for an agent.
 //!
-//! Friday checks only after an agent has exited, and in `friday doctor`. A start therefore costs no extra process,
-//! and an agent that happens to work on an older Node.js still runs.
+//! Friday checks only after an agent has exited, and in `friday doctor`. Starting an agent therefore needs no extra
+//! process, and an agent that happens to work on an older Node.js still runs.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -48,7 +48,7 @@ pub async fn check(launch: &Launch, dir: &Path) -> Option<Result<String>> {
     };
     Some(Err(anyhow!(
         "{} needs Node.js {needed} or newer, but `node` in {} {found}. Put a newer Node.js first on PATH, or change \
-         the version that this folder pins.",
+         the Node.js version that this folder pins.",
         profile.name,
         abbreviate(dir, &launch.home)
     )))

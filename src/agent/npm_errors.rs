@@ -2,7 +2,7 @@
 
 /// Returns the cause and what to do about it, or `None` if npm's output names no cause that Friday knows.
 pub fn explain(output: &str) -> Option<&'static str> {
-    // npm has no code of its own for a version that is too new.
+    // Match on the message text, because npm has no separate error code for a version that is too new.
     if output.contains("with a date before") {
         return Some(TOO_NEW);
     }
@@ -19,12 +19,12 @@ pub fn explain(output: &str) -> Option<&'static str> {
         "E403" => "npm's registry forbids this package (403). Ask the registry's owner to allow it",
         "ENOVERSIONS" => TOO_NEW,
         "E404" | "ETARGET" => {
-            "npm's registry does not have this version, or one that it depends on. Check `npm config get registry`"
+            "npm's registry lacks this version of the agent or one of its dependencies. Check `npm config get registry`"
         }
         "EBADENGINE" => "your Node.js is too old for this package. Run `friday doctor` to see the version it needs",
         "ENOSPC" | "EDQUOT" => "the disk is full. Free some space",
         "EACCES" | "EPERM" | "EROFS" => {
-            "npm has no permission to write to a folder that it needs. Check the path in its output"
+            "npm has no permission to write to a folder that it needs. Check the path in npm's output"
         }
         "ENOTFOUND" | "EAI_AGAIN" | "ECONNREFUSED" | "ECONNRESET" | "ENETUNREACH" | "ETIMEDOUT" => {
             "npm cannot reach its registry. Check the network, and npm's proxy settings"

@@ -12,7 +12,7 @@ use super::settings::Settings;
 use crate::model::ForkPoint;
 use crate::util::shell::variable;
 
-/// The choice of whether a restored session's history is reported to the conversation.
+/// Whether the history of a restored session is reported to the conversation.
 #[derive(Clone, Copy, PartialEq)]
 pub enum History {
     Replay,
@@ -34,7 +34,7 @@ impl Opener<'_> {
         match response["sessionId"].as_str() {
             Some(id) => Ok(acp::SessionId::new(id)),
             None => Err(Failure::Other(
-                "The agent opened a session without an id. Check that it speaks ACP.".into(),
+                "The agent opened a session without an id. Check that the agent supports ACP.".into(),
             )),
         }
     }
@@ -105,8 +105,8 @@ impl Opener<'_> {
         if variable(&self.launch.env, key.variable).is_none() {
             return Ok(false);
         }
-        // Choosing the key would remove any other login. So first create a session, which only works if the agent
-        // already uses the key.
+        // Logging in with the API key would remove any other login. So first create a session as a test. Creating a
+        // session only succeeds if the agent already uses the key.
         self.create().await?;
         self.connection
             .send_request(acp::AuthenticateRequest::new(key.method))

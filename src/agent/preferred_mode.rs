@@ -10,16 +10,17 @@ use super::catalog::Profile;
 use crate::util::process::off_thread;
 use crate::util::shell::variable;
 
-/// Returns the mode that the user's own file names, or `None` if the file names none or cannot be read.
+/// Returns the mode that is set in the user's settings file for the agent. Returns `None` if the file sets no mode or
+/// cannot be read.
 ///
-/// The mode that a new session reports is of no use here, because a project's files can change it.
+/// Friday does not use the mode that a new session reports, because a project's files can change that mode.
 pub async fn preferred_mode(profile: &'static Profile, launch: &Launch) -> Option<String> {
     let preference = profile.mode_preference.as_ref()?;
     let folder = match variable(&launch.env, preference.variable) {
         Some(folder) => PathBuf::from(folder),
         None => launch.home.join(preference.default_folder),
     };
-    // A relative path would lead to a file of the project.
+    // Reject a relative path, because it would refer to a file inside the project.
     if !folder.is_absolute() {
         return None;
     }

@@ -25,8 +25,8 @@ use crate::util::group::ProcessGroup;
 
 const TAIL_BYTES: usize = 2048;
 const TAIL_LINES: usize = 8;
-/// The time that an agent gets to exit before the next signal. Agents stop their commands within a second after their
-/// stdin closes.
+/// How long an agent gets to exit before Friday sends it the next, stronger signal. Agents stop their commands within a
+/// second after their stdin closes.
 const GRACE: Duration = Duration::from_millis(1500);
 
 pub struct Process {
@@ -45,7 +45,7 @@ pub struct ProcessHandle {
 }
 
 impl ProcessHandle {
-    /// Moves the process's own lock file to the path of `lock`, so that the process now has that lock.
+    /// Makes this process the holder of `lock`, by renaming the process's own lock file to the path of `lock`.
     ///
     /// This works because a lock belongs to the file, and stays with it when the file is renamed.
     pub fn take_over(&self, lock: AgentLock) -> io::Result<()> {
@@ -109,7 +109,7 @@ impl Process {
         self.child.wait().await
     }
 
-    /// Waits for the process to exit, and kills it and its group if it does not.
+    /// Waits for the process to exit. If the process does not exit in time, kills the process and its process group.
     ///
     /// Drop the pipes first, because closing stdin is what asks an agent to exit.
     pub async fn end(mut self) {
@@ -123,7 +123,8 @@ impl Process {
         {
             tracing::debug!("Cannot remove the lock file {lock:?}: {error}");
         }
-        // This covers a process that has left its group. It can fail if the process has already exited.
+        // Kill the process directly too, in case it has left its process group. The call can fail if the process has
+        // already exited.
         _ = self.child.kill().await;
         self.group.release().await;
     }

@@ -59,7 +59,7 @@ pub fn profile_of(command: &AgentCommand) -> &'static Profile {
 
 /// Returns the names of the files that can make this agent run code.
 ///
-/// A custom command line could start any agent, so it gets the files of all built-in agents.
+/// A custom command line could start any agent, so for such a command the result has the files of all built-in agents.
 pub fn config_files(command: &AgentCommand) -> Vec<&'static str> {
     if let Some(profile) = built_in(command) {
         return profile.config_files.to_vec();
@@ -74,7 +74,8 @@ pub fn config_files(command: &AgentCommand) -> Vec<&'static str> {
     all
 }
 
-/// Finds the program on the user's `PATH` or among those that Friday installs, or says how to get it.
+/// Finds the agent's program on the user's `PATH`, or among the programs that Friday installs. The error tells the user
+/// how to install the program.
 pub fn locate(
     Launch {
         command,

@@ -54,7 +54,7 @@ pub async fn run(assignment: Assignment) {
 
 /// Starts an agent's process, runs `talk` on its connection, and then ends the process.
 ///
-/// A failure is reported to `conversation`, if that has been set by then.
+/// If `conversation` holds a sender when a failure happens, the failure is reported through that sender.
 pub async fn with_process(
     launch: &Launch,
     inbox: &Arc<AgentInbox>,
@@ -75,8 +75,8 @@ pub async fn with_process(
     let talk = connection::run_connection(launch, &mut process, pipes, inbox.clone(), async |connection| {
         talk(&connection, handle).await
     });
-    // Give up shortly after a stop. Otherwise, sending the last messages to an agent that has stopped reading would
-    // block forever.
+    // Stop waiting shortly after `stop` is cancelled. Otherwise, sending the last messages would block forever if the
+    // agent no longer reads its input.
     let overdue = async {
         stop.cancelled().await;
         sleep(Duration::from_millis(500)).await;
@@ -120,7 +120,7 @@ pub async fn work<'a>(
 async fn watch_start(events: &mpsc::Sender<AgentEvent>, tail: &OutputTail) -> Failure {
     sleep(SLOW_START).await;
     let text = format!(
-        "The agent has not answered yet. Check that its command speaks ACP.{}",
+        "The agent has not answered yet. Check that the agent command supports ACP.{}",
         tail.last_lines()
     );
     _ = events.send(AgentEvent::Slow(text)).await;
@@ -128,6 +128,6 @@ async fn watch_start(events: &mpsc::Sender<AgentEvent>, tail: &OutputTail) -> Fa
     let seconds = START_LIMIT.as_secs();
     let printed = tail.last_lines();
     Failure::Other(format!(
-        "The agent did not start in {seconds} seconds. Check that its command speaks ACP.{printed}"
+        "The agent did not start in {seconds} seconds. Check that the agent command supports ACP.{printed}"
     ))
 }

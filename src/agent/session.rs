@@ -137,7 +137,7 @@ impl<'a> Session<'a> {
         claude::queues_prompts(&self.opener.capabilities)
     }
 
-    /// Waits until one of Friday's hooks runs in the agent. The hook waits until its gate is dropped.
+    /// Waits until the agent runs one of Friday's hooks. The hook does not end until the returned [`Gate`] is dropped.
     pub async fn next_hook(&self) -> (Sign, Gate) {
         while let Some(hooks) = &self.hooks {
             match hooks.next().await {
@@ -167,11 +167,13 @@ impl<'a> Session<'a> {
             .send_notification(acp::CancelNotification::new(self.id.clone()))?)
     }
 
-    /// Sends a prompt and waits for its end. An error of the model only fails the turn. `Err` means that the agent is unusable.
+    /// Sends a prompt, and waits until the agent has finished it. An error from the model is returned as `Ok` with a
+    /// failed stop reason. `Err` means that the agent is unusable.
     pub async fn prompt(&self, message: Message) -> Result<StopReason, Failure> {
         let blocks = self.blocks(message).await;
         let first = self.send(&blocks).await;
-        // The agent has lost the session, as Claude does when its child dies, so the prompt has not run.
+        // If the agent has lost the session, the prompt has not run and can be sent again. Claude loses a session when
+        // its child process dies.
         let is_lost = matches!(&first, (Err(Failure::Refused { code: NOT_FOUND, .. }), signs) if !signs.has_output);
         let (outcome, signs) = if is_lost && self.repair().await? {
             self.send(&blocks).await
@@ -188,8 +190,8 @@ impl<'a> Session<'a> {
             }
             Err(Failure::LoggedOut(words)) => {
                 let failure = Failure::LoggedOut(if error_text.is_empty() { words } else { error_text });
-                // An agent that has not finished a turn has no jobs to lose. It is ended, so that the next prompt
-                // starts a new process, which sees a new API key.
+                // If the agent has never finished a turn, it has no background jobs, so ending it is safe. The next
+                // prompt then starts a new process, which can read a new API key.
                 if self.has_finished_a_turn.get() {
                     Ok(StopReason::Failed(failure.message()))
                 } else {
@@ -208,7 +210,8 @@ impl<'a> Session<'a> {
         if !self.inbox.is_steerable() {
             return SteerOutcome::Missed;
         }
-        // Without this, an agent whose turn has just ended would start a new turn that Friday does not know about.
+        // Without this option, a steer that arrives just after the turn has ended would start a new turn that Friday
+        // does not know about.
         let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
         let params = json!({"sessionId": self.id, "prompt": blocks, "_meta": meta});
         let Ok(request) = UntypedMessage::new("_session/steering", params) else {

@@ -1,4 +1,5 @@
-//! The files that Claude and Codex read when a session opens. A prepared session is only used if none of them has changed.
+//! Tracks the files that Claude and Codex read when a session opens. A session that was opened ahead of time is only
+//! used if none of these files has changed.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,11 +15,12 @@ use crate::util::files::resolve;
 /// The names of instructions files, which can import other files. They are looked for in the project, the folders above
 /// it, and the agent's own folders.
 const INSTRUCTION_FILES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md"];
-/// The following names are looked for only in the agent's own folders, such as `.claude`.
+/// The names of settings files. These files and the folders in the next two constants are looked for only in the
+/// agent's own folders, such as `.claude`.
 const SETTINGS_FILES: [&str; 3] = ["settings.json", "settings.local.json", "config.toml"];
 const RULES_FOLDER: &str = "rules";
 const EXTENSION_FOLDERS: [&str; 4] = ["skills", "commands", "agents", "output-styles"];
-/// The most files that are tracked. With more, comparing them takes longer than opening a session.
+/// The maximum number of files that are tracked. Comparing more files would take longer than opening a new session.
 const MAX_FILES: usize = 2000;
 const MAX_INSTRUCTION_BYTES: u64 = 1 << 20;
 
@@ -50,7 +52,7 @@ impl SessionInputs {
             instructions.extend(INSTRUCTION_FILES.map(|name| dir.join(name)));
             agent_dirs.extend([dir.join(".claude"), dir.join(".codex")]);
             inputs.add(&dir.join(".mcp.json"));
-            // The agent tells the model which branch is checked out.
+            // Track `.git/HEAD` too, because the agent tells the model which branch is checked out.
             inputs.add(&dir.join(".git/HEAD"));
         }
         for dir in agent_dirs {
@@ -76,7 +78,7 @@ impl SessionInputs {
         None
     }
 
-    /// Returns the file's size, if it is a regular file that has not been added before.
+    /// Starts tracking `file`, and returns its size. Returns `None` if it is not a regular file or is already tracked.
     fn add(&mut self, file: &Path) -> Option<u64> {
         let found = file.metadata().ok().filter(|found| found.is_file())?;
         let version = Version {
@@ -104,7 +106,7 @@ fn files_in(dir: &Path, max_depth: Option<usize>) -> impl Iterator<Item = PathBu
 fn imports(file: &Path, home: &Path) -> Vec<PathBuf> {
     let bytes = fs::read(file).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes).replace("\\ ", "\0");
-    // If the file is a link, a relative path can start at either end of it.
+    // If the file is a symbolic link, an import can be relative to the link's folder or to the target's folder.
     let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
     let mut paths = Vec::new();
     for word in text.split_whitespace() {

@@ -18,7 +18,7 @@ pub enum Setter {
 #[derive(Default)]
 pub struct Settings(Vec<(Setting, Setter)>);
 
-/// The `models` field, which the protocol has dropped and Gemini still uses.
+/// The `models` field of a session response. ACP has removed this field, but Gemini still uses it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Models {
@@ -67,8 +67,8 @@ impl Settings {
         settings
     }
 
-    /// Replaces all config options. If a mode or model is also offered in the older way, the config option is used
-    /// instead.
+    /// Replaces all config options. If a setting is offered both as a config option and in the older `modes` or
+    /// `models` field, the config option is used.
     pub fn replace_options(&mut self, options: &[acp::SessionConfigOption]) {
         let mut all: Vec<_> = options.iter().filter_map(from_option).collect();
         for (setting, setter) in self.0.drain(..) {
@@ -90,7 +90,7 @@ impl Settings {
         self.0.iter().find(|(setting, _)| setting.key == key).cloned()
     }
 
-    /// Returns the settings for clients, with a mark on each mode that is not known to be guarded.
+    /// Returns the settings for clients. Each mode that may let the agent do anything without asking is marked.
     pub fn list(&self, modes: &Modes) -> Vec<Setting> {
         let mut settings: Vec<_> = self.0.iter().map(|(setting, _)| setting.clone()).collect();
         for setting in settings.iter_mut().filter(|setting| setting.key == Setting::MODE) {
@@ -111,7 +111,7 @@ fn from_option(option: &acp::SessionConfigOption) -> Option<(Setting, Setter)> {
         acp::SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|group| &group.options).collect(),
         _ => return None,
     };
-    // Modes and models get the same key under every agent.
+    // Use fixed keys for the mode and the model, so that these keys are the same for every agent.
     let key = match option.category {
         Some(acp::SessionConfigOptionCategory::Mode) => Setting::MODE.to_owned(),
         Some(acp::SessionConfigOptionCategory::Model) => Setting::MODEL.to_owned(),

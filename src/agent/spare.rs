@@ -21,7 +21,8 @@ use super::session_inputs::SessionInputs;
 use crate::model::AgentEvent;
 use crate::util::process::off_thread;
 
-/// The number of events that a prepared session can queue until a conversation takes it.
+/// The number of events that can be buffered for a session that was opened ahead of time, until a conversation starts
+/// to use the session.
 const EVENT_BUFFER: usize = 64;
 
 /// A handle to a spare agent. Dropping it ends the process, unless a conversation has taken the agent.
@@ -36,7 +37,8 @@ pub struct Spare {
 enum Wanted {
     NoSession,
     Session(Launch),
-    /// A conversation has taken the agent. It needs this session, and receives its events on this channel.
+    /// A conversation now uses the agent. The fields are the session that the conversation needs, and the channel for
+    /// the agent's events.
     Assigned(Launch, mpsc::Sender<AgentEvent>),
 }
 
@@ -71,7 +73,8 @@ impl Spare {
         !self.assign.is_closed() && self.launch.command == launch.command && self.launch.env == launch.env
     }
 
-    /// Asks the spare to close its prepared session, and to open the one for `launch` if given. No prompt is sent.
+    /// Asks the spare agent to close any session that it opened ahead of time. If `launch` is given, the agent then
+    /// opens a session for `launch`. No prompt is sent.
     pub fn prepare(&self, launch: Option<Launch>) {
         self.wanted
             .send_replace(launch.map_or(Wanted::NoSession, Wanted::Session));
@@ -149,7 +152,7 @@ struct Prepared<'a> {
 }
 
 impl<'a> Prepared<'a> {
-    /// Returns `None` if no session may be opened ahead of time, or if the agent refuses.
+    /// Opens a session ahead of time. Returns `None` if that is not allowed, or if the agent refuses.
     async fn open(
         connection: &'a Connection,
         inbox: &'a AgentInbox,
@@ -189,7 +192,8 @@ async fn read_inputs(launch: &Launch) -> Option<SessionInputs> {
     off_thread(move || SessionInputs::read(&launch)).await.ok()?
 }
 
-/// Opens and closes sessions as they are wanted, and returns the one that is assigned.
+/// Opens and closes sessions whenever `wanted` changes. Once a conversation is assigned to the agent, returns the
+/// session for that conversation.
 async fn keep_wanted_session<'a>(
     connection: &'a Connection,
     inbox: &'a AgentInbox,

@@ -36,7 +36,9 @@ pub async fn run<T>(
         });
         let outcome = timeout(time_limit, talk).await;
         process.end().await;
-        outcome.map_err(|_| "The agent did not answer in time. Check that its command speaks ACP, and try again.")?
+        outcome.map_err(
+            |_| "The agent did not answer in time. Check that the agent command supports ACP, and try again.",
+        )?
     };
     let answer_questions = async {
         loop {

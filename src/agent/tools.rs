@@ -13,8 +13,8 @@ use crate::util::files::abbreviate;
 use crate::util::process::off_thread;
 use crate::util::text::head_and_tail;
 
-/// The arguments that are hidden if the call has a diff, which shows them better. The names are in lower case, without
-/// `_`.
+/// The names of the tool arguments that are hidden if the call has a diff, because the diff shows the same information.
+/// The names are in lower case, without `_`.
 const SHOWN_BY_DIFF: [&str; 5] = ["filepath", "oldstring", "newstring", "content", "diff"];
 
 /// The folders that paths are shown relative to.

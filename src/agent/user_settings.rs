@@ -11,8 +11,8 @@ use super::program::profile_of;
 use crate::util::files::children;
 use crate::util::shell::variable;
 
-/// These settings run a program when a session opens. Any plugin counts, because a plugin can declare hooks and servers in many
-/// places, including its marketplace.
+/// The keys of Claude's settings that can run a program when a session opens. Every plugin is assumed to run a program,
+/// because a plugin can declare hooks and servers in many places, including its marketplace.
 const CLAUDE_PROGRAM_KEYS: &[&str] = &[
     "hooks",
     "mcpServers",
@@ -29,7 +29,7 @@ const CODEX_SYSTEM_DIR: &str = "/etc/codex";
 pub struct UserSettings {
     /// The agent's own folder, such as `~/.claude`.
     pub dir: PathBuf,
-    /// The files that can name programs. They need not exist.
+    /// The settings files that can name programs to run. The files do not have to exist.
     files: Vec<PathBuf>,
     /// JSON settings from an environment variable.
     inline: Option<String>,
@@ -37,7 +37,7 @@ pub struct UserSettings {
 }
 
 impl UserSettings {
-    /// Returns `None` if Friday cannot tell where this agent's settings are.
+    /// Locates the user's settings for the agent in `launch`. Returns `None` if Friday cannot tell where they are.
     pub fn of(launch: &Launch) -> Option<Self> {
         let home = variable(&launch.env, "HOME").map_or(launch.home.as_path(), Path::new);
         let settings = match profile_of(&launch.command).name {
@@ -85,7 +85,8 @@ impl UserSettings {
         }
     }
 
-    /// Returns whether opening a session in `project` may run a hook or a server. Settings that cannot be read count as yes.
+    /// Returns true if opening a session in `project` may run a hook or a server. Also returns true if the settings
+    /// cannot be read.
     pub fn may_run_programs(&self, project: &Path) -> bool {
         let inline = self.inline.iter().map(|json| serde_json::from_str(json).ok());
         let mut all = self.files.iter().map(|file| read(file)).chain(inline);
@@ -94,7 +95,8 @@ impl UserSettings {
 
     fn names_programs(&self, settings: &Value, project: &Path) -> bool {
         let mut sections = vec![settings];
-        // `claude mcp add` stores a server under its project by default. A worktree uses its main checkout's section.
+        // By default, `claude mcp add` stores a server in the project's section of the settings. A worktree uses the
+        // section of its main checkout.
         for (dir, section) in entries(&settings["projects"]) {
             if project.starts_with(dir) || is_in_linked_checkout(project) {
                 sections.push(section);
@@ -117,7 +119,7 @@ fn is_in_linked_checkout(dir: &Path) -> bool {
 fn read(file: &Path) -> Option<Value> {
     match file.metadata() {
         Err(error) if error.kind() == ErrorKind::NotFound => return Some(Value::Null),
-        // Reading a pipe would block.
+        // Read only regular files, because reading a pipe would block.
         Ok(found) if found.is_file() => {}
         _ => return None,
     }

@@ -16,7 +16,7 @@ pub struct SessionConfig {
     /// The instructions file that the agent has to read again if it has forgotten the conversation.
     pub rules: Option<&'static str>,
     pub cost_warning: f64,
-    /// The front end that started the agent. The priming turn counts as coming from there.
+    /// The front end that started the agent. The priming turn is treated as if this front end had started it.
     pub starter: Origin,
 }
 
@@ -45,13 +45,14 @@ pub struct Turn {
     pub is_sent: bool,
     /// The steers that have become part of this turn.
     pub steer_ids: Vec<PromptId>,
-    /// Answers that have to wait until the agent has the words that go with them, or until the checkpoint is ready.
+    /// The user's answers that have not been sent yet. An answer waits until the agent has received the text that the
+    /// user typed with it, or until the checkpoint is ready.
     pub delayed_answers: Vec<(QuestionId, Answer)>,
     pub since: Timestamp,
     pub stopping: Option<Stopping>,
     pub checkpoint: Checkpoint,
     pub steering: SteerProgress,
-    /// The notes that were sent together with the prompt.
+    /// The notes from Friday to the agent that were sent together with the prompt.
     pub notes: Vec<AgentNote>,
     /// In a priming turn, the instructions file that the agent is asked to read.
     pub rules: Option<String>,
@@ -61,7 +62,7 @@ pub struct Turn {
 pub enum Checkpoint {
     None,
     Open,
-    /// The files are being noted again before the turn's first write.
+    /// Friday is taking a new snapshot of the files, because the turn is about to write for the first time.
     Restarting,
     /// The agent has finished, and the turn waits until its changes are recorded.
     Closing(StopReason),
@@ -76,7 +77,8 @@ impl Checkpoint {
 #[derive(Clone, Copy, PartialEq)]
 pub enum PromptKind {
     ForModel,
-    /// One of the agent's own slash commands. No model reads it, so Friday's notes wait for the next prompt.
+    /// One of the agent's own slash commands. The model does not see such a command, so Friday's notes for the agent
+    /// are sent with the next prompt instead.
     AgentCommand,
 }
 
@@ -84,7 +86,8 @@ pub enum PromptKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopping {
     Cancelled,
-    /// The agent cannot take a steer during a turn, so the steer will be its next prompt.
+    /// The agent cannot accept a steer during a turn, so Friday cancels the turn and sends the steer as the next
+    /// prompt.
     ForSteer,
 }
 
@@ -115,7 +118,8 @@ impl AgentState {
     }
 }
 
-/// The settings and abilities that the agent last reported. They are kept while it sleeps, so that they can still be shown.
+/// The settings and abilities that the agent last reported. Friday keeps them while the agent is stopped, so that they
+/// can still be shown.
 #[derive(Debug, Default)]
 pub struct AgentFacts {
     pub settings: Arc<[Setting]>,

@@ -6,12 +6,14 @@ use super::changes::Effect;
 use super::questions::{Consequence, Settled};
 use crate::model::{AgentRequest, EntryKind, NOBODY_ANSWERED, QuestionId, Response, Seq};
 
-const NOT_TRUSTED: &str = "The agent was not started, because the folder is not trusted. The next prompt asks again.";
+const NOT_TRUSTED: &str =
+    "The agent was not started, because the folder is not trusted. Send a prompt to be asked again.";
 
 impl Conversation {
     /// Answers a question. The error says why the response was not accepted.
     ///
-    /// If the response is a refusal with words, the caller must have queued those words as a prompt.
+    /// If the response is a refusal with a typed explanation, the caller must already have queued the explanation as a
+    /// prompt.
     pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
         self.questions.answer(id, response)?;
         if let Response::Text { id: reason, .. } = response {
@@ -46,7 +48,8 @@ impl Conversation {
         }
     }
 
-    /// Notes that the user has allowed a call. If it is the turn's first write, what changed until now is not the turn's work.
+    /// Records that the user has allowed a tool call. If the call is the turn's first write, the checkpoint restarts,
+    /// because the turn did not make any earlier file changes.
     fn approve(&mut self, call: Seq) {
         let has_written = self.writing_calls() > 0;
         self.transcript.approve(call);
@@ -59,7 +62,8 @@ impl Conversation {
         }
     }
 
-    /// Adds the settled questions to the transcript, and passes on their answers. Returns true if the user refused to trust the folder.
+    /// Adds the answered questions to the transcript, and acts on their answers. Returns true if the user refused to
+    /// trust the folder.
     pub(super) fn record_decisions(&mut self) -> bool {
         let mut is_distrusted = false;
         for Settled {

@@ -5,7 +5,8 @@ use crate::model::{AgentRequest, Grant, PromptId, Seq, ToolWrites, TranscriptCha
 #[derive(Debug, Default)]
 pub struct Changes {
     pub transcript: Vec<TranscriptChange>,
-    /// Each prompt that left the queue or came back, with whether it is queued now.
+    /// The prompts that were removed from the queue or returned to it. The flag is true if the prompt is now in the
+    /// queue.
     pub queue: Vec<(PromptId, bool)>,
     pub effects: Vec<Effect>,
 }

@@ -35,10 +35,12 @@ impl Conversation {
             AgentEvent::Tool(patch) => _ = self.transcript.patch_tool(patch),
             AgentEvent::Plan(plan) => self.record.plan = plan,
             AgentEvent::Spend(spend) => spending::add(&mut self.record, spend),
-            // A title made from the priming prompt would be the same for every conversation.
+            // Ignore a title that the agent made from the priming prompt, because it would be the same for every
+            // conversation.
             AgentEvent::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
             AgentEvent::Title(title) => self.record.title = Some(title),
-            // A cursor that arrives before any output of a turn points to before the prompt, so it is of no use afterwards.
+            // A cursor is a position in the agent's history at which the session can be forked. Ignore a cursor that
+            // arrives before the turn's first output, because its position is before the prompt.
             AgentEvent::Cursor(_) if self.record.turn_start == Some(self.last()) => {}
             AgentEvent::Cursor(cursor) => self.record.cursor = Some(cursor),
             AgentEvent::Settings(settings) => {
@@ -101,7 +103,8 @@ impl Conversation {
             self.notice(Level::Info, &text);
         }
         let session = session::begin(&mut self.record, self.config.agent.clone(), opened);
-        // Resume this session from now on. Forking the original again could include turns that it has had since.
+        // From now on, resume this session instead of forking the original session again. A new fork could include
+        // turns that were added to the original after the first fork.
         if let Some(copied_from) = &mut self.record.copied_from
             && copied_from.fork.take().is_some()
             && is_resumed
@@ -141,7 +144,8 @@ impl Conversation {
         self.prime(self.config.rules);
     }
 
-    /// Stores the agent's current mode, so that the conversation resumes in it. A starting agent does not have its mode yet.
+    /// Stores the agent's current mode, so that the conversation resumes in that mode. Does nothing while the agent is
+    /// starting, because the mode is not set yet.
     fn remember_mode(&mut self) {
         if self.is_ready() {
             session::remember_mode(&mut self.record, &self.facts.settings);

@@ -13,7 +13,7 @@ pub const NOT_OPEN: &str = "That question is no longer open.";
 #[derive(Debug)]
 pub struct Form {
     message: String,
-    /// The fields that have no answer yet. The first one is being asked.
+    /// The fields that have no answer yet. The user is being asked for the first of these fields.
     fields: VecDeque<FormField>,
     ticked: BTreeSet<usize>,
     values: BTreeMap<String, Value>,
@@ -22,7 +22,8 @@ pub struct Form {
 pub enum FormProgress {
     /// The user ticked or unticked an option. The question stays open.
     Ticked,
-    /// The field is answered, and the text describes that for the transcript. After the last field, this has the form's answer.
+    /// The user has answered the field. The string describes the answer for the transcript. After the last field, the
+    /// `Answer` for the whole form is included.
     Settled(String, Option<Answer>),
 }
 

@@ -39,7 +39,7 @@ use crate::model::{ConversationId, Origin, Record, TurnCause};
 use crate::util::time::Timestamp;
 
 pub const RECAP_NOTICE: &str =
-    "The agent cannot continue from that point by itself, so a new session gets a recap with your next prompt.";
+    "The agent cannot resume from that turn, so a new session gets a recap of the conversation with your next prompt.";
 
 #[derive(Debug)]
 pub struct Conversation {
@@ -50,14 +50,16 @@ pub struct Conversation {
     transcript: Transcript,
     queue: Queue,
     questions: Questions,
-    /// The priming turn was stopped. It runs again before the next prompt, and not at once.
+    /// True if the priming turn was stopped. The priming then runs again just before the next prompt, instead of
+    /// immediately.
     is_priming_postponed: bool,
     /// The time at which the running shell command began.
     shell_since: Option<Timestamp>,
     status_text: Option<String>,
-    /// The turn that the agent wants to start, until the conversation is free for it.
+    /// A turn that the agent wants to start by itself. The turn is kept here until the conversation can start it.
     wanted_turn: Option<(TurnCause, String)>,
-    /// A prompt that the agent has forgotten because a steer interrupted it. It is sent again with that steer.
+    /// A prompt that the agent has forgotten because a steer interrupted the turn. Friday sends the prompt again
+    /// together with that steer.
     forgotten_prompt: Option<String>,
     /// The front end that started the most recent turn.
     last_origin: Origin,

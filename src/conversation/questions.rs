@@ -17,7 +17,8 @@ pub struct Questions {
 
 #[derive(Debug)]
 struct OpenQuestion {
-    /// The id under which the agent asked. For a form, `question` has another id for each field.
+    /// The id of the agent's request. For a form, it differs from the id in `question`, because each field gets its own
+    /// id.
     asked_as: QuestionId,
     question: Arc<Question>,
     source: Asker,
@@ -36,15 +37,15 @@ pub struct Settled {
     /// The question and its answer, for the transcript.
     pub text: String,
     pub consequence: Consequence,
-    /// The entry of the tool call that the answer allows to run, if it does.
+    /// The transcript entry of the tool call that the answer approves, or `None` if the answer approves no call.
     pub approved_call: Option<Seq>,
-    /// The answer allows such calls from now on.
+    /// True if the answer also allows similar tool calls in the future.
     pub is_lasting: bool,
 }
 
 #[derive(Debug)]
 pub enum Consequence {
-    /// A form goes on with its next field.
+    /// No action is needed, because the form continues with its next field.
     Nothing,
     TellAgent(QuestionId, Answer),
     Trusted(Vec<Grant>),

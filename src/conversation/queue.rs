@@ -6,11 +6,12 @@ use crate::util::text::excerpt;
 #[derive(Debug, Default)]
 pub struct Queue {
     prompts: Vec<Prompt>,
-    /// A steer that is on its way to the agent. It stays queued on disk until the agent has taken it.
+    /// The steer that is being sent to the agent. The database lists it as queued until the agent has accepted it.
     sending: Option<Prompt>,
     /// The number of running operations, such as a change of mode, that must end before the next prompt starts.
     blocks: usize,
-    /// Each prompt that left the queue or came back, with whether it is queued now.
+    /// The prompts that were removed from the queue or returned to it. The flag is true if the prompt is now in the
+    /// queue.
     moves: Vec<(PromptId, bool)>,
 }
 
@@ -115,12 +116,13 @@ impl Queue {
         Some(prompt)
     }
 
-    /// Returns the steer that was being sent to the queue, because the agent did not accept it.
+    /// Moves the steer that was being sent back to the front of the queue, because the agent did not accept the steer.
     pub fn requeue_steer(&mut self) {
         self.prompts.splice(..0, self.sending.take());
     }
 
-    /// Queues a prompt again as paused. The agent may already have read it, so only the user may send it again.
+    /// Adds a prompt to the queue again, as paused. The agent may already have read the prompt, so only the user may
+    /// decide to send it again.
     pub fn put_back_paused(&mut self, prompt: Prompt) {
         self.moves.push((prompt.id, true));
         self.push(Prompt {

@@ -8,7 +8,8 @@ use crate::model::{Ending, Level, Prompt, StoredConversation, Timing};
 const UNREADABLE: &str = "This conversation's stored state could not be read, so its agent starts a new session.";
 
 impl Conversation {
-    /// Rebuilds a stored conversation. Nothing runs again by itself: a running turn is marked as interrupted, and the queue is paused.
+    /// Rebuilds a stored conversation. No work restarts automatically: a turn that was running is marked as
+    /// interrupted, and the queue is paused.
     pub fn restore(stored: StoredConversation) -> Conversation {
         let transcript = Transcript::restore(stored.last, stored.tools);
         let mut conversation = Conversation {

@@ -15,7 +15,7 @@ pub fn forget(record: &mut Record) -> bool {
 
 /// Returns the reference to an opened session. The caller stores it once the session has had a prompt.
 pub fn begin(record: &mut Record, agent: AgentCommand, opened: OpenedSession) -> SessionRef {
-    // The agent had no history to replay.
+    // The import produced no entries, because the agent had no history to replay.
     if record.imported == Some(0) {
         record.imported = None;
     }

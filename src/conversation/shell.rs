@@ -1,4 +1,5 @@
-//! Shell commands that Friday runs for the user. Prompts wait until a command ends, because they may be about its output.
+//! Shell commands that Friday runs for the user. Queued prompts wait until the command ends, because a prompt may refer
+//! to the command's output.
 
 use super::Conversation;
 use crate::model::{AgentNote, Entry, EntryKind, Progress, ToolPatch};
@@ -6,7 +7,8 @@ use crate::util::quote;
 use crate::util::text::head_and_tail;
 use crate::util::time::Timestamp;
 
-/// The agent gets at most this much of each command's output, and the output of at most this many commands.
+/// The maximum number of bytes of one shell command's output that the agent receives. `TOLD_COMMANDS` limits the number
+/// of commands whose output the agent receives.
 const TOLD_BYTES: usize = 32 << 10;
 const TOLD_COMMANDS: usize = 10;
 
@@ -37,7 +39,7 @@ impl Conversation {
         self.advance();
     }
 
-    /// Sends a command and its output with the next prompt.
+    /// Stores a shell command and its output, so that they are sent to the agent with the next prompt.
     pub fn keep_shell_output(&mut self, session: String) {
         if self.outputs() >= TOLD_COMMANDS
             && let Some(oldest) = self.record.notes.iter().position(|note| note.is_output)

@@ -2,7 +2,8 @@
 
 use crate::model::{COST_LIMIT, Record, Spend, is_possible_cost};
 
-/// A currency is a short code, such as USD. It goes to every client with each change of the conversation.
+/// The maximum length of a currency code, such as USD. The length is limited because the code is sent to every client
+/// each time the conversation changes.
 const CURRENCY_BYTES: usize = 16;
 
 pub fn add(record: &mut Record, reported: Spend) {
@@ -17,13 +18,13 @@ pub fn add(record: &mut Record, reported: Spend) {
     }
 }
 
-/// The warnings that are due and have not been given.
+/// Returns the new warnings about cost and context size, and records that they have been given.
 pub fn take_warnings(record: &mut Record, cost_limit: f64) -> Vec<String> {
     let mut warnings = Vec::new();
     if record.spend.is_past(cost_limit) && !record.warned_of_cost {
         record.warned_of_cost = true;
         warnings.push(format!(
-            "This conversation has cost {}, past your cost_warning.",
+            "This conversation has cost {}, which exceeds your cost_warning setting.",
             record.spend.money()
         ));
     }
@@ -31,7 +32,7 @@ pub fn take_warnings(record: &mut Record, cost_limit: f64) -> Vec<String> {
         record.warned_of_context = true;
         let percent = record.spend.percent().unwrap_or_default();
         warnings.push(format!(
-            "The context is {percent}% full. /clear starts a fresh conversation."
+            "The context is {percent}% full. Run /clear to start a new conversation."
         ));
     }
     warnings

@@ -1,4 +1,4 @@
-//! Answers questions about a conversation, and makes the changes that neither start nor end a turn.
+//! Methods that read a conversation's state, and methods that change the state without starting or ending a turn.
 
 use std::sync::Arc;
 
@@ -49,7 +49,8 @@ impl Conversation {
         }
     }
 
-    /// Returns true during any turn except priming. The priming turn only reads, so nothing has to wait for it.
+    /// Returns true during any turn except priming. The priming turn only reads files, so other operations do not have
+    /// to wait for it.
     pub fn is_in_writing_turn(&self) -> bool {
         self.turn().and_then(PromptSource::id).is_some()
     }
@@ -67,12 +68,12 @@ impl Conversation {
             || self.has_background_work()
     }
 
-    /// Returns how many of this turn's tool calls can write, and have run or been approved.
+    /// Returns the number of this turn's tool calls that can write files and that have run or been approved.
     pub fn writing_calls(&self) -> usize {
         self.transcript.writing_calls()
     }
 
-    /// Returns what the tool calls that are running right now may have written.
+    /// Returns the writes that the currently running tool calls may have made.
     pub fn unfinished_writes(&self) -> ToolWrites {
         self.transcript.unfinished_writes()
     }
@@ -104,7 +105,8 @@ impl Conversation {
         self.is_ready() && !is_needed && (self.facts.can_resume || self.record.session.is_none())
     }
 
-    /// Returns the agent that is running, or else the one that has this conversation's session.
+    /// Returns the command of the running agent. If no agent is running, returns the command of the agent that owns
+    /// this conversation's session.
     pub fn agent(&self) -> Option<&AgentCommand> {
         if self.is_up() {
             return Some(&self.config.agent);
@@ -214,7 +216,8 @@ impl Conversation {
         origin == Origin::Script && self.questions.first().is_some()
     }
 
-    /// Returns the prompt of the turn that starts at the entry `start`, unless it has been sent or that turn has ended.
+    /// Returns the prompt of the turn that starts at the entry `start`. Returns `None` if the prompt has been sent or
+    /// the turn has ended.
     pub fn unsent_prompt(&self, start: Seq) -> Option<&str> {
         if self.record.turn_start != Some(start) {
             return None;

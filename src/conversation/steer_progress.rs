@@ -1,18 +1,19 @@
 //! Tracks whether the model has read the steers of a turn.
 //!
-//! An agent takes a steer at once, but its model reads it only after the tool call that is running. If the turn is
-//! cancelled before then, the agent drops the steer and does not report that.
+//! An agent accepts a steer immediately, but the model reads the steer only after the running tool call has ended. If
+//! the turn is cancelled before then, the agent discards the steer without telling Friday.
 
 use crate::model::{AgentEvent, AgentNote, Progress, Prompt};
 
 #[derive(Debug, Default)]
 pub struct SteerProgress {
-    /// The last steer arrived before the turn began or while it was ending. Friday tries again once the turn shows activity.
+    /// True if the last steer reached the agent before the turn began or while the turn was ending. Friday sends the
+    /// steer again when the agent next reports activity in the turn.
     pub has_missed: bool,
     pub is_refused: bool,
     /// One of the turn's tools has returned.
     pub has_tool_result: bool,
-    /// The notes that were sent together with the latest steer.
+    /// The notes from Friday to the agent that were sent together with the latest steer.
     pub notes_sent: Vec<AgentNote>,
     /// The steers that the agent has accepted. The flag is true once a tool call has ended after that steer.
     unread: Vec<(Prompt, bool)>,

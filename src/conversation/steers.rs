@@ -6,13 +6,13 @@ use super::changes::Effect;
 use crate::model::{AgentRequest, Level, Message, Prompt, PromptSource, SteerOutcome};
 
 const MAYBE_UNREAD: &str =
-    "The agent may not have read your steer, so it is paused in the queue. Run /queue run to send it.";
+    "The agent may not have read your steer, so the steer is paused in the queue. Run /queue run to send it.";
 
 impl Conversation {
-    /// Sends the next steer if the turn can take one now, and the answers that no longer have to wait.
+    /// Sends the next steer, if the turn can accept a steer now. Also sends the delayed answers that are now ready.
     ///
-    /// Claude must get the words of a refusal before the refusal itself, or its model acts on a bare refusal. Other agents must get
-    /// the answer first.
+    /// If the user refuses with a typed explanation, Claude must receive the explanation before the refusal. Otherwise
+    /// the model reacts to the refusal without knowing the reason. Other agents must receive the refusal first.
     pub(super) fn send_steers_and_answers(&mut self) {
         if self.facts.takes_words_with_answer {
             self.send_steer();
@@ -43,7 +43,8 @@ impl Conversation {
             self.effects.push(Effect::Tell(AgentRequest::Cancel));
             return self.dismiss_questions();
         }
-        // While a question is open, the agent would delay a steer until all its work is done.
+        // Do not send a steer on its own while a question is open, because the agent would delay the steer until all
+        // its work is done.
         let goes_with_answer = !turn.delayed_answers.is_empty();
         if (goes_with_answer || (!turn.steering.has_missed && self.questions.first().is_none()))
             && let Some(text) = self.queue.begin_steer()

@@ -242,8 +242,8 @@ fn each_warning_comes_once() {
     assert_eq!(
         warnings.map(|entry| entry.text).collect::<Vec<_>>(),
         [
-            "This conversation has cost $6.00, past your cost_warning.",
-            "The context is 80% full. /clear starts a fresh conversation."
+            "This conversation has cost $6.00, which exceeds your cost_warning setting.",
+            "The context is 80% full. Run /clear to start a new conversation."
         ]
     );
 }

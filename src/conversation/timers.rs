@@ -1,14 +1,16 @@
-//! The timers that the agent has set. They live in the agent's process, so Friday keeps that process running while one is active.
+//! The timers that the agent has set. Timers run inside the agent's process, so Friday keeps that process running while
+//! any timer is active.
 //!
-//! ACP has no request that deletes a timer. A timer that the user has ended, or that is paused, therefore stays in the record, and
-//! Friday declines each turn that it starts.
+//! ACP has no request that deletes a timer. So Friday keeps a record of each timer that is paused or that the user has
+//! ended, and declines every turn that such a timer starts.
 
 use super::Conversation;
 use crate::model::{EntryKind, Level, Schedule, Timer, TimerState, TimerUpdate};
 use crate::util::text::name_some;
 use crate::util::time::Timestamp;
 
-/// The agent shortens a long prompt in its list of timers, so only the start is compared.
+/// The number of characters that are compared to match a prompt to a timer. Only the start is compared, because the
+/// agent shortens long prompts in its list of timers.
 const COMPARED_CHARS: usize = 200;
 
 impl Conversation {
@@ -33,10 +35,12 @@ impl Conversation {
         }
     }
 
-    /// Notes that a timer has fired, and returns whether its turn may run. `prompt` is empty if the agent did not say which timer.
+    /// Records that a timer has fired, and returns true if the timer's turn may run. `prompt` is empty if the agent did
+    /// not say which timer fired.
     pub(super) fn fire_timer(&mut self, prompt: &str) -> bool {
         let timers = &mut self.record.timers;
-        // The agent can expand a placeholder when the timer fires. Then the most likely timer is chosen by its time.
+        // The prompt may match no timer, because the agent can expand a placeholder in the prompt when the timer fires.
+        // In that case, choose the most likely timer by its scheduled time.
         let is_same = |timer: &Timer| {
             !prompt.is_empty()
                 && timer
@@ -62,14 +66,15 @@ impl Conversation {
         if matches!(timer.schedule, Schedule::Once(_)) && (is_same(timer) || is_due(timer)) {
             let name = timers.remove(index).name();
             if state == TimerState::Paused {
-                let text = format!("The timer {name} fell due while it was paused, so it did not run.");
+                let text = format!("The timer {name} did not run, because it was paused at its scheduled time.");
                 self.transcript.add(EntryKind::Background(Level::Warning), text);
             }
         }
         state == TimerState::Active
     }
 
-    /// Pauses the active timers, because their agent has stopped. The timers that cannot outlive it are lost.
+    /// Pauses the active timers, because the agent has stopped. Timers that do not survive a restart of the agent are
+    /// removed.
     pub(super) fn pause_timers(&mut self) {
         self.drop_timers(|timer| !timer.survives_restart, "The agent has stopped, and has lost");
         let mut paused = Vec::new();
@@ -81,7 +86,8 @@ impl Conversation {
         }
         if !paused.is_empty() {
             let text = format!(
-                "The agent has stopped, so these timers are paused: {}\nShould they run again? Run /jobs resume if so, or /jobs stop to end them.",
+                "The agent has stopped, so these timers are paused: {}\n\
+                 Run /jobs resume to restart the timers, or /jobs stop to end them.",
                 name_some(&paused)
             );
             self.transcript.add(EntryKind::Background(Level::Warning), text);
@@ -92,13 +98,13 @@ impl Conversation {
     pub fn resume_timers(&mut self) -> usize {
         let is_missed =
             |timer: &Timer| timer.state == TimerState::Paused && timer.due().is_some_and(|due| due < Timestamp::now());
-        self.drop_timers(is_missed, "It is too late for");
+        self.drop_timers(is_missed, "The scheduled time has passed for");
         let timers = self.record.timers.iter_mut();
         let paused = timers.filter(|timer| timer.state == TimerState::Paused);
         paused.map(|timer| timer.state = TimerState::Active).count()
     }
 
-    /// Ends the timers that `is_meant` picks, and returns their names.
+    /// Ends the timers for which `is_meant` returns true, and returns their names.
     pub fn end_timers(&mut self, is_meant: impl Fn(&Timer) -> bool) -> Vec<String> {
         let mut names = Vec::new();
         let mut ids = Vec::new();
@@ -118,14 +124,15 @@ impl Conversation {
         names
     }
 
-    /// Gives up on the one-time timers that should have fired before `time`.
+    /// Removes the active one-time timers that should have fired by `time`, and tells the user.
     pub fn drop_overdue_timers(&mut self, time: Timestamp) {
         let is_overdue =
             |timer: &Timer| timer.state == TimerState::Active && timer.due().is_some_and(|due| due <= time);
         self.drop_timers(is_overdue, "The agent did not run");
     }
 
-    /// Forgets the timers that `is_gone` picks. The user is told about each one that they have not ended themselves.
+    /// Removes the timers for which `is_gone` returns true. The user is told about each removed timer, unless the user
+    /// had already ended it.
     fn drop_timers(&mut self, is_gone: impl Fn(&Timer) -> bool, reason: &str) {
         let dropped: Vec<_> = self.record.timers.extract_if(.., |timer| is_gone(timer)).collect();
         for timer in dropped.iter().filter(|timer| timer.state != TimerState::Ended) {

@@ -10,11 +10,12 @@ use crate::util::text::{excerpt, head_and_tail};
 
 /// The key of the user's shell command in `tools`. No agent uses such an id.
 const SHELL_ID: &str = "\0shell";
-/// An entry is always read as a whole, so long text continues in a new entry. Past the first size, the entry ends at the next
-/// line end. Past the second size, it ends at once.
+/// The size after which streamed text continues in a new entry, at the next line end. After `FULL_ENTRY_BYTES`, the new
+/// entry starts immediately. The size is limited because an entry is always read as a whole.
 const LONG_ENTRY_BYTES: usize = 1 << 20;
 const FULL_ENTRY_BYTES: usize = 16 << 20;
-/// The most output of finished calls that stays in memory, in case the agent updates those calls later.
+/// The maximum number of bytes of output from finished tool calls that stay in memory. The output is kept in case the
+/// agent updates those calls later.
 const KEPT_OUTPUT_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Default)]
@@ -26,7 +27,7 @@ pub struct Transcript {
     finished_bytes: usize,
     /// The writes of this turn's calls that were dropped from `tools` to save memory.
     retired: ToolWrites,
-    /// The entries of this turn's calls that asked for approval, and have not got it.
+    /// The transcript entries of this turn's tool calls that asked for approval and have not been approved.
     unapproved: HashSet<Seq>,
     activity: String,
     changes: Vec<TranscriptChange>,
@@ -42,7 +43,7 @@ struct Stream {
 }
 
 impl Stream {
-    /// Counts `text`, and returns true if the entry should end after it.
+    /// Adds the length of `text` to the entry's size. Returns true if the entry should end after `text`.
     fn fill(&mut self, text: &str) -> bool {
         self.bytes += text.len();
         self.bytes > FULL_ENTRY_BYTES || (self.bytes > LONG_ENTRY_BYTES && text.ends_with('\n'))
@@ -66,7 +67,7 @@ impl Transcript {
         self.last
     }
 
-    /// Returns a few words about the latest thing that happened.
+    /// Returns a short description of the latest activity in the transcript.
     pub fn activity(&self) -> &str {
         &self.activity
     }
@@ -179,7 +180,8 @@ impl Transcript {
         }
     }
 
-    /// Notes that the call in the entry `call` waits for approval. Until it is approved, it has written nothing.
+    /// Records that the tool call in the entry `call` is waiting for approval. Friday assumes that the call writes
+    /// nothing until it is approved.
     pub fn await_approval(&mut self, call: Seq) {
         self.unapproved.insert(call);
     }
@@ -188,7 +190,7 @@ impl Transcript {
         self.unapproved.remove(&call);
     }
 
-    /// Returns what this turn's calls may have written.
+    /// Returns the writes that this turn's tool calls may have made.
     pub fn writes(&self) -> ToolWrites {
         let mut writes = self.retired.clone();
         for call in self.calls_that_ran() {
@@ -201,7 +203,7 @@ impl Transcript {
         usize::from(self.retired.could_write) + self.calls_that_ran().filter(|call| call.verb.can_write()).count()
     }
 
-    /// Returns what the calls that are still running may have written.
+    /// Returns the writes that the currently running tool calls may have made.
     pub fn unfinished_writes(&self) -> ToolWrites {
         let mut writes = ToolWrites::default();
         for call in self.calls_that_ran().filter(|call| call.progress.is_open()) {
@@ -313,7 +315,8 @@ impl Transcript {
     }
 }
 
-/// Some agents send all output so far with every update. If `new` only extends `old`, this clears `new` and returns the added text.
+/// If `new` is `old` with more text at the end, clears `new` and returns only the added text. This is needed because
+/// some agents repeat all earlier output in every update.
 fn take_addition(old: &[ToolOutput], new: &mut Option<Vec<ToolOutput>>) -> Option<String> {
     let (
         [

@@ -15,20 +15,22 @@ use crate::util::text::{excerpt, head_and_tail, name_some};
 use crate::util::time::Timestamp;
 
 pub const PRIMING_REQUEST: &str = "acknowledge the project context";
-pub const INTERRUPTED: &str = "This turn was interrupted. It was not sent again.";
+pub const INTERRUPTED: &str = "This turn was interrupted. Friday did not send your prompt again.";
 const START_CANCELLED: &str = "Stopped the agent while it was starting. The next prompt starts it again.";
 const HEADING_BYTES: usize = 2000;
 const CANCELLED: &str = "Cancelled.";
 const STEERED: &str = "Stopped the turn, so that the agent gets your message at once.";
 
 impl Conversation {
-    /// Opens the next turn if the agent is free. Otherwise it steers the running turn.
+    /// Starts the next turn if the agent is idle. Otherwise, sends any waiting steer and answers to the running turn.
     pub(super) fn advance(&mut self) {
         if !matches!(self.agent, AgentState::Idle { .. }) {
             return self.send_steers_and_answers();
         }
         if let Some((cause, text)) = self.wanted_turn.take() {
-            // A job that a script left running must not keep Friday waiting for an approval. A timer keeps it running anyway.
+            // If a script's background job causes this turn, treat the turn as the script's, so that Friday does not
+            // keep running just to wait for an approval. Timers are excluded, because a timer keeps Friday running
+            // anyway.
             let is_scripts = self.last_origin == Origin::Script && cause != TurnCause::Timer;
             let origin = if is_scripts { Origin::Script } else { Origin::Terminal };
             return self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), origin, text);
@@ -72,7 +74,8 @@ impl Conversation {
             return;
         };
         let session = session.clone();
-        // Agents cannot restore a session that never had a prompt, so only now is it worth storing.
+        // Store the session only now, at the start of a turn, because agents cannot restore a session that never had a
+        // prompt.
         self.record.session = Some(session.clone());
         let fork = self.record.cursor.take().map(|cursor| ForkPoint {
             session: session.id.clone(),
@@ -110,7 +113,7 @@ impl Conversation {
         self.effects.push(Effect::SendWhenStored(start));
     }
 
-    /// Decides about a turn that the agent wants to start by itself.
+    /// Decides whether and when to allow a turn that the agent wants to start by itself.
     pub(super) fn handle_wanted_turn(&mut self, cause: TurnCause, text: &str) {
         let heading = cause.heading(&head_and_tail(text, HEADING_BYTES));
         let is_allowed = cause != TurnCause::Timer || self.fire_timer(text);
@@ -128,20 +131,22 @@ impl Conversation {
         }
     }
 
-    /// Lets the agent's own turn run inside the running turn, so that the two share one checkpoint.
+    /// Lets a turn that the agent started by itself run as part of the running turn, so that both turns share one
+    /// checkpoint.
     fn join_agents_turn(&mut self, heading: String) {
         self.transcript.add(EntryKind::Background(Level::Info), heading);
         self.effects.push(Effect::Tell(AgentRequest::Proceed));
     }
 
-    /// Makes the open turn wait, when it ends, until its changes are recorded.
+    /// Marks the current turn as having a checkpoint. The turn then does not end until its file changes are recorded.
     pub fn expect_checkpoint(&mut self) {
         if let Some(turn) = self.agent.turn_mut() {
             turn.checkpoint = Checkpoint::Open;
         }
     }
 
-    /// Lets the open turn begin.
+    /// Sends the current turn's prompt to the agent. For a turn that the agent started by itself, tells the agent to
+    /// proceed.
     pub fn send_prompt(&mut self, kind: PromptKind) {
         let is_command = kind == PromptKind::AgentCommand;
         let Some(turn) = self.agent.turn_mut().filter(|turn| !turn.is_sent) else {
@@ -170,7 +175,7 @@ impl Conversation {
         self.send_steers_and_answers();
     }
 
-    /// Sends the approval that waited for the files to be noted again.
+    /// Sends the approval that was delayed while Friday took a new snapshot of the files.
     pub fn finish_checkpoint_restart(&mut self) {
         if let Some(turn) = self.agent.turn_mut()
             && matches!(turn.checkpoint, Checkpoint::Restarting)
@@ -188,7 +193,8 @@ impl Conversation {
                 self.end_turn(Ending::Cancelled, CANCELLED);
                 self.start_wanted_turn();
             }
-            // The agent has finished, so the turn ends now. Its checkpoint reports later, if it can.
+            // The agent has already finished, so end the turn without waiting for its checkpoint. The changed files are
+            // reported later, if possible.
             AgentState::Working { turn, .. } if matches!(turn.checkpoint, Checkpoint::Closing(_)) => {
                 self.queue.pause();
                 self.conclude_after_checkpoint();
@@ -241,7 +247,8 @@ impl Conversation {
         }
     }
 
-    /// Adds the summary of what the turn of `prompt` changed, or the reason why that is not known. Then it ends that turn.
+    /// Adds a summary of the files that the turn of `prompt` changed to the transcript, and then ends that turn. If the
+    /// changes are unknown, adds the reason instead.
     pub fn report_changed_files(&mut self, prompt: PromptId, changed: Result<Option<String>, String>) {
         let is_its_turn = self.turn().and_then(PromptSource::id) == Some(prompt);
         match changed {
@@ -285,7 +292,8 @@ impl Conversation {
         self.advance();
     }
 
-    /// A steer amends the prompt that it interrupts. If the agent forgets that prompt, it has to be sent again.
+    /// Saves the prompt of the interrupted turn if the agent will forget that prompt. The prompt has to be sent again,
+    /// because the steer that interrupted the turn only adds to it.
     fn keep_forgotten_prompt(&mut self) {
         if let Some(turn) = self.agent.turn()
             && self.facts.forgets_cancelled_prompt
@@ -349,7 +357,7 @@ impl Conversation {
         self.change_queue(|queue| queue.push(prompt));
     }
 
-    /// Changes the queue, and starts a turn if one is due then.
+    /// Applies `change` to the queue, and then starts the next turn if possible.
     pub fn change_queue<T>(&mut self, change: impl FnOnce(&mut Queue) -> T) -> T {
         let result = change(&mut self.queue);
         self.advance();

@@ -95,8 +95,8 @@ pub(super) struct NameMatch<'a> {
 
 /// Returns the matches that share the highest rank.
 ///
-/// An exact name ranks highest. Next, a sibling beats other folders, and last, an exact name with the typed letter case
-/// beats other spellings.
+/// An exact name ranks highest. Among equal matches, a sibling of the current project ranks above other folders. If
+/// there is still a tie, an exact name with the same letter case as the query wins.
 pub(super) fn decide<'a>(name_matches: impl Iterator<Item = NameMatch<'a>>, typed: &str) -> Vec<&'a Folder> {
     let mut best = Default::default();
     let mut results = Vec::new();

@@ -1,4 +1,4 @@
-//! Lists the folders that the finder compares a name with.
+//! Lists the folders that are searched when the user types a project name.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -21,7 +21,7 @@ pub struct Scope {
     pub near: Option<PathBuf>,
     pub recent: Vec<RecentProject>,
     pub roots: Vec<PathBuf>,
-    /// The folders that the user has trusted. They decide where a preview may run `git status`.
+    /// The folders that the user has trusted. A preview uses this list to decide whether it may run `git status`.
     pub grants: Vec<Grant>,
 }
 
@@ -35,8 +35,8 @@ impl Scope {
 pub struct Folder {
     pub parent: Arc<Path>,
     pub(super) folded: Box<str>,
-    /// The real name, or `None` if it equals `folded`. Most names do, and storing them twice would slow down a long
-    /// listing.
+    /// The folder's real name, or `None` if the real name equals `folded`. The two are equal for most folders, and
+    /// storing both would slow down a long listing.
     unfolded: Option<Box<OsStr>>,
     pub is_sibling: bool,
     pub usage: Option<Usage>,
@@ -102,7 +102,7 @@ impl Folder {
 pub struct Listing {
     /// The folders that were found. Siblings come first, and apart from that the order is not defined.
     pub folders: Vec<Folder>,
-    /// The folder that contains the siblings, if it could not be read.
+    /// The parent folder of the siblings, if that folder could not be read. Otherwise `None`.
     pub unreadable: Option<PathBuf>,
 }
 

@@ -7,7 +7,7 @@ use super::{Folder, Scope, is_marked};
 
 /// The number of levels that are searched below a root. It is enough for `~/src/github.com/acme/api`.
 const MAX_DEPTH: usize = 3;
-/// The most folders that are visited. This limits the time that a search without a match takes.
+/// The maximum number of folders that one search visits. It limits how long a search takes when nothing matches.
 const MAX_FOLDERS: usize = 5000;
 
 /// Returns the nested projects, starting with those nearest to a root. The search does not look inside a project.

@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 
 use crate::git;
 
-/// In a linked worktree, Claude reads this file from the main checkout too.
+/// The file in which Claude saves permission rules. In a linked worktree, Claude also reads the main checkout's copy.
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 pub type Rules = BTreeSet<String>;
@@ -33,7 +33,7 @@ struct Permissions {
     deny: Rules,
 }
 
-/// Returns whether `file` has some of the rules in `own`, and nothing else.
+/// Returns true if `file` contains at least one of the permission rules in `own`, and nothing else.
 pub fn has_only(file: &Path, own: &Rules) -> bool {
     let Some(Permissions { allow, ask, deny }) = read(file) else {
         return false;
@@ -46,7 +46,7 @@ fn read(file: &Path) -> Option<Permissions> {
     Some(settings.permissions)
 }
 
-/// Returns the rules in the files where Claude can save an answer that is given in the project `dir`.
+/// Returns the permission rules from every file in which Claude can save a rule for the project `dir`.
 pub fn saved_in(dir: &Path) -> Rules {
     let top = git::checkout_top(dir).unwrap_or(dir);
     let mut folders = BTreeSet::from([dir, top].map(PathBuf::from));
@@ -58,11 +58,13 @@ pub fn saved_in(dir: &Path) -> Rules {
         .collect()
 }
 
-/// Returns whether a rule is about something that the user was shown. For `Bash(git tag *)`, `shown` must mention `git tag`.
+/// Returns true if `rule` matches the text `shown`, which the user saw in a question. For example, for the rule
+/// `Bash(git tag *)`, `shown` must mention `git tag`.
 ///
-/// Claude does not say which rule an answer adds, and the approved command can change the file too, as `git pull` might.
+/// This check is needed because Claude does not say which rule an answer adds. The approved command, such as `git
+/// pull`, could also add rules to the settings file.
 pub fn is_about(rule: &str, shown: &str) -> bool {
-    // No answer allows one of these tools for everything.
+    // A bare tool name allows every use of the tool. For these tools, the user's answer never adds such a rule.
     if ["Bash", "Edit", "MultiEdit", "NotebookEdit", "Read", "Write"].contains(&rule) {
         return false;
     }
@@ -77,7 +79,8 @@ fn words(text: &str) -> Vec<String> {
     words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
-/// Returns true if the first few `words` together spell `subject`. Part of a word does not count, so `push` is not about `sh`.
+/// Returns true if joining the first few `words` gives exactly `subject`. Only whole words count, so the word `push`
+/// does not match the subject `sh`.
 fn starts_with_words(words: &[String], mut subject: &str) -> bool {
     for word in words {
         match subject.strip_prefix(word.as_str()) {

@@ -22,7 +22,7 @@ pub struct FolderInfo {
 
 pub enum Probe {
     Present(FolderInfo),
-    /// The folder is gone. The text says how, such as `no longer exists`.
+    /// The folder is missing. The string gives the reason for a message, such as `no longer exists`.
     Missing(&'static str),
     /// The folder could not be checked. The error may be temporary, for example on a network disk.
     Unknown,

@@ -17,7 +17,8 @@ pub struct Ranking {
     folders: Vec<Folder>,
     /// The folders sorted by usage, then siblings before others, then by name. Equally good matches keep this order.
     order: Vec<Candidate>,
-    /// All folded names joined in the sorted order. A search is faster when it reads one continuous block of memory.
+    /// The normalized (lower-case) names of all folders, joined in sorted order. A search is faster when it reads one
+    /// continuous block of memory.
     names: String,
     last: Filtered,
 }
@@ -39,8 +40,8 @@ impl Filtered {
 
     /// Returns true if every match of `query` must be among these candidates.
     ///
-    /// That is only certain if letters or digits were added. Other characters can change the meaning of what comes
-    /// before them, as a space after a backslash does.
+    /// The result is only true if `query` adds nothing but letters or digits to the previous query. Other characters
+    /// can change the meaning of the text before them. An example is a space after a backslash.
     fn covers(&self, query: &str) -> bool {
         let added = query.strip_prefix(&self.query);
         added.is_some_and(|added| added.bytes().all(|byte| byte.is_ascii_alphanumeric()))
@@ -169,7 +170,7 @@ impl Ranking {
     fn matches(&self, candidates: &[usize], query: &str) -> Vec<(usize, Tier)> {
         let pattern = literal_pattern(query, AtomKind::Fuzzy);
         let letters = LetterMask::of(query);
-        // On short names, this is several times faster than `str::contains`.
+        // On short names, `memmem` is several times faster than `str::contains`.
         let substring = memmem::Finder::new(query);
         let mut matcher = Matcher::default();
         let mut buffer = Vec::new();

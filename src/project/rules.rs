@@ -6,11 +6,12 @@ use std::path::Path;
 
 use crate::util::files::is_same_dir;
 
-/// In the home folder, this file has the instructions for every project, so it does not mark a project there.
+/// The path of the instructions file inside Claude's folder. In the home folder, this file applies to every project, so
+/// it does not make the home folder a project.
 const IN_CLAUDE_FOLDER: &str = ".claude/CLAUDE.md";
 
-/// The names of instructions files, with the preferred one first. Listing the folder would find every spelling, but
-/// that is slow in a large folder.
+/// The names of instructions files, in order of preference. Friday tries these fixed spellings instead of listing the
+/// folder, because listing a large folder is slow.
 const RULES_FILES: [&str; 13] = [
     "CLAUDE.md",
     "claude.md",

@@ -1,4 +1,5 @@
-//! Decides whether the user must trust a folder first. Agents and git run the programs that a folder's files name.
+//! Decides whether the user must trust a folder before an agent or git runs there. Trust is needed because agents and
+//! git run the programs that the folder's configuration files name.
 
 use std::path::{Path, PathBuf};
 
@@ -21,7 +22,7 @@ pub enum Runner {
 
 /// A file that would make a program run, and that the user has not trusted.
 struct UntrustedFile {
-    /// The folder that must be trusted for this file.
+    /// The folder that the user must trust before this file may be used.
     dir: PathBuf,
     file: PathBuf,
 }
@@ -52,7 +53,8 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], o
         }
         for (dir, name) in places {
             let file = dir.join(name);
-            // A Python environment can be a folder named `.env`.
+            // Check whether the path is a file or a folder, because a folder named `.env` can be a Python environment
+            // and not a configuration file.
             let is_there = file.metadata().is_ok_and(|found| found.is_dir() == name.ends_with('/'));
             let is_users_own = || name == LOCAL_SETTINGS && own_rules::has_only(&file, own);
             if is_there && !is_trusted(&dir) && !is_users_own() {
@@ -78,8 +80,8 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], o
     (!found.is_empty()).then(|| question(project, &runner, &found))
 }
 
-/// Maps a folder in a worktree to the same folder in the main checkout, because a worktree shares its repository's
-/// trust.
+/// Maps a folder in a worktree to the same folder in the main checkout. A worktree is trusted if its main checkout is
+/// trusted.
 fn in_main_checkout(dir: &Path) -> PathBuf {
     git::in_main_checkout(dir).unwrap_or_else(|| dir.to_owned())
 }

@@ -96,7 +96,7 @@ fn an_agent_that_ignores_a_cancel_is_stopped() {
         .enter("ignore")
         .wait("ignoring everything")
         .keys(ESC)
-        .wait("ignored the cancel");
+        .wait("ignored the request to cancel");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn an_agent_is_installed_once_outside_the_project_and_then_run_directly() {
     let terminal = sandbox.start();
     terminal
         .enter("echo first")
-        .wait("Installing claude, which happens once");
+        .wait("Installing claude (only needed once)");
     let second = sandbox.spawn(FLOATY, &["send", "pwd"]);
     sandbox.wait_for_state(FLOATY, "starting");
     sandbox.open_gate("gate");
