@@ -1,4 +1,4 @@
-//! Matches requests with their replies, over a channel that is replaced when the server restarts.
+//! Matches requests with their replies. The channel to the server is replaced when the server restarts.
 
 use std::collections::{BTreeMap, HashSet};
 use std::future::poll_fn;
@@ -12,20 +12,21 @@ use crate::protocol::{
     Channel, Event, Greeting, LaunchMode, NumberedRequest, Reply, Request, Resend, ShutdownReason, Snapshot,
 };
 
-/// An event for the client to handle. The [`Replica`] already includes the change.
+/// An event for the client to handle. The [`Replica`], which is the client's copy of the server's state, has already
+/// been updated for the event.
 #[derive(Debug)]
 pub enum ConnectionEvent {
-    /// The replica was replaced, so the client must read its transcripts again.
+    /// The client's copy of the server's state was replaced, so the client must read its transcripts again.
     Snapshot {
         previous: Vec<Summary>,
         greeting: Greeting,
     },
-    /// `previous` is `None` for a conversation that has just been opened.
+    /// A conversation's summary is new or has changed. `previous` is `None` if the conversation has just been opened.
     Summary {
         conversation: ConversationId,
         previous: Option<Box<Summary>>,
     },
-    /// A tab was closed. `reason` is set if that happened because the project's folder is missing.
+    /// A tab was closed. `reason` is set if the tab was closed because the project's folder is missing.
     Closed {
         summary: Box<Summary>,
         reason: Option<String>,
@@ -68,7 +69,8 @@ pub enum ConnectionEvent {
     },
 }
 
-/// A client's connection to the server. While it has no channel, it keeps requests and sends them when it gets one.
+/// A client's connection to the server. While there is no channel to a server, requests are kept. They are sent as soon
+/// as a channel is available.
 #[derive(Default)]
 pub struct Connection {
     channel: Option<Channel>,
@@ -155,7 +157,7 @@ impl Connection {
 
     fn transmit(&self, number: u64, request: Request) {
         if let Some(channel) = &self.channel {
-            // If the connection is lost, `next` reports that.
+            // A failure to send is ignored here, because `next` reports a lost connection.
             _ = channel.requests.send(NumberedRequest { number, request });
         }
     }
@@ -165,8 +167,8 @@ impl Connection {
         poll_fn(|context| self.poll_next(context)).await
     }
 
-    /// Polls for the next event. Callers that share the connection use this, because they cannot borrow it while they
-    /// wait.
+    /// Polls for the next event. Callers that share the connection use this method instead of `next`, because they
+    /// cannot keep the connection borrowed while they wait.
     pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<ConnectionEvent> {
         while let Some(channel) = &mut self.channel {
             let Some(event) = ready!(channel.events.poll_recv(context)) else {
@@ -191,8 +193,8 @@ impl Connection {
         self.reply_to(asked, on_notice).await
     }
 
-    /// Waits for the reply to the request with this number, and passes notices on. Returns `None` if the server has gone.
-    /// It is safe to cancel.
+    /// Waits for the reply to the request with the number `asked`, and calls `on_notice` for each notice. Returns
+    /// `None` if the server is no longer connected. This method is safe to cancel.
     pub async fn reply_to(&mut self, asked: u64, mut on_notice: impl FnMut(&str)) -> Option<Reply> {
         loop {
             match self.next().await {
@@ -246,7 +248,7 @@ impl Connection {
                 self.replica.set_health(health);
                 ConnectionEvent::Health
             }
-            // These were on their way when the subscription ended.
+            // Ignore events that the server sent before it learned that the subscription had ended.
             Event::Details { conversation, .. } | Event::Question { conversation, .. }
                 if !self.subscriptions.contains(&conversation) =>
             {

@@ -20,7 +20,8 @@ use crate::util::process::{own_program, without_pipe_leaks};
 pub struct Connector {
     paths: Paths,
     info: ClientInfo,
-    /// The path of this program. It is read at the start, because after an upgrade the system reports the deleted file.
+    /// The path of this program. The path is read at startup, because after an upgrade the operating system reports the
+    /// path of the old, deleted file.
     program: PathBuf,
 }
 
@@ -33,7 +34,7 @@ impl Connector {
         })
     }
 
-    /// Connects, and waits for the first snapshot so that the replica is filled.
+    /// Connects to the server, and waits for the first snapshot, which fills the client's copy of the server's state.
     pub async fn connect(&self) -> Result<(Connection, Greeting), ConnectError> {
         let mut connection = Connection::default();
         connection.attach(self.open_channel(Duration::ZERO).await?);
@@ -43,8 +44,8 @@ impl Connector {
         Ok((connection, greeting))
     }
 
-    /// Attaches to the server. If there is none, this gives another process the time `wait` to start it, and then
-    /// starts it.
+    /// Attaches to the server. If no server is running, waits up to `wait` for another process to start a server, and
+    /// then starts a server itself.
     pub async fn open_channel(&self, wait: Duration) -> Result<Channel, ConnectError> {
         let began = Instant::now();
         let mut pause = Duration::from_millis(1);
@@ -58,8 +59,8 @@ impl Connector {
             if began.elapsed() > wait + TIMEOUT {
                 return Err(ConnectError::NotStarted { log: self.paths.log() });
             }
-            // A server exits without an error if another one has the lock. That one may be about to exit too, so try
-            // again.
+            // A new server exits without an error if another server holds the lock. The other server may be about to
+            // exit too, so try again.
             if let Some(ended) = started.take_if(|server| !matches!(server.try_wait(), Ok(None))) {
                 let output = ended
                     .wait_with_output()

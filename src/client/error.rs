@@ -9,9 +9,12 @@ use crate::protocol::wire;
 pub enum ConnectError {
     #[error(transparent)]
     VersionMismatch(#[from] VersionMismatch),
-    #[error("Friday's background process does not answer. End the process that holds \"{}\".", lock.display())]
+    #[error("Friday's background process does not answer. Stop the process that has locked \"{}\".", lock.display())]
     NoAnswer { lock: PathBuf },
-    #[error("Friday's background process did not start. See \"{}\", or run `friday serve` to watch it.", log.display())]
+    #[error(
+        "Friday's background process did not start. Read the log \"{}\", or run `friday serve` to see the error.",
+        log.display()
+    )]
     NotStarted { log: PathBuf },
     #[error("Lost the connection to Friday's background process. Try again.")]
     Lost,
@@ -19,11 +22,11 @@ pub enum ConnectError {
     Other(#[from] anyhow::Error),
 }
 
-/// The running server has another version than this program, so they share only the handshake.
+/// The running server's version differs from this program's version, so the two can only exchange the handshake.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "The background process is Friday {running}, and this is Friday {this}. Restart it with `friday send /kill`, or \
-     end it with `friday stop`. Then start Friday again.",
+    "The background process is Friday {running}, but this program is Friday {this}. Restart the background process \
+     with `friday send /kill`, or stop it with `friday stop`. Then start Friday again.",
     this = wire::version()
 )]
 pub struct VersionMismatch {

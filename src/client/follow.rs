@@ -16,11 +16,11 @@ pub enum TurnEvent {
     /// More text of the agent's answer. Each part of the answer is completed with a line break.
     Text(String),
     Notice(String),
-    /// The approval with this title was rejected, because nobody was there to answer it.
+    /// The approval request with this title was rejected, because no user was available to answer.
     Rejected(String),
-    /// The agent has asked something.
+    /// The agent has asked a question, and is waiting for the answer.
     Waiting,
-    /// The prompt is paused, and will not run by itself. If a failure paused it, this has the reason.
+    /// The prompt is paused, and will not run automatically. If a failure paused the prompt, the text gives the reason.
     Paused(Option<String>),
     /// The turn has ended. If it ended early, the text gives the reason.
     Ended(Ending, String),
@@ -29,12 +29,13 @@ pub enum TurnEvent {
 pub struct TurnFollower {
     turn: TurnRef,
     has_begun: bool,
-    /// The newest entry seen so far. If it is an answer of this turn, `passed_on` counts the bytes that were reported.
+    /// The number of the newest entry seen so far. If that entry is an answer in this turn, `passed_on` counts the
+    /// bytes of the answer that were already returned to the caller.
     seq: Seq,
     passed_on: Option<usize>,
     needs_newline: bool,
-    /// The number of the read request that is pending. Live events are ignored until its page arrives, because the page
-    /// includes them.
+    /// The number of the pending request to read the transcript. Live events are ignored until the reply arrives,
+    /// because the page in the reply already includes their changes.
     reading: Option<u64>,
     is_waiting: bool,
     has_told_of_slow_start: bool,
@@ -82,7 +83,7 @@ impl TurnFollower {
         }));
     }
 
-    /// Returns the event that follows from the conversation's summary and details, if there is one.
+    /// Returns the turn event that the conversation's current summary and details imply, if there is any.
     fn check(&mut self, replica: &Replica) -> Result<Option<TurnEvent>> {
         let summary = replica
             .summary(self.turn.conversation)
@@ -110,7 +111,7 @@ impl TurnFollower {
                     None => {
                         return Ok(Some(TurnEvent::Ended(
                             Ending::Cancelled,
-                            "The prompt was taken out of the queue.".to_owned(),
+                            "The prompt was taken out of the queue before its turn began.".to_owned(),
                         )));
                     }
                 },
@@ -158,7 +159,8 @@ impl TurnFollower {
             ConnectionEvent::Notice { text, .. } => self.ready.push_back(TurnEvent::Notice(text)),
             ConnectionEvent::Lost { .. } => {
                 bail!(
-                    "Lost the connection to Friday's background process before the turn ended. Any prompt that it accepted is saved. Run `friday` to see it."
+                    "Lost the connection to Friday's background process before the turn ended. \
+                     Any prompt that was accepted is saved. Run `friday` to see the conversation."
                 )
             }
             _ => {}

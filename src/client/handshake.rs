@@ -17,7 +17,7 @@ use crate::protocol::{Channel, ClientInfo, Event, NumberedRequest, Snapshot, wir
 use crate::util::lock::ProcessLock;
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
-/// The number of events that can wait here for the client. Further events wait in the server.
+/// The most events that the client buffers. When the buffer is full, further events wait in the server.
 const EVENT_BUFFER: usize = 256;
 
 /// A server that has answered the handshake.
@@ -54,8 +54,8 @@ pub async fn contact(paths: &Paths, intent: Intent) -> Result<Option<RunningServ
     }
 }
 
-/// Connects to the socket. If the socket was deleted, this sends SIGURG to the process that has the lock, which makes a
-/// server listen again. Other programs ignore that signal by default.
+/// Connects to the socket. If the socket was deleted, sends SIGURG to the process that holds the lock. That signal
+/// makes a Friday server create its socket again. Other programs ignore the signal by default.
 async fn connect(socket: &Path, lock: &Path) -> io::Result<UnixStream> {
     loop {
         let error = match UnixStream::connect(socket).await {

@@ -1,4 +1,4 @@
-//! A client's side of the protocol. The terminal, `friday send` and the Telegram bridge all use it.
+//! A client's side of the protocol. The terminal, `friday send` and the Telegram bot all use this module.
 
 mod connection;
 mod connector;

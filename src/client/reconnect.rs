@@ -1,4 +1,4 @@
-//! Keeps a connection attached while servers exit and start.
+//! Reconnects a client whenever the server restarts.
 
 use std::time::Duration;
 
@@ -11,7 +11,8 @@ use super::connector::Connector;
 use super::error::ConnectError;
 use crate::protocol::{Channel, LaunchMode, ShutdownReason};
 
-/// The time that a restarting server or its service manager gets, before a client starts a server itself.
+/// How long a client waits for a restarting server to come back, by itself or through its service manager. After this
+/// time, the client starts a server.
 pub const RESTART_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Reconnector {
@@ -31,8 +32,8 @@ impl Reconnector {
         reconnector
     }
 
-    /// Waits for the next event, and reconnects if necessary. This is safe to cancel. It starts a server whenever there
-    /// is none, so stop calling it after [`ShutdownReason::Stopped`].
+    /// Waits for the next event, and reconnects if necessary. This method is safe to cancel. It starts a server
+    /// whenever no server is running, so stop calling it after [`ShutdownReason::Stopped`].
     pub async fn next(&mut self, connection: &mut Connection) -> Result<ConnectionEvent, ConnectError> {
         if let Some(attempt) = &mut self.attempt {
             let channel = attempt.await;

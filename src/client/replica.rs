@@ -26,7 +26,7 @@ impl Replica {
         self.summaries.iter().find(|summary| summary.id == id)
     }
 
-    /// Returns the conversation that a switch to the project leads to.
+    /// Returns the project's current conversation, which is shown when the user switches to the project.
     pub fn current_in(&self, project: &ProjectId) -> Option<&Summary> {
         let here = || self.summaries.iter().filter(|summary| summary.project.id == *project);
         here().find(|summary| summary.is_current).or_else(|| here().next())
@@ -50,7 +50,7 @@ impl Replica {
         self.questions.get(&id).map_or(&[], Vec::as_slice)
     }
 
-    /// Replaces everything, and returns the previous summaries.
+    /// Replaces the whole state of the replica, and returns the previous summaries.
     pub(super) fn reset(&mut self, summaries: Vec<Summary>, active: ProjectId, health: Health) -> Vec<Summary> {
         std::mem::replace(
             self,
@@ -64,7 +64,7 @@ impl Replica {
         .summaries
     }
 
-    /// Returns the summary that it replaces.
+    /// Adds or updates a conversation's summary. Returns the previous summary, if there was any.
     pub(super) fn put_summary(&mut self, summary: Summary) -> Option<Summary> {
         if let Some(old) = self.summaries.iter_mut().find(|old| old.id == summary.id) {
             return Some(std::mem::replace(old, summary));

@@ -39,8 +39,8 @@ impl SharedConnection {
         self.connection.borrow_mut().send(request);
     }
 
-    /// Sends a request and waits for its reply. If the server exits first, this never returns, so that no caller
-    /// mistakes the exit for a refusal.
+    /// Sends a request and waits for its reply. If the server exits before it replies, this method never returns. That
+    /// prevents a caller from treating the exit as a refusal of the request.
     pub async fn ask(&self, request: Request) -> Reply {
         let (waiter, reply) = oneshot::channel();
         let number = self.connection.borrow_mut().send(request);

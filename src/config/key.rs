@@ -13,8 +13,8 @@ const MODIFIERS: [(KeyModifiers, &str); 4] = [
 pub struct Key(KeyCode, KeyModifiers);
 
 impl Key {
-    /// Creates a key in a standard form. Terminals report keys with Shift in several ways, and these must compare
-    /// equal.
+    /// Creates a key in a normalized form. Terminals report the same key with Shift in several ways, and all of those
+    /// reports must compare equal.
     pub fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
         let shifted = modifiers | KeyModifiers::SHIFT;
         match code {
@@ -41,7 +41,7 @@ impl Key {
         let key = Self::new(code, modifiers);
         if matches!(key.0, KeyCode::Char(_)) && (key.1 - KeyModifiers::SHIFT).is_empty() {
             return Err(format!(
-                "{text:?} is needed for typing. Add ctrl- or alt- in front of it."
+                "{text:?} is needed for typing, so it cannot be a shortcut. Add ctrl- or alt- in front of the key."
             ));
         }
         Ok(key)

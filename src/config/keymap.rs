@@ -1,4 +1,4 @@
-//! The actions that keys stand for, with their defaults and the `[keys]` settings.
+//! The actions that keys can trigger, their default keys, and the `[keys]` settings.
 
 use std::collections::BTreeMap;
 
@@ -186,8 +186,8 @@ impl<'de> Deserialize<'de> for Keymap {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let mut keymap = Self::default();
         let rebound = BTreeMap::<KeyAction, Keys>::deserialize(input)?;
-        // If the user binds a key, it is removed from the default bindings. A new default then never breaks their
-        // settings.
+        // A key that the user binds is removed from the default bindings. So a default binding that a later version
+        // adds can never conflict with the user's settings.
         for defaults in keymap.0.values_mut() {
             defaults.retain(|key| rebound.values().all(|keys| !keys.0.contains(key)));
         }

@@ -89,8 +89,8 @@ impl Config {
         self.agent.clone().anchored(&paths.config, &paths.home)
     }
 
-    /// Returns the configured roots that are not folders. The default roots are not reported, because few people have
-    /// all of them.
+    /// Returns the configured roots (folders that are searched for projects) that do not exist as folders. The default
+    /// roots are not reported, because few people have all of them.
     pub fn missing_roots(&self, home: &Path) -> Vec<PathBuf> {
         if self.roots == Self::default().roots {
             return Vec::new();

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::files::expand_home;
 
-/// A built-in agent's name, or a command line. It is split into words, never given to a shell.
+/// A built-in agent's name, or a command line. Friday splits the command line into words, and does not use a shell.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct AgentCommand {
@@ -17,7 +17,7 @@ pub struct AgentCommand {
 }
 
 impl AgentCommand {
-    /// Returns true if this looks like a sentence whose first word happens to be a program, such as `make it faster`.
+    /// Returns true if the command looks like a sentence whose first word is also a program, such as `make it faster`.
     pub fn looks_like_prose(&self) -> bool {
         let is_technical = |word: &String| word == "acp" || word.starts_with('-');
         !self.arguments.is_empty() && !self.program.contains('/') && !self.arguments.iter().any(is_technical)
@@ -62,7 +62,7 @@ impl FromStr for AgentCommand {
         let mut words = words.into_iter();
         let program = words
             .next()
-            .ok_or("the command is empty; name one, such as \"claude\"")?;
+            .ok_or("the command is empty. Name an agent, such as \"claude\"")?;
         Ok(Self {
             program,
             arguments: words.collect(),

@@ -52,7 +52,7 @@ pub enum AgentEvent {
         text: String,
     },
     Withdrawn(QuestionId),
-    /// The result of a steer, which is a prompt sent into a running turn. It arrives before the end of that turn.
+    /// The result of a steer, which is a prompt sent into a running turn. This event arrives before that turn ends.
     Steered(SteerOutcome),
     TurnEnded(StopReason),
     /// The agent can no longer be used, for the given reason. This is always the last event.
@@ -71,7 +71,7 @@ pub enum Role {
 pub enum StopReason {
     Done,
     Cancelled,
-    /// A limit or a refusal ended the turn.
+    /// The turn ended early, because the agent reached a limit or refused to continue.
     EndedEarly(&'static str),
     /// An error ended the turn, but the agent can still take another prompt.
     Failed(String),
@@ -80,7 +80,7 @@ pub enum StopReason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SteerOutcome {
     Taken,
-    /// The turn had not begun yet, or was ending.
+    /// The agent did not take the steer, because the turn had not begun yet or was already ending.
     Missed,
     /// This turn cannot be steered.
     Refused,
@@ -96,12 +96,12 @@ pub struct OpenedSession {
     pub can_delete: bool,
     pub can_resume: bool,
     pub can_steer: bool,
-    /// True if the agent accepts a message while an approval is open, and gives it to the model together with the
-    /// answer.
+    /// True if the agent accepts a message from the user while an approval request is open. The agent then gives the
+    /// message to the model together with the user's answer to the request.
     pub takes_words_with_answer: bool,
-    /// If a prompt is cancelled before a tool has returned, the agent forgets that prompt.
+    /// True if the agent forgets a prompt that is cancelled before any tool call has returned.
     pub forgets_cancelled_prompt: bool,
-    /// The agent stores what the user has always allowed, so it still knows after a restart.
+    /// True if the agent stores the user's "always allow" answers, so that they still apply after a restart.
     pub keeps_permissions: bool,
 }
 
@@ -115,12 +115,12 @@ pub struct FormField {
     pub own_words: Option<OwnWords>,
 }
 
-/// The way to send a typed answer that is none of a field's options.
+/// Describes how to send an answer that the user typed instead of choosing one of a form field's options.
 #[derive(Debug, PartialEq)]
 pub struct OwnWords {
     /// The key under which the typed answer is sent.
     pub key: String,
-    /// The value that the field itself gets with a typed answer, if the agent needs one.
+    /// The value to send for the form field itself when the user types an answer, if the agent requires such a value.
     pub choice: Option<serde_json::Value>,
 }
 

@@ -1,4 +1,4 @@
-//! The user's comments in the review, and the prompt that is made of them.
+//! The user's comments in the review, and the prompt that sends those comments to the agent.
 
 use std::cmp::Reverse;
 
@@ -9,10 +9,10 @@ use crate::util::diff_display::without_spacing;
 use crate::util::quote;
 use crate::util::text::excerpt;
 
-/// The most lines at each end of a comment's code that are searched for in the file.
+/// The most lines, from each end of the commented code, that are used to find that code in the file again.
 const SEARCHED_LINES: usize = 20;
 
-/// A comment that the user wrote in the review. It is stored in this form, so only add fields that have a default.
+/// A comment that the user wrote in the review. This type is stored, so every new field must have a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
     pub path: FilePath,
@@ -21,7 +21,8 @@ pub struct Comment {
     /// The lines of the diff that the comment is about, each with its leading `+`, `-` or space.
     pub code: String,
     pub text: String,
-    /// A few lines of the file above the code, nearest first. They tell apart places that have the same code.
+    /// A few lines of the file above the commented code, nearest first. If the same code appears several times in the
+    /// file, these lines help to find the right place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub above: Vec<String>,
     /// A few lines of the file below the code, nearest first.
@@ -34,7 +35,7 @@ impl Comment {
         format!("{}: {}", self.path, excerpt(&self.text, 200))
     }
 
-    /// Says where the comment's code is in `file`, which has the current lines as [`without_spacing`] returns them.
+    /// Describes where the commented code is now. `file` holds the file's current lines, after [`without_spacing`].
     fn place(&self, file: &[String]) -> String {
         let path = quote::inline_code(&self.path.to_string());
         let Some(lines) = self.lines else { return path };
@@ -63,8 +64,8 @@ impl Comment {
     fn find(&self, runs: &[Vec<String>], file: &[String], (first, last): (usize, usize)) -> Option<(usize, usize)> {
         let above: Vec<_> = self.above.iter().map(|line| without_spacing(line)).collect();
         let below: Vec<_> = self.below.iter().map(|line| without_spacing(line)).collect();
-        // If the code appears several times, prefer the place where most of the surrounding lines still match. If that
-        // is a tie, prefer the place that is nearest to the expected line.
+        // If the code appears several times, prefer the place where most of the surrounding lines still match. If
+        // several places match equally well, prefer the place that is nearest to the expected line.
         let search = |code: &[String], from: usize, expected: usize| {
             let starts = (from..file.len()).filter(|start| file[*start..].starts_with(code));
             starts.min_by_key(|&start| {

@@ -1,4 +1,4 @@
-//! The entries of a transcript. They are stored in this form, so change it only by adding.
+//! The entries of a transcript. These types are stored in the database, so never rename or remove a field or variant.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,8 @@ pub enum EntryKind {
     Prompt {
         cause: PromptSource,
         origin: Origin,
-        /// The position in the agent's session before this prompt. `None` if the agent cannot go back there.
+        /// The position in the agent's session before this prompt. `None` if the agent cannot continue from that
+        /// position.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         fork: Option<ForkPoint>,
     },
@@ -37,7 +38,8 @@ pub enum EntryKind {
     /// The outcome of a question, such as the option that the user chose.
     Decision(QuestionId),
     Notice(Level),
-    /// A notice about the agent's jobs or timers. It can quote earlier turns, so it only goes to Telegram while the mirror is on.
+    /// A notice about the agent's jobs or timers. The notice can quote earlier turns, so it is sent to Telegram only
+    /// while `/mirror` is on.
     Background(Level),
     /// A summary of the file changes that were made in this prompt's turn.
     Changes(PromptId),
@@ -50,9 +52,9 @@ pub enum EntryKind {
 pub enum PromptSource {
     Priming,
     User(PromptId),
-    /// The prompt was sent outside Friday, in a session that Friday has imported since.
+    /// The prompt was sent outside Friday, in a session that Friday imported later.
     Elsewhere,
-    /// No person began the turn. The entry's text is the turn's heading.
+    /// The turn started automatically, without a prompt from the user. The entry's text is the turn's heading.
     Automatic(PromptId, TurnCause),
 }
 
@@ -62,13 +64,14 @@ pub enum PromptSource {
 pub enum TurnCause {
     Timer,
     Job,
-    /// The agent did not say why.
+    /// The agent started the turn without giving a reason.
     #[serde(other)]
     Agent,
 }
 
 impl PromptSource {
-    /// Returns the id of a turn that can change files, and that therefore has a checkpoint.
+    /// Returns the turn's prompt id, which also identifies its checkpoint. Returns `None` for priming and imported
+    /// turns, which have no checkpoint.
     pub fn id(self) -> Option<PromptId> {
         match self {
             Self::User(id) | Self::Automatic(id, _) => Some(id),
@@ -78,12 +81,12 @@ impl PromptSource {
 }
 
 impl TurnCause {
-    /// Returns the heading of such a turn, such as `A timer fired: check the build`.
+    /// Returns the heading of a turn that started automatically, such as `A timer fired: check the build`.
     pub fn heading(self, text: &str) -> String {
         let cause = match self {
             Self::Timer => "A timer fired",
             Self::Job => "A background job ended",
-            Self::Agent => "The agent went on by itself",
+            Self::Agent => "The agent continued without a prompt",
         };
         if text.is_empty() {
             format!("{cause}.")
@@ -101,7 +104,7 @@ pub struct ForkPoint {
     pub cursor: Option<String>,
 }
 
-/// The kind of front end that something came from.
+/// The kind of front end that a request came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
@@ -153,7 +156,8 @@ impl EntryKind {
 }
 
 impl Entry {
-    /// Appends streamed text. A tool call or shell command gets it in its last output, and other entries in their text.
+    /// Appends streamed text. For a tool call or shell command, the text is added to the last output. For other
+    /// entries, it is added to the entry's text.
     pub fn append(&mut self, more: &str) {
         let Some(call) = self.kind.call_mut() else {
             return self.text.push_str(more);

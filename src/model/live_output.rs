@@ -6,10 +6,11 @@
 use super::tool::{ToolOutput, ToolPatch};
 use crate::util::text::with_cut;
 
-/// The bytes that are kept at each end of the output. Both ends together fit in the limit for a tool's output.
+/// The number of bytes that are kept from the start of the output, and also from its end. Both parts together fit in
+/// the limit for a tool's output.
 const END_BYTES: usize = 511 << 10;
-/// The bytes of each end that are sent while a cut output is still growing. This is small, because every update then
-/// has to replace the whole output.
+/// The number of bytes that are sent from each end of an output that is too long to keep whole and is still growing.
+/// The number is small, because every update of such an output has to replace all of its text.
 const PREVIEW_BYTES: usize = 1 << 10;
 
 #[derive(Default)]
@@ -44,7 +45,7 @@ impl LiveOutput {
         }
     }
 
-    /// Adds a line that Friday wrote itself. It is not sent until [`Self::finish`] is called.
+    /// Adds a line of Friday's own text to the output. The line is not sent until [`Self::finish`] is called.
     pub fn push_line(&mut self, line: &str) {
         let end = if self.tail.is_empty() { &self.head } else { &self.tail };
         let gap = if end.is_empty() || end.ends_with('\n') {

@@ -50,7 +50,7 @@ fn spellings(rest: &str) -> Vec<String> {
             .flatten()
             .collect();
     }
-    // Phones replace straight quotes with curly ones.
+    // Accept other kinds of quotes too, because phone keyboards replace straight quotes with curly quotes.
     for (open, close) in [('“', '”'), ('\'', '\''), ('‘', '’')] {
         if let Some((path, _)) = rest.strip_prefix(open).and_then(|inside| inside.split_once(close)) {
             return vec![path.to_owned()];
@@ -72,7 +72,8 @@ fn spellings(rest: &str) -> Vec<String> {
 
 /// Returns true if a path can end between `before` and `after`.
 ///
-/// A path can end at punctuation, as in `a.txt:12`, or where text in a script without spaces follows it.
+/// A path can end at punctuation, as in `a.txt:12`. It can also end before text in a language that is written without
+/// spaces, such as Chinese.
 fn may_end_path(before: &str, after: &str) -> bool {
     let Some(next) = after.chars().next() else { return false };
     if !before.ends_with(char::is_alphanumeric) && !before.ends_with(['/', ')', ']']) {

@@ -84,8 +84,8 @@ impl Paths {
 
     /// Returns the folder for a conversation's pasted images.
     ///
-    /// Its name starts with the conversation's id, like the folders for uploads, so it is deleted with the
-    /// conversation.
+    /// The folder's name starts with the conversation's id, like the names of the folders for uploads. The folder is
+    /// therefore deleted when the conversation is deleted.
     pub fn pasted_images(&self, conversation: ConversationId) -> PathBuf {
         self.uploads().join(format!("{conversation}-pasted"))
     }
@@ -102,7 +102,8 @@ impl Paths {
 
     /// Returns the path of the server's socket.
     ///
-    /// The socket is next to the database. If that path is too long for a socket, it is in a private folder in `/tmp`.
+    /// The socket is normally next to the database. If that path would be too long for a socket, the socket is in a
+    /// private folder in `/tmp` instead.
     pub fn socket(&self) -> Result<PathBuf> {
         let beside = self.state.join("friday.sock");
         if beside.as_os_str().len() <= SOCKET_PATH_LIMIT {

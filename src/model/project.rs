@@ -86,7 +86,7 @@ pub struct KnownProject {
     pub project: Project,
     pub usage: Usage,
     pub preferences: Preferences,
-    /// The conversation that was last used in this project. It may have been closed since.
+    /// The conversation that was last used in this project. That conversation may be closed now.
     pub current: Option<ConversationId>,
 }
 
@@ -99,12 +99,14 @@ pub struct Preferences {
     pub choices: BTreeMap<String, String>,
     /// The user's choice with `/mirror`, which turns copying to Telegram on or off for the whole repository.
     pub mirror: Option<bool>,
-    /// The root of the repository's main checkout. This is `None` outside git, and in what the first release stored.
+    /// The root of the repository's main checkout. It is `None` for a folder outside a git repository, and in records
+    /// that Friday's first release stored.
     pub repository: Option<ProjectId>,
-    /// The permission rules that an agent saved because of the user's answers. They are stored with the repository's root.
+    /// The permission rules that an agent saved because of the user's answers. The rules are stored in the project that
+    /// is the repository's root.
     pub own_rules: BTreeSet<String>,
     /// The path of the main checkout, if this project is a worktree. Friday switches to that path if the worktree is
-    /// deleted, because git can no longer tell where it is.
+    /// deleted. The path is stored because git cannot find the main checkout from a deleted worktree.
     pub main_checkout: Option<String>,
     pub folder: Option<FolderId>,
     /// The commands from `.friday.toml` that the user last approved. Maps each command's name to its text.
@@ -115,7 +117,8 @@ pub struct Preferences {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FolderId {
     pub inode: u64,
-    /// The creation time, if the file system records it. It is needed because inode numbers are reused.
+    /// The folder's creation time, if the file system records it. The inode number alone is not enough, because inode
+    /// numbers are reused.
     pub created: Option<SystemTime>,
 }
 

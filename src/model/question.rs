@@ -13,17 +13,17 @@ const NO: [&str; 3] = ["n", "no", "nope"];
 /// The transcript's text for a question that was rejected because no person could answer it.
 pub const NOBODY_ANSWERED: &str = "Rejected, since nobody was there to answer";
 
-/// Returns the text of the entry that says how a question was settled.
+/// Returns the text of the transcript entry that records the outcome of a question.
 pub fn decision_text(title: &str, verdict: &str) -> String {
     format!("{title} → {verdict}")
 }
 
-/// Returns the question's title, if the text of a decision says that nobody was there to answer it.
+/// Returns the question's title, if `decision` says that the question was rejected because no user could answer.
 pub fn unanswered_title(decision: &str) -> Option<&str> {
     decision.strip_suffix(&decision_text("", NOBODY_ANSWERED))
 }
 
-/// A question for the user. Several front ends can show it at once, and the first answer is the one that counts.
+/// A question for the user. Several front ends can show the question at once, and only the first answer is used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub id: QuestionId,
@@ -42,7 +42,8 @@ pub enum QuestionKind {
     Trust,
     Choice,
     ChoiceOrWords,
-    /// A question that takes free text. Its only option is to skip it, so a typed number counts as text too.
+    /// A question that takes free text. The only option is to skip the question, so a typed number is treated as text,
+    /// not as the number of an option.
     Words,
 }
 
@@ -64,7 +65,7 @@ pub enum OptionKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Response {
     Option(usize),
-    /// A typed answer. If it rejects an approval, the text also becomes a prompt, which gets this id.
+    /// A typed answer. If the answer rejects an approval request, its text also becomes a prompt with the given id.
     Text {
         id: PromptId,
         text: String,
@@ -111,7 +112,7 @@ impl Question {
         }
     }
 
-    /// The reply to a text that is [`Meaning::Unclear`].
+    /// Returns the message that asks for an option's number. It is shown when a typed answer is [`Meaning::Unclear`].
     pub fn ask_for_number(&self) -> String {
         format!(
             "Nothing was sent. Answer with an option's number, 1 to {}.",

@@ -1,4 +1,4 @@
-//! Builds a recap of a conversation for an agent that does not remember it.
+//! Builds a recap of a conversation, for an agent that does not remember the conversation.
 
 use super::entry::{Entry, EntryKind, PromptSource};
 use crate::util::quote;

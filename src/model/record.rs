@@ -18,7 +18,8 @@ use crate::util::text::excerpt;
 #[serde(default)]
 pub struct Record {
     pub session: Option<SessionRef>,
-    /// The title that the agent gave, or else the start of the first prompt. `None` until the user has sent a prompt.
+    /// The title that the agent chose, or the start of the first prompt if the agent chose no title. It is `None` until
+    /// the user has sent a prompt.
     pub title: Option<String>,
     /// The title that the user chose with `/title`.
     pub chosen_title: Option<String>,
@@ -26,8 +27,8 @@ pub struct Record {
     pub choices: BTreeMap<String, String>,
     /// True if a script opened the conversation, and its tab should close when the turn ends.
     pub closes_when_done: bool,
-    /// The last entry of the imported history, if the session began outside Friday. It is 0 until the agent has
-    /// replayed that history.
+    /// The number of the last imported entry, if the session began outside Friday. The number is 0 until the agent has
+    /// replayed the session's history.
     pub imported: Option<Seq>,
     /// The name of the instructions file that Friday still has to ask the agent to read.
     pub priming: Option<String>,
@@ -39,18 +40,18 @@ pub struct Record {
     pub notes: Vec<AgentNote>,
     /// The agent's id for the position in its session after the last turn.
     pub cursor: Option<String>,
-    /// The origin of a conversation that was copied from another one. It is cleared at the first prompt.
+    /// Describes the original conversation, if this conversation is a copy. The field is cleared at the first prompt.
     pub copied_from: Option<CopiedFrom>,
     /// The review's comments that have not been sent.
     pub comments: Vec<Comment>,
     pub timers: Vec<Timer>,
-    /// The commands that the agent has left running. They are stored so that Friday can name them after a crash.
+    /// The commands that the agent has left running. They are stored so that Friday can list them after a crash.
     pub jobs: Vec<String>,
     /// The permissions that the user has given for the rest of the session. Most agents forget them when they restart.
     pub session_permissions: Vec<String>,
     pub plan: Vec<PlanStep>,
     pub spend: Spend,
-    /// The agent's own running total, which can start over after a resume.
+    /// The total cost that the agent last reported. The agent's total can restart from zero when a session is resumed.
     #[serde(deserialize_with = "read_cost")]
     pub reported_cost: f64,
     pub warned_of_cost: bool,
@@ -71,11 +72,11 @@ impl Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentNote {
     pub text: String,
-    /// True if the text is the output of the user's shell command. The user can discard such a note.
+    /// True if the note's text is the output of the user's shell command. The user can discard such a note.
     pub is_output: bool,
 }
 
-/// The information that tells the agent of a copied conversation what was said in the original.
+/// The information that a copied conversation needs, so that its agent can learn what was said in the original.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CopiedFrom {
     pub agent: AgentCommand,
@@ -92,7 +93,7 @@ pub struct SessionRef {
     /// True if the session began outside Friday. Friday never deletes such a session.
     #[serde(default)]
     pub is_adopted: bool,
-    /// The agent offered `session/delete`.
+    /// True if the agent supports the `session/delete` request.
     #[serde(default)]
     pub can_delete: bool,
     /// True if the project's folder has been renamed since the session last ran.
@@ -111,7 +112,7 @@ pub struct Prompt {
 /// The time at which a queued prompt is sent to the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Timing {
-    /// Send it into the running turn. If that is not possible, send it before the other queued prompts.
+    /// Send the prompt into the running turn. If that is not possible, send it before the other queued prompts.
     AtOnce,
     InTurn,
     /// The prompt is paused until the user runs `/queue run`.
@@ -123,7 +124,7 @@ pub enum Timing {
 pub struct StoredConversation {
     pub id: ConversationId,
     pub project: ProjectId,
-    /// The stored record could not be read, so `record` is an empty one.
+    /// True if the stored record could not be read. In that case, `record` is empty.
     pub is_unreadable: bool,
     pub record: Record,
     pub last: Seq,

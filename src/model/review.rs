@@ -10,7 +10,7 @@ use crate::util::text::pluralize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DiffScope {
     Uncommitted,
-    /// The turn of this prompt. `None` means the last turn that changed files.
+    /// The changes made in the turn of this prompt. `None` means the last turn that changed files.
     Turn(Option<PromptId>),
     Branch,
 }
@@ -21,7 +21,7 @@ pub struct Review {
     pub title: String,
     /// Sentences about the review as a whole, such as what it cannot cover. They are shown above the files.
     pub notes: Vec<String>,
-    /// Sorted by path. A path appears a second time for a staged change that its first diff does not show.
+    /// The changed files, sorted by path. A path appears twice if it has a staged change that its first diff omits.
     pub files: Vec<FileDiff>,
     pub comments: Vec<Comment>,
 }
@@ -30,15 +30,15 @@ pub struct Review {
 pub struct FileDiff {
     pub path: FilePath,
     pub status: FileStatus,
-    /// True if this is a change in git's index that the file on the disk does not have.
+    /// True if the change is staged in git's index, but is not in the file on disk.
     pub is_staged: bool,
     pub added: usize,
     pub removed: usize,
-    /// The hunks as text to read. Bytes that are not UTF-8, and differences that would be invisible, have marks.
+    /// The hunks, as text for display. Visible marks replace invalid UTF-8 and differences that would be invisible.
     pub hunks: String,
-    /// Sentences about what the hunks do not show.
+    /// Notes for the user about changes to the file that the hunks do not show.
     pub notes: Vec<String>,
-    /// Identifies the two versions that were compared.
+    /// A hash that identifies the two versions of the file that were compared.
     pub fingerprint: u64,
 }
 
@@ -58,7 +58,7 @@ pub enum FileStatus {
 pub struct RevertTarget {
     pub scope: DiffScope,
     pub path: FilePath,
-    /// The fingerprint of the diff that the user saw. If the file has another diff by now, nothing is reverted.
+    /// The fingerprint of the diff that the user saw. If the file's diff has changed after that, nothing is reverted.
     pub fingerprint: u64,
     pub part: RevertPart,
 }

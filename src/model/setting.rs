@@ -17,7 +17,7 @@ pub struct SettingValue {
     pub id: String,
     pub name: String,
     pub about: String,
-    /// Marks a mode that lets the agent do anything without asking, or that Friday does not know.
+    /// True for a mode that lets the agent do anything without asking, and for a mode that Friday does not know.
     pub is_unguarded: bool,
 }
 
@@ -27,7 +27,8 @@ impl Setting {
 
     /// Returns the value after the current one, wrapping around at the end.
     ///
-    /// Unguarded values are skipped, so that the key that cycles through modes cannot turn approvals off by accident.
+    /// Values with `is_unguarded` set are skipped, so that the key that cycles through modes cannot turn approvals off
+    /// by accident.
     pub fn next_value(&self) -> Option<&SettingValue> {
         let from_current = self.values.iter().skip_while(|value| value.id != self.current);
         from_current
@@ -40,7 +41,7 @@ impl Setting {
         self.values.iter().any(|value| value.id == id)
     }
 
-    /// Finds a value by its id or its name. An exact id wins; otherwise letter case does not matter.
+    /// Finds a value by its id or its name. An exact match of the id is preferred. Otherwise, letter case is ignored.
     pub fn find(&self, wanted: &str) -> Option<&SettingValue> {
         let is_named =
             |value: &&SettingValue| value.id.eq_ignore_ascii_case(wanted) || value.name.eq_ignore_ascii_case(wanted);

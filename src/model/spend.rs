@@ -2,21 +2,22 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-/// The highest cost that Friday accepts. It is more than a conversation can cost in any currency. Without a limit, a
-/// sum could reach infinity, which JSON cannot represent.
+/// The highest cost that Friday accepts. The limit is higher than the cost of any real conversation, in any currency.
+/// Without a limit, a sum could reach infinity, which JSON cannot represent.
 pub const COST_LIMIT: f64 = 1e12;
 
 pub fn is_possible_cost(cost: f64) -> bool {
     (0.0..=COST_LIMIT).contains(&cost)
 }
 
-/// Reads a cost, and takes an impossible one as zero. Stored records can hold such a cost, or `null` for infinity.
+/// Deserializes a cost, and replaces an invalid cost with zero. Stored records can contain invalid costs, including
+/// `null` for infinity.
 pub(super) fn read_cost<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
     let cost = Option::<f64>::deserialize(deserializer)?;
     Ok(cost.filter(|cost| is_possible_cost(*cost)).unwrap_or_default())
 }
 
-/// Context and money used by a conversation.
+/// The amount of the model's context window, and of money, that a conversation has used.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     pub tokens: u64,

@@ -18,7 +18,7 @@ use crate::util::time::Timestamp;
 pub struct Summary {
     pub id: ConversationId,
     pub project: Project,
-    /// Orders the tabs. A conversation that takes another's place takes its position too.
+    /// The sort key of the conversation's tab. A conversation that replaces another conversation keeps its position.
     pub position: i64,
     pub title: Option<String>,
     pub branch: Option<String>,
@@ -28,7 +28,7 @@ pub struct Summary {
     pub since: Timestamp,
     /// A short text that says what the conversation is doing, or how its last turn ended.
     pub activity: String,
-    /// The outcome of the last turn, if the user has not looked at the conversation since.
+    /// The outcome of the last turn, if the user has not looked at the conversation after that turn ended.
     pub unseen: Option<Ending>,
     /// The number of the newest entry.
     pub last: Seq,
@@ -82,8 +82,8 @@ impl Summary {
         }
     }
 
-    /// Returns the title if it is needed to identify this conversation, because `all` has another one in the same
-    /// project.
+    /// Returns the conversation's title if `all` contains another conversation in the same project. The title is then
+    /// needed to distinguish the two.
     pub fn distinguishing_title(&self, all: &[Summary]) -> Option<String> {
         let has_sibling = all
             .iter()
@@ -127,7 +127,7 @@ impl Details {
     }
 }
 
-/// The headings of the overview, in their order.
+/// The groups of conversations in the overview, in the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
     NeedsYou,

@@ -1,4 +1,5 @@
-//! A prompt that the agent has scheduled for itself. Timers are stored as JSON, so change these types only by adding.
+//! A prompt that the agent has scheduled for itself. Timers are stored as JSON, so never rename or remove a field or
+//! variant.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ pub struct Timer {
     pub id: String,
     pub prompt: String,
     pub schedule: Schedule,
-    /// The agent still has this timer after it is restarted.
+    /// True if the agent keeps this timer when the agent is restarted.
     pub survives_restart: bool,
     pub state: TimerState,
 }
@@ -31,11 +32,12 @@ pub enum TimerState {
     Active,
     /// The timer's agent was stopped. The timer only runs again if the user resumes it.
     Paused,
-    /// The user has stopped the timer. The agent may still have it, so Friday declines the turns that the timer starts.
+    /// The user has stopped the timer. The timer may still exist inside the agent, so Friday declines the turns that
+    /// the timer starts.
     Ended,
 }
 
-/// A change that the agent reports to its timers.
+/// A change to the agent's timers, as reported by the agent.
 #[derive(Debug)]
 pub enum TimerUpdate {
     Added(Timer),

@@ -1,4 +1,4 @@
-//! A tool call. It is stored in this form, so change it only by adding.
+//! A tool call. These types are stored in the database, so never rename or remove a field or variant.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,8 @@ use super::ids::Seq;
 
 /// The most bytes of a tool call's output that are kept.
 pub const TOOL_OUTPUT_LIMIT: usize = 1 << 20;
-/// The room that is left for the mark in a shortened output. With it, the result fits the limit and is not cut again.
+/// The number of bytes that are reserved for the "bytes cut" mark in a shortened output. The output and the mark then
+/// fit the limit together, so the output is not shortened a second time.
 pub const CUT_MARK_BYTES: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -132,8 +133,9 @@ impl ToolOutput {
 }
 
 impl ToolCall {
-    /// Returns the text that follows the verb in a headline. This is the list of files for a call that reads, writes or
-    /// deletes files. Otherwise it is the agent's title, without a first word that only repeats the verb.
+    /// Returns the text that follows the verb in a tool call's headline. For a call that reads, writes or deletes
+    /// files, the text is the list of files. For other calls, it is the agent's title, without its first word if that
+    /// word only repeats the verb.
     pub fn object(&self, title: &str) -> String {
         if matches!(self.verb, Verb::Read | Verb::Edit | Verb::Write | Verb::Delete) && !self.files.is_empty() {
             return self.files.join(", ");

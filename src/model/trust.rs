@@ -10,7 +10,7 @@ pub enum Extent {
     Parent,
 }
 
-/// Trust in the configuration of one directory, or of everything below it too.
+/// The user's trust in the configuration of one directory. If `recursive` is set, all subdirectories are trusted too.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grant {
     pub dir: PathBuf,
@@ -23,7 +23,7 @@ impl Grant {
     }
 }
 
-/// The question that Friday asks before it lets a folder's configuration run.
+/// The question that Friday asks before it allows the programs in a folder's configuration to run.
 #[derive(Clone, Debug)]
 pub struct TrustQuestion {
     pub warning: String,

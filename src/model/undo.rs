@@ -1,4 +1,4 @@
-//! The options of an undo, and the files that a turn's tool calls say that they changed.
+//! The options of an undo, and the files that a turn's tool calls reported as changed.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ pub struct UndoScope {
 pub enum UndoFiles {
     #[default]
     All,
-    /// Only the files that one of the turn's tools named.
+    /// Undo only the files that the turn's tool calls named.
     Named,
 }
 
@@ -31,7 +31,7 @@ pub enum OnConflict {
 pub struct ToolWrites {
     /// The files that the calls edited, wrote, moved or deleted, spelled as in [`ToolCall::files`].
     pub files: Vec<String>,
-    /// At least one call can write files, whether or not it names them.
+    /// True if at least one tool call can write files, even if the call names no files.
     pub could_write: bool,
 }
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{AgentCommand, Origin, Project};
 
-/// A client's description of itself. An agent that this client's request starts gets the client's environment.
+/// A client's description of itself. If a request from this client starts an agent, the agent gets the client's
+/// environment variables.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ClientInfo {
     /// The kind of client, which is stored with each of its prompts. To decide what a client may do, use `abilities`.
@@ -23,7 +24,8 @@ pub struct ClientInfo {
 pub struct Abilities {
     /// True if the client keeps drafts, shows the picker, and can run a login program in its terminal.
     pub has_terminal: bool,
-    /// True if the user follows a request into another conversation. A script stays in its shell's directory instead.
+    /// True if the client switches to another conversation when a request leads there. A script does not switch: it
+    /// keeps using the directory of its shell.
     pub is_interactive: bool,
     /// True if a person is there to answer the agent's questions.
     pub can_answer: bool,
@@ -44,7 +46,7 @@ impl Abilities {
         can_answer: false,
         is_local: true,
     };
-    /// The Telegram bot sends `SetCanAnswer` later, when it has an allowed user.
+    /// The abilities of the Telegram bot. The bot sends `SetCanAnswer` later, when it has an allowed user.
     pub const PHONE: Self = Self {
         has_terminal: false,
         is_interactive: true,

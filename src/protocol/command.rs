@@ -31,7 +31,8 @@ pub enum Command {
     Delete(Option<usize>),
     Worktree(WorktreeCommand),
     Diff(DiffScope),
-    /// Asks about undoing a turn. If a prompt is given, this only works if its turn is the next one to undo.
+    /// Asks the user to confirm the undo of a turn. If a prompt id is given, the command only works if that prompt's
+    /// turn is the next turn to undo.
     Undo(Option<PromptId>),
     UndoPart(UndoScope),
     Redo,
@@ -67,7 +68,7 @@ pub enum JobsCommand {
     StopAll,
     /// Stops the timer at this place in the list, counted from 1.
     Stop(usize),
-    /// Stops the timer that a button was made for, even if the list has changed since.
+    /// Stops the timer with this id. Buttons use the id, because the timer's position in the list can change.
     StopById(String),
 }
 
@@ -82,6 +83,6 @@ pub enum WorktreeCommand {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Name {
     pub text: String,
-    /// True if the name is not in quotes and looks like a sentence or a subcommand, so the user may not mean a name.
+    /// True if the text may not be meant as a name, because it is unquoted and looks like a sentence or a subcommand.
     pub is_doubtful: bool,
 }

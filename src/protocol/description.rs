@@ -10,7 +10,7 @@ use super::command::{Command, JobsCommand, NewPrompt, QueueCommand, WorktreeComm
 use super::request::{Action, ConfirmedAction, Request, Target, WorktreeStep};
 use crate::model::{DiffScope, PromptId, Response};
 
-/// The answers to every question that the server or a front end asks about a request.
+/// The properties of a request that tell the server and the front ends how to handle the request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Description<'a> {
     pub needs: Needs,
@@ -27,13 +27,14 @@ pub enum Needs {
     Nothing,
     /// The request needs only the project's folder, so nothing is opened for it.
     Folder,
-    /// The request acts on a conversation, but is no reason for a script to reopen a closed one. Telegram does reopen
-    /// the conversation if the message names it.
+    /// The request acts on a conversation, but a script does not reopen a closed conversation for it. The Telegram bot
+    /// does reopen the conversation if the user's message names that conversation.
     Conversation,
-    /// The request needs a tab. A conversation that it names is reopened, but a closed project is not opened.
+    /// The request needs a tab. If the request names a closed conversation, that conversation is reopened. A closed
+    /// project is not opened.
     Tab,
-    /// The same as `Tab`, for a request that only reports. If several conversations could be meant, a front end may
-    /// pick the most likely one without asking.
+    /// The same as `Tab`, for a request that only shows information. If several conversations could be meant, a front
+    /// end may pick the most likely conversation without asking.
     AnyTab,
     /// The request works with the agent, so its project or conversation is always opened first.
     Agent,
@@ -44,22 +45,25 @@ pub enum Needs {
 /// The way that the server orders a request among the other requests for the same conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
-    /// The request runs at once, ahead of any that are waiting.
+    /// The request runs immediately, before any requests that are waiting.
     Immediate,
-    /// The request waits for earlier ones. It can take long, so later ones do not wait for it.
+    /// The request waits for earlier requests. It can take a long time, so later requests do not wait for it.
     Shared,
-    /// The request waits for earlier ones, and later ones wait until it has ended.
+    /// The request waits for earlier requests, and later requests wait until it has ended.
     Exclusive,
 }
 
 /// The effect of a request on the input that the user gives after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
-    /// The user stays where they are, and the reply comes soon. Keys go on at once. Telegram waits for the reply.
+    /// The user stays in the same conversation, and the reply comes soon. The terminal handles later keys without
+    /// waiting. The Telegram bot waits for the reply.
     Quick,
-    /// The user stays where they are, and the reply may take long. No front end makes later input wait until it comes.
+    /// The user stays in the same conversation, and the reply may take a long time. Later input does not wait for the
+    /// reply in any front end.
     Slow,
-    /// The reply can change where later input belongs or what it means, so later input waits for the reply.
+    /// Later input waits for the reply, because the reply can change which conversation gets that input, or what the
+    /// input means.
     Blocks,
     /// The same as `Blocks`, for a request that removes its conversation's tab.
     Closes,
@@ -94,8 +98,8 @@ pub enum Text<'a> {
 }
 
 impl Description<'_> {
-    /// Returns true if a terminal makes this request from its draft. The server then deletes its copy of that draft in
-    /// the transaction that stores the prompt. No other request changes the stored draft when it is accepted.
+    /// Returns true if a terminal builds this request from its draft. The server then deletes the stored draft in the
+    /// same transaction that stores the prompt. Accepting any other request leaves the stored draft unchanged.
     pub fn takes_draft(self) -> bool {
         matches!(self.text, Text::Prompt(_))
     }
@@ -112,7 +116,7 @@ impl Flow {
 }
 
 impl<'a> Text<'a> {
-    /// Returns the user's own words, which would be lost if the request were lost.
+    /// Returns the text that the user typed, which would be lost if the request were lost.
     pub fn typed(self) -> Option<&'a str> {
         match self {
             Self::Prompt(prompt) | Self::FirstPrompt(prompt) => Some(&prompt.text),
@@ -169,7 +173,7 @@ impl Request {
         self.description().flow == Flow::Switches
     }
 
-    /// Returns the user's own words, which would be lost if this request were lost.
+    /// Returns the text that the user typed, which would be lost if this request were lost.
     pub fn typed_text(&self) -> Option<&str> {
         self.description().text.typed()
     }
@@ -187,7 +191,7 @@ impl Action {
         match self {
             Self::Command(command) => command.description(),
             Self::Confirmed(action) => describe_confirmed(action),
-            // The server stores a prompt only once for each id, which makes it safe to send again.
+            // Sending a prompt again is safe, because the server stores only one prompt for each id.
             Self::Prompt(prompt) =>
                 row(Needs::AgentForPrompt, Order::Exclusive, Flow::Quick, Resend::Safe, Text::Prompt(prompt)),
             // The server may have to start the agent to learn which commands it offers.
@@ -195,7 +199,8 @@ impl Action {
                 row(Needs::AgentForPrompt, Order::Exclusive, Flow::Slow, Resend::Safe, Text::Prompt(prompt)),
             Self::PromptAside { prompt, .. } =>
                 row(Needs::Folder, Order::Shared, Flow::Quick, Resend::Never, Text::FirstPrompt(prompt)),
-            // The next server has either stored this text, or refuses it, which returns it to the user.
+            // Sending the answer again is safe. After a restart, the server has either stored the text already, or it
+            // refuses the answer and the user gets the text back.
             Self::Answer { response: Response::Text { text, .. }, .. } =>
                 row(Needs::Tab, Order::Immediate, Flow::Quick, Resend::Safe, Text::Answer(text)),
             Self::Answer { response: Response::Option(_), .. }
@@ -264,7 +269,7 @@ impl Command {
 
             Self::Status =>
                 row(Needs::AnyTab, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
-            // `/undo` and `/rewind` only ask here. The work is done by a `ConfirmedAction`.
+            // `/undo` and `/rewind` only ask for confirmation. A later `ConfirmedAction` does the work.
             Self::Title(_) | Self::Undo(_) | Self::UndoPart(_) | Self::Rewind(_)
             | Self::Jobs(JobsCommand::List | JobsCommand::Resume)
             | Self::Jobs(JobsCommand::StopAll | JobsCommand::Stop(_) | JobsCommand::StopById(_)) =>
@@ -315,7 +320,7 @@ fn describe_worktree_step(step: &WorktreeStep) -> Description<'_> {
             row(Needs::Folder, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
         WorktreeStep::AgreeToCheck(_) | WorktreeStep::AbortRebase =>
             row(Needs::Tab, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
-        // A landing takes as long as the project's check.
+        // `/land` runs the project's check command, which can take a long time.
         WorktreeStep::Land { .. } =>
             row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),
         WorktreeStep::HandOver(prompt) =>

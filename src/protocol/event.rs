@@ -23,11 +23,11 @@ pub struct NumberedRequest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
-    /// The first event. The server sends it again if the client has fallen behind and missed events. The client must
-    /// then read the transcripts that it follows again.
+    /// The server's current state. This is the first event. The server sends a new snapshot if the client was too slow
+    /// and missed events. The client must then reload the transcripts that it subscribes to.
     Snapshot(Box<Snapshot>),
     Summary(Box<Summary>),
-    /// A tab was closed. `reason` is set if that happened because the project's folder is missing.
+    /// A tab was closed. `reason` is set if the tab was closed because the project's folder is missing.
     Closed {
         conversation: ConversationId,
         reason: Option<String>,
@@ -40,8 +40,8 @@ pub enum Event {
     /// The conversation was deleted from the database.
     Deleted(ConversationId),
     Health(Health),
-    /// Only subscribers get `Details`, `Question`, `Entry` and `Append`. A question arrives before the details that
-    /// list it.
+    /// A conversation's details have changed. Only subscribers get `Details`, `Question`, `Entry` and `Append`. A
+    /// `Question` event arrives before the `Details` event that lists the question.
     Details {
         conversation: ConversationId,
         details: Box<Details>,
@@ -65,7 +65,7 @@ pub enum Event {
         conversation: ConversationId,
         text: String,
     },
-    /// A follow-up question to an earlier request that already has its reply.
+    /// A follow-up question for the user, about an earlier request that the server has already replied to.
     Offer {
         conversation: ConversationId,
         reply: Reply,
@@ -102,7 +102,7 @@ pub struct Greeting {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MissingProject {
     pub text: String,
-    /// True if this was the active project, so a prompt that names no project was meant for it.
+    /// True if the missing project was the active project. A prompt that names no project was then meant for it.
     pub was_active: bool,
 }
 
@@ -118,10 +118,10 @@ pub struct Health {
     pub last_paired: Option<i64>,
 }
 
-/// The way the server was started. This decides how long it runs, and who restarts it.
+/// The way the server was started. The mode decides how long the server runs, and who restarts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LaunchMode {
-    /// A client started the server, which exits when it has nothing to do.
+    /// A client started the server. The server exits when it has nothing to do.
     OnDemand,
     Foreground,
     Supervised,
@@ -132,7 +132,7 @@ pub enum LaunchMode {
 pub enum Suggestion {
     /// The terminal was started in this project, which is not the active one.
     Project(Project),
-    /// Friday runs for the first time, in this folder. The folder is not a project, but may contain some.
+    /// Friday is running for the first time, in this folder. The folder is not a project, but may contain projects.
     ChildrenOf(Project),
 }
 

@@ -4,9 +4,10 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::util::text::excerpt;
 
-/// The word after the slash, which is the variant's name in lower case. Help lists the commands in this order.
+/// The name of a slash command. The user types the variant's name in lower case, after a slash. The help lists the
+/// commands in the order of the variants.
 ///
-/// To add a slash command, add a variant here. The compiler then asks for its help row and its parsing.
+/// To add a slash command, add a variant here. The compiler then reports where to add its help row and its parsing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum CommandName {

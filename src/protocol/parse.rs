@@ -9,8 +9,8 @@ use super::request::Action;
 use crate::model::{DiffScope, OnConflict, PromptId, UndoFiles, UndoScope};
 use crate::util::text::unquote;
 
-/// Words that look like subcommands. A user who types one after `/worktree` probably does not want a branch of that
-/// name.
+/// Words that look like subcommands. A user who types such a word after `/worktree` probably does not want a branch
+/// with that name.
 const WORKTREE_VERBS: &str = "add back clean cleanup close create del delete diff done drop exit help land list lock merge \
                               move new open prune rebase remove repair rm status switch unlock";
 
@@ -55,7 +55,7 @@ pub fn parse_input(text: &str, id: PromptId) -> Result<Action, Box<Reply>> {
     }
 }
 
-/// Returns `None` if the argument does not fit the command.
+/// Parses the argument of the command `name`. Returns `None` if the argument is not valid for that command.
 fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Command> {
     let given = (!argument.is_empty()).then_some(argument);
     let unquoted = given.map(|argument| unquote(argument).to_owned());
@@ -158,7 +158,7 @@ fn worktree_command(argument: &str, id: PromptId) -> WorktreeCommand {
         "remove" => return WorktreeCommand::Remove,
         _ => {}
     }
-    // A branch name cannot contain a space, so the rest is a prompt.
+    // A branch name cannot contain a space, so any text after the first word is a prompt.
     let (word, rest) = argument.split_once(char::is_whitespace).unwrap_or((argument, ""));
     let is_doubtful = WORKTREE_VERBS.split(' ').any(|verb| verb.eq_ignore_ascii_case(word));
     let prompt = (!rest.is_empty()).then(|| NewPrompt {

@@ -22,7 +22,7 @@ pub enum Outcome {
     NotACommand(NewPrompt),
     /// The prompt is stored, and will run.
     Accepted(TurnRef),
-    /// The caller is now in this conversation. If `turn` is set, that turn is about to run there.
+    /// The client has been switched to this conversation. If `turn` is set, that turn is about to run in it.
     Moved {
         conversation: ConversationId,
         turn: Option<TurnRef>,
@@ -50,7 +50,7 @@ pub enum Outcome {
 pub struct TurnRef {
     pub conversation: ConversationId,
     pub source: PromptSource,
-    /// The turn begins after this entry.
+    /// The number of a transcript entry that comes before the turn. All of the turn's entries have higher numbers.
     pub after: Seq,
 }
 
@@ -75,9 +75,9 @@ pub enum MenuKind {
     Listed,
     /// The user ran `/project` without a query.
     AnyProject,
-    /// The first choice trusts the folder.
+    /// The menu asks whether to trust a folder. The first choice trusts the folder.
     Trust,
-    /// The first choice runs a repository's command.
+    /// The menu asks whether to run a command that the repository defines. The first choice runs the command.
     Consent,
     /// Something has failed, and the choices are ways to continue.
     Problem,

@@ -21,7 +21,7 @@ pub enum Request {
         conversation: ConversationId,
         at: Option<SearchPosition>,
     },
-    /// Runs `request`. If that would ask the user to trust a folder, the answer is `extent`.
+    /// Runs `request`. If the request needs the user to trust a folder, `extent` is used as the user's answer.
     Trusting {
         extent: Extent,
         request: Box<Request>,
@@ -33,8 +33,8 @@ pub enum Request {
     /// Asks for a conversation's details, and for every change to it.
     Subscribe(ConversationId),
     Unsubscribe(ConversationId),
-    /// Reads a page of a transcript. The reply arrives after the events that the page includes, and before all later
-    /// ones.
+    /// Reads a page of a transcript. The reply arrives after the events whose changes the page includes, and before all
+    /// later events.
     Read {
         conversation: ConversationId,
         range: PageRange,
@@ -65,14 +65,15 @@ pub enum Action {
         question: QuestionId,
         response: Response,
     },
-    /// Runs the prompt in a new conversation, which does not become the current one and closes when it is done.
+    /// Runs the prompt in a new conversation. That conversation does not become the project's current conversation, and
+    /// it closes when the turn ends.
     PromptAside {
         prompt: NewPrompt,
         mode: Option<String>,
     },
     /// Cancels this prompt's turn, or removes the prompt from the queue.
     CancelPrompt(PromptId),
-    /// Takes the newest prompt out of the queue, to be edited.
+    /// Removes the newest prompt from the queue, so that the user can edit the prompt.
     Unqueue,
     /// Continues a session that was started in the agent's own program.
     Adopt {
@@ -89,7 +90,7 @@ pub enum Action {
     Shell(String),
     /// Discards the output of shell commands that would be sent with the next prompt.
     DropOutputs,
-    /// Asks about going back to before the prompt in this entry.
+    /// Asks the user to confirm a rewind to the state before the prompt in this entry.
     Rewind(Seq),
     SaveComments(Vec<Comment>),
     /// Sends the stored review comments as a prompt with this id.
@@ -109,7 +110,7 @@ pub enum Preparation {
     Nothing,
     /// The user is choosing a project.
     Anywhere,
-    /// The picker's selection is on this folder.
+    /// This folder is selected in the project picker.
     At(String),
 }
 
@@ -130,7 +131,8 @@ pub enum ConfirmedAction {
     Revert(RevertTarget),
 }
 
-/// The user's answer to a question about a worktree. It holds what the user was shown, and is valid only for that.
+/// The user's answer to a question about a worktree. The answer includes the facts that the question showed, and is
+/// valid only while those facts are unchanged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum WorktreeStep {
     Open {
@@ -139,14 +141,15 @@ pub enum WorktreeStep {
         consent: Consent,
     },
     AgreeToCheck(String),
-    /// Lands the commit `head` on `base`. `files` names the ignored files that the user has agreed to lose.
+    /// Puts the commits up to `head` on the branch `base`. `files` lists the files that git ignores and that the user
+    /// has agreed to delete.
     Land {
         head: String,
         base: String,
         files: Vec<String>,
     },
     AbortRebase,
-    /// Asks the agent to fix the problem that stopped a landing.
+    /// Asks the agent to fix the problem that made `/land` fail.
     HandOver(NewPrompt),
     DeleteBranch {
         name: String,
@@ -161,7 +164,7 @@ pub enum WorktreeStep {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Consent {
     NotAsked,
-    /// The user agreed to the copies, and to this setup command.
+    /// The user agreed to copy the files, and to run this setup command.
     Given(Option<String>),
     Refused,
 }
@@ -176,15 +179,15 @@ pub enum RewindScope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
     Switch,
-    /// Gives the project a tab, and leaves the active project alone.
+    /// Opens a tab for the project, without changing which project is active.
     Visit,
-    /// The same as `Visit`, when a prompt follows at once.
+    /// The same as `Visit`, but the client is about to send a prompt.
     Prompt,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PhoneRequest {
-    /// Asks for a link that pairs a phone, which becomes the reply's text.
+    /// Asks for a link that pairs a phone with Friday. The reply's text is the link.
     Pair,
     /// Unpairs one Telegram user, or all of them if none is given.
     Unpair(Option<i64>),

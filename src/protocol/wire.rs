@@ -21,7 +21,7 @@ pub struct Handshake {
 pub enum Intent {
     /// The client sends a `ClientInfo` next, and then its requests.
     Attach,
-    /// The client wants one snapshot, and does not count as attached.
+    /// The client wants only one snapshot. The server does not count the client as attached.
     Peek,
     Stop,
     Restart,
@@ -36,7 +36,7 @@ pub struct HandshakeReply {
     pub on_demand: bool,
 }
 
-/// The version of the messages. It must rise whenever one of their types changes, and `tests/wire` checks that.
+/// The version of the message format. Increase it whenever a message type changes. `tests/wire` checks this rule.
 const REVISION: u32 = 9;
 
 pub fn version() -> String {
@@ -45,11 +45,11 @@ pub fn version() -> String {
 
 /// The longest line that a reader accepts, so that a broken peer cannot fill the memory.
 ///
-/// The largest real message holds what an agent sent in one line, which is at most 64 MiB. Escaping a control character
-/// for JSON takes six bytes, so this limit leaves room even for text that has nothing else.
+/// The largest real message contains one line of an agent's output, which is at most 64 MiB. A control character takes
+/// six bytes in JSON, so the limit is enough even for a line that has only control characters.
 const MESSAGE_LIMIT: usize = 512 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
-/// After a message that is longer than this, the reader frees the buffer that it needed.
+/// The size above which a message counts as large. After reading a large message, the reader frees its buffer.
 const LARGE_MESSAGE_BYTES: usize = 1 << 20;
 
 /// Reads messages from any stream. Each message is one line of JSON.
@@ -116,7 +116,8 @@ impl Writer {
     }
 }
 
-/// Logs why a connection has ended. Only a message that cannot be read is a fault, because a peer may leave at any time.
+/// Logs why a connection has ended. Only an unreadable message is logged as a warning, because it is normal for a peer
+/// to disconnect at any time.
 pub fn log_end(error: &io::Error) {
     if error.kind() == io::ErrorKind::InvalidData {
         tracing::warn!("closed a connection, because {error}");

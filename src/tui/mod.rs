@@ -1,6 +1,7 @@
-//! The terminal UI. It owns what is on screen and the drafts. All other rules are in the server.
+//! The terminal UI. It manages the screen and the drafts. All other logic is in the server.
 //!
-//! Imports point one way: `app`, `components`, `widgets`, `render`. Only `app` uses `terminal`.
+//! Each of these modules may import only the modules after it: `app`, `components`, `widgets`, `render`. Only `app`
+//! uses `terminal`.
 
 mod app;
 mod components;

@@ -4,8 +4,8 @@ use crossterm::event::{Event, KeyEvent, KeyModifiers};
 
 use crate::config::{KeyAction, Keymap};
 
-/// The largest paste that is accepted. It is far larger than a prompt may be, so that the user can still shorten a
-/// paste that is somewhat too long.
+/// The size of the largest paste that is accepted. This limit is much higher than the limit for a prompt, so that the
+/// user can paste a text that is too long and then shorten it.
 pub const PASTE_LIMIT: usize = 16 << 20;
 
 /// Returns the character that a key types, if it is a printable one. Ctrl together with Alt counts as AltGr, which

@@ -9,10 +9,10 @@ use gix_imara_diff::{Algorithm, Diff, InternedInput};
 const CONTEXT_LINES: usize = 3;
 const NO_NEWLINE: &[u8] = b"\n\\ No newline at end of file\n";
 
-/// The most items of each side that are compared at once.
+/// The most items from each of the two inputs that are compared in one step.
 const WINDOW: usize = 100_000;
 
-/// A run of old items, and the run of new items that replaces it. One of them can be empty.
+/// A range of old items, and the range of new items that replaces it. One of the two ranges can be empty.
 #[derive(Debug, PartialEq)]
 pub struct Change {
     pub old: Range<usize>,
@@ -21,9 +21,10 @@ pub struct Change {
 
 /// Returns the changes that turn `old` into `new`, in order.
 ///
-/// The time that a comparison takes grows faster than its input, so long inputs are compared one window at a time.
-/// After a window's worth of changed items, the rest becomes one change. The result is then correct, but not the
-/// shortest. The limit is not a time, because a revert must find the same hunks that the user saw.
+/// The time that a comparison takes grows faster than its input, so long inputs are compared in windows of `WINDOW`
+/// items. Once that many items have changed, the rest of the input is reported as one change. The result is then
+/// correct, but not the shortest. A time limit is not used, because a revert must find the same hunks that the user
+/// saw.
 pub fn compare<T: AsRef<[u8]> + Hash + Eq>(old: &[T], new: &[T]) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut rest = Change {
@@ -38,7 +39,8 @@ pub fn compare<T: AsRef<[u8]> + Hash + Eq>(old: &[T], new: &[T]) -> Vec<Change> 
         };
         let mut found = compare_window(old, new, &window);
         changed_items += found.iter().map(|it| it.old.len() + it.new.len()).sum::<usize>();
-        // A change at the end of a window may only come from the cut, so the next window starts with it.
+        // A change at the end of a window may appear only because the input was cut there. So the next window starts at
+        // that change, and compares it again.
         let is_at_window_end = |last: &mut Change| {
             window != rest
                 && last.old.start > window.old.start

@@ -45,7 +45,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     text.into()
 }
 
-/// Returns a form of `line` that is the same with and without the marks of [`display`], and for any indentation.
+/// Normalizes `line` for comparison. The result does not depend on indentation or on the marks that [`display`] adds.
 pub fn without_spacing(line: &str) -> String {
     let mut text = String::new();
     push_revealed(&mut text, line);
@@ -140,7 +140,7 @@ fn find_lookalikes(change: &mut [Line]) {
     }
 }
 
-/// Hashes the visible characters of a line. If two different lines get the same hash, they only get needless marks.
+/// Hashes the visible characters of a line. A hash collision is harmless: the two lines only get unnecessary marks.
 fn visible_hash(line: &str) -> u64 {
     let visible = line.chars().filter(|c| !is_blank(*c));
     visible.fold(0, |hash, c| hash.wrapping_mul(1_000_003).wrapping_add(c.into()))

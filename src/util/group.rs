@@ -52,7 +52,7 @@ impl ProcessGroup {
 
     /// Sends a signal to every process in the group.
     ///
-    /// The group's id cannot belong to another group by now, because nothing has waited for its leader yet.
+    /// The group's id cannot have been reused for another group, because nothing has called `wait` on its leader yet.
     pub fn signal(&self, signal: Signal) {
         if let Some(group) = Pid::from_raw(self.id() as i32) {
             // This fails if every process of the group has already exited, which is harmless.
@@ -65,7 +65,7 @@ impl ProcessGroup {
         if let Err(error) = self.watchdog.kill() {
             tracing::warn!("Cannot stop the watchdog of a process group: {error}");
         }
-        // The status is of no interest. Waiting only removes the process from the process table.
+        // The exit status is not needed. Waiting only removes the process from the process table.
         _ = off_thread(move || self.watchdog.wait()).await;
     }
 }

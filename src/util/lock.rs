@@ -21,7 +21,7 @@ impl ProcessLock {
         let Some(mut file) = try_lock_file(path)? else {
             return Ok(None);
         };
-        // Writing the id fails on a full disk, but the lock still works.
+        // Writing the process id fails on a full disk, but the lock still works.
         if let Err(error) = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id())) {
             tracing::warn!("Cannot write the process id to {path:?}: {error}");
         }

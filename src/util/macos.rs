@@ -39,7 +39,8 @@ pub fn is_protected(platform: Platform, dir: &Path, home: &Path) -> bool {
     platform == Platform::MacOs && (is_in_home_folder || dir.starts_with("/Volumes"))
 }
 
-/// Returns whether the privacy settings caused this error. They give EPERM, while a file's own mode gives EACCES.
+/// Returns whether the privacy settings of macOS caused this error. Those settings cause EPERM, while ordinary file
+/// permissions cause EACCES.
 pub fn is_privacy_error(platform: Platform, error: &io::Error) -> bool {
     platform == Platform::MacOs && Errno::from_io_error(error) == Some(Errno::PERM)
 }

@@ -17,14 +17,14 @@ use super::macos::Platform;
 ///
 /// A symbolic link is not resolved, because an upgrade may point that link to the new version.
 pub fn own_program() -> Result<PathBuf> {
-    let real = env::current_exe().context("Cannot find this program's own file")?;
+    let real = env::current_exe().context("Cannot find the path of Friday's executable file")?;
     let invoked = env::args_os().next().and_then(|name| which::which(name).ok());
     Ok(invoked
         .filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|target| target == real))
         .unwrap_or(real))
 }
 
-/// Returns whether the process was started from another file than this process was. If that is unknown, returns false.
+/// Returns true if the process `pid` runs a different program file than Friday does. Returns false if that is unknown.
 pub fn runs_another_program(pid: u32) -> bool {
     let pid = Pid::from_u32(pid);
     let Ok(mut system) = System::new() else { return false };
@@ -37,7 +37,7 @@ pub fn runs_another_program(pid: u32) -> bool {
     theirs.zip(ours).is_some_and(|(theirs, ours)| theirs != ours)
 }
 
-/// Makes a write past `ulimit -f` fail with an error. By default it would kill this process.
+/// Makes a write that exceeds `ulimit -f` fail with an error. By default, such a write would kill this process.
 ///
 /// The signal is caught rather than ignored, so that the programs that this process starts do not inherit the change.
 pub fn survive_file_size_limit() {
@@ -48,8 +48,9 @@ pub fn survive_file_size_limit() {
 
 /// Runs `create`, which starts a program or makes a pipe.
 ///
-/// On macOS, a new pipe can be inherited for a moment. A program that another thread starts just then keeps the pipe
-/// open, so its reader never sees the end. On that system, only one of these calls runs at a time.
+/// On macOS, child processes can inherit a new pipe for a moment after it is created. If another thread starts a
+/// program in that moment, the program keeps the pipe open, and the pipe's reader never gets end-of-file. So on macOS,
+/// only one call of this function runs at a time.
 pub fn without_pipe_leaks<T>(create: impl FnOnce() -> T) -> T {
     static LOCK: Mutex<()> = Mutex::new(());
     let _guard = (Platform::CURRENT == Platform::MacOs).then(|| LOCK.lock().unwrap_or_else(PoisonError::into_inner));
@@ -85,7 +86,7 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> 
     in_parallel_shares(items, 256, work)
 }
 
-/// Works like [`in_parallel`], but lets the caller set the smallest number of items that is worth a thread.
+/// Works like [`in_parallel`], but lets the caller set the minimum number of items for each thread.
 pub fn in_parallel_shares<T: Sync, R: Send>(
     items: &[T],
     smallest_share: usize,
@@ -102,7 +103,7 @@ pub fn in_parallel_shares<T: Sync, R: Send>(
     })
 }
 
-/// Waits for a thread's result, and passes on its panic.
+/// Waits for a thread and returns its result. If the thread panicked, the calling thread panics too.
 pub fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -65,7 +65,7 @@ pub struct LinePart<'a> {
 
 /// Splits a line into inline code and the text around it. The code keeps its backticks.
 pub fn code_spans(line: &str) -> Vec<LinePart<'_>> {
-    /// Limits the search for closing backticks, so that a line full of unmatched ones does not take quadratic time.
+    /// The limit on the search for closing backticks. It prevents quadratic time on a line full of unmatched backticks.
     const MAX_RUNS_INSIDE: usize = 64;
     let mut runs: Vec<std::ops::Range<usize>> = Vec::new();
     for (at, _) in line.match_indices('`') {

@@ -85,8 +85,8 @@ impl ShellCommand {
         let status = self.child.wait().await?;
         self.group.release().await;
         let pipe = std::fs::File::from(self.output.into_nonblocking_fd()?);
-        // If a process that the command left running has the pipe open, this fails with `WouldBlock`. All available
-        // output has been read by then.
+        // This read fails with `WouldBlock` if a process that the command left running still has the pipe open. The
+        // error is ignored, because all available output has been read at that point.
         _ = io::Read::read_to_end(&mut io::Read::take(pipe, LEFTOVER_BYTES as u64), &mut self.unread);
         Ok((status, String::from_utf8_lossy(&self.unread).into_owned()))
     }

@@ -111,7 +111,7 @@ pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
     with_cut(&text[..head], tail - head, &text[tail..]).into()
 }
 
-/// Joins the start and the end of a text. If `cut` bytes are missing between them, a mark says so.
+/// Joins the start and the end of a text. If `cut` is not zero, a mark between them says how many bytes were removed.
 pub fn with_cut(head: &str, cut: usize, tail: &str) -> String {
     if cut == 0 {
         [head, tail].concat()
@@ -130,7 +130,8 @@ pub fn as_typed(saved: &str) -> String {
         .to_owned()
 }
 
-/// Returns true if `c` belongs to a script that puts no space between words or after a name, such as Chinese or Thai.
+/// Returns true if `c` belongs to a writing system that puts no space between words or after a name, such as Chinese or
+/// Thai.
 pub fn runs_words_together(c: char) -> bool {
     let is_southeast_asian = matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
     let is_east_asian = matches!(c, '\u{2e80}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}' | '\u{ff00}'..='\u{ffef}');

@@ -31,8 +31,8 @@ fn parse(text: &str) -> Vec<Row> {
         .collect()
 }
 
-/// Removes black, white and background colours. They assume a certain theme, and could make the text invisible in
-/// another.
+/// Removes black text, white text and all background colours. Those colours assume a certain terminal theme, and could
+/// make the text invisible in another theme.
 fn legible(span: Span) -> Span {
     let colour = span
         .style

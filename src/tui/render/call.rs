@@ -1,4 +1,4 @@
-//! Decides how tool calls look: by themselves, folded into one line, or under the subagent that made them.
+//! Decides how tool calls look: alone, combined into one line, or nested under the subagent that made them.
 
 use ratatui::text::Span;
 
@@ -9,7 +9,7 @@ use super::theme::Tint;
 use crate::model::{Progress, ToolCall, ToolOutput, Verb};
 use crate::util::text::{excerpt, pluralize, reveal_hidden};
 
-/// The limits on how much of a call is shown until the user unfolds the details.
+/// The limits on how much of a tool call is shown until the user expands the details.
 const DIFF_LINES: usize = 24;
 const OUTPUT_LINES: usize = 5;
 const SHELL_LINES: usize = 30;
@@ -43,7 +43,7 @@ impl Fold {
     }
 }
 
-/// Returns the sections for one tool call. `verdict` is the answer that its approval got, if there was one.
+/// Returns the sections for one tool call. `verdict` is the user's answer, if the call needed approval.
 pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, fold: Fold) -> Vec<Section> {
     let mut remark = result(tool, fold);
     remark.extend(verdict.map(faint_remark));
@@ -73,7 +73,7 @@ pub fn lookups(calls: &[Titled]) -> Vec<Section> {
     }
     let is_open = calls.iter().any(|(_, tool)| tool.progress.is_open());
     let (mark, style) = theme::progress(if is_open { Progress::Running } else { Progress::Done });
-    // A count is added only if there are too many calls to count at a glance.
+    // The number of calls is shown only if there are more than three, because fewer are easy to count.
     let remark = Vec::from_iter((calls.len() > 3).then(|| faint_remark(&pluralize(calls.len(), "call"))));
     vec![Section::blank(), Section::line(says, remark).gutter(mark, "  ", style)]
 }
@@ -154,7 +154,7 @@ fn headline(call @ (_, tool): Titled, remark: Vec<Span<'static>>, depth: Depth) 
             format!(" {}", shown_object(call)).into(),
         ],
     };
-    // Claude and Gemini leave a call pending for as long as it runs.
+    // A pending call is shown as running, because Claude and Gemini report a running call as pending.
     let (mark, style) = theme::progress(if tool.progress.is_open() {
         Progress::Running
     } else {
@@ -229,8 +229,8 @@ fn last_lines(output: &str, count: usize) -> Vec<Section> {
     sections
 }
 
-/// Returns the text after the line's last carriage return. A progress bar redraws its line that way, and only its last
-/// state should show.
+/// Returns the text after the line's last carriage return. A progress bar uses carriage returns to redraw its line, and
+/// only the last state of the bar should be shown.
 fn last_drawing(line: &str) -> String {
     shorten(line.trim_end_matches('\r').rsplit('\r').next().unwrap_or(line))
 }

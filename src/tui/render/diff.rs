@@ -12,7 +12,7 @@ use super::wrap::{Row, as_gutter, indent, tint, wrap};
 use super::{highlight, theme};
 use crate::util::diff::{compare, hunk_start};
 
-/// If two lines share less than this part of their words, their changed words are not marked.
+/// The smallest fraction of words that an old and a new line must share for their changed words to be highlighted.
 const MIN_SIMILARITY: f32 = 0.4;
 
 /// The settings that all pieces of one file's diff share.
@@ -46,7 +46,7 @@ impl DiffStyle {
 
     pub fn rows(&self, text: &str, context: &SplitContext, width: usize) -> Vec<Row> {
         let mut lines = self.lines(text, context);
-        // A hunk's header is drawn as a mark for the gap between two hunks, so the first hunk needs none.
+        // A hunk's header is drawn as a separator between two hunks, so the header of the first hunk is not drawn.
         if context.line_numbers.is_none() && context.broken_line.is_none() && hunk_start(text).is_some() {
             lines.remove(0);
         }
@@ -102,7 +102,7 @@ impl DiffStyle {
             None => " ".repeat(digits + usize::from(digits > 0)),
         };
         let mut rows = wrap(spans, width.saturating_sub(number.len() + sign.len()));
-        // Every row carries its sign, so a wrapped line cannot pass for an unchanged one.
+        // Every row of a wrapped line repeats the `+` or `-` sign, so that no row looks like an unchanged line.
         let sign = Span::styled(sign, style);
         indent(&mut rows, &sign, &sign);
         let gap = Span::raw(" ".repeat(number.len()));
@@ -116,7 +116,7 @@ impl DiffStyle {
     }
 }
 
-/// Gives each line's sign, number and content to `visit`. Returns the numbers of the lines that come next.
+/// Calls `visit` with each line's sign, number and content. Returns the next old and new line numbers.
 pub fn walk<'a>(
     text: &'a str,
     context: &SplitContext,
@@ -161,7 +161,7 @@ fn mark_words(old: &mut DiffLine, new: &mut DiffLine) {
     new.spans = restyled(&new.spans, &added, Tint::AddedWord.style());
 }
 
-/// Converts ranges of `words` to ranges of the bytes of their line.
+/// Converts ranges of indices into `words` to byte ranges in the line that the words come from.
 fn byte_ranges<'a>(words: &[&str], ranges: impl Iterator<Item = &'a Range<usize>>) -> Vec<Range<usize>> {
     let mut starts = vec![0];
     for (index, word) in words.iter().enumerate() {

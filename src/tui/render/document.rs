@@ -15,7 +15,7 @@ use super::{ansi, diff, highlight, markdown, theme};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Format {
     Plain,
-    /// A single row, with the main text `says` and then `remark`. If they do not fit, the remark keeps up to half of
+    /// A single row, with the main text `says` followed by `remark`. If both do not fit, the remark gets up to half of
     /// the row, and the main text is shortened.
     Line {
         says: Vec<Span<'static>>,
@@ -96,7 +96,8 @@ pub struct Document {
     pieces: Vec<Piece>,
 }
 
-/// The cache key of a piece. Two pieces have the same key only if they have the same rows.
+/// The cache key of a piece, which is a part of a document that is laid out separately. Two pieces have the same key
+/// only if they have the same rows.
 pub type PieceId = (u64, usize, usize, u64);
 
 impl Document {
@@ -113,7 +114,7 @@ impl Document {
         document
     }
 
-    /// Appends text to the last section. Only the last piece has to be split again.
+    /// Appends text to the last section. Only the end of that section has to be split into pieces again.
     pub fn append(&mut self, more: &str) {
         if let Some(Piece {
             section,

@@ -74,7 +74,7 @@ pub fn paragraph(text: &str, style: Style, width: u16) -> Vec<Row> {
         .collect()
 }
 
-/// Renders Markdown in one step. Use this only for a text of a few kB, and a `Document` for longer ones.
+/// Renders all of a Markdown text at once. Use this function only for a few kB of text. For more, use a `Document`.
 pub fn markdown(text: &str, width: u16) -> Vec<Row> {
     markdown::rows(text, &SplitContext::default(), theme::PLAIN, width.into())
 }

@@ -28,8 +28,8 @@ pub fn width(text: &str) -> usize {
     text.graphemes(true).map(|grapheme| glyph(grapheme).1).sum()
 }
 
-/// Returns true if terminals disagree on the width of this grapheme. Some give each vowel sign of a syllable its own
-/// cell, and some do not.
+/// Returns true if terminals disagree on the width of this grapheme. For example, only some terminals give each vowel
+/// sign of a syllable its own cell.
 pub fn is_disputed(grapheme: &str) -> bool {
     !grapheme.is_ascii()
         && grapheme

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::theme;
 
 const REMEMBERED_BLOCKS: usize = 512;
-/// Longer lines are not highlighted, because the grammars are slow on them.
+/// The length of the longest line that is highlighted. The syntax grammars are too slow on longer lines.
 const MAX_LINE_LENGTH: usize = 1000;
 
 /// The style for each scope prefix. A token gets the style of its innermost scope that has one of these prefixes.
@@ -64,7 +64,7 @@ pub fn epoch() -> u64 {
     HIGHLIGHTER.with_borrow(|highlighter| highlighter.as_ref().map_or(0, |highlighter| highlighter.epoch))
 }
 
-/// Waits for new colours. It is safe to cancel.
+/// Waits until the highlighting thread has produced new colours. This function is safe to cancel.
 pub async fn progress() {
     PROGRESS.notified().await;
     HIGHLIGHTER.with_borrow_mut(|highlighter| {

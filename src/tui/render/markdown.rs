@@ -46,7 +46,7 @@ struct Writer {
     code_blocks: usize,
     table: Option<Table>,
     wants_gap: bool,
-    /// True once there is text above. A blank row is never added at the very top.
+    /// True if some text has already been rendered. This prevents a blank row at the very top.
     may_gap: bool,
 }
 
@@ -240,7 +240,8 @@ impl Writer {
         }
     }
 
-    /// Returns how many of the innermost margins are shown. Together they take at most half of the width.
+    /// Returns how many margins (prefixes of quotes and list items) are shown, counted from the innermost. The shown
+    /// margins take at most half of the width.
     fn shown_margins(&self) -> usize {
         let mut used = 0;
         let fits = |margin: &&Margin| {
@@ -262,7 +263,8 @@ impl Writer {
             .saturating_sub(shown + usize::from(self.shown_margins() < self.margins.len()))
     }
 
-    /// Adds rows, each with the current margins in front. A blank row comes first if the previous block asked for one.
+    /// Adds rows, each with the prefixes of the open quotes and list items. If the previous block needs a blank row
+    /// after it, that row is added first.
     fn emit(&mut self, rows: Vec<Row>) {
         let hidden = self.margins.len() - self.shown_margins();
         if std::mem::take(&mut self.wants_gap) && self.may_gap {

@@ -1,5 +1,5 @@
-//! Marks on cells that let a mouse selection copy text as it was written. They use spare bits of a cell's modifier, so
-//! they are carried along with its style, and are invisible.
+//! Invisible marks on screen cells, which let a mouse selection copy text as it was written. The marks use spare bits
+//! of a cell's modifier, so they are copied together with the cell's style.
 
 use ratatui::style::Modifier;
 

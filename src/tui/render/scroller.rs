@@ -1,4 +1,4 @@
-//! A scrollable view of a list of documents. Only the visible pieces are laid out.
+//! A scrollable view of a list of documents. Only the visible parts of the documents are laid out.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -41,7 +41,7 @@ struct Anchor {
 
 pub struct Scroller<T> {
     blocks: VecDeque<Block<T>>,
-    /// The top row of the view, or `None` if the view follows the end.
+    /// The top row of the view, or `None` if the view stays scrolled to the end as text is added.
     anchor: Option<Anchor>,
     width: usize,
     height: usize,
@@ -51,7 +51,7 @@ pub struct Scroller<T> {
 
 pub struct Viewport {
     pub rows: Vec<Row>,
-    /// The blocks that the rows come from.
+    /// The indices of the blocks that the visible rows belong to.
     pub blocks: Range<usize>,
     pub more_above: bool,
     pub more_below: bool,
@@ -98,7 +98,7 @@ impl<T> Scroller<T> {
         self.anchor.map(|anchor| anchor.key)
     }
 
-    /// Returns the key of the top row's block, and whether that row is the block's first.
+    /// Returns the key of the block that contains the top row, and whether that row is the first row of the block.
     pub fn top_key(&mut self) -> Option<(u64, bool)> {
         let (top, _) = self.tops();
         Some((self.blocks.get(top.block)?.key, top.piece == 0 && top.row == 0))
@@ -111,7 +111,7 @@ impl<T> Scroller<T> {
         Some(self.blocks.get(bottom.block).or(self.blocks.back())?.key)
     }
 
-    /// Scrolls the block with `key` to the top. If `key` is `None`, the view follows the end.
+    /// Scrolls the block with `key` to the top. If `key` is `None`, the view stays scrolled to the end.
     pub fn go_to(&mut self, key: Option<u64>) {
         self.anchor = key.map(|key| Anchor { key, piece: 0, row: 0 });
     }
@@ -137,7 +137,7 @@ impl<T> Scroller<T> {
         self.cache = Default::default();
     }
 
-    /// Returns the number of rows that a page key scrolls. One row of the old page stays visible, to help the reader.
+    /// Returns the number of rows that Page Up or Page Down scrolls. One row of the previous page stays visible.
     pub fn page(&self) -> isize {
         self.height.saturating_sub(1).max(1) as isize
     }
@@ -220,7 +220,7 @@ impl<T> Scroller<T> {
                 row: 0,
             }
         };
-        // Walking zero rows moves past any pieces that are empty.
+        // Calling `walk` with zero rows moves the position past any empty pieces.
         (self.walk(top, 0, |_| {}).min(last_top), last_top)
     }
 

@@ -1,13 +1,13 @@
 //! Cuts text into pieces that can each be laid out separately.
 //!
-//! A cut depends only on the text before it and on the byte after it, so streamed text is cut
-//! exactly as the whole would be.
+//! The position of a cut depends only on the text before the cut and on the next byte. Text that arrives in parts is
+//! therefore cut at the same positions as the complete text.
 
-/// Once a piece has this many bytes, it ends at the next start of a block.
+/// The size in bytes after which a piece of text ends where the next Markdown block starts.
 const SOFT_PIECE_LIMIT: usize = 2 << 10;
-/// Once a piece has this many bytes, it ends at the next end of a line.
+/// The size in bytes after which a piece of text ends at the next line break, even inside a Markdown block.
 const HARD_PIECE_LIMIT: usize = 5 << 10;
-/// A line that is longer than this is split between two pieces.
+/// The length of the longest line that is kept whole. A longer line is split between pieces.
 const MAX_LINE_LENGTH: usize = 4 << 10;
 const MAX_TABLE_HEAD_LENGTH: usize = 1 << 10;
 
@@ -47,8 +47,8 @@ impl BlockKind {
         }
     }
 
-    /// Updates the kind after `line`. This is a guess that uses no parser. A wrong guess only changes how the text
-    /// looks just after a cut.
+    /// Updates the block kind for the line that follows `line`. The kind is guessed, without a Markdown parser. A wrong
+    /// guess only affects how the text looks at the start of the next piece.
     fn advance(&mut self, previous: &str, line: &str) {
         let content = line.trim();
         let run = ['`', '~'].map(|c| &content[..content.len() - content.trim_start_matches(c).len()]);

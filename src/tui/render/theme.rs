@@ -1,5 +1,5 @@
-//! The styles. Text uses the terminal's own colours, which suit both light and dark themes. Backgrounds only get a name
-//! here, and the palette chooses their colours when they are painted.
+//! The styles. Text uses the terminal's own colours, which suit both light and dark themes. This module only names the
+//! backgrounds. The palette chooses their real colours when the screen is painted.
 
 use ratatui::style::{Color, Style};
 
@@ -39,7 +39,7 @@ impl Tint {
         Style::new().bg(Color::Indexed(self as u8))
     }
 
-    /// Returns the tint that this background stands for. Only tints ever set a cell's background.
+    /// Returns the tint (a named background) that the colour represents. A cell's background is always set by a tint.
     pub fn of(background: Color) -> Option<Self> {
         Self::ALL.into_iter().find(|tint| tint.style().bg == Some(background))
     }

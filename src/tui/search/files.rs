@@ -1,4 +1,5 @@
-//! Finds a project's files for `@`. A thread walks the folders, and reports the best matches while it is still walking.
+//! Finds a project's files to complete an `@` mention. A thread scans the folders, and reports the best matches while
+//! the scan is still running.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -15,14 +16,14 @@ use crate::project::literal_pattern;
 
 const MAX_MATCHES: usize = 50;
 const MAX_FILES: usize = 500_000;
-/// The walk reports its matches after this much time, or after `STEP_FILES` files if that comes first.
+/// The interval at which the folder scan reports its matches. It reports earlier if it has seen `STEP_FILES` files.
 const STEP_TIME: Duration = Duration::from_millis(40);
 const STEP_FILES: usize = 50_000;
 
 pub struct FileMatches {
     pub query: String,
     pub paths: Vec<String>,
-    /// True if the walk has ended, so that no better match will come.
+    /// True if the folder scan has ended, so that no better match will be found.
     pub is_complete: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Reads the disk on other threads, so that keys never wait for it.
+//! Searches the disk on other threads, so that the handling of key presses never waits for the disk.
 
 mod files;
 mod previews;

@@ -44,7 +44,7 @@ impl Previews {
         }
     }
 
-    /// Starts to read the preview of `folder`, unless it has been read or is being read.
+    /// Starts to read the preview of `folder`, unless that preview is already loaded or loading.
     pub fn load(&mut self, folder: &Folder, home: &Path, grants: &Arc<[Grant]>) {
         let path = folder.path();
         self.wanted = Some(path.clone());

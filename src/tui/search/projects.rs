@@ -1,4 +1,4 @@
-//! The picker's thread: it lists the folders once, then answers the newest query.
+//! The search thread of the project picker. It lists the folders once, and then always answers the newest query.
 
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -71,7 +71,7 @@ struct Searcher {
     scope: Scope,
     first: Option<Folder>,
     ranking: Ranking,
-    /// The projects in deeper folders. They are listed only when no nearer folder's name contains the query.
+    /// The projects in deeper folders. They are listed only if the query matches no folder name at a higher level.
     nested: Option<Ranking>,
     unreadable: Option<String>,
     /// The folder that the last path query looked into, and its children.

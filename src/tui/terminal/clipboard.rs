@@ -14,12 +14,12 @@ use crate::model::{TOKEN_VARIABLE, unique_number};
 use crate::util::files::{Durability, write_private};
 use crate::util::process::without_pipe_leaks;
 
-/// The environment variable that shows that a clipboard is available, and the command line that uses that clipboard.
-/// Over ssh, the desktop's variables are not set.
+/// A clipboard program: the environment variable that is set when its clipboard is available, and its command line.
+/// Over ssh, the variables of the desktop session are not set.
 type Helper = (&'static str, &'static [&'static str]);
 
-/// The command that copies through tmux. By default tmux ignores a program's copy sequence, but it does send one for
-/// its own buffers.
+/// The command that copies through tmux. By default, tmux ignores the escape sequence for copying when a program sends
+/// it. But tmux does send that sequence to the terminal for text that is loaded into a tmux buffer.
 const TMUX: Helper = ("TMUX", &["tmux", "load-buffer", "-w", "-"]);
 const COPIERS: [Helper; 4] = [
     ("WAYLAND_DISPLAY", &["wl-copy"]),
@@ -69,7 +69,7 @@ fn feed(mut command: Command, text: &str) -> io::Result<()> {
         Some(mut stdin) => stdin.write_all(text.as_bytes()),
         None => Ok(()),
     };
-    // The program is waited for even if the write failed, so that it leaves no zombie process.
+    // Wait for the program even if the write failed, so that no zombie process remains.
     child.wait()?;
     written
 }
@@ -79,7 +79,7 @@ pub async fn save_image(dir: &Path) -> Result<PathBuf> {
     let command = IMAGE_READERS
         .into_iter()
         .find_map(command_for)
-        .context("Cannot reach a clipboard from here. Install wl-clipboard or xclip, or attach the file with @.")?;
+        .context("Cannot access the clipboard. Install wl-clipboard or xclip, or attach the file with @.")?;
     let mut command = tokio::process::Command::from(command);
     let output = timeout(READ_LIMIT, without_pipe_leaks(|| command.kill_on_drop(true).output()))
         .await

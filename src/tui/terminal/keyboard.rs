@@ -89,11 +89,12 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
         }
         for (index, byte) in bytes[..count].iter().enumerate() {
             sequence.push(*byte);
-            // If a paste is over the limit, only enough of it is kept to detect that, and to recognise its end marker.
+            // If a paste is over the size limit, keep only enough bytes to detect that it is too large, and to
+            // recognise its end marker.
             if sequence.len() > PASTE_LIMIT + 64 {
                 sequence.remove(PASTE_LIMIT + 32);
             }
-            // An escape byte that nothing follows is the Esc key.
+            // An escape byte with no bytes after it means that the user pressed the Esc key.
             let more_follows = index + 1 < count || count == bytes.len();
             if sequence == [ESC, ESC] {
                 sequence.pop();
@@ -138,7 +139,7 @@ fn take_event(sequence: &mut Vec<u8>) -> Option<Event> {
         return None;
     }
     sequence.clear();
-    // Terminals send sequences that Friday has no use for. Those are ignored.
+    // Ignore invalid sequences, and sequences that Friday does not use.
     let Ok(Some(event)) = parsed else { return None };
     match terminput_crossterm::to_crossterm(event).ok()? {
         Event::Key(key) if key.kind == KeyEventKind::Release => None,

@@ -1,4 +1,4 @@
-//! The real terminal: its screen, its keyboard, the clipboard, and the programs that it is lent to.
+//! The real terminal: its screen, its keyboard, the clipboard, and the other programs that temporarily use it.
 
 pub mod clipboard;
 mod command;

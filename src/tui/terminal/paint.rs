@@ -1,5 +1,5 @@
-//! Converts the cells of a frame to the bytes that show them. This is the only place where a cell's text reaches the
-//! terminal. It is sanitized here, so it cannot control the terminal.
+//! Converts the cells of a frame to the bytes that show them. This is the only place where a cell's text is written for
+//! the terminal. The text is sanitized here, so that it cannot send commands to the terminal.
 
 use std::fmt::Write as _;
 
@@ -66,7 +66,8 @@ impl Painter<'_> {
                 .map(|x| x + width(old[x].symbol()))
                 .fold(stale_until, usize::max);
             if end > x + 1 && cell.symbol().chars().nth(1).is_some() {
-                // Some terminals draw such an emoji in one cell, and would leave the other as it was.
+                // Some terminals draw this emoji in one cell instead of two, and would leave old text in the second
+                // cell.
                 self.move_to(x + 1, y);
                 self.put(&new[x + 1]);
                 cursor = None;
@@ -76,7 +77,7 @@ impl Painter<'_> {
             }
             self.put(cell);
             // Terminals disagree on the width of emoji, so the cursor is positioned explicitly after any character that
-            // may be one.
+            // may be an emoji.
             cursor = (cell.symbol().is_ascii() || cell.symbol() == "─").then_some(x + 1);
         }
     }

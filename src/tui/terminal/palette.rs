@@ -16,13 +16,13 @@ const DARK: Rgb = [0x1c, 0x1c, 0x1c];
 const LIGHT: Rgb = [0xff, 0xff, 0xff];
 
 pub type Rgb = [u8; 3];
-/// A foreground, a background, and emphasis.
+/// The style of a cell: its foreground colour, its background colour, and modifiers such as bold.
 pub type Pen = (Color, Color, Modifier);
 
 #[derive(Clone, Copy)]
 pub struct Palette {
     depth: Depth,
-    /// The terminal's background colour, or `None` until it has answered. Some terminals never answer.
+    /// The terminal's background colour, or `None` until the terminal has reported it. Some terminals never report it.
     pub background: Option<Rgb>,
 }
 
@@ -76,8 +76,8 @@ impl Palette {
                 };
                 (foreground, Color::Reset)
             }
-            // The background is unknown, so the tint is dark. The text on it must be light, whatever the terminal's own
-            // text colour is.
+            // The terminal's background colour is unknown, so a dark background is used for this cell. The cell's text
+            // must therefore be light, regardless of the terminal's own text colour.
             (Some(tint), _) if self.background.is_none() => (lightened(cell.fg), self.colour_of(tint)),
             (Some(tint), _) => (cell.fg, self.colour_of(tint)),
             (None, _) => (cell.fg, Color::Reset),

@@ -23,7 +23,7 @@ pub fn shell(dir: &Path) -> Result<()> {
         .unwrap_or("sh".into());
     _ = writeln!(
         io::stdout(),
-        "A shell in {}. `exit` returns to Friday.",
+        "Starting a shell in {}.\nTyping `exit` returns to Friday.",
         one_line(&dir.to_string_lossy())
     );
     let status = Command::new(&shell)
@@ -33,7 +33,7 @@ pub fn shell(dir: &Path) -> Result<()> {
         .status();
     status.map(drop).with_context(|| {
         format!(
-            "Cannot run the shell \"{}\" (set SHELL to one that works)",
+            "Cannot run the shell \"{}\" (set SHELL to a working shell)",
             shell.display()
         )
     })
@@ -54,7 +54,7 @@ pub fn run_editor(file: &Path, line: Option<usize>) -> Result<()> {
         .filter_map(|name| env::var(name).ok())
         .find(|line| !line.trim().is_empty());
     let editor = set.unwrap_or_else(|| "vi".to_owned());
-    let cannot_run = || format!("Cannot run the editor \"{editor}\" (set VISUAL or EDITOR to one that works)");
+    let cannot_run = || format!("Cannot run the editor \"{editor}\" (set VISUAL or EDITOR to a working editor)");
     let words = shell_words::split(&editor).with_context(cannot_run)?;
     let (program, arguments) = words.split_first().with_context(cannot_run)?;
     let mut command = Command::new(program);

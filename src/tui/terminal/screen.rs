@@ -76,8 +76,8 @@ impl Screen {
         self.tty.write_all(ENTER.as_bytes())
     }
 
-    /// Asks the terminal for its background colour, if that is needed. This does not wait for the answer. The screen is
-    /// painted again when the answer arrives.
+    /// Asks the terminal for its background colour, if the colour is needed. This method does not wait for the answer.
+    /// The screen is painted again when the answer arrives.
     pub fn ask_for_background(&mut self) -> io::Result<()> {
         if self.palette.needs_background() {
             self.write_sequence(BACKGROUND_QUERY)?;
@@ -91,8 +91,8 @@ impl Screen {
         restore(&self.tty);
         let outcome = borrower();
         self.take_over()?;
-        // A Ctrl+C for the other program also sent a signal to this process. Let that signal arrive, and then discard
-        // it.
+        // If the user pressed Ctrl+C in the other program, this process got the signal too. Wait for that signal to
+        // arrive, and then discard it.
         tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         self.exit_signals = exit_signals()?;
         Ok(outcome)
@@ -106,7 +106,7 @@ impl Screen {
         Ok(())
     }
 
-    /// Sends a sequence that shows nothing. Any outside text in it must be sanitized already.
+    /// Sends an escape sequence that draws nothing. The caller must sanitize any untrusted text in the sequence.
     pub fn write_sequence(&mut self, sequence: &str) -> io::Result<()> {
         self.tty.write_all(sequence.as_bytes())
     }
@@ -158,7 +158,7 @@ impl Screen {
         self.write_frame(out)
     }
 
-    /// Draws only row `y` again. For an animation, that costs far less than a whole frame.
+    /// Redraws only row `y`. For an animation, redrawing one row is much faster than redrawing the whole frame.
     pub fn draw_row(&mut self, y: u16, render: impl FnOnce(&mut Buffer)) -> io::Result<()> {
         let area = Rect {
             y,
@@ -213,8 +213,8 @@ fn open_tty() -> io::Result<File> {
     File::options().read(true).write(true).open("/dev/tty")
 }
 
-/// Restores the terminal. Raw mode ends before the old screen appears, because an Enter that the user typed in raw mode
-/// would not end the shell's line.
+/// Restores the terminal. Raw mode is turned off before the shell's screen reappears. Otherwise the user could press
+/// Enter while still in raw mode, and the shell would not see the end of the line.
 fn restore(mut tty: &File) {
     _ = terminal::disable_raw_mode();
     _ = tty.write_all(LEAVE.as_bytes());

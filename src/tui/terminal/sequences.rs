@@ -13,7 +13,7 @@ pub fn copy(text: &str) -> String {
 }
 
 /// Returns the sequences that ring the bell and show a notification. There are two kinds of notification sequence. Only
-/// one is sent, because some terminals would show both.
+/// one kind is sent, because some terminals support both and would show two notifications.
 pub fn notification(text: &str) -> String {
     let text = one_line(text);
     let kind = env::var("TERM").unwrap_or_default();

@@ -18,7 +18,8 @@ const NONE: KeyModifiers = KeyModifiers::NONE;
 
 const FOLD_PASTE_LINES: usize = 12;
 const FOLD_PASTE_BYTES: usize = 2 << 10;
-/// Text that is set rather than pasted is folded only above this size. This also limits the cost of handling a key.
+/// The size above which text that was not pasted is also collapsed into a label. Collapsing large text limits the time
+/// that is needed to handle a key press.
 const FOLD_ANY_BYTES: usize = 16 << 10;
 const UNDO_STEPS: usize = 200;
 
@@ -86,7 +87,7 @@ impl Editor {
         }
     }
 
-    /// Puts `earlier` in front of the current text. If there is text in both, the result is always a prompt, never a
+    /// Puts `earlier` in front of the current text. If neither text is empty, the result is always a prompt, never a
     /// shell command.
     pub fn prepend(&mut self, earlier: &Draft) {
         if earlier.text.is_empty() {
@@ -190,7 +191,8 @@ impl Editor {
         self.folds.insert(index, Fold { range, label });
     }
 
-    /// Handles a key, and returns true if the editor used it. It does not use ↑ in the first row or ↓ in the last.
+    /// Handles a key, and returns true if the editor used the key. Returns false for ↑ in the first row, and for ↓ in
+    /// the last row.
     pub fn key(&mut self, key: KeyEvent) -> bool {
         use KeyCode::*;
         if let Some(c) = printable(key) {
@@ -198,7 +200,7 @@ impl Editor {
             return true;
         }
         let at = self.cursor;
-        // Finding the units reads the whole text, so only the keys that need them do it.
+        // Splitting the text into cursor steps reads the whole text, so it is done only for the keys that need it.
         match (key.modifiers - KeyModifiers::SHIFT, key.code) {
             (NONE, Left) | (CTRL, Char('b')) => self.cursor = self.units().before(at),
             (NONE, Right) | (CTRL, Char('f')) => self.cursor = self.units().after(at),
@@ -226,8 +228,8 @@ impl Editor {
         true
     }
 
-    /// Returns the offset from which Backspace erases. A syllable that was typed mark by mark is erased mark by mark.
-    /// An accented letter or an emoji is erased whole.
+    /// Returns the offset from which Backspace erases. In writing systems where the user types a syllable as several
+    /// characters, Backspace erases one character at a time. An accented letter or an emoji is erased whole.
     fn backspace_start(&self, units: &Units) -> usize {
         let start = units.before(self.cursor);
         let unit = &self.text[start..self.cursor];

@@ -1,4 +1,4 @@
-//! The line above a list: typing narrows the list, and other keys move through it.
+//! The input line above a list. Typing in it filters the list, and other keys move the selection.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;

@@ -1,4 +1,4 @@
-//! Delays answers to a question that has just appeared, so that a key meant for something else cannot answer it.
+//! Ignores answers to a question that has just appeared, so that a key meant for something else cannot answer it.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ const DELAY: Duration = Duration::from_millis(700);
 
 #[derive(Default)]
 pub struct AnswerGuard {
-    /// The time from which answers count, or `None` while the question is not visible.
+    /// The time from which answers are accepted, or `None` while the question is not visible.
     armed_at: Option<Instant>,
 }
 

@@ -55,8 +55,8 @@ impl History {
         }
     }
 
-    /// Returns the index of the entry that is in the editor. If the user has edited that entry, it has become the
-    /// draft, and browsing ends.
+    /// Returns the index of the history entry that the editor shows. If the user has edited that entry, the edited text
+    /// becomes the draft, and the user is no longer browsing the history.
     fn shown_in(&mut self, editor: &Editor) -> Option<usize> {
         if self
             .browsing
@@ -68,7 +68,8 @@ impl History {
         self.browsing.as_ref().map(|(index, _)| *index)
     }
 
-    /// Ends browsing. The draft from before is added to the history, so that pressing ↑ by mistake loses nothing.
+    /// Stops browsing the history. The draft that the user had before browsing is added to the history, so that
+    /// pressing ↑ by mistake loses no text.
     fn end_browsing(&mut self) {
         if let Some((_, draft)) = self.browsing.take()
             && !draft.text.is_empty()

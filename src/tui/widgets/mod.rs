@@ -1,4 +1,4 @@
-//! The parts that several components are made of. They know nothing of conversations.
+//! Reusable widgets that several components share. The widgets do not depend on conversations.
 
 mod editor;
 mod editor_layout;

@@ -1,10 +1,10 @@
-//! Splits a text into units, which are the steps that the cursor takes: graphemes and folded pastes.
+//! Splits a text into units. A unit is one step of the cursor: a grapheme, or a paste that is collapsed into a label.
 
 use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-/// A stretch of text that is shown as a label.
+/// A range of text, such as a large paste, that is collapsed into a short label.
 #[derive(Clone)]
 pub struct Fold {
     pub range: Range<usize>,

@@ -8,8 +8,8 @@ use crate::util::text::runs_words_together;
 
 const MASKED: &str = "*_~\\[]<>|#+-=&!";
 const FIRST_MASK: u32 = 0xfdd0;
-/// A placeholder that the parser treats as a letter, and that is removed afterwards. It lets `**` work between
-/// punctuation and a word, which CommonMark does not allow but Chinese and Japanese text needs.
+/// A placeholder that the parser treats as a letter, and that is removed after parsing. The placeholder lets `**` mark
+/// bold text between punctuation and a word. CommonMark does not allow that, but Chinese and Japanese text needs it.
 const GLUE: char = '\u{fdef}';
 /// The number of characters to search for the end of a formula, or for a closing mark.
 const REACH: usize = 2000;
@@ -192,7 +192,7 @@ fn is_literal_star(left: char, run: usize, after: &[char]) -> bool {
     }
 }
 
-/// Returns true if the next stars close bold text. This distinguishes the bold `**/usr/bin**` from the glob
+/// Returns true if the next asterisks close bold text. This distinguishes the bold `**/usr/bin**` from the glob
 /// `**/dist/**`.
 fn closes_bold_next(after: &[char]) -> bool {
     let Some(star) = after.iter().position(|c| ['*', '\n'].contains(c)) else {

@@ -8,10 +8,10 @@ use super::literal;
 use crate::util::panic;
 use crate::util::text::without_typesetting_marks;
 
-/// Parses `text`, and returns what `draw` makes of its events.
+/// Parses `text`, passes the parser's events to `draw`, and returns the result of `draw`.
 ///
-/// If the parser or `draw` panics, `draw` runs again with the text as plain lines. Several releases of the parser
-/// have had such bugs. Messages are stored, so a crash would happen again at every start.
+/// If the parser or `draw` panics, `draw` runs again with the text as plain lines. Several releases of the parser have
+/// panicked on some input. Messages are stored, so without this fallback Friday would crash again at every start.
 pub fn render<T>(text: &str, draw: impl Fn(Vec<Event<'static>>) -> T) -> T {
     panic::catch(|| draw(events(text))).unwrap_or_else(|| draw(plain_lines(text)))
 }
@@ -139,7 +139,7 @@ fn parse(text: &str) -> Vec<Event<'_>> {
     events
 }
 
-/// Returns the marker for a list's next item, and advances `number`. That is `None` in a bulleted list.
+/// Returns the marker for a list's next item, and increments `number`. `number` is `None` for a bulleted list.
 pub fn next_marker(number: &mut Option<u64>) -> String {
     match number {
         Some(number) => format!("{}. ", std::mem::replace(number, number.saturating_add(1))),
