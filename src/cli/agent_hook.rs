@@ -1,4 +1,4 @@
-//! `friday agent-hook`, which an agent runs as a hook. See `agent/hooks.rs` for the other end.
+//! `friday agent-hook`, which an agent runs as a hook. `agent/hooks.rs` receives what this command sends.
 
 use std::io;
 use std::net::Shutdown;
@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::output::ExitStatus;
 
-/// Sends the hook's input to Friday's background process, waits for its reply, and prints that for the agent.
+/// Sends the hook's input to Friday's background process, and prints the reply for the agent to read.
 pub fn run(socket: &Path) -> Result<ExitStatus> {
     let mut stream = UnixStream::connect(socket)?;
     io::copy(&mut io::stdin(), &mut stream)?;

@@ -47,7 +47,7 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
         report(
             "roots",
             Err(anyhow::anyhow!(
-                "\"{}\" is not a folder. Correct it in `roots`, or remove it.",
+                "\"{}\" is not a folder. Correct or remove this path in the `roots` setting.",
                 root.display()
             )),
         )?;
@@ -90,7 +90,7 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
                     report(
                         "login",
                         Err(anyhow::anyhow!(
-                            "The agent is not logged in. Run `friday`, and /login there.{words}"
+                            "The agent is not logged in. Run `friday`, and then type /login there.{words}"
                         )),
                     )?;
                 }
@@ -129,8 +129,9 @@ async fn server_snapshot(paths: &Paths) -> Result<Option<Snapshot>> {
     }
 }
 
-/// Checks the bot. This does not poll for updates, because that would disturb a running bot. Problems that only polling
-/// can find come from the running bot, in `bot_trouble`.
+/// Checks the Telegram bot. The check does not poll for updates, because polling would disturb a running bot. Some
+/// problems can only be found by polling. The running bot reports those problems, and the caller passes them in
+/// `bot_trouble`.
 async fn telegram(paths: &Paths, config: &Config, bot_trouble: Option<String>) -> Result<String> {
     let Some(token) = Token::load(paths)? else {
         return Ok("off; run `friday telegram setup` to turn it on".to_owned());

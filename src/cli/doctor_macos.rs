@@ -9,10 +9,10 @@ use crate::store;
 use crate::util::files::shell_dir;
 use crate::util::macos::{PRIVACY_ADVICE, Platform, is_protected, privacy_problem};
 
-/// The facts about this Mac that the findings depend on.
+/// The facts about this Mac that the macOS checks of `friday doctor` use.
 #[derive(Default)]
 pub struct Setup {
-    /// Projects in folders that need the user's permission.
+    /// The projects in folders that macOS lets a program read only with the user's permission.
     protected: Vec<PathBuf>,
     /// An error message for each protected project that this process cannot read.
     blocked: Vec<String>,
@@ -37,7 +37,8 @@ pub enum Finding {
 }
 
 impl Setup {
-    /// Returns `None` on other systems. `agent` is the agent's name or command line.
+    /// Collects the facts about this Mac. Returns `None` on other operating systems. `agent` is the agent's name or
+    /// command line.
     pub fn read(paths: &Paths, agent: &str) -> Option<Self> {
         if Platform::CURRENT != Platform::MacOs {
             return None;

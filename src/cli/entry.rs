@@ -80,7 +80,7 @@ enum Command {
 pub fn main() -> ExitCode {
     survive_file_size_limit();
     let status = run(Cli::parse()).unwrap_or_else(|error| {
-        // A closed pipe, as in `friday man | head`, is not worth a message.
+        // Print no error message if the output pipe was closed, as in `friday man | head`.
         let reader_left = error
             .downcast_ref::<io::Error>()
             .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
@@ -133,15 +133,15 @@ fn agent_from_env() -> Result<Option<AgentCommand>> {
 }
 
 fn block_on(work: impl Future<Output = Result<ExitStatus>>) -> Result<ExitStatus> {
-    // Spare threads exit soon. Otherwise, their later exit would wake an idle Friday.
+    // Make idle threads exit soon. If they exited later, their exit would wake the process while Friday is idle.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_keep_alive(Duration::from_millis(500))
         .build()?;
     let tasks = tokio::task::LocalSet::new();
     let status = tasks.block_on(&runtime, work);
-    // The process is about to exit. Dropping the runtime would wait for its threads, and one may be stuck on a network
-    // disk.
+    // Leak the runtime, because the process is about to exit. Dropping the runtime would wait for its threads, and a
+    // thread may be blocked on a network disk.
     std::mem::forget((tasks, runtime));
     status
 }

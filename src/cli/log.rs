@@ -11,10 +11,11 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use crate::util::files::{cannot_write, open_private};
 
-/// The variable that sets the log level. It is not `RUST_LOG`, because agents and the user's own programs inherit
-/// Friday's environment, and many of them would obey that one too.
+/// The environment variable that sets the log level. Friday does not use `RUST_LOG`, because agents and the user's own
+/// programs inherit Friday's environment, and `RUST_LOG` would change their logging too.
 pub const LOG_VARIABLE: &str = "FRIDAY_LOG";
-/// A log that is larger than this at the start is renamed, and a new one is begun.
+/// The size limit of the log file. If the file is larger when the server starts, the file is renamed and a new log file
+/// is created.
 const LOG_LIMIT: u64 = 4 << 20;
 
 /// Sends this process's log lines to `file`.
@@ -27,7 +28,7 @@ pub fn start(file: &Path) -> Result<()> {
         name => name.parse(),
     };
     let level = *chosen.as_ref().unwrap_or(&Level::INFO);
-    // Libraries are never logged, at any level, because their lines can quote prompts and the bot's token.
+    // Log messages from libraries are dropped at every level, because they can contain prompts and the bot's token.
     let only_friday = Targets::new().with_target("friday", level);
     let lines = tracing_subscriber::fmt()
         .with_max_level(level)

@@ -14,7 +14,8 @@ use crate::store::{Database, StateKey, projects};
 use crate::util::files::{resolve, shell_dir};
 use crate::{project, store};
 
-/// Returns the places that the finder searches from this shell. With `within`, it searches only that folder's children.
+/// Returns the places in which to search for projects from this shell. If `within` is given, only the folders directly
+/// inside `within` are searched.
 pub fn scope(paths: &Paths, config: &Config, within: Option<&Path>) -> Result<Scope> {
     let base = shell_dir().unwrap_or_else(|_| paths.home.clone());
     let home = paths.home.clone();
@@ -54,8 +55,8 @@ pub fn active(db: &Database) -> store::ReadResult<Option<Project>> {
     Ok(project.filter(|project| project.id.path().is_dir()))
 }
 
-/// Returns the one project that matches `query`. If none or several match, this prints why, and the inner error is the
-/// exit status.
+/// Returns the one project that matches `query`. If no project or several projects match, prints an explanation and
+/// returns `Ok(Err(exit_status))`.
 pub fn choose(paths: &Paths, config: &Config, query: &str) -> Result<Result<Project, ExitStatus>> {
     Ok(match project::find(&scope(paths, config, None)?, query) {
         Ok(Found::Match(project)) => Ok(project),
@@ -78,7 +79,8 @@ pub fn status_of(error: &FindError) -> ExitStatus {
     }
 }
 
-/// Prints a project's path. A pipe gets the exact path. A terminal gets it without control characters.
+/// Prints a project's path. If the output is a terminal, control characters are removed. Otherwise, the exact path is
+/// printed.
 pub fn print_path(project: &Project) -> io::Result<()> {
     let mut out = io::stdout();
     if out.is_terminal() {

@@ -11,7 +11,7 @@ use super::output::ExitStatus;
 use crate::protocol::help_text;
 
 pub fn completions(mut command: clap::Command, shell: Shell) -> Result<ExitStatus> {
-    // The generator panics when its output is closed, so it gets a buffer.
+    // Write the script to a buffer first, because `clap_complete` panics if it writes to a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "friday", &mut script);
     io::stdout().write_all(&script)?;

@@ -32,7 +32,8 @@ pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     print_line(&serde_json::to_string(value)?.chars().map(escape).collect::<String>())
 }
 
-/// Prints an error or a remark on standard error. If that fails, there is nowhere left to report it.
+/// Prints an error or a remark on standard error. A failure to print is ignored, because there is nowhere else to
+/// report it.
 pub fn eprint_line(text: &str) {
     _ = writeln!(io::stderr(), "{}", sanitize(text));
 }

@@ -56,7 +56,8 @@ pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Resul
         Args { .. } => (LaunchMode::Foreground, take_over(&paths).await?),
     };
     log::start(&paths.log())?;
-    // After a panic, the state in memory may be wrong, but the database is not. So exit, and start again from it.
+    // Exit on any panic. After a panic, the state in memory may be wrong, but the database is still correct. The next
+    // server process loads its state from the database.
     exit_on_panic(|panic| tracing::error!("{panic}"));
     let exit = serve(paths, config, launch_mode, agent, &lock)
         .await
@@ -130,7 +131,8 @@ async fn serve(
     Ok(exit)
 }
 
-/// Takes the server's process lock. If a server that a client started holds the lock, this asks it to exit and waits.
+/// Acquires the server's process lock. If the lock is held by a server that a client started automatically, asks that
+/// server to exit, and waits until it has exited.
 async fn take_over(paths: &Paths) -> Result<ProcessLock> {
     loop {
         if let Some(lock) = ProcessLock::try_take(&paths.lock())? {
@@ -138,7 +140,7 @@ async fn take_over(paths: &Paths) -> Result<ProcessLock> {
         }
         match contact(paths, Intent::TakeOver).await? {
             Some(server) if server.is_on_demand() => {
-                eprint_line("Waiting for Friday's background process to finish its turns, in order to replace it…");
+                eprint_line("Waiting for Friday's background process to finish its turns before replacing it…");
                 server.ended().await;
             }
             Some(server) => bail!(

@@ -87,7 +87,7 @@ fn install(paths: &Paths, file: &Path, unit: &str) -> Result<()> {
     written.with_context(|| cannot_write(file))?;
     print_line(&format!("Wrote {}", file.display()))?;
     if IS_MACOS {
-        // launchd makes no folder for the log.
+        // Create the folder for the log file, because launchd does not create it.
         create_private_dir(&paths.state)?;
         check(
             "launchctl",
@@ -97,11 +97,11 @@ fn install(paths: &Paths, file: &Path, unit: &str) -> Result<()> {
         systemctl(&["daemon-reload"])?;
         systemctl(&["enable", "friday.service"])?;
         systemctl(&["restart", "friday.service"])?;
-        eprint_line("To keep it running while you are logged out, run `loginctl enable-linger`.");
+        eprint_line("To keep the service running while you are logged out, run `loginctl enable-linger`.");
     }
     if Token::stored(paths)?.is_none() {
         eprint_line(&format!(
-            "The service has no bot token, and does not get {TOKEN_VARIABLE}. Run `friday telegram setup`."
+            "The service has no bot token, because it does not inherit {TOKEN_VARIABLE}. Run `friday telegram setup`."
         ));
     }
     Ok(print_line("The service has started.")?)
@@ -139,7 +139,8 @@ fn launchctl(verb: &str, file: &Path) -> io::Result<Output> {
 
 /// Turns the failure of a service manager's command into a message.
 fn check(manager: &str, output: io::Result<Output>) -> Result<()> {
-    let advice = "Run this in a login session, or run `friday serve --supervised` under another service manager.";
+    let advice =
+        "Run this command in a login session, or run `friday serve --supervised` under another service manager.";
     let output = output.map_err(|error| anyhow::anyhow!("Cannot run {manager}: {error}. {advice}"))?;
     ensure!(
         output.status.success(),

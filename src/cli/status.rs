@@ -46,7 +46,8 @@ struct ProjectRow {
 
 #[derive(Serialize)]
 struct ConversationRow {
-    /// The id is a string, because the number is too large for JSON readers that store numbers as floats.
+    /// The conversation's id. It is a string, because the number is too large for JSON readers that store numbers as
+    /// floats.
     id: String,
     path: String,
     title: Option<String>,
@@ -102,7 +103,8 @@ fn describe(state: ConversationState, queued: usize) -> String {
     }
 }
 
-/// Returns one row for each folder, with the most urgent state of its conversations and the total of their queues.
+/// Returns one row for each project folder. A row has the most urgent state among the folder's conversations, and their
+/// total number of queued prompts.
 fn by_project(conversations: &[ConversationRow]) -> Vec<ProjectRow> {
     let mut rows: Vec<ProjectRow> = Vec::new();
     for ConversationRow {
@@ -183,7 +185,7 @@ async fn read_report(paths: &Paths) -> Result<Report> {
     }
 }
 
-/// Brings the database to the current format. Returns false if another process is doing that now.
+/// Migrates the database to the current format. Returns false if another process is already migrating it.
 fn try_to_migrate(paths: &Paths) -> Result<bool> {
     if store::peek(&paths.database(), store::is_outdated)? {
         let Some(_lock) = ProcessLock::try_take(&paths.lock())? else {

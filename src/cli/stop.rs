@@ -15,8 +15,8 @@ pub struct Args {
 }
 
 pub async fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
-    // A server of another version cannot send its snapshot. That error is ignored, so that such a server can still be
-    // stopped.
+    // A server of another version cannot send a snapshot of its state. Ignore that error, so that such a server can
+    // still be stopped.
     if !args.yes
         && let Some(server) = contact(paths, Intent::Peek).await?
         && let Ok(Some(snapshot)) = server.snapshot().await

@@ -107,7 +107,7 @@ async fn pair(connector: &Connector) -> Result<()> {
         print_line(&code)?;
     }
     print_line(&format!(
-        "Open this on your phone and press Start. It works once, for ten minutes:\n{link}\n\
+        "Open this link on your phone and press Start. It works once, and expires in ten minutes:\n{link}\n\
          Whoever opens it can run your agents. Turns that you start in the terminal are copied to Telegram \
          without a sound. Run /mirror off to stop that for a repository."
     ))?;
@@ -132,8 +132,8 @@ async fn pair(connector: &Connector) -> Result<()> {
 async fn unpair(paths: &Paths, config: &Config, connector: &Connector, user: Option<i64>) -> Result<()> {
     let mut paired = store::peek(&paths.database(), store::telegram::paired_users)?;
     paired.retain(|paired| user.is_none_or(|user| user == *paired));
-    // If no server is running, write to the database directly. Starting a server would greet the phone that is being
-    // unpaired.
+    // If no server is running, write to the database directly. A newly started server would send a greeting to the
+    // phone that is being unpaired.
     if let Some(_lock) = ProcessLock::try_take(&paths.lock())? {
         Store::open(&paths.database())?
             .commit(vec![store::Write::Telegram(TelegramWrite::Unpair(user))])
@@ -150,7 +150,7 @@ async fn unpair(paths: &Paths, config: &Config, connector: &Connector, user: Opt
         .filter(|listed| user.is_none_or(|user| user == **listed))
     {
         eprint_line(&format!(
-            "User {listed} still has access. To end it, remove that id from allowed_users in {}",
+            "User {listed} still has access. To revoke the access, remove that id from allowed_users in {}",
             paths.settings().display()
         ));
     }

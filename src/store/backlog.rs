@@ -11,15 +11,17 @@ use tokio::sync::{oneshot, watch};
 use super::open::{explain, is_damage};
 use super::write::Write;
 
-/// The longest time that a deferred write waits for others to join it. Together with the time to write a batch, this
-/// limits what a crash loses to 100 ms of streamed text.
+/// The longest time that a deferred write waits, so that later writes can be saved in the same batch. This interval and
+/// the time to save a batch are short enough that a crash loses at most 100 ms of streamed text.
 pub const BATCH_INTERVAL: Duration = Duration::from_millis(60);
-/// The backlog at which agents are paused while the disk works. This much fits in one short transaction.
+/// The size of unsaved writes at which agents are paused, if the database is working normally. This amount fits in one
+/// short transaction.
 const FLOWING_BYTES: usize = 512 << 10;
-/// The backlog at which agents are paused while writes are failing.
+/// The size of unsaved writes at which agents are paused, if writing to the database is failing.
 const STALLED_BYTES: usize = 32 << 20;
 
-/// A counter that rises with each group of deferred writes, so that a read can say which of them it includes.
+/// A counter that increases with each group of deferred writes. A read returns this counter to show which writes its
+/// result includes.
 pub type Revision = u64;
 pub type Waiter = oneshot::Sender<Result<(), String>>;
 
@@ -33,13 +35,14 @@ pub enum StoreStatus {
     Failing(String),
     /// The database is damaged, so nothing more is written.
     Damaged(String),
-    /// The file was deleted or replaced, so nothing written to it would be found again.
+    /// The database file was deleted or replaced, so any further writes to the open file would be lost.
     Lost(String),
 }
 
 pub struct Batch {
     pub writes: Arc<Vec<Write>>,
-    /// Receives the result if this batch is a commit. If a commit fails, its writes are dropped.
+    /// The channel that receives the result, if a caller is waiting for this batch to be committed. If such a batch
+    /// fails, its writes are discarded.
     pub waiter: Option<Waiter>,
     pub queued_at: Instant,
     bytes: usize,
@@ -58,7 +61,8 @@ impl Backlog {
         if writes.is_empty() {
             return self.revision;
         }
-        // Start a new batch if the last one is a commit, or if the writer or a reader is using it.
+        // Start a new batch if a caller is waiting for the last batch to be committed, or if the writer or a reader is
+        // using the last batch.
         if !self
             .waiting
             .back()
@@ -133,7 +137,7 @@ impl Backlog {
         }
     }
 
-    /// Fails the commits that have waited `age` or longer. Deferred writes stay.
+    /// Reports failure for each commit that has waited `age` or longer. Deferred writes remain in the backlog.
     pub fn refuse(&mut self, age: Duration, reason: &str) {
         self.waiting.retain_mut(|batch| {
             if batch.queued_at.elapsed() >= age
@@ -154,7 +158,7 @@ pub struct SharedBacklog {
     pub wake_writer: Condvar,
     /// Locked while writes move from the backlog to the file, so that a reader sees each write exactly once.
     handover: Mutex<()>,
-    /// The store's health. It is sent after every attempt to write, even if it has not changed.
+    /// The current status of the database. The status is sent after every attempt to write, even if it has not changed.
     pub status: watch::Sender<StoreStatus>,
 }
 
@@ -176,7 +180,7 @@ impl SharedBacklog {
     /// Records that the database file is gone, and fails every waiting commit. Returns the message for the user.
     pub fn report_lost(&self) -> String {
         let reason = format!(
-            "\"{}\" was deleted or replaced, so this was not stored. Friday is restarting.",
+            "\"{}\" was deleted or replaced, so your latest change was not saved. Friday is restarting.",
             self.path.display()
         );
         self.lock().refuse(Duration::ZERO, &reason);
@@ -196,7 +200,8 @@ impl SharedBacklog {
         }
     }
 
-    /// Returns the error as a message for the user. If the error shows damage, this also stops all writing.
+    /// Converts a database error to a message for the user. If the error means that the database is damaged, this
+    /// function also stops all writing.
     pub fn explain(&self, error: rusqlite::Error) -> String {
         let is_damage = is_damage(&error);
         let reason = explain(error, &self.path).to_string();

@@ -21,7 +21,7 @@ impl Database {
             .optional()
     }
 
-    /// Returns how many rows it changed.
+    /// Runs an SQL statement, and returns the number of rows that it changed.
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
         self.connection.prepare_cached(sql)?.execute(params)
     }

@@ -1,4 +1,5 @@
-//! The server's handle to the database. Once the store is open, nothing here waits for the disk on the caller's thread.
+//! The server's handle to the database. After the store has been opened, no method blocks the caller's thread on disk
+//! I/O.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -16,7 +17,8 @@ use super::writer::WriterThread;
 use crate::model::{ConversationId, Page, PageRange};
 use crate::util::process::off_thread;
 
-/// The most readers at one time. Each uses two file descriptors and a page cache.
+/// The maximum number of read connections that are open at one time. Each connection uses two file descriptors and a
+/// page cache.
 const MAX_READERS: usize = 4;
 
 /// A handle to the database. Writes reach the disk in the order in which they were made.
@@ -57,8 +59,8 @@ impl Store {
         })
     }
 
-    /// Queues writes without waiting. They are saved soon, in one transaction. If that fails, they are kept and tried
-    /// again.
+    /// Queues writes, and returns without waiting. The writes are saved soon, in one transaction. If the transaction
+    /// fails, the writes stay in the queue and are tried again.
     pub fn defer(&self, writes: Vec<Write>) -> Revision {
         let mut backlog = self.shared.lock();
         let was_empty = backlog.is_empty();
@@ -69,8 +71,8 @@ impl Store {
         revision
     }
 
-    /// Queues writes at once, even before the future is polled. The future completes when they and all earlier writes
-    /// are on disk. If it fails, these writes are dropped.
+    /// Queues writes immediately, even before the returned future is polled. The future completes when these writes and
+    /// all earlier writes are on disk. If the future returns an error, these writes are discarded.
     pub fn commit(&self, writes: Vec<Write>) -> impl Future<Output = Result<()>> + use<> {
         let (waiter, done) = oneshot::channel();
         let mut backlog = self.shared.lock();
@@ -102,7 +104,7 @@ impl Store {
         self.shared.status.subscribe()
     }
 
-    /// Waits until the writer has caught up enough for an agent to go on.
+    /// Waits until the backlog of unsaved writes is small enough for an agent to continue streaming.
     pub async fn room(&self) {
         let mut status = self.status();
         loop {
@@ -113,8 +115,8 @@ impl Store {
         }
     }
 
-    /// Runs `read` after all earlier writes are on disk. If writing is failing, it reads without them, so that a full
-    /// or locked database can still be read.
+    /// Runs `read` after all earlier writes are on disk. If writing is failing, runs `read` without waiting for those
+    /// writes, so that a full or locked database can still be read.
     pub async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Database) -> rusqlite::Result<T> + Send + 'static,
@@ -128,7 +130,7 @@ impl Store {
         self.view(|view| read(view.db)).await
     }
 
-    /// Reads without waiting for the writer.
+    /// Reads the database together with the unsaved writes, without waiting for the writer thread to save them.
     pub async fn view<T: Send + 'static>(
         &self,
         read: impl FnOnce(&ReadView) -> rusqlite::Result<T> + Send + 'static,

@@ -12,7 +12,8 @@ use super::Database;
 use super::write::seal_leftovers;
 use crate::util::files::{cannot_write, open_private};
 
-/// Only ever append to this list, because existing databases have already run the earlier migrations.
+/// The database migrations, in order. Only append to this list, because existing databases have already run the earlier
+/// migrations.
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/1.sql")),
     M::up(include_str!("migrations/2.sql")),
@@ -24,11 +25,12 @@ const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 /// Opens the database, and creates or migrates it if needed. The migrations run in one transaction, so a crash leaves
 /// the old format intact.
 pub fn open_for_writing(path: &Path) -> Result<Database> {
-    // SQLite gives its side files the permissions of this one.
+    // Create the database file with private permissions. SQLite gives the same permissions to its `-wal` and `-shm`
+    // files.
     open_private(path)?;
     let explain = |error| explain(error, path);
-    // Check the file's header here. If a crash has left a write-ahead log, SQLite skips that check and overwrites the
-    // file.
+    // Check the file's header before SQLite opens the file. If a crash has left a write-ahead log, SQLite skips its own
+    // check of the header and overwrites the file.
     let mut start = Vec::new();
     File::open(path)?
         .take(SQLITE_MAGIC.len() as u64)
@@ -39,7 +41,8 @@ pub fn open_for_writing(path: &Path) -> Result<Database> {
     let mut connection = Connection::open(path).map_err(explain)?;
     version(&connection, path)?;
     connection.set_prepared_statement_cache_capacity(64);
-    // On macOS, a plain fsync leaves the data in the disk's own cache. Other systems ignore this setting.
+    // Enable `fullfsync`, because on macOS a plain fsync leaves the data in the disk's own cache. Other systems ignore
+    // this setting.
     connection.pragma_update(None, "fullfsync", true).map_err(explain)?;
     connection
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
@@ -81,7 +84,8 @@ pub fn is_outdated(db: &Database) -> rusqlite::Result<bool> {
         .is_some_and(|version| (version as usize) < FORMAT))
 }
 
-/// Checks the database for damage. This reads the whole file, so it runs in `friday doctor` and not at every start.
+/// Checks the database for damage. The check reads the whole file, so it runs in `friday doctor` and not each time that
+/// Friday starts.
 pub fn check_integrity(db: &Database) -> rusqlite::Result<()> {
     match db.value::<String>("PRAGMA integrity_check(1)", [])? {
         Some(problem) if problem != "ok" => Err(corrupt(&problem)),
@@ -100,7 +104,7 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
     let path = path.display();
     ensure!(
         version <= FORMAT,
-        "\"{path}\" was written by a newer Friday (format {version}; this one reads up to {FORMAT}). \
+        "\"{path}\" was written by a newer Friday (format {version}; this version reads up to {FORMAT}). \
          It was left untouched. Upgrade Friday."
     );
     ensure!(
@@ -141,7 +145,7 @@ pub fn explain(error: rusqlite::Error, path: &Path) -> anyhow::Error {
             anyhow!("{}: {error}", cannot_write(path))
         }
         _ if is_busy(&error) => {
-            anyhow!("Another program has locked \"{name}\". Close it, then try again.")
+            anyhow!("Another program has locked \"{name}\". Close that program, then try again.")
         }
         _ => anyhow!(
             "\"{name}\" is damaged ({error}). Friday does not overwrite it. Run `friday stop`, then restore a \

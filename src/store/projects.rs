@@ -1,5 +1,5 @@
-//! Reads the stored projects. These queries work on every database format, because the finder runs them without a
-//! server to migrate the database.
+//! Reads the stored projects. These queries must work on every version of the database, because the project search runs
+//! them even when no server has migrated the database.
 
 use rusqlite::Result;
 
@@ -17,7 +17,8 @@ pub fn known(db: &Database) -> Result<Vec<KnownProject>> {
         "SELECT path, shown, uses, last_used, preferences, conversation FROM projects",
         [],
         |row| {
-            // If the preferences cannot be read, the mirror counts as off, so that nothing private is sent.
+            // If a project's preferences cannot be read, treat `/mirror` as off, so that no private text is sent to
+            // Telegram.
             let unreadable = || Preferences {
                 mirror: Some(false),
                 ..Preferences::default()

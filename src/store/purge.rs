@@ -1,5 +1,5 @@
-//! Deletes a conversation in two steps. It is hidden at once. Its text is then erased in small slices, so that other
-//! writes are not delayed.
+//! Deletes a conversation in two steps. First, the conversation is hidden immediately. Then its text is erased a small
+//! part at a time, so that other writes are not delayed.
 
 use rusqlite::Result;
 
@@ -24,16 +24,16 @@ pub fn hide(db: &Database, ConversationId(id): ConversationId) -> Result<()> {
         "UPDATE telegram_messages SET due = NULL WHERE conversation = ?1 AND due NOT NULL",
         [id],
     )?;
-    // Any reply from the bot can quote the conversation, as in a list of titles or a search hit, so replies are erased.
-    // Only messages that still ask the user to confirm their own unsent text are kept.
+    // Erase the bot's replies, because any reply can quote the deleted conversation, for example in a list of titles or
+    // a search result. Keep only the messages that still ask the user to confirm their own unsent text.
     let sql = format!(
         "UPDATE telegram_messages SET content = ?2, due = iif(telegram_id IS NULL, NULL, due)
          WHERE conversation IS NULL AND (due IS NULL OR telegram_id IS NOT NULL OR instr(content, ?1))
            AND NOT (key LIKE 'confirm/%' AND {HAS_BUTTONS}) AND content != ?2"
     );
     db.execute(&sql, (id, ERASED_MESSAGE))?;
-    // Those kept messages can have a button with the conversation's title. Only its label is erased, because a press
-    // identifies a button by its position.
+    // A message that was kept above can have a button that shows the deleted conversation's title. Erase the label but
+    // keep the button, because a press identifies a button by its position.
     let sql = "UPDATE telegram_messages SET content = json_set(content, '$.buttons', json((
                    SELECT json_group_array(json(iif(instr(value, ?1), json_set(value, '$.label', '…'), value)))
                    FROM json_each(content, '$.buttons')
@@ -42,7 +42,7 @@ pub fn hide(db: &Database, ConversationId(id): ConversationId) -> Result<()> {
     Ok(())
 }
 
-/// Erases one slice of a deleted conversation. Returns false if there was nothing left to do.
+/// Erases a small part of a deleted conversation's text. Returns false if there was nothing left to erase.
 pub fn erase_slice(db: &Database) -> Result<bool> {
     let Some(id) = db.value::<i64>("SELECT conversation FROM purges LIMIT 1", [])? else {
         return Ok(false);
@@ -75,8 +75,8 @@ pub fn erase_slice(db: &Database) -> Result<bool> {
     Ok(true)
 }
 
-/// Moves the write-ahead log into the database and empties the log, which removes its copies of deleted text. Returns
-/// false if a reader prevented that.
+/// Moves the write-ahead log into the database and empties the log. This removes the log's copies of deleted text.
+/// Returns false if a reader prevented the log from being emptied.
 pub fn empty_log(db: &Database) -> Result<bool> {
     Ok(db.value::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", [])? == Some(0))
 }

@@ -53,7 +53,8 @@ pub fn search_where(
         if let Some((project, date)) = db
             .rows(sql, [conversation.0], |row| Ok((ProjectId(row.get(0)?), row.get(1)?)))?
             .pop()
-            // An entry of an unknown kind could be a thought, so it counts as one.
+            // If an entry's kind is unknown, treat the entry as a thought (the agent's reasoning), because it could be
+            // one.
             && is_wanted(&project, &readable(row, 3).unwrap_or(EntryKind::Thought))
         {
             let place = words.first().and_then(|word| folded.find(word)).unwrap_or_default();

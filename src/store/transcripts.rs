@@ -7,16 +7,17 @@ use rusqlite::{Result, Row};
 use super::database::{Database, readable};
 use crate::model::{ConversationId, Entry, EntryKind, Level, Page, PageRange, Seq, TranscriptChange};
 
-/// A page ends after this many entries or after `PAGE_BYTES`, whichever comes first. A larger entry is still returned
-/// whole.
+/// The maximum number of entries in a page of a transcript. A page also ends when it reaches `PAGE_BYTES`. An entry
+/// that is larger than `PAGE_BYTES` is still returned whole.
 const PAGE_ENTRIES: usize = 80;
-/// The latest page is shorter, because it only has to fill a screen and switching tabs waits for it.
+/// The maximum number of entries in the newest page of a transcript. This page is shorter than the others, because it
+/// only has to fill a screen, and switching tabs waits until it is loaded.
 const LATEST_ENTRIES: usize = 32;
 const PAGE_BYTES: usize = 128 << 10;
 
-// SQL conditions on an entry's kind. The JSON of a kind has a single key, which names the kind, so its first bytes are
-// enough to tell. That avoids parsing the large JSON of every tool call. Use SQLite's JSON functions for anything
-// inside the kind, because the keys there can come in any order.
+// SQL conditions on an entry's kind. The JSON of a kind has a single key, which names the kind. So the conditions
+// compare only the first bytes, which avoids parsing the large JSON of every tool call. To test a field inside the
+// kind, use SQLite's JSON functions, because the inner keys can come in any order.
 const IS_PROMPT: &str = r#"kind GLOB '{"prompt"*'"#;
 const IS_STEER: &str = r#"kind GLOB '{"steer"*'"#;
 
@@ -53,7 +54,7 @@ pub fn page(
     let mut bytes = 0;
     for seq in wanted {
         let mut entry = stored_entry(db, conversation, seq)?;
-        // Only the newest entry and open tool calls can still be streaming.
+        // Only the newest entry and unfinished tool calls can still be receiving streamed text.
         if seq == last_stored || entry.kind.is_open_call() {
             append_chunks(db, conversation, &mut entry)?;
         }
@@ -86,14 +87,16 @@ fn prompt_near(db: &Database, conversation: ConversationId, seq: Seq, direction:
     db.value(&sql, (conversation.0, seq))
 }
 
-/// Reads an entry together with the text that has been streamed to it since it was last written whole.
+/// Reads an entry, and appends its chunks. Chunks are the pieces of text that were streamed after the whole entry was
+/// last saved.
 pub(super) fn entry_with_chunks(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Entry> {
     let mut entry = stored_entry(db, conversation, seq)?;
     append_chunks(db, conversation, &mut entry)?;
     Ok(entry)
 }
 
-/// Reads an entry without its chunks. A missing entry reads as an empty answer.
+/// Reads an entry without the streamed text that is stored separately as chunks. If the entry does not exist, returns
+/// an empty answer.
 fn stored_entry(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Entry> {
     let sql = "SELECT seq, text, kind FROM entries WHERE conversation = ?1 AND seq = ?2";
     let stored = db.rows(sql, (conversation.0, seq), entry)?.pop();
@@ -137,7 +140,8 @@ pub fn calls_from(db: &Database, conversation: ConversationId, seq: Seq) -> Resu
     Ok(tools)
 }
 
-/// Converts a row. If the entry's kind cannot be read, it becomes a warning, so that its text is still shown.
+/// Converts a database row to an entry. If the entry's kind cannot be read, the entry is returned as a warning, so that
+/// its text is still shown.
 fn entry(row: &Row) -> Result<Entry> {
     Ok(Entry {
         seq: row.get(0)?,

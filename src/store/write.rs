@@ -16,7 +16,7 @@ use crate::util::time::Timestamp;
 #[derive(Debug)]
 pub enum Write {
     Project(KnownProject),
-    /// Moves the history of a folder that was renamed.
+    /// Moves a project's stored history to the project's new path, after its folder was renamed.
     Rename {
         from: ProjectId,
         to: ProjectId,
@@ -46,7 +46,7 @@ pub enum Write {
     Telegram(TelegramWrite),
 }
 
-/// Names a single stored value.
+/// The key of a single value that is stored in the database.
 #[derive(Clone, Copy, Debug)]
 pub enum StateKey {
     Active,
@@ -65,7 +65,8 @@ impl StateKey {
 }
 
 impl Write {
-    /// Adds this write to a batch. It is merged with the previous write if that gives the same result.
+    /// Adds this write to a batch. If one write can have the same effect as this write and the previous write together,
+    /// the two are merged.
     pub(super) fn join(self, batch: &mut Vec<Self>) {
         match (batch.last_mut(), self) {
             (Some(Self::Transcript(a, Append(at, text))), Self::Transcript(b, Append(seq, more)))
@@ -149,7 +150,8 @@ impl Write {
     }
 }
 
-/// Stores a whole entry and deletes its chunks. `entry` must already include all text that was appended to it.
+/// Stores a whole entry, and deletes its chunks (the separately stored pieces of streamed text). `entry` must already
+/// include the text of those chunks.
 fn put(db: &Database, conversation: ConversationId, entry: &Entry) -> Result<usize> {
     db.execute(
         "DELETE FROM chunks WHERE conversation = ?1 AND seq = ?2",
@@ -164,8 +166,8 @@ fn seal(db: &Database, conversation: ConversationId, seq: Seq) -> Result<usize> 
     put(db, conversation, &entry_with_chunks(db, conversation, seq)?)
 }
 
-/// Merges leftover chunks into their entries. Chunks are left over if the last server died while an entry was
-/// streaming.
+/// Merges any remaining chunks (separately stored pieces of streamed text) into their entries. Chunks remain if the
+/// previous server process died while an entry was streaming.
 pub fn seal_leftovers(db: &Database) -> Result<()> {
     let transaction = db.connection.unchecked_transaction()?;
     let open: Vec<(i64, Seq)> = db.rows("SELECT DISTINCT conversation, seq FROM chunks", [], |row| {

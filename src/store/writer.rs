@@ -13,7 +13,7 @@ use super::database::Database;
 use super::open::is_busy;
 use super::purge;
 
-/// How long a commit waits for another program's lock.
+/// How long a commit waits for another program to release its lock on the database.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const LOCK_RETRY: Duration = Duration::from_millis(10);
 const FAILURE_RETRY: Duration = Duration::from_secs(1);
@@ -104,7 +104,7 @@ impl WriterThread {
             }
         };
         if self.shared.fatal_trouble().is_none() {
-            // If nothing is left to save, nothing can be lost, so the store counts as healthy.
+            // If no writes are waiting to be saved, no data can be lost, so the store is reported as healthy.
             let is_over = self.shared.lock().is_empty();
             self.shared
                 .status
@@ -145,7 +145,9 @@ impl WriterThread {
             _ if self.cleanup_blocked_since.get_or_insert_with(Instant::now).elapsed() < LOCK_TIMEOUT => {
                 thread::sleep(LOCK_RETRY)
             }
-            _ => self.end_cleanup(Err("Another program is using the database. Close it.".to_owned())),
+            _ => self.end_cleanup(Err(
+                "Another program is using the database. Close that program.".to_owned()
+            )),
         }
     }
 

@@ -30,11 +30,11 @@ pub enum ApiError {
     BadToken,
     #[error("Telegram reports that another program uses this bot; stop that program")]
     SecondPoller,
-    #[error("Telegram has a webhook set for this bot; delete it, or use another bot")]
+    #[error("Telegram has a webhook set for this bot; delete the webhook, or use another bot")]
     Webhook,
-    #[error("Telegram says the bot is blocked; unblock it on the phone")]
+    #[error("Telegram says the bot is blocked; unblock the bot in the Telegram app")]
     Blocked,
-    #[error("Telegram has no chat with an allowed user; write to the bot first")]
+    #[error("Telegram has no chat with an allowed user; send the bot a message first")]
     NoChat,
     #[error("Telegram has no such topic")]
     NoTopic,
@@ -70,13 +70,13 @@ impl Bot {
         if self.has_topics_enabled {
             "Each conversation gets a topic."
         } else {
-            "For a topic for each conversation, turn on Threaded Mode for the bot in @BotFather."
+            "To give each conversation its own topic, turn on Threaded Mode for the bot in @BotFather."
         }
     }
 }
 
-/// An update that has not been parsed yet. Each update is parsed separately, so that a malformed one does not fail its
-/// whole batch.
+/// An update that has not been parsed yet. Each update is parsed separately, so that one malformed update does not make
+/// the whole batch fail.
 pub struct RawUpdate {
     pub id: i64,
     pub json: Box<RawValue>,
@@ -123,7 +123,7 @@ impl Api {
             .connect_timeout(CALL_LIMIT)
             .redirect(reqwest::redirect::Policy::none());
         if url.starts_with("http:") {
-            // Plain HTTP, as used for a Bot API server on this machine, needs no certificates.
+            // No certificates are needed for plain HTTP, which a Bot API server on this machine uses.
             http = http.tls_certs_only([]);
         }
         Ok(Self {
@@ -392,8 +392,8 @@ fn markup(keyboard: Keyboard) -> Value {
     json!({"inline_keyboard": rows})
 }
 
-/// The pauses between retries. They double from half a second up to about half a minute, unless Telegram asks for a
-/// particular pause.
+/// Calculates the pauses between retries. The pause doubles from half a second up to about half a minute, unless
+/// Telegram asks for a particular pause.
 #[derive(Default)]
 pub struct Backoff(u32);
 

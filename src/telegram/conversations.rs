@@ -16,8 +16,8 @@ use crate::protocol::{Reply, Request};
 /// The number of closed conversations whose summaries are kept, so that messages can still name them.
 const CLOSED_KEPT: usize = 256;
 
-/// The rule for showing a conversation's title. A title can be the start of a prompt, so it is never sent for a project
-/// whose mirror is off.
+/// The rule for showing a conversation's title. A title can be the start of a prompt, so the title is never sent to
+/// Telegram if `/mirror` is off for the project.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Titles {
     IfMirrored,
@@ -46,7 +46,8 @@ pub struct Conversations {
     connection: SharedConnection,
     /// The summaries of recently closed conversations, newest first.
     closed: RefCell<VecDeque<Summary>>,
-    /// The project that was last active. It is used during the short time in which the active project has no tab.
+    /// The project that was last active. It is the fallback during the short time in which the active project has no
+    /// tab.
     last_active: RefCell<ProjectId>,
     has_snapshot: watch::Sender<bool>,
     can_answer: Cell<bool>,
@@ -65,8 +66,8 @@ impl Conversations {
         }
     }
 
-    /// Returns the server's next event, and subscribes to each conversation that opens. One task must keep calling
-    /// this, or no request gets its reply.
+    /// Returns the server's next event, and subscribes to each conversation that opens. One task must call this
+    /// function in a loop. Otherwise, requests never receive their replies.
     pub async fn next_event(&self) -> ConnectionEvent {
         let event = self.connection.next().await;
         match &event {
@@ -111,7 +112,8 @@ impl Conversations {
         }
     }
 
-    /// Waits for the server's first snapshot. Until it arrives, the list of allowed users is empty.
+    /// Waits for the first snapshot of the server's state. Until the snapshot arrives, the list of allowed users is
+    /// empty.
     pub async fn wait_for_snapshot(&self) {
         _ = self
             .has_snapshot
@@ -222,8 +224,8 @@ impl Conversations {
         heading(&self.project(&address.project), self.distinction(address, titles))
     }
 
-    /// Returns the title or number that tells a conversation from the others in its project. Returns `None` if the
-    /// project has no other open conversation.
+    /// Returns the title or number that distinguishes a conversation from the others in its project. Returns `None` if
+    /// the project has no other open conversation.
     pub fn distinction(&self, address: &Address, titles: Titles) -> Option<String> {
         let id = address.conversation?;
         distinction(

@@ -1,9 +1,10 @@
-//! The Telegram bot, which is a client that runs inside the server's process. Nothing outside this module sees the Bot
-//! API.
+//! The Telegram bot, which is a client that runs inside the server's process. No other module calls the Bot API
+//! directly.
 //!
-//! Both directions go through the database. The poller stores each update before it confirms the update to Telegram,
-//! and the router handles the stored updates. The mirror stores each message as it should appear, and the sender sends
-//! or edits until Telegram shows the same. So an outage or a crash delays messages, but loses none.
+//! Incoming and outgoing messages both go through the database. The poller stores each update before it confirms the
+//! update to Telegram, and the router handles the stored updates. `Mirror` stores each outgoing message as it should
+//! appear, and `Sender` sends or edits messages until the chat matches the database. So an outage or a crash delays
+//! messages, but does not lose them.
 
 mod api;
 mod conversations;

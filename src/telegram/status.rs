@@ -7,7 +7,8 @@ use super::api::ApiError;
 use crate::client::SharedConnection;
 use crate::protocol::{BridgeStatus, PhoneRequest, Request};
 
-/// The part of the bot that has a problem. If several have one, the status line shows the first in this order.
+/// The part of the bot that has a problem. If several parts have problems, the status line shows the problem of the
+/// part that is listed first here.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TroubleSource {
     Store,

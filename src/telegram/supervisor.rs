@@ -17,7 +17,7 @@ use crate::store::telegram::TelegramWrite;
 use crate::store::{Store, Write};
 use crate::util::process::off_thread;
 
-/// The server's requests to read the token again. Each carries the sender for its answer.
+/// A channel of the server's requests to reload the bot token. Each request is a oneshot sender for the result.
 type TokenReloads = mpsc::UnboundedReceiver<oneshot::Sender<TokenState>>;
 
 /// Runs the bot whenever there is a token. Returns when the server stops.
@@ -65,7 +65,8 @@ async fn load_token(paths: &Paths) -> Result<Option<Token>> {
     off_thread(move || Token::load(&paths)).await?
 }
 
-/// Answers reload requests until one finds that the token has changed. Returns that request, still unanswered.
+/// Reloads the token for each request, and answers the request if the token is unchanged. If the token has changed,
+/// returns the request without answering it.
 async fn wait_for_new_token(
     token: &Token,
     reloads: &mut TokenReloads,
@@ -81,12 +82,13 @@ async fn wait_for_new_token(
     }
 }
 
-/// Deletes the mirror's cursors, so that a bot that is set up later does not send what happened while there was none.
+/// Deletes the stored positions up to which transcripts were copied to Telegram. Otherwise, a bot that is set up later
+/// would send everything that happened while no bot was set up.
 async fn forget_cursors(store: &Store) {
     match store.view(|view| crate::store::telegram::cursors(view.db)).await {
         Ok(cursors) if cursors.is_empty() => {}
         Ok(_) => _ = store.defer(vec![Write::Telegram(TelegramWrite::ForgetCursors)]),
-        Err(error) => tracing::warn!("Could not read the Telegram cursors: {error:#}"),
+        Err(error) => tracing::warn!("Could not read how much of each conversation was sent to Telegram: {error:#}"),
     }
 }
 
@@ -99,7 +101,8 @@ async fn wait_for_shutdown(connection: &SharedConnection) {
 
 /// Runs the bot with one token. Returns when the server stops, or fails with the reason why the bot cannot start.
 ///
-/// This function owns the bot's state, and its tasks only borrow it. So dropping the future stops them all.
+/// This function owns the bot's state, and the bot's tasks only borrow that state. So dropping the returned future
+/// stops all of the tasks.
 async fn run(
     connection: &SharedConnection,
     status: &Status,

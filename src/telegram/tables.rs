@@ -1,7 +1,7 @@
 //! Access to the Telegram bot's database tables.
 //!
-//! If the database fails, as on a full disk, reads and commits retry until it works again. Continuing without them
-//! could lose a message or run one twice.
+//! If the database fails, for example because the disk is full, reads and commits are retried until they succeed.
+//! Skipping a failed read or commit could lose a message or run a message twice.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The bot's token. It cannot be printed by accident: it has neither `Debug` nor `Display`.
+//! The bot's token. The type implements neither `Debug` nor `Display`, so that the token cannot be printed by accident.
 
 use std::fs;
 use std::io::ErrorKind;

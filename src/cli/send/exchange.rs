@@ -1,4 +1,4 @@
-//! Sends one request to the server, and follows the turn that it starts until that turn ends.
+//! Sends one request to the server. If the request starts a turn, prints the turn's answer until the turn ends.
 
 use std::time::Duration;
 
@@ -15,8 +15,8 @@ use crate::protocol::{Action, Command, Menu, MenuKind, Outcome, Reply, Request, 
 
 const CONNECTION_LOST: &str = "Lost the connection to Friday's background process before it answered. Anything that it \
                                had accepted is saved. Run `friday` to see it.";
-/// The time to wait for a signal after the output pipe closes. The pipe's reader may get the same signal slightly
-/// earlier.
+/// How long to wait for a signal, such as Ctrl+C, after the output pipe closes. The program that reads the pipe may
+/// receive the same signal slightly earlier, and exit first.
 const SIGNAL_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Exchange<'a> {
@@ -27,7 +27,7 @@ pub struct Exchange<'a> {
     pub cancel: Option<Cancel>,
 }
 
-/// A request to cancel the turn, which has been sent.
+/// A record that this command has asked the server to cancel the turn.
 #[derive(Clone, Copy)]
 pub struct Cancel {
     cause: Interruption,
@@ -62,8 +62,8 @@ impl Cancel {
 
 fn unconfirmed(cause: Interruption) -> anyhow::Error {
     anyhow!(
-        "Asked to cancel the prompt, since {cause}. Friday's background process has not confirmed that. Run `friday \
-         status` to check on it."
+        "Friday tried to cancel the prompt, because {cause}. The background process has not confirmed the \
+         cancellation. Run `friday status` to check whether the agent is still working."
     )
 }
 
@@ -75,16 +75,16 @@ fn cancellation_of(turn: TurnRef) -> Request {
     Request::to(turn.conversation, action)
 }
 
-/// The way that a request ended. `Unclear` has the exit status for a request that did nothing because it was ambiguous
-/// or wrongly used.
+/// The result of a request. `Unclear` means that the request did nothing because it was ambiguous or used wrongly, and
+/// contains the exit status.
 pub enum SendResult {
     Ended(SendOutcome),
     Unclear(ExitStatus),
 }
 
 impl Exchange<'_> {
-    /// Sends a request and returns its reply. If the reply is a question that `--trust` or `--yes` answers, this agrees
-    /// and returns the next reply.
+    /// Sends a request and returns its reply. If the reply asks for a confirmation that `--trust` or `--yes` has
+    /// already given, sends the confirmation and returns the next reply.
     pub async fn ask(&mut self, mut request: Request) -> Result<Reply> {
         loop {
             let reply = self.ask_once(request).await?;
@@ -100,7 +100,7 @@ impl Exchange<'_> {
         }
     }
 
-    /// Waits for the reply. If the request is a prompt, an interruption cancels that prompt.
+    /// Sends one request and waits for its reply. If the request is a prompt, a timeout or a signal cancels the prompt.
     async fn ask_once(&mut self, request: Request) -> Result<Reply> {
         let cancel = request.cancellation();
         let number = self.connection.send(request);
@@ -121,7 +121,8 @@ impl Exchange<'_> {
         reply.map_err(|_| unconfirmed(cause))?.context(CONNECTION_LOST)
     }
 
-    /// Sends the request unless one was sent before, because a second cancel would stop the agent by force.
+    /// Sends a request to cancel, unless such a request was already sent. A second request to cancel would stop the
+    /// agent by force.
     fn send_cancel(&mut self, request: Request, cause: Interruption) -> Cancel {
         *self.cancel.get_or_insert_with(|| Cancel {
             cause,
@@ -130,13 +131,16 @@ impl Exchange<'_> {
         })
     }
 
-    /// Prints a reply, and follows the turn that it starts.
+    /// Prints the server's reply. If the request started a turn, also prints the agent's answer and waits for the turn
+    /// to end.
     pub async fn conclude(&mut self, Reply { text, outcome }: Reply) -> Result<SendResult> {
         match outcome {
             Outcome::Accepted(turn) => return self.follow(turn).await.map(SendResult::Ended),
             Outcome::Failed if let Some(cancel) = self.cancel => return Ok(SendResult::Ended(cancel.report())),
             Outcome::Failed => bail!(text),
-            Outcome::NotACommand(_) => bail!("{text}\nTo say that to the agent, leave out the slash."),
+            Outcome::NotACommand(_) => {
+                bail!("{text}\nTo send this text to the agent as a prompt, leave out the slash.")
+            }
             Outcome::Menu(Menu {
                 kind: MenuKind::Trust, ..
             }) => bail!("{text}\nIf you trust them, add --trust."),
@@ -219,7 +223,8 @@ impl Exchange<'_> {
                         Some(cancel) if cancel.give_up_at(&self.connection) <= Instant::now() => {
                             return cancel.give_up(&self.connection);
                         }
-                        // The cancel was confirmed in the meantime, which allows more time.
+                        // The server confirmed the cancellation during the wait, so the deadline is now later. Keep
+                        // waiting.
                         _ => continue,
                     }
                 }
@@ -246,8 +251,8 @@ impl Exchange<'_> {
         }
     }
 
-    /// Prints part of the answer. Ctrl+C also ends the program that reads the output, so a write error is ignored if an
-    /// interruption follows. The caller can then still cancel the turn.
+    /// Prints part of the agent's answer. A write error is ignored if an interruption follows, because Ctrl+C also ends
+    /// the program that reads the output. The caller can then still cancel the turn.
     async fn print(&mut self, text: &str) -> Result<()> {
         if let Err(error) = self.report.add(text)
             && timeout(SIGNAL_DELAY, self.interruptions.wait()).await.is_err()
@@ -257,8 +262,8 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    /// Returns the error for a prompt that stays in a paused queue. A `--new` conversation is closed, because nobody
-    /// would return to it to send the prompt.
+    /// Returns the error to report when the prompt cannot run because its queue is paused. If `--new` opened the
+    /// conversation, also closes the conversation, because nobody would return to it to send the prompt.
     async fn give_up(&mut self, conversation: ConversationId, why: Option<String>) -> anyhow::Error {
         let why = why.map(|why| why + "\n").unwrap_or_default();
         if !self.args.new {

@@ -20,7 +20,7 @@ pub fn read_text(words: &[String]) -> Result<String> {
             let text = words.join(" ");
             ensure!(
                 !is_own_command(&text),
-                "Friday's own commands do not read standard input. Remove the final -."
+                "Friday's own commands do not read standard input. Remove the dash (-) at the end of the command."
             );
             match read_stdin()? {
                 data if data.trim().is_empty() => bail!("Standard input is empty, so nothing was sent."),
@@ -30,7 +30,9 @@ pub fn read_text(words: &[String]) -> Result<String> {
         words => {
             let text = words.join(" ");
             if has_input() && !is_own_command(&text) {
-                eprint_line("Standard input was not read. To send it too, end the command with -: friday send TEXT -");
+                eprint_line(
+                    "Friday ignored standard input. To include it, end the command with a dash: `friday send TEXT -`",
+                );
             }
             text
         }
@@ -47,7 +49,8 @@ fn has_input() -> bool {
 }
 
 fn read_stdin() -> Result<String> {
-    // This is enough to tell a prompt that is exactly at the limit, plus its line ending, from one that is over it.
+    // The maximum number of bytes to read. The extra bytes leave room for a final line ending, so that a prompt of
+    // exactly the maximum size can be distinguished from a prompt that is too long.
     const MAX_BYTES: usize = PROMPT_LIMIT + 8;
     let mut bytes = Vec::new();
     io::stdin().take(MAX_BYTES as u64).read_to_end(&mut bytes)?;
@@ -56,6 +59,6 @@ fn read_stdin() -> Result<String> {
     }
     let text = String::from_utf8(bytes)
         .ok()
-        .context("Standard input is not UTF-8 text. Convert it first.")?;
+        .context("Standard input is not UTF-8 text. Convert the input to UTF-8, and try again.")?;
     Ok(as_typed(&text))
 }

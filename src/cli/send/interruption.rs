@@ -11,9 +11,9 @@ use signal_hook::low_level::emulate_default_handler;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-/// How long the background process gets to confirm that it has received a cancel.
+/// How long to wait for the background process to confirm that it has received a request to cancel.
 pub const CONFIRMATION_WAIT: Duration = Duration::from_secs(3);
-/// After a signal, the process ends within this time, even if it is stuck writing to a full pipe.
+/// The longest time that `friday send` keeps running after a signal, even if it is blocked on writing to a full pipe.
 const EXIT_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,8 +25,8 @@ pub enum Interruption {
 impl Interruption {
     /// Returns how long to wait for a cancelled turn to end.
     ///
-    /// A script that set a timeout may go on to use the project's files, so it waits for a slow agent. A person who
-    /// pressed Ctrl+C wants the shell back.
+    /// After a timeout, the wait is long enough for a slow agent to stop, because the calling script may use the
+    /// project's files next. After Ctrl+C, the wait is short, because the user wants to return to the shell.
     pub fn wait_for_end(self) -> Duration {
         match self {
             Self::Timeout => Duration::from_secs(15),
@@ -38,7 +38,7 @@ impl Interruption {
 impl fmt::Display for Interruption {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
-            Self::Timeout => "the time that --timeout allows was up",
+            Self::Timeout => "the --timeout limit was reached",
             Self::Signal => "the command was interrupted",
         })
     }
@@ -50,9 +50,9 @@ pub struct Interruptions {
 }
 
 impl Interruptions {
-    /// Starts the clock and catches the signals.
+    /// Starts the timer for `--timeout`, and installs the signal handlers.
     ///
-    /// Only the first signal counts, because wrappers such as `timeout` and `npm` deliver one signal twice.
+    /// Signals after the first are ignored, because wrappers such as `timeout` and `npm` deliver one signal twice.
     pub fn watch(timeout: Option<Duration>) -> io::Result<Self> {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
         let (sender, signal) = watch::channel(None);
@@ -69,7 +69,7 @@ impl Interruptions {
         })
     }
 
-    /// Waits for an interruption. Once there has been one, every call returns at once.
+    /// Waits for a timeout or a signal. After the first timeout or signal, every call returns immediately.
     pub async fn wait(&self) -> Interruption {
         let mut signal = self.signal.clone();
         let time_is_up = async {
@@ -85,7 +85,8 @@ impl Interruptions {
         }
     }
 
-    /// Runs work that leaves no turn to cancel, and fails if an interruption comes first.
+    /// Runs `work`, and fails if a timeout or a signal arrives before `work` finishes. Use this function only for work
+    /// that starts no turn, because it does not cancel a turn.
     pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
@@ -100,7 +101,8 @@ impl Interruptions {
     }
 }
 
-/// Ends this process as the signal would have. A shell stops its loop or script only if it sees that.
+/// Ends this process with the default action of the signal. A shell stops its loop or script only if the process was
+/// ended by the signal, not if the process exited normally.
 pub fn exit_by_signal(number: i32) {
     _ = emulate_default_handler(number);
 }

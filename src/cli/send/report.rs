@@ -33,7 +33,7 @@ pub struct Report {
     project: Option<Project>,
     /// The answer so far. It is `None` unless the output is JSON.
     answer: Option<String>,
-    /// The titles of the approvals that were rejected because nobody was there.
+    /// The titles of the approvals that were rejected because no user was available to answer them.
     rejected: Vec<String>,
 }
 

@@ -1,7 +1,7 @@
 //! The steps that `friday send /kill` takes after it has asked for the restart.
 //!
-//! The server restarts from its own path. If this program is installed somewhere else, that would bring the old version
-//! back, so this program then replaces the restarted server.
+//! The server restarts by running its own executable again. If this command is a different executable, the server would
+//! still run the old version. In that case, this command replaces the restarted server.
 
 use anyhow::{Result, bail};
 
@@ -18,14 +18,15 @@ const HOW_TO_REPLACE: &str = "If it is a service, run `friday service install`. 
 /// Waits until the process that accepted `/kill` on this connection has been replaced.
 pub async fn wait_for_restart(mut connection: Connection, paths: &Paths, connector: &Connector) -> Result<()> {
     while !matches!(connection.next().await, ConnectionEvent::Lost { .. }) {}
-    // A service manager decides for itself what happens next.
+    // If the server runs as a service, the service manager decides whether and how to restart it.
     if connection.launch_mode() == Some(LaunchMode::Supervised) {
         return Ok(());
     }
     ensure_this_program_runs(paths, connector).await
 }
 
-/// Restarts a server of another version, with which this program can exchange only the handshake.
+/// Restarts a server that runs another version of Friday. This program can exchange only the handshake with such a
+/// server.
 pub async fn restart_other_version(paths: &Paths, connector: &Connector) -> Result<()> {
     if let Some(server) = contact(paths, Intent::Restart).await? {
         server.ended().await;

@@ -21,7 +21,8 @@ use crate::util::process::off_thread;
 
 pub async fn run(paths: Paths, args: Args, agent: Option<AgentCommand>) -> Result<ExitStatus> {
     let mut report = Report::new(args.json);
-    // Until the text is read there is nothing to cancel, so a signal has its usual effect.
+    // Read the input before installing the signal handlers. There is nothing to cancel yet, so a signal can end the
+    // process as usual.
     let input = Config::load(&paths).and_then(|config| Ok((config, read_text(&args.text)?)));
     let interruptions = Interruptions::watch(args.timeout)?;
     let result = match input {
@@ -138,15 +139,20 @@ fn parse_action(text: &str, args: &Args) -> Result<Action> {
         }),
         Ok(action) => Ok(action),
         Err(reply) if reply.outcome == Outcome::Failed => bail!(reply.text),
-        Err(reply) => bail!("{}\nTo say that to the agent, leave out the slash.", reply.text),
+        Err(reply) => bail!(
+            "{}\nTo send this text to the agent as a prompt, leave out the slash.",
+            reply.text
+        ),
     }
 }
 
-/// Returns the active project. Fails if the previously active project has just gone missing, because the user meant
-/// that one.
+/// Returns the active project. Fails if the folder of the previously active project has just disappeared, because the
+/// user intended to send to that project.
 fn active_project(replica: &Replica, greeting: &Greeting, is_global: bool) -> Result<Project> {
     if !is_global && greeting.missing.iter().any(|missing| missing.was_active) {
-        bail!("Nothing was sent, since it was meant for that project. Name another with --project.");
+        bail!(
+            "Nothing was sent, because the active project's folder is missing. Choose another project with --project."
+        );
     }
     Ok(replica
         .active()

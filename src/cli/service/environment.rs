@@ -1,4 +1,5 @@
-//! Chooses the shell's environment variables that are written into the service. A service gets almost none by itself.
+//! Chooses which of the shell's environment variables are written into the service's definition. By default, a service
+//! gets almost no environment variables.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -6,8 +7,9 @@ use std::path::{Path, PathBuf};
 use crate::cli::log::LOG_VARIABLE;
 use crate::cli::output::eprint_line;
 
-/// The variables that are always recorded. The service needs them to find the agent, its login, the network and the
-/// same state folder as the terminal. None is secret.
+/// The environment variables that are always written into the service's definition. The service needs them to find the
+/// agent, the agent's login, the network and the same state folder as the terminal. None of these variables contains a
+/// secret.
 const PLAIN: [&str; 19] = [
     LOG_VARIABLE,
     "HOME",
@@ -29,7 +31,8 @@ const PLAIN: [&str; 19] = [
     "NODE_EXTRA_CA_CERTS",
     "NODE_USE_ENV_PROXY",
 ];
-/// The proxy variables. One is recorded only if it contains no user name or password.
+/// The proxy variables. Each is written into the service's definition only if its value contains no user name or
+/// password.
 const PROXIES: [&str; 6] = [
     "HTTPS_PROXY",
     "https_proxy",
@@ -58,8 +61,8 @@ pub fn recorded() -> Vec<(&'static str, String)> {
     recorded
 }
 
-/// Returns `PATH` with its temporary links resolved. Version managers add links that exist only as long as the shell,
-/// while their targets stay.
+/// Returns `PATH` with its temporary symbolic links replaced by their targets. Version managers add links that are
+/// deleted when the shell exits, but the targets of those links remain.
 fn lasting_path(path: &str) -> String {
     let runtime_dir = env::var_os("XDG_RUNTIME_DIR")
         .map(PathBuf::from)

@@ -1,23 +1,26 @@
-//! Loading the service into launchd.
+//! Loads the service into launchd.
 
 use std::io;
 use std::process::Output;
 use std::time::Duration;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
-/// Enough for 25 seconds. launchd gives the old process 20 seconds to exit before it kills it.
+/// The maximum number of times to retry loading the service while launchd is still unloading the old service. The
+/// retries last 25 seconds in total, because launchd waits up to 20 seconds before it kills the old process.
 const MOST_RETRIES: usize = 100;
-/// The exit statuses for "Input/output error" and "Operation already in progress".
+/// The exit statuses of `launchctl bootstrap` while the old service is still unloading. They mean "Input/output error"
+/// and "Operation already in progress".
 const STILL_UNLOADING: [i32; 2] = [5, 37];
 
 /// Unloads the service and loads it again. Returns the result of the last attempt to load it.
 ///
-/// `launchctl bootout` returns before the old service has gone, and `bootstrap` fails until it has.
+/// Loading is retried, because `launchctl bootout` returns before the old service is fully unloaded, and `launchctl
+/// bootstrap` fails until then.
 pub fn reload(
     mut launchctl: impl FnMut(&str) -> io::Result<Output>,
     mut pause: impl FnMut(Duration),
 ) -> io::Result<Output> {
-    // This fails if the service is not loaded, which is fine.
+    // Ignore the exit status, because `bootout` fails if the service is not loaded.
     launchctl("bootout")?;
     for _ in 0..MOST_RETRIES {
         let output = launchctl("bootstrap")?;

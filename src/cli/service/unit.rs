@@ -1,7 +1,7 @@
-//! The service's definition. This is the one place where text is escaped for a service manager.
+//! The service's definition. All escaping of text for a service manager is done in this module.
 //!
-//! Both managers restart the server after a crash and after `/kill` (status 75). They leave it stopped after `friday
-//! stop` (status 0).
+//! Both systemd and launchd restart the server after a crash and after `/kill` (exit status 75). They do not restart
+//! the server after `friday stop` (exit status 0).
 
 use anyhow::{Result, ensure};
 

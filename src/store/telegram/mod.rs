@@ -11,9 +11,11 @@ use crate::model::{ConversationId, MessageId, ProjectId};
 use crate::util::time::Timestamp;
 
 const DAY: i64 = 86_400_000_000;
-/// How long a handled update is remembered. Telegram can deliver an unconfirmed update again for one day.
+/// How long the database keeps a Telegram update after Friday has handled it. The record detects duplicates, because
+/// Telegram can deliver an unconfirmed update again for one day.
 const UPDATES_KEPT: i64 = 3 * DAY;
-/// How long a sent message is kept. During this time, a reply to it reaches the message's conversation.
+/// How long the database keeps a message that the bot has sent. During this time, if the user replies to the message,
+/// the reply goes to the message's conversation.
 const MESSAGES_KEPT: i64 = 90 * DAY;
 /// The SQL condition that a row of `telegram_messages` still has buttons. It is false if the content is not JSON.
 pub(super) const HAS_BUTTONS: &str =
@@ -46,7 +48,8 @@ pub enum Urgency {
     Reply = 1,
     #[default]
     InOrder = 2,
-    /// The same priority as `InOrder`, but a long backlog of these messages is sent as one file.
+    /// The same priority as `InOrder`. But if many of these messages are waiting to be sent, they are sent as one file
+    /// instead.
     Foldable = 3,
 }
 
@@ -67,12 +70,12 @@ pub struct MessageVersion {
 
 #[derive(Clone, Debug)]
 pub enum TelegramWrite {
-    /// Runs when the bot starts. It deletes old rows, and rows that belong to a different bot.
+    /// Deletes old rows, and rows that belong to a different bot. This write is made when the bot starts.
     Begin {
         bot: String,
     },
     Pair(i64),
-    /// Unpairs one user, or all users if it is `None`.
+    /// Unpairs the user with this id. `None` unpairs all users.
     Unpair(Option<i64>),
     Receive {
         key: String,
@@ -85,8 +88,8 @@ pub enum TelegramWrite {
     Finish {
         key: String,
     },
-    /// Stores a new message or, if the key exists, an edit. An edit replaces any earlier edit that has not been sent
-    /// yet.
+    /// Stores a new message. If a message with the same key exists, stores an edit of that message instead. The edit
+    /// replaces any earlier edit that has not been sent yet.
     Post(MessageRow),
     Delivered {
         id: MessageId,
@@ -96,8 +99,8 @@ pub enum TelegramWrite {
     },
     Cursor(ConversationId, Option<String>),
     ForgetCursors,
-    /// Replaces unsent messages by one file, which takes their place in the queue. A message that has been edited since
-    /// is still sent.
+    /// Replaces the unsent messages in `folded` with one file, which takes their place in the queue. If a message has
+    /// been edited after the version that `folded` records, that message is still sent separately.
     Fold {
         file: MessageRow,
         folded: Vec<MessageVersion>,
@@ -146,8 +149,8 @@ impl TelegramWrite {
                 telegram_id,
                 at,
             } => {
-                // If the message changed during its delivery, it goes to the back of the queue. That way, a streaming
-                // answer cannot block the other messages.
+                // If the message changed while it was being delivered, move it to the end of the queue. Otherwise, an
+                // answer that is still streaming could block the other messages.
                 let sql = "UPDATE telegram_messages AS this SET telegram_id = coalesce(?3, telegram_id), written = ?4,
                                due = iif(version = ?2, NULL,
                                    (SELECT max(due) + 1 FROM telegram_messages WHERE chat = this.chat AND due NOT NULL))
@@ -242,7 +245,7 @@ pub enum MessageQuery {
     Id(MessageId),
     Key(String),
     TelegramId(i64),
-    /// The latest message that is about a project and was sent before this Telegram message id.
+    /// Finds the latest message that belongs to a project and was sent before the message with this Telegram id.
     AboutProjectBefore(i64),
 }
 
@@ -260,7 +263,8 @@ pub fn message(db: &Database, chat: i64, query: MessageQuery) -> Result<Option<O
     }
 }
 
-/// Returns the mirrored text messages that have never been sent, in the order of sending.
+/// Returns the unsent messages that may be replaced by a file, in the order in which they would be sent. These messages
+/// contain transcript text, and no version of them has been sent yet.
 pub fn foldable(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
     messages(
         db,

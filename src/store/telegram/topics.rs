@@ -32,7 +32,8 @@ pub enum TopicWrite {
 impl TopicWrite {
     pub(super) fn apply(&self, db: &Database) -> Result<usize> {
         match self {
-            // The name can be the start of a prompt, so it is not stored if the conversation has been deleted.
+            // A topic's name can be the start of a prompt, so the name is not stored if the conversation has been
+            // deleted.
             Self::Put(Topic {
                 chat,
                 thread,
@@ -56,8 +57,8 @@ impl TopicWrite {
     }
 }
 
-/// Returns the topic with this thread id. That includes a topic that Telegram has reported as missing, because such
-/// reports can be wrong.
+/// Returns the topic with this thread id. The topic is returned even if Telegram has reported it as missing, because
+/// such reports can be wrong.
 pub fn at(db: &Database, chat: i64, thread: i64) -> Result<Option<Topic>> {
     Ok(topics(db, "chat = ?1 AND thread = ?2", [chat, thread])?.pop())
 }

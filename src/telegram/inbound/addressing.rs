@@ -1,4 +1,5 @@
-//! Finds the conversation that a message is meant for, if it was written outside Friday's topics.
+//! Finds the conversation that a message is meant for, if the user did not write the message in one of Friday's
+//! Telegram topics.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -14,18 +15,20 @@ struct Switch {
     destination: Address,
 }
 
-/// The user's answer when they were asked where a message should go.
+/// The conversation that the user chose when Friday asked where to send a message.
 struct Choice {
     chosen: Address,
-    /// The conversation that was active at the time. The choice applies only while that one stays active.
+    /// The conversation that was active when the user chose. The choice applies only while this conversation stays
+    /// active.
     active: Address,
 }
 
 pub struct Addressing<'a> {
     shared: &'a SharedState<'a>,
-    /// The latest switch in each chat. Friday's reply to it may not have been delivered yet.
+    /// For each chat, the latest message with which the user switched conversations. Friday's reply to that message may
+    /// not have been delivered yet.
     switches: RefCell<HashMap<i64, Switch>>,
-    /// The latest choice in each chat.
+    /// For each chat, the user's latest answer when Friday asked where to send a message.
     choices: RefCell<HashMap<i64, Choice>>,
 }
 
@@ -47,8 +50,8 @@ impl<'a> Addressing<'a> {
         self.choices.borrow_mut().insert(chat, Choice { chosen, active });
     }
 
-    /// Returns the conversations that a message may be meant for, most likely first. If there are several, the user
-    /// must be asked.
+    /// Returns the conversations that a message may be meant for, most likely first. If there are several, the caller
+    /// must ask the user to choose.
     pub async fn candidates(
         &self,
         chat: i64,
@@ -59,8 +62,8 @@ impl<'a> Addressing<'a> {
         let active = self.shared.conversations.active();
         let mut others = match original {
             Some(original) => return vec![original.address().map_or(active, |address| self.pin(address))],
-            // The user replied to a message that Friday cannot find, because it is very old or its delivery was never
-            // confirmed. It could be about any conversation.
+            // The user replied to a message that Friday cannot find, because that message is very old or its delivery
+            // was never confirmed. So the reply could be meant for any conversation.
             None if is_reply => self.shared.conversations.all_open().iter().map(Address::from).collect(),
             None => Vec::from_iter(self.in_view(chat, message).await),
         };
@@ -85,15 +88,15 @@ impl<'a> Addressing<'a> {
             Some(switch) if latest.telegram_id <= Some(switch.message) => switch.destination,
             _ => self.pin(latest.address()?),
         };
-        // If that conversation has since been cleared or closed, and its project is active, the user means the active
-        // one.
+        // The conversation that the user saw may have been cleared or closed in the meantime. In that case, if its
+        // project is the active project, assume that the user means the active conversation.
         let has_left = self.shared.conversations.open_at(&address).is_none()
             && address.project == self.shared.conversations.active().project;
         if has_left { None } else { Some(address) }
     }
 
-    /// Replaces "the project's current conversation" by that conversation's id, so that a button still leads there if
-    /// it is pressed later.
+    /// If the address names only a project, adds the id of the project's current conversation. A button with this
+    /// address then refers to the same conversation even if the user presses the button later.
     fn pin(&self, address: Address) -> Address {
         self.shared
             .conversations

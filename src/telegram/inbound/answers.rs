@@ -1,4 +1,4 @@
-//! Decides what a message means while a question is open.
+//! Decides whether a message from the user is a prompt, or an answer to an open question from the agent.
 
 use std::sync::Arc;
 
@@ -17,8 +17,8 @@ pub enum Reading {
 pub enum RepliedTo {
     Nothing,
     Question(QuestionId),
-    /// The reply may not pick an option: the question is still behind its Show button, or the reply was spoken and may
-    /// have been misheard.
+    /// The message replies to this question, but is not allowed to select an option. Either the user has not yet
+    /// pressed Show to see the question, or the reply is a voice note, which may have been transcribed wrongly.
     QuestionWithoutOptions(QuestionId),
 }
 
@@ -46,9 +46,9 @@ pub fn read(text: &str, open: &[Arc<Question>], replied_to: RepliedTo) -> Readin
         Meaning::Unclear if !needs_consent => Reading::Prompt,
         // A message that is not a reply may have been written before the question arrived, so it must not approve
         // anything.
-        Meaning::Pick(_) | Meaning::Unclear => {
-            Reading::Advice("Nothing was sent. To answer, press a button of the question, or reply to it.".to_owned())
-        }
+        Meaning::Pick(_) | Meaning::Unclear => Reading::Advice(
+            "Nothing was sent. To answer, press a button under the question, or reply to it.".to_owned(),
+        ),
     }
 }
 

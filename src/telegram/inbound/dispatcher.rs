@@ -20,7 +20,8 @@ use crate::telegram::conversations::{Address, Titles};
 use crate::telegram::outbound::{Button, ButtonAction, Input, OutgoingMessage, SharedState, add_menu};
 use crate::telegram::render::{Style, Text, from_markdown};
 
-/// The longest time that a slow request, such as one that waits for an agent or a check, delays the messages after it.
+/// The longest time that later messages wait for a slow request to finish. A request is slow if it waits for an agent
+/// or a check, for example.
 const COMMAND_WAIT: Duration = Duration::from_secs(1);
 
 /// The message that caused a request. It is either the user's message, or the bot's message whose button they pressed.
@@ -30,11 +31,11 @@ pub struct Trigger {
     pub message: i64,
 }
 
-/// A request that may take long, and that [`Dispatcher::run`] therefore handles beside the later messages.
+/// A request that may take a long time. [`Dispatcher::run`] handles it concurrently with later messages.
 pub struct SlowRequest {
     trigger: Trigger,
     request: Request,
-    /// Dropped when the reply has been shown.
+    /// Signals that the request is finished. This sender is dropped when the reply has been shown.
     done: oneshot::Sender<()>,
 }
 
@@ -55,7 +56,7 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
-    /// Handles slow requests, any number at a time.
+    /// Handles slow requests concurrently, with no limit on their number.
     pub async fn run(&self, slow_requests: mpsc::UnboundedReceiver<SlowRequest>) -> Infallible {
         let handle = |slow: SlowRequest| async move {
             self.ask_and_show(slow.trigger, slow.request).await;
@@ -75,7 +76,7 @@ impl<'a> Dispatcher<'a> {
         self.send(trigger, input).await;
     }
 
-    /// Sends what the user wrote, opening its conversation again if that was closed.
+    /// Sends the user's prompt or command to the server. If the target conversation is closed, reopens it first.
     pub async fn send(&self, trigger: Trigger, input: Input) {
         let action = match input.action() {
             Ok(action) => action,
@@ -96,8 +97,8 @@ impl<'a> Dispatcher<'a> {
         self.request(trigger, Request::To(target, action)).await;
     }
 
-    /// Opens a tab for a closed conversation or project, without changing the active project. If that fails, it tells
-    /// the user and returns `None`.
+    /// Opens a tab for a closed conversation or project, without changing the active project. If the tab cannot be
+    /// opened, tells the user and returns `None`.
     async fn reopen(&self, trigger: Trigger, address: &Address) -> Option<ConversationId> {
         let (request, noun) = match address.conversation {
             Some(conversation) => (Request::to(conversation, Action::Visit), "conversation"),
@@ -121,8 +122,8 @@ impl<'a> Dispatcher<'a> {
         Some(conversation)
     }
 
-    /// Sends a request and shows its reply. If a slow request takes over [`COMMAND_WAIT`], this returns early, and the
-    /// reply is shown later.
+    /// Sends a request and shows its reply. If a slow request takes longer than [`COMMAND_WAIT`], this function returns
+    /// early, and the reply is shown later.
     pub async fn request(&self, trigger: Trigger, request: Request) {
         if request.description().flow != Flow::Slow {
             return self.ask_and_show(trigger, request).await;
@@ -249,7 +250,7 @@ impl<'a> Dispatcher<'a> {
             };
             self.shared.outbox.say(
                 place,
-                &format!("That leads to {heading}, which has a topic of its own.{unchanged}"),
+                &format!("The conversation {heading} has its own topic. Continue there.{unchanged}"),
             );
         }
         self.shared
@@ -278,7 +279,7 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
-    /// Returns true if topics are on, and the user is not in this conversation's topic.
+    /// Returns true if Telegram topics are enabled, and `place` is not this conversation's topic.
     async fn is_elsewhere(&self, place: ChatThread, conversation: ConversationId) -> bool {
         self.shared.topics.is_on()
             && self
@@ -289,8 +290,8 @@ impl<'a> Dispatcher<'a> {
                 .is_none_or(|topic| topic.conversation != conversation)
     }
 
-    /// Sets the text that tells the user what happened to their prompt. The text is empty if the answer is about to
-    /// appear in the same place.
+    /// Sets the text of `message`, which tells the user whether their prompt was sent or queued. The text is empty if
+    /// the agent's answer is about to appear where the user wrote the prompt.
     async fn describe_acceptance(&self, place: ChatThread, turn: TurnRef, message: &mut OutgoingMessage) {
         let timing = match turn.source {
             PromptSource::User(id) => self.shared.conversations.timing(turn.conversation, id),
@@ -318,8 +319,8 @@ impl<'a> Dispatcher<'a> {
         message.text = self.shared.conversations.words(remark);
     }
 
-    /// Posts text from a conversation, which may be closed. The message is stored under that conversation, so that
-    /// deleting the conversation also erases it.
+    /// Posts text from a conversation, which may be closed. The stored message records the conversation's id, so that
+    /// deleting the conversation also erases the message.
     async fn post_from(
         &self,
         place: ChatThread,
@@ -345,7 +346,7 @@ impl<'a> Dispatcher<'a> {
                 Ok(part) => self.shared.outbox.defer(message.writes(&[place.chat], &[part])),
                 Err(error) => self.shared.outbox.say(
                     place,
-                    &format!("Cannot read \"{path}\" to send it: {error}. Run /export to write it again."),
+                    &format!("Cannot read \"{path}\" to send it: {error}. Run /export to create the file again."),
                 ),
             }
         }
@@ -362,7 +363,8 @@ fn needs_tab(action: &Action, address: &Address) -> bool {
     }
 }
 
-/// Returns the buttons to show under the reply to `/diff`, which offer its other scopes.
+/// Returns the buttons to show under the reply to `/diff`. Each button shows a different diff, such as the diff of the
+/// last turn or of the whole branch.
 fn follow_ups(request: &Request) -> Vec<Button> {
     let Request::To(target, Action::Command(Command::Diff(DiffScope::Uncommitted))) = request else {
         return Vec::new();

@@ -9,7 +9,7 @@ use crate::util::quote::{block_quote, fenced, inline_code};
 pub fn from_entities(text: &str, entities: &[Entity]) -> String {
     let units: Vec<u16> = text.encode_utf16().collect();
     let mut entities: Vec<_> = entities.iter().filter(|it| it.kind != EntityKind::Unmarked).collect();
-    // An outer entity comes before those inside it.
+    // Sort the entities (formatted ranges) so that each entity comes before the entities nested in it.
     entities.sort_by_key(|entity| (entity.offset, std::cmp::Reverse(entity.length)));
     marked(&units, 0, units.len(), &mut entities.as_slice())
 }
@@ -41,8 +41,8 @@ fn marked(units: &[u16], mut at: usize, end: usize, entities: &mut &[&Entity]) -
                 let url = entity.url.as_deref().unwrap_or_default();
                 text.push_str(&format!("[{inside}]({url})"))
             }
-            // Restore the marks that the user typed. They may not be formatting at all, as in `__init__.py` or `a || b
-            // || c`.
+            // Restore the characters that the user typed and Telegram removed. The user may not have meant them as
+            // formatting, as in `__init__.py` or `a || b || c`.
             EntityKind::Italic => text.push_str(&format!("__{inside}__")),
             EntityKind::Spoiler => text.push_str(&format!("||{inside}||")),
             EntityKind::Strikethrough => text.push_str(&format!("~~{inside}~~")),
@@ -54,7 +54,8 @@ fn marked(units: &[u16], mut at: usize, end: usize, entities: &mut &[&Entity]) -
     text + &String::from_utf16_lossy(&units[at..end])
 }
 
-/// Appends a block, with newlines around it if it would otherwise share a line.
+/// Appends a Markdown block to `text`. Adds newlines where needed, so that the block does not share a line with other
+/// text.
 fn push_block(text: &mut String, block: &str, is_line_end: bool) {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');

@@ -81,8 +81,8 @@ impl<'a> Inbox<'a> {
         self.tables.commit(vec![TelegramWrite::Start { key, json: None }]).await;
     }
 
-    /// Marks `whole` as begun, stores its joined text, and marks the `joined` updates as finished, all in one
-    /// transaction.
+    /// Stores the result of joining several messages, in one transaction. Saves the combined text in the update
+    /// `whole`, marks `whole` as begun, and marks the `joined` updates as finished.
     pub async fn begin_joined(&self, whole: &WaitingUpdate, joined: Vec<String>) {
         let mut writes: Vec<_> = joined.into_iter().map(|key| TelegramWrite::Finish { key }).collect();
         writes.push(TelegramWrite::Start {

@@ -10,14 +10,16 @@ use super::update::{IncomingMessage, UpdateKind};
 use crate::protocol::is_own_command;
 use crate::util::quote;
 
-/// Telegram splits a long paste into messages of 4,096 UTF-16 units, or a little less in order to end at a line.
+/// The maximum length of a Telegram message, in UTF-16 units. Telegram splits a long paste into messages of this
+/// length, or a little shorter in order to split at the end of a line.
 const FULL_MESSAGE: usize = 4096;
 const NEARLY_FULL: usize = 3500;
 const NEXT_PIECE_WAIT: Duration = Duration::from_millis(1500);
-/// The wait after an ordinary message. It may be a comment on a forwarded message, which arrives after the comment.
+/// How long to wait after an ordinary message, in case a forwarded message follows. If the user adds a comment when
+/// forwarding, Telegram delivers the comment first.
 const FORWARD_WAIT: Duration = Duration::from_millis(500);
 
-/// Adds to `first` the messages that continue it, and takes them out of the inbox.
+/// Appends to `first` the later messages that belong to the same prompt, and removes those messages from the inbox.
 pub async fn join(inbox: &Inbox<'_>, first: &mut WaitingUpdate) {
     let place = first.incoming.place();
     let UpdateKind::Wrote(whole) = &mut first.incoming.kind else {
@@ -52,8 +54,8 @@ pub async fn join(inbox: &Inbox<'_>, first: &mut WaitingUpdate) {
         deadline = Instant::now() + wait_after(&next).unwrap_or_default();
         last = next;
     }
-    // Store the result before it runs. After a crash, the messages could be joined differently, and some text would be
-    // lost.
+    // Store the joined message before it is handled. Otherwise, the messages could be joined differently after a crash,
+    // and some text would be lost.
     inbox.begin_joined(first, joined).await;
 }
 
@@ -97,7 +99,8 @@ fn add(whole: &mut IncomingMessage, last: &IncomingMessage, next: &IncomingMessa
     whole.text.push_str(&next.text);
 }
 
-/// Returns the message's length as Telegram counted it, in UTF-16 units and without the marks that Friday added.
+/// Returns the message's length as Telegram counted it: in UTF-16 units, and without the Markdown syntax that Friday
+/// added.
 fn units(written: &IncomingMessage) -> usize {
     written.text.encode_utf16().count().saturating_sub(written.added_units)
 }

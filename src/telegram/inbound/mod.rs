@@ -1,5 +1,5 @@
-//! The direction from the phone to the server. The poller stores updates in the inbox, and the router and the handler
-//! of button presses take them from there.
+//! Handles everything that the user sends from Telegram to the server. The poller stores Telegram's updates in the
+//! inbox. The router reads the messages from the inbox, and a separate task reads the button presses.
 
 mod addressing;
 mod answers;

@@ -46,19 +46,21 @@ impl<'a> Poller<'a> {
                 Ok(next) => {
                     self.shared.status.clear(TroubleSource::Polling);
                     if next.is_none() && wait == LONG_POLL {
-                        // If the Bot API answers at once instead of waiting, this loop must not spin.
+                        // Poll at most once a second, so that this does not become a busy loop if the Bot API answers
+                        // immediately.
                         sleep_until(began + Duration::from_secs(1)).await;
                     }
-                    // Each offset is used for only one successful poll, because Telegram can restart its ids at a lower
-                    // number.
+                    // Each offset is used for only one successful poll, because Telegram can restart its update ids at
+                    // a lower number.
                     offset = next;
                     wait = LONG_POLL;
                     backoff = Backoff::default();
                 }
                 Err(error) => {
                     self.shared.status.report_api_error(TroubleSource::Polling, &error);
-                    // Retry without waiting, so that the error clears as soon as Telegram is back. But only a poll that
-                    // waits can detect a second poller.
+                    // Retry with a poll that returns immediately, so that the error is cleared as soon as Telegram is
+                    // reachable. The exception is when another program polls the same bot, because only a long poll can
+                    // detect that program.
                     wait = if error == ApiError::SecondPoller {
                         LONG_POLL
                     } else {
@@ -66,8 +68,8 @@ impl<'a> Poller<'a> {
                     };
                     let pause = backoff.after(&error);
                     if let ApiError::Outage(_) = error {
-                        // Retry as soon as a message is delivered, because the user may be about to press one of its
-                        // buttons.
+                        // End the pause early if one of the bot's messages is delivered, because the user may be about
+                        // to press a button on that message.
                         _ = timeout(pause, self.shared.outbox.wait_for_delivery()).await;
                     } else {
                         sleep(pause).await;
@@ -123,7 +125,8 @@ impl<'a> Poller<'a> {
         self.inbox.record(allowed).await;
     }
 
-    /// Tries the message as the code of a pairing link. Returns true if the server has paired its sender.
+    /// Checks whether the message contains the code from a pairing link. Returns true if the server accepted the code
+    /// and paired the message's sender.
     async fn pairs(&self, incoming: &Incoming) -> bool {
         let UpdateKind::Wrote(written) = &incoming.kind else {
             return false;

@@ -1,4 +1,5 @@
-//! Handles button presses. A press counts only if its message is in the same chat and still has that button.
+//! Handles button presses. A press is accepted only if the pressed message is in the same chat and still has that
+//! button.
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -35,7 +36,8 @@ impl<'a> Presses<'a> {
         }
     }
 
-    /// Handles presses as they arrive. A press waits neither for messages nor for the command of an earlier press.
+    /// Handles button presses as they arrive. A press does not wait for the user's messages to be handled, or for a
+    /// command that an earlier press started.
     pub async fn run(&self, inbox: &Inbox<'_>) -> Infallible {
         let mut claimed = HashSet::new();
         let mut under_way = FuturesUnordered::new();
@@ -75,10 +77,10 @@ impl<'a> Presses<'a> {
         }
     }
 
-    /// Acknowledges a press and uses up its button. Returns the remaining work, which may run beside that of other
-    /// presses.
+    /// Acknowledges a button press, and marks the button as used. Returns a future for the remaining work, which may
+    /// run concurrently with the work for other presses.
     ///
-    /// Calls must not overlap, so that a second press of a command's button finds the button used.
+    /// Calls to this function must not overlap. Otherwise, pressing a button twice could run its command twice.
     async fn claim(&self, trigger: Trigger, press: &str, data: &str) -> Option<LocalBoxFuture<'_, ()>> {
         let chat = trigger.place.chat;
         let Some((mut message, button)) = self.pressed(chat, data).await else {
@@ -108,8 +110,8 @@ impl<'a> Presses<'a> {
         message.content.settle(&verdict);
         let mark_used = message.into_edit();
         match action {
-            // The server decides whether the question is still open. The mirror removes the buttons when it sees the
-            // decision.
+            // The server decides whether the question is still open. `Mirror` removes the buttons later, when the
+            // server reports the answer.
             ButtonAction::Request(answer) if matches!(answer.action(), Some(Action::Answer { .. })) => {
                 let is_taken = self.dispatcher.answer(chat, answer).await;
                 self.acknowledge(press, if is_taken { "" } else { EXPIRED });
@@ -122,8 +124,8 @@ impl<'a> Presses<'a> {
                 reveal_question(self.shared, chat, question).await;
                 None
             }
-            // A prompt is sent before its button is marked as used, so that a crash cannot lose it. Its id keeps it
-            // from running twice.
+            // Send the prompt before marking its button as used, so that a crash cannot lose the prompt. The prompt's
+            // unique id prevents it from running twice.
             ButtonAction::Send(input) if !matches!(input.action(), Ok(Action::Command(_))) => {
                 self.acknowledge(press, "");
                 Some(Box::pin(async move {

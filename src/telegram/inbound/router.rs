@@ -34,8 +34,8 @@ pub struct Router<'a> {
     inbox: &'a Inbox<'a>,
     dispatcher: &'a Dispatcher<'a>,
     paths: &'a Paths,
-    /// The keys of the updates that Friday asks about before it runs them. They are a command that a crash interrupted,
-    /// whose outcome is unknown, and the updates that were waiting behind it.
+    /// The keys of the updates that the user must confirm before Friday runs them. These updates are a command that a
+    /// crash interrupted, whose outcome is unknown, and the updates that were queued after that command.
     doubtful: RefCell<Vec<String>>,
 }
 
@@ -55,8 +55,8 @@ impl<'a> Router<'a> {
         }
     }
 
-    /// Handles messages as they arrive. A message waits for earlier button presses, because a press can switch the
-    /// conversation that it goes to.
+    /// Handles messages as they arrive. A message is handled only after earlier button presses, because a press can
+    /// change which conversation receives the message.
     pub async fn run(&self, api: &Api) -> Infallible {
         loop {
             let mut changes = self.inbox.watch();
@@ -100,7 +100,8 @@ impl<'a> Router<'a> {
             UpdateKind::Wrote(mut written) => {
                 written.text = without_bot_name(&written.text);
                 match parse_input(&written.text, written.prompt) {
-                    // The server has restarted since `/kill` began, so that command is done.
+                    // This `/kill` began before the server restarted, so it has already taken effect. Do not run it
+                    // again.
                     Ok(Action::Command(Command::Kill)) if was_begun => return,
                     Ok(Action::Command(_)) if was_begun => {
                         self.doubtful
@@ -189,7 +190,7 @@ impl<'a> Router<'a> {
         let doubt = if Timestamp(written.date.saturating_mul(1_000_000)).age() > STALE_AFTER {
             "This message is over ten minutes old. Run it?"
         } else if is_doubtful {
-            "Friday restarted while this was on its way. Run it?"
+            "Friday restarted before it finished handling this message. Run it?"
         } else if candidates.len() == 1 {
             return self.dispatcher.send(trigger, input).await;
         } else if share_a_project(&candidates) {
@@ -220,8 +221,8 @@ impl<'a> Router<'a> {
         })
     }
 
-    /// Returns the bot's message that the user replied to. If it is not found, this waits briefly for running
-    /// deliveries to be stored, and looks again.
+    /// Returns the bot's message that the user replied to. If that message is not in the database, waits briefly for
+    /// the messages that are being sent to be stored, and then searches again.
     async fn original(&self, chat: i64, reply_to: Option<i64>) -> Option<StoredMessage> {
         let query = MessageQuery::TelegramId(reply_to?);
         if let Some(original) = self.shared.outbox.find(chat, query.clone()).await {
@@ -231,8 +232,8 @@ impl<'a> Router<'a> {
         self.shared.outbox.find(chat, query).await
     }
 
-    /// Handles the text as an answer to a question. Returns false if it is an ordinary prompt, which the caller must
-    /// send.
+    /// Tries to handle the user's message as an answer to an open question. Returns false if the message is an ordinary
+    /// prompt, which the caller must then send.
     async fn try_as_answer(&self, trigger: Trigger, input: &Input, original: Option<StoredMessage>) -> bool {
         if original
             .as_ref()

@@ -13,12 +13,14 @@ const FORWARD_NOTE: &str = "I am forwarding this for you to read. It is not my i
 
 /// Something that a user did in their private chat with the bot. That chat has the same id as the user.
 pub struct Update {
-    /// Telegram can start its numbering again, so the update's id alone does not identify it.
+    /// The key that identifies this update. The update's id alone is not unique, because Telegram can restart its
+    /// numbering.
     pub key: String,
     pub incoming: Incoming,
 }
 
-/// The content of an update. It is stored as JSON until it is handled, so change it only by adding fields.
+/// The content of an update. The content is stored as JSON until the update is handled, so change this type only by
+/// adding fields.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Incoming {
     pub chat: i64,
@@ -41,19 +43,20 @@ pub enum UpdateKind {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IncomingMessage {
-    /// The prompt's id. It is chosen on arrival, so that handling the message again after a crash cannot run it twice.
+    /// The prompt's id. The id is chosen when the message arrives, so that the prompt cannot run twice if the message
+    /// is handled again after a crash.
     pub prompt: PromptId,
-    /// Seconds since the Unix epoch.
+    /// When the message was sent, in seconds since the Unix epoch.
     pub date: i64,
     pub text: String,
     pub files: Vec<Attachment>,
     pub album: Option<String>,
-    /// The bot's message that this replies to.
+    /// The id of the bot's message that the user replied to.
     pub reply_to: Option<i64>,
     /// True if the message was forwarded. Its text is then someone else's, and is formatted as a quote.
     #[serde(default)]
     pub is_forward: bool,
-    /// The number of UTF-16 units that Friday added to the text as marks and quotes.
+    /// The number of UTF-16 units that Friday added to the message's text as Markdown syntax and quotes.
     #[serde(default)]
     pub added_units: usize,
     #[serde(default)]
@@ -112,7 +115,7 @@ pub fn read(raw: RawUpdate) -> Option<Update> {
         key: format!("{}/{}", raw.id, envelope.message_id),
         incoming: Incoming {
             chat: user,
-            // Thread 1 is the chat outside its topics.
+            // Thread id 1 means that the message is not in any topic.
             thread: envelope.message_thread_id.filter(|thread| *thread > 1),
             message: envelope.message_id,
             kind,
@@ -120,7 +123,8 @@ pub fn read(raw: RawUpdate) -> Option<Update> {
     })
 }
 
-/// Returns `None` for a service message about the chat itself, which needs no answer.
+/// Converts a Telegram message to an `UpdateKind`. Returns `None` for a service message about the chat itself, which
+/// needs no answer.
 fn read_message(message: wire::Message) -> Option<UpdateKind> {
     if message.is_about_the_chat() {
         return None;
@@ -149,7 +153,8 @@ fn read_message(message: wire::Message) -> Option<UpdateKind> {
     }))
 }
 
-/// Names the file after its format, because transcribers go by the extension.
+/// Converts Telegram's description of a voice note. The file name gets the extension of the audio format, because
+/// transcribers detect the format from the extension.
 fn voice_note(voice: wire::Voice) -> Box<VoiceNote> {
     let name = match voice.mime_type.as_deref() {
         Some("audio/mpeg") => "voice.mp3",
@@ -187,7 +192,8 @@ fn prompt_text(message: &wire::Message) -> String {
         None => formatting::from_entities(words, entities),
     };
     if let Some(origin) = &message.forward_origin {
-        // The author can choose any name, so the name goes inside the quote too.
+        // The author's name is also untrusted text, because the author can choose any name. So put the name inside the
+        // quote too.
         let quoted = block_quote(&format!("Forwarded from {}:\n{text}", one_line(&origin.author())));
         return format!("{FORWARD_NOTE}\n{quoted}");
     }

@@ -1,4 +1,5 @@
-//! Photos and documents from the phone. They are kept among Friday's files, never in a project.
+//! Downloads the photos and documents that the user sends from Telegram. They are saved in Friday's own folder, never
+//! in a project.
 
 use std::fs;
 use std::path::Path;
@@ -29,7 +30,8 @@ pub async fn text_with_files(api: &Api, uploads: &Path, written: &IncomingMessag
     Ok(text)
 }
 
-/// Downloads a file. It retries an outage for only about a minute, because later messages wait behind this one.
+/// Downloads a file. If Telegram is unreachable, retries for only about a minute, because the user's later messages
+/// wait until the download ends.
 pub async fn download(api: &Api, file: &Attachment) -> Result<Vec<u8>> {
     let mut backoff = Backoff::default();
     for _ in 0..7 {

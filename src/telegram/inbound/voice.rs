@@ -23,7 +23,8 @@ use crate::util::text::{as_typed, excerpt};
 
 const NOT_SET_UP: &str = "Voice notes need a transcriber. Set `transcribe` under [telegram] in Friday's settings to a command \
                           that gets the audio file as its last argument, and prints the text. See Friday's docs/telegram.md for an example.";
-/// The time that the transcriber gets in addition to three times the voice note's length.
+/// The fixed part of the transcriber's time limit. The full limit is this time plus three times the voice note's
+/// duration.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub async fn transcribe(api: &Api, paths: &Paths, note: &VoiceNote) -> Result<String> {
@@ -67,20 +68,20 @@ async fn run(AgentCommand { program, arguments }: &AgentCommand, file: &Path, li
     let status = status?;
     let last_error = excerpt(errors.trim().lines().last().unwrap_or_default(), 300);
     ensure!(status.success(), "The transcriber failed ({status}). {last_error}");
-    // Leading slashes are removed, because an agent would read them as the start of one of its commands.
+    // Remove leading slashes from the transcribed text, because an agent would treat the text as a slash command.
     let text = as_typed(&output)
         .trim_start_matches(|c: char| c == '/' || c.is_whitespace())
         .trim_end()
         .to_owned();
     ensure!(
         !text.is_empty(),
-        "The transcriber printed nothing. Say it again, or type it."
+        "The transcriber printed nothing. Record the voice note again, or type your message."
     );
     Ok(text)
 }
 
-/// Reads the transcriber's output, up to twice the limit for a prompt. That is enough to detect a text that is too
-/// long.
+/// Reads the transcriber's output, up to twice the size limit of a prompt. That amount is enough to detect output that
+/// is too long to be a prompt.
 async fn read(pipe: Option<impl AsyncRead + Unpin>) -> String {
     let mut bytes = Vec::new();
     if let Some(pipe) = pipe

@@ -1,4 +1,5 @@
-//! The parts of Telegram's updates that Friday reads. Other fields are skipped, so new ones do no harm.
+//! The parts of Telegram's updates that Friday reads. Other fields are ignored, so parsing still works when Telegram
+//! adds a field.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -75,8 +76,8 @@ pub struct Message {
 }
 
 impl Message {
-    /// Returns true for an animation or a live photo. Telegram also sends these as a `document` or a `photo`, for older
-    /// bots.
+    /// Returns true if the message is an animation or a live photo. For compatibility with older bots, Telegram also
+    /// sets `document` or `photo` on such a message.
     pub fn is_moving_picture(&self) -> bool {
         self.animation.is_some() || self.live_photo.is_some()
     }
@@ -129,7 +130,8 @@ pub enum EntityKind {
 
 #[derive(Deserialize)]
 pub struct RichMessage {
-    /// The blocks are left as JSON, because there are dozens of kinds and Friday needs little more than their text.
+    /// The message's blocks, as raw JSON. They have no Rust types, because there are dozens of kinds and Friday needs
+    /// little more than their text.
     pub blocks: Vec<Value>,
 }
 

@@ -6,7 +6,7 @@ use crate::model::{PromptId, QuestionId};
 use crate::protocol::{Action, NewPrompt, Reply, Request, parse_input};
 use crate::telegram::conversations::Address;
 
-/// The effect of pressing a button. This type is never stored: `stored_action.rs` has the form that is.
+/// The effect of pressing a button. This type is never stored. The stored form is defined in `stored_action.rs`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ButtonAction {
     Request(Request),
@@ -18,8 +18,8 @@ pub enum ButtonAction {
     Nothing,
 }
 
-/// A prompt or a command, as the user wrote it. Buttons store this as JSON, so change it only by adding fields that
-/// have a default.
+/// A prompt or a command, as the user wrote it. Buttons store this type as JSON, so change the type only by adding
+/// fields that have a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     #[serde(flatten)]
@@ -32,7 +32,8 @@ pub struct Input {
 }
 
 impl Input {
-    /// Parses the text. If it is a command with wrong arguments, the error is the reply to show.
+    /// Parses the user's text as a prompt or a command. If a command has wrong arguments, the error contains the reply
+    /// to show to the user.
     pub fn action(&self) -> Result<Action, Box<Reply>> {
         if self.is_literal {
             return Ok(Action::Prompt(NewPrompt {

@@ -7,11 +7,13 @@ use crate::store::telegram::{MessageRow, MessageVersion, TelegramWrite, Urgency}
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::tables::to_json;
 
-/// A backlog of up to this many messages can be sent in one burst, so it is left as it is.
+/// The largest number of unsent messages that are not replaced by a file. This many messages can be sent quickly within
+/// Telegram's rate limit.
 const SHORT_BACKLOG: usize = 15;
 const WORTH_A_FILE: usize = 3;
 
-/// Returns the writes that replace a long backlog by files. `waiting` must be in the order of sending.
+/// Returns the database writes that replace a long backlog of unsent messages with files. `waiting` must be in the
+/// order in which the messages would be sent.
 pub fn fold(chat: i64, mut waiting: Vec<StoredMessage>) -> Vec<TelegramWrite> {
     if waiting.len() <= SHORT_BACKLOG {
         return Vec::new();

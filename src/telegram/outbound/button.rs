@@ -11,8 +11,8 @@ const LABEL_BYTES: usize = 90;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Button {
     label: String,
-    /// The JSON of a [`StoredAction`]. It is parsed only on a press, so an action that cannot be read expires this
-    /// button without making the whole message unreadable.
+    /// The JSON of a [`StoredAction`]. The JSON is parsed only when the user presses the button. If parsing fails, only
+    /// this button expires, and the rest of the message can still be read.
     action: serde_json::Value,
 }
 
@@ -28,7 +28,7 @@ impl Button {
         &self.label
     }
 
-    /// Returns `None` if the button has expired.
+    /// Returns the button's action, or `None` if the button has expired.
     pub fn action(&self) -> Option<ButtonAction> {
         StoredAction::deserialize(&self.action).ok()?.into_action()
     }
@@ -38,7 +38,7 @@ fn shorten(label: &str) -> String {
     if label.is_empty() {
         return "…".to_owned();
     }
-    // A long path keeps its end, because that is where paths differ.
+    // If the label is a long path, remove its start and keep its end, because paths usually differ at the end.
     if label.starts_with('/') && label.len() > LABEL_BYTES {
         return format!("…{}", &label[label.ceil_char_boundary(label.len() - LABEL_BYTES)..]);
     }

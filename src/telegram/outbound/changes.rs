@@ -1,5 +1,5 @@
-//! Collects what has changed in the server since the mirror last ran. Events are merged, so that a flood of them takes
-//! little memory.
+//! Collects the changes in the server that `Mirror` has not yet copied to Telegram. Events are merged, so that even a
+//! large number of events uses little memory.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -13,7 +13,7 @@ use crate::model::{ConversationId, Entry, Seq, Summary};
 use crate::protocol::Reply;
 use crate::telegram::conversations::{Address, Conversations};
 
-/// A text for every chat.
+/// A message that is sent to every paired chat.
 pub struct Announcement {
     pub text: String,
     /// The project or conversation that the text is about, if any.
@@ -29,7 +29,8 @@ pub struct ChangeSet {
     /// Progress messages from running commands. They must be sent before the command's reply.
     pub notices: Vec<Announcement>,
     pub offers: Vec<(ConversationId, Reply)>,
-    /// True if something other than appended text has changed.
+    /// True if there is a change other than text that was appended to a transcript. Such a change is handled without
+    /// delay.
     pub is_urgent: bool,
     /// True if the server is stopping.
     pub is_last: bool,
@@ -66,20 +67,21 @@ impl<'a> PendingChanges<'a> {
         self.pending.send_replace(ChangeSet::default())
     }
 
-    /// Makes the mirror look at this conversation again.
+    /// Marks the conversation as changed, so that `Mirror` checks it again for text to send.
     pub fn mark_changed(&self, conversation: ConversationId) {
         self.pending
             .send_modify(|pending| _ = pending.changed.insert(conversation));
     }
 
-    /// Returns the passage that begins at `start`, without reading the transcript. Returns `None` if the passage is
-    /// complete, or if some of its events were missed.
+    /// Returns, from the cache, the passage (a group of transcript entries shown as one text) that begins at `start`.
+    /// Returns `None` if the passage is complete, or if some events about its entries were missed.
     pub fn growing_passage(&self, conversation: ConversationId, start: Seq) -> Option<Vec<Entry>> {
         let last = self.conversations.open(conversation)?.last;
         self.tails.borrow().get(&conversation)?.growing_passage(start, last)
     }
 
-    /// Runs `read`, and caches the entries that no event has delivered, so that the passage need not be read again.
+    /// Runs `read`, which reads transcript entries from the server. Caches the entries that were not already received
+    /// in events, so that they need not be read again.
     pub async fn learn_from(
         &self,
         conversation: ConversationId,
@@ -154,8 +156,8 @@ impl<'a> PendingChanges<'a> {
             ConnectionEvent::Closed { summary, reason } => {
                 tails.remove(&summary.id);
                 pending.changed.insert(summary.id);
-                // If a project's folder disappears, all of its conversations close with the same reason. Announce it
-                // once.
+                // If a project's folder disappears, all of the project's conversations close with the same reason.
+                // Announce that reason only once.
                 if let Some(reason) = reason
                     && pending
                         .announcements
@@ -168,7 +170,7 @@ impl<'a> PendingChanges<'a> {
                     });
                 }
             }
-            // A phone may just have been paired, and it needs the open questions.
+            // A phone may have just been paired. If so, the open questions must be sent to the new chat.
             ConnectionEvent::Health => pending
                 .changed
                 .extend(self.conversations.all_open().iter().map(|summary| summary.id)),

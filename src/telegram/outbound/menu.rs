@@ -7,7 +7,8 @@ use super::button::Button;
 use super::message::OutgoingMessage;
 use crate::protocol::{Action, Choice, Menu, MenuKind, Request};
 
-/// The prefix of the key of a message that must be answered with its buttons, not with a typed reply.
+/// The key prefix that marks a stored message as a multiple choice. The user must answer such a message with a button,
+/// not with a typed reply.
 pub const CHOICE_KEY: &str = "choice/";
 
 pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, choices }: Menu) {
@@ -22,7 +23,7 @@ pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, choices }: Menu) {
     for (Choice { label, detail, request }, name) in choices.into_iter().zip(names) {
         let label = match &request {
             Some(Request::Open { .. }) if label.starts_with('/') => name,
-            // Earlier conversations are told apart by their dates.
+            // Show the date for an earlier conversation, so that the user can distinguish it from the others.
             Some(Request::Reopen { at: None, .. } | Request::To(_, Action::Adopt { .. }))
                 if kind != MenuKind::Listed =>
             {

@@ -1,4 +1,4 @@
-//! Text on its way to the phone, which may need several Telegram messages.
+//! Text to send to Telegram. A long text is split into several Telegram messages.
 
 use std::io;
 
@@ -13,7 +13,7 @@ use crate::telegram::tables::to_json;
 use crate::util::process::off_thread;
 use crate::util::text::{excerpt, head_and_tail};
 
-/// Text that needs more messages than this is sent as a file.
+/// The maximum number of Telegram messages for one text. A longer text is sent as a file.
 const MAX_PARTS: usize = 4;
 const UPLOAD_LIMIT: usize = 45 << 20;
 
@@ -23,7 +23,8 @@ pub struct OutgoingMessage {
     pub key: String,
     pub project: Option<ProjectId>,
     pub conversation: Option<ConversationId>,
-    /// True if the message can quote other conversations than its own. Deleting any conversation must then erase it.
+    /// True if the message can quote conversations other than its own. Such a message must be erased when any
+    /// conversation is deleted.
     pub quotes_others: bool,
     pub heading: String,
     pub text: Text,
@@ -39,7 +40,7 @@ pub struct OutgoingMessage {
 pub struct Part {
     key: String,
     json: String,
-    /// True if this part must stay a message when a backlog is turned into a file.
+    /// True if this part must still be sent as a message when a long backlog of unsent messages is replaced by a file.
     pub is_kept: bool,
 }
 
@@ -79,7 +80,9 @@ impl OutgoingMessage {
                 &whole,
             ));
             let mut start = Text::styled(Style::default(), &excerpt(&whole, 300));
-            start.gap(2).push(Style::italic(), "All of it is in the file above.");
+            start
+                .gap(2)
+                .push(Style::italic(), "The full text is in the file above.");
             texts = split(&start, &self.heading);
         }
         let Some(last) = texts.pop() else { return parts };
@@ -98,8 +101,8 @@ impl OutgoingMessage {
         parts
     }
 
-    /// Makes a part of each text. A part's key depends only on its position, so a text that grows edits its earlier
-    /// messages.
+    /// Creates one `Part` for each of the `texts`. A part's key depends only on its position. So when a longer version
+    /// of the text is posted, the messages that were already sent are edited.
     pub fn numbered_parts(&self, texts: Vec<String>) -> Vec<Part> {
         let part = |(index, html)| Part {
             key: format!("{}/{index}", self.key),
@@ -109,7 +112,8 @@ impl OutgoingMessage {
         texts.into_iter().enumerate().map(part).collect()
     }
 
-    /// Makes a part that carries a file. `text` runs on another thread, because the file can be large.
+    /// Creates a `Part` with an attached file. The closure `text` produces the file's content. The closure runs on
+    /// another thread, because the file can be large.
     pub async fn file(
         &self,
         name: &str,

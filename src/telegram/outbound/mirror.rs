@@ -1,7 +1,11 @@
-//! Copies conversations to the phone.
+//! Copies conversations to Telegram.
 //!
-//! The mirror reads each transcript from a stored cursor onwards, so catching up after a crash needs no special code.
-//! Only a passage that is still growing is taken from events, to avoid reading it again for every chunk.
+//! For each conversation, the database stores how much of the transcript has been copied (see `Cursor`). Copying always
+//! continues from that position, so recovery after a crash needs no special code.
+//!
+//! Consecutive transcript entries that are shown as one text are called a passage. While the agent is still adding to a
+//! passage, its entries come from a cache of the server's events. The cache avoids reading the transcript again for
+//! every chunk of text.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -26,24 +30,25 @@ use crate::telegram::conversations::{Address, Titles, heading};
 use crate::telegram::render::{Text, split};
 use crate::telegram::tables::{from_json, to_json};
 
-/// The pause between updates that only append text. A shorter one would not help, because Telegram allows at most one
-/// edit a second.
+/// The pause between message updates that only append text. A shorter pause would not help, because Telegram allows at
+/// most one edit a second.
 const STREAM_PACE: Duration = Duration::from_millis(300);
 const BURST_PAUSE: Duration = Duration::from_millis(10);
 
-/// The point up to which a conversation has been turned into messages. It is stored as JSON, so change it only by
-/// adding fields.
+/// Records how much of a conversation's transcript has been converted to Telegram messages. The record is stored as
+/// JSON, so change this type only by adding fields.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Cursor {
     project: Project,
-    /// The first entry of the passage that may still grow.
+    /// The first entry of the current passage, which is the group of entries whose Telegram messages may still get more
+    /// text.
     start: Seq,
-    /// The kind of front end that started the passage's turn.
+    /// The kind of client, such as the terminal or Telegram, that started the turn that is being copied.
     origin: Origin,
-    /// The number of Telegram messages that the passage has used so far.
+    /// The number of Telegram messages created so far for the entries from `start` onwards.
     parts: usize,
-    /// The conversation's mirror setting. It is stored because the server does not report it for a conversation that
-    /// was closed before a crash.
+    /// The conversation's `/mirror` setting. The setting is stored here because the server does not report it for a
+    /// conversation that was closed before a crash.
     #[serde(default)]
     is_mirrored: bool,
 }
@@ -95,7 +100,8 @@ impl<'a> Mirror<'a> {
         self.changes.record(event);
     }
 
-    /// Mirrors every change. Returns when the server is stopping and its last changes are in the outbox.
+    /// Copies each change in the conversations to the outbox. Returns when the server is stopping and the last changes
+    /// are in the outbox.
     pub async fn run(&self) {
         let mut cursors: HashMap<ConversationId, Cursor> = HashMap::new();
         for (id, json) in self.shared.tables.read(table::cursors).await {
@@ -121,8 +127,8 @@ impl<'a> Mirror<'a> {
                     cursors.insert(*id, cursor);
                 }
             }
-            // Closed conversations go first, because their text is older than that of any conversation that replaced
-            // them.
+            // Handle closed conversations first, because their text is older than the text of the conversations that
+            // replaced them.
             let mut changed: Vec<_> = pending.changed.into_iter().collect();
             changed.sort_by_key(|id| (self.shared.conversations.is_open(*id), id.0));
             for id in changed {
@@ -165,15 +171,16 @@ impl<'a> Mirror<'a> {
 
     async fn update(&self, id: ConversationId, cursors: &mut HashMap<ConversationId, Cursor>) {
         let Some(cursor) = cursors.get_mut(&id) else { return };
-        // Check these before reading the transcript. The read then includes the end of a closed conversation, and
-        // everything that led to a question.
+        // Check whether the conversation is closed, and get its questions, before reading the transcript. This order
+        // ensures that the read includes the last entries of a closed conversation, and all entries before a question.
         let is_closed = !self.shared.conversations.is_open(id);
         let questions = self.shared.conversations.questions(id);
         let outcome = self.catch_up(id, cursor, is_closed).await;
         match outcome {
             Ok(()) if is_closed => self.shared.outbox.defer(vec![TelegramWrite::Cursor(id, None)]),
             Ok(()) => questions::show(self.shared, &questions, cursor.shows_text()).await,
-            // Either the conversation was deleted, or its stored cursor lets the bot catch up after its next start.
+            // There is no need to retry. Either the conversation was deleted, or the bot continues from the stored
+            // transcript position the next time that it starts.
             Err(error) if is_closed => tracing::debug!("Could not mirror the closed conversation {id}: {error:#}"),
             Err(error) => {
                 tracing::debug!("Could not mirror conversation {id}, and will try again: {error:#}");
@@ -217,7 +224,8 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    /// Reads entries from `start` until it has a whole passage, or until the transcript ends.
+    /// Reads transcript entries from `start` until they form a complete passage (a group of entries shown as one text),
+    /// or until the transcript ends.
     async fn read_passage(&self, conversation: ConversationId, start: Seq) -> anyhow::Result<Vec<Entry>> {
         let mut entries = Vec::new();
         let mut last = self
@@ -246,8 +254,8 @@ impl<'a> Mirror<'a> {
         Ok(entries)
     }
 
-    /// Returns the writes that show the first passage in `entries`. If `length` is given, the passage is complete, and
-    /// the cursor moves past it.
+    /// Returns the database writes that post the first passage (a group of entries shown as one text) in `entries`. If
+    /// `length` is given, the passage is complete, and `cursor` advances to the entry after the passage.
     async fn show_passage(
         &self,
         id: ConversationId,
@@ -262,7 +270,8 @@ impl<'a> Mirror<'a> {
         if let EntryKind::Prompt { origin, .. } = first.kind {
             cursor.origin = origin;
         }
-        // If an agent cannot start, the reason is a notice outside any turn. A user who waits on the phone must see it.
+        // If an agent cannot start, the reason appears in the transcript as a notice outside any turn. Show that notice
+        // to a user who is waiting for an answer in Telegram.
         let is_awaited_notice = matches!(first.kind, EntryKind::Notice(_)) && self.shared.typing.is_awaited(id);
         let closing = match last.kind {
             _ if length.is_none() => Vec::new(),
@@ -303,8 +312,8 @@ impl<'a> Mirror<'a> {
         let mut message = self.message(id, cursor, format!("{id}/{}", cursor.start), composed.text);
         message.urgency = Urgency::Foldable;
         let mut texts = split(&message.text, &message.heading);
-        // More text can change how the earlier Markdown is parsed, so that fewer messages are needed. The extra
-        // messages then show "…".
+        // Appended text can change how the earlier Markdown is parsed, so that fewer messages are needed than before.
+        // Each message that is no longer needed then shows "…".
         texts.resize(texts.len().max(cursor.parts), "…".to_owned());
         cursor.parts = texts.len();
         let mut parts = message.numbered_parts(texts);
@@ -321,8 +330,8 @@ impl<'a> Mirror<'a> {
         Ok(message.writes(&chats, &parts))
     }
 
-    /// Returns the writes for the message that says how a turn ended and what it changed. If the turn's text is shown,
-    /// that message is sent only if it notifies the user or has buttons.
+    /// Returns the database writes for the message that says how a turn ended and what the turn changed. If the turn's
+    /// text is copied to Telegram, this final message is sent only if it triggers a notification or has buttons.
     fn end_of_turn(&self, id: ConversationId, cursor: &Cursor, passage: &[Entry]) -> Vec<TelegramWrite> {
         let is_unseen = self
             .shared

@@ -1,5 +1,5 @@
-//! The direction from the server to the phone. The mirror writes messages into the outbox, and the sender delivers
-//! them.
+//! Handles everything that Friday sends to Telegram. `Mirror` converts transcripts to messages and stores them in the
+//! outbox. `Sender` delivers the stored messages.
 
 mod action;
 mod backlog;

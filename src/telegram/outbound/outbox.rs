@@ -17,7 +17,8 @@ pub struct StoredMessage {
     pub version: i64,
     pub telegram_id: Option<i64>,
     pub content: Content,
-    /// The rest of the row. Its `json` is empty, because it has been parsed into `content`.
+    /// The other columns of the message's database row. `row.json` is empty, because the JSON has been parsed into
+    /// `content`.
     row: MessageRow,
 }
 
@@ -60,7 +61,8 @@ impl StoredMessage {
         })
     }
 
-    /// Returns the write that stores the changed `content`, so that the sender edits the message.
+    /// Returns the database write that stores the changed `content`. After that write, `Sender` edits the message in
+    /// Telegram.
     pub fn into_edit(self) -> TelegramWrite {
         TelegramWrite::Post(MessageRow {
             json: to_json(&self.content),
@@ -78,8 +80,9 @@ pub struct Outbox<'a> {
     tables: Tables<'a>,
     conversations: &'a Conversations,
     changed: watch::Sender<()>,
-    /// Ends the sender's pause after a failure. It is notified when a user writes, because the chat may be reachable
-    /// again, and when a question arrives, because a question must not wait long.
+    /// Tells `Sender` to retry immediately instead of pausing after a failure. It is notified when a user sends a
+    /// message, because the chat may be reachable again. It is also notified when an agent asks a question, because
+    /// questions are urgent.
     retry: Notify,
     /// Notified when a message is delivered, which shows that an outage is over.
     delivered: Notify,
@@ -102,7 +105,8 @@ impl<'a> Outbox<'a> {
         self.defer(message.writes(chats, &message.parts()));
     }
 
-    /// Posts a message in the chat and topic where the user wrote. It is sent before any mirrored text.
+    /// Posts a reply in the chat and topic where the user wrote. Replies are sent before any text that is copied from
+    /// transcripts.
     pub fn reply(&self, place: ChatThread, mut message: OutgoingMessage) {
         message.reply_at(place);
         self.post(&[place.chat], &message);
@@ -113,7 +117,7 @@ impl<'a> Outbox<'a> {
         self.reply(place, OutgoingMessage::new(self.conversations.words(text)));
     }
 
-    /// Posts a text in every chat. The text already names the project, so it gets a heading only if the project has
+    /// Posts `text` in every chat. `text` already names the project, so a heading is added only if the project has
     /// several conversations.
     pub fn announce(&self, text: &str, address: Option<Address>, titles: Titles, urgency: Urgency) {
         let mut message = OutgoingMessage::new(self.conversations.words(text));
@@ -190,7 +194,8 @@ impl<'a> Outbox<'a> {
         self.delivered.notified().await;
     }
 
-    /// Runs `call`, which should both call Telegram and store the result. [`Self::wait_for_calls`] waits for it.
+    /// Runs `call`, which should both call Telegram and store the result. [`Self::wait_for_calls`] waits until `call`
+    /// has finished.
     pub async fn in_flight<T>(&self, call: impl Future<Output = T>) -> T {
         self.calls_in_flight.send_modify(|calls| *calls += 1);
         let outcome = call.await;
@@ -198,7 +203,8 @@ impl<'a> Outbox<'a> {
         outcome
     }
 
-    /// Waits until no call is running. Every message that the user can see has then been stored as delivered.
+    /// Waits until no call to Telegram is in progress. After that, every message that the user can see is marked as
+    /// delivered in the database.
     pub async fn wait_for_calls(&self) {
         _ = self.calls_in_flight.subscribe().wait_for(|calls| *calls == 0).await;
     }

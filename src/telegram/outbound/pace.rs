@@ -1,20 +1,23 @@
-//! When the next write to a chat may start. Every function takes the time as an argument, so that tests need not wait.
+//! Limits the rate of writes to a Telegram chat. A write is a call that sends a message, edits a message or changes a
+//! topic. Every function takes the current time as an argument, so that tests need not wait.
 //!
-//! Telegram allows one write a second in a burst, but only about 20 a minute over time. Sends, edits and topics share that limit.
-//! So a chat has a budget of 20 writes, which regains one write every three seconds. Only urgent messages may use the last few.
+//! Telegram allows one write a second for a short time, but only about 20 a minute on average. So each chat has a
+//! budget of 20 writes, which regains one write every three seconds. The last few writes in the budget are reserved for
+//! urgent messages.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// The shortest time between two writes.
+/// The shortest time between two writes (such as sending or editing a message) to one chat.
 pub const WRITE_INTERVAL: Duration = Duration::from_millis(1020);
-/// The time in which the budget regains one write.
+/// The time after which one more write is added to a chat's rate limit budget.
 const REFILL_TIME: Duration = Duration::from_secs(3);
 const BUDGET: u32 = 20;
-/// Each 429 doubles the time between edits, up to this limit.
+/// The upper limit for the time between edits. That time doubles whenever Telegram answers 429 (Too Many Requests).
 const LONGEST_EDIT_INTERVAL: Duration = Duration::from_secs(24);
-/// How long edits stay slower after the wait that a 429 asked for.
+/// How long Friday keeps editing less often after a 429 (Too Many Requests). This time starts when the pause that
+/// Telegram asked for ends.
 const SLOWDOWN_TIME: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,14 +26,15 @@ pub enum WriteKind {
     Question,
     /// A reply to something that the user did on the phone.
     Reply,
-    /// A new message of mirrored text, or a change to a topic.
+    /// A new message with text from a transcript, or a change to a topic.
     Ordinary,
-    /// More text for a message that has been sent.
+    /// An edit that adds text to a message that has already been sent.
     Edit,
 }
 
 impl WriteKind {
-    /// Returns how far the budget may be from full when a write of this kind starts, as the time that it needs to refill.
+    /// Returns how much of the rate limit budget may already be used when a write of this kind starts. The amount is
+    /// expressed as the time that the budget needs to become full again.
     fn allowed_debt(self) -> Duration {
         let reserved = match self {
             Self::Question => 0,
@@ -42,9 +46,9 @@ impl WriteKind {
 }
 
 pub struct Pace {
-    /// No write of any kind may start before this.
+    /// The earliest time at which the next write of any kind may start.
     earliest: Instant,
-    /// When the budget will be full again.
+    /// The time at which the chat's rate limit budget will be full again.
     full_at: Instant,
     last_write: Instant,
     slowdown: Option<Slowdown>,
@@ -57,7 +61,7 @@ struct Slowdown {
 }
 
 impl Pace {
-    /// Starts with a full budget. The first write may start at `earliest`.
+    /// Creates a rate limiter with a full budget of writes. The first write may start at `earliest`.
     pub fn new(earliest: Instant) -> Self {
         Self {
             earliest,
@@ -90,7 +94,8 @@ impl Pace {
         self.earliest = self.earliest.max(time);
     }
 
-    /// Obeys a 429 that asked for this `pause`. After the pause, only urgent messages may go in a burst.
+    /// Records that Telegram answered 429 (Too Many Requests) and asked for `pause`. After the pause, only urgent
+    /// messages may be sent in quick succession.
     pub fn record_too_fast(&mut self, pause: Duration, now: Instant) {
         let resume_at = now + pause.max(WRITE_INTERVAL);
         self.delay_until(resume_at);

@@ -1,13 +1,15 @@
-//! Turns a passage into text. A passage is a run of consecutive transcript entries that the phone shows as one growing
-//! text.
+//! Converts a passage to text. A passage is a group of consecutive transcript entries that Telegram shows as one text.
+//! Friday edits that text as the agent adds to it.
 
 use crate::model::{Ending, Entry, EntryKind, Origin, Progress, PromptSource, Seq};
 use crate::telegram::render::{Style, Text, push_markdown};
 use crate::util::text::{excerpt, head_and_tail};
 
-/// The most entries in a passage. This limits the work of composing a passage again each time that it grows.
+/// The maximum number of transcript entries that are shown as one text (a passage). The limit bounds the cost of
+/// rebuilding that text after each addition.
 pub const MAX_ENTRIES: usize = 30;
-/// If a passage has more text than this, only its start is shown, and the whole text follows as a file.
+/// The maximum size of a passage (a group of entries shown as one text). For a larger passage, only the start is shown,
+/// and the whole text is then sent as a file.
 pub const MAX_BYTES: usize = 12_000;
 
 pub struct Composed {
@@ -15,8 +17,9 @@ pub struct Composed {
     pub is_cut: bool,
 }
 
-/// Returns the number of entries in the first passage, or `None` if that passage can still grow. A decision ends a
-/// passage, so that the text after an approval appears below the approval.
+/// Returns the number of entries in the first passage (a group of entries shown as one text), or `None` if more can
+/// still be added to that passage. The user's answer to an approval ends a passage, so that later text appears below
+/// the approval's message.
 pub fn length(entries: &[Entry]) -> Option<usize> {
     entries.iter().enumerate().find_map(|(index, entry)| match entry.kind {
         _ if index == MAX_ENTRIES => Some(index),
@@ -29,7 +32,7 @@ pub fn length(entries: &[Entry]) -> Option<usize> {
     })
 }
 
-/// Returns true for an entry that can hold text from the terminal, even inside a turn that a phone started.
+/// Returns true if the entry can contain text from the terminal, even when the entry's turn was started from Telegram.
 pub fn is_from_elsewhere(entry: &Entry) -> bool {
     match entry.kind {
         EntryKind::Steer { origin, .. } => origin != Origin::Telegram,
@@ -38,8 +41,8 @@ pub fn is_from_elsewhere(entry: &Entry) -> bool {
     }
 }
 
-/// Returns the text of a passage. A prompt from the phone is quoted only if there are several `readers`, because its
-/// author can already see it.
+/// Builds the text to show for these transcript entries. A prompt that was sent from Telegram is quoted only if there
+/// are several `readers`, because the prompt's author can already see it in the chat.
 pub fn compose(passage: &[Entry], readers: usize) -> Composed {
     let mut text = Text::default();
     let mut room = MAX_BYTES;
@@ -85,8 +88,10 @@ pub fn compose(passage: &[Entry], readers: usize) -> Composed {
             _ => continue,
         }
         if shown.len() < entry.text.len() {
-            text.gap(2)
-                .push(Style::italic(), "… This is long, so the whole text follows as a file.");
+            text.gap(2).push(
+                Style::italic(),
+                "… This message is too long, so the whole text follows as a file.",
+            );
             return Composed { text, is_cut: true };
         }
         room -= shown.len();
@@ -95,8 +100,9 @@ pub fn compose(passage: &[Entry], readers: usize) -> Composed {
     Composed { text, is_cut: false }
 }
 
-/// Returns the tool call that the passage's final decision is about. The passage leaves that call out, because the
-/// approval's own message shows it and must not wait for another write.
+/// If `passage` ends with the answer to an approval, returns the tool call that needed the approval. That tool call is
+/// omitted from the text, because the approval's own message already shows it. Sending the tool call separately would
+/// also delay the approval's message.
 fn call_asked_about(passage: &[Entry]) -> Option<Seq> {
     let EntryKind::Decision(_) = passage.last()?.kind else {
         return None;
@@ -107,7 +113,7 @@ fn call_asked_about(passage: &[Entry]) -> Option<Seq> {
         .map(|entry| entry.seq)
 }
 
-/// Returns the text of the file that is sent after a passage that was too long.
+/// Returns the full text of these entries. The full text is sent as a file if it is too long to show in messages.
 pub fn whole_text(passage: &[Entry]) -> String {
     let shown = passage
         .iter()

@@ -36,8 +36,8 @@ pub fn question_in_key(key: &str) -> Option<QuestionId> {
         .map(QuestionId)
 }
 
-/// Posts the questions in every chat. Unless the turn's text is shown, each is only a Show button, so that its text
-/// stays on this machine until the user asks for it.
+/// Posts the agent's questions in every chat. If `shows_text` is false, each message has a Show button instead of the
+/// question's text. The text then stays on this machine until the user presses Show.
 pub async fn show(shared: &SharedState<'_>, questions: &[Arc<Question>], shows_text: bool) {
     for question in questions {
         for chat in shared.conversations.allowed_users() {
@@ -68,7 +68,8 @@ async fn offer(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
     );
 }
 
-/// Posts a question with its options. Does nothing if the question is no longer open, or if this chat already has it.
+/// Posts a question with its options. Does nothing if the question is no longer open, or has already been posted in
+/// this chat.
 pub async fn reveal_question(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
     if stored(shared, chat, question_key(id)).await.is_some() {
         return;
@@ -121,7 +122,8 @@ pub async fn settle(shared: &SharedState<'_>, id: QuestionId, decision: &str) ->
     edits
 }
 
-/// Removes the buttons of questions that are no longer open, such as those that ended when the last server stopped.
+/// Removes the buttons of questions that are no longer open, such as questions that were open when the previous server
+/// process stopped.
 pub async fn settle_closed_questions(shared: &SharedState<'_>) {
     for chat in shared.conversations.allowed_users() {
         for mut message in shared.outbox.find_all(chat, table::questions_with_buttons).await {
@@ -156,7 +158,7 @@ fn describe(question: &Question, text: &mut Text) {
     }
     let advice = match question.kind {
         QuestionKind::Words | QuestionKind::ChoiceOrWords => "Reply to this message to type your own answer.",
-        QuestionKind::Approval => "Reply to this message to refuse, and say why.",
+        QuestionKind::Approval => "To refuse and give a reason, reply to this message.",
         QuestionKind::Choice | QuestionKind::Trust => return,
     };
     text.gap(2).push(Style::italic(), advice);

@@ -22,7 +22,7 @@ use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::status::TroubleSource;
 use crate::util::time::Timestamp;
 
-/// One chat, and the pace of the writes to it.
+/// One chat, and the rate limiter for sending and editing its messages.
 struct Chat {
     id: i64,
     pace: RefCell<Pace>,
@@ -33,7 +33,7 @@ impl Chat {
         self.pace.borrow().wait(kind, Instant::now())
     }
 
-    /// Makes a call, and counts it as a write if Telegram handled it.
+    /// Calls Telegram. If Telegram handled the call, counts the call against the chat's rate limit.
     async fn write<T>(&self, call: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
         self.pace.borrow_mut().delay_until(Instant::now() + WRITE_INTERVAL);
         let outcome = call.await;
@@ -75,8 +75,8 @@ impl<'a> Sender<'a> {
         }
     }
 
-    /// Stops starting new calls, and waits for the running ones. Otherwise, their messages would be sent again after a
-    /// restart.
+    /// Stops starting new calls to Telegram, and waits for the calls in progress. Without this wait, the messages that
+    /// were being sent would be sent again after a restart.
     pub async fn close(&self) {
         self.is_closing.set(true);
         self.shared.outbox.wait_for_calls().await;
@@ -113,7 +113,8 @@ impl<'a> Sender<'a> {
             let kind = write_kind(&message);
             let wait = chat.wait(kind);
             if !wait.is_zero() {
-                // A more urgent message can arrive meanwhile.
+                // Sleep only briefly before checking the outbox again, because a more urgent message can arrive during
+                // the wait.
                 sleep(wait.min(WRITE_INTERVAL)).await;
                 continue;
             }
@@ -138,7 +139,8 @@ impl<'a> Sender<'a> {
         }
     }
 
-    /// Renames and deletes topics while no message waits. This runs beside the messages, so that its failures delay none of them.
+    /// Renames and deletes topics when no message is waiting to be sent. This loop runs concurrently with the sending
+    /// of messages, so that a failed topic change does not delay any message.
     async fn update_topics(&self, api: &Api, chat: &Chat) -> Infallible {
         let mut changed = self.shared.outbox.watch();
         let mut backoff = Backoff::default();
@@ -160,7 +162,7 @@ impl<'a> Sender<'a> {
             {
                 Ok(()) => backoff = Backoff::default(),
                 Err(error) => {
-                    tracing::warn!("A topic will be updated later: {error}");
+                    tracing::warn!("Could not update a Telegram topic, and will try again later: {error}");
                     sleep(backoff.after(&error)).await;
                 }
             }
@@ -188,8 +190,8 @@ impl<'a> Sender<'a> {
 
     async fn deliver(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<(), ApiError> {
         let outcome = self.write(api, chat, message).await;
-        // These errors also count as delivered. If the chat does not exist, nobody can receive the message. If Telegram
-        // refused the message, it would refuse it again.
+        // After these errors, mark the message as delivered too, because a retry would not help. If the chat does not
+        // exist, nobody can receive the message. If Telegram refused the message, Telegram would refuse it again.
         if let Ok(_) | Err(ApiError::NoChat | ApiError::NoTopic | ApiError::Refused(_)) = outcome {
             let telegram_id = outcome.as_ref().ok().copied();
             let delivered = TelegramWrite::Delivered {
@@ -217,9 +219,9 @@ impl<'a> Sender<'a> {
             Err(error @ (ApiError::Refused(_) | ApiError::NoTopic)) if content.file.is_none() => error,
             written => return written,
         };
-        // The user may have deleted the message, or Telegram may have rejected a link in it. The text must still
-        // arrive.
-        tracing::warn!("A message is sent again as plain text: {error}");
+        // The user may have deleted the message, or Telegram may have rejected a link in it. Send a new plain-text
+        // message, so that the user still receives the text.
+        tracing::warn!("Sending a message again as plain text, because Telegram refused it: {error}");
         sleep(WRITE_INTERVAL).await;
         self.send(api, chat, message, &escape(&strip_tags(&content.html))).await
     }

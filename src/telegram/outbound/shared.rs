@@ -8,7 +8,8 @@ use crate::telegram::conversations::Conversations;
 use crate::telegram::status::Status;
 use crate::telegram::tables::Tables;
 
-/// The supervisor owns one of these for each token, and every task borrows it.
+/// The state that the bot's tasks share. The supervisor creates one `SharedState` for each bot token, and every task
+/// borrows it.
 pub struct SharedState<'a> {
     pub conversations: &'a Conversations,
     pub status: &'a Status,

@@ -1,8 +1,9 @@
 //! The form in which a button's action is stored.
 //!
-//! A button stays on the phone across upgrades, while [`Request`] may change freely. So the buttons that people press
-//! long afterwards have types of their own here. Change these types only by adding variants. Any other request is
-//! stored with Friday's protocol version, and expires when that version changes.
+//! A button remains in the chat after Friday is upgraded, but [`Request`] may change in any version. So this module
+//! defines stable types for the buttons that users may press much later. Change these types only by adding variants.
+//! Any other request is stored together with Friday's protocol version, and its button expires when that version
+//! changes.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +22,7 @@ pub enum StoredAction {
     Lasting(LastingRequest),
     Versioned {
         version: String,
-        /// The JSON of a [`Request`]. In another version, the same JSON could mean something else.
+        /// The JSON of a [`Request`]. In another protocol version, the same JSON could have a different meaning.
         request: serde_json::Value,
     },
 }
@@ -52,7 +53,7 @@ pub enum LastingTarget {
 #[serde(deny_unknown_fields)]
 pub enum LastingAction {
     Command(LastingCommand),
-    /// Continues one of the agent's own sessions, from the list of `/resume`.
+    /// Continues a session that the agent itself has stored. `/resume` lists these sessions.
     Adopt {
         session: String,
         title: String,
@@ -97,7 +98,7 @@ impl StoredAction {
         }
     }
 
-    /// Returns `None` if the button has expired.
+    /// Converts the stored form to the button's action. Returns `None` if the button has expired.
     pub fn into_action(self) -> Option<ButtonAction> {
         match self {
             Self::Send(input) => Some(ButtonAction::Send(input)),
@@ -111,7 +112,8 @@ impl StoredAction {
 }
 
 impl LastingRequest {
-    /// Returns `None` if the request has no lasting form.
+    /// Converts a request to the form that stays valid after an upgrade. Returns `None` if the request has no such
+    /// form.
     fn new(request: Request) -> Option<Self> {
         match request {
             Request::To(Target::Conversation(id), action) => {
@@ -148,7 +150,7 @@ impl LastingRequest {
 }
 
 impl LastingAction {
-    /// Returns `None` if the action has no lasting form.
+    /// Converts an action to the form that stays valid after an upgrade. Returns `None` if the action has no such form.
     fn new(action: Action) -> Option<Self> {
         match action {
             Action::Command(Command::Diff(DiffScope::Turn(Some(prompt)))) => {

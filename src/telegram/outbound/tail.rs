@@ -1,5 +1,5 @@
-//! A cache of a running turn's newest entries. It is filled from events, so that a growing passage need not be read
-//! again.
+//! A cache of a running turn's newest transcript entries. The cache is filled from the server's events, so that the
+//! transcript need not be read again each time that the agent adds text.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,12 +7,13 @@ use super::passage;
 use super::passage::{MAX_BYTES, MAX_ENTRIES};
 use crate::model::{Entry, EntryKind, Seq};
 
-/// The cached entries of one conversation. It keeps only the text that a growing passage can show, so a long answer
-/// does not make it larger.
+/// The cached entries of one conversation. The cache keeps only as much text as Telegram messages can show while the
+/// agent is writing, so a long answer does not use more memory.
 #[derive(Default)]
 pub struct Tail {
     entries: BTreeMap<Seq, Entry>,
-    /// Set only during a read. It lists the entries that are not cached and that have grown since the read began.
+    /// The uncached entries that received more text while the transcript was being read. `None` if no read is in
+    /// progress.
     grown: Option<HashSet<Seq>>,
 }
 
@@ -55,8 +56,8 @@ impl Tail {
         self.grown = Some(HashSet::new());
     }
 
-    /// Adds the entries that were read since [`Self::begin_read`], unless they are already cached or may be out of
-    /// date.
+    /// Adds to the cache the entries that were read after [`Self::begin_read`]. Skips entries that are already cached
+    /// or may be out of date.
     pub fn end_read(&mut self, entries: &[Entry]) {
         let Some(grown) = self.grown.take() else { return };
         if passage::length(entries).is_some() {
@@ -64,7 +65,8 @@ impl Tail {
         }
         for entry in entries {
             let can_show_more = entry.kind != EntryKind::Thought && entry.text.len() <= MAX_BYTES;
-            // The read may or may not include the text that was appended while it ran.
+            // If text was appended to this entry during the read, the result of the read may or may not include that
+            // text.
             let may_be_stale = can_show_more && grown.contains(&entry.seq);
             if !may_be_stale && !self.entries.contains_key(&entry.seq) {
                 self.put(entry.clone());
@@ -72,8 +74,9 @@ impl Tail {
         }
     }
 
-    /// Returns the passage from `start` to at least `last`. Returns `None` if one of its entries is not cached. Also
-    /// returns `None` if the passage is complete, because its whole text may then be needed.
+    /// Returns the cached passage (a group of entries shown as one text) from `start` to at least `last`. Returns
+    /// `None` if one of the entries is not cached. Also returns `None` if the passage is complete, because the caller
+    /// may then need the full text, and the cache may hold only its start.
     pub fn growing_passage(&self, start: Seq, last: Seq) -> Option<Vec<Entry>> {
         let mut entries = Vec::new();
         let mut next = start;
@@ -85,8 +88,8 @@ impl Tail {
     }
 }
 
-/// Returns the start of `text` that is worth caching when `kept` bytes are cached already. It goes one character past
-/// the limit, so that the passage can tell that the text was cut.
+/// Returns the prefix of `text` to cache when `kept` bytes are already cached. The prefix includes one character beyond
+/// the size limit, so that later code can detect that the text is too long.
 fn showable(text: &str, kept: usize) -> &str {
     &text[..text.ceil_char_boundary((MAX_BYTES + 1).saturating_sub(kept))]
 }

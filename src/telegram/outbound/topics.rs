@@ -16,17 +16,18 @@ use crate::telegram::conversations::Conversations;
 use crate::telegram::tables::Tables;
 use crate::util::text::{excerpt, one_line};
 
-/// Telegram sends no update when Threaded Mode is switched. So Friday asks again if its last answer is older than this.
+/// How long Friday caches whether the bot has Threaded Mode on. Telegram sends no update when that setting changes, so
+/// Friday must ask Telegram again after this time.
 const MODE_KNOWN_FOR: Duration = Duration::from_secs(10);
-/// How long Friday creates no topics in a chat after Telegram has refused a new one.
+/// How long Friday waits before it creates another topic in a chat, after Telegram has refused to create a topic there.
 const CREATION_PAUSE: Duration = Duration::from_secs(600);
 
 /// The place to send a message.
 #[derive(Clone, Copy)]
 pub enum Placement {
-    /// In a topic that was there before, or outside topics.
+    /// Send the message to a topic that already existed, or to the chat outside any topic.
     Existing(ChatThread),
-    /// In a topic that was just created for this message.
+    /// Send the message to a topic that was just created for it.
     NewTopic(ChatThread),
 }
 
@@ -39,7 +40,7 @@ impl Placement {
 }
 
 pub enum TopicChange {
-    /// Gives the topic the name in this value.
+    /// Renames the topic in Telegram. The `Topic` contains the new name.
     Rename(Topic),
     Delete(Topic),
 }
@@ -136,7 +137,8 @@ impl<'a> Topics<'a> {
         let name = self.name(&summary);
         let thread = match api.create_topic(chat, &name).await {
             Ok(thread) => thread,
-            // Waiting for the topic would hold up every message, including approvals.
+            // Do not wait until the topic can be created, because waiting would delay every message, including
+            // approvals.
             Err(ApiError::TooFast(pause)) => {
                 self.pause_creation(chat, pause);
                 return Ok(outside);
@@ -171,14 +173,15 @@ impl<'a> Topics<'a> {
     }
 
     fn pause_creation(&self, chat: i64, pause: Duration) {
-        tracing::warn!("Telegram refused a new topic, so none is created for {pause:?}.");
+        tracing::warn!("Telegram refused a new topic, so Friday will create no topics for {pause:?}.");
         self.paused_until.borrow_mut().insert(chat, Instant::now() + pause);
     }
 
-    /// Handles Telegram's answer that a message's topic does not exist.
+    /// Handles Telegram's error that a message's topic does not exist.
     ///
-    /// Usually the user has deleted the topic, so its conversation gets another. But Telegram sometimes says this of every topic
-    /// for a while. If it says so of a topic that it has just created, Friday keeps the topics that it has, and creates no more.
+    /// Usually the user has deleted the topic, so the conversation gets a new topic. But sometimes Telegram wrongly
+    /// returns this error for every topic for a while. Friday assumes such a fault if the error is about a topic that
+    /// was just created. Friday then keeps the existing topics, and pauses the creation of new topics.
     pub async fn handle_missing_topic(&self, api: &Api, placement: Placement) -> Result<(), ApiError> {
         if !self.learn_mode_again(api).await? {
             return Ok(());
@@ -223,15 +226,15 @@ impl<'a> Topics<'a> {
             ),
         };
         match outcome {
-            // A refused change counts as done, because Telegram would refuse it again.
+            // If Telegram refused the change, record the change as done anyway, because a retry would be refused too.
             Ok(()) | Err(ApiError::NoTopic | ApiError::NoChat | ApiError::Refused(_)) => self.write(write).await,
             Err(error) => return Err(error),
         }
         Ok(())
     }
 
-    /// Returns the name for a conversation's topic. A title can be the start of a prompt, so it is used only if the
-    /// mirror is on.
+    /// Returns the name for a conversation's topic. The name includes the conversation's title only if `/mirror` is on,
+    /// because a title can be the start of a prompt.
     fn name(&self, summary: &Summary) -> String {
         let title = if summary.is_mirrored {
             summary.title().to_owned()

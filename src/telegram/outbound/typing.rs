@@ -1,4 +1,4 @@
-//! Shows "typing" in a chat while a conversation that the chat waits for is working.
+//! Shows Telegram's "typing" indicator in a chat while the user there is waiting for an agent that is working.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -13,12 +13,12 @@ use crate::model::{ConversationId, Group};
 use crate::telegram::api::{Api, ChatThread};
 use crate::telegram::conversations::Conversations;
 
-/// Telegram shows "typing" for five seconds after each call.
+/// How often the "typing" indicator is sent again. Telegram shows the indicator for five seconds after each call.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(4500);
 
 pub struct Typing<'a> {
     conversations: &'a Conversations,
-    /// Pairs of a chat and a conversation whose answer that chat waits for.
+    /// The chats that are waiting for an agent's answer, as pairs of a chat id and a conversation id.
     awaited: RefCell<HashSet<(i64, ConversationId)>>,
     began: Notify,
 }
@@ -52,8 +52,8 @@ impl<'a> Typing<'a> {
             let is_waiting = !self.awaited.borrow().is_empty();
             tokio::select! {
                 () = self.began.notified() => {}
-                // Idle conversations are forgotten only after this pause, so that the mirror has time to show why an
-                // agent did not start.
+                // Remove idle conversations from `awaited` only after this pause. The pause gives `Mirror` time to tell
+                // the user why an agent did not start.
                 () = sleep(REFRESH_INTERVAL), if is_waiting => self.awaited.borrow_mut().retain(|(_, id)| self.is_working(*id)),
             }
         }

@@ -1,4 +1,4 @@
-//! The one place where outside text is escaped.
+//! Escapes text for Telegram's HTML. All untrusted text is escaped in this module.
 
 use crate::util::text::sanitize;
 

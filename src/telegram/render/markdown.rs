@@ -17,7 +17,7 @@ pub fn from_markdown(source: &str) -> Text {
 
 pub fn push_markdown(text: &mut Text, source: &str) {
     *text = markdown::render(source, |events| {
-        // This works on a copy, so that a failed attempt leaves nothing behind.
+        // Append to a copy of `text`, so that `text` is unchanged if the conversion fails.
         let mut longer = text.clone();
         let mut writer = Writer {
             text: &mut longer,
@@ -39,8 +39,8 @@ struct Writer<'a> {
     /// The style inside each open tag, innermost last.
     styles: Vec<Style>,
     lists: Vec<Option<u64>>,
-    /// One item for each open link. It is the link's address if Telegram would not accept it, in which case the address
-    /// is written after the link's text.
+    /// One item for each link that has started and not yet ended. The item is `Some(address)` if Telegram would not
+    /// accept the address as a link. Such an address is written after the link's text.
     addresses: Vec<Option<String>>,
     table: Option<Table>,
     after_marker: bool,

@@ -1,5 +1,5 @@
-//! Formats text for Telegram. Text is built from styled runs, and becomes HTML only after it has been split into
-//! messages. That way, no tag is left open at the end of a message.
+//! Formats text for Telegram. Text is built from pieces that each have one style. It is converted to HTML only after it
+//! has been split into messages, so that no HTML tag is left open at the end of a message.
 
 mod html;
 mod markdown;

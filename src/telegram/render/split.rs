@@ -1,4 +1,4 @@
-//! Splitting styled text into messages that Telegram accepts, without losing any of it.
+//! Splits styled text into messages that fit Telegram's limits, without losing any text.
 
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -7,13 +7,14 @@ use super::style::{Block, Style};
 use super::text::Text;
 use crate::util::text::excerpt;
 
-/// The most UTF-16 units of text in one message. Telegram allows 4,096, and the rest is for a heading and for the
-/// outcome of a button press.
+/// The maximum length of the text in one message, in UTF-16 units. Telegram allows 4,096. The remaining space is
+/// reserved for a heading, and for the line that is added after a button press.
 const UNITS: usize = 3500;
-/// Telegram ignores formatting past 100 entities.
+/// The maximum number of entities (formatted ranges) in one message. Telegram ignores any formatting after the first
+/// 100 entities.
 const ENTITIES: usize = 90;
-/// The most bytes of link addresses in one message. Telegram refuses over 32 KiB of HTML, and the escaped text can take
-/// six bytes for each UTF-16 unit.
+/// The maximum total size of the link addresses in one message. Telegram refuses more than 32 KiB of HTML, and the
+/// escaped text can take six bytes for each UTF-16 unit.
 const LINK_BYTES: usize = 6000;
 
 #[derive(Default)]
@@ -24,8 +25,8 @@ struct Chunk<'a> {
     link_bytes: usize,
 }
 
-/// Splits the text, and returns the HTML of each message. Unless `heading` is empty, each message starts with it in
-/// bold.
+/// Splits the text, and returns the HTML of each message. If `heading` is not empty, each message starts with `heading`
+/// in bold.
 pub fn split(text: &Text, heading: &str) -> Vec<String> {
     let mut chunks = Vec::new();
     let mut chunk = Chunk::default();
@@ -54,7 +55,8 @@ pub fn split(text: &Text, heading: &str) -> Vec<String> {
 }
 
 impl<'a> Chunk<'a> {
-    /// Adds as much of `run` as fits, and returns the number of bytes added. An empty chunk always takes some.
+    /// Adds as much of `run` as fits in this chunk, and returns the number of bytes added. If the chunk is empty, at
+    /// least part of `run` is always added.
     fn take(&mut self, style: &'a Style, run: &'a str) -> usize {
         let opens_block =
             style.block != Block::None && self.runs.last().is_none_or(|(last, _)| last.block != style.block);
@@ -123,8 +125,8 @@ fn inline_tags(style: &Style) -> Vec<&'static str> {
         .collect()
 }
 
-/// Returns where to cut `run`, at or before `limit`. It prefers the end of a line, then of a word, then of a grapheme.
-/// With `may_take_nothing`, it returns 0 instead of cutting a word.
+/// Returns the position at which to split `run`, at or before `limit`. The best position is the end of a line, then the
+/// end of a word, then the end of a grapheme. If `may_take_nothing` is true, returns 0 instead of splitting a word.
 fn good_end(run: &str, limit: usize, may_take_nothing: bool) -> usize {
     let earliest = if may_take_nothing { 0 } else { limit / 2 };
     let after = |c| run[..limit].rfind(c).map(|at| at + 1).filter(|end| *end > earliest);

@@ -75,8 +75,8 @@ impl Text {
         }
     }
 
-    /// Appends one of Friday's own messages. Paths are styled as code, which also keeps Telegram from showing them as
-    /// commands. `known` lists paths that might otherwise be missed because they contain spaces.
+    /// Appends one of Friday's own messages. Paths are styled as code, which also prevents Telegram from showing them
+    /// as slash commands. `known` lists paths that might not be detected otherwise, because they contain spaces.
     pub fn words(&mut self, text: &str, known: &[&str]) -> &mut Self {
         let mut done = 0;
         let mut before = '\n';
