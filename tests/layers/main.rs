@@ -31,7 +31,7 @@ const LAYERS: &[(&str, &[&str])] = &[
 const ORDERS: &[(&str, &[&str])] = &[
     ("server", &["handlers", "effects", "state"]),
     ("telegram", &["inbound", "outbound", "render"]),
-    ("tui", &["app", "components", "widgets", "render"]),
+    ("tui", &["app", "components", "widgets", "search", "terminal", "render"]),
 ];
 
 /// The outside crates that stay behind one module.
