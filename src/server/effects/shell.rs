@@ -48,7 +48,7 @@ impl ShellRun {
         );
         let command = ShellCommand::spawn(shell, line, dir, &client.env).with_context(|| {
             format!(
-                "Cannot run the shell \"{}\" (set SHELL to one that works)",
+                "Cannot run the shell \"{}\" (set SHELL to a working shell)",
                 shell.display()
             )
         })?;

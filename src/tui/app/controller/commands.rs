@@ -7,7 +7,7 @@ use crate::model::Level;
 use crate::protocol::{Action, Request};
 use crate::tui::app::overlay::Change;
 use crate::tui::terminal::{Screen, TerminalCommand, clipboard, programs, sequences};
-use crate::util::text::pluralize;
+use crate::util::text::{pluralize, sanitize};
 
 impl App {
     /// Runs a terminal command. If the command fails, the user is shown why. Returns an error only if Friday can no
@@ -22,6 +22,8 @@ impl App {
         let workspace = &mut self.workspace;
         let outcome = match command {
             TerminalCommand::Copy(text) => {
+                // The user may paste this text into a shell, where an escape sequence could end the paste early.
+                let text = sanitize(&text).into_owned();
                 self.hints
                     .show(format!("Copied {}.", pluralize(text.lines().count(), "line")));
                 screen.write_sequence(&sequences::copy(&text))?;
