@@ -33,7 +33,7 @@ pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand
     let connector = Connector::new(paths.clone(), client_info(Origin::Terminal, agent.clone(), &paths))?;
     let exit = tui::run(paths, config, connector, project).await?;
     for text in &exit.unsaved {
-        eprint_line(&format!("Friday could not save this text that you typed:\n{text}"));
+        eprint_line(&format!("Friday could not confirm that this text was saved:\n{text}"));
     }
     match exit.reason {
         Ok(Some(reason)) => print_line(&reason)?,

@@ -57,7 +57,7 @@ fn a_draft_outlives_another_terminals_prompt_and_one_that_cannot_be_saved_is_pri
     signal(terminal.pid(), Signal::TERM);
     terminal.exit_code();
     signal(core, Signal::CONT);
-    terminal.wait("Friday could not save this text that you typed: mine and more");
+    terminal.wait("Friday could not confirm that this text was saved: mine and more");
 }
 
 #[test]
