@@ -70,7 +70,8 @@ impl Setup {
         if let Some(text) = self.blocked.first().cloned() {
             return Some(Finding::Failed { topic, text });
         }
-        // This process has the terminal's permissions, which the background process may lack.
+        // This process can read the protected projects, but it has the terminal's permissions. The background process
+        // may lack those permissions, so warn the user anyway.
         let dir = self.protected.first()?.display();
         let text = format!(
             "macOS protects \"{dir}\", so Friday's background process may get \"Operation not permitted\" there. If it \

@@ -61,14 +61,14 @@ enum Command {
     /// Print the shell function `fcd`, which changes to a project's folder, and its key binding
     #[command(after_help = "To use it in bash, add this line to ~/.bashrc: eval \"$(friday init bash)\"")]
     Init {
-        /// The shell to print it for
+        /// The shell that will run the printed script
         shell: init::Shell,
     },
     /// Check the settings, database, agent, login and bot, and say how to fix any problem
     Doctor,
     /// Print the completion script for a shell
     Completions {
-        /// The shell to print it for
+        /// The shell that will run the printed script
         shell: clap_complete::Shell,
     },
     /// Print the man page

@@ -9,7 +9,7 @@ use crate::protocol::wire::Intent;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Stop even if that loses text that could not be saved to disk
+    /// Stop even if some text could not be saved to disk. That text is then lost
     #[arg(long)]
     yes: bool,
 }

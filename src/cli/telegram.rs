@@ -95,7 +95,7 @@ async fn pair(connector: &Connector) -> Result<()> {
     let link = ask(&mut connection, PhoneRequest::Pair).await?;
     let code = QrCode::new(&link)
         .ok()
-        .context("The link does not fit a QR code")?
+        .context("The pairing link is too long for a QR code")?
         .render::<Dense1x2>()
         .build();
     if io::stdout().is_terminal() {

@@ -61,8 +61,8 @@ impl Backlog {
         if writes.is_empty() {
             return self.revision;
         }
-        // Start a new batch if a caller is waiting for the last batch to be committed, or if the writer or a reader is
-        // using the last batch.
+        // Add the writes to the newest batch if possible. Start a new batch if there is none, if a caller is waiting
+        // for the newest batch to be committed, or if the writer thread or a reader is using that batch.
         if !self
             .waiting
             .back()

@@ -54,7 +54,8 @@ pub fn page(
     let mut bytes = 0;
     for seq in wanted {
         let mut entry = stored_entry(db, conversation, seq)?;
-        // Only the newest entry and unfinished tool calls can still be receiving streamed text.
+        // Streamed text is stored separately from its entry, in chunks. Only the newest entry and unfinished tool calls
+        // can still be receiving such text, so read the chunks only for those entries.
         if seq == last_stored || entry.kind.is_open_call() {
             append_chunks(db, conversation, &mut entry)?;
         }

@@ -117,7 +117,8 @@ impl Api {
             reason = "it lacks post-quantum key exchange, but builds a minute faster"
         )]
         let provider = rustls::crypto::ring::default_provider();
-        // Building a client panics without a crypto provider. Installing one fails only if one is already installed.
+        // Install a crypto provider, because building the HTTP client panics without one. Ignore the error, which only
+        // means that a provider is already installed.
         _ = provider.install_default();
         let mut http = Client::builder()
             .connect_timeout(CALL_LIMIT)
@@ -127,7 +128,10 @@ impl Api {
             http = http.tls_certs_only([]);
         }
         Ok(Self {
-            client: http.build().context("Telegram needs the system's CA certificates")?,
+            client: http.build().context(
+                "Cannot set up a secure connection to Telegram. Check that the system's root certificates are \
+                 installed (on Linux, the ca-certificates package)",
+            )?,
             url: url.to_owned(),
             token,
         })
@@ -342,7 +346,10 @@ impl Api {
             let request = self.client.get(address);
             let mut response = request.send().await.map_err(|error| self.outage(error))?;
             if !response.status().is_success() {
-                return Err(ApiError::Outage(format!("the download got {}", response.status())));
+                return Err(ApiError::Outage(format!(
+                    "the download failed with HTTP status {}",
+                    response.status()
+                )));
             }
             let mut bytes = Vec::new();
             while let Some(chunk) = response.chunk().await.map_err(|error| self.outage(error))? {
@@ -364,7 +371,7 @@ fn parse<T: DeserializeOwned>(json: &RawValue) -> Result<T, ApiError> {
 }
 
 fn bad_answer() -> ApiError {
-    ApiError::Outage("its answer could not be read".to_owned())
+    ApiError::Outage("Telegram's answer could not be read".to_owned())
 }
 
 fn no_answer() -> ApiError {

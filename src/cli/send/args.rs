@@ -9,7 +9,7 @@ pub struct Args {
     #[arg(required = true)]
     pub text: Vec<String>,
 
-    /// Send it to the project that matches QUERY, instead of the current project
+    /// Send the text to the project that matches QUERY, instead of the current project
     #[arg(long, value_name = "QUERY")]
     pub project: Option<String>,
 
@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long)]
     pub new: bool,
 
-    /// Send it to the conversation with this id. `friday status --json` lists the ids
+    /// Send the text to the conversation with this id. `friday status --json` lists the ids
     #[arg(long, value_name = "ID", conflicts_with_all = ["new", "project"])]
     pub conversation: Option<i64>,
 
@@ -42,7 +42,7 @@ pub struct Args {
     #[arg(long)]
     pub trust: bool,
 
-    /// Answer yes when a command asks before it deletes, overwrites or lands
+    /// Answer yes when a command asks before it deletes or overwrites something, or lands a branch
     #[arg(long)]
     pub yes: bool,
 }

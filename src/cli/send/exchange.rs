@@ -143,7 +143,7 @@ impl Exchange<'_> {
             }
             Outcome::Menu(Menu {
                 kind: MenuKind::Trust, ..
-            }) => bail!("{text}\nIf you trust them, add --trust."),
+            }) => bail!("{text}\nIf you trust this project, add --trust."),
             Outcome::Menu(Menu {
                 kind: MenuKind::Consent,
                 ..

@@ -12,8 +12,8 @@ use crate::protocol::LaunchMode;
 use crate::protocol::wire::Intent;
 use crate::util::process::runs_another_program;
 
-const HOW_TO_REPLACE: &str = "If it is a service, run `friday service install`. If you started it with `friday serve`, \
-                              run `friday stop` and start it again.";
+const HOW_TO_REPLACE: &str = "If Friday runs as a service, run `friday service install`. If you started Friday with \
+                              `friday serve`, run `friday stop` and then `friday serve` again.";
 
 /// Waits until the process that accepted `/kill` on this connection has been replaced.
 pub async fn wait_for_restart(mut connection: Connection, paths: &Paths, connector: &Connector) -> Result<()> {

@@ -219,8 +219,8 @@ impl<'a> Dispatcher<'a> {
     fn message(&self, subject: Option<Address>, text: Text) -> OutgoingMessage {
         let message = OutgoingMessage::new(text);
         let Some(mut address) = subject else { return message };
-        // The conversation may have been deleted. Nothing may be stored or sent under the name of a deleted
-        // conversation.
+        // A conversation that is not open may have been deleted, and nothing may be stored or sent under the name of a
+        // deleted conversation. So if the conversation is not open, name only its project.
         if address
             .conversation
             .is_some_and(|id| !self.shared.conversations.is_open(id))

@@ -131,7 +131,8 @@ impl<'a> Router<'a> {
             return;
         }
         let topic = self.shared.topics.at(place).await;
-        // Telegram marks every message in a topic as a reply to the topic's first message. That is not a real reply.
+        // Telegram marks every message in a topic as a reply to the topic's first message. Ignore such a reply, because
+        // the user did not choose to reply to that message.
         let reply_to = written
             .reply_to
             .filter(|original| topic.is_none() || Some(*original) != place.thread);

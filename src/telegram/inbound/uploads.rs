@@ -39,7 +39,7 @@ pub async fn download(api: &Api, file: &Attachment) -> Result<Vec<u8>> {
             Err(error @ (ApiError::Outage(_) | ApiError::TooFast(_))) => {
                 tokio::time::sleep(backoff.after(&error)).await
             }
-            outcome => return outcome.context("Bots can fetch files of up to 20 MB"),
+            outcome => return outcome.context("Cannot download the file (the size limit for bots is 20 MB)"),
         }
     }
     api.download(&file.id)

@@ -65,8 +65,8 @@ impl Tail {
         }
         for entry in entries {
             let can_show_more = entry.kind != EntryKind::Thought && entry.text.len() <= MAX_BYTES;
-            // If text was appended to this entry during the read, the result of the read may or may not include that
-            // text.
+            // If text was appended to this entry during the read, the result of the read may lack that text. So do not
+            // cache the entry, unless the appended text would not be shown anyway.
             let may_be_stale = can_show_more && grown.contains(&entry.seq);
             if !may_be_stale && !self.entries.contains_key(&entry.seq) {
                 self.put(entry.clone());
