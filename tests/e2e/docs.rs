@@ -32,7 +32,7 @@ fn keys() {
         )
     });
     let tabs = format!(
-        "| `tab_1` … `tab_9` | {} … {} | that tab |",
+        "| `tab_1` … `tab_9` | {} … {} | go to the tab with that number |",
         keymap.label(KeyAction::Tab(1)),
         keymap.label(KeyAction::Tab(9))
     );

@@ -98,8 +98,9 @@ impl Frame {
         let Some(overlay) = scene.overlays.get_mut() else {
             return cursor;
         };
-        // An overlay uses the full width, so that no pieces of the transcript show beside it. An overlay never covers
-        // the warning that the database is failing.
+        // An overlay uses the full width, so that no pieces of the transcript show beside it. In a short window, the
+        // overlay takes the whole screen, unless that would cover the warning that the database is failing. `body`
+        // differs from `below_tabs` only if that warning is shown.
         let area = if screen.height < MIN_HEIGHT_AROUND_OVERLAY {
             if body == below_tabs {
                 screen

@@ -50,7 +50,8 @@ impl Typeahead {
         let action = bound_action(self.waiting.front()?, keymap);
         let may_go = match recipient {
             Recipient::Busy => false,
-            // Typing does not have to wait, because the editor's text moves to the next conversation that is shown.
+            // No conversation is on screen, so only keys that need no conversation are handled now. This includes
+            // typing, because the editor's text moves to the next conversation that is shown.
             Recipient::Editor => {
                 matches!(
                     action,

@@ -27,10 +27,12 @@ enum Part {
     Alone(Look),
     /// The entry is not drawn separately, because another block or the open question already shows it.
     Hidden,
-    /// The block is the first of a group, and also shows the blocks at these indices. The indices in `Subagent` have
-    /// the same meaning.
+    /// The block is the first of several consecutive reads and searches. It also shows the others, which are the blocks
+    /// at these indices.
     Lookups(Vec<usize>),
+    /// The block is a subagent. It also shows the subagent's tool calls, which are the blocks at these indices.
     Subagent(Vec<usize>),
+    /// The block is a tool call. It also shows the user's decision on that call, which is the block at this index.
     Decided(usize),
 }
 
@@ -135,7 +137,8 @@ fn titled(blocks: &Blocks, index: usize) -> Option<Titled<'_>> {
 fn verdict(blocks: &Blocks, call: usize, decision: usize) -> Option<&str> {
     let (title, tool) = titled(blocks, call)?;
     let (asked, verdict) = blocks[decision].source.entry.text.rsplit_once(" → ")?;
-    // An approval may say "Write" although the agent reports the same call as an edit after the user refuses it.
+    // An approval may say "Write", but after the user refuses, the agent may report the same call as an edit. The two
+    // headlines then differ, so a decision also matches if it names the file that the call changes.
     let is_same_file = tool.verb.changes_files() && asked == format!("Write {}", tool.object(title));
     (is_same_file || asked == excerpt(&tool.headline(title), 200)).then_some(verdict)
 }

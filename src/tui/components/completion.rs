@@ -21,8 +21,9 @@ const MAX_WORD_BYTES: usize = 256;
 const MAX_COMMAND_BYTES: usize = 1024;
 
 pub struct Completion {
-    /// The byte range of the draft that a completion would replace. `typed` holds the text in this range.
+    /// The byte range of the draft that a completion would replace.
     range: Range<usize>,
+    /// The text that the user has typed in `range`.
     typed: String,
     source: RowSource,
     rows: Vec<CompletionRow>,

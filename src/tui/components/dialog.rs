@@ -116,7 +116,7 @@ impl<T> Dialog<T> {
     }
 
     fn choose(&mut self) -> MenuAction<T> {
-        // Enter ends the prompt that the user was typing.
+        // Enter ends the prompt that the user was typing, so a digit after it selects an item again.
         self.is_typing = false;
         match self.selected {
             Some(index) if self.guard.is_armed() => MenuAction::Choose(self.items.swap_remove(index).value),

@@ -25,7 +25,7 @@ pub fn draw(
     let room = usize::from(area.height / 2);
     let width = area.width;
     let mut rows = match &details.status_text {
-        // If the conversation has failed, the transcript already shows the reason.
+        // Leave out the status text of a failed conversation, because the transcript already shows why it failed.
         Some(text) if state != ConversationState::Failed => paragraph(text, theme::WARNING, width),
         _ => Vec::new(),
     };

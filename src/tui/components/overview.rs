@@ -97,8 +97,8 @@ impl Overview {
             _ => self.index,
         };
         self.choose(&rows, index.unwrap_or(vacated));
-        // If the user is typing an answer, the editor keeps the focus. Otherwise the rest of the answer would go into
-        // the filter.
+        // When the conversation stops waiting for an answer, the focus returns to the list. But if the user has started
+        // to type an answer, the editor keeps the focus, so that the rest of the answer does not go into the filter.
         let is_waiting = rows
             .get(self.index)
             .is_some_and(|row| row.summary.state == ConversationState::Waiting);
@@ -153,7 +153,8 @@ impl Overview {
             FilterInput::Changed => 0,
             FilterInput::MoveRows(rows) => self.index.saturating_add_signed(rows),
             FilterInput::MovePages(pages) => {
-                // The page keys scroll a question that is too long to fit, as the question's heading tells the user.
+                // If the question is too long to fit, its heading tells the user to scroll with the page keys. So those
+                // keys scroll the question in that case, and otherwise move through the list.
                 if self
                     .chosen
                     .as_mut()
@@ -249,11 +250,11 @@ impl Overview {
         if self.is_answering {
             hints.push(hint(KeyAction::Focus, "back to the list"));
         } else {
-            hints.push(hint(KeyAction::Send, "goes there"));
+            hints.push(hint(KeyAction::Send, "opens the tab"));
             if self.has_question() {
                 hints.push(hint(KeyAction::Focus, "answers"));
             }
-            hints.push(hint(KeyAction::Dismiss, "closes it"));
+            hints.push(hint(KeyAction::Dismiss, "closes the tab"));
         }
         hints.push(hint(KeyAction::Cancel, "leaves"));
         while hints.len() > 1 && hints.join(" · ").chars().count() + 4 > room.into() {

@@ -138,7 +138,8 @@ impl Columns {
         if room >= MIN_WIDTH_FOR_COST {
             columns.cost = widest(|row| width(&cost(row.summary)));
         }
-        // The selection's arrow, the badge and the time take eight cells.
+        // The title and the activity share the width that the other columns leave. The 8 below is the number of cells
+        // that the selection's arrow, the badge and the elapsed time take.
         let fixed = [columns.project, columns.branch, columns.cost]
             .into_iter()
             .filter(|width| *width > 0);

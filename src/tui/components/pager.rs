@@ -49,7 +49,7 @@ impl Pager {
             .filter(|binding| !matches!(binding.action, KeyAction::Tab(_)));
         let keys = keys
             .map(|binding| (keymap.labels(binding.action).join(", "), binding.does))
-            .chain([(tabs, "that tab")]);
+            .chain([(tabs, "go to the tab with that number")]);
 
         let table = |title: &str, rows: Vec<(String, &str)>| {
             let entity = |c: char| {

@@ -280,9 +280,9 @@ impl QuestionPanel {
                 Some(Meaning::Words) => format!("{send} answers with what you typed"),
                 Some(Meaning::Refusal) => format!("{send} refuses, and tells the agent why"),
                 Some(Meaning::Unclear) => format!("Type a number from 1 to {}", self.question.options.len()),
-                _ if !is_armed => format!("{send} sends the draft, and answers nothing"),
+                _ if !is_armed => format!("{send} sends the draft, but not as an answer"),
                 Some(Meaning::Prompt) | None => {
-                    format!("{send} sends the draft, and answers nothing · {focus} moves here")
+                    format!("{send} sends the draft, but not as an answer · {focus} moves here")
                 }
             },
         }

@@ -290,9 +290,9 @@ impl ReviewScreen {
             _ => format!("This reverts all of {path}."),
         };
         let verb = if file.status == FileStatus::New && !file.is_staged {
-            "Delete it"
+            "Delete the file"
         } else {
-            "Revert it"
+            "Revert the change"
         };
         let revert = ConfirmedAction::Revert(RevertTarget {
             scope: self.scope,

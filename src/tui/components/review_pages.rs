@@ -112,7 +112,8 @@ impl Pages {
         } else {
             return None;
         };
-        // The header of the first hunk is not shown, because the file's heading is right above it.
+        // Skip line 1, which is the header of the first hunk. That line is not shown, because the file's heading is
+        // right above it.
         if next.line == 1 {
             self.step(next, direction)
         } else {
@@ -192,7 +193,8 @@ impl Pages {
     /// longer exists, returns the file's heading.
     pub fn place_of(&mut self, comment: &Comment) -> Option<ReviewLine> {
         let first = self.files.iter().position(|file| file.path == comment.path)?;
-        // A file can appear twice, because its staged change is a separate diff with the same path.
+        // A file can appear twice, because its staged change is a separate diff with the same path. So look for the
+        // commented code in each diff that has this path.
         let diffs = self.files[first..].iter().take_while(|file| file.path == comment.path);
         for file in first..first + diffs.count() {
             if let Some(line) = self.find_code(file, comment) {

@@ -113,8 +113,8 @@ impl StatusLine<'_> {
         add(0, &abbreviate(summary.project.path(), self.home), theme::STRONG);
         let bridge_trouble = self.health.bridge.as_ref().and_then(|bridge| bridge.trouble.as_ref());
         if let Some(trouble) = bridge_trouble {
-            // The error message gives the cause and then the fix. Only the cause fits on the status line. `/status`
-            // shows the whole message.
+            // The Telegram bot's error message gives the cause, and then the fix after a `;` or a `(`. Keep only the
+            // cause, because the status line has little room. `/status` shows the whole message.
             add(
                 1,
                 trouble.split([';', '(']).next().unwrap_or(trouble).trim(),

@@ -150,6 +150,8 @@ impl TranscriptView {
             _ => (page.last + 1, page.last + 1),
         };
         // A crash of the server can lose the newest entries, so `page.last` can be lower than a position seen before.
+        // Accept the lower position. Move each notice that followed a lost entry to the transcript's new end, so that
+        // the notice is still shown.
         self.last = page.last;
         for notice in self.notices.iter_mut().filter(|notice| notice.entry.seq > page.last) {
             notice.key = key(page.last, notice.key as u32);

@@ -156,7 +156,8 @@ impl App {
             if !is_text || self.is_leaving() || !self.commands.is_empty() {
                 return true;
             }
-            // Without `unconstrained`, Tokio reports the channel as empty after about a hundred keys.
+            // Tokio makes a busy task yield after about a hundred reads, even if more keys are ready. That would end
+            // this loop early, so `unconstrained` turns the limit off.
             match unconstrained(screen.input()).now_or_never() {
                 Some(Some(next)) => event = next,
                 Some(None) => return false,

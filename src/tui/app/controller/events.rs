@@ -27,7 +27,8 @@ impl App {
                 by_you: false,
             } => self.on_switch_elsewhere(conversation),
             ConnectionEvent::Details(conversation) if Some(conversation) == self.workspace.current() => {
-                // The details list the agent's commands, so only the completions for slash commands need a refresh.
+                // The details include the agent's slash commands, which may have changed. No other completions depend
+                // on the details, so refresh only if the draft starts with a slash.
                 if self.workspace.composer().editor().text().starts_with('/') {
                     self.completer.refresh(&mut self.workspace, &self.setup);
                 }
@@ -155,6 +156,7 @@ impl App {
             self.workspace.machine_mut().move_draft(old.id, successor);
         } else if !self.typeahead.is_moving() {
             // The user did not ask to leave, so the text that they are typing was meant for the closed conversation.
+            // Make the next Enter show a warning, instead of sending that text to another conversation.
             self.typeahead.on_failed_move(self.workspace.has_draft());
         }
         self.workspace.close(old.id);

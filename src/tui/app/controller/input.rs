@@ -40,8 +40,9 @@ impl App {
         }
         if self.overlays.has_pending_key() {
             self.overlays.close();
-            // Only the buffered keys were meant for the project that the user tried to open. The draft was typed
-            // earlier, for the project on screen.
+            // The user gave up on opening a project. Any buffered keys were meant for that project, so they cause a
+            // warning at the next Enter. The draft needs no warning, because it was typed earlier, for the project on
+            // screen.
             let has_misdirected_draft = false;
             self.typeahead.on_failed_move(has_misdirected_draft);
             return true;
@@ -121,7 +122,8 @@ impl App {
             (None, Event::Mouse(event)) => self.handle_mouse(*event),
             (None, _) => {}
         }
-        // If the key switched to another tab, the key did not edit the draft that is now on screen.
+        // The checks below compare the draft before and after the input. Skip them if the input switched to another
+        // tab, because a different draft is then on screen.
         if self.workspace.current() == shown {
             self.workspace.composer_mut().after_edit(was_empty);
             if !self.overlays.is_open() && self.workspace.composer().editor().text().len() > length_before {

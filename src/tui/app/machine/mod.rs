@@ -31,8 +31,8 @@ const KEEP_AWAKE: Duration = Duration::from_secs(20);
 #[derive(Default)]
 pub struct Machine {
     connection: Connection,
-    /// Reconnects after the connection is lost. It is set to `None` when the terminal exits, so that reconnecting does
-    /// not start a new server.
+    /// Reconnects after the connection is lost. This field is set to `None` when the terminal exits, so that
+    /// reconnecting does not start a new server.
     reconnector: Option<Reconnector>,
     tabs: HashMap<ConversationId, LocalTab>,
     /// The time at which changed drafts are saved next.

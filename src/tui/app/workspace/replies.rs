@@ -42,8 +42,8 @@ impl Workspace {
             Request::To(Target::Conversation(conversation), action) => {
                 self.on_action_failure(request, *conversation, action, reason, hints)
             }
-            // The terminal sends these requests automatically. A failure is shown only if the conversation is still on
-            // screen.
+            // The terminal sends these requests automatically, so their failure matters to the user only if the
+            // conversation is still on screen. The terminal subscribes to exactly the conversations on screen.
             Request::Read { conversation, .. } | Request::View(Some(conversation)) => {
                 if self.machine.connection().subscriptions().contains(conversation) {
                     hints.show(reason);

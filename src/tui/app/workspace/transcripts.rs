@@ -51,8 +51,8 @@ impl Workspace {
 
     /// Adds a page of entries, which is the reply to `request`, to the visible transcripts of its conversation.
     pub fn add_page(&mut self, request: &Request, page: &Page, previewed: Option<&mut Pane>) {
-        // If the same page was requested again, the terminal may have missed events between the two requests. Only the
-        // reply to the later request can be used.
+        // If the same page was requested again, the terminal may have missed events between the two requests. This page
+        // may then be outdated, so ignore it and wait for the reply to the later request.
         if self.machine.connection().pending().any(|later| later == request) {
             return;
         }
