@@ -113,8 +113,8 @@ impl Attacher {
                 acp::ImageContent::new(BASE64.encode(bytes), kind).uri(uri),
             ));
         }
-        // Pasted text can mention any file. A file outside the project is not attached, so the agent has to ask to read
-        // it.
+        // Do not attach a file that is outside both the project and the uploads folder, because pasted text could
+        // mention any private file. The agent then has to ask before it reads the file.
         if !file.starts_with(&self.project)
             && !self
                 .uploads
@@ -152,7 +152,8 @@ fn embedded_text(block: &acp::ContentBlock) -> Option<&acp::TextResourceContents
 /// Adds a closing block, so that the last text block of the prompt is written by Friday and not by the user.
 ///
 /// Some agents attach every file that the last text block mentions. These agents also move embedded files to the end of
-/// the prompt, so this function converts embedded files to plain text.
+/// the prompt, where the files would come after the closing block. To prevent that, this function converts embedded
+/// files to plain text.
 fn end_with_own_text(blocks: &mut Vec<acp::ContentBlock>) {
     for block in blocks.iter_mut() {
         if let Some(file) = embedded_text(block) {

@@ -34,9 +34,9 @@ pub struct BackgroundJobs {
     agent: u32,
     group: u32,
     detaches_commands: bool,
-    /// The ids of the agent's helper processes, such as MCP servers. This set and `jobs` use the ids that
-    /// [`Self::unit_of`] returns.
+    /// The ids of the agent's helper processes, such as MCP servers. Each id comes from [`Self::unit_of`].
     helpers: HashSet<u32>,
+    /// The ids of the processes that belong to jobs. Each id comes from [`Self::unit_of`].
     jobs: HashSet<u32>,
     /// The command of each job, by the id of its first process.
     commands: HashMap<u32, String>,

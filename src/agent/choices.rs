@@ -59,7 +59,8 @@ impl Chooser<'_> {
             return false;
         }
         match profile.modes {
-            // The plugin that makes this agent ask is only loaded if Friday recognizes the agent from its command line.
+            // This agent only asks first if Friday's plugin is loaded. Friday chooses the plugin from the command line,
+            // so check the command line's profile and not the profile of the name that the agent reported.
             Modes::AllAsk => profile_of(&launch.command).plugin.is_some(),
             Modes::Listed { asking, .. } => {
                 let offered = self.inbox.setting(Setting::MODE);
@@ -89,7 +90,8 @@ impl Chooser<'_> {
                     .await;
             }
         }
-        // The agent sent its warning about the model before Friday set the model, so the warning may no longer apply.
+        // The agent may have warned that the resumed session has a different model than before. Friday has tried to set
+        // the chosen model since then, so show the warning only if the current model is not the chosen one.
         if let Some(warning) = self.inbox.take_model_warning() {
             let model = self.inbox.setting(Setting::MODEL).map(|(models, _)| models.current);
             if model.as_ref() != choices.get(Setting::MODEL) {
@@ -108,7 +110,8 @@ impl Chooser<'_> {
         }
         let asking = self.inbox.profile().modes.asking().iter().copied();
         let chosen = chosen.and_then(|mode| modes.find(mode)).map(|mode| mode.id.as_str());
-        // If the mode cannot be set, the start fails, because the agent's default mode may edit files without asking.
+        // Return an error if the mode cannot be set, instead of only warning. The agent would otherwise stay in its
+        // default mode, which may edit files without asking.
         match chosen.into_iter().chain(asking).find(|mode| modes.offers(mode)) {
             Some(mode) => self.set(Setting::MODE, mode).await,
             None => Ok(()),

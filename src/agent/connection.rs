@@ -65,7 +65,8 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
     })?;
     if agent.protocol_version != ProtocolVersion::V1 {
         return Err(Failure::Other(
-            "The agent does not speak version 1 of ACP. Use a release of the agent that supports it.".to_owned(),
+            "The agent does not support version 1 of ACP. Use a release of the agent that supports this version."
+                .to_owned(),
         ));
     }
     // Identify the agent by the name that it reports, because a wrapper script can hide which agent a command line
@@ -127,7 +128,8 @@ pub async fn run_connection<T>(
     {
         let work: Work = Box::new(|connection| Box::pin(async { outcome = Some(work(connection).await) }));
         let mut talk = Box::pin(talk(pipes, inbox, CallLog::new(process.handle().pid), work));
-        // Commands that the agent started can keep its pipes open, so the agent's exit also ends the connection.
+        // Also watch for the agent's exit. Waiting for the pipes to close is not enough, because commands that the
+        // agent started can keep the pipes open.
         tokio::select! {
             () = &mut talk => {}
             _ = process.exited() => drop(timeout(EXIT_WAIT, talk).await),
@@ -149,8 +151,8 @@ async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, log: CallLog, work: Work<'_>
         future::ready(io::Result::Ok(line))
     });
     let incoming = incoming.inspect_ok(move |line| log.record(Party::Agent, line));
-    // Handle session updates here and not in the ACP crate, which reads ahead without a limit. An agent that sends
-    // updates too quickly then has to wait for Friday.
+    // Handle session updates here, so that an agent that sends updates too quickly has to wait for Friday. The ACP
+    // crate would instead read ahead and keep any number of updates in memory.
     let update_taker = inbox.clone();
     let incoming = incoming.filter_map(move |line| {
         let inbox = update_taker.clone();

@@ -126,7 +126,8 @@ impl<'a> Driver<'a> {
                     self.take_sign(sign, gate).await;
                 }
                 Some(request) = requests.recv() => self.take_request(request)?,
-                // An agent can run a tool outside any turn that Friday knows of.
+                // An agent can run a tool outside any turn that Friday knows of. That tool may start a background job,
+                // so schedule a check for jobs.
                 () = inbox.tool_used(), if is_idle && self.look_for_jobs_at.is_none() => {
                     self.look_for_jobs_at = Some(Instant::now() + JOB_POLL);
                 }
@@ -246,8 +247,9 @@ impl<'a> Driver<'a> {
                 }
             }
             Sign::TurnEnded { error } => {
-                // If several prompts are still running, the agent's next turn answers the next prompt, so Friday's turn
-                // continues.
+                // The agent has ended one part of Friday's turn: a prompt, or a turn that it started by itself. If
+                // another part remains, the agent works on that part next. So Friday's turn is only about to end if at
+                // most one part is still open.
                 if let Some(turn) = &mut self.turn {
                     turn.is_winding_down = self.prompts.len() + usize::from(turn.own != OwnTurn::None) <= 1;
                     self.end_own_turn(error).await;
@@ -361,7 +363,8 @@ impl<'a> Driver<'a> {
     async fn check_silence(&mut self) -> Result<(), Failure> {
         let Some(turn) = &self.turn else { return Ok(()) };
         let is_silent = self.inbox.last_activity().elapsed() >= SILENCE;
-        // The announced turn never began, for example because one of the user's own hooks blocked it.
+        // If the agent is silent or was cancelled, assume that the turn that a hook announced will never begin, and end
+        // that turn. This happens, for example, if one of the user's own hooks blocked the turn.
         if turn.own == OwnTurn::Expected && (is_silent || turn.cancelled_at.is_some()) {
             self.end_own_turn(None).await;
             return Ok(());

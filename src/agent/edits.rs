@@ -40,7 +40,8 @@ impl Edit<'_> {
             return Some((before.to_owned(), new.to_owned()));
         }
         let has_once = |text: &str| !text.is_empty() && file.matches(text).count() == 1;
-        // If an edit only adds text, the file still contains the old text after the edit.
+        // Decide whether the file already includes the edit. The old text is normally gone after the edit. But if the
+        // new text contains the old text, the old text remains, so finding the new text once is enough.
         let is_made = has_once(new) && (new.contains(old) || !file.contains(old));
         if is_made {
             Some((file.replace(new, old), file.to_owned()))

@@ -41,8 +41,12 @@ pub fn of(launch: &Launch) -> Result<BTreeMap<OsString, OsString>> {
 fn with_plugin(own: &str, plugin: &Plugin, file: &Path) -> Result<String> {
     let mut settings = InlineSettings::default();
     if !own.trim().is_empty() {
-        settings = serde_json::from_str(own)
-            .with_context(|| format!("{} is not plain JSON (correct it, or unset it)", plugin.variable))?;
+        settings = serde_json::from_str(own).with_context(|| {
+            format!(
+                "The variable {} does not contain valid JSON settings (correct or unset the variable)",
+                plugin.variable
+            )
+        })?;
     }
     let address = url::Url::from_file_path(file)
         .ok()

@@ -37,7 +37,10 @@ pub fn serves(inbox: &AgentInbox, method: &str) -> bool {
     inbox.files.is_offered() && [names.fs_read_text_file, names.fs_write_text_file].contains(&method)
 }
 
-/// Answers a file request in a separate task, because no other message is handled until the handler returns.
+/// Answers the agent's request to read or write a file.
+///
+/// The work runs in a separate task, because a write may wait for the user's approval. The connection handles no other
+/// request or response from the agent until this function returns.
 pub fn serve(
     inbox: Arc<AgentInbox>,
     method: String,
@@ -94,7 +97,8 @@ async fn write(inbox: &AgentInbox, params: Value, withdrawn: impl Future<Output 
     Ok(json!({}))
 }
 
-/// Returns whether the file is in the project, and the project is in a git repository.
+/// Returns true if the agent writes `file` without asking the user itself. The kimi agent does that if the file is
+/// inside the project and the project is inside a git repository.
 fn agent_skips_its_question(file: &Path, project: &Path) -> bool {
     let real_project = project.canonicalize().unwrap_or_else(|_| project.to_owned());
     let spellings = [project, &real_project];
@@ -198,7 +202,9 @@ fn text_to_replace(file: &Path) -> io::Result<Option<String>> {
 fn read_text(file: &Path) -> io::Result<String> {
     let metadata = file.metadata()?;
     if !metadata.is_file() || metadata.len() > SIZE_LIMIT {
-        return Err(io::Error::other("This is not a regular file of at most 32 MiB."));
+        return Err(io::Error::other(
+            "Cannot read the file, because it is larger than 32 MiB or is not a regular file.",
+        ));
     }
     fs::read_to_string(file)
 }

@@ -64,8 +64,8 @@ fn take_other_option(field: &mut FormField) -> Option<Value> {
     let FieldKind::One(options) = &mut field.kind else {
         return None;
     };
-    // An optional field comes from Claude, not Codex. If such a field has a "None of the above" option, the model wrote
-    // the option, so keep it.
+    // Only Codex adds this option automatically, and its fields are required. In an optional field, the model wrote the
+    // option as a real choice, so keep the option.
     if !field.is_required {
         return None;
     }

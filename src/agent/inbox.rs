@@ -32,7 +32,7 @@ const HISTORY: [&str; 8] = [
     "compaction_update",
 ];
 
-/// The state that a session shares with the handlers of the agent's messages.
+/// The state that a session shares with the code that handles the agent's notifications and requests.
 pub struct AgentInbox {
     state: Mutex<InboxState>,
     tool_used: Notify,

@@ -26,8 +26,8 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken) -> Result<()> {
     let name = package.profile.name;
     let lock_path = launch.installs_dir.join(format!("{name}.lock"));
-    // Another conversation may be installing the same agent. That conversation's lock is held until its npm process has
-    // ended, even if the server that started npm has exited.
+    // Wait for the lock, because another conversation may be installing the same agent. The lock stays held until that
+    // conversation's npm process has ended, even if the server that started npm has exited.
     let lock = loop {
         if let Some(lock) = AgentLock::try_take(&lock_path)? {
             break lock;

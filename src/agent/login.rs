@@ -126,8 +126,8 @@ async fn check(connection: &Connection, inbox: &AgentInbox, launch: &Launch) -> 
         Some("unauthenticated") if proves_nothing => return Ok(Login::Missing(String::new())),
         _ => {}
     }
-    // Codex reports "unauthenticated" until a session is opened, and also for a provider that needs no login. So try to
-    // open a session.
+    // The status is missing or unreliable here, so test the login by opening a session. For example, Codex reports
+    // "unauthenticated" until a session is opened, and also for a provider that needs no login.
     let opened = connection
         .send_request(acp::NewSessionRequest::new(&launch.agents_dir))
         .block_task()

@@ -105,8 +105,8 @@ impl Opener<'_> {
         if variable(&self.launch.env, key.variable).is_none() {
             return Ok(false);
         }
-        // Logging in with the API key would remove any other login. So first create a session as a test. Creating a
-        // session only succeeds if the agent already uses the key.
+        // Logging in with the API key would remove any other login, so first check that the agent already uses the key.
+        // The check is to create a session. If that fails, this function returns the error without logging in.
         self.create().await?;
         self.connection
             .send_request(acp::AuthenticateRequest::new(key.method))

@@ -106,7 +106,8 @@ async fn form(
 
 /// Reports a question, and arranges for its answer to be sent later.
 ///
-/// This does not wait for the answer, because no other message is handled until the handler returns.
+/// This function does not wait for the answer, because the connection handles no other request or response from the
+/// agent until this function returns.
 async fn ask<T: JsonRpcResponse>(
     inbox: &Arc<AgentInbox>,
     id: QuestionId,

@@ -190,8 +190,9 @@ impl<'a> Session<'a> {
             }
             Err(Failure::LoggedOut(words)) => {
                 let failure = Failure::LoggedOut(if error_text.is_empty() { words } else { error_text });
-                // If the agent has never finished a turn, it has no background jobs, so ending it is safe. The next
-                // prompt then starts a new process, which can read a new API key.
+                // Returning `Err` ends the agent, so the next prompt starts a new process that can read a new API key.
+                // Do that only if the agent has never finished a turn. Otherwise the agent may have background jobs,
+                // which would end with it.
                 if self.has_finished_a_turn.get() {
                     Ok(StopReason::Failed(failure.message()))
                 } else {

@@ -15,10 +15,11 @@ use crate::util::files::resolve;
 /// The names of instructions files, which can import other files. They are looked for in the project, the folders above
 /// it, and the agent's own folders.
 const INSTRUCTION_FILES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md"];
-/// The names of settings files. These files and the folders in the next two constants are looked for only in the
-/// agent's own folders, such as `.claude`.
+/// The names of settings files. They are looked for only in the agent's own folders, such as `.claude`.
 const SETTINGS_FILES: [&str; 3] = ["settings.json", "settings.local.json", "config.toml"];
+/// The folder of additional instructions files, inside each of the agent's own folders.
 const RULES_FOLDER: &str = "rules";
+/// The folders of extensions, inside each of the agent's own folders.
 const EXTENSION_FOLDERS: [&str; 4] = ["skills", "commands", "agents", "output-styles"];
 /// The maximum number of files that are tracked. Comparing more files would take longer than opening a new session.
 const MAX_FILES: usize = 2000;

@@ -70,7 +70,8 @@ fn convert(
         (None, Some(Value::String(text))) if progress == Some(Progress::Failed) => Some(vec![ToolOutput::plain(text)]),
         (None, _) => None,
     };
-    // Claude sends a command's description both as an argument and as output, so drop the output.
+    // Drop any output that only repeats the `description` argument. Claude sends a command's description in both
+    // places.
     if let Some(outputs) = &mut output {
         outputs.retain(|output| input["description"] != output.text);
     }

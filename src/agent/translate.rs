@@ -134,7 +134,7 @@ pub fn stop(reason: acp::StopReason) -> StopReason {
             StopReason::EndedEarly("The turn stopped at the model's token limit. Ask the agent to continue.")
         }
         acp::StopReason::MaxTurnRequests => {
-            StopReason::EndedEarly("The turn stopped at the agent's request limit. Ask it to continue.")
+            StopReason::EndedEarly("The turn stopped at the agent's request limit. Ask the agent to continue.")
         }
         acp::StopReason::Refusal => {
             StopReason::EndedEarly("The model refused to continue. Reword the prompt, or use /clear.")

@@ -95,8 +95,8 @@ impl UserSettings {
 
     fn names_programs(&self, settings: &Value, project: &Path) -> bool {
         let mut sections = vec![settings];
-        // By default, `claude mcp add` stores a server in the project's section of the settings. A worktree uses the
-        // section of its main checkout.
+        // Also check the per-project sections, because `claude mcp add` stores servers there by default. A worktree
+        // uses the section of its main checkout, which has a different path. So for a worktree, check every section.
         for (dir, section) in entries(&settings["projects"]) {
             if project.starts_with(dir) || is_in_linked_checkout(project) {
                 sections.push(section);
@@ -104,7 +104,8 @@ impl UserSettings {
         }
         sections.extend(entries(&settings["profiles"]).map(|(_, profile)| profile));
         sections.into_iter().flat_map(entries).any(|(key, value)| {
-            // Codex also takes dotted keys, such as `mcp_servers.docs.command`.
+            // Compare only the first part of the key, because Codex also accepts dotted keys such as
+            // `mcp_servers.docs.command`.
             let first_part = key.split('.').next().unwrap_or(key);
             self.program_keys.contains(&first_part) && is_set(value)
         })

@@ -48,8 +48,10 @@ impl Conversation {
         }
     }
 
-    /// Records that the user has allowed a tool call. If the call is the turn's first write, the checkpoint restarts,
-    /// because the turn did not make any earlier file changes.
+    /// Records that the user has allowed a tool call.
+    ///
+    /// If the turn has not written any files yet, Friday takes the checkpoint's first snapshot again. File changes that
+    /// were made before this approval are then not counted as changes of the turn.
     fn approve(&mut self, call: Seq) {
         let has_written = self.writing_calls() > 0;
         self.transcript.approve(call);

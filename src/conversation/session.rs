@@ -15,7 +15,8 @@ pub fn forget(record: &mut Record) -> bool {
 
 /// Returns the reference to an opened session. The caller stores it once the session has had a prompt.
 pub fn begin(record: &mut Record, agent: AgentCommand, opened: OpenedSession) -> SessionRef {
-    // The import produced no entries, because the agent had no history to replay.
+    // `imported` is the position of the last imported entry. Zero means that the agent replayed no history, so stop
+    // marking the conversation as imported.
     if record.imported == Some(0) {
         record.imported = None;
     }

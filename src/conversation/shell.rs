@@ -7,9 +7,9 @@ use crate::util::quote;
 use crate::util::text::head_and_tail;
 use crate::util::time::Timestamp;
 
-/// The maximum number of bytes of one shell command's output that the agent receives. `TOLD_COMMANDS` limits the number
-/// of commands whose output the agent receives.
+/// The maximum number of bytes of one shell command's output that the agent receives.
 const TOLD_BYTES: usize = 32 << 10;
+/// The maximum number of shell commands whose output is sent with the next prompt.
 const TOLD_COMMANDS: usize = 10;
 
 impl Conversation {

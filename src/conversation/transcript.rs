@@ -10,9 +10,10 @@ use crate::util::text::{excerpt, head_and_tail};
 
 /// The key of the user's shell command in `tools`. No agent uses such an id.
 const SHELL_ID: &str = "\0shell";
-/// The size after which streamed text continues in a new entry, at the next line end. After `FULL_ENTRY_BYTES`, the new
-/// entry starts immediately. The size is limited because an entry is always read as a whole.
+/// The size after which streamed text continues in a new entry, at the next line end. The size is limited because an
+/// entry is always read as a whole.
 const LONG_ENTRY_BYTES: usize = 1 << 20;
+/// The size after which streamed text continues in a new entry, even in the middle of a line.
 const FULL_ENTRY_BYTES: usize = 16 << 20;
 /// The maximum number of bytes of output from finished tool calls that stay in memory. The output is kept in case the
 /// agent updates those calls later.

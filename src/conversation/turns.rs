@@ -28,9 +28,9 @@ impl Conversation {
             return self.send_steers_and_answers();
         }
         if let Some((cause, text)) = self.wanted_turn.take() {
-            // If a script's background job causes this turn, treat the turn as the script's, so that Friday does not
-            // keep running just to wait for an approval. Timers are excluded, because a timer keeps Friday running
-            // anyway.
+            // If a script started the previous turn, treat this turn as the script's too. If no client can answer,
+            // questions in a script's turn are rejected, so Friday does not keep running just to wait for an approval.
+            // A timer's turn is an exception, because a timer keeps Friday running anyway.
             let is_scripts = self.last_origin == Origin::Script && cause != TurnCause::Timer;
             let origin = if is_scripts { Origin::Script } else { Origin::Terminal };
             return self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), origin, text);
@@ -349,7 +349,8 @@ impl Conversation {
         }
     }
 
-    /// Adds a prompt to the queue. If it is a steer and no turn is running, it is sent together with the first queued prompt.
+    /// Adds a prompt to the queue. If the prompt is a steer and no turn other than priming is running, the steer is
+    /// sent together with the next queued prompt.
     pub fn enqueue(&mut self, prompt: Prompt) {
         if prompt.timing == Timing::AtOnce && !self.is_in_writing_turn() {
             self.queue.make_next_a_steer();

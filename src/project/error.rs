@@ -19,6 +19,6 @@ pub enum FindError {
     ParentUnreadable(PathBuf),
     #[error("{}", cannot_read(Platform::CURRENT, .0, .1))]
     Unreadable(PathBuf, io::Error),
-    #[error("\"{0}\" has a name that is not UTF-8, so it cannot be sent to an agent. Rename it.")]
+    #[error("\"{0}\" cannot be sent to an agent, because the path is not UTF-8. Rename the folder.")]
     NotUnicode(PathBuf),
 }

@@ -64,7 +64,8 @@ pub fn saved_in(dir: &Path) -> Rules {
 /// This check is needed because Claude does not say which rule an answer adds. The approved command, such as `git
 /// pull`, could also add rules to the settings file.
 pub fn is_about(rule: &str, shown: &str) -> bool {
-    // A bare tool name allows every use of the tool. For these tools, the user's answer never adds such a rule.
+    // A rule that is only a tool's name allows every use of that tool. The user's answer never adds such a rule for the
+    // tools below, so the rule must have come from somewhere else.
     if ["Bash", "Edit", "MultiEdit", "NotebookEdit", "Read", "Write"].contains(&rule) {
         return false;
     }

@@ -184,7 +184,8 @@ impl Ranking {
             if substring.find(name.as_bytes()).is_some() {
                 found.push((index, if name == query { Tier::Exact } else { Tier::Containing }));
             } else if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut matcher) {
-                // Folders that were used before keep their order, and come before all other fuzzy matches.
+                // Give every folder that was used before the highest score. These folders then come before all other
+                // fuzzy matches, and stay sorted by usage.
                 let score = if candidate.is_used { u32::MAX } else { score };
                 found.push((index, Tier::Fuzzy(Reverse(score))));
             }

@@ -53,8 +53,8 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], o
         }
         for (dir, name) in places {
             let file = dir.join(name);
-            // Check whether the path is a file or a folder, because a folder named `.env` can be a Python environment
-            // and not a configuration file.
+            // A name that ends in a slash must be a folder, and any other name must not be a folder. For example, a
+            // folder named `.env` can be a Python environment, and must not count as the configuration file `.env`.
             let is_there = file.metadata().is_ok_and(|found| found.is_dir() == name.ends_with('/'));
             let is_users_own = || name == LOCAL_SETTINGS && own_rules::has_only(&file, own);
             if is_there && !is_trusted(&dir) && !is_users_own() {
