@@ -59,8 +59,9 @@ impl Connector {
             if began.elapsed() > wait + TIMEOUT {
                 return Err(ConnectError::NotStarted { log: self.paths.log() });
             }
-            // A new server exits without an error if another server holds the lock. The other server may be about to
-            // exit too, so try again.
+            // The server that this client started exits without an error if another server holds the lock. That other
+            // server may be about to exit too. So only an error code counts as a failure. After any other exit, the
+            // loop tries to attach again, and starts a new server if necessary.
             if let Some(ended) = started.take_if(|server| !matches!(server.try_wait(), Ok(None))) {
                 let output = ended
                     .wait_with_output()

@@ -9,7 +9,11 @@ use crate::protocol::wire;
 pub enum ConnectError {
     #[error(transparent)]
     VersionMismatch(#[from] VersionMismatch),
-    #[error("Friday's background process does not answer. Stop the process that has locked \"{}\".", lock.display())]
+    #[error(
+        "Friday's background process does not answer. Stop that process, then try again. \
+         Its process id is in the file \"{}\".",
+        lock.display()
+    )]
     NoAnswer { lock: PathBuf },
     #[error(
         "Friday's background process did not start. Read the log \"{}\", or run `friday serve` to see the error.",

@@ -29,9 +29,10 @@ pub enum TurnEvent {
 pub struct TurnFollower {
     turn: TurnRef,
     has_begun: bool,
-    /// The number of the newest entry seen so far. If that entry is an answer in this turn, `passed_on` counts the
-    /// bytes of the answer that were already returned to the caller.
+    /// The number of the newest entry seen so far.
     seq: Seq,
+    /// The number of bytes of the newest entry that were already passed on as `TurnEvent::Text`. `None` if that entry
+    /// is not an answer in this turn.
     passed_on: Option<usize>,
     needs_newline: bool,
     /// The number of the pending request to read the transcript. Live events are ignored until the reply arrives,
@@ -187,7 +188,7 @@ impl TurnFollower {
         match &entry.kind {
             EntryKind::Prompt { cause, .. } => self.has_begun |= *cause == self.turn.source,
             EntryKind::Steer { id, .. } => self.has_begun |= PromptSource::User(*id) == self.turn.source,
-            // An agent can give warnings while it starts, before the turn begins.
+            // An agent can give warnings while it starts, so warnings are passed on even before the turn has begun.
             EntryKind::Notice(Level::Warning) | EntryKind::Background(Level::Warning) => {
                 self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
             }

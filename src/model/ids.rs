@@ -10,7 +10,7 @@ use crate::util::time::Timestamp;
 /// The number of an entry in its conversation. The numbers start at 1 and have no gaps.
 pub type Seq = u32;
 
-/// Returns a number that is higher than any that this process has returned before.
+/// Returns a number that is higher than every number that this function has returned before in this process.
 ///
 /// The number combines the time and the process id, so processes can make ids without asking the database.
 pub fn unique_number() -> i64 {

@@ -15,8 +15,9 @@ pub struct ClientInfo {
     pub abilities: Abilities,
     pub env: Vec<(OsString, OsString)>,
     pub agent: Option<AgentCommand>,
-    /// The directory that the client was started in. `enclosing` is the project that contains this directory.
+    /// The directory that the client was started in.
     pub dir: Option<Project>,
+    /// The project that contains `dir`.
     pub enclosing: Option<Project>,
 }
 

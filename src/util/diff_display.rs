@@ -86,7 +86,8 @@ fn add_hunk(shown: &mut DisplayedDiff, hunk: &str) {
     for change in lines.split_mut(|line| line.sign == ' ') {
         find_lookalikes(change);
     }
-    // If every line ends in CRLF, the line endings are not part of the change.
+    // If every line ends in CRLF, the line endings are not part of the change. So carriage returns are marked only if
+    // some line ends in a plain LF.
     let has_lf = lines.iter().enumerate().any(|(index, line)| {
         let has_ending = lines.get(index + 1).is_none_or(|next| next.sign != '\\');
         line.is_in_file() && has_ending && !line.ends_in_crlf

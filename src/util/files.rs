@@ -145,7 +145,7 @@ pub fn is_same_dir(one: &Path, other: &Path) -> bool {
 /// Returns the media type of an image, judged by the file's first bytes. Returns `None` unless the file is in a format
 /// that models accept.
 pub fn image_type(file: &Path) -> Option<&'static str> {
-    // Reading a pipe would block.
+    // Only regular files are read, because reading a pipe would block.
     if !file.is_file() {
         return None;
     }

@@ -18,8 +18,8 @@ use super::process::without_pipe_leaks;
 /// The time that a command gets to clean up after SIGTERM, before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 const READ_BYTES: usize = 64 << 10;
-/// The most output that is read after the command has exited. This is more than a pipe can buffer, so any further
-/// output comes from a process that the command left running.
+/// The most bytes of output that are read after the command has exited. This is more than a pipe can buffer, so any
+/// further output comes from a process that the command left running.
 const LEFTOVER_BYTES: usize = 2 << 20;
 
 pub type Environment = [(OsString, OsString)];

@@ -90,7 +90,7 @@ pub fn subagent((title, agent): Titled, calls: &[Titled], fold: Fold) -> Vec<Sec
         sections.extend(details(agent, Format::Ansi).into_iter().map(under_headline));
     }
     for (index, call @ (_, tool)) in calls.iter().enumerate() {
-        // Calls that change files are always shown.
+        // A folded subagent shows only its newest calls, and all of its calls that change files.
         if fold == Fold::Unfolded || index + SUBAGENT_CALLS >= calls.len() || tool.verb.changes_files() {
             sections.push(headline(*call, result(tool, fold), Depth::Nested));
             let nested = |section: Section| section.gutter("      ", "      ", theme::PLAIN);

@@ -46,7 +46,8 @@ struct Writer {
     code_blocks: usize,
     table: Option<Table>,
     wants_gap: bool,
-    /// True if some text has already been rendered. This prevents a blank row at the very top.
+    /// True if some text has already been rendered, in this piece or in an earlier one. No blank row is added while
+    /// this is false, which prevents a blank row at the very top.
     may_gap: bool,
 }
 

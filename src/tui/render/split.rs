@@ -88,7 +88,8 @@ pub fn cut(text: &str, context: &SplitContext, is_markdown: bool) -> Option<(usi
     let mut within = context.within.clone();
     loop {
         let first = *text.as_bytes().get(start)?;
-        // An indented line belongs to the block above it, and a numbered line may continue that block's list.
+        // An indented line belongs to the block above it, and a numbered line may continue that block's list. So a line
+        // that starts with whitespace or a digit does not count as the start of a new block.
         let begins_block = within == BlockKind::Gap && !first.is_ascii_whitespace() && !first.is_ascii_digit();
         if start >= HARD_PIECE_LIMIT || (start >= SOFT_PIECE_LIMIT && (begins_block || !is_markdown)) {
             return Some((

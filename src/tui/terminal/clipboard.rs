@@ -15,7 +15,7 @@ use crate::util::files::{Durability, write_private};
 use crate::util::process::without_pipe_leaks;
 
 /// A clipboard program: the environment variable that is set when its clipboard is available, and its command line.
-/// Over ssh, the variables of the desktop session are not set.
+/// Over ssh, the variables of the desktop session are normally not set, so the desktop's programs are skipped.
 type Helper = (&'static str, &'static [&'static str]);
 
 /// The command that copies through tmux. By default, tmux ignores the escape sequence for copying when a program sends

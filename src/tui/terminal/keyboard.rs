@@ -94,7 +94,8 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
             if sequence.len() > PASTE_LIMIT + 64 {
                 sequence.remove(PASTE_LIMIT + 32);
             }
-            // An escape byte with no bytes after it means that the user pressed the Esc key.
+            // An escape byte is either the Esc key or the start of a longer sequence. It counts as the start of a
+            // sequence only if more bytes follow. If this read filled the buffer, more bytes are probably waiting.
             let more_follows = index + 1 < count || count == bytes.len();
             if sequence == [ESC, ESC] {
                 sequence.pop();

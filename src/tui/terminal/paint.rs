@@ -61,13 +61,14 @@ impl Painter<'_> {
                 continue;
             }
             let end = new.len().min(x + width(cell.symbol()));
-            // Drawing over any part of a wide glyph erases the whole glyph.
+            // Drawing over any part of a wide glyph erases the whole glyph. So the cells up to the end of that old
+            // glyph must be drawn again, even if they have not changed.
             stale_until = (x..end)
                 .map(|x| x + width(old[x].symbol()))
                 .fold(stale_until, usize::max);
             if end > x + 1 && cell.symbol().chars().nth(1).is_some() {
-                // Some terminals draw this emoji in one cell instead of two, and would leave old text in the second
-                // cell.
+                // Some terminals draw a wide glyph that has several code points, such as an emoji, in one cell instead
+                // of two. Overwrite the second cell first, so that no old text remains there.
                 self.move_to(x + 1, y);
                 self.put(&new[x + 1]);
                 cursor = None;

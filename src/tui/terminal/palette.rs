@@ -97,8 +97,8 @@ impl Palette {
         let background = self.background.unwrap_or(DARK);
         let [red, green, blue] = background.map(u32::from);
         let is_light = 299 * red + 587 * green + 114 * blue > 128_000;
-        // Each tint has a colour to mix into the background, and a percentage. It also has the nearest of the 256
-        // indexed colours, for a dark and for a light background.
+        // `percent` says how much of `colour` is mixed into the background. A terminal with only 256 colours uses
+        // `indexed` instead, which holds one colour for a dark background and one for a light background.
         let (colour, percent, indexed) = match tint {
             Tint::Band => ([128, 128, 128], 20, [236, 254]),
             Tint::Added => ([46, 190, 80], 17, [22, 194]),

@@ -200,7 +200,7 @@ impl Editor {
             return true;
         }
         let at = self.cursor;
-        // Splitting the text into cursor steps reads the whole text, so it is done only for the keys that need it.
+        // `self.units()` reads the whole text, so it is called only for the keys that need it.
         match (key.modifiers - KeyModifiers::SHIFT, key.code) {
             (NONE, Left) | (CTRL, Char('b')) => self.cursor = self.units().before(at),
             (NONE, Right) | (CTRL, Char('f')) => self.cursor = self.units().after(at),

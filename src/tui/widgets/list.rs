@@ -13,8 +13,9 @@ use crate::tui::render::draw;
 pub struct List {
     filter: Filter,
     selected: usize,
-    /// The index of the first visible row. `area` is where the rows were last drawn.
+    /// The index of the first visible row.
     top: usize,
+    /// The part of the screen in which the rows were last drawn.
     area: Rect,
 }
 

@@ -119,7 +119,8 @@ fn dollar_formula(rest: &[char], run: usize) -> Option<usize> {
     if run == 2 {
         return formula_length(rest, ['$', '$']);
     }
-    // Prices and shell variables are not formulas. They have a space before the second `$`, or a word after it.
+    // Prices and shell variables, as in `$5 or $6` and `$HOME/$USER`, must not be read as formulas. So the text is not
+    // a formula if the second `$` has a space before it, or a name or a number after it.
     let end = 1 + rest[1..].iter().position(|c| ['$', '\n', '`'].contains(c))?;
     let is_formula = run == 1
         && rest[end] == '$'
