@@ -33,8 +33,9 @@ pub struct Patch {
     /// The version after the change, or `None` for a deleted file.
     pub new: Option<Side>,
     pub hunks: Vec<u8>,
-    /// The number of added lines. This count and `removed` include the lines that [`Self::cut`] has dropped.
+    /// The number of added lines, including those that [`Self::cut`] has dropped.
     pub added: usize,
+    /// The number of removed lines, including those that [`Self::cut`] has dropped.
     pub removed: usize,
     /// The number of complete hunks, if the diff was too long and has been shortened.
     pub cut_after: Option<usize>,
@@ -128,7 +129,7 @@ impl Patch {
             notes.push("In this diff, → is a tab, · is a space, and ^M is a CRLF line ending.".to_owned());
         }
         if self.is_binary {
-            notes.push("Binary, or over 10 MiB.".to_owned());
+            notes.push("This file is binary, or over 10 MiB.".to_owned());
         }
         if self.cut_after.is_some() {
             notes.push("The rest of this diff is too long to show.".to_owned());

@@ -24,7 +24,8 @@ pub fn join_renames(patches: Vec<Patch>) -> Vec<Patch> {
         new,
         joined: Vec::new(),
     };
-    // Git lists a path twice if a file became a link, or if it was removed only from the index.
+    // A path appears as both deleted and new if a file became a link, or if it was removed only from the index. Join
+    // those pairs first, because they are not renames.
     files.join_equal(|patch| Some(patch.path.clone()));
     files.join_equal(|patch| Some((contents_key(patch)?, file_name(patch)?.to_owned())));
     files.join_equal(contents_key);

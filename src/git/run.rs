@@ -244,10 +244,11 @@ impl<'a> Git<'a> {
                 bail!("git took too long, and was stopped.");
             }
         };
-        let output = read.map_err(|error| anyhow!("Cannot read all of git's output: {error}. Use git itself here."))?;
+        let output =
+            read.map_err(|error| anyhow!("Cannot read all of git's output: {error}. Run git yourself instead."))?;
         ensure!(
             output.len() <= OUTPUT_LIMIT,
-            "git printed over 256 MiB, which is more than Friday reads. Use git itself here."
+            "git printed over 256 MiB, which is more than Friday reads. Run git yourself instead."
         );
         Ok(output)
     }

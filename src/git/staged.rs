@@ -19,7 +19,8 @@ pub fn hidden_changes(dir: &Path, mut staged: Vec<Patch>, shown: &[Patch]) -> Ve
         let Some(shown) = shown.get(&patch.path) else {
             return true;
         };
-        // The next commit would delete the file under its old name, although that file still exists on the disk.
+        // A staged rename deletes the file under its old name. If that file still exists on the disk, and the shown
+        // diff does not have the same rename, then the user would not see the deletion.
         let hides_deletion =
             patch.renamed_from != shown.renamed_from && patch.renamed_from.as_ref().is_some_and(is_on_disk);
         hides_deletion || !includes(shown, patch)

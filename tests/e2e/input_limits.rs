@@ -110,7 +110,7 @@ fn endless_input_is_refused_or_cut_wherever_it_comes_in() {
     with_capped_core(&sandbox, 128, || {
         capped("yes | $0 send -").fails_with("over the limit of 1 MiB");
         capped("yes | $0 send review this -").fails_with("over the limit of 1 MiB");
-        capped("$0 send /diff").fails_with("Use git itself here");
+        capped("$0 send /diff").fails_with("Run git yourself instead");
         capped(&format!("$0 send /title {}", "x".repeat(201))).fails_with("over the limit of 200 characters");
         capped(&format!("$0 send /search {}", "x".repeat(1001))).fails_with("over the limit of 1,000 bytes");
         let terminal = sandbox.start();

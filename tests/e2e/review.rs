@@ -31,7 +31,7 @@ fn the_text_has_new_files_and_a_huge_one_hides_none() {
     let index = std::fs::read(sandbox.path("repos/start/.git/index")).unwrap();
     let diff = sandbox.send(START, "/diff");
     for part in [
-        "b/0 huge\n[Binary, or over 10 MiB.]",
+        "b/0 huge\n[This file is binary, or over 10 MiB.]",
         "too long to show",
         "-line 3\n+three",
         "b/new é␉.rs\n@@ -0,0 +1 @@",

@@ -47,7 +47,8 @@ impl Authorship {
         let mut resolve_all = |paths: &[PathBuf]| {
             let mut resolved = HashSet::new();
             for path in paths {
-                // A tool that writes to a link changes its target. A tool that deletes a link changes the link itself.
+                // A tool that writes to a link changes its target, but a tool that deletes a link changes the link
+                // itself. So both paths count as named.
                 let itself = real_path(path.parent().unwrap_or(path)).join(path.file_name().unwrap_or_default());
                 for path in [real_path(path), itself] {
                     if let Ok(inside) = path.strip_prefix(&root) {

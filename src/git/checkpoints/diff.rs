@@ -140,7 +140,8 @@ impl ShownChange {
         // This fails if a git filter makes the lines in the diff differ from the lines in the file.
         let mut bytes = diff::without_hunk(&file, hunk).with_context(whole_only)?;
         if !file.contains(&b'\n') {
-            // The hunk is the whole diff, and only the old version can tell which line ending the file uses.
+            // The file has no line ending, so it cannot show whether the restored lines need LF or CRLF. The hunk is
+            // the whole diff in this case, so use the old version as it is.
             bytes = storage.read(before.id)?;
         }
         Ok(change(path, Some(storage.keep(&bytes, after.mode)?), self.after))

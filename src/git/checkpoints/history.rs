@@ -35,7 +35,8 @@ impl ChangeHistory {
                 RecordKind::Redo(undo) => _ = redone.insert(*undo),
                 RecordKind::Skip(prompt) => _ = skipped.insert(*prompt),
                 RecordKind::Undo(turns) if !redone.contains(&record.id) => undone.extend(turns),
-                // In storage format 3, a refusal to undo a turn without a checkpoint was recorded as an undo.
+                // In storage format 3, a refusal to undo a turn without a checkpoint was recorded as an undo. Count
+                // such a turn as skipped, because nothing was undone.
                 RecordKind::Turn(turn) if turn.trouble.is_some() && undone.remove(&turn.prompt) => {
                     skipped.insert(turn.prompt);
                 }

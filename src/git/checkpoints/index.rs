@@ -69,7 +69,8 @@ impl IndexListing {
         if self == after {
             return Vec::new();
         }
-        // Restoring the entry of a file outside a sparse checkout would make git think that the file was deleted.
+        // Skip the files outside a sparse checkout. Restoring the entry of such a file would make git think that the
+        // file was deleted.
         let all_lines = self.lines().chain(after.lines());
         let sparse: HashSet<_> = all_lines
             .filter(|line| line.tag == b'S')
@@ -114,7 +115,8 @@ pub fn staged_since_head(storage: &Storage, paths: &[&FilePath]) -> Result<Optio
             after: as_text(current.get(&path.0[..])),
         });
     }
-    // Unstaging a file with a merge conflict would mark the conflict as resolved.
+    // Skip files with a merge conflict, whose entries have a stage other than 0. Unstaging such a file would mark the
+    // conflict as resolved.
     changes.retain(|change| change.before != change.after && change.after.iter().all(|entry| entry.ends_with(" 0")));
     Ok((!changes.is_empty()).then_some(Staging { head, changes }))
 }
@@ -162,6 +164,7 @@ pub fn plan_reversal(git: Git, changes: &[&IndexChange]) -> Result<Vec<IndexChan
     steps.retain(|step| !step.after.iter().any(|entry| missing.contains(object_of(entry))));
 
     // The index cannot have both a file `a` and a file `a/b`. To add either entry, git would silently remove the other.
+    // So drop each step that would add such an entry while the other one stays.
     let removals = steps.iter().filter(|step| step.after.is_empty());
     let removed: HashSet<_> = removals.map(|step| step.path.0.clone()).collect();
     let stays = |path: &[u8]| current.contains_key(path) && !removed.contains(path);
@@ -203,7 +206,7 @@ pub fn apply(git: Git, steps: &[IndexChange]) -> Result<()> {
     let mut add_line = |entry: &str, path: &FilePath| {
         input.extend([entry.as_bytes(), b"\t", prefix, &path.0, b"\0"].concat());
     };
-    // The mode 0 removes all entries of a path.
+    // First remove the current entries of each path, by giving the mode 0. Then add the wanted entries.
     for step in steps {
         if let Some(entry) = step.before.first() {
             add_line(&format!("0 {} 0", object_of(entry)), &step.path);

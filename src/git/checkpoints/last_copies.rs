@@ -203,7 +203,8 @@ impl<'a> OriginFinder<'a> {
             return Origin::MovedFrom(from);
         }
         let is_new = change.before.is_none();
-        // `cp -r api server && rm -r api` gives the files new timestamps, but the files keep their names.
+        // `cp -r api server && rm -r api` gives the files new timestamps, but the files keep their names. So a new file
+        // may be a last copy if its path has the name of a vanished file or folder.
         let has_vanished_name = change
             .path
             .as_path()
@@ -217,6 +218,7 @@ impl<'a> OriginFinder<'a> {
             return Origin::MovedFrom(from);
         }
         // A move from another disk creates a new file that has the old modification time. `gzip` also keeps that time.
+        // So a file with an old time may be a last copy, unless the snapshot has its contents.
         let was_modified_earlier = found.modified().is_ok_and(|time| self.start.is_after(time));
         if (was_modified_earlier && !is_known(version.id))
             || (self.vanished.has_lost_data() && is_archive(&change.path))

@@ -208,7 +208,8 @@ impl Planner<'_> {
                 let real = self.spelling.on_disk(&folder);
                 has_room &= match self.disk.find(&real) {
                     OnDisk::Nothing => true,
-                    // If the plan moves files from `Src` to `src`, the folder is renamed to `src`.
+                    // A folder with another spelling, such as `Src` for `src`, is acceptable only if the plan removes
+                    // files from it. The folder is then renamed to `src`.
                     OnDisk::Folder => real == folder || emptied.contains(&real),
                     _ => removed.contains(&real),
                 };

@@ -33,8 +33,8 @@ pub fn plan_undo(storage: &Storage, turns: &[RecordedTurnRef], files: UndoFiles)
         }
         let mut plan = plan(storage, &records)?;
         if plan.conflicts.is_empty() {
-            // A file that the undo would keep may have been deleted after the turn. If the turn had replaced an older
-            // file at that path, the older file is not restored.
+            // A file that the undo would keep may have been deleted after the turn, so do not report it as kept. If the
+            // turn had replaced an older file at that path, the older file is not restored, so report a conflict.
             let planned: HashSet<_> = plan.changes.iter().map(|change| &change.path).collect();
             let mut disk = Disk::new(storage.project());
             let mut spelling = Spelling::new(storage.project());

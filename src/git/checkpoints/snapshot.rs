@@ -159,8 +159,8 @@ impl KnownFiles {
         } = snapshot_file::read(&storage.dir().join(SNAPSHOT));
         let has_head_moved = head != old_head;
         if has_head_moved {
-            // Friday has no copy of a file that matched the old commit. The file needs a copy if the new commit has
-            // different contents.
+            // Friday may have no copy of a file that matched the old commit. Such a file needs a copy if the new commit
+            // has different contents. So forget the files that differ between the commits, to read them again.
             match listing::changed_between(storage.git(), &old_head, &head).map(HashSet::<_>::from_iter) {
                 Ok(changed) => files.retain(|file| !changed.contains(&file.path)),
                 Err(_) => files.clear(),

@@ -193,7 +193,8 @@ fn resolve<'a>(git: Git, references: &References, name: &'a str) -> Result<(&'a 
 }
 
 fn unused_path(all: &[Worktree], main: &Path, branch: &str, home: &Path) -> PathBuf {
-    // A bare repository is either named `NAME.git`, or is a hidden folder inside the project's folder.
+    // Find the folder that has the repository's name. A bare repository is either named `NAME.git`, or is a hidden
+    // folder inside the project's folder. In the second case, use the name of the project's folder.
     let named = main
         .ancestors()
         .find(|dir| !dir.ends_with(".bare") && !dir.ends_with(".git"));

@@ -67,7 +67,8 @@ pub fn recorded_base(git: Git, notes: &WorktreeNotes) -> Option<String> {
         let was_renamed = reflog.entries.iter().any(|entry| {
             entry.action.starts_with("Branch: renamed ") && entry.action.ends_with(&format!(" to {reference}"))
         });
-        // An unrelated branch may have had the same name long ago.
+        // An unrelated branch may have had the same name long ago. So also require that the branch has, or once had,
+        // the commit at which the worktree started.
         let had_start = notes
             .start
             .as_deref()

@@ -166,7 +166,7 @@ pub fn once_on_base(git: Git, branch: Option<&str>, base: &str, notes: &Worktree
     }
     let mut commits: HashSet<_> = notes.inherited.iter().cloned().collect();
     // If Friday did not create the branch from this base, the user may have created it to keep commits that were
-    // removed from the base.
+    // removed from the base. Those commits must count as the branch's own, so add no more.
     if notes.start.is_none() || branch.is_some_and(|branch| !notes.has_created(git, branch)) {
         return Ok(commits);
     }
@@ -242,8 +242,8 @@ pub fn branch_start(dir: &Path) -> Result<BranchStart> {
     let comparison = Comparison::of_checkout(git, dir, branch.as_deref(), &base)?;
     let tree = match &comparison.starts[..] {
         [] => bail!("This branch shares no commit with {base}. Run /diff to see the uncommitted changes."),
-        // The branch has merged both the base and the base's upstream. Combine the two, because neither has the
-        // branch's own changes.
+        // Both the base and its upstream were merged into the branch, so there are two starts. Combine them, so that
+        // the changes of neither one appear as the branch's own work.
         [first, second] => match merge(git, first, &merge_bases(git, first, &[second])?, second) {
             Ok(Merge::Clean(tree)) => tree,
             _ => first.clone(),

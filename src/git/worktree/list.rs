@@ -40,6 +40,7 @@ pub fn list(dir: &Path) -> Result<Vec<Worktree>> {
         .filter_map(parse)
         .collect();
     // If the repository is kept elsewhere, as a submodule's is, git lists the git directory as the main checkout.
+    // Replace that path with the real main checkout.
     if let Some((first, others)) = all.split_first_mut()
         && !first.is_bare
         && !first.path.join(".git").exists()

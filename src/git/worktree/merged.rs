@@ -53,8 +53,8 @@ impl Comparison<'_> {
         merge_into(&self.base).or_else(|| {
             let upstream = self.upstream.as_ref()?;
             let merge = merge_into(upstream)?;
-            // If the last commit that the base shares with its upstream had the changes, then the base reverted them
-            // later.
+            // The upstream has the branch's changes, but the base does not. If the last commit that the two share had
+            // the changes, then the base reverted them later. In that case, the merge into the upstream does not count.
             let shared = merge_bases(self.git, &self.base.commit, &[&upstream.commit]).ok()?;
             let was_reverted = shared.iter().any(|commit| self.changes_in(commit).is_some());
             (!was_reverted).then_some(merge)
@@ -70,13 +70,15 @@ impl Comparison<'_> {
         } else if let [start] = &self.starts[..]
             && tree_of(git, start).ok() == tree_of(git, &self.head).ok()
         {
-            // Either the branch has merged a commit that already has the branch's changes, or the branch's commits
-            // cancel each other out. In the second case, no other branch has the contents of those commits.
+            // The branch has the same files as its start. Either a commit that already had the branch's changes was
+            // merged into the branch, or the branch's commits cancel each other out. Only the first case counts as
+            // merged, and that case needs a merge commit.
             self.has_merge_commits() && git.is_ancestor(start, target)
         } else if let [start, _, ..] = &self.starts[..]
             && contains_changes(git, start, &self.starts, &self.head).ok()?
         {
-            // The branch has merged both the base and its upstream, and its changes may be in only one of them.
+            // Both the base and its upstream were merged into the branch, and the branch's changes may be in only
+            // one of them. So check that merging the branch into `target` would change no file.
             let starts = merge_bases(git, &self.head, &[target]).ok()?;
             let target_tree = tree_of(git, target).ok()?;
             matches!(merge(git, target, &starts, &self.head).ok()?, Merge::Clean(tree) if tree == target_tree)
@@ -136,8 +138,9 @@ impl Comparison<'_> {
         if earlier.is_empty() {
             return Ok(Vec::from_iter(git.commit(&format!("{first}^"))));
         }
-        // After a squash merge, the branch may have merged the squashed commit. The branch's work starts before that
-        // commit.
+        // A squash merge adds the branch's work to the base as one new commit. If the base was then merged back into
+        // the branch, `head` shares that commit with the base, although the work started before it. So after a squash,
+        // look for the merge base of `first` instead of `head`.
         let was_squashed = !self.own.is_empty() || replaced.contains(first);
         let newest = if was_squashed { first } else { &self.head };
         merge_bases(git, newest, &earlier.iter().map(String::as_str).collect::<Vec<_>>())

@@ -30,7 +30,7 @@ pub enum Obstacle {
     #[error("An earlier landing was interrupted during its rebase.")]
     Interrupted(String),
     /// The repository's check command failed. The string has the command and its output, formatted for an agent.
-    #[error("The check failed. The branch stays rebased.")]
+    #[error("The repository's check command failed. The branch stays rebased on its base branch.")]
     FailedCheck(String),
 }
 

@@ -165,7 +165,7 @@ impl Rebase<'_> {
             arguments.extend(["-p", head]);
             message = format!("Merge branch '{}' into {}\n", self.branch.unwrap_or(head), base.name).into_bytes();
         }
-        // Unlike `git commit`, `git commit-tree` does not read the `commit.gpgSign` setting.
+        // Unlike `git commit`, `git commit-tree` does not read the `commit.gpgSign` setting, so pass the flag here.
         if git
             .line(&["config", "--type=bool", "commit.gpgSign"])
             .is_ok_and(|value| value == "true")

@@ -63,7 +63,8 @@ fn check_commits_are_kept(top: &Path) -> Result<()> {
         "refs/remotes",
         "refs/tags",
     ])?;
-    // An interrupted landing may have deleted a squashed branch, but not yet its worktree.
+    // An interrupted landing may have deleted a squashed branch, but not yet its worktree. The commits are then on no
+    // branch, but removal is safe if the base has all their changes.
     let has_landed = || {
         WorktreeNotes::of(top).landed.is_some()
             && base_branch(top, None).is_ok_and(|base| is_fully_merged(git, "HEAD", None, &base))

@@ -44,7 +44,8 @@ impl Rewrite {
         let amended = reflog.commits_before("commit (amend)");
         for tip in comparison.targets() {
             for commit in merge_bases(*git, &tip.commit, &former)? {
-                // A branch that was only reset to an older commit has rewritten nothing.
+                // A branch that was only reset to an older commit has rewritten nothing. So a commit that the branch no
+                // longer has counts only if it was amended, or if the branch repeats some of its changes.
                 if !git.is_ancestor(&commit, head)
                     && (amended.contains(&commit.as_str()) || has_copied_changes(comparison, &commit)?)
                     && let Some(rewrite) = Self::among(comparison, tip, &commit, unlanded_files(comparison, tip)?)?
@@ -55,7 +56,8 @@ impl Rewrite {
             if amended.is_empty() {
                 continue;
             }
-            // The target can also have a copy of an amended commit, for example after a squash.
+            // The target can also have the changes of an amended commit without the commit itself, for example after a
+            // squash. So look for files that are the same in the target as they were before the amendment.
             let unlanded = unlanded_files(comparison, tip)?;
             for commit in amended.iter().take(AMENDMENTS) {
                 let same_as_target = &unlanded - &changed_files(*git, commit, &tip.commit)?;

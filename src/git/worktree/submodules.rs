@@ -56,7 +56,7 @@ pub fn stored_repositories(top: &Path) -> Vec<PathBuf> {
 
 /// Fails if deleting a submodule's `repository` together with the worktree at `top` would lose a commit.
 pub fn check_is_pushed(main: &Path, top: &Path, repository: &Path, env: &Environment) -> Result<()> {
-    // The submodule's own folder may no longer exist.
+    // The submodule's own folder may no longer exist, so tell git to use the repository's folder as the work tree.
     let run = |arguments: &[&str], input: &str| {
         let arguments = [&["--work-tree=."], arguments].concat();
         let output = Git::for_user(repository, env).with_input(&arguments, input.as_bytes())?;
