@@ -78,7 +78,8 @@ pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedC
             state.navigation.add_missing(project);
         }
         let (config, is_in_project) = log_failure("read the settings", looked)?;
-        // A client refuses to start if the settings are invalid, so the user already knows about the error.
+        // If the settings are invalid, keep the old settings and report nothing. A client refuses to start with invalid
+        // settings, so the user already knows about the error.
         if let Ok(config) = config {
             state.config = config;
         }

@@ -90,8 +90,8 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
             go_to_fallback(state, fallback, None)
         });
     }
-    // An on-demand server does not start the agent yet. The agent should get the environment of the client that is
-    // about to attach.
+    // If a client started this server on demand, do not start the agent yet. That client is about to attach, and the
+    // agent should get the client's environment.
     if launch_mode != LaunchMode::OnDemand {
         server.change(resume_active_agent)?;
     }
@@ -122,7 +122,7 @@ fn restore_tabs(state: &mut State, rows: Vec<TabRow>) {
         tab.mark_used();
         state.tabs.insert(tab);
     }
-    // A project has a tab but no current conversation if a script opened its only tab.
+    // Give each open project a current conversation. A project can lack one if a script opened the project's only tab.
     for project in state.tabs.projects() {
         if state.current_in(&project).is_none() {
             let last = state.tabs.in_project(&project).last().map(Tab::id);

@@ -52,7 +52,8 @@ impl Listener {
 
     /// Accepts clients for ever. Returns only if it cannot install its signal handler.
     pub async fn serve(mut self, server: &Server) -> Result<Infallible> {
-        // A client sends SIGURG if a server holds the process lock but the socket file is missing.
+        // SIGURG asks this server to create its socket again. A client sends the signal if a server holds the process
+        // lock but the socket file is missing.
         let mut socket_missed = signal(SignalKind::from_raw(rustix::process::Signal::URG.as_raw()))?;
         loop {
             tokio::select! {

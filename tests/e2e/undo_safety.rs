@@ -144,7 +144,7 @@ fn a_kept_file_is_named_with_a_warning_if_it_is_no_longer_ignored() {
     sandbox.commit(START, ".gitignore", "/api/.env\n");
     sandbox.send(START, "sh mv api server; echo /server/.env > .gitignore");
     let report = sandbox.agree(START, "/undo");
-    assert!(report.contains("take care not to commit: server/.env"), "{report}");
+    assert!(report.contains("take care not to commit them: server/.env"), "{report}");
     assert_eq!(sandbox.read("repos/start/server/.env"), "SECRET");
 }
 

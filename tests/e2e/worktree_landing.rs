@@ -89,7 +89,7 @@ fn a_conflict_goes_to_the_agent_and_landing_is_offered_again() {
     let terminal = sandbox.terminal(&tree, &[]);
     terminal.wait("Alive!").enter("/land").wait("1. Land").agree();
     terminal
-        .wait("1. Have the agent resolve it")
+        .wait("1. Have the agent resolve the conflicts")
         .wait("Enter chooses")
         .keys(ENTER);
     terminal

@@ -155,8 +155,9 @@ pub async fn restart(server: &Server, id: ConversationId, prompt: PromptId) -> R
     let point = stop_if_cancelled(server, &project, &stop, take).await;
     server.change(|state| {
         let tab = state.tabs.get_mut(id)?;
-        // The tool call that the user approved has not run yet. If a second tool call has begun, that call may already
-        // have written files.
+        // The count includes the tool call that the user just approved, which has not run yet. So the agent may have
+        // written files only if the count is above 1. In that case, keep the original snapshot, because the new
+        // snapshot could already contain the agent's changes.
         let has_written = tab.conversation().writing_calls() > 1;
         let Some(checkpoint) = tab.checkpoint_mut().as_mut().filter(|it| it.turn.prompt() == prompt) else {
             return Ok(());

@@ -101,7 +101,8 @@ impl MovePlan {
             Destination::Replacing(old, conversation) => (conversation, state.tabs.find(old)),
         };
         let id = conversation.id();
-        // Another request has just reopened this conversation.
+        // If the conversation already has a tab, another request has just reopened it. Use that tab instead of opening
+        // a second tab.
         if state.tabs.find(id).is_some() {
             return Self {
                 project,

@@ -16,7 +16,8 @@ pub fn record_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]
     let (Some(settings), Some(tab)) = (newest, state.tabs.find(id)) else {
         return;
     };
-    // A script's `--mode` can change the mode during priming. Such a change does not mean that a plan was accepted.
+    // Ignore a change of mode outside a turn or during priming, because such a change does not mean that a plan was
+    // accepted. For example, a script's `--mode` can change the mode during priming.
     let is_working = tab
         .conversation()
         .turn()
@@ -26,7 +27,7 @@ pub fn record_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]
     }
     let project = tab.project().clone();
     let before = tab.conversation().details();
-    // Check every setting, because in Codex plan mode is a separate option.
+    // Check every setting, not only the mode, because Codex has a separate setting for plan mode.
     for setting in settings {
         let was_planning = before.setting(&setting.key).is_some_and(|old| is_plan(&old.current));
         if !was_planning || is_plan(&setting.current) {

@@ -34,7 +34,8 @@ pub async fn run_tasks(server: Server, mut tasks: mpsc::UnboundedReceiver<Task>)
 }
 
 async fn run_task(server: Server, task: Task) {
-    // A task fails if its tab is closed while it waits, and that is normal.
+    // It is normal for a task to fail because its tab was closed while the task waited. So log a warning only if the
+    // tab is still open.
     let log_for_tab = |attempt, id, result: Result<()>| {
         if server.state().tabs.find(id).is_some() {
             log_failure(attempt, result);
@@ -244,7 +245,8 @@ fn is_agents_command(text: &str, commands: &[AgentSlashCommand]) -> bool {
     let Some((word, _)) = slash_word(escaped.unwrap_or(text)) else {
         return false;
     };
-    // An empty list accepts any command, because a prompt can start before the agent has listed its commands.
+    // A prompt can start before the agent has listed its commands. So if the list is empty, assume that the agent
+    // offers this command.
     let is_offered = commands.is_empty() || commands.iter().any(|command| command.name == word);
     is_offered && !is_own_command(text)
 }

@@ -112,8 +112,8 @@ pub async fn close(call: &Call<'_>) -> Result<Reply> {
             _ => Reply::done(text),
         })
     })?;
-    // The database already records the tab as closed. If saving the remaining data fails, the store tries again and
-    // reports the failure to every client.
+    // Only log a failure of this flush, because the database already records the tab as closed. The store tries again
+    // to save the remaining data, and reports the failure to every client.
     log_expected_failure("store the rest of a closed conversation", server.store().flush().await);
     Ok(reply)
 }
@@ -163,7 +163,8 @@ fn leave(
             log_failure("go to the next conversation", go_now(state, wanted))
         }
         None if is_active => {
-            // The default folder can be this same project, which then gets a new conversation.
+            // The fallback folder can be this same project. Clear the project's current conversation first, so that the
+            // switch opens a new conversation instead of choosing the conversation that is closing.
             state.projects.update(&project, |known| known.current = None);
             let next = go_to_fallback(state, fallback?, Some(caller.id));
             state

@@ -60,8 +60,8 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
     let prompts = store.read(move |db| prompt_ids(db, id)).await?;
     let uploads = paths.uploads();
     off_thread(move || remove_uploads(&uploads, id, &prompts)).await??;
-    // Deleting the conversation may have stopped a turn. Taking the lock waits until that turn's checkpoint is
-    // finished.
+    // Closing the tab above may have stopped a turn, whose checkpoint is then still being recorded. Take the lock to
+    // wait for that checkpoint before deleting the conversation's checkpoints.
     let lock = CheckoutLock::take(call.server, &call.project.id).await;
     let home = paths.checkpoints();
     off_thread(move || checkpoints::forget(&home, id)).await??;

@@ -96,7 +96,8 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
     let end = end.unwrap_or(last + 1);
     let recap = server.store().view(move |view| Ok(recap(view, id, end))).await??;
     let mut chosen_title = original.chosen_title;
-    // Keep the original title. Otherwise, the agent would give a rewound conversation a title that calls it a fork.
+    // Mark the original title as chosen by the user, so that the agent cannot replace it. Otherwise, the agent would
+    // give the copy a title that calls it a fork, even after `/rewind`.
     if chosen_title.is_none() && fork.is_some() {
         chosen_title.clone_from(&original.title);
     }

@@ -80,8 +80,9 @@ pub async fn mirror(call: &Call<'_>, is_on: Option<bool>) -> Result<Reply> {
     // Continue even if the folder is missing. The project's history can still be searched, so `/mirror` still matters.
     log_expected_failure("check a project's folder", check_folder(server, &project.id).await);
     if let Some(is_on) = is_on {
-        // Check the folders of the projects that have a stored `/mirror` value. Some may belong to another repository,
-        // and their setting must not change.
+        // The new value will overwrite the stored `/mirror` values that apply to this project. First check the folders
+        // of the projects that hold those values. The check may show that a project belongs to another repository, and
+        // that project's value must not change.
         let holders = mirroring::holders(&server.state().projects, &project.id);
         for holder in holders {
             log_expected_failure("check a project's folder", check_folder(server, &holder).await);

@@ -79,7 +79,8 @@ pub async fn go_back(call: &Call<'_>) -> Result<Reply> {
     let previous = {
         let state = call.server.state();
         let active = state.navigation.active();
-        // A script has no project of its own, so for a script "previous" is relative to the active project.
+        // Find the project that the caller is leaving. An interactive client leaves the project that it is in. A script
+        // has no project of its own, so it leaves the active project.
         let from = if call.caller.info.abilities.is_interactive {
             &call.project.id
         } else {

@@ -98,8 +98,9 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
     server.change(|state| {
         if state.withdrawn.contains(prompt.id) {
             drafts::restore_if_taken(call, state, id, &prompt.text);
-            // The database already lists the cancelled prompt as queued, so add it to the queue and then remove it.
-            // Pause the prompt first, so that it cannot start.
+            // The sender cancelled the prompt while it was being saved, so the database wrongly lists it as queued.
+            // Removing a prompt from the in-memory queue also corrects the database, but this prompt is not in that
+            // queue yet. So add the prompt, paused so that it cannot start, and then remove it.
             let conversation = state.tabs.conversation_mut(id)?;
             let withdrawn = prompt.id;
             prompt.timing = Timing::Paused;
@@ -108,7 +109,8 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
             bail!(WITHDRAWN);
         }
         let tab = state.tabs.get(id)?;
-        // The sender of the first prompt must also see any warnings that appeared while the agent was starting.
+        // The sender is shown the transcript's entries that follow `after`. For the first prompt, show all entries, so
+        // that the sender also sees any warnings from the agent's start.
         let is_first = tab.conversation().record().title.is_none();
         let turn = TurnRef {
             conversation: id,

@@ -44,8 +44,8 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
         let finish = watch.finish(call.server.clone());
         spawn_local(async { log_failure("remember a saved permission rule", finish.await) });
     }
-    // If the answer's text is already queued as a prompt, report success. After a failure, the text would also be
-    // restored as the draft.
+    // If the answer failed but its text is already stored as a prompt, report success. If this request failed, the
+    // client would restore the text as the draft, and the user would have the text twice.
     if answered.is_err()
         && let Response::Text { id: prompt, .. } = response
         && prompts::find(call.server, *prompt).await?.is_some()

@@ -95,8 +95,8 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
             if !files.text.is_empty() {
                 warning += &format!("\n{}", files.text);
             }
-            // If there are conflicts, only some files can be restored. A script's `--yes` must not accept a partial
-            // rewind.
+            // If there are conflicts, only some files can be restored. Fail for a script instead of asking, because the
+            // script's `--yes` would accept this partial rewind automatically.
             ensure!(
                 abilities.is_interactive || files.on_conflict == OnConflict::ChangeNothing,
                 "{warning}\nNothing was rewound. Remove the conflicting edits, or undo the turns one by one with /undo rest."
@@ -118,7 +118,7 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
         }
         Err(WhyFilesStay::Refused(error)) if !abilities.is_interactive => return Err(error),
         Err(WhyFilesStay::Refused(error) | WhyFilesStay::NoCheckpoints(error)) => {
-            warning += &format!("\nThe files cannot go back with it. {error:#}");
+            warning += &format!("\nThe files cannot be rewound. {error:#}");
             choices.push(choice("Rewind the conversation only", RewindScope::Conversation));
         }
     }
@@ -201,7 +201,7 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<R
     }
     let mut copy = go_on_in_copy(call, id, seq, &text, rewound).await;
     if has_changed_files {
-        copy = copy.context("Only the files were rewound. Run /redo to restore them");
+        copy = copy.context("The files were rewound, but the conversation was not. Run /redo to restore the changes");
     }
     if !call.caller.info.abilities.has_terminal {
         report += &format!("\nThat prompt was:\n{}", block_quote(&head_and_tail(&text, 3000)));
@@ -222,8 +222,8 @@ async fn rewind_files(
         let history = ChangeHistory::load(&storage, id);
         let turns = turns_since(&history, prompt)?;
         let undo = checkpoints::plan_undo(&storage, &turns, scope.files)?;
-        // The changes may still exist on the other branch. Do not mark the turns as undone, so that `/undo` works
-        // there.
+        // If there is nothing to undo here and a turn ran on another branch, the changes may still exist on that
+        // branch. Do not mark the turns as undone, so that `/undo` still works on that branch.
         if undo.plan.is_empty() && other_branch(&storage, &turns).is_some() {
             return Ok(None);
         }

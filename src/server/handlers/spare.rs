@@ -79,8 +79,9 @@ async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<L
             &caller.info,
         )
     };
-    // Check for configured commands even in a trusted project. Trust allows a project's hooks to run when the user
-    // opens the project, but not when the project is only highlighted in the picker.
+    // Trust allows a project's hooks to run when the user opens the project, but not when the project is only
+    // highlighted in the picker. So pass an empty list of grants, which makes the check treat even a trusted project as
+    // untrusted.
     let runner = runner_for(&launch.command);
     let home = server.paths().home;
     let own = server.state().projects.own_rules(&project.id);

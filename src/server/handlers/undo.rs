@@ -87,8 +87,8 @@ fn explain_and_skip(
 ) -> Result<String> {
     let (_, turn) = recorded;
     let title = &turn.title;
-    // The turn's changes are probably still on the branch that the turn ran on. Do not mark the turn as skipped,
-    // because the next `/undo` would then undo an earlier turn.
+    // If the turn ran on another branch, its changes are probably still on that branch. Return without marking the turn
+    // as skipped, because the next `/undo` would otherwise undo an earlier turn.
     if let Some(warning) = other_branch(storage, &[recorded]).filter(|_| undo.conflicts.is_empty()) {
         return Ok(format!(
             "There is nothing to change for the turn \"{title}\". {warning} To undo the turn, check out its branch."
@@ -124,7 +124,8 @@ pub async fn ask(call: &Call<'_>, wanted: Option<PromptId>, scope: UndoScope) ->
     let question = question.await?;
     let mut scope = scope;
     if question.has_conflicts && scope.on_conflict == OnConflict::ChangeNothing {
-        // If there are conflicts, only some files can be restored. A script's `--yes` must not accept a partial undo.
+        // If there are conflicts, only some files can be restored. Fail for a script instead of asking, because the
+        // script's `--yes` would accept this partial undo automatically.
         ensure!(
             call.caller.info.abilities.is_interactive,
             "{}\nNothing was changed. To undo the other files, run /undo rest.",

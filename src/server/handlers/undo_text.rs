@@ -114,7 +114,7 @@ pub fn describe_what_stays(storage: &Storage, undo: &UndoPlan, turns: &[Recorded
     let exposed = checkpoints::no_longer_ignored(storage, turns)?;
     if !exposed.is_empty() {
         lines.push(format!(
-            "Git no longer ignores these files, so take care not to commit: {}",
+            "Git no longer ignores these files, so take care not to commit them: {}",
             name_some(&exposed)
         ));
     }

@@ -108,8 +108,9 @@ fn is_irreplaceable(event: &Event) -> bool {
     )
 }
 
-/// Estimates an event's size in bytes. The text of transcript pages and questions is not counted. Dropping such an
-/// event would save nothing, because the client would be sent the same text again.
+/// Estimates an event's size in bytes, for comparison with `LIMIT_BYTES`. The text of transcript pages and questions is
+/// not counted, because an overflow would not reduce that text. Pages are never dropped, and dropped questions are sent
+/// again.
 fn weight(event: &Event) -> usize {
     const OVERHEAD: usize = 256;
     match event {

@@ -102,8 +102,8 @@ impl Navigation {
         self.missing.clear();
     }
 
-    /// Records that the user has chosen a project. Later prompts are then no longer treated as meant for a project
-    /// whose folder is missing.
+    /// Records that the user has chosen a project, by clearing `was_active` on each missing project. A prompt that
+    /// names no project is then meant for the chosen project, not for a missing project.
     pub fn record_choice(&mut self) {
         for project in &mut self.missing {
             project.was_active = false;

@@ -183,7 +183,8 @@ impl Projects {
 
     /// Returns another path at which this same folder was seen, which suggests that it was renamed.
     pub fn former_path(&self, id: &ProjectId) -> Option<ProjectId> {
-        // The creation time is required, because a new folder can get the inode of a deleted one.
+        // Compare folders only if the creation time is known. The inode alone does not identify a folder, because a new
+        // folder can get the inode of a deleted folder.
         let folder = self.folder(id)?.id.filter(|folder| folder.created.is_some())?;
         let is_same = |known: &&KnownProject| known.project.id != *id && known.preferences.folder == Some(folder);
         self.known.values().find(is_same).map(|known| known.project.id.clone())

@@ -32,7 +32,7 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
             ));
         }
         Obstacle::Uncommitted(files) => (
-            "Have the agent commit them",
+            "Have the agent commit the changes",
             format!(
                 "I want to land this branch. Commit the changes that belong to the work, and tell me about any that do not. \
                  If a submodule is only out of date, run `git submodule update` instead of committing it.\n{}",
@@ -44,7 +44,7 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
             files,
             resolution,
         } => (
-            "Have the agent resolve it",
+            "Have the agent resolve the conflicts",
             format!(
                 "I want to land this branch. {} Resolve the conflicts so that the work of both sides is kept, and finish \
                  with nothing uncommitted. The conflicts are in:\n{}",
@@ -53,7 +53,7 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
             ),
         ),
         Obstacle::Rebasing => (
-            "Have the agent finish it",
+            "Have the agent finish the rebase",
             "I want to land this branch. Finish the rebase that is in progress.".to_owned(),
         ),
         Obstacle::FailedCheck(session) => {
@@ -63,7 +63,7 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
                 text = format!("{session}\n{text}");
             }
             (
-                "Have the agent fix it",
+                "Have the agent fix the failure",
                 format!(
                     "I want to land this branch, but its check fails. Fix the cause and commit the fix:\n{session}"
                 ),

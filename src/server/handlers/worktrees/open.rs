@@ -53,7 +53,7 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     };
     if !is_agreed {
         let (agree, refuse) = if plan.is_remote {
-            ("Go ahead", "Make it without them")
+            ("Go ahead", "Make the worktree without copied files or setup")
         } else {
             ("Run it", "Skip the setup")
         };
@@ -221,7 +221,8 @@ async fn make(
             remarks += &format!("\nCopied {}.", name_some(&copied));
         }
         if !copies.unmatched_lines.is_empty() {
-            // Debug formatting shows a tab or another invisible character, which is often the mistake.
+            // Use `{:?}` to make tabs and other invisible characters visible. Such a character is often the reason why
+            // a line matches no file.
             let lines: Vec<_> = copies.unmatched_lines.iter().map(|line| format!("{line:?}")).collect();
             remarks += &format!(
                 "\nThese lines of .worktreeinclude match no ignored file: {}.",

@@ -134,7 +134,8 @@ pub async fn try_to_remove(
     .await??;
     let main = project_at(server, folder).await?;
     let main = server.state().projects.project(&main.id);
-    // A user who has switched to another project in the meantime stays there.
+    // Switch to the main checkout only if the worktree was active or on screen, or if the caller is a script. A user
+    // who has switched to another project in the meantime stays in that project.
     let mut arrival = Reply::default();
     if was_in_use || !call.caller.info.abilities.is_interactive {
         arrival = projects::enter(server, call.caller, main, Purpose::Switch, projects::Arrival::InCurrent).await?;

@@ -42,7 +42,8 @@ impl SetupRun {
     pub fn start(call: &Call, conversation: ConversationId, top: PathBuf, command: &str, branch: Name) -> Result<Self> {
         let Call { server, caller, .. } = *call;
         let run = ShellRun::start(server, conversation, "sh".as_ref(), command, &top, &caller.info)?;
-        // Resume the prompts that were paused when an earlier setup failed. They now wait for this setup to end.
+        // Block the queue until this setup ends. Then resume any prompts that were paused when an earlier setup failed.
+        // The block comes first, so that those prompts cannot start yet.
         let block = QueueBlock::of(server, vec![conversation]);
         release_prompts(server, caller, conversation)?;
         Ok(Self {
@@ -107,7 +108,7 @@ impl SetupRun {
         };
         let choices = vec![
             choice("Try again", Consent::NotAsked),
-            choice("Continue without it", Consent::Refused),
+            choice("Continue without the setup", Consent::Refused),
             Choice::cancel(),
         ];
         let shown = if caller.info.abilities.has_terminal {
