@@ -27,10 +27,13 @@ pub fn record_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]
     }
     let project = tab.project().clone();
     let before = tab.conversation().details();
+    let chosen = tab.conversation().record().choices.clone();
     // Check every setting, not only the mode, because Codex has a separate setting for plan mode.
     for setting in settings {
         let was_planning = before.setting(&setting.key).is_some_and(|old| is_plan(&old.current));
-        if !was_planning || is_plan(&setting.current) {
+        // The agent may report a mode that Friday has set only after the next turn has begun. No plan was accepted then.
+        let was_chosen = chosen.get(&setting.key) == Some(&setting.current);
+        if !was_planning || was_chosen || is_plan(&setting.current) {
             continue;
         }
         let remember = |record: &mut Record| _ = record.choices.insert(setting.key.clone(), setting.current.clone());
