@@ -195,7 +195,11 @@ fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
         [&["stop"][..], &["send", "/kill"]].map(|args| sandbox.run(START, args).code),
         [0, 0]
     );
-    assert!(sandbox.read(".local/state/friday/friday.log").contains("is serving"));
+    assert!(
+        sandbox
+            .read(".local/state/friday/friday.log")
+            .contains("the server has started")
+    );
     assert_eq!(
         old_core.join().unwrap(),
         [

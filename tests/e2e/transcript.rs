@@ -138,10 +138,10 @@ fn the_last_answer_and_a_selection_reach_the_clipboard() {
 #[test]
 fn an_escape_sequence_in_an_answer_reaches_the_clipboard_as_plain_text() {
     let sandbox = Sandbox::new();
-    sandbox.write("agent/answer", "ls\x1b[201~ done");
+    sandbox.write("agent/answer", "ls\x1b[201~ zebra");
     let terminal = sandbox.start();
-    terminal.enter("recite answer").wait_answer("done").keys(ctrl('y'));
-    terminal.wait_that("the answer", |it| it.has_written(&clipboard("ls␛[201~ done")));
+    terminal.enter("recite answer").wait_answer("zebra").keys(ctrl('y'));
+    terminal.wait_that("the answer", |it| it.has_written(&clipboard("ls␛[201~ zebra")));
 }
 
 #[test]

@@ -213,11 +213,11 @@ fn a_terminal_that_lands_a_worktree_goes_to_the_main_checkout_even_if_another_pr
     sandbox.commit_all(FLOATY);
     let tree = sandbox.add_worktree("first");
     sandbox.commit(&tree, "file", "text");
-    let terminal = sandbox.start();
-    terminal.wait("floaty.dev@first");
+    let terminal = sandbox.terminal(&tree, &[]);
+    terminal.wait("Ask anything").wait("floaty.dev@first");
     sandbox.add_worktree("second");
     terminal
-        .wait("elsewhere")
+        .wait("in another client")
         .enter("/land")
         .agree()
         .wait("Landed 1 commit");

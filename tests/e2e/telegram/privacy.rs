@@ -97,7 +97,7 @@ fn lists_and_refusals_on_the_phone_quote_nothing() {
         ("/queue", "1. a prompt that is not mirrored\n2. echo from the phone"),
         ("/queue drop 1", "Dropped: a prompt that is not mirrored"),
         ("/undo", "A turn is running in conversation 2"),
-        ("/delete", "This deletes this conversation"),
+        ("/delete", "This permanently deletes this conversation"),
     ] {
         bot.write(command).wait(expected);
     }
