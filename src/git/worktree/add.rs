@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
@@ -13,6 +14,7 @@ use super::notes::WorktreeNotes;
 use crate::git::checkout::{MAIN_CHECKOUT_FILE, git_dir, read_small_file};
 use crate::git::run::Git;
 use crate::util::files::{Durability, cannot_write, create_private_dir, fingerprint, write_private};
+use crate::util::process::joined;
 use crate::util::shell::Environment;
 use crate::util::text::one_line;
 
@@ -29,6 +31,8 @@ pub struct WorktreePlan {
     pub is_remote: bool,
     pub is_prepared: bool,
     step: AddStep,
+    /// The branch that is checked out where the user ran the command.
+    base: Option<String>,
     main: PathBuf,
 }
 
@@ -95,11 +99,18 @@ pub fn has_branch(dir: &Path, name: &str) -> bool {
 
 /// Finds the worktree of the branch `name` under `home`, or plans a new one there.
 pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
-    let all = list(dir)?;
-    let main = &all.first().context("Git lists no checkout.")?.path;
     let git = Git::at(dir);
     let name = name.strip_prefix("refs/heads/").unwrap_or(name);
-    let references = References::like(git, name)?;
+    // Each query starts a git process, and the user is waiting, so run the independent queries at the same time.
+    let (all, references, head, base) = thread::scope(|scope| {
+        let references = scope.spawn(|| References::like(Git::at(dir), name));
+        let head = scope.spawn(|| Git::at(dir).commit("HEAD"));
+        let base = scope.spawn(|| current_branch(Git::at(dir)));
+        (list(dir), joined(references), joined(head), joined(base))
+    });
+    let all = all?;
+    let references = references?;
+    let main = &all.first().context("Git lists no checkout.")?.path;
     let (branch, tracked) = resolve(git, &references, name)?;
     let is_name = !branch.starts_with('-')
         && !["HEAD", "@"].contains(&branch)
@@ -112,10 +123,7 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
     let mut step = match (tracked, &references.on_remotes(branch)[..]) {
         _ if references.has("heads", branch) => AddStep::CheckOut,
         (Some(tracked), _) => AddStep::Track(tracked.to_owned()),
-        (None, []) => AddStep::Begin(
-            git.commit("HEAD")
-                .context("This repository has no commits yet. Make a commit first.")?,
-        ),
+        (None, []) => AddStep::Begin(head.context("This repository has no commits yet. Make a commit first.")?),
         (None, [only]) => AddStep::Track(only.clone()),
         (None, several) => return Ok(Resolved::OneOf(several.to_vec())),
     };
@@ -146,6 +154,7 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
         is_remote,
         is_prepared,
         step,
+        base,
         main: main.clone(),
     }))
 }
@@ -241,7 +250,7 @@ pub fn add(dir: &Path, plan: &WorktreePlan, env: &Environment) -> Result<Option<
         AddStep::Begin(commit) => Some(commit.clone()),
     };
     let notes = WorktreeNotes {
-        base: current_branch(git),
+        base: plan.base.clone(),
         created_branch: source.is_some().then(|| branch.clone()),
         start: source.clone().filter(|_| matches!(step, AddStep::Begin(_))),
         is_unprepared: true,
