@@ -26,8 +26,8 @@ impl PatchList {
             return self.show(patch);
         }
         if self.searched_bytes + patch.hunks.len() > SEARCHED_BYTES {
-            // Allow some bytes beyond `SEARCHED_BYTES`, so that small files are still searched for renames after large
-            // files have reached that limit.
+            // Large files can use up all of `SEARCHED_BYTES`. Allow some extra bytes, so that renames of small files
+            // can still be detected.
             let room = (SEARCHED_BYTES + TOTAL_BYTES).saturating_sub(self.searched_bytes);
             patch.cut(room.min(FILE_BYTES));
         }

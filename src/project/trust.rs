@@ -94,9 +94,9 @@ fn question(project: &Project, runner: &Runner, found: &[UntrustedFile]) -> Trus
         .collect();
     let files = files.join("\n");
     let warning = match runner {
-        Runner::Agent(_) => format!("An agent in {project} would run the hooks and servers set up in:\n{files}"),
+        Runner::Agent(_) => format!("An agent in {project} would run the hooks and servers found in:\n{files}"),
         Runner::GitReading | Runner::GitCheckout | Runner::GitLanding => {
-            format!("Git in {project} would run the programs set up in:\n{files}")
+            format!("Git in {project} would run the programs that these files name:\n{files}")
         }
     };
     // Both options also trust the folders of the files that the warning names.
@@ -114,7 +114,7 @@ fn question(project: &Project, runner: &Runner, found: &[UntrustedFile]) -> Trus
     let dir = in_main_checkout(project.id.path());
     let parent = dir.parent().unwrap_or(&dir).to_owned();
     let parent_label = format!(
-        "Trust everything in its parent, {}",
+        "Trust everything in the parent folder, {}",
         one_line(&parent.to_string_lossy())
     );
     let options = [

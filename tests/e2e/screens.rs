@@ -22,12 +22,19 @@ fn snapshot(name: &str, reach: impl Fn(&Sandbox, &Terminal)) {
         reach(&sandbox, &terminal);
         let name = format!("{name}_{}x{}", size.0, size.1);
         let screen = settled(&name, || {
-            terminal
-                .screen()
-                .replace(sandbox.home.to_str().unwrap(), "/home/tester")
+            without_clock(&terminal.screen()).replace(sandbox.home.to_str().unwrap(), "/home/tester")
         });
         insta::assert_snapshot!(name, screen);
     }
+}
+
+/// Replaces the spinner and the elapsed time of a running turn, because both depend on the speed of the machine.
+fn without_clock(screen: &str) -> String {
+    let lines = screen.split('\n').map(|line| match line.split_once(" Working · ") {
+        Some(_) => "SPINNER Working · TIME",
+        None => line,
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// A view takes several frames to arrive, so this waits for the stored one. A view that has changed takes a long wait.

@@ -67,7 +67,7 @@ impl TurnStart {
         Ok(Self(tempfile::tempfile_in(dir)?.metadata()?.modified()?))
     }
 
-    /// Returns true if a file's `time` is earlier than the turn.
+    /// Returns true if the turn started after `time`, which is a file's timestamp.
     pub fn is_after(self, time: SystemTime) -> bool {
         let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let rounding = if since_epoch.subsec_nanos() == 0 {

@@ -139,8 +139,8 @@ impl<'a> Sender<'a> {
         }
     }
 
-    /// Renames and deletes topics when no message is waiting to be sent. This loop runs concurrently with the sending
-    /// of messages, so that a failed topic change does not delay any message.
+    /// Renames and deletes topics. A change starts only when no message is waiting to be sent. Messages do not wait for
+    /// this loop, so a failed change never delays them.
     async fn update_topics(&self, api: &Api, chat: &Chat) -> Infallible {
         let mut changed = self.shared.outbox.watch();
         let mut backoff = Backoff::default();

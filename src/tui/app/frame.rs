@@ -182,7 +182,10 @@ fn draw_editor(
         .summary()
         .is_some_and(|summary| summary.state == ConversationState::Working);
     let placeholder = if composer.editor().is_shell() {
-        format!("A shell command · {} alone opens a shell", label(KeyAction::Send))
+        format!(
+            "Type a shell command, or press {} to open a shell",
+            label(KeyAction::Send)
+        )
     } else if composer.has_question() {
         "Type to answer".to_owned()
     } else if is_working {

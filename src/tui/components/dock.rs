@@ -127,7 +127,7 @@ fn queue(prompts: &[QueuedPrompt], room: usize, width: u16, keymap: &Keymap) -> 
         (0, queued) => {
             let steer = keymap.label(KeyAction::Steer);
             format!(
-                "{} queued · ↑ edits the last · {steer} steers now",
+                "{} queued · ↑ edits the last prompt · {steer} steers now",
                 pluralize(queued, "prompt")
             )
         }
