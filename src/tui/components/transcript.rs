@@ -157,14 +157,13 @@ impl TranscriptView {
             notice.key = key(page.last, notice.key as u32);
             notice.entry.seq = page.last;
         }
-        if let Some(hit) = &self.search_hit {
-            if page
+        if let Some(hit) = &self.search_hit
+            && page
                 .entries
                 .iter()
                 .any(|entry| entry.seq == hit.seq && may_be_folded(entry))
-            {
-                self.fold = Fold::Unfolded;
-            }
+        {
+            self.fold = Fold::Unfolded;
         }
         if let PageRange::PromptBefore(_) | PageRange::PromptAfter(_) = page.range {
             let has_none_after = matches!(page.range, PageRange::PromptAfter(seq) if first <= seq || !page.entries.first().is_some_and(|entry| entry.kind.is_prompt()));
