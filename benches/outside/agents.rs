@@ -151,7 +151,7 @@ impl Bench {
         probe
     }
 
-    /// On a core of its own, and with the tab closed afterwards, so that no agent is left over for the next one.
+    /// On a server of its own, and with the tab closed afterwards, so that no agent is left over for the next one.
     fn switch_afresh(&self, name: &str, wait: Duration) -> Switch {
         let mut probe = self.terminal();
         let switch = self.switch(&mut probe, name, wait);
@@ -209,7 +209,7 @@ impl Bench {
         probe.idle(SETTLE);
         let just_used = proportional_memory(&self.sandbox);
         self.sleep_after(1);
-        // An idle core does not watch its settings.
+        // An idle server does not watch its settings.
         self.sandbox.send(START, "/status");
         self.wait_until_asleep(&mut probe);
         probe.idle(SETTLE);

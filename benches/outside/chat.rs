@@ -42,7 +42,7 @@ pub fn measure() {
         time
     });
     compare(
-        "first frame in which a key echoes, no core running",
+        "first frame in which a key echoes, no server running",
         "ms",
         cold,
         against_codex(0),
@@ -59,7 +59,7 @@ pub fn measure() {
     let attach = first_frame(&[FRIDAY], "Alive!");
     let fzf = peers::fzf("..").map(|command| first_frame(&command, "/"));
     compare(
-        "attaching to a core, transcript drawn",
+        "attaching to a server, transcript drawn",
         "ms",
         attach,
         ("fzf's first frame", fzf),
@@ -71,7 +71,7 @@ pub fn measure() {
     probe.idle(IDLE);
     let idle = Usage::of(&sandbox);
     compare(
-        "idle memory after a turn, terminal and core, resident",
+        "idle memory after a turn, terminal and server, resident",
         "MiB",
         idle.resident,
         against_codex(1),

@@ -27,7 +27,7 @@ pub fn measure() {
     let (little, much) = (figures(100), figures(100_000));
     let with_little = |figure| ("100 entries", Some(figure));
     compare(
-        "start to transcript, no core, 100,000 entries",
+        "start to transcript, no server running, 100,000 entries",
         "ms",
         much.start,
         with_little(little.start),

@@ -1,4 +1,4 @@
-//! How long another client waits while the core is under strain.
+//! How long another client waits while the server is under strain.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,7 +15,7 @@ const LIMIT: f64 = 50.0;
 
 pub fn measure() {
     let sandbox = Sandbox::new();
-    let mut core = sandbox.serve_with(":");
+    let mut server = sandbox.serve_with(":");
     sandbox.send(FLAGS, "/project .");
     let mut rng = fastrand::Rng::with_seed(1);
     let text: String = (0..1_000_000)
@@ -53,7 +53,7 @@ pub fn measure() {
         slowest_reply(&sandbox, true, flood),
         LIMIT,
     );
-    let status = std::fs::read_to_string(format!("/proc/{}/status", core.id())).unwrap();
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.id())).unwrap();
     let peak = status.lines().find_map(|line| {
         line.strip_prefix("VmHWM:")?
             .split_whitespace()
@@ -62,13 +62,13 @@ pub fn measure() {
             .ok()
     });
     bound(
-        "the core's peak memory over those three",
+        "the server's peak memory over those three",
         "MiB",
         peak.unwrap() / 1024.0,
         100.0,
     );
     sandbox.stop();
-    core.wait().unwrap();
+    server.wait().unwrap();
 }
 
 /// Asks about another project's conversation, again and again, for as long as `strain` runs.

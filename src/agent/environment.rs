@@ -82,7 +82,7 @@ mod tests {
             with_plugin("{", &plugin, Path::new("/p"))
                 .unwrap_err()
                 .to_string()
-                .starts_with("CONFIG is not")
+                .starts_with("The variable CONFIG does not contain valid JSON")
         );
     }
 }
