@@ -54,7 +54,7 @@ pub struct Profile {
     /// True if the agent cancels the turn when the user rejects a request for approval. The agent then discards any
     /// steer that it has not read yet.
     pub refusal_ends_turn: bool,
-    /// True if the agent forgets a prompt that is cancelled before a tool has returned.
+    /// True if the agent forgets a prompt that is cancelled before the model has called a tool.
     pub forgets_cancelled_prompt: bool,
     /// A JSON pointer into the `_meta` of a subagent's tool call. It points to the id of the tool call that started the
     /// subagent.

@@ -3,7 +3,7 @@
 //! An agent accepts a steer immediately, but the model reads the steer only after the running tool call has ended. If
 //! the turn is cancelled before then, the agent discards the steer without telling Friday.
 
-use crate::model::{AgentEvent, AgentNote, Progress, Prompt};
+use crate::model::{AgentEvent, AgentNote, Prompt};
 
 #[derive(Debug, Default)]
 pub struct SteerProgress {
@@ -11,8 +11,8 @@ pub struct SteerProgress {
     /// steer again when the agent next reports activity in the turn.
     pub has_missed: bool,
     pub is_refused: bool,
-    /// One of the turn's tools has returned.
-    pub has_tool_result: bool,
+    /// True once the model has called a tool in this turn, even if that call was refused or failed.
+    pub has_tool_call: bool,
     /// The notes from Friday to the agent that were sent together with the latest steer.
     pub notes_sent: Vec<AgentNote>,
     /// The steers that the agent has accepted. The flag is true once a tool call has ended after that steer.
@@ -25,10 +25,10 @@ impl SteerProgress {
     }
 
     pub fn observe(&mut self, event: &AgentEvent) {
+        self.has_tool_call |= matches!(event, AgentEvent::Tool(_));
         match event {
             AgentEvent::Tool(patch) if patch.parent.is_some() => {}
             AgentEvent::Tool(patch) if patch.progress.is_some_and(|progress| !progress.is_open()) => {
-                self.has_tool_result |= patch.progress == Some(Progress::Done);
                 for (_, is_past_a_call) in &mut self.unread {
                     *is_past_a_call = true;
                 }

@@ -297,7 +297,7 @@ impl Conversation {
     fn keep_forgotten_prompt(&mut self) {
         if let Some(turn) = self.agent.turn()
             && self.facts.forgets_cancelled_prompt
-            && !turn.steering.has_tool_result
+            && !turn.steering.has_tool_call
         {
             self.forgotten_prompt = Some(turn.prompt.clone());
             self.restore_notes();

@@ -99,7 +99,7 @@ pub struct OpenedSession {
     /// True if the agent accepts a message from the user while an approval request is open. The agent then gives the
     /// message to the model together with the user's answer to the request.
     pub takes_words_with_answer: bool,
-    /// True if the agent forgets a prompt that is cancelled before any tool call has returned.
+    /// True if the agent forgets a prompt that is cancelled before the model has called a tool.
     pub forgets_cancelled_prompt: bool,
     /// True if the agent stores the user's "always allow" answers, so that they still apply after a restart.
     pub keeps_permissions: bool,
