@@ -1,5 +1,6 @@
 //! The query behind `/search`. It scans the entries, newest first, until it has enough hits.
 
+use aho_corasick::AhoCorasick;
 use rusqlite::Result;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::decompose_canonical;
@@ -32,6 +33,7 @@ pub fn search_where(
     let mut query = String::new();
     fold_into(&text.nfc().collect::<String>(), &mut query);
     let words: Vec<_> = query.split_whitespace().collect();
+    let matchers: Vec<_> = words.iter().map(|word| matcher(word)).collect::<Result<_>>()?;
     let mut statement = db
         .connection
         .prepare_cached("SELECT text, conversation, seq, kind FROM entries ORDER BY id DESC")?;
@@ -42,8 +44,14 @@ pub fn search_where(
         && let Some(row) = rows.next()?
     {
         let Ok(text) = row.get_ref(0)?.as_str() else { continue };
-        fold_into(text, &mut folded);
-        if !words.iter().all(|word| folded.contains(word)) {
+        // Most entries are ASCII. The matchers ignore the case of ASCII letters, so those entries need no folding.
+        let searched = if text.is_ascii() {
+            text
+        } else {
+            fold_into(text, &mut folded);
+            &folded
+        };
+        if !matchers.iter().all(|word| word.is_match(searched)) {
             continue;
         }
         let conversation = ConversationId(row.get(1)?);
@@ -57,8 +65,11 @@ pub fn search_where(
             // one.
             && is_wanted(&project, &readable(row, 3).unwrap_or(EntryKind::Thought))
         {
-            let place = words.first().and_then(|word| folded.find(word)).unwrap_or_default();
-            let excerpt = around(text, folded[..place].chars().count());
+            let place = matchers
+                .first()
+                .and_then(|word| word.find(searched))
+                .map_or(0, |found| found.start());
+            let excerpt = around(text, searched[..place].chars().count());
             hits.push(SearchHit {
                 project,
                 conversation,
@@ -71,14 +82,16 @@ pub fn search_where(
     Ok(hits)
 }
 
+fn matcher(word: &str) -> Result<AhoCorasick> {
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build([word])
+        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+}
+
 /// Replaces `folded` by `text` in lower case, with the accents removed from Latin letters.
 fn fold_into(text: &str, folded: &mut String) {
     folded.clear();
-    if text.is_ascii() {
-        folded.push_str(text);
-        folded.make_ascii_lowercase();
-        return;
-    }
     for c in text.chars() {
         match c {
             _ if c.is_ascii() => folded.push(c.to_ascii_lowercase()),
