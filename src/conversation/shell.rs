@@ -3,9 +3,9 @@
 
 use super::Conversation;
 use crate::model::{AgentNote, Entry, EntryKind, Progress, ToolPatch};
-use crate::util::quote;
 use crate::util::text::head_and_tail;
 use crate::util::time::Timestamp;
+use crate::util::{ansi, quote};
 
 /// The maximum number of bytes of one shell command's output that the agent receives.
 const TOLD_BYTES: usize = 32 << 10;
@@ -33,7 +33,7 @@ impl Conversation {
         }) = self.transcript.patch_shell(last)
         {
             let output: String = call.output.iter().map(|output| output.text.as_str()).collect();
-            let session = format!("$ {command}\n{}", head_and_tail(&output, TOLD_BYTES));
+            let session = format!("$ {command}\n{}", head_and_tail(&ansi::plain_text(&output), TOLD_BYTES));
             then(self, quote::fenced("console", session.trim_end()));
         }
         self.advance();

@@ -1,5 +1,7 @@
 //! General helpers for text, time, files and processes. They do not depend on the rest of Friday.
 
+pub mod aliases;
+pub mod ansi;
 pub mod diff;
 pub mod diff_display;
 pub mod files;

@@ -24,6 +24,21 @@ const LEFTOVER_BYTES: usize = 2 << 20;
 
 pub type Environment = [(OsString, OsString)];
 
+/// A shell, and the arguments that make it run a command line.
+pub struct Invocation {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+}
+
+impl Invocation {
+    pub fn of_line(shell: impl Into<OsString>, line: &str) -> Self {
+        Self {
+            program: shell.into(),
+            arguments: vec!["-c".into(), line.into()],
+        }
+    }
+}
+
 pub struct ShellCommand {
     group: ProcessGroup,
     child: Child,
@@ -34,12 +49,12 @@ pub struct ShellCommand {
 }
 
 impl ShellCommand {
-    /// Starts `line` in `shell`. The command gets no input, and its output goes to a pipe instead of a terminal.
-    pub fn spawn(shell: &OsStr, line: &str, dir: &Path, env: &Environment) -> io::Result<Self> {
+    /// Starts a command. The command gets no input, and its output goes to a pipe instead of a terminal.
+    pub fn spawn(invocation: &Invocation, dir: &Path, env: &Environment) -> io::Result<Self> {
         let (reader, writer) = without_pipe_leaks(io::pipe)?;
-        let mut command = Command::new(shell);
+        let mut command = Command::new(&invocation.program);
         command
-            .args(["-c", line])
+            .args(&invocation.arguments)
             .env_clear()
             .envs(env.iter().cloned())
             .env("PWD", dir)
@@ -85,11 +100,30 @@ impl ShellCommand {
         let status = self.child.wait().await?;
         self.group.release().await;
         let pipe = std::fs::File::from(self.output.into_nonblocking_fd()?);
-        // This read fails with `WouldBlock` if a process that the command left running still has the pipe open. The
-        // error is ignored, because all available output has been read at that point.
-        _ = io::Read::read_to_end(&mut io::Read::take(pipe, LEFTOVER_BYTES as u64), &mut self.unread);
+        // This read fails with `WouldBlock` if a process that the command left running still has the pipe open. All
+        // available output has been read at that point.
+        let read = io::Read::read_to_end(&mut io::Read::take(&pipe, LEFTOVER_BYTES as u64), &mut self.unread);
+        if !read.is_ok_and(|bytes| bytes < LEFTOVER_BYTES)
+            && let Err(error) = discard_later_output(pipe)
+        {
+            tracing::warn!("Cannot keep reading the output of a background process: {error}");
+        }
         Ok((status, String::from_utf8_lossy(&self.unread).into_owned()))
     }
+}
+
+/// Gives the pipe to a `cat` process, which ends when the last writer has ended. If nobody read the pipe, SIGPIPE would
+/// kill a background process at its next output. Friday cannot be the reader, because that process may outlive Friday.
+fn discard_later_output(pipe: std::fs::File) -> io::Result<()> {
+    rustix::io::ioctl_fionbio(&pipe, false)?;
+    let mut cat = Command::new("/bin/sh");
+    cat.args(["-c", "exec cat"])
+        .current_dir("/")
+        .stdin(pipe)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0);
+    without_pipe_leaks(|| cat.spawn()).map(drop)
 }
 
 pub fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {

@@ -109,3 +109,71 @@ fn neither_a_command_nor_its_output_is_mirrored() {
     bot.wait("<public>");
     assert_eq!(bot.count("qzxjv"), 0);
 }
+
+/// `startup` defines the alias `gs`, and then does things that must not affect a command.
+fn runs_aliases(shell: &str, startup_file: &str, startup: &str) {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("SHELL", which::which(shell).unwrap().to_str().unwrap());
+    sandbox.write(startup_file, startup);
+    let terminal = sandbox.start();
+    terminal.enter("!gs first > result").wait("goes with your next prompt");
+    sandbox.write(startup_file, startup.replace("old", "changed"));
+    terminal.enter("!gs 'a  b' >> result").wait("of 2 commands");
+    assert_eq!(sandbox.read("repos/start/result"), "old first\nchanged a  b\n");
+    assert!(!terminal.screen().contains("Welcome") && !terminal.screen().contains("job control"));
+}
+
+const POSIX_STARTUP: &str = "say() { echo \"$@\"; }\nalias gs='say old'\necho Welcome\ncd /\n";
+
+#[test]
+fn an_alias_of_bash_runs() {
+    let startup = format!("case $- in *i*) ;; *) return;; esac\n{POSIX_STARTUP}");
+    runs_aliases("bash", ".bashrc", &startup);
+}
+
+#[test]
+#[ignore = "needs zsh and fish"]
+fn an_alias_of_zsh_or_fish_runs() {
+    runs_aliases("zsh", ".zshrc", POSIX_STARTUP);
+    let startup = "if status is-interactive\nalias gs 'echo old'\necho Welcome\ncd /\nend\n";
+    runs_aliases("fish", ".config/fish/config.fish", startup);
+}
+
+#[test]
+fn a_command_runs_even_if_the_startup_file_replaces_the_shell() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("SHELL", which::which("bash").unwrap().to_str().unwrap());
+    sandbox.write(".bashrc", "exec true");
+    let terminal = sandbox.start();
+    terminal
+        .enter("!echo $((6 * 7))th")
+        .wait("without your aliases")
+        .wait("42th");
+}
+
+#[test]
+fn a_background_process_can_print_after_its_command_and_friday_have_ended() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal
+        .enter("!(for i in $(seq 600); do [ -e go ] && break; sleep 0.1; done; seq 100000 && touch alive) &")
+        .wait("goes with your next prompt");
+    drop(terminal);
+    sandbox.stop();
+    sandbox.write("repos/start/go", "");
+    wait_until("the background process", || sandbox.path("repos/start/alive").exists());
+}
+
+#[test]
+fn the_agent_gets_the_output_as_the_screen_shows_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/start/output", "10%\r50%\r100%\r\n\x1b[31mred\x1b[0m\n");
+    let terminal = sandbox.start();
+    terminal.enter("!cat output").wait("goes with your next prompt");
+    terminal.enter("echo one").wait_answer("<one>");
+    assert!(
+        sandbox.told().contains(r"$ cat output\n100%\nred\n"),
+        "{}",
+        sandbox.told()
+    );
+}

@@ -1,6 +1,5 @@
 //! Runs a command line, and shows its output in a transcript.
 
-use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use super::handle::Server;
 use crate::conversation::{Conversation, Queue};
 use crate::model::{ConversationId, LiveOutput, Progress, ToolPatch};
 use crate::protocol::ClientInfo;
-use crate::util::shell::ShellCommand;
+use crate::util::shell::{Invocation, ShellCommand};
 
 /// The shortest time between two updates of the output in the transcript.
 const PACE: Duration = Duration::from_millis(50);
@@ -34,10 +33,11 @@ pub enum ShellEnd {
 }
 
 impl ShellRun {
+    /// Starts a command. The transcript shows it as `line`.
     pub fn start(
         server: &Server,
         conversation: ConversationId,
-        shell: &OsStr,
+        invocation: &Invocation,
         line: &str,
         dir: &Path,
         client: &ClientInfo,
@@ -46,10 +46,10 @@ impl ShellRun {
             !server.state().tabs.get(conversation)?.conversation().is_running_shell(),
             "A command is running here already. Wait for it, or /cancel it first."
         );
-        let command = ShellCommand::spawn(shell, line, dir, &client.env).with_context(|| {
+        let command = ShellCommand::spawn(invocation, dir, &client.env).with_context(|| {
             format!(
                 "Cannot run the shell \"{}\" (set SHELL to a working shell)",
-                shell.display()
+                invocation.program.display()
             )
         })?;
         let stop = server.change(|state| state.tabs.get_mut(conversation).map(|tab| tab.begin_shell(line)))?;

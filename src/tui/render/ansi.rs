@@ -2,33 +2,18 @@
 
 use ansi_to_tui::IntoText;
 use ratatui::style::{Color, Modifier, Style};
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
 use super::wrap::{Row, wrap};
+use crate::util::ansi::last_frames;
 
 pub fn rows(text: &str, width: usize) -> Vec<Row> {
-    parse(text).iter().flat_map(|line| wrap(&line.spans, width)).collect()
-}
-
-pub fn without_escapes(line: &str) -> String {
-    parse(line).iter().map(Line::to_string).collect()
-}
-
-fn parse(text: &str) -> Vec<Row> {
-    // A progress bar redraws its line after each carriage return, so only the text after the last one is shown.
-    let drawn: Vec<_> = text
-        .lines()
-        .map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or(line))
-        .collect();
-    let lines = drawn
-        .join("\n")
-        .into_text()
-        .map(|parsed| parsed.lines)
-        .unwrap_or_default();
-    lines
-        .into_iter()
-        .map(|line| line.spans.into_iter().map(legible).collect())
-        .collect()
+    let mut rows = Vec::new();
+    for line in last_frames(text).into_text().unwrap_or_default().lines {
+        let spans: Vec<_> = line.spans.into_iter().map(legible).collect();
+        rows.extend(wrap(&spans, width));
+    }
+    rows
 }
 
 /// Removes black text, white text and all background colours. Those colours assume a certain terminal theme, and could

@@ -2,11 +2,11 @@
 
 use ratatui::text::Span;
 
-use super::ansi::without_escapes;
 use super::document::{Format, Section};
 use super::theme;
 use super::theme::Tint;
 use crate::model::{Progress, ToolCall, ToolOutput, Verb};
+use crate::util::ansi::plain_text;
 use crate::util::text::{excerpt, pluralize, reveal_hidden};
 
 /// The limits on how much of a tool call is shown until the user expands the details.
@@ -187,7 +187,7 @@ fn result(tool: &ToolCall, fold: Fold) -> Vec<Span<'static>> {
         return Vec::new();
     }
     let changed = |sign| diff_lines().filter(|line| line.starts_with(sign)).count();
-    let brief = |line| without_escapes(&excerpt(line, 200)).replace('\t', " ");
+    let brief = |line| plain_text(&excerpt(line, 200)).replace('\t', " ");
     match (tool.progress, text_lines().next(), text_lines().count()) {
         (Progress::Failed, reason, _) => Vec::from_iter(reason.map(|reason| faint_remark(&brief(reason)))),
         _ if diff_lines().next().is_some() => totals(changed('+'), changed('-')),

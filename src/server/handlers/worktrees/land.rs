@@ -25,6 +25,7 @@ use crate::server::state::all::State;
 use crate::server::state::lanes::Lane;
 use crate::util::files::fingerprint;
 use crate::util::process::off_thread;
+use crate::util::shell::Invocation;
 
 /// The maximum number of attempts to rebase and run the check command. Another attempt is needed if the base branch
 /// gets new commits during the check.
@@ -201,7 +202,7 @@ async fn run_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<()
     let run = ShellRun::start(
         call.server,
         call.conversation()?,
-        "sh".as_ref(),
+        &Invocation::of_line("sh", check),
         check,
         &landing.top,
         &call.caller.info,

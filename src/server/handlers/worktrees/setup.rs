@@ -17,6 +17,7 @@ use crate::server::effects::shell::{ShellEnd, ShellRun};
 use crate::server::handlers::call::{Call, offer};
 use crate::server::state::clients::Caller;
 use crate::util::process::off_thread;
+use crate::util::shell::Invocation;
 use crate::util::text::head_and_tail;
 
 pub struct SetupRun {
@@ -41,7 +42,14 @@ enum SetupEnd {
 impl SetupRun {
     pub fn start(call: &Call, conversation: ConversationId, top: PathBuf, command: &str, branch: Name) -> Result<Self> {
         let Call { server, caller, .. } = *call;
-        let run = ShellRun::start(server, conversation, "sh".as_ref(), command, &top, &caller.info)?;
+        let run = ShellRun::start(
+            server,
+            conversation,
+            &Invocation::of_line("sh", command),
+            command,
+            &top,
+            &caller.info,
+        )?;
         // Block the queue until this setup ends. Then resume any prompts that were paused when an earlier setup failed.
         // The block comes first, so that those prompts cannot start yet.
         let block = QueueBlock::of(server, vec![conversation]);
