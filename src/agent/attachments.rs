@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 
 use super::catalog::Profile;
 use crate::model::{Message, mention};
-use crate::util::files::image_type;
+use crate::util::files::{expand_home, image_type};
 use crate::util::process::off_thread;
 use crate::util::quote;
 
@@ -27,10 +27,19 @@ const CLOSING_WORDS: &str = "(End of the message.)";
 #[derive(Clone)]
 pub struct Attacher {
     pub project: PathBuf,
+    pub home: PathBuf,
     /// The folder of the files that were sent through Telegram.
     pub uploads: PathBuf,
     pub accepts: acp::PromptCapabilities,
     pub profile: &'static Profile,
+}
+
+/// What the agent and the user get for one mentioned file.
+struct Attachment {
+    /// The file's content or a link to the file. It is `None` if the file must not be attached.
+    block: Option<acp::ContentBlock>,
+    /// The message that tells the user why the agent does not get the file's content.
+    notice: Option<String>,
 }
 
 impl Attacher {
@@ -50,20 +59,9 @@ impl Attacher {
                 .inspect_err(|error| tracing::warn!("Cannot attach the mentioned files: {error:#}"))
                 .unwrap_or_default();
         }
-        let notice = |(file, block): &(PathBuf, Option<_>)| match block {
-            None => Some(format!(
-                "{} was not attached, because it is outside the project and is not an image that the agent accepts.",
-                file.display()
-            )),
-            Some(acp::ContentBlock::ResourceLink(link)) if !file.is_dir() => Some(format!(
-                "{} is attached as a link only. The agent has to read the file itself.",
-                link.name
-            )),
-            Some(_) => None,
-        };
-        let notices = files.iter().filter_map(notice).collect();
-        let has_refused_file = files.iter().any(|(_, block)| block.is_none());
-        let mut blocks: Vec<_> = files.into_iter().filter_map(|(_, block)| block).collect();
+        let notices = files.iter_mut().filter_map(|file| file.notice.take()).collect();
+        let has_refused_file = files.iter().any(|file| file.block.is_none());
+        let mut blocks: Vec<_> = files.into_iter().filter_map(|file| file.block).collect();
         let has_foreign_mention = has_refused_file
             || quote::has_quoted(&text, '@')
             || notes.iter().any(|note| note.contains('@'))
@@ -82,61 +80,100 @@ impl Attacher {
         (blocks, notices)
     }
 
-    fn attachments(&self, text: &str) -> Vec<(PathBuf, Option<acp::ContentBlock>)> {
+    fn attachments(&self, text: &str) -> Vec<Attachment> {
         let mut files = Vec::new();
         for spellings in mention::all(text) {
-            let found = spellings
-                .iter()
-                .find_map(|name| self.project.join(name).canonicalize().ok());
+            let found = spellings.iter().find_map(|name| {
+                let path = self.project.join(expand_home(Path::new(name), &self.home));
+                path.canonicalize().ok()
+            });
             files.extend(found.filter(|file| !files.contains(file)));
         }
         files
             .iter()
             .enumerate()
-            .map(|(index, file)| (file.clone(), self.block(file, index < MAX_FILES)))
+            .filter_map(|(index, file)| self.attachment(file, index))
             .collect()
     }
 
-    fn block(&self, file: &Path, may_embed: bool) -> Option<acp::ContentBlock> {
+    /// Decides how to attach `file`. `index` is the number of files that the prompt mentions before this one.
+    fn attachment(&self, file: &Path, index: usize) -> Option<Attachment> {
         let uri = url::Url::from_file_path(file).ok()?.to_string();
-        let content = |limit| {
-            let is_small = file
-                .metadata()
-                .is_ok_and(|found| found.is_file() && found.len() <= limit);
-            (may_embed && is_small).then(|| fs::read(file).ok()).flatten()
-        };
-        if self.accepts.image
-            && let Some(kind) = image_type(file)
-            && let Some(bytes) = content(IMAGE_LIMIT)
-        {
-            return Some(acp::ContentBlock::Image(
-                acp::ImageContent::new(BASE64.encode(bytes), kind).uri(uri),
-            ));
+        let image = image_type(file);
+        // Of the files elsewhere, attach only images, because pasted text could mention any private file. The agent then
+        // has to ask before it reads the file.
+        if image.is_none() && !self.is_in_project_or_uploads(file) {
+            let notice = format!(
+                "{} was not attached, because it is outside the project and is not an image.",
+                file.display()
+            );
+            return Some(Attachment {
+                block: None,
+                notice: Some(notice),
+            });
         }
-        // Do not attach a file that is outside both the project and the uploads folder, because pasted text could
-        // mention any private file. The agent then has to ask before it reads the file.
-        if !file.starts_with(&self.project)
-            && !self
+        let embedded = match image {
+            _ if index >= MAX_FILES => Err(format!("a prompt can have only {MAX_FILES} attachments")),
+            Some(kind) => self.embed_image(file, kind, &uri),
+            None => self.embed_text(file, &uri),
+        };
+        let name = file.file_name()?.to_string_lossy();
+        Some(match embedded {
+            Ok(block) => Attachment {
+                block: Some(block),
+                notice: None,
+            },
+            Err(reason) => Attachment {
+                notice: (!file.is_dir()).then(|| {
+                    format!(
+                        "{name} is attached as a link only, because {reason}. The agent has to read the file itself."
+                    )
+                }),
+                block: Some(acp::ContentBlock::ResourceLink(acp::ResourceLink::new(name, uri))),
+            },
+        })
+    }
+
+    fn is_in_project_or_uploads(&self, file: &Path) -> bool {
+        file.starts_with(&self.project)
+            || self
                 .uploads
                 .canonicalize()
                 .is_ok_and(|uploads| file.starts_with(uploads))
-        {
-            return None;
-        }
-        let text = content(TEXT_LIMIT).and_then(|bytes| String::from_utf8(bytes).ok());
-        Some(
-            match text.filter(|text| self.accepts.embedded_context && !text.contains('\0')) {
-                Some(text) => {
-                    let contents =
-                        acp::EmbeddedResourceResource::TextResourceContents(acp::TextResourceContents::new(text, uri));
-                    acp::ContentBlock::Resource(acp::EmbeddedResource::new(contents))
-                }
-                None => {
-                    acp::ContentBlock::ResourceLink(acp::ResourceLink::new(file.file_name()?.to_string_lossy(), uri))
-                }
-            },
-        )
     }
+
+    /// The error is the reason why the image cannot be embedded.
+    fn embed_image(&self, file: &Path, kind: &str, uri: &str) -> Result<acp::ContentBlock, String> {
+        if !self.accepts.image {
+            return Err("the agent does not accept images".to_owned());
+        }
+        let bytes = read_within(file, IMAGE_LIMIT)?;
+        let image = acp::ImageContent::new(BASE64.encode(bytes), kind).uri(uri.to_owned());
+        Ok(acp::ContentBlock::Image(image))
+    }
+
+    /// The error is the reason why the file cannot be embedded.
+    fn embed_text(&self, file: &Path, uri: &str) -> Result<acp::ContentBlock, String> {
+        if !self.accepts.embedded_context {
+            return Err("the agent does not accept the content of files".to_owned());
+        }
+        let text = String::from_utf8(read_within(file, TEXT_LIMIT)?).ok();
+        let text = text.filter(|text| !text.contains('\0')).ok_or("it is not UTF-8 text")?;
+        let contents = acp::EmbeddedResourceResource::TextResourceContents(acp::TextResourceContents::new(text, uri));
+        Ok(acp::ContentBlock::Resource(acp::EmbeddedResource::new(contents)))
+    }
+}
+
+fn read_within(file: &Path, limit: u64) -> Result<Vec<u8>, String> {
+    let unreadable = |error| format!("Friday cannot read it ({error})");
+    let found = file.metadata().map_err(unreadable)?;
+    if !found.is_file() {
+        return Err("it is not a regular file".to_owned());
+    }
+    if found.len() > limit {
+        return Err(format!("it is over the size limit of {} KiB", limit >> 10));
+    }
+    fs::read(file).map_err(unreadable)
 }
 
 fn embedded_text(block: &acp::ContentBlock) -> Option<&acp::TextResourceContents> {

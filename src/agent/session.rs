@@ -51,6 +51,7 @@ impl<'a> Session<'a> {
         let can_delete = capabilities.session_capabilities.delete.is_some();
         let attacher = Attacher {
             project: launch.project.clone(),
+            home: launch.home.clone(),
             uploads: launch.uploads.clone(),
             accepts: capabilities.prompt_capabilities.clone(),
             profile: inbox.profile(),

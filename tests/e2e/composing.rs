@@ -125,6 +125,27 @@ fn binary_huge_and_outside_files_are_not_embedded_and_that_is_said() {
 }
 
 #[test]
+fn an_image_in_the_home_folder_is_attached_and_a_large_one_is_linked() {
+    let sandbox = Sandbox::new();
+    sandbox.write("shot.png", PNG);
+    sandbox.write("large.png", [PNG, &[0; 4_500_000]].concat());
+    sandbox.write("secret.txt", "private words");
+    let run = sandbox.run(START, &["send", "blocks @~/shot.png @~/large.png @~/secret.txt"]);
+    assert!(
+        run.out.contains("image/png") && !run.out.contains("private words"),
+        "{run:?}"
+    );
+    assert!(
+        run.out.contains(&format!("file://{}", sandbox.shown("large.png"))),
+        "{run:?}"
+    );
+    assert!(
+        run.err.contains("over the size limit of 3750 KiB") && run.err.contains("secret.txt was not attached"),
+        "{run:?}"
+    );
+}
+
+#[test]
 fn dropped_images_are_attached_with_the_type_of_their_bytes() {
     let sandbox = Sandbox::new();
     sandbox.write("Screen Shot.png", PNG);
