@@ -186,6 +186,13 @@ impl TurnFollower {
             self.ready.push_back(TurnEvent::Text("\n".to_owned()));
         }
         match &entry.kind {
+            // Friday skips the priming if a prompt is waiting and the agent reads the instructions file by itself.
+            EntryKind::Prompt {
+                cause: PromptSource::User(_),
+                ..
+            } if self.turn.source == PromptSource::Priming && !self.has_begun => {
+                self.ready.push_back(TurnEvent::Ended(Ending::Done, String::new()));
+            }
             EntryKind::Prompt { cause, .. } => self.has_begun |= *cause == self.turn.source,
             EntryKind::Steer { id, .. } => self.has_begun |= PromptSource::User(*id) == self.turn.source,
             // An agent can give warnings while it starts, so warnings are passed on even before the turn has begun.

@@ -15,6 +15,8 @@ pub struct SessionConfig {
     pub agent: AgentCommand,
     /// The instructions file that the agent has to read again if it has forgotten the conversation.
     pub rules: Option<&'static str>,
+    /// The instructions files that the agent reads by itself, even without priming.
+    pub read_unasked: &'static [&'static str],
     pub cost_warning: f64,
     /// The front end that started the agent. The priming turn is treated as if this front end had started it.
     pub starter: Origin,
@@ -89,6 +91,8 @@ pub enum Stopping {
     /// The agent cannot accept a steer during a turn, so Friday cancels the turn and sends the steer as the next
     /// prompt.
     ForSteer,
+    /// The turn is a priming turn that the agent does not need, and a prompt is waiting.
+    ForPrompt,
 }
 
 impl AgentState {

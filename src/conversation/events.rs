@@ -2,7 +2,7 @@
 
 use super::agent_state::AgentState;
 use super::changes::Effect;
-use super::turns::PRIMING_REQUEST;
+use super::priming::PRIMING_REQUEST;
 use super::{Conversation, RECAP_NOTICE};
 use super::{session, spending};
 use crate::model::{

@@ -4,6 +4,7 @@
 //! - `status` answers questions about the conversation, and makes the changes that involve no turn.
 //! - `events` takes in what the agent reports.
 //! - `turns` begins and ends turns, and `steers` gets a prompt into a running turn.
+//! - `priming` has the agent read the instructions file before the first prompt.
 //! - `answers`, `shell` and `timers` handle questions, the user's commands and the agent's timers.
 //!
 //! The other files hold the parts of its state, each with its own type.
@@ -13,6 +14,7 @@ mod answers;
 mod changes;
 mod events;
 mod form;
+mod priming;
 mod questions;
 mod queue;
 mod restore;

@@ -172,12 +172,6 @@ impl Conversation {
         change(&mut self.record);
     }
 
-    /// Makes the agent read the instructions file `rules` before the next prompt. This is called priming.
-    pub fn prime(&mut self, rules: Option<&str>) {
-        self.record.priming = rules.map(str::to_owned);
-        self.is_priming_postponed = false;
-    }
-
     /// Starts the agent, unless it is already running.
     pub fn start(&mut self, config: SessionConfig) {
         if !self.is_up() {

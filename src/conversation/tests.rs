@@ -106,6 +106,46 @@ fn a_prompt_that_is_cancelled_while_it_is_being_stored_never_goes_out() {
     );
 }
 
+/// Returns a conversation whose agent reads `CLAUDE.md` by itself, and is still starting.
+fn starting_with_priming(rules: &str) -> Conversation {
+    let mut conversation = Conversation::new(Record::default());
+    conversation.prime(Some(rules));
+    conversation.start(SessionConfig {
+        read_unasked: &["CLAUDE.md"],
+        ..SessionConfig::default()
+    });
+    conversation
+}
+
+#[test]
+fn a_waiting_prompt_skips_the_priming_only_if_the_agent_reads_the_file_by_itself() {
+    for (rules, first) in [
+        ("CLAUDE.md", "one"),
+        ("GEMINI.md", "Read GEMINI.md and acknowledge the project context."),
+    ] {
+        let mut conversation = starting_with_priming(rules);
+        say(&mut conversation, "one");
+        start(&mut conversation, false);
+        assert_eq!(sent(&mut conversation), [first]);
+    }
+}
+
+#[test]
+fn a_prompt_cancels_a_needless_priming_once_and_nothing_is_paused() {
+    let mut conversation = starting_with_priming("CLAUDE.md");
+    start(&mut conversation, false);
+    conversation.send_prompt(super::PromptKind::ForModel);
+    conversation.take_changes();
+    say(&mut conversation, "one");
+    say(&mut conversation, "two");
+    let effects = conversation.take_changes().effects;
+    assert!(matches!(effects[..], [Effect::Tell(AgentRequest::Cancel)]));
+    conversation.handle_event(AgentEvent::TurnEnded(StopReason::Cancelled));
+    assert_eq!(sent(&mut conversation), ["one"]);
+    conversation.handle_event(AgentEvent::TurnEnded(StopReason::Done));
+    assert_eq!(sent(&mut conversation), ["two"]);
+}
+
 #[test]
 fn the_mode_that_is_stored_is_never_the_one_that_an_agent_starts_in() {
     let mode = |id: &str| {

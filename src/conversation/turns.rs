@@ -14,7 +14,6 @@ use crate::util::quote;
 use crate::util::text::{excerpt, head_and_tail, name_some};
 use crate::util::time::Timestamp;
 
-pub const PRIMING_REQUEST: &str = "acknowledge the project context";
 pub const INTERRUPTED: &str = "This turn was interrupted. Friday did not send your prompt again.";
 const START_CANCELLED: &str = "Stopped the agent while it was starting. The next prompt starts it again.";
 const HEADING_BYTES: usize = 2000;
@@ -24,6 +23,7 @@ const STEERED: &str = "Stopped the turn, so that the agent gets your message at 
 impl Conversation {
     /// Starts the next turn if the agent is idle. Otherwise, sends any waiting steer and answers to the running turn.
     pub(super) fn advance(&mut self) {
+        self.drop_needless_priming();
         if !matches!(self.agent, AgentState::Idle { .. }) {
             return self.send_steers_and_answers();
         }
@@ -40,12 +40,7 @@ impl Conversation {
             return;
         }
         if let Some(rules) = self.record.priming.take() {
-            let text = format!("Read {rules} and {PRIMING_REQUEST}.");
-            self.open_turn(PromptSource::Priming, self.config.starter, text);
-            if let Some(turn) = self.agent.turn_mut() {
-                turn.rules = Some(rules);
-            }
-            return;
+            return self.open_priming_turn(rules);
         }
         let forgotten = self.forgotten_prompt.take();
         let mut prompts = self.queue.take_next().into_iter();
@@ -69,7 +64,7 @@ impl Conversation {
     }
 
     /// Starts a turn with an idle agent. Nothing goes to the agent until the turn is stored and has its checkpoint.
-    fn open_turn(&mut self, source: PromptSource, origin: Origin, text: String) {
+    pub(super) fn open_turn(&mut self, source: PromptSource, origin: Origin, text: String) {
         let AgentState::Idle { session, .. } = &self.agent else {
             return;
         };
@@ -278,6 +273,7 @@ impl Conversation {
         }
         match reason {
             StopReason::Done => self.end_turn(Ending::Done, ""),
+            StopReason::Cancelled if self.is_priming_giving_way() => self.end_priming_early(),
             StopReason::Cancelled if self.queue.has_steer() => {
                 self.keep_forgotten_prompt();
                 self.end_turn(Ending::Cancelled, STEERED);
@@ -332,14 +328,6 @@ impl Conversation {
                 session: session.clone(),
                 has_failed: false,
             };
-        }
-    }
-
-    /// Schedules the priming again, if the running turn is a priming turn that did not succeed.
-    pub(super) fn restore_priming(&mut self) {
-        if let Some(rules) = self.agent.turn_mut().and_then(|turn| turn.rules.take()) {
-            self.record.priming = Some(rules);
-            self.is_priming_postponed = true;
         }
     }
 

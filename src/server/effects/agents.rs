@@ -20,8 +20,10 @@ pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo
     if tab.conversation().is_up() || state.lifecycle.is_leaving() {
         return Ok(());
     }
+    let agent = state.agent_for(tab, client);
     let config = SessionConfig {
-        agent: state.agent_for(tab, client),
+        read_unasked: agent::profile_of(&agent).reads_instructions,
+        agent,
         rules: state.rules_outside_default(tab.project()),
         cost_warning: state.config.cost_warning,
         starter: client.origin,
