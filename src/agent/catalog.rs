@@ -29,6 +29,8 @@ pub struct Profile {
     pub edits_through_friday: Option<&'static [&'static str]>,
     /// The oldest Node.js version that the agent's npm package supports.
     pub oldest_node: Option<NodeVersion>,
+    /// True if Friday starts the agent's script with Node.js options that make it start sooner.
+    pub tunes_node: bool,
     /// The first words of the warning that the agent gives if a resumed session has a different model than before.
     pub model_warning: Option<&'static str>,
     /// Environment variables to set for the agent, unless the user has already set them.
@@ -163,6 +165,7 @@ pub const GENERIC: Profile = Profile {
     mode_preference: None,
     edits_through_friday: None,
     oldest_node: None,
+    tunes_node: false,
     model_warning: None,
     env: &[],
     plugin: None,
@@ -212,6 +215,7 @@ pub const BUILT_IN: &[Profile] = &[
             pointer: "/permissions/defaultMode",
         }),
         oldest_node: Some(NodeVersion { major: 22, minor: 0 }),
+        tunes_node: true,
         opens_sessions_logged_out: true,
         deletes_sessions: true,
         reads_slash: true,

@@ -97,6 +97,10 @@ pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken
         let installed = install(&package, launch, inbox, stop).await;
         installed.map_err(|error| format!("Cannot install {}: {error:#}", package.profile.name))?;
     }
+    let wanted = launch.clone();
+    let program = off_thread(move || node::tuned(&program, &wanted).unwrap_or(program))
+        .await
+        .map_err(|error| error.to_string())?;
     let mut lock = None;
     if let Some(path) = &launch.lock {
         let taken = stop

@@ -31,7 +31,9 @@ pub struct Launch {
 impl Launch {
     /// Returns the parameters for an agent that runs in Friday's own folder. Such an agent opens no session in a
     /// project, so the user does not have to trust any folder.
-    pub fn outside_projects(command: AgentCommand, env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
+    pub fn outside_projects(command: AgentCommand, mut env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
+        // The client's working folder means nothing to the agent. Without it, one spare agent suits clients in all folders.
+        env.retain(|(name, _)| name != "PWD" && name != "OLDPWD");
         Self {
             command,
             env,

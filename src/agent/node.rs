@@ -1,7 +1,7 @@
-//! Checks that Node.js is new enough for an agent.
+//! Starts an agent that runs on Node.js sooner, and checks that Node.js is new enough for the agent.
 //!
-//! Friday checks only after an agent has exited, and in `friday doctor`. Starting an agent therefore needs no extra
-//! process, and an agent that happens to work on an older Node.js still runs.
+//! Friday checks the version only after an agent has exited, and in `friday doctor`. Starting an agent therefore needs
+//! no extra process, and an agent that happens to work on an older Node.js still runs.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -10,16 +10,40 @@ use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::Launch;
 use super::catalog::NodeVersion;
-use super::program::{find_on_path, locate, profile_of};
+use super::program::{Program, find_on_path, locate, profile_of};
 use crate::util::files::abbreviate;
 use crate::util::process::off_thread;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
+
+/// Returns a program that runs the same script with a cache of compiled code and a smaller heap for new objects. Returns
+/// `None` if the agent is not tuned in this way. This reads the disk.
+///
+/// The options are on the command line, because the commands that the agent runs would inherit environment variables.
+pub fn tuned(program: &Program, launch: &Launch) -> Option<Program> {
+    if !profile_of(&launch.command).tunes_node || first_line(&program.path).trim_end() != "#!/usr/bin/env node" {
+        return None;
+    }
+    let cache = serde_json::Value::from(launch.agents_dir.join("compile-cache").to_str()?);
+    let script = format!("import module from 'node:module'; module.enableCompileCache?.({cache});");
+    let mut arguments = vec![
+        "--max-semi-space-size=1".to_owned(),
+        format!("--import=data:text/javascript;base64,{}", BASE64.encode(script)),
+        program.path.to_str()?.to_owned(),
+    ];
+    arguments.extend(program.arguments.iter().cloned());
+    Some(Program {
+        path: find_on_path(&launch.env, "node")?,
+        arguments,
+    })
+}
 
 /// Returns the version of the `node` that runs in `dir`, or an error that names the version that the agent needs.
 ///
@@ -59,11 +83,17 @@ fn uses_node_on_path(launch: &Launch) -> bool {
     if located.missing_package.is_some() {
         return true;
     }
-    let mut first_line = String::new();
-    if let Ok(file) = File::open(located.program.path) {
-        _ = BufReader::new(file.take(200)).read_line(&mut first_line);
+    let line = first_line(&located.program.path);
+    line.starts_with("#!") && line.split_whitespace().skip(1).any(|word| word == "node")
+}
+
+/// Returns the start of a program's first line. The result is empty if the line cannot be read as text.
+fn first_line(program: &Path) -> String {
+    let mut line = String::new();
+    if let Ok(file) = File::open(program) {
+        _ = BufReader::new(file.take(200)).read_line(&mut line);
     }
-    first_line.starts_with("#!") && first_line.split_whitespace().skip(1).any(|word| word == "node")
+    line
 }
 
 async fn ask_for_version(node: &Path, launch: &Launch, dir: &Path) -> Option<Output> {

@@ -168,8 +168,10 @@ async fn watch_store(server: Server) {
 /// Waits until the server should exit.
 pub async fn until_exit(server: &Server) -> Exit {
     let due_exit = |state: &State| state.lifecycle.due_exit(state.tabs.has_work());
-    let is_unused =
-        |state: &State| state.lifecycle.may_leave_when_unused() && state.clients.is_empty() && !state.tabs.has_work();
+    let is_unused = |state: &State| {
+        let is_needed = !state.clients.is_empty() || state.tabs.has_work() || state.agents.spare_expiry().is_some();
+        state.lifecycle.may_leave_when_unused() && !is_needed
+    };
     let unused_for_a_while = async {
         loop {
             server.until(|state| is_unused(state).then_some(())).await;

@@ -1,4 +1,4 @@
-//! The agent that starts while the picker is open.
+//! The agent that starts while the picker is open, or between the prompts of a script.
 
 use crate::support::*;
 
@@ -157,4 +157,20 @@ fn a_prepared_session_is_replaced_if_its_instructions_or_settings_have_changed()
             .filter(|dir| *dir == sandbox.shown(FLOATY));
         assert_eq!(in_floaty.count(), expected_sessions, "{file}");
     }
+}
+
+#[test]
+fn a_script_finds_a_waiting_process_that_has_no_session_yet() {
+    let sandbox = having_used(&[]);
+    assert_eq!(sandbox.run(FLOATY, &["send", "--new", "echo one"]).out, "<one>\n");
+    wait_until("the spare", || sandbox.agent_log("initialize").len() == 2);
+    assert_eq!(sessions(&sandbox).len(), 1);
+    assert_eq!(sandbox.run(FLAGS, &["send", "--new", "echo two"]).out, "<two>\n");
+    // The agents are the first prompt's, the one that waited, and the one that waits for a third prompt.
+    wait_until("the next spare", || sandbox.agent_log("initialize").len() >= 3);
+    let in_projects = sandbox
+        .agent_log("start")
+        .into_iter()
+        .filter(|start| start["cwd"] == sandbox.shown(FLAGS));
+    assert_eq!((in_projects.count(), sessions(&sandbox).len()), (0, 2));
 }

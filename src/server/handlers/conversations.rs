@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::call::{Call, moved, standing_for};
 use super::projects::rules_before_prompt;
 use super::trust::{ask_for_trust, runner_for};
-use super::{modes, prompts};
+use super::{modes, prompts, spare};
 use crate::model::{ConversationId, Timing};
 use crate::protocol::{Action, Command, NewPrompt, Outcome, Reply, Request, TurnRef};
 use crate::server::effects::agents::start_agent;
@@ -84,6 +84,8 @@ pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<Strin
     if let Some(mode) = mode {
         modes::set_first_mode(server, caller, id, mode);
     }
+    let agent = server.state().agent_for_new(&project.id, &caller.info);
+    spare::prepare_after(server, id, agent, caller.info.clone());
     Ok(Outcome::Accepted(turn).into())
 }
 

@@ -1,18 +1,21 @@
-//! Starts a spare agent while the user chooses a project, so that the switch is fast.
+//! Starts a spare agent when a new conversation is likely to follow, so that it begins without delay.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use tokio::task::spawn_local;
 
 use super::trust::runner_for;
 use crate::agent::Launch;
-use crate::model::unique_number;
+use crate::model::{AgentCommand, ConversationId, unique_number};
 use crate::project::trust;
-use crate::protocol::Preparation;
+use crate::protocol::{ClientInfo, Preparation};
 use crate::server::effects::agents::launch_for;
-use crate::server::effects::failures::log_expected_failure;
+use crate::server::effects::failures::{log_expected_failure, log_failure};
 use crate::server::effects::handle::Server;
+use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
 use crate::util::files::create_private_dir;
@@ -23,6 +26,8 @@ use crate::{agent, project};
 const WHILE_CHOOSING: Duration = Duration::from_secs(60);
 /// How long the spare agent keeps running after the project picker closes. A switch may follow in that time.
 const AFTER_CHOOSING: Duration = Duration::from_secs(3);
+/// How long a spare agent waits for the next `friday send --new`.
+const BETWEEN_SCRIPTS: Duration = Duration::from_secs(30);
 
 pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation) -> Result<()> {
     let _lock = server.enter(Lane::Preparation).await;
@@ -43,16 +48,44 @@ pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation)
             .unwrap_or_else(|| server.state().config.agent(&paths))
     };
     let command = session.as_ref().map_or_else(usual, |session| session.command.clone());
+    start(server, command, &caller.info, session, WHILE_CHOOSING).await
+}
+
+/// Starts a spare agent after a script's conversation has finished its work, because scripts often send several prompts
+/// in a row. No session is opened, since the script may still change the project before its next prompt.
+pub fn prepare_after(server: &Server, id: ConversationId, command: AgentCommand, client: Rc<ClientInfo>) {
+    let server = server.clone();
+    spawn_local(async move {
+        let is_busy = |state: &State| state.tabs.find(id).is_some_and(|tab| tab.conversation().has_work());
+        server.until(|state| (!is_busy(state)).then_some(())).await;
+        let _lock = server.enter(Lane::Preparation).await;
+        // Leave an existing spare agent alone, because it may hold a session for the project picker.
+        if server.state().agents.spare_expiry().is_none() {
+            let started = start(&server, command, &client, None, BETWEEN_SCRIPTS).await;
+            log_failure("start a spare agent", started);
+        }
+    });
+}
+
+/// Starts a spare agent that ends after `lifetime`, unless a conversation takes it.
+async fn start(
+    server: &Server,
+    command: AgentCommand,
+    client: &ClientInfo,
+    session: Option<Launch>,
+    lifetime: Duration,
+) -> Result<()> {
+    let paths = server.paths();
     let process = Launch {
         lock: Some(paths.session_lock(format!("spare-{}", unique_number()))),
-        ..Launch::outside_projects(command, caller.info.env.clone(), &paths)
+        ..Launch::outside_projects(command, client.env.clone(), &paths)
     };
     let checked = process.clone();
     if off_thread(move || agent::can_be_spare(&checked) && create_private_dir(&checked.project).is_ok()).await? {
         server.change(|state| {
             if !state.lifecycle.is_leaving() {
                 state.agents.spare_for(process).prepare(session);
-                state.agents.keep_spare_for(WHILE_CHOOSING);
+                state.agents.keep_spare_for(lifetime);
             }
         });
     }

@@ -74,7 +74,7 @@ pub struct Agents {
     /// The agent processes of each project, including those that were told to stop but have not ended yet.
     processes: HashMap<ProjectId, TaskTracker>,
     tasks: mpsc::UnboundedSender<Task>,
-    /// An agent that was started in advance for a project switch, and the time at which to stop it if it is still
+    /// An agent that was started in advance for a new conversation, and the time at which to stop it if it is still
     /// unused.
     spare: Option<(Spare, Instant)>,
 }
