@@ -165,8 +165,8 @@ impl Bench {
         probe.idle(wait);
         let prompt = format!("please greet {name}");
         let chosen = probe.press(&format!("{ENTER}{prompt}{ENTER}"));
-        // The answer lists the prompts, of which the priming one is the first.
-        probe.time(chosen, &format!("/ {prompt}"));
+        probe.time(chosen, &prompt);
+        probe.time(chosen, ANSWER);
         probe.time(chosen, "F1 help");
         Switch {
             first_request: millis(self.model.arrival(chosen, "") - chosen),

@@ -1,7 +1,7 @@
 //! Measures the release binary from outside, beside its peers, and prints a Markdown table.
 //!
 //! Arguments name the parts to run; without any, all run. The real agents and `fzf` are taken from `PATH`; `peers.rs`
-//! says where Claude Code and Codex are. They call home, so run `agent`, `others` and `chat` where only loopback exists.
+//! says where Claude Code and Codex are. They call home, so run `agent`, `everyday`, `others` and `chat` where only loopback exists.
 //! `FRIDAY_BENCH_AGENT` names another scripted agent that answers `flood N` and ends with `FLOOD-DONE`.
 //! `cargo test --bench outside` takes each figure once, on the debug build, to check the benchmark itself.
 //! Linux only, since it reads `/proc`.
@@ -10,6 +10,7 @@ mod agents;
 mod chat;
 mod checkpoints;
 mod commands;
+mod everyday;
 mod history;
 mod peers;
 mod picker;
@@ -28,8 +29,9 @@ const FRIDAY: &str = env!("CARGO_BIN_EXE_friday");
 /// For what takes milliseconds, and for what takes seconds.
 const RUNS: usize = if cfg!(debug_assertions) { 1 } else { 5 };
 const SLOW_RUNS: usize = if cfg!(debug_assertions) { 1 } else { 3 };
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 9] = [
     ("agent", agents::measure_claude),
+    ("everyday", everyday::measure),
     ("others", agents::measure_others),
     ("chat", chat::measure),
     ("commands", commands::measure),

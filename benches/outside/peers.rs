@@ -14,7 +14,7 @@ use crate::support::{FLOATY, Sandbox};
 
 /// An agent's own terminal program, logged in and past its first questions.
 pub struct Peer {
-    program: String,
+    pub program: String,
     pub sandbox: Sandbox,
     pub model: Model,
 }

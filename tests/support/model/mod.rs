@@ -10,7 +10,7 @@ mod openai;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -25,6 +25,8 @@ pub struct Model {
 struct State {
     /// Where the files that tools name are.
     project: PathBuf,
+    /// How long each reply in a turn takes.
+    latency: Duration,
     requests: Vec<String>,
     turn_requests: Vec<String>,
     /// When each request of a turn arrived, and its newest prompt.
@@ -114,7 +116,11 @@ impl Model {
                     state.arrivals.push((arrived, prompt.clone()));
                 }
                 let project = state.project.clone();
+                let latency = state.latency;
                 drop(state);
+                if chat.side_answer.is_none() {
+                    std::thread::sleep(latency);
+                }
                 chat.reply(&project)
             };
             let route = request.path.split('?').next()?.rsplit(['/', ':']).next()?;
@@ -140,6 +146,11 @@ impl Model {
     #[allow(dead_code, reason = "only benchmarks use it")]
     pub fn move_to(&self, project: PathBuf) {
         self.state.lock().unwrap().project = project;
+    }
+
+    #[allow(dead_code, reason = "only benchmarks use it")]
+    pub fn set_latency(&self, latency: Duration) {
+        self.state.lock().unwrap().latency = latency;
     }
 
     /// Waits for the first request after `since` whose newest prompt holds `text`. Titles and ratings do not count.

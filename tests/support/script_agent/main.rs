@@ -10,6 +10,7 @@
 //! It gives `$AGENT_RESUME_WARNING` as a warning when it resumes a session.
 
 mod claude;
+mod mcp;
 mod script;
 mod steering;
 
@@ -48,6 +49,9 @@ fn flag(name: &str) -> bool {
 }
 
 fn main() {
+    if flag("--mcp") {
+        return mcp::serve();
+    }
     let agent = Arc::new(Agent {
         dir: env::var_os("AGENT_DIR").expect("AGENT_DIR").into(),
         keeps_journal: flag("--journal"),
