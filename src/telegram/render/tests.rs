@@ -23,6 +23,8 @@ fn markdown_becomes_what_telegram_can_show() {
         html("# A\n**b** `c` <br>"),
         "<b>A</b>\n\n<b>b</b> <code>c</code> &lt;br&gt;"
     );
+    assert_eq!(html("count(*), sum(*)"), "count(*), sum(*)");
+    assert_eq!(html("~~旧的。~~新的"), "<s>旧的。</s>新的");
     assert_eq!(html("1. a\n   - b\n2. c"), "1. a\n   • b\n2. c");
     assert_eq!(
         html("```rust\nlet x;"),

@@ -8,11 +8,13 @@ use crate::util::text::runs_words_together;
 
 const MASKED: &str = "*_~\\[]<>|#+-=&!";
 const FIRST_MASK: u32 = 0xfdd0;
-/// A placeholder that the parser treats as a letter, and that is removed after parsing. The placeholder lets `**` mark
-/// bold text between punctuation and a word. CommonMark does not allow that, but Chinese and Japanese text needs it.
+/// A placeholder that the parser treats as a letter, and that is removed after parsing. The placeholder lets `**` and
+/// `~~` work between punctuation and a word. CommonMark does not allow that, but Chinese and Japanese text needs it.
 const GLUE: char = '\u{fdef}';
 /// The number of characters to search for the end of a formula, or for a closing mark.
 const REACH: usize = 2000;
+/// The characters that follow an argument or a list item in code. Emphasized text does not start with one of them.
+const ITEM_ENDS: &str = ")]},;";
 
 pub fn mask(text: &str) -> String {
     let text = text.replace(is_reserved, "\u{fffd}");
@@ -70,19 +72,26 @@ struct Letter {
 fn mask_prose(prose: &[Letter], masked: &mut String) {
     let text: Vec<char> = prose.iter().map(|letter| letter.c).collect();
     let mut at = 0;
+    let mut italics = OpenItalics::default();
     while let Some(&Letter { c, is_code }) = prose.get(at) {
         let before = &text[..at];
         let rest = &text[at..text.len().min(at + REACH)];
         let run = rest.iter().take_while(|next| **next == c).count();
+        let left = before.last().copied().unwrap_or(' ');
+        let right = rest.get(run).copied().unwrap_or(' ');
         if is_code {
             masked.push(c);
             at += 1;
         } else if let Some(length) = literal_length(before, rest, run) {
             masked.extend(rest[..length].iter().copied().map(mask_of));
             at += length;
-        } else if c == '*' {
-            let left = before.last().copied().unwrap_or(' ');
-            let right = rest.get(run).copied().unwrap_or(' ');
+        } else if c == '*' && run == 1 && italics.is_stray_star(right) {
+            masked.push(mask_of(c));
+            at += 1;
+        } else if c == '*' || (c == '~' && run == 2) {
+            if c == '*' && run % 2 == 1 {
+                italics.pass_star(left, right);
+            }
             let needs_glue = runs_words_together(left) || runs_words_together(right);
             masked.extend((needs_glue && is_punctuation(left) && right.is_alphanumeric()).then_some(GLUE));
             masked.extend(&rest[..run]);
@@ -97,11 +106,35 @@ fn mask_prose(prose: &[Letter], masked: &mut String) {
     }
 }
 
+/// An estimate of how many stars have started italic text that has not ended yet. If the estimate is too high, the
+/// parser decides what a star means.
+#[derive(Default)]
+struct OpenItalics(usize);
+
+impl OpenItalics {
+    fn pass_star(&mut self, left: char, right: char) {
+        let can_close = !left.is_whitespace() && (left.is_alphanumeric() || !right.is_alphanumeric());
+        if can_close && self.0 > 0 {
+            self.0 -= 1;
+        } else if !right.is_whitespace() {
+            self.0 += 1;
+        }
+    }
+
+    /// Returns true if a star before `right` neither starts nor ends italic text, as in `SELECT a.*, b.*`.
+    fn is_stray_star(&self, right: char) -> bool {
+        self.0 == 0 && ITEM_ENDS.contains(right)
+    }
+}
+
 /// Returns the number of characters at the start of `rest` that are meant literally, if there are any. `run` is the
 /// number of times that the first character is repeated there.
 fn literal_length(before: &[char], rest: &[char], run: usize) -> Option<usize> {
     let left = before.last().copied().unwrap_or(' ');
+    let right = rest.get(run).copied().unwrap_or(' ');
     match rest[0] {
+        '*' | '_' if stands_alone(left, right) => Some(run),
+        '_' if run == 1 && left == ' ' && ITEM_ENDS.contains(right) => Some(run),
         '$' => dollar_formula(rest, run),
         '\\' => bracket_formula(rest).or_else(|| windows_path(before, rest)),
         '_' => dunder(rest, run).or(is_underscore_in_name(left, &rest[run..]).then_some(run)),
@@ -113,6 +146,14 @@ fn literal_length(before: &[char], rest: &[char], run: usize) -> Option<usize> {
         }
         _ => None,
     }
+}
+
+/// Returns true if the mark between `left` and `right` is a whole argument or a whole quotation, as in `count(*)`,
+/// `Some(_)` and `"*"`.
+fn stands_alone(left: char, right: char) -> bool {
+    let is_argument = "([{".contains(left) && ITEM_ENDS.contains(right);
+    let is_quoted = left == right && "\"'|".contains(left);
+    is_argument || is_quoted || matches!((left, right), ('<', '>') | ('（', '）') | ('“', '”') | ('‘', '’'))
 }
 
 fn dollar_formula(rest: &[char], run: usize) -> Option<usize> {

@@ -151,7 +151,7 @@ pub fn next_marker(number: &mut Option<u64>) -> String {
 mod tests {
     use super::*;
 
-    /// Renders the text with bold in 【】, italics in 〈〉, and a bar after each table cell.
+    /// Renders the text with bold in 【】, italics in 〈〉, struck text in 〔〕, and a bar after each table cell.
     fn shown(text: &str) -> String {
         let part = |event| match event {
             Event::Text(text) | Event::Code(text) => text.into_string(),
@@ -159,6 +159,8 @@ mod tests {
             Event::End(TagEnd::Strong) => "】".into(),
             Event::Start(Tag::Emphasis) => "〈".into(),
             Event::End(TagEnd::Emphasis) => "〉".into(),
+            Event::Start(Tag::Strikethrough) => "〔".into(),
+            Event::End(TagEnd::Strikethrough) => "〕".into(),
             Event::End(TagEnd::TableCell) => "┃".into(),
             Event::SoftBreak | Event::HardBreak => "\n".into(),
             _ => String::new(),
@@ -174,6 +176,11 @@ mod tests {
             "src/_a_/b and _x.py or y_.py",
             "2*3*4 and (a+b)*(c+d)*e, 2*-3*-4",
             "x**2 + y**2",
+            "count(*), sum(*)",
+            "SELECT a.*, b.*, COUNT(*) FROM t; f(a,*), g(b,*); (char*), (int*)",
+            "items[*].tags[*], List<*> and Map<*>, f(**) and g(**)",
+            "allow \"*\" or \"*\", '*' or '*', “*”或“*”",
+            "Some(_) or Err(_), (a, _) and (_, b), |_| x and |_| y",
             "src/**/*.rs and lib/**/*.rs",
             "**/node_modules/** and **/*.py, **/dist",
             "*.py, *_test.go and test_*, src/*",
@@ -210,6 +217,16 @@ mod tests {
             ),
             (r"a \*star\* and snake\_case", "a *star* and snake_case"),
             ("**注意：**这里", "【注意：】这里"),
+            ("~~旧的。~~新的，和~~“旧的”~~不同", "〔旧的。〕新的，和〔“旧的”〕不同"),
+            ("~~old~~ new, ~~(a)~~", "〔old〕 new, 〔(a)〕"),
+            (
+                "*use count(*) here*, **sum(*)** and t.*, u.*, v",
+                "〈use count(*) here〉, 【sum(*)】 and t.*, u.*, v",
+            ),
+            (
+                "(*see above.*), *a (*b*) c*; _d_, (_e_)",
+                "(〈see above.〉), 〈a (〈b〉) c〉; 〈d〉, (〈e〉)",
+            ),
             ("这是**“重点”**内容和*强调*文字", "这是【“重点”】内容和〈强调〉文字"),
             ("**`API`(v2)**를 **注意：**use", "【API(v2)】를 【注意：】use"),
             ("```\n$$\n```\n**a** $$", "$$\n【a】 $$"),
