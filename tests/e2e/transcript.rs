@@ -73,6 +73,53 @@ fn tints_follow_the_terminals_background_and_few_colours_still_mark_the_words() 
 }
 
 #[test]
+fn tints_follow_a_switch_between_dark_and_light_unless_a_theme_is_set() {
+    const QUERY: &str = "\x1b]11;?";
+    const SWITCHED_TO_LIGHT: &str = "\x1b[?997;2n";
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    let wait_for_tint = |index| terminal.wait_that("a tint", |it| it.cell("the new").bgcolor() == Color::Idx(index));
+    terminal.keys("\x1b]11;rgb:0000/0000/0000\x1b\\").enter("edit a.txt");
+    assert!(wait_for_tint(22).has_written("\x1b[?2031h"));
+    terminal.keys(SWITCHED_TO_LIGHT);
+    assert_eq!(wait_for_tint(194).times_written(QUERY), 2);
+
+    // A terminal that does not report switches is asked again when its window gets the focus.
+    terminal
+        .keys("\x1b[I")
+        .wait_that("another query", |it| it.times_written(QUERY) == 3)
+        .keys("\x1b]11;rgb:0000/0000/0000\x1b\\");
+    wait_for_tint(22).quit();
+    assert!(terminal.has_written("\x1b[?2031l"));
+
+    sandbox.configure("theme = 'dark'");
+    let terminal = sandbox.terminal(START, &[]);
+    terminal
+        .wait("the new")
+        .keys(SWITCHED_TO_LIGHT)
+        .keys("x")
+        .wait_draft("x");
+    assert_eq!(terminal.cell("the new").bgcolor(), Color::Idx(22));
+    assert!(!terminal.has_written(QUERY));
+}
+
+#[test]
+fn holding_a_drag_above_the_transcript_scrolls_and_copies_all_of_it() {
+    let sandbox = Sandbox::new();
+    let answer: Vec<_> = (1..=50).map(|number| format!("row {number}.")).collect();
+    sandbox.write("agent/answer", answer.join("\n"));
+    let terminal = sandbox.start();
+    terminal.enter("recite answer").wait_answer("row 50.").lacks("row 1.");
+    let (_, row) = terminal.find("row 45.");
+    terminal
+        .keys(format!("\x1b[<0;30;{}M\x1b[<32;1;1M", row + 1))
+        .wait("Alive!");
+    let (_, row) = terminal.find("◆ row 1.");
+    terminal.keys(format!("\x1b[<32;1;{0}M\x1b[<0;1;{0}m", row + 1));
+    terminal.wait_that("the copy", |it| it.has_written(&clipboard(&answer[..45].join("\n"))));
+}
+
+#[test]
 fn keys_jump_between_prompts_and_to_the_ends() {
     let sandbox = Sandbox::new();
     for prompt in ["tools 101", "tools 102", "tools 103"] {

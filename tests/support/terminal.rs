@@ -155,11 +155,11 @@ impl Terminal {
         rows.map(|row| row.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
     }
 
-    /// Whether `text` is on screen, however it was wrapped.
+    /// Whether `text` is on screen, however it was wrapped, and whatever bar or mark is beside it.
     pub fn shows(&self, text: &str) -> bool {
         let words = |text: &str| {
             text.split_whitespace()
-                .filter(|word| *word != "│")
+                .filter(|word| !["│", "◆"].contains(word))
                 .collect::<Vec<_>>()
                 .join(" ")
         };

@@ -15,7 +15,7 @@ use crate::config::{KeyAction, Keymap};
 use crate::model::{ConversationId, ConversationState, Details};
 use crate::tui::components::activity::Activity;
 use crate::tui::components::status::StatusLine;
-use crate::tui::components::{KeyFocus, Selection, TabBar, dock, status};
+use crate::tui::components::{KeyFocus, ScreenSelection, TabBar, dock, status};
 use crate::tui::render::draw::{put_rows, rule_with, split_bottom, split_top};
 use crate::tui::render::theme;
 
@@ -28,7 +28,7 @@ const MIN_HEIGHT_FOR_ACTIVITY: u16 = 6;
 #[derive(Default)]
 pub struct Frame {
     tab_bar: TabBar,
-    selection: Selection,
+    selection: ScreenSelection,
     spinner: Option<Spinner>,
 }
 
@@ -58,8 +58,9 @@ impl Frame {
         self.tab_bar.tab_at(column)
     }
 
+    /// Selects text outside the transcript. The transcript has its own selection, which moves with its text.
     pub fn select_with_mouse(&mut self, event: MouseEvent) {
-        self.selection.mouse(event);
+        self.selection.mouse(event, Instant::now());
     }
 
     pub fn clear_selection(&mut self) {

@@ -1,8 +1,10 @@
 //! Groups related transcript entries for display. Consecutive reads and searches share one line. A subagent's tool
-//! calls are shown under the subagent. The user's decision on an approval is shown beside the tool call.
+//! calls are shown under the subagent. The user's decision on an approval is shown beside the tool call. Calls that
+//! take one row each are listed without gaps.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::RangeInclusive;
 
 use crate::model::{Entry, EntryKind, Progress, PromptSource, Seq, ToolCall, Verb};
 use crate::tui::render::call::Fold;
@@ -21,6 +23,23 @@ pub struct ShownEntry {
     pub version: u64,
     /// A hash of everything that the block's document was built from.
     pub made_from: u64,
+    pub shape: Shape,
+}
+
+/// What a block looks like to the block below it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Shape {
+    #[default]
+    Invisible,
+    /// A tool call or a thought that takes a single row. The next call or thought follows it without a gap.
+    Step,
+    Text,
+}
+
+#[derive(Clone, Copy, Hash)]
+enum Gap {
+    Blank,
+    None,
 }
 
 enum Part {
@@ -40,14 +59,55 @@ type Blocks = VecDeque<Block<ShownEntry>>;
 
 /// Builds the rendered document of each block whose document is missing or outdated. `asked` is the tool call that the
 /// open question is about.
-pub fn arrange(blocks: &mut Blocks, fold: Fold, asked: Option<Seq>) {
+///
+/// `selected` holds the keys of the blocks that the user is selecting with the mouse. A tool call or a command among
+/// them keeps its old document, because new output would replace the rows that are selected.
+pub fn arrange(blocks: &mut Blocks, fold: Fold, asked: Option<Seq>, selected: Option<RangeInclusive<u64>>) {
+    let mut above = Shape::Text;
     for (index, part) in parts(blocks, fold, asked).iter().enumerate() {
-        let made_from = fingerprint(blocks, index, part, fold);
-        if blocks[index].source.made_from != made_from {
-            blocks[index].document = Document::new(sections(blocks, index, part, fold));
-            blocks[index].source.made_from = made_from;
+        let Block { key, source, .. } = &blocks[index];
+        let kind = &source.entry.kind;
+        let is_frozen = replaces_its_rows(kind) && selected.as_ref().is_some_and(|keys| keys.contains(key));
+        let is_step = matches!(kind, EntryKind::Tool(_) | EntryKind::Thought);
+        let gap = if matches!(kind, EntryKind::Decision(_)) || (is_step && above == Shape::Step) {
+            Gap::None
+        } else {
+            Gap::Blank
+        };
+        let made_from = fingerprint(blocks, index, part, fold, gap);
+        if source.made_from == 0 || (source.made_from != made_from && !is_frozen) {
+            let sections = sections(blocks, index, part, fold);
+            let block = &mut blocks[index];
+            block.source.shape = match &sections[..] {
+                [] => Shape::Invisible,
+                [only] if is_step && only.is_one_row() => Shape::Step,
+                _ => Shape::Text,
+            };
+            block.document = document(gap, sections);
+            block.source.made_from = made_from;
+        }
+        if blocks[index].source.shape != Shape::Invisible {
+            above = blocks[index].source.shape;
         }
     }
+}
+
+/// Returns true if a change to such an entry can replace rows that are already shown, instead of adding rows.
+pub fn replaces_its_rows(kind: &EntryKind) -> bool {
+    matches!(kind, EntryKind::Tool(_) | EntryKind::Shell(_))
+}
+
+fn document(gap: Gap, mut sections: Vec<Section>) -> Document {
+    if !sections.is_empty() {
+        // Without a gap there is an empty section in its place. The other sections then keep their positions when the
+        // gap comes or goes, and so do the scroll position and the selection.
+        let first = match gap {
+            Gap::Blank => Section::blank(),
+            Gap::None => Section::empty(),
+        };
+        sections.insert(0, first);
+    }
+    Document::new(sections)
 }
 
 /// Returns true if some of the entry's text may be hidden until the user unfolds the details.
@@ -143,9 +203,9 @@ fn verdict(blocks: &Blocks, call: usize, decision: usize) -> Option<&str> {
     (is_same_file || asked == excerpt(&tool.headline(title), 200)).then_some(verdict)
 }
 
-fn fingerprint(blocks: &Blocks, index: usize, part: &Part, fold: Fold) -> u64 {
+fn fingerprint(blocks: &Blocks, index: usize, part: &Part, fold: Fold, gap: Gap) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (std::mem::discriminant(part), fold, blocks[index].source.version).hash(&mut hasher);
+    (std::mem::discriminant(part), fold, gap, blocks[index].source.version).hash(&mut hasher);
     match part {
         Part::Alone(look) => look.hash(&mut hasher),
         Part::Lookups(others) | Part::Subagent(others) => {

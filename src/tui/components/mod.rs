@@ -21,12 +21,14 @@ mod question;
 mod review;
 mod review_pages;
 mod review_view;
+mod screen_selection;
 mod selection;
 pub mod status;
 mod tab_bar;
 #[cfg(test)]
 pub mod testing;
 mod transcript;
+mod transcript_selection;
 #[cfg(test)]
 mod transcript_tests;
 
@@ -40,6 +42,6 @@ pub use pane::Pane;
 pub use picker::Picker;
 pub use question::Visibility;
 pub use review::{ReviewAction, ReviewScreen};
-pub use selection::Selection;
+pub use screen_selection::ScreenSelection;
 pub use tab_bar::TabBar;
 pub use transcript::TranscriptView;

@@ -3,13 +3,16 @@
 
 use std::ops::Range;
 
+use crossterm::event::MouseEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use tokio::time::Instant;
 
-use super::arrangement::{ShownEntry, arrange, may_be_folded};
+use super::arrangement::{Shape, ShownEntry, arrange, may_be_folded, replaces_its_rows};
+use super::transcript_selection::TranscriptSelection;
 use crate::model::{Entry, EntryKind, Level, Page, PageRange, SearchPosition, Seq};
 use crate::tui::render::call::Fold;
-use crate::tui::render::{Block, Direction, Document, Row, Scroller, draw, theme};
+use crate::tui::render::{Block, Direction, Document, Row, Scroller, Viewport, draw, theme};
 use crate::util::markdown;
 use crate::util::markdown::CodeBlock;
 
@@ -63,6 +66,7 @@ pub struct TranscriptView {
     must_scroll_to_hit: bool,
     /// The blocks that were last drawn.
     in_view: Option<Range<usize>>,
+    selection: TranscriptSelection,
 }
 
 fn key(seq: Seq, notice: u32) -> u64 {
@@ -91,6 +95,7 @@ impl TranscriptView {
             search_hit: None,
             must_scroll_to_hit: false,
             in_view: None,
+            selection: TranscriptSelection::default(),
         }
     }
 
@@ -102,6 +107,7 @@ impl TranscriptView {
         self.wanted = None;
         self.awaited = None;
         self.in_view = None;
+        self.selection = TranscriptSelection::default();
     }
 
     /// Returns the page of entries that the caller should request now, if any. After returning a page, this method
@@ -204,7 +210,11 @@ impl TranscriptView {
             entry,
             version,
             made_from,
+            ..
         } = &mut block.source;
+        if replaces_its_rows(&entry.kind) {
+            self.selection.on_rows_replaced(block.key);
+        }
         let shows_its_text = match entry.kind {
             EntryKind::Tool(_) | EntryKind::Shell(_) => false,
             EntryKind::Thought if self.fold == Fold::Folded => false,
@@ -259,20 +269,25 @@ impl TranscriptView {
     fn place(&mut self, key: u64, entry: Entry) {
         self.version += 1;
         self.is_arranged = false;
-        let source = ShownEntry {
-            entry,
-            version: self.version,
-            made_from: 0,
-        };
-        let block = Block {
-            key,
-            source,
-            document: Document::new(Vec::new()),
-        };
         let blocks = self.scroller.blocks_mut();
         match blocks.binary_search_by_key(&key, |block| block.key) {
-            Ok(index) => blocks[index] = block,
-            Err(index) => blocks.insert(index, block),
+            Ok(index) => {
+                if replaces_its_rows(&entry.kind) {
+                    self.selection.on_rows_replaced(key);
+                }
+                blocks[index].source.entry = entry;
+                blocks[index].source.version = self.version;
+            }
+            Err(index) => {
+                let source = ShownEntry {
+                    entry,
+                    version: self.version,
+                    made_from: 0,
+                    shape: Shape::default(),
+                };
+                let document = Document::new(Vec::new());
+                blocks.insert(index, Block { key, source, document });
+            }
         }
     }
 
@@ -288,8 +303,49 @@ impl TranscriptView {
 
     fn arrange(&mut self) {
         if !std::mem::replace(&mut self.is_arranged, true) {
-            arrange(self.scroller.blocks_mut(), self.fold, self.asked);
+            let selected = self.selection.keys_in_use();
+            arrange(self.scroller.blocks_mut(), self.fold, self.asked, selected);
         }
+    }
+
+    /// Handles a press, a drag or a release of the mouse button. Returns false if the event is meant for another part
+    /// of the screen.
+    pub fn select_with_mouse(&mut self, mouse: MouseEvent, now: Instant) -> bool {
+        // The calls that the old selection has kept unchanged must be brought up to date.
+        self.is_arranged &= self.selection.keys_in_use().is_none();
+        self.selection.mouse(mouse, now)
+    }
+
+    pub fn clear_selection(&mut self) {
+        self.is_arranged &= self.selection.keys_in_use().is_none();
+        self.selection.clear();
+    }
+
+    /// Returns the text that the user has just finished selecting. Call this after each frame.
+    pub fn take_selected_text(&mut self) -> Option<String> {
+        let text = self.selection.take_text(&mut self.scroller)?;
+        self.is_arranged = false;
+        Some(text).filter(|text| !text.is_empty())
+    }
+
+    /// Returns when the transcript scrolls next, if the user is dragging the mouse beyond its top or its bottom.
+    pub fn next_edge_scroll(&self) -> Option<Instant> {
+        self.selection.next_edge_scroll()
+    }
+
+    /// Scrolls one step if the user is dragging the mouse beyond an edge, and the step is due. Returns true if the view
+    /// has moved.
+    pub fn scroll_at_edge(&mut self, now: Instant) -> bool {
+        let Some(rows) = self.selection.due_edge_scroll(now) else {
+            return false;
+        };
+        let top = self.selection.top_row();
+        self.scroll(rows);
+        let has_moved = self.selection.top_row() != top;
+        if has_moved {
+            self.selection.on_edge_scrolled(now);
+        }
+        has_moved
     }
 
     /// Returns the code blocks of the loaded answers, starting with the last visible answer and going upwards.
@@ -316,6 +372,7 @@ impl TranscriptView {
         if self.is_loaded() && self.scroller.scroll(by) && self.has_newest() {
             self.scroller.go_to(None);
         }
+        self.selection.follow_pointer(&mut self.scroller);
     }
 
     pub fn go_to_top(&mut self) {
@@ -376,6 +433,11 @@ impl TranscriptView {
 
     /// Returns the visible rows, and whether there are more below them.
     pub fn view(&mut self, width: usize, height: usize) -> (Vec<Row>, bool) {
+        let view = self.viewport(width, height);
+        (view.rows, view.more_below)
+    }
+
+    fn viewport(&mut self, width: usize, height: usize) -> Viewport {
         self.arrange();
         let mut view = self.scroller.view(width, height);
         if let Some(hit) = &self.search_hit {
@@ -385,18 +447,21 @@ impl TranscriptView {
                 }
             }
         }
-        self.in_view = Some(view.blocks);
-        (view.rows, view.more_below || !self.has_newest())
+        self.in_view = Some(view.blocks.clone());
+        view.more_below |= !self.has_newest();
+        view
     }
 
     /// Draws the visible rows. Returns true if there are more below them.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer) -> bool {
         if area.is_empty() {
+            self.selection.draw(area, buffer, Vec::new());
             return false;
         }
-        let (rows, more_below) = self.view(area.width.into(), area.height.into());
-        draw::put_rows(area, buffer, &rows);
-        more_below
+        let view = self.viewport(area.width.into(), area.height.into());
+        draw::put_rows(area, buffer, &view.rows);
+        self.selection.draw(area, buffer, view.anchors);
+        view.more_below
     }
 
     /// Does the work that depends on the last frame's layout. Returns true if the transcript has to be drawn again.
@@ -412,14 +477,23 @@ impl TranscriptView {
             return true;
         }
         self.keep_near(in_view);
-        false
+        self.scroll_at_edge(Instant::now())
     }
 
     /// Removes the entries that are far from the visible part of the transcript. Also chooses the next page to request,
     /// so that the page is loaded before the user scrolls to it.
-    fn keep_near(&mut self, in_view: Range<usize>) {
+    fn keep_near(&mut self, mut in_view: Range<usize>) {
         let Some(loaded) = &mut self.loaded else { return };
         let blocks = self.scroller.blocks_mut();
+        // The entries that the user is selecting count as visible, because their text has yet to be copied.
+        if let Some(keys) = self.selection.keys_in_use() {
+            in_view.start = in_view
+                .start
+                .min(blocks.partition_point(|block| block.key < *keys.start()));
+            in_view.end = in_view
+                .end
+                .max(blocks.partition_point(|block| block.key <= *keys.end()));
+        }
         let above = blocks.range(..in_view.start).rev();
         let below = blocks.range(in_view.end..);
         let is_near_top = blocks_in_margin(above.clone(), LOAD_MARGIN).is_none();

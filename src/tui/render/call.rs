@@ -1,5 +1,7 @@
 //! Decides how tool calls look: alone, combined into one line, or nested under the subagent that made them.
 
+use std::collections::HashSet;
+
 use ratatui::text::Span;
 
 use super::document::{Format, Section};
@@ -7,6 +9,7 @@ use super::theme;
 use super::theme::Tint;
 use crate::model::{Progress, ToolCall, ToolOutput, Verb};
 use crate::util::ansi::plain_text;
+use crate::util::diff::hunk_start;
 use crate::util::text::{excerpt, pluralize, reveal_hidden};
 
 /// The limits on how much of a tool call is shown until the user expands the details.
@@ -15,6 +18,8 @@ const OUTPUT_LINES: usize = 5;
 const SHELL_LINES: usize = 30;
 const SUBAGENT_CALLS: usize = 3;
 const LINE_BYTES: usize = 400;
+/// The most files or patterns that the line for consecutive reads and searches lists. No screen has room for more.
+const LOOKUP_OBJECTS: usize = 100;
 
 /// A tool call's title, and the call.
 pub type Titled<'a> = (&'a str, &'a ToolCall);
@@ -47,7 +52,7 @@ impl Fold {
 pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, fold: Fold) -> Vec<Section> {
     let mut remark = result(tool, fold);
     remark.extend(verdict.map(faint_remark));
-    let mut sections = vec![Section::blank(), headline((title, tool), remark, Depth::Top)];
+    let mut sections = vec![headline((title, tool), remark, Depth::Top)];
     sections.extend(body(tool, fold).into_iter().map(under_headline));
     sections
 }
@@ -56,36 +61,31 @@ pub fn sections(title: &str, tool: &ToolCall, verdict: Option<&str>, fold: Fold)
 pub fn lookups(calls: &[Titled]) -> Vec<Section> {
     let mut says = Vec::new();
     for verb in [Verb::Read, Verb::Search] {
-        let mut objects = Vec::new();
-        for (title, tool) in calls.iter().filter(|(_, tool)| tool.verb == verb) {
-            let object = shown_object((title, tool));
-            if !objects.contains(&object) {
-                objects.push(object);
-            }
-        }
+        let mut seen = HashSet::new();
+        let objects: Vec<_> = calls
+            .iter()
+            .filter(|(_, tool)| tool.verb == verb)
+            .map(|call| shown_object(*call))
+            .filter(|object| seen.insert(object.clone()))
+            .take(LOOKUP_OBJECTS)
+            .collect();
         if !objects.is_empty() {
             says.extend((!says.is_empty()).then(|| Span::styled(" · ", theme::FAINT)));
-            says.extend([
-                Span::styled(verb.word(), theme::STRONG),
-                format!(" {}", objects.join(", ")).into(),
-            ]);
+            says.extend([verb.word().into(), format!(" {}", objects.join(", ")).into()]);
         }
     }
     let is_open = calls.iter().any(|(_, tool)| tool.progress.is_open());
     let (mark, style) = theme::progress(if is_open { Progress::Running } else { Progress::Done });
     // The number of calls is shown only if there are more than three, because fewer are easy to count.
     let remark = Vec::from_iter((calls.len() > 3).then(|| faint_remark(&pluralize(calls.len(), "call"))));
-    vec![Section::blank(), Section::line(says, remark).gutter(mark, "  ", style)]
+    vec![Section::line(says, remark).gutter(mark, "  ", style)]
 }
 
 pub fn subagent((title, agent): Titled, calls: &[Titled], fold: Fold) -> Vec<Section> {
     let is_at_work = calls.iter().any(|(_, tool)| tool.progress.is_open());
     let (mark, style) = theme::progress(if is_at_work { Progress::Running } else { agent.progress });
     let remark = vec![faint_remark(&pluralize(calls.len(), "call"))];
-    let mut sections = vec![
-        Section::blank(),
-        headline((title, agent), remark, Depth::Top).gutter(mark, "  ", style),
-    ];
+    let mut sections = vec![headline((title, agent), remark, Depth::Top).gutter(mark, "  ", style)];
     if fold == Fold::Unfolded {
         sections.extend(details(agent, Format::Ansi).into_iter().map(under_headline));
     }
@@ -115,7 +115,7 @@ pub fn shell(command: &str, call: &ToolCall, fold: Fold) -> Vec<Section> {
     } else {
         theme::FAINT
     };
-    let mut sections = vec![Section::blank(), band.tint(Tint::Band)];
+    let mut sections = vec![band.tint(Tint::Band)];
     sections.extend(body.into_iter().map(|section| section.gutter("│ ", "│ ", bar)));
     sections
 }
@@ -147,10 +147,12 @@ fn under_headline(section: Section) -> Section {
 }
 
 fn headline(call @ (_, tool): Titled, remark: Vec<Span<'static>>, depth: Depth) -> Section {
+    // A finished call that changed no file needs no attention, so it must not compete with the answer.
+    let is_routine = tool.progress == Progress::Done && !tool.verb.changes_files();
     let says = match tool.verb.word() {
         "" => vec![shown_object(call).into()],
         word => vec![
-            Span::styled(word, theme::STRONG),
+            Span::styled(word, if is_routine { theme::PLAIN } else { theme::STRONG }),
             format!(" {}", shown_object(call)).into(),
         ],
     };
@@ -190,7 +192,13 @@ fn result(tool: &ToolCall, fold: Fold) -> Vec<Span<'static>> {
     let brief = |line| plain_text(&excerpt(line, 200)).replace('\t', " ");
     match (tool.progress, text_lines().next(), text_lines().count()) {
         (Progress::Failed, reason, _) => Vec::from_iter(reason.map(|reason| faint_remark(&brief(reason)))),
-        _ if diff_lines().next().is_some() => totals(changed('+'), changed('-')),
+        _ if diff_lines().next().is_some() => {
+            let mut remark = totals(changed('+'), changed('-'));
+            if fold == Fold::Folded && diffs.clone().any(|diff| is_whole_file(&diff.text)) {
+                remark.push(faint_remark("folded"));
+            }
+            remark
+        }
         _ if matches!(tool.verb, Verb::Agent | Verb::Plan) => Vec::new(),
         (_, Some(only), 1) if fold == Fold::Folded => vec![faint_remark(&brief(only))],
         (_, Some(_), lines) => vec![faint_remark(&pluralize(lines, "line"))],
@@ -213,11 +221,17 @@ fn body(tool: &ToolCall, fold: Fold) -> Vec<Section> {
         (Progress::Done, ..) => tool
             .output
             .iter()
+            .filter(|output| !is_whole_file(&output.text))
             .take(3)
             .flat_map(|output| start_of_diff(tool, output))
             .collect(),
         _ => Vec::new(),
     }
+}
+
+/// Returns true if the diff creates or empties a file. Such a diff only repeats the file's text, so it stays folded.
+fn is_whole_file(diff: &str) -> bool {
+    matches!(hunk_start(diff), Some((0, _) | (_, 0)))
 }
 
 fn last_lines(output: &str, count: usize) -> Vec<Section> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ratatui::style::Style;
+use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -149,16 +149,24 @@ pub fn walk<'a>(
 
 fn mark_words(old: &mut DiffLine, new: &mut DiffLine) {
     let texts = [&*old, &*new].map(|line| line.spans.iter().map(|span| &*span.content).collect::<String>());
-    let [before, after]: [Vec<_>; 2] = texts.each_ref().map(|text| text.split_word_bounds().collect());
+    let [before, after]: [Vec<_>; 2] = texts.each_ref().map(|text| words(text).collect());
     let changes = compare(&before, &after);
     let changed_words: usize = changes.iter().map(|change| change.old.len() + change.new.len()).sum();
     if changed_words as f32 > (1.0 - MIN_SIMILARITY) * (before.len() + after.len()) as f32 {
         return;
     }
     let removed = byte_ranges(&before, changes.iter().map(|change| &change.old));
-    old.spans = restyled(&old.spans, &removed, Tint::RemovedWord.style());
+    // Changed words lose their syntax colours, which are hard to read on the stronger tint.
+    let marked = |tint: Tint| tint.style().fg(Color::Reset).not_dim();
+    old.spans = restyled(&old.spans, &removed, marked(Tint::RemovedWord));
     let added = byte_ranges(&after, changes.iter().map(|change| &change.new));
-    new.spans = restyled(&new.spans, &added, Tint::AddedWord.style());
+    new.spans = restyled(&new.spans, &added, marked(Tint::AddedWord));
+}
+
+/// Splits a line of code into words. Unicode's rules alone would treat `item.price` as one word.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split_word_bounds()
+        .flat_map(|word| word.split_inclusive(['.', ',', ':', ';']))
 }
 
 /// Converts ranges of indices into `words` to byte ranges in the line that the words come from.
@@ -207,11 +215,11 @@ mod tests {
 
     #[test]
     fn lines_are_numbered_and_tinted_and_only_the_changed_words_are_marked() {
-        let diff = "@@ -9,2 +9,2 @@\n same\n-let a = 1;\n+let b = 1;\n@@ -40 +40,0 @@\n-gone\n";
+        let diff = "@@ -9,2 +9,2 @@\n same\n-let x.a = 1\n+let x.b = 1\n@@ -40 +40,0 @@\n-gone\n";
         let rows = DiffStyle::new("", diff).rows(diff, &SplitContext::default(), 40);
         assert_eq!(
             texts(&rows),
-            [" 9   same", "10 - let a = 1;", "10 + let b = 1;", " ⋮", "40 - gone"]
+            [" 9   same", "10 - let x.a = 1", "10 + let x.b = 1", " ⋮", "40 - gone"]
         );
         let tinted = |row: usize, tint: Tint| -> String {
             let spans = rows[row].spans.iter().filter(|span| span.style.bg == tint.style().bg);

@@ -60,6 +60,15 @@ impl Section {
         Self::line(Vec::new(), Vec::new())
     }
 
+    /// Returns a section that has no rows.
+    pub fn empty() -> Self {
+        Self::new(Format::Plain, "")
+    }
+
+    pub fn is_one_row(&self) -> bool {
+        matches!(self.format, Format::Line { .. })
+    }
+
     pub fn diff(path: &str, text: impl Into<String>) -> Self {
         let text = text.into();
         Self::new(Format::Diff(DiffStyle::new(path, &text)), text)

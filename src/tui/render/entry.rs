@@ -17,6 +17,7 @@ pub struct Look {
     pub is_dimmed: bool,
 }
 
+/// Returns the sections of one entry, without the gap that separates the entry from the one above.
 pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
     let plain = || Section::new(Format::Plain, without_typesetting_marks(text));
     let band = |sign| {
@@ -36,13 +37,11 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
         } => band("◷ "),
         EntryKind::Prompt { .. } => band("❯ "),
         EntryKind::Steer { .. } => band("↳ "),
-        EntryKind::Answer => Section::new(Format::Markdown, text)
-            .style(if look.is_dimmed { theme::FAINT } else { theme::PLAIN })
-            .gutter("  ", "  ", theme::PLAIN),
+        EntryKind::Answer => answer(text, look),
         EntryKind::Thought => thought(text, look).gutter("∴ ", "  ", theme::FAINT),
         EntryKind::Tool(tool) => return call::sections(text, tool, None, look.fold),
         EntryKind::Shell(command) => return call::shell(text, command, look.fold),
-        EntryKind::Decision(_) => return vec![plain().style(theme::FAINT).gutter("  ↳ ", "    ", theme::FAINT)],
+        EntryKind::Decision(_) => plain().style(theme::FAINT).gutter("  ↳ ", "    ", theme::FAINT),
         EntryKind::Notice(level) | EntryKind::Background(level) => notice(*level, plain()),
         EntryKind::Changes(_) => {
             Section::new(Format::Plain, text)
@@ -53,7 +52,16 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
         EntryKind::End(Ending::Failed) => notice(Level::Error, plain()),
         EntryKind::End(Ending::Cancelled | Ending::Interrupted) => notice(Level::Warning, plain()),
     };
-    vec![Section::blank(), body]
+    vec![body]
+}
+
+fn answer(text: &str, look: Look) -> Section {
+    let section = Section::new(Format::Markdown, text);
+    if look.is_dimmed {
+        section.style(theme::FAINT).gutter("◆ ", "  ", theme::FAINT)
+    } else {
+        section.gutter("◆ ", "  ", theme::ACCENT)
+    }
 }
 
 fn thought(text: &str, look: Look) -> Section {

@@ -20,5 +20,5 @@ mod wrap;
 pub use diff_lines::{DiffLines, LineInfo};
 pub use document::{Document, Format, Section};
 pub use glyph::{TAB_WIDTH, glyph, is_disputed, width};
-pub use scroller::{Block, Direction, Scroller, WHEEL_ROWS};
+pub use scroller::{Anchor, Block, Direction, Scroller, Viewport, WHEEL_ROWS};
 pub use wrap::{Row, fit, indent, spans_width};

@@ -1,7 +1,7 @@
 //! A scrollable view of a list of documents. Only the visible parts of the documents are laid out.
 
 use std::collections::{HashMap, VecDeque};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
 use super::document::{Document, PieceId};
@@ -32,9 +32,9 @@ struct RowPosition {
 }
 
 /// The position of a row. It names its block by key, so it stays valid when other blocks are added or removed.
-#[derive(Clone, Copy, Default)]
-struct Anchor {
-    key: u64,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Anchor {
+    pub key: u64,
     piece: usize,
     row: usize,
 }
@@ -51,6 +51,8 @@ pub struct Scroller<T> {
 
 pub struct Viewport {
     pub rows: Vec<Row>,
+    /// The position of each row in `rows`.
+    pub anchors: Vec<Anchor>,
     /// The indices of the blocks that the visible rows belong to.
     pub blocks: Range<usize>,
     pub more_above: bool,
@@ -107,7 +109,7 @@ impl<T> Scroller<T> {
     /// Returns the key of the bottom row's block.
     pub fn bottom_key(&mut self) -> Option<u64> {
         let (top, _) = self.tops();
-        let bottom = self.walk(top, self.height.saturating_sub(1), |_| {});
+        let bottom = self.walk(top, self.height.saturating_sub(1), |_, _| {});
         Some(self.blocks.get(bottom.block).or(self.blocks.back())?.key)
     }
 
@@ -149,7 +151,7 @@ impl<T> Scroller<T> {
         let moved = if by < 0 {
             self.back(top, count)
         } else {
-            self.walk(top, count, |_| {})
+            self.walk(top, count, |_, _| {})
         };
         let top = moved.min(last_top);
         self.anchor = self.blocks.get(top.block).map(|block| Anchor {
@@ -168,14 +170,33 @@ impl<T> Scroller<T> {
         self.height = height;
         let (top, last_top) = self.tops();
         let mut rows = Vec::with_capacity(height);
-        let end = self.walk(top, height, |taken| rows.extend_from_slice(taken));
+        let mut anchors = Vec::with_capacity(height);
+        let end = self.walk(top, height, |anchor, row| {
+            anchors.push(anchor);
+            rows.push(row.clone());
+        });
         let more_above = self.back(top, 1) != top;
         self.cache = [HashMap::new(), std::mem::take(&mut self.cache[0])];
         Viewport {
             rows,
+            anchors,
             blocks: top.block..self.blocks.len().min(end.block + 1),
             more_above,
             more_below: top < last_top,
+        }
+    }
+
+    /// Passes each row in `range` to `take`, including the rows that are not visible.
+    pub fn for_each_row(&mut self, range: RangeInclusive<Anchor>, mut take: impl FnMut(Anchor, &Row)) {
+        let mut place = self.position_of(*range.start());
+        let mut is_within = true;
+        while is_within && place.block < self.blocks.len() {
+            place = self.walk(place, 1, |anchor, row| {
+                is_within = anchor <= *range.end();
+                if range.contains(&anchor) {
+                    take(anchor, row);
+                }
+            });
         }
     }
 
@@ -185,7 +206,7 @@ impl<T> Scroller<T> {
             self.cache = Default::default();
         }
         let mut height = 0;
-        self.walk(RowPosition::default(), most, |rows| height += rows.len());
+        self.walk(RowPosition::default(), most, |_, _| height += 1);
         height
     }
 
@@ -199,15 +220,20 @@ impl<T> Scroller<T> {
             },
             self.height,
         );
-        let Some(Anchor { key, piece, row }) = self.anchor else {
-            return (last_top, last_top);
-        };
+        match self.anchor {
+            Some(anchor) => (self.position_of(anchor).min(last_top), last_top),
+            None => (last_top, last_top),
+        }
+    }
+
+    /// Returns the row that `anchor` names. If that row no longer exists, returns a row near it.
+    fn position_of(&mut self, Anchor { key, piece, row }: Anchor) -> RowPosition {
         let block = self.blocks.partition_point(|block| block.key < key);
         let is_there = self
             .blocks
             .get(block)
             .is_some_and(|block| block.key == key && piece < block.document.pieces());
-        let top = if is_there {
+        let position = if is_there {
             RowPosition {
                 block,
                 piece,
@@ -221,7 +247,7 @@ impl<T> Scroller<T> {
             }
         };
         // Calling `walk` with zero rows moves the position past any empty pieces.
-        (self.walk(top, 0, |_| {}).min(last_top), last_top)
+        self.walk(position, 0, |_, _| {})
     }
 
     fn rows(&mut self, block: usize, piece: usize) -> Rc<[Row]> {
@@ -264,7 +290,7 @@ impl<T> Scroller<T> {
     }
 
     /// Passes `count` rows from `place` onwards to `take`, and returns the position of the row after them.
-    fn walk(&mut self, mut place: RowPosition, mut count: usize, mut take: impl FnMut(&[Row])) -> RowPosition {
+    fn walk(&mut self, mut place: RowPosition, mut count: usize, mut take: impl FnMut(Anchor, &Row)) -> RowPosition {
         while let Some(block) = self.blocks.get(place.block) {
             if place.piece >= block.document.pieces() {
                 place = RowPosition {
@@ -274,9 +300,13 @@ impl<T> Scroller<T> {
                 };
                 continue;
             }
-            let rows = self.rows(place.block, place.piece);
+            let key = block.key;
+            let piece = place.piece;
+            let rows = self.rows(place.block, piece);
             let rest = &rows[place.row.min(rows.len())..];
-            take(&rest[..count.min(rest.len())]);
+            for (taken, row) in rest.iter().take(count).zip(place.row..) {
+                take(Anchor { key, piece, row }, taken);
+            }
             if count < rest.len() {
                 return RowPosition {
                     row: place.row + count,

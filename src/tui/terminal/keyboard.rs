@@ -11,7 +11,7 @@ use crossterm::event::{Event, KeyCode, KeyEventKind};
 use filedescriptor::{POLLIN, poll, pollfd};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::palette::{BACKGROUND_ANSWER, Rgb, parse_background};
+use super::palette::{BACKGROUND_ANSWER, BackgroundReport, Rgb, parse_background, parse_switch};
 use crate::tui::typing::PASTE_LIMIT;
 use crate::util::process::without_pipe_leaks;
 
@@ -20,7 +20,7 @@ const LONGEST_ANSWER: usize = 40;
 
 pub enum Input {
     Event(Event),
-    Background(Rgb),
+    Background(BackgroundReport),
     /// The terminal has closed.
     Closed,
 }
@@ -106,8 +106,13 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
             }
             if sequence.len() > 2 && sequence.starts_with(b"\x1b]") {
                 if let Some(background) = take_answer(&mut sequence) {
-                    _ = events.send(Input::Background(background));
+                    _ = events.send(Input::Background(BackgroundReport::Colour(background)));
                 }
+                continue;
+            }
+            if let Some(report) = parse_switch(&sequence) {
+                sequence.clear();
+                _ = events.send(Input::Background(report));
                 continue;
             }
             if let Some(event) = take_event(&mut sequence) {

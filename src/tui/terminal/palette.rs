@@ -12,6 +12,8 @@ use crate::tui::render::theme::Tint;
 /// The sequence that asks the terminal for its background colour. [`parse_background`] reads the answer.
 pub const BACKGROUND_QUERY: &str = "\x1b]11;?\x1b\\";
 pub const BACKGROUND_ANSWER: &[u8] = b"\x1b]11;";
+/// The sequence that asks the terminal to report each switch between dark and light. [`parse_switch`] reads a report.
+pub const REPORT_SWITCHES: &str = "\x1b[?2031h";
 const DARK: Rgb = [0x1c, 0x1c, 0x1c];
 const LIGHT: Rgb = [0xff, 0xff, 0xff];
 
@@ -23,7 +25,18 @@ pub type Pen = (Color, Color, Modifier);
 pub struct Palette {
     depth: Depth,
     /// The terminal's background colour, or `None` until the terminal has reported it. Some terminals never report it.
-    pub background: Option<Rgb>,
+    background: Option<Rgb>,
+    /// True if the tints depend on what the terminal reports. It is false if the settings name a theme, or if the
+    /// terminal has too few colours for tints.
+    follows_terminal: bool,
+}
+
+/// What a terminal says about its background.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BackgroundReport {
+    Colour(Rgb),
+    SwitchedToDark,
+    SwitchedToLight,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,11 +68,27 @@ impl Palette {
             Theme::Dark => Some(DARK),
             Theme::Light => Some(LIGHT),
         };
-        Self { depth, background }
+        Self {
+            depth,
+            background,
+            follows_terminal: background.is_none() && matches!(depth, Depth::Indexed | Depth::True),
+        }
     }
 
-    pub fn needs_background(self) -> bool {
-        self.background.is_none() && matches!(self.depth, Depth::Indexed | Depth::True)
+    pub fn follows_terminal(self) -> bool {
+        self.follows_terminal
+    }
+
+    /// Adapts the tints to the report. Returns true if they have changed.
+    ///
+    /// A report of a switch does not name a colour. A typical colour is used until the terminal reports the real one.
+    pub fn follow(&mut self, report: BackgroundReport) -> bool {
+        let background = match report {
+            BackgroundReport::Colour(colour) => colour,
+            BackgroundReport::SwitchedToDark => DARK,
+            BackgroundReport::SwitchedToLight => LIGHT,
+        };
+        self.follows_terminal && self.background.replace(background) != Some(background)
     }
 
     pub fn pen(self, cell: &Cell) -> Pen {
@@ -137,14 +166,29 @@ pub fn parse_background(answer: &[u8]) -> Option<Rgb> {
     Some([part()?, part()?, part()?])
 }
 
+/// Parses the report that a terminal sends when it switches between dark and light.
+pub fn parse_switch(sequence: &[u8]) -> Option<BackgroundReport> {
+    match sequence {
+        b"\x1b[?997;1n" => Some(BackgroundReport::SwitchedToDark),
+        b"\x1b[?997;2n" => Some(BackgroundReport::SwitchedToLight),
+        _ => None,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_changed_word_stands_out_at_every_depth() {
-        let pen =
-            |depth, background, tint: Tint| Palette { depth, background }.pen(Cell::default().set_style(tint.style()));
+        let pen = |depth, background, tint: Tint| {
+            let palette = Palette {
+                depth,
+                background,
+                follows_terminal: true,
+            };
+            palette.pen(Cell::default().set_style(tint.style()))
+        };
         let none = Modifier::empty();
         assert_eq!(
             pen(Depth::NoColour, None, Tint::AddedWord),

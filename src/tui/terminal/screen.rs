@@ -14,7 +14,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::keyboard::{Input, Keyboard};
 use super::paint;
-use super::palette::{BACKGROUND_QUERY, Palette};
+use super::palette::{BACKGROUND_QUERY, BackgroundReport, Palette, REPORT_SWITCHES};
 use crate::config::Theme;
 use crate::util::panic::exit_on_panic;
 use crate::util::text::one_line;
@@ -23,8 +23,7 @@ use crate::util::text::one_line;
 /// bracketed paste, focus reports, and mouse reports for clicks and drags. They ask for keys such as Shift+Enter to be
 /// reported, both in xterm's form, which tmux knows, and in kitty's. Last, they save the window title.
 const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?1002h\x1b[?1006h\x1b[>4;1m\x1b[>1u\x1b[22;2t";
-const LEAVE: &str =
-    "\x1b[23;2t\x1b[<u\x1b[>4m\x1b[?1006l\x1b[?1002l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h\x1b[?1049l";
+const LEAVE: &str = "\x1b[?2031l\x1b[23;2t\x1b[<u\x1b[>4m\x1b[?1006l\x1b[?1002l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h\x1b[?1049l";
 const BEGIN_FRAME: &str = "\x1b[?2026h\x1b[?25l";
 const END_FRAME: &str = "\x1b[?2026l";
 
@@ -40,6 +39,7 @@ pub struct Screen {
     cursor: Option<Position>,
     title: String,
     palette: Palette,
+    follows_background: bool,
 }
 
 impl Screen {
@@ -63,6 +63,7 @@ impl Screen {
             cursor: None,
             title: String::new(),
             palette: Palette::from_environment(theme),
+            follows_background: false,
         };
         screen.take_over()?;
         Ok(screen)
@@ -73,13 +74,26 @@ impl Screen {
         self.keyboard.start(self.tty.try_clone()?)?;
         self.shown = Buffer::default();
         self.title.clear();
-        self.tty.write_all(ENTER.as_bytes())
+        self.tty.write_all(ENTER.as_bytes())?;
+        self.request_background_reports()
     }
 
-    /// Asks the terminal for its background colour, if the colour is needed. This method does not wait for the answer.
-    /// The screen is painted again when the answer arrives.
-    pub fn ask_for_background(&mut self) -> io::Result<()> {
-        if self.palette.needs_background() {
+    /// Makes the tints follow the terminal's background colour from now on. This method does not wait for the terminal.
+    /// The screen is painted again whenever the terminal reports another colour.
+    pub fn follow_background(&mut self) -> io::Result<()> {
+        self.follows_background = self.palette.follows_terminal();
+        self.request_background_reports()
+    }
+
+    fn request_background_reports(&mut self) -> io::Result<()> {
+        if self.follows_background {
+            self.write_sequence(REPORT_SWITCHES)?;
+        }
+        self.ask_for_background()
+    }
+
+    fn ask_for_background(&mut self) -> io::Result<()> {
+        if self.follows_background {
             self.write_sequence(BACKGROUND_QUERY)?;
         }
         Ok(())
@@ -114,20 +128,35 @@ impl Screen {
     /// Waits for the next key, paste, click or resize. Returns `None` if the terminal has closed, or if a signal asked
     /// Friday to exit.
     pub async fn input(&mut self) -> Option<Event> {
-        let exit_signals = self.exit_signals.iter_mut().map(|signal| Box::pin(signal.recv()));
-        let input = tokio::select! {
-            biased;
-            _ = futures::future::select_all(exit_signals) => return None,
-            _ = self.resized.recv() => None,
-            input = self.keyboard.next() => Some(input),
-        };
-        match input {
-            Some(Input::Event(event)) => return Some(event),
-            Some(Input::Closed) => return None,
-            Some(Input::Background(background)) => self.palette.background = Some(background),
-            // A resize may have rewrapped the screen's contents even if the size ends up the same, so everything is
-            // painted again.
-            None => {}
+        loop {
+            let exit_signals = self.exit_signals.iter_mut().map(|signal| Box::pin(signal.recv()));
+            let input = tokio::select! {
+                biased;
+                _ = futures::future::select_all(exit_signals) => return None,
+                // A resize may have rewrapped the screen's contents even if the size ends up the same, so everything is
+                // painted again.
+                _ = self.resized.recv() => break,
+                input = self.keyboard.next() => input,
+            };
+            match input {
+                Input::Event(event) => {
+                    // Not every terminal reports a switch between dark and light. The user usually makes that switch
+                    // in another window, so ask again when they come back.
+                    if event == Event::FocusGained {
+                        self.ask_for_background().ok()?;
+                    }
+                    return Some(event);
+                }
+                Input::Closed => return None,
+                Input::Background(report) => {
+                    if !matches!(report, BackgroundReport::Colour(_)) {
+                        self.ask_for_background().ok()?;
+                    }
+                    if self.palette.follow(report) {
+                        break;
+                    }
+                }
+            }
         }
         self.shown = Buffer::default();
         Some(Event::Resize(0, 0))

@@ -57,7 +57,7 @@ enum Wakeup {
 
 pub async fn run(paths: Paths, config: Config, connector: Connector, project: Option<Project>) -> Result<Exit> {
     let mut screen = Screen::enter(config.theme)?;
-    screen.ask_for_background()?;
+    screen.follow_background()?;
     let mut app = App::new(Setup { paths, config }, Machine::new(connector), project);
     let outcome = app.interact(&mut screen).await;
     drop(screen);
@@ -209,6 +209,10 @@ impl App {
             self.overlays.get().and_then(|overlay| overlay.deadline(drawn_at)),
             unacknowledged::deadline(machine.connection(), drawn_at),
             machine.preparation_deadline(),
+            self.workspace
+                .pane()
+                .and_then(|pane| pane.transcript().next_edge_scroll())
+                .filter(|at| *at > drawn_at),
         ];
         deadlines.into_iter().flatten().min()
     }

@@ -1,12 +1,14 @@
 //! Passes the user's input to the part of the screen that has the keyboard focus.
 
 use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
+use tokio::time::Instant;
 
 use super::App;
 use crate::config::KeyAction;
 use crate::tui::app::effect::Effect;
 use crate::tui::app::overlay::{Context, OverlayKind};
 use crate::tui::app::typeahead::{MOVE_TIMEOUT, Recipient};
+use crate::tui::components::Pane;
 use crate::tui::render::WHEEL_ROWS;
 use crate::tui::typing::{PASTE_LIMIT, bound_action};
 
@@ -100,7 +102,7 @@ impl App {
     fn handle_input(&mut self, event: &Event) {
         if matches!(event, Event::Key(_) | Event::Paste(_)) {
             self.hints.clear();
-            self.frame.clear_selection();
+            self.clear_selection();
             self.workspace.machine_mut().save_drafts_soon();
         }
         if bound_action(event, self.setup.keymap()) != Some(KeyAction::Dismiss) {
@@ -137,7 +139,21 @@ impl App {
             MouseEventKind::Down(MouseButton::Left) if event.row == 0 => self.focus(self.frame.tab_at(event.column)),
             MouseEventKind::ScrollUp => self.scroll(|_| -WHEEL_ROWS),
             MouseEventKind::ScrollDown => self.scroll(|_| WHEEL_ROWS),
-            _ => self.frame.select_with_mouse(event),
+            _ => {
+                let transcript = self.workspace.pane_mut().map(Pane::transcript_mut);
+                if transcript.is_some_and(|transcript| transcript.select_with_mouse(event, Instant::now())) {
+                    self.frame.clear_selection();
+                } else {
+                    self.frame.select_with_mouse(event);
+                }
+            }
+        }
+    }
+
+    pub(super) fn clear_selection(&mut self) {
+        self.frame.clear_selection();
+        if let Some(pane) = self.workspace.pane_mut() {
+            pane.transcript_mut().clear_selection();
         }
     }
 

@@ -96,6 +96,8 @@ impl App {
     /// true if the frame must be drawn again.
     fn after_draw(&mut self) -> bool {
         let visibility = if self.overlays.is_open() {
+            // The overlay gets the mouse events, so a drag that has begun would never end.
+            self.clear_selection();
             Visibility::Covered
         } else {
             Visibility::Visible
@@ -109,7 +111,9 @@ impl App {
             is_outdated |= overlay.after_draw();
             preparation = overlay.preparation();
         }
-        if let Some(text) = self.frame.take_selected_text() {
+        let pane = self.workspace.pane_mut();
+        let in_transcript = pane.and_then(|pane| pane.transcript_mut().take_selected_text());
+        if let Some(text) = in_transcript.or_else(|| self.frame.take_selected_text()) {
             self.commands.push_back(TerminalCommand::Copy(text));
         }
         self.load_shown();
