@@ -3,6 +3,7 @@
 mod file;
 mod key;
 mod keymap;
+mod mistakes;
 mod repository;
 mod settings;
 

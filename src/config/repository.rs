@@ -29,3 +29,29 @@ impl RepositoryConfig {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_is_named_in_plain_words() {
+        for (line, cause) in [
+            ("check = “cargo test”", "curly quotes"),
+            ("check = cargo test --all", "write check = \"cargo test --all\""),
+            ("check = \"grep '\\d' log\"", "backslash"),
+            ("check: FOO=1 make", "NAME = VALUE"),
+            ("check = [\"make\", \"test\"]", "expected text in quotes"),
+            ("test = \"make\"", "unknown setting `test`, expected `setup` or `check`"),
+        ] {
+            let problem = file::parse::<RepositoryConfig>(line).unwrap_err();
+            assert!(problem.starts_with("line 1: ") && problem.contains(cause), "{problem}");
+        }
+    }
+
+    #[test]
+    fn curly_quotes_inside_a_command_are_kept() {
+        let config = file::parse::<RepositoryConfig>("check = \"echo “hi”\"").unwrap();
+        assert_eq!(config.check.unwrap(), "echo “hi”");
+    }
+}

@@ -20,12 +20,15 @@ pub struct Config {
     pub agent: AgentCommand,
     pub prime: bool,
     pub fresh_switch: bool,
+    /// True if Enter steers a running turn, and the steer key queues the prompt.
+    pub steer_on_enter: bool,
     pub mode: Option<String>,
     #[serde(deserialize_with = "absolute_paths")]
     roots: Vec<PathBuf>,
     #[serde(deserialize_with = "amount")]
     pub cost_warning: f64,
     /// The number of seconds after which an idle agent is stopped. 0 means never.
+    #[serde(deserialize_with = "seconds")]
     pub sleep_after: u32,
     pub theme: Theme,
     pub keys: Keymap,
@@ -68,6 +71,7 @@ impl Default for Config {
             agent: AgentCommand::default(),
             prime: true,
             fresh_switch: false,
+            steer_on_enter: false,
             mode: None,
             roots: DEFAULT_ROOTS.map(PathBuf::from).into(),
             cost_warning: 5.0,
@@ -119,6 +123,12 @@ fn web_address<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> 
         .ok_or_else(|| D::Error::custom("expected an address that starts with https://"))
 }
 
+fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<u32, D::Error> {
+    u32::deserialize(input).map_err(|_| {
+        D::Error::custom("expected a whole number of seconds, without quotes or a unit, such as 600 for ten minutes")
+    })
+}
+
 fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
     let amount = Some(f64::deserialize(input)?).filter(|amount| *amount >= 0.0);
     amount.ok_or_else(|| D::Error::custom("expected an amount, or 0 for no warning"))
@@ -136,9 +146,22 @@ mod tests {
     }
 
     #[test]
+    fn a_mistake_that_needs_two_lines_is_named() {
+        for (text, cause) in [
+            ("prime = true\nprime = false", "is set twice"),
+            ("roots = [\n~/a,\n]", "each text in quotes"),
+            ("[telegram]\nprime = false", "above the line [telegram]"),
+            ("[keys]\ntheme = 'dark'", "above the line [keys]"),
+        ] {
+            let problem = file::parse::<Config>(text).unwrap_err();
+            assert!(problem.starts_with("line 2: ") && problem.contains(cause), "{problem}");
+        }
+    }
+
+    #[test]
     fn a_mistake_is_named_with_its_line() {
         for (line, cause) in [
-            ("Prime = true", "unknown field `Prime`"),
+            ("Prime = true", "unknown setting `Prime`"),
             ("fresh_switch = \"yes\"", "expected true or false"),
             ("cost_warning = \"5\"", "expected a number without quotes"),
             ("telegram.allowed_users = [\"5\"]", "expected a whole number"),
@@ -151,6 +174,30 @@ mod tests {
             ("roots = [\"repos\"]", "must start with /"),
             ("agent = \"\"", "is empty"),
             ("agent = \"a 'b\"", "quote"),
+            ("sleep_after = \"10m\"", "a whole number of seconds"),
+            ("sleep_after = 10m", "a whole number of seconds"),
+            ("sleep_after = 1.5", "a whole number of seconds"),
+            ("sleep_after = -1", "a whole number of seconds"),
+            ("cost_warning = 2,50", "such as 2.5"),
+            ("cost_warning = $5", "such as 2.5"),
+            ("prime = False", "true or false"),
+            ("prime = no # not for me", "true or false"),
+            ("agent = codex", "write agent = \"codex\""),
+            ("agent = “codex”", "curly quotes"),
+            ("roots = [\"~/a\", ‘~/b’]", "curly quotes"),
+            ("agent = \"codex”", "curly quotes"),
+            ("roots = ~/a", "a list in square brackets"),
+            ("roots = [~/a]", "each text in quotes"),
+            ("roots = [\"~/a\" \"~/b\"]", "commas"),
+            ("agent = \"codex", "closing quote"),
+            ("agent = \"a \\d\"", "backslash"),
+            ("agent = \"a \"b\"\"", "single quotes"),
+            ("agent =", "has no value"),
+            ("agent: \"codex\"", "NAME = VALUE"),
+            ("// a comment", "starts with #"),
+            ("prime\u{a0}= true", "U+00A0"),
+            ("theme = \"Dark\"", "unknown value `Dark`"),
+            ("theme = true", "text in quotes"),
         ] {
             let problem = file::parse::<Config>(&format!("# mine\n{line}\n")).unwrap_err();
             assert!(problem.starts_with("line 2: "), "{problem}");

@@ -118,8 +118,8 @@ fn a_bad_setting_is_named_before_the_screen_is_touched() {
     sandbox.configure("prime = true\nprim = false\n");
     let terminal = sandbox.terminal(START, &[]);
     assert_eq!(terminal.exit_code(), 1);
-    terminal.wait("config.toml\", line 2: unknown field `prim`");
-    running.enter("/kill").wait("unknown field `prim`");
+    terminal.wait("config.toml\", line 2: unknown setting `prim`");
+    running.enter("/kill").wait("unknown setting `prim`");
 }
 
 #[test]

@@ -242,7 +242,7 @@ fn settings_read_the_same_however_they_were_saved_or_say_why_not() {
     ] {
         assert_eq!(find(saved.as_bytes()).out.trim_end(), sandbox.shown("mine/orchard"));
     }
-    find(clean.replace("roots", "Roots").as_bytes()).fails_with("line 2: unknown field `Roots`");
+    find(clean.replace("roots", "Roots").as_bytes()).fails_with("line 2: unknown setting `Roots`");
     find(clean.replace('\'', "”").as_bytes()).fails_with("line 1: ");
     find(
         &format!("\u{feff}{clean}")

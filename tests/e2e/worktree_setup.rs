@@ -109,7 +109,7 @@ fn the_set_up_needs_consent_to_its_text_and_runs_before_the_prompt() {
     sandbox.write("repos/floaty.dev/.friday.toml", "\u{feff}# ours\r\nsetpu = 'x'\r\n");
     sandbox
         .run(FLOATY, &["send", "/worktree c"])
-        .fails_with(".friday.toml\", line 2: unknown field `setpu`");
+        .fails_with(".friday.toml\", line 2: unknown setting `setpu`");
 }
 
 #[test]

@@ -1,0 +1,160 @@
+//! Explains a mistake in a settings file in plain words. The TOML parser's own messages name Rust types and rules of
+//! its grammar, which most users do not know.
+
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, Error};
+
+const CURLY_QUOTES: [char; 8] = ['“', '”', '„', '‘', '’', '‚', '«', '»'];
+const LIST_ADVICE: &str = "write a list in square brackets, with commas between the items, and each text in quotes";
+
+/// Returns the number of the line that caused `error`, the mistake in it, and the line itself. `T` is the type that
+/// `text` should have been read as.
+pub fn explain<T: DeserializeOwned>(text: &str, error: &Error) -> String {
+    let offset = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+    let index = text[..offset].matches('\n').count();
+    let line = text.lines().nth(index).unwrap_or_default();
+    let table = text
+        .lines()
+        .take(index)
+        .map(str::trim)
+        .filter(|line| line.starts_with('['))
+        .last();
+    let previous = text
+        .lines()
+        .take(index)
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .last();
+    let is_in_list = previous.is_some_and(|line| line.ends_with(['[', ',']));
+    let place = Place {
+        line,
+        table,
+        is_in_list,
+    };
+    let mistake = if DeTable::parse(text).is_err() {
+        place.syntax_mistake::<T>(error.message())
+    } else {
+        place.wrong_table::<T>(error.message())
+    };
+    let mistake = mistake.unwrap_or_else(|| in_plain_words(error.message()));
+    format!("line {}: {mistake}\n    {line}", index + 1)
+}
+
+/// The line that has the mistake.
+struct Place<'a> {
+    line: &'a str,
+    /// The heading that the line is under, such as `[keys]`.
+    table: Option<&'a str>,
+    /// True if the line continues a list that began on an earlier line.
+    is_in_list: bool,
+}
+
+impl Place<'_> {
+    /// Explains why the line is not valid TOML, if the mistake is a common one. `message` is the parser's message.
+    fn syntax_mistake<T: DeserializeOwned>(&self, message: &str) -> Option<String> {
+        let line = self.line.trim_start_matches('\u{feff}').trim_matches([' ', '\t']);
+        if message.contains("duplicate key") {
+            return Some("this is set twice. Keep only one of the two.".to_owned());
+        }
+        if line.starts_with("//") || line.starts_with(';') {
+            return Some("a comment starts with #".to_owned());
+        }
+        if message.contains("escape") {
+            return Some(
+                "a backslash has a special meaning in double quotes. Write it twice, or use single quotes: '…'"
+                    .to_owned(),
+            );
+        }
+        if line.contains(CURLY_QUOTES) {
+            return Some("curly quotes do not work here. Replace them with straight quotes: \"…\"".to_owned());
+        }
+        if let Some(odd) = line.chars().find(|c| is_invisible(*c)) {
+            let code = u32::from(odd);
+            return Some(format!(
+                "this line has an invisible character (U+{code:04X}). Type the line again."
+            ));
+        }
+        if self.is_in_list {
+            return Some(LIST_ADVICE.to_owned());
+        }
+        if line.starts_with('[') {
+            return Some("a heading is a name in square brackets, on a line of its own".to_owned());
+        }
+        // A line that starts with a quote or a bracket is probably part of a list that began on an earlier line.
+        if line.is_empty() || line.starts_with(['"', '\'', ']']) {
+            return None;
+        }
+        match line.split_once('=') {
+            Some((name, value)) if !name.trim().contains([':', ' ']) => {
+                self.value_mistake::<T>(name.trim(), value.trim())
+            }
+            _ => Some("write each setting as NAME = VALUE".to_owned()),
+        }
+    }
+
+    fn value_mistake<T: DeserializeOwned>(&self, name: &str, value: &str) -> Option<String> {
+        match value.chars().next() {
+            None | Some('#') => Some(format!("{name} has no value")),
+            Some('[') => Some(LIST_ADVICE.to_owned()),
+            Some('{') => None,
+            Some(quote @ ('"' | '\'')) if value.matches(quote).count() % 2 == 1 => {
+                Some(format!("the closing quote ({quote}) is missing"))
+            }
+            Some('"' | '\'') => Some(
+                "there is more text after the closing quote. If the value contains double quotes, put it in single quotes: '…'"
+                    .to_owned(),
+            ),
+            Some(_) => Some(self.unquoted_value::<T>(name, value)),
+        }
+    }
+
+    /// Explains a value that is neither quoted nor a number nor a boolean. The right advice depends on the type of the
+    /// setting, so this tries the value in quotes.
+    fn unquoted_value<T: DeserializeOwned>(&self, name: &str, value: &str) -> String {
+        let value = value
+            .split_once(" #")
+            .map_or(value, |(value, _comment)| value.trim_end());
+        let corrected = format!("{name} = {value:?}");
+        match toml::from_str::<T>(&format!("{}\n{corrected}", self.table.unwrap_or_default())) {
+            Ok(_) => format!("text must be in quotes, so write {corrected}"),
+            Err(error) => in_plain_words(error.message()),
+        }
+    }
+
+    /// Explains the mistake if the line is a valid setting that was added below a table's heading.
+    fn wrong_table<T: DeserializeOwned>(&self, message: &str) -> Option<String> {
+        let table = self.table?;
+        let is_misplaced = message.starts_with("unknown") && toml::from_str::<T>(self.line).is_ok();
+        is_misplaced.then(|| {
+            format!("this setting does not belong to a table. Move it above the line {table} and any other heading.")
+        })
+    }
+}
+
+fn is_invisible(c: char) -> bool {
+    let is_odd_space = c.is_whitespace() && c != ' ' && c != '\t';
+    is_odd_space || matches!(c, '\0' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
+/// Replaces the Rust terms in the parser's message with words that a user understands.
+fn in_plain_words(message: &str) -> String {
+    const EXPECTED: [(&str, &str); 8] = [
+        ("f64", "a number without quotes, such as 2.5"),
+        ("i64", "a whole number without quotes"),
+        ("a boolean", "true or false, without quotes and in lower case"),
+        ("a sequence", "a list in square brackets"),
+        ("a string", "text in quotes"),
+        ("path string", "a path in quotes"),
+        ("a map", "a table that starts with its name in square brackets"),
+        ("struct TelegramConfig", "a table that starts with [telegram]"),
+    ];
+    let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);
+    match EXPECTED.iter().find(|(name, _)| Some(*name) == expected) {
+        Some((_, words)) => format!("expected {words}"),
+        // This is the parser's message for a setting that takes one of several words.
+        None if message == "wanted string or table" => "expected text in quotes".to_owned(),
+        None => message
+            .replacen("unknown field", "unknown setting", 1)
+            .replacen("unknown variant", "unknown value", 1),
+    }
+}
