@@ -94,6 +94,7 @@ fn summary(id: i64) -> Summary {
             "Make the import of file number {id} faster, and keep its tests green"
         )),
         branch: Some(format!("feature/import-{id}")),
+        worktree_of: None,
         agent: "agent".to_owned(),
         state: states[id as usize % states.len()],
         since: Timestamp::now(),

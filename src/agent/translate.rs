@@ -94,8 +94,13 @@ fn step(entry: acp::PlanEntry) -> PlanStep {
 }
 
 fn command(command: acp::AvailableCommand) -> AgentSlashCommand {
+    let arguments = match &command.input {
+        Some(acp::AvailableCommandInput::Unstructured(input)) => excerpt(&input.hint, 60),
+        _ => String::new(),
+    };
     AgentSlashCommand {
         name: command.name,
+        arguments,
         about: excerpt(&command.description, 120),
     }
 }

@@ -115,3 +115,15 @@ pub fn in_main_checkout(dir: &Path) -> Option<PathBuf> {
             .collect(),
     )
 }
+
+/// Returns the name by which the user knows the main checkout `main`.
+///
+/// A bare repository is either named `NAME.git`, or is a hidden folder inside the project's folder. In the second case,
+/// the name is that of the project's folder.
+pub fn checkout_name(main: &Path) -> String {
+    let named = main
+        .ancestors()
+        .find(|dir| !dir.ends_with(".bare") && !dir.ends_with(".git"));
+    let name = named.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    name.trim_end_matches(".git").to_owned()
+}

@@ -81,6 +81,8 @@ fn is_url(id: &str) -> bool {
 pub struct AgentSlashCommand {
     pub name: String,
     pub about: String,
+    /// The arguments that the command takes, as the agent describes them. It is empty if the agent names none.
+    pub arguments: String,
 }
 
 /// A login command that must run in the user's terminal.

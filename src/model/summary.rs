@@ -22,6 +22,8 @@ pub struct Summary {
     pub position: i64,
     pub title: Option<String>,
     pub branch: Option<String>,
+    /// The name of the project in the main checkout, if the conversation works in a worktree.
+    pub worktree_of: Option<String>,
     pub agent: String,
     pub state: ConversationState,
     /// The time at which `state` last changed.
@@ -62,6 +64,22 @@ impl Summary {
         self.state.is_busy() || self.is_running_shell
     }
 
+    /// Returns true if the conversation is running a turn or is about to. An agent that is starting without a prompt
+    /// has no turn.
+    pub fn has_turn(&self) -> bool {
+        self.state.is_busy() && (self.state != ConversationState::Starting || self.queued > 0)
+    }
+
+    /// Returns `project@branch` if the conversation works on a branch in a worktree.
+    pub fn worktree_name(&self) -> Option<String> {
+        Some(format!("{}@{}", self.worktree_of.as_ref()?, self.branch.as_ref()?))
+    }
+
+    /// Returns the short name of the place in which the conversation works.
+    pub fn place_name(&self) -> String {
+        self.worktree_name().unwrap_or_else(|| self.project.name().to_owned())
+    }
+
     pub fn group(&self) -> Group {
         match self.state {
             ConversationState::Waiting => Group::NeedsYou,
@@ -93,8 +111,8 @@ impl Summary {
 
     pub fn label(&self, all: &[Summary]) -> String {
         match self.distinguishing_title(all) {
-            Some(title) => format!("{} · {title}", self.project.name()),
-            None => self.project.name().to_owned(),
+            Some(title) => format!("{} · {title}", self.place_name()),
+            None => self.place_name(),
         }
     }
 }
@@ -195,6 +213,7 @@ impl Summary {
             position: id,
             title: Some(format!("task {id}")),
             branch: None,
+            worktree_of: None,
             agent: "agent".to_owned(),
             state,
             since: Timestamp(id),

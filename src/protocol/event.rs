@@ -127,7 +127,7 @@ pub enum LaunchMode {
     Supervised,
 }
 
-/// A reason for a terminal to open the project picker when it starts.
+/// A reason for a terminal to show something other than the active project when it starts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Suggestion {
     /// The terminal was started in this project, which is not the active one.

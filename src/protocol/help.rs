@@ -70,6 +70,15 @@ impl CommandName {
         Self::iter().find(|name| word.eq_ignore_ascii_case(name.into()))
     }
 
+    /// Returns true if the command closes, deletes or lands something. Friday never suggests such a command for a
+    /// mistyped word, because the user might run it without having wanted it.
+    fn is_drastic(self) -> bool {
+        matches!(
+            self,
+            Self::Clear | Self::Close | Self::Delete | Self::Kill | Self::Land | Self::Quit
+        )
+    }
+
     #[rustfmt::skip]
     pub fn help(self) -> CommandHelp {
         use CommandGroup::{AfterTurn, Agent, Conversations, DuringTurn, Friday, Start};
@@ -169,6 +178,7 @@ pub fn help_text() -> String {
 pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String {
     let word = excerpt(word, 64);
     let names = commands().map(|command| command.name).chain(agents);
+    let names = names.filter(|name| !CommandName::find(name).is_some_and(CommandName::is_drastic));
     let scored = names.map(|name| (strsim::damerau_levenshtein(&word.to_lowercase(), name), name));
     let close = scored.filter(|(distance, name)| *distance <= 2 || name.starts_with(&word));
     match close.min_by_key(|(distance, _)| *distance) {
@@ -180,6 +190,22 @@ pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) ->
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_command_that_closes_deletes_or_lands_is_suggested() {
+        for (word, drastic) in [
+            ("lint", "/land"),
+            ("lang", "/land"),
+            ("clone", "/close"),
+            ("clean", "/clear"),
+            ("del", "/delete"),
+            ("skill", "/kill"),
+            ("edit", "/quit"),
+        ] {
+            let reply = suggest_command(word, ["clear"].into_iter());
+            assert!(!reply.contains(drastic), "{reply}");
+        }
+    }
 
     #[test]
     fn a_slip_gets_the_nearest_name() {

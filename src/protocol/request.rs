@@ -183,6 +183,8 @@ pub enum Purpose {
     Visit,
     /// The same as `Visit`, but the client is about to send a prompt.
     Prompt,
+    /// Shows the tab of the project that a terminal was started in. Nothing starts, and the active project stays.
+    Look,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

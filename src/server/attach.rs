@@ -88,7 +88,7 @@ pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedC
     AttachedClient::new(server, info, suggestion)
 }
 
-/// Returns a reason to open the project picker, based on the directory that the terminal was started in.
+/// Returns what a terminal should show in place of the active project, based on the directory that the terminal was started in.
 fn suggest(state: &mut State, info: &ClientInfo, is_in_project: bool) -> Option<Suggestion> {
     if !info.abilities.has_terminal {
         return None;

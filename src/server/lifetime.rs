@@ -120,6 +120,10 @@ fn restore_tabs(state: &mut State, rows: Vec<TabRow>) {
         let saved = stored.record.clone();
         let mut tab = Tab::new(project.clone(), position, Conversation::restore(stored), saved);
         tab.mark_used();
+        // Only the conversation that the user comes back to starts its agent without being used.
+        if state.projects.current(state.navigation.active()) != Some(id) {
+            tab.keep_asleep_in_view();
+        }
         state.tabs.insert(tab);
     }
     // Give each open project a current conversation. A project can lack one if a script opened the project's only tab.

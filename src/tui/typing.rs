@@ -9,9 +9,10 @@ use crate::config::{KeyAction, Keymap};
 pub const PASTE_LIMIT: usize = 16 << 20;
 
 /// Returns the character that a key types, if it is a printable one. Ctrl together with Alt counts as AltGr, which
-/// types characters.
+/// types characters. Some terminals forward shortcuts such as Cmd+C, and those type nothing.
 pub fn printable(key: KeyEvent) -> Option<char> {
-    let is_shortcut = key.modifiers.contains(KeyModifiers::CONTROL) != key.modifiers.contains(KeyModifiers::ALT);
+    let has = |modifier| key.modifiers.contains(modifier);
+    let is_shortcut = has(KeyModifiers::CONTROL) != has(KeyModifiers::ALT) || has(KeyModifiers::SUPER);
     if is_shortcut { None } else { key.code.as_char() }
 }
 

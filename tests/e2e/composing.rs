@@ -63,7 +63,7 @@ fn slash_completes_commands_and_then_projects() {
     let terminal = sandbox.start_in_floaty();
     terminal
         .keys("/rev")
-        .wait("/review Review the changes")
+        .wait("/review [FILE] Review the changes")
         .keys(TAB)
         .wait_draft("/review")
         .keys(ctrl('c'));
@@ -84,6 +84,22 @@ fn slash_completes_commands_and_then_projects() {
         .keys(ENTER)
         .wait_draft("/project flags-demo");
     terminal.keys(ENTER).wait_in(FLAGS);
+}
+
+#[test]
+fn enter_completes_the_only_command_or_a_files_name_and_a_second_enter_sends() {
+    let sandbox = Sandbox::new();
+    sandbox.write("repos/start/docs/notes.txt", "the notes");
+    let terminal = sandbox.start();
+    terminal.enter("/stat").wait_draft("/status").lacks("Unknown command");
+    terminal.keys(ENTER).wait("Agent:").wait_draft("");
+    terminal.enter("blocks @not").wait_draft("blocks @docs/notes.txt");
+    terminal.keys(ENTER).wait_answer("the notes");
+    terminal
+        .enter("echo @docs/notes.txt")
+        .enter("echo @nobody")
+        .wait_answer("<@nobody>");
+    assert_eq!(sandbox.prompts(START)[1..], ["echo @docs/notes.txt", "echo @nobody"]);
 }
 
 #[test]

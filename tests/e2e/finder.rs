@@ -24,10 +24,10 @@ fn a_failed_switch_says_why_and_changes_nothing() {
     terminal.enter("/project xyz").wait("No project found matching \"xyz\"");
     terminal
         .enter("/project ../thing")
-        .wait(&format!("\"{}\" does not exist", sandbox.shown("repos/thing")));
+        .wait("\"~/repos/thing\" does not exist");
     terminal
         .enter("/project ~/notes.txt")
-        .wait(&format!("\"{}\" is not a directory", sandbox.shown("notes.txt")));
+        .wait("\"~/notes.txt\" is not a directory");
     terminal
         .enter("/project")
         .wait("4/4")

@@ -18,6 +18,7 @@ mod edits_through_friday;
 mod fault_run;
 mod finder;
 mod formats;
+mod habits;
 mod history;
 #[cfg(target_os = "linux")]
 mod input_limits;

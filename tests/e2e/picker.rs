@@ -27,7 +27,7 @@ fn a_few_letters_and_enter_switch_even_when_typed_at_once() {
     let terminal = sandbox.start();
     terminal.keys(format!("{}floa\rpwd\r", ctrl('p')));
     terminal
-        .wait(&format!("Switched to {}. Reading CLAUDE.md…", sandbox.shown(FLOATY)))
+        .wait("Switched to ~/repos/floaty.dev. Reading CLAUDE.md…")
         .wait("Rules of floaty.dev");
     terminal.wait(&format!("in {0}, running in {0}", sandbox.shown(FLOATY)));
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "pwd"]);

@@ -4,9 +4,7 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-fn resumed(sandbox: &Sandbox) -> String {
-    format!("Alive! (resumed in {})", sandbox.shown(FLOATY))
-}
+const RESUMED: &str = "Alive! (resumed in ~/repos/floaty.dev)";
 
 #[test]
 fn after_quitting_everything_is_back_and_only_the_active_agent_starts() {
@@ -28,7 +26,7 @@ fn after_quitting_everything_is_back_and_only_the_active_agent_starts() {
 
     let terminal = sandbox.terminal("", &[]);
     terminal
-        .wait(&resumed(&sandbox))
+        .wait(RESUMED)
         .wait("<mango>")
         .wait("flags-demo")
         .wait_draft("unsent words");
@@ -84,7 +82,7 @@ fn kill_restarts_the_core_and_primes_again() {
         .enter("echo mango")
         .wait_answer("<mango>")
         .enter("/kill")
-        .wait(&resumed(&sandbox))
+        .wait(RESUMED)
         .wait_draft("");
     terminal
         .enter("history")
@@ -106,7 +104,7 @@ fn a_turn_cut_by_kill_9_keeps_its_text_and_nothing_runs_again_by_itself() {
     sandbox.kill_core();
 
     terminal
-        .wait(&resumed(&sandbox))
+        .wait(RESUMED)
         .wait("waiting at gate. ! This turn was interrupted.")
         .wait("1. paused echo behind");
     terminal
@@ -186,7 +184,7 @@ fn a_folder_deleted_meanwhile_is_forgotten() {
     sandbox.remove(FLOATY);
     let terminal = sandbox.start();
     terminal
-        .wait(&format!("\"{}\" no longer exists", sandbox.shown(FLOATY)))
+        .wait("\"~/repos/floaty.dev\" no longer exists")
         .wait_in(START)
         .lacks("resumed")
         .quit();
@@ -244,37 +242,78 @@ fn send_does_not_fall_back_to_another_folder() {
 }
 
 #[test]
-fn a_launch_inside_another_project_offers_it_once() {
+fn a_launch_inside_another_project_shows_it_and_changes_nothing_until_the_first_prompt() {
     let sandbox = Sandbox::new();
     sandbox.start_in_floaty().quit();
+    sandbox.stop();
     sandbox.mkdir("repos/flags-demo/src");
-    sandbox
-        .terminal("repos/flags-demo/src", &[])
-        .wait("▸ flags-demo")
-        .keys(ESC)
-        .wait(&resumed(&sandbox))
-        .quit();
-    sandbox
-        .terminal(FLAGS, &[])
-        .wait(&resumed(&sandbox))
-        .keys("x")
-        .wait_draft("x")
+    let terminal = sandbox.terminal("repos/flags-demo/src", &[]);
+    terminal
+        .wait_in(FLAGS)
+        .wait("runs coding agents")
+        .keys("never sent")
         .keys(ctrl('c'))
+        .enter("/projects")
+        .wait("~/repos/floaty.dev (idle, active) ~/repos/flags-demo (idle)")
         .quit();
-    sandbox
-        .terminal(FLASHCARDS, &[])
-        .wait("▸ flashcards-app")
-        .keys(ENTER)
-        .wait("Rules of flashcards-app")
+    assert_eq!(sandbox.agent_pids().len(), 1);
+
+    // This launch is in the same project as the last one, so Friday returns to the active project.
+    sandbox.terminal(FLAGS, &[]).wait(RESUMED).wait_in(FLOATY).quit();
+
+    let terminal = sandbox.terminal(FLASHCARDS, &[]);
+    terminal.wait_in(FLASHCARDS).enter("echo here").wait_answer("<here>");
+    assert_eq!(sandbox.prompts(FLASHCARDS), [PRIMING, "echo here"]);
+    assert_eq!(sandbox.active(), FLASHCARDS);
+}
+
+#[test]
+fn the_project_of_a_launch_needs_trust_before_its_agent_starts() {
+    let sandbox = Sandbox::new();
+    sandbox.start_in_floaty().quit();
+    sandbox.write("repos/flags-demo/.mcp.json", "{}");
+    let terminal = sandbox.terminal(FLAGS, &[]);
+    terminal
+        .wait_in(FLAGS)
+        .lacks(".mcp.json")
+        .enter("echo hi")
+        .wait(".mcp.json");
+    let sessions = sandbox.agent_log("session/new");
+    assert!(sessions.iter().all(|it| it["params"]["cwd"] != sandbox.shown(FLAGS)));
+}
+
+#[test]
+fn after_a_restart_looking_at_a_tab_starts_no_agent_and_typing_does() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("/project flags").wait_answer("Rules of flags-demo");
+    terminal
+        .enter("/project floaty")
+        .wait_answer("Rules of floaty.dev")
         .quit();
-    sandbox.terminal(FLAGS, &["."]).wait("Rules of flags-demo");
+    sandbox.stop();
+
+    let terminal = sandbox.start();
+    terminal.enter("echo up").wait_answer("<up>");
+    let started = sandbox.agent_pids().len();
+    terminal.keys(ctrl('n')).wait("Rules of flags-demo");
+    terminal.keys(ctrl('n')).enter("echo back").wait_answer("<back>");
+    assert_eq!(sandbox.agent_pids().len(), started);
+    terminal.keys(ctrl('n')).keys("e");
+    wait_until("the agent to start", || sandbox.agent_pids().len() == started + 1);
 }
 
 #[test]
 fn a_first_run_outside_any_project_offers_the_folders_children() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.terminal("repos", &[]);
-    terminal.wait("4/4").keys(ESC).wait("Alive!").wait_in("repos").quit();
+    terminal
+        .wait("4/4")
+        .wait("runs coding agents")
+        .keys(ESC)
+        .wait("Alive!")
+        .wait_in("repos")
+        .quit();
     assert!(sandbox.agent_pids().is_empty());
     sandbox
         .terminal("repos", &[])

@@ -22,7 +22,9 @@ fn snapshot(name: &str, reach: impl Fn(&Sandbox, &Terminal)) {
         reach(&sandbox, &terminal);
         let name = format!("{name}_{}x{}", size.0, size.1);
         let screen = settled(&name, || {
-            without_clock(&terminal.screen()).replace(sandbox.home.to_str().unwrap(), "/home/tester")
+            without_clock(&terminal.screen())
+                .replace(sandbox.home.to_str().unwrap(), "/home/tester")
+                .replace(env!("CARGO_PKG_VERSION"), "X.Y.Z")
         });
         insta::assert_snapshot!(name, screen);
     }

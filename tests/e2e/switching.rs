@@ -163,7 +163,7 @@ fn clear_ends_everything_and_primes_outside_the_default_directory() {
         .wait("1. echo queued");
     terminal
         .enter("/clear")
-        .wait(&format!("Session reset. Project: {}", sandbox.shown(FLOATY)));
+        .wait("Session reset. Project: ~/repos/floaty.dev");
     terminal
         .wait("Stopped the running turn. Dropped 1 queued prompt")
         .wait("Reading CLAUDE.md…");
@@ -196,11 +196,9 @@ fn close_ends_the_tab_and_its_agent() {
         .wait("Closed")
         .lacks("2 floaty.dev");
     wait_until("the agent to end", || !is_alive(agent));
-    terminal.enter("/projects").wait(&format!(
-        "{} (idle, active) {} (used just now)",
-        sandbox.shown(START),
-        sandbox.shown(FLOATY)
-    ));
+    terminal
+        .enter("/projects")
+        .wait("~/repos/start (idle, active) ~/repos/floaty.dev (used just now)");
 }
 
 #[test]

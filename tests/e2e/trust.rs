@@ -11,7 +11,7 @@ fn a_switch_names_the_files_and_waits_for_a_decision() {
     let terminal = sandbox.start();
     terminal
         .enter(&format!("/project floaty{ENTER}"))
-        .wait(&sandbox.shown("repos/floaty.dev/.mcp.json"))
+        .wait("~/repos/floaty.dev/.mcp.json")
         .wait("repos/.gemini/");
     terminal
         .lacks(".claude")

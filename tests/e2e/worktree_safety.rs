@@ -220,7 +220,7 @@ fn the_base_is_the_branch_that_was_checked_out_however_refs_are_stored() {
     let tree = sandbox.add_worktree("x");
     sandbox.commit(&tree, "work", "done");
     sandbox.commit(FLOATY, "other", "1");
-    sandbox.terminal(&tree, &[]).wait("· x ·").quit();
+    sandbox.terminal(&tree, &[]).wait("floaty.dev@x ·").quit();
     assert_says(&run(&sandbox, &tree, "/land"), "Landed 1 commit of x on develop");
     assert_eq!(subjects(&sandbox, "main"), "First commit");
 }

@@ -22,12 +22,12 @@ fn two_worktrees_run_side_by_side_with_their_repositorys_trust_and_siblings() {
     terminal
         .wait("Alive!")
         .enter("/worktree fix/a")
-        .wait("· fix/a ·")
+        .wait("floaty.dev@fix/a ·")
         .enter("wait gate")
         .wait("waiting at gate");
     terminal
         .enter("/worktree fix-a")
-        .wait("· fix-a ·")
+        .wait("floaty.dev@fix-a ·")
         .enter("echo second")
         .wait("<second>")
         .lacks("gate")
@@ -115,7 +115,7 @@ fn a_worktree_deleted_from_outside_leads_back_to_its_main_checkout() {
     sandbox
         .terminal("", &[])
         .wait("no longer exists")
-        .wait(&format!("Alive! (resumed in {})", sandbox.shown(FLOATY)));
+        .wait("Alive! (resumed in ~/repos/floaty.dev)");
     assert!(!sandbox.prompts(FLOATY).contains(&"echo lost".to_owned()));
 }
 

@@ -12,6 +12,7 @@ use super::branches::delete_branch;
 use super::list::{Worktree, list};
 use super::notes::WorktreeNotes;
 use crate::git::checkout::{MAIN_CHECKOUT_FILE, git_dir, read_small_file};
+use crate::git::checkout_name;
 use crate::git::run::Git;
 use crate::util::files::{Durability, cannot_write, create_private_dir, fingerprint, write_private};
 use crate::util::process::joined;
@@ -202,13 +203,7 @@ fn resolve<'a>(git: Git, references: &References, name: &'a str) -> Result<(&'a 
 }
 
 fn unused_path(all: &[Worktree], main: &Path, branch: &str, home: &Path) -> PathBuf {
-    // Find the folder that has the repository's name. A bare repository is either named `NAME.git`, or is a hidden
-    // folder inside the project's folder. In the second case, use the name of the project's folder.
-    let named = main
-        .ancestors()
-        .find(|dir| !dir.ends_with(".bare") && !dir.ends_with(".git"));
-    let repository = named.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-    let repository = repository.trim_end_matches(".git");
+    let repository = checkout_name(main);
     let parent = home.join(format!("{repository}-{:08x}", fingerprint(main) as u32));
     let slug =
         branch[..branch.floor_char_boundary(80)].replace(|c: char| !(c.is_alphanumeric() || "._".contains(c)), "-");

@@ -107,6 +107,9 @@ pub async fn open(
     trust: Option<Extent>,
 ) -> Result<Reply> {
     let project = project_at(server, PathBuf::from(&path)).await?;
+    if purpose == Purpose::Look {
+        return look(server, caller, project).await;
+    }
     let arrival = if purpose == Purpose::Switch && server.state().config.fresh_switch {
         Arrival::InNew
     } else {
@@ -126,6 +129,33 @@ pub async fn open(
         return Ok(question);
     }
     enter(server, caller, project, purpose, arrival).await
+}
+
+/// Opens a tab for the project unless it has one. No agent starts, so the folder needs no trust yet.
+async fn look(server: &Server, caller: &Caller, project: Project) -> Result<Reply> {
+    let fresh = {
+        let state = server.state();
+        let rules = rules_before_prompt(
+            state.rules(&project.id),
+            &state.agent_for_new(&project.id, &caller.info),
+        );
+        state.fresh_conversation(&project.id, rules)
+    };
+    let text = format!("Alive! You started Friday in {project}. Your first prompt makes it the active project.");
+    let wanted = Move {
+        project,
+        destination: Destination::CurrentOr(fresh),
+        standing: Standing::Current,
+    };
+    let id = go(server, wanted).await?;
+    server.change(|state| {
+        for id in state.tabs.ids(|tab| !tab.conversation().is_up()) {
+            if let Ok(tab) = state.tabs.get_mut(id) {
+                tab.keep_asleep_in_view();
+            }
+        }
+    });
+    Ok(moved(text, id, None, ' '))
 }
 
 fn agent_to_start(state: &State, project: &ProjectId, caller: &Caller, arrival: Arrival) -> Option<AgentCommand> {

@@ -37,10 +37,12 @@ pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> R
     };
     tab.set_unseen(None);
     let id = tab.id();
-    log_failure(
-        "start the agent of the conversation in view",
-        warm_agent(state, id, &caller.info),
-    );
+    if tab.starts_in_view() {
+        log_failure(
+            "start the agent of the conversation in view",
+            warm_agent(state, id, &caller.info),
+        );
+    }
     let used = state.tabs.find(id).map(|tab| state.agent_for(tab, &caller.info));
     match (used, &caller.info.agent) {
         (Some(used), Some(wanted)) if used != *wanted => Reply::done(format!(

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::git;
 use crate::model::{ConversationId, Grant, KnownProject, Preferences, Project, ProjectId, RecentProject, Usage};
 use crate::project::FolderInfo;
 use crate::project::own_rules::Rules;
@@ -130,6 +131,12 @@ impl Projects {
 
     pub fn checkout(&self, id: &ProjectId) -> Option<&Path> {
         self.folder(id)?.checkout.as_deref()
+    }
+
+    /// Returns the name that the project has in the main checkout, or `None` if the project is not in a worktree.
+    pub fn main_checkout_name(&self, id: &ProjectId) -> Option<String> {
+        let main = self.folder(id)?.main_checkout.as_deref()?;
+        Some(git::checkout_name(Path::new(main)))
     }
 
     pub fn set_folder(&mut self, id: &ProjectId, folder: FolderInfo) {

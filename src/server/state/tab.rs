@@ -34,6 +34,8 @@ pub struct Tab {
     /// The last time that the conversation did something, or that the user was about to use it.
     active_at: Instant,
     was_put_to_sleep: bool,
+    /// False if looking at the tab must not start its agent.
+    starts_in_view: bool,
     jobs: usize,
     unseen: Option<Ending>,
     /// The conversation's last known state, and whether a shell command was running then.
@@ -64,6 +66,7 @@ impl Tab {
             cancelled_at: None,
             active_at: Instant::now(),
             was_put_to_sleep: false,
+            starts_in_view: true,
             jobs: 0,
             unseen: None,
             since: Timestamp::now(),
@@ -98,6 +101,7 @@ impl Tab {
         self.starter = Some(starter);
         self.agent_folder = None;
         self.was_put_to_sleep = false;
+        self.starts_in_view = true;
         self.conversation.start(config);
     }
 
@@ -112,6 +116,15 @@ impl Tab {
     pub fn put_to_sleep(&mut self) {
         self.was_put_to_sleep = true;
         self.conversation.stop_agent();
+    }
+
+    /// Makes the agent wait until the user chooses or uses the tab, instead of starting as soon as the tab is in view.
+    pub fn keep_asleep_in_view(&mut self) {
+        self.starts_in_view = false;
+    }
+
+    pub fn starts_in_view(&self) -> bool {
+        self.starts_in_view
     }
 
     pub fn was_put_to_sleep(&self) -> bool {

@@ -7,22 +7,29 @@ use ratatui::layout::Rect;
 use super::setup::Setup;
 use super::workspace::Workspace;
 use crate::config::Keymap;
-use crate::tui::components::{Completion, CompletionAction};
+use crate::tui::components::{Completion, CompletionAction, CompletionSources};
 
 #[derive(Default)]
 pub struct Completer {
     open: Option<Completion>,
+    /// A Tab or an Enter that the user pressed before the completions were loaded.
+    pending_key: Option<KeyEvent>,
 }
 
 impl Completer {
-    /// Returns true if the user pressed Tab before the completions were loaded. Later keys must wait until the
-    /// completions are loaded.
+    /// Returns true if a key is waiting for the completions to load. Later keys must wait too.
     pub fn has_pending_key(&self) -> bool {
-        self.open.as_ref().is_some_and(Completion::has_pending_key)
+        self.pending_key.is_some()
+    }
+
+    /// Returns the key that is waiting for the completions, so that the caller can handle it again.
+    pub fn take_pending_key(&mut self) -> Option<KeyEvent> {
+        self.pending_key.take()
     }
 
     pub fn close(&mut self) {
         self.open = None;
+        self.pending_key = None;
     }
 
     /// Closes the completions and returns them, so that [`Self::offer`] can reuse their search.
@@ -38,6 +45,7 @@ impl Completer {
         match completion.key(key, setup.keymap()) {
             CompletionAction::Ignored => return false,
             CompletionAction::Handled => {}
+            CompletionAction::Wait => self.pending_key = Some(key),
             CompletionAction::Accept => self.accept(workspace, setup),
             CompletionAction::Close => self.close(),
         }
@@ -52,35 +60,30 @@ impl Completer {
         if editor.is_shell() {
             return;
         }
-        let commands = workspace.details().map_or(&[][..], |details| &details.commands);
+        let sources = CompletionSources {
+            folder: summary.project.id.path(),
+            home: &setup.paths.home,
+            agent_commands: workspace.details().map_or(&[][..], |details| &details.commands),
+        };
         let projects = || setup.scope_loader(summary.project.clone(), workspace.previous_project().cloned(), None);
-        self.open = Completion::for_draft(previous, editor, summary.project.id.path(), commands, projects);
+        self.open = Completion::for_draft(previous, editor, sources, projects);
     }
 
-    /// Inserts the chosen completion into the draft. If the completions are still loading, the key press is remembered
-    /// and handled later.
-    pub fn accept(&mut self, workspace: &mut Workspace, setup: &Setup) {
-        let Some(completion) = &mut self.open else {
-            return;
-        };
+    /// Inserts the chosen completion into the draft.
+    fn accept(&mut self, workspace: &mut Workspace, setup: &Setup) {
+        let Some(completion) = self.open.take() else { return };
         let editor = workspace.composer_mut().editor_mut();
-        if completion.accept(editor) {
-            self.close();
-            if editor.text() == "/project " {
-                self.offer(None, workspace, setup);
-            }
+        completion.accept(editor);
+        if editor.text() == "/project " {
+            self.offer(None, workspace, setup);
         }
     }
 
     /// Updates the open completion list after the server has changed the draft or the agent's commands. If the user has
     /// selected a row, the list does not change.
-    pub fn refresh(&mut self, workspace: &mut Workspace, setup: &Setup) {
+    pub fn refresh(&mut self, workspace: &Workspace, setup: &Setup) {
         if let Some(previous) = self.open.take_if(|completion| !completion.has_selection()) {
-            let has_pending_key = previous.has_pending_key();
             self.offer(Some(previous), workspace, setup);
-            if has_pending_key {
-                self.accept(workspace, setup);
-            }
         }
     }
 

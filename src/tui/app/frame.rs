@@ -11,7 +11,7 @@ use super::machine::unacknowledged;
 use super::overlay::{Context, OverlayKind, Overlays};
 use super::setup::Setup;
 use super::workspace::Workspace;
-use crate::config::{KeyAction, Keymap};
+use crate::config::{Config, KeyAction, Keymap};
 use crate::model::{ConversationId, ConversationState, Details};
 use crate::tui::components::activity::Activity;
 use crate::tui::components::status::StatusLine;
@@ -93,10 +93,10 @@ impl Frame {
         status.draw(status_line, buffer);
         let body = status::draw_store_trouble(below_tabs, buffer, replica.health());
 
-        let (above_editor, cursor) = draw_editor(scene.workspace, scene.setup.keymap(), body, buffer);
+        let (above_editor, cursor) = draw_editor(scene.workspace, &scene.setup.config, body, buffer);
         self.draw_conversation(&mut scene, above_editor, buffer);
         self.selection.draw(buffer);
-        let Some(overlay) = scene.overlays.get_mut() else {
+        let Some(overlay) = scene.overlays.front_mut() else {
             return cursor;
         };
         // An overlay uses the full width, so that no pieces of the transcript show beside it. In a short window, the
@@ -173,11 +173,11 @@ impl Frame {
 /// Draws the editor at the bottom of `area`. Returns the rest of the area, and the cursor's position.
 fn draw_editor(
     workspace: &mut Workspace,
-    keymap: &Keymap,
+    config: &Config,
     area: Rect,
     buffer: &mut Buffer,
 ) -> (Rect, Option<Position>) {
-    let label = |action| keymap.label(action);
+    let label = |action| config.keys.label(action);
     let composer = workspace.composer();
     let is_working = workspace
         .summary()
@@ -189,6 +189,8 @@ fn draw_editor(
         )
     } else if composer.has_question() {
         "Type to answer".to_owned()
+    } else if is_working && config.steer_on_enter {
+        format!("{} steers · {} queues", label(KeyAction::Send), label(KeyAction::Steer))
     } else if is_working {
         format!("{} queues · {} steers", label(KeyAction::Send), label(KeyAction::Steer))
     } else {

@@ -1,4 +1,4 @@
-//! Holds the message on the hint line, and tracks the keys that must be pressed twice in a row to take effect.
+//! Holds the message on the hint line, and the warning that comes before a tab with unfinished work is closed.
 
 use crate::config::{KeyAction, Keymap};
 use crate::model::{ConversationId, Summary};
@@ -7,8 +7,6 @@ use crate::model::{ConversationId, Summary};
 pub struct Hints {
     /// The message on the hint line. It stays on screen until the user presses the next key.
     text: Option<String>,
-    /// True if the last key was a first Ctrl+C on an empty draft.
-    asked_to_quit: bool,
     /// The conversation that the user tried to close with the last key press. It is still open, because it has
     /// unfinished work.
     asked_to_close: Option<ConversationId>,
@@ -25,16 +23,6 @@ impl Hints {
 
     pub fn clear(&mut self) {
         self.text = None;
-    }
-
-    pub fn ask_to_quit(&mut self, keymap: &Keymap) {
-        self.asked_to_quit = true;
-        self.show(format!("Press {} again to quit.", keymap.label(KeyAction::Clear)));
-    }
-
-    /// Returns true if the previous key press was a request to quit, and clears that flag.
-    pub fn take_asked_to_quit(&mut self) -> bool {
-        std::mem::take(&mut self.asked_to_quit)
     }
 
     /// Returns a warning to show instead of closing the conversation, so that a single key press never stops any work.

@@ -7,7 +7,8 @@
 //! | `Overlays` | the open overlay, and those that wait to open |
 //! | `Typeahead` | keys that cannot be handled yet |
 //! | `Completer` | the completions for the draft |
-//! | `Hints` | the hint line, and the keys that ask for a second press |
+//! | `Hints` | the hint line |
+//! | `Presses` | the earlier presses that decide what Ctrl+C and Esc do |
 //! | `Frame` | what was last drawn around the conversation |
 //!
 //! The `App` in `controller` has one of each, and passes keys and server events to them.
@@ -21,8 +22,11 @@ mod hints;
 mod machine;
 mod overlay;
 mod pick;
+mod presses;
 mod setup;
+mod short_paths;
 mod typeahead;
+mod welcome;
 mod workspace;
 
 pub use controller::event_loop::{Exit, TerminalError, run};

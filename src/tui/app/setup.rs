@@ -3,7 +3,6 @@
 use crate::config::{Config, Keymap};
 use crate::model::{Paths, Project};
 use crate::project::Scope;
-use crate::protocol::Suggestion;
 use crate::store::StateKey;
 use crate::tui::search::ScopeLoader;
 use crate::{project, store};
@@ -20,13 +19,13 @@ impl Setup {
 
     /// Returns the function that tells the picker and the completions of `/project` where to look for projects.
     ///
-    /// A suggested project comes first in the list. If there is no suggestion, `previous` comes first, or else the
-    /// previous project that the server has stored.
+    /// If `parent` is given, its children are listed in place of the current project's siblings. Otherwise `previous`
+    /// comes first in the list, or else the previous project that the server has stored.
     pub fn scope_loader(
         &self,
         current: Project,
         previous: Option<Project>,
-        suggestion: Option<Suggestion>,
+        parent: Option<Project>,
     ) -> impl ScopeLoader + use<> {
         let database = self.paths.database();
         let home = self.paths.home.clone();
@@ -52,15 +51,14 @@ impl Setup {
                 roots,
                 grants,
             };
-            Ok(match suggestion {
-                Some(Suggestion::ChildrenOf(dir)) => (
+            Ok(match parent {
+                Some(dir) => (
                     Scope {
                         near: Some(dir.path().to_owned()),
                         ..scope
                     },
                     None,
                 ),
-                Some(Suggestion::Project(project)) => (scope, Some(project)),
                 None => (scope, previous.filter(|previous| previous.id != current.id)),
             })
         }

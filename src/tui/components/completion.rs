@@ -1,16 +1,16 @@
 //! Completes the word at the cursor: commands after `/`, projects after `/project`, and files after `@`.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
+use super::completion_rows::{CompletionRow, command_rows, file_row, obvious_command, obvious_file, project_row};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{AgentSlashCommand, mention};
-use crate::protocol::commands;
 use crate::tui::render::{draw, theme, width};
 use crate::tui::search::{FileSearch, ProjectSearch, ScopeLoader, SearchRequest, search_files, search_projects};
 use crate::tui::widgets::Editor;
@@ -27,13 +27,31 @@ pub struct Completion {
     typed: String,
     source: RowSource,
     rows: Vec<CompletionRow>,
-    /// True if the rows belong to an earlier query, or if the search may still find a better row.
-    is_stale: bool,
-    /// The selected row, or `None` until the user moves through the list. While it is `None`, Enter sends the draft
-    /// without completing it.
+    /// True if the cursor is at the end of the word. Otherwise the user is correcting the word, and Enter leaves it alone.
+    is_at_word_end: bool,
+    search: SearchState,
+    /// The row that the user has selected with the arrow keys.
     selected: Option<usize>,
-    /// True if the user pressed Tab before the completions were loaded.
-    has_pending_key: bool,
+    /// True if the first row obviously completes the typed text. That row is highlighted, and Enter completes it.
+    is_first_obvious: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum SearchState {
+    /// The rows belong to an earlier query.
+    Outdated,
+    /// The search may still find a better row.
+    Running,
+    /// Like `Running`, but the typed text is known to need no completion.
+    RunningAfterExactMatch,
+    Finished,
+}
+
+/// The places that completions come from.
+pub struct CompletionSources<'a> {
+    pub folder: &'a Path,
+    pub home: &'a Path,
+    pub agent_commands: &'a [AgentSlashCommand],
 }
 
 #[derive(Debug, PartialEq)]
@@ -41,19 +59,15 @@ pub enum CompletionAction {
     /// The completion list did not handle the key.
     Ignored,
     Handled,
+    /// The meaning of the key depends on results that have not arrived. Pass the key again when they have.
+    Wait,
     Accept,
     Close,
 }
 
-struct CompletionRow {
-    label: String,
-    detail: String,
-    text: String,
-}
-
 enum RowSource {
     Commands,
-    Projects(ProjectSearch),
+    Projects { search: ProjectSearch, home: PathBuf },
     Files(FileSearch),
 }
 
@@ -88,42 +102,68 @@ impl Completion {
     pub fn for_draft<S: ScopeLoader>(
         previous: Option<Self>,
         editor: &Editor,
-        folder: &Path,
-        agent_commands: &[AgentSlashCommand],
+        sources: CompletionSources,
         projects: impl FnOnce() -> S,
     ) -> Option<Self> {
         let (kind, start) = token(editor)?;
         let typed = editor.before_cursor()[start..].to_owned();
         let (source, rows) = match (kind, previous.map(|previous| (previous.source, previous.rows))) {
-            (TokenKind::Project, Some(kept @ (RowSource::Projects(_), _)))
+            (TokenKind::Project, Some(kept @ (RowSource::Projects { .. }, _)))
             | (TokenKind::File, Some(kept @ (RowSource::Files(_), _))) => kept,
-            (TokenKind::Command, _) => (RowSource::Commands, command_rows(&typed[1..], agent_commands)),
-            (TokenKind::Project, _) => (RowSource::Projects(search_projects(projects())), Vec::new()),
-            (TokenKind::File, _) => (RowSource::Files(search_files(folder.to_owned())), Vec::new()),
+            (TokenKind::Command, _) => (RowSource::Commands, command_rows(&typed, sources.agent_commands)),
+            (TokenKind::Project, _) => {
+                let search = search_projects(projects());
+                let home = sources.home.to_owned();
+                (RowSource::Projects { search, home }, Vec::new())
+            }
+            (TokenKind::File, _) => (RowSource::Files(search_files(sources.folder.to_owned())), Vec::new()),
         };
-        match &source {
-            RowSource::Commands => {}
-            RowSource::Projects(search) => search.ask(SearchRequest {
-                query: typed.clone(),
-                rows: MAX_PROJECTS,
-            }),
-            RowSource::Files(search) => search.ask(after_sign(&typed).to_owned()),
-        }
-        let is_stale = !matches!(source, RowSource::Commands);
         let range = start..start + typed.len();
-        Some(Self {
+        let mut completion = Self {
+            is_at_word_end: editor.text()[range.end..]
+                .chars()
+                .next()
+                .is_none_or(char::is_whitespace),
             range,
             typed,
             source,
             rows,
-            is_stale,
+            search: SearchState::Outdated,
             selected: None,
-            has_pending_key: false,
-        })
+            is_first_obvious: false,
+        };
+        completion.start_search();
+        Some(completion)
     }
 
-    pub fn has_pending_key(&self) -> bool {
-        self.has_pending_key
+    fn start_search(&mut self) {
+        match &self.source {
+            RowSource::Commands => {
+                self.search = SearchState::Finished;
+                self.highlight(obvious_command(&self.typed, &self.rows));
+            }
+            RowSource::Projects { search, .. } => search.ask(SearchRequest {
+                query: self.typed.clone(),
+                rows: MAX_PROJECTS,
+            }),
+            RowSource::Files(search) => search.ask(after_sign(&self.typed).to_owned()),
+        }
+    }
+
+    /// Highlights the `obvious` row, if there is one. The row moves to the top, so that Enter and Tab complete the same.
+    fn highlight(&mut self, obvious: Option<usize>) {
+        self.is_first_obvious = false;
+        if let Some(index) = obvious
+            && self.is_at_word_end
+        {
+            self.rows[..=index].rotate_right(1);
+            self.is_first_obvious = true;
+        }
+    }
+
+    /// Returns the row that Enter completes. If there is none, Enter sends the draft.
+    fn highlighted(&self) -> Option<usize> {
+        self.selected.or(self.is_first_obvious.then_some(0))
     }
 
     pub fn has_selection(&self) -> bool {
@@ -134,19 +174,33 @@ impl Completion {
     pub async fn progress(&mut self) {
         match &mut self.source {
             RowSource::Commands => return std::future::pending().await,
-            RowSource::Projects(search) => {
+            RowSource::Projects { search, home } => {
                 let results = search.results().await;
-                self.is_stale = results.query != self.typed;
+                self.search = if results.query == self.typed {
+                    SearchState::Finished
+                } else {
+                    SearchState::Outdated
+                };
                 self.rows = results
                     .hits
                     .iter()
-                    .map(|hit| project_row(&hit.folder.path(), hit.folder.is_sibling))
+                    .map(|hit| project_row(&hit.folder.path(), hit.folder.is_sibling, home))
                     .collect();
             }
             RowSource::Files(search) => {
                 let results = search.results().await;
-                self.is_stale = results.query != after_sign(&self.typed) || !results.is_complete;
+                self.search = if results.query != after_sign(&self.typed) {
+                    SearchState::Outdated
+                } else if results.is_complete {
+                    SearchState::Finished
+                } else if results.is_exact {
+                    SearchState::RunningAfterExactMatch
+                } else {
+                    SearchState::Running
+                };
                 self.rows = results.paths.into_iter().map(file_row).collect();
+                let may_complete = self.search != SearchState::Outdated && !results.is_exact;
+                self.highlight(obvious_file(&results.query, &self.rows).filter(|_| may_complete));
             }
         }
         self.selected.take_if(|selected| *selected >= self.rows.len());
@@ -154,9 +208,13 @@ impl Completion {
 
     pub fn key(&mut self, key: KeyEvent, keymap: &Keymap) -> CompletionAction {
         match (keymap.action(key), key.code) {
-            (Some(KeyAction::Focus), _) => CompletionAction::Accept,
+            (Some(KeyAction::Focus), _) if self.search == SearchState::Finished || self.has_selection() => {
+                CompletionAction::Accept
+            }
+            (Some(KeyAction::Focus), _) => CompletionAction::Wait,
+            (Some(KeyAction::Send), _) if self.highlighted().is_some() => CompletionAction::Accept,
+            (Some(KeyAction::Send), _) if self.may_find_obvious_file() => CompletionAction::Wait,
             _ if self.rows.is_empty() => CompletionAction::Ignored,
-            (Some(KeyAction::Send), _) if self.has_selection() => CompletionAction::Accept,
             (Some(KeyAction::Cancel), _) => CompletionAction::Close,
             (None, KeyCode::Up) => self.move_selection(-1),
             (None, KeyCode::Down) => self.move_selection(1),
@@ -164,25 +222,26 @@ impl Completion {
         }
     }
 
+    fn may_find_obvious_file(&self) -> bool {
+        matches!(self.source, RowSource::Files(_))
+            && matches!(self.search, SearchState::Outdated | SearchState::Running)
+            && self.is_at_word_end
+            && !after_sign(&self.typed).starts_with(['~', '/', '"'])
+    }
+
     fn move_selection(&mut self, by: isize) -> CompletionAction {
-        let at = self.selected.map_or(by.min(0), |selected| selected as isize + by);
+        let at = self.highlighted().map_or(by.min(0), |row| row as isize + by);
         self.selected = Some(at.rem_euclid(self.rows.len() as isize) as usize);
         CompletionAction::Handled
     }
 
-    /// Inserts the chosen completion into the draft. Returns false, and inserts nothing, if the completions are still
-    /// loading.
-    pub fn accept(&mut self, editor: &mut Editor) -> bool {
-        self.has_pending_key = self.is_stale && !self.has_selection();
-        if self.has_pending_key {
-            return false;
-        }
+    /// Inserts the selected row into the draft, or the first row if none is selected.
+    pub fn accept(&self, editor: &mut Editor) {
         if editor.text().get(self.range.clone()) == Some(&self.typed)
             && let Some(row) = self.rows.get(self.selected.unwrap_or(0))
         {
             editor.replace(self.range.clone(), &row.text);
         }
-        true
     }
 
     /// Draws the completion list at the bottom of `area`, and returns the unused part of `area`.
@@ -203,7 +262,7 @@ impl Completion {
             .unwrap_or_default();
         let column = widest.min(usize::from(area.width) / 2);
         for ((index, row), line) in shown.zip(list.rows()) {
-            let style = if self.selected == Some(index) {
+            let style = if self.highlighted() == Some(index) {
                 theme::SELECTED
             } else {
                 theme::ACCENT
@@ -217,7 +276,12 @@ impl Completion {
             ];
             let mut right = Vec::new();
             if index == chosen {
-                right.push(Span::styled(keymap.label(KeyAction::Focus), theme::FAINT));
+                let key = if self.highlighted().is_some() {
+                    KeyAction::Send
+                } else {
+                    KeyAction::Focus
+                };
+                right.push(Span::styled(keymap.label(key), theme::FAINT));
             }
             draw::put_rows(line, buffer, &[draw::spread(left, right, line.width)]);
         }
@@ -229,112 +293,94 @@ fn after_sign(typed: &str) -> &str {
     &typed[typed.ceil_char_boundary(1)..]
 }
 
-fn file_row(path: String) -> CompletionRow {
-    CompletionRow {
-        text: format!("{} ", mention::of(&path)),
-        label: path,
-        detail: String::new(),
-    }
-}
-
-fn command_rows(typed: &str, agent_commands: &[AgentSlashCommand]) -> Vec<CompletionRow> {
-    let typed = typed.to_lowercase();
-    let own = commands().map(|own| (own.name, own.usage(), own.does));
-    let agents = agent_commands
-        .iter()
-        .filter(|command| commands().all(|own| own.name != command.name));
-    let mut all: Vec<_> = own
-        .chain(agents.map(|command| {
-            (
-                command.name.as_str(),
-                format!("/{}", command.name),
-                command.about.as_str(),
-            )
-        }))
-        .collect();
-    all.retain(|(name, ..)| name.contains(&typed));
-    all.sort_by_key(|(name, ..)| (*name != typed, !name.starts_with(&typed)));
-    all.into_iter()
-        .map(|(name, label, does)| CompletionRow {
-            label,
-            detail: does.to_owned(),
-            text: format!("/{name} "),
-        })
-        .collect()
-}
-
-/// Returns the completion row for a project. A folder with the same parent as the current project is completed to its
-/// name. Any other folder is completed to its full path.
-fn project_row(path: &Path, is_sibling: bool) -> CompletionRow {
-    let label = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let whole = path.to_string_lossy().into_owned();
-    if is_sibling {
-        CompletionRow {
-            text: label.clone(),
-            label,
-            detail: String::new(),
-        }
-    } else {
-        CompletionRow {
-            label,
-            detail: whole.clone(),
-            text: whole,
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use futures::executor::block_on;
     use ratatui::style::{Color, Modifier};
 
     use super::*;
     use crate::tui::components::testing::drawn;
 
-    #[test]
-    fn enter_takes_a_row_only_once_one_is_selected() {
-        let keymap = Keymap::default();
+    fn editor_with(text: &str) -> Editor {
         let mut editor = Editor::default();
-        editor.set("/over");
-        let agents = [AgentSlashCommand {
+        editor.set(text);
+        editor
+    }
+
+    fn complete(previous: Option<Completion>, editor: &Editor, folder: &Path) -> Completion {
+        let agent_commands = [AgentSlashCommand {
             name: "recover".into(),
             about: "try again".into(),
+            arguments: String::new(),
         }];
-        let no_projects = || || anyhow::bail!("no projects are listed");
-        let mut completion = Completion::for_draft(None, &editor, Path::new("/"), &agents, no_projects).unwrap();
-        let mut press = |code: KeyCode| completion.key(code.into(), &keymap);
-        assert_eq!(press(KeyCode::Enter), CompletionAction::Ignored);
-        press(KeyCode::Up);
-        assert_eq!(press(KeyCode::Enter), CompletionAction::Accept);
+        let sources = CompletionSources {
+            folder,
+            home: folder,
+            agent_commands: &agent_commands,
+        };
+        Completion::for_draft(previous, editor, sources, || || anyhow::bail!("no projects are listed")).unwrap()
+    }
 
-        let screen = drawn(60, 6, |area, buffer| completion.draw(area, buffer, &keymap));
-        assert_eq!(screen.style("/overview").0, Color::Cyan);
-        assert_eq!(screen.style("/recover").1, Modifier::REVERSED);
-        assert!(completion.accept(&mut editor));
+    /// Presses a key, and passes it again until the results that it needs have arrived.
+    fn press(completion: &mut Completion, code: KeyCode) -> CompletionAction {
+        loop {
+            match completion.key(code.into(), &Keymap::default()) {
+                CompletionAction::Wait => block_on(completion.progress()),
+                action => return action,
+            }
+        }
+    }
+
+    #[test]
+    fn the_row_that_enter_takes_is_highlighted_and_arrows_move_on_from_it() {
+        let mut editor = editor_with("/over");
+        let mut completion = complete(None, &editor, Path::new("/"));
+        let draw =
+            |completion: &Completion| drawn(60, 6, |area, buffer| completion.draw(area, buffer, &Keymap::default()));
+        assert_eq!(draw(&completion).style("/overview").1, Modifier::REVERSED);
+        press(&mut completion, KeyCode::Down);
+        assert_eq!(draw(&completion).style("/overview").0, Color::Cyan);
+        assert_eq!(draw(&completion).style("/recover").1, Modifier::REVERSED);
+        assert_eq!(press(&mut completion, KeyCode::Enter), CompletionAction::Accept);
+        completion.accept(&mut editor);
         assert_eq!(editor.text(), "/recover ");
     }
 
     #[test]
-    fn tab_takes_the_best_of_all_files_and_not_of_those_found_so_far() {
-        let mut editor = Editor::default();
-        editor.set("@report");
-        let others = (0..300_000).map(|number| format!("old/report-{number}.txt"));
-        let search = FileSearch::among(move || others.chain(["report.md".to_owned()]));
-        let previous = Completion {
-            range: 0..1,
-            typed: "@".to_owned(),
-            source: RowSource::Files(search),
-            rows: Vec::new(),
-            is_stale: true,
-            selected: None,
-            has_pending_key: false,
-        };
-        let no_projects = || || anyhow::bail!("no projects are listed");
-        let mut completion = Completion::for_draft(Some(previous), &editor, Path::new("/"), &[], no_projects).unwrap();
-        futures::executor::block_on(completion.progress());
-        assert!(completion.rows[0].label.starts_with("old/"));
-        while !completion.accept(&mut editor) {
-            futures::executor::block_on(completion.progress());
+    fn enter_completes_neither_an_existing_path_nor_an_argument_nor_the_middle_of_a_word() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, content) in [
+            (".gitignore", ".env"),
+            (".env", ""),
+            (".env.example", ""),
+            ("notes.md", ""),
+        ] {
+            std::fs::write(folder.path().join(name), content).unwrap();
         }
+        let enter = |editor: &Editor| press(&mut complete(None, editor, folder.path()), KeyCode::Enter);
+        assert_eq!(enter(&editor_with("see @not")), CompletionAction::Accept);
+        for text in ["@.env", "@notes.md", "@nts", "@", "/project fl"] {
+            assert_eq!(enter(&editor_with(text)), CompletionAction::Ignored, "{text}");
+        }
+        let mut editor = editor_with("@notes.md");
+        editor.key(KeyCode::Left.into());
+        assert_eq!(enter(&editor), CompletionAction::Ignored);
+    }
+
+    #[test]
+    fn tab_takes_the_best_of_all_files_and_not_of_those_found_so_far() {
+        let mut editor = editor_with("@report");
+        let others = (0..300_000).map(|number| format!("old/report-{number}.txt"));
+        let search = FileSearch::among(move || others.chain(["report.md".to_owned()]), |_| false);
+        let previous = Completion {
+            source: RowSource::Files(search),
+            ..complete(None, &editor_with("/"), Path::new("/"))
+        };
+        let mut completion = complete(Some(previous), &editor, Path::new("/"));
+        block_on(completion.progress());
+        assert!(completion.rows[0].label.starts_with("old/"));
+        assert_eq!(press(&mut completion, KeyCode::Tab), CompletionAction::Accept);
+        completion.accept(&mut editor);
         assert_eq!(editor.text(), "@report.md ");
     }
 }

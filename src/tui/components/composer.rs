@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::question::{KeyOwner, QuestionInput, QuestionPanel, Visibility};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Draft, Meaning, PromptId, Question, QuestionId, QuestionKind, Response, Seq, mention};
-use crate::protocol::{Action, NewPrompt, Reply, check_prompt_size, parse_input, slash_word};
+use crate::protocol::{Action, Command, NewPrompt, Reply, check_prompt_size, parse_input, slash_word};
 use crate::tui::render::{Row, draw, indent, theme};
 use crate::tui::typing::printable;
 use crate::tui::widgets::{Editor, History};
@@ -278,6 +278,9 @@ impl Composer {
         self.clear_selection();
         if is_shell {
             return ComposerAction::Send(Action::Shell(text));
+        }
+        if matches!(text.trim(), "exit" | "/exit") {
+            return ComposerAction::Send(Command::Quit.into());
         }
         let id = PromptId::fresh();
         if matches!(std::mem::take(&mut self.purpose), DraftPurpose::NotACommand(refused) if refused == text) {

@@ -4,11 +4,13 @@
 pub mod activity;
 mod arrangement;
 mod completion;
+mod completion_rows;
 mod composer;
 #[cfg(test)]
 mod composer_tests;
 mod dialog;
 pub mod dock;
+mod help;
 mod menu;
 mod overview;
 mod overview_table;
@@ -25,6 +27,7 @@ mod screen_selection;
 mod selection;
 pub mod status;
 mod tab_bar;
+mod tab_name;
 #[cfg(test)]
 pub mod testing;
 mod transcript;
@@ -32,7 +35,7 @@ mod transcript_selection;
 #[cfg(test)]
 mod transcript_tests;
 
-pub use completion::{Completion, CompletionAction};
+pub use completion::{Completion, CompletionAction, CompletionSources};
 pub use composer::{Composer, ComposerAction, KeyFocus};
 pub use dialog::Dialog;
 pub use menu::{FilterMenu, Item, MenuAction};

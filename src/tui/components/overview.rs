@@ -11,7 +11,7 @@ use ratatui::text::Span;
 use super::composer::{ComposerAction, KeyFocus};
 use super::overview_table::{OverviewRow, OverviewTable};
 use super::pane::Pane;
-use super::tab_bar::project_names;
+use super::tab_name::project_names;
 use crate::config::{KeyAction, Keymap};
 use crate::model::{ConversationId, ConversationState, Summary, in_overview_order};
 use crate::protocol::Action;
@@ -286,6 +286,7 @@ fn answer_key(pane: &mut Pane, key: KeyEvent, keymap: &Keymap) -> OverviewAction
     if action.is_none() {
         match keymap.action(key) {
             Some(KeyAction::Send) if composer.editor().text().trim().is_empty() => {}
+            Some(KeyAction::Send) if composer.editor().wants_new_line() => composer.editor_mut().continue_on_new_line(),
             Some(KeyAction::Send) if composer.answers_settled_question() => {
                 return OverviewAction::Hint("Not sent: the question is no longer open.".to_owned());
             }

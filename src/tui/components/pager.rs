@@ -4,8 +4,8 @@ use crossterm::event::{Event, KeyCode, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use crate::config::{BINDINGS, KeyAction, Keymap};
-use crate::protocol::CommandGroup;
+use super::help;
+use crate::config::{Config, KeyAction, Keymap};
 use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw};
 
 pub struct Pager {
@@ -30,57 +30,11 @@ impl Pager {
         )
     }
 
-    /// Returns the help page. It is built from the user's keymap and the table of commands.
-    pub fn help(keymap: &Keymap) -> Self {
-        let tabs = (1..=9)
-            .flat_map(|number| keymap.labels(KeyAction::Tab(number)))
-            .collect::<Vec<_>>();
-        let tabs = if tabs
-            .iter()
-            .zip(1..)
-            .all(|(key, number)| *key == format!("Alt+{number}"))
-        {
-            "Alt+1…9".to_owned()
-        } else {
-            tabs.join(", ")
-        };
-        let keys = BINDINGS
-            .iter()
-            .filter(|binding| !matches!(binding.action, KeyAction::Tab(_)));
-        let keys = keys
-            .map(|binding| (keymap.labels(binding.action).join(", "), binding.does))
-            .chain([(tabs, "go to the tab with that number")]);
-
-        let table = |title: &str, rows: Vec<(String, &str)>| {
-            let entity = |c: char| {
-                if c.is_ascii_punctuation() {
-                    format!("&#{};", c as u32)
-                } else {
-                    c.to_string()
-                }
-            };
-            let escape = |text: &str| text.chars().map(entity).collect::<String>();
-            let rows: String = rows
-                .iter()
-                .map(|(name, does)| format!("|{}|{}|\n", escape(name), escape(does)))
-                .collect();
-            [
-                Section::new(Format::Markdown, format!("|{title}||\n|-|-|\n{rows}")),
-                Section::blank(),
-            ]
-        };
-        let group = |group: CommandGroup| {
-            table(
-                group.title(),
-                group
-                    .commands()
-                    .map(|command| (command.usage(), command.does))
-                    .collect(),
-            )
-        };
-        let mut tables: Vec<_> = CommandGroup::all().map(group).collect();
-        tables.insert(1, table("Keys", keys.collect()));
-        Self::new("Help", tables.into_iter().flatten().collect())
+    pub fn help(config: &Config) -> Self {
+        Self::new(
+            format!("Help · Friday {}", env!("CARGO_PKG_VERSION")),
+            help::sections(config),
+        )
     }
 
     /// Handles an input event. Returns false if the pager should close.
@@ -92,7 +46,7 @@ impl Pager {
                     Some(KeyAction::Cancel | KeyAction::Clear | KeyAction::Quit | KeyAction::Help | KeyAction::Send),
                     _,
                 )
-                | (_, KeyCode::Char('q')) => return false,
+                | (_, KeyCode::Char('q' | '?')) => return false,
                 (Some(KeyAction::ScrollUp), _) => -page,
                 (Some(KeyAction::ScrollDown), _) | (_, KeyCode::Char(' ')) => page,
                 (_, KeyCode::Up) => -1,

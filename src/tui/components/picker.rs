@@ -34,6 +34,8 @@ pub struct Picker {
     /// A key that was pressed before the results for the current query arrived.
     pending: Option<PendingKey>,
     problem: Option<String>,
+    /// A text above the list, for a user who sees Friday for the first time.
+    introduction: Option<String>,
     home: PathBuf,
     /// True if the picker had room for a preview when it was last drawn.
     has_preview: bool,
@@ -56,11 +58,19 @@ impl Picker {
             results: None,
             pending: None,
             problem: None,
+            introduction: None,
             home,
             has_preview: false,
         };
         picker.request_results();
         picker
+    }
+
+    pub fn with_introduction(self, text: String) -> Self {
+        Self {
+            introduction: Some(text),
+            ..self
+        }
     }
 
     /// Returns true if the picker needs search results to finish handling a key press. The caller must then buffer
@@ -172,7 +182,16 @@ impl Picker {
     /// Draws the picker, and returns the cursor's position. `open` lists the open conversations.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, open: &[Summary], hints: &str) -> Position {
         draw::frame(area, buffer, "Projects", hints);
-        let (head, mut body) = draw::split_top(draw::inside_frame(area), 1);
+        let mut inside = draw::inside_frame(area);
+        if let Some(text) = &self.introduction {
+            let rows = draw::paragraph(text, theme::PLAIN, inside.width);
+            // In a short window, the list needs all the room.
+            if rows.len() < usize::from(inside.height) / 2 {
+                draw::put_rows(inside, buffer, &rows);
+                inside = draw::split_top(inside, rows.len() as u16 + 1).1;
+            }
+        }
+        let (head, mut body) = draw::split_top(inside, 1);
         let hits = self.results.as_ref().map_or(&[][..], |results| &results.hits);
         self.has_preview = body.width >= MIN_PREVIEW_WIDTH;
         if self.has_preview {

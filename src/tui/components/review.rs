@@ -130,6 +130,7 @@ impl ReviewScreen {
         match (event, &mut self.mode) {
             (Event::Paste(text), Mode::Writing(editor, ..)) => editor.paste(text),
             (Event::Key(key), Mode::Writing(editor, ..)) => match keymap.action(*key) {
+                Some(KeyAction::Send) if editor.wants_new_line() => editor.continue_on_new_line(),
                 Some(KeyAction::Send | KeyAction::Cancel | KeyAction::Quit) => return self.finish_comment(),
                 Some(KeyAction::Newline) => editor.insert("\n"),
                 Some(KeyAction::Clear) => editor.set(""),

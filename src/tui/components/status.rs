@@ -86,7 +86,7 @@ impl StatusLine<'_> {
                 .sum::<usize>()
         };
         if needed(&parts) > room {
-            summary.project.name().clone_into(&mut parts[0].text);
+            parts[0].text = summary.place_name();
         }
         while needed(&parts) > room + width(SEPARATOR) && parts.len() > 1 {
             let least = (0..parts.len())
@@ -110,7 +110,10 @@ impl StatusLine<'_> {
             })
         };
 
-        add(0, &abbreviate(summary.project.path(), self.home), theme::STRONG);
+        let place = summary
+            .worktree_name()
+            .unwrap_or_else(|| abbreviate(summary.project.path(), self.home));
+        add(0, &place, theme::STRONG);
         let bridge_trouble = self.health.bridge.as_ref().and_then(|bridge| bridge.trouble.as_ref());
         if let Some(trouble) = bridge_trouble {
             // The Telegram bot's error message gives the cause, and then the fix after a `;` or a `(`. Keep only the
@@ -138,7 +141,9 @@ impl StatusLine<'_> {
                 theme::WARNING,
             );
         }
-        if let Some(branch) = &summary.branch {
+        if let Some(branch) = &summary.branch
+            && summary.worktree_of.is_none()
+        {
             add(4, branch, theme::FAINT);
         }
         add(5, &summary.agent, theme::FAINT);

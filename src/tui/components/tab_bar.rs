@@ -1,24 +1,52 @@
 //! The row of tabs.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::model::{ConversationId, ConversationState, Project, Summary};
-use crate::tui::render::{Row, draw, fit, spans_width, theme, width};
+use super::tab_name::tab_names;
+use crate::model::{ConversationId, ConversationState, Summary};
+use crate::tui::render::{Row, draw, spans_width, theme};
 
-const MAX_PROJECT_WIDTH: usize = 28;
 /// The widths to which tab names can be shortened. The widths are tried in order, until all tabs fit.
-const NAME_WIDTHS: [usize; 4] = [48, 28, 16, 12];
-const MIN_NAME_WIDTH: usize = 8;
-/// The smallest width at which a name shows both the project and the title.
-const MIN_WIDTH_FOR_BOTH: usize = 16;
+const NAME_WIDTHS: [NameWidths; 9] = [
+    NameWidths {
+        current: 48,
+        others: 48,
+    },
+    NameWidths {
+        current: 28,
+        others: 28,
+    },
+    NameWidths {
+        current: 28,
+        others: 22,
+    },
+    NameWidths {
+        current: 28,
+        others: 16,
+    },
+    NameWidths {
+        current: 28,
+        others: 12,
+    },
+    NameWidths {
+        current: 18,
+        others: 12,
+    },
+    NameWidths {
+        current: 18,
+        others: 10,
+    },
+    NameWidths { current: 18, others: 8 },
+    NameWidths { current: 8, others: 8 },
+];
+/// The widths that are used if some tabs have to be hidden.
+const WIDTHS_WITH_HIDDEN_TABS: NameWidths = NameWidths { current: 28, others: 8 };
 /// The width reserved at each end of the row for the count of hidden tabs.
 const COUNTER_WIDTH: usize = 5;
-const SEPARATOR: &str = " · ";
 
 #[derive(Default)]
 pub struct TabBar {
@@ -26,9 +54,10 @@ pub struct TabBar {
     columns: Vec<(Range<usize>, ConversationId)>,
 }
 
-struct TabName {
-    project: String,
-    title: Option<String>,
+#[derive(Clone, Copy)]
+struct NameWidths {
+    current: usize,
+    others: usize,
 }
 
 impl TabBar {
@@ -62,34 +91,27 @@ impl TabBar {
 /// Returns the longest labels that fit into `room` together, or the shortest labels if none fit. The current tab, at
 /// index `here`, is shortened least.
 fn labels(tabs: &[Summary], here: Option<usize>, room: usize) -> Vec<Row> {
-    let projects = project_names(tabs);
-    let name = |(tab, project): (&Summary, String)| TabName {
-        project,
-        title: tab.distinguishing_title(tabs),
-    };
-    let names: Vec<_> = tabs.iter().zip(projects).map(name).collect();
-    let labels_at = |name_width: usize| {
-        let current_width = name_width
-            .max(MAX_PROJECT_WIDTH)
-            .min(room.saturating_sub(2 * COUNTER_WIDTH + 7));
+    let names = tab_names(tabs);
+    let labels_at = |widths: NameWidths| {
+        let current_width = widths.current.min(room.saturating_sub(2 * COUNTER_WIDTH + 7));
         tabs.iter().zip(&names).enumerate().map(move |(index, (tab, name))| {
             let is_here = Some(index) == here;
             label(
                 index,
                 tab,
-                &name.cut_to(if is_here { current_width } else { name_width }),
+                &name.cut_to(if is_here { current_width } else { widths.others }),
                 is_here,
             )
         })
     };
-    let fits = |name_width: &usize| {
+    let fits = |widths: &NameWidths| {
         let mut used = 0;
-        labels_at(*name_width).all(|label| {
+        labels_at(*widths).all(|label| {
             used += spans_width(&label.spans);
             used <= room
         })
     };
-    labels_at(NAME_WIDTHS.into_iter().find(fits).unwrap_or(MIN_NAME_WIDTH)).collect()
+    labels_at(NAME_WIDTHS.into_iter().find(fits).unwrap_or(WIDTHS_WITH_HIDDEN_TABS)).collect()
 }
 
 /// Returns the range of tabs around the index `here` that fits into `room`.
@@ -111,23 +133,6 @@ fn range_around(here: usize, widths: &[usize], room: usize) -> Range<usize> {
         }
     }
     shown
-}
-
-impl TabName {
-    /// Shortens the tab's name to `room` cells. The project name is shortened before the title, because only the title
-    /// distinguishes tabs of the same project.
-    fn cut_to(&self, room: usize) -> String {
-        let cut = |text: &str, room| fit(&[Span::raw(text)], room).to_string();
-        match &self.title {
-            None => cut(&self.project, room.min(MAX_PROJECT_WIDTH)),
-            Some(title) if room < MIN_WIDTH_FOR_BOTH => cut(title, room),
-            Some(title) => {
-                let spare = room.saturating_sub(width(title) + width(SEPARATOR));
-                let project = cut(&self.project, spare.max(room / 3).min(MAX_PROJECT_WIDTH));
-                cut(&format!("{project}{SEPARATOR}{title}"), room)
-            }
-        }
-    }
 }
 
 fn label(index: usize, tab: &Summary, name: &str, is_here: bool) -> Row {
@@ -155,34 +160,6 @@ fn hidden_count(arrow: &str, tabs: &[Summary]) -> Option<Span<'static>> {
         ("", theme::FAINT)
     };
     Some(Span::styled(format!("{arrow}{}{mark} ", tabs.len()), style))
-}
-
-/// Returns the project name for each tab. If two projects have the same name, each name also includes the nearest
-/// parent folder that differs.
-pub fn project_names(tabs: &[Summary]) -> Vec<String> {
-    let mut by_name: HashMap<&str, Vec<&Project>> = HashMap::new();
-    for tab in tabs {
-        by_name.entry(tab.project.name()).or_default().push(&tab.project);
-    }
-    tabs.iter()
-        .map(|tab| distinct_name(&tab.project, &by_name[tab.project.name()]))
-        .collect()
-}
-
-fn distinct_name(project: &Project, same_name: &[&Project]) -> String {
-    let namesakes: Vec<_> = same_name.iter().filter(|other| other.id != project.id).collect();
-    if namesakes.is_empty() {
-        return project.name().to_owned();
-    }
-    for (up, folder) in project.shown.rsplit('/').enumerate().skip(1) {
-        if namesakes
-            .iter()
-            .all(|other| other.shown.rsplit('/').nth(up) != Some(folder))
-        {
-            return format!("{folder}/{}", project.name());
-        }
-    }
-    project.shown.clone()
 }
 
 #[cfg(test)]

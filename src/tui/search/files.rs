@@ -25,19 +25,26 @@ pub struct FileMatches {
     pub paths: Vec<String>,
     /// True if the folder scan has ended, so that no better match will be found.
     pub is_complete: bool,
+    /// True if the query itself is the path of a file or a folder. That path may be one that the scan leaves out.
+    pub is_exact: bool,
 }
 
 pub type FileSearch = Worker<String, FileMatches>;
 
 impl FileSearch {
-    /// Starts a search among the paths that `list` returns. `list` is called on the search's thread.
-    pub fn among<Paths: Iterator<Item = String>>(list: impl FnOnce() -> Paths + Send + 'static) -> Self {
-        Self::start(move |asked, found| _ = serve(list(), asked, found))
+    /// Starts a search among the paths that `list` returns. `exists` says whether a query is a whole path. Both are
+    /// called on the search's thread.
+    pub fn among<Paths: Iterator<Item = String>>(
+        list: impl FnOnce() -> Paths + Send + 'static,
+        exists: impl Fn(&str) -> bool + Send + 'static,
+    ) -> Self {
+        Self::start(move |asked, found| _ = serve(list(), exists, asked, found))
     }
 }
 
 pub fn search_files(project: PathBuf) -> FileSearch {
-    FileSearch::among(move || walk(project))
+    let root = project.clone();
+    FileSearch::among(move || walk(project), move |path| root.join(path).exists())
 }
 
 fn walk(project: PathBuf) -> impl Iterator<Item = String> {
@@ -58,6 +65,7 @@ fn walk(project: PathBuf) -> impl Iterator<Item = String> {
 
 fn serve(
     walk: impl Iterator<Item = String>,
+    exists: impl Fn(&str) -> bool,
     asked: &mpsc::Receiver<String>,
     found: &UnboundedSender<FileMatches>,
 ) -> Option<()> {
@@ -85,6 +93,7 @@ fn serve(
             query: query.clone(),
             paths: leaders.clone(),
             is_complete: walk.peek().is_none(),
+            is_exact: exists(&query),
         };
         found.send(matches).ok()?;
         query = match asked.try_recv() {

@@ -147,6 +147,14 @@ fn take_event(sequence: &mut Vec<u8>) -> Option<Event> {
     sequence.clear();
     // Ignore invalid sequences, and sequences that Friday does not use.
     let Ok(Some(event)) = parsed else { return None };
+    // The conversion below loses these two modifiers, so the shortcut would type its letter.
+    if let terminput::Event::Key(key) = &event
+        && key
+            .modifiers
+            .intersects(terminput::KeyModifiers::HYPER | terminput::KeyModifiers::META)
+    {
+        return None;
+    }
     match terminput_crossterm::to_crossterm(event).ok()? {
         Event::Key(key) if key.kind == KeyEventKind::Release => None,
         Event::Key(key) => Some(Event::Key(super::layouts::as_latin(key))),

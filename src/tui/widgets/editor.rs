@@ -128,6 +128,19 @@ impl Editor {
         self.replace(self.cursor..self.cursor, text);
     }
 
+    /// Returns true if the cursor follows a backslash. Enter then starts a new line, because many terminals cannot
+    /// report Shift+Enter.
+    pub fn wants_new_line(&self) -> bool {
+        self.before_cursor().ends_with('\\')
+    }
+
+    /// Starts a new line in place of the backslash before the cursor. A shell command keeps the backslash, because the
+    /// shell needs it to join the two lines.
+    pub fn continue_on_new_line(&mut self) {
+        let backslash = usize::from(self.wants_new_line() && !self.is_shell);
+        self.replace(self.cursor - backslash..self.cursor, "\n");
+    }
+
     /// Inserts a typed character. The characters of one word are undone together.
     fn type_char(&mut self, c: char) {
         let start = self.cursor;

@@ -204,7 +204,8 @@ impl Agent {
                     if flag("--claude") {
                         self.watch_timers(&params);
                     }
-                    let commands = json!([{"name": "review", "description": "Review the changes"}]);
+                    let commands =
+                        json!([{"name": "review", "description": "Review the changes", "input": {"hint": "[FILE]"}}]);
                     self.update("available_commands_update", json!({"availableCommands": commands}));
                 }
             }

@@ -2,15 +2,17 @@
 
 use super::{App, Phase};
 use crate::client::ConnectionEvent;
-use crate::config::{KeyAction, Keymap};
+use crate::config::KeyAction;
 use crate::model::{ConversationId, Level, Summary};
-use crate::protocol::{Action, Greeting, Outcome, Request, ShutdownReason};
+use crate::protocol::{Action, Outcome, Request, ShutdownReason};
 use crate::tui::app::attention;
 use crate::tui::app::overlay::Change;
+use crate::tui::app::short_paths::ShortPaths;
 use crate::tui::terminal::TerminalCommand;
 
 impl App {
-    pub(super) fn on_server_event(&mut self, event: ConnectionEvent) {
+    pub(super) fn on_server_event(&mut self, mut event: ConnectionEvent) {
+        ShortPaths::new(&self.setup.paths, self.workspace.summaries()).apply_to(&mut event);
         match event {
             ConnectionEvent::Snapshot { previous, greeting } => {
                 self.on_snapshot(&previous);
@@ -30,7 +32,7 @@ impl App {
                 // The details include the agent's slash commands, which may have changed. No other completions depend
                 // on the details, so refresh only if the draft starts with a slash.
                 if self.workspace.composer().editor().text().starts_with('/') {
-                    self.completer.refresh(&mut self.workspace, &self.setup);
+                    self.completer.refresh(&self.workspace, &self.setup);
                 }
             }
             ConnectionEvent::Entry { conversation, entry } => {
@@ -98,32 +100,6 @@ impl App {
         self.workspace.reload_shown(self.overlays.previewed_pane());
     }
 
-    fn greet(&mut self, greeting: Greeting) {
-        for project in greeting.missing {
-            if project.was_active {
-                self.typeahead.on_failed_move(self.workspace.has_draft());
-            }
-            self.workspace.add_notice(Level::Warning, &project.text);
-        }
-        let Phase::Starting { destination } = &mut self.phase else {
-            return self.workspace.add_notice(Level::Info, &greeting.text);
-        };
-        let destination = destination.take();
-        self.phase = Phase::Running;
-        if let Some(project) = destination {
-            return self.send_and_pause_keys(Request::switch(project.shown));
-        }
-        self.workspace.add_notice(Level::Info, &greeting.text);
-        if greeting.is_first_run {
-            self.workspace.add_notice(Level::Info, &welcome(self.setup.keymap()));
-        }
-        // A user who has started typing wants to stay in this project, so the picker does not open.
-        if greeting.suggestion.is_some() && !self.workspace.has_draft() && !self.typeahead.has_keys() {
-            self.advance();
-            self.enqueue_picker(greeting.suggestion);
-        }
-    }
-
     fn on_summary(&mut self, conversation: ConversationId, previous: Option<&Summary>) {
         self.tell_overlay(Change::Summaries);
         if self.workspace.current() != Some(conversation) {
@@ -186,15 +162,4 @@ impl App {
             ));
         }
     }
-}
-
-fn welcome(keymap: &Keymap) -> String {
-    let picker = keymap.label(KeyAction::Picker);
-    let steer = keymap.label(KeyAction::Steer);
-    let help = keymap.label(KeyAction::Help);
-    format!(
-        "{picker} and a few letters take you to a project.\n\
-         Type what you want done; {steer} steers the agent while it works.\n\
-         {help} lists every key and command."
-    )
 }

@@ -55,6 +55,10 @@ impl App {
     /// Opens the next queued overlay, and shows the active conversation if no conversation is on screen. Then handles
     /// each buffered key press whose recipient is ready. Call this after every input or server event.
     pub(super) fn advance(&mut self) {
+        if let Some(key) = self.completer.take_pending_key() {
+            self.handle_key(key);
+            self.workspace.machine_mut().save_drafts_soon();
+        }
         while !self.is_leaving() {
             if !self.typeahead.is_moving() {
                 self.overlays.open_waiting(self.workspace.current());
@@ -93,9 +97,6 @@ impl App {
     /// were waiting for that work.
     pub(super) fn on_background_progress(&mut self, effects: Vec<Effect>) {
         self.apply(effects);
-        if self.completer.has_pending_key() {
-            self.completer.accept(&mut self.workspace, &self.setup);
-        }
         self.advance();
     }
 
@@ -103,10 +104,17 @@ impl App {
         if matches!(event, Event::Key(_) | Event::Paste(_)) {
             self.hints.clear();
             self.clear_selection();
+            self.presses.begin_key();
             self.workspace.machine_mut().save_drafts_soon();
         }
         if bound_action(event, self.setup.keymap()) != Some(KeyAction::Dismiss) {
             self.hints.forget_asked_to_close();
+        }
+        if self.overlays.has_help() {
+            return self.overlays.help_input(event, self.setup.keymap());
+        }
+        if self.overlays.is_open() && bound_action(event, self.setup.keymap()) == Some(KeyAction::Help) {
+            return self.open_help();
         }
         let shown = self.workspace.current();
         let length_before = self.workspace.composer().editor().text().len();

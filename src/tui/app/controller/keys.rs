@@ -1,19 +1,21 @@
 //! Decides what each key does while no overlay is open.
 
 use crossterm::event::{KeyCode, KeyEvent};
+use tokio::time::Instant;
 
 use super::App;
 use crate::config::KeyAction;
 use crate::model::{Setting, Summary, Timing};
 use crate::protocol::{Action, Command, Request, is_own_command};
 use crate::tui::app::overlay::menus;
+use crate::tui::app::presses::{ClearAction, IdleCancelAction, Work};
 use crate::tui::components::{Completion, TranscriptView};
 use crate::tui::render::Direction;
 use crate::tui::terminal::TerminalCommand;
+use crate::tui::typing::printable;
 
 impl App {
     pub(super) fn handle_key(&mut self, key: KeyEvent) {
-        let asked_to_quit = self.hints.take_asked_to_quit();
         if self.completer.key(key, &mut self.workspace, &self.setup) {
             return;
         }
@@ -27,6 +29,10 @@ impl App {
         if workspace.composer_mut().shell_key(key, keymap) {
             return;
         }
+        let swaps_send_and_steer = self.setup.config.steer_on_enter
+            && workspace.has_draft()
+            && workspace.summary().is_some_and(Summary::has_turn);
+        let is_empty_prompt = !workspace.has_draft() && !workspace.composer().editor().is_shell();
         match keymap.action(key) {
             Some(KeyAction::Picker) => self.open_picker(),
             Some(KeyAction::Overview) => self.open_overview(),
@@ -36,16 +42,24 @@ impl App {
                 let tab = workspace.summaries().get(usize::from(number) - 1).map(|tab| tab.id);
                 self.focus(tab);
             }
+            Some(KeyAction::Send) if workspace.composer().editor().wants_new_line() => {
+                workspace.composer_mut().editor_mut().continue_on_new_line()
+            }
+            Some(KeyAction::Send) if swaps_send_and_steer => self.submit(Timing::AtOnce),
+            Some(KeyAction::Steer) if swaps_send_and_steer => self.submit(Timing::InTurn),
             Some(KeyAction::Send) => self.submit(Timing::InTurn),
             Some(KeyAction::Steer) => self.submit(Timing::AtOnce),
             Some(KeyAction::Newline) => workspace.composer_mut().editor_mut().insert("\n"),
             Some(KeyAction::Cancel) if workspace.summary().is_some_and(Summary::is_busy) => {
                 workspace.send(Command::Cancel)
             }
-            Some(KeyAction::Cancel | KeyAction::End) => workspace.follow_end(),
-            Some(KeyAction::Clear) if workspace.has_draft() => workspace.composer_mut().clear_draft(),
-            Some(KeyAction::Clear) if !asked_to_quit => self.hints.ask_to_quit(keymap),
-            Some(KeyAction::Clear) => self.quit(),
+            Some(KeyAction::Cancel) => self.cancel_when_idle(),
+            Some(KeyAction::End) => workspace.follow_end(),
+            Some(KeyAction::Clear) if workspace.has_draft() => {
+                workspace.composer_mut().clear_draft();
+                self.presses.on_draft_cleared(Instant::now());
+            }
+            Some(KeyAction::Clear) => self.clear_on_empty_draft(),
             Some(KeyAction::Quit) if !workspace.has_draft() => self.quit(),
             Some(KeyAction::ScrollUp) => self.scroll(|page| -page),
             Some(KeyAction::ScrollDown) => self.scroll(|page| page),
@@ -69,7 +83,42 @@ impl App {
                 workspace.machine_mut().save_drafts();
                 self.commands.push_back(TerminalCommand::Suspend);
             }
+            None if is_empty_prompt && printable(key) == Some('?') => self.open_help(),
             Some(KeyAction::Quit | KeyAction::Focus) | None => self.edit(key, completion),
+        }
+    }
+
+    fn clear_on_empty_draft(&mut self) {
+        let is_running = self
+            .workspace
+            .summary()
+            .is_some_and(|summary| summary.has_turn() || summary.is_running_shell);
+        let work = if is_running { Work::Running } else { Work::Idle };
+        let label = |action| self.setup.keymap().label(action);
+        match self.presses.clear_on_empty_draft(work, Instant::now()) {
+            ClearAction::StopWork => self.workspace.send(Command::Cancel),
+            ClearAction::KeepWork => self.hints.show(format!(
+                "The draft is cleared. To stop the work too, press {}.",
+                label(KeyAction::Cancel)
+            )),
+            ClearAction::AskToQuit => self
+                .hints
+                .show(format!("Press {} again to quit.", label(KeyAction::Clear))),
+            ClearAction::Quit => self.quit(),
+        }
+    }
+
+    fn cancel_when_idle(&mut self) {
+        self.workspace.follow_end();
+        let has_entries = self.workspace.summary().is_some_and(|summary| summary.last > 0);
+        match self.presses.cancel_when_idle() {
+            IdleCancelAction::AskToRewind if has_entries => {
+                let key = self.setup.keymap().label(KeyAction::Cancel);
+                self.hints
+                    .show(format!("Press {key} again to go back to an earlier prompt."));
+            }
+            IdleCancelAction::AskToRewind => {}
+            IdleCancelAction::Rewind => self.send_here_and_pause_keys(Command::Rewind(None)),
         }
     }
 

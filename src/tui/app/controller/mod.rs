@@ -6,6 +6,7 @@
 mod commands;
 pub mod event_loop;
 mod events;
+mod greeting;
 mod input;
 mod keys;
 mod leaving;
@@ -24,6 +25,7 @@ use super::frame::{Frame, Scene};
 use super::hints::Hints;
 use super::machine::Machine;
 use super::overlay::Overlays;
+use super::presses::Presses;
 use super::setup::Setup;
 use super::typeahead::Typeahead;
 use super::workspace::Workspace;
@@ -39,6 +41,7 @@ struct App {
     typeahead: Typeahead,
     completer: Completer,
     hints: Hints,
+    presses: Presses,
     frame: Frame,
     /// Commands that the event loop has yet to run, oldest first.
     commands: VecDeque<TerminalCommand>,
@@ -69,6 +72,7 @@ impl App {
             typeahead: Typeahead::default(),
             completer: Completer::default(),
             hints: Hints::default(),
+            presses: Presses::default(),
             frame: Frame::default(),
             commands: VecDeque::new(),
             phase: Phase::Starting { destination },
@@ -107,7 +111,12 @@ impl App {
             .pane_mut()
             .is_some_and(|pane| pane.after_draw(visibility));
         let mut preparation = Preparation::Nothing;
-        if let Some(overlay) = self.overlays.get_mut() {
+        if self.overlays.has_help()
+            && let Some(pane) = self.overlays.previewed_pane()
+        {
+            pane.after_draw(Visibility::Covered);
+        }
+        if let Some(overlay) = self.overlays.front_mut() {
             is_outdated |= overlay.after_draw();
             preparation = overlay.preparation();
         }

@@ -4,7 +4,7 @@ use tokio::time::Instant;
 
 use super::{App, Phase};
 use crate::model::{ConversationId, Level};
-use crate::protocol::{Action, Command, Request, Suggestion};
+use crate::protocol::{Action, Command, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::app::machine::farewell::farewell;
 use crate::tui::app::overlay::{Change, Context, picker};
@@ -106,7 +106,7 @@ impl App {
     }
 
     pub(super) fn open_help(&mut self) {
-        self.overlays.open(Pager::help(self.setup.keymap()));
+        self.overlays.open_help(Pager::help(&self.setup.config));
     }
 
     pub(super) fn open_overview(&mut self) {
@@ -120,8 +120,8 @@ impl App {
     }
 
     /// Opens the picker as soon as no other overlay is open.
-    pub(super) fn enqueue_picker(&mut self, suggestion: Option<Suggestion>) {
-        if let Some(picker) = picker::create(suggestion, Context::new(&self.setup, &self.workspace)) {
+    pub(super) fn enqueue_picker(&mut self) {
+        if let Some(picker) = picker::create(None, Context::new(&self.setup, &self.workspace)) {
             self.overlays.enqueue(None, picker);
         }
     }

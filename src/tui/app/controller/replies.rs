@@ -2,7 +2,7 @@
 
 use super::App;
 use crate::model::{ConversationId, Draft, Level, SearchPosition};
-use crate::protocol::{Action, DocumentKind, Flow, Menu, MenuKind, Outcome, Reply, Request};
+use crate::protocol::{Action, DocumentKind, Flow, Menu, MenuKind, Outcome, Purpose, Reply, Request};
 use crate::tui::app::overlay::{Context, Overlay, menus};
 use crate::tui::components::{Dialog, FilterMenu, Pager, ReviewScreen};
 use crate::tui::terminal::TerminalCommand;
@@ -72,8 +72,21 @@ impl App {
                 .add_notice_in((!is_removal).then_some(conversation), Level::Info, text);
         }
         self.typeahead.on_arrival();
+        let is_look = matches!(
+            request,
+            Request::Open {
+                purpose: Purpose::Look,
+                ..
+            }
+        );
+        self.workspace
+            .machine_mut()
+            .set_unchosen(is_look.then_some(conversation));
         self.show(conversation);
         self.workspace.add_notice(Level::Info, text);
+        if is_look && self.workspace.summary().is_some_and(|summary| summary.last == 0) {
+            self.welcome();
+        }
         if let Some(hit) = at
             && self.workspace.current() == Some(conversation)
         {
@@ -98,7 +111,7 @@ impl App {
             MenuKind::Candidates | MenuKind::Listed => self.workspace.show_reply(request, Level::Info, &text),
             MenuKind::AnyProject => {
                 self.workspace.add_notice(Level::Info, &text);
-                self.enqueue_picker(None);
+                self.enqueue_picker();
             }
             MenuKind::Trust | MenuKind::Consent | MenuKind::Problem => {
                 let title = match kind {

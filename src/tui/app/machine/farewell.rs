@@ -1,7 +1,7 @@
 //! Writes the message that a quitting terminal prints if the server keeps running.
 
 use crate::client::Connection;
-use crate::model::{ConversationState, Summary};
+use crate::model::Summary;
 use crate::protocol::LaunchMode;
 use crate::util::text::pluralize;
 
@@ -13,7 +13,7 @@ pub fn farewell(connection: &Connection) -> Option<String> {
         _ if !connection.is_attached() => return None,
         _ if connection.replica().health().bridge.is_some() => "for Telegram",
         LaunchMode::Foreground | LaunchMode::Supervised => "under `friday serve`",
-        LaunchMode::OnDemand if all.iter().any(has_turn) => "until its turns have ended",
+        LaunchMode::OnDemand if all.iter().any(Summary::has_turn) => "until its turns have ended",
         LaunchMode::OnDemand if all.iter().any(|summary| summary.is_running_shell) => "until its commands have ended",
         LaunchMode::OnDemand if all.iter().any(|summary| summary.jobs > 0) => "until its background jobs have ended",
         LaunchMode::OnDemand if all.iter().any(|summary| summary.timers > 0) => "so that its timers can fire",
@@ -22,7 +22,7 @@ pub fn farewell(connection: &Connection) -> Option<String> {
     let mut text = format!("Friday keeps running {why}. Run `friday` to return, or `friday stop` to stop Friday.");
     for summary in all {
         let mut work = Vec::new();
-        if has_turn(summary) {
+        if summary.has_turn() {
             work.push(summary.state.name().to_owned());
         }
         if summary.is_running_shell {
@@ -39,10 +39,4 @@ pub fn farewell(connection: &Connection) -> Option<String> {
         }
     }
     Some(text)
-}
-
-/// Returns true if the conversation is running a turn or is about to. An agent that is starting without a prompt does
-/// not keep the server alive.
-fn has_turn(summary: &Summary) -> bool {
-    summary.state.is_busy() && (summary.state != ConversationState::Starting || summary.queued > 0)
 }

@@ -41,6 +41,9 @@ pub struct Machine {
     /// must be sent again.
     reported_view: Option<Request>,
     preparation: PreparationReporter,
+    /// The conversation that is on screen only because the terminal was started in its folder. Its agent does not start,
+    /// and its project does not become active, until the user sends a prompt or chooses it.
+    unchosen: Option<ConversationId>,
 }
 
 /// This terminal's own state for a conversation. It is created when the terminal first shows the conversation, or has a
@@ -89,8 +92,19 @@ impl Machine {
 
     /// Sends a request without waiting for the reply. Returns the request's number, which identifies the reply.
     pub fn send(&mut self, request: Request) -> u64 {
+        if request.action() == Some(&Action::Focus) {
+            self.unchosen = None;
+        }
+        let has_prompt = request.description().text.prompt_id().is_some();
+        if has_prompt && let Some(chosen) = self.unchosen.take_if(|id| request.conversation() == Some(*id)) {
+            self.connection.send(Request::to(chosen, Action::Focus));
+        }
         self.record_taken_draft(&request);
         self.connection.send(request)
+    }
+
+    pub fn set_unchosen(&mut self, conversation: Option<ConversationId>) {
+        self.unchosen = conversation;
     }
 
     pub fn pane(&self, conversation: ConversationId) -> Option<&Pane> {
@@ -174,6 +188,9 @@ impl Machine {
 
     /// Wakes the conversation's agent if its draft is a prompt, so that the agent starts while the user is typing.
     pub fn wake_agent(&mut self, conversation: ConversationId) {
+        if self.unchosen == Some(conversation) {
+            return;
+        }
         let is_asleep = self
             .replica()
             .summary(conversation)

@@ -10,23 +10,23 @@ use super::interface::{Context, Overlay};
 use crate::config::KeyAction;
 use crate::model::Project;
 use crate::project;
-use crate::protocol::{Outcome, Preparation, Reply, Request, Suggestion};
+use crate::protocol::{Outcome, Preparation, Reply, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::components::{MenuAction, Picker};
 use crate::tui::search::ScopeLoader;
 use crate::tui::typing::bound_action;
 
 /// Returns a new project picker, which searches relative to the project on screen. Returns `None` if no conversation is
-/// on screen.
-pub fn create(suggestion: Option<Suggestion>, context: Context) -> Option<Picker> {
-    let loader = scope_loader(suggestion, context)?;
+/// on screen. If `parent` is given, the picker lists that folder's children.
+pub fn create(parent: Option<Project>, context: Context) -> Option<Picker> {
+    let loader = scope_loader(parent, context)?;
     Some(Picker::open(loader, "", context.setup.paths.home.clone()))
 }
 
-fn scope_loader(suggestion: Option<Suggestion>, context: Context) -> Option<impl ScopeLoader + use<>> {
+fn scope_loader(parent: Option<Project>, context: Context) -> Option<impl ScopeLoader + use<>> {
     let current = context.workspace.summary()?.project.clone();
     let previous = context.workspace.previous_project().cloned();
-    Some(context.setup.scope_loader(current, previous, suggestion))
+    Some(context.setup.scope_loader(current, previous, parent))
 }
 
 impl Overlay for Picker {

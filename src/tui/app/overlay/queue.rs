@@ -2,13 +2,19 @@
 
 use std::collections::VecDeque;
 
+use crossterm::event::Event;
+
 use super::interface::{Overlay, OverlayKind};
+use crate::config::{KeyAction, Keymap};
 use crate::model::ConversationId;
-use crate::tui::components::Pane;
+use crate::tui::components::{Pager, Pane};
+use crate::tui::typing::bound_action;
 
 #[derive(Default)]
 pub struct Overlays {
     open: Option<Box<dyn Overlay>>,
+    /// The help, which can cover the open overlay. That overlay still receives replies and changes, but no keys.
+    help: Option<Pager>,
     waiting: VecDeque<WaitingOverlay>,
 }
 
@@ -28,7 +34,31 @@ impl Overlays {
     }
 
     pub fn is_open(&self) -> bool {
-        self.open.is_some()
+        self.open.is_some() || self.has_help()
+    }
+
+    /// Returns the overlay that the user sees: the help if it is open, and otherwise the open overlay.
+    pub fn front_mut(&mut self) -> Option<&mut (dyn Overlay + 'static)> {
+        match &mut self.help {
+            Some(help) => Some(help),
+            None => self.open.as_deref_mut(),
+        }
+    }
+
+    pub fn has_help(&self) -> bool {
+        self.help.is_some()
+    }
+
+    pub fn open_help(&mut self, help: Pager) {
+        self.help = Some(help);
+    }
+
+    /// Passes an input event to the help, and closes the help if the event asks for that.
+    pub fn help_input(&mut self, event: &Event, keymap: &Keymap) {
+        // Enter does not close the help over another overlay, because a second Enter could answer a question there.
+        if self.open.is_none() || bound_action(event, keymap) != Some(KeyAction::Send) {
+            self.help.take_if(|help| !help.input(event, keymap));
+        }
     }
 
     pub fn kind(&self) -> Option<OverlayKind> {
@@ -63,7 +93,7 @@ impl Overlays {
     /// an overlay is already open.
     pub fn open_waiting(&mut self, current: Option<ConversationId>) {
         let may_open = |waiting: &WaitingOverlay| waiting.about.is_none() || waiting.about == current;
-        if self.open.is_none()
+        if !self.is_open()
             && let Some(index) = self.waiting.iter().position(may_open)
         {
             self.open = self.waiting.remove(index).map(|waiting| waiting.overlay);

@@ -1,0 +1,57 @@
+//! Decides what a terminal shows when it has connected to the server.
+
+use super::{App, Phase};
+use crate::model::{Level, Project};
+use crate::protocol::{Greeting, Purpose, Request, Suggestion};
+use crate::tui::app::overlay::{Context, picker};
+use crate::tui::app::welcome;
+
+impl App {
+    pub(super) fn greet(&mut self, greeting: Greeting) {
+        for project in greeting.missing {
+            if project.was_active {
+                self.typeahead.on_failed_move(self.workspace.has_draft());
+            }
+            self.workspace.add_notice(Level::Warning, &project.text);
+        }
+        let Phase::Starting { destination } = &mut self.phase else {
+            return self.workspace.add_notice(Level::Info, &greeting.text);
+        };
+        let destination = destination.take();
+        self.phase = Phase::Running;
+        if let Some(project) = destination {
+            return self.send_and_pause_keys(Request::switch(project.shown));
+        }
+        if let Some(Suggestion::Project(project)) = greeting.suggestion {
+            return self.send_and_pause_keys(Request::Open {
+                path: project.shown,
+                purpose: Purpose::Look,
+            });
+        }
+        self.workspace.add_notice(Level::Info, &greeting.text);
+        let active = self.workspace.machine().replica().active();
+        if greeting.is_first_run || active.is_some_and(|active| active.last == 0) {
+            self.welcome();
+        }
+        if let Some(Suggestion::ChildrenOf(folder)) = greeting.suggestion {
+            self.offer_children_of(folder);
+        }
+    }
+
+    pub(super) fn welcome(&mut self) {
+        let text = welcome::in_conversation(self.setup.keymap());
+        self.workspace.add_notice(Level::Info, &text);
+    }
+
+    fn offer_children_of(&mut self, folder: Project) {
+        // A user who has started typing wants to stay in this folder, so the picker does not open.
+        if self.workspace.has_draft() || self.typeahead.has_keys() {
+            return;
+        }
+        self.advance();
+        if let Some(picker) = picker::create(Some(folder), Context::new(&self.setup, &self.workspace)) {
+            let introduction = welcome::in_picker(self.setup.keymap());
+            self.overlays.enqueue(None, picker.with_introduction(introduction));
+        }
+    }
+}
