@@ -31,8 +31,8 @@ pub fn measure() {
 
     peer.model.set_latency(MODEL_LATENCY);
     let (sandbox, model) = CLAUDE.logged_in();
-    sandbox.send(FLOATY, PROMPT);
-    close(&sandbox);
+    // After this switch, the project counts as used before.
+    switch(&sandbox, Duration::ZERO);
     model.set_latency(MODEL_LATENCY);
     let [prepared, cold, launched] = medians(SLOW_RUNS, |_| {
         [
