@@ -26,6 +26,9 @@ pub struct Launch {
     pub wants_history: bool,
     /// The values to give the agent's settings, by key.
     pub choices: BTreeMap<String, String>,
+    /// The project's git status. An agent reads the status when a session opens, and later tells it to the model. So a
+    /// session that was opened ahead of time only suits a launch with the same status.
+    pub git_status: Option<String>,
 }
 
 impl Launch {
@@ -47,6 +50,7 @@ impl Launch {
             fork: None,
             wants_history: false,
             choices: BTreeMap::new(),
+            git_status: None,
         }
     }
 }

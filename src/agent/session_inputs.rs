@@ -53,8 +53,6 @@ impl SessionInputs {
             instructions.extend(INSTRUCTION_FILES.map(|name| dir.join(name)));
             agent_dirs.extend([dir.join(".claude"), dir.join(".codex")]);
             inputs.add(&dir.join(".mcp.json"));
-            // Track `.git/HEAD` too, because the agent tells the model which branch is checked out.
-            inputs.add(&dir.join(".git/HEAD"));
         }
         for dir in agent_dirs {
             instructions.extend(INSTRUCTION_FILES.map(|name| dir.join(name)));

@@ -80,6 +80,10 @@ impl Spare {
             .send_replace(launch.map_or(Wanted::NoSession, Wanted::Session));
     }
 
+    pub fn is_asked_for_session(&self) -> bool {
+        matches!(*self.wanted.borrow(), Wanted::Session(_))
+    }
+
     /// Works like [`run`], but uses the spare's process. If that process has ended, a new one is started.
     pub async fn run(self, assignment: Assignment) {
         let stop = assignment.stop.clone();

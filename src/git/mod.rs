@@ -20,5 +20,5 @@ pub mod worktree;
 
 pub use checkout::{branch, checkout_name, checkout_top, in_main_checkout, main_checkout, read_small_file};
 pub use operation::unfinished_command;
-pub use preview::{changed_files, last_commit};
+pub use preview::{changed_files, last_commit, status_report};
 pub use run::version;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::checkout::checkout_top;
 use super::run::Git;
 use crate::util::text::excerpt;
 use crate::util::time::Timestamp;
@@ -12,6 +13,16 @@ pub fn changed_files(dir: &Path) -> Vec<String> {
         .run(&["status", "--porcelain"])
         .unwrap_or_default();
     status.lines().map(str::to_owned).collect()
+}
+
+/// Returns a text that changes whenever the branch, its commit or the list of changed files changes. The text is empty
+/// outside a repository. Returns `None` if git fails or is too slow.
+pub fn status_report(dir: &Path) -> Option<String> {
+    if checkout_top(dir).is_none() {
+        return Some(String::new());
+    }
+    let arguments = ["status", "--porcelain=v2", "--branch", "--no-ahead-behind"];
+    Git::for_preview(dir).run(&arguments).ok()
 }
 
 /// Returns the subject and the age of the last commit.

@@ -160,17 +160,34 @@ fn a_prepared_session_is_replaced_if_its_instructions_or_settings_have_changed()
 }
 
 #[test]
-fn a_script_finds_a_waiting_process_that_has_no_session_yet() {
+fn a_script_finds_a_waiting_session_unless_the_git_status_has_changed() {
     let sandbox = having_used(&[]);
-    assert_eq!(sandbox.run(FLOATY, &["send", "--new", "echo one"]).out, "<one>\n");
-    wait_until("the spare", || sandbox.agent_log("initialize").len() == 2);
-    assert_eq!(sessions(&sandbox).len(), 1);
-    assert_eq!(sandbox.run(FLAGS, &["send", "--new", "echo two"]).out, "<two>\n");
-    // The agents are the first prompt's, the one that waited, and the one that waits for a third prompt.
-    wait_until("the next spare", || sandbox.agent_log("initialize").len() >= 3);
-    let in_projects = sandbox
-        .agent_log("start")
-        .into_iter()
-        .filter(|start| start["cwd"] == sandbox.shown(FLAGS));
-    assert_eq!((in_projects.count(), sessions(&sandbox).len()), (0, 2));
+    sandbox.commit_all(FLOATY);
+    let send = || assert_eq!(sandbox.run(FLOATY, &["send", "--new", "echo one"]).out, "<one>\n");
+    let wait_for_sessions = |count| wait_until("the next session", || sessions(&sandbox).len() == count);
+    send();
+    wait_for_sessions(2);
+    send();
+    wait_for_sessions(3);
+    assert!(sandbox.agent_log("session/close").is_empty());
+
+    sandbox.commit(FLOATY, "new.txt", "new");
+    send();
+    wait_for_sessions(5);
+    assert_eq!(
+        (sandbox.agent_log("session/close").len(), sandbox.agent_pids().len()),
+        (1, 4)
+    );
+}
+
+#[test]
+fn the_process_that_waits_for_a_script_has_no_session_if_the_user_has_a_hook() {
+    let sandbox = having_used(&[]);
+    let hook = r#"{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "true"}]}]}}"#;
+    sandbox.write(".claude/settings.json", hook);
+    assert_eq!(sandbox.run(FLOATY, &["send", "--new", "echo one"]).code, 0);
+    wait_until("the decision", || {
+        sandbox.read(".local/state/friday/friday.log").contains("prepared")
+    });
+    assert_eq!((sessions(&sandbox).len(), sandbox.agent_pids().len()), (1, 2));
 }

@@ -13,14 +13,15 @@ use super::folders::check_folder;
 use super::handle::Server;
 use super::plan_mode;
 use super::trust::trust_question;
-use crate::agent;
-use crate::agent::{Assignment, Launch};
+use crate::agent::{Assignment, Launch, Spare};
 use crate::conversation::{Conversation, PromptKind};
 use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, Seq, TrustQuestion};
 use crate::project::trust::Runner;
 use crate::protocol::{NewPrompt, is_own_command, slash_word};
 use crate::server::state::agents::{LaunchTask, Task};
 use crate::server::state::all::State;
+use crate::util::process::off_thread;
+use crate::{agent, git};
 
 /// The maximum number of an agent's events that are buffered, and then applied as one state change.
 const EVENT_BATCH: usize = 256;
@@ -100,7 +101,7 @@ async fn launch(server: &Server, task: LaunchTask) -> Result<()> {
     if stop.is_cancelled() {
         return Ok(());
     }
-    let launch = match prepared {
+    let mut launch = match prepared {
         Ok(Prepared::Ready(launch)) => *launch,
         Ok(Prepared::NeedsTrust(question)) => {
             server.change(|state| state.tabs.change(id, |it| it.ask_trust(question)));
@@ -117,6 +118,9 @@ async fn launch(server: &Server, task: LaunchTask) -> Result<()> {
     })?;
     let (sender, events) = mpsc::channel(EVENT_BATCH);
     let spare = server.change(|state| state.agents.take_spare(&launch));
+    if spare.as_ref().is_some_and(Spare::is_asked_for_session) {
+        launch.git_status = off_thread(move || git::status_report(project.path())).await?;
+    }
     let assignment = Assignment {
         launch,
         requests,

@@ -84,8 +84,7 @@ pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<Strin
     if let Some(mode) = mode {
         modes::set_first_mode(server, caller, id, mode);
     }
-    let agent = server.state().agent_for_new(&project.id, &caller.info);
-    spare::prepare_after(server, id, agent, caller.info.clone());
+    spare::prepare_after(server, id, project.clone(), caller.info.clone());
     Ok(Outcome::Accepted(turn).into())
 }
 

@@ -9,7 +9,7 @@ use tokio::task::spawn_local;
 
 use super::trust::runner_for;
 use crate::agent::Launch;
-use crate::model::{AgentCommand, ConversationId, unique_number};
+use crate::model::{AgentCommand, ConversationId, Project, unique_number};
 use crate::project::trust;
 use crate::protocol::{ClientInfo, Preparation};
 use crate::server::effects::agents::launch_for;
@@ -20,7 +20,7 @@ use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
 use crate::util::files::create_private_dir;
 use crate::util::process::off_thread;
-use crate::{agent, project};
+use crate::{agent, git, project};
 
 /// How long the spare agent keeps running while the project picker is open but receives no input.
 const WHILE_CHOOSING: Duration = Duration::from_secs(60);
@@ -52,8 +52,8 @@ pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation)
 }
 
 /// Starts a spare agent after a script's conversation has finished its work, because scripts often send several prompts
-/// in a row. No session is opened, since the script may still change the project before its next prompt.
-pub fn prepare_after(server: &Server, id: ConversationId, command: AgentCommand, client: Rc<ClientInfo>) {
+/// in a row.
+pub fn prepare_after(server: &Server, id: ConversationId, project: Project, client: Rc<ClientInfo>) {
     let server = server.clone();
     spawn_local(async move {
         let is_busy = |state: &State| state.tabs.find(id).is_some_and(|tab| tab.conversation().has_work());
@@ -61,7 +61,9 @@ pub fn prepare_after(server: &Server, id: ConversationId, command: AgentCommand,
         let _lock = server.enter(Lane::Preparation).await;
         // Leave an existing spare agent alone, because it may hold a session for the project picker.
         if server.state().agents.spare_expiry().is_none() {
-            let started = start(&server, command, &client, None, BETWEEN_SCRIPTS).await;
+            let command = server.state().agent_for_new(&project.id, &client);
+            let session = session_in(&server, &client, project).await;
+            let started = start(&server, command, &client, session, BETWEEN_SCRIPTS).await;
             log_failure("start a spare agent", started);
         }
     });
@@ -92,34 +94,39 @@ async fn start(
     Ok(())
 }
 
-/// Returns the launch parameters of the agent that a switch to `path` would start. Returns `None` if the project has
-/// never been used, or if the project configures commands of its own.
+/// Returns the launch parameters of the agent that a switch to `path` would start, if it would start any.
 async fn session_at(server: &Server, caller: &Caller, path: PathBuf) -> Option<Launch> {
     let found = off_thread(move || anyhow::Ok(project::at(&path)?)).await.flatten();
     let project = log_expected_failure("find the project that the picker shows", found)?;
-    let launch = {
+    if server.state().current_in(&project.id).is_some() && !server.state().config.fresh_switch {
+        return None;
+    }
+    session_in(server, &caller.info, project).await
+}
+
+/// Returns the launch parameters for a new conversation in the project. Returns `None` if the project has never been
+/// used, or if the project configures commands of its own.
+async fn session_in(server: &Server, client: &ClientInfo, project: Project) -> Option<Launch> {
+    let mut launch = {
         let state = server.state();
-        let opens_one = state.current_in(&project.id).is_none() || state.config.fresh_switch;
-        if !opens_one || !state.projects.is_chosen(&project.id) {
+        if !state.projects.is_chosen(&project.id) {
             return None;
         }
-        let command = state.agent_for_new(&project.id, &caller.info);
-        launch_for(
-            &state,
-            &project.id,
-            state.fresh_conversation(&project.id, None).record(),
-            command,
-            &caller.info,
-        )
+        let command = state.agent_for_new(&project.id, client);
+        let fresh = state.fresh_conversation(&project.id, None);
+        launch_for(&state, &project.id, fresh.record(), command, client)
     };
-    // Trust allows a project's hooks to run when the user opens the project, but not when the project is only
-    // highlighted in the picker. So pass an empty list of grants, which makes the check treat even a trusted project as
-    // untrusted.
     let runner = runner_for(&launch.command);
     let home = server.paths().home;
     let own = server.state().projects.own_rules(&project.id);
-    let runs_nothing = off_thread(move || trust::check(&project, runner, &home, &[], &own).is_none())
-        .await
-        .ok()?;
-    runs_nothing.then_some(launch)
+    let status_if_harmless = move || {
+        // Trust allows a project's hooks to run when the user opens a conversation, but not ahead of time. So pass an
+        // empty list of grants, which makes the check treat even a trusted project as untrusted.
+        if !agent::can_be_spare(&launch) || trust::check(&project, runner, &home, &[], &own).is_some() {
+            return None;
+        }
+        launch.git_status = Some(git::status_report(project.id.path())?);
+        Some(launch)
+    };
+    off_thread(status_if_harmless).await.ok()?
 }
