@@ -164,7 +164,14 @@ async fn is_approved(inbox: &AgentInbox, id: QuestionId, tool: ToolPatch, withdr
         .collect();
     let (sender, answer) = oneshot::channel();
     inbox.await_answer(id, move |answer| _ = sender.send(answer));
-    inbox.report(AgentEvent::Approval { id, tool, options }).await;
+    inbox
+        .report(AgentEvent::Approval {
+            id,
+            tool,
+            options,
+            plan_file: None,
+        })
+        .await;
     let answer = tokio::select! {
         answer = answer => answer,
         () = withdrawn => {

@@ -26,6 +26,7 @@ pub mod node;
 mod npm_errors;
 mod open;
 mod output;
+mod plan;
 mod preferred_mode;
 mod process;
 mod program;

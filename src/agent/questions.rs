@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::inbox::AgentInbox;
-use super::{file_requests, form, tools, translate};
+use super::{file_requests, form, plan, tools, translate};
 use crate::model::{AgentEvent, Answer, QuestionId};
 
 pub async fn receive(
@@ -51,6 +51,7 @@ async fn approval(
     let options = offered.iter().map(translate::question_option).collect();
     let question = AgentEvent::Approval {
         id,
+        plan_file: plan::file(&request.tool_call.fields),
         tool: tools::patch(request.tool_call, inbox.path_base()).await,
         options,
     };

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
 
-use super::content;
 use super::edits::Edit;
+use super::{content, plan};
 use crate::model::{CUT_MARK_BYTES, Progress, TOOL_OUTPUT_LIMIT, ToolOutput, ToolPatch, Verb};
 use crate::util::files::abbreviate;
 use crate::util::process::off_thread;
@@ -47,7 +47,8 @@ impl PathBase {
 }
 
 /// Converts an ACP tool call update. This runs on another thread, because comparing large files would block the server.
-pub async fn patch(update: acp::ToolCallUpdate, base: Arc<PathBase>) -> ToolPatch {
+pub async fn patch(mut update: acp::ToolCallUpdate, base: Arc<PathBase>) -> ToolPatch {
+    plan::move_to_content(&mut update.fields);
     off_thread(move || convert(update, &base)).await.unwrap_or_default()
 }
 

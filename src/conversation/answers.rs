@@ -1,10 +1,16 @@
 //! Takes the user's answers to questions, and acts on them.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use super::Conversation;
 use super::agent_state::Checkpoint;
 use super::changes::Effect;
+use super::form::NOT_OPEN;
 use super::questions::{Consequence, Settled};
-use crate::model::{AgentRequest, EntryKind, NOBODY_ANSWERED, QuestionId, Response, Seq};
+use crate::model::{
+    AgentRequest, EntryKind, NOBODY_ANSWERED, Question, QuestionId, Response, Seq, ToolOutput, ToolPatch, Verdict,
+};
 
 const NOT_TRUSTED: &str =
     "The agent was not started, because the folder is not trusted. Send a prompt to be asked again.";
@@ -12,14 +18,44 @@ const NOT_TRUSTED: &str =
 impl Conversation {
     /// Answers a question. The error says why the response was not accepted.
     ///
-    /// If the response is a refusal with a typed explanation, the caller must already have queued the explanation as a
-    /// prompt.
+    /// If the response allows or refuses a tool call with the user's own words, the caller must already have queued
+    /// those words as a prompt.
     pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
+        let call = self.questions.get(id).and_then(|question| question.call);
         self.questions.answer(id, response)?;
-        if let Response::Text { id: reason, .. } = response {
-            self.queue.hurry(*reason);
+        if let Response::Text { id: words, .. } | Response::WithWords { id: words, .. } = response {
+            self.queue.hurry(*words);
+        }
+        if let Response::WithWords { verdict, .. } = response
+            && let Some(turn) = self.agent.turn_mut()
+        {
+            turn.steering.allowed_call = call.filter(|_| *verdict == Verdict::AllowOnce);
         }
         self.act_on_answers();
+        Ok(())
+    }
+
+    /// Returns the question with this id. Fails if it has been answered or withdrawn.
+    pub fn open_question(&self, id: QuestionId) -> Result<&Arc<Question>, &'static str> {
+        self.questions.get(id).ok_or(NOT_OPEN)
+    }
+
+    /// Returns the file from which the agent will read the plan that this question asks about.
+    pub fn plan_file(&self, id: QuestionId) -> Option<&Path> {
+        Some(&self.questions.plan_file(id)?.path)
+    }
+
+    /// Shows the user's version of a plan in its question and in the transcript. The caller must already have written
+    /// that version to the plan's file.
+    pub fn replace_plan(&mut self, id: QuestionId, plan: &str) -> Result<(), &'static str> {
+        let file = self.questions.plan_file(id).ok_or(NOT_OPEN)?;
+        self.transcript.patch_tool(ToolPatch {
+            id: file.call.clone(),
+            output: Some(vec![ToolOutput::plain(plan)]),
+            ..ToolPatch::default()
+        });
+        self.questions.replace_plan(id, plan);
+        self.record_decisions();
         Ok(())
     }
 

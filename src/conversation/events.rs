@@ -3,6 +3,7 @@
 use super::agent_state::AgentState;
 use super::changes::Effect;
 use super::priming::PRIMING_REQUEST;
+use super::questions::PlanFile;
 use super::{Conversation, RECAP_NOTICE};
 use super::{session, spending};
 use crate::model::{
@@ -55,13 +56,22 @@ impl Conversation {
                 self.effects
                     .push(Effect::Tell(AgentRequest::Answer(id, Answer::Dismissed)));
             }
-            AgentEvent::Approval { id, mut tool, options } => {
+            AgentEvent::Approval {
+                id,
+                mut tool,
+                options,
+                plan_file,
+            } => {
                 if !self.transcript.has_tool(&tool.id) {
                     tool.title.get_or_insert_with(|| "A tool call".to_owned());
                 }
+                let plan_file = plan_file.map(|path| PlanFile {
+                    path,
+                    call: tool.id.clone(),
+                });
                 if let Some(call) = self.transcript.patch_tool(tool) {
                     let entry = call.seq;
-                    self.questions.ask_approval(id, call, options);
+                    self.questions.ask_approval(id, call, options, plan_file);
                     self.transcript.await_approval(entry);
                 }
             }

@@ -83,7 +83,7 @@ impl Form {
     pub fn respond(&mut self, question: &Question, response: &Response) -> Result<FormProgress, &'static str> {
         let chosen = match response {
             Response::Option(index) => question.options.get(*index).map(|option| (*index, option)),
-            Response::Text { .. } => None,
+            Response::Text { .. } | Response::WithWords { .. } => None,
         };
         let is_refusal = chosen.is_some_and(|(_, option)| option.kind == OptionKind::Reject);
         let Some(field) = self.fields.front().filter(|field| !(is_refusal && field.is_required)) else {

@@ -1,5 +1,6 @@
 //! Questions that wait for the user.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::form::{Form, FormProgress, NOT_OPEN};
@@ -26,9 +27,17 @@ struct OpenQuestion {
 
 #[derive(Debug)]
 enum Asker {
-    Approval,
+    Approval(Option<PlanFile>),
     Form(Form),
     Trust(TrustQuestion),
+}
+
+/// The file that holds a plan which waits for approval.
+#[derive(Debug)]
+pub struct PlanFile {
+    pub path: PathBuf,
+    /// The agent's id for the tool call that shows the plan.
+    pub call: String,
 }
 
 #[derive(Debug)]
@@ -45,7 +54,7 @@ pub struct Settled {
 
 #[derive(Debug)]
 pub enum Consequence {
-    /// No action is needed, because the form continues with its next field.
+    /// No action is needed, because the request stays open. For example, a form continues with its next field.
     Nothing,
     TellAgent(QuestionId, Answer),
     Trusted(Vec<Grant>),
@@ -96,7 +105,13 @@ impl Questions {
         self.ask(question, Asker::Trust(trust));
     }
 
-    pub fn ask_approval(&mut self, id: QuestionId, call: &Entry, mut options: Vec<QuestionOption>) {
+    pub fn ask_approval(
+        &mut self,
+        id: QuestionId,
+        call: &Entry,
+        mut options: Vec<QuestionOption>,
+        plan_file: Option<PlanFile>,
+    ) {
         let Some(tool) = call.kind.call() else { return };
         let mut subject = tool.clone();
         subject.input = reveal_hidden(&subject.input);
@@ -117,8 +132,30 @@ impl Questions {
                 call: Some(call.seq),
                 options,
             },
-            Asker::Approval,
+            Asker::Approval(plan_file),
         );
+    }
+
+    pub fn plan_file(&self, id: QuestionId) -> Option<&PlanFile> {
+        match &self.open.iter().find(|open| open.question.id == id)?.source {
+            Asker::Approval(file) => file.as_ref(),
+            Asker::Form(_) | Asker::Trust(_) => None,
+        }
+    }
+
+    /// Replaces the plan that a question shows. The question gets a new id, so that an answer to the old plan cannot
+    /// approve the new one.
+    pub fn replace_plan(&mut self, id: QuestionId, plan: &str) {
+        let Some(open) = self.open.iter_mut().find(|open| open.question.id == id) else {
+            return;
+        };
+        let old = open.question.clone();
+        let new = Arc::make_mut(&mut open.question);
+        new.id = QuestionId::fresh();
+        if let Some(subject) = &mut new.subject {
+            subject.output = vec![ToolOutput::plain(reveal_hidden(plan))];
+        }
+        self.settle(&old, "Edited", Consequence::Nothing);
     }
 
     pub fn ask_form(&mut self, id: QuestionId, message: String, fields: Vec<FormField>) {
@@ -137,14 +174,11 @@ impl Questions {
     /// Answers a question. The error says why the response was not accepted.
     pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
         let question = self.get(id).ok_or(NOT_OPEN)?.clone();
-        let Response::Text { text, .. } = response else {
-            return Ok(self.respond(id, response, None)?);
-        };
-        match question.interpret(text) {
+        match question.meaning_of(response) {
             Meaning::Pick(option) => self.respond(id, &Response::Option(option), None)?,
             Meaning::Words => self.respond(id, response, None)?,
             Meaning::Refusal => self.reject(&question, None),
-            Meaning::Prompt | Meaning::Unclear => return Err(question.ask_for_number()),
+            Meaning::Prompt | Meaning::Unclear | Meaning::AllowOrRefuse => return Err(question.ask_for_number()),
         }
         Ok(())
     }
@@ -182,7 +216,7 @@ impl Questions {
                 }
                 FormProgress::Settled(words, Some(answer)) => (words, Consequence::TellAgent(*asked_as, answer)),
             },
-            (Asker::Approval, Response::Option(option)) => (
+            (Asker::Approval(_), Response::Option(option)) => (
                 label(*option)?,
                 Consequence::TellAgent(*asked_as, Answer::Option(*option)),
             ),
@@ -190,7 +224,7 @@ impl Questions {
                 Some(chosen) => (label(*option)?, Consequence::Trusted(chosen.grants.clone())),
                 None => (label(*option)?, Consequence::NotTrusted),
             },
-            (_, Response::Text { .. }) => return Err(NOT_OPEN),
+            (_, Response::Text { .. } | Response::WithWords { .. }) => return Err(NOT_OPEN),
         };
         if !matches!(consequence, Consequence::Nothing) {
             self.open.remove(index);

@@ -3,7 +3,7 @@
 //! An agent accepts a steer immediately, but the model reads the steer only after the running tool call has ended. If
 //! the turn is cancelled before then, the agent discards the steer without telling Friday.
 
-use crate::model::{AgentEvent, AgentNote, Prompt};
+use crate::model::{AgentEvent, AgentNote, Prompt, Seq};
 
 #[derive(Debug, Default)]
 pub struct SteerProgress {
@@ -13,6 +13,8 @@ pub struct SteerProgress {
     pub is_refused: bool,
     /// True once the model has called a tool in this turn, even if that call was refused or failed.
     pub has_tool_call: bool,
+    /// The tool call that the user has allowed with words, until the agent has accepted those words.
+    pub allowed_call: Option<Seq>,
     /// The notes from Friday to the agent that were sent together with the latest steer.
     pub notes_sent: Vec<AgentNote>,
     /// The steers that the agent has accepted. The flag is true once a tool call has ended after that steer.
@@ -21,6 +23,7 @@ pub struct SteerProgress {
 
 impl SteerProgress {
     pub fn add_taken(&mut self, steer: Prompt) {
+        self.allowed_call = None;
         self.unread.push((steer, false));
     }
 

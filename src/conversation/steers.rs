@@ -10,23 +10,34 @@ const MAYBE_UNREAD: &str =
 
 impl Conversation {
     /// Sends the next steer, if the turn can accept a steer now. Also sends the delayed answers that are now ready.
-    ///
-    /// If the user refuses with a typed explanation, Claude must receive the explanation before the refusal. Otherwise
-    /// the model reacts to the refusal without knowing the reason. Other agents must receive the refusal first.
     pub(super) fn send_steers_and_answers(&mut self) {
-        if self.facts.takes_words_with_answer {
+        let words_go_first = self.words_go_before_answer();
+        if words_go_first {
             self.send_steer();
         }
         let Some(turn) = self.agent.turn_mut() else {
             return;
         };
-        let waits_for_words = self.facts.takes_words_with_answer && self.queue.is_steer_on_its_way();
+        let waits_for_words = words_go_first && self.queue.is_steer_on_its_way();
         if !waits_for_words && !matches!(turn.checkpoint, Checkpoint::Restarting) {
             for (id, answer) in turn.delayed_answers.drain(..) {
                 self.effects.push(Effect::Tell(AgentRequest::Answer(id, answer)));
             }
             self.send_steer();
         }
+    }
+
+    /// Returns true if the agent must accept the user's words before it gets the answer that they belong to.
+    ///
+    /// Otherwise the model would react to the answer without knowing the words. Claude always needs this order. Other
+    /// agents need it for an approval. They must get a refusal first, because Codex drops a steer that came just before
+    /// a refusal.
+    fn words_go_before_answer(&self) -> bool {
+        let goes_with_approval = self
+            .agent
+            .turn()
+            .is_some_and(|turn| turn.steering.allowed_call.is_some() && !turn.steering.has_missed);
+        self.facts.takes_words_with_answer || goes_with_approval
     }
 
     fn send_steer(&mut self) {
@@ -39,6 +50,16 @@ impl Conversation {
         }
         let can_steer = self.facts.can_steer || self.facts.takes_words_with_answer;
         if !can_steer || turn.steering.is_refused {
+            // This agent can only get a steer after its turn is stopped. Do not stop a call that the user just allowed.
+            // Wait for the next call too, because Gemini forgets the whole turn if it is stopped before the model has
+            // replied to the first result.
+            if turn
+                .steering
+                .allowed_call
+                .is_some_and(|call| !self.transcript.is_past_call(call))
+            {
+                return;
+            }
             turn.stopping = Some(Stopping::ForSteer);
             self.effects.push(Effect::Tell(AgentRequest::Cancel));
             return self.dismiss_questions();

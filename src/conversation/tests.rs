@@ -3,8 +3,8 @@ use super::agent_state::SessionConfig;
 use super::changes::Effect;
 use crate::model::{
     AgentEvent, AgentRequest, Answer, ConversationState, Entry, EntryKind, Level, OpenedSession, OptionKind, Origin,
-    Prompt, PromptId, QuestionId, QuestionOption, Record, Response, Setting, Spend, StopReason, Timing, ToolOutput,
-    ToolPatch, TranscriptChange,
+    Progress, Prompt, PromptId, QuestionId, QuestionOption, Record, Response, Setting, Spend, SteerOutcome, StopReason,
+    Timing, ToolOutput, ToolPatch, TranscriptChange, Verdict,
 };
 
 const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
@@ -88,6 +88,7 @@ fn ask(conversation: &mut Conversation, output: &str) -> QuestionId {
             label: "Yes".into(),
             kind: OptionKind::AllowOnce,
         }],
+        plan_file: None,
     });
     id
 }
@@ -316,4 +317,77 @@ fn the_reason_for_a_refusal_goes_ahead_of_the_queue() {
     assert_eq!(conversation.state(), ConversationState::Working);
     conversation.handle_event(AgentEvent::TurnEnded(StopReason::Cancelled));
     assert_eq!(sent(&mut conversation), ["one", "not that file"]);
+}
+
+/// Returns the answers, steers and cancels that the agent has been sent since the last call, in order.
+fn told(conversation: &mut Conversation) -> Vec<&'static str> {
+    let name = |effect| match effect {
+        Effect::Tell(AgentRequest::Answer(..)) => Some("answer"),
+        Effect::Tell(AgentRequest::Steer(_)) => Some("steer"),
+        Effect::Tell(AgentRequest::Cancel) => Some("cancel"),
+        _ => None,
+    };
+    conversation
+        .take_changes()
+        .effects
+        .into_iter()
+        .filter_map(name)
+        .collect()
+}
+
+/// Starts a turn, and answers its first approval with words. Returns the id of the approval and of its tool call.
+fn answer_with_words(conversation: &mut Conversation, verdict: Verdict) -> QuestionId {
+    say(conversation, "one");
+    conversation.send_prompt(super::PromptKind::ForModel);
+    let question = ask(conversation, "");
+    let text = "yes, but be careful";
+    say(conversation, text);
+    let response = Response::WithWords {
+        verdict,
+        id: conversation.queue()[0].id,
+        text: text.into(),
+    };
+    conversation.answer(question, &response).unwrap();
+    question
+}
+
+#[test]
+fn an_approval_waits_for_its_words_whatever_becomes_of_them() {
+    for outcome in [
+        SteerOutcome::Taken,
+        SteerOutcome::Missed,
+        SteerOutcome::Refused,
+        SteerOutcome::Unknown,
+    ] {
+        let mut conversation = ready();
+        answer_with_words(&mut conversation, Verdict::AllowOnce);
+        assert_eq!(told(&mut conversation), ["steer"]);
+        conversation.handle_event(AgentEvent::Steered(outcome));
+        assert_eq!(told(&mut conversation), ["answer"]);
+    }
+}
+
+#[test]
+fn a_refusal_goes_before_its_words() {
+    let mut conversation = ready();
+    answer_with_words(&mut conversation, Verdict::Refuse);
+    assert_eq!(told(&mut conversation), ["answer", "steer"]);
+}
+
+#[test]
+fn an_agent_that_cannot_be_steered_is_stopped_for_the_words_only_at_its_next_call() {
+    let mut conversation = ready();
+    conversation.facts.can_steer = false;
+    let call = answer_with_words(&mut conversation, Verdict::AllowOnce);
+    assert_eq!(told(&mut conversation), ["answer"]);
+    conversation.handle_event(AgentEvent::Tool(ToolPatch {
+        id: call.to_string(),
+        progress: Some(Progress::Done),
+        ..ToolPatch::default()
+    }));
+    assert!(told(&mut conversation).is_empty());
+    ask(&mut conversation, "");
+    assert_eq!(told(&mut conversation), ["cancel", "answer"]);
+    conversation.handle_event(AgentEvent::TurnEnded(StopReason::Cancelled));
+    assert_eq!(sent(&mut conversation), ["yes, but be careful"]);
 }

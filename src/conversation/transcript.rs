@@ -191,6 +191,13 @@ impl Transcript {
         self.unapproved.remove(&call);
     }
 
+    /// Returns true if the tool call in this entry has ended, and the agent has begun a later one.
+    pub fn is_past_call(&self, call: Seq) -> bool {
+        let is_open = |entry: &Entry| entry.kind.call().is_some_and(|tool| tool.progress.is_open());
+        let has_ended = !self.tools.values().any(|entry| entry.seq == call && is_open(entry));
+        has_ended && self.tools.values().any(|entry| entry.seq > call)
+    }
+
     /// Returns the writes that this turn's tool calls may have made.
     pub fn writes(&self) -> ToolWrites {
         let mut writes = self.retired.clone();

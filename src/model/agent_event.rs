@@ -1,6 +1,7 @@
 //! The events that an agent reports and the requests that it receives, in a form that does not depend on ACP.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use tokio::sync::oneshot;
 
@@ -40,6 +41,8 @@ pub enum AgentEvent {
         id: QuestionId,
         tool: ToolPatch,
         options: Vec<QuestionOption>,
+        /// If the call asks to approve a plan, the file from which the agent will read the approved plan.
+        plan_file: Option<PathBuf>,
     },
     Form {
         id: QuestionId,

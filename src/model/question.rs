@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::ids::{PromptId, QuestionId, Seq};
-use super::tool::ToolCall;
-use crate::util::text::digit_value;
+use super::tool::{ToolCall, Verb};
+use crate::util::text::{digit_value, excerpt, head_and_tail};
 
+/// The words that may express agreement. Only "y" and "yes" are clear enough to allow a tool call.
 const YES: [&str; 9] = ["y", "yes", "ok", "okay", "k", "yep", "yeah", "sure", "allow"];
 const NO: [&str; 3] = ["n", "no", "nope"];
 
@@ -70,6 +71,25 @@ pub enum Response {
         id: PromptId,
         text: String,
     },
+    /// Allows or refuses an approval request. The text also becomes a prompt with the given id.
+    WithWords {
+        verdict: Verdict,
+        id: PromptId,
+        text: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    AllowOnce,
+    Refuse,
+}
+
+/// The follow-up question that Friday asks when a typed answer is [`Meaning::AllowOrRefuse`].
+pub struct VerdictQuestion {
+    pub title: &'static str,
+    pub text: String,
+    pub verdicts: [Verdict; 2],
 }
 
 /// The meaning of a text that the user typed while a question was open.
@@ -80,15 +100,72 @@ pub enum Meaning {
     Words,
     /// The text rejects the approval, and tells the agent what to do instead.
     Refusal,
+    /// The text starts with a word such as "yes", and then says more. It could be "yes, and run the tests too" or "yes,
+    /// but not that file", so Friday asks whether to allow or to refuse with these words.
+    AllowOrRefuse,
     /// The text is an ordinary prompt, which waits until the question is answered.
     Prompt,
     /// The text does not clearly pick an option. It might mean yes, but Friday never guesses that the user agrees.
     Unclear,
 }
 
+impl Verdict {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::AllowOnce => "Allow once, with these words",
+            Self::Refuse => "Refuse, with these words",
+        }
+    }
+}
+
 impl Question {
     pub fn option(&self, kind: OptionKind) -> Option<usize> {
         self.options.iter().position(|option| option.kind == kind)
+    }
+
+    /// Returns the Markdown of the plan that the user is asked to approve, or `None` if this is another question.
+    pub fn plan(&self) -> Option<&str> {
+        let tool = self.subject.as_ref().filter(|tool| tool.verb == Verb::Plan)?;
+        Some(&tool.output.first()?.text)
+    }
+
+    /// Returns the option that also allows later edits, or `None` if this question is not about an edit.
+    pub fn option_for_all_edits(&self) -> Option<usize> {
+        let is_edit = self.subject.as_ref().is_some_and(|tool| tool.verb.changes_files());
+        self.option(OptionKind::AllowAlways).filter(|_| is_edit)
+    }
+
+    pub fn ask_for_verdict(&self, words: &str) -> VerdictQuestion {
+        VerdictQuestion {
+            title: "Allow or refuse?",
+            text: format!(
+                "{}\nEither way, the agent gets your words:\n{}",
+                excerpt(&self.title, 200),
+                head_and_tail(words.trim(), 500)
+            ),
+            verdicts: [Verdict::AllowOnce, Verdict::Refuse],
+        }
+    }
+
+    pub fn meaning_of(&self, response: &Response) -> Meaning {
+        match response {
+            Response::Option(option) => Meaning::Pick(*option),
+            Response::Text { text, .. } => self.interpret(text),
+            Response::WithWords { .. } if self.kind != QuestionKind::Approval => Meaning::Unclear,
+            Response::WithWords {
+                verdict: Verdict::AllowOnce,
+                ..
+            } => self.allow_once(),
+            Response::WithWords {
+                verdict: Verdict::Refuse,
+                ..
+            } => Meaning::Refusal,
+        }
+    }
+
+    fn allow_once(&self) -> Meaning {
+        self.option(OptionKind::AllowOnce)
+            .map_or(Meaning::Unclear, Meaning::Pick)
     }
 
     pub fn interpret(&self, text: &str) -> Meaning {
@@ -104,9 +181,14 @@ impl Question {
             (QuestionKind::ChoiceOrWords, _) => Meaning::Words,
             (QuestionKind::Choice, _) => named.map_or(Meaning::Unclear, Meaning::Pick),
             _ if let Some(index) = refusal => Meaning::Pick(index),
+            (QuestionKind::Approval, _) if is_plain_yes(text) => self.allow_once(),
             _ if number.is_some() || named.is_some() || word.is_empty() || YES.contains(&word.as_str()) => {
                 Meaning::Unclear
             }
+            (QuestionKind::Approval, _) if starts_with_yes(&word) => match self.option(OptionKind::AllowOnce) {
+                Some(_) => Meaning::AllowOrRefuse,
+                None => Meaning::Unclear,
+            },
             (QuestionKind::Approval, _) => Meaning::Refusal,
             (QuestionKind::Trust, _) => Meaning::Prompt,
         }
@@ -128,6 +210,19 @@ fn normalize(text: &str) -> String {
     start
         .trim_matches(|c: char| !c.is_alphanumeric() && c != '-')
         .to_lowercase()
+}
+
+/// Returns true if the whole text is "y" or "yes". This is stricter than [`normalize`], because text such as "y?" or
+/// "yes 👎" is not a clear agreement.
+fn is_plain_yes(text: &str) -> bool {
+    let word = text.trim().trim_end_matches(['.', '!', '。', '！']);
+    let letters = || word.nfkc().map(|c| c.to_ascii_lowercase());
+    letters().eq("y".chars()) || letters().eq("yes".chars())
+}
+
+fn starts_with_yes(normalized: &str) -> bool {
+    let first = normalized.split(|c: char| !c.is_ascii_alphanumeric()).next();
+    first.is_some_and(|word| YES.contains(&word))
 }
 
 fn number(word: &str) -> Option<usize> {
@@ -168,20 +263,44 @@ mod tests {
     }
 
     #[test]
-    fn at_an_approval_only_its_number_allows() {
+    fn at_an_approval_only_a_number_or_a_plain_yes_allows() {
         let approval = question(QuestionKind::Approval);
         for (meaning, texts) in [
-            (Meaning::Pick(0), &["1", " 1. ", "１", "١", "๑"][..]),
+            (
+                Meaning::Pick(0),
+                &["1", " 1. ", "１", "١", "๑", "y", "Y", " Yes. ", "ｙｅｓ！"][..],
+            ),
             (Meaning::Pick(1), &["2", "no", "N", "No!", "ｎｏ。", "reject", "२"]),
             (
                 Meaning::Unclear,
-                &["y", "Yes.", "OK", "7", "0", "12", "allow once", "👍", &"9".repeat(40)],
+                &[
+                    "y?",
+                    "yes 👎",
+                    "OK",
+                    "7",
+                    "0",
+                    "12",
+                    "allow once",
+                    "👍",
+                    &"9".repeat(40),
+                ],
+            ),
+            (
+                Meaning::AllowOrRefuse,
+                &[
+                    "yes but not the tests",
+                    "OK, and then commit",
+                    "Okay go on",
+                    "yes\nbut",
+                    "ok但是",
+                ],
             ),
             (
                 Meaning::Refusal,
                 &[
                     "no, keep it",
-                    "yes but not the tests",
+                    "yesterday's version was better",
+                    "oklch is the wrong format",
                     "1 more thing",
                     "нет",
                     "不要",
@@ -194,6 +313,17 @@ mod tests {
                 assert_eq!(approval.interpret(text), meaning, "{text}");
             }
         }
+    }
+
+    #[test]
+    fn yes_never_picks_an_option_that_allows_more_than_once() {
+        let mut approval = question(QuestionKind::Approval);
+        approval.options[0] = QuestionOption {
+            label: "Yes".to_owned(),
+            kind: OptionKind::AllowAlways,
+        };
+        assert_eq!(approval.interpret("yes"), Meaning::Unclear);
+        assert_eq!(approval.interpret("yes, go on"), Meaning::Unclear);
     }
 
     #[test]

@@ -201,7 +201,8 @@ impl Action {
                 row(Needs::Folder, Order::Shared, Flow::Quick, Resend::Never, Text::FirstPrompt(prompt)),
             // Sending the answer again is safe. After a restart, the server has either stored the text already, or it
             // refuses the answer and the user gets the text back.
-            Self::Answer { response: Response::Text { text, .. }, .. } =>
+            Self::Answer { response: Response::Text { text, .. } | Response::WithWords { text, .. }, .. }
+            | Self::EditPlan { plan: text, .. } =>
                 row(Needs::Tab, Order::Immediate, Flow::Quick, Resend::Safe, Text::Answer(text)),
             Self::Answer { response: Response::Option(_), .. }
             | Self::CancelPrompt(_) | Self::Wake | Self::LastAnswer =>

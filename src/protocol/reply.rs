@@ -7,6 +7,9 @@ use super::command::NewPrompt;
 use super::request::Request;
 use crate::model::{ConversationId, Draft, Page, PromptSource, Review, SearchPosition, Seq, TerminalLogin};
 
+/// What the user is told after they have cancelled a dialog.
+pub const NOTHING_DONE: &str = "Nothing was done.";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
@@ -65,6 +68,8 @@ pub enum DocumentKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Menu {
     pub kind: MenuKind,
+    /// The title of a dialog, which names the action, as in "Undo this turn?". A list has no such title.
+    pub title: Option<String>,
     pub choices: Vec<Choice>,
 }
 
@@ -89,6 +94,7 @@ pub enum MenuKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub label: String,
+    /// More about the choice. For the choice that cancels a dialog, this is what to tell the user afterwards.
     pub detail: String,
     /// The request to send, or `None` for the choice that changes nothing.
     pub request: Option<Request>,
@@ -100,6 +106,15 @@ impl Choice {
             label: label.into(),
             detail: detail.into(),
             request: Some(request),
+        }
+    }
+
+    /// Returns the choice that cancels a dialog whose command has already done a part of its work. `report` says what
+    /// was done, and is shown in place of [`NOTHING_DONE`].
+    pub fn cancel_after(report: String) -> Self {
+        Self {
+            detail: report,
+            ..Self::cancel()
         }
     }
 
@@ -128,16 +143,26 @@ impl Reply {
         Self::new(text, Outcome::Failed)
     }
 
-    pub fn confirm(warning: String, label: &str, request: Request) -> Self {
-        Self::menu(
-            warning,
-            MenuKind::Confirm,
-            vec![Choice::new(label, "", request), Choice::cancel()],
-        )
+    pub fn confirm(title: &str, warning: String, label: &str, request: Request) -> Self {
+        let choices = vec![Choice::new(label, "", request), Choice::cancel()];
+        Self::dialog(title, warning, MenuKind::Confirm, choices)
+    }
+
+    /// Returns a question for the user. The last choice must cancel.
+    pub fn dialog(title: &str, text: impl Into<String>, kind: MenuKind, choices: Vec<Choice>) -> Self {
+        let title = Some(title.to_owned());
+        Self::new(text, Outcome::Menu(Menu { kind, title, choices }))
     }
 
     pub fn menu(text: impl Into<String>, kind: MenuKind, choices: Vec<Choice>) -> Self {
-        Self::new(text, Outcome::Menu(Menu { kind, choices }))
+        Self::new(
+            text,
+            Outcome::Menu(Menu {
+                kind,
+                title: None,
+                choices,
+            }),
+        )
     }
 }
 

@@ -65,6 +65,11 @@ pub enum Action {
         question: QuestionId,
         response: Response,
     },
+    /// Replaces the plan that an open question asks about with the user's version. The question stays open.
+    EditPlan {
+        question: QuestionId,
+        plan: String,
+    },
     /// Runs the prompt in a new conversation. That conversation does not become the project's current conversation, and
     /// it closes when the turn ends.
     PromptAside {

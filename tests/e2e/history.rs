@@ -193,9 +193,9 @@ fn a_stray_key_does_not_move_the_selection_to_delete() {
             .wait("Enter chooses")
             .keys(stray)
             .keys(ENTER)
-            .wait_gone("Are you sure?");
+            .wait_gone("Delete this conversation?");
     }
-    terminal.wait_draft("fix bug 1");
+    terminal.wait("Nothing was done.").lacks("fix bug");
     assert!(sandbox.send(START, "history").contains("echo kept"));
 }
 

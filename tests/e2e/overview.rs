@@ -202,7 +202,7 @@ fn an_approval_is_answered_without_leaving_the_overview() {
         .keys(TAB)
         .wait("Enter answers");
     terminal
-        .enter("yes")
+        .enter("ok")
         .wait("Nothing was sent")
         .enter("echo not b")
         .wait("Run b · Reject")

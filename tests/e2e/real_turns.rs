@@ -48,12 +48,87 @@ fn claude_takes_feedback_on_a_plan_in_the_same_turn_and_cannot_leave_the_project
     sandbox.send(FLOATY, "/mode plan");
     terminal
         .enter(r#"please use ExitPlanMode {"plan": "Do it."}"#)
-        .wait("Enter answers")
+        .wait("Ctrl+G edits the plan")
         .enter("please shorten it")
         .wait_answer("I was told")
         .lacks("Cancelled")
         .lacks("Stopped");
     assert!(model.was_sent(&[r#""name":"Bash""#]) && !model.was_sent(&[r#""name":"EnterWorktree""#]));
+}
+
+fn hears_the_words_of_an_approval_in_the_first_request(agent: &RealAgent) {
+    let (sandbox, model, terminal) = start(agent);
+    for round in 10..15 {
+        let words = format!("yes, and remember {round}");
+        terminal
+            .enter(&format!("please write note{round}"))
+            .wait("Enter answers");
+        let earlier = model.turn_requests().len();
+        terminal.enter(&words).agree();
+        wait_until("the next request", || model.turn_requests().len() > earlier);
+        assert!(model.turn_requests()[earlier].contains(&words), "round {round}");
+        sandbox.wait_for_state(FLOATY, "idle");
+        assert!(sandbox.path(&format!("{FLOATY}/note{round}")).exists());
+    }
+}
+
+#[test]
+#[ignore = "needs claude-agent-acp"]
+fn claude_hears_the_words_of_an_approval_in_the_first_request() {
+    hears_the_words_of_an_approval_in_the_first_request(&CLAUDE);
+}
+
+#[test]
+#[ignore = "needs codex-acp"]
+fn codex_hears_the_words_of_an_approval_in_the_first_request() {
+    hears_the_words_of_an_approval_in_the_first_request(&CODEX);
+}
+
+#[test]
+#[ignore = "needs gemini"]
+fn gemini_runs_the_allowed_call_and_then_hears_the_words_of_the_approval() {
+    let (sandbox, model, terminal) = start(&GEMINI);
+    terminal
+        .enter("please write note")
+        .wait("Enter answers")
+        .enter("yes, and remember it")
+        .agree();
+    wait_until("the words", || {
+        model.was_sent(&["please write note", "yes, and remember it"])
+    });
+    assert!(sandbox.path("repos/floaty.dev/note").exists());
+}
+
+#[test]
+#[ignore = "needs claude-agent-acp"]
+fn claude_gets_the_edited_plan_as_the_approved_one() {
+    let (mut sandbox, model) = CLAUDE.logged_in();
+    sandbox.configure("prime = false");
+    sandbox.write("editor.sh", r#"echo 'Wash the wall' > "$1""#);
+    sandbox.set("EDITOR", format!("sh {}", sandbox.shown("editor.sh")));
+    let terminal = sandbox.start();
+    terminal.enter("/project floaty").wait("Switched to");
+    sandbox.send(FLOATY, "/mode plan");
+    sandbox.send(FLOATY, "please think");
+    // In plan mode, Claude tells the model which file to write its plan to.
+    let request = model.turn_requests().pop().unwrap();
+    let (_, from_name) = request.split_once(".claude/plans/").unwrap();
+    let (name, _) = from_name.split_once(".md").unwrap();
+    sandbox.write(&format!(".claude/plans/{name}.md"), "Paint the **wall**\n");
+
+    terminal
+        .enter("please use ExitPlanMode {}")
+        .wait("Ctrl+G edits the plan")
+        .wait("Paint the wall");
+    assert_eq!(terminal.screen().matches("Paint").count(), 1);
+    terminal
+        .keys(ctrl('g'))
+        .wait("Wash the wall")
+        .wait("Enter answers")
+        .keys(ENTER);
+    wait_until("the approved plan", || {
+        model.was_sent(&["Approved Plan", "Wash the wall"])
+    });
 }
 
 #[test]

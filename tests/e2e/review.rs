@@ -102,7 +102,7 @@ fn a_hunk_or_a_file_is_reverted_byte_for_byte_and_redo_brings_it_back() {
     terminal
         .wait("Enter chooses")
         .keys(ENTER)
-        .wait("c comment")
+        .wait("Nothing was done.")
         .keys("x")
         .agree()
         .wait("Reverted the change")

@@ -106,13 +106,19 @@ fn enter_at_every_question_before_a_loss_cancels() {
     sandbox.commit_all(START);
     let terminal = sandbox.start();
     terminal.enter("write a 1").wait_answer("1 file changed");
-    for command in ["/undo", "/rewind 1", "/delete", "/export a"] {
+    for (command, title) in [
+        ("/undo", "Undo this turn?"),
+        ("/rewind 1", "Rewind to before this prompt?"),
+        ("/delete", "Delete this conversation?"),
+        ("/export a", "Overwrite this file?"),
+    ] {
         terminal
             .enter(command)
-            .wait("Are you sure?")
+            .wait(title)
             .wait("Enter chooses")
             .keys(ENTER)
-            .wait_gone("Are you sure?");
+            .wait_gone(title)
+            .wait("Nothing was done.");
     }
     terminal
         .enter("/diff")
@@ -120,7 +126,7 @@ fn enter_at_every_question_before_a_loss_cancels() {
         .keys("X")
         .wait("Enter chooses")
         .keys(ENTER)
-        .wait("c comment")
+        .wait("Nothing was done.")
         .keys("q");
     terminal.enter("history").wait_answer("I remember write a 1");
     assert_eq!(sandbox.read("repos/start/a"), "1\n");

@@ -63,9 +63,9 @@ fn keys_that_were_meant_for_the_draft_revert_nothing_in_a_review_that_has_just_o
         .enter("/diff")
         .wait("c comment")
         .keys("fix\r1\ry\r")
-        .wait("Are you sure?")
+        .wait("Delete this file?")
         .keys(ESC)
-        .wait("c comment")
+        .wait("Nothing was done.")
         .keys("q");
     terminal.enter("/status").wait("Queue: empty");
     assert!(sandbox.path("repos/start/CLAUDE.md").exists());

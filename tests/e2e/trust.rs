@@ -163,10 +163,11 @@ fn words_typed_at_the_trust_question_trust_nothing() {
     terminal
         .enter("/project floaty")
         .wait("Enter chooses")
+        .enter("y")
         .enter("not 1")
-        .wait("↑↓ select")
+        .wait_gone("▸")
         .keys(ESC);
-    terminal.wait_draft("not 1").wait_gone("Trust this folder");
+    terminal.wait("Nothing was done.").lacks("not 1");
     sandbox.run(FLOATY, &["send", "hello"]).fails_with("add --trust");
 }
 

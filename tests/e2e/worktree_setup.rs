@@ -141,7 +141,7 @@ fn a_failed_set_up_holds_the_prompt_and_a_steer_and_offers_another_try() {
     terminal
         .wait("Alive!")
         .enter("/worktree x echo first")
-        .wait("Run this?")
+        .wait("Run the setup command?")
         .wait("Enter chooses")
         .keys(ENTER);
     terminal

@@ -83,7 +83,7 @@ fn removing_never_loses_work() {
         .wait(".env")
         .wait("Enter chooses")
         .keys(ENTER)
-        .wait_gone("Are you sure");
+        .wait_gone("Remove this worktree?");
     assert_eq!(sandbox.read(&format!("{tree}/.env")), "SECRET=1");
     terminal
         .enter("/worktree remove")

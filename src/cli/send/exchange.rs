@@ -88,7 +88,7 @@ impl Exchange<'_> {
     pub async fn ask(&mut self, mut request: Request) -> Result<Reply> {
         loop {
             let reply = self.ask_once(request).await?;
-            let Outcome::Menu(Menu { kind, choices }) = &reply.outcome else {
+            let Outcome::Menu(Menu { kind, choices, .. }) = &reply.outcome else {
                 return Ok(reply);
             };
             let is_agreed = (matches!(kind, MenuKind::Trust | MenuKind::Consent) && self.args.trust)
@@ -185,6 +185,7 @@ impl Exchange<'_> {
             Outcome::Menu(Menu {
                 kind: MenuKind::List,
                 choices,
+                ..
             }) => {
                 for choice in choices.iter().filter(|choice| choice.request.is_some()) {
                     self.report

@@ -49,6 +49,7 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
     if agent.looks_like_prose() {
         let warning = format!("This runs `{agent}` as a program, and makes it this project's agent.");
         return Ok(Reply::confirm(
+            "Use this program as the agent?",
             warning,
             "Run it",
             call.request(ConfirmedAction::UseAgent(agent)),

@@ -45,6 +45,7 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
         warning += &format!(" Its topic on Telegram, \"{}\", is deleted too.", topic.name);
     }
     Ok(Reply::confirm(
+        "Delete this conversation?",
         warning,
         "Delete it",
         Request::to(id, ConfirmedAction::Delete),

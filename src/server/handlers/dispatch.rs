@@ -7,8 +7,9 @@ use super::call::{Call, project_of};
 use super::export::IfExists;
 use super::restart::restart;
 use super::{
-    agents, closing, conversations, delete, drafts, export, fork, history, jobs, modes, overview, phones, projects,
-    prompts, questions, queue, reopen, revert, review, rewind, shell, spare, status, transcripts, undo, worktrees,
+    agents, closing, conversations, delete, drafts, export, fork, history, jobs, modes, overview, phones, plans,
+    projects, prompts, questions, queue, reopen, revert, review, rewind, shell, spare, status, transcripts, undo,
+    worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
@@ -148,6 +149,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::SaveComments(comments) => review::save_comments(call, comments).await,
         Action::SendComments(id) => review::send_comments(call, id).await,
         Action::Answer { question, response } => questions::answer(call, question, &response).await,
+        Action::EditPlan { question, plan } => plans::edit(call, question, plan).await,
         Action::PromptAside { prompt, mode } => conversations::prompt_aside(call, prompt, mode).await,
         Action::CancelPrompt(prompt) => queue::cancel_prompt(call, prompt),
         Action::Unqueue => queue::unqueue(call),

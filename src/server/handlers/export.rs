@@ -52,6 +52,7 @@ pub async fn export(call: &Call<'_>, name: Option<Name>) -> Result<Reply> {
     );
     if exists {
         return Ok(Reply::confirm(
+            "Overwrite this file?",
             format!("\"{}\" exists already.", file.display()),
             "Overwrite it",
             confirmed,
@@ -59,7 +60,7 @@ pub async fn export(call: &Call<'_>, name: Option<Name>) -> Result<Reply> {
     }
     if name.is_some_and(|name| name.is_doubtful) {
         let warning = format!("This writes the conversation to a file named \"{}\".", file.display());
-        return Ok(Reply::confirm(warning, "Write it", confirmed));
+        return Ok(Reply::confirm("Export to this file?", warning, "Write it", confirmed));
     }
     write(call, file, IfExists::Fail).await
 }

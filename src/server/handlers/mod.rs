@@ -14,6 +14,7 @@ mod jobs;
 mod modes;
 mod overview;
 mod phones;
+mod plans;
 mod projects;
 mod prompts;
 mod questions;

@@ -5,9 +5,8 @@ use tokio::task::spawn_local;
 
 use super::call::Call;
 use super::prompts;
-use crate::conversation::Conversation;
-use crate::model::{ConversationId, Meaning, OptionKind, QuestionId, Response, Timing};
-use crate::protocol::{NewPrompt, Reply};
+use crate::model::{ConversationId, Meaning, OptionKind, Question, QuestionId, Response, Timing, Verdict};
+use crate::protocol::{Action, Choice, MenuKind, NewPrompt, Reply};
 use crate::server::effects::failures::log_failure;
 use crate::server::effects::trust::RuleWatch;
 use crate::server::state::all::State;
@@ -15,16 +14,32 @@ use crate::server::state::clients::Caller;
 
 pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) -> Result<Reply> {
     let id = call.conversation()?;
-    if let Response::Text { id: prompt, text } = response
-        && is_refusal(call.server.state().tabs.get(id)?.conversation(), question, text)
-        && prompts::find(call.server, *prompt).await?.is_none()
-    {
-        let prompt = NewPrompt {
-            id: *prompt,
+    let words = match response {
+        Response::Text { id, text } | Response::WithWords { id, text, .. } => Some(NewPrompt {
+            id: *id,
             text: text.clone(),
-        };
-        prompts::check(&prompt)?;
-        prompts::enqueue(call, id, prompt, Timing::InTurn).await?;
+        }),
+        Response::Option(_) => None,
+    };
+    if let Some(words) = &words {
+        let asked = call
+            .server
+            .state()
+            .tabs
+            .get(id)?
+            .conversation()
+            .open_question(question)
+            .ok()
+            .cloned();
+        if let Some(asked) = asked {
+            if asked.meaning_of(response) == Meaning::AllowOrRefuse {
+                return Ok(ask_for_verdict(call, &asked, words));
+            }
+            if has_words_for_agent(&asked, response) && prompts::find(call.server, words.id).await?.is_none() {
+                prompts::check(words)?;
+                prompts::enqueue(call, id, words.clone(), Timing::InTurn).await?;
+            }
+        }
     }
     let shown = lasting_approval(&call.server.state(), id, question, response);
     let rule_watch = match shown {
@@ -47,8 +62,8 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
     // If the answer failed but its text is already stored as a prompt, report success. If this request failed, the
     // client would restore the text as the draft, and the user would have the text twice.
     if answered.is_err()
-        && let Response::Text { id: prompt, .. } = response
-        && prompts::find(call.server, *prompt).await?.is_some()
+        && let Some(words) = words
+        && prompts::find(call.server, words.id).await?.is_some()
     {
         return Ok(Reply::default());
     }
@@ -60,11 +75,9 @@ pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) 
 fn lasting_approval(state: &State, id: ConversationId, question: QuestionId, response: &Response) -> Option<String> {
     let conversation = state.tabs.find(id)?.conversation();
     let question = conversation.questions().find(|open| open.id == question)?;
-    let meaning = match response {
-        Response::Option(index) => Meaning::Pick(*index),
-        Response::Text { text, .. } => question.interpret(text),
+    let Meaning::Pick(index) = question.meaning_of(response) else {
+        return None;
     };
-    let Meaning::Pick(index) = meaning else { return None };
     let option = question.options.get(index)?;
     if option.kind != OptionKind::AllowAlways {
         return None;
@@ -73,12 +86,31 @@ fn lasting_approval(state: &State, id: ConversationId, question: QuestionId, res
     Some(format!("{}\n{input}\n{}", question.title, option.label))
 }
 
-/// Returns whether the user's typed answer rejects the agent's question. Such an answer is also sent to the agent as a
-/// prompt.
-fn is_refusal(conversation: &Conversation, question: QuestionId, text: &str) -> bool {
-    conversation
-        .questions()
-        .any(|open| open.id == question && open.interpret(text) == Meaning::Refusal)
+/// Returns true if the response allows or refuses a tool call, and has words that the agent must get as a prompt.
+fn has_words_for_agent(question: &Question, response: &Response) -> bool {
+    match question.meaning_of(response) {
+        Meaning::Refusal => true,
+        Meaning::Pick(_) => matches!(response, Response::WithWords { .. }),
+        _ => false,
+    }
+}
+
+/// Returns a dialog that asks whether to allow or to refuse with `words`.
+fn ask_for_verdict(call: &Call<'_>, question: &Question, words: &NewPrompt) -> Reply {
+    let choice = |verdict: Verdict| {
+        let answer = Action::Answer {
+            question: question.id,
+            response: Response::WithWords {
+                verdict,
+                id: words.id,
+                text: words.text.clone(),
+            },
+        };
+        Choice::new(verdict.label(), "", call.request(answer))
+    };
+    let asked = question.ask_for_verdict(&words.text);
+    let choices = asked.verdicts.into_iter().map(choice).chain([Choice::cancel()]);
+    Reply::dialog(asked.title, asked.text, MenuKind::Confirm, choices.collect())
 }
 
 pub fn set_can_answer(state: &mut State, caller: &Caller, can_answer: bool) {

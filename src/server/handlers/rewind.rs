@@ -123,7 +123,12 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
         }
     }
     choices.push(Choice::cancel());
-    Ok(Reply::menu(warning, MenuKind::Confirm, choices))
+    Ok(Reply::dialog(
+        "Rewind to before this prompt?",
+        warning,
+        MenuKind::Confirm,
+        choices,
+    ))
 }
 
 enum WhyFilesStay {

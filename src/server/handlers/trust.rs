@@ -42,7 +42,12 @@ pub async fn ask_for_trust(
         )
     };
     let choices = options.into_iter().map(choice).chain([Choice::cancel()]).collect();
-    Ok(Some(Reply::menu(warning, MenuKind::Trust, choices)))
+    Ok(Some(Reply::dialog(
+        "Trust this folder?",
+        warning,
+        MenuKind::Trust,
+        choices,
+    )))
 }
 
 pub fn runner_for(agent: &AgentCommand) -> Runner {

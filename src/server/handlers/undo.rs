@@ -149,7 +149,7 @@ pub async fn ask(call: &Call<'_>, wanted: Option<PromptId>, scope: UndoScope) ->
         }
     }
     choices.push(Choice::cancel());
-    Ok(Reply::menu(text, MenuKind::Confirm, choices))
+    Ok(Reply::dialog("Undo this turn?", text, MenuKind::Confirm, choices))
 }
 
 fn prepare_question(

@@ -41,12 +41,15 @@ pub fn read(text: &str, open: &[Arc<Question>], replied_to: RepliedTo) -> Readin
     match question.interpret(text) {
         Meaning::Refusal | Meaning::Words if is_reply => Reading::Answer(question.id),
         Meaning::Prompt | Meaning::Refusal | Meaning::Words => Reading::Prompt,
-        Meaning::Pick(_) if replied_to == RepliedTo::Question(question.id) => Reading::Answer(question.id),
+        Meaning::AllowOrRefuse if !is_reply => Reading::Prompt,
+        Meaning::Pick(_) | Meaning::AllowOrRefuse if replied_to == RepliedTo::Question(question.id) => {
+            Reading::Answer(question.id)
+        }
         Meaning::Unclear if is_reply => Reading::Advice(question.ask_for_number()),
         Meaning::Unclear if !needs_consent => Reading::Prompt,
         // A message that is not a reply may have been written before the question arrived, so it must not approve
         // anything.
-        Meaning::Pick(_) | Meaning::Unclear => Reading::Advice(
+        Meaning::Pick(_) | Meaning::AllowOrRefuse | Meaning::Unclear => Reading::Advice(
             "Nothing was sent. To answer, press a button under the question, or reply to it.".to_owned(),
         ),
     }
@@ -79,7 +82,13 @@ mod tests {
             RepliedTo::Question(QuestionId(12)),
         ] {
             assert!(matches!(read("1", &open, replied_to), Reading::Advice(_)));
+            assert!(matches!(read("yes", &open, replied_to), Reading::Advice(_)));
+            assert_ne!(read("yes, and commit", &open, replied_to), Reading::Answer(id));
         }
+        assert_eq!(
+            read("ok, now run the tests", &open, RepliedTo::Nothing),
+            Reading::Prompt
+        );
         assert_eq!(read("run the tests", &open, RepliedTo::Nothing), Reading::Prompt);
         assert_eq!(read("1", &[], RepliedTo::Nothing), Reading::Prompt);
     }

@@ -14,10 +14,12 @@ use super::dispatcher::{Dispatcher, Trigger};
 use super::inbox::{Inbox, WaitingUpdate};
 use super::update::UpdateKind;
 use crate::model::MessageId;
-use crate::protocol::Action;
+use crate::protocol::{Action, NOTHING_DONE};
 use crate::store::telegram::MessageQuery;
 use crate::telegram::api::Api;
-use crate::telegram::outbound::{ButtonAction, NEXT_PAGE, SharedState, StoredMessage, reveal_question};
+use crate::telegram::outbound::{
+    ButtonAction, NEXT_PAGE, SharedState, StoredMessage, question_in_key, reveal_question,
+};
 
 const EXPIRED: &str = "This button has expired, so nothing was done.";
 
@@ -105,9 +107,13 @@ impl<'a> Presses<'a> {
             self.acknowledge(press, EXPIRED);
             return None;
         };
-        let verdict = format!("→ {}", button.label());
+        let verdict = match action {
+            ButtonAction::Nothing => format!("→ {}. {NOTHING_DONE}", button.label()),
+            _ => format!("→ {}", button.label()),
+        };
         let is_used_up = !message.content.keeps_buttons;
         message.content.settle(&verdict);
+        let is_question = question_in_key(message.key()).is_some();
         let mark_used = message.into_edit();
         match action {
             // The server decides whether the question is still open. `Mirror` removes the buttons later, when the
@@ -115,6 +121,10 @@ impl<'a> Presses<'a> {
             ButtonAction::Request(answer) if matches!(answer.action(), Some(Action::Answer { .. })) => {
                 let is_taken = self.dispatcher.answer(chat, answer).await;
                 self.acknowledge(press, if is_taken { "" } else { EXPIRED });
+                // `Mirror` only edits the question's own message, not a follow-up such as "Allow or refuse?".
+                if is_taken && !is_question {
+                    self.shared.outbox.defer(vec![mark_used]);
+                }
                 None
             }
             ButtonAction::Reveal { question } => {

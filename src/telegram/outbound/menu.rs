@@ -6,12 +6,16 @@ use super::action::ButtonAction;
 use super::button::Button;
 use super::message::OutgoingMessage;
 use crate::protocol::{Action, Choice, Menu, MenuKind, Request};
+use crate::telegram::render::Style;
 
 /// The key prefix that marks a stored message as a multiple choice. The user must answer such a message with a button,
 /// not with a typed reply.
 pub const CHOICE_KEY: &str = "choice/";
 
-pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, choices }: Menu) {
+pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, title, choices }: Menu) {
+    if let Some(title) = title {
+        message.text.prepend(Style::bold(), &format!("{title}\n"));
+    }
     message.quotes_others = true;
     if matches!(
         kind,

@@ -7,12 +7,12 @@ use super::button::Button;
 use super::message::OutgoingMessage;
 use super::outbox::StoredMessage;
 use super::shared::SharedState;
-use crate::model::{Question, QuestionId, QuestionKind, Response, Summary, ToolCall};
+use crate::model::{Question, QuestionId, QuestionKind, Response, Summary, ToolCall, Verb};
 use crate::protocol::{Action, Request};
 use crate::store::telegram as table;
 use crate::store::telegram::{MessageQuery, TelegramWrite, Urgency};
 use crate::telegram::conversations::Titles;
-use crate::telegram::render::{Style, Text};
+use crate::telegram::render::{Style, Text, push_markdown};
 
 const KEY_START: &str = "question/";
 const NOT_OPEN: &str = "No longer open.";
@@ -158,7 +158,7 @@ fn describe(question: &Question, text: &mut Text) {
     }
     let advice = match question.kind {
         QuestionKind::Words | QuestionKind::ChoiceOrWords => "Reply to this message to type your own answer.",
-        QuestionKind::Approval => "To refuse and give a reason, reply to this message.",
+        QuestionKind::Approval => "To answer in your own words, reply to this message.",
         QuestionKind::Choice | QuestionKind::Trust => return,
     };
     text.gap(2).push(Style::italic(), advice);
@@ -171,11 +171,12 @@ fn describe_call(tool: &ToolCall, text: &mut Text) {
     for output in &tool.output {
         text.gap(2);
         match &output.diff_of {
-            Some(path) => text
-                .push(Style::code(), path)
-                .gap(1)
-                .push(Style::listing("diff"), output.text.trim_end()),
-            None => text.words(&output.text, &[]),
-        };
+            Some(path) => {
+                text.push(Style::code(), path).gap(1);
+                text.push(Style::listing("diff"), output.text.trim_end());
+            }
+            None if tool.verb == Verb::Plan => push_markdown(text, &output.text),
+            None => _ = text.words(&output.text, &[]),
+        }
     }
 }

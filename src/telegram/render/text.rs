@@ -45,6 +45,10 @@ impl Text {
         self
     }
 
+    pub fn prepend(&mut self, style: Style, text: &str) {
+        self.runs.splice(..0, Self::styled(style, text).runs);
+    }
+
     pub fn plain(&mut self, text: &str) -> &mut Self {
         self.push(Style::default(), text)
     }

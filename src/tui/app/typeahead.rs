@@ -84,6 +84,13 @@ impl Typeahead {
         self.pending_move.is_some()
     }
 
+    /// Returns true if key presses are being buffered until the reply to this request arrives.
+    pub fn waits_for(&self, request: u64) -> bool {
+        self.pending_move
+            .as_ref()
+            .is_some_and(|pending| pending.request == request)
+    }
+
     pub fn on_reply(&mut self, request: u64) {
         self.pending_move.take_if(|pending| pending.request == request);
     }

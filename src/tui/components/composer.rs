@@ -4,16 +4,18 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 use tokio::time::Instant;
 
+use super::menu::MenuAction;
 use super::question::{KeyOwner, QuestionInput, QuestionPanel, Visibility};
+use super::verdict::{self, VerdictDialog};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Draft, Meaning, PromptId, Question, QuestionId, QuestionKind, Response, Seq, mention};
-use crate::protocol::{Action, Command, NewPrompt, Reply, check_prompt_size, parse_input, slash_word};
+use crate::protocol::{Action, Command, NOTHING_DONE, NewPrompt, Reply, check_prompt_size, parse_input, slash_word};
 use crate::tui::render::{Row, draw, indent, theme};
 use crate::tui::typing::printable;
 use crate::tui::widgets::{Editor, History};
@@ -25,9 +27,8 @@ pub struct Composer {
     history: History,
     purpose: DraftPurpose,
     panel: Option<QuestionPanel>,
-    /// True if the user sent a draft while a question was open. Later questions then start with no option selected, so
-    /// that a second Enter cannot answer a question by accident.
-    selects_nothing: bool,
+    /// Asks whether to allow or to refuse the open question with the words in the draft.
+    verdict_dialog: Option<VerdictDialog>,
 }
 
 /// Whether the draft is a prompt or an answer. The draft's text alone does not show this.
@@ -47,6 +48,8 @@ pub enum ComposerAction {
     /// Nothing is sent, and this message tells the user why.
     Hint(String),
     Send(Action),
+    /// Opens the plan that this question asks about in the user's editor.
+    EditPlan(Arc<Question>),
     /// The draft is not sent, because the server would refuse it. This is the reply that the server would give.
     Refuse(Box<Reply>),
 }
@@ -85,36 +88,39 @@ impl Composer {
         self.panel.as_ref()?.question().call
     }
 
-    pub fn armed_at(&self) -> Option<Instant> {
-        self.panel.as_ref()?.armed_at()
+    /// Returns the first time after `drawn_at` at which the open question changes its look without any input.
+    pub fn next_change(&self, drawn_at: Instant) -> Option<Instant> {
+        match &self.verdict_dialog {
+            Some(dialog) => dialog.armed_at().filter(|at| *at > drawn_at),
+            None => self.panel.as_ref()?.selection().next_change(drawn_at),
+        }
     }
 
     /// Shows the first of the open questions.
     pub fn set_questions(&mut self, questions: &[Arc<Question>]) {
-        let Some(first) = questions.first() else {
-            self.panel = None;
-            return;
-        };
-        self.panel.take_if(|panel| panel.question().id != first.id);
-        let panel = self.panel.get_or_insert_with(|| {
-            let mut panel = QuestionPanel::new(first.clone());
-            if self.selects_nothing {
-                panel.clear_selection();
-            }
-            panel
-        });
-        panel.update(first.clone(), questions.len() - 1);
+        let first = questions.first();
+        let is_settled = |panel: &mut QuestionPanel| first.is_none_or(|first| first.id != panel.question().id);
+        if self.panel.take_if(is_settled).is_some() {
+            self.verdict_dialog = None;
+        }
+        if let Some(first) = first {
+            let panel = self.panel.get_or_insert_with(|| QuestionPanel::new(first.clone()));
+            panel.update(first.clone(), questions.len() - 1);
+        }
     }
 
-    /// Records that the turn has ended, so that the next turn's questions start with an option selected again.
-    pub fn end_turn(&mut self) {
-        self.selects_nothing = false;
-    }
-
+    /// Records that the open question is out of view, so that its delays start again when the user returns.
     pub fn leave(&mut self) {
-        self.selects_nothing = false;
+        self.verdict_dialog = None;
         if let Some(panel) = &mut self.panel {
             panel.leave();
+        }
+    }
+
+    /// Tells the open question about a key press that went to another part of the screen.
+    pub fn on_key_elsewhere(&mut self) {
+        if let Some(panel) = &mut self.panel {
+            panel.selection_mut().on_key_press();
         }
     }
 
@@ -127,11 +133,19 @@ impl Composer {
     /// Decides whether a newly started draft is an answer or a prompt. Call this after any input that may have changed
     /// the draft. `was_empty` is true if the draft was empty before that input.
     pub fn after_edit(&mut self, was_empty: bool) {
+        if let Some(panel) = &mut self.panel
+            && !panel.is_focused()
+            && !(was_empty && self.editor.is_empty())
+        {
+            panel.selection_mut().on_typing();
+        }
         if !was_empty && !self.editor.is_empty() {
             return;
         }
         self.purpose = match &self.panel {
-            Some(panel) if panel.is_in_view() && !self.editor.is_empty() => DraftPurpose::Answer(panel.question().id),
+            Some(panel) if panel.selection().is_in_view() && !self.editor.is_empty() => {
+                DraftPurpose::Answer(panel.question().id)
+            }
             _ => DraftPurpose::Prompt,
         };
     }
@@ -170,7 +184,7 @@ impl Composer {
         match panel.key(key, keymap, !self.editor.is_empty() || self.editor.is_shell()) {
             QuestionInput::Ignored => return None,
             QuestionInput::Handled => {}
-            QuestionInput::Selected => self.selects_nothing = false,
+            QuestionInput::EditPlan => return Some(ComposerAction::EditPlan(panel.question().clone())),
             QuestionInput::Answer(option) => {
                 let answer = Action::Answer {
                     question: panel.question().id,
@@ -180,6 +194,32 @@ impl Composer {
             }
         }
         Some(ComposerAction::None)
+    }
+
+    /// Returns true while the composer shows a dialog. All input must then go to [`Self::dialog_input`].
+    pub fn has_dialog(&self) -> bool {
+        self.verdict_dialog.is_some()
+    }
+
+    pub fn dialog_input(&mut self, event: &Event, keymap: &Keymap) -> ComposerAction {
+        let (Some(dialog), Some(panel)) = (&mut self.verdict_dialog, &self.panel) else {
+            return ComposerAction::None;
+        };
+        let question = panel.question().id;
+        let verdict = match dialog.input(event, keymap) {
+            MenuAction::None => return ComposerAction::None,
+            MenuAction::Close => None,
+            MenuAction::Choose(verdict) => verdict,
+        };
+        self.verdict_dialog = None;
+        let Some(verdict) = verdict else {
+            return ComposerAction::Hint(NOTHING_DONE.to_owned());
+        };
+        let text = self.editor.take();
+        self.history.add(Draft::prompt(&text));
+        let id = PromptId::fresh();
+        let response = Response::WithWords { verdict, id, text };
+        ComposerAction::Send(Action::Answer { question, response })
     }
 
     /// Shows an older prompt for ↑, or a newer one for ↓. Call this when the cursor cannot move any further in the
@@ -252,7 +292,6 @@ impl Composer {
     fn clear_selection(&mut self) {
         if let Some(panel) = &mut self.panel {
             panel.clear_selection();
-            self.selects_nothing = true;
         }
     }
 
@@ -303,10 +342,15 @@ impl Composer {
             return Some(ComposerAction::None);
         }
         if meaning == Meaning::Unclear {
-            if question.kind != QuestionKind::Choice {
+            // A single word is cleared to make room for the number. Longer text stays, so that it is not lost.
+            if question.kind != QuestionKind::Choice && self.editor.text().split_whitespace().count() == 1 {
                 self.editor.set("");
             }
             return Some(ComposerAction::Hint(question.ask_for_number()));
+        }
+        if meaning == Meaning::AllowOrRefuse {
+            self.verdict_dialog = Some(verdict::dialog(&question, self.editor.text()));
+            return Some(ComposerAction::None);
         }
         let text = self.editor.take();
         if !matches!(meaning, Meaning::Pick(_)) {
@@ -348,7 +392,7 @@ impl Composer {
         if self.editor.is_empty() {
             draw::put_rows(text, buffer, &[draw::line(placeholder, theme::FAINT, text.width)]);
         }
-        if self.panel.as_ref().is_some_and(QuestionPanel::is_focused) {
+        if self.has_dialog() || self.panel.as_ref().is_some_and(QuestionPanel::is_focused) {
             return (rest, None);
         }
         (
@@ -358,10 +402,13 @@ impl Composer {
     }
 
     /// Draws the open question at the bottom of `area`, and returns the rest.
-    pub fn draw_question(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap, focus: KeyFocus) -> Rect {
+    pub fn draw_question(&mut self, mut area: Rect, buffer: &mut Buffer, keymap: &Keymap, focus: KeyFocus) -> Rect {
         let meaning = self.meaning();
         let Some(panel) = &mut self.panel else { return area };
-        let owner = if focus == KeyFocus::List {
+        let owner = if let Some(dialog) = &mut self.verdict_dialog {
+            area = dialog.draw(area, buffer, keymap);
+            KeyOwner::Dialog
+        } else if focus == KeyFocus::List {
             KeyOwner::List
         } else if panel.is_focused() || (self.editor.is_empty() && !self.editor.is_shell()) {
             KeyOwner::Question
@@ -374,6 +421,11 @@ impl Composer {
     /// Starts or resets the delay that prevents accidental answers to the open question. Call this after each frame.
     /// Returns true if the composer must be drawn again.
     pub fn after_draw(&mut self, visibility: Visibility) -> bool {
+        if let Some(dialog) = &mut self.verdict_dialog
+            && visibility == Visibility::Visible
+        {
+            dialog.after_draw();
+        }
         self.panel.as_mut().is_some_and(|panel| panel.after_draw(visibility))
     }
 }

@@ -1,12 +1,16 @@
 //! Tests the draft and the question together, in the way that a tab uses them.
 
+use std::sync::Arc;
+
+use crossterm::event::Event;
 use ratatui::style::{Color, Modifier};
+use tokio::time::Instant;
 
 use super::composer::{Composer, ComposerAction};
-use super::testing::{Drawn, approval, drawn, keys, wait_until_armed};
+use super::testing::{Drawn, approval, drawn, keys, wait_until_quiet};
 use super::{KeyFocus, Visibility};
 use crate::config::{KeyAction, Keymap};
-use crate::model::{QuestionId, Response};
+use crate::model::{OptionKind, Question, QuestionId, QuestionOption, Response, ToolCall, ToolOutput, Verb, Verdict};
 use crate::protocol::{Action, Command};
 
 /// Returns the last key's action.
@@ -15,6 +19,10 @@ fn press(composer: &mut Composer, script: &str) -> ComposerAction {
     let mut action = ComposerAction::None;
     for key in keys(script).iter().filter_map(|event| event.as_key_event()) {
         let was_empty = composer.editor().is_empty();
+        if composer.has_dialog() {
+            action = composer.dialog_input(&Event::Key(key), &keymap);
+            continue;
+        }
         action = match composer.question_key(key, &keymap) {
             Some(action) => action,
             None if keymap.action(key) == Some(KeyAction::Send) => composer.submit(&keymap),
@@ -35,8 +43,12 @@ fn draw(composer: &mut Composer, height: u16) -> Drawn {
 }
 
 fn with_question_in_view() -> Composer {
+    showing(approval(1, "make"))
+}
+
+fn showing(question: Arc<Question>) -> Composer {
     let mut composer = Composer::default();
-    composer.set_questions(&[approval(1, "make")]);
+    composer.set_questions(&[question]);
     draw(&mut composer, 10);
     composer.after_draw(Visibility::Visible);
     composer
@@ -48,9 +60,10 @@ fn options_are_faint_and_enter_does_nothing_until_the_guard_has_passed() {
     assert_eq!(press(&mut composer, "{enter}"), ComposerAction::None);
     let screen = draw(&mut composer, 10);
     assert_eq!(screen.style("Run"), (Color::Yellow, Modifier::BOLD));
-    assert_eq!(screen.style("▸ 1. Allow once"), (Color::Reset, Modifier::DIM));
+    assert_eq!(screen.style("1. Allow once"), (Color::Reset, Modifier::DIM));
+    assert!(!screen.shows("▸"));
 
-    wait_until_armed(composer.armed_at());
+    wait_until_quiet(&composer);
     assert_eq!(
         draw(&mut composer, 10).style("▸ 1. Allow once"),
         (Color::Reset, Modifier::REVERSED)
@@ -64,15 +77,16 @@ fn options_are_faint_and_enter_does_nothing_until_the_guard_has_passed() {
 
 #[test]
 fn the_guard_starts_after_drawing_and_only_if_the_question_could_be_seen() {
+    let start = Instant::now();
     let mut composer = Composer::default();
     composer.set_questions(&[approval(1, "make")]);
     draw(&mut composer, 10);
-    assert_eq!(composer.armed_at(), None);
+    assert_eq!(composer.next_change(start), None);
     composer.after_draw(Visibility::Covered);
-    assert_eq!(composer.armed_at(), None);
+    assert_eq!(composer.next_change(start), None);
     draw(&mut composer, 2);
     composer.after_draw(Visibility::Visible);
-    assert_eq!(composer.armed_at(), None);
+    assert_eq!(composer.next_change(start), None);
 }
 
 #[test]
@@ -80,7 +94,7 @@ fn a_new_version_of_the_question_keeps_the_selection() {
     let mut composer = with_question_in_view();
     press(&mut composer, "{down}");
     let mut changed = approval(1, "make");
-    std::sync::Arc::make_mut(&mut changed).options[1].label = "[x] Blue".to_owned();
+    Arc::make_mut(&mut changed).options[1].label = "[x] Blue".to_owned();
     composer.set_questions(&[changed]);
     assert!(draw(&mut composer, 10).shows("▸ 2. [x] Blue"));
 }
@@ -88,6 +102,7 @@ fn a_new_version_of_the_question_keeps_the_selection() {
 #[test]
 fn only_a_refusal_counts_in_haste() {
     assert_eq!(press(&mut with_question_in_view(), "1{enter}"), ComposerAction::None);
+    assert_eq!(press(&mut with_question_in_view(), "y{enter}"), ComposerAction::None);
     assert!(matches!(
         press(&mut with_question_in_view(), "no{enter}"),
         ComposerAction::Send(Action::Answer { .. })
@@ -129,4 +144,124 @@ fn a_draft_whose_question_was_settled_never_answers_the_next() {
         press(&mut composer, "{enter}"),
         ComposerAction::Send(Action::Prompt(_))
     ));
+}
+
+fn response(action: ComposerAction) -> Option<Response> {
+    match action {
+        ComposerAction::Send(Action::Answer { response, .. }) => Some(response),
+        _ => None,
+    }
+}
+
+/// Returns an approval of a call with this verb. Its third option allows all such calls.
+fn approval_of(verb: Verb, text: &str) -> Arc<Question> {
+    let mut question = Arc::unwrap_or_clone(approval(1, ""));
+    question.subject = Some(ToolCall {
+        verb,
+        output: vec![ToolOutput::plain(text)],
+        ..ToolCall::default()
+    });
+    question.options.push(QuestionOption {
+        label: "Always".to_owned(),
+        kind: OptionKind::AllowAlways,
+    });
+    question.into()
+}
+
+#[test]
+fn a_key_delays_the_selection_and_only_typing_takes_it_away() {
+    let mut composer = with_question_in_view();
+    let pressed_at = Instant::now();
+    press(&mut composer, "{pagedown}");
+    let in_view_until = composer.next_change(pressed_at).unwrap();
+    assert!(composer.next_change(in_view_until).is_some());
+
+    wait_until_quiet(&composer);
+    assert_eq!(
+        response(press(&mut composer, "{pagedown}{enter}")),
+        Some(Response::Option(0))
+    );
+    assert_eq!(response(press(&mut composer, "x{backspace}{enter}")), None);
+}
+
+#[test]
+fn a_second_enter_after_a_draft_allows_nothing_but_a_later_one_does() {
+    let mut composer = with_question_in_view();
+    wait_until_quiet(&composer);
+    assert_eq!(
+        response(press(&mut composer, "{down}{down}{up}/status{enter}{enter}")),
+        None
+    );
+    wait_until_quiet(&composer);
+    assert_eq!(response(press(&mut composer, "{enter}")), Some(Response::Option(0)));
+
+    composer.leave();
+    composer.after_draw(Visibility::Visible);
+    assert_eq!(response(press(&mut composer, "{enter}")), None);
+}
+
+#[test]
+fn nothing_is_selected_if_no_option_allows_once() {
+    let mut question = approval(1, "make");
+    Arc::make_mut(&mut question).options[0].kind = OptionKind::AllowAlways;
+    let mut composer = showing(question);
+    wait_until_quiet(&composer);
+    assert!(!draw(&mut composer, 10).shows("▸"));
+    assert_eq!(response(press(&mut composer, "{enter}")), None);
+    assert_eq!(response(press(&mut composer, "yes{enter}")), None);
+    press(&mut composer, "yes, go on{enter}");
+    assert_eq!(composer.editor().text(), "yes, go on");
+}
+
+#[test]
+fn shift_tab_selects_all_edits_only_at_an_edit() {
+    let mut edit = showing(approval_of(Verb::Edit, "a diff"));
+    assert_eq!(press(&mut edit, "{shift-backtab}"), ComposerAction::None);
+    assert!(draw(&mut edit, 10).shows("▸ 3. Always"));
+    press(&mut edit, "{shift-backtab}");
+    assert!(draw(&mut edit, 10).shows("▸ 1. Allow once"));
+
+    let mut command = showing(approval_of(Verb::Run, "make"));
+    press(&mut command, "{shift-backtab}");
+    assert!(!draw(&mut command, 10).shows("▸ 3."));
+}
+
+#[test]
+fn yes_with_more_words_asks_and_keeps_the_words_until_the_user_has_chosen() {
+    let mut composer = with_question_in_view();
+    assert_eq!(press(&mut composer, "yes but quietly{enter}"), ComposerAction::None);
+    assert!(draw(&mut composer, 20).shows("Allow or refuse?"));
+    assert!(matches!(press(&mut composer, "{esc}"), ComposerAction::Hint(_)));
+
+    press(&mut composer, "{enter}");
+    composer.after_draw(Visibility::Visible);
+    wait_until_quiet(&composer);
+    assert_eq!(press(&mut composer, "{enter}"), ComposerAction::None);
+    assert!(matches!(
+        response(press(&mut composer, "y{enter}")),
+        Some(Response::WithWords { verdict: Verdict::AllowOnce, text, .. }) if text == "yes but quietly"
+    ));
+}
+
+#[test]
+fn the_choice_between_allowing_and_refusing_ends_with_its_question() {
+    let mut composer = with_question_in_view();
+    press(&mut composer, "ok and push{enter}");
+    composer.set_questions(&[approval(2, "rm -r .")]);
+    assert!(!composer.has_dialog());
+    assert!(matches!(press(&mut composer, "{enter}"), ComposerAction::Hint(hint) if hint.contains("no longer open")));
+}
+
+#[test]
+fn a_long_plan_has_a_margin_and_never_touches_the_options() {
+    let plan: String = (1..=60).map(|step| format!("{step}. Step\n")).collect();
+    for height in 9..50 {
+        let screen = draw(&mut showing(approval_of(Verb::Plan, &plan)), height);
+        let first_option = screen.find("1. Allow once");
+        assert!(
+            screen.lines()[usize::from(first_option.y) - 1].contains("╌╌╌"),
+            "{height}"
+        );
+        assert!(screen.find("1. Step").x >= 2 && screen.shows("3. Always"), "{height}");
+    }
 }

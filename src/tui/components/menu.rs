@@ -6,7 +6,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
 use crate::config::{KeyAction, Keymap};
-use crate::tui::render::{draw, theme};
+use crate::tui::render::{draw, theme, width};
 use crate::tui::widgets::{List, ListInput};
 
 pub struct Item<T> {
@@ -20,6 +20,36 @@ pub enum MenuAction<T> {
     None,
     Close,
     Choose(T),
+}
+
+/// The facts that change the footer of a menu or a dialog.
+#[derive(Default)]
+pub struct Footer {
+    /// True if more of the dialog's text is below the part that is shown.
+    pub has_more: bool,
+    /// True while the dialog still ignores Enter, because it has only just appeared.
+    pub is_guarded: bool,
+}
+
+/// Returns the key hints that every menu and dialog shows in its frame. A frame of `room` columns may be too narrow for
+/// all of them, so the least important are left out.
+pub fn footer(keymap: &Keymap, room: u16, Footer { has_more, is_guarded }: Footer) -> String {
+    let mut hints = vec!["↑↓ select".to_owned()];
+    if has_more {
+        hints.push(format!("{} more", keymap.label(KeyAction::ScrollDown)));
+    }
+    if !is_guarded {
+        hints.push(format!("{} chooses", keymap.label(KeyAction::Send)));
+    }
+    hints.push(format!("{} cancels", keymap.label(KeyAction::Cancel)));
+    let is_too_wide = |hints: &[String]| width(&hints.join(" · ")) + 4 > room.into();
+    if is_too_wide(&hints) {
+        hints.remove(0);
+    }
+    if is_too_wide(&hints) {
+        hints.pop();
+    }
+    hints.join(" · ")
 }
 
 pub struct FilterMenu<T> {
@@ -65,11 +95,7 @@ impl<T> FilterMenu<T> {
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Position {
         let (_, area) = draw::split_bottom(area, self.items.len().min(1000) as u16 + 3);
         let (head, body) = draw::split_top(draw::inside_frame(area), 1);
-        let hints = format!(
-            "{} chooses · {} closes",
-            keymap.label(KeyAction::Send),
-            keymap.label(KeyAction::Cancel)
-        );
+        let hints = footer(keymap, area.width, Footer::default());
         draw::frame(area, buffer, &self.title, &hints);
         self.list.draw_rows(body, buffer, self.shown.len(), |row| {
             let Item { label, detail, .. } = &self.items[self.shown[row]];

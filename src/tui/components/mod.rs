@@ -20,6 +20,7 @@ mod pager;
 mod pane;
 mod picker;
 mod question;
+mod question_selection;
 mod review;
 mod review_pages;
 mod review_view;
@@ -34,10 +35,11 @@ mod transcript;
 mod transcript_selection;
 #[cfg(test)]
 mod transcript_tests;
+mod verdict;
 
 pub use completion::{Completion, CompletionAction, CompletionSources};
 pub use composer::{Composer, ComposerAction, KeyFocus};
-pub use dialog::Dialog;
+pub use dialog::{Dialog, Opener};
 pub use menu::{FilterMenu, Item, MenuAction};
 pub use overview::{Overview, OverviewAction};
 pub use pager::Pager;

@@ -2,6 +2,7 @@
 //! the user answer that conversation's open question.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use crossterm::event::{Event, KeyEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
@@ -13,7 +14,7 @@ use super::overview_table::{OverviewRow, OverviewTable};
 use super::pane::Pane;
 use super::tab_name::project_names;
 use crate::config::{KeyAction, Keymap};
-use crate::model::{ConversationId, ConversationState, Summary, in_overview_order};
+use crate::model::{ConversationId, ConversationState, Question, Summary, in_overview_order};
 use crate::protocol::Action;
 use crate::tui::render::{WHEEL_ROWS, draw, theme};
 use crate::tui::typing::bound_action;
@@ -39,6 +40,9 @@ pub struct Overview {
     closing: Option<(ConversationId, usize)>,
     /// True if keys go to the chosen conversation's question instead of the list.
     is_answering: bool,
+    /// True if the user has sent an answer to the chosen conversation. When that conversation stops waiting, the next
+    /// one that waits is chosen.
+    has_answered: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -49,6 +53,7 @@ pub enum OverviewAction {
     GoTo(ConversationId),
     CloseConversation(ConversationId),
     Answer(ConversationId, Action),
+    EditPlan(ConversationId, Arc<Question>),
 }
 
 impl Overview {
@@ -92,6 +97,24 @@ impl Overview {
     pub fn update(&mut self, open: &[Summary]) {
         let rows = self.rows(open);
         let index = rows.iter().position(|row| Some(row.summary.id) == self.chosen_id());
+        let has_draft = self
+            .chosen
+            .as_ref()
+            .is_some_and(|pane| !pane.composer().editor().is_empty());
+        let waits = |index: &usize| rows[*index].summary.state == ConversationState::Waiting;
+        if self.has_answered && index.is_none_or(|index| !waits(&index)) {
+            self.has_answered = false;
+            // The answered row has left its group, so the row that followed it is now at its index.
+            let next = (self.index..rows.len()).chain(0..rows.len()).find(waits);
+            if let Some(next) = next
+                && self.is_answering
+                && !has_draft
+            {
+                self.choose(&rows, next);
+                self.is_answering = true;
+                return;
+            }
+        }
         let vacated = match self.closing {
             Some((closing, index)) if Some(closing) == self.chosen_id() => index,
             _ => self.index,
@@ -102,11 +125,7 @@ impl Overview {
         let is_waiting = rows
             .get(self.index)
             .is_some_and(|row| row.summary.state == ConversationState::Waiting);
-        self.is_answering &= is_waiting
-            || self
-                .chosen
-                .as_ref()
-                .is_some_and(|pane| !pane.composer().editor().is_empty());
+        self.is_answering &= is_waiting || has_draft;
     }
 
     fn choose(&mut self, rows: &[OverviewRow], index: usize) {
@@ -115,12 +134,20 @@ impl Overview {
         if summary.map(|summary| summary.id) != self.chosen_id() {
             self.chosen = summary.map(Pane::new);
             self.is_answering = false;
+            self.has_answered = false;
         }
     }
 
     pub fn input(&mut self, event: &Event, keymap: &Keymap, open: &[Summary]) -> OverviewAction {
         let chosen = open.iter().find(|summary| Some(summary.id) == self.chosen_id());
-        match (bound_action(event, keymap), chosen) {
+        if let (Event::Key(_), Some(pane)) = (event, &mut self.chosen) {
+            pane.composer_mut().on_key_elsewhere();
+        }
+        let action = match (bound_action(event, keymap), chosen) {
+            _ if let Some(pane) = self.chosen.as_mut().filter(|pane| pane.composer().has_dialog()) => {
+                let action = pane.composer_mut().dialog_input(event, keymap);
+                overview_action(pane.conversation(), action)
+            }
             (Some(KeyAction::Cancel | KeyAction::Overview), _) => OverviewAction::Close,
             (Some(KeyAction::Focus), Some(summary)) => {
                 self.is_answering = !self.is_answering && summary.state == ConversationState::Waiting;
@@ -136,7 +163,9 @@ impl Overview {
                 answer_input(pane, event, keymap)
             }
             _ => self.list_input(event, keymap, open),
-        }
+        };
+        self.has_answered |= matches!(action, OverviewAction::Answer(..));
+        action
     }
 
     fn list_input(&mut self, event: &Event, keymap: &Keymap, open: &[Summary]) -> OverviewAction {
@@ -304,9 +333,14 @@ fn answer_key(pane: &mut Pane, key: KeyEvent, keymap: &Keymap) -> OverviewAction
             }
         }
     }
+    overview_action(conversation, action.unwrap_or(ComposerAction::None))
+}
+
+fn overview_action(conversation: ConversationId, action: ComposerAction) -> OverviewAction {
     match action {
-        Some(ComposerAction::Send(answer)) => OverviewAction::Answer(conversation, answer),
-        Some(ComposerAction::Hint(hint)) => OverviewAction::Hint(hint),
-        _ => OverviewAction::None,
+        ComposerAction::Send(answer) => OverviewAction::Answer(conversation, answer),
+        ComposerAction::EditPlan(question) => OverviewAction::EditPlan(conversation, question),
+        ComposerAction::Hint(hint) => OverviewAction::Hint(hint),
+        ComposerAction::None | ComposerAction::Refuse(_) => OverviewAction::None,
     }
 }

@@ -4,7 +4,7 @@ use ratatui::style::{Color, Modifier};
 
 use super::Visibility;
 use super::overview::{Overview, OverviewAction};
-use super::testing::{Drawn, approval, click, drawn, keys, wait_until_armed};
+use super::testing::{Drawn, approval, click, drawn, keys, wait_until_quiet};
 use crate::config::Keymap;
 use crate::model::ConversationState::{Idle, Waiting, Working};
 use crate::model::{ConversationId, QuestionId, Response, Spend, Summary};
@@ -144,7 +144,7 @@ fn an_approval_is_answered_after_tab_and_after_its_guard() {
     let open = conversations();
     let mut overview = asking(&open);
     assert_eq!(press(&mut overview, &open, "{tab}{enter}{tab}"), OverviewAction::None);
-    wait_until_armed(overview.pane().unwrap().composer().armed_at());
+    wait_until_quiet(overview.pane().unwrap().composer());
     let screen = draw(&mut overview, &open, 80, 24);
     assert!(screen.shows("$ rm -r build") && screen.shows("Tab moves here") && !screen.shows("▸ 1."));
 
@@ -160,6 +160,32 @@ fn an_approval_is_answered_after_tab_and_after_its_guard() {
         draw(&mut overview, &open, 80, 24).style("▸ 1. Allow once").1,
         Modifier::REVERSED
     );
+}
+
+#[test]
+fn answering_moves_on_to_the_next_row_that_waits_and_starts_its_delay() {
+    let mut open = conversations();
+    let mut overview = asking(&open);
+    assert!(matches!(
+        press(&mut overview, &open, "{tab}no{enter}"),
+        OverviewAction::Answer(..)
+    ));
+    overview.update(&open);
+    assert_eq!(overview.pane().unwrap().conversation(), ConversationId(4));
+
+    open[3].state = Working;
+    overview.update(&open);
+    overview
+        .pane_mut()
+        .unwrap()
+        .update(&open[1], Some(&[approval(8, "make")]));
+    draw(&mut overview, &open, 80, 24);
+    assert_eq!(press(&mut overview, &open, "{enter}"), OverviewAction::None);
+    wait_until_quiet(overview.pane().unwrap().composer());
+    assert!(matches!(
+        press(&mut overview, &open, "{enter}"),
+        OverviewAction::Answer(ConversationId(2), _)
+    ));
 }
 
 #[test]

@@ -45,9 +45,6 @@ impl Pane {
     /// Brings the pane up to date with the server. `questions` is `None` if they are not known, as in a tab that is not
     /// on screen.
     pub fn update(&mut self, summary: &Summary, questions: Option<&[Arc<Question>]>) {
-        if !summary.state.is_busy() {
-            self.composer.end_turn();
-        }
         match questions {
             Some(questions) => self.composer.set_questions(questions),
             None if summary.state != ConversationState::Waiting => self.composer.set_questions(&[]),

@@ -5,15 +5,14 @@ use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 use ratatui::text::Span;
-use tokio::time::Instant;
 
+use super::question_selection::QuestionSelection;
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Meaning, OptionKind, Question, QuestionKind, ToolCall, Verb};
 use crate::tui::render::{Document, Format, Row, Scroller, Section, call, draw, theme, width};
 use crate::tui::typing::printable;
-use crate::tui::widgets::AnswerGuard;
 use crate::util::text::{digit_value, excerpt};
 
 /// The number of transcript rows that stay visible above a long question, if the window is tall enough.
@@ -21,6 +20,15 @@ const CONTEXT_ROWS: u16 = 6;
 /// The smallest height at which a question can be answered. It fits the heading, one row of the question's body, and
 /// the selected option.
 const MIN_HEIGHT: u16 = 3;
+/// The smallest height at which there is a gap above the options, and a line of key hints below them.
+const MIN_HEIGHT_FOR_HINTS: u16 = 9;
+/// The smallest height at which a blank row widens that gap.
+const MIN_HEIGHT_FOR_WIDE_GAP: u16 = 14;
+/// The smallest height at which there are also blank rows around the heading and above the key hints.
+const MIN_HEIGHT_FOR_PADDING: u16 = 24;
+/// The number of blank columns on each side of the question, in all but the narrowest windows.
+const MARGIN: u16 = 2;
+const MIN_WIDTH_FOR_MARGIN: u16 = 50;
 const SHORT_TITLE: usize = 36;
 
 pub struct QuestionPanel {
@@ -29,10 +37,9 @@ pub struct QuestionPanel {
     /// The number of other questions that are waiting behind this one.
     queued: usize,
     subject: Scroller<()>,
-    selected: Option<usize>,
+    selection: QuestionSelection,
     /// True if the user has moved the focus from the draft to the question.
     is_focused: bool,
-    guard: AnswerGuard,
     /// True if the question had at least `MIN_HEIGHT` rows when it was last drawn.
     has_room: bool,
     /// True if the question's body was too long to fit when it was last drawn.
@@ -47,6 +54,8 @@ pub enum KeyOwner {
     Draft(Option<Meaning>),
     /// The overview's list.
     List,
+    /// A dialog about this question, which is drawn in place of the options.
+    Dialog,
 }
 
 /// Says whether an overlay was drawn over a pane.
@@ -59,7 +68,7 @@ pub enum Visibility {
 pub enum QuestionInput {
     Ignored,
     Handled,
-    Selected,
+    EditPlan,
     Answer(usize),
 }
 
@@ -87,9 +96,8 @@ impl QuestionPanel {
             heading: excerpt(heading, 400),
             queued: 0,
             subject: Scroller::of(Document::new(sections)),
-            selected: Some(default_option(&question)),
+            selection: QuestionSelection::new(&question),
             is_focused: false,
-            guard: AnswerGuard::default(),
             has_room: false,
             overflows: false,
             question,
@@ -112,29 +120,32 @@ impl QuestionPanel {
         self.is_focused
     }
 
-    pub fn is_in_view(&self) -> bool {
-        self.guard.is_in_view()
+    pub fn selection(&self) -> &QuestionSelection {
+        &self.selection
     }
 
-    pub fn armed_at(&self) -> Option<Instant> {
-        self.guard.armed_at()
+    pub fn selection_mut(&mut self) -> &mut QuestionSelection {
+        &mut self.selection
     }
 
     /// Returns true if `option` can be picked now. During the delay that prevents accidental answers, only the option
     /// that rejects the request can be picked.
     pub fn may_pick(&self, option: usize) -> bool {
-        self.guard.is_armed() || self.question.option(OptionKind::Reject) == Some(option)
+        self.selection.is_armed() || self.question.option(OptionKind::Reject) == Some(option)
     }
 
+    /// Unselects the selected option, so that a second Enter after the user has sent a draft does not answer. Trust is
+    /// never selected by itself after that.
     pub fn clear_selection(&mut self) {
-        self.selected = None;
+        self.selection.clear();
+        if self.question.kind == QuestionKind::Trust {
+            self.selection.drop_default();
+        }
     }
 
-    /// Resets the delay that prevents accidental answers, so that the delay starts again when the user returns to this
-    /// conversation.
+    /// Resets the selection and its delays, so that they start again when the question is next in view.
     pub fn leave(&mut self) {
-        self.guard.set_in_view(false);
-        self.selected.get_or_insert(default_option(&self.question));
+        self.selection = QuestionSelection::new(&self.question);
     }
 
     /// Scrolls the question's body. Returns false if the body fits on screen. The `distance` function converts the page
@@ -147,7 +158,9 @@ impl QuestionPanel {
     }
 
     pub fn key(&mut self, key: KeyEvent, keymap: &Keymap, has_draft: bool) -> QuestionInput {
+        self.selection.on_key_press();
         let action = keymap.action(key);
+        let start = self.selection.expected();
         let options = self.question.options.len();
         let digit = printable(key)
             .and_then(digit_value)
@@ -160,33 +173,42 @@ impl QuestionPanel {
             }
             (_, _, Some(digit)) if self.is_focused => digit - 1,
             _ if has_draft && !self.is_focused => return QuestionInput::Ignored,
-            (None, KeyCode::Up, _) => self.selected.map_or(last, |selected| selected.saturating_sub(1)),
-            (None, KeyCode::Down, _) => self.selected.map_or(0, |selected| last.min(selected + 1)),
+            (None, KeyCode::Up, _) => start.map_or(last, |selected| selected.saturating_sub(1)),
+            (None, KeyCode::Down, _) => start.map_or(0, |selected| last.min(selected + 1)),
             (Some(KeyAction::Send), ..) => {
-                return match self.selected {
-                    Some(option) if self.guard.is_armed() => QuestionInput::Answer(option),
+                return match self.selection.selected() {
+                    Some(option) if self.selection.is_armed() => QuestionInput::Answer(option),
                     _ => QuestionInput::Handled,
                 };
             }
+            (Some(KeyAction::NextMode), ..) if let Some(all_edits) = self.question.option_for_all_edits() => {
+                // A second press goes back to the option that allows only this edit.
+                let once = self.question.option(OptionKind::AllowOnce);
+                once.filter(|_| start == Some(all_edits)).unwrap_or(all_edits)
+            }
+            (Some(KeyAction::Editor), ..) if self.question.plan().is_some() => return QuestionInput::EditPlan,
             (Some(_), ..) => return QuestionInput::Ignored,
             (None, ..) => {
                 self.is_focused = false;
                 return QuestionInput::Ignored;
             }
         };
-        self.selected = Some(picked);
-        QuestionInput::Selected
+        self.selection.choose(picked);
+        QuestionInput::Handled
     }
 
     /// Draws the question at the bottom of `area`, and returns the unused part of `area`.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap, owner: KeyOwner) -> Rect {
-        let options = self.option_rows(area, owner);
-        let fixed = 1 + options.len() as u16 + u16::from(area.height >= 8);
+        let margin = Margin::new(if area.width >= MIN_WIDTH_FOR_MARGIN { MARGIN } else { 0 }, 0);
+        let inner = area.inner(margin);
+        let padding = u16::from(area.height >= MIN_HEIGHT_FOR_PADDING);
+        let controls = self.control_rows(inner, keymap, owner);
+        let fixed = 1 + 2 * padding + controls.len() as u16;
         let room = area
             .height
-            .saturating_sub(fixed + if area.height > 20 { CONTEXT_ROWS } else { 0 });
-        let height = self.subject.height(area.width.into(), room.into());
-        let subject = self.subject.view(area.width.into(), height);
+            .saturating_sub(fixed + if area.height > 30 { CONTEXT_ROWS } else { 0 });
+        let height = self.subject.height(inner.width.into(), room.into());
+        let subject = self.subject.view(inner.width.into(), height);
         self.has_room = area.height >= MIN_HEIGHT;
         self.overflows = subject.more_above || subject.more_below;
 
@@ -202,37 +224,55 @@ impl QuestionPanel {
         title += &self.heading;
 
         let (rest, panel) = draw::split_bottom(area, fixed + height as u16);
+        let (_, panel) = draw::split_top(panel, padding);
         let (heading, panel) = draw::split_top(panel, 1);
-        let (body, panel) = draw::split_top(panel, height as u16);
-        let (choices, footer) = draw::split_top(panel, options.len() as u16);
+        let (_, panel) = draw::split_top(panel, padding);
+        let (body, below) = draw::split_top(panel.inner(margin), height as u16);
         let title = Span::styled(title, theme::WARNING.bold());
         draw::put_rows(heading, buffer, &[draw::rule_with(title, theme::WARNING, area.width)]);
         draw::put_rows(body, buffer, &subject.rows);
-        draw::put_rows(choices, buffer, &options);
-        draw::put_rows(
-            footer,
-            buffer,
-            &draw::paragraph(&self.key_hint(keymap, owner), theme::FAINT, area.width),
-        );
+        draw::put_rows(below, buffer, &controls);
         rest
+    }
+
+    /// Returns the rows below the question's body: the options, and as much spacing and help as `area` has room for.
+    fn control_rows(&self, area: Rect, keymap: &Keymap, owner: KeyOwner) -> Vec<Row> {
+        if owner == KeyOwner::Dialog {
+            return vec![Row::default(); usize::from(area.height >= MIN_HEIGHT_FOR_HINTS)];
+        }
+        let mut rows = self.option_rows(area, owner);
+        if area.height < MIN_HEIGHT_FOR_HINTS {
+            return rows;
+        }
+        // A faint line ends the body. With only a blank row, the options would look like more steps of a numbered plan.
+        let divider = draw::line(&"╌".repeat(area.width.into()), theme::FAINT, area.width);
+        rows.insert(0, divider);
+        if area.height >= MIN_HEIGHT_FOR_WIDE_GAP {
+            rows.insert(0, Row::default());
+        }
+        if area.height >= MIN_HEIGHT_FOR_PADDING {
+            rows.push(Row::default());
+        }
+        rows.push(draw::line(&self.key_hint(keymap, owner), theme::FAINT, area.width));
+        rows
     }
 
     /// Starts the delay that prevents accidental answers if the question is visible, and otherwise resets the delay.
     /// Returns true if the question must be drawn again.
     pub fn after_draw(&mut self, visibility: Visibility) -> bool {
-        let was_armed = self.guard.is_armed();
-        self.guard
+        let was_armed = self.selection.is_armed();
+        self.selection
             .set_in_view(self.has_room && visibility == Visibility::Visible);
-        was_armed && !self.guard.is_in_view()
+        was_armed && !self.selection.is_in_view()
     }
 
     /// Returns the option that Enter would pick.
     fn marked_option(&self, owner: KeyOwner) -> Option<usize> {
         match owner {
-            KeyOwner::Question | KeyOwner::Draft(None) => self.selected,
+            KeyOwner::Question | KeyOwner::Draft(None) => self.selection.selected(),
             KeyOwner::Draft(Some(Meaning::Pick(option))) => Some(option),
             KeyOwner::Draft(Some(Meaning::Refusal)) => self.question.option(OptionKind::Reject),
-            KeyOwner::Draft(Some(_)) | KeyOwner::List => None,
+            KeyOwner::Draft(Some(_)) | KeyOwner::List | KeyOwner::Dialog => None,
         }
     }
 
@@ -244,7 +284,7 @@ impl QuestionPanel {
         let mut marked_rows = 0..0;
         for (index, option) in self.question.options.iter().enumerate() {
             let is_marked = Some(index) == marked;
-            let style = if !self.guard.is_armed() {
+            let style = if !self.selection.is_armed() {
                 theme::FAINT
             } else if is_marked && owner != KeyOwner::Draft(None) {
                 theme::SELECTED
@@ -266,19 +306,24 @@ impl QuestionPanel {
     fn key_hint(&self, keymap: &Keymap, owner: KeyOwner) -> String {
         let send = keymap.label(KeyAction::Send);
         let focus = keymap.label(KeyAction::Focus);
-        let is_armed = self.guard.is_armed();
+        let is_armed = self.selection.is_armed();
+        let is_selected = is_armed && self.selection.selected().is_some();
         let takes_words = matches!(self.question.kind, QuestionKind::ChoiceOrWords | QuestionKind::Words);
         match owner {
+            KeyOwner::Dialog => String::new(),
             KeyOwner::List => format!("{focus} moves here"),
-            KeyOwner::Question if !is_armed => "↑↓ choose".to_owned(),
+            KeyOwner::Question if self.selection.expected().is_none() && is_armed => {
+                "↑↓ choose, or type a number".to_owned()
+            }
+            KeyOwner::Question if !is_selected => "↑↓ choose".to_owned(),
             KeyOwner::Question if takes_words => format!("↑↓ choose, or type your own · {send} answers"),
-            KeyOwner::Question if self.selected.is_none() => "↑↓ choose, or type a number".to_owned(),
-            KeyOwner::Question => format!("↑↓ choose · {send} answers"),
+            KeyOwner::Question => format!("↑↓ choose · {send} answers{}", self.shortcut_hint(keymap)),
             KeyOwner::Draft(meaning) => match meaning {
                 Some(Meaning::Pick(option)) if !self.may_pick(option) => String::new(),
                 Some(Meaning::Pick(option)) => format!("{send} picks {}", option + 1),
                 Some(Meaning::Words) => format!("{send} answers with what you typed"),
                 Some(Meaning::Refusal) => format!("{send} refuses, and tells the agent why"),
+                Some(Meaning::AllowOrRefuse) => format!("{send} asks whether to allow or refuse with these words"),
                 Some(Meaning::Unclear) => format!("Type a number from 1 to {}", self.question.options.len()),
                 _ if !is_armed => format!("{send} sends the draft, but not as an answer"),
                 Some(Meaning::Prompt) | None => {
@@ -287,10 +332,17 @@ impl QuestionPanel {
             },
         }
     }
-}
 
-fn default_option(question: &Question) -> usize {
-    question.option(OptionKind::AllowOnce).unwrap_or_default()
+    /// Returns the hint for the key that only works at an edit or at a plan.
+    fn shortcut_hint(&self, keymap: &Keymap) -> String {
+        if self.question.option_for_all_edits().is_some() {
+            format!(" · {} selects all edits", keymap.label(KeyAction::NextMode))
+        } else if self.question.plan().is_some() {
+            format!(" · {} edits the plan", keymap.label(KeyAction::Editor))
+        } else {
+            String::new()
+        }
+    }
 }
 
 /// Returns true if the tool call's input already shows the command or file that `title` names.

@@ -12,7 +12,7 @@ use super::review_pages::{Pages, ReviewLine};
 use super::review_view::{ReviewContent, ReviewView};
 use crate::config::{KeyAction, Keymap};
 use crate::model::{Comment, DiffScope, FilePath, FileStatus, RevertPart, RevertTarget, Review, describe_totals};
-use crate::protocol::ConfirmedAction;
+use crate::protocol::{ConfirmedAction, NOTHING_DONE};
 use crate::tui::render::{Direction, WHEEL_ROWS, draw, indent, theme};
 use crate::tui::typing::printable;
 use crate::tui::widgets::Editor;
@@ -136,18 +136,17 @@ impl ReviewScreen {
                 Some(KeyAction::Clear) => editor.set(""),
                 _ => _ = editor.key(*key),
             },
-            (_, Mode::Asking(dialog)) => {
-                // The review has no draft, so typed text that does not answer the dialog is discarded.
-                _ = dialog.text_for_draft(event);
-                match dialog.input(event, keymap) {
-                    MenuAction::None => {}
-                    MenuAction::Close | MenuAction::Choose(None) => self.mode = Mode::Reading,
-                    MenuAction::Choose(Some(revert)) => {
-                        self.mode = Mode::Reading;
-                        return ReviewAction::Revert(revert);
-                    }
+            (_, Mode::Asking(dialog)) => match dialog.input(event, keymap) {
+                MenuAction::None => {}
+                MenuAction::Close | MenuAction::Choose(None) => {
+                    self.mode = Mode::Reading;
+                    self.say(NOTHING_DONE.to_owned());
                 }
-            }
+                MenuAction::Choose(Some(revert)) => {
+                    self.mode = Mode::Reading;
+                    return ReviewAction::Revert(revert);
+                }
+            },
             (Event::Key(key), Mode::Reading) => return self.key(*key, keymap),
             (Event::Mouse(mouse), Mode::Reading) => match mouse.kind {
                 MouseEventKind::ScrollUp => self.move_by(-WHEEL_ROWS),
@@ -290,10 +289,10 @@ impl ReviewScreen {
             (FileStatus::Renamed { from }, _) => format!("This reverts all of {path}, and renames it back to {from}."),
             _ => format!("This reverts all of {path}."),
         };
-        let verb = if file.status == FileStatus::New && !file.is_staged {
-            "Delete the file"
+        let (title, verb) = if file.status == FileStatus::New && !file.is_staged {
+            ("Delete this file?", "Delete the file")
         } else {
-            "Revert the change"
+            ("Revert this change?", "Revert the change")
         };
         let revert = ConfirmedAction::Revert(RevertTarget {
             scope: self.scope,
@@ -306,8 +305,9 @@ impl ReviewScreen {
             detail: String::new(),
             value,
         };
-        self.mode =
-            Mode::Asking(Dialog::confirm(&question, vec![item(verb, Some(revert)), item("Cancel", None)]).into());
+        self.mode = Mode::Asking(
+            Dialog::confirm(title, &question, vec![item(verb, Some(revert)), item("Cancel", None)]).into(),
+        );
     }
 
     /// Returns the position of the text cursor, if a comment is being written.

@@ -8,6 +8,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Modifier};
 use tokio::time::Instant;
 
+use super::Composer;
 use crate::model::{OptionKind, Question, QuestionId, QuestionKind, QuestionOption, ToolCall, Verb};
 use crate::tui::render::marks::without_marks;
 
@@ -87,6 +88,13 @@ pub fn wait_until_armed(armed_at: Option<Instant>) {
             .expect("it is not in view")
             .saturating_duration_since(Instant::now()),
     );
+}
+
+/// Waits until all delays of the composer's question have passed.
+pub fn wait_until_quiet(composer: &Composer) {
+    while let Some(change) = composer.next_change(Instant::now()) {
+        wait_until_armed(Some(change));
+    }
 }
 
 pub fn approval(id: i64, command: &str) -> Arc<Question> {

@@ -1,8 +1,9 @@
 //! Commands for the real terminal, other than drawing. The event loop runs them one at a time.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::model::{ConversationId, TerminalLogin};
+use crate::model::{ConversationId, Question, TerminalLogin};
 
 #[derive(Debug, PartialEq)]
 pub enum TerminalCommand {
@@ -11,6 +12,8 @@ pub enum TerminalCommand {
     /// Attaches the clipboard's image to this conversation's draft.
     PasteImage(ConversationId),
     EditDraft,
+    /// Opens the plan that a question asks about in the user's editor.
+    EditPlan(ConversationId, Arc<Question>),
     /// Opens a file in the user's editor.
     EditFile {
         file: PathBuf,
@@ -26,7 +29,12 @@ impl TerminalCommand {
     pub fn leaves_screen(&self) -> bool {
         matches!(
             self,
-            Self::EditDraft | Self::EditFile { .. } | Self::Shell(_) | Self::Suspend | Self::LogIn(..)
+            Self::EditDraft
+                | Self::EditPlan(..)
+                | Self::EditFile { .. }
+                | Self::Shell(_)
+                | Self::Suspend
+                | Self::LogIn(..)
         )
     }
 }

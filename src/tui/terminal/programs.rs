@@ -39,10 +39,11 @@ pub fn shell(dir: &Path) -> Result<()> {
     })
 }
 
-pub fn edit(draft: &str) -> Result<String> {
+/// Lets the user edit `text` in their editor, and returns the new text.
+pub fn edit(text: &str) -> Result<String> {
     let mut file = tempfile::Builder::new().prefix("friday-").suffix(".md").tempfile()?;
-    file.write_all(draft.as_bytes())?;
-    run_editor(file.path(), None).context("The draft is unchanged")?;
+    file.write_all(text.as_bytes())?;
+    run_editor(file.path(), None)?;
     Ok(as_typed(&String::from_utf8_lossy(&fs::read(file.path())?)))
 }
 

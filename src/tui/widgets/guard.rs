@@ -21,6 +21,13 @@ impl AnswerGuard {
         }
     }
 
+    /// Starts the delay again, if the question is visible.
+    pub fn restart(&mut self) {
+        if self.is_in_view() {
+            self.armed_at = Some(Instant::now() + DELAY);
+        }
+    }
+
     pub fn is_in_view(&self) -> bool {
         self.armed_at.is_some()
     }

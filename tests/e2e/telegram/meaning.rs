@@ -57,16 +57,32 @@ fn links_code_quotes_and_rich_messages_reach_the_agent() {
 }
 
 #[test]
-fn a_reply_refuses_an_approval_and_a_bare_yes_allows_nothing() {
+fn a_reply_refuses_an_approval_and_an_unclear_yes_allows_nothing() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     let approval = bot.write("run make").wait("needs you");
-    bot.reply(&approval, "yes").wait("option's number");
+    bot.reply(&approval, "ok").wait("option's number");
     bot.write("2").wait("press a button");
     bot.reply(&approval, "echo not that").wait("<not that>");
     bot.wait("chose reject");
     bot.reply(&approval, "2").wait("no longer open");
     assert_eq!(sandbox.prompts(START), ["run make", "echo not that"]);
+}
+
+#[test]
+fn a_reply_of_yes_allows_and_one_with_more_words_asks_first() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    let first = bot.write("run a && run b").wait("$ a");
+    bot.reply(&first, "yes");
+    bot.reply(&bot.wait("$ b"), "yes, and be quick")
+        .wait("Allow or refuse?");
+    bot.press("Allow once, with these words");
+    bot.wait("→ Allow once, with these words");
+    bot.wait("Run b → Allow once");
+    wait_until("the words", || {
+        sandbox.prompts(START) == ["run a && run b", "yes, and be quick"]
+    });
 }
 
 #[test]

@@ -71,6 +71,7 @@ impl Agent {
                 "flood" => self.flood(number()),
                 "edit" => self.edit(&Path::new(&cwd).join(rest)),
                 "run" => self.run(rest),
+                "propose" => self.propose(rest),
                 "sh" => self.shell(rest, &cwd),
                 "write" => self.write(rest, &cwd),
                 "spawn" => {
@@ -247,9 +248,15 @@ impl Agent {
             {"optionId": "once", "name": "Allow once", "kind": "allow_once"},
             {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
         ]);
+        // A request to approve a plan repeats the whole call.
+        let asked = if call["kind"] == "switch_mode" {
+            call.clone()
+        } else {
+            json!({"toolCallId": call["toolCallId"]})
+        };
         let response = self.request(
             "session/request_permission",
-            json!({"toolCall": {"toolCallId": call["toolCallId"]}, "options": options}),
+            json!({"toolCall": asked, "options": options}),
         );
         let choice = response["result"]["outcome"]["optionId"].as_str().unwrap_or("nothing");
         let is_allowed = matches!(choice, "once" | "always");
@@ -259,6 +266,21 @@ impl Agent {
         );
         self.say(&format!("chose {choice}. "));
         is_allowed
+    }
+
+    /// Asks to approve the plan in `$AGENT_DIR/plan.md`, and then repeats what that file holds. The request names the
+    /// file as Claude does, unless `manner` is `inline`, which is what Codex does.
+    fn propose(&self, manner: &str) {
+        let file = self.dir.join("plan.md");
+        let plan = fs::read_to_string(&file).unwrap();
+        let mut call = json!({"title": "Approve Plan", "kind": "switch_mode", "rawInput": {"plan": plan}});
+        if manner != "inline" {
+            call["rawInput"]["planFilePath"] = json!(file);
+            call["content"] = json!([{"type": "content", "content": {"type": "text", "text": plan}}]);
+        }
+        if self.approved(call) {
+            self.say(&format!("following <{}>", fs::read_to_string(file).unwrap().trim()));
+        }
     }
 
     /// Turns every `old` in the file into `new`.

@@ -59,7 +59,8 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply, Landing
             "",
             step(call, WorktreeStep::AgreeToCheck(check.clone())),
         );
-        return Ok(Reply::menu(
+        return Ok(Reply::dialog(
+            "Run this check before landing?",
             consent::show(CHECK, check),
             MenuKind::Consent,
             vec![agree, Choice::cancel()],
@@ -67,15 +68,16 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply, Landing
     }
     let files = lost_files(call, location).await?;
     let mut text = landing_text::question(&landing, check.as_deref());
-    let label = if landing.commits.is_empty() {
-        "Remove the worktree"
+    let (title, label) = if landing.commits.is_empty() {
+        ("Remove this worktree?", "Remove the worktree")
     } else {
-        "Land"
+        ("Land this branch?", "Land")
     };
     if !files.is_empty() {
         text += &format!("\n{}", warn_of(&files));
     }
     Ok(Reply::confirm(
+        title,
         text,
         label,
         step(
@@ -228,11 +230,12 @@ async fn clean_up(call: &Call<'_>, location: &Location, landing: Landing, agreed
         Ok(Removal::NeedsConsent(files)) => {
             let Landing { head, base, .. } = landing;
             let warning = format!("{landed}\n{}", warn_of(&files));
-            Reply::confirm(
-                warning,
-                "Remove the worktree and these files",
-                step(call, WorktreeStep::Land { head, base, files }),
-            )
+            let remove = step(call, WorktreeStep::Land { head, base, files });
+            let choices = vec![
+                Choice::new("Remove the worktree and these files", "", remove),
+                Choice::cancel_after(format!("{landed}\nThe worktree was not removed.")),
+            ];
+            Reply::dialog("Remove this worktree?", warning, MenuKind::Confirm, choices)
         }
         Err(error) => Reply::done(format!(
             "{landed}\nThe worktree was not removed. Run /land again to remove it.\n{error:#}"

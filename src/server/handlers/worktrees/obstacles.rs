@@ -26,6 +26,7 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
                 head_and_tail(files, SHOWN_BYTES)
             );
             return Ok(Reply::confirm(
+                "Abort the interrupted rebase?",
                 text.trim_end().to_owned(),
                 "Abort the rebase and try again",
                 step(WorktreeStep::AbortRebase),
@@ -74,7 +75,8 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
         id: PromptId::fresh(),
         text: prompt,
     }));
-    Ok(Reply::menu(
+    Ok(Reply::dialog(
+        &format!("{label}?"),
         text,
         MenuKind::Problem,
         vec![Choice::new(label, "", hand_over), Choice::cancel()],

@@ -52,17 +52,26 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
         (_, None) => !plan.is_remote || preparation.copies.files.is_empty(),
     };
     if !is_agreed {
-        let (agree, refuse) = if plan.is_remote {
-            ("Go ahead", "Make the worktree without copied files or setup")
+        let (title, agree, refuse) = if plan.is_remote {
+            (
+                "Set up a branch from a remote?",
+                "Go ahead",
+                "Make the worktree without copied files or setup",
+            )
         } else {
-            ("Run it", "Skip the setup")
+            ("Run the setup command?", "Run it", "Skip the setup")
         };
         let choices = vec![
             Choice::new(agree, "", step(Consent::Given(preparation.setup.clone()))),
             Choice::new(refuse, "", step(Consent::Refused)),
             Choice::cancel(),
         ];
-        return Ok(Reply::menu(describe(&plan, &preparation), MenuKind::Consent, choices));
+        return Ok(Reply::dialog(
+            title,
+            describe(&plan, &preparation),
+            MenuKind::Consent,
+            choices,
+        ));
     }
     match &consent {
         Consent::Given(Some(setup)) => consent::give(server, &location, SETUP, setup.clone()).await?,
@@ -77,7 +86,12 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     let (project, remarks) = make(call, &location, plan, preparation.copies).await?;
     let agent = server.state().agent_for_new(&project.id, &caller.info);
     let question = ask_for_trust(server, &project, runner_for(&agent), call.trust, step(consent)).await?;
-    if let Some(question) = question {
+    if let Some(mut question) = question {
+        if let Outcome::Menu(menu) = &mut question.outcome
+            && let Some(cancel) = menu.choices.last_mut()
+        {
+            *cancel = Choice::cancel_after(format!("The worktree for {branch_name} exists, but it was not opened."));
+        }
         return Ok(Reply {
             text: format!("{remarks}\n{}", question.text).trim_start().to_owned(),
             ..question
@@ -165,7 +179,8 @@ fn choose_remote(call: &Call<'_>, branches: Vec<String>, prompt: Option<NewPromp
         );
         Choice::new(text, "", call.request(Command::Worktree(command)))
     };
-    Reply::menu(
+    Reply::dialog(
+        "Open which remote's branch?",
         text,
         MenuKind::Problem,
         branches.into_iter().map(choice).chain([Choice::cancel()]).collect(),

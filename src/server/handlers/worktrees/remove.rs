@@ -36,6 +36,7 @@ pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
         Removal::NeedsConsent(files) => {
             let warning = warn_of(&files);
             return Ok(Reply::confirm(
+                "Remove this worktree?",
                 warning,
                 "Remove the worktree and these files",
                 call.request(ConfirmedAction::RemoveWorktree(files)),
@@ -59,7 +60,7 @@ pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
                 call.server,
                 call.caller,
                 *conversation,
-                Reply::confirm(question, "Delete the branch", delete),
+                Reply::confirm("Delete the merged branch?", question, "Delete the branch", delete),
             );
         }
         (Some(MergedBranch { name, .. }), _) => {

@@ -129,7 +129,7 @@ impl SetupRun {
             &server,
             &caller,
             conversation,
-            Reply::menu(question.trim_end(), MenuKind::Problem, choices),
+            Reply::dialog("Run the setup again?", question.trim_end(), MenuKind::Problem, choices),
         );
         Ok(SetupEnd::Failed {
             report: format!("{output}\n{text}"),

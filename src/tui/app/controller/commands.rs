@@ -1,6 +1,6 @@
 //! Runs the commands that need the real terminal, such as copying text or starting an editor.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::App;
 use crate::model::Level;
@@ -15,6 +15,11 @@ impl App {
     pub(super) async fn run_command(&mut self, command: TerminalCommand, screen: &mut Screen) -> Result<()> {
         if command.leaves_screen() {
             self.workspace.lend_terminal();
+            // The user leaves most programs with Enter, so an approval must not be ready for Enter when they return.
+            self.workspace.composer_mut().leave();
+            if let Some(pane) = self.overlays.previewed_pane() {
+                pane.composer_mut().leave();
+            }
             self.load_shown();
             // The external program will block this thread. Yield first, so that queued requests reach the server.
             tokio::task::yield_now().await;
@@ -52,7 +57,22 @@ impl App {
                     workspace.composer_mut().set_edited(text);
                     workspace.machine_mut().save_drafts();
                 }
-                edited.map(drop)
+                edited.map(drop).context("The draft is unchanged")
+            }
+            TerminalCommand::EditPlan(conversation, question) => {
+                let shown = question.plan().unwrap_or_default();
+                let edited = screen.lend(|| programs::edit(shown)).await?;
+                edited.context("The plan is unchanged").map(|plan| {
+                    if plan.trim().is_empty() || plan.trim() == shown.trim() {
+                        self.hints.show("The plan is unchanged.");
+                    } else {
+                        let edit = Action::EditPlan {
+                            question: question.id,
+                            plan,
+                        };
+                        workspace.machine_mut().send(Request::to(conversation, edit));
+                    }
+                })
             }
             TerminalCommand::EditFile { file, line } => {
                 let error = screen.lend(|| programs::run_editor(&file, Some(line))).await?.err();

@@ -205,7 +205,7 @@ impl App {
     fn next_visible_change(&self, drawn_at: Instant) -> Option<Instant> {
         let machine = self.workspace.machine();
         let deadlines = [
-            self.workspace.composer().armed_at().filter(|at| *at > drawn_at),
+            self.workspace.composer().next_change(drawn_at),
             self.overlays.get().and_then(|overlay| overlay.deadline(drawn_at)),
             unacknowledged::deadline(machine.connection(), drawn_at),
             machine.preparation_deadline(),

@@ -8,6 +8,7 @@ use crate::protocol::{Action, Outcome, Request, ShutdownReason};
 use crate::tui::app::attention;
 use crate::tui::app::overlay::Change;
 use crate::tui::app::short_paths::ShortPaths;
+use crate::tui::components::Opener;
 use crate::tui::terminal::TerminalCommand;
 
 impl App {
@@ -59,14 +60,17 @@ impl App {
                 self.workspace.add_notice_in(Some(conversation), Level::Info, &text)
             }
             ConnectionEvent::Offer { conversation, reply } => {
-                self.on_reply(&Request::to(conversation, Action::Focus), reply)
+                self.on_reply(&Request::to(conversation, Action::Focus), reply, Opener::Friday)
             }
             ConnectionEvent::Reply { number, request, reply } => {
+                // If keys were not kept for this reply and there is a draft, the user has gone on to type a prompt.
+                let is_typing = self.workspace.has_draft() && !self.typeahead.waits_for(number);
+                let opener = if is_typing { Opener::Friday } else { Opener::User };
                 self.typeahead.on_reply(number);
                 if request.is_switch() && !matches!(reply.outcome, Outcome::Moved { .. }) {
                     self.typeahead.on_failed_move(self.workspace.has_draft());
                 }
-                self.on_reply(&request, reply);
+                self.on_reply(&request, reply, opener);
             }
             ConnectionEvent::Shutdown(ShutdownReason::Stopped) => self.phase = Phase::Stopped,
             ConnectionEvent::Lost { unanswered } => {

@@ -113,7 +113,8 @@ impl App {
         if self.overlays.has_help() {
             return self.overlays.help_input(event, self.setup.keymap());
         }
-        if self.overlays.is_open() && bound_action(event, self.setup.keymap()) == Some(KeyAction::Help) {
+        let is_covered = self.overlays.is_open() || self.workspace.composer().has_dialog();
+        if is_covered && bound_action(event, self.setup.keymap()) == Some(KeyAction::Help) {
             return self.open_help();
         }
         let shown = self.workspace.current();
@@ -123,6 +124,11 @@ impl App {
             (Some(overlay), _) => {
                 let effects = overlay.input(event, Context::new(&self.setup, &self.workspace));
                 self.apply(effects);
+            }
+            (None, _) if self.workspace.composer().has_dialog() => {
+                let action = self.workspace.composer_mut().dialog_input(event, self.setup.keymap());
+                let effect = self.workspace.apply_composer_action(action, self.setup.keymap());
+                self.apply(effect);
             }
             (None, Event::Key(key)) => self.handle_key(*key),
             (None, Event::Paste(text)) => {

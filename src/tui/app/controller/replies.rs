@@ -4,11 +4,12 @@ use super::App;
 use crate::model::{ConversationId, Draft, Level, SearchPosition};
 use crate::protocol::{Action, DocumentKind, Flow, Menu, MenuKind, Outcome, Purpose, Reply, Request};
 use crate::tui::app::overlay::{Context, Overlay, menus};
-use crate::tui::components::{Dialog, FilterMenu, Pager, ReviewScreen};
+use crate::tui::components::{FilterMenu, Opener, Pager, ReviewScreen};
 use crate::tui::terminal::TerminalCommand;
 
 impl App {
-    pub(super) fn on_reply(&mut self, request: &Request, reply: Reply) {
+    /// Handles a reply. If the reply is a dialog, `opener` says whether the user is waiting for it.
+    pub(super) fn on_reply(&mut self, request: &Request, reply: Reply, opener: Opener) {
         let Some(Reply { text, outcome }) = self.offer_reply_to_overlay(request, reply) else {
             return;
         };
@@ -19,7 +20,7 @@ impl App {
                 workspace.restore_unknown_command(conversation, &prompt.text, &text, self.setup.keymap())
             }
             (Outcome::Moved { conversation, at, .. }, _) => self.on_moved(request, conversation, at, &text),
-            (Outcome::Menu(menu), _) => self.on_menu(request, text, menu),
+            (Outcome::Menu(menu), _) => self.on_menu(request, text, menu, opener),
             (Outcome::Page(page), _) => workspace.add_page(request, &page, self.overlays.previewed_pane()),
             (Outcome::Draft { draft, history }, Some(conversation)) => {
                 workspace.machine_mut().on_draft_loaded(conversation, draft, history);
@@ -103,29 +104,23 @@ impl App {
         }
     }
 
-    fn on_menu(&mut self, request: &Request, text: String, Menu { kind, choices }: Menu) {
-        let items = menus::items_for(choices);
-        // A dialog about a conversation opens only while that conversation is on screen.
-        let about = self.workspace.known_subject(request);
-        match kind {
+    fn on_menu(&mut self, request: &Request, text: String, menu: Menu, opener: Opener) {
+        match menu.kind {
             MenuKind::Candidates | MenuKind::Listed => self.workspace.show_reply(request, Level::Info, &text),
             MenuKind::AnyProject => {
                 self.workspace.add_notice(Level::Info, &text);
                 self.enqueue_picker();
             }
-            MenuKind::Trust | MenuKind::Consent | MenuKind::Problem => {
-                let title = match kind {
-                    MenuKind::Consent => "Run this?",
-                    MenuKind::Problem => "What now?",
-                    _ => "Trust this folder?",
-                };
-                // If the user has already typed a draft, their next Enter is probably meant to send it. No item starts
-                // selected, so that this Enter cannot answer the dialog.
-                let selected = if self.workspace.has_draft() { None } else { Some(0) };
-                self.overlays.enqueue(about, Dialog::new(title, &text, items, selected));
+            MenuKind::Trust | MenuKind::Consent | MenuKind::Problem | MenuKind::Confirm => {
+                // A dialog about a conversation opens only while that conversation is on screen. If the dialog has to
+                // wait, the user will not be expecting it when it opens.
+                let about = self.workspace.known_subject(request);
+                let must_wait = self.overlays.is_open() || (about.is_some() && about != self.workspace.current());
+                let opener = if must_wait { Opener::Friday } else { opener };
+                self.overlays
+                    .enqueue(about, menus::dialog(&text, menu, opener, &self.workspace));
             }
-            MenuKind::Confirm => self.overlays.enqueue(about, Dialog::confirm(&text, items)),
-            MenuKind::List => self.enqueue_unless_left(request, FilterMenu::new(text, items)),
+            MenuKind::List => self.enqueue_unless_left(request, FilterMenu::new(text, menus::items_for(menu.choices))),
         }
     }
 }

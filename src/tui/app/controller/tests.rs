@@ -319,11 +319,32 @@ fn a_dialog_opens_only_over_the_conversation_that_it_asks_about() {
     let delete = Request::to(FIRST, Command::Delete(None));
     terminal.reply(
         delete.clone(),
-        Reply::confirm("Delete this one?".into(), "Delete", delete),
+        Reply::confirm("Delete it?", "Delete this one?".into(), "Delete", delete),
     );
     assert!(!terminal.screen(20).shows("Delete this one?"));
     terminal.press("{alt-1}");
     assert!(terminal.screen(20).shows("Delete this one?"));
+}
+
+#[test]
+fn typing_goes_to_the_draft_only_if_the_dialog_opened_by_itself() {
+    let delete = Request::to(FIRST, Command::Delete(None));
+    let dialog = || Reply::confirm("Delete it?", String::new(), "Delete", delete.clone());
+    let mut terminal = Harness::new();
+    terminal.press("/delete{enter}");
+    terminal.reply(delete.clone(), dialog());
+    terminal.press("y");
+    assert!(terminal.screen(20).shows("▸ 1. Delete"));
+    terminal.press("{esc}");
+    assert!(!terminal.screen(20).shows("Delete it?") && !terminal.screen(20).shows("❯ y"));
+
+    terminal.press("wh");
+    terminal.tell(Event::Offer {
+        conversation: FIRST,
+        reply: dialog(),
+    });
+    terminal.press("y 1");
+    assert!(terminal.screen(20).shows("❯ why 1") && terminal.screen(20).shows("▸ 2. Cancel"));
 }
 
 #[test]

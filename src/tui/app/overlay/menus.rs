@@ -7,9 +7,10 @@ use tokio::time::Instant;
 
 use super::interface::{Context, Overlay, OverlayKind};
 use crate::model::Draft;
-use crate::protocol::Choice;
+use crate::protocol::{Choice, Menu, MenuKind, NOTHING_DONE};
 use crate::tui::app::effect::Effect;
-use crate::tui::components::{Dialog, FilterMenu, Item, MenuAction};
+use crate::tui::app::workspace::Workspace;
+use crate::tui::components::{Dialog, FilterMenu, Item, MenuAction, Opener};
 use crate::tui::terminal::TerminalCommand;
 use crate::util::markdown::CodeBlock;
 use crate::util::text::{excerpt, one_line, pluralize};
@@ -33,10 +34,9 @@ impl Overlay for FilterMenu<OnChoice> {
 
 impl Overlay for Dialog<OnChoice> {
     fn input(&mut self, event: &Event, context: Context) -> Vec<Effect> {
-        match self.text_for_draft(event) {
-            Some(text) => vec![Effect::TypeIntoDraft(text)],
-            None => effects_of(Dialog::input(self, event, context.keymap())),
-        }
+        let mut effects = effects_of(Dialog::input(self, event, context.keymap()));
+        effects.extend(self.text_for_draft(event).map(Effect::TypeIntoDraft));
+        effects
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _hint: Option<&str>, context: Context) -> Option<Position> {
@@ -66,7 +66,7 @@ fn effects_of(action: MenuAction<OnChoice>) -> Vec<Effect> {
     }
 }
 
-/// Turns the choices that the server offers into the items of a menu or a dialog.
+/// Turns the choices that the server offers into the items of a menu.
 pub fn items_for(choices: Vec<Choice>) -> Vec<Item<OnChoice>> {
     let item = |Choice { label, detail, request }| Item {
         label,
@@ -74,6 +74,32 @@ pub fn items_for(choices: Vec<Choice>) -> Vec<Item<OnChoice>> {
         value: request.map(Effect::Dispatch),
     };
     choices.into_iter().map(item).collect()
+}
+
+/// Returns the dialog for a question from the server.
+pub fn dialog(text: &str, menu: Menu, opener: Opener, workspace: &Workspace) -> Dialog<OnChoice> {
+    let mut items = items_for(menu.choices);
+    for cancel in items.iter_mut().filter(|item| item.value.is_none()) {
+        let report = if cancel.detail.is_empty() {
+            NOTHING_DONE
+        } else {
+            &cancel.detail
+        };
+        cancel.value = Some(Effect::Notice(report.to_owned()));
+    }
+    let title = menu.title.unwrap_or_default();
+    // If the user has already typed a draft, their next Enter is probably meant to send it. No item starts selected, so
+    // that this Enter cannot answer the dialog.
+    let selected = if workspace.has_draft() { None } else { Some(0) };
+    let dialog = match menu.kind {
+        MenuKind::Confirm => Dialog::confirm(&title, text, items),
+        MenuKind::Trust | MenuKind::Consent => Dialog::new(&title, text, items, selected).about_trust(),
+        _ => Dialog::new(&title, text, items, selected),
+    };
+    match opener {
+        Opener::Friday if workspace.has_draft() => dialog.opened_by(opener).over_draft(),
+        _ => dialog.opened_by(opener),
+    }
 }
 
 /// Returns a menu of earlier prompts. The prompt that the user chooses replaces the draft.

@@ -11,6 +11,7 @@ use super::interface::{Change, Context, Overlay};
 use crate::protocol::{Command, Reply, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::components::{Overview, OverviewAction, Pane, Visibility};
+use crate::tui::terminal::TerminalCommand;
 
 impl Overlay for Overview {
     fn input(&mut self, event: &Event, context: Context) -> Vec<Effect> {
@@ -20,6 +21,9 @@ impl Overlay for Overview {
             OverviewAction::Hint(hint) => vec![Effect::Hint(hint)],
             OverviewAction::GoTo(conversation) => vec![Effect::CloseOverlay, Effect::GoTo(conversation)],
             OverviewAction::CloseConversation(conversation) => vec![Effect::CloseConversation(conversation)],
+            OverviewAction::EditPlan(conversation, question) => {
+                vec![Effect::Run(TerminalCommand::EditPlan(conversation, question))]
+            }
             OverviewAction::Answer(conversation, answer) => vec![Effect::Send(Request::to(conversation, answer))],
         }
     }
@@ -42,8 +46,8 @@ impl Overlay for Overview {
     fn deadline(&self, drawn_at: Instant) -> Option<Instant> {
         // Redraw every second, because the table shows how long each conversation has been in its current state.
         let next_second = drawn_at + Duration::from_secs(1);
-        let armed_at = self.pane().and_then(|pane| pane.composer().armed_at());
-        Some(armed_at.filter(|at| *at > drawn_at).unwrap_or(next_second))
+        let change = self.pane().and_then(|pane| pane.composer().next_change(drawn_at));
+        Some(change.unwrap_or(next_second))
     }
 
     fn on_change(&mut self, change: Change, context: Context) -> Vec<Effect> {

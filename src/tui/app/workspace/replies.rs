@@ -5,7 +5,7 @@
 
 use super::Workspace;
 use crate::config::{KeyAction, Keymap};
-use crate::model::{ConversationId, Draft, Level, PromptId, Response};
+use crate::model::{ConversationId, Draft, Level, PromptId, QuestionId, Response};
 use crate::protocol::{Action, Command, Request, Target, Text, parse_input};
 use crate::tui::app::hints::Hints;
 
@@ -84,18 +84,19 @@ impl Workspace {
             (
                 Action::Answer {
                     question,
-                    response: Response::Text { text, .. },
+                    response: Response::Text { text, .. } | Response::WithWords { text, .. },
                 },
-                pane,
+                _,
             ) => {
-                match pane {
-                    Some(pane) => {
-                        pane.composer_mut().restore_answer(*question, text);
-                        self.machine.save_drafts();
-                    }
-                    None => self.show_lost_draft(text),
-                }
+                self.restore_answer(conversation, *question, text);
                 hints.show(reason);
+            }
+            // The user's version of the plan can still reach the agent, as words that go with their answer.
+            (Action::EditPlan { question, plan }, _) => {
+                let answer = format!("Yes, but follow my version of the plan instead:\n\n{}", plan.trim_end());
+                self.restore_answer(conversation, *question, &answer);
+                self.add_notice_in(Some(conversation), Level::Warning, reason);
+                hints.show("Your version of the plan is in the conversation's draft.");
             }
             (
                 Action::Answer { .. } | Action::Unqueue | Action::LastAnswer | Action::Command(Command::Steer(None)),
@@ -103,6 +104,16 @@ impl Workspace {
             ) => hints.show(reason),
             (Action::LoadDraft | Action::Wake | Action::Focus, None) => {}
             _ => self.show_reply(request, Level::Error, reason),
+        }
+    }
+
+    fn restore_answer(&mut self, conversation: ConversationId, question: QuestionId, text: &str) {
+        match self.machine.open_pane(conversation) {
+            Some(pane) => {
+                pane.composer_mut().restore_answer(question, text);
+                self.machine.save_drafts();
+            }
+            None => self.show_lost_draft(text),
         }
     }
 

@@ -41,6 +41,7 @@ impl Workspace {
         match action {
             ComposerAction::None => None,
             ComposerAction::Hint(hint) => Some(Effect::Hint(hint)),
+            ComposerAction::EditPlan(question) => Some(Effect::Run(TerminalCommand::EditPlan(current, question))),
             ComposerAction::Refuse(reply) => {
                 self.follow_end();
                 match reply.outcome {

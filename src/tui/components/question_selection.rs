@@ -1,0 +1,89 @@
+//! Decides which option of a question is selected, and when an answer counts. These rules make sure that a key which
+//! was meant for something else never answers a question.
+
+use tokio::time::Instant;
+
+use crate::model::{OptionKind, Question, QuestionKind};
+use crate::tui::widgets::AnswerGuard;
+
+pub struct QuestionSelection {
+    /// The option that the user selected with a key.
+    chosen: Option<usize>,
+    /// The option that becomes selected by itself when `quiet` is armed.
+    default: Option<usize>,
+    /// Measures how long the question has been in view.
+    in_view: AnswerGuard,
+    /// Measures how long the question has been in view without a key press.
+    quiet: AnswerGuard,
+}
+
+impl QuestionSelection {
+    pub fn new(question: &Question) -> Self {
+        Self {
+            chosen: None,
+            default: match question.kind {
+                QuestionKind::Approval => question.option(OptionKind::AllowOnce),
+                _ => Some(0),
+            },
+            in_view: AnswerGuard::default(),
+            quiet: AnswerGuard::default(),
+        }
+    }
+
+    pub fn selected(&self) -> Option<usize> {
+        self.chosen.or(self.default.filter(|_| self.quiet.is_armed()))
+    }
+
+    /// Returns the option that is selected, or that will be if the user presses no key. The arrow keys start from it.
+    pub fn expected(&self) -> Option<usize> {
+        self.chosen.or(self.default)
+    }
+
+    pub fn choose(&mut self, option: usize) {
+        self.chosen = Some(option);
+    }
+
+    /// Selects nothing, until the user selects an option or presses no key for a while.
+    pub fn clear(&mut self) {
+        self.chosen = None;
+        self.quiet.restart();
+    }
+
+    /// Makes sure that from now on only the user selects an option.
+    pub fn drop_default(&mut self) {
+        self.default = None;
+    }
+
+    /// Delays the default option if it is not selected yet. If it is, it stays selected, so that the user can scroll
+    /// through a long diff and then press Enter.
+    pub fn on_key_press(&mut self) {
+        if !self.quiet.is_armed() {
+            self.quiet.restart();
+        }
+    }
+
+    /// Unselects the default option and delays it, because the user's next Enter is probably meant for the draft.
+    pub fn on_typing(&mut self) {
+        self.quiet.restart();
+    }
+
+    pub fn set_in_view(&mut self, is_in_view: bool) {
+        self.in_view.set_in_view(is_in_view);
+        self.quiet.set_in_view(is_in_view);
+    }
+
+    pub fn is_in_view(&self) -> bool {
+        self.in_view.is_in_view()
+    }
+
+    /// Returns true if the question has been in view for long enough to be answered.
+    pub fn is_armed(&self) -> bool {
+        self.in_view.is_armed()
+    }
+
+    /// Returns the first time after `drawn_at` at which the selection changes without any input.
+    pub fn next_change(&self, drawn_at: Instant) -> Option<Instant> {
+        let times = [self.in_view.armed_at(), self.quiet.armed_at()];
+        times.into_iter().flatten().filter(|at| *at > drawn_at).min()
+    }
+}
