@@ -106,6 +106,7 @@ fn summary(id: i64) -> Summary {
         spend: Spend {
             tokens: 1000,
             window: 200_000,
+            is_limit_known: true,
             cost: 1.25,
             currency: "USD".to_owned(),
         },

@@ -1,29 +1,29 @@
 //! Finds the commands that an agent has left running. ACP does not report them, so this inspects the process tree.
 
 use std::cmp::Reverse;
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::ffi::{OsStr, OsString};
 use std::time::{Duration, SystemTime};
 
-use nix::unistd::{Pid, getpgid};
-use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
-
 use super::catalog::Profile;
+use super::inbox::AgentInbox;
+use super::job_processes::{self, ProcessRow};
 use super::process::ProcessHandle;
+use crate::model::{Job, JobId};
 use crate::util::process::off_thread;
 use crate::util::text::excerpt;
+use crate::util::time::Timestamp;
 
 /// The tolerance for comparing ages. It is needed because the system gives a process's age in whole seconds.
 const AGE_SLACK: Duration = Duration::from_secs(2);
+const NAME_BYTES: usize = 120;
 
-#[derive(Clone, Copy)]
-struct ProcessRow {
-    pid: u32,
-    parent: u32,
-    group: u32,
-    session: u32,
-    age: Duration,
+/// Whether the agent may be waiting for one of its commands.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    /// The agent waits for nothing, so every command that still runs is a job.
+    Idle,
+    /// A turn or a subagent is running. A new command is only a job if the agent has said so.
+    Busy,
 }
 
 /// Tracks an agent's background jobs.
@@ -38,15 +38,21 @@ pub struct BackgroundJobs {
     helpers: HashSet<u32>,
     /// The ids of the processes that belong to jobs. Each id comes from [`Self::unit_of`].
     jobs: HashSet<u32>,
-    /// The command of each job, by the id of its first process.
-    commands: HashMap<u32, String>,
+    /// The jobs that the last check found.
+    running: Vec<RunningJob>,
+}
+
+struct RunningJob {
+    job: Job,
+    /// The ids of the job's processes. Each id comes from [`BackgroundJobs::unit_of`].
+    units: HashSet<u32>,
 }
 
 impl BackgroundJobs {
     /// Starts tracking an agent. The processes that it runs before its first prompt are recorded as helpers.
     pub async fn new(process: &ProcessHandle, profile: &Profile) -> Self {
         let mut jobs = Self::with(process.pid, process.group, profile.detaches_commands);
-        jobs.look(None).await;
+        jobs.update(&job_processes::table().await, None);
         jobs
     }
 
@@ -57,31 +63,47 @@ impl BackgroundJobs {
             detaches_commands,
             helpers: HashSet::from([agent, group]),
             jobs: HashSet::new(),
-            commands: HashMap::new(),
+            running: Vec::new(),
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.jobs.is_empty()
-    }
-
-    /// Returns the command of each running job. A process only counts as a new job if it started after `first_tool_at`,
-    /// the time of the first tool call since the previous check.
-    pub async fn look(&mut self, first_tool_at: Option<SystemTime>) -> Vec<String> {
-        let table = off_thread(process_table).await.unwrap_or_default();
+    /// Returns the running jobs, oldest first. A process only counts as a new job if it started after `first_tool_at`,
+    /// the time of the first tool call since the agent was last idle.
+    pub async fn look(&mut self, first_tool_at: Option<SystemTime>, moment: Moment, inbox: &AgentInbox) -> Vec<Job> {
+        let table = job_processes::table().await;
         let greatest_age = first_tool_at.map(|at| at.elapsed().unwrap_or(Duration::MAX).saturating_add(AGE_SLACK));
-        let jobs = self.update(&table, greatest_age);
-        self.commands.retain(|first, _| jobs.iter().any(|job| job[0] == *first));
-        let mut commands = Vec::new();
-        for processes in jobs {
-            let first = processes[0];
-            if let Entry::Vacant(entry) = self.commands.entry(first) {
-                let command = off_thread(move || command_of(&processes)).await;
-                entry.insert(command.ok().flatten().unwrap_or_else(|| "a command".to_owned()));
+        let mut earlier = std::mem::take(&mut self.running);
+        for processes in self.update(&table, greatest_age) {
+            let units: HashSet<_> = processes.iter().map(|row| self.unit_of(row)).collect();
+            let known = earlier.iter().position(|known| !known.units.is_disjoint(&units));
+            let mut job = match known {
+                Some(index) => earlier.swap_remove(index).job,
+                None => describe(&processes).await,
+            };
+            if let Some(command) = job.log.as_deref().and_then(|log| inbox.command_writing_to(log)) {
+                job.name = excerpt(&command, NAME_BYTES);
+                job.wakes_agent = true;
             }
-            commands.extend(self.commands.get(&first).cloned());
+            if known.is_some() || job.wakes_agent || moment == Moment::Idle {
+                self.running.push(RunningJob { job, units });
+            }
         }
-        commands
+        self.running.iter().map(|running| running.job.clone()).collect()
+    }
+
+    /// Ends all processes of a job that the last check found. The result is false if a process has survived.
+    pub fn stop(&self, id: &JobId) -> impl Future<Output = bool> + use<> {
+        let job = self.running.iter().find(|running| running.job.id == *id);
+        let units = job.map(|running| running.units.clone()).unwrap_or_default();
+        let detaches_commands = self.detaches_commands;
+        let agents_group = self.group;
+        job_processes::end(move |row| {
+            if detaches_commands {
+                units.contains(&row.session) && row.group != agents_group
+            } else {
+                units.contains(&row.pid)
+            }
+        })
     }
 
     /// Returns the id by which a process is classified as a job or a helper.
@@ -93,7 +115,7 @@ impl BackgroundJobs {
     }
 
     /// Returns the processes of each job, oldest first. No job is empty.
-    fn update(&mut self, table: &[ProcessRow], greatest_job_age: Option<Duration>) -> Vec<Vec<u32>> {
+    fn update(&mut self, table: &[ProcessRow], greatest_job_age: Option<Duration>) -> Vec<Vec<ProcessRow>> {
         let is_known = |row: &&ProcessRow| row.group == self.group || self.jobs.contains(&self.unit_of(row));
         let mut family: Vec<_> = table.iter().filter(is_known).copied().collect();
         let mut members: HashSet<_> = family.iter().map(|row| row.pid).chain([self.agent]).collect();
@@ -111,7 +133,7 @@ impl BackgroundJobs {
 
         // Sort the oldest first, so that a parent is classified before its children.
         family.sort_by_key(|row| (Reverse(row.age), row.pid));
-        let mut jobs: Vec<Vec<u32>> = Vec::new();
+        let mut jobs: Vec<Vec<ProcessRow>> = Vec::new();
         let mut job_of_unit = HashMap::new();
         let mut job_of_process = HashMap::new();
         for row in &family {
@@ -130,7 +152,7 @@ impl BackgroundJobs {
                     continue;
                 }
             };
-            jobs[job].push(row.pid);
+            jobs[job].push(*row);
             job_of_unit.insert(unit, job);
             job_of_process.insert(row.pid, job);
         }
@@ -139,47 +161,19 @@ impl BackgroundJobs {
     }
 }
 
-/// Returns the command line of a job. Agents wrap their commands in `sh -c`, so this prefers the first process that is
-/// not such a wrapper.
-fn command_of(processes: &[u32]) -> Option<String> {
-    let pids: Vec<_> = processes.iter().copied().map(sysinfo::Pid::from_u32).collect();
-    let mut system = System::new().ok()?;
-    let wanted = ProcessRefreshKind::nothing()
-        .without_tasks()
-        .with_cmd(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), false, wanted);
-    let commands = pids.iter().filter_map(|pid| Some(system.process(*pid)?.cmd()));
-    let is_wrapper = |words: &&[OsString]| words.iter().skip(1).take(2).any(|word| word == "-c" || word == "-lc");
-    let words = commands.filter(|words| !words.is_empty()).min_by_key(is_wrapper)?;
-    Some(excerpt(&words.join(OsStr::new(" ")).to_string_lossy(), 120))
-}
-
-fn process_table() -> Vec<ProcessRow> {
-    let Ok(mut system) = System::new() else {
-        return Vec::new();
-    };
-
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::All,
-        false,
-        ProcessRefreshKind::nothing().without_tasks(),
-    );
-    let row = |process: &sysinfo::Process| {
-        let pid = process.pid().as_u32();
-        Some(ProcessRow {
-            pid,
-            parent: process.parent()?.as_u32(),
-            group: getpgid(Some(Pid::from_raw(pid as i32))).ok()?.as_raw() as u32,
-            session: process.session_id()?.as_u32(),
-            age: Duration::from_secs(process.run_time()),
-        })
-    };
-    system
-        .processes()
-        .values()
-        .filter(|process| process.status() != ProcessStatus::Zombie)
-        .filter_map(row)
-        .collect()
+/// Describes a new job. `processes` is not empty, and starts with the oldest process.
+async fn describe(processes: &[ProcessRow]) -> Job {
+    let first = processes[0];
+    let pids: Vec<_> = processes.iter().map(|row| row.pid).collect();
+    let inspect = move || (job_processes::command_of(&pids), job_processes::log_of(&pids));
+    let (command, log) = off_thread(inspect).await.unwrap_or_default();
+    Job {
+        id: JobId::Command(first.pid),
+        name: excerpt(command.as_deref().unwrap_or("a command"), NAME_BYTES),
+        since: Timestamp::now().minus(first.age),
+        log,
+        wakes_agent: false,
+    }
 }
 
 #[cfg(test)]

@@ -42,6 +42,8 @@ pub struct Profile {
     /// True if the agent runs each command in a new Unix session. A process in the agent's own Unix session is then a
     /// helper, such as an MCP server, and not a job.
     pub detaches_commands: bool,
+    /// True if the agent may compact the conversation long before it fills the context window that the agent reports.
+    pub compacts_early: bool,
     /// The login method to use if the agent has only an API key. Such an agent must be told to use the key before it
     /// can restore a session.
     pub key_login: Option<KeyLogin>,
@@ -171,6 +173,7 @@ pub const GENERIC: Profile = Profile {
     plugin: None,
     can_be_spare: false,
     detaches_commands: false,
+    compacts_early: false,
     native_package: None,
     key_login: None,
     opens_sessions_logged_out: false,
@@ -204,6 +207,7 @@ pub const BUILT_IN: &[Profile] = &[
         native_package: Some("@anthropic-ai/claude-agent-sdk-"),
         can_be_spare: true,
         detaches_commands: true,
+        compacts_early: true,
         modes: Modes::Listed {
             asking: &["default"],
             guarded: &["acceptEdits", "plan", "auto"],
@@ -263,6 +267,7 @@ pub const BUILT_IN: &[Profile] = &[
         // file and refuses most of its modes.
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
         detaches_commands: true,
+        compacts_early: true,
         key_login: Some(KeyLogin {
             variable: "GEMINI_API_KEY",
             method: "gemini-api-key",

@@ -1,9 +1,11 @@
-//! Handles the features that only Claude's ACP adapter has: turns that Claude starts by itself, and Claude's timers.
+//! Handles the features that only Claude's ACP adapter has: turns that Claude starts by itself, timers, background
+//! subagents and failed hooks.
 //!
 //! ACP reports neither these turns nor timers. Friday therefore asks for some raw messages of Claude's SDK, and adds
 //! two hooks to each session. The formats of these messages and hooks are not part of ACP, so check them whenever the
-//! pinned version of the adapter changes. If the adapter stops sending them, prompts still work. Only the turns that
-//! Claude starts by itself lose their heading and their checkpoint.
+//! pinned version of the adapter changes. If the adapter stops sending them, prompts still work. The turns that
+//! Claude starts by itself then lose their heading and their checkpoint, a prompt waits for background subagents, and
+//! failed hooks are not shown.
 
 use std::collections::HashMap;
 
@@ -11,7 +13,8 @@ use agent_client_protocol::v1::schema as acp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::model::{Schedule, Timer, TimerState, TimerUpdate, TurnCause};
+use crate::model::{Job, JobId, Schedule, Timer, TimerState, TimerUpdate, TurnCause};
+use crate::util::text::{excerpt, head_and_tail};
 use crate::util::time::Timestamp;
 
 pub const RAW_MESSAGE: &str = "_claude/sdkMessage";
@@ -24,6 +27,9 @@ const HOOK_TIMEOUT_SECONDS: u32 = 600;
 /// The id that Friday gives to the timer of Claude's `/loop` command. Claude has at most one such timer, and does not
 /// report an id when it sets the timer.
 const LOOP_TIMER: &str = "loop";
+/// The exit code with which a hook blocks an action on purpose.
+const HOOK_BLOCKS: i64 = 2;
+const HOOK_OUTPUT_BYTES: usize = 1000;
 
 /// An event that Claude reports about its turns, through a hook or a raw SDK message.
 #[derive(Debug, PartialEq)]
@@ -34,6 +40,8 @@ pub enum Sign {
     Woken(TurnCause, String),
     /// Claude has received a prompt, and will give it to the model with the next request.
     Queued,
+    /// The complete list of the subagents that are working in the background.
+    Subagents(Vec<Job>),
     TurnBegan,
     /// The model has finished. The end of the turn follows.
     Stopping(Option<Vec<Timer>>),
@@ -59,6 +67,7 @@ pub fn session_meta(hook_command: Option<&str>) -> Value {
     // Forbid Claude to create its own worktrees. Edits there would be outside the project, so checkpoints would miss
     // them.
     let mut options = json!({"disallowedTools": ["EnterWorktree", "ExitWorktree"]});
+    options["includeHookEvents"] = true.into();
     if let Some(command) = hook_command {
         let hooks = json!([{"hooks": [{"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}]}]);
         options["settings"] = json!({"hooks": {"UserPromptSubmit": hooks, "Stop": hooks}});
@@ -68,6 +77,8 @@ pub fn session_meta(hook_command: Option<&str>) -> Value {
         {"type": "result"},
         {"type": "system", "subtype": "init"},
         {"type": "system", "subtype": "task_notification"},
+        {"type": "system", "subtype": "background_tasks_changed"},
+        {"type": "system", "subtype": "hook_response"},
     ]);
     json!({"claudeCode": {"emitRawSDKMessages": raw_messages, "options": options}})
 }
@@ -85,11 +96,53 @@ pub fn read_raw_message(message: &Value) -> Option<Sign> {
             Sign::Woken(TurnCause::Timer, String::new())
         }
         ("system", "task_notification", _) => Sign::Woken(TurnCause::Job, text("summary").to_owned()),
+        ("system", "background_tasks_changed", _) => {
+            Sign::Subagents(message["tasks"].as_array()?.iter().filter_map(subagent).collect())
+        }
         ("system", "init", _) => Sign::TurnBegan,
         ("result", _, _) => Sign::TurnEnded {
             error: (message["is_error"] == true).then(|| text("result").to_owned()),
         },
         _ => return None,
+    })
+}
+
+fn subagent(task: &Value) -> Option<Job> {
+    if task["task_type"] != "local_agent" {
+        return None;
+    }
+    let description = task["description"].as_str().unwrap_or("no description");
+    let since = task["start_time"].as_i64();
+    Some(Job {
+        id: JobId::Subagent(task["task_id"].as_str()?.to_owned()),
+        name: format!("Subagent: {}", excerpt(description, 120)),
+        since: since.map_or_else(Timestamp::now, |milliseconds| {
+            Timestamp(milliseconds.saturating_mul(1000))
+        }),
+        log: None,
+        wakes_agent: true,
+    })
+}
+
+/// Returns a warning for the user if this raw message says that a hook has failed.
+pub fn hook_failure(message: &Value) -> Option<String> {
+    if message["subtype"] != "hook_response" || message["outcome"] != "error" {
+        return None;
+    }
+    let text = |name: &str| message[name].as_str().map(str::trim).filter(|text| !text.is_empty());
+    let what_happened = match (message["exit_code"].as_i64(), text("hook_event")) {
+        // Claude already shows why a tool call or a prompt was blocked.
+        (Some(HOOK_BLOCKS), Some("PreToolUse" | "UserPromptSubmit")) => return None,
+        (Some(code), _) => format!("failed with exit code {code}"),
+        (None, _) => "failed".to_owned(),
+    };
+    let name = excerpt(text("hook_name").unwrap_or("unnamed"), 120);
+    Some(match text("stderr").or(text("output")) {
+        Some(output) => format!(
+            "The hook {name} {what_happened}:\n{}",
+            head_and_tail(output, HOOK_OUTPUT_BYTES)
+        ),
+        None => format!("The hook {name} {what_happened}, and printed nothing."),
     })
 }
 
@@ -144,6 +197,7 @@ fn timer(id: &str, prompt: &str, schedule: Schedule) -> Timer {
         schedule,
         survives_restart: id != LOOP_TIMER,
         state: TimerState::Active,
+        since: Some(Timestamp::now()),
     }
 }
 

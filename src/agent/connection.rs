@@ -31,6 +31,8 @@ type Work<'a> = Box<dyn FnOnce(Connection) -> LocalBoxFuture<'a, ()> + 'a>;
 
 /// The `_meta` key that agents used to describe a terminal login, before ACP added a type for terminal logins.
 pub const TERMINAL_AUTH: &str = "terminal-auth";
+/// The `_meta` key that asks an agent to send the output of a command while the command is running.
+const STREAMED_OUTPUT: &str = "terminal_output_delta";
 /// How long to wait for an agent's last output after the agent exits. It is also how long to wait for an agent to exit
 /// after the agent closes its pipes.
 const EXIT_WAIT: Duration = Duration::from_millis(300);
@@ -50,7 +52,9 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
         .auth(acp::AuthCapabilities::new().terminal(true))
         .session(updates)
         .elicitation(questions)
-        .meta(acp::Meta::from_iter([(TERMINAL_AUTH.to_owned(), true.into())]));
+        .meta(acp::Meta::from_iter(
+            [TERMINAL_AUTH, STREAMED_OUTPUT].map(|key| (key.to_owned(), true.into())),
+        ));
     let request = acp::InitializeRequest::new(ProtocolVersion::V1)
         .client_capabilities(abilities)
         .client_info(acp::Implementation::new("friday", env!("CARGO_PKG_VERSION")));

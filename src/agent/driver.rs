@@ -2,23 +2,28 @@
 //!
 //! What Friday shows as one turn can have several parts: one or more prompts, and a turn that the agent started by
 //! itself. Friday's turn ends when all of its parts have ended.
+//!
+//! Claude keeps a prompt open until the background subagents that it started have ended. If the user has another prompt
+//! by then, Friday ends the turn without waiting for that.
 
 use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::background::BackgroundJobs;
+use super::background::{BackgroundJobs, Moment};
 use super::claude::{self, Sign};
 use super::connection::Connection;
 use super::failure::{self, Failure};
 use super::inbox::{AgentInbox, Gate};
 use super::session::Session;
-use crate::model::{AgentEvent, AgentRequest, Message, SteerOutcome, StopReason, TimerUpdate, TurnCause};
+use crate::model::{
+    AgentEvent, AgentRequest, Job, JobId, Message, SteerOutcome, StopReason, TimerUpdate, TurnCause, TurnPhase,
+};
 
 const JOB_POLL: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(30);
@@ -33,6 +38,8 @@ pub struct Driver<'a> {
     session: &'a Session<'a>,
     inbox: &'a AgentInbox,
     jobs: BackgroundJobs,
+    /// The subagents that are working in the background.
+    subagents: Vec<Job>,
     look_for_jobs_at: Option<Instant>,
     prompts: FuturesUnordered<LocalBoxFuture<'a, Result<StopReason, Failure>>>,
     steers: FuturesUnordered<LocalBoxFuture<'a, SteerOutcome>>,
@@ -58,6 +65,9 @@ struct Turn {
     cancelled_at: Option<Instant>,
     /// True if the agent has finished the work of this turn. Any work that the agent starts afterwards is a new turn.
     is_winding_down: bool,
+    phase: TurnPhase,
+    /// The background subagents that were started in this turn.
+    subagents: Vec<JobId>,
 }
 
 /// The progress of a turn that the agent started by itself.
@@ -85,6 +95,7 @@ impl<'a> Driver<'a> {
             session,
             inbox,
             jobs,
+            subagents: Vec::new(),
             look_for_jobs_at: None,
             prompts: FuturesUnordered::new(),
             steers: FuturesUnordered::new(),
@@ -125,13 +136,13 @@ impl<'a> Driver<'a> {
                     hook = session.next_hook().boxed_local();
                     self.take_sign(sign, gate).await;
                 }
-                Some(request) = requests.recv() => self.take_request(request)?,
+                Some(request) = requests.recv() => self.take_request(request).await?,
                 // An agent can run a tool outside any turn that Friday knows of. That tool may start a background job,
                 // so schedule a check for jobs.
                 () = inbox.tool_used(), if is_idle && self.look_for_jobs_at.is_none() => {
                     self.look_for_jobs_at = Some(Instant::now() + JOB_POLL);
                 }
-                () = wait_until(self.look_for_jobs_at), if is_idle => self.report_jobs().await,
+                () = wait_until(self.look_for_jobs_at), if is_idle => self.report_jobs_if_any().await,
                 () = connection.incoming_closed() => return Err(Failure::Gone),
                 () = wait_until(self.start.as_ref().and_then(|start| start.waits_until)) => self.let_start_through(),
                 () = wait_until(self.turn.as_ref().map(|turn| turn.deadline(inbox))) => self.check_silence().await?,
@@ -140,7 +151,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn take_request(&mut self, request: AgentRequest) -> Result<(), Failure> {
+    async fn take_request(&mut self, request: AgentRequest) -> Result<(), Failure> {
         let session = self.session;
         self.inbox.record_activity();
         match request {
@@ -164,6 +175,9 @@ impl<'a> Driver<'a> {
                     session.cancel()?;
                 }
             }
+            AgentRequest::LeaveSubagents => self.leave_subagents(),
+            AgentRequest::ListJobs(done) => _ = done.send(self.report_jobs().await),
+            AgentRequest::StopJob(id, done) => self.stop_job(&id, done)?,
             AgentRequest::Answer(id, answer) => self.inbox.answer(id, answer),
             AgentRequest::Set { key, value, done } => {
                 let change = async move { _ = done.send(session.change(&key, &value).await) };
@@ -175,6 +189,51 @@ impl<'a> Driver<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Ends a turn that only waits for background subagents. The subagents go on as background jobs.
+    fn leave_subagents(&mut self) {
+        if self
+            .turn
+            .as_ref()
+            .is_some_and(|turn| turn.phase == TurnPhase::AwaitingSubagents)
+        {
+            // Claude answers the open prompt when it gets the next one. That answer says nothing new.
+            for prompt in std::mem::take(&mut self.prompts) {
+                self.side_requests.push(prompt.map(drop).boxed_local());
+            }
+        }
+    }
+
+    fn stop_job(&mut self, id: &JobId, done: oneshot::Sender<bool>) -> Result<(), Failure> {
+        match id {
+            JobId::Command(_) => {
+                let stop = self.jobs.stop(id);
+                self.side_requests
+                    .push(async { _ = done.send(stop.await) }.boxed_local());
+            }
+            // Only a cancel request stops a subagent, and it would also stop a running turn.
+            JobId::Subagent(_) if self.turn.is_some() => _ = done.send(false),
+            JobId::Subagent(_) => {
+                self.session.cancel()?;
+                _ = done.send(true);
+            }
+        }
+        Ok(())
+    }
+
+    async fn set_phase(&mut self, phase: TurnPhase) {
+        if let Some(turn) = self.turn.as_mut().filter(|turn| turn.phase != phase) {
+            turn.phase = phase;
+            self.inbox.report(AgentEvent::Phase(phase)).await;
+        }
+    }
+
+    /// Returns true if the model has finished, but the agent keeps the prompt open for the turn's subagents.
+    fn is_prompt_kept_open(&self) -> bool {
+        let Some(turn) = &self.turn else { return false };
+        let has_subagent = self.subagents.iter().any(|job| turn.subagents.contains(&job.id));
+        has_subagent && self.prompts.len() == 1 && turn.own == OwnTurn::None && turn.cancelled_at.is_none()
     }
 
     fn send_prompt(&mut self, message: Message) {
@@ -211,7 +270,19 @@ impl<'a> Driver<'a> {
     /// Handles an event that Claude reported about its turns. Until `gate` is dropped, either the agent is paused or
     /// Friday reads no more of the agent's output.
     async fn take_sign(&mut self, sign: Sign, gate: Gate) {
+        if matches!(sign, Sign::Submitted(_) | Sign::TurnBegan) {
+            self.set_phase(TurnPhase::Active).await;
+        }
         match sign {
+            Sign::Subagents(subagents) => {
+                if let Some(turn) = &mut self.turn {
+                    let is_new = |job: &&Job| self.subagents.iter().all(|known| known.id != job.id);
+                    turn.subagents
+                        .extend(subagents.iter().filter(is_new).map(|job| job.id.clone()));
+                }
+                self.subagents = subagents;
+                self.look_for_jobs_at = Some(Instant::now());
+            }
             Sign::Queued => self.queued.send_replace(()),
             Sign::Woken(cause, text) => self.woken_by = Some((cause, text)),
             Sign::Submitted(prompt) => {
@@ -250,9 +321,15 @@ impl<'a> Driver<'a> {
                 // The agent has ended one part of Friday's turn: a prompt, or a turn that it started by itself. If
                 // another part remains, the agent works on that part next. So Friday's turn is only about to end if at
                 // most one part is still open.
+                let has_failed = error.is_some();
                 if let Some(turn) = &mut self.turn {
                     turn.is_winding_down = self.prompts.len() + usize::from(turn.own != OwnTurn::None) <= 1;
                     self.end_own_turn(error).await;
+                }
+                if !has_failed && self.is_prompt_kept_open() {
+                    // The model's reply to a subagent's report still belongs to this turn.
+                    self.turn.get_or_insert_default().is_winding_down = false;
+                    self.set_phase(TurnPhase::AwaitingSubagents).await;
                 }
             }
         }
@@ -344,20 +421,31 @@ impl<'a> Driver<'a> {
         };
         // Report the jobs before the end of the turn. Otherwise the conversation would briefly look idle while a job is
         // running.
-        self.report_jobs().await;
+        self.report_jobs_if_any().await;
         let ending = turn.ending.unwrap_or(StopReason::Done);
         self.inbox.report(AgentEvent::TurnEnded(ending)).await;
         self.announce_start().await;
     }
 
-    async fn report_jobs(&mut self) {
-        let first_tool_at = self.inbox.take_first_tool_at();
-        if first_tool_at.is_some() || !self.jobs.is_empty() {
-            self.inbox
-                .report(AgentEvent::Jobs(self.jobs.look(first_tool_at).await))
-                .await;
+    /// Reports the jobs, unless there can be none. Reading the process table takes time.
+    async fn report_jobs_if_any(&mut self) {
+        if self.inbox.first_tool_at().is_some() || self.look_for_jobs_at.is_some() {
+            self.report_jobs().await;
         }
-        self.look_for_jobs_at = (!self.jobs.is_empty()).then(|| Instant::now() + JOB_POLL);
+    }
+
+    async fn report_jobs(&mut self) -> Vec<Job> {
+        let inbox = self.inbox;
+        let mut jobs = if self.turn.is_none() && self.subagents.is_empty() {
+            self.jobs.look(inbox.take_first_tool_at(), Moment::Idle, inbox).await
+        } else {
+            self.jobs.look(inbox.first_tool_at(), Moment::Busy, inbox).await
+        };
+        jobs.extend(self.subagents.iter().cloned());
+        let names = jobs.iter().map(|job| job.name.clone()).collect();
+        inbox.report(AgentEvent::Jobs(names)).await;
+        self.look_for_jobs_at = (!jobs.is_empty()).then(|| Instant::now() + JOB_POLL);
+        jobs
     }
 
     async fn check_silence(&mut self) -> Result<(), Failure> {

@@ -1,6 +1,7 @@
 //! Receives the agent's notifications, and reports them to the conversation as events.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
@@ -12,13 +13,14 @@ use tokio::time::Instant;
 
 use super::catalog::Profile;
 use super::claude::{self, Sign, TimerCalls};
+use super::claude_results::BackgroundCommands;
 use super::file_access::FileAccess;
 use super::hooks::WaitingHook;
-use super::output::StreamedOutputs;
+use super::output::CallOutputs;
 use super::settings::{Setter, Settings};
 use super::tools::PathBase;
 use super::translate;
-use crate::model::{AgentEvent, Answer, QuestionId, Role, Setting};
+use crate::model::{AgentEvent, Answer, Level, QuestionId, Role, Setting};
 
 /// The kinds of update that make up a transcript.
 const HISTORY: [&str; 8] = [
@@ -41,7 +43,7 @@ pub struct AgentInbox {
 
 struct InboxState {
     events: mpsc::Sender<AgentEvent>,
-    /// The time of the first tool call since Friday last looked for background jobs.
+    /// The time of the first tool call since Friday last looked for the idle agent's background jobs.
     first_tool_at: Option<SystemTime>,
     profile: &'static Profile,
     /// True while transcript updates are dropped, for example while the agent replays history that Friday already has.
@@ -53,7 +55,10 @@ struct InboxState {
     /// The agent's warning about the model. Friday delays the warning until it has set the model, because the warning
     /// may no longer apply then.
     model_warning: Option<String>,
-    outputs: StreamedOutputs,
+    outputs: CallOutputs,
+    background_commands: BackgroundCommands,
+    /// The failures of hooks that were shown in this turn. A hook can fail in the same way for every tool call.
+    hook_failures: HashSet<String>,
     turn: Option<TurnSigns>,
     /// The number of parts of the running turn that have not ended. A part is a prompt, or a turn that the agent
     /// started.
@@ -92,7 +97,9 @@ impl AgentInbox {
             waiting: HashMap::new(),
             settings: Settings::default(),
             model_warning: None,
-            outputs: StreamedOutputs::default(),
+            outputs: CallOutputs::default(),
+            background_commands: BackgroundCommands::default(),
+            hook_failures: HashSet::new(),
             turn: None,
             open_parts: 0,
             signs: None,
@@ -146,8 +153,17 @@ impl AgentInbox {
         self.tool_used.notified().await;
     }
 
+    pub fn first_tool_at(&self) -> Option<SystemTime> {
+        self.state().first_tool_at
+    }
+
     pub fn take_first_tool_at(&self) -> Option<SystemTime> {
         self.state().first_tool_at.take()
+    }
+
+    /// Returns the command that the agent has started in the background with `log` as its output.
+    pub fn command_writing_to(&self, log: &Path) -> Option<String> {
+        self.state().background_commands.writing_to(log).map(str::to_owned)
     }
 
     pub fn record_activity(&self) {
@@ -162,8 +178,10 @@ impl AgentInbox {
         self.state().waiting.insert(id, Box::new(respond));
     }
 
-    pub fn record_refusal(&self) {
-        if let Some(turn) = &mut self.state().turn {
+    pub fn record_refusal(&self, call: String) {
+        let mut state = self.state();
+        state.outputs.refuse(call);
+        if let Some(turn) = &mut state.turn {
             turn.has_refusal = true;
         }
     }
@@ -240,6 +258,7 @@ impl AgentInbox {
                 ..TurnSigns::default()
             };
         }
+        self.state().hook_failures.clear();
         let patches = self.state().outputs.finish();
         for patch in patches {
             self.report(AgentEvent::Tool(patch)).await;
@@ -261,10 +280,20 @@ impl AgentInbox {
         }
         match serde_json::from_str::<Notification>(line) {
             Ok(it) if it.method == acp::CLIENT_METHOD_NAMES.session_update => self.update(it.params.update).await,
-            Ok(it) if it.method == claude::RAW_MESSAGE => self.pass_on_sign(&it.params.update).await,
+            Ok(it) if it.method == claude::RAW_MESSAGE => self.take_raw_message(&it.params.update).await,
             _ => return false,
         }
         true
+    }
+
+    async fn take_raw_message(&self, message: &Value) {
+        let Some(failure) = claude::hook_failure(message) else {
+            return self.pass_on_sign(message).await;
+        };
+        let is_new = self.state().hook_failures.insert(failure.clone());
+        if is_new {
+            self.report(AgentEvent::Notice(Level::Warning, failure)).await;
+        }
     }
 
     /// Sends the [`Sign`] in one of Claude's raw messages to the listener, and waits until the listener has handled it.
@@ -284,6 +313,7 @@ impl AgentInbox {
         if !self.state().admits(&update) {
             return;
         }
+        self.state().background_commands.observe(&update);
         let timer_update = self.state().timer_calls.observe(&update);
         if let Some(timer_update) = timer_update {
             self.report(AgentEvent::Timers(timer_update)).await;
@@ -330,6 +360,7 @@ impl AgentInbox {
                 self.state().model_warning = Some(text.clone());
                 return;
             }
+            AgentEvent::Spend(spend) => spend.is_limit_known = !self.profile().compacts_early,
             AgentEvent::Tool(patch) => {
                 self.state().first_tool_at.get_or_insert_with(SystemTime::now);
                 self.tool_used.notify_one();

@@ -47,6 +47,7 @@ async fn approval(
     connection: &ConnectionTo<rpc::Agent>,
 ) -> rpc::Result<()> {
     let id = QuestionId::fresh();
+    let call = request.tool_call.tool_call_id.to_string();
     let offered = request.options;
     let options = offered.iter().map(translate::question_option).collect();
     let question = AgentEvent::Approval {
@@ -69,7 +70,7 @@ async fn approval(
             )
         });
         if !is_allowed && let Some(inbox) = weak.upgrade() {
-            inbox.record_refusal();
+            inbox.record_refusal(call);
         }
         acp::RequestPermissionResponse::new(chosen.map_or(acp::RequestPermissionOutcome::Cancelled, |option| {
             acp::RequestPermissionOutcome::Selected(acp::SelectedPermissionOutcome::new(option.option_id))

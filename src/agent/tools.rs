@@ -6,6 +6,7 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema as acp;
 use serde_json::Value;
 
+use super::claude_results::without_error_tags;
 use super::edits::Edit;
 use super::{content, plan};
 use crate::model::{CUT_MARK_BYTES, Progress, TOOL_OUTPUT_LIMIT, ToolOutput, ToolPatch, Verb};
@@ -201,7 +202,7 @@ fn output(content: acp::ToolCallContent, input: &Value, has_ended: bool, base: &
     match content {
         acp::ToolCallContent::Content(content) => {
             let text = content::text(content.content);
-            let text = unfenced(&text).unwrap_or(&text);
+            let text = without_error_tags(unfenced(&text).unwrap_or(&text));
             let limit = if has_ended && text.len() > TOOL_OUTPUT_LIMIT {
                 TOOL_OUTPUT_LIMIT - CUT_MARK_BYTES
             } else {

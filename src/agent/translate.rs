@@ -31,6 +31,7 @@ pub async fn update(update: acp::SessionUpdate, base: Arc<PathBase>) -> Option<A
             AgentEvent::Spend(Spend {
                 tokens: usage.used,
                 window: usage.size,
+                is_limit_known: false,
                 cost,
                 currency,
             })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::steer_progress::SteerProgress;
 use crate::model::{
     AgentCommand, AgentNote, AgentSlashCommand, Answer, ConversationState, Origin, PromptId, PromptSource, QuestionId,
-    SessionRef, Setting, StopReason,
+    SessionRef, Setting, StopReason, TurnPhase,
 };
 use crate::util::time::Timestamp;
 
@@ -51,6 +51,7 @@ pub struct Turn {
     /// user typed with it, or until the checkpoint is ready.
     pub delayed_answers: Vec<(QuestionId, Answer)>,
     pub since: Timestamp,
+    pub phase: TurnPhase,
     pub stopping: Option<Stopping>,
     pub checkpoint: Checkpoint,
     pub steering: SteerProgress,

@@ -30,6 +30,11 @@ impl Conversation {
             AgentEvent::Slow(text) => self.status_text = Some(text),
             AgentEvent::Ready(opened) => self.handle_ready(opened),
             AgentEvent::Jobs(jobs) => self.record.jobs = jobs,
+            AgentEvent::Phase(phase) => {
+                if let Some(turn) = self.agent.turn_mut() {
+                    turn.phase = phase;
+                }
+            }
             AgentEvent::Timers(update) => self.update_timers(update),
             AgentEvent::WantsTurn(cause, text) => self.handle_wanted_turn(cause, &text),
             AgentEvent::Text { role, message, text } => self.transcript.stream(role, message, text),

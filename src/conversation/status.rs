@@ -7,7 +7,7 @@ use super::agent_state::{AgentState, SessionConfig};
 use super::changes::{Changes, Effect};
 use crate::model::{
     AgentCommand, AgentNote, ConversationId, ConversationState, Details, EntryKind, Level, Origin, Prompt, PromptId,
-    PromptSource, Question, Record, Seq, Timer, TimerState, ToolWrites, TrustQuestion,
+    PromptSource, Question, Record, Seq, Timer, TimerState, ToolWrites, TrustQuestion, TurnPhase,
 };
 use crate::util::text::{excerpt, pluralize};
 
@@ -143,9 +143,20 @@ impl Conversation {
         self.questions.iter()
     }
 
+    fn shown_status_text(&self) -> Option<String> {
+        let awaits_subagents = self
+            .agent
+            .turn()
+            .is_some_and(|turn| turn.phase == TurnPhase::AwaitingSubagents && turn.stopping.is_none());
+        if awaits_subagents && self.questions.first().is_none() {
+            return Some("A subagent is working in the background. You can already send your next prompt.".to_owned());
+        }
+        self.status_text.clone()
+    }
+
     pub fn details(&self) -> Details {
         Details {
-            status_text: self.status_text.clone(),
+            status_text: self.shown_status_text(),
             has_failed: self.state() == ConversationState::Failed,
             turn_since: self.agent.turn().map(|turn| turn.since),
             shell_since: self.shell_since,

@@ -25,6 +25,7 @@ impl Conversation {
             }
             self.send_steer();
         }
+        self.make_way_for_next_prompt();
     }
 
     /// Returns true if the agent must accept the user's words before it gets the answer that they belong to.

@@ -272,6 +272,7 @@ fn each_warning_comes_once() {
         conversation.handle_event(AgentEvent::Spend(Spend {
             tokens,
             window: 100,
+            is_limit_known: true,
             cost,
             currency: "USD".into(),
         }));

@@ -23,7 +23,8 @@ const KEPT_OUTPUT_BYTES: usize = 32 << 20;
 pub struct Transcript {
     last: Seq,
     stream: Option<Stream>,
-    /// This turn's tool calls, by the agent's id, and the latest shell command.
+    /// This turn's tool calls, by the agent's id, the unfinished calls of earlier turns' subagents, and the latest shell
+    /// command.
     tools: HashMap<String, Entry>,
     finished_bytes: usize,
     /// The writes of this turn's calls that were dropped from `tools` to save memory.
@@ -80,7 +81,9 @@ impl Transcript {
     pub fn add(&mut self, kind: EntryKind, text: String) -> Seq {
         match kind {
             EntryKind::Prompt { .. } => {
-                self.tools.retain(|id, _| id == SHELL_ID);
+                // The calls of a background subagent go on in the next turn.
+                self.tools
+                    .retain(|id, entry| id == SHELL_ID || is_open_subagent_call(entry));
                 self.retired = ToolWrites::default();
                 self.unapproved.clear();
                 self.finished_bytes = 0;
@@ -306,11 +309,18 @@ impl Transcript {
     }
 
     pub fn fail_open_tools(&mut self) {
-        let is_open = |entry: &Entry| matches!(&entry.kind, EntryKind::Tool(tool) if tool.progress.is_open());
+        self.fail_calls(|entry| matches!(&entry.kind, EntryKind::Tool(tool) if tool.progress.is_open()));
+    }
+
+    pub fn fail_open_subagent_calls(&mut self) {
+        self.fail_calls(is_open_subagent_call);
+    }
+
+    fn fail_calls(&mut self, is_meant: fn(&Entry) -> bool) {
         let open: Vec<_> = self
             .tools
             .iter()
-            .filter(|(_, entry)| is_open(entry))
+            .filter(|(_, entry)| is_meant(entry))
             .map(|(id, _)| id.clone())
             .collect();
         for id in open {
@@ -321,6 +331,10 @@ impl Transcript {
             });
         }
     }
+}
+
+fn is_open_subagent_call(entry: &Entry) -> bool {
+    matches!(&entry.kind, EntryKind::Tool(tool) if tool.progress.is_open() && tool.parent.is_some())
 }
 
 /// If `new` is `old` with more text at the end, clears `new` and returns only the added text. This is needed because

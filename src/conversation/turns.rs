@@ -1,5 +1,7 @@
 //! How a turn begins and ends.
 
+use std::time::Duration;
+
 use super::Conversation;
 use super::agent_state::{AgentState, Checkpoint, PromptKind, Stopping, Turn};
 use super::changes::Effect;
@@ -8,11 +10,11 @@ use super::spending;
 use super::steer_progress::SteerProgress;
 use crate::model::{
     AgentRequest, Ending, EntryKind, ForkPoint, Level, Message, Origin, Prompt, PromptId, PromptSource, StopReason,
-    Timing, TurnCause,
+    Timing, TurnCause, TurnPhase,
 };
 use crate::util::quote;
 use crate::util::text::{excerpt, head_and_tail, name_some};
-use crate::util::time::Timestamp;
+use crate::util::time::{Timestamp, clock};
 
 pub const INTERRUPTED: &str = "This turn was interrupted. Friday did not send your prompt again.";
 const START_CANCELLED: &str = "Stopped the agent while it was starting. The next prompt starts it again.";
@@ -63,6 +65,23 @@ impl Conversation {
         }
     }
 
+    /// Ends a turn that only waits for background subagents, if the next prompt could then start.
+    pub(super) fn make_way_for_next_prompt(&mut self) {
+        let is_steering = self.queue.has_steer() || self.queue.is_steer_on_its_way();
+        let is_ready = self.queue.has_prompt_due() && !self.queue.is_blocked() && self.shell_since.is_none();
+        if let Some(turn) = self.agent.turn_mut()
+            && turn.phase == TurnPhase::AwaitingSubagents
+            && turn.stopping.is_none()
+            && turn.delayed_answers.is_empty()
+            && self.questions.first().is_none()
+            && is_ready
+            && !is_steering
+        {
+            turn.phase = TurnPhase::Active;
+            self.effects.push(Effect::Tell(AgentRequest::LeaveSubagents));
+        }
+    }
+
     /// Starts a turn with an idle agent. Nothing goes to the agent until the turn is stored and has its checkpoint.
     pub(super) fn open_turn(&mut self, source: PromptSource, origin: Origin, text: String) {
         let AgentState::Idle { session, .. } = &self.agent else {
@@ -95,6 +114,7 @@ impl Conversation {
             steer_ids: Vec::new(),
             delayed_answers: Vec::new(),
             since: Timestamp::now(),
+            phase: TurnPhase::Active,
             stopping: None,
             checkpoint: Checkpoint::None,
             steering: SteerProgress::default(),
@@ -268,11 +288,11 @@ impl Conversation {
 
     fn conclude_turn(&mut self, reason: StopReason) {
         // Warnings wait until the turn ends, so that they never appear in the middle of an answer.
-        for warning in spending::take_warnings(&mut self.record, self.config.cost_warning) {
+        for warning in spending::take_warnings(&mut self.record, self.config.cost_warning, &self.facts.commands) {
             self.notice(Level::Warning, &warning);
         }
         match reason {
-            StopReason::Done => self.end_turn(Ending::Done, ""),
+            StopReason::Done => self.end_turn(Ending::Done, &self.duration_of_turn()),
             StopReason::Cancelled if self.is_priming_giving_way() => self.end_priming_early(),
             StopReason::Cancelled if self.queue.has_steer() => {
                 self.keep_forgotten_prompt();
@@ -286,6 +306,14 @@ impl Conversation {
             StopReason::Failed(reason) => self.fail_turn(reason),
         }
         self.advance();
+    }
+
+    /// Returns how long the running turn has taken, or an empty text for priming, which the user did not ask for.
+    fn duration_of_turn(&self) -> String {
+        match self.agent.turn() {
+            Some(turn) if turn.source != PromptSource::Priming => clock(turn.since.age().max(Duration::from_secs(1))),
+            _ => String::new(),
+        }
     }
 
     /// Saves the prompt of the interrupted turn if the agent will forget that prompt. The prompt has to be sent again,
@@ -371,6 +399,7 @@ impl Conversation {
     fn stop_agent_as(&mut self, state: AgentState, ending: Ending, reason: &str) {
         self.dismiss_questions();
         self.end_turn(ending, reason);
+        self.transcript.fail_open_subagent_calls();
         self.transcript.seal();
         self.queue.requeue_steer();
         self.queue.pause();

@@ -7,6 +7,7 @@ use tokio::sync::oneshot;
 
 use super::entry::{Level, PlanStep, TurnCause};
 use super::ids::QuestionId;
+use super::job::{Job, JobId};
 use super::question::QuestionOption;
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
@@ -18,8 +19,9 @@ pub enum AgentEvent {
     /// A status text that says what is taking a long time. The next event of any other kind clears it.
     Slow(String),
     Ready(OpenedSession),
-    /// The commands that the agent has left running.
+    /// The names of the commands and subagents that the agent has left running.
     Jobs(Vec<String>),
+    Phase(TurnPhase),
     Timers(TimerUpdate),
     /// The agent wants to start a turn by itself. It waits for [`AgentRequest::Proceed`] or [`AgentRequest::Decline`].
     WantsTurn(TurnCause, String),
@@ -60,6 +62,15 @@ pub enum AgentEvent {
     TurnEnded(StopReason),
     /// The agent can no longer be used, for the given reason. This is always the last event.
     Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TurnPhase {
+    #[default]
+    Active,
+    /// The model has finished, and the turn only waits for its background subagents. The agent could take another
+    /// prompt.
+    AwaitingSubagents,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,6 +168,11 @@ pub enum AgentRequest {
     Decline,
     Steer(Message),
     Cancel,
+    /// Ends the turn if its phase is [`TurnPhase::AwaitingSubagents`]. The subagents go on as background jobs.
+    LeaveSubagents,
+    ListJobs(oneshot::Sender<Vec<Job>>),
+    /// Stops a job from the latest list. The result is false if the job could not be stopped.
+    StopJob(JobId, oneshot::Sender<bool>),
     Answer(QuestionId, Answer),
     ListSessions(oneshot::Sender<Vec<PastSession>>),
     Set {

@@ -1,6 +1,6 @@
 //! Formats a transcript as Markdown.
 
-use super::entry::{Entry, EntryKind, PromptSource};
+use super::entry::{Ending, Entry, EntryKind, PromptSource};
 use super::tool::ToolOutput;
 use crate::util::quote::{block_quote, fenced};
 use crate::util::text::{one_line, sanitize};
@@ -9,6 +9,7 @@ use crate::util::text::{one_line, sanitize};
 pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
     let markdown = match kind {
         _ if text.trim().is_empty() => return String::new(),
+        EntryKind::End(Ending::Done) => return String::new(),
         EntryKind::Prompt {
             cause: PromptSource::Automatic(..),
             ..

@@ -56,6 +56,28 @@ impl LiveOutput {
         self.push(&format!("{gap}{line}\n"), &mut ToolPatch::default());
     }
 
+    /// Removes the output's first line if it is exactly `line`.
+    pub fn remove_first_line_if(&mut self, line: &str) {
+        let first = self.head.split_inclusive('\n').next().unwrap_or_default();
+        if first.trim_end() == line {
+            let length = first.len();
+            self.total -= length;
+            self.head.drain(..length);
+        }
+    }
+
+    /// Removes this many bytes from the end of the output. Text that has been cut does not come back.
+    pub fn remove_end(&mut self, bytes: usize) {
+        let kept = self.head.len() + self.tail.len();
+        if kept == self.total {
+            self.head
+                .truncate(self.head.floor_char_boundary(kept.saturating_sub(bytes)));
+        }
+        let tail_bytes = self.tail.len().saturating_sub(bytes);
+        self.tail.truncate(self.tail.floor_char_boundary(tail_bytes));
+        self.total -= kept - self.head.len() - self.tail.len();
+    }
+
     pub fn is_cut(&self) -> bool {
         self.total > 2 * END_BYTES
     }

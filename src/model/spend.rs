@@ -21,19 +21,37 @@ pub(super) fn read_cost<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f6
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     pub tokens: u64,
+    /// The size of the context window that the agent reports, or 0 if it reports none.
     pub window: u64,
+    /// True if the agent can really use its whole window. Otherwise `window` is only an upper bound, and a percentage
+    /// of it would mislead.
+    #[serde(default)]
+    pub is_limit_known: bool,
     #[serde(deserialize_with = "read_cost")]
     pub cost: f64,
     pub currency: String,
 }
 
 impl Spend {
-    pub fn percent(&self) -> Option<u64> {
+    fn percent_of_window(&self) -> Option<u64> {
         self.tokens.saturating_mul(100).checked_div(self.window)
     }
 
+    /// Returns how full the context is, or `None` if its real limit is not known.
+    pub fn percent(&self) -> Option<u64> {
+        self.percent_of_window().filter(|_| self.is_limit_known)
+    }
+
     pub fn is_nearly_full(&self) -> bool {
-        self.percent() >= Some(80)
+        self.percent_of_window() >= Some(80)
+    }
+
+    /// Returns the size of the context in a short form, such as `351k tokens`.
+    pub fn short_tokens(&self) -> String {
+        match self.tokens {
+            tokens @ 0..1000 => format!("{tokens} tokens"),
+            tokens => format!("{}k tokens", tokens / 1000),
+        }
     }
 
     /// Returns true if the cost exceeds `limit`. A limit of 0 means that there is no limit.

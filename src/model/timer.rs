@@ -15,6 +15,9 @@ pub struct Timer {
     /// True if the agent keeps this timer when the agent is restarted.
     pub survives_restart: bool,
     pub state: TimerState,
+    /// The time at which the timer was set, if that is known.
+    #[serde(default)]
+    pub since: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

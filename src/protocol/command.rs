@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::model::{AgentCommand, DiffScope, PromptId, UndoScope};
+use crate::model::{AgentCommand, DiffScope, JobId, PromptId, UndoScope};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum Command {
@@ -65,11 +65,21 @@ pub enum QueueCommand {
 pub enum JobsCommand {
     List,
     Resume,
-    StopAll,
-    /// Stops the timer at this place in the list, counted from 1.
-    Stop(usize),
-    /// Stops the timer with this id. Buttons use the id, because the timer's position in the list can change.
-    StopById(String),
+    Output(JobRef),
+    StopTimers,
+    /// Stops a timer, or asks whether to stop a job.
+    Stop(JobRef),
+    /// Asks whether to stop the timer with this id.
+    AskToStopTimer(String),
+}
+
+/// One row of the list that `/jobs` shows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum JobRef {
+    /// The row's number, counted from 1.
+    Number(usize),
+    /// Menus name a job by its id, because the job's number can change.
+    Job(JobId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -272,8 +272,8 @@ impl Command {
                 row(Needs::AnyTab, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
             // `/undo` and `/rewind` only ask for confirmation. A later `ConfirmedAction` does the work.
             Self::Title(_) | Self::Undo(_) | Self::UndoPart(_) | Self::Rewind(_)
-            | Self::Jobs(JobsCommand::List | JobsCommand::Resume)
-            | Self::Jobs(JobsCommand::StopAll | JobsCommand::Stop(_) | JobsCommand::StopById(_)) =>
+            | Self::Jobs(JobsCommand::List | JobsCommand::Resume | JobsCommand::Output(_))
+            | Self::Jobs(JobsCommand::StopTimers | JobsCommand::Stop(_) | JobsCommand::AskToStopTimer(_)) =>
                 row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),
             Self::Redo
             | Self::Queue(QueueCommand::Show | QueueCommand::Run | QueueCommand::DropAll | QueueCommand::Drop(_)) =>
@@ -303,6 +303,8 @@ fn describe_confirmed(action: &ConfirmedAction) -> Description<'_> {
             row(Needs::Conversation, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
         ConfirmedAction::RemoveWorktree(_) =>
             row(Needs::Folder, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
+        ConfirmedAction::StopJob(_) | ConfirmedAction::StopTimer(_) =>
+            row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),
         ConfirmedAction::UseAgent(_) =>
             row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::None),
         ConfirmedAction::Undo(..) | ConfirmedAction::Rewind(..) | ConfirmedAction::Revert(_) =>

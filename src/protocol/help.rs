@@ -97,7 +97,7 @@ impl CommandName {
             Self::Cancel => row(DuringTurn, "", "stop the running turn"),
             Self::Queue => row(DuringTurn, "[run|drop [N]]", "show the queued prompts, run paused ones, or drop them"),
             Self::Jobs =>
-                row(DuringTurn, "[stop [N]|resume]", "list background jobs and timers, or stop or resume timers"),
+                row(DuringTurn, "[N|stop [N]|resume]", "list background jobs and timers, show a job's output, or stop one"),
 
             Self::Redo => row(AfterTurn, "", "restore what was undone or reverted"),
             Self::Rewind => row(AfterTurn, "[N]", "list your prompts, or go back to before one, including the files"),

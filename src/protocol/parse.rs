@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::command::{Command, JobsCommand, Name, NewPrompt, QueueCommand, WorktreeCommand};
+use super::command::{Command, JobRef, JobsCommand, Name, NewPrompt, QueueCommand, WorktreeCommand};
 use super::help::CommandName;
 use super::reply::{Outcome, Reply};
 use super::request::Action;
@@ -124,8 +124,9 @@ fn jobs_command(argument: &str) -> Option<JobsCommand> {
     match argument.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
         [] => Some(JobsCommand::List),
         ["resume"] => Some(JobsCommand::Resume),
-        ["stop"] => Some(JobsCommand::StopAll),
-        ["stop", number] => number.parse().ok().map(JobsCommand::Stop),
+        ["stop"] => Some(JobsCommand::StopTimers),
+        ["stop", number] => Some(JobsCommand::Stop(JobRef::Number(number.parse().ok()?))),
+        [number] | ["output", number] => Some(JobsCommand::Output(JobRef::Number(number.parse().ok()?))),
         _ => None,
     }
 }

@@ -60,6 +60,8 @@ pub struct TurnRef {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DocumentKind {
     Diff,
+    /// The end of a background job's output.
+    JobOutput,
     /// Part of this conversation's transcript, as Markdown.
     Excerpt(ConversationId),
 }

@@ -5,7 +5,7 @@ use strum::IntoStaticStr;
 
 use super::command::{Command, Name, NewPrompt};
 use crate::model::{
-    AgentCommand, Comment, ConversationId, Draft, Extent, PageRange, Project, ProjectId, PromptId, QuestionId,
+    AgentCommand, Comment, ConversationId, Draft, Extent, JobId, PageRange, Project, ProjectId, PromptId, QuestionId,
     Response, RevertTarget, SearchPosition, Seq, UndoScope,
 };
 
@@ -134,6 +134,9 @@ pub enum ConfirmedAction {
     Undo(PromptId, UndoScope),
     Rewind(Seq, RewindScope),
     Revert(RevertTarget),
+    StopJob(JobId),
+    /// Stops the timer with this id.
+    StopTimer(String),
 }
 
 /// The user's answer to a question about a worktree. The answer includes the facts that the question showed, and is

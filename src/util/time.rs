@@ -14,6 +14,10 @@ impl Timestamp {
         Self(elapsed.as_micros() as i64)
     }
 
+    pub fn minus(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub_unsigned(duration.as_micros() as u64))
+    }
+
     pub fn age(self) -> Duration {
         Duration::from_micros(Self::now().0.saturating_sub(self.0).max(0) as u64)
     }
@@ -41,6 +45,15 @@ impl Timestamp {
             minutes @ 60..1440 => format!("{}h ago", minutes / 60),
             minutes => format!("{}d ago", minutes / 1440),
         }
+    }
+}
+
+/// Formats a duration to the second, such as `8s` or `5m 07s`. From an hour on, it is given to the minute.
+pub fn clock(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds @ 0..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
     }
 }
 

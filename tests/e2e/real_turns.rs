@@ -4,7 +4,7 @@ use crate::support::model::Model;
 use crate::support::real_agent::{CLAUDE, CODEX, GEMINI, RealAgent};
 use crate::support::*;
 
-fn start(agent: &RealAgent) -> (Sandbox, Model, Terminal) {
+pub fn start(agent: &RealAgent) -> (Sandbox, Model, Terminal) {
     let (sandbox, model) = agent.logged_in();
     sandbox.configure("prime = false");
     sandbox.commit_all(FLOATY);
@@ -151,7 +151,7 @@ fn claude_reports_the_end_of_a_job_in_a_turn_of_its_own() {
         .wait("Enter answers")
         .keys(ENTER)
         .wait("1 background job");
-    assert!(sandbox.send(FLOATY, "/jobs").contains("  sh job"));
+    assert!(sandbox.send(FLOATY, "/jobs").contains("1. sh job"));
     sandbox.write("gate", "");
     terminal.wait("◷ A background job ended: Background command");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind = '{\"end\":\"done\"}' GROUP BY kind HAVING count(*) = 2");

@@ -30,10 +30,11 @@ fn snapshot(name: &str, reach: impl Fn(&Sandbox, &Terminal)) {
     }
 }
 
-/// Replaces the spinner and the elapsed time of a running turn, because both depend on the speed of the machine.
+/// Replaces the spinner and the duration of each turn, because they depend on the speed of the machine.
 fn without_clock(screen: &str) -> String {
     let lines = screen.split('\n').map(|line| match line.split_once(" Working · ") {
         Some(_) => "SPINNER Working · TIME",
+        None if line.starts_with("  Took ") => "  Took TIME",
         None => line,
     });
     lines.collect::<Vec<_>>().join("\n")

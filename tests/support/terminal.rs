@@ -163,7 +163,10 @@ impl Terminal {
                 .collect::<Vec<_>>()
                 .join(" ")
         };
-        words(&self.screen()).contains(&words(text))
+        // A turn's duration depends on the clock, so a text that spans the end of a turn may leave that row out.
+        let screen = self.screen();
+        let rows: Vec<_> = screen.lines().filter(|row| !row.starts_with("  Took ")).collect();
+        words(&screen).contains(&words(text)) || words(&rows.join("\n")).contains(&words(text))
     }
 
     #[track_caller]

@@ -144,6 +144,8 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Confirmed(ConfirmedAction::Worktree(step)) => worktrees::take_step(call, step).await,
         Action::Confirmed(ConfirmedAction::Undo(prompt, scope)) => undo::undo(call, prompt, scope).await,
         Action::Confirmed(ConfirmedAction::Rewind(seq, rewound)) => rewind::rewind(call, seq, rewound).await,
+        Action::Confirmed(ConfirmedAction::StopJob(id)) => jobs::stop_job(call, id).await,
+        Action::Confirmed(ConfirmedAction::StopTimer(id)) => jobs::stop_timer(call, &id).await,
         Action::Confirmed(ConfirmedAction::Revert(target)) => revert::revert(call, target).await,
         Action::Rewind(seq) => rewind::ask(call, seq).await,
         Action::SaveComments(comments) => review::save_comments(call, comments).await,

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::call::Call;
 use super::reopen::{adopt, reopen};
-use crate::model::{AgentRequest, EntryKind, PastSession, ProjectId, SearchPosition};
+use crate::model::{AgentRequest, Ending, EntryKind, PastSession, ProjectId, SearchPosition};
 use crate::protocol::{Action, Choice, MenuKind, Reply, Request};
 use crate::server::effects::agents::ready_agent;
 use crate::server::effects::folders::check_folder;
@@ -152,7 +152,8 @@ pub async fn search(server: &Server, text: String, audience: Audience) -> Result
     };
     let is_wanted = move |project: &ProjectId, kind: &EntryKind| {
         let is_never_mirrored = matches!(kind, EntryKind::Thought | EntryKind::Shell(_));
-        audience == Audience::Local || (shown.contains(project) && !is_never_mirrored)
+        let is_duration = *kind == EntryKind::End(Ending::Done);
+        !is_duration && (audience == Audience::Local || (shown.contains(project) && !is_never_mirrored))
     };
     let hits = server
         .store()

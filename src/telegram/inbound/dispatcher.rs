@@ -199,6 +199,7 @@ impl<'a> Dispatcher<'a> {
             Outcome::Document(DocumentKind::Diff) => {
                 message.text = Text::styled(Style::listing("diff"), text.trim_end())
             }
+            Outcome::Document(DocumentKind::JobOutput) => message.text = Text::styled(Style::listing(""), &text),
             Outcome::NotACommand(NewPrompt { id, text }) => {
                 if let Some(address) = subject {
                     let send = ButtonAction::Send(Input {

@@ -343,6 +343,9 @@ impl<'a> Mirror<'a> {
         if let EntryKind::End(ending) = last.kind {
             message.is_loud = (is_unseen || cursor.origin == Origin::Telegram) && ending != Ending::Cancelled;
             message.text = self.shared.conversations.words(passage::verdict(ending));
+            if ending == Ending::Done && !last.text.is_empty() {
+                message.text.plain(&format!(" in {}", last.text));
+            }
         }
         for entry in passage {
             if let EntryKind::Changes(prompt) = entry.kind

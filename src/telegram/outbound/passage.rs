@@ -82,6 +82,7 @@ pub fn compose(passage: &[Entry], readers: usize) -> Composed {
                 continue;
             }
             EntryKind::Answer => push_markdown(&mut text, shown),
+            EntryKind::End(Ending::Done) => continue,
             EntryKind::Notice(_) | EntryKind::Background(_) | EntryKind::End(_) if !shown.is_empty() => {
                 text.gap(2).words(shown, &[]);
             }
@@ -115,9 +116,12 @@ fn call_asked_about(passage: &[Entry]) -> Option<Seq> {
 
 /// Returns the full text of these entries. The full text is sent as a file if it is too long to show in messages.
 pub fn whole_text(passage: &[Entry]) -> String {
-    let shown = passage
-        .iter()
-        .filter(|entry| !matches!(entry.kind, EntryKind::Thought | EntryKind::Shell(_)));
+    let shown = passage.iter().filter(|entry| {
+        !matches!(
+            entry.kind,
+            EntryKind::Thought | EntryKind::Shell(_) | EntryKind::End(Ending::Done)
+        )
+    });
     shown
         .map(|entry| entry.text.as_str())
         .collect::<Vec<_>>()

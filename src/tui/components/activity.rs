@@ -8,7 +8,7 @@ use ratatui::text::Span;
 
 use crate::model::{ConversationState, Details, Summary};
 use crate::tui::render::{draw, fit, theme};
-use crate::util::time::Timestamp;
+use crate::util::time::{Timestamp, clock};
 
 const SPINNER: [&str; 4] = ["◐ ", "◓ ", "◑ ", "◒ "];
 const STEP: Duration = Duration::from_millis(200);
@@ -40,15 +40,10 @@ impl Activity {
     pub fn draw(self, area: Rect, buffer: &mut Buffer) {
         let age = self.since.age();
         let step = (age.as_millis() / STEP.as_millis()) as usize;
-        let time = match age.as_secs() {
-            seconds @ 0..60 => format!("{seconds}s"),
-            seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
-            seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
-        };
         let spans = [
             Span::styled(SPINNER[step % SPINNER.len()], theme::ACCENT),
             Span::styled(self.word, theme::ACCENT),
-            Span::styled(format!(" · {time}"), theme::FAINT),
+            Span::styled(format!(" · {}", clock(age)), theme::FAINT),
         ];
         draw::put_rows(area, buffer, &[fit(&spans, area.width.into())]);
     }

@@ -30,6 +30,13 @@ impl Pager {
         )
     }
 
+    /// Returns a pager that shows a job's output, scrolled to the newest lines.
+    pub fn job_output(output: String) -> Self {
+        let mut pager = Self::new("The job's output so far", vec![Section::new(Format::Ansi, output)]);
+        pager.scroller.go_to(None);
+        pager
+    }
+
     pub fn help(config: &Config) -> Self {
         Self::new(
             format!("Help · Friday {}", env!("CARGO_PKG_VERSION")),

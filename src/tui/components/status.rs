@@ -125,7 +125,11 @@ impl StatusLine<'_> {
             );
         }
         if summary.jobs > 0 {
-            add(1, &pluralize(summary.jobs, "background job"), theme::ACCENT);
+            add(
+                1,
+                &format!("{} (/jobs)", pluralize(summary.jobs, "background job")),
+                theme::ACCENT,
+            );
         }
         if summary.timers > 0 {
             add(
@@ -156,6 +160,8 @@ impl StatusLine<'_> {
         }
         if let Some(percent) = spend.percent() {
             add(3, &format!("{percent}% context"), warn_if(spend.is_nearly_full()));
+        } else if spend.tokens > 0 {
+            add(3, &spend.short_tokens(), warn_if(spend.is_nearly_full()));
         }
         if !spend.currency.is_empty() {
             add(3, &spend.money(), warn_if(spend.is_past(self.config.cost_warning)));
@@ -200,6 +206,7 @@ mod tests {
         let spend = Spend {
             tokens: 90,
             window: 100,
+            is_limit_known: true,
             ..Spend::default()
         };
         let summary = Summary {

@@ -48,7 +48,10 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
                 .style(theme::FAINT)
                 .gutter("± ", "  ", theme::ACCENT)
         }
-        EntryKind::End(Ending::Done) => return Vec::new(),
+        EntryKind::End(Ending::Done) if text.is_empty() => return Vec::new(),
+        EntryKind::End(Ending::Done) => {
+            return vec![Section::faint_line(format!("Took {text}")).gutter("  ", "  ", theme::FAINT)];
+        }
         EntryKind::End(Ending::Failed) => notice(Level::Error, plain()),
         EntryKind::End(Ending::Cancelled | Ending::Interrupted) => notice(Level::Warning, plain()),
     };

@@ -141,7 +141,9 @@ fn jobs_and_timers_are_listed_on_the_phone_without_their_text() {
     sandbox.send(START, "/mirror off");
     sandbox.send(START, "timer echo private && spawn private-job");
     wait_until("the job", || sandbox.send(START, "/jobs").contains("private-job"));
-    bot.write("/jobs").wait("Running: 1 background job");
+    bot.write("/jobs 2").wait("The mirror is off");
+    bot.write("/jobs stop 2").wait("a command (running for");
+    bot.write("/jobs").wait("2. a command");
     bot.press("Stop timer 1");
     bot.wait("Stopped 1 timer.");
     assert_never_sent(&bot, "private");

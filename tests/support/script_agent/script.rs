@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{env, fs, process, thread};
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{Agent, Answer};
 
 impl Agent {
-    pub fn turn(&self, blocks: &Value) -> Answer {
+    pub fn turn(self: &Arc<Self>, blocks: &Value) -> Answer {
         if self.is_broken.load(Ordering::Relaxed) {
             return Err((-32002, "no such session"));
         }
@@ -62,6 +63,9 @@ impl Agent {
                         .collect::<String>(),
                 ),
                 "timer" | "wakeup" => self.set_timer(word, rest),
+                "serve" => self.serve(rest),
+                "delegate" => self.delegate(rest),
+                "hook" => self.report_hook(rest),
                 "wait" => self.wait(rest),
                 "ignore" => {
                     self.say("ignoring everything");
@@ -177,11 +181,15 @@ impl Agent {
 
     /// Starts a process that ends once the test creates the file `gate`.
     pub fn spawn_until(&self, gate: &str) {
+        self.spawn_printing_to(process::Stdio::null(), gate);
+    }
+
+    pub fn spawn_printing_to(&self, output: process::Stdio, gate: &str) {
         let mut command = process::Command::new(env::current_exe().unwrap());
         let mut child = command
             .args(["--until", gate])
             .stdin(process::Stdio::null())
-            .stdout(process::Stdio::null())
+            .stdout(output)
             .spawn()
             .unwrap();
         self.append("log", &json!({"method": "spawn", "pid": child.id()}));

@@ -1,7 +1,7 @@
 //! Decides what a terminal shows when it has connected to the server.
 
 use super::{App, Phase};
-use crate::model::{Level, Project};
+use crate::model::{ConversationState, Level, Project, Summary};
 use crate::protocol::{Greeting, Purpose, Request, Suggestion};
 use crate::tui::app::overlay::{Context, picker};
 use crate::tui::app::welcome;
@@ -15,7 +15,7 @@ impl App {
             self.workspace.add_notice(Level::Warning, &project.text);
         }
         let Phase::Starting { destination } = &mut self.phase else {
-            return self.workspace.add_notice(Level::Info, &greeting.text);
+            return self.show_greeting(&greeting.text);
         };
         let destination = destination.take();
         self.phase = Phase::Running;
@@ -28,13 +28,26 @@ impl App {
                 purpose: Purpose::Look,
             });
         }
-        self.workspace.add_notice(Level::Info, &greeting.text);
+        self.show_greeting(&greeting.text);
         let active = self.workspace.machine().replica().active();
         if greeting.is_first_run || active.is_some_and(|active| active.last == 0) {
             self.welcome();
         }
         if let Some(Suggestion::ChildrenOf(folder)) = greeting.suggestion {
             self.offer_children_of(folder);
+        }
+    }
+
+    /// Shows the server's greeting in the transcript. During a turn it goes on the hint line instead, because it would
+    /// look like a part of the agent's work.
+    pub(super) fn show_greeting(&mut self, text: &str) {
+        let replica = self.workspace.machine().replica();
+        let is_in_turn =
+            |summary: &Summary| matches!(summary.state, ConversationState::Working | ConversationState::Waiting);
+        if !text.is_empty() && self.workspace.summary().or(replica.active()).is_some_and(is_in_turn) {
+            self.hints.show(text);
+        } else {
+            self.workspace.add_notice(Level::Info, text);
         }
     }
 

@@ -34,6 +34,9 @@ impl App {
             }
             (Outcome::Review(review), _) => self.enqueue_unless_left(request, ReviewScreen::new(*review)),
             (Outcome::Document(DocumentKind::Excerpt(_)), _) => self.enqueue_unless_left(request, Pager::excerpt(text)),
+            (Outcome::Document(DocumentKind::JobOutput), _) => {
+                self.enqueue_unless_left(request, Pager::job_output(text))
+            }
             _ => self.on_done(request, text),
         }
     }
@@ -84,7 +87,11 @@ impl App {
             .machine_mut()
             .set_unchosen(is_look.then_some(conversation));
         self.show(conversation);
-        self.workspace.add_notice(Level::Info, text);
+        if is_look {
+            self.show_greeting(text);
+        } else {
+            self.workspace.add_notice(Level::Info, text);
+        }
         if is_look && self.workspace.summary().is_some_and(|summary| summary.last == 0) {
             self.welcome();
         }
