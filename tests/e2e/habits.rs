@@ -118,9 +118,31 @@ fn two_worktrees_are_named_by_their_branches_at_80_columns_and_scripts_get_paths
     let screen = terminal.screen();
     let tabs = screen.lines().next().unwrap();
     assert!(tabs.contains("form") && tabs.contains("test"), "{tabs}");
+    let screen = terminal.keys(ctrl('l')).wait("3/3").screen();
+    let (_tabs, overview) = screen.split_once('\n').unwrap();
+    assert!(overview.contains("form") && overview.contains("test"), "{overview}");
     assert!(
         sandbox
             .send(FLOATY, "/projects")
             .contains(&sandbox.shown("repos/by-hand"))
     );
+}
+
+#[test]
+fn a_first_run_with_a_project_on_the_command_line_says_what_friday_is() {
+    let sandbox = Sandbox::new();
+    let version = format!("Friday {}", env!("CARGO_PKG_VERSION"));
+    sandbox
+        .terminal(START, &["floaty"])
+        .wait("Rules of floaty.dev")
+        .wait(&version);
+}
+
+#[test]
+fn a_launch_in_a_project_that_is_at_work_adds_no_greeting_to_its_turn() {
+    let sandbox = Sandbox::new();
+    let other = sandbox.start();
+    sandbox.run(FLAGS, &["send", "--no-wait", "wait gate"]);
+    other.wait("flags-demo ●");
+    sandbox.terminal(FLAGS, &[]).wait("waiting at gate").lacks("Alive!");
 }

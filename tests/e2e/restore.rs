@@ -277,7 +277,8 @@ fn the_project_of_a_launch_needs_trust_before_its_agent_starts() {
         .wait_in(FLAGS)
         .lacks(".mcp.json")
         .enter("echo hi")
-        .wait(".mcp.json");
+        .wait("~/repos/flags-demo/.mcp.json")
+        .wait("parent folder, ~/repos");
     let sessions = sandbox.agent_log("session/new");
     assert!(sessions.iter().all(|it| it["params"]["cwd"] != sandbox.shown(FLAGS)));
 }

@@ -141,7 +141,16 @@ async fn look(server: &Server, caller: &Caller, project: Project) -> Result<Repl
         );
         state.fresh_conversation(&project.id, rules)
     };
-    let text = format!("Alive! You started Friday in {project}. Your first prompt makes it the active project.");
+    // A greeting would land in the middle of a running turn.
+    let is_working = server
+        .state()
+        .current_in(&project.id)
+        .is_some_and(|tab| tab.conversation().state().is_busy());
+    let text = if is_working {
+        String::new()
+    } else {
+        format!("Alive! You started Friday in {project}. Your first prompt makes it the active project.")
+    };
     let wanted = Move {
         project,
         destination: Destination::CurrentOr(fresh),

@@ -2,9 +2,10 @@
 //! read the same messages.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::client::ConnectionEvent;
-use crate::model::{Entry, EntryKind, Paths, Summary};
+use crate::model::{Entry, EntryKind, Paths, Question, QuestionKind, Summary};
 use crate::protocol::{Action, Command, MenuKind, Outcome, Reply};
 
 /// The characters that can come directly before a path in a message.
@@ -21,6 +22,12 @@ enum Worktrees {
     ByName,
     /// The user may need to find the folder, for example to fix a problem in it.
     ByPath,
+}
+
+/// The short form of the start of a text, and the text after the part that it replaces.
+struct Shortened<'t> {
+    start: String,
+    after: &'t str,
 }
 
 impl<'a> ShortPaths<'a> {
@@ -80,54 +87,80 @@ impl<'a> ShortPaths<'a> {
     }
 
     fn shorten(&self, text: &mut String, worktrees: Worktrees) {
-        let mut shortened = String::new();
-        let mut rest = text.as_str();
-        let mut is_in_command = false;
-        while let Some(slash) = rest.find('/') {
-            let (before, path) = rest.split_at(slash);
-            shortened += before;
-            // Text in backticks is a command for the user to copy. A shell does not expand `~` in quotes.
-            is_in_command ^= before.matches('`').count() % 2 == 1;
-            let is_start = !is_in_command && (shortened.is_empty() || shortened.ends_with(OPENERS));
-            let found = if is_start {
-                self.shorten_start(path, worktrees)
-            } else {
-                None
-            };
-            let (short, after) = found.unwrap_or_else(|| ("/".to_owned(), &path[1..]));
-            shortened += &short;
-            rest = after;
-        }
-        *text = shortened + rest;
+        replace_paths(text, |path| match worktrees {
+            Worktrees::ByName => self
+                .open_worktree(path)
+                .or_else(|| self.own_worktree(path))
+                .or_else(|| in_home(path, &self.paths.home)),
+            Worktrees::ByPath => in_home(path, &self.paths.home),
+        });
     }
 
-    /// If `text` starts with a folder that has a short form, returns that form and the rest of the text.
-    fn shorten_start<'t>(&self, text: &'t str, worktrees: Worktrees) -> Option<(String, &'t str)> {
-        if worktrees == Worktrees::ByName
-            && let Some(found) = self.open_worktree(text).or_else(|| self.own_worktree(text))
-        {
-            return Some(found);
-        }
-        let after = strip_folder(text, &self.paths.home)?;
-        (after.starts_with('/') || ends_path(after)).then(|| ("~".to_owned(), after))
-    }
-
-    fn open_worktree<'t>(&self, text: &'t str) -> Option<(String, &'t str)> {
+    fn open_worktree<'t>(&self, text: &'t str) -> Option<Shortened<'t>> {
         self.open.iter().find_map(|summary| {
             let after = strip_folder(text, summary.project.path()).filter(|after| ends_path(after))?;
-            Some((summary.worktree_name()?, after))
+            Some(Shortened {
+                start: summary.worktree_name()?,
+                after,
+            })
         })
     }
 
     /// Recognises a worktree that Friday made, even if it has no tab. Its folder is already named `project@branch`.
-    fn own_worktree<'t>(&self, text: &'t str) -> Option<(String, &'t str)> {
+    fn own_worktree<'t>(&self, text: &'t str) -> Option<Shortened<'t>> {
         let inside = strip_folder(text, &self.paths.worktrees())?.strip_prefix('/')?;
         let (_repository, name) = inside.lines().next()?.split_once('/')?;
         let end = name.find('@')? + 1;
         let is_whole = !name[end..].split(' ').next()?.contains('/');
         let start = inside.find('/')? + 1;
-        is_whole.then(|| (name[..end].to_owned(), &inside[start + end..]))
+        is_whole.then(|| Shortened {
+            start: name[..end].to_owned(),
+            after: &inside[start + end..],
+        })
     }
+}
+
+/// Returns the question with `~` in its paths if Friday asks it. An agent's question is returned as it is.
+pub fn shorten_question(question: &Arc<Question>, home: &Path) -> Arc<Question> {
+    if question.kind != QuestionKind::Trust {
+        return question.clone();
+    }
+    let mut question = Question::clone(question);
+    for output in question.subject.iter_mut().flat_map(|subject| &mut subject.output) {
+        replace_paths(&mut output.text, |path| in_home(path, home));
+    }
+    for option in &mut question.options {
+        replace_paths(&mut option.label, |path| in_home(path, home));
+    }
+    Arc::new(question)
+}
+
+/// Calls `shorten` with the rest of the text at each place where an absolute path begins, and inserts what it returns.
+fn replace_paths(text: &mut String, shorten: impl Fn(&str) -> Option<Shortened<'_>>) {
+    let mut result = String::new();
+    let mut rest = text.as_str();
+    let mut is_in_command = false;
+    while let Some(slash) = rest.find('/') {
+        let (before, path) = rest.split_at(slash);
+        result += before;
+        // Text in backticks is a command for the user to copy. A shell does not expand `~` in quotes.
+        is_in_command ^= before.matches('`').count() % 2 == 1;
+        let is_start = !is_in_command && (result.is_empty() || result.ends_with(OPENERS));
+        if is_start && let Some(Shortened { start, after }) = shorten(path) {
+            result += &start;
+            rest = after;
+        } else {
+            result.push('/');
+            rest = &path[1..];
+        }
+    }
+    *text = result + rest;
+}
+
+fn in_home<'t>(text: &'t str, home: &Path) -> Option<Shortened<'t>> {
+    let after = strip_folder(text, home)?;
+    let start = "~".to_owned();
+    (after.starts_with('/') || ends_path(after)).then_some(Shortened { start, after })
 }
 
 fn strip_folder<'t>(text: &'t str, folder: &Path) -> Option<&'t str> {

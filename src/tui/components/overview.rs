@@ -12,7 +12,7 @@ use ratatui::text::Span;
 use super::composer::{ComposerAction, KeyFocus};
 use super::overview_table::{OverviewRow, OverviewTable};
 use super::pane::Pane;
-use super::tab_name::project_names;
+use super::tab_name::tab_names;
 use crate::config::{KeyAction, Keymap};
 use crate::model::{ConversationId, ConversationState, Question, Summary, in_overview_order};
 use crate::protocol::Action;
@@ -80,13 +80,16 @@ impl Overview {
     }
 
     fn rows<'a>(&self, open: &'a [Summary]) -> Vec<OverviewRow<'a>> {
-        let mut projects: HashMap<_, _> = open.iter().map(|summary| summary.id).zip(project_names(open)).collect();
+        let mut names: HashMap<_, _> = open.iter().map(|summary| summary.id).zip(tab_names(open)).collect();
         let mut rows = Vec::new();
         for summary in in_overview_order(open) {
-            let project = projects.remove(&summary.id).unwrap_or_default();
+            let Some(name) = names.remove(&summary.id) else {
+                continue;
+            };
+            let project = name.whole_place();
             let branch = summary.branch.as_deref().unwrap_or_default();
             if self.filter.passes(&format!("{project} {branch} {}", summary.title())) {
-                rows.push(OverviewRow { summary, project });
+                rows.push(OverviewRow { summary, name });
             }
         }
         rows
@@ -265,7 +268,10 @@ impl Overview {
         let rest = pane.composer_mut().draw_question(area, buffer, keymap, focus);
         if rest.height >= 2 {
             let (rule, lines) = draw::split_top(rest, 1);
-            let label = Span::styled(format!("{} · {}", row.project, row.summary.title()), theme::FAINT);
+            let label = Span::styled(
+                format!("{} · {}", row.name.whole_place(), row.summary.title()),
+                theme::FAINT,
+            );
             draw::put_rows(rule, buffer, &[draw::rule_with(label, theme::FAINT, rule.width)]);
             pane.transcript_mut().draw(lines, buffer);
         }

@@ -5,6 +5,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+use super::tab_name::TabName;
 use crate::model::{ConversationId, Group, Summary};
 use crate::tui::render::{draw, fit, spans_width, theme, width};
 
@@ -18,8 +19,7 @@ const MIN_WIDTH_FOR_COST: u16 = 44;
 
 pub struct OverviewRow<'a> {
     pub summary: &'a Summary,
-    /// The project's name, with a parent folder if another project has the same name.
-    pub project: String,
+    pub name: TabName,
 }
 
 #[derive(Default)]
@@ -121,19 +121,25 @@ fn cost(summary: &Summary) -> String {
     }
 }
 
+/// Returns the text of the branch column. It is empty for a worktree, whose name includes its branch.
+fn branch(summary: &Summary) -> &str {
+    let branch = summary.branch.as_deref().filter(|_| summary.worktree_of.is_none());
+    branch.unwrap_or_default()
+}
+
 impl Columns {
     fn new(rows: &[OverviewRow], room: u16) -> Self {
         let widest = |cell: fn(&OverviewRow) -> usize| rows.iter().map(cell).max().unwrap_or(0);
         let name_width = MAX_NAME_WIDTH.min(usize::from(room) / 4);
         let mut columns = Self {
-            project: widest(|row| width(&row.project)).min(name_width),
+            project: widest(|row| width(&row.name.whole_place())).min(name_width),
             branch: 0,
             title: 0,
             activity: 0,
             cost: 0,
         };
         if room >= MIN_WIDTH_FOR_BRANCH {
-            columns.branch = widest(|row| row.summary.branch.as_deref().map_or(0, width)).min(name_width * 2 / 3);
+            columns.branch = widest(|row| width(branch(row.summary))).min(name_width * 2 / 3);
         }
         if room >= MIN_WIDTH_FOR_COST {
             columns.cost = widest(|row| width(&cost(row.summary)));
@@ -154,7 +160,7 @@ impl Columns {
         columns
     }
 
-    fn left(&self, OverviewRow { summary, project }: &OverviewRow) -> Vec<Span<'static>> {
+    fn left(&self, OverviewRow { summary, name }: &OverviewRow) -> Vec<Span<'static>> {
         let mut spans = vec![match theme::badge(summary) {
             Some(badge) => Span::styled(format!("{} ", badge.symbol), badge.style),
             None => Span::raw("  "),
@@ -167,12 +173,8 @@ impl Columns {
                 spans.push(Span::raw(padding));
             }
         };
-        add(project, theme::STRONG, self.project);
-        add(
-            summary.branch.as_deref().unwrap_or_default(),
-            theme::ACCENT,
-            self.branch,
-        );
+        add(&name.place(self.project), theme::STRONG, self.project);
+        add(branch(summary), theme::ACCENT, self.branch);
         add(
             summary.title(),
             if summary.title.is_some() {

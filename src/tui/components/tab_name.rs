@@ -51,6 +51,10 @@ pub fn tab_names(tabs: &[Summary]) -> Vec<TabName> {
 }
 
 impl TabName {
+    pub fn whole_place(&self) -> String {
+        self.place(usize::MAX)
+    }
+
     /// Shortens the name to `room` cells. The project is shortened first, because the branch and the title are what
     /// distinguishes the tabs of one project.
     pub fn cut_to(&self, room: usize) -> String {
@@ -66,7 +70,8 @@ impl TabName {
         format!("{place}{SEPARATOR}{title}")
     }
 
-    fn place(&self, room: usize) -> String {
+    /// Returns the project or `project@branch`, shortened to `room` cells.
+    pub fn place(&self, room: usize) -> String {
         let Some(branch) = &self.branch else {
             return self.project.cut_to(room);
         };
@@ -138,7 +143,7 @@ fn cut(text: &str, room: usize) -> String {
 
 /// Returns the name of each tab's project or worktree. If two folders have the same name, each name also includes the
 /// nearest parent folder that differs.
-pub fn project_names(tabs: &[Summary]) -> Vec<String> {
+fn project_names(tabs: &[Summary]) -> Vec<String> {
     let names: Vec<_> = tabs.iter().map(Summary::place_name).collect();
     let mut by_name: HashMap<&str, Vec<&Project>> = HashMap::new();
     for (tab, name) in tabs.iter().zip(&names) {

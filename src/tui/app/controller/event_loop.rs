@@ -58,7 +58,8 @@ enum Wakeup {
 pub async fn run(paths: Paths, config: Config, connector: Connector, project: Option<Project>) -> Result<Exit> {
     let mut screen = Screen::enter(config.theme)?;
     screen.follow_background()?;
-    let mut app = App::new(Setup { paths, config }, Machine::new(connector), project);
+    let machine = Machine::new(connector, paths.home.clone());
+    let mut app = App::new(Setup { paths, config }, machine, project);
     let outcome = app.interact(&mut screen).await;
     drop(screen);
     let message = app.leave().await;

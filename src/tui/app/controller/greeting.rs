@@ -20,6 +20,9 @@ impl App {
         let destination = destination.take();
         self.phase = Phase::Running;
         if let Some(project) = destination {
+            if greeting.is_first_run {
+                self.welcome();
+            }
             return self.send_and_pause_keys(Request::switch(project.shown));
         }
         if let Some(Suggestion::Project(project)) = greeting.suggestion {

@@ -7,6 +7,7 @@ mod stored_draft;
 pub mod unacknowledged;
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ use preparation::PreparationReporter;
 use stored_draft::StoredDraft;
 use tokio::time::Instant;
 
+use super::short_paths::shorten_question;
 use crate::client::{ConnectError, Connection, ConnectionEvent, Connector, Reconnector, Replica};
 use crate::model::ConversationId;
 use crate::protocol::{Action, Preparation, Request};
@@ -31,6 +33,7 @@ const KEEP_AWAKE: Duration = Duration::from_secs(20);
 #[derive(Default)]
 pub struct Machine {
     connection: Connection,
+    home: PathBuf,
     /// Reconnects after the connection is lost. This field is set to `None` when the terminal exits, so that
     /// reconnecting does not start a new server.
     reconnector: Option<Reconnector>,
@@ -56,8 +59,9 @@ struct LocalTab {
 }
 
 impl Machine {
-    pub fn new(connector: Connector) -> Self {
+    pub fn new(connector: Connector, home: PathBuf) -> Self {
         Self {
+            home,
             reconnector: Some(Reconnector::new(connector)),
             ..Self::default()
         }
@@ -142,13 +146,13 @@ impl Machine {
     /// Updates the pane of a visible conversation, and requests more transcript entries if the pane needs them.
     pub fn load_tab(&mut self, conversation: ConversationId) {
         if let Some(tab) = self.tabs.get_mut(&conversation) {
-            load(&mut tab.pane, &mut self.connection);
+            load(&mut tab.pane, &mut self.connection, &self.home);
         }
     }
 
     /// Updates an overlay's preview pane, and requests more transcript entries if the pane needs them.
     pub fn load_preview(&mut self, pane: &mut Pane) {
-        load(pane, &mut self.connection);
+        load(pane, &mut self.connection, &self.home);
     }
 
     /// Subscribes to the conversations in `shown`, and unsubscribes from all others.
@@ -218,13 +222,15 @@ impl Machine {
     }
 }
 
-fn load(pane: &mut Pane, connection: &mut Connection) {
+fn load(pane: &mut Pane, connection: &mut Connection, home: &Path) {
     let conversation = pane.conversation();
     let replica = connection.replica();
     if let Some(summary) = replica.summary(conversation) {
         // The server sends the open questions together with the details, so the questions are unknown until then.
         let has_details = replica.details(conversation).is_some();
-        pane.update(summary, has_details.then(|| replica.questions(conversation)));
+        let questions = replica.questions(conversation).iter();
+        let questions: Vec<_> = questions.map(|question| shorten_question(question, home)).collect();
+        pane.update(summary, has_details.then_some(&questions));
     }
     if let Some(range) = pane.transcript_mut().take_page_request() {
         connection.send(Request::Read { conversation, range });
