@@ -56,6 +56,8 @@ pub enum ConnectionEvent {
         conversation: ConversationId,
         reply: Reply,
     },
+    /// The percentage of the database that this client's search has scanned.
+    SearchProgress(u8),
     Reply {
         number: u64,
         request: Box<Request>,
@@ -274,6 +276,7 @@ impl Connection {
             },
             Event::Notice { conversation, text } => ConnectionEvent::Notice { conversation, text },
             Event::Offer { conversation, reply } => ConnectionEvent::Offer { conversation, reply },
+            Event::SearchProgress(percent) => ConnectionEvent::SearchProgress(percent),
             Event::Reply { number, reply } => ConnectionEvent::Reply {
                 number,
                 request: self.pending.remove(&number)?.request.into(),

@@ -158,7 +158,7 @@ impl Request {
             Self::Forget(_) =>
                 row(Needs::Nothing, Order::Immediate, Flow::Blocks, Resend::Never, Text::None),
             Self::FindPrompt(_) | Self::Subscribe(_) | Self::Unsubscribe(_) | Self::Read { .. } | Self::View(_)
-            | Self::SetCanAnswer(_) | Self::Prepare(_) | Self::Phone(_) =>
+            | Self::SetCanAnswer(_) | Self::StopSearch | Self::Prepare(_) | Self::Phone(_) =>
                 row(Needs::Nothing, Order::Immediate, Flow::Quick, Resend::Never, Text::None),
         }
     }

@@ -70,6 +70,8 @@ pub enum Event {
         conversation: ConversationId,
         reply: Reply,
     },
+    /// The percentage of the database that this client's search has scanned. Only terminals get this event.
+    SearchProgress(u8),
     Reply {
         number: u64,
         reply: Reply,

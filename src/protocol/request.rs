@@ -42,6 +42,8 @@ pub enum Request {
     /// Tells the server which conversation the user is looking at.
     View(Option<ConversationId>),
     SetCanAnswer(bool),
+    /// Stops this client's searches. Unlike `/cancel`, it does nothing if they have already finished.
+    StopSearch,
     /// Starts an agent early, for the project that the user may be about to choose.
     Prepare(Preparation),
     Phone(PhoneRequest),

@@ -199,3 +199,18 @@ fn a_late_prompt_for_a_cleared_conversation_never_reaches_its_successor() {
         assert_eq!(queue_of(client, old).await, "Queued:\n1. prompt 1");
     });
 }
+
+#[test]
+fn a_client_stops_only_its_own_search() {
+    with_server(async |first, second, id| {
+        let search = || Request::to(id, Command::Search("word".to_owned()));
+        for stop in [Request::StopSearch, Request::to(id, Command::Cancel)] {
+            let stopped = first.send(search());
+            let other = second.send(search());
+            first.send(stop);
+            assert!(first.reply_to(stopped).await.text.contains("was stopped"));
+            assert!(second.reply_to(other).await.text.contains("Nothing found"));
+        }
+        assert!(first.ask(search()).await.text.contains("Nothing found"));
+    });
+}

@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
+use super::search::{Search, search};
 use super::telegram::{MessageRow, TelegramWrite, Urgency};
-use super::{Store, StoreStatus, Write, conversations, search, telegram, transcripts};
+use super::{Database, Store, StoreStatus, Write, conversations, telegram, transcripts};
 use crate::model::*;
 
 const ID: ConversationId = ConversationId(7);
@@ -93,11 +94,31 @@ async fn a_deleted_conversation_is_out_of_view_at_once_and_erased_by_the_next_se
     let mut writes: Vec<_> = (1..1500).map(|seq| put(seq, &"qzxjv ".repeat(200))).collect();
     writes.push(Write::Delete(ID));
     store.commit(writes).await.unwrap();
-    assert!(store.read(|db| search::search(db, "qzxjv")).await.unwrap().is_empty());
+    assert!(store.read(|db| search(db, "qzxjv")).await.unwrap().is_empty());
     Store::open(&path).unwrap().clean_up().await.unwrap();
     for file in dir.path().read_dir().unwrap() {
         assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("qzx"));
     }
+}
+
+#[tokio::test]
+async fn a_search_goes_in_steps_between_which_a_conversation_can_be_erased() {
+    let (store, _, _dir) = store().await;
+    let text = format!("needle {}", "x".repeat(1 << 20));
+    store.defer((1..=10).map(|seq| put(seq, &text)).collect());
+    let hits = store.read(|db| search(db, "needle")).await.unwrap();
+    assert!(hits.iter().map(|hit| hit.seq).eq((1..=10).rev()));
+
+    let step = async |mut search: Search| {
+        let step = move |db: &Database| search.step(db, |_, _| true).map(|()| search);
+        store.read(step).await.unwrap()
+    };
+    let search = step(store.read(|db| Search::begin(db, "needle")).await.unwrap()).await;
+    assert_eq!((search.is_finished(), search.percent()), (false, 40));
+    store.commit(vec![Write::Delete(ID)]).await.unwrap();
+    store.clean_up().await.unwrap();
+    let search = step(search).await;
+    assert!(search.is_finished() && search.into_hits().is_empty());
 }
 
 #[tokio::test]
@@ -115,7 +136,7 @@ async fn search_ignores_case_and_accents() {
         ("本", &[3]),
         ("cafes", &[]),
     ] {
-        let hits = store.read(move |db| search::search(db, text)).await.unwrap();
+        let hits = store.read(move |db| search(db, text)).await.unwrap();
         assert_eq!(hits.iter().map(|hit| hit.seq).collect::<Vec<_>>(), seqs, "{text}");
     }
 }

@@ -71,6 +71,19 @@ fn work_begun_in_the_agents_own_program_goes_on_here() {
 }
 
 #[test]
+fn a_long_search_says_that_it_is_running_and_reaches_the_oldest_entry() {
+    let sandbox = Sandbox::new();
+    sandbox.send(START, "echo needle");
+    let newer_entries = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 100000)
+                         INSERT INTO entries (conversation, seq, text, kind) SELECT 1, n, 'hay', '\"answer\"' FROM numbers";
+    sandbox.stop();
+    sandbox.database().execute(newer_entries, []).unwrap();
+    let terminal = sandbox.terminal(START, &[]);
+    terminal.wait("<needle>").enter("/search needle").wait("2 hits for");
+    assert!(terminal.has_written("Searching"));
+}
+
+#[test]
 fn search_finds_parts_of_identifiers_in_any_script_and_takes_no_syntax() {
     let sandbox = Sandbox::new();
     sandbox.send(FLOATY, "echo parseHttpResponse ПРИВЕТ 日本語のテスト cafe\u{301}teria");

@@ -8,8 +8,8 @@ use super::export::IfExists;
 use super::restart::restart;
 use super::{
     agents, closing, conversations, delete, drafts, export, fork, history, jobs, modes, overview, phones, plans,
-    projects, prompts, questions, queue, reopen, revert, review, rewind, shell, spare, status, transcripts, undo,
-    worktrees,
+    projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare, status, transcripts,
+    undo, worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
@@ -75,6 +75,7 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
         Request::Forget(project) => projects::forget(server, &project).await?,
         Request::Subscribe(id) => server.change(|state| transcripts::subscribe(state, caller, id)),
         Request::Unsubscribe(id) => server.change(|state| state.clients.unsubscribe(caller.id, id)),
+        Request::StopSearch => _ = server.change(|state| state.clients.stop_searches(caller.id)),
         Request::SetCanAnswer(can_answer) => {
             server.change(|state| questions::set_can_answer(state, caller, can_answer))
         }
@@ -189,7 +190,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Agent(agent) => agents::choose(call, agent).await,
         Command::Login(method) => agents::login(call, method).await,
         Command::Resume(number) => history::resume(call, number).await,
-        Command::Search(text) => history::search(call.server, text, call.caller.audience()).await,
+        Command::Search(text) => search::search(call.server, call.caller, text).await,
         Command::Export(name) => export::export(call, name).await,
         Command::Delete(number) => delete::ask(call, number).await,
         Command::Worktree(command) => worktrees::run_command(call, command).await,

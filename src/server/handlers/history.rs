@@ -1,25 +1,20 @@
-//! Handles `/resume` and `/search`, which list earlier conversations.
+//! Handles `/resume`, which lists earlier conversations.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::call::Call;
 use super::reopen::{adopt, reopen};
-use crate::model::{AgentRequest, Ending, EntryKind, PastSession, ProjectId, SearchPosition};
+use crate::model::{AgentRequest, PastSession, ProjectId};
 use crate::protocol::{Action, Choice, MenuKind, Reply, Request};
 use crate::server::effects::agents::ready_agent;
 use crate::server::effects::folders::check_folder;
-use crate::server::effects::handle::Server;
-use crate::server::state::all::State;
-use crate::server::state::clients::Audience;
+use crate::store::conversations;
 use crate::store::conversations::HistoryRow;
-use crate::store::search::{MAX_HITS, SearchHit};
-use crate::store::{conversations, search};
-use crate::util::text::{excerpt, pluralize};
+use crate::util::text::excerpt;
 
 /// How long `/resume` waits for the agent to list its sessions. After this time, `/resume` shows only Friday's
 /// conversations.
@@ -136,67 +131,4 @@ async fn unknown_sessions(call: &Call<'_>) -> Result<Vec<PastSession>> {
     known.extend(history(call).await?.into_iter().filter_map(|row| row.session));
     sessions.retain(|session| !known.contains(&session.id));
     Ok(sessions)
-}
-
-pub async fn search(server: &Server, text: String, audience: Audience) -> Result<Reply> {
-    ensure!(
-        text.len() <= 1000,
-        "The search text is over the limit of 1,000 bytes. Search for a few words instead."
-    );
-    let query = text.clone();
-    let (shown, hidden) = sort_projects(&server.state(), audience);
-    let remark = if hidden.is_empty() {
-        ""
-    } else {
-        " (projects with the mirror off were not searched)"
-    };
-    let is_wanted = move |project: &ProjectId, kind: &EntryKind| {
-        let is_never_mirrored = matches!(kind, EntryKind::Thought | EntryKind::Shell(_));
-        let is_duration = *kind == EntryKind::End(Ending::Done);
-        !is_duration && (audience == Audience::Local || (shown.contains(project) && !is_never_mirrored))
-    };
-    let hits = server
-        .store()
-        .read(move |db| search::search_where(db, &query, is_wanted))
-        .await?;
-    ensure!(!hits.is_empty(), "Nothing found for \"{text}\"{remark}");
-    let word = text.split_whitespace().next().unwrap_or_default();
-    let choice = |SearchHit {
-                      project,
-                      conversation,
-                      seq,
-                      date,
-                      excerpt,
-                  }| {
-        let reopen = Request::Reopen {
-            conversation,
-            at: Some(SearchPosition {
-                seq,
-                word: word.to_owned(),
-            }),
-        };
-        Choice::new(
-            format!("{}: {excerpt}", server.state().projects.project(&project).name()),
-            date,
-            reopen,
-        )
-    };
-    let found = if hits.len() == MAX_HITS {
-        format!("The newest {MAX_HITS} hits")
-    } else {
-        pluralize(hits.len(), "hit")
-    };
-    Ok(Reply::menu(
-        format!("{found} for \"{text}\"{remark}"),
-        MenuKind::List,
-        hits.into_iter().map(choice).collect(),
-    ))
-}
-
-/// Returns two sets: the projects whose text `audience` may see, and the projects whose text is hidden from `audience`.
-fn sort_projects(state: &State, audience: Audience) -> (HashSet<ProjectId>, HashSet<ProjectId>) {
-    let known = state.projects.all().map(|known| known.project.id.clone());
-    known
-        .chain(state.tabs.projects())
-        .partition(|project| state.may_show_text(project, audience))
 }

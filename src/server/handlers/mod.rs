@@ -24,6 +24,7 @@ mod restart;
 mod revert;
 mod review;
 mod rewind;
+mod search;
 mod shell;
 mod spare;
 mod status;

@@ -109,6 +109,9 @@ pub fn steer_with_queued(call: &Call) -> Result<Reply> {
 }
 
 pub fn cancel(call: &Call) -> Result<Reply> {
+    if call.server.change(|state| state.clients.stop_searches(call.caller.id)) {
+        return Ok(Reply::done("Stopping the search."));
+    }
     let id = call.conversation()?;
     call.server.change(|state| {
         let tab = state.tabs.get_mut(id)?;

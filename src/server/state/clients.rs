@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use tokio::sync::Notify;
 
@@ -54,6 +54,18 @@ struct Client {
     viewing: Option<ConversationId>,
     subscriptions: HashSet<ConversationId>,
     mailbox: Mailbox,
+    /// Each of the client's running searches has a weak reference to this value, and stops when the value is dropped.
+    searches: Rc<()>,
+}
+
+/// A search that a client is waiting for. Dropping it records that the search has ended.
+pub struct RunningSearch(Weak<()>);
+
+impl RunningSearch {
+    /// Returns true if the client has stopped its searches, or has detached.
+    pub fn is_stopped(&self) -> bool {
+        self.0.strong_count() == 0
+    }
 }
 
 pub struct Clients {
@@ -92,6 +104,7 @@ impl Clients {
             viewing: None,
             subscriptions: HashSet::new(),
             mailbox,
+            searches: Rc::default(),
         });
         (caller, filled)
     }
@@ -157,6 +170,20 @@ impl Clients {
         self.get(id)
             .map(|client| client.subscriptions.iter().copied().collect())
             .unwrap_or_default()
+    }
+
+    pub fn begin_search(&mut self, id: ClientId) -> RunningSearch {
+        RunningSearch(
+            self.get(id)
+                .map(|client| Rc::downgrade(&client.searches))
+                .unwrap_or_default(),
+        )
+    }
+
+    /// Stops all of the client's searches. Returns false if none was running.
+    pub fn stop_searches(&mut self, id: ClientId) -> bool {
+        self.get(id)
+            .is_some_and(|client| Rc::weak_count(&std::mem::take(&mut client.searches)) > 0)
     }
 
     pub fn mailbox(&mut self, id: ClientId) -> Option<&mut Mailbox> {

@@ -22,6 +22,8 @@ pub enum Lane {
     /// The lock for opening and closing tabs.
     Navigation,
     Preparation,
+    /// The lock for one step of a search. All searches together then use only one of the database's readers.
+    Search,
     /// The lock for taking snapshots of a checkout's files and for restoring them. The number is a hash of the
     /// checkout's path.
     Files(u64),

@@ -9,6 +9,7 @@
 //! | `Completer` | the completions for the draft |
 //! | `Hints` | the hint line |
 //! | `Presses` | the earlier presses that decide what Ctrl+C and Esc do |
+//! | `SearchState` | the running `/search`, or its results until they are shown |
 //! | `Frame` | what was last drawn around the conversation |
 //!
 //! The `App` in `controller` has one of each, and passes keys and server events to them.
@@ -23,6 +24,7 @@ mod machine;
 mod overlay;
 mod pick;
 mod presses;
+mod search_state;
 mod setup;
 mod short_paths;
 mod typeahead;

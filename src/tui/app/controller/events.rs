@@ -1,5 +1,6 @@
 //! Passes each server event to the parts of the terminal's state that the event affects.
 
+use super::searching::is_search;
 use super::{App, Phase};
 use crate::client::ConnectionEvent;
 use crate::config::KeyAction;
@@ -7,6 +8,7 @@ use crate::model::{ConversationId, Level, Summary};
 use crate::protocol::{Action, Outcome, Request, ShutdownReason};
 use crate::tui::app::attention;
 use crate::tui::app::overlay::Change;
+use crate::tui::app::search_state::SearchState;
 use crate::tui::app::short_paths::ShortPaths;
 use crate::tui::components::Opener;
 use crate::tui::terminal::TerminalCommand;
@@ -62,6 +64,10 @@ impl App {
             ConnectionEvent::Offer { conversation, reply } => {
                 self.on_reply(&Request::to(conversation, Action::Focus), reply, Opener::Friday)
             }
+            ConnectionEvent::SearchProgress(percent) => self.search.on_progress(percent),
+            ConnectionEvent::Reply { number, request, reply } if is_search(&request) => {
+                self.on_search_reply(number, &request, reply)
+            }
             ConnectionEvent::Reply { number, request, reply } => {
                 // If keys were not kept for this reply and there is a draft, the user has gone on to type a prompt.
                 let is_typing = self.workspace.has_draft() && !self.typeahead.waits_for(number);
@@ -77,6 +83,9 @@ impl App {
                 for request in unanswered {
                     if request.is_switch() {
                         self.typeahead.mark_misdirected();
+                    }
+                    if is_search(&request) {
+                        self.search = SearchState::Idle;
                     }
                     self.workspace.report_unanswered(&request);
                 }

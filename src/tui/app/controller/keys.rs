@@ -19,6 +19,9 @@ impl App {
         if self.completer.key(key, &mut self.workspace, &self.setup) {
             return;
         }
+        if self.search_key(key) {
+            return;
+        }
         let completion = self.completer.take();
         let keymap = self.setup.keymap();
         let workspace = &mut self.workspace;

@@ -12,6 +12,7 @@ mod keys;
 mod leaving;
 mod navigation;
 mod replies;
+mod searching;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +27,7 @@ use super::hints::Hints;
 use super::machine::Machine;
 use super::overlay::Overlays;
 use super::presses::Presses;
+use super::search_state::SearchState;
 use super::setup::Setup;
 use super::typeahead::Typeahead;
 use super::workspace::Workspace;
@@ -42,6 +44,7 @@ struct App {
     completer: Completer,
     hints: Hints,
     presses: Presses,
+    search: SearchState,
     frame: Frame,
     /// Commands that the event loop has yet to run, oldest first.
     commands: VecDeque<TerminalCommand>,
@@ -73,6 +76,7 @@ impl App {
             completer: Completer::default(),
             hints: Hints::default(),
             presses: Presses::default(),
+            search: SearchState::default(),
             frame: Frame::default(),
             commands: VecDeque::new(),
             phase: Phase::Starting { destination },
@@ -85,12 +89,17 @@ impl App {
 
     /// Draws the whole screen, and returns the cursor's position.
     fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
+        // An open overlay gets all keys, so the keys that this hint names would not work.
+        let search_hint = self
+            .search
+            .hint(self.setup.keymap())
+            .filter(|_| !self.overlays.is_open());
         let scene = Scene {
             setup: &self.setup,
             workspace: &mut self.workspace,
             overlays: &mut self.overlays,
             completer: &self.completer,
-            hint: self.hints.text(),
+            hint: self.hints.text().or(search_hint.as_deref()),
         };
         self.frame.draw(scene, buffer)
     }

@@ -82,6 +82,7 @@ impl App {
         match request.command() {
             Some(Command::Quit) => self.quit(),
             Some(Command::Help) => self.open_help(),
+            Some(Command::Search(_)) => self.start_search(request),
             Some(Command::Overview) => self.open_overview(),
             _ if request.description().flow.blocks_input() => self.send_and_pause_keys(request),
             _ => {

@@ -8,8 +8,8 @@ use super::App;
 use crate::config::Config;
 use crate::model::{ConversationId, ConversationState, Draft, Entry, EntryKind, Page, PageRange, Paths, Summary};
 use crate::protocol::{
-    Action, Channel, Command, Event, Greeting, Health, LaunchMode, NumberedRequest, Outcome, Reply, Request, Snapshot,
-    Text,
+    Action, Channel, Choice, Command, Event, Greeting, Health, LaunchMode, MenuKind, NumberedRequest, Outcome, Reply,
+    Request, Snapshot, Text,
 };
 use crate::tui::app::machine::Machine;
 use crate::tui::app::setup::Setup;
@@ -395,4 +395,47 @@ fn drawing_sends_nothing_and_the_step_after_it_reads_on() {
             range: PageRange::Before(9)
         }]
     );
+}
+
+fn search_for(text: &str) -> Request {
+    Request::to(FIRST, Command::Search(text.to_owned()))
+}
+
+fn hits(title: &str) -> Reply {
+    let hit = Choice::new("a hit", "today", Request::reopen(SECOND));
+    Reply::menu(title, MenuKind::List, vec![hit])
+}
+
+#[test]
+fn a_search_shows_its_progress_and_opens_no_menu_after_it_was_stopped_or_replaced() {
+    let mut terminal = Harness::new();
+    terminal.press("/search one{enter}");
+    terminal.tell(Event::SearchProgress(42));
+    assert!(terminal.screen(20).shows("Searching… 42% · Esc stops"));
+    terminal.sent();
+    terminal.press("{esc}");
+    assert_eq!(terminal.sent(), [Request::StopSearch]);
+    terminal.reply(search_for("one"), hits("Hits for one"));
+    assert!(!terminal.app.overlays.is_open());
+
+    terminal.press("/search two{enter}/search three{enter}");
+    assert!(terminal.sent().contains(&Request::StopSearch));
+    terminal.reply(search_for("two"), hits("Hits for two"));
+    assert!(!terminal.app.overlays.is_open());
+    terminal.reply(search_for("three"), hits("Hits for three"));
+    assert!(terminal.screen(20).shows("Hits for three"));
+}
+
+#[test]
+fn results_wait_for_enter_if_the_user_has_gone_on_working() {
+    for (meanwhile, to_empty_draft) in [("he", "{backspace}{backspace}"), ("{alt-2}", "")] {
+        let mut terminal = Harness::new();
+        terminal.press("/search one{enter}");
+        terminal.press(meanwhile);
+        terminal.reply(search_for("one"), hits("Hits for one"));
+        assert!(!terminal.app.overlays.is_open() && terminal.screen(20).shows("The search has results"));
+        terminal.press(to_empty_draft);
+        terminal.press("{enter}");
+        assert!(terminal.screen(20).shows("Hits for one"));
+    }
 }
