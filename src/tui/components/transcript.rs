@@ -60,12 +60,16 @@ pub struct TranscriptView {
     /// A counter that increases when an entry changes.
     version: u64,
     is_arranged: bool,
+    /// The number of loaded entries that stay invisible until more pages have arrived. See [`Self::postpone_arranging`].
+    postponed: usize,
     /// The search result that the user opened. Rows that contain the matched word are highlighted until the user
     /// scrolls.
     search_hit: Option<SearchPosition>,
     must_scroll_to_hit: bool,
     /// The blocks that were last drawn.
     in_view: Option<Range<usize>>,
+    /// The number of blocks that were last drawn, including those that are folded into another block.
+    blocks_in_view: usize,
     selection: TranscriptSelection,
 }
 
@@ -92,9 +96,11 @@ impl TranscriptView {
             asked: None,
             version: 0,
             is_arranged: false,
+            postponed: 0,
             search_hit: None,
             must_scroll_to_hit: false,
             in_view: None,
+            blocks_in_view: 0,
             selection: TranscriptSelection::default(),
         }
     }
@@ -107,6 +113,7 @@ impl TranscriptView {
         self.wanted = None;
         self.awaited = None;
         self.in_view = None;
+        self.blocks_in_view = 0;
         self.selection = TranscriptSelection::default();
     }
 
@@ -151,6 +158,7 @@ impl TranscriptView {
         if self.awaited.take_if(|awaited| *awaited == page.range).is_none() {
             return;
         }
+        let was_arranged = std::mem::take(&mut self.is_arranged);
         let (first, end) = match (page.entries.first(), page.entries.last()) {
             (Some(first), Some(last)) => (first.seq, last.seq + 1),
             _ => (page.last + 1, page.last + 1),
@@ -184,6 +192,26 @@ impl TranscriptView {
             self.place(key(entry.seq, 0), entry.clone());
         }
         self.place_notices();
+        if was_arranged {
+            self.postpone_arranging(page);
+        }
+    }
+
+    /// Asks for the page after `page` without showing `page` yet, if it is small compared with what is in view.
+    ///
+    /// Thousands of calls can share one row, and arranging looks at all of them. If that happened after each page,
+    /// loading the row would take quadratic time. Instead it happens each time that the view has grown by half.
+    fn postpone_arranging(&mut self, page: &Page) {
+        let next = match (page.range, &self.loaded) {
+            (PageRange::Before(_), Some(loaded)) if loaded.start > 1 => PageRange::Before(loaded.start),
+            (PageRange::From(_), Some(loaded)) if loaded.end <= self.last => PageRange::From(loaded.end),
+            _ => return,
+        };
+        self.postponed += page.entries.len();
+        if !page.entries.is_empty() && self.postponed < self.blocks_in_view / 2 {
+            self.is_arranged = true;
+            self.wanted = Some(next);
+        }
     }
 
     pub fn put(&mut self, entry: Entry) {
@@ -303,6 +331,7 @@ impl TranscriptView {
 
     fn arrange(&mut self) {
         if !std::mem::replace(&mut self.is_arranged, true) {
+            self.postponed = 0;
             let selected = self.selection.keys_in_use();
             arrange(self.scroller.blocks_mut(), self.fold, self.asked, selected);
         }
@@ -447,6 +476,7 @@ impl TranscriptView {
                 }
             }
         }
+        self.blocks_in_view = view.blocks.len();
         self.in_view = Some(view.blocks.clone());
         view.more_below |= !self.has_newest();
         view
@@ -476,7 +506,9 @@ impl TranscriptView {
             self.scroller.find(key(hit.seq, 0), &hit.word);
             return true;
         }
-        self.keep_near(in_view);
+        if self.postponed == 0 {
+            self.keep_near(in_view);
+        }
         self.scroll_at_edge(Instant::now())
     }
 

@@ -148,12 +148,34 @@ fn finished_calls_take_one_row_each_and_only_an_edit_shows_its_diff() {
 }
 
 #[test]
-fn ten_thousand_reads_share_one_row_that_names_each_file_once() {
-    let mut transcript = empty_transcript();
-    for seq in 1..=10_000 {
-        transcript.put(call(seq, Verb::Read, Progress::Done, &format!("{}.rs", seq / 2), ""));
+fn ten_thousand_reads_share_one_row_that_is_not_rebuilt_for_each_page() {
+    const LAST: Seq = 10_000;
+    for starts_at_top in [false, true] {
+        let mut transcript = TranscriptView::new(LAST);
+        if starts_at_top {
+            transcript.go_to_top();
+        }
+        let mut screens = Vec::new();
+        while let Some(range) = transcript.take_page_request() {
+            let first = match range {
+                PageRange::From(first) => first,
+                PageRange::Before(end) => end - 80,
+                _ => LAST - 79,
+            };
+            let read = |seq| call(seq, Verb::Read, Progress::Done, &format!("{}.rs", seq / 2), "");
+            transcript.add_page(&Page {
+                conversation: ConversationId(1),
+                range,
+                entries: (first..first + 80).map(read).collect(),
+                last: LAST,
+            });
+            screens.push(lines(&mut transcript));
+            transcript.after_draw();
+        }
+        screens.dedup();
+        assert!(screens.len() < 20, "the row was built {} times", screens.len());
+        assert_eq!(screens.pop().unwrap(), ["", "✓ Read 0.rs, 1.rs, 2.rs, … · 10000 calls"]);
     }
-    assert_eq!(lines(&mut transcript), ["", "✓ Read 0.rs, 1.rs, 2.rs, … · 10000 calls"]);
 }
 
 /// Draws the transcript in rows 1 to 6 of a screen that has one more row above and below.
