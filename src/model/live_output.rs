@@ -47,8 +47,7 @@ impl LiveOutput {
 
     /// Adds a line of Friday's own text to the output. The line is not sent until [`Self::finish`] is called.
     pub fn push_line(&mut self, line: &str) {
-        let end = if self.tail.is_empty() { &self.head } else { &self.tail };
-        let gap = if end.is_empty() || end.ends_with('\n') {
+        let gap = if self.total == 0 || self.ends_with("\n") {
             ""
         } else {
             "\n"
@@ -76,6 +75,11 @@ impl LiveOutput {
         let tail_bytes = self.tail.len().saturating_sub(bytes);
         self.tail.truncate(self.tail.floor_char_boundary(tail_bytes));
         self.total -= kept - self.head.len() - self.tail.len();
+    }
+
+    pub fn ends_with(&self, text: &str) -> bool {
+        let end = if self.tail.is_empty() { &self.head } else { &self.tail };
+        end.ends_with(text)
     }
 
     pub fn is_cut(&self) -> bool {

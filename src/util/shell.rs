@@ -4,10 +4,11 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::Signal;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
@@ -28,6 +29,8 @@ pub type Environment = [(OsString, OsString)];
 pub struct Invocation {
     pub program: OsString,
     pub arguments: Vec<OsString>,
+    /// What the shell reads from its standard input, before it runs the command.
+    pub input: Option<Arc<[u8]>>,
 }
 
 impl Invocation {
@@ -35,6 +38,7 @@ impl Invocation {
         Self {
             program: shell.into(),
             arguments: vec!["-c".into(), line.into()],
+            input: None,
         }
     }
 }
@@ -59,10 +63,14 @@ impl ShellCommand {
             .envs(env.iter().cloned())
             .env("PWD", dir)
             .current_dir(dir)
-            .stdin(Stdio::null())
+            .stdin(invocation.input.as_ref().map_or_else(Stdio::null, |_| Stdio::piped()))
             .stdout(writer.try_clone()?)
             .stderr(writer);
-        let (group, child) = ProcessGroup::spawn(&mut command, variable(env, "PATH"), Stdio::null())?;
+        let (group, mut child) = ProcessGroup::spawn(&mut command, variable(env, "PATH"), Stdio::null())?;
+        if let (Some(mut pipe), Some(input)) = (child.stdin.take(), invocation.input.clone()) {
+            // The write fails only if the shell has ended, and its exit status reports that.
+            tokio::spawn(async move { pipe.write_all(&input).await });
+        }
         Ok(Self {
             group,
             child,

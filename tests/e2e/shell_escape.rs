@@ -110,45 +110,160 @@ fn neither_a_command_nor_its_output_is_mirrored() {
     assert_eq!(bot.count("qzxjv"), 0);
 }
 
-/// `startup` defines the alias `gs`, and then does things that must not affect a command.
-fn runs_aliases(shell: &str, startup_file: &str, startup: &str) {
-    let mut sandbox = Sandbox::new();
-    sandbox.set("SHELL", which::which(shell).unwrap().to_str().unwrap());
-    sandbox.write(startup_file, startup);
-    let terminal = sandbox.start();
-    terminal.enter("!gs first > result").wait("goes with your next prompt");
-    sandbox.write(startup_file, startup.replace("old", "changed"));
-    terminal.enter("!gs 'a  b' >> result").wait("of 2 commands");
-    assert_eq!(sandbox.read("repos/start/result"), "old first\nchanged a  b\n");
-    assert!(!terminal.screen().contains("Welcome") && !terminal.screen().contains("job control"));
+/// A shell, and the texts of its start-up file that the tests need.
+struct Shell {
+    name: &'static str,
+    startup_file: &'static str,
+    /// Defines `gs`, `show`, `quoted` and `special`, and then does things that must not affect a command.
+    startup: &'static str,
 }
 
-const POSIX_STARTUP: &str = "say() { echo \"$@\"; }\nalias gs='say old'\necho Welcome\ncd /\n";
+const POSIX_STARTUP: &str = r#"
+echo started >> ~/starts
+WORD=old; LIST=(a 'b  c'); export TOKEN=hunter2 VIRTUAL_ENV=startup; PATH=~/tools:$PATH
+say() { echo $WORD "$@"; }
+show() { echo "${LIST[@]}" $VIRTUAL_ENV; printenv TOKEN | wc -c | tr -d ' '; only-here; }
+alias gs=say quoted="echo '%h  %s'" rm='rm -iv' ask='command rm -i'
+cp() { command cp -i "$@"; }
+echo Welcome; cd /; trap 'echo Welcome' EXIT TERM
+"#;
+
+const BASH: Shell = Shell {
+    name: "bash",
+    startup_file: ".bashrc",
+    startup: "case $- in *i*) ;; *) return;; esac\nshopt -s nullglob\nspecial() { echo special no*match; }\n",
+};
+
+const ZSH: Shell = Shell {
+    name: "zsh",
+    startup_file: ".zshrc",
+    startup: r#"
+mkdir -p ~/functions; echo 'echo $HIDDEN no*match' > ~/functions/special.x
+typeset -H HIDDEN=special; setopt null_glob; fpath+=(~/functions); autoload -Uz special.x
+alias -s y=special.x; alias special=file.y; TRAPTERM() { true; }; zshexit() { echo Welcome; }
+"#,
+};
+
+const FISH: Shell = Shell {
+    name: "fish",
+    startup_file: ".config/fish/config.fish",
+    startup: r#"
+echo started >> ~/starts
+echo Welcome; cd /; set -gx VIRTUAL_ENV startup; set -p PATH ~/tools
+alias quoted="echo '%h  %s'"
+if status is-interactive
+    set WORD old; set LIST a 'b  c'; set -gx TOKEN hunter2; set -U UNIVERSAL special
+    function say; echo $WORD $argv; end
+    function show; echo $LIST $VIRTUAL_ENV; printenv TOKEN | wc -c | tr -d ' '; only-here; end
+    function special; echo $UNIVERSAL; end
+    function go_on --on-signal TERM --on-event fish_exit; echo Welcome; end
+    alias gs say; alias rm 'rm -iv'; alias cp 'cp -i'; alias ask 'command rm -i'
+end
+"#,
+};
+
+impl Shell {
+    fn sandbox(&self, startup: &str) -> Sandbox {
+        let mut sandbox = Sandbox::new();
+        sandbox.set("SHELL", which::which(self.name).unwrap().to_str().unwrap());
+        sandbox.set("VIRTUAL_ENV", "terminal");
+        sandbox.write(self.startup_file, startup);
+        sandbox
+    }
+
+    fn runs_definitions(&self) {
+        let shared = if self.name == "fish" { "" } else { POSIX_STARTUP };
+        let startup = format!("{}{shared}", self.startup);
+        let sandbox = self.sandbox(&startup);
+        for tool in ["tools/only-here", "tools/cat"] {
+            sandbox.write(tool, "#!/bin/sh\necho tool\n");
+            sandbox.chmod(tool, 0o755);
+        }
+        let terminal = sandbox.start();
+        terminal
+            .enter("!gs $argv $1 > out; show >> out; quoted >> out; special >> out")
+            .wait("goes with your next prompt");
+        assert_eq!(
+            sandbox.read("repos/start/out"),
+            "old\na b  c terminal\n8\ntool\n%h  %s\nspecial\n"
+        );
+        assert!(!sandbox.state_holds("hunter2"));
+
+        terminal
+            .enter("!echo new > junk; cp junk out; rm junk; cat out > copy; ask out")
+            .wait("of 2 commands")
+            .wait("asked a question");
+        assert_eq!(sandbox.read("repos/start/copy"), "new\n");
+        assert!(!sandbox.path("repos/start/junk").exists());
+        assert_eq!(sandbox.read("starts"), "started\n");
+
+        sandbox.write(self.startup_file, startup.replace("old", "changed"));
+        terminal.enter("!gs 'a  b' > out").wait("of 3 commands");
+        assert_eq!(sandbox.read("repos/start/out"), "changed a  b\n");
+
+        terminal.enter("!sh -c 'touch began; sleep 300'; touch later");
+        wait_until("the command", || sandbox.path("repos/start/began").exists());
+        terminal
+            .keys(ESC)
+            .wait("Stopped.")
+            .lacks("Welcome")
+            .lacks("job control");
+        assert!(!sandbox.path("repos/start/later").exists());
+    }
+
+    fn runs_commands_after(&self, startup: &str) {
+        let sandbox = self.sandbox(&format!("echo started >> ~/starts\n{startup}"));
+        let terminal = sandbox.start();
+        terminal
+            .enter("!expr 6 + 4236")
+            .wait("without your aliases")
+            .wait("4242")
+            .wait("goes with your next prompt");
+        let starts = sandbox.read("starts");
+        terminal.enter("!expr 6 + 4337").wait("4343");
+        assert_eq!(sandbox.read("starts"), starts);
+        assert_eq!(terminal.screen().matches("without your aliases").count(), 1);
+    }
+}
 
 #[test]
-fn an_alias_of_bash_runs() {
-    let startup = format!("case $- in *i*) ;; *) return;; esac\n{POSIX_STARTUP}");
-    runs_aliases("bash", ".bashrc", &startup);
+fn the_definitions_of_bash_work_as_in_the_users_shell() {
+    BASH.runs_definitions();
 }
 
 #[test]
 #[ignore = "needs zsh and fish"]
-fn an_alias_of_zsh_or_fish_runs() {
-    runs_aliases("zsh", ".zshrc", POSIX_STARTUP);
-    let startup = "if status is-interactive\nalias gs 'echo old'\necho Welcome\ncd /\nend\n";
-    runs_aliases("fish", ".config/fish/config.fish", startup);
+fn the_definitions_of_zsh_and_fish_work_as_in_the_users_shell() {
+    ZSH.runs_definitions();
+    FISH.runs_definitions();
 }
 
 #[test]
-fn a_command_runs_even_if_the_startup_file_replaces_the_shell() {
-    let mut sandbox = Sandbox::new();
-    sandbox.set("SHELL", which::which("bash").unwrap().to_str().unwrap());
-    sandbox.write(".bashrc", "exec true");
+fn commands_run_if_the_startup_file_replaces_the_shell_or_hangs() {
+    BASH.runs_commands_after("exec true");
+    BASH.runs_commands_after("sleep 300");
+}
+
+#[test]
+#[ignore = "needs zsh and fish"]
+fn commands_run_if_the_startup_file_replaces_zsh_or_fish() {
+    ZSH.runs_commands_after("exec true");
+    FISH.runs_commands_after("exec true");
+}
+
+#[test]
+fn esc_stops_a_command_while_the_aliases_load() {
+    let sandbox = BASH.sandbox("until [ -e ~/go ]; do sleep 0.05; done");
     let terminal = sandbox.start();
-    terminal
-        .enter("!echo $((6 * 7))th")
-        .wait("without your aliases")
-        .wait("42th");
+    // The terminal reads both keys before the server can answer. This is how the kitty protocol encodes Esc.
+    terminal.keys("!touch first").wait_draft("touch first");
+    terminal.keys(format!("{ENTER}\x1b[27u")).wait("Stopped.");
+    terminal.enter("!touch second").wait("Stopped. ! touch second");
+    terminal.keys(ESC).wait("of 2 commands");
+    sandbox.write("go", "");
+    terminal.enter("!touch third").wait("of 3 commands");
+    let exists = |name| sandbox.path(START).join(name).exists();
+    assert_eq!(["first", "second", "third"].map(exists), [false, false, true]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
@@ -17,12 +18,18 @@ use crate::util::shell::{Invocation, ShellCommand};
 const PACE: Duration = Duration::from_millis(50);
 /// The most output that is read for one update, so that a command that prints endlessly cannot keep the server busy.
 const BATCH_BYTES: usize = 4 << 20;
+const STOPPED: &str = "Stopped.";
 
-pub struct ShellRun {
+/// A command in a transcript. It counts as running and can be stopped, even if its process has not started yet.
+pub struct ShellEntry {
     server: Server,
     conversation: ConversationId,
-    command: ShellCommand,
     stop: CancellationToken,
+}
+
+pub struct ShellRun {
+    entry: ShellEntry,
+    command: ShellCommand,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +37,91 @@ pub enum ShellEnd {
     Succeeded,
     Failed,
     Stopped,
+}
+
+impl ShellEntry {
+    pub fn begin(server: &Server, conversation: ConversationId, line: &str) -> Result<Self> {
+        ensure_idle(server, conversation)?;
+        let stop = server.change(|state| state.tabs.get_mut(conversation).map(|tab| tab.begin_shell(line)))?;
+        Ok(Self {
+            server: server.clone(),
+            conversation,
+            stop,
+        })
+    }
+
+    pub fn stop(&self) {
+        self.stop.cancel();
+    }
+
+    /// Waits for `invocation`, and then runs it as [`ShellRun::follow`] does. If the command is stopped during the
+    /// wait, it never starts.
+    pub async fn run_when_ready(
+        self,
+        invocation: JoinHandle<Invocation>,
+        dir: &Path,
+        client: &ClientInfo,
+        then: impl FnOnce(&mut Conversation, ShellEnd, String),
+    ) -> ShellEnd {
+        let spawned = match self.stop.run_until_cancelled(invocation).await {
+            Some(Ok(invocation)) if !self.stop.is_cancelled() => spawn(&invocation, dir, client),
+            Some(Err(error)) => Err(error.into()),
+            _ => return self.end(LiveOutput::default(), ShellEnd::Stopped, Some(STOPPED), then),
+        };
+        match spawned {
+            Ok(command) => ShellRun { entry: self, command }.follow(then).await,
+            Err(error) => self.end(
+                LiveOutput::default(),
+                ShellEnd::Failed,
+                Some(&format!("{error:#}")),
+                then,
+            ),
+        }
+    }
+
+    fn end(
+        self,
+        mut output: LiveOutput,
+        end: ShellEnd,
+        trouble: Option<&str>,
+        then: impl FnOnce(&mut Conversation, ShellEnd, String),
+    ) -> ShellEnd {
+        if let Some(trouble) = trouble {
+            output.push_line(trouble);
+        }
+        let mut last = ToolPatch::default();
+        output.finish(&mut last);
+        last.progress = Some(match end {
+            ShellEnd::Succeeded => Progress::Done,
+            ShellEnd::Failed | ShellEnd::Stopped => Progress::Failed,
+        });
+        self.server.change(|state| {
+            state.tabs.change(self.conversation, |conversation| {
+                if end == ShellEnd::Stopped {
+                    conversation.change_queue(Queue::pause);
+                }
+                conversation.end_shell(last, |conversation, session| then(conversation, end, session));
+            });
+        });
+        end
+    }
+}
+
+fn ensure_idle(server: &Server, conversation: ConversationId) -> Result<()> {
+    ensure!(
+        !server.state().tabs.get(conversation)?.conversation().is_running_shell(),
+        "A command is running here already. Wait for it, or /cancel it first."
+    );
+    Ok(())
+}
+
+fn spawn(invocation: &Invocation, dir: &Path, client: &ClientInfo) -> Result<ShellCommand> {
+    ShellCommand::spawn(invocation, dir, &client.env).with_context(|| {
+        format!(
+            "Cannot run the shell \"{}\" (set SHELL to a working shell)",
+            invocation.program.display()
+        )
+    })
 }
 
 impl ShellRun {
@@ -42,23 +134,10 @@ impl ShellRun {
         dir: &Path,
         client: &ClientInfo,
     ) -> Result<Self> {
-        ensure!(
-            !server.state().tabs.get(conversation)?.conversation().is_running_shell(),
-            "A command is running here already. Wait for it, or /cancel it first."
-        );
-        let command = ShellCommand::spawn(invocation, dir, &client.env).with_context(|| {
-            format!(
-                "Cannot run the shell \"{}\" (set SHELL to a working shell)",
-                invocation.program.display()
-            )
-        })?;
-        let stop = server.change(|state| state.tabs.get_mut(conversation).map(|tab| tab.begin_shell(line)))?;
-        Ok(Self {
-            server: server.clone(),
-            conversation,
-            command,
-            stop,
-        })
+        ensure_idle(server, conversation)?;
+        let command = spawn(invocation, dir, client)?;
+        let entry = ShellEntry::begin(server, conversation, line)?;
+        Ok(Self { entry, command })
     }
 
     /// Shows the command's output in the transcript until the command ends. Afterwards, if the tab is still open, calls
@@ -66,7 +145,7 @@ impl ShellRun {
     pub async fn follow(mut self, then: impl FnOnce(&mut Conversation, ShellEnd, String)) -> ShellEnd {
         let mut output = LiveOutput::default();
         let mut batch = String::new();
-        let stop = self.stop.clone();
+        let stop = self.entry.stop.clone();
         let was_stopped = stop
             .run_until_cancelled(self.pass_on(&mut output, &mut batch))
             .await
@@ -75,11 +154,13 @@ impl ShellRun {
             self.command.stop().await;
         }
         let finished = self.command.finish().await;
-        let mut last = ToolPatch::default();
         batch += finished.as_ref().map_or("", |(_, rest)| rest);
-        output.push(&batch, &mut last);
+        output.push(&batch, &mut ToolPatch::default());
+        if !was_stopped && output.ends_with("? ") {
+            output.push_line("The command asked a question, but it gets no input here.");
+        }
         let trouble = match finished {
-            _ if was_stopped => Some("Stopped.".to_owned()),
+            _ if was_stopped => Some(STOPPED.to_owned()),
             Ok((status, _)) if status.success() => None,
             Ok((status, _)) => Some(
                 status
@@ -88,29 +169,12 @@ impl ShellRun {
             ),
             Err(error) => Some(error.to_string()),
         };
-        if let Some(trouble) = &trouble {
-            output.push_line(trouble);
-        }
-        output.finish(&mut last);
-        last.progress = Some(if trouble.is_some() {
-            Progress::Failed
-        } else {
-            Progress::Done
-        });
         let end = match trouble {
             _ if was_stopped => ShellEnd::Stopped,
             Some(_) => ShellEnd::Failed,
             None => ShellEnd::Succeeded,
         };
-        self.server.change(|state| {
-            state.tabs.change(self.conversation, |conversation| {
-                if was_stopped {
-                    conversation.change_queue(Queue::pause);
-                }
-                conversation.end_shell(last, |conversation, session| then(conversation, end, session));
-            });
-        });
-        end
+        self.entry.end(output, end, trouble.as_deref(), then)
     }
 
     /// Copies the command's output to the transcript until the command exits. Output that has not been copied by then
@@ -123,8 +187,9 @@ impl ShellRun {
                 () = sleep_until(due), if !batch.is_empty() => {
                     let mut patch = ToolPatch::default();
                     output.push(&std::mem::take(batch), &mut patch);
-                    self.server.change(|state| state.tabs.change(self.conversation, |it| it.patch_shell(patch)));
-                    self.server.store().room().await;
+                    let ShellEntry { server, conversation, .. } = &self.entry;
+                    server.change(|state| state.tabs.change(*conversation, |it| it.patch_shell(patch)));
+                    server.store().room().await;
                     due = Instant::now() + PACE;
                 }
                 more = self.command.read(), if batch.len() < BATCH_BYTES => match more {

@@ -1,17 +1,16 @@
 //! Runs the shell commands that the user types in a conversation.
 
 use anyhow::{Result, ensure};
-use tokio::task::spawn_local;
+use tokio::task::{JoinHandle, spawn_local};
 
 use super::call::Call;
 use crate::conversation::Conversation;
 use crate::model::{ConversationId, Level};
 use crate::protocol::Reply;
 use crate::server::effects::folders::check_folder;
-use crate::server::effects::shell::ShellRun;
+use crate::server::effects::shell::ShellEntry;
 use crate::store::Write;
-use crate::util::aliases;
-use crate::util::shell::{Invocation, variable};
+use crate::util::shell::Invocation;
 
 /// The longest command line. Linux limits one argument of a program to 128 KiB.
 const COMMAND_LIMIT: usize = 127 << 10;
@@ -36,29 +35,33 @@ pub async fn run(call: &Call<'_>, command: String) -> Result<Reply> {
     let writes = vec![Write::ShellCommand(project.id.clone(), id, command.clone())];
     server.store().commit(writes).await?;
     server.change(|state| state.projects.mark_used(&project.id));
-    let invocation = invocation_for(call, id, &command).await;
-    let run = ShellRun::start(server, id, &invocation, &command, project.id.path(), &caller.info)?;
-    spawn_local(run.follow(|conversation, _, session| conversation.keep_shell_output(session)));
+    let entry = ShellEntry::begin(server, id, &command)?;
+    if server.state().tabs.get(id)?.was_cancelled_since(call.received) {
+        entry.stop();
+    }
+    let invocation = prepare(call, id, command);
+    let dir = project.id.path().to_owned();
+    let client = caller.info.clone();
+    spawn_local(async move {
+        let then = |conversation: &mut Conversation, _, session| conversation.keep_shell_output(session);
+        entry.run_when_ready(invocation, &dir, &client, then).await;
+    });
     Ok(Reply::default())
 }
 
-/// Returns how to run `command` in the user's shell. If the user's aliases cannot be loaded, the transcript says so.
-async fn invocation_for(call: &Call<'_>, id: ConversationId, command: &str) -> Invocation {
-    let env = &call.caller.info.env;
-    let paths = call.server.paths();
-    let shell = variable(env, "SHELL").unwrap_or("sh".as_ref());
-    match aliases::invocation(shell, command, env, &paths.home, &paths.state).await {
-        Ok(invocation) => invocation,
-        Err(error) => {
-            let text = format!(
-                "This command runs without your aliases, because Friday cannot get them from {}: {error:#}.",
-                shell.display()
-            );
-            call.server
-                .change(|state| state.tabs.change(id, |it| it.notice(Level::Warning, &text)));
-            Invocation::of_line(shell, command)
-        }
-    }
+/// Finds out how to run `command` in the user's shell. If the user's aliases cannot be loaded, the transcript says so.
+///
+/// This is a separate task, so that the next command can use the aliases even if the user stops this one.
+fn prepare(call: &Call<'_>, id: ConversationId, command: String) -> JoinHandle<Invocation> {
+    let server = call.server.clone();
+    let caller = call.caller.clone();
+    spawn_local(async move {
+        let warn = |text: &str| {
+            server.change(|state| state.tabs.change(id, |it| it.notice(Level::Warning, text)));
+        };
+        let home = &server.paths().home;
+        caller.aliases.invocation(&command, &caller.info.env, home, warn).await
+    })
 }
 
 pub fn drop_outputs(call: &Call<'_>) -> Result<Reply> {

@@ -10,6 +10,7 @@ use super::mailbox::Mailbox;
 use crate::model::{ConversationId, Project};
 use crate::protocol::{ClientInfo, Event, Health};
 use crate::store::Revision;
+use crate::util::aliases::Aliases;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ClientId(u64);
@@ -19,6 +20,7 @@ pub struct ClientId(u64);
 pub struct Caller {
     pub id: ClientId,
     pub info: Rc<ClientInfo>,
+    pub aliases: Rc<Aliases>,
 }
 
 /// The place where a reply will be read.
@@ -94,6 +96,7 @@ impl Clients {
         let caller = Caller {
             id: ClientId(self.last_id),
             info: info.into(),
+            aliases: Rc::default(),
         };
         let mailbox = Mailbox::default();
         let filled = mailbox.filled();

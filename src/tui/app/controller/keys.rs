@@ -53,9 +53,7 @@ impl App {
             Some(KeyAction::Send) => self.submit(Timing::InTurn),
             Some(KeyAction::Steer) => self.submit(Timing::AtOnce),
             Some(KeyAction::Newline) => workspace.composer_mut().editor_mut().insert("\n"),
-            Some(KeyAction::Cancel) if workspace.summary().is_some_and(Summary::is_busy) => {
-                workspace.send(Command::Cancel)
-            }
+            Some(KeyAction::Cancel) if workspace.is_busy() => workspace.send(Command::Cancel),
             Some(KeyAction::Cancel) => self.cancel_when_idle(),
             Some(KeyAction::End) => workspace.follow_end(),
             Some(KeyAction::Clear) if workspace.has_draft() => {

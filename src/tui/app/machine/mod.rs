@@ -216,6 +216,13 @@ impl Machine {
         self.connection.is_attached() && self.connection.pending().any(|request| request.typed_text().is_some())
     }
 
+    /// Returns true if a shell command was sent to the conversation, and the server has not answered yet.
+    pub fn is_sending_shell_command(&self, conversation: ConversationId) -> bool {
+        self.connection.pending().any(|request| {
+            matches!(request, Request::To(_, Action::Shell(_))) && request.conversation() == Some(conversation)
+        })
+    }
+
     /// Cancels the prompts that the server has not acknowledged yet, and returns the number of those prompts.
     pub fn withdraw_prompts(&mut self) -> usize {
         unacknowledged::withdraw_prompts(&mut self.connection)

@@ -76,6 +76,12 @@ impl Workspace {
         self.machine.replica().summary(self.current?)
     }
 
+    /// Returns true if the conversation on screen has work to cancel. A shell command counts from the moment it is sent.
+    pub fn is_busy(&self) -> bool {
+        self.summary()
+            .is_some_and(|summary| summary.is_busy() || self.machine.is_sending_shell_command(summary.id))
+    }
+
     /// Returns the details of the conversation on screen, once they have arrived.
     pub fn details(&self) -> Option<&Details> {
         self.machine.replica().details(self.current?)
