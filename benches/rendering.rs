@@ -103,6 +103,8 @@ fn summary(id: i64) -> Summary {
         last: 0,
         imported: 0,
         queued: 0,
+        pause: None,
+        meters: Vec::new(),
         spend: Spend {
             tokens: 1000,
             window: 200_000,

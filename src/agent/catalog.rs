@@ -17,6 +17,8 @@ pub struct Profile {
     pub config_files: &'static [&'static str],
     /// The instructions files that the agent reads by itself. It uses the first one that the project has.
     pub reads_instructions: &'static [&'static str],
+    /// The environment variable that selects the folder with the agent's login.
+    pub login_variable: Option<&'static str>,
     /// True if the agent can resume a session after the project's folder was renamed. Other agents would keep using the
     /// old path.
     pub follows_renames: bool,
@@ -159,6 +161,7 @@ pub const GENERIC: Profile = Profile {
     reported_name: "",
     config_files: &[],
     reads_instructions: &[],
+    login_variable: None,
     follows_renames: false,
     modes: Modes::Listed {
         asking: &["default", "approve", "read-only", "ask"],
@@ -203,6 +206,7 @@ pub const BUILT_IN: &[Profile] = &[
             ".mcp.json",
         ],
         reads_instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
+        login_variable: Some("CLAUDE_CONFIG_DIR"),
         follows_renames: true,
         native_package: Some("@anthropic-ai/claude-agent-sdk-"),
         can_be_spare: true,
@@ -225,7 +229,13 @@ pub const BUILT_IN: &[Profile] = &[
         reads_slash: true,
         reads_mentions: true,
         parent_marker: Some("/claudeCode/parentToolUseId"),
-        error_prefixes: &["API Error", "Failed to authenticate"],
+        error_prefixes: &[
+            "API Error",
+            "Failed to authenticate",
+            "You've hit your ",
+            "You've reached your ",
+            "You're out of ",
+        ],
         ..GENERIC
     },
     Profile {
@@ -235,6 +245,7 @@ pub const BUILT_IN: &[Profile] = &[
         reported_name: "@agentclientprotocol/codex-acp",
         config_files: &[".codex/"],
         reads_instructions: &["AGENTS.md"],
+        login_variable: Some("CODEX_HOME"),
         native_package: Some("@openai/codex-"),
         can_be_spare: true,
         detaches_commands: true,

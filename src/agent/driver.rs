@@ -20,6 +20,7 @@ use super::claude::{self, Sign};
 use super::connection::Connection;
 use super::failure::{self, Failure};
 use super::inbox::{AgentInbox, Gate};
+use super::quota::TurnError;
 use super::session::Session;
 use crate::model::{
     AgentEvent, AgentRequest, Job, JobId, Message, SteerOutcome, StopReason, TimerUpdate, TurnCause, TurnPhase,
@@ -402,7 +403,7 @@ impl<'a> Driver<'a> {
         let signs = self.inbox.end_turn().await;
         turn.ending = Some(match error {
             _ if turn.cancelled_at.is_some() => StopReason::Cancelled,
-            Some(error) => StopReason::Failed(failure::reported(&failure::plain(&error))),
+            Some(error) => self.inbox.stop_reason(&TurnError::of_words(&failure::plain(&error))),
             None => {
                 self.inbox.report_answer(signs.error_text).await;
                 StopReason::Done

@@ -21,6 +21,7 @@ pub enum Failure {
     Refused {
         code: i32,
         words: String,
+        data: Option<Box<Value>>,
     },
     Other(String),
 }
@@ -46,7 +47,11 @@ impl From<rpc::Error> for Failure {
             .to_owned();
         match i32::from(error.code) {
             AUTH_REQUIRED | UNAUTHORIZED => Self::LoggedOut(words),
-            code => Self::Refused { code, words },
+            code => Self::Refused {
+                code,
+                words,
+                data: error.data.map(Box::new),
+            },
         }
     }
 }

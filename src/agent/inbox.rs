@@ -17,10 +17,11 @@ use super::claude_results::BackgroundCommands;
 use super::file_access::FileAccess;
 use super::hooks::WaitingHook;
 use super::output::CallOutputs;
+use super::quota::{self, Quota, TurnError};
 use super::settings::{Setter, Settings};
 use super::tools::PathBase;
 use super::translate;
-use crate::model::{AgentEvent, Answer, Level, QuestionId, Role, Setting};
+use crate::model::{AgentEvent, Answer, Level, QuestionId, Role, Setting, StopReason};
 
 /// The kinds of update that make up a transcript.
 const HISTORY: [&str; 8] = [
@@ -65,6 +66,7 @@ struct InboxState {
     open_parts: usize,
     signs: Option<mpsc::UnboundedSender<(Sign, Gate)>>,
     timer_calls: TimerCalls,
+    quota: Quota,
     last_activity: Instant,
 }
 
@@ -104,6 +106,7 @@ impl AgentInbox {
             open_parts: 0,
             signs: None,
             timer_calls: TimerCalls::default(),
+            quota: Quota::default(),
             last_activity: Instant::now(),
         };
         Arc::new(Self {
@@ -266,7 +269,7 @@ impl AgentInbox {
         self.state().turn.take().unwrap_or_default()
     }
 
-    /// Handles the line if it is a `session/update` or one of Claude's raw messages. Returns false for any other line.
+    /// Handles the line if it is a `session/update`, a report of usage or one of Claude's raw messages. Returns false for any other line.
     pub async fn take_update(&self, line: &str) -> bool {
         #[derive(Deserialize)]
         struct Notification {
@@ -275,15 +278,35 @@ impl AgentInbox {
         }
         #[derive(Deserialize)]
         struct Params {
-            #[serde(alias = "message")]
+            #[serde(alias = "message", alias = "pools")]
             update: Value,
         }
         match serde_json::from_str::<Notification>(line) {
             Ok(it) if it.method == acp::CLIENT_METHOD_NAMES.session_update => self.update(it.params.update).await,
             Ok(it) if it.method == claude::RAW_MESSAGE => self.take_raw_message(&it.params.update).await,
+            Ok(it) if it.method == quota::NOTIFICATION => self.take_quota(it.params.update).await,
             _ => return false,
         }
         true
+    }
+
+    async fn take_quota(&self, pools: Value) {
+        let Ok(quota) = serde_json::from_value::<Quota>(pools) else {
+            return tracing::debug!("skipped a report of usage in an unknown form");
+        };
+        let meters = quota.meters();
+        self.state().quota = quota;
+        if !meters.is_empty() {
+            self.report(AgentEvent::Meters(meters)).await;
+        }
+    }
+
+    pub fn stop_reason(&self, error: &TurnError) -> StopReason {
+        self.state().quota.stop_reason(error)
+    }
+
+    pub fn forget_past_limits(&self) {
+        self.state().quota.forget_past_limits();
     }
 
     async fn take_raw_message(&self, message: &Value) {

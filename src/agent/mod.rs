@@ -33,6 +33,7 @@ mod preferred_mode;
 mod process;
 mod program;
 mod questions;
+mod quota;
 mod run;
 mod session;
 mod session_inputs;

@@ -17,6 +17,7 @@ use super::failure::{Failure, NOT_FOUND};
 use super::hooks::HookListener;
 use super::inbox::{AgentInbox, Gate, TurnSigns};
 use super::open::{History, Opener};
+use super::quota::TurnError;
 use super::tools::PathBase;
 use super::{Launch, failure, translate};
 use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, SteerOutcome, StopReason};
@@ -183,10 +184,13 @@ impl<'a> Session<'a> {
         };
         let error_text = failure::plain(&signs.error_text);
         match outcome {
-            Ok(StopReason::Done) if signs.is_marked_failed => Ok(StopReason::Failed(failure::reported(&error_text))),
+            Ok(StopReason::Done) if signs.is_marked_failed => {
+                Ok(self.inbox.stop_reason(&TurnError::of_words(&error_text)))
+            }
             Ok(stop) => {
                 self.inbox.report_answer(signs.error_text).await;
                 self.has_finished_a_turn.set(true);
+                self.inbox.forget_past_limits();
                 Ok(stop)
             }
             Err(Failure::LoggedOut(words)) => {
@@ -200,8 +204,12 @@ impl<'a> Session<'a> {
                     Err(failure)
                 }
             }
-            Err(failure @ Failure::Refused { code, .. }) if code != NOT_FOUND => {
-                Ok(StopReason::Failed(failure.message()))
+            Err(Failure::Refused { code, words, data }) if code != NOT_FOUND => {
+                Ok(self.inbox.stop_reason(&TurnError {
+                    code: Some(code),
+                    data: data.as_deref(),
+                    words: &words,
+                }))
             }
             Err(failure) => Err(failure),
         }

@@ -11,13 +11,14 @@ use tokio::time::{Instant, sleep};
 use super::lookup;
 use super::output::{ExitStatus, print_json, print_line};
 use crate::client::contact;
-use crate::model::{ConversationState, Paths, StoredConversation, Summary};
+use crate::model::{ConversationState, Paths, PauseStage, StoredConversation, Summary};
 use crate::protocol::Snapshot;
 use crate::protocol::wire::Intent;
 use crate::store;
 use crate::store::{Database, Store, conversations, projects};
 use crate::util::lock::ProcessLock;
 use crate::util::text::{excerpt, one_line, pluralize};
+use crate::util::time::Timestamp;
 
 const MIGRATION_WAIT: Duration = Duration::from_secs(20);
 
@@ -54,6 +55,10 @@ struct ConversationRow {
     state: ConversationState,
     queued: usize,
     asleep: bool,
+    /// The time at which a conversation that waits for a usage limit to reset will continue.
+    resumes_at: Option<String>,
+    #[serde(skip)]
+    pause: Option<PauseStage>,
     #[serde(skip_serializing_if = "Option::is_none")]
     timers: Option<NonZeroUsize>,
 }
@@ -80,6 +85,9 @@ fn print_report(report: &Report) -> io::Result<()> {
         let timers: usize = inside.iter().filter_map(|row| row.timers).map(NonZeroUsize::get).sum();
         if timers > 0 {
             print_line(&format!("    {} set", pluralize(timers, "timer")))?;
+        }
+        if let Some(pause) = inside.iter().find_map(|row| row.pause) {
+            print_line(&format!("    {}", pause.describe()))?;
         }
         if inside.len() > 1 {
             for row in inside {
@@ -125,6 +133,10 @@ fn by_project(conversations: &[ConversationRow]) -> Vec<ProjectRow> {
     rows
 }
 
+fn resumes_at(pause: Option<PauseStage>) -> Option<String> {
+    pause?.resumes_at().map(Timestamp::rfc_3339)
+}
+
 fn live(
     Snapshot {
         pid,
@@ -145,6 +157,7 @@ fn live(
                    queued,
                    is_asleep,
                    timers,
+                   pause,
                    ..
                }| ConversationRow {
         id: id.to_string(),
@@ -153,6 +166,8 @@ fn live(
         state,
         queued,
         asleep: is_asleep,
+        resumes_at: resumes_at(pause),
+        pause,
         timers: NonZeroUsize::new(timers),
     };
     let conversations: Vec<_> = conversations.into_iter().map(row).collect();
@@ -208,6 +223,7 @@ fn stored(db: &Database) -> store::ReadResult<Report> {
             ..
         } = tab.conversation;
         if let Some(recent) = chosen.iter().find(|recent| recent.project.id == project) {
+            let pause = record.pause.as_ref().map(|pause| pause.stage);
             rows.push(ConversationRow {
                 id: id.to_string(),
                 path: recent.project.shown.clone(),
@@ -215,6 +231,8 @@ fn stored(db: &Database) -> store::ReadResult<Report> {
                 state: ConversationState::Idle,
                 queued: queue.len(),
                 asleep: true,
+                resumes_at: resumes_at(pause),
+                pause,
                 timers: None,
             });
         }

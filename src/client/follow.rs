@@ -7,9 +7,11 @@ use anyhow::{Context, Result, bail};
 use super::connection::{Connection, ConnectionEvent};
 use super::replica::Replica;
 use crate::model::{
-    ConversationState, Ending, Entry, EntryKind, Level, PageRange, PromptSource, Seq, Timing, unanswered_title,
+    ConversationState, Ending, Entry, EntryKind, Level, PageRange, PauseStage, PromptSource, Seq, Timing,
+    unanswered_title,
 };
-use crate::protocol::{Outcome, Request, TurnRef};
+use crate::protocol::{Outcome, Request, ShutdownReason, TurnRef};
+use crate::util::time::Timestamp;
 
 #[derive(Debug, PartialEq)]
 pub enum TurnEvent {
@@ -22,6 +24,11 @@ pub enum TurnEvent {
     Waiting,
     /// The prompt is paused, and will not run automatically. If a failure paused the prompt, the text gives the reason.
     Paused(Option<String>),
+    /// The conversation is at a usage limit, which resets at this time. The text explains that to the user.
+    AtLimit(Option<Timestamp>, String),
+    /// The connection was lost while the turn was paused at a usage limit. The pause is stored, so the caller can
+    /// connect again and keep following the turn.
+    Disconnected,
     /// The turn has ended. If it ended early, the text gives the reason.
     Ended(Ending, String),
 }
@@ -29,6 +36,11 @@ pub enum TurnEvent {
 pub struct TurnFollower {
     turn: TurnRef,
     has_begun: bool,
+    /// Set while the turn is paused at a usage limit. It is the event to report if the turn is not continued.
+    at_limit: Option<TurnEvent>,
+    /// The stage of the pause that was last reported.
+    told_pause: Option<PauseStage>,
+    is_server_stopped: bool,
     /// The number of the newest entry seen so far.
     seq: Seq,
     /// The number of bytes of the newest entry that were already passed on as `TurnEvent::Text`. `None` if that entry
@@ -49,6 +61,9 @@ impl TurnFollower {
         let mut follower = Self {
             turn,
             has_begun: false,
+            at_limit: None,
+            told_pause: None,
+            is_server_stopped: false,
             seq: turn.after,
             passed_on: None,
             needs_newline: false,
@@ -86,9 +101,24 @@ impl TurnFollower {
 
     /// Returns the turn event that the conversation's current summary and details imply, if there is any.
     fn check(&mut self, replica: &Replica) -> Result<Option<TurnEvent>> {
-        let summary = replica
-            .summary(self.turn.conversation)
-            .context("The conversation was closed before the turn ended.")?;
+        let summary = replica.summary(self.turn.conversation);
+        let pause = summary
+            .and_then(|summary| summary.pause)
+            .filter(|stage| stage.is_at_limit());
+        if std::mem::replace(&mut self.told_pause, pause) != pause
+            && let Some(pause) = pause
+        {
+            return Ok(Some(TurnEvent::AtLimit(
+                pause.resets_at(),
+                format!("{}.", pause.describe()),
+            )));
+        }
+        if self.at_limit.is_some() {
+            // A summary arrives after the entries that it counts, so an older summary says nothing about the pause.
+            let is_over = summary.is_none_or(|summary| summary.last >= self.seq && summary.pause.is_none());
+            return Ok(self.at_limit.take_if(|_| is_over));
+        }
+        let summary = summary.context("The conversation was closed before the turn ended.")?;
         if !self.has_begun
             && let Some(details) = replica.details(summary.id)
         {
@@ -158,6 +188,10 @@ impl TurnFollower {
                     .map(TurnEvent::Notice),
             ),
             ConnectionEvent::Notice { text, .. } => self.ready.push_back(TurnEvent::Notice(text)),
+            ConnectionEvent::Shutdown(ShutdownReason::Stopped) => self.is_server_stopped = true,
+            ConnectionEvent::Lost { .. } if self.is_paused(connection.replica()) && !self.is_server_stopped => {
+                self.ready.push_back(TurnEvent::Disconnected);
+            }
             ConnectionEvent::Lost { .. } => {
                 bail!(
                     "Lost the connection to Friday's background process before the turn ended. \
@@ -167,6 +201,11 @@ impl TurnFollower {
             _ => {}
         }
         Ok(())
+    }
+
+    fn is_paused(&self, replica: &Replica) -> bool {
+        let summary = replica.summary(self.turn.conversation);
+        self.at_limit.is_some() || summary.is_some_and(|summary| summary.pause.is_some())
     }
 
     fn take_entry(&mut self, entry: &Entry) {
@@ -193,11 +232,22 @@ impl TurnFollower {
             } if self.turn.source == PromptSource::Priming && !self.has_begun => {
                 self.ready.push_back(TurnEvent::Ended(Ending::Done, String::new()));
             }
+            EntryKind::Prompt { cause, .. } if cause.is_continuation() && self.at_limit.is_some() => {
+                self.at_limit = None;
+                self.has_begun = true;
+            }
             EntryKind::Prompt { cause, .. } => self.has_begun |= *cause == self.turn.source,
             EntryKind::Steer { id, .. } => self.has_begun |= PromptSource::User(*id) == self.turn.source,
             // An agent can give warnings while it starts, so warnings are passed on even before the turn has begun.
             EntryKind::Notice(Level::Warning) | EntryKind::Background(Level::Warning) => {
                 self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
+            }
+            // The limit can also end an earlier turn, such as priming, while this turn's prompt is still queued.
+            EntryKind::End(ending @ Ending::AtLimit(resets_at)) => {
+                if std::mem::take(&mut self.has_begun) {
+                    self.at_limit = Some(TurnEvent::Ended(*ending, String::new()));
+                }
+                self.ready.push_back(TurnEvent::AtLimit(*resets_at, entry.text.clone()));
             }
             _ if !self.has_begun => {}
             EntryKind::Answer => {

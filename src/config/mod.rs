@@ -9,4 +9,4 @@ mod settings;
 
 pub use keymap::{BINDINGS, KeyAction, Keymap};
 pub use repository::RepositoryConfig;
-pub use settings::{Config, TelegramConfig, Theme};
+pub use settings::{AtLimit, Config, TelegramConfig, Theme};

@@ -30,6 +30,7 @@ pub struct Config {
     /// The number of seconds after which an idle agent is stopped. 0 means never.
     #[serde(deserialize_with = "seconds")]
     pub sleep_after: u32,
+    pub at_limit: AtLimit,
     pub theme: Theme,
     pub keys: Keymap,
     pub telegram: TelegramConfig,
@@ -54,6 +55,14 @@ pub enum Theme {
     Light,
 }
 
+/// What Friday does when an account reaches its usage limit.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AtLimit {
+    Ask,
+    Wait,
+}
+
 impl Default for TelegramConfig {
     fn default() -> Self {
         Self {
@@ -76,6 +85,7 @@ impl Default for Config {
             roots: DEFAULT_ROOTS.map(PathBuf::from).into(),
             cost_warning: 5.0,
             sleep_after: 600,
+            at_limit: AtLimit::Ask,
             theme: Theme::Auto,
             keys: Keymap::default(),
             telegram: TelegramConfig::default(),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::steer_progress::SteerProgress;
 use crate::model::{
-    AgentCommand, AgentNote, AgentSlashCommand, Answer, ConversationState, Origin, PromptId, PromptSource, QuestionId,
-    SessionRef, Setting, StopReason, TurnPhase,
+    Account, AgentCommand, AgentNote, AgentSlashCommand, Answer, ConversationState, Origin, PromptId, PromptSource,
+    QuestionId, SessionRef, Setting, StopReason, TurnPhase,
 };
 use crate::util::time::Timestamp;
 
@@ -13,6 +13,7 @@ use crate::util::time::Timestamp;
 #[derive(Clone, Debug, Default)]
 pub struct SessionConfig {
     pub agent: AgentCommand,
+    pub account: Account,
     /// The instructions file that the agent has to read again if it has forgotten the conversation.
     pub rules: Option<&'static str>,
     /// The instructions files that the agent reads by itself, even without priming.

@@ -15,7 +15,7 @@ const FORGOTTEN: &str = "The agent could not resume this conversation, so it sta
 
 impl Conversation {
     pub fn handle_event(&mut self, event: AgentEvent) {
-        if self.state() != ConversationState::Failed && !matches!(event, AgentEvent::Jobs(_)) {
+        if self.state() != ConversationState::Failed && !matches!(event, AgentEvent::Jobs(_) | AgentEvent::Meters(_)) {
             self.status_text = None;
         }
         let is_replay = matches!(self.agent, AgentState::Starting)
@@ -27,6 +27,8 @@ impl Conversation {
         }
         match event {
             AgentEvent::Text { role: Role::User, .. } if !is_replay => {}
+            // The server keeps the meters, because they belong to the account.
+            AgentEvent::Meters(_) => {}
             AgentEvent::Slow(text) => self.status_text = Some(text),
             AgentEvent::Ready(opened) => self.handle_ready(opened),
             AgentEvent::Jobs(jobs) => self.record.jobs = jobs,

@@ -4,6 +4,7 @@
 //! - `status` answers questions about the conversation, and makes the changes that involve no turn.
 //! - `events` takes in what the agent reports.
 //! - `turns` begins and ends turns, and `steers` gets a prompt into a running turn.
+//! - `pause` pauses the work at a usage limit, and continues it later.
 //! - `priming` has the agent read the instructions file before the first prompt.
 //! - `answers`, `shell` and `timers` handle questions, the user's commands and the agent's timers.
 //!
@@ -14,6 +15,7 @@ mod answers;
 mod changes;
 mod events;
 mod form;
+mod pause;
 mod priming;
 mod questions;
 mod queue;
@@ -33,11 +35,13 @@ mod turns;
 use agent_state::{AgentFacts, AgentState};
 pub use agent_state::{PromptKind, SessionConfig};
 pub use changes::{Changes, Effect};
+use pause::FailedTurn;
+pub use pause::LimitQuestion;
 use questions::Questions;
 pub use queue::Queue;
 use transcript::Transcript;
 
-use crate::model::{ConversationId, Origin, Record, TurnCause};
+use crate::model::{ConversationId, Origin, Pause, Record, TurnCause};
 use crate::util::time::Timestamp;
 
 pub const RECAP_NOTICE: &str =
@@ -65,6 +69,10 @@ pub struct Conversation {
     forgotten_prompt: Option<String>,
     /// The front end that started the most recent turn.
     last_origin: Origin,
+    limit_question: Option<LimitQuestion>,
+    /// The pause that has just ended. It is kept until the interrupted turn and the queue have run.
+    continued: Option<Pause>,
+    failed_turn: Option<FailedTurn>,
     facts: AgentFacts,
     effects: Vec<Effect>,
 }
@@ -85,6 +93,9 @@ impl Conversation {
             wanted_turn: None,
             forgotten_prompt: None,
             last_origin: Origin::default(),
+            limit_question: None,
+            continued: None,
+            failed_turn: None,
             facts: AgentFacts::default(),
             effects: Vec::new(),
         }

@@ -25,7 +25,7 @@ impl Conversation {
     /// Skips or cancels the priming if a prompt is waiting and the agent reads the instructions file by itself. The
     /// prompt would otherwise wait for two replies from the model.
     pub(super) fn drop_needless_priming(&mut self) {
-        if !self.is_ready() || !self.queue.has_prompt_due() {
+        if !self.is_ready() || !self.has_turn_due() {
             return;
         }
         let read_unasked = self.config.read_unasked;

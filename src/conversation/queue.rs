@@ -137,6 +137,24 @@ impl Queue {
         }
     }
 
+    pub fn release_only(&mut self, ids: &[PromptId]) {
+        for prompt in self.prompts.iter_mut().filter(|prompt| ids.contains(&prompt.id)) {
+            prompt.timing = Timing::InTurn;
+        }
+    }
+
+    pub fn pause_only(&mut self, ids: &[PromptId]) {
+        for prompt in self.prompts.iter_mut().filter(|prompt| ids.contains(&prompt.id)) {
+            prompt.timing = Timing::Paused;
+        }
+        self.prompts.sort_by_key(|prompt| prompt.timing != Timing::AtOnce);
+    }
+
+    /// Removes and returns all prompts. They stay queued in the database, because they move to another conversation.
+    pub fn hand_over(&mut self) -> Vec<Prompt> {
+        std::mem::take(&mut self.prompts)
+    }
+
     /// Pauses all prompts except the `spared` ones, and returns how many it paused.
     pub fn pause_all_but(&mut self, spared: &[PromptId]) -> usize {
         let mut count = 0;

@@ -9,7 +9,7 @@ const UNREADABLE: &str = "This conversation's stored state could not be read, so
 
 impl Conversation {
     /// Rebuilds a stored conversation. No work restarts automatically: a turn that was running is marked as
-    /// interrupted, and the queue is paused.
+    /// interrupted, and the queue is paused. The exception is work that was paused at a usage limit, which keeps its queue.
     pub fn restore(stored: StoredConversation) -> Conversation {
         let transcript = Transcript::restore(stored.last, stored.tools);
         let mut conversation = Conversation {
@@ -19,10 +19,11 @@ impl Conversation {
         };
         conversation.record.closes_when_done = false;
         for prompt in stored.queue {
-            conversation.queue.push(Prompt {
-                timing: Timing::Paused,
-                ..prompt
-            });
+            let timing = match conversation.pause() {
+                Some(pause) if !pause.paused_prompts.contains(&prompt.id) => Timing::InTurn,
+                _ => Timing::Paused,
+            };
+            conversation.queue.push(Prompt { timing, ..prompt });
         }
         conversation.abandon_shell();
         conversation.end_turn(Ending::Interrupted, INTERRUPTED);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Conversation;
-use super::agent_state::{AgentState, SessionConfig};
+use super::agent_state::{AgentState, SessionConfig, Turn};
 use super::changes::{Changes, Effect};
 use crate::model::{
     AgentCommand, AgentNote, ConversationId, ConversationState, Details, EntryKind, Level, Origin, Prompt, PromptId,
@@ -17,8 +17,8 @@ impl Conversation {
     }
 
     pub fn state(&self) -> ConversationState {
-        self.questions
-            .first()
+        self.questions()
+            .next()
             .map_or(self.agent.shown(), |_| ConversationState::Waiting)
     }
 
@@ -41,11 +41,17 @@ impl Conversation {
         match &self.agent {
             _ if self.is_running_shell() => true,
             AgentState::Working { .. } => true,
-            AgentState::Starting => {
-                self.record.priming.is_some() || self.queue.has_prompt_due() || self.active_timers() > 0
-            }
-            AgentState::Idle { .. } => self.queue.has_prompt_due() || self.has_background_work(),
+            AgentState::Starting => self.record.priming.is_some() || self.has_turn_due() || self.active_timers() > 0,
+            AgentState::Idle { .. } => self.has_turn_due() || self.has_background_work(),
             AgentState::Down | AgentState::Failed => false,
+        }
+    }
+
+    /// Returns true if a turn other than priming will start as soon as the agent is free.
+    pub(super) fn has_turn_due(&self) -> bool {
+        match self.pause() {
+            Some(pause) => !pause.stage.is_at_limit(),
+            None => self.queue.has_prompt_due(),
         }
     }
 
@@ -55,16 +61,22 @@ impl Conversation {
         self.turn().and_then(PromptSource::id).is_some()
     }
 
-    /// Returns true if this prompt started the running turn, or has been steered into it.
+    /// Returns true if this prompt started the running turn, has been steered into it, or is continued by it.
     pub fn is_running_prompt(&self, prompt: PromptId) -> bool {
         let turn = self.agent.turn();
-        turn.is_some_and(|turn| turn.source == PromptSource::User(prompt) || turn.steer_ids.contains(&prompt))
+        let is_continued = |turn: &Turn| {
+            turn.source.is_continuation() && self.continued.as_ref().is_some_and(|pause| pause.interrupts(prompt))
+        };
+        turn.is_some_and(|turn| {
+            turn.source == PromptSource::User(prompt) || turn.steer_ids.contains(&prompt) || is_continued(turn)
+        })
     }
 
     pub fn has_work_besides_priming(&self) -> bool {
         self.is_in_writing_turn()
             || self.is_running_shell()
             || self.queue.has_prompt_due()
+            || self.pause().is_some()
             || self.has_background_work()
     }
 
@@ -124,10 +136,11 @@ impl Conversation {
     }
 
     pub fn activity(&self) -> String {
-        match (self.questions.first(), &self.agent) {
+        match (self.questions().next(), &self.agent) {
             (Some(question), _) => excerpt(&question.title, 120),
             // The command's text is left out, because this line can be sent to Telegram.
             (None, _) if self.is_running_shell() && self.turn().is_none() => "Running a command".to_owned(),
+            (None, _) if let Some(pause) = self.pause() => pause.stage.describe(),
             (None, AgentState::Starting) => "Starting".to_owned(),
             (None, AgentState::Idle { .. }) if self.jobs() > 0 => pluralize(self.jobs(), "background job"),
             (None, AgentState::Idle { .. }) if self.active_timers() > 0 => pluralize(self.active_timers(), "timer"),
@@ -140,7 +153,8 @@ impl Conversation {
     }
 
     pub fn questions(&self) -> impl Iterator<Item = &Arc<Question>> {
-        self.questions.iter()
+        let at_limit = self.limit_question.iter().map(|limit| &limit.question);
+        self.questions.iter().chain(at_limit)
     }
 
     fn shown_status_text(&self) -> Option<String> {
@@ -156,7 +170,9 @@ impl Conversation {
 
     pub fn details(&self) -> Details {
         Details {
-            status_text: self.shown_status_text(),
+            status_text: self
+                .shown_status_text()
+                .or_else(|| Some(self.pause()?.stage.describe())),
             has_failed: self.state() == ConversationState::Failed,
             turn_since: self.agent.turn().map(|turn| turn.since),
             shell_since: self.shell_since,
@@ -171,6 +187,7 @@ impl Conversation {
     }
 
     pub fn take_changes(&mut self) -> Changes {
+        self.store_paused_prompts();
         Changes {
             transcript: self.transcript.take_changes(),
             queue: self.queue.take_moves(),

@@ -19,7 +19,8 @@ use crate::util::time::{Timestamp, clock};
 pub const INTERRUPTED: &str = "This turn was interrupted. Friday did not send your prompt again.";
 const START_CANCELLED: &str = "Stopped the agent while it was starting. The next prompt starts it again.";
 const HEADING_BYTES: usize = 2000;
-const CANCELLED: &str = "Cancelled.";
+pub(super) const CANCELLED: &str = "Cancelled.";
+const PAUSE_CANCELLED: &str = "Friday will not continue this turn by itself. To continue it, run /retry.";
 const STEERED: &str = "Stopped the turn, so that the agent gets your message at once.";
 
 impl Conversation {
@@ -38,15 +39,21 @@ impl Conversation {
             return self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), origin, text);
         }
         let waits_for_shell = self.shell_since.is_some() && !self.queue.has_steer();
-        if waits_for_shell || (self.is_priming_postponed && !self.queue.has_prompt_due()) {
+        if self.is_at_limit() || waits_for_shell || (self.is_priming_postponed && !self.has_turn_due()) {
             return;
         }
         if let Some(rules) = self.record.priming.take() {
             return self.open_priming_turn(rules);
         }
+        if self.continue_paused_work() {
+            return;
+        }
         let forgotten = self.forgotten_prompt.take();
         let mut prompts = self.queue.take_next().into_iter();
-        let Some(first) = prompts.next() else { return };
+        let Some(first) = prompts.next() else {
+            self.continued = None;
+            return;
+        };
         self.record.title.get_or_insert_with(|| excerpt(&first.text, 200));
         let mut text = match forgotten {
             Some(forgotten) => quote::append(&forgotten, &first.text),
@@ -106,6 +113,7 @@ impl Conversation {
         self.record.plan.clear();
         self.status_text = None;
         self.last_origin = origin;
+        self.failed_turn = None;
         let turn = Turn {
             source,
             origin,
@@ -136,7 +144,10 @@ impl Conversation {
             .agent
             .turn()
             .is_some_and(|turn| turn.is_sent && !matches!(turn.checkpoint, Checkpoint::Closing(_)));
-        if !is_allowed {
+        if is_allowed && self.is_at_limit() {
+            self.postpone_own_turn(&heading);
+        }
+        if !is_allowed || self.is_at_limit() {
             self.effects.push(Effect::Tell(AgentRequest::Decline));
         } else if is_prompt_on_its_way {
             self.join_agents_turn(heading);
@@ -168,7 +179,7 @@ impl Conversation {
             return;
         };
         turn.is_sent = true;
-        if !is_command && matches!(turn.source, PromptSource::User(_)) {
+        if !is_command && (matches!(turn.source, PromptSource::User(_)) || turn.source.is_continuation()) {
             turn.notes = std::mem::take(&mut self.record.notes);
         }
         let mut message = Message {
@@ -179,9 +190,10 @@ impl Conversation {
         if is_command {
             message.text = format!("/{}", message.text.trim_start().trim_start_matches('/'));
         }
-        let request = match turn.source {
-            PromptSource::Automatic(..) => AgentRequest::Proceed,
-            _ => AgentRequest::Prompt(message),
+        let request = if turn.source.is_agents_own() {
+            AgentRequest::Proceed
+        } else {
+            AgentRequest::Prompt(message)
         };
         self.effects.push(Effect::Tell(request));
         if let Some((_, heading)) = self.wanted_turn.take() {
@@ -202,6 +214,7 @@ impl Conversation {
 
     /// Cancels the running turn, and returns true if there was anything to cancel. A second cancel kills the agent.
     pub fn cancel(&mut self) -> bool {
+        let was_paused = self.give_up_pause(PAUSE_CANCELLED);
         match &mut self.agent {
             AgentState::Working { turn, .. } if !turn.is_sent => {
                 self.queue.pause();
@@ -227,7 +240,7 @@ impl Conversation {
                 self.stop_agent_as(AgentState::Down, Ending::Cancelled, CANCELLED);
                 self.notice(Level::Info, START_CANCELLED);
             }
-            _ if self.questions.first().is_none() => return false,
+            _ if self.questions.first().is_none() => return was_paused,
             _ => self.dismiss_questions(),
         }
         true
@@ -236,12 +249,10 @@ impl Conversation {
     /// Ends the turn as failed, and pauses the queue. The agent keeps running.
     pub fn fail_turn(&mut self, reason: String) {
         self.restore_priming();
+        self.remember_failing_turn();
         self.end_turn(Ending::Failed, &reason);
-        self.queue.pause();
-        if let AgentState::Idle { has_failed, .. } = &mut self.agent {
-            *has_failed = true;
-        }
-        self.status_text = Some(reason);
+        self.give_up_pause(PAUSE_CANCELLED);
+        self.mark_failed(reason);
         self.start_wanted_turn();
     }
 
@@ -304,6 +315,8 @@ impl Conversation {
                 self.queue.pause();
             }
             StopReason::Failed(reason) => self.fail_turn(reason),
+            StopReason::Busy(reason) => self.fail_for_now(&reason),
+            StopReason::AtLimit { resets_at, words } => self.reach_limit(resets_at, &words),
         }
         self.advance();
     }
@@ -336,7 +349,7 @@ impl Conversation {
             self.effects.push(Effect::CloseCheckpoint(self.transcript.writes()));
         }
         if let Some(turn) = self.agent.turn()
-            && matches!(turn.source, PromptSource::Automatic(..))
+            && turn.source.is_agents_own()
             && !turn.is_sent
         {
             self.effects.push(Effect::Tell(AgentRequest::Decline));
@@ -391,6 +404,13 @@ impl Conversation {
         self.restore_priming();
         if self.turn().is_none() {
             self.notice(Level::Error, &reason);
+        } else {
+            self.remember_failing_turn();
+        }
+        // At a limit, the agent is not needed until the reset. Otherwise the paused work would start the agent again and
+        // again.
+        if !self.is_at_limit() {
+            self.give_up_pause(PAUSE_CANCELLED);
         }
         self.stop_agent_as(AgentState::Failed, Ending::Failed, &reason);
         self.status_text = Some(reason);
@@ -402,7 +422,10 @@ impl Conversation {
         self.transcript.fail_open_subagent_calls();
         self.transcript.seal();
         self.queue.requeue_steer();
-        self.queue.pause();
+        if self.pause().is_none() {
+            self.queue.pause();
+        }
+        self.continued = None;
         self.agent = state;
         self.wanted_turn = None;
         self.end_background_work();

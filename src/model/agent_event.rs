@@ -8,11 +8,13 @@ use tokio::sync::oneshot;
 use super::entry::{Level, PlanStep, TurnCause};
 use super::ids::QuestionId;
 use super::job::{Job, JobId};
+use super::meter::Meter;
 use super::question::QuestionOption;
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
 use super::timer::TimerUpdate;
 use super::tool::ToolPatch;
+use crate::util::time::Timestamp;
 
 #[derive(Debug)]
 pub enum AgentEvent {
@@ -33,6 +35,8 @@ pub enum AgentEvent {
     Tool(ToolPatch),
     Plan(Vec<PlanStep>),
     Spend(Spend),
+    /// The usage of the whole account, which other conversations share.
+    Meters(Vec<Meter>),
     Title(String),
     /// An id for the current position in the agent's session. A fork of the session can start from that position.
     Cursor(String),
@@ -89,6 +93,13 @@ pub enum StopReason {
     EndedEarly(&'static str),
     /// An error ended the turn, but the agent can still take another prompt.
     Failed(String),
+    /// The model was overloaded or asked for a short break, so the same prompt may work in a moment.
+    Busy(String),
+    /// The account has reached its usage limit. `words` is the agent's own message.
+    AtLimit {
+        resets_at: Option<Timestamp>,
+        words: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{ConversationId, PromptId, QuestionId, Seq};
 use super::tool::{Progress, ToolCall};
+use crate::util::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -65,12 +66,28 @@ pub enum PromptSource {
 pub enum TurnCause {
     Timer,
     Job,
+    /// A usage limit that interrupted an earlier turn has reset.
+    LimitReset,
+    /// Another agent reached its usage limit, and the user gave the interrupted turn to this agent.
+    Handover,
+    /// The user asked to try a failed turn again.
+    Retry,
     /// The agent started the turn without giving a reason.
     #[serde(other)]
     Agent,
 }
 
 impl PromptSource {
+    /// Returns true for a turn whose prompt Friday wrote in order to continue an interrupted turn.
+    pub fn is_continuation(self) -> bool {
+        matches!(self, Self::Automatic(_, cause) if !cause.is_agents_own())
+    }
+
+    /// Returns true for a turn that the agent began by itself, without a prompt.
+    pub fn is_agents_own(self) -> bool {
+        matches!(self, Self::Automatic(_, cause) if cause.is_agents_own())
+    }
+
     /// Returns the turn's prompt id, which also identifies its checkpoint. Returns `None` for priming and imported
     /// turns, which have no checkpoint.
     pub fn id(self) -> Option<PromptId> {
@@ -82,11 +99,26 @@ impl PromptSource {
 }
 
 impl TurnCause {
+    /// Returns true if the agent begins such a turn by itself. For the other causes, Friday writes a prompt.
+    pub fn is_agents_own(self) -> bool {
+        match self {
+            Self::Timer | Self::Job | Self::Agent => true,
+            Self::LimitReset | Self::Handover | Self::Retry => false,
+        }
+    }
+
     /// Returns the heading of a turn that started automatically, such as `A timer fired: check the build`.
     pub fn heading(self, text: &str) -> String {
         let cause = match self {
             Self::Timer => "A timer fired",
             Self::Job => "A background job ended",
+            Self::LimitReset => {
+                "The usage limit has reset. Continue with this interrupted request from where you stopped"
+            }
+            Self::Handover => {
+                "Another agent reached its usage limit. Continue with this request from where that agent stopped"
+            }
+            Self::Retry => "An error interrupted this request. Continue with it from where you stopped",
             Self::Agent => "The agent continued without a prompt",
         };
         if text.is_empty() {
@@ -130,6 +162,8 @@ pub enum Ending {
     Cancelled,
     Interrupted,
     Failed,
+    /// The account reached its usage limit, which resets at this time.
+    AtLimit(Option<Timestamp>),
 }
 
 impl EntryKind {

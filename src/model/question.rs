@@ -41,6 +41,8 @@ pub struct Question {
 pub enum QuestionKind {
     Approval,
     Trust,
+    /// Friday asks what to do at a usage limit.
+    Limit,
     Choice,
     ChoiceOrWords,
     /// A question that takes free text. The only option is to skip the question, so a typed number is treated as text,
@@ -180,6 +182,7 @@ impl Question {
             (_, Some(number)) if (1..=self.options.len()).contains(&number) => Meaning::Pick(number - 1),
             (QuestionKind::ChoiceOrWords, _) => Meaning::Words,
             (QuestionKind::Choice, _) => named.map_or(Meaning::Unclear, Meaning::Pick),
+            (QuestionKind::Limit, _) if let Some(index) = named => Meaning::Pick(index),
             _ if let Some(index) = refusal => Meaning::Pick(index),
             (QuestionKind::Approval, _) if is_plain_yes(text) => self.allow_once(),
             _ if number.is_some() || named.is_some() || word.is_empty() || YES.contains(&word.as_str()) => {
@@ -190,7 +193,7 @@ impl Question {
                 None => Meaning::Unclear,
             },
             (QuestionKind::Approval, _) => Meaning::Refusal,
-            (QuestionKind::Trust, _) => Meaning::Prompt,
+            (QuestionKind::Trust | QuestionKind::Limit, _) => Meaning::Prompt,
         }
     }
 

@@ -8,6 +8,7 @@ use super::agent_command::AgentCommand;
 use super::comment::Comment;
 use super::entry::{Entry, ForkPoint, Origin, PlanStep};
 use super::ids::{ConversationId, PromptId, Seq};
+use super::limit::Pause;
 use super::project::ProjectId;
 use super::spend::{Spend, read_cost};
 use super::timer::Timer;
@@ -36,6 +37,9 @@ pub struct Record {
     pub turn_start: Option<Seq>,
     /// The entry of the shell command that is running.
     pub shell_start: Option<Seq>,
+    pub pause: Option<Pause>,
+    /// The prompts whose outcome a script is waiting for.
+    pub awaited: Vec<PromptId>,
     /// The messages that Friday will send to the agent together with the next prompt.
     pub notes: Vec<AgentNote>,
     /// The agent's id for the position in its session after the last turn.

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::PlanStep;
 use super::ids::{ConversationId, PromptId, QuestionId};
+use super::limit::PauseStage;
+use super::meter::Meter;
 use super::project::Project;
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
@@ -37,6 +39,7 @@ pub struct Summary {
     /// The number of the last entry that was imported from a session outside Friday, or 0 if there is none.
     pub imported: Seq,
     pub queued: usize,
+    pub pause: Option<PauseStage>,
     /// The number of commands that the agent has left running.
     pub jobs: usize,
     /// The number of the agent's timers that are active.
@@ -46,6 +49,8 @@ pub struct Summary {
     /// True while Friday runs a shell command: one that the user typed after `!`, or a worktree's setup or check.
     pub is_running_shell: bool,
     pub spend: Spend,
+    /// The usage of the conversation's account.
+    pub meters: Vec<Meter>,
     /// True if this is the conversation that opens when the user switches to its project.
     pub is_current: bool,
     pub is_asleep: bool,
@@ -59,15 +64,17 @@ impl Summary {
         self.title.as_deref().unwrap_or("untitled")
     }
 
-    /// Returns true if the agent or a shell command is doing something that the user can cancel.
+    /// Returns true if the agent or a shell command is doing something that the user can cancel, or if a turn is paused.
     pub fn is_busy(&self) -> bool {
-        self.state.is_busy() || self.is_running_shell
+        self.state.is_busy() || self.is_running_shell || self.pause.is_some()
     }
 
     /// Returns true if the conversation is running a turn or is about to. An agent that is starting without a prompt
-    /// has no turn.
+    /// has no turn, and neither has a conversation that is paused at a usage limit.
     pub fn has_turn(&self) -> bool {
-        self.state.is_busy() && (self.state != ConversationState::Starting || self.queued > 0)
+        !self.pause.is_some_and(PauseStage::is_at_limit)
+            && self.state.is_busy()
+            && (self.state != ConversationState::Starting || self.queued > 0)
     }
 
     /// Returns `project@branch` if the conversation works on a branch in a worktree.
@@ -91,6 +98,7 @@ impl Summary {
     /// Describes the work that closing the conversation would stop or discard, if there is any.
     pub fn unfinished_work(&self) -> Option<&'static str> {
         match self.state {
+            _ if self.pause.is_some() => Some("A turn is paused"),
             ConversationState::Working | ConversationState::Waiting => Some("A turn is running"),
             _ if self.is_running_shell => Some("A command is running"),
             _ if self.jobs > 0 => Some("A background job is running"),
@@ -222,11 +230,13 @@ impl Summary {
             last: 0,
             imported: 0,
             queued: 0,
+            pause: None,
             jobs: 0,
             timers: 0,
             paused_timers: 0,
             is_running_shell: false,
             spend: Spend::default(),
+            meters: Vec::new(),
             is_current: true,
             is_asleep: false,
             is_mirrored: true,

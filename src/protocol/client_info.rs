@@ -32,6 +32,8 @@ pub struct Abilities {
     pub can_answer: bool,
     /// True if the client's output stays on this machine.
     pub is_local: bool,
+    /// True if the client waits for the turn of its prompt, and reports the outcome to a script.
+    pub awaits_turns: bool,
 }
 
 impl Abilities {
@@ -40,12 +42,14 @@ impl Abilities {
         is_interactive: true,
         can_answer: true,
         is_local: true,
+        awaits_turns: false,
     };
     pub const SCRIPT: Self = Self {
         has_terminal: false,
         is_interactive: false,
         can_answer: false,
         is_local: true,
+        awaits_turns: false,
     };
     /// The abilities of the Telegram bot. The bot sends `SetCanAnswer` later, when it has an allowed user.
     pub const PHONE: Self = Self {
@@ -53,5 +57,6 @@ impl Abilities {
         is_interactive: true,
         can_answer: false,
         is_local: false,
+        awaits_turns: false,
     };
 }

@@ -36,6 +36,9 @@ pub enum Command {
     Undo(Option<PromptId>),
     UndoPart(UndoScope),
     Redo,
+    /// Continues the turn that has failed. If a prompt id is given, the command only works for that prompt's turn.
+    Retry(Option<PromptId>),
+    Limit(LimitCommand),
     Land,
     Rewind(Option<usize>),
     Fork(Option<AgentCommand>),
@@ -80,6 +83,15 @@ pub enum JobRef {
     Number(usize),
     /// Menus name a job by its id, because the job's number can change.
     Job(JobId),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum LimitCommand {
+    Show,
+    Wait,
+    Stop,
+    /// Asks the user to confirm that this agent gets the paused conversations.
+    ContinueWith(AgentCommand),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -252,7 +252,7 @@ impl Command {
                 row(Needs::Folder, Order::Exclusive, Flow::Switches, Resend::Never, Text::None),
             Self::Diff(DiffScope::Uncommitted | DiffScope::Branch) =>
                 row(Needs::Folder, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
-            Self::Mirror(_) | Self::Worktree(WorktreeCommand::List) =>
+            Self::Mirror(_) | Self::Limit(_) | Self::Worktree(WorktreeCommand::List) =>
                 row(Needs::Folder, Order::Shared, Flow::Slow, Resend::Never, Text::None),
             Self::Worktree(WorktreeCommand::Open(_, Some(prompt))) =>
                 row(Needs::Folder, Order::Shared, Flow::Switches, Resend::Never, Text::FirstPrompt(prompt)),
@@ -275,7 +275,7 @@ impl Command {
             | Self::Jobs(JobsCommand::List | JobsCommand::Resume | JobsCommand::Output(_))
             | Self::Jobs(JobsCommand::StopTimers | JobsCommand::Stop(_) | JobsCommand::AskToStopTimer(_)) =>
                 row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),
-            Self::Redo
+            Self::Redo | Self::Retry(_)
             | Self::Queue(QueueCommand::Show | QueueCommand::Run | QueueCommand::DropAll | QueueCommand::Drop(_)) =>
                 row(Needs::Tab, Order::Exclusive, Flow::Slow, Resend::Never, Text::None),
 
@@ -301,7 +301,7 @@ fn describe_confirmed(action: &ConfirmedAction) -> Description<'_> {
             row(Needs::Conversation, Order::Shared, Flow::Closes, Resend::Never, Text::None),
         ConfirmedAction::Export { .. } =>
             row(Needs::Conversation, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
-        ConfirmedAction::RemoveWorktree(_) =>
+        ConfirmedAction::RemoveWorktree(_) | ConfirmedAction::AtLimit(_) =>
             row(Needs::Folder, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
         ConfirmedAction::StopJob(_) | ConfirmedAction::StopTimer(_) =>
             row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),

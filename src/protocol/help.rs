@@ -20,6 +20,7 @@ pub enum CommandName {
     Cancel,
     Queue,
     Jobs,
+    Retry,
     Redo,
     Rewind,
     Fork,
@@ -38,6 +39,7 @@ pub enum CommandName {
     Model,
     Agent,
     Login,
+    Limit,
     Mirror,
     Kill,
     Help,
@@ -99,6 +101,7 @@ impl CommandName {
             Self::Jobs =>
                 row(DuringTurn, "[N|stop [N]|resume]", "list background jobs and timers, show a job's output, or stop one"),
 
+            Self::Retry => row(AfterTurn, "", "continue the turn that has failed, or that is paused at a limit"),
             Self::Redo => row(AfterTurn, "", "restore what was undone or reverted"),
             Self::Rewind => row(AfterTurn, "[N]", "list your prompts, or go back to before one, including the files"),
             Self::Fork => row(AfterTurn, "[AGENT]", "continue in a copy of this conversation in a new tab"),
@@ -119,6 +122,7 @@ impl CommandName {
             Self::Model => row(Agent, "[[OPTION] VALUE]", "list or set the model, and the agent's other options"),
             Self::Agent => row(Agent, "[AGENT]", "list the agents, or change this project's agent"),
             Self::Login => row(Agent, "[METHOD]", "log in to the agent's account"),
+            Self::Limit => row(Agent, "[wait|stop|AGENT]", "choose what happens to work that is paused at a usage limit"),
 
             Self::Mirror =>
                 row(Friday, "on|off", "choose whether this repository's terminal turns are copied to Telegram"),

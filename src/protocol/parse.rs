@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::command::{Command, JobRef, JobsCommand, Name, NewPrompt, QueueCommand, WorktreeCommand};
+use super::command::{Command, JobRef, JobsCommand, LimitCommand, Name, NewPrompt, QueueCommand, WorktreeCommand};
 use super::help::CommandName;
 use super::reply::{Outcome, Reply};
 use super::request::Action;
@@ -97,6 +97,13 @@ fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Comm
         }),
         CommandName::Undo if given.is_none() => Command::Undo(None),
         CommandName::Undo => Command::UndoPart(undo_scope(argument)?),
+        CommandName::Limit => Command::Limit(match argument.to_lowercase().as_str() {
+            "" => LimitCommand::Show,
+            "wait" => LimitCommand::Wait,
+            "stop" => LimitCommand::Stop,
+            _ => LimitCommand::ContinueWith(argument.parse().ok()?),
+        }),
+        CommandName::Retry => Command::Retry(None),
         CommandName::Redo => Command::Redo,
         CommandName::Rewind => Command::Rewind(optional(argument).ok()?),
         CommandName::Fork => Command::Fork(optional(argument).ok()?),

@@ -5,8 +5,8 @@ use strum::IntoStaticStr;
 
 use super::command::{Command, Name, NewPrompt};
 use crate::model::{
-    AgentCommand, Comment, ConversationId, Draft, Extent, JobId, PageRange, Project, ProjectId, PromptId, QuestionId,
-    Response, RevertTarget, SearchPosition, Seq, UndoScope,
+    AgentCommand, Comment, ConversationId, Draft, Extent, JobId, LimitChoice, PageRange, Project, ProjectId, PromptId,
+    QuestionId, Response, RevertTarget, SearchPosition, Seq, UndoScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
@@ -130,6 +130,7 @@ pub enum ConfirmedAction {
         may_overwrite: bool,
     },
     UseAgent(AgentCommand),
+    AtLimit(LimitChoice),
     /// Removes the worktree. The list names the ignored files that the user has agreed to lose.
     RemoveWorktree(Vec<String>),
     Worktree(WorktreeStep),

@@ -16,6 +16,7 @@ use super::effects::folders::{check_open_folders, find_fallback, go_to_fallback}
 use super::effects::handle::Server;
 use super::effects::sleep::{drop_overdue_timers, end_unused_spares, put_idle_agents_to_sleep};
 use super::effects::tasks::run_tasks;
+use super::effects::wake_up::continue_after_limits;
 use super::state::agents::Agents;
 use super::state::all::State;
 use super::state::clients::Clients;
@@ -70,6 +71,7 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
         lanes: Lanes::default(),
         withdrawn: Default::default(),
         edits: Default::default(),
+        meters: Default::default(),
         clients: Clients::new(own),
         agents: Agents::new(tasks),
         phones: Phones::new(paired, token_reloads),
@@ -98,6 +100,7 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
     spawn_local(run_tasks(server.clone(), scheduled));
     spawn_local(watch_store(server.clone()));
     spawn_local(drop_overdue_timers(server.clone()));
+    spawn_local(continue_after_limits(server.clone()));
     spawn_local(end_unused_spares(server.clone()));
     spawn_local(put_idle_agents_to_sleep(server.clone()));
     Ok(server)
@@ -173,7 +176,10 @@ async fn watch_store(server: Server) {
 pub async fn until_exit(server: &Server) -> Exit {
     let due_exit = |state: &State| state.lifecycle.due_exit(state.tabs.has_work());
     let is_unused = |state: &State| {
-        let is_needed = !state.clients.is_empty() || state.tabs.has_work() || state.agents.spare_expiry().is_some();
+        let is_needed = !state.clients.is_empty()
+            || state.tabs.has_work()
+            || state.tabs.has_wake_up()
+            || state.agents.spare_expiry().is_some();
         state.lifecycle.may_leave_when_unused() && !is_needed
     };
     let unused_for_a_while = async {
@@ -200,6 +206,10 @@ pub async fn shut_down(server: &Server, exit: Exit) {
         state.agents.drop_spare();
         for id in state.tabs.ids(|_| true) {
             state.tabs.change(id, Conversation::stop_agent);
+            // A script that waits at a limit outlasts a restart. After `friday stop`, it reports a failure.
+            if exit == Exit::Stop {
+                state.tabs.change(id, Conversation::fail_awaited_prompts);
+            }
         }
     });
     // Save now, in case the process is killed while it waits for the agents.

@@ -33,6 +33,7 @@ pub enum Write {
     },
     Enqueue(ProjectId, ConversationId, Prompt),
     SetQueued(PromptId, bool),
+    MovePrompt(PromptId, ConversationId),
     /// Adds a shell command to the editor's history.
     ShellCommand(ProjectId, ConversationId, String),
     Transcript(ConversationId, TranscriptChange),
@@ -129,6 +130,7 @@ impl Write {
                 params![prompt.id.0, project.0, conversation.0, Json(prompt.origin), prompt.text],
             ),
             Self::SetQueued(prompt, is_queued) => db.execute("UPDATE prompts SET queued = ?2 WHERE id = ?1", (prompt.0, is_queued)),
+            Self::MovePrompt(prompt, to) => db.execute("UPDATE prompts SET conversation = ?2 WHERE id = ?1", [prompt.0, to.0]),
             Self::ShellCommand(project, conversation, command) => db.execute(
                 "INSERT INTO prompts (id, project, conversation, origin, queued, is_shell, text) VALUES (?1, ?2, ?3, ?4, FALSE, TRUE, ?5)",
                 params![PromptId::fresh().0, project.0, conversation.0, Json(Origin::Terminal), command],

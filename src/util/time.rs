@@ -18,6 +18,32 @@ impl Timestamp {
         Self(self.0.saturating_sub_unsigned(duration.as_micros() as u64))
     }
 
+    pub fn after(self, duration: Duration) -> Self {
+        Self(
+            self.0
+                .saturating_add(duration.as_micros().try_into().unwrap_or(i64::MAX)),
+        )
+    }
+
+    /// Returns this time on the local clock, such as `at 15:04`, or `on Mon 4 Jan at 15:04` if it is not today.
+    pub fn on_clock(self) -> String {
+        let local = self.to_jiff().to_zoned(jiff::tz::TimeZone::system());
+        if local.date() == jiff::Zoned::now().date() {
+            local.strftime("at %H:%M").to_string()
+        } else {
+            local.strftime("on %a %-d %b at %H:%M").to_string()
+        }
+    }
+
+    /// Returns this time in whole seconds, such as `2027-01-04T15:04:05Z`.
+    pub fn rfc_3339(self) -> String {
+        format!("{:.0}", self.to_jiff())
+    }
+
+    fn to_jiff(self) -> jiff::Timestamp {
+        jiff::Timestamp::from_microsecond(self.0).unwrap_or_default()
+    }
+
     pub fn age(self) -> Duration {
         Duration::from_micros(Self::now().0.saturating_sub(self.0).max(0) as u64)
     }

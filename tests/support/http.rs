@@ -14,6 +14,8 @@ pub struct Request {
 pub struct Response {
     pub status: u16,
     pub content_type: &'static str,
+    /// Further headers, each as a line such as `retry-after: 5`.
+    pub headers: Vec<String>,
     pub body: Vec<u8>,
 }
 
@@ -22,6 +24,7 @@ impl Response {
         Self {
             status,
             content_type: "application/json",
+            headers: Vec::new(),
             body: body.to_string().into(),
         }
     }
@@ -53,14 +56,16 @@ impl Server {
                     let Some(Response {
                         status,
                         content_type,
+                        headers,
                         body,
                     }) = handle(read(&stream)?)
                     else {
                         return Ok(());
                     };
                     let length = body.len();
+                    let headers: String = headers.iter().map(|line| format!("{line}\r\n")).collect();
                     let head = format!(
-                        "HTTP/1.1 {status} -\r\ncontent-type: {content_type}\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n"
+                        "HTTP/1.1 {status} -\r\n{headers}content-type: {content_type}\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n"
                     );
                     stream.write_all(&[head.as_bytes(), &body].concat())
                 });

@@ -155,6 +155,20 @@ impl Sandbox {
         self.write(&format!("agent/{gate}"), "");
     }
 
+    /// Makes the scripted agents refuse every prompt until the Unix time `until`, and report `reset` as the reset time.
+    pub fn limit_usage(&self, until: u64, reset: Option<u64>) {
+        let reset = reset.map(|time| time.to_string()).unwrap_or_default();
+        self.write("agent/limit.new", format!("{until} {reset}"));
+        fs::rename(self.path("agent/limit.new"), self.path("agent/limit")).unwrap();
+    }
+
+    /// Kills Friday, and moves each stored wake-up time into the past, as if the machine had slept past the reset.
+    pub fn sleep_past_the_reset(&self) {
+        self.kill_core();
+        let sql = "UPDATE conversations SET record = json_replace(record, '$.pause.stage.waiting.until', 1)";
+        self.database().execute(sql, []).unwrap();
+    }
+
     pub fn program_in(&self, program: impl AsRef<std::ffi::OsStr>, dir: &str) -> Command {
         let mut command = Command::new(program);
         command

@@ -33,8 +33,8 @@ pub struct Args {
     #[arg(long)]
     pub no_wait: bool,
 
-    /// Print JSON with the keys "conversation", "project", "answer" and "outcome", and "rejected" if approvals were
-    /// rejected
+    /// Print JSON with the keys "conversation", "project", "answer" and "outcome". It also has "rejected" if
+    /// approvals were rejected, and "resets_at" at a usage limit
     #[arg(long)]
     pub json: bool,
 

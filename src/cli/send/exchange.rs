@@ -9,9 +9,9 @@ use super::args::Args;
 use super::interruption::{CONFIRMATION_WAIT, Interruption, Interruptions};
 use super::report::{Report, SendOutcome};
 use crate::cli::output::{ExitStatus, eprint_line};
-use crate::client::{Connection, TurnEvent, TurnFollower};
+use crate::client::{Connection, Connector, RESTART_WAIT, TurnEvent, TurnFollower};
 use crate::model::{ConversationId, Ending, PromptSource};
-use crate::protocol::{Action, Command, Menu, MenuKind, Outcome, Reply, Request, TurnRef};
+use crate::protocol::{Action, Command, LaunchMode, Menu, MenuKind, Outcome, Reply, Request, TurnRef};
 
 const CONNECTION_LOST: &str = "Lost the connection to Friday's background process before it answered. Anything that it \
                                had accepted is saved. Run `friday` to see it.";
@@ -21,6 +21,7 @@ const SIGNAL_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Exchange<'a> {
     pub connection: Connection,
+    pub connector: &'a Connector,
     pub args: &'a Args,
     pub report: &'a mut Report,
     pub interruptions: &'a Interruptions,
@@ -234,10 +235,16 @@ impl Exchange<'_> {
             match event {
                 Ok(TurnEvent::Text(text)) => self.print(&text).await?,
                 Ok(TurnEvent::Notice(text)) => eprint_line(&text),
+                Ok(TurnEvent::AtLimit(resets_at, text)) => {
+                    eprint_line(&text);
+                    self.report.set_limit(resets_at);
+                }
                 Ok(TurnEvent::Rejected(title)) => self.report.add_rejected(title),
                 Ok(TurnEvent::Waiting) => eprint_line("The agent is waiting for an answer. Run `friday` to answer."),
                 Ok(TurnEvent::Ended(Ending::Done, _)) => return Ok(SendOutcome::Done),
                 _ if let Some(cancel) = self.cancel => return Ok(cancel.report()),
+                Ok(TurnEvent::Disconnected) => self.reconnect().await?,
+                Ok(TurnEvent::Ended(Ending::AtLimit(_), _)) => return Ok(SendOutcome::Failed),
                 Ok(TurnEvent::Ended(ending, reason)) => {
                     eprint_line(&reason);
                     return Ok(if ending == Ending::Cancelled {
@@ -250,6 +257,18 @@ impl Exchange<'_> {
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// Connects to the next server, and starts one unless a service manager does that.
+    async fn reconnect(&mut self) -> Result<()> {
+        let is_supervised = self.connection.launch_mode() == Some(LaunchMode::Supervised);
+        let wait = if is_supervised {
+            RESTART_WAIT
+        } else {
+            Duration::from_secs(1)
+        };
+        self.connection.attach(self.connector.open_channel(wait).await?);
+        Ok(())
     }
 
     /// Prints part of the agent's answer. A write error is ignored if an interruption follows, because Ctrl+C also ends

@@ -4,11 +4,12 @@ use std::io;
 use std::io::Write;
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::output::{ExitStatus, print_json};
 use crate::model::{ConversationId, Project};
 use crate::util::text::sanitize;
+use crate::util::time::Timestamp;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +36,8 @@ pub struct Report {
     answer: Option<String>,
     /// The titles of the approvals that were rejected because no user was available to answer them.
     rejected: Vec<String>,
+    /// The value of the key `resets_at`. It is only set at a usage limit, and is null if the time is not known.
+    resets_at: Option<Value>,
 }
 
 impl Report {
@@ -44,6 +47,7 @@ impl Report {
             project: None,
             answer: as_json.then(String::new),
             rejected: Vec::new(),
+            resets_at: None,
         }
     }
 
@@ -53,6 +57,10 @@ impl Report {
 
     pub fn set_conversation(&mut self, conversation: ConversationId) {
         self.conversation = Some(conversation);
+    }
+
+    pub fn set_limit(&mut self, resets_at: Option<Timestamp>) {
+        self.resets_at = Some(resets_at.map(Timestamp::rfc_3339).into());
     }
 
     pub fn add_rejected(&mut self, title: String) {
@@ -84,6 +92,9 @@ impl Report {
         });
         if !self.rejected.is_empty() {
             report["rejected"] = self.rejected.into();
+        }
+        if let Some(resets_at) = self.resets_at.filter(|_| outcome != SendOutcome::Done) {
+            report["resets_at"] = resets_at;
         }
         print_json(&report)
     }

@@ -66,12 +66,13 @@ async fn send(
     }
     let action = parse_action(text, args)?;
     // The next two steps run on another thread, because they read folders, which can be on a network disk that hangs.
-    let info = {
+    let mut info = {
         let paths = paths.clone();
         interruptions
             .guard(off_thread(move || client_info(Origin::Script, agent, &paths)))
             .await?
     };
+    info.abilities.awaits_turns = !args.no_wait;
     let named = match args.project.clone() {
         Some(query) => {
             let paths = paths.clone();
@@ -107,6 +108,7 @@ async fn send(
 
     let mut exchange = Exchange {
         connection,
+        connector: &connector,
         args,
         report,
         interruptions,

@@ -23,6 +23,7 @@ pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo
     let agent = state.agent_for(tab, client);
     let config = SessionConfig {
         read_unasked: agent::profile_of(&agent).reads_instructions,
+        account: state.account_for(&agent, client),
         agent,
         rules: state.rules_outside_default(tab.project()),
         cost_warning: state.config.cost_warning,
@@ -30,6 +31,14 @@ pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo
     };
     state.tabs.get_mut(id)?.start_agent(config, client.clone());
     Ok(())
+}
+
+/// Starts the agent for a queued prompt. At a usage limit the prompt has to wait, so the agent is not started.
+pub fn start_agent_for_queue(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
+    if state.tabs.get(id)?.conversation().is_at_limit() {
+        return Ok(());
+    }
+    start_agent(state, id, client)
 }
 
 /// Starts the agent of a conversation that the user has opened, unless the agent was stopped for being idle.
@@ -45,7 +54,7 @@ pub fn warm_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>
 pub fn wake_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo>) -> Result<()> {
     let tab = state.tabs.get(id)?;
     if state.projects.is_chosen(tab.project()) && tab.conversation().state() != ConversationState::Failed {
-        start_agent(state, id, client)?;
+        start_agent_for_queue(state, id, client)?;
     }
     Ok(())
 }

@@ -5,12 +5,14 @@ use std::path::Path;
 
 use crate::conversation::{Changes, Conversation, Effect};
 use crate::model::{ConversationId, Ending, Entry, EntryKind, Progress, TranscriptChange};
-use crate::protocol::Event;
+use crate::protocol::{Command, Event, Reply, Request};
 use crate::server::state::agents::{CheckpointTask, Task};
 use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
 use crate::store::Write;
 use crate::util::files::resolve;
+
+const CLOSED_WHILE_PAUSED: &str = "Friday will not continue this turn, because the conversation was closed.";
 
 pub fn flush(state: &mut State) {
     let projects = state.projects.take_changed();
@@ -33,6 +35,7 @@ pub fn announce_health(state: &mut State) {
 /// Closes a tab and stops its agent. The conversation and its queue stay in the database.
 pub fn close_tab(state: &mut State, id: ConversationId, reason: Option<String>) {
     state.tabs.change(id, Conversation::abandon_shell);
+    state.tabs.change(id, |it| _ = it.give_up_pause(CLOSED_WHILE_PAUSED));
     state
         .tabs
         .change(id, |conversation| _ = conversation.end_timers(|_| true));
@@ -116,6 +119,18 @@ fn flush_tab(state: &mut State, id: ConversationId) {
                 turn_start,
             }),
             Effect::Tell(request) => tab.tell_agent(request),
+            Effect::OfferRetry(prompt, origin) => {
+                let retry = Request::to(id, Command::Retry(Some(prompt)));
+                let text = "The model is busy, so the turn has failed.".to_owned();
+                let reply = Reply::confirm("Try again?", text, "Try again", retry);
+                clients.tell_those_of(
+                    origin,
+                    &Event::Offer {
+                        conversation: id,
+                        reply,
+                    },
+                );
+            }
             Effect::RestartCheckpoint(prompt) => agents.schedule(Task::RestartCheckpoint {
                 conversation: id,
                 prompt,

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tokio::sync::{Notify, OwnedMutexGuard};
 
 use super::flush::flush;
+use super::limits;
 use crate::model::Paths;
 use crate::server::state::all::State;
 use crate::server::state::lanes::Lane;
@@ -44,6 +45,7 @@ impl Server {
     pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.borrow_mut();
         let result = change(&mut state);
+        limits::settle(&mut state);
         flush(&mut state);
         self.changed.notify_waiters();
         result

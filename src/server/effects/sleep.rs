@@ -10,6 +10,8 @@ use crate::server::state::all::State;
 use crate::util::time::Timestamp;
 
 const MOST_IDLE_AGENTS: usize = 3;
+/// How long an agent stays awake at a usage limit. That leaves time for a command such as `/model` to use the agent.
+const SLEEP_AT_LIMIT: Duration = Duration::from_secs(2);
 /// How late a timer may be before it counts as missed. Agents deliberately run their timers a little late.
 const TIMER_GRACE: Duration = Duration::from_secs(180);
 
@@ -63,13 +65,20 @@ fn next_timer(state: &State) -> Option<(ConversationId, Timestamp)> {
 }
 
 fn next_to_sleep(state: &State) -> Option<(ConversationId, Instant)> {
-    let idle = state.tabs.iter().filter(|tab| tab.conversation().can_sleep());
-    let idle = idle.map(|tab| IdleAgent {
+    let (at_limit, idle): (Vec<_>, Vec<_>) = state
+        .tabs
+        .iter()
+        .filter(|tab| tab.conversation().can_sleep())
+        .partition(|tab| tab.conversation().is_at_limit());
+    let idle = idle.into_iter().map(|tab| IdleAgent {
         id: tab.id(),
         is_in_view: state.clients.is_viewing(tab.id()),
         since: tab.active_at(),
     });
-    first_due(idle.collect(), state.config.sleep_after)
+    let at_limit = at_limit.iter().map(|tab| (tab.id(), tab.active_at() + SLEEP_AT_LIMIT));
+    at_limit
+        .chain(first_due(idle.collect(), state.config.sleep_after))
+        .min_by_key(|(_, time)| *time)
 }
 
 struct IdleAgent {

@@ -168,6 +168,7 @@ async fn apply_events(
     while events.recv_many(&mut batch, EVENT_BATCH).await > 0 && !stop.is_cancelled() {
         server.change(|state| {
             plan_mode::record_exits(state, id, &batch);
+            record_meters(state, id, &batch);
             state.tabs.change(id, |conversation| {
                 for event in batch.drain(..) {
                     conversation.handle_event(event);
@@ -175,6 +176,15 @@ async fn apply_events(
             });
         });
         stop.run_until_cancelled(store.room()).await;
+    }
+}
+
+fn record_meters(state: &mut State, id: ConversationId, events: &[AgentEvent]) {
+    for event in events {
+        if let (AgentEvent::Meters(meters), Some(tab)) = (event, state.tabs.find(id)) {
+            state.meters.set(tab.conversation().account().clone(), meters.clone());
+            state.tabs.touch_all();
+        }
     }
 }
 

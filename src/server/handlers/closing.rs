@@ -73,6 +73,9 @@ fn describe_stopped(conversation: &Conversation) -> String {
     if conversation.is_in_writing_turn() {
         text += "\nStopped the running turn.";
     }
+    if conversation.pause().is_some() {
+        text += "\nThe turn that was paused at a usage limit will not continue.";
+    }
     if conversation.is_running_shell() {
         text += "\nStopped the running command.";
     }

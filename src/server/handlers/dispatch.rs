@@ -7,9 +7,9 @@ use super::call::{Call, project_of};
 use super::export::IfExists;
 use super::restart::restart;
 use super::{
-    agents, closing, conversations, delete, drafts, export, fork, history, jobs, modes, overview, phones, plans,
-    projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare, status, transcripts,
-    undo, worktrees,
+    agents, closing, conversations, delete, drafts, export, fork, history, jobs, limits, modes, overview, phones,
+    plans, projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare, status,
+    transcripts, undo, worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
@@ -140,6 +140,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
             };
             export::write(call, file.into(), if_exists).await
         }
+        Action::Confirmed(ConfirmedAction::AtLimit(choice)) => limits::choose(call, choice).await,
         Action::Confirmed(ConfirmedAction::UseAgent(agent)) => agents::use_agent(call, agent).await,
         Action::Confirmed(ConfirmedAction::RemoveWorktree(files)) => worktrees::remove(call, &files).await,
         Action::Confirmed(ConfirmedAction::Worktree(step)) => worktrees::take_step(call, step).await,
@@ -185,6 +186,8 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Close => closing::close(call).await,
         Command::Queue(command) => queue::run_command(call, command).await,
         Command::Jobs(command) => jobs::run_command(call, command).await,
+        Command::Limit(command) => limits::run_command(call, command).await,
+        Command::Retry(prompt) => limits::retry(call, prompt),
         Command::Mode(wanted) => modes::mode(call, wanted).await,
         Command::Model(wanted) => modes::model(call, wanted).await,
         Command::Agent(agent) => agents::choose(call, agent).await,

@@ -1,6 +1,6 @@
 //! Formats `/overview` as text, for clients that do not draw their own overview.
 
-use crate::model::{Summary, in_overview_order};
+use crate::model::{Summary, describe_meters, in_overview_order};
 use crate::protocol::{Choice, MenuKind, Reply, Request};
 use crate::server::state::all::State;
 use crate::server::state::clients::Audience;
@@ -25,6 +25,7 @@ fn as_menu(all: &[Summary]) -> Reply {
             ));
         }
     }
+    lines.extend(describe_meters(all));
     Reply::menu(lines.join("\n"), MenuKind::Listed, choices)
 }
 

@@ -14,7 +14,7 @@ use crate::model::{AgentSlashCommand, ConversationId, Prompt, PromptId, PromptSo
 use crate::protocol::{
     NewPrompt, Outcome, QUEUE_LIMIT, Reply, TurnRef, check_prompt_size, slash_word, suggest_command,
 };
-use crate::server::effects::agents::{is_agent_in_old_folder, ready_agent, start_agent};
+use crate::server::effects::agents::{is_agent_in_old_folder, ready_agent, start_agent_for_queue};
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::handle::Server;
 use crate::server::state::all::State;
@@ -124,8 +124,12 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
         if is_agent_in_old_folder(state, tab) && !tab.conversation().has_work() {
             state.tabs.change(id, Conversation::stop_agent);
         }
-        state.tabs.conversation_mut(id)?.enqueue(prompt);
-        start_agent(state, id, &caller.info)?;
+        let conversation = state.tabs.conversation_mut(id)?;
+        if caller.info.abilities.awaits_turns {
+            conversation.mark_awaited(prompt.id);
+        }
+        conversation.enqueue(prompt);
+        start_agent_for_queue(state, id, &caller.info)?;
         Ok(turn)
     })
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use tokio::task::spawn_local;
 
 use super::call::Call;
-use super::prompts;
+use super::{limits, prompts};
 use crate::model::{ConversationId, Meaning, OptionKind, Question, QuestionId, Response, Timing, Verdict};
 use crate::protocol::{Action, Choice, MenuKind, NewPrompt, Reply};
 use crate::server::effects::failures::log_failure;
@@ -14,6 +14,16 @@ use crate::server::state::clients::Caller;
 
 pub async fn answer(call: &Call<'_>, question: QuestionId, response: &Response) -> Result<Reply> {
     let id = call.conversation()?;
+    let at_limit = call
+        .server
+        .state()
+        .tabs
+        .get(id)?
+        .conversation()
+        .limit_choice(question, response);
+    if let Some(choice) = at_limit {
+        return limits::choose(call, choice.map_err(|why| anyhow!(why))?).await;
+    }
     let words = match response {
         Response::Text { id, text } | Response::WithWords { id, text, .. } => Some(NewPrompt {
             id: *id,

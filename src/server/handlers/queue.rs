@@ -32,6 +32,10 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
             }
             _ if conversation.queue().is_empty() => "The queue is empty.".to_owned(),
             QueueCommand::Show => describe(conversation.queue(), quote),
+            QueueCommand::Run if conversation.is_at_limit() => {
+                conversation.change_queue(Queue::release);
+                format!("The conversation is paused at a usage limit, with {prompts} queued. To try now, run /retry.")
+            }
             QueueCommand::Run => {
                 conversation.change_queue(Queue::release);
                 start_agent(state, id, &call.caller.info)?;
@@ -117,6 +121,8 @@ pub fn cancel(call: &Call) -> Result<Reply> {
         let tab = state.tabs.get_mut(id)?;
         Ok(Reply::done(if tab.stop_shell() {
             "Stopping the command."
+        } else if tab.conversation().is_at_limit() && tab.cancel() {
+            "Friday will not continue the paused turn."
         } else if tab.cancel() {
             "Cancelling the turn."
         } else if tab.conversation().active_timers() > 0 {
@@ -132,10 +138,7 @@ pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
     call.server.change(|state| {
         state.withdrawn.add(prompt);
         // Search the tabs for the prompt, because the sender may not know its conversation yet, as after `/new PROMPT`.
-        let has_prompt = |conversation: &Conversation| {
-            conversation.is_running_prompt(prompt) || conversation.queue().iter().any(|queued| queued.id == prompt)
-        };
-        for id in state.tabs.ids(|tab| has_prompt(tab.conversation())) {
+        for id in state.tabs.ids(|tab| tab.conversation().has_prompt(prompt)) {
             state.tabs.change(id, |conversation| withdraw(conversation, prompt));
         }
     });
@@ -143,7 +146,7 @@ pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
 }
 
 pub fn withdraw(conversation: &mut Conversation, prompt: PromptId) {
-    if conversation.is_running_prompt(prompt) {
+    if conversation.is_running_prompt(prompt) || conversation.is_paused_prompt(prompt) {
         conversation.cancel();
     } else if let Some(index) = conversation.queue().iter().position(|queued| queued.id == prompt) {
         conversation.change_queue(|queue| queue.remove(index));

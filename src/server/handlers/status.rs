@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::{ConversationId, Details, Setting, Timing};
+use crate::model::{ConversationId, Details, PauseStage, Setting, Timing, describe_meters};
 use crate::protocol::{Health, Reply};
 use crate::server::state::all::State;
 use crate::server::state::clients::Audience;
@@ -47,6 +47,9 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
             held => format!("Queue: {}, {held} paused", pluralize(queue.len(), "prompt")),
         },
     );
+    lines.extend(summary.pause.map(PauseStage::describe));
+    let all = state.summaries();
+    lines.extend(describe_meters(std::iter::once(&summary).chain(&all)));
     let timers = summary.timers + summary.paused_timers;
     if timers > 0 {
         lines.push(format!("Scheduled: {} (see /jobs)", pluralize(timers, "timer")));

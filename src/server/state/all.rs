@@ -5,6 +5,7 @@ use super::clients::{Audience, Clients};
 use super::edits::EditWatches;
 use super::lanes::Lanes;
 use super::lifecycle::Lifecycle;
+use super::meters::Meters;
 use super::mirroring;
 use super::navigation::Navigation;
 use super::phones::Phones;
@@ -12,9 +13,10 @@ use super::projects::Projects;
 use super::tab::Tab;
 use super::tabs::Tabs;
 use super::withdrawn::WithdrawnPrompts;
+use crate::agent::Launch;
 use crate::config::Config;
 use crate::conversation::Conversation;
-use crate::model::{AgentCommand, ConversationState, Paths, ProjectId, Record, Summary};
+use crate::model::{Account, AgentCommand, ConversationState, Meter, Paths, ProjectId, Record, Summary};
 use crate::protocol::{ClientInfo, Greeting, Health, Snapshot};
 use crate::store::Store;
 use crate::util::text::excerpt;
@@ -31,6 +33,7 @@ pub struct State {
     pub edits: EditWatches,
     pub clients: Clients,
     pub agents: Agents,
+    pub meters: Meters,
     pub phones: Phones,
     pub lifecycle: Lifecycle,
 }
@@ -64,6 +67,22 @@ impl State {
             .or(client.agent.as_ref())
             .cloned()
             .unwrap_or_else(|| self.config.agent(&self.paths))
+    }
+
+    /// Returns the account that `agent` uses if this client starts it.
+    pub fn account_for(&self, agent: &AgentCommand, client: &ClientInfo) -> Account {
+        Account {
+            agent: agent.clone(),
+            login: Launch::outside_projects(agent.clone(), client.env.clone(), &self.paths).login(),
+        }
+    }
+
+    fn meters_for(&self, tab: &Tab, client: &ClientInfo) -> &[Meter] {
+        let conversation = tab.conversation();
+        if self.meters.is_empty() || conversation.is_up() || conversation.pause().is_some() {
+            return self.meters.of(conversation.account());
+        }
+        self.meters.of(&self.account_for(&self.agent_for(tab, client), client))
     }
 
     /// Returns the instructions file that a new conversation's agent is asked to read first, if there is one.
@@ -187,13 +206,16 @@ impl State {
             last: conversation.last(),
             imported: record.imported.unwrap_or_default(),
             queued: conversation.queue().len(),
+            pause: conversation.pause().map(|pause| pause.stage),
             jobs: conversation.jobs(),
             timers: conversation.active_timers(),
             paused_timers: conversation.timers().count() - conversation.active_timers(),
             is_running_shell: conversation.is_running_shell(),
             spend: record.spend.clone(),
+            meters: self.meters_for(tab, starter).to_vec(),
             is_current: self.projects.current(tab.project()) == Some(tab.id()),
-            is_asleep: !conversation.is_up() && conversation.state() == ConversationState::Idle,
+            is_asleep: !conversation.is_up()
+                && (conversation.state() == ConversationState::Idle || conversation.is_at_limit()),
             is_mirrored: self.is_mirrored(tab.project()),
             is_aside: record.closes_when_done,
         }

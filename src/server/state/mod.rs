@@ -7,6 +7,7 @@ pub mod edits;
 pub mod lanes;
 pub mod lifecycle;
 pub mod mailbox;
+pub mod meters;
 pub mod mirroring;
 pub mod navigation;
 pub mod phones;

@@ -209,7 +209,9 @@ impl Tab {
     /// Returns whether a script opened the tab for one prompt, and the tab has nothing more to do.
     pub fn is_finished(&self) -> bool {
         let conversation = &self.conversation;
-        conversation.record().closes_when_done && !conversation.has_work() && conversation.queue().is_empty()
+        let has_more_to_do =
+            conversation.has_work() || conversation.pause().is_some() || !conversation.queue().is_empty();
+        conversation.record().closes_when_done && !has_more_to_do
     }
 
     pub fn unseen(&self) -> Option<Ending> {

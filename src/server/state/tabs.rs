@@ -45,6 +45,12 @@ impl Tabs {
         self.iter().any(|tab| tab.conversation().has_work())
     }
 
+    /// Returns true if a paused conversation will continue by itself.
+    pub fn has_wake_up(&self) -> bool {
+        let mut pauses = self.iter().filter_map(|tab| tab.conversation().pause());
+        pauses.any(|pause| pause.stage.resumes_at().is_some())
+    }
+
     pub fn find(&self, id: ConversationId) -> Option<&Tab> {
         self.open.iter().find(|tab| tab.id() == id)
     }

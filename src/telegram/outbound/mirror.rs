@@ -341,7 +341,9 @@ impl<'a> Mirror<'a> {
         let Some(last) = passage.last() else { return Vec::new() };
         let mut message = self.message(id, cursor, format!("{id}/{}/end", last.seq), Text::default());
         if let EntryKind::End(ending) = last.kind {
-            message.is_loud = (is_unseen || cursor.origin == Origin::Telegram) && ending != Ending::Cancelled;
+            // At a usage limit, the account's one question notifies the user.
+            let is_quiet = matches!(ending, Ending::Cancelled | Ending::AtLimit(_));
+            message.is_loud = (is_unseen || cursor.origin == Origin::Telegram) && !is_quiet;
             message.text = self.shared.conversations.words(passage::verdict(ending));
             if ending == Ending::Done && !last.text.is_empty() {
                 message.text.plain(&format!(" in {}", last.text));

@@ -136,5 +136,6 @@ pub fn verdict(ending: Ending) -> &'static str {
         Ending::Cancelled => "✗ finished: cancelled",
         Ending::Interrupted => "✗ finished: interrupted",
         Ending::Failed => "✗ finished: failed",
+        Ending::AtLimit(_) => "◷ usage limit reached",
     }
 }

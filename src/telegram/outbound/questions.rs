@@ -159,7 +159,7 @@ fn describe(question: &Question, text: &mut Text) {
     let advice = match question.kind {
         QuestionKind::Words | QuestionKind::ChoiceOrWords => "Reply to this message to type your own answer.",
         QuestionKind::Approval => "To answer in your own words, reply to this message.",
-        QuestionKind::Choice | QuestionKind::Trust => return,
+        QuestionKind::Choice | QuestionKind::Trust | QuestionKind::Limit => return,
     };
     text.gap(2).push(Style::italic(), advice);
 }

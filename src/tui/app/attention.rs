@@ -14,6 +14,7 @@ pub fn notification(old: &Summary, new: &Summary, all: &[Summary]) -> Option<Str
         (_, Waiting, _) => "needs you",
         (_, Failed, _) | (Working | Waiting, Idle, Some(Ending::Failed)) => "failed",
         (_, Idle, Some(Ending::Cancelled)) => return None,
+        _ if new.pause.is_some() => return None,
         (Working | Waiting, Idle, _) => "finished",
         _ => return None,
     };

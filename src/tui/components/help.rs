@@ -4,10 +4,11 @@ use crate::config::{BINDINGS, Config, KeyAction, Keymap};
 use crate::protocol::CommandGroup;
 use crate::tui::render::{Format, Section};
 
-const TAB_MARKS: [(&str, &str); 6] = [
+const TAB_MARKS: [(&str, &str); 7] = [
     ("?", "waiting for your answer"),
     ("●", "working"),
     ("○", "starting its agent"),
+    ("‖", "paused at a usage limit"),
     ("◷", "idle, with a timer set"),
     ("✓", "finished since you last looked"),
     ("✗", "failed"),
@@ -151,7 +152,7 @@ fn escape(text: &str) -> String {
 mod tests {
     use super::*;
     use crate::model::ConversationState::{Failed, Idle, Starting, Waiting, Working};
-    use crate::model::{Ending, Summary};
+    use crate::model::{Ending, PauseStage, Summary};
     use crate::tui::render::theme;
 
     #[test]
@@ -162,10 +163,15 @@ mod tests {
             unseen: Some(Ending::Done),
             ..tab(Idle)
         };
+        let paused = Summary {
+            pause: Some(PauseStage::Undecided { resets_at: None }),
+            ..tab(Idle)
+        };
         let tabs = [
             tab(Waiting),
             tab(Working),
             tab(Starting),
+            paused,
             scheduled,
             finished,
             tab(Failed),

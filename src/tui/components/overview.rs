@@ -14,7 +14,7 @@ use super::overview_table::{OverviewRow, OverviewTable};
 use super::pane::Pane;
 use super::tab_name::tab_names;
 use crate::config::{KeyAction, Keymap};
-use crate::model::{ConversationId, ConversationState, Question, Summary, in_overview_order};
+use crate::model::{ConversationId, ConversationState, Question, Summary, describe_meters, in_overview_order};
 use crate::protocol::Action;
 use crate::tui::render::{WHEEL_ROWS, draw, theme};
 use crate::tui::typing::bound_action;
@@ -218,6 +218,10 @@ impl Overview {
         let hint = draw::paragraph(hint.unwrap_or_default(), theme::WARNING, body.width);
         let (body, foot) = draw::split_bottom(body, (hint.len() as u16).min(body.height / 3));
         draw::put_rows(foot, buffer, &hint);
+
+        let meters = draw::paragraph(&describe_meters(open).join("\n"), theme::FAINT, body.width);
+        let (body, foot) = draw::split_bottom(body, (meters.len() as u16).min(body.height / 4));
+        draw::put_rows(foot, buffer, &meters);
 
         let (list, preview) = self.split(body, OverviewTable::height(&rows));
         self.table.draw(list, buffer, &rows, self.chosen_id());

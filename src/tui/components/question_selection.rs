@@ -23,6 +23,8 @@ impl QuestionSelection {
             chosen: None,
             default: match question.kind {
                 QuestionKind::Approval => question.option(OptionKind::AllowOnce),
+                // A stray Enter must not spend the next allowance, or send text to another agent.
+                QuestionKind::Limit => None,
                 _ => Some(0),
             },
             in_view: AnswerGuard::default(),

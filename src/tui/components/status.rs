@@ -124,6 +124,10 @@ impl StatusLine<'_> {
                 theme::WARNING,
             );
         }
+        let high = summary.meters.iter().filter(|meter| meter.is_high());
+        if let Some(meter) = high.max_by_key(|meter| meter.percent) {
+            add(1, &format!("{}: {}%", meter.name, meter.percent), theme::WARNING);
+        }
         if summary.jobs > 0 {
             add(
                 1,

@@ -53,7 +53,7 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
             return vec![Section::faint_line(format!("Took {text}")).gutter("  ", "  ", theme::FAINT)];
         }
         EntryKind::End(Ending::Failed) => notice(Level::Error, plain()),
-        EntryKind::End(Ending::Cancelled | Ending::Interrupted) => notice(Level::Warning, plain()),
+        EntryKind::End(Ending::Cancelled | Ending::Interrupted | Ending::AtLimit(_)) => notice(Level::Warning, plain()),
     };
     vec![body]
 }

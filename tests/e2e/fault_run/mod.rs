@@ -103,7 +103,10 @@ impl World {
         let mut sandbox = bot.sandbox();
         sandbox.keep_on_failure();
         journal::note(&sandbox, format!("seed {seed}"));
-        sandbox.configure(&format!("sleep_after = 1\n{}allowed_users = [{USER}]", bot.settings()));
+        sandbox.configure(&format!(
+            "sleep_after = 1\nat_limit = 'wait'\n{}allowed_users = [{USER}]",
+            bot.settings()
+        ));
         landing::prepare(&sandbox);
         for project in PROJECTS.iter().rev() {
             sandbox.commit_all(project);
@@ -146,6 +149,11 @@ impl World {
 
     fn round(&mut self) {
         let (core, shown) = (self.sandbox.core_pid(), self.shown_project());
+        if self.rng.u8(..10) == 0 {
+            let until = unix_time() + 2;
+            self.note(format!("a usage limit until {until}"));
+            self.sandbox.limit_usage(until, Some(until));
+        }
         let (project, mut switch, mut typed) = (self.rng.usize(..3), None, None);
         match self.rng.u8(..6) {
             0 => {
@@ -400,6 +408,7 @@ impl World {
                     "interrupted",
                     "agent exited",
                     "taken out",
+                    "usage limit",
                 ]
                 .iter()
                 .any(|sign| run.err.contains(sign));

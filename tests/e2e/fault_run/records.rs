@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
+
 use crate::support::*;
 
 pub const PROJECTS: [&str; 3] = [FLOATY, FLASHCARDS, FLAGS];
@@ -12,6 +14,10 @@ pub fn marks(text: &str) -> impl Iterator<Item = &str> {
         part.split_once('.')
             .is_some_and(|(project, number)| project.len() == 1 && number.parse::<u32>().is_ok())
     })
+}
+
+fn text_of(logged_prompt: &Value) -> &str {
+    logged_prompt["params"]["prompt"][0]["text"].as_str().unwrap()
 }
 
 pub fn texts(sandbox: &Sandbox, query: &str) -> Vec<(String, String)> {
@@ -40,6 +46,7 @@ pub fn recorded(sandbox: &Sandbox) -> HashMap<String, String> {
 pub fn check(sandbox: &Sandbox, acknowledged: &HashSet<String>, addressed: &HashMap<String, String>) {
     // Read in this order, everything that ran or was answered has been stored.
     let ran = sandbox.agent_log("session/prompt");
+    let refused = sandbox.agent_log("refused");
     let entries = texts(
         sandbox,
         "SELECT project, text FROM entries JOIN conversations ON conversations.id = conversation WHERE text LIKE '%~'  OR text LIKE '%~>'",
@@ -59,10 +66,15 @@ pub fn check(sandbox: &Sandbox, acknowledged: &HashSet<String>, addressed: &Hash
     }
     let mut seen = HashSet::new();
     for prompt in &ran {
-        let Some(mark) = marks(prompt["params"]["prompt"][0]["text"].as_str().unwrap()).last() else {
+        let Some(mark) = marks(text_of(prompt)).last() else {
             continue;
         };
-        assert!(seen.insert(mark), "{mark} ran twice");
+        // A prompt is sent once, and is continued at most once for each time that it was refused at a usage limit.
+        let has_mark = |entry: &&Value| marks(text_of(entry)).last() == Some(mark);
+        let times = ran.iter().filter(has_mark).count();
+        assert!(times <= 1 + refused.iter().filter(has_mark).count(), "{mark} ran twice");
+        let is_continuation = text_of(prompt).starts_with("The usage limit has reset.");
+        assert!(is_continuation || seen.insert(mark), "{mark} was sent twice");
         assert_eq!(prompt["cwd"], recorded[mark], "{mark} ran elsewhere");
     }
     for (project, text) in &entries {
@@ -80,7 +92,7 @@ pub fn check(sandbox: &Sandbox, acknowledged: &HashSet<String>, addressed: &Hash
 }
 
 /// No prompt or answer is in another conversation than its own, and no agent's session serves two.
-fn check_conversations(sandbox: &Sandbox, addressed: &HashMap<String, String>, ran: &[serde_json::Value]) {
+fn check_conversations(sandbox: &Sandbox, addressed: &HashMap<String, String>, ran: &[Value]) {
     let entries = texts(
         sandbox,
         "SELECT CAST(conversation AS TEXT), text FROM entries WHERE text LIKE '%~' OR text LIKE '%~>'",
@@ -105,7 +117,7 @@ fn check_conversations(sandbox: &Sandbox, addressed: &HashMap<String, String>, r
     }
     let mut sessions = HashMap::new();
     for prompt in ran {
-        if let Some(mark) = marks(prompt["params"]["prompt"][0]["text"].as_str().unwrap()).last() {
+        if let Some(mark) = marks(text_of(prompt)).last() {
             let first = sessions
                 .entry(prompt["params"]["sessionId"].as_str().unwrap())
                 .or_insert(owners[mark]);

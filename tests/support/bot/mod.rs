@@ -241,6 +241,7 @@ impl Shared {
             return Some(Response {
                 status: 200,
                 content_type: "application/octet-stream",
+                headers: Vec::new(),
                 body: state.files[file.parse::<usize>().ok()?].clone(),
             });
         }
@@ -287,6 +288,7 @@ impl Shared {
             Some(Fault::BadGateway) => Some(Response {
                 status: 502,
                 content_type: "text/html",
+                headers: Vec::new(),
                 body: b"<h1>Bad Gateway</h1>".into(),
             }),
             Some(Fault::Refuse(status, description)) => Some(refusal(status, description)),

@@ -6,6 +6,7 @@
 
 mod anthropic;
 mod gemini;
+mod limit;
 mod openai;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +28,8 @@ struct State {
     project: PathBuf,
     /// How long each reply in a turn takes.
     latency: Duration,
+    /// The Unix time until which the account is at its usage limit.
+    limited_until: u64,
     requests: Vec<String>,
     turn_requests: Vec<String>,
     /// When each request of a turn arrived, and its newest prompt.
@@ -124,6 +127,10 @@ impl Model {
                 chat.reply(&project)
             };
             let route = request.path.split('?').next()?.rsplit(['/', ':']).next()?;
+            let limited_until = shared.lock().unwrap().limited_until;
+            if let Some(refusal) = limit::refusal(route, limited_until) {
+                return Some(refusal);
+            }
             let response = match route {
                 "messages" => reply_to(anthropic::read(&body)).map(|reply| anthropic::write(&body, reply)),
                 "responses" => reply_to(openai::read(&body)).map(openai::write),
@@ -151,6 +158,11 @@ impl Model {
     #[allow(dead_code, reason = "only benchmarks use it")]
     pub fn set_latency(&self, latency: Duration) {
         self.state.lock().unwrap().latency = latency;
+    }
+
+    /// Refuses every request until this Unix time, as the provider does at a subscription's usage limit.
+    pub fn limit_until(&self, time: u64) {
+        self.state.lock().unwrap().limited_until = time;
     }
 
     /// Waits for the first request after `since` whose newest prompt holds `text`. Titles and ratings do not count.
@@ -216,6 +228,7 @@ fn event_stream(events: &[Value]) -> Response {
     Response {
         status: 200,
         content_type: "text/event-stream",
+        headers: Vec::new(),
         body: events.iter().map(event).collect::<String>().into(),
     }
 }

@@ -11,6 +11,7 @@
 
 mod claude;
 mod mcp;
+mod quota;
 mod script;
 mod steering;
 
@@ -169,6 +170,7 @@ impl Agent {
         );
         match method {
             "session/cancel" => self.cancelled.store(true, Ordering::Relaxed),
+            "session/prompt" if self.refuse_at_limit(&id, &params) => {}
             "session/prompt" => {
                 if flag("--claude") {
                     self.raw(json!({"type": "command_lifecycle", "state": "queued"}));

@@ -72,6 +72,7 @@ impl Agent {
                     thread::sleep(Duration::from_secs(120));
                 }
                 "recite" => self.recite(rest),
+                "meter" => self.report_usage(number()),
                 "flood" => self.flood(number()),
                 "edit" => self.edit(&Path::new(&cwd).join(rest)),
                 "run" => self.run(rest),

@@ -9,6 +9,7 @@ use crate::util::text::pluralize;
 /// exits together with the terminal.
 pub fn farewell(connection: &Connection) -> Option<String> {
     let all = connection.replica().summaries();
+    let is_waiting = |summary: &Summary| summary.pause.is_some_and(|pause| pause.resumes_at().is_some());
     let why = match connection.launch_mode()? {
         _ if !connection.is_attached() => return None,
         _ if connection.replica().health().bridge.is_some() => "for Telegram",
@@ -17,6 +18,7 @@ pub fn farewell(connection: &Connection) -> Option<String> {
         LaunchMode::OnDemand if all.iter().any(|summary| summary.is_running_shell) => "until its commands have ended",
         LaunchMode::OnDemand if all.iter().any(|summary| summary.jobs > 0) => "until its background jobs have ended",
         LaunchMode::OnDemand if all.iter().any(|summary| summary.timers > 0) => "so that its timers can fire",
+        LaunchMode::OnDemand if all.iter().any(is_waiting) => "to continue after the usage limit resets",
         LaunchMode::OnDemand => return None,
     };
     let mut text = format!("Friday keeps running {why}. Run `friday` to return, or `friday stop` to stop Friday.");
@@ -24,6 +26,9 @@ pub fn farewell(connection: &Connection) -> Option<String> {
         let mut work = Vec::new();
         if summary.has_turn() {
             work.push(summary.state.name().to_owned());
+        }
+        if summary.pause.is_some() {
+            work.push("paused at a usage limit".to_owned());
         }
         if summary.is_running_shell {
             work.push("a command".to_owned());

@@ -1,0 +1,358 @@
+//! Pauses a conversation at a usage limit, and continues an interrupted turn.
+//!
+//! The decisions that concern a whole account, such as whether to wait, are made in `server/effects/limits.rs`.
+
+use std::sync::Arc;
+
+use super::Conversation;
+use super::agent_state::{AgentState, Stopping};
+use super::changes::Effect;
+use super::turns::CANCELLED;
+use crate::model::{
+    Account, AgentRequest, Ending, EntryKind, InterruptedTurn, Level, LimitChoice, Meaning, Pause, PauseStage, Prompt,
+    PromptId, PromptSource, Question, QuestionId, Response, Timing, TurnCause, believable_reset, decision_text,
+    describe_reset,
+};
+use crate::util::quote;
+use crate::util::time::Timestamp;
+
+/// The question for all of an account's paused conversations. Only one of those conversations shows it.
+#[derive(Debug)]
+pub struct LimitQuestion {
+    pub question: Arc<Question>,
+    /// The meaning of each of the question's options.
+    pub choices: Vec<LimitChoice>,
+}
+
+/// A turn that has failed, and the prompts that were queued behind it.
+#[derive(Debug)]
+pub struct FailedTurn {
+    turn: InterruptedTurn,
+    queued: Vec<PromptId>,
+}
+
+/// The work that a pause hands to another conversation.
+pub struct PausedWork {
+    interrupted: Option<InterruptedTurn>,
+    pub queue: Vec<Prompt>,
+}
+
+impl Conversation {
+    pub fn pause(&self) -> Option<&Pause> {
+        self.record.pause.as_ref()
+    }
+
+    /// Returns true while the conversation is paused at a usage limit.
+    pub fn is_at_limit(&self) -> bool {
+        self.pause().is_some_and(|pause| pause.stage.is_at_limit())
+    }
+
+    /// Returns the account of the agent that runs now, or that ran last.
+    pub fn account(&self) -> &Account {
+        self.pause().map_or(&self.config.account, |pause| &pause.account)
+    }
+
+    /// Returns true while the conversation works through its interrupted turn and its queue after a pause.
+    pub fn is_continuing(&self) -> bool {
+        let is_due = self.pause().is_some_and(|pause| !pause.stage.is_at_limit());
+        (is_due && self.is_up()) || self.continued.is_some()
+    }
+
+    /// Ends the running turn at a usage limit, and pauses the conversation.
+    pub(super) fn reach_limit(&mut self, reported_reset: Option<Timestamp>, words: &str) {
+        // If the user cancelled the turn just as it reached the limit, the turn must not be continued.
+        if self
+            .agent
+            .turn()
+            .is_some_and(|turn| turn.stopping == Some(Stopping::Cancelled))
+        {
+            return self.end_turn(Ending::Cancelled, CANCELLED);
+        }
+        let resets_at = believable_reset(reported_reset);
+        let earlier = self.record.pause.take();
+        let waits = earlier
+            .as_ref()
+            .or(self.continued.as_ref())
+            .map_or(0, |pause| pause.waits);
+        let interrupted = earlier
+            .and_then(|pause| pause.interrupted)
+            .or_else(|| self.interrupted_turn());
+        let mut text = format!(
+            "{} has reached its usage limit. {}",
+            self.config.account.name(),
+            describe_reset(resets_at)
+        );
+        if !words.is_empty() {
+            text += &format!("\nIt says: {words}");
+        }
+        self.continued = None;
+        self.restore_priming();
+        self.end_turn(Ending::AtLimit(resets_at), &text);
+        if let Some((_, heading)) = self.wanted_turn.take() {
+            self.postpone_own_turn(&heading);
+            self.effects.push(Effect::Tell(AgentRequest::Decline));
+        }
+        if interrupted.is_none() && !self.queue.has_prompt_due() {
+            return self.mark_failed(text);
+        }
+        self.record.pause = Some(Pause {
+            account: self.config.account.clone(),
+            stage: PauseStage::Undecided { resets_at },
+            interrupted,
+            waits,
+            paused_prompts: Vec::new(),
+        });
+    }
+
+    /// Describes the running turn, so that it can be continued later. Returns `None` for a priming turn.
+    fn interrupted_turn(&self) -> Option<InterruptedTurn> {
+        let turn = self.agent.turn()?;
+        match turn.source {
+            source if source.is_continuation() => self.continued.as_ref()?.interrupted.clone(),
+            source => Some(InterruptedTurn {
+                prompt: source.id()?,
+                text: turn.prompt.clone(),
+                origin: turn.origin,
+            }),
+        }
+    }
+
+    /// Makes the conversation wait until the given time.
+    pub fn wait_until(&mut self, until: Timestamp) {
+        let Some(pause) = &mut self.record.pause else { return };
+        if pause.stage != (PauseStage::Waiting { until }) {
+            pause.stage = PauseStage::Waiting { until };
+            let text = format!(
+                "Friday will continue this conversation {}. To stop waiting, run /cancel.",
+                until.on_clock()
+            );
+            self.close_limit_question("Wait");
+            self.notice(Level::Info, &text);
+        }
+    }
+
+    /// Takes back the decision to wait, so that the user is asked again.
+    pub fn stop_waiting(&mut self, resets_at: Option<Timestamp>) {
+        if let Some(pause) = &mut self.record.pause {
+            pause.stage = PauseStage::Undecided { resets_at };
+        }
+    }
+
+    /// Starts counting the waits from zero, because the user has chosen to wait.
+    pub fn reset_waits(&mut self) {
+        if let Some(pause) = &mut self.record.pause {
+            pause.waits = 0;
+        }
+    }
+
+    /// Makes the paused work go on as soon as the agent is ready. The caller has to start the agent.
+    pub fn end_pause(&mut self, cause: TurnCause) {
+        let Some(pause) = &mut self.record.pause else { return };
+        if pause.stage.is_at_limit() {
+            pause.stage = PauseStage::Due(cause);
+            pause.waits = if cause == TurnCause::LimitReset {
+                pause.waits + 1
+            } else {
+                0
+            };
+            self.close_limit_question("Try again now");
+        }
+        self.advance();
+    }
+
+    /// Starts the turn that continues the paused work, if that work is due. Returns true if no queued prompt may start.
+    pub(super) fn continue_paused_work(&mut self) -> bool {
+        let Some(PauseStage::Due(cause)) = self.pause().map(|pause| pause.stage) else {
+            return self.pause().is_some();
+        };
+        if self.queue.is_blocked() {
+            return true;
+        }
+        self.continued = self.record.pause.take();
+        let Some(turn) = self.continued.as_ref().and_then(|pause| pause.interrupted.clone()) else {
+            return false;
+        };
+        // The prompt is quoted, so that an `@` or a slash in it does not act a second time.
+        let text = format!("{}\n\n{}", cause.heading(""), quote::block_quote(&turn.text));
+        self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), turn.origin, text);
+        true
+    }
+
+    /// Ends the pause without continuing. The turn then counts as failed, and the queue is paused. Returns false if
+    /// there was no pause.
+    pub fn give_up_pause(&mut self, reason: &str) -> bool {
+        let Some(pause) = self.record.pause.take() else {
+            return false;
+        };
+        self.close_limit_question("Stop");
+        self.remember_failure(pause.interrupted);
+        self.notice(Level::Warning, reason);
+        self.mark_failed(reason.to_owned());
+        true
+    }
+
+    /// Ends the pause, and takes the queue and the interrupted turn out of this conversation.
+    pub fn take_paused_work(&mut self, agent: &str) -> Option<PausedWork> {
+        let pause = self.record.pause.take_if(|pause| pause.stage.is_at_limit())?;
+        self.close_limit_question(&format!("Continue with {agent}"));
+        self.notice(
+            Level::Info,
+            &format!("{agent} continues this work in a copy of the conversation."),
+        );
+        let queue = self.queue.hand_over();
+        Some(PausedWork {
+            interrupted: pause.interrupted,
+            queue,
+        })
+    }
+
+    /// Takes over another conversation's paused work. The caller has to start the agent.
+    pub fn take_over(&mut self, work: PausedWork, account: Account) {
+        for prompt in work.queue {
+            self.queue.push(prompt);
+        }
+        self.schedule(TurnCause::Handover, work.interrupted, account);
+    }
+
+    fn schedule(&mut self, cause: TurnCause, interrupted: Option<InterruptedTurn>, account: Account) {
+        self.record.pause = Some(Pause {
+            account,
+            stage: PauseStage::Due(cause),
+            interrupted,
+            waits: 0,
+            paused_prompts: Vec::new(),
+        });
+        self.advance();
+    }
+
+    /// Remembers the running turn, which is about to fail, so that the user can try it again.
+    pub(super) fn remember_failing_turn(&mut self) {
+        self.remember_failure(self.interrupted_turn());
+    }
+
+    fn remember_failure(&mut self, turn: Option<InterruptedTurn>) {
+        let due = self.queue().iter().filter(|prompt| prompt.timing != Timing::Paused);
+        let queued = due.map(|prompt| prompt.id).collect();
+        self.failed_turn = turn.map(|turn| FailedTurn { turn, queued });
+    }
+
+    /// Fails the running turn because the model is busy, and offers to try again.
+    pub(super) fn fail_for_now(&mut self, reason: &str) {
+        let Some(turn) = self.interrupted_turn() else {
+            return self.fail_turn(reason.to_owned());
+        };
+        self.fail_turn(format!(
+            "{reason}\nThis is not a usage limit. To try again, run /retry."
+        ));
+        self.effects.push(Effect::OfferRetry(turn.prompt, turn.origin));
+    }
+
+    /// Continues the turn that failed last, and then its queue. If `prompt` is given, it must be that turn's prompt.
+    /// Returns false if there is no such turn. The caller has to start the agent.
+    pub fn retry(&mut self, prompt: Option<PromptId>, account: Account) -> bool {
+        let is_meant = |failed: &mut FailedTurn| prompt.is_none_or(|prompt| prompt == failed.turn.prompt);
+        let Some(FailedTurn { turn, queued }) = self.failed_turn.take_if(is_meant) else {
+            return false;
+        };
+        self.queue.release_only(&queued);
+        self.schedule(TurnCause::Retry, Some(turn), account);
+        true
+    }
+
+    /// Records that a script waits for the outcome of this prompt.
+    pub fn mark_awaited(&mut self, prompt: PromptId) {
+        let mut awaited = std::mem::take(&mut self.record.awaited);
+        awaited.retain(|id| self.has_prompt(*id));
+        awaited.push(prompt);
+        self.record.awaited = awaited;
+    }
+
+    /// Returns true if this prompt is running, is queued, or began the turn that is paused.
+    pub fn has_prompt(&self, prompt: PromptId) -> bool {
+        self.is_running_prompt(prompt) || self.is_paused_prompt(prompt) || self.queue().iter().any(|it| it.id == prompt)
+    }
+
+    pub fn is_paused_prompt(&self, prompt: PromptId) -> bool {
+        self.pause().is_some_and(|pause| pause.interrupts(prompt))
+    }
+
+    /// Returns true if a script would have to wait for this conversation's pause to end.
+    pub fn keeps_a_script_waiting(&self) -> bool {
+        self.is_at_limit() && self.record.awaited.iter().any(|id| self.has_prompt(*id))
+    }
+
+    /// Fails the prompts that scripts are waiting for. A script reports such a prompt as failed, so the prompt must not
+    /// run later by itself.
+    pub fn fail_awaited_prompts(&mut self) {
+        let awaited = std::mem::take(&mut self.record.awaited);
+        let has_nothing_else = self.pause().is_some_and(|pause| pause.interrupted.is_none())
+            && self
+                .queue()
+                .iter()
+                .all(|prompt| awaited.contains(&prompt.id) || prompt.timing == Timing::Paused);
+        if has_nothing_else || awaited.iter().any(|id| self.is_paused_prompt(*id)) {
+            self.give_up_pause("Friday does not continue this turn, because a script was told that the turn failed.");
+        } else if self.pause().is_some() {
+            self.queue.pause_only(&awaited);
+        }
+    }
+
+    pub fn ask_at_limit(&mut self, question: LimitQuestion) {
+        self.limit_question = Some(question);
+    }
+
+    pub fn is_asking_at_limit(&self) -> bool {
+        self.limit_question.is_some()
+    }
+
+    /// Returns what a response means, if it answers the question about a usage limit.
+    pub fn limit_choice(&self, id: QuestionId, response: &Response) -> Option<Result<LimitChoice, String>> {
+        let LimitQuestion { question, choices } = self.limit_question.as_ref().filter(|it| it.question.id == id)?;
+        let choice = match question.meaning_of(response) {
+            Meaning::Pick(index) => choices.get(index).cloned(),
+            _ => None,
+        };
+        Some(choice.ok_or_else(|| question.ask_for_number()))
+    }
+
+    pub fn close_limit_question(&mut self, verdict: &str) {
+        if let Some(LimitQuestion { question, .. }) = self.limit_question.take() {
+            let text = decision_text(&question.title, verdict);
+            self.transcript.add(EntryKind::Decision(question.id), text);
+        }
+    }
+
+    /// Declines a turn that the agent wants to start at a usage limit, where the turn could only fail. The agent is told
+    /// about that turn when the work goes on.
+    pub(super) fn postpone_own_turn(&mut self, heading: &str) {
+        let note = format!(
+            "This happened while you were paused at a usage limit:\n{}",
+            quote::block_quote(heading)
+        );
+        if self.record.notes.iter().all(|known| known.text != note) {
+            self.tell_agent_later(note);
+            let text = format!("{heading}\nThe agent will be told when the conversation continues.");
+            self.transcript.add(EntryKind::Background(Level::Info), text);
+        }
+    }
+
+    /// Copies the list of paused prompts into the stored pause. The database does not otherwise know which they are.
+    pub(super) fn store_paused_prompts(&mut self) {
+        if let Some(pause) = &mut self.record.pause {
+            let paused = self.queue.prompts().iter().filter(|it| it.timing == Timing::Paused);
+            pause.paused_prompts = paused.map(|prompt| prompt.id).collect();
+        }
+    }
+
+    /// Shows the conversation as failed, and pauses its queue.
+    pub(super) fn mark_failed(&mut self, reason: String) {
+        self.queue.pause();
+        self.continued = None;
+        match &mut self.agent {
+            AgentState::Idle { has_failed, .. } => *has_failed = true,
+            AgentState::Down => self.agent = AgentState::Failed,
+            AgentState::Failed | AgentState::Starting | AgentState::Working { .. } => {}
+        }
+        self.status_text = Some(reason);
+    }
+}

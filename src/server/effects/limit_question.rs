@@ -1,0 +1,102 @@
+//! Writes the question that Friday asks when an account has reached its usage limit.
+
+use super::limits::{limited_accounts, reset_time};
+use crate::conversation::LimitQuestion;
+use crate::model::{
+    Account, AgentCommand, LimitChoice, OptionKind, ProjectId, Question, QuestionId, QuestionKind, QuestionOption,
+    ToolCall, ToolOutput, describe_reset,
+};
+use crate::server::state::all::State;
+use crate::util::files::abbreviate;
+
+/// The most agents that the question offers. `/limit AGENT` works with any agent.
+const MOST_AGENTS: usize = 5;
+
+pub fn limit_question(state: &State, account: &Account) -> LimitQuestion {
+    let reset = reset_time(state, account);
+    let projects = affected_projects(state, account);
+    let agents = other_agents(state);
+    let mut text = format!(
+        "{} Your answer applies to all of this account's conversations that reach the limit.",
+        describe_reset(reset)
+    );
+    if !agents.is_empty() {
+        text += &format!("\n\n{}", describe_handover(state, "another agent", &projects));
+    }
+    let mut options = Vec::new();
+    let mut choices = Vec::new();
+    let mut add = |label, choice| {
+        let kind = OptionKind::Other;
+        options.push(QuestionOption { label, kind });
+        choices.push(choice);
+    };
+    if let Some(reset) = reset {
+        add(format!("Wait — continue {}", reset.on_clock()), LimitChoice::Wait);
+    }
+    for agent in agents {
+        let label = format!("Continue with {}", agent.label());
+        add(label, LimitChoice::ContinueWith(agent, projects.clone()));
+    }
+    add("Stop".to_owned(), LimitChoice::Stop);
+    let question = Question {
+        id: QuestionId::fresh(),
+        kind: QuestionKind::Limit,
+        title: format!("Usage limit: {}", account.name()),
+        subject: Some(ToolCall {
+            output: vec![ToolOutput::plain(text)],
+            ..ToolCall::default()
+        }),
+        call: None,
+        options,
+    };
+    LimitQuestion {
+        question: question.into(),
+        choices,
+    }
+}
+
+/// Returns the projects whose conversations on this account are paused, or are at work and will soon reach the limit.
+pub fn affected_projects(state: &State, account: &Account) -> Vec<ProjectId> {
+    let mut projects = Vec::new();
+    for tab in state.tabs.iter() {
+        let conversation = tab.conversation();
+        let is_affected = conversation.is_at_limit() || conversation.has_work_besides_priming();
+        if is_affected && conversation.account() == account && !projects.contains(tab.project()) {
+            projects.push(tab.project().clone());
+        }
+    }
+    projects
+}
+
+/// Says which projects an agent would get.
+pub fn describe_handover(state: &State, agent: &str, projects: &[ProjectId]) -> String {
+    let names: Vec<_> = projects
+        .iter()
+        .map(|id| abbreviate(state.projects.project(id).path(), &state.paths.home))
+        .collect();
+    format!(
+        "If you continue with {agent}, it gets the paused conversations of these projects:\n{}",
+        names.join("\n")
+    )
+}
+
+/// Returns the agents that the user has used or configured, and that are not at a limit.
+fn other_agents(state: &State) -> Vec<AgentCommand> {
+    let configured = Some(state.config.agent(&state.paths)).filter(|agent| *agent != AgentCommand::default());
+    let in_tabs = state
+        .tabs
+        .iter()
+        .filter_map(|tab| tab.conversation().record().session.as_ref());
+    let in_projects = state.projects.all().filter_map(|known| known.preferences.agent.clone());
+    let mut agents: Vec<_> = configured
+        .into_iter()
+        .chain(in_tabs.map(|session| session.agent.clone()))
+        .chain(in_projects)
+        .collect();
+    let limited = limited_accounts(state);
+    agents.retain(|agent| limited.iter().all(|account| account.agent != *agent));
+    agents.sort_by_key(AgentCommand::to_string);
+    agents.dedup();
+    agents.truncate(MOST_AGENTS);
+    agents
+}

@@ -1,0 +1,161 @@
+//! Decides what happens to an account's conversations at a usage limit: whether they wait, or the user is asked.
+
+use std::time::Duration;
+
+use super::limit_question::limit_question;
+use crate::config::AtLimit;
+use crate::conversation::Conversation;
+use crate::model::{Account, ConversationId, Level, Pause, PauseStage};
+use crate::server::state::all::State;
+use crate::util::time::Timestamp;
+
+/// The number of times in a row that Friday waits for a reset before it asks the user again.
+const MOST_WAITS: u32 = 5;
+/// The time that is added to a reset time, because providers round it.
+const MARGIN: Duration = Duration::from_secs(1);
+/// The first wait for an account that is still limited and names no new reset time. Each further wait is twice as long.
+const FIRST_BACKOFF: Duration = Duration::from_secs(60);
+
+/// Returns the account's conversations that are paused at its limit, in the order of their tabs.
+pub fn paused_on(state: &State, account: &Account) -> Vec<ConversationId> {
+    state
+        .tabs
+        .ids(|tab| tab.conversation().is_at_limit() && tab.conversation().account() == account)
+}
+
+/// Returns each account that has a conversation at its limit.
+pub fn limited_accounts(state: &State) -> Vec<Account> {
+    let mut accounts = Vec::new();
+    for tab in state.tabs.iter().filter(|tab| tab.conversation().is_at_limit()) {
+        if !accounts.contains(tab.conversation().account()) {
+            accounts.push(tab.conversation().account().clone());
+        }
+    }
+    accounts
+}
+
+pub fn pauses_on<'a>(state: &'a State, account: &'a Account) -> impl Iterator<Item = &'a Pause> {
+    let pauses = state.tabs.iter().filter_map(|tab| tab.conversation().pause());
+    pauses.filter(move |pause| pause.stage.is_at_limit() && pause.account == *account)
+}
+
+/// Returns the latest reset time that the account's paused conversations know of.
+pub fn reset_time(state: &State, account: &Account) -> Option<Timestamp> {
+    pauses_on(state, account)
+        .filter_map(|pause| pause.stage.resets_at())
+        .max()
+}
+
+/// Makes sure that each paused conversation either waits, or is covered by its account's one question.
+///
+/// This runs after every change of the state, and before clients hear of the change. It does nothing if all is in order.
+pub fn settle(state: &mut State) {
+    for account in limited_accounts(state) {
+        wait_if_chosen(state, &account);
+        let must_ask = undecided(state, &account).next().is_some();
+        if must_ask || state.config.at_limit == AtLimit::Ask {
+            fail_awaited_prompts(state, &account);
+        }
+        ask(state, &account);
+    }
+}
+
+fn undecided<'a>(state: &'a State, account: &'a Account) -> impl Iterator<Item = &'a Pause> {
+    pauses_on(state, account).filter(|pause| matches!(pause.stage, PauseStage::Undecided { .. }))
+}
+
+/// Makes newly paused conversations wait, if the user has already chosen that for this account.
+fn wait_if_chosen(state: &mut State, account: &Account) {
+    let Some(waits) = undecided(state, account).map(|pause| pause.waits).max() else {
+        return;
+    };
+    let reset = undecided(state, account)
+        .filter_map(|pause| pause.stage.resets_at())
+        .max();
+    if waits >= MOST_WAITS {
+        return give_up_waiting(state, account, reset);
+    }
+    let joined = pauses_on(state, account)
+        .filter_map(|pause| pause.stage.resumes_at())
+        .max();
+    let until = match reset {
+        _ if waits == 0 && joined.is_none() && state.config.at_limit == AtLimit::Ask => return,
+        Some(reset) => reset.after(MARGIN),
+        None if waits > 0 => Timestamp::now().after(FIRST_BACKOFF * (1 << (waits - 1))),
+        None if let Some(joined) = joined => joined,
+        None => return,
+    };
+    for id in paused_on(state, account) {
+        // If a conversation was refused right after the reset, the others would be refused too, so they wait longer.
+        let must_move = |pause: &Pause| pause.stage.resumes_at().is_none_or(|old| waits > 0 && old < until);
+        if state
+            .tabs
+            .find(id)
+            .and_then(|tab| tab.conversation().pause())
+            .is_some_and(must_move)
+        {
+            state.tabs.change(id, |it| it.wait_until(until));
+        }
+    }
+}
+
+fn give_up_waiting(state: &mut State, account: &Account, reset: Option<Timestamp>) {
+    let is_waiting = |it: &Conversation| it.pause().is_some_and(|pause| pause.stage.resumes_at().is_some());
+    for id in state
+        .tabs
+        .ids(|tab| is_waiting(tab.conversation()) && tab.conversation().account() == account)
+    {
+        state.tabs.change(id, |conversation| {
+            let text =
+                format!("Friday has stopped waiting, because the limit was still there after {MOST_WAITS} waits.");
+            conversation.notice(Level::Warning, &text);
+            conversation.stop_waiting(reset);
+        });
+    }
+}
+
+/// Makes all of the account's paused conversations wait, because the user has chosen that. Returns the time at which
+/// they continue, or `None` if no reset time is known.
+pub fn wait(state: &mut State, account: &Account) -> Option<Timestamp> {
+    let resets = undecided(state, account).filter_map(|pause| pause.stage.resets_at());
+    let until = match resets.max() {
+        Some(reset) => reset.after(MARGIN),
+        None => reset_time(state, account)?,
+    };
+    for id in paused_on(state, account) {
+        state.tabs.change(id, |conversation| {
+            conversation.reset_waits();
+            conversation.wait_until(until);
+        });
+    }
+    Some(until)
+}
+
+pub fn fail_awaited_prompts(state: &mut State, account: &Account) {
+    let is_meant = |it: &Conversation| it.keeps_a_script_waiting() && it.account() == account;
+    for id in state.tabs.ids(|tab| is_meant(tab.conversation())) {
+        state.tabs.change(id, Conversation::fail_awaited_prompts);
+    }
+}
+
+/// Shows the account's question, unless it is already shown. It goes to the tab that the user is most likely to see.
+fn ask(state: &mut State, account: &Account) {
+    if undecided(state, account).next().is_none() {
+        return;
+    }
+    let paused = paused_on(state, account);
+    let is_asking = |id: &ConversationId| {
+        state
+            .tabs
+            .find(*id)
+            .is_some_and(|tab| tab.conversation().is_asking_at_limit())
+    };
+    if paused.iter().any(is_asking) {
+        return;
+    }
+    let in_view = paused.iter().find(|id| state.clients.is_viewing(**id));
+    if let Some(&host) = in_view.or(paused.first()) {
+        let question = limit_question(state, account);
+        state.tabs.change(host, |it| it.ask_at_limit(question));
+    }
+}
