@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::program::profile_of;
 use crate::model::{AgentCommand, ForkPoint, Paths};
-use crate::util::files::fingerprint;
-use crate::util::shell::variable;
 
 /// Everything needed to start an agent and open its session.
 #[derive(Clone, PartialEq)]
@@ -35,13 +32,6 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Returns a number that differs between the logins of one agent. It is 0 for the usual login.
-    pub fn login(&self) -> u64 {
-        let name = profile_of(&self.command).login_variable;
-        let folder = name.and_then(|name| variable(&self.env, name));
-        folder.map_or(0, |folder| fingerprint(folder.as_ref()))
-    }
-
     /// Returns the parameters for an agent that runs in Friday's own folder. Such an agent opens no session in a
     /// project, so the user does not have to trust any folder.
     pub fn outside_projects(command: AgentCommand, mut env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {

@@ -47,7 +47,7 @@ mod user_settings;
 
 pub use hooks::HOOK_SUBCOMMAND;
 pub use launch::Launch;
-pub use program::{built_in_agents, config_files, locate, profile_of};
+pub use program::{built_in_agents, config_files, locate, login_of, profile_of};
 pub use run::{Assignment, run};
 pub use spare::{Spare, can_be_spare};
 pub use standalone::delete_session;

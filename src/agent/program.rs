@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::catalog::{BUILT_IN, GENERIC, InstallSource, Profile};
 use super::launch::Launch;
 use crate::model::AgentCommand;
+use crate::util::files::fingerprint;
 use crate::util::shell::variable;
 
 #[derive(Clone)]
@@ -55,6 +56,13 @@ pub fn profile_of(command: &AgentCommand) -> &'static Profile {
     words
         .find_map(|word| BUILT_IN.iter().find(|profile| names(profile, word)))
         .unwrap_or(&GENERIC)
+}
+
+/// Returns a number that differs between the logins of one agent. It is 0 for the usual login.
+pub fn login_of(launch: &Launch) -> u64 {
+    let name = profile_of(&launch.command).login_variable;
+    let folder = name.and_then(|name| variable(&launch.env, name));
+    folder.map_or(0, |folder| fingerprint(folder.as_ref()))
 }
 
 /// Returns the names of the files that can make this agent run code.

@@ -2,40 +2,17 @@
 //!
 //! The decisions that concern a whole account, such as whether to wait, are made in `server/effects/limits.rs`.
 
-use std::sync::Arc;
-
 use super::Conversation;
 use super::agent_state::{AgentState, Stopping};
 use super::changes::Effect;
+use super::pause_state::{FailedTurn, LimitQuestion, PausedWork};
 use super::turns::CANCELLED;
 use crate::model::{
-    Account, AgentRequest, Ending, EntryKind, InterruptedTurn, Level, LimitChoice, Meaning, Pause, PauseStage, Prompt,
-    PromptId, PromptSource, Question, QuestionId, Response, Timing, TurnCause, believable_reset, decision_text,
-    describe_reset,
+    Account, AgentRequest, Ending, EntryKind, InterruptedTurn, Level, LimitChoice, Meaning, Pause, PauseStage,
+    PromptId, PromptSource, QuestionId, Response, Timing, TurnCause, believable_reset, decision_text, describe_reset,
 };
 use crate::util::quote;
 use crate::util::time::Timestamp;
-
-/// The question for all of an account's paused conversations. Only one of those conversations shows it.
-#[derive(Debug)]
-pub struct LimitQuestion {
-    pub question: Arc<Question>,
-    /// The meaning of each of the question's options.
-    pub choices: Vec<LimitChoice>,
-}
-
-/// A turn that has failed, and the prompts that were queued behind it.
-#[derive(Debug)]
-pub struct FailedTurn {
-    turn: InterruptedTurn,
-    queued: Vec<PromptId>,
-}
-
-/// The work that a pause hands to another conversation.
-pub struct PausedWork {
-    interrupted: Option<InterruptedTurn>,
-    pub queue: Vec<Prompt>,
-}
 
 impl Conversation {
     pub fn pause(&self) -> Option<&Pause> {

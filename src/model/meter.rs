@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::summary::Summary;
 use crate::util::time::Timestamp;
 
 const HIGH_PERCENT: u8 = 75;
@@ -30,18 +29,4 @@ impl Meter {
         let reset = self.resets_at.map(|time| format!(", resets {}", time.on_clock()));
         format!("{}: {}% used{}", self.name, self.percent, reset.unwrap_or_default())
     }
-}
-
-/// Returns one line for each meter of each account that these conversations use.
-pub fn describe_meters<'a>(summaries: impl IntoIterator<Item = &'a Summary>) -> Vec<String> {
-    let mut lines = Vec::new();
-    for summary in summaries {
-        for meter in summary.meters.iter().filter(|meter| meter.is_current()) {
-            let line = format!("{} · {}", summary.agent, meter.describe());
-            if !lines.contains(&line) {
-                lines.push(line);
-            }
-        }
-    }
-    lines
 }

@@ -171,6 +171,20 @@ impl Group {
     }
 }
 
+/// Returns one line for each meter of each account that these conversations use.
+pub fn describe_meters<'a>(summaries: impl IntoIterator<Item = &'a Summary>) -> Vec<String> {
+    let mut lines = Vec::new();
+    for summary in summaries {
+        for meter in summary.meters.iter().filter(|meter| meter.is_current()) {
+            let line = format!("{} · {}", summary.agent, meter.describe());
+            if !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+    }
+    lines
+}
+
 /// Sorts conversations by their group. Within a group, the one that has been in its state the longest comes first.
 pub fn in_overview_order(all: &[Summary]) -> Vec<&Summary> {
     let mut ordered: Vec<_> = all.iter().collect();

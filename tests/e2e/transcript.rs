@@ -109,7 +109,12 @@ fn holding_a_drag_above_the_transcript_scrolls_and_copies_all_of_it() {
     let answer: Vec<_> = (1..=50).map(|number| format!("row {number}.")).collect();
     sandbox.write("agent/answer", answer.join("\n"));
     let terminal = sandbox.start();
-    terminal.enter("recite answer").wait_answer("row 50.").lacks("row 1.");
+    terminal
+        .enter("recite answer")
+        .wait("row 50.")
+        .wait("Took")
+        .wait("F1 help")
+        .lacks("row 1.");
     let (_, row) = terminal.find("row 45.");
     terminal
         .keys(format!("\x1b[<0;30;{}M\x1b[<32;1;1M", row + 1))

@@ -161,7 +161,7 @@ fn another_agent_gets_only_the_projects_that_were_listed() {
     assert!(handed[1]["text"].as_str().unwrap().contains("<earlier>"), "{handed}");
     assert_eq!(sandbox.conversations(FLOATY).len(), 1);
     sandbox.wait_for_state(FLAGS, "waiting");
-    assert_eq!(sandbox.prompts(FLAGS), ["echo private"]);
+    assert_eq!(sandbox.prompts(FLAGS), [PRIMING]);
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! Writes the question that Friday asks when an account has reached its usage limit.
 
-use super::limits::{limited_accounts, reset_time};
 use crate::conversation::LimitQuestion;
 use crate::model::{
     Account, AgentCommand, LimitChoice, OptionKind, ProjectId, Question, QuestionId, QuestionKind, QuestionOption,
     ToolCall, ToolOutput, describe_reset,
 };
 use crate::server::state::all::State;
+use crate::server::state::limits::{limited_accounts, reset_time};
 use crate::util::files::abbreviate;
 
 /// The most agents that the question offers. `/limit AGENT` works with any agent.

@@ -7,6 +7,7 @@ use crate::config::AtLimit;
 use crate::conversation::Conversation;
 use crate::model::{Account, ConversationId, Level, Pause, PauseStage};
 use crate::server::state::all::State;
+use crate::server::state::limits::{limited_accounts, paused_on, pauses_on, reset_time};
 use crate::util::time::Timestamp;
 
 /// The number of times in a row that Friday waits for a reset before it asks the user again.
@@ -15,36 +16,6 @@ const MOST_WAITS: u32 = 5;
 const MARGIN: Duration = Duration::from_secs(1);
 /// The first wait for an account that is still limited and names no new reset time. Each further wait is twice as long.
 const FIRST_BACKOFF: Duration = Duration::from_secs(60);
-
-/// Returns the account's conversations that are paused at its limit, in the order of their tabs.
-pub fn paused_on(state: &State, account: &Account) -> Vec<ConversationId> {
-    state
-        .tabs
-        .ids(|tab| tab.conversation().is_at_limit() && tab.conversation().account() == account)
-}
-
-/// Returns each account that has a conversation at its limit.
-pub fn limited_accounts(state: &State) -> Vec<Account> {
-    let mut accounts = Vec::new();
-    for tab in state.tabs.iter().filter(|tab| tab.conversation().is_at_limit()) {
-        if !accounts.contains(tab.conversation().account()) {
-            accounts.push(tab.conversation().account().clone());
-        }
-    }
-    accounts
-}
-
-pub fn pauses_on<'a>(state: &'a State, account: &'a Account) -> impl Iterator<Item = &'a Pause> {
-    let pauses = state.tabs.iter().filter_map(|tab| tab.conversation().pause());
-    pauses.filter(move |pause| pause.stage.is_at_limit() && pause.account == *account)
-}
-
-/// Returns the latest reset time that the account's paused conversations know of.
-pub fn reset_time(state: &State, account: &Account) -> Option<Timestamp> {
-    pauses_on(state, account)
-        .filter_map(|pause| pause.stage.resets_at())
-        .max()
-}
 
 /// Makes sure that each paused conversation either waits, or is covered by its account's one question.
 ///

@@ -6,9 +6,9 @@ use super::call::Call;
 use super::{agents, fork};
 use crate::model::{Account, AgentCommand, ProjectId};
 use crate::server::effects::agents::start_agent;
-use crate::server::effects::limits::paused_on;
 use crate::server::effects::moves::{Destination, Move, Standing, go_now};
 use crate::server::state::lanes::Lane;
+use crate::server::state::limits::paused_on;
 use crate::store::Write;
 use crate::util::text::pluralize;
 

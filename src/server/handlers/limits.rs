@@ -9,6 +9,7 @@ use crate::protocol::{ConfirmedAction, LimitCommand, Reply};
 use crate::server::effects::agents::start_agent;
 use crate::server::effects::limit_question::{affected_projects, describe_handover};
 use crate::server::effects::limits;
+use crate::server::state::limits::{limited_accounts, paused_on, pauses_on, reset_time};
 use crate::util::text::pluralize;
 
 const STOPPED: &str = "Stopped at the usage limit. To continue this turn later, run /retry.";
@@ -41,12 +42,12 @@ pub async fn run_command(call: &Call<'_>, command: LimitCommand) -> Result<Reply
 fn show(call: &Call) -> Reply {
     let state = call.server.state();
     let mut lines = Vec::new();
-    for account in limits::limited_accounts(&state) {
-        let paused = pluralize(limits::paused_on(&state, &account).len(), "conversation");
-        let resumes_at = limits::pauses_on(&state, &account).filter_map(|pause| pause.stage.resumes_at());
+    for account in limited_accounts(&state) {
+        let paused = pluralize(paused_on(&state, &account).len(), "conversation");
+        let resumes_at = pauses_on(&state, &account).filter_map(|pause| pause.stage.resumes_at());
         let outlook = match resumes_at.min() {
             Some(time) => format!("Friday continues {}.", time.on_clock()),
-            None => describe_reset(limits::reset_time(&state, &account)),
+            None => describe_reset(reset_time(&state, &account)),
         };
         lines.push(format!(
             "{} is at its usage limit, with {paused} paused. {outlook}",
@@ -67,7 +68,7 @@ fn limited_account(call: &Call) -> Result<Account> {
     if let Some(tab) = here.filter(|tab| tab.conversation().is_at_limit()) {
         return Ok(tab.conversation().account().clone());
     }
-    let mut accounts = limits::limited_accounts(&state);
+    let mut accounts = limited_accounts(&state);
     ensure!(
         accounts.len() < 2,
         "Several accounts are at their limit. Run this command in one of the paused conversations."
@@ -77,7 +78,7 @@ fn limited_account(call: &Call) -> Result<Account> {
 
 pub async fn choose(call: &Call<'_>, choice: LimitChoice) -> Result<Reply> {
     let account = limited_account(call)?;
-    let paused = limits::paused_on(&call.server.state(), &account);
+    let paused = paused_on(&call.server.state(), &account);
     let conversations = pluralize(paused.len(), "conversation");
     let text = match choice {
         LimitChoice::Wait => {

@@ -13,7 +13,7 @@ use super::projects::Projects;
 use super::tab::Tab;
 use super::tabs::Tabs;
 use super::withdrawn::WithdrawnPrompts;
-use crate::agent::Launch;
+use crate::agent::{Launch, login_of};
 use crate::config::Config;
 use crate::conversation::Conversation;
 use crate::model::{Account, AgentCommand, ConversationState, Meter, Paths, ProjectId, Record, Summary};
@@ -73,7 +73,11 @@ impl State {
     pub fn account_for(&self, agent: &AgentCommand, client: &ClientInfo) -> Account {
         Account {
             agent: agent.clone(),
-            login: Launch::outside_projects(agent.clone(), client.env.clone(), &self.paths).login(),
+            login: login_of(&Launch::outside_projects(
+                agent.clone(),
+                client.env.clone(),
+                &self.paths,
+            )),
         }
     }
 

@@ -6,6 +6,7 @@ pub mod clients;
 pub mod edits;
 pub mod lanes;
 pub mod lifecycle;
+pub mod limits;
 pub mod mailbox;
 pub mod meters;
 pub mod mirroring;

@@ -183,7 +183,8 @@ impl World {
                     .keys(DOWN)
                     .keys(ENTER);
             }
-            3 => _ = self.terminal.keys(ESC),
+            // Another key comes first, because Esc twice in a row would open /rewind.
+            3 => _ = self.terminal.keys(ctrl('e')).keys(ESC),
             _ => {
                 let (prompt, mark) = self.prompt(shown);
                 self.note(format!("typing {prompt}"));

@@ -9,7 +9,8 @@ fn a_turns_last_message_has_buttons_for_that_turn_alone() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     sandbox.commit_all(START);
-    let first = bot.write("write a 1").wait("✓ finished\n1 file changed, +1 −0");
+    let first = bot.write("write a 1").wait("1 file changed, +1 −0");
+    assert!(first.text.starts_with("start\n✓ finished in "));
     let second = bot.write("write b 2 && write c 3").wait("2 files changed");
     bot.press_as(USER, &first, first.button("Diff").unwrap());
     assert!(!bot.wait("+++ b/a").text.contains("b/b"));
@@ -31,7 +32,12 @@ fn with_the_mirror_off_what_a_terminal_turn_changed_is_not_sent() {
     sandbox.send(START, "/mirror off");
     sandbox.send(START, "sh head -c 11000000 /dev/zero > private && write a 1");
     let end = bot.wait("finished");
-    assert!(end.text == "start\n✓ finished" && end.buttons.is_empty() && bot.count("private") == 0);
+    assert!(
+        end.text.starts_with("start\n✓ finished in ")
+            && end.text.lines().count() == 2
+            && end.buttons.is_empty()
+            && bot.count("private") == 0
+    );
 }
 
 #[test]
