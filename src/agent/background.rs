@@ -1,7 +1,7 @@
 //! Finds the commands that an agent has left running. ACP does not report them, so this inspects the process tree.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use super::catalog::Profile;
@@ -9,6 +9,7 @@ use super::inbox::AgentInbox;
 use super::job_processes::{self, ProcessRow};
 use super::process::ProcessHandle;
 use crate::model::{Job, JobId};
+use crate::util::group::OtherGroups;
 use crate::util::process::off_thread;
 use crate::util::text::excerpt;
 use crate::util::time::Timestamp;
@@ -20,7 +21,7 @@ const NAME_BYTES: usize = 120;
 /// Whether the agent may be waiting for one of its commands.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Moment {
-    /// The agent waits for nothing, so every command that still runs is a job.
+    /// No turn or subagent is running, so every command that is still running is a background job.
     Idle,
     /// A turn or a subagent is running. A new command is only a job if the agent has said so.
     Busy,
@@ -40,6 +41,8 @@ pub struct BackgroundJobs {
     jobs: HashSet<u32>,
     /// The jobs that the last check found.
     running: Vec<RunningJob>,
+    /// Receives the process groups of the running jobs, so that the jobs end with the agent.
+    job_groups: OtherGroups,
 }
 
 struct RunningJob {
@@ -52,6 +55,7 @@ impl BackgroundJobs {
     /// Starts tracking an agent. The processes that it runs before its first prompt are recorded as helpers.
     pub async fn new(process: &ProcessHandle, profile: &Profile) -> Self {
         let mut jobs = Self::with(process.pid, process.group, profile.detaches_commands);
+        jobs.job_groups = process.job_groups.clone();
         jobs.update(&job_processes::table().await, None);
         jobs
     }
@@ -64,6 +68,7 @@ impl BackgroundJobs {
             helpers: HashSet::from([agent, group]),
             jobs: HashSet::new(),
             running: Vec::new(),
+            job_groups: OtherGroups::default(),
         }
     }
 
@@ -72,6 +77,7 @@ impl BackgroundJobs {
     pub async fn look(&mut self, first_tool_at: Option<SystemTime>, moment: Moment, inbox: &AgentInbox) -> Vec<Job> {
         let table = job_processes::table().await;
         let greatest_age = first_tool_at.map(|at| at.elapsed().unwrap_or(Duration::MAX).saturating_add(AGE_SLACK));
+        let mut groups = BTreeSet::new();
         let mut earlier = std::mem::take(&mut self.running);
         for processes in self.update(&table, greatest_age) {
             let units: HashSet<_> = processes.iter().map(|row| self.unit_of(row)).collect();
@@ -86,9 +92,23 @@ impl BackgroundJobs {
             }
             if known.is_some() || job.wakes_agent || moment == Moment::Idle {
                 self.running.push(RunningJob { job, units });
+                groups.extend(processes.iter().map(|row| row.group));
             }
         }
+        groups.remove(&self.group);
+        self.job_groups.set(groups);
         self.running.iter().map(|running| running.job.clone()).collect()
+    }
+
+    pub fn has_any(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    pub fn find(&self, id: &JobId) -> Option<&Job> {
+        self.running
+            .iter()
+            .map(|running| &running.job)
+            .find(|job| job.id == *id)
     }
 
     /// Ends all processes of a job that the last check found. The result is false if a process has survived.

@@ -37,7 +37,7 @@ pub enum Sign {
     /// Claude is about to give this prompt to the model. The prompt may come from Friday or from Claude itself.
     Submitted(String),
     /// A timer has fired, or a background job has ended. A turn may follow.
-    Woken(TurnCause, String),
+    Woken(Waking),
     /// Claude has received a prompt, and will give it to the model with the next request.
     Queued,
     /// The complete list of the subagents that are working in the background.
@@ -48,6 +48,39 @@ pub enum Sign {
     TurnEnded {
         error: Option<String>,
     },
+}
+
+/// The reason why Claude starts a turn by itself.
+#[derive(Debug, PartialEq)]
+pub struct Waking {
+    pub cause: TurnCause,
+    /// The text for the turn's heading.
+    pub text: String,
+    /// Claude's id for the job that has ended, if that is the cause.
+    task: Option<String>,
+}
+
+impl Waking {
+    pub fn new(cause: TurnCause, text: &str) -> Self {
+        Self {
+            cause,
+            text: text.to_owned(),
+            task: None,
+        }
+    }
+
+    fn by_job(task: Option<&str>, summary: Option<&str>) -> Self {
+        Self {
+            task: task.map(str::to_owned),
+            ..Self::new(TurnCause::Job, summary.unwrap_or_default())
+        }
+    }
+
+    /// Returns true if the cause is the end of `job`. Claude names a command's log after its id for that command.
+    pub fn is_about(&self, job: &Job) -> bool {
+        let id = job.log.as_deref().and_then(|log| log.file_stem()?.to_str());
+        id.is_some() && id == self.task.as_deref()
+    }
 }
 
 pub fn is_claude(capabilities: &acp::AgentCapabilities) -> bool {
@@ -93,9 +126,11 @@ pub fn read_raw_message(message: &Value) -> Option<Sign> {
     Some(match (text("type"), text("subtype"), text("state")) {
         ("command_lifecycle", _, "queued") => Sign::Queued,
         ("command_lifecycle", _, "started") if !text("wakeup_source").is_empty() => {
-            Sign::Woken(TurnCause::Timer, String::new())
+            Sign::Woken(Waking::new(TurnCause::Timer, ""))
         }
-        ("system", "task_notification", _) => Sign::Woken(TurnCause::Job, text("summary").to_owned()),
+        ("system", "task_notification", _) => {
+            Sign::Woken(Waking::by_job(message["task_id"].as_str(), message["summary"].as_str()))
+        }
         ("system", "background_tasks_changed", _) => {
             Sign::Subagents(message["tasks"].as_array()?.iter().filter_map(subagent).collect())
         }
@@ -179,15 +214,16 @@ pub fn read_hook_input(input: &[u8]) -> Option<Sign> {
     })
 }
 
-/// Returns the reason why Claude sent `prompt` to itself, and the text for the turn's heading.
-pub fn cause_of(prompt: &str) -> (TurnCause, String) {
+/// Returns the reason why Claude sent `prompt` to itself.
+pub fn cause_of(prompt: &str) -> Waking {
     if !prompt.starts_with("<task-notification>") {
-        return (TurnCause::Timer, prompt.to_owned());
+        return Waking::new(TurnCause::Timer, prompt);
     }
-    let summary = prompt
-        .split_once("<summary>")
-        .and_then(|(_, rest)| rest.split_once("</summary>"));
-    (TurnCause::Job, summary.map_or("", |(summary, _)| summary).to_owned())
+    let element = |name: &str| {
+        let (_, rest) = prompt.split_once(&format!("<{name}>"))?;
+        Some(rest.split_once(&format!("</{name}>"))?.0)
+    };
+    Waking::by_job(element("task-id"), element("summary"))
 }
 
 fn timer(id: &str, prompt: &str, schedule: Schedule) -> Timer {

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::background::{BackgroundJobs, Moment};
-use super::claude::{self, Sign};
+use super::claude::{self, Sign, Waking};
 use super::connection::Connection;
 use super::failure::{self, Failure};
 use super::inbox::{AgentInbox, Gate};
@@ -38,7 +38,9 @@ const HANDOVER_LIMIT: Duration = Duration::from_secs(1);
 pub struct Driver<'a> {
     session: &'a Session<'a>,
     inbox: &'a AgentInbox,
-    jobs: BackgroundJobs,
+    jobs: &'a mut BackgroundJobs,
+    /// The jobs that the user has stopped. Claude reports them as failed.
+    stopped_jobs: Vec<Job>,
     /// The subagents that are working in the background.
     subagents: Vec<Job>,
     look_for_jobs_at: Option<Instant>,
@@ -50,7 +52,7 @@ pub struct Driver<'a> {
     start: Option<Start>,
     /// The timer or background job that most recently woke the agent. It is used as the cause of a turn if no hook ran
     /// for that turn.
-    woken_by: Option<(TurnCause, String)>,
+    woken_by: Option<Waking>,
     /// True if Friday blocked the most recent prompt that a hook reported. The agent still reports an empty turn for a
     /// blocked prompt.
     has_blocked_prompt: bool,
@@ -91,11 +93,12 @@ struct Start {
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(session: &'a Session<'a>, inbox: &'a AgentInbox, jobs: BackgroundJobs) -> Self {
+    pub fn new(session: &'a Session<'a>, inbox: &'a AgentInbox, jobs: &'a mut BackgroundJobs) -> Self {
         Self {
             session,
             inbox,
             jobs,
+            stopped_jobs: Vec::new(),
             subagents: Vec::new(),
             look_for_jobs_at: None,
             prompts: FuturesUnordered::new(),
@@ -143,7 +146,7 @@ impl<'a> Driver<'a> {
                 () = inbox.tool_used(), if is_idle && self.look_for_jobs_at.is_none() => {
                     self.look_for_jobs_at = Some(Instant::now() + JOB_POLL);
                 }
-                () = wait_until(self.look_for_jobs_at), if is_idle => self.report_jobs_if_any().await,
+                () = wait_until(self.look_for_jobs_at), if is_idle || self.jobs.has_any() => self.report_jobs_if_any().await,
                 () = connection.incoming_closed() => return Err(Failure::Gone),
                 () = wait_until(self.start.as_ref().and_then(|start| start.waits_until)) => self.let_start_through(),
                 () = wait_until(self.turn.as_ref().map(|turn| turn.deadline(inbox))) => self.check_silence().await?,
@@ -209,6 +212,7 @@ impl<'a> Driver<'a> {
     fn stop_job(&mut self, id: &JobId, done: oneshot::Sender<bool>) -> Result<(), Failure> {
         match id {
             JobId::Command(_) => {
+                self.stopped_jobs.extend(self.jobs.find(id).cloned());
                 let stop = self.jobs.stop(id);
                 self.side_requests
                     .push(async { _ = done.send(stop.await) }.boxed_local());
@@ -285,15 +289,14 @@ impl<'a> Driver<'a> {
                 self.look_for_jobs_at = Some(Instant::now());
             }
             Sign::Queued => self.queued.send_replace(()),
-            Sign::Woken(cause, text) => self.woken_by = Some((cause, text)),
+            Sign::Woken(waking) => self.woken_by = Some(waking),
             Sign::Submitted(prompt) => {
                 self.has_blocked_prompt = false;
                 // A hook can still run for Friday's last prompt after that prompt was cancelled. Do not mistake that
                 // prompt for one that the agent sent to itself.
-                let is_timer = matches!(self.woken_by, Some((TurnCause::Timer, _)));
+                let is_timer = self.is_woken_by_timer();
                 if is_timer || self.last_prompt.is_empty() || !prompt.starts_with(&self.last_prompt) {
-                    let (cause, text) = claude::cause_of(&prompt);
-                    self.take_start(cause, text, gate).await;
+                    self.take_start(claude::cause_of(&prompt), gate).await;
                 } else if let Some(turn) = &mut self.turn {
                     turn.is_winding_down = false;
                 }
@@ -303,8 +306,8 @@ impl<'a> Driver<'a> {
             Sign::TurnBegan => match &mut self.turn {
                 Some(turn) if turn.own == OwnTurn::Expected => turn.own = OwnTurn::Running,
                 _ => {
-                    let (cause, text) = self.woken_by.take().unwrap_or((TurnCause::Agent, String::new()));
-                    self.take_start(cause, text, gate).await;
+                    let waking = self.woken_by.take().unwrap_or(Waking::new(TurnCause::Agent, ""));
+                    self.take_start(waking, gate).await;
                 }
             },
             Sign::Stopping(timers) => {
@@ -336,10 +339,20 @@ impl<'a> Driver<'a> {
         }
     }
 
-    async fn take_start(&mut self, cause: TurnCause, text: String, gate: Gate) {
+    fn is_woken_by_timer(&self) -> bool {
+        self.woken_by
+            .as_ref()
+            .is_some_and(|waking| waking.cause == TurnCause::Timer)
+    }
+
+    async fn take_start(&mut self, waking: Waking, gate: Gate) {
+        let Waking { cause, text, .. } = match self.stopped_jobs.iter().find(|job| waking.is_about(job)) {
+            Some(job) => Waking::new(TurnCause::StoppedJob, &job.name),
+            None => waking,
+        };
         let is_mid_turn = self.turn.as_ref().is_some_and(|turn| !turn.is_winding_down);
         // During a turn, only a timer needs Friday's permission to run, because the user may have stopped that timer.
-        let is_timer = cause == TurnCause::Timer && matches!(self.woken_by, Some((TurnCause::Timer, _)));
+        let is_timer = cause == TurnCause::Timer && self.is_woken_by_timer();
         if self.start.is_some() || (is_mid_turn && !is_timer) {
             return;
         }
@@ -428,7 +441,7 @@ impl<'a> Driver<'a> {
         self.announce_start().await;
     }
 
-    /// Reports the jobs, unless there can be none. Reading the process table takes time.
+    /// Reports the jobs. Skips the slow check if no tool has run and no job is known.
     async fn report_jobs_if_any(&mut self) {
         if self.inbox.first_tool_at().is_some() || self.look_for_jobs_at.is_some() {
             self.report_jobs().await;

@@ -17,11 +17,12 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::job_processes;
 use super::line_limits::{BYTE_LIMIT, Excess, has_too_many_values};
 use super::lock::AgentLock;
 use super::program::Program;
 use super::surrogates;
-use crate::util::group::ProcessGroup;
+use crate::util::group::{OtherGroups, ProcessGroup};
 
 const TAIL_BYTES: usize = 2048;
 const TAIL_LINES: usize = 8;
@@ -40,6 +41,8 @@ pub struct Process {
 pub struct ProcessHandle {
     pub pid: u32,
     pub group: u32,
+    /// The process groups of the agent's background jobs. They are ended together with the agent.
+    pub job_groups: OtherGroups,
     pub tail: OutputTail,
     lock: Rc<RefCell<Option<PathBuf>>>,
 }
@@ -95,6 +98,7 @@ impl Process {
         let handle = ProcessHandle {
             pid: child.id().unwrap_or_default(),
             group: group.id(),
+            job_groups: group.other_groups(),
             tail: tail.clone(),
             lock: Rc::new(lock.into()),
         };
@@ -116,6 +120,10 @@ impl Process {
         if timeout(GRACE, self.exited()).await.is_err() {
             self.group.signal(Signal::TERM);
             _ = timeout(GRACE, self.exited()).await;
+        }
+        let job_groups = self.handle.job_groups.get();
+        if !job_groups.is_empty() && !job_processes::end(|row| job_groups.contains(&row.group)).await {
+            tracing::warn!("Cannot end every process of a stopped agent's background jobs");
         }
         self.group.signal(Signal::KILL);
         if let Some(lock) = self.handle.lock.take()

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::background::BackgroundJobs;
+use super::background::{BackgroundJobs, Moment};
 use super::connection::Connection;
 use super::driver::Driver;
 use super::failure::Failure;
@@ -110,10 +110,14 @@ pub async fn work<'a>(
         failure = watch_start(&events, &process.tail) => return Err(failure),
         () = stop.cancelled() => return Ok(()),
     };
-    let jobs = BackgroundJobs::new(process, inbox.profile()).await;
-    Driver::new(&session, inbox, jobs)
-        .run(connection, requests, &stop)
-        .await
+    let mut jobs = BackgroundJobs::new(process, inbox.profile()).await;
+    let driver = Driver::new(&session, inbox, &mut jobs);
+    let result = driver.run(connection, requests, &stop).await;
+    // Find the commands of an unfinished turn while they are still the agent's children, so that they end with it too.
+    if inbox.first_tool_at().is_some() {
+        jobs.look(inbox.first_tool_at(), Moment::Idle, inbox).await;
+    }
+    result
 }
 
 /// Reports a slow start to the user, and returns a failure once [`START_LIMIT`] has passed.

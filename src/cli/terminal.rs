@@ -17,7 +17,10 @@ use crate::tui::{self, TerminalError};
 use crate::util::process::own_program;
 
 pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand>) -> Result<ExitStatus> {
-    let config = Config::load(&paths)?;
+    let config = Config::load(&paths).map_err(|error| {
+        let in_home = format!("\"{}/", paths.home.display());
+        anyhow::anyhow!(format!("{error:#}").replacen(&in_home, "\"~/", 1))
+    })?;
     let mut project = None;
     if let Some(query) = query {
         match lookup::choose(&paths, &config, &query)? {

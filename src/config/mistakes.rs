@@ -19,13 +19,8 @@ pub fn explain<T: DeserializeOwned>(text: &str, error: &Error) -> String {
         .map(str::trim)
         .filter(|line| line.starts_with('['))
         .last();
-    let previous = text
-        .lines()
-        .take(index)
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .last();
-    let is_in_list = previous.is_some_and(|line| line.ends_with(['[', ',']));
+    let earlier: String = text.lines().take(index).map(|line| Parts::of(line).unquoted).collect();
+    let is_in_list = earlier.matches('[').count() > earlier.matches(']').count();
     let place = Place {
         line,
         table,
@@ -40,6 +35,57 @@ pub fn explain<T: DeserializeOwned>(text: &str, error: &Error) -> String {
     format!("line {}: {mistake}\n    {line}", index + 1)
 }
 
+/// A line, split at its straight quotes and at its comment.
+struct Parts<'a> {
+    without_comment: &'a str,
+    /// The characters that are neither in quotes nor in the comment.
+    unquoted: String,
+    /// The text after an opening quote that is never closed.
+    unclosed: Option<&'a str>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(line: &'a str) -> Self {
+        let mut parts = Self {
+            without_comment: line,
+            unquoted: String::new(),
+            unclosed: None,
+        };
+        let mut quote = None;
+        let mut characters = line.char_indices();
+        while let Some((index, character)) = characters.next() {
+            match (quote, character) {
+                (Some('"'), '\\') => _ = characters.next(),
+                (Some(open), _) if open == character => {
+                    quote = None;
+                    parts.unclosed = None;
+                }
+                (Some(_), _) => {}
+                (None, '"' | '\'') => {
+                    quote = Some(character);
+                    parts.unclosed = Some(&line[index + 1..]);
+                }
+                (None, '#') => {
+                    parts.without_comment = &line[..index];
+                    break;
+                }
+                (None, _) => parts.unquoted.push(character),
+            }
+        }
+        parts
+    }
+
+    /// Returns true if a curly quote stands in the place of a straight one. Inside a text, curly quotes are allowed.
+    fn has_misplaced_curly_quote(&self) -> bool {
+        let is_closed_by_curly_quote = |text: &str| {
+            text.matches(CURLY_QUOTES).count() % 2 == 1
+                && text.trim_end_matches([' ', ',', ']']).ends_with(CURLY_QUOTES)
+        };
+        let unclosed = self.unclosed.and_then(|text| text.split(" #").next());
+        self.unquoted.contains(CURLY_QUOTES) || unclosed.is_some_and(is_closed_by_curly_quote)
+    }
+}
+
 /// The line that has the mistake.
 struct Place<'a> {
     line: &'a str,
@@ -52,7 +98,8 @@ struct Place<'a> {
 impl Place<'_> {
     /// Explains why the line is not valid TOML, if the mistake is a common one. `message` is the parser's message.
     fn syntax_mistake<T: DeserializeOwned>(&self, message: &str) -> Option<String> {
-        let line = self.line.trim_start_matches('\u{feff}').trim_matches([' ', '\t']);
+        let parts = Parts::of(self.line.trim_start_matches('\u{feff}'));
+        let line = parts.without_comment.trim_matches([' ', '\t']);
         if message.contains("duplicate key") {
             return Some("this is set twice. Keep only one of the two.".to_owned());
         }
@@ -65,7 +112,7 @@ impl Place<'_> {
                     .to_owned(),
             );
         }
-        if line.contains(CURLY_QUOTES) {
+        if parts.has_misplaced_curly_quote() {
             return Some("curly quotes do not work here. Replace them with straight quotes: \"…\"".to_owned());
         }
         if let Some(odd) = line.chars().find(|c| is_invisible(*c)) {
@@ -94,10 +141,10 @@ impl Place<'_> {
 
     fn value_mistake<T: DeserializeOwned>(&self, name: &str, value: &str) -> Option<String> {
         match value.chars().next() {
-            None | Some('#') => Some(format!("{name} has no value")),
+            None => Some(format!("{name} has no value")),
             Some('[') => Some(LIST_ADVICE.to_owned()),
             Some('{') => None,
-            Some(quote @ ('"' | '\'')) if value.matches(quote).count() % 2 == 1 => {
+            Some(quote @ ('"' | '\'')) if Parts::of(value).unclosed.is_some() => {
                 Some(format!("the closing quote ({quote}) is missing"))
             }
             Some('"' | '\'') => Some(
@@ -111,9 +158,6 @@ impl Place<'_> {
     /// Explains a value that is neither quoted nor a number nor a boolean. The right advice depends on the type of the
     /// setting, so this tries the value in quotes.
     fn unquoted_value<T: DeserializeOwned>(&self, name: &str, value: &str) -> String {
-        let value = value
-            .split_once(" #")
-            .map_or(value, |(value, _comment)| value.trim_end());
         let corrected = format!("{name} = {value:?}");
         match toml::from_str::<T>(&format!("{}\n{corrected}", self.table.unwrap_or_default())) {
             Ok(_) => format!("text must be in quotes, so write {corrected}"),

@@ -202,6 +202,10 @@ mod tests {
             ("agent = \"codex", "closing quote"),
             ("agent = \"a \\d\"", "backslash"),
             ("agent = \"a \"b\"\"", "single quotes"),
+            ("agent = \"codex # “x”", "closing quote"),
+            ("agent = \"codex” # mine", "curly quotes"),
+            ("prime = no # “no”", "true or false"),
+            ("agent = \"it’s\" x", "more text"),
             ("agent =", "has no value"),
             ("agent: \"codex\"", "NAME = VALUE"),
             ("// a comment", "starts with #"),
@@ -212,6 +216,21 @@ mod tests {
             let problem = file::parse::<Config>(&format!("# mine\n{line}\n")).unwrap_err();
             assert!(problem.starts_with("line 2: "), "{problem}");
             assert!(problem.contains(cause) && problem.ends_with(line), "{problem}");
+        }
+    }
+
+    #[test]
+    fn only_an_open_bracket_makes_the_next_line_a_part_of_a_list() {
+        for (text, cause) in [
+            (
+                "theme = \"dark\" # that is what I like,\nprime = False",
+                "true or false",
+            ),
+            ("agent = \"[\" # [\nprime = False", "true or false"),
+            ("roots = [ # mine\n  ~/a,\n]", "each text in quotes"),
+        ] {
+            let problem = file::parse::<Config>(text).unwrap_err();
+            assert!(problem.contains(cause), "{problem}");
         }
     }
 }

@@ -157,12 +157,14 @@ impl Conversation {
         self.questions.iter().chain(at_limit)
     }
 
+    fn awaits_subagents(&self) -> bool {
+        let turn = self.agent.turn();
+        turn.is_some_and(|turn| turn.phase == TurnPhase::AwaitingSubagents && turn.stopping.is_none())
+            && self.questions.first().is_none()
+    }
+
     fn shown_status_text(&self) -> Option<String> {
-        let awaits_subagents = self
-            .agent
-            .turn()
-            .is_some_and(|turn| turn.phase == TurnPhase::AwaitingSubagents && turn.stopping.is_none());
-        if awaits_subagents && self.questions.first().is_none() {
+        if self.awaits_subagents() {
             return Some("A subagent is working in the background. You can already send your next prompt.".to_owned());
         }
         self.status_text.clone()
@@ -174,6 +176,7 @@ impl Conversation {
                 .shown_status_text()
                 .or_else(|| Some(self.pause()?.stage.describe())),
             has_failed: self.state() == ConversationState::Failed,
+            awaits_subagents: self.awaits_subagents(),
             turn_since: self.agent.turn().map(|turn| turn.since),
             shell_since: self.shell_since,
             outputs: self.outputs(),

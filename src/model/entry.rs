@@ -72,6 +72,8 @@ pub enum TurnCause {
     Handover,
     /// The user asked to try a failed turn again.
     Retry,
+    /// A background job ended because the user stopped it.
+    StoppedJob,
     /// The agent started the turn without giving a reason.
     #[serde(other)]
     Agent,
@@ -102,7 +104,7 @@ impl TurnCause {
     /// Returns true if the agent begins such a turn by itself. For the other causes, Friday writes a prompt.
     pub fn is_agents_own(self) -> bool {
         match self {
-            Self::Timer | Self::Job | Self::Agent => true,
+            Self::Timer | Self::Job | Self::StoppedJob | Self::Agent => true,
             Self::LimitReset | Self::Handover | Self::Retry => false,
         }
     }
@@ -119,6 +121,7 @@ impl TurnCause {
                 "Another agent reached its usage limit. Continue with this request from where that agent stopped"
             }
             Self::Retry => "An error interrupted this request. Continue with it from where you stopped",
+            Self::StoppedJob => "You stopped the job",
             Self::Agent => "The agent continued without a prompt",
         };
         if text.is_empty() {

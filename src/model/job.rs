@@ -1,5 +1,6 @@
 //! Work that an agent has left running after its turn.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -29,5 +30,28 @@ pub enum JobId {
 impl Job {
     pub fn is_subagent(&self) -> bool {
         matches!(self.id, JobId::Subagent(_))
+    }
+}
+
+/// The numbers by which `/jobs` names a conversation's jobs and timers. A number is never used twice, so that
+/// `/jobs stop N` cannot stop something other than what the user saw under that number.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobNumbers {
+    last: usize,
+    by_key: BTreeMap<String, usize>,
+}
+
+impl JobNumbers {
+    /// Returns the number for each of `keys`, and forgets all other keys.
+    pub fn assign(&mut self, keys: Vec<String>) -> Vec<usize> {
+        let earlier = std::mem::take(&mut self.by_key);
+        let mut numbers = Vec::new();
+        for key in keys {
+            let number = earlier.get(&key).copied().unwrap_or(self.last + 1);
+            self.last = self.last.max(number);
+            self.by_key.insert(key, number);
+            numbers.push(number);
+        }
+        numbers
     }
 }

@@ -35,7 +35,7 @@ pub use entry::*;
 pub use export::*;
 pub use file_path::*;
 pub use ids::*;
-pub use job::{Job, JobId};
+pub use job::{Job, JobId, JobNumbers};
 pub use limit::*;
 pub use live_output::*;
 pub use meter::*;

@@ -8,6 +8,7 @@ use super::agent_command::AgentCommand;
 use super::comment::Comment;
 use super::entry::{Entry, ForkPoint, Origin, PlanStep};
 use super::ids::{ConversationId, PromptId, Seq};
+use super::job::JobNumbers;
 use super::limit::Pause;
 use super::project::ProjectId;
 use super::spend::{Spend, read_cost};
@@ -51,6 +52,7 @@ pub struct Record {
     pub timers: Vec<Timer>,
     /// The commands that the agent has left running. They are stored so that Friday can list them after a crash.
     pub jobs: Vec<String>,
+    pub job_numbers: JobNumbers,
     /// The permissions that the user has given for the rest of the session. Most agents forget them when they restart.
     pub session_permissions: Vec<String>,
     pub plan: Vec<PlanStep>,

@@ -57,6 +57,20 @@ impl Setting {
         self.current_value().map_or(&self.current, SettingValue::label)
     }
 
+    /// Returns the name of the current value, as the status line and `/status` show it.
+    ///
+    /// The name "Default (recommended)" does not identify a model, so that model's name is taken from the start of its
+    /// description.
+    pub fn current_name(&self) -> &str {
+        let Some(value) = self.current_value().filter(|_| self.key == Self::MODEL) else {
+            return self.current_label();
+        };
+        match value.about.split(" · ").next() {
+            Some(model) if value.id == "default" && !model.is_empty() => model,
+            _ => &value.name,
+        }
+    }
+
     /// Shortens an id that is a URL to the word after its `#`. Use this where the value's name is not known.
     pub fn short_id(id: &str) -> &str {
         match id.rsplit_once('#') {
@@ -92,4 +106,26 @@ pub struct TerminalLogin {
     pub arguments: Vec<String>,
     pub env: Vec<(String, String)>,
     pub dir: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_model_is_named_by_its_description_and_a_mode_by_its_id() {
+        let setting = |key: &str| Setting {
+            key: key.to_owned(),
+            name: key.to_owned(),
+            current: "default".to_owned(),
+            values: vec![SettingValue {
+                id: "default".to_owned(),
+                name: "Default (recommended)".to_owned(),
+                about: "Opus · Best for complex tasks".to_owned(),
+                is_unguarded: false,
+            }],
+        };
+        assert_eq!(setting(Setting::MODEL).current_name(), "Opus");
+        assert_eq!(setting(Setting::MODE).current_name(), "default");
+    }
 }

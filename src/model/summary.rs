@@ -131,6 +131,8 @@ pub struct Details {
     /// A text that says what is taking a long time, or why the agent failed.
     pub status_text: Option<String>,
     pub has_failed: bool,
+    /// True if the running turn only waits for background subagents, so that the next prompt would start at once.
+    pub awaits_subagents: bool,
     /// The time at which the running turn began.
     pub turn_since: Option<Timestamp>,
     /// The time at which the running shell command began.

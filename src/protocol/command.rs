@@ -79,9 +79,9 @@ pub enum JobsCommand {
 /// One row of the list that `/jobs` shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum JobRef {
-    /// The row's number, counted from 1.
+    /// The row's number. A job or a timer keeps its number until it ends.
     Number(usize),
-    /// Menus name a job by its id, because the job's number can change.
+    /// Menus name a job by its id.
     Job(JobId),
 }
 

@@ -158,7 +158,7 @@ impl Request {
             Self::Forget(_) =>
                 row(Needs::Nothing, Order::Immediate, Flow::Blocks, Resend::Never, Text::None),
             Self::FindPrompt(_) | Self::Subscribe(_) | Self::Unsubscribe(_) | Self::Read { .. } | Self::View(_)
-            | Self::SetCanAnswer(_) | Self::StopSearch | Self::Prepare(_) | Self::Phone(_) =>
+            | Self::SetCanAnswer(_) | Self::AwaitStorage | Self::StopSearch | Self::Prepare(_) | Self::Phone(_) =>
                 row(Needs::Nothing, Order::Immediate, Flow::Quick, Resend::Never, Text::None),
         }
     }
@@ -209,6 +209,8 @@ impl Action {
                 row(Needs::Tab, Order::Immediate, Flow::Quick, Resend::Never, Text::None),
             Self::Focus =>
                 row(Needs::Tab, Order::Immediate, Flow::Blocks, Resend::Never, Text::None),
+            Self::NextMode =>
+                row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
             Self::Unqueue =>
                 row(Needs::Tab, Order::Exclusive, Flow::Blocks, Resend::Never, Text::None),
             Self::Adopt { .. } =>
@@ -272,9 +274,11 @@ impl Command {
                 row(Needs::AnyTab, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
             // `/undo` and `/rewind` only ask for confirmation. A later `ConfirmedAction` does the work.
             Self::Title(_) | Self::Undo(_) | Self::UndoPart(_) | Self::Rewind(_)
-            | Self::Jobs(JobsCommand::List | JobsCommand::Resume | JobsCommand::Output(_))
-            | Self::Jobs(JobsCommand::StopTimers | JobsCommand::Stop(_) | JobsCommand::AskToStopTimer(_)) =>
+            | Self::Jobs(JobsCommand::Resume | JobsCommand::StopTimers) =>
                 row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),
+            Self::Jobs(JobsCommand::List | JobsCommand::Output(_))
+            | Self::Jobs(JobsCommand::Stop(_) | JobsCommand::AskToStopTimer(_)) =>
+                row(Needs::Tab, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
             Self::Redo | Self::Retry(_)
             | Self::Queue(QueueCommand::Show | QueueCommand::Run | QueueCommand::DropAll | QueueCommand::Drop(_)) =>
                 row(Needs::Tab, Order::Exclusive, Flow::Slow, Resend::Never, Text::None),

@@ -44,6 +44,9 @@ pub enum Request {
     SetCanAnswer(bool),
     /// Stops this client's searches. Unlike `/cancel`, it does nothing if they have already finished.
     StopSearch,
+    /// Waits until all that the client has been told is on the disk. If the database cannot be written, the reply comes
+    /// without waiting.
+    AwaitStorage,
     /// Starts an agent early, for the project that the user may be about to choose.
     Prepare(Preparation),
     Phone(PhoneRequest),
@@ -82,6 +85,8 @@ pub enum Action {
     CancelPrompt(PromptId),
     /// Removes the newest prompt from the queue, so that the user can edit the prompt.
     Unqueue,
+    /// Switches to the agent's next mode. If the agent is not running yet, starts it first.
+    NextMode,
     /// Continues a session that was started in the agent's own program.
     Adopt {
         session: String,

@@ -90,6 +90,16 @@ impl Store {
         self.commit(Vec::new()).await
     }
 
+    /// Waits until all earlier writes are on disk, or until the database turns out to be locked or failing.
+    pub async fn flush_if_healthy(&self) {
+        let mut status = self.status();
+        tokio::select! {
+            biased;
+            _ = status.wait_for(|status| *status != StoreStatus::Healthy) => {}
+            _ = self.flush() => {}
+        }
+    }
+
     /// Waits until the text of deleted conversations is erased, and the write-ahead log has been moved into the
     /// database file.
     pub async fn clean_up(&self) -> Result<()> {
@@ -121,12 +131,7 @@ impl Store {
         &self,
         read: impl FnOnce(&Database) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let mut status = self.status();
-        tokio::select! {
-            biased;
-            _ = status.wait_for(|status| *status != StoreStatus::Healthy) => {}
-            _ = self.flush() => {}
-        }
+        self.flush_if_healthy().await;
         self.view(|view| read(view.db)).await
     }
 

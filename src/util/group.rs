@@ -1,10 +1,12 @@
 //! A process group that cannot outlive this process.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::process::Stdio;
+use std::process::{ChildStdin, Stdio};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
@@ -14,12 +16,42 @@ use super::process::{off_thread, without_pipe_leaks};
 /// The shell script that leads the process group.
 ///
 /// The script kills the group when its stdin closes, which happens even if this process gets `kill -9`. The first line
-/// of its input is the id of the child process, which gets a moment to exit by itself.
+/// of its input is the id of the child process, which gets a moment to exit by itself. Each later line lists the
+/// [`OtherGroups`], and the script also kills the groups in the last such line.
 const WATCHDOG: &str = include_str!("watchdog.sh");
 
 pub struct ProcessGroup {
     /// The process that runs [`WATCHDOG`]. A tokio `Child` would use one more file descriptor for each group.
     watchdog: std::process::Child,
+    watchdog_input: Arc<ChildStdin>,
+}
+
+/// The groups of processes that have left a [`ProcessGroup`], and that must not outlive this process either.
+#[derive(Clone, Default)]
+pub struct OtherGroups {
+    ids: Arc<Mutex<BTreeSet<u32>>>,
+    watchdog_input: Weak<ChildStdin>,
+}
+
+impl OtherGroups {
+    pub fn get(&self) -> BTreeSet<u32> {
+        self.ids.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Replaces the list. Call this soon after a group has ended, because the system can use its id again.
+    pub fn set(&self, ids: BTreeSet<u32>) {
+        let mut known = self.ids.lock().unwrap_or_else(PoisonError::into_inner);
+        if *known == ids {
+            return;
+        }
+        let words: Vec<_> = ids.iter().map(u32::to_string).collect();
+        if let Some(input) = self.watchdog_input.upgrade()
+            && let Err(error) = writeln!(&*input, "{}", words.join(" "))
+        {
+            tracing::warn!("Cannot write to the watchdog of a process group: {error}");
+        }
+        *known = ids;
+    }
 }
 
 impl ProcessGroup {
@@ -40,10 +72,25 @@ impl ProcessGroup {
             .process_group(0);
         let mut watchdog = without_pipe_leaks(|| leader.spawn())?;
         let child = without_pipe_leaks(|| command.process_group(watchdog.id() as i32).spawn())?;
-        if let (Some(pipe), Some(id)) = (&mut watchdog.stdin, child.id()) {
-            writeln!(pipe, "{id}")?;
+        let watchdog_input = Arc::new(watchdog.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        if let Some(id) = child.id() {
+            writeln!(&*watchdog_input, "{id}")?;
         }
-        Ok((Self { watchdog }, child))
+        Ok((
+            Self {
+                watchdog,
+                watchdog_input,
+            },
+            child,
+        ))
+    }
+
+    /// Returns an empty list of further groups for the watchdog to kill. Use only one such list for each group.
+    pub fn other_groups(&self) -> OtherGroups {
+        OtherGroups {
+            ids: Arc::default(),
+            watchdog_input: Arc::downgrade(&self.watchdog_input),
+        }
     }
 
     pub fn id(&self) -> u32 {

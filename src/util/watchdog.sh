@@ -1,7 +1,10 @@
 trap '' TERM
 PATH=$PATH:/bin:/usr/bin
 read -r child
-read -r _
+others=
+while read -r line; do
+  others=$line
+done
 
 # linger TENTHS: waits that long at most for the child to end.
 linger() {
@@ -12,7 +15,15 @@ linger() {
   done
 }
 
+# signal NAME: sends that signal to the other groups, and then to this group.
+signal() {
+  for group in $others; do
+    kill -s "$1" -- "-$group"
+  done
+  kill -s "$1" 0
+}
+
 linger 20
-kill -TERM 0
-linger 10
-kill -KILL 0
+signal TERM
+if [ -n "$others" ]; then sleep 1; else linger 10; fi
+signal KILL

@@ -231,3 +231,18 @@ fn an_unreadable_record_affects_its_conversation_alone() {
         "{run:?} {exported}"
     );
 }
+
+#[test]
+fn a_turn_that_a_script_saw_end_is_on_the_disk() {
+    let sandbox = Sandbox::new();
+    for word in ["one", "two", "three"] {
+        sandbox.send(START, &format!("echo {word}"));
+        sandbox.kill_core();
+    }
+    let terminal = sandbox.start();
+    terminal
+        .wait("<one>")
+        .wait("<two>")
+        .wait("<three>")
+        .lacks("interrupted");
+}

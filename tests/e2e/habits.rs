@@ -146,3 +146,38 @@ fn a_launch_in_a_project_that_is_at_work_adds_no_greeting_to_its_turn() {
     other.wait("flags-demo ●");
     sandbox.terminal(FLAGS, &[]).wait("waiting at gate").lacks("Alive!");
 }
+
+#[test]
+fn shift_tab_cycles_the_mode_before_the_agent_has_started_and_typing_goes_to_the_draft() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent_flags("--gated");
+    let terminal = sandbox.start();
+    terminal.keys("\x1b[Z\x1b[Z\x1b[Zoption mode").wait_draft("option mode");
+    terminal.keys(ENTER).wait("1. option mode");
+    sandbox.open_gate("start");
+    terminal.wait("Mode: plan Mode: default").wait_answer("mode is plan");
+}
+
+#[test]
+fn esc_reports_a_cancelled_turn_once() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("wait gate").wait("waiting at gate");
+    terminal.keys(ESC).wait_answer("Cancelled.").lacks("Cancelling");
+}
+
+#[test]
+fn the_first_screen_starts_with_the_name_and_version_in_bold() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    let title = concat!("Friday ", env!("CARGO_PKG_VERSION"));
+    terminal.wait(&format!("{title} Alive! Friday runs"));
+    assert!(terminal.cell(title).bold());
+}
+
+#[test]
+fn the_terminal_names_a_bad_settings_file_with_a_tilde() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("prime = False");
+    sandbox.terminal(START, &[]).wait("Bad setting in \"~/");
+}

@@ -23,7 +23,7 @@ fn fire(sandbox: &Sandbox, prompt: &str) -> bool {
 fn a_timers_turn_has_a_heading_and_a_checkpoint_from_before_its_first_edit() {
     let sandbox = with_timer("--claude", "write a 1");
     let terminal = sandbox.start();
-    terminal.wait("1 timer (/jobs)");
+    terminal.wait("1 timer (↓ to see)");
     assert!(!fire(&sandbox, "write a 1"));
     terminal.wait("◷ A timer fired: write a 1").wait("1 file changed");
     sandbox.wait_for_state(START, "idle");

@@ -55,7 +55,10 @@ fn claudes_job_can_be_read_and_stopped_and_claude_then_starts_a_turn() {
         .fails_with("Claude starts a turn");
     sandbox.agree(FLOATY, "/jobs stop 1");
     assert!(!is_alive(sandbox.read("pid").trim().parse().unwrap()));
-    terminal.wait("A background job ended").wait_gone("1 background job");
+    terminal
+        .wait("You stopped the job: sh job")
+        .lacks("◷ A background job ended")
+        .wait_gone("1 background job");
     assert!(sandbox.send(FLOATY, "please go on").starts_with("I was told"));
 }
 
@@ -87,7 +90,7 @@ fn claude_takes_a_prompt_beside_a_background_subagent() {
     std::fs::remove_file(sandbox.path("gate")).unwrap();
     delegate();
     sandbox.send(FLOATY, "please say more");
-    sandbox.agree(FLOATY, "/jobs stop 1");
+    sandbox.agree(FLOATY, "/jobs stop 2");
     wait_until("no jobs", || {
         sandbox.send(FLOATY, "/jobs").contains("no background jobs")
     });

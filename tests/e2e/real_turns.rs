@@ -164,7 +164,7 @@ fn claudes_timer_fires_with_a_checkpoint_and_waits_for_consent_after_a_crash() {
     sandbox.send(FLOATY, "/mode acceptEdits");
     terminal
         .enter(r#"please use CronCreate {"cron": "* * * * *", "prompt": "please write tick", "recurring": true}"#)
-        .wait("1 timer (/jobs)");
+        .wait("1 timer (↓ to see)");
     // Claude's timers fire once a minute at most.
     let wait_a_minute = |what: &str, check: &dyn Fn() -> bool| {
         let began = std::time::Instant::now();

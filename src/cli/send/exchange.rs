@@ -232,6 +232,9 @@ impl Exchange<'_> {
                 }
                 event = follower.next(&mut self.connection) => event,
             };
+            if matches!(event, Ok(TurnEvent::Ended(..))) && self.cancel.is_none() {
+                self.await_storage().await;
+            }
             match event {
                 Ok(TurnEvent::Text(text)) => self.print(&text).await?,
                 Ok(TurnEvent::Notice(text)) => eprint_line(&text),
@@ -269,6 +272,17 @@ impl Exchange<'_> {
         };
         self.connection.attach(self.connector.open_channel(wait).await?);
         Ok(())
+    }
+
+    /// Waits until the end of the turn is on the disk. The server tells clients first, so a crash could otherwise turn a
+    /// turn that this command has reported as finished into an interrupted one.
+    async fn await_storage(&mut self) {
+        let number = self.connection.send(Request::AwaitStorage);
+        // The turn has ended in any case, so an interruption or a lost connection does not change the result.
+        tokio::select! {
+            _ = self.interruptions.wait() => {}
+            _ = self.connection.reply_to(number, eprint_line) => {}
+        }
     }
 
     /// Prints part of the agent's answer. A write error is ignored if an interruption follows, because Ctrl+C also ends

@@ -75,6 +75,7 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
         Request::Forget(project) => projects::forget(server, &project).await?,
         Request::Subscribe(id) => server.change(|state| transcripts::subscribe(state, caller, id)),
         Request::Unsubscribe(id) => server.change(|state| state.clients.unsubscribe(caller.id, id)),
+        Request::AwaitStorage => server.store().flush_if_healthy().await,
         Request::StopSearch => _ = server.change(|state| state.clients.stop_searches(caller.id)),
         Request::SetCanAnswer(can_answer) => {
             server.change(|state| questions::set_can_answer(state, caller, can_answer))
@@ -131,6 +132,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Prompt(prompt) => prompts::accept(call, prompt, Timing::InTurn).await,
         Action::AgentCommand(prompt) => prompts::accept_agent_command(call, prompt).await,
         Action::Command(command) => run_command(call, command).await,
+        Action::NextMode => modes::next_mode(call).await,
         Action::Confirmed(ConfirmedAction::Delete) => delete::delete(call).await,
         Action::Confirmed(ConfirmedAction::Export { file, may_overwrite }) => {
             let if_exists = if may_overwrite {

@@ -23,23 +23,40 @@ const OUTPUT_BYTES: u64 = 64 << 10;
 const PHONE_OUTPUT_BYTES: u64 = 3000;
 
 /// One row of the list.
+struct Row {
+    number: usize,
+    item: Item,
+}
+
 enum Item {
     Timer(Timer),
     Job(Job),
 }
 
+impl Item {
+    /// Returns a text that identifies this job or timer for as long as it exists.
+    fn key(&self) -> String {
+        match self {
+            Self::Timer(timer) => format!("timer {}", timer.id),
+            Self::Job(job) => match &job.id {
+                JobId::Command(pid) => format!("command {pid}"),
+                JobId::Subagent(id) => format!("subagent {id}"),
+            },
+        }
+    }
+}
+
 pub async fn run_command(call: &Call<'_>, command: JobsCommand) -> Result<Reply> {
     match command {
-        JobsCommand::List => Ok(list(call, &items(call).await?)),
+        JobsCommand::List => Ok(list(call, rows(call).await?)),
         JobsCommand::Resume => resume(call).await,
         JobsCommand::Output(wanted) => match find(call, &wanted).await? {
             Item::Job(job) => output(call, job).await,
             Item::Timer(_) => bail!("That is a timer, so it has no output. Its turns appear in the conversation."),
         },
         JobsCommand::StopTimers => {
-            let items = items(call).await?;
             ensure!(
-                items.iter().any(|item| matches!(item, Item::Timer(_))),
+                !timers(call)?.is_empty(),
                 "This conversation has no timers. To stop a background job, give its number from /jobs: /jobs stop 1"
             );
             stop_timers(call, |_| true).await
@@ -72,24 +89,33 @@ async fn ask_agent<T>(call: &Call<'_>, request: impl FnOnce(oneshot::Sender<T>) 
     Ok(result.await.ok())
 }
 
-/// Returns the timers and then the jobs, in the order in which they are numbered.
-async fn items(call: &Call<'_>) -> Result<Vec<Item>> {
+/// Returns the timers and then the jobs.
+async fn rows(call: &Call<'_>) -> Result<Vec<Row>> {
     let jobs = ask_agent(call, AgentRequest::ListJobs).await?.unwrap_or_default();
     let timers = timers(call)?.into_iter().map(Item::Timer);
-    Ok(timers.chain(jobs.into_iter().map(Item::Job)).collect())
+    let items: Vec<_> = timers.chain(jobs.into_iter().map(Item::Job)).collect();
+    let keys = items.iter().map(Item::key).collect();
+    let id = call.conversation()?;
+    let mut numbers = Vec::new();
+    call.server.change(|state| {
+        let conversation = state.tabs.conversation_mut(id);
+        conversation.map(|it| it.change_record(|record| numbers = record.job_numbers.assign(keys)))
+    })?;
+    let rows = numbers.into_iter().zip(items);
+    Ok(rows.map(|(number, item)| Row { number, item }).collect())
 }
 
 async fn find(call: &Call<'_>, wanted: &JobRef) -> Result<Item> {
-    let mut items = items(call).await?.into_iter();
-    match wanted {
-        JobRef::Number(number) => number
-            .checked_sub(1)
-            .and_then(|index| items.nth(index))
-            .with_context(|| format!("There is no job or timer {number}. Run /jobs to list them.")),
-        JobRef::Job(id) => items
-            .find(|item| matches!(item, Item::Job(job) if job.id == *id))
-            .context(JOB_ENDED),
-    }
+    let mut rows = rows(call).await?.into_iter();
+    let row = match wanted {
+        JobRef::Number(number) => rows
+            .find(|row| row.number == *number)
+            .with_context(|| format!("There is no job or timer {number}. Run /jobs to list them."))?,
+        JobRef::Job(id) => rows
+            .find(|row| matches!(&row.item, Item::Job(job) if job.id == *id))
+            .context(JOB_ENDED)?,
+    };
+    Ok(row.item)
 }
 
 fn job_name(call: &Call, job: &Job) -> String {
@@ -123,14 +149,18 @@ fn describe_timer(call: &Call, timer: &Timer) -> String {
     )
 }
 
-fn list(call: &Call, items: &[Item]) -> Reply {
-    if items.is_empty() {
+fn list(call: &Call, mut rows: Vec<Row>) -> Reply {
+    if rows.is_empty() {
         return Reply::done("This conversation has no background jobs or timers.");
+    }
+    if call.caller.info.abilities.has_terminal {
+        // Enter chooses the first row of the menu, so the jobs whose output can be read come first.
+        rows.sort_by_key(|row| !matches!(&row.item, Item::Job(job) if job.log.is_some()));
     }
     let mut lines = Vec::new();
     let mut choices = Vec::new();
     let mut last_heading = "";
-    for (item, number) in items.iter().zip(1..) {
+    for Row { number, item } in &rows {
         let (heading, description) = match item {
             Item::Timer(timer) => ("Timers:", describe_timer(call, timer)),
             Item::Job(job) => ("Background jobs:", describe_job(call, job)),
@@ -140,15 +170,15 @@ fn list(call: &Call, items: &[Item]) -> Reply {
             last_heading = heading;
         }
         lines.push(format!("{number}. {description}"));
-        choices.extend(choices_for(call, item, number, &description));
+        choices.extend(choices_for(call, item, *number, &description));
     }
-    if items.iter().any(|item| matches!(item, Item::Job(_))) {
+    if rows.iter().any(|row| matches!(row.item, Item::Job(_))) {
         lines.push("Run /jobs N to see a job's output, or /jobs stop N to stop a job or a timer.".to_owned());
     } else {
         lines.push("Run /jobs stop N to end a timer, or /jobs stop to end them all.".to_owned());
     }
-    let is_paused = |item: &Item| matches!(item, Item::Timer(timer) if timer.state == TimerState::Paused);
-    if items.iter().any(is_paused) {
+    let is_paused = |row: &Row| matches!(&row.item, Item::Timer(timer) if timer.state == TimerState::Paused);
+    if rows.iter().any(is_paused) {
         lines.push("Run /jobs resume to let the paused timers run again.".to_owned());
         let resume = call.request(Command::Jobs(JobsCommand::Resume));
         choices.push(Choice::new("Resume", "the paused timers", resume));
@@ -211,7 +241,7 @@ async fn output(call: &Call<'_>, job: Job) -> Result<Reply> {
         text = ansi::plain_text(&text);
     }
     if text.trim().is_empty() {
-        return Ok(Reply::done("The job has printed nothing so far."));
+        text = "The job has printed nothing so far.".to_owned();
     }
     Ok(Reply::new(text, Outcome::Document(DocumentKind::JobOutput)))
 }
@@ -232,12 +262,15 @@ fn read_end(path: &Path, limit: u64) -> io::Result<String> {
     Ok(format!("[The earlier output is in {}]\n{whole_lines}", path.display()))
 }
 
+fn is_in_turn(call: &Call) -> Result<bool> {
+    let state = call.server.state();
+    Ok(state.tabs.get(call.conversation()?)?.conversation().turn().is_some())
+}
+
 /// Claude has no request that stops one subagent. Cancelling stops all of them, and also the running turn.
 fn ensure_can_stop(call: &Call, id: &JobId) -> Result<()> {
-    let state = call.server.state();
-    let is_in_turn = state.tabs.get(call.conversation()?)?.conversation().turn().is_some();
     ensure!(
-        !is_in_turn || matches!(id, JobId::Command(_)),
+        !is_in_turn(call)? || matches!(id, JobId::Command(_)),
         "A subagent cannot be stopped on its own during a turn. Run /cancel to stop the turn and all subagents."
     );
     Ok(())
@@ -249,7 +282,7 @@ fn ask_to_stop_job(call: &Call, job: &Job) -> Result<Reply> {
     if job.is_subagent() {
         text += "\nThis stops all background subagents of this conversation.";
     } else if job.wakes_agent {
-        text += "\nClaude starts a turn when a job ends. It may take the job as failed, and start it again.";
+        text += "\nClaude starts a turn when a job ends. It may think that the job failed, and start it again.";
     }
     let stop = call.request(ConfirmedAction::StopJob(job.id.clone()));
     Ok(Reply::confirm("Stop this job?", text, "Stop the job", stop))
@@ -260,13 +293,18 @@ pub async fn stop_job(call: &Call<'_>, id: JobId) -> Result<Reply> {
     let Item::Job(job) = find(call, &JobRef::Job(id.clone())).await? else {
         bail!(JOB_ENDED);
     };
+    let starts_turn = job.wakes_agent && !job.is_subagent() && !is_in_turn(call)?;
     let has_ended = ask_agent(call, |done| AgentRequest::StopJob(id, done)).await?;
     ensure!(
         has_ended != Some(false),
         "Friday could not end every process of the job. One of them may belong to another user."
     );
     // Listing the jobs again also updates their number in the status line.
-    items(call).await?;
+    rows(call).await?;
+    if starts_turn && call.caller.info.abilities.has_terminal {
+        // The heading of that turn says that the job was stopped.
+        return Ok(Reply::default());
+    }
     Ok(Reply::done(format!("Stopped the job: {}", job_name(call, &job))))
 }
 

@@ -27,6 +27,17 @@ pub async fn mode(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
     .await
 }
 
+pub async fn next_mode(call: &Call<'_>) -> Result<Reply> {
+    with_settings(call, async |details| {
+        let modes = details.setting(Setting::MODE).context(NO_MODES)?;
+        let next = modes
+            .next_value()
+            .context("Each of this agent's modes may allow everything without asking. Run /mode to choose one.")?;
+        choose(call, modes, &next.id).await
+    })
+    .await
+}
+
 /// Handles `/model`. Without an argument, it lists the models and the agent's other options. With the name of an
 /// option, as in `/model effort`, it lists the values of that option.
 pub async fn model(call: &Call<'_>, argument: Option<String>) -> Result<Reply> {

@@ -124,7 +124,12 @@ pub fn cancel(call: &Call) -> Result<Reply> {
         } else if tab.conversation().is_at_limit() && tab.cancel() {
             "Friday will not continue the paused turn."
         } else if tab.cancel() {
-            "Cancelling the turn."
+            // A terminal already shows that the turn is being cancelled, and then that it has ended.
+            if call.caller.info.abilities.has_terminal {
+                ""
+            } else {
+                "Cancelling the turn."
+            }
         } else if tab.conversation().active_timers() > 0 {
             "No turn is running. To end the agent's timers, run /jobs stop."
         } else {

@@ -23,7 +23,7 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
     lines.extend(
         settings
             .iter()
-            .map(|setting| format!("{}: {}", setting.name, setting.current_label())),
+            .map(|setting| format!("{}: {}", setting.name, setting.current_name())),
     );
     if settings.is_empty() {
         // The agent has not reported its settings yet, so show the choices that it will be given.

@@ -3,6 +3,7 @@
 use crossterm::event::MouseEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
 use ratatui::text::Span;
 use tokio::time::Instant;
 
@@ -23,6 +24,8 @@ use crate::tui::render::theme;
 /// overlay covers them.
 const MIN_HEIGHT_AROUND_OVERLAY: u16 = 16;
 const MIN_HEIGHT_FOR_ACTIVITY: u16 = 6;
+/// The smallest window height at which a line separates the draft from the status line.
+const MIN_HEIGHT_FOR_LOWER_RULE: u16 = 20;
 
 /// The parts of the screen that belong to no conversation, and where they were last drawn.
 #[derive(Default)]
@@ -79,6 +82,9 @@ impl Frame {
         let workspace = &*scene.workspace;
         let replica = workspace.machine().replica();
         let (rest, status_line) = split_bottom(screen, u16::from(screen.height >= 3));
+        let (rest, lower_rule) = split_bottom(rest, u16::from(screen.height >= MIN_HEIGHT_FOR_LOWER_RULE));
+        let rule = rule_with(Span::default(), rule_style(workspace), lower_rule.width);
+        put_rows(lower_rule, buffer, &[rule]);
         let (tab_line, below_tabs) = split_top(rest, u16::from(screen.height >= 5));
         self.tab_bar
             .draw(tab_line, buffer, replica.summaries(), workspace.current());
@@ -87,6 +93,7 @@ impl Frame {
             details: workspace.details(),
             health: replica.health(),
             is_attached: workspace.machine().connection().is_attached(),
+            down_lists_jobs: workspace.down_lists_jobs(),
             config: &scene.setup.config,
             home: &scene.setup.paths.home,
         };
@@ -140,11 +147,7 @@ impl Frame {
             None if more_below => format!("↓ more below · {}", keymap.label(KeyAction::ScrollDown)),
             None => String::new(),
         };
-        let style = if workspace.composer().editor().is_shell() {
-            theme::SHELL
-        } else {
-            theme::FAINT
-        };
+        let style = rule_style(workspace);
         put_rows(
             rule,
             buffer,
@@ -170,6 +173,15 @@ impl Frame {
     }
 }
 
+/// Returns the style of the lines above and below the draft.
+fn rule_style(workspace: &Workspace) -> Style {
+    if workspace.composer().editor().is_shell() {
+        theme::SHELL
+    } else {
+        theme::FAINT
+    }
+}
+
 /// Draws the editor at the bottom of `area`. Returns the rest of the area, and the cursor's position.
 fn draw_editor(
     workspace: &mut Workspace,
@@ -191,6 +203,8 @@ fn draw_editor(
         "Type to answer".to_owned()
     } else if is_working && config.steer_on_enter {
         format!("{} steers · {} queues", label(KeyAction::Send), label(KeyAction::Steer))
+    } else if workspace.details().is_some_and(|details| details.awaits_subagents) {
+        format!("{} sends your prompt at once", label(KeyAction::Send))
     } else if is_working {
         format!("{} queues · {} steers", label(KeyAction::Send), label(KeyAction::Steer))
     } else {

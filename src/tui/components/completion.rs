@@ -321,7 +321,7 @@ mod tests {
         Completion::for_draft(previous, editor, sources, || || anyhow::bail!("no projects are listed")).unwrap()
     }
 
-    /// Presses a key, and passes it again until the results that it needs have arrived.
+    /// Sends a key to the list. If the list is waiting for search results, sends the key again when they arrive.
     fn press(completion: &mut Completion, code: KeyCode) -> CompletionAction {
         loop {
             match completion.key(code.into(), &Keymap::default()) {

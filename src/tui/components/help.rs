@@ -58,6 +58,7 @@ fn draft(keymap: &Keymap) -> Topic {
             row("!COMMAND", "run a shell command; its output goes with your next prompt"),
             row(format!("\\ then {}", keymap.label(KeyAction::Send)), "start a new line"),
             row("↑, ↓", "bring back an earlier prompt"),
+            row("↓", "list background jobs and timers, if the draft is empty"),
             row("?", "show this help, if the draft is empty"),
             row("exit", "quit; a running turn goes on"),
         ],

@@ -10,6 +10,8 @@ use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw};
 
 pub struct Pager {
     title: String,
+    /// Names a further key, which the pager's owner handles.
+    key_hint: Option<String>,
     scroller: Scroller<()>,
 }
 
@@ -17,6 +19,7 @@ impl Pager {
     fn new(title: impl Into<String>, sections: Vec<Section>) -> Self {
         Self {
             title: title.into(),
+            key_hint: None,
             scroller: Scroller::of(Document::new(sections)),
         }
     }
@@ -35,6 +38,13 @@ impl Pager {
         let mut pager = Self::new("The job's output so far", vec![Section::new(Format::Ansi, output)]);
         pager.scroller.go_to(None);
         pager
+    }
+
+    pub fn with_key_hint(self, hint: String) -> Self {
+        Self {
+            key_hint: Some(hint),
+            ..self
+        }
     }
 
     pub fn help(config: &Config) -> Self {
@@ -71,17 +81,12 @@ impl Pager {
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) {
         let inner = draw::inside_frame(area);
         let view = self.scroller.view(inner.width.into(), inner.height.into());
-        let more = if view.more_below {
-            format!("{} more · ", keymap.label(KeyAction::ScrollDown))
-        } else {
-            String::new()
-        };
-        draw::frame(
-            area,
-            buffer,
-            &self.title,
-            &format!("{more}{} closes", keymap.label(KeyAction::Cancel)),
-        );
+        let mut hints = Vec::from_iter(self.key_hint.clone());
+        if view.more_below {
+            hints.push(format!("{} more", keymap.label(KeyAction::ScrollDown)));
+        }
+        hints.push(format!("{} closes", keymap.label(KeyAction::Cancel)));
+        draw::frame(area, buffer, &self.title, &hints.join(" · "));
         draw::put_rows(inner, buffer, &view.rows);
     }
 }

@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use crate::config::{Config, KeyAction};
-use crate::model::{Details, Setting, SettingValue, Summary};
+use crate::model::{Details, Setting, Summary};
 use crate::protocol::Health;
 use crate::tui::render::{draw, theme, width};
 use crate::util::files::abbreviate;
@@ -24,6 +24,8 @@ pub struct StatusLine<'a> {
     pub details: Option<&'a Details>,
     pub health: &'a Health,
     pub is_attached: bool,
+    /// True if ↓ lists the jobs. Otherwise the draft or a question would get that key.
+    pub down_lists_jobs: bool,
     pub config: &'a Config,
     pub home: &'a Path,
 }
@@ -128,24 +130,25 @@ impl StatusLine<'_> {
         if let Some(meter) = high.max_by_key(|meter| meter.percent) {
             add(1, &format!("{}: {}%", meter.name, meter.percent), theme::WARNING);
         }
+        let jobs_hint = if self.down_lists_jobs { "↓ to see" } else { "/jobs" };
         if summary.jobs > 0 {
             add(
                 1,
-                &format!("{} (/jobs)", pluralize(summary.jobs, "background job")),
+                &format!("{} ({jobs_hint})", pluralize(summary.jobs, "background job")),
                 theme::ACCENT,
             );
         }
         if summary.timers > 0 {
             add(
                 1,
-                &format!("{} (/jobs)", pluralize(summary.timers, "timer")),
+                &format!("{} ({jobs_hint})", pluralize(summary.timers, "timer")),
                 theme::ACCENT,
             );
         }
         if summary.paused_timers > 0 {
             add(
                 1,
-                &format!("{} (/jobs)", pluralize(summary.paused_timers, "paused timer")),
+                &format!("{} ({jobs_hint})", pluralize(summary.paused_timers, "paused timer")),
                 theme::WARNING,
             );
         }
@@ -156,8 +159,7 @@ impl StatusLine<'_> {
         }
         add(5, &summary.agent, theme::FAINT);
         if let Some(model) = setting(Setting::MODEL) {
-            let value = model.values.iter().find(|value| value.id == model.current);
-            add(2, value.map_or(&model.current, model_name), theme::FAINT);
+            add(2, model.current_name(), theme::FAINT);
         }
         if let Some(mode) = setting(Setting::MODE) {
             add(1, mode.current_label(), theme::ACCENT);
@@ -174,15 +176,6 @@ impl StatusLine<'_> {
             add(7, "Telegram", theme::FAINT);
         }
         parts
-    }
-}
-
-/// Returns the name to show for a model. The name "Default (recommended)" does not identify a model, so in that case
-/// the name is taken from the start of the description.
-fn model_name(value: &SettingValue) -> &str {
-    match value.about.split(SEPARATOR).next() {
-        Some(model) if value.id == "default" && !model.is_empty() => model,
-        _ => &value.name,
     }
 }
 
@@ -223,6 +216,7 @@ mod tests {
             details: None,
             health: &Health::default(),
             is_attached,
+            down_lists_jobs: true,
             config: &Config::default(),
             home: Path::new("/home"),
         };

@@ -14,7 +14,7 @@ use crate::tui::render::{Anchor, Scroller, draw};
 
 /// The time between two steps of scrolling, while the user drags the mouse beyond an edge.
 const EDGE_STEP: Duration = Duration::from_millis(50);
-/// Scrolling at an edge starts with one row in each step, and gets one row faster after this many steps.
+/// While the user drags at an edge, the scroll speed grows by one row per step after this many steps.
 const STEPS_PER_SPEED: isize = 10;
 const MAX_ROWS_PER_STEP: isize = 10;
 

@@ -9,6 +9,9 @@ use super::{call, theme};
 use crate::model::{Ending, Entry, EntryKind, Level, PromptSource};
 use crate::util::text::{excerpt, without_typesetting_marks};
 
+/// The first line of the welcome. A notice that starts with this line shows it as a heading.
+pub const NAME_AND_VERSION: &str = concat!("Friday ", env!("CARGO_PKG_VERSION"));
+
 /// The settings that change how an entry looks.
 #[derive(Clone, Copy, Default, Hash)]
 pub struct Look {
@@ -42,6 +45,12 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
         EntryKind::Tool(tool) => return call::sections(text, tool, None, look.fold),
         EntryKind::Shell(command) => return call::shell(text, command, look.fold),
         EntryKind::Decision(_) => plain().style(theme::FAINT).gutter("  ↳ ", "    ", theme::FAINT),
+        EntryKind::Notice(Level::Info) if let Some((NAME_AND_VERSION, welcome)) = text.split_once('\n') => {
+            return vec![
+                Section::new(Format::Plain, NAME_AND_VERSION).style(theme::HEADING),
+                notice(Level::Info, Section::new(Format::Plain, welcome)),
+            ];
+        }
         EntryKind::Notice(level) | EntryKind::Background(level) => notice(*level, plain()),
         EntryKind::Changes(_) => {
             Section::new(Format::Plain, text)

@@ -1,6 +1,7 @@
 //! What each prompt makes the scripted agent do.
 
 use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -82,6 +83,11 @@ impl Agent {
                 "spawn" => {
                     self.tool("a command in the background", "");
                     self.spawn_until(rest);
+                }
+                "detach" => {
+                    self.tool("a command in a process group of its own", "");
+                    let mut command = process::Command::new(env::current_exe().unwrap());
+                    self.spawn_job(command.stdout(process::Stdio::null()).process_group(0), rest);
                 }
                 "print" => self.print(number()),
                 "grow" => self.grow(rest),
@@ -186,11 +192,13 @@ impl Agent {
     }
 
     pub fn spawn_printing_to(&self, output: process::Stdio, gate: &str) {
-        let mut command = process::Command::new(env::current_exe().unwrap());
+        self.spawn_job(process::Command::new(env::current_exe().unwrap()).stdout(output), gate);
+    }
+
+    fn spawn_job(&self, command: &mut process::Command, gate: &str) {
         let mut child = command
             .args(["--until", gate])
             .stdin(process::Stdio::null())
-            .stdout(output)
             .spawn()
             .unwrap();
         self.append("log", &json!({"method": "spawn", "pid": child.id()}));

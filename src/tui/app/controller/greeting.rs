@@ -21,7 +21,7 @@ impl App {
         self.phase = Phase::Running;
         if let Some(project) = destination {
             if greeting.is_first_run {
-                self.welcome();
+                self.welcome("");
             }
             return self.send_and_pause_keys(Request::switch(project.shown));
         }
@@ -31,10 +31,11 @@ impl App {
                 purpose: Purpose::Look,
             });
         }
-        self.show_greeting(&greeting.text);
         let active = self.workspace.machine().replica().active();
         if greeting.is_first_run || active.is_some_and(|active| active.last == 0) {
-            self.welcome();
+            self.welcome(&greeting.text);
+        } else {
+            self.show_greeting(&greeting.text);
         }
         if let Some(Suggestion::ChildrenOf(folder)) = greeting.suggestion {
             self.offer_children_of(folder);
@@ -54,8 +55,8 @@ impl App {
         }
     }
 
-    pub(super) fn welcome(&mut self) {
-        let text = welcome::in_conversation(self.setup.keymap());
+    pub(super) fn welcome(&mut self, greeting: &str) {
+        let text = welcome::in_conversation(greeting, self.setup.keymap());
         self.workspace.add_notice(Level::Info, &text);
     }
 

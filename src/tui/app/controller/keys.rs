@@ -5,8 +5,8 @@ use tokio::time::Instant;
 
 use super::App;
 use crate::config::KeyAction;
-use crate::model::{Setting, Summary, Timing};
-use crate::protocol::{Action, Command, Request, is_own_command};
+use crate::model::{Summary, Timing};
+use crate::protocol::{Action, Command, JobsCommand, Request, is_own_command};
 use crate::tui::app::overlay::menus;
 use crate::tui::app::presses::{ClearAction, IdleCancelAction, Work};
 use crate::tui::components::{Completion, TranscriptView};
@@ -79,7 +79,7 @@ impl App {
                 .commands
                 .extend(workspace.current().map(TerminalCommand::PasteImage)),
             Some(KeyAction::Dismiss) => workspace.send(Action::DropOutputs),
-            Some(KeyAction::NextMode) => self.next_mode(),
+            Some(KeyAction::NextMode) => workspace.send(Action::NextMode),
             Some(KeyAction::Suspend) => {
                 workspace.machine_mut().save_drafts();
                 self.commands.push_back(TerminalCommand::Suspend);
@@ -143,16 +143,6 @@ impl App {
         }
     }
 
-    fn next_mode(&mut self) {
-        let next = self
-            .workspace
-            .details()
-            .and_then(|details| details.setting(Setting::MODE)?.next_value());
-        // If the agent has not reported its modes yet, `/mode` is sent without an argument. The server then replies
-        // with the list of modes.
-        self.send_here_and_pause_keys(Command::Mode(next.map(|mode| mode.id.clone())));
-    }
-
     fn edit(&mut self, key: KeyEvent, completion: Option<Completion>) {
         let was_used = self.workspace.composer_mut().editor_mut().key(key);
         if !matches!(key.code, KeyCode::Up | KeyCode::Down) {
@@ -164,6 +154,8 @@ impl App {
         let has_queue = self.workspace.summary().is_some_and(|summary| summary.queued > 0);
         if key.code == KeyCode::Up && has_queue && !self.workspace.has_draft() {
             self.send_here_and_pause_keys(Action::Unqueue);
+        } else if key.code == KeyCode::Down && self.workspace.down_lists_jobs() {
+            self.send_here_and_pause_keys(Command::Jobs(JobsCommand::List));
         } else {
             self.workspace.composer_mut().browse_history(key.code);
         }

@@ -2,8 +2,10 @@
 
 use super::App;
 use crate::model::{ConversationId, Draft, Level, SearchPosition};
-use crate::protocol::{Action, DocumentKind, Flow, Menu, MenuKind, Outcome, Purpose, Reply, Request};
-use crate::tui::app::overlay::{Context, Overlay, menus};
+use crate::protocol::{
+    Action, Command, DocumentKind, Flow, JobsCommand, Menu, MenuKind, Outcome, Purpose, Reply, Request,
+};
+use crate::tui::app::overlay::{Context, JobOutput, Overlay, menus};
 use crate::tui::components::{FilterMenu, Opener, Pager, ReviewScreen};
 use crate::tui::terminal::TerminalCommand;
 
@@ -35,7 +37,7 @@ impl App {
             (Outcome::Review(review), _) => self.enqueue_unless_left(request, ReviewScreen::new(*review)),
             (Outcome::Document(DocumentKind::Excerpt(_)), _) => self.enqueue_unless_left(request, Pager::excerpt(text)),
             (Outcome::Document(DocumentKind::JobOutput), _) => {
-                self.enqueue_unless_left(request, Pager::job_output(text))
+                self.enqueue_unless_left(request, JobOutput::new(text, request))
             }
             _ => self.on_done(request, text),
         }
@@ -58,6 +60,8 @@ impl App {
             // No message is needed, because the picker reloads its list and the forgotten project disappears.
             Request::Forget(_) => {}
             Request::To(_, Action::LastAnswer) => self.commands.push_back(TerminalCommand::Copy(text)),
+            // The list is empty. The user may only have pressed ↓, so this stays out of the transcript.
+            Request::To(_, Action::Command(Command::Jobs(JobsCommand::List))) => self.hints.show(text),
             Request::View(_) if !text.is_empty() => self.hints.show(text),
             _ => self.workspace.show_reply(request, Level::Info, &text),
         }
@@ -87,13 +91,12 @@ impl App {
             .machine_mut()
             .set_unchosen(is_look.then_some(conversation));
         self.show(conversation);
-        if is_look {
+        if is_look && self.workspace.summary().is_some_and(|summary| summary.last == 0) {
+            self.welcome(text);
+        } else if is_look {
             self.show_greeting(text);
         } else {
             self.workspace.add_notice(Level::Info, text);
-        }
-        if is_look && self.workspace.summary().is_some_and(|summary| summary.last == 0) {
-            self.welcome();
         }
         if let Some(hit) = at
             && self.workspace.current() == Some(conversation)

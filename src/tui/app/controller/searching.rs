@@ -34,8 +34,11 @@ impl App {
     ///
     /// Call this before an open question gets the key. Otherwise a user who follows the hint would answer the question.
     pub(super) fn search_key(&mut self, key: KeyEvent) -> bool {
-        match (self.setup.keymap().action(key), &mut self.search) {
-            (Some(KeyAction::Cancel), SearchState::Running { .. }) => {
+        let action = self.setup.keymap().action(key);
+        let asks_to_stop =
+            action == Some(KeyAction::Cancel) || (action == Some(KeyAction::Clear) && !self.workspace.has_draft());
+        match (action, &mut self.search) {
+            (_, SearchState::Running { .. }) if asks_to_stop => {
                 self.stop_search();
                 self.hints.show("Stopped the search.");
             }

@@ -427,6 +427,24 @@ fn a_search_shows_its_progress_and_opens_no_menu_after_it_was_stopped_or_replace
 }
 
 #[test]
+fn ctrl_c_stops_a_search_as_esc_does_and_does_not_count_towards_quitting() {
+    let mut terminal = Harness::new();
+    terminal.press("/search one{enter}");
+    terminal.sent();
+    terminal.press("{ctrl-c}");
+    assert_eq!(terminal.sent(), [Request::StopSearch]);
+    terminal.press("{ctrl-c}");
+    assert!(!terminal.app.is_leaving());
+}
+
+#[test]
+fn a_line_separates_the_draft_from_the_status_line_unless_the_screen_is_short() {
+    let mut terminal = Harness::new();
+    assert!(terminal.screen(20).lines()[18].starts_with("───"));
+    assert!(terminal.screen(19).lines()[17].starts_with("❯ "));
+}
+
+#[test]
 fn results_wait_for_enter_if_the_user_has_gone_on_working() {
     for (meanwhile, to_empty_draft) in [("he", "{backspace}{backspace}"), ("{alt-2}", "")] {
         let mut terminal = Harness::new();

@@ -3,6 +3,7 @@
 //! To add an overlay, write its component, and implement `Overlay` for the component in a file in this folder.
 
 mod interface;
+mod job_output;
 pub mod menus;
 mod overview;
 mod pager;
@@ -11,4 +12,5 @@ mod queue;
 mod review;
 
 pub use interface::{Change, Context, Overlay, OverlayKind};
+pub use job_output::JobOutput;
 pub use queue::Overlays;

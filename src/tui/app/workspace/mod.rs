@@ -118,6 +118,16 @@ impl Workspace {
         !self.composer().editor().is_empty()
     }
 
+    /// Returns true if ↓ lists the background jobs and timers. It also does so during any turn, because the summary
+    /// may not count a job until the turn that started the job has ended.
+    pub fn down_lists_jobs(&self) -> bool {
+        let may_have_jobs = self
+            .summary()
+            .is_some_and(|summary| summary.has_turn() || summary.jobs + summary.timers + summary.paused_timers > 0);
+        let composer = self.composer();
+        may_have_jobs && !self.has_draft() && !composer.editor().is_shell() && !composer.has_question()
+    }
+
     /// Returns true if the user can see this terminal.
     pub fn is_watched(&self) -> bool {
         self.has_focus && !self.is_lent
