@@ -40,7 +40,11 @@ impl Conversation {
             AgentEvent::Timers(update) => self.update_timers(update),
             AgentEvent::WantsTurn(cause, text) => self.handle_wanted_turn(cause, &text),
             AgentEvent::Text { role, message, text } => self.transcript.stream(role, message, text),
-            AgentEvent::Tool(patch) => _ = self.transcript.patch_tool(patch),
+            AgentEvent::Tool(patch) => {
+                if let Some(call) = self.transcript.patch_tool(patch) {
+                    self.questions.add_late_plan(call);
+                }
+            }
             AgentEvent::Plan(plan) => self.record.plan = plan,
             AgentEvent::Spend(spend) => spending::add(&mut self.record, spend),
             // Ignore a title that the agent made from the priming prompt, because it would be the same for every

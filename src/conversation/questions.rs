@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::form::{Form, FormProgress, NOT_OPEN};
 use crate::model::{
     Answer, Entry, FormField, Grant, Meaning, OptionKind, Question, QuestionId, QuestionKind, QuestionOption, Response,
-    Seq, ToolCall, ToolOutput, TrustQuestion, decision_text,
+    Seq, ToolCall, ToolOutput, TrustQuestion, Verb, decision_text,
 };
 use crate::util::text::{excerpt, reveal_hidden};
 
@@ -150,12 +150,21 @@ impl Questions {
             return;
         };
         let old = open.question.clone();
-        let new = Arc::make_mut(&mut open.question);
-        new.id = QuestionId::fresh();
-        if let Some(subject) = &mut new.subject {
-            subject.output = vec![ToolOutput::plain(reveal_hidden(plan))];
-        }
+        show_plan(&mut open.question, plan);
         self.settle(&old, "Edited", Consequence::Nothing);
+    }
+
+    /// Adds the plan in `call` to an approval that has none yet. Claude can ask for approval before it has sent the
+    /// plan's text. The question gets a new id, so that an answer to the empty question cannot approve the plan.
+    pub fn add_late_plan(&mut self, call: &Entry) {
+        let Some(plan) = call.kind.call().and_then(ToolCall::plan) else {
+            return;
+        };
+        for open in &mut self.open {
+            if open.question.call == Some(call.seq) && open.question.plan().is_none() {
+                show_plan(&mut open.question, plan);
+            }
+        }
     }
 
     pub fn ask_form(&mut self, id: QuestionId, message: String, fields: Vec<FormField>) {
@@ -178,7 +187,9 @@ impl Questions {
             Meaning::Pick(option) => self.respond(id, &Response::Option(option), None)?,
             Meaning::Words => self.respond(id, response, None)?,
             Meaning::Refusal => self.reject(&question, None),
-            Meaning::Prompt | Meaning::Unclear | Meaning::AllowOrRefuse => return Err(question.ask_for_number()),
+            Meaning::Prompt | Meaning::Unclear | Meaning::AllowOrRefuse | Meaning::AllowWithWords => {
+                return Err(question.ask_for_number());
+            }
         }
         Ok(())
     }
@@ -263,5 +274,53 @@ impl Questions {
             text,
             consequence,
         });
+    }
+}
+
+/// Makes `question` a new question about `plan`.
+fn show_plan(question: &mut Arc<Question>, plan: &str) {
+    let question = Arc::make_mut(question);
+    question.id = QuestionId::fresh();
+    if let Some(subject) = &mut question.subject {
+        subject.verb = Verb::Plan;
+        subject.output = vec![ToolOutput::plain(reveal_hidden(plan))];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::EntryKind;
+
+    fn call(seq: Seq, plan: Option<&str>) -> Entry {
+        Entry {
+            seq,
+            kind: EntryKind::Tool(ToolCall {
+                verb: Verb::Plan,
+                output: plan.map(ToolOutput::plain).into_iter().collect(),
+                ..ToolCall::default()
+            }),
+            text: "Approve Plan".to_owned(),
+        }
+    }
+
+    #[test]
+    fn a_plan_that_arrives_after_its_request_is_shown_and_needs_a_new_answer() {
+        let asked_as = QuestionId::fresh();
+        let options = vec![QuestionOption {
+            label: "Yes".to_owned(),
+            kind: OptionKind::AllowOnce,
+        }];
+        let mut questions = Questions::default();
+        questions.ask_approval(asked_as, &call(1, None), options, None);
+        questions.add_late_plan(&call(2, Some("Another call's plan")));
+        questions.add_late_plan(&call(1, Some("Do it.")));
+        questions.add_late_plan(&call(1, Some("A later text")));
+
+        let shown = questions.first().unwrap().clone();
+        assert_eq!(shown.plan(), Some("Do it."));
+        assert!(questions.answer(asked_as, &Response::Option(0)).is_err());
+        questions.answer(shown.id, &Response::Option(0)).unwrap();
+        assert!(matches!(questions.take_settled()[0].consequence, Consequence::TellAgent(id, _) if id == asked_as));
     }
 }

@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::ids::{PromptId, QuestionId, Seq};
-use super::tool::{ToolCall, Verb};
+use super::tool::ToolCall;
 use crate::util::text::{digit_value, excerpt, head_and_tail};
 
 /// The words that may express agreement. Only "y" and "yes" are clear enough to allow a tool call.
 const YES: [&str; 9] = ["y", "yes", "ok", "okay", "k", "yep", "yeah", "sure", "allow"];
 const NO: [&str; 3] = ["n", "no", "nope"];
+/// The words, besides those in [`NO`], that often start a refusal. "don" is the start of "don't".
+const OBJECTIONS: [&str; 8] = ["don", "dont", "not", "never", "stop", "wait", "cancel", "instead"];
 
 /// The transcript's text for a question that was rejected because no person could answer it.
 pub const NOBODY_ANSWERED: &str = "Rejected, since nobody was there to answer";
@@ -105,6 +107,8 @@ pub enum Meaning {
     /// The text starts with a word such as "yes", and then says more. It could be "yes, and run the tests too" or "yes,
     /// but not that file", so Friday asks whether to allow or to refuse with these words.
     AllowOrRefuse,
+    /// The text goes to the agent with an answer that allows once. See [`Question::interpret_after_allow`].
+    AllowWithWords,
     /// The text is an ordinary prompt, which waits until the question is answered.
     Prompt,
     /// The text does not clearly pick an option. It might mean yes, but Friday never guesses that the user agrees.
@@ -127,14 +131,35 @@ impl Question {
 
     /// Returns the Markdown of the plan that the user is asked to approve, or `None` if this is another question.
     pub fn plan(&self) -> Option<&str> {
-        let tool = self.subject.as_ref().filter(|tool| tool.verb == Verb::Plan)?;
-        Some(&tool.output.first()?.text)
+        self.subject.as_ref()?.plan()
     }
 
     /// Returns the option that also allows later edits, or `None` if this question is not about an edit.
     pub fn option_for_all_edits(&self) -> Option<usize> {
         let is_edit = self.subject.as_ref().is_some_and(|tool| tool.verb.changes_files());
         self.option(OptionKind::AllowAlways).filter(|_| is_edit)
+    }
+
+    /// Returns the option that may become selected without a key press. An agent marks a request as risky by listing
+    /// the refusal first, and the user must then select an option.
+    pub fn default_option(&self) -> Option<usize> {
+        match self.kind {
+            QuestionKind::Approval if self.is_refusal(0) => None,
+            QuestionKind::Approval => self.option(OptionKind::AllowOnce),
+            // A stray Enter must not spend the next allowance, or send text to another agent.
+            QuestionKind::Limit => None,
+            _ => Some(0),
+        }
+    }
+
+    fn is_refusal(&self, option: usize) -> bool {
+        let kind = self.options.get(option).map(|option| option.kind);
+        matches!(kind, Some(OptionKind::Reject | OptionKind::RejectAlways))
+    }
+
+    /// Returns true if `option` allows a tool call or trusts a folder.
+    pub fn grants(&self, option: usize) -> bool {
+        matches!(self.kind, QuestionKind::Approval | QuestionKind::Trust) && !self.is_refusal(option)
     }
 
     pub fn ask_for_verdict(&self, words: &str) -> VerdictQuestion {
@@ -197,6 +222,16 @@ impl Question {
         }
     }
 
+    /// Interprets text that the user typed after they chose to allow with words. If the text sounds like a refusal,
+    /// they may have chosen that by mistake, so Friday asks.
+    pub fn interpret_after_allow(&self, text: &str) -> Meaning {
+        match self.interpret(text) {
+            Meaning::Refusal if starts_with_objection(&normalize(text)) => Meaning::AllowOrRefuse,
+            Meaning::Refusal | Meaning::AllowOrRefuse => Meaning::AllowWithWords,
+            meaning => meaning,
+        }
+    }
+
     /// Returns the message that asks for an option's number. It is shown when a typed answer is [`Meaning::Unclear`].
     pub fn ask_for_number(&self) -> String {
         format!(
@@ -226,6 +261,11 @@ fn is_plain_yes(text: &str) -> bool {
 fn starts_with_yes(normalized: &str) -> bool {
     let first = normalized.split(|c: char| !c.is_ascii_alphanumeric()).next();
     first.is_some_and(|word| YES.contains(&word))
+}
+
+fn starts_with_objection(normalized: &str) -> bool {
+    let mut first_two = normalized.split(|c: char| !c.is_ascii_alphanumeric()).take(2);
+    first_two.any(|word| NO.contains(&word) || OBJECTIONS.contains(&word))
 }
 
 fn number(word: &str) -> Option<usize> {
@@ -315,6 +355,21 @@ mod tests {
             for text in texts {
                 assert_eq!(approval.interpret(text), meaning, "{text}");
             }
+        }
+    }
+
+    #[test]
+    fn words_that_sound_like_a_refusal_never_allow_at_once() {
+        let approval = question(QuestionKind::Approval);
+        for (text, meaning) in [
+            ("and run the tests", Meaning::AllowWithWords),
+            ("yes, quietly", Meaning::AllowWithWords),
+            ("no, keep it", Meaning::AllowOrRefuse),
+            ("Don't touch it", Meaning::AllowOrRefuse),
+            ("do not touch it", Meaning::AllowOrRefuse),
+            ("no", Meaning::Pick(1)),
+        ] {
+            assert_eq!(approval.interpret_after_allow(text), meaning, "{text}");
         }
     }
 

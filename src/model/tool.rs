@@ -149,6 +149,12 @@ impl ToolCall {
         format!("{} {}", self.verb.word(), self.object(title)).trim().to_owned()
     }
 
+    /// Returns the Markdown of the plan that this call proposes, if it has one.
+    pub fn plan(&self) -> Option<&str> {
+        let output = self.output.first().filter(|_| self.verb == Verb::Plan)?;
+        Some(&output.text)
+    }
+
     pub fn bytes(&self) -> usize {
         self.input.len() + self.output.iter().map(|output| output.text.len()).sum::<usize>()
     }

@@ -1,6 +1,6 @@
 //! Finds the text that a key or a paste types, and the action that a key is bound to.
 
-use crossterm::event::{Event, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers};
 
 use crate::config::{KeyAction, Keymap};
 
@@ -14,6 +14,12 @@ pub fn printable(key: KeyEvent) -> Option<char> {
     let has = |modifier| key.modifiers.contains(modifier);
     let is_shortcut = has(KeyModifiers::CONTROL) != has(KeyModifiers::ALT) || has(KeyModifiers::SUPER);
     if is_shortcut { None } else { key.code.as_char() }
+}
+
+/// Returns true if the user did not press this Enter by itself. The keyboard's reader reports each Enter in a paste
+/// that the terminal has not bracketed as a repeated key. Such an Enter must never answer a question.
+pub fn is_pasted(key: KeyEvent) -> bool {
+    key.kind == KeyEventKind::Repeat
 }
 
 /// Returns the text that an event would add to the draft.

@@ -293,3 +293,35 @@ fn a_plan_that_was_answered_during_the_edit_is_not_written_and_the_edit_is_kept(
     terminal.enter("Too late").wait("no longer open").wait("Too late");
     assert_eq!(sandbox.read("agent/plan.md"), "Paint the **wall**");
 }
+
+#[test]
+fn tab_words_and_enter_allow_once_with_the_words() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent_flags("--steers");
+    let terminal = sandbox.start();
+    terminal.enter("run make").wait("Tab adds a note").keys(TAB);
+    terminal.wait("Type your words").enter("and quietly");
+    terminal.wait("Run make · Allow once");
+    wait_until("the words", || sandbox.read("agent/log").contains("and quietly"));
+}
+
+#[test]
+fn enter_just_after_the_window_gets_the_focus_allows_nothing() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("run make").wait("Enter answers");
+    terminal.keys(format!("\x1b[O\x1b[I{ENTER}{DOWN}")).wait("▸ 3. Reject");
+    terminal.keys(ENTER).wait("chose reject");
+}
+
+#[test]
+fn a_paste_that_is_not_bracketed_stays_in_the_draft_and_allows_nothing() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.enter("run make");
+    for paste in ["\rpasted\r", "2\r1\rpasted\r", "\tpasted\r"] {
+        terminal.wait("Enter answers").keys(paste).wait("pasted");
+        terminal.keys(ctrl('c')).wait_gone("pasted");
+    }
+    terminal.enter("no").wait("chose reject").lacks("chose once");
+}

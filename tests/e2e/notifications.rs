@@ -46,6 +46,7 @@ fn three_projects_work_at_once_and_nothing_crosses() {
         .lacks("chose");
     terminal
         .keys(TAB)
+        .wait("Enter answers")
         .keys(ENTER)
         .wait("chose once")
         .wait("4 flashcards-app ✓")

@@ -81,6 +81,7 @@ fn drafts_queues_and_approvals_stay_in_their_conversation() {
     terminal
         .wait("Tab moves here")
         .keys(TAB)
+        .wait("Enter answers")
         .keys(ENTER)
         .wait("chose once")
         .wait_answer("<queued>");

@@ -167,7 +167,7 @@ fn words_typed_at_the_trust_question_trust_nothing() {
         .enter("not 1")
         .wait_gone("▸")
         .keys(ESC);
-    terminal.wait("Nothing was done.").lacks("not 1");
+    terminal.wait("Nothing was done.").wait("❯ not 1");
     sandbox.run(FLOATY, &["send", "hello"]).fails_with("add --trust");
 }
 

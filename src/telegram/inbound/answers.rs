@@ -49,7 +49,7 @@ pub fn read(text: &str, open: &[Arc<Question>], replied_to: RepliedTo) -> Readin
         Meaning::Unclear if !needs_consent => Reading::Prompt,
         // A message that is not a reply may have been written before the question arrived, so it must not approve
         // anything.
-        Meaning::Pick(_) | Meaning::AllowOrRefuse | Meaning::Unclear => Reading::Advice(
+        Meaning::Pick(_) | Meaning::AllowOrRefuse | Meaning::AllowWithWords | Meaning::Unclear => Reading::Advice(
             "Nothing was sent. To answer, press a button under the question, or reply to it.".to_owned(),
         ),
     }

@@ -24,6 +24,10 @@ pub enum Effect {
     ReplaceDraft(Draft),
     /// Inserts text at the draft's cursor.
     TypeIntoDraft(String),
+    /// Types text that was meant for the target of a switch, as soon as that switch has succeeded or failed.
+    TypeAfterSwitch(String),
+    /// Keeps text that would otherwise be lost, so that ↑ brings it back.
+    AddToHistory(String),
     ScrollToEnd,
     Run(TerminalCommand),
 }

@@ -7,6 +7,8 @@ use crossterm::event::Event;
 use tokio::time::Instant;
 
 use crate::config::{KeyAction, Keymap};
+use crate::protocol::{Command, JobsCommand, Outcome};
+use crate::tui::components::may_be_answer;
 use crate::tui::typing::{bound_action, typed};
 
 /// The longest time that key presses are buffered while it is unknown which conversation should receive them.
@@ -19,6 +21,29 @@ pub struct Typeahead {
     /// True if the user typed the draft for another conversation, but the switch to that conversation failed or the
     /// conversation closed. The next Enter then shows a warning instead of sending the draft.
     is_misdirected: bool,
+    expected_dialog: Option<ExpectedDialog>,
+}
+
+/// The state of a command that usually asks for confirmation. The user may type `y` and Enter without looking.
+enum ExpectedDialog {
+    /// The request with this number has no reply yet.
+    Pending(u64),
+    /// The reply was not a dialog. Until this time, a `y` is still meant for the dialog.
+    Missing { until: Instant },
+}
+
+/// Returns true if the usual reply to `command` is a dialog that asks for confirmation.
+pub fn asks_to_confirm(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Undo(_)
+            | Command::UndoPart(_)
+            | Command::Rewind(_)
+            | Command::Delete(_)
+            | Command::Export(_)
+            | Command::Land
+            | Command::Jobs(JobsCommand::Stop(_))
+    )
 }
 
 /// A request whose reply decides which conversation or overlay receives the next key presses.
@@ -47,6 +72,7 @@ impl Typeahead {
 
     /// Removes and returns the oldest buffered key press. Returns `None` if `recipient` cannot handle that key yet.
     pub fn pop(&mut self, recipient: Recipient, keymap: &Keymap) -> Option<Event> {
+        self.stop_waiting_if_moved_on(keymap);
         let action = bound_action(self.waiting.front()?, keymap);
         let may_go = match recipient {
             Recipient::Busy => false,
@@ -64,6 +90,21 @@ impl Typeahead {
         if may_go { self.waiting.pop_front() } else { None }
     }
 
+    /// Stops buffering for an expected dialog if the keys are not an answer to it. The user has then gone on to
+    /// something else, such as a prompt or another tab.
+    fn stop_waiting_if_moved_on(&mut self, keymap: &Keymap) {
+        let Some(ExpectedDialog::Pending(request)) = self.expected_dialog else {
+            return;
+        };
+        if !self.waits_for(request) {
+            return;
+        }
+        let is_other_action = |event| !matches!(bound_action(event, keymap), None | Some(KeyAction::Send));
+        if self.waiting.iter().any(is_other_action) || !may_be_answer(&self.text()) {
+            self.pending_move = None;
+        }
+    }
+
     pub fn has_keys(&self) -> bool {
         !self.waiting.is_empty()
     }
@@ -78,6 +119,45 @@ impl Typeahead {
             request,
             deadline: now + MOVE_TIMEOUT,
         });
+    }
+
+    /// Buffers an answer until the reply to a request that usually opens a dialog.
+    pub fn expect_dialog(&mut self, request: u64, now: Instant) {
+        self.begin_move(request, now);
+        self.expected_dialog = Some(ExpectedDialog::Pending(request));
+    }
+
+    /// Records whether the expected dialog has come. Call this for each reply.
+    pub fn settle_dialog(&mut self, request: u64, outcome: &Outcome, now: Instant) {
+        if matches!(self.expected_dialog, Some(ExpectedDialog::Pending(pending)) if pending == request) {
+            self.expected_dialog = match outcome {
+                Outcome::Menu(_) => None,
+                _ => Some(ExpectedDialog::Missing {
+                    until: now + MOVE_TIMEOUT,
+                }),
+            };
+        }
+    }
+
+    /// Returns true if `draft` answers a dialog that the user expected, but that has not opened. Such a draft must not
+    /// reach the agent or an approval. Only the first draft after the command can be such an answer.
+    pub fn take_stray_answer(&mut self, draft: &str, now: Instant) -> bool {
+        let is_expected = match self.expected_dialog.take() {
+            Some(ExpectedDialog::Pending(_)) => true,
+            Some(ExpectedDialog::Missing { until }) => now < until,
+            None => false,
+        };
+        is_expected
+            && ["y", "yes", "n", "no"]
+                .iter()
+                .any(|word| draft.trim().eq_ignore_ascii_case(word))
+    }
+
+    /// Buffers text that the user typed for the target of a switch, before any later key presses. Unless the switch
+    /// succeeds, the next Enter shows a warning.
+    pub fn put_back(&mut self, text: String) {
+        self.waiting.push_front(Event::Paste(text));
+        self.is_misdirected = true;
     }
 
     pub fn is_moving(&self) -> bool {

@@ -10,14 +10,14 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 use tokio::time::Instant;
 
-use super::menu::MenuAction;
+use super::menu::{MenuAction, too_early};
 use super::question::{KeyOwner, QuestionInput, QuestionPanel, Visibility};
 use super::verdict::{self, VerdictDialog};
 use crate::config::{KeyAction, Keymap};
-use crate::model::{Draft, Meaning, PromptId, Question, QuestionId, QuestionKind, Response, Seq, mention};
+use crate::model::{Draft, Meaning, PromptId, Question, QuestionId, QuestionKind, Response, Seq, Verdict, mention};
 use crate::protocol::{Action, Command, NOTHING_DONE, NewPrompt, Reply, check_prompt_size, parse_input, slash_word};
 use crate::tui::render::{Row, draw, indent, theme};
-use crate::tui::typing::printable;
+use crate::tui::typing::{is_pasted, printable};
 use crate::tui::widgets::{Editor, History};
 use crate::util::files::{dropped_path, image_type};
 
@@ -117,6 +117,16 @@ impl Composer {
         }
     }
 
+    /// Starts the delays that prevent accidental answers again, for example because the window has got the focus.
+    pub fn restart_delays(&mut self) {
+        if let Some(dialog) = &mut self.verdict_dialog {
+            dialog.restart_delay();
+        }
+        if let Some(panel) = &mut self.panel {
+            panel.selection_mut().restart_delays();
+        }
+    }
+
     /// Tells the open question about a key press that went to another part of the screen.
     pub fn on_key_elsewhere(&mut self) {
         if let Some(panel) = &mut self.panel {
@@ -137,7 +147,10 @@ impl Composer {
             && !panel.is_focused()
             && !(was_empty && self.editor.is_empty())
         {
-            panel.selection_mut().on_typing();
+            panel.on_typing();
+            if self.editor.is_empty() {
+                panel.on_draft_emptied();
+            }
         }
         if !was_empty && !self.editor.is_empty() {
             return;
@@ -180,10 +193,17 @@ impl Composer {
 
     /// Passes a key to the open question. Returns `None` if there is no question, or if the question ignores the key.
     pub fn question_key(&mut self, key: KeyEvent, keymap: &Keymap) -> Option<ComposerAction> {
+        let could_answer = self.editor.is_empty() || self.meaning().is_some();
         let panel = self.panel.as_mut()?;
+        if is_pasted(key) && key.code == KeyCode::Enter && (could_answer || panel.is_focused()) {
+            panel.on_typing();
+            self.editor.insert("\n");
+            return Some(ComposerAction::None);
+        }
         match panel.key(key, keymap, !self.editor.is_empty() || self.editor.is_shell()) {
             QuestionInput::Ignored => return None,
             QuestionInput::Handled => {}
+            QuestionInput::TooEarly => return Some(ComposerAction::Hint(too_early(keymap))),
             QuestionInput::EditPlan => return Some(ComposerAction::EditPlan(panel.question().clone())),
             QuestionInput::Answer(option) => {
                 let answer = Action::Answer {
@@ -215,6 +235,10 @@ impl Composer {
         let Some(verdict) = verdict else {
             return ComposerAction::Hint(NOTHING_DONE.to_owned());
         };
+        self.answer_with_words(question, verdict)
+    }
+
+    fn answer_with_words(&mut self, question: QuestionId, verdict: Verdict) -> ComposerAction {
         let text = self.editor.take();
         self.history.add(Draft::prompt(&text));
         let id = PromptId::fresh();
@@ -249,6 +273,9 @@ impl Composer {
     }
 
     pub fn paste(&mut self, text: &str) {
+        if let Some(panel) = &mut self.panel {
+            panel.on_typing();
+        }
         let images = pasted_images(text);
         if images.is_empty() || self.editor.is_shell() {
             self.editor.paste(text);
@@ -277,11 +304,13 @@ impl Composer {
     /// Interprets the draft as an answer to the open question. Returns `None` if the draft is not an answer. A command
     /// is never an answer.
     fn meaning(&self) -> Option<Meaning> {
-        let question = self.panel.as_ref()?.question();
-        if self.purpose != DraftPurpose::Answer(question.id) || self.is_command() {
+        let panel = self.panel.as_ref()?;
+        let question = panel.question();
+        let quits = question.kind == QuestionKind::Approval && is_exit(self.editor.text());
+        if self.purpose != DraftPurpose::Answer(question.id) || self.is_command() || quits {
             return None;
         }
-        Some(question.interpret(self.editor.text())).filter(|meaning| *meaning != Meaning::Prompt)
+        Some(panel.interpret(self.editor.text())).filter(|meaning| *meaning != Meaning::Prompt)
     }
 
     pub fn answers_settled_question(&self) -> bool {
@@ -307,7 +336,7 @@ impl Composer {
                 "Not sent: the question is no longer open. Press {send} again to send your text as a prompt."
             ));
         }
-        if let Some(action) = self.submit_answer() {
+        if let Some(action) = self.submit_answer(keymap) {
             return action;
         }
         let draft = self.editor.draft();
@@ -318,7 +347,7 @@ impl Composer {
         if is_shell {
             return ComposerAction::Send(Action::Shell(text));
         }
-        if matches!(text.trim(), "exit" | "/exit") {
+        if is_exit(&text) {
             return ComposerAction::Send(Command::Quit.into());
         }
         let id = PromptId::fresh();
@@ -332,14 +361,21 @@ impl Composer {
     }
 
     /// Submits the draft as an answer to the open question. Returns `None` if the draft is not an answer.
-    pub fn submit_answer(&mut self) -> Option<ComposerAction> {
+    pub fn submit_answer(&mut self, keymap: &Keymap) -> Option<ComposerAction> {
         let meaning = self.meaning()?;
         let panel = self.panel.as_ref()?;
         let question = panel.question().clone();
-        let is_hasty = matches!(meaning, Meaning::Pick(option) if !panel.may_pick(option));
+        let is_hasty = match meaning {
+            Meaning::Pick(option) => !panel.may_pick(option),
+            Meaning::AllowWithWords => !panel.selection().is_armed(),
+            _ => false,
+        };
         self.clear_selection();
         if is_hasty {
-            return Some(ComposerAction::None);
+            return Some(ComposerAction::Hint(too_early(keymap)));
+        }
+        if meaning == Meaning::AllowWithWords {
+            return Some(self.answer_with_words(question.id, Verdict::AllowOnce));
         }
         if meaning == Meaning::Unclear {
             // A single word is cleared to make room for the number. Longer text stays, so that it is not lost.
@@ -428,6 +464,10 @@ impl Composer {
         }
         self.panel.as_mut().is_some_and(|panel| panel.after_draw(visibility))
     }
+}
+
+fn is_exit(draft: &str) -> bool {
+    matches!(draft.trim(), "exit" | "/exit")
 }
 
 /// Returns the image files that a paste names. The result is empty unless the whole paste consists of paths to images.

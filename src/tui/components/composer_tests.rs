@@ -101,8 +101,10 @@ fn a_new_version_of_the_question_keeps_the_selection() {
 
 #[test]
 fn only_a_refusal_counts_in_haste() {
-    assert_eq!(press(&mut with_question_in_view(), "1{enter}"), ComposerAction::None);
-    assert_eq!(press(&mut with_question_in_view(), "y{enter}"), ComposerAction::None);
+    for script in ["1{enter}", "y{enter}"] {
+        let action = press(&mut with_question_in_view(), script);
+        assert!(matches!(action, ComposerAction::Hint(hint) if hint.contains("Press Enter again")));
+    }
     assert!(matches!(
         press(&mut with_question_in_view(), "no{enter}"),
         ComposerAction::Send(Action::Answer { .. })
@@ -216,6 +218,12 @@ fn nothing_is_selected_if_no_option_allows_once() {
 #[test]
 fn shift_tab_selects_all_edits_only_at_an_edit() {
     let mut edit = showing(approval_of(Verb::Edit, "a diff"));
+    press(&mut edit, "{shift-backtab}");
+    wait_until_quiet(&edit);
+    assert!(
+        draw(&mut edit, 10).shows("▸ 1. Allow once"),
+        "a press in the first moment is ignored"
+    );
     assert_eq!(press(&mut edit, "{shift-backtab}"), ComposerAction::None);
     assert!(draw(&mut edit, 10).shows("▸ 3. Always"));
     press(&mut edit, "{shift-backtab}");
@@ -258,10 +266,133 @@ fn a_long_plan_has_a_margin_and_never_touches_the_options() {
     for height in 9..50 {
         let screen = draw(&mut showing(approval_of(Verb::Plan, &plan)), height);
         let first_option = screen.find("1. Allow once");
+        let question_rows = usize::from(screen.shows("Go ahead with this plan?"));
         assert!(
-            screen.lines()[usize::from(first_option.y) - 1].contains("╌╌╌"),
+            screen.lines()[usize::from(first_option.y) - 1 - question_rows].contains("╌╌╌"),
             "{height}"
         );
         assert!(screen.find("1. Step").x >= 2 && screen.shows("3. Always"), "{height}");
+    }
+}
+
+fn ready(question: Arc<Question>) -> Composer {
+    let composer = showing(question);
+    wait_until_quiet(&composer);
+    composer
+}
+
+/// Returns a composer whose draft was begun before `question` appeared. The delays have passed.
+fn ready_with_draft(question: Arc<Question>) -> Composer {
+    let mut composer = Composer::default();
+    press(&mut composer, "do not touch src/ma");
+    composer.set_questions(&[question]);
+    draw(&mut composer, 10);
+    composer.after_draw(Visibility::Visible);
+    wait_until_quiet(&composer);
+    composer
+}
+
+#[test]
+fn tab_and_enter_in_a_draft_allow_nothing() {
+    let mut composer = ready_with_draft(approval(1, "make"));
+    assert!(!draw(&mut composer, 10).shows("▸"));
+    assert_eq!(response(press(&mut composer, "{tab}{enter}")), None);
+    assert_eq!(response(press(&mut composer, "1{enter}")), None);
+    wait_until_quiet(&composer);
+    assert_eq!(response(press(&mut composer, "{enter}")), Some(Response::Option(0)));
+    assert_eq!(composer.editor().text(), "do not touch src/ma");
+}
+
+#[test]
+fn a_paste_moves_the_focus_back_to_the_draft() {
+    let mut composer = ready_with_draft(approval(1, "make"));
+    press(&mut composer, "{tab}");
+    wait_until_quiet(&composer);
+    composer.paste("in.rs");
+    assert!(matches!(
+        press(&mut composer, "{enter}"),
+        ComposerAction::Send(Action::Prompt(_))
+    ));
+}
+
+#[test]
+fn shift_tab_in_a_draft_selects_all_edits_and_a_quick_enter_allows_nothing() {
+    let mut composer = ready_with_draft(approval_of(Verb::Edit, "a diff"));
+    assert_eq!(response(press(&mut composer, "{shift-backtab}{enter}")), None);
+    wait_until_quiet(&composer);
+    assert_eq!(response(press(&mut composer, "{enter}")), Some(Response::Option(2)));
+    assert_eq!(composer.editor().text(), "do not touch src/ma");
+}
+
+#[test]
+fn up_and_enter_refuse_or_do_nothing() {
+    let mut composer = ready(approval(1, "make"));
+    assert_eq!(response(press(&mut composer, "{up}{enter}")), Some(Response::Option(1)));
+    let mut ends_with_always = ready(approval_of(Verb::Run, "make"));
+    assert_eq!(response(press(&mut ends_with_always, "{up}{enter}")), None);
+}
+
+#[test]
+fn nothing_is_selected_if_the_agent_lists_the_refusal_first() {
+    let mut question = approval(1, "make");
+    Arc::make_mut(&mut question).options.reverse();
+    let mut composer = ready(question);
+    assert_eq!(response(press(&mut composer, "{enter}")), None);
+    assert_eq!(response(press(&mut composer, "{up}{enter}")), Some(Response::Option(0)));
+}
+
+#[test]
+fn words_allow_only_after_tab_on_the_selected_option() {
+    let mut composer = ready(approval(1, "make"));
+    press(&mut composer, "{tab}and test");
+    assert!(draw(&mut composer, 10).shows("Enter allows once"));
+    assert!(matches!(
+        response(press(&mut composer, "{enter}")),
+        Some(Response::WithWords { verdict: Verdict::AllowOnce, text, .. }) if text == "and test"
+    ));
+
+    let refuses = |mut composer, script| matches!(response(press(&mut composer, script)), Some(Response::Text { .. }));
+    assert!(refuses(with_question_in_view(), "{tab}use ninja{enter}"));
+    for script in [
+        "{tab}{tab}use ninja{enter}",
+        "{tab}x{backspace}use ninja{enter}",
+        "{down}{tab}use ninja{enter}",
+    ] {
+        assert!(refuses(ready(approval(1, "make")), script), "{script}");
+    }
+}
+
+#[test]
+fn n_refuses_with_the_words() {
+    let mut composer = with_question_in_view();
+    press(&mut composer, "ok but later{enter}");
+    composer.after_draw(Visibility::Visible);
+    assert!(matches!(
+        response(press(&mut composer, "n{enter}")),
+        Some(Response::WithWords {
+            verdict: Verdict::Refuse,
+            ..
+        })
+    ));
+}
+
+#[test]
+fn exit_quits_at_an_approval() {
+    assert_eq!(
+        press(&mut with_question_in_view(), "exit{enter}"),
+        ComposerAction::Send(Command::Quit.into())
+    );
+}
+
+#[test]
+fn edits_and_plans_ask_a_question_and_a_plan_has_one_heading() {
+    assert!(draw(&mut showing(approval_of(Verb::Edit, "a diff")), 20).shows("Make this edit?"));
+    for (plan, has_agents_title) in [("# Steps\nPaint.", false), ("Paint.", true)] {
+        let mut question = approval_of(Verb::Plan, plan);
+        Arc::make_mut(&mut question).title = "Approve Plan".to_owned();
+        let screen = draw(&mut showing(question), 20);
+        assert!(screen.shows("Go ahead with this plan?"));
+        assert_eq!(screen.shows("Approve Plan"), has_agents_title);
+        assert_eq!(screen.shows("Steps"), !has_agents_title);
     }
 }

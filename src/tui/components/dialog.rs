@@ -7,10 +7,10 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 use tokio::time::Instant;
 
-use super::menu::{Footer, Item, MenuAction, footer};
+use super::menu::{Footer, Item, MenuAction, footer, too_early};
 use crate::config::{KeyAction, Keymap};
 use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw, theme};
-use crate::tui::typing::{printable, typed};
+use crate::tui::typing::{is_pasted, printable, typed};
 use crate::tui::widgets::AnswerGuard;
 use crate::util::text::digit_value;
 
@@ -21,8 +21,20 @@ pub struct Dialog<T> {
     items: Vec<Item<T>>,
     selected: Option<usize>,
     opener: Opener,
-    yes_key: YesKey,
+    /// The item that `y` and `yes` select.
+    yes_item: Option<usize>,
+    /// The item that `n` and `no` select.
+    no_item: Option<usize>,
     typing: Typing,
+    /// The text that the user has typed since the dialog opened, or since they last pressed Enter or an arrow.
+    line: String,
+    /// The earlier lines that were not answers.
+    stray_lines: Vec<String>,
+    /// True if the user saw the dialog, and then selected an item with `y` or `n`. That is no accident, so Enter does
+    /// not have to wait for the guard.
+    is_deliberate: bool,
+    /// The reason why the last Enter chose nothing.
+    obstacle: Option<Obstacle>,
     guard: AnswerGuard,
     /// The area in which the items were last drawn.
     rows: Rect,
@@ -33,15 +45,17 @@ pub struct Dialog<T> {
 pub enum Opener {
     /// The dialog is the direct result of the user's last command or key, so all keys are meant for the dialog.
     User,
+    /// The dialog interrupts a switch that the user asked for. They may be answering the dialog, or they may already
+    /// be typing a prompt for the other project.
+    Switch,
     /// The dialog appeared by itself, so typed text is meant for the draft.
     Friday,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum YesKey {
-    SelectsFirstItem,
-    /// The first item grants trust, which the user must select by its number, with the arrows or with a click.
-    SelectsNothing,
+enum Obstacle {
+    TooEarly,
+    NothingSelected,
 }
 
 /// What the user has typed since the dialog opened, or since they last pressed Enter or an arrow.
@@ -60,11 +74,16 @@ impl<T> Dialog<T> {
         Self {
             title: title.to_owned(),
             text,
+            yes_item: (items.len() > 1).then_some(0),
+            no_item: items.len().checked_sub(1),
             items,
             selected,
             opener: Opener::User,
-            yes_key: YesKey::SelectsFirstItem,
             typing: Typing::Nothing,
+            line: String::new(),
+            stray_lines: Vec::new(),
+            is_deliberate: false,
+            obstacle: None,
             guard: AnswerGuard::default(),
             rows: Rect::default(),
         }
@@ -82,10 +101,12 @@ impl<T> Dialog<T> {
 
     /// Marks the first item as one that grants trust, so that `y` does not select it.
     pub fn about_trust(self) -> Self {
-        Self {
-            yes_key: YesKey::SelectsNothing,
-            ..self
-        }
+        Self { yes_item: None, ..self }
+    }
+
+    /// Makes `n` select this item instead of the last one.
+    pub fn with_no_item(self, no_item: Option<usize>) -> Self {
+        Self { no_item, ..self }
     }
 
     /// Records that the user was typing a draft when the dialog appeared. Their next digit then continues the draft.
@@ -105,36 +126,88 @@ impl<T> Dialog<T> {
         typed(event).filter(|_| self.opener == Opener::Friday && self.typing == Typing::Words)
     }
 
+    /// Starts the delay that prevents accidental answers again.
+    pub fn restart_delay(&mut self) {
+        self.guard.restart();
+        self.is_deliberate = false;
+    }
+
+    pub fn opener(&self) -> Opener {
+        self.opener
+    }
+
+    /// Returns the text that the user typed and that was not an answer. Call this after the user has chosen an item.
+    pub fn stray_text(&self) -> Option<String> {
+        (!self.stray_lines.is_empty()).then(|| self.stray_lines.join("\n"))
+    }
+
     /// Returns the letter that selects the item at `index`, if there is one.
     fn letter(&self, index: usize) -> Option<char> {
-        match index {
+        match Some(index) {
             _ if self.opener == Opener::Friday => None,
-            _ if index + 1 == self.items.len() => Some('n'),
-            0 if self.yes_key == YesKey::SelectsFirstItem => Some('y'),
+            item if item == self.no_item => Some('n'),
+            item if item == self.yes_item => Some('y'),
             _ => None,
         }
     }
 
-    /// Handles a typed character, or a paste if `key` is `None`.
-    fn on_text(&mut self, key: Option<char>) {
-        let mut indices = 0..self.items.len();
+    /// Handles typed text. `key` is `None` for a paste, which never selects an item.
+    fn on_text(&mut self, text: &str, key: Option<char>) {
+        if self.opener != Opener::Friday {
+            self.line.push_str(text);
+        }
         let digit = key.and_then(digit_value).filter(|_| self.typing != Typing::Words);
-        let named = match (digit, key) {
-            (Some(digit), _) => indices.find(|index| index + 1 == digit),
-            (None, Some(key)) if self.typing == Typing::Nothing => {
-                indices.find(|index| self.letter(*index) == Some(key.to_ascii_lowercase()))
-            }
-            _ => None,
-        };
         self.typing = if digit.is_some() { Typing::Digits } else { Typing::Words };
-        // An accidental key followed by Enter must not confirm the dialog. So any other text clears the selection,
-        // unless the harmless last item is selected.
-        self.selected = named.or(self.selected.filter(|selected| selected + 1 == self.items.len()));
+        if let Some(digit) = digit {
+            return self.select_typed((0..self.items.len()).find(|index| index + 1 == digit));
+        }
+        let is_any = |words: [&str; 2]| key.is_some() && words.iter().any(|word| self.line.eq_ignore_ascii_case(word));
+        let named = if is_any(["y", "yes"]) {
+            self.yes_item
+        } else if is_any(["n", "no"]) {
+            self.no_item
+        } else {
+            None
+        };
+        self.select_typed(named);
+        self.is_deliberate = named.is_some() && self.guard.is_in_view();
+    }
+
+    /// Selects the item that the typed text names. An accidental key followed by Enter must not confirm the dialog. So
+    /// text that names no item clears the selection, unless the harmless last item is selected.
+    fn select_typed(&mut self, named: Option<usize>) {
+        // During a switch, the text may be a prompt, and the Enter that ends it must not cancel the switch.
+        let stays = |selected: &usize| selected + 1 == self.items.len() && self.opener != Opener::Switch;
+        self.selected = named.or(self.selected.filter(stays));
+        self.is_deliberate = false;
+        self.obstacle = None;
+    }
+
+    /// Ends the text that the user was typing, so that the next key can select an item again.
+    fn end_line(&mut self) {
+        self.typing = Typing::Nothing;
+        let line = std::mem::take(&mut self.line);
+        if !may_be_answer(line.trim()) {
+            self.stray_lines.push(line);
+        }
+    }
+
+    /// Returns the line above the items, which says why Enter did nothing or where the typed text went.
+    fn note(&self, keymap: &Keymap) -> Option<String> {
+        let has_words = !self.stray_lines.is_empty() || !may_be_answer(self.line.trim());
+        match self.obstacle {
+            Some(Obstacle::TooEarly) => Some(too_early(keymap)),
+            _ if has_words && self.opener == Opener::Switch => {
+                Some("Your text is kept for the draft. Select an option with ↑ or ↓.".to_owned())
+            }
+            Some(Obstacle::NothingSelected) => Some("Nothing is selected. Use ↑, ↓ or a number.".to_owned()),
+            None => None,
+        }
     }
 
     pub fn input(&mut self, event: &Event, keymap: &Keymap) -> MenuAction<T> {
-        if typed(event).is_some() {
-            self.on_text(event.as_key_event().and_then(printable));
+        if let Some(text) = typed(event) {
+            self.on_text(&text, event.as_key_event().and_then(printable));
             return MenuAction::None;
         }
         match event {
@@ -148,14 +221,22 @@ impl<T> Dialog<T> {
         let last = self.items.len().saturating_sub(1);
         match (keymap.action(key), key.code) {
             (Some(KeyAction::Cancel | KeyAction::Clear | KeyAction::Quit), _) => return self.cancel(),
-            (Some(KeyAction::Send), _) | (None, KeyCode::Enter) => return self.choose(),
+            (Some(KeyAction::Send), _) | (None, KeyCode::Enter) => {
+                if is_pasted(key) {
+                    self.restart_delay();
+                }
+                return self.choose();
+            }
             (Some(KeyAction::ScrollUp), _) => self.scroll(-self.text.page()),
             (Some(KeyAction::ScrollDown), _) => self.scroll(self.text.page()),
             (_, KeyCode::Up) => self.select(self.selected.map_or(last, |selected| selected.saturating_sub(1))),
             (_, KeyCode::Down) => self.select(self.selected.map_or(0, |selected| selected + 1)),
-            (_, KeyCode::Backspace) if self.opener == Opener::User => {
-                self.on_text(None);
-                self.typing = Typing::Nothing;
+            (_, KeyCode::Backspace) if self.opener != Opener::Friday => {
+                self.line.pop();
+                self.select_typed(None);
+                if self.line.is_empty() {
+                    self.typing = Typing::Nothing;
+                }
             }
             _ => {}
         }
@@ -164,6 +245,7 @@ impl<T> Dialog<T> {
 
     /// Chooses the harmless last item.
     fn cancel(&mut self) -> MenuAction<T> {
+        self.end_line();
         self.items
             .pop()
             .map_or(MenuAction::Close, |item| MenuAction::Choose(item.value))
@@ -188,35 +270,45 @@ impl<T> Dialog<T> {
 
     fn select(&mut self, index: usize) {
         self.selected = Some(index.min(self.items.len().saturating_sub(1)));
-        self.typing = Typing::Nothing;
+        self.is_deliberate = false;
+        self.obstacle = None;
+        self.end_line();
     }
 
     fn choose(&mut self) -> MenuAction<T> {
-        // Enter ends the words that the user was typing, so the next key can select an item again.
-        self.typing = Typing::Nothing;
+        self.end_line();
         match self.selected {
-            Some(index) if self.guard.is_armed() => MenuAction::Choose(self.items.swap_remove(index).value),
-            _ => MenuAction::None,
+            Some(index) if self.guard.is_armed() || self.is_deliberate => {
+                return MenuAction::Choose(self.items.swap_remove(index).value);
+            }
+            Some(_) => self.obstacle = Some(Obstacle::TooEarly),
+            None => self.obstacle = Some(Obstacle::NothingSelected),
         }
+        MenuAction::None
     }
 
     /// Draws the dialog at the bottom of `area`, and returns the unused part of `area`.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, keymap: &Keymap) -> Rect {
         let room = draw::inside_frame(area);
         let listed = self.items.len().min(room.height.saturating_sub(1).into());
-        let above = self.text.height(room.width.into(), usize::from(room.height) - listed);
+        let note = self.note(keymap);
+        let room_for_text = (usize::from(room.height) - listed).saturating_sub(note.is_some().into());
+        let above = self.text.height(room.width.into(), room_for_text);
         let gap = usize::from(above + listed < room.height.into());
         let (rest, area) = draw::split_bottom(area, (above + gap + listed + 2) as u16);
         let (head, rows) = draw::split_top(draw::inside_frame(area), above as u16);
-        let (_, rows) = draw::split_top(rows, gap as u16);
+        let (gap, rows) = draw::split_top(rows, gap as u16);
         let text = self.text.view(head.width.into(), head.height.into());
 
         let facts = Footer {
             has_more: text.more_below,
-            is_guarded: !self.guard.is_armed(),
+            is_guarded: !self.guard.is_armed() && !self.is_deliberate,
         };
         draw::frame(area, buffer, &self.title, &footer(keymap, area.width, facts));
         draw::put_rows(head, buffer, &text.rows);
+        if let Some(note) = note {
+            draw::put_rows(gap, buffer, &[draw::line(&note, theme::WARNING, gap.width)]);
+        }
         for (index, (item, line)) in self.items.iter().zip(rows.rows()).enumerate() {
             let mut label = vec![Span::raw(format!("{}. {}", index + 1, item.label))];
             label.extend(
@@ -234,6 +326,12 @@ impl<T> Dialog<T> {
     pub fn after_draw(&mut self) {
         self.guard.set_in_view(true);
     }
+}
+
+/// Returns true if `text` is a number, or all or the start of "yes" or "no".
+pub fn may_be_answer(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    "yes".starts_with(&text) || "no".starts_with(&text) || text.chars().all(|c| digit_value(c).is_some())
 }
 
 #[cfg(test)]
@@ -299,6 +397,10 @@ mod tests {
             ("Y", Some(0)),
             ("n", Some(1)),
             ("ye", None),
+            ("yes", Some(0)),
+            ("No", Some(1)),
+            ("yes but", None),
+            ("not", Some(1)),
             ("y1", None),
             ("1y", None),
             ("try", None),
@@ -310,6 +412,34 @@ mod tests {
             assert_eq!(press(&mut dialog, script), "");
             assert_eq!(dialog.selected, selected, "{script}");
         }
+    }
+
+    fn enter(dialog: &mut Dialog<&'static str>) -> MenuAction<&'static str> {
+        dialog.input(&keys("{enter}")[0], &Keymap::default())
+    }
+
+    #[test]
+    fn a_quick_yes_works_if_the_dialog_was_in_view_and_otherwise_says_why_not() {
+        for word in ["y", "yes"] {
+            let mut seen = dialog();
+            seen.after_draw();
+            press(&mut seen, word);
+            assert_eq!(enter(&mut seen), MenuAction::Choose("Delete"));
+
+            let mut unseen = dialog();
+            press(&mut unseen, word);
+            assert_eq!(enter(&mut unseen), MenuAction::None);
+            assert!(draw(&mut unseen).shows("too quick") && draw(&mut unseen).shows("▸ 1. Delete"));
+        }
+    }
+
+    #[test]
+    fn enter_after_other_words_says_what_to_do_and_the_words_are_kept() {
+        let mut dialog = dialog();
+        press(&mut dialog, "you too{enter}");
+        assert!(draw(&mut dialog).shows("Nothing is selected"));
+        press(&mut dialog, "y{esc}");
+        assert_eq!(dialog.stray_text().as_deref(), Some("you too"));
     }
 
     #[test]

@@ -78,6 +78,10 @@ fn approvals(keymap: &Keymap) -> Topic {
                 format!("Other words, {send}"),
                 "refuse, and tell the agent what to do instead",
             ),
+            row(
+                format!("{}, words, {send}", label(KeyAction::Focus)),
+                "allow once, and give the agent your words",
+            ),
             row(format!("↑, ↓ or a number, {send}"), "choose another option"),
             row(
                 format!("{}, {send}", label(KeyAction::NextMode)),

@@ -52,6 +52,14 @@ pub fn footer(keymap: &Keymap, room: u16, Footer { has_more, is_guarded }: Foote
     hints.join(" · ")
 }
 
+/// Returns the message for an Enter that was ignored, because it came before the user could have read the question.
+pub fn too_early(keymap: &Keymap) -> String {
+    format!(
+        "That was too quick. Press {} again to confirm.",
+        keymap.label(KeyAction::Send)
+    )
+}
+
 pub struct FilterMenu<T> {
     title: String,
     items: Vec<Item<T>>,

@@ -39,7 +39,7 @@ mod verdict;
 
 pub use completion::{Completion, CompletionAction, CompletionSources};
 pub use composer::{Composer, ComposerAction, KeyFocus};
-pub use dialog::{Dialog, Opener};
+pub use dialog::{Dialog, Opener, may_be_answer};
 pub use menu::{FilterMenu, Item, MenuAction};
 pub use overview::{Overview, OverviewAction};
 pub use pager::Pager;

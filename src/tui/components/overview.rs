@@ -154,6 +154,12 @@ impl Overview {
             (Some(KeyAction::Cancel | KeyAction::Overview), _) => OverviewAction::Close,
             (Some(KeyAction::Focus), Some(summary)) => {
                 self.is_answering = !self.is_answering && summary.state == ConversationState::Waiting;
+                // After text in the filter, Tab and Enter may be meant to complete a name and open that tab.
+                if let Some(pane) = &mut self.chosen
+                    && !self.filter.text().is_empty()
+                {
+                    pane.composer_mut().restart_delays();
+                }
                 OverviewAction::None
             }
             (Some(KeyAction::Dismiss), Some(summary)) => {
@@ -331,7 +337,7 @@ fn answer_key(pane: &mut Pane, key: KeyEvent, keymap: &Keymap) -> OverviewAction
             }
             Some(KeyAction::Send) => {
                 let refusal = || ComposerAction::Hint("Not sent: the overview can only send answers.".to_owned());
-                action = Some(composer.submit_answer().unwrap_or_else(refusal));
+                action = Some(composer.submit_answer(keymap).unwrap_or_else(refusal));
             }
             Some(KeyAction::Clear | KeyAction::Quit) if composer.editor().is_empty() => return OverviewAction::Close,
             Some(KeyAction::Clear) => composer.editor_mut().set(""),

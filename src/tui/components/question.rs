@@ -40,10 +40,19 @@ pub struct QuestionPanel {
     selection: QuestionSelection,
     /// True if the user has moved the focus from the draft to the question.
     is_focused: bool,
+    words: Words,
     /// True if the question had at least `MIN_HEIGHT` rows when it was last drawn.
     has_room: bool,
     /// True if the question's body was too long to fit when it was last drawn.
     overflows: bool,
+}
+
+/// What the words that the user types at an approval do.
+#[derive(Clone, Copy, PartialEq)]
+enum Words {
+    Refuse,
+    /// The user pressed Tab on the option that allows once, in order to add words to that answer.
+    Allow,
 }
 
 /// The part of the screen that receives keys while a question is open.
@@ -68,6 +77,8 @@ pub enum Visibility {
 pub enum QuestionInput {
     Ignored,
     Handled,
+    /// The key would have answered, but the delay that prevents accidental answers has not passed.
+    TooEarly,
     EditPlan,
     Answer(usize),
 }
@@ -84,12 +95,14 @@ impl QuestionPanel {
             .subject
             .as_ref()
             .is_some_and(|tool| repeats(&question.title, tool));
-        if question.subject.is_none() || (!is_said_below && !fits_heading(&question.title)) {
+        let has_own_heading = question.plan().is_some_and(starts_with_heading);
+        if question.subject.is_none() || (!is_said_below && !has_own_heading && !fits_heading(&question.title)) {
             sections.insert(0, Section::new(Format::Plain, &question.title));
         }
         let heading = match &question.subject {
             None => "The agent asks",
             Some(tool) if tool.verb == Verb::Run && is_said_below => "Run this command?",
+            Some(_) if has_own_heading => "",
             Some(_) => &question.title,
         };
         Self {
@@ -98,6 +111,7 @@ impl QuestionPanel {
             subject: Scroller::of(Document::new(sections)),
             selection: QuestionSelection::new(&question),
             is_focused: false,
+            words: Words::Refuse,
             has_room: false,
             overflows: false,
             question,
@@ -118,6 +132,33 @@ impl QuestionPanel {
 
     pub fn is_focused(&self) -> bool {
         self.is_focused
+    }
+
+    /// Interprets the draft as an answer to this question.
+    pub fn interpret(&self, draft: &str) -> Meaning {
+        match self.words {
+            Words::Refuse => self.question.interpret(draft),
+            Words::Allow => self.question.interpret_after_allow(draft),
+        }
+    }
+
+    /// Records that the user has changed the draft. The focus returns to the draft, and no option that grants anything
+    /// stays selected.
+    pub fn on_typing(&mut self) {
+        self.is_focused = false;
+        self.selection.on_typing();
+        if self
+            .selection
+            .chosen()
+            .is_some_and(|option| self.question.grants(option))
+        {
+            self.selection.clear();
+        }
+    }
+
+    /// Records that the draft was sent or cleared. The next words refuse again.
+    pub fn on_draft_emptied(&mut self) {
+        self.words = Words::Refuse;
     }
 
     pub fn selection(&self) -> &QuestionSelection {
@@ -146,6 +187,7 @@ impl QuestionPanel {
     /// Resets the selection and its delays, so that they start again when the question is next in view.
     pub fn leave(&mut self) {
         self.selection = QuestionSelection::new(&self.question);
+        self.words = Words::Refuse;
     }
 
     /// Scrolls the question's body. Returns false if the body fits on screen. The `distance` function converts the page
@@ -168,23 +210,46 @@ impl QuestionPanel {
         let last = options.saturating_sub(1);
         let picked = match (action, key.code, digit) {
             (Some(KeyAction::Focus), ..) => {
-                self.is_focused = !self.is_focused;
+                if has_draft || self.is_focused {
+                    self.toggle_focus();
+                } else {
+                    self.toggle_words();
+                }
                 return QuestionInput::Handled;
             }
-            (_, _, Some(digit)) if self.is_focused => digit - 1,
-            _ if has_draft && !self.is_focused => return QuestionInput::Ignored,
-            (None, KeyCode::Up, _) => start.map_or(last, |selected| selected.saturating_sub(1)),
-            (None, KeyCode::Down, _) => start.map_or(0, |selected| last.min(selected + 1)),
-            (Some(KeyAction::Send), ..) => {
-                return match self.selection.selected() {
-                    Some(option) if self.selection.is_armed() => QuestionInput::Answer(option),
-                    _ => QuestionInput::Handled,
-                };
-            }
             (Some(KeyAction::NextMode), ..) if let Some(all_edits) = self.question.option_for_all_edits() => {
+                // This early, the key was meant to switch the mode.
+                if !self.selection.is_armed() {
+                    return QuestionInput::Handled;
+                }
+                if has_draft && !self.is_focused {
+                    self.toggle_focus();
+                }
                 // A second press goes back to the option that allows only this edit.
                 let once = self.question.option(OptionKind::AllowOnce);
                 once.filter(|_| start == Some(all_edits)).unwrap_or(all_edits)
+            }
+            (_, _, Some(digit)) if self.is_focused => digit - 1,
+            _ if has_draft && !self.is_focused => return QuestionInput::Ignored,
+            (None, KeyCode::Up, _) => {
+                let above = match start {
+                    Some(selected) => selected.checked_sub(1),
+                    None => self.question.option(OptionKind::Reject),
+                };
+                let above = above.unwrap_or(last);
+                // Elsewhere, ↑ and Enter send an earlier prompt again, so that habit must not grant anything.
+                if self.question.grants(above) {
+                    self.selection.restart_delays();
+                }
+                above
+            }
+            (None, KeyCode::Down, _) => start.map_or(0, |selected| last.min(selected + 1)),
+            (Some(KeyAction::Send), ..) => {
+                return match self.selection.selected() {
+                    Some(option) if self.may_pick(option) => QuestionInput::Answer(option),
+                    Some(_) => QuestionInput::TooEarly,
+                    None => QuestionInput::Handled,
+                };
             }
             (Some(KeyAction::Editor), ..) if self.question.plan().is_some() => return QuestionInput::EditPlan,
             (Some(_), ..) => return QuestionInput::Ignored,
@@ -193,8 +258,33 @@ impl QuestionPanel {
                 return QuestionInput::Ignored;
             }
         };
+        self.words = Words::Refuse;
         self.selection.choose(picked);
         QuestionInput::Handled
+    }
+
+    /// Moves the focus between the draft and the question. The user may have meant the key for the draft, for example to
+    /// complete a path, and may be about to send that draft with Enter. So the delays start again.
+    fn toggle_focus(&mut self) {
+        self.is_focused = !self.is_focused;
+        if self.is_focused {
+            self.selection.restart_delays();
+        }
+    }
+
+    /// Handles Tab on an empty draft. On the option that allows once, it makes the next words part of that answer.
+    fn toggle_words(&mut self) {
+        match self.words {
+            Words::Allow => self.words = Words::Refuse,
+            Words::Refuse if self.can_add_words() => self.words = Words::Allow,
+            Words::Refuse => {}
+        }
+    }
+
+    /// Returns true if the option that allows once is selected, and Enter would pick it.
+    fn can_add_words(&self) -> bool {
+        let once = self.question.option(OptionKind::AllowOnce);
+        self.selection.is_armed() && once.is_some() && self.selection.selected() == once
     }
 
     /// Draws the question at the bottom of `area`, and returns the unused part of `area`.
@@ -244,6 +334,11 @@ impl QuestionPanel {
         if area.height < MIN_HEIGHT_FOR_HINTS {
             return rows;
         }
+        if area.height >= MIN_HEIGHT_FOR_WIDE_GAP
+            && let Some(text) = self.question_above_options()
+        {
+            rows.insert(0, draw::line(text, theme::STRONG, area.width));
+        }
         // A faint line ends the body. With only a blank row, the options would look like more steps of a numbered plan.
         let divider = draw::line(&"╌".repeat(area.width.into()), theme::FAINT, area.width);
         rows.insert(0, divider);
@@ -255,6 +350,16 @@ impl QuestionPanel {
         }
         rows.push(draw::line(&self.key_hint(keymap, owner), theme::FAINT, area.width));
         rows
+    }
+
+    /// Returns the question that the options answer, unless the heading already asks it.
+    fn question_above_options(&self) -> Option<&'static str> {
+        match self.question.subject.as_ref()?.verb {
+            Verb::Edit => Some("Make this edit?"),
+            verb if verb.changes_files() => Some("Make this change?"),
+            Verb::Plan if self.question.plan().is_some() => Some("Go ahead with this plan?"),
+            _ => None,
+        }
     }
 
     /// Starts the delay that prevents accidental answers if the question is visible, and otherwise resets the delay.
@@ -269,10 +374,11 @@ impl QuestionPanel {
     /// Returns the option that Enter would pick.
     fn marked_option(&self, owner: KeyOwner) -> Option<usize> {
         match owner {
-            KeyOwner::Question | KeyOwner::Draft(None) => self.selection.selected(),
+            KeyOwner::Question => self.selection.selected(),
+            KeyOwner::Draft(Some(Meaning::AllowWithWords)) => self.question.option(OptionKind::AllowOnce),
             KeyOwner::Draft(Some(Meaning::Pick(option))) => Some(option),
             KeyOwner::Draft(Some(Meaning::Refusal)) => self.question.option(OptionKind::Reject),
-            KeyOwner::Draft(Some(_)) | KeyOwner::List | KeyOwner::Dialog => None,
+            KeyOwner::Draft(_) | KeyOwner::List | KeyOwner::Dialog => None,
         }
     }
 
@@ -286,7 +392,7 @@ impl QuestionPanel {
             let is_marked = Some(index) == marked;
             let style = if !self.selection.is_armed() {
                 theme::FAINT
-            } else if is_marked && owner != KeyOwner::Draft(None) {
+            } else if is_marked {
                 theme::SELECTED
             } else {
                 theme::PLAIN
@@ -312,11 +418,20 @@ impl QuestionPanel {
         match owner {
             KeyOwner::Dialog => String::new(),
             KeyOwner::List => format!("{focus} moves here"),
+            KeyOwner::Question if self.words == Words::Allow && !self.is_focused => {
+                format!("Type your words · {send} allows once with them · {focus} goes back")
+            }
             KeyOwner::Question if self.selection.expected().is_none() && is_armed => {
                 "↑↓ choose, or type a number".to_owned()
             }
             KeyOwner::Question if !is_selected => "↑↓ choose".to_owned(),
             KeyOwner::Question if takes_words => format!("↑↓ choose, or type your own · {send} answers"),
+            KeyOwner::Question if self.can_add_words() && !self.is_focused => {
+                format!(
+                    "↑↓ choose · {send} answers{} · {focus} adds a note",
+                    self.shortcut_hint(keymap)
+                )
+            }
             KeyOwner::Question => format!("↑↓ choose · {send} answers{}", self.shortcut_hint(keymap)),
             KeyOwner::Draft(meaning) => match meaning {
                 Some(Meaning::Pick(option)) if !self.may_pick(option) => String::new(),
@@ -324,6 +439,7 @@ impl QuestionPanel {
                 Some(Meaning::Words) => format!("{send} answers with what you typed"),
                 Some(Meaning::Refusal) => format!("{send} refuses, and tells the agent why"),
                 Some(Meaning::AllowOrRefuse) => format!("{send} asks whether to allow or refuse with these words"),
+                Some(Meaning::AllowWithWords) => format!("{send} allows once, and gives the agent your words"),
                 Some(Meaning::Unclear) => format!("Type a number from 1 to {}", self.question.options.len()),
                 _ if !is_armed => format!("{send} sends the draft, but not as an answer"),
                 Some(Meaning::Prompt) | None => {
@@ -349,6 +465,11 @@ impl QuestionPanel {
 fn repeats(title: &str, tool: &ToolCall) -> bool {
     tool.input
         .contains(title.strip_prefix(tool.verb.word()).unwrap_or(title).trim())
+}
+
+fn starts_with_heading(markdown: &str) -> bool {
+    let text = markdown.trim_start();
+    text.starts_with('#') && text.trim_start_matches('#').starts_with(' ')
 }
 
 /// Returns true if `title` fits into the heading in all but the narrowest windows.

@@ -3,7 +3,7 @@
 
 use tokio::time::Instant;
 
-use crate::model::{OptionKind, Question, QuestionKind};
+use crate::model::Question;
 use crate::tui::widgets::AnswerGuard;
 
 pub struct QuestionSelection {
@@ -21,12 +21,7 @@ impl QuestionSelection {
     pub fn new(question: &Question) -> Self {
         Self {
             chosen: None,
-            default: match question.kind {
-                QuestionKind::Approval => question.option(OptionKind::AllowOnce),
-                // A stray Enter must not spend the next allowance, or send text to another agent.
-                QuestionKind::Limit => None,
-                _ => Some(0),
-            },
+            default: question.default_option(),
             in_view: AnswerGuard::default(),
             quiet: AnswerGuard::default(),
         }
@@ -67,6 +62,17 @@ impl QuestionSelection {
     /// Unselects the default option and delays it, because the user's next Enter is probably meant for the draft.
     pub fn on_typing(&mut self) {
         self.quiet.restart();
+    }
+
+    /// Starts both delays again, as if the question had just appeared.
+    pub fn restart_delays(&mut self) {
+        self.in_view.restart();
+        self.quiet.restart();
+    }
+
+    /// Returns the option that the user selected with a key.
+    pub fn chosen(&self) -> Option<usize> {
+        self.chosen
     }
 
     pub fn set_in_view(&mut self, is_in_view: bool) {

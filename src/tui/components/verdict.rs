@@ -16,5 +16,6 @@ pub fn dialog(question: &Question, words: &str) -> VerdictDialog {
     };
     let asked = question.ask_for_verdict(words);
     let items = asked.verdicts.into_iter().map(Some).chain([None]).map(item);
-    Dialog::new(asked.title, &asked.text, items.collect(), None)
+    let refusal = asked.verdicts.iter().position(|verdict| *verdict == Verdict::Refuse);
+    Dialog::new(asked.title, &asked.text, items.collect(), None).with_no_item(refusal)
 }

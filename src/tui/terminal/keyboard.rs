@@ -87,6 +87,7 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
         if count == 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
+        let is_paste = looks_pasted(&bytes[..count]);
         for (index, byte) in bytes[..count].iter().enumerate() {
             sequence.push(*byte);
             // If a paste is over the size limit, keep only enough bytes to detect that it is too large, and to
@@ -115,11 +116,25 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
                 _ = events.send(Input::Background(report));
                 continue;
             }
-            if let Some(event) = take_event(&mut sequence) {
+            if let Some(mut event) = take_event(&mut sequence) {
+                if let Event::Key(key) = &mut event
+                    && key.code == KeyCode::Enter
+                    && is_paste
+                {
+                    key.kind = KeyEventKind::Repeat;
+                }
                 _ = events.send(Input::Event(event));
             }
         }
     }
+}
+
+/// Returns true if the bytes of one read have text after a line break or a tab. Nobody types that fast, so the bytes
+/// are probably a paste from a terminal that does not bracket pastes.
+fn looks_pasted(bytes: &[u8]) -> bool {
+    bytes
+        .windows(2)
+        .any(|pair| matches!(pair[0], b'\r' | b'\n' | b'\t') && !pair[1].is_ascii_control())
 }
 
 /// Parses the terminal's answer about its background colour. Like [`take_event`], it empties `sequence` unless more

@@ -1,5 +1,7 @@
 //! Passes each server event to the parts of the terminal's state that the event affects.
 
+use tokio::time::Instant;
+
 use super::searching::is_search;
 use super::{App, Phase};
 use crate::client::ConnectionEvent;
@@ -10,7 +12,7 @@ use crate::tui::app::attention;
 use crate::tui::app::overlay::Change;
 use crate::tui::app::search_state::SearchState;
 use crate::tui::app::short_paths::ShortPaths;
-use crate::tui::components::Opener;
+use crate::tui::components::{Opener, may_be_answer};
 use crate::tui::terminal::TerminalCommand;
 
 impl App {
@@ -69,9 +71,8 @@ impl App {
                 self.on_search_reply(number, &request, reply)
             }
             ConnectionEvent::Reply { number, request, reply } => {
-                // If keys were not kept for this reply and there is a draft, the user has gone on to type a prompt.
-                let is_typing = self.workspace.has_draft() && !self.typeahead.waits_for(number);
-                let opener = if is_typing { Opener::Friday } else { Opener::User };
+                let opener = self.opener_of_reply(number, &request);
+                self.typeahead.settle_dialog(number, &reply.outcome, Instant::now());
                 self.typeahead.on_reply(number);
                 if request.is_switch() && !matches!(reply.outcome, Outcome::Moved { .. }) {
                     self.typeahead.on_failed_move(self.workspace.has_draft());
@@ -97,6 +98,20 @@ impl App {
             | ConnectionEvent::Shutdown(ShutdownReason::Restarting) => {}
         }
         self.advance();
+    }
+
+    /// Decides what the user's keys are meant for, if the reply to this request is a dialog.
+    fn opener_of_reply(&self, number: u64, request: &Request) -> Opener {
+        if self.workspace.has_draft() && !self.typeahead.waits_for(number) {
+            // The user has stopped waiting for the reply, and has gone on to type a prompt.
+            Opener::Friday
+        } else if request.is_switch() {
+            Opener::Switch
+        } else if may_be_answer(&self.typeahead.text()) {
+            Opener::User
+        } else {
+            Opener::Friday
+        }
     }
 
     /// Updates the terminal after the server has sent a snapshot of its state. `previous` lists the conversations that

@@ -16,6 +16,13 @@ impl App {
     pub(super) fn on_input(&mut self, event: Event) {
         if let Event::FocusGained | Event::FocusLost = event {
             self.workspace.set_focus(event == Event::FocusGained);
+            // The first keys after a switch of windows may be meant for the other window.
+            if event == Event::FocusGained {
+                self.workspace.composer_mut().restart_delays();
+                if let Some(overlay) = self.overlays.get_mut() {
+                    overlay.restart_delays();
+                }
+            }
         } else if matches!(&event, Event::Paste(text) if text.len() > PASTE_LIMIT) {
             self.hints
                 .show("That paste is over the limit of 16 MiB. Save the text in a file, and mention the file instead.");

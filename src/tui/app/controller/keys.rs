@@ -166,7 +166,11 @@ impl App {
         let is_command = !editor.is_shell() && is_own_command(editor.text());
         let is_switching = self.workspace.machine().connection().pending().any(Request::is_switch);
         let may_be_misdirected = self.typeahead.take_misdirected() || is_switching;
-        if may_be_misdirected && !is_command {
+        if self.typeahead.take_stray_answer(editor.text(), Instant::now()) {
+            self.workspace.composer_mut().clear_draft();
+            self.hints
+                .show("Your answer was not sent, because the command has not asked a question.");
+        } else if may_be_misdirected && !is_command {
             self.hints
                 .show("Not sent: your text may be meant for another project. Check which project is open.");
         } else {

@@ -3,11 +3,12 @@
 use tokio::time::Instant;
 
 use super::{App, Phase};
-use crate::model::{ConversationId, Level};
+use crate::model::{ConversationId, Draft, Level};
 use crate::protocol::{Action, Command, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::app::machine::farewell::farewell;
 use crate::tui::app::overlay::{Change, Context, picker};
+use crate::tui::app::typeahead::asks_to_confirm;
 use crate::tui::components::{Overview, Pager};
 
 impl App {
@@ -29,6 +30,8 @@ impl App {
                 }
                 Effect::ReplaceDraft(draft) => self.workspace.composer_mut().editor_mut().set_draft(&draft),
                 Effect::TypeIntoDraft(text) => self.workspace.composer_mut().editor_mut().paste(&text),
+                Effect::TypeAfterSwitch(text) => self.typeahead.put_back(text),
+                Effect::AddToHistory(text) => self.workspace.composer_mut().history_mut().add(Draft::prompt(&text)),
                 Effect::ScrollToEnd => self.workspace.follow_end(),
                 Effect::Run(command) => self.commands.push_back(command),
             }
@@ -84,6 +87,10 @@ impl App {
             Some(Command::Help) => self.open_help(),
             Some(Command::Search(_)) => self.start_search(request),
             Some(Command::Overview) => self.open_overview(),
+            Some(command) if asks_to_confirm(command) => {
+                let number = self.workspace.machine_mut().send(request);
+                self.typeahead.expect_dialog(number, Instant::now());
+            }
             _ if request.description().flow.blocks_input() => self.send_and_pause_keys(request),
             _ => {
                 self.workspace.machine_mut().send(request);

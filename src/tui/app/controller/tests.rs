@@ -348,6 +348,46 @@ fn typing_goes_to_the_draft_only_if_the_dialog_opened_by_itself() {
 }
 
 #[test]
+fn an_answer_typed_ahead_of_a_dialog_reaches_neither_the_draft_nor_the_agent() {
+    let delete = Request::to(FIRST, Command::Delete(None));
+    let mut terminal = Harness::new();
+    terminal.press("/delete{enter}yes{enter}");
+    terminal.reply(
+        delete.clone(),
+        Reply::confirm("Delete it?", String::new(), "Delete", delete.clone()),
+    );
+    let screen = terminal.screen(20);
+    assert!(screen.shows("▸ 1. Delete (y)") && screen.shows("Press Enter again"));
+
+    terminal.press("{esc}/delete{enter}");
+    terminal.reply(delete, Reply::failed("There is nothing to delete.".to_owned()));
+    terminal.press("y{enter}");
+    assert!(terminal.screen(20).shows("Your answer was not sent"));
+    assert!(!terminal.app.workspace.has_draft());
+    assert!(!terminal.texts_sent().contains(&"sent: y".to_owned()));
+}
+
+#[test]
+fn a_prompt_typed_into_a_dialog_that_interrupts_a_switch_arrives_with_the_switch() {
+    let switch = Request::to(FIRST, Command::PreviousProject);
+    let mut terminal = Harness::new();
+    terminal.app.send_and_pause_keys(switch.clone());
+    terminal.press("now fix");
+    terminal.reply(
+        switch.clone(),
+        Reply::confirm("Go there?", String::new(), "Go", switch.clone()),
+    );
+    terminal.press(" bug 1{enter}");
+    terminal.screen(20);
+    terminal.app.after_draw();
+    terminal.press("y{enter}");
+    terminal.app.show(SECOND);
+    terminal.reply(switch, Reply::default());
+    assert_eq!(terminal.app.workspace.current(), Some(SECOND));
+    assert_eq!(terminal.app.workspace.composer().editor().text(), "now fix bug 1");
+}
+
+#[test]
 fn trouble_with_the_store_shows_over_any_overlay_until_it_ends() {
     let mut terminal = Harness::new();
     terminal.tell(Event::Health(Health {

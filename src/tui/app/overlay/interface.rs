@@ -68,6 +68,13 @@ pub trait Overlay {
         false
     }
 
+    /// Starts the delay that prevents accidental answers again, if the overlay asks a question.
+    fn restart_delays(&mut self) {
+        if let Some(pane) = self.previewed_pane() {
+            pane.composer_mut().restart_delays();
+        }
+    }
+
     /// Returns the first time after `drawn_at` at which the overlay must be redrawn even if no input arrives.
     fn deadline(&self, _drawn_at: Instant) -> Option<Instant> {
         None

@@ -35,8 +35,19 @@ impl Overlay for FilterMenu<OnChoice> {
 impl Overlay for Dialog<OnChoice> {
     fn input(&mut self, event: &Event, context: Context) -> Vec<Effect> {
         let mut effects = effects_of(Dialog::input(self, event, context.keymap()));
+        let is_closing = !effects.is_empty();
+        if is_closing && let Some(text) = self.stray_text() {
+            effects.push(match self.opener() {
+                Opener::Switch => Effect::TypeAfterSwitch(text),
+                Opener::User | Opener::Friday => Effect::AddToHistory(text),
+            });
+        }
         effects.extend(self.text_for_draft(event).map(Effect::TypeIntoDraft));
         effects
+    }
+
+    fn restart_delays(&mut self) {
+        self.restart_delay();
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _hint: Option<&str>, context: Context) -> Option<Position> {
