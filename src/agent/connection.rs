@@ -120,7 +120,7 @@ pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken
             program.path.display()
         )
     })?;
-    tracing::info!(agent = launch.command.label(), project = ?launch.project, "started an agent");
+    tracing::info!(agent = launch.agent.label(), project = ?launch.project, "started an agent");
     Ok(spawned)
 }
 
@@ -145,7 +145,7 @@ pub async fn run_connection<T>(
     }
     match outcome.unwrap_or(Err(Failure::Gone)) {
         Ok(value) => Ok(value),
-        Err(failure) => Err(explain(failure, launch, process).await),
+        Err(failure) => Err(launch.conceal(explain(failure, launch, process).await)),
     }
 }
 
@@ -205,6 +205,6 @@ async fn explain(failure: Failure, launch: &Launch, process: &mut Process) -> St
                 _ => ending,
             }
         }
-        failure => failure.message(),
+        failure => failure.message_for(&launch.agent),
     }
 }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Launch;
 use super::catalog::Plugin;
 use super::program::profile_of;
-use crate::util::files::{Durability, write_private};
+use crate::util::files::{Durability, create_private_dir, write_private};
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -27,6 +27,15 @@ pub fn of(launch: &Launch) -> Result<BTreeMap<OsString, OsString>> {
     let mut env: BTreeMap<OsString, OsString> = launch.env.iter().cloned().collect();
     for (name, value) in profile.env {
         env.entry(name.into()).or_insert_with(|| value.into());
+    }
+    // Codex refuses to start if its folder is missing, so a new account could never log in. The error of
+    // `create_private_dir` is replaced, because it quotes the variable's value.
+    if let Some(variable) = profile.login_variable
+        && let Some((_, folder)) = launch.own_env.iter().find(|(name, _)| name == variable)
+        && !folder.is_empty()
+    {
+        create_private_dir(Path::new(folder))
+            .map_err(|error| anyhow!("Cannot create the folder that {variable} names: {}", error.root_cause()))?;
     }
     if let Some(plugin) = &profile.plugin {
         let file = launch.agents_dir.join(plugin.file_name);

@@ -3,6 +3,7 @@
 use agent_client_protocol as rpc;
 use serde_json::Value;
 
+use crate::model::AgentCommand;
 use crate::util::text::head_and_tail;
 
 const AUTH_REQUIRED: i32 = -32000;
@@ -57,6 +58,18 @@ impl From<rpc::Error> for Failure {
 }
 
 impl Failure {
+    /// Like [`Self::message`], but says which account to log in if `agent` is a named agent.
+    pub fn message_for(&self, agent: &AgentCommand) -> String {
+        match (self, agent.name()) {
+            (Self::LoggedOut(words), Some(name)) => format!(
+                "The agent \"{name}\" is not logged in. Use /login in a conversation with that agent (/agent {name} \
+                 chooses it), then send the prompt again.{}",
+                saying(words)
+            ),
+            _ => self.message(),
+        }
+    }
+
     pub fn message(&self) -> String {
         match self {
             Self::Gone => "The agent closed its connection.".to_owned(),

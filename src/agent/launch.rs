@@ -1,16 +1,25 @@
 //! The parameters for starting an agent.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::model::{AgentCommand, ForkPoint, Paths};
+use crate::model::{AgentCommand, ForkPoint, Paths, ResolvedAgent};
+
+/// The length from which a variable's value is removed from messages. A shorter value, such as `1`, would also match
+/// other text.
+const SHORTEST_SECRET: usize = 6;
 
 /// Everything needed to start an agent and open its session.
 #[derive(Clone, PartialEq)]
 pub struct Launch {
+    /// The agent as the user knows it. It differs from `command` only for a named agent.
+    pub agent: AgentCommand,
     pub command: AgentCommand,
     pub env: Vec<(OsString, OsString)>,
+    /// A named agent's own variables, which are already applied to `env`.
+    pub own_env: Vec<(String, String)>,
     pub project: PathBuf,
     pub home: PathBuf,
     /// Friday's own folder for agents. The agent's process runs there when a project's files must not influence which
@@ -32,14 +41,37 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Replaces the values of a named agent's variables with their names, in an error that the agent has reported.
+    pub fn conceal(&self, mut message: String) -> String {
+        let mut secrets: Vec<_> = self
+            .own_env
+            .iter()
+            .filter(|(_, value)| value.len() >= SHORTEST_SECRET)
+            .collect();
+        // The longest value goes first, because it may contain a shorter one.
+        secrets.sort_by_key(|(_, value)| Reverse(value.len()));
+        for (name, value) in secrets {
+            message = message.replace(value, &format!("${name}"));
+        }
+        message
+    }
+
     /// Returns the parameters for an agent that runs in Friday's own folder. Such an agent opens no session in a
     /// project, so the user does not have to trust any folder.
-    pub fn outside_projects(command: AgentCommand, mut env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
+    pub fn outside_projects(resolved: ResolvedAgent, mut env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
         // The client's working folder means nothing to the agent. Without it, one spare agent suits clients in all folders.
         env.retain(|(name, _)| name != "PWD" && name != "OLDPWD");
+        for (name, value) in &resolved.env {
+            env.retain(|(inherited, _)| inherited != name.as_str());
+            if !value.is_empty() {
+                env.push((name.into(), value.into()));
+            }
+        }
         Self {
-            command,
+            agent: resolved.agent,
+            command: resolved.command,
             env,
+            own_env: resolved.env,
             project: paths.agents_dir(),
             home: paths.home.clone(),
             agents_dir: paths.agents_dir(),

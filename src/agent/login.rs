@@ -33,7 +33,7 @@ pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
     let method = |method: acp::AuthMethod| match method {
         acp::AuthMethod::Terminal(it) => {
             let arguments = [program.arguments.clone(), it.args].concat();
-            let env = it.env.into_iter().collect();
+            let env = it.env.into_iter().chain(launch.own_env.clone()).collect();
             let terminal_login = TerminalLogin {
                 program: program.path.to_string_lossy().into_owned(),
                 arguments,
@@ -57,7 +57,7 @@ pub async fn methods(launch: Launch) -> Result<Vec<Method>> {
                     Some(TerminalLogin {
                         program: command["command"].as_str()?.to_owned(),
                         arguments,
-                        env: Vec::new(),
+                        env: launch.own_env.clone(),
                         dir: dir.clone(),
                     })
                 });
@@ -97,7 +97,7 @@ pub async fn authenticate(launch: Launch, method: String, show: impl Fn(String))
             .map_err(Failure::from)
         {
             Ok(_) => check(connection, inbox, &launch).await,
-            Err(Failure::LoggedOut(words)) => Ok(Login::Missing(failure::saying(&words))),
+            Err(Failure::LoggedOut(words)) => Ok(Login::Missing(failure::saying(&launch.conceal(words)))),
             Err(failure) => Err(failure),
         }
     })
@@ -135,7 +135,7 @@ async fn check(connection: &Connection, inbox: &AgentInbox, launch: &Launch) -> 
     match opened.map_err(Failure::from) {
         Ok(_) if proves_nothing => Ok(Login::Unknown),
         Ok(_) => Ok(Login::Likely),
-        Err(Failure::LoggedOut(words)) => Ok(Login::Missing(failure::saying(&words))),
+        Err(Failure::LoggedOut(words)) => Ok(Login::Missing(failure::saying(&launch.conceal(words)))),
         Err(failure) => Err(failure),
     }
 }

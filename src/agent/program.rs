@@ -31,10 +31,7 @@ pub struct Package {
 }
 
 pub fn built_in_agents() -> impl Iterator<Item = AgentCommand> {
-    BUILT_IN.iter().map(|agent| AgentCommand {
-        program: agent.name.to_owned(),
-        arguments: Vec::new(),
-    })
+    BUILT_IN.iter().map(|agent| AgentCommand::of_word(agent.name))
 }
 
 pub fn built_in(command: &AgentCommand) -> Option<&'static Profile> {
@@ -175,6 +172,14 @@ mod tests {
 
     fn command(line: &str) -> AgentCommand {
         line.parse().unwrap()
+    }
+
+    #[test]
+    fn the_settings_know_every_built_in_agent() {
+        let names: Vec<_> = BUILT_IN.iter().map(|agent| agent.name).collect();
+        assert_eq!(names, crate::model::BUILT_IN_AGENTS);
+        let variables: Vec<_> = BUILT_IN.iter().filter_map(|agent| agent.login_variable).collect();
+        assert_eq!(variables, crate::model::LOGIN_VARIABLES);
     }
 
     #[test]

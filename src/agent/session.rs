@@ -182,7 +182,8 @@ impl<'a> Session<'a> {
         } else {
             first
         };
-        let error_text = failure::plain(&signs.error_text);
+        let launch = &self.opener.launch;
+        let error_text = launch.conceal(failure::plain(&signs.error_text));
         match outcome {
             Ok(StopReason::Done) if signs.is_marked_failed => {
                 Ok(self.inbox.stop_reason(&TurnError::of_words(&error_text)))
@@ -199,7 +200,7 @@ impl<'a> Session<'a> {
                 // Do that only if the agent has never finished a turn. Otherwise the agent may have background jobs,
                 // which would end with it.
                 if self.has_finished_a_turn.get() {
-                    Ok(StopReason::Failed(failure.message()))
+                    Ok(StopReason::Failed(launch.conceal(failure.message_for(&launch.agent))))
                 } else {
                     Err(failure)
                 }
@@ -208,7 +209,7 @@ impl<'a> Session<'a> {
                 Ok(self.inbox.stop_reason(&TurnError {
                     code: Some(code),
                     data: data.as_deref(),
-                    words: &words,
+                    words: &launch.conceal(words),
                 }))
             }
             Err(failure) => Err(failure),

@@ -68,9 +68,12 @@ impl Spare {
         )
     }
 
-    /// Returns true if this spare is still available, and has the same command and environment as `launch`.
+    /// Returns true if this spare is still available, and has the same agent, command and environment as `launch`.
     pub fn suits(&self, launch: &Launch) -> bool {
-        !self.assign.is_closed() && self.launch.command == launch.command && self.launch.env == launch.env
+        !self.assign.is_closed()
+            && self.launch.agent == launch.agent
+            && self.launch.command == launch.command
+            && self.launch.env == launch.env
     }
 
     /// Asks the spare agent to close any session that it opened ahead of time. If `launch` is given, the agent then

@@ -149,7 +149,7 @@ fn is_set(value: &Value) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Paths;
+    use crate::model::{AgentCommand, Paths, ResolvedAgent};
     use crate::util::files::{Durability, write_private};
 
     /// `variable` is set to the folder `other` in the home. In `text`, `HOME` stands for the home's path.
@@ -165,7 +165,12 @@ mod tests {
             data: home.into(),
         };
         let env = vec![(variable.into(), home.join("other").into())];
-        let launch = Launch::outside_projects(agent.parse().unwrap(), env, &paths);
+        let resolved = ResolvedAgent {
+            agent: AgentCommand::of_word(agent),
+            command: AgentCommand::of_word(agent),
+            env: Vec::new(),
+        };
+        let launch = Launch::outside_projects(resolved, env, &paths);
         UserSettings::of(&launch).unwrap().may_run_programs(&home.join("app"))
     }
 

@@ -1,5 +1,7 @@
 //! `friday doctor`
 
+use std::io;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::client_info::client_info;
@@ -70,35 +72,23 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
     report("git", git::version())?;
 
     let info = client_info(Origin::Script, agent, &paths);
-    let command = info.agent.unwrap_or_else(|| config.agent(&paths));
-    let launch = Launch::outside_projects(command.clone(), info.env, &paths);
-    let here = shell_dir().unwrap_or_else(|_| paths.home.clone());
-    if let Some(finding) = node::check(&launch, &here).await {
-        report("node", finding)?;
-    }
-    match login::examine(launch).await {
-        Ok((name, login)) => {
-            report("agent", Ok(name.unwrap_or_else(|| command.to_string())))?;
-            match login {
-                Login::Present => report("login", Ok("logged in".to_owned()))?,
-                Login::Likely | Login::Unknown => {
-                    print_line(
-                        "?     login    not checked: the agent opens a session, but only a prompt would show whether it is logged in",
-                    )?;
-                }
-                Login::Missing(words) => {
-                    report(
-                        "login",
-                        Err(anyhow::anyhow!(
-                            "The agent is not logged in. Run `friday`, and then type /login there.{words}"
-                        )),
-                    )?;
-                }
+    let usual = config.agent_or(info.agent.as_ref(), &paths);
+    let others = config.agents.all().filter(|named| *named != usual);
+    let mut commands = Vec::new();
+    for agent in std::iter::once(usual.clone()).chain(others) {
+        match config.agents.resolve(&agent, &paths) {
+            Ok(resolved) => {
+                commands.push(resolved.command.to_string());
+                check_agent(
+                    Launch::outside_projects(resolved, info.env.clone(), &paths),
+                    &mut report,
+                )
+                .await?;
             }
+            Err(error) => report("agent", Err(error))?,
         }
-        Err(error) => report("agent", Err(error))?,
     }
-    for finding in Setup::read(&paths, &command.to_string())
+    for finding in Setup::read(&paths, &commands.join(" "))
         .iter()
         .flat_map(Setup::findings)
     {
@@ -109,6 +99,47 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
     }
     report("telegram", telegram(&paths, &config, bot_trouble).await)?;
     Ok(status)
+}
+
+/// Checks that an agent starts and is logged in. Each finding about a named agent starts with its name.
+async fn check_agent(
+    launch: Launch,
+    report: &mut impl FnMut(&str, Result<String>) -> io::Result<()>,
+) -> io::Result<()> {
+    let agent = launch.agent.clone();
+    let prefix = agent.name().map(|name| format!("{name}: ")).unwrap_or_default();
+    let mut report = |what: &str, finding: Result<String>| match finding {
+        Ok(text) => report(what, Ok(format!("{prefix}{text}"))),
+        Err(error) => report(what, Err(anyhow::anyhow!("{prefix}{error:#}"))),
+    };
+    let here = shell_dir().unwrap_or_else(|_| launch.home.clone());
+    if let Some(finding) = node::check(&launch, &here).await {
+        report("node", finding)?;
+    }
+    let command = launch.command.to_string();
+    let (reported_name, login) = match login::examine(launch).await {
+        Ok(examined) => examined,
+        Err(error) => return report("agent", Err(error)),
+    };
+    report("agent", Ok(reported_name.unwrap_or(command)))?;
+    match login {
+        Login::Present => report("login", Ok("logged in".to_owned())),
+        Login::Likely | Login::Unknown => print_line(&format!(
+            "?     login    {prefix}not checked: the agent opens a session, but only a prompt would show whether it is logged in"
+        )),
+        Login::Missing(words) => {
+            let advice = match agent.name() {
+                Some(name) => {
+                    format!("Run `friday` in a project for this account, and then type /agent {name} and /login.")
+                }
+                None => "Run `friday`, and then type /login there.".to_owned(),
+            };
+            report(
+                "login",
+                Err(anyhow::anyhow!("The agent is not logged in. {advice}{words}")),
+            )
+        }
+    }
 }
 
 fn database(paths: &Paths) -> Result<String> {

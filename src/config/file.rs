@@ -7,9 +7,17 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 
-use super::mistakes;
+use super::mistakes::{self, Mistake};
 
-pub fn load<T: DeserializeOwned + Default>(file: &Path, limit_kib: u64) -> Result<T> {
+/// The contents of a settings file.
+pub trait Settings: DeserializeOwned + Default {
+    /// Returns a mistake that the types of the settings do not rule out.
+    fn mistake(&self) -> Option<Mistake> {
+        None
+    }
+}
+
+pub fn load<T: Settings>(file: &Path, limit_kib: u64) -> Result<T> {
     let name = file.display();
     // The path may be a link to a pipe, a device or a huge file, so check it before reading.
     let is_small_file = file
@@ -31,6 +39,10 @@ pub fn load<T: DeserializeOwned + Default>(file: &Path, limit_kib: u64) -> Resul
     }
 }
 
-pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    toml::from_str(text).map_err(|error| mistakes::explain::<T>(text, &error))
+pub fn parse<T: Settings>(text: &str) -> Result<T, String> {
+    let settings: T = toml::from_str(text).map_err(|error| mistakes::explain::<T>(text, &error))?;
+    match settings.mistake() {
+        Some(mistake) => Err(mistake.describe(text)),
+        None => Ok(settings),
+    }
 }

@@ -2,37 +2,42 @@
 //! its grammar, which most users do not know.
 
 use serde::de::DeserializeOwned;
+use toml::Spanned;
 use toml::de::{DeTable, Error};
 
 const CURLY_QUOTES: [char; 8] = ['“', '”', '„', '‘', '’', '‚', '«', '»'];
 const LIST_ADVICE: &str = "write a list in square brackets, with commas between the items, and each text in quotes";
 
+/// A mistake in a file that is valid TOML, and whose settings have the right types.
+pub struct Mistake {
+    offset: usize,
+    text: String,
+}
+
+impl Mistake {
+    pub fn at<T>(place: &Spanned<T>, text: impl Into<String>) -> Self {
+        Self {
+            offset: place.span().start,
+            text: text.into(),
+        }
+    }
+
+    /// Describes the mistake as [`explain`] does. `text` is the content of the file.
+    pub fn describe(&self, text: &str) -> String {
+        Place::at(text, self.offset).describe(&self.text)
+    }
+}
+
 /// Returns the number of the line that caused `error`, the mistake in it, and the line itself. `T` is the type that
 /// `text` should have been read as.
 pub fn explain<T: DeserializeOwned>(text: &str, error: &Error) -> String {
-    let offset = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
-    let index = text[..offset].matches('\n').count();
-    let line = text.lines().nth(index).unwrap_or_default();
-    let table = text
-        .lines()
-        .take(index)
-        .map(str::trim)
-        .filter(|line| line.starts_with('['))
-        .last();
-    let earlier: String = text.lines().take(index).map(|line| Parts::of(line).unquoted).collect();
-    let is_in_list = earlier.matches('[').count() > earlier.matches(']').count();
-    let place = Place {
-        line,
-        table,
-        is_in_list,
-    };
+    let place = Place::at(text, error.span().map_or(0, |span| span.start));
     let mistake = if DeTable::parse(text).is_err() {
         place.syntax_mistake::<T>(error.message())
     } else {
         place.wrong_table::<T>(error.message())
     };
-    let mistake = mistake.unwrap_or_else(|| in_plain_words(error.message()));
-    format!("line {}: {mistake}\n    {line}", index + 1)
+    place.describe(&mistake.unwrap_or_else(|| in_plain_words(error.message())))
 }
 
 /// A line, split at its straight quotes and at its comment.
@@ -88,14 +93,50 @@ impl<'a> Parts<'a> {
 
 /// The line that has the mistake.
 struct Place<'a> {
+    number: usize,
     line: &'a str,
     /// The heading that the line is under, such as `[keys]`.
     table: Option<&'a str>,
     /// True if the line continues a list that began on an earlier line.
     is_in_list: bool,
+    /// True if the line may contain the value of a named agent's variable. No message may quote such a line.
+    may_be_secret: bool,
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    fn at(text: &'a str, offset: usize) -> Self {
+        let index = text[..text.floor_char_boundary(offset)].matches('\n').count();
+        let line = text.lines().nth(index).unwrap_or_default();
+        let before = || text.lines().take(index).map(str::trim);
+        let table = before().filter(|line| line.starts_with('[')).last();
+        let earlier: String = before().map(|line| Parts::of(line).unquoted).collect();
+
+        // These tests are loose on purpose, because the heading or the key may be misspelled.
+        let is_about_agents = match table {
+            Some(table) => table.contains("agent") || table.contains("env"),
+            None => before().any(|line| line.starts_with("agents")),
+        };
+        let start = line.trim_start();
+        let sets_variables = start.starts_with("agents") || start.starts_with("env") || start.contains(".env.");
+        let is_harmless = start.starts_with("base =") && !start.contains("env") || start.starts_with("[agents.");
+        Self {
+            number: index + 1,
+            line,
+            table,
+            is_in_list: earlier.matches('[').count() > earlier.matches(']').count(),
+            may_be_secret: (is_about_agents || sets_variables) && !is_harmless,
+        }
+    }
+
+    fn describe(&self, mistake: &str) -> String {
+        let Self { number, line, .. } = self;
+        if self.may_be_secret {
+            format!("line {number}: {mistake}\n    (The line is not shown, because it may contain a secret.)")
+        } else {
+            format!("line {number}: {mistake}\n    {line}")
+        }
+    }
+
     /// Explains why the line is not valid TOML, if the mistake is a common one. `message` is the parser's message.
     fn syntax_mistake<T: DeserializeOwned>(&self, message: &str) -> Option<String> {
         let parts = Parts::of(self.line.trim_start_matches('\u{feff}'));
@@ -151,6 +192,7 @@ impl Place<'_> {
                 "there is more text after the closing quote. If the value contains double quotes, put it in single quotes: '…'"
                     .to_owned(),
             ),
+            Some(_) if self.may_be_secret => Some("text must be in quotes".to_owned()),
             Some(_) => Some(self.unquoted_value::<T>(name, value)),
         }
     }
@@ -182,7 +224,7 @@ fn is_invisible(c: char) -> bool {
 
 /// Replaces the Rust terms in the parser's message with words that a user understands.
 fn in_plain_words(message: &str) -> String {
-    const EXPECTED: [(&str, &str); 8] = [
+    const EXPECTED: [(&str, &str); 9] = [
         ("f64", "a number without quotes, such as 2.5"),
         ("i64", "a whole number without quotes"),
         ("a boolean", "true or false, without quotes and in lower case"),
@@ -190,6 +232,7 @@ fn in_plain_words(message: &str) -> String {
         ("a string", "text in quotes"),
         ("path string", "a path in quotes"),
         ("a map", "a table that starts with its name in square brackets"),
+        ("struct Definition", "a table that starts with [agents.NAME]"),
         ("struct TelegramConfig", "a table that starts with [telegram]"),
     ];
     let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);

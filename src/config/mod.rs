@@ -4,6 +4,7 @@ mod file;
 mod key;
 mod keymap;
 mod mistakes;
+mod named_agents;
 mod repository;
 mod settings;
 

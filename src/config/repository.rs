@@ -17,6 +17,8 @@ pub struct RepositoryConfig {
     pub check: Option<String>,
 }
 
+impl file::Settings for RepositoryConfig {}
+
 impl RepositoryConfig {
     pub fn load(main_checkout: &Path) -> Result<Self> {
         let Self { setup, check } = file::load(&main_checkout.join(".friday.toml"), LIMIT_KIB)?;

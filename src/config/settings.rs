@@ -8,6 +8,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::file;
 use super::keymap::Keymap;
+use super::mistakes::Mistake;
+use super::named_agents::NamedAgents;
 use crate::model::{AgentCommand, Paths};
 use crate::util::files::expand_home;
 
@@ -17,7 +19,8 @@ const DEFAULT_ROOTS: [&str; 6] = ["~/Code", "~/code", "~/src", "~/dev", "~/work"
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    pub agent: AgentCommand,
+    agent: AgentCommand,
+    pub agents: NamedAgents,
     pub prime: bool,
     pub fresh_switch: bool,
     /// True if Enter steers a running turn, and the steer key queues the prompt.
@@ -78,6 +81,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             agent: AgentCommand::default(),
+            agents: NamedAgents::default(),
             prime: true,
             fresh_switch: false,
             steer_on_enter: false,
@@ -93,6 +97,12 @@ impl Default for Config {
     }
 }
 
+impl file::Settings for Config {
+    fn mistake(&self) -> Option<Mistake> {
+        self.agents.mistake()
+    }
+}
+
 impl Config {
     pub fn load(paths: &Paths) -> Result<Self> {
         file::load(&paths.settings(), LIMIT_KIB)
@@ -100,7 +110,16 @@ impl Config {
 
     /// Returns the default agent's command. Relative paths in it are resolved from the folder of the settings file.
     pub fn agent(&self, paths: &Paths) -> AgentCommand {
-        self.agent.clone().anchored(&paths.config, &paths.home)
+        self.agents
+            .identify(self.agent.clone().anchored(&paths.config, &paths.home))
+    }
+
+    /// Returns the agent for a project that has no choice of its own. `wanted` is the agent that the client asked for.
+    pub fn agent_or(&self, wanted: Option<&AgentCommand>, paths: &Paths) -> AgentCommand {
+        match wanted {
+            Some(wanted) => self.agents.identify(wanted.clone()),
+            None => self.agent(paths),
+        }
     }
 
     /// Returns the configured roots (folders that are searched for projects) that do not exist as folders. The default

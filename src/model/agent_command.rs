@@ -8,15 +8,60 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::files::expand_home;
 
-/// A built-in agent's name, or a command line. Friday splits the command line into words, and does not use a shell.
+/// The names of the built-in agents, which no named agent may take.
+pub const BUILT_IN_AGENTS: [&str; 8] = [
+    "claude", "codex", "gemini", "copilot", "opencode", "goose", "cursor", "kimi",
+];
+/// The environment variables that select the folder with a built-in agent's login.
+pub const LOGIN_VARIABLES: [&str; 2] = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"];
+/// The first character of a named agent's stored form. No stored command line starts with it, because a program whose
+/// name starts with this character is stored in quotes.
+const NAMED_MARK: char = '#';
+
+/// An agent's name, or a command line. Friday splits the command line into words, and does not use a shell.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct AgentCommand {
     pub program: String,
     pub arguments: Vec<String>,
+    /// True if `program` is the name of an `[agents.NAME]` table in the settings. This is stored, so that the name is
+    /// never run as a program after the table is removed.
+    is_named: bool,
+}
+
+/// An agent together with what the settings say about it. For an agent that is not a named agent, `command` equals
+/// `agent`, and `env` is empty.
+#[derive(Clone)]
+pub struct ResolvedAgent {
+    pub agent: AgentCommand,
+    /// The built-in agent or the command line to run.
+    pub command: AgentCommand,
+    /// The variables to set for the agent. An empty value removes the variable. The values may be secrets.
+    pub env: Vec<(String, String)>,
 }
 
 impl AgentCommand {
+    /// Returns the command that consists of a built-in agent's or a program's name.
+    pub fn of_word(program: &str) -> Self {
+        Self {
+            program: program.to_owned(),
+            arguments: Vec::new(),
+            is_named: false,
+        }
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self {
+            is_named: true,
+            ..Self::of_word(name)
+        }
+    }
+
+    /// Returns the name, if this is a named agent.
+    pub fn name(&self) -> Option<&str> {
+        self.is_named.then_some(&self.program)
+    }
+
     /// Returns true if the command looks like a sentence whose first word is also a program, such as `make it faster`.
     pub fn looks_like_prose(&self) -> bool {
         let is_technical = |word: &String| word == "acp" || word.starts_with('-');
@@ -47,10 +92,7 @@ impl AgentCommand {
 
 impl Default for AgentCommand {
     fn default() -> Self {
-        Self {
-            program: "claude".to_owned(),
-            arguments: Vec::new(),
-        }
+        Self::of_word("claude")
     }
 }
 
@@ -66,6 +108,7 @@ impl FromStr for AgentCommand {
         Ok(Self {
             program,
             arguments: words.collect(),
+            is_named: false,
         })
     }
 }
@@ -74,13 +117,19 @@ impl TryFrom<String> for AgentCommand {
     type Error = String;
 
     fn try_from(line: String) -> Result<Self, String> {
-        line.parse()
+        match line.strip_prefix(NAMED_MARK) {
+            Some(name) => Ok(Self::named(name)),
+            None => line.parse(),
+        }
     }
 }
 
 impl From<AgentCommand> for String {
     fn from(command: AgentCommand) -> Self {
-        command.to_string()
+        match command.name() {
+            Some(name) => format!("{NAMED_MARK}{name}"),
+            None => command.to_string(),
+        }
     }
 }
 
@@ -95,6 +144,17 @@ impl fmt::Display for AgentCommand {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_named_agent_and_a_program_stay_distinct_when_they_are_stored() {
+        for agent in [
+            AgentCommand::named("work"),
+            AgentCommand::of_word("work"),
+            AgentCommand::of_word("#work"),
+        ] {
+            assert_eq!(AgentCommand::try_from(String::from(agent.clone())), Ok(agent));
+        }
+    }
 
     #[test]
     fn relative_paths_are_anchored_where_they_were_typed() {

@@ -93,7 +93,7 @@ pub struct KnownProject {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preferences {
-    /// The agent that the user chose with `/agent`.
+    /// The agent that the user chose with `/agent`, here or elsewhere in the repository.
     pub agent: Option<AgentCommand>,
     /// The values last chosen for the agent's settings, by key. New conversations start with them.
     pub choices: BTreeMap<String, String>,

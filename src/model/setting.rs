@@ -104,6 +104,7 @@ pub struct AgentSlashCommand {
 pub struct TerminalLogin {
     pub program: String,
     pub arguments: Vec<String>,
+    /// The variables to set. An empty value removes the variable.
     pub env: Vec<(String, String)>,
     pub dir: String,
 }

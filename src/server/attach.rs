@@ -60,7 +60,7 @@ pub fn attach_in_memory(server: &Server, info: ClientInfo) -> Channel {
 
 /// Attaches a client from another process. First reloads the settings and checks the open projects' folders, because
 /// both may have changed.
-pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedClient {
+pub async fn attach_from_outside(server: &Server, mut info: ClientInfo) -> AttachedClient {
     let paths = server.paths();
     let dir = info.dir.clone();
     let look = off_thread(move || {
@@ -83,6 +83,8 @@ pub async fn attach_from_outside(server: &Server, info: ClientInfo) -> AttachedC
         if let Ok(config) = config {
             state.config = config;
         }
+        // Look the name up now, so that it is not taken for a program if it is removed from the settings later.
+        info.agent = info.agent.take().map(|agent| state.config.agents.identify(agent));
         suggest(state, &info, is_in_project)
     });
     AttachedClient::new(server, info, suggestion)

@@ -15,6 +15,7 @@ use super::effects::flush::announce_health;
 use super::effects::folders::{check_open_folders, find_fallback, go_to_fallback};
 use super::effects::handle::Server;
 use super::effects::sleep::{drop_overdue_timers, end_unused_spares, put_idle_agents_to_sleep};
+use super::effects::stay_awake::stay_awake_during_work;
 use super::effects::tasks::run_tasks;
 use super::effects::wake_up::continue_after_limits;
 use super::state::agents::Agents;
@@ -101,6 +102,7 @@ pub async fn start(setup: ServerSetup) -> Result<Server> {
     spawn_local(watch_store(server.clone()));
     spawn_local(drop_overdue_timers(server.clone()));
     spawn_local(continue_after_limits(server.clone()));
+    spawn_local(stay_awake_during_work(server.clone()));
     spawn_local(end_unused_spares(server.clone()));
     spawn_local(put_idle_agents_to_sleep(server.clone()));
     Ok(server)

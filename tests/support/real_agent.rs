@@ -11,7 +11,7 @@ pub struct RealAgent {
     /// Points it at the stand-in at this address. It changes nothing about permissions.
     configure: fn(&mut Sandbox, &str),
     /// The variables that make up a login.
-    login: &'static [(&'static str, &'static str)],
+    pub login: &'static [(&'static str, &'static str)],
     pub other_mode: &'static str,
     pub other_model: &'static str,
 }

@@ -22,6 +22,7 @@ pub const START: &str = "repos/start";
 pub const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
 pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
 pub const JPEG: &[u8] = b"\xff\xd8\xff\xe0";
+const STAND_INS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/bin");
 const NOBODY: u32 = 65534;
 
 pub struct Sandbox {
@@ -56,7 +57,12 @@ impl Sandbox {
         let home = dir.path().canonicalize().unwrap();
         let env = [
             ("HOME", home.display().to_string()),
-            ("PATH", std::env::var("PATH").unwrap()),
+            ("PATH", format!("{STAND_INS}:{}", std::env::var("PATH").unwrap())),
+            // If a test replaces PATH, the real `systemd-inhibit` still cannot reach the machine's D-Bus.
+            (
+                "DBUS_SYSTEM_BUS_ADDRESS",
+                format!("unix:path={}/no-bus", home.display()),
+            ),
             ("TERM", "xterm-256color".into()),
             ("FRIDAY_AGENT", script_agent()),
             ("AGENT_DIR", home.join("agent").display().to_string()),

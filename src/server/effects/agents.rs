@@ -6,7 +6,6 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 
 use super::handle::Server;
-use crate::agent;
 use crate::agent::Launch;
 use crate::conversation::{Conversation, SessionConfig};
 use crate::model::{AgentCommand, ConversationId, ConversationState, ProjectId, Record, SessionRef, Setting};
@@ -22,7 +21,7 @@ pub fn start_agent(state: &mut State, id: ConversationId, client: &Rc<ClientInfo
     }
     let agent = state.agent_for(tab, client);
     let config = SessionConfig {
-        read_unasked: agent::profile_of(&agent).reads_instructions,
+        read_unasked: state.profile_of(&agent).reads_instructions,
         account: state.account_for(&agent, client),
         agent,
         rules: state.rules_outside_default(tab.project()),
@@ -92,20 +91,20 @@ pub fn is_agent_in_old_folder(state: &State, tab: &Tab) -> bool {
     tab.is_agent_outside(state.projects.folder(tab.project()).and_then(|folder| folder.id))
 }
 
-/// Returns the parameters for starting the agent `command` in a conversation.
+/// Returns the parameters for starting `agent` in a conversation.
 pub fn launch_for(
     state: &State,
     project: &ProjectId,
     record: &Record,
-    command: AgentCommand,
+    agent: &AgentCommand,
     client: &ClientInfo,
-) -> Launch {
+) -> Result<Launch> {
     let mut choices = record.choices.clone();
     if let Some(mode) = &state.config.mode {
         choices.entry(Setting::MODE.to_owned()).or_insert_with(|| mode.clone());
     }
-    let can_resume = |session: &&SessionRef| !session.has_moved || agent::profile_of(&command).follows_renames;
-    Launch {
+    let can_resume = |session: &&SessionRef| !session.has_moved || state.profile_of(agent).follows_renames;
+    Ok(Launch {
         project: project.path().to_owned(),
         resume: record
             .session
@@ -118,6 +117,6 @@ pub fn launch_for(
             .and_then(|copied_from| copied_from.fork.clone()),
         wants_history: record.imported == Some(0),
         choices,
-        ..Launch::outside_projects(command, client.env.clone(), &state.paths)
-    }
+        ..state.launch_of(agent, client)?
+    })
 }

@@ -90,12 +90,15 @@ fn other_agents(state: &State) -> Vec<AgentCommand> {
     let in_projects = state.projects.all().filter_map(|known| known.preferences.agent.clone());
     let mut agents: Vec<_> = configured
         .into_iter()
+        .chain(state.config.agents.all())
         .chain(in_tabs.map(|session| session.agent.clone()))
         .chain(in_projects)
         .collect();
     let limited = limited_accounts(state);
     agents.retain(|agent| limited.iter().all(|account| account.agent != *agent));
-    agents.sort_by_key(AgentCommand::to_string);
+    agents.retain(|agent| state.base_of(agent).is_some());
+    // Named agents come first, so that the user's other accounts are not cut from a long list.
+    agents.sort_by_key(|agent| (agent.name().is_none(), agent.to_string()));
     agents.dedup();
     agents.truncate(MOST_AGENTS);
     agents

@@ -13,6 +13,7 @@ mod plan_mode;
 pub mod queue_block;
 pub mod shell;
 pub mod sleep;
+pub mod stay_awake;
 pub mod tasks;
 pub mod trust;
 pub mod wake_up;

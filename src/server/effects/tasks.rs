@@ -147,7 +147,7 @@ fn describe_launch(state: &State, id: ConversationId) -> Result<Launch> {
     let tab = state.tabs.get(id)?;
     let client = tab.starter().unwrap_or(state.clients.own());
     let command = state.agent_for(tab, client);
-    let launch = launch_for(state, tab.project(), tab.conversation().record(), command, client);
+    let launch = launch_for(state, tab.project(), tab.conversation().record(), &command, client)?;
     Ok(Launch {
         lock: Some(state.paths.session_lock(id)),
         ..launch

@@ -63,6 +63,11 @@ fn is_another_continuing(state: &State, account: &Account) -> bool {
 }
 
 fn continue_conversation(state: &mut State, id: ConversationId) {
+    if let Some(tab) = state.tabs.find(id)
+        && let Err(removed) = state.launch_of(&tab.conversation().account().agent, state.clients.own())
+    {
+        return state.tabs.change(id, |it| _ = it.give_up_pause(&removed.to_string()));
+    }
     let Some(client) = client_for_same_account(state, id) else {
         return state.tabs.change(id, |it| _ = it.give_up_pause(OTHER_ACCOUNT));
     };

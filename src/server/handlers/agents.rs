@@ -7,6 +7,7 @@ use super::closing::{Replacement, replace_with_fresh};
 use crate::agent;
 use crate::agent::login::{Login, Method};
 use crate::agent::{Launch, login};
+use crate::config::Config;
 use crate::model::AgentCommand;
 use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, Outcome, Reply};
 use crate::server::effects::agents::{start_agent, wake_agent};
@@ -23,31 +24,12 @@ pub fn wake(call: &Call) -> Result<Reply> {
 }
 
 pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply> {
-    let launch = |agent| Launch::outside_projects(agent, call.caller.info.env.clone(), &call.server.paths());
     let Some(wanted) = wanted else {
-        let all: Vec<_> = agent::built_in_agents().map(launch).collect();
-        let agents = off_thread(|| {
-            all.into_iter()
-                .map(|it| (agent::locate(&it).is_ok(), it.command))
-                .collect::<Vec<_>>()
-        });
-        let choice = |(is_installed, agent): (bool, AgentCommand)| {
-            Choice::new(
-                agent.to_string(),
-                if is_installed { "" } else { "not installed" },
-                call.request(Command::Agent(Some(agent))),
-            )
-        };
-        let choices = agents.await?.into_iter().map(choice).collect();
-        return Ok(Reply::menu(
-            format!("Agent: {}", call.agent()?),
-            MenuKind::List,
-            choices,
-        ));
+        return list(call).await;
     };
     let agent = locate(call, wanted).await?;
     if agent.looks_like_prose() {
-        let warning = format!("This runs `{agent}` as a program, and makes it this project's agent.");
+        let warning = format!("This runs `{agent}` as a program, and makes it this repository's agent.");
         return Ok(Reply::confirm(
             "Use this program as the agent?",
             warning,
@@ -58,11 +40,51 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
     use_agent(call, agent).await
 }
 
-/// Returns the agent's command in the form that is stored. Fails if there is no such program.
-pub async fn locate(call: &Call<'_>, wanted: AgentCommand) -> Result<AgentCommand> {
+async fn list(call: &Call<'_>) -> Result<Reply> {
+    reload_settings(call).await?;
+    let mut agents: Vec<_> = call.server.state().config.agents.all().collect();
+    agents.extend(agent::built_in_agents());
+    let mut choices = Vec::new();
+    for agent in agents {
+        let launch = call.launch_of(&agent)?;
+        let base = agent.name().map(|_| launch.command.label().to_owned());
+        let is_installed = off_thread(move || agent::locate(&launch).is_ok()).await?;
+        let about = if is_installed {
+            base.unwrap_or_default()
+        } else {
+            "not installed".to_owned()
+        };
+        choices.push(Choice::new(
+            agent.to_string(),
+            about,
+            call.request(Command::Agent(Some(agent))),
+        ));
+    }
+    Ok(Reply::menu(
+        format!("Agent: {}", call.agent()?),
+        MenuKind::List,
+        choices,
+    ))
+}
+
+/// Reads the settings again, because the user may just have added a named agent. Invalid settings are not applied.
+async fn reload_settings(call: &Call<'_>) -> Result<()> {
     let paths = call.server.paths();
-    let agent = wanted.anchored(call.caller.base(&call.project), &paths.home);
-    let launch = Launch::outside_projects(agent.clone(), call.caller.info.env.clone(), &paths);
+    let config = off_thread(move || Config::load(&paths)).await??;
+    call.server.change(|state| state.config = config);
+    Ok(())
+}
+
+/// Returns the agent in the form that is stored. Fails if there is no such named agent or program.
+pub async fn locate(call: &Call<'_>, wanted: AgentCommand) -> Result<AgentCommand> {
+    let reloaded = reload_settings(call).await;
+    let typed = wanted.anchored(call.caller.base(&call.project), &call.server.paths().home);
+    let agent = call.server.state().config.agents.identify(typed);
+    let launch = call.launch_of(&agent)?;
+    if agent.name().is_none() && !agent::built_in_agents().any(|built_in| built_in == agent) {
+        // The word may be a name in the settings that could not be read, so it must not run as a program.
+        reloaded?;
+    }
     off_thread(move || agent::locate(&launch))
         .await?
         .map_err(|reason| anyhow!(reason))?;
@@ -91,19 +113,12 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
             });
         }
         state.projects.mark_used(&call.project.id);
-        state.projects.update(&call.project.id, |known| {
-            // Saved choices of mode and model are only valid for the agent that they were made for.
-            if is_another
-                || known
-                    .preferences
-                    .agent
-                    .as_ref()
-                    .is_some_and(|preferred| *preferred != agent)
-            {
-                known.preferences.choices.clear();
-            }
-            known.preferences.agent = Some(agent);
-        });
+        state.choose_agent(&call.project.id, &agent, &call.caller.info);
+        if is_another {
+            state
+                .projects
+                .update(&call.project.id, |known| known.preferences.choices.clear());
+        }
         if !needs_fresh {
             start_agent(state, id, &call.caller.info)?;
         }
@@ -123,11 +138,7 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
 }
 
 fn launch_outside_projects(call: &Call) -> Result<Launch> {
-    Ok(Launch::outside_projects(
-        call.agent()?,
-        call.caller.info.env.clone(),
-        &call.server.paths(),
-    ))
+    call.launch_of(&call.agent()?)
 }
 
 pub async fn login(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use tokio::time::Instant;
 
+use crate::agent::Launch;
 use crate::model::{AgentCommand, ConversationId, Extent, Project, ProjectId, PromptSource, StoredConversation};
 use crate::protocol::{Action, Event, Outcome, Reply, Request, Target, TurnRef};
 use crate::server::effects::handle::Server;
@@ -38,6 +39,11 @@ impl Call<'_> {
     pub fn agent(&self) -> Result<AgentCommand> {
         let state = self.server.state();
         Ok(state.agent_for(state.tabs.get(self.conversation()?)?, &self.caller.info))
+    }
+
+    /// Returns the parameters for starting `agent` outside any project, in the caller's environment.
+    pub fn launch_of(&self, agent: &AgentCommand) -> Result<Launch> {
+        self.server.state().launch_of(agent, &self.caller.info)
     }
 
     /// Returns whether the reply may quote the conversations of this project.

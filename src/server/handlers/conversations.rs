@@ -90,7 +90,14 @@ pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<Strin
 
 async fn ask_to_trust_new_agent(call: &Call<'_>, again: Request) -> Result<Option<Reply>> {
     let agent = call.server.state().agent_for_new(&call.project.id, &call.caller.info);
-    ask_for_trust(call.server, &call.project, runner_for(&agent), call.trust, again).await
+    ask_for_trust(
+        call.server,
+        &call.project,
+        runner_for(call.server, &agent),
+        call.trust,
+        again,
+    )
+    .await
 }
 
 struct Opened {
@@ -106,7 +113,11 @@ async fn open_beside(call: &Call<'_>, standing: Standing, first_prompt: Option<&
     server.change(|state| state.projects.mark_used(&project.id));
     let mut rules = server.state().rules(&project.id);
     if first_prompt.is_some() {
-        rules = rules_before_prompt(rules, &server.state().agent_for_new(&project.id, &call.caller.info));
+        rules = rules_before_prompt(
+            &server.state(),
+            rules,
+            &server.state().agent_for_new(&project.id, &call.caller.info),
+        );
     }
     let fresh = server.state().fresh_conversation(&project.id, rules);
     let wanted = Move {

@@ -13,6 +13,7 @@ use crate::git::checkpoints;
 use crate::model::{ConversationId, PromptId, Record, SessionRef, StoredConversation};
 use crate::protocol::{ConfirmedAction, Event, Reply, Request};
 use crate::server::effects::checkpoints::CheckoutLock;
+use crate::server::state::all::State;
 use crate::server::state::lanes::Lane;
 use crate::store::Write;
 use crate::store::conversations::prompt_ids;
@@ -35,7 +36,7 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
         Some(number) => format!("conversation {number} of /resume"),
         None => "this conversation".to_owned(),
     };
-    let agents_record = match (&record.session, deletable_session(&record)) {
+    let agents_record = match (&record.session, deletable_session(&call.server.state(), &record)) {
         (_, Some(_)) => " The agent's own record of it is deleted too.",
         (Some(_), None) => " The agent's own record of it stays.",
         (None, None) => "",
@@ -81,21 +82,22 @@ pub async fn delete(call: &Call<'_>) -> Result<Reply> {
         .await
         .context("The conversation is deleted, but its text is not erased from the disk yet")?;
 
-    let Some(session) = deletable_session(&record) else {
+    let Some(session) = deletable_session(&call.server.state(), &record) else {
         return Ok(Reply::done("Deleted the conversation."));
     };
-    let launch = Launch {
-        lock: Some(paths.session_lock(id)),
-        ..Launch::outside_projects(session.agent.clone(), call.caller.info.env.clone(), &paths)
+    let delete_session = async {
+        let launch = Launch {
+            lock: Some(paths.session_lock(id)),
+            ..call.launch_of(&session.agent)?
+        };
+        agent::delete_session(&launch, session.id.clone()).await
     };
-    agent::delete_session(&launch, session.id.clone())
-        .await
-        .with_context(|| {
-            format!(
-                "Deleted the conversation, but not the agent's session {}. Use the agent's program to delete it",
-                session.id
-            )
-        })?;
+    delete_session.await.with_context(|| {
+        format!(
+            "Deleted the conversation, but not the agent's session {}. Use the agent's program to delete it",
+            session.id
+        )
+    })?;
     Ok(Reply::done(
         "Deleted the conversation, and the agent's own record of it.",
     ))
@@ -125,8 +127,8 @@ fn remove_uploads(uploads: &Path, conversation: ConversationId, prompts: &[Promp
 }
 
 /// Returns the agent's session, if deleting the conversation also deletes that session.
-fn deletable_session(record: &Record) -> Option<&SessionRef> {
+fn deletable_session<'a>(state: &State, record: &'a Record) -> Option<&'a SessionRef> {
     let session = record.session.as_ref()?;
     let is_fridays = !session.is_adopted && record.imported.is_none();
-    (is_fridays && (session.can_delete || agent::profile_of(&session.agent).deletes_sessions)).then_some(session)
+    (is_fridays && (session.can_delete || state.profile_of(&session.agent).deletes_sessions)).then_some(session)
 }

@@ -41,7 +41,7 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
         None => call.agent()?,
     };
     let again = call.request(Command::Fork(wanted));
-    if let Some(question) = ask_for_trust(server, project, runner_for(&agent), call.trust, again).await? {
+    if let Some(question) = ask_for_trust(server, project, runner_for(server, &agent), call.trust, again).await? {
         return Ok(question);
     }
     let record = server.state().tabs.get(id)?.conversation().record().clone();

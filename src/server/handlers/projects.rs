@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::call::{Call, moved};
 use super::trust::{ask_for_trust, runner_for};
 use crate::model::{AgentCommand, ConversationState, Extent, Project, ProjectId, RecentProject};
+use crate::project;
 use crate::project::{FindError, Found, Scope};
 use crate::protocol::{Choice, MenuKind, Purpose, Reply, Request};
 use crate::server::effects::agents::warm_agent;
@@ -18,7 +19,6 @@ use crate::server::effects::moves::{Destination, Move, Standing, go};
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
 use crate::util::process::off_thread;
-use crate::{agent, project};
 
 /// The most choices in a menu of matching projects. The reply's text still lists all matches.
 const MAX_CANDIDATES: usize = 200;
@@ -120,7 +120,7 @@ pub async fn open(
         && let Some(question) = ask_for_trust(
             server,
             &project,
-            runner_for(&agent),
+            runner_for(server, &agent),
             trust,
             Request::Open { path, purpose },
         )
@@ -136,6 +136,7 @@ async fn look(server: &Server, caller: &Caller, project: Project) -> Result<Repl
     let fresh = {
         let state = server.state();
         let rules = rules_before_prompt(
+            &state,
             state.rules(&project.id),
             &state.agent_for_new(&project.id, &caller.info),
         );
@@ -185,7 +186,11 @@ pub async fn enter(
 ) -> Result<Reply> {
     let mut rules = server.state().rules(&project.id);
     if purpose == Purpose::Prompt {
-        rules = rules_before_prompt(rules, &server.state().agent_for_new(&project.id, &caller.info));
+        rules = rules_before_prompt(
+            &server.state(),
+            rules,
+            &server.state().agent_for_new(&project.id, &caller.info),
+        );
     }
     let fresh = server.state().fresh_conversation(&project.id, rules);
     let fresh_id = fresh.id();
@@ -223,8 +228,8 @@ pub async fn enter(
 
 /// Returns the instructions file to read before a conversation's first prompt, or `None` if the agent reads that file
 /// by itself.
-pub fn rules_before_prompt(rules: Option<&'static str>, agent: &AgentCommand) -> Option<&'static str> {
-    rules.filter(|rules| !agent::profile_of(agent).reads_instructions.contains(rules))
+pub fn rules_before_prompt(state: &State, rules: Option<&'static str>, agent: &AgentCommand) -> Option<&'static str> {
+    rules.filter(|rules| !state.profile_of(agent).reads_instructions.contains(rules))
 }
 
 /// Closes the unused tab of the folder `left`, which the user has switched away from. The tab is closed only if Friday

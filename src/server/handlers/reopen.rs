@@ -104,7 +104,7 @@ pub async fn visit(call: &Call<'_>) -> Result<Reply> {
     if let Some(question) = ask_for_trust(
         server,
         project,
-        runner_for(&call.agent()?),
+        runner_for(server, &call.agent()?),
         call.trust,
         call.request(Action::Visit),
     )

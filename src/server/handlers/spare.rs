@@ -39,15 +39,13 @@ pub async fn prepare(server: &Server, caller: &Caller, preparation: Preparation)
         Preparation::Anywhere => None,
         Preparation::At(path) => session_at(server, caller, path.into()).await,
     };
-    let paths = server.paths();
     let usual = || {
-        caller
-            .info
-            .agent
-            .clone()
-            .unwrap_or_else(|| server.state().config.agent(&paths))
+        server
+            .state()
+            .config
+            .agent_or(caller.info.agent.as_ref(), &server.paths())
     };
-    let command = session.as_ref().map_or_else(usual, |session| session.command.clone());
+    let command = session.as_ref().map_or_else(usual, |session| session.agent.clone());
     start(server, command, &caller.info, session, WHILE_CHOOSING).await
 }
 
@@ -78,9 +76,13 @@ async fn start(
     lifetime: Duration,
 ) -> Result<()> {
     let paths = server.paths();
+    // An agent that was removed from the settings is reported when a conversation needs it.
+    let Ok(launch) = server.state().launch_of(&command, client) else {
+        return Ok(());
+    };
     let process = Launch {
         lock: Some(paths.session_lock(format!("spare-{}", unique_number()))),
-        ..Launch::outside_projects(command, client.env.clone(), &paths)
+        ..launch
     };
     let checked = process.clone();
     if off_thread(move || agent::can_be_spare(&checked) && create_private_dir(&checked.project).is_ok()).await? {
@@ -114,9 +116,9 @@ async fn session_in(server: &Server, client: &ClientInfo, project: Project) -> O
         }
         let command = state.agent_for_new(&project.id, client);
         let fresh = state.fresh_conversation(&project.id, None);
-        launch_for(&state, &project.id, fresh.record(), command, client)
+        launch_for(&state, &project.id, fresh.record(), &command, client).ok()?
     };
-    let runner = runner_for(&launch.command);
+    let runner = runner_for(server, &launch.agent);
     let home = server.paths().home;
     let own = server.state().projects.own_rules(&project.id);
     let status_if_harmless = move || {

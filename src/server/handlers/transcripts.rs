@@ -44,8 +44,13 @@ pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> R
         );
     }
     let used = state.tabs.find(id).map(|tab| state.agent_for(tab, &caller.info));
-    match (used, &caller.info.agent) {
-        (Some(used), Some(wanted)) if used != *wanted => Reply::done(format!(
+    let wanted = caller
+        .info
+        .agent
+        .clone()
+        .map(|agent| state.config.agents.identify(agent));
+    match (used, wanted) {
+        (Some(used), Some(wanted)) if used != wanted => Reply::done(format!(
             "This project uses {}. Run /agent {wanted} to change that.",
             used.label()
         )),

@@ -50,8 +50,11 @@ pub async fn ask_for_trust(
     )))
 }
 
-pub fn runner_for(agent: &AgentCommand) -> Runner {
-    Runner::Agent(agent::config_files(agent))
+/// Returns what the user must trust for `agent`. A named agent that was removed from the settings needs no trust,
+/// because it cannot start.
+pub fn runner_for(server: &Server, agent: &AgentCommand) -> Runner {
+    let base = server.state().base_of(agent);
+    Runner::Agent(base.as_ref().map(agent::config_files).unwrap_or_default())
 }
 
 pub async fn ask_to_trust_git(call: &Call<'_>, runner: Runner, again: impl Into<Action>) -> Result<Option<Reply>> {

@@ -1,5 +1,7 @@
 //! The server's whole state, and the queries that need more than one part of it.
 
+use anyhow::Result;
+
 use super::agents::Agents;
 use super::clients::{Audience, Clients};
 use super::edits::EditWatches;
@@ -13,7 +15,7 @@ use super::projects::Projects;
 use super::tab::Tab;
 use super::tabs::Tabs;
 use super::withdrawn::WithdrawnPrompts;
-use crate::agent::{Launch, login_of};
+use crate::agent::{self, Launch, Profile, login_of};
 use crate::config::Config;
 use crate::conversation::Conversation;
 use crate::model::{Account, AgentCommand, ConversationState, Meter, Paths, ProjectId, Record, Summary};
@@ -56,28 +58,59 @@ impl State {
             .unwrap_or_else(|| self.agent_for_new(tab.project(), client))
     }
 
-    /// Returns the agent for a new conversation: the project's choice, or else the client's, or else the configured
+    /// Returns the agent for a new conversation: the repository's choice, or else the client's, or else the configured
     /// one.
     pub fn agent_for_new(&self, project: &ProjectId, client: &ClientInfo) -> AgentCommand {
-        let preferred = self
-            .projects
-            .preferences(project)
-            .and_then(|preferences| preferences.agent.as_ref());
-        preferred
-            .or(client.agent.as_ref())
-            .cloned()
-            .unwrap_or_else(|| self.config.agent(&self.paths))
+        match self.projects.chosen_agent(project) {
+            Some(chosen) => chosen.clone(),
+            None => self.config.agent_or(client.agent.as_ref(), &self.paths),
+        }
+    }
+
+    /// Makes `agent` the agent for new conversations in the project's whole repository.
+    pub fn choose_agent(&mut self, project: &ProjectId, agent: &AgentCommand, client: &ClientInfo) {
+        let root = self.projects.root(project);
+        let known = self.projects.all().map(|known| &known.project.id);
+        let in_repository = known
+            .filter(|id| self.projects.root(id) == root)
+            .chain([project, &root]);
+        let previous: Vec<_> = in_repository
+            .map(|id| (id.clone(), self.agent_for_new(id, client)))
+            .collect();
+        for (id, previous) in previous {
+            self.projects.update(&id, |known| {
+                // Saved choices of mode and model are only valid for the agent that they were made for.
+                if previous != *agent {
+                    known.preferences.choices.clear();
+                }
+                known.preferences.agent = Some(agent.clone());
+            });
+        }
+    }
+
+    /// Returns the parameters for starting `agent` outside any project, in this client's environment. Fails if it is a
+    /// named agent that the settings no longer have.
+    pub fn launch_of(&self, agent: &AgentCommand, client: &ClientInfo) -> Result<Launch> {
+        let resolved = self.config.agents.resolve(agent, &self.paths)?;
+        Ok(Launch::outside_projects(resolved, client.env.clone(), &self.paths))
+    }
+
+    /// Returns the built-in agent or the command line that runs for `agent`. Returns `None` if it is a named agent that
+    /// the settings no longer have.
+    pub fn base_of(&self, agent: &AgentCommand) -> Option<AgentCommand> {
+        Some(self.config.agents.resolve(agent, &self.paths).ok()?.command)
+    }
+
+    pub fn profile_of(&self, agent: &AgentCommand) -> &'static Profile {
+        self.base_of(agent)
+            .map_or(&agent::GENERIC, |base| agent::profile_of(&base))
     }
 
     /// Returns the account that `agent` uses if this client starts it.
     pub fn account_for(&self, agent: &AgentCommand, client: &ClientInfo) -> Account {
         Account {
             agent: agent.clone(),
-            login: login_of(&Launch::outside_projects(
-                agent.clone(),
-                client.env.clone(),
-                &self.paths,
-            )),
+            login: self.launch_of(agent, client).map_or(0, |launch| login_of(&launch)),
         }
     }
 

@@ -6,7 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::git;
-use crate::model::{ConversationId, Grant, KnownProject, Preferences, Project, ProjectId, RecentProject, Usage};
+use crate::model::{
+    AgentCommand, ConversationId, Grant, KnownProject, Preferences, Project, ProjectId, RecentProject, Usage,
+};
 use crate::project::FolderInfo;
 use crate::project::own_rules::Rules;
 use crate::store::{Store, Write, projects};
@@ -48,6 +50,16 @@ impl Projects {
 
     pub fn preferences(&self, id: &ProjectId) -> Option<&Preferences> {
         self.known.get(id).map(|known| &known.preferences)
+    }
+
+    /// Returns the agent that was chosen with `/agent` for the project's repository.
+    pub fn chosen_agent(&self, id: &ProjectId) -> Option<&AgentCommand> {
+        let stored_in = |id: &ProjectId| self.preferences(id)?.agent.as_ref();
+        let shared = stored_in(&self.root(id));
+        // Friday's first release stored a choice for each folder. Such a choice still applies, but it must not take a
+        // folder away from the repository's account.
+        let account = shared.filter(|agent| agent.name().is_some());
+        account.or(stored_in(id)).or(shared)
     }
 
     /// Returns the conversation that was last used in the project. That conversation may now be closed.

@@ -48,7 +48,7 @@ pub async fn transcribe(api: &Api, paths: &Paths, note: &VoiceNote) -> Result<St
     .await
 }
 
-async fn run(AgentCommand { program, arguments }: &AgentCommand, file: &Path, limit: Duration) -> Result<String> {
+async fn run(AgentCommand { program, arguments, .. }: &AgentCommand, file: &Path, limit: Duration) -> Result<String> {
     let mut command = Command::new(program);
     command.args(arguments).arg(file).env_remove(TOKEN_VARIABLE);
     command

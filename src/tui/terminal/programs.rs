@@ -84,11 +84,14 @@ pub fn log_in(
     }: &TerminalLogin,
 ) -> Result<()> {
     let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .envs(env.iter().cloned())
-        .env_remove(TOKEN_VARIABLE)
-        .current_dir(dir);
+    for (name, value) in env {
+        if value.is_empty() {
+            command.env_remove(name);
+        } else {
+            command.env(name, value);
+        }
+    }
+    command.args(arguments).env_remove(TOKEN_VARIABLE).current_dir(dir);
     let status = command.status().with_context(|| {
         format!("Cannot run \"{program}\" to log in (put it on PATH, or log in with the agent's own command)")
     })?;

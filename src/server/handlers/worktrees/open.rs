@@ -85,7 +85,7 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     let branch_name = plan.branch.clone();
     let (project, remarks) = make(call, &location, plan, preparation.copies).await?;
     let agent = server.state().agent_for_new(&project.id, &caller.info);
-    let question = ask_for_trust(server, &project, runner_for(&agent), call.trust, step(consent)).await?;
+    let question = ask_for_trust(server, &project, runner_for(server, &agent), call.trust, step(consent)).await?;
     if let Some(mut question) = question {
         if let Outcome::Menu(menu) = &mut question.outcome
             && let Some(cancel) = menu.choices.last_mut()
@@ -125,7 +125,7 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     }
     if let Some(prompt) = prompt {
         server.change(|state| {
-            let rules = rules_before_prompt(state.rules(&inside.project.id), &agent);
+            let rules = rules_before_prompt(state, state.rules(&inside.project.id), &agent);
             if turn.is_some() {
                 state.tabs.change(id, |conversation| conversation.prime(rules));
             }
