@@ -109,6 +109,7 @@ fn holding_a_drag_above_the_transcript_scrolls_and_copies_all_of_it() {
     let answer: Vec<_> = (1..=50).map(|number| format!("row {number}.")).collect();
     sandbox.write("agent/answer", answer.join("\n"));
     let terminal = sandbox.start();
+    let top = terminal.find("Alive!");
     terminal
         .enter("recite answer")
         .wait("row 50.")
@@ -118,7 +119,8 @@ fn holding_a_drag_above_the_transcript_scrolls_and_copies_all_of_it() {
     let (_, row) = terminal.find("row 45.");
     terminal
         .keys(format!("\x1b[<0;30;{}M\x1b[<32;1;1M", row + 1))
-        .wait("Alive!");
+        .wait_that("the top", |it| it.find("Alive!") == top)
+        .wait("recite answer row 1. row 2.");
     let (_, row) = terminal.find("◆ row 1.");
     terminal.keys(format!("\x1b[<32;1;{0}M\x1b[<0;1;{0}m", row + 1));
     terminal.wait_that("the copy", |it| it.has_written(&clipboard(&answer[..45].join("\n"))));

@@ -30,15 +30,7 @@ fn after_an_outage_an_approval_is_first_and_the_backlog_is_a_file_and_the_turns_
         .map(|message| message.file.as_ref().unwrap_or(&message.text).as_str())
         .collect();
     assert!(messages[1].file.is_some() && texts[1].contains("step 0."));
-    assert_eq!(
-        texts.concat().matches("Run step").count(),
-        600,
-        "{:#?}",
-        texts
-            .iter()
-            .map(|t| friday::util::text::head_and_tail(t, 120))
-            .collect::<Vec<_>>()
-    );
+    assert_eq!(texts.concat().matches("Run step").count(), 600, "{texts:#?}");
     assert!(texts.concat().contains("<last>"));
 }
 
