@@ -6,7 +6,7 @@ use crate::peers::Peer;
 use crate::probe::{Probe, millis};
 use crate::support::model::Model;
 use crate::support::real_agent::{CLAUDE, CODEX, GEMINI, OPENCODE, RealAgent};
-use crate::support::{ENTER, START, Sandbox, ctrl, wait_until};
+use crate::support::{ENTER, START, Sandbox, ctrl, unix_time, wait_until};
 use crate::table::{beside, compare, missing, report};
 use crate::usage::proportional_memory;
 use crate::{FRIDAY, SLOW_RUNS, medians};
@@ -70,6 +70,33 @@ pub fn measure_claude() {
     let work = format!("{PROJECTS} projects just used: proportional memory, agents included");
     compare(&work, "MiB", just_used, against, 4.0);
     compare("the same, at rest", "MiB", at_rest, against, 0.15);
+    compare(
+        "the same, while all wait at a usage limit",
+        "MiB",
+        memory_at_limit(),
+        against,
+        0.15,
+    );
+}
+
+fn memory_at_limit() -> f64 {
+    let (sandbox, model) = CLAUDE.subscribed();
+    sandbox.configure("at_limit = 'wait'");
+    model.limit_until(unix_time() + 3600);
+    let bench = Bench { sandbox, model };
+    let mut probe = bench.terminal();
+    for letter in ('a'..).take(PROJECTS) {
+        let name = bench.new_project(&format!("limited-{letter}"));
+        probe.time_keys(&format!("{}{name}", ctrl('p')), &format!("▸ {name}"));
+        probe.time_keys(
+            &format!("{ENTER}please greet {name}{ENTER}"),
+            &format!("please greet {name}"),
+        );
+        probe.time_keys("", "Friday will continue");
+    }
+    bench.wait_until_asleep(&mut probe);
+    probe.idle(SETTLE);
+    proportional_memory(&bench.sandbox)
 }
 
 /// One run each, since these take seconds to start.

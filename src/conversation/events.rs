@@ -7,7 +7,7 @@ use super::questions::PlanFile;
 use super::{Conversation, RECAP_NOTICE};
 use super::{session, spending};
 use crate::model::{
-    AgentEvent, AgentNote, AgentRequest, Answer, ConversationState, Level, OpenedSession, Role, TimerUpdate,
+    AgentEvent, AgentNote, AgentRequest, Answer, ConversationState, Level, OpenedSession, Role, TimerUpdate, TurnCause,
 };
 use crate::util::text::name_some;
 
@@ -47,9 +47,10 @@ impl Conversation {
             }
             AgentEvent::Plan(plan) => self.record.plan = plan,
             AgentEvent::Spend(spend) => spending::add(&mut self.record, spend),
-            // Ignore a title that the agent made from the priming prompt, because it would be the same for every
-            // conversation.
+            // Ignore a title that the agent made from one of Friday's own prompts, because it would be the same for
+            // every conversation.
             AgentEvent::Title(title) if self.record.title.is_none() || title.contains(PRIMING_REQUEST) => {}
+            AgentEvent::Title(title) if TurnCause::starts_a_continuation(&title) => {}
             AgentEvent::Title(title) => self.record.title = Some(title),
             // A cursor is a position in the agent's history at which the session can be forked. Ignore a cursor that
             // arrives before the turn's first output, because its position is before the prompt.

@@ -109,6 +109,14 @@ impl TurnCause {
         }
     }
 
+    /// Returns true if `text` starts like a prompt that Friday writes in order to continue a turn.
+    pub fn starts_a_continuation(text: &str) -> bool {
+        let first_words = |text: &str| text.split_whitespace().take(5).collect::<Vec<_>>().join(" ");
+        [Self::LimitReset, Self::Handover, Self::Retry]
+            .iter()
+            .any(|cause| first_words(&cause.heading("")) == first_words(text))
+    }
+
     /// Returns the heading of a turn that started automatically, such as `A timer fired: check the build`.
     pub fn heading(self, text: &str) -> String {
         let cause = match self {

@@ -4,10 +4,7 @@ use crate::support::real_agent::{CLAUDE, CODEX, RealAgent};
 use crate::support::*;
 
 fn waits_and_continues(agent: &RealAgent) {
-    let (mut sandbox, model) = agent.logged_in();
-    // Claude reports usage limits only for a subscription.
-    sandbox.env.remove("ANTHROPIC_API_KEY");
-    sandbox.set("CLAUDE_CODE_OAUTH_TOKEN", "not-a-token");
+    let (sandbox, model) = agent.subscribed();
     for project in [FLOATY, FLAGS] {
         // Each agent then reads its instructions file by itself, so there is no priming turn.
         if agent.name == "codex" {

@@ -146,6 +146,14 @@ impl RealAgent {
         (sandbox, model)
     }
 
+    /// Like [`Self::logged_in`], but Claude has a subscription. Without one, Claude reports no usage limits.
+    pub fn subscribed(&self) -> (Sandbox, Model) {
+        let (mut sandbox, model) = self.logged_in();
+        sandbox.env.remove("ANTHROPIC_API_KEY");
+        sandbox.set("CLAUDE_CODE_OAUTH_TOKEN", "not-a-token");
+        (sandbox, model)
+    }
+
     pub fn is_installed(&self) -> bool {
         which::which(self.program).is_ok()
     }

@@ -57,8 +57,13 @@ pub fn prepare_after(server: &Server, id: ConversationId, project: Project, clie
         let is_busy = |state: &State| state.tabs.find(id).is_some_and(|tab| tab.conversation().has_work());
         server.until(|state| (!is_busy(state)).then_some(())).await;
         let _lock = server.enter(Lane::Preparation).await;
+        let is_paused = server
+            .state()
+            .tabs
+            .find(id)
+            .is_some_and(|tab| tab.conversation().is_at_limit());
         // Leave an existing spare agent alone, because it may hold a session for the project picker.
-        if server.state().agents.spare_expiry().is_none() {
+        if server.state().agents.spare_expiry().is_none() && !is_paused {
             let command = server.state().agent_for_new(&project.id, &client);
             let session = session_in(&server, &client, project).await;
             let started = start(&server, command, &client, session, BETWEEN_SCRIPTS).await;

@@ -20,11 +20,7 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
             .map(|title| format!("Title: {}", excerpt(title, 60))),
     );
     lines.push(format!("Agent: {} ({})", summary.agent, summary.state.name()));
-    lines.extend(
-        settings
-            .iter()
-            .map(|setting| format!("{}: {}", setting.name, setting.current_name())),
-    );
+    lines.extend(settings.iter().map(describe_setting));
     if settings.is_empty() {
         // The agent has not reported its settings yet, so show the choices that it will be given.
         let choices = &tab.conversation().record().choices;
@@ -72,4 +68,15 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
     }
     lines.extend(store_trouble);
     Ok(Reply::done(lines.join("\n")))
+}
+
+/// Gives the value as `/model` takes it, and also as the status line names it if that differs.
+fn describe_setting(setting: &Setting) -> String {
+    let label = setting.current_label();
+    let name = setting.current_name();
+    if name.eq_ignore_ascii_case(label) {
+        format!("{}: {label}", setting.name)
+    } else {
+        format!("{}: {label} ({name})", setting.name)
+    }
 }
