@@ -62,7 +62,7 @@ fn the_old_agent_has_ended_before_the_next_one_starts() {
         .wait("! Cancelled.");
     terminal.enter("echo next").wait_answer("<next>");
     assert!(!is_alive(sandbox.agent_pids()[0]));
-    sandbox.kill_core();
+    sandbox.kill_server();
     terminal.enter("echo last").wait("<last>");
     assert!(!is_alive(sandbox.agent_pids()[1]));
 }

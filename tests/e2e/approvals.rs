@@ -82,7 +82,12 @@ fn an_unclear_yes_points_to_the_numbers_and_other_words_refuse() {
             .keys(ENTER.repeat(2))
             .wait("↑↓ choose");
     }
-    terminal.enter("ok").wait("Nothing was sent");
+    terminal
+        .keys("ok")
+        .wait("Type a number from 1 to 3")
+        .keys(ENTER)
+        .wait("↑↓ choose")
+        .wait("Nothing was sent");
     terminal.enter("/status").wait("Queue: empty").lacks("chose");
     terminal
         .keys("echo not that")
@@ -93,18 +98,18 @@ fn an_unclear_yes_points_to_the_numbers_and_other_words_refuse() {
 }
 
 #[test]
-fn a_refusal_that_a_dying_core_never_read_comes_back_to_the_draft() {
+fn a_refusal_that_a_dying_server_never_read_comes_back_to_the_draft() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     terminal.enter("run make").wait("Enter answers");
-    let core = sandbox.core_pid();
-    signal(core, rustix::process::Signal::STOP);
+    let server = sandbox.server_pid();
+    signal(server, rustix::process::Signal::STOP);
     terminal
         .keys("not that")
         .wait("Enter refuses")
         .keys(ENTER)
         .wait_gone("not that");
-    signal(core, rustix::process::Signal::KILL);
+    signal(server, rustix::process::Signal::KILL);
     terminal.wait("That question is no longer open.").wait("❯ not that");
 }
 

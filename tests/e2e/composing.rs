@@ -12,7 +12,7 @@ fn attachments(sandbox: &Sandbox) -> Vec<Value> {
 }
 
 #[test]
-fn history_is_per_project_and_outlives_the_core() {
+fn history_is_per_project_and_outlives_the_server() {
     let sandbox = Sandbox::new();
     sandbox.send(START, "echo first mango");
     sandbox.send(FLAGS, "echo elsewhere");
@@ -220,19 +220,19 @@ fn text_that_is_no_command_is_kept_and_enter_sends_it() {
 }
 
 #[test]
-fn a_mention_typed_before_the_core_answers_is_completed() {
+fn a_mention_typed_before_the_server_answers_is_completed() {
     let sandbox = Sandbox::new();
     sandbox.write("repos/start/quarterly-report.txt", "");
     sandbox.send(START, "/status");
-    let core = sandbox.core_pid();
-    signal(core, rustix::process::Signal::STOP);
+    let server = sandbox.server_pid();
+    signal(server, rustix::process::Signal::STOP);
     let terminal = sandbox.terminal(START, &[]);
     terminal
         .wait("Ask anything")
         .keys("echo @qrtrep")
         .wait_draft("echo @qrtrep")
         .keys(TAB);
-    signal(core, rustix::process::Signal::CONT);
+    signal(server, rustix::process::Signal::CONT);
     terminal.wait_draft("echo @quarterly-report.txt");
 }
 

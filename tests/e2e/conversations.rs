@@ -66,7 +66,7 @@ fn two_conversations_in_a_folder_keep_their_own_text_queue_and_mode_over_a_crash
         "{overview}"
     );
 
-    sandbox.kill_core();
+    sandbox.kill_server();
     assert_eq!(column(&sandbox, "asleep"), [true, true]);
     assert!(sandbox.send(FLOATY, "/status").contains("Mode: plan"));
     assert_eq!(sandbox.send(FLOATY, "history"), "I remember echo side");

@@ -53,7 +53,7 @@ fn write_fixture() {
     sandbox.wait_for_row("SELECT 1 FROM conversations, chunks WHERE draft = 'a draft'");
     sandbox.wait_for_row("SELECT 1 FROM telegram_messages WHERE content LIKE '%waiting at gate%'");
     drop(terminal);
-    sandbox.kill_core();
+    sandbox.kill_server();
     sandbox
         .database()
         .execute("VACUUM INTO ?1", [fixture(FORMAT).to_str()])
@@ -82,7 +82,7 @@ fn install(sandbox: &Sandbox, format: usize) {
             .execute(&sql, [active.strip_suffix(FLOATY).unwrap(), &sandbox.shown("")])
             .unwrap();
     }
-    // A core restores only the tabs of projects that the user chose.
+    // A server restores only the tabs of projects that the user chose.
     database.execute("UPDATE projects SET uses = max(uses, 1)", []).unwrap();
     // These are other folders, though they have the same names.
     database
@@ -93,7 +93,7 @@ fn install(sandbox: &Sandbox, format: usize) {
         .unwrap();
 }
 
-/// Holds for every format, and after a core has started on it too.
+/// Holds for every format, and after a server has started on it too.
 fn check(db: &Database, format: usize) -> rusqlite::Result<()> {
     store::check_integrity(db)?;
     assert!(!store::is_outdated(db)?);
@@ -279,17 +279,17 @@ fn a_crash_during_the_migration_loses_nothing() {
     let crash_at = |bytes: u64| {
         sandbox.remove(".local/state/friday");
         sandbox.write(DATABASE, &original);
-        let mut core = sandbox.spawn(START, &["serve"]);
+        let mut server = sandbox.spawn(START, &["serve"]);
         let is_up = || {
             sandbox.path(".local/state/friday/friday.sock").exists()
                 && !store::peek(&database, store::is_outdated).unwrap_or(true)
         };
         while log_size().is_none_or(|size| size < bytes) && !is_up() {
-            assert!(core.try_wait().unwrap().is_none(), "the core ended by itself");
+            assert!(server.try_wait().unwrap().is_none(), "the server ended by itself");
             std::thread::yield_now();
         }
-        core.kill().unwrap();
-        core.wait().unwrap();
+        server.kill().unwrap();
+        server.wait().unwrap();
         let was_midway = log_size() > Some(0) && store::peek(&database, store::is_outdated).unwrap();
         open_and_check(&database, 1);
         let sql = "SELECT count(*) FROM entries WHERE conversation = 1";

@@ -14,20 +14,20 @@ fn cap(pid: u32, mebibytes: u64) {
     prlimit(Pid::from_raw(pid as i32), Resource::Data, limit).unwrap();
 }
 
-/// Runs `test` on a core with this much memory, which has to survive it. Its agent is running already, and has more.
-fn with_capped_core(sandbox: &Sandbox, mebibytes: u64, test: impl FnOnce()) {
-    let mut core = sandbox.serve_with(":");
+/// Runs `test` on a server with this much memory, which has to survive it. Its agent is running already, and has more.
+fn with_capped_server(sandbox: &Sandbox, mebibytes: u64, test: impl FnOnce()) {
+    let mut server = sandbox.serve_with(":");
     sandbox.send(START, "hello");
-    cap(core.id(), mebibytes);
+    cap(server.id(), mebibytes);
     test();
     sandbox.stop();
-    assert!(core.wait().unwrap().success());
+    assert!(server.wait().unwrap().success());
 }
 
 #[test]
 fn a_line_of_many_small_values_fails_only_its_turn() {
     let sandbox = Sandbox::new();
-    with_capped_core(&sandbox, 512, || {
+    with_capped_server(&sandbox, 512, || {
         sandbox.send(START, "numbers 900000");
         sandbox
             .run(START, &["send", &format!("numbers {}", 30 * MIB)])
@@ -42,17 +42,17 @@ fn a_limit_on_the_size_of_files_fails_only_the_checkpoint() {
     let mut noise = vec![0; 6 * MIB];
     fastrand::Rng::with_seed(1).fill(&mut noise);
     sandbox.write("repos/start/noise.bin", noise);
-    let mut core = sandbox.serve_with("ulimit -f 4096");
+    let mut server = sandbox.serve_with("ulimit -f 4096");
     let run = sandbox.run(START, &["send", "echo still here"]);
     assert!(run.out == "<still here>\n" && run.err.contains("too large"), "{run:?}");
     sandbox.stop();
-    assert!(core.wait().unwrap().success());
+    assert!(server.wait().unwrap().success());
 }
 
 #[test]
 fn lines_outputs_prompts_and_queues_are_taken_up_to_their_limits_and_no_further() {
     let sandbox = Sandbox::new();
-    let mut core = sandbox.serve_with("ulimit -d 524288");
+    let mut server = sandbox.serve_with("ulimit -d 524288");
     assert_eq!(sandbox.send(START, &format!("line {}", 64 * MIB)), "sent the line");
     sandbox
         .run(START, &["send", &format!("line {}", 64 * MIB + 1)])
@@ -78,15 +78,15 @@ fn lines_outputs_prompts_and_queues_are_taken_up_to_their_limits_and_no_further(
     sandbox
         .run(START, &["send", "one more"])
         .fails_with("The queue is full");
-    assert_eq!(sandbox.core_pid(), core.id());
+    assert_eq!(sandbox.server_pid(), server.id());
     sandbox.stop();
-    core.wait().unwrap();
+    server.wait().unwrap();
 }
 
 #[test]
 fn a_tool_output_of_55_megabytes_is_cut() {
     let sandbox = Sandbox::new();
-    with_capped_core(&sandbox, 256, || {
+    with_capped_server(&sandbox, 256, || {
         sandbox.send(START, "output 55000000");
         sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%HEAD%[… 53951488 bytes cut …]%TAIL%'");
     });
@@ -107,7 +107,7 @@ fn endless_input_is_refused_or_cut_wherever_it_comes_in() {
                 .unwrap(),
         )
     };
-    with_capped_core(&sandbox, 128, || {
+    with_capped_server(&sandbox, 128, || {
         capped("yes | $0 send -").fails_with("over the limit of 1 MiB");
         capped("yes | $0 send review this -").fails_with("over the limit of 1 MiB");
         capped("$0 send /diff").fails_with("Run git yourself instead");

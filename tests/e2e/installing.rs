@@ -102,7 +102,7 @@ fn an_interrupted_install_is_never_taken_for_a_whole_one() {
     terminal.enter("/queue run");
     wait_until("npm to run again", || sandbox.read("npm.log").lines().count() == 2);
     drop(terminal);
-    sandbox.kill_core();
+    sandbox.kill_server();
     sandbox.open_gate("gate");
     assert_eq!(sandbox.send(START, "echo whole"), "<whole>");
     assert_eq!(

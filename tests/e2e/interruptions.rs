@@ -70,7 +70,7 @@ fn a_signal_takes_a_waiting_prompt_out_of_the_queue_and_leaves_the_turn_alone() 
 fn a_timeout_ends_the_command_if_friday_is_frozen_from_the_start() {
     let sandbox = Sandbox::new();
     let _terminal = sandbox.start();
-    let _frozen = Frozen::new(sandbox.core_pid());
+    let _frozen = Frozen::new(sandbox.server_pid());
     wait_for_exit(sandbox.spawn(START, &["send", "--timeout", "0.2", "hello"])).fails_with("--timeout");
 }
 
@@ -79,10 +79,10 @@ fn a_timeout_ends_the_command_if_friday_freezes_during_the_turn() {
     let sandbox = Sandbox::new();
     let _terminal = sandbox.start();
     sandbox.send(START, "hello");
-    let core = sandbox.core_pid();
+    let server = sandbox.server_pid();
     let mut script = sandbox.spawn(START, &["send", "--timeout", "4", "wait never"]);
     script.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-    let frozen = Frozen::new(core);
+    let frozen = Frozen::new(server);
     wait_for_exit(script).fails_with("has not confirmed");
     drop(frozen);
     sandbox.wait_for_state(START, "idle");
@@ -98,12 +98,12 @@ fn a_prompt_that_is_interrupted_before_friday_accepts_it_never_runs() {
          exec \"$REAL\" \"$@\"",
     );
     let _terminal = sandbox.start();
-    let core = sandbox.core_pid();
+    let server = sandbox.server_pid();
     sandbox.write("repos/start/.git/HEAD", "ref: refs/heads/.invalid\n");
     sandbox.write("armed", "");
     let script = sandbox.spawn(START, &["send", "--trust", "--new", "echo unwanted"]);
-    wait_until("the core to freeze", || sandbox.path("frozen").exists());
-    let frozen = Frozen(core);
+    wait_until("the server to freeze", || sandbox.path("frozen").exists());
+    let frozen = Frozen(server);
     signal(script.id(), Signal::INT);
     assert!(wait_for_exit(script).err.contains("has not confirmed"));
     drop(frozen);
@@ -115,8 +115,8 @@ fn a_prompt_that_is_interrupted_before_friday_accepts_it_never_runs() {
 #[test]
 fn a_prompt_that_friday_has_not_accepted_stays_in_view_and_is_kept_on_quitting() {
     let sandbox = Sandbox::new();
-    let (terminal, _keeps_the_core) = (sandbox.start_in_floaty(), sandbox.start());
-    let frozen = Frozen::new(sandbox.core_pid());
+    let (terminal, _keeps_the_server) = (sandbox.start_in_floaty(), sandbox.start());
+    let frozen = Frozen::new(sandbox.server_pid());
     terminal.enter("echo precious").wait("Sending: echo precious");
     signal(terminal.pid(), Signal::TERM);
     terminal.exit_code();

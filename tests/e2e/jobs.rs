@@ -183,7 +183,7 @@ fn a_number_never_passes_to_another_job_or_timer() {
 fn a_job_in_a_process_group_of_its_own_ends_with_its_agent() {
     let endings: [fn(&Sandbox); 4] = [
         Sandbox::stop,
-        Sandbox::kill_core,
+        Sandbox::kill_server,
         |sandbox| _ = sandbox.agree(START, "/close"),
         |sandbox| signal(sandbox.agent_pids()[0], rustix::process::Signal::KILL),
     ];

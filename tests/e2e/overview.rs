@@ -107,10 +107,10 @@ fn a_late_reply_goes_to_the_conversation_that_asked() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     open_second(&terminal).enter("echo two").wait_answer("<two>");
-    let core = sandbox.core_pid();
-    signal(core, Signal::STOP);
+    let server = sandbox.server_pid();
+    signal(server, Signal::STOP);
     terminal.enter("/queue").keys(alt('1')).wait_gone("<two>");
-    signal(core, Signal::CONT);
+    signal(server, Signal::CONT);
     terminal
         .enter("echo one")
         .wait_answer("<one>")
@@ -244,14 +244,14 @@ fn a_late_menu_waits_for_the_open_overlay() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     terminal.enter("echo ready").wait_answer("<ready>");
-    let core = sandbox.core_pid();
-    signal(core, Signal::STOP);
+    let server = sandbox.server_pid();
+    signal(server, Signal::STOP);
     terminal
         .enter("/model")
         .enter("/title answered")
         .keys(ctrl('l'))
         .wait("Overview");
-    signal(core, Signal::CONT);
+    signal(server, Signal::CONT);
     wait_chosen(&terminal, "answered")
         .lacks("Enter chooses")
         .keys(ESC)

@@ -132,7 +132,7 @@ fn after_a_crash_timers_wait_for_consent_and_what_was_lost_is_named() {
     let sandbox = with_timer("--claude", "echo tick");
     sandbox.configure("prime = false");
     sandbox.send(START, "wakeup echo once && spawn never");
-    sandbox.kill_core();
+    sandbox.kill_server();
     wait_until("the agent to end", || !is_alive(sandbox.agent_pids()[0]));
     let terminal = sandbox.start();
     terminal

@@ -79,7 +79,7 @@ fn journey(agent: &RealAgent) {
     assert_eq!(starts(), 1);
 
     drop(terminal);
-    sandbox.kill_core();
+    sandbox.kill_server();
     let recalled = sandbox.send(FLOATY, "/etc/hosts aside, please recall");
     assert!(
         recalled.starts_with(&format!("I was told: {PRIMING} / please write note.txt")),

@@ -175,7 +175,7 @@ fn claudes_timer_fires_with_a_checkpoint_and_waits_for_consent_after_a_crash() {
     };
     wait_a_minute("the timer", &|| terminal.shows("◷ A timer fired: please write tick"));
     terminal.wait("1 file changed");
-    sandbox.kill_core();
+    sandbox.kill_server();
     terminal.wait("these timers are paused");
     sandbox.agree(FLOATY, "/undo");
     assert!(!sandbox.path("repos/floaty.dev/tick").exists());

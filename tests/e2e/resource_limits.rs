@@ -16,7 +16,7 @@ fn bytes(sandbox: &Sandbox) -> Vec<u8> {
 #[cfg(target_os = "linux")]
 fn on_a_full_disk_nothing_is_acknowledged_and_nothing_is_lost() {
     let sandbox = Sandbox::new();
-    let mut core = sandbox.serve_with(":");
+    let mut server = sandbox.serve_with(":");
     let terminal = sandbox.start();
     terminal.enter("wait gate && echo streamed").wait("waiting at gate");
     sandbox.allow_files_of(Some(1));
@@ -37,7 +37,7 @@ fn on_a_full_disk_nothing_is_acknowledged_and_nothing_is_lost() {
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text LIKE '%passed gate.<streamed>'");
     assert_eq!(sandbox.prompts(START), ["wait gate && echo streamed", "echo refused"]);
     sandbox.stop();
-    core.wait().unwrap();
+    server.wait().unwrap();
 }
 
 #[test]
@@ -159,21 +159,21 @@ fn kill_restarts_from_the_binary_that_is_on_disk_now() {
     install(&sandbox);
     sandbox.program = installed.clone();
     let terminal = sandbox.start_in_floaty();
-    let running = || std::fs::read_link(format!("/proc/{}/exe", sandbox.core_pid())).unwrap();
+    let running = || std::fs::read_link(format!("/proc/{}/exe", sandbox.server_pid())).unwrap();
     install(&sandbox);
     assert_ne!(running(), installed);
     terminal.enter("/kill").wait("Alive! (resumed");
     assert_eq!(running(), installed);
-    sandbox.kill_core();
+    sandbox.kill_server();
     terminal.enter("echo back").wait("<back>");
 }
 
 #[test]
-fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
+fn a_server_of_another_version_is_named_and_can_be_stopped_and_restarted() {
     let sandbox = Sandbox::new();
     sandbox.mkdir(".local/state/friday");
     let listener = UnixListener::bind(sandbox.path(SOCKET)).unwrap();
-    let old_core = std::thread::spawn(move || {
+    let old_server = std::thread::spawn(move || {
         let answer = |mut client: UnixStream| {
             let handshake = BufReader::new(&client).lines().next().unwrap().unwrap();
             client
@@ -201,7 +201,7 @@ fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
             .contains("the server has started")
     );
     assert_eq!(
-        old_core.join().unwrap(),
+        old_server.join().unwrap(),
         [
             "attach",
             "peek",
@@ -217,10 +217,11 @@ fn a_core_of_another_version_is_named_and_can_be_stopped_and_restarted() {
     // And the other way round.
     let terminal = sandbox.start();
     UnixStream::connect(sandbox.path(SOCKET))
-        .map(|mut core| {
-            core.write_all(b"{\"version\":\"9.0.0+99\",\"intent\":\"stop\"}\n")
+        .map(|mut server| {
+            server
+                .write_all(b"{\"version\":\"9.0.0+99\",\"intent\":\"stop\"}\n")
                 .unwrap();
-            assert!(std::io::read_to_string(core).unwrap().contains("\"pid\""));
+            assert!(std::io::read_to_string(server).unwrap().contains("\"pid\""));
         })
         .unwrap();
     assert_eq!(terminal.exit_code(), 0);

@@ -48,13 +48,13 @@ fn a_draft_outlives_another_terminals_prompt_and_one_that_cannot_be_saved_is_pri
     signal(terminal.pid(), Signal::HUP);
     terminal.exit_code();
 
-    let (terminal, core) = (sandbox.start(), sandbox.core_pid());
+    let (terminal, server) = (sandbox.start(), sandbox.server_pid());
     terminal.wait_draft("mine");
-    signal(core, Signal::STOP);
+    signal(server, Signal::STOP);
     terminal.keys(" and more").wait_draft("mine and more");
     signal(terminal.pid(), Signal::TERM);
     terminal.exit_code();
-    signal(core, Signal::CONT);
+    signal(server, Signal::CONT);
     terminal.wait("Friday could not confirm that this text was saved: mine and more");
 }
 
@@ -73,7 +73,7 @@ fn the_transcript_is_drawn_before_any_agent_is_up() {
 }
 
 #[test]
-fn kill_restarts_the_core_and_primes_again() {
+fn kill_restarts_the_server_and_primes_again() {
     let sandbox = Sandbox::new();
     let (terminal, other) = (sandbox.start_in_floaty(), sandbox.start());
     let agent = sandbox.agent_pids()[0];
@@ -101,7 +101,7 @@ fn a_turn_cut_by_kill_9_keeps_its_text_and_nothing_runs_again_by_itself() {
         .enter("echo behind")
         .wait("1. echo behind");
     sandbox.wait_for_row("SELECT 1 FROM chunks");
-    sandbox.kill_core();
+    sandbox.kill_server();
 
     terminal
         .wait(RESUMED)
@@ -120,17 +120,17 @@ fn a_turn_cut_by_kill_9_keeps_its_text_and_nothing_runs_again_by_itself() {
 }
 
 #[test]
-fn a_prompt_typed_while_the_core_is_away_runs_once() {
+fn a_prompt_typed_while_the_server_is_away_runs_once() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    let core = sandbox.core_pid();
-    signal(core, Signal::STOP);
+    let server = sandbox.server_pid();
+    signal(server, Signal::STOP);
     terminal
         .keys("echo once")
         .wait_draft("echo once")
         .keys(ENTER)
         .wait_draft("");
-    signal(core, Signal::KILL);
+    signal(server, Signal::KILL);
     terminal.wait("<once>");
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo once"]);
 }
@@ -336,7 +336,7 @@ fn a_commands_growing_output_is_stored_in_pieces_and_is_whole_after_a_crash() {
         .keys(ctrl('o'))
         .wait("built 2");
     drop(terminal);
-    sandbox.kill_core();
+    sandbox.kill_server();
     sandbox.send(START, "/status");
     sandbox.wait_for_row(r"SELECT 1 FROM entries WHERE kind LIKE '%failed%built 0\nbuilt 1\nbuilt 2\n%'");
 }

@@ -75,7 +75,7 @@ fn comments_outlive_a_restart_and_go_as_one_prompt() {
         .wait_gone("┃ Name it");
     sandbox.wait_for_row("SELECT 1 FROM conversations WHERE record LIKE '%Name it%'");
     drop(terminal);
-    sandbox.kill_core();
+    sandbox.kill_server();
 
     let terminal = sandbox.start();
     terminal

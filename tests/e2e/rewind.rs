@@ -28,7 +28,7 @@ fn files_and_conversation_go_back_and_the_longer_one_stays() {
         .fails_with("restores a\n  deletes b");
     assert!(!sandbox.agree(START, "/rewind 2").contains("recap"));
     assert!(sandbox.read("repos/start/a") == "1\n" && !sandbox.path("repos/start/b").exists());
-    sandbox.kill_core();
+    sandbox.kill_server();
     sandbox
         .start()
         .wait_draft("write a 2 && write b 2")

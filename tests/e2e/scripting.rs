@@ -178,7 +178,7 @@ fn kill_from_a_program_at_another_path_starts_that_program() {
     sandbox.send(START, "/kill");
     let mut ps = sandbox.program_in("ps", "");
     let running = Run::of(
-        ps.args(["-o", "args=", "-p", &sandbox.core_pid().to_string()])
+        ps.args(["-o", "args=", "-p", &sandbox.server_pid().to_string()])
             .spawn()
             .unwrap(),
     );

@@ -51,7 +51,7 @@ fn a_command_is_still_one_in_the_draft_and_the_history_after_a_restart() {
         .keys("!echo draft >> log");
     sandbox.wait_for_row("SELECT 1 FROM conversations WHERE is_draft_shell AND draft LIKE '%log'");
     drop(terminal);
-    sandbox.kill_core();
+    sandbox.kill_server();
     let terminal = sandbox.start();
     terminal
         .wait_draft("echo draft >> log")
@@ -67,7 +67,7 @@ fn a_command_is_still_one_in_the_draft_and_the_history_after_a_restart() {
 }
 
 #[test]
-fn esc_and_the_death_of_the_core_end_all_that_a_command_started() {
+fn esc_and_the_death_of_the_server_end_all_that_a_command_started() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
     let start = |name: &str| {
@@ -86,7 +86,7 @@ fn esc_and_the_death_of_the_core_end_all_that_a_command_started() {
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%Stopped.%' AND length(kind) < 2000000");
 
     let sleeper = start("second");
-    signal(sandbox.core_pid(), Signal::KILL);
+    signal(sandbox.server_pid(), Signal::KILL);
     wait_until("the end of the command", || !is_alive(sleeper));
 }
 

@@ -82,7 +82,7 @@ fn a_turn_a_question_and_an_agent_that_cannot_resume_stay_awake() {
 }
 
 #[test]
-fn a_background_job_shows_keeps_its_agent_and_the_core_and_marks_the_tab_when_it_ends() {
+fn a_background_job_shows_keeps_its_agent_and_the_server_and_marks_the_tab_when_it_ends() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--helper");
     sandbox.configure("sleep_after = 1");

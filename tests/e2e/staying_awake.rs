@@ -87,7 +87,7 @@ fn the_lock_is_held_during_a_check_and_ends_when_friday_is_killed() {
     assert!(is_alive(lock));
     landing.kill().unwrap();
     landing.wait().unwrap();
-    sandbox.kill_core();
+    sandbox.kill_server();
     wait_for_release(lock);
 }
 

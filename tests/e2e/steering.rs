@@ -92,7 +92,7 @@ fn a_steer_that_the_agent_may_have_had_is_held_and_not_sent_again() {
         terminal.enter(&format!("/steer {steer}"));
         wait_for_steers(&sandbox, 1);
         match steer {
-            "too late" => sandbox.kill_core(),
+            "too late" => sandbox.kill_server(),
             "cancelled" => _ = terminal.wait("↳ cancelled").wait_gone("Steering…").keys(ESC),
             _ => {}
         }

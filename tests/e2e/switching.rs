@@ -83,13 +83,13 @@ fn nothing_crosses_projects_and_each_is_as_it_was_left() {
 fn a_prompt_typed_ahead_of_a_failed_switch_stays_a_draft() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    let core = sandbox.core_pid();
-    signal(core, rustix::process::Signal::STOP);
+    let server = sandbox.server_pid();
+    signal(server, rustix::process::Signal::STOP);
     terminal
         .enter("/project nowhere")
         .enter("delete everything")
         .wait("Not sent");
-    signal(core, rustix::process::Signal::CONT);
+    signal(server, rustix::process::Signal::CONT);
     terminal.wait("No project found").wait_draft("delete everything");
     assert!(sandbox.prompts(START).is_empty());
 }
@@ -98,10 +98,10 @@ fn a_prompt_typed_ahead_of_a_failed_switch_stays_a_draft() {
 fn a_late_reply_about_no_project_is_shown_where_the_user_is() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    let core = sandbox.core_pid();
-    signal(core, rustix::process::Signal::STOP);
+    let server = sandbox.server_pid();
+    signal(server, rustix::process::Signal::STOP);
     terminal.enter("/project nowhere").keys(alt('1')).wait_in(START);
-    signal(core, rustix::process::Signal::CONT);
+    signal(server, rustix::process::Signal::CONT);
     terminal.wait("No project found");
 }
 

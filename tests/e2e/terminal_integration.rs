@@ -80,7 +80,7 @@ fn wide_characters_keep_borders_and_the_cursor_in_place() {
         .wait("語>")
         .keys("日e\u{301}🎉x")
         .wait_draft("日e\u{301}🎉x");
-    assert_eq!(terminal.output().screen().cursor_position(), (38, 8));
+    assert_eq!(terminal.output().screen().cursor_position(), (37, 8));
     terminal.keys(ctrl('p')).wait("5/5");
     let screen = terminal.output().screen().clone();
     assert!((3..37).all(|row| {

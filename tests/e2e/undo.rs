@@ -84,13 +84,13 @@ fn undo_waits_for_every_turn_in_the_checkout_and_warns_of_overlaps_and_commits()
 }
 
 #[test]
-fn a_turn_whose_agent_died_can_be_undone_and_one_whose_core_died_says_that_it_cannot() {
+fn a_turn_whose_agent_died_can_be_undone_and_one_whose_server_died_says_that_it_cannot() {
     let sandbox = repository();
     sandbox.run(START, &["send", "write first 1 && crash"]);
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = '1 file changed, +1 −0'");
     sandbox.run(START, &["send", "--no-wait", "write second 2 && wait gate"]);
     wait_until("the file", || sandbox.path("repos/start/second").exists());
-    sandbox.kill_core();
+    sandbox.kill_server();
     sandbox
         .run(START, &["send", "--yes", "/undo"])
         .fails_with("cannot be undone. Friday stopped before");
@@ -111,10 +111,10 @@ fn a_kill_in_the_middle_of_an_undo_leaves_all_files_or_none() {
         START,
         "sh i=1000; while [ $i -lt 3000 ]; do echo $i > f$i; i=$((i+1)); done",
     );
-    let core = sandbox.core_pid();
+    let server = sandbox.server_pid();
     let undo = sandbox.spawn(START, &["send", "--yes", "/undo"]);
     wait_until("the first file to go", || !sandbox.path("repos/start/f1000").exists());
-    signal(core, Signal::KILL);
+    signal(server, Signal::KILL);
     Run::of(undo);
     sandbox.send(START, "/status");
     let left = sandbox.git(START, &["status", "--porcelain"]).lines().count();

@@ -100,7 +100,7 @@ fn the_terminal_asks_again_after_a_crash_and_stop_fails_the_turn() {
     terminal.enter("echo two");
     sandbox.wait_for_row("SELECT 1 FROM prompts WHERE queued AND text = 'echo two'");
     drop(terminal);
-    sandbox.kill_core();
+    sandbox.kill_server();
     let terminal = sandbox.start();
     terminal
         .wait(QUESTION)

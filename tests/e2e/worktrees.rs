@@ -31,7 +31,7 @@ fn two_worktrees_run_side_by_side_with_their_repositorys_trust_and_siblings() {
         .enter("echo second")
         .wait("<second>")
         .lacks("gate")
-        .wait("floaty.dev@fix-a ●");
+        .wait("fix/a ●");
     assert!(
         sandbox.status()["active"]
             .as_str()

@@ -170,7 +170,7 @@ impl Sandbox {
 
     /// Kills Friday, and moves each stored wake-up time into the past, as if the machine had slept past the reset.
     pub fn sleep_past_the_reset(&self) {
-        self.kill_core();
+        self.kill_server();
         let sql = "UPDATE conversations SET record = json_replace(record, '$.pause.stage.waiting.until', 1)";
         self.database().execute(sql, []).unwrap();
     }
@@ -306,34 +306,34 @@ impl Sandbox {
         });
     }
 
-    pub fn core_pid(&self) -> u32 {
-        wait_for(|| self.status()["pid"].as_u64().ok_or("a running core".to_owned())) as u32
+    pub fn server_pid(&self) -> u32 {
+        wait_for(|| self.status()["pid"].as_u64().ok_or("a running server".to_owned())) as u32
     }
 
-    pub fn kill_core(&self) {
-        let pid = self.core_pid();
+    pub fn kill_server(&self) {
+        let pid = self.server_pid();
         signal(pid, Signal::KILL);
-        wait_until("the core to die", || !is_alive(pid));
+        wait_until("the server to die", || !is_alive(pid));
     }
 
     pub fn stop(&self) {
         self.run("", &["stop", "--yes"]);
     }
 
-    /// Starts a core under the shell's `limits`.
+    /// Starts a server under the shell's `limits`.
     pub fn serve_with(&self, limits: &str) -> Child {
         let script = format!("{limits}; exec \"$0\" serve");
-        let core = self
+        let server = self
             .program_in("sh", START)
             .args(["-c", &script])
             .arg(&self.program)
             .spawn()
             .unwrap();
-        assert_eq!(self.core_pid(), core.id());
-        core
+        assert_eq!(self.server_pid(), server.id());
+        server
     }
 
-    /// Has the core's files refuse to grow past `bytes`, as on a full disk.
+    /// Has the server's files refuse to grow past `bytes`, as on a full disk.
     #[cfg(target_os = "linux")]
     pub fn allow_files_of(&self, bytes: Option<u64>) {
         use rustix::process::{Resource, Rlimit, prlimit};
@@ -341,7 +341,7 @@ impl Sandbox {
             current: bytes,
             maximum: None,
         };
-        prlimit(Pid::from_raw(self.core_pid() as i32), Resource::Fsize, limit).unwrap();
+        prlimit(Pid::from_raw(self.server_pid() as i32), Resource::Fsize, limit).unwrap();
     }
 
     /// The open conversations in `project`, as `status --json` has them.
@@ -440,7 +440,7 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.stop();
         if std::thread::panicking() {
-            eprintln!("The core's log:\n{}", self.read(".local/state/friday/friday.log"));
+            eprintln!("The server's log:\n{}", self.read(".local/state/friday/friday.log"));
             if self.is_kept_on_failure {
                 self.dir.disable_cleanup(true);
                 eprintln!("The database and all logs are kept in {}", self.home.display());

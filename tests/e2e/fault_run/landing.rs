@@ -25,7 +25,7 @@ pub fn land_through_a_kill(sandbox: &Sandbox, rng: &mut Rng, round: u64) {
     };
     let first = land();
     std::thread::sleep(Duration::from_millis(rng.u64(..400)));
-    sandbox.kill_core();
+    sandbox.kill_server();
     Run::of(first);
     wait_for(|| {
         let run = Run::of(land());

@@ -33,7 +33,7 @@ const TURNS: [&str; 6] = [
 const OUTAGE_ROUNDS: u32 = 8;
 
 struct World {
-    // Dropped in this order: the terminal would start another core.
+    // Dropped in this order: the terminal would start another server.
     terminal: Terminal,
     sandbox: Sandbox,
     bot: Bot,
@@ -148,7 +148,7 @@ impl World {
     }
 
     fn round(&mut self) {
-        let (core, shown) = (self.sandbox.core_pid(), self.shown_project());
+        let (server, shown) = (self.sandbox.server_pid(), self.shown_project());
         if self.rng.u8(..10) == 0 {
             let until = unix_time() + 2;
             self.note(format!("a usage limit until {until}"));
@@ -198,12 +198,12 @@ impl World {
 
         std::thread::sleep(Duration::from_micros(self.rng.u64(..250).pow(2)));
         self.note(format!("the screen before the fault:\n{}", self.terminal.screen()));
-        let terminal_survives = self.break_something(core);
+        let terminal_survives = self.break_something(server);
         self.terminal.wait_that("the terminal to reconnect", |it| {
             !it.shows("reconnecting") && it.shows("script-agent")
         });
         self.note(format!("the screen after the fault:\n{}", self.terminal.screen()));
-        // A terminal that lives sends a prompt or a switch again until a core has taken it.
+        // A terminal that lives sends a prompt or a switch again until a server has taken it.
         if terminal_survives && let Some(mark) = typed {
             let is_stored = || recorded(&self.sandbox).contains_key(&mark);
             self.terminal.wait_that(&format!("{mark} to be stored"), |it| {
@@ -334,10 +334,10 @@ impl World {
         let agents = self.sandbox.agent_pids().split_off(self.dead_agents);
         match self.rng.u8(..8) {
             0..4 => {
-                self.note(format!("killing the core {core}"));
-                signal(core, Signal::KILL);
-                wait_until("every agent to follow its core", || {
-                    !is_alive(core) && !agents.iter().any(|agent| is_alive(*agent))
+                self.note(format!("killing the server {server}"));
+                signal(server, Signal::KILL);
+                wait_until("every agent to follow its server", || {
+                    !is_alive(server) && !agents.iter().any(|agent| is_alive(*agent))
                 });
                 self.dead_agents += agents.len();
             }

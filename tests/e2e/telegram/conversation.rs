@@ -258,7 +258,7 @@ fn a_growing_passage_is_not_read_again_for_each_chunk() {
     let sandbox = daemon(&bot);
     let steps = "wait a && wait b && wait c && wait d && wait e && wait f";
     let outputs = format!("output {} && ", SIZE / 5).repeat(5);
-    let counts = format!("/proc/{}/io", sandbox.core_pid());
+    let counts = format!("/proc/{}/io", sandbox.server_pid());
     let bytes_read = || -> usize {
         let counts = std::fs::read_to_string(&counts).unwrap();
         counts.split_whitespace().nth(1).unwrap().parse().unwrap()

@@ -27,7 +27,7 @@ fn an_outage_slows_nothing_and_its_answers_arrive_in_order_even_across_a_crash()
         .wait("<two>")
         .wait("Telegram is unreachable");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = '<two>'");
-    sandbox.kill_core();
+    sandbox.kill_server();
     terminal.wait("<two> Alive!").enter("echo three").wait("<three>");
     bot.state().outage = None;
 
@@ -50,7 +50,7 @@ fn updates_that_come_again_after_a_restart_do_not_run_again() {
     bot.write("echo once").wait("<once>");
     bot.write("/kill");
     wait_until("the restart", || bot.count("Alive!") == 2);
-    sandbox.kill_core();
+    sandbox.kill_server();
     sandbox.send(START, "/projects");
     bot.write("echo last").wait("<last>");
     assert_eq!(sandbox.prompts(START), ["echo once", "echo last"]);
@@ -68,12 +68,12 @@ fn a_crash_while_a_prompt_arrives_records_it_once() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     for round in 0..12 {
-        let core = sandbox.core_pid();
+        let server = sandbox.server_pid();
         bot.write(&format!("echo {round}"));
         // Each round kills the server at a later step of handling the prompt.
         std::thread::sleep(std::time::Duration::from_micros(round * round * 200));
-        signal(core, rustix::process::Signal::KILL);
-        wait_until("the server to die", || !is_alive(core));
+        signal(server, rustix::process::Signal::KILL);
+        wait_until("the server to die", || !is_alive(server));
         sandbox.send(START, "/projects");
         sandbox.wait_for_row(&format!("SELECT 1 FROM prompts WHERE text = 'echo {round}'"));
     }

@@ -26,7 +26,7 @@ fn answers_in(bot: &Bot, thread: Option<i64>, text: &str) {
 fn a_message_goes_to_its_topics_conversation_across_a_restart_a_clear_and_a_close() {
     let bot = Bot::start();
     let (sandbox, one, two) = two_topics(&bot);
-    sandbox.kill_core();
+    sandbox.kill_server();
     sandbox.send(START, "/close");
     answers_in(bot.write_in(USER, one, "/clear"), Some(one), "This topic is unchanged.");
     let fresh = bot.topic(USER, "start · untitled");

@@ -78,7 +78,7 @@ fn a_phone_that_is_let_in_gets_the_open_approval_and_a_dead_one_loses_its_button
     bot.wait_that("the approval", |message| {
         message.chat == 8 && message.button("Allow once").is_some()
     });
-    sandbox.kill_core();
+    sandbox.kill_server();
     sandbox.send(START, "/status");
     let dead = bot.wait_that("its end", |message| {
         message.chat == USER && message.text.contains("No longer open.")

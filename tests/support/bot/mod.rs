@@ -39,7 +39,7 @@ impl Bot {
         }
     }
 
-    /// A sandbox whose core talks to this bot, and lets [`USER`] in.
+    /// A sandbox whose server talks to this bot, and lets [`USER`] in.
     pub fn sandbox(&self) -> Sandbox {
         let mut sandbox = Sandbox::new();
         sandbox.set("FRIDAY_TELEGRAM_TOKEN", TOKEN);

@@ -1,24 +1,24 @@
-//! The core starts when needed, is the only one, and leaves nothing behind.
+//! The server starts when needed, is the only one, and leaves nothing behind.
 
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::*;
 
 #[test]
-fn a_turn_outlives_its_terminal_and_then_the_core_leaves() {
+fn a_turn_outlives_its_terminal_and_then_the_server_leaves() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
-    let (core, agent) = (sandbox.core_pid(), sandbox.agent_pids()[0]);
+    let (server, agent) = (sandbox.server_pid(), sandbox.agent_pids()[0]);
     terminal.enter("wait gate").wait("waiting at gate").enter("/quit");
     assert_eq!(terminal.exit_code(), 0);
     terminal.wait("Friday keeps running until its turns have ended");
     sandbox.open_gate("gate");
-    wait_until("the core to leave", || !is_alive(core) && !is_alive(agent));
+    wait_until("the server to leave", || !is_alive(server) && !is_alive(agent));
     sandbox.start().wait("passed gate.").lacks("interrupted");
 }
 
 #[test]
-fn terminals_started_at_once_share_one_core() {
+fn terminals_started_at_once_share_one_server() {
     let sandbox = Sandbox::new();
     let terminals = [(); 4].map(|()| sandbox.terminal(START, &[]));
     terminals[0].wait("Alive!").enter("echo shared");
@@ -35,7 +35,7 @@ fn terminals_started_at_once_share_one_core() {
 }
 
 #[test]
-fn stop_ends_the_core_its_agents_and_its_terminals() {
+fn stop_ends_the_server_its_agents_and_its_terminals() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();
     assert_eq!(sandbox.run("", &["stop"]).out, "Stopped.\n");
@@ -49,14 +49,14 @@ fn stop_ends_the_core_its_agents_and_its_terminals() {
 }
 
 #[test]
-fn an_agent_that_ignores_its_stdin_still_does_not_outlive_the_core() {
+fn an_agent_that_ignores_its_stdin_still_does_not_outlive_the_server() {
     let mut sandbox = Sandbox::new();
     sandbox.agent_flags("--stubborn");
     sandbox.send(FLOATY, "hello");
     sandbox.stop();
     assert!(!is_alive(sandbox.agent_pids()[0]));
     sandbox.send(FLOATY, "hello");
-    sandbox.kill_core();
+    sandbox.kill_server();
     wait_until("the agent to end", || !is_alive(sandbox.agent_pids()[1]));
 }
 
@@ -67,17 +67,17 @@ fn serve_takes_over_once_the_turns_have_ended() {
     terminal.enter("wait gate").wait("waiting at gate");
     let mut served = sandbox.spawn(START, &["serve", "--supervised"]);
     std::io::Read::read_exact(served.stderr.as_mut().unwrap(), &mut [0; 11]).unwrap();
-    assert_ne!(sandbox.core_pid(), served.id());
+    assert_ne!(sandbox.server_pid(), served.id());
     sandbox.open_gate("gate");
     terminal.wait("passed gate. Alive!").lacks("interrupted");
-    assert_eq!(sandbox.core_pid(), served.id());
+    assert_eq!(sandbox.server_pid(), served.id());
     sandbox.run(START, &["serve"]).fails_with("already running");
 
     terminal.enter("/kill").wait("reconnecting").keys("typed meanwhile");
     assert_eq!(served.wait().unwrap().code(), Some(75));
     let mut served = sandbox.spawn(START, &["serve", "--supervised"]);
     terminal.wait_gone("reconnecting").wait_draft("typed meanwhile");
-    assert_eq!(sandbox.core_pid(), served.id());
+    assert_eq!(sandbox.server_pid(), served.id());
     sandbox.stop();
     assert_eq!(served.wait().unwrap().code(), Some(0));
 }
@@ -86,7 +86,7 @@ fn serve_takes_over_once_the_turns_have_ended() {
 fn an_agent_gets_the_environment_of_the_client_that_starts_it() {
     let mut sandbox = Sandbox::new();
     sandbox.set("FLAVOUR", "vanilla");
-    let _keeps_the_core = sandbox.start();
+    let _keeps_the_server = sandbox.start();
     sandbox.set("FLAVOUR", "pistachio");
     let agent = format!("{} --mine", script_agent());
     assert_eq!(

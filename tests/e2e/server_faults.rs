@@ -1,4 +1,4 @@
-//! The core neither stalls nor loses anything in silence, whatever happens to its files and folders.
+//! The server neither stalls nor loses anything in silence, whatever happens to its files and folders.
 
 use std::fs;
 
@@ -33,7 +33,7 @@ fn while_the_database_is_locked_only_what_must_be_stored_waits() {
 #[cfg(target_os = "linux")]
 fn text_that_a_full_disk_refuses_is_reported_can_be_read_and_is_stored_later() {
     let sandbox = Sandbox::new();
-    let mut core = sandbox.serve_with(":");
+    let mut server = sandbox.serve_with(":");
     let terminal = sandbox.start();
     terminal.enter("wait gate && echo precious").wait("waiting at gate");
     // Less than the database's log has already, and more than an export needs.
@@ -51,19 +51,19 @@ fn text_that_a_full_disk_refuses_is_reported_can_be_read_and_is_stored_later() {
     terminal.wait_gone("not stored yet");
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text LIKE '%<precious>'");
     assert_eq!(sandbox.run(START, &["stop"]).code, 0);
-    core.wait().unwrap();
+    server.wait().unwrap();
 }
 
 #[test]
-fn a_core_whose_socket_was_deleted_listens_again() {
+fn a_server_whose_socket_was_deleted_listens_again() {
     let sandbox = Sandbox::new();
     let _terminal = sandbox.start();
-    let core = sandbox.core_pid();
+    let server = sandbox.server_pid();
     for _ in 0..2 {
         fs::remove_file(sandbox.path(&format!("{STATE}/friday.sock"))).unwrap();
         assert_eq!(sandbox.send(START, "echo heard"), "<heard>");
     }
-    assert_eq!(sandbox.core_pid(), core);
+    assert_eq!(sandbox.server_pid(), server);
 }
 
 #[test]
@@ -111,23 +111,23 @@ fn kill_follows_a_link_that_an_upgrade_has_moved() {
     sandbox.remove("1.0");
     terminal.enter("/kill").wait("Alive! (resumed");
     assert_eq!(
-        fs::read_link(format!("/proc/{}/exe", sandbox.core_pid())).unwrap(),
+        fs::read_link(format!("/proc/{}/exe", sandbox.server_pid())).unwrap(),
         upgraded
     );
-    sandbox.kill_core();
+    sandbox.kill_server();
     terminal.enter("echo back").wait("<back>");
 }
 
 #[test]
 fn a_renamed_folder_keeps_its_history_and_a_new_one_does_not_get_it() {
-    for is_core_running in [true, false] {
+    for is_server_running in [true, false] {
         let sandbox = Sandbox::new();
         if sandbox.home.metadata().unwrap().created().is_err() {
             return eprintln!("skipped: this file system does not record when a folder was made");
         }
         sandbox.send(FLOATY, "echo mango");
         sandbox.send(FLAGS, "echo papaya");
-        if !is_core_running {
+        if !is_server_running {
             sandbox.stop();
         }
         fs::rename(sandbox.path(FLOATY), sandbox.path("repos/renamed")).unwrap();
@@ -181,7 +181,7 @@ fn a_folder_that_cannot_be_looked_at_for_a_while_keeps_its_tab() {
 fn forty_projects_work_under_a_limit_of_256_open_files() {
     let sandbox = Sandbox::new();
     sandbox.configure("sleep_after = 0");
-    let mut core = sandbox.serve_with("ulimit -n 256");
+    let mut server = sandbox.serve_with("ulimit -n 256");
     for number in 0..40 {
         let project = format!("many/{number}");
         sandbox.mkdir(&format!("{project}/.git"));
@@ -192,21 +192,21 @@ fn forty_projects_work_under_a_limit_of_256_open_files() {
         40
     );
     sandbox.stop();
-    core.wait().unwrap();
+    server.wait().unwrap();
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_flood_that_the_store_cannot_keep_up_with_needs_little_memory() {
     let sandbox = Sandbox::new();
-    let mut core = sandbox.serve_with("ulimit -d 131072");
+    let mut server = sandbox.serve_with("ulimit -d 131072");
     assert!(
         sandbox
             .send(START, "flood 200000")
             .ends_with("word199999 \n\n\n\nFLOOD-DONE")
     );
     sandbox.stop();
-    assert!(core.wait().unwrap().success());
+    assert!(server.wait().unwrap().success());
 }
 
 #[test]
@@ -237,7 +237,7 @@ fn a_turn_that_a_script_saw_end_is_on_the_disk() {
     let sandbox = Sandbox::new();
     for word in ["one", "two", "three"] {
         sandbox.send(START, &format!("echo {word}"));
-        sandbox.kill_core();
+        sandbox.kill_server();
     }
     let terminal = sandbox.start();
     terminal
