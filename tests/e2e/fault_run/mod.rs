@@ -310,6 +310,7 @@ impl World {
         if self.has_updates() {
             return;
         }
+        self.sandbox.limit_usage(0, None);
         landing::land_through_a_kill(&self.sandbox, &mut self.rng, round);
         self.sandbox.send("", &format!("/project ~/{}", PROJECTS[self.active]));
         self.terminal.wait_gone("reconnecting");
@@ -326,7 +327,7 @@ impl World {
     }
 
     /// Returns whether the terminal is still the same one.
-    fn break_something(&mut self, core: u32) -> bool {
+    fn break_something(&mut self, server: u32) -> bool {
         self.outage_rounds_left = self.outage_rounds_left.saturating_sub(1);
         if self.outage_rounds_left == 0 {
             self.bot.state().outage = None;
