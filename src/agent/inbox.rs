@@ -16,6 +16,7 @@ use super::claude::{self, Sign, TimerCalls};
 use super::claude_results::BackgroundCommands;
 use super::file_access::FileAccess;
 use super::hooks::WaitingHook;
+use super::launch::Launch;
 use super::output::CallOutputs;
 use super::quota::{self, Quota, TurnError};
 use super::settings::{Setter, Settings};
@@ -67,6 +68,8 @@ struct InboxState {
     signs: Option<mpsc::UnboundedSender<(Sign, Gate)>>,
     timer_calls: TimerCalls,
     quota: Quota,
+    /// The launch of the open session, which knows the values that no message may quote.
+    launch: Option<Launch>,
     last_activity: Instant,
 }
 
@@ -107,6 +110,7 @@ impl AgentInbox {
             signs: None,
             timer_calls: TimerCalls::default(),
             quota: Quota::default(),
+            launch: None,
             last_activity: Instant::now(),
         };
         Arc::new(Self {
@@ -140,7 +144,27 @@ impl AgentInbox {
         self.state().is_muted = is_muted;
     }
 
-    pub async fn report(&self, event: AgentEvent) {
+    /// Makes [`Self::conceal`] hide the values of this launch's own variables.
+    pub fn conceal_for(&self, launch: &Launch) {
+        self.state().launch = Some(launch.clone());
+    }
+
+    /// Replaces the values of a named agent's variables with their names, in an error or a warning.
+    pub fn conceal(&self, message: String) -> String {
+        match &self.state().launch {
+            Some(launch) => launch.conceal(message),
+            None => message,
+        }
+    }
+
+    pub async fn report(&self, mut event: AgentEvent) {
+        if let AgentEvent::Notice(_, text)
+        | AgentEvent::TurnEnded(
+            StopReason::Failed(text) | StopReason::Busy(text) | StopReason::AtLimit { words: text, .. },
+        ) = &mut event
+        {
+            *text = self.conceal(std::mem::take(text));
+        }
         self.record_activity();
         let events = self.state().events.clone();
         // Sending only fails if the conversation no longer listens to this agent.

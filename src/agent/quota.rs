@@ -90,7 +90,7 @@ impl Quota {
         self.pools.retain(|pool| !(pool.is_exhausted() && has_reset(pool)));
     }
 
-    /// Decides whether a turn has failed at a usage limit, for a short while, or for some other reason.
+    /// Decides whether an error means a usage limit, a model that is briefly busy, or any other failure.
     pub fn stop_reason(&self, error: &TurnError) -> StopReason {
         let data = error.data.unwrap_or(&Value::Null);
         let lowercase = error.words.to_lowercase();
@@ -126,7 +126,7 @@ impl Quota {
     }
 
     /// Returns the first time at which an exhausted pool resets. The agent does not say which pool refused the turn. If
-    /// it was another one, the next refusal leads to that pool's time.
+    /// a later pool did, the agent refuses again, and Friday then waits for that pool.
     fn next_reset(&self) -> Option<Timestamp> {
         let of_plan = self.pools.iter().filter(|pool| pool.pool_id != EXTRA_USAGE);
         let times = of_plan.filter_map(Pool::resets_at);

@@ -45,6 +45,7 @@ impl<'a> Session<'a> {
         let steering = agent.meta.as_ref().and_then(|meta| meta.get("steering"));
         let can_steer = steering.is_some_and(|steering| steering["supported"] == true);
         let capabilities = agent.agent_capabilities;
+        inbox.conceal_for(launch);
         inbox.set_path_base(PathBase {
             project: launch.project.clone(),
             home: launch.home.clone(),
@@ -121,7 +122,10 @@ impl<'a> Session<'a> {
     }
 
     pub async fn change(&self, key: &str, value: &str) -> Result<(), String> {
-        self.chooser().change(key, value).await
+        self.chooser()
+            .change(key, value)
+            .await
+            .map_err(|reason| self.inbox.conceal(reason))
     }
 
     /// Closes the session if the agent supports that, so that the agent can free its resources.
@@ -183,7 +187,7 @@ impl<'a> Session<'a> {
             first
         };
         let launch = &self.opener.launch;
-        let error_text = launch.conceal(failure::plain(&signs.error_text));
+        let error_text = failure::plain(&signs.error_text);
         match outcome {
             Ok(StopReason::Done) if signs.is_marked_failed => {
                 Ok(self.inbox.stop_reason(&TurnError::of_words(&error_text)))
@@ -200,7 +204,7 @@ impl<'a> Session<'a> {
                 // Do that only if the agent has never finished a turn. Otherwise the agent may have background jobs,
                 // which would end with it.
                 if self.has_finished_a_turn.get() {
-                    Ok(StopReason::Failed(launch.conceal(failure.message_for(&launch.agent))))
+                    Ok(StopReason::Failed(failure.message_for(&launch.agent)))
                 } else {
                     Err(failure)
                 }
@@ -209,7 +213,7 @@ impl<'a> Session<'a> {
                 Ok(self.inbox.stop_reason(&TurnError {
                     code: Some(code),
                     data: data.as_deref(),
-                    words: &launch.conceal(words),
+                    words: &words,
                 }))
             }
             Err(failure) => Err(failure),

@@ -8,7 +8,7 @@ use super::connection::{Connection, ConnectionEvent};
 use super::replica::Replica;
 use crate::model::{
     ConversationState, Ending, Entry, EntryKind, Level, PageRange, PauseStage, PromptSource, Seq, Timing,
-    unanswered_title,
+    believable_reset, unanswered_title,
 };
 use crate::protocol::{Outcome, Request, ShutdownReason, TurnRef};
 use crate::util::time::Timestamp;
@@ -109,12 +109,13 @@ impl TurnFollower {
             && let Some(pause) = pause
         {
             return Ok(Some(TurnEvent::AtLimit(
-                pause.resets_at(),
+                believable_reset(pause.resets_at()),
                 format!("{}.", pause.describe()),
             )));
         }
         if self.at_limit.is_some() {
-            // A summary arrives after the entries that it counts, so an older summary says nothing about the pause.
+            // The server sends an entry before the summary that follows from it. A summary whose `last` is behind the
+            // newest entry is therefore too old to say whether the conversation is paused.
             let is_over = summary.is_none_or(|summary| summary.last >= self.seq && summary.pause.is_none());
             return Ok(self.at_limit.take_if(|_| is_over));
         }

@@ -117,8 +117,10 @@ impl<'a> Place<'a> {
             None => before().any(|line| line.starts_with("agents")),
         };
         let start = line.trim_start();
-        let sets_variables = start.starts_with("agents") || start.starts_with("env") || start.contains(".env.");
-        let is_harmless = start.starts_with("base =") && !start.contains("env") || start.starts_with("[agents.");
+        let sets_variables =
+            start.trim_start_matches('[').starts_with("agents") || start.starts_with("env") || start.contains(".env.");
+        let is_only_heading = start.starts_with("[agents.") && !start.contains('=');
+        let is_harmless = start.starts_with("base =") && !start.contains("env") || is_only_heading;
         Self {
             number: index + 1,
             line,

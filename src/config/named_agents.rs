@@ -229,6 +229,7 @@ mod tests {
             ("[agents.a]\nbase = 'codex'\nenv = { A = 'hunter2 }", 4, ""),
             ("[agents]\na = 'hunter2'", 3, "[agents.NAME]"),
             ("agents.a = { base = '', env = { A = 'hunter2' } }", 2, "is empty"),
+            ("[agents.a] env = { A = 'hunter2' }", 2, ""),
             ("env = { A = 'hunter2' }", 2, "unknown setting `env`"),
         ] {
             let problem = file::parse::<Config>(&format!("# mine\n{text}\n")).unwrap_err();

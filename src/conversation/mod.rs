@@ -4,7 +4,8 @@
 //! - `status` answers questions about the conversation, and makes the changes that involve no turn.
 //! - `events` takes in what the agent reports.
 //! - `turns` begins and ends turns, and `steers` gets a prompt into a running turn.
-//! - `pause` pauses the work at a usage limit, and continues it later.
+//! - `pause` pauses the work at a usage limit, and continues it later. `retry` continues a turn that has failed.
+//! - `awaited` keeps track of the prompts that scripts are waiting for.
 //! - `priming` has the agent read the instructions file before the first prompt.
 //! - `answers`, `shell` and `timers` handle questions, the user's commands and the agent's timers.
 //!
@@ -12,6 +13,7 @@
 
 mod agent_state;
 mod answers;
+mod awaited;
 mod changes;
 mod events;
 mod form;
@@ -21,6 +23,7 @@ mod priming;
 mod questions;
 mod queue;
 mod restore;
+mod retry;
 mod session;
 mod shell;
 mod spending;
@@ -36,7 +39,6 @@ mod turns;
 use agent_state::{AgentFacts, AgentState};
 pub use agent_state::{PromptKind, SessionConfig};
 pub use changes::{Changes, Effect};
-use pause_state::FailedTurn;
 pub use pause_state::LimitQuestion;
 use questions::Questions;
 pub use queue::Queue;
@@ -46,7 +48,7 @@ use crate::model::{ConversationId, Origin, Pause, Record, TurnCause};
 use crate::util::time::Timestamp;
 
 pub const RECAP_NOTICE: &str =
-    "The agent cannot resume from that turn, so a new session gets a recap of the conversation with your next prompt.";
+    "The agent cannot resume from that turn, so a new session gets a recap of the conversation with the next prompt.";
 
 #[derive(Debug)]
 pub struct Conversation {
@@ -73,7 +75,6 @@ pub struct Conversation {
     limit_question: Option<LimitQuestion>,
     /// The pause that has just ended. It is kept until the interrupted turn and the queue have run.
     continued: Option<Pause>,
-    failed_turn: Option<FailedTurn>,
     facts: AgentFacts,
     effects: Vec<Effect>,
 }
@@ -96,7 +97,6 @@ impl Conversation {
             last_origin: Origin::default(),
             limit_question: None,
             continued: None,
-            failed_turn: None,
             facts: AgentFacts::default(),
             effects: Vec::new(),
         }

@@ -1,15 +1,16 @@
-//! Pauses a conversation at a usage limit, and continues an interrupted turn.
+//! Pauses a conversation at a usage limit, and continues the interrupted turn.
 //!
 //! The decisions that concern a whole account, such as whether to wait, are made in `server/effects/limits.rs`.
 
 use super::Conversation;
 use super::agent_state::{AgentState, Stopping};
 use super::changes::Effect;
-use super::pause_state::{FailedTurn, LimitQuestion, PausedWork};
+use super::pause_state::{LimitQuestion, PausedWork};
 use super::turns::CANCELLED;
 use crate::model::{
-    Account, AgentRequest, Ending, EntryKind, InterruptedTurn, Level, LimitChoice, Meaning, Pause, PauseStage,
-    PromptId, PromptSource, QuestionId, Response, Timing, TurnCause, believable_reset, decision_text, describe_reset,
+    Account, AgentRequest, Ending, EntryKind, InterruptedTurn, Level, LimitChoice, Meaning, Pause, PauseStage, Prompt,
+    PromptId, PromptSource, QuestionId, QueuePlace, Response, TurnCause, believable_reset, decision_text,
+    describe_reset,
 };
 use crate::util::quote;
 use crate::util::time::Timestamp;
@@ -77,18 +78,20 @@ impl Conversation {
             stage: PauseStage::Undecided { resets_at },
             interrupted,
             waits,
-            paused_prompts: Vec::new(),
+            queue: Vec::new(),
         });
     }
 
     /// Describes the running turn, so that it can be continued later. Returns `None` for a priming turn.
-    fn interrupted_turn(&self) -> Option<InterruptedTurn> {
+    pub(super) fn interrupted_turn(&self) -> Option<InterruptedTurn> {
         let turn = self.agent.turn()?;
         match turn.source {
             source if source.is_continuation() => self.continued.as_ref()?.interrupted.clone(),
             source => Some(InterruptedTurn {
                 prompt: source.id()?,
+                steers: turn.steer_ids.clone(),
                 text: turn.prompt.clone(),
+                is_from_user: !source.is_agents_own(),
                 origin: turn.origin,
             }),
         }
@@ -115,9 +118,9 @@ impl Conversation {
         }
     }
 
-    /// Starts counting the waits from zero, because the user has chosen to wait.
+    /// Starts counting the waits from zero, because the user has chosen to wait, or because a turn has succeeded.
     pub fn reset_waits(&mut self) {
-        if let Some(pause) = &mut self.record.pause {
+        for pause in self.record.pause.iter_mut().chain(&mut self.continued) {
             pause.waits = 0;
         }
     }
@@ -137,22 +140,27 @@ impl Conversation {
         self.advance();
     }
 
-    /// Starts the turn that continues the paused work, if that work is due. Returns true if no queued prompt may start.
-    pub(super) fn continue_paused_work(&mut self) -> bool {
+    /// Ends the pause if its work is due, and starts the turn that continues the interrupted one.
+    pub(super) fn continue_paused_work(&mut self) {
         let Some(PauseStage::Due(cause)) = self.pause().map(|pause| pause.stage) else {
-            return self.pause().is_some();
+            return;
         };
         if self.queue.is_blocked() {
-            return true;
+            return;
         }
         self.continued = self.record.pause.take();
         let Some(turn) = self.continued.as_ref().and_then(|pause| pause.interrupted.clone()) else {
-            return false;
+            return;
         };
-        // The prompt is quoted, so that an `@` or a slash in it does not act a second time.
-        let text = format!("{}\n\n{}", cause.heading(""), quote::block_quote(&turn.text));
+        // Another agent has never seen the files that the prompt mentions with `@`, so it gets the user's prompt as it
+        // was written. Otherwise the prompt is quoted, so that nothing in it acts a second time.
+        let request = if cause == TurnCause::Handover && turn.is_from_user {
+            turn.text
+        } else {
+            quote::block_quote(&turn.text)
+        };
+        let text = format!("{}\n\n{request}", cause.heading(""));
         self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), turn.origin, text);
-        true
     }
 
     /// Ends the pause without continuing. The turn then counts as failed, and the queue is paused. Returns false if
@@ -191,87 +199,15 @@ impl Conversation {
         self.schedule(TurnCause::Handover, work.interrupted, account);
     }
 
-    fn schedule(&mut self, cause: TurnCause, interrupted: Option<InterruptedTurn>, account: Account) {
+    pub(super) fn schedule(&mut self, cause: TurnCause, interrupted: Option<InterruptedTurn>, account: Account) {
         self.record.pause = Some(Pause {
             account,
             stage: PauseStage::Due(cause),
             interrupted,
             waits: 0,
-            paused_prompts: Vec::new(),
+            queue: Vec::new(),
         });
         self.advance();
-    }
-
-    /// Remembers the running turn, which is about to fail, so that the user can try it again.
-    pub(super) fn remember_failing_turn(&mut self) {
-        self.remember_failure(self.interrupted_turn());
-    }
-
-    fn remember_failure(&mut self, turn: Option<InterruptedTurn>) {
-        let due = self.queue().iter().filter(|prompt| prompt.timing != Timing::Paused);
-        let queued = due.map(|prompt| prompt.id).collect();
-        self.failed_turn = turn.map(|turn| FailedTurn { turn, queued });
-    }
-
-    /// Fails the running turn because the model is busy, and offers to try again.
-    pub(super) fn fail_for_now(&mut self, reason: &str) {
-        let Some(turn) = self.interrupted_turn() else {
-            return self.fail_turn(reason.to_owned());
-        };
-        self.fail_turn(format!(
-            "{reason}\nThis is not a usage limit. To try again, run /retry."
-        ));
-        self.effects.push(Effect::OfferRetry(turn.prompt, turn.origin));
-    }
-
-    /// Continues the turn that failed last, and then its queue. If `prompt` is given, it must be that turn's prompt.
-    /// Returns false if there is no such turn. The caller has to start the agent.
-    pub fn retry(&mut self, prompt: Option<PromptId>, account: Account) -> bool {
-        let is_meant = |failed: &mut FailedTurn| prompt.is_none_or(|prompt| prompt == failed.turn.prompt);
-        let Some(FailedTurn { turn, queued }) = self.failed_turn.take_if(is_meant) else {
-            return false;
-        };
-        self.queue.release_only(&queued);
-        self.schedule(TurnCause::Retry, Some(turn), account);
-        true
-    }
-
-    /// Records that a script waits for the outcome of this prompt.
-    pub fn mark_awaited(&mut self, prompt: PromptId) {
-        let mut awaited = std::mem::take(&mut self.record.awaited);
-        awaited.retain(|id| self.has_prompt(*id));
-        awaited.push(prompt);
-        self.record.awaited = awaited;
-    }
-
-    /// Returns true if this prompt is running, is queued, or began the turn that is paused.
-    pub fn has_prompt(&self, prompt: PromptId) -> bool {
-        self.is_running_prompt(prompt) || self.is_paused_prompt(prompt) || self.queue().iter().any(|it| it.id == prompt)
-    }
-
-    pub fn is_paused_prompt(&self, prompt: PromptId) -> bool {
-        self.pause().is_some_and(|pause| pause.interrupts(prompt))
-    }
-
-    /// Returns true if a script would have to wait for this conversation's pause to end.
-    pub fn keeps_a_script_waiting(&self) -> bool {
-        self.is_at_limit() && self.record.awaited.iter().any(|id| self.has_prompt(*id))
-    }
-
-    /// Fails the prompts that scripts are waiting for. A script reports such a prompt as failed, so the prompt must not
-    /// run later by itself.
-    pub fn fail_awaited_prompts(&mut self) {
-        let awaited = std::mem::take(&mut self.record.awaited);
-        let has_nothing_else = self.pause().is_some_and(|pause| pause.interrupted.is_none())
-            && self
-                .queue()
-                .iter()
-                .all(|prompt| awaited.contains(&prompt.id) || prompt.timing == Timing::Paused);
-        if has_nothing_else || awaited.iter().any(|id| self.is_paused_prompt(*id)) {
-            self.give_up_pause("Friday does not continue this turn, because a script was told that the turn failed.");
-        } else if self.pause().is_some() {
-            self.queue.pause_only(&awaited);
-        }
     }
 
     pub fn ask_at_limit(&mut self, question: LimitQuestion) {
@@ -313,11 +249,14 @@ impl Conversation {
         }
     }
 
-    /// Copies the list of paused prompts into the stored pause. The database does not otherwise know which they are.
-    pub(super) fn store_paused_prompts(&mut self) {
+    /// Copies the order and the timing of the queue into the stored pause.
+    pub(super) fn store_queue_in_pause(&mut self) {
         if let Some(pause) = &mut self.record.pause {
-            let paused = self.queue.prompts().iter().filter(|it| it.timing == Timing::Paused);
-            pause.paused_prompts = paused.map(|prompt| prompt.id).collect();
+            let place = |prompt: &Prompt| QueuePlace {
+                prompt: prompt.id,
+                timing: prompt.timing,
+            };
+            pause.queue = self.queue.prompts().iter().map(place).collect();
         }
     }
 

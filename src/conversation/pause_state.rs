@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{InterruptedTurn, LimitChoice, Prompt, PromptId, Question};
+use crate::model::{InterruptedTurn, LimitChoice, Prompt, Question};
 
 /// The question for all of an account's paused conversations. Only one of those conversations shows it.
 #[derive(Debug)]
@@ -10,13 +10,6 @@ pub struct LimitQuestion {
     pub question: Arc<Question>,
     /// The meaning of each of the question's options.
     pub choices: Vec<LimitChoice>,
-}
-
-/// A turn that has failed, and the prompts that were queued behind it.
-#[derive(Debug)]
-pub struct FailedTurn {
-    pub turn: InterruptedTurn,
-    pub queued: Vec<PromptId>,
 }
 
 /// The work that a pause hands to another conversation.

@@ -3,7 +3,7 @@
 use super::Conversation;
 use super::transcript::Transcript;
 use super::turns::INTERRUPTED;
-use crate::model::{Ending, Level, Prompt, StoredConversation, Timing};
+use crate::model::{Ending, Level, Prompt, QueuePlace, StoredConversation, Timing};
 
 const UNREADABLE: &str = "This conversation's stored state could not be read, so its agent starts a new session.";
 
@@ -18,12 +18,13 @@ impl Conversation {
             ..Conversation::new(stored.record)
         };
         conversation.record.closes_when_done = false;
-        for prompt in stored.queue {
-            let timing = match conversation.pause() {
-                Some(pause) if !pause.paused_prompts.contains(&prompt.id) => Timing::InTurn,
-                _ => Timing::Paused,
-            };
-            conversation.queue.push(Prompt { timing, ..prompt });
+        let mut queue = stored.queue;
+        match conversation.pause() {
+            Some(pause) => restore_places(&mut queue, &pause.queue),
+            None => queue.iter_mut().for_each(|prompt| prompt.timing = Timing::Paused),
+        }
+        for prompt in queue {
+            conversation.queue.push(prompt);
         }
         conversation.abandon_shell();
         conversation.end_turn(Ending::Interrupted, INTERRUPTED);
@@ -32,5 +33,14 @@ impl Conversation {
             conversation.notice(Level::Warning, UNREADABLE);
         }
         conversation
+    }
+}
+
+/// Gives the prompts the order and the timing that they had. A prompt that was stored just before a crash goes last.
+fn restore_places(queue: &mut [Prompt], places: &[QueuePlace]) {
+    let index_of = |prompt: &Prompt| places.iter().position(|place| place.prompt == prompt.id);
+    queue.sort_by_key(|prompt| index_of(prompt).unwrap_or(usize::MAX));
+    for prompt in queue {
+        prompt.timing = index_of(prompt).map_or(Timing::InTurn, |index| places[index].timing);
     }
 }

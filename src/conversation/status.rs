@@ -190,7 +190,7 @@ impl Conversation {
     }
 
     pub fn take_changes(&mut self) -> Changes {
-        self.store_paused_prompts();
+        self.store_queue_in_pause();
         Changes {
             transcript: self.transcript.take_changes(),
             queue: self.queue.take_moves(),

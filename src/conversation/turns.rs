@@ -45,7 +45,8 @@ impl Conversation {
         if let Some(rules) = self.record.priming.take() {
             return self.open_priming_turn(rules);
         }
-        if self.continue_paused_work() {
+        self.continue_paused_work();
+        if self.pause().is_some() || self.turn().is_some() {
             return;
         }
         let forgotten = self.forgotten_prompt.take();
@@ -113,7 +114,9 @@ impl Conversation {
         self.record.plan.clear();
         self.status_text = None;
         self.last_origin = origin;
-        self.failed_turn = None;
+        if source != PromptSource::Priming {
+            self.record.failed_turn = None;
+        }
         let turn = Turn {
             source,
             origin,
@@ -303,7 +306,12 @@ impl Conversation {
             self.notice(Level::Warning, &warning);
         }
         match reason {
-            StopReason::Done => self.end_turn(Ending::Done, &self.duration_of_turn()),
+            StopReason::Done => {
+                if self.is_in_writing_turn() {
+                    self.reset_waits();
+                }
+                self.end_turn(Ending::Done, &self.duration_of_turn());
+            }
             StopReason::Cancelled if self.is_priming_giving_way() => self.end_priming_early(),
             StopReason::Cancelled if self.queue.has_steer() => {
                 self.keep_forgotten_prompt();

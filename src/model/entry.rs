@@ -128,7 +128,9 @@ impl TurnCause {
             Self::Handover => {
                 "Another agent reached its usage limit. Continue with this request from where that agent stopped"
             }
-            Self::Retry => "An error interrupted this request. Continue with it from where you stopped",
+            Self::Retry => {
+                "This request was interrupted before it was finished. Continue with it from where you stopped"
+            }
             Self::StoppedJob => "You stopped the job",
             Self::Agent => "The agent continued without a prompt",
         };

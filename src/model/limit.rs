@@ -8,9 +8,12 @@ use super::agent_command::AgentCommand;
 use super::entry::{Origin, TurnCause};
 use super::ids::PromptId;
 use super::project::ProjectId;
+use super::prompt::Timing;
 use crate::util::time::Timestamp;
 
-/// The longest wait that Friday believes in. The longest known limits are monthly.
+/// The number of times in a row that Friday waits for a reset in vain, before it asks the user again.
+pub const MOST_WAITS: u32 = 5;
+/// Reset times that are further away than this are ignored. The longest known limits are monthly.
 const LONGEST_WAIT: Duration = Duration::from_secs(32 * 24 * 3600);
 
 /// An agent together with its login. The conversations of one account share its usage limits.
@@ -34,10 +37,10 @@ pub struct Pause {
     pub stage: PauseStage,
     /// The turn to continue. It is `None` if only queued prompts are left to run.
     pub interrupted: Option<InterruptedTurn>,
-    /// The number of times in a row that this work has already waited for a reset.
+    /// The number of times in a row that this work has waited for a reset without finishing a turn.
     pub waits: u32,
-    /// The queued prompts that the user has paused, and that must not run when the work goes on.
-    pub paused_prompts: Vec<PromptId>,
+    /// The order and the timing of the queued prompts. The database does not otherwise store those.
+    pub queue: Vec<QueuePlace>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,22 +60,48 @@ pub enum PauseStage {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InterruptedTurn {
     pub prompt: PromptId,
+    /// The steers that became part of the turn.
+    pub steers: Vec<PromptId>,
     pub text: String,
+    /// False if the agent began the turn by itself, so that `text` is not the user's.
+    pub is_from_user: bool,
     pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueuePlace {
+    pub prompt: PromptId,
+    pub timing: Timing,
+}
+
+/// A turn that has failed, and the prompts that were queued behind it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedTurn {
+    pub turn: InterruptedTurn,
+    pub queued: Vec<PromptId>,
 }
 
 /// The user's answer to the question that Friday asks at a usage limit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum LimitChoice {
     Wait,
-    /// Gives the paused conversations of these projects to another agent. The user has seen the list of projects.
-    ContinueWith(AgentCommand, Vec<ProjectId>),
+    ContinueWith(Handover),
     Stop,
+}
+
+/// The conversations that the user has agreed to give to another agent: those of this account in these projects.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Handover {
+    pub from: Account,
+    pub to: AgentCommand,
+    pub projects: Vec<ProjectId>,
 }
 
 impl Pause {
     pub fn interrupts(&self, prompt: PromptId) -> bool {
-        self.interrupted.as_ref().is_some_and(|turn| turn.prompt == prompt)
+        self.interrupted
+            .as_ref()
+            .is_some_and(|turn| turn.prompt == prompt || turn.steers.contains(&prompt))
     }
 }
 
@@ -98,8 +127,11 @@ impl PauseStage {
 
     pub fn describe(self) -> String {
         match self {
+            Self::Undecided { resets_at: Some(time) } if time.time_left().is_zero() => {
+                "The usage limit has reset, but this conversation is paused until you run /retry or /cancel".to_owned()
+            }
             Self::Undecided { .. } => "Paused at a usage limit".to_owned(),
-            Self::Waiting { until } => format!("Paused at a usage limit, and continues {}", until.on_clock()),
+            Self::Waiting { until } => format!("Paused at a usage limit. Friday will continue {}", until.on_clock()),
             Self::Due(_) => "About to continue".to_owned(),
         }
     }
@@ -113,6 +145,7 @@ pub fn believable_reset(reported: Option<Timestamp>) -> Option<Timestamp> {
 /// Returns a sentence that says when a limit resets.
 pub fn describe_reset(resets_at: Option<Timestamp>) -> String {
     match resets_at {
+        Some(time) if time.time_left().is_zero() => "The limit has already reset.".to_owned(),
         Some(time) => format!("The limit resets {}.", time.on_clock()),
         None => "Friday does not know when the limit resets.".to_owned(),
     }

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::agent_command::AgentCommand;
 use super::comment::Comment;
-use super::entry::{Entry, ForkPoint, Origin, PlanStep};
+use super::entry::{Entry, ForkPoint, PlanStep};
 use super::ids::{ConversationId, PromptId, Seq};
 use super::job::JobNumbers;
-use super::limit::Pause;
+use super::limit::{FailedTurn, Pause};
 use super::project::ProjectId;
+use super::prompt::Prompt;
 use super::spend::{Spend, read_cost};
 use super::timer::Timer;
 use crate::util::text::excerpt;
@@ -39,6 +40,8 @@ pub struct Record {
     /// The entry of the shell command that is running.
     pub shell_start: Option<Seq>,
     pub pause: Option<Pause>,
+    /// The turn that `/retry` would continue.
+    pub failed_turn: Option<FailedTurn>,
     /// The prompts whose outcome a script is waiting for.
     pub awaited: Vec<PromptId>,
     /// The messages that Friday will send to the agent together with the next prompt.
@@ -105,24 +108,6 @@ pub struct SessionRef {
     /// True if the project's folder has been renamed since the session last ran.
     #[serde(default)]
     pub has_moved: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prompt {
-    pub id: PromptId,
-    pub text: String,
-    pub origin: Origin,
-    pub timing: Timing,
-}
-
-/// The time at which a queued prompt is sent to the agent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Timing {
-    /// Send the prompt into the running turn. If that is not possible, send it before the other queued prompts.
-    AtOnce,
-    InTurn,
-    /// The prompt is paused until the user runs `/queue run`.
-    Paused,
 }
 
 /// A conversation as it is loaded from the database.

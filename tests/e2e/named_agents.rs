@@ -134,7 +134,7 @@ fn each_account_has_its_own_meter_and_limit() {
 
     sandbox.limit_usage(unix_time() + 3600, Some(unix_time() + 3600));
     terminal.enter("echo interrupted").wait("Continue with work");
-    assert_eq!(sandbox.agree(START, "/limit work"), "work continues 1 conversation.");
+    assert_eq!(sandbox.agree(START, "/limit work"), "Handed 1 conversation to work.");
     wait_until("the other account", || {
         sandbox.read("work/log").contains("echo interrupted")
     });
@@ -173,6 +173,21 @@ fn an_error_from_the_agent_shows_no_value() {
     sandbox
         .run(START, &["--agent", "work", "send", "hello"])
         .fails_with("the key $KEY is wrong");
+    sandbox.stop();
+    assert!(!sandbox.state_holds(SECRET));
+}
+
+#[test]
+fn a_warning_from_the_agent_shows_no_value() {
+    let sandbox = Sandbox::new();
+    define_work(
+        &sandbox,
+        &format!("sh -c 'AGENT_RESUME_WARNING=\"bad key $KEY\" exec {}'", script_agent()),
+    );
+    let send = || sandbox.run(START, &["--agent", "work", "send", "hello"]);
+    send();
+    sandbox.stop();
+    assert!(send().err.contains("bad key $KEY"));
     sandbox.stop();
     assert!(!sandbox.state_holds(SECRET));
 }

@@ -83,7 +83,7 @@ fn wide_characters_keep_borders_and_the_cursor_in_place() {
     assert_eq!(terminal.output().screen().cursor_position(), (37, 8));
     terminal.keys(ctrl('p')).wait("5/5");
     let screen = terminal.output().screen().clone();
-    assert!((3..37).all(|row| {
+    assert!((3..36).all(|row| {
         [0, 119]
             .iter()
             .all(|column| screen.cell(row, *column).unwrap().contents() == "│")

@@ -112,7 +112,9 @@ fn the_terminal_asks_again_after_a_crash_and_stop_fails_the_turn() {
 
     lift_limit(&sandbox);
     assert_eq!(sandbox.prompts(START), ["echo one"]);
-    terminal.enter("/retry").wait("<two>");
+    drop(terminal);
+    sandbox.stop();
+    sandbox.start().enter("/retry").wait("<two>");
     assert!(sandbox.prompts(START)[1].ends_with("> echo one"));
 }
 
@@ -141,8 +143,10 @@ fn another_agent_gets_only_the_projects_that_were_listed() {
     let terminal = sandbox.start_in_floaty();
     terminal.enter("echo earlier").wait("<earlier>");
     limit_for_an_hour(&sandbox);
+    sandbox.write("repos/floaty.dev/notes.txt", "the notes");
     terminal
-        .enter("echo one")
+        .paste("echo one @notes.txt")
+        .keys(ENTER)
         .wait("2. Continue with script-agent")
         .wait("repos/floaty.dev");
     terminal.enter("echo two");
@@ -157,8 +161,12 @@ fn another_agent_gets_only_the_projects_that_were_listed() {
         .wait("<two>");
     let sent = sandbox.agent_log("session/prompt");
     let handed = &sent[sent.len() - 2]["params"]["prompt"];
-    assert!(handed[0]["text"].as_str().unwrap().ends_with("> echo one"), "{handed}");
-    assert!(handed[1]["text"].as_str().unwrap().contains("<earlier>"), "{handed}");
+    assert!(
+        handed[0]["text"].as_str().unwrap().ends_with("\necho one @notes.txt"),
+        "{handed}"
+    );
+    assert_eq!(handed[1]["resource"]["text"], "the notes");
+    assert!(handed[2]["text"].as_str().unwrap().contains("<earlier>"), "{handed}");
     assert_eq!(sandbox.conversations(FLOATY).len(), 1);
     sandbox.wait_for_state(FLAGS, "waiting");
     assert_eq!(sandbox.prompts(FLAGS), [PRIMING]);
@@ -192,7 +200,7 @@ fn a_script_that_waits_outlasts_a_crash_but_not_a_stop() {
         limit_for_an_hour(&sandbox);
         let mut script = sandbox.spawn(FLOATY, &["send", "--new", "first && echo one"]);
         let mut said = std::io::BufRead::lines(std::io::BufReader::new(script.stderr.as_mut().unwrap()));
-        assert!(said.any(|line| line.unwrap().contains("and continues")));
+        assert!(said.any(|line| line.unwrap().contains("Friday will continue")));
         lift_limit(&sandbox);
         script
     };
@@ -288,7 +296,7 @@ fn a_busy_model_is_no_limit_and_friday_offers_to_try_again() {
     let terminal = sandbox.start();
     terminal.enter("raw-error").wait("Try again?").wait("not a usage limit");
     assert!(sandbox.send(START, "/limit").starts_with("No conversation"));
-    terminal.agree().wait("An error interrupted this request.");
+    terminal.agree().wait("This request was interrupted");
     wait_until("the second prompt", || sandbox.prompts(START).len() == 2);
     sandbox.wait_for_state(START, "idle");
     sandbox.run(START, &["send", "/retry"]).fails_with("no failed turn");
@@ -333,4 +341,74 @@ fn a_timer_is_postponed_at_a_limit_and_its_agent_stays_awake() {
     terminal.enter("/retry").wait("heard");
     assert!(sandbox.told().contains("A timer fired: echo tick"));
     assert_eq!(sandbox.agent_pids().len(), 2);
+}
+
+#[test]
+fn a_steer_keeps_its_place_in_the_queue_after_a_restart() {
+    let sandbox = Sandbox::new();
+    limit_for_an_hour(&sandbox);
+    for prompt in ["echo one", "echo two", "echo three", "/steer echo steered"] {
+        queue(&sandbox, START, prompt);
+        wait_for_paused(&sandbox, 1);
+    }
+    let before = sandbox.send(START, "/queue");
+    assert!(before.ends_with("echo three"), "{before}");
+    sandbox.stop();
+    assert_eq!(sandbox.send(START, "/queue"), before);
+}
+
+/// Starts a turn that never ends by itself, so that the next steer begins a new turn with all queued prompts.
+fn block_a_turn(sandbox: &Sandbox) {
+    queue(sandbox, START, "wait never");
+    wait_until("the turn", || {
+        sandbox.prompts(START).last().is_some_and(|last| last == "wait never")
+    });
+}
+
+#[test]
+fn a_script_whose_prompt_was_steered_fails_at_a_limit() {
+    let sandbox = Sandbox::new();
+    block_a_turn(&sandbox);
+    queue(&sandbox, START, "echo mine");
+    let script = sandbox.spawn(START, &["send", "--timeout", "60", "echo scripted"]);
+    wait_until("its prompt", || sandbox.send(START, "/queue").contains("echo scripted"));
+    limit_for_an_hour(&sandbox);
+    queue(&sandbox, START, "/steer");
+    let run = Run::of(script);
+    assert!(run.code == 1 && !run.err.contains("Cancelled"), "{run:?}");
+    assert!(sandbox.send(START, "/limit").starts_with("No conversation"));
+}
+
+#[test]
+fn the_prompt_of_a_waiting_script_is_not_handed_over() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("at_limit = 'wait'");
+    sandbox.send(FLOATY, "echo earlier");
+    limit_for_an_hour(&sandbox);
+    let script = sandbox.spawn(FLOATY, &["send", "--timeout", "60", "echo scripted"]);
+    wait_for_paused(&sandbox, 1);
+    let reply = sandbox.agree(FLOATY, &format!("/limit {}", other_agent()));
+    assert!(reply.starts_with("Handed 0 conversations"), "{reply}");
+    assert_eq!(Run::of(script).code, 1);
+}
+
+#[test]
+fn with_the_mirror_off_a_continuation_does_not_quote_the_terminal() {
+    let bot = Bot::start();
+    let sandbox = bot.sandbox();
+    let _terminal = sandbox.start();
+    sandbox.send(START, "/mirror off");
+    block_a_turn(&sandbox);
+    bot.write("first && echo phone && second");
+    wait_until("the phone's prompt", || {
+        sandbox.send(START, "/queue").contains("echo phone")
+    });
+    queue(&sandbox, START, "qzxjv");
+    limit_for_an_hour(&sandbox);
+    queue(&sandbox, START, "/steer");
+    wait_for_paused(&sandbox, 1);
+    lift_limit(&sandbox);
+    sandbox.send(START, "/retry");
+    bot.wait("<phone>");
+    assert!(sandbox.told().contains("qzxjv") && bot.count("qzxjv") == 0);
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use futures::FutureExt;
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::args::Args;
 use super::interruption::{CONFIRMATION_WAIT, Interruption, Interruptions};
@@ -15,6 +16,8 @@ use crate::protocol::{Action, Command, LaunchMode, Menu, MenuKind, Outcome, Repl
 
 const CONNECTION_LOST: &str = "Lost the connection to Friday's background process before it answered. Anything that it \
                                had accepted is saved. Run `friday` to see it.";
+const STILL_SCHEDULED: &str = "The prompt could not be cancelled, so it will still run after the usage limit resets. \
+                               To cancel it, run `friday` and then /cancel";
 /// How long to wait for a signal, such as Ctrl+C, after the output pipe closes. The program that reads the pipe may
 /// receive the same signal slightly earlier, and exit first.
 const SIGNAL_DELAY: Duration = Duration::from_millis(100);
@@ -262,7 +265,8 @@ impl Exchange<'_> {
         }
     }
 
-    /// Connects to the next server, and starts one unless a service manager does that.
+    /// Connects to the next server, and starts one unless a service manager does that. This keeps trying, because the
+    /// prompt is still scheduled, so the script must not be told that it has failed.
     async fn reconnect(&mut self) -> Result<()> {
         let is_supervised = self.connection.launch_mode() == Some(LaunchMode::Supervised);
         let wait = if is_supervised {
@@ -270,8 +274,22 @@ impl Exchange<'_> {
         } else {
             Duration::from_secs(1)
         };
-        self.connection.attach(self.connector.open_channel(wait).await?);
-        Ok(())
+        loop {
+            let attempt = self
+                .interruptions
+                .guard(async { Ok(self.connector.open_channel(wait).await) });
+            match attempt.await.context(STILL_SCHEDULED)? {
+                Ok(channel) => {
+                    self.connection.attach(channel);
+                    return Ok(());
+                }
+                Err(error) => eprint_line(&format!("{error:#}\nFriday will try to connect again.")),
+            }
+            self.interruptions
+                .guard(sleep(RESTART_WAIT).map(Ok))
+                .await
+                .context(STILL_SCHEDULED)?;
+        }
     }
 
     /// Waits until the end of the turn is on the disk. The server tells clients first, so a crash could otherwise turn a

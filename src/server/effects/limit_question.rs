@@ -2,11 +2,11 @@
 
 use crate::conversation::LimitQuestion;
 use crate::model::{
-    Account, AgentCommand, LimitChoice, OptionKind, ProjectId, Question, QuestionId, QuestionKind, QuestionOption,
-    ToolCall, ToolOutput, describe_reset,
+    Account, AgentCommand, Handover, LimitChoice, MOST_WAITS, OptionKind, ProjectId, Question, QuestionId,
+    QuestionKind, QuestionOption, ToolCall, ToolOutput, describe_reset,
 };
 use crate::server::state::all::State;
-use crate::server::state::limits::{limited_accounts, reset_time};
+use crate::server::state::limits::{limited_accounts, pauses_on, reset_time};
 use crate::util::files::abbreviate;
 
 /// The most agents that the question offers. `/limit AGENT` works with any agent.
@@ -20,6 +20,10 @@ pub fn limit_question(state: &State, account: &Account) -> LimitQuestion {
         "{} Your answer applies to all of this account's conversations that reach the limit.",
         describe_reset(reset)
     );
+    if pauses_on(state, account).any(|pause| pause.waits >= MOST_WAITS) {
+        text +=
+            &format!(" Friday asks because it has already waited {MOST_WAITS} times, and no turn has finished since.");
+    }
     if !agents.is_empty() {
         text += &format!("\n\n{}", describe_handover(state, "another agent", &projects));
     }
@@ -35,7 +39,14 @@ pub fn limit_question(state: &State, account: &Account) -> LimitQuestion {
     }
     for agent in agents {
         let label = format!("Continue with {}", agent.label());
-        add(label, LimitChoice::ContinueWith(agent, projects.clone()));
+        add(
+            label,
+            LimitChoice::ContinueWith(Handover {
+                from: account.clone(),
+                to: agent,
+                projects: projects.clone(),
+            }),
+        );
     }
     add("Stop".to_owned(), LimitChoice::Stop);
     let question = Question {

@@ -5,13 +5,11 @@ use std::time::Duration;
 use super::limit_question::limit_question;
 use crate::config::AtLimit;
 use crate::conversation::Conversation;
-use crate::model::{Account, ConversationId, Level, Pause, PauseStage};
+use crate::model::{Account, ConversationId, MOST_WAITS, Pause, PauseStage};
 use crate::server::state::all::State;
 use crate::server::state::limits::{limited_accounts, paused_on, pauses_on, reset_time};
 use crate::util::time::Timestamp;
 
-/// The number of times in a row that Friday waits for a reset before it asks the user again.
-const MOST_WAITS: u32 = 5;
 /// The time that is added to a reset time, because providers round it.
 const MARGIN: Duration = Duration::from_secs(1);
 /// The first wait for an account that is still limited and names no new reset time. Each further wait is twice as long.
@@ -76,12 +74,7 @@ fn give_up_waiting(state: &mut State, account: &Account, reset: Option<Timestamp
         .tabs
         .ids(|tab| is_waiting(tab.conversation()) && tab.conversation().account() == account)
     {
-        state.tabs.change(id, |conversation| {
-            let text =
-                format!("Friday has stopped waiting, because the limit was still there after {MOST_WAITS} waits.");
-            conversation.notice(Level::Warning, &text);
-            conversation.stop_waiting(reset);
-        });
+        state.tabs.change(id, |it| it.stop_waiting(reset));
     }
 }
 
@@ -102,6 +95,7 @@ pub fn wait(state: &mut State, account: &Account) -> Option<Timestamp> {
     Some(until)
 }
 
+/// Ends the wait of every script whose prompt is paused on this account.
 pub fn fail_awaited_prompts(state: &mut State, account: &Account) {
     let is_meant = |it: &Conversation| it.keeps_a_script_waiting() && it.account() == account;
     for id in state.tabs.ids(|tab| is_meant(tab.conversation())) {

@@ -18,6 +18,8 @@ use crate::server::state::lanes::Lane;
 use crate::store::Write;
 use crate::util::text::pluralize;
 
+pub const PAUSE_ENDED: &str = "\nThe turn that was paused at a usage limit will not continue.";
+
 pub async fn clear(call: &Call<'_>) -> Result<Reply> {
     modes::wait_for_changes(call).await;
     let Replacement { id, rules, stopped } = replace_with_fresh(call).await?;
@@ -74,7 +76,7 @@ fn describe_stopped(conversation: &Conversation) -> String {
         text += "\nStopped the running turn.";
     }
     if conversation.pause().is_some() {
-        text += "\nThe turn that was paused at a usage limit will not continue.";
+        text += PAUSE_ENDED;
     }
     if conversation.is_running_shell() {
         text += "\nStopped the running command.";

@@ -4,23 +4,21 @@ use anyhow::{Context, Result, ensure};
 
 use super::call::Call;
 use super::{agents, fork};
-use crate::model::{Account, AgentCommand, ProjectId};
+use crate::model::Handover;
 use crate::server::effects::agents::start_agent;
+use crate::server::effects::limits::fail_awaited_prompts;
 use crate::server::effects::moves::{Destination, Move, Standing, go_now};
 use crate::server::state::lanes::Lane;
 use crate::server::state::limits::paused_on;
 use crate::store::Write;
 use crate::util::text::pluralize;
 
-/// Hands over the account's paused conversations in `projects`, and returns a report for the user.
-pub async fn hand_over(
-    call: &Call<'_>,
-    account: &Account,
-    agent: AgentCommand,
-    projects: &[ProjectId],
-) -> Result<String> {
+/// Hands over the conversations that are still paused, and returns a report for the user.
+pub async fn hand_over(call: &Call<'_>, handover: Handover) -> Result<String> {
+    let Handover { from, to, projects } = handover;
+    let account = &from;
     let server = call.server;
-    let agent = agents::locate(call, agent).await?;
+    let agent = agents::locate(call, to).await?;
     let new_account = server.state().account_for(&agent, &call.caller.info);
     ensure!(
         new_account != *account,
@@ -29,6 +27,8 @@ pub async fn hand_over(
     );
     // Only one handover runs at a time, so that two answers do not copy a conversation twice.
     let _lock = server.enter(Lane::Navigation).await;
+    // A script cannot follow its prompt to the copy, so it reports a failure. Such a prompt is not handed over.
+    server.change(|state| fail_awaited_prompts(state, account));
     let mut copies = Vec::new();
     let paused = paused_on(&server.state(), account);
     for id in paused {
@@ -50,6 +50,8 @@ pub async fn hand_over(
 
     // All work moves in one change, so that no new question is asked while only some conversations have moved.
     let moved = server.change(|state| {
+        // Another script may have sent a prompt while the copies were made.
+        fail_awaited_prompts(state, account);
         let mut moved = 0;
         for (original, project, mut copy) in copies {
             let Ok(conversation) = state.tabs.conversation_mut(original) else {
@@ -95,8 +97,8 @@ pub async fn hand_over(
         anyhow::Ok(moved)
     })?;
     Ok(format!(
-        "{} continues {}.",
-        agent.label(),
-        pluralize(moved, "conversation")
+        "Handed {} to {}.",
+        pluralize(moved, "conversation"),
+        agent.label()
     ))
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::call::Call;
 use super::{agents, handover};
-use crate::model::{Account, LimitChoice, PromptId, TurnCause, describe_reset};
+use crate::model::{Account, Handover, LimitChoice, PromptId, TurnCause, describe_reset};
 use crate::protocol::{ConfirmedAction, LimitCommand, Reply};
 use crate::server::effects::agents::start_agent;
 use crate::server::effects::limit_question::{affected_projects, describe_handover};
@@ -33,7 +33,11 @@ pub async fn run_command(call: &Call<'_>, command: LimitCommand) -> Result<Reply
                 &format!("{label}?"),
                 describe_handover(&state, agent.label(), &projects),
                 &label,
-                call.request(ConfirmedAction::AtLimit(LimitChoice::ContinueWith(agent, projects))),
+                call.request(ConfirmedAction::AtLimit(LimitChoice::ContinueWith(Handover {
+                    from: account,
+                    to: agent,
+                    projects,
+                }))),
             ))
         }
     }
@@ -46,7 +50,7 @@ fn show(call: &Call) -> Reply {
         let paused = pluralize(paused_on(&state, &account).len(), "conversation");
         let resumes_at = pauses_on(&state, &account).filter_map(|pause| pause.stage.resumes_at());
         let outlook = match resumes_at.min() {
-            Some(time) => format!("Friday continues {}.", time.on_clock()),
+            Some(time) => format!("Friday will continue the work {}.", time.on_clock()),
             None => describe_reset(reset_time(&state, &account)),
         };
         lines.push(format!(
@@ -95,7 +99,7 @@ pub async fn choose(call: &Call<'_>, choice: LimitChoice) -> Result<Reply> {
             });
             format!("Stopped {conversations}.")
         }
-        LimitChoice::ContinueWith(agent, projects) => handover::hand_over(call, &account, agent, &projects).await?,
+        LimitChoice::ContinueWith(handover) => handover::hand_over(call, handover).await?,
     };
     call.server.store().flush().await?;
     Ok(Reply::done(text))

@@ -122,7 +122,12 @@ pub fn cancel(call: &Call) -> Result<Reply> {
         Ok(Reply::done(if tab.stop_shell() {
             "Stopping the command."
         } else if tab.conversation().is_at_limit() && tab.cancel() {
-            "Friday will not continue the paused turn."
+            // A terminal shows the transcript's notice, which says the same.
+            if call.caller.info.abilities.has_terminal {
+                ""
+            } else {
+                "Friday will not continue the paused turn."
+            }
         } else if tab.cancel() {
             // A terminal already shows that the turn is being cancelled, and then that it has ended.
             if call.caller.info.abilities.has_terminal {

@@ -4,6 +4,7 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::call::Call;
+use super::closing::PAUSE_ENDED;
 use super::undo_text::{count_files, describe_plan, marked_files, other_branch};
 use super::{fork, undo};
 use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordedTurnRef};
@@ -203,6 +204,9 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<R
             "\nThe original conversation keeps its {}.",
             pluralize(queued, "queued prompt")
         );
+    }
+    if call.server.state().tabs.get(id)?.conversation().pause().is_some() {
+        report += PAUSE_ENDED;
     }
     let mut copy = go_on_in_copy(call, id, seq, &text, rewound).await;
     if has_changed_files {

@@ -298,12 +298,12 @@ impl<'a> Dispatcher<'a> {
             PromptSource::User(id) => self.shared.conversations.timing(turn.conversation, id),
             PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => None,
         };
-        let remark = match self
-            .shared
-            .conversations
-            .open(turn.conversation)
-            .map(|summary| summary.state)
-        {
+        let summary = self.shared.conversations.open(turn.conversation);
+        let pause = summary.as_ref().and_then(|summary| summary.pause);
+        let remark = match summary.map(|summary| summary.state) {
+            _ if pause.is_some_and(|pause| pause.is_at_limit()) => {
+                "Queued. This conversation is paused at a usage limit."
+            }
             Some(ConversationState::Waiting) => {
                 "Queued behind the running turn. The agent still waits for your answer."
             }

@@ -36,6 +36,8 @@ pub fn length(entries: &[Entry]) -> Option<usize> {
 pub fn is_from_elsewhere(entry: &Entry) -> bool {
     match entry.kind {
         EntryKind::Steer { origin, .. } => origin != Origin::Telegram,
+        // A continuation quotes the interrupted prompt, together with any steers that were joined to it.
+        EntryKind::Prompt { cause, .. } => cause.is_continuation(),
         EntryKind::Background(_) => true,
         _ => false,
     }

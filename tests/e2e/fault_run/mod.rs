@@ -448,6 +448,10 @@ impl World {
         });
         self.check_records();
         drop(self.terminal);
+        // Work that waits at a limit would go on in the next server, and no file can be restored during a turn.
+        self.sandbox.stop();
+        let sql = "UPDATE conversations SET record = json_remove(record, '$.pause')";
+        self.sandbox.database().execute(sql, []).unwrap();
         files::check_that_redo_brings_all_back(&self.sandbox);
         println!(
             "{} prompts stored, {} of them run",

@@ -76,6 +76,10 @@ impl Location {
                 "{outcome}. The agent has set a timer here. Run /jobs stop to end it."
             );
             ensure!(
+                !conversation.is_at_limit(),
+                "{outcome}. A turn is paused here at a usage limit. Wait until it has ended, or /cancel it first."
+            );
+            ensure!(
                 !conversation.has_work_besides_priming(),
                 "{outcome}. A prompt is about to run here. Wait for it, or /cancel it first."
             );
