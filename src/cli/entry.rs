@@ -31,7 +31,8 @@ pub struct Cli {
     /// A project's name, part of it, or a path
     project: Option<String>,
 
-    /// A built-in agent's name, or the command line of any ACP agent [env: FRIDAY_AGENT]
+    /// The agent for new conversations, unless /agent has chosen one in the repository. Give a name, or the command
+    /// line of any ACP agent [env: FRIDAY_AGENT]
     #[arg(long, global = true)]
     agent: Option<AgentCommand>,
 

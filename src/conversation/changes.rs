@@ -1,6 +1,6 @@
 //! The writes and actions that a conversation needs the server to carry out.
 
-use crate::model::{AgentRequest, Grant, Origin, PromptId, Seq, ToolWrites, TranscriptChange};
+use crate::model::{AgentRequest, Grant, PromptId, Seq, ToolWrites, TranscriptChange};
 
 #[derive(Debug, Default)]
 pub struct Changes {
@@ -19,8 +19,8 @@ pub enum Effect {
     /// Send the prompt of the turn that starts at this entry, as soon as all changes so far are on the disk.
     SendWhenStored(Seq),
     Tell(AgentRequest),
-    /// Offer to try the failed turn of this prompt again, on the kind of client that sent the prompt.
-    OfferRetry(PromptId, Origin),
+    /// Offer to try the failed turn of this prompt again, with a button on the phone.
+    OfferRetry(PromptId),
     /// Take a new snapshot of the files, because the turn of this prompt is about to write for the first time.
     RestartCheckpoint(PromptId),
     /// Take the snapshot that ends the turn's checkpoint.

@@ -157,7 +157,10 @@ impl Conversation {
                     is_output: false,
                 },
             );
-            self.notice(Level::Info, RECAP_NOTICE);
+            // After a handover, the turn that follows at once says what has happened.
+            if self.pause().is_none() {
+                self.notice(Level::Info, RECAP_NOTICE);
+            }
         } else if had_session && self.record.copied_from.is_none() {
             self.notice(Level::Warning, FORGOTTEN);
         } else if self.record.copied_from.is_none() {

@@ -2,7 +2,7 @@
 
 use super::Conversation;
 use super::changes::Effect;
-use crate::model::{Account, FailedTurn, InterruptedTurn, PromptId, Timing, TurnCause};
+use crate::model::{Account, FailedTurn, InterruptedTurn, Origin, PromptId, Timing, TurnCause};
 
 impl Conversation {
     /// Remembers the running turn, which is about to fail, so that the user can try it again.
@@ -24,7 +24,10 @@ impl Conversation {
         self.fail_turn(format!(
             "{reason}\nThis is not a usage limit. To try again, run /retry."
         ));
-        self.effects.push(Effect::OfferRetry(turn.prompt, turn.origin));
+        // In the terminal, a dialog would take the keys of a user who has already moved on.
+        if turn.origin == Origin::Telegram {
+            self.effects.push(Effect::OfferRetry(turn.prompt));
+        }
     }
 
     /// Continues the turn that failed last, and then its queue. If `prompt` is given, it must be that turn's prompt.

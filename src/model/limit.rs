@@ -130,8 +130,10 @@ impl PauseStage {
             Self::Undecided { resets_at: Some(time) } if time.time_left().is_zero() => {
                 "The usage limit has reset, but this conversation is paused until you run /retry or /cancel".to_owned()
             }
-            Self::Undecided { .. } => "Paused at a usage limit".to_owned(),
-            Self::Waiting { until } => format!("Paused at a usage limit. Friday will continue {}", until.on_clock()),
+            Self::Undecided { .. } => {
+                "Paused at a usage limit until you answer Friday's question, or run /limit".to_owned()
+            }
+            Self::Waiting { until } => format!("Continues {}, after the usage limit resets", until.on_clock()),
             Self::Due(_) => "About to continue".to_owned(),
         }
     }

@@ -90,6 +90,7 @@ impl Summary {
     pub fn group(&self) -> Group {
         match self.state {
             ConversationState::Waiting => Group::NeedsYou,
+            _ if matches!(self.pause, Some(PauseStage::Undecided { .. })) => Group::NeedsYou,
             _ if self.is_busy() => Group::Working,
             _ => Group::Done,
         }

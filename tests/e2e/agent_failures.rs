@@ -63,9 +63,6 @@ fn the_next_prompt_restarts_a_dead_agent_and_resumes() {
     terminal
         .enter("error")
         .wait("the model is overloaded")
-        .wait("Try again?")
-        .keys(ESC)
-        .wait_gone("Try again?")
         .enter("history")
         .wait("I remember crash | error");
     terminal.enter("limit").wait("token limit");

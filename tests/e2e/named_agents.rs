@@ -178,6 +178,14 @@ fn an_error_from_the_agent_shows_no_value() {
 }
 
 #[test]
+fn a_script_is_told_if_the_repository_has_chosen_another_agent() {
+    let sandbox = two_accounts();
+    sandbox.send(FLOATY, "/agent work");
+    let run = sandbox.run(FLOATY, &["--agent", "claude", "send", "--new", "hello"]);
+    assert!(run.err.contains("Agent: work."), "{run:?}");
+}
+
+#[test]
 fn a_warning_from_the_agent_shows_no_value() {
     let sandbox = Sandbox::new();
     define_work(
@@ -187,7 +195,8 @@ fn a_warning_from_the_agent_shows_no_value() {
     let send = || sandbox.run(START, &["--agent", "work", "send", "hello"]);
     send();
     sandbox.stop();
-    assert!(send().err.contains("bad key $KEY"));
+    send();
+    assert!(sandbox.send(START, "/search bad key").contains("bad key $KEY"));
     sandbox.stop();
     assert!(!sandbox.state_holds(SECRET));
 }

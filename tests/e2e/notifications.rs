@@ -46,8 +46,8 @@ fn three_projects_work_at_once_and_nothing_crosses() {
         .lacks("chose");
     terminal
         .keys(TAB)
-        .wait("Enter answers")
-        .keys(ENTER)
+        .wait("type a number")
+        .enter("2")
         .wait("chose once")
         .wait("4 flashcards-app ✓")
         .keys(alt('4'))

@@ -81,8 +81,8 @@ fn drafts_queues_and_approvals_stay_in_their_conversation() {
     terminal
         .wait("Tab moves here")
         .keys(TAB)
-        .wait("Enter answers")
-        .keys(ENTER)
+        .wait("type a number")
+        .enter("2")
         .wait("chose once")
         .wait_answer("<queued>");
 

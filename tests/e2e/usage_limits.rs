@@ -200,7 +200,7 @@ fn a_script_that_waits_outlasts_a_crash_but_not_a_stop() {
         limit_for_an_hour(&sandbox);
         let mut script = sandbox.spawn(FLOATY, &["send", "--new", "first && echo one"]);
         let mut said = std::io::BufRead::lines(std::io::BufReader::new(script.stderr.as_mut().unwrap()));
-        assert!(said.any(|line| line.unwrap().contains("Friday will continue")));
+        assert!(said.any(|line| line.unwrap().starts_with("Continues ")));
         lift_limit(&sandbox);
         script
     };
@@ -292,14 +292,22 @@ fn the_phone_is_asked_once_and_the_work_continues_by_the_clock() {
 
 #[test]
 fn a_busy_model_is_no_limit_and_friday_offers_to_try_again() {
-    let sandbox = Sandbox::new();
+    let bot = Bot::start();
+    let sandbox = bot.sandbox();
     let terminal = sandbox.start();
-    terminal.enter("raw-error").wait("Try again?").wait("not a usage limit");
+    terminal
+        .enter("raw-error")
+        .wait("not a usage limit. To try again, run /retry.");
     assert!(sandbox.send(START, "/limit").starts_with("No conversation"));
-    terminal.agree().wait("This request was interrupted");
-    wait_until("the second prompt", || sandbox.prompts(START).len() == 2);
-    sandbox.wait_for_state(START, "idle");
+    terminal
+        .enter("/retry")
+        .wait("This request was interrupted")
+        .wait("heard");
     sandbox.run(START, &["send", "/retry"]).fails_with("no failed turn");
+
+    bot.write("raw-error").wait("The model is busy");
+    bot.press("Try again");
+    wait_until("the second try", || sandbox.prompts(START).len() == 4);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::interruption::{CONFIRMATION_WAIT, Interruption, Interruptions};
 use super::report::{Report, SendOutcome};
 use crate::cli::output::{ExitStatus, eprint_line};
 use crate::client::{Connection, Connector, RESTART_WAIT, TurnEvent, TurnFollower};
-use crate::model::{ConversationId, Ending, PromptSource};
+use crate::model::{AgentCommand, ConversationId, Ending, PromptSource};
 use crate::protocol::{Action, Command, LaunchMode, Menu, MenuKind, Outcome, Reply, Request, TurnRef};
 
 const CONNECTION_LOST: &str = "Lost the connection to Friday's background process before it answered. Anything that it \
@@ -26,6 +26,8 @@ pub struct Exchange<'a> {
     pub connection: Connection,
     pub connector: &'a Connector,
     pub args: &'a Args,
+    /// The agent that `--agent` or `FRIDAY_AGENT` names.
+    pub wanted_agent: Option<AgentCommand>,
     pub report: &'a mut Report,
     pub interruptions: &'a Interruptions,
     pub cancel: Option<Cancel>,
@@ -211,6 +213,16 @@ impl Exchange<'_> {
 
     async fn follow(&mut self, turn: TurnRef) -> Result<SendOutcome> {
         self.name(turn.conversation);
+        if let Some(wanted) = &self.wanted_agent
+            && let Some(summary) = self.connection.replica().summary(turn.conversation)
+            && !summary.agent.eq_ignore_ascii_case(wanted.label())
+        {
+            eprint_line(&format!(
+                "Agent: {}. This conversation or its repository already has that agent. To change it, send /agent {}.",
+                summary.agent,
+                wanted.label()
+            ));
+        }
         if self.args.no_wait && self.cancel.is_none() {
             return Ok(SendOutcome::Queued);
         }

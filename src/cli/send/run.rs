@@ -66,6 +66,7 @@ async fn send(
     }
     let action = parse_action(text, args)?;
     // The next two steps run on another thread, because they read folders, which can be on a network disk that hangs.
+    let wanted_agent = agent.clone();
     let mut info = {
         let paths = paths.clone();
         interruptions
@@ -109,6 +110,7 @@ async fn send(
     let mut exchange = Exchange {
         connection,
         connector: &connector,
+        wanted_agent,
         args,
         report,
         interruptions,

@@ -119,17 +119,14 @@ fn flush_tab(state: &mut State, id: ConversationId) {
                 turn_start,
             }),
             Effect::Tell(request) => tab.tell_agent(request),
-            Effect::OfferRetry(prompt, origin) => {
+            Effect::OfferRetry(prompt) => {
                 let retry = Request::to(id, Command::Retry(Some(prompt)));
                 let text = "The model is busy, so the turn has failed.".to_owned();
                 let reply = Reply::confirm("Try again?", text, "Try again", retry);
-                clients.tell_those_of(
-                    origin,
-                    &Event::Offer {
-                        conversation: id,
-                        reply,
-                    },
-                );
+                clients.tell_phones(&Event::Offer {
+                    conversation: id,
+                    reply,
+                });
             }
             Effect::RestartCheckpoint(prompt) => agents.schedule(Task::RestartCheckpoint {
                 conversation: id,

@@ -71,7 +71,7 @@ pub fn affected_projects(state: &State, account: &Account) -> Vec<ProjectId> {
     let mut projects = Vec::new();
     for tab in state.tabs.iter() {
         let conversation = tab.conversation();
-        let is_affected = conversation.is_at_limit() || conversation.has_work_besides_priming();
+        let is_affected = conversation.is_at_limit() || conversation.is_in_writing_turn();
         if is_affected && conversation.account() == account && !projects.contains(tab.project()) {
             projects.push(tab.project().clone());
         }
@@ -86,7 +86,7 @@ pub fn describe_handover(state: &State, agent: &str, projects: &[ProjectId]) -> 
         .map(|id| abbreviate(state.projects.project(id).path(), &state.paths.home))
         .collect();
     format!(
-        "If you continue with {agent}, it gets the paused conversations of these projects:\n{}",
+        "If you continue with {agent}, it gets the conversations that are paused in these projects:\n{}",
         names.join("\n")
     )
 }

@@ -25,7 +25,9 @@ pub async fn run_command(call: &Call<'_>, command: LimitCommand) -> Result<Reply
                 !agent.looks_like_prose(),
                 "/limit takes wait, stop or the name of an agent."
             );
-            let agent = agents::locate(call, agent).await?;
+            let agent = agents::locate(call, agent)
+                .await
+                .context("/limit takes wait, stop or the name of an agent")?;
             let state = call.server.state();
             let projects = affected_projects(&state, &account);
             let label = format!("Continue with {}", agent.label());

@@ -7,7 +7,7 @@ use std::rc::{Rc, Weak};
 use tokio::sync::Notify;
 
 use super::mailbox::Mailbox;
-use crate::model::{ConversationId, Origin, Project};
+use crate::model::{ConversationId, Project};
 use crate::protocol::{ClientInfo, Event, Health};
 use crate::store::Revision;
 use crate::util::aliases::Aliases;
@@ -216,10 +216,9 @@ impl Clients {
         }
     }
 
-    /// Sends an event to the interactive clients of one kind.
-    pub fn tell_those_of(&mut self, origin: Origin, event: &Event) {
+    pub fn tell_phones(&mut self, event: &Event) {
         for client in &mut self.attached {
-            if client.caller.info.origin == origin && client.caller.info.abilities.is_interactive {
+            if client.caller.audience() != Audience::Local {
                 client.mailbox.post(self.revision, event.clone());
             }
         }

@@ -297,9 +297,9 @@ fn tab_and_enter_in_a_draft_allow_nothing() {
     let mut composer = ready_with_draft(approval(1, "make"));
     assert!(!draw(&mut composer, 10).shows("▸"));
     assert_eq!(response(press(&mut composer, "{tab}{enter}")), None);
-    assert_eq!(response(press(&mut composer, "1{enter}")), None);
     wait_until_quiet(&composer);
-    assert_eq!(response(press(&mut composer, "{enter}")), Some(Response::Option(0)));
+    assert_eq!(response(press(&mut composer, "{enter}")), None);
+    assert_eq!(response(press(&mut composer, "1{enter}")), Some(Response::Option(0)));
     assert_eq!(composer.editor().text(), "do not touch src/ma");
 }
 

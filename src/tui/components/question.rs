@@ -210,6 +210,10 @@ impl QuestionPanel {
         let last = options.saturating_sub(1);
         let picked = match (action, key.code, digit) {
             (Some(KeyAction::Focus), ..) => {
+                // In a draft, Tab may be meant to complete a word, and Enter to send the draft, however slowly they come.
+                if has_draft && !self.is_focused && self.question.kind == QuestionKind::Approval {
+                    self.selection.drop_default();
+                }
                 if has_draft || self.is_focused {
                     self.toggle_focus();
                 } else {
