@@ -100,8 +100,8 @@ impl Attacher {
     fn attachment(&self, file: &Path, index: usize) -> Option<Attachment> {
         let uri = url::Url::from_file_path(file).ok()?.to_string();
         let image = image_type(file);
-        // Of the files elsewhere, attach only images, because pasted text could mention any private file. The agent then
-        // has to ask before it reads the file.
+        // Outside the project, attach only images, because pasted text could mention any private file. The agent has to
+        // ask before it reads a file that was not attached.
         if image.is_none() && !self.is_in_project_or_uploads(file) {
             let notice = format!(
                 "{} was not attached, because it is outside the project and is not an image.",

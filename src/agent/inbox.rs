@@ -68,7 +68,7 @@ struct InboxState {
     signs: Option<mpsc::UnboundedSender<(Sign, Gate)>>,
     timer_calls: TimerCalls,
     quota: Quota,
-    /// The launch of the open session, which knows the values that no message may quote.
+    /// The parameters that the agent was started with. They include the secret values that no message may quote.
     launch: Option<Launch>,
     last_activity: Instant,
 }
@@ -293,7 +293,8 @@ impl AgentInbox {
         self.state().turn.take().unwrap_or_default()
     }
 
-    /// Handles the line if it is a `session/update`, a report of usage or one of Claude's raw messages. Returns false for any other line.
+    /// Handles the line if it is a `session/update`, a report of usage or one of Claude's raw messages. Returns false
+    /// for any other line.
     pub async fn take_update(&self, line: &str) -> bool {
         #[derive(Deserialize)]
         struct Notification {

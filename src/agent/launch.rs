@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use crate::model::{AgentCommand, ForkPoint, Paths, ResolvedAgent};
 
-/// The length from which a variable's value is removed from messages. A shorter value, such as `1`, would also match
-/// other text.
+/// The minimum length of a variable's value that is removed from messages. A shorter value, such as `1`, would also
+/// match other text.
 const SHORTEST_SECRET: usize = 6;
 
 /// Everything needed to start an agent and open its session.

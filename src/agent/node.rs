@@ -1,4 +1,4 @@
-//! Starts an agent that runs on Node.js sooner, and checks that Node.js is new enough for the agent.
+//! Makes agents that run on Node.js start faster, and checks that Node.js is new enough for the agent.
 //!
 //! Friday checks the version only after an agent has exited, and in `friday doctor`. Starting an agent therefore needs
 //! no extra process, and an agent that happens to work on an older Node.js still runs.

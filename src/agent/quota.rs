@@ -67,7 +67,8 @@ impl Quota {
     pub fn meters(&self) -> Vec<Meter> {
         let mut meters = Vec::new();
         for (index, pool) in self.pools.iter().enumerate() {
-            // The first pool is the plan itself. Later pools can repeat the names of its meters.
+            // The first pool is the subscription itself. Meters of later pools can have the same names as its meters,
+            // so they are named after their pool instead.
             let pool_name = pool.label.as_deref().filter(|_| index > 0);
             for meter in &pool.meters {
                 let Some(percent) = meter.used_percent.or(meter.is_exceeded().then_some(100.0)) else {

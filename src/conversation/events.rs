@@ -157,7 +157,7 @@ impl Conversation {
                     is_output: false,
                 },
             );
-            // After a handover, the turn that follows at once says what has happened.
+            // A handover needs no notice, because the heading of the turn that starts next explains what has happened.
             if self.pause().is_none() {
                 self.notice(Level::Info, RECAP_NOTICE);
             }

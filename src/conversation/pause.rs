@@ -152,8 +152,9 @@ impl Conversation {
         let Some(turn) = self.continued.as_ref().and_then(|pause| pause.interrupted.clone()) else {
             return;
         };
-        // Another agent has never seen the files that the prompt mentions with `@`, so it gets the user's prompt as it
-        // was written. Otherwise the prompt is quoted, so that nothing in it acts a second time.
+        // After a handover, the new agent has never seen the files that the prompt mentions with `@`, so it gets the
+        // user's prompt as it was written. In other cases the prompt is quoted, so that its `@` mentions and slash
+        // commands do not take effect a second time.
         let request = if cause == TurnCause::Handover && turn.is_from_user {
             turn.text
         } else {

@@ -30,9 +30,9 @@ impl Conversation {
 
     /// Returns true if the agent must accept the user's words before it gets the answer that they belong to.
     ///
-    /// Otherwise the model would react to the answer without knowing the words. Claude always needs this order. Other
-    /// agents need it for an approval. They must get a refusal first, because Codex drops a steer that came just before
-    /// a refusal.
+    /// Otherwise the model would react to the answer without knowing the words. Claude always needs the words first.
+    /// Other agents need the words first only if the user allows the call. If the user refuses the call, those agents
+    /// must get the refusal first, because Codex drops a steer that came just before a refusal.
     fn words_go_before_answer(&self) -> bool {
         let goes_with_approval = self
             .agent

@@ -23,8 +23,8 @@ const KEPT_OUTPUT_BYTES: usize = 32 << 20;
 pub struct Transcript {
     last: Seq,
     stream: Option<Stream>,
-    /// This turn's tool calls, by the agent's id, the unfinished calls of earlier turns' subagents, and the latest shell
-    /// command.
+    /// The entries that can still change: this turn's tool calls, the unfinished calls of subagents from earlier turns,
+    /// and the latest shell command. The key of a tool call is the agent's id for it.
     tools: HashMap<String, Entry>,
     finished_bytes: usize,
     /// The writes of this turn's calls that were dropped from `tools` to save memory.

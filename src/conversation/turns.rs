@@ -415,8 +415,8 @@ impl Conversation {
         } else {
             self.remember_failing_turn();
         }
-        // At a limit, the agent is not needed until the reset. Otherwise the paused work would start the agent again and
-        // again.
+        // Give up the pause, because the paused work would otherwise restart the failing agent again and again. A pause
+        // at a usage limit can stay, because it does not start the agent until the reset.
         if !self.is_at_limit() {
             self.give_up_pause(PAUSE_CANCELLED);
         }

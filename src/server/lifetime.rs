@@ -125,7 +125,7 @@ fn restore_tabs(state: &mut State, rows: Vec<TabRow>) {
         let saved = stored.record.clone();
         let mut tab = Tab::new(project.clone(), position, Conversation::restore(stored), saved);
         tab.mark_used();
-        // Only the conversation that the user comes back to starts its agent without being used.
+        // Only the active conversation's agent starts by itself. The other agents wait until their tab is used.
         if state.projects.current(state.navigation.active()) != Some(id) {
             tab.keep_asleep_in_view();
         }
@@ -208,7 +208,8 @@ pub async fn shut_down(server: &Server, exit: Exit) {
         state.agents.drop_spare();
         for id in state.tabs.ids(|_| true) {
             state.tabs.change(id, Conversation::stop_agent);
-            // A script that waits at a limit outlasts a restart. After `friday stop`, it reports a failure.
+            // If a script is waiting for a usage limit to reset, it keeps waiting through a restart. After `friday
+            // stop`, its prompt fails.
             if exit == Exit::Stop {
                 state.tabs.change(id, Conversation::fail_awaited_prompts);
             }

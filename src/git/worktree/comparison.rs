@@ -60,7 +60,8 @@ impl<'a> Comparison<'a> {
         Self::new(git, head, branch, base, &once_on_base(git, branch, base, &notes)?)
     }
 
-    /// Compares `head` with `base`, and counts commits that the base has dropped as the branch's own.
+    /// Compares `head` with `base`. If a commit was once on the base but is no longer there, it counts as one of the
+    /// branch's own commits.
     pub fn of_commit(git: Git<'a>, head: &str, branch: Option<&str>, base: &str) -> Result<Self> {
         Self::new(git, head.to_owned(), branch, base, &HashSet::new())
     }

@@ -17,7 +17,8 @@ const FIRST_BACKOFF: Duration = Duration::from_secs(60);
 
 /// Makes sure that each paused conversation either waits, or is covered by its account's one question.
 ///
-/// This runs after every change of the state, and before clients hear of the change. It does nothing if all is in order.
+/// This runs after every change of the state, and before clients hear of the change. It does nothing if that is already
+/// true.
 pub fn settle(state: &mut State) {
     for account in limited_accounts(state) {
         wait_if_chosen(state, &account);

@@ -58,7 +58,7 @@ async fn until_idle(server: &Server) {
     server.until(|state| (!is_working(state)).then_some(())).await;
 }
 
-/// Waits until nothing has worked for [`MARGIN`].
+/// Waits until no conversation has been working for the duration [`MARGIN`].
 async fn until_rest(server: &Server) {
     loop {
         until_idle(server).await;

@@ -49,8 +49,9 @@ fn next_to_continue(state: &State) -> Option<(ConversationId, Timestamp)> {
     state.tabs.iter().filter_map(due_at).min_by_key(|(_, time)| *time)
 }
 
-/// Returns true if one of the account's conversations is continuing now. They continue one at a time, so that they do
-/// not use up the new allowance with all of them half done. One that waits for the user does not hold up the others.
+/// Returns true if one of the account's conversations is continuing now. Conversations continue one at a time, because
+/// otherwise they could reach the next limit before any of them has finished. A conversation that waits for the user
+/// does not delay the others.
 fn is_another_continuing(state: &State, account: &Account) -> bool {
     state.tabs.iter().map(Tab::conversation).any(|conversation| {
         conversation.is_continuing()

@@ -302,7 +302,7 @@ pub async fn stop_job(call: &Call<'_>, id: JobId) -> Result<Reply> {
     // Listing the jobs again also updates their number in the status line.
     rows(call).await?;
     if starts_turn && call.caller.info.abilities.has_terminal {
-        // The heading of that turn says that the job was stopped.
+        // No reply is needed, because the agent now starts a turn whose heading says that the job was stopped.
         return Ok(Reply::default());
     }
     Ok(Reply::done(format!("Stopped the job: {}", job_name(call, &job))))

@@ -107,7 +107,8 @@ pub async fn choose(call: &Call<'_>, choice: LimitChoice) -> Result<Reply> {
     Ok(Reply::done(text))
 }
 
-/// Continues the turn that has failed, or that is paused at a usage limit. `prompt` is set if an offer names the turn.
+/// Continues the turn that has failed, or that is paused at a usage limit. `prompt` is set if the request comes from a
+/// button that offered to retry one particular turn.
 pub fn retry(call: &Call, prompt: Option<PromptId>) -> Result<Reply> {
     let id = call.conversation()?;
     let account = call.server.state().account_for(&call.agent()?, &call.caller.info);

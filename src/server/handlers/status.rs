@@ -70,7 +70,8 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
     Ok(Reply::done(lines.join("\n")))
 }
 
-/// Gives the value as `/model` takes it, and also as the status line names it if that differs.
+/// Describes a setting with the value that a command such as `/model` accepts. If the status line shows another name
+/// for that value, the name follows in brackets.
 fn describe_setting(setting: &Setting) -> String {
     let label = setting.current_label();
     let name = setting.current_name();

@@ -56,8 +56,8 @@ impl Projects {
     pub fn chosen_agent(&self, id: &ProjectId) -> Option<&AgentCommand> {
         let stored_in = |id: &ProjectId| self.preferences(id)?.agent.as_ref();
         let shared = stored_in(&self.root(id));
-        // Friday's first release stored a choice for each folder. Such a choice still applies, but it must not take a
-        // folder away from the repository's account.
+        // Friday's first release stored a choice for each folder. Such a choice still applies, unless the repository
+        // has a named agent. The folder would otherwise use the wrong account.
         let account = shared.filter(|agent| agent.name().is_some());
         account.or(stored_in(id)).or(shared)
     }

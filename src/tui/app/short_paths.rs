@@ -20,7 +20,7 @@ pub struct ShortPaths<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Worktrees {
     ByName,
-    /// The user may need to find the folder, for example to fix a problem in it.
+    /// The message keeps the worktree's path, because the user may need to find the folder to fix a problem in it.
     ByPath,
 }
 

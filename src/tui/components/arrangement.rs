@@ -26,7 +26,7 @@ pub struct ShownEntry {
     pub shape: Shape,
 }
 
-/// What a block looks like to the block below it.
+/// The kind of a block, which decides whether a gap separates it from the next block.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Shape {
     #[default]

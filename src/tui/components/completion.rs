@@ -150,7 +150,8 @@ impl Completion {
         }
     }
 
-    /// Highlights the `obvious` row, if there is one. The row moves to the top, so that Enter and Tab complete the same.
+    /// Highlights the `obvious` row, if there is one. The row moves to the top, so that Enter and Tab insert the same
+    /// text.
     fn highlight(&mut self, obvious: Option<usize>) {
         self.is_first_obvious = false;
         if let Some(index) = obvious

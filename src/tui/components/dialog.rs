@@ -63,7 +63,7 @@ enum Obstacle {
 enum Typing {
     Nothing,
     Digits,
-    /// The user is typing words. A digit or a `y` is then a part of those words, and selects nothing.
+    /// The user is typing words. A digit is then a part of those words, and selects nothing.
     Words,
 }
 
@@ -126,7 +126,7 @@ impl<T> Dialog<T> {
         typed(event).filter(|_| self.opener == Opener::Friday && self.typing == Typing::Words)
     }
 
-    /// Starts the delay that prevents accidental answers again.
+    /// Restarts the delay that prevents accidental answers.
     pub fn restart_delay(&mut self) {
         self.guard.restart();
         self.is_deliberate = false;

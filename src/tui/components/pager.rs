@@ -10,7 +10,7 @@ use crate::tui::render::{Document, Format, Scroller, Section, WHEEL_ROWS, draw};
 
 pub struct Pager {
     title: String,
-    /// Names a further key, which the pager's owner handles.
+    /// The hint for an extra key, which the pager's owner handles.
     key_hint: Option<String>,
     scroller: Scroller<()>,
 }

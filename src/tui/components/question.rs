@@ -175,8 +175,8 @@ impl QuestionPanel {
         self.selection.is_armed() || self.question.option(OptionKind::Reject) == Some(option)
     }
 
-    /// Unselects the selected option, so that a second Enter after the user has sent a draft does not answer. Trust is
-    /// never selected by itself after that.
+    /// Unselects the selected option, so that a second Enter after the user has sent a draft does not answer. If the
+    /// question is about trust, no option becomes selected automatically after that.
     pub fn clear_selection(&mut self) {
         self.selection.clear();
         if self.question.kind == QuestionKind::Trust {
@@ -210,7 +210,8 @@ impl QuestionPanel {
         let last = options.saturating_sub(1);
         let picked = match (action, key.code, digit) {
             (Some(KeyAction::Focus), ..) => {
-                // In a draft, Tab may be meant to complete a word, and Enter to send the draft, however slowly they come.
+                // In a draft, the user may press Tab to complete a word, and Enter much later to send the draft. That
+                // Enter must not allow the call, so no option becomes selected automatically.
                 if has_draft && !self.is_focused && self.question.kind == QuestionKind::Approval {
                     self.selection.drop_default();
                 }
@@ -222,7 +223,7 @@ impl QuestionPanel {
                 return QuestionInput::Handled;
             }
             (Some(KeyAction::NextMode), ..) if let Some(all_edits) = self.question.option_for_all_edits() => {
-                // This early, the key was meant to switch the mode.
+                // If the question has only just appeared, the user probably pressed the key to switch the mode.
                 if !self.selection.is_armed() {
                     return QuestionInput::Handled;
                 }
@@ -241,7 +242,7 @@ impl QuestionPanel {
                     None => self.question.option(OptionKind::Reject),
                 };
                 let above = above.unwrap_or(last);
-                // Elsewhere, ↑ and Enter send an earlier prompt again, so that habit must not grant anything.
+                // Users often press ↑ and Enter to send an earlier prompt again. Those keys must not grant anything.
                 if self.question.grants(above) {
                     self.selection.restart_delays();
                 }
@@ -276,7 +277,8 @@ impl QuestionPanel {
         }
     }
 
-    /// Handles Tab on an empty draft. On the option that allows once, it makes the next words part of that answer.
+    /// Handles Tab on an empty draft. If the option that allows once is selected, the words that the user types next
+    /// allow the call instead of refusing it. A second Tab undoes that.
     fn toggle_words(&mut self) {
         match self.words {
             Words::Allow => self.words = Words::Refuse,

@@ -216,7 +216,7 @@ enum Joint {
 }
 
 impl Joint {
-    /// Returns the joint of a row whose text starts with `cell`.
+    /// Returns what separates a row from the row above, given the first `cell` of the row's text.
     fn before(cell: &Cell) -> Self {
         if cell.modifier.contains(marks::AFTER_SPACE) {
             Self::Space
