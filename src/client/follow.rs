@@ -114,8 +114,8 @@ impl TurnFollower {
             )));
         }
         if self.at_limit.is_some() {
-            // The server sends an entry before the summary that follows from it. A summary whose `last` is behind the
-            // newest entry is therefore too old to say whether the conversation is paused.
+            // The server sends a new entry first, and the updated summary afterwards. So if `summary.last` is older
+            // than the newest entry, the summary is too old to say whether the conversation is paused.
             let is_over = summary.is_none_or(|summary| summary.last >= self.seq && summary.pause.is_none());
             return Ok(self.at_limit.take_if(|_| is_over));
         }
@@ -226,7 +226,8 @@ impl TurnFollower {
             self.ready.push_back(TurnEvent::Text("\n".to_owned()));
         }
         match &entry.kind {
-            // Friday skips the priming if a prompt is waiting and the agent reads the instructions file by itself.
+            // Priming is the first turn, in which the agent reads the instructions file. Friday skips that turn if a
+            // prompt is waiting and the agent reads the file by itself.
             EntryKind::Prompt {
                 cause: PromptSource::User(_),
                 ..
@@ -243,7 +244,7 @@ impl TurnFollower {
             EntryKind::Notice(Level::Warning) | EntryKind::Background(Level::Warning) => {
                 self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
             }
-            // The limit can also end an earlier turn, such as priming, while this turn's prompt is still queued.
+            // The usage limit can also end an earlier turn, while the prompt that this client follows is still queued.
             EntryKind::End(ending @ Ending::AtLimit(resets_at)) => {
                 if std::mem::take(&mut self.has_begun) {
                     self.at_limit = Some(TurnEvent::Ended(*ending, String::new()));

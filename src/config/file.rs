@@ -11,7 +11,7 @@ use super::mistakes::{self, Mistake};
 
 /// The contents of a settings file.
 pub trait Settings: DeserializeOwned + Default {
-    /// Returns a mistake that the types of the settings do not rule out.
+    /// Checks for a mistake that parsing cannot detect, because the wrong value has the right type.
     fn mistake(&self) -> Option<Mistake> {
         None
     }

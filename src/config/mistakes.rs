@@ -80,7 +80,8 @@ impl<'a> Parts<'a> {
         parts
     }
 
-    /// Returns true if a curly quote stands in the place of a straight one. Inside a text, curly quotes are allowed.
+    /// Returns true if a curly quote is used where TOML needs a straight quote. Curly quotes are allowed inside a
+    /// string.
     fn has_misplaced_curly_quote(&self) -> bool {
         let is_closed_by_curly_quote = |text: &str| {
             text.matches(CURLY_QUOTES).count() % 2 == 1
@@ -99,7 +100,8 @@ struct Place<'a> {
     table: Option<&'a str>,
     /// True if the line continues a list that began on an earlier line.
     is_in_list: bool,
-    /// True if the line may contain the value of a named agent's variable. No message may quote such a line.
+    /// True if the line may contain the value of an agent's environment variable. Error messages must never quote such
+    /// a line.
     may_be_secret: bool,
 }
 
@@ -111,7 +113,7 @@ impl<'a> Place<'a> {
         let table = before().filter(|line| line.starts_with('[')).last();
         let earlier: String = before().map(|line| Parts::of(line).unquoted).collect();
 
-        // These tests are loose on purpose, because the heading or the key may be misspelled.
+        // These checks accept inexact matches on purpose, because the heading or the key may be misspelled.
         let is_about_agents = match table {
             Some(table) => table.contains("agent") || table.contains("env"),
             None => before().any(|line| line.starts_with("agents")),
@@ -199,8 +201,8 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// Explains a value that is neither quoted nor a number nor a boolean. The right advice depends on the type of the
-    /// setting, so this tries the value in quotes.
+    /// Explains the mistake in a value that is not a quoted string, a number or a boolean. The right advice depends on
+    /// the setting's type, so this function checks whether the value would be valid in quotes.
     fn unquoted_value<T: DeserializeOwned>(&self, name: &str, value: &str) -> String {
         let corrected = format!("{name} = {value:?}");
         match toml::from_str::<T>(&format!("{}\n{corrected}", self.table.unwrap_or_default())) {

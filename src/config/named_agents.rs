@@ -13,7 +13,7 @@ use super::mistakes::Mistake;
 use crate::model::{AgentCommand, BUILT_IN_AGENTS, LOGIN_VARIABLES, Paths, ResolvedAgent};
 use crate::util::files::abbreviate;
 
-/// The words that `/limit` takes in place of an agent.
+/// The words that `/limit` accepts as its argument instead of an agent's name.
 const LIMIT_WORDS: [&str; 2] = ["wait", "stop"];
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -114,7 +114,8 @@ impl Config {
             .identify(self.agent.clone().anchored(&paths.config, &paths.home))
     }
 
-    /// Returns the agent for a project that has no choice of its own. `wanted` is the agent that the client asked for.
+    /// Returns the agent for a project in which the user has not chosen an agent. `wanted` is the agent that the client
+    /// asked for.
     pub fn agent_or(&self, wanted: Option<&AgentCommand>, paths: &Paths) -> AgentCommand {
         match wanted {
             Some(wanted) => self.agents.identify(wanted.clone()),

@@ -16,8 +16,8 @@ pub fn printable(key: KeyEvent) -> Option<char> {
     if is_shortcut { None } else { key.code.as_char() }
 }
 
-/// Returns true if the user did not press this Enter by itself. The keyboard's reader reports each Enter in a paste
-/// that the terminal has not bracketed as a repeated key. Such an Enter must never answer a question.
+/// Returns true if this Enter was part of a paste. If the terminal does not use bracketed paste, the keyboard reader
+/// reports each pasted Enter as a repeated key. Such an Enter must never answer a question.
 pub fn is_pasted(key: KeyEvent) -> bool {
     key.kind == KeyEventKind::Repeat
 }

@@ -1,6 +1,7 @@
 //! Reads the output of a command as a terminal would show it.
 
-/// Keeps only the last frame of each line. A progress bar moves the cursor back to a line, and then draws the line again.
+/// Keeps only the last version (frame) of each line. A line has several frames if a progress bar moves the cursor back
+/// and draws the line again.
 ///
 /// Columns are not tracked, so a new frame replaces the whole line. Escape sequences for colours stay in the text.
 pub fn last_frames(output: &str) -> String {

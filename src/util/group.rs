@@ -26,7 +26,8 @@ pub struct ProcessGroup {
     watchdog_input: Arc<ChildStdin>,
 }
 
-/// The groups of processes that have left a [`ProcessGroup`], and that must not outlive this process either.
+/// The process groups of processes that have left a [`ProcessGroup`]. The watchdog kills these groups too when this
+/// process ends.
 #[derive(Clone, Default)]
 pub struct OtherGroups {
     ids: Arc<Mutex<BTreeSet<u32>>>,
@@ -38,7 +39,8 @@ impl OtherGroups {
         self.ids.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Replaces the list. Call this soon after a group has ended, because the system can use its id again.
+    /// Replaces the list of group ids. Call this soon after a group has ended, because the system can reuse that
+    /// group's id for an unrelated process.
     pub fn set(&self, ids: BTreeSet<u32>) {
         let mut known = self.ids.lock().unwrap_or_else(PoisonError::into_inner);
         if *known == ids {

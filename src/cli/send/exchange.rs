@@ -277,8 +277,9 @@ impl Exchange<'_> {
         }
     }
 
-    /// Connects to the next server, and starts one unless a service manager does that. This keeps trying, because the
-    /// prompt is still scheduled, so the script must not be told that it has failed.
+    /// Connects to the next server process, and starts a server unless a service manager starts one first. Keeps
+    /// trying, because the prompt is still scheduled, and the calling script must not be told that the prompt has
+    /// failed.
     async fn reconnect(&mut self) -> Result<()> {
         let is_supervised = self.connection.launch_mode() == Some(LaunchMode::Supervised);
         let wait = if is_supervised {
@@ -304,8 +305,8 @@ impl Exchange<'_> {
         }
     }
 
-    /// Waits until the end of the turn is on the disk. The server tells clients first, so a crash could otherwise turn a
-    /// turn that this command has reported as finished into an interrupted one.
+    /// Waits until the server has saved the end of the turn to disk. The server tells its clients before it saves.
+    /// Without this wait, a turn that this command reported as finished could appear as interrupted after a crash.
     async fn await_storage(&mut self) {
         let number = self.connection.send(Request::AwaitStorage);
         // The turn has ended in any case, so an interruption or a lost connection does not change the result.

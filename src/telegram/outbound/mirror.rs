@@ -341,7 +341,8 @@ impl<'a> Mirror<'a> {
         let Some(last) = passage.last() else { return Vec::new() };
         let mut message = self.message(id, cursor, format!("{id}/{}/end", last.seq), Text::default());
         if let EntryKind::End(ending) = last.kind {
-            // At a usage limit, the account's one question notifies the user.
+            // At a usage limit, Friday asks one question for the whole account. That question already notifies the
+            // user, so this message is silent.
             let is_quiet = matches!(ending, Ending::Cancelled | Ending::AtLimit(_));
             message.is_loud = (is_unseen || cursor.origin == Origin::Telegram) && !is_quiet;
             message.text = self.shared.conversations.words(passage::verdict(ending));

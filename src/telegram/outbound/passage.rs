@@ -36,7 +36,8 @@ pub fn length(entries: &[Entry]) -> Option<usize> {
 pub fn is_from_elsewhere(entry: &Entry) -> bool {
     match entry.kind {
         EntryKind::Steer { origin, .. } => origin != Origin::Telegram,
-        // A continuation quotes the interrupted prompt, together with any steers that were joined to it.
+        // A prompt that continues an interrupted turn quotes the original prompt. It also quotes any messages that the
+        // user sent during that turn (steers).
         EntryKind::Prompt { cause, .. } => cause.is_continuation(),
         EntryKind::Background(_) => true,
         _ => false,

@@ -24,7 +24,8 @@ pub enum Effect {
     ReplaceDraft(Draft),
     /// Inserts text at the draft's cursor.
     TypeIntoDraft(String),
-    /// Types text that was meant for the target of a switch, as soon as that switch has succeeded or failed.
+    /// Types text that was meant for the conversation that the user is switching to. The text is typed as soon as the
+    /// switch has succeeded or failed.
     TypeAfterSwitch(String),
     /// Keeps text that would otherwise be lost, so that ↑ brings it back.
     AddToHistory(String),

@@ -18,7 +18,7 @@ pub enum Work {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ClearAction {
     StopWork,
-    /// The press was probably meant for the draft, which is empty already.
+    /// The running work is not stopped. The user probably meant to clear the draft, which is already empty.
     KeepWork,
     AskToQuit,
     Quit,

@@ -14,8 +14,8 @@ pub enum SearchState {
         typed_in: Option<ConversationId>,
         percent: u8,
     },
-    /// The results arrived while the user was doing something else. Their menu would take the user's keys, so it opens
-    /// only when the user asks for it.
+    /// The results arrived while the user was doing something else. The menu of results would receive keys that were
+    /// meant for something else, so the menu opens only when the user asks for it.
     Waiting { title: String, hits: Vec<Choice> },
 }
 

@@ -135,7 +135,8 @@ pub fn shorten_question(question: &Arc<Question>, home: &Path) -> Arc<Question> 
     Arc::new(question)
 }
 
-/// Calls `shorten` with the rest of the text at each place where an absolute path begins, and inserts what it returns.
+/// Shortens the absolute paths in `text`. At the start of each path, calls `shorten` with the rest of the text, and
+/// replaces the path with the short form that `shorten` returns.
 fn replace_paths(text: &mut String, shorten: impl Fn(&str) -> Option<Shortened<'_>>) {
     let mut result = String::new();
     let mut rest = text.as_str();

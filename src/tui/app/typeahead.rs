@@ -24,11 +24,12 @@ pub struct Typeahead {
     expected_dialog: Option<ExpectedDialog>,
 }
 
-/// The state of a command that usually asks for confirmation. The user may type `y` and Enter without looking.
+/// Tracks the confirmation dialog that a command usually opens. The user may type `y` and Enter without checking that
+/// the dialog has opened.
 enum ExpectedDialog {
     /// The request with this number has no reply yet.
     Pending(u64),
-    /// The reply was not a dialog. Until this time, a `y` is still meant for the dialog.
+    /// The reply was not a dialog. Until the time `until`, a typed `y` still counts as an answer to the missing dialog.
     Missing { until: Instant },
 }
 
@@ -90,8 +91,8 @@ impl Typeahead {
         if may_go { self.waiting.pop_front() } else { None }
     }
 
-    /// Stops buffering for an expected dialog if the keys are not an answer to it. The user has then gone on to
-    /// something else, such as a prompt or another tab.
+    /// Stops waiting for an expected dialog if the buffered keys are not an answer to that dialog. Such keys show that
+    /// the user has started something else, such as typing a prompt or switching tabs.
     fn stop_waiting_if_moved_on(&mut self, keymap: &Keymap) {
         let Some(ExpectedDialog::Pending(request)) = self.expected_dialog else {
             return;
@@ -121,7 +122,8 @@ impl Typeahead {
         });
     }
 
-    /// Buffers an answer until the reply to a request that usually opens a dialog.
+    /// Buffers key presses until the reply to `request` arrives. Use this for a request that usually opens a dialog,
+    /// because the user may type the answer before the dialog appears.
     pub fn expect_dialog(&mut self, request: u64, now: Instant) {
         self.begin_move(request, now);
         self.expected_dialog = Some(ExpectedDialog::Pending(request));
@@ -153,8 +155,8 @@ impl Typeahead {
                 .any(|word| draft.trim().eq_ignore_ascii_case(word))
     }
 
-    /// Buffers text that the user typed for the target of a switch, before any later key presses. Unless the switch
-    /// succeeds, the next Enter shows a warning.
+    /// Buffers text that was meant for the conversation that the user is switching to. The text goes before any other
+    /// buffered keys. Unless the switch succeeds, the next Enter shows a warning.
     pub fn put_back(&mut self, text: String) {
         self.waiting.push_front(Event::Paste(text));
         self.is_misdirected = true;

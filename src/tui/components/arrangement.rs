@@ -60,8 +60,8 @@ type Blocks = VecDeque<Block<ShownEntry>>;
 /// Builds the rendered document of each block whose document is missing or outdated. `asked` is the tool call that the
 /// open question is about.
 ///
-/// `selected` holds the keys of the blocks that the user is selecting with the mouse. A tool call or a command among
-/// them keeps its old document, because new output would replace the rows that are selected.
+/// `selected` holds the keys of the blocks that the user is selecting with the mouse. If such a block is a tool call or
+/// a command, the block keeps its old document. Otherwise new output would replace the selected rows.
 pub fn arrange(blocks: &mut Blocks, fold: Fold, asked: Option<Seq>, selected: Option<RangeInclusive<u64>>) {
     let mut above = Shape::Text;
     for (index, part) in parts(blocks, fold, asked).iter().enumerate() {
@@ -99,8 +99,8 @@ pub fn replaces_its_rows(kind: &EntryKind) -> bool {
 
 fn document(gap: Gap, mut sections: Vec<Section>) -> Document {
     if !sections.is_empty() {
-        // Without a gap there is an empty section in its place. The other sections then keep their positions when the
-        // gap comes or goes, and so do the scroll position and the selection.
+        // If there is no gap, insert an empty section instead. The other sections then keep their indices when a gap is
+        // added or removed, so the scroll position and the selection stay valid.
         let first = match gap {
             Gap::Blank => Section::blank(),
             Gap::None => Section::empty(),

@@ -27,7 +27,8 @@ pub struct Completion {
     typed: String,
     source: RowSource,
     rows: Vec<CompletionRow>,
-    /// True if the cursor is at the end of the word. Otherwise the user is correcting the word, and Enter leaves it alone.
+    /// True if the cursor is at the end of the word. Otherwise the user is correcting the word, and Enter does not
+    /// complete the word.
     is_at_word_end: bool,
     search: SearchState,
     /// The row that the user has selected with the arrow keys.
@@ -59,7 +60,8 @@ pub enum CompletionAction {
     /// The completion list did not handle the key.
     Ignored,
     Handled,
-    /// The meaning of the key depends on results that have not arrived. Pass the key again when they have.
+    /// The meaning of the key depends on search results that have not arrived yet. The caller must pass the key again
+    /// when the results arrive.
     Wait,
     Accept,
     Close,

@@ -1,4 +1,4 @@
-//! Builds the rows of the completion list, and finds the row that Enter completes without being asked.
+//! Builds the rows of the completion list, and finds the row that Enter completes if the user has not selected a row.
 
 use std::path::Path;
 

@@ -27,7 +27,7 @@ pub struct Composer {
     history: History,
     purpose: DraftPurpose,
     panel: Option<QuestionPanel>,
-    /// Asks whether to allow or to refuse the open question with the words in the draft.
+    /// The dialog that asks whether the text in the draft should allow or refuse the tool call.
     verdict_dialog: Option<VerdictDialog>,
 }
 
@@ -88,7 +88,7 @@ impl Composer {
         self.panel.as_ref()?.question().call
     }
 
-    /// Returns the first time after `drawn_at` at which the open question changes its look without any input.
+    /// Returns the first time after `drawn_at` at which the open question must be redrawn even if no input arrives.
     pub fn next_change(&self, drawn_at: Instant) -> Option<Instant> {
         match &self.verdict_dialog {
             Some(dialog) => dialog.armed_at().filter(|at| *at > drawn_at),
@@ -109,7 +109,8 @@ impl Composer {
         }
     }
 
-    /// Records that the open question is out of view, so that its delays start again when the user returns.
+    /// Records that the open question is no longer visible. The delays that prevent accidental answers restart when the
+    /// user returns to the question.
     pub fn leave(&mut self) {
         self.verdict_dialog = None;
         if let Some(panel) = &mut self.panel {
@@ -117,7 +118,7 @@ impl Composer {
         }
     }
 
-    /// Starts the delays that prevent accidental answers again, for example because the window has got the focus.
+    /// Restarts the delays that prevent accidental answers, for example when the window gains focus.
     pub fn restart_delays(&mut self) {
         if let Some(dialog) = &mut self.verdict_dialog {
             dialog.restart_delay();
@@ -378,7 +379,8 @@ impl Composer {
             return Some(self.answer_with_words(question.id, Verdict::AllowOnce));
         }
         if meaning == Meaning::Unclear {
-            // A single word is cleared to make room for the number. Longer text stays, so that it is not lost.
+            // If the draft is a single word, clear it so that the user can type an option's number. Keep a longer
+            // draft, so that the text is not lost.
             if question.kind != QuestionKind::Choice && self.editor.text().split_whitespace().count() == 1 {
                 self.editor.set("");
             }

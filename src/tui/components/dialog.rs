@@ -30,8 +30,8 @@ pub struct Dialog<T> {
     line: String,
     /// The earlier lines that were not answers.
     stray_lines: Vec<String>,
-    /// True if the user saw the dialog, and then selected an item with `y` or `n`. That is no accident, so Enter does
-    /// not have to wait for the guard.
+    /// True if the user saw the dialog, and then selected an item with `y` or `n`. Such a choice is deliberate, so
+    /// Enter works without the delay that prevents accidental answers.
     is_deliberate: bool,
     /// The reason why the last Enter chose nothing.
     obstacle: Option<Obstacle>,
@@ -45,8 +45,8 @@ pub struct Dialog<T> {
 pub enum Opener {
     /// The dialog is the direct result of the user's last command or key, so all keys are meant for the dialog.
     User,
-    /// The dialog interrupts a switch that the user asked for. They may be answering the dialog, or they may already
-    /// be typing a prompt for the other project.
+    /// The dialog appeared while the user was switching to another project. Typed text may be an answer to the dialog,
+    /// or the start of a prompt for that project.
     Switch,
     /// The dialog appeared by itself, so typed text is meant for the draft.
     Friday,
@@ -176,7 +176,8 @@ impl<T> Dialog<T> {
     /// Selects the item that the typed text names. An accidental key followed by Enter must not confirm the dialog. So
     /// text that names no item clears the selection, unless the harmless last item is selected.
     fn select_typed(&mut self, named: Option<usize>) {
-        // During a switch, the text may be a prompt, and the Enter that ends it must not cancel the switch.
+        // While the user is switching projects, the text may be a prompt. Unselect the last item too, so that the Enter
+        // after that prompt does not cancel the switch.
         let stays = |selected: &usize| selected + 1 == self.items.len() && self.opener != Opener::Switch;
         self.selected = named.or(self.selected.filter(stays));
         self.is_deliberate = false;

@@ -107,7 +107,8 @@ impl Overview {
         let waits = |index: &usize| rows[*index].summary.state == ConversationState::Waiting;
         if self.has_answered && index.is_none_or(|index| !waits(&index)) {
             self.has_answered = false;
-            // The answered row has left its group, so the row that followed it is now at its index.
+            // The answered conversation has moved to another group, so `self.index` now points to the row that followed
+            // it.
             let next = (self.index..rows.len()).chain(0..rows.len()).find(waits);
             if let Some(next) = next
                 && self.is_answering
@@ -154,7 +155,8 @@ impl Overview {
             (Some(KeyAction::Cancel | KeyAction::Overview), _) => OverviewAction::Close,
             (Some(KeyAction::Focus), Some(summary)) => {
                 self.is_answering = !self.is_answering && summary.state == ConversationState::Waiting;
-                // After text in the filter, Tab and Enter may be meant to complete a name and open that tab.
+                // If the user has typed in the filter, they may press Tab and Enter to complete a name and open that
+                // tab. Restart the delays, so that those keys cannot answer the question.
                 if let Some(pane) = &mut self.chosen
                     && !self.filter.text().is_empty()
                 {

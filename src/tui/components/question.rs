@@ -47,11 +47,11 @@ pub struct QuestionPanel {
     overflows: bool,
 }
 
-/// What the words that the user types at an approval do.
+/// Whether text that the user types at an approval refuses or allows the tool call.
 #[derive(Clone, Copy, PartialEq)]
 enum Words {
     Refuse,
-    /// The user pressed Tab on the option that allows once, in order to add words to that answer.
+    /// The user pressed Tab on the "allow once" option, in order to send a message together with the approval.
     Allow,
 }
 
@@ -156,7 +156,8 @@ impl QuestionPanel {
         }
     }
 
-    /// Records that the draft was sent or cleared. The next words refuse again.
+    /// Records that the draft was sent or cleared. Text that the user types next refuses the tool call, which is the
+    /// default.
     pub fn on_draft_emptied(&mut self) {
         self.words = Words::Refuse;
     }
@@ -230,7 +231,7 @@ impl QuestionPanel {
                 if has_draft && !self.is_focused {
                     self.toggle_focus();
                 }
-                // A second press goes back to the option that allows only this edit.
+                // If "all edits" is already selected, a second press selects the option that allows only this edit.
                 let once = self.question.option(OptionKind::AllowOnce);
                 once.filter(|_| start == Some(all_edits)).unwrap_or(all_edits)
             }
@@ -268,8 +269,9 @@ impl QuestionPanel {
         QuestionInput::Handled
     }
 
-    /// Moves the focus between the draft and the question. The user may have meant the key for the draft, for example to
-    /// complete a path, and may be about to send that draft with Enter. So the delays start again.
+    /// Moves the focus between the draft and the question. If the question gets the focus, restarts the delays that
+    /// prevent accidental answers. The user may have meant this key for the draft, for example to complete a path, and
+    /// may press Enter next.
     fn toggle_focus(&mut self) {
         self.is_focused = !self.is_focused;
         if self.is_focused {
@@ -277,8 +279,8 @@ impl QuestionPanel {
         }
     }
 
-    /// Handles Tab on an empty draft. If the option that allows once is selected, the words that the user types next
-    /// allow the call instead of refusing it. A second Tab undoes that.
+    /// Handles Tab on an empty draft. If the "allow once" option is selected, the text that the user types next allows
+    /// the tool call instead of refusing it. A second Tab undoes this change.
     fn toggle_words(&mut self) {
         match self.words {
             Words::Allow => self.words = Words::Refuse,
@@ -287,7 +289,7 @@ impl QuestionPanel {
         }
     }
 
-    /// Returns true if the option that allows once is selected, and Enter would pick it.
+    /// Returns true if the "allow once" option is selected, and Enter would pick it.
     fn can_add_words(&self) -> bool {
         let once = self.question.option(OptionKind::AllowOnce);
         self.selection.is_armed() && once.is_some() && self.selection.selected() == once
@@ -358,7 +360,8 @@ impl QuestionPanel {
         rows
     }
 
-    /// Returns the question that the options answer, unless the heading already asks it.
+    /// Returns a short question to show above the options, such as "Make this edit?". Returns `None` if the heading is
+    /// enough.
     fn question_above_options(&self) -> Option<&'static str> {
         match self.question.subject.as_ref()?.verb {
             Verb::Edit => Some("Make this edit?"),
@@ -455,7 +458,7 @@ impl QuestionPanel {
         }
     }
 
-    /// Returns the hint for the key that only works at an edit or at a plan.
+    /// Returns the hint for the extra key that is available when the question is about an edit or a plan.
     fn shortcut_hint(&self, keymap: &Keymap) -> String {
         if self.question.option_for_all_edits().is_some() {
             format!(" · {} selects all edits", keymap.label(KeyAction::NextMode))

@@ -9,7 +9,7 @@ use crate::tui::widgets::AnswerGuard;
 pub struct QuestionSelection {
     /// The option that the user selected with a key.
     chosen: Option<usize>,
-    /// The option that becomes selected by itself when `quiet` is armed.
+    /// The option that is selected automatically when the `quiet` delay has passed.
     default: Option<usize>,
     /// Measures how long the question has been in view.
     in_view: AnswerGuard,
@@ -31,7 +31,8 @@ impl QuestionSelection {
         self.chosen.or(self.default.filter(|_| self.quiet.is_armed()))
     }
 
-    /// Returns the option that is selected, or that will be if the user presses no key. The arrow keys start from it.
+    /// Returns the selected option, or the option that will be selected automatically if the user presses no key. The
+    /// arrow keys move the selection from this option.
     pub fn expected(&self) -> Option<usize> {
         self.chosen.or(self.default)
     }
@@ -46,20 +47,21 @@ impl QuestionSelection {
         self.quiet.restart();
     }
 
-    /// Makes sure that from now on only the user selects an option.
+    /// Removes the default option, so that no option is selected automatically from now on.
     pub fn drop_default(&mut self) {
         self.default = None;
     }
 
-    /// Delays the default option if it is not selected yet. If it is, it stays selected, so that the user can scroll
-    /// through a long diff and then press Enter.
+    /// Restarts the delay before the default option is selected. If the default option is already selected, it stays
+    /// selected, so that the user can scroll through a long diff and then press Enter.
     pub fn on_key_press(&mut self) {
         if !self.quiet.is_armed() {
             self.quiet.restart();
         }
     }
 
-    /// Unselects the default option and delays it, because the user's next Enter is probably meant for the draft.
+    /// Unselects the default option and restarts its delay, because the user's next Enter is probably meant for the
+    /// draft.
     pub fn on_typing(&mut self) {
         self.quiet.restart();
     }

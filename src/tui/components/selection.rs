@@ -37,12 +37,12 @@ pub struct Selection<R> {
     gesture: Option<Gesture<R>>,
 }
 
-/// All that the user has done since they last pressed the button.
+/// The state of one click or drag, starting when the user pressed the mouse button.
 struct Gesture<R> {
     pressed_at: Instant,
-    /// The text on which the button was pressed.
+    /// The position in the text at which the mouse button was pressed.
     start: Point<R>,
-    /// The text to which the pointer was dragged. It is `None` until the pointer moves.
+    /// The position in the text to which the pointer was dragged. It is `None` until the pointer moves.
     end: Option<Point<R>>,
     word: Word<R>,
     pointer: Position,
@@ -96,7 +96,8 @@ impl<R: Copy + Ord> Selection<R> {
             .filter(|last| last.end.is_none() && last.pointer == pointer && now < last.pressed_at + DOUBLE_CLICK);
         self.gesture = Some(Gesture {
             pressed_at: now,
-            // The text may have scrolled between the two clicks. The user aimed at what the first click hit.
+            // The text may have scrolled between the two clicks. Use the position of the first click, because the user
+            // aimed at that text.
             start: first_click.as_ref().map_or(point, |click| click.start),
             end: None,
             word: first_click.map_or(Word::None, |_| Word::Wanted),

@@ -9,7 +9,7 @@ use crate::model::{Project, Summary};
 use crate::tui::render::{fit, width};
 
 const MAX_PLACE_WIDTH: usize = 28;
-/// The smallest width at which a name shows both the place and the title, or both the project and the branch.
+/// The smallest width at which a tab's name shows two parts: the folder and the title, or the project and the branch.
 const MIN_WIDTH_FOR_BOTH: usize = 16;
 const SEPARATOR: &str = " · ";
 
@@ -23,7 +23,8 @@ pub struct TabName {
 
 struct NamePart {
     text: String,
-    /// The length in bytes of the longest start that `text` shares with a different text of another tab.
+    /// The length in bytes of the longest prefix that `text` shares with another tab's text. Identical texts are
+    /// ignored.
     shared: usize,
     /// True if no tab in another folder has the same text.
     is_unique: bool,
@@ -114,7 +115,7 @@ impl NamePart {
         if width(&self.text) <= room || shows_difference || self.shared == self.text.len() {
             return cut(&self.text, room);
         }
-        // Show the whole word that differs, if the difference is then still in view.
+        // Start at the beginning of the word that differs, if the first differing character then still fits.
         let word_start = shared.trim_end_matches(char::is_alphanumeric).len();
         let start = if width(&shared[word_start..]) + 3 < room {
             word_start

@@ -81,7 +81,7 @@ pub fn click(at: Position) -> Event {
     Event::Mouse(mouse(MouseEventKind::Down(MouseButton::Left), at))
 }
 
-/// Waits until a guard that has started lets answers count.
+/// Waits until the delay that prevents accidental answers has passed. The delay must have started.
 pub fn wait_until_armed(armed_at: Option<Instant>) {
     std::thread::sleep(
         armed_at

@@ -197,10 +197,12 @@ impl TranscriptView {
         }
     }
 
-    /// Asks for the page after `page` without showing `page` yet, if it is small compared with what is in view.
+    /// Requests the page after `page`, and does not show `page` yet, if few entries have arrived compared with the
+    /// number of blocks in view.
     ///
-    /// Thousands of calls can share one row, and arranging looks at all of them. If that happened after each page,
-    /// loading the row would take quadratic time. Instead it happens each time that the view has grown by half.
+    /// Thousands of tool calls can share one row, and arranging the entries reads all of those calls. Arranging after
+    /// every page would take quadratic time. So the entries are arranged only each time that the number of blocks in
+    /// view has grown by half.
     fn postpone_arranging(&mut self, page: &Page) {
         let next = match (page.range, &self.loaded) {
             (PageRange::Before(_), Some(loaded)) if loaded.start > 1 => PageRange::Before(loaded.start),
@@ -340,7 +342,8 @@ impl TranscriptView {
     /// Handles a press, a drag or a release of the mouse button. Returns false if the event is meant for another part
     /// of the screen.
     pub fn select_with_mouse(&mut self, mouse: MouseEvent, now: Instant) -> bool {
-        // The calls that the old selection has kept unchanged must be brought up to date.
+        // Tool calls are not updated while they are selected. The old selection may end here, so arrange the entries
+        // again.
         self.is_arranged &= self.selection.keys_in_use().is_none();
         self.selection.mouse(mouse, now)
     }

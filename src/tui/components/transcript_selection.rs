@@ -14,7 +14,7 @@ use crate::tui::render::{Anchor, Scroller, draw};
 
 /// The time between two steps of scrolling, while the user drags the mouse beyond an edge.
 const EDGE_STEP: Duration = Duration::from_millis(50);
-/// While the user drags at an edge, the scroll speed grows by one row per step after this many steps.
+/// The number of scroll steps after which the speed grows by one row per step, while the user drags at an edge.
 const STEPS_PER_SPEED: isize = 10;
 const MAX_ROWS_PER_STEP: isize = 10;
 
@@ -61,7 +61,8 @@ impl TranscriptSelection {
         if self.edge_direction().is_none() {
             self.edge_scroll = None;
         } else if self.edge_scroll.is_none() {
-            // The first step waits, so that a drag which only overshoots for a moment does not scroll.
+            // Delay the first scroll step, so that the transcript does not scroll if the pointer only briefly passes
+            // the edge.
             self.edge_scroll = Some(EdgeScroll {
                 steps_taken: 0,
                 next_at: now + EDGE_STEP,

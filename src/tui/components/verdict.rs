@@ -1,10 +1,10 @@
-//! The dialog that asks whether to allow or to refuse a tool call with the words that the user typed.
+//! The dialog that asks whether the text that the user typed should allow or refuse a tool call.
 
 use super::dialog::Dialog;
 use super::menu::Item;
 use crate::model::{Question, Verdict};
 
-/// The user's choice is `None` if they want to go back to their draft.
+/// A dialog whose result is `None` if the user wants to go back to their draft.
 pub type VerdictDialog = Dialog<Option<Verdict>>;
 
 /// Returns the dialog for `words`. No item starts selected, so a second Enter neither allows nor refuses.

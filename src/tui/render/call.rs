@@ -147,7 +147,7 @@ fn under_headline(section: Section) -> Section {
 }
 
 fn headline(call @ (_, tool): Titled, remark: Vec<Span<'static>>, depth: Depth) -> Section {
-    // A finished call that changed no file needs no attention, so it must not compete with the answer.
+    // A finished call that changed no file needs no attention, so it should stand out less than the agent's answer.
     let is_routine = tool.progress == Progress::Done && !tool.verb.changes_files();
     let says = match tool.verb.word() {
         "" => vec![shown_object(call).into()],

@@ -162,7 +162,8 @@ fn take_event(sequence: &mut Vec<u8>) -> Option<Event> {
     sequence.clear();
     // Ignore invalid sequences, and sequences that Friday does not use.
     let Ok(Some(event)) = parsed else { return None };
-    // The conversion below loses these two modifiers, so the shortcut would type its letter.
+    // The conversion below drops the Hyper and Meta modifiers. Ignore such a shortcut, because it would otherwise type
+    // its letter.
     if let terminput::Event::Key(key) = &event
         && key
             .modifiers

@@ -121,7 +121,8 @@ impl OpenItalics {
         }
     }
 
-    /// Returns true if a star before `right` neither starts nor ends italic text, as in `SELECT a.*, b.*`.
+    /// Returns true if an asterisk that is followed by the character `right` neither starts nor ends italic text, as in
+    /// `SELECT a.*, b.*`.
     fn is_stray_star(&self, right: char) -> bool {
         self.0 == 0 && ITEM_ENDS.contains(right)
     }

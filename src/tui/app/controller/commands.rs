@@ -15,7 +15,8 @@ impl App {
     pub(super) async fn run_command(&mut self, command: TerminalCommand, screen: &mut Screen) -> Result<()> {
         if command.leaves_screen() {
             self.workspace.lend_terminal();
-            // The user leaves most programs with Enter, so an approval must not be ready for Enter when they return.
+            // The user closes most programs with Enter. Reset any open question, so that an extra Enter cannot answer
+            // the question when the user returns.
             self.workspace.composer_mut().leave();
             if let Some(pane) = self.overlays.previewed_pane() {
                 pane.composer_mut().leave();

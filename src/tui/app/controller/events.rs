@@ -100,7 +100,8 @@ impl App {
         self.advance();
     }
 
-    /// Decides what the user's keys are meant for, if the reply to this request is a dialog.
+    /// Decides whether the user's next keys are meant for the dialog or for the draft. The result matters only if the
+    /// reply to this request is a dialog.
     fn opener_of_reply(&self, number: u64, request: &Request) -> Opener {
         if self.workspace.has_draft() && !self.typeahead.waits_for(number) {
             // The user has stopped waiting for the reply, and has gone on to type a prompt.

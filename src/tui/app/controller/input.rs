@@ -16,7 +16,7 @@ impl App {
     pub(super) fn on_input(&mut self, event: Event) {
         if let Event::FocusGained | Event::FocusLost = event {
             self.workspace.set_focus(event == Event::FocusGained);
-            // The first keys after a switch of windows may be meant for the other window.
+            // The user has just switched to this window, so their first keys may be meant for the previous window.
             if event == Event::FocusGained {
                 self.workspace.composer_mut().restart_delays();
                 if let Some(overlay) = self.overlays.get_mut() {

@@ -109,7 +109,7 @@ impl App {
     /// true if the frame must be drawn again.
     fn after_draw(&mut self) -> bool {
         let visibility = if self.overlays.is_open() {
-            // The overlay gets the mouse events, so a drag that has begun would never end.
+            // The overlay receives all mouse events, so a selection that the user is dragging would never end.
             self.clear_selection();
             Visibility::Covered
         } else {

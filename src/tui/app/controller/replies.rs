@@ -60,7 +60,8 @@ impl App {
             // No message is needed, because the picker reloads its list and the forgotten project disappears.
             Request::Forget(_) => {}
             Request::To(_, Action::LastAnswer) => self.commands.push_back(TerminalCommand::Copy(text)),
-            // The list is empty. The user may only have pressed ↓, so this stays out of the transcript.
+            // There are no jobs to list. The user may have only pressed ↓, so show a hint instead of adding a notice to
+            // the transcript.
             Request::To(_, Action::Command(Command::Jobs(JobsCommand::List))) => self.hints.show(text),
             Request::View(_) if !text.is_empty() => self.hints.show(text),
             _ => self.workspace.show_reply(request, Level::Info, &text),

@@ -44,8 +44,8 @@ pub struct Machine {
     /// must be sent again.
     reported_view: Option<Request>,
     preparation: PreparationReporter,
-    /// The conversation that is on screen only because the terminal was started in its folder. Its agent does not start,
-    /// and its project does not become active, until the user sends a prompt or chooses it.
+    /// The conversation that is on screen only because the terminal was started in the conversation's folder. The agent
+    /// starts, and the project becomes active, only when the user sends a prompt or chooses this conversation.
     unchosen: Option<ConversationId>,
 }
 

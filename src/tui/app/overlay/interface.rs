@@ -68,7 +68,7 @@ pub trait Overlay {
         false
     }
 
-    /// Starts the delay that prevents accidental answers again, if the overlay asks a question.
+    /// If the overlay asks a question, restarts the delay that prevents accidental answers.
     fn restart_delays(&mut self) {
         if let Some(pane) = self.previewed_pane() {
             pane.composer_mut().restart_delays();

@@ -14,12 +14,12 @@ const STOP_KEY: char = 'x';
 
 pub struct JobOutput {
     pager: Pager,
-    /// The request that asks whether to stop the job.
+    /// The request to send when the user wants to stop the job. The server then asks for confirmation.
     stop: Option<Request>,
 }
 
 impl JobOutput {
-    /// `request` is the request that asked for this output.
+    /// Creates the overlay. `request` is the request that the server answered with `output`.
     pub fn new(output: String, request: &Request) -> Self {
         let stop = match request {
             Request::To(target, Action::Command(Command::Jobs(JobsCommand::Output(job)))) => {

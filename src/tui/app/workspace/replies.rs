@@ -91,7 +91,8 @@ impl Workspace {
                 self.restore_answer(conversation, *question, text);
                 hints.show(reason);
             }
-            // The user's version of the plan can still reach the agent, as words that go with their answer.
+            // Put the user's version of the plan into the draft, so that the user can still send it as part of their
+            // answer.
             (Action::EditPlan { question, plan }, _) => {
                 let answer = format!("Yes, but follow my version of the plan instead:\n\n{}", plan.trim_end());
                 self.restore_answer(conversation, *question, &answer);
