@@ -18,12 +18,13 @@ use crate::util::time::Timestamp;
 const AGE_SLACK: Duration = Duration::from_secs(2);
 const NAME_BYTES: usize = 120;
 
-/// Whether the agent may be waiting for one of its commands.
+/// The agent's state when Friday checks for jobs. A busy agent may be waiting for one of its commands.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Moment {
     /// No turn or subagent is running, so every command that is still running is a background job.
     Idle,
-    /// A turn or a subagent is running. A new command is only a job if the agent has said so.
+    /// A turn or a subagent is running. A new command counts as a job only if the agent has reported the command as a
+    /// background command.
     Busy,
 }
 
@@ -202,8 +203,8 @@ mod tests {
 
     const SINCE_THE_TOOL: Option<Duration> = Some(Duration::from_secs(10));
 
-    /// Builds a process table with a watchdog (10) and its agent (11). Each of the `others` is a pid, a parent, a group
-    /// that is also the session, and an age.
+    /// Builds a process table with a watchdog (10) and its agent (11). Each tuple in `others` has a process id, the
+    /// parent's id, a group id and an age. The group id is also used as the Unix session id.
     fn table(others: &[(u32, u32, u32, u64)]) -> Vec<ProcessRow> {
         let row = |&(pid, parent, group, age)| ProcessRow {
             pid,

@@ -59,8 +59,9 @@ impl Chooser<'_> {
             return false;
         }
         match profile.modes {
-            // This agent only asks first if Friday's plugin is loaded. Friday chooses the plugin from the command line,
-            // so check the command line's profile and not the profile of the name that the agent reported.
+            // This agent asks for approval only if Friday's plugin is loaded. Friday chooses the plugin from the
+            // command line. So check the profile of the command line, not the profile of the name that the agent
+            // reported.
             Modes::AllAsk => profile_of(&launch.command).plugin.is_some(),
             Modes::Listed { asking, .. } => {
                 let offered = self.inbox.setting(Setting::MODE);

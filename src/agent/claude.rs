@@ -76,7 +76,8 @@ impl Waking {
         }
     }
 
-    /// Returns true if the cause is the end of `job`. Claude names a command's log after its id for that command.
+    /// Returns true if the agent was woken because `job` ended. The name of a command's log file contains Claude's id
+    /// for the command.
     pub fn is_about(&self, job: &Job) -> bool {
         let id = job.log.as_deref().and_then(|log| log.file_stem()?.to_str());
         id.is_some() && id == self.task.as_deref()

@@ -22,7 +22,7 @@ pub fn replacement(meta: &Value) -> Option<String> {
     match tool {
         "Bash" if response["backgroundTaskId"].is_string() => Some(BACKGROUND_COMMAND.to_owned()),
         "Agent" if response["isAsync"] == true => Some(BACKGROUND_SUBAGENT.to_owned()),
-        // The model gets a subagent's report inside a long warning. The response has the report alone.
+        // The model gets a subagent's report inside a long warning. The tool's response contains only the report.
         "Agent" => {
             let texts = response["content"].as_array()?.iter();
             let texts: Vec<_> = texts.filter_map(|block| block["text"].as_str()).collect();

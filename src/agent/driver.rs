@@ -202,7 +202,8 @@ impl<'a> Driver<'a> {
             .as_ref()
             .is_some_and(|turn| turn.phase == TurnPhase::AwaitingSubagents)
         {
-            // Claude answers the open prompt when it gets the next one. That answer says nothing new.
+            // Claude replies to the open prompt when it gets the next prompt. Friday does not need that reply, so it is
+            // discarded.
             for prompt in std::mem::take(&mut self.prompts) {
                 self.side_requests.push(prompt.map(drop).boxed_local());
             }

@@ -31,8 +31,8 @@ impl Edit<'_> {
         }
     }
 
-    /// Returns the whole file before and after the edit, or `None` if the edit cannot be located. `file` is the current
-    /// text, which may or may not include the edit already.
+    /// Returns the whole file before and after the edit, or `None` if the edit cannot be located. `file` is the file's
+    /// current text. The agent may already have applied the edit to that text.
     fn versions(&self, file: &str) -> Option<(String, String)> {
         let Self { old, new, .. } = *self;
         if old.is_empty() {

@@ -45,7 +45,7 @@ pub struct AgentInbox {
 
 struct InboxState {
     events: mpsc::Sender<AgentEvent>,
-    /// The time of the first tool call since Friday last looked for the idle agent's background jobs.
+    /// The time of the first tool call after Friday last checked the idle agent for background jobs.
     first_tool_at: Option<SystemTime>,
     profile: &'static Profile,
     /// True while transcript updates are dropped, for example while the agent replays history that Friday already has.
@@ -144,12 +144,13 @@ impl AgentInbox {
         self.state().is_muted = is_muted;
     }
 
-    /// Makes [`Self::conceal`] hide the values of this launch's own variables.
+    /// Stores `launch`, so that [`Self::conceal`] can hide the values of the named agent's environment variables.
     pub fn conceal_for(&self, launch: &Launch) {
         self.state().launch = Some(launch.clone());
     }
 
-    /// Replaces the values of a named agent's variables with their names, in an error or a warning.
+    /// Hides secrets in an error or a warning. If `message` contains the value of one of a named agent's environment
+    /// variables, the value is replaced with the variable's name.
     pub fn conceal(&self, message: String) -> String {
         match &self.state().launch {
             Some(launch) => launch.conceal(message),

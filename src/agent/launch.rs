@@ -14,7 +14,8 @@ const SHORTEST_SECRET: usize = 6;
 /// Everything needed to start an agent and open its session.
 #[derive(Clone, PartialEq)]
 pub struct Launch {
-    /// The agent as the user knows it. It differs from `command` only for a named agent.
+    /// The agent as the user knows it. This differs from `command` only for a named agent, which is an agent that has
+    /// an `[agents.NAME]` table in the settings.
     pub agent: AgentCommand,
     pub command: AgentCommand,
     pub env: Vec<(OsString, OsString)>,
@@ -27,7 +28,7 @@ pub struct Launch {
     pub agents_dir: PathBuf,
     pub installs_dir: PathBuf,
     pub uploads: PathBuf,
-    /// The file that stays locked while the process works on a conversation.
+    /// The file that stays locked while the agent's process works on a conversation.
     pub lock: Option<PathBuf>,
     pub resume: Option<String>,
     pub fork: Option<ForkPoint>,
@@ -41,7 +42,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Replaces the values of a named agent's variables with their names, in an error that the agent has reported.
+    /// Hides secrets in an error that the agent has reported. If `message` contains the value of one of a named agent's
+    /// environment variables, the value is replaced with the variable's name.
     pub fn conceal(&self, mut message: String) -> String {
         let mut secrets: Vec<_> = self
             .own_env
@@ -59,7 +61,8 @@ impl Launch {
     /// Returns the parameters for an agent that runs in Friday's own folder. Such an agent opens no session in a
     /// project, so the user does not have to trust any folder.
     pub fn outside_projects(resolved: ResolvedAgent, mut env: Vec<(OsString, OsString)>, paths: &Paths) -> Self {
-        // The client's working folder means nothing to the agent. Without it, one spare agent suits clients in all folders.
+        // The agent does not need the client's working folder. Removing these variables lets clients in different
+        // folders use the same spare agent.
         env.retain(|(name, _)| name != "PWD" && name != "OLDPWD");
         for (name, value) in &resolved.env {
             env.retain(|(inherited, _)| inherited != name.as_str());

@@ -23,10 +23,11 @@ use crate::util::process::off_thread;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
-/// Returns a program that runs the same script with a cache of compiled code and a smaller heap for new objects. Returns
-/// `None` if the agent is not tuned in this way. This reads the disk.
+/// Returns a program that runs the same script with a cache of compiled code and a smaller heap for new objects.
+/// Returns `None` if the agent is not tuned in this way. This reads the disk.
 ///
-/// The options are on the command line, because the commands that the agent runs would inherit environment variables.
+/// The options are passed on the command line. If they were environment variables, every command that the agent runs
+/// would inherit them.
 pub fn tuned(program: &Program, launch: &Launch) -> Option<Program> {
     if !profile_of(&launch.command).tunes_node || first_line(&program.path).trim_end() != "#!/usr/bin/env node" {
         return None;
@@ -47,8 +48,8 @@ pub fn tuned(program: &Program, launch: &Launch) -> Option<Program> {
 
 /// Returns the version of the `node` that runs in `dir`, or an error that names the version that the agent needs.
 ///
-/// Returns `None` if the agent does not depend on the `node` on `PATH`, or if the version cannot be found out.
-/// The folder matters because a version manager chooses the version by the files in it.
+/// Returns `None` if the agent does not depend on the `node` on `PATH`, or if the version cannot be determined. `dir`
+/// matters because a version manager can choose a different version for each folder.
 pub async fn check(launch: &Launch, dir: &Path) -> Option<Result<String>> {
     let profile = profile_of(&launch.command);
     let needed = profile.oldest_node?;

@@ -34,7 +34,7 @@ enum Output {
         /// instruction for the model, so the latest change must be reversible.
         latest: Change,
     },
-    /// The call already shows all that it should. Any further output is meant for the model.
+    /// The call's visible output is complete. Any further output is meant for the model.
     Closed,
 }
 
@@ -131,7 +131,8 @@ impl Call {
             }
         }
         if let Some(code) = failure {
-            // Claude puts this line first. Only the last lines of an output are shown, so it belongs at the end.
+            // Claude puts the exit code on the first line. Friday shows only the last lines of an output, so the exit
+            // code must come last.
             let line = format!("Exit code {code}");
             text.remove_first_line_if(&line);
             text.push_line(&line);

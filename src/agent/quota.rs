@@ -1,6 +1,7 @@
-//! Reads what an agent says about its account's usage, and tells a usage limit from a model that is briefly busy.
+//! Reads an agent's reports of its account's usage, and distinguishes a usage limit from a model that is briefly busy.
 //!
-//! The notification is not part of ACP. Claude's and Codex's adapters send it, and only when its content changes.
+//! The usage notification is not part of ACP. Claude's and Codex's adapters send the notification only when its content
+//! changes.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -67,8 +68,8 @@ impl Quota {
     pub fn meters(&self) -> Vec<Meter> {
         let mut meters = Vec::new();
         for (index, pool) in self.pools.iter().enumerate() {
-            // The first pool is the subscription itself. Meters of later pools can have the same names as its meters,
-            // so they are named after their pool instead.
+            // The first pool is the subscription itself. The meters of other pools can have the same names as the
+            // subscription's meters, so use the pool's name for those meters.
             let pool_name = pool.label.as_deref().filter(|_| index > 0);
             for meter in &pool.meters {
                 let Some(percent) = meter.used_percent.or(meter.is_exceeded().then_some(100.0)) else {
@@ -85,7 +86,7 @@ impl Quota {
         meters
     }
 
-    /// Forgets the limits that have reset. The agent may not say so, even after a turn has succeeded.
+    /// Forgets the limits that have reset. The agent may not report a reset, even after a turn has succeeded.
     pub fn forget_past_limits(&mut self) {
         let has_reset = |pool: &Pool| pool.resets_at().is_none_or(|time| time.time_left().is_zero());
         self.pools.retain(|pool| !(pool.is_exhausted() && has_reset(pool)));
@@ -126,8 +127,8 @@ impl Quota {
         }
     }
 
-    /// Returns the first time at which an exhausted pool resets. The agent does not say which pool refused the turn. If
-    /// a later pool did, the agent refuses again, and Friday then waits for that pool.
+    /// Returns the earliest reset time among the exhausted pools. The agent does not say which pool caused the refusal.
+    /// If the cause was a pool that resets later, the agent refuses again, and Friday then waits for that pool.
     fn next_reset(&self) -> Option<Timestamp> {
         let of_plan = self.pools.iter().filter(|pool| pool.pool_id != EXTRA_USAGE);
         let times = of_plan.filter_map(Pool::resets_at);
@@ -140,7 +141,8 @@ impl Pool {
         self.state.as_deref() == Some("exhausted") && self.pool_id != EXTRA_USAGE
     }
 
-    /// Returns the time at which the last exceeded meter resets. A weekly meter can outlast the five-hour one.
+    /// Returns the latest reset time among the exceeded meters. For example, a weekly meter can reset later than the
+    /// five-hour meter.
     fn resets_at(&self) -> Option<Timestamp> {
         let exceeded = self.meters.iter().filter(|meter| meter.is_exceeded());
         exceeded.filter_map(|meter| read_time(&meter.resets_at)).max()

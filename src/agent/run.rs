@@ -113,7 +113,8 @@ pub async fn work<'a>(
     let mut jobs = BackgroundJobs::new(process, inbox.profile()).await;
     let driver = Driver::new(&session, inbox, &mut jobs);
     let result = driver.run(connection, requests, &stop).await;
-    // Find the commands of an unfinished turn while they are still the agent's children, so that they end with it too.
+    // Find the commands of an unfinished turn while they are still child processes of the agent, so that those commands
+    // are ended together with the agent.
     if inbox.first_tool_at().is_some() {
         jobs.look(inbox.first_tool_at(), Moment::Idle, inbox).await;
     }

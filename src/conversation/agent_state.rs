@@ -16,7 +16,7 @@ pub struct SessionConfig {
     pub account: Account,
     /// The instructions file that the agent has to read again if it has forgotten the conversation.
     pub rules: Option<&'static str>,
-    /// The instructions files that the agent reads by itself, even without priming.
+    /// The instructions files that the agent reads by itself, without a request from Friday.
     pub read_unasked: &'static [&'static str],
     pub cost_warning: f64,
     /// The front end that started the agent. The priming turn is treated as if this front end had started it.
@@ -48,8 +48,8 @@ pub struct Turn {
     pub is_sent: bool,
     /// The steers that have become part of this turn.
     pub steer_ids: Vec<PromptId>,
-    /// The user's answers that have not been sent yet. An answer waits until the agent has received the text that the
-    /// user typed with it, or until the checkpoint is ready.
+    /// The user's answers that have not been sent yet. An answer can wait for two things: for the agent to receive the
+    /// text that the user typed with the answer, or for the checkpoint to be ready.
     pub delayed_answers: Vec<(QuestionId, Answer)>,
     pub since: Timestamp,
     pub phase: TurnPhase,

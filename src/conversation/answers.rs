@@ -18,8 +18,8 @@ const NOT_TRUSTED: &str =
 impl Conversation {
     /// Answers a question. The error says why the response was not accepted.
     ///
-    /// If the response allows or refuses a tool call with the user's own words, the caller must already have queued
-    /// those words as a prompt.
+    /// The user can type a message when allowing or refusing a tool call. The caller must already have queued that
+    /// message as a prompt.
     pub fn answer(&mut self, id: QuestionId, response: &Response) -> Result<(), String> {
         let call = self.questions.get(id).and_then(|question| question.call);
         self.questions.answer(id, response)?;

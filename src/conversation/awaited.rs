@@ -1,5 +1,5 @@
-//! The prompts that scripts are waiting for. Once a script has been told that its prompt failed, that prompt must never
-//! run by itself.
+//! Tracks the prompts that scripts are waiting for. If a script has been told that its prompt failed, Friday must never
+//! run that prompt automatically.
 
 use super::Conversation;
 use crate::model::{PromptId, Timing};

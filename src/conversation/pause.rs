@@ -30,7 +30,7 @@ impl Conversation {
         self.pause().map_or(&self.config.account, |pause| &pause.account)
     }
 
-    /// Returns true while the conversation works through its interrupted turn and its queue after a pause.
+    /// Returns true while the conversation runs its interrupted turn and its queued prompts after a pause.
     pub fn is_continuing(&self) -> bool {
         let is_due = self.pause().is_some_and(|pause| !pause.stage.is_at_limit());
         (is_due && self.is_up()) || self.continued.is_some()
@@ -111,21 +111,22 @@ impl Conversation {
         }
     }
 
-    /// Takes back the decision to wait, so that the user is asked again.
+    /// Cancels the decision to wait for the limit to reset, so that the user is asked again.
     pub fn stop_waiting(&mut self, resets_at: Option<Timestamp>) {
         if let Some(pause) = &mut self.record.pause {
             pause.stage = PauseStage::Undecided { resets_at };
         }
     }
 
-    /// Starts counting the waits from zero, because the user has chosen to wait, or because a turn has succeeded.
+    /// Resets the number of waits for a usage limit to zero. Call this when the user chooses to wait, or when a turn
+    /// succeeds.
     pub fn reset_waits(&mut self) {
         for pause in self.record.pause.iter_mut().chain(&mut self.continued) {
             pause.waits = 0;
         }
     }
 
-    /// Makes the paused work go on as soon as the agent is ready. The caller has to start the agent.
+    /// Marks the paused work as ready to continue as soon as the agent is ready. The caller has to start the agent.
     pub fn end_pause(&mut self, cause: TurnCause) {
         let Some(pause) = &mut self.record.pause else { return };
         if pause.stage.is_at_limit() {
@@ -140,7 +141,8 @@ impl Conversation {
         self.advance();
     }
 
-    /// Ends the pause if its work is due, and starts the turn that continues the interrupted one.
+    /// Ends the pause if the paused work is ready to continue. If a turn was interrupted, starts a new turn that
+    /// continues the interrupted turn.
     pub(super) fn continue_paused_work(&mut self) {
         let Some(PauseStage::Due(cause)) = self.pause().map(|pause| pause.stage) else {
             return;
@@ -236,8 +238,8 @@ impl Conversation {
         }
     }
 
-    /// Declines a turn that the agent wants to start at a usage limit, where the turn could only fail. The agent is told
-    /// about that turn when the work goes on.
+    /// Declines a turn that the agent wants to start while the account is at its usage limit, because the turn would
+    /// fail. Friday tells the agent about the declined turn when the work continues.
     pub(super) fn postpone_own_turn(&mut self, heading: &str) {
         let note = format!(
             "This happened while you were paused at a usage limit:\n{}",
@@ -250,7 +252,7 @@ impl Conversation {
         }
     }
 
-    /// Copies the order and the timing of the queue into the stored pause.
+    /// Saves the order of the queued prompts, and the timing of each prompt, in the stored pause.
     pub(super) fn store_queue_in_pause(&mut self) {
         if let Some(pause) = &mut self.record.pause {
             let place = |prompt: &Prompt| QueuePlace {

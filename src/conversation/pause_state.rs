@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::model::{InterruptedTurn, LimitChoice, Prompt, Question};
 
-/// The question for all of an account's paused conversations. Only one of those conversations shows it.
+/// The question that asks the user what to do at a usage limit. The answer applies to all paused conversations of the
+/// account, but only one of those conversations shows the question.
 #[derive(Debug)]
 pub struct LimitQuestion {
     pub question: Arc<Question>,
@@ -12,7 +13,7 @@ pub struct LimitQuestion {
     pub choices: Vec<LimitChoice>,
 }
 
-/// The work that a pause hands to another conversation.
+/// The paused work that moves to another conversation when the user gives the work to another agent.
 pub struct PausedWork {
     pub interrupted: Option<InterruptedTurn>,
     pub queue: Vec<Prompt>,

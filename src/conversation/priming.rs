@@ -22,8 +22,8 @@ impl Conversation {
         }
     }
 
-    /// Skips or cancels the priming if a prompt is waiting and the agent reads the instructions file by itself. The
-    /// prompt would otherwise wait for two replies from the model.
+    /// Skips or cancels the priming if a prompt is waiting and the agent reads the instructions file by itself. Without
+    /// this, the user would have to wait for two replies from the model.
     pub(super) fn drop_needless_priming(&mut self) {
         if !self.is_ready() || !self.has_turn_due() {
             return;
@@ -50,7 +50,7 @@ impl Conversation {
             .is_some_and(|turn| turn.stopping == Some(Stopping::ForPrompt))
     }
 
-    /// Ends the priming turn as done, because the agent has the instructions anyway.
+    /// Ends the priming turn as successful, because the agent reads the instructions file by itself.
     pub(super) fn end_priming_early(&mut self) {
         self.transcript.fail_open_tools();
         self.end_turn(Ending::Done, "");

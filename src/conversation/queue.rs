@@ -59,7 +59,7 @@ impl Queue {
         self.prompts.insert(place, prompt);
     }
 
-    /// Turns a queued prompt into a steer.
+    /// Turns a queued prompt into a steer, which is a prompt that goes into the running turn.
     pub fn hurry(&mut self, id: PromptId) {
         let is_it = |prompt: &Prompt| prompt.id == id && prompt.timing == Timing::InTurn;
         if let Some(place) = self.prompts.iter().position(is_it) {

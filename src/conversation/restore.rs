@@ -36,7 +36,8 @@ impl Conversation {
     }
 }
 
-/// Gives the prompts the order and the timing that they had. A prompt that was stored just before a crash goes last.
+/// Restores the order and the timing of the queued prompts from `places`. A prompt that was stored just before a crash
+/// may be missing from `places`, and then goes last.
 fn restore_places(queue: &mut [Prompt], places: &[QueuePlace]) {
     let index_of = |prompt: &Prompt| places.iter().position(|place| place.prompt == prompt.id);
     queue.sort_by_key(|prompt| index_of(prompt).unwrap_or(usize::MAX));

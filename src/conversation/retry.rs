@@ -24,7 +24,8 @@ impl Conversation {
         self.fail_turn(format!(
             "{reason}\nThis is not a usage limit. To try again, run /retry."
         ));
-        // In the terminal, a dialog would take the keys of a user who has already moved on.
+        // Offer a retry only in Telegram. In the terminal, the dialog could capture keys while the user is typing
+        // something else.
         if turn.origin == Origin::Telegram {
             self.effects.push(Effect::OfferRetry(turn.prompt));
         }

@@ -13,7 +13,7 @@ pub struct SteerProgress {
     pub is_refused: bool,
     /// True once the model has called a tool in this turn, even if that call was refused or failed.
     pub has_tool_call: bool,
-    /// The tool call that the user has allowed with words, until the agent has accepted those words.
+    /// The tool call that the user allowed with a typed message. It is cleared when the agent accepts the message.
     pub allowed_call: Option<Seq>,
     /// The notes from Friday to the agent that were sent together with the latest steer.
     pub notes_sent: Vec<AgentNote>,

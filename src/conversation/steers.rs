@@ -28,11 +28,12 @@ impl Conversation {
         self.make_way_for_next_prompt();
     }
 
-    /// Returns true if the agent must accept the user's words before it gets the answer that they belong to.
+    /// Returns true if the agent must accept the message that the user typed with an answer, before the agent gets the
+    /// answer itself. Otherwise the model would react to the answer without knowing the message.
     ///
-    /// Otherwise the model would react to the answer without knowing the words. Claude always needs the words first.
-    /// Other agents need the words first only if the user allows the call. If the user refuses the call, those agents
-    /// must get the refusal first, because Codex drops a steer that came just before a refusal.
+    /// Claude always needs the message first. Other agents need the message first only if the user allows the call. If
+    /// the user refuses the call, those agents must get the refusal first, because Codex drops a steer that came just
+    /// before a refusal.
     fn words_go_before_answer(&self) -> bool {
         let goes_with_approval = self
             .agent
@@ -51,9 +52,9 @@ impl Conversation {
         }
         let can_steer = self.facts.can_steer || self.facts.takes_words_with_answer;
         if !can_steer || turn.steering.is_refused {
-            // This agent can only get a steer after its turn is stopped. Do not stop a call that the user just allowed.
-            // Wait for the next call too, because Gemini forgets the whole turn if it is stopped before the model has
-            // replied to the first result.
+            // This agent can only get a steer after its turn is stopped. Do not stop a tool call that the user just
+            // allowed. Also wait until the next call begins. Gemini forgets the whole turn if the turn is stopped
+            // before the model has replied to the first call's result.
             if turn
                 .steering
                 .allowed_call

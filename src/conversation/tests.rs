@@ -336,7 +336,8 @@ fn told(conversation: &mut Conversation) -> Vec<&'static str> {
         .collect()
 }
 
-/// Starts a turn, and answers its first approval with words. Returns the id of the approval and of its tool call.
+/// Starts a turn, and answers its first approval request with a typed message. Returns the ids of the request and of
+/// its tool call.
 fn answer_with_words(conversation: &mut Conversation, verdict: Verdict) -> QuestionId {
     say(conversation, "one");
     conversation.send_prompt(super::PromptKind::ForModel);

@@ -31,9 +31,9 @@ impl Conversation {
             return self.send_steers_and_answers();
         }
         if let Some((cause, text)) = self.wanted_turn.take() {
-            // If a script started the previous turn, treat this turn as the script's too. If no client can answer,
-            // questions in a script's turn are rejected, so Friday does not keep running just to wait for an approval.
-            // A timer's turn is an exception, because a timer keeps Friday running anyway.
+            // If a script started the previous turn, treat this turn as the script's too. The reason is that questions
+            // in a script's turn are rejected if no client can answer. Friday then does not keep running just to wait
+            // for an approval. A timer's turn is an exception, because a timer keeps Friday running anyway.
             let is_scripts = self.last_origin == Origin::Script && cause != TurnCause::Timer;
             let origin = if is_scripts { Origin::Script } else { Origin::Terminal };
             return self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), origin, text);
@@ -329,7 +329,8 @@ impl Conversation {
         self.advance();
     }
 
-    /// Returns how long the running turn has taken, or an empty text for priming, which the user did not ask for.
+    /// Returns how long the running turn has taken. Returns an empty string for the priming turn, because the user did
+    /// not ask for that turn.
     fn duration_of_turn(&self) -> String {
         match self.agent.turn() {
             Some(turn) if turn.source != PromptSource::Priming => clock(turn.since.age().max(Duration::from_secs(1))),
@@ -415,8 +416,8 @@ impl Conversation {
         } else {
             self.remember_failing_turn();
         }
-        // Give up the pause, because the paused work would otherwise restart the failing agent again and again. A pause
-        // at a usage limit can stay, because it does not start the agent until the reset.
+        // Abandon the pause, because the paused work would otherwise restart the failing agent again and again. A pause
+        // at a usage limit can stay, because such a pause does not start the agent until the limit resets.
         if !self.is_at_limit() {
             self.give_up_pause(PAUSE_CANCELLED);
         }

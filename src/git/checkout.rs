@@ -1,7 +1,8 @@
 //! Finds a checkout's branch and its main checkout.
 //!
-//! The picker and the status line ask very often, so these functions read git's files where the layout is the usual
-//! one, and run git only where it is not. Code that changes a repository confirms the answer with git.
+//! The picker and the status line need this information very often. So these functions read git's files directly if the
+//! repository has the usual layout. They run git only for other layouts. Code that changes a repository confirms the
+//! result with git.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -81,17 +82,17 @@ fn worktree_of(own: &Path) -> Option<PathBuf> {
     confirmed(own.join(read_small_file(&own.join("gitdir"))?).parent()?, own)
 }
 
-/// Returns the real path of `checkout` if it points back to the git directory `own`.
+/// Returns the real path of `checkout` if the checkout points back to the git directory `own`.
 ///
-/// Any folder can claim to belong to a repository, and any repository can claim a folder. Worktrees share their
-/// repository's trust, so both sides must agree.
+/// Any folder can claim to belong to a repository, and any repository can claim a folder. If the user trusts a
+/// repository, its worktrees are trusted too. So the folder and the repository must point to each other.
 fn confirmed(checkout: &Path, own: &Path) -> Option<PathBuf> {
     let checkout = checkout.canonicalize().ok()?;
     (git_dir(&checkout)?.canonicalize().ok()? == own).then_some(checkout)
 }
 
-/// Returns the worktree that serves as a bare repository's main checkout. This is the worktree of the default branch,
-/// or else one that the user made.
+/// Returns the worktree that serves as a bare repository's main checkout. The worktree of the default branch is
+/// preferred. The next choice is a worktree that the user made.
 fn first_worktree(bare: &Path) -> Option<PathBuf> {
     let default = read_small_file(&bare.join("HEAD"));
     let mut all: Vec<_> = children(&bare.join("worktrees")).map(|own| own.path()).collect();

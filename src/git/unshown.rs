@@ -1,4 +1,5 @@
-//! Names the uncommitted changes that `/diff` cannot show: those inside submodules, and those beside the project's folder.
+//! Lists the uncommitted changes that `/diff` cannot show. These are changes inside submodules, and changes in the
+//! checkout outside the project's folder.
 
 use std::path::Path;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::files::expand_home;
 
-/// The names of the built-in agents, which no named agent may take.
+/// The names of the built-in agents. An `[agents.NAME]` table in the settings may not use these names.
 pub const BUILT_IN_AGENTS: [&str; 8] = [
     "claude", "codex", "gemini", "copilot", "opencode", "goose", "cursor", "kimi",
 ];
@@ -57,7 +57,7 @@ impl AgentCommand {
         }
     }
 
-    /// Returns the name, if this is a named agent.
+    /// Returns the name if this is a named agent, which is an agent that has an `[agents.NAME]` table in the settings.
     pub fn name(&self) -> Option<&str> {
         self.is_named.then_some(&self.program)
     }

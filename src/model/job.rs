@@ -33,8 +33,8 @@ impl Job {
     }
 }
 
-/// The numbers by which `/jobs` names a conversation's jobs and timers. A number is never used twice, so that
-/// `/jobs stop N` cannot stop something other than what the user saw under that number.
+/// The numbers that `/jobs` shows for a conversation's jobs and timers. A number is never used twice, so `/jobs stop N`
+/// can only stop the item that the user saw with that number.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobNumbers {
     last: usize,

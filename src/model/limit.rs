@@ -11,7 +11,8 @@ use super::project::ProjectId;
 use super::prompt::Timing;
 use crate::util::time::Timestamp;
 
-/// The number of times in a row that Friday waits for a reset in vain, before it asks the user again.
+/// The number of times in a row that Friday waits for a reset and finds the account still limited. After that, Friday
+/// asks the user again.
 pub const MOST_WAITS: u32 = 5;
 /// Reset times that are further away than this are ignored. The longest known limits are monthly.
 const LONGEST_WAIT: Duration = Duration::from_secs(32 * 24 * 3600);
@@ -39,7 +40,7 @@ pub struct Pause {
     pub interrupted: Option<InterruptedTurn>,
     /// The number of times in a row that this work has waited for a reset without finishing a turn.
     pub waits: u32,
-    /// The order and the timing of the queued prompts. The database does not otherwise store those.
+    /// The order and the timing of the queued prompts. The database stores this information nowhere else.
     pub queue: Vec<QueuePlace>,
 }
 
@@ -63,7 +64,7 @@ pub struct InterruptedTurn {
     /// The steers that became part of the turn.
     pub steers: Vec<PromptId>,
     pub text: String,
-    /// False if the agent began the turn by itself, so that `text` is not the user's.
+    /// True if `text` came from the user. False if the agent began the turn by itself.
     pub is_from_user: bool,
     pub origin: Origin,
 }
@@ -89,7 +90,8 @@ pub enum LimitChoice {
     Stop,
 }
 
-/// The conversations that the user has agreed to give to another agent: those of this account in these projects.
+/// The paused conversations that the user has agreed to give to another agent. They are selected by account and by
+/// project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Handover {
     pub from: Account,

@@ -105,9 +105,9 @@ pub enum Meaning {
     /// The text rejects the approval, and tells the agent what to do instead.
     Refusal,
     /// The text starts with a word such as "yes", and then says more. It could be "yes, and run the tests too" or "yes,
-    /// but not that file", so Friday asks whether to allow or to refuse with these words.
+    /// but not that file". So Friday asks whether to allow or to refuse the call, and sends the text with that answer.
     AllowOrRefuse,
-    /// The text goes to the agent with an answer that allows once. See [`Question::interpret_after_allow`].
+    /// The tool call is allowed once, and the text goes to the agent. See [`Question::interpret_after_allow`].
     AllowWithWords,
     /// The text is an ordinary prompt, which waits until the question is answered.
     Prompt,
@@ -140,13 +140,13 @@ impl Question {
         self.option(OptionKind::AllowAlways).filter(|_| is_edit)
     }
 
-    /// Returns the option that may become selected without a key press. An agent marks a request as risky by listing
-    /// the refusal first, and the user must then select an option.
+    /// Returns the option that may be selected by default. An agent marks a request as risky by listing the refusal
+    /// first. In that case there is no default, and the user must select an option.
     pub fn default_option(&self) -> Option<usize> {
         match self.kind {
             QuestionKind::Approval if self.is_refusal(0) => None,
             QuestionKind::Approval => self.option(OptionKind::AllowOnce),
-            // A stray Enter must not spend the next allowance, or send text to another agent.
+            // An accidental Enter must not use up the account's next allowance, or send text to another agent.
             QuestionKind::Limit => None,
             _ => Some(0),
         }
@@ -222,8 +222,8 @@ impl Question {
         }
     }
 
-    /// Interprets text that the user typed after they chose to allow with words. If the text sounds like a refusal,
-    /// they may have chosen that by mistake, so Friday asks.
+    /// Interprets the message that the user typed after choosing to allow a call with a message. If the message sounds
+    /// like a refusal, the user may have chosen the wrong option, so Friday asks again.
     pub fn interpret_after_allow(&self, text: &str) -> Meaning {
         match self.interpret(text) {
             Meaning::Refusal if starts_with_objection(&normalize(text)) => Meaning::AllowOrRefuse,

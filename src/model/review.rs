@@ -21,7 +21,8 @@ pub struct Review {
     pub title: String,
     /// Sentences about the review as a whole, such as what it cannot cover. They are shown above the files.
     pub notes: Vec<String>,
-    /// The changed files, sorted by path. A path appears twice if it has a staged change that its first diff omits.
+    /// The changed files, sorted by path. A file appears twice if it has a staged change that the file's first diff
+    /// does not show.
     pub files: Vec<FileDiff>,
     pub comments: Vec<Comment>,
 }

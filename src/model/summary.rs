@@ -55,7 +55,7 @@ pub struct Summary {
     pub is_current: bool,
     pub is_asleep: bool,
     pub is_mirrored: bool,
-    /// True if a script opened the conversation, and it closes when its turn ends.
+    /// True if a script opened the conversation, and the conversation closes when its turn ends.
     pub is_aside: bool,
 }
 
@@ -69,8 +69,8 @@ impl Summary {
         self.state.is_busy() || self.is_running_shell || self.pause.is_some()
     }
 
-    /// Returns true if the conversation is running a turn or is about to. An agent that is starting without a prompt
-    /// has no turn, and neither has a conversation that is paused at a usage limit.
+    /// Returns true if the conversation is running a turn or is about to start one. Returns false if the agent is
+    /// starting without a prompt, or if the conversation is paused at a usage limit.
     pub fn has_turn(&self) -> bool {
         !self.pause.is_some_and(PauseStage::is_at_limit)
             && self.state.is_busy()

@@ -27,9 +27,10 @@ struct UntrustedFile {
     file: PathBuf,
 }
 
-/// Returns the question to ask before `runner` may run, or `None` if it would run nothing that is not trusted.
+/// Returns the question to ask before `runner` may run. Returns `None` if everything that `runner` would run is
+/// trusted.
 ///
-/// `own` has the permission rules that the user's own answers added. Those need no trust.
+/// `own` has the permission rules that the user's own answers added. Those rules need no trust.
 pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], own: &Rules) -> Option<TrustQuestion> {
     let is_trusted = |dir: &Path| {
         is_same_dir(dir, home)

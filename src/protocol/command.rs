@@ -81,7 +81,7 @@ pub enum JobsCommand {
 pub enum JobRef {
     /// The row's number. A job or a timer keeps its number until it ends.
     Number(usize),
-    /// Menus name a job by its id.
+    /// A job's id. Menus use ids instead of numbers.
     Job(JobId),
 }
 
@@ -90,7 +90,7 @@ pub enum LimitCommand {
     Show,
     Wait,
     Stop,
-    /// Asks the user to confirm that this agent gets the paused conversations.
+    /// Asks the user to confirm giving the paused conversations to this agent.
     ContinueWith(AgentCommand),
 }
 
@@ -105,6 +105,7 @@ pub enum WorktreeCommand {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Name {
     pub text: String,
-    /// True if the text may not be meant as a name, because it is unquoted and looks like a sentence or a subcommand.
+    /// True if the user may not have meant the text as a name. This is the case if the text is unquoted and looks like
+    /// a sentence or a subcommand.
     pub is_doubtful: bool,
 }

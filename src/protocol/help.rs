@@ -57,7 +57,6 @@ pub enum CommandGroup {
     Friday,
 }
 
-/// One row of the help.
 pub struct CommandHelp {
     pub group: CommandGroup,
     pub name: &'static str,
@@ -73,7 +72,7 @@ impl CommandName {
     }
 
     /// Returns true if the command closes, deletes or lands something. Friday never suggests such a command for a
-    /// mistyped word, because the user might run it without having wanted it.
+    /// mistyped word, because the user might run the suggestion by accident.
     fn is_drastic(self) -> bool {
         matches!(
             self,

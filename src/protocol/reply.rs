@@ -96,7 +96,7 @@ pub enum MenuKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub label: String,
-    /// More about the choice. For the choice that cancels a dialog, this is what to tell the user afterwards.
+    /// Extra text that describes the choice. If the choice cancels a dialog, this is the message to show afterwards.
     pub detail: String,
     /// The request to send, or `None` for the choice that changes nothing.
     pub request: Option<Request>,

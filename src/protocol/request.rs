@@ -44,8 +44,8 @@ pub enum Request {
     SetCanAnswer(bool),
     /// Stops this client's searches. Unlike `/cancel`, it does nothing if they have already finished.
     StopSearch,
-    /// Waits until all that the client has been told is on the disk. If the database cannot be written, the reply comes
-    /// without waiting.
+    /// Waits until every change that the client has been told about is saved on disk. If the database cannot be
+    /// written, the reply comes without waiting.
     AwaitStorage,
     /// Starts an agent early, for the project that the user may be about to choose.
     Prepare(Preparation),
@@ -199,7 +199,8 @@ pub enum Purpose {
     Visit,
     /// The same as `Visit`, but the client is about to send a prompt.
     Prompt,
-    /// Shows the tab of the project that a terminal was started in. Nothing starts, and the active project stays.
+    /// Shows the tab of the project that a terminal was started in. No agent starts, and the active project does not
+    /// change.
     Look,
 }
 

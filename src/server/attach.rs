@@ -83,7 +83,8 @@ pub async fn attach_from_outside(server: &Server, mut info: ClientInfo) -> Attac
         if let Ok(config) = config {
             state.config = config;
         }
-        // Look the name up now, so that it is not taken for a program if it is removed from the settings later.
+        // Look up the agent's name in the settings now. If the name is removed from the settings later, Friday then
+        // does not mistake the name for a program.
         info.agent = info.agent.take().map(|agent| state.config.agents.identify(agent));
         suggest(state, &info, is_in_project)
     });

@@ -1,4 +1,4 @@
-//! The server through an in-memory channel. Its agent does not exist, so prompts stay in their queues.
+//! Tests the server through an in-memory channel. The configured agent does not exist, so prompts stay in their queues.
 
 use tempfile::TempDir;
 use tokio::task::LocalSet;
@@ -55,7 +55,7 @@ impl Client {
     }
 }
 
-/// Runs `test` with two clients, and the conversation that the first has opened.
+/// Runs `test` with two clients, and with the conversation that the first client has opened.
 fn with_server(test: impl AsyncFnOnce(&mut Client, &mut Client, ConversationId)) {
     let dir = TempDir::new().unwrap();
     let home = dir.path().to_owned();

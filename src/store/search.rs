@@ -75,7 +75,7 @@ impl Search {
         self.hits
     }
 
-    /// Scans some more entries. The entries for which `is_wanted` returns false are left out.
+    /// Scans the next batch of entries. Skips the entries for which `is_wanted` returns false.
     pub fn step(&mut self, db: &Database, is_wanted: impl Fn(&ProjectId, &EntryKind) -> bool) -> Result<()> {
         self.drop_deleted_hits(db)?;
         let sql = "SELECT id, text FROM entries WHERE id < ?1 ORDER BY id DESC";
@@ -102,7 +102,8 @@ impl Search {
         Ok(())
     }
 
-    /// Forgets the hits in conversations that were deleted after an earlier step, because nothing may quote those.
+    /// Removes the hits in conversations that were deleted after an earlier step, because a result must never quote a
+    /// deleted conversation.
     fn drop_deleted_hits(&mut self, db: &Database) -> Result<()> {
         for hit in std::mem::take(&mut self.hits) {
             let sql = "SELECT 1 FROM conversations WHERE id = ?1";

@@ -1,4 +1,4 @@
-//! Shows recorded changes as diffs, and works out what reverting a part of a diff means for the files.
+//! Shows recorded changes as diffs, and computes the file changes that revert a part of a diff.
 
 use anyhow::{Context, Result, bail, ensure};
 

@@ -63,7 +63,8 @@ impl ChangeHistory {
         self.turns().find(|(_, turn)| turn.prompt == prompt)
     }
 
-    /// Returns the turns that changed something, or may have, and that are not undone. The newest comes first.
+    /// Returns the turns that are not undone and that changed files or may have changed files. The newest turn comes
+    /// first.
     pub fn standing(&self) -> impl Iterator<Item = RecordedTurnRef<'_>> {
         self.turns().filter(|(record, turn)| {
             let has_effects = turn.trouble.is_some() || !turn.uncovered.is_empty() || !record.is_empty();
@@ -117,7 +118,7 @@ impl ChangeHistory {
 }
 
 /// Marks the archives that an undo must keep. If one turn makes an archive and a later turn deletes the original files,
-/// the archive is their last copy.
+/// the archive is the last copy of those files.
 fn protect_archives(records: &mut [ChangeRecord]) {
     let mut has_lost_data = false;
     for record in records.iter_mut().rev() {

@@ -55,9 +55,9 @@ impl Inspection {
         Self::Omitted(path.clone(), omitted)
     }
 
-    /// Adds a file to `inspections`. If it has no saved version, it is also added as omitted.
+    /// Adds a file to `inspections`. If the file has no saved version, also records the file as omitted.
     ///
-    /// Such a file still goes into the cache, so that the next snapshot does not try to copy it again.
+    /// Such a file still goes into the cache, so that the next snapshot does not try to copy the file again.
     pub fn add_file(cached: CachedFile, found: &Metadata, inspections: &mut Vec<Self>) {
         if cached.version.is_none() {
             inspections.push(Self::omitted(&cached.path, Omission::NoRoom, found));

@@ -77,7 +77,7 @@ impl Vanished {
         vanished
     }
 
-    /// Returns true if the turn removed contents of which no checkpoint has a copy.
+    /// Returns true if the turn removed data that is not saved in any checkpoint.
     pub fn has_lost_data(&self) -> bool {
         self.has_lost_bulk || !self.deleted_ignored.is_empty()
     }

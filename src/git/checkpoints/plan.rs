@@ -262,8 +262,8 @@ fn without(storage: &Storage, change: &FileChange, now: Option<Version>) -> Resu
     }
 }
 
-/// Returns the value that `now` should have once the change from `before` to `after` is reversed. Returns `None` if a
-/// later edit changed the value again.
+/// Returns the value that should replace `now` when the change from `before` to `after` is reversed. Returns `None` if
+/// a later edit changed the value again.
 fn pick<T: PartialEq>(before: T, after: T, now: T) -> Option<T> {
     if now == after {
         Some(before)

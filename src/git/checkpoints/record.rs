@@ -61,7 +61,7 @@ pub struct RecordedTurn {
     pub last_copies: Vec<FilePath>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<Move>,
-    /// True if the turn deleted ignored or large files, of which no checkpoint has a copy.
+    /// True if the turn deleted ignored or large files. Checkpoints have no copies of such files.
     #[serde(default)]
     pub has_lost_data: bool,
     /// The ignored files and folders that git may stop ignoring after an undo. The turn either moved them, or created

@@ -1,7 +1,8 @@
 //! Carries out a plan, either completely or not at all.
 //!
-//! The plan is first written to the disk as a pending record. That record is renamed into the conversation's history once all
-//! files are on the disk. If Friday finds a pending record later, it was interrupted, and it rolls the files back.
+//! The plan is first written to the disk as a pending record. That record is renamed into the conversation's history
+//! once all files are on the disk. If Friday finds a pending record later, the plan was interrupted, and Friday rolls
+//! the files back.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
@@ -145,7 +146,7 @@ fn roll_back(storage: &Storage) -> Result<()> {
     keep_until_expiry(storage.dir(), &pending, &record)
 }
 
-/// Returns true if the file is as `change` expects to find it.
+/// Returns true if the file currently has the change's `before` version.
 fn is_at(storage: &Storage, FileChange { path, before, .. }: &FileChange) -> bool {
     let mut disk = Disk::new(storage.project());
     match disk.find(path) {
@@ -158,7 +159,7 @@ fn is_at(storage: &Storage, FileChange { path, before, .. }: &FileChange) -> boo
     }
 }
 
-/// Removes empty folders at `path`. Returns false if files are still in the way of a file at `path`.
+/// Removes empty folders at `path`. Returns false if other files still prevent a file from being created at `path`.
 fn clear_the_way(storage: &Storage, path: &FilePath) -> bool {
     let mut disk = Disk::new(storage.project());
     if disk.is_behind_a_file(path) {

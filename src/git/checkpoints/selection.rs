@@ -1,4 +1,5 @@
-//! Chooses which of the changes of some turns an undo reverses, so that it never destroys the last copy of a file.
+//! Chooses the changes that an undo reverses. A change is left out if reversing it would destroy the last copy of a
+//! file.
 
 use std::collections::{BTreeSet, HashSet};
 

@@ -14,7 +14,7 @@ use crate::git::checkout::checkout_top;
 use crate::model::FilePath;
 use crate::util::files::children;
 
-/// The names in one folder, grouped by their [`fold`].
+/// The names in one folder. Names that give the same result from [`fold`] are grouped together.
 type Names = HashMap<Vec<u8>, Vec<OsString>>;
 
 /// Looks up the real spelling of paths. It caches each folder that it reads, so create a new `Spelling` after files

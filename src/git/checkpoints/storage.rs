@@ -46,7 +46,7 @@ pub struct Storage {
     dir: PathBuf,
     /// While this shared lock is held, the garbage collector leaves the project alone.
     lock: File,
-    /// The size of each copy that was added since [`Self::all_or_nothing`] last began.
+    /// The id and the size of each copy that was added since the latest call to [`Self::all_or_nothing`] began.
     added: Mutex<Vec<(ObjectId, u64)>>,
     stop: CancellationToken,
 }

@@ -160,7 +160,7 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
     }))
 }
 
-/// Returns the local branch that `name` stands for, and the remote branch if `name` is one.
+/// Returns the local branch that `name` refers to. If `name` is a remote branch, also returns that remote branch.
 fn resolve<'a>(git: Git, references: &References, name: &'a str) -> Result<(&'a str, Option<&'a str>)> {
     if references.has("heads", name) {
         return Ok((name, None));

@@ -1,6 +1,6 @@
-//! Compares a branch with its base: which commits are the branch's own, and where they start.
+//! Compares a branch with its base, to find the branch's own commits and the point at which they start.
 //!
-//! `/land`, `/worktree`, `/worktree remove` and `/diff branch` all get their answers here, so they always agree.
+//! `/land`, `/worktree`, `/worktree remove` and `/diff branch` all use this comparison, so they always agree.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -47,8 +47,8 @@ pub struct Comparison<'a> {
     pub from_upstream: Vec<Commit>,
     /// The commits that the branch got from the base, and that the base has since amended or dropped.
     pub dropped: Vec<Commit>,
-    /// The commits on which the branch's own commits are built. There is usually one, and none if the histories are
-    /// unrelated.
+    /// The commits on which the branch's own commits are built. There is usually one such commit. The list is empty if
+    /// the branch and the base have unrelated histories.
     pub starts: Vec<String>,
 }
 
@@ -157,10 +157,11 @@ pub fn summaries(commits: &[Commit]) -> Vec<String> {
     commits.iter().map(|commit| commit.summary.clone()).collect()
 }
 
-/// Returns commits that certainly came from the base, whether or not the base still has them.
+/// Returns the commits that certainly came from the base, even if the base no longer has them.
 ///
-/// `git merge-base --fork-point` would trust the base's whole reflog. If the base was moved to the branch and then
-/// reset, that would count the branch's own work as the base's. So only commits that were made on the base count here.
+/// Only commits that were made on the base count. `git merge-base --fork-point` is not used, because it trusts the
+/// base's whole reflog. If the base was moved to the branch and then reset, that command would count the branch's own
+/// work as part of the base.
 pub fn once_on_base(git: Git, branch: Option<&str>, base: &str, notes: &WorktreeNotes) -> Result<HashSet<String>> {
     if recorded_base(git, notes).as_deref() != Some(base) {
         return Ok(HashSet::new());
@@ -222,7 +223,7 @@ fn commits_oldest_first(git: Git, base: &str, head: &str) -> Result<Vec<Commit>>
     Ok(listing.lines().filter_map(parse).collect())
 }
 
-/// Returns the ids of those commits that are not a parent of another one in the list.
+/// Returns the ids of the commits that are not a parent of any other commit in `commits`.
 fn newest_of(commits: &[Commit]) -> impl Iterator<Item = &str> {
     let parents: HashSet<_> = commits.iter().flat_map(|commit| &commit.parents).collect();
     let ids = commits.iter().map(|commit| &commit.id);

@@ -221,7 +221,7 @@ impl Landing {
         Ok(Git::at(&self.top).is_ancestor(&self.head, &now))
     }
 
-    /// Gives this branch's base to the worktrees that were made from this branch, so that they land on that base too.
+    /// Updates the worktrees that were made from this branch, so that they land on this branch's base.
     pub(super) fn pass_on_base(&self) -> Result<()> {
         let is_merged = self.past_merge.as_ref().is_some_and(|merge| !merge.is_reverted());
         match &self.branch {
@@ -250,7 +250,7 @@ impl Landing {
     }
 }
 
-/// Returns the branch that is checked out, or the one that an interrupted landing was about to delete.
+/// Returns the branch that is checked out, or the branch that an interrupted landing was about to delete.
 fn branch_to_land(top: &Path) -> Option<String> {
     let git = Git::at(top);
     current_branch(git).or_else(|| {

@@ -1,6 +1,7 @@
-//! Decides whether a branch is merged, and what has become of its changes since.
+//! Decides whether a branch is merged, and what happened to its changes after the merge.
 //!
-//! A revert leaves the branch's commits in the base's history, so finding them there proves nothing about the files.
+//! A revert leaves the branch's commits in the base's history. So finding the commits in that history does not prove
+//! that the base still has their changes.
 
 use std::collections::HashSet;
 
@@ -42,7 +43,8 @@ impl Comparison<'_> {
             && Rewrite::find(self).is_ok_and(|rewrite| rewrite.is_none())
     }
 
-    /// Returns the merge into the base, or else into its upstream, after which the branch has nothing left to land.
+    /// Returns the earlier merge that already landed all of the branch's work. Looks in the base first, and then in the
+    /// base's upstream.
     pub fn past_merge(&self) -> Option<PastMerge> {
         let merge_into = |tip: &Tip| {
             Some(PastMerge {

@@ -17,8 +17,8 @@ use crate::util::files::{Durability, write_private};
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorktreeNotes {
-    /// The branch that this worktree lands on. At first, it is the branch that was checked out where the worktree was
-    /// made. If that branch lands, its own base is stored here instead.
+    /// The branch that this worktree lands on. At first, this is the branch that was checked out where the worktree was
+    /// made. If that branch lands, the branch that it landed on is stored here instead.
     pub base: Option<String>,
     /// The branch that Friday created for the worktree, if the branch did not exist before.
     pub created_branch: Option<String>,

@@ -1,7 +1,7 @@
 //! Makes sure that a folder can be deleted completely.
 //!
-//! Git stops at the first file that it cannot delete, and by then the rest is no longer a worktree. Tools such as Go
-//! leave read-only folders behind, and containers leave folders that belong to another user.
+//! Git stops at the first file that it cannot delete. By then, the remaining files are no longer a valid worktree.
+//! Tools such as Go leave read-only folders behind, and containers leave folders that belong to another user.
 
 use std::fs::{self, Permissions};
 use std::io;

@@ -19,8 +19,8 @@ use crate::server::state::lanes::Lane;
 use crate::util::files::{fingerprint, resolve};
 use crate::util::process::off_thread;
 
-/// The time that a checkpoint gets to finish after the user cancels. Without this delay, pressing Esc once too often
-/// would make the turn impossible to undo.
+/// The time that a checkpoint gets to finish after the user cancels. Without this delay, an extra press of Esc would
+/// make the turn impossible to undo.
 const CANCEL_GRACE: Duration = Duration::from_secs(2);
 /// The folders in the home directory where agents keep their plans and notes. Changes in these folders are not reported
 /// to the user.

@@ -66,7 +66,8 @@ pub fn limit_question(state: &State, account: &Account) -> LimitQuestion {
     }
 }
 
-/// Returns the projects whose conversations on this account are paused, or are at work and will soon reach the limit.
+/// Returns the projects that have a paused or a working conversation on this account. A working conversation will soon
+/// reach the limit too.
 pub fn affected_projects(state: &State, account: &Account) -> Vec<ProjectId> {
     let mut projects = Vec::new();
     for tab in state.tabs.iter() {
@@ -79,7 +80,7 @@ pub fn affected_projects(state: &State, account: &Account) -> Vec<ProjectId> {
     projects
 }
 
-/// Says which projects an agent would get.
+/// Describes the projects whose paused conversations would be given to `agent`.
 pub fn describe_handover(state: &State, agent: &str, projects: &[ProjectId]) -> String {
     let names: Vec<_> = projects
         .iter()
@@ -108,7 +109,7 @@ fn other_agents(state: &State) -> Vec<AgentCommand> {
     let limited = limited_accounts(state);
     agents.retain(|agent| limited.iter().all(|account| account.agent != *agent));
     agents.retain(|agent| state.base_of(agent).is_some());
-    // Named agents come first, so that the user's other accounts are not cut from a long list.
+    // Named agents come first, so that the user's other accounts are still offered if the list is shortened.
     agents.sort_by_key(|agent| (agent.name().is_none(), agent.to_string()));
     agents.dedup();
     agents.truncate(MOST_AGENTS);

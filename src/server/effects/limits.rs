@@ -15,10 +15,10 @@ const MARGIN: Duration = Duration::from_secs(1);
 /// The first wait for an account that is still limited and names no new reset time. Each further wait is twice as long.
 const FIRST_BACKOFF: Duration = Duration::from_secs(60);
 
-/// Makes sure that each paused conversation either waits, or is covered by its account's one question.
+/// Makes sure that each paused conversation either waits for the limit to reset, or depends on a question that the user
+/// is being asked. Each account has at most one such question.
 ///
-/// This runs after every change of the state, and before clients hear of the change. It does nothing if that is already
-/// true.
+/// This runs after every change of the state, before the change is sent to clients. Calling it again does no harm.
 pub fn settle(state: &mut State) {
     for account in limited_accounts(state) {
         wait_if_chosen(state, &account);
@@ -34,7 +34,8 @@ fn undecided<'a>(state: &'a State, account: &'a Account) -> impl Iterator<Item =
     pauses_on(state, account).filter(|pause| matches!(pause.stage, PauseStage::Undecided { .. }))
 }
 
-/// Makes newly paused conversations wait, if the user has already chosen that for this account.
+/// Makes newly paused conversations wait for the limit to reset, if the user has already chosen to wait on this
+/// account.
 fn wait_if_chosen(state: &mut State, account: &Account) {
     let Some(waits) = undecided(state, account).map(|pause| pause.waits).max() else {
         return;
@@ -56,7 +57,8 @@ fn wait_if_chosen(state: &mut State, account: &Account) {
         None => return,
     };
     for id in paused_on(state, account) {
-        // If a conversation was refused right after the reset, the others would be refused too, so they wait longer.
+        // If the provider refused one conversation right after the reset, it would refuse the other conversations too.
+        // So make those conversations wait longer.
         let must_move = |pause: &Pause| pause.stage.resumes_at().is_none_or(|old| waits > 0 && old < until);
         if state
             .tabs
@@ -79,7 +81,7 @@ fn give_up_waiting(state: &mut State, account: &Account, reset: Option<Timestamp
     }
 }
 
-/// Makes all of the account's paused conversations wait, because the user has chosen that. Returns the time at which
+/// Makes all of the account's paused conversations wait, because the user has chosen to wait. Returns the time at which
 /// they continue, or `None` if no reset time is known.
 pub fn wait(state: &mut State, account: &Account) -> Option<Timestamp> {
     let resets = undecided(state, account).filter_map(|pause| pause.stage.resets_at());
@@ -96,7 +98,7 @@ pub fn wait(state: &mut State, account: &Account) -> Option<Timestamp> {
     Some(until)
 }
 
-/// Ends the wait of every script whose prompt is paused on this account.
+/// Fails each prompt that is paused on this account and that a script is waiting for, so that the script stops waiting.
 pub fn fail_awaited_prompts(state: &mut State, account: &Account) {
     let is_meant = |it: &Conversation| it.keeps_a_script_waiting() && it.account() == account;
     for id in state.tabs.ids(|tab| is_meant(tab.conversation())) {

@@ -31,7 +31,8 @@ pub fn record_exits(state: &mut State, id: ConversationId, events: &[AgentEvent]
     // Check every setting, not only the mode, because Codex has a separate setting for plan mode.
     for setting in settings {
         let was_planning = before.setting(&setting.key).is_some_and(|old| is_plan(&old.current));
-        // The agent may report a mode that Friday has set only after the next turn has begun. No plan was accepted then.
+        // Friday may have set this mode itself, and the agent may report the change late, after the next turn has
+        // begun. Such a report does not mean that a plan was accepted.
         let was_chosen = chosen.get(&setting.key) == Some(&setting.current);
         if !was_planning || was_chosen || is_plan(&setting.current) {
             continue;

@@ -10,7 +10,7 @@ use crate::server::state::all::State;
 use crate::util::time::Timestamp;
 
 const MOST_IDLE_AGENTS: usize = 3;
-/// How long an agent stays awake at a usage limit. That leaves time for a command such as `/model` to use the agent.
+/// How long an agent keeps running at a usage limit. The delay lets a command such as `/model` use the agent.
 const SLEEP_AT_LIMIT: Duration = Duration::from_secs(2);
 /// How late a timer may be before it counts as missed. Agents deliberately run their timers a little late.
 const TIMER_GRACE: Duration = Duration::from_secs(180);

@@ -1,7 +1,8 @@
-//! Keeps the machine from going to sleep when idle, while a turn or a check runs.
+//! Prevents the machine from going to sleep while a turn or a check runs.
 //!
-//! The system's own program does the work. It holds its lock while it runs `cat`, which reads a pipe from this process.
-//! So the lock ends when the pipe closes, even after `kill -9`.
+//! Friday starts a system program, such as `systemd-inhibit`, which holds a lock that blocks idle sleep. The program
+//! holds the lock while it runs `cat`, which reads a pipe from Friday. So the lock is released when the pipe closes,
+//! even if Friday is ended with `kill -9`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -18,8 +19,9 @@ use crate::model::ConversationState;
 use crate::server::state::all::State;
 use crate::util::process::{off_thread, without_pipe_leaks};
 
-/// How long work must last before the lock is taken, so that the start of a turn never waits for it. The lock also
-/// stays for this long after the work, so that the machine cannot fall asleep between a turn and its check.
+/// How long work must run before Friday takes the lock. The delay ensures that the start of a turn never waits for the
+/// lock. Friday also keeps the lock for this long after the work ends, so that the machine cannot sleep between a turn
+/// and its check.
 const MARGIN: Duration = Duration::from_secs(1);
 /// How long the program gets to print its help, or to exit.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -33,7 +35,8 @@ pub async fn stay_awake_during_work(server: Server) {
             continue;
         }
         if let Err(error) = inhibit_until_rest(&server).await {
-            // A system that refuses once usually refuses every time, so only the first failure is in the normal log.
+            // If the system refuses the lock once, it usually refuses every time. So only the first failure goes in the
+            // normal log.
             if has_failed {
                 tracing::debug!("cannot keep the machine awake: {error:#}");
             } else {
@@ -45,7 +48,8 @@ pub async fn stay_awake_during_work(server: Server) {
     }
 }
 
-/// Returns true if any conversation makes progress. One that waits for an answer, a timer or a usage limit does not.
+/// Returns true if any conversation is working. A conversation that waits for an answer, a timer or a usage limit does
+/// not count as working.
 fn is_working(state: &State) -> bool {
     state
         .tabs

@@ -14,8 +14,8 @@ use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
 use crate::util::time::Timestamp;
 
-/// The longest time between two looks at the wall clock. Timers stand still while the machine sleeps, so one long timer
-/// would fire late.
+/// The longest time between two checks of the wall clock. Timers do not advance while the machine sleeps, so one long
+/// timer would fire late.
 const CLOCK_CHECK: Duration = Duration::from_secs(20);
 const OTHER_ACCOUNT: &str = "Friday did not continue this conversation, because the agent would now start with another \
                              login. Run /retry to continue with that login.";

@@ -82,7 +82,8 @@ pub async fn locate(call: &Call<'_>, wanted: AgentCommand) -> Result<AgentComman
     let agent = call.server.state().config.agents.identify(typed);
     let launch = call.launch_of(&agent)?;
     if agent.name().is_none() && !agent::built_in_agents().any(|built_in| built_in == agent) {
-        // The word may be a name in the settings that could not be read, so it must not run as a program.
+        // The settings could not be read, so the word may be the name of an agent in those settings. Fail instead of
+        // running the word as a program.
         reloaded?;
     }
     off_thread(move || agent::locate(&launch))

@@ -70,7 +70,7 @@ pub fn offer(server: &Server, caller: &Caller, conversation: ConversationId, rep
     }
 }
 
-/// Returns whether a conversation that the caller opens also changes the active project. A script changes the active
+/// Decides whether a conversation that the caller opens also changes the active project. A script changes the active
 /// project only with an explicit switch.
 pub fn standing_for(caller: &Caller) -> Standing {
     if caller.info.abilities.is_interactive {

@@ -27,7 +27,8 @@ pub async fn hand_over(call: &Call<'_>, handover: Handover) -> Result<String> {
     );
     // Only one handover runs at a time, so that two answers do not copy a conversation twice.
     let _lock = server.enter(Lane::Navigation).await;
-    // A script cannot follow its prompt to the copy, so it reports a failure. Such a prompt is not handed over.
+    // A script cannot follow its prompt into the copied conversation. So fail the prompts that scripts are waiting for,
+    // instead of handing those prompts over.
     server.change(|state| fail_awaited_prompts(state, account));
     let mut copies = Vec::new();
     let paused = paused_on(&server.state(), account);
@@ -48,7 +49,8 @@ pub async fn hand_over(call: &Call<'_>, handover: Handover) -> Result<String> {
         }
     }
 
-    // All work moves in one change, so that no new question is asked while only some conversations have moved.
+    // Move all work in one state change. Otherwise Friday could ask the limit question again while only some
+    // conversations have moved.
     let moved = server.change(|state| {
         // Another script may have sent a prompt while the copies were made.
         fail_awaited_prompts(state, account);

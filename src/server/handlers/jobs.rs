@@ -19,7 +19,7 @@ const JOB_ENDED: &str = "That job has already ended. Run /jobs to list the jobs.
 const TIMER_ENDED: &str = "There is no such timer any more. Run /jobs to list the timers.";
 /// The number of bytes that are shown from the end of a job's output.
 const OUTPUT_BYTES: u64 = 64 << 10;
-/// The same for a phone, where the output should fit in one message.
+/// The number of bytes that are shown on a phone, where the output should fit in one message.
 const PHONE_OUTPUT_BYTES: u64 = 3000;
 
 /// One row of the list.
@@ -194,7 +194,8 @@ fn choices_for(call: &Call, item: &Item, number: usize, description: &str) -> Ve
     let request = |command| call.request(Command::Jobs(command));
     match item {
         Item::Timer(timer) => {
-            // In the terminal's menu, one Enter too many would choose the first row, so Friday asks first.
+            // In the terminal's menu, an extra Enter would choose the first row by accident. So ask for confirmation
+            // before stopping the timer.
             let stop = if call.caller.info.abilities.has_terminal {
                 request(JobsCommand::AskToStopTimer(timer.id.clone()))
             } else {
@@ -299,7 +300,7 @@ pub async fn stop_job(call: &Call<'_>, id: JobId) -> Result<Reply> {
         has_ended != Some(false),
         "Friday could not end every process of the job. One of them may belong to another user."
     );
-    // Listing the jobs again also updates their number in the status line.
+    // Listing the jobs again also updates the count of jobs in the status line.
     rows(call).await?;
     if starts_turn && call.caller.info.abilities.has_terminal {
         // No reply is needed, because the agent now starts a turn whose heading says that the job was stopped.

@@ -67,7 +67,8 @@ fn show(call: &Call) -> Reply {
     Reply::done(lines.join("\n"))
 }
 
-/// Returns the account that a request is about: this conversation's, or else the only account that is at its limit.
+/// Returns the account that a request is about. This is the conversation's account if that account is at its limit.
+/// Otherwise it is the only account that is at its limit.
 fn limited_account(call: &Call) -> Result<Account> {
     let state = call.server.state();
     let here = call.conversation.and_then(|id| state.tabs.find(id));

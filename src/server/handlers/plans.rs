@@ -44,8 +44,8 @@ fn open_plan(call: &Call<'_>, question: QuestionId) -> Result<OpenPlan> {
     })
 }
 
-/// Writes `plan` to `file`. The path comes from the agent, so this only replaces a Markdown file that holds the plan
-/// which the user was shown.
+/// Writes `plan` to `file`. The path comes from the agent, so it is checked first. The path must name a Markdown file.
+/// If that file exists, it must contain the plan that the user was shown.
 fn replace(file: &Path, shown: &str, plan: &str) -> Result<()> {
     let is_markdown = file.is_absolute() && file.extension().is_some_and(|extension| extension == "md");
     let is_replaceable = is_markdown

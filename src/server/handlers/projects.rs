@@ -1,4 +1,4 @@
-//! `/project`, and every other way of going to a project.
+//! Handles `/project`, and every other way of switching to a project.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -142,7 +142,7 @@ async fn look(server: &Server, caller: &Caller, project: Project) -> Result<Repl
         );
         state.fresh_conversation(&project.id, rules)
     };
-    // A greeting would land in the middle of a running turn.
+    // Skip the greeting if a turn is running, because the greeting would appear in the middle of the turn's output.
     let is_working = server
         .state()
         .current_in(&project.id)

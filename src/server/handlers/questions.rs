@@ -96,7 +96,8 @@ fn lasting_approval(state: &State, id: ConversationId, question: QuestionId, res
     Some(format!("{}\n{input}\n{}", question.title, option.label))
 }
 
-/// Returns true if the response allows or refuses a tool call, and has words that the agent must get as a prompt.
+/// Returns true if the response allows or refuses a tool call, and includes a typed message that the agent must get as
+/// a prompt.
 fn has_words_for_agent(question: &Question, response: &Response) -> bool {
     match question.meaning_of(response) {
         Meaning::Refusal => true,
@@ -105,7 +106,7 @@ fn has_words_for_agent(question: &Question, response: &Response) -> bool {
     }
 }
 
-/// Returns a dialog that asks whether to allow or to refuse with `words`.
+/// Returns a dialog that asks whether to allow or to refuse the tool call. In both cases, `words` is sent to the agent.
 fn ask_for_verdict(call: &Call<'_>, question: &Question, words: &NewPrompt) -> Reply {
     let choice = |verdict: Verdict| {
         let answer = Action::Answer {

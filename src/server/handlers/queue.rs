@@ -122,7 +122,7 @@ pub fn cancel(call: &Call) -> Result<Reply> {
         Ok(Reply::done(if tab.stop_shell() {
             "Stopping the command."
         } else if tab.conversation().is_at_limit() && tab.cancel() {
-            // A terminal shows the transcript's notice, which says the same.
+            // A terminal needs no reply, because it shows the same message as a notice in the transcript.
             if call.caller.info.abilities.has_terminal {
                 ""
             } else {

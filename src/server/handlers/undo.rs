@@ -112,8 +112,8 @@ struct UndoQuestion {
     prompt: PromptId,
     text: String,
     has_conflicts: bool,
-    /// True if the undo affects both files that a tool call named and files that none named. The user can then choose
-    /// to undo only the named files.
+    /// True if the undo affects two kinds of files: files that a tool call named, and files that no tool call named.
+    /// The user can then choose to undo only the named files.
     has_named_part: bool,
 }
 

@@ -50,7 +50,8 @@ impl State {
         self.current_in(self.navigation.active())
     }
 
-    /// Returns the tab's agent. A conversation that already has an agent keeps it, because that agent has its history.
+    /// Returns the tab's agent. A conversation that already has an agent keeps that agent, because the agent holds the
+    /// conversation's history.
     pub fn agent_for(&self, tab: &Tab, client: &ClientInfo) -> AgentCommand {
         tab.conversation()
             .agent()
@@ -58,8 +59,8 @@ impl State {
             .unwrap_or_else(|| self.agent_for_new(tab.project(), client))
     }
 
-    /// Returns the agent for a new conversation: the repository's choice, or else the client's, or else the configured
-    /// one.
+    /// Returns the agent for a new conversation. The agent chosen for the repository is preferred, then the client's
+    /// agent, and then the agent in the settings.
     pub fn agent_for_new(&self, project: &ProjectId, client: &ClientInfo) -> AgentCommand {
         match self.projects.chosen_agent(project) {
             Some(chosen) => chosen.clone(),

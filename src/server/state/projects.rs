@@ -56,8 +56,9 @@ impl Projects {
     pub fn chosen_agent(&self, id: &ProjectId) -> Option<&AgentCommand> {
         let stored_in = |id: &ProjectId| self.preferences(id)?.agent.as_ref();
         let shared = stored_in(&self.root(id));
-        // Friday's first release stored a choice for each folder. Such a choice still applies, unless the repository
-        // has a named agent. The folder would otherwise use the wrong account.
+        // Friday's first release stored the chosen agent for each folder. That choice still applies, unless a named
+        // agent was chosen for the repository. The named agent wins, because the folder would otherwise use the wrong
+        // account.
         let account = shared.filter(|agent| agent.name().is_some());
         account.or(stored_in(id)).or(shared)
     }

@@ -34,7 +34,7 @@ pub struct Tab {
     /// The last time that the conversation did something, or that the user was about to use it.
     active_at: Instant,
     was_put_to_sleep: bool,
-    /// False if looking at the tab must not start its agent.
+    /// True if the agent may start as soon as the user views the tab.
     starts_in_view: bool,
     jobs: usize,
     unseen: Option<Ending>,

@@ -68,7 +68,8 @@ pub fn of(db: &Database, conversation: ConversationId) -> Result<Vec<Topic>> {
     topics(db, "conversation = ?1 AND NOT is_lost", [conversation.0])
 }
 
-/// Returns the topics that may need to be renamed or deleted, which are those of open and of deleted conversations.
+/// Returns the topics of open conversations and of deleted conversations. These topics may need to be renamed or
+/// deleted.
 pub fn to_keep_up(db: &Database, chat: i64) -> Result<Vec<Topic>> {
     topics(
         db,

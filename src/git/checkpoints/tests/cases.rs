@@ -11,7 +11,7 @@ use crate::util::text::name_some;
 fn with_ignored_env() -> World {
     let world = World::new();
     world.sh("mkdir api; echo /api/.env > .gitignore; echo SECRET > api/.env; echo code > api/main");
-    // Its contents are no reason to delete the real file.
+    // The example file has the same contents as `.env`, but that must not allow an undo to delete `.env`.
     world.sh("cp api/.env api/.env.example");
     world.commit();
     world
@@ -139,7 +139,7 @@ fn what_a_checkpoint_cannot_cover_is_named_and_left_alone() {
         world.turn_naming(&[".env"], "echo edited >> .env"),
         "/undo cannot restore changed files that git ignores: .env"
     );
-    // Files that a turn only brings into view are not new.
+    // The turn only makes existing files visible to git, so those files must not count as new.
     world.turn("rm -rf lib/.git");
     assert!(world.undo().plan.is_empty());
 }

@@ -1,4 +1,5 @@
-//! Plays random turns, edits, undos and crashes, and compares the result with a simple model. Git judges the index.
+//! Runs random turns, edits, undos and crashes, and compares the result with a simple model. Git is used to check the
+//! index.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -16,7 +17,8 @@ use crate::git::checkpoints::*;
 use crate::model::{ConversationId, FilePath, PromptId, UndoFiles};
 use crate::util::files::children;
 
-/// Some of these are folders of others, so that files and folders swap places. Some differ only in case.
+/// Some of these paths are parent folders of other paths, so that files and folders swap places. Some paths differ only
+/// in letter case.
 const NAMES: [&[u8]; 18] = [
     b"a",
     b"a/b",
@@ -52,9 +54,9 @@ struct RepositoryState {
 struct Change {
     before: RepositoryState,
     after: RepositoryState,
-    /// The files that reversing it must change.
+    /// The files that must change when this change is reversed.
     paths: BTreeSet<PathBuf>,
-    /// The index entries that reversing it must change.
+    /// The index entries that must change when this change is reversed.
     staged: BTreeSet<PathBuf>,
 }
 
@@ -79,7 +81,8 @@ struct Game {
     seed: u64,
     next_id: u32,
     has_displaced: bool,
-    /// The disk stores when each file was created. Without that, a file that is moved and then edited looks new.
+    /// True if the disk stores when each file was created. Without that time, a file that is moved and then edited
+    /// looks like a new file.
     has_birth_times: bool,
     turns: Vec<PlayedTurn>,
     undos: Vec<(PlayedTurn, Change)>,
@@ -93,7 +96,8 @@ fn differing<T: PartialEq>(one: &BTreeMap<PathBuf, T>, other: &BTreeMap<PathBuf,
         .collect()
 }
 
-/// Every file starts with a line that no other file has, and that is never edited. It identifies the file under any name.
+/// Returns the first line of each file. That line is unique and is never edited, so it identifies the file even after a
+/// rename.
 fn ids(files: &Tree) -> BTreeSet<&[u8]> {
     let first_lines = files
         .values()
@@ -236,7 +240,7 @@ impl Game {
         let turn = self.world.begin();
         let prompt = turn.prompt();
         self.has_displaced = false;
-        // In a turn that only talks, these changes are the user's.
+        // If the turn runs no tool that can write, the changes below count as the user's changes.
         let could_write = self.random.u8(..6) > 0;
         self.changes(4);
         if self.random.u8(..6) == 0 {
@@ -253,7 +257,7 @@ impl Game {
         let after = self.state();
         let mut named = Vec::new();
         if could_write {
-            // A link would name its target too.
+            // Name only regular files, because naming a link would also name the link's target.
             let changed = differing(&before.files, &after.files).into_iter();
             let is_plain_file = |path: &PathBuf| after.files.get(path).is_some_and(|(mode, _)| *mode != LINK);
             named.extend(changed.filter(|path| is_plain_file(path) && !theirs.contains(path) && self.random.bool()));
@@ -293,7 +297,8 @@ impl Game {
         }
     }
 
-    /// Stops at any step of the plan, as a kill would, and checks that the next start restores everything.
+    /// Stops at a random step of the plan, as if Friday were killed. Then checks that the next start restores
+    /// everything.
     fn crash_in(&mut self, kind: RecordKind, plan: &Plan) {
         let before = self.state();
         let storage = self.world.storage();
@@ -416,7 +421,8 @@ impl Game {
         self.turns.sort_by_key(|turn| turn.prompt.0);
     }
 
-    /// An entry must be as it was before `change`, if neither it nor HEAD has changed since. All others must stay.
+    /// Checks the index after `change` was reversed. If neither an entry nor HEAD has changed since `change`, the entry
+    /// must be restored. All other entries must be unchanged.
     fn check_index(&self, change: &Change, staged: &BTreeSet<PathBuf>, done: &Change) {
         let (now, result) = (&done.before, &done.after);
         for path in staged.iter().chain(&done.staged) {
@@ -494,7 +500,7 @@ impl Change {
         self.paths.is_empty() && self.staged.is_empty()
     }
 
-    /// Returns true if none of the changed files has been touched since, and nothing is in their way.
+    /// Returns true if none of the changed files was changed again later, and nothing blocks their paths.
     fn is_intact(&self, now: &Tree) -> bool {
         let top_folder = |path: &PathBuf| path.iter().next().map(OsStr::to_owned);
         let is_respelled = |path, other| {
@@ -512,7 +518,8 @@ impl Change {
             })
     }
 
-    /// A file must be as it was before, unless it was edited since. Then each line that was edited must be kept.
+    /// Checks the files after the change was reversed. A file without later edits must be as it was before the change.
+    /// A file with later edits must keep each edited line.
     fn check_files(&self, now: &Tree, result: &Tree, left: &BTreeSet<PathBuf>, seed: u64) {
         for path in now.keys().chain(result.keys()).chain(&self.paths) {
             let versions = [&self.before.files, &self.after.files, now, result].map(|tree| tree.get(path));

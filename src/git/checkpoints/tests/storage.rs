@@ -69,7 +69,8 @@ fn usage_counts_disk_blocks_without_listing_the_copies() {
     let counted = estimate(&dir).unwrap();
     assert!(counted >= 50 * 4096 && counted >= bytes_in(&dir));
 
-    // The collector does not notice a file that was added without being counted. This shows that it lists no files.
+    // Add a file without counting its size. If the garbage collector does not notice this file, that proves that the
+    // collector does not list files.
     fs::write(dir.join(OBJECTS).join("stray"), vec![1; 1 << 20]).unwrap();
     collect_garbage(&world.home()).unwrap();
     assert_eq!(estimate(&dir).unwrap(), counted);

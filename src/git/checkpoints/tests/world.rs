@@ -18,7 +18,7 @@ pub const CONVERSATION: ConversationId = ConversationId(1);
 /// The mode of a link in a [`Tree`].
 pub const LINK: u32 = 0;
 
-/// Each file's mode, and its bytes or its target.
+/// Maps each path to the file's mode and contents. For a link, the contents are the link's target.
 pub type Tree = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
 pub fn tree(dir: &Path) -> Tree {
@@ -120,7 +120,8 @@ impl World {
     }
 
     pub fn begin(&self) -> OpenTurn {
-        // Files from before the turn must be older than it, so wait for the next tick of the disk's clock.
+        // Files that existed before the turn must have older timestamps than the turn's start, so wait for the next
+        // tick of the disk's clock.
         let earlier = tempfile::tempfile_in(self.dir.path()).unwrap().metadata().unwrap();
         while !TurnStart::now(self.dir.path())
             .unwrap()

@@ -1,4 +1,4 @@
-//! Lands random histories, and has `git merge` judge each result.
+//! Lands random histories, and compares each result with the result of `git merge`.
 //!
 //! `FRIDAY_LANDING_SEEDS` sets the number of histories, and `FRIDAY_FIRST_SEED` sets the first seed.
 
@@ -41,7 +41,8 @@ enum Step {
     RemoteSquashes,
     /// Both sides remove the same line from different places in one file.
     BothUnskip,
-    /// The branch is made from another one, edits the same line, and sees that one land. This always happens first.
+    /// The branch is made from a parent branch, and both branches edit the same line. Then the parent branch lands.
+    /// This step always comes first.
     ParentLands,
 }
 use Step::*;
@@ -54,7 +55,8 @@ const RANDOM_STEPS: &[Step] = &[
     BranchTakesOutFile, BaseMerges,
 ];
 
-/// The hard cases. Each history contains the next one from this list, so that even a short run covers all of them.
+/// Sequences of steps that are hard to land correctly. Each history contains the next sequence from this list, so that
+/// even a short run covers all of them.
 const THEMES: &[&[Step]] = &[
     &[BothUnskip],
     &[BranchEdits, BaseSquashes, BaseReverts],
@@ -100,7 +102,7 @@ struct History {
     /// The files that the branch has taken out of a commit.
     taken_out: Vec<String>,
     steps: Vec<Step>,
-    /// Makes every commit message and every new line different.
+    /// A counter that makes every commit message and every new line unique.
     counter: usize,
 }
 
@@ -136,7 +138,8 @@ impl History {
             repository.git(&branch, "submodule --quiet update --init");
         }
 
-        // The first round has the themes alone. After it, random steps come before and after the theme.
+        // The first histories contain only one sequence from `THEMES` each. Later histories also have random steps
+        // before and after that sequence.
         let most = if seed < THEMES.len() { 0 } else { 4 };
         let mut random_steps = || -> Vec<Step> {
             let count = rng.usize(..=most);
@@ -403,14 +406,16 @@ impl History {
                 Some(self.tree(target)),
                 "it is not merged"
             );
-            // A merge changes nothing after a revert either, so this looks at the files themselves.
+            // A merge would also change nothing if the branch was merged and then reverted. So check the files
+            // themselves.
             for file in &self.added {
                 assert!(
                     self.has_file(target, file) || !self.has_file(&head, file),
                     "{file} was reverted"
                 );
             }
-            // If the user has merged the branch with git, it was that merge that kept the file.
+            // Skip this check if the user has merged the branch with git. That merge, and not Friday, would have kept a
+            // file that the branch removed.
             if !self.is_ancestor(&head, target) {
                 self.assert_nothing_came_back(&head, target);
             }
@@ -426,7 +431,8 @@ impl History {
             );
             Outcome::NothingToLand
         } else {
-            // A fast-forward brings the remote's commits along. Any other landing must leave them out.
+            // A fast-forward also adds the remote's commits to the base. Any other landing must leave those commits
+            // out.
             let is_fast_forward = dropped.is_empty() && self.is_ancestor(&base, &head);
             let foreign = if is_fast_forward { &[] } else { &foreign[..] };
             assert_eq!(
@@ -444,8 +450,8 @@ impl History {
         };
         assert!(outcome == Outcome::Landed || self.git(&self.main, "rev-parse main") == base);
 
-        // The merges above vouch for the branch's own commits. Any other commit that is gone must be one that the base
-        // dropped, and Friday must have named it unless the base has its changes.
+        // The merges above have checked the branch's own commits. Any other missing commit must be a commit that the
+        // base dropped. Friday must have reported that commit, unless the base has its changes.
         for commit in reachable.difference(&self.reachable_commits()) {
             assert!(self.is_ancestor(commit, &head) && outcome != Outcome::NothingToLand);
             let is_named = landing.left_out.iter().any(|line| line.starts_with(&commit[..7]));

@@ -1,4 +1,4 @@
-//! Work that looks as if it were safe elsewhere, but is not.
+//! Tests cases in which work seems to be saved somewhere else, but is not.
 
 use super::repository::Repository;
 use crate::git::worktree::LandingError;
@@ -104,7 +104,7 @@ fn a_file_that_was_taken_out_of_a_commit_of_the_base_stops_the_landing() {
         };
         assert_eq!(refusal.files, "secret");
 
-        // This is what the refusal advises.
+        // Follow the advice in Friday's error message.
         repository.git(&top, "merge --no-edit main");
         repository.git(&top, "rm secret");
         repository.git(&top, "commit -m Remove");

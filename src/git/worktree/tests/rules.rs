@@ -1,4 +1,4 @@
-//! The three rules of landing, and the cases at their edges.
+//! Tests the three rules of landing, including their edge cases.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -24,7 +24,7 @@ fn a_squashed_branch_is_merged_only_while_the_base_has_its_changes() {
     repository.git(main, "rm work");
     repository.git(main, "commit -m Revert");
     assert!(merged_branch(&top).is_none());
-    // An offer to delete the branch may be accepted much later.
+    // The user may accept the offer to delete the branch much later, when the base no longer has the branch's changes.
     remove(main, &top, None, &repository.env).unwrap();
     let refusal = delete_merged_branch(main, "task", &merged.commit, "main", &repository.env).unwrap_err();
     assert!(refusal.to_string().contains("no longer has all of its changes"));
