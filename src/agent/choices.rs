@@ -46,7 +46,7 @@ impl Chooser<'_> {
         }
         self.apply(&choices).await?;
         if is_new && !self.can_ask_first(launch) {
-            let text = "Friday knows no way to make this agent ask first. The agent may edit files and run commands \
+            let text = "Friday cannot make this agent ask for permission. The agent may edit files and run commands \
                         without your approval.";
             self.warn(text.to_owned()).await;
         }

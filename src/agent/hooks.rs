@@ -66,7 +66,7 @@ impl HookListener {
             if let Ok(Ok(_)) = read {
                 return Ok((input, WaitingHook(stream)));
             }
-            tracing::warn!("A hook of the agent sent no complete input");
+            tracing::warn!("The input from a hook of the agent was incomplete");
         }
     }
 }

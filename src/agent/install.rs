@@ -71,7 +71,7 @@ pub async fn install(package: &Package, launch: &Launch, inbox: &AgentInbox, sto
             status => Err(anyhow!("npm failed ({status})")),
         },
         never = show_progress(name, partial.path(), inbox) => match never {},
-        () = sleep(TIME_LIMIT) => Err(anyhow!("npm took over ten minutes. Check the network")),
+        () = sleep(TIME_LIMIT) => Err(anyhow!("npm did not finish in ten minutes. Check the network")),
         () = stop.cancelled() => Err(anyhow!("Stopped")),
     };
     let handle = process.handle();
@@ -111,7 +111,8 @@ fn put_in_place(package: &Package, partial: &Path, program: &Path) -> Result<()>
     };
     ensure!(
         partial.join(program).exists() && package.profile.native_package.is_none_or(has_native_part),
-        "npm left out the agent's program. Check the network, and that the agent supports this kind of computer"
+        "npm finished without installing the agent's program. Check the network, and check that the agent supports \
+         your operating system and processor"
     );
     fs::rename(partial, &package.dir).with_context(|| cannot_write(&package.dir))
 }

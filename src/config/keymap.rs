@@ -63,7 +63,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(KeyAction::NewConversation, "new", &["alt-n"], "open another conversation in this folder"),
     bind(KeyAction::NextTab, "next_tab", &["ctrl-n"], "go to the next tab; tabs that need you come first"),
     bind(KeyAction::Send, "send", &["enter"], "send the prompt, or queue it if the agent is working"),
-    bind(KeyAction::Steer, "steer", &["ctrl-s"], "send the draft into the running turn (the queue, if no draft)"),
+    bind(KeyAction::Steer, "steer", &["ctrl-s"], "send the draft now, during a turn; with no draft, send the queue"),
     bind(KeyAction::Newline, "newline", &["shift-enter", "alt-enter", "ctrl-j"], "start a new line"),
     bind(KeyAction::Cancel, "cancel", &["esc"], "close a window, or stop the turn or command; twice if idle: /rewind"),
     bind(KeyAction::Clear, "clear", &["ctrl-c"], "clear the draft, or else stop the turn; twice if idle: quit"),

@@ -12,8 +12,8 @@ use crate::model::{
     AgentRequest, EntryKind, NOBODY_ANSWERED, Question, QuestionId, Response, Seq, ToolOutput, ToolPatch, Verdict,
 };
 
-const NOT_TRUSTED: &str =
-    "The agent was not started, because the folder is not trusted. Send a prompt to be asked again.";
+const NOT_TRUSTED: &str = "The agent was not started, because the folder is not trusted. If you send a prompt, \
+    Friday asks again whether you trust the folder.";
 
 impl Conversation {
     /// Answers a question. The error says why the response was not accepted.

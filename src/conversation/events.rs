@@ -119,7 +119,7 @@ impl Conversation {
         let permissions = std::mem::take(&mut self.record.session_permissions);
         if !permissions.is_empty() && !opened.keeps_permissions {
             let text = format!(
-                "The agent was restarted, so it may ask again about what you allowed for its session: {}",
+                "The agent was restarted, so it may ask again for the permissions that you gave for its session: {}",
                 name_some(&permissions)
             );
             self.notice(Level::Info, &text);

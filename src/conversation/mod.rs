@@ -47,8 +47,8 @@ use transcript::Transcript;
 use crate::model::{ConversationId, Origin, Pause, Record, TurnCause};
 use crate::util::time::Timestamp;
 
-pub const RECAP_NOTICE: &str =
-    "The agent cannot resume from that turn, so a new session gets a recap of the conversation with the next prompt.";
+pub const RECAP_NOTICE: &str = "The agent cannot resume from that turn, so it starts a new session. Friday sends it \
+    a recap of the conversation with your next prompt.";
 
 #[derive(Debug)]
 pub struct Conversation {

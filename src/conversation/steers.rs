@@ -5,8 +5,8 @@ use super::agent_state::{Checkpoint, Stopping};
 use super::changes::Effect;
 use crate::model::{AgentRequest, Level, Message, Prompt, PromptSource, SteerOutcome};
 
-const MAYBE_UNREAD: &str =
-    "The agent may not have read your steer, so the steer is paused in the queue. Run /queue run to send it.";
+const MAYBE_UNREAD: &str = "The agent may not have read the message that you sent during the turn. That message is \
+    now paused in the queue. Run /queue run to send it.";
 
 impl Conversation {
     /// Sends the next steer, if the turn can accept a steer now. Also sends the delayed answers that are now ready.

@@ -166,7 +166,7 @@ impl Question {
         VerdictQuestion {
             title: "Allow or refuse?",
             text: format!(
-                "{}\nEither way, the agent gets your words:\n{}",
+                "{}\nWhichever you choose, the agent also gets your message:\n{}",
                 excerpt(&self.title, 200),
                 head_and_tail(words.trim(), 500)
             ),

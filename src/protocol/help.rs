@@ -86,7 +86,7 @@ impl CommandName {
 
         let row = |group, arguments, does| CommandHelp { group, name: self.into(), arguments, does };
         match self {
-            Self::Project => row(Start, "QUERY", "switch to a project; - goes back to the previous one"),
+            Self::Project => row(Start, "QUERY", "switch to a project; a dash as QUERY means the previous one"),
             Self::New => row(Start, "[PROMPT]", "open another conversation in this folder"),
             Self::Diff =>
                 row(Start, "[turn|branch]", "review the uncommitted changes, the last turn or the whole branch"),
@@ -100,9 +100,9 @@ impl CommandName {
             Self::Jobs =>
                 row(DuringTurn, "[N|stop [N]|resume]", "list background jobs and timers, show a job's output, or stop one"),
 
-            Self::Retry => row(AfterTurn, "", "continue the turn that has failed, or that is paused at a limit"),
+            Self::Retry => row(AfterTurn, "", "continue a turn that failed or is paused at a usage limit"),
             Self::Redo => row(AfterTurn, "", "restore what was undone or reverted"),
-            Self::Rewind => row(AfterTurn, "[N]", "list your prompts, or go back to before one, including the files"),
+            Self::Rewind => row(AfterTurn, "[N]", "list your prompts, or rewind the conversation and the files"),
             Self::Fork => row(AfterTurn, "[AGENT]", "continue in a copy of this conversation in a new tab"),
             Self::Land => row(AfterTurn, "", "put this worktree's commits on its base branch, and remove the worktree"),
 

@@ -93,7 +93,10 @@ impl Reader {
             buffer.reserve(BUFFER_BYTES);
         }
         serde_json::from_str(&line).map_err(|error| {
-            let problem = format!("a message is not valid at column {}", error.column());
+            let problem = format!(
+                "a received message could not be parsed (the error is at column {} of its JSON)",
+                error.column()
+            );
             io::Error::new(io::ErrorKind::InvalidData, problem)
         })
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::*;
 
 const SHIFT_TAB: &str = "\x1b[Z";
-const NEVER_ASKS: &str = "knows no way to make this agent ask first";
+const NEVER_ASKS: &str = "cannot make this agent ask for permission";
 
 /// Runs the scripted agent in the place of a built-in agent, with these modes.
 fn playing(name: &str, program: &str, modes: &str) -> Sandbox {

@@ -19,7 +19,7 @@ fn a_prompt_is_held_when_the_mode_before_it_is_refused() {
     let terminal = sandbox.start();
     terminal.enter("/mode pln").enter("echo early").wait("1. echo early");
     sandbox.open_gate("start");
-    terminal.wait("No mode \"pln\"").wait("1. paused echo early");
+    terminal.wait("no mode \"pln\"").wait("1. paused echo early");
     assert!(sandbox.prompts(START).is_empty());
 }
 

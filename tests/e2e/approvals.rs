@@ -305,7 +305,7 @@ fn tab_words_and_enter_allow_once_with_the_words() {
     sandbox.agent_flags("--steers");
     let terminal = sandbox.start();
     terminal.enter("run make").wait("Tab adds a note").keys(TAB);
-    terminal.wait("Type your words").enter("and quietly");
+    terminal.wait("Type a note").enter("and quietly");
     terminal.wait("Run make · Allow once");
     wait_until("the words", || sandbox.read("agent/log").contains("and quietly"));
 }

@@ -111,7 +111,7 @@ fn a_mode_that_the_agent_lacks_runs_nothing() {
     let sandbox = unprimed();
     sandbox
         .run(FLOATY, &["send", "--new", "--mode", "reckless", "echo no"])
-        .fails_with("No mode \"reckless\"");
+        .fails_with("There is no mode \"reckless\"");
     assert!(!sandbox.prompts(FLOATY).contains(&"echo no".to_owned()));
     assert!(!column(&sandbox, "state").contains(&json!("failed")));
 }

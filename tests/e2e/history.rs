@@ -235,7 +235,7 @@ fn delete_reaches_the_agents_record_only_of_a_session_that_friday_began() {
     sandbox.send(START, "echo more");
     sandbox
         .run(START, &["send", "/delete"])
-        .fails_with("own record of it stays");
+        .fails_with("own record of it is not deleted");
     assert_eq!(sandbox.run(START, &["send", "--yes", "/delete"]).code, 0);
     assert_eq!(sandbox.agent_log("session/delete").len(), 1);
 }

@@ -80,7 +80,10 @@ fn a_failed_install_says_why_and_leaves_nothing() {
             "claude: your npm setting `min-release-age`",
         ),
         ("echo 'npm ERR! code ENOSPC' >&2; exit 1", "claude: the disk is full"),
-        ("rm -r node_modules/@anthropic-ai", "left out the agent's program"),
+        (
+            "rm -r node_modules/@anthropic-ai",
+            "without installing the agent's program",
+        ),
     ] {
         let sandbox = with_npm(then);
         let run = sandbox.run(START, &["send", "hello"]);

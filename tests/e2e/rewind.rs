@@ -75,7 +75,7 @@ fn an_agent_that_cannot_fork_gets_a_recap_once_and_outside_git_the_conversation_
     sandbox
         .run(START, &["send", "/rewind 1"])
         .fails_with("The files cannot be rewound");
-    assert!(sandbox.agree(START, "/rewind 1").contains("a new session gets a recap"));
+    assert!(sandbox.agree(START, "/rewind 1").contains("sends it a recap"));
     sandbox.stop();
     sandbox.send(START, "echo next");
     let told = sandbox.told();

@@ -82,5 +82,5 @@ fn the_unit_has_the_proxy_and_a_path_that_lasts_and_no_password() {
         "{run:?}"
     );
     assert!(run.out.contains("HTTPS_PROXY=http://127.0.0.1:1") && !run.out.contains("hunter2"));
-    assert!(run.err.contains("http_proxy contains a login"));
+    assert!(run.err.contains("http_proxy contains a user name or password"));
 }

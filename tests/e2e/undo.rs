@@ -26,7 +26,7 @@ fn a_turn_says_what_it_changed_and_undo_asks_and_tells_the_agent() {
     );
 
     let asked = sandbox.run(START, &["send", "/undo"]);
-    asked.fails_with("deletes new.txt\n  brings back poem (*)\n(*) No tool call named this file");
+    asked.fails_with("deletes new.txt\n  brings back poem (*)\n(*) The agent did not report an edit to this file");
     assert_eq!(sandbox.read("repos/start/new.txt"), "hello\n");
     sandbox.agree(START, "/undo");
     assert_eq!(sandbox.git(START, &["status", "--porcelain"]), "");

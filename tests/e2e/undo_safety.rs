@@ -203,7 +203,7 @@ fn on_another_branch_there_is_nothing_to_change_and_the_turn_can_be_undone_later
     for _ in 0..2 {
         sandbox
             .run(START, &["send", "--yes", "/undo"])
-            .fails_with("There is nothing to change");
+            .fails_with("would not change any file");
     }
     sandbox.git(START, &["switch", "side"]);
     sandbox.agree(START, "/undo");
@@ -218,7 +218,7 @@ fn a_stashed_turn_is_skipped_only_while_it_is_stashed() {
     sandbox.git(START, &["stash"]);
     sandbox
         .run(START, &["send", "--yes", "/undo"])
-        .fails_with("There is nothing to change");
+        .fails_with("would not change any file");
     sandbox
         .run(START, &["send", "/undo"])
         .fails_with("their changes stay: \"write poem 2\"");

@@ -138,7 +138,10 @@ fn a_branch_that_was_squashed_on_the_remote_is_not_landed_again() {
     sandbox.commit(TEAMMATE, "work", "done");
     sandbox.git(FLOATY, &["fetch"]);
     assert_says(&sandbox.send(FLOATY, "/worktree"), "task · merged");
-    assert_says(&run(&sandbox, &tree, "/land"), "origin/main has all the work of task.");
+    assert_says(
+        &run(&sandbox, &tree, "/land"),
+        "origin/main already contains all changes of task.",
+    );
     assert_eq!(subjects(&sandbox, "--branches"), "First commit");
 }
 
@@ -228,7 +231,7 @@ fn the_base_is_the_branch_that_was_checked_out_however_refs_are_stored() {
 #[test]
 fn the_reply_says_which_word_named_the_branch() {
     let reply = run(&repository(), FLOATY, "/worktree fix the flaky test");
-    assert_says(&reply, "The first word named the branch \"fix\"");
+    assert_says(&reply, "your first word, \"fix\", as the branch name");
 }
 
 #[test]

@@ -122,7 +122,7 @@ fn a_remote_branch_is_asked_about_each_time() {
     sandbox.agree(&sandbox.active(), "/worktree remove");
     sandbox
         .run(FLOATY, &["send", "/worktree theirs"])
-        .fails_with("stranger's code.\nIts worktree would get copies of .envrc.");
+        .fails_with("you do not trust.\nIts worktree would get copies of .envrc.");
     let terminal = sandbox.terminal(FLOATY, &[]);
     terminal
         .wait("Alive!")

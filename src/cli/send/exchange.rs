@@ -218,7 +218,8 @@ impl Exchange<'_> {
             && !summary.agent.eq_ignore_ascii_case(wanted.label())
         {
             eprint_line(&format!(
-                "Agent: {}. This conversation or its repository already has that agent. To change it, send /agent {}.",
+                "Agent: {}. Friday did not switch agents, because this conversation or its repository already has \
+                 one. To switch, send /agent {}.",
                 summary.agent,
                 wanted.label()
             ));

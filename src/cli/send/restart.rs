@@ -47,7 +47,10 @@ async fn ensure_this_program_runs(paths: &Paths, connector: &Connector) -> Resul
         return Ok(());
     }
     if !server.is_on_demand() {
-        let problem = format!("Friday restarted from another copy of the program. {HOW_TO_REPLACE}");
+        let problem = format!(
+            "Friday's background process restarted, but it runs a different `friday` executable than this one. \
+             {HOW_TO_REPLACE}"
+        );
         if !is_same_version {
             bail!(problem);
         }

@@ -51,8 +51,8 @@ pub fn recorded() -> Vec<(&'static str, String)> {
     for (name, address) in PROXIES.into_iter().filter_map(set) {
         if address.contains('@') {
             eprint_line(&format!(
-                "{name} contains a login, so it is not saved in the service. Add it yourself with `systemctl --user edit \
-                 friday`, or with `launchctl setenv` on macOS."
+                "{name} contains a user name or password, so it is not saved in the service. Add it yourself with \
+                 `systemctl --user edit friday`, or with `launchctl setenv` on macOS."
             ));
         } else {
             recorded.push((name, address));

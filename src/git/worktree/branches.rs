@@ -75,7 +75,7 @@ pub fn delete_merged_branch(
     );
     ensure!(
         is_fully_merged(git, commit, Some(name), base),
-        "The branch {name} was not deleted, because its base no longer has all of its changes."
+        "The branch {name} was not deleted, because it has changes that its base branch no longer has."
     );
     pass_on_base(dir, name, base)?;
     delete_branch(git, name, commit)

@@ -213,7 +213,12 @@ impl Landing {
         };
         let now = self.base_commit()?;
         if now == onto && now != self.head {
-            moved.with_context(|| format!("Not landed: git could not move {}. The branch stays rebased", self.base))?;
+            moved.with_context(|| {
+                format!(
+                    "Not landed: git could not update the branch {}. The branch stays rebased",
+                    self.base
+                )
+            })?;
         }
         if let Some(checkout) = &checkout {
             self.has_outdated_submodules = submodules::outdated(checkout, onto).is_ok_and(|found| !found.is_empty());

@@ -139,7 +139,9 @@ impl Rebase<'_> {
             return Ok(None);
         }
         replayed.context("Not landed: the rebase failed")?;
-        git.commit("HEAD").context("The rebase left no commit.").map(Some)
+        git.commit("HEAD")
+            .context("Cannot find the branch's latest commit after the rebase. Run `git status` in the worktree.")
+            .map(Some)
     }
 
     /// Makes one commit on top of the base that has `tree` as its files.

@@ -18,7 +18,7 @@ const AMENDMENTS: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "Not landed: this branch has rewritten the commit {commit:.10} and taken changes out of it. {target} still has \
+    "Not landed: this branch has rewritten the commit {commit:.10} and removed changes from it. {target} still has \
      those changes, and a landing would not remove them from these files:\n{files}\n\
      Run `git merge {target}`, which brings the changes back. Remove them in a new commit if you do not want them, \
      and run /land again. They stay in the history of {target}."

@@ -95,7 +95,7 @@ pub fn check_is_pushed(main: &Path, top: &Path, repository: &Path, env: &Environ
         }
     }
     bail!(
-        "Not removed: only a tag holds the commit {unpushed:.10} of the submodule {name}, and no remote that Friday \
+        "Not removed: the commit {unpushed:.10} of the submodule {name} is only on a tag, and no remote that Friday \
          could reach has that tag. Push the commit or the tag first."
     )
 }

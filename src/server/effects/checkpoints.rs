@@ -70,7 +70,7 @@ fn lane_of(state: &State, project: &ProjectId) -> Result<Lane> {
     })?;
     ensure!(
         !state.paths.home.starts_with(project.path()),
-        "Friday keeps no checkpoints of a whole home folder. Work in a project's own folder."
+        "Friday keeps no checkpoints of a whole home folder. To be able to undo turns, work in a project's own folder."
     );
     Ok(Lane::Files(fingerprint(checkout)))
 }

@@ -21,8 +21,10 @@ pub fn limit_question(state: &State, account: &Account) -> LimitQuestion {
         describe_reset(reset)
     );
     if pauses_on(state, account).any(|pause| pause.waits >= MOST_WAITS) {
-        text +=
-            &format!(" Friday asks because it has already waited {MOST_WAITS} times, and no turn has finished since.");
+        text += &format!(
+            " Friday asks because it has already waited {MOST_WAITS} times for the limit to reset, and no turn has \
+             finished in that time."
+        );
     }
     if !agents.is_empty() {
         text += &format!("\n\n{}", describe_handover(state, "another agent", &projects));
@@ -87,7 +89,7 @@ pub fn describe_handover(state: &State, agent: &str, projects: &[ProjectId]) -> 
         .map(|id| abbreviate(state.projects.project(id).path(), &state.paths.home))
         .collect();
     format!(
-        "If you continue with {agent}, it gets the conversations that are paused in these projects:\n{}",
+        "If you continue with {agent}, Friday sends that agent the paused conversations of these projects:\n{}",
         names.join("\n")
     )
 }

@@ -157,7 +157,7 @@ impl ShellRun {
         batch += finished.as_ref().map_or("", |(_, rest)| rest);
         output.push(&batch, &mut ToolPatch::default());
         if !was_stopped && output.ends_with("? ") {
-            output.push_line("The command asked a question, but it gets no input here.");
+            output.push_line("The command asked a question, but it cannot read input here. Run it in a shell.");
         }
         let trouble = match finished {
             _ if was_stopped => Some(STOPPED.to_owned()),

@@ -29,7 +29,10 @@ pub async fn choose(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Rep
     };
     let agent = locate(call, wanted).await?;
     if agent.looks_like_prose() {
-        let warning = format!("This runs `{agent}` as a program, and makes it this repository's agent.");
+        let warning = format!(
+            "`{agent}` looks like a prompt, but /agent expects the name or command of an agent. If you continue, \
+             Friday runs `{agent}` as a program and uses it as this repository's agent."
+        );
         return Ok(Reply::confirm(
             "Use this program as the agent?",
             warning,

@@ -38,7 +38,7 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
     };
     let agents_record = match (&record.session, deletable_session(&call.server.state(), &record)) {
         (_, Some(_)) => " The agent's own record of it is deleted too.",
-        (Some(_), None) => " The agent's own record of it stays.",
+        (Some(_), None) => " The agent's own record of it is not deleted.",
         (None, None) => "",
     };
     let mut warning = format!("This permanently deletes {name}.{agents_record}");

@@ -34,7 +34,7 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
         Some(wanted) => {
             ensure!(
                 !wanted.looks_like_prose(),
-                "/fork takes an agent, not a prompt. If you mean a program, give its path."
+                "/fork takes an agent, not a prompt. Give an agent's name, or the path of an agent's program."
             );
             agents::locate(call, wanted).await?
         }

@@ -22,7 +22,7 @@ pub async fn hand_over(call: &Call<'_>, handover: Handover) -> Result<String> {
     let new_account = server.state().account_for(&agent, &call.caller.info);
     ensure!(
         new_account != *account,
-        "{} is the agent that is at its limit. Name another agent.",
+        "{} is the agent that has reached its usage limit. Name another agent.",
         account.name()
     );
     // Only one handover runs at a time, so that two answers do not copy a conversation twice.
@@ -44,7 +44,11 @@ pub async fn hand_over(call: &Call<'_>, handover: Handover) -> Result<String> {
                 ..*call
             };
             let copy = fork::copy(&there, id, None, agent.clone()).await;
-            let copy = copy.with_context(|| format!("Nothing was handed over, because {project} cannot be copied"))?;
+            let copy = copy.with_context(|| {
+                format!(
+                    "Nothing was handed over to the other agent, because the conversation in {project} cannot be copied"
+                )
+            })?;
             copies.push((id, project, copy));
         }
     }

@@ -343,7 +343,7 @@ async fn resume(call: &Call<'_>) -> Result<Reply> {
     let id = call.conversation()?;
     let count = call.server.change(|state| {
         let count = state.tabs.conversation_mut(id)?.resume_timers();
-        ensure!(count > 0, "No timers can be resumed.");
+        ensure!(count > 0, "There are no paused timers to resume.");
         start_agent(state, id, &call.caller.info)?;
         Ok(count)
     })?;

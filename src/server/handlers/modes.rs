@@ -30,9 +30,10 @@ pub async fn mode(call: &Call<'_>, wanted: Option<String>) -> Result<Reply> {
 pub async fn next_mode(call: &Call<'_>) -> Result<Reply> {
     with_settings(call, async |details| {
         let modes = details.setting(Setting::MODE).context(NO_MODES)?;
-        let next = modes
-            .next_value()
-            .context("Each of this agent's modes may allow everything without asking. Run /mode to choose one.")?;
+        let next = modes.next_value().context(
+            "The mode was not changed, because each of this agent's modes may let it act without asking \
+             you. Run /mode to choose one yourself.",
+        )?;
         choose(call, modes, &next.id).await
     })
     .await
@@ -174,7 +175,7 @@ async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &st
     let value = setting.find(wanted).with_context(|| {
         let offered: Vec<_> = setting.values.iter().map(SettingValue::label).collect();
         format!(
-            "No {} \"{wanted}\". This agent offers: {}",
+            "There is no {} \"{wanted}\". This agent offers: {}",
             setting.name.to_lowercase(),
             offered.join(", ")
         )

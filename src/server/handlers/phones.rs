@@ -96,6 +96,7 @@ pub async fn mirror(call: &Call<'_>, is_on: Option<bool>) -> Result<Reply> {
     Ok(Reply::done(if server.state().is_mirrored(&project.id) {
         "Mirror is on: turns that you start in the terminal are copied to Telegram."
     } else {
-        "Mirror is off: for turns that you start in the terminal, Telegram only gets \"needs you\" and \"finished\"."
+        "Mirror is off: turns that you start in the terminal are not copied to Telegram. Telegram only tells you \
+         when such a turn needs you or has finished."
     }))
 }

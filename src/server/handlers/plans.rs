@@ -12,7 +12,8 @@ use crate::util::files::cannot_write;
 use crate::util::process::off_thread;
 use crate::util::text::reveal_hidden;
 
-const NO_FILE: &str = "The agent has no plan file, so your version can only go with your answer.";
+const NO_FILE: &str =
+    "The agent has no plan file to save your changes in. Send your version of the plan as part of your answer.";
 
 /// A plan that waits for approval.
 struct OpenPlan {
@@ -55,7 +56,7 @@ fn replace(file: &Path, shown: &str, plan: &str) -> Result<()> {
         };
     ensure!(
         is_replaceable,
-        "The plan was not saved, because \"{}\" does not hold the plan that you were shown.",
+        "The plan was not saved, because \"{}\" does not contain the plan that you were shown.",
         file.display()
     );
     fs::write(file, plan).with_context(|| cannot_write(file))

@@ -96,7 +96,7 @@ pub fn steer_with_queued(call: &Call) -> Result<Reply> {
             .collect();
         let first = *steers
             .first()
-            .context("No prompt is queued. Type what to tell the agent.")?;
+            .context("No prompt is queued, so there is nothing to send. Type a message for the agent first.")?;
         let after = conversation.last();
         conversation.change_queue(|queue| {
             for steer in steers {

@@ -60,7 +60,9 @@ async fn prompt_at(call: &Call<'_>, id: ConversationId, seq: Seq) -> Result<(Pro
 
 /// Returns the turns to undo, newest first: the turn of `prompt` and all later ones.
 fn turns_since(history: &ChangeHistory, prompt: PromptId) -> Result<Vec<RecordedTurnRef<'_>>> {
-    let (first, _) = history.turn(prompt).context("That turn has no checkpoint.")?;
+    let (first, _) = history
+        .turn(prompt)
+        .context("That turn has no checkpoint, so Friday does not know what it changed.")?;
     let turns: Vec<_> = history
         .standing()
         .take_while(|(record, _)| record.id >= first.id)
@@ -79,7 +81,7 @@ pub async fn ask(call: &Call<'_>, seq: Seq) -> Result<Reply> {
     let abilities = call.caller.info.abilities;
     let choice = |label, rewound| Choice::new(label, "", call.request(ConfirmedAction::Rewind(seq, rewound)));
     let mut warning = format!(
-        "This goes back to before \"{}\". You can reopen the original conversation with /resume.",
+        "This goes back to before the prompt \"{}\". You can reopen the original conversation with /resume.",
         excerpt(&text, 60)
     );
     let jobs = call.server.state().tabs.get(id)?.conversation().jobs();

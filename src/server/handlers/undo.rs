@@ -91,7 +91,7 @@ fn explain_and_skip(
     // as skipped, because the next `/undo` would otherwise undo an earlier turn.
     if let Some(warning) = other_branch(storage, &[recorded]).filter(|_| undo.conflicts.is_empty()) {
         return Ok(format!(
-            "There is nothing to change for the turn \"{title}\". {warning} To undo the turn, check out its branch."
+            "Undoing the turn \"{title}\" would not change any file. {warning} To undo the turn, check out its branch."
         ));
     }
     let mut lines = match &turn.trouble {
@@ -99,7 +99,7 @@ fn explain_and_skip(
         None if !undo.conflicts.is_empty() => vec![format!(
             "The turn \"{title}\" was not undone. Remove the conflicting edits, or revert single hunks in /diff turn."
         )],
-        None => vec![format!("There is nothing to change for the turn \"{title}\".")],
+        None => vec![format!("Undoing the turn \"{title}\" would not change any file.")],
     };
     lines.extend(describe_what_stays(storage, undo, &[recorded])?);
     lines.push(GO_ON.to_owned());

@@ -32,7 +32,9 @@ pub fn describe_plan(storage: &Storage, undo: &UndoPlan, turns: &[RecordedTurnRe
 
     if !marked.is_empty() {
         let mut note =
-            "(*) No tool call named this file. A command may have changed it, or you may have saved it.".to_owned();
+            "(*) The agent did not report an edit to this file. A command may have changed it, or you may have saved \
+             it."
+            .to_owned();
         if turns.iter().any(|(_, turn)| turn.was_overlapped) {
             note += " Another conversation's turn ran here at the same time, so that turn may have changed the file.";
         }

@@ -305,7 +305,7 @@ impl<'a> Dispatcher<'a> {
                 "Queued. This conversation is paused at a usage limit."
             }
             Some(ConversationState::Waiting) => {
-                "Queued behind the running turn. The agent still waits for your answer."
+                "Queued behind the running turn. The agent is still waiting for your answer to its question."
             }
             Some(ConversationState::Working) if timing == Some(Timing::InTurn) => {
                 let steer = ButtonAction::Request(Request::to(turn.conversation, Command::Steer(None)));

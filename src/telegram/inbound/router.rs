@@ -89,7 +89,7 @@ impl<'a> Router<'a> {
             UpdateKind::Unsupported => {
                 self.shared.outbox.say(
                     trigger.place,
-                    "Friday takes text, photos, documents and voice notes. This kind of message is not supported.",
+                    "Friday accepts text, photos, documents and voice notes. This kind of message is not supported.",
                 );
             }
             UpdateKind::Unreadable => self.shared.outbox.say(

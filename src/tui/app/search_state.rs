@@ -35,7 +35,7 @@ impl SearchState {
                 Some(format!("Searching… {percent}% · {} stops", label(KeyAction::Cancel)))
             }
             Self::Waiting { .. } => Some(format!(
-                "The search has results · {} on an empty draft shows them · {} discards",
+                "The search has results · {} shows them if the draft is empty · {} discards",
                 label(KeyAction::Send),
                 label(KeyAction::Cancel)
             )),

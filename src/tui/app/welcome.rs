@@ -26,6 +26,7 @@ pub fn in_picker(keymap: &Keymap) -> String {
     let send = keymap.label(KeyAction::Send);
     let cancel = keymap.label(KeyAction::Cancel);
     format!(
-        "{NAME_AND_VERSION} {WHAT_THIS_IS}\nType a few letters of a project's name, and press {send}. {cancel} stays here."
+        "{NAME_AND_VERSION} {WHAT_THIS_IS}\nType a few letters of a project's name, and press {send}. {cancel} stays \
+         in this folder."
     )
 }

@@ -199,7 +199,7 @@ impl<T> Dialog<T> {
         match self.obstacle {
             Some(Obstacle::TooEarly) => Some(too_early(keymap)),
             _ if has_words && self.opener == Opener::Switch => {
-                Some("Your text is kept for the draft. Select an option with ↑ or ↓.".to_owned())
+                Some("Your text will go to the draft. Select an option with ↑ or ↓.".to_owned())
             }
             Some(Obstacle::NothingSelected) => Some("Nothing is selected. Use ↑, ↓ or a number.".to_owned()),
             None => None,

@@ -80,16 +80,16 @@ fn approvals(keymap: &Keymap) -> Topic {
             ),
             row(
                 format!("{}, words, {send}", label(KeyAction::Focus)),
-                "allow once, and give the agent your words",
+                "allow once, and send the agent a note",
             ),
             row(format!("↑, ↓ or a number, {send}"), "choose another option"),
             row(
                 format!("{}, {send}", label(KeyAction::NextMode)),
-                "at an edit, allow all edits",
+                "if the agent asks to edit a file, allow all edits",
             ),
             row(
                 label(KeyAction::Editor),
-                "at a plan, edit the plan before you approve it",
+                "if the agent shows a plan, edit it before you approve it",
             ),
             row(
                 label(KeyAction::Focus),
@@ -112,8 +112,8 @@ fn keys(config: &Config) -> Topic {
     for binding in BINDINGS {
         let does = match binding.action {
             KeyAction::Tab(_) => continue,
-            KeyAction::Send if config.steer_on_enter => "send the prompt, into the running turn if there is one",
-            KeyAction::Steer if config.steer_on_enter => "queue the draft (if no draft, send the queue into the turn)",
+            KeyAction::Send if config.steer_on_enter => "send the prompt at once, even if the agent is working",
+            KeyAction::Steer if config.steer_on_enter => "queue the draft; with no draft, send the queued prompts now",
             _ => binding.does,
         };
         rows.push(row(keymap.labels(binding.action).join(", "), does));

@@ -338,7 +338,11 @@ fn answer_key(pane: &mut Pane, key: KeyEvent, keymap: &Keymap) -> OverviewAction
                 return OverviewAction::Hint("Not sent: the question is no longer open.".to_owned());
             }
             Some(KeyAction::Send) => {
-                let refusal = || ComposerAction::Hint("Not sent: the overview can only send answers.".to_owned());
+                let refusal = || {
+                    ComposerAction::Hint(
+                        "Not sent: the overview can only send answers. Open the tab to send a prompt.".to_owned(),
+                    )
+                };
                 action = Some(composer.submit_answer(keymap).unwrap_or_else(refusal));
             }
             Some(KeyAction::Clear | KeyAction::Quit) if composer.editor().is_empty() => return OverviewAction::Close,

@@ -428,7 +428,7 @@ impl QuestionPanel {
             KeyOwner::Dialog => String::new(),
             KeyOwner::List => format!("{focus} moves here"),
             KeyOwner::Question if self.words == Words::Allow && !self.is_focused => {
-                format!("Type your words · {send} allows once with them · {focus} goes back")
+                format!("Type a note · {send} allows once and sends it · {focus} goes back")
             }
             KeyOwner::Question if self.selection.expected().is_none() && is_armed => {
                 "↑↓ choose, or type a number".to_owned()
@@ -447,8 +447,8 @@ impl QuestionPanel {
                 Some(Meaning::Pick(option)) => format!("{send} picks {}", option + 1),
                 Some(Meaning::Words) => format!("{send} answers with what you typed"),
                 Some(Meaning::Refusal) => format!("{send} refuses, and tells the agent why"),
-                Some(Meaning::AllowOrRefuse) => format!("{send} asks whether to allow or refuse with these words"),
-                Some(Meaning::AllowWithWords) => format!("{send} allows once, and gives the agent your words"),
+                Some(Meaning::AllowOrRefuse) => format!("{send} asks whether to allow or refuse, with this note"),
+                Some(Meaning::AllowWithWords) => format!("{send} allows once, and sends the agent your note"),
                 Some(Meaning::Unclear) => format!("Type a number from 1 to {}", self.question.options.len()),
                 _ if !is_armed => format!("{send} sends the draft, but not as an answer"),
                 Some(Meaning::Prompt) | None => {

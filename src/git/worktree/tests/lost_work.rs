@@ -16,7 +16,7 @@ fn a_tag_protects_a_submodule_commit_only_if_another_repository_has_the_tag() {
     repository.git(&library, "tag --annotate -m Release v2");
     repository.git(&top, "commit --all -m Update");
     let lost = || files_lost_on_removal(main, &top, &repository.env);
-    assert!(lost().unwrap_err().to_string().contains("only a tag holds the commit"));
+    assert!(lost().unwrap_err().to_string().contains("is only on a tag"));
 
     repository.git(&library, "push origin v2");
     lost().unwrap();

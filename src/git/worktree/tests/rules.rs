@@ -27,7 +27,7 @@ fn a_squashed_branch_is_merged_only_while_the_base_has_its_changes() {
     // The user may accept the offer to delete the branch much later, when the base no longer has the branch's changes.
     remove(main, &top, None, &repository.env).unwrap();
     let refusal = delete_merged_branch(main, "task", &merged.commit, "main", &repository.env).unwrap_err();
-    assert!(refusal.to_string().contains("no longer has all of its changes"));
+    assert!(refusal.to_string().contains("its base branch no longer has"));
 }
 
 #[test]

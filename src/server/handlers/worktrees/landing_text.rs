@@ -79,7 +79,7 @@ fn nothing_to_land(landing: &Landing) -> String {
         return format!("There is nothing to land, because {name} has no commits of its own.");
     };
     match changes {
-        Changes::Kept => format!("{target} has all the work of {name}."),
+        Changes::Kept => format!("{target} already contains all changes of {name}."),
         Changes::Edited => {
             format!("{name} was merged into {target}. Later commits there changed some of the same lines.")
         }

@@ -131,7 +131,8 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
             }
         });
         reply.text = format!(
-            "Switched to {}.\nThe first word named the branch \"{branch_name}\", and the rest is the prompt.",
+            "Switched to {}.\nFriday used your first word, \"{branch_name}\", as the branch name, and the rest as \
+             the prompt.",
             inside.project
         );
         *turn = Some(match prompts::find(server, prompt.id).await? {
@@ -191,7 +192,7 @@ fn describe(plan: &WorktreePlan, WorktreeSetup { copies, setup }: &WorktreeSetup
     let mut lines = Vec::new();
     if plan.is_remote {
         lines.push(format!(
-            "{} comes from a remote, so it may be a stranger's code.",
+            "{} comes from a remote, so it may contain code from someone you do not trust.",
             plan.branch
         ));
         if !copies.files.is_empty() {

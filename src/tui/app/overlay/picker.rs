@@ -53,7 +53,7 @@ impl Overlay for Picker {
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _hint: Option<&str>, context: Context) -> Option<Position> {
         let focus = context.keymap().label(KeyAction::Focus);
         let dismiss = context.keymap().label(KeyAction::Dismiss);
-        let keys = format!("{focus} completes · {dismiss} closes or forgets");
+        let keys = format!("{focus} completes · {dismiss} closes the project's tab or forgets a closed project");
         Some(Picker::draw(self, area, buffer, context.workspace.summaries(), &keys))
     }
 
