@@ -123,7 +123,7 @@ echo started >> ~/starts
 WORD=old; LIST=(a 'b  c'); export TOKEN=hunter2 VIRTUAL_ENV=startup; PATH=~/tools:$PATH
 say() { echo $WORD "$@"; }
 show() { echo "${LIST[@]}" $VIRTUAL_ENV; printenv TOKEN | wc -c | tr -d ' '; only-here; }
-alias gs=say quoted="echo '%h  %s'" rm='rm -iv' ask='command rm -i'
+alias gs=say quoted="echo '%h  %s'" rm='rm -iv' mv='echo kept -i' ask='command rm -i'
 cp() { command cp -i "$@"; }
 echo Welcome; cd /; trap 'echo Welcome' EXIT TERM
 "#;
@@ -157,7 +157,7 @@ if status is-interactive
     function show; echo $LIST $VIRTUAL_ENV; printenv TOKEN | wc -c | tr -d ' '; only-here; end
     function special; echo $UNIVERSAL; end
     function go_on --on-signal TERM --on-event fish_exit; echo Welcome; end
-    alias gs say; alias rm 'rm -iv'; alias cp 'cp -i'; alias ask 'command rm -i'
+    alias gs say; alias rm 'rm -iv'; alias cp 'cp -i'; alias mv 'echo kept -i'; alias ask 'command rm -i'
 end
 "#,
 };
@@ -181,11 +181,11 @@ impl Shell {
         }
         let terminal = sandbox.start();
         terminal
-            .enter("!gs $argv $1 > out; show >> out; quoted >> out; special >> out")
+            .enter("!gs $argv $1 > out; show >> out; quoted >> out; special >> out; mv >> out")
             .wait("goes with your next prompt");
         assert_eq!(
             sandbox.read("repos/start/out"),
-            "old\na b  c terminal\n8\ntool\n%h  %s\nspecial\n"
+            "old\na b  c terminal\n8\ntool\n%h  %s\nspecial\nkept -i\n"
         );
         assert!(!sandbox.state_holds("hunter2"));
 

@@ -9,12 +9,14 @@ while IFS= builtin read -r __name; do
     builtin declare -p "$__name" || builtin echo :
 done < <(builtin compgen -v)
 while IFS= builtin read -r -d : __folder; do
+    # shellcheck disable=SC2016 # The shell that reads the definitions expands $PATH.
     builtin printf '[[ :$PATH: == *:%q:* ]] || PATH+=:%q\n' "$__folder" "$__folder"
 done < <(builtin printf %s: "$PATH")
 
 # A command gets no input, so `rm -i` would remove nothing.
-__asks='[[:space:]](-[[:alpha:]]*[iI]|--interactive)'
+# A definition that runs another program, such as `trash -i`, stays.
 for __name in rm cp mv ln; do
+    __asks="[[:space:]'/\\]${__name}[[:space:]](.*[[:space:]])?(-[[:alpha:]]*[iI]|--interactive)"
     [[ $(builtin alias "$__name") =~ $__asks ]] && builtin unalias "$__name"
     [[ $(builtin declare -f "$__name") =~ $__asks ]] && builtin unset -f "$__name"
 done

@@ -12,8 +12,10 @@ end
 echo set --global fish_function_path (string escape -- $fish_function_path)
 
 # A command gets no input, so `rm -i` would remove nothing.
+# A definition that runs another program, such as `trash -i`, stays.
 for name in rm cp mv ln
-    if functions $name | string match --quiet --regex '\s(-[[:alpha:]]*[iI]|--interactive)'
+    set --local body (functions $name | string match --invert --regex '^(#|function )')
+    if string match --quiet --regex -- '[\s/]'$name'\s(.*\s)?(-[[:alpha:]]*[iI]|--interactive)' $body
         functions --erase $name
         echo "function $name; command $name \$argv; end"
     end

@@ -25,8 +25,9 @@ builtin hash -dL
 builtin zstyle -L
 
 # A command gets no input, so `rm -i` would remove nothing.
-__asks='*[[:space:]](-[[:alpha:]]#[iI]|--interactive)*'
+# A definition that runs another program, such as `trash -i`, stays.
 for __name in rm cp mv ln; do
+    __asks="(|*[^[:alnum:]_-])${__name}[[:space:]](|*[[:space:]])(-[[:alpha:]]#[iI]|--interactive)*"
     [[ $aliases[$__name] == $~__asks ]] && builtin unalias $__name
     [[ $functions[$__name] == $~__asks ]] && builtin unfunction $__name
 done
