@@ -89,8 +89,8 @@ pub fn is_claude(capabilities: &acp::AgentCapabilities) -> bool {
     meta.and_then(|meta| meta.get("claudeCode")).is_some()
 }
 
-/// Returns true if the agent adds a second prompt to the running turn. A second prompt is the only way to include the
-/// user's text in the next request to the model.
+/// Returns true if the agent accepts another prompt while a turn is running, and adds it to that turn. Friday uses this
+/// to steer while the agent waits for an answer, or during a turn that the agent started by itself.
 pub fn queues_prompts(capabilities: &acp::AgentCapabilities) -> bool {
     let claude = capabilities.meta.as_ref().and_then(|meta| meta.get("claudeCode"));
     claude.is_some_and(|claude| claude["promptQueueing"] == true)

@@ -3,8 +3,10 @@
 //! A fresh clone has none of these, but a repository that was unpacked from an archive can have them.
 
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use super::run::Git;
+use crate::util::process::joined;
 
 /// The hooks that git runs when it refreshes the index, as `git status` does.
 pub const READING_HOOKS: &[&str] = &["post-index-change"];
@@ -68,14 +70,20 @@ pub fn files_naming_programs(top: &Path, hooks: &[&str]) -> Vec<PathBuf> {
 }
 
 fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>) {
-    let git = Git::untrusted(top);
+    // Each query starts a git process, and the user is waiting, so run the queries at the same time.
+    let query = |arguments: &[&str]| Git::untrusted(top).run(arguments);
+    let (git_dir, listing, index) = thread::scope(|scope| {
+        let listing = scope.spawn(|| query(&["config", "--list", "-z", "--show-scope", "--show-origin"]));
+        let index = scope.spawn(|| query(&["ls-files", "--stage", "-z"]));
+        (
+            query(&["rev-parse", "--git-common-dir"]),
+            joined(listing),
+            joined(index),
+        )
+    });
     // If git cannot read the repository, it will not run any of the repository's programs either.
-    let Ok(git_dir) = git.run(&["rev-parse", "--git-common-dir"]) else {
-        return;
-    };
+    let Ok(git_dir) = git_dir else { return };
     let git_dir = top.join(git_dir.trim_end_matches('\n'));
-    let listing = git.run(&["config", "--list", "-z", "--show-scope", "--show-origin"]);
-    let index = git.run(&["ls-files", "--stage", "-z"]);
     // If a repository cannot be checked completely, assume that it would make git run a program.
     if depth > MAX_SUBMODULE_DEPTH {
         return files.push(git_dir.join("config"));

@@ -13,7 +13,8 @@ use crate::util::text::one_line;
 /// The program that is about to run in a project.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Runner {
-    /// An agent, with the names of its configuration files. Git's files are checked too, because every agent runs git.
+    /// An agent, with the names of the configuration files that need the user's trust. Every agent runs git, so a hook
+    /// or a setting that makes git run a program needs trust too.
     Agent(Vec<&'static str>),
     GitReading,
     GitCheckout,

@@ -113,11 +113,8 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
     let references = references?;
     let main = &all.first().context("Git lists no checkout.")?.path;
     let (branch, tracked) = resolve(git, &references, name)?;
-    let is_name = !branch.starts_with('-')
-        && !["HEAD", "@"].contains(&branch)
-        && git.run(&["check-ref-format", &format!("refs/heads/{branch}")]).is_ok();
     ensure!(
-        is_name,
+        is_branch_name(git, branch),
         "\"{}\" cannot be a branch's name. Use a name such as fix-login.",
         one_line(name)
     );
@@ -158,6 +155,15 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
         base,
         main: main.clone(),
     }))
+}
+
+fn is_branch_name(git: Git, name: &str) -> bool {
+    if name.starts_with('-') || ["", "HEAD", "@"].contains(&name) {
+        return false;
+    }
+    // Most names are so plain that git need not be started to judge them.
+    name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
+        || git.run(&["check-ref-format", &format!("refs/heads/{name}")]).is_ok()
 }
 
 /// Returns the local branch that `name` refers to. If `name` is a remote branch, also returns that remote branch.

@@ -88,7 +88,7 @@ pub async fn write(call: &Call<'_>, file: PathBuf, if_exists: IfExists) -> Resul
         .await?;
     written.with_context(|| {
         format!(
-            "Cannot write \"{}\" (check that its folder exists, and the free space)",
+            "Cannot write \"{}\" (check that its folder exists and that the disk has free space)",
             file.display()
         )
     })?;

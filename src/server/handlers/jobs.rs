@@ -52,7 +52,9 @@ pub async fn run_command(call: &Call<'_>, command: JobsCommand) -> Result<Reply>
         JobsCommand::Resume => resume(call).await,
         JobsCommand::Output(wanted) => match find(call, &wanted).await? {
             Item::Job(job) => output(call, job).await,
-            Item::Timer(_) => bail!("That is a timer, so it has no output. Its turns appear in the conversation."),
+            Item::Timer(_) => bail!(
+                "That is a timer, so it has no output. When it fires, the agent's reply appears in the conversation."
+            ),
         },
         JobsCommand::StopTimers => {
             ensure!(

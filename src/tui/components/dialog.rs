@@ -184,7 +184,8 @@ impl<T> Dialog<T> {
         self.obstacle = None;
     }
 
-    /// Ends the text that the user was typing, so that the next key can select an item again.
+    /// Clears the typed line, so that the next key can select an item again. A line that cannot be an answer is kept in
+    /// `stray_lines`.
     fn end_line(&mut self) {
         self.typing = Typing::Nothing;
         let line = std::mem::take(&mut self.line);
