@@ -40,6 +40,7 @@ pub enum Command {
     Retry(Option<PromptId>),
     Limit(LimitCommand),
     Land,
+    LandPullRequest,
     Rewind(Option<usize>),
     Fork(Option<AgentCommand>),
     Mirror(Option<bool>),

@@ -285,6 +285,8 @@ impl Command {
 
             Self::Mode(_) | Self::Model(_) | Self::Login(_) | Self::Resume(None) | Self::Land =>
                 row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
+            Self::LandPullRequest =>
+                row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
             Self::Resume(Some(_)) =>
                 row(Needs::Agent, Order::Shared, Flow::Switches, Resend::Never, Text::None),
             Self::Clear | Self::Agent(_) =>

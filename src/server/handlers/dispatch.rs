@@ -203,6 +203,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Undo(prompt) => undo::ask(call, prompt, UndoScope::default()).await,
         Command::UndoPart(scope) => undo::ask(call, None, scope).await,
         Command::Land => worktrees::ask_to_land(call).await,
+        Command::LandPullRequest => bail!("Friday cannot open a pull request yet."),
         Command::Redo => undo::redo(call).await,
         Command::Rewind(number) => rewind::choose(call, number).await,
         Command::Fork(agent) => fork::fork(call, agent).await,

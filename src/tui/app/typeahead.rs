@@ -43,6 +43,7 @@ pub fn asks_to_confirm(command: &Command) -> bool {
             | Command::Delete(_)
             | Command::Export(_)
             | Command::Land
+            | Command::LandPullRequest
             | Command::Jobs(JobsCommand::Stop(_))
     )
 }
