@@ -1,5 +1,6 @@
 //! Everything that Friday does with git: diffs, checkpoints for undo, and worktrees.
 
+mod check_result;
 mod checkout;
 pub mod checkpoints;
 mod disk;
@@ -16,9 +17,12 @@ mod run;
 mod staged;
 pub mod unshown;
 mod untracked;
+mod working_tree;
 pub mod worktree;
 
+pub use check_result::CheckResult;
 pub use checkout::{branch, checkout_name, checkout_top, in_main_checkout, main_checkout, read_small_file};
 pub use operation::unfinished_command;
 pub use preview::{changed_files, last_commit, status_report};
 pub use run::version;
+pub use working_tree::WorkingTree;

@@ -40,6 +40,8 @@ pub struct Git<'a> {
     may_find_nothing: bool,
     /// An index file to use in place of the repository's own.
     index: Option<&'a Path>,
+    /// A folder for objects to use in place of the repository's own.
+    objects: Option<&'a Path>,
     stop: Option<&'a CancellationToken>,
 }
 
@@ -52,6 +54,7 @@ impl<'a> Git<'a> {
             env: None,
             may_find_nothing: false,
             index: None,
+            objects: None,
             stop: None,
         }
     }
@@ -70,6 +73,14 @@ impl<'a> Git<'a> {
         Self {
             dir,
             index: Some(index),
+            ..self
+        }
+    }
+
+    /// Makes git read and write objects in the folder `objects`.
+    pub fn with_objects(self, objects: &'a Path) -> Self {
+        Self {
+            objects: Some(objects),
             ..self
         }
     }
@@ -185,6 +196,9 @@ impl<'a> Git<'a> {
         }
         if let Some(index) = self.index {
             command.env("GIT_INDEX_FILE", index);
+        }
+        if let Some(objects) = self.objects {
+            command.env("GIT_OBJECT_DIRECTORY", objects);
         }
         if !self.may_fetch {
             command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");

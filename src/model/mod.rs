@@ -2,6 +2,7 @@
 
 mod agent_command;
 mod agent_event;
+mod check;
 mod comment;
 mod draft;
 mod entry;
@@ -30,6 +31,7 @@ mod undo;
 
 pub use agent_command::*;
 pub use agent_event::*;
+pub use check::*;
 pub use comment::*;
 pub use draft::*;
 pub use entry::*;

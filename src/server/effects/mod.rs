@@ -1,6 +1,7 @@
 //! The work that follows from a change of state: database writes, events, and the agents' processes.
 
 pub mod agents;
+pub mod check;
 pub mod checkpoints;
 pub mod failures;
 pub mod flush;

@@ -63,20 +63,37 @@ impl ShellEntry {
         client: &ClientInfo,
         then: impl FnOnce(&mut Conversation, ShellEnd, String),
     ) -> ShellEnd {
-        let spawned = match self.stop.run_until_cancelled(invocation).await {
-            Some(Ok(invocation)) if !self.stop.is_cancelled() => spawn(&invocation, dir, client),
-            Some(Err(error)) => Err(error.into()),
-            _ => return self.end(LiveOutput::default(), ShellEnd::Stopped, Some(STOPPED), then),
-        };
-        match spawned {
-            Ok(command) => ShellRun { entry: self, command }.follow(then).await,
-            Err(error) => self.end(
-                LiveOutput::default(),
-                ShellEnd::Failed,
-                Some(&format!("{error:#}")),
-                then,
-            ),
+        match self.stop.run_until_cancelled(invocation).await {
+            Some(Ok(invocation)) => self.run(&invocation, dir, client, then).await,
+            Some(Err(error)) => self.fail(error.into(), then),
+            None => self.end(LiveOutput::default(), ShellEnd::Stopped, Some(STOPPED), then),
         }
+    }
+
+    /// Runs `invocation` as [`ShellRun::follow`] does, unless the command has already been stopped.
+    pub async fn run(
+        self,
+        invocation: &Invocation,
+        dir: &Path,
+        client: &ClientInfo,
+        then: impl FnOnce(&mut Conversation, ShellEnd, String),
+    ) -> ShellEnd {
+        if self.stop.is_cancelled() {
+            return self.end(LiveOutput::default(), ShellEnd::Stopped, Some(STOPPED), then);
+        }
+        match spawn(invocation, dir, client) {
+            Ok(command) => ShellRun { entry: self, command }.follow(then).await,
+            Err(error) => self.fail(error, then),
+        }
+    }
+
+    fn fail(self, error: anyhow::Error, then: impl FnOnce(&mut Conversation, ShellEnd, String)) -> ShellEnd {
+        self.end(
+            LiveOutput::default(),
+            ShellEnd::Failed,
+            Some(&format!("{error:#}")),
+            then,
+        )
     }
 
     fn end(

@@ -16,8 +16,9 @@ use crate::git::worktree::{self, Landing, LandingError, Obstacle};
 use crate::model::Timing;
 use crate::project::trust::Runner;
 use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, NewPrompt, Reply, Request, WorktreeStep};
+use crate::server::effects::check::run_check;
 use crate::server::effects::queue_block::QueueBlock;
-use crate::server::effects::shell::{ShellEnd, ShellRun};
+use crate::server::effects::shell::ShellEnd;
 use crate::server::handlers::call::{Call, offer};
 use crate::server::handlers::prompts;
 use crate::server::handlers::trust::ask_to_trust_git;
@@ -25,7 +26,6 @@ use crate::server::state::all::State;
 use crate::server::state::lanes::Lane;
 use crate::util::files::fingerprint;
 use crate::util::process::off_thread;
-use crate::util::shell::Invocation;
 
 /// The maximum number of attempts to rebase and run the check command. Another attempt is needed if the base branch
 /// gets new commits during the check.
@@ -174,7 +174,7 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
         let rebased = landing.clone();
         let checkout = off_thread(move || rebased.base_checkout()).await??;
         if let Some(check) = check {
-            run_check(call, &landing, check).await?;
+            require_check(call, &landing, check).await?;
         }
         // This lock prevents a turn from starting in the base branch's checkout while the landing changes the files
         // there.
@@ -200,19 +200,18 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
     .into())
 }
 
-async fn run_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<(), LandingError> {
-    let run = ShellRun::start(
+async fn require_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<(), LandingError> {
+    let run = run_check(
         call.server,
         call.conversation()?,
-        &Invocation::of_line("sh", check),
-        check,
         &landing.top,
+        check,
         &call.caller.info,
-    )?;
-    let mut output = String::new();
-    match run.follow(|_, _, session| output = session).await {
+    )
+    .await?;
+    match run.end {
         ShellEnd::Succeeded => Ok(()),
-        ShellEnd::Failed => Err(Obstacle::FailedCheck(output).into()),
+        ShellEnd::Failed => Err(Obstacle::FailedCheck(run.output).into()),
         ShellEnd::Stopped => Err(anyhow!("Not landed: the check was stopped. The branch stays rebased.").into()),
     }
 }
