@@ -145,7 +145,9 @@ fn a_failed_set_up_holds_the_prompt_and_a_steer_and_offers_another_try() {
         .wait("Enter chooses")
         .keys(ENTER);
     terminal
-        .wait("│ installing")
+        .wait_gone("Run the setup command?")
+        .wait_in("floaty.dev@x")
+        .wait("installing")
         .keys("echo steered")
         .keys(ctrl('s'))
         .wait("↳ echo steered");
