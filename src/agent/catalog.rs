@@ -23,6 +23,8 @@ pub struct Profile {
     /// old path.
     pub follows_renames: bool,
     pub modes: Modes,
+    /// The mode in which the agent edits the project's files without asking, but still asks about other actions.
+    pub editing_mode: &'static str,
     /// The place in the agent's own settings where the user can choose the mode to start in.
     pub mode_preference: Option<ModePreference>,
     /// Set if the agent edits a git repository without asking, even in the mode in which it should ask. Friday then
@@ -167,6 +169,7 @@ pub const GENERIC: Profile = Profile {
         asking: &["default", "approve", "read-only", "ask"],
         guarded: &["plan", "acceptEdits"],
     },
+    editing_mode: "acceptEdits",
     mode_preference: None,
     edits_through_friday: None,
     oldest_node: None,
@@ -253,6 +256,7 @@ pub const BUILT_IN: &[Profile] = &[
             asking: &["read-only"],
             guarded: &["workspace-write", "agent"],
         },
+        editing_mode: "workspace-write",
         oldest_node: Some(NodeVersion { major: 22, minor: 0 }),
         model_warning: Some("This session was recorded with model "),
         deletes_sessions: true,
@@ -273,6 +277,7 @@ pub const BUILT_IN: &[Profile] = &[
             asking: &["default"],
             guarded: &["autoEdit", "plan"],
         },
+        editing_mode: "autoEdit",
         oldest_node: Some(NodeVersion { major: 20, minor: 0 }),
         // Friday has already asked the user to trust the folder. Without this variable, Gemini reads no instructions
         // file and refuses most of its modes.

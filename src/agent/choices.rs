@@ -16,7 +16,7 @@ use super::inbox::AgentInbox;
 use super::preferred_mode::preferred_mode;
 use super::program::profile_of;
 use super::settings::Setter;
-use crate::model::{AgentEvent, Level, Setting};
+use crate::model::{AgentEvent, Level, Setting, TaskEdits};
 
 const SETTING_LIMIT: Duration = Duration::from_secs(10);
 
@@ -44,6 +44,12 @@ impl Chooser<'_> {
                 self.inbox.report(AgentEvent::Notice(Level::Info, text)).await;
             }
         }
+        if launch.edits == TaskEdits::Allowed && !self.allow_edits(&mut choices) && is_new {
+            let text = "This agent has no mode that allows only edits, so this task may ask before it edits a file.";
+            self.inbox
+                .report(AgentEvent::Notice(Level::Info, text.to_owned()))
+                .await;
+        }
         self.apply(&choices).await?;
         if is_new && !self.can_ask_first(launch) {
             let text = "Friday cannot make this agent ask for permission. The agent may edit files and run commands \
@@ -51,6 +57,24 @@ impl Chooser<'_> {
             self.warn(text.to_owned()).await;
         }
         Ok(())
+    }
+
+    /// Replaces a mode that asks before each edit with the mode that allows edits. Any other mode stays, such as one
+    /// that only plans. Returns false if the agent does not offer a mode that allows edits.
+    fn allow_edits(&self, choices: &mut BTreeMap<String, String>) -> bool {
+        let profile = self.inbox.profile();
+        let Some((modes, _)) = self.inbox.setting(Setting::MODE) else {
+            return false;
+        };
+        let chosen = choices.get(Setting::MODE).and_then(|mode| modes.find(mode));
+        if chosen.is_some_and(|mode| !profile.modes.asking().contains(&mode.id.as_str())) {
+            return true;
+        }
+        let is_offered = modes.offers(profile.editing_mode);
+        if is_offered {
+            choices.insert(Setting::MODE.to_owned(), profile.editing_mode.to_owned());
+        }
+        is_offered
     }
 
     fn can_ask_first(&self, launch: &Launch) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::model::{AgentCommand, ForkPoint, Paths, ResolvedAgent};
+use crate::model::{AgentCommand, ForkPoint, Paths, ResolvedAgent, TaskEdits};
 
 /// The minimum length of a variable's value that is removed from messages. A shorter value, such as `1`, would also
 /// match other text.
@@ -36,6 +36,7 @@ pub struct Launch {
     pub wants_history: bool,
     /// The values to give the agent's settings, by key.
     pub choices: BTreeMap<String, String>,
+    pub edits: TaskEdits,
     /// The project's git status. An agent reads the status when a session opens, and later tells it to the model. So a
     /// session that was opened ahead of time only suits a launch with the same status.
     pub git_status: Option<String>,
@@ -85,6 +86,7 @@ impl Launch {
             fork: None,
             wants_history: false,
             choices: BTreeMap::new(),
+            edits: TaskEdits::default(),
             git_status: None,
         }
     }

@@ -235,10 +235,11 @@ impl Conversation {
         self.questions.ask_trust(trust);
     }
 
-    /// Returns true if a question is open in a turn that a script started.
+    /// Returns true if a question is open in a turn that a script started. A task does not count, because no script
+    /// waits for it.
     pub fn is_asking_a_script(&self) -> bool {
         let origin = self.agent.turn().map_or(self.config.starter, |turn| turn.origin);
-        origin == Origin::Script && self.questions.first().is_some()
+        origin == Origin::Script && self.record.task.is_none() && self.questions.first().is_some()
     }
 
     /// Returns the prompt of the turn that starts at the entry `start`. Returns `None` if the prompt has been sent or

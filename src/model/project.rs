@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent_command::AgentCommand;
 use super::ids::ConversationId;
+use super::task::TaskPreferences;
 use crate::util::text::one_line;
 use crate::util::time::Timestamp;
 
@@ -111,6 +112,7 @@ pub struct Preferences {
     pub folder: Option<FolderId>,
     /// The commands from `.friday.toml` that the user last approved. Maps each command's name to its text.
     pub agreed: BTreeMap<String, String>,
+    pub tasks: TaskPreferences,
 }
 
 /// Identifies a folder on disk. This distinguishes a renamed folder from one that was deleted and created again.

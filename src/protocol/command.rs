@@ -30,6 +30,7 @@ pub enum Command {
     Export(Option<Name>),
     Delete(Option<usize>),
     Worktree(WorktreeCommand),
+    Task(Option<NewPrompt>),
     Diff(DiffScope),
     /// Asks the user to confirm the undo of a turn. If a prompt id is given, the command only works if that prompt's
     /// turn is the next turn to undo.

@@ -254,8 +254,10 @@ impl Command {
                 row(Needs::Folder, Order::Exclusive, Flow::Switches, Resend::Never, Text::None),
             Self::Diff(DiffScope::Uncommitted | DiffScope::Branch) =>
                 row(Needs::Folder, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
-            Self::Mirror(_) | Self::Limit(_) | Self::Worktree(WorktreeCommand::List) =>
+            Self::Mirror(_) | Self::Limit(_) | Self::Task(None) | Self::Worktree(WorktreeCommand::List) =>
                 row(Needs::Folder, Order::Shared, Flow::Slow, Resend::Never, Text::None),
+            Self::Task(Some(prompt)) =>
+                row(Needs::Folder, Order::Shared, Flow::Slow, Resend::Safe, Text::FirstPrompt(prompt)),
             Self::Worktree(WorktreeCommand::Open(_, Some(prompt))) =>
                 row(Needs::Folder, Order::Shared, Flow::Switches, Resend::Never, Text::FirstPrompt(prompt)),
             Self::Worktree(WorktreeCommand::Open(_, None) | WorktreeCommand::Remove) =>
@@ -325,7 +327,9 @@ fn describe_worktree_step(step: &WorktreeStep) -> Description<'_> {
             row(Needs::Folder, Order::Shared, Flow::Switches, Resend::Never, Text::FirstPrompt(prompt)),
         WorktreeStep::Open { prompt: None, .. } =>
             row(Needs::Folder, Order::Shared, Flow::Switches, Resend::Never, Text::None),
-        WorktreeStep::DeleteBranch { .. } =>
+        WorktreeStep::Task { prompt, .. } =>
+            row(Needs::Folder, Order::Shared, Flow::Slow, Resend::Safe, Text::FirstPrompt(prompt)),
+        WorktreeStep::DeleteBranch { .. } | WorktreeStep::ForgetTaskAnswers =>
             row(Needs::Folder, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
         WorktreeStep::AgreeToCheck(_) | WorktreeStep::AbortRebase =>
             row(Needs::Tab, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
@@ -366,6 +370,7 @@ mod tests {
             typed("fix it"),
             typed("/steer fix it"),
             typed("/new fix it"),
+            typed("/task fix it"),
             typed("/worktree topic fix it"),
             Request::to(ConversationId(1), ConfirmedAction::Worktree(step)),
             Request::Trusting {

@@ -15,7 +15,7 @@ pub enum CommandName {
     New,
     Diff,
     Undo,
-    Worktree,
+    Task,
     Steer,
     Cancel,
     Queue,
@@ -27,6 +27,7 @@ pub enum CommandName {
     Land,
     Overview,
     Projects,
+    Worktree,
     Title,
     Clear,
     Close,
@@ -91,8 +92,7 @@ impl CommandName {
             Self::Diff =>
                 row(Start, "[turn|branch]", "review the uncommitted changes, the last turn or the whole branch"),
             Self::Undo => row(Start, "[named] [rest]", "undo the last turn's changes to the files"),
-            Self::Worktree =>
-                row(Start, "[BRANCH [PROMPT]|list|remove]", "list worktrees, open one for a branch, or remove this one"),
+            Self::Task => row(Start, "PROMPT", "start a task in a new worktree, and stay where you are"),
 
             Self::Steer => row(DuringTurn, "[TEXT]", "send this text, or the queued prompts, into the running turn"),
             Self::Cancel => row(DuringTurn, "", "stop the running turn"),
@@ -108,6 +108,8 @@ impl CommandName {
 
             Self::Overview => row(Conversations, "", "show what every open conversation is doing"),
             Self::Projects => row(Conversations, "", "list open and recent projects"),
+            Self::Worktree =>
+                row(Conversations, "[BRANCH [PROMPT]|list|remove]", "list worktrees, open one for a branch, or remove this one"),
             Self::Title => row(Conversations, "TEXT", "name this conversation"),
             Self::Clear => row(Conversations, "", "start a new conversation in this tab"),
             Self::Close => row(Conversations, "", "close this tab and stop its agent"),

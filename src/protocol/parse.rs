@@ -70,6 +70,7 @@ fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Comm
         CommandName::Project => Command::Project(argument.to_owned()),
         CommandName::Projects => Command::Projects,
         CommandName::New => Command::New(prompt()),
+        CommandName::Task => Command::Task(prompt()),
         CommandName::Steer => Command::Steer(prompt()),
         CommandName::Title => Command::Title(unquoted.filter(|title| !title.is_empty())?),
         CommandName::Overview => Command::Overview,

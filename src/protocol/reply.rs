@@ -31,6 +31,8 @@ pub enum Outcome {
         turn: Option<TurnRef>,
         at: Option<SearchPosition>,
     },
+    /// A task has started in this conversation. The client stays where it is.
+    Started(ConversationId),
     Menu(Menu),
     Page(Page),
     Draft {

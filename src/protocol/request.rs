@@ -6,7 +6,7 @@ use strum::IntoStaticStr;
 use super::command::{Command, Name, NewPrompt};
 use crate::model::{
     AgentCommand, Comment, ConversationId, Draft, Extent, JobId, LimitChoice, PageRange, Project, ProjectId, PromptId,
-    QuestionId, Response, RevertTarget, SearchPosition, Seq, UndoScope,
+    QuestionId, Response, RevertTarget, SearchPosition, Seq, TaskEdits, UndoScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
@@ -156,6 +156,12 @@ pub enum WorktreeStep {
         prompt: Option<NewPrompt>,
         consent: Consent,
     },
+    /// Stores the answer, and then continues to start the task.
+    Task {
+        prompt: NewPrompt,
+        answer: TaskAnswer,
+    },
+    ForgetTaskAnswers,
     AgreeToCheck(String),
     /// Puts the commits up to `head` on the branch `base`. `files` lists the files that git ignores and that the user
     /// has agreed to delete.
@@ -174,6 +180,17 @@ pub enum WorktreeStep {
         #[serde(default)]
         base: String,
     },
+}
+
+/// The user's answer to one of the questions that come before a repository's first task. Each text is the command that
+/// the question showed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TaskAnswer {
+    RunSetup(String),
+    SkipSetup(String),
+    RunCheck(String),
+    SkipCheck(String),
+    Edits(TaskEdits),
 }
 
 /// The user's answer about copying files into a new worktree and running its setup command.

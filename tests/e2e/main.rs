@@ -51,6 +51,7 @@ mod spare;
 mod staying_awake;
 mod steering;
 mod switching;
+mod tasks;
 mod telegram;
 mod terminal_integration;
 mod together;

@@ -183,7 +183,7 @@ impl Exchange<'_> {
         }
         match outcome {
             Outcome::Moved { turn: Some(turn), .. } => return self.follow(turn).await.map(SendResult::Ended),
-            Outcome::Moved { conversation, .. } => self.name(conversation),
+            Outcome::Moved { conversation, .. } | Outcome::Started(conversation) => self.name(conversation),
             Outcome::Menu(Menu {
                 kind: MenuKind::Candidates,
                 ..

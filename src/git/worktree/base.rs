@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::notes::WorktreeNotes;
 use super::reflog::Reflog;
@@ -13,6 +13,17 @@ use crate::git::run::Git;
 pub fn current_branch(git: Git) -> Option<String> {
     let name = git.line(&["branch", "--show-current"]).ok()?;
     (!name.is_empty()).then_some(name)
+}
+
+/// Returns the branch that a new task starts from, which is the branch of the main checkout.
+pub fn base_for_tasks(main: &Path) -> Result<String> {
+    if let Some(branch) = current_branch(Git::at(main)) {
+        return Ok(branch);
+    }
+    Git::repository(main)?;
+    bail!(
+        "The main checkout is not on a branch, so a task would have nothing to land on. Check out a branch there first."
+    )
 }
 
 pub fn branch_commit(git: Git, branch: &str) -> Option<String> {

@@ -199,6 +199,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Export(name) => export::export(call, name).await,
         Command::Delete(number) => delete::ask(call, number).await,
         Command::Worktree(command) => worktrees::run_command(call, command).await,
+        Command::Task(prompt) => worktrees::run_task(call, prompt).await,
         Command::Diff(scope) => review::diff(call, scope).await,
         Command::Undo(prompt) => undo::ask(call, prompt, UndoScope::default()).await,
         Command::UndoPart(scope) => undo::ask(call, None, scope).await,

@@ -5,7 +5,7 @@ use tokio::sync::oneshot;
 use tokio::task::spawn_local;
 
 use super::call::Call;
-use crate::model::{AgentRequest, ConversationId, Details, Record, Setting, SettingValue};
+use crate::model::{AgentRequest, ConversationId, Details, Record, Setting, SettingValue, TaskEdits};
 use crate::protocol::{Choice, Command, MenuKind, Reply};
 use crate::server::effects::agents::ready_agent;
 use crate::server::effects::handle::Server;
@@ -190,7 +190,14 @@ async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &st
         .await
         .context("The agent stopped before it applied the change.")?
         .map_err(|reason| anyhow!(reason))?;
-    let remember = |record: &mut Record| _ = record.choices.insert(setting.key.clone(), value.id.clone());
+    let remember = |record: &mut Record| {
+        record.choices.insert(setting.key.clone(), value.id.clone());
+        if setting.key == Setting::MODE
+            && let Some(edits) = &mut record.task
+        {
+            *edits = TaskEdits::AsModeSays;
+        }
+    };
     server.change(|state| {
         state
             .tabs

@@ -29,6 +29,8 @@ pub enum Lane {
     Files(u64),
     /// The lock for `/land` in one repository. The number is a hash of the main checkout's path.
     Landing(u64),
+    /// The lock for starting a task in one repository. The number is a hash of the main checkout's path.
+    NewTask(u64),
 }
 
 impl Lanes {

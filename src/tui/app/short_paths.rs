@@ -59,7 +59,9 @@ impl<'a> ShortPaths<'a> {
 
     fn shorten_reply(&self, Reply { text, outcome }: &mut Reply, worktrees: Worktrees) {
         match outcome {
-            Outcome::Done | Outcome::Moved { .. } | Outcome::Exported { .. } => self.shorten(text, worktrees),
+            Outcome::Done | Outcome::Started(_) | Outcome::Moved { .. } | Outcome::Exported { .. } => {
+                self.shorten(text, worktrees)
+            }
             Outcome::Failed => self.shorten(text, Worktrees::ByPath),
             // A command that the user agrees to run is shown exactly as it will run.
             Outcome::Menu(menu) if menu.kind == MenuKind::Consent => {}

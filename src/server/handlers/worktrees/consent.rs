@@ -1,24 +1,17 @@
 //! Records that the user has agreed to run a command from `.friday.toml`. Consent covers only that exact text.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::location::Location;
-use crate::model::ProjectId;
 use crate::server::effects::handle::Server;
 use crate::util::text::reveal_hidden;
 
 pub const SETUP: &str = "setup";
 pub const CHECK: &str = "check";
 
-fn repository(main: &Path) -> ProjectId {
-    ProjectId(main.to_string_lossy().into())
-}
-
 pub fn is_given(server: &Server, location: &Location, name: &str, command: &str) -> bool {
     let state = server.state();
-    let preferences = state.projects.preferences(&repository(&location.main));
+    let preferences = state.projects.preferences(&location.repository());
     preferences
         .and_then(|preferences| preferences.agreed.get(name))
         .is_some_and(|agreed| agreed == command)
@@ -26,7 +19,7 @@ pub fn is_given(server: &Server, location: &Location, name: &str, command: &str)
 
 pub async fn give(server: &Server, location: &Location, name: &str, command: String) -> Result<()> {
     server.change(|state| {
-        state.projects.update(&repository(&location.main), |known| {
+        state.projects.update(&location.repository(), |known| {
             _ = known.preferences.agreed.insert(name.to_owned(), command)
         });
     });

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{land, open, remove};
+use super::{land, open, remove, task, task_questions};
 use crate::git::worktree::{self, Worktree};
 use crate::project::trust::Runner;
-use crate::protocol::{Choice, Command, Consent, MenuKind, Reply, Request, WorktreeCommand, WorktreeStep};
+use crate::protocol::{Choice, Command, Consent, MenuKind, NewPrompt, Reply, Request, WorktreeCommand, WorktreeStep};
 use crate::server::handlers::call::Call;
 use crate::server::handlers::trust::ask_to_trust_git;
 use crate::util::process::off_thread;
@@ -31,6 +31,13 @@ pub async fn run_command(call: &Call<'_>, command: WorktreeCommand) -> Result<Re
     }
 }
 
+pub async fn run_task(call: &Call<'_>, prompt: Option<NewPrompt>) -> Result<Reply> {
+    match prompt {
+        Some(prompt) => task::start(call, prompt).await,
+        None => task_questions::show_usage(call).await,
+    }
+}
+
 pub async fn take_step(call: &Call<'_>, step: WorktreeStep) -> Result<Reply> {
     match step {
         WorktreeStep::Open {
@@ -38,6 +45,11 @@ pub async fn take_step(call: &Call<'_>, step: WorktreeStep) -> Result<Reply> {
             prompt,
             consent,
         } => open::open(call, branch, prompt, consent).await,
+        WorktreeStep::Task { prompt, answer } => {
+            task_questions::store_answer(call, answer).await?;
+            task::start(call, prompt).await
+        }
+        WorktreeStep::ForgetTaskAnswers => task_questions::forget_answers(call).await,
         WorktreeStep::AgreeToCheck(check) => land::agree_to_check(call, check).await,
         WorktreeStep::Land { head, base, files } => land::land(call, &head, &base, &files).await,
         WorktreeStep::AbortRebase => land::abort_rebase(call).await,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::git::{self, worktree};
-use crate::model::ConversationId;
+use crate::model::{ConversationId, ProjectId};
 use crate::server::handlers::call::Call;
 use crate::server::state::all::State;
 use crate::util::process::off_thread;
@@ -45,6 +45,19 @@ impl Location {
             "This command only works in a worktree. Run /worktree to list them."
         );
         off_thread(move || worktree::check_same_repository(&location.main, &location.top).map(|()| location)).await?
+    }
+
+    /// Returns the same place in the repository's main checkout.
+    pub fn in_main_checkout(self) -> Self {
+        Self {
+            top: self.main.clone(),
+            ..self
+        }
+    }
+
+    /// Returns the project in which Friday stores the choices that apply to the whole repository.
+    pub fn repository(&self) -> ProjectId {
+        ProjectId(self.main.to_string_lossy().into())
     }
 
     /// Returns the folder that corresponds to the project in the checkout at `top`. Returns `top` if that checkout has

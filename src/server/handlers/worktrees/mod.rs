@@ -1,4 +1,4 @@
-//! Handles `/worktree` and `/land`.
+//! Handles `/worktree`, `/task` and `/land`.
 
 mod consent;
 mod dispatch;
@@ -9,7 +9,9 @@ mod obstacles;
 mod open;
 mod remove;
 mod setup;
+mod task;
+mod task_questions;
 
-pub use dispatch::{run_command, take_step};
+pub use dispatch::{run_command, run_task, take_step};
 pub use land::ask_to_land;
 pub use remove::remove;

@@ -207,7 +207,7 @@ fn describe(plan: &WorktreePlan, WorktreeSetup { copies, setup }: &WorktreeSetup
 }
 
 /// Makes the worktree and copies files into it. Returns its project, and lines to add to the reply.
-async fn make(
+pub async fn make(
     call: &Call<'_>,
     location: &Location,
     plan: WorktreePlan,

@@ -1,0 +1,87 @@
+//! `/task`: one line starts work in a new worktree, and the user stays where they are.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+fn repository(settings: &str) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("AGENT_MODES", "default,acceptEdits,plan");
+    sandbox.write("repos/floaty.dev/.friday.toml", settings);
+    sandbox.write("repos/floaty.dev/.gitignore", "built\n");
+    sandbox.commit_all(FLOATY);
+    sandbox
+}
+
+/// Starts a task from a script, and returns its worktree.
+#[track_caller]
+fn start_task(sandbox: &Sandbox, dir: &str, prompt: &str) -> String {
+    let run = sandbox.run(dir, &["send", "--json", "--trust", &format!("/task {prompt}")]);
+    assert_eq!(run.code, 0, "{run:?}");
+    let report: Value = serde_json::from_str(&run.out).unwrap();
+    let home = format!("{}/", sandbox.path("").display().to_string().trim_end_matches('/'));
+    report["project"].as_str().unwrap().replace(&home, "")
+}
+
+#[test]
+fn the_questions_come_once_and_the_user_stays_where_they_are() {
+    let sandbox = repository("setup = 'touch built'");
+    let terminal = sandbox.terminal(FLOATY, &[]);
+    terminal
+        .wait("Alive!")
+        .enter("/task option mode")
+        .wait("Run the setup command?")
+        .agree()
+        .wait("May tasks edit their worktree")
+        .agree()
+        .wait("new branch option-mode, from main")
+        .enter("/task option mode")
+        .wait("new branch option-mode-2, from main")
+        .wait_in(FLOATY);
+    assert_eq!(sandbox.active(), FLOATY);
+    terminal.keys("\x1b3").wait("mode is acceptEdits");
+
+    // A mode that the user chooses in the task still applies after the agent has restarted.
+    terminal.enter("/mode default").wait("Mode: default").quit();
+    let task = sandbox.active();
+    assert!(sandbox.path(&format!("{task}/built")).exists());
+    sandbox.stop();
+    assert_eq!(sandbox.send(&task, "option mode"), "mode is default");
+
+    sandbox.agree(FLOATY, "/task");
+    let terminal = sandbox.terminal(FLOATY, &[]);
+    terminal
+        .wait("Alive!")
+        .enter("/task echo again")
+        .wait("May tasks edit their worktree");
+}
+
+#[test]
+fn a_task_starts_from_the_main_checkouts_branch_with_the_projects_mode() {
+    let sandbox = repository("");
+    sandbox.send(FLOATY, "/mode plan");
+    let first = start_task(&sandbox, FLOATY, "echo one");
+    sandbox.commit(&first, "of-the-first", "1");
+    let second = start_task(&sandbox, &first, "echo two");
+    assert!(second.ends_with("floaty.dev@echo-two"), "{second}");
+    assert_eq!(
+        sandbox.git(&second, &["rev-parse", "HEAD"]),
+        sandbox.git(FLOATY, &["rev-parse", "main"])
+    );
+    assert_eq!(sandbox.send(&second, "option mode"), "mode is plan");
+
+    sandbox.git(FLOATY, &["switch", "--detach"]);
+    sandbox
+        .run(FLOATY, &["send", "/task echo three"])
+        .fails_with("The main checkout is not on a branch");
+}
+
+#[test]
+fn an_approval_in_a_scripts_task_waits_for_the_user() {
+    let sandbox = repository("");
+    let task = start_task(&sandbox, FLOATY, "ask");
+    sandbox.wait_for_state(&task, "waiting");
+    // The server would reject a script's approval at once, so a later status would show a finished turn.
+    sandbox.send(FLOATY, "echo meanwhile");
+    assert_eq!(sandbox.conversations(&task)[0]["state"], "waiting");
+}
