@@ -104,6 +104,7 @@ fn summary(id: i64) -> Summary {
         imported: 0,
         queued: 0,
         pause: None,
+        check_loop: None,
         meters: Vec::new(),
         spend: Spend {
             tokens: 1000,

@@ -1,4 +1,4 @@
-//! Follows one turn, from before it begins until it ends.
+//! Follows one turn or one `/until` loop, from before it begins until it ends.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::connection::{Connection, ConnectionEvent};
 use super::replica::Replica;
 use crate::model::{
-    ConversationState, Ending, Entry, EntryKind, Level, PageRange, PauseStage, PromptSource, Seq, Timing,
+    ConversationState, Ending, Entry, EntryKind, Level, LoopEvent, PageRange, PauseStage, PromptSource, Seq, Timing,
     believable_reset, unanswered_title,
 };
 use crate::protocol::{Outcome, Request, ShutdownReason, TurnRef};
@@ -225,6 +225,9 @@ impl TurnFollower {
         if std::mem::take(&mut self.needs_newline) {
             self.ready.push_back(TurnEvent::Text("\n".to_owned()));
         }
+        if self.turn.loop_id().is_some() && self.take_loop_entry(entry) {
+            return;
+        }
         match &entry.kind {
             // Priming is the first turn, in which the agent reads the instructions file. Friday skips that turn if a
             // prompt is waiting and the agent reads the file by itself.
@@ -265,8 +268,35 @@ impl TurnFollower {
                 self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
             }
             EntryKind::End(ending) => self.ready.push_back(TurnEvent::Ended(*ending, entry.text.clone())),
-            EntryKind::Thought | EntryKind::Tool(_) | EntryKind::Shell(_) => {}
+            EntryKind::Thought | EntryKind::Tool(_) | EntryKind::Shell(_) | EntryKind::Loop(..) => {}
         }
+    }
+
+    /// Handles the entries that mean something else to the follower of a loop, and returns true for those. The answers
+    /// of all turns during the loop are passed on, and only the end of the loop counts as the end.
+    fn take_loop_entry(&mut self, entry: &Entry) -> bool {
+        let text = entry.text.clone();
+        match entry.kind {
+            EntryKind::Loop(id, _) if Some(id) != self.turn.loop_id() => {}
+            EntryKind::Loop(_, LoopEvent::Started(_)) => self.ready.push_back(TurnEvent::Notice(text)),
+            EntryKind::Loop(_, LoopEvent::Ended(end)) => {
+                if end.ending() == Ending::Done {
+                    self.ready.push_back(TurnEvent::Notice(text.clone()));
+                }
+                self.ready.push_back(TurnEvent::Ended(end.ending(), text));
+            }
+            EntryKind::Prompt { cause, .. } => {
+                self.has_begun = cause != PromptSource::Priming;
+                if let PromptSource::Automatic(..) = cause {
+                    self.ready.push_back(TurnEvent::Notice(text));
+                }
+            }
+            EntryKind::End(Ending::Done) => {}
+            EntryKind::End(Ending::AtLimit(resets_at)) => self.ready.push_back(TurnEvent::AtLimit(resets_at, text)),
+            EntryKind::End(_) | EntryKind::Notice(_) => self.ready.push_back(TurnEvent::Notice(text)),
+            _ => return false,
+        }
+        true
     }
 
     fn pass_on(&mut self, text: &str) {

@@ -2,7 +2,7 @@
 //! run that prompt automatically.
 
 use super::Conversation;
-use crate::model::{PromptId, Timing};
+use crate::model::{LoopEnd, PromptId, Timing};
 
 impl Conversation {
     /// Records that a script waits for the outcome of this prompt.
@@ -13,9 +13,13 @@ impl Conversation {
         self.record.awaited = awaited;
     }
 
-    /// Returns true if this prompt is running, is queued, or began the turn that is paused.
+    /// Returns true if this prompt is running, is queued, or began the turn that is paused. The id of an active
+    /// `/until` loop counts as such a prompt too.
     pub fn has_prompt(&self, prompt: PromptId) -> bool {
-        self.is_running_prompt(prompt) || self.is_paused_prompt(prompt) || self.queue().iter().any(|it| it.id == prompt)
+        self.is_active_loop(prompt)
+            || self.is_running_prompt(prompt)
+            || self.is_paused_prompt(prompt)
+            || self.queue().iter().any(|it| it.id == prompt)
     }
 
     pub fn is_paused_prompt(&self, prompt: PromptId) -> bool {
@@ -30,15 +34,22 @@ impl Conversation {
     /// Fails the prompts that scripts are waiting for.
     pub fn fail_awaited_prompts(&mut self) {
         let awaited = std::mem::take(&mut self.record.awaited);
+        let is_loop_awaited = awaited.iter().any(|id| self.is_active_loop(*id));
         let has_nothing_else = self.pause().is_some_and(|pause| pause.interrupted.is_none())
             && self
                 .queue()
                 .iter()
                 .all(|prompt| awaited.contains(&prompt.id) || prompt.timing == Timing::Paused);
-        if has_nothing_else || awaited.iter().any(|id| self.is_paused_prompt(*id)) {
+        if has_nothing_else
+            || (is_loop_awaited && self.is_in_round())
+            || awaited.iter().any(|id| self.is_paused_prompt(*id))
+        {
             self.give_up_pause("Friday does not continue this turn, because the script that sent the prompt can no longer wait for it.");
         } else if self.pause().is_some() {
             self.queue.pause_only(&awaited);
+            if is_loop_awaited {
+                self.end_loop(LoopEnd::TurnFailed);
+            }
         }
     }
 }

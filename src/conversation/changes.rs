@@ -25,4 +25,6 @@ pub enum Effect {
     RestartCheckpoint(PromptId),
     /// Take the snapshot that ends the turn's checkpoint.
     CloseCheckpoint(ToolWrites),
+    /// Run the check of the `/until` loop, and report its outcome under this number.
+    RunCheck(i64),
 }

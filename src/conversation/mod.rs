@@ -5,6 +5,7 @@
 //! - `events` takes in what the agent reports.
 //! - `turns` begins and ends turns, and `steers` gets a prompt into a running turn.
 //! - `pause` pauses the work at a usage limit, and continues it later. `retry` continues a turn that has failed.
+//! - `until` runs a check after each turn until the check passes.
 //! - `awaited` keeps track of the prompts that scripts are waiting for.
 //! - `priming` has the agent read the instructions file before the first prompt.
 //! - `answers`, `shell` and `timers` handle questions, the user's commands and the agent's timers.
@@ -35,6 +36,7 @@ mod tests;
 mod timers;
 mod transcript;
 mod turns;
+mod until;
 
 use agent_state::{AgentFacts, AgentState};
 pub use agent_state::{PromptKind, SessionConfig};

@@ -8,8 +8,8 @@ use super::changes::Effect;
 use super::pause_state::{LimitQuestion, PausedWork};
 use super::turns::CANCELLED;
 use crate::model::{
-    Account, AgentRequest, Ending, EntryKind, InterruptedTurn, Level, LimitChoice, Meaning, Pause, PauseStage, Prompt,
-    PromptId, PromptSource, QuestionId, QueuePlace, Response, TurnCause, believable_reset, decision_text,
+    Account, AgentRequest, Ending, EntryKind, InterruptedTurn, Level, LimitChoice, LoopEnd, Meaning, Pause, PauseStage,
+    Prompt, PromptId, PromptSource, QuestionId, QueuePlace, Response, TurnCause, believable_reset, decision_text,
     describe_reset,
 };
 use crate::util::quote;
@@ -70,7 +70,7 @@ impl Conversation {
             self.postpone_own_turn(&heading);
             self.effects.push(Effect::Tell(AgentRequest::Decline));
         }
-        if interrupted.is_none() && !self.queue.has_prompt_due() {
+        if interrupted.is_none() && !self.queue.has_prompt_due() && !self.has_round_due() {
             return self.mark_failed(text);
         }
         self.record.pause = Some(Pause {
@@ -92,6 +92,7 @@ impl Conversation {
                 steers: turn.steer_ids.clone(),
                 text: turn.prompt.clone(),
                 is_from_user: !source.is_agents_own(),
+                has_check_output: self.check_loop().is_some_and(|it| !it.rounds.is_empty()),
                 origin: turn.origin,
             }),
         }
@@ -163,7 +164,15 @@ impl Conversation {
             quote::block_quote(&turn.text)
         };
         let text = format!("{}\n\n{request}", cause.heading(""));
-        self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), turn.origin, text);
+        let shown = if turn.has_check_output {
+            cause.heading("")
+        } else {
+            text.clone()
+        };
+        self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), turn.origin, shown);
+        if let Some(continuation) = self.agent.turn_mut() {
+            continuation.prompt = text;
+        }
     }
 
     /// Ends the pause without continuing. The turn then counts as failed, and the queue is paused. Returns false if
@@ -179,7 +188,7 @@ impl Conversation {
         true
     }
 
-    /// Ends the pause, and takes the queue and the interrupted turn out of this conversation.
+    /// Ends the pause, and takes the queue, the interrupted turn and any `/until` loop out of this conversation.
     pub fn take_paused_work(&mut self, agent: &str) -> Option<PausedWork> {
         let pause = self.record.pause.take_if(|pause| pause.stage.is_at_limit())?;
         self.close_limit_question(&format!("Continue with {agent}"));
@@ -191,6 +200,7 @@ impl Conversation {
         Some(PausedWork {
             interrupted: pause.interrupted,
             queue,
+            check_loop: self.hand_over_loop(),
         })
     }
 
@@ -200,6 +210,9 @@ impl Conversation {
             self.queue.push(prompt);
         }
         self.schedule(TurnCause::Handover, work.interrupted, account);
+        if let Some(check_loop) = work.check_loop {
+            self.start_loop(check_loop);
+        }
     }
 
     pub(super) fn schedule(&mut self, cause: TurnCause, interrupted: Option<InterruptedTurn>, account: Account) {
@@ -263,8 +276,9 @@ impl Conversation {
         }
     }
 
-    /// Shows the conversation as failed, and pauses its queue.
+    /// Shows the conversation as failed, pauses its queue, and ends its `/until` loop.
     pub(super) fn mark_failed(&mut self, reason: String) {
+        self.end_loop_with_turn(LoopEnd::TurnFailed);
         self.queue.pause();
         self.continued = None;
         match &mut self.agent {

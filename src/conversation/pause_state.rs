@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{InterruptedTurn, LimitChoice, Prompt, Question};
+use crate::model::{CheckLoop, InterruptedTurn, LimitChoice, Prompt, Question};
 
 /// The question that asks the user what to do at a usage limit. The answer applies to all paused conversations of the
 /// account, but only one of those conversations shows the question.
@@ -17,4 +17,5 @@ pub struct LimitQuestion {
 pub struct PausedWork {
     pub interrupted: Option<InterruptedTurn>,
     pub queue: Vec<Prompt>,
+    pub check_loop: Option<CheckLoop>,
 }

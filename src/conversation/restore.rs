@@ -9,7 +9,8 @@ const UNREADABLE: &str = "This conversation's stored state could not be read, so
 
 impl Conversation {
     /// Rebuilds a stored conversation. No work restarts automatically: a turn that was running is marked as
-    /// interrupted, and the queue is paused. The exception is work that was paused at a usage limit, which keeps its queue.
+    /// interrupted, and the queue and any `/until` loop are paused. The exception is work that was paused at a usage
+    /// limit, which keeps its queue and its loop.
     pub fn restore(stored: StoredConversation) -> Conversation {
         let transcript = Transcript::restore(stored.last, stored.tools);
         let mut conversation = Conversation {
@@ -28,6 +29,7 @@ impl Conversation {
         }
         conversation.abandon_shell();
         conversation.end_turn(Ending::Interrupted, INTERRUPTED);
+        conversation.interrupt_loop();
         conversation.end_background_work();
         if stored.is_unreadable {
             conversation.notice(Level::Warning, UNREADABLE);

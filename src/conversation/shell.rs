@@ -36,6 +36,7 @@ impl Conversation {
             let session = format!("$ {command}\n{}", head_and_tail(&ansi::plain_text(&output), TOLD_BYTES));
             then(self, quote::fenced("console", session.trim_end()));
         }
+        self.end_loop_if_stopping();
         self.advance();
     }
 

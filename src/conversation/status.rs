@@ -17,9 +17,12 @@ impl Conversation {
     }
 
     pub fn state(&self) -> ConversationState {
-        self.questions()
-            .next()
-            .map_or(self.agent.shown(), |_| ConversationState::Waiting)
+        match self.agent.shown() {
+            _ if self.questions().next().is_some() => ConversationState::Waiting,
+            ConversationState::Starting if self.queue.has_prompt_due() => ConversationState::Starting,
+            _ if self.is_looping() => ConversationState::Working,
+            shown => shown,
+        }
     }
 
     /// Returns true if the agent is running or starting.
@@ -36,10 +39,11 @@ impl Conversation {
         self.agent.turn().map(|turn| turn.source)
     }
 
-    /// Returns true if a turn, a command or a background job is running, a timer is set, or a prompt waits for the agent.
+    /// Returns true if a turn, a command, a loop or a background job is running, a timer is set, or a prompt waits for
+    /// the agent.
     pub fn has_work(&self) -> bool {
         match &self.agent {
-            _ if self.is_running_shell() => true,
+            _ if self.is_running_shell() || self.is_looping() => true,
             AgentState::Working { .. } => true,
             AgentState::Starting => self.record.priming.is_some() || self.has_turn_due() || self.active_timers() > 0,
             AgentState::Idle { .. } => self.has_turn_due() || self.has_background_work(),
@@ -51,7 +55,7 @@ impl Conversation {
     pub(super) fn has_turn_due(&self) -> bool {
         match self.pause() {
             Some(pause) => !pause.stage.is_at_limit(),
-            None => self.queue.has_prompt_due(),
+            None => self.queue.has_prompt_due() || self.has_round_due(),
         }
     }
 
@@ -75,6 +79,7 @@ impl Conversation {
     pub fn has_work_besides_priming(&self) -> bool {
         self.is_in_writing_turn()
             || self.is_running_shell()
+            || self.is_looping()
             || self.queue.has_prompt_due()
             || self.pause().is_some()
             || self.has_background_work()
@@ -138,6 +143,11 @@ impl Conversation {
     pub fn activity(&self) -> String {
         match (self.questions().next(), &self.agent) {
             (Some(question), _) => excerpt(&question.title, 120),
+            (None, _) if let Some(progress) = self.loop_progress().filter(|_| self.is_looping()) => match self.turn() {
+                Some(_) if progress.rounds == 0 => self.transcript.activity().to_owned(),
+                Some(_) => format!("{} · {}", progress.describe(), self.transcript.activity()),
+                None => progress.describe(),
+            },
             // The command's text is left out, because this line can be sent to Telegram.
             (None, _) if self.is_running_shell() && self.turn().is_none() => "Running a command".to_owned(),
             (None, _) if let Some(pause) = self.pause() => pause.stage.describe(),

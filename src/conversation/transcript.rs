@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::model::{
-    CUT_MARK_BYTES, Ending, Entry, EntryKind, Level, Origin, Progress, Prompt, PromptSource, Role, Seq,
-    TOOL_OUTPUT_LIMIT, ToolCall, ToolOutput, ToolPatch, ToolWrites, TranscriptChange,
+    CUT_MARK_BYTES, Ending, Entry, EntryKind, Level, LoopEnd, LoopEvent, Origin, Progress, Prompt, PromptSource, Role,
+    Seq, TOOL_OUTPUT_LIMIT, ToolCall, ToolOutput, ToolPatch, ToolWrites, TranscriptChange,
 };
 use crate::util::text::{excerpt, head_and_tail};
 
@@ -91,7 +91,13 @@ impl Transcript {
             }
             EntryKind::Thought => self.activity = "Thinking".to_owned(),
             EntryKind::Answer => self.activity = "Answering".to_owned(),
-            EntryKind::End(Ending::Done) => self.activity = "Finished".to_owned(),
+            // The activity never says that a check passed, because it would still say so after the files have changed.
+            EntryKind::End(Ending::Done) | EntryKind::Loop(_, LoopEvent::Ended(LoopEnd::Passed)) => {
+                self.activity = "Finished".to_owned()
+            }
+            EntryKind::Loop(_, LoopEvent::Ended(_)) => {
+                self.activity = excerpt(text.lines().next().unwrap_or_default(), 120)
+            }
             EntryKind::End(_) | EntryKind::Notice(Level::Error) => self.activity = excerpt(&text, 120),
             _ => {}
         }

@@ -9,8 +9,8 @@ use super::queue::Queue;
 use super::spending;
 use super::steer_progress::SteerProgress;
 use crate::model::{
-    AgentRequest, Ending, EntryKind, ForkPoint, Level, Message, Origin, Prompt, PromptId, PromptSource, StopReason,
-    Timing, TurnCause, TurnPhase,
+    AgentRequest, Ending, EntryKind, ForkPoint, Level, LoopEnd, Message, Origin, Prompt, PromptId, PromptSource,
+    StopReason, Timing, TurnCause, TurnPhase,
 };
 use crate::util::quote;
 use crate::util::text::{excerpt, head_and_tail, name_some};
@@ -27,6 +27,7 @@ impl Conversation {
     /// Starts the next turn if the agent is idle. Otherwise, sends any waiting steer and answers to the running turn.
     pub(super) fn advance(&mut self) {
         self.drop_needless_priming();
+        self.start_check_if_due();
         if !matches!(self.agent, AgentState::Idle { .. }) {
             return self.send_steers_and_answers();
         }
@@ -38,7 +39,7 @@ impl Conversation {
             let origin = if is_scripts { Origin::Script } else { Origin::Terminal };
             return self.open_turn(PromptSource::Automatic(PromptId::fresh(), cause), origin, text);
         }
-        let waits_for_shell = self.shell_since.is_some() && !self.queue.has_steer();
+        let waits_for_shell = self.running_check().is_some() || (self.shell_since.is_some() && !self.queue.has_steer());
         if self.is_at_limit() || waits_for_shell || (self.is_priming_postponed && !self.has_turn_due()) {
             return;
         }
@@ -48,6 +49,9 @@ impl Conversation {
         self.continue_paused_work();
         if self.pause().is_some() || self.turn().is_some() {
             return;
+        }
+        if self.has_round_due() && !self.queue.is_blocked() {
+            return self.open_round();
         }
         let forgotten = self.forgotten_prompt.take();
         let mut prompts = self.queue.take_next().into_iter();
@@ -182,7 +186,7 @@ impl Conversation {
             return;
         };
         turn.is_sent = true;
-        if !is_command && (matches!(turn.source, PromptSource::User(_)) || turn.source.is_continuation()) {
+        if !is_command && turn.source.id().is_some() && !turn.source.is_agents_own() {
             turn.notes = std::mem::take(&mut self.record.notes);
         }
         let mut message = Message {
@@ -215,8 +219,13 @@ impl Conversation {
         }
     }
 
-    /// Cancels the running turn, and returns true if there was anything to cancel. A second cancel kills the agent.
+    /// Cancels the running turn and any `/until` loop, and returns true if there was anything to cancel. A second cancel
+    /// kills the agent.
     pub fn cancel(&mut self) -> bool {
+        let had_loop = self.stop_loop();
+        if had_loop {
+            self.queue.pause();
+        }
         let was_paused = self.give_up_pause(PAUSE_CANCELLED);
         match &mut self.agent {
             AgentState::Working { turn, .. } if !turn.is_sent => {
@@ -243,7 +252,7 @@ impl Conversation {
                 self.stop_agent_as(AgentState::Down, Ending::Cancelled, CANCELLED);
                 self.notice(Level::Info, START_CANCELLED);
             }
-            _ if self.questions.first().is_none() => return was_paused,
+            _ if self.questions.first().is_none() => return was_paused || had_loop,
             _ => self.dismiss_questions(),
         }
         true
@@ -317,9 +326,13 @@ impl Conversation {
                 self.keep_forgotten_prompt();
                 self.end_turn(Ending::Cancelled, STEERED);
             }
-            StopReason::Cancelled => self.end_turn(Ending::Cancelled, CANCELLED),
+            StopReason::Cancelled => {
+                self.end_turn(Ending::Cancelled, CANCELLED);
+                self.end_loop_with_turn(LoopEnd::TurnCancelled);
+            }
             StopReason::EndedEarly(reason) => {
                 self.end_turn(Ending::Failed, reason);
+                self.end_loop_with_turn(LoopEnd::TurnFailed);
                 self.queue.pause();
             }
             StopReason::Failed(reason) => self.fail_turn(reason),
@@ -373,6 +386,7 @@ impl Conversation {
             self.pause_unread_steers();
         }
         self.transcript.add(EntryKind::End(ending), reason.to_owned());
+        self.end_loop_if_stopping();
         if let AgentState::Working { session, .. } = &self.agent {
             self.agent = AgentState::Idle {
                 session: session.clone(),
@@ -403,9 +417,10 @@ impl Conversation {
         result
     }
 
-    /// Stops the agent. A running turn is marked as interrupted, and the queue is paused.
+    /// Stops the agent. A running turn is marked as interrupted, and the queue and any `/until` loop are paused.
     pub fn stop_agent(&mut self) {
         self.stop_agent_as(AgentState::Down, Ending::Interrupted, INTERRUPTED);
+        self.interrupt_loop();
     }
 
     /// Stops an agent that has become unusable, and shows the reason.
@@ -422,6 +437,9 @@ impl Conversation {
             self.give_up_pause(PAUSE_CANCELLED);
         }
         self.stop_agent_as(AgentState::Failed, Ending::Failed, &reason);
+        if !self.is_at_limit() {
+            self.end_loop_with_turn(LoopEnd::TurnFailed);
+        }
         self.status_text = Some(reason);
     }
 

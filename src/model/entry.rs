@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{ConversationId, PromptId, QuestionId, Seq};
 use super::tool::{Progress, ToolCall};
+use super::until::LoopEvent;
 use crate::util::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +48,8 @@ pub enum EntryKind {
     /// The end of a turn. If the turn ended early, the entry's text gives the reason. Otherwise the text is the
     /// turn's duration, such as `1m 05s`, or is empty.
     End(Ending),
+    /// The start or the end of the `/until` loop with this id.
+    Loop(PromptId, LoopEvent),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +77,8 @@ pub enum TurnCause {
     Retry,
     /// A background job ended because the user stopped it.
     StoppedJob,
+    /// The check of an `/until` loop has failed.
+    Round,
     /// The agent started the turn without giving a reason.
     #[serde(other)]
     Agent,
@@ -82,7 +87,10 @@ pub enum TurnCause {
 impl PromptSource {
     /// Returns true for a turn whose prompt Friday wrote in order to continue an interrupted turn.
     pub fn is_continuation(self) -> bool {
-        matches!(self, Self::Automatic(_, cause) if !cause.is_agents_own())
+        matches!(
+            self,
+            Self::Automatic(_, TurnCause::LimitReset | TurnCause::Handover | TurnCause::Retry)
+        )
     }
 
     /// Returns true for a turn that the agent began by itself, without a prompt.
@@ -105,14 +113,14 @@ impl TurnCause {
     pub fn is_agents_own(self) -> bool {
         match self {
             Self::Timer | Self::Job | Self::StoppedJob | Self::Agent => true,
-            Self::LimitReset | Self::Handover | Self::Retry => false,
+            Self::LimitReset | Self::Handover | Self::Retry | Self::Round => false,
         }
     }
 
-    /// Returns true if `text` starts like a prompt that Friday writes in order to continue a turn.
+    /// Returns true if `text` starts like a prompt that Friday writes in order to continue a turn or a loop.
     pub fn starts_a_continuation(text: &str) -> bool {
         let first_words = |text: &str| text.split_whitespace().take(5).collect::<Vec<_>>().join(" ");
-        [Self::LimitReset, Self::Handover, Self::Retry]
+        [Self::LimitReset, Self::Handover, Self::Retry, Self::Round]
             .iter()
             .any(|cause| first_words(&cause.heading("")) == first_words(text))
     }
@@ -131,6 +139,7 @@ impl TurnCause {
             Self::Retry => {
                 "This request was interrupted before it was finished. Continue with it from where you stopped"
             }
+            Self::Round => "Fix the cause of the failed check",
             Self::StoppedJob => "You stopped the job",
             Self::Agent => "The agent continued without a prompt",
         };

@@ -66,6 +66,9 @@ pub struct InterruptedTurn {
     pub text: String,
     /// True if `text` came from the user. False if the agent began the turn by itself.
     pub is_from_user: bool,
+    /// True if `text` can contain the output of an `/until` check. The transcript then does not quote `text`.
+    #[serde(default)]
+    pub has_check_output: bool,
     pub origin: Origin,
 }
 

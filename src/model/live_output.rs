@@ -4,7 +4,7 @@
 //! output.
 
 use super::tool::{ToolOutput, ToolPatch};
-use crate::util::text::with_cut;
+use crate::util::text::{last_bytes, with_cut};
 
 /// The number of bytes that are kept from the start of the output, and also from its end. Both parts together fit in
 /// the limit for a tool's output.
@@ -101,10 +101,6 @@ impl LiveOutput {
             tail,
         ))]
     }
-}
-
-fn last_bytes(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 #[cfg(test)]

@@ -29,6 +29,7 @@ mod timer;
 mod tool;
 mod trust;
 mod undo;
+mod until;
 
 pub use agent_command::*;
 pub use agent_event::*;
@@ -58,3 +59,4 @@ pub use timer::*;
 pub use tool::*;
 pub use trust::*;
 pub use undo::*;
+pub use until::*;

@@ -113,6 +113,8 @@ pub struct Preferences {
     /// The commands from `.friday.toml` that the user last approved. Maps each command's name to its text.
     pub agreed: BTreeMap<String, String>,
     pub tasks: TaskPreferences,
+    /// The commands that the user has allowed `/until` to run unattended in this repository.
+    pub unattended: BTreeSet<String>,
 }
 
 /// Identifies a folder on disk. This distinguishes a renamed folder from one that was deleted and created again.

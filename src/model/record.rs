@@ -15,6 +15,7 @@ use super::prompt::Prompt;
 use super::spend::{Spend, read_cost};
 use super::task::TaskEdits;
 use super::timer::Timer;
+use super::until::CheckLoop;
 use crate::util::text::excerpt;
 
 /// A conversation's stored state, apart from its transcript and queue. It is stored as JSON, so only add fields.
@@ -43,6 +44,8 @@ pub struct Record {
     /// The entry of the shell command that is running.
     pub shell_start: Option<Seq>,
     pub pause: Option<Pause>,
+    /// The loop that `/until` has started.
+    pub check_loop: Option<CheckLoop>,
     /// The turn that `/retry` would continue.
     pub failed_turn: Option<FailedTurn>,
     /// The prompts whose outcome a script is waiting for.

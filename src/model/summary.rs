@@ -11,6 +11,7 @@ use super::meter::Meter;
 use super::project::Project;
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
+use super::until::LoopProgress;
 use super::{Ending, Seq, Timing};
 use crate::util::text::{excerpt, one_line};
 use crate::util::time::Timestamp;
@@ -40,6 +41,8 @@ pub struct Summary {
     pub imported: Seq,
     pub queued: usize,
     pub pause: Option<PauseStage>,
+    /// The progress of `/until`. The conversation counts as working during the whole loop, unless the loop is paused.
+    pub check_loop: Option<LoopProgress>,
     /// The number of commands that the agent has left running.
     pub jobs: usize,
     /// The number of the agent's timers that are active.
@@ -100,6 +103,7 @@ impl Summary {
     pub fn unfinished_work(&self) -> Option<&'static str> {
         match self.state {
             _ if self.pause.is_some() => Some("A turn is paused"),
+            _ if self.check_loop.is_some_and(|it| !it.is_paused()) => Some("/until is running"),
             ConversationState::Working | ConversationState::Waiting => Some("A turn is running"),
             _ if self.is_running_shell => Some("A command is running"),
             _ if self.jobs > 0 => Some("A background job is running"),
@@ -248,6 +252,7 @@ impl Summary {
             imported: 0,
             queued: 0,
             pause: None,
+            check_loop: None,
             jobs: 0,
             timers: 0,
             paused_timers: 0,

@@ -41,6 +41,11 @@ pub enum Command {
     Retry(Option<PromptId>),
     Limit(LimitCommand),
     Land,
+    /// Runs the command, or the project's check, after each turn until it passes. `id` names the loop.
+    Until {
+        id: PromptId,
+        command: Option<String>,
+    },
     LandPullRequest,
     Rewind(Option<usize>),
     Fork(Option<AgentCommand>),

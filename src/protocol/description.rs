@@ -88,7 +88,7 @@ pub enum Text<'a> {
     Prompt(&'a NewPrompt),
     /// A prompt that the user typed for a conversation that the request opens, as in `/new PROMPT`.
     FirstPrompt(&'a NewPrompt),
-    /// A prompt that Friday writes for the user, such as the one that lists review comments.
+    /// A prompt that Friday writes for the user, such as the one that lists review comments, or the rounds of `/until`.
     GeneratedPrompt(PromptId),
     ShellCommand(&'a str),
     /// A typed answer to a question from the agent.
@@ -293,6 +293,8 @@ impl Command {
                 row(Needs::Agent, Order::Shared, Flow::Switches, Resend::Never, Text::None),
             Self::Clear | Self::Agent(_) =>
                 row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::None),
+            Self::Until { id, .. } =>
+                row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::GeneratedPrompt(*id)),
             Self::Fork(_) =>
                 row(Needs::Agent, Order::Exclusive, Flow::Switches, Resend::Never, Text::None),
             Self::Steer(Some(prompt)) =>
@@ -313,6 +315,8 @@ fn describe_confirmed(action: &ConfirmedAction) -> Description<'_> {
             row(Needs::Folder, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
         ConfirmedAction::StopJob(_) | ConfirmedAction::StopTimer(_) =>
             row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),
+        ConfirmedAction::Until { id, .. } =>
+            row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::GeneratedPrompt(*id)),
         ConfirmedAction::UseAgent(_) =>
             row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::None),
         ConfirmedAction::Undo(..) | ConfirmedAction::Rewind(..) | ConfirmedAction::Revert(_) =>

@@ -20,6 +20,7 @@ pub enum CommandName {
     Cancel,
     Queue,
     Jobs,
+    Until,
     Retry,
     Redo,
     Rewind,
@@ -100,6 +101,8 @@ impl CommandName {
             Self::Jobs =>
                 row(DuringTurn, "[N|stop [N]|resume]", "list background jobs and timers, show a job's output, or stop one"),
 
+            Self::Until =>
+                row(AfterTurn, "[COMMAND]", "run a check, and have the agent fix failures until it passes"),
             Self::Retry => row(AfterTurn, "", "continue a turn that failed or is paused at a usage limit"),
             Self::Redo => row(AfterTurn, "", "restore what was undone or reverted"),
             Self::Rewind => row(AfterTurn, "[N]", "list your prompts, or rewind the conversation and the files"),

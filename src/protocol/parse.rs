@@ -104,6 +104,10 @@ fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Comm
             "stop" => LimitCommand::Stop,
             _ => LimitCommand::ContinueWith(argument.parse().ok()?),
         }),
+        CommandName::Until => Command::Until {
+            id,
+            command: given.map(str::to_owned),
+        },
         CommandName::Retry => Command::Retry(None),
         CommandName::Redo => Command::Redo,
         CommandName::Rewind => Command::Rewind(optional(argument).ok()?),

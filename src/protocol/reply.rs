@@ -5,7 +5,9 @@ use strum::IntoStaticStr;
 
 use super::command::NewPrompt;
 use super::request::Request;
-use crate::model::{ConversationId, Draft, Page, PromptSource, Review, SearchPosition, Seq, TerminalLogin};
+use crate::model::{
+    ConversationId, Draft, Page, PromptId, PromptSource, Review, SearchPosition, Seq, TerminalLogin, TurnCause,
+};
 
 /// What the user is told after they have cancelled a dialog.
 pub const NOTHING_DONE: &str = "Nothing was done.";
@@ -50,7 +52,8 @@ pub enum Outcome {
     TerminalLogin(TerminalLogin),
 }
 
-/// The information that a client needs to follow a turn, even one that has not begun yet.
+/// The information that a client needs to follow a turn, even one that has not begun yet. It can also refer to
+/// all turns of an `/until` loop.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnRef {
     pub conversation: ConversationId,
@@ -102,6 +105,25 @@ pub struct Choice {
     pub detail: String,
     /// The request to send, or `None` for the choice that changes nothing.
     pub request: Option<Request>,
+}
+
+impl TurnRef {
+    /// Returns a reference to the whole `/until` loop with this id.
+    pub fn of_loop(conversation: ConversationId, id: PromptId, after: Seq) -> Self {
+        Self {
+            conversation,
+            source: PromptSource::Automatic(id, TurnCause::Round),
+            after,
+        }
+    }
+
+    /// Returns the loop's id if this refers to an `/until` loop.
+    pub fn loop_id(self) -> Option<PromptId> {
+        match self.source {
+            PromptSource::Automatic(id, TurnCause::Round) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 impl Choice {

@@ -142,6 +142,11 @@ pub enum ConfirmedAction {
     Undo(PromptId, UndoScope),
     Rewind(Seq, RewindScope),
     Revert(RevertTarget),
+    /// Allows this command to run unattended, and starts the `/until` loop `id` with it.
+    Until {
+        id: PromptId,
+        command: String,
+    },
     StopJob(JobId),
     /// Stops the timer with this id.
     StopTimer(String),

@@ -5,6 +5,7 @@ pub mod ansi;
 pub mod diff;
 pub mod diff_display;
 pub mod files;
+pub mod folder_stamp;
 pub mod group;
 pub mod lock;
 pub mod macos;

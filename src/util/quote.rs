@@ -8,6 +8,12 @@ pub fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
+/// Returns the text inside a code block that [`fenced`] has made.
+pub fn unfenced(block: &str) -> &str {
+    let after_opening = block.split_once('\n').map_or(block, |(_, rest)| rest);
+    after_opening.rsplit_once('\n').map_or(after_opening, |(text, _)| text)
+}
+
 pub fn inline_code(text: &str) -> String {
     let ticks = "`".repeat(longest_backtick_run(text) + 1);
     let padding = if ticks.len() > 1 { " " } else { "" };

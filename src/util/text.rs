@@ -101,6 +101,11 @@ pub fn excerpt(text: &str, bytes: usize) -> String {
     }
 }
 
+/// Returns the end of `text`, with a length of at most `bytes` bytes.
+pub fn last_bytes(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
 /// Keeps the head and the tail of a text longer than `limit` bytes, and marks the cut.
 pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {

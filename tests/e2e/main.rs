@@ -60,6 +60,7 @@ mod trust;
 mod turns;
 mod undo;
 mod undo_safety;
+mod until;
 mod usage_limits;
 mod worktree_landing;
 mod worktree_safety;

@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     pub json: bool,
 
-    /// Trust the agent settings in the project's folder, and allow the commands in .friday.toml
+    /// Trust the agent settings in the project's folder, and allow the commands in .friday.toml and of /until
     #[arg(long)]
     pub trust: bool,
 

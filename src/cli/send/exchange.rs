@@ -75,6 +75,7 @@ fn unconfirmed(cause: Interruption) -> anyhow::Error {
 
 fn cancellation_of(turn: TurnRef) -> Request {
     let action = match turn.source {
+        _ if let Some(id) = turn.loop_id() => Action::CancelPrompt(id),
         PromptSource::User(prompt) => Action::CancelPrompt(prompt),
         PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => Command::Cancel.into(),
     };

@@ -32,8 +32,9 @@ pub async fn run_check(
     command: &str,
     client: &ClientInfo,
 ) -> Result<CheckRun> {
-    let entry = ShellEntry::begin(server, conversation, command)?;
-    let files_before = files_id(dir).await;
+    // A server that the check left running would keep its port, and could answer the next check with old code.
+    let entry = ShellEntry::begin(server, conversation, command)?.stopping_leftovers();
+    let files_before = entry.unless_stopped(files_id(dir)).await.flatten();
     let mut output = String::new();
     let invocation = Invocation::of_line("sh", command);
     let end = entry.run(&invocation, dir, client, |_, _, text| output = text).await;

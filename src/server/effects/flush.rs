@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use crate::conversation::{Changes, Conversation, Effect};
-use crate::model::{ConversationId, Ending, Entry, EntryKind, Progress, TranscriptChange};
+use crate::model::{ConversationId, Ending, Entry, EntryKind, LoopEnd, LoopEvent, Progress, TranscriptChange};
 use crate::protocol::{Command, Event, Reply, Request};
 use crate::server::state::agents::{CheckpointTask, Task};
 use crate::server::state::all::State;
@@ -35,6 +35,7 @@ pub fn announce_health(state: &mut State) {
 /// Closes a tab and stops its agent. The conversation and its queue stay in the database.
 pub fn close_tab(state: &mut State, id: ConversationId, reason: Option<String>) {
     state.tabs.change(id, Conversation::abandon_shell);
+    state.tabs.change(id, |it| it.end_loop(LoopEnd::Stopped));
     state.tabs.change(id, |it| _ = it.give_up_pause(CLOSED_WHILE_PAUSED));
     state
         .tabs
@@ -93,6 +94,13 @@ fn flush_tab(state: &mut State, id: ConversationId) {
                 agents.schedule(Task::WarmUp(tab.project().clone()));
             }
         }
+        if let TranscriptChange::Put(Entry {
+            kind: EntryKind::Loop(_, LoopEvent::Ended(end)),
+            ..
+        }) = &change
+        {
+            tab.set_unseen((!clients.is_viewing(id)).then_some(end.ending()));
+        }
         for file in written_files(&change) {
             edits.report(id, &resolve(Path::new(file), tab.project().path(), &paths.home));
         }
@@ -117,6 +125,10 @@ fn flush_tab(state: &mut State, id: ConversationId) {
             Effect::SendWhenStored(turn_start) => agents.schedule(Task::SendWhenStored {
                 conversation: id,
                 turn_start,
+            }),
+            Effect::RunCheck(number) => agents.schedule(Task::RunCheck {
+                conversation: id,
+                number,
             }),
             Effect::Tell(request) => tab.tell_agent(request),
             Effect::OfferRetry(prompt) => {

@@ -25,6 +25,7 @@ pub struct ShellEntry {
     server: Server,
     conversation: ConversationId,
     stop: CancellationToken,
+    stops_leftovers: bool,
 }
 
 pub struct ShellRun {
@@ -47,11 +48,25 @@ impl ShellEntry {
             server: server.clone(),
             conversation,
             stop,
+            stops_leftovers: false,
         })
     }
 
     pub fn stop(&self) {
         self.stop.cancel();
+    }
+
+    /// Makes Friday stop the processes that the command leaves running, as soon as the command has exited.
+    pub fn stopping_leftovers(self) -> Self {
+        Self {
+            stops_leftovers: true,
+            ..self
+        }
+    }
+
+    /// Waits for `work`. Returns `None` if the command is stopped first.
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.stop.run_until_cancelled(work).await
     }
 
     /// Waits for `invocation`, and then runs it as [`ShellRun::follow`] does. If the command is stopped during the
@@ -167,7 +182,7 @@ impl ShellRun {
             .run_until_cancelled(self.pass_on(&mut output, &mut batch))
             .await
             .is_none();
-        if was_stopped {
+        if was_stopped || self.entry.stops_leftovers {
             self.command.stop().await;
         }
         let finished = self.command.finish().await;

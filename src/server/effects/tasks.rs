@@ -13,6 +13,7 @@ use super::folders::check_folder;
 use super::handle::Server;
 use super::plan_mode;
 use super::trust::trust_question;
+use super::until;
 use crate::agent::{Assignment, Launch, Spare};
 use crate::conversation::{Conversation, PromptKind};
 use crate::model::{AgentEvent, AgentSlashCommand, ConversationId, Level, Seq, TrustQuestion};
@@ -59,6 +60,13 @@ async fn run_task(server: Server, task: Task) {
         Task::RestartCheckpoint { conversation, prompt } => {
             let result = checkpoints::restart(&server, conversation, prompt).await;
             log_for_tab("restart a checkpoint", conversation, result);
+        }
+        Task::RunCheck { conversation, number } => {
+            log_for_tab(
+                "finish a check",
+                conversation,
+                until::run(&server, conversation, number).await,
+            );
         }
         Task::CloseCheckpoint(task) => {
             log_failure("delete old checkpoints", checkpoints::close(&server, task).await);

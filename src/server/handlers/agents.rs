@@ -105,6 +105,10 @@ pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
             !is_another || conversation.turn().is_none(),
             "A turn is running. Wait for it, or /cancel it first."
         );
+        ensure!(
+            !is_another || !conversation.is_looping(),
+            "/until is running. Wait for it to end, or /cancel it first."
+        );
         let needs_fresh = is_another && conversation.record().session.is_some();
         if is_another && !needs_fresh {
             conversation.stop_agent();

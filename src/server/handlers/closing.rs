@@ -75,6 +75,9 @@ fn describe_stopped(conversation: &Conversation) -> String {
     if conversation.is_in_writing_turn() {
         text += "\nStopped the running turn.";
     }
+    if conversation.check_loop().is_some() {
+        text += "\nStopped /until.";
+    }
     if conversation.pause().is_some() {
         text += PAUSE_ENDED;
     }

@@ -9,7 +9,7 @@ use super::restart::restart;
 use super::{
     agents, closing, conversations, delete, drafts, export, fork, history, jobs, limits, modes, overview, phones,
     plans, projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare, status,
-    transcripts, undo, worktrees,
+    transcripts, undo, until, worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
@@ -148,6 +148,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Confirmed(ConfirmedAction::Worktree(step)) => worktrees::take_step(call, step).await,
         Action::Confirmed(ConfirmedAction::Undo(prompt, scope)) => undo::undo(call, prompt, scope).await,
         Action::Confirmed(ConfirmedAction::Rewind(seq, rewound)) => rewind::rewind(call, seq, rewound).await,
+        Action::Confirmed(ConfirmedAction::Until { id, command }) => until::agree(call, id, command).await,
         Action::Confirmed(ConfirmedAction::StopJob(id)) => jobs::stop_job(call, id).await,
         Action::Confirmed(ConfirmedAction::StopTimer(id)) => jobs::stop_timer(call, &id).await,
         Action::Confirmed(ConfirmedAction::Revert(target)) => revert::revert(call, target).await,
@@ -205,6 +206,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::UndoPart(scope) => undo::ask(call, None, scope).await,
         Command::Land => worktrees::ask_to_land(call).await,
         Command::LandPullRequest => bail!("Friday cannot open a pull request yet."),
+        Command::Until { id, command } => until::until(call, id, command).await,
         Command::Redo => undo::redo(call).await,
         Command::Rewind(number) => rewind::choose(call, number).await,
         Command::Fork(agent) => fork::fork(call, agent).await,

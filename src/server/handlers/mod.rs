@@ -34,6 +34,7 @@ mod transcripts;
 mod trust;
 mod undo;
 mod undo_text;
+mod until;
 mod worktrees;
 
 pub use dispatch::answer;

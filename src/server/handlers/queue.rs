@@ -3,10 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::call::Call;
+use super::until::continue_loop;
 use crate::conversation::{Conversation, Queue};
 use crate::model::{Draft, Origin, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{Outcome, QueueCommand, Reply, TurnRef, slash_word};
-use crate::server::effects::agents::start_agent;
+use crate::server::effects::agents::{start_agent, start_agent_for_queue};
 use crate::store::Write;
 use crate::util::text::{excerpt, pluralize};
 
@@ -23,12 +24,28 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
     let text = call.server.change(|state| {
         let conversation = state.tabs.conversation_mut(id)?;
         let prompts = pluralize(conversation.queue().len(), "prompt");
+        let has_paused_loop = conversation.loop_progress().is_some_and(|it| it.is_paused());
         anyhow::Ok(match command {
             QueueCommand::Drop(number) => {
                 let dropped = conversation.change_queue(|queue| queue.remove(number.checked_sub(1)?));
                 let dropped = dropped
                     .with_context(|| format!("There is no queued prompt {number}. Run /queue to list the prompts."))?;
                 format!("Dropped: {}", quote(&dropped))
+            }
+            QueueCommand::Run if has_paused_loop => {
+                conversation.change_queue(Queue::release);
+                let text = if conversation.queue().is_empty() && conversation.turn().is_none() {
+                    "Continuing /until.".to_owned()
+                } else {
+                    start_agent_for_queue(state, id, &call.caller.info)?;
+                    "Running the queue, and then continuing /until.".to_owned()
+                };
+                continue_loop(state, id, PromptId::fresh(), &call.caller.info)?;
+                text
+            }
+            _ if conversation.queue().is_empty() && has_paused_loop => {
+                "The queue is empty, but /until is paused. To continue it, run /queue run. To discard it, run /cancel."
+                    .to_owned()
             }
             _ if conversation.queue().is_empty() => "The queue is empty.".to_owned(),
             QueueCommand::Show => describe(conversation.queue(), quote),
@@ -119,7 +136,19 @@ pub fn cancel(call: &Call) -> Result<Reply> {
     let id = call.conversation()?;
     call.server.change(|state| {
         let tab = state.tabs.get_mut(id)?;
-        Ok(Reply::done(if tab.stop_shell() {
+        let has_loop = tab.conversation().check_loop().is_some();
+        // A loop that is paused has nothing to do with a turn or a command that is running now, so it stays.
+        let is_stopping_loop =
+            tab.conversation().active_loop().is_some() || (has_loop && !tab.conversation().has_work());
+        Ok(Reply::done(if is_stopping_loop {
+            tab.stop_with_loop();
+            // A terminal needs no reply, because the transcript shows the end of the loop.
+            if call.caller.info.abilities.has_terminal {
+                ""
+            } else {
+                "Stopping /until."
+            }
+        } else if tab.stop_shell() {
             "Stopping the command."
         } else if tab.conversation().is_at_limit() && tab.cancel() {
             // A terminal needs no reply, because it shows the same message as a notice in the transcript.
@@ -149,7 +178,15 @@ pub fn cancel_prompt(call: &Call, prompt: PromptId) -> Result<Reply> {
         state.withdrawn.add(prompt);
         // Search the tabs for the prompt, because the sender may not know its conversation yet, as after `/new PROMPT`.
         for id in state.tabs.ids(|tab| tab.conversation().has_prompt(prompt)) {
-            state.tabs.change(id, |conversation| withdraw(conversation, prompt));
+            let Ok(tab) = state.tabs.get_mut(id) else { continue };
+            if !tab.conversation().is_active_loop(prompt) {
+                withdraw(tab.conversation_mut(), prompt);
+                continue;
+            }
+            if tab.conversation().running_check().is_some() {
+                tab.stop_shell();
+            }
+            tab.conversation_mut().withdraw_loop();
         }
     });
     Ok(Reply::default())

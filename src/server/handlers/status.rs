@@ -44,6 +44,11 @@ pub fn status(state: &State, id: ConversationId, audience: Audience) -> Result<R
         },
     );
     lines.extend(summary.pause.map(PauseStage::describe));
+    lines.extend(
+        summary
+            .check_loop
+            .map(|progress| format!("Loop: {}", progress.describe())),
+    );
     let all = state.summaries();
     lines.extend(describe_meters(std::iter::once(&summary).chain(&all)));
     let timers = summary.timers + summary.paused_timers;

@@ -41,6 +41,11 @@ pub enum Task {
         prompt: PromptId,
     },
     CloseCheckpoint(CheckpointTask),
+    /// Runs the check of an `/until` loop.
+    RunCheck {
+        conversation: ConversationId,
+        number: i64,
+    },
     /// Prepares the first checkpoint, because the agent has read the instructions file and a prompt will probably
     /// follow.
     WarmUp(ProjectId),

@@ -171,7 +171,9 @@ impl State {
 
     pub fn why_tab_is_busy(&self, tab: &Tab, audience: Audience) -> Option<String> {
         let conversation = tab.conversation();
-        let what = if conversation.is_in_writing_turn() {
+        let what = if conversation.is_looping() {
+            "/until"
+        } else if conversation.is_in_writing_turn() {
             "A turn"
         } else if conversation.is_running_shell() {
             "A command"
@@ -245,6 +247,7 @@ impl State {
             imported: record.imported.unwrap_or_default(),
             queued: conversation.queue().len(),
             pause: conversation.pause().map(|pause| pause.stage),
+            check_loop: conversation.loop_progress(),
             jobs: conversation.jobs(),
             timers: conversation.active_timers(),
             paused_timers: conversation.timers().count() - conversation.active_timers(),

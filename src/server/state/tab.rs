@@ -10,7 +10,8 @@ use super::agents::{RunningAgent, TurnCheckpoint};
 use crate::conversation::{Conversation, SessionConfig};
 use crate::git::checkpoints::OpenTurn;
 use crate::model::{
-    AgentRequest, ConversationId, ConversationState, Details, Ending, FolderId, ProjectId, Question, Record, Summary,
+    AgentRequest, ConversationId, ConversationState, Details, Ending, FolderId, LoopEnd, ProjectId, Question, Record,
+    Summary,
 };
 use crate::protocol::{ClientInfo, Event};
 use crate::store::Write;
@@ -26,6 +27,8 @@ pub struct Tab {
     checkpoint: Option<Box<TurnCheckpoint>>,
     /// The client whose request started the agent.
     starter: Option<Rc<ClientInfo>>,
+    /// The client that started the `/until` loop.
+    loop_starter: Option<Rc<ClientInfo>>,
     /// The folder that the agent was started in.
     agent_folder: Option<FolderId>,
     /// The last time that the tab became its project's current conversation, or `None` if it never has.
@@ -61,6 +64,7 @@ impl Tab {
             shell: None,
             checkpoint: None,
             starter: None,
+            loop_starter: None,
             agent_folder: None,
             used_at: None,
             cancelled_at: None,
@@ -141,6 +145,14 @@ impl Tab {
         self.starter.as_ref()
     }
 
+    pub fn loop_starter(&self) -> Option<&Rc<ClientInfo>> {
+        self.loop_starter.as_ref()
+    }
+
+    pub fn set_loop_starter(&mut self, client: Rc<ClientInfo>) {
+        self.loop_starter = Some(client);
+    }
+
     pub fn set_agent(&mut self, agent: Option<RunningAgent>) {
         self.agent = agent;
     }
@@ -200,6 +212,16 @@ impl Tab {
     pub fn cancel(&mut self) -> bool {
         self.cancelled_at = Some(Instant::now());
         self.conversation.cancel()
+    }
+
+    /// Stops the `/until` loop, together with any running command and turn.
+    pub fn stop_with_loop(&mut self) {
+        self.stop_shell();
+        if self.conversation.active_loop().is_some() {
+            self.cancel();
+        } else {
+            self.conversation.end_loop(LoopEnd::Stopped);
+        }
     }
 
     pub fn was_cancelled_since(&self, instant: Instant) -> bool {

@@ -22,7 +22,9 @@ use super::message::OutgoingMessage;
 use super::shared::SharedState;
 use super::{passage, questions};
 use crate::client::ConnectionEvent;
-use crate::model::{ConversationId, DiffScope, Ending, Entry, EntryKind, Origin, PageRange, Project, Seq, Summary};
+use crate::model::{
+    ConversationId, DiffScope, Ending, Entry, EntryKind, LoopEvent, Origin, PageRange, Project, Seq, Summary,
+};
 use crate::protocol::{Command, Outcome, Reply, Request};
 use crate::store::telegram as table;
 use crate::store::telegram::{TelegramWrite, Urgency};
@@ -51,6 +53,9 @@ struct Cursor {
     /// conversation that was closed before a crash.
     #[serde(default)]
     is_mirrored: bool,
+    /// The kind of client that started the `/until` loop, if a loop was running at `start`.
+    #[serde(default)]
+    loop_origin: Option<Origin>,
 }
 
 impl Cursor {
@@ -61,6 +66,7 @@ impl Cursor {
             origin: Origin::Terminal,
             parts: 0,
             is_mirrored: summary.is_mirrored,
+            loop_origin: summary.check_loop.filter(|it| !it.is_paused()).map(|it| it.origin),
         }
     }
 
@@ -270,6 +276,11 @@ impl<'a> Mirror<'a> {
         if let EntryKind::Prompt { origin, .. } = first.kind {
             cursor.origin = origin;
         }
+        if let EntryKind::Loop(_, event) = first.kind {
+            let writes = self.loop_event(id, cursor, event, &first.text);
+            cursor.start += 1;
+            return Ok(writes);
+        }
         // If an agent cannot start, the reason appears in the transcript as a notice outside any turn. Show that notice
         // to a user who is waiting for an answer in Telegram.
         let is_awaited_notice = matches!(first.kind, EntryKind::Notice(_)) && self.shared.typing.is_awaited(id);
@@ -333,18 +344,14 @@ impl<'a> Mirror<'a> {
     /// Returns the database writes for the message that says how a turn ended and what the turn changed. If the turn's
     /// text is copied to Telegram, this final message is sent only if it triggers a notification or has buttons.
     fn end_of_turn(&self, id: ConversationId, cursor: &Cursor, passage: &[Entry]) -> Vec<TelegramWrite> {
-        let is_unseen = self
-            .shared
-            .conversations
-            .open_or_closed(id)
-            .is_some_and(|summary| summary.unseen.is_some());
+        let is_in_loop = cursor.loop_origin.is_some();
         let Some(last) = passage.last() else { return Vec::new() };
         let mut message = self.message(id, cursor, format!("{id}/{}/end", last.seq), Text::default());
         if let EntryKind::End(ending) = last.kind {
             // At a usage limit, Friday asks one question for the whole account. That question already notifies the
-            // user, so this message is silent.
-            let is_quiet = matches!(ending, Ending::Cancelled | Ending::AtLimit(_));
-            message.is_loud = (is_unseen || cursor.origin == Origin::Telegram) && !is_quiet;
+            // user, so this message is silent. A loop notifies only at its own end.
+            let is_quiet = is_in_loop || matches!(ending, Ending::Cancelled | Ending::AtLimit(_));
+            message.is_loud = (self.is_unseen(id) || cursor.origin == Origin::Telegram) && !is_quiet;
             message.text = self.shared.conversations.words(passage::verdict(ending));
             if ending == Ending::Done && !last.text.is_empty() {
                 message.text.plain(&format!(" in {}", last.text));
@@ -363,10 +370,35 @@ impl<'a> Mirror<'a> {
                 message.keeps_buttons = true;
             }
         }
-        if cursor.shows_text() && !message.is_loud && message.buttons.is_empty() {
+        if (cursor.shows_text() || is_in_loop) && !message.is_loud && message.buttons.is_empty() {
             return Vec::new();
         }
         message.writes(&self.shared.conversations.allowed_users(), &message.parts())
+    }
+
+    /// Returns the database writes for the message about the start or the end of an `/until` loop. Only the start names
+    /// the command, so the end is sent even while the mirror is off.
+    fn loop_event(&self, id: ConversationId, cursor: &mut Cursor, event: LoopEvent, text: &str) -> Vec<TelegramWrite> {
+        let words = self.shared.conversations.words(text);
+        let mut message = self.message(id, cursor, format!("{id}/{}/loop", cursor.start), words);
+        match event {
+            LoopEvent::Started(origin) => {
+                cursor.loop_origin = Some(origin);
+                if !cursor.is_mirrored && origin != Origin::Telegram {
+                    return Vec::new();
+                }
+            }
+            LoopEvent::Ended(end) => {
+                let is_from_phone = cursor.loop_origin.take() == Some(Origin::Telegram);
+                message.is_loud = (is_from_phone || self.is_unseen(id)) && end.ending() != Ending::Cancelled;
+            }
+        }
+        message.writes(&self.shared.conversations.allowed_users(), &message.parts())
+    }
+
+    fn is_unseen(&self, id: ConversationId) -> bool {
+        let summary = self.shared.conversations.open_or_closed(id);
+        summary.is_some_and(|summary| summary.unseen.is_some())
     }
 
     fn message(&self, id: ConversationId, cursor: &Cursor, key: String, text: Text) -> OutgoingMessage {

@@ -23,7 +23,8 @@ pub struct Composed {
 pub fn length(entries: &[Entry]) -> Option<usize> {
     entries.iter().enumerate().find_map(|(index, entry)| match entry.kind {
         _ if index == MAX_ENTRIES => Some(index),
-        EntryKind::Prompt { .. } | EntryKind::Steer { .. } if index > 0 => Some(index),
+        EntryKind::Prompt { .. } | EntryKind::Steer { .. } | EntryKind::Loop(..) if index > 0 => Some(index),
+        EntryKind::Loop(..) => Some(1),
         EntryKind::Notice(_) | EntryKind::Background(_) | EntryKind::Shell(_) | EntryKind::Changes(_) if index == 0 => {
             Some(1)
         }

@@ -15,6 +15,7 @@ pub fn notification(old: &Summary, new: &Summary, all: &[Summary]) -> Option<Str
         (_, Failed, _) | (Working | Waiting, Idle, Some(Ending::Failed)) => "failed",
         (_, Idle, Some(Ending::Cancelled)) => return None,
         _ if new.pause.is_some() => return None,
+        _ if new.check_loop != old.check_loop && new.check_loop.is_some_and(|it| it.is_paused()) => "is paused",
         (Working | Waiting, Idle, _) => "finished",
         _ => return None,
     };

@@ -25,6 +25,9 @@ impl Activity {
     pub fn of(summary: &Summary, details: &Details) -> Option<Self> {
         let (word, since) = match (details.shell_since, summary.state) {
             (Some(since), _) => ("Running", since),
+            (None, ConversationState::Working) if summary.check_loop.is_some() => {
+                ("Working", details.turn_since.unwrap_or(summary.since))
+            }
             (None, ConversationState::Working) => ("Working", details.turn_since?),
             (None, ConversationState::Starting) if summary.queued > 0 => ("Starting", summary.since),
             (None, _) => return None,

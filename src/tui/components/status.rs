@@ -130,6 +130,14 @@ impl StatusLine<'_> {
         if let Some(meter) = high.max_by_key(|meter| meter.percent) {
             add(1, &format!("{}: {}%", meter.name, meter.percent), theme::WARNING);
         }
+        if let Some(progress) = summary.check_loop {
+            let style = if progress.is_paused() {
+                theme::WARNING
+            } else {
+                theme::ACCENT
+            };
+            add(1, &progress.describe(), style);
+        }
         let jobs_hint = if self.down_lists_jobs { "↓ to see" } else { "/jobs" };
         if summary.jobs > 0 {
             add(

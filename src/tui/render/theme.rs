@@ -77,6 +77,7 @@ pub fn badge(summary: &Summary) -> Option<Badge> {
         (ConversationState::Working, _) => ("●", "working", ACCENT),
         _ if summary.is_running_shell => ("●", "working", ACCENT),
         _ if summary.pause.is_some() => ("‖", "paused", WARNING),
+        _ if summary.check_loop.is_some_and(|it| it.is_paused()) => ("‖", "paused", WARNING),
         (ConversationState::Starting, _) => ("○", "starting", FAINT),
         (ConversationState::Idle, None | Some(Ending::Cancelled)) if summary.timers > 0 => ("◷", "scheduled", ACCENT),
         (ConversationState::Idle, None | Some(Ending::Cancelled)) => return None,

@@ -10,6 +10,7 @@ mod privacy;
 mod rendering;
 mod several;
 mod topics;
+mod until;
 mod urgency;
 mod voice;
 mod whole_loop;

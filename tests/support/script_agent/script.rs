@@ -24,6 +24,7 @@ impl Agent {
         // `a && b` does both in one turn. A scene is a script for a prompt that reads like a real one.
         let scene = match prompt {
             _ if prompt.ends_with('?') => Some("scene"),
+            _ if prompt.contains("Fix the cause of the failed check") => Some("round"),
             _ if prompt.starts_with("I want to land") => Some("landing"),
             _ => None,
         };

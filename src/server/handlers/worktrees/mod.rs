@@ -14,4 +14,5 @@ mod task_questions;
 
 pub use dispatch::{run_command, run_task, take_step};
 pub use land::ask_to_land;
+pub use location::Location;
 pub use remove::remove;

@@ -1,0 +1,144 @@
+//! Runs one check of an `/until` loop, and reports the outcome to the conversation.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::agents::start_agent_for_queue;
+use super::check::{CheckRun, files_id, run_check};
+use super::folders::check_folder;
+use super::handle::Server;
+use super::shell::ShellEnd;
+use crate::git::checkout_top;
+use crate::model::{
+    CheckCause, CheckFailure, CheckFolder, CheckLoop, CheckOutcome, ConversationId, LoopEnd, LoopStage, ProjectId,
+};
+use crate::protocol::ClientInfo;
+use crate::server::state::all::State;
+use crate::util::folder_stamp::folder_stamp;
+use crate::util::process::off_thread;
+
+/// One check that a loop has asked for.
+struct Check<'a> {
+    server: &'a Server,
+    conversation: ConversationId,
+    number: i64,
+    project: ProjectId,
+    check_loop: CheckLoop,
+    /// The client whose environment the command gets.
+    client: Rc<ClientInfo>,
+}
+
+/// Runs the check `number`, unless the conversation's loop no longer waits for it.
+pub async fn run(server: &Server, conversation: ConversationId, number: i64) -> Result<()> {
+    let Some(check) = Check::find(server, conversation, number) else {
+        return Ok(());
+    };
+    let outcome = check.run().await;
+    let outcome = outcome.unwrap_or_else(|error| CheckOutcome::Impossible(format!("{error:#}")));
+    server.change(|state| {
+        let it = state.tabs.conversation_mut(conversation)?;
+        it.finish_check(number, outcome);
+        if it.has_round_due() {
+            start_agent_for_queue(state, conversation, &check.client)?;
+        }
+        Ok(())
+    })
+}
+
+impl<'a> Check<'a> {
+    fn find(server: &'a Server, conversation: ConversationId, number: i64) -> Option<Self> {
+        let state = server.state();
+        let tab = state.tabs.find(conversation)?;
+        // A restart and a handover forget the client that started the loop.
+        let client = tab.loop_starter().or(tab.starter()).unwrap_or(state.clients.own());
+        Some(Self {
+            server,
+            conversation,
+            number,
+            project: tab.project().clone(),
+            check_loop: tab.conversation().check_loop()?.clone(),
+            client: client.clone(),
+        })
+    }
+
+    async fn run(&self) -> Result<CheckOutcome> {
+        check_folder(self.server, &self.project).await?;
+        let dir = self.dir();
+        if let Some(end) = self.reason_to_skip(&dir).await {
+            return Ok(CheckOutcome::Skipped(end));
+        }
+        if !self.server.until(|state| self.is_still_wanted(state)).await {
+            return Ok(CheckOutcome::Stopped);
+        }
+        let CheckRun {
+            end,
+            output,
+            files_before,
+            files_after,
+        } = run_check(
+            self.server,
+            self.conversation,
+            &dir,
+            &self.check_loop.command,
+            &self.client,
+        )
+        .await?;
+        Ok(match end {
+            ShellEnd::Stopped => CheckOutcome::Stopped,
+            ShellEnd::Succeeded if files_before == files_after => CheckOutcome::Passed,
+            ShellEnd::Succeeded => CheckOutcome::PassedButFilesChanged,
+            ShellEnd::Failed => CheckOutcome::Failed(CheckFailure {
+                output,
+                files: id_or_stamp(files_after, &dir).await,
+            }),
+        })
+    }
+
+    fn dir(&self) -> PathBuf {
+        let project = self.project.path();
+        match self.check_loop.folder {
+            CheckFolder::Checkout => checkout_top(project).unwrap_or(project).to_owned(),
+            CheckFolder::Project => project.to_owned(),
+        }
+    }
+
+    /// Returns the reason to end the loop without running the command, if the agent has left the files as they were.
+    async fn reason_to_skip(&self, dir: &Path) -> Option<LoopEnd> {
+        let before_task = self.check_loop.task_files.as_ref();
+        let before_round = match &self.check_loop.stage {
+            LoopStage::Checking {
+                cause: CheckCause::Round { files },
+                ..
+            } => files.as_ref(),
+            _ => None,
+        };
+        if before_task.is_none() && before_round.is_none() {
+            return None;
+        }
+        let now = id_or_stamp(files_id(dir).await, dir).await?;
+        if before_task == Some(&now) {
+            return Some(LoopEnd::TaskChangedNothing);
+        }
+        (before_round == Some(&now)).then_some(LoopEnd::RoundChangedNothing)
+    }
+
+    /// Returns whether the loop still waits for this check. Returns `None` while the check has to wait for a command
+    /// that the user has started in the meantime.
+    fn is_still_wanted(&self, state: &State) -> Option<bool> {
+        match state.tabs.find(self.conversation).map(|tab| tab.conversation()) {
+            Some(it) if it.running_check() == Some(self.number) => (!it.is_running_shell()).then_some(true),
+            _ => Some(false),
+        }
+    }
+}
+
+/// Returns the id of a checkout's files. Outside git there is no id, so this returns a stamp of the folder instead.
+async fn id_or_stamp(id: Option<String>, dir: &Path) -> Option<String> {
+    if id.is_some() {
+        return id;
+    }
+    let dir = dir.to_owned();
+    off_thread(move || folder_stamp(&dir)).await.ok()?
+}

@@ -1,0 +1,194 @@
+//! Handles `/until`, and records which commands the user has allowed to run unattended.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::call::Call;
+use super::reopen::make_current;
+use super::trust::{ask_for_trust, runner_for};
+use super::worktrees::Location;
+use crate::config::RepositoryConfig;
+use crate::model::{CheckFolder, CheckLoop, ConversationId, MOST_ROUNDS, ProjectId, PromptId};
+use crate::protocol::{Choice, ClientInfo, Command, ConfirmedAction, MenuKind, Outcome, Reply, TurnRef};
+use crate::server::effects::folders::check_folder;
+use crate::server::effects::handle::Server;
+use crate::server::state::all::State;
+use crate::util::process::off_thread;
+use crate::util::text::reveal_hidden;
+
+/// The longest command. The user has to read all of it before agreeing to it.
+const COMMAND_LIMIT: usize = 16 << 10;
+const ALREADY_RUNNING: &str = "/until is already running here. Wait for it to end, or /cancel it first.";
+const NO_COMMAND: &str = "This project has no check. Name a command, as in /until cargo test, or add check = \"COMMAND\" \
+                          to .friday.toml.";
+
+fn repository(main: &Path) -> ProjectId {
+    ProjectId(main.to_string_lossy().into())
+}
+
+/// Returns whether the user has agreed to unattended runs of exactly this command, in the repository whose main checkout
+/// is `main`.
+pub fn is_agreed(server: &Server, main: &Path, command: &str) -> bool {
+    let state = server.state();
+    let preferences = state.projects.preferences(&repository(main));
+    preferences.is_some_and(|preferences| preferences.unattended.contains(command))
+}
+
+/// Records that the user has agreed to unattended runs of `command`, in the repository whose main checkout is `main`.
+pub async fn record_agreement(server: &Server, main: &Path, command: String) -> Result<()> {
+    server.change(|state| {
+        state.projects.update(&repository(main), |known| {
+            _ = known.preferences.unattended.insert(command)
+        });
+    });
+    server.store().flush().await
+}
+
+/// Returns the text that the user must see before agreeing to unattended runs of `command`.
+pub fn explain_agreement(command: &str) -> String {
+    format!(
+        "Friday will run this command, and give any failure to the agent, for at most {MOST_ROUNDS} rounds:\n{}\n\
+         The command will run code that the agent has written, without asking you. Friday remembers your answer for \
+         this repository.",
+        reveal_hidden(command)
+    )
+}
+
+/// Starts a loop in an open conversation, and returns what a client needs to follow it. The caller must have the user's
+/// agreement to the command.
+///
+/// The first check runs after the running turn and the queued prompts. The command gets the environment of `client`, and
+/// the loop goes on after that client has left.
+pub fn start_loop(
+    state: &mut State,
+    conversation: ConversationId,
+    check_loop: CheckLoop,
+    client: &Rc<ClientInfo>,
+) -> Result<TurnRef> {
+    let tab = state.tabs.get_mut(conversation)?;
+    ensure!(tab.conversation().active_loop().is_none(), ALREADY_RUNNING);
+    let reference = TurnRef::of_loop(conversation, check_loop.id, tab.conversation().last());
+    tab.set_loop_starter(client.clone());
+    tab.conversation_mut().start_loop(check_loop);
+    Ok(reference)
+}
+
+/// Continues the conversation's paused loop under the new id `id`. Returns `None` if no loop is paused.
+pub fn continue_loop(
+    state: &mut State,
+    conversation: ConversationId,
+    id: PromptId,
+    client: &Rc<ClientInfo>,
+) -> Result<Option<TurnRef>> {
+    let Some(paused) = paused_loop(state, conversation) else {
+        return Ok(None);
+    };
+    let origin = client.origin;
+    start_loop(state, conversation, CheckLoop { id, origin, ..paused }, client).map(Some)
+}
+
+fn paused_loop(state: &State, conversation: ConversationId) -> Option<CheckLoop> {
+    let check_loop = state.tabs.find(conversation)?.conversation().check_loop()?;
+    check_loop.progress().is_paused().then(|| check_loop.clone())
+}
+
+/// Handles `/until [COMMAND]`. If a loop is paused and no other command is given, continues that loop.
+pub async fn until(call: &Call<'_>, id: PromptId, given: Option<String>) -> Result<Reply> {
+    let Call { server, project, .. } = call;
+    let conversation = call.conversation()?;
+    check_folder(server, &project.id).await?;
+    let is_running = server
+        .state()
+        .tabs
+        .get(conversation)?
+        .conversation()
+        .active_loop()
+        .is_some();
+    ensure!(!is_running, ALREADY_RUNNING);
+    let again = call.request(Command::Until {
+        id,
+        command: given.clone(),
+    });
+    let runner = runner_for(server, &call.agent()?);
+    if let Some(question) = ask_for_trust(server, project, runner, call.trust, again).await? {
+        return Ok(question);
+    }
+
+    let location = Location::of(call).await?;
+    let paused = paused_loop(&server.state(), conversation);
+    let origin = call.caller.info.origin;
+    let check_loop = match paused.filter(|paused| given.as_ref().is_none_or(|given| *given == paused.command)) {
+        Some(paused) => CheckLoop { id, origin, ..paused },
+        None => new_loop(call, &location, id, given).await?,
+    };
+    if !is_agreed(server, &location.main, &check_loop.command) {
+        return Ok(question(call, id, check_loop.command));
+    }
+    accept(call, conversation, check_loop).await
+}
+
+async fn new_loop(call: &Call<'_>, location: &Location, id: PromptId, given: Option<String>) -> Result<CheckLoop> {
+    let main = location.main.clone();
+    let config = off_thread(move || RepositoryConfig::load(&main)).await?;
+    let (command, folder) = match given {
+        None => (config?.check.context(NO_COMMAND)?, CheckFolder::Checkout),
+        Some(given) if config.is_ok_and(|config| config.check.as_ref() == Some(&given)) => {
+            (given, CheckFolder::Checkout)
+        }
+        Some(given) => (given, CheckFolder::Project),
+    };
+    ensure!(
+        command.len() <= COMMAND_LIMIT,
+        "The command is over the limit of 16 KiB. Put it in a script."
+    );
+    ensure!(
+        !command.contains('\0'),
+        "The command contains a null character, so it cannot run. Remove that character."
+    );
+    Ok(CheckLoop::new(id, command, folder, call.caller.info.origin))
+}
+
+fn question(call: &Call, id: PromptId, command: String) -> Reply {
+    let text = explain_agreement(&command);
+    let agree = Choice::new(
+        "Run it until it passes",
+        "",
+        call.request(ConfirmedAction::Until { id, command }),
+    );
+    Reply::dialog(
+        "Run this command unattended?",
+        text,
+        MenuKind::Consent,
+        vec![agree, Choice::cancel()],
+    )
+}
+
+/// Records the user's agreement to `command`, and starts its loop.
+pub async fn agree(call: &Call<'_>, id: PromptId, command: String) -> Result<Reply> {
+    let location = Location::of(call).await?;
+    record_agreement(call.server, &location.main, command.clone()).await?;
+    until(call, id, Some(command)).await
+}
+
+async fn accept(call: &Call<'_>, conversation: ConversationId, check_loop: CheckLoop) -> Result<Reply> {
+    let Call { server, caller, .. } = call;
+    let id = check_loop.id;
+    make_current(call, conversation).await?;
+    let reference = server.change(|state| {
+        let was_cancelled = state.tabs.get(conversation)?.was_cancelled_since(call.received);
+        ensure!(
+            !was_cancelled && !state.withdrawn.contains(id),
+            "/until was cancelled before it had started."
+        );
+        state.projects.mark_used(&call.project.id);
+        let reference = start_loop(state, conversation, check_loop, &caller.info)?;
+        if caller.info.abilities.awaits_turns {
+            state.tabs.conversation_mut(conversation)?.mark_awaited(id);
+        }
+        Ok(reference)
+    })?;
+    server.store().flush().await?;
+    Ok(Outcome::Accepted(reference).into())
+}
