@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::time::Duration;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
@@ -27,10 +28,12 @@ pub fn alt(key: char) -> String {
     format!("\x1b{key}")
 }
 
+type Keyboard = Box<dyn FnMut(&[u8]) + Send>;
+
 pub struct Terminal {
     child: RefCell<Box<dyn Child + Send + Sync>>,
     master: Box<dyn MasterPty>,
-    keyboard: RefCell<Box<dyn Write + Send>>,
+    keyboard: RefCell<Keyboard>,
     output: Arc<Mutex<Output>>,
 }
 
@@ -59,6 +62,24 @@ impl Output {
         self.parser.process(&waiting[..whole]);
         self.shown += whole;
     }
+}
+
+/// With `FRIDAY_KEY_DELAY=MILLISECONDS`, keys arrive that much later, together with all that was typed meanwhile. A busy
+/// machine does the same now and then, so this finds the tests that type before they have waited.
+fn keyboard_of(mut keyboard: Box<dyn Write + Send>) -> Keyboard {
+    let Ok(delay) = std::env::var("FRIDAY_KEY_DELAY") else {
+        return Box::new(move |keys| keyboard.write_all(keys).unwrap());
+    };
+    let delay = Duration::from_millis(delay.parse().unwrap());
+    let (sender, typed) = mpsc::channel::<Vec<u8>>();
+    std::thread::spawn(move || {
+        while let Ok(mut keys) = typed.recv() {
+            std::thread::sleep(delay);
+            keys.extend(typed.try_iter().flatten());
+            _ = keyboard.write_all(&keys);
+        }
+    });
+    Box::new(move |keys| _ = sender.send(keys.to_owned()))
 }
 
 impl Terminal {
@@ -100,7 +121,7 @@ impl Terminal {
         });
         Self {
             child: child.into(),
-            keyboard: pty.master.take_writer().unwrap().into(),
+            keyboard: keyboard_of(pty.master.take_writer().unwrap()).into(),
             master: pty.master,
             output,
         }
@@ -116,7 +137,7 @@ impl Terminal {
     }
 
     pub fn keys(&self, keys: impl AsRef<str>) -> &Self {
-        self.keyboard.borrow_mut().write_all(keys.as_ref().as_bytes()).unwrap();
+        self.keyboard.borrow_mut()(keys.as_ref().as_bytes());
         self
     }
 
