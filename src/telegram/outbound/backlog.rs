@@ -27,6 +27,8 @@ pub fn fold(chat: i64, mut waiting: Vec<StoredMessage>) -> Vec<TelegramWrite> {
     waiting.sort_by_key(conversation);
     let groups = waiting.chunk_by(|one, other| conversation(one) == conversation(other));
     groups
+        // A conversation's last message may still grow. If it were in the file, its text would then be sent twice.
+        .filter_map(|group| group.split_last().map(|(_, earlier)| earlier))
         .filter(|group| group.len() >= WORTH_A_FILE)
         .filter_map(|group| file_of(chat, group))
         .collect()
