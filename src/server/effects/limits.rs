@@ -26,12 +26,20 @@ pub fn settle(state: &mut State) {
         if must_ask || state.config.at_limit == AtLimit::Ask {
             fail_awaited_prompts(state, &account);
         }
-        ask(state, &account);
+        if must_ask {
+            ask(state, &account);
+        }
     }
 }
 
 fn undecided<'a>(state: &'a State, account: &'a Account) -> impl Iterator<Item = &'a Pause> {
     pauses_on(state, account).filter(|pause| matches!(pause.stage, PauseStage::Undecided { .. }))
+}
+
+fn latest_reset(state: &State, account: &Account) -> Option<Timestamp> {
+    undecided(state, account)
+        .filter_map(|pause| pause.stage.resets_at())
+        .max()
 }
 
 /// Makes newly paused conversations wait for the limit to reset, if the user has already chosen to wait on this
@@ -40,9 +48,7 @@ fn wait_if_chosen(state: &mut State, account: &Account) {
     let Some(waits) = undecided(state, account).map(|pause| pause.waits).max() else {
         return;
     };
-    let reset = undecided(state, account)
-        .filter_map(|pause| pause.stage.resets_at())
-        .max();
+    let reset = latest_reset(state, account);
     if waits >= MOST_WAITS {
         return give_up_waiting(state, account, reset);
     }
@@ -84,8 +90,7 @@ fn give_up_waiting(state: &mut State, account: &Account, reset: Option<Timestamp
 /// Makes all of the account's paused conversations wait, because the user has chosen to wait. Returns the time at which
 /// they continue, or `None` if no reset time is known.
 pub fn wait(state: &mut State, account: &Account) -> Option<Timestamp> {
-    let resets = undecided(state, account).filter_map(|pause| pause.stage.resets_at());
-    let until = match resets.max() {
+    let until = match latest_reset(state, account) {
         Some(reset) => reset.after(MARGIN),
         None => reset_time(state, account)?,
     };
@@ -108,9 +113,6 @@ pub fn fail_awaited_prompts(state: &mut State, account: &Account) {
 
 /// Shows the account's question, unless it is already shown. It goes to the tab that the user is most likely to see.
 fn ask(state: &mut State, account: &Account) {
-    if undecided(state, account).next().is_none() {
-        return;
-    }
     let paused = paused_on(state, account);
     let is_asking = |id: &ConversationId| {
         state

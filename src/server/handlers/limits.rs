@@ -84,17 +84,19 @@ fn limited_account(call: &Call) -> Result<Account> {
 }
 
 pub async fn choose(call: &Call<'_>, choice: LimitChoice) -> Result<Reply> {
-    let account = limited_account(call)?;
-    let paused = paused_on(&call.server.state(), &account);
-    let conversations = pluralize(paused.len(), "conversation");
     let text = match choice {
         LimitChoice::Wait => {
+            let account = limited_account(call)?;
+            let conversations = pluralize(paused_on(&call.server.state(), &account).len(), "conversation");
             let until = call.server.change(|state| limits::wait(state, &account)).context(
                 "Friday cannot wait, because it does not know when the limit resets. Run /retry to try again now.",
             )?;
             format!("{conversations} will continue {}.", until.on_clock())
         }
         LimitChoice::Stop => {
+            let account = limited_account(call)?;
+            let paused = paused_on(&call.server.state(), &account);
+            let conversations = pluralize(paused.len(), "conversation");
             call.server.change(|state| {
                 for id in paused {
                     state.tabs.change(id, |it| _ = it.give_up_pause(STOPPED));
