@@ -95,6 +95,7 @@ fn summary(id: i64) -> Summary {
         )),
         branch: Some(format!("feature/import-{id}")),
         worktree_of: None,
+        worktree_root: None,
         agent: "agent".to_owned(),
         state: states[id as usize % states.len()],
         since: Timestamp::now(),

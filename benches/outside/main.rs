@@ -15,6 +15,7 @@ mod history;
 mod peers;
 mod picker;
 mod probe;
+mod ready;
 mod stalls;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
@@ -29,7 +30,7 @@ const FRIDAY: &str = env!("CARGO_BIN_EXE_friday");
 /// For what takes milliseconds, and for what takes seconds.
 const RUNS: usize = if cfg!(debug_assertions) { 1 } else { 5 };
 const SLOW_RUNS: usize = if cfg!(debug_assertions) { 1 } else { 3 };
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 10] = [
     ("agent", agents::measure_claude),
     ("everyday", everyday::measure),
     ("others", agents::measure_others),
@@ -38,6 +39,7 @@ const PARTS: [(&str, fn()); 9] = [
     ("checkpoints", checkpoints::measure),
     ("picker", picker::measure),
     ("history", history::measure),
+    ("ready", ready::measure),
     ("stalls", stalls::measure),
 ];
 

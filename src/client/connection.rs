@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use tokio::time::Instant;
 
 use super::replica::Replica;
-use crate::model::{ConversationId, Entry, Seq, Summary};
+use crate::model::{ConversationId, Entry, Readiness, Seq, Summary};
 use crate::protocol::{
     Channel, Event, Greeting, LaunchMode, NumberedRequest, Reply, Request, Resend, ShutdownReason, Snapshot,
 };
@@ -55,6 +55,11 @@ pub enum ConnectionEvent {
     Offer {
         conversation: ConversationId,
         reply: Reply,
+    },
+    /// One result of this client's `Inspect` request.
+    Inspected {
+        conversation: ConversationId,
+        readiness: Readiness,
     },
     /// The percentage of the database that this client's search has scanned.
     SearchProgress(u8),
@@ -276,6 +281,13 @@ impl Connection {
             },
             Event::Notice { conversation, text } => ConnectionEvent::Notice { conversation, text },
             Event::Offer { conversation, reply } => ConnectionEvent::Offer { conversation, reply },
+            Event::Inspected {
+                conversation,
+                readiness,
+            } => ConnectionEvent::Inspected {
+                conversation,
+                readiness,
+            },
             Event::SearchProgress(percent) => ConnectionEvent::SearchProgress(percent),
             Event::Reply { number, reply } => ConnectionEvent::Reply {
                 number,

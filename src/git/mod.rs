@@ -5,6 +5,7 @@ mod checkout;
 pub mod checkpoints;
 mod disk;
 mod ignored;
+mod memo;
 mod operation;
 mod patch;
 mod patch_list;
@@ -22,6 +23,7 @@ pub mod worktree;
 
 pub use check_result::CheckResult;
 pub use checkout::{branch, checkout_name, checkout_top, in_main_checkout, main_checkout, read_small_file};
+pub use memo::Memo;
 pub use operation::unfinished_command;
 pub use preview::{changed_files, last_commit, status_report};
 pub use run::version;

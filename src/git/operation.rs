@@ -13,15 +13,8 @@ pub fn unfinished_command(dir: &Path) -> Result<Option<&'static str>> {
     let git = Git::untrusted(dir);
     let output = git.bytes(&["rev-parse", "--absolute-git-dir"])?;
     let git_dir = Path::new(OsStr::from_bytes(output.strip_suffix(b"\n").unwrap_or(&output)));
-    for (file, command) in [
-        ("rebase-apply/applying", "am"),
-        ("rebase-apply", "rebase"),
-        ("rebase-merge", "rebase"),
-        ("MERGE_HEAD", "merge"),
-    ] {
-        if git_dir.join(file).exists() {
-            return Ok(Some(command));
-        }
+    if let Some(command) = unfinished_command_in(git_dir) {
+        return Ok(Some(command));
     }
     // A repository in the reftable format has no files for these refs, so ask git for them.
     for (reference, command) in [("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
@@ -30,4 +23,19 @@ pub fn unfinished_command(dir: &Path) -> Result<Option<&'static str>> {
         }
     }
     Ok(None)
+}
+
+/// Works like [`unfinished_command`], but only looks at the files in the checkout's git directory. It is faster, but it
+/// misses a cherry-pick or a revert in a repository that uses the reftable format.
+pub fn unfinished_command_in(git_dir: &Path) -> Option<&'static str> {
+    let markers = [
+        ("rebase-apply/applying", "am"),
+        ("rebase-apply", "rebase"),
+        ("rebase-merge", "rebase"),
+        ("MERGE_HEAD", "merge"),
+        ("CHERRY_PICK_HEAD", "cherry-pick"),
+        ("REVERT_HEAD", "revert"),
+    ];
+    let found = markers.into_iter().find(|(file, _)| git_dir.join(file).exists());
+    found.map(|(_, command)| command)
 }

@@ -1,7 +1,7 @@
 //! Runs the `git` program. It is started without a shell, and both its running time and its output are limited.
 
 use std::borrow::Cow;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -13,6 +13,7 @@ use std::{io, thread};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
+use super::memo::Memo;
 use crate::model::{FilePath, TOKEN_VARIABLE};
 use crate::util::process::without_pipe_leaks;
 use crate::util::shell::Environment;
@@ -43,6 +44,7 @@ pub struct Git<'a> {
     /// A folder for objects to use in place of the repository's own.
     objects: Option<&'a Path>,
     stop: Option<&'a CancellationToken>,
+    memo: Option<&'a Memo>,
 }
 
 impl<'a> Git<'a> {
@@ -56,6 +58,7 @@ impl<'a> Git<'a> {
             index: None,
             objects: None,
             stop: None,
+            memo: None,
         }
     }
 
@@ -73,6 +76,7 @@ impl<'a> Git<'a> {
         Self {
             dir,
             index: Some(index),
+            memo: None,
             ..self
         }
     }
@@ -81,6 +85,14 @@ impl<'a> Git<'a> {
     pub fn with_objects(self, objects: &'a Path) -> Self {
         Self {
             objects: Some(objects),
+            ..self
+        }
+    }
+
+    /// Runs each command only once, and afterwards takes its output from `memo`. Use this only for commands that read.
+    pub fn remembering(self, memo: &'a Memo) -> Self {
+        Self {
+            memo: Some(memo),
             ..self
         }
     }
@@ -147,7 +159,11 @@ impl<'a> Git<'a> {
     }
 
     pub fn bytes(self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
-        self.finish(self.command().args(arguments))
+        let run = || self.finish(self.command().args(arguments));
+        let Some(memo) = self.memo else { return run() };
+        let mut key = vec![OsString::from(self.dir)];
+        key.extend(arguments.iter().map(OsString::from));
+        memo.output(key, run)
     }
 
     pub fn with_input(self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {

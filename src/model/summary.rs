@@ -8,7 +8,7 @@ use super::entry::PlanStep;
 use super::ids::{ConversationId, PromptId, QuestionId};
 use super::limit::PauseStage;
 use super::meter::Meter;
-use super::project::Project;
+use super::project::{Project, ProjectId};
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
 use super::until::LoopProgress;
@@ -27,6 +27,8 @@ pub struct Summary {
     pub branch: Option<String>,
     /// The name of the project in the main checkout, if the conversation works in a worktree.
     pub worktree_of: Option<String>,
+    /// The root of that worktree. Tabs in different folders of one worktree have the same root.
+    pub worktree_root: Option<ProjectId>,
     pub agent: String,
     pub state: ConversationState,
     /// The time at which `state` last changed.
@@ -90,6 +92,7 @@ impl Summary {
         self.worktree_name().unwrap_or_else(|| self.project.name().to_owned())
     }
 
+    /// Returns the group that follows from the conversation's state alone, without a look at its files.
     pub fn group(&self) -> Group {
         match self.state {
             ConversationState::Waiting => Group::NeedsYou,
@@ -164,6 +167,10 @@ impl Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
     NeedsYou,
+    Ready,
+    /// The idle worktrees that Friday is still looking at. Most of them turn out to be ready, so they wait next to
+    /// that group and hardly move.
+    Pending,
     Working,
     Done,
 }
@@ -172,6 +179,8 @@ impl Group {
     pub fn name(self) -> &'static str {
         match self {
             Self::NeedsYou => "Needs you",
+            Self::Ready => "Ready",
+            Self::Pending => "Looking for changes",
             Self::Working => "Working",
             Self::Done => "Done",
         }
@@ -190,13 +199,6 @@ pub fn describe_meters<'a>(summaries: impl IntoIterator<Item = &'a Summary>) -> 
         }
     }
     lines
-}
-
-/// Sorts conversations by their group. Within a group, the one that has been in its state the longest comes first.
-pub fn in_overview_order(all: &[Summary]) -> Vec<&Summary> {
-    let mut ordered: Vec<_> = all.iter().collect();
-    ordered.sort_by_key(|summary| (summary.group(), summary.since));
-    ordered
 }
 
 /// The state of a conversation. The variants are ordered from the least urgent to the most urgent.
@@ -235,14 +237,26 @@ pub struct QueuedPrompt {
 
 #[cfg(test)]
 impl Summary {
+    /// Returns an idle conversation in a worktree of the project `api`.
+    pub fn sample_in_worktree(id: i64, branch: &str) -> Self {
+        let root = format!("/w/api@{branch}");
+        Self {
+            branch: Some(branch.to_owned()),
+            worktree_of: Some("api".to_owned()),
+            worktree_root: Some(ProjectId(root.as_str().into())),
+            ..Self::sample(id, &root, ConversationState::Idle)
+        }
+    }
+
     pub fn sample(id: i64, path: &str, state: ConversationState) -> Self {
         Self {
             id: ConversationId(id),
-            project: super::ProjectId(path.into()).into(),
+            project: ProjectId(path.into()).into(),
             position: id,
             title: Some(format!("task {id}")),
             branch: None,
             worktree_of: None,
+            worktree_root: None,
             agent: "agent".to_owned(),
             state,
             since: Timestamp(id),

@@ -157,6 +157,8 @@ impl Request {
                 row(Needs::Nothing, Order::Immediate, Flow::Switches, Resend::Never, Text::None),
             Self::Forget(_) =>
                 row(Needs::Nothing, Order::Immediate, Flow::Blocks, Resend::Never, Text::None),
+            Self::Inspect(_) =>
+                row(Needs::Nothing, Order::Immediate, Flow::Slow, Resend::Safe, Text::None),
             Self::FindPrompt(_) | Self::Subscribe(_) | Self::Unsubscribe(_) | Self::Read { .. } | Self::View(_)
             | Self::SetCanAnswer(_) | Self::AwaitStorage | Self::StopSearch | Self::Prepare(_) | Self::Phone(_) =>
                 row(Needs::Nothing, Order::Immediate, Flow::Quick, Resend::Never, Text::None),
@@ -231,6 +233,8 @@ impl Action {
                 row(Needs::Conversation, Order::Shared, Flow::Quick, Resend::Safe, Text::Draft(&draft.text)),
             Self::LoadDraft =>
                 row(Needs::Conversation, Order::Shared, Flow::Quick, Resend::Safe, Text::None),
+            Self::ListReadyActions =>
+                row(Needs::Tab, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
             Self::LoggedIn =>
                 row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
         }

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 
 use super::reply::Reply;
 use super::request::{BridgeStatus, Request};
-use crate::model::{ConversationId, Details, Entry, Project, ProjectId, Question, Seq, Summary};
+use crate::model::{ConversationId, Details, Entry, Project, ProjectId, Question, Readiness, Seq, Summary};
 
 /// The client's end of a connection, over a socket or in memory. Dropping it detaches the client.
 pub struct Channel {
@@ -69,6 +69,11 @@ pub enum Event {
     Offer {
         conversation: ConversationId,
         reply: Reply,
+    },
+    /// One result of this client's `Inspect` request.
+    Inspected {
+        conversation: ConversationId,
+        readiness: Readiness,
     },
     /// The percentage of the database that this client's search has scanned. Only terminals get this event.
     SearchProgress(u8),

@@ -85,6 +85,8 @@ pub enum MenuKind {
     /// The projects that match a query. The reply's text already lists them.
     Candidates,
     Listed,
+    /// Things to do with one conversation. The user may choose several, one after another.
+    Actions,
     /// The user ran `/project` without a query.
     AnyProject,
     /// The menu asks whether to trust a folder. The first choice trusts the folder.

@@ -41,6 +41,8 @@ pub enum Request {
     },
     /// Tells the server which conversation the user is looking at.
     View(Option<ConversationId>),
+    /// Looks at the worktrees of these conversations. An `Inspected` event brings each result, before the reply.
+    Inspect(Vec<ConversationId>),
     SetCanAnswer(bool),
     /// Stops this client's searches. Unlike `/cancel`, it does nothing if they have already finished.
     StopSearch,
@@ -110,6 +112,8 @@ pub enum Action {
     SaveDraft(Draft),
     /// Asks for the stored draft, and for the project's earlier prompts.
     LoadDraft,
+    /// Looks at the conversation's worktree again, and asks for the menu of things to do with its changes.
+    ListReadyActions,
     /// Asks for the agent's newest answer, which becomes the reply's text.
     LastAnswer,
     /// Reports that the login program in the user's terminal has exited successfully.

@@ -29,6 +29,7 @@ mod overview;
 mod own_turns;
 mod picker;
 mod progress;
+mod ready;
 mod real_accounts;
 mod real_agents;
 mod real_limits;

@@ -93,13 +93,17 @@ pub fn recorded_base(git: Git, notes: &WorktreeNotes) -> Option<String> {
 ///
 /// `branch` is the branch that is checked out in `dir`. A default branch is its own base.
 pub fn base_branch(dir: &Path, branch: Option<&str>) -> Result<String> {
-    let git = Git::at(dir);
-    let defaults = default_names(git);
     let notes = checkout_top(dir).map(WorktreeNotes::of).unwrap_or_default();
+    base_of(Git::at(dir), branch, &notes)
+}
+
+/// Works like [`base_branch`] for the worktree that has these `notes`. `git` may run in any checkout of the repository.
+pub fn base_of(git: Git, branch: Option<&str>, notes: &WorktreeNotes) -> Result<String> {
+    let defaults = default_names(git);
     let remembered = match branch {
         Some(branch) if defaults.iter().any(|name| name == branch) => Some(branch.to_owned()),
-        Some(branch) if notes.base.is_some() && may_be_unnamed_default(git, branch, &notes) => Some(branch.to_owned()),
-        _ => recorded_base(git, &notes),
+        Some(branch) if notes.base.is_some() && may_be_unnamed_default(git, branch, notes) => Some(branch.to_owned()),
+        _ => recorded_base(git, notes),
     };
     let mut names = remembered.into_iter().chain(defaults);
     names.find(|name| branch_commit(git, name).is_some()).context(

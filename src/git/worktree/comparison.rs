@@ -1,6 +1,7 @@
 //! Compares a branch with its base, to find the branch's own commits and the point at which they start.
 //!
-//! `/land`, `/worktree`, `/worktree remove` and `/diff branch` all use this comparison, so they always agree.
+//! `/land`, `/worktree`, `/worktree remove`, `/diff branch` and the overview all use this comparison, so they always
+//! agree.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -57,7 +58,19 @@ impl<'a> Comparison<'a> {
     pub fn of_checkout(git: Git<'a>, dir: &Path, branch: Option<&str>, base: &str) -> Result<Self> {
         let head = git.commit("HEAD").context("This branch has no commits yet.")?;
         let notes = checkout_top(dir).map(WorktreeNotes::of).unwrap_or_default();
-        Self::new(git, head, branch, base, &once_on_base(git, branch, base, &notes)?)
+        Self::of_head(git, head, branch, base, &notes)
+    }
+
+    /// Works like [`Self::of_checkout`] for the worktree that is at the commit `head` and has these `notes`. `git` may
+    /// run in any checkout of the repository.
+    pub fn of_head(
+        git: Git<'a>,
+        head: String,
+        branch: Option<&str>,
+        base: &str,
+        notes: &WorktreeNotes,
+    ) -> Result<Self> {
+        Self::new(git, head, branch, base, &once_on_base(git, branch, base, notes)?)
     }
 
     /// Compares `head` with `base`. If a commit was once on the base but is no longer there, it counts as one of the
@@ -81,7 +94,11 @@ impl<'a> Comparison<'a> {
         let upstream = upstream_of(git, &base.name);
         let mut others = vec![base.commit.as_str()];
         others.extend(upstream.iter().map(|upstream| upstream.commit.as_str()));
-        let unshared = commits_under(git, &[&head], &others)?;
+        // Commits can only have come from the upstream if it is not at the base's commit.
+        let mut unshared = None;
+        if others.iter().any(|other| *other != base.commit) {
+            unshared = Some(commits_under(git, &[&head], &others)?);
+        }
 
         let mut own = Vec::new();
         let mut from_upstream = Vec::new();
@@ -93,7 +110,7 @@ impl<'a> Comparison<'a> {
             let is_on_own_commit = commit.parents.iter().any(|parent| own_ids.contains(parent));
             if once_on_base.contains(&commit.id) && !is_on_own_commit {
                 dropped.push(commit);
-            } else if unshared.contains(commit.id.as_str()) {
+            } else if unshared.as_ref().is_none_or(|ids| ids.contains(&commit.id)) {
                 own_ids.insert(commit.id.clone());
                 own.push(commit);
             } else {
@@ -242,7 +259,14 @@ pub fn branch_start(dir: &Path) -> Result<BranchStart> {
     let branch = current_branch(git);
     let base = base_branch(dir, branch.as_deref())?;
     let comparison = Comparison::of_checkout(git, dir, branch.as_deref(), &base)?;
-    let tree = match &comparison.starts[..] {
+    let tree = start_tree(git, &comparison)?;
+    Ok(BranchStart { base, tree })
+}
+
+/// Returns the commit or the tree that the branch's own work started from. A new tree is written with `git`.
+pub fn start_tree(git: Git, comparison: &Comparison) -> Result<String> {
+    let base = &comparison.base.name;
+    Ok(match &comparison.starts[..] {
         [] => bail!("This branch shares no commit with {base}. Run /diff to see the uncommitted changes."),
         // Both the base and its upstream were merged into the branch, so there are two starts. Combine them, so that
         // the changes of neither one appear as the branch's own work.
@@ -251,6 +275,5 @@ pub fn branch_start(dir: &Path) -> Result<BranchStart> {
             _ => first.clone(),
         },
         [first, ..] => first.clone(),
-    };
-    Ok(BranchStart { base, tree })
+    })
 }

@@ -60,6 +60,24 @@ pub fn merge(git: Git, ours: &str, starts: &[String], theirs: &str) -> Result<Me
     Ok(Merge::Conflict(files.join("\n")))
 }
 
+/// Returns the tree that [`merge`] would give, or `None` if there is a conflict. A recent git needs only one process for
+/// this.
+pub fn merged_tree(git: Git, ours: &str, start: &str, theirs: &str) -> Result<Option<String>> {
+    let merge_base = format!("--merge-base={start}");
+    let arguments = ["merge-tree", "--write-tree", &merge_base, ours, theirs];
+    let output = git.searching().line(&arguments).unwrap_or_default();
+    // Git prints the id of the tree, and after a conflict also the details. Git before 2.45 cannot merge trees in this
+    // way, and prints only an error.
+    Ok(match output.lines().count() {
+        0 => match merge(git, ours, &[start.to_owned()], theirs)? {
+            Merge::Clean(tree) => Some(tree),
+            Merge::Conflict(_) => None,
+        },
+        1 => Some(output),
+        _ => None,
+    })
+}
+
 pub fn tree_of(git: Git, commit: &str) -> Result<String> {
     git.line(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
 }

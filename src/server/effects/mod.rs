@@ -12,6 +12,7 @@ pub mod limits;
 pub mod moves;
 mod plan_mode;
 pub mod queue_block;
+pub mod readiness;
 pub mod shell;
 pub mod sleep;
 pub mod stay_awake;

@@ -75,6 +75,7 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
         Request::Forget(project) => projects::forget(server, &project).await?,
         Request::Subscribe(id) => server.change(|state| transcripts::subscribe(state, caller, id)),
         Request::Unsubscribe(id) => server.change(|state| state.clients.unsubscribe(caller.id, id)),
+        Request::Inspect(conversations) => overview::send_readiness(server, caller, conversations).await,
         Request::AwaitStorage => server.store().flush_if_healthy().await,
         Request::StopSearch => _ = server.change(|state| state.clients.stop_searches(caller.id)),
         Request::SetCanAnswer(can_answer) => {
@@ -169,6 +170,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::SaveDraft(draft) => drafts::save(call, draft).await,
         Action::LoadDraft => drafts::load(call).await,
         Action::LastAnswer => transcripts::last_answer(call).await,
+        Action::ListReadyActions => overview::list_actions(call).await,
         Action::LoggedIn => agents::check_login(call).await,
     }
 }
@@ -180,7 +182,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Projects => Ok(projects::list(&call.server.state())),
         Command::New(prompt) => conversations::new(call, prompt).await,
         Command::Title(title) => conversations::set_title(call, &title).await,
-        Command::Overview => Ok(overview::overview(&call.server.state(), call.caller.audience())),
+        Command::Overview => Ok(overview::overview(call.server, call.caller.audience()).await),
         Command::Status => status::status(&call.server.state(), call.conversation()?, call.caller.audience()),
         Command::Clear => closing::clear(call).await,
         Command::Steer(Some(prompt)) => prompts::accept(call, prompt, Timing::AtOnce).await,

@@ -1,44 +1,121 @@
-//! Formats `/overview` as text, for clients that do not draw their own overview.
+//! Tells a terminal's overview which worktrees are ready, and formats `/overview` as text for the other clients.
 
-use crate::model::{Summary, describe_meters, in_overview_order};
-use crate::protocol::{Choice, MenuKind, Reply, Request};
-use crate::server::state::all::State;
-use crate::server::state::clients::Audience;
+use anyhow::{Context, Result};
+use futures::StreamExt;
+
+use super::call::Call;
+use crate::model::{
+    ConversationId, Group, OverviewItem, Readiness, ReadinessMap, Summary, describe_meters, idle_worktrees,
+    in_overview_order,
+};
+use crate::protocol::{Action, Choice, Event, MenuKind, ReadyAction, Reply, Request};
+use crate::server::effects::handle::Server;
+use crate::server::effects::readiness::inspect;
+use crate::server::state::clients::{Audience, Caller};
+use crate::server::state::lanes::Lane;
 use crate::util::text::{excerpt, one_line};
 
-pub fn overview(state: &State, audience: Audience) -> Reply {
-    let all: Vec<_> = state.tabs.iter().map(|tab| state.summary_for(tab, audience)).collect();
-    as_menu(&all)
+/// Looks at the conversations' worktrees, and sends each result to the caller as soon as it is known.
+pub async fn send_readiness(server: &Server, caller: &Caller, conversations: Vec<ConversationId>) {
+    let _lock = server.enter(Lane::Inspection(caller.id)).await;
+    let mut results = inspect(server, conversations);
+    while let Some((conversation, readiness)) = results.next().await {
+        let event = Event::Inspected {
+            conversation,
+            readiness,
+        };
+        server.change(|state| state.clients.tell(caller.id, event));
+    }
 }
 
-fn as_menu(all: &[Summary]) -> Reply {
+pub async fn overview(server: &Server, audience: Audience) -> Reply {
+    let idle_now = || idle_worktrees(&server.state().summaries());
+    let before = idle_now();
+    let conversations = before.iter().map(|worktree| worktree.conversation).collect();
+    let mut readiness = readiness_for(server, conversations, audience).await;
+    // If something has happened in a worktree while git looked at it, the figures may be for other files.
+    let after = idle_now();
+    for changed in before.iter().filter(|worktree| !after.contains(worktree)) {
+        readiness.remove(&changed.conversation);
+    }
+    let state = server.state();
+    let all: Vec<_> = state.tabs.iter().map(|tab| state.summary_for(tab, audience)).collect();
+    as_menu(&all, &readiness)
+}
+
+/// Returns the worktree's current figures, with a choice for each action.
+pub async fn list_actions(call: &Call<'_>) -> Result<Reply> {
+    let conversation = call.conversation()?;
+    call.server.state().tabs.get(conversation)?;
+    let found = readiness_for(call.server, vec![conversation], call.caller.audience()).await;
+    let readiness = found
+        .get(&conversation)
+        .context("Friday could not look at this worktree.")?;
+    let choice = |action: ReadyAction| {
+        // A client without a terminal has no review, and gets the diff as text.
+        let label = if action == ReadyAction::Review {
+            "Diff"
+        } else {
+            action.label()
+        };
+        Choice::new(label, "", action.request(conversation))
+    };
+    let mut choices = Vec::from(ReadyAction::ALL.map(choice));
+    choices.push(Choice::new("Go to the conversation", "", Request::reopen(conversation)));
+    Ok(Reply::menu(readiness.describe(), MenuKind::Actions, choices))
+}
+
+/// Looks at the conversations' worktrees, and leaves out the names of branches and files that `audience` may not see.
+async fn readiness_for(server: &Server, conversations: Vec<ConversationId>, audience: Audience) -> ReadinessMap {
+    let mut found: ReadinessMap = inspect(server, conversations).collect().await;
+    let state = server.state();
+    for (conversation, readiness) in &mut found {
+        let tab = state.tabs.find(*conversation);
+        if tab.is_some_and(|tab| state.may_show_text(tab.project(), audience)) {
+            continue;
+        }
+        match readiness {
+            Readiness::Ready(work) if work.conflicts_with.is_some() => {
+                work.conflicts_with = Some("its base".to_owned())
+            }
+            Readiness::Unknown(reason) => *reason = "cannot be compared with its base".to_owned(),
+            _ => {}
+        }
+    }
+    found
+}
+
+fn as_menu(all: &[Summary], readiness: &ReadinessMap) -> Reply {
     let mut lines = Vec::new();
     let mut choices = Vec::new();
-    for group in in_overview_order(all).chunk_by(|a, b| a.group() == b.group()) {
+    for group in in_overview_order(all, readiness).chunk_by(|a, b| a.group() == b.group()) {
         lines.push(group[0].group().name().to_owned());
-        for summary in group {
-            lines.push(format!("  {}", overview_line(summary)));
-            choices.push(Choice::new(
-                summary.label(all),
-                summary.state.name(),
-                Request::reopen(summary.id),
-            ));
+        for item in group {
+            let summary = item.summary;
+            lines.push(format!("  {}", overview_line(item)));
+            let request = if item.group() == Group::Ready {
+                Request::to(summary.id, Action::ListReadyActions)
+            } else {
+                Request::reopen(summary.id)
+            };
+            choices.push(Choice::new(summary.label(all), summary.state.name(), request));
         }
     }
     lines.extend(describe_meters(all));
     Reply::menu(lines.join("\n"), MenuKind::Listed, choices)
 }
 
-fn overview_line(summary: &Summary) -> String {
+fn overview_line(item: &OverviewItem) -> String {
+    let summary = item.summary;
     let branch = summary
         .branch
         .as_ref()
         .map(|branch| format!(" ({branch})"))
         .unwrap_or_default();
-    let activity = if summary.activity.is_empty() {
-        summary.state.name()
-    } else {
-        &summary.activity
+    let activity = match &item.readiness {
+        Some(readiness @ (Readiness::Ready(_) | Readiness::Unknown(_))) => readiness.describe(),
+        _ if summary.activity.is_empty() => summary.state.name().to_owned(),
+        _ => summary.activity.clone(),
     };
     one_line(&format!(
         "{}{branch} · {} — {activity}, {}, {}",
@@ -58,7 +135,7 @@ mod tests {
     fn the_overview_has_what_needs_you_first_and_the_longest_wait_first_in_each_group() {
         let all = [(1, Idle), (3, Waiting), (4, Working), (2, Waiting)]
             .map(|(id, state)| Summary::sample(id, "/code/app", state));
-        let text = as_menu(&all).text;
+        let text = as_menu(&all, &ReadinessMap::new()).text;
         let starts: Vec<_> = text.lines().map(|line| line.split(" — ").next().unwrap()).collect();
         assert_eq!(
             starts,

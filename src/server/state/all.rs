@@ -238,6 +238,7 @@ impl State {
                 .folder(tab.project())
                 .and_then(|folder| folder.branch.clone()),
             worktree_of: self.projects.main_checkout_name(tab.project()),
+            worktree_root: self.projects.worktree_root(tab.project()),
             agent: self.agent_for(tab, starter).label().to_owned(),
             state: conversation.state(),
             since: tab.since(),

@@ -19,6 +19,8 @@ pub enum Lane {
     Settings(ConversationId),
     /// The lock for one client's reads of transcripts and drafts.
     Reads(ClientId),
+    /// The lock for one client's looks at worktrees, so that an older result never arrives after a newer one.
+    Inspection(ClientId),
     /// The lock for opening and closing tabs.
     Navigation,
     Preparation,

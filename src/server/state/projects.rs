@@ -152,6 +152,12 @@ impl Projects {
         Some(git::checkout_name(Path::new(main)))
     }
 
+    /// Returns the root of the worktree that contains the project, or `None` if the project is not in a worktree.
+    pub fn worktree_root(&self, id: &ProjectId) -> Option<ProjectId> {
+        let folder = self.folder(id).filter(|folder| folder.main_checkout.is_some())?;
+        Some(ProjectId(folder.checkout.as_ref()?.to_str()?.into()))
+    }
+
     pub fn set_folder(&mut self, id: &ProjectId, folder: FolderInfo) {
         let repository = repository_of(id, &folder);
         let is_stored_wrong = self.preferences(id).is_some_and(|stored| {

@@ -17,6 +17,7 @@ pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, title, choices }: Me
         message.text.prepend(Style::bold(), &format!("{title}\n"));
     }
     message.quotes_others = true;
+    message.keeps_buttons |= kind == MenuKind::Actions;
     if matches!(
         kind,
         MenuKind::Confirm | MenuKind::Consent | MenuKind::Trust | MenuKind::Problem

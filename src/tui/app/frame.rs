@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::completer::Completer;
 use super::machine::unacknowledged;
-use super::overlay::{Context, OverlayKind, Overlays};
+use super::overlay::{Context, Overlay, OverlayKind, Overlays};
 use super::setup::Setup;
 use super::workspace::Workspace;
 use crate::config::{Config, KeyAction, Keymap};
@@ -103,29 +103,40 @@ impl Frame {
         let (above_editor, cursor) = draw_editor(scene.workspace, &scene.setup.config, body, buffer);
         self.draw_conversation(&mut scene, above_editor, buffer);
         self.selection.draw(buffer);
-        let Some(overlay) = scene.overlays.front_mut() else {
+        let Some(kind) = scene.overlays.front_mut().map(|overlay| overlay.kind()) else {
             return cursor;
         };
         // An overlay uses the full width, so that no pieces of the transcript show beside it. In a short window, the
         // overlay takes the whole screen, unless that would cover the warning that the database is failing. `body`
         // differs from `below_tabs` only if that warning is shown.
-        let area = if screen.height < MIN_HEIGHT_AROUND_OVERLAY {
-            if body == below_tabs {
-                screen
+        let area_for = |kind| {
+            if screen.height < MIN_HEIGHT_AROUND_OVERLAY {
+                if body == below_tabs {
+                    screen
+                } else {
+                    body.union(status_line)
+                }
             } else {
-                body.union(status_line)
-            }
-        } else {
-            match overlay.kind() {
-                OverlayKind::Choice => above_editor,
-                OverlayKind::Page => split_bottom(body, 1).0,
+                match kind {
+                    OverlayKind::Choice => above_editor,
+                    OverlayKind::Page => split_bottom(body, 1).0,
+                }
             }
         };
         self.spinner = None;
+        let context = Context::new(scene.setup, scene.workspace);
+        if kind == OverlayKind::Choice
+            && let Some(overview) = scene.overlays.covered_overview_mut()
+        {
+            overview.draw(area_for(OverlayKind::Page), buffer, None, context);
+        }
         for dimmed in [tab_line, body, status_line] {
             buffer.set_style(dimmed, theme::FAINT.not_bold());
         }
-        overlay.draw(area, buffer, scene.hint, Context::new(scene.setup, scene.workspace))
+        scene
+            .overlays
+            .front_mut()?
+            .draw(area_for(kind), buffer, scene.hint, context)
     }
 
     fn draw_conversation(&mut self, scene: &mut Scene, area: Rect, buffer: &mut Buffer) {

@@ -13,6 +13,8 @@ pub mod dock;
 mod help;
 mod menu;
 mod overview;
+mod overview_actions;
+mod overview_findings;
 mod overview_table;
 #[cfg(test)]
 mod overview_tests;
@@ -42,6 +44,7 @@ pub use composer::{Composer, ComposerAction, KeyFocus};
 pub use dialog::{Dialog, Opener, may_be_answer};
 pub use menu::{FilterMenu, Item, MenuAction};
 pub use overview::{Overview, OverviewAction};
+pub use overview_actions::Report;
 pub use pager::Pager;
 pub use pane::Pane;
 pub use picker::Picker;

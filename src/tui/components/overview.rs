@@ -1,5 +1,5 @@
 //! The overview: a list of all open conversations. It shows the end of the selected conversation's transcript, and lets
-//! the user answer that conversation's open question.
+//! the user answer that conversation's open question, or start an action on its worktree.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,12 +10,16 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
 use super::composer::{ComposerAction, KeyFocus};
+use super::overview_actions::{ActionBar, Reports, draw_actions};
+use super::overview_findings::Findings;
 use super::overview_table::{OverviewRow, OverviewTable};
 use super::pane::Pane;
 use super::tab_name::tab_names;
 use crate::config::{KeyAction, Keymap};
-use crate::model::{ConversationId, ConversationState, Question, Summary, describe_meters, in_overview_order};
-use crate::protocol::Action;
+use crate::model::{
+    ConversationId, ConversationState, Group, Question, Readiness, Summary, describe_meters, in_overview_order,
+};
+use crate::protocol::{Action, ReadyAction};
 use crate::tui::render::{WHEEL_ROWS, draw, theme};
 use crate::tui::typing::bound_action;
 use crate::tui::widgets::{Filter, FilterInput};
@@ -38,11 +42,32 @@ pub struct Overview {
     /// The conversation that the user asked to close, and the index of its row at that time. The index is stored
     /// because the row may move to another group when the conversation's turn stops.
     closing: Option<(ConversationId, usize)>,
-    /// True if keys go to the chosen conversation's question instead of the list.
-    is_answering: bool,
+    focus: Focus,
     /// True if the user has sent an answer to the chosen conversation. When that conversation stops waiting, the next
     /// one that waits is chosen.
     has_answered: bool,
+    findings: Findings,
+    reports: Reports,
+    /// Where the selection goes when the latest action ends. It is `None` if the user has chosen another row since then.
+    after_action: Option<AfterAction>,
+    /// True if any conversation is busy. Only a busy conversation's time is shown in seconds.
+    counts_seconds: bool,
+}
+
+/// The part of the overview that gets the keys.
+#[derive(Default)]
+enum Focus {
+    #[default]
+    List,
+    Question,
+    Actions(ActionBar),
+}
+
+struct AfterAction {
+    acted_on: ConversationId,
+    /// The rows as they were listed when the action began, starting with the row after `acted_on`. They are stored
+    /// because the action may move or remove its own row.
+    following: Vec<ConversationId>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -54,6 +79,7 @@ pub enum OverviewAction {
     CloseConversation(ConversationId),
     Answer(ConversationId, Action),
     EditPlan(ConversationId, Arc<Question>),
+    Start(ConversationId, ReadyAction),
 }
 
 impl Overview {
@@ -71,6 +97,61 @@ impl Overview {
         self.chosen.as_mut()
     }
 
+    pub fn is_answering(&self) -> bool {
+        matches!(self.focus, Focus::Question)
+    }
+
+    pub fn counts_seconds(&self) -> bool {
+        self.counts_seconds
+    }
+
+    pub fn reports_mut(&mut self) -> &mut Reports {
+        &mut self.reports
+    }
+
+    pub fn take_wanted_inspections(&mut self) -> Vec<ConversationId> {
+        self.findings.take_wanted()
+    }
+
+    pub fn record_readiness(&mut self, conversation: ConversationId, readiness: Readiness, open: &[Summary]) {
+        self.findings.record(conversation, readiness);
+        self.update(open);
+    }
+
+    pub fn begin_action(&mut self, acted_on: ConversationId, open: &[Summary]) {
+        let mut following: Vec<_> = self.rows(open).iter().map(|row| row.summary.id).collect();
+        let index = following.iter().position(|id| *id == acted_on);
+        following.rotate_left(index.map_or(0, |index| index + 1));
+        self.after_action = Some(AfterAction { acted_on, following });
+        self.reports.remove(acted_on);
+        self.findings.ask_about(acted_on);
+    }
+
+    /// Moves on to the next ready row, and looks at all worktrees again, because a landing can make them conflict.
+    pub fn end_action(&mut self, conversation: ConversationId, open: &[Summary]) {
+        self.findings.ask_about_all();
+        let Some(after) = self.after_action.take_if(|after| after.acted_on == conversation) else {
+            return;
+        };
+        if !self.is_answering() {
+            self.focus = Focus::List;
+            let rows = self.rows(open);
+            let index_if_ready = |id: &ConversationId| {
+                rows.iter()
+                    .position(|row| row.summary.id == *id && matches!(row.group, Group::Ready | Group::Pending))
+            };
+            if let Some(next) = after.following.iter().find_map(index_if_ready) {
+                self.choose(&rows, next);
+            }
+        }
+    }
+
+    /// Returns true if the chosen row is an idle worktree that may have changes.
+    fn has_actions(&self) -> bool {
+        let readiness = self.chosen_id().and_then(|id| self.findings.readiness().get(&id));
+        readiness.is_some_and(|readiness| *readiness != Readiness::Unchanged)
+    }
+
     fn chosen_id(&self) -> Option<ConversationId> {
         self.chosen.as_ref().map(Pane::conversation)
     }
@@ -82,14 +163,20 @@ impl Overview {
     fn rows<'a>(&self, open: &'a [Summary]) -> Vec<OverviewRow<'a>> {
         let mut names: HashMap<_, _> = open.iter().map(|summary| summary.id).zip(tab_names(open)).collect();
         let mut rows = Vec::new();
-        for summary in in_overview_order(open) {
+        for item in in_overview_order(open, self.findings.readiness()) {
+            let summary = item.summary;
             let Some(name) = names.remove(&summary.id) else {
                 continue;
             };
             let project = name.whole_place();
             let branch = summary.branch.as_deref().unwrap_or_default();
             if self.filter.passes(&format!("{project} {branch} {}", summary.title())) {
-                rows.push(OverviewRow { summary, name });
+                rows.push(OverviewRow {
+                    summary,
+                    name,
+                    group: item.group(),
+                    readiness: item.readiness,
+                });
             }
         }
         rows
@@ -98,6 +185,8 @@ impl Overview {
     /// Brings the list up to date with the open conversations. The selection stays on the same conversation, even if
     /// its row has moved.
     pub fn update(&mut self, open: &[Summary]) {
+        self.findings.update(open);
+        self.counts_seconds = open.iter().any(Summary::is_busy);
         let rows = self.rows(open);
         let index = rows.iter().position(|row| Some(row.summary.id) == self.chosen_id());
         let has_draft = self
@@ -111,11 +200,11 @@ impl Overview {
             // it.
             let next = (self.index..rows.len()).chain(0..rows.len()).find(waits);
             if let Some(next) = next
-                && self.is_answering
+                && self.is_answering()
                 && !has_draft
             {
                 self.choose(&rows, next);
-                self.is_answering = true;
+                self.focus = Focus::Question;
                 return;
             }
         }
@@ -129,7 +218,9 @@ impl Overview {
         let is_waiting = rows
             .get(self.index)
             .is_some_and(|row| row.summary.state == ConversationState::Waiting);
-        self.is_answering &= is_waiting || has_draft;
+        if self.is_answering() && !is_waiting && !has_draft {
+            self.focus = Focus::List;
+        }
     }
 
     fn choose(&mut self, rows: &[OverviewRow], index: usize) {
@@ -137,7 +228,7 @@ impl Overview {
         let summary = rows.get(self.index).map(|row| row.summary);
         if summary.map(|summary| summary.id) != self.chosen_id() {
             self.chosen = summary.map(Pane::new);
-            self.is_answering = false;
+            self.focus = Focus::List;
             self.has_answered = false;
         }
     }
@@ -154,7 +245,14 @@ impl Overview {
             }
             (Some(KeyAction::Cancel | KeyAction::Overview), _) => OverviewAction::Close,
             (Some(KeyAction::Focus), Some(summary)) => {
-                self.is_answering = !self.is_answering && summary.state == ConversationState::Waiting;
+                self.focus = match self.focus {
+                    Focus::List if summary.state == ConversationState::Waiting => Focus::Question,
+                    Focus::List if self.has_actions() => {
+                        self.findings.ask_about(summary.id);
+                        Focus::Actions(ActionBar::default())
+                    }
+                    _ => Focus::List,
+                };
                 // If the user has typed in the filter, they may press Tab and Enter to complete a name and open that
                 // tab. Restart the delays, so that those keys cannot answer the question.
                 if let Some(pane) = &mut self.chosen
@@ -168,7 +266,14 @@ impl Overview {
                 self.closing = Some((summary.id, self.index));
                 OverviewAction::CloseConversation(summary.id)
             }
-            _ if self.is_answering
+            (Some(KeyAction::Clear | KeyAction::Quit), _) if matches!(self.focus, Focus::Actions(_)) => {
+                OverviewAction::Close
+            }
+            (_, Some(summary)) if let Focus::Actions(bar) = &mut self.focus => match bar.input(event, keymap) {
+                Some(action) => OverviewAction::Start(summary.id, action),
+                None => OverviewAction::None,
+            },
+            _ if self.is_answering()
                 && let Some(pane) = &mut self.chosen =>
             {
                 answer_input(pane, event, keymap)
@@ -205,6 +310,7 @@ impl Overview {
                 self.index.saturating_add_signed(pages * self.table.page())
             }
         };
+        self.after_action = None;
         self.choose(&self.rows(open), index);
         OverviewAction::None
     }
@@ -227,6 +333,8 @@ impl Overview {
         let (body, foot) = draw::split_bottom(body, (hint.len() as u16).min(body.height / 3));
         draw::put_rows(foot, buffer, &hint);
 
+        let body = self.reports.draw(body, buffer);
+
         let meters = draw::paragraph(&describe_meters(open).join("\n"), theme::FAINT, body.width);
         let (body, foot) = draw::split_bottom(body, (meters.len() as u16).min(body.height / 4));
         draw::put_rows(foot, buffer, &meters);
@@ -236,10 +344,10 @@ impl Overview {
         let answer_cursor = rows
             .get(self.index)
             .and_then(|row| self.draw_preview(preview, buffer, keymap, row));
-        if self.is_answering {
-            answer_cursor
-        } else {
-            Some(filter_cursor)
+        match self.focus {
+            Focus::List => Some(filter_cursor),
+            Focus::Question => answer_cursor,
+            Focus::Actions(_) => None,
         }
     }
 
@@ -251,7 +359,7 @@ impl Overview {
         }
         let mut most = (body.height / 2).max(1);
         if body.height < MIN_HEIGHT_FOR_BOTH && self.has_question() {
-            most = most.min(if self.is_answering { 1 } else { 2 });
+            most = most.min(if self.is_answering() { 1 } else { 2 });
         }
         draw::split_top(body, lines.min(most.into()) as u16)
     }
@@ -263,16 +371,22 @@ impl Overview {
         keymap: &Keymap,
         row: &OverviewRow,
     ) -> Option<Position> {
+        match &self.focus {
+            Focus::Actions(bar) => area = draw_actions(area, buffer, keymap, Some(bar)),
+            Focus::List if self.has_actions() => area = draw_actions(area, buffer, keymap, None),
+            Focus::List | Focus::Question => {}
+        }
+        let is_answering = self.is_answering();
         let pane = self.chosen.as_mut()?;
         let mut cursor = None;
-        if self.is_answering {
+        if is_answering {
             let (rest, place) = pane
                 .composer_mut()
                 .draw_editor(area, buffer, 1, "Type a number or an answer");
             area = rest;
             cursor = place;
         }
-        let focus = if self.is_answering {
+        let focus = if is_answering {
             KeyFocus::Composer
         } else {
             KeyFocus::List
@@ -294,12 +408,18 @@ impl Overview {
     fn key_hints(&self, keymap: &Keymap, room: u16) -> String {
         let hint = |action, does| format!("{} {does}", keymap.label(action));
         let mut hints = Vec::new();
-        if self.is_answering {
+        if let Focus::Actions(_) = self.focus {
+            hints.push("← → selects".to_owned());
+            hints.push(hint(KeyAction::Send, "starts it"));
+        }
+        if !matches!(self.focus, Focus::List) {
             hints.push(hint(KeyAction::Focus, "back to the list"));
         } else {
             hints.push(hint(KeyAction::Send, "opens the tab"));
             if self.has_question() {
                 hints.push(hint(KeyAction::Focus, "answers"));
+            } else if self.has_actions() {
+                hints.push(hint(KeyAction::Focus, "actions"));
             }
             hints.push(hint(KeyAction::Dismiss, "closes the tab"));
         }

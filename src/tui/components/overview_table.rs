@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::tab_name::TabName;
-use crate::model::{ConversationId, Group, Summary};
+use crate::model::{CheckVerdict, ConversationId, Group, Readiness, ReadyWork, Summary};
 use crate::tui::render::{draw, fit, spans_width, theme, width};
 
 const GAP: usize = 2;
@@ -16,10 +16,19 @@ const MAX_TITLE_WIDTH: usize = 48;
 const MIN_WIDTH_FOR_BRANCH: u16 = 72;
 const MIN_WIDTH_FOR_ACTIVITY: u16 = 56;
 const MIN_WIDTH_FOR_COST: u16 = 44;
+/// The smallest table width at which a ready row has room for the time and the cost beside its figures.
+const MIN_WIDTH_FOR_ALL_OF_READY: u16 = 100;
+/// A ready row hides its title if the figures leave less room than this.
+const MIN_READY_TITLE_WIDTH: usize = 6;
+/// The cells that the selection's arrow and the badge take.
+const MARKS_WIDTH: usize = 4;
+const TIME_WIDTH: usize = 4;
 
 pub struct OverviewRow<'a> {
     pub summary: &'a Summary,
     pub name: TabName,
+    pub group: Group,
+    pub readiness: Option<Readiness>,
 }
 
 #[derive(Default)]
@@ -42,6 +51,11 @@ struct Columns {
     title: usize,
     activity: usize,
     cost: usize,
+    /// In a ready row, the title also takes the branch's column, and gives up as much room as the figures need.
+    ready_title: usize,
+    /// The width of the first of a ready row's figures, such as `+17 −1`.
+    size: usize,
+    shows_time_of_ready: bool,
 }
 
 impl OverviewTable {
@@ -78,10 +92,11 @@ impl OverviewTable {
         for (line, place) in lines.iter().skip(self.top).zip(area.rows()) {
             match line {
                 TableLine::Heading(group, count) => {
-                    let style = if *group == Group::NeedsYou {
-                        theme::WARNING.bold()
-                    } else {
-                        theme::STRONG
+                    let style = match group {
+                        Group::NeedsYou => theme::WARNING.bold(),
+                        Group::Ready => theme::GOOD.bold(),
+                        Group::Pending => theme::FAINT,
+                        Group::Working | Group::Done => theme::STRONG,
                     };
                     let heading = [
                         Span::styled(group.name(), style),
@@ -90,13 +105,7 @@ impl OverviewTable {
                     draw::put_rows(place, buffer, &[fit(&heading, place.width.into())]);
                 }
                 TableLine::Conversation(row) => {
-                    draw::list_row(
-                        place,
-                        buffer,
-                        columns.left(row),
-                        columns.right(row.summary),
-                        is_chosen(row),
-                    );
+                    draw::list_row(place, buffer, columns.left(row), columns.right(row), is_chosen(row));
                     self.drawn.push((place, row.summary.id));
                 }
             }
@@ -106,8 +115,8 @@ impl OverviewTable {
 
 fn lines<'a>(rows: &'a [OverviewRow<'a>]) -> Vec<TableLine<'a>> {
     let mut lines = Vec::new();
-    for group in rows.chunk_by(|a, b| a.summary.group() == b.summary.group()) {
-        lines.push(TableLine::Heading(group[0].summary.group(), group.len()));
+    for group in rows.chunk_by(|a, b| a.group == b.group) {
+        lines.push(TableLine::Heading(group[0].group, group.len()));
         lines.extend(group.iter().map(TableLine::Conversation));
     }
     lines
@@ -127,6 +136,38 @@ fn branch(summary: &Summary) -> &str {
     branch.unwrap_or_default()
 }
 
+fn ready_work<'a>(row: &'a OverviewRow) -> Option<&'a ReadyWork> {
+    match &row.readiness {
+        Some(Readiness::Ready(work)) => Some(work),
+        _ => None,
+    }
+}
+
+/// Returns a ready row's figures. The size is padded to `size_width`, so that the other figures start in one column.
+fn figures(work: &ReadyWork, size_width: usize) -> Vec<Span<'static>> {
+    let mut spans = vec![Span::raw(format!("{:size_width$}", work.size.describe()))];
+    let mut add = |text: &str, style| spans.push(Span::styled(format!("{:GAP$}{text}", ""), style));
+    match work.check {
+        Some(verdict @ CheckVerdict::Passed) => add(verdict.label(), theme::GOOD),
+        Some(verdict @ CheckVerdict::Failed) => add(verdict.label(), theme::BAD),
+        None => {}
+    }
+    if let Some(conflict) = work.describe_conflict() {
+        add(&conflict, theme::WARNING);
+    }
+    spans
+}
+
+/// Returns how long the conversation has been in its state. Seconds are left out for an idle conversation, so that an
+/// idle overview does not have to be redrawn every second.
+fn elapsed(summary: &Summary) -> String {
+    if !summary.is_busy() && summary.since.age().as_secs() < 60 {
+        "now".to_owned()
+    } else {
+        summary.since.elapsed()
+    }
+}
+
 impl Columns {
     fn new(rows: &[OverviewRow], room: u16) -> Self {
         let widest = |cell: fn(&OverviewRow) -> usize| rows.iter().map(cell).max().unwrap_or(0);
@@ -137,6 +178,9 @@ impl Columns {
             title: 0,
             activity: 0,
             cost: 0,
+            ready_title: 0,
+            size: widest(|row| ready_work(row).map_or(0, |work| width(&work.size.describe()))),
+            shows_time_of_ready: room >= MIN_WIDTH_FOR_ALL_OF_READY,
         };
         if room >= MIN_WIDTH_FOR_BRANCH {
             columns.branch = widest(|row| width(branch(row.summary))).min(name_width * 2 / 3);
@@ -144,12 +188,12 @@ impl Columns {
         if room >= MIN_WIDTH_FOR_COST {
             columns.cost = widest(|row| width(&cost(row.summary)));
         }
-        // The title and the activity share the width that the other columns leave. The 8 below is the number of cells
-        // that the selection's arrow, the badge and the elapsed time take.
+        // The title and the activity share the width that the other columns leave.
         let fixed = [columns.project, columns.branch, columns.cost]
             .into_iter()
             .filter(|width| *width > 0);
-        let rest = usize::from(room).saturating_sub(8 + fixed.map(|width| width + GAP).sum::<usize>() + GAP);
+        let rest = usize::from(room)
+            .saturating_sub(MARKS_WIDTH + TIME_WIDTH + fixed.map(|width| width + GAP).sum::<usize>() + GAP);
         columns.title = rest;
         if room >= MIN_WIDTH_FOR_ACTIVITY {
             columns.title = widest(|row| width(row.summary.title()))
@@ -157,10 +201,28 @@ impl Columns {
                 .min(rest / 2);
             columns.activity = rest.saturating_sub(columns.title + GAP);
         }
+        columns.ready_title = columns.ready_title_width(rows, room);
         columns
     }
 
-    fn left(&self, OverviewRow { summary, name }: &OverviewRow) -> Vec<Span<'static>> {
+    fn ready_title_width(&self, rows: &[OverviewRow], room: u16) -> usize {
+        let works = rows.iter().filter_map(ready_work);
+        let widest_figures = works.map(|work| spans_width(&figures(work, self.size))).max();
+        let mut taken = MARKS_WIDTH + self.project + 2 * GAP + widest_figures.unwrap_or(0);
+        if self.shows_time_of_ready {
+            taken += TIME_WIDTH + GAP + self.cost;
+        }
+        let left = usize::from(room).saturating_sub(taken);
+        let usual = self.title + if self.branch > 0 { self.branch + GAP } else { 0 };
+        if left < MIN_READY_TITLE_WIDTH {
+            0
+        } else {
+            usual.min(left)
+        }
+    }
+
+    fn left(&self, row: &OverviewRow) -> Vec<Span<'static>> {
+        let OverviewRow { summary, name, .. } = row;
         let mut spans = vec![match theme::badge(summary) {
             Some(badge) => Span::styled(format!("{} ", badge.symbol), badge.style),
             None => Span::raw("  "),
@@ -174,23 +236,32 @@ impl Columns {
             }
         };
         add(&name.place(self.project), theme::STRONG, self.project);
+        let title_style = if summary.title.is_some() {
+            theme::PLAIN
+        } else {
+            theme::FAINT
+        };
+        if let Some(work) = ready_work(row) {
+            add(summary.title(), title_style, self.ready_title);
+            spans.extend(figures(work, self.size));
+            return spans;
+        }
         add(branch(summary), theme::ACCENT, self.branch);
-        add(
-            summary.title(),
-            if summary.title.is_some() {
-                theme::PLAIN
-            } else {
-                theme::FAINT
-            },
-            self.title,
-        );
-        add(&summary.activity, theme::FAINT, self.activity);
+        add(summary.title(), title_style, self.title);
+        match &row.readiness {
+            Some(Readiness::Unknown(reason)) => add(reason, theme::WARNING, self.activity),
+            _ => add(&summary.activity, theme::FAINT, self.activity),
+        }
         spans.pop();
         spans
     }
 
-    fn right(&self, summary: &Summary) -> Vec<Span<'static>> {
-        let mut text = summary.since.elapsed();
+    fn right(&self, row: &OverviewRow) -> Vec<Span<'static>> {
+        if row.group == Group::Ready && !self.shows_time_of_ready {
+            return Vec::new();
+        }
+        let summary = row.summary;
+        let mut text = elapsed(summary);
         if self.cost > 0 {
             text += &format!("{:>1$}", cost(summary), self.cost + GAP);
         }

@@ -7,8 +7,8 @@ use super::overview::{Overview, OverviewAction};
 use super::testing::{Drawn, approval, click, drawn, keys, wait_until_quiet};
 use crate::config::Keymap;
 use crate::model::ConversationState::{Idle, Waiting, Working};
-use crate::model::{ConversationId, QuestionId, Response, Spend, Summary};
-use crate::protocol::Action;
+use crate::model::{ConversationId, QuestionId, Readiness, Response, Spend, Summary};
+use crate::protocol::{Action, ReadyAction};
 use crate::util::time::Timestamp;
 
 /// Returns four conversations. The overview lists them in the order 4, 2, 3, 1.
@@ -227,4 +227,60 @@ fn the_chosen_row_stays_in_view_in_a_long_list() {
     );
     press(&mut overview, &open, &"{up}".repeat(99));
     assert!(draw(&mut overview, &open, 80, 24).shows("Done 100"));
+}
+
+/// Returns an overview of a main checkout and three worktrees, at which the server has not looked yet.
+fn with_worktrees() -> (Overview, Vec<Summary>) {
+    let mut open = vec![Summary::sample(1, "/r/api", Idle)];
+    open.extend([(2, "one"), (3, "two"), (4, "three")].map(|(id, branch)| Summary::sample_in_worktree(id, branch)));
+    (Overview::new(&open), open)
+}
+
+#[test]
+fn figures_fill_in_without_changing_which_row_a_key_acts_on() {
+    let (mut overview, open) = with_worktrees();
+    assert_eq!(overview.take_wanted_inspections(), [2, 3, 4].map(ConversationId));
+    assert!(!draw(&mut overview, &open, 80, 24).shows("Ready"));
+    press(&mut overview, &open, "{tab}{right}");
+    overview.record_readiness(ConversationId(3), Readiness::sample(), &open);
+    overview.record_readiness(ConversationId(4), Readiness::Unchanged, &open);
+    let screen = draw(&mut overview, &open, 80, 24);
+    for text in ["Ready 1", "+17 −1  check passed  conflicts with main", "Done 2"] {
+        screen.find(text);
+    }
+    assert_eq!(
+        press(&mut overview, &open, "{enter}"),
+        OverviewAction::Start(ConversationId(2), ReadyAction::Land)
+    );
+    for (width, height) in [(1, 1), (5, 4), (40, 10), (300, 3)] {
+        draw(&mut overview, &open, width, height);
+    }
+}
+
+#[test]
+fn a_check_result_is_dropped_and_asked_for_again_when_the_worktree_has_been_used() {
+    let (mut overview, mut open) = with_worktrees();
+    overview.take_wanted_inspections();
+    overview.record_readiness(ConversationId(2), Readiness::sample(), &open);
+    assert!(overview.take_wanted_inspections().is_empty());
+    open[1].last += 1;
+    open[2].state = Working;
+    overview.update(&open);
+    overview.record_readiness(ConversationId(3), Readiness::sample(), &open);
+    open[2].state = Idle;
+    overview.update(&open);
+    assert!(!draw(&mut overview, &open, 80, 24).shows("check passed"));
+    assert_eq!(overview.take_wanted_inspections(), [2, 3].map(ConversationId));
+}
+
+#[test]
+fn the_end_of_an_action_chooses_the_next_row_unless_the_user_has_chosen_another() {
+    for (keys_meanwhile, expected) in [("", 3), ("{down}{down}", 4)] {
+        let (mut overview, open) = with_worktrees();
+        overview.begin_action(ConversationId(2), &open);
+        press(&mut overview, &open, keys_meanwhile);
+        overview.end_action(ConversationId(2), &open);
+        assert_eq!(overview.pane().unwrap().conversation(), ConversationId(expected));
+        assert_eq!(overview.take_wanted_inspections().len(), 3);
+    }
 }

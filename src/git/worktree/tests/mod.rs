@@ -1,5 +1,6 @@
 mod bases;
 mod histories;
 mod lost_work;
+mod readiness;
 mod repository;
 mod rules;

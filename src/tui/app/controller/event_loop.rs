@@ -177,6 +177,7 @@ impl App {
                 event,
                 ConnectionEvent::Summary { .. }
                     | ConnectionEvent::Details(_)
+                    | ConnectionEvent::Inspected { .. }
                     | ConnectionEvent::Entry { .. }
                     | ConnectionEvent::Append { .. }
             );

@@ -7,7 +7,7 @@ use super::{App, Phase};
 use crate::client::ConnectionEvent;
 use crate::config::KeyAction;
 use crate::model::{ConversationId, Level, Summary};
-use crate::protocol::{Action, Outcome, Request, ShutdownReason};
+use crate::protocol::{Action, Outcome, Reply, Request, ShutdownReason};
 use crate::tui::app::attention;
 use crate::tui::app::overlay::Change;
 use crate::tui::app::search_state::SearchState;
@@ -60,8 +60,14 @@ impl App {
                     transcript.append(seq, &text);
                 }
             }
-            ConnectionEvent::Notice { conversation, text } => {
-                self.workspace.add_notice_in(Some(conversation), Level::Info, &text)
+            ConnectionEvent::Notice { conversation, text } => self.show_notice(Some(conversation), &text),
+            ConnectionEvent::Inspected {
+                conversation,
+                readiness,
+            } => {
+                if let Some(overview) = self.overlays.overview_mut() {
+                    overview.record_readiness(conversation, readiness, self.workspace.summaries());
+                }
             }
             ConnectionEvent::Offer { conversation, reply } => {
                 self.on_reply(&Request::to(conversation, Action::Focus), reply, Opener::Friday)
@@ -87,6 +93,10 @@ impl App {
                     }
                     if is_search(&request) {
                         self.search = SearchState::Idle;
+                    }
+                    if let Some(overview) = self.overlays.overview_mut() {
+                        let lost = "Lost the connection to Friday's background process before it answered.";
+                        overview.report_reply(&request, &Reply::failed(lost));
                     }
                     self.workspace.report_unanswered(&request);
                 }
@@ -166,7 +176,6 @@ impl App {
         }
         self.workspace.close(old.id);
         self.completer.close();
-        self.tell_overlay(Change::ShownConversationClosed);
         if let Some(successor) = successor {
             self.show(successor);
         }

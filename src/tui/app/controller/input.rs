@@ -69,6 +69,7 @@ impl App {
         while !self.is_leaving() {
             if !self.typeahead.is_moving() {
                 self.overlays.open_waiting(self.workspace.current());
+                self.advance_overview();
                 if self.workspace.current().is_none()
                     && self.overlays.kind() != Some(OverlayKind::Choice)
                     && let Some(active) = self.workspace.machine().replica().active()

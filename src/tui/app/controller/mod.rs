@@ -120,7 +120,7 @@ impl App {
             .pane_mut()
             .is_some_and(|pane| pane.after_draw(visibility));
         let mut preparation = Preparation::Nothing;
-        if self.overlays.has_help()
+        if self.overlays.has_other_than_overview()
             && let Some(pane) = self.overlays.previewed_pane()
         {
             pane.after_draw(Visibility::Covered);

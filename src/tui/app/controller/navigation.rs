@@ -7,9 +7,9 @@ use crate::model::{ConversationId, Draft, Level};
 use crate::protocol::{Action, Command, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::app::machine::farewell::farewell;
-use crate::tui::app::overlay::{Change, Context, picker};
+use crate::tui::app::overlay::{Change, Context, Overlay, OverviewOverlay, picker};
 use crate::tui::app::typeahead::asks_to_confirm;
-use crate::tui::components::{Overview, Pager};
+use crate::tui::components::Pager;
 
 impl App {
     pub(super) fn apply(&mut self, effects: impl IntoIterator<Item = Effect>) {
@@ -17,7 +17,10 @@ impl App {
             match effect {
                 Effect::CloseOverlay => self.overlays.close(),
                 Effect::Hint(hint) => self.hints.show(hint),
-                Effect::Notice(text) => self.workspace.add_notice(Level::Info, &text),
+                Effect::Notice(text) => {
+                    let about = self.overlays.overview_mut().and_then(|overview| overview.covered_for());
+                    self.show_notice(about, &text);
+                }
                 Effect::Send(request) => {
                     self.workspace.machine_mut().send(request);
                 }
@@ -38,7 +41,34 @@ impl App {
         }
     }
 
+    /// Adds a notice to the transcript of `about`, or else to the transcript on screen. If the notice belongs to an
+    /// action in the overview, the overview shows it too.
+    pub(super) fn show_notice(&mut self, about: Option<ConversationId>, text: &str) {
+        if let (Some(overview), Some(about)) = (self.overlays.overview_mut(), about) {
+            overview.report(about, Level::Info, text);
+        }
+        self.workspace.add_notice_in(about, Level::Info, text);
+    }
+
+    /// Lets the overview move on from the actions that have ended, and asks the server for the figures that it needs.
+    pub(super) fn advance_overview(&mut self) {
+        let is_in_front = !self.overlays.has_other_than_overview();
+        let Some(overview) = self.overlays.overview_mut() else {
+            return;
+        };
+        if is_in_front {
+            overview.end_finished_actions(&self.workspace);
+        }
+        if let Some(request) = overview.take_inspection() {
+            self.workspace.machine_mut().send(request);
+        }
+    }
+
     pub(super) fn tell_overlay(&mut self, change: Change) {
+        if let Some(overview) = self.overlays.covered_overview_mut() {
+            let effects = overview.on_change(change, Context::new(&self.setup, &self.workspace));
+            self.apply(effects);
+        }
         if let Some(overlay) = self.overlays.get_mut() {
             let effects = overlay.on_change(change, Context::new(&self.setup, &self.workspace));
             self.apply(effects);
@@ -118,7 +148,8 @@ impl App {
     }
 
     pub(super) fn open_overview(&mut self) {
-        self.overlays.open(Overview::new(self.workspace.summaries()));
+        self.overlays
+            .open_overview(OverviewOverlay::new(self.workspace.summaries()));
     }
 
     pub(super) fn open_picker(&mut self) {

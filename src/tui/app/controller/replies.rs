@@ -5,16 +5,20 @@ use crate::model::{ConversationId, Draft, Level, SearchPosition};
 use crate::protocol::{
     Action, Command, DocumentKind, Flow, JobsCommand, Menu, MenuKind, Outcome, Purpose, Reply, Request,
 };
-use crate::tui::app::overlay::{Context, JobOutput, Overlay, menus};
-use crate::tui::components::{FilterMenu, Opener, Pager, ReviewScreen};
+use crate::tui::app::overlay::{Context, JobOutput, Overlay, ReviewOverlay, menus};
+use crate::tui::components::{FilterMenu, Opener, Pager};
 use crate::tui::terminal::TerminalCommand;
 
 impl App {
     /// Handles a reply. If the reply is a dialog, `opener` says whether the user is waiting for it.
     pub(super) fn on_reply(&mut self, request: &Request, reply: Reply, opener: Opener) {
-        let Some(Reply { text, outcome }) = self.offer_reply_to_overlay(request, reply) else {
+        let Some(reply) = self.offer_reply_to_overlay(request, reply) else {
             return;
         };
+        if let Some(overview) = self.overlays.overview_mut() {
+            overview.report_reply(request, &reply);
+        }
+        let Reply { text, outcome } = reply;
         let workspace = &mut self.workspace;
         match (outcome, request.conversation()) {
             (Outcome::Failed, _) => workspace.on_failure(request, &text, &mut self.hints),
@@ -34,7 +38,9 @@ impl App {
             (Outcome::TerminalLogin(login), Some(conversation)) => {
                 self.commands.push_back(TerminalCommand::LogIn(conversation, login))
             }
-            (Outcome::Review(review), _) => self.enqueue_unless_left(request, ReviewScreen::new(*review)),
+            (Outcome::Review(review), Some(conversation)) => {
+                self.enqueue_unless_left(request, ReviewOverlay::new(conversation, *review))
+            }
             (Outcome::Document(DocumentKind::Excerpt(_)), _) => self.enqueue_unless_left(request, Pager::excerpt(text)),
             (Outcome::Document(DocumentKind::JobOutput), _) => {
                 self.enqueue_unless_left(request, JobOutput::new(text, request))
@@ -107,26 +113,29 @@ impl App {
     }
 
     /// Queues a read-only overlay to be opened. The overlay is discarded if the user has switched to another
-    /// conversation after sending `request`.
+    /// conversation, or has left the overview, after sending `request`.
     fn enqueue_unless_left(&mut self, request: &Request, overlay: impl Overlay + 'static) {
         let asked_in = request.conversation();
-        if asked_in.is_none() || asked_in == self.workspace.current() {
+        if asked_in.is_none_or(|id| Some(id) == self.workspace.current() || self.overlays.has_acted_on(id)) {
             self.overlays.enqueue(asked_in, overlay);
         }
     }
 
     fn on_menu(&mut self, request: &Request, text: String, menu: Menu, opener: Opener) {
         match menu.kind {
-            MenuKind::Candidates | MenuKind::Listed => self.workspace.show_reply(request, Level::Info, &text),
+            MenuKind::Candidates | MenuKind::Listed | MenuKind::Actions => {
+                self.workspace.show_reply(request, Level::Info, &text)
+            }
             MenuKind::AnyProject => {
                 self.workspace.add_notice(Level::Info, &text);
                 self.enqueue_picker();
             }
             MenuKind::Trust | MenuKind::Consent | MenuKind::Problem | MenuKind::Confirm => {
-                // A dialog about a conversation opens only while that conversation is on screen. If the dialog has to
-                // wait, the user will not be expecting it when it opens.
-                let about = self.workspace.known_subject(request);
-                let must_wait = self.overlays.is_open() || (about.is_some() && about != self.workspace.current());
+                // A dialog about a conversation opens only while that conversation is on screen, or over the overview in
+                // which its action began. If the dialog has to wait, the user will not be expecting it when it opens.
+                let acted_on = request.conversation().filter(|id| self.overlays.has_acted_on(*id));
+                let about = acted_on.or_else(|| self.workspace.known_subject(request));
+                let must_wait = !self.overlays.may_open(about, self.workspace.current());
                 let opener = if must_wait { Opener::Friday } else { opener };
                 self.overlays
                     .enqueue(about, menus::dialog(&text, menu, opener, &self.workspace));

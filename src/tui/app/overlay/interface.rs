@@ -44,8 +44,6 @@ pub enum OverlayKind {
 pub enum Change<'a> {
     /// A conversation opened or closed, or its summary changed.
     Summaries,
-    /// The conversation under the overlay closed.
-    ShownConversationClosed,
     /// The user left the editor that `TerminalCommand::EditFile` started.
     FileEdited { error: Option<&'a anyhow::Error> },
 }

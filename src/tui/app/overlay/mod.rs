@@ -13,4 +13,6 @@ mod review;
 
 pub use interface::{Change, Context, Overlay, OverlayKind};
 pub use job_output::JobOutput;
+pub use overview::OverviewOverlay;
 pub use queue::Overlays;
+pub use review::ReviewOverlay;

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use crossterm::event::Event;
 
 use super::interface::{Overlay, OverlayKind};
+use super::overview::OverviewOverlay;
 use crate::config::{KeyAction, Keymap};
 use crate::model::ConversationId;
 use crate::tui::components::{Pager, Pane};
@@ -13,35 +14,65 @@ use crate::tui::typing::bound_action;
 #[derive(Default)]
 pub struct Overlays {
     open: Option<Box<dyn Overlay>>,
+    /// The overview. The dialogs and the review that its actions lead to open over it, so it is there when they close.
+    overview: Option<OverviewOverlay>,
     /// The help, which can cover the open overlay. That overlay still receives replies and changes, but no keys.
     help: Option<Pager>,
     waiting: VecDeque<WaitingOverlay>,
 }
 
 struct WaitingOverlay {
-    /// The conversation that must be on screen before the overlay opens, or `None` if any conversation may be.
+    /// The conversation that must be on screen before the overlay opens, or `None` if any conversation may be. It is
+    /// also enough if the user has started an action on that conversation in the open overview.
     about: Option<ConversationId>,
     overlay: Box<dyn Overlay>,
 }
 
 impl Overlays {
     pub fn get(&self) -> Option<&dyn Overlay> {
-        self.open.as_deref()
+        match &self.open {
+            Some(open) => Some(open.as_ref()),
+            None => Some(self.overview.as_ref()?),
+        }
     }
 
     pub fn get_mut(&mut self) -> Option<&mut (dyn Overlay + 'static)> {
-        self.open.as_deref_mut()
+        match &mut self.open {
+            Some(open) => Some(open.as_mut()),
+            None => Some(self.overview.as_mut()?),
+        }
+    }
+
+    /// Returns the overview if it is open, even if another overlay covers it.
+    pub fn overview_mut(&mut self) -> Option<&mut OverviewOverlay> {
+        self.overview.as_mut()
+    }
+
+    /// Returns the overview if a dialog or a review covers it.
+    pub fn covered_overview_mut(&mut self) -> Option<&mut OverviewOverlay> {
+        self.overview.as_mut().filter(|_| self.open.is_some())
+    }
+
+    /// Returns true if the user has started an action on this conversation in the open overview.
+    pub fn has_acted_on(&self, conversation: ConversationId) -> bool {
+        let overview = self.overview.as_ref();
+        overview.is_some_and(|overview| overview.has_acted_on(conversation))
+    }
+
+    pub fn has_other_than_overview(&self) -> bool {
+        self.open.is_some() || self.has_help()
     }
 
     pub fn is_open(&self) -> bool {
-        self.open.is_some() || self.has_help()
+        self.overview.is_some() || self.has_other_than_overview()
     }
 
     /// Returns the overlay that the user sees: the help if it is open, and otherwise the open overlay.
     pub fn front_mut(&mut self) -> Option<&mut (dyn Overlay + 'static)> {
-        match &mut self.help {
-            Some(help) => Some(help),
-            None => self.open.as_deref_mut(),
+        if self.has_help() {
+            Some(self.help.as_mut()?)
+        } else {
+            self.get_mut()
         }
     }
 
@@ -56,7 +87,7 @@ impl Overlays {
     /// Passes an input event to the help, and closes the help if the event asks for that.
     pub fn help_input(&mut self, event: &Event, keymap: &Keymap) {
         // Enter does not close the help over another overlay, because a second Enter could answer a question there.
-        if self.open.is_none() || bound_action(event, keymap) != Some(KeyAction::Send) {
+        if self.get().is_none() || bound_action(event, keymap) != Some(KeyAction::Send) {
             self.help.take_if(|help| !help.input(event, keymap));
         }
     }
@@ -70,7 +101,7 @@ impl Overlays {
     }
 
     pub fn previewed_pane(&mut self) -> Option<&mut Pane> {
-        self.get_mut()?.previewed_pane()
+        self.overview.as_mut()?.previewed_pane()
     }
 
     /// Opens an overlay immediately. Use this for an overlay that the user opens with a key.
@@ -78,8 +109,16 @@ impl Overlays {
         self.open = Some(Box::new(overlay));
     }
 
-    pub fn close(&mut self) {
+    pub fn open_overview(&mut self, overview: OverviewOverlay) {
         self.open = None;
+        self.overview = Some(overview);
+    }
+
+    /// Closes the overlay that gets the keys.
+    pub fn close(&mut self) {
+        if self.open.take().is_none() {
+            self.overview = None;
+        }
     }
 
     /// Queues an overlay, which opens when no other overlay is open. Use this for an overlay that shows a server reply.
@@ -89,14 +128,25 @@ impl Overlays {
         self.waiting.push_back(WaitingOverlay { about, overlay });
     }
 
-    /// Opens the oldest queued overlay that is allowed while the conversation `current` is on screen. Does nothing if
-    /// an overlay is already open.
+    /// Returns true if an overlay about the conversation `about` may open now, while `current` is on screen.
+    pub fn may_open(&self, about: Option<ConversationId>, current: Option<ConversationId>) -> bool {
+        match &self.overview {
+            _ if self.has_other_than_overview() => false,
+            Some(overview) => about.is_some_and(|about| overview.may_be_covered_for(about)),
+            None => about.is_none() || about == current,
+        }
+    }
+
+    /// Opens the oldest queued overlay that may open now, while the conversation `current` is on screen.
     pub fn open_waiting(&mut self, current: Option<ConversationId>) {
-        let may_open = |waiting: &WaitingOverlay| waiting.about.is_none() || waiting.about == current;
-        if !self.is_open()
-            && let Some(index) = self.waiting.iter().position(may_open)
-        {
-            self.open = self.waiting.remove(index).map(|waiting| waiting.overlay);
+        let may_open = |waiting: &WaitingOverlay| self.may_open(waiting.about, current);
+        let index = self.waiting.iter().position(may_open);
+        let Some(WaitingOverlay { about, overlay }) = index.and_then(|index| self.waiting.remove(index)) else {
+            return;
+        };
+        self.open = Some(overlay);
+        if let (Some(overview), Some(about)) = (&mut self.overview, about) {
+            overview.cover_for(about);
         }
     }
 

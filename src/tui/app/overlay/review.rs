@@ -7,28 +7,50 @@ use ratatui::layout::{Position, Rect};
 use tokio::time::Instant;
 
 use super::interface::{Change, Context, Overlay};
-use crate::model::PromptId;
+use crate::model::{ConversationId, PromptId, Review};
 use crate::protocol::{Action, Command, ConfirmedAction, Outcome, Reply, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::components::{ReviewAction, ReviewScreen};
 use crate::tui::terminal::TerminalCommand;
 
-impl Overlay for ReviewScreen {
+pub struct ReviewOverlay {
+    screen: ReviewScreen,
+    /// The conversation whose changes are shown. If the review was opened from the overview, that conversation is not
+    /// the one on screen.
+    conversation: ConversationId,
+}
+
+impl ReviewOverlay {
+    pub fn new(conversation: ConversationId, review: Review) -> Self {
+        Self {
+            screen: ReviewScreen::new(review),
+            conversation,
+        }
+    }
+
+    fn request_new_diff(&self) -> Effect {
+        Effect::Send(Request::to(self.conversation, Command::Diff(self.screen.scope())))
+    }
+}
+
+impl Overlay for ReviewOverlay {
     fn input(&mut self, event: &Event, context: Context) -> Vec<Effect> {
-        let Some(summary) = context.workspace.summary() else {
+        let Some(summary) = context.workspace.machine().replica().summary(self.conversation) else {
             return vec![Effect::CloseOverlay];
         };
         let send = |action: Action| Effect::Send(Request::to(summary.id, action));
-        match ReviewScreen::input(self, event, context.keymap()) {
+        match self.screen.input(event, context.keymap()) {
             ReviewAction::None => Vec::new(),
             ReviewAction::Close => vec![Effect::CloseOverlay],
             ReviewAction::Save(comments) => vec![send(Action::SaveComments(comments))],
             ReviewAction::Revert(revert) => vec![send(revert.into())],
-            ReviewAction::Send => vec![
-                Effect::CloseOverlay,
-                send(Action::SendComments(PromptId::fresh())),
-                Effect::ScrollToEnd,
-            ],
+            ReviewAction::Send => {
+                let mut effects = vec![Effect::CloseOverlay, send(Action::SendComments(PromptId::fresh()))];
+                if context.workspace.current() == Some(self.conversation) {
+                    effects.push(Effect::ScrollToEnd);
+                }
+                effects
+            }
             ReviewAction::Edit { path, line } => {
                 let file = summary.project.path().join(path.as_path());
                 vec![Effect::Run(TerminalCommand::EditFile { file, line })]
@@ -37,27 +59,29 @@ impl Overlay for ReviewScreen {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _hint: Option<&str>, context: Context) -> Option<Position> {
-        ReviewScreen::draw(self, area, buffer, context.keymap())
+        self.screen.draw(area, buffer, context.keymap())
     }
 
     fn after_draw(&mut self) -> bool {
-        ReviewScreen::after_draw(self);
+        self.screen.after_draw();
         false
     }
 
     fn deadline(&self, drawn_at: Instant) -> Option<Instant> {
-        self.armed_at().filter(|at| *at > drawn_at)
+        self.screen.armed_at().filter(|at| *at > drawn_at)
     }
 
     fn on_change(&mut self, change: Change, context: Context) -> Vec<Effect> {
         match change {
-            Change::Summaries => Vec::new(),
-            Change::ShownConversationClosed => vec![Effect::CloseOverlay],
+            Change::Summaries => match context.workspace.machine().replica().summary(self.conversation) {
+                Some(_) => Vec::new(),
+                None => vec![Effect::CloseOverlay],
+            },
             Change::FileEdited { error } => {
                 if let Some(error) = error {
-                    self.say(format!("{error:#}"));
+                    self.screen.say(format!("{error:#}"));
                 }
-                Vec::from_iter(request_new_diff(self, context))
+                vec![self.request_new_diff()]
             }
         }
     }
@@ -67,30 +91,25 @@ impl Overlay for ReviewScreen {
         request: &Request,
         reply: Reply,
         effects: &mut Vec<Effect>,
-        context: Context,
+        _context: Context,
     ) -> Option<Reply> {
-        let is_here = request.conversation() == context.workspace.current();
+        let is_here = request.conversation() == Some(self.conversation);
         let Some(action) = request.action().filter(|_| is_here) else {
             return Some(reply);
         };
         match (action, reply.outcome) {
-            (Action::Command(Command::Diff(_)), Outcome::Review(newer)) => self.reload(*newer),
+            (Action::Command(Command::Diff(_)), Outcome::Review(newer)) => self.screen.reload(*newer),
             (Action::Command(Command::Diff(_)), Outcome::Done) => {
                 effects.extend([Effect::CloseOverlay, Effect::Notice(reply.text)])
             }
             (Action::Confirmed(ConfirmedAction::Revert(_)), Outcome::Done) => {
                 effects.push(Effect::Notice(reply.text.clone()));
-                effects.extend(request_new_diff(self, context));
-                self.say(reply.text);
+                effects.push(self.request_new_diff());
+                self.screen.say(reply.text);
             }
-            (_, Outcome::Failed) if request.typed_text().is_none() => self.say(reply.text),
+            (_, Outcome::Failed) if request.typed_text().is_none() => self.screen.say(reply.text),
             (_, outcome) => return Some(Reply { outcome, ..reply }),
         }
         None
     }
-}
-
-fn request_new_diff(review: &ReviewScreen, context: Context) -> Option<Effect> {
-    let request = Request::to(context.workspace.current()?, Command::Diff(review.scope()));
-    Some(Effect::Send(request))
 }

@@ -1,0 +1,102 @@
+//! Finds out what a worktree would bring to its base: how much it changes, whether it was checked, and whether it
+//! conflicts.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::base::base_of;
+use super::comparison::{Comparison, start_tree};
+use super::merge::{merged_tree, tree_of};
+use super::notes::WorktreeNotes;
+use crate::git::check_result::CheckResult;
+use crate::git::checkout::git_dir;
+use crate::git::memo::Memo;
+use crate::git::operation::unfinished_command_in;
+use crate::git::run::Git;
+use crate::git::working_tree::WorkingTree;
+use crate::model::{ChangeSize, Readiness, ReadyWork};
+
+/// Looks at the worktree at `top`, and changes none of its files. `check` is the repository's check command.
+///
+/// Git runs the repository's filters and merge drivers, so the user must trust the repository.
+pub fn readiness(main: &Path, top: &Path, check: Option<&str>, memo: &Memo) -> Result<Readiness> {
+    if let Some(command) = git_dir(top).and_then(|dir| unfinished_command_in(&dir)) {
+        bail!("git {command} is in progress");
+    }
+    let Head { commit, branch } = Head::of(top)?;
+    // Questions about branches have the same answers in every checkout. If they are all asked in the main checkout, the
+    // worktrees of one repository can share those answers.
+    let shared = Git::untrusted(main).remembering(memo);
+    let notes = WorktreeNotes::of(top);
+    let base = base_of(shared, branch.as_deref(), &notes)?;
+    let comparison = Comparison::of_head(shared, commit, branch.as_deref(), &base, &notes)?;
+
+    let files = WorkingTree::of(top)?;
+    let start = start_tree(files.git(), &comparison)?;
+    let size = size_of_changes(files.git(), &start, files.id())?;
+    if size.files == 0 {
+        return Ok(Readiness::Unchanged);
+    }
+
+    let mut conflicts_with = None;
+    // A target that has not moved since the branch started can neither conflict with the changes nor contain them.
+    for target in comparison.targets().filter(|target| target.commit != start) {
+        let is_base = target.reference == comparison.base.reference;
+        if !is_base && target.commit == comparison.base.commit {
+            continue;
+        }
+        match merged_tree(files.git(), &target.commit, &start, files.id())? {
+            // The changes were squashed into the target, for example by a pull request.
+            Some(tree) if tree == tree_of(shared, &target.commit)? => return Ok(Readiness::Unchanged),
+            None if is_base => conflicts_with = Some(base.clone()),
+            _ => {}
+        }
+    }
+
+    let is_current = |result: &CheckResult| result.files == files.id() && Some(result.command.as_str()) == check;
+    Ok(Readiness::Ready(ReadyWork {
+        size,
+        check: CheckResult::load(top).filter(is_current).map(|result| result.verdict),
+        conflicts_with,
+    }))
+}
+
+struct Head {
+    commit: String,
+    /// The branch that is checked out, or `None` if HEAD is detached.
+    branch: Option<String>,
+}
+
+impl Head {
+    fn of(top: &Path) -> Result<Self> {
+        let output = Git::at(top).line(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"])?;
+        let mut lines = output.lines();
+        let commit = lines.next().context("This branch has no commits yet.")?.to_owned();
+        let branch = lines.next().and_then(|name| name.strip_prefix("refs/heads/"));
+        Ok(Self {
+            commit,
+            branch: branch.map(str::to_owned),
+        })
+    }
+}
+
+fn size_of_changes(git: Git, old: &str, new: &str) -> Result<ChangeSize> {
+    #[rustfmt::skip]
+    let listing = git.run(&[
+        "-c", "core.bigFileThreshold=10m", "diff-tree", "-r", "--numstat", "--find-renames", old, new, "--",
+    ])?;
+    let mut size = ChangeSize::default();
+    for line in listing.lines() {
+        size.files += 1;
+        // For a binary file, git prints a dash in place of each number.
+        let mut numbers = line.split('\t').map(str::parse::<usize>);
+        if let (Some(Ok(added)), Some(Ok(removed))) = (numbers.next(), numbers.next()) {
+            size.added += added;
+            size.removed += removed;
+        } else {
+            size.binary_files += 1;
+        }
+    }
+    Ok(size)
+}
