@@ -97,7 +97,10 @@ pub fn idle_worktrees(all: &[Summary]) -> Vec<IdleWorktree> {
     }
     let mut idle = Vec::new();
     for tabs in tabs_by_root.into_values() {
-        if tabs.iter().all(|tab| !tab.is_busy() && tab.queued == 0) {
+        if tabs
+            .iter()
+            .all(|tab| !tab.is_busy() && tab.queued == 0 && tab.check_loop.is_none())
+        {
             let chosen = tabs.iter().find(|tab| tab.is_current).unwrap_or(&tabs[0]);
             idle.push(IdleWorktree {
                 conversation: chosen.id,
