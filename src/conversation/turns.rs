@@ -293,12 +293,23 @@ impl Conversation {
             Ok(Some(line)) if is_its_turn || self.turn().is_none() => {
                 self.transcript.add(EntryKind::Changes(prompt), line);
             }
+            Ok(None) if is_its_turn && self.has_finished_task_without_check(prompt) => {
+                self.notice(Level::Warning, "The task changed nothing.");
+            }
             Ok(_) => {}
             Err(reason) => self.notice(Level::Warning, &reason),
         }
         if is_its_turn {
             self.conclude_after_checkpoint();
         }
+    }
+
+    /// Returns true if the agent has finished the prompt that started a task, and no check will report on that task.
+    fn has_finished_task_without_check(&self, prompt: PromptId) -> bool {
+        let is_done = |turn: &Turn| matches!(turn.checkpoint, Checkpoint::Closing(StopReason::Done));
+        self.record.task.is_some_and(|task| task.prompt == prompt)
+            && self.check_loop().is_none()
+            && self.agent.turn().is_some_and(is_done)
     }
 
     fn conclude_after_checkpoint(&mut self) {

@@ -13,7 +13,7 @@ use super::limit::{FailedTurn, Pause};
 use super::project::ProjectId;
 use super::prompt::Prompt;
 use super::spend::{Spend, read_cost};
-use super::task::TaskEdits;
+use super::task::TaskRecord;
 use super::timer::Timer;
 use super::until::CheckLoop;
 use crate::util::text::excerpt;
@@ -33,7 +33,7 @@ pub struct Record {
     /// True if a script opened the conversation, and its tab should close when the turn ends.
     pub closes_when_done: bool,
     /// Set if `/task` started the conversation. A task's approvals wait for the user, even if a script started it.
-    pub task: Option<TaskEdits>,
+    pub task: Option<TaskRecord>,
     /// The number of the last imported entry, if the session began outside Friday. The number is 0 until the agent has
     /// replayed the session's history.
     pub imported: Option<Seq>,

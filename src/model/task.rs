@@ -4,6 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::ids::PromptId;
+
+/// What distinguishes a task from other conversations. It is stored as JSON, so only add fields with a default.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskRecord {
+    /// The prompt that started the task.
+    pub prompt: PromptId,
+    pub edits: TaskEdits,
+}
+
 /// Whether a task's agent needs approval to edit the files of its worktree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TaskEdits {

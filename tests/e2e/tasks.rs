@@ -85,3 +85,33 @@ fn an_approval_in_a_scripts_task_waits_for_the_user() {
     sandbox.send(FLOATY, "echo meanwhile");
     assert_eq!(sandbox.conversations(&task)[0]["state"], "waiting");
 }
+
+fn wait_for_entry(sandbox: &Sandbox, text: &str) {
+    sandbox.wait_for_row(&format!("SELECT 1 FROM entries WHERE text = '{text}'"));
+}
+
+#[test]
+fn the_check_needs_agreement_and_runs_until_it_passes() {
+    let sandbox = repository("check = 'test -e fixed'");
+    sandbox.write("agent/round", "sh touch fixed");
+    sandbox
+        .run(FLOATY, &["send", "/task sh touch begun"])
+        .fails_with("add --trust");
+    assert_eq!(sandbox.git(FLOATY, &["branch"]), "* main\n");
+    let task = start_task(&sandbox, FLOATY, "sh touch begun");
+    wait_for_entry(&sandbox, "The check passed.");
+    assert_eq!(sandbox.git(&task, &["status", "--short"]), "?? begun\n?? fixed\n");
+    assert_eq!(sandbox.git(FLOATY, &["status", "--short"]), "");
+}
+
+#[test]
+fn a_task_that_changed_nothing_says_so_even_if_its_setup_wrote_a_file() {
+    let sandbox = repository("setup = 'touch lock'\ncheck = 'touch ~/checked'");
+    start_task(&sandbox, FLOATY, "echo only words");
+    wait_for_entry(&sandbox, "The task changed nothing, so Friday did not run the check.");
+    assert!(!sandbox.path("checked").exists());
+
+    sandbox.write("repos/floaty.dev/.friday.toml", "");
+    start_task(&sandbox, FLOATY, "echo more words");
+    wait_for_entry(&sandbox, "The task changed nothing.");
+}

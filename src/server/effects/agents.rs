@@ -117,7 +117,7 @@ pub fn launch_for(
             .and_then(|copied_from| copied_from.fork.clone()),
         wants_history: record.imported == Some(0),
         choices,
-        edits: record.task.unwrap_or_default(),
+        edits: record.task.map(|task| task.edits).unwrap_or_default(),
         ..state.launch_of(agent, client)?
     })
 }

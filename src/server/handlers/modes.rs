@@ -193,9 +193,9 @@ async fn set(server: &Server, id: ConversationId, setting: &Setting, wanted: &st
     let remember = |record: &mut Record| {
         record.choices.insert(setting.key.clone(), value.id.clone());
         if setting.key == Setting::MODE
-            && let Some(edits) = &mut record.task
+            && let Some(task) = &mut record.task
         {
-            *edits = TaskEdits::AsModeSays;
+            task.edits = TaskEdits::AsModeSays;
         }
     };
     server.change(|state| {

@@ -1,6 +1,5 @@
 //! Handles `/until`, and records which commands the user has allowed to run unattended.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +9,7 @@ use super::reopen::make_current;
 use super::trust::{ask_for_trust, runner_for};
 use super::worktrees::Location;
 use crate::config::RepositoryConfig;
-use crate::model::{CheckFolder, CheckLoop, ConversationId, MOST_ROUNDS, ProjectId, PromptId};
+use crate::model::{CheckFolder, CheckLoop, ConversationId, MOST_ROUNDS, PromptId};
 use crate::protocol::{Choice, ClientInfo, Command, ConfirmedAction, MenuKind, Outcome, Reply, TurnRef};
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::handle::Server;
@@ -24,22 +23,17 @@ const ALREADY_RUNNING: &str = "/until is already running here. Wait for it to en
 const NO_COMMAND: &str = "This project has no check. Name a command, as in /until cargo test, or add check = \"COMMAND\" \
                           to .friday.toml.";
 
-fn repository(main: &Path) -> ProjectId {
-    ProjectId(main.to_string_lossy().into())
-}
-
-/// Returns whether the user has agreed to unattended runs of exactly this command, in the repository whose main checkout
-/// is `main`.
-pub fn is_agreed(server: &Server, main: &Path, command: &str) -> bool {
+/// Returns whether the user has agreed to unattended runs of exactly this command, in this repository.
+pub fn is_agreed(server: &Server, location: &Location, command: &str) -> bool {
     let state = server.state();
-    let preferences = state.projects.preferences(&repository(main));
+    let preferences = state.projects.preferences(&location.repository());
     preferences.is_some_and(|preferences| preferences.unattended.contains(command))
 }
 
-/// Records that the user has agreed to unattended runs of `command`, in the repository whose main checkout is `main`.
-pub async fn record_agreement(server: &Server, main: &Path, command: String) -> Result<()> {
+/// Records that the user has agreed to unattended runs of `command`, in this repository.
+pub async fn record_agreement(server: &Server, location: &Location, command: String) -> Result<()> {
     server.change(|state| {
-        state.projects.update(&repository(main), |known| {
+        state.projects.update(&location.repository(), |known| {
             _ = known.preferences.unattended.insert(command)
         });
     });
@@ -123,7 +117,7 @@ pub async fn until(call: &Call<'_>, id: PromptId, given: Option<String>) -> Resu
         Some(paused) => CheckLoop { id, origin, ..paused },
         None => new_loop(call, &location, id, given).await?,
     };
-    if !is_agreed(server, &location.main, &check_loop.command) {
+    if !is_agreed(server, &location, &check_loop.command) {
         return Ok(question(call, id, check_loop.command));
     }
     accept(call, conversation, check_loop).await
@@ -168,7 +162,7 @@ fn question(call: &Call, id: PromptId, command: String) -> Reply {
 /// Records the user's agreement to `command`, and starts its loop.
 pub async fn agree(call: &Call<'_>, id: PromptId, command: String) -> Result<Reply> {
     let location = Location::of(call).await?;
-    record_agreement(call.server, &location.main, command.clone()).await?;
+    record_agreement(call.server, &location, command.clone()).await?;
     until(call, id, Some(command)).await
 }
 

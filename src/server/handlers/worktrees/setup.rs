@@ -1,21 +1,23 @@
 //! Runs a new worktree's setup command. Prompts wait until the command ends, and stay paused if the command fails.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use tokio::task::spawn_local;
 
 use crate::conversation::Queue;
 use crate::git::worktree::WorktreeNotes;
-use crate::model::{ConversationId, Ending, Level};
+use crate::model::{ConversationId, Ending, Level, Record};
 use crate::protocol::{Choice, ConfirmedAction, Consent, MenuKind, Name, Reply, Request, WorktreeStep};
 use crate::server::effects::agents::start_agent;
+use crate::server::effects::check::files_id;
 use crate::server::effects::failures::log_failure;
 use crate::server::effects::handle::Server;
 use crate::server::effects::queue_block::QueueBlock;
 use crate::server::effects::shell::{ShellEnd, ShellRun};
 use crate::server::handlers::call::{Call, offer};
 use crate::server::state::clients::Caller;
+use crate::server::state::tab::Tab;
 use crate::util::process::off_thread;
 use crate::util::shell::Invocation;
 use crate::util::text::head_and_tail;
@@ -90,6 +92,7 @@ impl SetupRun {
         } = self;
         let mut output = String::new();
         if run.follow(|_, _, session| output = session).await == ShellEnd::Succeeded {
+            exclude_from_task(&server, conversation, &top).await;
             mark_prepared(top).await?;
             return Ok(SetupEnd::Succeeded);
         }
@@ -135,6 +138,25 @@ impl SetupRun {
             report: format!("{output}\n{text}"),
         })
     }
+}
+
+/// Makes sure that the files which the setup command has written, such as a lock file, do not count as a task's work.
+async fn exclude_from_task(server: &Server, id: ConversationId, top: &Path) {
+    let has_check = |tab: &Tab| tab.conversation().check_loop().is_some();
+    if !server.state().tabs.find(id).is_some_and(has_check) {
+        return;
+    }
+    let files = files_id(top).await;
+    let restart = |record: &mut Record| {
+        if let Some(check_loop) = record.check_loop.as_mut().filter(|it| it.task_files.is_some()) {
+            check_loop.task_files = files;
+        }
+    };
+    server.change(|state| {
+        state
+            .tabs
+            .change(id, |conversation| conversation.change_record(restart))
+    });
 }
 
 pub async fn mark_prepared(top: PathBuf) -> Result<()> {

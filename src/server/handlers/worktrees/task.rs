@@ -11,14 +11,15 @@ use super::setup::{SetupRun, mark_prepared};
 use super::task_questions::{self, TaskPlan};
 use crate::git;
 use crate::git::worktree::{self, Resolved};
-use crate::model::{ConversationId, Project, TaskEdits, Timing};
+use crate::model::{CheckFolder, CheckLoop, ConversationId, Project, PromptId, TaskRecord, Timing};
 use crate::project::trust::Runner;
 use crate::protocol::{ClientInfo, Command, Name, NewPrompt, Outcome, Reply};
+use crate::server::effects::check::files_id;
 use crate::server::effects::moves::{Destination, Move, Standing, go};
 use crate::server::handlers::call::Call;
 use crate::server::handlers::projects::rules_before_prompt;
 use crate::server::handlers::trust::{ask_for_trust, ask_to_trust_git, runner_for};
-use crate::server::handlers::{modes, prompts};
+use crate::server::handlers::{modes, prompts, until};
 use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
 use crate::util::files::fingerprint;
@@ -59,7 +60,11 @@ pub async fn start(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
     };
     modes::wait_for_changes(call).await;
     let workplace = make_workplace(call, &location, base, &prompt).await?;
-    let id = open_tab(call, &workplace.project, plan.edits).await?;
+    let task = TaskRecord {
+        prompt: prompt.id,
+        edits: plan.edits,
+    };
+    let id = open_tab(call, &workplace.project, task).await?;
 
     // Nobody waits for the task's turn. So a usage limit pauses the turn, even if a script started the task.
     let mut info = ClientInfo::clone(&caller.info);
@@ -74,9 +79,14 @@ pub async fn start(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
         conversation: Some(id),
         ..*call
     };
+    let check_loop = loop_for(&inside, &workplace, &plan).await;
     let setup = begin_setup(&inside, id, &workplace, &plan).await?;
     prompts::enqueue(&inside, id, prompt, Timing::InTurn).await?;
+    if let Some(check_loop) = check_loop {
+        server.change(|state| until::start_loop(state, id, check_loop, &caller.info))?;
+    }
     drop(lock);
+    server.store().flush().await?;
     if let Some(setup) = setup {
         setup.follow().await?;
     }
@@ -125,7 +135,7 @@ async fn make_workplace(call: &Call<'_>, location: &Location, base: String, prom
 }
 
 /// Opens the task's conversation, with the agent, the mode and the model of the project that the user is in.
-async fn open_tab(call: &Call<'_>, project: &Project, edits: TaskEdits) -> Result<ConversationId> {
+async fn open_tab(call: &Call<'_>, project: &Project, task: TaskRecord) -> Result<ConversationId> {
     let fresh = call.server.change(|state| {
         let original = state.projects.known(&call.project.id).preferences;
         state.projects.update(&project.id, |known| {
@@ -135,7 +145,7 @@ async fn open_tab(call: &Call<'_>, project: &Project, edits: TaskEdits) -> Resul
         let agent = state.agent_for_new(&project.id, &call.caller.info);
         let rules = rules_before_prompt(state, state.rules(&project.id), &agent);
         let mut fresh = state.fresh_conversation(&project.id, rules);
-        fresh.change_record(|record| record.task = Some(edits));
+        fresh.change_record(|record| record.task = Some(task));
         fresh
     });
     let wanted = Move {
@@ -144,6 +154,16 @@ async fn open_tab(call: &Call<'_>, project: &Project, edits: TaskEdits) -> Resul
         standing: Standing::Current,
     };
     go(call.server, wanted).await
+}
+
+/// Returns the loop that runs the project's check after the task's turn, or `None` if the task has no check.
+async fn loop_for(call: &Call<'_>, workplace: &Workplace, plan: &TaskPlan) -> Option<CheckLoop> {
+    let origin = call.caller.info.origin;
+    let check_loop = CheckLoop::new(PromptId::fresh(), plan.check.clone()?, CheckFolder::Checkout, origin);
+    Some(CheckLoop {
+        task_files: files_id(&workplace.top).await,
+        ..check_loop
+    })
 }
 
 /// Starts the setup command, if the task has one. The task's prompt waits until the command has succeeded.

@@ -9,6 +9,7 @@ use crate::config::RepositoryConfig;
 use crate::model::{TaskEdits, TaskPreferences};
 use crate::protocol::{Choice, ConfirmedAction, MenuKind, NewPrompt, Reply, TaskAnswer, WorktreeStep};
 use crate::server::handlers::call::Call;
+use crate::server::handlers::until;
 use crate::util::process::off_thread;
 
 const USAGE: &str = "Usage: /task PROMPT";
@@ -59,14 +60,18 @@ pub async fn plan_or_question(
         ];
         return question("Run the setup command?", consent::show(SETUP, &command), choices);
     }
-    if let Some(command) = check.take_if(|it| !consent::is_given(call.server, location, "until", it))
+    if let Some(command) = check.take_if(|it| !until::is_agreed(call.server, location, it))
         && stored.declined.get(CHECK) != Some(&command)
     {
         let choices = [
-            choice("Run it after each task", TaskAnswer::RunCheck(command.clone())),
+            choice("Run it unattended", TaskAnswer::RunCheck(command.clone())),
             choice("Start tasks without it", TaskAnswer::SkipCheck(command.clone())),
         ];
-        return question("Run this check unattended?", consent::show(CHECK, &command), choices);
+        return question(
+            "Run the project's check after each task?",
+            until::explain_agreement(&command),
+            choices,
+        );
     }
     if stored.edits.is_none() && call.caller.info.abilities.is_interactive {
         let choices = [
@@ -91,7 +96,7 @@ pub async fn store_answer(call: &Call<'_>, answer: TaskAnswer) -> Result<()> {
     let decline = |name: &str, command| change(call, &location, |it| _ = it.declined.insert(name.to_owned(), command));
     match answer {
         TaskAnswer::RunSetup(command) => consent::give(call.server, &location, SETUP, command).await?,
-        TaskAnswer::RunCheck(command) => consent::give(call.server, &location, "until", command).await?,
+        TaskAnswer::RunCheck(command) => until::record_agreement(call.server, &location, command).await?,
         TaskAnswer::SkipSetup(command) => decline(SETUP, command),
         TaskAnswer::SkipCheck(command) => decline(CHECK, command),
         TaskAnswer::Edits(edits) => change(call, &location, |stored| stored.edits = Some(edits)),
