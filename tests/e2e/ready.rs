@@ -49,7 +49,7 @@ fn tasks_are_reviewed_and_landed_from_the_overview_without_leaving_the_active_pr
         .keys(UP)
         .keys(TAB)
         .enter("2")
-        .wait("Land this branch?")
+        .wait("Land this branch? · floaty.dev@one")
         .keys(ESC);
     wait_chosen(&terminal, &["@two"]).wait_gone("Land this branch?");
 

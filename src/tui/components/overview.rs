@@ -376,6 +376,13 @@ impl Overview {
             Focus::List if self.has_actions() => area = draw_actions(area, buffer, keymap, None),
             Focus::List | Focus::Question => {}
         }
+        // The row itself may have room for only the start of the reason.
+        if let Some(Readiness::Unknown(reason)) = &row.readiness {
+            let reason = draw::paragraph(reason, theme::WARNING, area.width);
+            let (rest, foot) = draw::split_bottom(area, reason.len() as u16);
+            draw::put_rows(foot, buffer, &reason);
+            area = rest;
+        }
         let is_answering = self.is_answering();
         let pane = self.chosen.as_mut()?;
         let mut cursor = None;

@@ -143,6 +143,12 @@ fn ready_work<'a>(row: &'a OverviewRow) -> Option<&'a ReadyWork> {
     }
 }
 
+/// Returns the width of a ready row's size, or 0 if no other figure follows the size.
+fn size_width(row: &OverviewRow) -> usize {
+    let work = ready_work(row).filter(|work| work.check.is_some() || work.conflicts_with.is_some());
+    work.map_or(0, |work| width(&work.size.describe()))
+}
+
 /// Returns a ready row's figures. The size is padded to `size_width`, so that the other figures start in one column.
 fn figures(work: &ReadyWork, size_width: usize) -> Vec<Span<'static>> {
     let mut spans = vec![Span::raw(format!("{:size_width$}", work.size.describe()))];
@@ -179,7 +185,7 @@ impl Columns {
             activity: 0,
             cost: 0,
             ready_title: 0,
-            size: widest(|row| ready_work(row).map_or(0, |work| width(&work.size.describe()))),
+            size: widest(size_width),
             shows_time_of_ready: room >= MIN_WIDTH_FOR_ALL_OF_READY,
         };
         if room >= MIN_WIDTH_FOR_BRANCH {

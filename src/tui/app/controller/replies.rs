@@ -116,12 +116,13 @@ impl App {
     /// conversation, or has left the overview, after sending `request`.
     fn enqueue_unless_left(&mut self, request: &Request, overlay: impl Overlay + 'static) {
         let asked_in = request.conversation();
-        if asked_in.is_none_or(|id| Some(id) == self.workspace.current() || self.overlays.has_acted_on(id)) {
+        let is_awaited = |id| Some(id) == self.workspace.current() || self.overlays.name_if_acted_on(id).is_some();
+        if asked_in.is_none_or(is_awaited) {
             self.overlays.enqueue(asked_in, overlay);
         }
     }
 
-    fn on_menu(&mut self, request: &Request, text: String, menu: Menu, opener: Opener) {
+    fn on_menu(&mut self, request: &Request, text: String, mut menu: Menu, opener: Opener) {
         match menu.kind {
             MenuKind::Candidates | MenuKind::Listed | MenuKind::Actions => {
                 self.workspace.show_reply(request, Level::Info, &text)
@@ -133,8 +134,12 @@ impl App {
             MenuKind::Trust | MenuKind::Consent | MenuKind::Problem | MenuKind::Confirm => {
                 // A dialog about a conversation opens only while that conversation is on screen, or over the overview in
                 // which its action began. If the dialog has to wait, the user will not be expecting it when it opens.
-                let acted_on = request.conversation().filter(|id| self.overlays.has_acted_on(*id));
-                let about = acted_on.or_else(|| self.workspace.known_subject(request));
+                let mut about = self.workspace.known_subject(request);
+                if let Some(name) = request.conversation().and_then(|id| self.overlays.name_if_acted_on(id)) {
+                    about = request.conversation();
+                    // A late dialog can open while another row is chosen, so its title says which row it is about.
+                    menu.title = menu.title.map(|title| format!("{title} · {name}"));
+                }
                 let must_wait = !self.overlays.may_open(about, self.workspace.current());
                 let opener = if must_wait { Opener::Friday } else { opener };
                 self.overlays

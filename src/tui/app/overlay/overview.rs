@@ -43,8 +43,9 @@ impl OverviewOverlay {
         self.acted_on.contains_key(&conversation) && !self.overview.is_answering()
     }
 
-    pub fn has_acted_on(&self, conversation: ConversationId) -> bool {
-        self.acted_on.contains_key(&conversation)
+    /// Returns the conversation's name, if the user has started an action on it.
+    pub fn name_if_acted_on(&self, conversation: ConversationId) -> Option<&str> {
+        self.acted_on.get(&conversation).map(String::as_str)
     }
 
     pub fn covered_for(&self) -> Option<ConversationId> {

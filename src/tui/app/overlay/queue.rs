@@ -53,10 +53,9 @@ impl Overlays {
         self.overview.as_mut().filter(|_| self.open.is_some())
     }
 
-    /// Returns true if the user has started an action on this conversation in the open overview.
-    pub fn has_acted_on(&self, conversation: ConversationId) -> bool {
-        let overview = self.overview.as_ref();
-        overview.is_some_and(|overview| overview.has_acted_on(conversation))
+    /// Returns the conversation's name, if the user has started an action on it in the open overview.
+    pub fn name_if_acted_on(&self, conversation: ConversationId) -> Option<&str> {
+        self.overview.as_ref()?.name_if_acted_on(conversation)
     }
 
     pub fn has_other_than_overview(&self) -> bool {
