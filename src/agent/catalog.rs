@@ -74,6 +74,38 @@ pub struct Profile {
     /// A JSON pointer into a session update, and the value at that pointer which means that the turn has failed. This
     /// field is for agents that report failure in no other way.
     pub failure_marker: Option<(&'static str, &'static str)>,
+    pub reviewer: ReviewerRecipe,
+}
+
+/// The way to keep an agent from changing files while it is a reviewer. Friday also refuses all of its requests.
+pub struct ReviewerRecipe {
+    /// The mode to set. If this is `None`, Friday sets a mode in which the agent asks first.
+    pub mode: Option<&'static str>,
+    pub restriction: Restriction,
+}
+
+/// What a reviewer needs besides its mode, because the user's own settings can allow actions in any mode.
+#[derive(Clone, Copy)]
+pub enum Restriction {
+    None,
+    /// The JSON to send as the `_meta` of the request that opens the session.
+    SessionMeta(&'static str),
+    /// A policy file. Its path is added to the command line, after `arguments`.
+    Policy {
+        file_name: &'static str,
+        source: &'static str,
+        arguments: &'static [&'static str],
+    },
+    /// JSON to merge into the settings in an environment variable.
+    Settings {
+        variable: &'static str,
+        json: &'static str,
+    },
+    /// The same as `Settings`. Friday also reads Codex's files, to turn off the servers and rules that they define.
+    CodexSettings {
+        variable: &'static str,
+        json: &'static str,
+    },
 }
 
 pub enum InstallSource {
@@ -192,6 +224,10 @@ pub const GENERIC: Profile = Profile {
     mode_prefix: None,
     error_prefixes: &[],
     failure_marker: None,
+    reviewer: ReviewerRecipe {
+        mode: None,
+        restriction: Restriction::None,
+    },
 };
 
 pub const BUILT_IN: &[Profile] = &[
@@ -239,6 +275,17 @@ pub const BUILT_IN: &[Profile] = &[
             "You've reached your ",
             "You're out of ",
         ],
+        // The reviewer has no tool that can write, so no rule in the settings can allow a write. The settings still
+        // load, because they can contain the login.
+        reviewer: ReviewerRecipe {
+            mode: Some("default"),
+            restriction: Restriction::SessionMeta(
+                r#"{"claudeCode": {"options": {
+                    "tools": ["Read", "Grep", "Glob"], "disallowedTools": ["mcp__*"], "strictMcpConfig": true,
+                    "settings": {"disableAllHooks": true}, "persistSession": false
+                }}}"#,
+            ),
+        },
         ..GENERIC
     },
     Profile {
@@ -263,6 +310,14 @@ pub const BUILT_IN: &[Profile] = &[
         reads_slash: true,
         refusal_ends_turn: true,
         failure_marker: Some(("/_meta/codex/threadStatus/type", "systemError")),
+        // In this mode, a sandbox makes every write of a command fail.
+        reviewer: ReviewerRecipe {
+            mode: Some("read-only"),
+            restriction: Restriction::CodexSettings {
+                variable: "CODEX_CONFIG",
+                json: r#"{"features": {"apps": false, "plugins": false, "hooks": false, "multi_agent": false}}"#,
+            },
+        },
         ..GENERIC
     },
     Profile {
@@ -291,6 +346,15 @@ pub const BUILT_IN: &[Profile] = &[
         reads_slash: true,
         forgets_cancelled_prompt: true,
         mode_prefix: Some("[MODE_UPDATE] "),
+        // An empty list of MCP servers would allow all of them, so the list names one that does not exist.
+        reviewer: ReviewerRecipe {
+            mode: Some("default"),
+            restriction: Restriction::Policy {
+                file_name: "gemini-reviewer.toml",
+                source: include_str!("gemini-reviewer.toml"),
+                arguments: &["--allowed-mcp-server-names", "friday-allows-none", "--admin-policy"],
+            },
+        },
         ..GENERIC
     },
     Profile {
@@ -328,6 +392,17 @@ pub const BUILT_IN: &[Profile] = &[
             variable: "OPENCODE_CONFIG_CONTENT",
             permissions: &[("edi?", "ask"), ("bas?", "ask")],
         }),
+        // The reviewer is a mode of its own, because a mode's rules override all of the user's shared rules.
+        reviewer: ReviewerRecipe {
+            mode: Some("friday-reviewer"),
+            restriction: Restriction::Settings {
+                variable: "OPENCODE_CONFIG_CONTENT",
+                json: r#"{"agent": {"friday-reviewer": {"mode": "primary", "permission": {
+                    "*": "deny", "grep": "allow", "glob": "allow", "list": "allow",
+                    "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"}
+                }}}}"#,
+            },
+        },
         opens_sessions_logged_out: true,
         reads_slash: true,
         ..GENERIC
@@ -356,6 +431,10 @@ pub const BUILT_IN: &[Profile] = &[
         modes: Modes::Listed {
             asking: &[],
             guarded: &["agent", "plan", "ask"],
+        },
+        reviewer: ReviewerRecipe {
+            mode: Some("ask"),
+            restriction: Restriction::None,
         },
         ..GENERIC
     },

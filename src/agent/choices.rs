@@ -29,6 +29,9 @@ pub struct Chooser<'a> {
 impl Chooser<'_> {
     /// Applies the user's choices to a session that has just opened.
     pub async fn start(&self, launch: &Launch) -> Result<(), Failure> {
+        if launch.is_read_only() {
+            return self.start_reviewer(launch).await;
+        }
         let is_new = launch.resume.is_none() && launch.fork.is_none();
         let mut choices = launch.choices.clone();
         if !choices.contains_key(Setting::MODE)
@@ -75,6 +78,31 @@ impl Chooser<'_> {
             choices.insert(Setting::MODE.to_owned(), profile.editing_mode.to_owned());
         }
         is_offered
+    }
+
+    /// Sets a reviewer's mode. Fails unless the agent confirms that mode, because an agent's first mode may allow edits.
+    async fn start_reviewer(&self, launch: &Launch) -> Result<(), Failure> {
+        let profile = self.inbox.profile();
+        let wanted = match &profile.reviewer.mode {
+            Some(mode) => std::slice::from_ref(mode),
+            None if self.can_ask_first(launch) => profile.modes.asking(),
+            None => &[],
+        };
+        let modes = || self.inbox.setting(Setting::MODE).map(|(modes, _)| modes);
+        if let Some(mode) = wanted
+            .iter()
+            .find(|mode| modes().is_some_and(|modes| modes.offers(mode)))
+        {
+            let mut choices = launch.choices.clone();
+            choices.insert(Setting::MODE.to_owned(), (*mode).to_owned());
+            self.apply(&choices).await?;
+            if modes().is_some_and(|modes| modes.current == *mode) {
+                return Ok(());
+            }
+        }
+        let reason = "Friday cannot put this agent in a mode that keeps it from changing files, so the agent got no \
+                      prompt. Name another agent, as in /critique claude.";
+        Err(Failure::Other(reason.to_owned()))
     }
 
     fn can_ask_first(&self, launch: &Launch) -> bool {

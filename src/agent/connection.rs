@@ -16,9 +16,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::call_log::{CallLog, Party};
 use super::catalog::BUILT_IN;
-use super::failure::Failure;
+use super::failure::{Failure, saying};
 use super::inbox::AgentInbox;
 use super::install::install;
+use super::launch::Access;
 use super::lock::AgentLock;
 use super::process::{Pipes, Process};
 use super::program::{Located, locate};
@@ -89,7 +90,7 @@ pub async fn initialize(connection: &Connection, inbox: &AgentInbox) -> Result<a
 /// Starts the agent's process. Before that, installs the agent if necessary, and waits until the conversation's
 /// previous agent has ended.
 pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken) -> Result<(Process, Pipes), String> {
-    inbox.files.offer_to(&launch.command);
+    inbox.files.offer_to(launch);
     let wanted = launch.clone();
     let Located {
         program,
@@ -102,9 +103,12 @@ pub async fn spawn(launch: &Launch, inbox: &AgentInbox, stop: &CancellationToken
         installed.map_err(|error| format!("Cannot install {}: {error:#}", package.profile.name))?;
     }
     let wanted = launch.clone();
-    let program = off_thread(move || node::tuned(&program, &wanted).unwrap_or(program))
+    let mut program = off_thread(move || node::tuned(&program, &wanted).unwrap_or(program))
         .await
         .map_err(|error| error.to_string())?;
+    if let Access::ReadOnly { extra_arguments } = &launch.access {
+        program.arguments.extend(extra_arguments.iter().cloned());
+    }
     let mut lock = None;
     if let Some(path) = &launch.lock {
         let taken = stop
@@ -191,15 +195,24 @@ async fn talk(pipes: Pipes, inbox: Arc<AgentInbox>, log: CallLog, work: Work<'_>
 }
 
 async fn explain(failure: Failure, launch: &Launch, process: &mut Process) -> String {
-    const ADVICE: &str = "The next prompt restarts it.";
+    let advice = match launch.access {
+        Access::Full => "The next prompt restarts it.",
+        Access::ReadOnly { .. } => "To try again, run /critique.",
+    };
     match failure {
-        _ if let Some(excess) = process.handle().tail.excess() => format!("{excess} {ADVICE}"),
+        _ if let Some(excess) = process.handle().tail.excess() => format!("{excess} {advice}"),
+        Failure::LoggedOut(words) if launch.is_read_only() => format!(
+            "The reviewer is not logged in. Run /login in a conversation with that agent (/fork {} opens one), and \
+             then run /critique again.{}",
+            launch.agent,
+            saying(&words)
+        ),
         Failure::Gone => {
             let how = match timeout(EXIT_WAIT, process.exited()).await {
                 Ok(Ok(status)) => format!("exited ({status})"),
                 _ => "closed its connection".to_owned(),
             };
-            let ending = format!("The agent {how}. {ADVICE}{}", process.handle().tail.last_words().await);
+            let ending = format!("The agent {how}. {advice}{}", process.handle().tail.last_words().await);
             match node::check(launch, &launch.project).await {
                 Some(Err(cause)) => format!("{cause}\n{ending}"),
                 _ => ending,

@@ -187,6 +187,13 @@ impl<'a> Driver<'a> {
                 let change = async move { _ = done.send(session.change(&key, &value).await) };
                 self.side_requests.push(change.boxed_local());
             }
+            AgentRequest::DeleteSession(done) => {
+                let delete = async {
+                    session.delete().await;
+                    _ = done.send(());
+                };
+                self.side_requests.push(delete.boxed_local());
+            }
             AgentRequest::ListSessions(done) => {
                 let list = async { _ = done.send(session.past_sessions().await) };
                 self.side_requests.push(list.boxed_local());

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::launch::Launch;
 use super::program::{built_in, profile_of};
-use crate::model::AgentCommand;
 
 #[derive(Default)]
 pub struct FileAccess {
     is_offered: AtomicBool,
+    is_read_only: AtomicBool,
     allows_all_edits: AtomicBool,
 }
 
@@ -17,7 +18,9 @@ impl FileAccess {
     /// edits, and if Friday runs the agent's program directly.
     ///
     /// An agent that runs through a command such as `ssh` or `docker` must not get access to the files of this machine.
-    pub fn offer_to(&self, command: &AgentCommand) {
+    pub fn offer_to(&self, launch: &Launch) {
+        self.is_read_only.store(launch.is_read_only(), Ordering::Relaxed);
+        let command = &launch.command;
         let profile = profile_of(command);
         let is_direct = built_in(command).is_some() || Path::new(&command.program).ends_with(profile.program);
         let is_offered = profile.edits_through_friday.is_some() && is_direct;
@@ -26,6 +29,10 @@ impl FileAccess {
 
     pub fn is_offered(&self) -> bool {
         self.is_offered.load(Ordering::Relaxed)
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.is_read_only.load(Ordering::Relaxed)
     }
 
     pub fn allow_all_edits(&self) {

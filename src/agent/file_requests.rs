@@ -83,6 +83,9 @@ async fn read(params: Value) -> io::Result<Value> {
 }
 
 async fn write(inbox: &AgentInbox, params: Value, withdrawn: impl Future<Output = ()>) -> io::Result<Value> {
+    if inbox.files.is_read_only() {
+        return Err(io::Error::other("A reviewer cannot change files."));
+    }
     let request: acp::WriteTextFileRequest = serde_json::from_value(params)?;
     let project = inbox.path_base().project.clone();
     let is_unasked = on_disk(request.path.clone(), move |file| {

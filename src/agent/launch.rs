@@ -40,9 +40,22 @@ pub struct Launch {
     /// The project's git status. An agent reads the status when a session opens, and later tells it to the model. So a
     /// session that was opened ahead of time only suits a launch with the same status.
     pub git_status: Option<String>,
+    pub access: Access,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Access {
+    /// The agent may do what its mode and the user allow.
+    Full,
+    /// The agent is a reviewer. `extra_arguments` are added to its command line.
+    ReadOnly { extra_arguments: Vec<String> },
 }
 
 impl Launch {
+    pub fn is_read_only(&self) -> bool {
+        self.access != Access::Full
+    }
+
     /// Hides secrets in an error that the agent has reported. If `message` contains the value of one of a named agent's
     /// environment variables, the value is replaced with the variable's name.
     pub fn conceal(&self, mut message: String) -> String {
@@ -88,6 +101,7 @@ impl Launch {
             choices: BTreeMap::new(),
             edits: TaskEdits::default(),
             git_status: None,
+            access: Access::Full,
         }
     }
 }

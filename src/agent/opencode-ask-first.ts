@@ -64,6 +64,17 @@ async function addDefaults(config: Config): Promise<void> {
     defaults[alias("task")] = beneath(shared, "task", notCallable);
     agent.permission = { ...defaults, ...agent.permission };
   }
+  keepReadingBans(shared, agents["friday-reviewer"]?.permission);
+}
+
+/** Adds the user's bans on reading to a reviewer's rules, which would otherwise override them. */
+function keepReadingBans(shared: Rules, reviewer?: Rules): void {
+  if (!reviewer) return;
+  for (const tool of ["read", "grep", "glob", "list"]) {
+    const bans = Object.entries(beneath(shared, tool, {})).filter(([, action]) => action === "deny");
+    const own = reviewer[tool];
+    reviewer[tool] = { ...(typeof own === "string" ? { "*": own } : own), ...Object.fromEntries(bans) };
+  }
 }
 
 export async function AskFirst(): Promise<{ config: typeof addDefaults }> {

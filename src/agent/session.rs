@@ -19,7 +19,7 @@ use super::inbox::{AgentInbox, Gate, TurnSigns};
 use super::open::{History, Opener};
 use super::quota::TurnError;
 use super::tools::PathBase;
-use super::{Launch, failure, translate};
+use super::{Launch, failure, read_only, translate};
 use crate::model::{AgentEvent, Level, Message, OpenedSession, PastSession, SteerOutcome, StopReason};
 
 const STEER_LIMIT: Duration = Duration::from_secs(30);
@@ -60,14 +60,19 @@ impl<'a> Session<'a> {
         };
         let is_claude = claude::is_claude(&capabilities);
         let mut hooks = None;
-        if is_claude {
+        if is_claude && !launch.is_read_only() {
             let listener = HookListener::new();
             hooks = listener
                 .inspect_err(|error| tracing::warn!("Cannot listen for the agent's hooks: {error:#}"))
                 .ok();
         }
+        let meta = if launch.is_read_only() {
+            read_only::session_meta(inbox.profile(), launch)?
+        } else {
+            is_claude.then(|| claude::session_meta(hooks.as_ref().map(HookListener::command)))
+        };
         let opener = Opener {
-            meta: is_claude.then(|| claude::session_meta(hooks.as_ref().map(HookListener::command))),
+            meta,
             connection,
             inbox,
             launch: launch.clone(),
@@ -98,6 +103,9 @@ impl<'a> Session<'a> {
             has_finished_a_turn: false.into(),
         };
         session.chooser().start(launch).await?;
+        if launch.is_read_only() {
+            read_only::prevent_title(connection, inbox.profile(), &session.id).await;
+        }
         inbox
             .report(AgentEvent::Ready(OpenedSession {
                 id: session.id.to_string(),
@@ -137,6 +145,16 @@ impl<'a> Session<'a> {
                 .await?;
         }
         Ok(())
+    }
+
+    /// Deletes the session from the agent's history, if the agent supports that.
+    pub async fn delete(&self) {
+        if self.opener.capabilities.session_capabilities.delete.is_some() {
+            let request = acp::DeleteSessionRequest::new(self.id.clone());
+            if self.connection.send_request(request).block_task().await.is_err() {
+                tracing::debug!("The agent did not delete a session.");
+            }
+        }
     }
 
     pub fn queues_prompts(&self) -> bool {

@@ -24,7 +24,7 @@ const CLAUDE_PROGRAM_KEYS: &[&str] = &[
 ];
 const CODEX_PROGRAM_KEYS: &[&str] = &["hooks", "mcp_servers", "plugins"];
 const CLAUDE_SYSTEM_DIRS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
-const CODEX_SYSTEM_DIR: &str = "/etc/codex";
+pub const CODEX_SYSTEM_DIR: &str = "/etc/codex";
 
 pub struct UserSettings {
     /// The agent's own folder, such as `~/.claude`.
@@ -117,7 +117,7 @@ fn is_in_linked_checkout(dir: &Path) -> bool {
 }
 
 /// Reads a JSON or TOML file. A missing file gives `Null`, and any other failure gives `None`.
-fn read(file: &Path) -> Option<Value> {
+pub fn read(file: &Path) -> Option<Value> {
     match file.metadata() {
         Err(error) if error.kind() == ErrorKind::NotFound => return Some(Value::Null),
         // Read only regular files, because reading a pipe would block.
@@ -132,7 +132,7 @@ fn read(file: &Path) -> Option<Value> {
     }
 }
 
-fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 

@@ -9,6 +9,7 @@
 //! - `awaited` keeps track of the prompts that scripts are waiting for.
 //! - `priming` has the agent read the instructions file before the first prompt.
 //! - `answers`, `shell` and `timers` handle questions, the user's commands and the agent's timers.
+//! - `critique` shows the work of a reviewer.
 //!
 //! The other files hold the parts of its state, each with its own type.
 
@@ -16,6 +17,7 @@ mod agent_state;
 mod answers;
 mod awaited;
 mod changes;
+mod critique;
 mod events;
 mod form;
 mod pause;

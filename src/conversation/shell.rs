@@ -61,7 +61,11 @@ impl Conversation {
     pub fn abandon_shell(&mut self) {
         self.shell_since = None;
         if self.record.shell_start.take().is_some() {
+            let remark = self
+                .running_critique()
+                .map(|_| "\n\nThe critique was interrupted.".to_owned());
             self.transcript.patch_shell(ToolPatch {
+                more_output: remark,
                 progress: Some(Progress::Failed),
                 ..ToolPatch::default()
             });

@@ -143,6 +143,7 @@ impl Conversation {
     pub fn activity(&self) -> String {
         match (self.questions().next(), &self.agent) {
             (Some(question), _) => excerpt(&question.title, 120),
+            (None, _) if let Some(title) = self.running_critique() => title.to_owned(),
             (None, _) if let Some(progress) = self.loop_progress().filter(|_| self.is_looping()) => match self.turn() {
                 Some(_) if progress.rounds == 0 => self.transcript.activity().to_owned(),
                 Some(_) => format!("{} · {}", progress.describe(), self.transcript.activity()),
@@ -176,6 +177,9 @@ impl Conversation {
     fn shown_status_text(&self) -> Option<String> {
         if self.awaits_subagents() {
             return Some("A subagent is working in the background. You can already send your next prompt.".to_owned());
+        }
+        if let Some(title) = self.running_critique() {
+            return Some(format!("{title}: the reviewer is reading the changes."));
         }
         self.status_text.clone()
     }

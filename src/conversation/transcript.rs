@@ -138,6 +138,11 @@ impl Transcript {
         seq
     }
 
+    /// Returns the entry of the running shell command.
+    pub fn shell(&self) -> Option<&Entry> {
+        self.tools.get(SHELL_ID)
+    }
+
     /// Updates the running shell command. If the patch ends the command, this returns its entry.
     pub fn patch_shell(&mut self, patch: ToolPatch) -> Option<Entry> {
         let has_ended = patch.progress.is_some();

@@ -3,6 +3,7 @@
 //! The tree has every file that `git add --all` would stage. Its id is therefore the same before and after a commit, and
 //! changes only if a file changes. The new objects go to a temporary folder, so nothing is added to the repository.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
@@ -13,6 +14,7 @@ use tempfile::TempDir;
 
 use super::checkout::{git_dir, read_small_file};
 use super::run::Git;
+use crate::model::FilePath;
 
 /// Settings that keep git from writing to the repository, running its hooks, or waiting for the disk.
 const TEMPORARY: [&str; 5] = [
@@ -59,6 +61,24 @@ impl WorkingTree {
 
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// Returns the files that differ from those of an earlier tree of the same checkout.
+    pub fn changed_since(&self, earlier: &Self) -> Result<Vec<FilePath>> {
+        if self.id == earlier.id {
+            return Ok(Vec::new());
+        }
+        // No git command can read both trees, so compare their listings. An entry is `MODE TYPE ID`, a tab and the path.
+        let list = |tree: &Self| {
+            tree.git()
+                .paths(&["ls-tree", "-r", "-z", &tree.id])
+                .map(BTreeSet::from_iter)
+        };
+        let now = list(self)?;
+        let before = list(earlier)?;
+        let path_in = |entry: &FilePath| Some(FilePath(entry.0.splitn(2, |byte| *byte == b'\t').nth(1)?.to_owned()));
+        let changed: BTreeSet<_> = now.symmetric_difference(&before).filter_map(path_in).collect();
+        Ok(Vec::from_iter(changed))
     }
 
     /// Returns a git command that can read this tree. Any object that it writes is temporary too.

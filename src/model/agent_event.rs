@@ -185,6 +185,8 @@ pub enum AgentRequest {
     /// Stops a job from the latest list. The result is false if the job could not be stopped.
     StopJob(JobId, oneshot::Sender<bool>),
     Answer(QuestionId, Answer),
+    /// Deletes the session from the agent's history, if the agent can. The session takes no prompt afterwards.
+    DeleteSession(oneshot::Sender<()>),
     ListSessions(oneshot::Sender<Vec<PastSession>>),
     Set {
         key: String,

@@ -1,10 +1,11 @@
-//! The user's comments in the review, and the prompt that sends those comments to the agent.
+//! The comments in the review, and the prompt that sends those comments to the agent.
 
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
 use super::file_path::FilePath;
+use super::ids::CritiqueId;
 use crate::util::diff_display::without_spacing;
 use crate::util::quote;
 use crate::util::text::excerpt;
@@ -12,7 +13,8 @@ use crate::util::text::excerpt;
 /// The most lines, from each end of the commented code, that are used to find that code in the file again.
 const SEARCHED_LINES: usize = 20;
 
-/// A comment that the user wrote in the review. This type is stored, so every new field must have a default.
+/// A comment that the user wrote in the review, or a reviewer's finding. This type is stored, so every new field must
+/// have a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
     pub path: FilePath,
@@ -28,17 +30,134 @@ pub struct Comment {
     /// A few lines of the file below the code, nearest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub below: Vec<String>,
+    /// The author of a finding. `None` for the user's own comment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<Reviewer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reviewer {
+    pub agent: String,
+    pub critique: CritiqueId,
+    /// The reviewer's own text, if the user has edited the finding.
+    pub original: Option<String>,
+}
+
+impl Reviewer {
+    pub fn new(agent: &str, critique: CritiqueId) -> Self {
+        Self {
+            agent: agent.to_owned(),
+            critique,
+            original: None,
+        }
+    }
+}
+
+/// The stored comments that a request means. A critique can end while the user looks at older comments, and the request
+/// must then leave the new findings alone.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CommentSelection {
+    /// The user's own comments, and the findings of this critique and of earlier ones.
+    UpTo(Option<CritiqueId>),
+    FindingsOf(CritiqueId),
+}
+
+impl CommentSelection {
+    /// Returns the selection that includes these comments, but no findings of a later critique.
+    pub fn of(comments: &[Comment]) -> Self {
+        let critiques = comments.iter().filter_map(Comment::critique);
+        Self::UpTo(critiques.max_by_key(|critique| critique.0))
+    }
+
+    pub fn includes(self, comment: &Comment) -> bool {
+        match (self, comment.critique()) {
+            (Self::FindingsOf(wanted), critique) => critique == Some(wanted),
+            (Self::UpTo(_), None) => true,
+            (Self::UpTo(newest), Some(critique)) => newest.is_some_and(|newest| critique.0 <= newest.0),
+        }
+    }
+}
+
+/// Removes an agent's findings, except for those that the user has edited.
+pub fn drop_findings_of(comments: &mut Vec<Comment>, agent: &str) {
+    comments.retain(|comment| !comment.is_unedited_finding() || comment.author() != Some(agent));
+}
+
+/// Adds findings to the comments. A finding replaces an equal one, unless the user has edited that one.
+pub fn add_findings(comments: &mut Vec<Comment>, findings: Vec<Comment>) {
+    for finding in findings {
+        let is_equal = |old: &Comment| {
+            old.path == finding.path && old.lines == finding.lines && old.reviewers_text() == finding.reviewers_text()
+        };
+        comments.retain(|old| !(is_equal(old) && old.is_unedited_finding()));
+        if !comments.iter().any(is_equal) {
+            comments.push(finding);
+        }
+    }
 }
 
 impl Comment {
     pub fn summary(&self) -> String {
-        format!("{}: {}", self.path, excerpt(&self.text, 200))
+        let text = excerpt(&self.text, 200);
+        match self.author() {
+            Some(agent) => format!("{} ({agent}): {text}", self.path),
+            None => format!("{}: {text}", self.path),
+        }
+    }
+
+    /// Returns the path with the line numbers, such as `cart.py:3-5`.
+    pub fn location(&self) -> String {
+        match self.lines {
+            Some((first, last)) if first == last => format!("{}:{first}", self.path),
+            Some((first, last)) => format!("{}:{first}-{last}", self.path),
+            None => self.path.to_string(),
+        }
+    }
+
+    /// Returns the name of the agent that wrote this comment, or `None` if the user wrote it.
+    pub fn author(&self) -> Option<&str> {
+        Some(&self.reviewer.as_ref()?.agent)
+    }
+
+    /// Replaces the text with one that the user has typed.
+    pub fn edit(&mut self, text: String) {
+        let before = std::mem::replace(&mut self.text, text);
+        if let Some(reviewer) = &mut self.reviewer
+            && before != self.text
+        {
+            reviewer.original.get_or_insert(before);
+        }
+    }
+
+    fn critique(&self) -> Option<CritiqueId> {
+        Some(self.reviewer.as_ref()?.critique)
+    }
+
+    pub fn is_unedited_finding(&self) -> bool {
+        self.reviewer
+            .as_ref()
+            .is_some_and(|reviewer| reviewer.original.is_none())
+    }
+
+    fn reviewers_text(&self) -> Option<&str> {
+        Some(self.reviewer.as_ref()?.original.as_ref().unwrap_or(&self.text))
+    }
+
+    /// Returns the text for the prompt. A finding is quoted, so that no mention or command in it has an effect.
+    fn text_for_prompt(&self) -> String {
+        match self.author() {
+            Some(agent) => format!("The reviewer {agent} wrote:\n{}", quote::block_quote(&self.text)),
+            None => self.text.clone(),
+        }
     }
 
     /// Describes where the commented code is now. `file` holds the file's current lines, after [`without_spacing`].
     fn place(&self, file: &[String]) -> String {
         let path = quote::inline_code(&self.path.to_string());
         let Some(lines) = self.lines else { return path };
+        if self.code.is_empty() {
+            return format!("{path}, {}", describe_lines(lines));
+        }
         let runs = self.runs();
         if runs.is_empty() {
             return format!("{path}, {} of the old version", describe_lines(lines));
@@ -109,7 +228,7 @@ pub fn comments_as_prompt(comments: &[Comment], read: impl Fn(&FilePath) -> Stri
                 text += &quote::fenced("diff", &comment.code);
                 text.push('\n');
             }
-            prompt = quote::append(&prompt, &(text + &comment.text));
+            prompt = quote::append(&prompt, &(text + &comment.text_for_prompt()));
         }
     }
     prompt
@@ -129,6 +248,37 @@ mod tests {
         };
         let prompt = comments_as_prompt(&[comment], |_| file.to_owned());
         prompt.lines().nth(2).unwrap().to_owned()
+    }
+
+    fn finding(agent: &str, critique: i64, text: &str) -> Comment {
+        Comment {
+            text: text.to_owned(),
+            reviewer: Some(Reviewer::new(agent, CritiqueId(critique))),
+            ..Comment::default()
+        }
+    }
+
+    #[test]
+    fn a_second_critique_repeats_nothing_and_keeps_what_the_user_wrote() {
+        let own = Comment {
+            text: "same".to_owned(),
+            ..Comment::default()
+        };
+        let mut edited = finding("codex", 1, "vague");
+        edited.edit("precise".to_owned());
+        let kept = [own, edited, finding("gemini", 2, "other")];
+        let mut comments = kept.to_vec();
+        comments.extend([finding("codex", 1, "fixed"), finding("gemini", 2, "same")]);
+        let shown = CommentSelection::of(&comments);
+
+        drop_findings_of(&mut comments, "codex");
+        add_findings(
+            &mut comments,
+            vec![finding("codex", 3, "vague"), finding("codex", 3, "same")],
+        );
+        assert_eq!(comments, [&kept[..], &[finding("codex", 3, "same")]].concat());
+        comments.retain(|comment| shown.includes(comment));
+        assert_eq!(comments, kept);
     }
 
     #[test]

@@ -35,7 +35,7 @@ pub enum EntryKind {
     Answer,
     Thought,
     Tool(ToolCall),
-    /// A shell command that Friday ran for the user. It is never mirrored to Telegram.
+    /// A shell command or a critique that Friday ran for the user. It is never mirrored to Telegram.
     Shell(ToolCall),
     /// The outcome of a question, such as the option that the user chose.
     Decision(QuestionId),

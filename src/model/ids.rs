@@ -40,6 +40,7 @@ macro_rules! id {
 }
 
 id!(ConversationId);
+id!(CritiqueId);
 id!(PromptId);
 id!(QuestionId);
 id!(MessageId);

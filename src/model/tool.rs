@@ -40,6 +40,8 @@ pub enum Verb {
     Agent,
     /// Asks the user to approve a plan, which is written in Markdown.
     Plan,
+    /// A reviewer that Friday runs for `/critique`.
+    Critique,
     #[default]
     #[serde(other)]
     Other,
@@ -90,7 +92,7 @@ impl Verb {
             Self::Run => "Run",
             Self::Fetch => "Fetch",
             Self::Agent => "Agent",
-            Self::Plan | Self::Other => "",
+            Self::Plan | Self::Critique | Self::Other => "",
         }
     }
 
@@ -104,7 +106,7 @@ impl Verb {
             Self::Move => &["move", "moving"],
             Self::Fetch => &["fetch", "fetching"],
             Self::Run => &["run"],
-            Self::Agent | Self::Plan | Self::Other => &[],
+            Self::Agent | Self::Plan | Self::Critique | Self::Other => &[],
         }
     }
 

@@ -49,6 +49,11 @@ pub enum Command {
     LandPullRequest,
     Rewind(Option<usize>),
     Fork(Option<AgentCommand>),
+    /// Gets a second opinion. Cancelling the prompt `id` stops the reviewer.
+    Critique {
+        id: PromptId,
+        agent: Option<AgentCommand>,
+    },
     Mirror(Option<bool>),
     Kill,
     Help,

@@ -180,9 +180,13 @@ impl Request {
         self.description().text.typed()
     }
 
-    /// Returns the request that cancels this request's prompt, if it has one.
+    /// Returns the request that cancels this request's prompt or critique, if it has one.
     pub fn cancellation(&self) -> Option<Self> {
-        let prompt = self.description().text.prompt_id()?;
+        let prompt = if let Some(Command::Critique { id, .. }) = self.command() {
+            *id
+        } else {
+            self.description().text.prompt_id()?
+        };
         Some(Self::To(self.subject()?.clone(), Action::CancelPrompt(prompt)))
     }
 }
@@ -225,9 +229,9 @@ impl Action {
                 row(Needs::Tab, Order::Exclusive, Flow::Quick, Resend::Never, Text::None),
             Self::Rewind(_) =>
                 row(Needs::Tab, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
-            Self::SaveComments(_) =>
+            Self::SaveComments { .. } | Self::DiscardFindings(_) =>
                 row(Needs::Tab, Order::Exclusive, Flow::Quick, Resend::Safe, Text::None),
-            Self::SendComments(id) =>
+            Self::SendComments { prompt: id, .. } =>
                 row(Needs::Tab, Order::Exclusive, Flow::Quick, Resend::Safe, Text::GeneratedPrompt(*id)),
             Self::SaveDraft(draft) =>
                 row(Needs::Conversation, Order::Shared, Flow::Quick, Resend::Safe, Text::Draft(&draft.text)),
@@ -292,6 +296,8 @@ impl Command {
             Self::Mode(_) | Self::Model(_) | Self::Login(_) | Self::Resume(None) | Self::Land =>
                 row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
             Self::LandPullRequest =>
+                row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
+            Self::Critique { .. } =>
                 row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
             Self::Resume(Some(_)) =>
                 row(Needs::Agent, Order::Shared, Flow::Switches, Resend::Never, Text::None),

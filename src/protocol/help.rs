@@ -25,6 +25,7 @@ pub enum CommandName {
     Redo,
     Rewind,
     Fork,
+    Critique,
     Land,
     Overview,
     Projects,
@@ -107,6 +108,7 @@ impl CommandName {
             Self::Redo => row(AfterTurn, "", "restore what was undone or reverted"),
             Self::Rewind => row(AfterTurn, "[N]", "list your prompts, or rewind the conversation and the files"),
             Self::Fork => row(AfterTurn, "[AGENT]", "continue in a copy of this conversation in a new tab"),
+            Self::Critique => row(AfterTurn, "[AGENT]", "get a second opinion on the changes, from an agent that only reads"),
             Self::Land => row(AfterTurn, "", "put this worktree's commits on its base branch, and remove the worktree"),
 
             Self::Overview => row(Conversations, "", "show what every open conversation is doing"),

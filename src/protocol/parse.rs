@@ -112,6 +112,10 @@ fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Comm
         CommandName::Redo => Command::Redo,
         CommandName::Rewind => Command::Rewind(optional(argument).ok()?),
         CommandName::Fork => Command::Fork(optional(argument).ok()?),
+        CommandName::Critique => Command::Critique {
+            id,
+            agent: optional(argument).ok()?,
+        },
         CommandName::Mirror => Command::Mirror(match argument.to_lowercase().as_str() {
             "" => None,
             "on" => Some(true),

@@ -5,8 +5,8 @@ use strum::IntoStaticStr;
 
 use super::command::{Command, Name, NewPrompt};
 use crate::model::{
-    AgentCommand, Comment, ConversationId, Draft, Extent, JobId, LimitChoice, PageRange, Project, ProjectId, PromptId,
-    QuestionId, Response, RevertTarget, SearchPosition, Seq, TaskEdits, UndoScope,
+    AgentCommand, Comment, CommentSelection, ConversationId, CritiqueId, Draft, Extent, JobId, LimitChoice, PageRange,
+    Project, ProjectId, PromptId, QuestionId, Response, RevertTarget, SearchPosition, Seq, TaskEdits, UndoScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
@@ -106,9 +106,17 @@ pub enum Action {
     DropOutputs,
     /// Asks the user to confirm a rewind to the state before the prompt in this entry.
     Rewind(Seq),
-    SaveComments(Vec<Comment>),
-    /// Sends the stored review comments as a prompt with this id.
-    SendComments(PromptId),
+    /// Replaces the stored review comments that `replaces` selects.
+    SaveComments {
+        comments: Vec<Comment>,
+        replaces: CommentSelection,
+    },
+    /// Sends stored review comments as a prompt with this id.
+    SendComments {
+        prompt: PromptId,
+        selection: CommentSelection,
+    },
+    DiscardFindings(CritiqueId),
     SaveDraft(Draft),
     /// Asks for the stored draft, and for the project's earlier prompts.
     LoadDraft,

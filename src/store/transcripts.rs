@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rusqlite::{Result, Row};
 
 use super::database::{Database, readable};
-use crate::model::{ConversationId, Entry, EntryKind, Level, Page, PageRange, Seq, TranscriptChange};
+use crate::model::{ConversationId, Entry, EntryKind, Level, Page, PageRange, PromptSource, Seq, TranscriptChange};
 
 /// The maximum number of entries in a page of a transcript. A page also ends when it reaches `PAGE_BYTES`. An entry
 /// that is larger than `PAGE_BYTES` is still returned whole.
@@ -129,6 +129,20 @@ pub fn user_prompts(db: &Database, conversation: ConversationId) -> Result<Vec<E
          ORDER BY seq DESC"
     );
     db.rows(&sql, [conversation.0], entry)
+}
+
+/// Returns the texts of the user's last 200 prompts and steers, oldest first. Each is cut to 16,000 characters.
+pub fn user_texts(db: &Database, conversation: ConversationId) -> Result<Vec<String>> {
+    let sql = format!(
+        "SELECT seq, substr(text, 1, 16000), kind FROM entries
+         WHERE conversation = ?1 AND ({IS_PROMPT} OR {IS_STEER}) ORDER BY seq DESC LIMIT 200"
+    );
+    let mut entries = db.rows(&sql, [conversation.0], entry)?;
+    entries.retain(|entry| match entry.kind {
+        EntryKind::Prompt { cause, .. } => matches!(cause, PromptSource::User(_) | PromptSource::Elsewhere),
+        _ => true,
+    });
+    Ok(entries.into_iter().rev().map(|entry| entry.text).collect())
 }
 
 pub fn calls_from(db: &Database, conversation: ConversationId, seq: Seq) -> Result<Vec<Entry>> {

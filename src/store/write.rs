@@ -23,6 +23,8 @@ pub enum Write {
     },
     State(StateKey, Option<String>),
     Trust(Grant),
+    /// Keeps the agent's session with this id out of the list that `/resume` shows.
+    HideSession(String),
     Conversation(ProjectId, ConversationId, Box<Record>),
     /// Sets a conversation's position among the tabs. `None` closes its tab.
     Tab(ConversationId, Option<i64>),
@@ -110,6 +112,7 @@ impl Write {
             Self::State(key, Some(value)) => db.execute("REPLACE INTO marks VALUES (?1, ?2)", params![key.name(), value]),
             Self::State(key, None) => db.execute("DELETE FROM marks WHERE name = ?1", [key.name()]),
             Self::Trust(grant) => db.execute("REPLACE INTO trust VALUES (?1, ?2)", params![grant.dir.to_string_lossy(), grant.recursive]),
+            Self::HideSession(id) => db.execute("INSERT OR IGNORE INTO deleted_sessions VALUES (?1)", [id]),
             Self::Conversation(project, id, record) => db.execute(
                 "INSERT INTO conversations (id, project, updated, record) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET updated = ?3, record = ?4 WHERE record != ?4",

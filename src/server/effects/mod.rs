@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod check;
 pub mod checkpoints;
+pub mod critique;
 pub mod failures;
 pub mod flush;
 pub mod folders;

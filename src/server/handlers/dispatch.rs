@@ -7,8 +7,8 @@ use super::call::{Call, project_of};
 use super::export::IfExists;
 use super::restart::restart;
 use super::{
-    agents, closing, conversations, delete, drafts, export, fork, history, jobs, limits, modes, overview, phones,
-    plans, projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare, status,
+    agents, closing, conversations, critique, delete, drafts, export, fork, history, jobs, limits, modes, overview,
+    phones, plans, projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare, status,
     transcripts, undo, until, worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
@@ -154,8 +154,9 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Confirmed(ConfirmedAction::StopTimer(id)) => jobs::stop_timer(call, &id).await,
         Action::Confirmed(ConfirmedAction::Revert(target)) => revert::revert(call, target).await,
         Action::Rewind(seq) => rewind::ask(call, seq).await,
-        Action::SaveComments(comments) => review::save_comments(call, comments).await,
-        Action::SendComments(id) => review::send_comments(call, id).await,
+        Action::SaveComments { comments, replaces } => review::save_comments(call, comments, replaces).await,
+        Action::SendComments { prompt, selection } => review::send_comments(call, prompt, selection).await,
+        Action::DiscardFindings(critique) => review::discard_findings(call, critique).await,
         Action::Answer { question, response } => questions::answer(call, question, &response).await,
         Action::EditPlan { question, plan } => plans::edit(call, question, plan).await,
         Action::PromptAside { prompt, mode } => conversations::prompt_aside(call, prompt, mode).await,
@@ -212,6 +213,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Redo => undo::redo(call).await,
         Command::Rewind(number) => rewind::choose(call, number).await,
         Command::Fork(agent) => fork::fork(call, agent).await,
+        Command::Critique { id, agent } => critique::critique(call, id, agent).await,
         Command::Mirror(is_on) => phones::mirror(call, is_on).await,
         Command::Kill => restart(call.server).await.map(|()| Reply::done("Restarting…")),
         Command::Help => Ok(Reply::done(help_text())),

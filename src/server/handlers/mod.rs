@@ -4,6 +4,7 @@ mod agents;
 mod call;
 mod closing;
 mod conversations;
+mod critique;
 mod delete;
 mod dispatch;
 mod drafts;

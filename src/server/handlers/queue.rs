@@ -148,6 +148,8 @@ pub fn cancel(call: &Call) -> Result<Reply> {
             } else {
                 "Stopping /until."
             }
+        } else if tab.conversation().running_critique().is_some() && tab.stop_shell() {
+            "Stopping the critique."
         } else if tab.stop_shell() {
             "Stopping the command."
         } else if tab.conversation().is_at_limit() && tab.cancel() {

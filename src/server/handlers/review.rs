@@ -11,7 +11,10 @@ use super::trust::ask_to_trust_git;
 use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordedTurn};
 use crate::git::review::{self, Baseline};
 use crate::git::unshown;
-use crate::model::{Comment, DiffScope, PromptId, PromptSource, Review, Timing, comments_as_prompt, notes_as_text};
+use crate::model::{
+    Comment, CommentSelection, CritiqueId, DiffScope, PromptId, PromptSource, Review, Timing, add_findings,
+    comments_as_prompt, notes_as_text,
+};
 use crate::project::trust::Runner;
 use crate::protocol::{Command, DocumentKind, NewPrompt, Outcome, PROMPT_LIMIT, Reply};
 use crate::server::effects::checkpoints::CheckoutLock;
@@ -21,6 +24,8 @@ use crate::util::text::pluralize;
 
 /// The size limit for a diff that is sent as plain text. Files after the limit are left out.
 const SHOWN_BYTES: usize = 4 << 20;
+const NO_LONGER_THERE: &str =
+    "Nothing was done, because these comments were already sent, discarded, or replaced by a newer critique.";
 
 pub async fn diff(call: &Call<'_>, scope: DiffScope) -> Result<Reply> {
     let mut review = if let DiffScope::Turn(prompt) = scope {
@@ -135,40 +140,61 @@ fn as_text(mut review: Review) -> Reply {
     Reply::new(text, Outcome::Document(DocumentKind::Diff))
 }
 
-pub async fn save_comments(call: &Call<'_>, comments: Vec<Comment>) -> Result<Reply> {
-    let id = call.conversation()?;
+pub async fn save_comments(call: &Call<'_>, comments: Vec<Comment>, replaces: CommentSelection) -> Result<Reply> {
     ensure!(
         comments_as_prompt(&comments, |_| String::new()).len() <= PROMPT_LIMIT,
         "The last comment was not saved, because the comments would be over 1 MiB. Delete one, or comment on fewer lines."
     );
+    let replace = |stored: &mut Vec<Comment>| {
+        let mut unseen = std::mem::replace(stored, comments);
+        unseen.retain(|comment| !replaces.includes(comment));
+        add_findings(stored, unseen);
+    };
+    change_comments(call, replace).await?;
+    Ok(Reply::default())
+}
+
+pub async fn send_comments(call: &Call<'_>, prompt: PromptId, selection: CommentSelection) -> Result<Reply> {
+    // A client sends the request again after a lost connection, when the comments may already be gone.
+    let is_repeated = prompts::find(call.server, prompt).await?.is_some();
+    let comments = selected(call, selection)?;
+    ensure!(is_repeated || !comments.is_empty(), NO_LONGER_THERE);
+    let project = call.project.id.clone();
+    let text =
+        off_thread(move || comments_as_prompt(&comments, |path| review::current_text(project.path(), path))).await?;
+    let reply = prompts::accept(call, NewPrompt { id: prompt, text }, Timing::InTurn).await?;
+    remove(call, selection).await?;
+    Ok(reply)
+}
+
+pub async fn discard_findings(call: &Call<'_>, critique: CritiqueId) -> Result<Reply> {
+    let selection = CommentSelection::FindingsOf(critique);
+    let count = selected(call, selection)?.len();
+    ensure!(count > 0, NO_LONGER_THERE);
+    remove(call, selection).await?;
+    Ok(Reply::done(format!("Discarded {}.", pluralize(count, "finding"))))
+}
+
+fn selected(call: &Call, selection: CommentSelection) -> Result<Vec<Comment>> {
+    let state = call.server.state();
+    let stored = &state.tabs.get(call.conversation()?)?.conversation().record().comments;
+    Ok(stored.iter().filter(|it| selection.includes(it)).cloned().collect())
+}
+
+async fn remove(call: &Call<'_>, selection: CommentSelection) -> Result<()> {
+    change_comments(call, |stored| stored.retain(|comment| !selection.includes(comment))).await
+}
+
+async fn change_comments(call: &Call<'_>, change: impl FnOnce(&mut Vec<Comment>)) -> Result<()> {
+    let id = call.conversation()?;
     call.server.change(|state| {
         state.projects.mark_used(&call.project.id);
         state
             .tabs
             .conversation_mut(id)
-            .map(|it| it.change_record(|record| record.comments = comments))
+            .map(|it| it.change_record(|record| change(&mut record.comments)))
     })?;
-    call.server.store().flush().await?;
-    Ok(Reply::default())
-}
-
-pub async fn send_comments(call: &Call<'_>, prompt: PromptId) -> Result<Reply> {
-    let id = call.conversation()?;
-    let comments = call
-        .server
-        .state()
-        .tabs
-        .get(id)?
-        .conversation()
-        .record()
-        .comments
-        .clone();
-    let project = call.project.id.clone();
-    let text =
-        off_thread(move || comments_as_prompt(&comments, |path| review::current_text(project.path(), path))).await?;
-    let reply = prompts::accept(call, NewPrompt { id: prompt, text }, Timing::InTurn).await?;
-    save_comments(call, Vec::new()).await?;
-    Ok(reply)
+    call.server.store().flush().await
 }
 
 #[cfg(test)]

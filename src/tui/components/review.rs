@@ -11,7 +11,9 @@ use super::menu::{Item, MenuAction};
 use super::review_pages::{Pages, ReviewLine};
 use super::review_view::{ReviewContent, ReviewView};
 use crate::config::{KeyAction, Keymap};
-use crate::model::{Comment, DiffScope, FilePath, FileStatus, RevertPart, RevertTarget, Review, describe_totals};
+use crate::model::{
+    Comment, CommentSelection, DiffScope, FilePath, FileStatus, RevertPart, RevertTarget, Review, describe_totals,
+};
 use crate::protocol::{ConfirmedAction, NOTHING_DONE};
 use crate::tui::render::{Direction, WHEEL_ROWS, draw, indent, theme};
 use crate::tui::typing::printable;
@@ -19,6 +21,7 @@ use crate::tui::widgets::Editor;
 use crate::util::text::pluralize;
 
 const KEYS: &str = "j k line · ] [ hunk · } { file · c comment · v range · x X revert · e edit · q close";
+const FINDING_KEYS: &str = "n N next or previous comment · d delete the finding";
 
 pub enum ReviewAction {
     None,
@@ -43,6 +46,10 @@ pub struct ReviewScreen {
     notes: Vec<String>,
     pages: Pages,
     comments: Vec<(ReviewLine, Comment)>,
+    /// The stored comments that this review shows. Findings that come while it is open are not among them.
+    selection: CommentSelection,
+    /// The index of the comment that the user last went to. It matters if several comments are on one line.
+    visited: usize,
     cursor: ReviewLine,
     /// The line at which the user started to select a range. The line is in the same file as the cursor.
     range_start: Option<usize>,
@@ -64,15 +71,21 @@ impl ReviewScreen {
     ) -> Self {
         let title = format!("{title} · {}", describe_totals(&files));
         let mut pages = Pages::new(files, &comments);
-        let placed = comments
+        let selection = CommentSelection::of(&comments);
+        let placed: Vec<_> = comments
             .into_iter()
-            .filter_map(|comment| Some((pages.place_of(&comment)?, comment)));
+            .filter_map(|comment| Some((pages.place_of(&comment)?, comment)))
+            .collect();
+        let findings = placed.iter().filter(|(_, comment)| comment.author().is_some());
+        let first_finding = findings.map(|(place, _)| *place).min();
         Self {
             scope,
             title,
             notes,
-            comments: placed.collect(),
-            cursor: pages.first_change(ReviewLine::default()),
+            comments: placed,
+            selection,
+            visited: 0,
+            cursor: first_finding.unwrap_or_else(|| pages.first_change(ReviewLine::default())),
             pages,
             range_start: None,
             mode: Mode::Reading,
@@ -83,6 +96,10 @@ impl ReviewScreen {
 
     pub fn scope(&self) -> DiffScope {
         self.scope
+    }
+
+    pub fn selection(&self) -> CommentSelection {
+        self.selection
     }
 
     /// Replaces the diff with a newer one. The cursor stays at about the same place.
@@ -99,6 +116,7 @@ impl ReviewScreen {
         self.cursor = self.pages.clamp(ReviewLine { file, ..old.cursor });
         self.view.top = self.pages.clamp(old.view.top).min(self.cursor);
         self.message = old.message;
+        self.selection = old.selection;
         if let Mode::Writing(..) = old.mode {
             self.mode = old.mode;
         }
@@ -183,6 +201,9 @@ impl ReviewScreen {
             (_, Some('{'), _) => self.go_to_file(file.saturating_sub(1)),
             (_, Some('v'), _) => self.range_start = Some(self.cursor.line),
             (_, Some('c'), _) => self.begin_comment(),
+            (_, Some('n'), _) => self.go_to_comment(Direction::Forward),
+            (_, Some('N'), _) => self.go_to_comment(Direction::Backward),
+            (_, Some('d'), _) => return self.delete_finding(),
             (_, Some('s'), _) if self.comments.is_empty() => {
                 self.say("There are no comments yet. Press c to write one.".to_owned())
             }
@@ -242,11 +263,52 @@ impl ReviewScreen {
         start.min(self.cursor.line)..=start.max(self.cursor.line)
     }
 
-    fn begin_comment(&mut self) {
-        let existing = self
+    /// Returns the index of the comment at the cursor.
+    fn chosen_comment(&self) -> Option<usize> {
+        let is_here = |(place, _): &(ReviewLine, Comment)| *place == self.cursor && self.range_start.is_none();
+        if self.comments.get(self.visited).is_some_and(is_here) {
+            return Some(self.visited);
+        }
+        self.comments.iter().position(is_here)
+    }
+
+    /// Goes to the next or the previous comment. After the last comment comes the first one.
+    fn go_to_comment(&mut self, direction: Direction) {
+        let here = (self.cursor, self.chosen_comment().unwrap_or(0));
+        let all = self
             .comments
             .iter()
-            .position(|(place, _)| *place == self.cursor && self.range_start.is_none());
+            .enumerate()
+            .map(|(index, (place, _))| (*place, index));
+        let found = match direction {
+            Direction::Forward => all.clone().filter(|other| *other > here).min().or(all.min()),
+            Direction::Backward => all.clone().filter(|other| *other < here).max().or(all.max()),
+        };
+        if let Some((place, index)) = found {
+            self.range_start = None;
+            self.cursor = place;
+            self.visited = index;
+        }
+    }
+
+    /// Deletes the finding at the cursor. One key must not delete text that the user has typed.
+    fn delete_finding(&mut self) -> ReviewAction {
+        match self.chosen_comment() {
+            Some(index) if self.comments[index].1.is_unedited_finding() => {
+                self.comments.remove(index);
+                self.visited = index;
+                return ReviewAction::Save(self.comments());
+            }
+            Some(_) => {
+                self.say("To delete a comment that you wrote or edited, press c and remove its text.".to_owned())
+            }
+            None => self.say("There is no finding on this line. Press n to go to the next comment.".to_owned()),
+        }
+        ReviewAction::None
+    }
+
+    fn begin_comment(&mut self) {
+        let existing = self.chosen_comment();
         let comment = match existing {
             Some(index) => self.comments[index].1.clone(),
             None => self.pages.comment_on(self.cursor.file, self.range()),
@@ -258,13 +320,13 @@ impl ReviewScreen {
 
     /// Saves the comment that the user is writing. An empty comment is deleted instead.
     fn finish_comment(&mut self) -> ReviewAction {
-        if let Mode::Writing(editor, comment, existing) = std::mem::replace(&mut self.mode, Mode::Reading) {
+        if let Mode::Writing(editor, mut comment, existing) = std::mem::replace(&mut self.mode, Mode::Reading) {
             let place = ReviewLine {
                 line: *self.range().end(),
                 ..self.cursor
             };
-            let text = editor.text().trim().to_owned();
-            let written = (!text.is_empty()).then_some((place, Comment { text, ..comment }));
+            comment.edit(editor.text().trim().to_owned());
+            let written = (!comment.text.is_empty()).then_some((place, comment));
             let end = self.comments.len();
             self.comments
                 .splice(existing.map_or(end..end, |index| index..index + 1), written);
@@ -322,6 +384,7 @@ impl ReviewScreen {
         let body = self.draw_notes(body, buffer);
         let range = self.range();
         let mut content = ReviewContent {
+            chosen: self.chosen_comment(),
             pages: &mut self.pages,
             cursor: self.cursor,
             range,
@@ -364,6 +427,9 @@ impl ReviewScreen {
             }
             (Mode::Asking(dialog), _) => return (dialog.draw(area, buffer, keymap), None),
             (Mode::Reading, Some(message)) => draw::paragraph(message, theme::WARNING, area.width),
+            (Mode::Reading, None) if self.comments.iter().any(|(_, comment)| comment.author().is_some()) => {
+                draw::paragraph(&format!("{FINDING_KEYS}\n{KEYS}"), theme::FAINT, area.width)
+            }
             (Mode::Reading, None) => draw::paragraph(KEYS, theme::FAINT, area.width),
         };
         let (rest, footer) = draw::split_bottom(area, (rows.len() as u16).min(area.height.div_ceil(2)));

@@ -184,6 +184,7 @@ impl Pages {
             lines: numbers.first().copied().zip(numbers.last().copied()),
             code: chosen.iter().map(|line| &diff.hunks[line.bytes.clone()]).collect(),
             text: String::new(),
+            reviewer: None,
             above: neighbours(&diff.hunks, above.iter().rev()),
             below: neighbours(&diff.hunks, below.iter()),
         }
@@ -264,10 +265,31 @@ fn neighbours<'a>(hunks: &str, lines: impl Iterator<Item = &'a LineInfo>) -> Vec
         .collect()
 }
 
-pub fn comment_rows(text: &str, width: u16) -> Vec<Row> {
-    let mut rows = draw::paragraph(text, theme::WARNING, width.saturating_sub(4));
-    rows.truncate(8);
+/// Whether a comment is the one that the keys act on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CommentFocus {
+    Chosen,
+    Other,
+}
+
+/// Returns the rows of a comment that is shown at `place`. The chosen comment is marked, and more of it is shown.
+pub fn comment_rows(comment: &Comment, place: ReviewLine, focus: CommentFocus, width: u16) -> Vec<Row> {
+    let text = match comment.author() {
+        Some(agent) if place.line == 0 => {
+            format!(
+                "{agent}, on {} (not in this diff): {}",
+                comment.location(),
+                comment.text
+            )
+        }
+        Some(agent) => format!("{agent}: {}", comment.text),
+        None => comment.text.clone(),
+    };
+    let mut rows = draw::paragraph(&text, theme::WARNING, width.saturating_sub(4));
+    let is_chosen = focus == CommentFocus::Chosen;
+    rows.truncate(if is_chosen { 24 } else { 8 });
     let bar = Span::styled("  ┃ ", theme::WARNING);
-    indent(&mut rows, &bar, &bar);
+    let first = Span::styled(if is_chosen { "❯ ┃ " } else { "  ┃ " }, theme::WARNING);
+    indent(&mut rows, &first, &bar);
     rows
 }

@@ -6,7 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
-use super::review_pages::{Pages, ReviewLine, comment_rows};
+use super::review_pages::{CommentFocus, Pages, ReviewLine, comment_rows};
 use crate::model::Comment;
 use crate::tui::render::{Direction, Row, call, draw, indent, theme, width};
 
@@ -22,6 +22,8 @@ pub struct ReviewContent<'a> {
     /// The selected lines, in the file that contains the cursor.
     pub range: RangeInclusive<usize>,
     pub comments: &'a [(ReviewLine, Comment)],
+    /// The index of the comment that the keys act on.
+    pub chosen: Option<usize>,
 }
 
 #[derive(Default)]
@@ -114,8 +116,22 @@ impl ReviewView {
         let is_in_range = place.file == content.cursor.file && content.range.contains(&place.line);
         let bar = Span::styled(if is_in_range { "▌ " } else { "  " }, theme::ACCENT);
         indent(&mut rows, &bar, &bar);
-        for (_, comment) in content.comments.iter().filter(|(at, _)| *at == place) {
-            rows.extend(comment_rows(&comment.text, width));
+        let mut here: Vec<_> = content
+            .comments
+            .iter()
+            .enumerate()
+            .filter(|(_, (at, _))| *at == place)
+            .collect();
+        // The chosen comment goes first, because a line can have more comments than fit on the screen.
+        let chosen = here.iter().position(|(index, _)| Some(*index) == content.chosen);
+        here.rotate_left(chosen.unwrap_or(0));
+        for (index, (_, comment)) in here {
+            let focus = if Some(index) == content.chosen {
+                CommentFocus::Chosen
+            } else {
+                CommentFocus::Other
+            };
+            rows.extend(comment_rows(comment, place, focus, width));
         }
         if place.line == 0 && place != self.top {
             rows.insert(0, Row::default());

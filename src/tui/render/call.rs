@@ -110,7 +110,26 @@ pub fn shell(command: &str, call: &ToolCall, fold: Fold) -> Vec<Section> {
         _ if fold == Fold::Unfolded => vec![Section::new(Format::Ansi, output)],
         _ => last_lines(output, SHELL_LINES),
     };
-    let bar = if call.progress == Progress::Failed {
+    framed(band, body, call.progress)
+}
+
+/// Returns a critique. While it runs, only its last lines are shown. Its result is shown in full.
+pub fn critique(title: &str, call: &ToolCall, fold: Fold) -> Vec<Section> {
+    let band = Section::new(Format::Plain, title)
+        .style(theme::STRONG)
+        .gutter("◇ ", "  ", theme::ACCENT.bold());
+    let output = call.output.last().map_or("", |output| &output.text);
+    let body = match call.progress {
+        Progress::Done | Progress::Failed => vec![Section::new(Format::Plain, output)],
+        _ if fold == Fold::Unfolded => vec![Section::new(Format::Plain, output)],
+        _ => last_lines(output, SHELL_LINES),
+    };
+    framed(band, body, call.progress)
+}
+
+/// Puts a command's heading in a band, and a bar beside its output.
+fn framed(band: Section, body: Vec<Section>, progress: Progress) -> Vec<Section> {
+    let bar = if progress == Progress::Failed {
         theme::BAD
     } else {
         theme::FAINT

@@ -6,7 +6,7 @@ use super::call::Fold;
 use super::document::{Format, Section};
 use super::theme::Tint;
 use super::{call, theme};
-use crate::model::{Ending, Entry, EntryKind, Level, PromptSource};
+use crate::model::{Ending, Entry, EntryKind, Level, PromptSource, Verb};
 use crate::util::text::{excerpt, without_typesetting_marks};
 
 /// The first line of the welcome. A notice that starts with this line shows it as a heading.
@@ -43,6 +43,7 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
         EntryKind::Answer => answer(text, look),
         EntryKind::Thought => thought(text, look).gutter("∴ ", "  ", theme::FAINT),
         EntryKind::Tool(tool) => return call::sections(text, tool, None, look.fold),
+        EntryKind::Shell(it) if it.verb == Verb::Critique => return call::critique(text, it, look.fold),
         EntryKind::Shell(command) => return call::shell(text, command, look.fold),
         EntryKind::Decision(_) => plain().style(theme::FAINT).gutter("  ↳ ", "    ", theme::FAINT),
         EntryKind::Notice(Level::Info) if let Some((NAME_AND_VERSION, welcome)) = text.split_once('\n') => {

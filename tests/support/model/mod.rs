@@ -1,6 +1,7 @@
 //! A stand-in for the agents' models, so that real agents run real tools without an account.
 //!
 //! It obeys the newest prompt: the priming prompt reads `CLAUDE.md`, and `please` is followed by `write FILE`,
+//! `read FILE`, `say TEXT`,
 //! `run COMMAND`, `start COMMAND` (in the background), `delegate PROMPT`, `use TOOL JSON`, `fail STATUS` or `stall`. Anything else gets
 //! the prompts that were sent along.
 
@@ -9,6 +10,7 @@ mod gemini;
 mod limit;
 mod openai;
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -30,6 +32,8 @@ struct State {
     latency: Duration,
     /// The Unix time until which the account is at its usage limit.
     limited_until: u64,
+    /// The orders that the next requests get in place of their prompts.
+    orders: VecDeque<String>,
     requests: Vec<String>,
     turn_requests: Vec<String>,
     /// When each request of a turn arrived, and its newest prompt.
@@ -84,6 +88,8 @@ impl Chat {
         }
         Ok(match prompt.trim_start_matches("please ").split_once(' ') {
             Some(("Read", _)) => Reply::Read(project.join("CLAUDE.md")),
+            Some(("read", file)) => Reply::Read(project.join(file)),
+            Some(("say", text)) => Reply::Say(text.to_owned()),
             Some(("write", file)) => Reply::Write(project.join(file)),
             Some(("run", command)) => Reply::Run(command.to_owned()),
             Some(("start", command)) => Reply::Start(command.to_owned()),
@@ -112,8 +118,14 @@ impl Model {
             let arrived = Instant::now();
             let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
             shared.lock().unwrap().requests.push(format!("{} {body}", request.path));
-            let reply_to = |chat: Chat| {
+            let reply_to = |mut chat: Chat| {
                 let mut state = shared.lock().unwrap();
+                if chat.side_answer.is_none()
+                    && let Some(order) = state.orders.pop_front()
+                {
+                    chat.prompts.push(order);
+                    chat.result = None;
+                }
                 if let (Some(prompt), None) = (chat.prompts.last(), &chat.side_answer) {
                     state.turn_requests.push(body.to_string());
                     state.arrivals.push((arrived, prompt.clone()));
@@ -158,6 +170,11 @@ impl Model {
     #[allow(dead_code, reason = "only benchmarks use it")]
     pub fn set_latency(&self, latency: Duration) {
         self.state.lock().unwrap().latency = latency;
+    }
+
+    /// Obeys these orders, one for each request, whatever the prompt is. Each is written as it would be after `please`.
+    pub fn obey(&self, orders: &[&str]) {
+        self.state.lock().unwrap().orders = orders.iter().map(ToString::to_string).collect();
     }
 
     /// Refuses every request until this Unix time, as the provider does at a subscription's usage limit.

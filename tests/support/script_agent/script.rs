@@ -25,6 +25,7 @@ impl Agent {
         let scene = match prompt {
             _ if prompt.ends_with('?') => Some("scene"),
             _ if prompt.contains("Fix the cause of the failed check") => Some("round"),
+            _ if prompt.starts_with("Review a change") => Some("critique"),
             _ if prompt.starts_with("I want to land") => Some("landing"),
             _ => None,
         };

@@ -125,7 +125,7 @@ impl OverviewOverlay {
 fn conversation_of_step(request: &Request) -> Option<ConversationId> {
     match request.action()? {
         Action::Command(Command::Close) => None,
-        Action::Command(_) | Action::Confirmed(_) | Action::SendComments(_) => request.conversation(),
+        Action::Command(_) | Action::Confirmed(_) | Action::SendComments { .. } => request.conversation(),
         _ => None,
     }
 }

@@ -42,10 +42,17 @@ impl Overlay for ReviewOverlay {
         match self.screen.input(event, context.keymap()) {
             ReviewAction::None => Vec::new(),
             ReviewAction::Close => vec![Effect::CloseOverlay],
-            ReviewAction::Save(comments) => vec![send(Action::SaveComments(comments))],
+            ReviewAction::Save(comments) => {
+                let replaces = self.screen.selection();
+                vec![send(Action::SaveComments { comments, replaces })]
+            }
             ReviewAction::Revert(revert) => vec![send(revert.into())],
             ReviewAction::Send => {
-                let mut effects = vec![Effect::CloseOverlay, send(Action::SendComments(PromptId::fresh()))];
+                let action = Action::SendComments {
+                    prompt: PromptId::fresh(),
+                    selection: self.screen.selection(),
+                };
+                let mut effects = vec![Effect::CloseOverlay, send(action)];
                 if context.workspace.current() == Some(self.conversation) {
                     effects.push(Effect::ScrollToEnd);
                 }

@@ -1,0 +1,257 @@
+//! Runs a critique: shows the reviewer's work in the transcript, and stores its findings as comments.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::handle::Server;
+use crate::agent::{self, Launch, ReviewerEnd, ReviewerEvent};
+use crate::conversation::Queue;
+use crate::git::{WorkingTree, review};
+use crate::model::{
+    Comment, ConversationId, CritiqueId, DiffScope, Ending, FileDiff, Opinion, Progress, REVIEWED_BYTES, ReviewedFiles,
+    Reviewer, ReviewerPrompt, Seq, ToolPatch, add_findings, drop_findings_of,
+};
+use crate::store::Write;
+use crate::util::process::off_thread;
+use crate::util::text::{name_some, pluralize};
+
+/// The changes that a reviewer gets.
+pub struct Changes {
+    /// Root of the project's checkout.
+    pub top: PathBuf,
+    pub scope: DiffScope,
+    pub files: Vec<FileDiff>,
+    /// The checkout's files before the reviewer started.
+    pub before: WorkingTree,
+}
+
+/// A critique that is shown in a transcript, and that the user can stop.
+pub struct Critique {
+    server: Server,
+    conversation: ConversationId,
+    entry: Seq,
+    reviewer: Reviewer,
+    stop: CancellationToken,
+}
+
+pub struct CritiqueResult {
+    pub id: CritiqueId,
+    pub ending: Ending,
+    /// The reviewer's summary and findings, and anything that went wrong.
+    pub report: String,
+    /// The number of findings that are now comments.
+    pub findings: usize,
+}
+
+/// All that a reviewer has reported so far.
+#[derive(Default)]
+struct Heard {
+    answer: String,
+    notices: Vec<String>,
+}
+
+impl Critique {
+    /// Adds the critique to the transcript. No command may be running in the conversation.
+    pub fn begin(server: &Server, conversation: ConversationId, agent: &str) -> Result<Self> {
+        server.change(|state| {
+            let tab = state.tabs.get_mut(conversation)?;
+            let stop = tab.begin_shell(&format!("Critique by {agent}"));
+            tab.conversation_mut().mark_as_critique();
+            Ok(Self {
+                server: server.clone(),
+                conversation,
+                entry: tab.conversation().last(),
+                reviewer: Reviewer::new(agent, CritiqueId::fresh()),
+                stop,
+            })
+        })
+    }
+
+    /// Returns the token that stops the reviewer when it is cancelled.
+    pub fn stopper(&self) -> CancellationToken {
+        self.stop.clone()
+    }
+
+    /// Runs the reviewer to its end. `requests` are the user's prompts.
+    pub async fn run(self, launch: Launch, requests: Vec<String>, changes: Changes) -> CritiqueResult {
+        let project = launch.project.clone();
+        let scope = changes.scope;
+        let ReviewerPrompt { text, left_out } = ReviewerPrompt::new(&requests, &changes.files);
+        let (sender, events) = mpsc::channel(256);
+        let (end, heard) = tokio::join!(agent::review(launch, text, sender, &self.stop), self.show(events));
+        let Heard { answer, mut notices } = heard;
+        if !left_out.is_empty() {
+            notices.push(format!(
+                "The diff is over {} KiB, so the reviewer got only the names of these files: {}.",
+                REVIEWED_BYTES >> 10,
+                name_some(&left_out)
+            ));
+        }
+
+        let reviewer = self.reviewer.clone();
+        let whole_answer = answer.clone();
+        let read_answer = off_thread(move || {
+            let files = ReviewedFiles {
+                project: &project,
+                diffs: &changes.files,
+                read: &|path| review::current_text(&project, path),
+            };
+            let Opinion { findings, summary } = Opinion::read(&answer, &files);
+            let comments = findings.into_iter().map(|it| files.comment_for(it, reviewer.clone()));
+            Reading {
+                summary,
+                comments: comments.collect(),
+                warning: describe_changed_files(&changes),
+            }
+        });
+        let reading = read_answer.await.unwrap_or_else(|error| Reading {
+            summary: whole_answer,
+            comments: Vec::new(),
+            warning: Some(format!("Cannot read the findings. {error:#}")),
+        });
+        notices.extend(reading.warning);
+        let ending = match end {
+            ReviewerEnd::Finished => Ending::Done,
+            ReviewerEnd::Stopped => {
+                notices.push("The critique was stopped.".to_owned());
+                Ending::Cancelled
+            }
+            ReviewerEnd::Failed(reason) => {
+                notices.push(format!("The critique failed. {reason}"));
+                Ending::Failed
+            }
+        };
+        let result = CritiqueResult {
+            id: self.reviewer.critique,
+            ending,
+            report: write_report(reading.summary, &reading.comments, notices, ending),
+            findings: reading.comments.len(),
+        };
+        self.end(&result, reading.comments, scope);
+        self.server.store().flush_if_healthy().await;
+        result
+    }
+
+    /// Copies the reviewer's words and tool calls to the transcript as they come, so that a crash loses none of them.
+    async fn show(&self, mut events: mpsc::Receiver<ReviewerEvent>) -> Heard {
+        let store = self.server.store();
+        let mut heard = Heard::default();
+        let mut batch = Vec::new();
+        let mut is_mid_line = false;
+        while events.recv_many(&mut batch, 256).await > 0 {
+            let mut shown = String::new();
+            for event in batch.drain(..) {
+                match event {
+                    ReviewerEvent::Opened(session) => _ = store.defer(vec![Write::HideSession(session)]),
+                    ReviewerEvent::Notice(text) => heard.notices.push(text.to_owned()),
+                    ReviewerEvent::Text(text) => {
+                        is_mid_line = !text.ends_with('\n');
+                        shown += &text;
+                        heard.answer += &text;
+                    }
+                    ReviewerEvent::Call(headline) => {
+                        let gap = if std::mem::take(&mut is_mid_line) { "\n" } else { "" };
+                        shown += &format!("{gap}▸ {headline}\n");
+                    }
+                }
+            }
+            let patch = ToolPatch {
+                more_output: Some(shown).filter(|shown| !shown.is_empty()),
+                ..ToolPatch::default()
+            };
+            self.server.change(|state| {
+                state.tabs.change(self.conversation, |conversation| {
+                    if conversation.is_running_critique_at(self.entry) {
+                        conversation.patch_shell(patch);
+                    }
+                });
+            });
+            self.stop.run_until_cancelled(store.room()).await;
+        }
+        heard
+    }
+
+    fn end(&self, result: &CritiqueResult, findings: Vec<Comment>, scope: DiffScope) {
+        let mut shown = result.report.clone();
+        if !findings.is_empty() {
+            shown += &format!("\n\n{}", advice_for_terminal(scope));
+        }
+        self.server.change(|state| {
+            let is_in_view = state.clients.is_viewing(self.conversation);
+            let Ok(tab) = state.tabs.get_mut(self.conversation) else {
+                return;
+            };
+            if !tab.conversation().is_running_critique_at(self.entry) {
+                return;
+            }
+            tab.set_unseen((!is_in_view).then_some(result.ending));
+            let conversation = tab.conversation_mut();
+            conversation.change_record(|record| {
+                // Only a complete critique shows that the agent's earlier findings no longer apply.
+                if result.ending == Ending::Done {
+                    drop_findings_of(&mut record.comments, &self.reviewer.agent);
+                }
+                add_findings(&mut record.comments, findings);
+            });
+            if result.ending == Ending::Cancelled {
+                conversation.change_queue(Queue::pause);
+            }
+            let progress = match result.ending {
+                Ending::Done => Progress::Done,
+                _ => Progress::Failed,
+            };
+            conversation.end_critique(&shown, progress);
+        });
+    }
+}
+
+/// What Friday has found in the reviewer's answer and in the checkout.
+struct Reading {
+    summary: String,
+    comments: Vec<Comment>,
+    warning: Option<String>,
+}
+
+pub fn advice_for_terminal(scope: DiffScope) -> String {
+    let command = if scope == DiffScope::Branch {
+        "/diff branch"
+    } else {
+        "/diff"
+    };
+    format!("The findings are now comments. Run {command} in the terminal, where d deletes one and s sends the rest.")
+}
+
+fn write_report(summary: String, findings: &[Comment], notices: Vec<String>, ending: Ending) -> String {
+    let mut parts = vec![summary];
+    if !findings.is_empty() {
+        let mut list = format!("{}:", pluralize(findings.len(), "finding"));
+        for finding in findings {
+            list += &format!("\n- {}: {}", finding.location(), finding.text.replace('\n', "\n  "));
+        }
+        parts.push(list);
+    } else if ending == Ending::Done {
+        parts.push("No findings that name a line.".to_owned());
+    }
+    parts.extend(notices);
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+/// Returns a warning if any file of the checkout has changed since the reviewer started.
+fn describe_changed_files(changes: &Changes) -> Option<String> {
+    match WorkingTree::of(&changes.top).and_then(|after| after.changed_since(&changes.before)) {
+        Ok(changed) if changed.is_empty() => None,
+        Ok(changed) => Some(format!(
+            "Warning: {} changed during the critique: {}. If that was not you or another conversation, the reviewer \
+             did it. Run /diff to check.",
+            pluralize(changed.len(), "file"),
+            name_some(&changed)
+        )),
+        Err(error) => Some(format!(
+            "Warning: Friday cannot tell whether any file has changed. {error:#}"
+        )),
+    }
+}
