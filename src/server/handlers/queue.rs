@@ -33,12 +33,12 @@ pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply
                 format!("Dropped: {}", quote(&dropped))
             }
             QueueCommand::Run if has_paused_loop => {
-                conversation.change_queue(Queue::release);
-                let text = if conversation.queue().is_empty() && conversation.turn().is_none() {
+                let text = if conversation.queue().is_empty() {
                     "Continuing /until.".to_owned()
                 } else {
+                    conversation.change_queue(Queue::release);
                     start_agent_for_queue(state, id, &call.caller.info)?;
-                    "Running the queue, and then continuing /until.".to_owned()
+                    format!("Running {prompts}, and then continuing /until.")
                 };
                 continue_loop(state, id, PromptId::fresh(), &call.caller.info)?;
                 text

@@ -7,6 +7,7 @@ mod files;
 mod journal;
 mod landing;
 mod records;
+mod until;
 
 use std::collections::{HashMap, HashSet};
 use std::process::Child;
@@ -64,7 +65,7 @@ fn nothing_is_lost_repeated_or_crossed() {
         world.note(format!("round {round}"));
         world.round();
         if round % 10 == 9 {
-            world.land(round);
+            world.land_and_loop(round);
         }
     }
     world.finish();
@@ -108,6 +109,7 @@ impl World {
             bot.settings()
         ));
         landing::prepare(&sandbox);
+        until::prepare(&sandbox);
         for project in PROJECTS.iter().rev() {
             sandbox.commit_all(project);
             sandbox.send(FLAGS, &format!("/project ~/{project}"));
@@ -306,12 +308,13 @@ impl World {
     }
 
     /// Only while the phone has nothing on its way, which could go to the worktree.
-    fn land(&mut self, round: u64) {
+    fn land_and_loop(&mut self, round: u64) {
         if self.has_updates() {
             return;
         }
         self.sandbox.limit_usage(0, None);
         landing::land_through_a_kill(&self.sandbox, &mut self.rng, round);
+        until::loop_through_kills(&self.sandbox, &mut self.rng, round);
         self.sandbox.send("", &format!("/project ~/{}", PROJECTS[self.active]));
         self.terminal.wait_gone("reconnecting");
     }

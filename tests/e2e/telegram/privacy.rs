@@ -9,7 +9,7 @@ const SUBMODULE: &str = "repos/floaty.dev/vendor";
 
 /// Checks every call, so this covers buttons and topic names too.
 #[track_caller]
-fn assert_never_sent(bot: &Bot, word: &str) {
+pub(super) fn assert_never_sent(bot: &Bot, word: &str) {
     let calls = bot.state().calls.clone();
     let leaks: Vec<_> = calls
         .iter()

@@ -1,1 +1,57 @@
+//! `/until` on the phone.
 
+use super::daemon;
+use super::privacy::assert_never_sent;
+use crate::support::bot::{Bot, Message};
+use crate::support::*;
+
+fn prepare(sandbox: &Sandbox) {
+    sandbox.write(&format!("{START}/count"), "");
+    sandbox.commit_all(START);
+    sandbox.write("check.sh", "echo secret; test $(wc -l < count) -ge 2");
+    sandbox.write("agent/round", "sh echo line >> count && echo repaired");
+}
+
+#[test]
+fn the_phone_confirms_hears_only_the_end_and_never_gets_the_output() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    prepare(&sandbox);
+    sandbox.send(START, "/project ~/repos/start");
+    sandbox.wait_for_state(START, "idle");
+    let until = unix_time() + 3600;
+    sandbox.limit_usage(until, Some(until));
+    bot.write("/until sh ~/check.sh");
+    bot.press("Run it until it passes");
+    let question = bot.wait_that("the question at the limit", |it| it.button("Wait").is_some());
+    sandbox.limit_usage(0, None);
+    sandbox.send(START, "/retry");
+
+    let end = bot.wait("The check passed.");
+    assert!(end.is_loud);
+    wait_until("both answers", || bot.count("<repaired>") == 2);
+    let is_end_of_round = |it: &Message| it.id > question.id && it.button("Undo").is_some();
+    wait_until("the ends of both rounds", || {
+        bot.state().messages.iter().filter(|it| is_end_of_round(it)).count() == 2
+    });
+    let messages = bot.state().messages.clone();
+    assert!(
+        !messages.iter().any(|it| is_end_of_round(it) && it.is_loud),
+        "{messages:#?}"
+    );
+    assert!(sandbox.told().contains("secret"));
+    assert_never_sent(&bot, "secret");
+}
+
+#[test]
+fn with_the_mirror_off_the_phone_learns_only_how_the_loop_ended() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    prepare(&sandbox);
+    sandbox.send(START, "/mirror off");
+    assert_eq!(sandbox.run(START, &["send", "--trust", "/until sh ~/check.sh"]).code, 0);
+    assert!(bot.wait("The check passed.").is_loud);
+    for word in ["secret", "check.sh", "repaired", "round 1"] {
+        assert_never_sent(&bot, word);
+    }
+}
