@@ -66,8 +66,15 @@ pub async fn run_check(
 
 /// Returns an id for the current content of all files in the checkout that contains `dir`. Returns `None` outside a
 /// repository, or if git fails.
+///
+/// A repository that contains the whole home folder does not count. It is too large to hash, and its files never stay the
+/// same, because Friday's own database is among them.
 pub async fn files_id(dir: &Path) -> Option<String> {
     let top = checkout_top(dir)?.to_owned();
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    if home.is_some_and(|home| home.starts_with(&top)) {
+        return None;
+    }
     let hashed = off_thread(move || WorkingTree::of(&top).map(|tree| tree.id().to_owned())).await;
     log_failure("hash the files of a checkout", hashed.flatten())
 }
