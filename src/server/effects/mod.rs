@@ -19,5 +19,5 @@ pub mod sleep;
 pub mod stay_awake;
 pub mod tasks;
 pub mod trust;
-mod until;
+pub mod until;
 pub mod wake_up;

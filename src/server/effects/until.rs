@@ -1,9 +1,9 @@
-//! Runs one check of an `/until` loop, and reports the outcome to the conversation.
+//! Starts an `/until` loop, runs each of its checks, and reports their outcomes to the conversation.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::agents::start_agent_for_queue;
 use super::check::{CheckRun, files_id, run_check};
@@ -13,11 +13,58 @@ use super::shell::ShellEnd;
 use crate::git::checkout_top;
 use crate::model::{
     CheckCause, CheckFailure, CheckFolder, CheckLoop, CheckOutcome, ConversationId, LoopEnd, LoopStage, ProjectId,
+    PromptId,
 };
-use crate::protocol::ClientInfo;
+use crate::protocol::{ClientInfo, TurnRef};
 use crate::server::state::all::State;
 use crate::util::folder_stamp::folder_stamp;
 use crate::util::process::off_thread;
+
+/// Starts a loop in an open conversation, and returns what a client needs to follow it. The caller must have the user's
+/// agreement to the command.
+///
+/// The first check runs after the running turn and the queued prompts. The command gets the environment of `client`, and
+/// the loop goes on after that client has left.
+pub fn start_loop(
+    state: &mut State,
+    conversation: ConversationId,
+    check_loop: CheckLoop,
+    client: &Rc<ClientInfo>,
+) -> Result<TurnRef> {
+    ensure_no_loop(state, conversation)?;
+    let tab = state.tabs.get_mut(conversation)?;
+    let reference = TurnRef::of_loop(conversation, check_loop.id, tab.conversation().last());
+    tab.set_loop_starter(client.clone());
+    tab.conversation_mut().start_loop(check_loop);
+    Ok(reference)
+}
+
+/// Continues the conversation's paused loop under the new id `id`. Returns `None` if no loop is paused.
+pub fn continue_loop(
+    state: &mut State,
+    conversation: ConversationId,
+    id: PromptId,
+    client: &Rc<ClientInfo>,
+) -> Result<Option<TurnRef>> {
+    let Some(paused) = paused_loop(state, conversation) else {
+        return Ok(None);
+    };
+    let origin = client.origin;
+    start_loop(state, conversation, CheckLoop { id, origin, ..paused }, client).map(Some)
+}
+
+pub fn paused_loop(state: &State, conversation: ConversationId) -> Option<CheckLoop> {
+    let check_loop = state.tabs.find(conversation)?.conversation().check_loop()?;
+    check_loop.progress().is_paused().then(|| check_loop.clone())
+}
+
+pub fn ensure_no_loop(state: &State, conversation: ConversationId) -> Result<()> {
+    ensure!(
+        state.tabs.get(conversation)?.conversation().active_loop().is_none(),
+        "/until is already running here. Wait for it to end, or /cancel it first."
+    );
+    Ok(())
+}
 
 /// One check that a loop has asked for.
 struct Check<'a> {

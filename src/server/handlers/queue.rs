@@ -3,11 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::call::Call;
-use super::until::continue_loop;
 use crate::conversation::{Conversation, Queue};
 use crate::model::{Draft, Origin, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{Outcome, QueueCommand, Reply, TurnRef, slash_word};
 use crate::server::effects::agents::{start_agent, start_agent_for_queue};
+use crate::server::effects::until::continue_loop;
 use crate::store::Write;
 use crate::util::text::{excerpt, pluralize};
 

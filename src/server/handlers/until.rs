@@ -1,6 +1,4 @@
-//! Handles `/until`, and records which commands the user has allowed to run unattended.
-
-use std::rc::Rc;
+//! Handles `/until`.
 
 use anyhow::{Context, Result, ensure};
 
@@ -8,99 +6,25 @@ use super::call::Call;
 use super::reopen::make_current;
 use super::trust::{ask_for_trust, runner_for};
 use super::worktrees::Location;
+use super::worktrees::unattended::{explain_agreement, is_agreed, record_agreement};
 use crate::config::RepositoryConfig;
-use crate::model::{CheckFolder, CheckLoop, ConversationId, MOST_ROUNDS, PromptId};
-use crate::protocol::{Choice, ClientInfo, Command, ConfirmedAction, MenuKind, Outcome, Reply, TurnRef};
+use crate::model::{CheckFolder, CheckLoop, ConversationId, PromptId};
+use crate::protocol::{Choice, Command, ConfirmedAction, MenuKind, Outcome, Reply};
 use crate::server::effects::folders::check_folder;
-use crate::server::effects::handle::Server;
-use crate::server::state::all::State;
+use crate::server::effects::until::{ensure_no_loop, paused_loop, start_loop};
 use crate::util::process::off_thread;
-use crate::util::text::reveal_hidden;
 
 /// The longest command. The user has to read all of it before agreeing to it.
 const COMMAND_LIMIT: usize = 16 << 10;
-const ALREADY_RUNNING: &str = "/until is already running here. Wait for it to end, or /cancel it first.";
 const NO_COMMAND: &str = "This project has no check. Name a command, as in /until cargo test, or add check = \"COMMAND\" \
                           to .friday.toml.";
-
-/// Returns whether the user has agreed to unattended runs of exactly this command, in this repository.
-pub fn is_agreed(server: &Server, location: &Location, command: &str) -> bool {
-    let state = server.state();
-    let preferences = state.projects.preferences(&location.repository());
-    preferences.is_some_and(|preferences| preferences.unattended.contains(command))
-}
-
-/// Records that the user has agreed to unattended runs of `command`, in this repository.
-pub async fn record_agreement(server: &Server, location: &Location, command: String) -> Result<()> {
-    server.change(|state| {
-        state.projects.update(&location.repository(), |known| {
-            _ = known.preferences.unattended.insert(command)
-        });
-    });
-    server.store().flush().await
-}
-
-/// Returns the text that the user must see before agreeing to unattended runs of `command`.
-pub fn explain_agreement(command: &str) -> String {
-    format!(
-        "Friday will run this command, and give any failure to the agent, for at most {MOST_ROUNDS} rounds:\n{}\n\
-         The command will run code that the agent has written, without asking you. Friday remembers your answer for \
-         this repository.",
-        reveal_hidden(command)
-    )
-}
-
-/// Starts a loop in an open conversation, and returns what a client needs to follow it. The caller must have the user's
-/// agreement to the command.
-///
-/// The first check runs after the running turn and the queued prompts. The command gets the environment of `client`, and
-/// the loop goes on after that client has left.
-pub fn start_loop(
-    state: &mut State,
-    conversation: ConversationId,
-    check_loop: CheckLoop,
-    client: &Rc<ClientInfo>,
-) -> Result<TurnRef> {
-    let tab = state.tabs.get_mut(conversation)?;
-    ensure!(tab.conversation().active_loop().is_none(), ALREADY_RUNNING);
-    let reference = TurnRef::of_loop(conversation, check_loop.id, tab.conversation().last());
-    tab.set_loop_starter(client.clone());
-    tab.conversation_mut().start_loop(check_loop);
-    Ok(reference)
-}
-
-/// Continues the conversation's paused loop under the new id `id`. Returns `None` if no loop is paused.
-pub fn continue_loop(
-    state: &mut State,
-    conversation: ConversationId,
-    id: PromptId,
-    client: &Rc<ClientInfo>,
-) -> Result<Option<TurnRef>> {
-    let Some(paused) = paused_loop(state, conversation) else {
-        return Ok(None);
-    };
-    let origin = client.origin;
-    start_loop(state, conversation, CheckLoop { id, origin, ..paused }, client).map(Some)
-}
-
-fn paused_loop(state: &State, conversation: ConversationId) -> Option<CheckLoop> {
-    let check_loop = state.tabs.find(conversation)?.conversation().check_loop()?;
-    check_loop.progress().is_paused().then(|| check_loop.clone())
-}
 
 /// Handles `/until [COMMAND]`. If a loop is paused and no other command is given, continues that loop.
 pub async fn until(call: &Call<'_>, id: PromptId, given: Option<String>) -> Result<Reply> {
     let Call { server, project, .. } = call;
     let conversation = call.conversation()?;
     check_folder(server, &project.id).await?;
-    let is_running = server
-        .state()
-        .tabs
-        .get(conversation)?
-        .conversation()
-        .active_loop()
-        .is_some();
-    ensure!(!is_running, ALREADY_RUNNING);
+    ensure_no_loop(&server.state(), conversation)?;
     let again = call.request(Command::Until {
         id,
         command: given.clone(),

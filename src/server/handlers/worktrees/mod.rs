@@ -11,6 +11,7 @@ mod remove;
 mod setup;
 mod task;
 mod task_questions;
+pub mod unattended;
 
 pub use dispatch::{run_command, run_task, take_step};
 pub use land::ask_to_land;

@@ -5,11 +5,11 @@ use anyhow::Result;
 
 use super::consent::{self, CHECK, SETUP};
 use super::location::Location;
+use super::unattended;
 use crate::config::RepositoryConfig;
 use crate::model::{TaskEdits, TaskPreferences};
 use crate::protocol::{Choice, ConfirmedAction, MenuKind, NewPrompt, Reply, TaskAnswer, WorktreeStep};
 use crate::server::handlers::call::Call;
-use crate::server::handlers::until;
 use crate::util::process::off_thread;
 
 const USAGE: &str = "Usage: /task PROMPT";
@@ -60,7 +60,7 @@ pub async fn plan_or_question(
         ];
         return question("Run the setup command?", consent::show(SETUP, &command), choices);
     }
-    if let Some(command) = check.take_if(|it| !until::is_agreed(call.server, location, it))
+    if let Some(command) = check.take_if(|it| !unattended::is_agreed(call.server, location, it))
         && stored.declined.get(CHECK) != Some(&command)
     {
         let choices = [
@@ -69,7 +69,7 @@ pub async fn plan_or_question(
         ];
         return question(
             "Run the project's check after each task?",
-            until::explain_agreement(&command),
+            unattended::explain_agreement(&command),
             choices,
         );
     }
@@ -96,7 +96,7 @@ pub async fn store_answer(call: &Call<'_>, answer: TaskAnswer) -> Result<()> {
     let decline = |name: &str, command| change(call, &location, |it| _ = it.declined.insert(name.to_owned(), command));
     match answer {
         TaskAnswer::RunSetup(command) => consent::give(call.server, &location, SETUP, command).await?,
-        TaskAnswer::RunCheck(command) => until::record_agreement(call.server, &location, command).await?,
+        TaskAnswer::RunCheck(command) => unattended::record_agreement(call.server, &location, command).await?,
         TaskAnswer::SkipSetup(command) => decline(SETUP, command),
         TaskAnswer::SkipCheck(command) => decline(CHECK, command),
         TaskAnswer::Edits(edits) => change(call, &location, |stored| stored.edits = Some(edits)),
