@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{ConversationId, PromptId, QuestionId, Seq};
 use super::tool::{Progress, ToolCall};
-use super::until::LoopEvent;
 use crate::util::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -186,6 +185,30 @@ pub enum Ending {
     Failed,
     /// The account reached its usage limit, which resets at this time.
     AtLimit(Option<Timestamp>),
+}
+
+/// What a transcript records about an `/until` loop. Each start is followed by exactly one end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoopEvent {
+    Started(Origin),
+    Ended(LoopEnd),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoopEnd {
+    Passed,
+    OutOfRounds,
+    RoundChangedNothing,
+    TaskChangedNothing,
+    FilesKeepChanging,
+    TurnFailed,
+    TurnCancelled,
+    CannotCheck,
+    Stopped,
+    Paused,
+    HandedOver,
 }
 
 impl EntryKind {

@@ -1,10 +1,10 @@
 //! The loop that `/until` runs: a check, a turn that fixes its failure, and the check again. Each such turn is a round.
 //!
-//! A [`CheckLoop`] and a [`LoopEvent`] are stored as JSON, so only add fields and variants.
+//! A [`CheckLoop`] is stored as JSON, so only add fields and variants.
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Ending, Level, Origin};
+use super::entry::{Ending, Level, LoopEnd, LoopEvent, Origin};
 use super::ids::PromptId;
 
 pub const MOST_ROUNDS: usize = 5;
@@ -80,30 +80,6 @@ pub enum CheckOutcome {
     Skipped(LoopEnd),
     /// Friday could not run the command. The text gives the reason.
     Impossible(String),
-}
-
-/// What a transcript records about a loop. Each start is followed by exactly one end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LoopEvent {
-    Started(Origin),
-    Ended(LoopEnd),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LoopEnd {
-    Passed,
-    OutOfRounds,
-    RoundChangedNothing,
-    TaskChangedNothing,
-    FilesKeepChanging,
-    TurnFailed,
-    TurnCancelled,
-    CannotCheck,
-    Stopped,
-    Paused,
-    HandedOver,
 }
 
 /// The state of a loop that is sent to every client. It never contains the command or its output.
