@@ -121,7 +121,14 @@ impl<'a> Comparison<'a> {
             commits.reverse();
         }
         others.extend(newest_of(&dropped));
-        let starts = merge_bases(git, &head, &others)?;
+        // Most branches are one straight line of their own commits. Such a line starts at its oldest commit's parent.
+        let is_straight =
+            from_upstream.is_empty() && dropped.is_empty() && own.iter().all(|commit| commit.parents.len() == 1);
+        let starts = match own.last() {
+            Some(oldest) if is_straight => oldest.parents.clone(),
+            None if is_straight => vec![head.clone()],
+            _ => merge_bases(git, &head, &others)?,
+        };
         Ok(Self {
             git,
             branch: branch.map(str::to_owned),

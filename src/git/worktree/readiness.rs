@@ -10,7 +10,7 @@ use super::comparison::{Comparison, start_tree};
 use super::merge::{merged_tree, tree_of};
 use super::notes::WorktreeNotes;
 use crate::git::check_result::CheckResult;
-use crate::git::checkout::git_dir;
+use crate::git::checkout::{self, git_dir};
 use crate::git::memo::Memo;
 use crate::git::operation::unfinished_command_in;
 use crate::git::run::Git;
@@ -24,10 +24,10 @@ pub fn readiness(main: &Path, top: &Path, check: Option<&str>, memo: &Memo) -> R
     if let Some(command) = git_dir(top).and_then(|dir| unfinished_command_in(&dir)) {
         bail!("git {command} is in progress");
     }
-    let Head { commit, branch } = Head::of(top)?;
     // Questions about branches have the same answers in every checkout. If they are all asked in the main checkout, the
     // worktrees of one repository can share those answers.
     let shared = Git::untrusted(main).remembering(memo);
+    let Head { commit, branch } = Head::of(top, shared)?;
     let notes = WorktreeNotes::of(top);
     let base = base_of(shared, branch.as_deref(), &notes)?;
     let comparison = Comparison::of_head(shared, commit, branch.as_deref(), &base, &notes)?;
@@ -69,14 +69,24 @@ struct Head {
 }
 
 impl Head {
-    fn of(top: &Path) -> Result<Self> {
-        let output = Git::at(top).line(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"])?;
-        let mut lines = output.lines();
-        let commit = lines.next().context("This branch has no commits yet.")?.to_owned();
-        let branch = lines.next().and_then(|name| name.strip_prefix("refs/heads/"));
-        Ok(Self {
-            commit,
-            branch: branch.map(str::to_owned),
+    /// Finds the worktree's branch in a listing of all branches, which `shared` makes only once for the repository.
+    fn of(top: &Path, shared: Git) -> Result<Self> {
+        let listing = shared.run(&[
+            "for-each-ref",
+            "--format=%(objectname) %(refname:lstrip=2)",
+            "refs/heads",
+        ])?;
+        let branch = checkout::branch(top);
+        let mut branches = listing.lines().filter_map(|line| line.split_once(' '));
+        Ok(match branches.find(|(_, name)| Some(*name) == branch.as_deref()) {
+            Some((commit, _)) => Self {
+                commit: commit.to_owned(),
+                branch,
+            },
+            None => Self {
+                commit: Git::at(top).commit("HEAD").context("This branch has no commits yet.")?,
+                branch: None,
+            },
         })
     }
 }

@@ -36,6 +36,8 @@ fn commits_edits_and_new_files_count_and_the_bases_own_work_does_not() {
     fs::write(top.join("first"), "edited\n").unwrap();
     fs::write(top.join("new"), "c\n").unwrap();
     assert_eq!(facts(&repository, &top), "+4 −1, 1 binary");
+    repository.git(&top, "switch --detach");
+    assert_eq!(facts(&repository, &top), "+4 −1, 1 binary");
 }
 
 #[test]
