@@ -160,7 +160,7 @@ impl Supervisor {
             AgentEvent::Approval { id, options, .. } => {
                 self.is_refused_in_turn = true;
                 self.has_paused = true;
-                // The reviewer must not choose "always reject", which an agent may store in the user's settings.
+                // Friday must not choose "always reject", which an agent may store in the user's settings.
                 let refusal = options.iter().position(|option| option.kind == OptionKind::Reject);
                 self.tell(AgentRequest::Answer(
                     id,

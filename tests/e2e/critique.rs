@@ -92,7 +92,7 @@ fn a_reviewer_is_refused_and_a_change_is_reported() {
     ] {
         run.fails_with(part);
     }
-    assert!(sandbox.told().contains("+the old line"));
+    assert!(sandbox.prompts(&worktree).pop().unwrap().contains("+the old line"));
     assert_eq!(sandbox.read(&format!("{worktree}/cart.py")), "the old line\n");
 
     // This agent has no mode in which it asks.
@@ -117,7 +117,9 @@ fn a_stopped_or_interrupted_critique_keeps_its_words_and_leaves_nothing_running(
     sandbox.write("agent/critique", "wait second");
     terminal.enter("/critique").wait("waiting at second");
     let reviewer = sandbox.agent_pids().pop().unwrap();
-    sandbox.wait_for_row("SELECT 1 FROM chunks WHERE text LIKE '%waiting at second%'");
+    sandbox.wait_for_row(
+        "SELECT 1 FROM (SELECT text FROM chunks UNION SELECT kind FROM entries) WHERE text LIKE '%waiting at second%'",
+    );
     sandbox.kill_server();
     terminal.wait("The critique was interrupted.").wait("waiting at second");
     wait_until("the reviewer's end", || !is_alive(reviewer));
@@ -144,7 +146,7 @@ fn the_phone_sends_or_discards_only_the_findings_that_it_was_shown() {
     bot.wait("replaced by a newer critique");
     bot.press_as(bot::USER, &second, second.button("Send").unwrap());
     bot.wait("heard");
-    assert!(sandbox.told().contains("> Needless."));
+    assert!(sandbox.prompts(START).pop().unwrap().contains("> Needless."));
 
     sandbox.wait_for_state(START, "idle");
     let third = bot.write("/critique").wait_after(&second, "3 findings");

@@ -36,7 +36,7 @@ enum Mode {
     Reading,
     /// The user is writing a comment. Holds the editor, the new comment, and the index of the existing comment that is
     /// being edited, if any.
-    Writing(Box<Editor>, Comment, Option<usize>),
+    Writing(Box<Editor>, Box<Comment>, Option<usize>),
     Asking(Box<Dialog<Option<ConfirmedAction>>>),
 }
 
@@ -315,7 +315,7 @@ impl ReviewScreen {
         };
         let mut editor = Editor::default();
         editor.set(&comment.text);
-        self.mode = Mode::Writing(editor.into(), comment, existing);
+        self.mode = Mode::Writing(editor.into(), comment.into(), existing);
     }
 
     /// Saves the comment that the user is writing. An empty comment is deleted instead.
@@ -326,7 +326,7 @@ impl ReviewScreen {
                 ..self.cursor
             };
             comment.edit(editor.text().trim().to_owned());
-            let written = (!comment.text.is_empty()).then_some((place, comment));
+            let written = (!comment.text.is_empty()).then_some((place, *comment));
             let end = self.comments.len();
             self.comments
                 .splice(existing.map_or(end..end, |index| index..index + 1), written);

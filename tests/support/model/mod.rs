@@ -1,9 +1,8 @@
 //! A stand-in for the agents' models, so that real agents run real tools without an account.
 //!
 //! It obeys the newest prompt: the priming prompt reads `CLAUDE.md`, and `please` is followed by `write FILE`,
-//! `read FILE`, `say TEXT`,
-//! `run COMMAND`, `start COMMAND` (in the background), `delegate PROMPT`, `use TOOL JSON`, `fail STATUS` or `stall`. Anything else gets
-//! the prompts that were sent along.
+//! `read FILE`, `say TEXT`, `run COMMAND`, `start COMMAND` (in the background), `delegate PROMPT`, `use TOOL JSON`,
+//! `fail STATUS` or `stall`. Anything else gets the prompts that were sent along.
 
 mod anthropic;
 mod gemini;
