@@ -96,7 +96,11 @@ fn ask_git(sandbox: &Sandbox, worktree: &str) {
     };
     let link = sandbox.read(&format!("{worktree}/.git"));
     let git_dir = link.trim_end().strip_prefix("gitdir: ").unwrap();
-    fs::copy(format!("{git_dir}/index"), &index).unwrap();
+    let original = format!("{git_dir}/index");
+    fs::copy(&original, &index).unwrap();
+    // If the copy had a newer time than the original, git could miss an edit.
+    let modified = fs::metadata(original).unwrap().modified().unwrap();
+    fs::File::open(&index).unwrap().set_modified(modified).unwrap();
     git(&["add", "--all"]);
     let tree = git(&["write-tree"]);
     let start = git(&["merge-base", "main", "HEAD"]);
