@@ -26,5 +26,5 @@ pub use checkout::{branch, checkout_name, checkout_top, in_main_checkout, main_c
 pub use memo::Memo;
 pub use operation::unfinished_command;
 pub use preview::{changed_files, last_commit, status_report};
-pub use run::version;
+pub use run::{PreparedCommand, version};
 pub use working_tree::WorkingTree;

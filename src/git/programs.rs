@@ -23,6 +23,16 @@ pub const LANDING_HOOKS: &[&str] = &[
     "post-merge",
     "pre-auto-gc",
 ];
+pub const COMMIT_HOOKS: &[&str] = &[
+    "post-index-change",
+    "reference-transaction",
+    "pre-commit",
+    "prepare-commit-msg",
+    "commit-msg",
+    "post-commit",
+    "pre-auto-gc",
+];
+pub const PUSH_HOOKS: &[&str] = &["post-index-change", "reference-transaction", "pre-push"];
 /// The settings that name a program. Each is given as the first and the last part of its key.
 const PROGRAMS: [(&str, &str); 12] = [
     ("filter", "clean"),
@@ -39,14 +49,15 @@ const PROGRAMS: [(&str, &str); 12] = [
     // A conditional include may only take effect in a new worktree, so its settings cannot be checked here.
     ("includeif", "path"),
 ];
-/// The settings that name a program for fetching. They only matter in a partial clone, where reading an object can
-/// cause a fetch.
-const TRANSPORTS: [(&str, &str); 7] = [
+/// The settings that name a program for reaching a remote. They matter for a push, and in a partial clone, where
+/// reading an object can cause a fetch.
+const TRANSPORTS: [(&str, &str); 8] = [
     ("core", "sshcommand"),
     ("core", "askpass"),
     ("core", "gitproxy"),
     ("credential", "helper"),
     ("protocol", "allow"),
+    ("remote", "receivepack"),
     ("remote", "uploadpack"),
     ("remote", "vcs"),
 ];
@@ -96,6 +107,7 @@ fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>)
     let fetches = settings
         .iter()
         .any(|setting| ["promisor", "partialclone"].contains(&setting.name));
+    let reaches_remote = fetches || hooks == PUSH_HOOKS;
     for GitSetting {
         file,
         section,
@@ -105,7 +117,7 @@ fn add_files(top: &Path, hooks: &[&str], depth: usize, files: &mut Vec<PathBuf>)
     {
         let is_switch = *name == "fsmonitor" && ["true", "false"].contains(value);
         let key = (*section, *name);
-        if !is_switch && (PROGRAMS.contains(&key) || (fetches && TRANSPORTS.contains(&key))) {
+        if !is_switch && (PROGRAMS.contains(&key) || (reaches_remote && TRANSPORTS.contains(&key))) {
             files.push(top.join(file));
         }
     }

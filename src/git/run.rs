@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::memo::Memo;
 use crate::model::{FilePath, TOKEN_VARIABLE};
 use crate::util::process::without_pipe_leaks;
-use crate::util::shell::Environment;
+use crate::util::shell::{Environment, Invocation};
 use crate::util::text::head_and_tail;
 
 /// The most bytes that are read from one command. This is enough for about two million paths.
@@ -45,6 +45,13 @@ pub struct Git<'a> {
     objects: Option<&'a Path>,
     stop: Option<&'a CancellationToken>,
     memo: Option<&'a Memo>,
+}
+
+/// A git command for the caller to run, so that the caller can show the output while the command runs.
+pub struct PreparedCommand {
+    pub invocation: Invocation,
+    /// The command's whole environment.
+    pub env: Vec<(OsString, OsString)>,
 }
 
 impl<'a> Git<'a> {
@@ -171,6 +178,23 @@ impl<'a> Git<'a> {
         file.write_all(input)?;
         file.rewind()?;
         self.finish(self.command().args(arguments).stdin(file))
+    }
+
+    /// Builds a command without running it. Use this only after [`Self::for_user`], which sets the environment.
+    pub fn prepare(self, arguments: &[&str]) -> PreparedCommand {
+        let mut command = self.command();
+        command.args(arguments);
+        let variables = command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())));
+        PreparedCommand {
+            invocation: Invocation {
+                program: command.get_program().to_owned(),
+                arguments: command.get_args().map(OsStr::to_owned).collect(),
+                input: None,
+            },
+            env: variables.collect(),
+        }
     }
 
     /// Returns the id of the commit that `name` refers to, or `None` if there is no such commit.

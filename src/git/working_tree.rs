@@ -90,7 +90,7 @@ impl WorkingTree {
 }
 
 /// Copies the index, which lets git skip the files that have not changed. A new repository has no index yet.
-fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+pub(super) fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     let mut original = match File::open(from) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         opened => opened?,

@@ -19,6 +19,8 @@ pub enum Runner {
     GitReading,
     GitCheckout,
     GitLanding,
+    GitCommit,
+    GitPush,
 }
 
 /// A file that would make a program run, and that the user has not trusted.
@@ -67,6 +69,8 @@ pub fn check(project: &Project, runner: Runner, home: &Path, grants: &[Grant], o
     if !is_trusted(top) {
         let hooks = match runner {
             Runner::GitLanding => programs::LANDING_HOOKS,
+            Runner::GitCommit => programs::COMMIT_HOOKS,
+            Runner::GitPush => programs::PUSH_HOOKS,
             Runner::GitCheckout => programs::CHECKOUT_HOOKS,
             Runner::Agent(_) | Runner::GitReading => programs::READING_HOOKS,
         };
@@ -97,7 +101,7 @@ fn question(project: &Project, runner: &Runner, found: &[UntrustedFile]) -> Trus
     let files = files.join("\n");
     let warning = match runner {
         Runner::Agent(_) => format!("An agent in {project} would run the hooks and servers found in:\n{files}"),
-        Runner::GitReading | Runner::GitCheckout | Runner::GitLanding => {
+        Runner::GitReading | Runner::GitCheckout | Runner::GitLanding | Runner::GitCommit | Runner::GitPush => {
             format!("Git in {project} would run the programs that these files name:\n{files}")
         }
     };

@@ -47,6 +47,8 @@ pub enum Command {
         command: Option<String>,
     },
     LandPullRequest,
+    /// The same as `Land` or `LandPullRequest`, with the message to offer for committing uncommitted changes.
+    LandWithMessage(LandingKind, String),
     Rewind(Option<usize>),
     Fork(Option<AgentCommand>),
     /// Gets a second opinion. Cancelling the prompt `id` stops the reviewer.
@@ -111,6 +113,40 @@ pub enum WorktreeCommand {
     List,
     Remove,
     Open(Name, Option<NewPrompt>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum LandingKind {
+    /// The commits go to the base branch on this machine.
+    Local,
+    PullRequest,
+}
+
+impl LandingKind {
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Local => "/land",
+            Self::PullRequest => "/land pr",
+        }
+    }
+
+    /// Returns the words that start the message about a landing that did not happen.
+    pub fn refusal(self) -> &'static str {
+        match self {
+            Self::Local => "Not landed",
+            Self::PullRequest => "Not pushed",
+        }
+    }
+}
+
+impl Command {
+    pub fn land(kind: LandingKind, message: Option<String>) -> Self {
+        match (kind, message) {
+            (kind, Some(message)) => Self::LandWithMessage(kind, message),
+            (LandingKind::Local, None) => Self::Land,
+            (LandingKind::PullRequest, None) => Self::LandPullRequest,
+        }
+    }
 }
 
 /// The name of a file or a branch.

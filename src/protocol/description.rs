@@ -6,7 +6,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use super::command::{Command, JobsCommand, NewPrompt, QueueCommand, WorktreeCommand};
+use super::command::{Command, JobsCommand, LandingKind, NewPrompt, QueueCommand, WorktreeCommand};
 use super::request::{Action, ConfirmedAction, Request, Target, WorktreeStep};
 use crate::model::{DiffScope, PromptId, Response};
 
@@ -295,7 +295,7 @@ impl Command {
 
             Self::Mode(_) | Self::Model(_) | Self::Login(_) | Self::Resume(None) | Self::Land =>
                 row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
-            Self::LandPullRequest =>
+            Self::LandPullRequest | Self::LandWithMessage(..) =>
                 row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
             Self::Critique { .. } =>
                 row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
@@ -345,12 +345,13 @@ fn describe_worktree_step(step: &WorktreeStep) -> Description<'_> {
             row(Needs::Folder, Order::Shared, Flow::Slow, Resend::Safe, Text::FirstPrompt(prompt)),
         WorktreeStep::DeleteBranch { .. } | WorktreeStep::ForgetTaskAnswers =>
             row(Needs::Folder, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
-        WorktreeStep::AgreeToCheck(_) | WorktreeStep::AbortRebase =>
+        WorktreeStep::AgreeToCheck(LandingKind::Local, _) | WorktreeStep::AbortRebase | WorktreeStep::EditMessage(..) =>
             row(Needs::Tab, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
-        // `/land` runs the project's check command, which can take a long time.
-        WorktreeStep::Land { .. } =>
+        // These steps run the project's check or git's hooks, or they ask a remote. That can take a long time.
+        WorktreeStep::Land { .. } | WorktreeStep::Commit(_) | WorktreeStep::AskToPush(_) | WorktreeStep::Push { .. }
+        | WorktreeStep::AgreeToCheck(LandingKind::PullRequest, _) =>
             row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),
-        WorktreeStep::HandOver(prompt) =>
+        WorktreeStep::HandOver(_, prompt) =>
             row(Needs::AgentForPrompt, Order::Shared, Flow::Blocks, Resend::Never, Text::GeneratedPrompt(prompt.id)),
     }
 }

@@ -109,7 +109,8 @@ impl CommandName {
             Self::Rewind => row(AfterTurn, "[N]", "list your prompts, or rewind the conversation and the files"),
             Self::Fork => row(AfterTurn, "[AGENT]", "continue in a copy of this conversation in a new tab"),
             Self::Critique => row(AfterTurn, "[AGENT]", "get a second opinion on the changes, from an agent that only reads"),
-            Self::Land => row(AfterTurn, "", "put this worktree's commits on its base branch, and remove the worktree"),
+            Self::Land =>
+                row(AfterTurn, "[pr] [--message TEXT]", "put this worktree's commits on its base branch, or open a pull request"),
 
             Self::Overview => row(Conversations, "", "show what every open conversation is doing"),
             Self::Projects => row(Conversations, "", "list open and recent projects"),

@@ -2,7 +2,9 @@
 
 use std::str::FromStr;
 
-use super::command::{Command, JobRef, JobsCommand, LimitCommand, Name, NewPrompt, QueueCommand, WorktreeCommand};
+use super::command::{
+    Command, JobRef, JobsCommand, LandingKind, LimitCommand, Name, NewPrompt, QueueCommand, WorktreeCommand,
+};
 use super::help::CommandName;
 use super::reply::{Outcome, Reply};
 use super::request::Action;
@@ -89,7 +91,7 @@ fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Comm
         CommandName::Export => Command::Export(given.map(file_name).filter(|name| !name.text.is_empty())),
         CommandName::Delete => Command::Delete(optional(argument).ok()?),
         CommandName::Worktree => Command::Worktree(worktree_command(argument, id)),
-        CommandName::Land => Command::Land,
+        CommandName::Land => land_command(argument)?,
         CommandName::Diff => Command::Diff(match argument.to_lowercase().as_str() {
             "" => DiffScope::Uncommitted,
             "turn" => DiffScope::Turn(None),
@@ -145,6 +147,24 @@ fn jobs_command(argument: &str) -> Option<JobsCommand> {
         [number] | ["output", number] => Some(JobsCommand::Output(JobRef::Number(number.parse().ok()?))),
         _ => None,
     }
+}
+
+fn land_command(argument: &str) -> Option<Command> {
+    fn first_word(text: &str) -> (&str, &str) {
+        let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        (word, rest.trim_start())
+    }
+    let (kind, rest) = match first_word(argument) {
+        (word, rest) if word.eq_ignore_ascii_case("pr") => (LandingKind::PullRequest, rest),
+        _ => (LandingKind::Local, argument),
+    };
+    let message = match first_word(rest) {
+        ("", _) => None,
+        // A phone's keyboard turns two hyphens into a dash.
+        ("--message" | "—message" | "–message" | "-m", text) if !unquote(text).is_empty() => Some(unquote(text)),
+        _ => return None,
+    };
+    Some(Command::land(kind, message.map(str::to_owned)))
 }
 
 fn undo_scope(argument: &str) -> Option<UndoScope> {
@@ -243,6 +263,8 @@ mod tests {
         for text in [
             "/queue drop x",
             "/mirror maybe",
+            "/land now",
+            "/land pr --message ''",
             "/delete all",
             "/title ''",
             "/agent 'open",

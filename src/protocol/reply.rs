@@ -42,6 +42,8 @@ pub enum Outcome {
         history: Vec<Draft>,
     },
     Unqueued(String),
+    /// A command for the terminal to put into the draft, so that the user can edit it.
+    Edit(String),
     Review(Box<Review>),
     /// The reply's text is a long document of this kind.
     Document(DocumentKind),
@@ -97,6 +99,8 @@ pub enum MenuKind {
     Problem,
     /// The first choice does something that the user must confirm, such as deleting.
     Confirm,
+    /// The first choice commits all uncommitted changes. Agreeing to a landing does not agree to this.
+    Commit,
     List,
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::command::{Command, Name, NewPrompt};
+use super::command::{Command, LandingKind, Name, NewPrompt};
 use crate::model::{
     AgentCommand, Comment, CommentSelection, ConversationId, CritiqueId, Draft, Extent, JobId, LimitChoice, PageRange,
     Project, ProjectId, PromptId, QuestionId, Response, RevertTarget, SearchPosition, Seq, TaskEdits, UndoScope,
@@ -179,7 +179,17 @@ pub enum WorktreeStep {
         answer: TaskAnswer,
     },
     ForgetTaskAnswers,
-    AgreeToCheck(String),
+    AgreeToCheck(LandingKind, String),
+    Commit(NewCommit),
+    /// Lets the user edit this commit message.
+    EditMessage(LandingKind, String),
+    /// Asks whether to push to this remote, or to the usual one. New files that may stay behind are not offered again.
+    AskToPush(Option<String>),
+    /// Pushes the branch and opens a pull request. `shown` is a digest of the commit and of the question's text.
+    Push {
+        remote: String,
+        shown: String,
+    },
     /// Puts the commits up to `head` on the branch `base`. `files` lists the files that git ignores and that the user
     /// has agreed to delete.
     Land {
@@ -189,7 +199,7 @@ pub enum WorktreeStep {
     },
     AbortRebase,
     /// Asks the agent to fix the problem that made `/land` fail.
-    HandOver(NewPrompt),
+    HandOver(LandingKind, NewPrompt),
     DeleteBranch {
         name: String,
         commit: String,
@@ -208,6 +218,25 @@ pub enum TaskAnswer {
     RunCheck(String),
     SkipCheck(String),
     Edits(TaskEdits),
+}
+
+/// A commit that the user has agreed to make before a landing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewCommit {
+    pub kind: LandingKind,
+    /// The last commit when the question was asked.
+    pub head: String,
+    /// The id of the tree that had all the checkout's files when the question was asked.
+    pub tree: String,
+    pub scope: CommitScope,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CommitScope {
+    All,
+    /// New files are left out.
+    Tracked,
 }
 
 /// The user's answer about copying files into a new worktree and running its setup command.

@@ -26,6 +26,8 @@ pub enum Write {
     /// Keeps the agent's session with this id out of the list that `/resume` shows.
     HideSession(String),
     Conversation(ProjectId, ConversationId, Box<Record>),
+    /// Moves a closed conversation, with its prompts, to another project.
+    MoveConversation(ConversationId, ProjectId),
     /// Sets a conversation's position among the tabs. `None` closes its tab.
     Tab(ConversationId, Option<i64>),
     Draft(ConversationId, Draft),
@@ -118,6 +120,10 @@ impl Write {
                  ON CONFLICT DO UPDATE SET updated = ?3, record = ?4 WHERE record != ?4",
                 params![id.0, project.0, Timestamp::now().0, Json(record)],
             ),
+            Self::MoveConversation(id, to) => {
+                db.execute("UPDATE prompts SET project = ?2 WHERE conversation = ?1", params![id.0, to.0])?;
+                db.execute("UPDATE conversations SET project = ?2 WHERE id = ?1", params![id.0, to.0])
+            }
             Self::Tab(id, position) => db.execute("UPDATE conversations SET tab = ?2 WHERE id = ?1", (id.0, position)),
             Self::Draft(id, Draft { text, is_shell }) => {
                 db.execute("UPDATE conversations SET draft = ?2, is_draft_shell = ?3 WHERE id = ?1", (id.0, text, is_shell))

@@ -13,6 +13,7 @@ pub mod markdown;
 pub mod panic;
 pub mod process;
 pub mod quote;
+pub mod remote_url;
 pub mod shell;
 pub mod text;
 pub mod time;

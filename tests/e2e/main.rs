@@ -30,6 +30,7 @@ mod overview;
 mod own_turns;
 mod picker;
 mod progress;
+mod pull_requests;
 mod ready;
 mod real_accounts;
 mod real_agents;

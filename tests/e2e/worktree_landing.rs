@@ -105,7 +105,7 @@ fn a_conflict_goes_to_the_agent_and_landing_is_offered_again() {
 fn uncommitted_work_a_turn_or_a_failed_check_stops_it() {
     let (sandbox, tree) = task("echo $((6 * 7)) tests failed; test -e ~/pass && echo late >> work");
     sandbox.write(&format!("{tree}/loose"), "");
-    land(&sandbox, &tree).fails_with("not committed:\n?? loose");
+    land(&sandbox, &tree).fails_with("secrets in them:\n  loose");
     sandbox.git(&tree, &["clean", "--force"]);
     sandbox.run(FLOATY, &["send", "--no-wait", "wait gate"]);
     wait_until("the turn", || sandbox.prompts(FLOATY).contains(&"wait gate".to_owned()));

@@ -1,6 +1,7 @@
 //! What the tests share: a private home, the real binary in a pty, and stand-ins on loopback.
 
 pub mod bot;
+pub mod github;
 pub mod http;
 pub mod markdown;
 pub mod model;

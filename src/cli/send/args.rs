@@ -42,9 +42,13 @@ pub struct Args {
     #[arg(long)]
     pub trust: bool,
 
-    /// Answer yes when a command asks before it deletes or overwrites something, or lands a branch
+    /// Answer yes when a command asks before it deletes or overwrites something, or lands or pushes a branch
     #[arg(long)]
     pub yes: bool,
+
+    /// Let /land and /land pr commit all uncommitted changes first, including new files
+    #[arg(long)]
+    pub commit: bool,
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

@@ -90,16 +90,19 @@ pub enum SendResult {
 }
 
 impl Exchange<'_> {
-    /// Sends a request and returns its reply. If the reply asks for a confirmation that `--trust` or `--yes` has
-    /// already given, sends the confirmation and returns the next reply.
+    /// Sends a request and returns its reply. If the reply asks for a confirmation that a flag such as `--yes`
+    /// has already given, sends the confirmation and returns the next reply.
     pub async fn ask(&mut self, mut request: Request) -> Result<Reply> {
+        // `--commit` agrees only once. Otherwise a hook that changes a file after each commit would never let it end.
+        let mut may_commit = self.args.commit;
         loop {
             let reply = self.ask_once(request).await?;
             let Outcome::Menu(Menu { kind, choices, .. }) = &reply.outcome else {
                 return Ok(reply);
             };
             let is_agreed = (matches!(kind, MenuKind::Trust | MenuKind::Consent) && self.args.trust)
-                || (*kind == MenuKind::Confirm && self.args.yes);
+                || (*kind == MenuKind::Confirm && self.args.yes)
+                || (*kind == MenuKind::Commit && std::mem::take(&mut may_commit));
             match choices.first().and_then(|choice| choice.request.clone()) {
                 Some(agreed) if is_agreed => request = agreed,
                 _ => return Ok(reply),
@@ -163,6 +166,9 @@ impl Exchange<'_> {
                 kind: MenuKind::Confirm,
                 ..
             }) => bail!("{text}\nTo go ahead, add --yes."),
+            Outcome::Menu(Menu {
+                kind: MenuKind::Commit, ..
+            }) => bail!("{text}\nTo commit all of these files, add --commit."),
             Outcome::Menu(Menu {
                 kind: MenuKind::AnyProject,
                 ..

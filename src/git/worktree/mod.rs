@@ -1,4 +1,4 @@
-//! Making, landing and removing worktrees.
+//! Making, landing and removing worktrees, and pushing their branches for pull requests.
 //!
 //! Three rules keep a landing from losing work:
 //!
@@ -11,19 +11,23 @@
 mod add;
 mod base;
 mod branches;
+mod commit;
 mod comparison;
 mod copies;
 mod history;
 mod landing;
+mod last_push;
 mod list;
 mod merge;
 mod merged;
 mod naming;
 mod notes;
 mod obstacle;
+mod push;
 mod readiness;
 mod rebase;
 mod reflog;
+mod remote;
 mod removal;
 mod rewrite;
 mod stack;
@@ -36,6 +40,7 @@ mod writable;
 pub use add::{Resolved, WorktreePlan, add, has_branch, plan};
 pub use base::base_for_tasks;
 pub use branches::{DeletedBranch, MergedBranch, delete_merged_branch, merged_branch};
+pub use commit::{Committable, StagedCommit, UncommittedChanges};
 pub use comparison::{BranchStart, branch_start};
 pub use copies::{WantedCopies, copy, wanted_copies};
 pub use landing::{BranchFate, Landing};
@@ -44,6 +49,7 @@ pub use merged::{Changes, PastMerge};
 pub use naming::unused_branch_name;
 pub use notes::WorktreeNotes;
 pub use obstacle::{LandingError, Obstacle, Resolution};
+pub use push::{FeatureBranch, NewFiles, Push};
 pub use readiness::readiness;
 pub use rebase::{Method, abort_rebase};
 pub use removal::{files_lost_on_removal, remove};

@@ -30,8 +30,15 @@ pub enum Obstacle {
     #[error("An earlier landing was interrupted during its rebase.")]
     Interrupted(String),
     /// The repository's check command failed. The string has the command and its output, formatted for an agent.
-    #[error("The repository's check command failed. The branch stays rebased on its base branch.")]
+    #[error("The repository's check command failed.")]
     FailedCheck(String),
+    /// A pull request would bring back commits that the base has removed. `newest` is the id of the last of them.
+    #[error("This branch has commits from {base} that {base} has since amended or dropped:\n{commits}")]
+    DroppedCommits {
+        base: String,
+        commits: String,
+        newest: String,
+    },
 }
 
 /// The way to resolve a conflict without losing work, and without copying commits that are not the branch's own.

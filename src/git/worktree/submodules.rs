@@ -14,7 +14,7 @@ use crate::util::files::children;
 use crate::util::shell::Environment;
 use crate::util::text::one_line;
 
-const SUBMODULE_MODE: &str = "160000";
+pub const SUBMODULE_MODE: &str = "160000";
 
 fn is_checked_out(dir: &Path) -> bool {
     dir.join(".git").exists() && !dir.is_symlink()

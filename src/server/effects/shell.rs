@@ -102,6 +102,21 @@ impl ShellEntry {
         }
     }
 
+    /// Returns the token that is cancelled when the user stops the command.
+    pub fn stop_token(&self) -> CancellationToken {
+        self.stop.clone()
+    }
+
+    /// Ends a command that the caller has run itself, and whose output is not shown.
+    pub fn end_with<T, E>(self, result: &Result<T, E>) -> ShellEnd {
+        let (end, trouble) = match result {
+            _ if self.stop.is_cancelled() => (ShellEnd::Stopped, Some(STOPPED)),
+            Ok(_) => (ShellEnd::Succeeded, None),
+            Err(_) => (ShellEnd::Failed, None),
+        };
+        self.end(LiveOutput::default(), end, trouble, |_, _, _| {})
+    }
+
     fn fail(self, error: anyhow::Error, then: impl FnOnce(&mut Conversation, ShellEnd, String)) -> ShellEnd {
         self.end(
             LiveOutput::default(),

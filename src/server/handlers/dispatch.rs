@@ -13,7 +13,8 @@ use super::{
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
-    Action, Command, ConfirmedAction, Event, NumberedRequest, Order, Outcome, Reply, Request, Target, Text, help_text,
+    Action, Command, ConfirmedAction, Event, LandingKind, NumberedRequest, Order, Outcome, Reply, Request, Target,
+    Text, help_text,
 };
 use crate::server::effects::handle::Server;
 use crate::server::state::clients::Caller;
@@ -207,8 +208,9 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Diff(scope) => review::diff(call, scope).await,
         Command::Undo(prompt) => undo::ask(call, prompt, UndoScope::default()).await,
         Command::UndoPart(scope) => undo::ask(call, None, scope).await,
-        Command::Land => worktrees::ask_to_land(call).await,
-        Command::LandPullRequest => bail!("Friday cannot open a pull request yet."),
+        Command::Land => worktrees::ask_to_land(call, LandingKind::Local, None).await,
+        Command::LandPullRequest => worktrees::ask_to_land(call, LandingKind::PullRequest, None).await,
+        Command::LandWithMessage(kind, message) => worktrees::ask_to_land(call, kind, Some(message)).await,
         Command::Until { id, command } => until::until(call, id, command).await,
         Command::Redo => undo::redo(call).await,
         Command::Rewind(number) => rewind::choose(call, number).await,

@@ -163,7 +163,8 @@ pub fn prompt_id(entry: &Entry) -> Option<PromptId> {
     }
 }
 
-fn recap(view: &ReadView, id: ConversationId, mut end: Seq) -> Result<Option<String>> {
+/// Builds a recap of the entries before `end`.
+pub fn recap(view: &ReadView, id: ConversationId, mut end: Seq) -> Result<Option<String>> {
     let mut recap = Recap::default();
     while !recap.is_full() {
         let entries = view.page(id, PageRange::Before(end))?.entries;

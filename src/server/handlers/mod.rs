@@ -13,6 +13,7 @@ mod fork;
 mod handover;
 mod history;
 mod jobs;
+mod landed;
 mod limits;
 mod modes;
 mod overview;

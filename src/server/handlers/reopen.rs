@@ -1,12 +1,13 @@
 //! Goes to a conversation that may be closed, or that was started outside Friday.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::call::{Call, load_conversation, moved, name_of, project_of, quote_title, standing_for};
+use super::landed::move_to_main_checkout;
 use super::projects::close_unused_start_tab;
 use super::trust::{ask_for_trust, runner_for};
 use crate::conversation::Conversation;
-use crate::model::{ConversationId, PageRange, Project, ProjectId, SearchPosition, SessionRef, entry_as_markdown};
+use crate::model::{ConversationId, PageRange, Project, ProjectId, SearchPosition, Seq, SessionRef, entry_as_markdown};
 use crate::protocol::{Action, DocumentKind, Outcome, Reply};
 use crate::server::effects::agents::warm_agent;
 use crate::server::effects::folders::check_if_missing;
@@ -18,27 +19,19 @@ use crate::util::text::{excerpt, head_and_tail};
 
 const EXCERPT_ENTRIES: usize = 20;
 
-/// Goes to a conversation. If its folder is missing and `at` names a search hit, the reply shows an excerpt instead.
+/// Goes to a conversation. If its worktree is gone, the conversation goes on in the main checkout.
+///
+/// If its folder is missing and `at` names a search hit, the reply only shows an excerpt.
 pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Option<SearchPosition>) -> Result<Reply> {
-    let project = project_of(server, id).await?;
+    let mut project = project_of(server, id).await?;
+    let mut explanation = "";
     if check_if_missing(server, &project.id).await?.is_some() {
-        let Some(SearchPosition { seq, .. }) = at else {
-            bail!(folder_gone(server, &project))
-        };
-        let page = server
-            .store()
-            .view(move |view| view.page(id, PageRange::From(seq)))
-            .await?;
-        let text: String = page
-            .entries
-            .iter()
-            .take(EXCERPT_ENTRIES)
-            .map(entry_as_markdown)
-            .collect();
-        return Ok(Reply::new(
-            head_and_tail(&text, 1 << 20),
-            Outcome::Document(DocumentKind::Excerpt(id)),
-        ));
+        if let Some(hit) = at {
+            return show_excerpt(server, id, hit.seq).await;
+        }
+        let main = move_to_main_checkout(server, id, &project).await?;
+        project = main.with_context(|| folder_gone(server, &project))?;
+        explanation = " Its worktree is gone, so it goes on in the main checkout.";
     }
     let (text, destination) = match load_if_closed(server, id).await? {
         None => (
@@ -48,7 +41,7 @@ pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Op
         Some(conversation) => {
             let name = quote_title(server, caller, &project.id, &conversation.record().short_title());
             (
-                format!("Reopened {name} in {project}."),
+                format!("Reopened {name} in {project}.{explanation}"),
                 place_in(&server.state(), &project.id, conversation),
             )
         }
@@ -61,6 +54,23 @@ pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Op
             turn: None,
             at,
         },
+    ))
+}
+
+async fn show_excerpt(server: &Server, id: ConversationId, start: Seq) -> Result<Reply> {
+    let page = server
+        .store()
+        .view(move |view| view.page(id, PageRange::From(start)))
+        .await?;
+    let text: String = page
+        .entries
+        .iter()
+        .take(EXCERPT_ENTRIES)
+        .map(entry_as_markdown)
+        .collect();
+    Ok(Reply::new(
+        head_and_tail(&text, 1 << 20),
+        Outcome::Document(DocumentKind::Excerpt(id)),
     ))
 }
 
@@ -183,7 +193,7 @@ async fn arrive(
 
 fn folder_gone(server: &Server, project: &Project) -> String {
     let cause = if project.path().starts_with(server.paths().worktrees()) {
-        "That worktree was landed or removed. Make it again with /worktree BRANCH".to_owned()
+        "That worktree was landed or removed. Run /resume in the main checkout, or make the worktree again with /worktree BRANCH,".to_owned()
     } else {
         format!("\"{project}\" no longer exists. Restore the folder")
     };

@@ -20,7 +20,7 @@ pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, title, choices }: Me
     message.keeps_buttons |= kind == MenuKind::Actions;
     if matches!(
         kind,
-        MenuKind::Confirm | MenuKind::Consent | MenuKind::Trust | MenuKind::Problem
+        MenuKind::Confirm | MenuKind::Commit | MenuKind::Consent | MenuKind::Trust | MenuKind::Problem
     ) {
         message.key.insert_str(0, CHOICE_KEY);
     }

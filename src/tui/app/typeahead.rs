@@ -44,6 +44,7 @@ pub fn asks_to_confirm(command: &Command) -> bool {
             | Command::Export(_)
             | Command::Land
             | Command::LandPullRequest
+            | Command::LandWithMessage(..)
             | Command::Jobs(JobsCommand::Stop(_))
     )
 }

@@ -1,6 +1,8 @@
 mod bases;
+mod commits;
 mod histories;
 mod lost_work;
+mod pushes;
 mod readiness;
 mod repository;
 mod rules;

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 use tempfile::TempDir;
 
-use crate::git::run::Git;
+use crate::git::run::{Git, PreparedCommand};
 use crate::git::worktree::{self, DeletedBranch, Landing, Resolved};
 
 pub struct Repository {
@@ -55,6 +56,21 @@ impl Repository {
             Ok(output) => output,
             Err(error) => panic!("git {arguments}: {error}"),
         }
+    }
+
+    /// Runs a prepared command. If it fails, the error is its output.
+    pub fn run(&self, PreparedCommand { invocation, env }: PreparedCommand) -> Result<(), String> {
+        let mut command = Command::new(invocation.program);
+        let output = command
+            .args(invocation.arguments)
+            .env_clear()
+            .envs(env)
+            .output()
+            .unwrap();
+        if output.status.success() {
+            return Ok(());
+        }
+        Err(String::from_utf8_lossy(&output.stderr).into_owned())
     }
 
     pub fn stage(&self, dir: &Path, file: &str, content: &str) {

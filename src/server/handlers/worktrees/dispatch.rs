@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{land, open, remove, task, task_questions};
+use super::{commit, commit_offer, land, open, pull_request, remove, task, task_questions};
 use crate::git::worktree::{self, Worktree};
 use crate::project::trust::Runner;
 use crate::protocol::{Choice, Command, Consent, MenuKind, NewPrompt, Reply, Request, WorktreeCommand, WorktreeStep};
@@ -50,10 +50,14 @@ pub async fn take_step(call: &Call<'_>, step: WorktreeStep) -> Result<Reply> {
             task::start(call, prompt).await
         }
         WorktreeStep::ForgetTaskAnswers => task_questions::forget_answers(call).await,
-        WorktreeStep::AgreeToCheck(check) => land::agree_to_check(call, check).await,
+        WorktreeStep::AgreeToCheck(kind, check) => land::agree_to_check(call, kind, check).await,
+        WorktreeStep::Commit(wanted) => commit::commit(call, wanted).await,
+        WorktreeStep::EditMessage(kind, message) => Ok(commit_offer::edit_message(call, kind, &message)),
+        WorktreeStep::AskToPush(remote) => pull_request::ask_to_push(call, remote).await,
+        WorktreeStep::Push { remote, shown } => pull_request::push(call, remote, &shown).await,
         WorktreeStep::Land { head, base, files } => land::land(call, &head, &base, &files).await,
         WorktreeStep::AbortRebase => land::abort_rebase(call).await,
-        WorktreeStep::HandOver(prompt) => land::hand_over(call, prompt).await,
+        WorktreeStep::HandOver(kind, prompt) => land::hand_over(call, kind, prompt).await,
         WorktreeStep::DeleteBranch { name, commit, base } => remove::delete_branch(call, name, commit, base).await,
     }
 }

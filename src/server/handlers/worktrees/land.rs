@@ -6,19 +6,22 @@ use anyhow::{Context, Result, anyhow, bail};
 use tokio::task::spawn_local;
 use tokio::time::Instant;
 
+use super::check::{ask_for_consent, require_check};
+use super::commit_offer::explain_or_offer;
 use super::consent::{self, CHECK};
-use super::landing_text;
 use super::location::Location;
 use super::obstacles::explain;
 use super::remove::{Removal, lost_files, try_to_remove, warn_of};
+use super::running::tell;
+use super::{landing_text, pull_request};
 use crate::config::RepositoryConfig;
-use crate::git::worktree::{self, Landing, LandingError, Obstacle};
+use crate::git::worktree::{self, Landing, LandingError};
 use crate::model::Timing;
 use crate::project::trust::Runner;
-use crate::protocol::{Choice, Command, ConfirmedAction, Event, MenuKind, NewPrompt, Reply, Request, WorktreeStep};
-use crate::server::effects::check::run_check;
+use crate::protocol::{
+    Choice, Command, ConfirmedAction, LandingKind, MenuKind, NewPrompt, Reply, Request, WorktreeStep,
+};
 use crate::server::effects::queue_block::QueueBlock;
-use crate::server::effects::shell::ShellEnd;
 use crate::server::handlers::call::{Call, offer};
 use crate::server::handlers::prompts;
 use crate::server::handlers::trust::ask_to_trust_git;
@@ -41,30 +44,29 @@ fn step(call: &Call, step: WorktreeStep) -> Request {
     call.request(ConfirmedAction::Worktree(step))
 }
 
-pub async fn ask_to_land(call: &Call<'_>) -> Result<Reply> {
+/// Asks the first question of a landing. `message` is for the commit that is offered if there are uncommitted changes.
+pub async fn ask_to_land(call: &Call<'_>, kind: LandingKind, message: Option<String>) -> Result<Reply> {
+    let again = Command::land(kind, message.clone());
+    if kind == LandingKind::PullRequest {
+        return match ask_to_trust_git(call, Runner::GitPush, again).await? {
+            Some(question) => Ok(question),
+            None => pull_request::ask(call, message).await,
+        };
+    }
     let location = Location::of_worktree(call).await?;
-    if let Some(question) = ask_to_trust_git(call, Runner::GitLanding, Command::Land).await? {
+    if let Some(question) = ask_to_trust_git(call, Runner::GitLanding, again).await? {
         return Ok(question);
     }
-    question(call, &location).await.or_else(|error| explain(call, error))
+    match question(call, &location).await {
+        Ok(question) => Ok(question),
+        Err(error) => explain_or_offer(call, &location, kind, message, error).await,
+    }
 }
 
 async fn question(call: &Call<'_>, location: &Location) -> Result<Reply, LandingError> {
     let Plan { landing, check } = plan(call, location).await?;
-    if let Some(check) = &check
-        && !consent::is_given(call.server, location, CHECK, check)
-    {
-        let agree = Choice::new(
-            "Run it before each landing",
-            "",
-            step(call, WorktreeStep::AgreeToCheck(check.clone())),
-        );
-        return Ok(Reply::dialog(
-            "Run this check before landing?",
-            consent::show(CHECK, check),
-            MenuKind::Consent,
-            vec![agree, Choice::cancel()],
-        ));
+    if let Some(question) = ask_for_consent(call, location, LandingKind::Local, check.as_deref()) {
+        return Ok(question);
     }
     let files = lost_files(call, location).await?;
     let mut text = landing_text::question(&landing, check.as_deref());
@@ -116,9 +118,9 @@ fn check_not_busy(call: &Call<'_>, checkout: &Path) -> Result<()> {
     Ok(())
 }
 
-pub async fn agree_to_check(call: &Call<'_>, check: String) -> Result<Reply> {
-    consent::give(call.server, &Location::of_worktree(call).await?, CHECK, check).await?;
-    ask_to_land(call).await
+pub async fn agree_to_check(call: &Call<'_>, kind: LandingKind, check: String) -> Result<Reply> {
+    consent::give(call.server, &Location::of(call).await?, CHECK, check).await?;
+    ask_to_land(call, kind, None).await
 }
 
 pub async fn abort_rebase(call: &Call<'_>) -> Result<Reply> {
@@ -128,24 +130,15 @@ pub async fn abort_rebase(call: &Call<'_>) -> Result<Reply> {
     location.check_idle(call, "Nothing was changed")?;
     off_thread(move || worktree::abort_rebase(&location.main, &location.top, &env)).await??;
     drop(landing_lock);
-    ask_to_land(call).await
+    ask_to_land(call, LandingKind::Local, None).await
 }
 
 /// Lands the commit `head` on the branch `base`. If the worktree has changed since the user confirmed, asks for
 /// confirmation again.
 pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) -> Result<Reply> {
-    let Call { server, caller, .. } = call;
-    let conversation = call.conversation()?;
+    let server = call.server;
     let location = Location::of_worktree(call).await?;
-    server.change(|state| {
-        state.clients.tell(
-            caller.id,
-            Event::Notice {
-                conversation,
-                text: format!("Landing on {base}…"),
-            },
-        )
-    });
+    tell(call, &format!("Landing on {base}…"))?;
     let _landing_lock = server.enter(Lane::Landing(fingerprint(&location.main))).await;
     let tabs = location.tabs(&server.state());
     let _block = QueueBlock::of(server, tabs);
@@ -157,13 +150,18 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
         if landing.head != head || landing.base != base || !has_consent {
             return question(call, &location).await;
         }
-        let landing = move_base(call, landing, check.as_deref()).await?;
+        let landing = move_base(call, &location, landing, check.as_deref()).await?;
         Ok(clean_up(call, &location, landing, agreed).await)
     };
-    landed.await.or_else(|error| explain(call, error))
+    landed.await.or_else(|error| explain(call, LandingKind::Local, error))
 }
 
-async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -> Result<Landing, LandingError> {
+async fn move_base(
+    call: &Call<'_>,
+    location: &Location,
+    mut landing: Landing,
+    check: Option<&str>,
+) -> Result<Landing, LandingError> {
     if landing.commits.is_empty() {
         return Ok(landing);
     }
@@ -174,7 +172,7 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
         let rebased = landing.clone();
         let checkout = off_thread(move || rebased.base_checkout()).await??;
         if let Some(check) = check {
-            require_check(call, &landing, check).await?;
+            require_check(call, location, LandingKind::Local, check).await?;
         }
         // This lock prevents a turn from starting in the base branch's checkout while the landing changes the files
         // there.
@@ -198,22 +196,6 @@ async fn move_base(call: &Call<'_>, mut landing: Landing, check: Option<&str>) -
         landing.base
     )
     .into())
-}
-
-async fn require_check(call: &Call<'_>, landing: &Landing, check: &str) -> Result<(), LandingError> {
-    let run = run_check(
-        call.server,
-        call.conversation()?,
-        &landing.top,
-        check,
-        &call.caller.info,
-    )
-    .await?;
-    match run.end {
-        ShellEnd::Succeeded => Ok(()),
-        ShellEnd::Failed => Err(Obstacle::FailedCheck(run.output).into()),
-        ShellEnd::Stopped => Err(anyhow!("Not landed: the check was stopped. The branch stays rebased.").into()),
-    }
 }
 
 /// Removes the worktree after a landing. If the removal fails, the reply still reports success, because the commits
@@ -243,7 +225,7 @@ async fn clean_up(call: &Call<'_>, location: &Location, landing: Landing, agreed
 }
 
 /// Asks the agent to fix what stopped the landing, and offers to land again when the agent's turn has ended.
-pub async fn hand_over(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
+pub async fn hand_over(call: &Call<'_>, kind: LandingKind, prompt: NewPrompt) -> Result<Reply> {
     let id = call.conversation()?;
     let wanted = prompt.id;
     let accepted = prompts::accept(call, prompt, Timing::InTurn)
@@ -270,7 +252,7 @@ pub async fn hand_over(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
                 received: Instant::now(),
                 takes_draft: false,
             };
-            let reply = ask_to_land(&call)
+            let reply = ask_to_land(&call, kind, None)
                 .await
                 .unwrap_or_else(|error| Reply::failed(format!("{error:#}")));
             offer(&server, &caller, id, reply);

@@ -1,13 +1,19 @@
 //! Handles `/worktree`, `/task` and `/land`.
 
+mod check;
+mod commit;
+mod commit_offer;
 mod consent;
 mod dispatch;
+mod gh;
 mod land;
 mod landing_text;
 mod location;
 mod obstacles;
 mod open;
+mod pull_request;
 mod remove;
+mod running;
 mod setup;
 mod task;
 mod task_questions;

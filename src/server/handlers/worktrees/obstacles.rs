@@ -4,21 +4,25 @@ use anyhow::Result;
 
 use crate::git::worktree::{LandingError, Obstacle, Resolution};
 use crate::model::PromptId;
-use crate::protocol::{Choice, ConfirmedAction, MenuKind, NewPrompt, Reply, WorktreeStep};
+use crate::protocol::{Choice, ConfirmedAction, LandingKind, MenuKind, NewPrompt, Reply, WorktreeStep};
 use crate::server::handlers::call::Call;
 use crate::util::quote::{fenced, inline_code};
 use crate::util::text::head_and_tail;
 
 const SHOWN_BYTES: usize = 2000;
+const AGENT_COMMITS: &str = "Have the agent commit the changes";
 
 /// Turns an [`Obstacle`] into a question. Any other error is returned as it is.
-pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
+pub fn explain(call: &Call, kind: LandingKind, error: LandingError) -> Result<Reply> {
     let LandingError::Obstacle(obstacle) = error else {
         return Err(error.into());
     };
     let step = |step| call.request(ConfirmedAction::Worktree(step));
-    let mut text = format!("Not landed. {}", head_and_tail(&obstacle.to_string(), SHOWN_BYTES));
-    let listing = |text: &str| fenced("", &head_and_tail(text, SHOWN_BYTES));
+    let mut text = format!(
+        "{}. {}",
+        kind.refusal(),
+        head_and_tail(&obstacle.to_string(), SHOWN_BYTES)
+    );
     let (label, prompt) = match &obstacle {
         Obstacle::Interrupted(files) => {
             text += &format!(
@@ -32,12 +36,12 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
                 step(WorktreeStep::AbortRebase),
             ));
         }
-        Obstacle::Uncommitted(files) => (
-            "Have the agent commit the changes",
+        Obstacle::Uncommitted(files) => (AGENT_COMMITS, commit_prompt(files)),
+        Obstacle::DroppedCommits { base, newest, .. } => (
+            "Have the agent rebase the branch",
             format!(
-                "I want to land this branch. Commit the changes that belong to the work, and tell me about any that do not. \
-                 If a submodule is only out of date, run `git submodule update` instead of committing it.\n{}",
-                listing(files)
+                "I want to land this branch. {}",
+                instruction(base, &Resolution::RebaseAfter(newest.clone()))
             ),
         ),
         Obstacle::Conflict {
@@ -58,6 +62,9 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
             "I want to land this branch. Finish the rebase that is in progress.".to_owned(),
         ),
         Obstacle::FailedCheck(session) => {
+            if kind == LandingKind::Local {
+                text += " The branch stays rebased on its base branch.";
+            }
             // Add the check's output only for clients without a terminal. A terminal already shows it in the
             // transcript.
             if !call.caller.info.abilities.has_terminal {
@@ -71,16 +78,40 @@ pub fn explain(call: &Call, error: LandingError) -> Result<Reply> {
             )
         }
     };
-    let hand_over = step(WorktreeStep::HandOver(NewPrompt {
+    let choices = vec![hand_over(call, kind, label, prompt), Choice::cancel()];
+    Ok(Reply::dialog(&format!("{label}?"), text, MenuKind::Problem, choices))
+}
+
+/// Returns the choice that has the agent commit the uncommitted `files`.
+pub fn hand_over_commit(call: &Call, kind: LandingKind, files: &str) -> Choice {
+    hand_over(call, kind, AGENT_COMMITS, commit_prompt(files))
+}
+
+fn hand_over(call: &Call, kind: LandingKind, label: &str, mut text: String) -> Choice {
+    if kind == LandingKind::PullRequest {
+        text += "\nDo not push. I will do that afterwards.";
+    }
+    let prompt = NewPrompt {
         id: PromptId::fresh(),
-        text: prompt,
-    }));
-    Ok(Reply::dialog(
-        &format!("{label}?"),
         text,
-        MenuKind::Problem,
-        vec![Choice::new(label, "", hand_over), Choice::cancel()],
-    ))
+    };
+    Choice::new(
+        label,
+        "",
+        call.request(ConfirmedAction::Worktree(WorktreeStep::HandOver(kind, prompt))),
+    )
+}
+
+fn commit_prompt(files: &str) -> String {
+    format!(
+        "I want to land this branch. Commit the changes that belong to the work, and tell me about any that do not. \
+         If a submodule is only out of date, run `git submodule update` instead of committing it.\n{}",
+        listing(files)
+    )
+}
+
+fn listing(text: &str) -> String {
+    fenced("", &head_and_tail(text, SHOWN_BYTES))
 }
 
 fn instruction(base: &str, resolution: &Resolution) -> String {

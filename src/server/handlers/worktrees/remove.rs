@@ -123,7 +123,8 @@ pub async fn try_to_remove(
     );
     let is_in_use = |state: &State| {
         let is_in_view = location.tabs(state).into_iter().any(|id| state.clients.is_viewing(id));
-        is_in_view || state.navigation.active().path().starts_with(&location.top)
+        (is_in_view && call.caller.info.abilities.has_terminal)
+            || state.navigation.active().path().starts_with(&location.top)
     };
     let was_in_use = is_in_use(&server.state());
     let removed = location.clone();
@@ -135,10 +136,10 @@ pub async fn try_to_remove(
     .await??;
     let main = project_at(server, folder).await?;
     let main = server.state().projects.project(&main.id);
-    // Switch to the main checkout only if the worktree was active or on screen, or if the caller is a script. A user
-    // who has switched to another project in the meantime stays in that project.
+    // Switch to the main checkout only if the worktree was the active project, or on the caller's screen. A user who is
+    // in another project stays there.
     let mut arrival = Reply::default();
-    if was_in_use || !call.caller.info.abilities.is_interactive {
+    if was_in_use {
         arrival = projects::enter(server, call.caller, main, Purpose::Switch, projects::Arrival::InCurrent).await?;
     }
     server.change(|state| {

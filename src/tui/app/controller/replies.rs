@@ -35,6 +35,7 @@ impl App {
             (Outcome::Unqueued(prompt), Some(conversation)) => {
                 workspace.machine_mut().on_unqueued(conversation, Draft::prompt(prompt))
             }
+            (Outcome::Edit(command), Some(conversation)) => workspace.edit_command(conversation, &command),
             (Outcome::TerminalLogin(login), Some(conversation)) => {
                 self.commands.push_back(TerminalCommand::LogIn(conversation, login))
             }
@@ -131,7 +132,7 @@ impl App {
                 self.workspace.add_notice(Level::Info, &text);
                 self.enqueue_picker();
             }
-            MenuKind::Trust | MenuKind::Consent | MenuKind::Problem | MenuKind::Confirm => {
+            MenuKind::Trust | MenuKind::Consent | MenuKind::Problem | MenuKind::Confirm | MenuKind::Commit => {
                 // A dialog about a conversation opens only while that conversation is on screen, or over the overview in
                 // which its action began. If the dialog has to wait, the user will not be expecting it when it opens.
                 let mut about = self.workspace.known_subject(request);

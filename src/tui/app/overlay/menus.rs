@@ -103,7 +103,7 @@ pub fn dialog(text: &str, menu: Menu, opener: Opener, workspace: &Workspace) -> 
     // that this Enter cannot answer the dialog.
     let selected = if workspace.has_draft() { None } else { Some(0) };
     let dialog = match menu.kind {
-        MenuKind::Confirm => Dialog::confirm(&title, text, items),
+        MenuKind::Confirm | MenuKind::Commit => Dialog::confirm(&title, text, items),
         MenuKind::Trust | MenuKind::Consent => Dialog::new(&title, text, items, selected).about_trust(),
         _ => Dialog::new(&title, text, items, selected),
     };

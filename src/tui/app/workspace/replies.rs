@@ -37,6 +37,20 @@ impl Workspace {
         self.add_notice_in(Some(conversation), Level::Error, &text);
     }
 
+    /// Puts `command` into the conversation's editor. A draft that was there goes to the editor's history.
+    pub fn edit_command(&mut self, conversation: ConversationId, command: &str) {
+        let Some(pane) = self.machine.open_pane(conversation) else {
+            return;
+        };
+        let composer = pane.composer_mut();
+        let draft = composer.editor_mut().draft();
+        if !draft.text.is_empty() {
+            composer.history_mut().add(draft);
+        }
+        composer.editor_mut().set_draft(&Draft::prompt(command));
+        self.machine.save_drafts();
+    }
+
     pub fn on_failure(&mut self, request: &Request, reason: &str, hints: &mut Hints) {
         match request {
             Request::To(Target::Conversation(conversation), action) => {
