@@ -217,15 +217,18 @@ fn editing_the_message_from_the_overview_goes_to_the_task() {
 fn the_phone_commits_and_opens_a_pull_request_and_gets_no_title_while_the_mirror_is_off() {
     let bot = Bot::start();
     let sandbox = with_fake_gh(repository_in(bot.sandbox(), ""));
-    let tree = sandbox.add_worktree("task");
+    sandbox.send(START, "/projects");
     bot.wait("Alive!");
+    let tree = sandbox.add_worktree("task");
+    // The phone replies to this message, because Friday may ask which project a plain message is for after a switch.
+    let in_task = bot.wait("Rules of floaty.dev");
     sandbox.send(&tree, "/mirror off");
     sandbox.send(&tree, "write private 1");
     sandbox.git(&tree, &["clean", "--force"]);
     sandbox.write(&format!("{tree}/CLAUDE.md"), "changed");
-    bot.write("/land pr").press("Edit the message");
+    bot.reply(&in_task, "/land pr").press("Edit the message");
     bot.wait("/land pr --message");
-    bot.write("/land pr —message “From the phone”");
+    bot.reply(&in_task, "/land pr —message “From the phone”");
     let offer = bot.wait("Commit message: From the phone");
     bot.press_as(USER, &offer, offer.button("Commit").unwrap());
     bot.press("Push and open a pull request");
