@@ -205,11 +205,16 @@ fn a_client_stops_only_its_own_search() {
     with_server(async |first, second, id| {
         let search = || Request::to(id, Command::Search("word".to_owned()));
         for stop in [Request::StopSearch, Request::to(id, Command::Cancel)] {
-            let stopped = first.send(search());
-            let other = second.send(search());
-            first.send(stop);
-            assert!(first.reply_to(stopped).await.text.contains("was stopped"));
-            assert!(second.reply_to(other).await.text.contains("Nothing found"));
+            // The search runs on another thread, and can end before the server has read the request to stop it.
+            let mut was_stopped = false;
+            for _ in 0..20 {
+                let own = first.send(search());
+                let other = second.send(search());
+                first.send(stop.clone());
+                was_stopped |= first.reply_to(own).await.text.contains("was stopped");
+                assert!(second.reply_to(other).await.text.contains("Nothing found"));
+            }
+            assert!(was_stopped);
         }
         assert!(first.ask(search()).await.text.contains("Nothing found"));
     });

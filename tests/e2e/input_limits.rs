@@ -114,9 +114,12 @@ fn endless_input_is_refused_or_cut_wherever_it_comes_in() {
         capped(&format!("$0 send /title {}", "x".repeat(201))).fails_with("over the limit of 200 characters");
         capped(&format!("$0 send /search {}", "x".repeat(1001))).fails_with("over the limit of 1,000 bytes");
         let terminal = sandbox.start();
-        terminal
-            .enter("!yes | head -c 150000000")
-            .wait("goes with your next prompt");
+        // On a busy machine, the whole output can take longer than one wait allows.
+        terminal.enter("!for part in 1 2 3 4 5; do yes | head -c 30000000; touch ~/part$part; done");
+        for part in 1..=5 {
+            wait_until("more output", || sandbox.path(&format!("part{part}")).exists());
+        }
+        terminal.wait("goes with your next prompt");
 
         std::os::unix::fs::symlink("/dev/zero", sandbox.path("repos/start/.friday.toml")).unwrap();
         capped("$0 send /worktree task").fails_with("must be a file of up to 64 KiB");
