@@ -51,9 +51,12 @@ pub fn parse_input(text: &str, id: PromptId) -> Result<Action, Box<Reply>> {
         )
         .into());
     }
+    let usage = || format!("Usage: {}", help.usage());
     match parse_command(name, argument, id) {
         Some(command) => Ok(Action::Command(command)),
-        None => Err(Reply::failed(format!("Usage: {}", help.usage())).into()),
+        // `/land` is usually typed alone, so a text such as `/land is slow` is probably meant for the agent.
+        None if matches!(name, CommandName::Land) => Err(Reply::new(usage(), Outcome::NotACommand(prompt())).into()),
+        None => Err(Reply::failed(usage()).into()),
     }
 }
 
@@ -255,6 +258,14 @@ mod tests {
                     .is_ok(),
                 "{name}"
             );
+        }
+    }
+
+    #[test]
+    fn other_words_after_land_can_be_sent_as_a_prompt() {
+        for text in ["/land is slow", "/land pr is slow"] {
+            let outcome = parse(text).unwrap_err().outcome;
+            assert!(matches!(outcome, Outcome::NotACommand(prompt) if prompt.text == text));
         }
     }
 
