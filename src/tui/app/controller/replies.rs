@@ -5,7 +5,7 @@ use crate::model::{ConversationId, Draft, Level, SearchPosition};
 use crate::protocol::{
     Action, Command, DocumentKind, Flow, JobsCommand, Menu, MenuKind, Outcome, Purpose, Reply, Request,
 };
-use crate::tui::app::overlay::{Context, JobOutput, Overlay, ReviewOverlay, menus};
+use crate::tui::app::overlay::{CommitMessageEditor, Context, JobOutput, Overlay, ReviewOverlay, menus};
 use crate::tui::components::{FilterMenu, Opener, Pager};
 use crate::tui::terminal::TerminalCommand;
 
@@ -35,7 +35,7 @@ impl App {
             (Outcome::Unqueued(prompt), Some(conversation)) => {
                 workspace.machine_mut().on_unqueued(conversation, Draft::prompt(prompt))
             }
-            (Outcome::Edit(command), Some(conversation)) => workspace.edit_command(conversation, &command),
+            (Outcome::Edit(command), Some(conversation)) => self.on_edit(conversation, &command),
             (Outcome::TerminalLogin(login), Some(conversation)) => {
                 self.commands.push_back(TerminalCommand::LogIn(conversation, login))
             }
@@ -60,6 +60,15 @@ impl App {
         let reply = overlay.on_reply(request, reply, &mut effects, Context::new(&self.setup, &self.workspace));
         self.apply(effects);
         reply
+    }
+
+    /// Lets the user edit `command`: over the overview if the action began there, and otherwise in the draft.
+    fn on_edit(&mut self, conversation: ConversationId, command: &str) {
+        let row_name = self.overlays.name_if_acted_on(conversation);
+        match row_name.and_then(|name| CommitMessageEditor::new(conversation, name, command)) {
+            Some(editor) => self.overlays.enqueue(Some(conversation), editor),
+            None => self.workspace.edit_command(conversation, command),
+        }
     }
 
     fn on_done(&mut self, request: &Request, text: String) {

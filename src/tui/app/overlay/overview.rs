@@ -185,10 +185,6 @@ impl Overlay for OverviewOverlay {
         if request.command() == Some(&Command::Close) {
             effects.push(Effect::Hint(reply.text.replace('\n', " ")));
         }
-        // The command goes into the conversation's editor, so the user has to be there to edit it.
-        if let (Outcome::Edit(_), Some(conversation)) = (&reply.outcome, request.conversation()) {
-            effects.extend([Effect::CloseOverlay, Effect::GoTo(conversation)]);
-        }
         Some(reply)
     }
 
