@@ -2,7 +2,7 @@
 //!
 //! The commit is built in a copy of the index. If a hook or git refuses it, the user's own index has not changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -88,7 +88,9 @@ impl UncommittedChanges {
             return refuse(&format!("there are conflict markers in {}", name_some(&marked)));
         }
         if !changes.has_tracked_files() && changes.new.is_empty() {
-            return refuse("they are only in git's index or inside a submodule");
+            return refuse(
+                "they are only in git's index or inside a submodule. If you do not need what is staged, run `git reset`",
+            );
         }
         Ok(Committable::Changes(changes))
     }
@@ -108,8 +110,17 @@ fn has_conflict_markers(file: &Path) -> bool {
 pub struct StagedCommit {
     top: PathBuf,
     parent: String,
+    /// The files that the user has agreed to commit.
+    agreed: BTreeSet<FilePath>,
     index: PathBuf,
     _scratch: TempDir,
+}
+
+pub struct FinishedCommit {
+    /// The commit's short id and subject.
+    pub summary: String,
+    /// The new files that a hook put into the commit, although the user had not agreed to them.
+    pub added_by_hook: Vec<FilePath>,
 }
 
 impl StagedCommit {
@@ -126,16 +137,16 @@ impl StagedCommit {
         let own = git_dir(top).context("The checkout has lost its git directory.")?;
         copy_index(&own.join("index"), &index).context("Cannot read git's index")?;
         let git = Git::for_user(top, env).with_index(top, &index);
-        let mut paths = Vec::new();
+        let mut agreed = BTreeSet::new();
         let mut entries = Vec::new();
         for (path, entry) in changes.entries.iter().filter(|(path, _)| !left_out.contains(path)) {
-            paths.extend([&path.0[..], b"\0"].concat());
+            agreed.insert(path.clone());
             entries.extend([entry.as_bytes(), b"\t", &path.0, b"\0"].concat());
         }
         // Store the content of the listed files only, so that a file that is left out never enters the repository.
         git.with_input(
             &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
-            &paths,
+            &as_input(&agreed),
         )?;
         git.run(&["read-tree", "--reset", &changes.head])?;
         git.with_input(&["update-index", "-z", "--index-info"], &entries)?;
@@ -147,6 +158,7 @@ impl StagedCommit {
         Ok(Some(Self {
             top: top.to_owned(),
             parent: changes.head.clone(),
+            agreed,
             index,
             _scratch: scratch,
         }))
@@ -158,16 +170,31 @@ impl StagedCommit {
         git.prepare(&["commit", "--quiet", "--cleanup=whitespace", "--message", message])
     }
 
-    /// Brings the user's index up to date after [`Self::command`] has ended, and returns the commit's short id and
-    /// subject. Returns `None` if no commit was made.
+    /// Brings the user's index up to date after [`Self::command`] has ended. Returns `None` if no commit was made.
     ///
     /// The command's exit status cannot decide this, because it can be stopped in a hook that runs after the commit.
-    pub fn finish(self, env: &Environment) -> Result<Option<String>> {
+    pub fn finish(self, env: &Environment) -> Result<Option<FinishedCommit>> {
         let git = Git::for_user(&self.top, env);
-        if git.commit("HEAD") == Some(self.parent) {
+        if git.commit("HEAD").as_ref() == Some(&self.parent) {
             return Ok(None);
         }
-        git.run(&["reset", "--quiet", "--", "."])
+        let committed = |options: &[&str]| {
+            let command = ["diff-tree", "-r", "-z", "--no-renames", "--name-only"];
+            git.paths(&[&command, options, &[&self.parent, "HEAD", "--"]].concat())
+        };
+        let mut added_by_hook = committed(&["--diff-filter=A"])?;
+        added_by_hook.retain(|path| !self.agreed.contains(path));
+        // The other files stay staged, because the index may have the only copy of their changes.
+        let mut outdated = self.agreed.clone();
+        outdated.extend(committed(&[])?);
+        let reset = [
+            "--literal-pathspecs",
+            "reset",
+            "--quiet",
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
+        git.with_input(&reset, &as_input(&outdated))
             .context("The changes were committed, but git's index is out of date. Run `git reset` to update it")?;
         let summary = git.line(&[
             "rev-list",
@@ -177,6 +204,11 @@ impl StagedCommit {
             "HEAD",
             "--",
         ])?;
-        Ok(Some(summary))
+        Ok(Some(FinishedCommit { summary, added_by_hook }))
     }
+}
+
+/// Ends each path with a zero byte, as git expects on its standard input.
+fn as_input(paths: &BTreeSet<FilePath>) -> Vec<u8> {
+    paths.iter().flat_map(|path| [&path.0[..], b"\0"].concat()).collect()
 }

@@ -23,11 +23,18 @@ fn refusal(top: &Path) -> String {
 fn commit(repository: &Repository, staged: Option<StagedCommit>) {
     let staged = staged.unwrap();
     repository.run(staged.command("#1 fixed", &repository.env)).unwrap();
-    assert!(staged.finish(&repository.env).unwrap().unwrap().ends_with(" #1 fixed"));
+    assert!(
+        staged
+            .finish(&repository.env)
+            .unwrap()
+            .unwrap()
+            .summary
+            .ends_with(" #1 fixed")
+    );
 }
 
 #[test]
-fn the_commit_has_exactly_the_files_that_were_shown() {
+fn the_commit_has_exactly_the_files_that_were_shown_and_other_changes_stay_staged() {
     let repository = Repository::new();
     let top = repository.add_worktree("task");
     for file in ["folder", "same", "untracked"] {
@@ -50,7 +57,12 @@ fn the_commit_has_exactly_the_files_that_were_shown() {
         StagedCommit::of(&top, &shown, &[], &repository.env).unwrap(),
     );
     assert_eq!(repository.git(&top, "rev-parse HEAD^{tree}"), shown.tree);
-    assert_eq!(repository.git(&top, "status --short"), "");
+    assert_eq!(
+        repository.git(&top, "status --short"),
+        "MM same\nD  untracked\n?? untracked"
+    );
+    assert_eq!(repository.git(&top, "show :same"), "only in the index");
+    assert!(refusal(&top).contains("only in git's index"));
 }
 
 #[test]

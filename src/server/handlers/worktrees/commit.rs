@@ -1,13 +1,13 @@
 //! Makes the commit that the user has agreed to before a landing.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use shell_words::quote;
 
 use super::commit_offer::command_with;
 use super::location::Location;
 use super::running::{run_git, tell};
 use super::{land, pull_request};
-use crate::git::worktree::{Committable, StagedCommit, UncommittedChanges};
+use crate::git::worktree::{Committable, FinishedCommit, StagedCommit, UncommittedChanges};
 use crate::model::FilePath;
 use crate::project::trust::Runner;
 use crate::protocol::{Choice, CommitScope, ConfirmedAction, NewCommit, Outcome, Reply, WorktreeStep};
@@ -16,6 +16,7 @@ use crate::server::effects::shell::ShellEnd;
 use crate::server::handlers::call::Call;
 use crate::server::handlers::trust::ask_to_trust_git;
 use crate::util::process::off_thread;
+use crate::util::text::name_some;
 
 /// Makes the commit, and then asks the landing's own question. If a file has changed since the user agreed, offers the
 /// commit again instead.
@@ -42,13 +43,14 @@ pub async fn commit(call: &Call<'_>, wanted: NewCommit) -> Result<Reply> {
     let env = call.caller.info.env.clone();
     let line = format!("git commit --message {}", quote(&message));
     let run = run_git(call, &location.top, &line, staged.command(&message, &env)).await?;
-    let Some(summary) = off_thread(move || staged.finish(&env)).await?? else {
-        let cause = if run.end == ShellEnd::Stopped {
+    let Some(FinishedCommit { summary, added_by_hook }) = off_thread(move || staged.finish(&env)).await?? else {
+        if run.end == ShellEnd::Stopped {
             bail!(
                 "The commit was stopped. To try again, run: {}",
                 command_with(kind, &message)
             );
-        } else if run.output.contains("Please tell me who you are") {
+        }
+        let cause = if run.output.contains("Please tell me who you are") {
             "git does not know who you are. Set user.name and user.email with `git config --global`."
         } else {
             "git or one of its hooks refused. Fix what it reports."
@@ -57,6 +59,14 @@ pub async fn commit(call: &Call<'_>, wanted: NewCommit) -> Result<Reply> {
     };
     drop(block);
     tell(call, &format!("Committed {summary}"))?;
+    ensure!(
+        added_by_hook.is_empty(),
+        "{}: a git hook added new files to the commit that you had not agreed to: {}. To undo the commit and keep the \
+         files, run `git reset HEAD~`. If the files belong in the commit, run {} again.",
+        kind.refusal(),
+        name_some(&added_by_hook),
+        kind.command()
+    );
     let mut reply = match wanted.scope {
         CommitScope::All => land::ask_to_land(call, kind, None).await?,
         CommitScope::Tracked => pull_request::ask_to_push(call, None).await?,
