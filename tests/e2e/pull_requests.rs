@@ -199,18 +199,74 @@ fn a_script_commits_only_if_told_to_and_a_refused_commit_changes_nothing() {
     assert_eq!(sandbox.active(), FLAGS);
 }
 
-#[test]
-fn editing_the_message_from_the_overview_goes_to_the_task() {
-    let sandbox = repository("");
+/// Makes a task with an uncommitted change, and opens the overview in another project.
+fn overview_with_task(sandbox: &Sandbox) -> Terminal {
     let tree = sandbox.add_worktree("task");
     sandbox.write(&format!("{tree}/CLAUDE.md"), "changed");
     sandbox.wait_for_state(&tree, "idle");
     sandbox.send(START, "/project .");
     let terminal = sandbox.start();
     terminal.keys(ctrl('l')).wait("Ready 1").wait("+1 −1");
+    terminal
+}
+
+#[test]
+fn the_overview_edits_the_message_and_commits_and_lands_without_changing_the_active_project() {
+    let sandbox = repository("");
+    let terminal = overview_with_task(&sandbox);
     terminal.keys(TAB).enter("2").wait("2. Edit the message");
     terminal.wait("Enter chooses").enter("2");
-    terminal.wait_draft("/land --message \"Task\"");
+    terminal.wait("Edit the commit message · floaty.dev@task");
+    assert_eq!(sandbox.active(), START);
+    terminal.enter(" done").wait("Commit message: Task done").agree();
+    terminal.wait("Land this branch? · floaty.dev@task").agree();
+    terminal.wait("floaty.dev@task: Landed 1 commit of task on main");
+    assert_eq!(sandbox.git(FLOATY, &["log", "-1", "--format=%s"]), "Task done\n");
+    assert_eq!(sandbox.active(), START);
+}
+
+#[test]
+fn the_overview_commits_and_opens_a_pull_request_without_changing_the_active_project() {
+    let sandbox = with_fake_gh(repository(""));
+    let terminal = overview_with_task(&sandbox);
+    terminal.keys(TAB).enter("3").wait("Commit message: Task").agree();
+    terminal.wait("Push this branch? · floaty.dev@task").agree();
+    terminal.wait(LINK).wait("Ready 1");
+    assert_eq!(pushed(&sandbox), "main: First commit\ntask: Task\n");
+    assert_eq!(sandbox.active(), START);
+}
+
+#[test]
+fn a_new_file_that_a_hook_adds_to_the_commit_stops_the_push() {
+    let sandbox = with_fake_gh(repository(""));
+    let tree = sandbox.add_worktree("task");
+    sandbox.write(&format!("{tree}/CLAUDE.md"), "changed");
+    hook(
+        &sandbox,
+        "repos/floaty.dev/.git/hooks/pre-commit",
+        "echo secret > key.pem; git add --all",
+    );
+    let refused = sandbox.run(&tree, &["send", "--trust", "--yes", "--commit", "/land pr"]);
+    refused.fails_with("that you had not agreed to: key.pem.");
+    assert_eq!(pushed(&sandbox), "main: First commit\n");
+    assert_eq!(sandbox.git(&tree, &["status", "--short"]), "");
+}
+
+#[test]
+fn a_token_in_the_output_of_a_push_is_not_stored_and_without_a_link_a_script_gets_no_output() {
+    let sandbox = with_fake_gh(repository(""));
+    sandbox.write("gh-says", "none of the git remotes point to a known GitHub host");
+    let tree = sandbox.add_worktree("task");
+    sandbox.commit(&tree, "work", "");
+    hook(
+        &sandbox,
+        "repos/floaty.dev/.git/hooks/pre-push",
+        "echo https://token123@forge.test/shop",
+    );
+    let run = land_pr(&sandbox, &tree);
+    assert!(run.out.is_empty() && run.err.contains("Git printed no link"), "{run:?}");
+    sandbox.stop();
+    assert!(sandbox.state_holds("forge.test/shop") && !sandbox.state_holds("token123"));
 }
 
 #[test]

@@ -186,6 +186,7 @@ impl Exchange<'_> {
                     }),
                 ..
             } => eprint_line(&text),
+            Outcome::Done if text.is_empty() => {}
             _ => self.report.add_line(&text)?,
         }
         match outcome {

@@ -12,6 +12,15 @@ const PUSHED: &str = "fridayPushed";
 const PUSHING: &str = "fridayPushing";
 const LINK: &str = "fridayLink";
 
+/// Returns the remote to which Friday last pushed `branch`.
+pub fn last_remote(git: Git, branch: &str) -> Option<String> {
+    git.line(&["config", "--local", &setting(branch, REMOTE)]).ok()
+}
+
+fn setting(branch: &str, key: &str) -> String {
+    format!("branch.{branch}.{key}")
+}
+
 pub struct LastPush<'a> {
     pub git: Git<'a>,
     pub branch: &'a str,
@@ -33,6 +42,7 @@ impl LastPush<'_> {
     /// Records that `commit` is about to be pushed over `remote_tip`.
     pub fn begin(&self, commit: &str, remote_tip: Option<&str>) -> Result<()> {
         let own_tip = remote_tip.filter(|tip| self.was_of(tip));
+        // Clear the link if it came from another remote.
         self.set(LINK, &self.link().unwrap_or_default())?;
         self.set(PUSHED, own_tip.unwrap_or_default())?;
         self.set(PUSHING, commit)?;
@@ -45,16 +55,14 @@ impl LastPush<'_> {
     }
 
     fn get(&self, key: &str) -> Option<String> {
-        let read = |key| self.git.line(&["config", "--local", &self.setting(key)]).ok();
-        read(key).filter(|value| !value.is_empty() && read(REMOTE).as_deref() == Some(self.remote))
+        let value = self.git.line(&["config", "--local", &setting(self.branch, key)]).ok()?;
+        let is_for_this_remote = last_remote(self.git, self.branch).as_deref() == Some(self.remote);
+        (is_for_this_remote && !value.is_empty()).then_some(value)
     }
 
     fn set(&self, key: &str, value: &str) -> Result<()> {
-        self.git.run(&["config", "--local", "--", &self.setting(key), value])?;
+        self.git
+            .run(&["config", "--local", "--", &setting(self.branch, key), value])?;
         Ok(())
-    }
-
-    fn setting(&self, key: &str) -> String {
-        format!("branch.{}.{key}", self.branch)
     }
 }

@@ -14,12 +14,12 @@ use super::history::{commits_under, contains_changes, merge_bases};
 use super::last_push::LastPush;
 use super::notes::WorktreeNotes;
 use super::obstacle::{LandingError, Obstacle};
+use super::proposal::Proposal;
 use super::rebase::rebase_file;
 use super::remote::{Remote, RemoteBranches, remote_names, usual_remote};
 use super::rewrite::Rewrite;
 use super::state::uncommitted;
 use crate::git::run::{Git, PreparedCommand};
-use crate::util::remote_url::without_credentials;
 use crate::util::shell::Environment;
 
 /// A branch that may be pushed, as far as Friday can tell without asking a remote.
@@ -90,7 +90,8 @@ impl FeatureBranch {
 
     pub fn check_is_committed(&self, new_files: NewFiles) -> Result<(), LandingError> {
         let changes = uncommitted(&self.top)?;
-        let is_allowed = |line: &str| new_files == NewFiles::Allow && (line.starts_with("??") || line.starts_with('A'));
+        let is_new = |line: &str| ["??", "A", " A"].iter().any(|status| line.starts_with(status));
+        let is_allowed = |line: &str| new_files == NewFiles::Allow && is_new(line);
         if changes.lines().all(is_allowed) {
             return Ok(());
         }
@@ -159,7 +160,8 @@ impl Push {
                 .collect();
         }
 
-        let published = on_remote.tips.values().map(String::as_str).chain([base_tip]);
+        // A commit that only `target` has is listed too, because `target` may be private while `remote` is public.
+        let published = on_remote.tips.values().map(String::as_str);
         let own_ids: HashSet<_> = comparison.own.iter().map(|commit| commit.id.as_str()).collect();
         let mut own = Vec::new();
         let mut inherited = Vec::new();
@@ -226,10 +228,11 @@ impl Push {
         Ok(git.prepare(&arguments))
     }
 
-    /// Records that the push has succeeded with this `output`.
+    /// Records that the push has succeeded with this `output`, which must have no credentials in it.
     pub fn end(&self, output: &str, env: &Environment) -> Result<()> {
         let git = Git::for_user(&self.branch.top, env);
-        self.last_push(git).end(&self.head, link_in(output))
+        let last_push = self.last_push(git);
+        last_push.end(&self.head, link_in(output, last_push.link().as_deref()))
     }
 
     /// Returns the link that the remote printed for this push, or for an earlier one.
@@ -353,55 +356,25 @@ fn list_commits<'a>(git: Git, tip: &str, excluded: impl IntoIterator<Item = &'a 
     Ok(String::from_utf8_lossy(&listing).lines().filter_map(parse).collect())
 }
 
-/// The text of a pull request.
-struct Proposal {
-    title: String,
-    body: String,
-}
-
-impl Proposal {
-    /// Takes the title from the branch's first commit. The body is that commit's body, or lists all the commits.
-    fn of(comparison: &Comparison, proposed: &HashSet<String>, branch: &str) -> Result<Self> {
-        let commits = comparison.own.iter().rev();
-        let commits = commits.filter(|commit| commit.parents.len() < 2 && proposed.contains(&commit.id));
-        let input: String = commits.map(|commit| format!("{}\n", commit.id)).collect();
-        #[rustfmt::skip]
-        let listing = comparison.git.with_input(&[
-            "rev-list", "--no-walk=unsorted", "--no-commit-header", "--format=%s%x00%b%x00", "--stdin", "--",
-        ], input.as_bytes())?;
-        let listing = String::from_utf8_lossy(&listing);
-        let fields: Vec<_> = listing.split('\0').map(str::trim).collect();
-        let messages: &[[&str; 2]] = fields.as_chunks().0;
-        let title = messages
-            .first()
-            .map(|[subject, _]| *subject)
-            .filter(|subject| !subject.is_empty());
-        let item = |[subject, body]: &[&str; 2]| {
-            let item = format!("- {subject}\n\n  {}", body.replace('\n', "\n  "));
-            item.trim_end().to_owned()
-        };
-        Ok(Self {
-            title: title.unwrap_or(branch).to_owned(),
-            body: match messages {
-                [[_, body]] => (*body).to_owned(),
-                _ => messages.iter().map(item).collect::<Vec<_>>().join("\n"),
-            },
-        })
-    }
-}
-
 /// Finds the link for a pull request among the lines that the remote printed.
-fn link_in(output: &str) -> Option<&str> {
+///
+/// A remote also prints other links, such as to a security warning. So a link that does not look like a pull request
+/// never replaces the `earlier` one.
+fn link_in<'a>(output: &'a str, earlier: Option<&'a str>) -> Option<&'a str> {
     let from_remote = output.lines().filter_map(|line| line.strip_prefix("remote:"));
     let links: Vec<_> = from_remote
         .flat_map(str::split_whitespace)
         .filter(|word| word.starts_with("https://") || word.starts_with("http://"))
-        .filter(|link| without_credentials(link) == *link)
         .collect();
     let is_about_merging = |link: &&&str| {
         ["/pull", "/merge_requests", "/compare"]
             .iter()
             .any(|part| link.contains(part))
     };
-    links.iter().find(is_about_merging).or(links.first()).copied()
+    links
+        .iter()
+        .find(is_about_merging)
+        .copied()
+        .or(earlier)
+        .or(links.first().copied())
 }

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
 
+use super::last_push::last_remote;
 use crate::git::run::Git;
-use crate::util::remote_url::{self, without_credentials};
+use crate::util::remote_url::{host, repository_path, without_credentials};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Remote {
@@ -29,13 +30,12 @@ pub fn remote_names(git: Git) -> Result<Vec<String>> {
 
 /// Returns the remote that git's settings or an earlier push name for `branch`, or else the only remote.
 pub fn usual_remote(git: Git, branch: &str, names: &[String]) -> Option<String> {
-    let keys = [
-        format!("branch.{branch}.pushRemote"),
-        "remote.pushDefault".to_owned(),
-        format!("branch.{branch}.fridayRemote"),
-    ];
-    let mut configured = keys.iter().filter_map(|key| git.line(&["config", key]).ok());
-    if let Some(name) = configured.find(|name| names.contains(name)) {
+    let keys = [format!("branch.{branch}.pushRemote"), "remote.pushDefault".to_owned()];
+    let configured = keys.iter().filter_map(|key| git.line(&["config", key]).ok());
+    if let Some(name) = configured
+        .chain(last_remote(git, branch))
+        .find(|name| names.contains(name))
+    {
         return Some(name);
     }
     if let [only] = names {
@@ -62,26 +62,30 @@ impl Remote {
         })
     }
 
-    /// Returns the remote that gets the pull request for a branch that is pushed to `self`. That is another remote if
-    /// `self` is a fork: the one that `gh repo set-default` chose, or else the one that the base follows.
+    /// Returns the remote that gets the pull request for a branch that is pushed to `self`.
+    ///
+    /// If `self` is a fork, that is another repository on the same host. It is the remote that `gh repo set-default`
+    /// chose, or else the remote that the base follows, or else the repository that `self` fetches from.
     pub fn target(&self, git: Git, base: &str, names: &[String]) -> Self {
         let setting = |key: String| git.line(&["config", &key]).ok();
         let is_default = |name: &&String| setting(format!("remote.{name}.gh-resolved")).as_deref() == Some("base");
         let chosen = names.iter().find(is_default).cloned();
-        let name = chosen.or_else(|| setting(format!("branch.{base}.remote")));
-        let url = name
-            .as_ref()
-            .and_then(|name| git.line(&["remote", "get-url", "--", name]).ok());
-        match (name, url) {
-            (Some(name), Some(url)) if name != self.name && remote_url::host(&url) == remote_url::host(&self.url) => {
-                Self {
-                    source: name.clone(),
-                    name,
-                    url: without_credentials(&url),
-                }
-            }
+        let name = chosen
+            .or_else(|| setting(format!("branch.{base}.remote")))
+            .unwrap_or_else(|| self.name.clone());
+        let url = git.line(&["remote", "get-url", "--", &name]);
+        match url.map(|url| without_credentials(&url)) {
+            Ok(url) if self.may_be_fork_of(&url) => Self {
+                source: name.clone(),
+                name,
+                url,
+            },
             _ => self.clone(),
         }
+    }
+
+    fn may_be_fork_of(&self, url: &str) -> bool {
+        host(url) == host(&self.url) && !repository_path(url).eq_ignore_ascii_case(repository_path(&self.url))
     }
 
     /// Asks the remote for its branches. The remote-tracking branches are not used, because they may be out of date.

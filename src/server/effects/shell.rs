@@ -12,6 +12,7 @@ use super::handle::Server;
 use crate::conversation::{Conversation, Queue};
 use crate::model::{ConversationId, LiveOutput, Progress, ToolPatch};
 use crate::protocol::ClientInfo;
+use crate::util::remote_url::CredentialFilter;
 use crate::util::shell::{Invocation, ShellCommand};
 
 /// The shortest time between two updates of the output in the transcript.
@@ -26,6 +27,7 @@ pub struct ShellEntry {
     conversation: ConversationId,
     stop: CancellationToken,
     stops_leftovers: bool,
+    credential_filter: Option<CredentialFilter>,
 }
 
 pub struct ShellRun {
@@ -49,6 +51,7 @@ impl ShellEntry {
             conversation,
             stop,
             stops_leftovers: false,
+            credential_filter: None,
         })
     }
 
@@ -60,6 +63,14 @@ impl ShellEntry {
     pub fn stopping_leftovers(self) -> Self {
         Self {
             stops_leftovers: true,
+            ..self
+        }
+    }
+
+    /// Keeps the credentials in URLs out of the transcript.
+    pub fn hiding_credentials(self) -> Self {
+        Self {
+            credential_filter: Some(CredentialFilter::default()),
             ..self
         }
     }
@@ -201,7 +212,11 @@ impl ShellRun {
             self.command.stop().await;
         }
         let finished = self.command.finish().await;
-        batch += finished.as_ref().map_or("", |(_, rest)| rest);
+        let rest = finished.as_ref().map_or("", |(_, rest)| rest);
+        match self.entry.credential_filter.take() {
+            Some(filter) => batch += &filter.finish(rest),
+            None => batch += rest,
+        }
         output.push(&batch, &mut ToolPatch::default());
         if !was_stopped && output.ends_with("? ") {
             output.push_line("The command asked a question, but it cannot read input here. Run it in a shell.");
@@ -240,7 +255,10 @@ impl ShellRun {
                     due = Instant::now() + PACE;
                 }
                 more = self.command.read(), if batch.len() < BATCH_BYTES => match more {
-                    Some(more) => batch.push_str(&more),
+                    Some(more) => match &mut self.entry.credential_filter {
+                        Some(filter) => batch.push_str(&filter.push(&more)),
+                        None => batch.push_str(&more),
+                    },
                     None => return,
                 },
             }

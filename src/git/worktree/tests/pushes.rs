@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use super::repository::Repository;
-use crate::git::worktree::{FeatureBranch, LandingError, Push};
+use crate::git::worktree::{FeatureBranch, LandingError, NewFiles, Push};
 
 /// Returns a repository whose `main` is on the bare remote `origin`, and a worktree with one commit.
 fn published() -> (Repository, PathBuf) {
@@ -172,4 +172,50 @@ fn the_text_comes_from_the_commits_and_a_fork_proposes_to_the_bases_remote() {
     assert_eq!([&push.remote.name, &push.target.name], ["origin", "upstream"]);
     run(&repository, &push).unwrap();
     assert_eq!(FeatureBranch::of(&top).unwrap().usual_remote.unwrap(), "origin");
+}
+
+#[test]
+fn commits_that_only_the_target_has_are_listed() {
+    let (repository, _) = published();
+    repository.git(&repository.home, "clone --quiet --bare origin.git private.git");
+    let private = repository.home.join("private.git");
+    repository.git(&repository.main, &format!("remote add private {}", private.display()));
+    repository.commit(&repository.main, "secret", "1");
+    repository.git(&repository.main, "push --quiet --set-upstream private main");
+    let top = repository.add_worktree("later");
+    repository.commit(&top, "more", "1");
+    assert_eq!(subjects(&plan(&repository, &top).unwrap().inherited), ["secret"]);
+}
+
+#[test]
+fn a_remote_that_pushes_to_a_fork_proposes_to_the_repository_that_it_fetches_from() {
+    let (repository, top) = published();
+    repository.git(&repository.home, "clone --quiet --bare origin.git fork.git");
+    let fork = repository.home.join("fork.git");
+    repository.git(&top, &format!("remote set-url --push origin {}", fork.display()));
+    let push = plan(&repository, &top).unwrap();
+    assert_eq!(Path::new(&push.remote.url), fork);
+    assert_eq!(Path::new(&push.target.url), origin(&repository));
+}
+
+#[test]
+fn a_link_to_a_warning_does_not_replace_the_link_to_the_pull_request() {
+    let (repository, top) = published();
+    let push = plan(&repository, &top).unwrap();
+    run(&repository, &push).unwrap();
+    for link in ["https://forge.test/pull/new/task", "https://forge.test/security"] {
+        push.end(&format!("remote: Visit {link}"), &repository.env).unwrap();
+        assert_eq!(push.printed_link().unwrap(), "https://forge.test/pull/new/task");
+    }
+}
+
+#[test]
+fn a_new_file_may_stay_behind_however_it_is_staged() {
+    let (repository, top) = published();
+    repository.stage(&top, "staged", "1");
+    fs::write(top.join("announced"), "1").unwrap();
+    repository.git(&top, "add --intent-to-add announced");
+    let branch = FeatureBranch::of(&top).unwrap();
+    branch.check_is_committed(NewFiles::Allow).unwrap();
+    branch.check_is_committed(NewFiles::Refuse).unwrap_err();
 }

@@ -96,9 +96,9 @@ pub async fn open_pull_request(push: &Push, env: &Environment, stop: &Cancellati
 
 /// Returns the branch as `gh` names it. A branch in a fork is written as `OWNER:BRANCH`.
 fn head_of(push: &Push) -> String {
-    let owner = push.remote.url.trim_end_matches('/').rsplit(['/', ':']).nth(1);
+    let owner = remote_url::repository_path(&push.remote.url).rsplit('/').nth(1);
     match owner {
-        Some(owner) if push.target.url != push.remote.url => format!("{owner}:{}", push.branch.name),
+        Some(owner) if push.target != push.remote => format!("{owner}:{}", push.branch.name),
         _ => push.branch.name.clone(),
     }
 }

@@ -187,7 +187,7 @@ fn describe(Plan { push, check }: &Plan) -> String {
         )
     });
     add_list(&push.replaced, &|count| {
-        format!("It overwrites {count} that Friday pushed earlier:")
+        format!("It removes {count} of Friday's last push from the remote branch:")
     });
     let elsewhere = if target == remote {
         String::new()
@@ -262,7 +262,7 @@ async fn conclude(call: &Call<'_>, push: Push) -> Result<Reply> {
     if call.caller.info.abilities.is_interactive {
         return Ok(Reply::done(format!("{text}\n{link}").trim_end()));
     }
-    // A script gets only the link on standard output.
+    // A script gets only the link on standard output, and nothing there if there is no link.
     tell(call, &text)?;
     Ok(Reply::done(link))
 }

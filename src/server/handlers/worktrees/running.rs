@@ -8,7 +8,6 @@ use crate::git::PreparedCommand;
 use crate::protocol::{ClientInfo, Event};
 use crate::server::effects::shell::{ShellEnd, ShellEntry};
 use crate::server::handlers::call::Call;
-use crate::util::remote_url::without_credentials;
 use crate::util::text::head_and_tail;
 
 const SHOWN_BYTES: usize = 4000;
@@ -25,7 +24,7 @@ impl GitRun {
         if call.caller.info.abilities.has_terminal {
             return String::new();
         }
-        format!("{}\n", head_and_tail(&without_credentials(&self.output), SHOWN_BYTES))
+        format!("{}\n", head_and_tail(&self.output, SHOWN_BYTES))
     }
 }
 
@@ -35,7 +34,7 @@ pub async fn run_git(call: &Call<'_>, dir: &Path, line: &str, command: PreparedC
         env: command.env,
         ..ClientInfo::default()
     };
-    let entry = ShellEntry::begin(call.server, call.conversation()?, line)?;
+    let entry = ShellEntry::begin(call.server, call.conversation()?, line)?.hiding_credentials();
     let mut output = String::new();
     let end = entry
         .run(&command.invocation, dir, &client, |_, _, text| output = text)
