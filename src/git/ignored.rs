@@ -1,4 +1,4 @@
-//! Lists the files that git ignores.
+//! Finds the files that git ignores.
 
 use std::path::Path;
 
@@ -35,4 +35,10 @@ pub fn inside(git: Git, folder: &FilePath) -> Result<Vec<FilePath>> {
     let options = [&["--literal-pathspecs"], &LIST[..], &["--"]].concat();
     let arguments: Vec<_> = options.into_iter().map(Path::new).chain([folder.as_path()]).collect();
     git.paths(&arguments)
+}
+
+/// Returns true if git ignores the whole folder `dir` of the checkout at `top`, and tracks no file in it.
+pub fn is_ignored_folder(top: &Path, dir: &Path) -> bool {
+    let arguments = [Path::new("check-ignore"), Path::new("--quiet"), dir];
+    Git::at(top).bytes(&arguments).is_ok()
 }

@@ -2,8 +2,10 @@
 //!
 //! The tree has every file that `git add --all` would stage. Its id is therefore the same before and after a commit, and
 //! changes only if a file changes. The new objects go to a temporary folder, so nothing is added to the repository.
+//! To notice the edits that git would not stage, use [`WorkingTree::with_hidden_changes`].
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
@@ -14,6 +16,7 @@ use tempfile::TempDir;
 
 use super::checkout::{git_dir, read_small_file};
 use super::run::Git;
+use super::worktree::{SUBMODULE_MODE, is_checked_out};
 use crate::model::FilePath;
 
 /// Settings that keep git from writing to the repository, running its hooks, or waiting for the disk.
@@ -51,12 +54,64 @@ impl WorkingTree {
         fs::write(tree.objects.join("info/alternates"), alternate.as_os_str().as_bytes())?;
         copy_index(&own.join("index"), &tree.index).context("Cannot read git's index")?;
 
-        let settings: Vec<_> = TEMPORARY.iter().flat_map(|setting| ["-c", setting]).collect();
         // Git exits with 1 if it skips something that it cannot add, such as a nested repository without a commit.
-        let add = [&settings[..], &["add", "--all", "--ignore-errors"]].concat();
+        let add = temporary(&["add", "--all", "--ignore-errors"]);
         tree.git().searching().run(&add)?;
-        tree.id = tree.git().line(&[&settings[..], &["write-tree"]].concat())?;
+        tree.id = tree.git().line(&temporary(&["write-tree"]))?;
         Ok(tree)
+    }
+
+    /// Adds the edits that `git add` leaves out, although a program would read them. Those are the edits inside a
+    /// submodule, and in a file that is marked as `assume-unchanged` or `skip-worktree`.
+    ///
+    /// Use the new tree only for its id and for [`Self::changed_since`], and never commit it. In place of a submodule's
+    /// commit, it has the id of that submodule's files.
+    pub fn with_hidden_changes(mut self) -> Result<Self> {
+        let mut marked_files = Vec::new();
+        let mut submodules = Vec::new();
+        // Read the checkout's own index. The temporary one also has new nested repositories, which nobody has trusted.
+        for FilePath(entry) in Git::at(&self.top).paths(&["ls-files", "-z", "-v", "--stage"])? {
+            // An entry is `TAG MODE ID STAGE`, a tab and the path.
+            let mut parts = entry.splitn(2, |byte| *byte == b'\t');
+            let (Some([tag, b' ', mode @ ..]), Some(path)) = (parts.next(), parts.next()) else {
+                continue;
+            };
+            let on_disk = || self.top.join(OsStr::from_bytes(path));
+            if mode.starts_with(SUBMODULE_MODE.as_bytes()) {
+                if is_checked_out(&on_disk()) {
+                    let files = Self::of(&on_disk())?.with_hidden_changes()?;
+                    submodules.extend([format!("{SUBMODULE_MODE} {}\t", files.id).as_bytes(), path, b"\0"].concat());
+                }
+                continue;
+            }
+            let is_marked = match tag {
+                // The file is marked as `skip-worktree`. If it is missing, a sparse checkout has left it out.
+                b'S' | b's' => on_disk().symlink_metadata().is_ok_and(|found| !found.is_dir()),
+                _ => tag.is_ascii_lowercase(),
+            };
+            if is_marked {
+                marked_files.extend([path, b"\0"].concat());
+            }
+        }
+        if marked_files.is_empty() && submodules.is_empty() {
+            return Ok(self);
+        }
+
+        // Git removes only one kind of mark in each run.
+        for option in ["--no-assume-unchanged", "--no-skip-worktree", "--remove"] {
+            self.update_index(&[option, "--stdin"], &marked_files)?;
+        }
+        self.update_index(&["--index-info"], &submodules)?;
+        self.id = self.git().line(&temporary(&["write-tree"]))?;
+        Ok(self)
+    }
+
+    fn update_index(&self, options: &[&str], input: &[u8]) -> Result<()> {
+        if !input.is_empty() {
+            let arguments = temporary(&[&["update-index", "-z"], options].concat());
+            self.git().with_input(&arguments, input)?;
+        }
+        Ok(())
     }
 
     pub fn id(&self) -> &str {
@@ -87,6 +142,12 @@ impl WorkingTree {
             .with_index(&self.top, &self.index)
             .with_objects(&self.objects)
     }
+}
+
+/// Puts the [`TEMPORARY`] settings before a command's arguments.
+fn temporary<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
+    let settings = TEMPORARY.into_iter().flat_map(|setting| ["-c", setting]);
+    settings.chain(arguments.iter().copied()).collect()
 }
 
 /// Copies the index, which lets git skip the files that have not changed. A new repository has no index yet.

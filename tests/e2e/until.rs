@@ -133,6 +133,34 @@ fn a_repository_in_the_home_folder_does_not_count_as_the_project() {
 }
 
 #[test]
+fn a_round_counts_in_a_file_or_a_project_that_git_does_not_look_at() {
+    let sandbox = with_rounds(ADD_A_LINE);
+    sandbox.git(FLOATY, &["update-index", "--assume-unchanged", "count"]);
+    let ignored = format!("{FLOATY}/scratch");
+    sandbox.commit(FLOATY, ".gitignore", "scratch\n");
+    sandbox.write(&format!("{ignored}/CLAUDE.md"), "Rules of an experiment");
+    sandbox.write(&format!("{ignored}/count"), "");
+    for project in [FLOATY, &ignored] {
+        let run = sandbox.run(project, &["send", "--trust", AFTER_TWO_ROUNDS]);
+        assert_eq!(run.code, 0, "{run:?}");
+        assert_eq!(sandbox.read(&format!("{project}/count")), "line\nline\n");
+    }
+}
+
+#[test]
+fn a_command_that_passed_in_a_subfolder_is_not_the_repositorys_check() {
+    let sandbox = with_rounds(ADD_A_LINE);
+    let tree = sandbox.add_worktree("side");
+    sandbox.commit(&tree, "api/CLAUDE.md", "Rules of the API");
+    let run = sandbox.run(&format!("{tree}/api"), &["send", "--trust", "/until ls"]);
+    assert_eq!(run.code, 0, "{run:?}");
+    sandbox.write(&format!("{FLOATY}/.friday.toml"), "check = 'ls'");
+    sandbox.wait_for_state(&tree, "idle");
+    let text = sandbox.send(START, "/overview");
+    assert!(text.contains("+1 −0") && !text.contains("· check passed"), "{text}");
+}
+
+#[test]
 fn the_agent_gets_the_end_of_a_flood_as_data_and_a_leftover_server_is_stopped() {
     let sandbox = with_rounds("echo no idea");
     let script =

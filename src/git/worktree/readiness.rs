@@ -15,7 +15,7 @@ use crate::git::memo::Memo;
 use crate::git::operation::unfinished_command_in;
 use crate::git::run::Git;
 use crate::git::working_tree::WorkingTree;
-use crate::model::{ChangeSize, Readiness, ReadyWork};
+use crate::model::{ChangeSize, CheckVerdict, Readiness, ReadyWork};
 
 /// Looks at the worktree at `top`, and changes none of its files. `check` is the repository's check command.
 ///
@@ -54,12 +54,17 @@ pub fn readiness(main: &Path, top: &Path, check: Option<&str>, memo: &Memo) -> R
         }
     }
 
-    let is_current = |result: &CheckResult| result.files == files.id() && Some(result.command.as_str()) == check;
     Ok(Readiness::Ready(ReadyWork {
         size,
-        check: CheckResult::load(top).filter(is_current).map(|result| result.verdict),
+        check: check.and_then(|command| verdict_for(top, command, files)),
         conflicts_with,
     }))
+}
+
+/// Returns the stored verdict of `command`, if the command ran on exactly these files.
+fn verdict_for(top: &Path, command: &str, files: WorkingTree) -> Option<CheckVerdict> {
+    let result = CheckResult::load(top, command)?;
+    (result.files == files.with_hidden_changes().ok()?.id()).then_some(result.verdict)
 }
 
 struct Head {

@@ -16,7 +16,7 @@ use crate::util::text::one_line;
 
 pub const SUBMODULE_MODE: &str = "160000";
 
-fn is_checked_out(dir: &Path) -> bool {
+pub fn is_checked_out(dir: &Path) -> bool {
     dir.join(".git").exists() && !dir.is_symlink()
 }
 

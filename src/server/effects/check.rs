@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::failures::log_failure;
 use super::handle::Server;
 use super::shell::{ShellEnd, ShellEntry};
-use crate::git::{CheckResult, WorkingTree, checkout_top};
+use crate::git::{CheckResult, WorkingTree, checkout_top, is_ignored_folder};
 use crate::model::{CheckVerdict, ConversationId};
 use crate::protocol::ClientInfo;
 use crate::util::process::off_thread;
@@ -24,7 +24,8 @@ pub struct CheckRun {
 }
 
 /// Runs `command` in `dir`, and shows it in the transcript. The result is stored only if no file changed while the
-/// command ran, because it is otherwise unknown which version of a file the command saw.
+/// command ran, because it is otherwise unknown which version of a file the command saw. It is also stored only if `dir`
+/// is the root of a checkout, because the same command checks something else in a subfolder.
 pub async fn run_check(
     server: &Server,
     conversation: ConversationId,
@@ -47,14 +48,14 @@ pub async fn run_check(
     if files_before == files_after
         && let Some(verdict) = verdict
         && let Some(files) = files_after.clone()
-        && let Some(top) = checkout_top(dir)
+        && checkout_top(dir) == Some(dir)
     {
         let result = CheckResult {
             command: command.to_owned(),
             files,
             verdict,
         };
-        log_failure("store the result of a check", result.store(top));
+        log_failure("store the result of a check", result.store(dir));
     }
     Ok(CheckRun {
         end,
@@ -65,7 +66,7 @@ pub async fn run_check(
 }
 
 /// Returns an id for the current content of all files in the checkout that contains `dir`. Returns `None` outside a
-/// repository, or if git fails.
+/// repository, in a folder that git ignores, or if git fails.
 ///
 /// A repository that contains the whole home folder does not count. It is too large to hash, and its files never stay the
 /// same, because Friday's own database is among them.
@@ -75,6 +76,12 @@ pub async fn files_id(dir: &Path) -> Option<String> {
     if home.is_some_and(|home| home.starts_with(&top)) {
         return None;
     }
-    let hashed = off_thread(move || WorkingTree::of(&top).map(|tree| tree.id().to_owned())).await;
-    log_failure("hash the files of a checkout", hashed.flatten())
+    let dir = dir.to_owned();
+    let hashed = off_thread(move || {
+        if dir != top && is_ignored_folder(&top, &dir) {
+            return Ok(None);
+        }
+        anyhow::Ok(Some(WorkingTree::of(&top)?.with_hidden_changes()?.id().to_owned()))
+    });
+    log_failure("hash the files of a checkout", hashed.await.flatten())?
 }

@@ -181,7 +181,7 @@ impl<'a> Check<'a> {
     }
 }
 
-/// Returns the id of a checkout's files. Outside git there is no id, so this returns a stamp of the folder instead.
+/// Returns the id of a checkout's files. If git gave no id, returns a stamp of the folder instead.
 async fn id_or_stamp(id: Option<String>, dir: &Path) -> Option<String> {
     if id.is_some() {
         return id;

@@ -68,6 +68,7 @@ fn check_stored_result(sandbox: &Sandbox, dir: &str) -> bool {
     let git_dir = sandbox.git(dir, &["rev-parse", "--absolute-git-dir"]);
     let stored = sandbox.read(&format!("{}/friday-check.json", git_dir.trim_end()));
     let stored: Value = serde_json::from_str(&stored).unwrap_or_default();
+    let stored = &stored[0];
     let has_passed = stored["verdict"] == "Passed";
     let was_checked = sandbox.read("passed").lines().any(|tree| stored["files"] == tree);
     assert!(!has_passed || was_checked, "{stored} names files that have not passed");

@@ -18,7 +18,12 @@ fn facts(repository: &Repository, top: &Path) -> String {
 fn pass(top: &Path, command: &str) {
     let result = CheckResult {
         command: command.to_owned(),
-        files: WorkingTree::of(top).unwrap().id().to_owned(),
+        files: WorkingTree::of(top)
+            .unwrap()
+            .with_hidden_changes()
+            .unwrap()
+            .id()
+            .to_owned(),
         verdict: CheckVerdict::Passed,
     };
     result.store(top).unwrap();
@@ -51,9 +56,34 @@ fn a_result_counts_only_for_the_repositorys_check_and_for_the_same_changed_files
     pass(&top, "true");
     assert_eq!(facts(&repository, &top), "+1 −0");
     pass(&top, "make test");
+    pass(&top, "make lint");
     repository.commit(&top, "new", "a\n");
     assert_eq!(facts(&repository, &top), "+1 −0 · check passed");
     fs::write(top.join("new"), "b\n").unwrap();
+    assert_eq!(facts(&repository, &top), "+1 −0");
+}
+
+#[test]
+fn an_edit_that_git_would_not_stage_drops_the_result() {
+    let repository = Repository::new();
+    repository.add_submodule();
+    for file in ["assumed", "skipped", "sparse"] {
+        repository.commit(&repository.main, file, "1\n");
+    }
+    let top = repository.add_worktree("task");
+    repository.git(&top, "submodule --quiet update --init");
+    repository.git(&top, "update-index --assume-unchanged assumed");
+    repository.git(&top, "update-index --skip-worktree skipped sparse");
+    fs::remove_file(top.join("sparse")).unwrap();
+    fs::write(top.join("new"), "a\n").unwrap();
+    for file in ["library/version", "library/new", "assumed", "skipped"] {
+        pass(&top, "make test");
+        assert_eq!(facts(&repository, &top), "+1 −0 · check passed", "{file}");
+        fs::write(top.join(file), "edited\n").unwrap();
+        assert_eq!(facts(&repository, &top), "+1 −0", "{file}");
+    }
+    pass(&top, "make test");
+    fs::remove_file(top.join("assumed")).unwrap();
     assert_eq!(facts(&repository, &top), "+1 −0");
 }
 
