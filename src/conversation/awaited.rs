@@ -26,6 +26,12 @@ impl Conversation {
         self.pause().is_some_and(|pause| pause.interrupts(prompt))
     }
 
+    /// Returns true if a script waits for the running turn, or for the loop that the turn is a round of.
+    pub(super) fn is_turn_awaited(&self) -> bool {
+        let is_running = |id| self.is_running_prompt(id) || (self.is_active_loop(id) && self.is_in_round());
+        self.record.awaited.iter().copied().any(is_running)
+    }
+
     /// Returns true if a script would have to wait for this conversation's pause to end.
     pub fn keeps_a_script_waiting(&self) -> bool {
         self.is_at_limit() && self.record.awaited.iter().any(|id| self.has_prompt(*id))

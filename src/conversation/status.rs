@@ -249,11 +249,12 @@ impl Conversation {
         self.questions.ask_trust(trust);
     }
 
-    /// Returns true if a question is open in a turn that a script started. A task does not count, because no script
-    /// waits for it.
+    /// Returns true if a question is open in a turn that a script started. In a task, a turn counts only if a script
+    /// waits for it, so the task's own questions wait for the user.
     pub fn is_asking_a_script(&self) -> bool {
         let origin = self.agent.turn().map_or(self.config.starter, |turn| turn.origin);
-        origin == Origin::Script && self.record.task.is_none() && self.questions.first().is_some()
+        let is_tasks_own = self.record.task.is_some() && !self.is_turn_awaited();
+        origin == Origin::Script && !is_tasks_own && self.questions.first().is_some()
     }
 
     /// Returns the prompt of the turn that starts at the entry `start`. Returns `None` if the prompt has been sent or

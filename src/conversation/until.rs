@@ -8,7 +8,7 @@ use super::agent_state::AgentState;
 use super::changes::Effect;
 use crate::model::{
     CheckCause, CheckFailure, CheckLoop, CheckOutcome, EntryKind, Level, LoopEnd, LoopEvent, LoopProgress, LoopStage,
-    MOST_ROUNDS, PromptId, PromptSource, TurnCause, unique_number,
+    MOST_ROUNDS, PromptId, PromptSource, TaskRecord, TurnCause, unique_number,
 };
 use crate::util::quote;
 use crate::util::text::{excerpt, last_bytes, reveal_hidden};
@@ -49,6 +49,12 @@ impl Conversation {
             LoopStage::Checking { number, .. } => Some(number),
             _ => None,
         }
+    }
+
+    /// Returns true if the loop belongs to a task whose prompt is still in the queue.
+    pub fn is_loop_before_task(&self) -> bool {
+        let is_queued = |task: TaskRecord| self.queue().iter().any(|prompt| prompt.id == task.prompt);
+        self.check_loop().is_some_and(|it| it.task_files.is_some()) && self.record.task.is_some_and(is_queued)
     }
 
     pub fn has_round_due(&self) -> bool {
@@ -113,8 +119,8 @@ impl Conversation {
         if has_turn || self.pause().is_some() || self.is_running_shell() || self.queue.is_blocked() {
             return;
         }
-        // A task's first prompt is paused if its setup has failed. The task has then not had a chance to change files.
-        if check_loop.task_files.is_some() && self.record.title.is_none() && !self.queue().is_empty() {
+        // The task's prompt is paused, for example because its setup has failed. So there is nothing to check yet.
+        if self.is_loop_before_task() {
             return self.pause_loop();
         }
         let number = unique_number();

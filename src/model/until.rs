@@ -183,7 +183,7 @@ impl LoopEnd {
                 "The check failed and the last round changed no file, so /until has stopped.\n\
                  Read the agent's answer to find out why."
             }
-            Self::TaskChangedNothing => "The task changed nothing, so Friday did not run the check.",
+            Self::TaskChangedNothing => "The task changed nothing, so there is nothing to check.",
             Self::FilesKeepChanging => {
                 "Files changed during two runs of the command in a row, so the current files are not checked.\n\
                  If the command writes files, add them to .gitignore. Then run /until again."

@@ -1,5 +1,6 @@
 //! `/task`: one line starts work in a new worktree, and the user stays where they are.
 
+use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::support::*;
@@ -86,6 +87,20 @@ fn an_approval_in_a_scripts_task_waits_for_the_user() {
     assert_eq!(sandbox.conversations(&task)[0]["state"], "waiting");
 }
 
+#[test]
+fn an_approval_still_waits_after_another_agent_has_taken_over_the_task() {
+    let sandbox = repository("");
+    let until = unix_time() + 3600;
+    sandbox.limit_usage(until, Some(until));
+    start_task(&sandbox, FLOATY, "echo first && ask");
+    wait_until("a pause", || sandbox.send(FLOATY, "/limit").contains("with 1 conv"));
+    sandbox.agree(FLOATY, &format!("/limit {} --unlimited", script_agent()));
+    wait_until("the question", || {
+        let overview = sandbox.send(FLOATY, "/overview");
+        overview.starts_with("Needs you") && overview.contains("Which paint?")
+    });
+}
+
 fn wait_for_entry(sandbox: &Sandbox, text: &str) {
     sandbox.wait_for_row(&format!("SELECT 1 FROM entries WHERE text = '{text}'"));
 }
@@ -108,10 +123,62 @@ fn the_check_needs_agreement_and_runs_until_it_passes() {
 fn a_task_that_changed_nothing_says_so_even_if_its_setup_wrote_a_file() {
     let sandbox = repository("setup = 'touch lock'\ncheck = 'touch ~/checked'");
     start_task(&sandbox, FLOATY, "echo only words");
-    wait_for_entry(&sandbox, "The task changed nothing, so Friday did not run the check.");
+    wait_for_entry(&sandbox, "The task changed nothing, so there is nothing to check.");
     assert!(!sandbox.path("checked").exists());
 
     sandbox.write("repos/floaty.dev/.friday.toml", "");
     start_task(&sandbox, FLOATY, "echo more words");
     wait_for_entry(&sandbox, "The task changed nothing.");
+}
+
+#[test]
+fn a_script_that_waits_for_its_own_prompt_in_a_task_is_not_left_waiting_for_an_answer() {
+    let sandbox = repository("");
+    let task = start_task(&sandbox, FLOATY, "echo done");
+    let run = sandbox.run(&task, &["send", "--timeout", "120", "ask"]);
+    assert!(run.err.contains("nobody was there to answer"), "{run:?}");
+}
+
+#[test]
+fn the_check_still_follows_if_the_setup_is_tried_again() {
+    let sandbox = repository("setup = 'test -e ~/online'\ncheck = 'test -e begun'");
+    sandbox
+        .run(FLOATY, &["send", "--trust", "/task sh touch begun"])
+        .fails_with("Run /worktree sh-touch-begun to try again.");
+    sandbox.write("online", "");
+    sandbox.send(FLOATY, "/worktree sh-touch-begun");
+    wait_for_entry(&sandbox, "The check passed.");
+}
+
+#[test]
+fn the_files_of_a_setup_that_failed_are_not_the_tasks_work() {
+    let sandbox = repository("setup = 'touch lock; false'\ncheck = 'true'");
+    sandbox
+        .run(FLOATY, &["send", "--trust", "/task echo words"])
+        .fails_with("The setup command did not finish");
+    let task = sandbox.git(FLOATY, &["branch", "--list", "echo-words", "--format=%(worktreepath)"]);
+    sandbox.send(task.trim_end(), "/queue run");
+    wait_for_entry(&sandbox, "The task changed nothing, so there is nothing to check.");
+}
+
+#[test]
+fn the_setup_ends_although_the_script_gave_up_while_git_made_the_worktree() {
+    for command in ["/task echo late", "/worktree side echo late"] {
+        let sandbox = repository("setup = 'touch ~/set-up'");
+        let hook = format!("{FLOATY}/.git/hooks/post-checkout");
+        let wait_at_gate =
+            "#!/bin/sh\ntouch ~/in-hook\nwhile [ -d ~/agent -a ! -e ~/agent/gate ]; do sleep 0.01; done\n";
+        sandbox.write(&hook, wait_at_gate);
+        sandbox.chmod(&hook, 0o755);
+        let script = sandbox.spawn(FLOATY, &["send", "--trust", command]);
+        wait_until("the hook", || sandbox.path("in-hook").exists());
+        signal(script.id(), Signal::INT);
+        Run::of(script);
+        sandbox.open_gate("gate");
+        wait_for_entry(&sandbox, "touch ~/set-up");
+        wait_until("the setup to end", || {
+            !sandbox.send(FLOATY, "/overview").contains("Working")
+        });
+        assert!(sandbox.path("set-up").exists());
+    }
 }

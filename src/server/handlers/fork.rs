@@ -110,6 +110,7 @@ pub async fn copy(call: &Call<'_>, id: ConversationId, end: Option<Seq>, agent: 
         timers,
         chosen_title,
         title: original.title,
+        task: original.task,
         choices: if is_same_agent {
             original.choices
         } else {

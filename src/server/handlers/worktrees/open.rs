@@ -8,10 +8,10 @@ use super::location::Location;
 use super::setup::{SetupRun, mark_prepared, release_prompts};
 use crate::config::RepositoryConfig;
 use crate::git::worktree::{self, Resolved, WantedCopies, WorktreeNotes, WorktreePlan};
-use crate::model::{Project, Timing};
+use crate::model::{ConversationId, Project, Timing};
 use crate::protocol::{
-    Choice, Command, ConfirmedAction, Consent, MenuKind, Name, NewPrompt, Outcome, Purpose, Reply, WorktreeCommand,
-    WorktreeStep,
+    Choice, Command, ConfirmedAction, Consent, MenuKind, Name, NewPrompt, Outcome, Purpose, Reply, TurnRef,
+    WorktreeCommand, WorktreeStep,
 };
 use crate::server::effects::folders::project_at;
 use crate::server::handlers::call::Call;
@@ -123,6 +123,7 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
     if setup.is_none() && !was_prepared {
         release_prompts(server, caller, id)?;
     }
+    let mut queued = Ok(());
     if let Some(prompt) = prompt {
         server.change(|state| {
             let rules = rules_before_prompt(state, state.rules(&inside.project.id), &agent);
@@ -135,16 +136,22 @@ pub async fn open(call: &Call<'_>, branch: Name, prompt: Option<NewPrompt>, cons
              the prompt.",
             inside.project
         );
-        *turn = Some(match prompts::find(server, prompt.id).await? {
-            Some(stored) => stored,
-            None => prompts::enqueue(&inside, id, prompt, Timing::InTurn).await?,
-        });
+        queued = enqueue_once(&inside, id, prompt)
+            .await
+            .map(|queued| *turn = Some(queued));
     }
     reply.text += &remarks;
     if let Some(setup) = setup {
         setup.follow().await?;
     }
-    Ok(reply)
+    queued.map(|()| reply)
+}
+
+async fn enqueue_once(call: &Call<'_>, id: ConversationId, prompt: NewPrompt) -> Result<TurnRef> {
+    match prompts::find(call.server, prompt.id).await? {
+        Some(stored) => Ok(stored),
+        None => prompts::enqueue(call, id, prompt, Timing::InTurn).await,
+    }
 }
 
 async fn plan(call: &Call<'_>, location: &Location, branch: Name) -> Result<(Resolved, WorktreeSetup)> {

@@ -7,7 +7,7 @@ use tokio::task::spawn_local;
 
 use crate::conversation::Queue;
 use crate::git::worktree::WorktreeNotes;
-use crate::model::{ConversationId, Ending, Level, Record};
+use crate::model::{ConversationId, Ending, Level, PromptId, Record};
 use crate::protocol::{Choice, ConfirmedAction, Consent, MenuKind, Name, Reply, Request, WorktreeStep};
 use crate::server::effects::agents::start_agent;
 use crate::server::effects::check::files_id;
@@ -15,9 +15,10 @@ use crate::server::effects::failures::log_failure;
 use crate::server::effects::handle::Server;
 use crate::server::effects::queue_block::QueueBlock;
 use crate::server::effects::shell::{ShellEnd, ShellRun};
+use crate::server::effects::until::continue_loop;
 use crate::server::handlers::call::{Call, offer};
+use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
-use crate::server::state::tab::Tab;
 use crate::util::process::off_thread;
 use crate::util::shell::Invocation;
 use crate::util::text::head_and_tail;
@@ -69,6 +70,8 @@ impl SetupRun {
 
     /// Runs the setup command to its end. For a script, waits for the command, and fails if the command fails. For an
     /// interactive client, returns immediately, because the user watches the command in the transcript.
+    ///
+    /// Call this even if a later step has failed. Otherwise the conversation shows a running command forever.
     pub async fn follow(self) -> Result<()> {
         if self.caller.info.abilities.is_interactive {
             spawn_local(async { log_failure("record that a worktree is set up", self.finish().await) });
@@ -91,8 +94,9 @@ impl SetupRun {
             block,
         } = self;
         let mut output = String::new();
-        if run.follow(|_, _, session| output = session).await == ShellEnd::Succeeded {
-            exclude_from_task(&server, conversation, &top).await;
+        let end = run.follow(|_, _, session| output = session).await;
+        exclude_from_task(&server, conversation, &top).await;
+        if end == ShellEnd::Succeeded {
             mark_prepared(top).await?;
             return Ok(SetupEnd::Succeeded);
         }
@@ -141,9 +145,9 @@ impl SetupRun {
 }
 
 /// Makes sure that the files which the setup command has written, such as a lock file, do not count as a task's work.
+/// Does nothing once the task has begun, because the task's own changes would then be excluded too.
 async fn exclude_from_task(server: &Server, id: ConversationId, top: &Path) {
-    let has_check = |tab: &Tab| tab.conversation().check_loop().is_some();
-    if !server.state().tabs.find(id).is_some_and(has_check) {
+    if !is_loop_before_task(&server.state(), id) {
         return;
     }
     let files = files_id(top).await;
@@ -159,13 +163,24 @@ async fn exclude_from_task(server: &Server, id: ConversationId, top: &Path) {
     });
 }
 
+fn is_loop_before_task(state: &State, id: ConversationId) -> bool {
+    let tab = state.tabs.find(id);
+    tab.is_some_and(|tab| tab.conversation().is_loop_before_task())
+}
+
 pub async fn mark_prepared(top: PathBuf) -> Result<()> {
     off_thread(move || WorktreeNotes::update(&top, |notes| notes.is_unprepared = false)).await?
 }
 
+/// Releases the prompts that an unfinished setup has paused. If one of them begins a task, the task's check follows.
 pub fn release_prompts(server: &Server, caller: &Caller, id: ConversationId) -> Result<()> {
     server.change(|state| {
+        let has_task_loop = is_loop_before_task(state, id);
         state.tabs.conversation_mut(id)?.change_queue(Queue::release);
-        start_agent(state, id, &caller.info)
+        start_agent(state, id, &caller.info)?;
+        if has_task_loop {
+            continue_loop(state, id, PromptId::fresh(), &caller.info)?;
+        }
+        Ok(())
     })
 }

@@ -82,15 +82,12 @@ pub async fn start(call: &Call<'_>, prompt: NewPrompt) -> Result<Reply> {
     };
     let check_loop = loop_for(&inside, &workplace, &plan).await;
     let setup = begin_setup(&inside, id, &workplace, &plan).await?;
-    prompts::enqueue(&inside, id, prompt, Timing::InTurn).await?;
-    if let Some(check_loop) = check_loop {
-        server.change(|state| until::start_loop(state, id, check_loop, &caller.info))?;
-    }
+    let queued = queue_work(&inside, id, prompt, check_loop).await;
     drop(lock);
-    server.store().flush().await?;
     if let Some(setup) = setup {
         setup.follow().await?;
     }
+    queued?;
     let has_changes = !off_thread(move || git::changed_files(&location.main)).await?.is_empty();
     let mut text = describe(&workplace, &plan);
     if has_changes {
@@ -183,6 +180,21 @@ async fn begin_setup(
         is_doubtful: false,
     };
     SetupRun::start(call, id, top, command, branch).map(Some)
+}
+
+/// Queues the task's prompt and its check, and waits until both are stored.
+async fn queue_work(
+    call: &Call<'_>,
+    id: ConversationId,
+    prompt: NewPrompt,
+    check_loop: Option<CheckLoop>,
+) -> Result<()> {
+    let Call { server, caller, .. } = call;
+    prompts::enqueue(call, id, prompt, Timing::InTurn).await?;
+    if let Some(check_loop) = check_loop {
+        server.change(|state| until::start_loop(state, id, check_loop, &caller.info))?;
+    }
+    server.store().flush().await
 }
 
 fn describe(workplace: &Workplace, plan: &TaskPlan) -> String {
