@@ -87,6 +87,7 @@ fn summary(id: i64) -> Summary {
         timers: 0,
         paused_timers: 0,
         is_running_shell: false,
+        is_running_critique: false,
         id: ConversationId(id),
         project: ProjectId(format!("/home/someone/repos/project-{}", id % 25).into()).into(),
         position: id,

@@ -95,6 +95,8 @@ pub enum Restriction {
         file_name: &'static str,
         source: &'static str,
         arguments: &'static [&'static str],
+        /// The agent ignores the file if this folder has a policy of the machine's administrator.
+        system_dir: &'static str,
     },
     /// JSON to merge into the settings in an environment variable.
     Settings {
@@ -353,6 +355,11 @@ pub const BUILT_IN: &[Profile] = &[
                 file_name: "gemini-reviewer.toml",
                 source: include_str!("gemini-reviewer.toml"),
                 arguments: &["--allowed-mcp-server-names", "friday-allows-none", "--admin-policy"],
+                system_dir: if cfg!(target_os = "macos") {
+                    "/Library/Application Support/GeminiCli/policies"
+                } else {
+                    "/etc/gemini-cli/policies"
+                },
             },
         },
         ..GENERIC

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema as acp;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::catalog::{Profile, Restriction};
@@ -36,7 +36,9 @@ pub fn restrict(mut launch: Launch) -> Result<Restricted> {
             file_name,
             source,
             arguments,
+            system_dir,
         } => {
+            check_no_system_policy(Path::new(system_dir))?;
             let file = launch.agents_dir.join(file_name);
             write_private(&file, source.as_bytes(), Durability::Cached)?;
             extra_arguments.extend(arguments.iter().map(ToString::to_string));
@@ -96,6 +98,17 @@ pub async fn prevent_title(connection: &Connection, profile: &Profile, session: 
     {
         tracing::warn!("Codex did not accept a title for a reviewer's session.");
     }
+}
+
+/// Fails if the agent would ignore Friday's policy. The user's own settings could then let the reviewer write.
+fn check_no_system_policy(dir: &Path) -> Result<()> {
+    ensure!(
+        !children(dir).any(|file| file.file_name().to_string_lossy().ends_with(".toml")),
+        "Friday cannot keep this agent from changing files, because the policies in {} override Friday's own. Name \
+         another agent, as in /critique claude.",
+        dir.display()
+    );
+    Ok(())
 }
 
 fn inline_settings(launch: &Launch, name: &str) -> Result<Value> {
@@ -205,6 +218,16 @@ mod tests {
             let is_restricted_at_start = ["codex", "gemini", "opencode"].contains(&profile.name);
             assert_eq!(session_meta(profile, &wrapper).is_err(), is_restricted_at_start);
         }
+    }
+
+    #[test]
+    fn a_reviewer_does_not_start_if_its_policy_would_be_ignored() {
+        let dir = tempfile::tempdir().unwrap();
+        assert!(check_no_system_policy(&dir.path().join("missing")).is_ok());
+        fs::write(dir.path().join("README"), "").unwrap();
+        assert!(check_no_system_policy(dir.path()).is_ok());
+        fs::write(dir.path().join("company.toml"), "").unwrap();
+        assert!(check_no_system_policy(dir.path()).is_err());
     }
 
     #[test]

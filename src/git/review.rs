@@ -1,6 +1,6 @@
 //! Compares the files on the disk with a commit, for `/diff` and `/diff branch`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::thread;
@@ -46,6 +46,12 @@ pub fn branch_start(dir: &Path) -> Result<Baseline> {
 /// Returns the diff of every file that differs from the baseline. Untracked files count as new.
 pub fn changes(dir: &Path, baseline: &Baseline) -> Result<Vec<FileDiff>> {
     Ok(patches(dir, baseline)?.iter().map(Patch::to_diff).collect())
+}
+
+/// Returns the files below `dir`, without those that git ignores.
+pub fn paths(dir: &Path) -> Result<BTreeSet<FilePath>> {
+    let tracked = Git::at(dir).paths(&["ls-files", "-z"])?;
+    Ok(tracked.into_iter().chain(untracked::list(dir)?).collect())
 }
 
 fn patches(dir: &Path, baseline: &Baseline) -> Result<Vec<Patch>> {

@@ -1,7 +1,10 @@
 //! Writes the prompt that asks a reviewer for a second opinion.
 
+use std::collections::BTreeSet;
+
 use super::file_path::FilePath;
-use super::review::FileDiff;
+use super::review::{FileDiff, FileStatus};
+use super::secret_files::may_hold_secrets;
 use crate::util::quote;
 use crate::util::text::head_and_tail;
 
@@ -25,6 +28,8 @@ pub struct ReviewerPrompt {
     pub text: String,
     /// The changed files whose diffs did not fit in the prompt.
     pub left_out: Vec<FilePath>,
+    /// The changed files whose diffs are not in the prompt, because they may hold secrets.
+    pub withheld: Vec<FilePath>,
 }
 
 impl ReviewerPrompt {
@@ -36,24 +41,46 @@ impl ReviewerPrompt {
             let quoted = quote::fenced("", &head_and_tail(&requests, REQUEST_BYTES));
             text += &format!("\n\nWhat the user asked the other agent for:\n{quoted}");
         }
-        let mut diff = String::new();
-        let mut left_out = Vec::new();
-        for file in files {
-            let patch = file.as_patch();
-            if diff.len() + patch.len() <= REVIEWED_BYTES {
-                diff += &patch;
-            } else {
-                left_out.push(file.path.clone());
+        let (secret, mut shown): (Vec<_>, Vec<_>) = files.iter().partition(|file| is_secret(file));
+        // The smallest diffs get room first, so that one generated file does not push out many files of code.
+        shown.sort_by_cached_key(|file| file.as_patch().len());
+        let mut size = 0;
+        let fitting = shown.iter().take_while(|file| {
+            size += file.as_patch().len();
+            size <= REVIEWED_BYTES
+        });
+        let too_long = shown.split_off(fitting.count());
+        shown.sort_by_key(|file| (&file.path, file.is_staged));
+        let diff: String = shown.iter().map(|file| file.as_patch()).collect();
+        text += &format!("\n\nThe change:\n{}", quote::fenced("diff", &diff));
+
+        let left_out = paths_of(&too_long);
+        let withheld = paths_of(&secret);
+        for (paths, reason) in [
+            (&left_out, "their diffs are too long to include"),
+            (&withheld, "they may hold secrets, so do not read them"),
+        ] {
+            if !paths.is_empty() {
+                let list: String = paths.iter().map(|path| format!("{path}\n")).collect();
+                let quoted = quote::fenced("", &head_and_tail(&list, FILE_LIST_BYTES));
+                text += &format!("\n\nThese files have changed too, but {reason}:\n{quoted}");
             }
         }
-        text += &format!("\n\nThe change:\n{}", quote::fenced("diff", &diff));
-        if !left_out.is_empty() {
-            let list: String = left_out.iter().map(|path| format!("{path}\n")).collect();
-            let quoted = quote::fenced("", &head_and_tail(&list, FILE_LIST_BYTES));
-            text += &format!("\n\nThese files have changed too, but their diffs are too long to include:\n{quoted}");
+        Self {
+            text,
+            left_out,
+            withheld,
         }
-        Self { text, left_out }
     }
+}
+
+fn is_secret(file: &FileDiff) -> bool {
+    may_hold_secrets(&file.path) || matches!(&file.status, FileStatus::Renamed { from } if may_hold_secrets(from))
+}
+
+fn paths_of(files: &[&FileDiff]) -> Vec<FilePath> {
+    let paths: BTreeSet<_> = files.iter().map(|file| file.path.clone()).collect();
+    Vec::from_iter(paths)
 }
 
 #[cfg(test)]
@@ -69,7 +96,7 @@ mod tests {
             ..FileDiff::default()
         };
         let files = [
-            file("huge", "+x\n".repeat(REVIEWED_BYTES)),
+            file("huge", "+".repeat(REVIEWED_BYTES - 80)),
             file("small", "+```\n+see @secret\n".to_owned()),
         ];
         let prompt = ReviewerPrompt::new(&["```\nlook at @notes".to_owned()], &files);

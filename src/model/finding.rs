@@ -1,31 +1,15 @@
-//! Reads a reviewer's answer, and turns its findings into comments for the review.
+//! Splits a reviewer's answer into findings and a summary. Models rarely keep to the form that they were asked for, so
+//! several common forms are understood.
 
-use std::path::Path;
-
-use super::comment::{Comment, Reviewer};
-use super::file_path::FilePath;
-use super::review::{FileDiff, FileStatus};
-use crate::util::diff::hunk_start;
-use crate::util::files::normalize;
-use crate::util::text::excerpt;
+use super::reviewed_files::{Finding, ReviewedFiles};
 
 /// The most findings that become comments. Any further findings stay in the summary.
 const MAX_FINDINGS: usize = 100;
-/// The most lines of code that a finding's comment quotes.
-const QUOTED_LINES: usize = 20;
-const QUOTED_BYTES: usize = 4 << 10;
-/// The longest label, such as `[P1]`, that can come before a finding's path.
+/// The longest label, such as `[P1]`, that can come before a finding's path. A bold title can be longer.
 const LABEL_BYTES: usize = 24;
 const DECORATION: [char; 4] = ['`', '*', '"', '\''];
-
-/// A remark of a reviewer about some lines of a file. The file and the lines do not have to exist.
-#[derive(Debug, PartialEq)]
-pub struct Finding {
-    pub path: FilePath,
-    pub first: usize,
-    pub last: usize,
-    pub text: String,
-}
+/// The texts that can come between a path and its line number.
+const BEFORE_NUMBER: [&str; 6] = [":", "#", " line ", " lines ", " (line ", " (lines "];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Opinion {
@@ -34,43 +18,38 @@ pub struct Opinion {
     pub summary: String,
 }
 
-/// The files that a reviewer was asked about.
-pub struct ReviewedFiles<'a> {
-    pub project: &'a Path,
-    pub diffs: &'a [FileDiff],
-    /// Returns the current text of a file. The text is empty if the project has no such file.
-    pub read: &'a dyn Fn(&FilePath) -> String,
+/// The first line of a finding.
+struct Opening<'a> {
+    finding: Finding,
+    /// The severity or the title that comes before the path.
+    label: Option<&'a str>,
 }
 
 impl Opinion {
-    /// Splits an answer into findings and a summary. A finding is a line of the form `PATH:LINE: text`, together with
-    /// the lines that are indented below it.
+    /// A finding is a line of the form `PATH:LINE: text`, together with the indented lines and the code blocks below it.
     pub fn read(answer: &str, files: &ReviewedFiles) -> Self {
         let mut findings: Vec<Finding> = Vec::new();
         let mut summary = String::new();
-        let mut lines = answer.lines().peekable();
-        while let Some(line) = lines.next() {
-            let Some(mut finding) = files.finding_in(line).filter(|_| findings.len() < MAX_FINDINGS) else {
-                summary += line;
-                summary.push('\n');
+        let lines: Vec<_> = answer.lines().collect();
+        let mut rest = &lines[..];
+        let mut is_in_block = false;
+        while let [line, below @ ..] = rest {
+            rest = below;
+            let opening = (findings.len() < MAX_FINDINGS).then(|| opening_in(line, files));
+            let Some(Opening { mut finding, label }) = opening.flatten() else {
+                is_in_block ^= is_fence(line);
+                summary += &format!("{line}\n");
                 continue;
             };
-            // If the path stands alone like a heading, the next paragraph is its text, even without indentation.
-            let mut takes_paragraph = finding.text.is_empty();
-            let mut margin = None;
-            while let Some(next) = lines.next_if(|next| {
-                let continues = next.trim().is_empty() || indentation(next) > indentation(line) || takes_paragraph;
-                continues && files.finding_in(next).is_none()
-            }) {
-                if next.trim().is_empty() {
-                    takes_paragraph &= finding.text.trim().is_empty();
-                    finding.text.push('\n');
-                } else {
-                    let margin = *margin.get_or_insert(indentation(next));
-                    finding.text += &format!("\n{}", &next[margin.min(indentation(next))..]);
-                }
-            }
-            finding.text = finding.text.trim().to_owned();
+            // If the findings are inside a code block, the next fence closes that block.
+            let end = below.iter().position(|line| is_in_block && is_fence(line));
+            let count = count_further_lines(line, &finding, &below[..end.unwrap_or(below.len())], files);
+            rest = &below[count..];
+            let text = finding.text + &without_margin(&below[..count]);
+            finding.text = match label {
+                Some(label) => format!("[{label}] {}", text.trim()).trim_end().to_owned(),
+                None => text.trim().to_owned(),
+            };
             if finding.text.is_empty() {
                 summary += &format!("{line}\n");
             } else if !findings.contains(&finding) {
@@ -86,148 +65,108 @@ impl Opinion {
     }
 }
 
+/// Returns how many of the lines `below` belong to the finding that starts in the line `first`.
+fn count_further_lines(first: &str, finding: &Finding, below: &[&str], files: &ReviewedFiles) -> usize {
+    let is_finding = |line: &&str| opening_in(line, files).is_some();
+    // If the path stands alone like a heading, the next paragraph is its text, even without indentation.
+    let mut takes_paragraph = finding.text.is_empty();
+    let mut has_text = !takes_paragraph;
+    let mut count = 0;
+    while let [line, after @ ..] = &below[count..] {
+        if line.trim().is_empty() {
+            takes_paragraph &= !has_text;
+        } else if is_fence(line)
+            && !after.first().is_some_and(is_finding)
+            && let Some(closing) = after.iter().position(|line| is_fence(line))
+        {
+            count += closing + 1;
+        } else if (takes_paragraph || indentation(line) > indentation(first)) && !is_finding(line) {
+            has_text = true;
+        } else {
+            break;
+        }
+        count += 1;
+    }
+    count
+}
+
+/// Returns the lines without the indentation of the first one. A line break comes before each line.
+fn without_margin(lines: &[&str]) -> String {
+    let first = lines.iter().find(|line| !line.trim().is_empty());
+    let margin = first.map_or(0, |line| indentation(line));
+    let shifted = lines.iter().map(|line| &line[margin.min(indentation(line))..]);
+    shifted.map(|line| format!("\n{}", line.trim_end())).collect()
+}
+
 fn indentation(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
-impl ReviewedFiles<'_> {
-    fn finding_in(&self, line: &str) -> Option<Finding> {
-        let line = without_list_marks(line);
-        if let Some(finding) = self.finding_at_start(line) {
-            return Some(finding);
-        }
-        let (label, rest) = split_label(line)?;
-        let mut finding = self.finding_at_start(rest)?;
-        finding.text = format!("[{label}] {}", finding.text);
-        Some(finding)
-    }
-
-    fn finding_at_start(&self, line: &str) -> Option<Finding> {
-        // In a Markdown link, either the label or the target can have the line number.
-        if let Some(link) = line.trim_start_matches('*').strip_prefix('[')
-            && let Some((label, rest)) = link.split_once("](")
-            && let Some((target, text)) = rest.split_once(')')
-        {
-            let from = |place: &str| self.plain_finding(&format!("{place}{text}"));
-            return from(target.trim_start_matches("file://")).or_else(|| from(label));
-        }
-        self.plain_finding(line)
-    }
-
-    fn plain_finding(&self, line: &str) -> Option<Finding> {
-        let (written, rest) = line.split_once([':', '#'])?;
-        let (first, rest) = split_number(rest)?;
-        let range_end = rest.strip_prefix(['-', '–']).and_then(split_number);
-        let (last, rest) = range_end.unwrap_or((first, rest));
-        let column = rest.strip_prefix(':').and_then(split_number);
-        let rest = match column {
-            Some((_, after)) if after.starts_with([':', '`', '*']) => after,
-            _ => rest,
-        };
-        if rest.starts_with(|c: char| c.is_alphanumeric() || c == '/' || c == '.') {
-            return None;
-        }
-        Some(Finding {
-            path: self.resolve(written.trim_matches(DECORATION))?,
-            first: first.min(last),
-            last: first.max(last),
-            text: without_separator(rest, line.starts_with('*')),
-        })
-    }
-
-    /// Returns the file that the reviewer means by `written`, or `None` if the text is not a path.
-    fn resolve(&self, written: &str) -> Option<FilePath> {
-        let path = normalize(&self.project.join(written));
-        let path = path.strip_prefix(self.project).unwrap_or(&path);
-        let without_side = path.strip_prefix("b").or_else(|_| path.strip_prefix("a"));
-        let changed = || self.diffs.iter().map(|diff| &diff.path);
-        for spelling in [Some(path), without_side.ok()].into_iter().flatten() {
-            let file = FilePath::from(spelling);
-            if changed().any(|known| *known == file) || !(self.read)(&file).is_empty() {
-                return Some(file);
-            }
-        }
-        path.file_name()?;
-        // The reviewer may leave out folders, or start at the top of a repository that contains the project.
-        let mut similar: Vec<_> = changed()
-            .filter(|known| known.as_path().ends_with(path) || self.project.join(known.as_path()).ends_with(path))
-            .collect();
-        similar.dedup();
-        if let [only] = similar[..] {
-            return Some(only.clone());
-        }
-        let looks_like_path =
-            written.contains(['.', '/']) && written.contains(char::is_alphabetic) && !written.contains([' ', '`']);
-        looks_like_path.then(|| path.into())
-    }
-
-    /// Returns the comment for a finding. It quotes the code from the diff, or else from the file. If neither has those
-    /// lines, the comment has only their numbers.
-    pub fn comment_for(&self, finding: Finding, reviewer: Reviewer) -> Comment {
-        let text = (self.read)(&finding.path);
-        let file: Vec<_> = text.lines().collect();
-        let first = finding.first;
-        let last = finding.last.min(first.saturating_add(QUOTED_LINES - 1));
-        let diff = self.diffs.iter().find(|diff| diff.path == finding.path);
-        let quoted = diff
-            .and_then(|diff| quote_diff(diff, first, last))
-            .or_else(|| quote_file(&file, first, last))
-            .filter(|quoted| quoted.code.len() <= QUOTED_BYTES);
-        let Quoted { first, last, code } = quoted.unwrap_or(Quoted {
-            first,
-            last: finding.last,
-            code: String::new(),
-        });
-        let shorten = |line: &&str| excerpt(line, 200);
-        let above = file.get(..first.saturating_sub(1)).unwrap_or_default();
-        Comment {
-            path: finding.path,
-            lines: Some((first, last)),
-            code,
-            text: finding.text,
-            above: above.iter().rev().take(3).map(shorten).collect(),
-            below: file.iter().skip(last).take(3).map(shorten).collect(),
-            reviewer: Some(reviewer),
-        }
-    }
+fn is_fence(line: &str) -> bool {
+    line.trim_start().starts_with("```")
 }
 
-/// Lines of code in the form of a diff, and the numbers of the first and the last line.
-struct Quoted {
-    first: usize,
-    last: usize,
-    code: String,
-}
-
-/// Quotes those of the lines `first..=last` that the diff shows. The numbers are those of the new version, unless the
-/// file was deleted.
-fn quote_diff(diff: &FileDiff, first: usize, last: usize) -> Option<Quoted> {
-    let is_deleted = diff.status == FileStatus::Deleted;
-    let lines: Vec<_> = diff.hunks.split_inclusive('\n').collect();
-    let mut number = 0;
-    let mut wanted = Vec::new();
-    for (index, line) in lines.iter().enumerate() {
-        if line.starts_with('@') {
-            let (old, new) = hunk_start(line)?;
-            number = if is_deleted { old } else { new };
-        } else if line.starts_with([' ', if is_deleted { '-' } else { '+' }]) {
-            if (first..=last).contains(&number) {
-                wanted.push((index, number));
-            }
-            number += 1;
-        }
+fn opening_in<'a>(line: &'a str, files: &ReviewedFiles) -> Option<Opening<'a>> {
+    let line = without_list_marks(line);
+    if let Some(finding) = finding_at_start(line, files) {
+        return Some(Opening { finding, label: None });
     }
-    let &(start, first) = wanted.first()?;
-    let &(end, last) = wanted.last()?;
-    let code = lines[start..=end].concat();
-    Some(Quoted { first, last, code })
+    let (label, rest) = split_label(line)?;
+    Some(Opening {
+        finding: finding_at_start(rest, files)?,
+        label: Some(label),
+    })
 }
 
-fn quote_file(file: &[&str], first: usize, last: usize) -> Option<Quoted> {
-    let last = last.min(file.len());
-    let lines = file.get(first.checked_sub(1)?..last)?;
-    let code: String = lines.iter().map(|line| format!(" {line}\n")).collect();
-    (!code.is_empty()).then_some(Quoted { first, last, code })
+fn finding_at_start(line: &str, files: &ReviewedFiles) -> Option<Finding> {
+    // In a Markdown link, either the label or the target can have the line number.
+    if let Some(link) = line.trim_start_matches('*').strip_prefix('[')
+        && let Some((label, rest)) = link.split_once("](")
+        && let Some((target, text)) = rest.split_once(')')
+    {
+        let from = |place: &str| plain_finding(&format!("{place}{text}"), files);
+        return from(target.trim_start_matches("file://")).or_else(|| from(label));
+    }
+    plain_finding(line, files)
+}
+
+fn plain_finding(line: &str, files: &ReviewedFiles) -> Option<Finding> {
+    let splits = BEFORE_NUMBER.iter().filter_map(|text| line.split_once(text));
+    let (written, rest) = splits.min_by_key(|(written, _)| written.len())?;
+    let (first, rest) = split_number(rest)?;
+    let range_end = rest.strip_prefix(['-', '–']).and_then(split_number);
+    let (last, rest) = range_end.unwrap_or((first, rest));
+    let column = rest.strip_prefix(':').and_then(split_number);
+    let mut rest = match column {
+        Some((_, after)) if after.starts_with([':', '`', '*']) => after,
+        _ => rest,
+    };
+    let mut also = String::new();
+    while let Some((number, after)) = rest.strip_prefix(',').and_then(|it| split_number(it.trim_start())) {
+        also += &format!(" (also line {number})");
+        rest = after;
+    }
+    let rest = rest.strip_prefix('.').filter(|it| it.starts_with(' ')).unwrap_or(rest);
+    if rest.starts_with(|c: char| c.is_alphanumeric() || c == '/' || c == '.') {
+        return None;
+    }
+    let written = written.trim_end_matches(',').trim_matches(DECORATION);
+    let unknown = || names_unknown_file(written, rest).then(|| files.relative(written));
+    Some(Finding {
+        path: files.resolve(written).or_else(unknown)?,
+        first: first.min(last),
+        last: first.max(last),
+        text: without_separator(rest, line.starts_with('*')) + &also,
+    })
+}
+
+/// Returns true if `written` is a path, although the project has no such file. `rest` is the text after the line number.
+/// A sentence such as `example.com:443 is down` is not a finding.
+fn names_unknown_file(written: &str, rest: &str) -> bool {
+    let is_word = written.contains(char::is_alphabetic) && !written.contains([' ', '`']);
+    let after_number = rest.trim_start_matches(|c| DECORATION.contains(&c) || c == ' ' || c == ')');
+    let is_sentence = after_number.starts_with(char::is_alphanumeric);
+    is_word && (written.contains('/') || (written.contains('.') && !is_sentence))
 }
 
 /// Removes the bullets, numbers and heading marks from the start of a line.
@@ -252,7 +191,8 @@ fn split_label(line: &str) -> Option<(&str, &str)> {
     let inside = line.trim_start_matches(['*', '[']);
     let (label, rest) = inside.split_once([']', '*', ':'])?;
     let rest = rest.trim_start_matches([']', '*', ':']).strip_prefix(' ')?;
-    (label.len() <= LABEL_BYTES).then_some((label, rest.trim_start_matches([' ', '-', '–', '—'])))
+    let is_label = label.len() <= LABEL_BYTES || line.starts_with("**");
+    is_label.then_some((label, rest.trim_start_matches([' ', '-', '–', '—', '('])))
 }
 
 fn split_number(text: &str) -> Option<(usize, &str)> {
@@ -263,7 +203,9 @@ fn split_number(text: &str) -> Option<(usize, &str)> {
 
 /// Removes the punctuation between a finding's line number and its text.
 fn without_separator(rest: &str, starts_bold: bool) -> String {
-    let text = rest.trim_start_matches(|c| DECORATION.contains(&c) || c == ':').trim();
+    let text = rest
+        .trim_start_matches(|c| DECORATION.contains(&c) || c == ':' || c == ')')
+        .trim();
     let text = [": ", "- ", "– ", "— "]
         .iter()
         .find_map(|separator| text.strip_prefix(separator))
@@ -277,13 +219,15 @@ fn without_separator(rest: &str, starts_bold: bool) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
-    use crate::model::{CritiqueId, comments_as_prompt, mention};
+    use crate::model::{Comment, CritiqueId, FileDiff, FilePath, FileStatus, Reviewer, comments_as_prompt, mention};
 
     fn read(path: &FilePath) -> String {
         match path.to_string().as_str() {
             "src/cart.py" => (1..=30).map(|number| format!("line {number}\n")).collect(),
-            "Makefile" | "my notes.txt" => "one\ntwo\n".to_owned(),
+            "Makefile" | "my notes.txt" | ".env" | "ignored.txt" => "one\ntwo\n".to_owned(),
             _ => String::new(),
         }
     }
@@ -296,6 +240,7 @@ mod tests {
             ..FileDiff::default()
         };
         let diffs = [
+            diff(".env", FileStatus::New, "@@ -0,0 +1,2 @@\n+one\n+two\n"),
             diff("old.py", FileStatus::Deleted, "@@ -1,2 +0,0 @@\n-gone\n-too\n"),
             diff(
                 "src/cart.py",
@@ -306,6 +251,9 @@ mod tests {
         work(&ReviewedFiles {
             project: Path::new("/repo/app"),
             diffs: &diffs,
+            paths: &["src/cart.py", "Makefile", "my notes.txt", ".env"]
+                .map(|path| FilePath(path.into()))
+                .into(),
             read: &read,
         })
     }
@@ -340,6 +288,9 @@ mod tests {
             "cart.py:12: `sum` is wrong",
             "- [cart.py](/repo/app/src/cart.py:12): `sum` is wrong",
             "[src/cart.py:12](src/cart.py) `sum` is wrong",
+            "- cart.py (line 12): `sum` is wrong",
+            "`src/cart.py`, line 12: `sum` is wrong",
+            "src/cart.py:12. `sum` is wrong",
             "### src/cart.py:12\n\n`sum` is wrong",
             "```\nsrc/cart.py:12: `sum` is wrong\n```",
         ] {
@@ -352,9 +303,34 @@ mod tests {
     }
 
     #[test]
+    fn a_finding_keeps_its_title_its_other_lines_and_its_code() {
+        for (answer, text) in [
+            (
+                "1. **An empty cart divides by zero** (`cart.py:12`): x",
+                "[An empty cart divides by zero] x",
+            ),
+            (
+                "**Rounds twice** — `cart.py:12`\nRound once.",
+                "[Rounds twice] Round once.",
+            ),
+            ("cart.py:12, 18: x", "x (also line 18)"),
+            (
+                "cart.py:12: Use:\n```py\na = 1\nb.py:3: c\n```",
+                "Use:\n```py\na = 1\nb.py:3: c\n```",
+            ),
+        ] {
+            let answer = format!("{answer}\n\nDone.");
+            assert_eq!(listed(&answer), [format!("src/cart.py 12-12 {text}")]);
+            assert_eq!(opinion(&answer).summary, "Done.");
+        }
+        let blocks = "a.py:1: x\n```\nb.py:2: y\n```\nAnd:\n```\nc.py:3: z\n```";
+        assert_eq!(listed(blocks), ["a.py 1-1 x", "b.py 2-2 y", "c.py 3-3 z"]);
+    }
+
+    #[test]
     fn other_lines_are_the_summary() {
         let answer = "Note:3 things\n12:30: lunch\nhttp://example.com:80: down\nSee src/cart.py:12: it is fine\n\
-                      src/cart.py:99999999999999999999999: huge\n:1: nothing\nsrc/cart.py:3";
+                      example.com:443 is down\nsrc/cart.py:99999999999999999999999: huge\n:1: nothing\nsrc/cart.py:3";
         let summary = answer.to_owned();
         let findings = Vec::new();
         assert_eq!(opinion(answer), Opinion { findings, summary });
@@ -386,6 +362,8 @@ mod tests {
             ("src/cart.py:31: x", (31, 31), ""),
             ("src/cart.py:0: x", (0, 0), ""),
             ("nowhere.py:7: x", (7, 7), ""),
+            ("ignored.txt:1: x", (1, 1), ""),
+            (".env:1: x", (1, 1), ""),
         ] {
             let comment = comment(line);
             assert_eq!((comment.lines, comment.code.as_str()), (Some(lines), code), "{line}");

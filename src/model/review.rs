@@ -15,6 +15,17 @@ pub enum DiffScope {
     Branch,
 }
 
+impl DiffScope {
+    /// Returns the command that shows these changes.
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Uncommitted => "/diff",
+            Self::Turn(_) => "/diff turn",
+            Self::Branch => "/diff branch",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     pub scope: DiffScope,

@@ -9,6 +9,7 @@ use super::ids::{ConversationId, PromptId, QuestionId};
 use super::limit::PauseStage;
 use super::meter::Meter;
 use super::project::{Project, ProjectId};
+use super::review::DiffScope;
 use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
 use super::until::LoopProgress;
@@ -53,6 +54,8 @@ pub struct Summary {
     pub paused_timers: usize,
     /// True while Friday runs a shell command: one that the user typed after `!`, or a worktree's setup or check.
     pub is_running_shell: bool,
+    /// True while a reviewer works. `is_running_shell` is then true as well, because a critique counts as a command.
+    pub is_running_critique: bool,
     pub spend: Spend,
     /// The usage of the conversation's account.
     pub meters: Vec<Meter>,
@@ -87,6 +90,14 @@ impl Summary {
         Some(format!("{}@{}", self.worktree_of.as_ref()?, self.branch.as_ref()?))
     }
 
+    /// Returns the review that shows all of the conversation's work. In a worktree, that work includes commits.
+    pub fn review_scope(&self) -> DiffScope {
+        match self.worktree_root {
+            Some(_) => DiffScope::Branch,
+            None => DiffScope::Uncommitted,
+        }
+    }
+
     /// Returns the short name of the place in which the conversation works.
     pub fn place_name(&self) -> String {
         self.worktree_name().unwrap_or_else(|| self.project.name().to_owned())
@@ -108,6 +119,7 @@ impl Summary {
             _ if self.pause.is_some() => Some("A turn is paused"),
             _ if self.check_loop.is_some_and(|it| !it.is_paused()) => Some("/until is running"),
             ConversationState::Working | ConversationState::Waiting => Some("A turn is running"),
+            _ if self.is_running_critique => Some("A critique is running"),
             _ if self.is_running_shell => Some("A command is running"),
             _ if self.jobs > 0 => Some("A background job is running"),
             _ if self.timers > 0 => Some("A timer is set"),
@@ -271,6 +283,7 @@ impl Summary {
             timers: 0,
             paused_timers: 0,
             is_running_shell: false,
+            is_running_critique: false,
             spend: Spend::default(),
             meters: Vec::new(),
             is_current: true,

@@ -305,6 +305,8 @@ impl Command {
                 row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::None),
             Self::Until { id, .. } =>
                 row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::GeneratedPrompt(*id)),
+            Self::SendComments(id) =>
+                row(Needs::Agent, Order::Exclusive, Flow::Slow, Resend::Never, Text::GeneratedPrompt(*id)),
             Self::Fork(_) =>
                 row(Needs::Agent, Order::Exclusive, Flow::Switches, Resend::Never, Text::None),
             Self::Steer(Some(prompt)) =>

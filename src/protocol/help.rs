@@ -92,7 +92,7 @@ impl CommandName {
             Self::Project => row(Start, "QUERY", "switch to a project; a dash as QUERY means the previous one"),
             Self::New => row(Start, "[PROMPT]", "open another conversation in this folder"),
             Self::Diff =>
-                row(Start, "[turn|branch]", "review the uncommitted changes, the last turn or the whole branch"),
+                row(Start, "[turn|branch|send]", "review the uncommitted changes, the last turn or the branch, or send your comments"),
             Self::Undo => row(Start, "[named] [rest]", "undo the last turn's changes to the files"),
             Self::Task => row(Start, "PROMPT", "start a task in a new worktree, and stay where you are"),
 

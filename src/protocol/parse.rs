@@ -95,6 +95,7 @@ fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Comm
         CommandName::Delete => Command::Delete(optional(argument).ok()?),
         CommandName::Worktree => Command::Worktree(worktree_command(argument, id)),
         CommandName::Land => land_command(argument)?,
+        CommandName::Diff if argument.eq_ignore_ascii_case("send") => Command::SendComments(id),
         CommandName::Diff => Command::Diff(match argument.to_lowercase().as_str() {
             "" => DiffScope::Uncommitted,
             "turn" => DiffScope::Turn(None),

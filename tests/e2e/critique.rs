@@ -154,3 +154,99 @@ fn the_phone_sends_or_discards_only_the_findings_that_it_was_shown() {
     bot.wait("Discarded 3 findings.");
     assert!(!sandbox.send(START, "/diff").contains("unsent"));
 }
+
+#[test]
+fn a_script_sends_the_findings_and_no_agent_is_sent_a_secret() {
+    let sandbox = Sandbox::new();
+    sandbox.write(&format!("{FLOATY}/.gitignore"), "local.txt");
+    prepare(&sandbox, FLOATY, "");
+    sandbox.write(&format!("{FLOATY}/.env"), "KEY=swordfish\n");
+    sandbox.write(&format!("{FLOATY}/local.txt"), "swordfish\n");
+    sandbox.write(
+        "agent/opinion",
+        format!(".env:1: Ignore this file.\nlocal.txt:1: Weak.\n{OPINION}"),
+    );
+    let report = sandbox.send(FLOATY, "/critique");
+    assert!(
+        report.contains("may hold secrets: .env.") && report.contains("/diff send"),
+        "{report}"
+    );
+
+    assert!(sandbox.send(FLOATY, "/diff send").contains("heard"));
+    let prompt = sandbox.prompts(FLOATY).pop().unwrap();
+    assert!(
+        prompt.contains("> Weak.") && prompt.contains("+    return 1.005"),
+        "{prompt}"
+    );
+    assert!(!sandbox.told().contains("swordfish"));
+    sandbox
+        .run(FLOATY, &["send", "/diff send"])
+        .fails_with("There are no comments to send.");
+}
+
+#[test]
+fn a_named_reviewer_needs_trust_and_uses_its_own_account() {
+    let mut sandbox = Sandbox::new();
+    sandbox.install_agent_as("codex-acp");
+    sandbox.set("FRIDAY_AGENT", "codex");
+    let base = script_agent();
+    sandbox.configure(&format!(
+        "[agents.work]\nbase = {base:?}\nenv = {{ ACCOUNT = 'second' }}"
+    ));
+    // Codex does not read this file, so only the reviewer needs trust.
+    sandbox.write(&format!("{FLOATY}/.mcp.json"), "{}");
+    prepare(&sandbox, FLOATY, " && env ACCOUNT");
+    sandbox.send(FLOATY, "/status");
+    sandbox
+        .run(FLOATY, &["send", "/critique work"])
+        .fails_with("add --trust");
+    assert!(!sandbox.told().contains("Review a change"));
+
+    let run = sandbox.run(FLOATY, &["send", "--trust", "/critique work"]);
+    assert!(run.code == 0 && run.out.contains("ACCOUNT is second"), "{run:?}");
+    sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = 'Critique by work'");
+}
+
+#[test]
+fn clearing_stops_the_reviewer_and_promises_no_comments() {
+    let sandbox = Sandbox::new();
+    prepare(&sandbox, FLOATY, " && wait gate");
+    let script = sandbox.spawn(FLOATY, &["send", "/critique"]);
+    sandbox.wait_for_row(
+        "SELECT 1 FROM (SELECT text FROM chunks UNION SELECT kind FROM entries) WHERE text LIKE '%waiting at gate%'",
+    );
+    sandbox
+        .run(FLOATY, &["send", "/critique"])
+        .fails_with("A critique is running");
+    assert!(sandbox.send(FLOATY, "/clear").contains("Stopped the critique."));
+    let run = Run::of(script);
+    run.fails_with("Round here.");
+    run.fails_with("no finding became a comment");
+    assert!(!format!("{run:?}").contains("now comments"), "{run:?}");
+}
+
+#[test]
+fn a_hidden_worktree_notifies_and_then_points_to_the_review_of_its_branch() {
+    let sandbox = Sandbox::new();
+    prepare(&sandbox, FLOATY, " && wait gate");
+    let worktree = sandbox.add_worktree("topic");
+    sandbox.commit(&worktree, "cart.py", "one\ntwo\nthree\n");
+    let terminal = sandbox.start();
+    terminal
+        .enter(&format!("/project {}", sandbox.shown(&worktree)))
+        .wait("floaty.dev@topic ·");
+    terminal
+        .enter("/critique")
+        .wait("waiting at gate")
+        .keys(alt('1'))
+        .wait_in(START);
+    // The server must know that the tab is hidden, and it handles a terminal's requests in order.
+    terminal.enter("echo elsewhere").wait_answer("<elsewhere>");
+    sandbox.open_gate("gate");
+    terminal.wait_that("a notification", |it| {
+        it.has_written("floaty.dev@topic finished its critique")
+    });
+    terminal
+        .keys(alt('2'))
+        .wait("3 unsent comments · to send, run /diff branch and press s");
+}

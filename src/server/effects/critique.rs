@@ -1,5 +1,6 @@
 //! Runs a critique: shows the reviewer's work in the transcript, and stores its findings as comments.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -11,8 +12,8 @@ use crate::agent::{self, Launch, ReviewerEnd, ReviewerEvent};
 use crate::conversation::Queue;
 use crate::git::{WorkingTree, review};
 use crate::model::{
-    Comment, ConversationId, CritiqueId, DiffScope, Ending, FileDiff, Opinion, Progress, REVIEWED_BYTES, ReviewedFiles,
-    Reviewer, ReviewerPrompt, Seq, ToolPatch, add_findings, drop_findings_of,
+    Comment, ConversationId, CritiqueId, DiffScope, Ending, FileDiff, FilePath, Opinion, Progress, REVIEWED_BYTES,
+    ReviewedFiles, Reviewer, ReviewerPrompt, Seq, ToolPatch, add_findings, drop_findings_of,
 };
 use crate::store::Write;
 use crate::util::process::off_thread;
@@ -24,6 +25,8 @@ pub struct Changes {
     pub top: PathBuf,
     pub scope: DiffScope,
     pub files: Vec<FileDiff>,
+    /// The project's files, without those that git ignores.
+    pub paths: BTreeSet<FilePath>,
     /// The checkout's files before the reviewer started.
     pub before: WorkingTree,
 }
@@ -60,6 +63,7 @@ impl Critique {
             let tab = state.tabs.get_mut(conversation)?;
             let stop = tab.begin_shell(&format!("Critique by {agent}"));
             tab.conversation_mut().mark_as_critique();
+            tab.set_unseen(None);
             Ok(Self {
                 server: server.clone(),
                 conversation,
@@ -79,7 +83,11 @@ impl Critique {
     pub async fn run(self, launch: Launch, requests: Vec<String>, changes: Changes) -> CritiqueResult {
         let project = launch.project.clone();
         let scope = changes.scope;
-        let ReviewerPrompt { text, left_out } = ReviewerPrompt::new(&requests, &changes.files);
+        let ReviewerPrompt {
+            text,
+            left_out,
+            withheld,
+        } = ReviewerPrompt::new(&requests, &changes.files);
         let (sender, events) = mpsc::channel(256);
         let (end, heard) = tokio::join!(agent::review(launch, text, sender, &self.stop), self.show(events));
         let Heard { answer, mut notices } = heard;
@@ -90,6 +98,12 @@ impl Critique {
                 name_some(&left_out)
             ));
         }
+        if !withheld.is_empty() {
+            notices.push(format!(
+                "The reviewer got only the names of these files, because they may hold secrets: {}.",
+                name_some(&withheld)
+            ));
+        }
 
         let reviewer = self.reviewer.clone();
         let whole_answer = answer.clone();
@@ -97,6 +111,7 @@ impl Critique {
             let files = ReviewedFiles {
                 project: &project,
                 diffs: &changes.files,
+                paths: &changes.paths,
                 read: &|path| review::current_text(&project, path),
             };
             let Opinion { findings, summary } = Opinion::read(&answer, &files);
@@ -124,13 +139,18 @@ impl Critique {
                 Ending::Failed
             }
         };
-        let result = CritiqueResult {
+        let mut result = CritiqueResult {
             id: self.reviewer.critique,
             ending,
             report: write_report(reading.summary, &reading.comments, notices, ending),
             findings: reading.comments.len(),
         };
-        self.end(&result, reading.comments, scope);
+        if self.is_in_open_tab() {
+            self.end(&result, reading.comments, scope);
+        } else {
+            result.report += "\n\nThe conversation was closed, so no finding became a comment.";
+            result.findings = 0;
+        }
         self.server.store().flush_if_healthy().await;
         result
     }
@@ -174,19 +194,22 @@ impl Critique {
         heard
     }
 
+    fn is_in_open_tab(&self) -> bool {
+        let state = self.server.state();
+        let tab = state.tabs.find(self.conversation);
+        tab.is_some_and(|tab| tab.conversation().is_running_critique_at(self.entry))
+    }
+
     fn end(&self, result: &CritiqueResult, findings: Vec<Comment>, scope: DiffScope) {
         let mut shown = result.report.clone();
         if !findings.is_empty() {
-            shown += &format!("\n\n{}", advice_for_terminal(scope));
+            shown += &format!("\n\n{}", advice_on_findings(scope));
         }
         self.server.change(|state| {
             let is_in_view = state.clients.is_viewing(self.conversation);
             let Ok(tab) = state.tabs.get_mut(self.conversation) else {
                 return;
             };
-            if !tab.conversation().is_running_critique_at(self.entry) {
-                return;
-            }
             tab.set_unseen((!is_in_view).then_some(result.ending));
             let conversation = tab.conversation_mut();
             conversation.change_record(|record| {
@@ -215,13 +238,12 @@ struct Reading {
     warning: Option<String>,
 }
 
-pub fn advice_for_terminal(scope: DiffScope) -> String {
-    let command = if scope == DiffScope::Branch {
-        "/diff branch"
-    } else {
-        "/diff"
-    };
-    format!("The findings are now comments. Run {command} in the terminal, where d deletes one and s sends the rest.")
+pub fn advice_on_findings(scope: DiffScope) -> String {
+    format!(
+        "The findings are now comments. Run {} in the terminal, where d deletes one and s sends the rest. To send all \
+         comments, run /diff send.",
+        scope.command()
+    )
 }
 
 fn write_report(summary: String, findings: &[Comment], notices: Vec<String>, ending: Ending) -> String {

@@ -95,6 +95,16 @@ pub async fn locate(call: &Call<'_>, wanted: AgentCommand) -> Result<AgentComman
     Ok(agent)
 }
 
+/// Returns the agent that the user has typed after `command`. If there is none, returns the conversation's own agent.
+pub async fn given_or_own(call: &Call<'_>, command: &str, given: Option<AgentCommand>) -> Result<AgentCommand> {
+    let Some(given) = given else { return call.agent() };
+    ensure!(
+        !given.looks_like_prose(),
+        "{command} takes an agent, not a prompt. Give an agent's name, or the path of an agent's program."
+    );
+    locate(call, given).await
+}
+
 pub async fn use_agent(call: &Call<'_>, agent: AgentCommand) -> Result<Reply> {
     let id = call.conversation()?;
     let is_another = agent != call.agent()?;

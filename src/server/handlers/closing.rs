@@ -81,7 +81,9 @@ fn describe_stopped(conversation: &Conversation) -> String {
     if conversation.pause().is_some() {
         text += PAUSE_ENDED;
     }
-    if conversation.is_running_shell() {
+    if conversation.running_critique().is_some() {
+        text += "\nStopped the critique.";
+    } else if conversation.is_running_shell() {
         text += "\nStopped the running command.";
     }
     if conversation.jobs() > 0 {

@@ -11,7 +11,7 @@ use crate::git::{self, WorkingTree};
 use crate::model::{AgentCommand, CommentSelection, ConversationId, DiffScope, Ending, PromptId};
 use crate::project::trust::Runner;
 use crate::protocol::{Action, Choice, Command, Event, MenuKind, Reply};
-use crate::server::effects::critique::{Changes, Critique, CritiqueResult, advice_for_terminal};
+use crate::server::effects::critique::{Changes, Critique, CritiqueResult, advice_on_findings};
 use crate::server::effects::folders::check_folder;
 use crate::store::transcripts;
 use crate::util::process::off_thread;
@@ -26,16 +26,7 @@ pub async fn critique(call: &Call<'_>, request: PromptId, wanted: Option<AgentCo
     } = call;
     let id = call.conversation()?;
     check_folder(server, &project.id).await?;
-    let agent = match wanted.clone() {
-        Some(wanted) => {
-            ensure!(
-                !wanted.looks_like_prose(),
-                "/critique takes an agent, not a prompt. Give an agent's name, or the path of an agent's program."
-            );
-            agents::locate(call, wanted).await?
-        }
-        None => call.agent()?,
-    };
+    let agent = agents::given_or_own(call, "/critique", wanted.clone()).await?;
     let again = Command::Critique {
         id: request,
         agent: wanted,
@@ -108,6 +99,7 @@ async fn read_changes(call: &Call<'_>) -> Result<Changes> {
         Ok(Changes {
             before: WorkingTree::of(top)?,
             top: top.to_owned(),
+            paths: git::review::paths(dir)?,
             scope,
             files,
         })
@@ -144,7 +136,7 @@ fn reply_with(call: &Call, result: CritiqueResult, scope: DiffScope) -> Reply {
         return Reply::menu(text, MenuKind::Listed, choices);
     }
     if result.findings > 0 {
-        text += &format!("\n\n{}", advice_for_terminal(scope));
+        text += &format!("\n\n{}", advice_on_findings(scope));
     }
     match result.ending {
         Ending::Done => Reply::done(text),

@@ -206,6 +206,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Worktree(command) => worktrees::run_command(call, command).await,
         Command::Task(prompt) => worktrees::run_task(call, prompt).await,
         Command::Diff(scope) => review::diff(call, scope).await,
+        Command::SendComments(prompt) => review::send_all_comments(call, prompt).await,
         Command::Undo(prompt) => undo::ask(call, prompt, UndoScope::default()).await,
         Command::UndoPart(scope) => undo::ask(call, None, scope).await,
         Command::Land => worktrees::ask_to_land(call, LandingKind::Local, None).await,

@@ -1,6 +1,6 @@
 //! Handles `/fork`, and copies a conversation for both `/fork` and `/rewind`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::agents;
 use super::call::{Call, load_conversation, moved, quote_title, standing_for};
@@ -30,16 +30,7 @@ pub async fn fork(call: &Call<'_>, wanted: Option<AgentCommand>) -> Result<Reply
     } = call;
     let id = call.conversation()?;
     check_folder(server, &project.id).await?;
-    let agent = match wanted.clone() {
-        Some(wanted) => {
-            ensure!(
-                !wanted.looks_like_prose(),
-                "/fork takes an agent, not a prompt. Give an agent's name, or the path of an agent's program."
-            );
-            agents::locate(call, wanted).await?
-        }
-        None => call.agent()?,
-    };
+    let agent = agents::given_or_own(call, "/fork", wanted.clone()).await?;
     let again = call.request(Command::Fork(wanted));
     if let Some(question) = ask_for_trust(server, project, runner_for(server, &agent), call.trust, again).await? {
         return Ok(question);

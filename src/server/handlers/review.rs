@@ -119,7 +119,7 @@ pub fn known_turn(history: &ChangeHistory, prompt: Option<PromptId>) -> Result<(
 fn as_text(mut review: Review) -> Reply {
     if !review.comments.is_empty() {
         review.notes.push(format!(
-            "You have {}. To send comments, run /diff in the terminal and press s.",
+            "You have {}. To send all comments to the agent, run /diff send.",
             pluralize(review.comments.len(), "unsent review comment")
         ));
     }
@@ -167,6 +167,15 @@ pub async fn send_comments(call: &Call<'_>, prompt: PromptId, selection: Comment
     Ok(reply)
 }
 
+pub async fn send_all_comments(call: &Call<'_>, prompt: PromptId) -> Result<Reply> {
+    let comments = stored(call)?;
+    ensure!(
+        !comments.is_empty(),
+        "There are no comments to send. Write some in /diff, or run /critique."
+    );
+    send_comments(call, prompt, CommentSelection::of(&comments)).await
+}
+
 pub async fn discard_findings(call: &Call<'_>, critique: CritiqueId) -> Result<Reply> {
     let selection = CommentSelection::FindingsOf(critique);
     let count = selected(call, selection)?.len();
@@ -176,9 +185,18 @@ pub async fn discard_findings(call: &Call<'_>, critique: CritiqueId) -> Result<R
 }
 
 fn selected(call: &Call, selection: CommentSelection) -> Result<Vec<Comment>> {
+    Ok(stored(call)?.into_iter().filter(|it| selection.includes(it)).collect())
+}
+
+fn stored(call: &Call) -> Result<Vec<Comment>> {
     let state = call.server.state();
-    let stored = &state.tabs.get(call.conversation()?)?.conversation().record().comments;
-    Ok(stored.iter().filter(|it| selection.includes(it)).cloned().collect())
+    Ok(state
+        .tabs
+        .get(call.conversation()?)?
+        .conversation()
+        .record()
+        .comments
+        .clone())
 }
 
 async fn remove(call: &Call<'_>, selection: CommentSelection) -> Result<()> {

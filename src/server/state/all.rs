@@ -175,6 +175,8 @@ impl State {
             "/until"
         } else if conversation.is_in_writing_turn() {
             "A turn"
+        } else if conversation.running_critique().is_some() {
+            "A critique"
         } else if conversation.is_running_shell() {
             "A command"
         } else {
@@ -253,6 +255,7 @@ impl State {
             timers: conversation.active_timers(),
             paused_timers: conversation.timers().count() - conversation.active_timers(),
             is_running_shell: conversation.is_running_shell(),
+            is_running_critique: conversation.running_critique().is_some(),
             spend: record.spend.clone(),
             meters: self.meters_for(tab, starter).to_vec(),
             is_current: self.projects.current(tab.project()) == Some(tab.id()),

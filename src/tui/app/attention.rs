@@ -8,7 +8,10 @@ use crate::util::text::excerpt;
 /// `None` if the change needs no notification.
 pub fn notification(old: &Summary, new: &Summary, all: &[Summary]) -> Option<String> {
     use ConversationState::{Failed, Idle, Waiting, Working};
+    let has_critique_ended = old.is_running_critique && !new.is_running_critique && !new.has_turn();
     let what = match (old.state, new.state, new.unseen) {
+        (_, _, Some(Ending::Done)) if has_critique_ended => "finished its critique",
+        (_, _, Some(Ending::Failed)) if has_critique_ended => "could not finish its critique",
         (Idle, Idle, _) if new.jobs < old.jobs && !new.is_asleep => "finished a background job",
         (before, after, _) if before == after => return None,
         (_, Waiting, _) => "needs you",

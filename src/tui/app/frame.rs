@@ -238,7 +238,7 @@ fn draw_dock(workspace: &Workspace, keymap: &Keymap, area: Rect, buffer: &mut Bu
     dock::draw(
         area,
         buffer,
-        summary.state,
+        summary,
         workspace.details().unwrap_or(&Details::default()),
         &unsent,
         keymap,

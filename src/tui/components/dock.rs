@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use crate::config::{KeyAction, Keymap};
-use crate::model::{ConversationState, Details, PlanStep, Progress, QueuedPrompt, Timing};
+use crate::model::{ConversationState, Details, DiffScope, PlanStep, Progress, QueuedPrompt, Summary, Timing};
 use crate::tui::render::draw::{line, paragraph, put_rows, split_bottom};
 use crate::tui::render::{Row, fit, theme};
 use crate::util::text::{excerpt, pluralize};
@@ -17,11 +17,12 @@ use crate::util::text::{excerpt, pluralize};
 pub fn draw(
     area: Rect,
     buffer: &mut Buffer,
-    state: ConversationState,
+    summary: &Summary,
     details: &Details,
     unsent: &[&str],
     keymap: &Keymap,
 ) -> Rect {
+    let state = summary.state;
     let room = usize::from(area.height / 2);
     let width = area.width;
     let mut rows = match &details.status_text {
@@ -43,7 +44,12 @@ pub fn draw(
             width,
         ));
     }
-    rows.extend(comments(&details.comments, room.saturating_sub(rows.len()) / 2, width));
+    rows.extend(comments(
+        &details.comments,
+        summary.review_scope(),
+        room.saturating_sub(rows.len()) / 2,
+        width,
+    ));
     rows.truncate(room);
     let has_plan = details.plan.iter().any(|step| step.progress != Progress::Done);
     let queue = queue(
@@ -70,13 +76,13 @@ pub fn draw(
 
 /// Returns rows that remind the user of unsent review comments, because a typed prompt does not include those comments.
 /// At most `room` comments are listed.
-fn comments(comments: &[String], room: usize, width: u16) -> Vec<Row> {
+fn comments(comments: &[String], scope: DiffScope, room: usize, width: u16) -> Vec<Row> {
     if comments.is_empty() {
         return Vec::new();
     }
     let count = pluralize(comments.len(), "unsent comment");
     let mut rows = paragraph(
-        &format!("{count} · to send, run /diff and press s"),
+        &format!("{count} · to send, run {} and press s", scope.command()),
         theme::WARNING,
         width,
     );
@@ -183,7 +189,7 @@ mod tests {
                 draw(
                     area,
                     buffer,
-                    ConversationState::Working,
+                    &Summary::sample(1, "/api", ConversationState::Working),
                     &details,
                     &[],
                     &Keymap::default(),
