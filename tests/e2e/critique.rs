@@ -166,7 +166,7 @@ fn a_script_sends_the_findings_and_no_agent_is_sent_a_secret() {
         "agent/opinion",
         format!(".env:1: Ignore this file.\nlocal.txt:1: Weak.\n{OPINION}"),
     );
-    let report = sandbox.send(FLOATY, "/critique");
+    let report = sandbox.run(FLOATY, &["send", "--trust", "/critique"]).out;
     assert!(
         report.contains("may hold secrets: .env.") && report.contains("/diff send"),
         "{report}"
@@ -196,11 +196,12 @@ fn a_named_reviewer_needs_trust_and_uses_its_own_account() {
     // Codex does not read this file, so only the reviewer needs trust.
     sandbox.write(&format!("{FLOATY}/.mcp.json"), "{}");
     prepare(&sandbox, FLOATY, " && env ACCOUNT");
-    sandbox.send(FLOATY, "/status");
+    sandbox.send(FLOATY, "hello");
     sandbox
         .run(FLOATY, &["send", "/critique work"])
         .fails_with("add --trust");
-    assert!(!sandbox.told().contains("Review a change"));
+    let is_review = |prompt: &String| prompt.starts_with("Review a change");
+    assert!(!sandbox.prompts(FLOATY).iter().any(is_review));
 
     let run = sandbox.run(FLOATY, &["send", "--trust", "/critique work"]);
     assert!(run.code == 0 && run.out.contains("ACCOUNT is second"), "{run:?}");
@@ -211,6 +212,7 @@ fn a_named_reviewer_needs_trust_and_uses_its_own_account() {
 fn clearing_stops_the_reviewer_and_promises_no_comments() {
     let sandbox = Sandbox::new();
     prepare(&sandbox, FLOATY, " && wait gate");
+    sandbox.send(FLOATY, "hello");
     let script = sandbox.spawn(FLOATY, &["send", "/critique"]);
     sandbox.wait_for_row(
         "SELECT 1 FROM (SELECT text FROM chunks UNION SELECT kind FROM entries) WHERE text LIKE '%waiting at gate%'",
@@ -232,21 +234,15 @@ fn a_hidden_worktree_notifies_and_then_points_to_the_review_of_its_branch() {
     let worktree = sandbox.add_worktree("topic");
     sandbox.commit(&worktree, "cart.py", "one\ntwo\nthree\n");
     let terminal = sandbox.start();
-    terminal
-        .enter(&format!("/project {}", sandbox.shown(&worktree)))
-        .wait("floaty.dev@topic ·");
-    terminal
-        .enter("/critique")
-        .wait("waiting at gate")
-        .keys(alt('1'))
-        .wait_in(START);
+    let switch_to = |dir: &str| terminal.enter(&format!("/project {}", sandbox.shown(dir)));
+    switch_to(&worktree).wait("floaty.dev@topic ·");
+    terminal.enter("/critique").wait("waiting at gate");
+    switch_to(START).wait_in(START);
     // The server must know that the tab is hidden, and it handles a terminal's requests in order.
     terminal.enter("echo elsewhere").wait_answer("<elsewhere>");
     sandbox.open_gate("gate");
     terminal.wait_that("a notification", |it| {
         it.has_written("floaty.dev@topic finished its critique")
     });
-    terminal
-        .keys(alt('2'))
-        .wait("3 unsent comments · to send, run /diff branch and press s");
+    switch_to(&worktree).wait("3 unsent comments · to send, run /diff branch and press s");
 }
