@@ -1,7 +1,7 @@
 //! The locations of Friday's own files. They are the same for every project.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +11,8 @@ use crate::util::files::{create_private_dir, fingerprint};
 
 /// The environment variable for the Telegram bot's token. Friday hides it from every program that it starts.
 pub const TOKEN_VARIABLE: &str = "FRIDAY_TELEGRAM_TOKEN";
+const VISIBLE_WORKTREES: &str = "friday-worktrees";
+const DEFAULT_DATA: &str = ".local/share";
 /// The longest socket path that both Linux and macOS accept.
 const SOCKET_PATH_LIMIT: usize = 100;
 
@@ -36,7 +38,7 @@ impl Paths {
         Ok(Self {
             config: xdg("XDG_CONFIG_HOME", ".config"),
             state: xdg("XDG_STATE_HOME", ".local/state"),
-            data: xdg("XDG_DATA_HOME", ".local/share"),
+            data: xdg("XDG_DATA_HOME", DEFAULT_DATA),
             home,
         })
     }
@@ -57,8 +59,16 @@ impl Paths {
         self.state.join("friday.log")
     }
 
+    /// Returns the folder for new worktrees.
+    ///
+    /// The default data folder is inside `~/.local`, and many tools skip or refuse every file below a folder whose name
+    /// starts with a dot. For example, Express serves no such file, so a project's tests would fail in its worktree.
     pub fn worktrees(&self) -> PathBuf {
-        self.data.join("worktrees")
+        if self.data == self.home.join(DEFAULT_DATA).join("friday") {
+            self.home.join(VISIBLE_WORKTREES)
+        } else {
+            self.data.join("worktrees")
+        }
     }
 
     pub fn installed_agents(&self) -> PathBuf {
@@ -120,4 +130,11 @@ impl Paths {
         );
         Ok(dir.join(format!("{:016x}.sock", fingerprint(&self.state))))
     }
+}
+
+/// Returns true if `top` is where Friday makes a worktree. A worktree stays where it was made, so this accepts both
+/// folders that [`Paths::worktrees`] can return.
+pub fn is_own_worktree(top: &Path) -> bool {
+    let folder = top.ancestors().nth(2);
+    folder.is_some_and(|folder| folder.ends_with(VISIBLE_WORKTREES) || folder.ends_with("friday/worktrees"))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::error::FindError;
 use super::rules::is_marked;
 use crate::git;
-use crate::model::{Project, ProjectId};
+use crate::model::{Project, ProjectId, is_own_worktree};
 use crate::util::files::is_same_dir;
 
 pub fn at(path: &Path) -> Result<Project, FindError> {
@@ -41,12 +41,7 @@ pub fn enclosing(dir: &Path, home: &Path) -> Option<Project> {
 ///
 /// This is the project's parent. For a worktree that Friday made, it is the parent of the main checkout.
 pub fn siblings_dir(project: &Project) -> Option<PathBuf> {
-    let is_fridays = project
-        .path()
-        .ancestors()
-        .nth(2)
-        .is_some_and(|dir| dir.ends_with("friday/worktrees"));
-    let main = if is_fridays {
+    let main = if is_own_worktree(project.path()) {
         git::main_checkout(project.path())
     } else {
         None

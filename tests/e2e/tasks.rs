@@ -117,6 +117,14 @@ fn the_check_needs_agreement_and_runs_until_it_passes() {
     wait_for_entry(&sandbox, "The check passed.");
     assert_eq!(sandbox.git(&task, &["status", "--short"]), "?? begun\n?? fixed\n");
     assert_eq!(sandbox.git(FLOATY, &["status", "--short"]), "");
+    assert!(!task.starts_with('.') && !task.contains("/."), "{task}");
+
+    // The landing does not ask about the same check again, and it warns of a conflict.
+    sandbox.commit(&task, "begun", "ours");
+    sandbox.commit(FLOATY, "begun", "theirs");
+    let question = sandbox.run(&task, &["send", "/land"]);
+    question.fails_with("The branch conflicts with main.");
+    question.fails_with("add --yes");
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn two_worktrees_run_side_by_side_with_their_repositorys_trust_and_siblings() {
         sandbox.status()["active"]
             .as_str()
             .unwrap()
-            .starts_with(&sandbox.shown(".local/share/friday/worktrees"))
+            .starts_with(&sandbox.shown("friday-worktrees"))
     );
     terminal
         .enter("/worktree")
@@ -335,4 +335,14 @@ fn a_branch_on_two_remotes_is_a_choice_and_a_failing_hook_leaves_a_worktree_that
         .enter("2");
     terminal.wait("hook failed. git: no lfs here").wait("<here>");
     assert_eq!(sandbox.git(FLOATY, &["config", "branch.x.remote"]), "two\n");
+}
+
+#[test]
+fn a_worktree_in_the_folder_of_the_first_release_is_opened_again() {
+    let sandbox = Sandbox::new();
+    sandbox.commit_all(FLOATY);
+    let old = ".local/share/friday/worktrees/floaty.dev-1f/floaty.dev@old";
+    sandbox.git(FLOATY, &["worktree", "add", "-b", "old", &sandbox.shown(old)]);
+    sandbox.send(FLOATY, "/worktree old");
+    assert_eq!(sandbox.active(), old);
 }

@@ -14,6 +14,7 @@ use super::notes::WorktreeNotes;
 use crate::git::checkout::{MAIN_CHECKOUT_FILE, git_dir, read_small_file};
 use crate::git::checkout_name;
 use crate::git::run::Git;
+use crate::model::is_own_worktree;
 use crate::util::files::{Durability, cannot_write, create_private_dir, fingerprint, write_private};
 use crate::util::process::joined;
 use crate::util::shell::Environment;
@@ -129,7 +130,7 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
     create_private_dir(home)?;
     let home = home.canonicalize()?;
     let path = match all.iter().find(|worktree| worktree.branch.as_deref() == Some(branch)) {
-        Some(Worktree { path, .. }) if path.starts_with(&home) => {
+        Some(Worktree { path, .. }) if path.starts_with(&home) || is_own_worktree(path) => {
             step = if path.exists() { AddStep::None } else { AddStep::Replace };
             ensure!(
                 !path.exists() || is_fully_checked_out(path),

@@ -7,7 +7,9 @@ use super::landed::move_to_main_checkout;
 use super::projects::close_unused_start_tab;
 use super::trust::{ask_for_trust, runner_for};
 use crate::conversation::Conversation;
-use crate::model::{ConversationId, PageRange, Project, ProjectId, SearchPosition, Seq, SessionRef, entry_as_markdown};
+use crate::model::{
+    ConversationId, PageRange, Project, ProjectId, SearchPosition, Seq, SessionRef, entry_as_markdown, is_own_worktree,
+};
 use crate::protocol::{Action, DocumentKind, Outcome, Reply};
 use crate::server::effects::agents::warm_agent;
 use crate::server::effects::folders::check_if_missing;
@@ -30,7 +32,7 @@ pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Op
             return show_excerpt(server, id, hit.seq).await;
         }
         let main = move_to_main_checkout(server, id, &project).await?;
-        project = main.with_context(|| folder_gone(server, &project))?;
+        project = main.with_context(|| folder_gone(&project))?;
         explanation = " Its worktree is gone, so it goes on in the main checkout.";
     }
     let (text, destination) = match load_if_closed(server, id).await? {
@@ -107,7 +109,7 @@ pub async fn visit(call: &Call<'_>) -> Result<Reply> {
     let Call { server, project, .. } = call;
     let id = call.conversation()?;
     if check_if_missing(server, &project.id).await?.is_some() {
-        bail!(folder_gone(server, project));
+        bail!(folder_gone(project));
     }
     make_current(call, id).await?;
 
@@ -191,8 +193,8 @@ async fn arrive(
     Ok(id)
 }
 
-fn folder_gone(server: &Server, project: &Project) -> String {
-    let cause = if project.path().starts_with(server.paths().worktrees()) {
+fn folder_gone(project: &Project) -> String {
+    let cause = if project.path().ancestors().any(is_own_worktree) {
         "That worktree was landed or removed. Run /resume in the main checkout, or make the worktree again with /worktree BRANCH,".to_owned()
     } else {
         format!("\"{project}\" no longer exists. Restore the folder")

@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 
 use super::consent::{self, CHECK};
 use super::location::Location;
+use super::unattended;
 use crate::config::RepositoryConfig;
 use crate::git::worktree::{LandingError, Obstacle};
 use crate::protocol::{Choice, ConfirmedAction, LandingKind, MenuKind, Reply, WorktreeStep};
@@ -17,9 +18,14 @@ pub async fn load_check(location: &Location) -> Result<Option<String>> {
     Ok(off_thread(move || RepositoryConfig::load(&main)).await??.check)
 }
 
+/// Returns true if the user has agreed to `check` before landings. Agreeing to unattended runs includes that.
+pub fn may_run(call: &Call, location: &Location, check: &str) -> bool {
+    consent::is_given(call.server, location, CHECK, check) || unattended::is_agreed(call.server, location, check)
+}
+
 /// Returns the question to ask before `check` may run, or `None` if the user has already agreed to it.
 pub fn ask_for_consent(call: &Call, location: &Location, kind: LandingKind, check: Option<&str>) -> Option<Reply> {
-    let check = check.filter(|check| !consent::is_given(call.server, location, CHECK, check))?;
+    let check = check.filter(|check| !may_run(call, location, check))?;
     let agree = ConfirmedAction::Worktree(WorktreeStep::AgreeToCheck(kind, check.to_owned()));
     Some(Reply::dialog(
         "Run this check before landing?",

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use tokio::task::spawn_local;
 use tokio::time::Instant;
 
-use super::check::{ask_for_consent, require_check};
+use super::check::{ask_for_consent, may_run, require_check};
 use super::commit_offer::explain_or_offer;
 use super::consent::{self, CHECK};
 use super::location::Location;
@@ -15,8 +15,9 @@ use super::remove::{Removal, lost_files, try_to_remove, warn_of};
 use super::running::tell;
 use super::{landing_text, pull_request};
 use crate::config::RepositoryConfig;
+use crate::git::Memo;
 use crate::git::worktree::{self, Landing, LandingError};
-use crate::model::Timing;
+use crate::model::{Readiness, Timing};
 use crate::project::trust::Runner;
 use crate::protocol::{
     Choice, Command, ConfirmedAction, LandingKind, MenuKind, NewPrompt, Reply, Request, WorktreeStep,
@@ -75,6 +76,12 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply, Landing
     } else {
         ("Land this branch?", "Land")
     };
+    if !landing.commits.is_empty() && has_conflicts(location).await? {
+        text += &format!(
+            "\nThe branch conflicts with {}. The landing will stop there, and offer to let the agent resolve that.",
+            landing.base
+        );
+    }
     if !files.is_empty() {
         text += &format!("\n{}", warn_of(&files));
     }
@@ -91,6 +98,12 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply, Landing
             },
         ),
     ))
+}
+
+async fn has_conflicts(location: &Location) -> Result<bool> {
+    let Location { main, top, .. } = location.clone();
+    let found = off_thread(move || worktree::readiness(&main, &top, None, &Memo::default())).await?;
+    Ok(matches!(found, Ok(Readiness::Ready(work)) if work.conflicts_with.is_some()))
 }
 
 async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan, LandingError> {
@@ -144,9 +157,7 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
     let _block = QueueBlock::of(server, tabs);
     let landed = async {
         let Plan { landing, check } = plan(call, &location).await?;
-        let has_consent = check
-            .as_ref()
-            .is_none_or(|check| consent::is_given(server, &location, CHECK, check));
+        let has_consent = check.as_ref().is_none_or(|check| may_run(call, &location, check));
         if landing.head != head || landing.base != base || !has_consent {
             return question(call, &location).await;
         }

@@ -78,7 +78,8 @@ pub fn explain(call: &Call, kind: LandingKind, error: LandingError) -> Result<Re
             )
         }
     };
-    let choices = vec![hand_over(call, kind, label, prompt), Choice::cancel()];
+    let cancel = Choice::cancel_after(format!("{}.", kind.refusal()));
+    let choices = vec![hand_over(call, kind, label, prompt), cancel];
     Ok(Reply::dialog(&format!("{label}?"), text, MenuKind::Problem, choices))
 }
 
