@@ -31,6 +31,14 @@ pub fn git_dir(dir: &Path) -> Option<PathBuf> {
     Some(dir.join(read_small_file(&dot_git)?.strip_prefix("gitdir: ")?))
 }
 
+/// The file mode that git records for a submodule.
+pub const SUBMODULE_MODE: &str = "160000";
+
+/// Returns true if the submodule at `dir` is checked out.
+pub fn is_checked_out(dir: &Path) -> bool {
+    dir.join(".git").exists() && !dir.is_symlink()
+}
+
 /// Reads a regular file of under 1 MiB. Anything else gives `None`, because reading a pipe would block.
 pub fn read_small_file(file: &Path) -> Option<String> {
     file.metadata()

@@ -14,9 +14,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::checkout::{git_dir, read_small_file};
+use super::checkout::{SUBMODULE_MODE, git_dir, is_checked_out, read_small_file};
 use super::run::Git;
-use super::worktree::{SUBMODULE_MODE, is_checked_out};
 use crate::model::FilePath;
 
 /// Settings that keep git from writing to the repository, running its hooks, or waiting for the disk.

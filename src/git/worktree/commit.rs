@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-use super::submodules::SUBMODULE_MODE;
-use crate::git::checkout::git_dir;
+use crate::git::checkout::{SUBMODULE_MODE, git_dir};
 use crate::git::operation::unfinished_command;
 use crate::git::run::{Git, PreparedCommand};
 use crate::git::working_tree::{WorkingTree, copy_index};

@@ -55,4 +55,3 @@ pub use readiness::readiness;
 pub use rebase::{Method, abort_rebase};
 pub use removal::{files_lost_on_removal, remove};
 pub use state::describe_state;
-pub(super) use submodules::{SUBMODULE_MODE, is_checked_out};

@@ -6,19 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::state::uncommitted;
-use crate::git::checkout::git_dir;
+use crate::git::checkout::{SUBMODULE_MODE, git_dir, is_checked_out};
 use crate::git::ignored;
 use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::files::children;
 use crate::util::shell::Environment;
 use crate::util::text::one_line;
-
-pub const SUBMODULE_MODE: &str = "160000";
-
-pub fn is_checked_out(dir: &Path) -> bool {
-    dir.join(".git").exists() && !dir.is_symlink()
-}
 
 /// Lists the submodules that are checked out, including nested ones, as paths relative to `top`.
 pub fn checked_out(top: &Path) -> Result<Vec<PathBuf>> {
