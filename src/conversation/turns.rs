@@ -140,6 +140,7 @@ impl Conversation {
             session,
             turn: turn.into(),
         };
+        self.remember_turn_in_loop();
         self.effects.push(Effect::SendWhenStored(start));
     }
 
@@ -397,6 +398,12 @@ impl Conversation {
             self.pause_unread_steers();
         }
         self.transcript.add(EntryKind::End(ending), reason.to_owned());
+        if ending != Ending::Interrupted
+            && self.is_in_writing_turn()
+            && let Some(check_loop) = &mut self.record.check_loop
+        {
+            check_loop.unfinished_turn = None;
+        }
         self.end_loop_if_stopping();
         if let AgentState::Working { session, .. } = &self.agent {
             self.agent = AgentState::Idle {

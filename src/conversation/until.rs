@@ -7,8 +7,8 @@ use super::Conversation;
 use super::agent_state::AgentState;
 use super::changes::Effect;
 use crate::model::{
-    CheckCause, CheckFailure, CheckLoop, CheckOutcome, EntryKind, Level, LoopEnd, LoopEvent, LoopProgress, LoopStage,
-    MOST_ROUNDS, PromptId, PromptSource, TaskRecord, TurnCause, unique_number,
+    Account, CheckCause, CheckFailure, CheckLoop, CheckOutcome, EntryKind, InterruptedTurn, Level, LoopEnd, LoopEvent,
+    LoopProgress, LoopStage, MOST_ROUNDS, PromptId, PromptSource, TaskRecord, TurnCause, unique_number,
 };
 use crate::util::quote;
 use crate::util::text::{excerpt, last_bytes, reveal_hidden};
@@ -96,7 +96,27 @@ impl Conversation {
             stage: LoopStage::CheckDue(CheckCause::Start),
             ..check_loop
         });
+        self.remember_turn_in_loop();
         self.advance();
+    }
+
+    /// Stores the running turn in the loop, if the user started that turn. A round is not stored, because it must never
+    /// run twice.
+    pub(super) fn remember_turn_in_loop(&mut self) {
+        if self.check_loop().is_some()
+            && !self.is_in_round()
+            && let Some(turn) = self.interrupted_turn().filter(|turn| turn.is_from_user)
+            && let Some(check_loop) = &mut self.record.check_loop
+        {
+            check_loop.unfinished_turn = Some(turn);
+        }
+    }
+
+    /// Continues a turn that a crash interrupted, unless other work has taken its place. The caller has to start the agent.
+    pub fn finish_interrupted_turn(&mut self, turn: InterruptedTurn, account: Account) {
+        if !self.is_in_writing_turn() && self.pause().is_none() {
+            self.schedule(TurnCause::Retry, Some(turn), account);
+        }
     }
 
     /// Stops showing the conversation as failed. Otherwise a loop that passes without a round would end as failed.

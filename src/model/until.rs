@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Ending, Level, LoopEnd, LoopEvent, Origin};
 use super::ids::PromptId;
+use super::limit::InterruptedTurn;
 
 pub const MOST_ROUNDS: usize = 5;
 
@@ -22,6 +23,10 @@ pub struct CheckLoop {
     /// The prompts of the rounds that have begun.
     pub rounds: Vec<PromptId>,
     pub stage: LoopStage,
+    /// The user's turn that is running, or that a crash has interrupted. The work is only half done, so a loop that
+    /// continues finishes this turn before it runs the check.
+    #[serde(default)]
+    pub unfinished_turn: Option<InterruptedTurn>,
 }
 
 /// The folder in which a loop's command runs.
@@ -109,6 +114,7 @@ impl CheckLoop {
             task_files: None,
             rounds: Vec::new(),
             stage: LoopStage::CheckDue(CheckCause::Start),
+            unfinished_turn: None,
         }
     }
 

@@ -190,3 +190,19 @@ fn the_setup_ends_although_the_script_gave_up_while_git_made_the_worktree() {
         assert!(sandbox.path("set-up").exists());
     }
 }
+
+#[test]
+fn a_task_that_a_crash_interrupted_is_finished_before_its_check() {
+    let sandbox = repository("check = 'test -e half'");
+    let task = start_task(&sandbox, FLOATY, "sh touch half && wait gate");
+    wait_until("the first half", || sandbox.path(&format!("{task}/half")).exists());
+    sandbox.kill_server();
+    sandbox.open_gate("gate");
+    sandbox.send(&task, "/until");
+    let prompts = sandbox.prompts(&task);
+    let last = prompts.last().unwrap();
+    assert!(
+        last.starts_with("This request was interrupted") && last.contains("> sh touch half"),
+        "{prompts:?}"
+    );
+}

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::handle::Server;
 use crate::conversation::{Conversation, Queue};
-use crate::model::{ConversationId, LiveOutput, Progress, ToolPatch};
+use crate::model::{ConversationId, Level, LiveOutput, Progress, ToolPatch};
 use crate::protocol::ClientInfo;
 use crate::util::remote_url::CredentialFilter;
 use crate::util::shell::{Invocation, ShellCommand};
@@ -19,6 +19,9 @@ use crate::util::shell::{Invocation, ShellCommand};
 const PACE: Duration = Duration::from_millis(50);
 /// The most output that is read for one update, so that a command that prints endlessly cannot keep the server busy.
 const BATCH_BYTES: usize = 4 << 20;
+/// The time without output after which the user is told that a check may hang.
+const LONG_SILENCE: Duration = Duration::from_secs(120);
+const SILENT: &str = "The check has printed nothing for two minutes. If it hangs, run /cancel to stop it.";
 const STOPPED: &str = "Stopped.";
 
 /// A command in a transcript. It counts as running and can be stopped, even if its process has not started yet.
@@ -243,6 +246,7 @@ impl ShellRun {
     /// remains in `batch`.
     async fn pass_on(&mut self, output: &mut LiveOutput, batch: &mut String) {
         let mut due = Instant::now();
+        let mut may_report_silence = self.entry.stops_leftovers;
         loop {
             tokio::select! {
                 biased;
@@ -261,6 +265,11 @@ impl ShellRun {
                     },
                     None => return,
                 },
+                () = sleep(LONG_SILENCE), if may_report_silence => {
+                    may_report_silence = false;
+                    let ShellEntry { server, conversation, .. } = &self.entry;
+                    server.change(|state| state.tabs.change(*conversation, |it| it.notice(Level::Warning, SILENT)));
+                }
             }
         }
     }

@@ -28,10 +28,19 @@ use crate::util::process::off_thread;
 pub fn start_loop(
     state: &mut State,
     conversation: ConversationId,
-    check_loop: CheckLoop,
+    mut check_loop: CheckLoop,
     client: &Rc<ClientInfo>,
 ) -> Result<TurnRef> {
     ensure_no_loop(state, conversation)?;
+    if let Some(turn) = check_loop.unfinished_turn.take() {
+        let agent = state.agent_for(state.tabs.get(conversation)?, client);
+        let account = state.account_for(&agent, client);
+        state
+            .tabs
+            .conversation_mut(conversation)?
+            .finish_interrupted_turn(turn, account);
+        start_agent_for_queue(state, conversation, client)?;
+    }
     let tab = state.tabs.get_mut(conversation)?;
     let reference = TurnRef::of_loop(conversation, check_loop.id, tab.conversation().last());
     tab.set_loop_starter(client.clone());
