@@ -34,7 +34,7 @@ pub async fn run_check(
     client: &ClientInfo,
 ) -> Result<CheckRun> {
     // A server that the check left running would keep its port, and could answer the next check with old code.
-    let entry = ShellEntry::begin(server, conversation, command)?.stopping_leftovers();
+    let entry = ShellEntry::begin(server, conversation, command)?.for_check();
     let files_before = entry.unless_stopped(files_id(dir)).await.flatten();
     let mut output = String::new();
     let invocation = Invocation::of_line("sh", command);

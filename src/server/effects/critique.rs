@@ -264,7 +264,8 @@ fn write_report(summary: String, findings: &[Comment], notices: Vec<String>, end
 
 /// Returns a warning if any file of the checkout has changed since the reviewer started.
 fn describe_changed_files(changes: &Changes) -> Option<String> {
-    match WorkingTree::of(&changes.top).and_then(|after| after.changed_since(&changes.before)) {
+    let after = WorkingTree::of(&changes.top).and_then(WorkingTree::with_hidden_changes);
+    match after.and_then(|after| after.changed_since(&changes.before)) {
         Ok(changed) if changed.is_empty() => None,
         Ok(changed) => Some(format!(
             "Warning: {} changed during the critique: {}. If that was not you or another conversation, the reviewer \

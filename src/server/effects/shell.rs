@@ -29,7 +29,7 @@ pub struct ShellEntry {
     server: Server,
     conversation: ConversationId,
     stop: CancellationToken,
-    stops_leftovers: bool,
+    is_check: bool,
     credential_filter: Option<CredentialFilter>,
 }
 
@@ -53,7 +53,7 @@ impl ShellEntry {
             server: server.clone(),
             conversation,
             stop,
-            stops_leftovers: false,
+            is_check: false,
             credential_filter: None,
         })
     }
@@ -62,12 +62,10 @@ impl ShellEntry {
         self.stop.cancel();
     }
 
-    /// Makes Friday stop the processes that the command leaves running, as soon as the command has exited.
-    pub fn stopping_leftovers(self) -> Self {
-        Self {
-            stops_leftovers: true,
-            ..self
-        }
+    /// Marks the command as a check, which often runs unattended. Friday stops the processes that a check leaves
+    /// running, and points out a long silence.
+    pub fn for_check(self) -> Self {
+        Self { is_check: true, ..self }
     }
 
     /// Keeps the credentials in URLs out of the transcript.
@@ -123,12 +121,12 @@ impl ShellEntry {
 
     /// Ends a command that the caller has run itself, and whose output is not shown.
     pub fn end_with<T, E>(self, result: &Result<T, E>) -> ShellEnd {
-        let (end, trouble) = match result {
-            _ if self.stop.is_cancelled() => (ShellEnd::Stopped, Some(STOPPED)),
-            Ok(_) => (ShellEnd::Succeeded, None),
-            Err(_) => (ShellEnd::Failed, None),
+        let (end, outcome) = match result {
+            _ if self.stop.is_cancelled() => (ShellEnd::Stopped, STOPPED),
+            Ok(_) => (ShellEnd::Succeeded, "Done."),
+            Err(_) => (ShellEnd::Failed, "Failed."),
         };
-        self.end(LiveOutput::default(), end, trouble, |_, _, _| {})
+        self.end(LiveOutput::default(), end, Some(outcome), |_, _, _| {})
     }
 
     fn fail(self, error: anyhow::Error, then: impl FnOnce(&mut Conversation, ShellEnd, String)) -> ShellEnd {
@@ -211,7 +209,7 @@ impl ShellRun {
             .run_until_cancelled(self.pass_on(&mut output, &mut batch))
             .await
             .is_none();
-        if was_stopped || self.entry.stops_leftovers {
+        if was_stopped || self.entry.is_check {
             self.command.stop().await;
         }
         let finished = self.command.finish().await;
@@ -246,7 +244,7 @@ impl ShellRun {
     /// remains in `batch`.
     async fn pass_on(&mut self, output: &mut LiveOutput, batch: &mut String) {
         let mut due = Instant::now();
-        let mut may_report_silence = self.entry.stops_leftovers;
+        let mut may_report_silence = self.entry.is_check;
         loop {
             tokio::select! {
                 biased;

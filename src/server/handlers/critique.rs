@@ -97,7 +97,7 @@ async fn read_changes(call: &Call<'_>) -> Result<Changes> {
         let files = git::review::changes(dir, &review::baseline(dir, scope)?)?;
         ensure!(!files.is_empty(), "There is nothing to review, because {nothing}.");
         Ok(Changes {
-            before: WorkingTree::of(top)?,
+            before: WorkingTree::of(top)?.with_hidden_changes()?,
             top: top.to_owned(),
             paths: git::review::paths(dir)?,
             scope,

@@ -140,32 +140,25 @@ pub fn cancel(call: &Call) -> Result<Reply> {
         // A loop that is paused has nothing to do with a turn or a command that is running now, so it stays.
         let is_stopping_loop =
             tab.conversation().active_loop().is_some() || (has_loop && !tab.conversation().has_work());
-        Ok(Reply::done(if is_stopping_loop {
-            tab.stop_with_loop();
-            // A terminal needs no reply, because the transcript shows the end of the loop.
+        // A terminal needs no reply if its transcript is about to show the result.
+        let unless_shown = |text| {
             if call.caller.info.abilities.has_terminal {
                 ""
             } else {
-                "Stopping /until."
+                text
             }
+        };
+        Ok(Reply::done(if is_stopping_loop {
+            tab.stop_with_loop();
+            unless_shown("Stopping /until.")
         } else if tab.conversation().running_critique().is_some() && tab.stop_shell() {
-            "Stopping the critique."
+            unless_shown("Stopping the critique.")
         } else if tab.stop_shell() {
             "Stopping the command."
         } else if tab.conversation().is_at_limit() && tab.cancel() {
-            // A terminal needs no reply, because it shows the same message as a notice in the transcript.
-            if call.caller.info.abilities.has_terminal {
-                ""
-            } else {
-                "Friday will not continue the paused turn."
-            }
+            unless_shown("Friday will not continue the paused turn.")
         } else if tab.cancel() {
-            // A terminal already shows that the turn is being cancelled, and then that it has ended.
-            if call.caller.info.abilities.has_terminal {
-                ""
-            } else {
-                "Cancelling the turn."
-            }
+            unless_shown("Cancelling the turn.")
         } else if tab.conversation().active_timers() > 0 {
             "No turn is running. To end the agent's timers, run /jobs stop."
         } else {
