@@ -63,6 +63,21 @@ pub fn branch(dir: &Path) -> Option<String> {
     Some(name)
 }
 
+/// Works like [`branch`], but during a rebase, which detaches HEAD, it returns the branch that is being rebased.
+pub fn shown_branch(dir: &Path) -> Option<String> {
+    let own = dir.ancestors().find_map(git_dir)?;
+    let rebased = ["rebase-merge/head-name", "rebase-apply/head-name"]
+        .iter()
+        .find_map(|file| {
+            Some(
+                read_small_file(&own.join(file))?
+                    .strip_prefix("refs/heads/")?
+                    .to_owned(),
+            )
+        });
+    rebased.or_else(|| branch(dir))
+}
+
 /// Returns the root of the main checkout, if `dir` is the root of one of the repository's other worktrees.
 pub fn main_checkout(dir: &Path) -> Option<PathBuf> {
     let own = git_dir(dir)?.canonicalize().ok()?;

@@ -22,7 +22,9 @@ mod working_tree;
 pub mod worktree;
 
 pub use check_result::CheckResult;
-pub use checkout::{branch, checkout_name, checkout_top, in_main_checkout, main_checkout, read_small_file};
+pub use checkout::{
+    branch, checkout_name, checkout_top, in_main_checkout, main_checkout, read_small_file, shown_branch,
+};
 pub use ignored::is_ignored_folder;
 pub use memo::Memo;
 pub use operation::unfinished_command;

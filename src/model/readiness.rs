@@ -31,6 +31,23 @@ pub struct ReadyWork {
     pub check: Option<CheckVerdict>,
     /// The name of the base branch, if the changes conflict with it.
     pub conflicts_with: Option<String>,
+    /// How the files compare with Friday's last push of the branch, if there was one.
+    pub push: Option<PushState>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PushState {
+    Current,
+    Outdated,
+}
+
+impl PushState {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Current => "pushed",
+            Self::Outdated => "changed since push",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -73,10 +90,25 @@ impl Readiness {
                 let mut facts = vec![work.size.describe()];
                 facts.extend(work.check.map(|verdict| verdict.label().to_owned()));
                 facts.extend(work.describe_conflict());
+                facts.extend(work.push.map(|push| push.label().to_owned()));
                 facts.join(" · ")
             }
         }
     }
+}
+
+/// Returns what the overview says about a conversation after its title. The text is empty if there is nothing to say.
+pub fn overview_status(summary: &Summary, readiness: Option<&Readiness>) -> String {
+    // The activity can be a sentence, and other facts may follow it.
+    let activity = summary.activity.trim_end_matches('.').to_owned();
+    let mut facts = match readiness {
+        Some(known @ (Readiness::Ready(_) | Readiness::Unknown(_))) => vec![known.describe()],
+        Some(known @ Readiness::Unchanged) => vec![known.describe(), activity],
+        Some(Readiness::Pending) | None => vec![activity],
+    };
+    facts.extend(summary.describe_comments());
+    facts.retain(|fact| !fact.is_empty());
+    facts.join(" · ")
 }
 
 /// A worktree in which no tab has any work.
@@ -152,6 +184,7 @@ impl Readiness {
             },
             check: Some(CheckVerdict::Passed),
             conflicts_with: Some("main".to_owned()),
+            push: None,
         })
     }
 }

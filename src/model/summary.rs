@@ -14,7 +14,7 @@ use super::setting::{AgentSlashCommand, Setting};
 use super::spend::Spend;
 use super::until::LoopProgress;
 use super::{Ending, Seq, Timing};
-use crate::util::text::{excerpt, one_line};
+use crate::util::text::{excerpt, one_line, pluralize};
 use crate::util::time::Timestamp;
 
 /// The state of an open conversation that is sent to every client. Keep it small, because it is sent often.
@@ -43,6 +43,8 @@ pub struct Summary {
     /// The number of the last entry that was imported from a session outside Friday, or 0 if there is none.
     pub imported: Seq,
     pub queued: usize,
+    /// The number of review comments that have not been sent, including a reviewer's findings.
+    pub unsent_comments: usize,
     pub pause: Option<PauseStage>,
     /// The progress of `/until`. The conversation counts as working during the whole loop, unless the loop is paused.
     pub check_loop: Option<LoopProgress>,
@@ -83,6 +85,10 @@ impl Summary {
         !self.pause.is_some_and(PauseStage::is_at_limit)
             && self.state.is_busy()
             && (self.state != ConversationState::Starting || self.queued > 0)
+    }
+
+    pub fn describe_comments(&self) -> Option<String> {
+        (self.unsent_comments > 0).then(|| pluralize(self.unsent_comments, "unsent comment"))
     }
 
     /// Returns `project@branch` if the conversation works on a branch in a worktree.
@@ -277,6 +283,7 @@ impl Summary {
             last: 0,
             imported: 0,
             queued: 0,
+            unsent_comments: 0,
             pause: None,
             check_loop: None,
             jobs: 0,

@@ -47,7 +47,7 @@ impl Preview {
             };
         }
         let mut preview = Self {
-            branch: git::branch(dir),
+            branch: git::shown_branch(dir),
             last_commit: git::last_commit(dir),
             changes: Vec::new(),
             rules,

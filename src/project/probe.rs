@@ -40,7 +40,7 @@ pub fn probe(dir: &Path, home: &Path) -> Probe {
             inode: found.ino(),
             created: found.created().ok(),
         }),
-        branch: git::branch(dir),
+        branch: git::shown_branch(dir),
         checkout: git::checkout_top(dir).map(Path::to_owned),
         main_checkout: git::in_main_checkout(dir).and_then(|main| main.into_os_string().into_string().ok()),
         instructions_files: instructions_files(dir),

@@ -106,7 +106,7 @@ fn twenty_tabs_stay_usable_and_namesakes_are_told_apart() {
         .wait_in(START);
     let tabs = terminal.screen().lines().next().unwrap().to_owned();
     assert!(
-        tabs.starts_with(" 1 start") && tabs.contains('›') && tabs.ends_with('?'),
+        tabs.starts_with(" 1 start") && tabs.contains('›') && tabs.ends_with("1 needs you"),
         "{tabs}"
     );
     terminal.keys(ctrl('n')).wait("21 play/api ?");

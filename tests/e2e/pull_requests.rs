@@ -104,7 +104,10 @@ fn it_checks_pushes_and_opens_one_pull_request_and_each_failure_can_be_retried()
         again.out.trim() == LINK && again.err.contains("already open"),
         "{again:?}"
     );
+    let wait_for_row = |text: &str| wait_until(text, || sandbox.send(FLOATY, "/overview").contains(text));
+    wait_for_row(" · pushed");
     sandbox.commit(&tree, "last", "");
+    wait_for_row(" · changed since push");
     sandbox.agree(&tree, "/land");
     assert_eq!(pushed(&sandbox), "main: First commit\ntask: Write more\n");
 }

@@ -51,9 +51,10 @@ fn tasks_are_reviewed_and_landed_from_the_overview_without_leaving_the_active_pr
         .enter("2")
         .wait("Land this branch? · floaty.dev@one")
         .keys(ESC);
-    wait_chosen(&terminal, &["@two"]).wait_gone("Land this branch?");
+    terminal.wait_gone("Land this branch?").wait("Tab moves here");
+    wait_chosen(&terminal, &["@one"]);
 
-    terminal.keys(UP).keys(TAB).enter("2").agree();
+    terminal.keys(TAB).enter("2").agree();
     terminal.wait("floaty.dev@one: Landed 1 commit of one on main");
     wait_chosen(&terminal, &["@two", "conflicts with main"]).wait("Ready 1");
     assert_eq!(sandbox.read(&format!("{FLOATY}/shared")), "first way\n");
@@ -87,4 +88,52 @@ fn on_the_phone_a_ready_row_leads_to_buttons_that_stay() {
     bot.press("Land");
     bot.wait("Land this branch?");
     assert_eq!(sandbox.active(), START);
+}
+
+#[test]
+fn esc_stops_a_landing_and_stays_on_its_row() {
+    let sandbox = Sandbox::new();
+    sandbox.write(&format!("{FLOATY}/.friday.toml"), "check = 'sleep 600'");
+    add_tasks(&sandbox);
+    let terminal = sandbox.start();
+    terminal.keys(ctrl('l')).wait("Ready 2");
+    wait_chosen(&terminal, &["@one", "+1 −0"]);
+    terminal
+        .keys(TAB)
+        .enter("2")
+        .wait("Run this check before landing?")
+        .agree();
+    terminal.wait("Land this branch?").agree();
+    terminal.wait("Esc stops the landing of floaty.dev@one").keys(ESC);
+    terminal.wait("floaty.dev@one: Not landed").wait("Esc leaves");
+    wait_chosen(&terminal, &["@one", "+1 −0"]);
+    assert!(!sandbox.path(&format!("{FLOATY}/shared")).exists());
+}
+
+#[test]
+fn a_worktree_keeps_its_branchs_name_during_a_rebase() {
+    let sandbox = Sandbox::new();
+    let two = add_tasks(&sandbox);
+    sandbox.git(
+        &two,
+        &["-c", "sequence.editor=echo break >", "rebase", "--interactive", "HEAD~"],
+    );
+    sandbox.send(&two, "echo hello");
+    let text = sandbox.send(START, "/overview");
+    assert!(text.contains("floaty.dev@two · echo hello — "), "{text}");
+}
+
+#[test]
+fn a_task_has_its_prompt_as_its_title_before_its_turn_starts() {
+    let sandbox = Sandbox::new();
+    let settings = "setup = 'until test -e ~/go; do sleep 0.05; done'";
+    sandbox.write(&format!("{FLOATY}/.friday.toml"), settings);
+    sandbox.commit_all(FLOATY);
+    sandbox.send(START, "/project .");
+    let task = sandbox.spawn(FLOATY, &["send", "--trust", "/task echo plums"]);
+    wait_until("the title", || {
+        sandbox.send(START, "/overview").contains(" · echo plums — ")
+    });
+    sandbox.write("go", "");
+    assert_eq!(Run::of(task).code, 0);
 }

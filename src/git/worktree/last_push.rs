@@ -17,6 +17,12 @@ pub fn last_remote(git: Git, branch: &str) -> Option<String> {
     git.line(&["config", "--local", &setting(branch, REMOTE)]).ok()
 }
 
+/// Returns the commit of Friday's last completed push of `branch`.
+pub fn last_pushed_commit(git: Git, branch: &str) -> Option<String> {
+    let pushed = git.line(&["config", "--local", &setting(branch, PUSHED)]).ok()?;
+    (!pushed.is_empty() && pushed.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(pushed)
+}
+
 fn setting(branch: &str, key: &str) -> String {
     format!("branch.{branch}.{key}")
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::base::base_of;
 use super::comparison::{Comparison, start_tree};
+use super::last_push::last_pushed_commit;
 use super::merge::{merged_tree, tree_of};
 use super::notes::WorktreeNotes;
 use crate::git::check_result::CheckResult;
@@ -15,7 +16,7 @@ use crate::git::memo::Memo;
 use crate::git::operation::unfinished_command_in;
 use crate::git::run::Git;
 use crate::git::working_tree::WorkingTree;
-use crate::model::{ChangeSize, CheckVerdict, Readiness, ReadyWork};
+use crate::model::{ChangeSize, CheckVerdict, PushState, Readiness, ReadyWork};
 
 /// Looks at the worktree at `top`, and changes none of its files. `check` is the repository's check command.
 ///
@@ -54,11 +55,22 @@ pub fn readiness(main: &Path, top: &Path, check: Option<&str>, memo: &Memo) -> R
         }
     }
 
+    let push = branch.and_then(|branch| push_state(shared, &branch, files.id()));
     Ok(Readiness::Ready(ReadyWork {
         size,
         check: check.and_then(|command| verdict_for(top, command, files)),
         conflicts_with,
+        push,
     }))
+}
+
+fn push_state(git: Git, branch: &str, files: &str) -> Option<PushState> {
+    let pushed = last_pushed_commit(git, branch)?;
+    Some(if tree_of(git, &pushed).is_ok_and(|tree| tree == files) {
+        PushState::Current
+    } else {
+        PushState::Outdated
+    })
 }
 
 /// Returns the stored verdict of `command`, if the command ran on exactly these files.

@@ -5,8 +5,8 @@ use futures::StreamExt;
 
 use super::call::Call;
 use crate::model::{
-    ConversationId, Group, OverviewItem, Readiness, ReadinessMap, Summary, describe_meters, idle_worktrees,
-    in_overview_order,
+    ConversationId, ConversationState, Group, OverviewItem, Readiness, ReadinessMap, Summary, describe_meters,
+    idle_worktrees, in_overview_order, overview_status,
 };
 use crate::protocol::{Action, Choice, Event, MenuKind, ReadyAction, Reply, Request};
 use crate::server::effects::handle::Server;
@@ -107,19 +107,18 @@ fn as_menu(all: &[Summary], readiness: &ReadinessMap) -> Reply {
 
 fn overview_line(item: &OverviewItem) -> String {
     let summary = item.summary;
-    let branch = summary
-        .branch
-        .as_ref()
-        .map(|branch| format!(" ({branch})"))
-        .unwrap_or_default();
-    let activity = match &item.readiness {
-        Some(readiness @ (Readiness::Ready(_) | Readiness::Unknown(_))) => readiness.describe(),
-        _ if summary.activity.is_empty() => summary.state.name().to_owned(),
-        _ => summary.activity.clone(),
+    let place = match (summary.worktree_name(), &summary.branch) {
+        (None, Some(branch)) => format!("{} ({branch})", summary.project.name()),
+        _ => summary.place_name(),
     };
+    let mut status = overview_status(summary, item.readiness.as_ref());
+    if status.is_empty() {
+        status = summary.state.name().to_owned();
+    } else if summary.activity.is_empty() && summary.state != ConversationState::Idle {
+        status = format!("{} · {status}", summary.state.name());
+    }
     one_line(&format!(
-        "{}{branch} · {} — {activity}, {}, {}",
-        summary.project.name(),
+        "{place} · {} — {status}, {}, {}",
         excerpt(summary.title(), 60),
         summary.since.elapsed(),
         summary.spend.money()
@@ -130,6 +129,21 @@ fn overview_line(item: &OverviewItem) -> String {
 mod tests {
     use super::*;
     use crate::model::ConversationState::{Idle, Waiting, Working};
+
+    #[test]
+    fn a_line_names_the_branch_once_and_says_what_is_missing_or_unsent() {
+        let mut all = [(1, "one"), (2, "two")].map(|(id, branch)| Summary::sample_in_worktree(id, branch));
+        all[0].unsent_comments = 2;
+        all[1].activity = "The check was stopped.".to_owned();
+        let readiness = ReadinessMap::from([(all[0].id, Readiness::sample()), (all[1].id, Readiness::Unchanged)]);
+        let text = as_menu(&all, &readiness).text;
+        for expected in [
+            "  api@one · task 1 — +17 −1 · check passed · conflicts with main · 2 unsent comments, ",
+            "  api@two · task 2 — no changes · The check was stopped, ",
+        ] {
+            assert!(text.contains(expected), "{text}");
+        }
+    }
 
     #[test]
     fn the_overview_has_what_needs_you_first_and_the_longest_wait_first_in_each_group() {

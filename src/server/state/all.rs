@@ -230,11 +230,14 @@ impl State {
             .starter()
             .or_else(|| self.clients.first_terminal())
             .unwrap_or(self.clients.own());
+        // A task gets its title when its turn starts. Until then, its prompt waits in the queue.
+        let first_queued = conversation.queue().first().map(|prompt| prompt.text.as_str());
+        let task_prompt = first_queued.filter(|_| record.task.is_some());
         Summary {
             id: tab.id(),
             project: self.projects.project(tab.project()),
             position: tab.position(),
-            title: record.shown_title().map(|title| excerpt(title, 200)),
+            title: record.shown_title().or(task_prompt).map(|title| excerpt(title, 200)),
             branch: self
                 .projects
                 .folder(tab.project())
@@ -249,6 +252,7 @@ impl State {
             last: conversation.last(),
             imported: record.imported.unwrap_or_default(),
             queued: conversation.queue().len(),
+            unsent_comments: record.comments.len(),
             pause: conversation.pause().map(|pause| pause.stage),
             check_loop: conversation.loop_progress(),
             jobs: conversation.jobs(),

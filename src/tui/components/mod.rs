@@ -43,7 +43,7 @@ pub use completion::{Completion, CompletionAction, CompletionSources};
 pub use composer::{Composer, ComposerAction, KeyFocus};
 pub use dialog::{Dialog, Opener, may_be_answer};
 pub use menu::{FilterMenu, Item, MenuAction};
-pub use overview::{Overview, OverviewAction};
+pub use overview::{ActionEnd, Overview, OverviewAction};
 pub use overview_actions::Report;
 pub use pager::Pager;
 pub use pane::Pane;

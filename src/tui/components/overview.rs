@@ -52,6 +52,15 @@ pub struct Overview {
     after_action: Option<AfterAction>,
     /// True if any conversation is busy. Only a busy conversation's time is shown in seconds.
     counts_seconds: bool,
+    /// What Esc stops instead of closing the overview, such as `the landing of shop@fix`.
+    stoppable: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ActionEnd {
+    CarriedOut,
+    /// The action was cancelled or has failed.
+    NotDone,
 }
 
 /// The part of the overview that gets the keys.
@@ -105,6 +114,10 @@ impl Overview {
         self.counts_seconds
     }
 
+    pub fn set_stoppable(&mut self, stoppable: Option<String>) {
+        self.stoppable = stoppable;
+    }
+
     pub fn reports_mut(&mut self) -> &mut Reports {
         &mut self.reports
     }
@@ -127,14 +140,18 @@ impl Overview {
         self.findings.ask_about(acted_on);
     }
 
-    /// Moves on to the next ready row, and looks at all worktrees again, because a landing can make them conflict.
-    pub fn end_action(&mut self, conversation: ConversationId, open: &[Summary]) {
+    /// Looks at all worktrees again, because a landing can make them conflict. If the action was carried out, also
+    /// moves on to the next ready row. Otherwise the row stays chosen, so that the same keys try it again.
+    pub fn end_action(&mut self, conversation: ConversationId, end: ActionEnd, open: &[Summary]) {
         self.findings.ask_about_all();
         let Some(after) = self.after_action.take_if(|after| after.acted_on == conversation) else {
             return;
         };
-        if !self.is_answering() {
-            self.focus = Focus::List;
+        if self.is_answering() {
+            return;
+        }
+        self.focus = Focus::List;
+        if let ActionEnd::CarriedOut = end {
             let rows = self.rows(open);
             let index_if_ready = |id: &ConversationId| {
                 rows.iter()
@@ -152,7 +169,7 @@ impl Overview {
         readiness.is_some_and(|readiness| *readiness != Readiness::Unchanged)
     }
 
-    fn chosen_id(&self) -> Option<ConversationId> {
+    pub fn chosen_id(&self) -> Option<ConversationId> {
         self.chosen.as_ref().map(Pane::conversation)
     }
 
@@ -376,9 +393,9 @@ impl Overview {
             Focus::List if self.has_actions() => area = draw_actions(area, buffer, keymap, None),
             Focus::List | Focus::Question => {}
         }
-        // The row itself may have room for only the start of the reason.
-        if let Some(Readiness::Unknown(reason)) = &row.readiness {
-            let reason = draw::paragraph(reason, theme::WARNING, area.width);
+        // The status of a row with a question is that question's title, which is shown below anyway.
+        if self.table.cuts_chosen_status() && !self.has_question() {
+            let reason = draw::paragraph(&row.status(), row.status_style(), area.width);
             let (rest, foot) = draw::split_bottom(area, reason.len() as u16);
             draw::put_rows(foot, buffer, &reason);
             area = rest;
@@ -415,7 +432,12 @@ impl Overview {
     fn key_hints(&self, keymap: &Keymap, room: u16) -> String {
         let hint = |action, does| format!("{} {does}", keymap.label(action));
         let mut hints = Vec::new();
-        if let Focus::Actions(_) = self.focus {
+        let mut leaving_key = KeyAction::Cancel;
+        if let Some(stoppable) = &self.stoppable {
+            hints.push(format!("{} stops {stoppable}", keymap.label(KeyAction::Cancel)));
+            leaving_key = KeyAction::Overview;
+        }
+        if matches!(self.focus, Focus::Actions(_)) && self.stoppable.is_none() {
             hints.push("← → selects".to_owned());
             hints.push(hint(KeyAction::Send, "starts it"));
         }
@@ -430,7 +452,7 @@ impl Overview {
             }
             hints.push(hint(KeyAction::Dismiss, "closes the tab"));
         }
-        hints.push(hint(KeyAction::Cancel, "leaves"));
+        hints.push(hint(leaving_key, "leaves"));
         while hints.len() > 1 && hints.join(" · ").chars().count() + 4 > room.into() {
             hints.pop();
         }

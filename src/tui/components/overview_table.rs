@@ -6,11 +6,13 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::tab_name::TabName;
-use crate::model::{CheckVerdict, ConversationId, Group, Readiness, ReadyWork, Summary};
+use crate::model::{CheckVerdict, ConversationId, Group, PushState, Readiness, ReadyWork, Summary, overview_status};
 use crate::tui::render::{draw, fit, spans_width, theme, width};
 
 const GAP: usize = 2;
-const MAX_NAME_WIDTH: usize = 24;
+const MAX_BRANCH_WIDTH: usize = 16;
+/// The smallest table width at which the names may take a third of a full row. In a narrower table they get a quarter.
+const MIN_WIDTH_FOR_LONG_NAMES: usize = 100;
 const MAX_TITLE_WIDTH: usize = 48;
 /// The smallest table widths at which each optional column is shown.
 const MIN_WIDTH_FOR_BRANCH: u16 = 72;
@@ -31,12 +33,27 @@ pub struct OverviewRow<'a> {
     pub readiness: Option<Readiness>,
 }
 
+impl OverviewRow<'_> {
+    pub fn status(&self) -> String {
+        overview_status(self.summary, self.readiness.as_ref())
+    }
+
+    pub fn status_style(&self) -> Style {
+        match self.readiness {
+            Some(Readiness::Unknown(_) | Readiness::Unchanged) => theme::WARNING,
+            _ => theme::FAINT,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct OverviewTable {
     /// The index of the first visible line.
     top: usize,
     /// The area in which each conversation was last drawn.
     drawn: Vec<(Rect, ConversationId)>,
+    /// True if the chosen row had no room for its whole status when it was last drawn.
+    cuts_chosen_status: bool,
 }
 
 enum TableLine<'a> {
@@ -64,6 +81,10 @@ impl OverviewTable {
         lines(rows).len()
     }
 
+    pub fn cuts_chosen_status(&self) -> bool {
+        self.cuts_chosen_status
+    }
+
     pub fn page(&self) -> isize {
         self.drawn.len().max(1) as isize
     }
@@ -88,6 +109,9 @@ impl OverviewTable {
         self.top = self.top.max((at + 1).saturating_sub(height));
 
         let columns = Columns::new(rows, area.width);
+        self.cuts_chosen_status = rows
+            .iter()
+            .any(|row| is_chosen(row) && columns.cuts_status(row, area.width));
         self.drawn.clear();
         for (line, place) in lines.iter().skip(self.top).zip(area.rows()) {
             match line {
@@ -145,12 +169,12 @@ fn ready_work<'a>(row: &'a OverviewRow) -> Option<&'a ReadyWork> {
 
 /// Returns the width of a ready row's size, or 0 if no other figure follows the size.
 fn size_width(row: &OverviewRow) -> usize {
-    let work = ready_work(row).filter(|work| work.check.is_some() || work.conflicts_with.is_some());
+    let work = ready_work(row).filter(|work| figures(work, row.summary, 0).len() > 1);
     work.map_or(0, |work| width(&work.size.describe()))
 }
 
 /// Returns a ready row's figures. The size is padded to `size_width`, so that the other figures start in one column.
-fn figures(work: &ReadyWork, size_width: usize) -> Vec<Span<'static>> {
+fn figures(work: &ReadyWork, summary: &Summary, size_width: usize) -> Vec<Span<'static>> {
     let mut spans = vec![Span::raw(format!("{:size_width$}", work.size.describe()))];
     let mut add = |text: &str, style| spans.push(Span::styled(format!("{:GAP$}{text}", ""), style));
     match work.check {
@@ -160,6 +184,14 @@ fn figures(work: &ReadyWork, size_width: usize) -> Vec<Span<'static>> {
     }
     if let Some(conflict) = work.describe_conflict() {
         add(&conflict, theme::WARNING);
+    }
+    match work.push {
+        Some(push @ PushState::Current) => add(push.label(), theme::ACCENT),
+        Some(push @ PushState::Outdated) => add(push.label(), theme::WARNING),
+        None => {}
+    }
+    if let Some(comments) = summary.describe_comments() {
+        add(&comments, theme::WARNING);
     }
     spans
 }
@@ -174,12 +206,21 @@ fn elapsed(summary: &Summary) -> String {
     }
 }
 
+/// Returns the width that the names may take, if the other columns would like to have the width `others`.
+fn room_for_names(room: usize, others: usize) -> usize {
+    let share = if room >= MIN_WIDTH_FOR_LONG_NAMES {
+        room / 3
+    } else {
+        room / 4
+    };
+    share.max(room.saturating_sub(others))
+}
+
 impl Columns {
     fn new(rows: &[OverviewRow], room: u16) -> Self {
         let widest = |cell: fn(&OverviewRow) -> usize| rows.iter().map(cell).max().unwrap_or(0);
-        let name_width = MAX_NAME_WIDTH.min(usize::from(room) / 4);
         let mut columns = Self {
-            project: widest(|row| width(&row.name.whole_place())).min(name_width),
+            project: 0,
             branch: 0,
             title: 0,
             activity: 0,
@@ -189,11 +230,15 @@ impl Columns {
             shows_time_of_ready: room >= MIN_WIDTH_FOR_ALL_OF_READY,
         };
         if room >= MIN_WIDTH_FOR_BRANCH {
-            columns.branch = widest(|row| width(branch(row.summary))).min(name_width * 2 / 3);
+            columns.branch = widest(|row| width(branch(row.summary))).min(MAX_BRANCH_WIDTH.min(usize::from(room) / 6));
         }
         if room >= MIN_WIDTH_FOR_COST {
             columns.cost = widest(|row| width(&cost(row.summary)));
         }
+        let titles = widest(|row| width(row.summary.title())).min(MAX_TITLE_WIDTH);
+        let statuses = widest(|row| width(&row.status()));
+        let others = MARKS_WIDTH + TIME_WIDTH + columns.branch + columns.cost + titles + statuses + 5 * GAP;
+        columns.project = widest(|row| width(&row.name.whole_place())).min(room_for_names(room.into(), others));
         // The title and the activity share the width that the other columns leave.
         let fixed = [columns.project, columns.branch, columns.cost]
             .into_iter()
@@ -202,9 +247,7 @@ impl Columns {
             .saturating_sub(MARKS_WIDTH + TIME_WIDTH + fixed.map(|width| width + GAP).sum::<usize>() + GAP);
         columns.title = rest;
         if room >= MIN_WIDTH_FOR_ACTIVITY {
-            columns.title = widest(|row| width(row.summary.title()))
-                .min(MAX_TITLE_WIDTH)
-                .min(rest / 2);
+            columns.title = titles.min(rest.saturating_sub(statuses + GAP).max(rest / 2));
             columns.activity = rest.saturating_sub(columns.title + GAP);
         }
         columns.ready_title = columns.ready_title_width(rows, room);
@@ -212,8 +255,8 @@ impl Columns {
     }
 
     fn ready_title_width(&self, rows: &[OverviewRow], room: u16) -> usize {
-        let works = rows.iter().filter_map(ready_work);
-        let widest_figures = works.map(|work| spans_width(&figures(work, self.size))).max();
+        let figures_width = |row: &OverviewRow| Some(spans_width(&figures(ready_work(row)?, row.summary, self.size)));
+        let widest_figures = rows.iter().filter_map(figures_width).max();
         let mut taken = MARKS_WIDTH + self.project + 2 * GAP + widest_figures.unwrap_or(0);
         if self.shows_time_of_ready {
             taken += TIME_WIDTH + GAP + self.cost;
@@ -225,6 +268,14 @@ impl Columns {
         } else {
             usual.min(left)
         }
+    }
+
+    fn cuts_status(&self, row: &OverviewRow, room: u16) -> bool {
+        if ready_work(row).is_none() {
+            return width(&row.status()) > self.activity;
+        }
+        // The selection's arrow is as wide as a gap.
+        GAP + spans_width(&self.left(row)) + spans_width(&self.right(row)) > room.into()
     }
 
     fn left(&self, row: &OverviewRow) -> Vec<Span<'static>> {
@@ -249,15 +300,12 @@ impl Columns {
         };
         if let Some(work) = ready_work(row) {
             add(summary.title(), title_style, self.ready_title);
-            spans.extend(figures(work, self.size));
+            spans.extend(figures(work, summary, self.size));
             return spans;
         }
         add(branch(summary), theme::ACCENT, self.branch);
         add(summary.title(), title_style, self.title);
-        match &row.readiness {
-            Some(Readiness::Unknown(reason)) => add(reason, theme::WARNING, self.activity),
-            _ => add(&summary.activity, theme::FAINT, self.activity),
-        }
+        add(&row.status(), row.status_style(), self.activity);
         spans.pop();
         spans
     }

@@ -3,7 +3,7 @@
 use ratatui::style::{Color, Modifier};
 
 use super::Visibility;
-use super::overview::{Overview, OverviewAction};
+use super::overview::{ActionEnd, Overview, OverviewAction};
 use super::testing::{Drawn, approval, click, drawn, keys, wait_until_quiet};
 use crate::config::Keymap;
 use crate::model::ConversationState::{Idle, Waiting, Working};
@@ -274,13 +274,37 @@ fn a_check_result_is_dropped_and_asked_for_again_when_the_worktree_has_been_used
 }
 
 #[test]
-fn the_end_of_an_action_chooses_the_next_row_unless_the_user_has_chosen_another() {
-    for (keys_meanwhile, expected) in [("", 3), ("{down}{down}", 4)] {
+fn only_an_action_that_was_carried_out_chooses_the_next_row_unless_the_user_has_chosen_another() {
+    for (keys_meanwhile, end, expected) in [
+        ("", ActionEnd::CarriedOut, 3),
+        ("{down}{down}", ActionEnd::CarriedOut, 4),
+        ("", ActionEnd::NotDone, 2),
+    ] {
         let (mut overview, open) = with_worktrees();
         overview.begin_action(ConversationId(2), &open);
         press(&mut overview, &open, keys_meanwhile);
-        overview.end_action(ConversationId(2), &open);
+        overview.end_action(ConversationId(2), end, &open);
         assert_eq!(overview.pane().unwrap().conversation(), ConversationId(expected));
         assert_eq!(overview.take_wanted_inspections().len(), 3);
     }
+}
+
+#[test]
+fn a_wide_row_has_the_whole_name_and_a_narrow_one_has_its_whole_status_below() {
+    let mut open =
+        [(1, "write-release-notes-for-five"), (2, "two")].map(|(id, branch)| Summary::sample_in_worktree(id, branch));
+    open[0].unsent_comments = 2;
+    open[0].since = Timestamp::now();
+    open[1].activity = "The task changed nothing, so there is nothing to check.".to_owned();
+    let mut overview = Overview::new(&open);
+    overview.record_readiness(ConversationId(1), Readiness::sample(), &open);
+    overview.record_readiness(ConversationId(2), Readiness::Unchanged, &open);
+    press(&mut overview, &open, "{up}");
+    assert!(draw(&mut overview, &open, 80, 24).shows("conflicts with main · 2 unsent comments"));
+    press(&mut overview, &open, "{down}");
+    assert!(
+        draw(&mut overview, &open, 80, 24).shows("no changes · The task changed nothing, so there is nothing to check")
+    );
+    let wide = draw(&mut overview, &open, 120, 24);
+    assert!(wide.shows("api@write-release-notes-for-five") && wide.shows("2 unsent comments"));
 }

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::tab_name::tab_names;
-use crate::model::{ConversationId, ConversationState, Summary};
+use crate::model::{ConversationId, Group, Summary};
 use crate::tui::render::{Row, draw, spans_width, theme};
 
 /// The widths to which tab names can be shortened. The widths are tried in order, until all tabs fit.
@@ -60,6 +60,14 @@ struct NameWidths {
     others: usize,
 }
 
+/// How the count of hidden tabs says that one of them needs the user.
+#[derive(Clone, Copy)]
+enum Call {
+    Words,
+    /// A question mark, for a row that is too narrow for words.
+    Mark,
+}
+
 impl TabBar {
     pub fn tab_at(&self, column: u16) -> Option<ConversationId> {
         self.columns
@@ -73,9 +81,14 @@ impl TabBar {
         let here = tabs.iter().position(|tab| Some(tab.id) == current);
         let labels = labels(tabs, here, room);
         let widths: Vec<_> = labels.iter().map(|label| spans_width(&label.spans)).collect();
-        let shown = range_around(here.unwrap_or_default(), &widths, room);
+        let here = here.unwrap_or_default();
+        let around = here..tabs.len().min(here + 1);
+        let has_room_for_words =
+            widths[around.clone()].iter().sum::<usize>() + counters_width(tabs, &around, Call::Words) <= room;
+        let call = if has_room_for_words { Call::Words } else { Call::Mark };
+        let shown = range_around(here, &widths, room, |shown| counters_width(tabs, shown, call));
 
-        let mut spans = Vec::from_iter(hidden_count("‹", &tabs[..shown.start]));
+        let mut spans = Vec::from_iter(hidden_count("‹", &tabs[..shown.start], call));
         let mut column = spans_width(&spans);
         self.columns.clear();
         for index in shown.clone() {
@@ -83,7 +96,7 @@ impl TabBar {
             column += widths[index];
             spans.extend(labels[index].spans.clone());
         }
-        spans.extend(hidden_count("›", &tabs[shown.end..]));
+        spans.extend(hidden_count("›", &tabs[shown.end..], call));
         draw::put_rows(area, buffer, &[spans.into()]);
     }
 }
@@ -115,11 +128,16 @@ fn labels(tabs: &[Summary], here: Option<usize>, room: usize) -> Vec<Row> {
 }
 
 /// Returns the range of tabs around the index `here` that fits into `room`.
-fn range_around(here: usize, widths: &[usize], room: usize) -> Range<usize> {
+fn range_around(
+    here: usize,
+    widths: &[usize],
+    room: usize,
+    counters_width: impl Fn(&Range<usize>) -> usize,
+) -> Range<usize> {
     let mut shown = 0..widths.len();
     while shown.len() > 1 {
         let counters = if shown.len() < widths.len() {
-            2 * COUNTER_WIDTH
+            counters_width(&shown)
         } else {
             0
         };
@@ -147,17 +165,33 @@ fn label(index: usize, tab: &Summary, name: &str, is_here: bool) -> Row {
     .into()
 }
 
+/// Returns the width to reserve for the counts at both ends of the row, if only the tabs in `shown` are drawn.
+fn counters_width(tabs: &[Summary], shown: &Range<usize>, call: Call) -> usize {
+    let reserved = |hidden| {
+        hidden_count("›", hidden, call)
+            .map_or(0, |count| spans_width(&[count]))
+            .max(COUNTER_WIDTH)
+    };
+    reserved(&tabs[..shown.start]) + reserved(&tabs[shown.end..])
+}
+
 /// Returns a label with the number of tabs that are hidden on one side of the row. The label is marked if any of those
 /// tabs is waiting for the user.
-fn hidden_count(arrow: &str, tabs: &[Summary]) -> Option<Span<'static>> {
+fn hidden_count(arrow: &str, tabs: &[Summary], call: Call) -> Option<Span<'static>> {
     if tabs.is_empty() {
         return None;
     }
-    let is_waiting = tabs.iter().any(|tab| tab.state == ConversationState::Waiting);
-    let (mark, style) = if is_waiting {
-        ("?", theme::WARNING.bold())
+    let waiting = tabs.iter().filter(|tab| tab.group() == Group::NeedsYou).count();
+    let mark = match (waiting, call) {
+        (0, _) => String::new(),
+        (_, Call::Mark) => "?".to_owned(),
+        (1, Call::Words) => " · 1 needs you".to_owned(),
+        (_, Call::Words) => format!(" · {waiting} need you"),
+    };
+    let style = if waiting > 0 {
+        theme::WARNING.bold()
     } else {
-        ("", theme::FAINT)
+        theme::FAINT
     };
     Some(Span::styled(format!("{arrow}{}{mark} ", tabs.len()), style))
 }
@@ -203,6 +237,8 @@ mod tests {
             .collect();
         tabs[8].state = Waiting;
         let screen = draw(&mut TabBar::default(), &tabs, 64);
-        assert_eq!(screen.lines(), [" 1 a-long-project-name · task 1    2 task 2   ›7?"]);
+        assert_eq!(screen.lines(), [" 1 a-long-project-name · task 1   ›8 · 1 needs you"]);
+        assert!(draw(&mut TabBar::default(), &tabs, 80).shows("2 task 2"));
+        assert!(draw(&mut TabBar::default(), &tabs, 30).shows("›8?"));
     }
 }

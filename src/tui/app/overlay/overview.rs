@@ -1,7 +1,7 @@
 //! Implements `Overlay` for the overview, which lists all open conversations. Also follows each action that the user
 //! starts on a row, until its last dialog has closed and its last reply has arrived.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use crossterm::event::Event;
@@ -10,12 +10,14 @@ use ratatui::layout::{Position, Rect};
 use tokio::time::Instant;
 
 use super::interface::{Change, Context, Overlay};
-use crate::model::{ConversationId, Level, Readiness, Summary};
-use crate::protocol::{Action, Command, Outcome, ReadyAction, Reply, Request};
+use crate::config::KeyAction;
+use crate::model::{ConversationId, Level, Readiness, Seq, Summary};
+use crate::protocol::{Action, Command, ConfirmedAction, Outcome, ReadyAction, Reply, Request, WorktreeStep};
 use crate::tui::app::effect::Effect;
 use crate::tui::app::workspace::Workspace;
-use crate::tui::components::{Overview, OverviewAction, Pane, Report, Visibility};
+use crate::tui::components::{ActionEnd, Overview, OverviewAction, Pane, Report, Visibility};
 use crate::tui::terminal::TerminalCommand;
+use crate::tui::typing::bound_action;
 
 pub struct OverviewOverlay {
     overview: Overview,
@@ -26,6 +28,11 @@ pub struct OverviewOverlay {
     unfinished: Vec<ConversationId>,
     /// The conversation of the dialog or the review that last opened over the overview.
     covered_for: Option<ConversationId>,
+    /// The conversations whose unfinished action has done what it was started for.
+    carried_out: HashSet<ConversationId>,
+    /// The conversations whose action the user wants to stop, each with its newest entry at the time when Friday last
+    /// asked the server to stop. The server can only stop a running command, so the wish is kept until one runs.
+    stopping: HashMap<ConversationId, Option<Seq>>,
 }
 
 impl OverviewOverlay {
@@ -35,6 +42,8 @@ impl OverviewOverlay {
             acted_on: HashMap::new(),
             unfinished: Vec::new(),
             covered_for: None,
+            carried_out: HashSet::new(),
+            stopping: HashMap::new(),
         }
     }
 
@@ -77,14 +86,21 @@ impl OverviewOverlay {
     }
 
     pub fn report_reply(&mut self, request: &Request, reply: &Reply) {
+        let Some(conversation) = conversation_of_step(request) else {
+            return;
+        };
+        self.stopping.remove(&conversation);
+        if self.unfinished.contains(&conversation) && carries_out_action(request, reply) {
+            self.carried_out.insert(conversation);
+        }
+        // The step has ended, so a message about its progress is no longer true.
+        self.overview.reports_mut().remove(conversation);
         let level = match reply.outcome {
             Outcome::Failed => Level::Error,
             Outcome::Done | Outcome::Moved { .. } | Outcome::Accepted(_) => Level::Info,
             _ => return,
         };
-        if let Some(conversation) = conversation_of_step(request) {
-            self.report(conversation, level, &reply.text);
-        }
+        self.report(conversation, level, &reply.text);
     }
 
     /// Ends each action that waits for no more replies. Call this only while nothing covers the overview.
@@ -95,7 +111,12 @@ impl OverviewOverlay {
             !waited_for.any(|other| other == *conversation)
         };
         for conversation in self.unfinished.extract_if(.., is_finished) {
-            self.overview.end_action(conversation, workspace.summaries());
+            let end = if self.carried_out.remove(&conversation) {
+                ActionEnd::CarriedOut
+            } else {
+                ActionEnd::NotDone
+            };
+            self.overview.end_action(conversation, end, workspace.summaries());
         }
     }
 
@@ -103,6 +124,40 @@ impl OverviewOverlay {
     pub fn take_inspection(&mut self) -> Option<Request> {
         let wanted = self.overview.take_wanted_inspections();
         (!wanted.is_empty()).then_some(Request::Inspect(wanted))
+    }
+
+    /// Returns the running action that Esc stops. That is the chosen row's action, or else the latest one.
+    fn stoppable(&self, workspace: &Workspace) -> Option<Stoppable> {
+        let running = |conversation: ConversationId| {
+            let name = self.acted_on.get(&conversation)?;
+            let pending = workspace.machine().connection().pending();
+            let work = pending
+                .filter(|request| request.conversation() == Some(conversation))
+                .find_map(slow_work)?;
+            Some(Stoppable {
+                conversation,
+                description: format!("the {work} of {name}"),
+            })
+        };
+        let latest_first = self.unfinished.iter().rev().copied();
+        self.overview
+            .chosen_id()
+            .into_iter()
+            .chain(latest_first)
+            .find_map(running)
+    }
+
+    /// Returns a request to stop each command that now runs for an action that the user wants to stop.
+    fn stop_commands(&mut self, open: &[Summary]) -> Vec<Effect> {
+        let mut effects = Vec::new();
+        for summary in open.iter().filter(|summary| summary.is_running_shell) {
+            if let Some(asked_at) = self.stopping.get_mut(&summary.id)
+                && asked_at.replace(summary.last) != Some(summary.last)
+            {
+                effects.push(Effect::Send(Request::to(summary.id, Command::Cancel)));
+            }
+        }
+        effects
     }
 
     fn start_action(&mut self, conversation: ConversationId, action: ReadyAction, context: Context) -> Vec<Effect> {
@@ -121,10 +176,46 @@ impl OverviewOverlay {
     }
 }
 
+struct Stoppable {
+    conversation: ConversationId,
+    description: String,
+}
+
+fn worktree_step(request: &Request) -> Option<&WorktreeStep> {
+    match request.action()? {
+        Action::Confirmed(ConfirmedAction::Worktree(step)) => Some(step),
+        _ => None,
+    }
+}
+
+/// Names the work that the request does, if that work runs commands that the user can stop.
+fn slow_work(request: &Request) -> Option<&'static str> {
+    match worktree_step(request) {
+        Some(WorktreeStep::Land { .. }) => Some("landing"),
+        Some(WorktreeStep::Commit(_)) => Some("commit"),
+        Some(WorktreeStep::Push { .. } | WorktreeStep::AskToPush(_)) => Some("pull request"),
+        _ => (request.command() == Some(&Command::LandPullRequest)).then_some("pull request"),
+    }
+}
+
+/// Returns true if the reply shows the review, or says that the branch has landed or that its pull request is done.
+fn carries_out_action(request: &Request, reply: &Reply) -> bool {
+    match reply.outcome {
+        Outcome::Review(_) => true,
+        Outcome::Done | Outcome::Moved { .. } => {
+            matches!(
+                worktree_step(request),
+                Some(WorktreeStep::Land { .. } | WorktreeStep::Push { .. })
+            )
+        }
+        _ => false,
+    }
+}
+
 /// Returns the request's conversation, if the request can be a step of an action.
 fn conversation_of_step(request: &Request) -> Option<ConversationId> {
     match request.action()? {
-        Action::Command(Command::Close) => None,
+        Action::Command(Command::Close | Command::Cancel) => None,
         Action::Command(_) | Action::Confirmed(_) | Action::SendComments { .. } => request.conversation(),
         _ => None,
     }
@@ -135,6 +226,14 @@ impl Overlay for OverviewOverlay {
         let open = context.workspace.summaries();
         match self.overview.input(event, context.keymap(), open) {
             OverviewAction::None => Vec::new(),
+            OverviewAction::Close
+                if let Some(KeyAction::Cancel | KeyAction::Clear) = bound_action(event, context.keymap())
+                    && let Some(Stoppable { conversation, .. }) = self.stoppable(context.workspace) =>
+            {
+                self.stopping.insert(conversation, None);
+                self.report(conversation, Level::Info, "Stopping…");
+                self.stop_commands(open)
+            }
             OverviewAction::Close => vec![Effect::CloseOverlay],
             OverviewAction::Hint(hint) => vec![Effect::Hint(hint)],
             OverviewAction::GoTo(conversation) => vec![Effect::CloseOverlay, Effect::GoTo(conversation)],
@@ -149,6 +248,8 @@ impl Overlay for OverviewOverlay {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, hint: Option<&str>, context: Context) -> Option<Position> {
         let open = context.workspace.summaries();
+        let stoppable = self.stoppable(context.workspace);
+        self.overview.set_stoppable(stoppable.map(|it| it.description));
         self.overview.draw(area, buffer, context.keymap(), open, hint)
     }
 
@@ -170,7 +271,7 @@ impl Overlay for OverviewOverlay {
         if let Change::Summaries = change {
             self.overview.update(context.workspace.summaries());
         }
-        Vec::new()
+        self.stop_commands(context.workspace.summaries())
     }
 
     fn on_reply(
@@ -190,5 +291,36 @@ impl Overlay for OverviewOverlay {
 
     fn previewed_pane(&mut self) -> Option<&mut Pane> {
         self.overview.pane_mut()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Keymap;
+
+    #[test]
+    fn a_message_about_progress_goes_away_when_the_step_ends_with_a_question() {
+        let open = [Summary::sample_in_worktree(1, "one")];
+        let id = open[0].id;
+        let shows_progress = |overlay: &mut OverviewOverlay| {
+            let area = Rect::new(0, 0, 80, 24);
+            let mut buffer = Buffer::empty(area);
+            overlay
+                .overview
+                .draw(area, &mut buffer, &Keymap::default(), &open, None);
+            let text: String = buffer.content.iter().map(|cell| cell.symbol()).collect();
+            text.contains("Landing on main")
+        };
+        let mut overlay = OverviewOverlay::new(&open);
+        overlay.acted_on.insert(id, "api@one".to_owned());
+        overlay.report(id, Level::Info, "Landing on main…");
+        assert!(shows_progress(&mut overlay));
+        let request = Request::to(id, Command::Land);
+        overlay.report_reply(
+            &request,
+            &Reply::confirm("Not landed", String::new(), "Try again", request.clone()),
+        );
+        assert!(!shows_progress(&mut overlay));
     }
 }
