@@ -6,8 +6,8 @@ use anyhow::Context;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::multipart::{Form, Part};
 use reqwest::{Client, RequestBuilder};
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -42,13 +42,26 @@ pub enum ApiError {
     Refused(String),
 }
 
-/// A message's buttons. Each button gets a row of its own.
-pub type Keyboard = Vec<KeyboardButton>;
+/// A message's buttons, in rows.
+pub type Keyboard = Vec<Vec<KeyboardButton>>;
 
+#[derive(Serialize)]
 pub struct KeyboardButton {
+    #[serde(rename = "text")]
     pub label: String,
     /// The text that Telegram sends back when the user presses the button.
+    #[serde(rename = "callback_data")]
     pub data: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub style: Option<ButtonStyle>,
+}
+
+/// The colour of a button. The names are Telegram's, and they are also stored with each button.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ButtonStyle {
+    Success,
+    Danger,
 }
 
 /// A chat, and the topic in it.
@@ -296,6 +309,16 @@ impl Api {
         }
     }
 
+    /// Deletes a message. Succeeds if the user has already deleted it. Telegram refuses to delete a message that is
+    /// more than 48 hours old.
+    pub async fn delete(&self, chat: i64, message: i64) -> Result<(), ApiError> {
+        let parameters = json!({"chat_id": chat, "message_id": message});
+        match self.call::<IgnoredAny>("deleteMessage", parameters).await {
+            Err(ApiError::Refused(why)) if why.contains("not found") => Ok(()),
+            deleted => deleted.map(drop),
+        }
+    }
+
     pub async fn send_file(
         &self,
         place: ChatThread,
@@ -392,11 +415,7 @@ fn in_thread(mut parameters: Value, thread: Option<i64>) -> Value {
 }
 
 fn markup(keyboard: Keyboard) -> Value {
-    let rows: Vec<_> = keyboard
-        .into_iter()
-        .map(|button| json!([{"text": button.label, "callback_data": button.data}]))
-        .collect();
-    json!({"inline_keyboard": rows})
+    json!({"inline_keyboard": keyboard})
 }
 
 /// Calculates the pauses between retries. The pause doubles from half a second up to about half a minute, unless

@@ -21,6 +21,11 @@ const MESSAGES_KEPT: i64 = 90 * DAY;
 pub(super) const HAS_BUTTONS: &str =
     "iif(json_valid(content), json_array_length(content, '$.buttons') > 0, FALSE) IS TRUE";
 
+/// The SQL condition that a row of `telegram_messages` has been deleted from its chat, or is waiting to be deleted.
+const IS_REMOVED: &str = "(iif(json_valid(content), content ->> '$.is_removed', FALSE) IS TRUE)";
+/// The content of a deleted message. The row is kept, so that a reply to the message still finds its conversation.
+const REMOVED: &str = r#"{"is_removed":true}"#;
+
 /// The result of a query, under a name that callers can use without depending on SQLite.
 pub type QueryResult<T> = Result<T>;
 
@@ -58,6 +63,7 @@ pub struct OutboxRow {
     pub id: MessageId,
     pub version: i64,
     pub telegram_id: Option<i64>,
+    pub is_removed: bool,
     pub message: MessageRow,
 }
 
@@ -91,6 +97,11 @@ pub enum TelegramWrite {
     /// Stores a new message. If a message with the same key exists, stores an edit of that message instead. The edit
     /// replaces any earlier edit that has not been sent yet.
     Post(MessageRow),
+    /// Queues the deletion of a message, behind the messages that are already waiting. Later edits are ignored.
+    Remove {
+        chat: i64,
+        key: String,
+    },
     Delivered {
         id: MessageId,
         version: i64,
@@ -143,6 +154,17 @@ impl TelegramWrite {
             }
             Self::Finish { key } => db.execute("UPDATE telegram_inbox SET incoming = NULL WHERE key = ?1", [key]),
             Self::Post(message) => post(db, message),
+            Self::Remove { chat, key } => {
+                // If the message is being sent at this moment, the new version makes `Delivered` queue the deletion.
+                let sql = format!(
+                    "UPDATE telegram_messages SET content = ?3, urgency = ?4, version = version + 1,
+                         written = iif(written = 0, ?5, written),
+                         due = iif(telegram_id IS NULL, NULL,
+                             (SELECT coalesce(max(due), 0) + 1 FROM telegram_messages WHERE chat = ?1 AND due NOT NULL))
+                     WHERE chat = ?1 AND key = ?2 AND NOT {IS_REMOVED}"
+                );
+                db.execute(&sql, params![chat, key, REMOVED, Urgency::InOrder as u8, now - DAY])
+            }
             Self::Delivered {
                 id,
                 version,
@@ -191,15 +213,15 @@ fn post(
         json,
     }: &MessageRow,
 ) -> Result<usize> {
-    let sql = "INSERT INTO telegram_messages (id, chat, key, project, conversation, content, urgency, version, due)
+    let sql = format!("INSERT INTO telegram_messages (id, chat, key, project, conversation, content, urgency, version, due)
                SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, 1,
                    (SELECT coalesce(max(due), 0) + 1 FROM telegram_messages WHERE chat = ?2 AND due NOT NULL)
                WHERE ?5 IS NULL OR ?5 IN (SELECT id FROM conversations)
                ON CONFLICT (chat, key) DO UPDATE SET content = ?6, urgency = ?7, version = version + 1, due = coalesce(due, excluded.due)
-               WHERE content != ?6";
+               WHERE content != ?6 AND NOT {IS_REMOVED}");
     let project = project.as_ref().map(|id| &id.0);
     db.execute(
-        sql,
+        &sql,
         params![
             MessageId::fresh().0,
             chat,
@@ -283,8 +305,8 @@ fn one_message(db: &Database, condition: &str, params: impl Params) -> Result<Op
 
 fn messages(db: &Database, condition: &str, params: impl Params) -> Result<Vec<OutboxRow>> {
     let sql = format!(
-        "SELECT id, version, telegram_id, chat, key, project, conversation, content, urgency FROM telegram_messages
-         WHERE chat = ?1 AND {condition}"
+        "SELECT id, version, telegram_id, chat, key, project, conversation, content, urgency, {IS_REMOVED}
+         FROM telegram_messages WHERE chat = ?1 AND {condition}"
     );
     db.rows(&sql, params, |row| {
         let message = MessageRow {
@@ -304,6 +326,7 @@ fn messages(db: &Database, condition: &str, params: impl Params) -> Result<Vec<O
             id: MessageId(row.get(0)?),
             version: row.get(1)?,
             telegram_id: row.get(2)?,
+            is_removed: row.get(9)?,
             message,
         })
     })

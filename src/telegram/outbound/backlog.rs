@@ -4,7 +4,7 @@
 use super::content::Content;
 use super::outbox::StoredMessage;
 use crate::store::telegram::{MessageRow, MessageVersion, TelegramWrite, Urgency};
-use crate::telegram::render::{escape, strip_tags};
+use crate::telegram::render::strip_tags;
 use crate::telegram::tables::to_json;
 
 /// The largest number of unsent messages that are not replaced by a file. This many messages can be sent quickly within
@@ -41,12 +41,12 @@ fn file_of(chat: i64, messages: &[StoredMessage]) -> Option<TelegramWrite> {
         .iter()
         .map(|message| strip_tags(&message.content.html))
         .collect();
-    let heading = escape(texts[0].lines().next().unwrap_or_default());
     let content = Content {
         html: format!(
-            "<b>{heading}</b>\n{} messages were waiting to be sent, so they are in this file.",
+            "{} messages were waiting to be sent, so they are in this file.",
             messages.len()
         ),
+        heading: first.content.heading.clone(),
         file: Some(("meanwhile.txt".to_owned(), texts.join("\n\n"))),
         ..Content::default()
     };

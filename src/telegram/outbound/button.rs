@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::action::ButtonAction;
 use super::stored_action::StoredAction;
+use crate::telegram::api::ButtonStyle;
 use crate::util::text::{excerpt, one_line};
 
 const LABEL_BYTES: usize = 90;
@@ -14,6 +15,8 @@ pub struct Button {
     /// The JSON of a [`StoredAction`]. The JSON is parsed only when the user presses the button. If parsing fails, only
     /// this button expires, and the rest of the message can still be read.
     action: serde_json::Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub style: Option<ButtonStyle>,
 }
 
 impl Button {
@@ -21,6 +24,7 @@ impl Button {
         Self {
             label: shorten(&one_line(label.trim())),
             action: serde_json::to_value(StoredAction::new(action)).unwrap_or_default(),
+            style: None,
         }
     }
 

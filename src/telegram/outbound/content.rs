@@ -1,21 +1,39 @@
 //! The content of one Telegram message.
 
 use serde::{Deserialize, Serialize};
+use unicode_width::UnicodeWidthStr;
 
 use super::button::Button;
 use crate::model::{ConversationId, MessageId};
 use crate::telegram::api::{Keyboard, KeyboardButton};
-use crate::telegram::render::{Style, Text, split};
+use crate::telegram::render::{Style, Text, escape, split};
 use crate::util::text::excerpt;
 
 const BUTTONS_PER_PAGE: usize = 8;
+const BUTTONS_PER_ROW: usize = 3;
+/// The number of characters that fit in one row of buttons on a narrow phone.
+const ROW_WIDTH: usize = 32;
 pub const NEXT_PAGE: &str = "more";
+
+/// Where a message shows its heading.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum HeadingPosition {
+    #[default]
+    First,
+    /// The heading follows the text, so that a notification starts with the text.
+    Last,
+}
 
 /// A message as it should appear in the chat. The message is stored as JSON, so change this type only by adding fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Content {
     pub html: String,
+    /// The plain text that names the message's conversation. It is empty if the message needs no heading, or if an
+    /// earlier version of Friday stored the heading as part of `html`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub heading: String,
+    pub heading_position: HeadingPosition,
     /// The name and text of an attached file. If a file is attached, `html` is the file's caption.
     pub file: Option<(String, String)>,
     pub is_loud: bool,
@@ -35,6 +53,17 @@ pub struct Content {
 }
 
 impl Content {
+    pub fn html_with_heading(&self) -> String {
+        if self.heading.is_empty() {
+            return self.html.clone();
+        }
+        let heading = escape(&excerpt(&self.heading, 200));
+        match self.heading_position {
+            HeadingPosition::First => format!("<b>{heading}</b>\n{}", self.html),
+            HeadingPosition::Last => format!("{}\n<b>{heading}</b>", self.html.trim_end()),
+        }
+    }
+
     /// Returns the buttons on the current page of this message's buttons. A button's data holds only the message's id
     /// and the button's index, never a path or a command.
     pub fn keyboard(&self, id: MessageId) -> Keyboard {
@@ -46,17 +75,17 @@ impl Content {
             .enumerate()
             .skip(page * BUTTONS_PER_PAGE)
             .take(BUTTONS_PER_PAGE);
-        let mut keyboard: Keyboard = shown
-            .map(|(index, button)| KeyboardButton {
-                label: button.label().to_owned(),
-                data: format!("{id}:{index}"),
-            })
-            .collect();
+        let mut keyboard = in_rows(shown.map(|(index, button)| KeyboardButton {
+            label: button.label().to_owned(),
+            data: format!("{id}:{index}"),
+            style: button.style,
+        }));
         if pages > 1 {
-            keyboard.push(KeyboardButton {
+            keyboard.push(vec![KeyboardButton {
                 label: format!("More… ({}/{pages})", page + 1),
                 data: format!("{id}:{NEXT_PAGE}"),
-            });
+                style: None,
+            }]);
         }
         keyboard
     }
@@ -64,9 +93,26 @@ impl Content {
     /// Removes the buttons, and appends `verdict` to the message. `verdict` says what the user chose, or why a choice
     /// is no longer possible.
     pub fn settle(&mut self, verdict: &str) {
-        let verdict = split(&Text::styled(Style::italic(), &excerpt(verdict, 300)), "").concat();
+        let verdict = split(&Text::styled(Style::italic(), &excerpt(verdict, 300))).concat();
         self.html = format!("{}\n\n{verdict}", self.html.trim_end());
         self.buttons.clear();
         self.is_loud = false;
     }
+}
+
+/// Puts short buttons side by side, and keeps their order. Telegram gives every button in a row the same width and
+/// cuts off a label that does not fit, so the longest label decides how many buttons share a row.
+fn in_rows(buttons: impl Iterator<Item = KeyboardButton>) -> Keyboard {
+    let mut rows = Keyboard::new();
+    for button in buttons {
+        let has_room = |row: &[KeyboardButton]| {
+            let width = ROW_WIDTH / (row.len() + 1);
+            row.len() < BUTTONS_PER_ROW && row.iter().chain([&button]).all(|it| it.label.width() <= width)
+        };
+        match rows.last_mut() {
+            Some(row) if has_room(row) => row.push(button),
+            _ => rows.push(vec![button]),
+        }
+    }
+    rows
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::button::Button;
-use super::content::Content;
+use super::content::{Content, HeadingPosition};
 use crate::model::{ConversationId, MessageId, ProjectId};
 use crate::store::telegram::{MessageRow, TelegramWrite, Urgency};
 use crate::telegram::api::ChatThread;
@@ -27,6 +27,7 @@ pub struct OutgoingMessage {
     /// conversation is deleted.
     pub quotes_others: bool,
     pub heading: String,
+    pub heading_position: HeadingPosition,
     pub text: Text,
     pub buttons: Vec<Button>,
     pub keeps_buttons: bool,
@@ -62,6 +63,19 @@ impl OutgoingMessage {
         }
     }
 
+    /// Returns the database writes that delete the message with this key from each chat. If the message has not been
+    /// sent yet, it is never sent. A reply to the deleted message still reaches its conversation. The key cannot be
+    /// used again.
+    ///
+    /// `key` names one Telegram message. The keys of [`Self::numbered_parts`] are `KEY/0`, `KEY/1` and so on.
+    pub fn removal(chats: &[i64], key: &str) -> Vec<TelegramWrite> {
+        let remove = |&chat| TelegramWrite::Remove {
+            chat,
+            key: key.to_owned(),
+        };
+        chats.iter().map(remove).collect()
+    }
+
     pub fn reply_at(&mut self, place: ChatThread) {
         self.urgency = Urgency::Reply;
         self.asked_at = Some(place.thread.unwrap_or(0));
@@ -70,7 +84,7 @@ impl OutgoingMessage {
     /// Splits the text into Telegram messages. The last part gets the buttons and this message's own key.
     pub fn parts(&self) -> Vec<Part> {
         let mut parts = Vec::new();
-        let mut texts = split(&self.text, &self.heading);
+        let mut texts = split(&self.text);
         if texts.len() > MAX_PARTS {
             let whole = self.text.to_plain();
             parts.push(file_part(
@@ -83,7 +97,7 @@ impl OutgoingMessage {
             start
                 .gap(2)
                 .push(Style::italic(), "The full text is in the file above.");
-            texts = split(&start, &self.heading);
+            texts = split(&start);
         }
         let Some(last) = texts.pop() else { return parts };
         parts.extend(self.numbered_parts(texts));
@@ -152,6 +166,8 @@ impl OutgoingMessage {
         let asked_in = if self.quotes_others { self.conversation } else { None };
         Content {
             html,
+            heading: self.heading.clone(),
+            heading_position: self.heading_position,
             asked_in,
             asked_at: self.asked_at,
             ..Content::default()
@@ -163,7 +179,7 @@ impl OutgoingMessage {
     }
 
     fn caption(&self) -> Content {
-        self.content(split(&Text::styled(Style::default(), "The whole text."), &self.heading).concat())
+        self.content(split(&Text::styled(Style::default(), "The whole text.")).concat())
     }
 }
 

@@ -322,7 +322,7 @@ impl<'a> Mirror<'a> {
         let composed = passage::compose(&entries, chats.len());
         let mut message = self.message(id, cursor, format!("{id}/{}", cursor.start), composed.text);
         message.urgency = Urgency::Foldable;
-        let mut texts = split(&message.text, &message.heading);
+        let mut texts = split(&message.text);
         // Appended text can change how the earlier Markdown is parsed, so that fewer messages are needed than before.
         // Each message that is no longer needed then shows "…".
         texts.resize(texts.len().max(cursor.parts), "…".to_owned());

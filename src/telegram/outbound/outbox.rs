@@ -16,6 +16,8 @@ pub struct StoredMessage {
     pub id: MessageId,
     pub version: i64,
     pub telegram_id: Option<i64>,
+    /// True if the message has been deleted from the chat, or is waiting to be deleted.
+    pub is_removed: bool,
     pub content: Content,
     /// The other columns of the message's database row. `row.json` is empty, because the JSON has been parsed into
     /// `content`.
@@ -28,6 +30,7 @@ impl StoredMessage {
             id,
             version,
             telegram_id,
+            is_removed,
             message: mut row,
         }: OutboxRow,
     ) -> Self {
@@ -40,6 +43,7 @@ impl StoredMessage {
             id,
             version,
             telegram_id,
+            is_removed,
             content,
             row,
         }
@@ -137,7 +141,9 @@ impl<'a> Outbox<'a> {
     }
 
     pub fn defer(&self, writes: Vec<TelegramWrite>) {
-        let has_message = writes.iter().any(|write| matches!(write, TelegramWrite::Post(_)));
+        let has_message = writes
+            .iter()
+            .any(|write| matches!(write, TelegramWrite::Post(_) | TelegramWrite::Remove { .. }));
         self.tables.defer(writes);
         if has_message {
             self.wake();

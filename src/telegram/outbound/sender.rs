@@ -17,7 +17,7 @@ use super::shared::SharedState;
 use super::topics::{Placement, TopicChange};
 use crate::store::telegram as table;
 use crate::store::telegram::{MessageQuery, TelegramWrite, Urgency};
-use crate::telegram::api::{Api, ApiError, Backoff, ChatThread};
+use crate::telegram::api::{Api, ApiError, Backoff, ChatThread, Keyboard};
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::status::TroubleSource;
 use crate::util::time::Timestamp;
@@ -189,11 +189,15 @@ impl<'a> Sender<'a> {
     }
 
     async fn deliver(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<(), ApiError> {
-        let outcome = self.write(api, chat, message).await;
+        let outcome = if message.is_removed {
+            remove(api, chat, message).await.map(|()| None)
+        } else {
+            self.write(api, chat, message).await.map(Some)
+        };
         // After these errors, mark the message as delivered too, because a retry would not help. If the chat does not
         // exist, nobody can receive the message. If Telegram refused the message, Telegram would refuse it again.
         if let Ok(_) | Err(ApiError::NoChat | ApiError::NoTopic | ApiError::Refused(_)) = outcome {
-            let telegram_id = outcome.as_ref().ok().copied();
+            let telegram_id = outcome.as_ref().ok().copied().flatten();
             let delivered = TelegramWrite::Delivered {
                 id: message.id,
                 version: message.version,
@@ -208,12 +212,13 @@ impl<'a> Sender<'a> {
     /// Sends or edits the message, and returns Telegram's id for it.
     async fn write(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<i64, ApiError> {
         let content = &message.content;
+        let html = content.html_with_heading();
         let written = match message.telegram_id {
             Some(id) if content.file.is_none() => {
-                chat.write(api.edit(chat.id, id, &content.html, content.keyboard(message.id)))
+                chat.write(api.edit(chat.id, id, &html, content.keyboard(message.id)))
                     .await
             }
-            _ => self.send(api, chat, message, &content.html).await,
+            _ => self.send(api, chat, message, &html).await,
         };
         let error = match written {
             Err(error @ (ApiError::Refused(_) | ApiError::NoTopic)) if content.file.is_none() => error,
@@ -223,7 +228,7 @@ impl<'a> Sender<'a> {
         // message, so that the user still receives the text.
         tracing::warn!("Sending a message again as plain text, because Telegram refused it: {error}");
         sleep(WRITE_INTERVAL).await;
-        self.send(api, chat, message, &escape(&strip_tags(&content.html))).await
+        self.send(api, chat, message, &escape(&strip_tags(&html))).await
     }
 
     async fn send(&self, api: &Api, chat: &Chat, message: &StoredMessage, html: &str) -> Result<i64, ApiError> {
@@ -250,6 +255,18 @@ impl<'a> Sender<'a> {
             thread: None,
         };
         chat.write(send_at(outside)).await
+    }
+}
+
+/// Deletes a message from the chat. If the message is too old to be deleted, replaces its text with an ellipsis.
+async fn remove(api: &Api, chat: &Chat, message: &StoredMessage) -> Result<(), ApiError> {
+    let Some(id) = message.telegram_id else { return Ok(()) };
+    match chat.write(api.delete(chat.id, id)).await {
+        Err(ApiError::Refused(_)) => {
+            sleep(WRITE_INTERVAL).await;
+            chat.write(api.edit(chat.id, id, "…", Keyboard::new())).await.map(drop)
+        }
+        deleted => deleted,
     }
 }
 

@@ -107,7 +107,7 @@ mod tests {
 
     fn shown(entries: &[Entry]) -> (Vec<String>, bool) {
         let composed = passage::compose(entries, 1);
-        (split(&composed.text, "start"), composed.is_cut)
+        (split(&composed.text), composed.is_cut)
     }
 
     #[test]

@@ -5,7 +5,6 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::html::escape;
 use super::style::{Block, Style};
 use super::text::Text;
-use crate::util::text::excerpt;
 
 /// The maximum length of the text in one message, in UTF-16 units. Telegram allows 4,096. The remaining space is
 /// reserved for a heading, and for the line that is added after a button press.
@@ -25,9 +24,8 @@ struct Chunk<'a> {
     link_bytes: usize,
 }
 
-/// Splits the text, and returns the HTML of each message. If `heading` is not empty, each message starts with `heading`
-/// in bold.
-pub fn split(text: &Text, heading: &str) -> Vec<String> {
+/// Splits the text, and returns the HTML of each message.
+pub fn split(text: &Text) -> Vec<String> {
     let mut chunks = Vec::new();
     let mut chunk = Chunk::default();
     for (style, run) in text.runs() {
@@ -41,17 +39,8 @@ pub fn split(text: &Text, heading: &str) -> Vec<String> {
         }
     }
     chunks.push(chunk);
-    let heading = if heading.is_empty() {
-        String::new()
-    } else {
-        format!("<b>{}</b>\n", escape(&excerpt(heading, 200)))
-    };
     let has_text = |chunk: &&Chunk| chunk.runs.iter().any(|(_, run)| !run.trim().is_empty());
-    chunks
-        .iter()
-        .filter(has_text)
-        .map(|chunk| format!("{heading}{}", chunk.html()))
-        .collect()
+    chunks.iter().filter(has_text).map(Chunk::html).collect()
 }
 
 impl<'a> Chunk<'a> {

@@ -4,7 +4,7 @@ use super::text::Text;
 
 #[test]
 fn paths_are_code_and_commands_are_not() {
-    let html = |text| split(Text::default().words(text, &["/my code/a"]), "").concat();
+    let html = |text| split(Text::default().words(text, &["/my code/a"])).concat();
     assert_eq!(
         html("Switched to /my code/a. Use /mode."),
         "Switched to <code>/my code/a</code>. Use /mode."
@@ -18,7 +18,7 @@ fn paths_are_code_and_commands_are_not() {
 
 #[test]
 fn markdown_becomes_what_telegram_can_show() {
-    let html = |source| split(&from_markdown(source), "").concat();
+    let html = |source| split(&from_markdown(source)).concat();
     assert_eq!(
         html("# A\n**b** `c` <br>"),
         "<b>A</b>\n\n<b>b</b> <code>c</code> &lt;br&gt;"

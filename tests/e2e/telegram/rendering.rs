@@ -8,7 +8,7 @@ proptest! {
 
     #[test]
     fn telegram_accepts_every_part_and_no_word_goes_missing(source in markdown::any(400)) {
-        let parts = split(&from_markdown(&source), "");
+        let parts = split(&from_markdown(&source));
         let mut shown = String::new();
         for part in &parts {
             shown += &telegram_html::parse(part).map_err(TestCaseError::fail)?;
@@ -35,9 +35,9 @@ fn extreme_texts_are_split_without_loss() {
     ] {
         let source = format!("x{}", unit.repeat(100_000 / unit.len()));
         let text = from_markdown(&source);
-        let parts = split(&text, "a-project");
+        let parts = split(&text);
         let parsed = parts.iter().map(|part| {
-            telegram_html::parse(part)
+            telegram_html::parse(&format!("<b>a-project</b>\n{part}"))
                 .unwrap()
                 .strip_prefix("a-project\n")
                 .unwrap()

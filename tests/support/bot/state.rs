@@ -25,6 +25,8 @@ pub enum Fault {
 #[derive(Default)]
 pub struct State {
     pub messages: Vec<Message>,
+    /// The messages that the bot has deleted, as they last read.
+    pub deleted: Vec<Message>,
     /// The updates that the bot has not confirmed.
     pub updates: Vec<Value>,
     pub calls: Vec<(String, Value, Instant)>,
@@ -90,6 +92,7 @@ impl State {
             "createForumTopic" | "editForumTopic" | "deleteForumTopic" => self.change_topic(method, params),
             "setMyCommands" | "sendChatAction" | "answerCallbackQuery" => Ok(true.into()),
             "sendMessage" | "sendDocument" | "editMessageText" => self.write(params),
+            "deleteMessage" => self.delete(params),
             _ => Err("an unknown method".into()),
         }
     }
@@ -121,6 +124,18 @@ impl State {
         Ok(json!({"message_thread_id": thread}))
     }
 
+    fn delete(&mut self, params: &Value) -> Result<Value, String> {
+        let chat = params["chat_id"].as_i64().ok_or("no chat")?;
+        let index = self
+            .messages
+            .iter()
+            .position(|message| message.chat == chat && params["message_id"] == message.id)
+            .ok_or("message to delete not found")?;
+        self.deleted.push(self.messages.remove(index));
+        self.last_write.push((chat, Instant::now()));
+        Ok(true.into())
+    }
+
     fn write(&mut self, params: &Value) -> Result<Value, String> {
         let chat = params["chat_id"].as_i64().ok_or("no chat")?;
         let file = params["file"].as_str().map(str::to_owned);
@@ -133,10 +148,11 @@ impl State {
             .into_iter()
             .flatten();
         let buttons: Vec<_> = keyboard
-            .map(|row| {
+            .flat_map(|row| row.as_array().unwrap())
+            .map(|button| {
                 (
-                    row[0]["text"].as_str().unwrap().to_owned(),
-                    row[0]["callback_data"].as_str().unwrap().to_owned(),
+                    button["text"].as_str().unwrap().to_owned(),
+                    button["callback_data"].as_str().unwrap().to_owned(),
                 )
             })
             .collect();
