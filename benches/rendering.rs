@@ -105,6 +105,7 @@ fn summary(id: i64) -> Summary {
         last: 0,
         imported: 0,
         queued: 0,
+        unsent_comments: 0,
         pause: None,
         check_loop: None,
         meters: Vec::new(),

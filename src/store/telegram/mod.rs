@@ -1,9 +1,13 @@
 //! The Telegram bot's tables: the paired users, the inbox and the outbox. The `telegram` module defines the JSON in
 //! them.
 
+#[cfg(test)]
+mod tests;
 pub mod topics;
 
 use rusqlite::{Params, Result, params};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::topics::TopicWrite;
 use super::database::Database;
@@ -23,6 +27,8 @@ pub(super) const HAS_BUTTONS: &str =
 
 /// The SQL condition that a row of `telegram_messages` has been deleted from its chat, or is waiting to be deleted.
 const IS_REMOVED: &str = "(iif(json_valid(content), content ->> '$.is_removed', FALSE) IS TRUE)";
+/// The SQL expression for the JSON of a row's [`Landing`], or NULL if the row has none.
+const LANDING: &str = "iif(json_valid(content), content -> '$.landing', NULL)";
 /// The content of a deleted message. The row is kept, so that a reply to the message still finds its conversation.
 const REMOVED: &str = r#"{"is_removed":true}"#;
 
@@ -64,7 +70,20 @@ pub struct OutboxRow {
     pub version: i64,
     pub telegram_id: Option<i64>,
     pub is_removed: bool,
+    /// `None` if the message has not been sent, or was sent by an earlier version of Friday.
+    pub landing: Option<Landing>,
     pub message: MessageRow,
+}
+
+/// Where a message arrived in its chat. It is stored under `landing` in the message's JSON, and edits keep it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Landing {
+    pub thread: Option<i64>,
+    /// True if `thread` is the topic of the message's own conversation.
+    pub is_in_own_topic: bool,
+    /// The number of times that the message has been moved to the end of its topic.
+    pub moves: u32,
 }
 
 /// One version of a stored message. Each edit raises the version.
@@ -108,6 +127,11 @@ pub enum TelegramWrite {
         telegram_id: Option<i64>,
         at: Timestamp,
     },
+    /// Records where a message arrived.
+    Landed(MessageId, Landing),
+    /// Queues the deletion of the message's present copy in the chat, because a new copy has been sent. A reply to the
+    /// old copy still finds the message. This write must come before the `Delivered` that records the new copy.
+    RetireCopy(MessageId),
     Cursor(ConversationId, Option<String>),
     ForgetCursors,
     /// Replaces the unsent messages in `folded` with one file, which takes their place in the queue. If a message has
@@ -179,6 +203,19 @@ impl TelegramWrite {
                            WHERE id = ?1";
                 db.execute(sql, params![id.0, version, telegram_id, at.0])
             }
+            Self::Landed(id, landing) => {
+                let sql = "UPDATE telegram_messages SET content = json_set(content, '$.landing', json(?2))
+                           WHERE id = ?1 AND json_valid(content)";
+                db.execute(sql, params![id.0, json!(landing).to_string()])
+            }
+            Self::RetireCopy(id) => {
+                let sql = "INSERT OR IGNORE INTO telegram_messages
+                               (id, chat, key, project, conversation, telegram_id, written, content, urgency, version, due)
+                           SELECT ?2, chat, 'copy/' || telegram_id, project, conversation, telegram_id, written,
+                               json_set(?3, '$.copy_of', id), ?4, 1, 0
+                           FROM telegram_messages WHERE id = ?1";
+                db.execute(sql, params![id.0, MessageId::fresh().0, REMOVED, Urgency::Reply as u8])
+            }
             Self::Cursor(id, Some(json)) => {
                 let sql = "REPLACE INTO telegram_cursors SELECT id, ?2 FROM conversations WHERE id = ?1";
                 db.execute(sql, params![id.0, json])
@@ -213,12 +250,17 @@ fn post(
         json,
     }: &MessageRow,
 ) -> Result<usize> {
-    let sql = format!("INSERT INTO telegram_messages (id, chat, key, project, conversation, content, urgency, version, due)
+    let sql = format!(
+        "INSERT INTO telegram_messages (id, chat, key, project, conversation, content, urgency, version, due)
                SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, 1,
                    (SELECT coalesce(max(due), 0) + 1 FROM telegram_messages WHERE chat = ?2 AND due NOT NULL)
                WHERE ?5 IS NULL OR ?5 IN (SELECT id FROM conversations)
-               ON CONFLICT (chat, key) DO UPDATE SET content = ?6, urgency = ?7, version = version + 1, due = coalesce(due, excluded.due)
-               WHERE content != ?6 AND NOT {IS_REMOVED}");
+               ON CONFLICT (chat, key) DO UPDATE
+               SET content = iif({LANDING} IS NULL, ?6, json_set(?6, '$.landing', json({LANDING}))),
+                   urgency = ?7, version = version + 1, due = coalesce(due, excluded.due)
+               WHERE iif({LANDING} IS NULL, content != ?6, json_remove(content, '$.landing') != json(?6))
+                   AND NOT {IS_REMOVED}"
+    );
     let project = project.as_ref().map(|id| &id.0);
     db.execute(
         &sql,
@@ -266,9 +308,18 @@ pub enum MessageQuery {
     NextDue,
     Id(MessageId),
     Key(String),
+    /// Finds the message with this Telegram id, or the message that had this id before it was moved.
     TelegramId(i64),
     /// Finds the latest message that belongs to a project and was sent before the message with this Telegram id.
     AboutProjectBefore(i64),
+    /// Finds the last message that is still visible in a topic, or outside topics, among those that were sent after the
+    /// message with the Telegram id `after`.
+    LastIn {
+        thread: Option<i64>,
+        after: i64,
+    },
+    /// Finds a message of this conversation that is waiting to be sent for the first time.
+    UnsentOf(ConversationId),
 }
 
 pub fn message(db: &Database, chat: i64, query: MessageQuery) -> Result<Option<OutboxRow>> {
@@ -276,7 +327,24 @@ pub fn message(db: &Database, chat: i64, query: MessageQuery) -> Result<Option<O
         MessageQuery::NextDue => one_message(db, "due IS NOT NULL ORDER BY min(urgency, 2), due", [chat]),
         MessageQuery::Id(id) => one_message(db, "id = ?2", (chat, id.0)),
         MessageQuery::Key(key) => one_message(db, "key = ?2", (chat, key)),
-        MessageQuery::TelegramId(id) => one_message(db, "telegram_id = ?2", (chat, id)),
+        MessageQuery::TelegramId(id) => one_message(
+            db,
+            "id = (SELECT coalesce(iif(json_valid(content), content ->> '$.copy_of', NULL), id)
+                   FROM telegram_messages WHERE chat = ?1 AND telegram_id = ?2)",
+            (chat, id),
+        ),
+        MessageQuery::LastIn { thread, after } => {
+            let condition = format!(
+                "telegram_id > ?3 AND NOT {IS_REMOVED} AND {LANDING} NOT NULL AND {LANDING} ->> '$.thread' IS ?2
+                 ORDER BY telegram_id DESC"
+            );
+            one_message(db, &condition, (chat, thread, after))
+        }
+        MessageQuery::UnsentOf(id) => one_message(
+            db,
+            "due IS NOT NULL AND +telegram_id IS NULL AND conversation = ?2",
+            (chat, id.0),
+        ),
         MessageQuery::AboutProjectBefore(id) => one_message(
             db,
             "telegram_id < ?2 AND project IS NOT NULL ORDER BY telegram_id DESC",
@@ -295,6 +363,18 @@ pub fn foldable(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
     )
 }
 
+/// Returns the questions and the transcript text that are waiting to be sent for the first time, in the order in which
+/// they were written. Only the conversations that have such a question are included.
+pub fn unsent_of_askers(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
+    messages(
+        db,
+        "due IS NOT NULL AND telegram_id IS NULL AND urgency != 1 AND conversation IN (
+             SELECT conversation FROM telegram_messages WHERE chat = ?1 AND due IS NOT NULL AND urgency = 0
+         ) ORDER BY due LIMIT 10",
+        [chat],
+    )
+}
+
 pub fn questions_with_buttons(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
     messages(db, &format!("key GLOB 'question/*' AND {HAS_BUTTONS}"), [chat])
 }
@@ -305,7 +385,8 @@ fn one_message(db: &Database, condition: &str, params: impl Params) -> Result<Op
 
 fn messages(db: &Database, condition: &str, params: impl Params) -> Result<Vec<OutboxRow>> {
     let sql = format!(
-        "SELECT id, version, telegram_id, chat, key, project, conversation, content, urgency, {IS_REMOVED}
+        "SELECT id, version, telegram_id, chat, key, project, conversation, content, urgency, {IS_REMOVED},
+             {LANDING}
          FROM telegram_messages WHERE chat = ?1 AND {condition}"
     );
     db.rows(&sql, params, |row| {
@@ -327,6 +408,9 @@ fn messages(db: &Database, condition: &str, params: impl Params) -> Result<Vec<O
             version: row.get(1)?,
             telegram_id: row.get(2)?,
             is_removed: row.get(9)?,
+            landing: row
+                .get::<_, Option<String>>(10)?
+                .and_then(|json| serde_json::from_str(&json).ok()),
             message,
         })
     })

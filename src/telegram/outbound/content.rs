@@ -5,9 +5,11 @@ use unicode_width::UnicodeWidthStr;
 
 use super::button::Button;
 use crate::model::{ConversationId, MessageId};
+use crate::store::telegram::Landing;
 use crate::telegram::api::{Keyboard, KeyboardButton};
 use crate::telegram::render::{Style, Text, escape, split};
 use crate::util::text::excerpt;
+use crate::util::time::Timestamp;
 
 const BUTTONS_PER_PAGE: usize = 8;
 const BUTTONS_PER_ROW: usize = 3;
@@ -22,6 +24,17 @@ pub enum HeadingPosition {
     First,
     /// The heading follows the text, so that a notification starts with the text.
     Last,
+}
+
+/// What a message remembers about the question that it asks.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PostedQuestion {
+    pub posted_at: Timestamp,
+    /// The question's title, or `None` if the question is hidden behind a Show button.
+    pub title: Option<String>,
+    /// The short text that replaces the message's text when the question closes. The decision is added below it.
+    pub settled_html: String,
 }
 
 /// A message as it should appear in the chat. The message is stored as JSON, so change this type only by adding fields.
@@ -50,11 +63,15 @@ pub struct Content {
     /// True if the buttons remain after the user presses one. Such buttons only show information or ask a question.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keeps_buttons: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<PostedQuestion>,
 }
 
 impl Content {
-    pub fn html_with_heading(&self) -> String {
-        if self.heading.is_empty() {
+    /// Returns the whole text of the message. In its conversation's own topic the message has no heading, because the
+    /// topic's name says the same.
+    pub fn html_at(&self, landing: Landing) -> String {
+        if self.heading.is_empty() || landing.is_in_own_topic {
             return self.html.clone();
         }
         let heading = escape(&excerpt(&self.heading, 200));
@@ -91,10 +108,17 @@ impl Content {
     }
 
     /// Removes the buttons, and appends `verdict` to the message. `verdict` says what the user chose, or why a choice
-    /// is no longer possible.
+    /// is no longer possible. The text of a question is shortened.
     pub fn settle(&mut self, verdict: &str) {
         let verdict = split(&Text::styled(Style::italic(), &excerpt(verdict, 300))).concat();
-        self.html = format!("{}\n\n{verdict}", self.html.trim_end());
+        if let Some(question) = self.question.take() {
+            self.html = question.settled_html;
+            self.heading_position = HeadingPosition::First;
+        }
+        self.html = match self.html.trim_end() {
+            "" => verdict,
+            html => format!("{html}\n\n{verdict}"),
+        };
         self.buttons.clear();
         self.is_loud = false;
     }
@@ -115,4 +139,38 @@ fn in_rows(buttons: impl Iterator<Item = KeyboardButton>) -> Keyboard {
         }
     }
     rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::telegram::outbound::ButtonAction;
+
+    #[test]
+    fn short_buttons_share_a_row_and_keep_their_order() {
+        let labels = [
+            "Diff",
+            "Undo",
+            "Land",
+            "Pull request",
+            "Run it in another project",
+            "No",
+        ];
+        let content = Content {
+            buttons: labels.map(|label| Button::new(label, &ButtonAction::Nothing)).into(),
+            ..Content::default()
+        };
+        let keyboard = content.keyboard(MessageId(7));
+        assert_eq!(keyboard.iter().map(Vec::len).collect::<Vec<_>>(), [3, 1, 1, 1]);
+        for (index, button) in keyboard.iter().flatten().enumerate() {
+            assert_eq!(button.label, labels[index]);
+            assert_eq!(button.data, format!("7:{index}"));
+        }
+    }
+
+    #[test]
+    fn a_message_that_was_stored_with_its_heading_in_the_text_is_unchanged() {
+        let content: Content = serde_json::from_str(r#"{"html":"<b>app</b>\nhello","buttons":[]}"#).unwrap();
+        assert_eq!(content.html_at(Landing::default()), "<b>app</b>\nhello");
+    }
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::button::Button;
-use super::content::{Content, HeadingPosition};
+use super::content::{Content, HeadingPosition, PostedQuestion};
 use crate::model::{ConversationId, MessageId, ProjectId};
 use crate::store::telegram::{MessageRow, TelegramWrite, Urgency};
 use crate::telegram::api::ChatThread;
@@ -35,6 +35,7 @@ pub struct OutgoingMessage {
     pub urgency: Urgency,
     /// See [`Content::asked_at`].
     pub asked_at: Option<i64>,
+    pub question: Option<PostedQuestion>,
 }
 
 /// One of the Telegram messages of an [`OutgoingMessage`], ready to be stored.
@@ -74,6 +75,14 @@ impl OutgoingMessage {
             key: key.to_owned(),
         };
         chats.iter().map(remove).collect()
+    }
+
+    /// Returns the database writes that delete everything that [`Self::parts`] put before the last part of a message.
+    pub fn removal_of_earlier_parts(chats: &[i64], key: &str) -> Vec<TelegramWrite> {
+        let keys = (0..MAX_PARTS - 1).map(|index| format!("{key}/{index}"));
+        keys.chain([format!("{key}/file")])
+            .flat_map(|key| Self::removal(chats, &key))
+            .collect()
     }
 
     pub fn reply_at(&mut self, place: ChatThread) {
@@ -170,6 +179,7 @@ impl OutgoingMessage {
             heading_position: self.heading_position,
             asked_in,
             asked_at: self.asked_at,
+            question: self.question.clone(),
             ..Content::default()
         }
     }

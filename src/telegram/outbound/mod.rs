@@ -9,6 +9,7 @@ mod content;
 mod menu;
 mod message;
 mod mirror;
+mod order;
 mod outbox;
 mod pace;
 mod passage;

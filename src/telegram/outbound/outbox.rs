@@ -4,8 +4,8 @@ use tokio::sync::{Notify, watch};
 
 use super::content::Content;
 use super::message::OutgoingMessage;
-use crate::model::MessageId;
-use crate::store::telegram::{MessageQuery, MessageRow, OutboxRow, QueryResult, TelegramWrite, Urgency};
+use crate::model::{ConversationId, MessageId};
+use crate::store::telegram::{Landing, MessageQuery, MessageRow, OutboxRow, QueryResult, TelegramWrite, Urgency};
 use crate::store::{Database, telegram as table};
 use crate::telegram::api::ChatThread;
 use crate::telegram::conversations::{Address, Conversations, Titles};
@@ -18,6 +18,7 @@ pub struct StoredMessage {
     pub telegram_id: Option<i64>,
     /// True if the message has been deleted from the chat, or is waiting to be deleted.
     pub is_removed: bool,
+    pub landing: Option<Landing>,
     pub content: Content,
     /// The other columns of the message's database row. `row.json` is empty, because the JSON has been parsed into
     /// `content`.
@@ -31,6 +32,7 @@ impl StoredMessage {
             version,
             telegram_id,
             is_removed,
+            landing,
             message: mut row,
         }: OutboxRow,
     ) -> Self {
@@ -44,6 +46,7 @@ impl StoredMessage {
             version,
             telegram_id,
             is_removed,
+            landing,
             content,
             row,
         }
@@ -58,11 +61,14 @@ impl StoredMessage {
     }
 
     pub fn address(&self) -> Option<Address> {
-        let conversation = self.row.conversation.or(self.content.asked_in);
         Some(Address {
             project: self.row.project.clone()?,
-            conversation,
+            conversation: self.conversation(),
         })
+    }
+
+    pub fn conversation(&self) -> Option<ConversationId> {
+        self.row.conversation.or(self.content.asked_in)
     }
 
     /// Returns the database write that stores the changed `content`. After that write, `Sender` edits the message in
@@ -151,7 +157,11 @@ impl<'a> Outbox<'a> {
     }
 
     pub async fn commit(&self, write: TelegramWrite) {
-        self.tables.commit(vec![write]).await;
+        self.commit_all(vec![write]).await;
+    }
+
+    pub async fn commit_all(&self, writes: Vec<TelegramWrite>) {
+        self.tables.commit(writes).await;
         self.wake();
     }
 

@@ -4,17 +4,23 @@ use std::sync::Arc;
 
 use super::action::ButtonAction;
 use super::button::Button;
+use super::content::{HeadingPosition, PostedQuestion};
 use super::message::OutgoingMessage;
 use super::outbox::StoredMessage;
 use super::shared::SharedState;
-use crate::model::{Question, QuestionId, QuestionKind, Response, Summary, ToolCall, Verb};
+use crate::model::{OptionKind, Question, QuestionId, QuestionKind, Response, Summary, ToolCall, Verb, decision_text};
 use crate::protocol::{Action, Request};
 use crate::store::telegram as table;
 use crate::store::telegram::{MessageQuery, TelegramWrite, Urgency};
+use crate::telegram::api::ButtonStyle;
 use crate::telegram::conversations::Titles;
-use crate::telegram::render::{Style, Text, push_markdown};
+use crate::telegram::render::{Style, Text, push_markdown, split};
+use crate::util::text::excerpt;
+use crate::util::time::Timestamp;
 
 const KEY_START: &str = "question/";
+const NEEDS_YOU: &str = "? needs you";
+const HIDDEN_WHEN_SETTLED: &str = "There was a question for you.";
 const NOT_OPEN: &str = "No longer open.";
 
 pub fn question_key(question: QuestionId) -> String {
@@ -62,6 +68,11 @@ async fn offer(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
         &[chat],
         &OutgoingMessage {
             key: hidden_key(id),
+            question: Some(PostedQuestion {
+                posted_at: Timestamp::now(),
+                title: None,
+                settled_html: HIDDEN_WHEN_SETTLED.to_owned(),
+            }),
             buttons,
             ..needs_you(shared, &summary, Titles::Never)
         },
@@ -87,6 +98,12 @@ pub async fn reveal_question(shared: &SharedState<'_>, chat: i64, id: QuestionId
     };
     let mut message = OutgoingMessage {
         key: question_key(id),
+        heading_position: HeadingPosition::Last,
+        question: Some(PostedQuestion {
+            posted_at: Timestamp::now(),
+            title: Some(excerpt(&question.title, 200)),
+            settled_html: short_input(&question),
+        }),
         ..needs_you(shared, &summary, Titles::IfMirrored)
     };
     for (index, option) in question.options.iter().enumerate() {
@@ -97,42 +114,65 @@ pub async fn reveal_question(shared: &SharedState<'_>, chat: i64, id: QuestionId
                 response: Response::Option(index),
             },
         );
-        message.buttons.push(Button::new(
+        let mut button = Button::new(
             &format!("{}. {}", index + 1, option.label),
             &ButtonAction::Request(answer),
-        ));
+        );
+        button.style = style_of(option.kind);
+        message.buttons.push(button);
     }
     describe(&question, message.text.plain(": "));
     shared.outbox.post(&[chat], &message);
 }
 
-/// Returns the edits that remove a question's buttons in every chat, and show the decision.
+/// Returns the message that has the buttons for an open question. This is the message with the Show button, until the
+/// user presses that button.
+pub async fn waiting_message(shared: &SharedState<'_>, chat: i64, id: QuestionId) -> Option<StoredMessage> {
+    let message = match stored(shared, chat, question_key(id)).await {
+        Some(message) => message,
+        None => stored(shared, chat, hidden_key(id)).await?,
+    };
+    (!message.content.buttons.is_empty()).then_some(message)
+}
+
+/// Returns the database writes that shorten a question's message to its decision, in every chat.
 pub async fn settle(shared: &SharedState<'_>, id: QuestionId, decision: &str) -> Vec<TelegramWrite> {
-    let mut edits = Vec::new();
+    let mut writes = Vec::new();
     for chat in shared.conversations.allowed_users() {
         for (key, verdict) in [(question_key(id), decision), (hidden_key(id), NOT_OPEN)] {
-            if let Some(mut message) = stored(shared, chat, key).await
+            if let Some(message) = stored(shared, chat, key).await
                 && !message.content.buttons.is_empty()
             {
-                message.content.settle(verdict);
-                edits.push(message.into_edit());
+                writes.extend(close(chat, message, verdict));
             }
         }
     }
-    edits
+    writes
 }
 
-/// Removes the buttons of questions that are no longer open, such as questions that were open when the previous server
+/// Closes the messages of questions that are no longer open, such as questions that were open when the previous server
 /// process stopped.
 pub async fn settle_closed_questions(shared: &SharedState<'_>) {
     for chat in shared.conversations.allowed_users() {
-        for mut message in shared.outbox.find_all(chat, table::questions_with_buttons).await {
+        for message in shared.outbox.find_all(chat, table::questions_with_buttons).await {
             if question_in_key(message.key()).is_none_or(|id| shared.conversations.asking(id).is_none()) {
-                message.content.settle(NOT_OPEN);
-                shared.outbox.defer(vec![message.into_edit()]);
+                let title = message.content.question.as_ref().and_then(|it| it.title.as_deref());
+                let verdict = title.map_or(NOT_OPEN.to_owned(), |title| decision_text(title, NOT_OPEN));
+                shared.outbox.defer(close(chat, message, &verdict));
             }
         }
     }
+}
+
+fn close(chat: i64, mut message: StoredMessage, verdict: &str) -> Vec<TelegramWrite> {
+    if message.content.question.is_none() {
+        // An earlier version of Friday stored this message without a short text.
+        message.content.html = message.content.html.replacen(NEEDS_YOU, "Question", 1);
+    }
+    message.content.settle(verdict);
+    let mut writes = OutgoingMessage::removal_of_earlier_parts(&[chat], message.key());
+    writes.push(message.into_edit());
+    writes
 }
 
 async fn stored(shared: &SharedState<'_>, chat: i64, key: String) -> Option<StoredMessage> {
@@ -142,13 +182,29 @@ async fn stored(shared: &SharedState<'_>, chat: i64, key: String) -> Option<Stor
 fn needs_you(shared: &SharedState<'_>, summary: &Summary, titles: Titles) -> OutgoingMessage {
     let address = summary.into();
     let heading = shared.conversations.heading(&address, titles);
-    let message = OutgoingMessage::new(Text::styled(Style::default(), "? needs you")).about(address, heading);
+    let message = OutgoingMessage::new(Text::styled(Style::default(), NEEDS_YOU)).about(address, heading);
     shared.outbox.retry_now();
     OutgoingMessage {
         is_loud: true,
         urgency: Urgency::Question,
         ..message
     }
+}
+
+/// Returns the colour of an option's button. An option that allows more than this one call has no colour, so that it
+/// does not attract a hasty tap.
+fn style_of(kind: OptionKind) -> Option<ButtonStyle> {
+    match kind {
+        OptionKind::AllowOnce => Some(ButtonStyle::Success),
+        OptionKind::Reject | OptionKind::RejectAlways => Some(ButtonStyle::Danger),
+        OptionKind::AllowAlways | OptionKind::Other => None,
+    }
+}
+
+/// Returns the HTML for the start of the command, or other input, that the user is asked to approve.
+fn short_input(question: &Question) -> String {
+    let input = question.subject.as_ref().map_or("", |tool| &tool.input);
+    split(&Text::styled(Style::listing(""), &excerpt(input, 200))).concat()
 }
 
 fn describe(question: &Question, text: &mut Text) {

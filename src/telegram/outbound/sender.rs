@@ -10,13 +10,13 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::backlog;
 use super::outbox::StoredMessage;
 use super::pace::{Pace, WRITE_INTERVAL, WriteKind};
 use super::shared::SharedState;
 use super::topics::{Placement, TopicChange};
+use super::{backlog, order};
 use crate::store::telegram as table;
-use crate::store::telegram::{MessageQuery, TelegramWrite, Urgency};
+use crate::store::telegram::{Landing, MessageQuery, TelegramWrite, Urgency};
 use crate::telegram::api::{Api, ApiError, Backoff, ChatThread, Keyboard};
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::status::TroubleSource;
@@ -42,6 +42,41 @@ impl Chat {
         }
         outcome
     }
+}
+
+/// The next thing to do in a chat.
+enum Step {
+    /// Sends, edits or deletes a message, so that the chat matches the outbox.
+    Deliver(StoredMessage, WriteKind),
+    /// Moves a waiting question to the end of its topic.
+    MoveDown(StoredMessage),
+}
+
+impl Step {
+    fn deliver(message: StoredMessage) -> Self {
+        let kind = write_kind(&message);
+        Self::Deliver(message, kind)
+    }
+
+    fn kind(&self) -> WriteKind {
+        match self {
+            Self::Deliver(_, kind) => *kind,
+            Self::MoveDown(_) => WriteKind::Ordinary,
+        }
+    }
+}
+
+/// A message that Telegram has accepted.
+struct Written {
+    telegram_id: i64,
+    /// Where the message arrived, or `None` if an existing message was edited.
+    landing: Option<Landing>,
+}
+
+#[derive(Clone, Copy)]
+enum Formatting {
+    Html,
+    Plain,
 }
 
 /// The task that delivers the outbox to Telegram.
@@ -106,11 +141,11 @@ impl<'a> Sender<'a> {
         loop {
             sleep(chat.wait(WriteKind::Question)).await;
             changed.mark_unchanged();
-            let Some(message) = self.next_message(chat.id).await.filter(|_| self.may_write(chat)) else {
+            let Some(step) = self.next_step(chat).await.filter(|_| self.may_write(chat)) else {
                 _ = changed.changed().await;
                 continue;
             };
-            let kind = write_kind(&message);
+            let kind = step.kind();
             let wait = chat.wait(kind);
             if !wait.is_zero() {
                 // Sleep only briefly before checking the outbox again, because a more urgent message can arrive during
@@ -118,7 +153,7 @@ impl<'a> Sender<'a> {
                 sleep(wait.min(WRITE_INTERVAL)).await;
                 continue;
             }
-            let Err(error) = self.shared.outbox.in_flight(self.deliver(api, chat, &message)).await else {
+            let Err(error) = self.shared.outbox.in_flight(self.take(api, chat, &step)).await else {
                 self.shared.status.clear(source);
                 self.shared.outbox.record_delivery();
                 backoff = Backoff::default();
@@ -175,6 +210,25 @@ impl<'a> Sender<'a> {
         (!has_message && self.may_write(chat)).then_some(change)
     }
 
+    async fn next_step(&self, chat: &Chat) -> Option<Step> {
+        match self.next_message(chat.id).await {
+            Some(question) if question.urgency() == Urgency::Question => {
+                // The text must not use up the writes that are reserved for questions.
+                if chat.wait(WriteKind::Reply).is_zero()
+                    && let Some(text) = order::lead_up(self.shared, chat.id, &question).await
+                {
+                    return Some(Step::Deliver(text, WriteKind::Question));
+                }
+                Some(Step::deliver(question))
+            }
+            Some(reply) if reply.urgency() == Urgency::Reply => Some(Step::deliver(reply)),
+            next => match order::buried_question(self.shared, chat.id).await {
+                Some(question) => Some(Step::MoveDown(question)),
+                None => next.map(Step::deliver),
+            },
+        }
+    }
+
     async fn next_message(&self, chat: i64) -> Option<StoredMessage> {
         let next = self.shared.outbox.find(chat, MessageQuery::NextDue).await?;
         if next.urgency() != Urgency::Foldable || next.telegram_id.is_some() {
@@ -188,37 +242,68 @@ impl<'a> Sender<'a> {
         self.shared.outbox.find(chat, MessageQuery::NextDue).await
     }
 
+    async fn take(&self, api: &Api, chat: &Chat, step: &Step) -> Result<(), ApiError> {
+        match step {
+            Step::Deliver(message, _) => self.deliver(api, chat, message).await,
+            Step::MoveDown(question) => self.move_down(api, chat, question).await,
+        }
+    }
+
     async fn deliver(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<(), ApiError> {
         let outcome = if message.is_removed {
             remove(api, chat, message).await.map(|()| None)
         } else {
             self.write(api, chat, message).await.map(Some)
         };
-        // After these errors, mark the message as delivered too, because a retry would not help. If the chat does not
-        // exist, nobody can receive the message. If Telegram refused the message, Telegram would refuse it again.
-        if let Ok(_) | Err(ApiError::NoChat | ApiError::NoTopic | ApiError::Refused(_)) = outcome {
-            let telegram_id = outcome.as_ref().ok().copied().flatten();
-            let delivered = TelegramWrite::Delivered {
-                id: message.id,
-                version: message.version,
-                telegram_id,
-                at: Timestamp::now(),
-            };
-            self.shared.outbox.commit(delivered).await;
+        match &outcome {
+            Ok(Some(written)) => {
+                let mut writes = vec![delivered(message, Some(written.telegram_id))];
+                writes.extend(written.landing.map(|it| TelegramWrite::Landed(message.id, it)));
+                self.shared.outbox.commit_all(writes).await;
+            }
+            Err(error) if !is_final(error) => {}
+            Ok(None) | Err(_) => self.shared.outbox.commit(delivered(message, None)).await,
         }
         outcome.map(drop)
     }
 
-    /// Sends or edits the message, and returns Telegram's id for it.
-    async fn write(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<i64, ApiError> {
+    /// Sends a silent copy of a question, and queues the deletion of the old copy.
+    async fn move_down(&self, api: &Api, chat: &Chat, question: &StoredMessage) -> Result<(), ApiError> {
+        let old = question.landing.unwrap_or_default();
+        let moved = |landing| {
+            let moves = old.moves + 1;
+            TelegramWrite::Landed(question.id, Landing { moves, ..landing })
+        };
+        let outcome = self.send(api, chat, question, Formatting::Html).await;
+        let writes = match &outcome {
+            Ok(written) => vec![
+                TelegramWrite::RetireCopy(question.id),
+                delivered(question, Some(written.telegram_id)),
+                moved(written.landing.unwrap_or(old)),
+            ],
+            // The old copy still works. Count the failed move, so that it is not tried for ever.
+            Err(error) if is_final(error) => vec![moved(old)],
+            Err(error) => return Err(error.clone()),
+        };
+        self.shared.outbox.commit_all(writes).await;
+        outcome.map(drop)
+    }
+
+    /// Sends or edits the message.
+    async fn write(&self, api: &Api, chat: &Chat, message: &StoredMessage) -> Result<Written, ApiError> {
         let content = &message.content;
-        let html = content.html_with_heading();
         let written = match message.telegram_id {
             Some(id) if content.file.is_none() => {
-                chat.write(api.edit(chat.id, id, &html, content.keyboard(message.id)))
-                    .await
+                let html = content.html_at(message.landing.unwrap_or_default());
+                let edited = chat
+                    .write(api.edit(chat.id, id, &html, content.keyboard(message.id)))
+                    .await;
+                edited.map(|telegram_id| Written {
+                    telegram_id,
+                    landing: None,
+                })
             }
-            _ => self.send(api, chat, message, &html).await,
+            _ => self.send(api, chat, message, Formatting::Html).await,
         };
         let error = match written {
             Err(error @ (ApiError::Refused(_) | ApiError::NoTopic)) if content.file.is_none() => error,
@@ -228,24 +313,22 @@ impl<'a> Sender<'a> {
         // message, so that the user still receives the text.
         tracing::warn!("Sending a message again as plain text, because Telegram refused it: {error}");
         sleep(WRITE_INTERVAL).await;
-        self.send(api, chat, message, &escape(&strip_tags(&html))).await
+        self.send(api, chat, message, Formatting::Plain).await
     }
 
-    async fn send(&self, api: &Api, chat: &Chat, message: &StoredMessage, html: &str) -> Result<i64, ApiError> {
-        let content = &message.content;
-        let send_at = async |place| match &content.file {
-            Some((name, text)) => api.send_file(place, name, text, html).await,
-            None => {
-                api.send(place, html, content.keyboard(message.id), content.is_loud)
-                    .await
-            }
-        };
+    async fn send(
+        &self,
+        api: &Api,
+        chat: &Chat,
+        message: &StoredMessage,
+        formatting: Formatting,
+    ) -> Result<Written, ApiError> {
         let placement = self.shared.topics.place_for(api, chat.id, message).await?;
         if let Placement::NewTopic(_) = placement {
             chat.pace.borrow_mut().record_write(Instant::now());
         }
-        let sent = chat.write(send_at(placement.place())).await;
-        if sent != Err(ApiError::NoTopic) {
+        let sent = self.send_at(api, chat, placement.place(), message, formatting).await;
+        if !matches!(sent, Err(ApiError::NoTopic)) {
             return sent;
         }
         self.shared.topics.handle_missing_topic(api, placement).await?;
@@ -254,7 +337,56 @@ impl<'a> Sender<'a> {
             chat: chat.id,
             thread: None,
         };
-        chat.write(send_at(outside)).await
+        self.send_at(api, chat, outside, message, formatting).await
+    }
+
+    async fn send_at(
+        &self,
+        api: &Api,
+        chat: &Chat,
+        place: ChatThread,
+        message: &StoredMessage,
+        formatting: Formatting,
+    ) -> Result<Written, ApiError> {
+        let content = &message.content;
+        let topic = self.shared.topics.at(place).await;
+        let landing = Landing {
+            thread: place.thread,
+            is_in_own_topic: topic.is_some_and(|topic| Some(topic.conversation) == message.conversation()),
+            moves: 0,
+        };
+        let html = match formatting {
+            Formatting::Html => content.html_at(landing),
+            Formatting::Plain => escape(&strip_tags(&content.html_at(landing))),
+        };
+        // A message notifies only once, even if it is sent again.
+        let is_loud = content.is_loud && message.telegram_id.is_none();
+        let telegram_id = match &content.file {
+            Some((name, text)) => chat.write(api.send_file(place, name, text, &html)).await?,
+            None => {
+                chat.write(api.send(place, &html, content.keyboard(message.id), is_loud))
+                    .await?
+            }
+        };
+        Ok(Written {
+            telegram_id,
+            landing: Some(landing),
+        })
+    }
+}
+
+/// Returns true if a retry would not help. If the chat does not exist, nobody can receive the message. If Telegram
+/// refused the message, Telegram would refuse it again.
+fn is_final(error: &ApiError) -> bool {
+    matches!(error, ApiError::NoChat | ApiError::NoTopic | ApiError::Refused(_))
+}
+
+fn delivered(message: &StoredMessage, telegram_id: Option<i64>) -> TelegramWrite {
+    TelegramWrite::Delivered {
+        id: message.id,
+        version: message.version,
+        telegram_id,
+        at: Timestamp::now(),
     }
 }
 

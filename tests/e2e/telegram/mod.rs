@@ -10,6 +10,7 @@ mod privacy;
 mod rendering;
 mod several;
 mod topics;
+mod true_chat;
 mod until;
 mod urgency;
 mod voice;

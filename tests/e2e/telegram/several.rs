@@ -72,7 +72,10 @@ fn two_approvals_in_one_folder_are_answered_apart() {
     let sandbox = daemon(&bot);
     let first = bot.write("run alpha").wait("$ alpha");
     let second = bot.write("/new run beta").wait("$ beta");
-    assert!(second.text.starts_with("start · run beta\n? needs you"), "{second:?}");
+    assert!(
+        second.text.starts_with("? needs you: Run beta") && second.text.ends_with("\nstart · run beta"),
+        "{second:?}"
+    );
 
     bot.press_as(USER, &first, first.button("Allow once").unwrap());
     bot.wait("start · run alpha\nchose once");

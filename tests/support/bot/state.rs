@@ -79,6 +79,11 @@ impl State {
             .min()
     }
 
+    /// The times of all sends, edits and deletions.
+    pub fn write_times(&self) -> Vec<Instant> {
+        self.last_write.iter().map(|(_, at)| *at).collect()
+    }
+
     pub(super) fn call(&mut self, method: &str, params: &Value) -> Result<Value, String> {
         match method {
             "getMe" => Ok(

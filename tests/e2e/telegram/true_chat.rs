@@ -1,0 +1,105 @@
+//! The chat stays true: a waiting approval is last, an answered one says so, and headings appear only where they help.
+
+use super::daemon;
+use crate::support::bot::{Bot, Fault, Message, USER};
+use crate::support::*;
+
+/// Waits until the only message with an approval's buttons is the last in the chat, and comes after `earlier`.
+#[track_caller]
+fn approval_after(bot: &Bot, earlier: &Message) -> Message {
+    wait_for(|| {
+        let messages = bot.state().messages.clone();
+        let first = messages.iter().position(|it| it.button("Allow once").is_some());
+        match first.map(|index| &messages[index..]) {
+            Some([approval]) if approval.id > earlier.id => Ok(approval.clone()),
+            _ => Err(format!("one approval at the end of {messages:#?}")),
+        }
+    })
+}
+
+#[test]
+fn an_approval_stays_last_in_its_topic_and_its_old_copy_still_answers() {
+    let bot = Bot::start();
+    bot.state().has_topics = true;
+    let sandbox = daemon(&bot);
+    sandbox.run(START, &["send", "--no-wait", "echo first && run make"]);
+    let text = bot.wait("<first>");
+    assert!(!text.html.contains("<b>start"), "{text:?}");
+    let old = approval_after(&bot, &text);
+    assert!(old.text.starts_with("? needs you: Run make\n"), "{old:?}");
+    assert!(!old.html.contains("<b>start"), "{old:?}");
+
+    let status = bot.write_in(USER, old.thread.unwrap(), "/status").wait("Project:");
+    let moved = approval_after(&bot, &status);
+    assert_eq!(
+        (&moved.text, moved.thread, moved.is_loud),
+        (&old.text, old.thread, false)
+    );
+
+    bot.reply(&old, "yes");
+    let answered = bot.wait("→ Allow once");
+    assert_eq!(
+        (answered.id, answered.text.as_str()),
+        (moved.id, "$ make\n\nRun make → Allow once")
+    );
+    assert_eq!(bot.count("needs you"), 0);
+    let sent = bot.calls("sendMessage");
+    let buttons = sent
+        .iter()
+        .find_map(|call| call["reply_markup"]["inline_keyboard"][0].as_array());
+    assert_eq!(buttons.unwrap()[0]["style"], "success");
+}
+
+#[test]
+fn outside_topics_an_approval_moves_only_below_its_own_conversation() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    let old = bot.write("run make").wait("needs you");
+    // The old copy is too old to be deleted, so it is edited down.
+    let too_old = Fault::Refuse(400, "Bad Request: message can't be deleted");
+    bot.state().faults.push(("deleteMessage", too_old));
+    let status = bot.write("/status").wait("Project:");
+    let moved = approval_after(&bot, &status);
+    assert!(moved.text.ends_with("\nstart"), "{moved:?}");
+    bot.wait_that("the old copy", |it| it.id == old.id && it.text == "…");
+
+    bot.write("/new echo two").wait("✓ finished");
+    bot.write("echo three").wait("<three>");
+    assert_eq!((bot.wait("needs you").id, bot.count("Which")), (moved.id, 0));
+    bot.press_as(USER, &old, old.button("Allow once").unwrap());
+    assert!(bot.wait("→ Allow once").text.starts_with("start\n"));
+    assert_eq!(sandbox.prompts(START), ["run make", "echo two", "echo three"]);
+}
+
+#[test]
+fn a_hidden_approval_that_is_answered_elsewhere_stops_asking_and_stays_hidden() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    sandbox.send(START, "/mirror off");
+    sandbox.run(START, &["send", "--no-wait", "run private"]);
+    bot.wait("needs you");
+    sandbox.send(START, "/cancel");
+    bot.wait("No longer open.");
+    assert_eq!((bot.count("needs you"), bot.count("private")), (0, 0));
+}
+
+#[test]
+fn ten_turns_that_stream_and_end_together_keep_the_pace() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    for count in 1..=10 {
+        sandbox.run(START, &["send", "--no-wait", "/new wait gate"]);
+        wait_until("the streamed text", || bot.count("waiting at gate") == count);
+    }
+    sandbox.open_gate("gate");
+    for count in 1..=10 {
+        wait_until("a turn's end", || bot.count("finished") >= count);
+    }
+    // Apart from a first burst, there is one write every three seconds. A slow machine only adds to the time.
+    let times = bot.state().write_times();
+    assert!(bot.state().closest_writes().unwrap().as_secs() >= 1);
+    for (index, first) in times.iter().enumerate() {
+        let seconds = (times[times.len() - 1] - *first).as_secs() as usize;
+        assert!(times.len() - index <= 15 + seconds / 3, "{times:?}");
+    }
+}
