@@ -7,11 +7,15 @@ mod support;
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
-use support::bot::{Bot, Fault};
+use support::bot::{Bot, Fault, USER};
 use support::*;
 
 const ROUNDS: usize = 11;
+const MINUTE: Duration = Duration::from_secs(60);
 const OUTAGE: Duration = Duration::from_secs(180);
+/// A turn costs up to three writes: its streamed text, its last message, and the deletion of the streamed text. The
+/// rate limit regains those writes in this time, so that a round measures Friday and not the limit.
+const ROUND_PAUSE: Duration = Duration::from_secs(9);
 const IDLE: Duration = Duration::from_secs(10);
 
 fn main() {
@@ -27,8 +31,7 @@ fn main() {
     let mut inbound = Vec::new();
     let mut outbound = Vec::new();
     for round in 1..=ROUNDS {
-        // Wait until the limit of one write a second allows the next write.
-        sleep(Duration::from_millis(1200));
+        sleep(ROUND_PAUSE);
         let written = seconds(Instant::now());
         bot.write(&format!("echo round {round}"));
         sleep(Duration::from_millis(500));
@@ -56,6 +59,7 @@ fn main() {
         bot.state().closest_writes().unwrap().as_secs_f64()
     );
 
+    sandbox.wait_for_row("SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM telegram_messages WHERE due NOT NULL)");
     let calls = bot.state().calls.len();
     sleep(IDLE);
     println!(
@@ -93,6 +97,15 @@ fn approval_among_streams() {
         "prompt to approval, ten streaming  {:.2} s",
         time_approval("first", began)
     );
+    let writes = bot.state().write_times().len();
+    sleep(MINUTE);
+    let burst = bot.state().write_times().len();
+    sleep(MINUTE);
+    println!(
+        "writes in the next two minutes, deletions included  {} and {}",
+        burst - writes,
+        bot.state().write_times().len() - burst
+    );
     bot.state().outage = Some(("", Fault::BadGateway));
     sleep(OUTAGE / 2);
     ask("second");
@@ -104,7 +117,8 @@ fn approval_among_streams() {
         time_approval("second", Instant::now())
     );
     let pressed = Instant::now();
-    bot.press("Allow once");
+    let approval = bot.wait("$ second");
+    bot.press_as(USER, &approval, approval.button("Allow once").unwrap());
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text LIKE '%Allow once'");
     println!("its press to the agent  {:.2} s", pressed.elapsed().as_secs_f64());
     sleep(2 * IDLE);
