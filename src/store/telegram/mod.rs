@@ -199,7 +199,8 @@ impl TelegramWrite {
                 // answer that is still streaming could block the other messages.
                 let sql = "UPDATE telegram_messages AS this SET telegram_id = coalesce(?3, telegram_id), written = ?4,
                                due = iif(version = ?2, NULL,
-                                   (SELECT max(due) + 1 FROM telegram_messages WHERE chat = this.chat AND due NOT NULL))
+                                   (SELECT coalesce(max(due), 0) + 1 FROM telegram_messages
+                                    WHERE chat = this.chat AND due NOT NULL))
                            WHERE id = ?1";
                 db.execute(sql, params![id.0, version, telegram_id, at.0])
             }

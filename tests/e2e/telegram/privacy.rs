@@ -41,7 +41,10 @@ fn the_setting_covers_subfolders_and_worktrees() {
     for dir in [FLOATY, API, SUBMODULE] {
         sandbox.send(dir, "echo private");
     }
-    bot.wait("vendor\n✓ finished");
+    let vendor = bot.topic(USER, "vendor · conversation 1");
+    bot.wait_that("the last turn's end", |it| {
+        it.thread == Some(vendor) && it.text.contains("✓ finished")
+    });
     sandbox.send(FLAGS, "echo public");
     bot.wait("<public>");
     bot.topic(USER, "floaty.dev@side · conversation 1");

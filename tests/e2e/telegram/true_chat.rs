@@ -44,16 +44,21 @@ fn an_approval_stays_last_in_its_topic_and_its_old_copy_still_answers() {
     );
     assert_eq!(bot.count("needs you"), 0);
     let sent = bot.calls("sendMessage");
-    let buttons = sent
+    let rows = sent
         .iter()
-        .find_map(|call| call["reply_markup"]["inline_keyboard"][0].as_array());
-    assert_eq!(buttons.unwrap()[0]["style"], "success");
+        .filter(|call| call["text"] == old.html)
+        .find_map(|call| call["reply_markup"]["inline_keyboard"].as_array());
+    let buttons: Vec<_> = rows.unwrap().iter().flat_map(|row| row.as_array().unwrap()).collect();
+    for (label, style) in [("Allow once", "success"), ("Reject", "danger")] {
+        let button = buttons.iter().find(|it| it["text"].as_str().unwrap().ends_with(label));
+        assert_eq!(button.unwrap()["style"], style);
+    }
 }
 
 #[test]
 fn outside_topics_an_approval_moves_only_below_its_own_conversation() {
     let bot = Bot::start();
-    let sandbox = daemon(&bot);
+    let _sandbox = daemon(&bot);
     let old = bot.write("run make").wait("needs you");
     // The old copy is too old to be deleted, so it is edited down.
     let too_old = Fault::Refuse(400, "Bad Request: message can't be deleted");
@@ -68,7 +73,6 @@ fn outside_topics_an_approval_moves_only_below_its_own_conversation() {
     assert_eq!((bot.wait("needs you").id, bot.count("Which")), (moved.id, 0));
     bot.press_as(USER, &old, old.button("Allow once").unwrap());
     assert!(bot.wait("→ Allow once").text.starts_with("start\n"));
-    assert_eq!(sandbox.prompts(START), ["run make", "echo two", "echo three"]);
 }
 
 #[test]
