@@ -101,6 +101,11 @@ pub fn has_branch(dir: &Path, name: &str) -> bool {
 
 /// Finds the worktree of the branch `name` under `home`, or plans a new one there.
 pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
+    plan_with_label(dir, name, None, home)
+}
+
+/// Works like [`plan`]. If `label` is given, the folder of a new worktree is named after it, and not after the branch.
+pub fn plan_with_label(dir: &Path, name: &str, label: Option<&str>, home: &Path) -> Result<Resolved> {
     let git = Git::at(dir);
     let name = name.strip_prefix("refs/heads/").unwrap_or(name);
     // Each query starts a git process, and the user is waiting, so run the independent queries at the same time.
@@ -144,7 +149,7 @@ pub fn plan(dir: &Path, name: &str, home: &Path) -> Result<Resolved> {
             "The branch {branch} is checked out in \"{}\". Go there with /project, or name another branch.",
             path.display()
         ),
-        None => unused_path(&all, main, branch, &home),
+        None => unused_path(&all, main, label.unwrap_or(branch), &home),
     };
     let is_prepared = matches!(step, AddStep::None) && !WorktreeNotes::of(&path).is_unprepared;
     Ok(Resolved::Worktree(WorktreePlan {

@@ -38,7 +38,7 @@ mod submodules;
 mod tests;
 mod writable;
 
-pub use add::{Resolved, WorktreePlan, add, has_branch, plan};
+pub use add::{Resolved, WorktreePlan, add, has_branch, plan, plan_with_label};
 pub use base::base_for_tasks;
 pub use branches::{DeletedBranch, MergedBranch, delete_merged_branch, merged_branch};
 pub use commit::{Committable, FinishedCommit, StagedCommit, UncommittedChanges};

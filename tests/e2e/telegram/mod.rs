@@ -6,6 +6,7 @@ mod conversation;
 mod faults;
 mod logging;
 mod meaning;
+mod mirror_off;
 mod privacy;
 mod rendering;
 mod several;

@@ -20,10 +20,16 @@ pub async fn run_command(call: &Call<'_>, command: WorktreeCommand) -> Result<Re
     match command {
         WorktreeCommand::List => {
             let project = call.project.id.clone();
+            // A task's branch is named after its prompt, so it must not reach Telegram while the mirror is off.
+            let naming = if call.may_show_text() {
+                Naming::ByBranch
+            } else {
+                Naming::ByFolder
+            };
             Ok(Reply::menu(
                 "Worktrees",
                 MenuKind::List,
-                off_thread(move || list(project.path())).await??,
+                off_thread(move || list(project.path(), naming)).await??,
             ))
         }
         WorktreeCommand::Remove => remove::remove(call, &[]).await,
@@ -62,10 +68,19 @@ pub async fn take_step(call: &Call<'_>, step: WorktreeStep) -> Result<Reply> {
     }
 }
 
-fn list(dir: &Path) -> Result<Vec<Choice>> {
+#[derive(Clone, Copy)]
+enum Naming {
+    ByBranch,
+    ByFolder,
+}
+
+fn list(dir: &Path, naming: Naming) -> Result<Vec<Choice>> {
     let choice = |Worktree { path, branch, .. }| {
         let state = worktree::describe_state(&path).unwrap_or_else(|error| format!("{error:#}"));
-        let name = branch.unwrap_or_else(|| "(detached)".to_owned());
+        let name = match naming {
+            Naming::ByBranch => branch.unwrap_or_else(|| "(detached)".to_owned()),
+            Naming::ByFolder => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        };
         let label = if state.is_empty() {
             name
         } else {

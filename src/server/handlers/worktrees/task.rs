@@ -111,9 +111,16 @@ async fn make_workplace(call: &Call<'_>, location: &Location, base: String, prom
     let main = location.main.clone();
     let home = call.server.paths().worktrees();
     let text = prompt.text.clone();
+    // Telegram shows a project's folder even while the mirror is off, so that name must not come from the prompt.
+    // The number keeps a new task from getting the folder, and so the history, of a task that has landed.
+    let is_mirrored = call.server.state().is_mirrored(&call.project.id);
+    let label = (!is_mirrored).then(|| format!("task-{:04}", prompt.id.0.rem_euclid(9973)));
     let planned = off_thread(move || {
         let branch = worktree::unused_branch_name(&main, &text)?;
-        anyhow::Ok((worktree::plan(&main, &branch, &home)?, worktree::wanted_copies(&main)?))
+        anyhow::Ok((
+            worktree::plan_with_label(&main, &branch, label.as_deref(), &home)?,
+            worktree::wanted_copies(&main)?,
+        ))
     });
     let (resolved, copies) = planned.await??;
     let Resolved::Worktree(plan) = resolved else {
