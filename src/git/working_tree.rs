@@ -60,15 +60,16 @@ impl WorkingTree {
         Ok(tree)
     }
 
-    /// Adds the edits that `git add` leaves out, although a program would read them. Those are the edits inside a
-    /// submodule, and in a file that is marked as `assume-unchanged` or `skip-worktree`.
+    /// Adds the edits that `git add` skips but that a program would still see on disk. These are edits inside a
+    /// submodule, and edits to files that are marked as `assume-unchanged` or `skip-worktree`.
     ///
-    /// Use the new tree only for its id and for [`Self::changed_since`], and never commit it. In place of a submodule's
-    /// commit, it has the id of that submodule's files.
+    /// Use the new tree only for its id and for [`Self::changed_since`]. Never commit it, because each submodule's
+    /// entry holds the id of a tree of the submodule's files instead of a commit id.
     pub fn with_hidden_changes(mut self) -> Result<Self> {
         let mut marked_files = Vec::new();
         let mut submodules = Vec::new();
-        // Read the checkout's own index. The temporary one also has new nested repositories, which nobody has trusted.
+        // Read the checkout's own index, not the temporary one. The temporary index also lists new nested
+        // repositories, and git must not run in those because the user has not trusted them.
         for FilePath(entry) in Git::at(&self.top).paths(&["ls-files", "-z", "-v", "--stage"])? {
             // An entry is `TAG MODE ID STAGE`, a tab and the path.
             let mut parts = entry.splitn(2, |byte| *byte == b'\t');

@@ -54,8 +54,8 @@ pub enum Outcome {
     TerminalLogin(TerminalLogin),
 }
 
-/// The information that a client needs to follow a turn, even one that has not begun yet. It can also refer to
-/// all turns of an `/until` loop.
+/// The information that a client needs to follow a turn, even one that has not begun yet. For an `/until` loop, one
+/// `TurnRef` covers all turns of the loop.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnRef {
     pub conversation: ConversationId,

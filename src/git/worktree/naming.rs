@@ -69,7 +69,7 @@ fn without_punctuation(word: &str) -> String {
     let graphemes: Vec<_> = word.graphemes(true).collect();
     let parts = graphemes.split(|grapheme| !is_letter(grapheme));
     let parts: Vec<_> = parts.filter(|part| !part.is_empty()).map(<[_]>::concat).collect();
-    // A joiner is invisible, so nobody could type a name that has one.
+    // Remove zero-width joiners and non-joiners. They are invisible, so nobody could type a name that has one.
     parts.join("-").replace(['\u{200c}', '\u{200d}'], "")
 }
 

@@ -126,7 +126,7 @@ fn subject_from(text: &str) -> String {
     capitalize(subject.trim_end_matches(['.', ',', '…', ' ']))
 }
 
-/// Returns the command that offers the commit again with `message`.
+/// Returns the `/land` or `/land pr` command that offers to commit with `message` as the commit message.
 pub fn command_with(kind: LandingKind, message: &str) -> String {
     format!("{} --message \"{message}\"", kind.command())
 }

@@ -62,7 +62,8 @@ impl App {
         reply
     }
 
-    /// Lets the user edit `command`: over the overview if the action began there, and otherwise in the draft.
+    /// Lets the user edit `command`. If the action was started from the overview, this opens an editor on top of the
+    /// overview. Otherwise it puts the command in the draft.
     fn on_edit(&mut self, conversation: ConversationId, command: &str) {
         let row_name = self.overlays.name_if_acted_on(conversation);
         match row_name.and_then(|name| CommitMessageEditor::new(conversation, name, command)) {

@@ -1,4 +1,5 @@
-//! Edits the message of a landing's commit over the overview, so that the user does not have to go to the conversation.
+//! An editor for the commit message of a landing. It opens on top of the overview, so that the user does not have to
+//! go to the conversation.
 
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;
