@@ -108,6 +108,7 @@ fn summary(id: i64) -> Summary {
         unsent_comments: 0,
         pause: None,
         check_loop: None,
+        failed_prompt: None,
         meters: Vec::new(),
         spend: Spend {
             tokens: 1000,

@@ -19,8 +19,6 @@ pub enum Effect {
     /// Send the prompt of the turn that starts at this entry, as soon as all changes so far are on the disk.
     SendWhenStored(Seq),
     Tell(AgentRequest),
-    /// Offer to try the failed turn of this prompt again, with a button on the phone.
-    OfferRetry(PromptId),
     /// Take a new snapshot of the files, because the turn of this prompt is about to write for the first time.
     RestartCheckpoint(PromptId),
     /// Take the snapshot that ends the turn's checkpoint.

@@ -1,8 +1,7 @@
 //! Continues a turn that has failed, when the user asks for that.
 
 use super::Conversation;
-use super::changes::Effect;
-use crate::model::{Account, FailedTurn, InterruptedTurn, Origin, PromptId, Timing, TurnCause};
+use crate::model::{Account, FailedTurn, InterruptedTurn, PromptId, Timing, TurnCause};
 
 impl Conversation {
     /// Remembers the running turn, which is about to fail, so that the user can try it again.
@@ -16,19 +15,14 @@ impl Conversation {
         self.record.failed_turn = turn.map(|turn| FailedTurn { turn, queued });
     }
 
-    /// Fails the running turn because the model is busy, and offers to try again.
+    /// Fails the running turn because the model is busy, and says how to try again.
     pub(super) fn fail_for_now(&mut self, reason: &str) {
-        let Some(turn) = self.interrupted_turn() else {
+        if self.interrupted_turn().is_none() {
             return self.fail_turn(reason.to_owned());
-        };
+        }
         self.fail_turn(format!(
             "{reason}\nThis is not a usage limit. To try again, run /retry."
         ));
-        // Offer a retry only in Telegram. In the terminal, the dialog could capture keys while the user is typing
-        // something else.
-        if turn.origin == Origin::Telegram {
-            self.effects.push(Effect::OfferRetry(turn.prompt));
-        }
     }
 
     /// Continues the turn that failed last, and then its queue. If `prompt` is given, it must be that turn's prompt.

@@ -7,8 +7,8 @@ use super::Conversation;
 use super::agent_state::AgentState;
 use super::changes::Effect;
 use crate::model::{
-    Account, CheckCause, CheckFailure, CheckLoop, CheckOutcome, EntryKind, InterruptedTurn, Level, LoopEnd, LoopEvent,
-    LoopProgress, LoopStage, MOST_ROUNDS, PromptId, PromptSource, TaskRecord, TurnCause, unique_number,
+    Account, CheckCause, CheckFailure, CheckLoop, CheckOutcome, EndedLoop, EntryKind, InterruptedTurn, Level, LoopEnd,
+    LoopEvent, LoopProgress, LoopStage, MOST_ROUNDS, PromptId, PromptSource, TaskRecord, TurnCause, unique_number,
 };
 use crate::util::quote;
 use crate::util::text::{excerpt, last_bytes, reveal_hidden};
@@ -23,6 +23,15 @@ impl Conversation {
     /// Returns the conversation's loop, which may be paused.
     pub fn check_loop(&self) -> Option<&CheckLoop> {
         self.record.check_loop.as_ref()
+    }
+
+    /// Returns the command of the loop `id`, unless a newer loop has started.
+    pub fn command_of_loop(&self, id: PromptId) -> Option<&str> {
+        match (self.check_loop(), &self.record.ended_loop) {
+            (Some(current), _) => (current.id == id).then_some(current.command.as_str()),
+            (None, Some(ended)) => (ended.id == id).then_some(ended.command.as_str()),
+            (None, None) => None,
+        }
     }
 
     pub fn loop_progress(&self) -> Option<LoopProgress> {
@@ -92,6 +101,7 @@ impl Conversation {
         let event = LoopEvent::Started(check_loop.origin);
         self.transcript.add(EntryKind::Loop(check_loop.id, event), text);
         self.forget_failure();
+        self.record.ended_loop = None;
         self.record.check_loop = Some(CheckLoop {
             stage: LoopStage::CheckDue(CheckCause::Start),
             ..check_loop
@@ -253,8 +263,9 @@ impl Conversation {
     }
 
     pub fn end_loop(&mut self, end: LoopEnd) {
-        if let Some(check_loop) = self.record.check_loop.take() {
-            self.record_loop_end(check_loop.id, end);
+        if let Some(CheckLoop { id, command, .. }) = self.record.check_loop.take() {
+            self.record_loop_end(id, end);
+            self.record.ended_loop = Some(EndedLoop { id, command });
         }
     }
 

@@ -15,7 +15,7 @@ use super::prompt::Prompt;
 use super::spend::{Spend, read_cost};
 use super::task::TaskRecord;
 use super::timer::Timer;
-use super::until::CheckLoop;
+use super::until::{CheckLoop, EndedLoop};
 use crate::util::text::excerpt;
 
 /// A conversation's stored state, apart from its transcript and queue. It is stored as JSON, so only add fields.
@@ -46,6 +46,8 @@ pub struct Record {
     pub pause: Option<Pause>,
     /// The loop that `/until` has started.
     pub check_loop: Option<CheckLoop>,
+    /// The latest loop, if it has ended.
+    pub ended_loop: Option<EndedLoop>,
     /// The turn that `/retry` would continue.
     pub failed_turn: Option<FailedTurn>,
     /// The prompts whose outcome a script is waiting for.

@@ -48,6 +48,8 @@ pub struct Summary {
     pub pause: Option<PauseStage>,
     /// The progress of `/until`. The conversation counts as working during the whole loop, unless the loop is paused.
     pub check_loop: Option<LoopProgress>,
+    /// The prompt of the failed turn that `/retry` would continue.
+    pub failed_prompt: Option<PromptId>,
     /// The number of commands that the agent has left running.
     pub jobs: usize,
     /// The number of the agent's timers that are active.
@@ -286,6 +288,7 @@ impl Summary {
             unsent_comments: 0,
             pause: None,
             check_loop: None,
+            failed_prompt: None,
             jobs: 0,
             timers: 0,
             paused_timers: 0,

@@ -29,6 +29,13 @@ pub struct CheckLoop {
     pub unfinished_turn: Option<InterruptedTurn>,
 }
 
+/// What Friday remembers about a loop that has ended, so that the user can run it again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EndedLoop {
+    pub id: PromptId,
+    pub command: String,
+}
+
 /// The folder in which a loop's command runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

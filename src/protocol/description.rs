@@ -237,6 +237,10 @@ impl Action {
                 row(Needs::Conversation, Order::Shared, Flow::Quick, Resend::Safe, Text::Draft(&draft.text)),
             Self::LoadDraft =>
                 row(Needs::Conversation, Order::Shared, Flow::Quick, Resend::Safe, Text::None),
+            Self::TakeOffer(..) =>
+                row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
+            Self::RepeatLoop(_) =>
+                row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::None),
             Self::ListReadyActions =>
                 row(Needs::Tab, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
             Self::LoggedIn =>

@@ -19,6 +19,6 @@ pub use event::*;
 pub use help::*;
 pub use limits::*;
 pub use parse::*;
-pub use ready_action::ReadyAction;
+pub use ready_action::{OfferedWorktree, ReadyAction};
 pub use reply::*;
 pub use request::*;

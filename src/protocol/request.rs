@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::command::{Command, LandingKind, Name, NewPrompt};
+use super::ready_action::{OfferedWorktree, ReadyAction};
 use crate::model::{
     AgentCommand, Comment, CommentSelection, ConversationId, CritiqueId, Draft, Extent, JobId, LimitChoice, PageRange,
     Project, ProjectId, PromptId, QuestionId, Response, RevertTarget, SearchPosition, Seq, TaskEdits, UndoScope,
@@ -122,6 +123,10 @@ pub enum Action {
     LoadDraft,
     /// Looks at the conversation's worktree again, and asks for the menu of things to do with its changes.
     ListReadyActions,
+    /// Does something with a worktree's changes, unless other work has taken the worktree's place since the offer.
+    TakeOffer(ReadyAction, OfferedWorktree),
+    /// Continues the `/until` loop with this id, or runs its command again. Fails if a newer loop has started.
+    RepeatLoop(PromptId),
     /// Asks for the agent's newest answer, which becomes the reply's text.
     LastAnswer,
     /// Reports that the login program in the user's terminal has exited successfully.

@@ -37,7 +37,7 @@ fn write_fixture() {
     sandbox.send(START, "/new echo the second");
     sandbox.send(START, "/title Aside");
     sandbox.run(START, &["send", "--trust", "/project floaty"]);
-    bot.wait("floaty.dev\n✓ finished");
+    bot.wait("Rules of floaty.dev");
     bot.write("echo from the phone").wait("<from the phone>");
     bot.state().outage = Some(("send", Fault::BadGateway));
     let terminal = sandbox.terminal(FLOATY, &[]);
@@ -252,7 +252,7 @@ fn a_phone_that_format_1_paired_gets_what_was_unsent_and_its_old_requests_expire
         assert!(message.text.contains(text), "{message:?}");
     }
     bot.wait_that("the list of projects", |message| message.button("floaty.dev").is_some());
-    bot.wait("start\n<confirmed>");
+    bot.wait_end("start", "<confirmed>");
     assert_eq!(bot.count("<from the phone>"), 0, "what was delivered is not sent again");
 }
 

@@ -30,8 +30,7 @@ fn a_turns_duration_is_shown_to_people_but_not_to_scripts() {
     assert_eq!(run.out.trim(), "<one>");
     assert_eq!(run.err.trim(), format!("Project: {}", sandbox.shown(START)));
     sandbox.start().wait("<one>").wait("Took ");
-    bot.write("echo two").wait("✓ finished in ");
-    assert!(bot.wait("<two>").text.ends_with("<two>"));
+    bot.write("echo two").wait("<two>\n\n✓ finished in ");
 }
 
 #[test]

@@ -275,7 +275,8 @@ fn the_phone_is_asked_once_and_the_work_continues_by_the_clock() {
     let question = bot.wait(QUESTION);
     bot.press_as(bot::USER, &question, &question.buttons[0].1);
     bot.wait("→ Wait");
-    assert_eq!(bot.count(QUESTION), 1);
+    assert_eq!(bot.count("Usage limit: "), 1);
+    assert_eq!(bot.count("has reached its usage limit"), 0);
 
     // A second refusal brings a nearer reset time, but only for the conversation that asked.
     sandbox.configure(&format!(
@@ -287,6 +288,12 @@ fn the_phone_is_asked_once_and_the_work_continues_by_the_clock() {
     sandbox.limit_usage(until, Some(until));
     sandbox.send(FLOATY, "/retry");
     bot.wait("<one>");
+    let is_about_flags =
+        |it: &&bot::Message| it.text.contains("flags-demo") && it.text.contains("Friday will continue");
+    assert_eq!(
+        bot.state().messages.iter().find(is_about_flags).map(|it| &it.text),
+        None
+    );
     assert!(sandbox.conversations(FLAGS)[0]["resumes_at"].is_string());
 }
 
@@ -305,7 +312,10 @@ fn a_busy_model_is_no_limit_and_friday_offers_to_try_again() {
         .wait("heard");
     sandbox.run(START, &["send", "/retry"]).fails_with("no failed turn");
 
-    bot.write("raw-error").wait("The model is busy");
+    let end = bot
+        .write("raw-error")
+        .wait_that("the end", |it| it.is_loud && it.button("Try again").is_some());
+    assert!(end.text.starts_with("✗ finished: failed\n") && end.text.contains("not a usage limit"));
     bot.press("Try again");
     wait_until("the second try", || sandbox.prompts(START).len() == 4);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::conversation::{Changes, Conversation, Effect};
 use crate::model::{ConversationId, Ending, Entry, EntryKind, LoopEnd, LoopEvent, Progress, TranscriptChange};
-use crate::protocol::{Command, Event, Reply, Request};
+use crate::protocol::Event;
 use crate::server::state::agents::{CheckpointTask, Task};
 use crate::server::state::all::State;
 use crate::server::state::tab::Tab;
@@ -131,15 +131,6 @@ fn flush_tab(state: &mut State, id: ConversationId) {
                 number,
             }),
             Effect::Tell(request) => tab.tell_agent(request),
-            Effect::OfferRetry(prompt) => {
-                let retry = Request::to(id, Command::Retry(Some(prompt)));
-                let text = "The model is busy, so the turn has failed.".to_owned();
-                let reply = Reply::confirm("Try again?", text, "Try again", retry);
-                clients.tell_phones(&Event::Offer {
-                    conversation: id,
-                    reply,
-                });
-            }
             Effect::RestartCheckpoint(prompt) => agents.schedule(Task::RestartCheckpoint {
                 conversation: id,
                 prompt,

@@ -173,6 +173,11 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::LoadDraft => drafts::load(call).await,
         Action::LastAnswer => transcripts::last_answer(call).await,
         Action::ListReadyActions => overview::list_actions(call).await,
+        Action::TakeOffer(action, offered) => {
+            worktrees::check_offer(call, offered).await?;
+            run_command(call, action.command()).await
+        }
+        Action::RepeatLoop(earlier) => until::repeat(call, earlier).await,
         Action::LoggedIn => agents::check_login(call).await,
     }
 }

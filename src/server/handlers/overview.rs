@@ -8,7 +8,7 @@ use crate::model::{
     ConversationId, ConversationState, Group, OverviewItem, Readiness, ReadinessMap, Summary, describe_meters,
     idle_worktrees, in_overview_order, overview_status,
 };
-use crate::protocol::{Action, Choice, Event, MenuKind, ReadyAction, Reply, Request};
+use crate::protocol::{Action, Choice, Event, MenuKind, OfferedWorktree, ReadyAction, Reply, Request};
 use crate::server::effects::handle::Server;
 use crate::server::effects::readiness::inspect;
 use crate::server::state::clients::{Audience, Caller};
@@ -46,19 +46,18 @@ pub async fn overview(server: &Server, audience: Audience) -> Reply {
 /// Returns the worktree's current figures, with a choice for each action.
 pub async fn list_actions(call: &Call<'_>) -> Result<Reply> {
     let conversation = call.conversation()?;
-    call.server.state().tabs.get(conversation)?;
+    let offered = {
+        let state = call.server.state();
+        OfferedWorktree::of(&state.summary_for(state.tabs.get(conversation)?, Audience::Local))
+    };
+    let offered = offered.context("This conversation no longer works in a worktree.")?;
     let found = readiness_for(call.server, vec![conversation], call.caller.audience()).await;
     let readiness = found
         .get(&conversation)
         .context("Friday could not look at this worktree.")?;
     let choice = |action: ReadyAction| {
-        // A client without a terminal has no review, and gets the diff as text.
-        let label = if action == ReadyAction::Review {
-            "Diff"
-        } else {
-            action.label()
-        };
-        Choice::new(label, "", action.request(conversation))
+        let request = Request::to(conversation, Action::TakeOffer(action, offered.clone()));
+        Choice::new(action.button_label(), "", request)
     };
     let mut choices = Vec::from(ReadyAction::ALL.map(choice));
     choices.push(Choice::new("Go to the conversation", "", Request::reopen(conversation)));

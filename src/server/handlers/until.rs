@@ -47,6 +47,17 @@ pub async fn until(call: &Call<'_>, id: PromptId, given: Option<String>) -> Resu
     accept(call, conversation, check_loop).await
 }
 
+/// Continues the loop `earlier` if it is paused, or runs its command in a new loop if it has ended.
+pub async fn repeat(call: &Call<'_>, earlier: PromptId) -> Result<Reply> {
+    let command = {
+        let state = call.server.state();
+        let conversation = state.tabs.get(call.conversation()?)?.conversation();
+        conversation.command_of_loop(earlier).map(str::to_owned)
+    };
+    let command = command.context("A newer /until has started since then, so nothing was done.")?;
+    until(call, PromptId::fresh(), Some(command)).await
+}
+
 async fn new_loop(call: &Call<'_>, location: &Location, id: PromptId, given: Option<String>) -> Result<CheckLoop> {
     let main = location.main.clone();
     let config = off_thread(move || RepositoryConfig::load(&main)).await?;

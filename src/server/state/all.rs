@@ -255,6 +255,7 @@ impl State {
             unsent_comments: record.comments.len(),
             pause: conversation.pause().map(|pause| pause.stage),
             check_loop: conversation.loop_progress(),
+            failed_prompt: record.failed_turn.as_ref().map(|failed| failed.turn.prompt),
             jobs: conversation.jobs(),
             timers: conversation.active_timers(),
             paused_timers: conversation.timers().count() - conversation.active_timers(),

@@ -9,8 +9,8 @@ use tokio::time::{Instant, timeout_at};
 
 use super::tail::Tail;
 use crate::client::ConnectionEvent;
-use crate::model::{ConversationId, Entry, Seq, Summary};
-use crate::protocol::Reply;
+use crate::model::{ConversationId, Entry, Readiness, ReadinessMap, Seq, Summary};
+use crate::protocol::{Reply, Request};
 use crate::telegram::conversations::{Address, Conversations};
 
 /// A message that is sent to every paired chat.
@@ -40,6 +40,8 @@ pub struct PendingChanges<'a> {
     conversations: &'a Conversations,
     pending: watch::Sender<ChangeSet>,
     tails: RefCell<HashMap<ConversationId, Tail>>,
+    /// The results of [`Self::readiness`] that have arrived, but whose request has not been answered yet.
+    inspected: RefCell<ReadinessMap>,
     has_greeted: Cell<bool>,
 }
 
@@ -49,6 +51,7 @@ impl<'a> PendingChanges<'a> {
             conversations,
             pending: watch::Sender::default(),
             tails: RefCell::default(),
+            inspected: RefCell::default(),
             has_greeted: Cell::new(false),
         }
     }
@@ -95,6 +98,12 @@ impl<'a> PendingChanges<'a> {
             tail.end_read(&entries);
         }
         Ok(entries)
+    }
+
+    /// Asks the server how the conversation's worktree differs from its base.
+    pub async fn readiness(&self, conversation: ConversationId) -> Option<Readiness> {
+        self.conversations.ask(Request::Inspect(vec![conversation])).await;
+        self.inspected.take().remove(&conversation)
     }
 
     fn add(&self, pending: &mut ChangeSet, event: ConnectionEvent) {
@@ -179,6 +188,13 @@ impl<'a> PendingChanges<'a> {
                 text,
                 address: address(conversation),
             }),
+            ConnectionEvent::Inspected {
+                conversation,
+                readiness,
+            } => {
+                self.inspected.borrow_mut().insert(conversation, readiness);
+                return;
+            }
             ConnectionEvent::Shutdown(_) => pending.is_last = true,
             _ => return,
         }

@@ -124,6 +124,27 @@ impl OutgoingMessage {
         parts
     }
 
+    /// Splits the text into any number of Telegram messages. Only the first part can notify, so that the notification
+    /// shows the start of the text. The last part gets the buttons.
+    pub fn parts_notifying_first(&self) -> Vec<Part> {
+        let texts = split(&self.text);
+        let count = texts.len();
+        let part = |(index, html)| {
+            let mut content = self.content(html);
+            content.is_loud = self.is_loud && index == 0;
+            if index + 1 == count {
+                content.buttons = self.buttons.clone();
+                content.keeps_buttons = self.keeps_buttons;
+            }
+            Part {
+                key: format!("{}/{index}", self.key),
+                json: to_json(&content),
+                is_kept: true,
+            }
+        };
+        texts.into_iter().enumerate().map(part).collect()
+    }
+
     /// Creates one `Part` for each of the `texts`. A part's key depends only on its position. So when a longer version
     /// of the text is posted, the messages that were already sent are edited.
     pub fn numbered_parts(&self, texts: Vec<String>) -> Vec<Part> {

@@ -1,7 +1,7 @@
 //! Converts a passage to text. A passage is a group of consecutive transcript entries that Telegram shows as one text.
 //! Friday edits that text as the agent adds to it.
 
-use crate::model::{Ending, Entry, EntryKind, Origin, Progress, PromptSource, Seq};
+use crate::model::{Entry, EntryKind, Origin, Progress, PromptSource, Seq};
 use crate::telegram::render::{Style, Text, push_markdown};
 use crate::util::text::{excerpt, head_and_tail};
 
@@ -22,7 +22,17 @@ pub struct Composed {
 /// the approval's message.
 pub fn length(entries: &[Entry]) -> Option<usize> {
     entries.iter().enumerate().find_map(|(index, entry)| match entry.kind {
-        _ if index == MAX_ENTRIES => Some(index),
+        // The entries that end a turn stay with the turn's answer, even in a full passage.
+        EntryKind::Answer
+        | EntryKind::Thought
+        | EntryKind::Tool(_)
+        | EntryKind::Shell(_)
+        | EntryKind::Background(_)
+            if index >= MAX_ENTRIES =>
+        {
+            Some(index)
+        }
+        EntryKind::Notice(_) if index >= 2 * MAX_ENTRIES => Some(index),
         EntryKind::Prompt { .. } | EntryKind::Steer { .. } | EntryKind::Loop(..) if index > 0 => Some(index),
         EntryKind::Loop(..) => Some(1),
         EntryKind::Notice(_) | EntryKind::Background(_) | EntryKind::Shell(_) | EntryKind::Changes(_) if index == 0 => {
@@ -86,8 +96,7 @@ pub fn compose(passage: &[Entry], readers: usize) -> Composed {
                 continue;
             }
             EntryKind::Answer => push_markdown(&mut text, shown),
-            EntryKind::End(Ending::Done) => continue,
-            EntryKind::Notice(_) | EntryKind::Background(_) | EntryKind::End(_) if !shown.is_empty() => {
+            EntryKind::Notice(_) | EntryKind::Background(_) if !shown.is_empty() => {
                 text.gap(2).words(shown, &[]);
             }
             _ => continue,
@@ -123,7 +132,7 @@ pub fn whole_text(passage: &[Entry]) -> String {
     let shown = passage.iter().filter(|entry| {
         !matches!(
             entry.kind,
-            EntryKind::Thought | EntryKind::Shell(_) | EntryKind::End(Ending::Done)
+            EntryKind::Thought | EntryKind::Shell(_) | EntryKind::End(_) | EntryKind::Changes(_)
         )
     });
     shown
@@ -134,12 +143,54 @@ pub fn whole_text(passage: &[Entry]) -> String {
         .to_owned()
 }
 
-pub fn verdict(ending: Ending) -> &'static str {
-    match ending {
-        Ending::Done => "✓ finished",
-        Ending::Cancelled => "✗ finished: cancelled",
-        Ending::Interrupted => "✗ finished: interrupted",
-        Ending::Failed => "✗ finished: failed",
-        Ending::AtLimit(_) => "◷ usage limit reached",
+/// Returns true if the agent said or did anything in these entries.
+pub fn has_work(passage: &[Entry]) -> bool {
+    passage.iter().any(is_work)
+}
+
+fn is_work(entry: &Entry) -> bool {
+    matches!(entry.kind, EntryKind::Tool(_)) || is_answer(entry)
+}
+
+pub fn is_answer(entry: &Entry) -> bool {
+    entry.kind == EntryKind::Answer && !entry.text.trim().is_empty()
+}
+
+/// Removes the agent's last answer from a passage, and returns it.
+pub fn take_answer(passage: &mut Vec<Entry>) -> Option<Entry> {
+    let index = passage.iter().rposition(is_answer)?;
+    Some(passage.remove(index))
+}
+
+/// Removes the notices that follow the agent's work in a passage, and returns their texts.
+pub fn take_last_notices(passage: &mut Vec<Entry>) -> Vec<String> {
+    let start = passage.iter().rposition(is_work).map_or(0, |index| index + 1);
+    let notices = passage.extract_if(start.., |entry| matches!(entry.kind, EntryKind::Notice(_)));
+    notices.map(|entry| entry.text).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Ending, Level, PromptId};
+
+    #[test]
+    fn a_full_passage_keeps_the_end_of_its_turn_with_the_answer() {
+        let length_with = |more: &[EntryKind]| {
+            let kinds = std::iter::repeat_n(&EntryKind::Answer, MAX_ENTRIES).chain(more);
+            let entry = |(seq, kind): (Seq, &EntryKind)| Entry {
+                seq,
+                kind: kind.clone(),
+                text: "text".to_owned(),
+            };
+            length(&(1..).zip(kinds).map(entry).collect::<Vec<_>>())
+        };
+        let end = [
+            EntryKind::Changes(PromptId(1)),
+            EntryKind::Notice(Level::Warning),
+            EntryKind::End(Ending::Done),
+        ];
+        assert_eq!(length_with(&end), Some(MAX_ENTRIES + 3));
+        assert_eq!(length_with(&[EntryKind::Answer]), Some(MAX_ENTRIES));
     }
 }

@@ -49,6 +49,11 @@ impl Text {
         self.runs.splice(..0, Self::styled(style, text).runs);
     }
 
+    pub fn append(&mut self, other: &Self) -> &mut Self {
+        self.runs.extend_from_slice(&other.runs);
+        self
+    }
+
     pub fn plain(&mut self, text: &str) -> &mut Self {
         self.push(Style::default(), text)
     }

@@ -14,8 +14,8 @@ fn a_switch_and_a_prompt_from_the_phone_are_in_the_terminal_later() {
     bot.write("wait gate").wait("floaty.dev\nwaiting at gate.");
     assert!(!bot.calls("sendChatAction").is_empty());
     sandbox.open_gate("gate");
-    assert!(bot.wait("waiting at gate. passed gate.").edits > 0);
-    assert!(bot.wait("floaty.dev\n✓ finished").is_loud);
+    assert!(bot.wait_end("floaty.dev", "waiting at gate. passed gate.").is_loud);
+    wait_until("the answer to stand only once", || bot.count("waiting at gate") == 1);
 
     sandbox
         .terminal(FLOATY, &[])
@@ -101,17 +101,17 @@ fn terminal_turns_are_copied_silently_until_nobody_watches() {
     let sandbox = bot.sandbox();
     let terminal = sandbox.start();
     terminal.enter("echo watched");
-    assert_eq!(
-        bot.wait("<watched>").html,
-        "<b>start</b>\n<blockquote>echo watched</blockquote>\n\n&lt;watched&gt;"
-    );
+    bot.wait_end("start", "<watched>");
+    bot.wait_that("the prompt", |it| {
+        it.html.contains("<blockquote>echo watched</blockquote>")
+    });
     terminal.enter("wait gate").wait("waiting at gate");
     bot.wait("waiting at gate");
     assert!(bot.state().messages.iter().all(|message| !message.is_loud));
     terminal.quit();
     terminal.wait("Friday keeps running for Telegram");
     sandbox.open_gate("gate");
-    assert!(bot.wait("✓ finished").is_loud);
+    assert!(bot.wait_end("start", "waiting at gate. passed gate.").is_loud);
 }
 
 #[test]
@@ -139,10 +139,8 @@ fn a_reply_goes_to_its_messages_project_and_a_doubtful_message_asks() {
     let terminal = sandbox.start_in_floaty();
     terminal.enter("/project flags").wait("Rules of flags-demo");
     bot.wait("Rules of flags-demo");
-    let replied = bot
-        .reply(&bot.wait("Rules of floaty.dev"), "echo replied")
-        .wait("floaty.dev\n<replied>");
-    bot.wait_after(&replied, "floaty.dev\n✓ finished");
+    bot.reply(&bot.wait("Rules of floaty.dev"), "echo replied")
+        .wait_end("floaty.dev", "<replied>");
     assert_eq!(sandbox.status()["active"], sandbox.shown(FLAGS));
 
     assert!(
@@ -153,7 +151,7 @@ fn a_reply_goes_to_its_messages_project_and_a_doubtful_message_asks() {
     );
     assert_eq!(sandbox.prompts(FLAGS), [PRIMING]);
     bot.press("Run it in flags-demo");
-    bot.wait("flags-demo\n<plain>");
+    bot.wait_end("flags-demo", "<plain>");
     assert_eq!(sandbox.prompts(FLOATY), [PRIMING, "echo replied"]);
 
     let unrecorded = Message {
@@ -224,7 +222,9 @@ fn an_old_message_asks_before_it_runs() {
 fn a_long_answer_is_split_and_a_very_long_one_is_a_file() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
-    bot.write("flood 600").wait("FLOOD-DONE");
+    let end = bot.write("flood 600").wait("✓ finished");
+    let start = bot.wait_that("the notification", |message| message.is_loud);
+    assert!(start.id < end.id && start.text.starts_with("word0 "), "{start:?}");
     // An earlier part can get its last edit after a later one has come.
     wait_for(|| {
         let all: String = bot

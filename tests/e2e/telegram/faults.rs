@@ -11,7 +11,9 @@ fn an_answer_survives_refusals_and_lost_connections() {
         .chain([("getUpdates", Fault::DropAfter)])
         .collect();
     bot.write("echo through").wait("✓ finished");
-    assert_eq!(bot.count("<through>"), 2, "the one whose confirmation was lost repeats");
+    wait_until("a repeat of the message whose confirmation was lost", || {
+        bot.count("<through>") == 2
+    });
 }
 
 #[test]
@@ -36,7 +38,7 @@ fn an_outage_slows_nothing_and_its_answers_arrive_in_order_even_across_a_crash()
         .state()
         .messages
         .iter()
-        .filter_map(|message| Some(message.text.split_once('<')?.1.to_owned()))
+        .filter_map(|message| Some(message.text.split_once('<')?.1.lines().next()?.to_owned()))
         .collect();
     assert_eq!(answers, ["one>", "two>", "three>"]);
     terminal.wait_gone("unreachable");

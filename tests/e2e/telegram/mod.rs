@@ -3,6 +3,7 @@
 mod access;
 mod buttons;
 mod conversation;
+mod endings;
 mod faults;
 mod logging;
 mod meaning;

@@ -117,8 +117,8 @@ fn moving_between_conversations_from_the_phone_shows_no_title() {
     sandbox.send(START, "/mirror off");
     sandbox.send(START, "echo private one");
     sandbox.send(START, "/new echo private two");
-    bot.wait("start · conversation 2\n✓ finished");
-    let answer = bot.write("echo mine").wait("start · conversation 2\n<mine>");
+    bot.wait_end("start · conversation 2", "✓ finished");
+    let answer = bot.write("echo mine").wait_end("start · conversation 2", "<mine>");
     bot.reply(&answer, "/fork").wait("Forked the conversation");
     bot.reply(&answer, "/close").wait("Closed \"conversation 2\"");
     bot.write("/overview").press("conversation 1");

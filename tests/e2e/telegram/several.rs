@@ -22,16 +22,14 @@ fn assert_same_conversation(sandbox: &Sandbox, first: &str, second: &str) {
 fn new_and_title_give_each_conversation_a_heading_and_a_reply_finds_its_own() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
-    let first = bot.write("echo one").wait("start\n<one>");
+    let first = bot.write("echo one").wait_end("start", "<one>");
     bot.write("/title Alpha")
         .write("/new echo two")
-        .wait("start · echo two\n<two>");
-    bot.wait("start · echo two\n✓ finished");
+        .wait_end("start · echo two", "<two>");
 
-    bot.reply(&first, "echo three").wait("start · Alpha\n<three>");
+    bot.reply(&first, "echo three").wait_end("start · Alpha", "<three>");
     assert_same_conversation(&sandbox, "echo one", "echo three");
-    bot.wait("start · Alpha\n✓ finished");
-    bot.write("echo four").wait("start · Alpha\n<four>");
+    bot.write("echo four").wait_end("start · Alpha", "<four>");
     assert_same_conversation(&sandbox, "echo one", "echo four");
     assert_ne!(sessions_of(&sandbox, "echo one"), sessions_of(&sandbox, "echo two"));
 
@@ -62,7 +60,7 @@ fn the_overview_is_a_list_whose_buttons_go_there() {
 
     bot.press("echo one");
     bot.wait_after(&overview, "Switched to");
-    bot.write("echo two").wait("start · echo one\n<two>");
+    bot.write("echo two").wait_end("start · echo one", "<two>");
     assert_same_conversation(&sandbox, "echo one", "echo two");
 }
 
@@ -78,12 +76,13 @@ fn two_approvals_in_one_folder_are_answered_apart() {
     );
 
     bot.press_as(USER, &first, first.button("Allow once").unwrap());
-    bot.wait("start · run alpha\nchose once");
+    bot.wait_end("start · run alpha", "chose once");
     assert!(bot.wait("$ alpha").buttons.is_empty() && !bot.wait("$ beta").buttons.is_empty());
     bot.reply(&first, "1").wait("no longer open");
 
-    bot.reply(&second, "echo not that").wait("start · run beta\n<not that>");
-    bot.wait("start · run beta\nchose reject");
+    bot.reply(&second, "echo not that")
+        .wait_end("start · run beta", "<not that>");
+    bot.wait("chose reject");
     assert_same_conversation(&sandbox, "run beta", "echo not that");
     assert_eq!(bot.count("chose"), 2);
 }
@@ -110,7 +109,7 @@ fn a_reply_opens_its_conversation_again() {
     let answer = bot.write("echo one").wait("<one>");
     bot.write("/clear").wait("Session reset");
     bot.reply(&answer, "history")
-        .wait("start · echo one\nI remember echo one");
+        .wait_end("start · echo one", "I remember echo one");
     assert_eq!(sandbox.status()["conversations"].as_array().unwrap().len(), 2);
     assert_same_conversation(&sandbox, "echo one", "history");
 }
@@ -120,9 +119,8 @@ fn a_scripts_own_conversation_is_shown_to_its_end_under_its_own_title() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     assert_eq!(sandbox.run(START, &["send", "--new", "echo aside"]).code, 0);
-    let answer = bot.wait("<aside>");
-    assert!(answer.text.starts_with("start · echo aside\n"), "{answer:?}");
-    bot.write("echo plain").wait("start\n<plain>");
+    bot.wait_end("start · echo aside", "<aside>");
+    bot.write("echo plain").wait_end("start", "<plain>");
     assert_ne!(sessions_of(&sandbox, "echo aside"), sessions_of(&sandbox, "echo plain"));
 }
 
@@ -148,11 +146,10 @@ fn a_late_answer_keeps_its_heading_and_the_next_message_asks_which_is_meant() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     bot.write("wait gate").wait("waiting at gate");
-    bot.write("/new echo two").wait("start · echo two\n✓ finished");
+    bot.write("/new echo two").wait_end("start · echo two", "<two>");
     sandbox.open_gate("gate");
-    bot.wait("start · wait gate\n✓ finished");
-    bot.wait("start · wait gate\nwaiting at gate. passed gate.");
-    assert_eq!(bot.count("passed gate"), 1);
+    bot.wait_end("start · wait gate", "waiting at gate. passed gate.");
+    wait_until("the answer to stand only once", || bot.count("passed gate") == 1);
 
     assert!(
         bot.write("echo three")
@@ -162,6 +159,6 @@ fn a_late_answer_keeps_its_heading_and_the_next_message_asks_which_is_meant() {
     );
     assert!(sessions_of(&sandbox, "echo three").is_empty());
     bot.press("Run it in start · wait gate");
-    bot.wait("start · wait gate\n<three>");
+    bot.wait_end("start · wait gate", "<three>");
     assert_same_conversation(&sandbox, "wait gate", "echo three");
 }

@@ -9,7 +9,7 @@ fn two_topics(bot: &Bot) -> (Sandbox, i64, i64) {
     let sandbox = super::daemon(bot);
     sandbox.send(START, "echo one");
     sandbox.send(START, "/new echo two");
-    bot.wait_after(&bot.wait("<two>"), "✓ finished");
+    bot.wait("<two>\n\n✓ finished");
     (
         sandbox,
         bot.topic(USER, "start · echo one"),

@@ -28,15 +28,20 @@ fn the_phone_confirms_hears_only_the_end_and_never_gets_the_output() {
     sandbox.send(START, "/retry");
 
     let end = bot.wait("The check passed.");
-    assert!(end.is_loud);
-    wait_until("both answers", || bot.count("<repaired>") == 2);
-    let is_end_of_round = |it: &Message| it.id > question.id && it.button("Undo").is_some();
-    wait_until("the ends of both rounds", || {
-        bot.state().messages.iter().filter(|it| is_end_of_round(it)).count() == 2
-    });
-    let messages = bot.state().messages.clone();
+    assert!(end.is_loud && end.button("Diff").is_some());
     assert!(
-        !messages.iter().any(|it| is_end_of_round(it) && it.is_loud),
+        end.text
+            .starts_with("<repaired>\n\n✓ The check passed.\n2 turns changed files:"),
+        "{end:?}"
+    );
+    wait_until("each answer to stand once", || bot.count("<repaired>") == 2);
+    let messages = bot.state().messages.clone();
+    let is_round = |it: &&Message| it.id > question.id && it.id < end.id && !it.text.contains("Usage limit");
+    assert!(
+        messages
+            .iter()
+            .filter(is_round)
+            .all(|it| !it.is_loud && it.buttons.is_empty()),
         "{messages:#?}"
     );
     assert!(sandbox.told().contains("secret"));
@@ -50,8 +55,31 @@ fn with_the_mirror_off_the_phone_learns_only_how_the_loop_ended() {
     prepare(&sandbox);
     sandbox.send(START, "/mirror off");
     assert_eq!(sandbox.run(START, &["send", "--trust", "/until sh ~/check.sh"]).code, 0);
-    assert!(bot.wait("The check passed.").is_loud);
+    let end = bot.wait("The check passed.");
+    assert!(
+        end.is_loud && end.buttons.is_empty() && end.text == "✓ The check passed.\nstart",
+        "{end:?}"
+    );
     for word in ["secret", "check.sh", "repaired", "round 1"] {
         assert_never_sent(&bot, word);
     }
+}
+
+#[test]
+fn a_button_runs_its_own_loop_again_but_never_a_newer_one() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    sandbox.commit_all(START);
+    sandbox.write("agent/round", "echo stuck");
+    bot.write("/until test -e ~/fixed").press("Run it until it passes");
+    let stuck = bot.wait("the last round changed no file");
+    assert!(
+        stuck.is_loud && stuck.text.starts_with("<stuck>\n\n✗ The check failed"),
+        "{stuck:?}"
+    );
+    sandbox.write("fixed", "");
+    bot.press("Run /until again");
+    bot.wait("The check passed.");
+    bot.press("Run /until again");
+    bot.wait("A newer /until has started");
 }

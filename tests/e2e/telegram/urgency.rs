@@ -61,8 +61,8 @@ fn changing_tabs_sends_nothing_and_the_phone_is_asked_once_where_it_is() {
     terminal.keys(alt('2')).wait_in(FLOATY);
     wait_until("the switch", || sandbox.active() == FLOATY);
     bot.write("echo one").press("Run it in flags-demo");
-    bot.wait("flags-demo\n✓ finished");
-    bot.write("echo two").wait("flags-demo\n<two>");
+    bot.wait_end("flags-demo", "<one>");
+    bot.write("echo two").wait_end("flags-demo", "<two>");
     assert_eq!((bot.count("Switched"), bot.count("Which")), (0, 1));
     let list = bot.write("/projects").wait("Projects:");
     assert_eq!(list.buttons[1].0, "floaty.dev");

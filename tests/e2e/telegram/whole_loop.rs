@@ -10,7 +10,7 @@ fn a_turns_last_message_has_buttons_for_that_turn_alone() {
     let sandbox = daemon(&bot);
     sandbox.commit_all(START);
     let first = bot.write("write a 1").wait("1 file changed, +1 −0");
-    assert!(first.text.starts_with("start\n✓ finished in "));
+    assert!(first.text.contains("✓ finished in ") && first.text.ends_with("\nstart"));
     let second = bot.write("write b 2 && write c 3").wait("2 files changed");
     bot.press_as(USER, &first, first.button("Diff").unwrap());
     assert!(!bot.wait("+++ b/a").text.contains("b/b"));
@@ -33,7 +33,7 @@ fn with_the_mirror_off_what_a_terminal_turn_changed_is_not_sent() {
     sandbox.send(START, "sh head -c 11000000 /dev/zero > private && write a 1");
     let end = bot.wait("finished");
     assert!(
-        end.text.starts_with("start\n✓ finished in ")
+        end.text.starts_with("✓ finished in ")
             && end.text.lines().count() == 2
             && end.buttons.is_empty()
             && bot.count("private") == 0
@@ -62,7 +62,9 @@ fn a_worktree_is_set_up_handed_to_the_agent_and_landed() {
     sandbox.commit_all(START);
     bot.write("/worktree task write a 1").press("Run it");
     bot.wait("1 file changed");
-    bot.write("/land").press("Have the agent commit");
+    bot.press("Land");
+    bot.press("Have the agent commit");
+    bot.wait("Land this branch?");
     bot.press("Land");
     bot.wait("Landed 1 commit");
     assert_eq!(sandbox.read("repos/start/a"), "1\n");

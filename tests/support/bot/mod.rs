@@ -160,6 +160,14 @@ impl Bot {
         self.wait_that(text, |message| message.text.contains(text))
     }
 
+    /// Waits for the message that ends a turn. It must start with `start`, and its last line must be `heading`.
+    #[track_caller]
+    pub fn wait_end(&self, heading: &str, start: &str) -> Message {
+        self.wait_that(&format!("{start} … {heading}"), |message| {
+            message.text.starts_with(start) && message.text.lines().last() == Some(heading)
+        })
+    }
+
     #[track_caller]
     pub fn wait_after(&self, earlier: &Message, text: &str) -> Message {
         self.wait_that(text, |message| message.id > earlier.id && message.text.contains(text))

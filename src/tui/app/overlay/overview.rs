@@ -172,7 +172,7 @@ impl OverviewOverlay {
         self.acted_on.insert(conversation, summary.place_name());
         self.unfinished.push(conversation);
         self.overview.begin_action(conversation, context.workspace.summaries());
-        vec![Effect::Dispatch(action.request(conversation))]
+        vec![Effect::Dispatch(Request::to(conversation, action.command()))]
     }
 }
 
