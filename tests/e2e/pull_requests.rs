@@ -302,7 +302,7 @@ fn land_and_resume(sandbox: &Sandbox, prompt: &str) {
     sandbox.send(&tree, prompt);
     sandbox.agree(&tree, "/land");
     let reopened = sandbox.send(FLOATY, "/resume 1");
-    assert!(reopened.contains("goes on in the main checkout"), "{reopened}");
+    assert!(reopened.contains("continues in the main checkout"), "{reopened}");
 }
 
 #[test]

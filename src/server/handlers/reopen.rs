@@ -33,7 +33,7 @@ pub async fn reopen(server: &Server, caller: &Caller, id: ConversationId, at: Op
         }
         let main = move_to_main_checkout(server, id, &project).await?;
         project = main.with_context(|| folder_gone(&project))?;
-        explanation = " Its worktree is gone, so it goes on in the main checkout.";
+        explanation = " The worktree no longer exists, so the conversation continues in the main checkout.";
     }
     let (text, destination) = match load_if_closed(server, id).await? {
         None => (

@@ -35,7 +35,7 @@ pub async fn commit(call: &Call<'_>, wanted: NewCommit) -> Result<Reply> {
     let Some(staged) = staged.with_context(|| format!("Nothing was committed. Fix git's error. {retry}"))? else {
         tell(
             call,
-            "Nothing was committed, because the files have changed since the question.",
+            "Nothing was committed, because the files changed after Friday asked you.",
         )?;
         return land::ask_to_land(call, kind, Some(message)).await;
     };

@@ -136,7 +136,9 @@ pub fn edit_message(call: &Call, kind: LandingKind, message: &str) -> Reply {
     if call.caller.info.abilities.has_terminal {
         return Outcome::Edit(command).into();
     }
-    Reply::done(format!("Send this command with your own message:\n{command}"))
+    Reply::done(format!(
+        "Change the commit message in this command, and then send it:\n{command}"
+    ))
 }
 
 #[cfg(test)]

@@ -66,7 +66,7 @@ pub async fn push(call: &Call<'_>, remote: String, shown: &str) -> Result<Reply>
             Planned::Ready(plan) => {
                 tell(
                     call,
-                    "Nothing was pushed, because the branch or the remote has changed since the question.",
+                    "Nothing was pushed, because the branch or the remote changed after Friday asked you.",
                 )?;
                 return Ok(question(call, &plan));
             }
@@ -187,7 +187,7 @@ fn describe(Plan { push, check }: &Plan) -> String {
         )
     });
     add_list(&push.replaced, &|count| {
-        format!("It removes {count} of Friday's last push from the remote branch:")
+        format!("It removes {count} that Friday pushed earlier from the remote branch:")
     });
     let elsewhere = if target == remote {
         String::new()
