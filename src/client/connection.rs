@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use tokio::time::Instant;
 
 use super::replica::Replica;
-use crate::model::{ConversationId, Entry, Readiness, Seq, Summary};
+use crate::model::{ConversationId, Entry, PhoneFile, ProjectId, Readiness, Seq, Summary};
 use crate::protocol::{
     Channel, Event, Greeting, LaunchMode, NumberedRequest, Reply, Request, Resend, ShutdownReason, Snapshot,
 };
@@ -55,6 +55,12 @@ pub enum ConnectionEvent {
     Offer {
         conversation: ConversationId,
         reply: Reply,
+    },
+    /// A file that a terminal or a script sends to the phones. Only the Telegram bot gets this event.
+    File {
+        project: ProjectId,
+        conversation: Option<ConversationId>,
+        file: PhoneFile,
     },
     /// One result of this client's `Inspect` request.
     Inspected {
@@ -287,6 +293,15 @@ impl Connection {
             } => ConnectionEvent::Inspected {
                 conversation,
                 readiness,
+            },
+            Event::File {
+                project,
+                conversation,
+                file,
+            } => ConnectionEvent::File {
+                project,
+                conversation,
+                file,
             },
             Event::SearchProgress(percent) => ConnectionEvent::SearchProgress(percent),
             Event::Reply { number, reply } => ConnectionEvent::Reply {

@@ -42,3 +42,16 @@ pub fn is_ignored_folder(top: &Path, dir: &Path) -> bool {
     let arguments = [Path::new("check-ignore"), Path::new("--quiet"), dir];
     Git::at(top).bytes(&arguments).is_ok()
 }
+
+/// Returns true if git ignores the file at `relative` in the folder `root`. If the file is in a nested repository, the
+/// rules of both repositories count.
+pub fn is_ignored_file(root: &Path, relative: &Path) -> Result<bool> {
+    let is_ignored = |dir: &Path, path: &Path| {
+        // The leading `./` keeps git from reading a name as an option.
+        let arguments = [Path::new("check-ignore"), &Path::new(".").join(path)];
+        anyhow::Ok(!Git::untrusted(dir).searching().bytes(&arguments)?.is_empty())
+    };
+    let file = root.join(relative);
+    let name = file.file_name().unwrap_or_default();
+    Ok(is_ignored(root, relative)? || is_ignored(file.parent().unwrap_or(root), name.as_ref())?)
+}

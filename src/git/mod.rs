@@ -25,7 +25,7 @@ pub use check_result::CheckResult;
 pub use checkout::{
     branch, checkout_name, checkout_top, in_main_checkout, main_checkout, read_small_file, shown_branch,
 };
-pub use ignored::is_ignored_folder;
+pub use ignored::{is_ignored_file, is_ignored_folder};
 pub use memo::Memo;
 pub use operation::unfinished_command;
 pub use preview::{changed_files, last_commit, status_report};

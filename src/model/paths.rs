@@ -83,6 +83,11 @@ impl Paths {
         self.state.join("checkpoints")
     }
 
+    /// Returns the folder for the copies of files that wait to be sent to the phone.
+    pub fn outgoing(&self) -> PathBuf {
+        self.state.join("outgoing")
+    }
+
     pub fn token(&self) -> PathBuf {
         self.state.join("telegram-token")
     }

@@ -4,6 +4,7 @@ mod error;
 mod finder;
 mod listing;
 mod locate;
+pub mod named_file;
 mod nested;
 pub mod own_rules;
 mod preview;

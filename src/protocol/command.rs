@@ -32,6 +32,8 @@ pub enum Command {
     Worktree(WorktreeCommand),
     Task(Option<NewPrompt>),
     Diff(DiffScope),
+    /// Sends a file from the project to the phone. The path is exactly as the user typed it, and may be empty.
+    File(String),
     /// Sends all unsent review comments as a prompt with this id.
     SendComments(PromptId),
     /// Asks the user to confirm the undo of a turn. If a prompt id is given, the command only works if that prompt's

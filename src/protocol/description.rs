@@ -157,7 +157,7 @@ impl Request {
                 row(Needs::Nothing, Order::Immediate, Flow::Switches, Resend::Never, Text::None),
             Self::Forget(_) =>
                 row(Needs::Nothing, Order::Immediate, Flow::Blocks, Resend::Never, Text::None),
-            Self::Inspect(_) =>
+            Self::Inspect(_) | Self::ListImages { .. } =>
                 row(Needs::Nothing, Order::Immediate, Flow::Slow, Resend::Safe, Text::None),
             Self::FindPrompt(_) | Self::Subscribe(_) | Self::Unsubscribe(_) | Self::Read { .. } | Self::View(_)
             | Self::SetCanAnswer(_) | Self::AwaitStorage | Self::StopSearch | Self::Prepare(_) | Self::Phone(_) =>
@@ -243,6 +243,10 @@ impl Action {
                 row(Needs::Agent, Order::Exclusive, Flow::Blocks, Resend::Never, Text::None),
             Self::ListReadyActions =>
                 row(Needs::Tab, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
+            Self::SendImage(_) | Self::ShowPatch { scope: DiffScope::Uncommitted | DiffScope::Branch, .. } =>
+                row(Needs::Folder, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
+            Self::ShowPatch { scope: DiffScope::Turn(_), .. } =>
+                row(Needs::Conversation, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
             Self::LoggedIn =>
                 row(Needs::Agent, Order::Shared, Flow::Slow, Resend::Never, Text::None),
         }
@@ -264,7 +268,7 @@ impl Command {
                 row(Needs::Folder, Order::Exclusive, Flow::Switches, Resend::Safe, Text::FirstPrompt(prompt)),
             Self::New(None) =>
                 row(Needs::Folder, Order::Exclusive, Flow::Switches, Resend::Never, Text::None),
-            Self::Diff(DiffScope::Uncommitted | DiffScope::Branch) =>
+            Self::Diff(DiffScope::Uncommitted | DiffScope::Branch) | Self::File(_) =>
                 row(Needs::Folder, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
             Self::Mirror(_) | Self::Limit(_) | Self::Task(None) | Self::Worktree(WorktreeCommand::List) =>
                 row(Needs::Folder, Order::Shared, Flow::Slow, Resend::Never, Text::None),
@@ -329,6 +333,8 @@ fn describe_confirmed(action: &ConfirmedAction) -> Description<'_> {
             row(Needs::Conversation, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
         ConfirmedAction::RemoveWorktree(_) | ConfirmedAction::AtLimit(_) =>
             row(Needs::Folder, Order::Shared, Flow::Blocks, Resend::Never, Text::None),
+        ConfirmedAction::SendFile(_) =>
+            row(Needs::Folder, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
         ConfirmedAction::StopJob(_) | ConfirmedAction::StopTimer(_) =>
             row(Needs::Tab, Order::Shared, Flow::Slow, Resend::Never, Text::None),
         ConfirmedAction::Until { id, .. } =>

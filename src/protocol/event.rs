@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 
 use super::reply::Reply;
 use super::request::{BridgeStatus, Request};
-use crate::model::{ConversationId, Details, Entry, Project, ProjectId, Question, Readiness, Seq, Summary};
+use crate::model::{ConversationId, Details, Entry, PhoneFile, Project, ProjectId, Question, Readiness, Seq, Summary};
 
 /// The client's end of a connection, over a socket or in memory. Dropping it detaches the client.
 pub struct Channel {
@@ -69,6 +69,12 @@ pub enum Event {
     Offer {
         conversation: ConversationId,
         reply: Reply,
+    },
+    /// A file that a terminal or a script sends to the phones. Only the Telegram bot gets this event.
+    File {
+        project: ProjectId,
+        conversation: Option<ConversationId>,
+        file: PhoneFile,
     },
     /// One result of this client's `Inspect` request.
     Inspected {

@@ -27,6 +27,7 @@ pub enum CommandName {
     Fork,
     Critique,
     Land,
+    File,
     Overview,
     Projects,
     Worktree,
@@ -111,6 +112,7 @@ impl CommandName {
             Self::Critique => row(AfterTurn, "[AGENT]", "get a second opinion on the changes, from an agent that only reads"),
             Self::Land =>
                 row(AfterTurn, "[pr] [--message TEXT]", "put this worktree's commits on its base branch, or open a pull request"),
+            Self::File => row(AfterTurn, "PATH", "send a file from this project to your phone"),
 
             Self::Overview => row(Conversations, "", "show what every open conversation is doing"),
             Self::Projects => row(Conversations, "", "list open and recent projects"),

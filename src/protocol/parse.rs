@@ -92,6 +92,7 @@ fn parse_command(name: CommandName, argument: &str, id: PromptId) -> Option<Comm
         CommandName::Resume => Command::Resume(optional(argument).ok()?),
         CommandName::Search => Command::Search(unquoted.filter(|text| !text.is_empty())?),
         CommandName::Export => Command::Export(given.map(file_name).filter(|name| !name.text.is_empty())),
+        CommandName::File => Command::File(argument.to_owned()),
         CommandName::Delete => Command::Delete(optional(argument).ok()?),
         CommandName::Worktree => Command::Worktree(worktree_command(argument, id)),
         CommandName::Land => land_command(argument)?,

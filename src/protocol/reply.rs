@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::command::NewPrompt;
-use super::request::Request;
+use super::request::{Request, Target};
 use crate::model::{
-    ConversationId, Draft, Page, PromptId, PromptSource, Review, SearchPosition, Seq, TerminalLogin, TurnCause,
+    ConversationId, Draft, Page, PhoneFile, PromptId, PromptSource, Review, SearchPosition, Seq, TerminalLogin,
+    TurnCause, TurnImage,
 };
 
 /// What the user is told after they have cancelled a dialog.
@@ -45,6 +46,14 @@ pub enum Outcome {
     /// A command for the terminal to put into the draft, so that the user can edit it.
     Edit(String),
     Review(Box<Review>),
+    /// A diff for the phone, which lists the files first. Requests for the diff of one file must go to `target`.
+    ChangedFiles {
+        target: Target,
+        review: Box<Review>,
+    },
+    /// A file for the Telegram bot to send in reply.
+    File(PhoneFile),
+    Images(Vec<TurnImage>),
     /// The reply's text is a long document of this kind.
     Document(DocumentKind),
     Exported {
@@ -89,6 +98,8 @@ pub enum MenuKind {
     Listed,
     /// Things to do with one conversation. The user may choose several, one after another.
     Actions,
+    /// The contents of a folder. The user may choose several files, one after another.
+    Files,
     /// The user ran `/project` without a query.
     AnyProject,
     /// The menu asks whether to trust a folder. The first choice trusts the folder.

@@ -6,8 +6,9 @@ use strum::IntoStaticStr;
 use super::command::{Command, LandingKind, Name, NewPrompt};
 use super::ready_action::{OfferedWorktree, ReadyAction};
 use crate::model::{
-    AgentCommand, Comment, CommentSelection, ConversationId, CritiqueId, Draft, Extent, JobId, LimitChoice, PageRange,
-    Project, ProjectId, PromptId, QuestionId, Response, RevertTarget, SearchPosition, Seq, TaskEdits, UndoScope,
+    AgentCommand, Comment, CommentSelection, ConversationId, CritiqueId, DiffScope, Draft, Extent, FilePath, JobId,
+    LimitChoice, PageRange, Project, ProjectId, PromptId, QuestionId, Response, RevertTarget, SearchPosition, Seq,
+    TaskEdits, TurnImage, UndoScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
@@ -44,6 +45,11 @@ pub enum Request {
     View(Option<ConversationId>),
     /// Looks at the worktrees of these conversations. An `Inspected` event brings each result, before the reply.
     Inspect(Vec<ConversationId>),
+    /// Asks for the newest images that a turn created or looked at. `end` is the turn's `End` entry.
+    ListImages {
+        conversation: ConversationId,
+        end: Seq,
+    },
     SetCanAnswer(bool),
     /// Stops this client's searches. Unlike `/cancel`, it does nothing if they have already finished.
     StopSearch,
@@ -118,6 +124,13 @@ pub enum Action {
         selection: CommentSelection,
     },
     DiscardFindings(CritiqueId),
+    /// Asks for the diff of one file as text. Without a `path`, it asks for the diffs of all files.
+    ShowPatch {
+        scope: DiffScope,
+        path: Option<FilePath>,
+    },
+    /// Sends the image to the phone, as `/file` does.
+    SendImage(TurnImage),
     SaveDraft(Draft),
     /// Asks for the stored draft, and for the project's earlier prompts.
     LoadDraft,
@@ -167,6 +180,8 @@ pub enum ConfirmedAction {
     StopJob(JobId),
     /// Stops the timer with this id.
     StopTimer(String),
+    /// Sends this file of the project to the phone. The path has no symbolic link in it.
+    SendFile(FilePath),
 }
 
 /// The user's answer to a question about a worktree. The answer includes the facts that the question showed, and is

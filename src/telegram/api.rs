@@ -1,5 +1,6 @@
 //! The Bot API calls that Friday makes, and what their failures mean.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -19,6 +20,8 @@ pub const LONG_POLL: Duration = Duration::from_secs(50);
 const DOWNLOAD_LIMIT: usize = 20 << 20;
 const CALL_LIMIT: Duration = Duration::from_secs(20);
 const TRANSFER_LIMIT: Duration = Duration::from_secs(300);
+/// The slowest speed, in bytes a second, at which an upload still has enough time.
+const SLOWEST_UPLOAD: u64 = 30_000;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {
@@ -40,6 +43,8 @@ pub enum ApiError {
     NoTopic,
     #[error("Telegram refused a request: {0}")]
     Refused(String),
+    #[error("Friday cannot read its copy of the file ({0})")]
+    Unreadable(String),
 }
 
 /// A message's buttons, in rows.
@@ -62,6 +67,21 @@ pub struct KeyboardButton {
 pub enum ButtonStyle {
     Success,
     Danger,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum UploadForm {
+    Photo,
+    #[default]
+    Document,
+}
+
+/// A file on the disk to send.
+pub struct Upload<'a> {
+    pub path: &'a Path,
+    /// The name that the phone shows.
+    pub name: String,
+    pub form: UploadForm,
 }
 
 /// A chat, and the topic in it.
@@ -326,17 +346,39 @@ impl Api {
         content: &str,
         caption: &str,
     ) -> Result<i64, ApiError> {
-        let mut form = Form::new()
-            .text("chat_id", place.chat.to_string())
-            .text("caption", caption.to_owned())
-            .text("parse_mode", "HTML")
-            .text("disable_notification", "true")
-            .part("document", Part::text(content.to_owned()).file_name(name.to_owned()));
-        if let Some(thread) = place.thread {
-            form = form.text("message_thread_id", thread.to_string());
-        }
-        let request = self.client.post(self.address("sendDocument")).multipart(form);
-        let sent: Sent = parse(&self.exchange(TRANSFER_LIMIT, request).await?)?;
+        let file = Part::text(content.to_owned()).file_name(name.to_owned());
+        let form = caption_form(place, caption, false).part("document", file);
+        self.send_form("sendDocument", form, TRANSFER_LIMIT).await
+    }
+
+    /// Sends a file from the disk. The file is read in small pieces, so its size does not affect Friday's memory.
+    pub async fn upload(
+        &self,
+        place: ChatThread,
+        upload: Upload<'_>,
+        caption: &str,
+        is_loud: bool,
+    ) -> Result<i64, ApiError> {
+        let unreadable = |error: std::io::Error| ApiError::Unreadable(error.to_string());
+        let file = tokio::fs::File::open(upload.path).await.map_err(unreadable)?;
+        let bytes = file.metadata().await.map_err(unreadable)?.len();
+        let (method, field) = match upload.form {
+            UploadForm::Photo => ("sendPhoto", "photo"),
+            UploadForm::Document => ("sendDocument", "document"),
+        };
+        let file = Part::stream_with_length(file, bytes).file_name(upload.name);
+        let form = caption_form(place, caption, is_loud).part(field, file);
+        self.send_form(
+            method,
+            form,
+            TRANSFER_LIMIT.max(Duration::from_secs(bytes / SLOWEST_UPLOAD)),
+        )
+        .await
+    }
+
+    async fn send_form(&self, method: &str, form: Form, limit: Duration) -> Result<i64, ApiError> {
+        let request = self.client.post(self.address(method)).multipart(form);
+        let sent: Sent = parse(&self.exchange(limit, request).await?)?;
         Ok(sent.message_id)
     }
 
@@ -405,6 +447,19 @@ fn no_answer() -> ApiError {
 /// an agent wrote.
 fn text_parameters(chat: i64, html: &str) -> Value {
     json!({"chat_id": chat, "text": html, "parse_mode": "HTML", "link_preview_options": {"is_disabled": true}})
+}
+
+/// Returns the fields of a message with a file, apart from the file itself.
+fn caption_form(place: ChatThread, caption: &str, is_loud: bool) -> Form {
+    let form = Form::new()
+        .text("chat_id", place.chat.to_string())
+        .text("caption", caption.to_owned())
+        .text("parse_mode", "HTML")
+        .text("disable_notification", (!is_loud).to_string());
+    match place.thread {
+        Some(thread) => form.text("message_thread_id", thread.to_string()),
+        None => form,
+    }
 }
 
 fn in_thread(mut parameters: Value, thread: Option<i64>) -> Value {

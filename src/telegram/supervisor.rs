@@ -4,17 +4,18 @@ use anyhow::Result;
 use tokio::sync::{mpsc, oneshot};
 
 use super::api::Api;
-use super::conversations::Conversations;
+use super::conversations::{Address, Conversations};
 use super::inbound;
-use super::outbound::{Mirror, Sender, SharedState};
+use super::outbound::{Mirror, Sender, SharedState, send_to_all};
 use super::status::Status;
 use super::token::Token;
 use crate::client::{ConnectionEvent, SharedConnection};
 use crate::config::Config;
-use crate::model::Paths;
+use crate::model::{PHONE_FILE_PATIENCE, Paths};
 use crate::protocol::{Channel, Request, TokenState};
 use crate::store::telegram::TelegramWrite;
 use crate::store::{Store, Write};
+use crate::util::files::remove_old_files;
 use crate::util::process::off_thread;
 
 /// A channel of the server's requests to reload the bot token. Each request is a oneshot sender for the result.
@@ -116,7 +117,7 @@ async fn run(
         bot: token.bot().to_owned(),
     }]);
     let mirror = Mirror::new(&shared);
-    let sender = Sender::new(&shared);
+    let sender = Sender::new(&shared, paths.outgoing());
 
     let mirroring = async {
         mirror.run().await;
@@ -147,6 +148,15 @@ async fn listen(shared: &SharedState<'_>, mirror: &Mirror<'_>) {
         if let ConnectionEvent::Lost { .. } = event {
             return;
         }
+        if let ConnectionEvent::File {
+            project,
+            conversation,
+            file,
+        } = event
+        {
+            send_to_all(shared, Address { project, conversation }, file);
+            continue;
+        }
         if concerns_sender(&event, shared.conversations) {
             shared.outbox.wake();
         }
@@ -171,6 +181,7 @@ fn concerns_sender(event: &ConnectionEvent, conversations: &Conversations) -> bo
 async fn connect(token: Token, paths: Paths) -> Result<Api> {
     off_thread(move || {
         inbound::uploads::prune(&paths.uploads());
+        remove_old_files(&paths.outgoing(), PHONE_FILE_PATIENCE);
         Api::new(token, &Config::load(&paths)?.telegram.api_url)
     })
     .await?

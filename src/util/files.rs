@@ -4,6 +4,7 @@ use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 use std::{env, io};
 
 use anyhow::{Context, Result};
@@ -59,6 +60,17 @@ pub enum Durability {
 /// Lists the entries of a folder. The list is empty if the folder cannot be read.
 pub fn children(dir: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
     dir.read_dir().into_iter().flatten().flatten()
+}
+
+/// Deletes the files in `dir` that were last changed more than `age` ago.
+pub fn remove_old_files(dir: &Path, age: Duration) {
+    for entry in children(dir) {
+        let modified = entry.metadata().and_then(|found| found.modified());
+        let is_old = modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age));
+        if is_old && let Err(error) = std::fs::remove_file(entry.path()) {
+            tracing::warn!("Could not delete an old file in {dir:?}: {error}");
+        }
+    }
 }
 
 pub fn cannot_write(path: &Path) -> String {

@@ -2,6 +2,7 @@
 
 pub mod aliases;
 pub mod ansi;
+pub mod confined;
 pub mod diff;
 pub mod diff_display;
 pub mod files;

@@ -168,6 +168,16 @@ pub fn name_some(names: &[impl ToString]) -> String {
     listed.join(", ")
 }
 
+/// Formats a file's size, such as `12 kB` or `1.5 MB`. The size is rounded up, so that a file which is over a limit never
+/// seems to be within it.
+pub fn describe_size(bytes: u64) -> String {
+    match bytes {
+        0..1024 => pluralize(bytes as usize, "byte"),
+        1024..1_048_576 => format!("{} kB", bytes.div_ceil(1024)),
+        _ => format!("{:.1} MB", (bytes as f64 / 104_857.6).ceil() / 10.0),
+    }
+}
+
 /// Formats a count with its noun, such as `1 prompt` or `2 prompts`.
 pub fn pluralize(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

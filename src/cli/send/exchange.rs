@@ -197,7 +197,7 @@ impl Exchange<'_> {
                 ..
             }) => return Ok(SendResult::Unclear(ExitStatus::Candidates)),
             Outcome::Menu(Menu {
-                kind: MenuKind::List,
+                kind: MenuKind::List | MenuKind::Files,
                 choices,
                 ..
             }) => {

@@ -1,6 +1,7 @@
 //! A conversation's records, and which of its turns can still be undone.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -22,6 +23,12 @@ pub struct ChangeHistory {
 }
 
 impl ChangeHistory {
+    /// Reads the history while a checkpoint or an undo may be running. Use the result only to learn about turns that
+    /// have ended, and never to change files.
+    pub fn peek(home: &Path, project: &Path, conversation: ConversationId) -> Result<Self> {
+        Ok(Self::load(&Storage::lock(home, project)?, conversation))
+    }
+
     pub fn load(storage: &Storage, conversation: ConversationId) -> Self {
         let files = children(&storage.records_of(conversation));
         let mut records: Vec<_> = files.filter_map(|file| ChangeRecord::read(&file.path())).collect();

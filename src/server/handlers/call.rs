@@ -55,10 +55,12 @@ impl Call<'_> {
 
     /// Builds a request for a menu choice. The new request has the same conversation or project as the current request.
     pub fn request(&self, action: impl Into<Action>) -> Request {
-        let target = self
-            .conversation
-            .map_or_else(|| Target::Project(self.project.clone()), Target::Conversation);
-        Request::To(target, action.into())
+        Request::To(self.target(), action.into())
+    }
+
+    pub fn target(&self) -> Target {
+        self.conversation
+            .map_or_else(|| Target::Project(self.project.clone()), Target::Conversation)
     }
 }
 

@@ -7,9 +7,9 @@ use super::call::{Call, project_of};
 use super::export::IfExists;
 use super::restart::restart;
 use super::{
-    agents, closing, conversations, critique, delete, drafts, export, fork, history, jobs, limits, modes, overview,
-    phones, plans, projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare, status,
-    transcripts, undo, until, worktrees,
+    agents, closing, conversations, critique, delete, drafts, export, file, fork, history, images, jobs, limits, modes,
+    overview, phones, plans, projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare,
+    status, transcripts, undo, until, worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
@@ -30,8 +30,8 @@ pub async fn answer(server: Server, caller: Caller, NumberedRequest { number, re
     let conversation = request.conversation().map(|id| id.0);
     tracing::debug!(client = ?caller.id, number, kind, conversation, "received a request");
     // A server that is exiting does not reply. The client then sends the request to the next server, or reports the
-    // request as unanswered.
-    if server.state().lifecycle.is_leaving() {
+    // request as unanswered. The exception is the list of images, which the Telegram bot needs for its last messages.
+    if server.state().lifecycle.is_leaving() && !matches!(request, Request::ListImages { .. }) {
         return;
     }
     // The log lines below help to find out where a lost prompt was last seen. They never contain the prompt's text.
@@ -70,6 +70,7 @@ async fn dispatch(server: &Server, caller: &Caller, request: Request, trust: Opt
                 .unwrap_or_default()
                 .into());
         }
+        Request::ListImages { conversation, end } => return images::list(server, conversation, end).await,
         Request::Phone(request) => return phones::handle(server, request).await,
         Request::View(id) => return Ok(server.change(|state| transcripts::view(state, caller, id))),
         Request::Prepare(preparation) => spare::prepare(server, caller, preparation).await?,
@@ -154,6 +155,9 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Confirmed(ConfirmedAction::StopJob(id)) => jobs::stop_job(call, id).await,
         Action::Confirmed(ConfirmedAction::StopTimer(id)) => jobs::stop_timer(call, &id).await,
         Action::Confirmed(ConfirmedAction::Revert(target)) => revert::revert(call, target).await,
+        Action::Confirmed(ConfirmedAction::SendFile(path)) => file::send_confirmed(call, path).await,
+        Action::SendImage(image) => file::image(call, image).await,
+        Action::ShowPatch { scope, path } => review::patch(call, scope, path).await,
         Action::Rewind(seq) => rewind::ask(call, seq).await,
         Action::SaveComments { comments, replaces } => review::save_comments(call, comments, replaces).await,
         Action::SendComments { prompt, selection } => review::send_comments(call, prompt, selection).await,
@@ -211,6 +215,7 @@ async fn run_command(call: &Call<'_>, command: Command) -> Result<Reply> {
         Command::Worktree(command) => worktrees::run_command(call, command).await,
         Command::Task(prompt) => worktrees::run_task(call, prompt).await,
         Command::Diff(scope) => review::diff(call, scope).await,
+        Command::File(typed) => file::file(call, typed).await,
         Command::SendComments(prompt) => review::send_all_comments(call, prompt).await,
         Command::Undo(prompt) => undo::ask(call, prompt, UndoScope::default()).await,
         Command::UndoPart(scope) => undo::ask(call, None, scope).await,

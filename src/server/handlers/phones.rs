@@ -51,8 +51,8 @@ fn change_phones(server: &Server, change: impl FnOnce(&mut Phones)) {
     });
 }
 
-/// Replies with a link that pairs the Telegram user who opens it.
-async fn offer_link(server: &Server) -> Result<Reply> {
+/// Waits until the bot has reached Telegram, and returns the bot's username.
+pub async fn wait_for_bot(server: &Server) -> Result<String> {
     let reload = server.state().phones.reload_token();
     match reload.await.unwrap_or(TokenState::Missing) {
         TokenState::Missing => bail!("Friday has no bot token. Run `friday telegram setup`."),
@@ -68,7 +68,12 @@ async fn offer_link(server: &Server) -> Result<Reply> {
     });
     let status = timeout(CONNECT_WAIT, report).await.ok();
     let BridgeStatus { bot, trouble } = status.context("Telegram does not answer. Check the network.")?;
-    let bot = bot.context(trouble.unwrap_or_default())?;
+    bot.context(trouble.unwrap_or_default())
+}
+
+/// Replies with a link that pairs the Telegram user who opens it.
+async fn offer_link(server: &Server) -> Result<Reply> {
+    let bot = wait_for_bot(server).await?;
     let code = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
     let link = format!("https://t.me/{bot}?start={code}");
     change_phones(server, |phones| phones.offer(code));

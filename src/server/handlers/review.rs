@@ -12,13 +12,14 @@ use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordedTurn};
 use crate::git::review::{self, Baseline};
 use crate::git::unshown;
 use crate::model::{
-    Comment, CommentSelection, CritiqueId, DiffScope, PromptId, PromptSource, Review, Timing, add_findings,
+    Comment, CommentSelection, CritiqueId, DiffScope, FilePath, PromptId, PromptSource, Review, Timing, add_findings,
     comments_as_prompt, notes_as_text,
 };
 use crate::project::trust::Runner;
-use crate::protocol::{Command, DocumentKind, NewPrompt, Outcome, PROMPT_LIMIT, Reply};
+use crate::protocol::{Action, Command, DocumentKind, NewPrompt, Outcome, PROMPT_LIMIT, Reply};
 use crate::server::effects::checkpoints::CheckoutLock;
 use crate::server::effects::folders::check_folder;
+use crate::server::state::clients::Audience;
 use crate::util::process::off_thread;
 use crate::util::text::pluralize;
 
@@ -28,26 +29,10 @@ const NO_LONGER_THERE: &str =
     "Nothing was done, because these comments were already sent, discarded, or replaced by a newer critique.";
 
 pub async fn diff(call: &Call<'_>, scope: DiffScope) -> Result<Reply> {
-    let mut review = if let DiffScope::Turn(prompt) = scope {
-        of_turn(call, prompt).await?
-    } else {
-        if let Some(question) = ask_to_trust_git(call, Runner::GitReading, Command::Diff(scope)).await? {
-            return Ok(question);
-        }
-        let project = call.project.id.clone();
-        off_thread(move || {
-            let baseline = baseline(project.path(), scope)?;
-            let files = review::changes(project.path(), &baseline)?;
-            anyhow::Ok(Review {
-                scope,
-                title: baseline.title,
-                notes: unshown::notes(project.path())?,
-                files,
-                comments: Vec::new(),
-            })
-        })
-        .await??
-    };
+    if let Some(question) = ask_to_trust(call, scope, Command::Diff(scope).into()).await? {
+        return Ok(question);
+    }
+    let mut review = changes(call, scope).await?;
     if let Some(id) = call.conversation
         && let Some(tab) = call.server.state().tabs.find(id)
     {
@@ -57,7 +42,69 @@ pub async fn diff(call: &Call<'_>, scope: DiffScope) -> Result<Reply> {
     if call.caller.info.abilities.has_terminal && !is_empty {
         return Ok(Outcome::Review(review.into()).into());
     }
+    let comments = std::mem::take(&mut review.comments);
+    if !comments.is_empty() {
+        review.notes.push(format!(
+            "You have {}. To send all comments to the agent, run /diff send.",
+            pluralize(comments.len(), "unsent review comment")
+        ));
+    }
+    if call.caller.audience() == Audience::Phone && !review.files.is_empty() {
+        return Ok(Outcome::ChangedFiles {
+            target: call.target(),
+            review: review.into(),
+        }
+        .into());
+    }
     Ok(as_text(review))
+}
+
+/// Replies with the diff of the file at `path` as text, or with the diffs of all files.
+pub async fn patch(call: &Call<'_>, scope: DiffScope, path: Option<FilePath>) -> Result<Reply> {
+    let again = Action::ShowPatch {
+        scope,
+        path: path.clone(),
+    };
+    if let Some(question) = ask_to_trust(call, scope, again).await? {
+        return Ok(question);
+    }
+    let mut review = changes(call, scope).await?;
+    if let Some(path) = path {
+        review.notes.clear();
+        review.files.retain(|file| file.path == path);
+        ensure!(
+            !review.files.is_empty(),
+            "\"{path}\" is no longer part of that diff. Run {} to list the files again.",
+            scope.command()
+        );
+    }
+    Ok(as_text(review))
+}
+
+async fn ask_to_trust(call: &Call<'_>, scope: DiffScope, again: Action) -> Result<Option<Reply>> {
+    match scope {
+        DiffScope::Turn(_) => Ok(None),
+        DiffScope::Uncommitted | DiffScope::Branch => ask_to_trust_git(call, Runner::GitReading, again).await,
+    }
+}
+
+async fn changes(call: &Call<'_>, scope: DiffScope) -> Result<Review> {
+    if let DiffScope::Turn(prompt) = scope {
+        return of_turn(call, prompt).await;
+    }
+    let project = call.project.id.clone();
+    off_thread(move || {
+        let baseline = baseline(project.path(), scope)?;
+        let files = review::changes(project.path(), &baseline)?;
+        Ok(Review {
+            scope,
+            title: baseline.title,
+            notes: unshown::notes(project.path())?,
+            files,
+            comments: Vec::new(),
+        })
+    })
+    .await?
 }
 
 pub fn baseline(dir: &Path, scope: DiffScope) -> Result<Baseline> {
@@ -116,13 +163,7 @@ pub fn known_turn(history: &ChangeHistory, prompt: Option<PromptId>) -> Result<(
     Ok((record, turn))
 }
 
-fn as_text(mut review: Review) -> Reply {
-    if !review.comments.is_empty() {
-        review.notes.push(format!(
-            "You have {}. To send all comments to the agent, run /diff send.",
-            pluralize(review.comments.len(), "unsent review comment")
-        ));
-    }
+fn as_text(review: Review) -> Reply {
     let mut text = notes_as_text(&review.notes);
     if review.files.is_empty() {
         let (first, rest) = review.title.split_at(review.title.ceil_char_boundary(1));

@@ -104,7 +104,7 @@ impl Mailbox {
 fn is_irreplaceable(event: &Event) -> bool {
     matches!(
         event,
-        Event::Reply { .. } | Event::Notice { .. } | Event::Offer { .. } | Event::Shutdown(_)
+        Event::Reply { .. } | Event::Notice { .. } | Event::Offer { .. } | Event::File { .. } | Event::Shutdown(_)
     )
 }
 

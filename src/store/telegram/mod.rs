@@ -32,6 +32,9 @@ const LANDING: &str = "iif(json_valid(content), content -> '$.landing', NULL)";
 /// The content of a deleted message. The row is kept, so that a reply to the message still finds its conversation.
 const REMOVED: &str = r#"{"is_removed":true}"#;
 
+/// The start of the key of a message that uploads a file from the disk. Such messages have a queue of their own.
+pub const UPLOAD_KEY: &str = "upload/";
+
 /// The result of a query, under a name that callers can use without depending on SQLite.
 pub type QueryResult<T> = Result<T>;
 
@@ -307,6 +310,9 @@ pub fn last_write(db: &Database, chat: i64) -> Result<Timestamp> {
 #[derive(Clone)]
 pub enum MessageQuery {
     NextDue,
+    NextUpload,
+    /// Finds the message with this key, if it is still waiting to be sent.
+    Unsent(String),
     Id(MessageId),
     Key(String),
     /// Finds the message with this Telegram id, or the message that had this id before it was moved.
@@ -325,7 +331,17 @@ pub enum MessageQuery {
 
 pub fn message(db: &Database, chat: i64, query: MessageQuery) -> Result<Option<OutboxRow>> {
     match query {
-        MessageQuery::NextDue => one_message(db, "due IS NOT NULL ORDER BY min(urgency, 2), due", [chat]),
+        MessageQuery::NextDue => one_message(
+            db,
+            "due IS NOT NULL AND instr(key, ?2) != 1 ORDER BY min(urgency, 2), due",
+            (chat, UPLOAD_KEY),
+        ),
+        MessageQuery::NextUpload => one_message(
+            db,
+            "due IS NOT NULL AND instr(key, ?2) = 1 ORDER BY due",
+            (chat, UPLOAD_KEY),
+        ),
+        MessageQuery::Unsent(key) => one_message(db, "due IS NOT NULL AND key = ?2", (chat, key)),
         MessageQuery::Id(id) => one_message(db, "id = ?2", (chat, id.0)),
         MessageQuery::Key(key) => one_message(db, "key = ?2", (chat, key)),
         MessageQuery::TelegramId(id) => one_message(

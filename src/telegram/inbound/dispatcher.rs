@@ -17,7 +17,9 @@ use crate::protocol::{
 use crate::store::telegram::Urgency;
 use crate::telegram::api::ChatThread;
 use crate::telegram::conversations::{Address, Titles};
-use crate::telegram::outbound::{Button, ButtonAction, Input, OutgoingMessage, SharedState, add_menu};
+use crate::telegram::outbound::{
+    Button, ButtonAction, Input, OutgoingMessage, SharedState, add_changed_files, add_menu, file_message,
+};
 use crate::telegram::render::{Style, Text, from_markdown};
 
 /// The longest time that later messages wait for a slow request to finish. A request is slow if it waits for an agent
@@ -178,7 +180,11 @@ impl<'a> Dispatcher<'a> {
     ) {
         let place = trigger.place;
         let mut message = self.message(subject.clone(), self.shared.conversations.words(&text));
-        if matches!(outcome, Outcome::Done | Outcome::Document(_)) && !follow_ups.is_empty() {
+        if matches!(
+            outcome,
+            Outcome::Done | Outcome::Document(_) | Outcome::ChangedFiles { .. }
+        ) && !follow_ups.is_empty()
+        {
             message.buttons = follow_ups;
             message.keeps_buttons = true;
         }
@@ -196,6 +202,11 @@ impl<'a> Dispatcher<'a> {
             Outcome::Exported { conversation, file } => {
                 return self.post_from(place, conversation, message, Some(file)).await;
             }
+            Outcome::File(file) => self
+                .shared
+                .outbox
+                .reply(place, file_message(self.shared, subject, file)),
+            Outcome::ChangedFiles { target, review } => add_changed_files(&mut message, &target, &review),
             Outcome::Document(DocumentKind::Diff) => {
                 message.text = Text::styled(Style::listing("diff"), text.trim_end())
             }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthStr;
 
+use super::attachment::Attachment;
 use super::button::Button;
 use crate::model::{ConversationId, MessageId};
 use crate::store::telegram::Landing;
@@ -49,6 +50,9 @@ pub struct Content {
     pub heading_position: HeadingPosition,
     /// The name and text of an attached file. If a file is attached, `html` is the file's caption.
     pub file: Option<(String, String)>,
+    /// A file that the user asked for with `/file`. `html` is the file's caption.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachment: Option<Attachment>,
     pub is_loud: bool,
     pub buttons: Vec<Button>,
     pub page: usize,

@@ -17,7 +17,7 @@ pub fn add_menu(message: &mut OutgoingMessage, Menu { kind, title, choices }: Me
         message.text.prepend(Style::bold(), &format!("{title}\n"));
     }
     message.quotes_others = true;
-    message.keeps_buttons |= kind == MenuKind::Actions;
+    message.keeps_buttons |= matches!(kind, MenuKind::Actions | MenuKind::Files);
     if matches!(
         kind,
         MenuKind::Confirm | MenuKind::Commit | MenuKind::Consent | MenuKind::Trust | MenuKind::Problem

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::attachment::Attachment;
 use super::button::Button;
 use super::content::{Content, HeadingPosition, PostedQuestion};
 use crate::model::{ConversationId, MessageId, ProjectId};
@@ -29,6 +30,7 @@ pub struct OutgoingMessage {
     pub heading: String,
     pub heading_position: HeadingPosition,
     pub text: Text,
+    pub attachment: Option<Attachment>,
     pub buttons: Vec<Button>,
     pub keeps_buttons: bool,
     pub is_loud: bool,
@@ -197,6 +199,7 @@ impl OutgoingMessage {
         Content {
             html,
             heading: self.heading.clone(),
+            attachment: self.attachment.clone(),
             heading_position: self.heading_position,
             asked_in,
             asked_at: self.asked_at,

@@ -2,8 +2,10 @@
 //! outbox. `Sender` delivers the stored messages.
 
 mod action;
+mod attachment;
 mod backlog;
 mod button;
+mod changed_files;
 mod changes;
 mod content;
 mod cursor;
@@ -23,9 +25,11 @@ mod stored_action;
 mod tail;
 mod topics;
 mod typing;
+mod uploader;
 
 pub use action::{ButtonAction, Input};
 pub use button::Button;
+pub use changed_files::add_changed_files;
 pub use content::NEXT_PAGE;
 pub use menu::{CHOICE_KEY, add_menu, project_names};
 pub use message::OutgoingMessage;
@@ -34,3 +38,4 @@ pub use outbox::StoredMessage;
 pub use questions::{question_in_key, question_key, reveal_question};
 pub use sender::Sender;
 pub use shared::SharedState;
+pub use uploader::{file_message, send_to_all};

@@ -4,6 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::convert::Infallible;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -14,10 +15,11 @@ use super::outbox::StoredMessage;
 use super::pace::{Pace, WRITE_INTERVAL, WriteKind};
 use super::shared::SharedState;
 use super::topics::{Placement, TopicChange};
+use super::uploader::{AfterFailure, Uploader};
 use super::{backlog, order};
 use crate::store::telegram as table;
 use crate::store::telegram::{Landing, MessageQuery, TelegramWrite, Urgency};
-use crate::telegram::api::{Api, ApiError, Backoff, ChatThread, Keyboard};
+use crate::telegram::api::{Api, ApiError, Backoff, ChatThread, Keyboard, Upload};
 use crate::telegram::render::{escape, strip_tags};
 use crate::telegram::status::TroubleSource;
 use crate::util::time::Timestamp;
@@ -82,13 +84,16 @@ enum Formatting {
 /// The task that delivers the outbox to Telegram.
 pub struct Sender<'a> {
     shared: &'a SharedState<'a>,
+    /// The folder with the copies of the files to upload.
+    outgoing: PathBuf,
     is_closing: Cell<bool>,
 }
 
 impl<'a> Sender<'a> {
-    pub fn new(shared: &'a SharedState<'a>) -> Self {
+    pub fn new(shared: &'a SharedState<'a>, outgoing: PathBuf) -> Self {
         Self {
             shared,
+            outgoing,
             is_closing: Cell::new(false),
         }
     }
@@ -126,6 +131,7 @@ impl<'a> Sender<'a> {
         };
         tokio::select! {
             never = self.deliver_messages(api, &chat) => never,
+            never = self.deliver_uploads(api, &chat) => never,
             never = self.update_topics(api, &chat) => never,
         }
     }
@@ -171,6 +177,45 @@ impl<'a> Sender<'a> {
                     )
                 }
             }
+        }
+    }
+
+    /// Sends the files that the user has asked for. Messages do not wait for an upload to end.
+    async fn deliver_uploads(&self, api: &Api, chat: &Chat) -> Infallible {
+        let outbox = &self.shared.outbox;
+        let mut changed = outbox.watch();
+        let mut uploader = Uploader::new(self.shared, &self.outgoing, chat.id);
+        loop {
+            sleep(chat.wait(WriteKind::Reply)).await;
+            changed.mark_unchanged();
+            let Some(message) = uploader.next().await.filter(|_| self.may_write(chat)) else {
+                _ = changed.changed().await;
+                continue;
+            };
+            if uploader.must_yield().await {
+                sleep(WRITE_INTERVAL).await;
+                continue;
+            }
+            if !chat.wait(WriteKind::Reply).is_zero() {
+                continue;
+            }
+            // Take the next write at once, so that the loop for messages does not take it too.
+            chat.pace.borrow_mut().delay_until(Instant::now() + WRITE_INTERVAL);
+            let upload = async {
+                let written = self.send(api, chat, &message, Formatting::Html).await?;
+                self.record(&message, &written).await;
+                Ok(())
+            };
+            if let Err(error) = outbox.in_flight(upload).await {
+                if let ApiError::TooFast(pause) = error {
+                    chat.pace.borrow_mut().record_too_fast(pause, Instant::now());
+                }
+                match uploader.handle_failure(api, &message, &error).await {
+                    AfterFailure::TryAgain => continue,
+                    AfterFailure::GiveUp => outbox.commit(delivered(&message, None)).await,
+                }
+            }
+            uploader.release(&message).await;
         }
     }
 
@@ -256,15 +301,17 @@ impl<'a> Sender<'a> {
             self.write(api, chat, message).await.map(Some)
         };
         match &outcome {
-            Ok(Some(written)) => {
-                let mut writes = vec![delivered(message, Some(written.telegram_id))];
-                writes.extend(written.landing.map(|it| TelegramWrite::Landed(message.id, it)));
-                self.shared.outbox.commit_all(writes).await;
-            }
+            Ok(Some(written)) => self.record(message, written).await,
             Err(error) if !is_final(error) => {}
             Ok(None) | Err(_) => self.shared.outbox.commit(delivered(message, None)).await,
         }
         outcome.map(drop)
+    }
+
+    async fn record(&self, message: &StoredMessage, written: &Written) {
+        let mut writes = vec![delivered(message, Some(written.telegram_id))];
+        writes.extend(written.landing.map(|it| TelegramWrite::Landed(message.id, it)));
+        self.shared.outbox.commit_all(writes).await;
     }
 
     /// Sends a silent copy of a question, and queues the deletion of the old copy.
@@ -361,9 +408,17 @@ impl<'a> Sender<'a> {
         };
         // A message notifies only once, even if it is sent again.
         let is_loud = content.is_loud && message.telegram_id.is_none();
-        let telegram_id = match &content.file {
-            Some((name, text)) => chat.write(api.send_file(place, name, text, &html)).await?,
-            None => {
+        let telegram_id = match (&content.attachment, &content.file) {
+            (Some(attachment), _) => {
+                let upload = Upload {
+                    path: &attachment.copy_in(&self.outgoing),
+                    name: attachment.name(),
+                    form: attachment.form,
+                };
+                chat.write(api.upload(place, upload, &html, is_loud)).await?
+            }
+            (None, Some((name, text))) => chat.write(api.send_file(place, name, text, &html)).await?,
+            (None, None) => {
                 chat.write(api.send(place, &html, content.keyboard(message.id), is_loud))
                     .await?
             }

@@ -5,6 +5,7 @@ mod buttons;
 mod conversation;
 mod endings;
 mod faults;
+mod files;
 mod logging;
 mod meaning;
 mod mirror_off;

@@ -15,6 +15,7 @@ pub struct Message {
     pub buttons: Vec<(String, String)>,
     pub is_loud: bool,
     pub file: Option<String>,
+    pub is_photo: bool,
     pub edits: usize,
 }
 

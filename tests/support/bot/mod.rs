@@ -300,6 +300,11 @@ impl Shared {
                 body: b"<h1>Bad Gateway</h1>".into(),
             }),
             Some(Fault::Refuse(status, description)) => Some(refusal(status, description)),
+            Some(Fault::Stall) => {
+                let is_stalled = |state: &mut State| state.outage.is_some() && !state.is_closed;
+                drop(self.changed.wait_while(state, is_stalled));
+                None
+            }
             Some(Fault::Drop) => None,
             Some(Fault::DropAfter) => state.call(method, &params).ok().and(None),
             None => Some(match state.call(method, &params) {

@@ -17,6 +17,8 @@ pub enum Fault {
     TooFastForAnHour,
     BadGateway,
     Drop,
+    /// The call gets no answer until the outage is taken away, and is then dropped.
+    Stall,
     /// The call has its effect, and the answer is lost.
     DropAfter,
     Refuse(u16, &'static str),
@@ -97,6 +99,11 @@ impl State {
             "createForumTopic" | "editForumTopic" | "deleteForumTopic" => self.change_topic(method, params),
             "setMyCommands" | "sendChatAction" | "answerCallbackQuery" => Ok(true.into()),
             "sendMessage" | "sendDocument" | "editMessageText" => self.write(params),
+            "sendPhoto" => {
+                let sent = self.write(params)?;
+                self.messages.last_mut().unwrap().is_photo = true;
+                Ok(sent)
+            }
             "deleteMessage" => self.delete(params),
             _ => Err("an unknown method".into()),
         }

@@ -72,6 +72,7 @@ impl App {
             ConnectionEvent::Offer { conversation, reply } => {
                 self.on_reply(&Request::to(conversation, Action::Focus), reply, Opener::Friday)
             }
+            ConnectionEvent::File { .. } => {}
             ConnectionEvent::SearchProgress(percent) => self.search.on_progress(percent),
             ConnectionEvent::Reply { number, request, reply } if is_search(&request) => {
                 self.on_search_reply(number, &request, reply)

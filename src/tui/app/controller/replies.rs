@@ -156,7 +156,9 @@ impl App {
                 self.overlays
                     .enqueue(about, menus::dialog(&text, menu, opener, &self.workspace));
             }
-            MenuKind::List => self.enqueue_unless_left(request, FilterMenu::new(text, menus::items_for(menu.choices))),
+            MenuKind::List | MenuKind::Files => {
+                self.enqueue_unless_left(request, FilterMenu::new(text, menus::items_for(menu.choices)))
+            }
         }
     }
 }
