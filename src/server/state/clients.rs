@@ -216,6 +216,14 @@ impl Clients {
         }
     }
 
+    pub fn tell_phones(&mut self, event: &Event) {
+        for client in &mut self.attached {
+            if client.caller.audience() == Audience::Phone {
+                client.mailbox.post(self.revision, event.clone());
+            }
+        }
+    }
+
     pub fn has_subscribers(&self, conversation: ConversationId) -> bool {
         self.attached
             .iter()

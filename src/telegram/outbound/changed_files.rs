@@ -13,7 +13,7 @@ use crate::util::text::{last_bytes, pluralize};
 const MAX_LISTED: usize = 40;
 const MAX_BUTTONS: usize = 400;
 /// The size up to which the list, or the list together with the diff, surely fits in one message.
-const MESSAGE_BYTES: usize = 3500;
+const MESSAGE_BYTES: usize = 3200;
 /// The longest name on a button. A phone cuts off the end of a longer label, which is where names differ.
 const LABEL_BYTES: usize = 32;
 

@@ -9,6 +9,7 @@ mod changed_files;
 mod changes;
 mod content;
 mod cursor;
+mod images;
 mod menu;
 mod message;
 mod mirror;

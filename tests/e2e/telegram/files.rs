@@ -77,7 +77,7 @@ fn a_file_that_becomes_a_link_after_the_question_is_not_sent() {
     sandbox.write("repos/start/.env", "KEY=1");
     sandbox.write("outside", "private");
     bot.write("/file .env").wait("Send this file?");
-    sandbox.remove("repos/start/.env");
+    std::fs::remove_file(sandbox.path("repos/start/.env")).unwrap();
     std::os::unix::fs::symlink(sandbox.path("outside"), sandbox.path("repos/start/.env")).unwrap();
     bot.press("Send it");
     bot.wait("Cannot read \".env\"");
@@ -119,4 +119,25 @@ fn a_files_button_shows_the_diff_of_its_own_turn() {
         diff.contains("+first") && !diff.contains("second") && !diff.contains("other"),
         "{diff}"
     );
+}
+
+#[test]
+fn a_turn_offers_the_image_that_its_command_made() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    sandbox.write("camera", png(100, 50));
+    sandbox.write("repos/start/shoot", "cp ~/camera shot.png");
+    sandbox.commit_all(START);
+    let report = bot.write("sh sh shoot").wait("1 file changed");
+    assert!(bot.calls("sendPhoto").is_empty());
+    bot.press_as(USER, &report, report.button("Show shot.png").unwrap());
+    assert!(wait_for_file(&bot, "shot.png").is_photo);
+
+    sandbox.send(START, "/mirror off");
+    sandbox.write("camera", png(200, 50));
+    sandbox.send(START, "sh sh shoot");
+    assert_eq!(bot.wait_after(&report, "finished").buttons, []);
+    bot.press_as(USER, &report, report.button("Show shot.png").unwrap());
+    bot.wait("has changed since that turn");
+    assert_eq!(bot.calls("sendPhoto").len(), 1);
 }

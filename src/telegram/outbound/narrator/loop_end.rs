@@ -60,6 +60,7 @@ impl Narrator<'_> {
         }
         report.lines.extend(last.reason.take());
         self.offer_retry(&turn, &last, report);
+        self.offer_images(&last, report).await;
         let lines = lines_without_report(&turn, &last);
         self.finish_progress(end.start, end.parts, last.entries, &lines).await?;
         Ok(())

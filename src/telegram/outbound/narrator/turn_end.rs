@@ -7,6 +7,7 @@ use crate::model::{Ending, Entry, EntryKind, Level, Origin, PauseStage, PromptId
 use crate::protocol::{OfferedWorktree, ReadyAction};
 use crate::telegram::outbound::content::HeadingPosition;
 use crate::telegram::outbound::cursor::{EndForm, Turn, TurnChanges, TurnEnd};
+use crate::telegram::outbound::images::image_buttons;
 use crate::telegram::outbound::message::OutgoingMessage;
 use crate::telegram::outbound::passage::{self, Composed};
 use crate::telegram::outbound::report::{Report, reason, verdict};
@@ -124,6 +125,9 @@ impl Narrator<'_> {
             EndForm::Report { is_loud } => {
                 let mut report = self.report_of_turn(turn, &mut last);
                 report.is_loud = is_loud;
+                if turn.source != PromptSource::Priming {
+                    self.offer_images(&last, &mut report).await;
+                }
                 self.move_steps_of_quick_turn(end, &mut last, &mut report);
                 let parts = self.finish_progress(end.start, end.parts, last.entries, &[]).await?;
                 self.post_report(format!("{}/{}/report", self.id, last.seq), report)
@@ -136,6 +140,14 @@ impl Narrator<'_> {
             }
         };
         Ok(TurnEnd { parts, ..end })
+    }
+
+    pub(super) async fn offer_images(&self, last: &LastPassage, report: &mut Report) {
+        if last.shows_text {
+            report
+                .buttons
+                .extend(image_buttons(self.shared.conversations, self.id, last.seq).await);
+        }
     }
 
     /// Writes a turn's report, and removes from `last` the entries that the report shows.
