@@ -92,13 +92,19 @@ fn ten_turns_that_stream_and_end_together_keep_the_pace() {
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     for count in 1..=10 {
-        sandbox.run(START, &["send", "--no-wait", "/new wait gate"]);
+        // The streamed message is deleted if the turn began on the phone. Otherwise it stays to quote the prompt.
+        if count <= 4 {
+            bot.write("/new wait gate");
+        } else {
+            sandbox.run(START, &["send", "--no-wait", "/new wait gate"]);
+        }
         wait_until("the streamed text", || bot.count("waiting at gate") == count);
     }
     sandbox.open_gate("gate");
     for count in 1..=10 {
         wait_until("a turn's end", || bot.count("finished") >= count);
     }
+    wait_until("the deletions", || bot.state().deleted.len() == 4);
     // Apart from a first burst, there is one write every three seconds. A slow machine only adds to the time.
     let times = bot.state().write_times();
     assert!(bot.state().closest_writes().unwrap().as_secs() >= 1);
