@@ -82,3 +82,26 @@ fn a_task_notifies_once_and_its_buttons_do_not_reach_the_next_task_in_its_folder
     bot.press("Pull request");
     bot.wait_after(&refusal, "now has other work");
 }
+
+#[test]
+fn at_a_usage_limit_the_question_is_the_only_message() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    let until = unix_time() + 3600;
+    sandbox.limit_usage(until, Some(until));
+    let question = bot.write("echo one").wait("Usage limit: ");
+    sandbox.run(START, &["send", "--no-wait", "/new echo two"]);
+    wait_until("the second pause", || {
+        sandbox.send(START, "/limit").contains("with 2 conversations")
+    });
+    bot.press("Wait");
+    bot.wait("→ Wait");
+    // The mirror sends this turn's answer after any message about the limit.
+    sandbox.limit_usage(0, None);
+    sandbox.send(START, "/retry");
+    let end = bot.wait("<two>");
+    let mut between = bot.state().messages.clone();
+    let is_resumed_work = |it: &Message| it.text.contains("Rules of start") || it.text.contains("Continue with it");
+    between.retain(|it| it.id > question.id && it.id < end.id && !is_resumed_work(it));
+    assert!(question.is_loud && between.is_empty(), "{between:#?}");
+}
