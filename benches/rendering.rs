@@ -120,6 +120,7 @@ fn summary(id: i64) -> Summary {
         is_current: false,
         is_asleep: false,
         is_aside: false,
+        is_task: false,
         is_mirrored: false,
     }
 }

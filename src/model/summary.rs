@@ -69,6 +69,8 @@ pub struct Summary {
     pub is_mirrored: bool,
     /// True if a script opened the conversation, and the conversation closes when its turn ends.
     pub is_aside: bool,
+    /// True if `/task` opened the conversation.
+    pub is_task: bool,
 }
 
 impl Summary {
@@ -300,6 +302,7 @@ impl Summary {
             is_asleep: false,
             is_mirrored: true,
             is_aside: false,
+            is_task: false,
         }
     }
 }

@@ -213,6 +213,10 @@ impl Action {
             Self::Answer { response: Response::Option(_), .. }
             | Self::CancelPrompt(_) | Self::Wake | Self::LastAnswer =>
                 row(Needs::Tab, Order::Immediate, Flow::Quick, Resend::Never, Text::None),
+            Self::SteerWith { .. } =>
+                row(Needs::Conversation, Order::Exclusive, Flow::Slow, Resend::Never, Text::None),
+            Self::BrowseProjects(_) =>
+                row(Needs::Nothing, Order::Immediate, Flow::Slow, Resend::Never, Text::None),
             Self::Focus =>
                 row(Needs::Tab, Order::Immediate, Flow::Blocks, Resend::Never, Text::None),
             Self::NextMode =>

@@ -10,6 +10,7 @@ use crate::model::{
     LimitChoice, PageRange, Project, ProjectId, PromptId, QuestionId, Response, RevertTarget, SearchPosition, Seq,
     TaskEdits, TurnImage, UndoScope,
 };
+use crate::util::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
 pub enum Request {
@@ -92,6 +93,13 @@ pub enum Action {
     },
     /// Cancels this prompt's turn, or removes the prompt from the queue.
     CancelPrompt(PromptId),
+    /// Sends one queued prompt into the turn that began at `turn_since`. Fails if that turn has ended.
+    SteerWith {
+        prompt: PromptId,
+        turn_since: Timestamp,
+    },
+    /// Asks for the menu of the projects in this range.
+    BrowseProjects(ProjectRange),
     /// Removes the newest prompt from the queue, so that the user can edit the prompt.
     Unqueue,
     /// Switches to the agent's next mode. If the agent is not running yet, starts it first.
@@ -144,6 +152,13 @@ pub enum Action {
     LastAnswer,
     /// Reports that the login program in the user's terminal has exited successfully.
     LoggedIn,
+}
+
+/// A part of the alphabetical list of projects. Both ends are sort keys that the server chose, and both are included.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProjectRange {
+    pub first: String,
+    pub last: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

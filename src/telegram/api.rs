@@ -103,7 +103,8 @@ impl Bot {
         if self.has_topics_enabled {
             "Each conversation gets a topic."
         } else {
-            "To give each conversation its own topic, turn on Threaded Mode for the bot in @BotFather."
+            "To give each conversation its own topic, open @BotFather in Telegram and press Open App. Choose your bot, \
+             then Bot Settings, and turn on Threaded Mode."
         }
     }
 }

@@ -12,6 +12,7 @@ use super::render::Text;
 use crate::client::{ConnectionEvent, SharedConnection};
 use crate::model::{ConversationId, Project, ProjectId, PromptId, Question, QuestionId, Summary, Timing};
 use crate::protocol::{Reply, Request};
+use crate::util::time::Timestamp;
 
 /// The number of closed conversations whose summaries are kept, so that messages can still name them.
 const CLOSED_KEPT: usize = 256;
@@ -190,6 +191,11 @@ impl Conversations {
         let replica = self.connection.replica();
         let queued = replica.details(id)?.queue.iter().find(|queued| queued.id == prompt)?;
         Some(queued.timing)
+    }
+
+    /// Returns the time at which the conversation's running turn began.
+    pub fn turn_since(&self, id: ConversationId) -> Option<Timestamp> {
+        self.connection.replica().details(id)?.turn_since
     }
 
     fn projects(&self) -> Vec<Project> {

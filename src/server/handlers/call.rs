@@ -5,6 +5,7 @@ use tokio::time::Instant;
 
 use crate::agent::Launch;
 use crate::model::{AgentCommand, ConversationId, Extent, Project, ProjectId, PromptSource, StoredConversation};
+use crate::project::Scope;
 use crate::protocol::{Action, Event, Outcome, Reply, Request, Target, TurnRef};
 use crate::server::effects::handle::Server;
 use crate::server::effects::moves::Standing;
@@ -51,6 +52,18 @@ impl Call<'_> {
         self.server
             .state()
             .may_show_text(&self.project.id, self.caller.audience())
+    }
+
+    /// Returns the places in which to look for projects.
+    pub fn project_scope(&self) -> Scope {
+        let state = self.server.state();
+        Scope {
+            base: self.caller.base(&self.project).to_owned(),
+            home: state.paths.home.clone(),
+            recent: state.projects.recent(),
+            roots: state.config.roots(&state.paths.home),
+            ..Scope::default()
+        }
     }
 
     /// Builds a request for a menu choice. The new request has the same conversation or project as the current request.

@@ -43,7 +43,11 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
     };
     let mut warning = format!("This permanently deletes {name}.{agents_record}");
     if let Some(topic) = call.server.store().read(move |db| topics::of(db, id)).await?.first() {
-        warning += &format!(" Its topic on Telegram, \"{}\", is deleted too.", topic.name);
+        warning += &match topic.name.as_str() {
+            // Friday has not yet named a topic that the user made.
+            "" => " Its topic on Telegram is deleted too.".to_owned(),
+            name => format!(" Its topic on Telegram, \"{name}\", is deleted too."),
+        };
     }
     Ok(Reply::confirm(
         "Delete this conversation?",

@@ -7,9 +7,9 @@ use super::call::{Call, project_of};
 use super::export::IfExists;
 use super::restart::restart;
 use super::{
-    agents, closing, conversations, critique, delete, drafts, export, file, fork, history, images, jobs, limits, modes,
-    overview, phones, plans, projects, prompts, questions, queue, reopen, revert, review, rewind, search, shell, spare,
-    status, transcripts, undo, until, worktrees,
+    agents, browse, closing, conversations, critique, delete, drafts, export, file, fork, history, images, jobs,
+    limits, modes, overview, phones, plans, projects, prompts, questions, queue, reopen, revert, review, rewind,
+    search, shell, spare, status, transcripts, undo, until, worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
@@ -166,6 +166,8 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::EditPlan { question, plan } => plans::edit(call, question, plan).await,
         Action::PromptAside { prompt, mode } => conversations::prompt_aside(call, prompt, mode).await,
         Action::CancelPrompt(prompt) => queue::cancel_prompt(call, prompt),
+        Action::SteerWith { prompt, turn_since } => queue::steer_with_one(call, prompt, turn_since),
+        Action::BrowseProjects(range) => browse::open_range(call, range).await,
         Action::Unqueue => queue::unqueue(call),
         Action::Adopt { session, title } => reopen::adopt(call, session, title).await,
         Action::Focus => conversations::focus(call),

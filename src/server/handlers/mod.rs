@@ -1,6 +1,7 @@
 //! The handlers of the requests, in one file for each feature. `dispatch` chooses the handler.
 
 mod agents;
+mod browse;
 mod call;
 mod closing;
 mod conversations;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use super::browse;
 use super::call::{Call, moved};
 use super::trust::{ask_for_trust, runner_for};
 use crate::model::{AgentCommand, ConversationState, Extent, Project, ProjectId, RecentProject};
 use crate::project;
-use crate::project::{FindError, Found, Scope};
+use crate::project::{FindError, Found};
 use crate::protocol::{Choice, MenuKind, Purpose, Reply, Request};
 use crate::server::effects::agents::warm_agent;
 use crate::server::effects::flush::close_tab;
@@ -33,7 +34,7 @@ pub enum Arrival {
 }
 
 pub async fn find(call: &Call<'_>, query: String) -> Result<Reply> {
-    let mut scope = scope(&call.server.state(), call);
+    let mut scope = call.project_scope();
     let from = call.project.clone();
     let found = off_thread(move || {
         scope.near = project::siblings_dir(&from);
@@ -55,22 +56,16 @@ pub async fn find(call: &Call<'_>, query: String) -> Result<Reply> {
                 choices.collect(),
             ))
         }
-        Err(usage @ FindError::NoQuery) => Ok(Reply::menu(
-            usage.to_string(),
-            MenuKind::AnyProject,
-            choices(&call.server.state()),
-        )),
+        Err(usage @ FindError::NoQuery) => {
+            let mut choices = choices(&call.server.state());
+            // A terminal opens its picker instead, and a script only prints the usage.
+            let abilities = call.caller.info.abilities;
+            if abilities.is_interactive && !abilities.has_terminal {
+                choices.extend(browse::first_choices(call, &choices).await?);
+            }
+            Ok(Reply::menu(usage.to_string(), MenuKind::AnyProject, choices))
+        }
         Err(error) => Err(error.into()),
-    }
-}
-
-fn scope(state: &State, call: &Call) -> Scope {
-    Scope {
-        base: call.caller.base(&call.project).to_owned(),
-        home: state.paths.home.clone(),
-        recent: state.projects.recent(),
-        roots: state.config.roots(&state.paths.home),
-        ..Scope::default()
     }
 }
 

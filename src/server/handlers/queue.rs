@@ -1,6 +1,6 @@
 //! Handles `/queue`, `/cancel`, and `/steer` without a text.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::call::Call;
 use crate::conversation::{Conversation, Queue};
@@ -10,6 +10,7 @@ use crate::server::effects::agents::{start_agent, start_agent_for_queue};
 use crate::server::effects::until::continue_loop;
 use crate::store::Write;
 use crate::util::text::{excerpt, pluralize};
+use crate::util::time::Timestamp;
 
 pub async fn run_command(call: &Call<'_>, command: QueueCommand) -> Result<Reply> {
     let id = call.conversation()?;
@@ -123,6 +124,34 @@ pub fn steer_with_queued(call: &Call) -> Result<Reply> {
         Ok(Outcome::Accepted(TurnRef {
             conversation: id,
             source: PromptSource::User(first),
+            after,
+        })
+        .into())
+    })
+}
+
+/// Sends one queued prompt into the turn that began at `turn_since`. Other queued prompts stay queued.
+pub fn steer_with_one(call: &Call, prompt: PromptId, turn_since: Timestamp) -> Result<Reply> {
+    let id = call.conversation()?;
+    call.server.change(|state| {
+        let conversation = state.tabs.conversation_mut(id)?;
+        let queued = conversation.queue().iter().find(|queued| queued.id == prompt);
+        let timing = queued
+            .context("That message is no longer queued, so nothing was done.")?
+            .timing;
+        ensure!(
+            conversation.details().turn_since == Some(turn_since),
+            "That turn has ended, so nothing was done. Your message is still queued."
+        );
+        ensure!(
+            timing != Timing::Paused,
+            "That message is paused in the queue. Run /queue run to send it."
+        );
+        let after = conversation.last();
+        conversation.change_queue(|queue| queue.hurry(prompt));
+        Ok(Outcome::Accepted(TurnRef {
+            conversation: id,
+            source: PromptSource::User(prompt),
             after,
         })
         .into())

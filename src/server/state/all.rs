@@ -268,6 +268,7 @@ impl State {
                 && (conversation.state() == ConversationState::Idle || conversation.is_at_limit()),
             is_mirrored: self.is_mirrored(tab.project()),
             is_aside: record.closes_when_done,
+            is_task: record.task.is_some(),
         }
     }
 

@@ -396,6 +396,15 @@ pub fn questions_with_buttons(db: &Database, chat: i64) -> Result<Vec<OutboxRow>
     messages(db, &format!("key GLOB 'question/*' AND {HAS_BUTTONS}"), [chat])
 }
 
+/// Returns the messages that still ask for the prompt of a task, oldest first.
+pub fn task_prompts_with_buttons(db: &Database, chat: i64) -> Result<Vec<OutboxRow>> {
+    messages(
+        db,
+        &format!("key GLOB 'task-prompt/*' AND {HAS_BUTTONS} ORDER BY key"),
+        [chat],
+    )
+}
+
 fn one_message(db: &Database, condition: &str, params: impl Params) -> Result<Option<OutboxRow>> {
     Ok(messages(db, &format!("{condition} LIMIT 1"), params)?.pop())
 }

@@ -19,6 +19,13 @@ pub struct Topic {
 pub enum TopicWrite {
     /// Stores a new topic, or a topic's new name.
     Put(Topic),
+    /// Gives a topic that the user made to a conversation, unless the topic already has one. The conversation's messages
+    /// then go to that topic, even if the conversation has another topic.
+    Adopt {
+        chat: i64,
+        thread: i64,
+        conversation: ConversationId,
+    },
     Lose {
         chat: i64,
         thread: i64,
@@ -45,6 +52,21 @@ impl TopicWrite {
                  VALUES (?1, ?2, ?3, iif(?3 IN (SELECT id FROM conversations), ?4, ''))",
                 params![chat, thread, conversation.0, name],
             ),
+            Self::Adopt {
+                chat,
+                thread,
+                conversation,
+            } => {
+                let values = [*chat, *thread, conversation.0];
+                let sql = "INSERT OR IGNORE INTO telegram_topics (chat, thread, conversation, name)
+                           SELECT ?1, ?2, id, '' FROM conversations WHERE id = ?3";
+                if db.execute(sql, values)? == 0 {
+                    return Ok(0);
+                }
+                let sql =
+                    "UPDATE telegram_topics SET is_lost = TRUE WHERE chat = ?1 AND thread != ?2 AND conversation = ?3";
+                db.execute(sql, values)
+            }
             Self::Lose { chat, thread } => db.execute(
                 "UPDATE telegram_topics SET is_lost = TRUE WHERE chat = ?1 AND thread = ?2",
                 [chat, thread],

@@ -55,6 +55,17 @@ pub fn read(text: &str, open: &[Arc<Question>], replied_to: RepliedTo) -> Readin
     }
 }
 
+/// Says what `text` would do if the user chose to use it as the answer to `question`.
+pub fn describe_effect(text: &str, question: &Question) -> String {
+    match question.interpret(text) {
+        Meaning::Pick(index) if let Some(option) = question.options.get(index) => {
+            format!(" As the answer, it chooses \"{}\".", option.label)
+        }
+        Meaning::Refusal => " As the answer, it refuses the call and tells the agent your words.".to_owned(),
+        _ => String::new(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,11 +10,14 @@ use futures::channel::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::addressing::Addressing;
-use crate::model::{ConversationId, ConversationState, DiffScope, PageRange, PromptSource, SearchPosition, Timing};
+use super::arrivals::{self, Arrival, ArrivalKind};
+use super::task_prompt;
+use super::update::Trigger;
+use crate::model::{ConversationId, ConversationState, DiffScope, PromptSource, Timing};
 use crate::protocol::{
     Action, Command, DocumentKind, Flow, Needs, NewPrompt, Outcome, Purpose, Reply, Request, Target, TurnRef,
+    slash_word,
 };
-use crate::store::telegram::Urgency;
 use crate::telegram::api::ChatThread;
 use crate::telegram::conversations::{Address, Titles};
 use crate::telegram::outbound::{
@@ -26,12 +29,7 @@ use crate::telegram::render::{Style, Text, from_markdown};
 /// or a check, for example.
 const COMMAND_WAIT: Duration = Duration::from_secs(1);
 
-/// The message that caused a request. It is either the user's message, or the bot's message whose button they pressed.
-#[derive(Clone, Copy)]
-pub struct Trigger {
-    pub place: ChatThread,
-    pub message: i64,
-}
+pub const TOPIC_DELETED: &str = "This topic's conversation has been deleted, so nothing was sent.";
 
 /// A request that may take a long time. [`Dispatcher::run`] handles it concurrently with later messages.
 pub struct SlowRequest {
@@ -72,18 +70,26 @@ impl<'a> Dispatcher<'a> {
         &self.addressing
     }
 
-    /// Sends a message after the user has chosen its conversation, and remembers that choice.
-    pub async fn send_as_chosen(&self, trigger: Trigger, input: Input) {
-        self.addressing.record_choice(trigger.place.chat, input.address.clone());
-        self.send(trigger, input).await;
-    }
-
     /// Sends the user's prompt or command to the server. If the target conversation is closed, reopens it first.
-    pub async fn send(&self, trigger: Trigger, input: Input) {
-        let action = match input.action() {
+    pub async fn send(&self, trigger: Trigger, mut input: Input) {
+        let mut action = match input.action() {
             Ok(action) => action,
             Err(reply) => return self.show(trigger, Some(input.address), *reply, Vec::new()).await,
         };
+        if input.is_for_new_topic
+            && let Action::Prompt(prompt) = &action
+        {
+            let topic = self.shared.topics.at(trigger.place).await;
+            input.address.conversation = topic.as_ref().map(|topic| topic.conversation);
+            match topic.map(|topic| topic.project) {
+                None => action = Command::New(Some(prompt.clone())).into(),
+                Some(Some(project)) => input.address.project = project,
+                Some(None) => return self.shared.outbox.say(trigger.place, TOPIC_DELETED),
+            }
+        }
+        if action.description().needs == Needs::AgentForPrompt {
+            self.addressing.record_prompt(trigger.place.chat, input.address.clone());
+        }
         let target = match self.shared.conversations.open_at(&input.address) {
             Some(summary) => Target::Conversation(summary.id),
             None if !needs_tab(&action, &input.address) => {
@@ -139,18 +145,58 @@ impl<'a> Dispatcher<'a> {
     }
 
     async fn ask_and_show(&self, trigger: Trigger, request: Request) {
+        let work = self.shared.askers.while_asking(self.exchange(trigger, request));
+        self.shared.topics.while_adopting(trigger.place, work).await;
+    }
+
+    async fn exchange(&self, trigger: Trigger, request: Request) {
+        let place = trigger.place;
         let subject = self.subject(&request);
-        let follow_ups = follow_ups(&request);
-        let reply = self.shared.conversations.ask(request).await;
-        self.show(trigger, subject, reply, follow_ups).await;
+        if let Some(conversation) = subject.as_ref().and_then(|subject| subject.conversation) {
+            self.shared.askers.record(conversation, place);
+        }
+        let mut reply = self.shared.conversations.ask(request.clone()).await;
+        if request.command() == Some(&Command::Task(None)) {
+            let mut question = self.message(subject.clone(), Text::default());
+            if task_prompt::compose(self.shared, &mut question, &reply) {
+                return self.shared.outbox.reply(place, question);
+            }
+        }
+        let (conversation, kind, has_turn) = match &reply.outcome {
+            Outcome::Moved { conversation, turn, .. } => {
+                (*conversation, ArrivalKind::of_move(&request), turn.is_some())
+            }
+            Outcome::Started(conversation) => (*conversation, ArrivalKind::Task, true),
+            Outcome::Accepted(turn) => return self.show_acceptance(place, subject, *turn, &request).await,
+            _ => return self.show(trigger, subject, reply, follow_ups(&request)).await,
+        };
+        if let (Some(subject), Some(summary)) = (&subject, self.shared.conversations.open(conversation)) {
+            self.addressing
+                .record_move(place.chat, subject, Address::from(&summary));
+        }
+        let arrival = Arrival {
+            conversation,
+            text: std::mem::take(&mut reply.text),
+            kind,
+            has_turn,
+        };
+        arrivals::show(self.shared, &self.addressing, trigger, arrival).await;
+        if let Outcome::Moved { at: Some(hit), .. } = reply.outcome {
+            arrivals::show_hit(self.shared, place, conversation, hit).await;
+        }
     }
 
     /// Sends the answer to a question. Returns false if the question was no longer open.
-    pub async fn answer(&self, chat: i64, answer: Request) -> bool {
-        let conversation = answer.conversation();
-        let is_taken = self.shared.conversations.ask(answer).await.outcome != Outcome::Failed;
-        if let Some(conversation) = conversation {
-            self.shared.typing.begin(chat, conversation);
+    pub async fn answer(&self, trigger: Trigger, answer: Request) -> bool {
+        let subject = self.subject(&answer);
+        if let Some(conversation) = answer.conversation() {
+            self.shared.typing.begin(trigger.place.chat, conversation);
+        }
+        let reply = self.shared.conversations.ask(answer).await;
+        let is_taken = reply.outcome != Outcome::Failed;
+        // If the answer's words could mean yes or no, the server asks which is meant.
+        if let Outcome::Menu(_) = reply.outcome {
+            self.show(trigger, subject, reply, Vec::new()).await;
         }
         is_taken
     }
@@ -189,11 +235,6 @@ impl<'a> Dispatcher<'a> {
             message.keeps_buttons = true;
         }
         match outcome {
-            Outcome::Moved { conversation, at, .. } => return self.show_move(trigger, &text, conversation, at).await,
-            Outcome::Accepted(turn) => {
-                self.shared.typing.begin(place.chat, turn.conversation);
-                self.describe_acceptance(place, turn, &mut message).await;
-            }
             Outcome::Document(DocumentKind::Excerpt(conversation)) => {
                 return self
                     .post_from(place, conversation, OutgoingMessage::new(from_markdown(&text)), None)
@@ -214,10 +255,8 @@ impl<'a> Dispatcher<'a> {
             Outcome::NotACommand(NewPrompt { id, text }) => {
                 if let Some(address) = subject {
                     let send = ButtonAction::Send(Input {
-                        address,
-                        id,
-                        text,
                         is_literal: true,
+                        ..Input::new(address, id, text)
                     });
                     message.buttons.push(Button::new("Send it as a prompt", &send));
                 }
@@ -243,54 +282,6 @@ impl<'a> Dispatcher<'a> {
         message.about(address, heading)
     }
 
-    async fn show_move(&self, trigger: Trigger, text: &str, conversation: ConversationId, at: Option<SearchPosition>) {
-        let place = trigger.place;
-        let active = self.shared.conversations.active();
-        if active.conversation == Some(conversation) {
-            self.addressing.record_switch(place.chat, trigger.message, active);
-        }
-        self.shared.typing.begin(place.chat, conversation);
-        let address = self.shared.conversations.open(conversation).as_ref().map(Address::from);
-        if let Some(address) = &address
-            && self.is_elsewhere(place, conversation).await
-        {
-            let heading = self.shared.conversations.heading(address, Titles::IfMirrored);
-            let unchanged = if place.thread.is_some() {
-                " This topic is unchanged."
-            } else {
-                ""
-            };
-            self.shared.outbox.say(
-                place,
-                &format!("The conversation {heading} has its own topic. Continue there.{unchanged}"),
-            );
-        }
-        self.shared
-            .outbox
-            .announce(text, address.clone(), Titles::IfMirrored, Urgency::Reply);
-        let Some(hit) = at else { return };
-        let reply = self
-            .shared
-            .conversations
-            .ask(Request::Read {
-                conversation,
-                range: PageRange::From(hit.seq),
-            })
-            .await;
-        if let Outcome::Page(page) = reply.outcome
-            && let Some(entry) = page.entries.first()
-        {
-            let found = self.message(address, from_markdown(&entry.text));
-            self.shared.outbox.post(
-                &[place.chat],
-                &OutgoingMessage {
-                    urgency: Urgency::Reply,
-                    ..found
-                },
-            );
-        }
-    }
-
     /// Returns true if Telegram topics are enabled, and `place` is not this conversation's topic.
     async fn is_elsewhere(&self, place: ChatThread, conversation: ConversationId) -> bool {
         self.shared.topics.is_on()
@@ -302,12 +293,18 @@ impl<'a> Dispatcher<'a> {
                 .is_none_or(|topic| topic.conversation != conversation)
     }
 
-    /// Sets the text of `message`, which tells the user whether their prompt was sent or queued. The text is empty if
-    /// the agent's answer is about to appear where the user wrote the prompt.
-    async fn describe_acceptance(&self, place: ChatThread, turn: TurnRef, message: &mut OutgoingMessage) {
-        let timing = match turn.source {
-            PromptSource::User(id) => self.shared.conversations.timing(turn.conversation, id),
-            PromptSource::Priming | PromptSource::Elsewhere | PromptSource::Automatic(..) => None,
+    /// Tells the user whether their prompt was sent or queued. Says nothing if the agent's answer is about to appear
+    /// where the user wrote the prompt.
+    async fn show_acceptance(&self, place: ChatThread, subject: Option<Address>, turn: TurnRef, request: &Request) {
+        self.shared.typing.begin(place.chat, turn.conversation);
+        let mut message = self.message(subject, Text::default());
+        let queued = match turn.source {
+            PromptSource::User(id)
+                if self.shared.conversations.timing(turn.conversation, id) == Some(Timing::InTurn) =>
+            {
+                Some(id)
+            }
+            _ => None,
         };
         let summary = self.shared.conversations.open(turn.conversation);
         let pause = summary.as_ref().and_then(|summary| summary.pause);
@@ -318,9 +315,15 @@ impl<'a> Dispatcher<'a> {
             Some(ConversationState::Waiting) => {
                 "Queued behind the running turn. The agent is still waiting for your answer to its question."
             }
-            Some(ConversationState::Working) if timing == Some(Timing::InTurn) => {
-                let steer = ButtonAction::Request(Request::to(turn.conversation, Command::Steer(None)));
-                message.buttons.push(Button::new("Steer with it now", &steer));
+            Some(ConversationState::Working) if let Some(prompt) = queued => {
+                // The agent's slash commands do not work during a turn.
+                let can_steer = request.typed_text().and_then(slash_word).is_none();
+                if can_steer && let Some(turn_since) = self.shared.conversations.turn_since(turn.conversation) {
+                    let steer = Request::to(turn.conversation, Action::SteerWith { prompt, turn_since });
+                    message
+                        .buttons
+                        .push(Button::new("Steer with it now", &ButtonAction::Request(steer)));
+                }
                 "Queued behind the running turn."
             }
             _ if self.is_elsewhere(place, turn.conversation).await => {
@@ -329,6 +332,7 @@ impl<'a> Dispatcher<'a> {
             _ => "",
         };
         message.text = self.shared.conversations.words(remark);
+        self.shared.outbox.reply(place, message);
     }
 
     /// Posts text from a conversation, which may be closed. The stored message records the conversation's id, so that

@@ -3,6 +3,8 @@
 
 mod addressing;
 mod answers;
+mod arrivals;
+mod destination;
 mod dispatcher;
 mod formatting;
 mod inbox;
@@ -10,10 +12,12 @@ mod joining;
 mod poller;
 mod presses;
 mod router;
+mod task_prompt;
 mod tasks;
 mod update;
 pub mod uploads;
 mod voice;
+mod welcome;
 mod wire;
 
 pub use tasks::run;

@@ -7,16 +7,12 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::inbox::Inbox;
-use super::update;
 use super::update::{Incoming, Update, UpdateKind};
-use crate::protocol::{Outcome, PhoneRequest, Request, commands};
+use super::{update, welcome};
+use crate::protocol::{Outcome, PhoneRequest, Request};
 use crate::telegram::api::{Api, ApiError, Backoff, LONG_POLL};
 use crate::telegram::outbound::SharedState;
 use crate::telegram::status::TroubleSource;
-
-const WELCOME: &str = "Paired. Your messages here go to the active project. Send /project to switch projects, or /help \
-                       to list the commands.\nTurns that you start in the terminal are copied here silently. Send \
-                       /mirror off to stop that for a repository.";
 
 pub struct Poller<'a> {
     shared: &'a SharedState<'a>,
@@ -97,7 +93,7 @@ impl<'a> Poller<'a> {
         let bot = api.bot().await?;
         self.shared.topics.set_enabled(bot.has_topics_enabled);
         self.shared.status.set_bot(bot.username);
-        let commands = commands().filter(|command| command.name != "quit");
+        let commands = welcome::menu_commands().into_iter();
         match api.set_menu(commands.map(|command| (command.name, command.does))).await {
             Err(error @ (ApiError::Refused(_) | ApiError::TooFast(_))) => {
                 tracing::warn!("Could not set the bot's command menu: {error}");
@@ -112,7 +108,7 @@ impl<'a> Poller<'a> {
         for Update { key, incoming } in updates {
             let key = format!("{}/{key}", self.bot);
             if self.pairs(&incoming).await {
-                self.shared.outbox.say(incoming.place(), WELCOME);
+                welcome::send(self.shared, incoming.place(), "Paired.");
                 self.inbox.record_as_finished(key).await;
             } else if self.shared.conversations.is_allowed(incoming.chat) {
                 self.shared.outbox.retry_now();

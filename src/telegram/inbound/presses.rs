@@ -10,15 +10,16 @@ use futures::future::{LocalBoxFuture, OptionFuture};
 use futures::stream::FuturesUnordered;
 use tokio::task::spawn_local;
 
-use super::dispatcher::{Dispatcher, Trigger};
+use super::dispatcher::Dispatcher;
 use super::inbox::{Inbox, WaitingUpdate};
-use super::update::UpdateKind;
+use super::update::{Trigger, UpdateKind};
 use crate::model::MessageId;
-use crate::protocol::{Action, NOTHING_DONE};
+use crate::protocol::{Action, NOTHING_DONE, Request};
 use crate::store::telegram::MessageQuery;
 use crate::telegram::api::Api;
+use crate::telegram::conversations::Address;
 use crate::telegram::outbound::{
-    ButtonAction, NEXT_PAGE, SharedState, StoredMessage, question_in_key, reveal_question,
+    Button, ButtonAction, NEXT_PAGE, SharedState, StoredMessage, question_in_key, reveal_question,
 };
 
 const EXPIRED: &str = "This button has expired, so nothing was done.";
@@ -111,6 +112,15 @@ impl<'a> Presses<'a> {
             ButtonAction::Nothing => format!("→ {}. {NOTHING_DONE}", button.label()),
             _ => format!("→ {}", button.label()),
         };
+        let subject = message.address();
+        let addressing = self.dispatcher.addressing();
+        match &action {
+            ButtonAction::Send(input) if has_several_destinations(&message) => {
+                addressing.record_choice(chat, input.address.clone());
+            }
+            _ if let Some(subject) = subject.clone() => addressing.record_press(chat, subject).await,
+            _ => {}
+        }
         let is_used_up = !message.content.keeps_buttons;
         message.content.settle(&verdict);
         let is_question = question_in_key(message.key()).is_some();
@@ -119,7 +129,7 @@ impl<'a> Presses<'a> {
             // The server decides whether the question is still open. `Mirror` removes the buttons later, when the
             // server reports the answer.
             ButtonAction::Request(answer) if matches!(answer.action(), Some(Action::Answer { .. })) => {
-                let is_taken = self.dispatcher.answer(chat, answer).await;
+                let is_taken = self.dispatcher.answer(trigger, answer).await;
                 self.acknowledge(press, if is_taken { "" } else { EXPIRED });
                 // `Mirror` only edits the question's own message, not a follow-up such as "Allow or refuse?".
                 if is_taken && !is_question {
@@ -139,7 +149,7 @@ impl<'a> Presses<'a> {
             ButtonAction::Send(input) if !matches!(input.action(), Ok(Action::Command(_))) => {
                 self.acknowledge(press, "");
                 Some(Box::pin(async move {
-                    self.dispatcher.send_as_chosen(trigger, input).await;
+                    self.dispatcher.send(trigger, input).await;
                     self.shared.outbox.defer(vec![mark_used]);
                 }))
             }
@@ -149,11 +159,23 @@ impl<'a> Presses<'a> {
                     self.shared.outbox.commit(mark_used).await;
                 }
                 match action {
-                    ButtonAction::Request(request) => Some(Box::pin(self.dispatcher.request(trigger, request))),
-                    ButtonAction::Send(input) => Some(Box::pin(self.dispatcher.send_as_chosen(trigger, input))),
+                    ButtonAction::Request(request) => Some(Box::pin(self.request(trigger, subject, request))),
+                    ButtonAction::Send(input) => Some(Box::pin(self.dispatcher.send(trigger, input))),
                     ButtonAction::Reveal { .. } | ButtonAction::Nothing => None,
                 }
             }
+        }
+    }
+
+    /// Sends the request of a button on a message about `subject`. Unless the purpose of the button is to switch, the
+    /// user's next prompt goes where it would have gone before.
+    async fn request(&self, trigger: Trigger, subject: Option<Address>, request: Request) {
+        let addressing = self.dispatcher.addressing();
+        let usual = addressing.usual(trigger.place.chat);
+        let subject = subject.filter(|_| !request.is_switch());
+        self.dispatcher.request(trigger, request).await;
+        if let Some(subject) = subject {
+            addressing.keep_usual(trigger.place.chat, usual, &subject);
         }
     }
 
@@ -178,6 +200,18 @@ impl<'a> Presses<'a> {
         let press = press.to_owned();
         spawn_local(async move { api.acknowledge(&press, text).await });
     }
+}
+
+/// Returns true if the message asks which conversation the user's text is for.
+fn has_several_destinations(message: &StoredMessage) -> bool {
+    let actions = message.content.buttons.iter().filter_map(Button::action);
+    let mut addresses = actions.filter_map(|action| match action {
+        ButtonAction::Send(input) => Some(input.address),
+        _ => None,
+    });
+    addresses
+        .next()
+        .is_some_and(|first| addresses.any(|other| other != first))
 }
 
 /// Awaits `work`, and keeps the futures in `others` running meanwhile.

@@ -2,32 +2,48 @@
 
 use std::cell::RefCell;
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
-
-use tokio::time::timeout;
 
 use super::addressing::share_a_project;
 use super::answers::{Reading, RepliedTo};
-use super::dispatcher::{Dispatcher, Trigger};
+use super::destination::{Destination, PromptTarget};
+use super::dispatcher::{Dispatcher, TOPIC_DELETED};
 use super::inbox::{Inbox, WaitingUpdate};
-use super::update::{IncomingMessage, UpdateKind};
-use super::{answers, joining, uploads, voice};
-use crate::model::{Paths, Response};
-use crate::protocol::{Action, Command, Needs, Outcome, Request, help_text, parse_input};
+use super::update::{IncomingMessage, Trigger, UpdateKind};
+use super::{answers, destination, joining, task_prompt, uploads, voice, welcome};
+use crate::model::{ConversationId, Paths, Question, QuestionId, Response};
+use crate::protocol::{Action, Command, Needs, Outcome, Preparation, Request, is_own_command, parse_input};
 use crate::store::telegram::MessageQuery;
-use crate::store::telegram::topics::Topic;
 use crate::telegram::api::{Api, ChatThread};
-use crate::telegram::conversations::Address;
+use crate::telegram::conversations::{Address, Titles};
 use crate::telegram::outbound::{
     Button, ButtonAction, CHOICE_KEY, Input, OutgoingMessage, SharedState, StoredMessage, question_in_key, question_key,
 };
 use crate::telegram::render::{Style, Text};
 use crate::util::quote;
-use crate::util::text::head_and_tail;
+use crate::util::text::{excerpt, head_and_tail, one_line};
 use crate::util::time::Timestamp;
 
 const STALE_AFTER: Duration = Duration::from_secs(600);
-const DELIVERY_WAIT: Duration = Duration::from_millis(1500);
+
+/// What happened to a message before the server restarted.
+#[derive(Clone, Copy, PartialEq)]
+enum History {
+    New,
+    /// Friday began to handle the message, and may safely handle it again.
+    Begun,
+    /// The user must confirm the message. See [`Router::doubtful`].
+    Doubtful,
+}
+
+/// An open question that the user's message could answer, although the message is not a reply to it.
+struct AnswerOffer {
+    conversation: ConversationId,
+    question: Arc<Question>,
+    /// False if the user has not seen the question, because the mirror is off.
+    is_shown: bool,
+}
 
 pub struct Router<'a> {
     shared: &'a SharedState<'a>,
@@ -72,18 +88,19 @@ impl<'a> Router<'a> {
     }
 
     async fn handle(&self, api: &Api, mut update: WaitingUpdate, waiting: &[WaitingUpdate]) {
+        let trigger = Trigger {
+            place: update.incoming.place(),
+            message: update.incoming.message,
+        };
         if !update.was_begun {
-            joining::join(self.inbox, &mut update).await;
+            let kind = update.incoming.kind.clone();
+            tokio::join!(joining::join(self.inbox, &mut update), self.wake_agent(trigger, kind));
         }
         let WaitingUpdate {
             key,
             incoming,
             was_begun,
         } = update;
-        let trigger = Trigger {
-            place: incoming.place(),
-            message: incoming.message,
-        };
         match incoming.kind {
             _ if !self.shared.conversations.is_allowed(incoming.chat) => {}
             UpdateKind::Unsupported => {
@@ -110,33 +127,69 @@ impl<'a> Router<'a> {
                     Ok(Action::Command(_)) => self.inbox.begin(key.clone()).await,
                     _ => {}
                 }
-                let is_doubtful = self.doubtful.borrow().contains(&key);
-                self.handle_message(api, trigger, written, is_doubtful).await;
+                let history = if self.doubtful.borrow().contains(&key) {
+                    History::Doubtful
+                } else if was_begun {
+                    History::Begun
+                } else {
+                    History::New
+                };
+                // A question about a task's prompt applies to one message only, whatever that message is.
+                let task_questions = task_prompt::waiting_at(self.shared, trigger.place).await;
+                self.handle_message(api, trigger, written, history).await;
+                task_prompt::close(self.shared, task_questions);
             }
         }
     }
 
-    async fn handle_message(&self, api: &Api, trigger: Trigger, written: IncomingMessage, is_doubtful: bool) {
-        let place = trigger.place;
-        if written.text.split_whitespace().next() == Some("/start") {
-            return self.shared.outbox.say(place, &help_text());
-        }
-        if let Outcome::Accepted(_) = self
-            .shared
-            .conversations
-            .ask(Request::FindPrompt(written.prompt))
-            .await
-            .outcome
+    async fn destination(&self, trigger: Trigger, written: &IncomingMessage) -> Option<Destination> {
+        destination::find(self.shared, self.dispatcher.addressing(), trigger, written).await
+    }
+
+    /// Starts the agent that a prompt will go to, while the prompt waits for messages that may continue it. Does nothing
+    /// if Friday has to ask the user first. The server starts no agent in a folder that the user has not trusted.
+    async fn wake_agent(&self, trigger: Trigger, kind: UpdateKind) {
+        let conversations = self.shared.conversations;
+        let UpdateKind::Wrote(written) = kind else { return };
+        let text = without_bot_name(&written.text);
+        if !conversations.is_allowed(trigger.place.chat)
+            || is_stale(&written)
+            || is_own_command(&text)
+            || is_start(&text)
         {
             return;
         }
-        let topic = self.shared.topics.at(place).await;
-        // Telegram marks every message in a topic as a reply to the topic's first message. Ignore such a reply, because
-        // the user did not choose to reply to that message.
-        let reply_to = written
-            .reply_to
-            .filter(|original| topic.is_none() || Some(*original) != place.thread);
-        let original = self.original(place.chat, reply_to).await;
+        let Some(destination) = self.destination(trigger, &written).await else {
+            return;
+        };
+        let request = match (destination.for_prompt, destination.candidates.as_slice()) {
+            (PromptTarget::Candidate, [address]) if let Some(summary) = conversations.open_at(address) => {
+                Request::to(summary.id, Action::Wake)
+            }
+            (PromptTarget::NewConversation, _) => Request::Prepare(Preparation::At(
+                conversations.project(&conversations.active().project).shown,
+            )),
+            _ => return,
+        };
+        conversations.ask(request).await;
+    }
+
+    async fn handle_message(&self, api: &Api, trigger: Trigger, written: IncomingMessage, history: History) {
+        let place = trigger.place;
+        if is_start(&written.text) {
+            return welcome::send(self.shared, place, "Welcome to Friday.");
+        }
+        let Some(destination) = self.destination(trigger, &written).await else {
+            return self.shared.outbox.say(place, TOPIC_DELETED);
+        };
+        let stored = self.shared.conversations.ask(Request::FindPrompt(written.prompt)).await;
+        if let Outcome::Accepted(turn) = stored.outcome {
+            // Friday may have stopped after it stored the prompt, but before it adopted the topic.
+            if destination.for_prompt != PromptTarget::Candidate {
+                self.shared.topics.adopt(place, turn.conversation).await;
+            }
+            return;
+        }
         let text = match self.text_of(api, place, &written).await {
             Ok(text) => text,
             Err(error) => {
@@ -146,65 +199,112 @@ impl<'a> Router<'a> {
                     .say(place, &format!("Nothing was sent to the agent. {error:#}"));
             }
         };
-        let addressing = self.dispatcher.addressing();
-        let mut candidates = match topic {
-            Some(Topic {
-                project: Some(project),
-                conversation,
-                ..
-            }) => vec![Address {
-                project,
-                conversation: Some(conversation),
-            }],
-            Some(_) => {
-                return self.shared.outbox.say(
-                    place,
-                    "This topic's conversation has been deleted, so nothing was sent.",
-                );
-            }
-            None => {
-                addressing
-                    .candidates(place.chat, trigger.message, reply_to.is_some(), original.as_ref())
-                    .await
-            }
-        };
-        let input = Input {
-            address: candidates[0].clone(),
-            id: written.prompt,
-            text,
+        let Destination {
+            mut candidates,
+            original,
+            for_prompt,
+        } = destination;
+        let mut input = Input {
             is_literal: written.voice.is_some(),
+            ..Input::new(candidates[0].clone(), written.prompt, text)
         };
-        let action = input.action();
-        if matches!(action, Ok(Action::Prompt(_)))
-            && !written.is_forward
-            && self.try_as_answer(trigger, &input, original).await
-        {
-            return;
+        let mut offers = Vec::new();
+        if matches!(input.action(), Ok(Action::Prompt(_))) {
+            match for_prompt {
+                PromptTarget::NewTask => input = Input::new(input.address, input.id, format!("/task {}", input.text)),
+                PromptTarget::NewConversation => {
+                    input.address = self.shared.conversations.active();
+                    input.is_for_new_topic = true;
+                    candidates = vec![input.address.clone()];
+                    if history != History::New {
+                        self.adopt_for_unused_conversation(place).await;
+                    }
+                }
+                PromptTarget::Candidate if written.is_forward => {}
+                PromptTarget::Candidate => {
+                    if !original.as_ref().is_some_and(asks_something) {
+                        offers = self.answer_offers(place.chat, &input, &candidates).await;
+                    }
+                    if offers.is_empty() && self.try_as_answer(trigger, &input, original).await {
+                        return;
+                    }
+                }
+            }
         }
-        let needs_conversation = match &action {
+        let doubt = if is_stale(&written) {
+            Some("This message is over ten minutes old. Run it?")
+        } else if history == History::Doubtful {
+            Some("Friday restarted before it finished handling this message. Run it?")
+        } else {
+            None
+        };
+        self.send_or_ask(trigger, input, candidates, offers, doubt).await;
+    }
+
+    /// Sends the message, unless the user must first confirm it, or choose what it is for.
+    async fn send_or_ask(
+        &self,
+        trigger: Trigger,
+        input: Input,
+        mut candidates: Vec<Address>,
+        offers: Vec<AnswerOffer>,
+        doubt: Option<&str>,
+    ) {
+        let needs_conversation = match &input.action() {
             Ok(action) => !matches!(action.description().needs, Needs::Nothing | Needs::AnyTab),
             Err(reply) => reply.outcome != Outcome::Failed,
         };
         if !needs_conversation {
             candidates.truncate(1);
         }
-        let doubt = if Timestamp(written.date.saturating_mul(1_000_000)).age() > STALE_AFTER {
-            "This message is over ten minutes old. Run it?"
-        } else if is_doubtful {
-            "Friday restarted before it finished handling this message. Run it?"
-        } else if candidates.len() == 1 {
-            return self.dispatcher.send(trigger, input).await;
-        } else if share_a_project(&candidates) {
-            "Which conversation is this for?"
-        } else {
-            "Which project is this for?"
+        let question = match (doubt, offers.first()) {
+            (Some(doubt), _) => doubt,
+            (None, None) if candidates.len() == 1 => return self.dispatcher.send(trigger, input).await,
+            (None, Some(offer)) if candidates.len() == 1 => {
+                return self.ask_answer_or_queue(trigger.place, input, offer);
+            }
+            _ if share_a_project(&candidates) => "Which conversation is this for?",
+            _ => "Which project is this for?",
         };
-        let labels = if needs_conversation {
-            addressing.labels(&candidates)
+        let labels = if needs_conversation && !input.is_for_new_topic {
+            self.dispatcher.addressing().labels(&candidates)
         } else {
             vec!["Run it".to_owned()]
         };
-        self.ask_first(place, doubt, &input, candidates.into_iter().zip(labels));
+        let mut message = self.question_about(&input, question);
+        for (address, label) in candidates.into_iter().zip(labels) {
+            // An old message was probably written before the question was asked.
+            let offer = offers
+                .iter()
+                .find(|offer| Some(offer.conversation) == address.conversation);
+            if let Some(offer) = offer.filter(|_| doubt.is_none()) {
+                let heading = self.shared.conversations.heading(&address, Titles::IfMirrored);
+                let label = format!("Use it as the answer in {heading}");
+                message.buttons.push(answer_button(&label, offer, &input));
+            }
+            let send = ButtonAction::Send(Input {
+                address,
+                ..input.clone()
+            });
+            message.buttons.push(Button::new(&label, &send));
+        }
+        message.buttons.push(Button::new("Discard", &ButtonAction::Nothing));
+        self.shared.outbox.reply(trigger.place, message);
+    }
+
+    /// Gives the topic to the active conversation, if that conversation has neither a prompt nor a topic. Friday leaves
+    /// such a conversation behind if it stops after it opened the conversation, but before it stored the first prompt.
+    async fn adopt_for_unused_conversation(&self, place: ChatThread) {
+        let SharedState {
+            conversations, topics, ..
+        } = self.shared;
+        if let Some(summary) = conversations.open_at(&conversations.active())
+            && summary.title.is_none()
+            && summary.queued == 0
+            && topics.place_of(place.chat, summary.id).await.thread.is_none()
+        {
+            topics.adopt(place, summary.id).await;
+        }
     }
 
     async fn text_of(&self, api: &Api, place: ChatThread, written: &IncomingMessage) -> anyhow::Result<String> {
@@ -222,15 +322,35 @@ impl<'a> Router<'a> {
         })
     }
 
-    /// Returns the bot's message that the user replied to. If that message is not in the database, waits briefly for
-    /// the messages that are being sent to be stored, and then searches again.
-    async fn original(&self, chat: i64, reply_to: Option<i64>) -> Option<StoredMessage> {
-        let query = MessageQuery::TelegramId(reply_to?);
-        if let Some(original) = self.shared.outbox.find(chat, query.clone()).await {
-            return Some(original);
+    /// Returns, for each candidate, the open question that the message would answer if it were a reply to that question.
+    async fn answer_offers(&self, chat: i64, input: &Input, candidates: &[Address]) -> Vec<AnswerOffer> {
+        let mut offers = Vec::new();
+        for conversation in candidates.iter().filter_map(|address| address.conversation) {
+            let open = self.shared.conversations.questions(conversation);
+            let Some(question) = open.first() else { continue };
+            let as_reply = self.as_reply_to(chat, question.id, input).await;
+            if answers::read(&input.text, &open, as_reply) == Reading::Answer(question.id) {
+                offers.push(AnswerOffer {
+                    conversation,
+                    question: question.clone(),
+                    is_shown: self.is_shown(chat, question.id).await,
+                });
+            }
         }
-        _ = timeout(DELIVERY_WAIT, self.shared.outbox.wait_for_calls()).await;
-        self.shared.outbox.find(chat, query).await
+        offers
+    }
+
+    async fn is_shown(&self, chat: i64, question: QuestionId) -> bool {
+        let query = MessageQuery::Key(question_key(question));
+        self.shared.outbox.find(chat, query).await.is_some()
+    }
+
+    async fn as_reply_to(&self, chat: i64, question: QuestionId, input: &Input) -> RepliedTo {
+        if !input.is_literal && self.is_shown(chat, question).await {
+            RepliedTo::Question(question)
+        } else {
+            RepliedTo::QuestionWithoutOptions(question)
+        }
     }
 
     /// Tries to handle the user's message as an answer to an open question. Returns false if the message is an ordinary
@@ -251,15 +371,7 @@ impl<'a> Router<'a> {
         };
         let replied_to = match original.and_then(|original| question_in_key(original.key())) {
             None => RepliedTo::Nothing,
-            Some(question) => {
-                let query = MessageQuery::Key(question_key(question));
-                let is_shown = self.shared.outbox.find(trigger.place.chat, query).await.is_some();
-                if is_shown && !input.is_literal {
-                    RepliedTo::Question(question)
-                } else {
-                    RepliedTo::QuestionWithoutOptions(question)
-                }
-            }
+            Some(question) => self.as_reply_to(trigger.place.chat, question, input).await,
         };
         match answers::read(
             &input.text,
@@ -269,47 +381,76 @@ impl<'a> Router<'a> {
             Reading::Prompt => return false,
             Reading::Advice(advice) => self.shared.outbox.say(trigger.place, &advice),
             Reading::Answer(question) => {
-                let response = Response::Text {
-                    id: input.id,
-                    text: input.text.clone(),
-                };
+                let addressing = self.dispatcher.addressing();
+                addressing.record_press(trigger.place.chat, input.address.clone()).await;
                 self.dispatcher
-                    .request(
-                        trigger,
-                        Request::to(conversation, Action::Answer { question, response }),
-                    )
+                    .request(trigger, answer(conversation, question, input))
                     .await;
             }
         }
         true
     }
 
-    fn ask_first(
-        &self,
-        place: ChatThread,
-        doubt: &str,
-        input: &Input,
-        choices: impl Iterator<Item = (Address, String)>,
-    ) {
-        let mut message = OutgoingMessage::new(self.shared.conversations.words(doubt));
+    fn ask_answer_or_queue(&self, place: ChatThread, input: Input, offer: &AnswerOffer) {
+        let asked = if offer.is_shown {
+            let title = excerpt(&one_line(&offer.question.title), 200);
+            format!("\"{title}\".{}", answers::describe_effect(&input.text, &offer.question))
+        } else {
+            "a question.".to_owned()
+        };
+        let heading = self.shared.conversations.heading(&input.address, Titles::IfMirrored);
+        let mut message = self
+            .question_about(
+                &input,
+                &format!("Your message has not been sent yet. The agent waits for an answer to {asked}"),
+            )
+            .about(input.address.clone(), heading);
+        message.buttons = vec![
+            answer_button("Use it as the answer", offer, &input),
+            Button::new("Queue it", &ButtonAction::Send(input)),
+        ];
+        self.shared.outbox.reply(place, message);
+    }
+
+    /// Returns a message that asks `question`, and quotes what the user wrote.
+    fn question_about(&self, input: &Input, question: &str) -> OutgoingMessage {
+        let mut message = OutgoingMessage::new(self.shared.conversations.words(question));
         message.key = format!("confirm/{}", input.id);
         message.is_loud = true;
         message
             .text
             .gap(1)
             .push(Style::quote(), &head_and_tail(&input.text, 500));
-        for (address, label) in choices {
-            message.buttons.push(Button::new(
-                &label,
-                &ButtonAction::Send(Input {
-                    address,
-                    ..input.clone()
-                }),
-            ));
-        }
-        message.buttons.push(Button::new("Discard", &ButtonAction::Nothing));
-        self.shared.outbox.reply(place, message);
+        message
     }
+}
+
+fn answer(conversation: ConversationId, question: QuestionId, input: &Input) -> Request {
+    let response = Response::Text {
+        id: input.id,
+        text: input.text.clone(),
+    };
+    Request::to(conversation, Action::Answer { question, response })
+}
+
+fn answer_button(label: &str, offer: &AnswerOffer, input: &Input) -> Button {
+    Button::new(
+        label,
+        &ButtonAction::Request(answer(offer.conversation, offer.question.id, input)),
+    )
+}
+
+/// Returns true if a reply to this message is meant as an answer to it.
+fn asks_something(message: &StoredMessage) -> bool {
+    message.key().starts_with(CHOICE_KEY) || question_in_key(message.key()).is_some()
+}
+
+fn is_start(text: &str) -> bool {
+    text.split_whitespace().next() == Some("/start")
+}
+
+fn is_stale(written: &IncomingMessage) -> bool {
+    Timestamp(written.date.saturating_mul(1_000_000)).age() > STALE_AFTER
 }
 
 /// Removes the bot's name from a command such as `/project@some_bot`, which Telegram's menu can send.

@@ -75,6 +75,13 @@ pub struct Attachment {
     pub name: String,
 }
 
+/// The message that caused a request. It is either the user's message, or the bot's message whose button they pressed.
+#[derive(Clone, Copy)]
+pub struct Trigger {
+    pub place: ChatThread,
+    pub message: i64,
+}
+
 impl Incoming {
     pub fn place(&self) -> ChatThread {
         ChatThread {

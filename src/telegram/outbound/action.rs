@@ -29,9 +29,23 @@ pub struct Input {
     /// True if the text must be sent as a prompt even if it looks like a command.
     #[serde(default)]
     pub is_literal: bool,
+    /// True if this is a prompt from a topic that had no conversation yet. Unless the topic has got one since, the
+    /// prompt starts a conversation in the project of `address`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_new_topic: bool,
 }
 
 impl Input {
+    pub fn new(address: Address, id: PromptId, text: String) -> Self {
+        Self {
+            address,
+            id,
+            text,
+            is_literal: false,
+            is_for_new_topic: false,
+        }
+    }
+
     /// Parses the user's text as a prompt or a command. If a command has wrong arguments, the error contains the reply
     /// to show to the user.
     pub fn action(&self) -> Result<Action, Box<Reply>> {

@@ -66,10 +66,8 @@ impl<'a> Mirror<'a> {
         let mut text_due = Instant::now();
         loop {
             let pending = self.changes.take(text_due).await;
-            for Announcement { text, address } in pending.notices {
-                self.shared
-                    .outbox
-                    .announce(&text, address, Titles::IfMirrored, Urgency::Reply);
+            for notice in pending.notices {
+                self.show_notice(notice);
             }
             for (id, summary) in &pending.opened {
                 if !cursors.contains_key(id) {
@@ -91,7 +89,7 @@ impl<'a> Mirror<'a> {
                     .announce(&text, address, Titles::IfMirrored, Urgency::InOrder);
             }
             for (id, reply) in pending.offers {
-                self.offer(id, reply);
+                self.offer(id, reply).await;
             }
             if pending.is_last {
                 return;
@@ -101,7 +99,32 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    fn offer(&self, id: ConversationId, Reply { text, outcome }: Reply) {
+    /// Shows the progress of a command where the user gave that command.
+    fn show_notice(&self, Announcement { text, address }: Announcement) {
+        let SharedState {
+            outbox,
+            askers,
+            conversations,
+            ..
+        } = self.shared;
+        let place = address
+            .as_ref()
+            .and_then(|address| askers.place_of(address.conversation?));
+        match (place, address) {
+            (Some(place), Some(address)) => {
+                let heading = conversations.heading(&address, Titles::IfMirrored);
+                outbox.reply(
+                    place,
+                    OutgoingMessage::new(conversations.words(&text)).about(address, heading),
+                );
+            }
+            (_, address) => outbox.announce(&text, address, Titles::IfMirrored, Urgency::Reply),
+        }
+    }
+
+    /// Shows a question that follows a command, where the user gave that command.
+    async fn offer(&self, id: ConversationId, Reply { text, outcome }: Reply) {
+        self.shared.askers.wait_for_results().await;
         let Some(address) = self.shared.conversations.open(id).as_ref().map(Address::from) else {
             return;
         };
@@ -110,14 +133,15 @@ impl<'a> Mirror<'a> {
         if let Outcome::Menu(menu) = outcome {
             add_menu(&mut message, menu);
         }
-        self.shared.outbox.post(
-            &self.shared.conversations.allowed_users(),
-            &OutgoingMessage {
-                is_loud: true,
-                urgency: Urgency::Reply,
-                ..message
-            },
-        );
+        message.is_loud = true;
+        message.urgency = Urgency::Reply;
+        match self.shared.askers.place_of(id) {
+            Some(place) => self.shared.outbox.reply(place, message),
+            None => self
+                .shared
+                .outbox
+                .post(&self.shared.conversations.allowed_users(), &message),
+        }
     }
 
     async fn update(&self, id: ConversationId, cursors: &mut HashMap<ConversationId, Cursor>) {

@@ -2,6 +2,7 @@
 //! outbox. `Sender` delivers the stored messages.
 
 mod action;
+mod askers;
 mod attachment;
 mod backlog;
 mod button;

@@ -1,5 +1,6 @@
 //! The state that all of the Telegram bot's tasks use.
 
+use super::askers::Askers;
 use super::outbox::Outbox;
 use super::topics::Topics;
 use super::typing::Typing;
@@ -17,6 +18,7 @@ pub struct SharedState<'a> {
     pub outbox: Outbox<'a>,
     pub topics: Topics<'a>,
     pub typing: Typing<'a>,
+    pub askers: Askers,
 }
 
 impl<'a> SharedState<'a> {
@@ -29,6 +31,7 @@ impl<'a> SharedState<'a> {
             outbox: Outbox::new(tables, conversations),
             topics: Topics::new(tables, conversations),
             typing: Typing::new(conversations),
+            askers: Askers::default(),
         }
     }
 }

@@ -221,10 +221,8 @@ mod tests {
                 at: Some(hit),
             }),
             ButtonAction::Send(Input {
-                address,
-                id: PROMPT,
-                text: "hello".into(),
                 is_literal: true,
+                ..Input::new(address, PROMPT, "hello".into())
             }),
             ButtonAction::Reveal {
                 question: QuestionId(3),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::askers::Running;
 use super::content::Content;
 use super::outbox::StoredMessage;
 use crate::model::{ConversationId, Summary};
@@ -21,6 +22,8 @@ use crate::util::text::{excerpt, one_line};
 const MODE_KNOWN_FOR: Duration = Duration::from_secs(10);
 /// How long Friday waits before it creates another topic in a chat, after Telegram has refused to create a topic there.
 const CREATION_PAUSE: Duration = Duration::from_secs(600);
+/// The longest time that the creation of a topic waits to see whether the conversation adopts a topic of the user's.
+const ADOPTION_WAIT: Duration = Duration::from_secs(3);
 
 /// The place to send a message.
 #[derive(Clone, Copy)]
@@ -52,6 +55,8 @@ pub struct Topics<'a> {
     known_at: Cell<Option<Instant>>,
     /// For each chat, the time before which no topic is created there.
     paused_until: RefCell<HashMap<i64, Instant>>,
+    /// The requests from topics that have no conversation yet. Each of them may lead to an adoption.
+    possible_adoptions: Running,
 }
 
 impl<'a> Topics<'a> {
@@ -62,6 +67,7 @@ impl<'a> Topics<'a> {
             is_on: false.into(),
             known_at: None.into(),
             paused_until: RefCell::default(),
+            possible_adoptions: Running::default(),
         }
     }
 
@@ -86,10 +92,34 @@ impl<'a> Topics<'a> {
         self.learn_mode(api).await
     }
 
-    /// Returns the topic at this place. Returns `None` outside topics, and in a topic that Friday did not create.
+    /// Returns the topic at this place. Returns `None` outside topics, and in a topic that has no conversation yet.
     pub async fn at(&self, ChatThread { chat, thread }: ChatThread) -> Option<Topic> {
         let thread = thread?;
         self.tables.read(move |db| topics::at(db, chat, thread)).await
+    }
+
+    /// Runs `request`, which the user made at `place`. If the request may adopt that topic for a conversation, then no
+    /// topic is created meanwhile. Otherwise the conversation's first message could create a second topic.
+    pub async fn while_adopting<T>(&self, place: ChatThread, request: impl Future<Output = T>) -> T {
+        if place.thread.is_some() && self.at(place).await.is_none() {
+            self.possible_adoptions.during(request).await
+        } else {
+            request.await
+        }
+    }
+
+    /// Makes a topic that the user made the conversation's topic. Does nothing outside topics, or if the topic already
+    /// has a conversation.
+    pub async fn adopt(&self, place: ChatThread, conversation: ConversationId) {
+        if let Some(thread) = place.thread {
+            let chat = place.chat;
+            self.write(TopicWrite::Adopt {
+                chat,
+                thread,
+                conversation,
+            })
+            .await;
+        }
     }
 
     /// Returns the conversation's topic. If it has none, returns the part of the chat that is outside topics.
@@ -125,7 +155,11 @@ impl<'a> Topics<'a> {
         if !self.learn_mode(api).await? {
             return Ok(outside);
         }
-        let place = self.place_of(chat, id).await;
+        let mut place = self.place_of(chat, id).await;
+        if place.thread.is_none() {
+            self.possible_adoptions.wait(ADOPTION_WAIT).await;
+            place = self.place_of(chat, id).await;
+        }
         let is_due =
             |summary: &Summary| place.thread.is_none() && (!summary.is_aside || message.urgency() == Urgency::Question);
         let Some(summary) = self.conversations.open(id).filter(is_due) else {
@@ -210,7 +244,9 @@ impl<'a> Topics<'a> {
             }
             let summary = self.conversations.open(topic.conversation)?;
             let name = self.name(&summary);
-            (summary.is_mirrored && name != topic.name).then_some(TopicChange::Rename(Topic { name, ..topic }))
+            // An adopted topic has no stored name until Friday has named it.
+            let may_rename = summary.is_mirrored || topic.name.is_empty();
+            (may_rename && name != topic.name).then_some(TopicChange::Rename(Topic { name, ..topic }))
         })
     }
 

@@ -6,6 +6,7 @@ mod conversation;
 mod endings;
 mod faults;
 mod files;
+mod input;
 mod logging;
 mod meaning;
 mod mirror_off;

@@ -90,7 +90,8 @@ fn lists_and_refusals_on_the_phone_quote_nothing() {
     sandbox.run(START, &["send", "--no-wait", "run private-command"]);
     sandbox.run(START, &["send", "--no-wait", "echo private queued"]);
     bot.wait("needs you");
-    bot.write("echo from the phone").wait("Queued behind");
+    bot.write("echo from the phone").press("Queue it");
+    bot.wait("Queued behind");
     for (command, expected) in [
         ("/overview", "start · conversation 2 — waiting"),
         ("/status", "Title: conversation 2"),

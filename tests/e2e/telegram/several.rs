@@ -3,7 +3,7 @@
 use super::*;
 
 /// Returns the sessions that received this prompt.
-fn sessions_of(sandbox: &Sandbox, prompt: &str) -> Vec<String> {
+pub fn sessions_of(sandbox: &Sandbox, prompt: &str) -> Vec<String> {
     let mut log = sandbox.agent_log("session/prompt");
     log.retain(|entry| entry["params"]["prompt"][0]["text"] == prompt);
     log.iter()
@@ -12,7 +12,7 @@ fn sessions_of(sandbox: &Sandbox, prompt: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_same_conversation(sandbox: &Sandbox, first: &str, second: &str) {
+pub fn assert_same_conversation(sandbox: &Sandbox, first: &str, second: &str) {
     let sessions = sessions_of(sandbox, first);
     assert_eq!(sessions.len(), 1, "{first}");
     assert_eq!(sessions, sessions_of(sandbox, second));

@@ -30,7 +30,8 @@ fn a_message_goes_to_its_topics_conversation_across_a_restart_a_clear_and_a_clos
     sandbox.send(START, "/close");
     answers_in(bot.write_in(USER, one, "/clear"), Some(one), "This topic is unchanged.");
     let fresh = bot.topic(USER, "start · untitled");
-    answers_in(&bot, Some(fresh), "Session reset");
+    answers_in(&bot, Some(one), "Session reset");
+    answers_in(&bot, Some(fresh), "Write your prompt here.");
     answers_in(bot.write_in(USER, one, "history"), Some(one), "I remember echo one");
     answers_in(bot.write_in(USER, two, "history"), Some(two), "| echo two");
     answers_in(bot.write_in(USER, fresh, "/title Third"), Some(fresh), "Title: Third");
@@ -52,16 +53,6 @@ fn a_deleted_topic_loses_no_message_and_the_mode_can_be_switched() {
     answers_in(bot.write("echo five"), None, "<five>");
     bot.state().has_topics = true;
     answers_in(bot.write_in(USER, again, "echo six"), Some(again), "<six>");
-}
-
-#[test]
-fn a_topic_that_the_user_made_works_as_the_chat_does() {
-    let bot = Bot::start();
-    let (_sandbox, _, two) = two_topics(&bot);
-    bot.state().topics.insert((USER, 5), "Mine".to_owned());
-    bot.message_from(USER, serde_json::json!({"text": "echo mine", "message_thread_id": 5}));
-    answers_in(&bot, Some(5), "The answer comes in that conversation's topic.");
-    answers_in(&bot, Some(two), "<mine>");
 }
 
 #[test]
