@@ -3,6 +3,7 @@
 mod access;
 mod buttons;
 mod conversation;
+mod effort;
 mod endings;
 mod faults;
 mod files;
