@@ -62,6 +62,7 @@ pub use recap::*;
 pub use record::*;
 pub use review::*;
 pub use reviewed_files::ReviewedFiles;
+pub use secret_files::may_hold_secrets;
 pub use setting::*;
 pub use spend::*;
 pub use summary::*;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::git;
-use crate::model::{FilePath, Project};
+use crate::model::{FilePath, Project, may_hold_secrets};
 use crate::util::files::{children, resolve};
 use crate::util::text::{excerpt, one_line, unquote, without_typesetting_marks};
 
@@ -82,6 +82,9 @@ fn why_private(root: &Path, relative: &Path) -> Option<&'static str> {
         .any(|name| name.eq_ignore_ascii_case(".git"))
     {
         return Some("is one of git's own files");
+    }
+    if may_hold_secrets(&relative.into()) {
+        return Some("is named like a file with secrets");
     }
     if !relative.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
         return None;
@@ -271,11 +274,22 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_is_named_like_a_key_is_private() {
+        let home = Home::with(&["deploy/id_rsa", "deploy/id_rsa.pub", "prod.env", "tls/server.pem"]);
+        home.link("certificate", "tls/server.pem");
+        let is_private = |typed| home.find(typed).unwrap().why_private(&home.project).is_some();
+        for typed in ["deploy/id_rsa", "prod.env", "tls/server.pem", "certificate"] {
+            assert!(is_private(typed), "{typed}");
+        }
+        assert!(!is_private("deploy/id_rsa.pub"));
+    }
+
+    #[test]
     fn ignored_dotfiles_and_gits_own_files_are_private() {
         let home = Home::with(&[
-            ".env",
+            ".local",
             ".aws/keys",
-            "app/.env",
+            "app/.local",
             ".github/ci.yml",
             "out/shot.png",
             "old/.GIT/config",
@@ -292,21 +306,21 @@ mod tests {
                 .unwrap()
                 .success()
         );
-        fs::write(root.join(".gitignore"), ".env\n.aws/\nout/\n").unwrap();
-        home.link("settings", ".env");
+        fs::write(root.join(".gitignore"), ".local\n.aws/\nout/\n").unwrap();
+        home.link("settings", ".local");
         home.link("history", ".git");
-        home.link("out/.env", "shot.png");
+        home.link("out/.local", "shot.png");
         for typed in [
-            ".env",
-            ".ENV",
-            "app/.env",
+            ".local",
+            ".LOCAL",
+            "app/.local",
             ".aws/keys",
             ".git/config",
             ".Git/HEAD",
             "old/.GIT/config",
             "settings",
             "history/config",
-            "out/.env",
+            "out/.local",
         ] {
             assert!(is_private(typed), "{typed}");
         }
