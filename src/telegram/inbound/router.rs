@@ -134,10 +134,16 @@ impl<'a> Router<'a> {
                 } else {
                     History::New
                 };
-                // A question about a task's prompt applies to one message only, whatever that message is.
+                // A question about a task's prompt applies to one message only. If Friday cannot read that message, the
+                // question stays open, so that the user's second try does not go to another conversation.
                 let task_questions = task_prompt::waiting_at(self.shared, trigger.place).await;
-                self.handle_message(api, trigger, written, history).await;
-                task_prompt::close(self.shared, task_questions);
+                match self.handle_message(api, trigger, written, history).await {
+                    Ok(()) => task_prompt::close(self.shared, task_questions),
+                    Err(error) => {
+                        let text = format!("Nothing was sent to the agent. {error:#}");
+                        self.shared.outbox.say(trigger.place, &text);
+                    }
+                }
             }
         }
     }
@@ -174,13 +180,22 @@ impl<'a> Router<'a> {
         conversations.ask(request).await;
     }
 
-    async fn handle_message(&self, api: &Api, trigger: Trigger, written: IncomingMessage, history: History) {
+    /// Fails if the message's files cannot be downloaded, or if its voice note cannot be transcribed.
+    async fn handle_message(
+        &self,
+        api: &Api,
+        trigger: Trigger,
+        written: IncomingMessage,
+        history: History,
+    ) -> anyhow::Result<()> {
         let place = trigger.place;
         if is_start(&written.text) {
-            return welcome::send(self.shared, place, "Welcome to Friday.");
+            welcome::send(self.shared, place, "Welcome to Friday.");
+            return Ok(());
         }
         let Some(destination) = self.destination(trigger, &written).await else {
-            return self.shared.outbox.say(place, TOPIC_DELETED);
+            self.shared.outbox.say(place, TOPIC_DELETED);
+            return Ok(());
         };
         let stored = self.shared.conversations.ask(Request::FindPrompt(written.prompt)).await;
         if let Outcome::Accepted(turn) = stored.outcome {
@@ -188,17 +203,9 @@ impl<'a> Router<'a> {
             if destination.for_prompt != PromptTarget::Candidate {
                 self.shared.topics.adopt(place, turn.conversation).await;
             }
-            return;
+            return Ok(());
         }
-        let text = match self.text_of(api, place, &written).await {
-            Ok(text) => text,
-            Err(error) => {
-                return self
-                    .shared
-                    .outbox
-                    .say(place, &format!("Nothing was sent to the agent. {error:#}"));
-            }
-        };
+        let text = self.text_of(api, place, &written).await?;
         let Destination {
             mut candidates,
             original,
@@ -226,7 +233,7 @@ impl<'a> Router<'a> {
                         offers = self.answer_offers(place.chat, &input, &candidates).await;
                     }
                     if offers.is_empty() && self.try_as_answer(trigger, &input, original).await {
-                        return;
+                        return Ok(());
                     }
                 }
             }
@@ -239,6 +246,7 @@ impl<'a> Router<'a> {
             None
         };
         self.send_or_ask(trigger, input, candidates, offers, doubt).await;
+        Ok(())
     }
 
     /// Sends the message, unless the user must first confirm it, or choose what it is for.

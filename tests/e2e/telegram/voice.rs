@@ -30,3 +30,14 @@ fn a_voice_note_is_shown_and_sent_as_a_prompt_or_the_reason_is_given() {
     assert_eq!(sandbox.prompts(START), ["clear"]);
     assert_eq!(bot.wait("clear").html, "<blockquote>clear</blockquote>");
 }
+
+#[test]
+fn a_task_still_waits_for_its_prompt_after_a_voice_note_has_failed() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    sandbox.commit_all(START);
+    bot.write("/task").wait("What should the task do?");
+    say(&bot, "").wait("Voice notes need a transcriber.");
+    bot.write("echo chore").wait("May tasks edit");
+    assert!(sandbox.prompts(START).is_empty());
+}
