@@ -6,7 +6,7 @@ use strum::IntoStaticStr;
 use super::command::NewPrompt;
 use super::request::{Request, Target};
 use crate::model::{
-    ConversationId, Draft, Page, PhoneFile, PromptId, PromptSource, Review, SearchPosition, Seq, TerminalLogin,
+    ConversationId, Draft, Ending, Page, PhoneFile, PromptId, PromptSource, Review, SearchPosition, Seq, TerminalLogin,
     TurnCause, TurnImage,
 };
 
@@ -50,6 +50,14 @@ pub enum Outcome {
     ChangedFiles {
         target: Target,
         review: Box<Review>,
+    },
+    /// The end of a critique that was begun on the phone. The reply's text has Friday's own remarks about it.
+    Critique {
+        /// The reviewer's summary and findings, as Markdown.
+        opinion: String,
+        ending: Ending,
+        /// What the user can do with the findings, if there are any.
+        menu: Option<Menu>,
     },
     /// A file for the Telegram bot to send in reply.
     File(PhoneFile),

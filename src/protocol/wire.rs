@@ -37,7 +37,7 @@ pub struct HandshakeReply {
 }
 
 /// The version of the message format. Increase it whenever a message type changes. `tests/wire` checks this rule.
-const REVISION: u32 = 26;
+const REVISION: u32 = 27;
 
 pub fn version() -> String {
     format!("{}+{REVISION}", env!("CARGO_PKG_VERSION"))

@@ -17,6 +17,7 @@ use crate::model::{
 };
 use crate::store::Write;
 use crate::util::process::off_thread;
+use crate::util::quote::inline_code;
 use crate::util::text::{name_some, pluralize};
 
 /// The changes that a reviewer gets.
@@ -43,10 +44,41 @@ pub struct Critique {
 pub struct CritiqueResult {
     pub id: CritiqueId,
     pub ending: Ending,
-    /// The reviewer's summary and findings, and anything that went wrong.
-    pub report: String,
-    /// The number of findings that are now comments.
-    pub findings: usize,
+    summary: String,
+    findings: Vec<Comment>,
+    /// Friday's own remarks, such as anything that went wrong.
+    pub notices: Vec<String>,
+    /// True if the critique has added findings to the conversation's comments.
+    pub has_comments: bool,
+}
+
+impl CritiqueResult {
+    /// Returns the reviewer's summary and findings, and then the notices.
+    pub fn report(&self) -> String {
+        paragraphs([self.opinion(Comment::location), self.notices.join("\n\n")])
+    }
+
+    /// Returns the summary and the findings. Locations are code, so that a name such as `__init__.py` stays whole.
+    pub fn opinion_as_markdown(&self) -> String {
+        self.opinion(|finding| inline_code(&finding.location()))
+    }
+
+    fn opinion(&self, location: impl Fn(&Comment) -> String) -> String {
+        let mut list = match self.findings.len() {
+            0 if self.ending == Ending::Done => "No findings that name a line.".to_owned(),
+            0 => String::new(),
+            count => format!("{}:", pluralize(count, "finding")),
+        };
+        for finding in &self.findings {
+            list += &format!("\n- {}: {}", location(finding), finding.text.replace('\n', "\n  "));
+        }
+        paragraphs([self.summary.clone(), list])
+    }
+}
+
+fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
+    let texts: Vec<_> = texts.into_iter().filter(|text| !text.is_empty()).collect();
+    texts.join("\n\n")
 }
 
 /// All that a reviewer has reported so far.
@@ -142,14 +174,17 @@ impl Critique {
         let mut result = CritiqueResult {
             id: self.reviewer.critique,
             ending,
-            report: write_report(reading.summary, &reading.comments, notices, ending),
-            findings: reading.comments.len(),
+            summary: reading.summary,
+            has_comments: !reading.comments.is_empty(),
+            findings: reading.comments,
+            notices,
         };
         if self.is_in_open_tab() {
-            self.end(&result, reading.comments, scope);
+            self.end(&result, scope);
         } else {
-            result.report += "\n\nThe conversation was closed, so no finding became a comment.";
-            result.findings = 0;
+            let notice = "The conversation was closed, so no finding became a comment.";
+            result.notices.push(notice.to_owned());
+            result.has_comments = false;
         }
         self.server.store().flush_if_healthy().await;
         result
@@ -200,9 +235,9 @@ impl Critique {
         tab.is_some_and(|tab| tab.conversation().is_running_critique_at(self.entry))
     }
 
-    fn end(&self, result: &CritiqueResult, findings: Vec<Comment>, scope: DiffScope) {
-        let mut shown = result.report.clone();
-        if !findings.is_empty() {
+    fn end(&self, result: &CritiqueResult, scope: DiffScope) {
+        let mut shown = result.report();
+        if result.has_comments {
             shown += &format!("\n\n{}", advice_on_findings(scope));
         }
         self.server.change(|state| {
@@ -217,7 +252,7 @@ impl Critique {
                 if result.ending == Ending::Done {
                     drop_findings_of(&mut record.comments, &self.reviewer.agent);
                 }
-                add_findings(&mut record.comments, findings);
+                add_findings(&mut record.comments, result.findings.clone());
             });
             if result.ending == Ending::Cancelled {
                 conversation.change_queue(Queue::pause);
@@ -244,22 +279,6 @@ pub fn advice_on_findings(scope: DiffScope) -> String {
          comments, run /diff send.",
         scope.command()
     )
-}
-
-fn write_report(summary: String, findings: &[Comment], notices: Vec<String>, ending: Ending) -> String {
-    let mut parts = vec![summary];
-    if !findings.is_empty() {
-        let mut list = format!("{}:", pluralize(findings.len(), "finding"));
-        for finding in findings {
-            list += &format!("\n- {}: {}", finding.location(), finding.text.replace('\n', "\n  "));
-        }
-        parts.push(list);
-    } else if ending == Ending::Done {
-        parts.push("No findings that name a line.".to_owned());
-    }
-    parts.extend(notices);
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n\n")
 }
 
 /// Returns a warning if any file of the checkout has changed since the reviewer started.

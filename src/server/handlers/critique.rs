@@ -10,9 +10,10 @@ use crate::agent::Launch;
 use crate::git::{self, WorkingTree};
 use crate::model::{AgentCommand, CommentSelection, ConversationId, DiffScope, Ending, PromptId};
 use crate::project::trust::Runner;
-use crate::protocol::{Action, Choice, Command, Event, MenuKind, Reply};
+use crate::protocol::{Action, Choice, Command, Event, Menu, MenuKind, Outcome, Reply};
 use crate::server::effects::critique::{Changes, Critique, CritiqueResult, advice_on_findings};
 use crate::server::effects::folders::check_folder;
+use crate::server::state::clients::Audience;
 use crate::store::transcripts;
 use crate::util::process::off_thread;
 
@@ -71,8 +72,11 @@ pub async fn critique(call: &Call<'_>, request: PromptId, wanted: Option<AgentCo
             stop.cancel();
             running.await
         }
-    };
-    Ok(reply_with(call, result?, scope))
+    }?;
+    Ok(match caller.audience() {
+        Audience::Phone => reply_to_phone(call, result),
+        _ => reply_to_script(result, scope),
+    })
 }
 
 /// Fails while the conversation is changing files, because the reviewer would see unfinished work.
@@ -122,20 +126,30 @@ fn launch_reviewer(call: &Call, id: ConversationId, agent: &AgentCommand) -> Res
     Ok(launch)
 }
 
-fn reply_with(call: &Call, result: CritiqueResult, scope: DiffScope) -> Reply {
-    let mut text = result.report;
-    if result.findings > 0 && call.caller.info.abilities.is_interactive {
-        let send = Action::SendComments {
-            prompt: PromptId::fresh(),
-            selection: CommentSelection::FindingsOf(result.id),
-        };
-        let choices = vec![
+fn reply_to_phone(call: &Call, result: CritiqueResult) -> Reply {
+    let send = Action::SendComments {
+        prompt: PromptId::fresh(),
+        selection: CommentSelection::FindingsOf(result.id),
+    };
+    let menu = result.has_comments.then(|| Menu {
+        kind: MenuKind::Listed,
+        title: None,
+        choices: vec![
             Choice::new("Send them to the author", "", call.request(send)),
             Choice::new("Discard them", "", call.request(Action::DiscardFindings(result.id))),
-        ];
-        return Reply::menu(text, MenuKind::Listed, choices);
-    }
-    if result.findings > 0 {
+        ],
+    });
+    let outcome = Outcome::Critique {
+        opinion: result.opinion_as_markdown(),
+        ending: result.ending,
+        menu,
+    };
+    Reply::new(result.notices.join("\n\n"), outcome)
+}
+
+fn reply_to_script(result: CritiqueResult, scope: DiffScope) -> Reply {
+    let mut text = result.report();
+    if result.has_comments {
         text += &format!("\n\n{}", advice_on_findings(scope));
     }
     match result.ending {

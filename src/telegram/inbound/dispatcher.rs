@@ -13,7 +13,7 @@ use super::addressing::Addressing;
 use super::arrivals::{self, Arrival, ArrivalKind};
 use super::task_prompt;
 use super::update::Trigger;
-use crate::model::{ConversationId, ConversationState, DiffScope, PromptSource, Timing};
+use crate::model::{ConversationId, ConversationState, DiffScope, Ending, PromptSource, Timing};
 use crate::protocol::{
     Action, Command, DocumentKind, Flow, Needs, NewPrompt, Outcome, Purpose, Reply, Request, Target, TurnRef,
     slash_word,
@@ -21,7 +21,8 @@ use crate::protocol::{
 use crate::telegram::api::ChatThread;
 use crate::telegram::conversations::{Address, Titles};
 use crate::telegram::outbound::{
-    Button, ButtonAction, Input, OutgoingMessage, SharedState, add_changed_files, add_menu, file_message,
+    Button, ButtonAction, HeadingPosition, Input, OutgoingMessage, SharedState, add_changed_files, add_menu,
+    file_message,
 };
 use crate::telegram::render::{Style, Text, from_markdown};
 
@@ -259,6 +260,17 @@ impl<'a> Dispatcher<'a> {
                         ..Input::new(address, id, text)
                     });
                     message.buttons.push(Button::new("Send it as a prompt", &send));
+                }
+            }
+            Outcome::Critique { opinion, ending, menu } => {
+                let remarks = std::mem::replace(&mut message.text, from_markdown(&opinion));
+                if !text.is_empty() {
+                    message.text.gap(2).append(&remarks);
+                }
+                message.heading_position = HeadingPosition::Last;
+                message.is_loud = ending != Ending::Cancelled;
+                if let Some(menu) = menu {
+                    add_menu(&mut message, menu);
                 }
             }
             Outcome::Menu(menu) => add_menu(&mut message, menu),

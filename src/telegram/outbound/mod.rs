@@ -32,7 +32,7 @@ mod uploader;
 pub use action::{ButtonAction, Input};
 pub use button::Button;
 pub use changed_files::add_changed_files;
-pub use content::NEXT_PAGE;
+pub use content::{HeadingPosition, NEXT_PAGE};
 pub use menu::{CHOICE_KEY, add_menu, project_names};
 pub use message::OutgoingMessage;
 pub use mirror::Mirror;

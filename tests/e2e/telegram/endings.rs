@@ -105,3 +105,33 @@ fn at_a_usage_limit_the_question_is_the_only_message() {
     between.retain(|it| it.id > question.id && it.id < end.id && !is_resumed_work(it));
     assert!(question.is_loud && between.is_empty(), "{between:#?}");
 }
+
+#[test]
+fn a_critique_ends_with_a_formatted_message_that_notifies_unless_it_was_cancelled() {
+    let bot = Bot::start();
+    let sandbox = daemon(&bot);
+    sandbox.commit_all(START);
+    sandbox.write("repos/start/__init__.py", "pass\n");
+    sandbox.write("agent/critique", "recite opinion");
+    sandbox.write("agent/opinion", "__init__.py:1: Remove `pass`.\n\nIt is **weak**.");
+    let end = bot.write("/critique").wait("1 finding");
+    assert!(end.is_loud && end.html.starts_with("It is <b>weak</b>."), "{end:?}");
+    assert!(
+        end.html
+            .contains("<code>__init__.py:1</code>: Remove <code>pass</code>."),
+        "{end:?}"
+    );
+    assert_eq!(labels(&end), ["Send them to the author", "Discard them"]);
+
+    sandbox.write("agent/opinion", "It is **fine**.");
+    let end = bot.write("/critique").wait("No findings");
+    assert!(end.is_loud && end.html.starts_with("It is <b>fine</b>."), "{end:?}");
+    assert!(end.buttons.is_empty());
+
+    sandbox.write("agent/critique", "wait gate");
+    bot.write("/critique");
+    sandbox.wait_for_row(
+        "SELECT 1 FROM (SELECT text FROM chunks UNION SELECT kind FROM entries) WHERE text LIKE '%waiting at gate%'",
+    );
+    assert!(!bot.write("/cancel").wait("The critique was stopped.").is_loud);
+}
