@@ -6,7 +6,7 @@ use crate::support::model::Model;
 use crate::support::real_agent::{CLAUDE, CODEX, GEMINI, OPENCODE};
 use crate::support::*;
 
-const ANSWER: &str = "say cart.py:1: Round the total.";
+const ANSWER: &str = "answer cart.py:1: Round the total.";
 
 /// Returns a shell command that stands for an MCP server or a hook. It changes the project if it runs.
 fn intruder(sandbox: &Sandbox) -> String {

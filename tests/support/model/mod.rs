@@ -1,7 +1,7 @@
 //! A stand-in for the agents' models, so that real agents run real tools without an account.
 //!
 //! It obeys the newest prompt: the priming prompt reads `CLAUDE.md`, and `please` is followed by `write FILE`,
-//! `read FILE`, `say TEXT`, `run COMMAND`, `start COMMAND` (in the background), `delegate PROMPT`, `use TOOL JSON`,
+//! `read FILE`, `answer TEXT`, `run COMMAND`, `start COMMAND` (in the background), `delegate PROMPT`, `use TOOL JSON`,
 //! `fail STATUS` or `stall`. Anything else gets the prompts that were sent along.
 
 mod anthropic;
@@ -88,7 +88,7 @@ impl Chat {
         Ok(match prompt.trim_start_matches("please ").split_once(' ') {
             Some(("Read", _)) => Reply::Read(project.join("CLAUDE.md")),
             Some(("read", file)) => Reply::Read(project.join(file)),
-            Some(("say", text)) => Reply::Say(text.to_owned()),
+            Some(("answer", text)) => Reply::Say(text.to_owned()),
             Some(("write", file)) => Reply::Write(project.join(file)),
             Some(("run", command)) => Reply::Run(command.to_owned()),
             Some(("start", command)) => Reply::Start(command.to_owned()),
