@@ -61,7 +61,7 @@ pub fn describe_effect(text: &str, question: &Question) -> String {
         Meaning::Pick(index) if let Some(option) = question.options.get(index) => {
             format!(" As the answer, it chooses \"{}\".", option.label)
         }
-        Meaning::Refusal => " As the answer, it refuses the call and tells the agent your words.".to_owned(),
+        Meaning::Refusal => " As the answer, it says no, and the agent gets your words.".to_owned(),
         _ => String::new(),
     }
 }

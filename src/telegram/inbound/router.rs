@@ -410,9 +410,11 @@ impl<'a> Router<'a> {
         let mut message = self
             .question_about(
                 &input,
-                &format!("Your message has not been sent yet. The agent waits for an answer to {asked}"),
+                &format!("Is your message an answer, or a new prompt? The agent asked {asked}"),
             )
             .about(input.address.clone(), heading);
+        // The user has just written, so they are looking at the chat.
+        message.is_loud = false;
         message.buttons = vec![
             answer_button("Use it as the answer", offer, &input),
             Button::new("Queue it", &ButtonAction::Send(input)),

@@ -90,6 +90,10 @@ fn list(review: &Review, files: &[&[FileDiff]]) -> Text {
 fn counts(diffs: &[FileDiff]) -> String {
     let added: usize = diffs.iter().map(|diff| diff.added).sum();
     let removed: usize = diffs.iter().map(|diff| diff.removed).sum();
+    if added + removed == 0 {
+        // For example, the file is an image, or was only renamed.
+        return "no changed lines".to_owned();
+    }
     format!("+{added} −{removed}")
 }
 

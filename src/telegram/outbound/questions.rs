@@ -50,13 +50,14 @@ pub async fn show(shared: &SharedState<'_>, questions: &[Arc<Question>], shows_t
             if shows_text {
                 reveal_question(shared, chat, question.id).await;
             } else {
-                offer(shared, chat, question.id).await;
+                offer(shared, chat, question).await;
             }
         }
     }
 }
 
-async fn offer(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
+async fn offer(shared: &SharedState<'_>, chat: i64, question: &Question) {
+    let id = question.id;
     if stored(shared, chat, question_key(id)).await.is_some() || stored(shared, chat, hidden_key(id)).await.is_some() {
         return;
     }
@@ -64,6 +65,10 @@ async fn offer(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
         return;
     };
     let buttons = vec![Button::new("Show", &ButtonAction::Reveal { question: id })];
+    let mut message = needs_you(shared, &summary, Titles::Never);
+    if question.kind == QuestionKind::Limit {
+        message.text.plain(": The agent has reached its usage limit.");
+    }
     shared.outbox.post(
         &[chat],
         &OutgoingMessage {
@@ -74,7 +79,7 @@ async fn offer(shared: &SharedState<'_>, chat: i64, id: QuestionId) {
                 settled_html: HIDDEN_WHEN_SETTLED.to_owned(),
             }),
             buttons,
-            ..needs_you(shared, &summary, Titles::Never)
+            ..message
         },
     );
 }
@@ -201,9 +206,14 @@ fn style_of(kind: OptionKind) -> Option<ButtonStyle> {
     }
 }
 
-/// Returns the HTML for the start of the command, or other input, that the user is asked to approve.
+/// Returns the HTML for the start of the command, or other input, that the user is asked to approve. The result is empty
+/// if the question's title already has the whole command.
 fn short_input(question: &Question) -> String {
     let input = question.subject.as_ref().map_or("", |tool| &tool.input);
+    let mut commands = input.lines().filter(|line| !line.starts_with("# "));
+    if commands.all(|line| question.title.contains(line.trim_start_matches("$ "))) {
+        return String::new();
+    }
     split(&Text::styled(Style::listing(""), &excerpt(input, 200))).concat()
 }
 

@@ -102,8 +102,10 @@ fn a_message_typed_while_a_question_waits_answers_only_that_question_or_is_queue
     let bot = Bot::start();
     let sandbox = daemon(&bot);
     bot.write("run alpha && run beta").wait("$ alpha");
-    let late = bot.write("echo late").wait("has not been sent yet");
-    let refusal = bot.write("echo instead").wait_after(&late, "has not been sent yet");
+    let late = bot.write("echo late").wait("an answer, or a new prompt?");
+    let refusal = bot
+        .write("echo instead")
+        .wait_after(&late, "an answer, or a new prompt?");
     assert_eq!(sandbox.send(START, "/queue"), "The queue is empty.");
     bot.press("Allow once");
     bot.wait("$ beta");

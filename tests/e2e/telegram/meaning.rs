@@ -62,7 +62,7 @@ fn a_reply_refuses_an_approval_and_an_unclear_yes_allows_nothing() {
     let sandbox = daemon(&bot);
     let approval = bot.write("run make").wait("needs you");
     bot.reply(&approval, "ok").wait("option's number");
-    bot.write("2").wait("has not been sent yet");
+    bot.write("2").wait("an answer, or a new prompt?");
     bot.reply(&approval, "echo not that").wait("<not that>");
     bot.wait("chose reject");
     bot.reply(&approval, "2").wait("no longer open");

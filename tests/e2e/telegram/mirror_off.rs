@@ -131,7 +131,8 @@ fn leave_work_waiting(sandbox: &Sandbox, id: &str) {
     let reset = unix_time() + 3600;
     sandbox.limit_usage(reset, Some(reset));
     sandbox.run(FLOATY, &["send", "--no-wait", "/new echo private limit"]);
-    sandbox.wait_for_row("SELECT 1 FROM entries WHERE kind LIKE '%limit%'");
+    sandbox
+        .wait_for_row("SELECT 1 FROM posted WHERE content LIKE '%needs you: The agent has reached its usage limit%'");
 }
 
 fn column(sandbox: &Sandbox, query: &str) -> Vec<String> {

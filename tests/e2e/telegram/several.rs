@@ -77,7 +77,7 @@ fn two_approvals_in_one_folder_are_answered_apart() {
 
     bot.press_as(USER, &first, first.button("Allow once").unwrap());
     bot.wait_end("start · run alpha", "chose once");
-    assert!(bot.wait("$ alpha").buttons.is_empty() && !bot.wait("$ beta").buttons.is_empty());
+    assert!(bot.wait("Run alpha → Allow once").buttons.is_empty() && !bot.wait("$ beta").buttons.is_empty());
     bot.reply(&first, "1").wait("no longer open");
 
     bot.reply(&second, "echo not that")

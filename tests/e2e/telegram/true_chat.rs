@@ -40,7 +40,7 @@ fn an_approval_stays_last_in_its_topic_and_its_old_copy_still_answers() {
     let answered = bot.wait("→ Allow once");
     assert_eq!(
         (answered.id, answered.text.as_str()),
-        (moved.id, "$ make\n\nRun make → Allow once")
+        (moved.id, "Run make → Allow once")
     );
     assert_eq!(bot.count("needs you"), 0);
     let sent = bot.calls("sendMessage");
