@@ -6,6 +6,7 @@ mod error;
 mod follow;
 mod handshake;
 mod reconnect;
+pub mod remote;
 mod replica;
 mod shared;
 

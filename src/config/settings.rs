@@ -1,5 +1,6 @@
 //! The optional settings file.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,7 +11,7 @@ use super::file;
 use super::keymap::Keymap;
 use super::mistakes::Mistake;
 use super::named_agents::NamedAgents;
-use crate::model::{AgentCommand, Paths};
+use crate::model::{AgentCommand, Host, Paths};
 use crate::util::files::expand_home;
 
 const LIMIT_KIB: u64 = 1024;
@@ -28,6 +29,9 @@ pub struct Config {
     pub mode: Option<String>,
     #[serde(deserialize_with = "absolute_paths")]
     roots: Vec<PathBuf>,
+    /// The other machines whose projects the terminal shows.
+    #[serde(deserialize_with = "distinct_hosts")]
+    pub hosts: Vec<Host>,
     #[serde(deserialize_with = "amount")]
     pub cost_warning: f64,
     /// The number of seconds after which an idle agent is stopped. 0 means never.
@@ -87,6 +91,7 @@ impl Default for Config {
             steer_on_enter: false,
             mode: None,
             roots: DEFAULT_ROOTS.map(PathBuf::from).into(),
+            hosts: Vec::new(),
             cost_warning: 5.0,
             sleep_after: 600,
             at_limit: AtLimit::Ask,
@@ -143,6 +148,17 @@ fn absolute_paths<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D
         Some(root) => Err(D::Error::custom(format!("the root {root:?} must start with / or ~/"))),
         None => Ok(roots),
     }
+}
+
+fn distinct_hosts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Host>, D::Error> {
+    let hosts = Vec::<Host>::deserialize(input)?;
+    let mut seen = HashSet::new();
+    for host in &hosts {
+        if !seen.insert(host.as_str().to_ascii_lowercase()) {
+            return Err(D::Error::custom(format!("the host \"{host}\" is listed twice")));
+        }
+    }
+    Ok(hosts)
 }
 
 fn web_address<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {

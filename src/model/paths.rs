@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::ids::ConversationId;
 use crate::util::files::{create_private_dir, fingerprint};
@@ -16,7 +17,7 @@ const DEFAULT_DATA: &str = ".local/share";
 /// The longest socket path that both Linux and macOS accept.
 const SOCKET_PATH_LIMIT: usize = 100;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Paths {
     pub home: PathBuf,
     pub config: PathBuf,

@@ -15,6 +15,9 @@ use crate::util::text::one_line;
 use crate::util::time::Timestamp;
 
 /// A project's identity: its canonical path.
+///
+/// Inside the terminal, the path of a project on another machine has the host in front, as in `devbox:/home/me/api`.
+/// The same goes for [`Project::shown`]. A server never sees such a path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProjectId(pub Arc<str>);
 
@@ -37,11 +40,30 @@ impl Project {
         Path::new(&self.shown)
     }
 
+    /// Returns the name of the project's machine, or `None` if the project is on this machine.
+    pub fn host(&self) -> Option<&str> {
+        split_host(&self.shown).0
+    }
+
+    /// Returns the project's path as its own machine spells it.
+    pub fn path_on_host(&self) -> &Path {
+        Path::new(split_host(&self.shown).1)
+    }
+
     pub fn name(&self) -> &str {
-        self.path()
+        let path = split_host(&self.shown).1;
+        Path::new(path)
             .file_name()
             .and_then(|name| name.to_str())
-            .unwrap_or(&self.shown)
+            .unwrap_or(path)
+    }
+}
+
+/// Splits a project's path into its host, if it has one, and the path on that host.
+pub fn split_host(path: &str) -> (Option<&str>, &str) {
+    match path.split_once(':') {
+        Some((host, rest)) if !host.contains('/') => (Some(host), rest),
+        _ => (None, path),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Holds the paths and settings that the terminal started with, and uses them to decide where to search for projects.
 
+use crate::client::remote::HostLink;
 use crate::config::{Config, Keymap};
 use crate::model::{Paths, Project};
 use crate::project::Scope;
@@ -10,11 +11,19 @@ use crate::{project, store};
 pub struct Setup {
     pub paths: Paths,
     pub config: Config,
+    /// The link to each host in the settings.
+    pub links: Vec<HostLink>,
 }
 
 impl Setup {
     pub fn keymap(&self) -> &Keymap {
         &self.config.keys
+    }
+
+    /// Returns the link to the project's machine, or `None` if the project is on this machine.
+    pub fn link_of(&self, project: &Project) -> Option<&HostLink> {
+        let host = project.host()?;
+        self.links.iter().find(|link| link.host().as_str() == host)
     }
 
     /// Returns the function that tells the picker and the completions of `/project` where to look for projects.

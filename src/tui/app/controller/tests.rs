@@ -61,6 +61,7 @@ impl Harness {
                 Setup {
                     paths,
                     config: Config::default(),
+                    links: Vec::new(),
                 },
                 machine,
                 None,
