@@ -23,12 +23,11 @@ pub struct Args {
 pub async fn run(paths: Paths, args: Args) -> Result<ExitStatus> {
     let config = Config::load(&paths)?;
     let keymap = config.keys.clone();
-    let home = paths.home.clone();
-    let source = move || {
+    let source = move |_| {
         let scope = lookup::scope(&paths, &config, args.within.as_deref())?;
         Ok((scope, None))
     };
-    let Some(project) = tui::pick(source, &args.query.unwrap_or_default(), &keymap, home).await? else {
+    let Some(project) = tui::pick(source, &args.query.unwrap_or_default(), &keymap).await? else {
         return Ok(ExitStatus::Failed);
     };
     lookup::print_path(&project)?;

@@ -50,6 +50,14 @@ impl Project {
         Path::new(split_host(&self.shown).1)
     }
 
+    /// Returns the project as its own machine names it, without the host in front.
+    pub fn on_host(&self) -> Self {
+        Self {
+            id: ProjectId(split_host(&self.id.0).1.into()),
+            shown: split_host(&self.shown).1.to_owned(),
+        }
+    }
+
     pub fn name(&self) -> &str {
         let path = split_host(&self.shown).1;
         Path::new(path)
@@ -83,7 +91,7 @@ impl fmt::Display for Project {
 }
 
 /// The number of times that a project was used, and the time of the last use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub times: u32,
     pub last: Timestamp,
@@ -97,7 +105,7 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RecentProject {
     pub project: Project,
     pub usage: Usage,

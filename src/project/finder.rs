@@ -2,7 +2,7 @@
 //!
 //! Every front end uses this finder. It returns one match, a list of candidates or an error, and it never guesses.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -39,7 +39,7 @@ pub fn find(scope: &Scope, text: &str) -> Result<Found, FindError> {
         nested = nested_projects(scope);
         results = best_matches(&nested, &typed, &folded);
     }
-    if let Some(folder) = single(&results) {
+    if let Some(folder) = single(&results, is_same_dir) {
         return locate::at(&folder.path()).map(Found::Match);
     }
     if results.is_empty() {
@@ -119,7 +119,7 @@ pub(super) fn decide<'a>(name_matches: impl Iterator<Item = NameMatch<'a>>, type
 }
 
 /// Returns the folder if all results are the same project. Symbolic links can give one project several names.
-pub(super) fn single<'a>(results: &[&'a Folder]) -> Option<&'a Folder> {
+pub(super) fn single<'a>(results: &[&'a Folder], is_same_dir: fn(&Path, &Path) -> bool) -> Option<&'a Folder> {
     let (first, rest) = results.split_first()?;
     let is_one = rest.iter().all(|other| is_same_dir(&first.path(), &other.path()));
     is_one.then(|| results.iter().copied().min_by_key(|folder| folder.path()))?

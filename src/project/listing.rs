@@ -7,9 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Query;
 use super::query::fold;
-use crate::model::{Grant, RecentProject, Usage};
+use super::{FindError, Query, siblings_dir};
+use crate::model::{Grant, Project, ProjectHistory, RecentProject, Usage, Viewpoint};
 
 /// The places in which the finder looks for projects.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,31 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// Returns the scope of the picker, and the previous project, which the picker shows first.
+    pub fn seen_from(
+        viewpoint: Viewpoint,
+        history: ProjectHistory,
+        home: PathBuf,
+        roots: Vec<PathBuf>,
+    ) -> (Self, Option<Project>) {
+        let is_elsewhere = |previous: &Project| viewpoint.current.as_ref().is_none_or(|it| it.id != previous.id);
+        let previous = viewpoint.previous.or(history.previous).filter(is_elsewhere);
+        let current = viewpoint.current.or(history.active);
+        let (near, previous) = match viewpoint.parent {
+            Some(parent) => (Some(parent.path().to_owned()), None),
+            None => (current.as_ref().and_then(siblings_dir), previous),
+        };
+        let scope = Self {
+            base: current.map_or_else(|| home.clone(), |current| current.path().to_owned()),
+            home,
+            near,
+            recent: history.recent,
+            roots,
+            grants: history.grants,
+        };
+        (scope, previous.filter(|previous| previous.path().is_dir()))
+    }
+
     pub fn query(&self, text: &str) -> Query {
         Query::parse(text, &self.base, &self.home)
     }
@@ -44,13 +69,13 @@ pub struct Folder {
 
 /// The relation of a folder to the current project.
 #[derive(Clone, Copy, PartialEq)]
-enum Relation {
+pub(super) enum Relation {
     Sibling,
     Other,
 }
 
 impl Folder {
-    fn new(parent: Arc<Path>, file_name: OsString, relation: Relation, usage: Option<Usage>) -> Self {
+    pub(super) fn new(parent: Arc<Path>, file_name: OsString, relation: Relation, usage: Option<Usage>) -> Self {
         let is_folded = |name: &String| name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
         let (folded, unfolded) = match file_name.into_string() {
             Ok(name) if is_folded(&name) => (name, None),
@@ -66,7 +91,7 @@ impl Folder {
         }
     }
 
-    fn file_name(&self) -> &OsStr {
+    pub(super) fn file_name(&self) -> &OsStr {
         self.unfolded.as_deref().unwrap_or(OsStr::new(&*self.folded))
     }
 
@@ -87,6 +112,10 @@ impl Folder {
 
     pub fn name_contains(&self, typed: &str) -> bool {
         self.folded.contains(&fold(typed))
+    }
+
+    pub fn name_equals(&self, typed: &str) -> bool {
+        *self.folded == fold(typed)
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -129,6 +158,11 @@ impl Listing {
             }
         }
         listing
+    }
+
+    /// Returns the reason why folders are missing from the listing, if any are.
+    pub fn problem(&self) -> Option<String> {
+        Some(FindError::ParentUnreadable(self.unreadable.clone()?).to_string())
     }
 
     /// Lists the folders in `dir`. The list is empty if `dir` cannot be read.

@@ -17,9 +17,18 @@ pub enum Query {
 impl Query {
     /// Reads `text` as a path or as a name. A relative path is resolved from `base`.
     pub fn parse(text: &str, base: &Path, home: &Path) -> Self {
+        Self::parse_with(text, base, home, Path::exists)
+    }
+
+    /// Like [`Self::parse`], but does not look at the disk. Use this for a query about another machine.
+    pub fn parse_without_disk(text: &str, base: &Path, home: &Path) -> Self {
+        Self::parse_with(text, base, home, |_| false)
+    }
+
+    fn parse_with(text: &str, base: &Path, home: &Path, exists: fn(&Path) -> bool) -> Self {
         let literal = unquote(text);
         if let Some(path) = dropped_path(text.trim())
-            && !resolve(Path::new(literal), base, home).exists()
+            && !exists(&resolve(Path::new(literal), base, home))
         {
             return Self::Path(resolve(&path, base, home));
         }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
+use std::path::Path;
 
 use memchr::memmem;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
@@ -10,6 +11,8 @@ use nucleo_matcher::{Matcher, Utf32Str};
 use super::finder::NameMatch;
 use super::query::fold;
 use super::{Folder, finder};
+use crate::model::Usage;
+use crate::util::files::is_same_dir;
 use crate::util::process::in_parallel;
 
 /// A list of folders in the picker's order. It is filtered again after every key press.
@@ -21,6 +24,7 @@ pub struct Ranking {
     /// continuous block of memory.
     names: String,
     last: Filtered,
+    is_same_dir: fn(&Path, &Path) -> bool,
 }
 
 /// The matches of the previous query, as indexes into [`Ranking::order`]. If the user types more letters, only these
@@ -125,7 +129,21 @@ impl Ranking {
             folders,
             order,
             names: in_order,
+            is_same_dir,
         }
+    }
+
+    /// Like [`Self::new`], but the ranking never looks at the disk. Use this for the folders of another machine.
+    pub fn without_disk(folders: Vec<Folder>) -> Self {
+        Self {
+            is_same_dir: |a, b| a == b,
+            ..Self::new(folders)
+        }
+    }
+
+    pub fn folder_at(&self, path: &Path) -> Option<&Folder> {
+        let wanted = Folder::at(path, None);
+        self.folders.iter().find(|folder| folder.is(&wanted))
     }
 
     pub fn total(&self) -> usize {
@@ -159,7 +177,7 @@ impl Ranking {
             is_sibling: self.order[index].is_sibling,
         });
         let mut rows: Vec<_> = found.iter().map(|(index, _)| folder(*index)).collect();
-        if let Some(best) = finder::single(&finder::decide(name_matches, typed))
+        if let Some(best) = finder::single(&finder::decide(name_matches, typed), self.is_same_dir)
             && let Some(place) = rows.iter().position(|row| std::ptr::eq(*row, best))
         {
             rows[..=place].rotate_right(1);
@@ -198,8 +216,7 @@ impl Ranking {
 /// used. Comparing these numbers is faster than comparing names.
 fn sort_key(folder: &Folder) -> u128 {
     if let Some(usage) = folder.usage {
-        let weight = (usage.weight() * 1e3) as u32;
-        return u128::from(!weight) << 64 | u128::from(!(usage.last.0 as u64));
+        return usage_rank(usage);
     }
     let mut key = [0; 16];
     let name = folder.folded.as_bytes();
@@ -207,6 +224,12 @@ fn sort_key(folder: &Folder) -> u128 {
     key[0] = if folder.is_sibling { 1 } else { 2 };
     key[1..=length].copy_from_slice(&name[..length]);
     u128::from_be_bytes(key)
+}
+
+/// Returns a number that is smaller for a folder that was used more often and more recently.
+pub fn usage_rank(usage: Usage) -> u128 {
+    let weight = (usage.weight() * 1e3) as u32;
+    u128::from(!weight) << 64 | u128::from(!(usage.last.0 as u64))
 }
 
 /// Builds a pattern in which the characters `!^$'` match themselves. `Pattern::parse` would treat them as operators.

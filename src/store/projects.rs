@@ -5,11 +5,28 @@ use rusqlite::Result;
 
 use super::database::{Database, readable};
 use super::write::StateKey;
-use crate::model::{ConversationId, Grant, KnownProject, Preferences, Project, ProjectId, RecentProject, Usage};
+use crate::model::{
+    ConversationId, Grant, KnownProject, Preferences, Project, ProjectHistory, ProjectId, RecentProject, Usage,
+};
 use crate::util::time::Timestamp;
 
 pub fn state(db: &Database, key: StateKey) -> Result<Option<String>> {
     db.value("SELECT value FROM marks WHERE name = ?1", [key.name()])
+}
+
+pub fn history(db: &Database) -> Result<ProjectHistory> {
+    let recent = recent(db)?;
+    let marked = |key| -> Result<Option<Project>> {
+        let id = state(db, key)?;
+        let found = recent.iter().find(|it| Some(&*it.project.id.0) == id.as_deref());
+        Ok(found.map(|it| it.project.clone()))
+    };
+    Ok(ProjectHistory {
+        active: marked(StateKey::Active)?,
+        previous: marked(StateKey::Previous)?,
+        grants: grants(db)?,
+        recent,
+    })
 }
 
 pub fn known(db: &Database) -> Result<Vec<KnownProject>> {

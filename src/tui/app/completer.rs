@@ -1,5 +1,7 @@
 //! Keeps the completions up to date with the draft on screen.
 
+use std::path::Path;
+
 use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -7,6 +9,7 @@ use ratatui::layout::Rect;
 use super::setup::Setup;
 use super::workspace::Workspace;
 use crate::config::Keymap;
+use crate::model::split_host;
 use crate::tui::components::{Completion, CompletionAction, CompletionSources};
 
 #[derive(Default)]
@@ -20,6 +23,11 @@ impl Completer {
     /// Returns true if a key is waiting for the completions to load. Later keys must wait too.
     pub fn has_pending_key(&self) -> bool {
         self.pending_key.is_some()
+    }
+
+    /// Returns true if a key is waiting for completions from another machine.
+    pub fn is_waiting_for_host(&self) -> bool {
+        self.has_pending_key() && self.open.as_ref().is_some_and(Completion::awaits_host)
     }
 
     /// Returns the key that is waiting for the completions, so that the caller can handle it again.
@@ -60,12 +68,15 @@ impl Completer {
         if editor.is_shell() {
             return;
         }
+        let Some(disk) = setup.disk_of(&summary.project) else {
+            return;
+        };
         let sources = CompletionSources {
-            folder: summary.project.id.path(),
-            home: &setup.paths.home,
+            disk,
+            folder: Path::new(split_host(&summary.project.id.0).1),
             agent_commands: workspace.details().map_or(&[][..], |details| &details.commands),
         };
-        let projects = || setup.scope_loader(summary.project.clone(), workspace.previous_project().cloned(), None);
+        let projects = || setup.project_sources(summary.project.clone(), workspace.previous_project().cloned(), None);
         self.open = Completion::for_draft(previous, editor, sources, projects);
     }
 

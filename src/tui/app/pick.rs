@@ -1,25 +1,19 @@
 //! Runs the project picker by itself, without a server.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::config::{Keymap, Theme};
 use crate::model::Project;
 use crate::tui::components::{MenuAction, Picker};
-use crate::tui::search::ScopeLoader;
+use crate::tui::search::{ProjectSources, ScopeLoader};
 use crate::tui::terminal::Screen;
 
 /// Shows the picker and returns the chosen project, or `None` if the user chose nothing.
-pub async fn pick(
-    load_scope: impl ScopeLoader,
-    query: &str,
-    keymap: &Keymap,
-    home: PathBuf,
-) -> Result<Option<Project>> {
+pub async fn pick(load_scope: impl ScopeLoader, query: &str, keymap: &Keymap) -> Result<Option<Project>> {
     let mut screen = Screen::enter(Theme::Auto)?;
-    let mut picker = Picker::open(load_scope, query, home);
+    let mut picker = Picker::open(ProjectSources::local(load_scope), query);
     // Buffers key presses while the picker needs search results to finish handling an earlier key.
     let mut waiting = VecDeque::new();
     loop {

@@ -1,21 +1,44 @@
 //! Holds the paths and settings that the terminal started with, and uses them to decide where to search for projects.
 
+use std::sync::Arc;
+
 use crate::client::remote::HostLink;
 use crate::config::{Config, Keymap};
-use crate::model::{Paths, Project};
+use crate::model::{Host, Paths, Project, Viewpoint};
 use crate::project::Scope;
-use crate::store::StateKey;
-use crate::tui::search::ScopeLoader;
-use crate::{project, store};
+use crate::store;
+use crate::tui::search::{Disk, HostDisk, LocalDisk, ProjectSources};
 
 pub struct Setup {
     pub paths: Paths,
     pub config: Config,
     /// The link to each host in the settings.
     pub links: Vec<HostLink>,
+    /// The disk of this machine, and then the disk of each host.
+    disks: Vec<Arc<dyn Disk>>,
 }
 
 impl Setup {
+    pub fn new(paths: Paths, config: Config, links: Vec<HostLink>) -> Self {
+        let database = paths.database();
+        let home = paths.home.clone();
+        let roots = config.roots(&home);
+        let local = LocalDisk::new(move |viewpoint| {
+            let history = store::peek(&database, store::projects::history)?;
+            Ok(Scope::seen_from(viewpoint, history, home.clone(), roots.clone()))
+        });
+        let mut disks: Vec<Arc<dyn Disk>> = vec![Arc::new(local)];
+        for link in &links {
+            disks.push(Arc::new(HostDisk::start(link.clone())));
+        }
+        Self {
+            paths,
+            config,
+            links,
+            disks,
+        }
+    }
+
     pub fn keymap(&self) -> &Keymap {
         &self.config.keys
     }
@@ -26,50 +49,29 @@ impl Setup {
         self.links.iter().find(|link| link.host().as_str() == host)
     }
 
-    /// Returns the function that tells the picker and the completions of `/project` where to look for projects.
+    /// Returns the disk of the project's machine, or `None` if the settings do not name that machine.
+    pub fn disk_of(&self, project: &Project) -> Option<&dyn Disk> {
+        let mut disks = self.disks.iter().map(Arc::as_ref);
+        disks.find(|disk| disk.host().map(Host::as_str) == project.host())
+    }
+
+    /// Returns where the picker and the completions of `/project` look for projects.
     ///
     /// If `parent` is given, its children are listed in place of the current project's siblings. Otherwise `previous`
-    /// comes first in the list, or else the previous project that the server has stored.
-    pub fn scope_loader(
+    /// comes first in the list, or else the previous project that the current project's machine has stored.
+    pub fn project_sources(
         &self,
         current: Project,
         previous: Option<Project>,
         parent: Option<Project>,
-    ) -> impl ScopeLoader + use<> {
-        let database = self.paths.database();
-        let home = self.paths.home.clone();
-        let roots = self.config.roots(&home);
-        move || {
-            let (recent, grants, stored_previous) = store::peek(&database, |db| {
-                Ok((
-                    store::projects::recent(db)?,
-                    store::projects::grants(db)?,
-                    store::projects::state(db, StateKey::Previous)?,
-                ))
-            })?;
-            let stored_previous = recent
-                .iter()
-                .find(|recent| Some(&*recent.project.id.0) == stored_previous.as_deref());
-            let previous = previous.or(stored_previous.map(|recent| recent.project.clone()));
-            let near = project::siblings_dir(&current);
-            let scope = Scope {
-                base: current.path().to_owned(),
-                near,
-                home,
-                recent,
-                roots,
-                grants,
-            };
-            Ok(match parent {
-                Some(dir) => (
-                    Scope {
-                        near: Some(dir.path().to_owned()),
-                        ..scope
-                    },
-                    None,
-                ),
-                None => (scope, previous.filter(|previous| previous.id != current.id)),
-            })
+    ) -> ProjectSources {
+        ProjectSources {
+            disks: self.disks.clone(),
+            viewpoint: Viewpoint {
+                previous,
+                current: Some(current),
+                parent,
+            },
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Completes the word at the cursor: commands after `/`, projects after `/project`, and files after `@`.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
@@ -12,7 +12,7 @@ use super::completion_rows::{CompletionRow, command_rows, file_row, obvious_comm
 use crate::config::{KeyAction, Keymap};
 use crate::model::{AgentSlashCommand, mention};
 use crate::tui::render::{draw, theme, width};
-use crate::tui::search::{FileSearch, ProjectSearch, ScopeLoader, SearchRequest, search_files, search_projects};
+use crate::tui::search::{Disk, FileSearch, ProjectSearch, ProjectSources, SearchRequest, search_projects};
 use crate::tui::widgets::Editor;
 
 const MAX_PROJECTS: usize = 50;
@@ -50,8 +50,10 @@ enum SearchState {
 
 /// The places that completions come from.
 pub struct CompletionSources<'a> {
+    /// The disk of the current project's machine.
+    pub disk: &'a dyn Disk,
+    /// The current project's folder on that disk.
     pub folder: &'a Path,
-    pub home: &'a Path,
     pub agent_commands: &'a [AgentSlashCommand],
 }
 
@@ -69,8 +71,14 @@ pub enum CompletionAction {
 
 enum RowSource {
     Commands,
-    Projects { search: ProjectSearch, home: PathBuf },
-    Files(FileSearch),
+    Projects {
+        search: ProjectSearch,
+        sources: ProjectSources,
+    },
+    Files {
+        search: FileSearch,
+        is_remote: bool,
+    },
 }
 
 enum TokenKind {
@@ -101,24 +109,28 @@ fn token(editor: &Editor) -> Option<(TokenKind, usize)> {
 impl Completion {
     /// Returns the completions for the word at the cursor, or `None` if that word cannot be completed. If `previous`
     /// completes the same kind of word, its search and its rows are reused.
-    pub fn for_draft<S: ScopeLoader>(
+    pub fn for_draft(
         previous: Option<Self>,
         editor: &Editor,
         sources: CompletionSources,
-        projects: impl FnOnce() -> S,
+        projects: impl FnOnce() -> ProjectSources,
     ) -> Option<Self> {
         let (kind, start) = token(editor)?;
         let typed = editor.before_cursor()[start..].to_owned();
         let (source, rows) = match (kind, previous.map(|previous| (previous.source, previous.rows))) {
             (TokenKind::Project, Some(kept @ (RowSource::Projects { .. }, _)))
-            | (TokenKind::File, Some(kept @ (RowSource::Files(_), _))) => kept,
+            | (TokenKind::File, Some(kept @ (RowSource::Files { .. }, _))) => kept,
             (TokenKind::Command, _) => (RowSource::Commands, command_rows(&typed, sources.agent_commands)),
             (TokenKind::Project, _) => {
-                let search = search_projects(projects());
-                let home = sources.home.to_owned();
-                (RowSource::Projects { search, home }, Vec::new())
+                let sources = projects();
+                let search = search_projects(sources.clone());
+                (RowSource::Projects { search, sources }, Vec::new())
             }
-            (TokenKind::File, _) => (RowSource::Files(search_files(sources.folder.to_owned())), Vec::new()),
+            (TokenKind::File, _) => {
+                let search = sources.disk.search_files(sources.folder);
+                let is_remote = sources.disk.host().is_some();
+                (RowSource::Files { search, is_remote }, Vec::new())
+            }
         };
         let range = start..start + typed.len();
         let mut completion = Self {
@@ -148,7 +160,7 @@ impl Completion {
                 query: self.typed.clone(),
                 rows: MAX_PROJECTS,
             }),
-            RowSource::Files(search) => search.ask(after_sign(&self.typed).to_owned()),
+            RowSource::Files { search, .. } => search.ask(after_sign(&self.typed).to_owned()),
         }
     }
 
@@ -173,24 +185,35 @@ impl Completion {
         self.selected.is_some()
     }
 
+    /// Returns true if better rows may still come from another machine.
+    pub fn awaits_host(&self) -> bool {
+        match self.source {
+            RowSource::Commands => false,
+            RowSource::Projects { .. } => self.search == SearchState::Running,
+            RowSource::Files { is_remote, .. } => is_remote && self.search != SearchState::Finished,
+        }
+    }
+
     /// Waits until the search delivers new completions. This future is safe to cancel.
     pub async fn progress(&mut self) {
+        let chosen = self
+            .selected
+            .and_then(|row| self.rows.get(row))
+            .map(|row| row.text.clone());
         match &mut self.source {
             RowSource::Commands => return std::future::pending().await,
-            RowSource::Projects { search, home } => {
+            RowSource::Projects { search, sources } => {
                 let results = search.results().await;
-                self.search = if results.query == self.typed {
-                    SearchState::Finished
-                } else {
+                self.search = if results.query != self.typed {
                     SearchState::Outdated
+                } else if results.awaits_host {
+                    SearchState::Running
+                } else {
+                    SearchState::Finished
                 };
-                self.rows = results
-                    .hits
-                    .iter()
-                    .map(|hit| project_row(&hit.folder.path(), hit.folder.is_sibling, home))
-                    .collect();
+                self.rows = results.hits.iter().map(|hit| project_row(hit, sources)).collect();
             }
-            RowSource::Files(search) => {
+            RowSource::Files { search, .. } => {
                 let results = search.results().await;
                 self.search = if results.query != after_sign(&self.typed) {
                     SearchState::Outdated
@@ -206,7 +229,8 @@ impl Completion {
                 self.highlight(obvious_file(&results.query, &self.rows).filter(|_| may_complete));
             }
         }
-        self.selected.take_if(|selected| *selected >= self.rows.len());
+        // The selection stays on its row when other rows arrive late.
+        self.selected = chosen.and_then(|text| self.rows.iter().position(|row| row.text == text));
     }
 
     pub fn key(&mut self, key: KeyEvent, keymap: &Keymap) -> CompletionAction {
@@ -226,7 +250,7 @@ impl Completion {
     }
 
     fn may_find_obvious_file(&self) -> bool {
-        matches!(self.source, RowSource::Files(_))
+        matches!(self.source, RowSource::Files { .. })
             && matches!(self.search, SearchState::Outdated | SearchState::Running)
             && self.is_at_word_end
             && !after_sign(&self.typed).starts_with(['~', '/', '"'])
@@ -302,6 +326,7 @@ mod tests {
     use ratatui::style::{Color, Modifier};
 
     use super::*;
+    use crate::project::FileScan;
     use crate::tui::components::testing::drawn;
 
     fn editor_with(text: &str) -> Editor {
@@ -316,12 +341,13 @@ mod tests {
             about: "try again".into(),
             arguments: String::new(),
         }];
+        let projects = ProjectSources::local(|_| anyhow::bail!("no projects are listed"));
         let sources = CompletionSources {
+            disk: &*projects.disks[0],
             folder,
-            home: folder,
             agent_commands: &agent_commands,
         };
-        Completion::for_draft(previous, editor, sources, || || anyhow::bail!("no projects are listed")).unwrap()
+        Completion::for_draft(previous, editor, sources, || projects.clone()).unwrap()
     }
 
     /// Sends a key to the list. If the list is waiting for search results, sends the key again when they arrive.
@@ -374,9 +400,13 @@ mod tests {
     fn tab_takes_the_best_of_all_files_and_not_of_those_found_so_far() {
         let mut editor = editor_with("@report");
         let others = (0..300_000).map(|number| format!("old/report-{number}.txt"));
-        let search = FileSearch::among(move || others.chain(["report.md".to_owned()]), |_| false);
+        let mut scan = FileScan::among("/nowhere".into(), others.chain(["report.md".to_owned()]));
+        let search = FileSearch::in_steps(move |query| scan.step(query));
         let previous = Completion {
-            source: RowSource::Files(search),
+            source: RowSource::Files {
+                search,
+                is_remote: false,
+            },
             ..complete(None, &editor_with("/"), Path::new("/"))
         };
         let mut completion = complete(Some(previous), &editor, Path::new("/"));

@@ -1,10 +1,9 @@
 //! Builds the rows of the completion list, and finds the row that Enter completes if the user has not selected a row.
 
-use std::path::Path;
-
 use crate::model::{AgentSlashCommand, mention};
 use crate::protocol::{CommandName, commands};
-use crate::util::files::abbreviate;
+use crate::tui::search::{Hit, ProjectSources};
+use crate::util::text::one_line;
 
 pub struct CompletionRow {
     pub label: String,
@@ -83,22 +82,30 @@ pub fn obvious_file(typed: &str, rows: &[CompletionRow]) -> Option<usize> {
     })
 }
 
-/// Returns the row for a project. A folder with the same parent as the current project is completed to its name. Any
-/// other folder is completed to its path.
-pub fn project_row(path: &Path, is_sibling: bool, home: &Path) -> CompletionRow {
-    let label = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    if is_sibling {
+/// Returns the row for a project. A local folder with the same parent as the current project is completed to its name.
+/// Any other folder is completed to its path, with its machine in front if that is needed.
+pub fn project_row(hit: &Hit, sources: &ProjectSources) -> CompletionRow {
+    let name = hit.folder.name().into_owned();
+    if sources.is_found_by_name(hit) {
         return CompletionRow {
-            text: label.clone(),
-            label,
+            text: name.clone(),
+            label: name,
             detail: String::new(),
         };
     }
-    let whole = abbreviate(path, home);
-    CompletionRow {
-        label,
-        detail: whole.clone(),
-        text: whole,
+    let text = sources.path_query(hit);
+    match hit.disk.host() {
+        Some(host) => CompletionRow {
+            label: host.qualify(&name),
+            detail: hit.abbreviate(&hit.folder.path()),
+            // A host is not trusted, so it cannot put line breaks or control characters into the draft.
+            text: one_line(&text),
+        },
+        None => CompletionRow {
+            label: name,
+            detail: hit.short_path(),
+            text,
+        },
     }
 }
 

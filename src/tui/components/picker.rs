@@ -1,6 +1,6 @@
 //! The project picker. A background thread reads and ranks the folders, so that typing is never blocked.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;
@@ -9,34 +9,39 @@ use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::menu::MenuAction;
+use crate::client::remote::{HostError, HostStatus};
 use crate::config::{KeyAction, Keymap};
-use crate::model::{Project, Summary};
-use crate::project;
-use crate::project::Preview;
+use crate::model::{NamedMachine, Preview, Project, Summary};
 use crate::tui::render::{Row, draw, fit, theme};
-use crate::tui::search::{Hit, Previews, ProjectMatches, ProjectSearch, ScopeLoader, SearchRequest, search_projects};
+use crate::tui::search::{
+    Hit, Previews, ProjectMatches, ProjectSearch, ProjectSources, SearchRequest, search_projects,
+};
 use crate::tui::typing::bound_action;
 use crate::tui::widgets::{List, ListInput};
-use crate::util::files::abbreviate;
 use crate::util::text::{one_line, pluralize};
 
 /// How many search results are requested beyond the selected row.
 const ROWS_AHEAD: usize = 100;
 /// The smallest width at which the picker shows a preview.
 const MIN_PREVIEW_WIDTH: u16 = 72;
-const MAX_CHANGES: usize = 6;
 
 pub struct Picker {
     list: List,
+    sources: ProjectSources,
     search: ProjectSearch,
+    /// The number of rows that were last requested.
+    requested: usize,
+    /// The state of each machine's link when the results were last requested.
+    statuses: Vec<HostStatus>,
     previews: Previews,
     results: Option<ProjectMatches>,
+    /// True if Enter takes the selected row. The selection then stays on that row when the rows of a host arrive.
+    is_selection_final: bool,
     /// A key that was pressed before the results for the current query arrived.
     pending: Option<PendingKey>,
     problem: Option<String>,
     /// A text above the list, for a user who sees Friday for the first time.
     introduction: Option<String>,
-    home: PathBuf,
     /// True if the picker had room for a preview when it was last drawn.
     has_preview: bool,
 }
@@ -48,18 +53,21 @@ enum PendingKey {
 }
 
 impl Picker {
-    pub fn open(load_scope: impl ScopeLoader, query: &str, home: PathBuf) -> Self {
+    pub fn open(sources: ProjectSources, query: &str) -> Self {
         let mut list = List::default();
         list.set_filter(query);
-        let picker = Self {
+        let mut picker = Self {
             list,
-            search: search_projects(load_scope),
+            search: search_projects(sources.clone()),
+            sources,
+            requested: 0,
+            statuses: Vec::new(),
+            is_selection_final: false,
             previews: Previews::new(),
             results: None,
             pending: None,
             problem: None,
             introduction: None,
-            home,
             has_preview: false,
         };
         picker.request_results();
@@ -85,26 +93,38 @@ impl Picker {
         self.has_pending_key() && bound_action(event, keymap) == Some(KeyAction::Clear)
     }
 
-    pub fn reload(&mut self, load_scope: impl ScopeLoader) {
-        self.search = search_projects(load_scope);
-        self.request_results();
+    /// Returns true if a key press is waiting for a host's answer.
+    pub fn is_waiting_for_host(&self) -> bool {
+        self.has_pending_key() && self.current().is_some()
+    }
+
+    pub fn reload(&mut self, sources: ProjectSources) {
+        self.search = search_projects(sources.clone());
+        self.sources = sources;
+        self.start_over();
     }
 
     pub fn show_problem(&mut self, problem: &str) {
         self.problem = Some(problem.to_owned());
     }
 
-    pub fn selected(&self) -> Option<PathBuf> {
+    pub fn selected(&self) -> Option<&Hit> {
         let hits = &self.current()?.hits;
-        hits.get(self.list.selected())
-            .or(hits.last())
-            .map(|hit| hit.folder.path())
+        hits.get(self.list.selected()).or(hits.last())
     }
 
-    fn request_results(&self) {
+    /// Requests the results for a new query or a new search. The selection does not follow its row into those results.
+    fn start_over(&mut self) {
+        self.is_selection_final = false;
+        self.request_results();
+    }
+
+    fn request_results(&mut self) {
+        self.requested = self.list.selected() + ROWS_AHEAD;
+        self.statuses = self.sources.disks.iter().map(|disk| disk.status()).collect();
         self.search.ask(SearchRequest {
             query: self.list.filter().text().to_owned(),
-            rows: self.list.selected() + ROWS_AHEAD,
+            rows: self.requested,
         });
     }
 
@@ -119,20 +139,29 @@ impl Picker {
         if bound_action(event, keymap) == Some(KeyAction::Focus) {
             return self.apply(PendingKey::Complete);
         }
-        // Until the results arrive, the list's length is unknown, so the selection has no limit.
-        let length = self.current().map_or(usize::MAX, |results| results.hits.len());
-        match self.list.input(event, keymap, length) {
+        let shown = self
+            .current()
+            .filter(|results| !results.awaits_host || !results.hits.is_empty());
+        // Until the rows arrive, the list's length is unknown, so the selection has no limit.
+        let length = shown.map(|results| results.hits.len());
+        let before = self.list.selected();
+        let input = self.list.input(event, keymap, length.unwrap_or(usize::MAX));
+        let is_click = input == ListInput::Accept && matches!(event, Event::Mouse(_));
+        if length.is_some() && (is_click || self.list.selected() != before) {
+            self.is_selection_final = true;
+        }
+        match input {
             ListInput::Close => return MenuAction::Close,
             ListInput::Accept => return self.apply(PendingKey::Choose),
             ListInput::Filtered => {
                 self.problem = None;
-                self.request_results();
+                self.start_over();
             }
             ListInput::Handled => {
                 let needed = self.list.selected() + ROWS_AHEAD / 2;
                 if self
                     .current()
-                    .is_some_and(|results| results.hits.len() < results.matches.min(needed))
+                    .is_some_and(|results| self.requested < results.matches.min(needed))
                 {
                     self.request_results();
                 }
@@ -145,14 +174,8 @@ impl Picker {
     /// possible. This future is safe to cancel.
     pub async fn progress(&mut self) -> MenuAction<Project> {
         tokio::select! {
-            results = self.search.results() => {
-                self.problem = results.problem.clone();
-                self.results = Some(results);
-            }
+            results = self.search.results() => self.show_results(results),
             () = self.previews.progress() => {}
-        }
-        if let Some(results) = self.current() {
-            self.list.set_length(results.hits.len());
         }
         match self.pending {
             Some(key) => self.apply(key),
@@ -160,23 +183,69 @@ impl Picker {
         }
     }
 
+    fn show_results(&mut self, results: ProjectMatches) {
+        if results.query == self.list.filter().text() {
+            let kept = self.selected().filter(|_| self.is_selection_final);
+            let row = kept.and_then(|kept| results.hits.iter().position(|hit| hit.is(kept)));
+            if let Some(row) = row {
+                self.list.select(row);
+            } else if !results.awaits_host {
+                self.list.set_length(results.hits.len());
+            }
+            self.is_selection_final = row.is_some() || !results.awaits_host;
+        } else {
+            self.is_selection_final = false;
+        }
+        self.problem = results.problem.clone();
+        self.results = Some(results);
+    }
+
     fn apply(&mut self, key: PendingKey) -> MenuAction<Project> {
-        self.pending = self.current().is_none().then_some(key);
-        let Some(path) = self.selected() else {
+        let must_wait = self
+            .current()
+            .is_none_or(|results| results.awaits_host && !self.is_selection_final);
+        self.pending = must_wait.then_some(key);
+        let Some(hit) = self.selected().filter(|_| !must_wait) else {
             return MenuAction::None;
         };
         match key {
-            PendingKey::Choose => match project::at(&path) {
+            PendingKey::Choose => match hit.project() {
                 Ok(project) => return MenuAction::Choose(project),
-                Err(error) => self.show_problem(&error.to_string()),
+                Err(error) => self.show_problem(&error),
             },
             PendingKey::Complete => {
-                self.list
-                    .set_filter(&format!("{}/", abbreviate(&path, &self.home).trim_end_matches('/')));
-                self.request_results();
+                let path = self.sources.path_query(hit);
+                self.list.set_filter(&format!("{}/", path.trim_end_matches('/')));
+                self.start_over();
             }
         }
         MenuAction::None
+    }
+
+    /// Returns a line for each host that is not connected. If the query names a host, returns that host's full error.
+    fn host_rows(&self, width: u16) -> Vec<Row> {
+        let (named, _) = self.sources.split(self.list.filter().text());
+        let mut rows = Vec::new();
+        for disk in &self.sources.disks {
+            let Some(host) = disk.host() else { continue };
+            let is_named = named == NamedMachine::Remote(host);
+            if !is_named && named != NamedMachine::Current {
+                continue;
+            }
+            let text = match disk.status() {
+                HostStatus::Connected => continue,
+                HostStatus::Connecting => format!("Connecting to {host}…"),
+                HostStatus::Silent => format!("{host} is not answering."),
+                HostStatus::Down(error) if is_named => {
+                    rows.extend(draw::paragraph(&error.to_string(), theme::BAD, width));
+                    continue;
+                }
+                HostStatus::Down(HostError::NeedsSignIn(_)) => format!("{host} needs you to sign in. Type {host}:"),
+                HostStatus::Down(_) => format!("{host} is not connected. Type {host}: to see why."),
+            };
+            rows.push(draw::line(&text, theme::FAINT, width));
+        }
+        rows
     }
 
     /// Draws the picker, and returns the cursor's position. `open` lists the open conversations.
@@ -192,6 +261,12 @@ impl Picker {
             }
         }
         let (head, mut body) = draw::split_top(inside, 1);
+        // These lines are below the list, so that the rows do not move when a host connects.
+        let notes = self.host_rows(body.width);
+        let height = notes.len().min(usize::from(body.height) / 2);
+        let (above, below) = draw::split_bottom(body, height as u16);
+        draw::put_rows(below, buffer, &notes);
+        body = above;
         let hits = self.results.as_ref().map_or(&[][..], |results| &results.hits);
         self.has_preview = body.width >= MIN_PREVIEW_WIDTH;
         if self.has_preview {
@@ -199,9 +274,8 @@ impl Picker {
             let (_, side) = draw::split_left(right, 2);
             body = left;
             if let Some(hit) = hits.get(self.list.selected()) {
-                let path = hit.folder.path();
-                let mut rows = draw::paragraph(&one_line(&abbreviate(&path, &self.home)), theme::STRONG, side.width);
-                if let Some(preview) = self.previews.get(&path) {
+                let mut rows = draw::paragraph(&one_line(&hit.short_path()), theme::STRONG, side.width);
+                if let Some(preview) = self.previews.get(hit) {
                     rows.extend(preview_rows(preview, side.width));
                 }
                 draw::put_rows(side, buffer, &rows);
@@ -213,7 +287,7 @@ impl Picker {
             body = draw::split_top(body, rows.len() as u16).1;
         }
         self.list.draw_rows(body, buffer, hits.len(), |row| {
-            (name_spans(&hits[row], &self.home), state_spans(&hits[row], open))
+            (name_spans(&hits[row]), state_spans(&hits[row], open))
         });
         let (matches, total) = self
             .results
@@ -222,19 +296,28 @@ impl Picker {
         self.list.draw_filter(head, buffer, matches, total)
     }
 
-    /// Starts to read the selected folder's preview, if the last frame had room for one.
+    /// Starts to read the selected folder's preview, if the last frame had room for one. Also repeats the search
+    /// if a host's link has come up or gone down.
     pub fn after_draw(&mut self) {
+        let mut links = self.sources.disks.iter().zip(&self.statuses);
+        if links.any(|(disk, known)| disk.status() != *known) {
+            self.request_results();
+        }
         if self.has_preview
             && let Some(results) = &self.results
             && let Some(hit) = results.hits.get(self.list.selected())
         {
-            self.previews.load(&hit.folder, &self.home, &results.grants);
+            self.previews.load(hit);
         }
     }
 }
 
-fn name_spans(Hit { folder, matched }: &Hit, home: &Path) -> Vec<Span<'static>> {
+fn name_spans(hit: &Hit) -> Vec<Span<'static>> {
+    let Hit { folder, matched, .. } = hit;
     let mut spans = Vec::new();
+    if let Some(host) = hit.disk.host() {
+        spans.push(Span::styled(host.qualify(""), theme::FAINT));
+    }
     for (letter, index) in folder.name().graphemes(true).zip(0..) {
         let style = if matched.contains(&index) {
             theme::ACCENT.bold().underlined()
@@ -245,7 +328,7 @@ fn name_spans(Hit { folder, matched }: &Hit, home: &Path) -> Vec<Span<'static>> 
     }
     if !folder.is_sibling {
         spans.push(Span::styled(
-            format!("  {}", abbreviate(&folder.parent, home)),
+            format!("  {}", hit.abbreviate(&folder.parent)),
             theme::FAINT,
         ));
     }
@@ -253,8 +336,9 @@ fn name_spans(Hit { folder, matched }: &Hit, home: &Path) -> Vec<Span<'static>> 
 }
 
 /// Returns the spans that show the state of the folder's most urgent conversation, and when the folder was last used.
-fn state_spans(Hit { folder, .. }: &Hit, open: &[Summary]) -> Vec<Span<'static>> {
-    let path = folder.path();
+fn state_spans(hit: &Hit, open: &[Summary]) -> Vec<Span<'static>> {
+    let path = hit.full_path();
+    let path = Path::new(&path);
     let here = open
         .iter()
         .filter(|summary| summary.project.path() == path || summary.project.id.path() == path);
@@ -265,7 +349,7 @@ fn state_spans(Hit { folder, .. }: &Hit, open: &[Summary]) -> Vec<Span<'static>>
             None => Span::raw("· open"),
         });
     }
-    if let Some(usage) = folder.usage {
+    if let Some(usage) = hit.folder.usage {
         spans.push(Span::styled(format!("  {}", usage.last.ago()), theme::FAINT));
     }
     spans
@@ -291,15 +375,10 @@ fn preview_rows(
     if let Some(commit) = last_commit {
         rows.extend(draw::paragraph(commit, theme::PLAIN, width));
     }
-    rows.extend(
-        changes
-            .iter()
-            .take(MAX_CHANGES)
-            .map(|change| line(change, theme::WARNING)),
-    );
-    if changes.len() > MAX_CHANGES {
+    rows.extend(changes.first.iter().map(|change| line(change, theme::WARNING)));
+    if changes.more > 0 {
         rows.push(line(
-            &format!("… {}", pluralize(changes.len() - MAX_CHANGES, "more change")),
+            &format!("… {}", pluralize(changes.more, "more change")),
             theme::FAINT,
         ));
     }
@@ -328,7 +407,7 @@ mod tests {
             near: Some(home.path().to_owned()),
             ..Scope::default()
         };
-        let mut picker = Picker::open(|| Ok((scope, None)), "char", PathBuf::from("/nowhere"));
+        let mut picker = Picker::open(ProjectSources::local(move |_| Ok((scope.clone(), None))), "char");
         assert_eq!(picker.input(&keys("{enter}")[0], &Keymap::default()), MenuAction::None);
         assert!(matches!(picker.progress().await, MenuAction::Choose(project) if project.path() == folder));
 

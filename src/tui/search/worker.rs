@@ -1,20 +1,18 @@
 //! A thread that answers queries.
 
-use std::sync::mpsc;
-
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 /// The handle of a worker thread. Dropping it closes both channels, which tells the thread to end.
 pub struct Worker<Input, Output> {
-    inputs: mpsc::Sender<Input>,
+    inputs: UnboundedSender<Input>,
     outputs: UnboundedReceiver<Output>,
 }
 
 impl<Input: Send + 'static, Output: Send + 'static> Worker<Input, Output> {
-    pub fn start(serve: impl FnOnce(&mpsc::Receiver<Input>, &UnboundedSender<Output>) + Send + 'static) -> Self {
-        let (inputs, received) = mpsc::channel();
+    pub fn start(serve: impl FnOnce(&mut UnboundedReceiver<Input>, &UnboundedSender<Output>) + Send + 'static) -> Self {
+        let (inputs, mut received) = unbounded_channel();
         let (sender, outputs) = unbounded_channel();
-        std::thread::spawn(move || serve(&received, &sender));
+        std::thread::spawn(move || serve(&mut received, &sender));
         Self { inputs, outputs }
     }
 
@@ -29,4 +27,9 @@ impl<Input: Send + 'static, Output: Send + 'static> Worker<Input, Output> {
             None => std::future::pending().await,
         }
     }
+}
+
+/// Takes all inputs that are waiting, and returns the last one.
+pub fn newest<Input>(inputs: &mut UnboundedReceiver<Input>) -> Option<Input> {
+    std::iter::from_fn(|| inputs.try_recv().ok()).last()
 }

@@ -41,6 +41,10 @@ impl List {
         self.selected
     }
 
+    pub fn select(&mut self, row: usize) {
+        self.selected = row;
+    }
+
     /// Keeps the selection within a list that may have become shorter.
     pub fn set_length(&mut self, length: usize) {
         self.selected = self.selected.min(length.saturating_sub(1));

@@ -59,15 +59,7 @@ pub async fn run(paths: Paths, config: Config, connector: Connector, project: Op
     let mut screen = Screen::enter(config.theme)?;
     screen.follow_background()?;
     let machine = Machine::new(connector, paths.home.clone());
-    let mut app = App::new(
-        Setup {
-            paths,
-            config,
-            links: Vec::new(),
-        },
-        machine,
-        project,
-    );
+    let mut app = App::new(Setup::new(paths, config, Vec::new()), machine, project);
     let outcome = app.interact(&mut screen).await;
     drop(screen);
     let message = app.leave().await;

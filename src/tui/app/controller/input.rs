@@ -41,7 +41,10 @@ impl App {
             self.quit();
             return true;
         }
-        if action != Some(KeyAction::Clear) {
+        let is_waiting_for_host =
+            self.completer.is_waiting_for_host() || self.overlays.get_mut().is_some_and(|it| it.is_waiting_for_host());
+        let is_escape = action == Some(KeyAction::Cancel) && is_waiting_for_host;
+        if action != Some(KeyAction::Clear) && !is_escape {
             return false;
         }
         if self.completer.has_pending_key() {
@@ -56,7 +59,7 @@ impl App {
             self.typeahead.on_failed_move(has_misdirected_draft);
             return true;
         }
-        false
+        is_escape
     }
 
     /// Opens the next queued overlay, and shows the active conversation if no conversation is on screen. Then handles

@@ -57,15 +57,7 @@ impl Harness {
             events: receiver,
         });
         let mut harness = Self {
-            app: App::new(
-                Setup {
-                    paths,
-                    config: Config::default(),
-                    links: Vec::new(),
-                },
-                machine,
-                None,
-            ),
+            app: App::new(Setup::new(paths, Config::default(), Vec::new()), machine, None),
             events,
             requests,
             unanswered: Vec::new(),

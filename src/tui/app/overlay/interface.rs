@@ -84,6 +84,11 @@ pub trait Overlay {
         false
     }
 
+    /// Returns true while a key press is waiting for another machine. During that time, Esc closes the overlay too.
+    fn is_waiting_for_host(&self) -> bool {
+        false
+    }
+
     /// Returns a future that waits for the overlay's background work, if it has any. The future must be safe to cancel.
     fn progress(&mut self) -> Option<LocalBoxFuture<'_, Vec<Effect>>> {
         None

@@ -9,24 +9,22 @@ use ratatui::layout::{Position, Rect};
 use super::interface::{Context, Overlay};
 use crate::config::KeyAction;
 use crate::model::Project;
-use crate::project;
 use crate::protocol::{Outcome, Preparation, Reply, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::components::{MenuAction, Picker};
-use crate::tui::search::ScopeLoader;
+use crate::tui::search::ProjectSources;
 use crate::tui::typing::bound_action;
 
 /// Returns a new project picker, which searches relative to the project on screen. Returns `None` if no conversation is
 /// on screen. If `parent` is given, the picker lists that folder's children.
 pub fn create(parent: Option<Project>, context: Context) -> Option<Picker> {
-    let loader = scope_loader(parent, context)?;
-    Some(Picker::open(loader, "", context.setup.paths.home.clone()))
+    Some(Picker::open(sources(parent, context)?, ""))
 }
 
-fn scope_loader(parent: Option<Project>, context: Context) -> Option<impl ScopeLoader + use<>> {
+fn sources(parent: Option<Project>, context: Context) -> Option<ProjectSources> {
     let current = context.workspace.summary()?.project.clone();
     let previous = context.workspace.previous_project().cloned();
-    Some(context.setup.scope_loader(current, previous, parent))
+    Some(context.setup.project_sources(current, previous, parent))
 }
 
 impl Overlay for Picker {
@@ -34,10 +32,10 @@ impl Overlay for Picker {
         if bound_action(event, context.keymap()) != Some(KeyAction::Dismiss) {
             return effects_of(Picker::input(self, event, context.keymap()));
         }
-        let Some(path) = self.selected() else {
+        let Some(hit) = self.selected() else {
             return Vec::new();
         };
-        let project = match project::at(&path) {
+        let project = match hit.project() {
             Ok(project) => project,
             Err(error) => {
                 tracing::debug!("Cannot close or forget the selected project: {error}");
@@ -66,6 +64,10 @@ impl Overlay for Picker {
         Picker::has_pending_key(self)
     }
 
+    fn is_waiting_for_host(&self) -> bool {
+        Picker::is_waiting_for_host(self)
+    }
+
     fn progress(&mut self) -> Option<LocalBoxFuture<'_, Vec<Effect>>> {
         Some(Picker::progress(self).map(effects_of).boxed_local())
     }
@@ -79,9 +81,9 @@ impl Overlay for Picker {
     ) -> Option<Reply> {
         if matches!(request, Request::Forget(_))
             && matches!(reply.outcome, Outcome::Done)
-            && let Some(loader) = scope_loader(None, context)
+            && let Some(sources) = sources(None, context)
         {
-            self.reload(loader);
+            self.reload(sources);
         }
         Some(reply)
     }
@@ -92,8 +94,8 @@ impl Overlay for Picker {
     }
 
     fn preparation(&self) -> Preparation {
-        match self.selected().as_deref().and_then(|folder| folder.to_str()) {
-            Some(folder) => Preparation::At(folder.to_owned()),
+        match self.selected() {
+            Some(hit) => Preparation::At(hit.full_path()),
             None => Preparation::Anywhere,
         }
     }
