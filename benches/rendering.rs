@@ -121,6 +121,7 @@ fn summary(id: i64) -> Summary {
         is_asleep: false,
         is_aside: false,
         is_task: false,
+        is_offline: false,
         is_mirrored: false,
     }
 }

@@ -10,10 +10,11 @@ use anyhow::{Context, Result, ensure};
 use super::client_info::client_info;
 use super::lookup;
 use super::output::{ExitStatus, eprint_line, print_line};
-use crate::client::{ConnectError, Connector};
+use crate::client::{ConnectError, Connections, Connector};
 use crate::config::Config;
-use crate::model::{AgentCommand, Origin, Paths};
-use crate::tui::{self, TerminalError};
+use crate::model::{AgentCommand, NamedMachine, Origin, Paths};
+use crate::protocol::{Abilities, RemoteClient};
+use crate::tui::{self, Destination, TerminalError};
 use crate::util::process::own_program;
 
 pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand>) -> Result<ExitStatus> {
@@ -21,12 +22,15 @@ pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand
         let in_home = format!("\"{}/", paths.home.display());
         anyhow::anyhow!(format!("{error:#}").replacen(&in_home, "\"~/", 1))
     })?;
-    let mut project = None;
+    let mut destination = None;
     if let Some(query) = query {
-        match lookup::choose(&paths, &config, &query)? {
-            Ok(chosen) => project = Some(chosen),
-            Err(status) => return Ok(status),
-        }
+        destination = Some(match NamedMachine::split(&query, &config.hosts) {
+            (NamedMachine::Remote(_), _) => Destination::Remote(query),
+            (NamedMachine::Local | NamedMachine::Current, name) => match lookup::choose(&paths, &config, name)? {
+                Ok(project) => Destination::Local(project),
+                Err(status) => return Ok(status),
+            },
+        });
     }
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
@@ -34,7 +38,14 @@ pub async fn run(paths: Paths, query: Option<String>, agent: Option<AgentCommand
     );
     let program = own_program()?;
     let connector = Connector::new(paths.clone(), client_info(Origin::Terminal, agent.clone(), &paths))?;
-    let exit = tui::run(paths, config, connector, project).await?;
+    // `--agent` may name a program of this machine, so each host uses its own default agent.
+    let client = RemoteClient {
+        origin: Origin::Terminal,
+        abilities: Abilities::TERMINAL,
+        agent: None,
+    };
+    let connections = Connections::start(connector, &config.hosts, &client, &paths);
+    let exit = tui::run(paths, config, connections, destination).await?;
     for text in &exit.unsaved {
         eprint_line(&format!("Friday could not confirm that this text was saved:\n{text}"));
     }

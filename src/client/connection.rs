@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use tokio::time::Instant;
 
+use super::qualifier::Qualifier;
 use super::replica::Replica;
 use crate::model::{ConversationId, Entry, PhoneFile, ProjectId, Readiness, Seq, Summary};
 use crate::protocol::{
@@ -93,6 +94,8 @@ pub struct Connection {
     /// Requests that have no reply yet, by number.
     pending: BTreeMap<u64, PendingRequest>,
     last_number: u64,
+    /// Translates the ids and paths, if this is a terminal's connection to another machine.
+    qualifier: Option<Qualifier>,
 }
 
 pub struct PendingRequest {
@@ -104,6 +107,28 @@ pub struct PendingRequest {
 const UNNUMBERED: u64 = 0;
 
 impl Connection {
+    /// Returns a connection to another machine, whose requests get the numbers above `last_number`.
+    pub(super) fn to_host(qualifier: Qualifier, last_number: u64) -> Self {
+        Self {
+            qualifier: Some(qualifier),
+            last_number,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn qualifier(&self) -> Option<&Qualifier> {
+        self.qualifier.as_ref()
+    }
+
+    pub(super) fn qualifier_mut(&mut self) -> Option<&mut Qualifier> {
+        self.qualifier.as_mut()
+    }
+
+    /// Fills the replica from a snapshot that no server has just sent.
+    pub(super) fn restore(&mut self, snapshot: Snapshot) {
+        self.apply(Event::Snapshot(snapshot.into()));
+    }
+
     pub fn attach(&mut self, channel: Channel) {
         self.channel = Some(channel);
         for conversation in &self.subscriptions {
@@ -136,18 +161,32 @@ impl Connection {
         self.pending.values()
     }
 
+    pub(super) fn pending_with_numbers(&self) -> impl Iterator<Item = (u64, &Request)> {
+        self.pending.iter().map(|(number, pending)| (*number, &pending.request))
+    }
+
+    /// Removes and returns the pending requests that `is_wanted` selects. Their replies will be ignored.
+    pub(super) fn take_pending(&mut self, is_wanted: impl Fn(&Request) -> bool) -> Vec<(u64, Request)> {
+        let taken = self.pending.extract_if(.., |_, pending| is_wanted(&pending.request));
+        taken.map(|(number, pending)| (number, pending.request)).collect()
+    }
+
+    pub(super) fn next_number(&mut self) -> u64 {
+        self.last_number += 1;
+        self.last_number
+    }
+
     pub fn is_pending(&self, number: u64) -> bool {
         self.pending.contains_key(&number)
     }
 
     /// Sends a request without waiting, and returns the number that its reply will have.
     pub fn send(&mut self, request: Request) -> u64 {
-        self.last_number += 1;
-        self.transmit(self.last_number, request.clone());
+        let number = self.next_number();
+        self.transmit(number, request.clone());
         let sent_at = Instant::now();
-        self.pending
-            .insert(self.last_number, PendingRequest { request, sent_at });
-        self.last_number
+        self.pending.insert(number, PendingRequest { request, sent_at });
+        number
     }
 
     /// Subscribes to a conversation until it is closed. The subscription survives a restart of the server.
@@ -168,8 +207,11 @@ impl Connection {
         &self.subscriptions
     }
 
-    fn transmit(&self, number: u64, request: Request) {
+    fn transmit(&self, number: u64, mut request: Request) {
         if let Some(channel) = &self.channel {
+            if let Some(qualifier) = &self.qualifier {
+                qualifier.unqualify(&mut request);
+            }
             // A failure to send is ignored here, because `next` reports a lost connection.
             _ = channel.requests.send(NumberedRequest { number, request });
         }
@@ -191,13 +233,16 @@ impl Connection {
                 return Poll::Ready(event);
             }
         }
+        Poll::Ready(self.detach())
+    }
+
+    /// Drops the channel, and returns the `Lost` event.
+    pub(super) fn detach(&mut self) -> ConnectionEvent {
         self.channel = None;
-        let dropped = self
-            .pending
-            .extract_if(.., |_, pending| pending.request.description().resend == Resend::Never);
-        Poll::Ready(ConnectionEvent::Lost {
-            unanswered: dropped.map(|(_, pending)| pending.request).collect(),
-        })
+        let dropped = self.take_pending(|request| request.description().resend == Resend::Never);
+        ConnectionEvent::Lost {
+            unanswered: dropped.into_iter().map(|(_, request)| request).collect(),
+        }
     }
 
     /// Sends a request, and waits as [`Self::reply_to`] does.
@@ -219,7 +264,10 @@ impl Connection {
         }
     }
 
-    fn apply(&mut self, event: Event) -> Option<ConnectionEvent> {
+    fn apply(&mut self, mut event: Event) -> Option<ConnectionEvent> {
+        if let Some(qualifier) = &mut self.qualifier {
+            qualifier.qualify(&mut event);
+        }
         Some(match event {
             Event::Snapshot(snapshot) => {
                 let Snapshot {

@@ -89,6 +89,11 @@ impl Paths {
         self.state.join("outgoing")
     }
 
+    /// Returns the folder for what a terminal remembers about other machines.
+    pub fn hosts(&self) -> PathBuf {
+        self.state.join("hosts")
+    }
+
     pub fn token(&self) -> PathBuf {
         self.state.join("telegram-token")
     }

@@ -71,6 +71,9 @@ pub struct Summary {
     pub is_aside: bool,
     /// True if `/task` opened the conversation.
     pub is_task: bool,
+    /// True if the conversation is on a host that the terminal cannot reach now, so the other fields may be outdated.
+    #[serde(skip)]
+    pub is_offline: bool,
 }
 
 impl Summary {
@@ -97,7 +100,14 @@ impl Summary {
 
     /// Returns `project@branch` if the conversation works on a branch in a worktree.
     pub fn worktree_name(&self) -> Option<String> {
-        Some(format!("{}@{}", self.worktree_of.as_ref()?, self.branch.as_ref()?))
+        Some(self.with_host(&format!("{}@{}", self.worktree_of.as_ref()?, self.branch.as_ref()?)))
+    }
+
+    fn with_host(&self, name: &str) -> String {
+        match self.project.host() {
+            Some(host) => format!("{host}:{name}"),
+            None => name.to_owned(),
+        }
     }
 
     /// Returns the review that shows all of the conversation's work. In a worktree, that work includes commits.
@@ -110,7 +120,8 @@ impl Summary {
 
     /// Returns the short name of the place in which the conversation works.
     pub fn place_name(&self) -> String {
-        self.worktree_name().unwrap_or_else(|| self.project.name().to_owned())
+        self.worktree_name()
+            .unwrap_or_else(|| self.with_host(self.project.name()))
     }
 
     /// Returns the group that follows from the conversation's state alone, without a look at its files.
@@ -303,6 +314,7 @@ impl Summary {
             is_mirrored: true,
             is_aside: false,
             is_task: false,
+            is_offline: false,
         }
     }
 }

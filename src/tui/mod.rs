@@ -11,6 +11,6 @@ mod terminal;
 mod typing;
 mod widgets;
 
-pub use app::{Exit, TerminalError, pick, run};
+pub use app::{Destination, Exit, TerminalError, pick, run};
 pub use components::{Overview, TranscriptView};
 pub use search::{ScopeLoader, search_files};

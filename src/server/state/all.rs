@@ -269,6 +269,7 @@ impl State {
             is_mirrored: self.is_mirrored(tab.project()),
             is_aside: record.closes_when_done,
             is_task: record.task.is_some(),
+            is_offline: false,
         }
     }
 

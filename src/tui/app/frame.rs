@@ -8,10 +8,11 @@ use ratatui::text::Span;
 use tokio::time::Instant;
 
 use super::completer::Completer;
-use super::machine::unacknowledged;
+use super::machines::unacknowledged;
 use super::overlay::{Context, Overlay, OverlayKind, Overlays};
 use super::setup::Setup;
 use super::workspace::Workspace;
+use crate::client::remote::{HostError, HostStatus};
 use crate::config::{Config, KeyAction, Keymap};
 use crate::model::{ConversationId, ConversationState, Details};
 use crate::tui::components::activity::Activity;
@@ -80,25 +81,32 @@ impl Frame {
     pub fn draw(&mut self, mut scene: Scene, buffer: &mut Buffer) -> Option<Position> {
         let screen = buffer.area;
         let workspace = &*scene.workspace;
-        let replica = workspace.machine().replica();
+        let connections = workspace.connections();
+        let health = connections.to(workspace.machine()).replica().health();
         let (rest, status_line) = split_bottom(screen, u16::from(screen.height >= 3));
         let (rest, lower_rule) = split_bottom(rest, u16::from(screen.height >= MIN_HEIGHT_FOR_LOWER_RULE));
         let rule = rule_with(Span::default(), rule_style(workspace), lower_rule.width);
         put_rows(lower_rule, buffer, &[rule]);
         let (tab_line, below_tabs) = split_top(rest, u16::from(screen.height >= 5));
         self.tab_bar
-            .draw(tab_line, buffer, replica.summaries(), workspace.current());
+            .draw(tab_line, buffer, workspace.summaries(), workspace.current());
         let status = StatusLine {
             summary: workspace.summary(),
             details: workspace.details(),
-            health: replica.health(),
-            is_attached: workspace.machine().connection().is_attached(),
+            health,
+            is_attached: workspace.is_online(),
             down_lists_jobs: workspace.down_lists_jobs(),
             config: &scene.setup.config,
-            home: &scene.setup.paths.home,
+            path: workspace
+                .summary()
+                .map(|it| connections.short_path(&it.project, &scene.setup.paths.home))
+                .unwrap_or_default(),
         };
         status.draw(status_line, buffer);
-        let body = status::draw_store_trouble(below_tabs, buffer, replica.health());
+        let body = match host_trouble(workspace, scene.setup.keymap()) {
+            Some(trouble) => status::draw_banner(below_tabs, buffer, &trouble, theme::WARNING),
+            None => status::draw_store_trouble(below_tabs, buffer, health),
+        };
 
         let (above_editor, cursor) = draw_editor(scene.workspace, &scene.setup.config, body, buffer);
         self.draw_conversation(&mut scene, above_editor, buffer);
@@ -107,7 +115,7 @@ impl Frame {
             return cursor;
         };
         // An overlay uses the full width, so that no pieces of the transcript show beside it. In a short window, the
-        // overlay takes the whole screen, unless that would cover the warning that the database is failing. `body`
+        // overlay takes the whole screen, unless that would cover a warning about the database or the host. `body`
         // differs from `below_tabs` only if that warning is shown.
         let area_for = |kind| {
             if screen.height < MIN_HEIGHT_AROUND_OVERLAY {
@@ -174,7 +182,7 @@ impl Frame {
             .zip(workspace.details())
             .and_then(|(summary, details)| Activity::of(summary, details));
         let Some(activity) = activity else { return area };
-        if area.height < MIN_HEIGHT_FOR_ACTIVITY || !workspace.machine().connection().is_attached() {
+        if area.height < MIN_HEIGHT_FOR_ACTIVITY || !workspace.is_online() {
             return area;
         }
         let (rest, line) = split_bottom(area, 1);
@@ -182,6 +190,19 @@ impl Frame {
         self.spinner = Some(Spinner { activity, area: line });
         split_bottom(rest, 1).0
     }
+}
+
+/// Says why the host of the tab on screen cannot be used, and what happens next.
+fn host_trouble(workspace: &Workspace, keymap: &Keymap) -> Option<String> {
+    let remote = workspace.remote()?;
+    let trouble = remote.trouble()?;
+    let send = keymap.label(KeyAction::Send);
+    let next = match remote.status() {
+        HostStatus::Down(HostError::NeedsSignIn(_)) => format!("To sign in, press {send} while the draft is empty."),
+        HostStatus::Down(HostError::Unusable(_)) => format!("To connect again, press {send} while the draft is empty."),
+        _ => "Friday keeps trying, and sends your prompts when the host is back.".to_owned(),
+    };
+    Some(format!("{trouble}\n{next}"))
 }
 
 /// Returns the style of the lines above and below the draft.
@@ -234,7 +255,7 @@ fn draw_dock(workspace: &Workspace, keymap: &Keymap, area: Rect, buffer: &mut Bu
     let Some(summary) = workspace.summary() else {
         return area;
     };
-    let unsent = unacknowledged::to_show(workspace.machine().connection(), summary.id, Instant::now());
+    let unsent = unacknowledged::to_show(workspace.connections().of(summary.id), summary.id, Instant::now());
     dock::draw(
         area,
         buffer,

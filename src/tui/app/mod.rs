@@ -2,8 +2,8 @@
 //!
 //! | Owner | Holds |
 //! | --- | --- |
-//! | `Machine` | everything about one server: the connection, and the pane and draft of each conversation |
-//! | `Workspace` | the machine, and which of its conversations is on screen |
+//! | `Machines` | the connection to each machine's server, and the pane and draft of each conversation |
+//! | `Workspace` | the machines, and which of their conversations is on screen |
 //! | `Overlays` | the open overlay, and those that wait to open |
 //! | `Typeahead` | keys that cannot be handled yet |
 //! | `Completer` | the completions for the draft |
@@ -20,7 +20,7 @@ mod controller;
 mod effect;
 mod frame;
 mod hints;
-mod machine;
+mod machines;
 mod overlay;
 mod pick;
 mod presses;
@@ -31,5 +31,6 @@ mod typeahead;
 mod welcome;
 mod workspace;
 
+pub use controller::Destination;
 pub use controller::event_loop::{Exit, TerminalError, run};
 pub use pick::pick;

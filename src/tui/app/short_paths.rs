@@ -5,14 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::client::ConnectionEvent;
-use crate::model::{Entry, EntryKind, Paths, Question, QuestionKind, Summary};
+use crate::model::{Entry, EntryKind, Host, Paths, Question, QuestionKind, Summary};
 use crate::protocol::{Action, Command, MenuKind, Outcome, Reply};
 
 /// The characters that can come directly before a path in a message.
 const OPENERS: [char; 4] = ['"', '(', ' ', '\n'];
 
 pub struct ShortPaths<'a> {
+    /// The paths of the machine that has sent the message.
     paths: &'a Paths,
+    host: Option<&'a Host>,
     open: &'a [Summary],
 }
 
@@ -31,8 +33,8 @@ struct Shortened<'t> {
 }
 
 impl<'a> ShortPaths<'a> {
-    pub fn new(paths: &'a Paths, open: &'a [Summary]) -> Self {
-        Self { paths, open }
+    pub fn new(paths: &'a Paths, host: Option<&'a Host>, open: &'a [Summary]) -> Self {
+        Self { paths, host, open }
     }
 
     /// Shortens the paths in the event's messages. Answers, tool calls and drafts stay as they are.
@@ -89,18 +91,25 @@ impl<'a> ShortPaths<'a> {
     }
 
     fn shorten(&self, text: &mut String, worktrees: Worktrees) {
-        replace_paths(text, |path| match worktrees {
-            Worktrees::ByName => self
-                .open_worktree(path)
-                .or_else(|| self.own_worktree(path))
-                .or_else(|| in_home(path, &self.paths.home)),
-            Worktrees::ByPath => in_home(path, &self.paths.home),
+        replace_paths(text, |path| {
+            let by_name = worktrees == Worktrees::ByName;
+            if by_name && let Some(worktree) = self.open_worktree(path) {
+                return Some(worktree);
+            }
+            let worktree = self.own_worktree(path).filter(|_| by_name);
+            let mut short = worktree.or_else(|| in_home(path, &self.paths.home))?;
+            if let Some(host) = self.host {
+                short.start = host.qualify(&short.start);
+            }
+            Some(short)
         });
     }
 
     fn open_worktree<'t>(&self, text: &'t str) -> Option<Shortened<'t>> {
-        self.open.iter().find_map(|summary| {
-            let after = strip_folder(text, summary.project.path()).filter(|after| ends_path(after))?;
+        let host = self.host.map(Host::as_str);
+        let mut on_machine = self.open.iter().filter(|summary| summary.project.host() == host);
+        on_machine.find_map(|summary| {
+            let after = strip_folder(text, summary.project.path_on_host()).filter(|after| ends_path(after))?;
             Some(Shortened {
                 start: summary.worktree_name()?,
                 after,
@@ -195,7 +204,7 @@ mod tests {
             ..Summary::sample(1, "/home/al/by-hand", ConversationState::Idle)
         }];
         let mut text = text.to_owned();
-        ShortPaths::new(&paths, &open).shorten(&mut text, worktrees);
+        ShortPaths::new(&paths, None, &open).shorten(&mut text, worktrees);
         text
     }
 

@@ -1,7 +1,5 @@
 //! The status line, and the banner that warns when the database cannot be written.
 
-use std::path::Path;
-
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -11,7 +9,6 @@ use crate::config::{Config, KeyAction};
 use crate::model::{Details, Setting, Summary};
 use crate::protocol::Health;
 use crate::tui::render::{draw, theme, width};
-use crate::util::files::abbreviate;
 use crate::util::text::pluralize;
 
 const SEPARATOR: &str = " · ";
@@ -27,7 +24,8 @@ pub struct StatusLine<'a> {
     /// True if ↓ lists the jobs. Otherwise the draft or a question would get that key.
     pub down_lists_jobs: bool,
     pub config: &'a Config,
-    pub home: &'a Path,
+    /// The short path of the conversation's project.
+    pub path: String,
 }
 
 /// One item of the status line. If the line is too narrow, the items with the highest `rank` are left out first.
@@ -58,7 +56,8 @@ impl StatusLine<'_> {
             return vec![Span::styled("starting", theme::FAINT)];
         };
         if !self.is_attached {
-            return vec![Span::styled("reconnecting", theme::WARNING)];
+            let word = if summary.is_offline { "offline" } else { "reconnecting" };
+            return vec![Span::styled(word, theme::WARNING)];
         }
         let mut spans = Vec::new();
         if let Some(badge) = theme::badge(summary) {
@@ -112,9 +111,7 @@ impl StatusLine<'_> {
             })
         };
 
-        let place = summary
-            .worktree_name()
-            .unwrap_or_else(|| abbreviate(summary.project.path(), self.home));
+        let place = summary.worktree_name().unwrap_or_else(|| self.path.clone());
         add(0, &place, theme::STRONG);
         let bridge_trouble = self.health.bridge.as_ref().and_then(|bridge| bridge.trouble.as_ref());
         if let Some(trouble) = bridge_trouble {
@@ -187,14 +184,18 @@ impl StatusLine<'_> {
     }
 }
 
-/// Draws the warning about a failing database at the top of `area`, using at most a quarter of the height. Returns the
-/// unused part of `area`.
+/// Draws the warning about a failing database, if there is one. Returns the unused part of `area`.
 pub fn draw_store_trouble(area: Rect, buffer: &mut Buffer, health: &Health) -> Rect {
     let Some(trouble) = &health.store_trouble else {
         return area;
     };
-    let rows = draw::paragraph(&format!("! {trouble}"), theme::BAD.bold(), area.width);
-    let (banner, rest) = draw::split_top(area, (rows.len() as u16).min((area.height / 4).max(1)));
+    draw_banner(area, buffer, trouble, theme::BAD.bold())
+}
+
+/// Draws a warning at the top of `area`, using at most a third of the height. Returns the unused part of `area`.
+pub fn draw_banner(area: Rect, buffer: &mut Buffer, text: &str, style: Style) -> Rect {
+    let rows = draw::paragraph(&format!("! {text}"), style, area.width);
+    let (banner, rest) = draw::split_top(area, (rows.len() as u16).min((area.height / 3).max(1)));
     draw::put_rows(banner, buffer, &rows);
     rest
 }
@@ -226,7 +227,7 @@ mod tests {
             is_attached,
             down_lists_jobs: true,
             config: &Config::default(),
-            home: Path::new("/home"),
+            path: "~/repos/api".to_owned(),
         };
         drawn(width, 1, |area, buffer| line.draw(area, buffer))
     }

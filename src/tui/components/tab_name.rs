@@ -166,7 +166,10 @@ fn distinct_name(project: &Project, name: &str, same_name: &[&Project]) -> Strin
             .iter()
             .all(|other| other.shown.rsplit('/').nth(up) != Some(folder))
         {
-            return format!("{folder}/{name}");
+            return match (project.host(), name.split_once(':')) {
+                (Some(host), Some((_, name))) => format!("{host}:{folder}/{name}"),
+                _ => format!("{folder}/{name}"),
+            };
         }
     }
     project.shown.clone()

@@ -73,6 +73,7 @@ pub struct Badge {
 /// Returns the badge for a conversation, or `None` if it is idle and has nothing new.
 pub fn badge(summary: &Summary) -> Option<Badge> {
     let (symbol, word, style) = match (summary.state, summary.unseen) {
+        _ if summary.is_offline => ("⊘", "offline", FAINT),
         (ConversationState::Waiting, _) => ("?", "waiting", WARNING.bold()),
         (ConversationState::Working, _) => ("●", "working", ACCENT),
         _ if summary.is_running_shell => ("●", "working", ACCENT),

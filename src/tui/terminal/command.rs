@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::model::{ConversationId, Question, TerminalLogin};
+use crate::model::{ConversationId, Host, Question, TerminalLogin};
+use crate::protocol::Request;
 
 #[derive(Debug, PartialEq)]
 pub enum TerminalCommand {
@@ -21,6 +22,11 @@ pub enum TerminalCommand {
     },
     Shell(PathBuf),
     Suspend,
+    /// Runs ssh so that the user can sign in to the host. If that succeeds, `then` is sent.
+    SignIn {
+        host: Host,
+        then: Option<Box<Request>>,
+    },
     LogIn(ConversationId, TerminalLogin),
 }
 
@@ -34,6 +40,7 @@ impl TerminalCommand {
                 | Self::EditFile { .. }
                 | Self::Shell(_)
                 | Self::Suspend
+                | Self::SignIn { .. }
                 | Self::LogIn(..)
         )
     }

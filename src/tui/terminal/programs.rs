@@ -8,6 +8,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Signal, kill_current_process_group};
 
+use crate::client::remote::Ssh;
 use crate::model::{TOKEN_VARIABLE, TerminalLogin};
 use crate::util::text::{as_typed, one_line};
 
@@ -37,6 +38,24 @@ pub fn shell(dir: &Path) -> Result<()> {
             shell.display()
         )
     })
+}
+
+/// Runs ssh so that the user can answer its questions, such as the one for a passphrase.
+pub fn sign_in(ssh: &Ssh) -> Result<()> {
+    let host = ssh.host();
+    _ = writeln!(
+        io::stdout(),
+        "Signing in to {host}. Friday comes back when ssh has finished."
+    );
+    let status = ssh
+        .sign_in()
+        .status()
+        .context("Cannot run ssh (install the OpenSSH client)")?;
+    ensure!(
+        status.success(),
+        "Signing in to {host} failed. To see why, run `ssh {host}` in a shell."
+    );
+    Ok(())
 }
 
 /// Lets the user edit `text` in their editor, and returns the new text.

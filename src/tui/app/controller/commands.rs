@@ -45,7 +45,7 @@ impl App {
                     Ok(image) => workspace.composer_mut().attach(&[image]),
                     Err(error) => self.hints.show(error.to_string()),
                 }
-                workspace.machine_mut().save_drafts_soon();
+                workspace.machines_mut().save_drafts_soon();
                 Ok(())
             }
             TerminalCommand::Shell(dir) => screen.lend(|| programs::shell(&dir)).await?,
@@ -56,7 +56,7 @@ impl App {
                     .await?;
                 if let Ok(text) = &edited {
                     workspace.composer_mut().set_edited(text);
-                    workspace.machine_mut().save_drafts();
+                    workspace.machines_mut().save_drafts();
                 }
                 edited.map(drop).context("The draft is unchanged")
             }
@@ -71,7 +71,7 @@ impl App {
                             question: question.id,
                             plan,
                         };
-                        workspace.machine_mut().send(Request::to(conversation, edit));
+                        workspace.machines_mut().send(Request::to(conversation, edit));
                     }
                 })
             }
@@ -80,11 +80,12 @@ impl App {
                 self.tell_overlay(Change::FileEdited { error: error.as_ref() });
                 Ok(())
             }
+            TerminalCommand::SignIn { host, then } => self.sign_in(&host, then, screen).await?,
             TerminalCommand::LogIn(conversation, login) => {
                 let outcome = screen.lend(|| programs::log_in(&login)).await?;
                 if outcome.is_ok() {
                     workspace
-                        .machine_mut()
+                        .machines_mut()
                         .send(Request::to(conversation, Action::LoggedIn));
                 }
                 outcome

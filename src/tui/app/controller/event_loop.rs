@@ -8,15 +8,15 @@ use futures::FutureExt;
 use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::App;
-use crate::client::{ConnectError, ConnectionEvent, Connector};
+use super::{App, Destination};
+use crate::client::{ConnectError, ConnectionEvent, Connections, MachineEvent};
 use crate::config::{Config, KeyAction};
-use crate::model::{Paths, Project};
+use crate::model::Paths;
 use crate::tui::app::attention;
 use crate::tui::app::completer::Completer;
 use crate::tui::app::effect::Effect;
 use crate::tui::app::frame::Spinner;
-use crate::tui::app::machine::{Machine, unacknowledged};
+use crate::tui::app::machines::{Machines, unacknowledged};
 use crate::tui::app::overlay::Overlays;
 use crate::tui::app::setup::Setup;
 use crate::tui::app::typeahead::MOVE_TIMEOUT;
@@ -51,22 +51,32 @@ enum Wakeup {
     Background(Vec<Effect>),
     Colours,
     Spinner(Spinner),
-    Server(ConnectionEvent),
+    Server(MachineEvent),
     Deadline,
 }
 
-pub async fn run(paths: Paths, config: Config, connector: Connector, project: Option<Project>) -> Result<Exit> {
+pub async fn run(
+    paths: Paths,
+    config: Config,
+    connections: Connections,
+    destination: Option<Destination>,
+) -> Result<Exit> {
     let mut screen = Screen::enter(config.theme)?;
     screen.follow_background()?;
-    let machine = Machine::new(connector, paths.home.clone());
-    let mut app = App::new(Setup::new(paths, config, Vec::new()), machine, project);
+    let links = connections
+        .remotes()
+        .iter()
+        .map(|remote| remote.link().clone())
+        .collect();
+    let machines = Machines::new(connections, &paths);
+    let mut app = App::new(Setup::new(paths, config, links), machines, destination);
     let outcome = app.interact(&mut screen).await;
     drop(screen);
     let message = app.leave().await;
     Ok(Exit {
         reason: outcome.map(|()| message),
         unsaved: app.unsaved_text(),
-        was_attached: app.workspace.machine().connection().launch_mode().is_some(),
+        was_attached: app.workspace.connections().local().launch_mode().is_some(),
     })
 }
 
@@ -110,7 +120,7 @@ impl App {
                 input = screen.input() => Wakeup::Input(input),
                 effects = background_progress(&mut self.overlays, &mut self.completer) => Wakeup::Background(effects),
                 () = highlight::progress() => Wakeup::Colours,
-                event = self.workspace.machine_mut().next_event() => Wakeup::Server(event?),
+                event = self.workspace.machines_mut().next_event() => Wakeup::Server(event?),
                 () = sleep_until(wake_at.unwrap_or(drawn_at)), if wake_at.is_some() => Wakeup::Deadline,
                 Some(spinner) = next_step(spinner) => Wakeup::Spinner(spinner),
             };
@@ -131,7 +141,7 @@ impl App {
                 Wakeup::Server(event) => is_urgent = self.handle_ready_events(event, drawn_at + FRAME)?,
                 Wakeup::Deadline => {
                     let now = Instant::now();
-                    self.workspace.machine_mut().save_drafts_if_due(now);
+                    self.workspace.machines_mut().save_drafts_if_due(now);
                     self.typeahead.on_tick(now);
                     self.advance();
                 }
@@ -169,23 +179,26 @@ impl App {
 
     /// Handles the server event `first`, and then the events that have already arrived. Stops at the time `until`.
     /// Returns true if any of the events requires an immediate redraw.
-    fn handle_ready_events(&mut self, first: ConnectionEvent, until: Instant) -> Result<bool, ConnectError> {
+    fn handle_ready_events(&mut self, first: MachineEvent, until: Instant) -> Result<bool, ConnectError> {
         let mut is_urgent = false;
         let mut event = first;
         loop {
             is_urgent |= !matches!(
                 event,
-                ConnectionEvent::Summary { .. }
-                    | ConnectionEvent::Details(_)
-                    | ConnectionEvent::Inspected { .. }
-                    | ConnectionEvent::Entry { .. }
-                    | ConnectionEvent::Append { .. }
+                MachineEvent::Server(
+                    _,
+                    ConnectionEvent::Summary { .. }
+                        | ConnectionEvent::Details(_)
+                        | ConnectionEvent::Inspected { .. }
+                        | ConnectionEvent::Entry { .. }
+                        | ConnectionEvent::Append { .. }
+                )
             );
-            self.on_server_event(event);
+            self.on_machine_event(event);
             if self.is_leaving() || Instant::now() >= until {
                 return Ok(is_urgent);
             }
-            match self.workspace.machine_mut().next_event().now_or_never() {
+            match self.workspace.machines_mut().next_event().now_or_never() {
                 Some(next) => event = next?,
                 None => return Ok(is_urgent),
             }
@@ -195,7 +208,7 @@ impl App {
     /// Returns the next time at which drafts must be saved, or at which buffered key presses must be handled. Returns
     /// `None` if the terminal is idle.
     fn next_timeout(&self) -> Option<Instant> {
-        let mut deadlines = vec![self.workspace.machine().save_deadline(), self.typeahead.deadline()];
+        let mut deadlines = vec![self.workspace.machines().save_deadline(), self.typeahead.deadline()];
         if self.typeahead.has_keys() {
             deadlines.push(Some(self.workspace.loading_since() + MOVE_TIMEOUT).filter(|at| *at > Instant::now()));
         }
@@ -205,12 +218,12 @@ impl App {
     /// Returns the next time at which the screen must be redrawn even if no input arrives. Returns `None` if the
     /// terminal is idle.
     fn next_visible_change(&self, drawn_at: Instant) -> Option<Instant> {
-        let machine = self.workspace.machine();
+        let machines = self.workspace.machines();
         let deadlines = [
             self.workspace.composer().next_change(drawn_at),
             self.overlays.get().and_then(|overlay| overlay.deadline(drawn_at)),
-            unacknowledged::deadline(machine.connection(), drawn_at),
-            machine.preparation_deadline(),
+            unacknowledged::deadline(machines.connections(), drawn_at),
+            machines.preparation_deadline(),
             self.workspace
                 .pane()
                 .and_then(|pane| pane.transcript().next_edge_scroll())

@@ -4,7 +4,7 @@ use tokio::time::Instant;
 
 use super::searching::is_search;
 use super::{App, Phase};
-use crate::client::ConnectionEvent;
+use crate::client::{ConnectionEvent, MachineEvent, MachineId};
 use crate::config::KeyAction;
 use crate::model::{ConversationId, Level, Summary};
 use crate::protocol::{Action, Outcome, Reply, Request, ShutdownReason};
@@ -16,12 +16,27 @@ use crate::tui::components::{Opener, may_be_answer};
 use crate::tui::terminal::TerminalCommand;
 
 impl App {
-    pub(super) fn on_server_event(&mut self, mut event: ConnectionEvent) {
-        ShortPaths::new(&self.setup.paths, self.workspace.summaries()).apply_to(&mut event);
+    pub(super) fn on_machine_event(&mut self, event: MachineEvent) {
+        match event {
+            MachineEvent::Server(machine, event) => self.on_server_event(machine, event),
+            MachineEvent::Link(machine) => self.on_link_change(machine),
+        }
+        self.advance();
+    }
+
+    fn on_server_event(&mut self, machine: MachineId, mut event: ConnectionEvent) {
+        let remote = self.workspace.connections().remote(machine);
+        let paths = remote
+            .and_then(|remote| remote.info())
+            .map_or(&self.setup.paths, |info| &info.paths);
+        ShortPaths::new(paths, remote.map(|remote| remote.host()), self.workspace.summaries()).apply_to(&mut event);
         match event {
             ConnectionEvent::Snapshot { previous, greeting } => {
-                self.on_snapshot(&previous);
-                self.greet(greeting);
+                self.on_snapshot(machine, &previous);
+                if machine == MachineId::Local {
+                    self.greet(greeting);
+                }
+                self.recover_drafts();
             }
             ConnectionEvent::Summary { conversation, previous } => self.on_summary(conversation, previous.as_deref()),
             ConnectionEvent::Closed { summary, reason } => {
@@ -85,8 +100,13 @@ impl App {
                     self.typeahead.on_failed_move(self.workspace.has_draft());
                 }
                 self.on_reply(&request, reply, opener);
+                if machine != MachineId::Local && request.typed_text().is_some() {
+                    self.workspace.machines_mut().save_outbox();
+                }
             }
-            ConnectionEvent::Shutdown(ShutdownReason::Stopped) => self.phase = Phase::Stopped,
+            ConnectionEvent::Shutdown(ShutdownReason::Stopped) if machine == MachineId::Local => {
+                self.phase = Phase::Stopped
+            }
             ConnectionEvent::Lost { unanswered } => {
                 for request in unanswered {
                     if request.is_switch() {
@@ -96,7 +116,10 @@ impl App {
                         self.search = SearchState::Idle;
                     }
                     if let Some(overview) = self.overlays.overview_mut() {
-                        let lost = "Lost the connection to Friday's background process before it answered.";
+                        let lost = format!(
+                            "Lost the connection to {} before it answered.",
+                            self.workspace.peer_name(machine)
+                        );
                         overview.report_reply(&request, &Reply::failed(lost));
                     }
                     self.workspace.report_unanswered(&request);
@@ -106,9 +129,8 @@ impl App {
             | ConnectionEvent::Details(_)
             | ConnectionEvent::Health
             | ConnectionEvent::Deleted(_)
-            | ConnectionEvent::Shutdown(ShutdownReason::Restarting) => {}
+            | ConnectionEvent::Shutdown(_) => {}
         }
-        self.advance();
     }
 
     /// Decides whether the user's next keys are meant for the dialog or for the draft. The result matters only if the
@@ -128,27 +150,29 @@ impl App {
 
     /// Updates the terminal after the server has sent a snapshot of its state. `previous` lists the conversations that
     /// were open before the snapshot.
-    fn on_snapshot(&mut self, previous: &[Summary]) {
+    fn on_snapshot(&mut self, machine: MachineId, previous: &[Summary]) {
         for summary in previous {
-            if self.workspace.machine().replica().summary(summary.id).is_none() {
+            if self.workspace.connections().summary(summary.id).is_none() {
                 self.on_closed(summary);
+            } else if self.phase == Phase::Running && machine != MachineId::Local {
+                self.on_summary(summary.id, Some(summary));
             }
         }
         self.tell_overlay(Change::Summaries);
         // Reload the transcript before showing the server's greeting, so that the greeting appears below any entries
         // that a restarted server has added.
-        self.workspace.reload_shown(self.overlays.previewed_pane());
+        self.workspace.reload_shown(machine, self.overlays.previewed_pane());
     }
 
     fn on_summary(&mut self, conversation: ConversationId, previous: Option<&Summary>) {
         self.tell_overlay(Change::Summaries);
         if self.workspace.current() != Some(conversation) {
-            self.workspace.machine_mut().update_hidden_pane(conversation);
+            self.workspace.machines_mut().update_hidden_pane(conversation);
         } else if self.workspace.is_watched() {
             return;
         }
         if let Some(previous) = previous
-            && let Some(summary) = self.workspace.machine().replica().summary(conversation)
+            && let Some(summary) = self.workspace.connections().summary(conversation)
             && let Some(text) = attention::notification(previous, summary, self.workspace.summaries())
         {
             self.commands.push_back(TerminalCommand::Notify(text));
@@ -169,7 +193,7 @@ impl App {
         if let Some(successor) = successor
             && is_successor_new
         {
-            self.workspace.machine_mut().move_draft(old.id, successor);
+            self.workspace.machines_mut().move_draft(old.id, successor);
         } else if !self.typeahead.is_moving() {
             // The user did not ask to leave, so the text that they are typing was meant for the closed conversation.
             // Make the next Enter show a warning, instead of sending that text to another conversation.

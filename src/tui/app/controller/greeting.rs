@@ -1,6 +1,6 @@
 //! Decides what a terminal shows when it has connected to the server.
 
-use super::{App, Phase};
+use super::{App, Destination, Phase};
 use crate::model::{ConversationState, Level, Project, Summary};
 use crate::protocol::{Greeting, Purpose, Request, Suggestion};
 use crate::tui::app::overlay::{Context, picker};
@@ -15,15 +15,23 @@ impl App {
             self.workspace.add_notice(Level::Warning, &project.text);
         }
         let Phase::Starting { destination } = &mut self.phase else {
-            return self.show_greeting(&greeting.text);
+            if self.workspace.remote().is_none() {
+                self.show_greeting(&greeting.text);
+            }
+            return;
         };
         let destination = destination.take();
         self.phase = Phase::Running;
-        if let Some(project) = destination {
+        let switch = match destination {
+            Some(Destination::Local(project)) => Some(Request::switch(project.shown)),
+            Some(Destination::Remote(query)) => self.workspace.connections().project_request(&query, None),
+            None => None,
+        };
+        if let Some(switch) = switch {
             if greeting.is_first_run {
                 self.welcome("");
             }
-            return self.send_and_pause_keys(Request::switch(project.shown));
+            return self.send_and_pause_keys(switch);
         }
         if let Some(Suggestion::Project(project)) = greeting.suggestion {
             return self.send_and_pause_keys(Request::Open {
@@ -31,7 +39,14 @@ impl App {
                 purpose: Purpose::Look,
             });
         }
-        let active = self.workspace.machine().replica().active();
+        let active = self.workspace.connections().active();
+        if let Some(active) = active.filter(|active| active.project.host().is_some()) {
+            let place = self
+                .workspace
+                .connections()
+                .short_path(&active.project, &self.setup.paths.home);
+            return self.hints.show(format!("Alive! (resumed in {place})"));
+        }
         if greeting.is_first_run || active.is_some_and(|active| active.last == 0) {
             self.welcome(&greeting.text);
         } else {
@@ -45,10 +60,10 @@ impl App {
     /// Shows the server's greeting in the transcript. During a turn it goes on the hint line instead, because it would
     /// look like a part of the agent's work.
     pub(super) fn show_greeting(&mut self, text: &str) {
-        let replica = self.workspace.machine().replica();
+        let active = self.workspace.connections().active();
         let is_in_turn =
             |summary: &Summary| matches!(summary.state, ConversationState::Working | ConversationState::Waiting);
-        if !text.is_empty() && self.workspace.summary().or(replica.active()).is_some_and(is_in_turn) {
+        if !text.is_empty() && self.workspace.summary().or(active).is_some_and(is_in_turn) {
             self.hints.show(text);
         } else {
             self.workspace.add_notice(Level::Info, text);

@@ -67,7 +67,7 @@ impl App {
     pub(super) fn advance(&mut self) {
         if let Some(key) = self.completer.take_pending_key() {
             self.handle_key(key);
-            self.workspace.machine_mut().save_drafts_soon();
+            self.workspace.machines_mut().save_drafts_soon();
         }
         while !self.is_leaving() {
             if !self.typeahead.is_moving() {
@@ -75,7 +75,7 @@ impl App {
                 self.advance_overview();
                 if self.workspace.current().is_none()
                     && self.overlays.kind() != Some(OverlayKind::Choice)
-                    && let Some(active) = self.workspace.machine().replica().active()
+                    && let Some(active) = self.workspace.connections().active()
                 {
                     self.show(active.id);
                 }
@@ -116,7 +116,10 @@ impl App {
             self.hints.clear();
             self.clear_selection();
             self.presses.begin_key();
-            self.workspace.machine_mut().save_drafts_soon();
+            if let Some(remote) = self.workspace.remote() {
+                remote.link().poke();
+            }
+            self.workspace.machines_mut().save_drafts_soon();
         }
         if bound_action(event, self.setup.keymap()) != Some(KeyAction::Dismiss) {
             self.hints.forget_asked_to_close();

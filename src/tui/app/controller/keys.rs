@@ -22,6 +22,10 @@ impl App {
         if self.search_key(key) {
             return;
         }
+        let is_send = self.setup.keymap().action(key) == Some(KeyAction::Send);
+        if is_send && !self.workspace.has_draft() && self.host_that_is_down().is_some() {
+            return self.reconnect();
+        }
         let completion = self.completer.take();
         let keymap = self.setup.keymap();
         let workspace = &mut self.workspace;
@@ -81,7 +85,7 @@ impl App {
             Some(KeyAction::Dismiss) => workspace.send(Action::DropOutputs),
             Some(KeyAction::NextMode) => workspace.send(Action::NextMode),
             Some(KeyAction::Suspend) => {
-                workspace.machine_mut().save_drafts();
+                workspace.machines_mut().save_drafts();
                 self.commands.push_back(TerminalCommand::Suspend);
             }
             None if is_empty_prompt && printable(key) == Some('?') => self.open_help(),
@@ -164,7 +168,7 @@ impl App {
     fn submit(&mut self, timing: Timing) {
         let editor = self.workspace.composer().editor();
         let is_command = !editor.is_shell() && is_own_command(editor.text());
-        let is_switching = self.workspace.machine().connection().pending().any(Request::is_switch);
+        let is_switching = self.workspace.connections().is_switching();
         let may_be_misdirected = self.typeahead.take_misdirected() || is_switching;
         if self.typeahead.take_stray_answer(editor.text(), Instant::now()) {
             self.workspace.composer_mut().clear_draft();

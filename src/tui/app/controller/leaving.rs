@@ -14,21 +14,21 @@ const WITHDRAWN: &str =
 impl App {
     /// Saves the drafts, and cancels the prompts that the server has not accepted in time. Returns a message to print.
     pub(super) async fn leave(&mut self) -> Option<String> {
-        self.workspace.machine_mut().stop_reconnecting();
+        self.workspace.machines_mut().stop_reconnecting();
         let message = match &self.phase {
             Phase::Quitting { message } => message.clone(),
             Phase::Stopped => Some("Friday was stopped.".to_owned()),
             Phase::Starting { .. } | Phase::Running => None,
         };
         if self.phase == Phase::Stopped {
-            self.workspace.machine_mut().save_drafts();
+            self.workspace.machines_mut().save_drafts();
         } else {
             self.phase = Phase::Quitting { message: None };
-            self.workspace.machine_mut().save_drafts_before_exit();
+            self.workspace.machines_mut().save_drafts_before_exit();
         }
         self.wait_until_saved().await;
-        let machine = self.workspace.machine_mut();
-        if !machine.connection().is_attached() || machine.withdraw_prompts() == 0 {
+        let machines = self.workspace.machines_mut();
+        if !machines.connections().local().is_attached() || machines.withdraw_prompts() == 0 {
             return message;
         }
         self.wait_until_saved().await;
@@ -41,10 +41,10 @@ impl App {
     /// Waits until the server has replied to every request that contains typed text, for at most [`SAVE_TIMEOUT`].
     async fn wait_until_saved(&mut self) {
         let replies = async {
-            while self.workspace.machine().is_waiting_to_store_text()
-                && let Ok(event) = self.workspace.machine_mut().next_event().await
+            while self.workspace.machines().is_waiting_to_store_text()
+                && let Ok(event) = self.workspace.machines_mut().next_event().await
             {
-                self.on_server_event(event);
+                self.on_machine_event(event);
             }
         };
         if timeout(SAVE_TIMEOUT, replies).await.is_err() {

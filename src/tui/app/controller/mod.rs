@@ -7,6 +7,7 @@ mod commands;
 pub mod event_loop;
 mod events;
 mod greeting;
+mod hosts;
 mod input;
 mod keys;
 mod leaving;
@@ -24,7 +25,7 @@ use ratatui::layout::Position;
 use super::completer::Completer;
 use super::frame::{Frame, Scene};
 use super::hints::Hints;
-use super::machine::Machine;
+use super::machines::Machines;
 use super::overlay::Overlays;
 use super::presses::Presses;
 use super::search_state::SearchState;
@@ -55,7 +56,7 @@ struct App {
 enum Phase {
     /// No server has answered yet. `destination` is the project given on the command line, as in `friday PROJECT`.
     Starting {
-        destination: Option<Project>,
+        destination: Option<Destination>,
     },
     Running,
     /// The terminal is about to exit, and will print `message`.
@@ -66,11 +67,19 @@ enum Phase {
     Stopped,
 }
 
+/// The project that the user has named on the command line.
+#[derive(PartialEq)]
+pub enum Destination {
+    Local(Project),
+    /// A query such as `devbox:api`, which only that host can look up.
+    Remote(String),
+}
+
 impl App {
-    fn new(setup: Setup, machine: Machine, destination: Option<Project>) -> Self {
+    fn new(setup: Setup, machines: Machines, destination: Option<Destination>) -> Self {
         Self {
             setup,
-            workspace: Workspace::new(machine),
+            workspace: Workspace::new(machines),
             overlays: Overlays::default(),
             typeahead: Typeahead::default(),
             completer: Completer::default(),
@@ -135,7 +144,7 @@ impl App {
             self.commands.push_back(TerminalCommand::Copy(text));
         }
         self.load_shown();
-        self.workspace.machine_mut().prepare(preparation);
+        self.workspace.machines_mut().prepare(preparation);
         is_outdated
     }
 }

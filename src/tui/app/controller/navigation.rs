@@ -6,7 +6,7 @@ use super::{App, Phase};
 use crate::model::{ConversationId, Draft, Level};
 use crate::protocol::{Action, Command, Request};
 use crate::tui::app::effect::Effect;
-use crate::tui::app::machine::farewell::farewell;
+use crate::tui::app::machines::farewell::farewell;
 use crate::tui::app::overlay::{Change, Context, Overlay, OverviewOverlay, picker};
 use crate::tui::app::typeahead::asks_to_confirm;
 use crate::tui::components::Pager;
@@ -22,7 +22,7 @@ impl App {
                     self.show_notice(about, &text);
                 }
                 Effect::Send(request) => {
-                    self.workspace.machine_mut().send(request);
+                    self.workspace.machines_mut().send(request);
                 }
                 Effect::Dispatch(request) => self.dispatch(request),
                 Effect::GoTo(conversation) => self.focus(Some(conversation)),
@@ -60,7 +60,7 @@ impl App {
             overview.end_finished_actions(&self.workspace);
         }
         if let Some(request) = overview.take_inspection() {
-            self.workspace.machine_mut().send(request);
+            self.workspace.machines_mut().send(request);
         }
     }
 
@@ -94,7 +94,7 @@ impl App {
         if let Some(conversation) = conversation {
             self.show(conversation);
             self.workspace
-                .machine_mut()
+                .machines_mut()
                 .send(Request::to(conversation, Action::Focus));
         }
     }
@@ -106,7 +106,7 @@ impl App {
     /// Sends a request, and buffers later key presses until the reply arrives. The reply may change which conversation
     /// or overlay should receive those keys.
     pub(super) fn send_and_pause_keys(&mut self, request: Request) {
-        let number = self.workspace.machine_mut().send(request);
+        let number = self.workspace.machines_mut().send(request);
         self.typeahead.begin_move(number, Instant::now());
     }
 
@@ -118,18 +118,18 @@ impl App {
             Some(Command::Search(_)) => self.start_search(request),
             Some(Command::Overview) => self.open_overview(),
             Some(command) if asks_to_confirm(command) => {
-                let number = self.workspace.machine_mut().send(request);
+                let number = self.workspace.machines_mut().send(request);
                 self.typeahead.expect_dialog(number, Instant::now());
             }
             _ if request.description().flow.blocks_input() => self.send_and_pause_keys(request),
             _ => {
-                self.workspace.machine_mut().send(request);
+                self.workspace.machines_mut().send(request);
             }
         }
     }
 
     fn close_conversation(&mut self, conversation: ConversationId) {
-        let summary = self.workspace.machine().replica().summary(conversation);
+        let summary = self.workspace.connections().summary(conversation);
         let warning = summary.and_then(|summary| self.hints.warn_before_closing(summary, self.setup.keymap()));
         let Some(warning) = warning else {
             return self.send_and_pause_keys(Request::to(conversation, Command::Close));
@@ -166,7 +166,7 @@ impl App {
     }
 
     pub(super) fn quit(&mut self) {
-        let message = farewell(self.workspace.machine().connection());
+        let message = farewell(self.workspace.connections());
         self.phase = Phase::Quitting { message };
     }
 }

@@ -19,6 +19,9 @@ impl App {
             overview.report_reply(request, &reply);
         }
         let Reply { text, outcome } = reply;
+        if outcome == Outcome::Failed && self.offer_sign_in(request, &text, opener) {
+            return;
+        }
         let workspace = &mut self.workspace;
         match (outcome, request.conversation()) {
             (Outcome::Failed, _) => workspace.on_failure(request, &text, &mut self.hints),
@@ -29,12 +32,12 @@ impl App {
             (Outcome::Menu(menu), _) => self.on_menu(request, text, menu, opener),
             (Outcome::Page(page), _) => workspace.add_page(request, &page, self.overlays.previewed_pane()),
             (Outcome::Draft { draft, history }, Some(conversation)) => {
-                workspace.machine_mut().on_draft_loaded(conversation, draft, history);
+                workspace.machines_mut().on_draft_loaded(conversation, draft, history);
                 self.completer.refresh(workspace, &self.setup);
             }
-            (Outcome::Unqueued(prompt), Some(conversation)) => {
-                workspace.machine_mut().on_unqueued(conversation, Draft::prompt(prompt))
-            }
+            (Outcome::Unqueued(prompt), Some(conversation)) => workspace
+                .machines_mut()
+                .on_unqueued(conversation, Draft::prompt(prompt)),
             (Outcome::Edit(command), Some(conversation)) => self.on_edit(conversation, &command),
             (Outcome::TerminalLogin(login), Some(conversation)) => {
                 self.commands.push_back(TerminalCommand::LogIn(conversation, login))
@@ -106,7 +109,7 @@ impl App {
             }
         );
         self.workspace
-            .machine_mut()
+            .machines_mut()
             .set_unchosen(is_look.then_some(conversation));
         self.show(conversation);
         if is_look && self.workspace.summary().is_some_and(|summary| summary.last == 0) {

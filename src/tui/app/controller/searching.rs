@@ -18,7 +18,7 @@ impl App {
     pub(super) fn start_search(&mut self, request: Request) {
         self.stop_search();
         self.search = SearchState::Running {
-            request: self.workspace.machine_mut().send(request),
+            request: self.workspace.machines_mut().send(request),
             typed_in: self.workspace.current(),
             percent: 0,
         };
@@ -26,7 +26,7 @@ impl App {
 
     fn stop_search(&mut self) {
         if let SearchState::Running { .. } = std::mem::take(&mut self.search) {
-            self.workspace.machine_mut().send(Request::StopSearch);
+            self.workspace.machines_mut().send(Request::StopSearch);
         }
     }
 

@@ -5,13 +5,14 @@ use futures::FutureExt;
 use tokio::sync::mpsc;
 
 use super::App;
+use crate::client::Connections;
 use crate::config::Config;
 use crate::model::{ConversationId, ConversationState, Draft, Entry, EntryKind, Page, PageRange, Paths, Summary};
 use crate::protocol::{
     Action, Channel, Choice, Command, Event, Greeting, Health, LaunchMode, MenuKind, NumberedRequest, Outcome, Reply,
     Request, Snapshot, Text,
 };
-use crate::tui::app::machine::Machine;
+use crate::tui::app::machines::Machines;
 use crate::tui::app::setup::Setup;
 use crate::tui::components::testing::{Drawn, drawn, keys};
 
@@ -52,12 +53,13 @@ impl Harness {
         };
         let (sender, requests) = mpsc::unbounded_channel();
         let (events, receiver) = mpsc::channel(1);
-        let machine = Machine::attached(Channel {
+        let connections = Connections::attached(Channel {
             requests: sender,
             events: receiver,
         });
+        let machines = Machines::new(connections, &paths);
         let mut harness = Self {
-            app: App::new(Setup::new(paths, Config::default(), Vec::new()), machine, None),
+            app: App::new(Setup::new(paths, Config::default(), Vec::new()), machines, None),
             events,
             requests,
             unanswered: Vec::new(),
@@ -71,12 +73,12 @@ impl Harness {
         let event = self
             .app
             .workspace
-            .machine_mut()
+            .machines_mut()
             .next_event()
             .now_or_never()
             .unwrap()
             .unwrap();
-        self.app.on_server_event(event);
+        self.app.on_machine_event(event);
     }
 
     fn press(&mut self, script: &str) {
@@ -149,7 +151,7 @@ impl Harness {
 
     /// Saves the drafts as the timer would, and returns the drafts and prompts sent since the last call, in order.
     fn texts_sent(&mut self) -> Vec<String> {
-        self.app.workspace.machine_mut().save_drafts();
+        self.app.workspace.machines_mut().save_drafts();
         let describe = |request: &Request| match request.description().text {
             Text::Draft(text) => Some(format!("draft: {text}")),
             text => text.typed().map(|text| format!("sent: {text}")),
@@ -194,12 +196,12 @@ fn only_what_is_shown_is_subscribed_to() {
     let mut terminal = Harness::new();
     terminal.press("{ctrl-l}{down}");
     assert_eq!(
-        *terminal.app.workspace.machine().connection().subscriptions(),
+        *terminal.app.workspace.connections().local().subscriptions(),
         [FIRST, SECOND].into()
     );
     terminal.press("{enter}");
     assert_eq!(
-        *terminal.app.workspace.machine().connection().subscriptions(),
+        *terminal.app.workspace.connections().local().subscriptions(),
         [SECOND].into()
     );
 }
@@ -260,7 +262,7 @@ fn a_draft_that_could_not_be_saved_is_shown_when_its_conversation_goes() {
     let mut terminal = Harness::new();
     terminal.stored_draft(FIRST, "");
     terminal.press("precious");
-    terminal.app.workspace.machine_mut().save_drafts();
+    terminal.app.workspace.machines_mut().save_drafts();
     terminal.reply(
         Request::to(FIRST, Action::SaveDraft(Draft::prompt("precious"))),
         Reply::failed("The disk is full."),

@@ -105,7 +105,7 @@ impl OverviewOverlay {
 
     /// Ends each action that waits for no more replies. Call this only while nothing covers the overview.
     pub fn end_finished_actions(&mut self, workspace: &Workspace) {
-        let connection = workspace.machine().connection();
+        let connection = workspace.connections();
         let is_finished = |conversation: &mut ConversationId| {
             let mut waited_for = connection.pending().filter_map(conversation_of_step);
             !waited_for.any(|other| other == *conversation)
@@ -130,7 +130,7 @@ impl OverviewOverlay {
     fn stoppable(&self, workspace: &Workspace) -> Option<Stoppable> {
         let running = |conversation: ConversationId| {
             let name = self.acted_on.get(&conversation)?;
-            let pending = workspace.machine().connection().pending();
+            let pending = workspace.connections().pending();
             let work = pending
                 .filter(|request| request.conversation() == Some(conversation))
                 .find_map(slow_work)?;
@@ -161,7 +161,7 @@ impl OverviewOverlay {
     }
 
     fn start_action(&mut self, conversation: ConversationId, action: ReadyAction, context: Context) -> Vec<Effect> {
-        let Some(summary) = context.workspace.machine().replica().summary(conversation) else {
+        let Some(summary) = context.workspace.connections().summary(conversation) else {
             return Vec::new();
         };
         if self.unfinished.contains(&conversation) {

@@ -42,7 +42,7 @@ impl Overlay for Picker {
                 return Vec::new();
             }
         };
-        match context.workspace.machine().replica().current_in(&project.id) {
+        match context.workspace.connections().current_in(&project.id) {
             Some(summary) => vec![Effect::CloseConversation(summary.id)],
             None => vec![Effect::ForgetProject(project.id)],
         }

@@ -35,7 +35,7 @@ impl ReviewOverlay {
 
 impl Overlay for ReviewOverlay {
     fn input(&mut self, event: &Event, context: Context) -> Vec<Effect> {
-        let Some(summary) = context.workspace.machine().replica().summary(self.conversation) else {
+        let Some(summary) = context.workspace.connections().summary(self.conversation) else {
             return vec![Effect::CloseOverlay];
         };
         let send = |action: Action| Effect::Send(Request::to(summary.id, action));
@@ -80,7 +80,7 @@ impl Overlay for ReviewOverlay {
 
     fn on_change(&mut self, change: Change, context: Context) -> Vec<Effect> {
         match change {
-            Change::Summaries => match context.workspace.machine().replica().summary(self.conversation) {
+            Change::Summaries => match context.workspace.connections().summary(self.conversation) {
                 Some(_) => Vec::new(),
                 None => vec![Effect::CloseOverlay],
             },

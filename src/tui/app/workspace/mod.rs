@@ -1,4 +1,4 @@
-//! The conversation on screen, and the machine that it belongs to.
+//! The conversation on screen, and the machines that conversations belong to.
 
 mod replies;
 mod submitting;
@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::machine::Machine;
-use super::machine::drafts::ClosedDraft;
+use super::machines::Machines;
+use super::machines::drafts::ClosedDraft;
+use crate::client::{Connections, MachineId, Remote};
 use crate::model::{ConversationId, ConversationState, Details, Level, Project, ProjectId, Summary};
 use crate::protocol::{Action, Request};
 use crate::tui::components::{Composer, Pane};
@@ -19,7 +20,7 @@ use crate::tui::components::{Composer, Pane};
 const LOAD_TIMEOUT: Duration = Duration::from_millis(50);
 
 pub struct Workspace {
-    machine: Machine,
+    machines: Machines,
     current: Option<ConversationId>,
     /// The previous project that this terminal showed. The picker lists it first.
     previous_project: Option<Project>,
@@ -40,9 +41,9 @@ struct Notice {
 }
 
 impl Workspace {
-    pub fn new(machine: Machine) -> Self {
+    pub fn new(machines: Machines) -> Self {
         Self {
-            machine,
+            machines,
             current: None,
             previous_project: None,
             early_composer: Composer::default(),
@@ -53,12 +54,30 @@ impl Workspace {
         }
     }
 
-    pub fn machine(&self) -> &Machine {
-        &self.machine
+    pub fn connections(&self) -> &Connections {
+        self.machines.connections()
     }
 
-    pub fn machine_mut(&mut self) -> &mut Machine {
-        &mut self.machine
+    /// Returns the machine of the conversation on screen.
+    pub fn machine(&self) -> MachineId {
+        self.current.map_or(MachineId::Local, MachineId::of)
+    }
+
+    /// Returns the host of the conversation on screen, or `None` if the conversation is on this machine.
+    pub fn remote(&self) -> Option<&Remote> {
+        self.connections().remote(self.machine())
+    }
+
+    pub fn is_online(&self) -> bool {
+        self.connections().is_online(self.machine())
+    }
+
+    pub fn machines(&self) -> &Machines {
+        &self.machines
+    }
+
+    pub fn machines_mut(&mut self) -> &mut Machines {
+        &mut self.machines
     }
 
     /// Returns the conversation on screen.
@@ -68,23 +87,23 @@ impl Workspace {
 
     /// Returns the summaries of all open conversations, in the order of their tabs.
     pub fn summaries(&self) -> &[Summary] {
-        self.machine.replica().summaries()
+        self.connections().summaries()
     }
 
     /// Returns the summary of the conversation on screen.
     pub fn summary(&self) -> Option<&Summary> {
-        self.machine.replica().summary(self.current?)
+        self.connections().summary(self.current?)
     }
 
     /// Returns true if the conversation on screen has work to cancel. A shell command counts from the moment it is sent.
     pub fn is_busy(&self) -> bool {
         self.summary()
-            .is_some_and(|summary| summary.is_busy() || self.machine.is_sending_shell_command(summary.id))
+            .is_some_and(|summary| summary.is_busy() || self.machines.is_sending_shell_command(summary.id))
     }
 
     /// Returns the details of the conversation on screen, once they have arrived.
     pub fn details(&self) -> Option<&Details> {
-        self.machine.replica().details(self.current?)
+        self.connections().to(self.machine()).replica().details(self.current?)
     }
 
     pub fn previous_project(&self) -> Option<&Project> {
@@ -96,11 +115,11 @@ impl Workspace {
     }
 
     pub fn pane(&self) -> Option<&Pane> {
-        self.machine.pane(self.current?)
+        self.machines.pane(self.current?)
     }
 
     pub fn pane_mut(&mut self) -> Option<&mut Pane> {
-        self.machine.pane_mut(self.current?)
+        self.machines.pane_mut(self.current?)
     }
 
     pub fn composer(&self) -> &Composer {
@@ -108,7 +127,7 @@ impl Workspace {
     }
 
     pub fn composer_mut(&mut self) -> &mut Composer {
-        match self.current.and_then(|current| self.machine.pane_mut(current)) {
+        match self.current.and_then(|current| self.machines.pane_mut(current)) {
             Some(pane) => pane.composer_mut(),
             None => &mut self.early_composer,
         }
@@ -153,29 +172,30 @@ impl Workspace {
     /// loading.
     pub fn keep_old_frame_until(&self) -> Option<Instant> {
         let is_loading = !self.pane()?.transcript().is_loaded() || self.details().is_none();
-        is_loading.then(|| self.loading_since + LOAD_TIMEOUT)
+        // A host's transcript takes at least one round trip, and keys must not wait for that.
+        (is_loading && self.remote().is_none()).then(|| self.loading_since + LOAD_TIMEOUT)
     }
 
     /// Sends an action to the conversation on screen, if there is one.
     pub fn send(&mut self, action: impl Into<Action>) {
         if let Some(current) = self.current {
-            self.machine.send(Request::to(current, action));
+            self.machines.send(Request::to(current, action));
         }
     }
 
     pub fn wake_agent(&mut self) {
         if let Some(current) = self.current {
-            self.machine.wake_agent(current);
+            self.machines.wake_agent(current);
         }
     }
 
     /// Shows a conversation. Returns false if the conversation is already on screen, or is not open.
     pub fn show(&mut self, conversation: ConversationId) -> bool {
-        if self.current == Some(conversation) || self.machine.open_pane(conversation).is_none() {
+        if self.current == Some(conversation) || self.machines.open_pane(conversation).is_none() {
             return false;
         }
         if let Some(left) = self.summary()
-            && let Some(next) = self.machine.replica().summary(conversation)
+            && let Some(next) = self.connections().summary(conversation)
             && next.project.id != left.project.id
         {
             self.previous_project = Some(left.project.clone());
@@ -184,6 +204,7 @@ impl Workspace {
             left.leave();
         }
         self.current = Some(conversation);
+        self.machines.record_shown(conversation);
         self.loading_since = Instant::now();
         self.adopt_early_text();
         true
@@ -207,7 +228,7 @@ impl Workspace {
     /// Forgets a conversation that has closed, and shows its draft in a notice.
     pub fn close(&mut self, conversation: ConversationId) {
         self.current.take_if(|current| *current == conversation);
-        match self.machine.close_pane(conversation) {
+        match self.machines.close_pane(conversation) {
             Some(ClosedDraft::Unsaved(draft)) => self.show_lost_draft(&draft),
             // Show the stored draft too. If the project's folder was removed, as it is after `/land`, the user has no
             // other way to recover the draft.
@@ -239,7 +260,7 @@ impl Workspace {
         if text.is_empty() {
             return;
         }
-        if let Some(pane) = conversation.and_then(|conversation| self.machine.open_pane(conversation)) {
+        if let Some(pane) = conversation.and_then(|conversation| self.machines.open_pane(conversation)) {
             pane.transcript_mut().add_notice(level, text);
         } else if let Some(pane) = self.pane_mut() {
             pane.transcript_mut().add_notice(level, text);
@@ -251,13 +272,9 @@ impl Workspace {
 
     /// Returns all typed text that would be lost if this process ended now.
     pub fn unsaved_text(&self) -> Vec<&str> {
-        let mut texts: Vec<_> = self
-            .machine
-            .connection()
-            .pending()
-            .filter_map(Request::typed_text)
-            .collect();
-        texts.extend(self.machine.unsaved_drafts());
+        let mut texts: Vec<_> = self.connections().pending().filter_map(Request::typed_text).collect();
+        texts.extend(self.machines.unsaved_drafts());
+        texts.retain(|text| !self.machines.is_in_outbox(text));
         texts.push(self.early_composer.editor().text());
         texts
     }
@@ -269,7 +286,7 @@ impl Workspace {
         let mut others = all[here + 1..].iter().chain(&all[..here]);
         let waiting = others
             .clone()
-            .filter(|summary| summary.state == ConversationState::Waiting);
+            .filter(|summary| summary.state == ConversationState::Waiting && !summary.is_offline);
         waiting
             .min_by_key(|summary| summary.since)
             .or(others.next())

@@ -4,6 +4,7 @@
 //! conversation.
 
 use super::Workspace;
+use crate::client::MachineId;
 use crate::config::{KeyAction, Keymap};
 use crate::model::{ConversationId, Draft, Level, PromptId, QuestionId, Response};
 use crate::protocol::{Action, Command, Request, Target, Text, parse_input};
@@ -12,7 +13,7 @@ use crate::tui::app::hints::Hints;
 impl Workspace {
     /// Returns the conversation that the reply to `request` is about, if this terminal has a pane for it.
     pub fn known_subject(&self, request: &Request) -> Option<ConversationId> {
-        subject(request).filter(|conversation| self.machine.pane(*conversation).is_some())
+        subject(request).filter(|conversation| self.machines.pane(*conversation).is_some())
     }
 
     /// Adds the text of a reply to the transcript that the reply is about.
@@ -28,9 +29,9 @@ impl Workspace {
         reason: &str,
         keymap: &Keymap,
     ) {
-        if let Some(pane) = self.machine.pane_mut(conversation) {
+        if let Some(pane) = self.machines.pane_mut(conversation) {
             pane.composer_mut().restore_unknown_command(typed);
-            self.machine.save_drafts();
+            self.machines.save_drafts();
         }
         let send = keymap.label(KeyAction::Send);
         let text = format!("{reason}\nPress {send} again to send your text as a prompt.");
@@ -39,7 +40,7 @@ impl Workspace {
 
     /// Puts `command` into the conversation's editor. A draft that was there goes to the editor's history.
     pub fn edit_command(&mut self, conversation: ConversationId, command: &str) {
-        let Some(pane) = self.machine.open_pane(conversation) else {
+        let Some(pane) = self.machines.open_pane(conversation) else {
             return;
         };
         let composer = pane.composer_mut();
@@ -48,7 +49,7 @@ impl Workspace {
             composer.history_mut().add(draft);
         }
         composer.editor_mut().set_draft(&Draft::prompt(command));
-        self.machine.save_drafts();
+        self.machines.save_drafts();
     }
 
     pub fn on_failure(&mut self, request: &Request, reason: &str, hints: &mut Hints) {
@@ -59,7 +60,12 @@ impl Workspace {
             // The terminal sends these requests automatically, so their failure matters to the user only if the
             // conversation is still on screen. The terminal subscribes to exactly the conversations on screen.
             Request::Read { conversation, .. } | Request::View(Some(conversation)) => {
-                if self.machine.connection().subscriptions().contains(conversation) {
+                if self
+                    .connections()
+                    .of(*conversation)
+                    .subscriptions()
+                    .contains(conversation)
+                {
                     hints.show(reason);
                 }
             }
@@ -75,13 +81,13 @@ impl Workspace {
         reason: &str,
         hints: &mut Hints,
     ) {
-        let pane = self.machine.open_pane(conversation);
+        let pane = self.machines.open_pane(conversation);
         if let Some(unsent) = draft_to_restore(request) {
             match pane {
                 Some(pane) => {
                     pane.composer_mut().editor_mut().prepend(&unsent);
                     pane.transcript_mut().add_notice(Level::Error, reason);
-                    self.machine.save_drafts();
+                    self.machines.save_drafts();
                 }
                 // The conversation has closed. Show the unsent text in a notice, because it must not go into another
                 // conversation's draft.
@@ -92,7 +98,7 @@ impl Workspace {
         match (action, pane) {
             (Action::SaveDraft(draft), None) => self.show_lost_draft(&draft.text),
             (Action::SaveDraft(draft), Some(_)) => {
-                self.machine.on_save_failed(conversation, draft);
+                self.machines.on_save_failed(conversation, draft);
                 hints.show(format!("The draft is not saved. {reason}"));
             }
             (
@@ -123,13 +129,19 @@ impl Workspace {
     }
 
     fn restore_answer(&mut self, conversation: ConversationId, question: QuestionId, text: &str) {
-        match self.machine.open_pane(conversation) {
+        match self.machines.open_pane(conversation) {
             Some(pane) => {
                 pane.composer_mut().restore_answer(question, text);
-                self.machine.save_drafts();
+                self.machines.save_drafts();
             }
             None => self.show_lost_draft(text),
         }
+    }
+
+    /// Returns the name that messages use for a machine's server.
+    pub fn peer_name(&self, machine: MachineId) -> &str {
+        let remote = self.connections().remote(machine);
+        remote.map_or("Friday's background process", |remote| remote.host().as_str())
     }
 
     /// Warns that the connection was lost before `request` had a reply, if the user typed that request.
@@ -138,7 +150,7 @@ impl Workspace {
             Some(command @ Action::Command(_)) => {
                 let pane = request
                     .conversation()
-                    .and_then(|conversation| self.machine.pane(conversation));
+                    .and_then(|conversation| self.machines.pane(conversation));
                 let history = pane.map_or(&[][..], |pane| pane.composer().history().entries());
                 let is_this_command =
                     |draft: &&Draft| parse_input(&draft.text, PromptId(0)).is_ok_and(|action| action == *command);
@@ -152,7 +164,8 @@ impl Workspace {
                 text
             }
         };
-        let warning = format!("Lost the connection to Friday's background process before it answered {typed}");
+        let peer = self.peer_name(self.connections().machine_of(request));
+        let warning = format!("Lost the connection to {peer} before it answered {typed}");
         self.add_notice_in(request.conversation(), Level::Warning, &warning);
     }
 }

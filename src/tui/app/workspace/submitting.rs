@@ -55,12 +55,28 @@ impl Workspace {
             ComposerAction::Send(action) => {
                 let is_answer = matches!(action, Action::Answer { .. });
                 let request = Request::to(current, action);
-                self.machine.discard_submitted_draft(&request);
+                self.machines.discard_submitted_draft(&request);
                 if !is_answer {
                     self.follow_end();
                 }
-                Some(Effect::Dispatch(request))
+                Some(Effect::Dispatch(
+                    self.switch_across_machines(&request).unwrap_or(request),
+                ))
             }
+        }
+    }
+
+    /// Returns the request that replaces a typed `/project` command, if the server of the tab on screen cannot know
+    /// what the command means. That is so for `/project devbox:api`, and for `/project -` after a change of machine.
+    fn switch_across_machines(&self, typed: &Request) -> Option<Request> {
+        match typed.command()? {
+            Command::Project(query) => self.connections().project_request(query, self.current),
+            Command::PreviousProject => {
+                let previous = self.previous_project()?;
+                let is_local = previous.host().is_none() && self.remote().is_none();
+                (!is_local).then(|| Request::switch(&previous.shown))
+            }
+            _ => None,
         }
     }
 }

@@ -6,6 +6,7 @@
 use tokio::time::Instant;
 
 use super::Workspace;
+use crate::client::MachineId;
 use crate::model::{ConversationId, Page};
 use crate::protocol::Request;
 use crate::tui::components::{Pane, TranscriptView};
@@ -16,23 +17,27 @@ impl Workspace {
     pub fn load_shown(&mut self, previewed: Option<&mut Pane>) {
         let mut shown = Vec::from_iter(self.current);
         shown.extend(previewed.as_deref().map(Pane::conversation));
-        self.machine.subscribe_only_to(&shown);
-        self.machine.report_view(self.current.filter(|_| self.is_watched()));
+        self.machines.subscribe_only_to(&shown);
+        self.machines.report_view(self.current.filter(|_| self.is_watched()));
         if let Some(current) = self.current {
-            self.machine.load_tab(current);
+            self.machines.load_tab(current);
         }
         if let Some(pane) = previewed {
-            self.machine.load_preview(pane);
+            self.machines.load_preview(pane);
         }
     }
 
-    /// Reloads the visible transcripts after the server has sent a snapshot of its state, because the terminal may have
+    /// Reloads the visible transcripts of a machine after its server has sent a snapshot, because the terminal may have
     /// missed events before the snapshot.
-    pub fn reload_shown(&mut self, mut previewed: Option<&mut Pane>) {
-        self.machine.forget_reported_view();
-        self.loading_since = Instant::now();
+    pub fn reload_shown(&mut self, machine: MachineId, mut previewed: Option<&mut Pane>) {
+        self.machines.forget_reported_view();
+        if self.machine() == machine {
+            self.loading_since = Instant::now();
+        }
         for pane in self.pane_mut().into_iter().chain(previewed.as_deref_mut()) {
-            pane.transcript_mut().unload();
+            if MachineId::of(pane.conversation()) == machine {
+                pane.transcript_mut().unload();
+            }
         }
         self.load_shown(previewed);
     }
@@ -53,7 +58,7 @@ impl Workspace {
     pub fn add_page(&mut self, request: &Request, page: &Page, previewed: Option<&mut Pane>) {
         // If the same page was requested again, the terminal may have missed events between the two requests. This page
         // may then be outdated, so ignore it and wait for the reply to the later request.
-        if self.machine.connection().pending().any(|later| later == request) {
+        if self.connections().pending().any(|later| later == request) {
             return;
         }
         for transcript in self.shown_transcripts(page.conversation, previewed) {

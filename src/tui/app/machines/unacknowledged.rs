@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::client::Connection;
+use crate::client::{Connection, Connections};
 use crate::model::ConversationId;
 use crate::protocol::{Request, Text};
 
@@ -32,12 +32,13 @@ pub fn to_show(connection: &Connection, conversation: ConversationId, now: Insta
 }
 
 /// Returns the first time after `drawn_at` at which a new "Sending:" row must appear.
-pub fn deadline(connection: &Connection, drawn_at: Instant) -> Option<Instant> {
-    connection
+pub fn deadline(connections: &Connections, drawn_at: Instant) -> Option<Instant> {
+    connections
         .pending_with_times()
         .filter(|pending| sent_text(&pending.request).is_some())
         .map(|pending| pending.sent_at + SHOW_AFTER)
-        .find(|at| *at > drawn_at)
+        .filter(|at| *at > drawn_at)
+        .min()
 }
 
 /// Cancels the prompts that the server has not acknowledged, and returns the number of those prompts. When the server

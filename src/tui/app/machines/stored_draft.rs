@@ -9,6 +9,8 @@ pub struct StoredDraft {
     /// True if the user sent a prompt while the stored draft was loading. Sending deletes the stored draft, so the
     /// loaded text is out of date.
     was_taken_while_loading: bool,
+    /// True if the editor already has a newer version of the draft that is loading.
+    is_outdated: bool,
     /// The last text that the server failed to store.
     refused: Option<String>,
 }
@@ -16,6 +18,14 @@ pub struct StoredDraft {
 impl StoredDraft {
     pub fn is_loaded(&self) -> bool {
         self.copy.is_some()
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.is_outdated
+    }
+
+    pub fn mark_outdated(&mut self) {
+        self.is_outdated = true;
     }
 
     pub fn set(&mut self, draft: Draft) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::client::Connection;
+use crate::client::Connections;
 use crate::protocol::{Preparation, Request};
 
 /// The time that a folder must stay selected before the server is told, so that scrolling past it starts no agent.
@@ -19,20 +19,20 @@ pub struct PreparationReporter {
 }
 
 impl PreparationReporter {
-    pub fn update(&mut self, wanted: Preparation, connection: &mut Connection) {
+    pub fn update(&mut self, wanted: Preparation, connections: &mut Connections) {
         if wanted == Preparation::Nothing {
             self.pending = None;
-            return self.report(wanted, connection);
+            return self.report(wanted, connections);
         }
         if self.reported == Preparation::Nothing {
-            self.report(Preparation::Anywhere, connection);
+            self.report(Preparation::Anywhere, connections);
         }
         match &self.pending {
             _ if wanted == self.reported => self.pending = None,
             Some((pending, due)) if *pending == wanted => {
                 if *due <= Instant::now() {
                     self.pending = None;
-                    self.report(wanted, connection);
+                    self.report(wanted, connections);
                 }
             }
             _ => self.pending = Some((wanted, Instant::now() + REST)),
@@ -43,10 +43,10 @@ impl PreparationReporter {
         self.pending.as_ref().map(|(_, due)| *due)
     }
 
-    fn report(&mut self, wanted: Preparation, connection: &mut Connection) {
+    fn report(&mut self, wanted: Preparation, connections: &mut Connections) {
         if wanted != self.reported {
             self.reported = wanted.clone();
-            connection.send(Request::Prepare(wanted));
+            connections.send(Request::Prepare(wanted));
         }
     }
 }

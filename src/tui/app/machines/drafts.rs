@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Machine;
+use super::Machines;
+use crate::client::MachineId;
 use crate::model::{ConversationId, Draft};
 use crate::protocol::{Action, Request};
 
@@ -24,7 +25,7 @@ pub enum ClosedDraft {
     Unsaved(String),
 }
 
-impl Machine {
+impl Machines {
     pub fn save_drafts_soon(&mut self) {
         self.save_at = Some(Instant::now() + SAVE_DELAY);
     }
@@ -44,20 +45,19 @@ impl Machine {
         for (conversation, tab) in &mut self.tabs {
             let draft = tab.pane.composer().editor().draft();
             if tab.stored.update(&draft) {
-                self.connection
+                self.connections
                     .send(Request::to(*conversation, Action::SaveDraft(draft)));
             }
         }
+        self.save_outbox();
     }
 
     /// Saves the drafts before the terminal exits. If the server is connected, drafts that were already saved are sent
     /// again, because another terminal may have replaced or deleted the server's copy.
     pub fn save_drafts_before_exit(&mut self) {
-        if self.connection.is_attached() {
-            for tab in self.tabs.values_mut() {
-                if !tab.pane.composer().editor().is_empty() {
-                    tab.stored.mark_empty();
-                }
+        for (conversation, tab) in &mut self.tabs {
+            if self.connections.is_online(MachineId::of(*conversation)) && !tab.pane.composer().editor().is_empty() {
+                tab.stored.mark_empty();
             }
         }
         self.save_drafts();
@@ -84,7 +84,7 @@ impl Machine {
         let Some(tab) = self.tabs.get_mut(&conversation) else {
             return;
         };
-        if !tab.stored.is_loaded() {
+        if !tab.stored.is_loaded() && !tab.stored.is_outdated() {
             tab.pane.composer_mut().editor_mut().prepend(&draft);
         }
         tab.pane.composer_mut().history_mut().add_older(history);

@@ -1,13 +1,36 @@
-//! Writes the message that a quitting terminal prints if the server keeps running.
+//! Writes the message that a quitting terminal prints if work goes on without it.
 
-use crate::client::Connection;
+use super::unsent::unsent_prompts;
+use crate::client::{Connection, Connections, Remote};
 use crate::model::Summary;
 use crate::protocol::LaunchMode;
 use crate::util::text::pluralize;
 
+/// Returns a message about the work that goes on after the terminal has exited, or `None` if there is no such work.
+pub fn farewell(connections: &Connections) -> Option<String> {
+    let mut parts = Vec::from_iter(local_farewell(connections.local()));
+    for remote in connections.remotes() {
+        parts.extend(remote_farewell(remote));
+    }
+    (!parts.is_empty()).then(|| parts.join("\n"))
+}
+
+fn remote_farewell(remote: &Remote) -> Option<String> {
+    let host = remote.host();
+    if remote.is_online() {
+        let work = list_work(remote.connection().replica().summaries());
+        return (!work.is_empty()).then(|| format!("Friday keeps working on {host}.{work}"));
+    }
+    let unsent = unsent_prompts(remote).count();
+    (unsent > 0).then(|| {
+        let prompts = pluralize(unsent, "prompt");
+        format!("{host} has not confirmed {prompts}. Friday tries again the next time that you run `friday`.")
+    })
+}
+
 /// Returns a message that says why the server keeps running and what it is working on. Returns `None` if the server
 /// exits together with the terminal.
-pub fn farewell(connection: &Connection) -> Option<String> {
+fn local_farewell(connection: &Connection) -> Option<String> {
     let all = connection.replica().summaries();
     let is_waiting = |summary: &Summary| summary.pause.is_some_and(|pause| pause.resumes_at().is_some());
     let why = match connection.launch_mode()? {
@@ -21,7 +44,15 @@ pub fn farewell(connection: &Connection) -> Option<String> {
         LaunchMode::OnDemand if all.iter().any(is_waiting) => "to continue after the usage limit resets",
         LaunchMode::OnDemand => return None,
     };
-    let mut text = format!("Friday keeps running {why}. Run `friday` to return, or `friday stop` to stop Friday.");
+    let work = list_work(all);
+    Some(format!(
+        "Friday keeps running {why}. Run `friday` to return, or `friday stop` to stop Friday.{work}"
+    ))
+}
+
+/// Returns one line for each conversation that has work. Each line starts with a line break.
+fn list_work(all: &[Summary]) -> String {
+    let mut text = String::new();
     for summary in all {
         let mut work = Vec::new();
         if summary.has_turn() {
@@ -43,5 +74,5 @@ pub fn farewell(connection: &Connection) -> Option<String> {
             text += &format!("\n  {}: {}", summary.label(all), work.join(", "));
         }
     }
-    Some(text)
+    text
 }

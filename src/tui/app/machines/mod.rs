@@ -1,23 +1,26 @@
-//! Everything that the terminal knows about one server.
+//! Everything that the terminal knows about the servers: this machine's, and each host's.
 
 pub mod drafts;
 pub mod farewell;
+mod outbox;
 mod preparation;
 mod stored_draft;
 pub mod unacknowledged;
+mod unsent;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use outbox::{Outbox, Unsent};
 use preparation::PreparationReporter;
 use stored_draft::StoredDraft;
 use tokio::time::Instant;
 
 use super::short_paths::shorten_question;
-use crate::client::{ConnectError, Connection, ConnectionEvent, Connector, Reconnector, Replica};
-use crate::model::ConversationId;
+use crate::client::{ConnectError, Connections, MachineEvent, MachineId, Remote};
+use crate::model::{ConversationId, Host, Paths};
 use crate::protocol::{Action, Preparation, Request};
 use crate::tui::components::Pane;
 
@@ -27,16 +30,16 @@ const WAKE_RETRY: Duration = Duration::from_millis(200);
 /// stopping an idle agent while the user types.
 const KEEP_AWAKE: Duration = Duration::from_secs(20);
 
-/// The connection to one machine's server, and this terminal's panes and drafts for that server's conversations.
+/// The connections to all machines, and this terminal's panes and drafts for their conversations.
 ///
 /// Send the user's requests through [`Self::send`], which records whether a request deletes the stored draft.
 #[derive(Default)]
-pub struct Machine {
-    connection: Connection,
+pub struct Machines {
+    connections: Connections,
     home: PathBuf,
-    /// Reconnects after the connection is lost. This field is set to `None` when the terminal exits, so that
-    /// reconnecting does not start a new server.
-    reconnector: Option<Reconnector>,
+    outbox: Outbox,
+    /// Texts from an earlier terminal's outbox that are not in a tab yet.
+    recovered: Vec<Unsent>,
     tabs: HashMap<ConversationId, LocalTab>,
     /// The time at which changed drafts are saved next.
     save_at: Option<Instant>,
@@ -58,40 +61,48 @@ struct LocalTab {
     woke_agent_at: Option<Instant>,
 }
 
-impl Machine {
-    pub fn new(connector: Connector, home: PathBuf) -> Self {
-        Self {
-            home,
-            reconnector: Some(Reconnector::new(connector)),
+impl Machines {
+    pub fn new(connections: Connections, paths: &Paths) -> Self {
+        let mut machines = Self {
+            connections,
+            home: paths.home.clone(),
+            outbox: Outbox::new(paths.hosts().join("unsent")),
             ..Self::default()
-        }
+        };
+        machines.take_over_outbox();
+        machines
     }
 
-    #[cfg(test)]
-    pub fn attached(channel: crate::protocol::Channel) -> Self {
-        let mut machine = Self::default();
-        machine.connection.attach(channel);
-        machine
+    pub fn connections(&self) -> &Connections {
+        &self.connections
     }
 
-    pub fn connection(&self) -> &Connection {
-        &self.connection
-    }
-
-    pub fn replica(&self) -> &Replica {
-        self.connection.replica()
-    }
-
-    /// Waits for the server's next event, and reconnects if the connection was lost. This future is safe to cancel.
-    pub async fn next_event(&mut self) -> Result<ConnectionEvent, ConnectError> {
-        match &mut self.reconnector {
-            Some(reconnector) => reconnector.next(&mut self.connection).await,
-            None => Ok(self.connection.next().await),
-        }
+    /// Waits for the next event from any machine. This future is safe to cancel.
+    pub async fn next_event(&mut self) -> Result<MachineEvent, ConnectError> {
+        self.connections.next().await
     }
 
     pub fn stop_reconnecting(&mut self) {
-        self.reconnector = None;
+        self.connections.stop_reconnecting();
+    }
+
+    /// Tries to connect to a host again, if its link is down.
+    pub fn retry(&mut self, host: &Host) {
+        if let Some(remote) = self.connections.remote_named(host.as_str()) {
+            remote.retry();
+        }
+    }
+
+    /// Returns the id that the conversation has on its own machine.
+    pub fn id_on_host(&self, conversation: ConversationId) -> ConversationId {
+        let remote = self.connections.remote(MachineId::of(conversation));
+        remote
+            .and_then(|remote| remote.id_on_host(conversation))
+            .unwrap_or(conversation)
+    }
+
+    pub fn record_shown(&mut self, conversation: ConversationId) {
+        self.connections.record_shown(conversation);
     }
 
     /// Sends a request without waiting for the reply. Returns the request's number, which identifies the reply.
@@ -99,12 +110,20 @@ impl Machine {
         if request.action() == Some(&Action::Focus) {
             self.unchosen = None;
         }
+        if request.action() == Some(&Action::Focus) || request.is_switch() {
+            self.connections.abandon_switches();
+        }
         let has_prompt = request.description().text.prompt_id().is_some();
         if has_prompt && let Some(chosen) = self.unchosen.take_if(|id| request.conversation() == Some(*id)) {
-            self.connection.send(Request::to(chosen, Action::Focus));
+            self.connections.send(Request::to(chosen, Action::Focus));
         }
         self.record_taken_draft(&request);
-        self.connection.send(request)
+        let has_text = request.typed_text().is_some();
+        let number = self.connections.send(request);
+        if has_text {
+            self.save_outbox();
+        }
+        number
     }
 
     pub fn set_unchosen(&mut self, conversation: Option<ConversationId>) {
@@ -124,7 +143,7 @@ impl Machine {
     pub fn open_pane(&mut self, conversation: ConversationId) -> Option<&mut Pane> {
         if !self.tabs.contains_key(&conversation) {
             let tab = LocalTab {
-                pane: Pane::new(self.replica().summary(conversation)?),
+                pane: Pane::new(self.connections.summary(conversation)?),
                 stored: StoredDraft::default(),
                 woke_agent_at: None,
             };
@@ -137,7 +156,7 @@ impl Machine {
     /// Brings the pane of a conversation that is not on screen up to date with its summary.
     pub fn update_hidden_pane(&mut self, conversation: ConversationId) {
         if let Some(tab) = self.tabs.get_mut(&conversation)
-            && let Some(summary) = self.connection.replica().summary(conversation)
+            && let Some(summary) = self.connections.summary(conversation)
         {
             tab.pane.update(summary, None);
         }
@@ -146,31 +165,24 @@ impl Machine {
     /// Updates the pane of a visible conversation, and requests more transcript entries if the pane needs them.
     pub fn load_tab(&mut self, conversation: ConversationId) {
         if let Some(tab) = self.tabs.get_mut(&conversation) {
-            load(&mut tab.pane, &mut self.connection, &self.home);
+            load(&mut tab.pane, &mut self.connections, &self.home);
         }
     }
 
     /// Updates an overlay's preview pane, and requests more transcript entries if the pane needs them.
     pub fn load_preview(&mut self, pane: &mut Pane) {
-        load(pane, &mut self.connection, &self.home);
+        load(pane, &mut self.connections, &self.home);
     }
 
     /// Subscribes to the conversations in `shown`, and unsubscribes from all others.
     pub fn subscribe_only_to(&mut self, shown: &[ConversationId]) {
-        let mut hidden = self.connection.subscriptions().clone();
-        hidden.retain(|conversation| !shown.contains(conversation));
-        for conversation in hidden {
-            self.connection.unsubscribe(conversation);
-        }
-        for conversation in shown {
-            self.connection.subscribe(*conversation);
-        }
+        self.connections.subscribe_only_to(shown);
     }
 
     /// Tells the server which conversation the user is looking at, unless the server knows that already.
     pub fn report_view(&mut self, watched: Option<ConversationId>) {
         let view = Request::View(watched);
-        if self.connection.is_attached() && self.reported_view.as_ref() != Some(&view) {
+        if self.connections.local().is_attached() && self.reported_view.as_ref() != Some(&view) {
             self.send(view.clone());
             self.reported_view = Some(view);
         }
@@ -182,7 +194,7 @@ impl Machine {
 
     /// Asks the server to start an agent in advance, in the folder that the user may be about to open.
     pub fn prepare(&mut self, wanted: Preparation) {
-        self.preparation.update(wanted, &mut self.connection);
+        self.preparation.update(wanted, &mut self.connections);
     }
 
     /// Returns when [`Self::prepare`] has to be called again.
@@ -196,7 +208,7 @@ impl Machine {
             return;
         }
         let is_asleep = self
-            .replica()
+            .connections
             .summary(conversation)
             .is_some_and(|summary| summary.is_asleep);
         let Some(tab) = self.tabs.get_mut(&conversation) else {
@@ -211,35 +223,40 @@ impl Machine {
         }
     }
 
-    /// Returns true if the server is connected and has yet to answer a request that contains typed text.
+    /// Returns true if a machine that is online has yet to answer a request that contains typed text.
     pub fn is_waiting_to_store_text(&self) -> bool {
-        self.connection.is_attached() && self.connection.pending().any(|request| request.typed_text().is_some())
+        let is_online = |request| self.connections.is_online(self.connections.machine_of(request));
+        self.connections
+            .pending()
+            .any(|request| request.typed_text().is_some() && is_online(request))
     }
 
     /// Returns true if a shell command was sent to the conversation, and the server has not answered yet.
     pub fn is_sending_shell_command(&self, conversation: ConversationId) -> bool {
-        self.connection.pending().any(|request| {
+        self.connections.pending().any(|request| {
             matches!(request, Request::To(_, Action::Shell(_))) && request.conversation() == Some(conversation)
         })
     }
 
-    /// Cancels the prompts that the server has not acknowledged yet, and returns the number of those prompts.
+    /// Cancels the prompts that this machine's server has not acknowledged yet, and returns the number of those prompts.
     pub fn withdraw_prompts(&mut self) -> usize {
-        unacknowledged::withdraw_prompts(&mut self.connection)
+        unacknowledged::withdraw_prompts(self.connections.local_mut())
     }
 }
 
-fn load(pane: &mut Pane, connection: &mut Connection, home: &Path) {
+fn load(pane: &mut Pane, connections: &mut Connections, home: &Path) {
     let conversation = pane.conversation();
-    let replica = connection.replica();
-    if let Some(summary) = replica.summary(conversation) {
+    let replica = connections.of(conversation).replica();
+    if let Some(summary) = connections.summary(conversation) {
         // The server sends the open questions together with the details, so the questions are unknown until then.
         let has_details = replica.details(conversation).is_some();
+        let remote = connections.remote(MachineId::of(conversation));
+        let home = remote.and_then(Remote::info).map_or(home, |info| &info.paths.home);
         let questions = replica.questions(conversation).iter();
         let questions: Vec<_> = questions.map(|question| shorten_question(question, home)).collect();
         pane.update(summary, has_details.then_some(&questions));
     }
     if let Some(range) = pane.transcript_mut().take_page_request() {
-        connection.send(Request::Read { conversation, range });
+        connections.send(Request::Read { conversation, range });
     }
 }

@@ -1,0 +1,115 @@
+//! Decides which text goes into the outbox, and brings the text of an earlier terminal back.
+
+use super::Machines;
+use super::outbox::{Kind, Unsent};
+use crate::client::{MachineId, Remote};
+use crate::model::{ConversationId, Draft};
+use crate::protocol::{Action, Request};
+
+impl Machines {
+    /// Sends the prompts again that an earlier terminal could not deliver. Its drafts wait for [`Self::recover_drafts`].
+    pub(super) fn take_over_outbox(&mut self) {
+        for unsent in self.outbox.take_over() {
+            let conversation = self.qualified_id(&unsent);
+            match (conversation, unsent.kind) {
+                (None, _) | (_, Kind::Draft { .. }) => self.recovered.push(unsent),
+                (Some(conversation), _) => _ = self.connections.send(Request::to(conversation, unsent.action())),
+            }
+        }
+        self.connections.abandon_switches();
+    }
+
+    fn qualified_id(&mut self, unsent: &Unsent) -> Option<ConversationId> {
+        self.connections
+            .remote_named(&unsent.host)?
+            .qualify_id(unsent.conversation)
+    }
+
+    /// Puts each draft of an earlier terminal into its tab. Returns the texts that no longer have a place, because
+    /// their conversation has closed or their host is no longer in the settings.
+    pub fn recover_drafts(&mut self) -> Vec<Unsent> {
+        let mut homeless = Vec::new();
+        for unsent in std::mem::take(&mut self.recovered) {
+            let (
+                Some(id),
+                Kind::Draft {
+                    is_shell,
+                    replaces_copy,
+                },
+            ) = (self.qualified_id(&unsent), unsent.kind)
+            else {
+                homeless.push(unsent);
+                continue;
+            };
+            self.open_pane(id);
+            if let Some(tab) = self.tabs.get_mut(&id) {
+                let text = unsent.text;
+                tab.pane.composer_mut().editor_mut().prepend(&Draft { text, is_shell });
+                if replaces_copy && !tab.stored.is_loaded() {
+                    tab.stored.mark_outdated();
+                }
+            } else if self.connections.is_online(MachineId::of(id)) {
+                homeless.push(unsent);
+            } else {
+                self.recovered.push(unsent);
+            }
+        }
+        homeless
+    }
+
+    /// Brings the outbox up to date with the text that the hosts have not stored yet.
+    pub fn save_outbox(&mut self) {
+        let mut texts = Vec::new();
+        for remote in self.connections.remotes() {
+            texts.extend(unsent_prompts(remote));
+            texts.extend(self.unsent_drafts(remote));
+        }
+        texts.extend(self.recovered.iter().cloned());
+        if let Err(error) = self.outbox.save(texts) {
+            tracing::warn!("Cannot save the text that a host has not received: {error:#}");
+        }
+    }
+
+    /// Returns true if the next terminal will find this text in the outbox.
+    pub fn is_in_outbox(&self, text: &str) -> bool {
+        self.outbox.saved().iter().any(|unsent| unsent.text == text)
+    }
+
+    fn unsent_drafts(&self, remote: &Remote) -> Vec<Unsent> {
+        let mut drafts = Vec::new();
+        for (id, tab) in &self.tabs {
+            let Some(conversation) = remote.id_on_host(*id) else {
+                continue;
+            };
+            let Draft { text, is_shell } = tab.pane.composer().editor().draft();
+            let is_being_saved = remote.connection().pending().any(|request| {
+                request.conversation() == Some(*id) && matches!(request.action(), Some(Action::SaveDraft(_)))
+            });
+            if is_being_saved || (!text.is_empty() && tab.stored.lacks(&text)) {
+                let replaces_copy = tab.stored.is_loaded() || tab.stored.is_outdated();
+                drafts.push(Unsent {
+                    host: remote.host().to_string(),
+                    conversation,
+                    kind: Kind::Draft {
+                        is_shell,
+                        replaces_copy,
+                    },
+                    text,
+                });
+            }
+        }
+        drafts
+    }
+}
+
+pub(super) fn unsent_prompts(remote: &Remote) -> impl Iterator<Item = Unsent> {
+    remote.connection().pending().filter_map(|request| {
+        let (kind, text) = Kind::of(request.action()?)?;
+        Some(Unsent {
+            host: remote.host().to_string(),
+            conversation: remote.id_on_host(request.conversation()?)?,
+            kind,
+            text: text.to_owned(),
+        })
+    })
+}
