@@ -8,8 +8,11 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use super::client_info::agent_from_env;
 use super::output::{ExitStatus, eprint_line};
-use super::{agent_hook, doctor, find, init, manual, pick, send, serve, service, status, stop, telegram, terminal};
+use super::{
+    agent_hook, doctor, find, init, manual, pick, proxy, send, serve, service, status, stop, telegram, terminal,
+};
 use crate::agent::HOOK_SUBCOMMAND;
 use crate::model::{AgentCommand, Paths};
 use crate::util::process::survive_file_size_limit;
@@ -76,6 +79,8 @@ enum Command {
     Man,
     #[command(name = HOOK_SUBCOMMAND, hide = true)]
     AgentHook { socket: PathBuf },
+    #[command(hide = true)]
+    Proxy(proxy::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -116,20 +121,11 @@ fn run(cli: Cli) -> Result<ExitStatus> {
             Command::Doctor => block_on(doctor::run(paths, agent()?)),
             Command::Completions { shell } => manual::completions(Cli::command(), shell),
             Command::AgentHook { socket } => agent_hook::run(&socket),
+            Command::Proxy(args) if args.is_empty() => block_on(terminal::run(paths, Some("proxy".into()), agent()?)),
+            Command::Proxy(args) => block_on(proxy::run(paths, args)),
             Command::Man => manual::man(Cli::command()),
             Command::Service(args) => service::run(&paths, args, agent()?),
         },
-    }
-}
-
-fn agent_from_env() -> Result<Option<AgentCommand>> {
-    let line = std::env::var("FRIDAY_AGENT").unwrap_or_default();
-    if line.trim().is_empty() {
-        return Ok(None);
-    }
-    match line.parse() {
-        Ok(agent) => Ok(Some(agent)),
-        Err(problem) => anyhow::bail!("FRIDAY_AGENT: {problem}"),
     }
 }
 

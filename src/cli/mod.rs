@@ -12,6 +12,7 @@ mod lookup;
 mod manual;
 mod output;
 mod pick;
+mod proxy;
 mod send;
 mod serve;
 mod service;

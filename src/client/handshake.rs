@@ -18,7 +18,7 @@ use crate::util::lock::ProcessLock;
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
 /// The most events that the client buffers. When the buffer is full, further events wait in the server.
-const EVENT_BUFFER: usize = 256;
+pub const EVENT_BUFFER: usize = 256;
 
 /// A server that has answered the handshake.
 pub struct RunningServer {

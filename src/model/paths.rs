@@ -7,6 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::host::Host;
 use super::ids::ConversationId;
 use crate::util::files::{create_private_dir, fingerprint};
 
@@ -126,8 +127,21 @@ impl Paths {
     /// The socket is normally next to the database. If that path would be too long for a socket, the socket is in a
     /// private folder in `/tmp` instead.
     pub fn socket(&self) -> Result<PathBuf> {
-        let beside = self.state.join("friday.sock");
-        if beside.as_os_str().len() <= SOCKET_PATH_LIMIT {
+        self.short_path("friday.sock", ".sock", SOCKET_PATH_LIMIT)
+    }
+
+    /// Returns the path of the socket on which ssh shares a signed-in connection to the host.
+    pub fn ssh_socket(&self, host: &Host) -> Result<PathBuf> {
+        let name = format!("{:016x}.ssh", fingerprint(Path::new(host.as_str())));
+        // ssh first creates the socket under a name that is 17 bytes longer.
+        self.short_path(&name, &name, SOCKET_PATH_LIMIT - 17)
+    }
+
+    /// Returns the path of `name` in the state folder. If that path is longer than `limit`, returns a private path in
+    /// `/tmp` that ends with `suffix`.
+    fn short_path(&self, name: &str, suffix: &str, limit: usize) -> Result<PathBuf> {
+        let beside = self.state.join(name);
+        if beside.as_os_str().len() <= limit {
             return Ok(beside);
         }
         let user = rustix::process::getuid().as_raw();
@@ -139,7 +153,7 @@ impl Paths {
             "\"{}\" must be a folder that only you can access. Remove it, or set XDG_STATE_HOME to a shorter path.",
             dir.display()
         );
-        Ok(dir.join(format!("{:016x}.sock", fingerprint(&self.state))))
+        Ok(dir.join(format!("{:016x}{suffix}", fingerprint(&self.state))))
     }
 }
 

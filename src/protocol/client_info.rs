@@ -1,6 +1,7 @@
 //! The information that a client sends about itself when it attaches.
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,25 @@ pub struct ClientInfo {
     pub dir: Option<Project>,
     /// The project that contains `dir`.
     pub enclosing: Option<Project>,
+    /// Set if the client is on another machine, and replaces its link when the link fails.
+    pub link: Option<LinkId>,
+}
+
+/// Identifies one link of a client on another machine. The server keeps only the client's newest link.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct LinkId {
+    /// The same for all links of one client.
+    pub token: u64,
+    pub generation: u64,
+}
+
+impl LinkId {
+    pub fn first() -> Self {
+        Self {
+            token: RandomState::new().hash_one(()),
+            generation: 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

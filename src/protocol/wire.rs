@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::UnixStream;
-use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+use tokio_util::bytes::BytesMut;
+use tokio_util::codec::{Decoder, FramedRead, LinesCodec, LinesCodecError};
 
 /// The client's first message. Never change its form, because a new client uses it to stop an old server.
 #[derive(Serialize, Deserialize)]
@@ -37,7 +38,7 @@ pub struct HandshakeReply {
 }
 
 /// The version of the message format. Increase it whenever a message type changes. `tests/wire` checks this rule.
-const REVISION: u32 = 27;
+const REVISION: u32 = 28;
 
 pub fn version() -> String {
     format!("{}+{REVISION}", env!("CARGO_PKG_VERSION"))
@@ -53,7 +54,24 @@ const BUFFER_BYTES: usize = 64 << 10;
 const LARGE_MESSAGE_BYTES: usize = 1 << 20;
 
 /// Reads messages from any stream. Each message is one line of JSON.
-pub struct Reader(FramedRead<Box<dyn AsyncRead + Send + Unpin>, LinesCodec>);
+pub struct Reader(FramedRead<Box<dyn AsyncRead + Send + Unpin>, WholeLines>);
+
+/// Splits a stream into lines, and drops an unfinished last line. Such a line means that the connection was cut, and
+/// not that the peer sent an invalid message.
+struct WholeLines(LinesCodec);
+
+impl Decoder for WholeLines {
+    type Item = String;
+    type Error = LinesCodecError;
+
+    fn decode(&mut self, buffer: &mut BytesMut) -> Result<Option<String>, LinesCodecError> {
+        self.0.decode(buffer)
+    }
+
+    fn decode_eof(&mut self, buffer: &mut BytesMut) -> Result<Option<String>, LinesCodecError> {
+        self.decode(buffer)
+    }
+}
 
 /// Writes messages to any stream, in the form that [`Reader`] reads.
 pub struct Writer(Box<dyn AsyncWrite + Send + Unpin>);
@@ -69,8 +87,8 @@ impl Reader {
         Self::with_limit(stream, MESSAGE_LIMIT)
     }
 
-    fn with_limit(stream: impl AsyncRead + Send + Unpin + 'static, limit: usize) -> Self {
-        let codec = LinesCodec::new_with_max_length(limit);
+    pub fn with_limit(stream: impl AsyncRead + Send + Unpin + 'static, limit: usize) -> Self {
+        let codec = WholeLines(LinesCodec::new_with_max_length(limit));
         Self(FramedRead::with_capacity(Box::new(stream), codec, BUFFER_BYTES))
     }
 
@@ -164,6 +182,12 @@ mod tests {
             reader.read::<String>().await.unwrap_err().to_string(),
             "a message is too long"
         );
+    }
+
+    #[tokio::test]
+    async fn a_line_that_is_cut_off_is_the_end_of_the_stream() {
+        let error = Reader::new(&b"\"hel"[..]).read::<String>().await.unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::UnexpectedEof);
     }
 
     #[tokio::test]

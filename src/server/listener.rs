@@ -4,12 +4,14 @@ use std::convert::Infallible;
 use std::fs::Permissions;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
 use tokio::task::spawn_local;
 use tokio::time::sleep;
 
@@ -17,10 +19,11 @@ use super::attach::{AttachedClient, attach_from_outside};
 use super::effects::failures::log_expected_failure;
 use super::effects::handle::Server;
 use super::handlers::restart;
+use super::links::Links;
 use super::state::lifecycle::Exit;
 use crate::model::Paths;
 use crate::protocol::wire::{Handshake, HandshakeReply, Intent, Reader};
-use crate::protocol::{Event, Greeting, LaunchMode, wire};
+use crate::protocol::{ClientInfo, Event, Greeting, LaunchMode, wire};
 use crate::util::files::cannot_write;
 use crate::util::lock::ProcessLock;
 
@@ -55,9 +58,10 @@ impl Listener {
         // SIGURG asks this server to create its socket again. A client sends the signal if a server holds the process
         // lock but the socket file is missing.
         let mut socket_missed = signal(SignalKind::from_raw(rustix::process::Signal::URG.as_raw()))?;
+        let links = Rc::new(Links::default());
         loop {
             tokio::select! {
-                accepted = self.socket.accept() => admit(accepted.map(|(stream, _)| stream), server).await,
+                accepted = self.socket.accept() => admit(accepted.map(|(stream, _)| stream), server, &links).await,
                 _ = socket_missed.recv() => {
                     let bound = server.paths().socket().and_then(Self::bind_at);
                     if let Some(listener) = log_expected_failure("make the socket again", bound) {
@@ -79,11 +83,11 @@ impl Drop for Listener {
     }
 }
 
-async fn admit(accepted: io::Result<UnixStream>, server: &Server) {
+async fn admit(accepted: io::Result<UnixStream>, server: &Server, links: &Rc<Links>) {
     let owner = rustix::process::getuid().as_raw();
     match accepted {
         Ok(stream) if stream.peer_cred().is_ok_and(|peer| peer.uid() == owner) => {
-            let serve = serve_client(stream, server.clone());
+            let serve = serve_client(stream, server.clone(), links.clone());
             spawn_local(async { serve.await.inspect_err(wire::log_end) });
         }
         Ok(_) => tracing::warn!("refused a client of another user"),
@@ -94,7 +98,7 @@ async fn admit(accepted: io::Result<UnixStream>, server: &Server) {
     }
 }
 
-async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
+async fn serve_client(stream: UnixStream, server: Server, links: Rc<Links>) -> io::Result<()> {
     let (mut reader, mut writer) = wire::split(stream);
     let Handshake { version, intent } = reader.read().await?;
     let on_demand = server.state().lifecycle.launch_mode() == LaunchMode::OnDemand;
@@ -112,7 +116,13 @@ async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
             return writer.write(&[snapshot]).await;
         }
         Intent::Attach => {
-            let client = attach_from_outside(&server, reader.read().await?).await;
+            let info: ClientInfo = reader.read().await?;
+            let Some(replaced) = links.admit(info.link) else {
+                // Without a snapshot, the proxy of this abandoned link would keep trying to attach.
+                let snapshot = server.state().snapshot(Greeting::default());
+                return writer.write(&[Event::Snapshot(snapshot.into())]).await;
+            };
+            let client = attach_from_outside(&server, info).await;
             // This server is exiting, so disconnect before sending the initial state. The client then connects again,
             // and reaches the next server.
             if server.state().lifecycle.is_leaving() {
@@ -126,12 +136,12 @@ async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
                     .then_some(())
             });
             tokio::select! {
-                () = take_requests(&mut reader, &client) => return Ok(()),
+                () = take_requests(&mut reader, &client, &replaced) => return Ok(()),
                 () = send_events => {}
             }
             // The client has disconnected. Its last requests, such as a cancel, may still be unread, so read them now.
             if !server.state().lifecycle.is_leaving() {
-                take_requests(&mut reader, &client).await;
+                take_requests(&mut reader, &client, &replaced).await;
             }
             return Ok(());
         }
@@ -152,8 +162,16 @@ async fn serve_client(stream: UnixStream, server: Server) -> io::Result<()> {
     reader.read::<()>().await
 }
 
-async fn take_requests(reader: &mut Reader, client: &AttachedClient) {
-    while let Ok(request) = reader.read().await.inspect_err(wire::log_end) {
-        client.submit(request);
+/// Submits the client's requests, until the connection ends or a newer link of the same client replaces it.
+async fn take_requests(reader: &mut Reader, client: &AttachedClient, replaced: &Notify) {
+    loop {
+        tokio::select! {
+            biased;
+            () = replaced.notified() => return,
+            read = reader.read() => match read {
+                Ok(request) => client.submit(request),
+                Err(error) => return wire::log_end(&error),
+            },
+        }
     }
 }

@@ -5,6 +5,7 @@ mod attach;
 mod effects;
 mod handlers;
 mod lifetime;
+mod links;
 mod listener;
 mod state;
 #[cfg(test)]

@@ -15,6 +15,7 @@ pub mod panic;
 pub mod process;
 pub mod quote;
 pub mod remote_url;
+pub mod session;
 pub mod shell;
 pub mod text;
 pub mod time;

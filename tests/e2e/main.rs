@@ -19,6 +19,7 @@ mod finder;
 mod formats;
 mod habits;
 mod history;
+mod hosts;
 #[cfg(target_os = "linux")]
 mod input_limits;
 mod installing;

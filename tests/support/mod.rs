@@ -2,6 +2,8 @@
 
 pub mod bot;
 pub mod github;
+#[allow(dead_code, reason = "some controls are only for benchmarks")]
+mod host;
 pub mod http;
 pub mod markdown;
 pub mod model;
@@ -12,6 +14,8 @@ mod terminal;
 
 use std::time::{Duration, Instant};
 
+#[allow(unused_imports)]
+pub use host::*;
 pub use sandbox::*;
 pub use terminal::*;
 

@@ -15,13 +15,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The types that are sent as whole messages. All types that they contain are checked too.
-const MESSAGES: [&str; 6] = [
+const MESSAGES: [&str; 9] = [
     "Handshake",
     "HandshakeReply",
     "ClientInfo",
     "NumberedRequest",
     "Event",
     "Snapshot",
+    "ProxyHello",
+    "ToProxy",
+    "FromProxy",
 ];
 const REVISION_PREFIX: &str = "const REVISION: u32 = ";
 

@@ -13,6 +13,7 @@ mod claude;
 mod mcp;
 mod quota;
 mod script;
+mod ssh;
 mod steering;
 
 use std::collections::HashMap;
@@ -50,6 +51,11 @@ fn flag(name: &str) -> bool {
 }
 
 fn main() {
+    match env::args().nth(1).as_deref() {
+        Some("--ssh") => ssh::connect(),
+        Some("--network") => ssh::carry(),
+        _ => {}
+    }
     if flag("--mcp") {
         return mcp::serve();
     }

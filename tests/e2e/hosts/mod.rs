@@ -1,0 +1,3 @@
+//! Projects on other machines.
+
+mod link;
