@@ -21,6 +21,8 @@ mod overview_tests;
 mod pager;
 mod pane;
 mod picker;
+#[cfg(test)]
+mod picker_tests;
 mod question;
 mod question_selection;
 mod review;

@@ -13,6 +13,8 @@ mod searcher;
 mod worker;
 
 pub use disk::Disk;
+#[cfg(test)]
+pub use disk::{Answer, Catalog};
 pub use files::{FileSearch, search_files};
 pub use host_disk::HostDisk;
 pub use local_disk::{LocalDisk, ScopeLoader};
