@@ -232,16 +232,17 @@ impl Picker {
             if !is_named && named != NamedMachine::Current {
                 continue;
             }
-            let text = match disk.status() {
+            let status = disk.status();
+            if is_named && let HostStatus::Down(error) = &status {
+                rows.extend(draw::paragraph(&error.to_string(), theme::BAD, width));
+            }
+            let text = match status {
                 HostStatus::Connected => continue,
                 HostStatus::Connecting => format!("Connecting to {host}…"),
                 HostStatus::Silent => format!("{host} is not answering."),
-                HostStatus::Down(error) if is_named => {
-                    rows.extend(draw::paragraph(&error.to_string(), theme::BAD, width));
-                    continue;
-                }
-                HostStatus::Down(HostError::NeedsSignIn(_)) => format!("{host} needs you to sign in. Type {host}:"),
-                HostStatus::Down(_) => format!("{host} is not connected. Type {host}: to see why."),
+                HostStatus::Down(HostError::NeedsSignIn(_)) => format!("To sign in to {host}, run /project {host}:"),
+                HostStatus::Down(_) if is_named => continue,
+                HostStatus::Down(_) => format!("{host} is not connected. To see why, type {host}:"),
             };
             rows.push(draw::line(&text, theme::FAINT, width));
         }

@@ -51,7 +51,7 @@ impl HostDisk {
     fn ask<T>(&self, lookup: Lookup, accept: impl FnOnce(LookupResult) -> Option<T> + Send + 'static) -> Answer<T> {
         let link = self.link.clone();
         Box::pin(async move {
-            match link.look_up(lookup).await? {
+            match link.look_up(lookup).await.map_err(|error| line(&error))? {
                 LookupResult::Failed(error) => Err(line(&error)),
                 result => accept(result).ok_or_else(|| {
                     "The host sent an answer that does not fit the question. Run `friday doctor` to check it.".into()
