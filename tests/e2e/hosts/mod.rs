@@ -1,3 +1,4 @@
 //! Projects on other machines.
 
 mod link;
+mod picker;
