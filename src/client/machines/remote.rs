@@ -233,6 +233,7 @@ impl Remote {
                         qualifier.set_home(info.paths.home.to_string_lossy().into_owned());
                     }
                     self.info = Some(info);
+                    self.status = HostStatus::Connected;
                     self.connection.attach(channel);
                 }
                 Poll::Ready(Some(LinkEvent::Status(status))) => {
