@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio, exit};
@@ -56,7 +56,7 @@ pub fn connect() -> ! {
     if let Some(socket) = socket.filter(|_| options.contains(&"ControlMaster=auto")) {
         fs::write(socket, "").unwrap();
     }
-    let mut command = if options.contains(&"-t") {
+    let mut command = if io::stdin().is_terminal() {
         connection.shell(&line)
     } else {
         // Another process plays the network, because a real network still delivers data after ssh has been killed.
