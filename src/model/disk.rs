@@ -13,8 +13,7 @@ pub const MAX_FILE_MATCHES: usize = 50;
 /// Where the user is on one machine. This decides which folders count as siblings, and which project comes first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Viewpoint {
-    /// The project on screen. If that project is on another machine, this is `None`, and the machine's active project
-    /// takes its place.
+    /// The project that the user works in. If this is `None`, the machine's stored active project takes its place.
     pub current: Option<Project>,
     /// The project that was on screen before. If this is `None`, the machine's stored previous project takes its place.
     pub previous: Option<Project>,

@@ -34,7 +34,7 @@ impl Scope {
         roots: Vec<PathBuf>,
     ) -> (Self, Option<Project>) {
         let is_elsewhere = |previous: &Project| viewpoint.current.as_ref().is_none_or(|it| it.id != previous.id);
-        let previous = viewpoint.previous.or(history.previous).filter(is_elsewhere);
+        let previous = viewpoint.previous.or(history.previous.filter(is_elsewhere));
         let current = viewpoint.current.or(history.active);
         let (near, previous) = match viewpoint.parent {
             Some(parent) => (Some(parent.path().to_owned()), None),

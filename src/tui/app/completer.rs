@@ -76,7 +76,14 @@ impl Completer {
             folder: Path::new(split_host(&summary.project.id.0).1),
             agent_commands: workspace.details().map_or(&[][..], |details| &details.commands),
         };
-        let projects = || setup.project_sources(summary.project.clone(), workspace.previous_project().cloned(), None);
+        let projects = || {
+            setup.project_sources(
+                workspace.connections(),
+                summary.project.clone(),
+                workspace.previous_project().cloned(),
+                None,
+            )
+        };
         self.open = Completion::for_draft(previous, editor, sources, projects);
     }
 

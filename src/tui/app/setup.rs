@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::client::Connections;
 use crate::client::remote::HostLink;
 use crate::config::{Config, Keymap};
 use crate::model::{Host, Paths, Project, Viewpoint};
@@ -61,14 +62,17 @@ impl Setup {
     /// comes first in the list, or else the previous project that the current project's machine has stored.
     pub fn project_sources(
         &self,
+        connections: &Connections,
         current: Project,
         previous: Option<Project>,
         parent: Option<Project>,
     ) -> ProjectSources {
+        let local = connections.local().replica().active();
         ProjectSources {
             disks: self.disks.clone(),
+            active_here: local.map(|summary| summary.project.clone()),
             viewpoint: Viewpoint {
-                previous,
+                previous: previous.filter(|previous| previous.id != current.id),
                 current: Some(current),
                 parent,
             },

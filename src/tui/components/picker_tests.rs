@@ -114,6 +114,7 @@ fn open(host: &Arc<Machine>, current: &str, previous: Option<&str>, query: &str)
     local.delay.cancel();
     let sources = ProjectSources {
         disks: vec![local, host.clone()],
+        active_here: None,
         viewpoint: Viewpoint {
             current: Some(project(current)),
             previous: previous.map(project),

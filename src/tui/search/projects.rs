@@ -28,6 +28,8 @@ pub struct ProjectSources {
     /// This machine's disk comes first.
     pub disks: Vec<Arc<dyn Disk>>,
     pub viewpoint: Viewpoint,
+    /// This machine's active project. While a host's project is on screen, the local search starts from this project.
+    pub active_here: Option<Project>,
 }
 
 impl ProjectSources {
@@ -36,6 +38,7 @@ impl ProjectSources {
         Self {
             disks: vec![Arc::new(LocalDisk::new(load_scope))],
             viewpoint: Viewpoint::default(),
+            active_here: None,
         }
     }
 
@@ -70,7 +73,7 @@ impl ProjectSources {
             (project.host() == disk.host().map(Host::as_str)).then(|| project.on_host())
         };
         Viewpoint {
-            current: here(&self.viewpoint.current),
+            current: here(&self.viewpoint.current).or(here(&self.active_here)),
             previous: here(&self.viewpoint.previous),
             parent: here(&self.viewpoint.parent),
         }

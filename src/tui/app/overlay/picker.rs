@@ -24,7 +24,8 @@ pub fn create(parent: Option<Project>, context: Context) -> Option<Picker> {
 fn sources(parent: Option<Project>, context: Context) -> Option<ProjectSources> {
     let current = context.workspace.summary()?.project.clone();
     let previous = context.workspace.previous_project().cloned();
-    Some(context.setup.project_sources(current, previous, parent))
+    let connections = context.workspace.connections();
+    Some(context.setup.project_sources(connections, current, previous, parent))
 }
 
 impl Overlay for Picker {
