@@ -95,7 +95,8 @@ impl Picker {
 
     /// Returns true if a key press is waiting for a host's answer.
     pub fn is_waiting_for_host(&self) -> bool {
-        self.has_pending_key() && self.current().is_some()
+        let (named, _) = self.sources.split(self.list.filter().text());
+        self.has_pending_key() && (self.current().is_some() || matches!(named, NamedMachine::Remote(_)))
     }
 
     pub fn reload(&mut self, sources: ProjectSources) {

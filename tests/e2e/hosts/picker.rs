@@ -92,6 +92,8 @@ fn completions_come_from_the_right_machine_and_do_not_wait_for_a_link_that_is_do
 
     devbox.refuse();
     devbox.cut();
+    terminal.keys(ctrl('p')).wait("devbox is not connected");
+    terminal.keys(ESC).wait_gone("Projects");
     terminal.keys("@only\t!").wait_draft("@only!");
     terminal.keys(ctrl('p')).wait("devbox is not connected");
     terminal.keys("devbox:").wait("Connection refused");
