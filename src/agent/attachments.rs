@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use super::catalog::Profile;
-use crate::model::{Message, mention};
+use crate::model::{IMAGE_LIMIT, MAX_ATTACHMENTS, Message, mention};
 use crate::util::files::{expand_home, image_type};
 use crate::util::process::off_thread;
 use crate::util::quote;
@@ -16,10 +16,6 @@ use crate::util::quote;
 /// The size of the largest text file that is embedded in a prompt. A larger file is sent as a link, so that the agent
 /// can read only the parts that it needs.
 const TEXT_LIMIT: u64 = 256 << 10;
-/// The size of the largest image that is embedded in a prompt. Base64 adds a third to the size, and models must still
-/// accept the encoded image.
-const IMAGE_LIMIT: u64 = 3750 << 10;
-const MAX_FILES: usize = 20;
 /// An invisible character. It is put before a leading slash, so that the agent does not treat the prompt as a command.
 const WORD_JOINER: char = '\u{2060}';
 const CLOSING_WORDS: &str = "(End of the message.)";
@@ -113,7 +109,7 @@ impl Attacher {
             });
         }
         let embedded = match image {
-            _ if index >= MAX_FILES => Err(format!("a prompt can have only {MAX_FILES} attachments")),
+            _ if index >= MAX_ATTACHMENTS => Err(format!("a prompt can have only {MAX_ATTACHMENTS} attachments")),
             Some(kind) => self.embed_image(file, kind, &uri),
             None => self.embed_text(file, &uri),
         };

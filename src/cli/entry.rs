@@ -11,10 +11,12 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::client_info::agent_from_env;
 use super::output::{ExitStatus, eprint_line};
 use super::{
-    agent_hook, doctor, find, init, manual, pick, proxy, send, serve, service, status, stop, telegram, terminal,
+    agent_hook, doctor, find, host_program, init, manual, pick, proxy, send, serve, service, status, stop, telegram,
+    terminal,
 };
 use crate::agent::HOOK_SUBCOMMAND;
 use crate::model::{AgentCommand, Paths};
+use crate::protocol::{HostProgram, PROGRAM_SUBCOMMAND};
 use crate::util::process::survive_file_size_limit;
 
 const EXAMPLES: &str = "\
@@ -77,6 +79,8 @@ enum Command {
     },
     /// Print the man page
     Man,
+    #[command(name = PROGRAM_SUBCOMMAND, hide = true)]
+    RunProgram { program: HostProgram },
     #[command(name = HOOK_SUBCOMMAND, hide = true)]
     AgentHook { socket: PathBuf },
     #[command(hide = true)]
@@ -123,6 +127,7 @@ fn run(cli: Cli) -> Result<ExitStatus> {
             Command::AgentHook { socket } => agent_hook::run(&socket),
             Command::Proxy(args) if args.is_empty() => block_on(terminal::run(paths, Some("proxy".into()), agent()?)),
             Command::Proxy(args) => block_on(proxy::run(paths, args)),
+            Command::RunProgram { program } => block_on(host_program::run(paths, program)),
             Command::Man => manual::man(Cli::command()),
             Command::Service(args) => service::run(&paths, args, agent()?),
         },

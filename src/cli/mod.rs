@@ -6,6 +6,7 @@ mod doctor;
 mod doctor_macos;
 mod entry;
 mod find;
+mod host_program;
 mod init;
 mod log;
 mod lookup;

@@ -2,6 +2,7 @@
 
 mod agent_command;
 mod agent_event;
+mod attachment;
 mod check;
 mod comment;
 mod critique;
@@ -41,6 +42,7 @@ mod until;
 
 pub use agent_command::*;
 pub use agent_event::*;
+pub use attachment::*;
 pub use check::*;
 pub use comment::*;
 pub use critique::*;

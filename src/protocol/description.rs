@@ -204,7 +204,7 @@ impl Action {
             Self::AgentCommand(prompt) =>
                 row(Needs::AgentForPrompt, Order::Exclusive, Flow::Slow, Resend::Safe, Text::Prompt(prompt)),
             Self::PromptAside { prompt, .. } =>
-                row(Needs::Folder, Order::Shared, Flow::Quick, Resend::Never, Text::FirstPrompt(prompt)),
+                row(Needs::Folder, Order::Shared, Flow::Quick, Resend::Safe, Text::FirstPrompt(prompt)),
             // Sending the answer again is safe. After a restart, the server has either stored the text already, or it
             // refuses the answer and the user gets the text back.
             Self::Answer { response: Response::Text { text, .. } | Response::WithWords { text, .. }, .. }
@@ -237,6 +237,9 @@ impl Action {
                 row(Needs::Tab, Order::Exclusive, Flow::Quick, Resend::Safe, Text::None),
             Self::SendComments { prompt: id, .. } =>
                 row(Needs::Tab, Order::Exclusive, Flow::Quick, Resend::Safe, Text::GeneratedPrompt(*id)),
+            // An answer can mention the image too, and answers are immediate. So the image must not wait either.
+            Self::SaveImage(_) =>
+                row(Needs::Conversation, Order::Immediate, Flow::Quick, Resend::Safe, Text::None),
             Self::SaveDraft(draft) =>
                 row(Needs::Conversation, Order::Shared, Flow::Quick, Resend::Safe, Text::Draft(&draft.text)),
             Self::LoadDraft =>

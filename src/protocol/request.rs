@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::command::{Command, LandingKind, Name, NewPrompt};
+use super::pasted_image::PastedImage;
 use super::ready_action::{OfferedWorktree, ReadyAction};
 use crate::model::{
     AgentCommand, Comment, CommentSelection, ConversationId, CritiqueId, DiffScope, Draft, Extent, FilePath, JobId,
@@ -139,6 +140,8 @@ pub enum Action {
     },
     /// Sends the image to the phone, as `/file` does.
     SendImage(TurnImage),
+    /// Saves an image among the conversation's pasted images. Later prompts wait until the image is saved.
+    SaveImage(PastedImage),
     SaveDraft(Draft),
     /// Asks for the stored draft, and for the project's earlier prompts.
     LoadDraft,

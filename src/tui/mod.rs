@@ -14,3 +14,4 @@ mod widgets;
 pub use app::{Destination, Exit, TerminalError, pick, run};
 pub use components::{Overview, TranscriptView};
 pub use search::{ScopeLoader, search_files};
+pub use terminal::programs;

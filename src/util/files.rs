@@ -163,8 +163,10 @@ pub fn image_type(file: &Path) -> Option<&'static str> {
     }
     let mut start = Vec::new();
     File::open(file).ok()?.take(32).read_to_end(&mut start).ok()?;
-    let kind = infer::get(&start)?.mime_type();
-    ["image/png", "image/jpeg", "image/gif", "image/webp"]
-        .contains(&kind)
-        .then_some(kind)
+    image_kind(&start).map(|kind| kind.mime_type())
+}
+
+/// Returns the type of the image that starts with these bytes, if models accept that type.
+pub fn image_kind(start: &[u8]) -> Option<infer::Type> {
+    infer::get(start).filter(|kind| ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind.mime_type()))
 }

@@ -12,6 +12,7 @@ use crate::server::effects::agents::start_agent;
 use crate::server::effects::folders::check_folder;
 use crate::server::effects::moves::{Destination, Move, Standing, go, go_now};
 use crate::server::state::agents::Task;
+use crate::server::state::lanes::Lane;
 
 const TITLE_LIMIT: usize = 200;
 
@@ -33,8 +34,10 @@ pub async fn new(call: &Call<'_>, prompt: Option<NewPrompt>) -> Result<Reply> {
             },
         )
     };
+    let mut _lock = None;
     if let Some(prompt) = &prompt {
         prompts::check(prompt)?;
+        _lock = Some(server.enter(Lane::Prompt(prompt.id)).await);
         if let Some(turn) = prompts::find(server, prompt.id).await? {
             return Ok(started(turn));
         }
@@ -62,6 +65,10 @@ pub async fn prompt_aside(call: &Call<'_>, prompt: NewPrompt, mode: Option<Strin
         ..
     } = call;
     prompts::check(&prompt)?;
+    let _lock = server.enter(Lane::Prompt(prompt.id)).await;
+    if let Some(turn) = prompts::find(server, prompt.id).await? {
+        return Ok(Outcome::Accepted(turn).into());
+    }
     check_folder(server, &project.id).await?;
     let again = call.request(Action::PromptAside {
         prompt: prompt.clone(),

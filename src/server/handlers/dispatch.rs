@@ -8,8 +8,8 @@ use super::export::IfExists;
 use super::restart::restart;
 use super::{
     agents, browse, closing, conversations, critique, delete, drafts, export, file, fork, history, images, jobs,
-    limits, modes, overview, phones, plans, projects, prompts, questions, queue, reopen, revert, review, rewind,
-    search, shell, spare, status, transcripts, undo, until, worktrees,
+    limits, modes, overview, pasted_images, phones, plans, projects, prompts, questions, queue, reopen, revert, review,
+    rewind, search, shell, spare, status, transcripts, undo, until, worktrees,
 };
 use crate::model::{Extent, Timing, UndoScope};
 use crate::protocol::{
@@ -175,6 +175,7 @@ async fn run_action(call: &Call<'_>, action: Action) -> Result<Reply> {
         Action::Wake => agents::wake(call),
         Action::Shell(command) => shell::run(call, command).await,
         Action::DropOutputs => shell::drop_outputs(call),
+        Action::SaveImage(image) => pasted_images::save(call, image).await,
         Action::SaveDraft(draft) => drafts::save(call, draft).await,
         Action::LoadDraft => drafts::load(call).await,
         Action::LastAnswer => transcripts::last_answer(call).await,

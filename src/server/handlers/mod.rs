@@ -20,6 +20,7 @@ mod landed;
 mod limits;
 mod modes;
 mod overview;
+mod pasted_images;
 mod phones;
 mod plans;
 mod projects;

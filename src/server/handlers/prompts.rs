@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::call::Call;
 use super::reopen::make_current;
-use super::{drafts, queue};
+use super::{drafts, pasted_images, queue};
 use crate::conversation::Conversation;
 use crate::model::{AgentSlashCommand, ConversationId, Prompt, PromptId, PromptSource, Timing};
 use crate::protocol::{
@@ -78,6 +78,7 @@ pub async fn enqueue(call: &Call<'_>, id: ConversationId, prompt: NewPrompt, tim
         project,
         ..
     } = call;
+    pasted_images::wait_until_saved(server).await;
     let queued = server.state().tabs.get(id)?.conversation().queue().len();
     ensure!(
         queued < QUEUE_LIMIT,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use tokio::sync::Mutex;
 
 use super::clients::ClientId;
-use crate::model::ConversationId;
+use crate::model::{ConversationId, PromptId};
 
 /// The lanes' locks. Each lock is fair, and exists only while a task has it or waits for it.
 #[derive(Default)]
@@ -24,6 +24,11 @@ pub enum Lane {
     /// The lock for opening and closing tabs.
     Navigation,
     Preparation,
+    /// The lock for saving uploaded images.
+    Images,
+    /// The lock for opening a conversation for this prompt. A client that reconnects can send the prompt again while
+    /// the first request is still running.
+    Prompt(PromptId),
     /// The lock for one step of a search. All searches together then use only one of the database's readers.
     Search,
     /// The lock for taking snapshots of a checkout's files and for restoring them. The number is a hash of the

@@ -1,5 +1,7 @@
 //! The things that an overlay or a submitted draft can ask the rest of the terminal to do.
 
+use std::path::PathBuf;
+
 use crate::model::{ConversationId, Draft, ProjectId};
 use crate::protocol::Request;
 use crate::tui::terminal::TerminalCommand;
@@ -29,6 +31,8 @@ pub enum Effect {
     TypeAfterSwitch(String),
     /// Keeps text that would otherwise be lost, so that ↑ brings it back.
     AddToHistory(String),
+    /// Attaches images that the user has dropped to the answer in the overview.
+    AttachInOverview(ConversationId, Vec<PathBuf>),
     ScrollToEnd,
     Run(TerminalCommand),
 }

@@ -273,16 +273,18 @@ impl Composer {
         toggles
     }
 
-    pub fn paste(&mut self, text: &str) {
+    /// Inserts pasted text. If the text names dropped images, returns those images instead, and the caller passes their
+    /// paths on the agent's machine to [`Self::attach`].
+    pub fn paste(&mut self, text: &str) -> Vec<PathBuf> {
         if let Some(panel) = &mut self.panel {
             panel.on_typing();
         }
         let images = pasted_images(text);
         if images.is_empty() || self.editor.is_shell() {
             self.editor.paste(text);
-        } else {
-            self.attach(&images);
+            return Vec::new();
         }
+        images
     }
 
     pub fn attach(&mut self, images: &[PathBuf]) {

@@ -2,6 +2,7 @@
 //! the user answer that conversation's open question, or start an action on its worktree.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crossterm::event::{Event, KeyEvent, MouseEventKind};
@@ -87,6 +88,8 @@ pub enum OverviewAction {
     GoTo(ConversationId),
     CloseConversation(ConversationId),
     Answer(ConversationId, Action),
+    /// The user has dropped these images on the answer.
+    Attach(ConversationId, Vec<PathBuf>),
     EditPlan(ConversationId, Arc<Question>),
     Start(ConversationId, ReadyAction),
 }
@@ -466,7 +469,12 @@ fn answer_input(pane: &mut Pane, event: &Event, keymap: &Keymap) -> OverviewActi
     let mut action = OverviewAction::None;
     match event {
         Event::Key(key) => action = answer_key(pane, *key, keymap),
-        Event::Paste(text) => pane.composer_mut().paste(text),
+        Event::Paste(text) => {
+            let images = pane.composer_mut().paste(text);
+            if !images.is_empty() {
+                action = OverviewAction::Attach(pane.conversation(), images);
+            }
+        }
         Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => pane.scroll(|_| -WHEEL_ROWS),
         Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => pane.scroll(|_| WHEEL_ROWS),
         _ => {}

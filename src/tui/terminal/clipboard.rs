@@ -74,8 +74,20 @@ fn feed(mut command: Command, text: &str) -> io::Result<()> {
     written
 }
 
-/// Saves the clipboard's image in `dir`.
-pub async fn save_image(dir: &Path) -> Result<PathBuf> {
+pub struct Image {
+    pub bytes: Vec<u8>,
+    extension: &'static str,
+}
+
+impl Image {
+    pub fn save_in(&self, dir: &Path) -> Result<PathBuf> {
+        let file = dir.join(format!("{:x}.{}", unique_number(), self.extension));
+        write_private(&file, &self.bytes, Durability::Cached)?;
+        Ok(file)
+    }
+}
+
+pub async fn read_image() -> Result<Image> {
     let command = IMAGE_READERS
         .into_iter()
         .find_map(command_for)
@@ -86,7 +98,8 @@ pub async fn save_image(dir: &Path) -> Result<PathBuf> {
         .context("The clipboard did not answer. Copy the image again")??;
     let kind = infer::get(&output.stdout).filter(|kind| kind.mime_type().starts_with("image/"));
     let kind = kind.context("The clipboard holds no image. To paste text, use your terminal's paste key.")?;
-    let file = dir.join(format!("{:x}.{}", unique_number(), kind.extension()));
-    write_private(&file, &output.stdout, Durability::Cached)?;
-    Ok(file)
+    Ok(Image {
+        extension: kind.extension(),
+        bytes: output.stdout,
+    })
 }

@@ -1,9 +1,8 @@
 //! Commands for the real terminal, other than drawing. The event loop runs them one at a time.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::model::{ConversationId, Host, Question, TerminalLogin};
+use crate::model::{ConversationId, FilePath, Host, Question, TerminalLogin};
 use crate::protocol::Request;
 
 #[derive(Debug, PartialEq)]
@@ -15,19 +14,24 @@ pub enum TerminalCommand {
     EditDraft,
     /// Opens the plan that a question asks about in the user's editor.
     EditPlan(ConversationId, Arc<Question>),
-    /// Opens a file in the user's editor.
-    EditFile {
-        file: PathBuf,
-        line: usize,
-    },
-    Shell(PathBuf),
+    /// Runs a program on the machine that the conversation is on.
+    Program(ConversationId, Program),
     Suspend,
     /// Runs ssh so that the user can sign in to the host. If that succeeds, `then` is sent.
     SignIn {
         host: Host,
         then: Option<Box<Request>>,
     },
-    LogIn(ConversationId, TerminalLogin),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Program {
+    /// The user's shell, in the project's folder.
+    Shell,
+    /// The user's editor, for a file of the project.
+    Editor { path: FilePath, line: usize },
+    /// The login that the server gave for `/login METHOD`. For a host's conversation, only `method` is used.
+    Login { method: String, login: TerminalLogin },
 }
 
 impl TerminalCommand {
@@ -35,13 +39,7 @@ impl TerminalCommand {
     pub fn leaves_screen(&self) -> bool {
         matches!(
             self,
-            Self::EditDraft
-                | Self::EditPlan(..)
-                | Self::EditFile { .. }
-                | Self::Shell(_)
-                | Self::Suspend
-                | Self::SignIn { .. }
-                | Self::LogIn(..)
+            Self::EditDraft | Self::EditPlan(..) | Self::Program(..) | Self::Suspend | Self::SignIn { .. }
         )
     }
 }

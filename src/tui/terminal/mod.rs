@@ -10,5 +10,5 @@ pub mod programs;
 mod screen;
 pub mod sequences;
 
-pub use command::TerminalCommand;
+pub use command::{Program, TerminalCommand};
 pub use screen::Screen;

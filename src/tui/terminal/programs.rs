@@ -5,11 +5,11 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Signal, kill_current_process_group};
 
 use crate::client::remote::Ssh;
-use crate::model::{TOKEN_VARIABLE, TerminalLogin};
+use crate::model::{Host, TOKEN_VARIABLE, TerminalLogin};
 use crate::util::text::{as_typed, one_line};
 
 /// Suspends Friday, as Ctrl+Z does. Returns when the user's shell resumes it.
@@ -92,6 +92,17 @@ pub fn run_editor(file: &Path, line: Option<usize>) -> Result<()> {
     let status = command.arg(place).status().with_context(cannot_run)?;
     ensure!(status.success(), "The editor failed ({status}).");
     Ok(())
+}
+
+/// Runs the `ssh` command that starts a program on `host`, and waits for it to exit.
+pub fn run_on_host(mut ssh: Command, host: &Host) -> Result<()> {
+    let status = ssh.env_remove(TOKEN_VARIABLE).status().context("Cannot run ssh")?;
+    match status.code() {
+        Some(0) => Ok(()),
+        // ssh reports its own errors with this status.
+        Some(255) => bail!("ssh could not connect to {host}, or lost the connection. Run `friday doctor` to see why."),
+        _ => bail!("The program on {host} failed ({status})."),
+    }
 }
 
 pub fn log_in(

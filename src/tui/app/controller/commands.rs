@@ -5,7 +5,6 @@ use anyhow::{Context, Result};
 use super::App;
 use crate::model::Level;
 use crate::protocol::{Action, Request};
-use crate::tui::app::overlay::Change;
 use crate::tui::terminal::{Screen, TerminalCommand, clipboard, programs, sequences};
 use crate::util::text::{pluralize, sanitize};
 
@@ -41,14 +40,10 @@ impl App {
                 Ok(())
             }
             TerminalCommand::PasteImage(conversation) => {
-                match clipboard::save_image(&self.setup.paths.pasted_images(conversation)).await {
-                    Ok(image) => workspace.composer_mut().attach(&[image]),
-                    Err(error) => self.hints.show(error.to_string()),
-                }
-                workspace.machines_mut().save_drafts_soon();
+                self.paste_from_clipboard(conversation).await;
                 Ok(())
             }
-            TerminalCommand::Shell(dir) => screen.lend(|| programs::shell(&dir)).await?,
+            TerminalCommand::Program(conversation, program) => self.run_program(conversation, program, screen).await?,
             TerminalCommand::Suspend => screen.lend(programs::suspend).await?,
             TerminalCommand::EditDraft => {
                 let edited = screen
@@ -75,21 +70,7 @@ impl App {
                     }
                 })
             }
-            TerminalCommand::EditFile { file, line } => {
-                let error = screen.lend(|| programs::run_editor(&file, Some(line))).await?.err();
-                self.tell_overlay(Change::FileEdited { error: error.as_ref() });
-                Ok(())
-            }
             TerminalCommand::SignIn { host, then } => self.sign_in(&host, then, screen).await?,
-            TerminalCommand::LogIn(conversation, login) => {
-                let outcome = screen.lend(|| programs::log_in(&login)).await?;
-                if outcome.is_ok() {
-                    workspace
-                        .machines_mut()
-                        .send(Request::to(conversation, Action::LoggedIn));
-                }
-                outcome
-            }
         };
         self.workspace.reclaim_terminal();
         if let Err(error) = outcome {

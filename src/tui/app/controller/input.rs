@@ -147,7 +147,7 @@ impl App {
             (None, Event::Key(key)) => self.handle_key(*key),
             (None, Event::Paste(text)) => {
                 self.completer.close();
-                self.workspace.composer_mut().paste(text);
+                self.paste(text);
             }
             (None, Event::Mouse(event)) => self.handle_mouse(*event),
             (None, _) => {}

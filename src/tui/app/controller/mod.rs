@@ -8,10 +8,13 @@ pub mod event_loop;
 mod events;
 mod greeting;
 mod hosts;
+mod images;
 mod input;
 mod keys;
 mod leaving;
 mod navigation;
+mod place;
+mod programs;
 mod replies;
 mod searching;
 #[cfg(test)]

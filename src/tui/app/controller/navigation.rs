@@ -35,6 +35,7 @@ impl App {
                 Effect::TypeIntoDraft(text) => self.workspace.composer_mut().editor_mut().paste(&text),
                 Effect::TypeAfterSwitch(text) => self.typeahead.put_back(text),
                 Effect::AddToHistory(text) => self.workspace.composer_mut().history_mut().add(Draft::prompt(&text)),
+                Effect::AttachInOverview(conversation, images) => self.attach_in_overview(conversation, images),
                 Effect::ScrollToEnd => self.workspace.follow_end(),
                 Effect::Run(command) => self.commands.push_back(command),
             }

@@ -7,7 +7,7 @@ use crate::protocol::{
 };
 use crate::tui::app::overlay::{CommitMessageEditor, Context, JobOutput, Overlay, ReviewOverlay, menus};
 use crate::tui::components::{FilterMenu, Opener, Pager};
-use crate::tui::terminal::TerminalCommand;
+use crate::tui::terminal::{Program, TerminalCommand};
 
 impl App {
     /// Handles a reply. If the reply is a dialog, `opener` says whether the user is waiting for it.
@@ -39,8 +39,12 @@ impl App {
                 .machines_mut()
                 .on_unqueued(conversation, Draft::prompt(prompt)),
             (Outcome::Edit(command), Some(conversation)) => self.on_edit(conversation, &command),
-            (Outcome::TerminalLogin(login), Some(conversation)) => {
-                self.commands.push_back(TerminalCommand::LogIn(conversation, login))
+            (Outcome::TerminalLogin(login), Some(conversation))
+                if let Some(Command::Login(Some(method))) = request.command() =>
+            {
+                let method = method.clone();
+                let program = Program::Login { method, login };
+                self.commands.push_back(TerminalCommand::Program(conversation, program))
             }
             (Outcome::Review(review), Some(conversation)) => {
                 self.enqueue_unless_left(request, ReviewOverlay::new(conversation, *review))

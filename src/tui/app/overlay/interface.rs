@@ -44,7 +44,7 @@ pub enum OverlayKind {
 pub enum Change<'a> {
     /// A conversation opened or closed, or its summary changed.
     Summaries,
-    /// The user left the editor that `TerminalCommand::EditFile` started.
+    /// The user left the editor that `Program::Editor` started.
     FileEdited { error: Option<&'a anyhow::Error> },
 }
 

@@ -241,6 +241,7 @@ impl Overlay for OverviewOverlay {
             OverviewAction::EditPlan(conversation, question) => {
                 vec![Effect::Run(TerminalCommand::EditPlan(conversation, question))]
             }
+            OverviewAction::Attach(conversation, images) => vec![Effect::AttachInOverview(conversation, images)],
             OverviewAction::Answer(conversation, answer) => vec![Effect::Send(Request::to(conversation, answer))],
             OverviewAction::Start(conversation, action) => self.start_action(conversation, action, context),
         }

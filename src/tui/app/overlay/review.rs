@@ -11,7 +11,7 @@ use crate::model::{ConversationId, PromptId, Review};
 use crate::protocol::{Action, Command, ConfirmedAction, Outcome, Reply, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::components::{ReviewAction, ReviewScreen};
-use crate::tui::terminal::TerminalCommand;
+use crate::tui::terminal::{Program, TerminalCommand};
 
 pub struct ReviewOverlay {
     screen: ReviewScreen,
@@ -59,8 +59,8 @@ impl Overlay for ReviewOverlay {
                 effects
             }
             ReviewAction::Edit { path, line } => {
-                let file = summary.project.path().join(path.as_path());
-                vec![Effect::Run(TerminalCommand::EditFile { file, line })]
+                let editor = Program::Editor { path, line };
+                vec![Effect::Run(TerminalCommand::Program(summary.id, editor))]
             }
         }
     }

@@ -6,7 +6,7 @@ use crate::model::{Level, Timing};
 use crate::protocol::{Action, Command, Outcome, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::components::ComposerAction;
-use crate::tui::terminal::TerminalCommand;
+use crate::tui::terminal::{Program, TerminalCommand};
 
 impl Workspace {
     /// Submits the draft after the user pressed Enter, or the steer key if `timing` is `AtOnce`. Returns an effect for
@@ -26,8 +26,7 @@ impl Workspace {
             self.send(Command::Steer(None));
         } else if editor.is_shell() {
             self.composer_mut().editor_mut().take();
-            let folder = self.summary()?.project.path().to_owned();
-            return Some(Effect::Run(TerminalCommand::Shell(folder)));
+            return Some(Effect::Run(TerminalCommand::Program(self.current?, Program::Shell)));
         } else {
             self.follow_end();
         }
