@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::client_info::client_info;
 use super::doctor_macos::{Finding, Setup};
+use super::hosts;
 use super::output::{ExitStatus, print_line};
 use crate::agent::login::Login;
 use crate::agent::{Launch, login, node};
@@ -96,6 +97,9 @@ pub async fn run(paths: Paths, agent: Option<AgentCommand>) -> Result<ExitStatus
             Finding::Failed { topic, text } => report(topic, Err(anyhow::anyhow!(text)))?,
             Finding::Unchecked { topic, text } => print_line(&format!("?     {topic:9}{text}"))?,
         }
+    }
+    for finding in hosts::check_all(&config.hosts, &paths).await {
+        report("host", finding)?;
     }
     report("telegram", telegram(&paths, &config, bot_trouble).await)?;
     Ok(status)

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::lookup;
 use super::output::{ExitStatus, eprint_line, print_json, print_line};
 use crate::config::Config;
-use crate::model::Paths;
+use crate::model::{NamedMachine, Paths};
 use crate::project;
 use crate::project::Found;
 
@@ -27,8 +27,7 @@ pub struct Args {
 }
 
 pub fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
-    let scope = Config::load(paths).and_then(|config| lookup::scope(paths, &config, args.within.as_deref()));
-    let (error, status) = match scope.map(|scope| project::find(&scope, &args.query)) {
+    let (error, status) = match find(paths, &args) {
         Ok(Ok(Found::Match(project))) => {
             if args.json {
                 print_json(&json!({ "match": project.shown }))
@@ -49,7 +48,7 @@ pub fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
             }
             return Ok(ExitStatus::Candidates);
         }
-        Ok(Err(error)) => (error.to_string(), lookup::status_of(&error)),
+        Ok(Err(failure)) => failure,
         Err(error) => (format!("{error:#}"), ExitStatus::Failed),
     };
     if args.json {
@@ -58,4 +57,15 @@ pub fn run(paths: &Paths, args: Args) -> Result<ExitStatus> {
         eprint_line(&error);
     }
     Ok(status)
+}
+
+/// Searches this machine. If nothing matches, the inner error has the message and the exit status.
+fn find(paths: &Paths, args: &Args) -> Result<Result<Found, (String, ExitStatus)>> {
+    let config = Config::load(paths)?;
+    let query = match NamedMachine::split(&args.query, &config.hosts) {
+        (NamedMachine::Local, rest) => rest,
+        _ => &args.query,
+    };
+    let found = project::find(&lookup::scope(paths, &config, args.within.as_deref())?, query);
+    Ok(found.map_err(|error| (lookup::explain(&error, query, &config), lookup::status_of(&error))))
 }

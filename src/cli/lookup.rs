@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::output::{ExitStatus, eprint_line};
 use crate::config::Config;
-use crate::model::{Paths, Project};
+use crate::model::{Host, NamedMachine, Paths, Project};
 use crate::project::{FindError, Found, Scope};
 use crate::store::{Database, StateKey, projects};
 use crate::util::files::{resolve, shell_dir};
@@ -65,10 +65,30 @@ pub fn choose(paths: &Paths, config: &Config, query: &str) -> Result<Result<Proj
             Err(ExitStatus::Candidates)
         }
         Err(error) => {
-            eprint_line(&error.to_string());
+            eprint_line(&explain(&error, query, config));
             Err(status_of(&error))
         }
     })
+}
+
+/// Returns the error's message. If the query may name another machine, adds how to reach that machine.
+pub fn explain(error: &FindError, query: &str, config: &Config) -> String {
+    let advice = match NamedMachine::split(query, &config.hosts).0 {
+        NamedMachine::Remote(host) => Some(format!(
+            "This command only searches this machine. To use a project on {host}, run `friday {query}` or \
+             `friday send --project {query} TEXT`."
+        )),
+        NamedMachine::Local | NamedMachine::Current => advice_for_unlisted_host(query),
+    };
+    advice.map_or_else(|| error.to_string(), |advice| format!("{error}\n{advice}"))
+}
+
+/// Returns advice if the text starts with something that could be a host, as `devbox:api` does.
+pub fn advice_for_unlisted_host(text: &str) -> Option<String> {
+    let host: Host = text.split_once(':')?.0.parse().ok()?;
+    Some(format!(
+        "If {host} is another machine, add it to the `hosts` setting, as in hosts = [\"{host}\"]."
+    ))
 }
 
 pub fn status_of(error: &FindError) -> ExitStatus {

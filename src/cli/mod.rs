@@ -7,6 +7,7 @@ mod doctor_macos;
 mod entry;
 mod find;
 mod host_program;
+mod hosts;
 mod init;
 mod log;
 mod lookup;

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use tokio::time::Instant;
 
+use super::error::ConnectError;
 use super::qualifier::Qualifier;
 use super::replica::Replica;
 use crate::model::{ConversationId, Entry, PhoneFile, ProjectId, Readiness, Seq, Summary};
@@ -107,6 +108,16 @@ pub struct PendingRequest {
 const UNNUMBERED: u64 = 0;
 
 impl Connection {
+    /// Makes a connection, and waits for the first snapshot.
+    pub async fn start(channel: Channel) -> Result<(Self, Greeting), ConnectError> {
+        let mut connection = Self::default();
+        connection.attach(channel);
+        let ConnectionEvent::Snapshot { greeting, .. } = connection.next().await else {
+            return Err(ConnectError::Lost);
+        };
+        Ok((connection, greeting))
+    }
+
     /// Returns a connection to another machine, whose requests get the numbers above `last_number`.
     pub(super) fn to_host(qualifier: Qualifier, last_number: u64) -> Self {
         Self {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
-use super::connection::{Connection, ConnectionEvent};
+use super::connection::Connection;
 use super::error::ConnectError;
 use super::handshake::{TIMEOUT, contact};
 use crate::model::Paths;
@@ -36,12 +36,7 @@ impl Connector {
 
     /// Connects to the server, and waits for the first snapshot, which fills the client's copy of the server's state.
     pub async fn connect(&self) -> Result<(Connection, Greeting), ConnectError> {
-        let mut connection = Connection::default();
-        connection.attach(self.open_channel(Duration::ZERO).await?);
-        let ConnectionEvent::Snapshot { greeting, .. } = connection.next().await else {
-            return Err(ConnectError::Lost);
-        };
-        Ok((connection, greeting))
+        Connection::start(self.open_channel(Duration::ZERO).await?).await
     }
 
     /// Attaches to the server. If no server is running, waits up to `wait` for another process to start a server, and

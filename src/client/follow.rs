@@ -13,6 +13,9 @@ use crate::model::{
 use crate::protocol::{Outcome, Request, ShutdownReason, TurnRef};
 use crate::util::time::Timestamp;
 
+pub const TURN_LOST: &str = "Lost the connection to Friday's background process before the turn ended. Any prompt that \
+                             was accepted is saved. Run `friday` to see the conversation.";
+
 #[derive(Debug, PartialEq)]
 pub enum TurnEvent {
     /// More text of the agent's answer. Each part of the answer is completed with a line break.
@@ -28,6 +31,9 @@ pub enum TurnEvent {
     AtLimit(Option<Timestamp>, String),
     /// The connection was lost while the turn was paused at a usage limit. The pause is stored, so the caller can
     /// connect again and keep following the turn.
+    DisconnectedAtLimit,
+    /// The connection was lost, and the server was not stopped. If the turn is still running, the caller can connect
+    /// again and keep following it. No text is then repeated or left out.
     Disconnected,
     /// The turn has ended. If it ended early, the text gives the reason.
     Ended(Ending, String),
@@ -190,15 +196,11 @@ impl TurnFollower {
             ),
             ConnectionEvent::Notice { text, .. } => self.ready.push_back(TurnEvent::Notice(text)),
             ConnectionEvent::Shutdown(ShutdownReason::Stopped) => self.is_server_stopped = true,
-            ConnectionEvent::Lost { .. } if self.is_paused(connection.replica()) && !self.is_server_stopped => {
-                self.ready.push_back(TurnEvent::Disconnected);
+            ConnectionEvent::Lost { .. } if self.is_server_stopped => bail!(TURN_LOST),
+            ConnectionEvent::Lost { .. } if self.is_paused(connection.replica()) => {
+                self.ready.push_back(TurnEvent::DisconnectedAtLimit);
             }
-            ConnectionEvent::Lost { .. } => {
-                bail!(
-                    "Lost the connection to Friday's background process before the turn ended. \
-                     Any prompt that was accepted is saved. Run `friday` to see the conversation."
-                )
-            }
+            ConnectionEvent::Lost { .. } => self.ready.push_back(TurnEvent::Disconnected),
             _ => {}
         }
         Ok(())

@@ -15,7 +15,7 @@ mod shared;
 pub use connection::{Connection, ConnectionEvent};
 pub use connector::Connector;
 pub use error::ConnectError;
-pub use follow::{TurnEvent, TurnFollower};
+pub use follow::{TURN_LOST, TurnEvent, TurnFollower};
 pub use handshake::contact;
 pub use machines::{Connections, MachineEvent, MachineId, Remote};
 pub use reconnect::{RESTART_WAIT, Reconnector};

@@ -1,6 +1,10 @@
 //! The arguments of `friday send`.
 
+use std::num::ParseIntError;
+use std::str::FromStr;
 use std::time::Duration;
+
+use crate::model::ConversationId;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -9,7 +13,8 @@ pub struct Args {
     #[arg(required = true)]
     pub text: Vec<String>,
 
-    /// Send the text to the project that matches QUERY, instead of the current project
+    /// Send the text to the project that matches QUERY, instead of the current project. HOST:QUERY names a project
+    /// on one of the machines in the `hosts` setting
     #[arg(long, value_name = "QUERY")]
     pub project: Option<String>,
 
@@ -17,9 +22,10 @@ pub struct Args {
     #[arg(long)]
     pub new: bool,
 
-    /// Send the text to the conversation with this id. `friday status --json` lists the ids
+    /// Send the text to the conversation with this id. `friday status --json` lists the ids. HOST:ID names a
+    /// conversation on another machine
     #[arg(long, value_name = "ID", conflicts_with_all = ["new", "project"])]
-    pub conversation: Option<i64>,
+    pub conversation: Option<NamedConversation>,
 
     /// Set the agent's mode in the conversation that --new opens
     #[arg(long, requires = "new", conflicts_with = "conversation")]
@@ -49,6 +55,25 @@ pub struct Args {
     /// Let /land and /land pr commit all uncommitted changes first, including new files
     #[arg(long)]
     pub commit: bool,
+}
+
+/// A conversation's id, which may have the name of a machine in front, as in `devbox:12`.
+#[derive(Clone)]
+pub struct NamedConversation {
+    pub text: String,
+    pub id: ConversationId,
+}
+
+impl FromStr for NamedConversation {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        let number = text.split_once(':').map_or(text, |(_, number)| number);
+        Ok(Self {
+            text: text.to_owned(),
+            id: ConversationId(number.parse()?),
+        })
+    }
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

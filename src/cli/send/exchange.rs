@@ -1,18 +1,20 @@
 //! Sends one request to the server. If the request starts a turn, prints the turn's answer until the turn ends.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::FutureExt;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::args::Args;
 use super::interruption::{CONFIRMATION_WAIT, Interruption, Interruptions};
 use super::report::{Report, SendOutcome};
+use super::route::Route;
 use crate::cli::output::{ExitStatus, eprint_line};
-use crate::client::{Connection, Connector, RESTART_WAIT, TurnEvent, TurnFollower};
+use crate::client::{Connection, Connector, RESTART_WAIT, TURN_LOST, TurnEvent, TurnFollower};
 use crate::model::{AgentCommand, ConversationId, Ending, PromptSource};
-use crate::protocol::{Action, Command, LaunchMode, Menu, MenuKind, Outcome, Reply, Request, TurnRef};
+use crate::protocol::{Action, Command, LaunchMode, Menu, MenuKind, Outcome, Reply, Request, Resend, TurnRef};
 
 const CONNECTION_LOST: &str = "Lost the connection to Friday's background process before it answered. Anything that it \
                                had accepted is saved. Run `friday` to see it.";
@@ -24,7 +26,7 @@ const SIGNAL_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Exchange<'a> {
     pub connection: Connection,
-    pub connector: &'a Connector,
+    pub route: &'a Route,
     pub args: &'a Args,
     /// The agent that `--agent` or `FRIDAY_AGENT` names.
     pub wanted_agent: Option<AgentCommand>,
@@ -51,12 +53,15 @@ impl Cancel {
     }
 
     /// Stops waiting for the turn to end.
-    fn give_up(self, connection: &Connection) -> Result<SendOutcome> {
+    fn give_up(self, connection: &Connection, route: &Route) -> Result<SendOutcome> {
         if connection.is_pending(self.number) {
-            return Err(unconfirmed(self.cause));
+            return Err(unconfirmed(self.cause, route));
         }
         let outcome = self.report();
-        eprint_line("The agent has not stopped yet. Run `friday status` to check on it.");
+        let status = route.status_command();
+        eprint_line(&format!(
+            "The agent has not stopped yet. Run `{status}` to check on it."
+        ));
         Ok(outcome)
     }
 
@@ -66,10 +71,11 @@ impl Cancel {
     }
 }
 
-fn unconfirmed(cause: Interruption) -> anyhow::Error {
+fn unconfirmed(cause: Interruption, route: &Route) -> anyhow::Error {
     anyhow!(
         "Friday tried to cancel the prompt, because {cause}. The background process has not confirmed the \
-         cancellation. Run `friday status` to check whether the agent is still working."
+         cancellation. Run `{}` to check whether the agent is still working.",
+        route.status_command()
     )
 }
 
@@ -113,11 +119,13 @@ impl Exchange<'_> {
     /// Sends one request and waits for its reply. If the request is a prompt, a timeout or a signal cancels the prompt.
     async fn ask_once(&mut self, request: Request) -> Result<Reply> {
         let cancel = request.cancellation();
+        let resend = request.description().resend;
         let number = self.connection.send(request);
+        let interruptions = self.interruptions;
         let cause = tokio::select! {
             biased;
-            cause = self.interruptions.wait() => cause,
-            reply = self.connection.reply_to(number, eprint_line) => return reply.context(CONNECTION_LOST),
+            cause = interruptions.wait() => cause,
+            reply = self.reply_to(number, resend) => return reply,
         };
         let Some(cancel) = cancel else {
             bail!("No reply came before {cause}.");
@@ -128,7 +136,39 @@ impl Exchange<'_> {
             self.connection.reply_to(number, eprint_line),
         )
         .await;
-        reply.map_err(|_| unconfirmed(cause))?.context(CONNECTION_LOST)
+        reply.ok().flatten().ok_or_else(|| unconfirmed(cause, self.route))
+    }
+
+    /// Waits for a reply. If the link to a host ends first, connects again, which sends the request again.
+    async fn reply_to(&mut self, number: u64, resend: Resend) -> Result<Reply> {
+        let before = self.connection.replica().summaries().iter();
+        let last_entries: HashMap<_, _> = before.map(|summary| (summary.id, summary.last)).collect();
+        if let Some(reply) = self.connection.reply_to(number, eprint_line).await {
+            return Ok(reply);
+        }
+        let Route::Host(host) = self.route else {
+            bail!(CONNECTION_LOST)
+        };
+        ensure!(
+            resend == Resend::Safe,
+            "Lost the connection to {} before it answered, so the command may or may not have run. Run `friday` to \
+             check.",
+            host.name()
+        );
+        loop {
+            host.reconnect(&mut self.connection).await?;
+            let Some(mut reply) = self.connection.reply_to(number, eprint_line).await else {
+                continue;
+            };
+            // For a prompt that it already has, the server does not say where the turn starts. Skip the entries that
+            // were there before, so that the warnings of earlier turns are not printed.
+            if let Outcome::Accepted(turn) = &mut reply.outcome
+                && turn.after == 0
+            {
+                turn.after = last_entries.get(&turn.conversation).copied().unwrap_or(0);
+            }
+            return Ok(reply);
+        }
     }
 
     /// Sends a request to cancel, unless such a request was already sent. A second request to cancel would stop the
@@ -247,7 +287,7 @@ impl Exchange<'_> {
                 () = sleep_until(give_up_at.unwrap_or_else(Instant::now)), if give_up_at.is_some() => {
                     match self.cancel {
                         Some(cancel) if cancel.give_up_at(&self.connection) <= Instant::now() => {
-                            return cancel.give_up(&self.connection);
+                            return cancel.give_up(&self.connection, self.route);
                         }
                         // The server confirmed the cancellation during the wait, so the deadline is now later. Keep
                         // waiting.
@@ -269,8 +309,25 @@ impl Exchange<'_> {
                 Ok(TurnEvent::Rejected(title)) => self.report.add_rejected(title),
                 Ok(TurnEvent::Waiting) => eprint_line("The agent is waiting for an answer. Run `friday` to answer."),
                 Ok(TurnEvent::Ended(Ending::Done, _)) => return Ok(SendOutcome::Done),
+                Ok(TurnEvent::Disconnected | TurnEvent::DisconnectedAtLimit) if let Route::Host(host) = self.route => {
+                    // The turn goes on without the link, and the host may not have received a cancellation.
+                    let cause = match self.cancel {
+                        Some(cancel) => cancel.cause,
+                        None => tokio::select! {
+                            cause = self.interruptions.wait() => cause,
+                            linked = host.reconnect(&mut self.connection) => {
+                                linked?;
+                                continue;
+                            }
+                        },
+                    };
+                    return Err(unconfirmed(cause, self.route));
+                }
                 _ if let Some(cancel) = self.cancel => return Ok(cancel.report()),
-                Ok(TurnEvent::Disconnected) => self.reconnect().await?,
+                Ok(TurnEvent::DisconnectedAtLimit) if let Route::Local(connector) = self.route => {
+                    self.reconnect(connector).await?
+                }
+                Ok(TurnEvent::Disconnected | TurnEvent::DisconnectedAtLimit) => bail!(TURN_LOST),
                 Ok(TurnEvent::Ended(Ending::AtLimit(_), _)) => return Ok(SendOutcome::Failed),
                 Ok(TurnEvent::Ended(ending, reason)) => {
                     eprint_line(&reason);
@@ -289,7 +346,7 @@ impl Exchange<'_> {
     /// Connects to the next server process, and starts a server unless a service manager starts one first. Keeps
     /// trying, because the prompt is still scheduled, and the calling script must not be told that the prompt has
     /// failed.
-    async fn reconnect(&mut self) -> Result<()> {
+    async fn reconnect(&mut self, connector: &Connector) -> Result<()> {
         let is_supervised = self.connection.launch_mode() == Some(LaunchMode::Supervised);
         let wait = if is_supervised {
             RESTART_WAIT
@@ -299,7 +356,7 @@ impl Exchange<'_> {
         loop {
             let attempt = self
                 .interruptions
-                .guard(async { Ok(self.connector.open_channel(wait).await) });
+                .guard(async { Ok(connector.open_channel(wait).await) });
             match attempt.await.context(STILL_SCHEDULED)? {
                 Ok(channel) => {
                     self.connection.attach(channel);

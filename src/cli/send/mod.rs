@@ -2,10 +2,12 @@
 
 mod args;
 mod exchange;
+mod host;
 mod input;
 mod interruption;
 mod report;
 mod restart;
+mod route;
 mod run;
 
 pub use args::Args;

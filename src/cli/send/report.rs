@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::cli::output::{ExitStatus, print_json};
-use crate::model::{ConversationId, Project};
+use crate::model::{ConversationId, Host, Project};
 use crate::util::text::sanitize;
 use crate::util::time::Timestamp;
 
@@ -30,6 +30,8 @@ impl SendOutcome {
 }
 
 pub struct Report {
+    /// The machine of the conversation and the project, unless that is this machine.
+    host: Option<Host>,
     conversation: Option<ConversationId>,
     project: Option<Project>,
     /// The answer so far. It is `None` unless the output is JSON.
@@ -43,12 +45,24 @@ pub struct Report {
 impl Report {
     pub fn new(as_json: bool) -> Self {
         Self {
+            host: None,
             conversation: None,
             project: None,
             answer: as_json.then(String::new),
             rejected: Vec::new(),
             resets_at: None,
         }
+    }
+
+    pub fn set_host(&mut self, host: Host) {
+        self.host = Some(host);
+    }
+
+    /// Puts the host's name in front of a path or an id, so that the result can be passed to `friday send` again.
+    pub fn qualify(&self, name: &str) -> String {
+        self.host
+            .as_ref()
+            .map_or_else(|| name.to_owned(), |host| host.qualify(name))
     }
 
     pub fn set_project(&mut self, project: Project) {
@@ -83,10 +97,10 @@ impl Report {
     }
 
     pub fn finish(self, outcome: SendOutcome) -> io::Result<()> {
-        let Some(answer) = self.answer else { return Ok(()) };
+        let Some(answer) = &self.answer else { return Ok(()) };
         let mut report = json!({
-            "conversation": self.conversation.map(|id| id.to_string()),
-            "project": self.project.map(|project| project.shown),
+            "conversation": self.conversation.map(|id| self.qualify(&id.to_string())),
+            "project": self.project.as_ref().map(|project| self.qualify(&project.shown)),
             "answer": answer.trim_end_matches('\n'),
             "outcome": outcome,
         });

@@ -4,18 +4,22 @@ use anyhow::{Context, Result, bail};
 
 use super::args::Args;
 use super::exchange::{Exchange, SendResult};
+use super::host::HostRoute;
 use super::input::read_text;
 use super::interruption::{Interruptions, exit_by_signal};
 use super::report::{Report, SendOutcome};
 use super::restart::{restart_other_version, wait_for_restart};
+use super::route::{Route, named_machine, on_same_machine};
 use crate::cli::client_info::client_info;
 use crate::cli::lookup;
 use crate::cli::output::{ExitStatus, eprint_line};
+use crate::client::remote::Ssh;
 use crate::client::{ConnectError, Connector, Replica};
 use crate::config::Config;
-use crate::model::{AgentCommand, ConversationId, Origin, Paths, Project, PromptId};
+use crate::model::{AgentCommand, Origin, Paths, Project, PromptId};
 use crate::protocol::{
-    Action, Command, Greeting, Needs, Outcome, Purpose, Request, Target, is_own_command, parse_input,
+    Abilities, Action, Command, Greeting, Needs, Outcome, Purpose, RemoteClient, Request, Target, is_own_command,
+    parse_input,
 };
 use crate::util::process::off_thread;
 
@@ -64,52 +68,79 @@ async fn send(
         eprint_line("--new takes a prompt, not one of Friday's commands.");
         return Ok(SendResult::Unclear(ExitStatus::Usage));
     }
-    let action = parse_action(text, args)?;
-    // The next two steps run on another thread, because they read folders, which can be on a network disk that hangs.
+    let mut action = parse_action(text, args)?;
+    let (host, query) = named_machine(args, &config)?;
+    if let Action::Command(Command::Project(query)) = &mut action {
+        *query = on_same_machine(query, host.as_ref(), &config)?;
+    }
+    let is_kill = action.command() == Some(&Command::Kill);
     let wanted_agent = agent.clone();
-    let mut info = {
-        let paths = paths.clone();
-        interruptions
-            .guard(off_thread(move || client_info(Origin::Script, agent, &paths)))
-            .await?
-    };
-    info.abilities.awaits_turns = !args.no_wait;
-    let named = match args.project.clone() {
-        Some(query) => {
-            let paths = paths.clone();
-            let choice = off_thread(move || lookup::choose(&paths, &config, &query));
-            match interruptions.guard(choice).await?? {
+    let awaits_turns = !args.no_wait;
+    let (route, named, (connection, greeting)) = if let Some(host) = host {
+        report.set_host(host.clone());
+        let client = RemoteClient {
+            origin: Origin::Script,
+            abilities: Abilities {
+                awaits_turns,
+                ..Abilities::SCRIPT
+            },
+            agent,
+        };
+        let host = HostRoute::new(Ssh::new(host, paths), client);
+        let link = interruptions.guard(host.connect()).await?;
+        let named = match query {
+            Some(query) => match interruptions.guard(host.choose(&link, query)).await? {
                 Ok(project) => Some(project),
                 Err(status) => return Ok(SendResult::Unclear(status)),
+            },
+            None => None,
+        };
+        (Route::Host(host), named, (link.connection, link.greeting))
+    } else {
+        // The next two steps run on another thread, because they read folders, which can be on a network disk that
+        // hangs.
+        let mut info = {
+            let paths = paths.clone();
+            interruptions
+                .guard(off_thread(move || client_info(Origin::Script, agent, &paths)))
+                .await?
+        };
+        info.abilities.awaits_turns = awaits_turns;
+        let named = match query {
+            Some(query) => {
+                let paths = paths.clone();
+                let choice = off_thread(move || lookup::choose(&paths, &config, &query));
+                match interruptions.guard(choice).await?? {
+                    Ok(project) => Some(project),
+                    Err(status) => return Ok(SendResult::Unclear(status)),
+                }
             }
-        }
-        None => info.enclosing.clone(),
-    };
-
-    let is_kill = action.command() == Some(&Command::Kill);
-    let connector = Connector::new(paths.clone(), info)?;
-    let connected = interruptions.guard(async { Ok(connector.connect().await) }).await?;
-    let (connection, greeting) = match connected {
-        Err(ConnectError::VersionMismatch(_)) if is_kill => {
-            report.add_line("Restarting…")?;
-            interruptions.guard(restart_other_version(paths, &connector)).await?;
-            return Ok(SendResult::Ended(SendOutcome::Done));
-        }
-        connected => connected?,
+            None => info.enclosing.clone(),
+        };
+        let connector = Connector::new(paths.clone(), info)?;
+        let connected = match interruptions.guard(async { Ok(connector.connect().await) }).await? {
+            Err(ConnectError::VersionMismatch(_)) if is_kill => {
+                report.add_line("Restarting…")?;
+                interruptions.guard(restart_other_version(paths, &connector)).await?;
+                return Ok(SendResult::Ended(SendOutcome::Done));
+            }
+            connected => connected?,
+        };
+        (Route::Local(connector), named, connected)
     };
     for missing in &greeting.missing {
         eprint_line(&missing.text);
     }
     let is_global = action.description().needs == Needs::Nothing;
-    let target = match (args.conversation, named) {
-        (Some(id), _) => Target::Conversation(ConversationId(id)),
+    let target = match (&args.conversation, named) {
+        (Some(conversation), _) => Target::Conversation(conversation.id),
         (None, Some(project)) => Target::Project(project),
         (None, None) => Target::Project(active_project(connection.replica(), &greeting, is_global)?),
     };
 
     let mut exchange = Exchange {
         connection,
-        connector: &connector,
+        route: &route,
         wanted_agent,
         args,
         report,
@@ -127,9 +158,9 @@ async fn send(
     }
     let reply = exchange.ask(Request::To(target, action)).await?;
     let result = exchange.conclude(reply).await?;
-    if is_kill {
+    if is_kill && let Route::Local(connector) = &route {
         interruptions
-            .guard(wait_for_restart(exchange.connection, paths, &connector))
+            .guard(wait_for_restart(exchange.connection, paths, connector))
             .await?;
     }
     Ok(result)
@@ -193,7 +224,7 @@ fn announce(exchange: &mut Exchange, target: &Target) {
         ),
     };
     if let Some(project) = project {
-        eprint_line(&format!("Project: {project}"));
+        eprint_line(&format!("Project: {}", exchange.report.qualify(&project.to_string())));
         exchange.report.set_project(project);
     }
     if let Some(conversation) = conversation

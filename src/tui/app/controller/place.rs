@@ -25,8 +25,8 @@ pub(super) struct HostPlace {
 impl App {
     /// Fails if the conversation is not open, because its machine is then unknown.
     pub(super) fn place_of(&self, conversation: ConversationId) -> Result<Place> {
-        let machine = self.workspace.machines();
-        let summary = machine.replica().summary(conversation);
+        let machines = self.workspace.machines();
+        let summary = machines.connections().summary(conversation);
         let project = &summary.context("The conversation is no longer open.")?.project;
         let dir = project.path_on_host().to_owned();
         let Some(host) = project.host() else {
@@ -38,7 +38,7 @@ impl App {
                 .with_context(|| format!("{host} is not in the `hosts` setting."))?
                 .clone(),
             dir,
-            conversation: machine.id_on_host(conversation),
+            conversation: machines.id_on_host(conversation),
         }))
     }
 }
