@@ -2,4 +2,6 @@
 
 mod link;
 mod picker;
+mod programs;
+mod send;
 mod terminal;

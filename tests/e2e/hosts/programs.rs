@@ -15,7 +15,9 @@ fn open(local: &Sandbox, devbox: &RemoteHost, dir: &str) -> Terminal {
 }
 
 fn uploads(host: &Sandbox) -> Vec<Vec<u8>> {
-    let folders = fs::read_dir(host.path(".local/state/friday/uploads")).into_iter().flatten();
+    let folders = fs::read_dir(host.path(".local/state/friday/uploads"))
+        .into_iter()
+        .flatten();
     let files = folders.flat_map(|folder| fs::read_dir(folder.unwrap().path()).unwrap());
     files.flat_map(|file| fs::read(file.unwrap().path())).collect()
 }
@@ -35,7 +37,11 @@ fn the_shell_and_the_editor_are_the_hosts_own() {
     });
     let terminal = open(&local, &devbox, ODD);
     terminal.enter("/diff").wait("c comment");
-    terminal.keys("e").wait("edited on the-host").keys(ESC).wait_gone("c comment");
+    terminal
+        .keys("e")
+        .wait("edited on the-host")
+        .keys(ESC)
+        .wait_gone("c comment");
 
     terminal.enter("!").wait("Starting a shell");
     terminal.enter("echo $WHERE > made; exit").wait("<ready>");
@@ -43,17 +49,26 @@ fn the_shell_and_the_editor_are_the_hosts_own() {
 
     devbox.refuse();
     devbox.cut();
-    terminal.wait("Cannot reach devbox").enter("!").wait("Nothing was started");
+    terminal
+        .wait("Cannot reach devbox")
+        .enter("!")
+        .wait("Nothing was started");
 }
 
 #[test]
 fn a_login_runs_on_the_host_and_a_failure_stays_readable() {
     let (local, devbox) = Sandbox::with_devbox();
     let terminal = open(&local, &devbox, START);
-    terminal.enter("/login word").wait("Type the secret word").enter("wrong");
+    terminal
+        .enter("/login word")
+        .wait("Type the secret word")
+        .enter("wrong");
     terminal.wait("Logging in failed").wait("Press Enter").keys(ENTER);
     terminal.wait("The program on devbox failed");
-    terminal.enter("/login word").wait("Type the secret word").enter("sesame");
+    terminal
+        .enter("/login word")
+        .wait("Type the secret word")
+        .enter("sesame");
     terminal.wait("Logged in.");
     assert!(devbox.path("agent/login").exists() && !local.path("agent/login").exists());
 }
@@ -69,7 +84,9 @@ fn only_a_dropped_or_pasted_image_is_uploaded() {
     }
     local.write("large.png", image(&vec![0; 4 << 20]));
     let terminal = open(&local, &devbox, START);
-    terminal.paste(&local.shown("large.png")).wait("over the limit of 3750 KiB");
+    terminal
+        .paste(&local.shown("large.png"))
+        .wait("over the limit of 3750 KiB");
     terminal.paste(&format!("echo @{} typed", local.shown("typed.png")));
     terminal.keys(ENTER).wait_answer("typed>");
     assert!(uploads(&devbox).is_empty());

@@ -33,7 +33,9 @@ fn a_script_works_on_a_host_and_can_continue_its_conversation() {
     assert!(run.out.contains("echo one"), "{run:?}");
 
     local.run(START, &["send", "--conversation", id, "/export notes.md"]);
-    assert!(devbox.read("repos/floaty.dev/notes.md").contains("echo one") || devbox.read("notes.md").contains("echo one"));
+    assert!(
+        devbox.read("repos/floaty.dev/notes.md").contains("echo one") || devbox.read("notes.md").contains("echo one")
+    );
     send(&local, &["/login word"]).fails_with("needs a terminal");
     assert_eq!(send(&local, &["/kill"]).out, "Restarting…\n");
     assert!(!local.path(".local/state/friday/friday.db").exists());
@@ -71,7 +73,11 @@ fn an_answer_is_printed_once_and_whole_if_its_turn_ends_while_the_link_is_cut() 
     wait_until("the tab to close", || devbox.conversations(FLOATY).len() == 1);
     devbox.accept();
     let run = Run::of(child);
-    assert_eq!((run.code, run.out.as_str()), (0, "waiting at gate. passed gate.<end>\n"), "{run:?}");
+    assert_eq!(
+        (run.code, run.out.as_str()),
+        (0, "waiting at gate. passed gate.<end>\n"),
+        "{run:?}"
+    );
     assert_eq!(times_sent(&devbox, prompt), 1);
 }
 
