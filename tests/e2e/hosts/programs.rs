@@ -79,7 +79,7 @@ fn only_a_dropped_or_pasted_image_is_uploaded() {
     let image = |mark: &[u8]| [PNG, mark].concat();
     local.wrap_program("wl-paste", "cat ~/copied.png");
     local.set("WAYLAND_DISPLAY", "stand-in");
-    for name in ["typed", "dropped", "copied"] {
+    for name in ["typed", "dropped", "copied", "answer"] {
         local.write(&format!("{name}.png"), image(name.as_bytes()));
     }
     local.write("large.png", image(&vec![0; 4 << 20]));
@@ -102,4 +102,10 @@ fn only_a_dropped_or_pasted_image_is_uploaded() {
 
     terminal.keys(ctrl('v'));
     wait_until("the upload", || uploads(&devbox).contains(&image(b"copied")));
+
+    terminal.wait(".png").keys(ctrl('c')).wait_draft("");
+    terminal.enter("run ls").wait("Allow").keys(ctrl('l'));
+    terminal.wait("Tab answers").keys(TAB).wait("back to the list");
+    terminal.paste(&local.shown("answer.png"));
+    wait_until("the upload", || uploads(&devbox).contains(&image(b"answer")));
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-const TO_FLOATY: [&str; 3] = ["send", "--project", "devbox:floaty"];
+const TO_FLOATY: [&str; 3] = ["send", "--project", "devbox:~/repos/floaty.dev"];
 
 fn send(local: &Sandbox, more: &[&str]) -> Run {
     local.run(START, &[&TO_FLOATY, more].concat())
@@ -32,15 +32,14 @@ fn a_script_works_on_a_host_and_can_continue_its_conversation() {
     let run = local.run(START, &["send", "--conversation", id, "history"]);
     assert!(run.out.contains("echo one"), "{run:?}");
 
-    local.run(START, &["send", "--conversation", id, "/export notes.md"]);
-    assert!(
-        devbox.read("repos/floaty.dev/notes.md").contains("echo one") || devbox.read("notes.md").contains("echo one")
-    );
+    local.run(START, &["send", "--conversation", id, "/export ~/notes.md"]);
+    assert!(devbox.read("notes.md").contains("echo one") && !local.path("notes.md").exists());
     send(&local, &["/login word"]).fails_with("needs a terminal");
+    devbox.configure("roots = [\"~/repos\"]");
+    assert_eq!(local.run(START, &["send", "--project", "devbox:fl", "x"]).code, 3);
     assert_eq!(send(&local, &["/kill"]).out, "Restarting…\n");
     assert!(!local.path(".local/state/friday/friday.db").exists());
 
-    assert_eq!(local.run(START, &["send", "--project", "devbox:fl", "x"]).code, 3);
     local.run(START, &["send", "--project", "local:floaty", "echo here"]);
     assert_eq!(local.prompts(FLOATY), [PRIMING, "echo here"]);
 }

@@ -23,7 +23,8 @@ impl App {
             return;
         }
         let is_send = self.setup.keymap().action(key) == Some(KeyAction::Send);
-        if is_send && !self.workspace.has_draft() && self.host_that_is_down().is_some() {
+        let is_empty_prompt = !self.workspace.has_draft() && !self.workspace.composer().editor().is_shell();
+        if is_send && is_empty_prompt && self.host_that_is_down().is_some() {
             return self.reconnect();
         }
         let completion = self.completer.take();
@@ -39,7 +40,6 @@ impl App {
         let swaps_send_and_steer = self.setup.config.steer_on_enter
             && workspace.has_draft()
             && workspace.summary().is_some_and(Summary::has_turn);
-        let is_empty_prompt = !workspace.has_draft() && !workspace.composer().editor().is_shell();
         match keymap.action(key) {
             Some(KeyAction::Picker) => self.open_picker(),
             Some(KeyAction::Overview) => self.open_overview(),
