@@ -23,6 +23,7 @@ const MESSAGES: [&str; 9] = [
     "Event",
     "Snapshot",
     "ProxyHello",
+    "HostProgram",
     "ToProxy",
     "FromProxy",
 ];
