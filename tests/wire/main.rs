@@ -15,7 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The types that are sent as whole messages. All types that they contain are checked too.
-const MESSAGES: [&str; 9] = [
+const MESSAGES: [&str; 10] = [
     "Handshake",
     "HandshakeReply",
     "ClientInfo",
