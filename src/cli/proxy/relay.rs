@@ -74,6 +74,7 @@ async fn attach(paths: &Paths, hello: ProxyHello) -> Result<(Channel, Config), C
         abilities: client.abilities,
         link,
         // ssh starts the proxy in the home folder, which says nothing about the project that the user wants.
+        dir: None,
         enclosing: None,
         ..client_info(client.origin, agent, paths)
     };

@@ -132,7 +132,7 @@ impl Keeper {
         }
     }
 
-    /// Starts ssh, and returns the result of the first attempt that ends.
+    /// Starts ssh, and waits until a proxy greets or no attempt can succeed.
     ///
     /// An attempt that has not ended may be slow, or it may hang on a network that no longer exists. So a key starts
     /// another attempt beside it. The first attempt is never replaced, so typing cannot starve a slow handshake.
@@ -143,22 +143,33 @@ impl Keeper {
                 self.set(HostStatus::Down(login));
             }
         };
-        let mut attempts = Vec::new();
-        loop {
-            if attempts.len() == MOST_ATTEMPTS {
-                drop(attempts.remove(1));
-            }
-            attempts.push(SshProcess::start(&self.ssh, on_login_link).boxed_local());
+        let start = || {
             self.signals.forget_poke();
+            SshProcess::start(&self.ssh, on_login_link).boxed_local()
+        };
+        let mut attempts = vec![start()];
+        let mut last_start = Instant::now();
+        loop {
             let poked = async {
-                self.poked_after(Instant::now() + POKE_SPACING).await;
+                self.poked_after(last_start + POKE_SPACING).await;
                 if self.needs_sign_in() {
                     pending::<()>().await;
                 }
             };
-            tokio::select! {
-                (result, ..) = select_all(&mut attempts) => return result,
-                () = poked => {}
+            let ended = tokio::select! {
+                (result, index, _) = select_all(&mut attempts) => Some((result, index)),
+                () = poked => None,
+            };
+            match ended {
+                Some((Err(HostError::Unreachable(_)), index)) if attempts.len() > 1 => drop(attempts.remove(index)),
+                Some((result, _)) => return result,
+                None => {
+                    if attempts.len() == MOST_ATTEMPTS {
+                        drop(attempts.remove(1));
+                    }
+                    attempts.push(start());
+                    last_start = Instant::now();
+                }
             }
         }
     }

@@ -5,3 +5,5 @@ mod picker;
 mod programs;
 mod send;
 mod terminal;
+#[cfg(target_os = "linux")]
+mod real_ssh;
