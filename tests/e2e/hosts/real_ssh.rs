@@ -58,6 +58,7 @@ fn set_up(local: &mut Sandbox, remote: &Sandbox) {
     local.wrap_program("ssh", &format!(r#"exec "$REAL" -F {here}/ssh_config "$@""#));
     local.configure(r#"hosts = ["devbox"]"#);
 
+    remote.configure(&format!("agent = {:?}", script_agent()));
     remote.mkdir(".cargo/bin");
     std::os::unix::fs::symlink(&remote.program, remote.path(".cargo/bin/friday")).unwrap();
     remote.write(
