@@ -32,3 +32,22 @@ impl Links {
         Some(replaced)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_link_that_arrives_late_does_not_replace_a_newer_one() {
+        let links = Links::default();
+        let admit = |token, generation| links.admit(Some(LinkId { token, generation }));
+        let newer = admit(1, 2).unwrap();
+        assert!(admit(1, 1).is_none());
+        let _other_client = admit(2, 3).unwrap();
+        assert!(newer.notified().now_or_never().is_none());
+        let _newest = admit(1, 3).unwrap();
+        assert!(newer.notified().now_or_never().is_some());
+    }
+}

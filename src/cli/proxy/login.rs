@@ -64,10 +64,6 @@ pub async fn environment(home: &Path) -> Variables {
 
 async fn ask_login_shell() -> Option<Variables> {
     let shell = PathBuf::from(env::var_os("SHELL")?);
-    // csh accepts `-l` only as its single argument.
-    if shell.ends_with("csh") || shell.ends_with("tcsh") {
-        return ask(&shell, &["-i"]).await;
-    }
     match ask(&shell, &["-l", "-i"]).await {
         // An interactive shell may have replaced itself with another program, such as tmux.
         None => ask(&shell, &["-l"]).await,
@@ -75,21 +71,22 @@ async fn ask_login_shell() -> Option<Variables> {
     }
 }
 
-/// Runs the shell without input, output or terminal, so that its start-up files cannot disturb the link.
+/// Runs the shell without this process's input, output or terminal, so that its start-up files cannot disturb the link.
 async fn ask(shell: &Path, flags: &[&str]) -> Option<Variables> {
     let private = fs::Permissions::from_mode(0o700);
     let scratch = tempfile::Builder::new().permissions(private).tempdir().ok()?;
     let saved = scratch.path().join("env");
     let mut command = Command::new(shell);
-    command
-        .args(flags)
-        .args([
-            "-c",
-            &format!("/usr/bin/env -0 > {}", shell_words::quote(saved.to_str()?)),
-        ])
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
+    let line = format!("/usr/bin/env -0 > {}\n", shell_words::quote(saved.to_str()?));
+    if shell.ends_with("csh") || shell.ends_with("tcsh") {
+        // csh accepts `-l` only as its single argument, so it has to read the command from its input.
+        let input = scratch.path().join("input");
+        fs::write(&input, line).ok()?;
+        command.arg("-l").stdin(fs::File::open(input).ok()?);
+    } else {
+        command.args(flags).args(["-c", &line]).stdin(Stdio::null());
+    }
+    command.stdout(Stdio::null()).stderr(Stdio::null());
     Session::spawn(command).ok()?.child.wait().await.ok()?;
     let mut variables = Variables::new();
     for entry in fs::read(saved).ok()?.split(|byte| *byte == 0) {

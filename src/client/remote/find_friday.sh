@@ -15,9 +15,11 @@ friday=$(PATH=$PATH:$usual; command -v friday);
 
 # Ask the login shell for its PATH. Its start-up files may print, read their input or hang.
 if [ -z "$friday" ] && [ -n "$SHELL" ] && saved=$(mktemp); then
-  case $SHELL in *csh) flags=-i;; *) flags=-il;; esac;
   {
-    "$SHELL" "$flags" -c "env >> $saved" &
+    case $SHELL in
+      *csh) echo "env >> $saved" | "$SHELL" -l & ;;
+      *) "$SHELL" -l -i -c "env >> $saved" & ;;
+    esac;
     shell=$!;
     (sleep 5; kill -s KILL "$shell") &
     wait "$shell";

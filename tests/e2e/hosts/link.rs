@@ -101,6 +101,8 @@ fn record_proxies(devbox: &RemoteHost) -> impl Fn() -> Vec<u32> {
 #[test]
 fn a_link_skips_a_banner_and_comes_back_after_a_cut() {
     let (local, devbox) = Sandbox::with_devbox();
+    // A start-up file may also read a line of the link's input.
+    devbox.replace_friday(r#"read -r line; exec "$REAL" "$@""#);
     devbox.print_banner("Welcome!\n{\"not\": \"a message\"}\nno newline");
     let mut link = Link::start(&local);
     let first = link.opened();

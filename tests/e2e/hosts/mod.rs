@@ -3,7 +3,7 @@
 mod link;
 mod picker;
 mod programs;
-mod send;
-mod terminal;
 #[cfg(target_os = "linux")]
 mod real_ssh;
+mod send;
+mod terminal;
