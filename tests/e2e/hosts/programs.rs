@@ -91,12 +91,15 @@ fn only_a_dropped_or_pasted_image_is_uploaded() {
     terminal.keys(ENTER).wait_answer("typed>");
     assert!(uploads(&devbox).is_empty());
 
-    // The upload and the prompt are both lost with the link, and are sent again.
+    // The upload and the prompt are both lost with the link and the terminal, and are sent again.
     devbox.hang();
     terminal.keys("blocks ").paste(&local.shown("dropped.png"));
     terminal.wait("-pasted/").keys(ENTER).wait_draft("");
+    terminal.wait("Sending: blocks");
+    drop(terminal);
     devbox.cut();
     devbox.resume();
+    let terminal = local.terminal(START, &[]);
     terminal.wait_answer("image/png");
     assert_eq!(uploads(&devbox), [image(b"dropped")]);
 

@@ -163,7 +163,8 @@ fn a_sign_in_is_offered_and_the_switch_goes_on_after_it() {
         .agree();
     terminal.wait("Enter passphrase").enter(PASSPHRASE);
     terminal.wait_answer("Rules of the remote floaty");
-    assert_eq!(devbox.connections(), 3);
+    let may_ask = |command: &Vec<String>| !command.contains(&"BatchMode=yes".to_owned());
+    assert_eq!(devbox.commands().into_iter().filter(may_ask).count(), 1);
 }
 
 #[test]

@@ -100,7 +100,7 @@ impl App {
                     self.typeahead.on_failed_move(self.workspace.has_draft());
                 }
                 self.on_reply(&request, reply, opener);
-                if machine != MachineId::Local && request.typed_text().is_some() {
+                if machine != MachineId::Local {
                     self.workspace.machines_mut().save_outbox();
                 }
             }

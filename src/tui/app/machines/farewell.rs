@@ -1,6 +1,6 @@
 //! Writes the message that a quitting terminal prints if work goes on without it.
 
-use super::unsent::unsent_prompts;
+use super::unsent::unsent_requests;
 use crate::client::{Connection, Connections, Remote};
 use crate::model::Summary;
 use crate::protocol::LaunchMode;
@@ -21,7 +21,7 @@ fn remote_farewell(remote: &Remote) -> Option<String> {
         let work = list_work(remote.connection().replica().summaries());
         return (!work.is_empty()).then(|| format!("Friday keeps working on {host}.{work}"));
     }
-    let unsent = unsent_prompts(remote).count();
+    let unsent = unsent_requests(remote).filter(|unsent| !unsent.text.is_empty()).count();
     (unsent > 0).then(|| {
         let prompts = pluralize(unsent, "prompt");
         format!("{host} has not confirmed {prompts}. Friday tries again the next time that you run `friday`.")

@@ -118,9 +118,9 @@ impl Machines {
             self.connections.send(Request::to(chosen, Action::Focus));
         }
         self.record_taken_draft(&request);
-        let has_text = request.typed_text().is_some();
+        let is_remote = self.connections.machine_of(&request) != MachineId::Local;
         let number = self.connections.send(request);
-        if has_text {
+        if is_remote {
             self.save_outbox();
         }
         number

@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{ConversationId, Draft, PromptId, unique_number};
-use crate::protocol::{Action, Command, NewPrompt};
+use crate::protocol::{Action, Command, NewPrompt, PastedImage};
 use crate::util::files::{Durability, children, write_private};
 use crate::util::lock::try_lock_file;
 
@@ -24,13 +24,15 @@ pub struct Unsent {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     Prompt(PromptId),
     AgentCommand(PromptId),
     Steer(PromptId),
     New(PromptId),
     Task(PromptId),
+    /// An image that a prompt or a draft mentions. Its text is empty.
+    Image(PastedImage),
     Draft {
         is_shell: bool,
         /// False if the user typed the text before the host's copy of the draft had loaded. Both texts are kept then.
@@ -47,7 +49,7 @@ pub struct Outbox {
 }
 
 impl Kind {
-    /// Returns the kind and the text of an action that sends a prompt.
+    /// Returns the kind and the text of an action that sends a prompt or an image.
     pub fn of(action: &Action) -> Option<(Self, &str)> {
         let (kind, prompt): (fn(PromptId) -> Self, _) = match action {
             Action::Prompt(prompt) => (Self::Prompt, prompt),
@@ -55,6 +57,7 @@ impl Kind {
             Action::Command(Command::Steer(Some(prompt))) => (Self::Steer, prompt),
             Action::Command(Command::New(Some(prompt))) => (Self::New, prompt),
             Action::Command(Command::Task(Some(prompt))) => (Self::Task, prompt),
+            Action::SaveImage(image) => return Some((Self::Image(image.clone()), "")),
             _ => return None,
         };
         Some((kind(prompt.id), &prompt.text))
@@ -71,6 +74,7 @@ impl Unsent {
             Kind::Steer(id) => Command::Steer(Some(NewPrompt { id, text })).into(),
             Kind::New(id) => Command::New(Some(NewPrompt { id, text })).into(),
             Kind::Task(id) => Command::Task(Some(NewPrompt { id, text })).into(),
+            Kind::Image(ref image) => Action::SaveImage(image.clone()),
             Kind::Draft { is_shell, .. } => Action::SaveDraft(Draft { text, is_shell }),
         }
     }
@@ -156,12 +160,14 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let stored = r#"[
             {"host": "devbox", "conversation": 7, "kind": {"Task": 9}, "text": "fix it"},
+            {"host": "devbox", "conversation": 7, "kind": {"Image": {"name": "1.png", "base64": "AA=="}}, "text": ""},
             {"host": "devbox", "conversation": 7, "kind": {"Draft": {"is_shell": true, "replaces_copy": true}}, "text": "ls"}
         ]"#;
         fs::write(folder.path().join("1.json"), stored).unwrap();
         let texts = Outbox::new(folder.path().to_owned()).take_over();
         assert_eq!(Kind::of(&texts[0].action()), Some((Kind::Task(PromptId(9)), "fix it")));
-        assert!(matches!(texts[1].action(), Action::SaveDraft(draft) if draft.is_shell && draft.text == "ls"));
+        assert!(matches!(texts[1].action(), Action::SaveImage(_)));
+        assert!(matches!(texts[2].action(), Action::SaveDraft(draft) if draft.is_shell && draft.text == "ls"));
     }
 
     #[test]

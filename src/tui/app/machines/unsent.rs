@@ -11,7 +11,7 @@ impl Machines {
     pub(super) fn take_over_outbox(&mut self) {
         for unsent in self.outbox.take_over() {
             let conversation = self.qualified_id(&unsent);
-            match (conversation, unsent.kind) {
+            match (conversation, &unsent.kind) {
                 (None, _) | (_, Kind::Draft { .. }) => self.recovered.push(unsent),
                 (Some(conversation), _) => _ = self.connections.send(Request::to(conversation, unsent.action())),
             }
@@ -30,13 +30,14 @@ impl Machines {
     pub fn recover_drafts(&mut self) -> Vec<Unsent> {
         let mut homeless = Vec::new();
         for unsent in std::mem::take(&mut self.recovered) {
+            let id = self.qualified_id(&unsent);
             let (
                 Some(id),
-                Kind::Draft {
+                &Kind::Draft {
                     is_shell,
                     replaces_copy,
                 },
-            ) = (self.qualified_id(&unsent), unsent.kind)
+            ) = (id, &unsent.kind)
             else {
                 homeless.push(unsent);
                 continue;
@@ -54,6 +55,7 @@ impl Machines {
                 self.recovered.push(unsent);
             }
         }
+        self.save_outbox();
         homeless
     }
 
@@ -61,7 +63,7 @@ impl Machines {
     pub fn save_outbox(&mut self) {
         let mut texts = Vec::new();
         for remote in self.connections.remotes() {
-            texts.extend(unsent_prompts(remote));
+            texts.extend(unsent_requests(remote));
             texts.extend(self.unsent_drafts(remote));
         }
         texts.extend(self.recovered.iter().cloned());
@@ -102,7 +104,7 @@ impl Machines {
     }
 }
 
-pub(super) fn unsent_prompts(remote: &Remote) -> impl Iterator<Item = Unsent> {
+pub(super) fn unsent_requests(remote: &Remote) -> impl Iterator<Item = Unsent> {
     remote.connection().pending().filter_map(|request| {
         let (kind, text) = Kind::of(request.action()?)?;
         Some(Unsent {
