@@ -101,6 +101,11 @@ impl RemoteHost {
         self.set_control("hang", &self.log_position());
     }
 
+    /// Makes new connections wait for ever if they go through the master connection that a sign-in has left.
+    pub fn strand_master(&self) {
+        self.set_control("dead-master", "");
+    }
+
     /// Ends `hang` or `strand`, and delivers the data that was held back, even if ssh has been killed since.
     pub fn resume(&self) {
         self.clear_control("hang");

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use crate::cli::hosts::connect_unattended;
 use crate::cli::output::{ExitStatus, eprint_line};
 use crate::client::Connection;
-use crate::client::remote::{self, HostConnection, HostError, HostLookups, Ssh};
+use crate::client::remote::{self, HostConnection, HostError, HostLookups, STEADY, Ssh};
 use crate::model::{Host, Project};
 use crate::protocol::{FindOutcome, Greeting, Lookup, LookupResult, RemoteClient};
 use crate::util::process::off_thread;
@@ -20,8 +20,7 @@ use crate::util::process::off_thread;
 /// After a link has ended, no new attempt starts later than this.
 const RECONNECT_LIMIT: Duration = Duration::from_secs(120);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
-/// A link that ends sooner than this is brief. Several brief links in a row mean that another link would not help.
-const STEADY: Duration = Duration::from_secs(10);
+/// A link that ends before [`STEADY`] is brief. Several brief links in a row mean that another link would not help.
 const MAX_BRIEF_LINKS: u32 = 5;
 
 pub struct HostRoute {

@@ -60,6 +60,14 @@ impl HostError {
         }
     }
 
+    /// Adds ssh's error output to the message of a link that has ended without a reason.
+    pub(super) fn with_words(self, words: &str) -> Self {
+        match self {
+            Self::Unreachable(message) => Self::Unreachable(quoting(message, words)),
+            explained => explained,
+        }
+    }
+
     pub(super) fn sign_in(host: &Host, words: &str) -> Self {
         Self::NeedsSignIn(quoting(format!("ssh needs you to sign in to {host}."), words))
     }

@@ -20,10 +20,11 @@ use crate::protocol::{LaunchMode, LinkId, ProxyHello, RemoteClient, ShutdownReas
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// A link that has lasted this long resets the pauses.
-const STEADY: Duration = Duration::from_secs(10);
+/// A link that has lasted this long was healthy, so its end does not count as one more failure in a row.
+pub const STEADY: Duration = Duration::from_secs(10);
 /// The shortest time from the start of one attempt to the start of an attempt that a key causes.
 const POKE_SPACING: Duration = Duration::from_millis(1250);
+/// The most attempts that run side by side.
 const MOST_ATTEMPTS: usize = 4;
 
 pub struct Keeper {
@@ -55,7 +56,9 @@ impl Keeper {
     async fn reconnect_for_ever(&self) {
         let host = self.ssh.host();
         let mut link = LinkId::first();
+        // The time until the next attempt. It doubles after each failure.
         let mut pause = Duration::ZERO;
+        // How long the next proxy waits for the host's server to come back by itself, before the proxy starts one.
         let mut wait = Duration::ZERO;
         loop {
             link.generation += 1;
@@ -185,25 +188,32 @@ impl Keeper {
         // These sends fail only if the receiver is gone, and then `run` ends.
         _ = self.events.send(LinkEvent::Opened(channel, info));
         _ = self.events.send(LinkEvent::Status(HostStatus::Connected));
-        let on_pulse = |pulse| {
-            self.set(match pulse {
-                Pulse::Alive => HostStatus::Connected,
-                Pulse::Silent => HostStatus::Silent,
-            });
-        };
-        let poked_while_silent = async {
-            loop {
-                self.signals.poke().await;
-                if self.state.borrow().status == HostStatus::Silent {
-                    return;
-                }
+        self.signals.forget_poke();
+        let on_pulse = |pulse| match pulse {
+            Pulse::Alive => {
+                self.signals.forget_poke();
+                self.set(HostStatus::Connected);
             }
+            Pulse::Silent => self.set(HostStatus::Silent),
         };
         tokio::select! {
             biased;
             error = self.signals.refusal() => Ending::Failed(error),
             ending = relay.run(on_pulse) => ending,
-            () = poked_while_silent => Ending::Failed(self.give_up_after_poke()),
+            () = self.silent_and_poked() => Ending::Failed(self.give_up_after_poke()),
+        }
+    }
+
+    /// Waits until the link is silent, and the user has pressed a key since the host was last heard.
+    async fn silent_and_poked(&self) {
+        let mut state = self.state.subscribe();
+        loop {
+            let is_silent = state.borrow_and_update().status == HostStatus::Silent;
+            tokio::select! {
+                biased;
+                _ = state.changed() => {}
+                () = self.signals.poke(), if is_silent => return,
+            }
         }
     }
 

@@ -67,11 +67,10 @@ impl HostLink {
     }
 
     /// Reports that the user has pressed a key in one of the host's tabs. If the host is silent or unreachable, Friday
-    /// tries again at once.
+    /// tries again at once. If the host sends nothing after this key, Friday tries again as soon as the link counts as
+    /// silent.
     pub fn poke(&self) {
-        if self.status() != HostStatus::Connected {
-            self.signals.send_poke();
-        }
+        self.signals.send_poke();
     }
 
     /// Tries again at once if the link is down, whatever the reason was. Call this only when the user asks for it.

@@ -12,6 +12,7 @@ mod status;
 
 pub use connect::connect;
 pub use error::HostError;
+pub use keeper::STEADY;
 pub use link::HostLink;
 pub use relay::{HostConnection, HostLookups};
 pub use ssh::Ssh;

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use tokio_util::io::InspectReader;
 
 use super::error::HostError;
-use super::process::{SshProcess, TICK};
+use super::process::{SshProcess, TICK, last_words};
 use crate::client::handshake::EVENT_BUFFER;
 use crate::model::Host;
 use crate::protocol::wire::{Reader, Writer};
@@ -87,7 +87,11 @@ impl Relay {
         // If this fails, the next read fails too, and has a better reason.
         _ = writer.write(&[hello]).await;
         let mut incoming = Incoming::new(host.clone(), process.output);
-        let info = match incoming.next(ATTACH_TICKS, |_| {}).await? {
+        let first = match incoming.next(ATTACH_TICKS, |_| {}).await {
+            Ok(first) => first,
+            Err(error) => return Err(error.with_words(&last_words(process.errors, Vec::new()).await)),
+        };
+        let info = match first {
             FromProxy::Attached(info) => info,
             FromProxy::OtherServerVersion => return Err(HostError::other_server_version(&host)),
             FromProxy::Failed(problem) => return Err(HostError::failed(&host, &problem)),
@@ -126,7 +130,7 @@ impl Relay {
         Ok((relay, connection))
     }
 
-    /// Relays until the link ends. Calls `on_pulse` when the host falls silent, and when it is heard again.
+    /// Relays until the link ends. Calls `on_pulse` when the host falls silent, and whenever it is heard.
     pub async fn run(mut self, on_pulse: impl FnMut(Pulse)) -> Ending {
         let unanswered = Unanswered::default();
         let lost = HostError::lost(&self.incoming.host);
@@ -215,9 +219,7 @@ impl Incoming {
                 _ => {}
             }
             if self.has_heard.swap(false, Ordering::Relaxed) {
-                if quiet >= SILENT_TICKS {
-                    on_pulse(Pulse::Alive);
-                }
+                on_pulse(Pulse::Alive);
                 quiet = 0;
             } else {
                 quiet += 1;

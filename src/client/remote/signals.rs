@@ -1,4 +1,8 @@
 //! What a client asks of the thread that keeps a link up. A signal is kept until that thread takes it.
+//!
+//! - A *poke* says that the user has pressed a key, and so is waiting for the host.
+//! - A *retry* says that the user has asked to connect, even if the last error needs a person.
+//! - A *refusal* ends the link, because the host has sent something that Friday would never send.
 
 use std::sync::{Mutex, PoisonError};
 

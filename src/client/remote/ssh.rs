@@ -10,6 +10,14 @@ const FIND_FRIDAY: &str = include_str!("find_friday.sh");
 /// Turns off the settings that a user may have for their own sessions, and that would break Friday's commands.
 const COMMON_OPTIONS: [&str; 3] = ["RemoteCommand=none", "ClearAllForwardings=yes", "PermitLocalCommand=no"];
 
+/// Whether ssh may go through a master connection, which is an open connection that several ssh commands share. A
+/// sign-in leaves one, and so does the user's own `ControlMaster` setting.
+#[derive(Clone, Copy)]
+pub(super) enum Master {
+    Use,
+    Avoid,
+}
+
 #[derive(Clone, Debug)]
 pub struct Ssh {
     host: Host,
@@ -60,7 +68,7 @@ impl Ssh {
     }
 
     /// Returns the command that runs `friday proxy` on the host, and never asks the user anything.
-    pub(super) fn proxy(&self) -> Command {
+    pub(super) fn proxy(&self, master: Master) -> Command {
         let options = [
             "BatchMode=yes",
             // A lower level would hide a login link.
@@ -71,19 +79,28 @@ impl Ssh {
         ];
         // An older Friday reads `proxy` as a project's name. The flag makes it fail before it starts anything.
         let line = friday_line(&["proxy", "--stdio"]);
-        let mut command = self.command("-T", &options, self.signed_in_socket(), &line);
+        let socket = match master {
+            Master::Use => self.signed_in_socket(),
+            Master::Avoid => Some("none".into()),
+        };
+        let mut command = self.command("-T", &options, socket, &line);
         // `BatchMode` does not apply to the ssh that `ProxyJump` starts.
         command.env("SSH_ASKPASS_REQUIRE", "never").env_remove("SSH_ASKPASS");
         command
+    }
+
+    /// Returns a command that succeeds if a master connection is running. The command does not use the network.
+    pub(super) fn check_master(&self) -> Command {
+        self.command("-Ocheck", &[], self.signed_in_socket(), "")
     }
 
     fn signed_in_socket(&self) -> Option<PathBuf> {
         self.paths.ssh_socket(&self.host).ok().filter(|socket| socket.exists())
     }
 
-    fn command(&self, terminal_flag: &str, options: &[&str], socket: Option<PathBuf>, line: &str) -> Command {
+    fn command(&self, flag: &str, options: &[&str], socket: Option<PathBuf>, line: &str) -> Command {
         let mut command = Command::new(&self.program);
-        command.arg(terminal_flag);
+        command.arg(flag);
         for option in COMMON_OPTIONS.iter().chain(options) {
             command.args(["-o", option]);
         }

@@ -271,6 +271,42 @@ fn a_key_replaces_a_silent_link_whose_requests_then_never_run() {
 }
 
 #[test]
+fn a_key_that_the_host_has_not_answered_replaces_the_link_when_it_falls_silent() {
+    let (local, devbox) = Sandbox::with_devbox();
+    let mut link = Link::start(&local);
+    let _old = link.opened();
+    devbox.strand();
+    // Keys are pressed only before the link counts as silent.
+    link.keep_typing();
+    wait_until("the silence", || {
+        matches!(link.events.try_recv(), Ok(LinkEvent::Status(HostStatus::Silent)))
+    });
+    // If the keys had been forgotten, the old link would recover now, and no new link would open.
+    devbox.resume();
+    link.opened();
+}
+
+#[test]
+fn a_dead_master_connection_is_avoided() {
+    let (local, devbox) = Sandbox::with_devbox();
+    assert_eq!(run_with_input(ssh(&local).sign_in(), "").code, 0);
+    devbox.strand_master();
+    Link::start(&local).opened();
+}
+
+#[test]
+fn a_proxy_that_fails_after_its_greeting_is_quoted() {
+    let (local, devbox) = Sandbox::with_devbox();
+    let greet = format!("echo '{PROXY_GREETING}{}'", wire::version());
+    devbox.replace_friday(&format!(
+        r"{greet}; printf 'ÿ[2J No space left
+' >&2; exit 1"
+    ));
+    let error = Link::start(&local).down().to_string();
+    assert!(error.contains("No space left") && !error.contains('\x1b'), "{error}");
+}
+
+#[test]
 fn typing_gets_past_a_hanging_attempt_without_an_ssh_for_each_key() {
     let (local, devbox) = Sandbox::with_devbox();
     devbox.hang();

@@ -84,10 +84,7 @@ fn a_prompt_whose_reply_was_lost_runs_once() {
     let terminal = start_on_devbox(&local);
     devbox.strand();
     terminal.enter("echo once").wait("Sending: echo once");
-    terminal
-        .wait("devbox has stopped answering")
-        .keys("n")
-        .wait_answer("<once>");
+    terminal.keys("n").wait_answer("<once>");
     // The old link now delivers the same prompt, and an older draft.
     devbox.resume();
     terminal

@@ -28,12 +28,16 @@ pub fn connect() -> ! {
     let host = loop {
         match words.next().expect("a host") {
             "-o" => options.push(words.next().unwrap()),
-            "-S" => socket = words.next().map(PathBuf::from),
-            flag @ ("-t" | "-T") => options.push(flag),
+            "-S" => socket = words.next().filter(|path| *path != "none").map(PathBuf::from),
+            flag @ ("-t" | "-T" | "-Ocheck") => options.push(flag),
             "--" => break words.next().unwrap(),
             other => fail(&format!("unknown option {other}")),
         }
     };
+    let has_master = socket.as_ref().is_some_and(|socket| socket.exists());
+    if options.contains(&"-Ocheck") {
+        exit(if has_master { 0 } else { 255 });
+    }
     let line = words.collect::<Vec<_>>().join(" ");
     let controls = Path::new(&env::args().nth(2).unwrap()).join(host);
     let Ok(mut log) = File::options().append(true).open(controls.join("log")) else {
@@ -50,7 +54,10 @@ pub fn connect() -> ! {
     if let Some(words) = connection.control("refusal") {
         fail(&words);
     }
-    if !socket.as_ref().is_some_and(|socket| socket.exists()) {
+    while has_master && connection.control("dead-master").is_some() {
+        thread::sleep(POLL);
+    }
+    if !has_master {
         connection.authenticate(&options);
     }
     if let Some(socket) = socket.filter(|_| options.contains(&"ControlMaster=auto")) {
