@@ -210,8 +210,9 @@ impl Action {
             Self::Answer { response: Response::Text { text, .. } | Response::WithWords { text, .. }, .. }
             | Self::EditPlan { plan: text, .. } =>
                 row(Needs::Tab, Order::Immediate, Flow::Quick, Resend::Safe, Text::Answer(text)),
-            Self::Answer { response: Response::Option(_), .. }
-            | Self::CancelPrompt(_) | Self::Wake | Self::LastAnswer =>
+            Self::CancelPrompt(_) =>
+                row(Needs::Tab, Order::Immediate, Flow::Quick, Resend::Safe, Text::None),
+            Self::Answer { response: Response::Option(_), .. } | Self::Wake | Self::LastAnswer =>
                 row(Needs::Tab, Order::Immediate, Flow::Quick, Resend::Never, Text::None),
             Self::SteerWith { .. } =>
                 row(Needs::Conversation, Order::Exclusive, Flow::Slow, Resend::Never, Text::None),

@@ -180,6 +180,15 @@ impl Connections {
         self.remotes.iter_mut().for_each(Remote::abandon_switches);
     }
 
+    /// Takes back a prompt that a host has not confirmed.
+    pub fn withdraw(&mut self, prompt: &Request) {
+        if let MachineId::Remote(index) = self.machine_of(prompt)
+            && let Some(remote) = self.remotes.get_mut(index)
+        {
+            remote.withdraw(prompt);
+        }
+    }
+
     pub fn machine_of(&self, request: &Request) -> MachineId {
         if self.remotes.is_empty() {
             return MachineId::Local;

@@ -5,13 +5,13 @@ use std::task::{Context, Poll};
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::conduct::Conduct;
+use super::conduct::{Conduct, check_size};
 use super::machine::{MachineEvent, MachineId};
 use crate::client::connection::{Connection, ConnectionEvent};
 use crate::client::qualifier::{HOME, Qualifier};
 use crate::client::remote::{HostError, HostLink, HostStatus, LinkEvent};
 use crate::model::{ConversationId, Host, Project, ProjectId, Summary};
-use crate::protocol::{Action, HostInfo, Outcome, Reply, Request, Resend, Snapshot};
+use crate::protocol::{Action, Command, HostInfo, Outcome, Reply, Request, Resend, Snapshot};
 use crate::util::files::abbreviate;
 
 /// Each host's request numbers start at a multiple of this value, so that no two machines use the same number.
@@ -31,7 +31,7 @@ pub struct Remote {
     ready: VecDeque<ConnectionEvent>,
     /// The numbers of the switches that the user no longer waits for.
     abandoned: HashSet<u64>,
-    /// The conversation that the user has last switched to.
+    /// The conversation that the user has last switched to or cleared. It has a tab even if it is empty.
     chosen: Option<ConversationId>,
 }
 
@@ -177,8 +177,10 @@ impl Remote {
                 older.target() == request.target() && matches!(older.action(), Some(Action::SaveDraft(_)))
             });
         }
+        // A silent link can recover without a new snapshot, and the terminal would then not ask for its page again.
+        let is_for_silent_link = is_automatic(&request) && self.connection.is_attached();
         match self.trouble() {
-            Some(trouble) if !may_wait(&request) => {
+            Some(trouble) if !may_wait(&request) && !is_for_silent_link => {
                 let number = self.connection.next_number();
                 self.fail(number, request, &trouble);
                 number
@@ -194,13 +196,28 @@ impl Remote {
 
     fn fail(&mut self, number: u64, request: Request, trouble: &str) {
         if !is_automatic(&request) {
-            let reply = Reply::failed(trouble);
+            let reply = match request.command() {
+                Some(Command::Close) => Reply::failed(format!(
+                    "{trouble}\nOnly the host can close its tabs. If {} is gone for good, remove it from the `hosts` \
+                     setting.",
+                    self.host()
+                )),
+                _ => Reply::failed(trouble),
+            };
             let request = request.into();
             self.ready.push_back(ConnectionEvent::Reply { number, request, reply });
         }
     }
 
-    pub(super) fn is_switching(&self) -> bool {
+    /// Stops sending a prompt. The host may have received the prompt already, so the host is told to cancel it.
+    pub(super) fn withdraw(&mut self, prompt: &Request) {
+        self.connection.take_pending(|request| request == prompt);
+        if let Some(cancellation) = prompt.cancellation() {
+            self.send(cancellation);
+        }
+    }
+
+    pub fn is_switching(&self) -> bool {
         self.switches().any(|number| !self.abandoned.contains(&number))
     }
 
@@ -220,11 +237,21 @@ impl Remote {
             if let Some(event) = self.ready.pop_front() {
                 return Poll::Ready(MachineEvent::Server(self.id, event));
             }
-            if self.connection.is_attached()
-                && let Poll::Ready(event) = self.connection.poll_next(context)
-            {
-                self.on_event(event);
-                continue;
+            if self.connection.is_attached() {
+                let polled = self.connection.poll_next(context);
+                let verdict = check_size(&self.connection).and_then(|()| match &polled {
+                    Poll::Ready(event) => self.conduct.check(event),
+                    Poll::Pending => Ok(()),
+                });
+                if let Err(fault) = verdict {
+                    self.link.refuse(fault);
+                    self.detach();
+                    continue;
+                }
+                if let Poll::Ready(event) = polled {
+                    self.on_event(event);
+                    continue;
+                }
             }
             match self.link_events.poll_recv(context) {
                 Poll::Ready(Some(LinkEvent::Opened(channel, info))) => {
@@ -254,12 +281,15 @@ impl Remote {
 
     fn on_status(&mut self, status: HostStatus) {
         self.status = status;
-        let Some(trouble) = self.trouble() else { return };
+        let Some(mut trouble) = self.trouble() else { return };
         if self.status != HostStatus::Silent {
             self.detach();
         }
         // A silent host may still answer the requests that it has received, so only a switch fails then.
         let is_attached = self.connection.is_attached();
+        if is_attached {
+            trouble += " It may still run your command.";
+        }
         let is_hopeless = |request: &Request| !may_wait(request) && (request.is_switch() || !is_attached);
         for (number, request) in self.connection.take_pending(is_hopeless) {
             self.fail(number, request, &trouble);
@@ -268,13 +298,13 @@ impl Remote {
     }
 
     fn on_event(&mut self, mut event: ConnectionEvent) {
-        if let Err(fault) = self.conduct.check(&event, &self.connection) {
-            self.link.refuse(fault);
-            return self.detach();
-        }
         match &mut event {
             ConnectionEvent::Snapshot { .. } => self.is_in_step = true,
             ConnectionEvent::Lost { .. } => self.is_in_step = false,
+            ConnectionEvent::Summary {
+                conversation,
+                previous: None,
+            } if self.replaces_tab(*conversation) => self.chosen = Some(*conversation),
             ConnectionEvent::Reply { number, request, reply } if request.is_switch() => {
                 let is_abandoned = self.abandoned.remove(number);
                 match reply.outcome {
@@ -288,6 +318,14 @@ impl Remote {
             _ => {}
         }
         self.ready.push_back(event);
+    }
+
+    /// Returns true if a new conversation is about to take over an existing tab, as it does after `/clear`.
+    fn replaces_tab(&self, conversation: ConversationId) -> bool {
+        self.connection.replica().summary(conversation).is_some_and(|new| {
+            self.tabs()
+                .any(|old| old.id != new.id && old.position == new.position && old.project.id == new.project.id)
+        })
     }
 }
 

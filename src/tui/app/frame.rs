@@ -157,9 +157,7 @@ impl Frame {
             .draw_question(rest, buffer, keymap, KeyFocus::Composer);
         let rest = draw_dock(workspace, keymap, rest, buffer);
         let rest = self.draw_activity(workspace, rest, buffer);
-        let more_below = workspace
-            .pane_mut()
-            .is_some_and(|pane| pane.transcript_mut().draw(rest, buffer));
+        let more_below = draw_transcript(workspace, rest, buffer);
 
         let hint = match scene.hint {
             Some(hint) => hint.to_owned(),
@@ -190,6 +188,19 @@ impl Frame {
         self.spinner = Some(Spinner { activity, area: line });
         split_bottom(rest, 1).0
     }
+}
+
+/// Draws the transcript on screen. Returns true if it has more rows below the view.
+fn draw_transcript(workspace: &mut Workspace, area: Rect, buffer: &mut Buffer) -> bool {
+    if let Some(remote) = workspace.remote().filter(|remote| !remote.is_online())
+        && let Some(pane) = workspace.pane().filter(|pane| !pane.transcript().is_loaded())
+    {
+        let explanation = format!("The transcript appears when {} answers.", remote.host());
+        pane.transcript().draw_without_entries(area, buffer, &explanation);
+        return false;
+    }
+    let pane = workspace.pane_mut();
+    pane.is_some_and(|pane| pane.transcript_mut().draw(area, buffer))
 }
 
 /// Says why the host of the tab on screen cannot be used, and what happens next.

@@ -28,6 +28,8 @@ const KEEP_MARGIN: Margin = Margin {
 };
 const MAX_NOTICES: usize = 50;
 const MAX_CODE_BLOCKS: usize = 20;
+/// No working server lets an entry grow this large. The limit keeps a faulty host from filling the memory.
+const MAX_ENTRY_BYTES: usize = 32 << 20;
 
 /// A distance from the visible part of the transcript, in blocks and in bytes. Whichever limit is reached first
 /// applies.
@@ -242,6 +244,9 @@ impl TranscriptView {
             made_from,
             ..
         } = &mut block.source;
+        if entry.bytes() > MAX_ENTRY_BYTES {
+            return;
+        }
         if replaces_its_rows(&entry.kind) {
             self.selection.on_rows_replaced(block.key);
         }
@@ -273,6 +278,19 @@ impl TranscriptView {
         });
         self.notices.drain(..self.notices.len().saturating_sub(MAX_NOTICES));
         self.place_notices();
+    }
+
+    /// Draws `explanation` and the newest notices, in place of a transcript that cannot be loaded now.
+    pub fn draw_without_entries(&self, area: Rect, buffer: &mut Buffer, explanation: &str) {
+        let mut rows = draw::paragraph(explanation, theme::FAINT, area.width);
+        for notice in self.notices.iter().filter(|notice| notice.entry.seq >= self.last) {
+            if let EntryKind::Notice(level) = notice.entry.kind {
+                rows.push(Row::default());
+                rows.extend(draw::paragraph(&notice.entry.text, theme::level(level), area.width));
+            }
+        }
+        let hidden = rows.len().saturating_sub(area.height.into());
+        draw::put_rows(area, buffer, &rows[hidden..]);
     }
 
     fn place_notices(&mut self) {

@@ -147,6 +147,84 @@ fn a_host_that_is_down_refuses_commands_at_once_and_delays_no_local_work() {
 }
 
 #[test]
+fn a_waiting_prompt_that_is_taken_back_never_runs() {
+    let (local, devbox) = with_devbox();
+    let terminal = start_on_devbox(&local);
+    devbox.refuse();
+    devbox.cut();
+    terminal.wait("Connection refused").enter("echo kept");
+    terminal.enter("echo first regret").wait("Sending: echo first regret");
+    terminal.keys(ctrl('c')).wait_draft("echo first regret").keys(ctrl('c'));
+    terminal.enter("echo second regret").wait("Sending: echo second regret");
+    terminal.keys(ESC).wait_draft("echo second regret").keys(ctrl('c'));
+    terminal.enter("/quit").wait("devbox has not confirmed 1 prompt.");
+    assert_eq!(terminal.exit_code(), 0);
+
+    // The tab has no transcript yet, and still shows why a command is refused.
+    let terminal = local.terminal(START, &[]);
+    terminal.wait("Connection refused").wait("appears when devbox answers");
+    terminal.enter("/close").wait("Only the host can close its tabs");
+    devbox.accept();
+    terminal.enter("echo last").wait_answer("<last>");
+    assert_eq!(devbox.prompts(FLOATY), [PRIMING, "echo kept", "echo last"]);
+}
+
+#[test]
+fn a_prompt_that_is_taken_back_after_it_reached_the_host_is_cancelled_there() {
+    let (local, devbox) = with_devbox();
+    misbehave(
+        &devbox,
+        r#"case $line in *Accepted*) ;; *) printf '%s\n' "$line";; esac"#,
+    );
+    let terminal = start_on_devbox(&local);
+    terminal.enter("wait gate").wait("waiting at gate");
+    devbox.refuse();
+    devbox.cut();
+    terminal.wait("Connection refused").keys(ESC).wait_draft("wait gate");
+    terminal.keys(ctrl('c')).quit();
+    devbox.accept();
+    let _terminal = local.terminal(START, &[]);
+    devbox.wait_for_state(FLOATY, "idle");
+}
+
+#[test]
+fn a_tab_that_was_opened_while_its_host_was_silent_loads_when_the_host_answers() {
+    let (local, devbox) = with_devbox();
+    let terminal = start_on_devbox(&local);
+    terminal.keys(alt('1')).wait_in(START);
+    devbox.hang();
+    terminal.enter("/project devbox:flash").wait("⊘");
+    terminal.wait("It may still run your command");
+    terminal.keys(alt('2')).wait("appears when devbox answers");
+    devbox.resume();
+    terminal.wait("Rules of the remote floaty");
+}
+
+#[test]
+fn the_user_can_stop_waiting_for_a_switch_to_a_host() {
+    let (local, devbox) = with_devbox();
+    devbox.hang();
+    let terminal = local.start();
+    terminal.enter("/project devbox:floaty").enter("echo here");
+    terminal.wait("Not sent: Friday is still switching to devbox");
+    terminal.keys(ESC).wait("Stopped waiting for devbox");
+    terminal.keys(ENTER).wait_answer("<here>");
+    devbox.resume();
+    terminal.wait("devbox:floaty.dev").wait_in(START);
+}
+
+#[test]
+fn clearing_the_conversation_in_a_hosts_home_folder_stays_on_that_host() {
+    let (local, devbox) = with_devbox();
+    let terminal = local.start();
+    terminal.enter("/project devbox:~").wait("devbox:~ ·");
+    terminal.enter("echo before").wait_answer("<before>");
+    terminal.enter("/clear").wait_gone("<before>");
+    terminal.enter("echo after").wait_answer("<after>");
+    assert!(devbox.read("agent/log").contains("echo after"));
+}
+
+#[test]
 fn a_sign_in_is_offered_and_the_switch_goes_on_after_it() {
     let (local, devbox) = with_devbox();
     devbox.require_passphrase();
@@ -209,6 +287,22 @@ fn a_host_that_asks_to_run_a_program_is_disconnected() {
     terminal.enter("echo here").wait("<here>");
     assert!(!local.path("ran").exists());
     assert_eq!(devbox.connections(), 1);
+}
+
+#[test]
+fn a_host_that_asks_questions_without_end_is_disconnected() {
+    let (local, devbox) = with_devbox();
+    let renumber = r#"{ for (n = 1; ; n++) { line = $0; sub(/"question":[{]"id":[0-9]+/, "\"question\":{\"id\":" n, line); print line } }"#;
+    misbehave(
+        &devbox,
+        &format!(
+            r#"printf '%s\n' "$line"; case $line in *'"Question"'*) printf '%s\n' "$line" | awk '{renumber}';; esac"#
+        ),
+    );
+    let terminal = start_on_devbox(&local);
+    terminal
+        .enter("run ls")
+        .wait("asked more questions than Friday can show");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::App;
 use crate::client::remote::{HostError, HostStatus};
 use crate::client::{MachineId, Remote};
 use crate::model::{Host, Level};
-use crate::protocol::{NOTHING_DONE, Request};
+use crate::protocol::{Command, NOTHING_DONE, Request};
 use crate::tui::app::effect::Effect;
 use crate::tui::app::overlay::Change;
 use crate::tui::components::{Dialog, Item, Opener};
@@ -94,6 +94,35 @@ impl App {
             self.apply(then.map(|request| Effect::Dispatch(*request)));
         }
         Ok(outcome)
+    }
+
+    /// Returns true if the tab on screen has a prompt that its host has not confirmed.
+    pub(super) fn has_waiting_prompt(&self) -> bool {
+        let current = self.workspace.current();
+        current.is_some_and(|current| self.workspace.machines().waiting_prompt(current).is_some())
+    }
+
+    /// Stops the work in the tab on screen. A prompt that still waits for its host goes back into the draft.
+    pub(super) fn cancel_work(&mut self) {
+        let Some(current) = self.workspace.current() else {
+            return;
+        };
+        if self.workspace.machines_mut().take_back_prompt(current) {
+            let host = self.workspace.peer_name(self.workspace.machine());
+            self.hints.show(format!(
+                "Taken back. If {host} has the prompt already, Friday will cancel it there."
+            ));
+            if !self.workspace.is_online() || !self.workspace.is_busy() {
+                return;
+            }
+        }
+        self.workspace.send(Command::Cancel);
+    }
+
+    /// Returns the host that has yet to answer a switch to one of its projects.
+    pub(super) fn awaited_host(&self) -> Option<Host> {
+        let mut remotes = self.workspace.connections().remotes().iter();
+        Some(remotes.find(|remote| remote.is_switching())?.host().clone())
     }
 
     /// Shows the unsent texts of an earlier terminal that no tab can take.

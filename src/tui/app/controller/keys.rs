@@ -27,6 +27,14 @@ impl App {
         if is_send && is_empty_prompt && self.host_that_is_down().is_some() {
             return self.reconnect();
         }
+        let is_cancel = self.setup.keymap().action(key) == Some(KeyAction::Cancel);
+        if is_cancel && self.has_waiting_prompt() {
+            return self.cancel_work();
+        }
+        if is_cancel && let Some(host) = self.awaited_host() {
+            self.workspace.machines_mut().abandon_switches();
+            return self.hints.show(format!("Stopped waiting for {host}."));
+        }
         let completion = self.completer.take();
         let keymap = self.setup.keymap();
         let workspace = &mut self.workspace;
@@ -98,10 +106,14 @@ impl App {
             .workspace
             .summary()
             .is_some_and(|summary| summary.has_turn() || summary.is_running_shell);
-        let work = if is_running { Work::Running } else { Work::Idle };
+        let work = if is_running || self.has_waiting_prompt() {
+            Work::Running
+        } else {
+            Work::Idle
+        };
         let label = |action| self.setup.keymap().label(action);
         match self.presses.clear_on_empty_draft(work, Instant::now()) {
-            ClearAction::StopWork => self.workspace.send(Command::Cancel),
+            ClearAction::StopWork => self.cancel_work(),
             ClearAction::KeepWork => self.hints.show(format!(
                 "The draft is cleared. To stop the work too, press {}.",
                 label(KeyAction::Cancel)
@@ -174,6 +186,11 @@ impl App {
             self.workspace.composer_mut().clear_draft();
             self.hints
                 .show("Your answer was not sent, because the command has not asked a question.");
+        } else if !is_command && let Some(host) = self.awaited_host() {
+            let cancel = self.setup.keymap().label(KeyAction::Cancel);
+            self.hints.show(format!(
+                "Not sent: Friday is still switching to {host}. To stay here, press {cancel}."
+            ));
         } else if may_be_misdirected && !is_command {
             self.hints
                 .show("Not sent: your text may be meant for another project. Check which project is open.");

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::{App, Phase};
+use crate::tui::app::machines::farewell::unconfirmed_prompts;
 
 /// The longest time that the terminal waits for the server to store the drafts.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -28,14 +29,14 @@ impl App {
         }
         self.wait_until_saved().await;
         let machines = self.workspace.machines_mut();
-        if !machines.connections().local().is_attached() || machines.withdraw_prompts() == 0 {
-            return message;
+        let mut lines = Vec::from_iter(message);
+        if machines.connections().local().is_attached() && machines.withdraw_prompts() > 0 {
+            self.wait_until_saved().await;
+            lines.push(WITHDRAWN.to_owned());
         }
-        self.wait_until_saved().await;
-        Some(match message {
-            Some(message) => format!("{message}\n{WITHDRAWN}"),
-            None => WITHDRAWN.to_owned(),
-        })
+        let remotes = self.workspace.connections().remotes();
+        lines.extend(remotes.iter().filter_map(unconfirmed_prompts));
+        (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
     /// Waits until the server has replied to every request that contains typed text, for at most [`SAVE_TIMEOUT`].

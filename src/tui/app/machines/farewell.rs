@@ -16,11 +16,14 @@ pub fn farewell(connections: &Connections) -> Option<String> {
 }
 
 fn remote_farewell(remote: &Remote) -> Option<String> {
+    let work = list_work(remote.connection().replica().summaries());
+    (remote.is_online() && !work.is_empty()).then(|| format!("Friday keeps working on {}.{work}", remote.host()))
+}
+
+/// Returns a message about the prompts that stay in the outbox. Call this after the last wait for replies, because a
+/// link that has just died still counts as online.
+pub fn unconfirmed_prompts(remote: &Remote) -> Option<String> {
     let host = remote.host();
-    if remote.is_online() {
-        let work = list_work(remote.connection().replica().summaries());
-        return (!work.is_empty()).then(|| format!("Friday keeps working on {host}.{work}"));
-    }
     let unsent = unsent_requests(remote).filter(|unsent| !unsent.text.is_empty()).count();
     (unsent > 0).then(|| {
         let prompts = pluralize(unsent, "prompt");

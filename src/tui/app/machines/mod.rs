@@ -126,6 +126,11 @@ impl Machines {
         number
     }
 
+    /// Makes sure that no late reply from a host takes the user away from the tab on screen.
+    pub fn abandon_switches(&mut self) {
+        self.connections.abandon_switches();
+    }
+
     pub fn set_unchosen(&mut self, conversation: Option<ConversationId>) {
         self.unchosen = conversation;
     }
@@ -228,7 +233,7 @@ impl Machines {
         let is_online = |request| self.connections.is_online(self.connections.machine_of(request));
         self.connections
             .pending()
-            .any(|request| request.typed_text().is_some() && is_online(request))
+            .any(|request| !unacknowledged::texts_in(request).is_empty() && is_online(request))
     }
 
     /// Returns true if a shell command was sent to the conversation, and the server has not answered yet.

@@ -31,6 +31,8 @@ pub enum Kind {
     Steer(PromptId),
     New(PromptId),
     Task(PromptId),
+    /// The user has taken back this prompt, which the host may have received. Its text is empty.
+    Cancel(PromptId),
     /// An image that a prompt or a draft mentions. Its text is empty.
     Image(PastedImage),
     Draft {
@@ -49,7 +51,7 @@ pub struct Outbox {
 }
 
 impl Kind {
-    /// Returns the kind and the text of an action that sends a prompt or an image.
+    /// Returns the kind and the text of an action that sends a prompt or an image, or that cancels a prompt.
     pub fn of(action: &Action) -> Option<(Self, &str)> {
         let (kind, prompt): (fn(PromptId) -> Self, _) = match action {
             Action::Prompt(prompt) => (Self::Prompt, prompt),
@@ -58,6 +60,7 @@ impl Kind {
             Action::Command(Command::New(Some(prompt))) => (Self::New, prompt),
             Action::Command(Command::Task(Some(prompt))) => (Self::Task, prompt),
             Action::SaveImage(image) => return Some((Self::Image(image.clone()), "")),
+            Action::CancelPrompt(id) => return Some((Self::Cancel(*id), "")),
             _ => return None,
         };
         Some((kind(prompt.id), &prompt.text))
@@ -74,6 +77,7 @@ impl Unsent {
             Kind::Steer(id) => Command::Steer(Some(NewPrompt { id, text })).into(),
             Kind::New(id) => Command::New(Some(NewPrompt { id, text })).into(),
             Kind::Task(id) => Command::Task(Some(NewPrompt { id, text })).into(),
+            Kind::Cancel(id) => Action::CancelPrompt(id),
             Kind::Image(ref image) => Action::SaveImage(image.clone()),
             Kind::Draft { is_shell, .. } => Action::SaveDraft(Draft { text, is_shell }),
         }

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use crate::client::{Connection, Connections};
 use crate::model::ConversationId;
-use crate::protocol::{Request, Text};
+use crate::protocol::{Action, Request, Text};
 
 /// The delay before an unacknowledged text is shown in a "Sending:" row. The server normally replies sooner, so the
 /// delay prevents the row from flickering for every prompt.
@@ -17,7 +17,16 @@ const SHOW_AFTER: Duration = Duration::from_millis(300);
 fn sent_text(request: &Request) -> Option<&str> {
     match request.description().text {
         Text::Draft(_) => None,
+        _ if matches!(request.action(), Some(Action::SendComments { .. })) => Some("your review comments"),
         text => text.typed(),
+    }
+}
+
+/// Returns each text that would be lost together with `request`, including review comments.
+pub fn texts_in(request: &Request) -> Vec<&str> {
+    match request.action() {
+        Some(Action::SaveComments { comments, .. }) => comments.iter().map(|comment| comment.text.as_str()).collect(),
+        _ => Vec::from_iter(request.typed_text()),
     }
 }
 

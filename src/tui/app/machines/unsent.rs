@@ -1,10 +1,10 @@
-//! Decides which text goes into the outbox, and brings the text of an earlier terminal back.
+//! Decides which text goes into the outbox, and brings text back out of the outbox.
 
 use super::Machines;
 use super::outbox::{Kind, Unsent};
 use crate::client::{MachineId, Remote};
 use crate::model::{ConversationId, Draft};
-use crate::protocol::{Action, Request};
+use crate::protocol::{Action, Command, Request};
 
 impl Machines {
     /// Sends the prompts again that an earlier terminal could not deliver. Its drafts wait for [`Self::recover_drafts`].
@@ -70,6 +70,39 @@ impl Machines {
         if let Err(error) = self.outbox.save(texts) {
             tracing::warn!("Cannot save the text that a host has not received: {error:#}");
         }
+    }
+
+    /// Returns the newest prompt of a conversation on a host, if the host has not confirmed that prompt.
+    pub fn waiting_prompt(&self, conversation: ConversationId) -> Option<&Request> {
+        let remote = self.connections.remote(MachineId::of(conversation))?;
+        let is_prompt = |request: &&Request| {
+            let kind = request.action().and_then(Kind::of);
+            kind.is_some_and(|(_, text)| !text.is_empty())
+        };
+        let pending = remote.connection().pending();
+        pending
+            .filter(|request| request.conversation() == Some(conversation))
+            .filter(is_prompt)
+            .last()
+    }
+
+    /// Cancels the [`Self::waiting_prompt`], and puts its text back into the draft. Returns false if there is none.
+    pub fn take_back_prompt(&mut self, conversation: ConversationId) -> bool {
+        let Some(request) = self.waiting_prompt(conversation).cloned() else {
+            return false;
+        };
+        self.connections.withdraw(&request);
+        let command = match request.command() {
+            Some(Command::New(_)) => "/new ",
+            Some(Command::Task(_)) => "/task ",
+            _ => "",
+        };
+        let text = format!("{command}{}", request.typed_text().unwrap_or_default());
+        if let Some(pane) = self.open_pane(conversation) {
+            pane.composer_mut().editor_mut().prepend(&Draft::prompt(text));
+        }
+        self.save_drafts();
+        true
     }
 
     /// Returns true if the next terminal will find this text in the outbox.

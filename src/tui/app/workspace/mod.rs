@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::machines::Machines;
 use super::machines::drafts::ClosedDraft;
+use super::machines::{Machines, unacknowledged};
 use crate::client::{Connections, MachineId, Remote};
 use crate::model::{ConversationId, ConversationState, Details, Level, Project, ProjectId, Summary};
 use crate::protocol::{Action, Request};
@@ -272,7 +272,13 @@ impl Workspace {
 
     /// Returns all typed text that would be lost if this process ended now.
     pub fn unsaved_text(&self) -> Vec<&str> {
-        let mut texts: Vec<_> = self.connections().pending().filter_map(Request::typed_text).collect();
+        let mut texts = Vec::new();
+        // Each request that saves review comments repeats the earlier comments.
+        for text in self.connections().pending().flat_map(unacknowledged::texts_in) {
+            if !texts.contains(&text) {
+                texts.push(text);
+            }
+        }
         texts.extend(self.machines.unsaved_drafts());
         texts.retain(|text| !self.machines.is_in_outbox(text));
         texts.push(self.early_composer.editor().text());
