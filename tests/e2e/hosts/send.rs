@@ -36,7 +36,7 @@ fn a_script_works_on_a_host_and_can_continue_its_conversation() {
     assert!(devbox.read("notes.md").contains("echo one") && !local.path("notes.md").exists());
     send(&local, &["/login word"]).fails_with("needs a terminal");
     devbox.configure("roots = [\"~/repos\"]");
-    assert_eq!(local.run(START, &["send", "--project", "devbox:fl", "x"]).code, 3);
+    assert_eq!(local.run(START, &["send", "--project", "devbox:fla", "x"]).code, 3);
     assert_eq!(send(&local, &["/kill"]).out, "Restarting…\n");
     assert!(!local.path(".local/state/friday/friday.db").exists());
 

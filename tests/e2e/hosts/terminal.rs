@@ -225,6 +225,15 @@ fn clearing_the_conversation_in_a_hosts_home_folder_stays_on_that_host() {
 }
 
 #[test]
+fn text_that_is_typed_while_a_hosts_last_tab_closes_is_not_sent_to_this_machine() {
+    let (local, devbox) = with_devbox();
+    let terminal = start_on_devbox(&local);
+    devbox.wait_for_state(FLOATY, "idle");
+    terminal.keys("/close\recho there\r").wait("Not sent").wait_in(START);
+    terminal.wait_draft("echo there");
+}
+
+#[test]
 fn a_sign_in_is_offered_and_the_switch_goes_on_after_it() {
     let (local, devbox) = with_devbox();
     devbox.require_passphrase();

@@ -104,7 +104,12 @@ impl App {
                 .workspace
                 .add_notice_in((!is_removal).then_some(conversation), Level::Info, text);
         }
-        self.typeahead.on_arrival();
+        if self.workspace.connections().summary(conversation).is_some() {
+            self.typeahead.on_arrival();
+        } else {
+            // The host's last tab has closed, so the keys that were typed ahead would go to another machine.
+            self.typeahead.on_failed_move(self.workspace.has_draft());
+        }
         let is_look = matches!(
             request,
             Request::Open {
