@@ -12,6 +12,8 @@ mod checkpoints;
 mod commands;
 mod everyday;
 mod history;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod peers;
 mod picker;
 mod probe;
@@ -30,7 +32,7 @@ const FRIDAY: &str = env!("CARGO_BIN_EXE_friday");
 /// For what takes milliseconds, and for what takes seconds.
 const RUNS: usize = if cfg!(debug_assertions) { 1 } else { 5 };
 const SLOW_RUNS: usize = if cfg!(debug_assertions) { 1 } else { 3 };
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: &[(&str, fn())] = &[
     ("agent", agents::measure_claude),
     ("everyday", everyday::measure),
     ("others", agents::measure_others),
@@ -41,6 +43,8 @@ const PARTS: [(&str, fn()); 10] = [
     ("history", history::measure),
     ("ready", ready::measure),
     ("stalls", stalls::measure),
+    #[cfg(target_os = "linux")]
+    ("hosts", hosts::measure),
 ];
 
 fn main() {
@@ -48,7 +52,7 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let known = PARTS.map(|(name, _)| name);
+    let known: Vec<_> = PARTS.iter().map(|(name, _)| *name).collect();
     if let Some(unknown) = named.iter().find(|name| !known.contains(&name.as_str())) {
         eprintln!("There is no part {unknown:?}. The parts are {}.", known.join(", "));
         std::process::exit(2);

@@ -74,6 +74,10 @@ impl Probe {
         }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
     pub fn press(&self, keys: &str) -> Instant {
         let now = Instant::now();
         self.keyboard.lock().unwrap().write_all(keys.as_bytes()).unwrap();
@@ -123,11 +127,7 @@ impl Probe {
 impl Drop for Probe {
     fn drop(&mut self) {
         // The program leads the group of whatever it started in this terminal.
-        if let Some(group) = self
-            .child
-            .process_id()
-            .and_then(|id| rustix::process::Pid::from_raw(id as i32))
-        {
+        if let Some(group) = rustix::process::Pid::from_raw(self.pid() as i32) {
             _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
         }
         _ = self.child.wait();

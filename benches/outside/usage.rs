@@ -16,8 +16,22 @@ pub struct Usage {
 
 impl Usage {
     pub fn of(sandbox: &Sandbox) -> Self {
+        Self::sum(processes(sandbox).iter().filter(|pid| !is_agent(pid)))
+    }
+
+    pub fn of_process(pid: u32) -> Self {
+        Self::sum([&pid.to_string()])
+    }
+
+    /// Returns the usage of the sandbox's processes that have this name.
+    pub fn of_program(sandbox: &Sandbox, name: &str) -> Self {
+        let all = processes(sandbox);
+        Self::sum(all.iter().filter(|pid| read(pid, "comm").trim_end() == name))
+    }
+
+    fn sum<'a>(pids: impl IntoIterator<Item = &'a String>) -> Self {
         let mut usage = Self::default();
-        for pid in processes(sandbox).iter().filter(|pid| !is_agent(pid)) {
+        for pid in pids {
             usage.resident += mebibytes(pid, "status", "VmRSS:");
             usage.private += mebibytes(pid, "status", "RssAnon:");
             for thread in names(&format!("/proc/{pid}/task")) {

@@ -7,6 +7,8 @@ mod host;
 pub mod http;
 pub mod markdown;
 pub mod model;
+#[cfg(target_os = "linux")]
+pub mod openssh;
 pub mod real_agent;
 mod sandbox;
 pub mod telegram_html;

@@ -6,56 +6,23 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-const SSHD: &str = "/usr/sbin/sshd";
-
 /// Sets up `remote` as the host `devbox`, with fish as its login shell and with sshd's own short `PATH`.
 fn set_up(local: &mut Sandbox, remote: &Sandbox) {
     let (here, there) = (local.home.display().to_string(), remote.home.display());
-    keygen(local, &["-t", "ed25519", "-N", "", "-f", "host_key"]);
-    keygen(local, &["-t", "ed25519", "-N", "", "-f", "user_key"]);
-    local.write("known_hosts", format!("devbox {}", local.read("host_key.pub")));
-    let fish = which::which("fish").unwrap();
-    local.write("passwd", format!("me:*:1000:1000::{there}:{}\n", fish.display()));
-    local.write(
-        "sshd_config",
-        format!(
-            "HostKey {here}/host_key
-            AuthorizedKeysFile {here}/user_key.pub
-            AuthenticationMethods publickey
-            StrictModes no
-            SetEnv DBUS_SYSTEM_BUS_ADDRESS={}\n",
-            remote.env["DBUS_SYSTEM_BUS_ADDRESS"]
-        ),
-    );
     // The last four settings are meant for the user's own sessions. Friday has to work in spite of them.
-    local.write(
-        "ssh_config",
-        format!(
-            "User me
-            ProxyCommand unshare --mount sh {here}/link.sh
-            IdentityFile {here}/user_key
-            IdentitiesOnly yes
-            IdentityAgent none
-            UserKnownHostsFile {here}/known_hosts
-            RequestTTY force
-            RemoteCommand false
-            LocalForward {here}/no/such/folder/socket {here}/unused
-            ExitOnForwardFailure yes\n"
-        ),
+    let settings = format!(
+        "ProxyCommand unshare --mount sh {here}/link.sh
+        RequestTTY force
+        RemoteCommand false
+        LocalForward {here}/no/such/folder/socket {here}/unused
+        ExitOnForwardFailure yes"
     );
-    // sshd runs as an ordinary user, because root's privilege separation needs more than one user id. Killing `cat`
-    // cuts the connection.
+    openssh::set_up(local, remote, &which::which("fish").unwrap(), &settings);
+    // Killing `cat` cuts the connection.
     local.write(
         "link.sh",
-        format!(
-            "set -e
-            umount -n {there}
-            mount -n --bind {here}/passwd /etc/passwd
-            sh -c 'echo $$ > {here}/wire; exec cat' |
-                unshare --map-user=1000 --map-group=1000 {SSHD} -i -f {here}/sshd_config -E {here}/sshd.log\n"
-        ),
+        format!("umount -n {there} && sh -c 'echo $$ > {here}/wire; exec cat' | sh {here}/sshd.sh\n"),
     );
-    local.wrap_program("ssh", &format!(r#"exec "$REAL" -F {here}/ssh_config "$@""#));
     local.configure(r#"hosts = ["devbox"]"#);
 
     remote.configure(&format!("agent = {:?}", script_agent()));
@@ -65,11 +32,6 @@ fn set_up(local: &mut Sandbox, remote: &Sandbox) {
         ".config/fish/config.fish",
         "echo Welcome to devbox\nif status is-interactive; set -x AGENT_DIR ~/agent; end\n",
     );
-}
-
-fn keygen(local: &Sandbox, arguments: &[&str]) {
-    let run = Run::of(local.program_in("ssh-keygen", "").args(arguments).spawn().unwrap());
-    assert_eq!(run.code, 0, "{run:?}");
 }
 
 fn cut(local: &Sandbox) {
@@ -97,7 +59,7 @@ fn a_remote_project_works_through_real_ssh_after_a_cut_and_a_sign_in() {
     cut(&local);
     terminal.enter("echo after the cut").wait_answer("<after the cut>");
 
-    keygen(&local, &["-p", "-P", "", "-N", PASSPHRASE, "-f", "user_key"]);
+    openssh::keygen(&local, &["-p", "-P", "", "-N", PASSPHRASE, "-f", "user_key"]);
     cut(&local);
     terminal.wait("Permission denied").wait("To sign in");
     terminal.keys(ENTER).wait("Enter passphrase").enter(PASSPHRASE);
