@@ -6,6 +6,7 @@
 mod files;
 mod journal;
 mod landing;
+mod links;
 mod records;
 mod until;
 
@@ -32,6 +33,13 @@ const TURNS: [&str; 6] = [
 ];
 /// A long outage lasts this many rounds, and what the phone writes meanwhile arrives over ten minutes old.
 const OUTAGE_ROUNDS: u32 = 8;
+/// The reasons for which the terminal gives a prompt back. For example, the prompt was to refuse an approval that has
+/// gone since, or whose conversation has.
+const REFUSALS: [&str; 3] = [
+    "queue is full",
+    "That question is no longer open.",
+    "This draft was not saved",
+];
 
 struct World {
     // Dropped in this order: the terminal would start another server.
@@ -59,7 +67,6 @@ enum Switch {
 
 #[test]
 fn nothing_is_lost_repeated_or_crossed() {
-    let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let mut world = World::new(setting("FRIDAY_SEED", 1));
     for round in 0..setting("FRIDAY_FAULTS", 30) {
         world.note(format!("round {round}"));
@@ -91,6 +98,26 @@ fn a_failing_run_keeps_what_explains_it() {
         assert!(String::from_utf8_lossy(&content).contains(expected), "{file}");
     }
     std::fs::remove_dir_all(home).unwrap();
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+/// Notes how a `friday send` has ended, and returns true if it says that a server has taken its prompt.
+fn was_taken(sandbox: &Sandbox, script: Child) -> bool {
+    let pid = script.id();
+    let run = Run::of(script);
+    journal::note(sandbox, format!("script {pid} ended: {run:?}"));
+    let signs = [
+        "which is paused",
+        "Cancelled",
+        "interrupted",
+        "agent exited",
+        "taken out",
+        "usage limit",
+    ];
+    run.code == 0 || signs.iter().any(|sign| run.err.contains(sign))
 }
 
 impl World {
@@ -209,13 +236,7 @@ impl World {
         if terminal_survives && let Some(mark) = typed {
             let is_stored = || recorded(&self.sandbox).contains_key(&mark);
             self.terminal.wait_that(&format!("{mark} to be stored"), |it| {
-                // It is given back if it was to refuse an approval that has gone since, or whose conversation has.
-                let refusals = [
-                    "queue is full",
-                    "That question is no longer open.",
-                    "This draft was not saved",
-                ];
-                is_stored() || refusals.iter().any(|refusal| it.shows(refusal))
+                is_stored() || REFUSALS.iter().any(|refusal| it.shows(refusal))
             });
             self.acknowledged.extend(is_stored().then_some(mark.clone()));
         }
@@ -403,21 +424,7 @@ impl World {
             .scripts
             .extract_if(.., |(script, _)| script.try_wait().unwrap().is_some())
         {
-            let pid = script.id();
-            let run = Run::of(script);
-            journal::note(&self.sandbox, format!("script {pid} ended: {run:?}"));
-            let was_taken = run.code == 0
-                || [
-                    "which is paused",
-                    "Cancelled",
-                    "interrupted",
-                    "agent exited",
-                    "taken out",
-                    "usage limit",
-                ]
-                .iter()
-                .any(|sign| run.err.contains(sign));
-            if was_taken {
+            if was_taken(&self.sandbox, script) {
                 self.acknowledged.extend(mark);
             }
         }
