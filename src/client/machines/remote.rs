@@ -282,14 +282,13 @@ impl Remote {
     fn on_status(&mut self, status: HostStatus) {
         self.status = status;
         let Some(mut trouble) = self.trouble() else { return };
-        if self.status != HostStatus::Silent {
+        if self.status == HostStatus::Silent {
+            trouble += " It may still run your command.";
+        } else {
             self.detach();
         }
         // A silent host may still answer the requests that it has received, so only a switch fails then.
         let is_attached = self.connection.is_attached();
-        if is_attached {
-            trouble += " It may still run your command.";
-        }
         let is_hopeless = |request: &Request| !may_wait(request) && (request.is_switch() || !is_attached);
         for (number, request) in self.connection.take_pending(is_hopeless) {
             self.fail(number, request, &trouble);
