@@ -11,7 +11,7 @@ use crate::client::connection::{Connection, ConnectionEvent};
 use crate::client::qualifier::{HOME, Qualifier};
 use crate::client::remote::{HostError, HostLink, HostStatus, LinkEvent};
 use crate::model::{ConversationId, Host, Project, ProjectId, Summary};
-use crate::protocol::{Action, Command, HostInfo, Outcome, Reply, Request, Resend, Snapshot};
+use crate::protocol::{Action, Command, HostInfo, Outcome, Reply, Request, Resend, Snapshot, Text};
 use crate::util::files::abbreviate;
 
 /// Each host's request numbers start at a multiple of this value, so that no two machines use the same number.
@@ -27,6 +27,8 @@ pub struct Remote {
     conduct: Conduct,
     /// True from a link's first snapshot until the link ends.
     is_in_step: bool,
+    /// True once a link or an attempt to connect has failed. Until then, commands wait for the first link.
+    has_been_down: bool,
     /// Events that are ready, such as the failure of a request that could not be sent.
     ready: VecDeque<ConnectionEvent>,
     /// The numbers of the switches that the user no longer waits for.
@@ -47,6 +49,7 @@ impl Remote {
             connection: Connection::to_host(qualifier, (index as u64 + 1) * NUMBERS_PER_MACHINE),
             conduct: Conduct::default(),
             is_in_step: false,
+            has_been_down: false,
             ready: VecDeque::new(),
             abandoned: HashSet::new(),
             chosen: None,
@@ -85,6 +88,10 @@ impl Remote {
         self.is_in_step && self.status == HostStatus::Connected
     }
 
+    pub fn is_reconnecting(&self) -> bool {
+        self.has_been_down && self.status == HostStatus::Connecting
+    }
+
     pub fn needs_sign_in(&self) -> bool {
         matches!(self.status, HostStatus::Down(HostError::NeedsSignIn(_)))
     }
@@ -105,7 +112,7 @@ impl Remote {
             .any(|event| matches!(event, ConnectionEvent::Reply { .. }))
     }
 
-    /// Tries to connect again if the link is down. Requests wait for the result of that attempt.
+    /// Tries to connect again if the link is down. A switch waits for the result of that attempt.
     pub fn retry(&mut self) {
         if let HostStatus::Down(_) = self.status {
             self.status = HostStatus::Connecting;
@@ -179,19 +186,24 @@ impl Remote {
         }
         // A silent link can recover without a new snapshot, and the terminal would then not ask for its page again.
         let is_for_silent_link = is_automatic(&request) && self.connection.is_attached();
-        match self.trouble() {
-            Some(trouble) if !may_wait(&request) && !is_for_silent_link => {
-                let number = self.connection.next_number();
-                self.fail(number, request, &trouble);
-                number
+        let trouble = self.trouble();
+        let is_offline = trouble.is_some() || (self.is_reconnecting() && !request.is_switch());
+        // An answer is safe to repeat, but the user could not take it back while it waits.
+        let is_answer = matches!(request.description().text, Text::Answer(_));
+        if is_offline && (is_answer || !may_wait(&request)) && !is_for_silent_link {
+            let mut refusal = format!("Nothing was done, because {} is offline.", self.host());
+            if let Some(trouble) = trouble {
+                refusal = format!("{refusal}\n{trouble}");
             }
-            Some(_) => {
-                let number = self.connection.send(request);
-                self.abandon_switches();
-                number
-            }
-            None => self.connection.send(request),
+            let number = self.connection.next_number();
+            self.fail(number, request, &refusal);
+            return number;
         }
+        let number = self.connection.send(request);
+        if trouble.is_some() {
+            self.abandon_switches();
+        }
+        number
     }
 
     fn fail(&mut self, number: u64, request: Request, trouble: &str) {
@@ -285,6 +297,7 @@ impl Remote {
         if self.status == HostStatus::Silent {
             trouble += " It may still run your command.";
         } else {
+            self.has_been_down = true;
             self.detach();
         }
         // A silent host may still answer the requests that it has received, so only a switch fails then.

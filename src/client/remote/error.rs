@@ -31,7 +31,7 @@ const SIGN_IN_PHRASES: [&str; 8] = [
 ];
 const QUOTED_LINES: usize = 8;
 const QUOTED_BYTES: usize = 800;
-const HOW_TO_INSTALL: &str = "run `cargo install --locked --path .` in Friday's source folder";
+const HOW_TO_INSTALL: &str = "get Friday's source code and run `cargo install --locked --path .` in it";
 
 impl HostError {
     /// Explains why ssh has ended before the proxy greeted. `words` is ssh's error output, and `output` is its

@@ -206,6 +206,9 @@ fn draw_transcript(workspace: &mut Workspace, area: Rect, buffer: &mut Buffer) -
 /// Says why the host of the tab on screen cannot be used, and what happens next.
 fn host_trouble(workspace: &Workspace, keymap: &Keymap) -> Option<String> {
     let remote = workspace.remote()?;
+    if remote.is_reconnecting() {
+        return Some(format!("Friday is connecting to {} again.", remote.host()));
+    }
     let trouble = remote.trouble()?;
     let send = keymap.label(KeyAction::Send);
     let next = match remote.status() {

@@ -58,11 +58,6 @@ impl Pane {
         }
     }
 
-    pub fn leave(&mut self) {
-        self.transcript.unload();
-        self.composer.leave();
-    }
-
     /// Scrolls the body of the open question if the body is too long to fit. Otherwise scrolls the transcript. The
     /// `distance` function converts the page height to the number of rows to scroll.
     pub fn scroll(&mut self, distance: impl Fn(isize) -> isize) {

@@ -12,7 +12,7 @@ use super::{REFUSALS, journal, setting, was_taken};
 use crate::support::*;
 
 const TURNS: [&str; 5] = ["", "", "flood 400 && ", "run make && ", "tools 5 && think && "];
-/// Typed after a prompt that follows a switch. If the editor shows this text right after the prompt, the terminal has
+/// Typed after a prompt that follows a switch. If the editor shows this text together with the prompt, the terminal has
 /// handled the Enter and has not sent the prompt. The terminal's own warning is too brief to wait for.
 const AFTER_ENTER: &str = "§";
 /// The run shuffles this list, uses it up, and shuffles it again. So even a short run has every kind of fault.
@@ -318,16 +318,21 @@ impl World {
         recorded(self.sandbox(self.meant[mark].0)).contains_key(mark)
     }
 
-    fn is_draft(&self, mark: &str) -> bool {
+    fn editor_shows(&self, text: &str) -> bool {
         let screen = self.terminal.screen();
         let mut editor = screen.lines().rev().skip(2).take_while(|row| !row.starts_with('─'));
-        editor.any(|row| row.contains(&format!("~{mark}~")))
+        editor.any(|row| row.contains(text))
     }
 
-    /// Returns true if the prompt is in the editor, because a switch before it has failed or the server has refused it.
+    fn is_draft(&self, mark: &str) -> bool {
+        self.editor_shows(&format!("~{mark}~"))
+    }
+
+    /// Returns true if the prompt is in the editor, because a switch before it has failed or it was refused. A prompt
+    /// that is typed at an approval is an answer, and answers are refused while the host is offline.
     fn is_given_back(&self, mark: &str) -> bool {
-        let is_held_back = self.terminal.shows(&format!("~{mark}~{AFTER_ENTER}"));
-        self.is_draft(mark) && (is_held_back || REFUSALS.iter().any(|reason| self.terminal.shows(reason)))
+        let mut refusals = REFUSALS.iter().chain(&["Nothing was done, because devbox is offline."]);
+        self.is_draft(mark) && (self.editor_shows(AFTER_ENTER) || refusals.any(|reason| self.terminal.shows(reason)))
     }
 
     fn wait_for_prompt(&mut self, mark: &str) {

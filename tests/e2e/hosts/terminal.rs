@@ -147,6 +147,48 @@ fn a_host_that_is_down_refuses_commands_at_once_and_delays_no_local_work() {
 }
 
 #[test]
+fn commands_and_answers_are_refused_while_friday_connects_again() {
+    let (local, devbox) = with_devbox();
+    let terminal = start_on_devbox(&local);
+    terminal.enter("run make").wait("Run this command?");
+    devbox.refuse();
+    devbox.cut();
+    terminal.wait("Connection refused");
+    devbox.hang();
+    devbox.accept();
+    terminal.keys(ENTER).wait("Friday is connecting to devbox again.");
+    terminal
+        .enter("use ninja")
+        .wait("Nothing was done, because devbox is offline.");
+    terminal.wait_draft("use ninja").keys(ctrl('u'));
+    terminal.enter("/close").wait("Only the host can close its tabs");
+    devbox.resume();
+    terminal.wait_gone("⊘");
+    devbox.wait_for_state(FLOATY, "waiting");
+}
+
+#[test]
+fn an_offline_tab_keeps_its_transcript_and_its_waiting_prompt() {
+    let (local, devbox) = with_devbox();
+    let terminal = start_on_devbox(&local);
+    devbox.refuse();
+    devbox.cut();
+    terminal.wait("Connection refused").keys(alt('1')).wait_in(START);
+    terminal.keys(alt('2')).wait("Rules of the remote floaty");
+    terminal.keys(alt('1')).wait_in(START);
+    devbox.send(FLOATY, "echo meanwhile");
+    devbox.accept();
+    terminal.wait_gone("⊘").keys(alt('2')).wait("<meanwhile>");
+
+    devbox.refuse();
+    devbox.cut();
+    terminal.wait("⊘").enter("echo kept").wait("Sending: echo kept");
+    terminal.keys(ctrl('c')).wait("again to quit").keys(ctrl('c'));
+    terminal.wait("devbox has not confirmed 1 prompt.");
+    assert_eq!(terminal.exit_code(), 0);
+}
+
+#[test]
 fn a_waiting_prompt_that_is_taken_back_never_runs() {
     let (local, devbox) = with_devbox();
     let terminal = start_on_devbox(&local);
@@ -154,7 +196,7 @@ fn a_waiting_prompt_that_is_taken_back_never_runs() {
     devbox.cut();
     terminal.wait("Connection refused").enter("echo kept");
     terminal.enter("echo first regret").wait("Sending: echo first regret");
-    terminal.keys(ctrl('c')).wait_draft("echo first regret").keys(ctrl('c'));
+    terminal.keys(ESC).wait_draft("echo first regret").keys(ctrl('c'));
     terminal.enter("echo second regret").wait("Sending: echo second regret");
     terminal.keys(ESC).wait_draft("echo second regret").keys(ctrl('c'));
     terminal.enter("/quit").wait("devbox has not confirmed 1 prompt.");

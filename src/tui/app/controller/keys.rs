@@ -106,7 +106,9 @@ impl App {
             .workspace
             .summary()
             .is_some_and(|summary| summary.has_turn() || summary.is_running_shell);
-        let work = if is_running || self.has_waiting_prompt() {
+        // Work on a host that is offline cannot be stopped, so the key offers to quit there.
+        let is_offline = self.workspace.summary().is_some_and(|summary| summary.is_offline);
+        let work = if (is_running || self.has_waiting_prompt()) && !is_offline {
             Work::Running
         } else {
             Work::Idle

@@ -200,10 +200,20 @@ impl Workspace {
         {
             self.previous_project = Some(left.project.clone());
         }
+        // The transcript of an offline host could not be loaded again, so it is kept until that host has a new link.
+        let is_offline = self.summary().is_some_and(|summary| summary.is_offline);
         if let Some(left) = self.pane_mut() {
-            left.leave();
+            left.composer_mut().leave();
+            if !is_offline {
+                left.transcript_mut().unload();
+            }
         }
         self.current = Some(conversation);
+        if self.remote().is_some_and(|remote| remote.connection().is_attached())
+            && let Some(pane) = self.pane_mut()
+        {
+            pane.transcript_mut().unload();
+        }
         self.machines.record_shown(conversation);
         self.loading_since = Instant::now();
         self.adopt_early_text();

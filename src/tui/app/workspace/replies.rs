@@ -109,7 +109,12 @@ impl Workspace {
                 _,
             ) => {
                 self.restore_answer(conversation, *question, text);
-                hints.show(reason);
+                // The reason why a host is offline is too long for a hint.
+                if self.summary().is_some_and(|summary| summary.is_offline) {
+                    self.show_reply(request, Level::Error, reason);
+                } else {
+                    hints.show(reason);
+                }
             }
             // Put the user's version of the plan into the draft, so that the user can still send it as part of their
             // answer.
