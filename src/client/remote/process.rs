@@ -31,6 +31,8 @@ pub struct SshProcess {
     pub input: ChildStdin,
     pub output: ChildStdout,
     pub errors: ChildStderr,
+    /// The error output that was read before the greeting.
+    pub words: Vec<u8>,
 }
 
 impl SshProcess {
@@ -87,7 +89,7 @@ impl SshProcess {
                         });
                     }
                     match greeted_version(&noise) {
-                        Some(version) if version == wire::version() => return Ok(process),
+                        Some(version) if version == wire::version() => return Ok(Self { words, ..process }),
                         Some(version) => return Err(HostError::other_version(host, &version)),
                         None => {}
                     }
@@ -133,6 +135,7 @@ impl SshProcess {
             input: session.child.stdin.take().expect("stdin is piped"),
             output: session.child.stdout.take().expect("stdout is piped"),
             errors: session.child.stderr.take().expect("stderr is piped"),
+            words: Vec::new(),
             session,
         })
     }

@@ -89,7 +89,7 @@ impl Relay {
         let mut incoming = Incoming::new(host.clone(), process.output);
         let first = match incoming.next(ATTACH_TICKS, |_| {}).await {
             Ok(first) => first,
-            Err(error) => return Err(error.with_words(&last_words(process.errors, Vec::new()).await)),
+            Err(error) => return Err(error.with_words(&last_words(process.errors, process.words).await)),
         };
         let info = match first {
             FromProxy::Attached(info) => info,
