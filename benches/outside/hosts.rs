@@ -26,6 +26,7 @@ pub fn measure() {
     let mut probe = Probe::start(&local, START, &["ssh", "-t", "devbox", FRIDAY, "floaty"]);
     let [ssh_echo, ssh_picker, ssh_enter] = waits(&mut probe, &devbox, "▸ zebra");
     drop(probe);
+    devbox.send(FLOATY, "echo ready");
     let mut probe = Probe::start(&local, START, &[FRIDAY, "devbox:floaty"]);
     let [echo, picker, enter] = waits(&mut probe, &devbox, "▸ devbox:zebra");
     compare("key echo in a remote tab", "ms", echo, (OVER_SSH, Some(ssh_echo)), 0.1);

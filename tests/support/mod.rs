@@ -21,7 +21,6 @@ pub use host::*;
 pub use sandbox::*;
 pub use terminal::*;
 
-/// Long enough for a loaded machine; a passing test never waits this long.
 /// How long a test waits before it fails. `FRIDAY_PATIENCE=5` makes a failing test end sooner.
 pub fn patience() -> Duration {
     Duration::from_secs(std::env::var("FRIDAY_PATIENCE").map_or(60, |seconds| seconds.parse().unwrap()))
@@ -61,6 +60,12 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 pub fn build_script_agent() {
     let mut cargo = std::process::Command::new(env!("CARGO"));
     cargo.args(["build", "--quiet", "--example", "script-agent"]);
+    // Cargo has set these variables for the benchmark. Some build scripts watch them, so all would be built again.
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))
+    {
+        cargo.env_remove(name);
+    }
     if !cfg!(debug_assertions) {
         cargo.arg("--release");
     }
