@@ -1,4 +1,5 @@
 # Prints a script that gives another fish the variables and functions of this one. An alias is a function.
+# Abbreviations are not saved. The other fish reads no configuration, so `set -U` there lasts only until it exits.
 
 # A variable that the other shell already has comes from the terminal, or from fish itself, and it keeps its value.
 for __name in (set --names)
