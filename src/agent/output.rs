@@ -1,7 +1,8 @@
 //! Decides what output a tool call shows.
 //!
 //! Agents stream a command's output in the `_meta` of their updates, and this module collects it. It also keeps results
-//! that are meant for the model out of the transcript.
+//! that are meant for the model out of the transcript. Claude only starts to stream a command's output about three
+//! seconds after the command has started.
 
 use std::collections::HashMap;
 use std::mem;
