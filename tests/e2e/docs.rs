@@ -37,14 +37,14 @@ fn keys() {
         keymap.label(KeyAction::Tab(9))
     );
     assert_eq!(
-        table(include_str!("../../docs/keys.md"), "Action"),
+        table(include_str!("../../docs/reference/keys.md"), "Action"),
         rows.chain([tabs]).collect::<Vec<_>>()
     );
 }
 
 #[test]
 fn commands() {
-    let page = include_str!("../../docs/commands.md");
+    let page = include_str!("../../docs/reference/commands.md");
     let mut rows = Vec::new();
     for group in CommandGroup::all() {
         let title = group.title();
@@ -78,7 +78,7 @@ fn commands() {
 
 #[test]
 fn settings() {
-    let rows = table(include_str!("../../docs/settings.md"), "Setting");
+    let rows = table(include_str!("../../docs/reference/settings.md"), "Setting");
     let cell = |row: &String, index| row.split(" | ").nth(index).unwrap().trim_start_matches("| ").to_owned();
     let names: Vec<_> = rows.iter().map(|row| cell(row, 0).replace('`', "")).collect();
 

@@ -22,7 +22,7 @@ use crate::util::process::off_thread;
 use crate::util::text::{as_typed, excerpt};
 
 const NOT_SET_UP: &str = "Voice notes need a transcriber. Set `transcribe` under [telegram] in Friday's settings to a command \
-                          that gets the audio file as its last argument, and prints the text. See Friday's docs/telegram.md for an example.";
+                          that gets the audio file as its last argument, and prints the text. See Friday's docs/guides/phone.md for an example.";
 /// The fixed part of the transcriber's time limit. The full limit is this time plus three times the voice note's
 /// duration.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
