@@ -18,6 +18,8 @@ use super::status::{HostStatus, LinkEvent, LinkState};
 use crate::client::reconnect::RESTART_WAIT;
 use crate::protocol::{LaunchMode, LinkId, ProxyHello, RemoteClient, ShutdownReason};
 
+/// The wait before the first attempt. Starting ssh takes enough CPU time to delay the terminal's first frame.
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A link that has lasted this long was healthy, so its end does not count as one more failure in a row.
@@ -60,6 +62,8 @@ impl Keeper {
         let mut pause = Duration::ZERO;
         // How long the next proxy waits for the host's server to come back by itself, before the proxy starts one.
         let mut wait = Duration::ZERO;
+        // A switch to the host ends this wait, so `friday devbox:api` loses no time.
+        _ = tokio::time::timeout(FIRST_PAUSE, self.signals.poke()).await;
         loop {
             link.generation += 1;
             let began = Instant::now();
