@@ -12,7 +12,7 @@ use super::{REFUSALS, journal, setting, was_taken};
 use crate::support::*;
 
 const TURNS: [&str; 5] = ["", "", "flood 400 && ", "run make && ", "tools 5 && think && "];
-/// Typed after a prompt that follows a switch. If the editor shows this text together with the prompt, the terminal has
+/// Typed after a prompt. If the editor shows this text together with the prompt, the terminal has
 /// handled the Enter and has not sent the prompt. The terminal's own warning is too brief to wait for.
 const AFTER_ENTER: &str = "§";
 /// The run shuffles this list, uses it up, and shuffles it again. So even a short run has every kind of fault.
@@ -217,7 +217,13 @@ impl World {
     /// Sends a prompt from the tab of `shown`, and returns its mark. An approval or a switch may come first.
     fn type_something(&mut self, shown: Place) -> String {
         let mut keys = ctrl('u').repeat(9);
-        let (mut place, mut after) = (shown, "");
+        // At an approval, an Enter in the middle of a burst of keys would count as pasted, and would not answer.
+        let mut after = if self.terminal.shows("Run this command?") {
+            ""
+        } else {
+            AFTER_ENTER
+        };
+        let mut place = shown;
         if self.terminal.shows("Enter answers") && self.rng.bool() {
             keys += &format!("{DOWN}{ENTER}");
         }
@@ -331,7 +337,9 @@ impl World {
     /// Returns true if the prompt is in the editor, because a switch before it has failed or it was refused. A prompt
     /// that is typed at an approval is an answer, and answers are refused while the host is offline.
     fn is_given_back(&self, mark: &str) -> bool {
-        let mut refusals = REFUSALS.iter().chain(&["Nothing was done, because devbox is offline."]);
+        let mut refusals = REFUSALS
+            .iter()
+            .chain(&["Nothing was done, because devbox is offline.", "Not sent: your text"]);
         self.is_draft(mark) && (self.editor_shows(AFTER_ENTER) || refusals.any(|reason| self.terminal.shows(reason)))
     }
 
@@ -350,10 +358,11 @@ impl World {
     /// the attempts to connect would grow to a minute.
     fn wait_pressing_keys(&self, what: &str, check: impl Fn() -> bool) {
         self.terminal.wait_that(what, |terminal| {
-            if terminal.shows("⊘") {
+            let is_done = check();
+            if !is_done && terminal.shows("⊘") {
                 terminal.keys(ctrl('e'));
             }
-            check()
+            is_done
         });
     }
 
