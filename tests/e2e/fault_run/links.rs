@@ -8,12 +8,12 @@ use fastrand::Rng;
 use rustix::process::Signal;
 
 use super::records::{self, PROJECTS, recorded};
-use super::{REFUSALS, journal, setting, was_taken};
+use super::{journal, setting, was_taken};
 use crate::support::*;
 
 const TURNS: [&str; 5] = ["", "", "flood 400 && ", "run make && ", "tools 5 && think && "];
 /// Typed after a prompt. If the editor shows this text together with the prompt, the terminal has
-/// handled the Enter and has not sent the prompt. The terminal's own warning is too brief to wait for.
+/// handled the Enter and has kept the prompt. The terminal's own warning disappears at the next key.
 const AFTER_ENTER: &str = "§";
 /// The run shuffles this list, uses it up, and shuffles it again. So even a short run has every kind of fault.
 const FAULTS: [Fault; 11] = [
@@ -217,24 +217,21 @@ impl World {
     /// Sends a prompt from the tab of `shown`, and returns its mark. An approval or a switch may come first.
     fn type_something(&mut self, shown: Place) -> String {
         let mut keys = ctrl('u').repeat(9);
-        // At an approval, an Enter in the middle of a burst of keys would count as pasted, and would not answer.
-        let mut after = if self.terminal.shows("Run this command?") {
-            ""
-        } else {
-            AFTER_ENTER
-        };
         let mut place = shown;
         if self.terminal.shows("Enter answers") && self.rng.bool() {
             keys += &format!("{DOWN}{ENTER}");
         }
         if self.rng.u8(..3) == 0 {
             // The prompt is typed ahead, and must not run in the project that is being left, even if the switch fails.
-            (place, after) = (self.any_place(), AFTER_ENTER);
+            place = self.any_place();
             keys += &format!("/project {}{ENTER}{}", place.name(), ctrl('u'));
         }
         let (prompt, mark) = self.prompt(place);
         self.note(&format!("typing {keys:?}, then {prompt}"));
-        self.terminal.keys(format!("{keys}{prompt}{ENTER}{after}"));
+        self.terminal.keys(format!("{keys}{prompt}{ENTER}"));
+        // At an approval, an Enter in the middle of a burst of keys counts as pasted. The pause lets some of them answer.
+        self.pause();
+        self.terminal.keys(AFTER_ENTER);
         mark
     }
 
@@ -337,10 +334,7 @@ impl World {
     /// Returns true if the prompt is in the editor, because a switch before it has failed or it was refused. A prompt
     /// that is typed at an approval is an answer, and answers are refused while the host is offline.
     fn is_given_back(&self, mark: &str) -> bool {
-        let mut refusals = REFUSALS
-            .iter()
-            .chain(&["Nothing was done, because devbox is offline.", "Not sent: your text"]);
-        self.is_draft(mark) && (self.editor_shows(AFTER_ENTER) || refusals.any(|reason| self.terminal.shows(reason)))
+        self.is_draft(mark) && self.editor_shows(AFTER_ENTER)
     }
 
     fn wait_for_prompt(&mut self, mark: &str) {
