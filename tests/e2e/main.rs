@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod a_long_chat;
 mod agent_failures;
 mod agent_modes;
 mod agent_sessions;

@@ -2,9 +2,9 @@
 //!
 //! To read each message as a lock screen would show it, run `cargo test effort -- --nocapture`.
 
-use super::daemon;
 use crate::support::bot::{Bot, Message, USER};
 use crate::support::*;
+use crate::telegram::daemon;
 
 const MOST_CHARACTERS: usize = 12;
 const MOST_TAPS: usize = 18;

@@ -3,7 +3,6 @@
 mod access;
 mod buttons;
 mod conversation;
-mod effort;
 mod endings;
 mod faults;
 mod files;
@@ -25,7 +24,7 @@ use crate::support::bot::*;
 use crate::support::*;
 
 /// Starts Friday without a terminal, and waits until the bot has greeted the phone.
-fn daemon(bot: &Bot) -> Sandbox {
+pub fn daemon(bot: &Bot) -> Sandbox {
     let sandbox = bot.sandbox();
     sandbox.send(START, "/projects");
     bot.wait("Alive!");
