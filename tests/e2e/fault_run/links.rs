@@ -311,6 +311,8 @@ impl World {
             Place::shown_on(it).is_some_and(|shown| shown == last || [shown.0, last.0] == [Machine::Local; 2])
         });
         if draft_in.is_none() {
+            // An unconfirmed answer comes back in the draft, and the old terminal may not have saved this text.
+            self.terminal.keys(AFTER_ENTER);
             return Typed::Sent;
         }
         self.go_to(last);

@@ -4,7 +4,7 @@ use super::Machines;
 use super::outbox::{Kind, Unsent};
 use crate::client::{MachineId, Remote};
 use crate::model::{ConversationId, Draft};
-use crate::protocol::{Action, Command, Request};
+use crate::protocol::{Action, Command, Request, Text};
 
 impl Machines {
     /// Sends the prompts again that an earlier terminal could not deliver. Its drafts wait for [`Self::recover_drafts`].
@@ -65,6 +65,7 @@ impl Machines {
         for remote in self.connections.remotes() {
             texts.extend(unsent_requests(remote));
             texts.extend(self.unsent_drafts(remote));
+            texts.extend(unconfirmed_as_drafts(remote));
         }
         texts.extend(self.recovered.iter().cloned());
         if let Err(error) = self.outbox.save(texts) {
@@ -145,6 +146,26 @@ pub(super) fn unsent_requests(remote: &Remote) -> impl Iterator<Item = Unsent> {
             conversation: remote.id_on_host(request.conversation()?)?,
             kind,
             text: text.to_owned(),
+        })
+    })
+}
+
+/// Returns the typed text that the next terminal must not send by itself, such as an answer or a shell command that the
+/// host has not confirmed. That terminal puts the text into the draft.
+fn unconfirmed_as_drafts(remote: &Remote) -> impl Iterator<Item = Unsent> {
+    remote.connection().pending().filter_map(|request| {
+        let text = request.description().text;
+        if matches!(text, Text::Draft(_)) || request.action().and_then(Kind::of).is_some() {
+            return None;
+        }
+        Some(Unsent {
+            host: remote.host().to_string(),
+            conversation: remote.id_on_host(request.conversation()?)?,
+            kind: Kind::Draft {
+                is_shell: matches!(text, Text::ShellCommand(_)),
+                replaces_copy: false,
+            },
+            text: text.typed()?.to_owned(),
         })
     })
 }
