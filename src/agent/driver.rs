@@ -12,7 +12,7 @@ use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::background::{BackgroundJobs, Moment};
@@ -25,6 +25,7 @@ use super::session::Session;
 use crate::model::{
     AgentEvent, AgentRequest, Job, JobId, Message, SteerOutcome, StopReason, TimerUpdate, TurnCause, TurnPhase,
 };
+use crate::util::time::wait_until;
 
 const JOB_POLL: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(30);
@@ -501,13 +502,5 @@ impl Turn {
             Some(cancelled_at) => cancelled_at + CANCEL_LIMIT,
             None => inbox.last_activity() + SILENCE,
         }
-    }
-}
-
-/// Waits until `deadline`, or forever if `deadline` is `None`.
-async fn wait_until(deadline: Option<Instant>) {
-    match deadline {
-        Some(deadline) => sleep_until(deadline).await,
-        None => std::future::pending().await,
     }
 }

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -47,16 +48,18 @@ pub fn of(launch: &Launch) -> Result<BTreeMap<OsString, OsString>> {
     Ok(env)
 }
 
-fn with_plugin(own: &str, plugin: &Plugin, file: &Path) -> Result<String> {
-    let mut settings = InlineSettings::default();
-    if !own.trim().is_empty() {
-        settings = serde_json::from_str(own).with_context(|| {
-            format!(
-                "The variable {} does not contain valid JSON settings (correct or unset the variable)",
-                plugin.variable
-            )
-        })?;
+/// Parses the JSON settings that the user has put into the variable `name`. An empty value gives the default settings.
+pub fn parse_settings<T: Default + DeserializeOwned>(name: &str, value: &str) -> Result<T> {
+    if value.trim().is_empty() {
+        return Ok(T::default());
     }
+    serde_json::from_str(value).with_context(|| {
+        format!("The variable {name} does not contain valid JSON settings (correct or unset the variable)")
+    })
+}
+
+fn with_plugin(own: &str, plugin: &Plugin, file: &Path) -> Result<String> {
+    let mut settings: InlineSettings = parse_settings(plugin.variable, own)?;
     let address = url::Url::from_file_path(file)
         .ok()
         .context("The state folder's path is not absolute")?;

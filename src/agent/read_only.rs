@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::catalog::{Profile, Restriction};
 use super::connection::Connection;
+use super::environment::parse_settings;
 use super::failure::Failure;
 use super::launch::{Access, Launch};
 use super::program::profile_of;
@@ -113,13 +114,7 @@ fn check_no_system_policy(dir: &Path) -> Result<()> {
 
 fn inline_settings(launch: &Launch, name: &str) -> Result<Value> {
     let own = variable(&launch.env, name).unwrap_or_default().to_string_lossy();
-    if own.trim().is_empty() {
-        return Ok(json!({}));
-    }
-    let settings = serde_json::from_str(&own).with_context(|| {
-        format!("The variable {name} does not contain valid JSON settings (correct or unset the variable)")
-    })?;
-    Ok(Value::Object(settings))
+    parse_settings(name, &own).map(Value::Object)
 }
 
 fn set_inline_settings(launch: &mut Launch, name: &str, settings: &Value) {

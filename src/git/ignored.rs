@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::run::Git;
+use super::run::{Git, split_paths};
 use crate::model::FilePath;
 
 const LIST: [&str; 5] = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
@@ -35,6 +35,23 @@ pub fn inside(git: Git, folder: &FilePath) -> Result<Vec<FilePath>> {
     let options = [&["--literal-pathspecs"], &LIST[..], &["--"]].concat();
     let arguments: Vec<_> = options.into_iter().map(Path::new).chain([folder.as_path()]).collect();
     git.paths(&arguments)
+}
+
+/// Returns those of `paths` that git ignores.
+pub fn among(git: Git, paths: &[FilePath]) -> Result<Vec<FilePath>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    // The leading `./` keeps git from reading a name such as `:(top)a` as a special pattern.
+    let input: Vec<u8> = paths
+        .iter()
+        .flat_map(|path| [b"./", &path.0[..], b"\0"].concat())
+        .collect();
+    let output = git.searching().with_input(&["check-ignore", "-z", "--stdin"], &input)?;
+    Ok(split_paths(&output)
+        .into_iter()
+        .filter_map(|path| Some(FilePath(path.0.strip_prefix(b"./")?.to_owned())))
+        .collect())
 }
 
 /// Returns true if git ignores the whole folder `dir` of the checkout at `top`, and tracks no file in it.

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use super::{Folder, Scope, is_marked};
+use crate::util::files::children;
 
 /// The number of levels that are searched below a root. It is enough for `~/src/github.com/acme/api`.
 const MAX_DEPTH: usize = 3;
@@ -22,12 +23,12 @@ pub fn nested_projects(scope: &Scope) -> Vec<Folder> {
                 found.push(Folder::at(&dir, None));
             }
         } else if depth < MAX_DEPTH {
-            let children = dir.read_dir().into_iter().flatten().flatten().filter(|entry| {
+            let folders = children(&dir).filter(|entry| {
                 let name = entry.file_name();
                 !name.as_encoded_bytes().starts_with(b".") && name != "node_modules" && entry.path().is_dir()
             });
             let before = waiting.len();
-            waiting.extend(children.take(room).map(|entry| (entry.path(), depth + 1)));
+            waiting.extend(folders.take(room).map(|entry| (entry.path(), depth + 1)));
             room -= waiting.len() - before;
         }
     }

@@ -7,6 +7,7 @@
 //! messages, but does not lose them.
 
 mod api;
+mod backoff;
 mod conversations;
 mod inbound;
 mod outbound;

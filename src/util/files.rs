@@ -62,12 +62,18 @@ pub fn children(dir: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
     dir.read_dir().into_iter().flatten().flatten()
 }
 
+/// Lists the entries of `dir` that were last changed more than `age` ago.
+pub fn old_children(dir: &Path, age: Duration) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    children(dir).filter(move |entry| {
+        let modified = entry.metadata().and_then(|found| found.modified());
+        modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
+    })
+}
+
 /// Deletes the files in `dir` that were last changed more than `age` ago.
 pub fn remove_old_files(dir: &Path, age: Duration) {
-    for entry in children(dir) {
-        let modified = entry.metadata().and_then(|found| found.modified());
-        let is_old = modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age));
-        if is_old && let Err(error) = std::fs::remove_file(entry.path()) {
+    for entry in old_children(dir, age) {
+        if let Err(error) = std::fs::remove_file(entry.path()) {
             tracing::warn!("Could not delete an old file in {dir:?}: {error}");
         }
     }

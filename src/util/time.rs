@@ -1,8 +1,9 @@
-//! Wall-clock time.
+//! Wall-clock time, durations and deadlines.
 
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep_until};
 
 /// Microseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -71,6 +72,14 @@ impl Timestamp {
             minutes @ 60..1440 => format!("{}h ago", minutes / 60),
             minutes => format!("{}d ago", minutes / 1440),
         }
+    }
+}
+
+/// Waits until `deadline`, or forever if `deadline` is `None`.
+pub async fn wait_until(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
     }
 }
 

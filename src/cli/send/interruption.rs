@@ -1,6 +1,5 @@
 //! The events that end `friday send` early: `--timeout`, Ctrl+C and SIGTERM.
 
-use std::future::pending;
 use std::time::Duration;
 use std::{fmt, io, thread};
 
@@ -9,7 +8,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
+
+use crate::util::time::wait_until;
 
 /// How long to wait for the background process to confirm that it has received a request to cancel.
 pub const CONFIRMATION_WAIT: Duration = Duration::from_secs(3);
@@ -72,16 +73,10 @@ impl Interruptions {
     /// Waits for a timeout or a signal. After the first timeout or signal, every call returns immediately.
     pub async fn wait(&self) -> Interruption {
         let mut signal = self.signal.clone();
-        let time_is_up = async {
-            match self.deadline {
-                Some(deadline) => sleep_until(deadline).await,
-                None => pending().await,
-            }
-        };
         tokio::select! {
             biased;
             Ok(_) = signal.wait_for(Option::is_some) => Interruption::Signal,
-            () = time_is_up => Interruption::Timeout,
+            () = wait_until(self.deadline) => Interruption::Timeout,
         }
     }
 

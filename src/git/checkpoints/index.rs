@@ -9,11 +9,10 @@ use anyhow::Result;
 
 use super::record::{IndexChange, Staging};
 use super::storage::Storage;
+use crate::git::checkout::SUBMODULE_MODE;
 use crate::git::run::Git;
 use crate::model::FilePath;
 
-/// The mode of a submodule. Its entry names a commit in another repository.
-const SUBMODULE_MODE: &str = "160000";
 const LOCK_RETRIES: u32 = 40;
 const LOCK_PAUSE: Duration = Duration::from_millis(50);
 

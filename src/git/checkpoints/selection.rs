@@ -11,6 +11,7 @@ use super::record::ChangeRecord;
 use super::spelling::Spelling;
 use super::storage::Storage;
 use crate::git::disk::{Disk, OnDisk};
+use crate::git::ignored;
 use crate::model::{FilePath, UndoFiles};
 
 pub struct UndoPlan {
@@ -107,21 +108,7 @@ fn select(
 pub fn no_longer_ignored(storage: &Storage, turns: &[RecordedTurnRef]) -> Result<Vec<FilePath>> {
     let mut moved: Vec<_> = turns.iter().flat_map(|(_, turn)| turn.exposable.clone()).collect();
     moved.retain(|path| storage.project().join(path.as_path()).symlink_metadata().is_ok());
-    if moved.is_empty() {
-        return Ok(moved);
-    }
-    let input: Vec<u8> = moved
-        .iter()
-        .flat_map(|path| [b"./", &path.0[..], b"\0"].concat())
-        .collect();
-    let output = storage
-        .git()
-        .searching()
-        .with_input(&["check-ignore", "-z", "--stdin"], &input)?;
-    let ignored: HashSet<_> = output
-        .split(|byte| *byte == 0)
-        .filter_map(|path| path.strip_prefix(b"./"))
-        .collect();
-    moved.retain(|path| !ignored.contains(&path.0[..]));
+    let still_ignored: HashSet<_> = ignored::among(storage.git(), &moved)?.into_iter().collect();
+    moved.retain(|path| !still_ignored.contains(path));
     Ok(moved)
 }

@@ -72,20 +72,7 @@ fn matches_nothing(line: &str, files: &[FilePath]) -> bool {
 fn keep_ignored(dir: &Path, mut paths: Vec<FilePath>) -> Result<Vec<FilePath>> {
     let mut disk = Disk::new(dir);
     paths.retain(|path| !path.0.ends_with(b"/") && !disk.is_behind_a_file(path));
-    if paths.is_empty() {
-        return Ok(paths);
-    }
-    let input: Vec<u8> = paths
-        .iter()
-        .flat_map(|path| [b"./", &path.0[..], b"\0"].concat())
-        .collect();
-    let output = Git::at(dir)
-        .searching()
-        .with_input(&["check-ignore", "-z", "--stdin"], &input)?;
-    Ok(split_paths(&output)
-        .into_iter()
-        .map(|path| FilePath(path.0.get(2..).unwrap_or_default().to_owned()))
-        .collect())
+    ignored::among(Git::at(dir), &paths)
 }
 
 /// Copies those of the `wanted` files that the worktree also ignores and does not have yet.

@@ -2,8 +2,10 @@
 //! inbox. The router reads the messages from the inbox, and a separate task reads the button presses.
 
 mod addressing;
+mod answering;
 mod answers;
 mod arrivals;
+mod confirmation;
 mod destination;
 mod dispatcher;
 mod formatting;

@@ -10,7 +10,8 @@ use super::inbox::Inbox;
 use super::update::{Incoming, Update, UpdateKind};
 use super::{update, welcome};
 use crate::protocol::{Outcome, PhoneRequest, Request};
-use crate::telegram::api::{Api, ApiError, Backoff, LONG_POLL};
+use crate::telegram::api::{Api, ApiError, LONG_POLL};
+use crate::telegram::backoff::Backoff;
 use crate::telegram::outbound::SharedState;
 use crate::telegram::status::TroubleSource;
 

@@ -2,27 +2,21 @@
 
 use std::cell::RefCell;
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::addressing::share_a_project;
-use super::answers::{Reading, RepliedTo};
+use super::answering::{answer_offers, asks_something, try_as_answer};
+use super::confirmation::send_or_ask;
 use super::destination::{Destination, PromptTarget};
 use super::dispatcher::{Dispatcher, TOPIC_DELETED};
 use super::inbox::{Inbox, WaitingUpdate};
 use super::update::{IncomingMessage, Trigger, UpdateKind};
-use super::{answers, destination, joining, task_prompt, uploads, voice, welcome};
-use crate::model::{ConversationId, Paths, Question, QuestionId, Response};
-use crate::protocol::{Action, Command, Needs, Outcome, Preparation, Request, is_own_command, parse_input};
-use crate::store::telegram::MessageQuery;
+use super::{destination, joining, task_prompt, uploads, voice, welcome};
+use crate::model::Paths;
+use crate::protocol::{Action, Command, Outcome, Preparation, Request, is_own_command, parse_input};
 use crate::telegram::api::{Api, ChatThread};
-use crate::telegram::conversations::{Address, Titles};
-use crate::telegram::outbound::{
-    Button, ButtonAction, CHOICE_KEY, Input, OutgoingMessage, SharedState, StoredMessage, question_in_key, question_key,
-};
+use crate::telegram::outbound::{Input, OutgoingMessage, SharedState};
 use crate::telegram::render::{Style, Text};
 use crate::util::quote;
-use crate::util::text::{excerpt, head_and_tail, one_line};
 use crate::util::time::Timestamp;
 
 const STALE_AFTER: Duration = Duration::from_secs(600);
@@ -35,14 +29,6 @@ enum History {
     Begun,
     /// The user must confirm the message. See [`Router::doubtful`].
     Doubtful,
-}
-
-/// An open question that the user's message could answer, although the message is not a reply to it.
-struct AnswerOffer {
-    conversation: ConversationId,
-    question: Arc<Question>,
-    /// False if the user has not seen the question, because the mirror is off.
-    is_shown: bool,
 }
 
 pub struct Router<'a> {
@@ -230,9 +216,10 @@ impl<'a> Router<'a> {
                 PromptTarget::Candidate if written.is_forward => {}
                 PromptTarget::Candidate => {
                     if !original.as_ref().is_some_and(asks_something) {
-                        offers = self.answer_offers(place.chat, &input, &candidates).await;
+                        offers = answer_offers(self.shared, place.chat, &input, &candidates).await;
                     }
-                    if offers.is_empty() && self.try_as_answer(trigger, &input, original).await {
+                    if offers.is_empty() && try_as_answer(self.shared, self.dispatcher, trigger, &input, original).await
+                    {
                         return Ok(());
                     }
                 }
@@ -245,59 +232,8 @@ impl<'a> Router<'a> {
         } else {
             None
         };
-        self.send_or_ask(trigger, input, candidates, offers, doubt).await;
+        send_or_ask(self.shared, self.dispatcher, trigger, input, candidates, offers, doubt).await;
         Ok(())
-    }
-
-    /// Sends the message, unless the user must first confirm it, or choose what it is for.
-    async fn send_or_ask(
-        &self,
-        trigger: Trigger,
-        input: Input,
-        mut candidates: Vec<Address>,
-        offers: Vec<AnswerOffer>,
-        doubt: Option<&str>,
-    ) {
-        let needs_conversation = match &input.action() {
-            Ok(action) => !matches!(action.description().needs, Needs::Nothing | Needs::AnyTab),
-            Err(reply) => reply.outcome != Outcome::Failed,
-        };
-        if !needs_conversation {
-            candidates.truncate(1);
-        }
-        let question = match (doubt, offers.first()) {
-            (Some(doubt), _) => doubt,
-            (None, None) if candidates.len() == 1 => return self.dispatcher.send(trigger, input).await,
-            (None, Some(offer)) if candidates.len() == 1 => {
-                return self.ask_answer_or_queue(trigger.place, input, offer);
-            }
-            _ if share_a_project(&candidates) => "Which conversation is this for?",
-            _ => "Which project is this for?",
-        };
-        let labels = if needs_conversation && !input.is_for_new_topic {
-            self.dispatcher.addressing().labels(&candidates)
-        } else {
-            vec!["Run it".to_owned()]
-        };
-        let mut message = self.question_about(&input, question);
-        for (address, label) in candidates.into_iter().zip(labels) {
-            // An old message was probably written before the question was asked.
-            let offer = offers
-                .iter()
-                .find(|offer| Some(offer.conversation) == address.conversation);
-            if let Some(offer) = offer.filter(|_| doubt.is_none()) {
-                let heading = self.shared.conversations.heading(&address, Titles::IfMirrored);
-                let label = format!("Use it as the answer in {heading}");
-                message.buttons.push(answer_button(&label, offer, &input));
-            }
-            let send = ButtonAction::Send(Input {
-                address,
-                ..input.clone()
-            });
-            message.buttons.push(Button::new(&label, &send));
-        }
-        message.buttons.push(Button::new("Discard", &ButtonAction::Nothing));
-        self.shared.outbox.reply(trigger.place, message);
     }
 
     /// Gives the topic to the active conversation, if that conversation has neither a prompt nor a topic. Friday leaves
@@ -329,130 +265,6 @@ impl<'a> Router<'a> {
             caption => quote::append(caption, &spoken),
         })
     }
-
-    /// Returns, for each candidate, the open question that the message would answer if it were a reply to that question.
-    async fn answer_offers(&self, chat: i64, input: &Input, candidates: &[Address]) -> Vec<AnswerOffer> {
-        let mut offers = Vec::new();
-        for conversation in candidates.iter().filter_map(|address| address.conversation) {
-            let open = self.shared.conversations.questions(conversation);
-            let Some(question) = open.first() else { continue };
-            let as_reply = self.as_reply_to(chat, question.id, input).await;
-            if answers::read(&input.text, &open, as_reply) == Reading::Answer(question.id) {
-                offers.push(AnswerOffer {
-                    conversation,
-                    question: question.clone(),
-                    is_shown: self.is_shown(chat, question.id).await,
-                });
-            }
-        }
-        offers
-    }
-
-    async fn is_shown(&self, chat: i64, question: QuestionId) -> bool {
-        let query = MessageQuery::Key(question_key(question));
-        self.shared.outbox.find(chat, query).await.is_some()
-    }
-
-    async fn as_reply_to(&self, chat: i64, question: QuestionId, input: &Input) -> RepliedTo {
-        if !input.is_literal && self.is_shown(chat, question).await {
-            RepliedTo::Question(question)
-        } else {
-            RepliedTo::QuestionWithoutOptions(question)
-        }
-    }
-
-    /// Tries to handle the user's message as an answer to an open question. Returns false if the message is an ordinary
-    /// prompt, which the caller must then send.
-    async fn try_as_answer(&self, trigger: Trigger, input: &Input, original: Option<StoredMessage>) -> bool {
-        if original
-            .as_ref()
-            .is_some_and(|original| original.key().starts_with(CHOICE_KEY))
-        {
-            self.shared.outbox.say(
-                trigger.place,
-                "Nothing was sent. Press one of the buttons to answer that question.",
-            );
-            return true;
-        }
-        let Some(conversation) = input.address.conversation else {
-            return false;
-        };
-        let replied_to = match original.and_then(|original| question_in_key(original.key())) {
-            None => RepliedTo::Nothing,
-            Some(question) => self.as_reply_to(trigger.place.chat, question, input).await,
-        };
-        match answers::read(
-            &input.text,
-            &self.shared.conversations.questions(conversation),
-            replied_to,
-        ) {
-            Reading::Prompt => return false,
-            Reading::Advice(advice) => self.shared.outbox.say(trigger.place, &advice),
-            Reading::Answer(question) => {
-                let addressing = self.dispatcher.addressing();
-                addressing.record_press(trigger.place.chat, input.address.clone()).await;
-                self.dispatcher
-                    .request(trigger, answer(conversation, question, input))
-                    .await;
-            }
-        }
-        true
-    }
-
-    fn ask_answer_or_queue(&self, place: ChatThread, input: Input, offer: &AnswerOffer) {
-        let asked = if offer.is_shown {
-            let title = excerpt(&one_line(&offer.question.title), 200);
-            format!("\"{title}\".{}", answers::describe_effect(&input.text, &offer.question))
-        } else {
-            "a question.".to_owned()
-        };
-        let heading = self.shared.conversations.heading(&input.address, Titles::IfMirrored);
-        let mut message = self
-            .question_about(
-                &input,
-                &format!("Is your message an answer, or a new prompt? The agent asked {asked}"),
-            )
-            .about(input.address.clone(), heading);
-        // The user has just written, so they are looking at the chat.
-        message.is_loud = false;
-        message.buttons = vec![
-            answer_button("Use it as the answer", offer, &input),
-            Button::new("Queue it", &ButtonAction::Send(input)),
-        ];
-        self.shared.outbox.reply(place, message);
-    }
-
-    /// Returns a message that asks `question`, and quotes what the user wrote.
-    fn question_about(&self, input: &Input, question: &str) -> OutgoingMessage {
-        let mut message = OutgoingMessage::new(self.shared.conversations.words(question));
-        message.key = format!("confirm/{}", input.id);
-        message.is_loud = true;
-        message
-            .text
-            .gap(1)
-            .push(Style::quote(), &head_and_tail(&input.text, 500));
-        message
-    }
-}
-
-fn answer(conversation: ConversationId, question: QuestionId, input: &Input) -> Request {
-    let response = Response::Text {
-        id: input.id,
-        text: input.text.clone(),
-    };
-    Request::to(conversation, Action::Answer { question, response })
-}
-
-fn answer_button(label: &str, offer: &AnswerOffer, input: &Input) -> Button {
-    Button::new(
-        label,
-        &ButtonAction::Request(answer(offer.conversation, offer.question.id, input)),
-    )
-}
-
-/// Returns true if a reply to this message is meant as an answer to it.
-fn asks_something(message: &StoredMessage) -> bool {
-    message.key().starts_with(CHOICE_KEY) || question_in_key(message.key()).is_some()
 }
 
 fn is_start(text: &str) -> bool {

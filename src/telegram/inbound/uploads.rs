@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 
 use super::update::{Attachment, IncomingMessage};
 use crate::model::mention;
-use crate::telegram::api::{Api, ApiError, Backoff};
-use crate::util::files::{Durability, children, write_private};
+use crate::telegram::api::{Api, ApiError};
+use crate::telegram::backoff::Backoff;
+use crate::util::files::{Durability, old_children, write_private};
 use crate::util::process::off_thread;
 use crate::util::quote;
 
@@ -58,10 +59,8 @@ fn safe_name(name: &str) -> String {
 }
 
 pub fn prune(uploads: &Path) {
-    for entry in children(uploads) {
-        let modified = entry.metadata().and_then(|found| found.modified());
-        let is_old = modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR));
-        if is_old && let Err(error) = fs::remove_dir_all(entry.path()) {
+    for entry in old_children(uploads, KEPT_FOR) {
+        if let Err(error) = fs::remove_dir_all(entry.path()) {
             tracing::warn!("Could not delete an old file from Telegram: {error}");
         }
     }

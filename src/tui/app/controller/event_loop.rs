@@ -6,7 +6,7 @@ use anyhow::Result;
 use crossterm::event::Event;
 use futures::FutureExt;
 use tokio::task::coop::unconstrained;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 
 use super::{App, Destination};
 use crate::client::{ConnectError, ConnectionEvent, Connections, MachineEvent};
@@ -23,6 +23,7 @@ use crate::tui::app::typeahead::MOVE_TIMEOUT;
 use crate::tui::render::highlight;
 use crate::tui::terminal::Screen;
 use crate::tui::typing::{bound_action, typed};
+use crate::util::time::wait_until;
 
 const FRAME: Duration = Duration::from_millis(16);
 
@@ -121,7 +122,7 @@ impl App {
                 effects = background_progress(&mut self.overlays, &mut self.completer) => Wakeup::Background(effects),
                 () = highlight::progress() => Wakeup::Colours,
                 event = self.workspace.machines_mut().next_event() => Wakeup::Server(event?),
-                () = sleep_until(wake_at.unwrap_or(drawn_at)), if wake_at.is_some() => Wakeup::Deadline,
+                () = wait_until(wake_at) => Wakeup::Deadline,
                 Some(spinner) = next_step(spinner) => Wakeup::Spinner(spinner),
             };
             let mut is_urgent = true;
