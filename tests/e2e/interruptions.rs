@@ -1,7 +1,7 @@
 //! A user who gives up: Ctrl+C, `--timeout`, or quitting while Friday does not answer.
 
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Child;
 
 use rustix::process::Signal;
@@ -37,9 +37,18 @@ fn wait_for_prompt(sandbox: &Sandbox, prompt: &str) {
 
 #[test]
 fn a_signal_cancels_the_turn_and_then_ends_the_command() {
-    for sent in [Signal::INT, Signal::TERM] {
+    for sent in [Signal::INT, Signal::TERM, Signal::HUP] {
         let sandbox = Sandbox::new();
-        let script = sandbox.spawn(START, &["send", "--json", "wait never"]);
+        let mut command = sandbox.program_in(&sandbox.program, START);
+        // The tests themselves may run under `nohup`.
+        // SAFETY: Between `fork` and `exec`, the closure only makes one system call, which is async-signal-safe.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let script = command.args(["send", "--json", "wait never"]).spawn().unwrap();
         wait_for_prompt(&sandbox, "wait never");
         // Some wrappers deliver a signal twice.
         signal(script.id(), sent);
@@ -50,6 +59,19 @@ fn a_signal_cancels_the_turn_and_then_ends_the_command() {
         assert_eq!(output.status.signal(), Some(sent.as_raw()));
         sandbox.wait_for_state(START, "idle");
     }
+}
+
+#[test]
+fn under_nohup_a_hangup_cancels_nothing() {
+    let sandbox = Sandbox::new();
+    let mut nohup = sandbox.program_in("nohup", START);
+    let script = nohup.arg(&sandbox.program).args(["send", "wait gate"]).spawn().unwrap();
+    wait_for_prompt(&sandbox, "wait gate");
+    signal(script.id(), Signal::HUP);
+    sandbox.wait_for_state(START, "working");
+    sandbox.open_gate("gate");
+    let run = Run::of(script);
+    assert!(run.code == 0 && run.out.contains("passed gate"), "{run:?}");
 }
 
 #[test]

@@ -1,10 +1,10 @@
-//! The events that end `friday send` early: `--timeout`, Ctrl+C and SIGTERM.
+//! The events that end `friday send` early: `--timeout`, Ctrl+C, SIGTERM and SIGHUP.
 
 use std::time::Duration;
-use std::{fmt, io, thread};
+use std::{fmt, io, mem, ptr, thread};
 
 use anyhow::{Result, bail};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 use tokio::sync::watch;
@@ -56,6 +56,10 @@ impl Interruptions {
     /// Signals after the first are ignored, because wrappers such as `timeout` and `npm` deliver one signal twice.
     pub fn watch(timeout: Option<Duration>) -> io::Result<Self> {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        // `nohup` starts a program with SIGHUP ignored, and a handler would undo that.
+        if !is_ignored(SIGHUP) {
+            signals.add_signal(SIGHUP)?;
+        }
         let (sender, signal) = watch::channel(None);
         thread::spawn(move || {
             if let Some(number) = signals.forever().next() {
@@ -93,6 +97,14 @@ impl Interruptions {
     /// Returns the number of the signal that was caught, if any.
     pub fn signal(&self) -> Option<i32> {
         *self.signal.borrow()
+    }
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: A `sigaction` of zeros is valid. Without a new action, the call only writes the current action to `current`.
+    unsafe {
+        let mut current: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
     }
 }
 
