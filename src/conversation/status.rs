@@ -85,6 +85,12 @@ impl Conversation {
             || self.has_background_work()
     }
 
+    /// Returns true if the conversation has unsent comments, a loop or a timer, even a paused one. Closing its tab would
+    /// hide or end them.
+    pub fn needs_its_tab(&self) -> bool {
+        !self.record.comments.is_empty() || self.check_loop().is_some() || self.timers().next().is_some()
+    }
+
     /// Returns the number of this turn's tool calls that can write files and that have run or been approved.
     pub fn writing_calls(&self) -> usize {
         self.transcript.writing_calls()

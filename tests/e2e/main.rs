@@ -9,6 +9,7 @@ mod agent_modes;
 mod agent_sessions;
 mod agent_settings;
 mod approvals;
+mod combinations;
 mod composing;
 mod conversations;
 mod critique;

@@ -18,8 +18,6 @@ use crate::server::state::lanes::Lane;
 use crate::store::Write;
 use crate::util::text::pluralize;
 
-pub const PAUSE_ENDED: &str = "\nThe turn that was paused at a usage limit will not continue.";
-
 pub async fn clear(call: &Call<'_>) -> Result<Reply> {
     modes::wait_for_changes(call).await;
     let Replacement { id, rules, stopped } = replace_with_fresh(call).await?;
@@ -70,17 +68,31 @@ pub async fn replace_with_fresh(call: &Call<'_>) -> Result<Replacement> {
     Ok(Replacement { id, rules, stopped })
 }
 
+/// Returns a line for each piece of waiting work that closing the conversation's tab ends or hides.
+pub fn describe_waiting_work(conversation: &Conversation) -> String {
+    let mut text = String::new();
+    if conversation.check_loop().is_some() {
+        text += "\nStopped /until.";
+    }
+    if conversation.pause().is_some() {
+        text += "\nThe turn that was paused at a usage limit will not continue.";
+    }
+    let comments = conversation.record().comments.len();
+    if comments > 0 {
+        text += &format!(
+            "\nThe closed conversation keeps its {}. To reopen that conversation, run /resume.",
+            pluralize(comments, "unsent comment")
+        );
+    }
+    text
+}
+
 fn describe_stopped(conversation: &Conversation) -> String {
     let mut text = String::new();
     if conversation.is_in_writing_turn() {
         text += "\nStopped the running turn.";
     }
-    if conversation.check_loop().is_some() {
-        text += "\nStopped /until.";
-    }
-    if conversation.pause().is_some() {
-        text += PAUSE_ENDED;
-    }
+    text += &describe_waiting_work(conversation);
     if conversation.running_critique().is_some() {
         text += "\nStopped the critique.";
     } else if conversation.is_running_shell() {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::browse;
 use super::call::{Call, moved};
 use super::trust::{ask_for_trust, runner_for};
+use crate::conversation::Conversation;
 use crate::model::{AgentCommand, ConversationState, Extent, Project, ProjectId, RecentProject};
 use crate::project;
 use crate::project::{FindError, Found};
@@ -190,9 +191,9 @@ pub async fn enter(
     let fresh = server.state().fresh_conversation(&project.id, rules);
     let fresh_id = fresh.id();
     let left = server.state().navigation.active().clone();
+    let must_stay = |it: &Conversation| it.has_work_besides_priming() || it.needs_its_tab();
     let destination = match (arrival, server.state().current_in(&project.id)) {
-        // If the current conversation is still working for the user, keep its tab and open a second tab.
-        (Arrival::InNew, Some(tab)) if tab.conversation().has_work_besides_priming() => Destination::Beside(fresh),
+        (Arrival::InNew, Some(tab)) if must_stay(tab.conversation()) => Destination::Beside(fresh),
         (Arrival::InNew, Some(tab)) => Destination::Replacing(tab.id(), fresh),
         (Arrival::InNew, None) | (Arrival::InCurrent, _) => Destination::CurrentOr(fresh),
     };

@@ -166,9 +166,13 @@ pub fn cancel(call: &Call) -> Result<Reply> {
     call.server.change(|state| {
         let tab = state.tabs.get_mut(id)?;
         let has_loop = tab.conversation().check_loop().is_some();
-        // A loop that is paused has nothing to do with a turn or a command that is running now, so it stays.
-        let is_stopping_loop =
-            tab.conversation().active_loop().is_some() || (has_loop && !tab.conversation().has_work());
+        // A loop that is paused, or that waits for a usage limit, has nothing to do with a turn or a command that is
+        // running now. So the loop stays.
+        let is_stopping_loop = if tab.conversation().is_at_limit() {
+            has_loop && (!tab.conversation().is_running_shell() || tab.conversation().running_check().is_some())
+        } else {
+            tab.conversation().active_loop().is_some() || (has_loop && !tab.conversation().has_work())
+        };
         // A terminal needs no reply if its transcript is about to show the result.
         let unless_shown = |text| {
             if call.caller.info.abilities.has_terminal {

@@ -157,14 +157,16 @@ async fn load_if_closed(server: &Server, id: ConversationId) -> Result<Option<Co
 }
 
 /// Chooses the tab for a reopened conversation. The conversation replaces the project's current conversation, or gets a
-/// new tab if the project is busy.
+/// new tab if the project is busy or the current conversation still needs its tab.
 fn place_in(state: &State, project: &ProjectId, conversation: Conversation) -> Destination {
     let is_busy = state
         .tabs
         .in_project(project)
         .any(|tab| tab.conversation().has_work() || tab.conversation().pause().is_some());
     match state.current_in(project) {
-        Some(current) if !is_busy => Destination::Replacing(current.id(), conversation),
+        Some(current) if !is_busy && !current.conversation().needs_its_tab() => {
+            Destination::Replacing(current.id(), conversation)
+        }
         _ => Destination::Beside(conversation),
     }
 }

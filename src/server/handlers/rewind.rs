@@ -4,7 +4,7 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::call::Call;
-use super::closing::PAUSE_ENDED;
+use super::closing::describe_waiting_work;
 use super::undo_text::{count_files, describe_plan, marked_files, other_branch};
 use super::{fork, undo};
 use crate::git::checkpoints::{self, ChangeHistory, ChangeRecord, RecordedTurnRef};
@@ -207,9 +207,7 @@ pub async fn rewind(call: &Call<'_>, seq: Seq, rewound: RewindScope) -> Result<R
             pluralize(queued, "queued prompt")
         );
     }
-    if call.server.state().tabs.get(id)?.conversation().pause().is_some() {
-        report += PAUSE_ENDED;
-    }
+    report += &describe_waiting_work(call.server.state().tabs.get(id)?.conversation());
     let mut copy = go_on_in_copy(call, id, seq, &text, rewound).await;
     if has_changed_files {
         copy = copy.context("The files were rewound, but the conversation was not. Run /redo to restore the changes");

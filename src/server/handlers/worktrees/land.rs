@@ -30,6 +30,7 @@ use crate::server::state::all::State;
 use crate::server::state::lanes::Lane;
 use crate::util::files::fingerprint;
 use crate::util::process::off_thread;
+use crate::util::text::pluralize;
 
 /// The maximum number of attempts to rebase and run the check command. Another attempt is needed if the base branch
 /// gets new commits during the check.
@@ -81,6 +82,10 @@ async fn question(call: &Call<'_>, location: &Location) -> Result<Reply, Landing
             "\nThe branch conflicts with {}. The landing will stop there, and offer to let the agent resolve that.",
             landing.base
         );
+    }
+    let comments = location.unsent_comments(&call.server.state());
+    if comments > 0 {
+        text += &format!("\nThis worktree still has {}.", pluralize(comments, "unsent comment"));
     }
     if !files.is_empty() {
         text += &format!("\n{}", warn_of(&files));

@@ -71,6 +71,12 @@ impl Location {
         state.tabs.ids(|tab| tab.project().path().starts_with(&self.top))
     }
 
+    /// Returns the number of review comments that the tabs of this checkout have not sent.
+    pub fn unsent_comments(&self, state: &State) -> usize {
+        let tabs = self.tabs(state).into_iter().filter_map(|id| state.tabs.find(id));
+        tabs.map(|tab| tab.conversation().record().comments.len()).sum()
+    }
+
     /// Fails if a turn, a command or a background job is running in this checkout. The error starts with `outcome`.
     pub fn check_idle(&self, call: &Call<'_>, outcome: &str) -> Result<()> {
         let state = call.server.state();

@@ -14,7 +14,7 @@ use crate::server::handlers::call::{Call, offer};
 use crate::server::handlers::projects;
 use crate::server::state::all::State;
 use crate::util::process::off_thread;
-use crate::util::text::head_and_tail;
+use crate::util::text::{head_and_tail, pluralize};
 
 pub enum Removal {
     Done {
@@ -31,6 +31,7 @@ pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
     let location = Location::of_worktree(call).await?;
     let top = location.top.clone();
     let merged = off_thread(move || worktree::merged_branch(&top)).await?;
+    let comments = location.unsent_comments(&call.server.state());
     let arrival = match try_to_remove(call, &location, agreed, None).await? {
         Removal::Done { arrival, .. } => arrival,
         Removal::NeedsConsent(files) => {
@@ -46,6 +47,12 @@ pub async fn remove(call: &Call<'_>, agreed: &[String]) -> Result<Reply> {
     let mut text = format!("Removed the worktree, but its branch stays.\n{}", arrival.text)
         .trim_end()
         .to_owned();
+    if comments > 0 {
+        text += &format!(
+            "\nThe worktree had {}. To reopen a conversation with its comments, run /resume in the main checkout.",
+            pluralize(comments, "unsent comment")
+        );
+    }
     match (merged, &arrival.outcome) {
         (Some(branch), Outcome::Moved { conversation, .. })
             if branch.is_created_by_friday && call.caller.info.abilities.is_interactive =>
