@@ -110,8 +110,9 @@ fn a_task_outlasts_a_limit_and_a_restart_both_in_its_first_turn_and_in_a_round()
     wait_for_pause(&sandbox);
     outlast_limit(&sandbox);
     wait_for_entry(&sandbox, PASSED);
+    // The first prompt and the round were each refused once and accepted once.
     assert_eq!(sandbox.agent_log("refused").len(), 2);
-    assert_eq!(sandbox.agent_log("session/prompt").len(), 2);
+    assert_eq!(sandbox.agent_log("session/prompt").len(), 4);
     says(&sandbox.told(), "round 1 of 5");
     says(&sandbox.send(FLOATY, "/overview"), "+2 −0 · check passed");
 }
