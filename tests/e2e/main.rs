@@ -65,6 +65,7 @@ mod together;
 mod transcript;
 mod trust;
 mod turns;
+mod tutorial;
 mod undo;
 mod undo_safety;
 mod until;

@@ -11,6 +11,7 @@
 
 mod claude;
 mod mcp;
+mod play;
 mod quota;
 mod script;
 mod ssh;

@@ -12,6 +12,11 @@ use serde_json::{Value, json};
 
 use crate::{Agent, Answer};
 
+/// Whether this option of a permission request allows the call.
+pub fn allows(choice: &str) -> bool {
+    matches!(choice, "once" | "always")
+}
+
 impl Agent {
     pub fn turn(self: &Arc<Self>, blocks: &Value) -> Answer {
         if self.is_broken.load(Ordering::Relaxed) {
@@ -21,6 +26,9 @@ impl Agent {
         let (session, cwd) = self.session();
         let earlier = self.prompts(&session);
         self.append(&session, &json!({"cwd": cwd, "text": prompt}));
+        if let Some(answer) = self.play(prompt, Path::new(&cwd)) {
+            return answer;
+        }
         // `a && b` does both in one turn. A scene is a script for a prompt that reads like a real one.
         let scene = match prompt {
             _ if prompt.ends_with('?') => Some("scene"),
@@ -259,7 +267,14 @@ impl Agent {
     }
 
     /// Announces a call, asks for it, and says what was chosen.
-    fn approved(&self, mut call: Value) -> bool {
+    fn approved(&self, call: Value) -> bool {
+        let choice = self.ask_permission(call);
+        self.say(&format!("chose {choice}. "));
+        allows(&choice)
+    }
+
+    /// Announces a call, asks for it, and returns the id of the chosen option.
+    pub fn ask_permission(&self, mut call: Value) -> String {
         call["toolCallId"] = self.next_request.fetch_add(1, Ordering::Relaxed).to_string().into();
         self.update("tool_call", call.clone());
         let options = json!([
@@ -278,13 +293,11 @@ impl Agent {
             json!({"toolCall": asked, "options": options}),
         );
         let choice = response["result"]["outcome"]["optionId"].as_str().unwrap_or("nothing");
-        let is_allowed = matches!(choice, "once" | "always");
         self.update(
             "tool_call_update",
-            json!({"toolCallId": call["toolCallId"], "status": if is_allowed { "completed" } else { "failed" }}),
+            json!({"toolCallId": call["toolCallId"], "status": if allows(choice) { "completed" } else { "failed" }}),
         );
-        self.say(&format!("chose {choice}. "));
-        is_allowed
+        choice.to_owned()
     }
 
     /// Asks to approve the plan in `$AGENT_DIR/plan.md`, and then repeats what that file holds. The request names the
