@@ -240,7 +240,12 @@ impl World {
         match fault {
             Fault::Cut => self.host.cut(),
             Fault::Hang | Fault::HangThenCut => self.host.hang(),
-            Fault::Silence | Fault::KillTerminalWhileStranded => self.host.strand(),
+            Fault::Silence => {
+                // Otherwise the terminal would connect again so quickly that the test could miss the offline mark.
+                self.host.refuse();
+                self.host.strand();
+            }
+            Fault::KillTerminalWhileStranded => self.host.strand(),
             Fault::Refuse | Fault::KillTerminalWhileRefused => {
                 self.host.refuse();
                 self.host.cut();
@@ -258,8 +263,7 @@ impl World {
                 self.host.cut();
                 self.host.resume();
             }
-            Fault::Silence => _ = self.terminal.wait("⊘"),
-            Fault::Refuse => {
+            Fault::Silence | Fault::Refuse => {
                 self.terminal.wait("⊘");
                 self.host.accept();
             }
@@ -311,7 +315,7 @@ impl World {
             Place::shown_on(it).is_some_and(|shown| shown == last || [shown.0, last.0] == [Machine::Local; 2])
         });
         if draft_in.is_none() {
-            // An unconfirmed answer comes back in the draft, and the old terminal may not have saved this text.
+            // The old terminal may not have saved this text.
             self.terminal.keys(AFTER_ENTER);
             return Typed::Sent;
         }
@@ -339,9 +343,16 @@ impl World {
         self.is_draft(mark) && self.editor_shows(AFTER_ENTER)
     }
 
+    /// Returns true if the terminal shows the prompt as an answer that an earlier terminal could not deliver.
+    fn is_shown_as_unconfirmed(&self, mark: &str) -> bool {
+        let screen = self.terminal.screen();
+        let mut rows = screen.lines().zip(screen.lines().skip(1));
+        rows.any(|(row, next)| row.contains("has not sent it again:") && next.contains(&format!("~{mark}~")))
+    }
+
     fn wait_for_prompt(&mut self, mark: &str) {
         self.wait_pressing_keys(&format!("{mark} to be stored"), || {
-            self.is_stored(mark) || self.is_given_back(mark)
+            self.is_stored(mark) || self.is_given_back(mark) || self.is_shown_as_unconfirmed(mark)
         });
         if self.is_stored(mark) {
             self.acknowledged.insert(mark.to_owned());

@@ -168,20 +168,18 @@ fn commands_and_answers_are_refused_while_friday_connects_again() {
 }
 
 #[test]
-fn an_unconfirmed_answer_is_in_the_draft_of_the_next_terminal() {
+fn the_next_terminal_shows_an_unconfirmed_answer_and_does_not_make_it_a_prompt() {
     let (local, devbox) = with_devbox();
     let terminal = start_on_devbox(&local);
     terminal.enter("run make").wait("Run this command?");
     devbox.strand();
-    terminal
-        .enter("use ninja")
-        .wait_that("the answer to be sent or refused", |it| {
-            it.shows("Sending: use ninja") || it.shows("Nothing was done")
-        });
-    wait_until("the answer to be saved", || local.state_holds("use ninja"));
+    terminal.enter("use ninja").wait("Sending: use ninja");
+    wait_until("the answer to be saved", || local.state_holds("Unconfirmed"));
     signal(terminal.pid(), rustix::process::Signal::KILL);
     wait_until("the terminal to die", || !is_alive(terminal.pid()));
-    local.terminal(START, &[]).wait_draft("use ninja");
+    let terminal = local.terminal(START, &[]);
+    terminal.wait("Friday has not sent it again:").wait("use ninja");
+    terminal.wait("❯ Type to answer");
 }
 
 #[test]

@@ -125,12 +125,14 @@ impl App {
         Some(remotes.find(|remote| remote.is_switching())?.host().clone())
     }
 
-    /// Shows the unsent texts of an earlier terminal that no tab can take.
+    /// Restores the drafts of an earlier terminal, and shows its other texts that Friday cannot send again.
     pub(super) fn recover_drafts(&mut self) {
-        for unsent in self.workspace.machines_mut().recover_drafts() {
+        for (conversation, unsent) in self.workspace.machines_mut().recover_drafts() {
             if !unsent.text.trim().is_empty() {
-                let text = format!("This text never reached {}:\n{}", unsent.host, unsent.text);
-                self.workspace.add_notice(Level::Warning, &text);
+                let (host, text) = (unsent.host, unsent.text);
+                let notice =
+                    format!("This text may not have reached {host}, and Friday has not sent it again:\n{text}");
+                self.workspace.add_notice_in(conversation, Level::Warning, &notice);
             }
         }
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{ConversationId, Draft, PromptId, unique_number};
+use crate::model::{ConversationId, PromptId, unique_number};
 use crate::protocol::{Action, Command, NewPrompt, PastedImage};
 use crate::util::files::{Durability, children, write_private};
 use crate::util::lock::try_lock_file;
@@ -40,6 +40,9 @@ pub enum Kind {
         /// False if the user typed the text before the host's copy of the draft had loaded. Both texts are kept then.
         replaces_copy: bool,
     },
+    /// An answer, a shell command or a review comment that the host has not confirmed. The next terminal only shows the
+    /// text. It must not put the text into the draft, where Enter would send it as a prompt.
+    Unconfirmed,
 }
 
 #[derive(Default)]
@@ -68,10 +71,10 @@ impl Kind {
 }
 
 impl Unsent {
-    /// Returns the action that sends the text to the host.
-    pub fn action(&self) -> Action {
+    /// Returns the action that sends the text to the host, or `None` if the next terminal must not send the text.
+    pub fn action(&self) -> Option<Action> {
         let text = self.text.clone();
-        match self.kind {
+        Some(match self.kind {
             Kind::Prompt(id) => Action::Prompt(NewPrompt { id, text }),
             Kind::AgentCommand(id) => Action::AgentCommand(NewPrompt { id, text }),
             Kind::Steer(id) => Command::Steer(Some(NewPrompt { id, text })).into(),
@@ -79,8 +82,8 @@ impl Unsent {
             Kind::Task(id) => Command::Task(Some(NewPrompt { id, text })).into(),
             Kind::Cancel(id) => Action::CancelPrompt(id),
             Kind::Image(ref image) => Action::SaveImage(image.clone()),
-            Kind::Draft { is_shell, .. } => Action::SaveDraft(Draft { text, is_shell }),
-        }
+            Kind::Draft { .. } | Kind::Unconfirmed => return None,
+        })
     }
 }
 
@@ -169,9 +172,12 @@ mod tests {
         ]"#;
         fs::write(folder.path().join("1.json"), stored).unwrap();
         let texts = Outbox::new(folder.path().to_owned()).take_over();
-        assert_eq!(Kind::of(&texts[0].action()), Some((Kind::Task(PromptId(9)), "fix it")));
-        assert!(matches!(texts[1].action(), Action::SaveImage(_)));
-        assert!(matches!(texts[2].action(), Action::SaveDraft(draft) if draft.is_shell && draft.text == "ls"));
+        assert_eq!(
+            Kind::of(&texts[0].action().unwrap()),
+            Some((Kind::Task(PromptId(9)), "fix it"))
+        );
+        assert!(matches!(texts[1].action(), Some(Action::SaveImage(_))));
+        assert!(matches!(texts[2].kind, Kind::Draft { is_shell: true, .. }) && texts[2].text == "ls");
     }
 
     #[test]

@@ -1,19 +1,19 @@
 //! Decides which text goes into the outbox, and brings text back out of the outbox.
 
-use super::Machines;
 use super::outbox::{Kind, Unsent};
+use super::{Machines, unacknowledged};
 use crate::client::{MachineId, Remote};
 use crate::model::{ConversationId, Draft};
 use crate::protocol::{Action, Command, Request, Text};
 
 impl Machines {
-    /// Sends the prompts again that an earlier terminal could not deliver. Its drafts wait for [`Self::recover_drafts`].
+    /// Sends the prompts again that an earlier terminal could not deliver. Its other texts wait for
+    /// [`Self::recover_drafts`].
     pub(super) fn take_over_outbox(&mut self) {
         for unsent in self.outbox.take_over() {
-            let conversation = self.qualified_id(&unsent);
-            match (conversation, &unsent.kind) {
-                (None, _) | (_, Kind::Draft { .. }) => self.recovered.push(unsent),
-                (Some(conversation), _) => _ = self.connections.send(Request::to(conversation, unsent.action())),
+            match (self.qualified_id(&unsent), unsent.action()) {
+                (Some(conversation), Some(action)) => _ = self.connections.send(Request::to(conversation, action)),
+                _ => self.recovered.push(unsent),
             }
         }
         self.connections.abandon_switches();
@@ -25,38 +25,36 @@ impl Machines {
             .qualify_id(unsent.conversation)
     }
 
-    /// Puts each draft of an earlier terminal into its tab. Returns the texts that no longer have a place, because
-    /// their conversation has closed or their host is no longer in the settings.
-    pub fn recover_drafts(&mut self) -> Vec<Unsent> {
-        let mut homeless = Vec::new();
+    /// Puts each draft of an earlier terminal into its tab. Returns the texts that can only be shown, each with its
+    /// conversation. A draft is among them if its conversation has closed, or if its host is no longer in the settings.
+    pub fn recover_drafts(&mut self) -> Vec<(Option<ConversationId>, Unsent)> {
+        let mut to_show = Vec::new();
         for unsent in std::mem::take(&mut self.recovered) {
-            let id = self.qualified_id(&unsent);
-            let (
-                Some(id),
-                &Kind::Draft {
-                    is_shell,
-                    replaces_copy,
-                },
-            ) = (id, &unsent.kind)
-            else {
-                homeless.push(unsent);
+            let Some(id) = self.qualified_id(&unsent) else {
+                to_show.push((None, unsent));
                 continue;
             };
             self.open_pane(id);
-            if let Some(tab) = self.tabs.get_mut(&id) {
-                let text = unsent.text;
-                tab.pane.composer_mut().editor_mut().prepend(&Draft { text, is_shell });
-                if replaces_copy && !tab.stored.is_loaded() {
-                    tab.stored.mark_outdated();
+            match (self.tabs.get_mut(&id), &unsent.kind) {
+                (
+                    Some(tab),
+                    &Kind::Draft {
+                        is_shell,
+                        replaces_copy,
+                    },
+                ) => {
+                    let text = unsent.text;
+                    tab.pane.composer_mut().editor_mut().prepend(&Draft { text, is_shell });
+                    if replaces_copy && !tab.stored.is_loaded() {
+                        tab.stored.mark_outdated();
+                    }
                 }
-            } else if self.connections.is_online(MachineId::of(id)) {
-                homeless.push(unsent);
-            } else {
-                self.recovered.push(unsent);
+                (None, _) if !self.connections.is_online(MachineId::of(id)) => self.recovered.push(unsent),
+                _ => to_show.push((Some(id), unsent)),
             }
         }
         self.save_outbox();
-        homeless
+        to_show
     }
 
     /// Brings the outbox up to date with the text that the hosts have not stored yet.
@@ -65,7 +63,7 @@ impl Machines {
         for remote in self.connections.remotes() {
             texts.extend(unsent_requests(remote));
             texts.extend(self.unsent_drafts(remote));
-            texts.extend(unconfirmed_as_drafts(remote));
+            texts.extend(unconfirmed_texts(remote));
         }
         texts.extend(self.recovered.iter().cloned());
         if let Err(error) = self.outbox.save(texts) {
@@ -150,22 +148,28 @@ pub(super) fn unsent_requests(remote: &Remote) -> impl Iterator<Item = Unsent> {
     })
 }
 
-/// Returns the typed text that the next terminal must not send by itself, such as an answer or a shell command that the
-/// host has not confirmed. That terminal puts the text into the draft.
-fn unconfirmed_as_drafts(remote: &Remote) -> impl Iterator<Item = Unsent> {
-    remote.connection().pending().filter_map(|request| {
-        let text = request.description().text;
-        if matches!(text, Text::Draft(_)) || request.action().and_then(Kind::of).is_some() {
-            return None;
+/// Returns the typed text that the host has not confirmed, and that the next terminal must not send by itself.
+fn unconfirmed_texts(remote: &Remote) -> Vec<Unsent> {
+    let mut texts = Vec::new();
+    for request in remote.connection().pending() {
+        let is_draft = matches!(request.description().text, Text::Draft(_));
+        let is_sent_again = request.action().and_then(Kind::of).is_some();
+        let conversation = request.conversation().and_then(|id| remote.id_on_host(id));
+        let Some(conversation) = conversation.filter(|_| !is_draft && !is_sent_again) else {
+            continue;
+        };
+        for text in unacknowledged::texts_in(request) {
+            let unsent = Unsent {
+                host: remote.host().to_string(),
+                conversation,
+                kind: Kind::Unconfirmed,
+                text: text.to_owned(),
+            };
+            // Each request that saves review comments repeats the earlier comments.
+            if !texts.contains(&unsent) {
+                texts.push(unsent);
+            }
         }
-        Some(Unsent {
-            host: remote.host().to_string(),
-            conversation: remote.id_on_host(request.conversation()?)?,
-            kind: Kind::Draft {
-                is_shell: matches!(text, Text::ShellCommand(_)),
-                replaces_copy: false,
-            },
-            text: text.typed()?.to_owned(),
-        })
-    })
+    }
+    texts
 }
