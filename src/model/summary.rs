@@ -145,6 +145,9 @@ impl Summary {
             _ if self.jobs > 0 => Some("A background job is running"),
             _ if self.timers > 0 => Some("A timer is set"),
             _ if self.queued > 0 => Some("A prompt is queued"),
+            _ if self.check_loop.is_some() => Some("/until is paused"),
+            _ if self.paused_timers > 0 => Some("A timer is paused"),
+            _ if self.unsent_comments > 0 => Some("A review comment is waiting to be sent"),
             _ => None,
         }
     }

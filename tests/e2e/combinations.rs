@@ -147,6 +147,43 @@ fn stopping_a_critique_leaves_a_loop_that_waits_for_a_limit_and_a_handover_keeps
 }
 
 #[test]
+fn a_handover_keeps_the_tab_of_a_paused_timer_and_still_moves_the_comments() {
+    let sandbox = with_check("true");
+    sandbox.send(FLOATY, "write work 1");
+    sandbox.send(FLOATY, "/critique");
+    sandbox.send(FLOATY, "timer ping");
+    sandbox.kill_server();
+    reach_limit(&sandbox);
+    start(&sandbox, FLOATY, "echo limited");
+    wait_for_pause(&sandbox);
+    let original = sandbox.conversations(FLOATY)[0]["id"].as_str().unwrap().to_owned();
+    sandbox.agree(FLOATY, &format!("/limit {} --unlimited", script_agent()));
+    assert_eq!(sandbox.conversations(FLOATY).len(), 2);
+    says(&sandbox.send(FLOATY, "/diff"), "unsent");
+    says(
+        &sandbox.run(FLOATY, &["send", "--conversation", &original, "/jobs"]).out,
+        "ping",
+    );
+}
+
+#[test]
+fn a_cancel_at_a_limit_ends_the_wait_before_it_discards_a_paused_loop() {
+    let sandbox = with_check(SLOW_CHECK);
+    start(&sandbox, FLOATY, "/until");
+    wait_for_file(&sandbox, "checking");
+    sandbox.stop();
+    reach_limit(&sandbox);
+    start(&sandbox, FLOATY, "echo limited");
+    wait_for_pause(&sandbox);
+    sandbox.send(FLOATY, "/limit wait");
+    assert_eq!(
+        sandbox.send(FLOATY, "/cancel"),
+        "Friday will not continue the paused turn."
+    );
+    assert_eq!(sandbox.send(FLOATY, "/cancel"), "Stopping /until.");
+}
+
+#[test]
 fn a_rewind_says_that_it_ends_a_loop_that_waits_for_a_limit() {
     let sandbox = with_check("true");
     sandbox.send(FLOATY, "write work 1");
@@ -191,6 +228,9 @@ fn no_command_hides_unsent_comments_without_saying_so() {
     sandbox
         .run(&tree, &["send", "--trust", "/land"])
         .fails_with("still has 1 unsent comment");
+    sandbox
+        .run(&tree, &["send", "/delete"])
+        .fails_with("You lose its 1 unsent comment.");
     says(&sandbox.agree(&tree, "/worktree remove"), "had 1 unsent comment");
 }
 

@@ -20,6 +20,7 @@ use crate::store::conversations::prompt_ids;
 use crate::store::telegram::topics;
 use crate::util::files::{cannot_write, children};
 use crate::util::process::off_thread;
+use crate::util::text::pluralize;
 
 /// Asks the user to confirm the deletion of a conversation. `number` is a position in the `/resume` list. Without a
 /// number, the request's own conversation is meant.
@@ -42,6 +43,9 @@ pub async fn ask(call: &Call<'_>, number: Option<usize>) -> Result<Reply> {
         (None, None) => "",
     };
     let mut warning = format!("This permanently deletes {name}.{agents_record}");
+    if !record.comments.is_empty() {
+        warning += &format!(" You lose its {}.", pluralize(record.comments.len(), "unsent comment"));
+    }
     if let Some(topic) = call.server.store().read(move |db| topics::of(db, id)).await?.first() {
         warning += &match topic.name.as_str() {
             // Friday has not yet named a topic that the user made.

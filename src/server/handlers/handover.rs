@@ -67,12 +67,11 @@ pub async fn hand_over(call: &Call<'_>, handover: Handover) -> Result<String> {
                 continue;
             };
             // Closing the original tab would end its jobs and timers.
-            let must_stay = conversation.has_background_work() || conversation.is_running_shell();
-            if !must_stay {
-                let comments = conversation.record().comments.clone();
-                conversation.change_record(|record| record.comments.clear());
-                copy.change_record(|record| record.comments = comments);
-            }
+            let has_timers = conversation.timers().next().is_some();
+            let must_stay = has_timers || conversation.has_background_work() || conversation.is_running_shell();
+            let comments = conversation.record().comments.clone();
+            conversation.change_record(|record| record.comments.clear());
+            copy.change_record(|record| record.comments = comments);
             state.tabs.get_mut(original)?.set_unseen(None);
             let id = copy.id();
             let mut writes: Vec<_> = work

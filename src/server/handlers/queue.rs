@@ -165,14 +165,8 @@ pub fn cancel(call: &Call) -> Result<Reply> {
     let id = call.conversation()?;
     call.server.change(|state| {
         let tab = state.tabs.get_mut(id)?;
-        let has_loop = tab.conversation().check_loop().is_some();
-        // A loop that is paused, or that waits for a usage limit, has nothing to do with a turn or a command that is
-        // running now. So the loop stays.
-        let is_stopping_loop = if tab.conversation().is_at_limit() {
-            has_loop && (!tab.conversation().is_running_shell() || tab.conversation().running_check().is_some())
-        } else {
-            tab.conversation().active_loop().is_some() || (has_loop && !tab.conversation().has_work())
-        };
+        let is_at_limit = tab.conversation().is_at_limit();
+        let is_stopping_loop = is_loop_next_to_cancel(tab.conversation());
         // A terminal needs no reply if its transcript is about to show the result.
         let unless_shown = |text| {
             if call.caller.info.abilities.has_terminal {
@@ -183,12 +177,16 @@ pub fn cancel(call: &Call) -> Result<Reply> {
         };
         Ok(Reply::done(if is_stopping_loop {
             tab.stop_with_loop();
-            unless_shown("Stopping /until.")
+            unless_shown(if is_at_limit {
+                "Stopping /until. Friday will not continue the paused turn."
+            } else {
+                "Stopping /until."
+            })
         } else if tab.conversation().running_critique().is_some() && tab.stop_shell() {
             unless_shown("Stopping the critique.")
         } else if tab.stop_shell() {
             "Stopping the command."
-        } else if tab.conversation().is_at_limit() && tab.cancel() {
+        } else if is_at_limit && tab.cancel() {
             unless_shown("Friday will not continue the paused turn.")
         } else if tab.cancel() {
             unless_shown("Cancelling the turn.")
@@ -198,6 +196,18 @@ pub fn cancel(call: &Call) -> Result<Reply> {
             "No turn is running."
         }))
     })
+}
+
+/// Returns true if `/cancel` stops the conversation's `/until` loop. A loop that is paused, or that waits for a usage
+/// limit, has nothing to do with other work that is going on. So `/cancel` stops that other work first.
+fn is_loop_next_to_cancel(conversation: &Conversation) -> bool {
+    let has_other_command = conversation.is_running_shell() && conversation.running_check().is_none();
+    match (conversation.active_loop(), conversation.is_at_limit()) {
+        (Some(_), true) => !has_other_command,
+        (Some(_), false) => true,
+        (None, true) => false,
+        (None, false) => conversation.check_loop().is_some() && !conversation.has_work(),
+    }
 }
 
 /// Cancels one prompt, whether the prompt is running, queued or not yet accepted. Other prompts are not affected.
