@@ -3,8 +3,8 @@ use super::agent_state::SessionConfig;
 use super::changes::Effect;
 use crate::model::{
     AgentEvent, AgentRequest, Answer, ConversationState, Entry, EntryKind, Level, OpenedSession, OptionKind, Origin,
-    Progress, Prompt, PromptId, QuestionId, QuestionOption, Record, Response, Setting, Spend, SteerOutcome, StopReason,
-    Timing, ToolOutput, ToolPatch, TranscriptChange, Verdict,
+    Progress, Prompt, PromptId, QuestionId, QuestionOption, Record, Response, Schedule, Setting, Spend, SteerOutcome,
+    StopReason, Timer, TimerState, TimerUpdate, Timing, ToolOutput, ToolPatch, TranscriptChange, Verdict,
 };
 
 const PRIMING: &str = "Read CLAUDE.md and acknowledge the project context.";
@@ -392,4 +392,22 @@ fn an_agent_that_cannot_be_steered_is_stopped_for_the_words_only_at_its_next_cal
     assert_eq!(told(&mut conversation), ["cancel", "answer"]);
     conversation.handle_event(AgentEvent::TurnEnded(StopReason::Cancelled));
     assert_eq!(sent(&mut conversation), ["yes, but be careful"]);
+}
+
+#[test]
+fn timers_that_fire_in_one_turn_are_not_reported_as_lost() {
+    let timer = |prompt: &str| Timer {
+        id: prompt.to_owned(),
+        prompt: prompt.to_owned(),
+        schedule: Schedule::Once(None),
+        survives_restart: true,
+        state: TimerState::Active,
+        since: None,
+    };
+    let mut conversation = ready();
+    conversation.update_timers(TimerUpdate::All(vec![timer("build"), timer("deploy"), timer("tidy")]));
+    assert!(conversation.fire_timer("build\n\ndeploy"));
+    conversation.update_timers(TimerUpdate::All(vec![timer("tidy")]));
+    assert_eq!(entries(&mut conversation), []);
+    assert_eq!(conversation.active_timers(), 1);
 }

@@ -62,15 +62,28 @@ impl Conversation {
         let Some((index, timer)) = timers.iter().enumerate().min_by_key(best_first) else {
             return true;
         };
-        let state = timer.state;
-        if matches!(timer.schedule, Schedule::Once(_)) && (is_same(timer) || is_due(timer)) {
+        let (state, is_exact) = (timer.state, is_same(timer));
+        if matches!(timer.schedule, Schedule::Once(_)) && (is_exact || is_due(timer)) {
             let name = timers.remove(index).name();
             if state == TimerState::Paused {
                 let text = format!("The timer {name} did not run, because it was paused at its scheduled time.");
                 self.transcript.add(EntryKind::Background(Level::Warning), text);
             }
         }
+        if !is_exact {
+            self.forget_timers_quoted_in(prompt);
+        }
         state == TimerState::Active
+    }
+
+    /// Removes the one-time timers whose prompts are part of `prompt`. If several timers are due at the same time,
+    /// Claude joins their prompts and starts only one turn.
+    fn forget_timers_quoted_in(&mut self, prompt: &str) {
+        self.record.timers.retain(|timer| {
+            let start: String = timer.prompt.chars().take(COMPARED_CHARS).collect();
+            let may_be_due = timer.due().is_none_or(|due| due <= Timestamp::now());
+            !(matches!(timer.schedule, Schedule::Once(_)) && may_be_due && prompt.contains(&start))
+        });
     }
 
     /// Pauses the active timers, because the agent has stopped. Timers that do not survive a restart of the agent are
