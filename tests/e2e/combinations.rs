@@ -293,6 +293,19 @@ fn a_critique_refuses_a_rewind_goes_on_after_a_fork_and_ends_with_its_tab() {
 }
 
 #[test]
+fn the_question_after_a_failed_check_shows_the_end_of_its_output() {
+    let sandbox = with_check("seq 100 140; exit 7");
+    let tree = worktree_with_commit(&sandbox);
+    sandbox.run(&tree, &["send", "--trust", "/land"]).fails_with("--yes");
+    let terminal = sandbox.terminal(&tree, &[]);
+    terminal.wait("@side").enter("/land").wait("1. Land").agree();
+    terminal.wait("Have the agent fix the failure?").wait("Exit code 7");
+    let screen = terminal.screen();
+    let (_, dialog) = screen.split_once("Have the agent fix the failure?").unwrap();
+    assert!(dialog.contains("140") && !dialog.contains("120"), "{screen}");
+}
+
+#[test]
 fn an_undo_is_refused_during_the_check_of_a_landing_and_a_clear_stops_the_landing() {
     let sandbox = with_check(SLOW_CHECK);
     let tree = sandbox.add_worktree("side");

@@ -10,6 +10,8 @@ use crate::util::quote::{fenced, inline_code};
 use crate::util::text::head_and_tail;
 
 const SHOWN_BYTES: usize = 2000;
+/// The number of lines of a failed check's output that a terminal's dialog shows.
+const SHOWN_CHECK_LINES: usize = 8;
 const AGENT_COMMITS: &str = "Have the agent commit the changes";
 
 /// Turns an [`Obstacle`] into a question. Any other error is returned as it is.
@@ -65,11 +67,13 @@ pub fn explain(call: &Call, kind: LandingKind, error: LandingError) -> Result<Re
             if kind == LandingKind::Local {
                 text += " The branch stays rebased on its base branch.";
             }
-            // Add the check's output only for clients without a terminal. A terminal already shows it in the
-            // transcript.
-            if !call.caller.info.abilities.has_terminal {
-                text = format!("{session}\n{text}");
+            // A terminal has the whole output in its transcript, but the dialog covers the last lines.
+            let mut lines: Vec<_> = session.lines().collect();
+            if call.caller.info.abilities.has_terminal {
+                lines.retain(|line| !line.starts_with("```"));
+                lines.drain(..lines.len().saturating_sub(SHOWN_CHECK_LINES));
             }
+            text = format!("{}\n{text}", lines.join("\n"));
             (
                 "Have the agent fix the failure",
                 format!(

@@ -75,7 +75,11 @@ impl App {
         let row_name = self.overlays.name_if_acted_on(conversation);
         match row_name.and_then(|name| CommitMessageEditor::new(conversation, name, command)) {
             Some(editor) => self.overlays.enqueue(Some(conversation), editor),
-            None => self.workspace.edit_command(conversation, command),
+            None => {
+                self.workspace.edit_command(conversation, command);
+                self.hints
+                    .show("Change the message between the quotes, and then send the command.");
+            }
         }
     }
 
