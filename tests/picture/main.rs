@@ -58,7 +58,7 @@ fn main() {
     });
 
     terminal.enter(QUESTION).wait("Enter answers");
-    terminal.wait_that("a selected option", |it| it.cell("2. Allow once").inverse());
+    terminal.wait_that("a selected option", |it| it.cell("1. Yes").inverse());
     save(&sandbox, &terminal, "friday");
     terminal.keys(ENTER).wait("Edit test_basket.py").wait("Enter answers");
     terminal.enter("2").wait_answer("rounded only once");

@@ -30,6 +30,15 @@ enum Step {
     Busy(String),
 }
 
+/// Returns the options of an approval as Claude orders and names them, so that the manual matches the default agent.
+fn claudes_options(always: &str) -> Value {
+    json!([
+        {"optionId": "once", "name": "Yes", "kind": "allow_once"},
+        {"optionId": "always", "name": always, "kind": "allow_always"},
+        {"optionId": "reject", "name": "No", "kind": "reject_once"},
+    ])
+}
+
 impl Agent {
     /// Performs the play for `prompt`, or returns `None` if the prompt has no play.
     pub fn play(&self, prompt: &str, cwd: &Path) -> Option<Answer> {
@@ -39,7 +48,8 @@ impl Agent {
                 Step::Say(text) => self.say(&text),
                 Step::Read(file) => self.announce(&format!("Read {file}"), "read", "completed"),
                 Step::Ask(command) => {
-                    self.ask_permission(json!({"title": command, "kind": "execute", "rawInput": {"command": command}}));
+                    let call = json!({"title": command, "kind": "execute", "rawInput": {"command": command}});
+                    self.ask_permission(call, claudes_options("Yes, and don't ask again"));
                 }
                 Step::Edit { file, old, new } => self.replace(cwd, &file, &old, &new),
                 Step::Busy(command) => {
@@ -72,7 +82,7 @@ impl Agent {
             call["toolCallId"] = file.into();
             call["status"] = "completed".into();
             self.update("tool_call", call);
-        } else if !allows(&self.ask_permission(call)) {
+        } else if !allows(&self.ask_permission(call, claudes_options("Yes, allow all edits during this session"))) {
             return;
         }
         fs::write(path, after).unwrap();

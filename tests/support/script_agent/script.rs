@@ -268,20 +268,20 @@ impl Agent {
 
     /// Announces a call, asks for it, and says what was chosen.
     fn approved(&self, call: Value) -> bool {
-        let choice = self.ask_permission(call);
-        self.say(&format!("chose {choice}. "));
-        allows(&choice)
-    }
-
-    /// Announces a call, asks for it, and returns the id of the chosen option.
-    pub fn ask_permission(&self, mut call: Value) -> String {
-        call["toolCallId"] = self.next_request.fetch_add(1, Ordering::Relaxed).to_string().into();
-        self.update("tool_call", call.clone());
         let options = json!([
             {"optionId": "always", "name": "Always allow", "kind": "allow_always"},
             {"optionId": "once", "name": "Allow once", "kind": "allow_once"},
             {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
         ]);
+        let choice = self.ask_permission(call, options);
+        self.say(&format!("chose {choice}. "));
+        allows(&choice)
+    }
+
+    /// Announces a call, asks for it, and returns the id of the chosen option.
+    pub fn ask_permission(&self, mut call: Value, options: Value) -> String {
+        call["toolCallId"] = self.next_request.fetch_add(1, Ordering::Relaxed).to_string().into();
+        self.update("tool_call", call.clone());
         // A request to approve a plan repeats the whole call.
         let asked = if call["kind"] == "switch_mode" {
             call.clone()
