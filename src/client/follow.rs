@@ -270,7 +270,7 @@ impl TurnFollower {
                 self.ready.push_back(TurnEvent::Notice(entry.text.clone()))
             }
             EntryKind::End(ending) => self.ready.push_back(TurnEvent::Ended(*ending, entry.text.clone())),
-            EntryKind::Thought | EntryKind::Tool(_) | EntryKind::Shell(_) | EntryKind::Loop(..) => {}
+            EntryKind::Thought | EntryKind::Tool(_) | EntryKind::Shell(_) | EntryKind::Loop(..) | EntryKind::Undo => {}
         }
     }
 

@@ -242,6 +242,10 @@ impl Conversation {
         self.transcript.add(EntryKind::Notice(level), text.to_owned());
     }
 
+    pub fn report_undo(&mut self, text: &str) {
+        self.transcript.add(EntryKind::Undo, text.to_owned());
+    }
+
     pub fn is_running_shell(&self) -> bool {
         self.shell_since.is_some()
     }

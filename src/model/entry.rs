@@ -44,6 +44,8 @@ pub enum EntryKind {
     Background(Level),
     /// A summary of the file changes that were made in this prompt's turn.
     Changes(PromptId),
+    /// The report of an undo or a redo. It is never mirrored to Telegram, where the command's reply says the same.
+    Undo,
     /// The end of a turn. If the turn ended early, the entry's text gives the reason. Otherwise the text is the
     /// turn's duration, such as `1m 05s`, or is empty.
     End(Ending),

@@ -33,6 +33,7 @@ pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
         | EntryKind::Notice(_)
         | EntryKind::Background(_)
         | EntryKind::Changes(_)
+        | EntryKind::Undo
         | EntryKind::Loop(..)
         | EntryKind::End(_) => block_quote(text),
     };

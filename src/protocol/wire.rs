@@ -38,7 +38,7 @@ pub struct HandshakeReply {
 }
 
 /// The version of the message format. Increase it whenever a message type changes. `tests/wire` checks this rule.
-const REVISION: u32 = 28;
+const REVISION: u32 = 29;
 
 pub fn version() -> String {
     format!("{}+{REVISION}", env!("CARGO_PKG_VERSION"))

@@ -97,6 +97,12 @@ fn another_conversations_files_are_left_alone_and_a_shared_file_is_named() {
     assert_eq!(status(&sandbox), "?? theirs\n");
 }
 
+fn wait_for_second_undo(terminal: &Terminal) {
+    terminal.wait_that("the second report", |it| {
+        it.screen().matches("in 1 file. Run /redo").count() == 2
+    });
+}
+
 #[test]
 fn the_second_choice_leaves_the_files_that_no_tool_named() {
     let sandbox = repository();
@@ -111,7 +117,8 @@ fn the_second_choice_leaves_the_files_that_no_tool_named() {
         .enter("/undo")
         .wait("restores poem (*)")
         .wait("2. Undo, but leave the (*) files");
-    terminal.wait("Enter chooses").enter("2").wait("in 1 file");
+    terminal.wait("Enter chooses").enter("2");
+    wait_for_second_undo(&terminal);
     assert_eq!(status(&sandbox), " M poem\n");
 }
 
@@ -132,7 +139,8 @@ fn a_log_that_is_still_being_written_does_not_block_the_other_files() {
     sandbox.send(START, "/redo");
     let terminal = sandbox.start();
     terminal.enter("/undo").wait("1. Undo the other files");
-    terminal.wait("Enter chooses").enter("1").wait("in 1 file");
+    terminal.wait("Enter chooses").enter("1");
+    wait_for_second_undo(&terminal);
     assert_eq!(status(&sandbox), "?? server.log\n");
 }
 

@@ -220,8 +220,18 @@ pub async fn undo(call: &Call<'_>, prompt: PromptId, scope: UndoScope) -> Result
         Ok((record, [vec![report], stays].concat().join("\n")))
     });
     let (record, report) = undone.await?;
-    tell_agent(call, id, &record).await?;
-    Ok(Reply::done(report))
+    conclude(call, id, &record, report).await
+}
+
+/// Tells the user and the agent about an undo or a redo. The report is stored in the transcript, because the
+/// transcript would otherwise show an undone edit as if it were still there.
+async fn conclude(call: &Call<'_>, id: ConversationId, record: &ChangeRecord, report: String) -> Result<Reply> {
+    call.server
+        .change(|state| state.tabs.change(id, |it| it.report_undo(&report)));
+    tell_agent(call, id, record).await?;
+    // A terminal needs no reply, because its transcript shows the report.
+    let has_terminal = call.caller.info.abilities.has_terminal;
+    Ok(Reply::done(if has_terminal { String::new() } else { report }))
 }
 
 /// Undoes `turns` as planned. Returns the record of the undo, and sentences that describe what was not undone.
@@ -253,11 +263,8 @@ pub async fn redo(call: &Call<'_>) -> Result<Reply> {
         checkpoints::restore(&storage, id, RecordKind::Redo(undo.id), &plan)
     });
     let record = redone.await?;
-    tell_agent(call, id, &record).await?;
-    Ok(Reply::done(format!(
-        "Restored the changes to {}.",
-        count_files(&record)
-    )))
+    let report = format!("Restored the changes to {}.", count_files(&record));
+    conclude(call, id, &record, report).await
 }
 
 /// Adds a note to the agent's next prompt. The note lists the files that an undo, a revert or a redo has changed.

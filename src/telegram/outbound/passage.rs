@@ -35,7 +35,13 @@ pub fn length(entries: &[Entry]) -> Option<usize> {
         EntryKind::Notice(_) if index >= 2 * MAX_ENTRIES => Some(index),
         EntryKind::Prompt { .. } | EntryKind::Steer { .. } | EntryKind::Loop(..) if index > 0 => Some(index),
         EntryKind::Loop(..) => Some(1),
-        EntryKind::Notice(_) | EntryKind::Background(_) | EntryKind::Shell(_) | EntryKind::Changes(_) if index == 0 => {
+        EntryKind::Notice(_)
+        | EntryKind::Background(_)
+        | EntryKind::Shell(_)
+        | EntryKind::Changes(_)
+        | EntryKind::Undo
+            if index == 0 =>
+        {
             Some(1)
         }
         EntryKind::Decision(_) | EntryKind::End(_) => Some(index + 1),
@@ -132,7 +138,7 @@ pub fn whole_text(passage: &[Entry]) -> String {
     let shown = passage.iter().filter(|entry| {
         !matches!(
             entry.kind,
-            EntryKind::Thought | EntryKind::Shell(_) | EntryKind::End(_) | EntryKind::Changes(_)
+            EntryKind::Thought | EntryKind::Shell(_) | EntryKind::End(_) | EntryKind::Changes(_) | EntryKind::Undo
         )
     });
     shown

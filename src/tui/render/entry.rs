@@ -54,6 +54,7 @@ pub fn sections(Entry { kind, text, .. }: &Entry, look: Look) -> Vec<Section> {
         }
         EntryKind::Notice(level) | EntryKind::Background(level) => notice(*level, plain()),
         EntryKind::Loop(_, event) => notice(event.level(), plain()),
+        EntryKind::Undo => notice(Level::Info, plain()),
         EntryKind::Changes(_) => {
             Section::new(Format::Plain, text)
                 .style(theme::FAINT)

@@ -171,8 +171,9 @@ fn assert_every_kind_of_entry_occurred(sandbox: &Sandbox) {
     | EntryKind::Notice(_)
     | EntryKind::Background(_)
     | EntryKind::Changes(_)
+    | EntryKind::Undo
     | EntryKind::End(_)
     | EntryKind::Loop(..)) = kinds[0];
     let distinct: HashSet<_> = kinds.iter().map(discriminant).collect();
-    assert_eq!(distinct.len(), 12, "{distinct:?}");
+    assert_eq!(distinct.len(), 13, "{distinct:?}");
 }

@@ -63,7 +63,7 @@ impl<'a> Narrator<'a> {
         };
         if !matches!(
             first.kind,
-            EntryKind::Changes(_) | EntryKind::Shell(_) | EntryKind::Background(_)
+            EntryKind::Changes(_) | EntryKind::Shell(_) | EntryKind::Background(_) | EntryKind::Undo
         ) {
             self.release_withheld_text().await?;
         }
