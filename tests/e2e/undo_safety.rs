@@ -175,6 +175,17 @@ fn undo_and_the_reviews_revert_also_unstage() {
 }
 
 #[test]
+fn undo_unstages_a_rename_after_a_commit_of_another_file() {
+    let sandbox = repository();
+    sandbox.send(START, "sh git mv poem verse");
+    sandbox.write("repos/start/other", "mine\n");
+    sandbox.git(START, &["add", "other"]);
+    sandbox.git(START, &["commit", "--message=Add another file", "other"]);
+    sandbox.agree(START, "/undo");
+    assert_eq!(status(&sandbox), "");
+}
+
+#[test]
 fn unstaging_waits_for_another_git_that_has_locked_the_index() {
     let mut sandbox = repository();
     let lock = "repos/start/.git/index.lock";

@@ -134,6 +134,32 @@ pub fn committed_entry(git: Git, head: &str, path: &FilePath) -> Result<Option<S
     })
 }
 
+/// Returns the changes of `staging` that can be reversed while the commit `head` is checked out.
+///
+/// If a file has been committed since, its old index entry would stage the reverse of that commit. So such a file is
+/// skipped. If the two commits cannot be compared, for example because one was deleted, every file is skipped.
+pub fn still_reversible<'a>(git: Git, staging: &'a Staging, head: &str) -> Vec<&'a IndexChange> {
+    if staging.head == head {
+        return staging.changes.iter().collect();
+    }
+    let arguments = [
+        "diff-tree",
+        "-z",
+        "-t",
+        "--name-only",
+        "--relative",
+        &staging.head,
+        head,
+        "--",
+    ];
+    let Ok(committed) = git.paths(&arguments) else {
+        return Vec::new();
+    };
+    let committed: HashSet<_> = committed.into_iter().collect();
+    let changes = staging.changes.iter();
+    changes.filter(|change| !committed.contains(&change.path)).collect()
+}
+
 /// Returns the steps that reverse `changes`, which are given newest first.
 ///
 /// A path is skipped if its index entries were changed again after `changes`.

@@ -139,9 +139,10 @@ fn plan_staging(storage: &Storage, records: &[ChangeRecord]) -> Result<Option<St
         return Ok(None);
     }
     let head = storage.git().commit("HEAD").unwrap_or_default();
-    let stagings = records.iter().filter_map(|record| record.staging.as_ref());
-    let reversible = stagings.filter(|staging| staging.head == head);
-    let changes: Vec<_> = reversible.flat_map(|staging| &staging.changes).collect();
+    let mut changes = Vec::new();
+    for staging in records.iter().filter_map(|record| record.staging.as_ref()) {
+        changes.extend(index::still_reversible(storage.git(), staging, &head));
+    }
     let changes = index::plan_reversal(storage.git(), &changes)?;
     Ok((!changes.is_empty()).then_some(Staging { head, changes }))
 }

@@ -86,7 +86,7 @@ pub struct Folder {
     pub mode: u32,
 }
 
-/// Changes to git's index. They can only be reversed while the same commit is checked out.
+/// Changes to git's index, which were made while the commit `head` was checked out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Staging {
     pub head: String,

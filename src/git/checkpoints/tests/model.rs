@@ -421,14 +421,26 @@ impl Game {
         self.turns.sort_by_key(|turn| turn.prompt.0);
     }
 
-    /// Checks the index after `change` was reversed. If neither an entry nor HEAD has changed since `change`, the entry
-    /// must be restored. All other entries must be unchanged.
+    fn is_same_in_commits(&self, path: &Path, one: &[u8], other: &[u8]) -> bool {
+        let listing = |commit: &[u8]| {
+            let commit = str::from_utf8(commit).unwrap().trim();
+            let exists = !self.world.git(&["cat-file", "-t", commit]).is_empty();
+            let mut git = self.world.command("git");
+            git.args(["--literal-pathspecs", "ls-tree", "-r", commit, "--"])
+                .arg(path);
+            exists.then(|| git.output().unwrap().stdout)
+        };
+        one == other || listing(one).is_some_and(|files| Some(files) == listing(other))
+    }
+
+    /// Checks the index after `change` was reversed. If a file was neither staged again nor committed since `change`,
+    /// its entry must be restored. All other entries must be unchanged.
     fn check_index(&self, change: &Change, staged: &BTreeSet<PathBuf>, done: &Change) {
         let (now, result) = (&done.before, &done.after);
         for path in staged.iter().chain(&done.staged) {
             let old = change.before.index.get(path);
             let is_due = staged.contains(path)
-                && now.head == change.after.head
+                && self.is_same_in_commits(path, &now.head, &change.after.head)
                 && now.index.get(path) == change.after.index.get(path);
             if is_due && result.index.get(path) == old {
                 continue;

@@ -65,7 +65,7 @@ impl World {
         world
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(&self.project);
         for role in ["AUTHOR", "COMMITTER"] {
