@@ -1,12 +1,13 @@
 //! A program in a pty, timed from outside. Output is stamped as it arrives, before it is parsed.
 
 use std::io::{Read, Write};
-use std::sync::{Arc, Mutex, mpsc};
+use std::process::Child;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+use pty_process::blocking::Pty;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, pty_command, start_in_pty};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// Questions that a real terminal answers, so that no program waits for a timeout.
@@ -23,64 +24,46 @@ pub struct Probe {
     pub bytes: usize,
     parser: vt100::Parser,
     output: mpsc::Receiver<(Instant, Vec<u8>)>,
-    keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
-    child: Box<dyn Child + Send + Sync>,
-    _master: Box<dyn MasterPty>,
+    pty: Arc<Pty>,
+    child: Child,
 }
 
 impl Probe {
     pub fn start(sandbox: &Sandbox, dir: &str, command: &[&str]) -> Self {
-        let pty = portable_pty::native_pty_system()
-            .openpty(PtySize {
-                rows: 40,
-                cols: 120,
-                ..PtySize::default()
-            })
-            .unwrap();
-        let mut builder = CommandBuilder::from_argv(command.iter().map(Into::into).collect());
-        builder.cwd(sandbox.path(dir));
-        builder.env_clear();
-        for (name, value) in &sandbox.env {
-            builder.env(name, value);
-        }
-        let (keyboard, mut screen) = (
-            Arc::new(Mutex::new(pty.master.take_writer().unwrap())),
-            pty.master.try_clone_reader().unwrap(),
-        );
-        let ((sender, output), answering) = (mpsc::channel(), keyboard.clone());
+        let command = pty_command(sandbox, command[0], dir).args(&command[1..]);
+        let started = Instant::now();
+        let (child, pty) = start_in_pty(command, (120, 40));
+        let ((sender, output), screen) = (mpsc::channel(), pty.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
-            while let Ok(read @ 1..) = screen.read(&mut buffer) {
+            while let Ok(read @ 1..) = (&*screen).read(&mut buffer) {
                 _ = sender.send((Instant::now(), buffer[..read].to_vec()));
                 for (_, answer) in ANSWERS
                     .iter()
                     .filter(|(question, _)| buffer[..read].windows(question.len()).any(|it| it == *question))
                 {
-                    _ = answering.lock().unwrap().write_all(answer);
+                    _ = (&*screen).write_all(answer);
                 }
             }
         });
-        let started = Instant::now();
-        let child = pty.slave.spawn_command(builder).unwrap();
         Self {
             started,
             stamp: started,
             bytes: 0,
             parser: vt100::Parser::new(40, 120, 0),
             output,
-            keyboard,
+            pty,
             child,
-            _master: pty.master,
         }
     }
 
     pub fn pid(&self) -> u32 {
-        self.child.process_id().unwrap()
+        self.child.id()
     }
 
     pub fn press(&self, keys: &str) -> Instant {
         let now = Instant::now();
-        self.keyboard.lock().unwrap().write_all(keys.as_bytes()).unwrap();
+        (&*self.pty).write_all(keys.as_bytes()).unwrap();
         now
     }
 

@@ -74,6 +74,9 @@ impl Connector {
     }
 
     fn start_server(&self) -> Result<Child> {
+        // The server outlives this process, so it must not inherit the files that a script has opened. For example,
+        // after `flock FILE friday send …`, the server would keep holding the lock.
+        close_fds::set_fds_cloexec_threadsafe(3, &[]);
         let mut command = Command::new(&self.program);
         command
             .args(["serve", "--on-demand"])

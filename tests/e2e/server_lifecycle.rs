@@ -5,6 +5,21 @@ use std::os::unix::fs::PermissionsExt;
 use crate::support::*;
 
 #[test]
+fn the_server_does_not_keep_a_scripts_files_open() {
+    let sandbox = Sandbox::new();
+    let script = sandbox
+        .program_in("sh", START)
+        .args(["-c", r#"exec "$0" send --no-wait 'wait gate' 9>&1"#])
+        .arg(&sandbox.program)
+        .spawn()
+        .unwrap();
+    let reader = std::thread::spawn(|| Run::of(script));
+    wait_until("the end of the script's output", || reader.is_finished());
+    assert_eq!(reader.join().unwrap().code, 0);
+    sandbox.wait_for_state(START, "working");
+}
+
+#[test]
 fn a_turn_outlives_its_terminal_and_then_the_server_leaves() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start_in_floaty();

@@ -9,6 +9,7 @@ pub mod markdown;
 pub mod model;
 #[cfg(target_os = "linux")]
 pub mod openssh;
+mod pty;
 pub mod real_agent;
 mod sandbox;
 pub mod telegram_html;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 
 #[allow(unused_imports)]
 pub use host::*;
+pub use pty::*;
 pub use sandbox::*;
 pub use terminal::*;
 

@@ -3,12 +3,14 @@
 use std::cell::RefCell;
 use std::io::{Read, Write};
 use std::path::Path;
+use std::process::Child;
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::Duration;
 
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+use pty_process::Size;
+use pty_process::blocking::Pty;
 
-use super::{Sandbox, wait_for, wait_until};
+use super::{Sandbox, pty_command, start_in_pty, wait_for, wait_until};
 
 pub const ENTER: &str = "\r";
 /// As the keyboard protocol sends it: a bare escape byte can merge with the key after it.
@@ -31,8 +33,8 @@ pub fn alt(key: char) -> String {
 type Keyboard = Box<dyn FnMut(&[u8]) + Send>;
 
 pub struct Terminal {
-    child: RefCell<Box<dyn Child + Send + Sync>>,
-    master: Box<dyn MasterPty>,
+    child: RefCell<Child>,
+    pty: Arc<Pty>,
     keyboard: RefCell<Keyboard>,
     output: Arc<Mutex<Output>>,
 }
@@ -66,9 +68,9 @@ impl Output {
 
 /// With `FRIDAY_KEY_DELAY=MILLISECONDS`, keys arrive that much later, together with all that was typed meanwhile. A busy
 /// machine does the same now and then, so this finds the tests that type before they have waited.
-fn keyboard_of(mut keyboard: Box<dyn Write + Send>) -> Keyboard {
+fn keyboard_of(pty: Arc<Pty>) -> Keyboard {
     let Ok(delay) = std::env::var("FRIDAY_KEY_DELAY") else {
-        return Box::new(move |keys| keyboard.write_all(keys).unwrap());
+        return Box::new(move |keys| (&*pty).write_all(keys).unwrap());
     };
     let delay = Duration::from_millis(delay.parse().unwrap());
     let (sender, typed) = mpsc::channel::<Vec<u8>>();
@@ -76,7 +78,7 @@ fn keyboard_of(mut keyboard: Box<dyn Write + Send>) -> Keyboard {
         while let Ok(mut keys) = typed.recv() {
             std::thread::sleep(delay);
             keys.extend(typed.try_iter().flatten());
-            _ = keyboard.write_all(&keys);
+            _ = (&*pty).write_all(&keys);
         }
     });
     Box::new(move |keys| _ = sender.send(keys.to_owned()))
@@ -84,34 +86,18 @@ fn keyboard_of(mut keyboard: Box<dyn Write + Send>) -> Keyboard {
 
 impl Terminal {
     pub fn open(sandbox: &Sandbox, program: &Path, dir: &str, args: &[&str], (cols, rows): (u16, u16)) -> Self {
-        let pty = portable_pty::native_pty_system()
-            .openpty(PtySize {
-                rows,
-                cols,
-                ..PtySize::default()
-            })
-            .unwrap();
-        let mut command = CommandBuilder::new(program);
-        command.args(args);
-        command.cwd(sandbox.path(dir));
-        command.env_clear();
-        command.env("PWD", sandbox.path(dir));
-        for (name, value) in &sandbox.env {
-            command.env(name, value);
-        }
-        let child = pty.slave.spawn_command(command).unwrap();
-
+        let (child, pty) = start_in_pty(pty_command(sandbox, program, dir).args(args), (cols, rows));
         let output = Arc::new(Mutex::new(Output {
             parser: vt100::Parser::new(rows, cols, 0),
             bytes: Vec::new(),
             shown: 0,
             is_closed: false,
         }));
-        let mut reader = pty.master.try_clone_reader().unwrap();
+        let reader = pty.clone();
         let shared = output.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 14];
-            while let Ok(read @ 1..) = reader.read(&mut buffer) {
+            while let Ok(read @ 1..) = (&*reader).read(&mut buffer) {
                 let Ok(mut output) = shared.lock() else { return };
                 output.take(&buffer[..read]);
             }
@@ -121,8 +107,8 @@ impl Terminal {
         });
         Self {
             child: child.into(),
-            keyboard: keyboard_of(pty.master.take_writer().unwrap()).into(),
-            master: pty.master,
+            keyboard: keyboard_of(pty.clone()).into(),
+            pty,
             output,
         }
     }
@@ -133,7 +119,7 @@ impl Terminal {
     }
 
     pub fn pid(&self) -> u32 {
-        self.child.borrow().process_id().unwrap()
+        self.child.borrow().id()
     }
 
     pub fn keys(&self, keys: impl AsRef<str>) -> &Self {
@@ -160,13 +146,7 @@ impl Terminal {
         let mut output = self.output();
         output.parser.process(b"\x1b[2J");
         output.parser.screen_mut().set_size(rows.max(2), cols.max(2));
-        self.master
-            .resize(PtySize {
-                rows,
-                cols,
-                ..PtySize::default()
-            })
-            .unwrap();
+        self.pty.resize(Size::new(rows, cols)).unwrap();
         self
     }
 
@@ -292,7 +272,7 @@ impl Terminal {
 
     /// Waits for the program to end, checks that it gave the terminal back, and returns its status.
     #[track_caller]
-    pub fn exit_code(&self) -> u32 {
+    pub fn exit_code(&self) -> i32 {
         let status = wait_for(|| {
             self.child
                 .borrow_mut()
@@ -304,7 +284,7 @@ impl Terminal {
         let screen = self.output().screen().clone();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
-        status.exit_code()
+        status.code().expect("a signal ended the program")
     }
 
     #[track_caller]
