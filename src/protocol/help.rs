@@ -193,7 +193,9 @@ pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) ->
     let names = commands().map(|command| command.name).chain(agents);
     let names = names.filter(|name| !CommandName::find(name).is_some_and(CommandName::is_drastic));
     let scored = names.map(|name| (strsim::damerau_levenshtein(&word.to_lowercase(), name), name));
-    let close = scored.filter(|(distance, name)| *distance <= 2 || name.starts_with(&word));
+    // Two changes can turn a very short word into an unrelated name, such as "cl" into "mcp".
+    let max_distance = (word.chars().count() / 2).min(2);
+    let close = scored.filter(|(distance, name)| *distance <= max_distance || name.starts_with(&word));
     match close.min_by_key(|(distance, _)| *distance) {
         Some((_, name)) => format!("Unknown command /{word}. Did you mean /{name}?"),
         None => format!("Unknown command /{word}. Run /help to list the commands."),
@@ -222,7 +224,8 @@ mod tests {
 
     #[test]
     fn a_slip_gets_the_nearest_name() {
-        let reply = |word| suggest_command(word, ["compact"].into_iter());
+        let reply = |word| suggest_command(word, ["compact", "mcp"].into_iter());
+        assert_eq!(reply("cl"), "Unknown command /cl. Run /help to list the commands.");
         assert_eq!(reply("porject"), "Unknown command /porject. Did you mean /project?");
         assert_eq!(reply("compat"), "Unknown command /compat. Did you mean /compact?");
         assert_eq!(
