@@ -3,10 +3,26 @@
 use crate::support::*;
 
 #[test]
+fn two_keys_choose_a_model_but_a_number_chooses_no_mode() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.keys(format!("{}2", alt('p'))).wait("· large ·");
+    // After the first letter, a number is part of the filter.
+    terminal.keys(alt('p')).wait("1. small").keys("s1").wait("0/3");
+    terminal.keys(ESC).enter("/mode").wait("Mode: default");
+    terminal.keys("2").wait("❯ 2");
+    assert!(sandbox.send(START, "/status").contains("default"));
+}
+
+#[test]
 fn the_model_and_other_options_are_kept_across_a_resume() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
-    terminal.enter("/model").wait("▸ small").enter("lar").wait("· large ·");
+    terminal
+        .enter("/model")
+        .wait("▸ 1. small")
+        .enter("lar")
+        .wait("· large ·");
     terminal
         .enter("/model")
         .wait("Effort: low")

@@ -87,7 +87,7 @@ impl Typeahead {
                     None | Some(KeyAction::Clear | KeyAction::Quit | KeyAction::Newline | KeyAction::Help)
                 )
             }
-            Recipient::LoadingConversation if action == Some(KeyAction::NextMode) => false,
+            Recipient::LoadingConversation if matches!(action, Some(KeyAction::NextMode | KeyAction::Model)) => false,
             Recipient::Overlay | Recipient::Conversation | Recipient::LoadingConversation => !self.is_moving(),
         };
         if may_go { self.waiting.pop_front() } else { None }

@@ -7,6 +7,7 @@ use ratatui::text::Span;
 
 use crate::config::{KeyAction, Keymap};
 use crate::tui::render::{draw, theme, width};
+use crate::tui::typing::printable;
 use crate::tui::widgets::{List, ListInput};
 
 pub struct Item<T> {
@@ -66,6 +67,7 @@ pub struct FilterMenu<T> {
     /// The indices of the items that match the filter, in the order in which they are shown.
     shown: Vec<usize>,
     list: List,
+    has_number_keys: bool,
 }
 
 impl<T> FilterMenu<T> {
@@ -75,10 +77,32 @@ impl<T> FilterMenu<T> {
             shown: (0..items.len()).collect(),
             items,
             list: List::default(),
+            has_number_keys: false,
+        }
+    }
+
+    /// Numbers the first nine items. While the filter is empty, pressing an item's number chooses that item.
+    pub fn with_number_keys(mut self) -> Self {
+        self.has_number_keys = true;
+        self
+    }
+
+    /// Returns how many items can be chosen by their number now.
+    fn numbered(&self) -> usize {
+        if self.has_number_keys && self.list.filter().text().is_empty() {
+            self.items.len().min(9)
+        } else {
+            0
         }
     }
 
     pub fn input(&mut self, event: &Event, keymap: &Keymap) -> MenuAction<T> {
+        if let Event::Key(key) = event
+            && let Some(number) = printable(*key).and_then(|c| c.to_digit(10))
+            && (1..=self.numbered()).contains(&(number as usize))
+        {
+            return MenuAction::Choose(self.items.swap_remove(number as usize - 1).value);
+        }
         match self.list.input(event, keymap, self.shown.len()) {
             ListInput::Close => return MenuAction::Close,
             ListInput::Accept if !self.shown.is_empty() => {
@@ -105,9 +129,15 @@ impl<T> FilterMenu<T> {
         let (head, body) = draw::split_top(draw::inside_frame(area), 1);
         let hints = footer(keymap, area.width, Footer::default());
         draw::frame(area, buffer, &self.title, &hints);
+        let numbered = self.numbered();
         self.list.draw_rows(body, buffer, self.shown.len(), |row| {
             let Item { label, detail, .. } = &self.items[self.shown[row]];
-            (vec![Span::raw(label)], vec![Span::styled(detail, theme::FAINT)])
+            let label = if row < numbered {
+                Span::raw(format!("{}. {label}", row + 1))
+            } else {
+                Span::raw(label)
+            };
+            (vec![label], vec![Span::styled(detail, theme::FAINT)])
         });
         self.list.draw_filter(head, buffer, self.shown.len(), self.items.len())
     }

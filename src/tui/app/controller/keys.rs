@@ -92,6 +92,7 @@ impl App {
                 .extend(workspace.current().map(TerminalCommand::PasteImage)),
             Some(KeyAction::Dismiss) => workspace.send(Action::DropOutputs),
             Some(KeyAction::NextMode) => workspace.send(Action::NextMode),
+            Some(KeyAction::Model) => self.send_here_and_pause_keys(Command::Model(None)),
             Some(KeyAction::Suspend) => {
                 workspace.machines_mut().save_drafts();
                 self.commands.push_back(TerminalCommand::Suspend);

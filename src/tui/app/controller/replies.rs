@@ -173,7 +173,12 @@ impl App {
                     .enqueue(about, menus::dialog(&text, menu, opener, &self.workspace));
             }
             MenuKind::List | MenuKind::Files => {
-                self.enqueue_unless_left(request, FilterMenu::new(text, menus::items_for(menu.choices)))
+                let mut list = FilterMenu::new(text, menus::items_for(menu.choices));
+                // One key may choose a model. In other lists, such as the modes, a slip could allow everything.
+                if request.command() == Some(&Command::Model(None)) {
+                    list = list.with_number_keys();
+                }
+                self.enqueue_unless_left(request, list)
             }
         }
     }
