@@ -190,16 +190,24 @@ pub fn help_text() -> String {
 /// Returns the reply to a `/word` that neither Friday nor the agent knows. `agents` names the agent's commands.
 pub fn suggest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> String {
     let word = excerpt(word, 64);
-    let names = commands().map(|command| command.name).chain(agents);
-    let names = names.filter(|name| !CommandName::find(name).is_some_and(CommandName::is_drastic));
-    let scored = names.map(|name| (strsim::damerau_levenshtein(&word.to_lowercase(), name), name));
-    // Two changes can turn a very short word into an unrelated name, such as "cl" into "mcp".
-    let max_distance = (word.chars().count() / 2).min(2);
-    let close = scored.filter(|(distance, name)| *distance <= max_distance || name.starts_with(&word));
-    match close.min_by_key(|(distance, _)| *distance) {
-        Some((_, name)) => format!("Unknown command /{word}. Did you mean /{name}?"),
+    match closest_command(&word.to_lowercase(), agents) {
+        Some(name) => format!("Unknown command /{word}. Did you mean /{name}?"),
         None => format!("Unknown command /{word}. Run /help to list the commands."),
     }
+}
+
+/// Returns the command that the user probably meant by `word`, which must be in lower case.
+fn closest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    // The user may have meant a command that is never suggested, such as `/clear` for "cl". Any other suggestion would
+    // then mislead them.
+    if CommandName::iter().any(|name| name.is_drastic() && <&str>::from(name).starts_with(word)) {
+        return None;
+    }
+    let names = commands().map(|command| command.name).chain(agents);
+    let names = names.filter(|name| !CommandName::find(name).is_some_and(CommandName::is_drastic));
+    let scored = names.map(|name| (strsim::damerau_levenshtein(word, name), name));
+    let close = scored.filter(|(distance, name)| *distance <= 2 || name.starts_with(word));
+    close.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
 }
 
 #[cfg(test)]
@@ -224,9 +232,10 @@ mod tests {
 
     #[test]
     fn a_slip_gets_the_nearest_name() {
-        let reply = |word| suggest_command(word, ["compact", "mcp"].into_iter());
+        let reply = |word| suggest_command(word, ["compact", "mcp", "claude-api"].into_iter());
         assert_eq!(reply("cl"), "Unknown command /cl. Run /help to list the commands.");
         assert_eq!(reply("porject"), "Unknown command /porject. Did you mean /project?");
+        assert_eq!(reply("Comp"), "Unknown command /Comp. Did you mean /compact?");
         assert_eq!(reply("compat"), "Unknown command /compat. Did you mean /compact?");
         assert_eq!(
             reply("zzzzzz"),
