@@ -15,6 +15,21 @@ fn two_keys_choose_a_model_but_a_number_chooses_no_mode() {
 }
 
 #[test]
+fn keys_that_are_typed_ahead_reach_an_options_list() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.keys(format!("{}32", alt('p'))).wait("Effort: high");
+}
+
+#[test]
+fn a_number_chooses_no_model_while_there_is_a_draft() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.start();
+    terminal.keys("unfinished").keys(alt('p')).wait("▸ small");
+    terminal.keys("2").wait("0/3");
+}
+
+#[test]
 fn the_model_and_other_options_are_kept_across_a_resume() {
     let sandbox = Sandbox::new();
     let terminal = sandbox.start();
@@ -27,7 +42,7 @@ fn the_model_and_other_options_are_kept_across_a_resume() {
         .enter("/model")
         .wait("Effort: low")
         .enter("effort")
-        .wait("▸ low")
+        .wait("▸ 1. low")
         .keys(DOWN)
         .keys(ENTER)
         .wait("Effort: high");

@@ -118,6 +118,8 @@ impl App {
             Some(Command::Help) => self.open_help(),
             Some(Command::Search(_)) => self.start_search(request),
             Some(Command::Overview) => self.open_overview(),
+            // The reply may be a list of an option's values, and the next keys are meant for that list.
+            Some(Command::Model(Some(_))) => self.send_and_pause_keys(request),
             Some(command) if asks_to_confirm(command) => {
                 let number = self.workspace.machines_mut().send(request);
                 self.typeahead.expect_dialog(number, Instant::now());

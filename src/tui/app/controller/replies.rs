@@ -174,8 +174,10 @@ impl App {
             }
             MenuKind::List | MenuKind::Files => {
                 let mut list = FilterMenu::new(text, menus::items_for(menu.choices));
-                // One key may choose a model. In other lists, such as the modes, a slip could allow everything.
-                if request.command() == Some(&Command::Model(None)) {
+                // Only the lists of `/model` have number keys. In the list of modes, one wrong key could choose a mode
+                // that skips all approvals. If there is a draft, the user may still be typing it, or may send it by
+                // pressing Enter after the number. So the list then has no number keys.
+                if matches!(request.command(), Some(Command::Model(_))) && !self.workspace.has_draft() {
                     list = list.with_number_keys();
                 }
                 self.enqueue_unless_left(request, list)
