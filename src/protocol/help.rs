@@ -207,7 +207,8 @@ fn closest_command<'a>(word: &str, agents: impl Iterator<Item = &'a str>) -> Opt
     let names = names.filter(|name| !CommandName::find(name).is_some_and(CommandName::is_drastic));
     let scored = names.map(|name| (strsim::damerau_levenshtein(word, name), name));
     let close = scored.filter(|(distance, name)| *distance <= 2 || name.starts_with(word));
-    close.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+    let best = close.min_by_key(|(distance, name)| (!name.starts_with(word), *distance));
+    best.map(|(_, name)| name)
 }
 
 #[cfg(test)]
