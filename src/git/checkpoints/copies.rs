@@ -118,9 +118,11 @@ impl Reader<'_> {
                 };
                 version = self.save(path, &bytes, disk::mode(&found))?;
             }
+            // A file that has only just changed could change again and keep its stamp. The stamp 0 makes the next
+            // snapshot read that file again. A file that was left out has no copy that could become outdated.
             let cached = CachedFile {
                 path: path.clone(),
-                stamp: if is_settled(&found, self.began) {
+                stamp: if version.is_none() || is_settled(&found, self.began) {
                     stamp(&found)
                 } else {
                     0
