@@ -167,29 +167,21 @@ pub fn cancel(call: &Call) -> Result<Reply> {
         let tab = state.tabs.get_mut(id)?;
         let is_at_limit = tab.conversation().is_at_limit();
         let is_stopping_loop = is_loop_next_to_cancel(tab.conversation());
-        // A terminal needs no reply if its transcript is about to show the result.
-        let unless_shown = |text| {
-            if call.caller.info.abilities.has_terminal {
-                ""
-            } else {
-                text
-            }
-        };
         Ok(Reply::done(if is_stopping_loop {
             tab.stop_with_loop();
-            unless_shown(if is_at_limit {
+            call.caller.unless_shown(if is_at_limit {
                 "Stopping /until. Friday will not continue the paused turn."
             } else {
                 "Stopping /until."
             })
         } else if tab.conversation().running_critique().is_some() && tab.stop_shell() {
-            unless_shown("Stopping the critique.")
+            call.caller.unless_shown("Stopping the critique.")
         } else if tab.stop_shell() {
             "Stopping the command."
         } else if is_at_limit && tab.cancel() {
-            unless_shown("Friday will not continue the paused turn.")
+            call.caller.unless_shown("Friday will not continue the paused turn.")
         } else if tab.cancel() {
-            unless_shown("Cancelling the turn.")
+            call.caller.unless_shown("Cancelling the turn.")
         } else if tab.conversation().active_timers() > 0 {
             "No turn is running. To end the agent's timers, run /jobs stop."
         } else {

@@ -229,9 +229,7 @@ async fn conclude(call: &Call<'_>, id: ConversationId, record: &ChangeRecord, re
     call.server
         .change(|state| state.tabs.change(id, |it| it.report_undo(&report)));
     tell_agent(call, id, record).await?;
-    // A terminal needs no reply, because its transcript shows the report.
-    let has_terminal = call.caller.info.abilities.has_terminal;
-    Ok(Reply::done(if has_terminal { String::new() } else { report }))
+    Ok(Reply::done(call.caller.unless_shown(&report)))
 }
 
 /// Undoes `turns` as planned. Returns the record of the undo, and sentences that describe what was not undone.

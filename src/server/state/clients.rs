@@ -48,6 +48,12 @@ impl Caller {
             _ => project.path(),
         }
     }
+
+    /// Returns `text` for use in a reply, or an empty text if the caller is a terminal. Use this for a result that the
+    /// transcript shows too, so that a terminal does not show the result twice.
+    pub fn unless_shown<'t>(&self, text: &'t str) -> &'t str {
+        if self.info.abilities.has_terminal { "" } else { text }
+    }
 }
 
 struct Client {

@@ -126,11 +126,7 @@ impl SetupRun {
             choice("Continue without the setup", Consent::Refused),
             Choice::cancel(),
         ];
-        let shown = if caller.info.abilities.has_terminal {
-            ""
-        } else {
-            &output
-        };
+        let shown = caller.unless_shown(&output);
         let question = format!("The setup command did not finish.\n{}", head_and_tail(shown, 3000));
         offer(
             &server,
