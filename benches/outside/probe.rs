@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use pty_process::blocking::Pty;
 
-use crate::support::{Sandbox, pty_command, start_in_pty};
+use crate::support::{Sandbox, open_pty, pty_command};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// Questions that a real terminal answers, so that no program waits for a timeout.
@@ -31,8 +31,7 @@ pub struct Probe {
 impl Probe {
     pub fn start(sandbox: &Sandbox, dir: &str, command: &[&str]) -> Self {
         let command = pty_command(sandbox, command[0], dir).args(&command[1..]);
-        let started = Instant::now();
-        let (child, pty) = start_in_pty(command, (120, 40));
+        let (pty, program_side) = open_pty((120, 40));
         let ((sender, output), screen) = (mpsc::channel(), pty.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
@@ -46,6 +45,8 @@ impl Probe {
                 }
             }
         });
+        let started = Instant::now();
+        let child = command.spawn(program_side).unwrap();
         Self {
             started,
             stamp: started,

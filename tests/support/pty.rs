@@ -4,11 +4,11 @@
 //! that moment, the server keeps the pty open, and the pty's reader never sees the end of the output.
 
 use std::ffi::OsStr;
-use std::process::Child;
+use std::io;
 use std::sync::Arc;
 
 use pty_process::Size;
-use pty_process::blocking::{Command, Pty};
+use pty_process::blocking::{Command, Pts, Pty};
 
 use super::Sandbox;
 
@@ -19,21 +19,24 @@ pub fn pty_command(sandbox: &Sandbox, program: impl AsRef<OsStr>, dir: &str) -> 
         .env_clear()
         .env("PWD", sandbox.path(dir))
         .envs(sandbox.env.clone());
-    // If the tests run in the background or under `nohup`, they ignore these signals. A terminal's program does not.
-    // SAFETY: `signal` may be called between `fork` and `exec`.
-    unsafe {
-        command.pre_exec(|| {
-            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
-                libc::signal(signal, libc::SIG_DFL);
-            }
-            Ok(())
-        })
-    }
+    // SAFETY: The function may be called between `fork` and `exec`.
+    unsafe { command.pre_exec(reset_signals) }
 }
 
-/// Starts `command` in a new pty. Read the program's output from the returned pty, and write keys to it.
-pub fn start_in_pty(command: Command, (cols, rows): (u16, u16)) -> (Child, Arc<Pty>) {
+/// Stops ignoring the signals that the tests ignore if they run in the background or under `nohup`. This function is
+/// async-signal-safe, so a child process may call it between `fork` and `exec`.
+pub fn reset_signals() -> io::Result<()> {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: The default action runs no code in this process.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    Ok(())
+}
+
+/// Opens a pty, and returns its two sides. The test reads output from the first side, and writes keys to it. The second
+/// side is for the program.
+pub fn open_pty((cols, rows): (u16, u16)) -> (Arc<Pty>, Pts) {
     let (pty, program_side) = pty_process::blocking::open().unwrap();
     pty.resize(Size::new(rows, cols)).unwrap();
-    (command.spawn(program_side).unwrap(), Arc::new(pty))
+    (Arc::new(pty), program_side)
 }

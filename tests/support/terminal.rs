@@ -10,7 +10,7 @@ use std::time::Duration;
 use pty_process::Size;
 use pty_process::blocking::Pty;
 
-use super::{Sandbox, pty_command, start_in_pty, wait_for, wait_until};
+use super::{Sandbox, open_pty, pty_command, wait_for, wait_until};
 
 pub const ENTER: &str = "\r";
 /// As the keyboard protocol sends it: a bare escape byte can merge with the key after it.
@@ -86,7 +86,9 @@ fn keyboard_of(pty: Arc<Pty>) -> Keyboard {
 
 impl Terminal {
     pub fn open(sandbox: &Sandbox, program: &Path, dir: &str, args: &[&str], (cols, rows): (u16, u16)) -> Self {
-        let (child, pty) = start_in_pty(pty_command(sandbox, program, dir).args(args), (cols, rows));
+        let (pty, program_side) = open_pty((cols, rows));
+        let command = pty_command(sandbox, program, dir).args(args);
+        let child = command.spawn(program_side).unwrap();
         let output = Arc::new(Mutex::new(Output {
             parser: vt100::Parser::new(rows, cols, 0),
             bytes: Vec::new(),
