@@ -40,16 +40,6 @@ fn says(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in {text:?}");
 }
 
-#[track_caller]
-fn wait_for_entry(sandbox: &Sandbox, text: &str) {
-    sandbox.wait_for_row(&format!("SELECT 1 FROM entries WHERE text LIKE '{text}%'"));
-}
-
-#[track_caller]
-fn wait_for_file(sandbox: &Sandbox, file: &str) {
-    wait_until(file, || sandbox.path(file).exists());
-}
-
 fn reach_limit(sandbox: &Sandbox) {
     let until = unix_time() + 3600;
     sandbox.limit_usage(until, Some(until));
@@ -74,7 +64,7 @@ fn begin_critique(sandbox: &Sandbox, command: &str) -> Child {
         "recite opinion && sh touch ~/reviewing && wait review",
     );
     let script = sandbox.spawn(FLOATY, &["send", "--trust", command]);
-    wait_for_file(sandbox, "reviewing");
+    sandbox.wait_for_file("reviewing");
     script
 }
 
@@ -87,7 +77,7 @@ fn worktree_with_commit(sandbox: &Sandbox) -> String {
 /// Starts a landing, and waits until something has created the file `checking`.
 fn begin_landing(sandbox: &Sandbox, tree: &str) -> Child {
     let script = sandbox.spawn(tree, &["send", "--trust", "--yes", "/land"]);
-    wait_for_file(sandbox, "checking");
+    sandbox.wait_for_file("checking");
     script
 }
 
@@ -104,12 +94,12 @@ fn a_task_outlasts_a_limit_and_a_restart_both_in_its_first_turn_and_in_a_round()
     wait_for_pause(&sandbox);
     outlast_limit(&sandbox);
 
-    wait_for_file(&sandbox, "checking");
+    sandbox.wait_for_file("checking");
     reach_limit(&sandbox);
     sandbox.open_gate("check");
     wait_for_pause(&sandbox);
     outlast_limit(&sandbox);
-    wait_for_entry(&sandbox, PASSED);
+    sandbox.wait_for_entry(PASSED);
     // The first prompt and the round were each refused once and accepted once.
     assert_eq!(sandbox.agent_log("refused").len(), 2);
     assert_eq!(sandbox.agent_log("session/prompt").len(), 4);
@@ -124,7 +114,7 @@ fn another_agent_takes_over_a_task_with_its_check() {
     start(&sandbox, FLOATY, "/task begin && write work 1");
     wait_for_pause(&sandbox);
     sandbox.agree(FLOATY, &format!("/limit {} --unlimited", script_agent()));
-    wait_for_entry(&sandbox, PASSED);
+    sandbox.wait_for_entry(PASSED);
     says(&sandbox.send(FLOATY, "/overview"), "+2 −0 · check passed");
 }
 
@@ -142,7 +132,7 @@ fn stopping_a_critique_leaves_a_loop_that_waits_for_a_limit_and_a_handover_keeps
     Run::of(critique).fails_with("The critique was stopped.");
 
     sandbox.agree(FLOATY, &format!("/limit {other_agent}"));
-    wait_for_entry(&sandbox, PASSED);
+    sandbox.wait_for_entry(PASSED);
     says(&sandbox.send(FLOATY, "/diff"), "unsent");
 }
 
@@ -170,7 +160,7 @@ fn a_handover_keeps_the_tab_of_a_paused_timer_and_still_moves_the_comments() {
 fn a_cancel_at_a_limit_ends_the_wait_before_it_discards_a_paused_loop() {
     let sandbox = with_check(SLOW_CHECK);
     start(&sandbox, FLOATY, "/until");
-    wait_for_file(&sandbox, "checking");
+    sandbox.wait_for_file("checking");
     sandbox.stop();
     reach_limit(&sandbox);
     start(&sandbox, FLOATY, "echo limited");
@@ -245,7 +235,7 @@ fn a_tab_with_unsent_comments_or_a_paused_loop_is_not_replaced() {
     assert_eq!(sandbox.conversations(FLOATY).len(), 2);
 
     start(&sandbox, FLOATY, "/until");
-    wait_for_file(&sandbox, "checking");
+    sandbox.wait_for_file("checking");
     sandbox.stop();
     sandbox.send(START, &format!("/project {}", sandbox.shown(FLOATY)));
     assert_eq!(sandbox.conversations(FLOATY).len(), 3);
@@ -259,7 +249,7 @@ fn a_loop_refuses_a_rewind_goes_on_after_a_fork_and_ends_with_its_tab() {
     let send = |command| sandbox.run(FLOATY, &["send", "--yes", "--conversation", &id, command]);
     sandbox.write("agent/round", "write half 1 && wait never");
     let script = sandbox.spawn(FLOATY, &["send", "--trust", UNTIL_FIXED]);
-    wait_for_file(&sandbox, &format!("{FLOATY}/half"));
+    sandbox.wait_for_file(&format!("{FLOATY}/half"));
     for command in ["/rewind 1", "/critique"] {
         send(command).fails_with("/until is running");
     }
@@ -343,7 +333,7 @@ fn a_timer_that_edits_during_the_check_stops_the_landing_and_its_turn_can_be_und
     let tree = worktree_with_claude(&mut sandbox, SLOW_CHECK);
     let landing = begin_landing(&sandbox, &tree);
     sandbox.write("agent/fire", "write late 1");
-    wait_for_entry(&sandbox, "1 file changed");
+    sandbox.wait_for_entry("1 file changed");
     sandbox.open_gate("check");
     Run::of(landing).fails_with("late");
     assert!(!has_landed(&sandbox));
@@ -367,14 +357,14 @@ fn a_timer_that_fires_just_before_the_removal_keeps_the_worktree() {
     let tree = worktree_with_claude(&mut sandbox, "true");
     let landing = begin_landing(&sandbox, &tree);
     sandbox.write("agent/fire", "sh touch ~/fired && wait gate && write late 1");
-    wait_for_file(&sandbox, "fired");
+    sandbox.wait_for_file("fired");
     sandbox.open_gate("check");
     let out = Run::of(landing).out;
     for part in ["Landed 1 commit", "The worktree was not removed.", "A turn is running"] {
         says(&out, part);
     }
     sandbox.open_gate("gate");
-    wait_for_file(&sandbox, &format!("{tree}/late"));
+    sandbox.wait_for_file(&format!("{tree}/late"));
 }
 
 #[test]
@@ -386,7 +376,7 @@ fn a_script_gets_a_critique_of_a_task_on_a_host_and_sends_the_findings() {
     let report: Value = serde_json::from_str(&local.run(START, &task).out).unwrap();
     let id = report["conversation"].as_str().unwrap();
     let send = |command| local.run(START, &["send", "--conversation", id, command]);
-    wait_for_entry(&devbox, PASSED);
+    devbox.wait_for_entry(PASSED);
     says(&send("/critique").out, "- work:1: Needless.");
     says(&send("/diff send").out, "heard");
     says(&devbox.told(), "> Needless.");
@@ -427,7 +417,7 @@ fn a_loop_a_critique_and_a_landing_on_a_host_go_on_while_the_link_is_cut() {
 
     devbox.run(&tree, &["send", "--trust", "/land"]).fails_with("add --yes");
     terminal.enter("/land").wait("Land this branch?").agree();
-    wait_for_file(&devbox, "checking");
+    devbox.wait_for_file("checking");
     while_cut(&terminal, &devbox, || {
         devbox.open_gate("check");
         wait_until("the tab to close", || devbox.conversations(&tree).is_empty());
@@ -444,12 +434,12 @@ fn a_script_gets_the_verdict_of_a_loop_that_ended_on_a_host_while_the_link_was_c
     devbox.write("agent/round", "run make && write fixed 1");
     let project = devbox.qualified(FLOATY);
     let script = local.spawn(START, &["send", "--trust", "--project", &project, "/until"]);
-    wait_for_file(&devbox, "checking");
+    devbox.wait_for_file("checking");
     devbox.refuse();
     devbox.cut();
     wait_until("another attempt", || devbox.connections() > 1);
     devbox.open_gate("check");
-    wait_for_entry(&devbox, PASSED);
+    devbox.wait_for_entry(PASSED);
     devbox.accept();
     let run = Run::of(script);
     assert!(run.code == 0 && run.out.contains("chose reject"), "{run:?}");

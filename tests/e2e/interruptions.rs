@@ -40,14 +40,8 @@ fn a_signal_cancels_the_turn_and_then_ends_the_command() {
     for sent in [Signal::INT, Signal::TERM, Signal::HUP] {
         let sandbox = Sandbox::new();
         let mut command = sandbox.program_in(&sandbox.program, START);
-        // The tests themselves may run under `nohup`.
-        // SAFETY: Between `fork` and `exec`, the closure only makes one system call, which is async-signal-safe.
-        unsafe {
-            command.pre_exec(|| {
-                libc::signal(libc::SIGHUP, libc::SIG_DFL);
-                Ok(())
-            })
-        };
+        // SAFETY: The function may be called between `fork` and `exec`.
+        unsafe { command.pre_exec(reset_signals) };
         let script = command.args(["send", "--json", "wait never"]).spawn().unwrap();
         wait_for_prompt(&sandbox, "wait never");
         // Some wrappers deliver a signal twice.
@@ -124,7 +118,7 @@ fn a_prompt_that_is_interrupted_before_friday_accepts_it_never_runs() {
     sandbox.write("repos/start/.git/HEAD", "ref: refs/heads/.invalid\n");
     sandbox.write("armed", "");
     let script = sandbox.spawn(START, &["send", "--trust", "--new", "echo unwanted"]);
-    wait_until("the server to freeze", || sandbox.path("frozen").exists());
+    sandbox.wait_for_file("frozen");
     let frozen = Frozen(server);
     signal(script.id(), Signal::INT);
     assert!(wait_for_exit(script).err.contains("has not confirmed"));

@@ -202,7 +202,7 @@ impl Shell {
         assert_eq!(sandbox.read("repos/start/out"), "changed a  b\n");
 
         terminal.enter("!sh -c 'touch began; sleep 300'; touch later");
-        wait_until("the command", || sandbox.path("repos/start/began").exists());
+        sandbox.wait_for_file("repos/start/began");
         terminal
             .keys(ESC)
             .wait("Stopped.")
@@ -276,7 +276,7 @@ fn a_background_process_can_print_after_its_command_and_friday_have_ended() {
     drop(terminal);
     sandbox.stop();
     sandbox.write("repos/start/go", "");
-    wait_until("the background process", || sandbox.path("repos/start/alive").exists());
+    sandbox.wait_for_file("repos/start/alive");
 }
 
 #[test]

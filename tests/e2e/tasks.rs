@@ -179,7 +179,7 @@ fn the_setup_ends_although_the_script_gave_up_while_git_made_the_worktree() {
         sandbox.write(&hook, wait_at_gate);
         sandbox.chmod(&hook, 0o755);
         let script = sandbox.spawn(FLOATY, &["send", "--trust", command]);
-        wait_until("the hook", || sandbox.path("in-hook").exists());
+        sandbox.wait_for_file("in-hook");
         signal(script.id(), Signal::INT);
         Run::of(script);
         sandbox.open_gate("gate");

@@ -89,7 +89,7 @@ fn a_turn_whose_agent_died_can_be_undone_and_one_whose_server_died_says_that_it_
     sandbox.run(START, &["send", "write first 1 && crash"]);
     sandbox.wait_for_row("SELECT 1 FROM entries WHERE text = '1 file changed, +1 −0'");
     sandbox.run(START, &["send", "--no-wait", "write second 2 && wait gate"]);
-    wait_until("the file", || sandbox.path("repos/start/second").exists());
+    sandbox.wait_for_file("repos/start/second");
     sandbox.kill_server();
     sandbox
         .run(START, &["send", "--yes", "/undo"])

@@ -81,7 +81,7 @@ fn a_turn_whose_only_file_conflicts_does_not_block_earlier_undos() {
 fn another_conversations_files_are_left_alone_and_a_shared_file_is_named() {
     let sandbox = repository();
     let run = during_turn(&sandbox, "write both 1 && sh touch mine && wait gate", || {
-        wait_until("its edits", || sandbox.path("repos/start/mine").exists());
+        sandbox.wait_for_file("repos/start/mine");
         assert_eq!(
             sandbox
                 .run(START, &["send", "--new", "write theirs 2 && write both 2"])
@@ -266,7 +266,7 @@ fn a_running_command_makes_the_checkout_busy() {
     sandbox.send(START, "write a 1");
     let terminal = sandbox.start();
     terminal.enter("!touch started; sleep 600");
-    wait_until("the command", || sandbox.path("repos/start/started").exists());
+    sandbox.wait_for_file("repos/start/started");
     for command in ["/undo", "/redo", "/rewind 1"] {
         sandbox
             .run(START, &["send", "--yes", command])
@@ -295,7 +295,7 @@ fn esc_ends_a_turn_whose_checkpoint_hangs_and_the_next_turn_runs() {
     sandbox.wrap_program("git", &format!("{hang}\nexec \"$REAL\" \"$@\""));
     let terminal = sandbox.start();
     terminal.enter("sh touch ~/hang");
-    wait_until("git to hang", || sandbox.path("hung").exists());
+    sandbox.wait_for_file("hung");
     terminal.keys(ESC);
     sandbox.wait_for_state(START, "idle");
     terminal

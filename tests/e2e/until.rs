@@ -33,10 +33,6 @@ fn rounds(sandbox: &Sandbox, project: &str) -> Vec<String> {
     prompts
 }
 
-fn wait_for_entry(sandbox: &Sandbox, text: &str) {
-    sandbox.wait_for_row(&format!("SELECT 1 FROM entries WHERE text LIKE '{text}%'"));
-}
-
 /// Waits until a command has written a process id to the file `pid`, and returns that id.
 fn written_pid(sandbox: &Sandbox) -> u32 {
     wait_for(|| {
@@ -209,15 +205,15 @@ fn the_check_waits_for_the_queue_and_a_script_that_gives_up_leaves_other_turns_a
     let sandbox = with_rounds(ADD_A_LINE);
     start(&sandbox, "wait gate && write first text");
     let script = sandbox.spawn(FLOATY, &["send", "--trust", "/until false"]);
-    wait_for_entry(&sandbox, "When the agent has finished");
+    sandbox.wait_for_entry("When the agent has finished");
     signal(script.id(), Signal::INT);
     Run::of(script);
-    wait_for_entry(&sandbox, "Stopped /until.");
+    sandbox.wait_for_entry("Stopped /until.");
 
     start(&sandbox, "/until test -f first -a -f second");
     start(&sandbox, "write second text");
     sandbox.open_gate("gate");
-    wait_for_entry(&sandbox, "The check passed.");
+    sandbox.wait_for_entry("The check passed.");
     assert!(rounds(&sandbox, FLOATY).is_empty());
 }
 
@@ -231,11 +227,11 @@ fn after_a_crash_the_loop_is_paused_and_keeps_its_count() {
     sandbox.kill_server();
     sandbox.open_gate("gate");
     assert!(sandbox.send(FLOATY, "/status").contains("/until is paused"));
-    wait_for_entry(&sandbox, "/until was interrupted");
+    sandbox.wait_for_entry("/until was interrupted");
     assert_eq!(rounds(&sandbox, FLOATY).len(), 1);
 
     assert_eq!(sandbox.send(FLOATY, "/queue run"), "Continuing /until.");
-    wait_for_entry(&sandbox, "The check passed.");
+    sandbox.wait_for_entry("The check passed.");
     let rounds = rounds(&sandbox, FLOATY);
     assert!(rounds.len() == 2 && rounds[1].contains("round 2 of 5"), "{rounds:?}");
 }
@@ -259,13 +255,13 @@ fn at_a_usage_limit_the_loop_waits_or_goes_to_another_agent() {
     sandbox.limit_usage(0, None);
     sandbox.sleep_past_the_reset();
     sandbox.send(FLOATY, "/status");
-    wait_for_entry(&sandbox, "The check passed.");
+    sandbox.wait_for_entry("The check passed.");
 
     reach_limit();
     start(&sandbox, "/until test $(wc -l < count) -ge 4 && touch ~/passed");
     wait_for_pause();
     sandbox.agree(FLOATY, &format!("/limit {} --unlimited", script_agent()));
-    wait_until("the other agent's loop to pass", || sandbox.path("passed").exists());
+    sandbox.wait_for_file("passed");
 }
 
 #[test]

@@ -434,6 +434,17 @@ impl Sandbox {
                 .is_ok_and(|mut query| query.exists([]).unwrap_or(false))
         });
     }
+
+    /// Waits until the database has a transcript entry that starts with `text`.
+    #[track_caller]
+    pub fn wait_for_entry(&self, text: &str) {
+        self.wait_for_row(&format!("SELECT 1 FROM entries WHERE text LIKE '{text}%'"));
+    }
+
+    #[track_caller]
+    pub fn wait_for_file(&self, relative: &str) {
+        wait_until(relative, || self.path(relative).exists());
+    }
 }
 
 impl Drop for Sandbox {

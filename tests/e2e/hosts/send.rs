@@ -92,7 +92,7 @@ fn a_prompt_whose_reply_is_lost_runs_once() {
         done"#,
     );
     let child = spawn(&local, &["--new", "echo once"]);
-    wait_until("the lost reply", || devbox.path("lost").exists());
+    devbox.wait_for_file("lost");
     devbox.cut();
     assert_eq!(Run::of(child).out, "<once>\n");
     assert_eq!(times_sent(&devbox, "echo once"), 1);
