@@ -78,7 +78,7 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
             revents: 0,
         });
         match poll(&mut ready, None) {
-            Err(filedescriptor::Error::Poll(error)) if error.kind() == io::ErrorKind::Interrupted => continue,
+            Err(error) if is_interruption(&error) => continue,
             Err(error) => return Err(io::Error::other(error)),
             Ok(_) if ready[1].revents != 0 => return Ok(()),
             Ok(_) => {}
@@ -127,6 +127,13 @@ fn read(mut tty: File, stopped: &PipeReader, events: &UnboundedSender<Input>) ->
             }
         }
     }
+}
+
+/// Returns true if a signal ended the wait, as resizing the window can. The library reports that as `Poll` on Linux, and
+/// as `Io` on macOS.
+fn is_interruption(error: &filedescriptor::Error) -> bool {
+    use filedescriptor::Error::{Io, Poll};
+    matches!(error, Poll(cause) | Io(cause) if cause.kind() == io::ErrorKind::Interrupted)
 }
 
 /// Returns true if the bytes of one read have text after a line break or a tab. Nobody types that fast, so the bytes
@@ -183,4 +190,17 @@ fn as_kitty_key(sequence: &[u8]) -> Option<Vec<u8>> {
     let numbers = str::from_utf8(sequence.strip_prefix(b"\x1b[27;")?.strip_suffix(b"~")?).ok()?;
     let (modifiers, key) = numbers.split_once(';')?;
     Some(format!("\x1b[{key};{modifiers}u").into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signal_is_not_taken_for_a_closed_terminal_on_linux_or_macos() {
+        for error in [filedescriptor::Error::Poll, filedescriptor::Error::Io] {
+            assert!(is_interruption(&error(io::Error::from_raw_os_error(libc::EINTR))));
+            assert!(!is_interruption(&error(io::Error::from_raw_os_error(libc::EBADF))));
+        }
+    }
 }
