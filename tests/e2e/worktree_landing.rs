@@ -77,6 +77,55 @@ fn the_main_checkouts_uncommitted_and_ignored_files_are_never_disturbed() {
 }
 
 #[test]
+fn an_uncommitted_change_that_is_in_the_way_is_named_before_the_check_runs() {
+    let (sandbox, tree) = task("touch ~/checked");
+    sandbox.commit(&tree, "CLAUDE.md", "theirs");
+    sandbox.commit(&tree, "new/staged", "theirs");
+    sandbox.commit(&tree, "same", "both");
+    for (file, content) in [
+        ("CLAUDE.md", "mine"),
+        ("work", "mine"),
+        ("new/staged", "mine"),
+        ("same", "both"),
+    ] {
+        sandbox.write(&format!("{FLOATY}/{file}"), content);
+    }
+    sandbox.write(&format!("{FLOATY}/other"), "not in the way");
+    sandbox.git(FLOATY, &["add", "new", "same"]);
+    land(&sandbox, &tree).fails_with("and then run /land again:\nCLAUDE.md, work, new/staged\n");
+    assert!(!sandbox.path("checked").exists());
+
+    sandbox.git(
+        FLOATY,
+        &["stash", "--include-untracked", "--", "CLAUDE.md", "work", "new"],
+    );
+    assert_eq!(land(&sandbox, &tree).code, 0);
+    assert_eq!(sandbox.git(FLOATY, &["status", "--short"]), " M other\n");
+}
+
+#[test]
+fn a_change_that_gets_in_the_way_during_the_check_is_named_too() {
+    let (sandbox, tree) = task("echo mine > ~/repos/floaty.dev/work");
+    land(&sandbox, &tree).fails_with("and then run /land again:\nwork\n");
+    assert_eq!(sandbox.read("repos/floaty.dev/work"), "mine\n");
+}
+
+#[test]
+fn a_terminal_that_was_closed_during_the_check_finds_the_result_later() {
+    let (sandbox, tree) = task("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done");
+    sandbox
+        .run(&tree, &["send", "--trust", "/land"])
+        .fails_with("This lands 1 commit");
+    let terminal = sandbox.terminal(&tree, &[]);
+    terminal.wait("Ask anything").enter("/land").agree();
+    sandbox.wait_for_file("begun");
+    drop(terminal);
+    sandbox.write("go", "");
+    sandbox.wait_for_entry("Landed 1 commit of task on main");
+    sandbox.terminal("", &[]).wait("Landed 1 commit of task on main");
+}
+
+#[test]
 fn a_conflict_goes_to_the_agent_and_landing_is_offered_again() {
     let (sandbox, tree) = task("true");
     sandbox.commit(FLOATY, "work", "clashing");

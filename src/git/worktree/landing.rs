@@ -10,6 +10,7 @@ use super::base::{
 };
 use super::branches::{DeletedBranch, delete_merged_branch, is_fully_merged};
 use super::comparison::{Comparison, summaries};
+use super::in_the_way::check_nothing_in_the_way;
 use super::list::list;
 use super::merged::PastMerge;
 use super::notes::WorktreeNotes;
@@ -190,6 +191,14 @@ impl Landing {
         Ok(found.map(|checkout| checkout.path))
     }
 
+    /// Fails if the landing would overwrite uncommitted changes in the checkout of the base.
+    pub fn check_base_checkout(&self) -> Result<()> {
+        match self.base_checkout()? {
+            Some(checkout) => check_nothing_in_the_way(&checkout, &self.base, &self.head),
+            None => Ok(()),
+        }
+    }
+
     /// Moves the base from `onto` to the branch. Returns false if the base is no longer at `onto`.
     pub fn fast_forward(&mut self, onto: &str, env: &Environment) -> Result<bool, LandingError> {
         self.check_unchanged()?;
@@ -213,6 +222,7 @@ impl Landing {
         };
         let now = self.base_commit()?;
         if now == onto && now != self.head {
+            self.check_base_checkout()?;
             moved.with_context(|| {
                 format!(
                     "Not landed: git could not update the branch {}. The branch stays rebased",

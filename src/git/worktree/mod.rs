@@ -15,6 +15,7 @@ mod commit;
 mod comparison;
 mod copies;
 mod history;
+mod in_the_way;
 mod landing;
 mod last_push;
 mod list;

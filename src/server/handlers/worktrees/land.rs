@@ -17,10 +17,10 @@ use super::{landing_text, pull_request};
 use crate::config::RepositoryConfig;
 use crate::git::Memo;
 use crate::git::worktree::{self, Landing, LandingError};
-use crate::model::{Readiness, Timing};
+use crate::model::{Level, Readiness, Timing};
 use crate::project::trust::Runner;
 use crate::protocol::{
-    Choice, Command, ConfirmedAction, LandingKind, MenuKind, NewPrompt, Reply, Request, WorktreeStep,
+    Choice, Command, ConfirmedAction, LandingKind, MenuKind, NewPrompt, Outcome, Reply, Request, WorktreeStep,
 };
 use crate::server::effects::queue_block::QueueBlock;
 use crate::server::handlers::call::{Call, offer};
@@ -118,7 +118,10 @@ async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan, LandingError
     off_thread(move || {
         let check = RepositoryConfig::load(&location.main)?.check;
         let landing = Landing::plan(&location.main, &location.top)?;
-        let check = if landing.commits.is_empty() { None } else { check };
+        if landing.commits.is_empty() {
+            return Ok(Plan { landing, check: None });
+        }
+        landing.check_base_checkout()?;
         Ok(Plan { landing, check })
     })
     .await?
@@ -220,9 +223,8 @@ async fn clean_up(call: &Call<'_>, location: &Location, landing: Landing, agreed
     let landed = landing_text::result(&landing);
     match try_to_remove(call, location, agreed, Some(landing.clone())).await {
         Ok(Removal::Done { arrival, deleted }) => {
-            let removed = landing_text::removed(&landing, deleted);
-            let text = format!("{landed}\n{removed}\n{}", arrival.text);
-            Reply::new(text.trim_end(), arrival.outcome)
+            let report = format!("{landed}\n{}", landing_text::removed(&landing, deleted));
+            conclude(call, &report, arrival)
         }
         Ok(Removal::NeedsConsent(files)) => {
             let Landing { head, base, .. } = landing;
@@ -238,6 +240,20 @@ async fn clean_up(call: &Call<'_>, location: &Location, landing: Landing, agreed
             "{landed}\nThe worktree was not removed. Run /land again to remove it.\n{error:#}"
         )),
     }
+}
+
+/// Returns the reply to a landing that has removed its worktree. If the landing has moved a terminal to the main
+/// checkout, the report is stored in the transcript there. The user then still finds the report if they closed the
+/// terminal or lost the connection during the check.
+fn conclude(call: &Call<'_>, report: &str, arrival: Reply) -> Reply {
+    if let Outcome::Moved { conversation, .. } = arrival.outcome
+        && call.caller.info.abilities.has_terminal
+    {
+        call.server
+            .change(|state| state.tabs.change(conversation, |it| it.notice(Level::Info, report)));
+        return arrival;
+    }
+    Reply::new(format!("{report}\n{}", arrival.text).trim_end(), arrival.outcome)
 }
 
 /// Asks the agent to fix what stopped the landing, and offers to land again when the agent's turn has ended.
