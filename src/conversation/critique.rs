@@ -25,11 +25,12 @@ impl Conversation {
         self.record.shell_start == Some(entry)
     }
 
-    /// Ends the running critique, and replaces the record of its progress with `report`.
-    pub fn end_critique(&mut self, report: &str, progress: Progress) {
+    /// Ends the running critique, and replaces the record of its progress with two outputs. The first is the reviewer's
+    /// `opinion`, in Markdown. The second is Friday's own `notices`, in plain text.
+    pub fn end_critique(&mut self, opinion: &str, notices: &str, progress: Progress) {
         let last = ToolPatch {
             progress: Some(progress),
-            output: Some(vec![ToolOutput::plain(report)]),
+            output: Some(vec![ToolOutput::plain(opinion), ToolOutput::plain(notices)]),
             ..ToolPatch::default()
         };
         self.end_shell(last, |_, _| {});

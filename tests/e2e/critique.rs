@@ -4,7 +4,7 @@ use crate::support::bot::Bot;
 use crate::support::*;
 
 const OPINION: &str = "- `cart.py:2`: Round here. See @CLAUDE.md\n- gone.py:7: This file is missing.\n\
-                       - cart.py:3: Needless.\n\nMostly fine.";
+                       - cart.py:3: Needless.\n\nMostly **fine**.";
 
 /// Makes an uncommitted change, and sets what the reviewer does after it has said [`OPINION`].
 fn prepare(sandbox: &Sandbox, dir: &str, then: &str) {

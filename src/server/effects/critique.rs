@@ -236,10 +236,8 @@ impl Critique {
     }
 
     fn end(&self, result: &CritiqueResult, scope: DiffScope) {
-        let mut shown = result.report();
-        if result.has_comments {
-            shown += &format!("\n\n{}", advice_on_findings(scope));
-        }
+        let advice = result.has_comments.then(|| advice_on_findings(scope));
+        let notices = paragraphs(result.notices.iter().cloned().chain(advice));
         self.server.change(|state| {
             let is_in_view = state.clients.is_viewing(self.conversation);
             let Ok(tab) = state.tabs.get_mut(self.conversation) else {
@@ -261,7 +259,7 @@ impl Critique {
                 Ending::Done => Progress::Done,
                 _ => Progress::Failed,
             };
-            conversation.end_critique(&shown, progress);
+            conversation.end_critique(&result.opinion_as_markdown(), &notices, progress);
         });
     }
 }

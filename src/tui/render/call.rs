@@ -119,12 +119,25 @@ pub fn critique(title: &str, call: &ToolCall, fold: Fold) -> Vec<Section> {
         .style(theme::STRONG)
         .gutter("◇ ", "  ", theme::ACCENT.bold());
     let output = call.output.last().map_or("", |output| &output.text);
-    let body = match call.progress {
-        Progress::Done | Progress::Failed => vec![Section::new(Format::Plain, output)],
-        _ if fold == Fold::Unfolded => vec![Section::new(Format::Plain, output)],
+    let has_ended = matches!(call.progress, Progress::Done | Progress::Failed);
+    let body = match &call.output[..] {
+        [opinion, notices] if has_ended => critique_result(&opinion.text, &notices.text),
+        _ if has_ended || fold == Fold::Unfolded => vec![Section::new(Format::Plain, output)],
         _ => last_lines(output, SHELL_LINES),
     };
     framed(band, body, call.progress)
+}
+
+fn critique_result(opinion: &str, notices: &str) -> Vec<Section> {
+    let gap = if opinion.is_empty() || notices.is_empty() {
+        ""
+    } else {
+        "\n"
+    };
+    vec![
+        Section::new(Format::Markdown, opinion),
+        Section::new(Format::Plain, format!("{gap}{notices}")),
+    ]
 }
 
 /// Puts a command's heading in a band, and a bar beside its output.
