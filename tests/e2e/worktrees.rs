@@ -151,6 +151,20 @@ fn a_branch_name_stays_text() {
 }
 
 #[test]
+fn a_branch_that_was_switched_in_another_window_is_shown_when_the_user_comes_back() {
+    let sandbox = repository();
+    sandbox.send(FLOATY, "echo ready");
+    let terminal = sandbox.terminal(FLOATY, &[]);
+    terminal
+        .wait_answer("ready")
+        .wait("· main")
+        .keys("\x1b[Ox")
+        .wait_draft("x");
+    sandbox.git(FLOATY, &["switch", "--create", "elsewhere"]);
+    terminal.keys("\x1b[I").wait("· elsewhere");
+}
+
+#[test]
 fn a_remote_branch_becomes_a_local_one_with_its_commits() {
     let sandbox = repository();
     sandbox.git("repos", &["clone", "floaty.dev", "upstream"]);

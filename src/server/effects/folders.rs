@@ -45,6 +45,16 @@ pub async fn check_if_missing(server: &Server, project: &ProjectId) -> Result<Op
     Ok(take_probe(server, project, probe.await?).await)
 }
 
+/// Reads a project's branch again. A missing folder is left to the next request, which can tell the user about it.
+pub async fn refresh_branch(server: &Server, project: &ProjectId) -> Result<()> {
+    let home = server.paths().home;
+    let probe = look_at(project.path(), FOLDER_LIMIT, move |dir| Ok(project::probe(dir, &home))).await?;
+    if let Probe::Present(folder) = probe {
+        server.change(|state| state.projects.set_branch(project, folder.branch));
+    }
+    Ok(())
+}
+
 /// Returns the project at `path` after checking its folder. Fails if the folder is missing.
 pub async fn project_at(server: &Server, path: PathBuf) -> Result<Project> {
     let project = look_at(&path, FOLDER_LIMIT, |dir| Ok(project::at(dir)?)).await?;

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::agents::{is_agent_in_old_folder, launch_for};
 use super::checkpoints;
 use super::failures::{log_expected_failure, log_failure};
-use super::folders::check_folder;
+use super::folders::{check_folder, refresh_branch};
 use super::handle::Server;
 use super::plan_mode;
 use super::trust::trust_question;
@@ -74,6 +74,9 @@ async fn run_task(server: Server, task: Task) {
         // A failure is only logged, because the project's next request checks the folder again and reports the problem.
         Task::CheckFolder(project) => {
             log_expected_failure("check a project's folder", check_folder(&server, &project).await);
+        }
+        Task::RefreshBranch(project) => {
+            log_expected_failure("read a project's branch", refresh_branch(&server, &project).await);
         }
         // Preparing a checkpoint always fails outside a git repository, so a failure is expected.
         Task::WarmUp(project) => {

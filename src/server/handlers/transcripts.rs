@@ -8,6 +8,7 @@ use crate::protocol::{Event, Outcome, Reply};
 use crate::server::effects::agents::warm_agent;
 use crate::server::effects::failures::log_failure;
 use crate::server::effects::handle::Server;
+use crate::server::state::agents::Task;
 use crate::server::state::all::State;
 use crate::server::state::clients::Caller;
 use crate::server::state::lanes::Lane;
@@ -37,6 +38,7 @@ pub fn view(state: &mut State, caller: &Caller, id: Option<ConversationId>) -> R
     };
     tab.set_unseen(None);
     let id = tab.id();
+    state.agents.schedule(Task::RefreshBranch(tab.project().clone()));
     if tab.starts_in_view() {
         log_failure(
             "start the agent of the conversation in view",

@@ -36,6 +36,8 @@ pub enum Task {
     },
     /// Checks the folder again, because a turn may have changed the branch.
     CheckFolder(ProjectId),
+    /// Reads the folder's branch again, because the user may have switched branches in another window.
+    RefreshBranch(ProjectId),
     RestartCheckpoint {
         conversation: ConversationId,
         prompt: PromptId,

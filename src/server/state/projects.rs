@@ -175,6 +175,15 @@ impl Projects {
         }
     }
 
+    pub fn set_branch(&mut self, id: &ProjectId, branch: Option<String>) {
+        if let Some(folder) = self.folders.get_mut(id)
+            && folder.branch != branch
+        {
+            folder.branch = branch;
+            self.changed.insert(id.clone());
+        }
+    }
+
     /// Returns the root of the main checkout of the project's repository, if that is known.
     pub fn repository(&self, id: &ProjectId) -> Option<ProjectId> {
         match self.folder(id) {
