@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
 use super::review_pages::{CommentFocus, Pages, ReviewLine, comment_rows};
-use crate::model::Comment;
+use crate::model::{Comment, FileStatus};
 use crate::tui::render::{Direction, Row, call, draw, indent, theme, width};
 
 /// The smallest width at which the list of files is beside the diff. In a narrower view, the list is above the diff.
@@ -67,6 +67,11 @@ impl ReviewView {
             let room = usize::from(area.width).saturating_sub(totals.iter().map(Span::width).sum::<usize>() + 3);
             // A long path is shortened at its start, because the end of a path identifies the file best.
             let mut name = file.path.to_string();
+            name += match file.status {
+                FileStatus::Deleted => " (deleted)",
+                FileStatus::Renamed { .. } => " (renamed)",
+                FileStatus::New | FileStatus::Changed => "",
+            };
             if file.is_staged {
                 name += " (staged)";
             }

@@ -59,15 +59,30 @@ impl DiffStyle {
         walk(text, context, |sign, number, content| {
             plain.push((sign, number, content))
         });
+        // Each hunk is coloured separately. Otherwise a comment or a string that ends in the lines between two hunks
+        // would colour the next hunk too.
+        let hunks = plain.chunk_by(|_, (sign, ..)| *sign != '@');
+        let mut lines: Vec<_> = hunks.flat_map(|hunk| self.coloured(hunk)).collect();
+        for change in lines.chunk_by_mut(|a, b| matches!((a.sign, b.sign), ('-', '-' | '+') | ('+', '+'))) {
+            let (removed, added) = change.split_at_mut(change.partition_point(|line| line.sign == '-'));
+            for (old, new) in removed.iter_mut().zip(added) {
+                mark_words(old, new);
+            }
+        }
+        lines
+    }
+
+    /// Adds syntax colours to the lines of one hunk. Each line is given as its sign, number and content.
+    fn coloured(&self, hunk: &[(char, Option<usize>, &str)]) -> Vec<DiffLine> {
         let lines_without = |other: char| {
-            let lines = plain.iter().filter(|(sign, ..)| *sign != other && *sign != '@');
+            let lines = hunk.iter().filter(|(sign, ..)| *sign != other && *sign != '@');
             let code: String = lines.flat_map(|(.., content)| [content, "\n"]).collect();
             highlight::lines(&self.language, &code).into_iter()
         };
         let mut old = lines_without('+');
         let mut new = lines_without('-');
         let mut lines = Vec::new();
-        for (sign, number, _) in &plain {
+        for (sign, number, _) in hunk {
             let spans = match sign {
                 '@' => None,
                 '-' => old.next(),
@@ -79,12 +94,6 @@ impl DiffStyle {
                 number: *number,
                 spans: spans.unwrap_or_default(),
             });
-        }
-        for change in lines.chunk_by_mut(|a, b| matches!((a.sign, b.sign), ('-', '-' | '+') | ('+', '+'))) {
-            let (removed, added) = change.split_at_mut(change.partition_point(|line| line.sign == '-'));
-            for (old, new) in removed.iter_mut().zip(added) {
-                mark_words(old, new);
-            }
         }
         lines
     }
@@ -227,6 +236,17 @@ mod tests {
         };
         assert_eq!([tinted(1, Tint::RemovedWord), tinted(2, Tint::AddedWord)], ["a", "b"]);
         assert_eq!([tinted(0, Tint::Added).len(), tinted(2, Tint::Added).len()], [0, 39]);
+    }
+
+    #[tokio::test]
+    async fn a_comment_that_a_hunk_leaves_open_does_not_colour_the_next_hunk() {
+        let diff = "@@ -1,0 +1 @@\n+/* begins\n@@ -40,0 +41 @@\n+return 1;\n";
+        let style = DiffStyle::new("a.c", diff);
+        let first_span_style = || style.lines(diff, &SplitContext::default())[3].spans[0].style;
+        while first_span_style() == Style::new() {
+            highlight::progress().await;
+        }
+        assert_eq!(first_span_style(), Style::new().magenta());
     }
 
     #[test]
