@@ -286,9 +286,8 @@ proptest! {
 
         let unwrapped: String = rows([text.as_str()].into_iter(), 3000).iter().map(|row| row.to_string()).collect();
         let unwrapped = unwrapped.replace([' ', '│', '▎'], "");
-        for word in markdown::words(&text) {
-            prop_assert!(unwrapped.contains(word), "{word} is missing");
-        }
+        let missing = markdown::missing_words(&text, &[&unwrapped]);
+        prop_assert!(missing.is_empty(), "{missing:?} are missing");
     }
 }
 

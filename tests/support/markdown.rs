@@ -1,5 +1,7 @@
 //! Markdown as unruly as an agent can write it.
 
+use std::collections::BTreeSet;
+
 use proptest::prelude::*;
 
 /// `w` stands for a word, and each gets its own number. Nothing else has that letter.
@@ -61,8 +63,15 @@ pub fn any(most: usize) -> impl Strategy<Value = String> {
     })
 }
 
-/// The numbered words of such a text.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
+/// Returns the numbered words of such a text that occur in none of the texts in `shown`.
+pub fn missing_words<'a>(text: &'a str, shown: &[&str]) -> Vec<&'a str> {
+    // A sorted set of all places where a word can start is much faster than one search of the whole text for each word.
+    let starts: BTreeSet<_> = shown
+        .iter()
+        .flat_map(|shown| shown.match_indices('w').map(|(index, _)| &shown[index..]))
+        .collect();
+    let is_shown = |word: &str| starts.range(word..).next().is_some_and(|rest| rest.starts_with(word));
     text.split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| word.starts_with('w'))
+        .filter(|word| word.starts_with('w') && !is_shown(word))
+        .collect()
 }

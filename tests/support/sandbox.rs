@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -202,7 +203,9 @@ impl Sandbox {
             "-c",
             "init.defaultBranch=main",
         ];
-        let run = Run::of(self.program_in("git", dir).args(identity).args(args).spawn().unwrap());
+        // If a command has its own PATH, Rust starts a program without a full path by copying this large process.
+        static GIT: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap());
+        let run = Run::of(self.program_in(&*GIT, dir).args(identity).args(args).spawn().unwrap());
         assert_eq!(run.code, 0, "{run:?}");
         run.out
     }

@@ -177,8 +177,18 @@ impl Terminal {
         wait_for(|| {
             check(self)
                 .then_some(self)
-                .ok_or_else(|| format!("{what} on\n{}", self.screen()))
+                .ok_or_else(|| format!("{what} on\n{}{}", self.screen(), self.last_words()))
         })
+    }
+
+    /// Returns the end of the program's output if the program has ended, because a small screen hides a panic's message.
+    fn last_words(&self) -> String {
+        let output = self.output();
+        if !output.is_closed {
+            return String::new();
+        }
+        let end = String::from_utf8_lossy(&output.bytes[output.bytes.len().saturating_sub(1000)..]);
+        format!("\nThe program has ended. Its last output was {end:?}")
     }
 
     #[track_caller]

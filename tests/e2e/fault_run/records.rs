@@ -20,6 +20,14 @@ fn text_of(logged_prompt: &Value) -> &str {
     logged_prompt["params"]["prompt"][0]["text"].as_str().unwrap()
 }
 
+fn count_by_mark(logged_prompts: &[Value]) -> HashMap<&str, usize> {
+    let mut counts = HashMap::new();
+    for mark in logged_prompts.iter().filter_map(|prompt| marks(text_of(prompt)).last()) {
+        *counts.entry(mark).or_default() += 1;
+    }
+    counts
+}
+
 pub fn texts(sandbox: &Sandbox, query: &str) -> Vec<(String, String)> {
     sandbox
         .database()
@@ -64,15 +72,14 @@ pub fn check(sandbox: &Sandbox, acknowledged: &HashSet<String>, addressed: &Hash
             "{mark} is in {project}"
         );
     }
+    let (runs, refusals) = (count_by_mark(&ran), count_by_mark(&refused));
     let mut seen = HashSet::new();
     for prompt in &ran {
         let Some(mark) = marks(text_of(prompt)).last() else {
             continue;
         };
         // A prompt is sent once, and is continued at most once for each time that it was refused at a usage limit.
-        let has_mark = |entry: &&Value| marks(text_of(entry)).last() == Some(mark);
-        let times = ran.iter().filter(has_mark).count();
-        assert!(times <= 1 + refused.iter().filter(has_mark).count(), "{mark} ran twice");
+        assert!(runs[mark] <= 1 + refusals.get(mark).unwrap_or(&0), "{mark} ran twice");
         let is_continuation = text_of(prompt).starts_with("The usage limit has reset.");
         assert!(is_continuation || seen.insert(mark), "{mark} was sent twice");
         assert_eq!(prompt["cwd"], recorded[mark], "{mark} ran elsewhere");

@@ -15,9 +15,8 @@ proptest! {
         }
         // Addresses and languages are in the tags.
         let markup = parts.concat();
-        for word in markdown::words(&source) {
-            prop_assert!(shown.contains(word) || markup.contains(word), "{word} is missing");
-        }
+        let missing = markdown::missing_words(&source, &[&shown, &markup]);
+        prop_assert!(missing.is_empty(), "{missing:?} are missing");
         prop_assert!(shown.matches("👩‍💻").count() >= source.matches("👩‍💻").count());
     }
 }
