@@ -50,7 +50,7 @@ mod user_settings;
 pub use catalog::{GENERIC, Profile};
 pub use hooks::HOOK_SUBCOMMAND;
 pub use launch::Launch;
-pub use program::{built_in_agents, config_files, find_on_path, locate, login_of, profile_of};
+pub use program::{built_in_agents, config_files, locate, login_of, profile_of};
 pub use reviewer::{ReviewerEnd, ReviewerEvent, review};
 pub use run::{Assignment, run};
 pub use spare::{Spare, can_be_spare};

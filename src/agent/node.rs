@@ -17,9 +17,10 @@ use tokio::time::timeout;
 
 use super::Launch;
 use super::catalog::NodeVersion;
-use super::program::{Program, find_on_path, locate, profile_of};
+use super::program::{Program, locate, profile_of};
 use crate::util::files::abbreviate;
 use crate::util::process::off_thread;
+use crate::util::shell::find_on_path;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 

@@ -1,13 +1,12 @@
 //! Finds the profile and the program that belong to an agent's name or command line.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::catalog::{BUILT_IN, GENERIC, InstallSource, Profile};
 use super::launch::Launch;
 use crate::model::AgentCommand;
 use crate::util::files::fingerprint;
-use crate::util::shell::variable;
+use crate::util::shell::{find_on_path, variable};
 
 #[derive(Clone)]
 pub struct Program {
@@ -150,13 +149,6 @@ pub fn locate(
             npm,
         }),
     ))
-}
-
-pub fn find_on_path(env: &[(OsString, OsString)], name: &str) -> Option<PathBuf> {
-    // Relative entries of PATH are skipped, because they would run a file from the project.
-    which::which_in_all(name, variable(env, "PATH"), "/")
-        .ok()?
-        .find(|path| path.is_absolute())
 }
 
 fn unversioned(package: &str) -> &str {

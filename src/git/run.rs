@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::memo::Memo;
 use crate::model::{FilePath, TOKEN_VARIABLE};
 use crate::util::process::without_pipe_leaks;
-use crate::util::shell::{Environment, Invocation};
+use crate::util::shell::{Environment, Invocation, find_on_path};
 use crate::util::text::head_and_tail;
 
 /// The most bytes that are read from one command. This is enough for about two million paths.
@@ -207,8 +207,15 @@ impl<'a> Git<'a> {
         self.run(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()
     }
 
+    /// Returns the program to run. If a command has its own environment, Rust needs the program's full path to start it
+    /// without copying this whole process first.
+    fn program(self) -> PathBuf {
+        let found = self.env.and_then(|env| find_on_path(env, "git"));
+        found.unwrap_or("git".into())
+    }
+
     fn command(self) -> Command {
-        let mut command = Command::new("git");
+        let mut command = Command::new(self.program());
         if let Some(env) = self.env {
             // Git gets its own process group, so that it can finish its change even if the server is killed.
             command.env_clear().envs(env.iter().cloned()).process_group(0);

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -137,4 +137,11 @@ fn discard_later_output(pipe: std::fs::File) -> io::Result<()> {
 pub fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {
     let (_, value) = env.iter().find(|(known, value)| known == name && !value.is_empty())?;
     Some(value)
+}
+
+pub fn find_on_path(env: &Environment, name: &str) -> Option<PathBuf> {
+    // Relative entries of PATH are skipped, because they would run a file from the project.
+    which::which_in_all(name, variable(env, "PATH"), "/")
+        .ok()?
+        .find(|path| path.is_absolute())
 }

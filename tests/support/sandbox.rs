@@ -195,17 +195,19 @@ impl Sandbox {
 
     #[track_caller]
     pub fn git(&self, dir: &str, args: &[&str]) -> String {
-        let identity = [
+        let settings = [
             "-c",
             "user.name=Test",
             "-c",
             "user.email=test@example.com",
             "-c",
             "init.defaultBranch=main",
+            "-c",
+            "maintenance.auto=false",
         ];
         // If a command has its own PATH, Rust starts a program without a full path by copying this large process.
         static GIT: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap());
-        let run = Run::of(self.program_in(&*GIT, dir).args(identity).args(args).spawn().unwrap());
+        let run = Run::of(self.program_in(&*GIT, dir).args(settings).args(args).spawn().unwrap());
         assert_eq!(run.code, 0, "{run:?}");
         run.out
     }

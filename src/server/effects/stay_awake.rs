@@ -14,10 +14,10 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::handle::Server;
-use crate::agent::find_on_path;
 use crate::model::ConversationState;
 use crate::server::state::all::State;
 use crate::util::process::{off_thread, without_pipe_leaks};
+use crate::util::shell::find_on_path;
 
 /// How long work must run before Friday takes the lock. The delay ensures that the start of a turn never waits for the
 /// lock. Friday also keeps the lock for this long after the work ends, so that the machine cannot sleep between a turn
