@@ -242,6 +242,10 @@ impl Conversation {
         self.transcript.add(EntryKind::Notice(level), text.to_owned());
     }
 
+    pub fn report_from_background(&mut self, level: Level, text: &str) {
+        self.transcript.add(EntryKind::Background(level), text.to_owned());
+    }
+
     pub fn report_undo(&mut self, text: &str) {
         self.transcript.add(EntryKind::Undo, text.to_owned());
     }

@@ -39,8 +39,8 @@ pub enum EntryKind {
     /// The outcome of a question, such as the option that the user chose.
     Decision(QuestionId),
     Notice(Level),
-    /// A notice about the agent's jobs or timers. The notice can quote earlier turns, so it is sent to Telegram only
-    /// while `/mirror` is on.
+    /// A notice about work that goes on by itself, such as the agent's jobs and timers, or a landing. The notice can
+    /// quote earlier turns, so it is sent to Telegram only while `/mirror` is on.
     Background(Level),
     /// A summary of the file changes that were made in this prompt's turn.
     Changes(PromptId),

@@ -92,7 +92,7 @@ fn an_uncommitted_change_that_is_in_the_way_is_named_before_the_check_runs() {
     }
     sandbox.write(&format!("{FLOATY}/other"), "not in the way");
     sandbox.git(FLOATY, &["add", "new", "same"]);
-    land(&sandbox, &tree).fails_with("and then run /land again:\nCLAUDE.md, work, new/staged\n");
+    land(&sandbox, &tree).fails_with("floaty.dev: CLAUDE.md, work, new/staged\nCommit them there");
     assert!(!sandbox.path("checked").exists());
 
     sandbox.git(
@@ -106,23 +106,46 @@ fn an_uncommitted_change_that_is_in_the_way_is_named_before_the_check_runs() {
 #[test]
 fn a_change_that_gets_in_the_way_during_the_check_is_named_too() {
     let (sandbox, tree) = task("echo mine > ~/repos/floaty.dev/work");
-    land(&sandbox, &tree).fails_with("and then run /land again:\nwork\n");
+    land(&sandbox, &tree).fails_with("floaty.dev: work\nCommit them there");
     assert_eq!(sandbox.read("repos/floaty.dev/work"), "mine\n");
 }
 
 #[test]
+fn an_uncommitted_change_is_not_in_the_way_of_a_commit_that_the_base_already_has() {
+    let (sandbox, tree) = task("true");
+    sandbox.git(FLOATY, &["cherry-pick", "task"]);
+    sandbox.commit(&tree, "more", "done");
+    sandbox.write("repos/floaty.dev/work", "mine");
+    assert_eq!(land(&sandbox, &tree).code, 0);
+    assert_eq!(sandbox.git(FLOATY, &["status", "--short"]), " M work\n");
+}
+
+#[test]
 fn a_terminal_that_was_closed_during_the_check_finds_the_result_later() {
-    let (sandbox, tree) = task("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done");
-    sandbox
-        .run(&tree, &["send", "--trust", "/land"])
-        .fails_with("This lands 1 commit");
-    let terminal = sandbox.terminal(&tree, &[]);
-    terminal.wait("Ask anything").enter("/land").agree();
-    sandbox.wait_for_file("begun");
-    drop(terminal);
-    sandbox.write("go", "");
-    sandbox.wait_for_entry("Landed 1 commit of task on main");
-    sandbox.terminal("", &[]).wait("Landed 1 commit of task on main");
+    for (status, result) in [
+        ("true", "Landed 1 commit of task on main"),
+        (
+            "false",
+            "Not landed. The repository's check command failed. To continue, run /land again.",
+        ),
+    ] {
+        let (sandbox, tree) = task(&format!(
+            "touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; {status}"
+        ));
+        sandbox
+            .run(&tree, &["send", "--trust", "/land"])
+            .fails_with("This lands 1 commit");
+        let terminal = sandbox.terminal(&tree, &[]);
+        terminal.wait("Ask anything").enter("/land").agree();
+        sandbox.wait_for_file("begun");
+        drop(terminal);
+        let terminal = sandbox.terminal("", &[]);
+        terminal.wait("touch ~/begun");
+        sandbox.write("go", "");
+        terminal.wait(result).lacks("in another client");
+        drop(terminal);
+        sandbox.terminal("", &[]).wait(result);
+    }
 }
 
 #[test]

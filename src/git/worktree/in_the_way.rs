@@ -9,33 +9,23 @@ use crate::git::run::Git;
 use crate::model::FilePath;
 use crate::util::text::name_some;
 
-/// Fails if `checkout` has uncommitted changes to a file that the commit `head` changes too. `base` is the branch that
-/// is checked out there.
+/// Fails if moving `checkout` from the commit `onto` to the commit `head` would overwrite uncommitted changes.
 ///
-/// Git itself refuses to overwrite such a file, but only in the last step of a landing. This function lets the user
-/// know before a long check has run.
-pub fn check_nothing_in_the_way(checkout: &Path, base: &str, head: &str) -> Result<()> {
+/// Git itself refuses to overwrite them, but only in the last step of a landing. This function lets the user know
+/// before a long check has run. Rarer obstacles, such as an ignored file, are left to git.
+pub fn check_nothing_in_the_way(checkout: &Path, onto: &str, head: &str) -> Result<()> {
     let git = Git::at(checkout);
     let mut files = uncommitted_files(git, head)?;
     if files.is_empty() {
         return Ok(());
     }
-    let range = format!("HEAD...{head}");
-    let landing = git.paths(&[
-        "diff",
-        "--name-only",
-        "-z",
-        "--no-renames",
-        "--no-relative",
-        &range,
-        "--",
-    ])?;
+    let landing = git.paths(&["diff-tree", "-r", "--name-only", "-z", onto, head, "--"])?;
     let landing: HashSet<_> = landing.into_iter().collect();
     files.retain(|file| landing.contains(file));
     ensure!(
         files.is_empty(),
-        "Not landed: the landing would overwrite uncommitted changes in {}, where {base} is checked out. Commit or \
-         stash your changes to these files there, and then run /land again:\n{}",
+        "Not landed: the landing would overwrite uncommitted changes in {}: {}\nCommit them there, or put them aside \
+         with `git stash -u`. Then run /land again. The branch stays rebased.",
         checkout.display(),
         name_some(&files)
     );

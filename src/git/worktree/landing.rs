@@ -174,7 +174,7 @@ impl Landing {
     }
 
     /// Returns the checkout that the base is checked out in, if there is one.
-    pub fn base_checkout(&self) -> Result<Option<PathBuf>> {
+    fn base_checkout(&self) -> Result<Option<PathBuf>> {
         let all = list(&self.top)?;
         let reference = Some(format!("refs/heads/{}", self.base));
         let is_being_rebased = all
@@ -191,12 +191,14 @@ impl Landing {
         Ok(found.map(|checkout| checkout.path))
     }
 
-    /// Fails if the landing would overwrite uncommitted changes in the checkout of the base.
-    pub fn check_base_checkout(&self) -> Result<()> {
-        match self.base_checkout()? {
-            Some(checkout) => check_nothing_in_the_way(&checkout, &self.base, &self.head),
-            None => Ok(()),
+    /// Returns the base's checkout, like [`Self::base_checkout`]. Fails if moving the base from `onto` to the rebased
+    /// branch would overwrite uncommitted changes there.
+    pub fn movable_base_checkout(&self, onto: &str) -> Result<Option<PathBuf>> {
+        let checkout = self.base_checkout()?;
+        if let Some(checkout) = &checkout {
+            check_nothing_in_the_way(checkout, onto, &self.head)?;
         }
+        Ok(checkout)
     }
 
     /// Moves the base from `onto` to the branch. Returns false if the base is no longer at `onto`.
@@ -222,7 +224,7 @@ impl Landing {
         };
         let now = self.base_commit()?;
         if now == onto && now != self.head {
-            self.check_base_checkout()?;
+            self.movable_base_checkout(onto)?;
             moved.with_context(|| {
                 format!(
                     "Not landed: git could not update the branch {}. The branch stays rebased",

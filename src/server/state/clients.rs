@@ -126,6 +126,10 @@ impl Clients {
         self.attached.iter_mut().find(|client| client.caller.id == id)
     }
 
+    pub fn is_attached(&self, id: ClientId) -> bool {
+        self.attached.iter().any(|client| client.caller.id == id)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.attached.is_empty()
     }

@@ -10,17 +10,17 @@ use super::check::{ask_for_consent, may_run, require_check};
 use super::commit_offer::explain_or_offer;
 use super::consent::{self, CHECK};
 use super::location::Location;
-use super::obstacles::explain;
 use super::remove::{Removal, lost_files, try_to_remove, warn_of};
+use super::report::report;
 use super::running::tell;
 use super::{landing_text, pull_request};
 use crate::config::RepositoryConfig;
 use crate::git::Memo;
 use crate::git::worktree::{self, Landing, LandingError};
-use crate::model::{Level, Readiness, Timing};
+use crate::model::{Readiness, Timing};
 use crate::project::trust::Runner;
 use crate::protocol::{
-    Choice, Command, ConfirmedAction, LandingKind, MenuKind, NewPrompt, Outcome, Reply, Request, WorktreeStep,
+    Choice, Command, ConfirmedAction, LandingKind, MenuKind, NewPrompt, Reply, Request, WorktreeStep,
 };
 use crate::server::effects::queue_block::QueueBlock;
 use crate::server::handlers::call::{Call, offer};
@@ -118,10 +118,7 @@ async fn plan(call: &Call<'_>, location: &Location) -> Result<Plan, LandingError
     off_thread(move || {
         let check = RepositoryConfig::load(&location.main)?.check;
         let landing = Landing::plan(&location.main, &location.top)?;
-        if landing.commits.is_empty() {
-            return Ok(Plan { landing, check: None });
-        }
-        landing.check_base_checkout()?;
+        let check = if landing.commits.is_empty() { None } else { check };
         Ok(Plan { landing, check })
     })
     .await?
@@ -172,7 +169,7 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
         let landing = move_base(call, &location, landing, check.as_deref()).await?;
         Ok(clean_up(call, &location, landing, agreed).await)
     };
-    landed.await.or_else(|error| explain(call, LandingKind::Local, error))
+    report(call, LandingKind::Local, landed.await)
 }
 
 async fn move_base(
@@ -188,8 +185,8 @@ async fn move_base(
         let env = call.caller.info.env.clone();
         let onto;
         (landing, onto) = off_thread(move || landing.rebase(&env).map(|onto| (landing, onto))).await??;
-        let rebased = landing.clone();
-        let checkout = off_thread(move || rebased.base_checkout()).await??;
+        let (rebased, base) = (landing.clone(), onto.clone());
+        let checkout = off_thread(move || rebased.movable_base_checkout(&base)).await??;
         if let Some(check) = check {
             require_check(call, location, LandingKind::Local, check).await?;
         }
@@ -223,8 +220,9 @@ async fn clean_up(call: &Call<'_>, location: &Location, landing: Landing, agreed
     let landed = landing_text::result(&landing);
     match try_to_remove(call, location, agreed, Some(landing.clone())).await {
         Ok(Removal::Done { arrival, deleted }) => {
-            let report = format!("{landed}\n{}", landing_text::removed(&landing, deleted));
-            conclude(call, &report, arrival)
+            let removed = landing_text::removed(&landing, deleted);
+            let text = format!("{landed}\n{removed}\n{}", arrival.text);
+            Reply::new(text.trim_end(), arrival.outcome)
         }
         Ok(Removal::NeedsConsent(files)) => {
             let Landing { head, base, .. } = landing;
@@ -240,20 +238,6 @@ async fn clean_up(call: &Call<'_>, location: &Location, landing: Landing, agreed
             "{landed}\nThe worktree was not removed. Run /land again to remove it.\n{error:#}"
         )),
     }
-}
-
-/// Returns the reply to a landing that has removed its worktree. If the landing has moved a terminal to the main
-/// checkout, the report is stored in the transcript there. The user then still finds the report if they closed the
-/// terminal or lost the connection during the check.
-fn conclude(call: &Call<'_>, report: &str, arrival: Reply) -> Reply {
-    if let Outcome::Moved { conversation, .. } = arrival.outcome
-        && call.caller.info.abilities.has_terminal
-    {
-        call.server
-            .change(|state| state.tabs.change(conversation, |it| it.notice(Level::Info, report)));
-        return arrival;
-    }
-    Reply::new(format!("{report}\n{}", arrival.text).trim_end(), arrival.outcome)
 }
 
 /// Asks the agent to fix what stopped the landing, and offers to land again when the agent's turn has ended.

@@ -14,6 +14,7 @@ mod offer;
 mod open;
 mod pull_request;
 mod remove;
+mod report;
 mod running;
 mod setup;
 mod task;

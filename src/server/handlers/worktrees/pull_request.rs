@@ -9,6 +9,7 @@ use super::commit_offer::explain_or_offer;
 use super::gh::{PullRequest, open_pull_request};
 use super::location::Location;
 use super::obstacles::explain;
+use super::report::report;
 use super::running::{run_git, tell};
 use crate::git::worktree::{FeatureBranch, LandingError, NewFiles, Push};
 use crate::protocol::{Choice, ConfirmedAction, LandingKind, MenuKind, Reply, WorktreeStep};
@@ -75,7 +76,7 @@ pub async fn push(call: &Call<'_>, remote: String, shown: &str) -> Result<Reply>
         check_and_push(call, &location, &plan).await?;
         Ok(conclude(call, plan.push).await?)
     };
-    pushed.await.or_else(|error| explain(call, KIND, error))
+    report(call, KIND, pushed.await)
 }
 
 /// New files may stay behind only if there is no check. A check would see them, although they are not pushed.

@@ -201,6 +201,8 @@ impl App {
         }
         self.workspace.close(old.id);
         self.completer.close();
+        // A hint about the closed conversation, or about leaving it, is no longer true.
+        self.hints.clear();
         if let Some(successor) = successor {
             self.show(successor);
         }
