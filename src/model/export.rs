@@ -23,9 +23,13 @@ pub fn entry_as_markdown(Entry { kind, text, .. }: &Entry) -> String {
                 None => fenced("", text),
             };
             let head = fenced("", format!("{}\n{}", tool.headline(text), tool.input).trim_end());
+            let outputs = tool
+                .output
+                .iter()
+                .filter(|it| it.diff_of.is_some() || !it.text.is_empty());
             [head]
                 .into_iter()
-                .chain(tool.output.iter().map(output))
+                .chain(outputs.map(output))
                 .collect::<Vec<_>>()
                 .join("\n\n")
         }

@@ -33,10 +33,18 @@ impl Opinion {
         let lines: Vec<_> = answer.lines().collect();
         let mut rest = &lines[..];
         let mut is_in_block = false;
+        // The position in `summary` of a heading that has only had findings below it. Such a heading would stand empty.
+        let mut findings_heading = None;
         while let [line, below @ ..] = rest {
             rest = below;
             let opening = (findings.len() < MAX_FINDINGS).then(|| opening_in(line, files));
             let Some(Opening { mut finding, label }) = opening.flatten() else {
+                if !line.trim().is_empty()
+                    && let Some(start) = findings_heading.take()
+                    && is_heading(line)
+                {
+                    summary.truncate(start);
+                }
                 is_in_block ^= is_fence(line);
                 summary += &format!("{line}\n");
                 continue;
@@ -52,9 +60,15 @@ impl Opinion {
             };
             if finding.text.is_empty() {
                 summary += &format!("{line}\n");
+                findings_heading = None;
             } else if !findings.contains(&finding) {
                 findings.push(finding);
+                findings_heading = last_heading(&summary).filter(|_| !is_in_block);
             }
+        }
+        summary.truncate(findings_heading.unwrap_or(summary.len()));
+        if is_in_block {
+            summary += "```\n";
         }
         // A model may put its findings in a code block, which is now empty.
         let summary = summary.replace("```text\n```\n", "").replace("```\n```\n", "");
@@ -100,6 +114,17 @@ fn without_margin(lines: &[&str]) -> String {
 
 fn indentation(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+fn is_heading(line: &str) -> bool {
+    line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
+}
+
+/// Returns the position of the last line of `text`, if that line is a heading. Blank lines do not count.
+fn last_heading(text: &str) -> Option<usize> {
+    let text = text.trim_end();
+    let start = text.rfind('\n').map_or(0, |index| index + 1);
+    is_heading(&text[start..]).then_some(start)
 }
 
 fn is_fence(line: &str) -> bool {
@@ -270,6 +295,24 @@ mod tests {
     fn comment(line: &str) -> Comment {
         let reviewer = Reviewer::new("codex", CritiqueId(1));
         with_files(|files| files.comment_for(opinion(line).findings.remove(0), reviewer))
+    }
+
+    #[test]
+    fn the_summary_keeps_no_empty_heading_and_no_open_code_block() {
+        for (answer, summary) in [
+            (
+                "## Findings\n\ncart.py:1: a\ncart.py:2: b\n\n## Fine\nThe rest.",
+                "## Fine\nThe rest.",
+            ),
+            ("Weak.\n## Findings\ncart.py:1: a", "Weak."),
+            (
+                "## Findings\ncart.py:1: a\nAnd more.\n## Fine",
+                "## Findings\nAnd more.\n## Fine",
+            ),
+            ("cart.py:1: a\nTry:\n```py\npass", "Try:\n```py\npass\n```"),
+        ] {
+            assert_eq!(opinion(answer).summary, summary, "{answer}");
+        }
     }
 
     #[test]
