@@ -63,15 +63,14 @@ impl ReviewView {
             .min(files.len().saturating_sub(height));
         self.list = (area, first);
         for ((index, file), line) in files.iter().enumerate().skip(first).zip(area.rows()) {
-            let totals = call::totals(file.added, file.removed).split_off(1);
-            let room = usize::from(area.width).saturating_sub(totals.iter().map(Span::width).sum::<usize>() + 3);
+            let remark = match file.status {
+                FileStatus::Deleted => vec![Span::styled("deleted", theme::BAD)],
+                FileStatus::Renamed { .. } => vec![Span::styled("renamed", theme::FAINT)],
+                FileStatus::New | FileStatus::Changed => call::totals(file.added, file.removed).split_off(1),
+            };
+            let room = usize::from(area.width).saturating_sub(remark.iter().map(Span::width).sum::<usize>() + 3);
             // A long path is shortened at its start, because the end of a path identifies the file best.
             let mut name = file.path.to_string();
-            name += match file.status {
-                FileStatus::Deleted => " (deleted)",
-                FileStatus::Renamed { .. } => " (renamed)",
-                FileStatus::New | FileStatus::Changed => "",
-            };
             if file.is_staged {
                 name += " (staged)";
             }
@@ -80,7 +79,7 @@ impl ReviewView {
             {
                 name = format!("…/{rest}");
             }
-            draw::list_row(line, buffer, vec![name.into()], totals, index == content.cursor.file);
+            draw::list_row(line, buffer, vec![name.into()], remark, index == content.cursor.file);
         }
     }
 
