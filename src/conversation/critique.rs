@@ -25,12 +25,13 @@ impl Conversation {
         self.record.shell_start == Some(entry)
     }
 
-    /// Ends the running critique, and replaces the record of its progress with two outputs. The first is the reviewer's
-    /// `opinion`, in Markdown. The second is Friday's own `notices`, in plain text.
-    pub fn end_critique(&mut self, opinion: &str, notices: &str, progress: Progress) {
+    /// Ends the running critique, and replaces the record of its progress with three outputs: the reviewer's summary, the
+    /// list of findings, and Friday's own notices. The first two are Markdown. They are separate so that a code block
+    /// that the summary leaves open cannot swallow the findings.
+    pub fn end_critique(&mut self, outputs: [&str; 3], progress: Progress) {
         let last = ToolPatch {
             progress: Some(progress),
-            output: Some(vec![ToolOutput::plain(opinion), ToolOutput::plain(notices)]),
+            output: Some(outputs.map(ToolOutput::plain).into()),
             ..ToolPatch::default()
         };
         self.end_shell(last, |_, _| {});

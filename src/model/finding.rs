@@ -7,6 +7,10 @@ use super::reviewed_files::{Finding, ReviewedFiles};
 const MAX_FINDINGS: usize = 100;
 /// The longest label, such as `[P1]`, that can come before a finding's path. A bold title can be longer.
 const LABEL_BYTES: usize = 24;
+/// The longest heading that becomes the label of the findings below it. A longer heading stays in the summary.
+const HEADING_BYTES: usize = 200;
+/// Headings that say nothing about the findings below them.
+const GENERAL_HEADINGS: [&str; 4] = ["findings", "issues", "problems", "comments"];
 const DECORATION: [char; 4] = ['`', '*', '"', '\''];
 /// The texts that can come between a path and its line number.
 const BEFORE_NUMBER: [&str; 6] = [":", "#", " line ", " lines ", " (line ", " (lines "];
@@ -27,24 +31,28 @@ struct Opening<'a> {
 
 impl Opinion {
     /// A finding is a line of the form `PATH:LINE: text`, together with the indented lines and the code blocks below it.
+    /// A heading directly above findings, such as `### Must fix`, becomes their label.
     pub fn read(answer: &str, files: &ReviewedFiles) -> Self {
         let mut findings: Vec<Finding> = Vec::new();
         let mut summary = String::new();
         let lines: Vec<_> = answer.lines().collect();
         let mut rest = &lines[..];
         let mut is_in_block = false;
+        // A code block with other text before its first finding is a quotation, such as the output of a test.
+        let mut is_in_quote = false;
         // The position in `summary` of a heading that has only had findings below it. Such a heading would stand empty.
         let mut findings_heading = None;
         while let [line, below @ ..] = rest {
             rest = below;
-            let opening = (findings.len() < MAX_FINDINGS).then(|| opening_in(line, files));
+            let opening = (findings.len() < MAX_FINDINGS && !is_in_quote).then(|| opening_in(line, files));
             let Some(Opening { mut finding, label }) = opening.flatten() else {
                 if !line.trim().is_empty()
                     && let Some(start) = findings_heading.take()
                     && is_heading(line)
                 {
-                    summary.truncate(start);
+                    remove_heading(&mut summary, start);
                 }
+                is_in_quote = is_in_block && !is_fence(line) && (is_in_quote || !line.trim().is_empty());
                 is_in_block ^= is_fence(line);
                 summary += &format!("{line}\n");
                 continue;
@@ -61,14 +69,18 @@ impl Opinion {
             if finding.text.is_empty() {
                 summary += &format!("{line}\n");
                 findings_heading = None;
-            } else if !findings.contains(&finding) {
+                continue;
+            }
+            findings_heading = last_heading(&summary).filter(|_| !is_in_block);
+            if let Some(label) = findings_heading.and_then(|start| heading_as_label(&summary[start..])) {
+                finding.text = format!("[{label}] {}", finding.text);
+            }
+            if !findings.contains(&finding) {
                 findings.push(finding);
-                findings_heading = last_heading(&summary).filter(|_| !is_in_block);
             }
         }
-        summary.truncate(findings_heading.unwrap_or(summary.len()));
-        if is_in_block {
-            summary += "```\n";
+        if let Some(start) = findings_heading {
+            remove_heading(&mut summary, start);
         }
         // A model may put its findings in a code block, which is now empty.
         let summary = summary.replace("```text\n```\n", "").replace("```\n```\n", "");
@@ -82,8 +94,8 @@ impl Opinion {
 /// Returns how many of the lines `below` belong to the finding that starts in the line `first`.
 fn count_further_lines(first: &str, finding: &Finding, below: &[&str], files: &ReviewedFiles) -> usize {
     let is_finding = |line: &&str| opening_in(line, files).is_some();
-    // If the path stands alone like a heading, the next paragraph is its text, even without indentation.
-    let mut takes_paragraph = finding.text.is_empty();
+    // If the path is in a heading, or stands alone like one, the next paragraph is its text, even without indentation.
+    let mut takes_paragraph = finding.text.is_empty() || is_heading(first);
     let mut has_text = !takes_paragraph;
     let mut count = 0;
     while let [line, after @ ..] = &below[count..] {
@@ -94,7 +106,8 @@ fn count_further_lines(first: &str, finding: &Finding, below: &[&str], files: &R
             && let Some(closing) = after.iter().position(|line| is_fence(line))
         {
             count += closing + 1;
-        } else if (takes_paragraph || indentation(line) > indentation(first)) && !is_finding(line) {
+        } else if (takes_paragraph || indentation(line) > indentation(first)) && !is_finding(line) && !is_heading(line)
+        {
             has_text = true;
         } else {
             break;
@@ -124,7 +137,22 @@ fn is_heading(line: &str) -> bool {
 fn last_heading(text: &str) -> Option<usize> {
     let text = text.trim_end();
     let start = text.rfind('\n').map_or(0, |index| index + 1);
-    is_heading(&text[start..]).then_some(start)
+    (is_heading(&text[start..]) && text.len() - start <= HEADING_BYTES).then_some(start)
+}
+
+fn heading_as_label(heading: &str) -> Option<&str> {
+    let label = heading.trim_start_matches('#').trim().trim_matches(['*', ':']);
+    (!GENERAL_HEADINGS.contains(&label.to_lowercase().as_str())).then_some(label)
+}
+
+/// Removes the heading at the end of `summary`. A general heading directly above it is removed too.
+fn remove_heading(summary: &mut String, start: usize) {
+    summary.truncate(start);
+    if let Some(above) = last_heading(summary)
+        && heading_as_label(&summary[above..]).is_none()
+    {
+        summary.truncate(above);
+    }
 }
 
 fn is_fence(line: &str) -> bool {
@@ -298,7 +326,7 @@ mod tests {
     }
 
     #[test]
-    fn the_summary_keeps_no_empty_heading_and_no_open_code_block() {
+    fn the_summary_keeps_no_empty_heading() {
         for (answer, summary) in [
             (
                 "## Findings\n\ncart.py:1: a\ncart.py:2: b\n\n## Fine\nThe rest.",
@@ -309,10 +337,23 @@ mod tests {
                 "## Findings\ncart.py:1: a\nAnd more.\n## Fine",
                 "## Findings\nAnd more.\n## Fine",
             ),
-            ("cart.py:1: a\nTry:\n```py\npass", "Try:\n```py\npass\n```"),
         ] {
             assert_eq!(opinion(answer).summary, summary, "{answer}");
         }
+    }
+
+    #[test]
+    fn a_heading_labels_the_findings_below_it() {
+        let answer =
+            "## Findings\n### Do not merge\na.py:1: x\na.py:2: y\n\n### Minor:\na.py:3: z\n## Issues\na.py:4: w";
+        let expected = [
+            "a.py 1-1 [Do not merge] x",
+            "a.py 2-2 [Do not merge] y",
+            "a.py 3-3 [Minor] z",
+            "a.py 4-4 w",
+        ];
+        assert_eq!(listed(answer), expected);
+        assert_eq!(opinion(answer).summary, "");
     }
 
     #[test]
@@ -356,6 +397,10 @@ mod tests {
                 "**Rounds twice** — `cart.py:12`\nRound once.",
                 "[Rounds twice] Round once.",
             ),
+            (
+                "### 1. `cart.py:12` — Rounds twice\n\nRound once.",
+                "Rounds twice\n\nRound once.",
+            ),
             ("cart.py:12, 18: x", "x (also line 18)"),
             (
                 "cart.py:12: Use:\n```py\na = 1\nb.py:3: c\n```",
@@ -373,7 +418,8 @@ mod tests {
     #[test]
     fn other_lines_are_the_summary() {
         let answer = "Note:3 things\n12:30: lunch\nhttp://example.com:80: down\nSee src/cart.py:12: it is fine\n\
-                      example.com:443 is down\nsrc/cart.py:99999999999999999999999: huge\n:1: nothing\nsrc/cart.py:3";
+                      example.com:443 is down\nsrc/cart.py:99999999999999999999999: huge\n:1: nothing\n\
+                      ```sh\n$ pytest\n\nsrc/cart.py:3: AssertionError\n```\nsrc/cart.py:3";
         let summary = answer.to_owned();
         let findings = Vec::new();
         assert_eq!(opinion(answer), Opinion { findings, summary });

@@ -67,6 +67,15 @@ fn findings_become_comments_that_the_user_prunes_and_sends() {
 }
 
 #[test]
+fn a_code_block_that_the_summary_leaves_open_does_not_swallow_the_findings() {
+    let sandbox = Sandbox::new();
+    prepare(&sandbox, FLOATY, "");
+    sandbox.write("agent/opinion", "cart.py:2: Round **here**.\n\nTry:\n```py\npass");
+    let terminal = sandbox.start_in_floaty();
+    terminal.enter("/critique").wait("• cart.py:2: Round here.");
+}
+
+#[test]
 fn a_reviewer_is_refused_and_a_change_is_reported() {
     let mut sandbox = Sandbox::new();
     sandbox

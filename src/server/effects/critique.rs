@@ -55,15 +55,21 @@ pub struct CritiqueResult {
 impl CritiqueResult {
     /// Returns the reviewer's summary and findings, and then the notices.
     pub fn report(&self) -> String {
-        paragraphs([self.opinion(Comment::location), self.notices.join("\n\n")])
+        let findings = self.list_findings(Comment::location);
+        paragraphs([self.summary.clone(), findings, self.notices.join("\n\n")])
     }
 
-    /// Returns the summary and the findings. Locations are code, so that a name such as `__init__.py` stays whole.
+    /// Returns the summary and the findings.
     pub fn opinion_as_markdown(&self) -> String {
-        self.opinion(|finding| inline_code(&finding.location()))
+        paragraphs([self.summary.clone(), self.findings_as_markdown()])
     }
 
-    fn opinion(&self, location: impl Fn(&Comment) -> String) -> String {
+    /// Locations are code, so that a name such as `__init__.py` stays whole.
+    fn findings_as_markdown(&self) -> String {
+        self.list_findings(|finding| inline_code(&finding.location()))
+    }
+
+    fn list_findings(&self, location: impl Fn(&Comment) -> String) -> String {
         let mut list = match self.findings.len() {
             0 if self.ending == Ending::Done => "No findings that name a line.".to_owned(),
             0 => String::new(),
@@ -72,7 +78,7 @@ impl CritiqueResult {
         for finding in &self.findings {
             list += &format!("\n- {}: {}", location(finding), finding.text.replace('\n', "\n  "));
         }
-        paragraphs([self.summary.clone(), list])
+        list
     }
 }
 
@@ -259,7 +265,7 @@ impl Critique {
                 Ending::Done => Progress::Done,
                 _ => Progress::Failed,
             };
-            conversation.end_critique(&result.opinion_as_markdown(), &notices, progress);
+            conversation.end_critique([&result.summary, &result.findings_as_markdown(), &notices], progress);
         });
     }
 }

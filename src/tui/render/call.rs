@@ -121,23 +121,27 @@ pub fn critique(title: &str, call: &ToolCall, fold: Fold) -> Vec<Section> {
     let output = call.output.last().map_or("", |output| &output.text);
     let has_ended = matches!(call.progress, Progress::Done | Progress::Failed);
     let body = match &call.output[..] {
-        [opinion, notices] if has_ended => critique_result(&opinion.text, &notices.text),
+        [summary, findings, notices] if has_ended => critique_result(&summary.text, &findings.text, &notices.text),
         _ if has_ended || fold == Fold::Unfolded => vec![Section::new(Format::Plain, output)],
         _ => last_lines(output, SHELL_LINES),
     };
     framed(band, body, call.progress)
 }
 
-fn critique_result(opinion: &str, notices: &str) -> Vec<Section> {
-    let gap = if opinion.is_empty() || notices.is_empty() {
-        ""
-    } else {
-        "\n"
-    };
-    vec![
-        Section::new(Format::Markdown, opinion),
-        Section::new(Format::Plain, format!("{gap}{notices}")),
-    ]
+fn critique_result(summary: &str, findings: &str, notices: &str) -> Vec<Section> {
+    let parts = [
+        (Format::Markdown, summary),
+        (Format::Markdown, findings),
+        (Format::Plain, notices),
+    ];
+    let mut sections = Vec::new();
+    for (format, text) in parts.into_iter().filter(|(_, text)| !text.is_empty()) {
+        if !sections.is_empty() {
+            sections.push(Section::new(Format::Plain, " "));
+        }
+        sections.push(Section::new(format, text));
+    }
+    sections
 }
 
 /// Puts a command's heading in a band, and a bar beside its output.
