@@ -197,7 +197,7 @@ fn a_rename_is_one_diff_whose_hunks_revert_under_the_new_name() {
         let terminal = sandbox.start();
         terminal.wait("1 file changed (1 renamed), +2 −2");
         terminal.enter(scope).wait("b.txt · renamed from a.txt · +2 −2");
-        terminal.wait("▸ b.txt renamed");
+        terminal.wait("▸ b.txt +2 −2");
         terminal.keys("]x").agree().wait("Reverted the change");
         assert_eq!(sandbox.read("repos/start/b.txt"), edited);
         assert!(!sandbox.path("repos/start/a.txt").exists());

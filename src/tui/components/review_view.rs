@@ -65,8 +65,10 @@ impl ReviewView {
         for ((index, file), line) in files.iter().enumerate().skip(first).zip(area.rows()) {
             let remark = match file.status {
                 FileStatus::Deleted => vec![Span::styled("deleted", theme::BAD)],
-                FileStatus::Renamed { .. } => vec![Span::styled("renamed", theme::FAINT)],
-                FileStatus::New | FileStatus::Changed => call::totals(file.added, file.removed).split_off(1),
+                FileStatus::Renamed { .. } if file.added + file.removed == 0 => {
+                    vec![Span::styled("renamed", theme::FAINT)]
+                }
+                _ => call::totals(file.added, file.removed).split_off(1),
             };
             let room = usize::from(area.width).saturating_sub(remark.iter().map(Span::width).sum::<usize>() + 3);
             // A long path is shortened at its start, because the end of a path identifies the file best.
